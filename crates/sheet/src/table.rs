@@ -8,6 +8,7 @@ pub const MAX_COLUMNS: usize = 1_000;
 pub const MAX_CELLS: usize = 4_000_000;
 pub const USUAL_SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const RARE_SEPARATORS: [char; 6] = [':', '~', '^', '\x1f', '，', ' '];
+const MAX_BYTES_TO_HEADER: usize = 256 * 1024;
 const MAX_ROWS_ABOVE_HEADER: usize = 100;
 
 /// What an import knows about its header.
@@ -34,11 +35,13 @@ pub struct Table {
 impl Table {
     pub fn find(text: &str, headings: &Headings) -> Result<Self, SheetError> {
         let (declared, text) = declared_separator(text);
+        // Every separator is tried, which must stay quick on a large file that is no table.
+        let top = &text[..text.floor_char_boundary(MAX_BYTES_TO_HEADER)];
         let mut failure = SheetError::NoHeader { required: headings.required.to_vec() };
         // One known word does not make a row worth pointing at.
         let mut fewest_missing = headings.required.len() - 1;
         for separator in declared.into_iter().chain(USUAL_SEPARATORS).chain(RARE_SEPARATORS) {
-            for record in Records::new(text, separator).take(MAX_ROWS_ABOVE_HEADER + 1) {
+            for record in Records::new(top, separator).take(MAX_ROWS_ABOVE_HEADER + 1) {
                 let record = match record {
                     Ok(record) => record,
                     Err(error) if matches!(failure, SheetError::NoHeader { .. }) => {

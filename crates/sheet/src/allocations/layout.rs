@@ -121,6 +121,8 @@ fn candidate(table: &Table, index: usize) -> Option<Column> {
         let is_resource = |it: &str| resource_unit(it).is_some_and(|it| it.resource.is_some());
         mostly(table, index, |it| it.len() < 20 && is_resource(it))
     };
+    let heads_spending =
+        |it: &String| Heading::parse(it).is_some_and(|it| it.field == Field::Spent);
     let vaguely = |field| Heading { field, is_clear: false, unit: Unit::default() };
     let heading = match Heading::parse(table.header.cell(index)) {
         None if holds_resources() => vaguely(Field::Resource),
@@ -131,6 +133,7 @@ fn candidate(table: &Table, index: usize) -> Option<Column> {
         Some(it)
             if it.field == Field::Cutover
                 && mentions_spending(&text::words(table.header.cell(index)))
+                && !table.header.cells.iter().any(heads_spending)
                 && mostly(table, index, number::is_number) =>
         {
             Heading { field: Field::Spent, ..it }

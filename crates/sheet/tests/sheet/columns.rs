@@ -37,6 +37,8 @@ fn what_was_spent_is_in_its_own_unit_or_else_the_amounts() {
     for heading in ["Used", "Hours used to date", "Spent at cut-over date", "Spent before"] {
         assert_eq!(amounts(&format!("Hours,{heading}"), "2,1"), [(Cpu, 120, Some(60))]);
     }
+    let serial = "project,start,end,hours,spent,spent as of\na,YEAR,2,1,46100";
+    assert_eq!(rows(serial)[0].spent.map(|it| it.minutes), Some(60));
     assert_eq!(amounts("Minutes,Spent", "2,1"), [(Cpu, 2, Some(1))]);
     assert_eq!(amounts("Hours,Spent (min)", "2,1"), [(Cpu, 120, Some(1))]);
 }
