@@ -1,0 +1,106 @@
+//! Lists of trackable resources, such as `billing=4,cpu=4,gres/gpu:a100=1,mem=8G`.
+
+/// Digits only: `str::parse` would also take a sign.
+pub fn whole_number(text: &str) -> Option<i64> {
+    if text.is_empty() {
+        return None;
+    }
+    text.bytes().try_fold(0_i64, |number, byte| {
+        let digit = byte.is_ascii_digit().then(|| i64::from(byte - b'0'))?;
+        number.checked_mul(10)?.checked_add(digit)
+    })
+}
+
+/// `1.50K` as a numerator and a denominator. Slurm's suffixes are powers of 1024.
+fn scaled(text: &str, bare_power: u32) -> Option<(i128, i128)> {
+    let suffix = b"KMGTP".iter().position(|unit| text.as_bytes().last() == Some(unit));
+    let (number, power) = match suffix {
+        Some(index) => (&text[..text.len() - 1], index as u32 + 1),
+        None => (text, bare_power),
+    };
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
+    let denominator = 10_i128.pow(Some(fraction.len() as u32).filter(|digits| *digits <= 9)?);
+    let numerator =
+        i128::from(whole_number(whole)?) * denominator + i128::from(whole_number(fraction)?);
+    Some((numerator.checked_mul(1 << (10 * power))?, denominator))
+}
+
+/// A count that may have a suffix. `None` if rounding has lost its exact value.
+pub fn count(text: &str) -> Option<i64> {
+    whole_number(text).or_else(|| {
+        let (numerator, denominator) = scaled(text, 0)?;
+        (numerator % denominator == 0).then(|| i64::try_from(numerator / denominator).ok())?
+    })
+}
+
+/// An amount of memory, to the nearest MiB. A bare number is in MiB.
+pub fn mebibytes(text: &str) -> Option<i64> {
+    let (numerator, denominator) = scaled(text, 2)?;
+    let unit = denominator << 20;
+    i64::try_from(numerator.checked_add(unit / 2)? / unit).ok()
+}
+
+/// The `name=value` entries; `None` for one of another form.
+pub fn entries(list: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
+    list.split([',']).filter(|_| !list.is_empty()).map(|entry| {
+        let at = entry.bytes().position(|byte| byte == b'=')?;
+        let is_name = at > 0 && entry.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"');
+        is_name.then(|| (&entry[..at], &entry[at + 1..]))
+    })
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tres {
+    pub billing: i64,
+    pub cpus: i64,
+    pub gpus: i64,
+    pub nodes: i64,
+    pub mem_mib: i64,
+}
+
+impl Tres {
+    /// `None` if an entry is malformed or given twice.
+    pub fn parse(list: &str) -> Option<Self> {
+        let [mut billing, mut cpus, mut gpus, mut nodes, mut mem_mib] = [None; 5];
+        let mut typed_gpus = 0_i64;
+        for entry in entries(list) {
+            let (name, value) = entry?;
+            let (slot, amount) = match name {
+                "billing" => (&mut billing, count(value)?),
+                "cpu" => (&mut cpus, count(value)?),
+                "gres/gpu" => (&mut gpus, count(value)?),
+                "node" => (&mut nodes, count(value)?),
+                "mem" => (&mut mem_mib, mebibytes(value)?),
+                _ if name.starts_with("gres/gpu:") => {
+                    typed_gpus = typed_gpus.checked_add(count(value)?)?;
+                    continue;
+                }
+                _ => {
+                    scaled(value, 0).map(drop).or_else(|| value.parse::<u64>().ok().map(drop))?;
+                    continue;
+                }
+            };
+            if slot.replace(amount).is_some() {
+                return None;
+            }
+        }
+        Some(Self {
+            billing: billing.unwrap_or(0),
+            cpus: cpus.unwrap_or(0),
+            // Typed entries describe the same cards as the untyped one.
+            gpus: gpus.unwrap_or(typed_gpus),
+            nodes: nodes.unwrap_or(0),
+            mem_mib: mem_mib.unwrap_or(0),
+        })
+    }
+}
+
+/// The GPUs in an `AllocGRES` of Slurm before 20.11, such as `gpu:a100:2,mic:1`.
+pub fn gpus_in_gres(list: &str) -> i64 {
+    let gpus = list.split(',').filter(|entry| entry.split(':').next() == Some("gpu"));
+    gpus.map(|entry| {
+        let without_indices = entry.split('(').next().unwrap_or(entry);
+        without_indices.rsplit(':').next().and_then(count).unwrap_or(1)
+    })
+    .fold(0, i64::saturating_add)
+}
