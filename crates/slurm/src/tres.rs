@@ -49,6 +49,14 @@ pub fn entries(list: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
     })
 }
 
+/// Whether this names a resource that Slurm has built in, or one of the form `type/name`.
+pub fn is_standard_entry(entry: &str) -> bool {
+    entry.split_once('=').is_some_and(|(name, _)| {
+        name.contains('/')
+            || ["billing", "cpu", "energy", "mem", "node", "pages", "vmem"].contains(&name)
+    })
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Tres {
     pub billing: i64,

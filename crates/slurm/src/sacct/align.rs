@@ -1,7 +1,9 @@
 //! Shares out the pieces of a row that has more of them than there are columns.
 
 use super::column::{Column, Field};
+use super::kind::Kind;
 use crate::table::Span;
+use crate::tres;
 
 /// How many delimiters a list may hold, where lists hold the delimiter.
 const MAX_LIST_SURPLUS: usize = 64;
@@ -84,6 +86,26 @@ impl Aligner<'_> {
             .copied()
             .take_while(move |after| *after <= before + reach)
             .filter(move |after| kind.accepts(&self.text[self.span(index, before, *after)]))
+            .filter(move |after| {
+                kind != Kind::Tres || reach == 0 || self.is_whole_tres(index, before, *after)
+            })
+    }
+
+    /// Where commas delimit, part of a TRES list is a valid list too. So the list must take in the
+    /// entries next to it, unless it already has the ends that `sacct` gives it.
+    fn is_whole_tres(&self, index: usize, before: usize, after: usize) -> bool {
+        let (first, last) = (index + before, index + after);
+        let piece = |at: usize| &self.text[self.pieces[at].clone()];
+        let is_list = |from: usize, to: usize| {
+            (from..=to).all(|at| tres::is_standard_entry(piece(at)))
+                && Kind::Tres.accepts(&self.text[self.pieces[from].start..self.pieces[to].end])
+        };
+        let could_start_earlier =
+            before > 0 && !piece(first).starts_with("billing=") && is_list(first - 1, last);
+        let could_end_later = after < self.surplus
+            && (!piece(last).starts_with("node=") || piece(last + 1).starts_with("billing="))
+            && is_list(first, last + 1);
+        (first == last || is_list(first, last)) && !could_start_earlier && !could_end_later
     }
 
     /// For each boundary between columns, its shifts in all complete alignments.

@@ -150,7 +150,7 @@ const KNOWN: &[Column] = &[
     unused("PlannedCPU", 10, Kind::Measure),
     unused("PlannedCPURAW", 13, Kind::Measure),
     unused("Priority", 10, Kind::Measure),
-    used("QOS", 10, Kind::List, Field::Qos),
+    used("QOS", 10, Kind::Word, Field::Qos),
     unused("QOSRAW", 6, Kind::Measure),
     unused("QOSREQ", 10, Kind::List),
     unused("Reason", 22, Kind::Note),

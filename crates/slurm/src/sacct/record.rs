@@ -141,14 +141,17 @@ fn mend<R: BufRead>(mut draft: Draft, lines: &mut Lines<R>, layout: &Layout) -> 
     let mut outcome = Mending::Failed;
     while let Some(line) = lines.peek(draft.extra_lines).filter(|it| draft.has_room_for(it)) {
         let text = line.text.as_str();
-        let is_row = layout.cells(text).is_ok() && !opens_name;
+        let own_cells = layout.cells(text).ok().filter(|_| !opens_name);
+        let is_row = own_cells.is_some();
+        // A row in a name, followed by the real row's remaining columns.
+        let is_doubled = own_cells.is_some_and(|cells| layout.hides_row(text, &cells, true));
         let is_whole = layout.has_all_pieces(text) && layout.resembles_row(text);
         if !is_row && layout.starts_row(text) && (is_whole || enclosed_rows > 0) {
             break;
         }
         draft.push(line);
         if is_row {
-            if may_forge_payer && enclosed_rows == 0 {
+            if is_doubled || (may_forge_payer && enclosed_rows == 0) {
                 outcome = Mending::Entangled(draft.extra_lines);
             }
             enclosed_rows += 1;
