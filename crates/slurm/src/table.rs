@@ -68,9 +68,10 @@ pub fn delimiter_of(header: &str) -> Option<&str> {
 
 /// The column widths given by the dashes under a fixed-width header.
 pub fn rule_widths(line: &str) -> Option<Vec<usize>> {
-    let widths: Vec<_> = line.trim_end().split(' ').map(str::len).collect();
-    let is_rule = line.trim_end().bytes().all(|byte| byte == b'-' || byte == b' ');
-    (is_rule && !widths.contains(&0)).then_some(widths)
+    if !line.bytes().all(|byte| byte == b'-' || byte == b' ') {
+        return None;
+    }
+    line.trim_end().split(' ').map(|dashes| Some(dashes.len()).filter(|width| *width > 0)).collect()
 }
 
 /// The cells, still padded, of a fixed-width line; those past its end are empty.

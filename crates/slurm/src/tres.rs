@@ -35,6 +35,9 @@ pub fn count(text: &str) -> Option<i64> {
 
 /// An amount of memory, to the nearest MiB. A bare number is in MiB.
 pub fn mebibytes(text: &str) -> Option<i64> {
+    if let Some(gibibytes) = text.strip_suffix('G').and_then(whole_number) {
+        return gibibytes.checked_mul(1024);
+    }
     let (numerator, denominator) = scaled(text, 2)?;
     let unit = denominator << 20;
     i64::try_from(numerator.checked_add(unit / 2)? / unit).ok()

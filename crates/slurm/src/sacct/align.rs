@@ -38,7 +38,7 @@ pub fn align(text: &str, pieces: &[Span], columns: &[Column], delimiter: &str) -
     for (index, column) in columns.iter().enumerate() {
         let (befores, afters) = (&shifts[index], &shifts[index + 1]);
         let mut choices = aligner.placements(index, shift, afters);
-        let greedy = column.field == Some(Field::Name);
+        let greedy = column.field == Some(Field::Name) || column.kind == Kind::List;
         let Some(after) = (if greedy { choices.last() } else { choices.next() }) else {
             return Alignment::Impossible;
         };

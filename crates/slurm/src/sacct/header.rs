@@ -9,6 +9,8 @@ use crate::table::{self, Remark};
 use crate::{Cause, FileError};
 
 const MAX_COLUMNS: usize = 256;
+/// None of `sacct`'s names has a digit, but a spreadsheet adds columns such as `Column1`.
+const MAX_DIGITS: usize = 6;
 
 /// Column names that `sacct` does not have, by the command that does.
 const FOREIGN_COLUMNS: &[(&str, &[&str])] = &[
@@ -18,7 +20,7 @@ const FOREIGN_COLUMNS: &[(&str, &[&str])] = &[
     ),
     ("sshare", &["RawShares", "NormShares"]),
     ("sacctmgr", &["Share", "GrpTRES", "GrpTRESMins", "ParentName", "MaxWall", "MaxJobs"]),
-    ("sinfo", &["AVAIL"]),
+    ("sinfo", &["AVAIL", "AVAIL_FEATURES", "S:C:T"]),
     ("sprio", &["FAIRSHARE"]),
 ];
 
@@ -34,8 +36,10 @@ pub fn export_failed(error_line: &str) -> FileError {
 
 /// The layout that `line` announces, if it is a header. A fixed-width one needs the `next` line.
 pub fn parse(line: &str, next: Option<&str>) -> Option<Layout> {
-    // Every row has a digit and no column name does, which spares rows the work below.
-    if line.bytes().any(|byte| byte.is_ascii_digit()) || foreign_command(line).is_some() {
+    // Rows are full of digits and headers are not, which spares rows the work below.
+    if line.bytes().filter(u8::is_ascii_digit).nth(MAX_DIGITS).is_some()
+        || foreign_command(line).is_some()
+    {
         return None;
     }
     let layout = match next.and_then(table::rule_widths) {
@@ -49,12 +53,12 @@ pub fn parse(line: &str, next: Option<&str>) -> Option<Layout> {
         .iter()
         .chain(&[Field::Elapsed, Field::ElapsedRaw, Field::AllocTres])
         .any(|field| layout.has(*field));
-    let count = layout.columns.len();
+    let count = layout.columns.iter().filter(|column| **column != Column::LINE_END).count();
     let is_plausible = match count {
         1 => layout.has(Field::JobId) || layout.has(Field::RawId),
-        _ => count <= MAX_COLUMNS && (unknown * 2 < count || count - unknown >= 4),
+        _ => unknown * 2 < count || count - unknown >= 4,
     };
-    (names_jobs && is_plausible).then_some(layout)
+    (names_jobs && is_plausible && layout.columns.len() <= MAX_COLUMNS).then_some(layout)
 }
 
 fn fixed(line: &str, widths: Vec<usize>) -> Option<Layout> {

@@ -63,7 +63,7 @@ impl Kind {
             }
             Self::Tres => Tres::parse(text).is_some(),
             Self::Word => text.len() <= MAX_WORD_BYTES && is_plain(text),
-            Self::List => is_plain(text) && !text.starts_with(',') && !text.ends_with(','),
+            Self::List => is_plain(text) && !text.split([',']).any(str::is_empty),
             Self::Text | Self::Note => true,
             Self::Nothing => false,
         }

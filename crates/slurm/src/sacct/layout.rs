@@ -278,6 +278,7 @@ impl Layout {
         let reached = self.columns.get(..self.pieces(line).count()).unwrap_or_default();
         self.delimiter().is_some()
             && reached.last().is_some_and(|column| column.kind == Kind::Text)
+            && self.pieces(line).zip(reached).all(|(piece, column)| column.kind.accepts(piece))
             && reached.iter().any(|it| matches!(it.field, Some(Field::User | Field::Account)))
     }
 

@@ -141,6 +141,11 @@ fn mend<R: BufRead>(mut draft: Draft, lines: &mut Lines<R>, layout: &Layout) -> 
     let mut outcome = Mending::Failed;
     while let Some(line) = lines.peek(draft.extra_lines).filter(|it| draft.has_room_for(it)) {
         let text = line.text.as_str();
+        let has_columns = layout.delimiter().is_none_or(|delimiter| text.contains(delimiter));
+        if !has_columns && !text.ends_with('"') {
+            draft.push(line);
+            continue;
+        }
         let own_cells = layout.cells(text).ok().filter(|_| !opens_name);
         let is_row = own_cells.is_some();
         // A row in a name, followed by the real row's remaining columns.
@@ -155,9 +160,7 @@ fn mend<R: BufRead>(mut draft: Draft, lines: &mut Lines<R>, layout: &Layout) -> 
                 outcome = Mending::Entangled(draft.extra_lines);
             }
             enclosed_rows += 1;
-        } else if layout.delimiter().is_none_or(|delimiter| text.contains(delimiter))
-            || text.ends_with('"')
-        {
+        } else {
             attempts += 1;
             match layout.cells(&draft.text) {
                 // A full row with a damaged start is not the tail of a name that holds rows.
@@ -165,7 +168,7 @@ fn mend<R: BufRead>(mut draft: Draft, lines: &mut Lines<R>, layout: &Layout) -> 
                 Ok(_) if enclosed_rows > 0 => return Mending::Entangled(draft.extra_lines),
                 Ok(cells) if layout.hides_row(&draft.text, &cells, true) => break,
                 Ok(cells) => return Mending::Mended(draft, cells),
-                Err(Misfit::Malformed(_)) if !is_whole => {}
+                Err(Misfit::Malformed(_)) if !is_whole && !layout.starts_row(text) => {}
                 Err(_) => break,
             }
         }

@@ -17,6 +17,17 @@ fn a_cut_line_leaves_its_neighbours_alone() {
 }
 
 #[test]
+fn a_bad_value_costs_only_its_own_line() {
+    for header in [NAME_LAST, NAME_SECOND, &format!("{NAME_SECOND}|Comment")] {
+        for delimiter in ["|", ","] {
+            let text = export(header, &["a", "b"]).replacen("COMPLETED", "DONE", 1);
+            let outcome = read(text.replace('|', delimiter));
+            assert_eq!((outcome.ids(), outcome.bad_numbers()), (vec!["2"], vec![2]), "{header}");
+        }
+    }
+}
+
+#[test]
 fn an_export_that_stops_anywhere_is_never_misread() {
     let raw_last = "JobID|User|Account|Partition|Start|End|AllocTRES|ElapsedRaw";
     let account_last = "JobID|User|Partition|Start|Elapsed|AllocTRES|Account";

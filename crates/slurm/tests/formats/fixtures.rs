@@ -45,7 +45,9 @@ fn sample(name: &str) -> Vec<Job> {
 #[test]
 fn the_same_jobs_read_alike_in_every_form() {
     let charges = |jobs: Vec<Job>| -> Vec<_> {
-        let charge = |it: Job| (it.id, it.user, it.state, it.start, it.elapsed_seconds, it.billing);
+        // The captures were taken one after another, while some jobs ran on.
+        let elapsed = |it: &Job| it.elapsed_seconds.filter(|_| it.state != Some(JobState::Running));
+        let charge = |it: Job| (elapsed(&it), it.id, it.user, it.state, it.start, it.billing);
         jobs.into_iter().map(charge).collect()
     };
     let parsable = charges(sample("parsable2"));
@@ -53,7 +55,7 @@ fn the_same_jobs_read_alike_in_every_form() {
     assert_eq!(charges(sample("parsable2-steps")), parsable);
     assert_eq!(charges(sample("fixed-wide")), parsable);
     let history = charges(sample("epoch"));
-    assert!(parsable[..26].iter().all(|charge| history.contains(charge)));
+    assert!(parsable.iter().filter(|it| it.4.is_some()).all(|started| history.contains(started)));
 }
 
 #[test]

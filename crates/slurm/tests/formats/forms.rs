@@ -42,6 +42,7 @@ fn encodings_and_line_endings_make_no_difference() {
     assert_two_jobs(read(text.replace('\n', "\r")));
     assert_two_jobs(read(text.replace('\n', "\n\n")));
     assert_two_jobs(read(text.trim_end()));
+    assert_two_jobs(read(export(&format!("{NAME_SECOND}|Column1"), &["a", "b"])));
     assert_two_jobs(read(text.replace(NAME_SECOND, &NAME_SECOND.to_uppercase())));
     assert_two_jobs(read_with(&text, &with_format("JobID,State")));
 }
@@ -107,7 +108,7 @@ fn a_cut_user_or_id_refuses_the_file() {
 fn other_files_are_refused_with_the_right_command() {
     let files: [(&[u8], Cause); 7] = [
         (b"\n \n", Cause::Empty),
-        (b"{\n \"jobs\": []\n}\n", Cause::WrongFormat),
+        (b"{\n \"jobs\": [{\n  \"state\": {\n", Cause::WrongFormat),
         (b"JOBID PARTITION NAME USER ST TIME\n1 cpu a ada R 0:01\n", Cause::WrongFormat),
         (b"JOBID|USER|STATE|START_TIME\n1|ada|RUNNING|N/A\n", Cause::WrongFormat),
         (b"\x1f\x8b\x08\0", Cause::Unreadable),
