@@ -1,1 +1,100 @@
-fn main(){}
+//! Builds what the browser loads, so that plain `cargo build` gives one self-contained binary.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+const WASM: &str = "wasm32-unknown-unknown";
+
+fn main() -> Result<()> {
+    let manifest = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let root = manifest.parent().context("the server lies in the workspace")?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(compile_wasm(root, &out)?)
+        .out_name("app")
+        .web(true)?
+        .omit_default_module_path(false)
+        .typescript(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(&out)?;
+
+    let options = grass::Options::default().style(grass::OutputStyle::Compressed);
+    let style =
+        grass::from_path(root.join("style/main.scss"), &options).map_err(|it| anyhow!("{it}"))?;
+    fs::write(out.join("style.css"), style)?;
+    fs::copy(root.join("style/icon.svg"), out.join("icon.svg"))?;
+    fs::copy(root.join("app/boot.js"), out.join("boot.js"))?;
+    for source in ["style", "app/boot.js", "app/Cargo.toml", "Cargo.lock"] {
+        println!("cargo:rerun-if-changed={}", root.join(source).display());
+    }
+
+    let mut version = DefaultHasher::new();
+    for name in ["app.js", "app_bg.wasm", "boot.js", "icon.svg", "style.css"] {
+        let content = fs::read(out.join(name))?;
+        content.hash(&mut version);
+        let mut packed =
+            GzEncoder::new(fs::File::create(out.join(format!("{name}.gz")))?, Compression::best());
+        packed.write_all(&content)?;
+        packed.finish()?;
+    }
+    println!("cargo:rustc-env=PURSER_ASSETS=/assets/{:016x}", version.finish());
+    Ok(())
+}
+
+fn compile_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
+    // A folder of its own, because the outer cargo holds the lock on its folder. One for all
+    // profiles: `out` is TARGET/PROFILE/build/PACKAGE/out.
+    let target = out.ancestors().nth(4).unwrap_or(out).join("browser");
+    // Server and browser must agree on this, or the islands would not match their HTML.
+    let is_erased = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
+    let (cargo, rustc) = toolchain()?;
+    let status = Command::new(cargo)
+        .current_dir(root)
+        .args(["rustc", "--locked", "--package", "purser-app", "--lib", "--crate-type", "cdylib"])
+        .args(["--features", "hydrate", "--profile", "wasm", "--target", WASM, "--target-dir"])
+        .arg(&target)
+        .env("RUSTC", rustc)
+        .env("CARGO_ENCODED_RUSTFLAGS", if is_erased { "--cfg=erase_components" } else { "" })
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .stdout(std::io::stderr())
+        .status()?;
+    ensure!(status.success(), "building the islands for the browser failed");
+
+    // Only the files that the wasm was made from, so that editing a page does not rebuild it.
+    let wasm = target.join(WASM).join("wasm/purser_app.wasm");
+    let sources = fs::read_to_string(wasm.with_extension("d"))?.replace("\\ ", "\0");
+    for source in sources.split_whitespace().filter(|it| it.ends_with(".rs")) {
+        println!("cargo:rerun-if-changed={}", root.join(source.replace('\0', " ")).display());
+    }
+    Ok(wasm)
+}
+
+/// The running toolchain if it can build wasm, or else the one that `./dev` installed.
+fn toolchain() -> Result<(PathBuf, PathBuf)> {
+    let running = (env::var("CARGO")?.into(), env::var("RUSTC")?.into());
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or(env::home_dir().map(|it| it.join(".cache")));
+    let installed =
+        cache.map(|it| it.join("purser/rust/bin")).map(|it| (it.join("cargo"), it.join("rustc")));
+    for (cargo, rustc) in std::iter::once(running).chain(installed) {
+        let answer =
+            Command::new(&rustc).args(["--print", "target-libdir", "--target", WASM]).output();
+        if answer.is_ok_and(|it| Path::new(String::from_utf8_lossy(&it.stdout).trim()).is_dir()) {
+            return Ok((cargo, rustc));
+        }
+    }
+    bail!(
+        "Rust has no WebAssembly target. Run `rustup target add {WASM}`, or build with ./dev build"
+    )
+}

@@ -1,0 +1,34 @@
+//! Purser's pages, rendered on the server, and the islands that also run in the browser.
+
+#![recursion_limit = "256"]
+
+/// Modules that the browser never gets.
+macro_rules! server_only {
+    ($($item:item)*) => { $(#[cfg(feature = "ssr")] $item)* };
+}
+
+mod chart;
+mod plan;
+mod ui;
+
+server_only! {
+    mod accounts;
+    mod allocations;
+    mod home;
+    mod jobs;
+    mod partitions;
+    mod projects;
+    mod refusals;
+    mod routes;
+    mod usage;
+    mod web;
+
+    pub use routes::{route_list, router};
+    pub use web::{DemoPerson, Site};
+}
+
+#[cfg(feature = "hydrate")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn hydrate() {
+    leptos::mount::hydrate_islands();
+}

@@ -1,7 +1,39 @@
+//! Purser's amounts and charging rules. No I/O and no clock; builds for the browser too.
+
 #[macro_use]
 mod text_enum;
+
+pub mod amount;
+pub mod duration;
+mod entry;
+mod field;
+pub mod forecast;
+mod ids;
+pub mod plan;
+pub mod price;
+mod refusal;
 mod resource;
+mod role;
+pub mod run;
+#[cfg(feature = "sqlx")]
+mod sql;
 mod state;
+
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+
+pub use amount::{Minutes, Unit};
+pub use entry::EntryKind;
+pub use field::FieldError;
+pub use ids::*;
+pub use price::{Factor, Rate};
+pub use refusal::{Refusal, RefusalCause};
 pub use resource::Resource;
+pub use role::Role;
+pub use run::Standing;
 pub use state::JobState;
 pub use text_enum::UnknownWord;
+
+/// The start of a day. Days are UTC throughout the ledger.
+pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
+    day.and_time(NaiveTime::MIN).and_utc()
+}

@@ -16,11 +16,13 @@ impl Resource {
         }
     }
 
-    pub fn hours_unit(self) -> &'static str {
-        match self {
-            Self::Cpu => "CPU hours",
-            Self::Gpu => "GPU hours",
-            Self::Storage => "GiB hours",
-        }
+    /// What is multiplied by time to make an amount.
+    pub fn measure(self) -> &'static str {
+        if self == Self::Storage { "GiB" } else { self.label() }
+    }
+
+    /// `CPU hours`
+    pub fn unit_name(self, unit: crate::Unit) -> String {
+        format!("{} {unit}", self.measure())
     }
 }

@@ -1,12 +1,14 @@
 //! Slurm's job states.
 
 text_enum! {
-    /// The first word of `sacct`'s State column.
+    /// The first word of `sacct`'s State column. Where two reports of one ending disagree, the
+    /// state that is listed later counts.
     pub enum JobState {
         Pending = "PENDING",
         Running = "RUNNING",
         Suspended = "SUSPENDED",
         Resizing = "RESIZING",
+        Completed = "COMPLETED",
         Requeued = "REQUEUED",
         Revoked = "REVOKED",
         Preempted = "PREEMPTED",
@@ -15,7 +17,6 @@ text_enum! {
         Failed = "FAILED",
         OutOfMemory = "OUT_OF_MEMORY",
         Timeout = "TIMEOUT",
-        Completed = "COMPLETED",
         BootFail = "BOOT_FAIL",
         NodeFail = "NODE_FAIL",
     }

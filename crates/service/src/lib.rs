@@ -1,0 +1,22 @@
+//! Every use case of Purser, with its SQL, its transaction and its authorization.
+//! Pages, routes and commands call these and nothing below them.
+
+pub mod accounts;
+mod authz;
+mod checks;
+pub mod clusters;
+mod directory;
+mod error;
+pub mod import;
+pub mod ledger;
+pub mod paging;
+pub mod plan;
+mod portal;
+pub mod projects;
+pub mod reports;
+pub mod settings;
+pub mod upkeep;
+
+pub use authz::{Actor, Power};
+pub use error::{Error, Result};
+pub use portal::{Clock, Portal};

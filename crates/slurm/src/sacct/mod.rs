@@ -93,6 +93,10 @@ impl<R: BufRead> Reader<R> {
         self.layout.has(Field::Cluster)
     }
 
+    pub fn has_end_column(&self) -> bool {
+        self.layout.has(Field::End)
+    }
+
     /// Whether some time so far had no zone, so that `Options::timezone` decided its meaning.
     pub fn met_local_times(&self) -> bool {
         self.clock.met_local_times

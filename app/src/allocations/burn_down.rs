@@ -1,0 +1,117 @@
+//! What is unspent day by day, against an even pace, with the forecast.
+
+use std::collections::BTreeSet;
+
+use axum::response::Response;
+use chrono::NaiveDate;
+use purser_domain::forecast::Forecast;
+use purser_domain::{EntryKind, Minutes};
+use purser_service::Result;
+use purser_service::reports::allocations::Allocation;
+use purser_service::reports::statement::{self, Line, Statement};
+use purser_service::reports::{Days, Period};
+
+use crate::chart::{Chart, Series, Slot, Style};
+use crate::web::Visit;
+use crate::web::csv::{self, Row};
+
+/// Evenly spaced points, beside the days on which something happened.
+const POINTS: usize = 53;
+
+/// Each figure is for the end of a day.
+struct BurnDown<'a> {
+    allocation: &'a Allocation,
+    period: Period,
+    /// Without the end's expiry and carry-over, which would hide what was left.
+    lines: Vec<&'a Line>,
+    /// The last day that has really been spent on.
+    latest: NaiveDate,
+}
+
+impl<'a> BurnDown<'a> {
+    fn new(allocation: &'a Allocation, statement: &'a Statement, today: NaiveDate) -> Self {
+        let is_shown = |line: &&Line| !matches!(line.kind, EntryKind::Expiry | EntryKind::CarryOut);
+        let lines = statement.lines.iter().filter(is_shown).collect();
+        let latest = today.max(allocation.last_used_on.unwrap_or(today));
+        Self { allocation, period: allocation.period(), lines, latest }
+    }
+
+    fn unspent(&self, day: NaiveDate) -> Option<Minutes> {
+        let until = self.lines.partition_point(|line| line.to <= day);
+        (day <= self.latest).then(|| self.lines[..until].last().map_or(Minutes::ZERO, |it| it.balance))
+    }
+
+    fn even_pace(&self, day: NaiveDate) -> Option<Minutes> {
+        Some(share(self.allocation.budget(), (self.period.to - day).num_days(), self.period.days()))
+    }
+
+    /// The last day of the forecast, and what is left then.
+    fn forecast_end(&self) -> Option<(NaiveDate, Minutes)> {
+        match self.allocation.forecast {
+            Forecast::RunsOut { on } => Some((on, Minutes::ZERO)),
+            Forecast::Lasts { left_over } => Some((self.period.to, left_over)),
+            _ => None,
+        }
+    }
+
+    fn forecast(&self, day: NaiveDate) -> Option<Minutes> {
+        let (last, left) = self.forecast_end().filter(|(last, _)| (self.latest..=*last).contains(&day))?;
+        let to_spend = self.unspent(self.latest)? - left;
+        Some(left + share(to_spend, (last - day).num_days(), (last - self.latest).num_days()))
+    }
+
+    fn days(&self) -> impl Iterator<Item = NaiveDate> + use<> {
+        self.period.from.iter_days().take(self.period.days() as usize)
+    }
+}
+
+fn share(amount: Minutes, part: i64, whole: i64) -> Minutes {
+    Minutes((i128::from(amount.0) * i128::from(part) / i128::from(whole.max(1))) as i64)
+}
+
+pub(super) fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -> Chart {
+    let burn_down = BurnDown::new(allocation, statement, today);
+    let period = burn_down.period;
+    let mut days: BTreeSet<NaiveDate> = burn_down.days().step_by((period.days() as usize).div_ceil(POINTS)).collect();
+    days.extend([burn_down.latest, period.to]);
+    days.extend(burn_down.forecast_end().map(|(day, _)| day));
+    // With the day before, a grant shows as a step and not as a slope.
+    let steps = burn_down.lines.iter().filter(|it| !matches!(it.kind, EntryKind::Charge | EntryKind::Refund));
+    days.extend(steps.take(POINTS).flat_map(|line| [Some(line.to), line.to.pred_opt()]).flatten());
+    days.retain(|day| (period.from..=period.to).contains(day));
+
+    let series = |name: &str, colour, style, value: &dyn Fn(NaiveDate) -> Option<Minutes>| Series {
+        name: name.to_owned(),
+        colour,
+        style,
+        values: days.iter().copied().map(value).collect(),
+    };
+    let mut series = vec![
+        series("Unspent", "series-1", Style::Area, &|day| burn_down.unspent(day)),
+        series("Forecast", "series-6", Style::Dashed, &|day| burn_down.forecast(day)),
+        series("Even pace", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
+    ];
+    series.retain(|it| it.values.iter().any(Option::is_some));
+    Chart {
+        title: "Credit that is unspent at the end of each day".to_owned(),
+        measure: allocation.resource.measure().to_owned(),
+        period,
+        slots: days.iter().map(|&day| Slot { from: day, to: day }).collect(),
+        series,
+        csv: format!("{}/burn-down.csv", super::address(allocation)),
+    }
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = super::visited(&visit).await?;
+    let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
+    let burn_down = BurnDown::new(&allocation, &statement, portal.now().date_naive());
+    let rows = burn_down.days().map(|day| {
+        [burn_down.unspent(day), burn_down.forecast(day), burn_down.even_pace(day)]
+            .into_iter()
+            .fold(Row::new().value(day), |row, amount| row.optional(amount.map(|it| it.0)))
+    });
+    let name = format!("{}-{}-burn-down", allocation.project, allocation.resource);
+    Ok(csv::file(&name, "day,unspent_minutes,forecast_minutes,even_pace_minutes", rows))
+}

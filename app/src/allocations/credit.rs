@@ -1,0 +1,152 @@
+//! What a manager does to an allocation: grant, transfer, overdraft, and a member's cap.
+
+use axum::response::Response;
+use chrono::Duration;
+use leptos::prelude::*;
+use purser_domain::{Minutes, midnight};
+use purser_service::ledger::credit::{self, Movement};
+use purser_service::ledger::limits;
+use purser_service::paging::{self, Paging};
+use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::{Power, Result, projects};
+
+use super::{address, name, summary};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, select_or};
+use crate::ui::layout::Card;
+use crate::ui::words;
+use crate::web::{Fields, Section, Visit};
+
+async fn managed(visit: &Visit) -> Result<Allocation> {
+    let allocation = super::visited(visit).await?;
+    visit.actor()?.require(Power::MoveCredit)?;
+    Ok(allocation)
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let alike = Filter { resource: Some(allocation.resource), current: true, ..Filter::default() };
+    let mut others = Vec::new();
+    let mut paging = Paging::first(paging::MAX_SIZE);
+    loop {
+        let page = allocations::list(portal, actor, &alike, &paging).await?;
+        others.extend(page.items.iter().filter(|it| it.id != allocation.id).map(|it| (it.id, name(it))));
+        paging.cursor = page.next;
+        if paging.cursor.is_none() {
+            break;
+        }
+    }
+    let members = projects::members(portal, actor, allocation.project_id).await?;
+    let members = select_or("Choose", members.iter().map(|it| (&it.name, &it.name)));
+
+    Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
+        let [grants, transfers, overdrafts, caps] =
+            ["grants", "transfers", "overdrafts", "caps"].map(|it| format!("{}/{it}", address(&allocation)));
+        let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
+        view! {
+            {super::page::heading(&allocation)}
+            <div class="columns">
+                <Card title="Grant credit">
+                    <Form id="grant" action=grants submit="Review the grant"><MovementFields /></Form>
+                </Card>
+                <Card title="Balance" more=status>{overview}</Card>
+            </div>
+            <div class="cards">
+                <Card title="Transfer to another allocation">
+                    <Form id="transfer" action=transfers submit="Review the transfer">
+                        <Field name="to" label="To" kind=select_or("Choose", others) />
+                        <MovementFields />
+                    </Form>
+                </Card>
+                <Card title="Allow an overdraft">
+                    <Form id="overdraft" action=overdrafts submit="Review the overdraft">
+                        <Field name="until" label="Last day" kind=Kind::Date />
+                        <MovementFields />
+                    </Form>
+                </Card>
+                <Card title="Cap a member">
+                    <Form id="cap" action=caps submit="Set the cap">
+                        <Field name="user" label="Member" kind=members />
+                        <Field name="cap" label="Hours" kind=Kind::Number
+                            hint="Counts what they have spent and hold. Leave it empty to lift the cap" />
+                    </Form>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+#[component]
+pub fn MovementFields() -> impl IntoView {
+    view! {
+        <Field name="amount" label="Hours" kind=Kind::Number hint="Such as 5,000 or 12.5" />
+        <Field name="reason" label="Reason" hint="It is kept with the entry, and members can read it" />
+    }
+}
+
+/// Reads [`MovementFields`], and ends the reading of the form.
+pub fn movement(visit: &Visit, mut fields: Fields) -> Result<Movement> {
+    let amount = fields.hours("amount");
+    let reason = fields.text("reason", "Enter a reason");
+    fields.finish()?;
+    let movement = Movement { amount, reason, retry_key: visit.retry_key() };
+    movement.check()?;
+    Ok(movement)
+}
+
+pub async fn grant(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let grant = movement(&visit, visit.fields())?;
+    let amount = grant.amount;
+    let effect = format!("{} gets {amount} more. A grant cannot be deleted.", name(&allocation));
+    if let Some(review) = visit.review(effect, format!("Grant {amount}")).await? {
+        return Ok(review);
+    }
+    credit::grant(portal, actor, allocation.id, &grant).await?;
+    visit.done(&address(&allocation), format!("Granted {amount}.")).await
+}
+
+pub async fn transfer(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let from = managed(&visit).await?;
+    let mut fields = visit.fields();
+    let to = fields.choice("to", "Choose the allocation that gets the credit", 0).into();
+    let transfer = movement(&visit, fields)?;
+    let (to, amount) = (allocations::get(portal, actor, to).await?, transfer.amount);
+    let effect = format!("{} gives {amount} to {}.", name(&from), name(&to));
+    if let Some(review) = visit.review(effect, format!("Transfer {amount}")).await? {
+        return Ok(review);
+    }
+    credit::transfer(portal, actor, (from.id, to.id), &transfer).await?;
+    visit.done(&address(&from), format!("Transferred {amount} to {}.", name(&to))).await
+}
+
+pub async fn overdraft(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let mut fields = visit.fields();
+    let last = fields.date("until", "Enter the last day of the overdraft");
+    let overdraft = movement(&visit, fields)?;
+    let amount = overdraft.amount;
+    let effect = format!("Jobs may take {} {amount} further below zero until {}.", name(&allocation), words::date(last));
+    if let Some(review) = visit.review(effect, format!("Allow {amount}")).await? {
+        return Ok(review);
+    }
+    let until = midnight(last) + Duration::days(1);
+    limits::grant_overdraft(portal, actor, allocation.id, until, &overdraft).await?;
+    visit.done(&address(&allocation), "The overdraft is in force.").await
+}
+
+pub async fn cap_member(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = super::visited(&visit).await?;
+    let mut fields = visit.fields();
+    let user = fields.text("user", "Choose a member");
+    let cap = fields.optional("cap", Minutes::parse_hours);
+    fields.finish()?;
+    limits::cap_member(portal, actor, allocation.id, &user, cap).await?;
+    let notice = cap.map_or(format!("{user} has no cap."), |cap| format!("{user} is capped at {cap}."));
+    visit.done(&address(&allocation), notice).await
+}

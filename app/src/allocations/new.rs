@@ -1,0 +1,110 @@
+//! A manager creates an allocation.
+
+use axum::response::Response;
+use chrono::{Duration, Months};
+use leptos::prelude::*;
+use purser_domain::amount::counted;
+use purser_domain::{PartitionId, Resource, midnight};
+use purser_service::clusters::partitions;
+use purser_service::ledger::allocate::{self, NewAllocation};
+use purser_service::ledger::limits;
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form, select};
+use crate::ui::layout::{Heading, anchor};
+use crate::ui::words;
+use crate::web::{Section, Visit};
+
+/// The query may give `project`, `resource` and `from`, as a project's unbooked usage does.
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let categories = limits::categories(portal, actor).await?;
+    let categories = select(categories.iter().map(|it| (&it.name, words::capitalized(&it.name))));
+    let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
+        .map(|it| (it.id.to_string(), format!("{}: {} ({})", it.cluster, it.name, it.resource.label()), false))
+        .collect();
+    let first = visit.fields().optional_date("from").unwrap_or(portal.now().date_naive());
+    let last = first + Months::new(12) - Duration::days(1);
+    let [project, resource] = ["project", "resource"].map(|it| visit.value(it).unwrap_or_default().to_owned());
+
+    Ok(visit.page("New allocation", Section::Allocations, || {
+        let resources = select(Resource::ALL.iter().map(|it| (it, it.label())));
+        view! {
+            <div class="narrow">
+                <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />
+                <div class="card">
+                    <Form id="new" action="/allocations" submit="Review the allocation">
+                        <Field name="project" label="Project" kind=Kind::Name default=project
+                            hint="Its Slurm account, such as climate" />
+                        <div class="row">
+                            <Field name="resource" label="Resource" kind=resources default=resource />
+                            <Field name="category" label="Category" kind=categories default="research" />
+                        </div>
+                        <div class="row">
+                            <Field name="starts_at" label="First day" kind=Kind::Date default=first.to_string() />
+                            <Field name="ends_at" label="Last day" kind=Kind::Date default=last.to_string() />
+                        </div>
+                        <Field name="amount" label="Hours" kind=Kind::Number
+                            hint="CPU, GPU or GiB hours, such as 50,000" />
+                        <Field name="reason" label="Reason" hint="For the statement, such as the award's number" />
+                        <Field name="carry_over_percent" label="Carry-over (optional)" kind=Kind::Number
+                            hint="Percent that it takes over of what the allocation just before it leaves" />
+                        {(!pool.is_empty()).then(|| view! {
+                            <Checkboxes name="partitions" legend="Only these partitions (optional)" options=pool
+                                hint="With none ticked it covers all partitions of its resource" />
+                        })}
+                    </Form>
+                </div>
+            </div>
+        }
+    }))
+}
+
+pub async fn create(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let mut fields = visit.fields();
+    let project = fields.text("project", "Enter the project's Slurm account").to_lowercase();
+    let first = fields.date("starts_at", "Enter the first day");
+    let last = fields.date("ends_at", "Enter the last day");
+    let new = NewAllocation {
+        project,
+        resource: fields.choice("resource", "Choose a resource", Resource::Cpu),
+        category: fields.text("category", "Choose a category"),
+        starts_at: midnight(first),
+        ends_at: midnight(last) + Duration::days(1),
+        partitions: fields.all("partitions").iter().map(|id| PartitionId(id.parse().unwrap_or(0))).collect(),
+        amount: fields.hours("amount"),
+        reason: fields.text("reason", "Enter a reason"),
+        carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000) as i32,
+        cutover: None,
+        retry_key: visit.retry_key(),
+    };
+    fields.finish()?;
+
+    let is_new_project = allocate::rehearse(portal, actor, &new).await?;
+    let effect = format!(
+        "{} gets {} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}",
+        new.project,
+        new.amount,
+        new.resource.label(),
+        words::days(first, last),
+        new.category,
+        match new.partitions.len() {
+            0 => String::new(),
+            count => format!(", on {}", counted(count as i64, "partition")),
+        },
+        match new.carry_over_percent {
+            0 => String::new(),
+            percent => format!(", with {percent}% carry-over"),
+        },
+        if is_new_project { " No project has this name yet, so one is created." } else { "" },
+    );
+    if let Some(review) = visit.review(effect, format!("Allocate {}", new.amount)).await? {
+        return Ok(review);
+    }
+    let id = allocate::create(portal, actor, &new).await?;
+    visit.done(&format!("/allocations/{id}"), "The allocation is created.").await
+}

@@ -1,0 +1,66 @@
+//! One allocation: what is left, how it has gone, and who spent it.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::reports::allocations::Allocation;
+use purser_service::reports::usage::Scope;
+use purser_service::reports::{Days, statement};
+use purser_service::{Power, Result};
+
+use super::{address, burn_down, summary};
+use crate::ui::layout::{Card, Heading, anchor, switch};
+use crate::ui::words;
+use crate::usage::panel::Panel;
+use crate::web::{Section, Visit, link, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = super::visited(&visit).await?;
+    let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
+    let burn_down = burn_down::chart(&allocation, &statement, portal.now().date_naive());
+    let usage = Panel::load(&visit, Scope::Allocation(&allocation)).await?;
+
+    Ok(visit.page(&super::name(&allocation), Section::Allocations, || {
+        let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
+        view! {
+            {heading(&allocation)}
+            <div class="columns lead-in">
+                <Card title="Balance" more=status>
+                    {overview}
+                    <p class="hint">
+                        "A running job holds its cost up to its time limit. When it ends, it spends \
+                        what it used and the rest comes back."
+                    </p>
+                </Card>
+                <Card title="Burn-down">{burn_down.view()}</Card>
+            </div>
+            {usage.view()}
+        }
+    }))
+}
+
+/// The top of each of an allocation's pages.
+pub(super) fn heading(allocation: &Allocation) -> AnyView {
+    let visit = rendering();
+    let period = allocation.period();
+    let pool = match allocation.partitions.is_empty() {
+        true => String::new(),
+        false => format!(" · only {}", allocation.partitions.join(", ")),
+    };
+    let about = format!("{} · {}{pool}", words::capitalized(&allocation.category), words::days(period.from, period.to));
+    let title = allocation.project_title.as_ref().unwrap_or(&allocation.project);
+    let parent = anchor(link::project(&allocation.project), title);
+
+    let base = address(allocation);
+    let mut tabs = vec![
+        (base.clone(), "Overview"),
+        (format!("{base}/statement"), "Statement"),
+        (format!("/jobs?allocation={}", allocation.id), "Jobs"),
+    ];
+    if visit.actor().is_ok_and(|actor| actor.can(Power::MoveCredit)) {
+        tabs.push((format!("{base}/credit"), "Grant credit"));
+    }
+    let tabs = tabs.into_iter().map(|(to, label)| (to.clone(), label.to_owned(), to == visit.uri.path()));
+    let tabs = switch("This allocation", tabs.collect());
+    view! { <Heading title=super::name(allocation) parent about>{tabs}</Heading> }.into_any()
+}

@@ -1,0 +1,125 @@
+//! The statement, from an opening to a closing balance.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::EntryKind;
+use purser_domain::amount::counted;
+use purser_service::Result;
+use purser_service::reports::allocations::Allocation;
+use purser_service::reports::statement::{self, Line, Statement};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters};
+use crate::ui::layout::{Card, anchor, aside, facts};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::csv::{self, Row};
+use crate::web::{Section, Visit};
+
+/// A longer statement joins the jobs of each month.
+const MOST_DAYS_LISTED: i64 = 62;
+
+async fn load(visit: &Visit) -> Result<(Allocation, Statement)> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = super::visited(visit).await?;
+    let statement = statement::statement(portal, actor, &allocation, visit.query()?).await?;
+    Ok((allocation, statement))
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (allocation, mut statement) = load(&visit).await?;
+    if statement.period.days() > MOST_DAYS_LISTED {
+        statement = statement.by_month();
+    }
+    let title = format!("Statement of {}", super::name(&allocation));
+    Ok(visit.page(&title, Section::Allocations, || {
+        let amount = |amount| Some(visit.unit.short(amount).into_any());
+        let sum = |is_counted: fn(EntryKind) -> bool| {
+            amount(statement.lines.iter().filter(|it| is_counted(it.kind)).map(|it| it.amount).sum())
+        };
+        let totals = facts(vec![
+            ("Opening balance", amount(statement.opening)),
+            ("Credit", sum(EntryKind::is_credit)),
+            ("Debit", sum(EntryKind::is_debit)),
+            ("Closing balance", amount(statement.closing)),
+            ("Held now", amount(allocation.held)),
+            ("Available now", amount(allocation.balance)),
+        ]);
+        let lines = Table::new("Statement", &statement.lines)
+            .text("Days", |it| words::days(it.from, it.to))
+            .class("wraps")
+            .text("What", |it| describe(&allocation, it))
+            .amount("Amount", |it| it.amount)
+            .amount("Balance", |it| it.balance)
+            .view("Nothing was booked in this period.");
+        let csv = visit.link_with(&format!("{}.csv", visit.uri.path()), &[]);
+        let days = words::days(statement.period.from, statement.period.to);
+        view! {
+            {super::page::heading(&allocation)}
+            <Card title=format!("Statement for {days}") more=anchor(csv, "CSV")>
+                <Filters submit="Show">
+                    <Field name="from" label="First day" kind=Kind::Date />
+                    <Field name="to" label="Last day" kind=Kind::Date />
+                </Filters>
+                <div class="totals">{totals}</div>
+                {lines}
+                <p class="hint">
+                    "A job counts on the day that it started, in UTC. What running jobs hold is not \
+                    in the statement. Each figure is rounded by itself; minutes add up exactly."
+                </p>
+            </Card>
+        }
+    }))
+}
+
+pub fn kind_label(kind: EntryKind) -> &'static str {
+    match kind {
+        EntryKind::Grant => "Grant",
+        EntryKind::Transfer => "Transfer",
+        EntryKind::CarryIn => "Carried over from the last period",
+        EntryKind::CarryOut => "Carried over to the next period",
+        EntryKind::Expiry => "Expired",
+        EntryKind::Hold => "Hold",
+        EntryKind::Charge => "Charge",
+        EntryKind::Opening => "Earlier usage",
+        EntryKind::Refund => "Refund",
+    }
+}
+
+fn describe(allocation: &Allocation, line: &Line) -> AnyView {
+    if line.kind == EntryKind::Charge {
+        let jobs = format!("/jobs?allocation={}&from={}&to={}", allocation.id, line.from, line.to);
+        return anchor(jobs, counted(line.jobs, "job"));
+    }
+    let label = kind_label(line.kind);
+    let label = line.run.map_or(label.into_any(), |run| anchor(format!("/jobs/{run}"), label));
+    let detail = line.reason.as_ref().map(|reason| match &line.actor {
+        Some(actor) => format!("{reason} ({actor})"),
+        None => reason.clone(),
+    });
+    (label, aside(detail)).into_any()
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let (allocation, statement) = load(&visit).await?;
+    let edge = |day, kind, balance| {
+        let row = Row::new().value(day).value(kind);
+        (0..6).fold(row, |row, _| row.value("")).amount(balance)
+    };
+    let lines = statement.lines.iter().map(|line| {
+        Row::new()
+            .value(line.to)
+            .value(line.kind)
+            .optional((line.kind == EntryKind::Charge).then_some(line.jobs))
+            .text(line.reason.as_deref().unwrap_or_default())
+            .text(line.actor.as_deref().unwrap_or_default())
+            .optional(line.booked_at.map(|it| it.to_rfc3339()))
+            .amount(line.amount)
+            .amount(line.balance)
+    });
+    let rows = std::iter::once(edge(statement.period.from, "opening_balance", statement.opening))
+        .chain(lines)
+        .chain([edge(statement.period.to, "closing_balance", statement.closing)]);
+    let header = "day,kind,jobs,reason,by,booked_at,amount_minutes,amount_hours,balance_minutes,balance_hours";
+    Ok(csv::file(&format!("{}-{}-statement", allocation.project, allocation.resource), header, rows))
+}

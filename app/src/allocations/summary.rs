@@ -1,0 +1,151 @@
+//! An allocation at a glance: what is left, for how long, and whether it will last.
+
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::counted;
+use purser_domain::forecast::{Forecast, RECENT_DAYS};
+use purser_service::reports::allocations::Allocation;
+
+use crate::ui::bar::{bar, percent};
+use crate::ui::layout::{Tone, anchor, aside, badge};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::rendering;
+
+fn status(allocation: &Allocation) -> (Tone, &'static str) {
+    match allocation.forecast {
+        Forecast::NotStarted => (Tone::Plain, "Not started"),
+        Forecast::Ended => (Tone::Plain, "Ended"),
+        Forecast::Exhausted if allocation.debit > allocation.credit => (Tone::Bad, "Overdrawn"),
+        Forecast::Exhausted => (Tone::Bad, "Spent"),
+        Forecast::Idle => (Tone::Plain, "Idle"),
+        Forecast::RunsOut { .. } => (Tone::Warn, "Runs out early"),
+        Forecast::Lasts { .. } => (Tone::Good, "On track"),
+    }
+}
+
+pub fn status_badge(allocation: &Allocation) -> AnyView {
+    let (tone, word) = status(allocation);
+    badge(tone, word)
+}
+
+fn outlook(allocation: &Allocation) -> String {
+    let unit = rendering().unit;
+    let period = allocation.period();
+    match allocation.forecast {
+        Forecast::NotStarted => format!("Starts on {}.", words::date(period.from)),
+        Forecast::Ended => {
+            let carried = match allocation.carried_out {
+                Minutes::ZERO => String::new(),
+                carried => format!(" and {} was carried over", unit.short(carried)),
+            };
+            format!("{} expired{carried}.", unit.short(allocation.expired))
+        }
+        Forecast::Exhausted => "Nothing is left. A manager can grant more.".to_owned(),
+        Forecast::Idle => format!("Nothing was spent in the last {RECENT_DAYS} days."),
+        Forecast::RunsOut { on } if on >= period.to => "At the recent rate it runs out on its last day.".to_owned(),
+        Forecast::RunsOut { on } => format!(
+            "At the recent rate it runs out on {}, {} early.",
+            words::date(on),
+            counted((period.to - on).num_days(), "day")
+        ),
+        Forecast::Lasts { left_over } => {
+            format!("At the recent rate it lasts, with {} to spare.", unit.short(left_over))
+        }
+    }
+}
+
+/// Today counts as a day left.
+fn days_left(allocation: &Allocation) -> Option<i64> {
+    let today = rendering().portal().now().date_naive();
+    let is_current = !matches!(allocation.forecast, Forecast::NotStarted | Forecast::Ended);
+    is_current.then(|| (allocation.period().to - today).num_days() + 1)
+}
+
+fn balance_bar(allocation: &Allocation) -> AnyView {
+    let Allocation { debit, held, balance, .. } = *allocation;
+    let whole = allocation.budget().max(debit + held);
+    bar(&[("spent", debit.0), ("held", held.0), ("available", balance.0)], whole.0)
+}
+
+/// The answer first; then granted, spent, held and available together; then the time.
+pub fn overview(allocation: &Allocation) -> AnyView {
+    let unit = rendering().unit;
+    let parts = [
+        ("Spent", Some("spent"), allocation.debit),
+        ("Held", Some("held"), allocation.held),
+        ("Available", Some("available"), allocation.balance),
+        ("Granted", None, allocation.budget()),
+    ];
+    let parts = parts.map(|(name, colour, amount)| {
+        let key = colour.map(|colour| view! { <span class=format!("key {colour}")></span> });
+        view! { <div><dt>{key}{name}</dt><dd>{unit.figure(amount)}</dd></div> }
+    });
+    let last_day = words::date(allocation.period().to);
+    let time = match days_left(allocation) {
+        Some(days) => format!("{} left, until {last_day}. ", counted(days, "day")),
+        None if allocation.forecast == Forecast::Ended => format!("Ended on {last_day}. "),
+        None => String::new(),
+    };
+    let overdraft = allocation.overdraft_until.map(|until| {
+        let last_day = words::date((until - chrono::Duration::seconds(1)).date_naive());
+        format!(" Jobs may overdraw it by {} until {last_day}.", unit.short(allocation.overdraft))
+    });
+    view! {
+        <div class="overview">
+            <p class="figure">
+                {unit.figure(allocation.balance)}
+                <span>{format!(" {} available", allocation.resource.unit_name(unit))}</span>
+            </p>
+            {balance_bar(allocation)}
+            <dl class="parts">{parts.collect_view()}</dl>
+            <p class="outlook"><strong>{time}</strong>{outlook(allocation)}{overdraft}</p>
+        </div>
+    }
+    .into_any()
+}
+
+pub fn cards(allocations: &[Allocation]) -> AnyView {
+    let cards = allocations.iter().map(|allocation| {
+        view! {
+            <article class="card">
+                <div class="card-head">
+                    <h2>
+                        {anchor(super::address(allocation), super::name(allocation))}
+                        {aside(allocation.project_title.clone())}
+                    </h2>
+                    {status_badge(allocation)}
+                </div>
+                {overview(allocation)}
+            </article>
+        }
+    });
+    view! { <div class="cards">{cards.collect_view()}</div> }.into_any()
+}
+
+/// The columns that every list of allocations starts with.
+pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
+    Table::new(caption, allocations)
+        .text("Allocation", |it| (anchor(super::address(it), super::name(it)), aside(it.project_title.clone())))
+        .text("Used", |it| {
+            let share = percent((it.debit + it.held).0, it.budget().0);
+            view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }
+        })
+        .amount("Available", |it| it.balance)
+        .text("Last day", |it| words::date(it.period().to))
+        .wide_only()
+}
+
+pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
+    table("Allocations", allocations)
+        .amount("Granted", Allocation::budget)
+        .wide_only()
+        .text("Last job", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
+        .wide_only()
+        .text("Outlook", |it| match it.forecast {
+            Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", words::date(on))),
+            _ => status_badge(it),
+        })
+        .wide_only()
+        .view(empty)
+}

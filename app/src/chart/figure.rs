@@ -1,0 +1,133 @@
+//! A chart with its legend, its read-out, and its numbers as a table and as CSV.
+
+use chrono::NaiveDate;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_service::reports::Period;
+
+use super::axes::{Scale, date_ticks};
+use super::cursor::{ChartCursor, Reading};
+use super::marks;
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::rendering;
+
+/// The days of one bar. A line has its point at their end.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub from: NaiveDate,
+    pub to: NaiveDate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// Stacked on the bar series before it.
+    Bars,
+    Area,
+    Dashed,
+}
+
+pub struct Series {
+    pub name: String,
+    /// The class that gives it its colour.
+    pub colour: &'static str,
+    pub style: Style,
+    /// One for each slot.
+    pub values: Vec<Option<Minutes>>,
+}
+
+pub struct Chart {
+    pub title: String,
+    /// What the vertical axis measures, without the unit of time: "CPU".
+    pub measure: String,
+    pub period: Period,
+    pub slots: Vec<Slot>,
+    pub series: Vec<Series>,
+    pub csv: String,
+}
+
+impl Chart {
+    /// From 0 at the period's start to 1 at its end.
+    pub(super) fn across(&self, day: NaiveDate) -> f64 {
+        (day - self.period.from).num_days() as f64 / self.period.days() as f64
+    }
+
+    pub(super) fn span(&self, slot: Slot) -> (f64, f64) {
+        (self.across(slot.from), self.across(slot.to) + 1.0 / self.period.days() as f64)
+    }
+
+    fn has_bars(&self) -> bool {
+        self.series.iter().any(|it| it.style == Style::Bars)
+    }
+
+    fn scale(&self, per_unit: f64) -> Scale {
+        let stacked = (0..self.slots.len()).map(|index| {
+            let bars = self.series.iter().filter(|it| it.style == Style::Bars);
+            bars.filter_map(|it| it.values[index]).sum::<Minutes>()
+        });
+        let single = self.series.iter().flat_map(|it| it.values.iter().flatten().copied());
+        Scale::around(stacked.chain(single).map(|it| it.0 as f64), per_unit)
+    }
+
+    pub fn view(self) -> AnyView {
+        let unit = rendering().unit;
+        let scale = self.scale(unit.minutes() as f64);
+        let grid = scale.ticks().into_iter().map(|(height, label)| {
+            let y = format!("{:.2}%", 100.0 * (1.0 - height));
+            view! {
+                <line x2="100%" y1=y.clone() y2=y.clone() />
+                <text class="y" x="-8" y=y>{label}</text>
+            }
+        });
+        let dates = date_ticks(self.period).into_iter().enumerate().map(|(index, (day, label))| {
+            let x = format!("{:.2}%", 100.0 * self.across(day));
+            let class = if index % 2 == 0 { "x" } else { "x wide-only" };
+            view! {
+                <line class="tick" x1=x.clone() x2=x.clone() y1="100%" y2="102%" />
+                <text class=class x=x y="100%" dy="19">{label}</text>
+            }
+        });
+        let legend = self.series.iter().map(|it| {
+            let class = format!("key {} {}", it.colour, if it.style == Style::Dashed { "dashed" } else { "" });
+            view! { <li><span class=class></span>{it.name.clone()}</li> }
+        });
+        let readings = self.slots.iter().enumerate().map(|(index, slot)| {
+            let (start, end) = self.span(*slot);
+            Reading {
+                at: (1000.0 * if self.has_bars() { (start + end) / 2.0 } else { end }).round() as u16,
+                days: words::days(slot.from, slot.to),
+                values: self.series.iter().map(|it| it.values[index].map(|it| unit.short(it))).collect(),
+            }
+        });
+        let keys: Vec<_> = self.series.iter().map(|it| (it.name.clone(), it.colour.to_owned())).collect();
+        let layers = marks::layers(&self, &scale);
+
+        view! {
+            <figure class="chart">
+                <figcaption>
+                    <span class="axis-name">{format!("{} {unit}", self.measure)}</span>
+                    <ul class="legend">{legend.collect_view()}</ul>
+                </figcaption>
+                <div class="plot">
+                    <svg class="axes" aria-hidden="true">{grid.collect_view()}{dates.collect_view()}</svg>
+                    <div class="marks" aria-hidden="true" inner_html=layers></div>
+                    <ChartCursor title=self.title.clone() keys readings=readings.collect() />
+                </div>
+                <details>
+                    <summary>"Numbers"</summary>
+                    {self.table()}
+                </details>
+                <a class="download" href=self.csv.clone() aria-label=format!("CSV: {}", self.title)>"CSV"</a>
+            </figure>
+        }
+        .into_any()
+    }
+
+    fn table(&self) -> AnyView {
+        let rows: Vec<_> = self.slots.iter().enumerate().collect();
+        let table = Table::new(&self.title, &rows).text("Days", |(_, it)| words::days(it.from, it.to));
+        (self.series.iter())
+            .fold(table, |table, it| table.amount(&it.name, |(index, _)| it.values[*index]))
+            .view("No days in this period.")
+    }
+}

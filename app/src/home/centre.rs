@@ -1,0 +1,124 @@
+//! The centre as its staff need it.
+
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_service::paging::Paging;
+use purser_service::reports::allocations::{self, Allocation, Filter, Order};
+use purser_service::reports::attention::{self, Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT};
+use purser_service::reports::refusals::{self, Failure};
+use purser_service::{Power, Result};
+
+use crate::allocations::summary;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice};
+use crate::web::{Visit, rendering};
+
+const ROWS: i64 = 6;
+
+pub struct Centre {
+    attention: Attention,
+    most_spent: Vec<Allocation>,
+    expiring: Vec<Allocation>,
+    refusals: Vec<Failure>,
+}
+
+fn sorted_list(order: Order) -> String {
+    format!("/allocations?current=true&sort={order}")
+}
+
+impl Centre {
+    pub async fn load(visit: &Visit) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let few = Paging::first(ROWS);
+        let [spent, expiring] =
+            [Order::Spent, Order::Expiring].map(|it| Filter { current: true, sort: Some(it), ..Filter::default() });
+        Ok(Self {
+            attention: attention::attention(portal, actor).await?,
+            most_spent: allocations::list(portal, actor, &spent, &few).await?.items,
+            expiring: allocations::list(portal, actor, &expiring, &few).await?.items,
+            refusals: refusals::list(portal, actor, &Default::default(), &few).await?.items,
+        })
+    }
+
+    pub fn view(self) -> AnyView {
+        let is_manager = rendering().actor().is_ok_and(|it| it.can(Power::MoveCredit));
+        let is_set_up = self.attention.has_jobs && self.attention.allocations > 0;
+        let body = if is_set_up { self.dashboard() } else { first_steps(&self.attention) };
+        view! {
+            <Heading title="The centre today">
+                <Filters path="/jobs" submit="Find"><Field name="job" label="Job id" kind=Kind::Name /></Filters>
+                {is_manager.then(|| view! { <a class="button primary" href="/allocations/new">"New allocation"</a> })}
+            </Heading>
+            {body}
+        }
+        .into_any()
+    }
+
+    fn dashboard(&self) -> AnyView {
+        let it = &self.attention;
+        let tiles = [
+            (it.nearly_spent, format!("of {} current allocations are {NEARLY_SPENT_PERCENT}% used or more", grouped(it.allocations)), sorted_list(Order::Spent)),
+            (it.expiring, format!("ending within {EXPIRING_DAYS} days"), sorted_list(Order::Expiring)),
+            (it.idle, format!("without a job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
+            (it.refusals_last_day, "refused starts in the last 24 hours".to_owned(), "/refusals".to_owned()),
+        ];
+        let tiles = tiles.map(|(count, text, to)| {
+            view! { <a class="card tile" href=to><span class="figure">{grouped(count)}</span>{text}</a> }
+        });
+        let unconfirmed = (it.unconfirmed_partitions > 0).then(|| {
+            let text = format!("Usage on {} is not booked until its resource is confirmed. ", counted(it.unconfirmed_partitions, "new partition"));
+            notice(Tone::Warn, (text, anchor("/partitions", "See the partitions")))
+        });
+        let uncovered = (it.uncovered_projects > 0).then(|| {
+            let text = format!("No allocation covers some of the usage of {}. ", counted(it.uncovered_projects, "project"));
+            notice(Tone::Warn, (text, anchor("/projects?waiting=true", "See the projects")))
+        });
+        let rebooking = it.is_rebooking.then(|| notice(Tone::Busy, "A recent change is still being booked, so some balances are about to move."));
+        let spent = summary::table("The most used allocations", &self.most_spent).view("");
+        let expiring = summary::table("The allocations that end next", &self.expiring).view("");
+        let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");
+        view! {
+            {rebooking}{unconfirmed}{uncovered}
+            <div class="tiles">{tiles.collect_view()}</div>
+            <div class="columns">
+                <Card title="Most used" more=anchor(sorted_list(Order::Spent), "All by use")>{spent}</Card>
+                <Card title="Ending next" more=anchor(sorted_list(Order::Expiring), "All by end")>{expiring}</Card>
+            </div>
+            <Card title="Latest refusals" more=anchor("/refusals", "All refusals")>{refusals}</Card>
+        }
+        .into_any()
+    }
+}
+
+fn first_steps(attention: &Attention) -> AnyView {
+    let done = |is_done: bool| is_done.then(|| badge(Tone::Good, "Done"));
+    let (imported, allocated) = (done(attention.has_jobs), done(attention.allocations > 0));
+    let confirmed = done(attention.has_jobs && attention.unconfirmed_partitions == 0);
+    view! {
+        <Card title="Setting up">
+            <ol class="steps">
+                <li>
+                    <strong>"Import the accounting history."</strong>{imported}
+                    <p>"Export it on the cluster, then import it here with the portal's own --data folder. The "
+                        {anchor("/projects", "projects")}" show their usage at once."</p>
+                    <pre>{format!("{} > jobs.txt\n\npurser import sacct jobs.txt", purser_service::import::sacct::EXPORT_COMMAND)}</pre>
+                </li>
+                <li>
+                    <strong>"Confirm what each partition spends."</strong>{confirmed}
+                    <p>"The portal guesses CPU or GPU, and books nothing until you agree. "{anchor("/partitions", "See the partitions")}</p>
+                </li>
+                <li>
+                    <strong>"Add the current allocations."</strong>{allocated}
+                    <p>{anchor("/allocations/new", "Create them one by one")}", or import your spreadsheet:"</p>
+                    <pre>"purser import allocations allocations.csv"</pre>
+                </li>
+                <li>
+                    <strong>"Let people in."</strong>
+                    <p>"Give each a one-time link from the "{anchor("/people", "list of people")}"."</p>
+                </li>
+            </ol>
+        </Card>
+    }
+    .into_any()
+}

@@ -1,0 +1,17 @@
+//! The home page: what needs this person today.
+
+mod centre;
+mod own;
+
+use axum::response::Response;
+use purser_service::{Power, Result};
+
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let actor = visit.actor()?;
+    let is_staff = actor.can(Power::ReadAllProjects);
+    let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
+    let own = if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
+    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view))))
+}

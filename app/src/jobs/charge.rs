@@ -1,0 +1,77 @@
+//! The arithmetic of a run's hold and charge, step by step and in exact minutes.
+
+use leptos::prelude::*;
+use purser_domain::amount::grouped;
+use purser_domain::run::Waiver;
+use purser_domain::{Minutes, Rate, Standing, Unit};
+use purser_service::reports::job::JobRecord;
+
+use crate::ui::layout::{Tone, anchor, aside, notice};
+use crate::ui::table::Table;
+use crate::web::rendering;
+
+/// What it is, how it is worked out, and the result.
+type Step = (&'static str, String, String);
+
+pub(super) fn view(record: &JobRecord) -> AnyView {
+    let (job, unit) = (&record.job, rendering().unit);
+    let is_holding = job.held > Minutes::ZERO;
+    let (amount, verb) = if is_holding { (job.held, "held") } else { (job.debit, "in all") };
+    let is_known = is_holding || job.denied || !record.parts.is_empty();
+    let figure = is_known.then(|| {
+        view! { <p class="figure">{unit.figure(amount)}<span>{format!(" {} {verb}", job.resource.unit_name(unit))}</span></p> }
+    });
+    let steps = Table::new("How the cost comes about", &steps(record))
+        .text("Step", |(name, how, _)| (name.to_string(), aside(Some(how.clone()))))
+        .class("wraps")
+        .number("Result", |(_, _, result)| result.clone())
+        .view(if job.denied { "It never ran." } else { "It is charged once its end is reported." });
+    view! { {figure}{steps}{remark(record)} }.into_any()
+}
+
+fn factors(rate: Rate) -> String {
+    format!("partition factor {} × QOS factor {}", rate.partition, rate.qos)
+}
+
+fn steps(record: &JobRecord) -> Vec<Step> {
+    let minutes = |amount| Unit::Minutes.short(amount);
+    let mut steps = Vec::new();
+    if let Some(hold) = record.hold {
+        let how = format!("billing {} × limit {} min × {}", grouped(hold.billing), grouped(hold.minutes), factors(record.rate));
+        steps.push(("Held at the start", how, minutes(record.rate.hold(hold.billing, hold.minutes))));
+    }
+    let mut billed_seconds = 0;
+    for (index, part) in record.parts.iter().enumerate() {
+        let source = if part.computed { " (from the partition's weights: the export had no TRES)" } else { "" };
+        let how = format!("billing {}{source} × {} s", grouped(part.billing), grouped(part.seconds));
+        let product = part.billing * part.seconds;
+        steps.push((if index == 0 { "Used" } else { "Used after a resize" }, how, format!("{}\u{a0}s", grouped(product))));
+        billed_seconds += product;
+    }
+    if !record.parts.is_empty() {
+        let how = match record.waiver {
+            Some(Waiver::Denied) => "nothing, because the job was refused".to_owned(),
+            Some(Waiver::MachineFailure) => "nothing, because the machine failed".to_owned(),
+            None => format!("{} s × {} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate)),
+        };
+        steps.push(("Charged", how, minutes(record.charged)));
+    }
+    if record.refunded > Minutes::ZERO {
+        steps.push(("Refunded", "see the entries below".to_owned(), minutes(-record.refunded)));
+    }
+    steps
+}
+
+fn remark(record: &JobRecord) -> Option<AnyView> {
+    if let Some(failure) = record.failure.filter(|_| record.hold.is_none()) {
+        return Some(notice(Tone::Bad, ("Its start was refused. ", anchor(format!("/refusals/{failure}"), "See why"))));
+    }
+    let (tone, text) = match record.job.standing {
+        Standing::Booked => return None,
+        Standing::Unconfirmed => (Tone::Warn, "Not booked yet: a manager has to confirm which resource its partition spends."),
+        Standing::Uncovered => (Tone::Warn, "Not booked yet: no allocation covers its start. It is booked as soon as one does."),
+        Standing::Exempt => (Tone::Plain, "Not booked: the project is exempt, and no allocation covers its start."),
+        Standing::BeforeCutover => (Tone::Plain, "Not booked again: it is part of what was spent before the allocation's cut-over."),
+    };
+    Some(notice(tone, text))
+}

@@ -1,0 +1,149 @@
+//! The list of runs, with its filters in the address.
+
+use axum::body::Body;
+use axum::response::Response;
+use futures_util::{StreamExt, stream};
+use leptos::prelude::*;
+use purser_domain::duration::describe;
+use purser_domain::{JobState, Minutes, Standing};
+use purser_service::clusters::partitions;
+use purser_service::paging::{self, Paging};
+use purser_service::reports::allocations;
+use purser_service::reports::jobs::{self, Filter, Job};
+use purser_service::{Error, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::layout::{Heading, anchor, aside, button};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::csv::{self, Row};
+use crate::web::{Section, Visit, link, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let filter: Filter = visit.query()?;
+    let found = jobs::list(portal, actor, &filter, &visit.paging()).await?;
+    let mut partitions: Vec<_> = partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
+    partitions.sort();
+    partitions.dedup();
+    let allocation = match filter.allocation {
+        Some(id) => Some(allocations::get(portal, actor, id).await?),
+        None => None,
+    };
+
+    Ok(visit.page("Jobs", Section::Jobs, || {
+        let is_filtered = filter != Filter::default();
+        let empty = match is_filtered {
+            true => "No job matches these filters.",
+            false => "No jobs yet. They appear once the cluster's accounting is imported.",
+        };
+        let parent = allocation.map(|it| anchor(crate::allocations::address(&it), crate::allocations::name(&it)));
+        let title = filter.resource.map_or("Jobs".to_owned(), |it| format!("{} jobs", it.label()));
+        let states = JobState::ALL.iter().filter(|it| **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing));
+        let states = select_or("Any", states.map(|it| (it, super::state_label(*it))));
+        let standings = select_or("Any", Standing::ALL.iter().map(|it| (it, standing_label(*it))));
+        let partitions = select_or("Any", partitions.iter().map(|it| (it, it)));
+        let actions = view! {
+            {is_filtered.then(|| button("/jobs", "Clear the filters"))}
+            {button(visit.link_with("/jobs.csv", &[]), "CSV")}
+        };
+        view! {
+            <Heading title parent=parent.into_any()>{actions}</Heading>
+            <div class="card">
+                <Filters keep=&["allocation", "resource"]>
+                    <Field name="job" label="Job id" kind=Kind::Name />
+                    <Field name="user" label="User" kind=Kind::Name />
+                    <Field name="project" label="Project" kind=Kind::Name />
+                    <Field name="partition" label="Partition" kind=partitions />
+                    <Field name="state" label="State" kind=states />
+                    <Field name="standing" label="Booking" kind=standings />
+                    <Field name="from" label="Started from" kind=Kind::Date />
+                    <Field name="to" label="Started until" kind=Kind::Date />
+                </Filters>
+                {table(&found.items, true, empty)}
+                {pager(found.next)}
+            </div>
+        }
+    }))
+}
+
+fn standing_label(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Booked => "Booked",
+        Standing::Unconfirmed => "Partition unconfirmed",
+        Standing::Uncovered => "No allocation",
+        Standing::Exempt => "Exempt",
+        Standing::BeforeCutover => "Before the cut-over",
+    }
+}
+
+/// `is_full` adds the columns that a list of one's own few jobs does without.
+pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
+    let visit = rendering();
+    let now = visit.portal().now();
+    let cost = |job: &Job| match job.held {
+        Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => ("–".to_owned(), aside(None)),
+        Minutes::ZERO => (visit.unit.figure(job.debit), aside(job.standing.is_waiting().then(|| "unbooked".to_owned()))),
+        held => (visit.unit.figure(held), aside(Some("held".to_owned()))),
+    };
+    Table::new("Jobs, newest first", jobs)
+        .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), aside(it.name.clone())))
+        .only_if(is_full, |table| table.text("User", |it| it.user.clone()))
+        .text("Project", |it| anchor(link::project(&it.project), &it.project))
+        .wide_only()
+        .text("Partition", |it| it.partition.clone())
+        .wide_only()
+        .text("State", super::status_badge)
+        .text("Started (UTC)", |it| words::brief_moment(it.started_at, now))
+        .wide_only()
+        .only_if(is_full, |table| table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only())
+        .number(&format!("Cost ({})", visit.unit.symbol()), cost)
+        .view(empty)
+}
+
+/// Streams every matching run, a page at a time.
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let filter: Filter = visit.query()?;
+    let load = move |cursor| {
+        let (visit, filter) = (visit.clone(), filter.clone());
+        async move {
+            let (portal, actor) = visit.parts()?;
+            let page = jobs::list(portal, actor, &filter, &Paging { cursor, limit: Some(paging::MAX_SIZE) }).await?;
+            Ok::<_, Error>((csv::encode(page.items.iter().map(row)), page.next))
+        }
+    };
+    // The first page is loaded before the answer begins, so that a refusal is still a page.
+    let (first, next) = load(None).await?;
+    let rest = stream::try_unfold(next, move |cursor| {
+        let page = cursor.map(|cursor| load(Some(cursor)));
+        async move {
+            match page {
+                Some(page) => page.await.map(Some),
+                None => Ok(None),
+            }
+        }
+    });
+    let header = "cluster,job,raw_job,name,user,project,partition,resource,state,started_at,\
+        elapsed_seconds,standing,debit_minutes,debit_hours,held_minutes,held_hours\n";
+    let body = stream::iter([Ok(header.into()), Ok(first)]).chain(rest);
+    Ok(csv::download("jobs", Body::from_stream(body)))
+}
+
+fn row(job: &Job) -> Row {
+    Row::new()
+        .text(&job.cluster)
+        .text(&job.label)
+        .value(job.job)
+        .text(job.name.as_deref().unwrap_or_default())
+        .text(&job.user)
+        .text(&job.project)
+        .text(&job.partition)
+        .value(job.resource)
+        .value(job.state)
+        .value(job.started_at.to_rfc3339())
+        .optional(job.elapsed_seconds)
+        .value(job.standing)
+        .amount(job.debit)
+        .amount(job.held)
+}

@@ -1,0 +1,143 @@
+//! One run: its timeline, its cost, its facts and its entries.
+
+use axum::response::Response;
+use chrono::{DateTime, Duration, Utc};
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::duration::describe;
+use purser_domain::{JobState, Unit};
+use purser_service::ledger::refund;
+use purser_service::reports::job::{self, JobRecord};
+use purser_service::{Power, Result};
+
+use crate::allocations::credit::{MovementFields, movement};
+use crate::allocations::statement::kind_label;
+use crate::ui::bar::bar;
+use crate::ui::form::Form;
+use crate::ui::layout::{Card, Heading, anchor, aside, facts};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+async fn visited(visit: &Visit) -> Result<JobRecord> {
+    let (portal, actor) = visit.parts()?;
+    job::get(portal, actor, visit.parameter::<i64>()?.into()).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let record = visited(&visit).await?;
+    let job = &record.job;
+    let title = format!("Job {}", job.label);
+    let is_refundable = actor.can(Power::Refund) && job.allocation.is_some() && record.refunded < record.charged;
+
+    Ok(visit.page(&title, Section::Jobs, || {
+        let now = portal.now();
+        let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
+        let details = details(&record);
+        let entries = Table::new("Entries", &record.entries)
+            .text("Entry", |it| {
+                let is_release = it.kind == purser_domain::EntryKind::Hold && it.amount.0 < 0;
+                (if is_release { "Hold released" } else { kind_label(it.kind) }, aside(Some(it.reason.clone())))
+            })
+            .text("Booked (UTC)", |it| words::brief_moment(it.booked_at, now))
+            .text("By", |it| it.actor.clone())
+            .wide_only()
+            .number("To the balance", |it| Unit::Minutes.short(-it.amount))
+            .view("Nothing is booked for this job.");
+        let refunds = format!("/jobs/{}/refunds", job.id);
+        view! {
+            <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default() />
+            <Card title="Timeline" more=status>{timeline}</Card>
+            <div class="columns">
+                <Card title="Cost">{charge}</Card>
+                <Card title="Details">{details}</Card>
+            </div>
+            <div class="columns">
+                <Card title="In the ledger">{entries}</Card>
+                {is_refundable.then(|| view! {
+                    <Card title="Refund">
+                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields /></Form>
+                    </Card>
+                })}
+            </div>
+        }
+    }))
+}
+
+fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
+    let (job, details) = (&record.job, &record.details);
+    let is_running = job.state == JobState::Running;
+    let waited = details.submitted_at.map(|it| (job.started_at - it).num_seconds().max(0));
+    let limit = details.time_limit_minutes.map(|minutes| minutes * 60);
+    let so_far = (now - job.started_at).num_seconds().clamp(0, limit.unwrap_or(i64::MAX));
+    let ran = if is_running { so_far } else { job.elapsed_seconds.unwrap_or(0) };
+    let unused = limit.map(|limit| (limit - ran).max(0));
+
+    let spans = [
+        ("Waited", "others", waited),
+        (if is_running { "Running for" } else { "Ran for" }, "spent", Some(ran)),
+        (if is_running { "Left of its limit" } else { "Unused limit" }, "available", unused),
+    ];
+    let parts = spans.map(|(_, colour, seconds)| (colour, seconds.unwrap_or(0)));
+    let spans = spans.into_iter().filter_map(|(name, colour, seconds)| {
+        let key = view! { <span class=format!("key {colour}")></span> };
+        Some(view! { <div><dt>{key}{name}</dt><dd>{describe(seconds?)}</dd></div> })
+    });
+    let latest_end = limit.filter(|_| is_running).and_then(|it| job.started_at.checked_add_signed(Duration::try_seconds(it)?));
+    let moments = [
+        ("Submitted", details.submitted_at),
+        (if job.denied { "Refused" } else { "Started" }, Some(job.started_at)),
+        ("Ended", record.ended_at),
+        ("Ends at the latest", latest_end),
+    ];
+    let moments = moments.into_iter().filter_map(|(name, time)| {
+        Some(view! { <li><strong>{name}</strong>{time?.format("%-d %b %Y, %H:%M:%S UTC").to_string()}</li> })
+    });
+    view! {
+        <ol class="timeline">{moments.collect_view()}</ol>
+        {(!job.denied).then(|| view! {
+            <div class="overview">
+                {bar(&parts, parts.iter().map(|it| it.1).sum())}
+                <dl class="parts">{spans.collect_view()}</dl>
+            </div>
+        })}
+    }
+    .into_any()
+}
+
+fn details(record: &JobRecord) -> AnyView {
+    let (job, details) = (&record.job, &record.details);
+    let text = |text: &Option<String>| text.clone().map(IntoAny::into_any);
+    let size = [(details.nodes, "node"), (details.cpus, "core"), (details.gpus, "GPU")];
+    let size: Vec<String> = size.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun))).collect();
+    let same_id = link::to("/jobs", &[("job", &job.job.to_string())]);
+    facts(vec![
+        ("User", Some(anchor(link::to("/jobs", &[("user", &job.user)]), &job.user))),
+        ("Project", Some(anchor(link::project(&job.project), &job.project))),
+        ("Allocation", job.allocation.map(|id| anchor(format!("/allocations/{id}"), format!("{} · {}", job.project, job.resource.label())))),
+        ("Partition", Some(format!("{} on {}", job.partition, job.cluster).into_any())),
+        ("QOS", text(&details.qos)),
+        ("Reservation", text(&details.reservation)),
+        ("Size", (!size.is_empty()).then(|| size.join(", ").into_any())),
+        ("Time limit", details.time_limit_minutes.map(|it| describe(it * 60).into_any())),
+        ("Nodes", text(&details.node_list)),
+        ("Exit code", text(&details.exit_code)),
+        ("Raw job id", details.label.as_ref().map(|_| job.job.to_string().into_any())),
+        ("Other runs of this id", (record.other_runs > 0).then(|| anchor(same_id, grouped(record.other_runs)))),
+    ])
+}
+
+pub async fn refund(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let job = visited(&visit).await?.job;
+    actor.require(Power::Refund)?;
+    let refund = movement(&visit, visit.fields())?;
+    let amount = refund.amount;
+    let effect = format!("{} gets back {amount} for job {}.", job.project, job.label);
+    if let Some(review) = visit.review(effect, format!("Refund {amount}")).await? {
+        return Ok(review);
+    }
+    refund::refund(portal, actor, job.id, &refund).await?;
+    visit.done(&format!("/jobs/{}", job.id), format!("Refunded {amount}.")).await
+}

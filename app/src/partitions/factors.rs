@@ -1,0 +1,94 @@
+//! Dated charge factors. A date in the past shows what it would reprice before it does.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::counted;
+use purser_domain::{Factor, midnight};
+use purser_service::ledger::factors::{self, NewFactor, Subject};
+use purser_service::{Power, Result, clusters};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, select};
+use crate::ui::layout::{Card, Heading, anchor, aside};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let factors = factors::list(portal, actor).await?;
+    let clusters = select(clusters::list(portal, actor).await?.iter().map(|it| (&it.name, &it.name)));
+    let may_change = actor.can(Power::ConfigurePartitions);
+    Ok(visit.page("Charge factors", Section::Partitions, || {
+        let table = Table::new("Charge factors", &factors)
+            .text("For", |it| {
+                let kind = if it.subject == Subject::Qos.as_str() { "QOS" } else { "Partition" };
+                (it.name.clone(), aside(Some(format!("{kind} on {}", it.cluster))))
+            })
+            .number("Factor", |it| it.factor.to_string())
+            .text("From", |it| words::moment(it.valid_from))
+            .class("wraps")
+            .text("Set by", |it| it.set_by.clone())
+            .wide_only()
+            .view("None is set, so every factor is 1.");
+        let subjects = select([(Subject::Partition, "A partition"), (Subject::Qos, "A QOS")]);
+        view! {
+            <Heading title="Charge factors" parent=anchor("/partitions", "Partitions")
+                about="A job pays billing × time × its partition's factor × its QOS's factor, as they were at its start." />
+            <div class="columns">
+                <Card title="Factors other than 1, and their changes">{table}</Card>
+                {may_change.then(|| view! {
+                    <Card title="Set a factor">
+                        <Form id="factor" action="/factors" submit="Review the factor">
+                            <div class="row">
+                                <Field name="cluster" label="Cluster" kind=clusters />
+                                <Field name="subject" label="For" kind=subjects />
+                            </div>
+                            <div class="row">
+                                <Field name="name" label="Its name" kind=Kind::Name />
+                                <Field name="factor" label="Factor" kind=Kind::Number hint="Such as 2 or 0.5; 0 is free" />
+                            </div>
+                            <Field name="valid_from" label="From (optional)" kind=Kind::Date
+                                hint="Empty means from now on. An earlier day reprices the jobs since then" />
+                        </Form>
+                    </Card>
+                })}
+            </div>
+        }
+    }))
+}
+
+pub async fn set(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let mut fields = visit.fields();
+    let new = NewFactor {
+        cluster: fields.text("cluster", "Choose a cluster"),
+        subject: fields.choice("subject", "Choose a partition or a QOS", Subject::Partition),
+        name: fields.text("name", "Enter the name of the partition or QOS"),
+        factor: Factor(fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX)),
+        valid_from: fields.optional_date("valid_from").map(midnight),
+    };
+    fields.finish()?;
+
+    let repricing = factors::preview(portal, actor, &new).await?;
+    let from = new.valid_from.map_or("now on".to_owned(), words::moment);
+    let mut effect = format!("Jobs of {} that start from {from} get the factor {}. ", new.name, new.factor);
+    let (before, after) = (visit.unit.short(repricing.before), visit.unit.short(repricing.after));
+    let (past, button) = match repricing.runs {
+        0 => ("No job that has ended changes its price.".to_owned(), "Set the factor".to_owned()),
+        runs => {
+            let jobs = counted(runs, "job");
+            (format!("This reprices {jobs}, from {before} to {after} in all."), format!("Reprice {jobs}"))
+        }
+    };
+    // Jobs keep ending while the review is read, so only the change itself has to be the same.
+    let confirmed = visit.value(crate::web::CONFIRMED).filter(|it| it.starts_with(&effect));
+    if confirmed.is_none() {
+        effect.push_str(&past);
+        if let Some(review) = visit.review(effect, button).await? {
+            return Ok(review);
+        }
+    }
+    factors::set(portal, actor, &new, true).await?;
+    visit.done("/factors", "The factor is set.").await
+}

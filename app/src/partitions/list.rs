@@ -1,0 +1,83 @@
+//! Each cluster's partitions, with a button to confirm each guess.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::clusters::partitions::{self, Partition};
+use purser_service::clusters::{self, Cluster};
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, PostButton};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
+use crate::ui::table::Table;
+use crate::web::{Section, Visit, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::ReadAllProjects)?;
+    let clusters = clusters::list(portal, actor).await?;
+    let partitions = partitions::list(portal, actor).await?;
+    let may_change = actor.can(Power::ConfigurePartitions);
+    Ok(visit.page("Partitions", Section::Partitions, || {
+        let none = clusters.is_empty().then(|| {
+            view! { <p class="card empty">"No cluster is known yet. It arrives with the first import of sacct output."</p> }
+        });
+        view! {
+            <Heading title="Partitions" about="A job's partition decides which resource it spends. Usage is booked once that is confirmed.">
+                {button("/factors", "Charge factors")}
+            </Heading>
+            {none}
+            {clusters.iter().map(|it| cluster_card(it, &partitions, may_change)).collect_view()}
+        }
+    }))
+}
+
+fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -> AnyView {
+    let partitions: Vec<_> = partitions.iter().filter(|it| it.cluster_id == cluster.id).collect();
+    let table = Table::new(format!("Partitions of {}", cluster.name), &partitions)
+        .text("Partition", |it| match may_change {
+            true => anchor(format!("/partitions/{}", it.id), &it.name),
+            false => it.name.clone().into_any(),
+        })
+        .text("Spends", |it| it.resource.label())
+        .text("Size", |it| it.hardware.map_or("Not entered".to_owned(), super::hardware))
+        .wide_only()
+        .number("Factor", |it| it.factor.to_string())
+        .wide_only()
+        .text("Status", |it| match (it.confirmed, may_change) {
+            (true, _) => badge(Tone::Good, "Confirmed"),
+            (false, false) => badge(Tone::Warn, "Guessed"),
+            (false, true) => view! {
+                <PostButton action=format!("/partitions/{}/resource", it.id) class="primary"
+                    label=format!("Confirm {} as {}", it.name, it.resource.label())
+                    value=("resource", it.resource.to_string()) />
+            }
+            .into_any(),
+        })
+        .view("No partitions yet. They arrive with its jobs.");
+    let (id, name) = (format!("cluster{}", cluster.id), cluster.name.clone());
+    let is_open = rendering().returned().is_some_and(|it| it.form == id);
+    let action = format!("/clusters/{}/name", cluster.id);
+    view! {
+        <Card title=format!("Cluster “{}”", cluster.name)>
+            {table}
+            {may_change.then(|| view! {
+                <details open=is_open>
+                    <summary>"Rename the cluster"</summary>
+                    <Form id action submit="Rename the cluster">
+                        <Field name="name" label="Name" kind=Kind::Name default=name
+                            hint="ClusterName in slurm.conf, so that exports with a Cluster column find it" />
+                    </Form>
+                </details>
+            })}
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn rename_cluster(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let name = visit.fields().optional_text("name").unwrap_or_default();
+    clusters::rename(portal, actor, visit.parameter::<i32>()?.into(), name).await?;
+    visit.done("/partitions", "The cluster is renamed.").await
+}

@@ -1,0 +1,108 @@
+//! One partition: its resource, its nodes and its billing weights.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::Resource;
+use purser_domain::amount::format_thousandths;
+use purser_domain::duration::slurm_limit;
+use purser_domain::plan::Hardware;
+use purser_domain::price::Weights;
+use purser_service::clusters::partitions::{self, Description, Partition};
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form, select};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
+use crate::web::{Section, Visit};
+
+async fn visited(visit: &Visit) -> Result<Partition> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::ConfigurePartitions)?;
+    partitions::get(portal, actor, visit.parameter::<i32>()?.into()).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let partition = visited(&visit).await?;
+    let title = format!("{} on {}", partition.name, partition.cluster);
+    let Partition { id, resource, confirmed, hardware, weights, .. } = partition;
+    let size = move |part: fn(Hardware) -> i64| hardware.map(|it| part(it).to_string()).unwrap_or_default();
+    let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
+    let weights = weights.unwrap_or_default();
+    let max_tres = vec![("true".to_owned(), "Bill the dearest part instead of the sum".to_owned(), weights.max_tres)];
+
+    Ok(visit.page(&title, Section::Partitions, || {
+        let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
+        let resources = select([Resource::Cpu, Resource::Gpu].map(|it| (it, it.label())));
+        view! {
+            <Heading title=title.clone() parent=anchor("/partitions", "Partitions") />
+            <div class="columns lead-in">
+                <Card title="Resource" more=status>
+                    <Form id="resource" action=format!("/partitions/{id}/resource") submit="Confirm the resource">
+                        <Field name="resource" label="Its jobs spend" kind=resources default=resource.to_string()
+                            hint="If your exports have no AllocTRES, save the weights first" />
+                    </Form>
+                </Card>
+                <Card title="Nodes and weights">
+                    <Form id="description" action=format!("/partitions/{id}/description") submit="Save the partition">
+                        <p class="hint">"What-ifs use these. A job that has run is charged by Slurm's own billing."</p>
+                        <div class="row">
+                            <Field name="nodes" label="Nodes" kind=Kind::Number default=size(|it| it.nodes) />
+                            <Field name="cores_per_node" label="Cores each" kind=Kind::Number default=size(|it| it.cores_per_node) />
+                            <Field name="gpus_per_node" label="GPUs each" kind=Kind::Number default=size(|it| it.gpus_per_node) />
+                            <Field name="memory_gib_per_node" label="GiB each" kind=Kind::Number default=size(|it| it.memory_gib_per_node) />
+                        </div>
+                        <Field name="max_time_minutes" label="Longest time limit (optional)" default=max_time
+                            hint="Hours, or as MaxTime in slurm.conf: 2-00:00:00" />
+                        <div class="row">
+                            <Field name="cpu" label="Weight of a core" kind=Kind::Number default=format_thousandths(weights.cpu) />
+                            <Field name="memory_gib" label="Weight of a GiB" kind=Kind::Number default=format_thousandths(weights.memory_gib) />
+                            <Field name="gpu" label="Weight of a GPU" kind=Kind::Number default=format_thousandths(weights.gpu) />
+                        </div>
+                        <Checkboxes name="max_tres" legend="MAX_TRES" options=max_tres
+                            hint="As TRESBillingWeights and PriorityFlags in slurm.conf" />
+                    </Form>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+pub async fn confirm(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let partition = visited(&visit).await?;
+    let mut fields = visit.fields();
+    let resource = fields.choice("resource", "Choose CPU or GPU", Resource::Cpu);
+    fields.finish()?;
+    let (name, label) = (&partition.name, resource.label());
+    if partition.confirmed && partition.resource != resource {
+        let effect = format!("Every job that has ever run on {name} is moved to its project's {label} allocation.");
+        if let Some(review) = visit.review(effect, format!("Move them to {label}")).await? {
+            return Ok(review);
+        }
+    }
+    partitions::confirm(portal, actor, partition.id, resource).await?;
+    visit.done("/partitions", format!("{name} spends {label}. Its usage is booked wherever an allocation covers it.")).await
+}
+
+pub async fn describe(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let partition = visited(&visit).await?;
+    let mut fields = visit.fields();
+    let sizes = ["nodes", "cores_per_node", "gpus_per_node", "memory_gib_per_node", "max_time_minutes"];
+    let hardware = sizes.iter().any(|name| visit.value(name).is_some()).then(|| Hardware {
+        nodes: fields.count("nodes", "Enter the number of nodes"),
+        cores_per_node: fields.count("cores_per_node", "Enter the cores of one node"),
+        gpus_per_node: fields.optional_count("gpus_per_node").unwrap_or(0),
+        memory_gib_per_node: fields.optional_count("memory_gib_per_node").unwrap_or(0),
+        max_time_minutes: fields.optional_time_limit("max_time_minutes"),
+    });
+    let weights = Weights {
+        cpu: fields.thousandths("cpu", "Enter the weight of a core, or 0"),
+        memory_gib: fields.thousandths("memory_gib", "Enter the weight of a GiB, or 0"),
+        gpu: fields.thousandths("gpu", "Enter the weight of a GPU, or 0"),
+        max_tres: visit.value("max_tres").is_some(),
+    };
+    fields.finish()?;
+    partitions::describe(portal, actor, partition.id, Description { hardware, weights: Some(weights) }).await?;
+    visit.done("/partitions", format!("{} is saved.", partition.name)).await
+}

@@ -1,0 +1,119 @@
+//! The form that answers as one types. Before the wasm is there, it is a plain form.
+
+use std::time::Duration;
+
+use leptos::html;
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use leptos::task::spawn_local;
+use purser_domain::plan::Quote;
+use purser_domain::{FieldError, Unit};
+use wasm_bindgen::JsValue;
+
+use super::answer::answer_view;
+use crate::ui::control::{Control, Kind};
+
+/// The pause in typing after which the server is asked.
+const PAUSE: Duration = Duration::from_millis(200);
+
+pub type Answer = Result<Quote, Vec<FieldError>>;
+type Options = Vec<(String, String)>;
+
+/// `query` is the form as a browser would send it.
+#[server(prefix = "/fn", endpoint = "what-if", input = Json)]
+async fn ask(query: String) -> Result<Answer, ServerFnError> {
+    let visit = expect_context::<crate::web::Visit>();
+    let values: Options = serde_urlencoded::from_str(&query)?;
+    super::page::answer(&visit, &values).await.map_err(ServerFnError::new)
+}
+
+fn query_of(form: &web_sys::HtmlFormElement) -> Option<String> {
+    let data = web_sys::FormData::new_with_form(form).ok()?;
+    Some(web_sys::UrlSearchParams::new_with_str_sequence_sequence(&data).ok()?.to_string().into())
+}
+
+#[island]
+pub fn WhatIfForm(
+    partitions: Options,
+    projects: Options,
+    values: Options,
+    first_answer: Answer,
+    unit: Unit,
+) -> impl IntoView {
+    let answer = RwSignal::new(first_answer);
+    let (asked, answered) = (RwSignal::new(0_u32), RwSignal::new(0_u32));
+    let form = NodeRef::<html::Form>::new();
+
+    let send = move |turn: u32| {
+        let is_latest = move || asked.get_untracked() == turn;
+        let query = form.get_untracked().and_then(|it| query_of(&it)).filter(|_| is_latest());
+        let Some(query) = query else { return };
+        // The address follows the form, so that an answer can be linked to.
+        let _ = window().history().and_then(|history| {
+            history.replace_state_with_url(&JsValue::NULL, "", Some(&format!("?{query}")))
+        });
+        spawn_local(async move {
+            let reply = ask(query).await.unwrap_or_else(|_| {
+                let remedy = "The portal did not answer. Reload the page to try again";
+                Err(vec![FieldError::new("", remedy)])
+            });
+            if is_latest() {
+                answer.set(reply);
+                answered.set(turn);
+            }
+        });
+    };
+    let send_after = move |pause| {
+        let turn = asked.get_untracked() + 1;
+        asked.set(turn);
+        set_timeout(move || send(turn), pause);
+    };
+
+    let field = move |name: &'static str, label: &str, hint: Option<&str>, kind| {
+        let value = values.iter().find(|(key, _)| key == name).map(|(_, it)| it.clone());
+        let error = Signal::derive(move || {
+            answer.with(|it| {
+                Some(it.as_ref().err()?.iter().find(|it| it.field == name)?.message.clone())
+            })
+        });
+        let (id, label, hint) = (format!("plan-{name}"), label.to_owned(), hint.map(str::to_owned));
+        view! { <Control id name label hint kind value=value.unwrap_or_default() error /> }
+    };
+    view! {
+        <div class="columns plan">
+            <form
+                class="card form"
+                action="/plan"
+                node_ref=form
+                on:input=move |_| send_after(PAUSE)
+                on:submit=move |event| {
+                    event.prevent_default();
+                    send_after(Duration::ZERO);
+                }
+            >
+                {field("partition", "Partition", None, Kind::Select(partitions))}
+                <div class="row">
+                    {field("cpus", "Cores", None, Kind::Number)}
+                    {field("gpus", "GPUs", None, Kind::Number)}
+                    {field("memory_gib", "Memory (GiB)", None, Kind::Number)}
+                </div>
+                {field(
+                    "time_limit_minutes",
+                    "Time limit",
+                    Some("Hours, such as 4 or 1.5, or as for sbatch: 1-12:00:00"),
+                    Kind::Text,
+                )}
+                {field("project", "Project", None, Kind::Select(projects))}
+                <button class="primary">"Work it out"</button>
+            </form>
+            <section
+                class="card answer"
+                aria-label="Answer"
+                aria-live="polite"
+                aria-busy=move || (asked.get() != answered.get()).to_string()
+            >
+                {move || answer.with(|it| answer_view(it, unit))}
+            </section>
+        </div>
+    }
+}

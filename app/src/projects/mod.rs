@@ -1,0 +1,16 @@
+//! Projects: the list, one project's usage and members, and its settings.
+
+pub mod list;
+pub mod page;
+pub mod settings;
+
+use purser_service::Result;
+use purser_service::projects::{self, Project};
+
+use crate::web::Visit;
+
+/// The project that the path names.
+pub async fn visited(visit: &Visit) -> Result<Project> {
+    let (portal, actor) = visit.parts()?;
+    projects::get(portal, actor, &visit.parameter::<String>()?).await
+}

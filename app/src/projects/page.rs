@@ -1,0 +1,106 @@
+//! One project: its allocations, all of its usage whether booked or not, and its members.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::counted;
+use purser_domain::{Minutes, Resource, Standing};
+use purser_service::paging::{self, Paging};
+use purser_service::projects::{self, Member, Project};
+use purser_service::reports::allocations::{self, Filter};
+use purser_service::reports::usage::{self, Scope, Share};
+use purser_service::{Actor, Power, Result};
+
+use crate::allocations::summary;
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, notice, switch};
+use crate::ui::words;
+use crate::usage::panel::Panel;
+use crate::web::{Section, Visit, link, rendering};
+
+/// The resource that the query names, or else the first that the project has used.
+pub async fn chosen_resource(visit: &Visit, project: &Project) -> Result<(Resource, Vec<Share>)> {
+    let (portal, actor) = visit.parts()?;
+    let shares = usage::by_standing(portal, actor, project).await?;
+    let named = visit.query::<Filter>()?.resource;
+    Ok((named.or(shares.first().map(|it| it.resource)).unwrap_or(Resource::Cpu), shares))
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let project = super::visited(&visit).await?;
+    let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
+    let allocations = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let members = projects::members(portal, actor, project.id).await?;
+    let (resource, shares) = chosen_resource(&visit, &project).await?;
+    let usage = Panel::load(&visit, Scope::Project(&project, resource)).await?;
+
+    Ok(visit.page(&project.name, Section::Projects, || {
+        let here = link::project(&project.name);
+        let is_manager = actor.can(Power::MoveCredit);
+        let actions = view! {
+            {button(link::to("/jobs", &[("project", &project.name)]), "Jobs")}
+            {button(link::to("/refusals", &[("project", &project.name)]), "Refusals")}
+            {is_manager.then(|| button(format!("{here}/settings"), "Settings"))}
+        };
+        let new = link::to("/allocations/new", &[("project", &project.name)]);
+        let new = is_manager.then(|| anchor(new, "New allocation")).into_any();
+        let empty = match project.exempt {
+            true => "This project is exempt: its jobs need no allocation.",
+            false => "No allocation yet. A manager creates one.",
+        };
+        let allocations = summary::full_table(&allocations, empty);
+        let mut resources: Vec<Resource> = shares.iter().map(|it| it.resource).collect();
+        resources.dedup();
+        let resources = (resources.len() > 1).then(|| {
+            let link = |it: Resource| {
+                let to = visit.link_with(&here, &[("resource", Some(it.to_string()))]);
+                (to, format!("{} usage", it.label()), it == resource)
+            };
+            switch("Resource", resources.into_iter().map(link).collect())
+        });
+        view! {
+            <Heading title=project.name.clone() parent=anchor("/projects", "Projects")
+                about=project.title.clone().unwrap_or_default()>{actions}</Heading>
+            {shares.iter().filter_map(|share| unbooked(actor, &project, share)).collect_view()}
+            <Card title="Allocations" more=new>{allocations}</Card>
+            {resources}
+            {usage.view()}
+            {member_list(members)}
+        }
+    }))
+}
+
+/// Says what waits to be booked, and for whom it waits.
+fn unbooked(actor: &Actor, project: &Project, share: &Share) -> Option<AnyView> {
+    let (why, remedy) = match share.standing {
+        _ if share.amount == Minutes::ZERO => return None,
+        Standing::Unconfirmed => (
+            "a manager has confirmed which resource their partition spends",
+            actor.can(Power::ConfigurePartitions).then(|| anchor("/partitions", "Confirm the partitions")),
+        ),
+        Standing::Uncovered => {
+            let from = share.first_day.to_string();
+            let query = [("project", &*project.name), ("resource", share.resource.as_str()), ("from", &from)];
+            let create = || anchor(link::to("/allocations/new", &query), "Create the allocation");
+            ("an allocation covers them", actor.can(Power::MoveCredit).then(create))
+        }
+        _ => return None,
+    };
+    let unit = rendering().unit;
+    let text = format!(
+        "{} {} of {} ({}) are shown below, but will be booked only when {why}. ",
+        unit.figure(share.amount),
+        share.resource.unit_name(unit),
+        counted(share.jobs, "job"),
+        words::days(share.first_day, share.last_day),
+    );
+    Some(notice(Tone::Warn, (text, remedy)))
+}
+
+pub(super) fn member_list(members: Vec<Member>) -> AnyView {
+    let title = counted(members.len() as i64, "member");
+    let members = members.into_iter().map(|member| {
+        view! { <li title=member.full_name>{member.name}{member.is_lead.then(|| badge(Tone::Busy, "Lead"))}</li> }
+    });
+    let members = members.collect_view();
+    view! { <Card title><ul class="names">{members}</ul></Card> }.into_any()
+}

@@ -1,0 +1,168 @@
+//! Refused jobs: what each needed, what there was, who held the rest, and what would have fitted.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::grouped;
+use purser_domain::duration::{describe, slurm_limit};
+use purser_domain::{Minutes, RefusalCause};
+use purser_service::Result;
+use purser_service::reports::refusals::{self, Failure, Filter, Holder};
+
+use crate::jobs::state_badge;
+use crate::ui::bar::bar;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters};
+use crate::ui::layout::{Card, Heading, anchor, aside, facts};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::{Section, Visit, link, rendering};
+
+pub async fn list(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let filter: Filter = visit.query()?;
+    let found = refusals::list(portal, actor, &filter, &visit.paging()).await?;
+    let empty = if filter == Filter::default() { "No job has been refused." } else { "No refusal matches these filters." };
+    Ok(visit.page("Refusals", Section::Refusals, || {
+        view! {
+            <Heading title="Refusals" about="Jobs that could not be paid for when their turn came." />
+            <div class="card">
+                <Filters>
+                    <Field name="job" label="Job id" kind=Kind::Number />
+                    <Field name="user" label="User" kind=Kind::Name />
+                    <Field name="project" label="Project" kind=Kind::Name />
+                </Filters>
+                {table(&found.items, true, empty)}
+                {pager(found.next)}
+            </div>
+        }
+    }))
+}
+
+fn cause_label(cause: RefusalCause) -> &'static str {
+    match cause {
+        RefusalCause::InsufficientCredit => "Not enough credit",
+        RefusalCause::MemberCap => "Over the member's cap",
+        RefusalCause::NoAllocation => "No allocation",
+    }
+}
+
+/// `is_full` adds the columns that a list of one's own few refusals does without.
+pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
+    let now = rendering().portal().now();
+    Table::new("Refusals, newest first", failures)
+        .text("Job", |it| (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(cause_label(it.cause).to_owned()))))
+        .text("When (UTC)", |it| words::brief_moment(it.started_at, now))
+        .wide_only()
+        .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
+        .text("Project", |it| anchor(link::project(&it.project), &it.project))
+        .wide_only()
+        .amount("Needed", |it| it.needed)
+        .amount("Available", |it| it.available)
+        .only_if(is_full, |table| {
+            let fitted = |it: &Failure| it.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
+            table.number("Limit that would have fitted", fitted).wide_only()
+        })
+        .view(empty)
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
+    let title = format!("Job {} was refused", failure.job);
+    Ok(visit.page(&title, Section::Refusals, || {
+        let about = format!("{} · {}", failure.user, words::moment(failure.started_at));
+        let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
+        let holders = failure.allocation.map(|_| holder_table(&failure, &holders));
+        let cause = cause_label(failure.cause);
+        view! {
+            <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about />
+            <div class="columns">
+                <Card title=cause>{why}</Card>
+                <Card title="What would work">{remedies}</Card>
+            </div>
+            <div class="columns">
+                {holders.map(|table| view! { <Card title="Running jobs that held the rest">{table}</Card> })}
+                <Card title="Details">{details}</Card>
+            </div>
+        }
+    }))
+}
+
+fn why(failure: &Failure) -> AnyView {
+    let unit = rendering().unit;
+    let Failure { needed, available, held, project, partition, .. } = failure;
+    let (needs, has) = (unit.short(*needed), unit.short(*available));
+    let sentence = match failure.cause {
+        RefusalCause::InsufficientCredit => format!("It needed {needs}, but {project} had {has} available."),
+        RefusalCause::MemberCap => format!("It needed {needs}, but {} had {has} left under their cap.", failure.user),
+        RefusalCause::NoAllocation => format!("It needed {needs}, but no allocation of {project} covered {partition} then."),
+    };
+    let rows = [("Needed", "series-6", *needed), ("Available", "series-1", *available), ("Held by running jobs", "held", *held)];
+    let whole = *needed.max(held);
+    let bars = Table::new("Figures at the refusal", &rows)
+        .text("At the refusal", |(name, ..)| *name)
+        .text("Compared", |(_, colour, amount)| view! { <span class="meter ranked">{bar(&[(colour, amount.0)], whole.0)}</span> })
+        .class("grows")
+        .amount(failure.resource.label(), |(.., amount)| *amount)
+        .view("");
+    let arithmetic = format!(
+        "A job must be able to pay for its whole time limit: billing {} × {} min × factors {} and {} = {} min.",
+        grouped(failure.billing),
+        grouped(failure.time_limit_minutes),
+        failure.rate.partition,
+        failure.rate.qos,
+        grouped(needed.0),
+    );
+    view! { <p class="lead">{sentence}</p>{bars}<p class="hint">{arithmetic}</p> }.into_any()
+}
+
+fn remedies(failure: &Failure) -> AnyView {
+    let shorter = match failure.longest_limit_minutes {
+        Some(minutes) => view! {
+            <li>
+                <strong>"Ask for less time. "</strong>
+                {format!(
+                    "The longest limit that would have fitted is {}, instead of {}: ",
+                    describe(minutes * 60),
+                    describe(failure.time_limit_minutes * 60),
+                )}
+                <code>{format!("--time={}", slurm_limit(minutes))}</code>
+            </li>
+        }
+        .into_any(),
+        None => view! { <li>"No time limit would have fitted, not even one minute."</li> }.into_any(),
+    };
+    let waiting_helps = failure.available + failure.held >= failure.needed && failure.held > Minutes::ZERO;
+    let wait = waiting_helps.then(|| {
+        view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
+    });
+    let (ask, whom) = match failure.cause {
+        RefusalCause::InsufficientCredit => ("Get more credit. ", "The project's lead can ask a manager for it."),
+        RefusalCause::MemberCap => ("Have the cap raised. ", "Ask the project's lead."),
+        RefusalCause::NoAllocation => ("Use another account or partition, or get an allocation. ", "The project's lead can ask a manager for one."),
+    };
+    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}</li></ul> }.into_any()
+}
+
+fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
+    let rest = failure.held - holders.iter().map(|it| it.held).sum();
+    let rest = (rest > Minutes::ZERO).then(|| format!("Smaller jobs held {} more.", rendering().unit.short(rest)));
+    let table = Table::new("Running jobs at the refusal", holders)
+        .text("Job", |it| (anchor(format!("/jobs/{}", it.run), &it.label), aside(it.name.clone())))
+        .text("User", |it| it.user.clone())
+        .text("Now", |it| state_badge(it.state))
+        .wide_only()
+        .amount("Held then", |it| it.held)
+        .view("No job was holding any of it.");
+    view! { {table}{rest.map(|text| view! { <p class="hint">{text}</p> })} }.into_any()
+}
+
+fn details(failure: &Failure) -> AnyView {
+    let allocation = |id| anchor(format!("/allocations/{id}"), format!("{} · {}", failure.project, failure.resource.label()));
+    facts(vec![
+        ("Project", Some(anchor(link::project(&failure.project), &failure.project))),
+        ("Allocation", failure.allocation.map(allocation)),
+        ("Partition", Some(format!("{} on {}", failure.partition, failure.cluster).into_any())),
+        ("Message to Slurm", Some(view! { <code>{failure.message.clone()}</code> }.into_any())),
+    ])
+}

@@ -1,0 +1,196 @@
+//! The one form component. It posts without wasm, keeps what was typed, and books once.
+
+use leptos::prelude::*;
+use purser_domain::FieldError;
+use purser_service::accounts::new_secret;
+
+use super::control::{Control, Kind};
+use crate::web::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, rendering};
+
+/// What the fields of the form that is being rendered show.
+#[derive(Clone)]
+struct State {
+    form: String,
+    /// `None` in a fresh form, whose fields have their defaults.
+    values: Option<Vec<(String, String)>>,
+    errors: Vec<FieldError>,
+}
+
+impl State {
+    fn values(&self, name: &str) -> Option<Vec<String>> {
+        let named = self.values.as_ref()?.iter().filter(|(key, _)| key == name);
+        Some(named.map(|(_, value)| value.clone()).collect())
+    }
+
+    fn error(&self, name: &str) -> Option<String> {
+        self.errors.iter().find(|it| it.field == name).map(|it| it.message.clone())
+    }
+}
+
+pub fn hidden(name: &'static str, value: impl ToString) -> AnyView {
+    view! { <input type="hidden" name=name value=value.to_string() /> }.into_any()
+}
+
+#[component]
+pub fn Form(
+    /// Unique on its page.
+    #[prop(into)]
+    id: String,
+    #[prop(into)] action: String,
+    /// The button names its effect.
+    #[prop(into)]
+    submit: String,
+    children: Children,
+) -> impl IntoView {
+    let visit = rendering();
+    let returned = visit.returned().filter(|it| it.form == id).cloned();
+    let review = returned.as_ref().and_then(|it| it.review.clone());
+    let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
+    provide_context(State { form: id.clone(), values, errors: errors.unwrap_or_default() });
+    let fields = children();
+
+    let ending = match review {
+        None => view! { <button class="primary">{submit}</button> }.into_any(),
+        Some((effect, button)) => view! {
+            <div class="review" role="group" aria-label="Review" tabindex="-1" autofocus>
+                <p>{effect.clone()}</p>
+                {hidden(CONFIRMED, effect)}
+                <p class="actions">
+                    <button class="primary">{button}</button>
+                    <a class="button" href=visit.here()>"Cancel"</a>
+                </p>
+            </div>
+        }
+        .into_any(),
+    };
+    view! {
+        <form id=id.clone() class="form" method="post" action=action novalidate>
+            {hidden(FORM, &id)}
+            {hidden(RETURN_TO, visit.here())}
+            {hidden(RETRY_KEY, new_secret().unwrap_or_default())}
+            {fields}
+            {ending}
+        </form>
+    }
+    .into_any()
+}
+
+/// A form that narrows the page it is on, so that every view has an address.
+#[component]
+pub fn Filters(
+    #[prop(default = "Filter")] submit: &'static str,
+    /// Parts of the query that it has no field for, and keeps.
+    #[prop(optional)]
+    keep: &'static [&'static str],
+    /// The page that it leads to, if not this one.
+    #[prop(optional)]
+    path: Option<&'static str>,
+    /// Where on that page.
+    #[prop(optional)]
+    anchor: &'static str,
+    children: Children,
+) -> impl IntoView {
+    let visit = rendering();
+    let values = Some(visit.values.clone());
+    provide_context(State { form: "filter".to_owned(), values, errors: Vec::new() });
+    let kept = keep.iter().filter_map(|name| Some(hidden(name, visit.value(name)?)));
+    view! {
+        <form class="filters" action=format!("{}{anchor}", path.unwrap_or(visit.uri.path()))>
+            {kept.collect_view()}
+            {children()}
+            <button>{submit}</button>
+        </form>
+    }
+    .into_any()
+}
+
+/// `name` is the field's name in the use case, so that its errors find it.
+#[component]
+pub fn Field(
+    name: &'static str,
+    #[prop(into)] label: String,
+    #[prop(optional, into)] hint: Option<String>,
+    #[prop(optional)] kind: Kind,
+    #[prop(optional, into)] default: String,
+) -> impl IntoView {
+    let state = expect_context::<State>();
+    let value = state.values(name).map_or(default, |mut values| values.pop().unwrap_or_default());
+    let id = format!("{}-{name}", state.form);
+    view! { <Control id name label hint kind value error=state.error(name) /> }.into_any()
+}
+
+/// Checkboxes of one name: each one's value, label, and whether a fresh form ticks it.
+#[component]
+pub fn Checkboxes(
+    name: &'static str,
+    legend: &'static str,
+    #[prop(optional)] hint: Option<&'static str>,
+    options: Vec<(String, String, bool)>,
+) -> impl IntoView {
+    let state = expect_context::<State>();
+    let ticked = state.values(name);
+    let boxes = options.into_iter().map(|(value, label, default)| {
+        let checked = ticked.as_ref().map_or(default, |ticked| ticked.contains(&value));
+        view! { <label><input type="checkbox" name=name value=value checked=checked />{label}</label> }
+    });
+    view! {
+        <fieldset class="field" id=format!("{}-{name}", state.form)>
+            <legend>{legend}</legend>
+            <div class="choices">{boxes.collect_view()}</div>
+            <p class="error">{state.error(name)}</p>
+            {hint.map(|hint| view! { <p class="hint">{hint}</p> })}
+        </fieldset>
+    }
+    .into_any()
+}
+
+/// A form that is only its button.
+#[component]
+pub fn PostButton(
+    #[prop(into)] action: String,
+    #[prop(into)] label: String,
+    #[prop(optional)] class: &'static str,
+    #[prop(optional)] value: Option<(&'static str, String)>,
+) -> impl IntoView {
+    let visit = rendering();
+    // A page that answers a form has no address of its own to come back to.
+    let is_answer = visit.method == axum::http::Method::POST;
+    let back = if is_answer { visit.return_to().to_owned() } else { visit.here() };
+    view! {
+        <form method="post" action=action>
+            {hidden(RETURN_TO, back)}
+            {value.map(|(name, value)| hidden(name, value))}
+            <button class=class>{label}</button>
+        </form>
+    }
+    .into_any()
+}
+
+/// Stands above the heading, takes the focus, and links to each field.
+#[component]
+pub fn ErrorSummary() -> impl IntoView {
+    let returned = rendering().returned().filter(|it| !it.errors.is_empty()).cloned();
+    returned.map(|returned| {
+        let items = returned.errors.into_iter().map(|error| {
+            let target = format!("#{}-{}", returned.form, error.field);
+            view! { <li><a href=target.trim_end_matches('-').to_owned()>{error.message}</a></li> }
+        });
+        view! {
+            <div class="notice bad summary" role="alert" tabindex="-1" autofocus>
+                <strong>"There is a problem"</strong>
+                <ul>{items.collect_view()}</ul>
+            </div>
+        }
+    })
+}
+
+/// Options whose value is their own text form.
+pub fn select<T: ToString>(options: impl IntoIterator<Item = (T, impl ToString)>) -> Kind {
+    Kind::Select(options.into_iter().map(|(value, label)| (value.to_string(), label.to_string())).collect())
+}
+
+/// The same, after a first option that chooses nothing.
+pub fn select_or<T: ToString>(none: &str, options: impl IntoIterator<Item = (T, impl ToString)>) -> Kind {
+    let options = options.into_iter().map(|(value, label)| (value.to_string(), label.to_string()));
+    select(std::iter::once((String::new(), none.to_owned())).chain(options))
+}

@@ -1,0 +1,123 @@
+//! Tables with a caption, scoped headers and right-aligned numbers, built column by column.
+
+use leptos::prelude::*;
+use purser_domain::Minutes;
+
+use crate::web::rendering;
+
+struct Column {
+    heading: String,
+    class: String,
+    cells: std::vec::IntoIter<AnyView>,
+    total: Option<String>,
+}
+
+pub struct Table<'a, R> {
+    caption: String,
+    rows: &'a [R],
+    columns: Vec<Column>,
+}
+
+impl<'a, R> Table<'a, R> {
+    /// The first column heads the rows.
+    pub fn new(caption: impl ToString, rows: &'a [R]) -> Self {
+        Self { caption: caption.to_string(), rows, columns: Vec::new() }
+    }
+
+    pub fn text<V: IntoAny>(mut self, heading: &str, cell: impl Fn(&R) -> V) -> Self {
+        let cells: Vec<AnyView> = self.rows.iter().map(|row| cell(row).into_any()).collect();
+        let (heading, cells) = (heading.to_owned(), cells.into_iter());
+        self.columns.push(Column { heading, class: String::new(), cells, total: None });
+        self
+    }
+
+    pub fn number<V: IntoAny>(self, heading: &str, cell: impl Fn(&R) -> V) -> Self {
+        self.text(heading, cell).class("number")
+    }
+
+    /// In the reader's unit, which the heading names.
+    pub fn amount<A: Into<Option<Minutes>>>(self, heading: &str, cell: impl Fn(&R) -> A) -> Self {
+        let unit = rendering().unit;
+        let figure = |row: &R| cell(row).into().map(|amount| unit.figure(amount));
+        self.number(&format!("{heading} ({})", unit.symbol()), figure)
+    }
+
+    /// Leaves the last column out on a phone.
+    pub fn wide_only(self) -> Self {
+        self.class("wide-only")
+    }
+
+    pub fn class(mut self, class: &str) -> Self {
+        if let Some(column) = self.columns.last_mut() {
+            column.class = format!("{} {class}", column.class).trim_start().to_owned();
+        }
+        self
+    }
+
+    /// What stands under the last column.
+    pub fn total(mut self, total: impl ToString) -> Self {
+        if let Some(column) = self.columns.last_mut() {
+            column.total = Some(total.to_string());
+        }
+        self
+    }
+
+    pub fn only_if(self, is_shown: bool, add: impl FnOnce(Self) -> Self) -> Self {
+        if is_shown { add(self) } else { self }
+    }
+
+    /// `empty` says why there are no rows, or how the first one comes about.
+    pub fn view(self, empty: &str) -> AnyView {
+        render(self.caption, self.rows.len(), self.columns, empty)
+    }
+}
+
+fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -> AnyView {
+    if rows == 0 {
+        return view! { <p class="empty">{empty.to_owned()}</p> }.into_any();
+    }
+    let class = |column: &Column| Some(column.class.clone()).filter(|it| !it.is_empty());
+    let cell = |index: usize, column: &Column, content: AnyView| match index {
+        0 => view! { <th scope="row" class=class(column)>{content}</th> }.into_any(),
+        _ => view! { <td class=class(column)>{content}</td> }.into_any(),
+    };
+    let head = columns.iter().map(|it| view! { <th scope="col" class=class(it)>{it.heading.clone()}</th> });
+    let head = head.collect_view();
+    let foot = columns.iter().any(|it| it.total.is_some()).then(|| {
+        let cells = columns.iter().enumerate().map(|(index, it)| cell(index, it, it.total.clone().into_any()));
+        view! { <tfoot><tr>{cells.collect_view()}</tr></tfoot> }
+    });
+    let body = (0..rows).map(|_| {
+        let cells = columns.iter_mut().enumerate().filter_map(|(index, column)| {
+            let content = column.cells.next()?;
+            Some(cell(index, column, content))
+        });
+        view! { <tr>{cells.collect_view()}</tr> }
+    });
+    let label = format!("Table: {caption}");
+    view! {
+        <div class="table" role="group" aria-label=label tabindex="0">
+            <table>
+                <caption>{caption}</caption>
+                <thead><tr>{head}</tr></thead>
+                <tbody>{body.collect_view()}</tbody>
+                {foot}
+            </table>
+        </div>
+    }
+    .into_any()
+}
+
+/// Links to the first and to the next page of a list.
+pub fn pager(next: Option<String>) -> AnyView {
+    let visit = rendering();
+    let link = |cursor, label| {
+        let to = visit.link_with(visit.uri.path(), &[("cursor", cursor)]);
+        view! { <a class="button" href=to>{label}</a> }
+    };
+    let first = visit.value("cursor").map(|_| link(None, "First page"));
+    let next = next.map(|cursor| link(Some(cursor), "Next page"));
+    (first.is_some() || next.is_some())
+        .then(|| view! { <nav class="actions pager" aria-label="Pages">{first}{next}</nav> })
+        .into_any()
+}

@@ -1,0 +1,160 @@
+//! Debits per user, ranked and over time, with a choice of period.
+
+use chrono::{Duration, NaiveDate};
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::grouped;
+use purser_service::Result;
+use purser_service::reports::usage::{self, Scope, Usage, UserUsage};
+
+use super::stacked::{self, Palette};
+use crate::chart::Chart;
+use crate::ui::bar::{bar, percent};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters};
+use crate::ui::layout::{Card, anchor, aside, switch};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Visit, link, rendering};
+
+/// The rest of a large class is one click away.
+const RANKED_AT_FIRST: usize = 12;
+
+pub struct Panel {
+    usage: Usage,
+    palette: Palette,
+    chart: Chart,
+    /// The jobs page's filters for this scope and period.
+    jobs_filter: Vec<(&'static str, String)>,
+    /// The presets count back from here.
+    last_day: NaiveDate,
+}
+
+impl Panel {
+    pub async fn load(visit: &Visit, scope: Scope<'_>) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let days = visit.query()?;
+        let usage = usage::by_user(portal, actor, scope, days).await?;
+        let palette = Palette::of(&usage.users);
+        let by_day = usage::by_day(portal, actor, scope, days, Some(&palette.users())).await?;
+
+        let today = portal.now().date_naive();
+        let (resource, last_day, mut jobs_filter) = match scope {
+            Scope::Allocation(it) => (it.resource, today.min(it.period().to), vec![("allocation", it.id.to_string())]),
+            Scope::Project(it, resource) => {
+                (resource, today, vec![("project", it.name.clone()), ("resource", resource.to_string())])
+            }
+        };
+        let ends = [("from", days.from), ("to", days.to)];
+        jobs_filter.extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
+        let csv = visit.link_with(&format!("{}/days.csv", visit.uri.path()), &[]);
+        let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
+        Ok(Self { usage, palette, chart, jobs_filter, last_day })
+    }
+
+    pub fn view(self) -> AnyView {
+        let visit = rendering();
+        let days = words::days(self.usage.period.from, self.usage.period.to);
+        let presets = self.presets();
+        let is_empty = self.usage.users.is_empty();
+        let csv = anchor(visit.link_with(&format!("{}/users.csv", visit.uri.path()), &[]), "CSV");
+        let ranked = self.ranked();
+        let over_time = (!is_empty).then(|| self.chart.view());
+        view! {
+            <Card id="usage" title=format!("Debits per user, {days}")>
+                <div class="toolbar">
+                    {presets}
+                    <Filters submit="Show" keep=&["resource"] anchor="#usage">
+                        <Field name="from" label="First day" kind=Kind::Date />
+                        <Field name="to" label="Last day" kind=Kind::Date />
+                    </Filters>
+                </div>
+                {over_time}
+                <div class="card-head"><h3>"Ranked"</h3>{csv}</div>
+                {ranked}
+            </Card>
+        }
+        .into_any()
+    }
+
+    fn presets(&self) -> AnyView {
+        let visit = rendering();
+        let presets = [("All", None), ("90 days", Some(90)), ("30 days", Some(30)), ("7 days", Some(7))];
+        let links = presets.map(|(label, days)| {
+            let from = days.map(|days| (self.last_day - Duration::days(days - 1)).to_string());
+            let to = days.map(|_| self.last_day.to_string());
+            let is_current = (visit.value("from"), visit.value("to")) == (from.as_deref(), to.as_deref());
+            let address = visit.link_with(visit.uri.path(), &[("from", from), ("to", to)]);
+            (format!("{address}#usage"), label.to_owned(), is_current)
+        });
+        switch("Period", links.into())
+    }
+
+    fn ranked(&self) -> AnyView {
+        let visit = rendering();
+        let users = &self.usage.users;
+        let total: Minutes = users.iter().map(|it| it.debit).sum();
+        let largest = users.first().map_or(0, |it| it.debit.0);
+        let shown = if visit.value("users").is_some() { users.len() } else { RANKED_AT_FIRST };
+        let mut rows: Vec<Ranked> = users.iter().take(shown).map(|it| self.row(it)).collect();
+        if let Some(rest) = users.get(shown..).filter(|rest| !rest.is_empty()) {
+            let all = visit.link_with(visit.uri.path(), &[("users", Some("all".to_owned()))]);
+            rows.push(Ranked {
+                name: format!("{} others", grouped(rest.len() as i64)),
+                about: Some("Show them all".to_owned()),
+                address: format!("{all}#usage"),
+                colour: stacked::OTHERS,
+                jobs: rest.iter().map(|it| it.jobs).sum(),
+                debit: rest.iter().map(|it| it.debit).sum(),
+                held: rest.iter().map(|it| it.held).sum(),
+                cap: None,
+            });
+        }
+        let largest = rows.iter().map(|it| it.debit.0).fold(largest, i64::max);
+        let held: Minutes = users.iter().map(|it| it.held).sum();
+        Table::new("Debits per user", &rows)
+            .text("User", |it| (anchor(&it.address, &it.name), aside(it.about.clone())))
+            .total("Total")
+            .text("Share", |it| {
+                let share = percent(it.debit.0, total.0);
+                view! { <span class="meter ranked">{bar(&[(it.colour, it.debit.0)], largest)}<span>{share}</span></span> }
+            })
+            .class("grows")
+            .amount("Debit", |it| it.debit)
+            .total(visit.unit.figure(total))
+            .only_if(held > Minutes::ZERO, |table| {
+                table.amount("Held now", |it| it.held).total(visit.unit.figure(held)).wide_only()
+            })
+            .only_if(rows.iter().any(|it| it.cap.is_some()), |table| table.amount("Cap", |it| it.cap))
+            .number("Jobs", |it| grouped(it.jobs))
+            .total(grouped(users.iter().map(|it| it.jobs).sum()))
+            .wide_only()
+            .view("No job that started in this period has ended.")
+    }
+
+    fn row(&self, user: &UserUsage) -> Ranked {
+        let filter = self.jobs_filter.iter().map(|(name, value)| (*name, value.as_str()));
+        Ranked {
+            name: user.user.clone(),
+            about: user.full_name.clone(),
+            address: link::to("/jobs", &filter.chain([("user", &*user.user)]).collect::<Vec<_>>()),
+            colour: self.palette.colour(user.id),
+            jobs: user.jobs,
+            debit: user.debit,
+            held: user.held,
+            cap: user.cap,
+        }
+    }
+}
+
+/// One user, or the sum of those not listed.
+struct Ranked {
+    name: String,
+    about: Option<String>,
+    address: String,
+    colour: &'static str,
+    jobs: i64,
+    debit: Minutes,
+    held: Minutes,
+    cap: Option<Minutes>,
+}

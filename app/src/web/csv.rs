@@ -1,0 +1,68 @@
+//! Downloads that a spreadsheet opens without running anything.
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use purser_domain::Minutes;
+
+pub struct Row(Vec<String>);
+
+impl Row {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Anything that a person may have written. The apostrophe keeps a formula as text.
+    pub fn text(mut self, text: &str) -> Self {
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+        self.0.push(if is_formula { format!("'{text}") } else { text.to_owned() });
+        self
+    }
+
+    /// A number, a date, or one of our own words.
+    pub fn value(self, value: impl ToString) -> Self {
+        self.optional(Some(value))
+    }
+
+    pub fn optional(mut self, value: Option<impl ToString>) -> Self {
+        self.0.push(value.map(|it| it.to_string()).unwrap_or_default());
+        self
+    }
+
+    /// Two columns: exact minutes, and rounded hours.
+    pub fn amount(self, amount: Minutes) -> Self {
+        self.value(amount.0).value(amount.hours())
+    }
+}
+
+pub fn encode(rows: impl IntoIterator<Item = Row>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.0).expect("rows of one length, written to memory");
+    }
+    writer.into_inner().unwrap_or_default()
+}
+
+pub fn file(name: &str, header: &str, rows: impl IntoIterator<Item = Row>) -> Response {
+    download(name, [format!("{header}\n").into_bytes(), encode(rows)].concat().into())
+}
+
+pub fn download(name: &str, body: Body) -> Response {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),
+    ];
+    (headers, body).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_become_text_and_negative_amounts_stay_numbers() {
+        let row = Row::new().text("=1+1").text(" @x").text("a,\"b\"").amount(Minutes(-240));
+        assert_eq!(encode([row]), b"'=1+1,' @x,\"a,\"\"b\"\"\",-240,-4\n");
+    }
+}

@@ -1,0 +1,57 @@
+//! Turns an error into what the person sees: their form again, the sign-in page, or an explanation.
+
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_service::Error;
+
+use super::{FORM, Section, Visit, link};
+
+pub fn status_of(error: &Error) -> StatusCode {
+    StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl Visit {
+    pub async fn fail(&self, mut error: Error) -> Response {
+        let is_form = self.method == Method::POST;
+        if let Error::NotSignedIn = error {
+            let next = if is_form { self.return_to().to_owned() } else { self.here() };
+            let query = [("next", next.as_str())];
+            return Redirect::to(&link::to("/sign-in", &query[..usize::from(next != "/")])).into_response();
+        }
+        let errors = error.field_errors();
+        if is_form && !errors.is_empty() && self.value(FORM).is_some() {
+            match self.send_back(errors, None).await {
+                Ok(response) => return response,
+                Err(next) => error = next,
+            }
+        }
+
+        let heading = match error {
+            Error::NotFound(_) => "Not found",
+            Error::Forbidden(_) => "Not yours to do",
+            Error::Unavailable => "The portal is not available",
+            Error::Internal { .. } => "Something went wrong",
+            _ => "That did not work",
+        };
+        let message = match &error {
+            Error::NotFound("page") => "No page has this address. Check it for a typing mistake.".to_owned(),
+            other => format!("{}.", other.to_string().trim_end_matches('.')),
+        };
+        let without_query = self.uri.query().map(|_| self.uri.path().to_owned());
+        let retry = without_query.filter(|_| matches!(error, Error::Invalid(_)));
+        let page = self.page(heading, Section::None, || {
+            view! {
+                <div class="narrow card">
+                    <h1>{heading}</h1>
+                    <p>{message}</p>
+                    <p class="actions">
+                        {retry.map(|to| view! { <a class="button" href=to>"Clear the filters"</a> })}
+                        <a class="button" href="/">"Go to the home page"</a>
+                    </p>
+                </div>
+            }
+        });
+        (status_of(&error), page).into_response()
+    }
+}

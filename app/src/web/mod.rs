@@ -1,0 +1,32 @@
+//! What every handler shares: the request, the page around its view, forms, links and CSV.
+
+pub mod csv;
+mod failure;
+mod fields;
+pub mod link;
+mod shell;
+mod submission;
+mod visit;
+
+use purser_service::Portal;
+
+pub use failure::status_of;
+pub use fields::Fields;
+pub use shell::{Section, rendering};
+pub use submission::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};
+pub use visit::Visit;
+
+pub struct Site {
+    pub portal: Portal,
+    /// The folder from which styles, script and wasm are served.
+    pub assets: String,
+    /// Those who can sign in with one click. Empty except in the demo.
+    pub demo_people: Vec<DemoPerson>,
+}
+
+#[derive(Clone)]
+pub struct DemoPerson {
+    pub role: &'static str,
+    pub user: &'static str,
+    pub about: &'static str,
+}

@@ -1,0 +1,133 @@
+//! The document around each page's view.
+
+use axum::response::{Html, IntoResponse, Response};
+use leptos::prelude::*;
+use purser_domain::Unit;
+use purser_service::{Actor, Power};
+
+use super::Visit;
+use crate::ui::form::{ErrorSummary, PostButton};
+
+/// Which entry of the navigation a page belongs to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Section {
+    None,
+    Home,
+    Allocations,
+    Projects,
+    Jobs,
+    Refusals,
+    Plan,
+    Partitions,
+    People,
+}
+
+/// The visit whose page is being rendered.
+pub fn rendering() -> Visit {
+    expect_context()
+}
+
+impl Visit {
+    /// Renders a complete page. Handlers load their data first, so nothing here waits.
+    pub fn page<V: IntoView + 'static>(&self, title: &str, section: Section, view: impl FnOnce() -> V) -> Response {
+        let owner = Owner::new_root(None);
+        let html = owner.with(|| {
+            provide_context(self.clone());
+            document(self, title, section, view().into_any())
+        });
+        owner.unset();
+        Html(html).into_response()
+    }
+
+    /// The form that was sent back to this page, if any.
+    pub fn returned(&self) -> Option<&super::Returned> {
+        self.flash.as_ref()?.returned.as_ref()
+    }
+}
+
+fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> String {
+    let notice = visit.flash.as_ref().and_then(|it| it.notice.clone());
+    let body = view! {
+        <body>
+            <a class="skip" href="#main">"Skip to the content"</a>
+            {masthead(visit, section)}
+            <main id="main">
+                <ErrorSummary />
+                {notice.map(|text| view! { <p class="notice good" role="status">{text}</p> })}
+                {content}
+            </main>
+        </body>
+    }
+    .to_html();
+
+    let has_errors = visit.returned().is_some_and(|form| !form.errors.is_empty());
+    let title = format!("{}{title} · Purser", if has_errors { "Error: " } else { "" });
+    let asset = |name: &str| format!("{}/{name}", visit.site.assets);
+    let script = body.contains("<leptos-island").then(|| {
+        view! {
+            <link rel="modulepreload" href=asset("app.js") />
+            <script type="module" src=asset("boot.js")></script>
+        }
+    });
+    let head = view! {
+        <head>
+            <meta charset="utf-8" />
+            <meta name="viewport" content="width=device-width, initial-scale=1" />
+            <title>{title}</title>
+            <link rel="icon" href=asset("icon.svg") />
+            <link rel="stylesheet" href=asset("style.css") />
+            {script}
+        </head>
+    };
+    format!("<!DOCTYPE html><html lang=\"en\">{}{body}</html>", head.to_html())
+}
+
+fn masthead(visit: &Visit, section: Section) -> AnyView {
+    let is_demo = !visit.site.demo_people.is_empty();
+    let actor = visit.actor().ok();
+    view! {
+        <header class="masthead">
+            <a class="brand" href="/">
+                <img src=format!("{}/icon.svg", visit.site.assets) alt="" width="24" height="24" />
+                "Purser"
+                {is_demo.then(|| view! { <span class="badge">"Demo"</span> })}
+            </a>
+            {actor.map(|actor| navigation(actor, section))}
+            {actor.map(|actor| own_menu(actor, visit.unit))}
+        </header>
+    }
+    .into_any()
+}
+
+fn navigation(actor: &Actor, current: Section) -> AnyView {
+    let is_staff = actor.can(Power::ReadAllProjects);
+    let entries = [
+        (Section::Home, "/", "Home", true),
+        (Section::Allocations, "/allocations?current=true", "Allocations", true),
+        (Section::Projects, "/projects", "Projects", true),
+        (Section::Jobs, "/jobs", "Jobs", true),
+        (Section::Refusals, "/refusals", "Refusals", true),
+        (Section::Plan, "/plan", "What if", true),
+        (Section::Partitions, "/partitions", "Partitions", is_staff),
+        (Section::People, "/people", "People", is_staff),
+    ];
+    let links = entries.into_iter().filter(|entry| entry.3).map(|(section, to, label, _)| {
+        view! { <a href=to aria-current=(section == current).then_some("page")>{label}</a> }
+    });
+    view! { <nav aria-label="Main">{links.collect_view()}</nav> }.into_any()
+}
+
+fn own_menu(actor: &Actor, unit: Unit) -> AnyView {
+    let (other, label) = match unit {
+        Unit::Hours => (Unit::Minutes, "Show minutes"),
+        Unit::Minutes => (Unit::Hours, "Show hours"),
+    };
+    view! {
+        <div class="own">
+            <PostButton action="/account/unit" label class="quiet" value=("unit", other.to_string()) />
+            <a href="/account" title="Your account">{actor.name.clone()}</a>
+            <PostButton action="/sign-out" label="Sign out" class="quiet" />
+        </div>
+    }
+    .into_any()
+}

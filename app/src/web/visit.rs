@@ -1,0 +1,172 @@
+//! One request, and who made it.
+
+use std::net::{IpAddr, SocketAddr};
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, Uri, header};
+use purser_domain::Unit;
+use purser_service::accounts::sign_in::SignedIn;
+use purser_service::paging::Paging;
+use purser_service::{Actor, Error, Portal, Result};
+use serde::de::DeserializeOwned;
+use tower_sessions::Session;
+
+use super::submission::Flash;
+use super::{Fields, Site, link};
+
+const MAX_FORM_BYTES: usize = 64 * 1024;
+const SIGNED_IN: &str = "signed_in";
+const UNIT: &str = "unit";
+
+#[derive(Clone)]
+pub struct Visit(Arc<Request>);
+
+pub struct Request {
+    pub site: Arc<Site>,
+    pub method: Method,
+    pub uri: Uri,
+    pub unit: Unit,
+    pub address: Option<IpAddr>,
+    /// What a posted form holds, or else the query; without empty values.
+    pub values: Vec<(String, String)>,
+    pub(super) session: Session,
+    /// What the form before this page left for it.
+    pub(super) flash: Option<Flash>,
+    headers: HeaderMap,
+    parameter: Option<String>,
+    actor: Option<Actor>,
+}
+
+impl Deref for Visit {
+    type Target = Request;
+    fn deref(&self) -> &Request {
+        &self.0
+    }
+}
+
+impl Visit {
+    /// There is a visit even if reading it failed, so that the failure gets a page.
+    pub async fn receive(site: Arc<Site>, parts: &mut Parts, form: Option<Body>) -> (Self, Result<()>) {
+        let parameters = RawPathParams::from_request_parts(parts, &()).await.ok();
+        let mut request = Request {
+            site,
+            method: parts.method.clone(),
+            uri: parts.uri.clone(),
+            unit: Unit::Hours,
+            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
+            values: Vec::new(),
+            session: parts.extensions.get::<Session>().expect("a session layer").clone(),
+            flash: None,
+            headers: parts.headers.clone(),
+            parameter: parameters.and_then(|it| Some(it.iter().next()?.1.to_owned())),
+            actor: None,
+        };
+        let outcome = request.read(form).await;
+        (Self(Arc::new(request)), outcome)
+    }
+}
+
+/// The session store fails when the database is away.
+pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
+    tracing::warn!("the session store failed: {error}");
+    Error::Unavailable
+}
+
+impl Request {
+    async fn read(&mut self, form: Option<Body>) -> Result<()> {
+        if let Some(user) = self.session.get::<SignedIn>(SIGNED_IN).await.map_err(session_failed)? {
+            self.actor = match user.actor(self.portal()).await {
+                Err(Error::NotSignedIn) => None,
+                actor => Some(actor?),
+            };
+        }
+        self.unit = self.session.get(UNIT).await.map_err(session_failed)?.unwrap_or(Unit::Hours);
+
+        let encoded = match form.filter(|_| self.method == Method::POST) {
+            Some(body) => to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| {
+                Error::invalid("", format!("A form can hold {} KiB. Shorten its text", MAX_FORM_BYTES / 1024))
+            })?,
+            None => self.uri.query().unwrap_or_default().to_owned().into(),
+        };
+        self.values = serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
+        self.values.retain(|(_, value)| !value.trim().is_empty());
+        if self.method == Method::GET {
+            self.flash = Flash::take(&self.session, self.uri.path()).await?;
+        }
+        Ok(())
+    }
+
+    pub fn portal(&self) -> &Portal {
+        &self.site.portal
+    }
+
+    pub fn actor(&self) -> Result<&Actor> {
+        self.actor.as_ref().ok_or(Error::NotSignedIn)
+    }
+
+    /// What nearly every use case starts with.
+    pub fn parts(&self) -> Result<(&Portal, &Actor)> {
+        Ok((self.portal(), self.actor()?))
+    }
+
+    /// The one parameter of the path.
+    pub fn parameter<T: FromStr>(&self) -> Result<T> {
+        self.parameter.as_deref().and_then(|text| text.parse().ok()).ok_or(Error::NotFound("page"))
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn fields(&self) -> Fields<'_> {
+        Fields::new(&self.values)
+    }
+
+    /// The part of the query that `T` knows.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_urlencoded::from_str(&link::query(&self.values)).map_err(|error| {
+            Error::invalid("", format!("The address has a filter that cannot be read ({error}). Remove it"))
+        })
+    }
+
+    pub fn paging(&self) -> Paging {
+        Paging { cursor: self.value("cursor").map(str::to_owned), limit: None }
+    }
+
+    /// This page's query on `path`, from the first page on, with some values replaced or removed.
+    pub fn link_with(&self, path: &str, changes: &[(&str, Option<String>)]) -> String {
+        let is_kept = |name: &str| name != "cursor" && changes.iter().all(|(key, _)| *key != name);
+        let kept = self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let changed = changes.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
+        link::to(path, &kept.filter(|(name, _)| is_kept(name)).chain(changed).collect::<Vec<_>>())
+    }
+
+    /// Path and query.
+    pub fn here(&self) -> String {
+        self.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned()
+    }
+
+    /// The portal's address as the browser knows it. Browsers send it with every form.
+    pub fn origin(&self) -> &str {
+        self.headers.get(header::ORIGIN).and_then(|it| it.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Under a new session id, so that one planted before the sign-in is worthless.
+    pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
+        self.session.cycle_id().await.map_err(session_failed)?;
+        self.session.insert(SIGNED_IN, user).await.map_err(session_failed)
+    }
+
+    pub async fn sign_out(&self) -> Result<()> {
+        self.session.flush().await.map_err(session_failed)
+    }
+
+    pub async fn choose_unit(&self, unit: Unit) -> Result<()> {
+        self.session.insert(UNIT, unit).await.map_err(session_failed)
+    }
+}

@@ -1,0 +1,64 @@
+//! Lengths of time, as people read them and as Slurm spells them.
+
+use crate::price::MAX_TIME_LIMIT_MINUTES;
+
+/// The two largest units: `3 d 4 h`, `12 min 5 s`.
+pub fn describe(seconds: i64) -> String {
+    let parts = [
+        (seconds / 86_400, "d"),
+        (seconds / 3600 % 24, "h"),
+        (seconds / 60 % 60, "min"),
+        (seconds % 60, "s"),
+    ];
+    let largest = parts.iter().skip_while(|(count, _)| *count <= 0).take(2);
+    let words: Vec<String> = largest
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, unit)| format!("{count}\u{a0}{unit}"))
+        .collect();
+    if words.is_empty() { "0\u{a0}s".to_owned() } else { words.join(" ") }
+}
+
+/// The value of `--time`: `1-02:30:00`.
+pub fn slurm_limit(minutes: i64) -> String {
+    let clock = format!("{:02}:{:02}:00", minutes / 60 % 24, minutes % 60);
+    if minutes >= 1440 { format!("{}-{clock}", minutes / 1440) } else { clock }
+}
+
+/// Minutes from hours (`4`, `1.5`), `H:MM`, or Slurm's `H:MM:SS` and `D-H[:MM[:SS]]`.
+pub fn parse_limit(text: &str) -> Option<i64> {
+    let text = text.trim();
+    let minutes = if text.contains([':', '-']) {
+        let number = |part: &str| part.trim().parse::<u32>().ok().map(i64::from);
+        let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+        let mut seconds = number(days)? * 86_400;
+        for (index, part) in clock.split(':').enumerate() {
+            seconds += number(part)? * [3600, 60, 1].get(index)?;
+        }
+        (seconds + 59) / 60
+    } else {
+        crate::Minutes::parse_hours(text).ok()?.0
+    };
+    (1..=MAX_TIME_LIMIT_MINUTES).contains(&minutes).then_some(minutes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_show_their_two_largest_units() {
+        let texts = [0, 59, 3600, 3725, 90_000].map(|it| describe(it).replace('\u{a0}', " "));
+        assert_eq!(texts, ["0 s", "59 s", "1 h", "1 h 2 min", "1 d 1 h"]);
+    }
+
+    #[test]
+    fn limits_are_read_as_hours_or_as_slurm_writes_them() {
+        for (text, minutes) in [("1.5", 90), ("2:30", 150), ("00:10:01", 11), ("1-12", 2160)] {
+            assert_eq!(parse_limit(text), Some(minutes), "{text}");
+            assert_eq!(parse_limit(&slurm_limit(minutes)), Some(minutes));
+        }
+        for text in ["", "0", "-4", "1:2:3:4", "soon", "99999-0"] {
+            assert_eq!(parse_limit(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! When an allocation runs out, if spending goes on as it has lately.
+
+use chrono::{DateTime, Duration, NaiveDate, Utc};
+use serde::Serialize;
+
+use crate::amount::Minutes;
+
+/// "Lately" is today and this many days before it.
+pub const RECENT_DAYS: i64 = 28;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "outlook", rename_all = "snake_case")]
+pub enum Forecast {
+    NotStarted,
+    Ended,
+    Exhausted,
+    /// Nothing was spent lately.
+    Idle,
+    RunsOut {
+        on: NaiveDate,
+    },
+    Lasts {
+        left_over: Minutes,
+    },
+}
+
+pub struct Spending {
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    /// Spending is known day by day from here on: the start, or a later cut-over.
+    pub itemized_from: DateTime<Utc>,
+    /// Credit less debit. Holds do not count: most of a hold comes back.
+    pub unspent: Minutes,
+    /// The debit of runs that started since [`recent_since`].
+    pub recent: Minutes,
+}
+
+pub fn recent_since(now: DateTime<Utc>) -> NaiveDate {
+    now.date_naive() - Duration::days(RECENT_DAYS)
+}
+
+impl Spending {
+    pub fn forecast(&self, now: DateTime<Utc>) -> Forecast {
+        if now < self.starts_at {
+            return Forecast::NotStarted;
+        } else if now >= self.ends_at {
+            return Forecast::Ended;
+        } else if self.unspent <= Minutes::ZERO {
+            return Forecast::Exhausted;
+        } else if self.recent <= Minutes::ZERO {
+            return Forecast::Idle;
+        }
+        let since = crate::midnight(recent_since(now)).max(self.itemized_from);
+        // One busy first hour says little, so it is spread over a day.
+        let observed = i128::from((now - since).max(Duration::days(1)).num_seconds());
+        let (unspent, recent) = (i128::from(self.unspent.0), i128::from(self.recent.0));
+        let remaining = i128::from((self.ends_at - now).num_seconds());
+        let lasts = unspent * observed / recent;
+        if lasts < remaining {
+            Forecast::RunsOut { on: (now + Duration::seconds(lasts as i64)).date_naive() }
+        } else {
+            Forecast::Lasts { left_over: Minutes((unspent - recent * remaining / observed) as i64) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn day(text: &str) -> DateTime<Utc> {
+        crate::midnight(text.parse().unwrap())
+    }
+
+    fn forecast(unspent: i64, recent: i64, today: &str) -> Forecast {
+        let (starts_at, ends_at) = (day("2030-01-01"), day("2031-01-01"));
+        let (unspent, recent) = (Minutes(unspent), Minutes(recent));
+        Spending { starts_at, ends_at, itemized_from: starts_at, unspent, recent }
+            .forecast(day(today))
+    }
+
+    #[test]
+    fn the_recent_rate_gives_the_day_or_what_is_left_over() {
+        let on = day("2030-06-11").date_naive();
+        assert_eq!(forecast(1000, 2800, "2030-06-01"), Forecast::RunsOut { on });
+        assert_eq!(forecast(1000, 280, "2030-12-02"), Forecast::Lasts { left_over: Minutes(700) });
+    }
+
+    #[test]
+    fn a_young_allocation_is_measured_over_its_own_days() {
+        let on = day("2030-01-15").date_naive();
+        assert_eq!(forecast(1000, 400, "2030-01-05"), Forecast::RunsOut { on });
+    }
+
+    #[test]
+    fn without_a_rate_there_is_no_date() {
+        assert_eq!(forecast(1000, 0, "2030-06-01"), Forecast::Idle);
+        assert_eq!(forecast(0, 50, "2030-06-01"), Forecast::Exhausted);
+        assert_eq!(forecast(1000, 50, "2031-01-01"), Forecast::Ended);
+    }
+}

@@ -1,0 +1,34 @@
+//! One type for each kind of row, so that ids cannot be mixed up.
+
+macro_rules! id {
+    ($($name:ident($int:ty);)+) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
+        #[serde(transparent)]
+        pub struct $name(pub $int);
+
+        impl From<$int> for $name {
+            fn from(id: $int) -> Self {
+                Self(id)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )+};
+}
+
+id! {
+    AllocationId(i32);
+    ClusterId(i32);
+    FailureId(i64);
+    PartitionId(i32);
+    ProjectId(i32);
+    RunId(i64);
+    TokenId(i32);
+    UserId(i32);
+}

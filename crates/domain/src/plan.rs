@@ -1,0 +1,83 @@
+//! The "what if" question and its answer, which cross from the browser to the server and back.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{Minutes, PartitionId, Rate, Resource};
+
+/// A partition's nodes, all alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hardware {
+    pub nodes: i64,
+    pub cores_per_node: i64,
+    pub gpus_per_node: i64,
+    pub memory_gib_per_node: i64,
+    pub max_time_minutes: Option<i64>,
+}
+
+/// A job as it stands in a cluster's queue.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueuedJob {
+    pub job: i64,
+    pub partition: String,
+    pub cpus: i64,
+    pub gpus: i64,
+    pub time_limit_minutes: Option<i64>,
+    pub submitted_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WhatIf {
+    pub partition: PartitionId,
+    /// Whose balance to compare the cost with.
+    pub project: Option<String>,
+    pub cpus: i64,
+    #[serde(default)]
+    pub gpus: i64,
+    #[serde(default)]
+    pub memory_gib: i64,
+    pub time_limit_minutes: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quote {
+    pub resource: Resource,
+    pub billing: i64,
+    pub time_limit_minutes: i64,
+    pub rate: Rate,
+    /// If the job runs to its limit.
+    pub cost: Minutes,
+    pub funding: Option<Funding>,
+    pub start: PlannedStart,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "verdict", rename_all = "snake_case")]
+pub enum Funding {
+    Covered {
+        available_after: Minutes,
+    },
+    /// The job would start whatever the balance.
+    NotNeeded,
+    Short {
+        available: Minutes,
+        longest_limit_minutes: Option<i64>,
+    },
+    NoAllocation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "verdict", rename_all = "snake_case")]
+pub enum PlannedStart {
+    At {
+        at: DateTime<Utc>,
+        wait_seconds: i64,
+        running: usize,
+        waiting: usize,
+        queue_age_seconds: i64,
+    },
+    Unknown {
+        because: String,
+    },
+}

@@ -1,0 +1,43 @@
+//! Why a job may not start, in the words that reach Slurm's `AdminComment`.
+
+use serde::Serialize;
+
+use crate::amount::Minutes;
+
+const INSUFFICIENT_CREDIT: &str = "Requested allocation has insufficient balance";
+const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance";
+const NO_ALLOCATION: &str = "No current allocation covers this account and partition";
+
+text_enum! {
+    pub enum RefusalCause {
+        InsufficientCredit = "insufficient_credit",
+        MemberCap = "member_cap",
+        NoAllocation = "no_allocation",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Refusal {
+    pub cause: RefusalCause,
+    pub needed: Minutes,
+    pub available: Minutes,
+}
+
+impl Refusal {
+    pub fn message(&self) -> String {
+        let (available, needed) = (self.available.0, self.needed.0);
+        match self.cause {
+            RefusalCause::InsufficientCredit => {
+                format!("{INSUFFICIENT_CREDIT}: {available} < {needed}")
+            }
+            RefusalCause::MemberCap => format!("{MEMBER_CAP}: {available} < {needed}"),
+            RefusalCause::NoAllocation => NO_ALLOCATION.to_owned(),
+        }
+    }
+
+    /// Only the start of the comment counts: in an export, a job's name can follow it.
+    pub fn is_shown_by(admin_comment: &str) -> bool {
+        let comment = admin_comment.trim_start();
+        [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION].iter().any(|it| comment.starts_with(it))
+    }
+}

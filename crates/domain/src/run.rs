@@ -1,0 +1,318 @@
+//! A run's facts, and how reports merge into them whatever their order.
+
+use std::cmp::Reverse;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::amount::Minutes;
+use crate::price::{Rate, Size, Weights};
+use crate::state::JobState;
+
+/// A finished `sacct` row. A run has one, or one more for each time that it was resized.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Segment {
+    pub state: JobState,
+    /// Seconds since the run's start, as Slurm counts them: without time spent suspended.
+    pub elapsed: i64,
+    pub billing: i64,
+    /// Set where the export had no TRES, so that billing comes from the partition's weights.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computed_from: Option<Size>,
+    #[serde(default, with = "chrono::serde::ts_seconds_option")]
+    pub submit: Option<DateTime<Utc>>,
+    #[serde(default, with = "chrono::serde::ts_seconds_option")]
+    pub end: Option<DateTime<Utc>>,
+}
+
+impl Segment {
+    fn is_computed(&self) -> bool {
+        self.computed_from.is_some()
+    }
+
+    fn ends_the_run(&self) -> bool {
+        self.state != JobState::Resizing
+    }
+
+    /// Of two tellings of one row, the greater counts. Any total order would make merging
+    /// independent of order; this one prefers Slurm's own billing and the fuller account.
+    fn rank(&self) -> impl Ord + use<> {
+        (!self.is_computed(), self.ends_the_run(), self.elapsed, self.state, self.billing, self.end)
+    }
+
+    /// Rows are told apart by Submit. Where it is missing, a run has one last row, and each
+    /// resize is known by its elapsed time.
+    fn identity(&self) -> (Option<DateTime<Utc>>, Option<i64>) {
+        (self.submit, (self.submit.is_none() && !self.ends_the_run()).then_some(self.elapsed))
+    }
+}
+
+/// The part of a segment that is billed: from the end of the one before.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BilledPart {
+    pub billing: i64,
+    pub seconds: i64,
+    pub computed: bool,
+}
+
+/// What a run was admitted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub billing: i64,
+    pub minutes: i64,
+}
+
+/// Facts that any report may know or lack. Only `qos` and `reservation` bear on the price.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Details {
+    pub qos: Option<String>,
+    pub reservation: Option<String>,
+    /// The id as Slurm prints it, such as `16_3`, where that is not the raw id.
+    pub label: Option<String>,
+    pub name: Option<String>,
+    pub node_list: Option<String>,
+    pub exit_code: Option<String>,
+    pub submitted_at: Option<DateTime<Utc>>,
+    pub time_limit_minutes: Option<i64>,
+    pub nodes: Option<i64>,
+    pub cpus: Option<i64>,
+    pub gpus: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunFacts {
+    pub details: Details,
+    pub hold: Option<Hold>,
+    pub segments: Vec<Segment>,
+    /// The hook confirmed that it denied the run, or `AdminComment` shows it.
+    pub denied: bool,
+}
+
+impl RunFacts {
+    pub fn has_ended(&self) -> bool {
+        self.denied || self.has_last_row()
+    }
+
+    pub fn state(&self) -> JobState {
+        let last_rows = self.segments.iter().filter(|segment| segment.ends_the_run());
+        match last_rows.max_by_key(|segment| (segment.elapsed, segment.state)) {
+            Some(last) => last.state,
+            None if self.denied => JobState::Cancelled,
+            None => JobState::Running,
+        }
+    }
+
+    pub fn elapsed(&self) -> Option<i64> {
+        self.segments.iter().map(|segment| segment.elapsed).max()
+    }
+
+    pub fn ended_at(&self) -> Option<DateTime<Utc>> {
+        self.segments.iter().filter(|it| it.ends_the_run()).filter_map(|it| it.end).max()
+    }
+
+    /// Slurm's record of the end outranks every other report.
+    pub fn has_last_row(&self) -> bool {
+        self.segments.iter().any(Segment::ends_the_run)
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        let order = self.has_last_row().cmp(&other.has_last_row());
+        let (mine, theirs) = (&mut self.details, other.details);
+        merge_field(order, &mut mine.qos, theirs.qos);
+        merge_field(order, &mut mine.reservation, theirs.reservation);
+        merge_field(order, &mut mine.label, theirs.label);
+        merge_field(order, &mut mine.name, theirs.name);
+        merge_field(order, &mut mine.node_list, theirs.node_list);
+        merge_field(order, &mut mine.exit_code, theirs.exit_code);
+        merge_field(order, &mut mine.time_limit_minutes, theirs.time_limit_minutes);
+        mine.nodes = mine.nodes.max(theirs.nodes);
+        mine.cpus = mine.cpus.max(theirs.cpus);
+        mine.gpus = mine.gpus.max(theirs.gpus);
+        mine.submitted_at = mine.submitted_at.into_iter().chain(theirs.submitted_at).min();
+
+        let holds = self.hold.into_iter().chain(other.hold);
+        self.hold = holds.max_by_key(|hold| (hold.minutes, hold.billing));
+        self.denied |= other.denied;
+
+        self.segments.extend(other.segments);
+        self.segments.sort_by_key(|segment| (segment.identity(), Reverse(segment.rank())));
+        self.segments.dedup_by_key(|segment| segment.identity());
+    }
+
+    /// Gives rows without TRES their billing. One that is `known` keeps what it has, so that a
+    /// repeated import costs the same after the weights have changed.
+    pub fn compute_billing(&mut self, weights: Weights, known: &[Segment]) {
+        for segment in &mut self.segments {
+            if let Some(size) = segment.computed_from {
+                let same = known.iter().find(|it| it.computed_from == Some(size));
+                segment.billing = same.map_or(weights.billing(size), |it| it.billing);
+            }
+        }
+    }
+
+    pub fn billed_parts(&self, started_at: DateTime<Utc>) -> Vec<BilledPart> {
+        let mut segments: Vec<&Segment> = self.segments.iter().collect();
+        segments.sort_by_key(|it| (it.elapsed, it.ends_the_run(), it.is_computed(), it.submit));
+        let mut parts = Vec::new();
+        let mut billed_until = 0;
+        for segment in segments {
+            let seconds = (segment.elapsed - billed_until).max(0);
+            if seconds > 0 || parts.is_empty() {
+                let (billing, computed) = (segment.billing, segment.is_computed());
+                parts.push(BilledPart { billing, seconds, computed });
+            }
+            // The next row's elapsed time includes all of this one's span, suspended or not.
+            let span = segment.end.map_or(0, |end| (end - started_at).num_seconds());
+            billed_until = billed_until.max(segment.elapsed).max(span);
+        }
+        parts
+    }
+
+    /// Why the run costs nothing whatever it used, if so.
+    pub fn waiver(&self) -> Option<Waiver> {
+        match self.state().is_machine_failure() {
+            _ if self.denied => Some(Waiver::Denied),
+            true => Some(Waiver::MachineFailure),
+            false => None,
+        }
+    }
+
+    /// The price of all finished rows, rounded once.
+    pub fn charge(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
+        if self.waiver().is_some() {
+            return Minutes::ZERO;
+        }
+        let parts = self.billed_parts(started_at).into_iter();
+        rate.charge(parts.map(|part| i128::from(part.billing) * i128::from(part.seconds)).sum())
+    }
+
+    /// The hold that stands, less what a resize has already turned into a debit.
+    pub fn held(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
+        match self.hold {
+            Some(hold) if !self.has_ended() => {
+                let rest = rate.hold(hold.billing, hold.minutes) - self.charge(started_at, rate);
+                rest.max(Minutes::ZERO)
+            }
+            _ => Minutes::ZERO,
+        }
+    }
+}
+
+/// The side that outranks the other wins where it knows the value; equals agree on the greater.
+fn merge_field<T: Ord>(order: std::cmp::Ordering, mine: &mut Option<T>, theirs: Option<T>) {
+    *mine = match order {
+        std::cmp::Ordering::Greater => mine.take().or(theirs),
+        std::cmp::Ordering::Less => theirs.or(mine.take()),
+        std::cmp::Ordering::Equal => mine.take().max(theirs),
+    };
+}
+
+text_enum! {
+    pub enum Waiver {
+        Denied = "denied",
+        MachineFailure = "machine_failure",
+    }
+}
+
+text_enum! {
+    /// Whether a run's cost is on an allocation, and if not, why.
+    pub enum Standing {
+        Booked = "booked",
+        /// Nobody has confirmed which resource its partition spends.
+        Unconfirmed = "unconfirmed",
+        /// No allocation covers its start.
+        Uncovered = "uncovered",
+        /// Its project needs no allocation, and has none.
+        Exempt = "exempt",
+        /// It is part of the amount that was already spent at the allocation's cut-over.
+        BeforeCutover = "before_cutover",
+    }
+}
+
+impl Standing {
+    /// Whether somebody has to act before the usage can be booked.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::Unconfirmed | Self::Uncovered)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: i64) -> DateTime<Utc> {
+        DateTime::from_timestamp(1_800_000_000 + seconds, 0).unwrap()
+    }
+
+    fn row(state: JobState, submit: Option<i64>, end: i64, elapsed: i64, billing: i64) -> RunFacts {
+        let (submit, end) = (submit.map(at), Some(at(end)));
+        let segment = Segment { state, elapsed, billing, computed_from: None, submit, end };
+        RunFacts { segments: vec![segment], ..RunFacts::default() }
+    }
+
+    fn merged(reports: &[&RunFacts]) -> RunFacts {
+        let mut facts = RunFacts::default();
+        reports.iter().for_each(|&report| facts.merge(report.clone()));
+        facts
+    }
+
+    fn charge(reports: &[&RunFacts]) -> i64 {
+        let backwards: Vec<_> = reports.iter().rev().copied().collect();
+        assert_eq!(merged(reports), merged(&backwards));
+        merged(reports).charge(at(0), Rate::STANDARD).0
+    }
+
+    #[test]
+    fn a_resized_run_is_billed_from_the_end_of_each_row_and_rounded_once() {
+        let before = row(JobState::Resizing, Some(0), 4, 4, 4);
+        let after = row(JobState::Completed, Some(4), 15, 15, 3);
+        // 4 × 4 + 3 × 11 = 49 billed seconds.
+        assert_eq!(charge(&[&before, &after]), 1);
+    }
+
+    #[test]
+    fn time_suspended_is_left_out_on_both_sides_of_a_resize() {
+        let before = row(JobState::Resizing, Some(0), 600, 540, 4);
+        let after = row(JobState::Completed, Some(600), 1800, 1680, 2);
+        assert_eq!(charge(&[&before, &after]), 4 * 9 + 2 * 18);
+    }
+
+    #[test]
+    fn the_same_rows_with_and_without_submit_are_billed_once() {
+        let rows = [
+            row(JobState::Resizing, Some(0), 600, 600, 4),
+            row(JobState::Resizing, None, 600, 600, 4),
+            row(JobState::Completed, Some(600), 1800, 1800, 2),
+            row(JobState::Completed, None, 1800, 1800, 2),
+        ];
+        assert_eq!(charge(&rows.each_ref()), 4 * 10 + 2 * 20);
+    }
+
+    #[test]
+    fn slurms_own_billing_outranks_a_computed_one() {
+        let measured = row(JobState::Completed, Some(0), 60, 60, 2);
+        let mut computed = row(JobState::Completed, Some(0), 60, 60, 9);
+        computed.segments[0].computed_from = Some(Size { cpus: 9, memory_mib: 0, gpus: 0 });
+        assert_eq!(charge(&[&computed, &measured]), 2);
+        computed.segments[0].submit = None;
+        assert_eq!(charge(&[&computed, &measured]), 2);
+    }
+
+    #[test]
+    fn machine_failures_and_denied_runs_cost_nothing() {
+        assert_eq!(charge(&[&row(JobState::NodeFail, Some(0), 600, 600, 4)]), 0);
+        assert_eq!(charge(&[&row(JobState::BootFail, Some(0), 600, 600, 4)]), 0);
+        let cancelled = row(JobState::Cancelled, Some(0), 2, 2, 64);
+        assert_eq!(charge(&[&cancelled]), 3);
+        assert_eq!(charge(&[&cancelled, &RunFacts { denied: true, ..RunFacts::default() }]), 0);
+    }
+
+    #[test]
+    fn a_hold_stands_until_the_end_less_what_a_resize_has_charged() {
+        let hold = RunFacts { hold: Some(Hold { billing: 4, minutes: 60 }), ..RunFacts::default() };
+        let resize = row(JobState::Resizing, Some(0), 600, 600, 4);
+        let end = row(JobState::Completed, Some(600), 900, 900, 2);
+        let held = |reports: &[&RunFacts]| merged(reports).held(at(0), Rate::STANDARD).0;
+        assert_eq!([held(&[&hold]), held(&[&hold, &resize]), held(&[&end, &hold])], [240, 200, 0]);
+    }
+}

@@ -1,0 +1,148 @@
+//! Who is asking, and what they may do. No other module looks at roles.
+
+use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
+
+use crate::{Error, Portal, Result};
+
+/// A person or program whose identity has been checked.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub id: UserId,
+    pub name: String,
+    pub full_name: Option<String>,
+    roles: Vec<Role>,
+    cluster: Option<ClusterId>,
+    projects: Vec<ProjectId>,
+    leads: Vec<ProjectId>,
+    pub(crate) sign_in_epoch: i32,
+}
+
+/// What can be done across the whole centre.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    ReadAllProjects,
+    MoveCredit,
+    Refund,
+    ConfigurePartitions,
+    Audit,
+    Administer,
+}
+
+impl Power {
+    fn holders(self) -> (&'static [Role], &'static str) {
+        use Role::{Auditor, Helpdesk, Manager};
+        match self {
+            Self::ReadAllProjects => (
+                &[Manager, Helpdesk, Auditor],
+                "Only the centre's staff can see this. Ask the help desk for what you need.",
+            ),
+            Self::MoveCredit => (
+                &[Manager],
+                "Only a manager can create allocations or move credit. Ask one of them.",
+            ),
+            Self::Refund => (
+                &[Manager, Helpdesk],
+                "Only the help desk or a manager can refund a job. Ask one of them.",
+            ),
+            Self::ConfigurePartitions => {
+                (&[Manager], "Only a manager or an admin can change partitions and prices.")
+            }
+            Self::Audit => (&[Auditor], "Only an auditor or an admin can audit the ledger."),
+            Self::Administer => (&[], "Only an admin can do this. Ask one of them."),
+        }
+    }
+}
+
+/// The most that the help desk may refund for one job without a manager.
+const HELPDESK_REFUND_LIMIT: Minutes = Minutes::from_hours(1000);
+
+impl Actor {
+    /// Whoever can open the database anyway: the command line, and background work.
+    pub fn system() -> Self {
+        Self {
+            id: UserId(0),
+            name: "(system)".to_owned(),
+            full_name: None,
+            roles: vec![Role::Admin],
+            cluster: None,
+            projects: Vec::new(),
+            leads: Vec::new(),
+            sign_in_epoch: 0,
+        }
+    }
+
+    pub(crate) async fn load(portal: &Portal, id: UserId) -> Result<Self> {
+        let actor = sqlx::query_as!(
+            Self,
+            r#"select id, name, full_name, sign_in_epoch,
+                array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
+                (select max(cluster_id) from user_roles where user_id = u.id)
+                    as "cluster: ClusterId",
+                array(select project_id from memberships where user_id = u.id)
+                    as "projects!: Vec<ProjectId>",
+                array(select project_id from memberships where user_id = u.id and is_lead)
+                    as "leads!: Vec<ProjectId>"
+            from users u where id = $1 and id <> 0"#,
+            id.0
+        );
+        actor.fetch_optional(&portal.db).await?.ok_or(Error::NotSignedIn)
+    }
+
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+
+    pub fn has_projects(&self) -> bool {
+        !self.projects.is_empty()
+    }
+
+    pub(crate) fn is_system(&self) -> bool {
+        self.id == UserId(0)
+    }
+
+    pub fn can(&self, power: Power) -> bool {
+        self.roles.iter().any(|role| *role == Role::Admin || power.holders().0.contains(role))
+    }
+
+    pub fn require(&self, power: Power) -> Result<()> {
+        if self.can(power) { Ok(()) } else { Err(Error::Forbidden(power.holders().1)) }
+    }
+
+    /// The projects that a query may show, or `None` for all. `only_mine` narrows staff to theirs.
+    pub(crate) fn visible_projects(&self, only_mine: bool) -> Option<&[ProjectId]> {
+        (only_mine || !self.can(Power::ReadAllProjects)).then_some(&self.projects)
+    }
+
+    /// What one may not see does not exist.
+    pub(crate) fn require_sight(&self, project: ProjectId, what: &'static str) -> Result<()> {
+        match self.visible_projects(false) {
+            Some(projects) if !projects.contains(&project) => Err(Error::NotFound(what)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn require_lead(&self, project: ProjectId) -> Result<()> {
+        match self.leads.contains(&project) || self.can(Power::MoveCredit) {
+            true => Ok(()),
+            false => Err(Error::Forbidden("Only the project's lead or a manager can do this.")),
+        }
+    }
+
+    pub(crate) fn require_refund_of(&self, total: Minutes) -> Result<()> {
+        if total <= HELPDESK_REFUND_LIMIT || self.can(Power::MoveCredit) {
+            return Ok(());
+        }
+        let limit = format!("The help desk can refund up to {HELPDESK_REFUND_LIMIT} for one job");
+        Err(Error::conflict("refund_limit", "amount", format!("{limit}. Ask a manager for more")))
+    }
+
+    /// `None` stands for a cluster that does not exist, which only an admin gets to know.
+    pub(crate) fn require_scheduler_of(&self, cluster: Option<ClusterId>) -> Result<()> {
+        match self.can(Power::Administer) || (cluster.is_some() && self.cluster == cluster) {
+            true => Ok(()),
+            false => {
+                Err(Error::Forbidden("Only this cluster's own scheduler can report its jobs."))
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Which resource a partition spends, and what it is made of.
+
+use purser_domain::plan::Hardware;
+use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Weights};
+use purser_domain::{ClusterId, Factor, PartitionId, Resource};
+use serde::{Deserialize, Serialize};
+use sqlx::PgPool;
+use sqlx::types::Json;
+
+use crate::checks::Checks;
+use crate::ledger::rebook::{self, Affected};
+use crate::ledger::tariff;
+use crate::{Actor, Error, Portal, Power, Result, directory};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Partition {
+    pub id: PartitionId,
+    pub cluster_id: ClusterId,
+    pub cluster: String,
+    pub name: String,
+    pub resource: Resource,
+    /// Until then the resource is a guess, and usage is shown but not booked.
+    pub confirmed: bool,
+    pub hardware: Option<Hardware>,
+    pub weights: Option<Weights>,
+    /// The one in force now.
+    pub factor: Factor,
+}
+
+/// The same for everyone who is signed in, as `sinfo` is.
+pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
+    let rows = sqlx::query!(
+        r#"select p.id, p.cluster_id, c.name as cluster, p.name, resource as "resource: Resource",
+            confirmed, hardware as "hardware: Json<Hardware>", weights as "weights: Json<Weights>",
+            (select thousandths from charge_factors f
+                where f.cluster_id = c.id and subject = 'partition' and f.name = p.name
+                    and valid_from <= $1
+                order by valid_from desc limit 1) as factor
+        from partitions p join clusters c on c.id = p.cluster_id order by c.name, p.id"#,
+        portal.now()
+    );
+    let partitions = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Partition {
+        id: row.id.into(),
+        cluster_id: row.cluster_id.into(),
+        cluster: row.cluster,
+        name: row.name,
+        resource: row.resource,
+        confirmed: row.confirmed,
+        hardware: row.hardware.map(|json| json.0),
+        weights: row.weights.map(|json| json.0),
+        factor: row.factor.map_or(Factor::ONE, Factor),
+    });
+    Ok(partitions.collect())
+}
+
+pub async fn get(portal: &Portal, actor: &Actor, id: PartitionId) -> Result<Partition> {
+    let partition = list(portal, actor).await?.into_iter().find(|it| it.id == id);
+    partition.ok_or(Error::NotFound("partition"))
+}
+
+pub(crate) async fn id_of(
+    db: &PgPool,
+    cluster: ClusterId,
+    name: &str,
+    field: &str,
+) -> Result<PartitionId> {
+    let id = sqlx::query_scalar!(
+        "select id from partitions where cluster_id = $1 and name = $2",
+        cluster.0,
+        name
+    );
+    let unknown = || Error::invalid(field, "Name a partition of this cluster");
+    id.fetch_optional(db).await?.map(PartitionId).ok_or_else(unknown)
+}
+
+/// The partition of this name, which is created unconfirmed if it is new.
+pub async fn meet(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    name: &str,
+) -> Result<PartitionId> {
+    actor.require(Power::ConfigurePartitions)?;
+    Checks::default().name("name", name).finish()?;
+    let cluster = super::id_of(&portal.db, cluster).await?;
+    let db = &mut *portal.db.acquire().await?;
+    Ok(directory::partitions(db, cluster, &[(name, false)].into()).await?[name])
+}
+
+/// Books the usage that has waited for this. A change of mind moves it to the other resource.
+pub async fn confirm(
+    portal: &Portal,
+    actor: &Actor,
+    id: PartitionId,
+    resource: Resource,
+) -> Result<()> {
+    actor.require(Power::ConfigurePartitions)?;
+    Checks::default()
+        .that(resource != Resource::Storage, "resource", "Choose CPU or GPU")
+        .finish()?;
+    let partition = get(portal, actor, id).await?;
+    let mut tx = portal.db.begin().await?;
+    tariff::lock_for_change(&mut tx, partition.cluster_id).await?;
+    let update = sqlx::query!(
+        "update partitions set resource = $2, confirmed = true
+        where id = $1 and not (confirmed and resource = $2)",
+        id.0,
+        resource.as_str()
+    );
+    if update.execute(&mut *tx).await?.rows_affected() == 1 {
+        let runs = Affected { cluster: Some(partition.cluster_id), ..Affected::default() };
+        let reason = format!("Partition {} is confirmed as {}", partition.name, resource.label());
+        rebook::schedule(&mut tx, actor, runs, &reason).await?;
+    }
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Description {
+    pub hardware: Option<Hardware>,
+    pub weights: Option<Weights>,
+}
+
+/// Bears on quotes and on later exports without TRES; nothing booked changes.
+pub async fn describe(
+    portal: &Portal,
+    actor: &Actor,
+    id: PartitionId,
+    Description { hardware, weights }: Description,
+) -> Result<()> {
+    actor.require(Power::ConfigurePartitions)?;
+    let mut checks = Checks::default();
+    if let Some(it) = hardware {
+        checks
+            .within("nodes", it.nodes, 1..=200_000)
+            .within("cores_per_node", it.cores_per_node, 1..=10_000)
+            .within("gpus_per_node", it.gpus_per_node, 0..=1000)
+            .within("memory_gib_per_node", it.memory_gib_per_node, 0..=1_000_000)
+            .within(
+                "max_time_minutes",
+                it.max_time_minutes.unwrap_or(1),
+                1..=MAX_TIME_LIMIT_MINUTES,
+            );
+    }
+    if let Some(it) = weights {
+        for (field, weight) in [("cpu", it.cpu), ("memory_gib", it.memory_gib), ("gpu", it.gpu)] {
+            let remedy = "Enter a weight from 0 to 1,000,000";
+            checks.that((0..=1_000_000_000).contains(&weight), field, remedy);
+        }
+    }
+    checks.finish()?;
+    let update = sqlx::query!(
+        "update partitions set hardware = $2, weights = $3 where id = $1",
+        id.0,
+        hardware.map(Json) as _,
+        weights.map(Json) as _
+    );
+    match update.execute(&portal.db).await?.rows_affected() {
+        0 => Err(Error::NotFound("partition")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,226 @@
+//! Imports `sacct` output of any size: staged whole, checked, then booked in short batches.
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+
+use chrono_tz::Tz;
+use futures_util::{StreamExt, TryStreamExt};
+use purser_domain::{ClusterId, Standing};
+pub use purser_slurm::sacct::EXPORT_COMMAND;
+use purser_slurm::sacct::{self, Reader};
+use purser_slurm::{BadLine, FileError};
+use serde::Serialize;
+use sqlx::{Connection, PgConnection};
+
+use super::lookalikes;
+use super::staging::{self, Piece, Staged};
+use crate::clusters::queue::{self, Snapshot};
+use crate::ledger::batch::{Batch, MAX_RUNS};
+use crate::ledger::report::{Outcome, RunReport};
+use crate::{Actor, Error, Portal, Power, Result, clusters, directory, upkeep};
+
+/// While PostgreSQL writes one batch, the next is prepared.
+const BATCHES_AT_ONCE: usize = 2;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// For rows that name no cluster.
+    pub cluster: Option<String>,
+    /// The columns of a file without a header.
+    pub format: Option<String>,
+    /// Of local times. The cluster's zone from an earlier import if not given, and else UTC.
+    pub timezone: Option<Tz>,
+    /// Books runs even if they look like known ones in another zone or cluster.
+    pub allow_lookalikes: bool,
+}
+
+pub enum Progress {
+    BadLine(BadLine),
+    Booked { rows: u64, of: u64 },
+}
+
+/// The counts are of rows; a resized run has several.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Summary {
+    pub clusters: Vec<String>,
+    pub new: u64,
+    pub updated: u64,
+    pub unchanged: u64,
+    /// Waiting, or cancelled while waiting.
+    pub not_started: u64,
+    pub bad_lines: u64,
+    /// Kept and shown, but on a partition whose resource is not confirmed.
+    pub unconfirmed: u64,
+    /// Kept and shown, but covered by no allocation.
+    pub uncovered: u64,
+    /// The file has local times, and nothing said in which zone.
+    pub assumed_utc: bool,
+    /// Starts in an hour that the clocks repeated, which were read as its first pass.
+    pub ambiguous_times: u64,
+}
+
+pub async fn import(
+    portal: &Portal,
+    actor: &Actor,
+    input: impl BufRead + Send + 'static,
+    options: &Options,
+    mut progress: impl FnMut(Progress) + Send,
+) -> Result<Summary> {
+    actor.require(Power::Administer)?;
+    let known = clusters::list(portal, actor).await?;
+    let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
+    let assumed_name = assumed.as_deref().ok().map(str::to_lowercase);
+    let zone_of = |cluster: &clusters::Cluster| cluster.timezone.as_ref()?.parse::<Tz>().ok();
+    let remembered =
+        known.iter().find(|it| Some(&it.name) == assumed_name.as_ref()).and_then(zone_of);
+    let timezone = options.timezone.or(remembered);
+
+    let reading = sacct::Options { format: options.format.clone(), timezone };
+    let reader = tokio::task::spawn_blocking(move || Reader::new(input, &reading));
+    let reader = reader.await.map_err(Error::internal)?.map_err(unreadable)?;
+    reader.check_bookable().map_err(unreadable)?;
+    if !reader.has_cluster_column() {
+        assumed?;
+    }
+
+    // Its temporary table goes with this connection, so the pool does not get it back.
+    let mut db = portal.db.acquire().await?.detach();
+    let mut summary = Summary::default();
+    let staged = stage(&mut db, reader, assumed_name, |bad| {
+        summary.bad_lines += 1;
+        progress(Progress::BadLine(bad));
+    })
+    .await?;
+    summary.not_started = staged.not_started;
+    summary.ambiguous_times = staged.ambiguous_times;
+    summary.assumed_utc = staged.met_local_times && timezone.is_none();
+    if !options.allow_lookalikes {
+        lookalikes::refuse_shifted_starts(&mut db).await?;
+        lookalikes::refuse_renamed_cluster(&mut db).await?;
+    }
+
+    for (name, cluster) in meet_clusters(portal, actor, &mut db).await? {
+        book(portal, actor, &mut db, (&name, cluster), |outcomes| {
+            outcomes.iter().for_each(|outcome| summary.count(outcome));
+            let rows = summary.new + summary.updated + summary.unchanged;
+            progress(Progress::Booked { rows, of: staged.rows });
+        })
+        .await?;
+        if let Some(zone) = options.timezone.filter(|_| staged.met_local_times) {
+            let remember = sqlx::query!(
+                "update clusters set timezone = $2 where id = $1",
+                cluster.0,
+                zone.name()
+            );
+            remember.execute(&portal.db).await?;
+        }
+        if let Some((jobs, latest)) = staged.queues.get(&name).zip(staged.latest) {
+            let snapshot = Snapshot { taken_at: latest.min(portal.now()), jobs: jobs.clone() };
+            queue::record(portal, actor, &name, &snapshot).await?;
+        }
+        summary.clusters.push(name);
+    }
+    if summary.new >= MAX_RUNS as u64 {
+        upkeep::refresh_statistics(portal).await?;
+    }
+    db.close().await?;
+    Ok(summary)
+}
+
+pub(super) fn unreadable(error: FileError) -> Error {
+    Error::conflict(error.cause.as_str(), "file", error.message)
+}
+
+async fn stage(
+    db: &mut PgConnection,
+    reader: Reader<impl BufRead + Send + 'static>,
+    cluster: Option<String>,
+    mut on_bad_line: impl FnMut(BadLine),
+) -> Result<Staged> {
+    sqlx::raw_sql("create temporary table staged_runs (like staged_runs); set work_mem = '32MB'")
+        .execute(&mut *db)
+        .await?;
+    let (sender, mut pieces) = tokio::sync::mpsc::channel(4);
+    let staged = tokio::task::spawn_blocking(move || staging::stage(reader, cluster, &sender));
+    let mut copy = db.copy_in_raw(staging::COPY).await?;
+    while let Some(piece) = pieces.recv().await {
+        match piece {
+            Piece::Rows(rows) => drop(copy.send(rows).await?),
+            Piece::BadLine(bad) => on_bad_line(bad),
+        }
+    }
+    copy.finish().await?;
+    sqlx::raw_sql("analyze staged_runs").execute(db).await?;
+    staged.await.map_err(Error::internal)?.map_err(unreadable)
+}
+
+/// Creates the clusters and partitions. Only the whole file shows whether a partition is for GPUs.
+async fn meet_clusters(
+    portal: &Portal,
+    actor: &Actor,
+    db: &mut PgConnection,
+) -> Result<BTreeMap<String, ClusterId>> {
+    let met = sqlx::query!(
+        r#"select cluster, partition, avg(uses_gpus::int) >= 0.5 as "uses_gpus!"
+        from staged_runs group by 1, 2 order by 1, 2"#
+    );
+    let mut ids = BTreeMap::new();
+    for rows in met.fetch_all(&mut *db).await?.chunk_by(|a, b| a.cluster == b.cluster) {
+        let cluster = clusters::meet(portal, actor, &rows[0].cluster).await?;
+        let partitions = rows.iter().map(|it| (it.partition.as_str(), it.uses_gpus)).collect();
+        directory::partitions(db, cluster, &partitions).await?;
+        ids.insert(rows[0].cluster.clone(), cluster);
+    }
+    Ok(ids)
+}
+
+async fn book(
+    portal: &Portal,
+    actor: &Actor,
+    db: &mut PgConnection,
+    (name, cluster): (&str, ClusterId),
+    mut on_booked: impl FnMut(&[Outcome]),
+) -> Result<()> {
+    // By project, so that a batch locks few of them.
+    let rows = sqlx::query!(
+        r#"select job_id, started_at, user_name, account, partition, facts from staged_runs
+        where cluster = $1 order by account collate "C", started_at, line"#,
+        name
+    );
+    let reports = rows.fetch(db).map(|row| {
+        let row = row?;
+        Ok::<_, Error>(RunReport {
+            job: row.job_id,
+            started_at: row.started_at,
+            user: row.user_name,
+            account: row.account,
+            partition: row.partition,
+            facts: serde_json::from_str(&row.facts)?,
+        })
+    });
+    let batches = reports.try_chunks(MAX_RUNS).map_err(|error| error.1).map_ok(|reports| {
+        let (pool, actor, now) = (portal.db.clone(), actor.id, portal.now());
+        // A task of its own, so that it never holds its locks while waiting to be polled.
+        let batch =
+            async move { Batch { cluster, actor, now, reports: &reports }.book(&pool).await };
+        async { tokio::spawn(batch).await.map_err(Error::internal)? }
+    });
+    let mut booked = std::pin::pin!(batches.try_buffered(BATCHES_AT_ONCE));
+    while let Some(outcomes) = booked.try_next().await? {
+        on_booked(&outcomes);
+    }
+    Ok(())
+}
+
+impl Summary {
+    fn count(&mut self, outcome: &Outcome) {
+        let Outcome::Booked { is_new, is_changed, standing, .. } = *outcome else { return };
+        match (is_new, is_changed) {
+            (true, _) => self.new += 1,
+            (false, true) => self.updated += 1,
+            (false, false) => self.unchanged += 1,
+        }
+        self.unconfirmed += u64::from(standing == Standing::Unconfirmed);
+        self.uncovered += u64::from(standing == Standing::Uncovered);
+    }
+}

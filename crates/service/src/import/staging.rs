@@ -1,0 +1,193 @@
+//! Turns `sacct` rows into the text of a `COPY`, on a thread of its own.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io::BufRead;
+
+use chrono::{DateTime, Utc};
+use purser_domain::plan::QueuedJob;
+use purser_domain::price::Size;
+use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::{JobState, Refusal};
+use purser_slurm::sacct::{Job, ReadError, Reader};
+use purser_slurm::{BadLine, FileError};
+use tokio::sync::mpsc::Sender;
+
+use crate::checks::is_name;
+use crate::ledger::report::RunReport;
+
+pub(super) const COPY: &str = "copy staged_runs (cluster, job_id, started_at, submitted_at, \
+    user_name, account, partition, state, elapsed, uses_gpus, line, facts) from stdin";
+const CHUNK_BYTES: usize = 256 * 1024;
+/// Keeps memory bounded. A longer queue is not kept at all: part of one would mislead.
+const MAX_QUEUED: usize = 200_000;
+
+pub(super) enum Piece {
+    Rows(Vec<u8>),
+    BadLine(BadLine),
+}
+
+/// What a file tells apart from its runs.
+#[derive(Default)]
+pub(super) struct Staged {
+    pub rows: u64,
+    pub not_started: u64,
+    pub met_local_times: bool,
+    pub ambiguous_times: u64,
+    /// The latest time in the file: it was exported then or later.
+    pub latest: Option<DateTime<Utc>>,
+    /// Running and waiting jobs, by cluster.
+    pub queues: BTreeMap<String, Vec<QueuedJob>>,
+    queued: usize,
+}
+
+/// `cluster` is for rows that name none. Stops early if nobody receives any more.
+pub(super) fn stage(
+    mut reader: Reader<impl BufRead>,
+    cluster: Option<String>,
+    pieces: &Sender<Piece>,
+) -> Result<Staged, FileError> {
+    let mut staged = Staged::default();
+    let mut text = String::new();
+    while let Some(item) = reader.next() {
+        let problem = match item {
+            Ok(mut job) => {
+                let line = job.line;
+                job.state = job.state.or(Some(guess_state(&job, reader.has_end_column())));
+                let taken = staged.take(job, cluster.as_deref(), &mut text);
+                taken.err().map(|message| BadLine { line, message })
+            }
+            Err(ReadError::Line(bad)) => Some(bad),
+            Err(ReadError::File(error)) => return Err(error),
+        };
+        let piece = match problem {
+            Some(bad) => Piece::BadLine(bad),
+            None if text.len() >= CHUNK_BYTES => Piece::Rows(std::mem::take(&mut text).into()),
+            None => continue,
+        };
+        if pieces.blocking_send(piece).is_err() {
+            return Ok(staged);
+        }
+    }
+    // The receiver has its own error to tell if it is gone.
+    let _ = pieces.blocking_send(Piece::Rows(text.into()));
+    staged.met_local_times = reader.met_local_times();
+    staged.ambiguous_times = reader.ambiguous_times();
+    Ok(staged)
+}
+
+impl Staged {
+    fn take(&mut self, job: Job, cluster: Option<&str>, text: &mut String) -> Result<(), String> {
+        let cluster = job.cluster.as_deref().or(cluster).filter(|it| is_name(it));
+        let cluster = cluster.ok_or("it names no cluster; give one with --cluster")?.to_lowercase();
+        let state = job.state.unwrap_or(JobState::Pending);
+        self.latest = [self.latest, job.submit, job.end].into_iter().flatten().max();
+        if !state.is_closed() {
+            self.enqueue(&cluster, &job, state);
+        }
+        let Some(started_at) = job.start.filter(|_| state != JobState::Pending) else {
+            if job.elapsed_seconds > Some(0) {
+                return Err("it ran, but has no Start; export it again".to_owned());
+            }
+            self.not_started += 1;
+            return Ok(());
+        };
+        self.latest = self.latest.max(Some(started_at));
+        let (line, elapsed) = (job.line, job.elapsed_seconds);
+        let mut report = report_of(job, state, started_at)?;
+        report.tidy().map_err(|error| error.to_string())?;
+
+        let facts = serde_json::to_string(&report.facts).map_err(|error| error.to_string())?;
+        let details = &report.facts.details;
+        let submitted_at = details.submitted_at.map_or("\\N".to_owned(), |it| it.to_rfc3339());
+        // Names and JSON hold no tab or line break, so only a backslash is special to COPY.
+        let [cluster, user, account, partition, facts] =
+            [&cluster, &report.user, &report.account, &report.partition, &facts]
+                .map(|text| text.replace('\\', "\\\\"));
+        let _ = writeln!(
+            text,
+            "{cluster}\t{}\t{}\t{submitted_at}\t{user}\t{account}\t{partition}\t{state}\t{}\t{}\t{line}\t{facts}",
+            report.job,
+            started_at.to_rfc3339(),
+            elapsed.unwrap_or(0),
+            details.gpus > Some(0),
+        );
+        self.rows += 1;
+        Ok(())
+    }
+
+    fn enqueue(&mut self, cluster: &str, job: &Job, state: JobState) {
+        let (Some(partitions), Some(submitted_at)) = (&job.partition, job.submit.or(job.start))
+        else {
+            return;
+        };
+        let tasks = job.array_tasks.unwrap_or(1).min(MAX_QUEUED as u64 + 1) as usize;
+        self.queued += tasks;
+        if self.queued > MAX_QUEUED {
+            return self.queues.clear();
+        }
+        let queued = QueuedJob {
+            job: job.raw_id.unwrap_or_default(),
+            // A waiting job may name several; it will run in one.
+            partition: partitions.split(',').next().unwrap_or_default().to_owned(),
+            cpus: job.size.cpus,
+            gpus: job.size.gpus,
+            time_limit_minutes: job.time_limit_minutes,
+            submitted_at,
+            started_at: job.start.filter(|_| state != JobState::Pending),
+        };
+        let queue = self.queues.entry(cluster.to_owned()).or_default();
+        queue.extend(std::iter::repeat_n(queued, tasks));
+    }
+}
+
+/// For a file without State. If it has no End either, each row is charged for its elapsed time,
+/// and a later export of a job that was still running adds the rest.
+fn guess_state(job: &Job, has_end_column: bool) -> JobState {
+    match (job.start, job.end) {
+        (None, None) => JobState::Pending,
+        (Some(_), None) if has_end_column => JobState::Running,
+        _ => JobState::Completed,
+    }
+}
+
+fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<RunReport, String> {
+    let lacks = |column: &str| format!("it has no {column}; export it again with that column");
+    let size = Size { cpus: job.size.cpus, memory_mib: job.size.mem_mib, gpus: job.size.gpus };
+    let mut segments = Vec::new();
+    if state.is_closed() {
+        segments.push(Segment {
+            state,
+            elapsed: job.elapsed_seconds.ok_or_else(|| lacks("Elapsed"))?,
+            billing: job.billing,
+            computed_from: (!job.has_tres).then_some(size),
+            submit: job.submit,
+            end: job.end,
+        });
+    }
+    // The comment outlives a denial that is later lifted, so the state has to agree.
+    let denied = matches!(state, JobState::Cancelled)
+        && job.admin_comment.as_deref().is_some_and(Refusal::is_shown_by);
+    let known = |count: i64| (count > 0).then_some(count);
+    let details = Details {
+        qos: job.qos,
+        reservation: job.reservation,
+        label: Some(job.id),
+        name: job.name,
+        node_list: job.node_list,
+        exit_code: job.exit_code,
+        submitted_at: job.submit,
+        time_limit_minutes: job.time_limit_minutes,
+        nodes: known(job.size.nodes),
+        cpus: known(size.cpus),
+        gpus: known(size.gpus),
+    };
+    Ok(RunReport {
+        job: job.raw_id.ok_or_else(|| lacks("JobIDRaw"))?,
+        started_at,
+        user: job.user.ok_or_else(|| lacks("User"))?,
+        account: job.account.ok_or_else(|| lacks("Account"))?,
+        partition: job.partition.ok_or_else(|| lacks("Partition"))?,
+        facts: RunFacts { details, hold: None, segments, denied },
+    })
+}

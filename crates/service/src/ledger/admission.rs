@@ -1,0 +1,180 @@
+//! Decides whether a job may start, and records those that may not.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use purser_domain::run::Hold;
+use purser_domain::{
+    AllocationId, ClusterId, Minutes, PartitionId, ProjectId, Rate, Refusal, RefusalCause,
+    Standing, UserId,
+};
+
+use super::books::{Books, column};
+use super::run::{Party, RunKey, place};
+use super::tariff::Tariff;
+use crate::portal::Tx;
+use crate::{Actor, Result};
+
+/// How many of the running jobs that held the credit a failure lists.
+const HOLDERS_KEPT: i64 = 10;
+
+struct Overdraft {
+    allocation: AllocationId,
+    amount: Minutes,
+    valid_until: DateTime<Utc>,
+}
+
+/// What widens or narrows a balance when a job asks to start.
+#[derive(Default)]
+pub(super) struct Gate {
+    overdrafts: Vec<Overdraft>,
+    left_under_cap: HashMap<(AllocationId, UserId), Minutes>,
+}
+
+/// The most that a job may hold, and the refusal that one minute more would meet.
+pub(crate) struct Room {
+    pub allocation: Option<AllocationId>,
+    pub available: Minutes,
+    pub cause: RefusalCause,
+}
+
+impl Gate {
+    pub async fn read(tx: &mut Tx, books: &Books, users: &[UserId]) -> Result<Self> {
+        let allocations: Vec<AllocationId> = books.allocations().map(|it| it.id).collect();
+        let overdrafts = sqlx::query_as!(
+            Overdraft,
+            "select allocation_id as allocation, amount, valid_until
+            from overdrafts where allocation_id = any($1)",
+            &allocations as _
+        )
+        .fetch_all(&mut **tx)
+        .await?;
+        let caps = sqlx::query!(
+            r#"select allocation_id, user_id, cap - held - debit as "left!" from member_totals
+            where allocation_id = any($1) and user_id = any($2) and cap is not null"#,
+            &allocations as _,
+            users as _
+        )
+        .fetch_all(&mut **tx)
+        .await?;
+        let caps =
+            caps.iter().map(|it| ((it.allocation_id.into(), it.user_id.into()), it.left.into()));
+        Ok(Self { overdrafts, left_under_cap: caps.collect() })
+    }
+
+    /// `None` where no job is refused: the account is exempt, or nobody can tell yet what the
+    /// job would spend.
+    pub fn room(
+        &self,
+        books: &Books,
+        tariff: &Tariff,
+        party: Party,
+        at: DateTime<Utc>,
+    ) -> Option<Room> {
+        let id = match place(books, tariff, party, at) {
+            _ if books.is_exempt(party.project) => return None,
+            (_, Some(id)) => id,
+            (Standing::Uncovered, None) => {
+                let cause = RefusalCause::NoAllocation;
+                return Some(Room { allocation: None, available: Minutes::ZERO, cause });
+            }
+            (_, None) => return None,
+        };
+        let allocation = books.allocation(id);
+        let in_force =
+            self.overdrafts.iter().filter(|it| it.allocation == id && at < it.valid_until);
+        let mut available = allocation.balance() + in_force.map(|it| it.amount).sum();
+        if books.successor(allocation).is_none() {
+            // A job that starts in the period's last second asks after the expiry. With a
+            // successor, its hold would take back credit that may already be spent there.
+            available += allocation.expired;
+        }
+        let under_cap = self.left_under_cap.get(&(id, party.user));
+        let (available, cause) = match under_cap.map(|&it| it - books.spent_here(id, party.user)) {
+            Some(left) if left < available => (left, RefusalCause::MemberCap),
+            _ => (available, RefusalCause::InsufficientCredit),
+        };
+        Some(Room { allocation: Some(id), available, cause })
+    }
+}
+
+/// The room that the actor's own job would find now. Roll the transaction back afterwards.
+pub(crate) async fn room_now(
+    tx: &mut Tx,
+    tariff: &Tariff,
+    actor: &Actor,
+    project: ProjectId,
+    partition: PartitionId,
+    now: DateTime<Utc>,
+) -> Result<Option<Room>> {
+    let books = Books::open(tx, actor.id, now, &[project]).await?;
+    let gate = Gate::read(tx, &books, &[actor.id]).await?;
+    Ok(gate.room(&books, tariff, Party { user: actor.id, project, partition }, now))
+}
+
+impl Room {
+    pub fn refuses(&self, needed: Minutes) -> Option<Refusal> {
+        let Self { available, cause, .. } = *self;
+        (needed > available.max(Minutes::ZERO)).then_some(Refusal { cause, needed, available })
+    }
+}
+
+pub(super) struct Failure {
+    pub party: Party,
+    pub allocation: Option<AllocationId>,
+    pub hold: Hold,
+    pub rate: Rate,
+    pub refusal: Refusal,
+}
+
+/// A start that is refused again keeps its one failure, with the latest figures.
+pub(super) async fn record(
+    tx: &mut Tx,
+    cluster: ClusterId,
+    failures: &[(&RunKey, &Failure)],
+) -> Result<()> {
+    if failures.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
+            allocation_id, cause, message, needed, available, billing, time_limit_minutes,
+            partition_factor, qos_factor, held, holders)
+        select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]')
+        from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
+            $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
+            $14::int[], $15::int[]) f (job, start, user_id, project, partition, allocation, cause),
+        lateral (
+            select max(total) as held, jsonb_agg(jsonb_build_array(id, held)) as holders
+            from (
+                select id, held, sum(held) over () as total from runs
+                where allocation_id = f.allocation and held > 0
+                    and (f.cause <> 'member_cap' or user_id = f.user_id)
+                order by held desc, id limit $16) largest) h
+        on conflict (job_id, cluster_id, started_at) do update set
+            allocation_id = excluded.allocation_id, cause = excluded.cause,
+            message = excluded.message, needed = excluded.needed, available = excluded.available,
+            billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
+            partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
+            held = excluded.held, holders = excluded.holders",
+        cluster.0,
+        &column(failures, |(key, _)| key.job),
+        &column(failures, |(key, _)| key.started_at),
+        &column(failures, |(_, it)| it.party.user.0),
+        &column(failures, |(_, it)| it.party.project.0),
+        &column(failures, |(_, it)| it.party.partition.0),
+        &column(failures, |(_, it)| it.allocation) as _,
+        &column(failures, |(_, it)| it.refusal.cause.as_str()) as _,
+        &column(failures, |(_, it)| it.refusal.message()),
+        &column(failures, |(_, it)| it.refusal.needed.0),
+        &column(failures, |(_, it)| it.refusal.available.0),
+        &column(failures, |(_, it)| it.hold.billing),
+        &column(failures, |(_, it)| it.hold.minutes),
+        &column(failures, |(_, it)| it.rate.partition.0),
+        &column(failures, |(_, it)| it.rate.qos.0),
+        HOLDERS_KEPT,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

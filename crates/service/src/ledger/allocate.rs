@@ -1,0 +1,207 @@
+//! Creates an allocation, with its first grant.
+
+use chrono::{DateTime, Utc};
+use purser_domain::{AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Resource};
+use serde::Deserialize;
+
+use super::books::{self, Books, Entry};
+use super::credit::check_cap;
+use super::rebook::{self, Affected};
+use super::retry::Retry;
+use crate::checks::Checks;
+use crate::error::broken_constraint;
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result, directory, projects};
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct NewAllocation {
+    /// The Slurm account. A project is created if there is none of this name.
+    pub project: String,
+    pub resource: Resource,
+    pub category: String,
+    pub starts_at: DateTime<Utc>,
+    /// The first moment that is not covered.
+    pub ends_at: DateTime<Utc>,
+    /// None stands for all partitions of the resource.
+    #[serde(default)]
+    pub partitions: Vec<PartitionId>,
+    pub amount: Minutes,
+    pub reason: String,
+    /// How much it takes over of what the allocation that ends at its start leaves.
+    #[serde(default)]
+    pub carry_over_percent: i32,
+    pub cutover: Option<Cutover>,
+    pub retry_key: Option<String>,
+}
+
+/// What an earlier system had charged before a moment.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Cutover {
+    pub at: DateTime<Utc>,
+    pub spent: Minutes,
+}
+
+/// Also books the usage that has waited for it.
+pub async fn create(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Result<AllocationId> {
+    let mut tx = portal.db.begin().await?;
+    let id = create_in(&mut tx, actor, portal.now(), new).await?;
+    tx.commit().await?;
+    rebook::finish(portal, actor).await?;
+    Ok(id)
+}
+
+/// Fails as [`create`] would, and changes nothing. Tells whether the project would be new.
+pub async fn rehearse(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Result<bool> {
+    let mut tx = portal.db.begin().await?;
+    create_in(&mut tx, actor, portal.now(), new).await?;
+    tx.rollback().await?;
+    Ok(matches!(projects::get(portal, actor, &new.project).await, Err(Error::NotFound(_))))
+}
+
+pub(crate) async fn create_in(
+    tx: &mut Tx,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    new: &NewAllocation,
+) -> Result<AllocationId> {
+    actor.require(Power::MoveCredit)?;
+    new.check()?;
+    let name = new.project.to_lowercase();
+    let request =
+        format!("allocate {} to {name} from {}: {}", new.resource, new.starts_at, new.amount.0);
+    let retry = Retry::new(actor, new.retry_key.as_deref(), request)?;
+    let project = directory::projects(tx, &[&name]).await?[&name];
+    books::lock(tx, &[project]).await?;
+    if let Some(id) = retry.earlier(tx).await? {
+        return Ok(id);
+    }
+
+    let allocation = new.insert(tx, project).await?;
+    let mut books = Books::open(tx, actor.id, now, &[project]).await?;
+    check_cap(tx, &books, allocation, new.amount).await?;
+    let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);
+    let spent =
+        new.cutover.map(|it| (EntryKind::Opening, it.spent, "Spent before the cut-over", it.at));
+    for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
+        let reason = reason.to_owned().into();
+        books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
+    }
+    books.close(tx).await?;
+    retry.remember(tx, allocation).await?;
+
+    let (starts_at, ends_at) = (Some(new.starts_at), Some(new.ends_at));
+    let runs = Affected { cluster: None, project: Some(project), starts_at, ends_at };
+    rebook::schedule(tx, actor, runs, "An allocation now covers the job").await?;
+    Ok(allocation)
+}
+
+impl NewAllocation {
+    fn check(&self) -> Result<()> {
+        let mut checks = Checks::default();
+        checks
+            .name("project", &self.project)
+            .time("starts_at", self.starts_at)
+            .time("ends_at", self.ends_at)
+            .that(self.starts_at < self.ends_at, "ends_at", "Enter an end after the start")
+            .amount("amount", self.amount)
+            .text("reason", &self.reason)
+            .within("carry_over_percent", self.carry_over_percent.into(), 0..=100);
+        if let Some(Cutover { at, spent }) = self.cutover {
+            checks.time("cutover", at).within("spent", spent.0, 0..=Minutes::MAX.0).that(
+                spent == Minutes::ZERO || at >= self.starts_at,
+                "cutover",
+                "Give a cut-over date on or after the start: nothing was spent before it",
+            );
+        }
+        checks.finish()
+    }
+
+    async fn insert(&self, tx: &mut Tx, project: ProjectId) -> Result<AllocationId> {
+        let strangers = sqlx::query_scalar!(
+            r#"select count(*) as "count!" from unnest($1::int[]) chosen (id)
+            where id not in (select id from partitions where resource = $2)"#,
+            &self.partitions as _,
+            self.resource.as_str()
+        );
+        if strangers.fetch_one(&mut **tx).await? > 0 {
+            let remedy = format!("Choose only {} partitions, or none", self.resource.label());
+            return Err(Error::invalid("partitions", remedy));
+        }
+        let carries_from = match self.carry_over_percent {
+            0 => None,
+            _ => Some(self.predecessor(tx, project).await?),
+        };
+        let inserted = sqlx::query_scalar!(
+            "insert into allocations (project_id, resource, category, starts_at, ends_at, pool,
+                cutover_at, carries_from, carry_over_percent)
+            select $1, $2, $3, $4, $5, coalesce(range_agg(int4range(id, id, '[]')), '{(,)}'),
+                $7, $8, $9
+            from unnest($6::int[]) id
+            returning id",
+            project.0,
+            self.resource.as_str(),
+            self.category.trim().to_lowercase(),
+            self.starts_at,
+            self.ends_at,
+            &self.partitions as _,
+            self.cutover.map(|it| it.at),
+            carries_from,
+            self.carry_over_percent
+        );
+        Ok(inserted.fetch_one(&mut **tx).await.map_err(|error| self.explain(error))?.into())
+    }
+
+    async fn predecessor(&self, tx: &mut Tx, project: ProjectId) -> Result<i32> {
+        let candidates = sqlx::query_scalar!(
+            "select id from allocations a
+            where project_id = $1 and resource = $2 and ends_at = $3
+                and (cardinality($4::int[]) = 0 or pool @> any($4))
+                and not exists (select from allocations where carries_from = a.id)",
+            project.0,
+            self.resource.as_str(),
+            self.starts_at,
+            &self.partitions as _
+        );
+        match candidates.fetch_all(&mut **tx).await?[..] {
+            [id] => Ok(id),
+            _ => Err(Error::invalid(
+                "carry_over_percent",
+                "Carry-over needs exactly one allocation of this project and resource that ends \
+                when this one starts. Change the start, or carry nothing over",
+            )),
+        }
+    }
+
+    fn explain(&self, error: sqlx::Error) -> Error {
+        let (project, resource) = (&self.project, self.resource.label());
+        match broken_constraint(&error) {
+            Some("category_is_unknown") => {
+                Error::invalid("category", "Choose one of the categories")
+            }
+            Some("one_category_at_a_time") => Error::conflict(
+                "second_category",
+                "category",
+                format!(
+                    "{project} has an allocation of another category in this period, and a project \
+                    has one category at a time. Choose that category, or other dates"
+                ),
+            ),
+            Some("one_allocation_for_a_partition") => Error::conflict(
+                "overlapping_allocation",
+                "starts_at",
+                format!(
+                    "{project} already has a {resource} allocation for these partitions in this \
+                    period. Grant credit to that one, or choose dates after its end"
+                ),
+            ),
+            Some("storage_only_beside_compute") => Error::conflict(
+                "storage_alone",
+                "resource",
+                format!(
+                    "Storage needs CPU or GPU beside it. Give {project} one for the period first"
+                ),
+            ),
+            _ => error.into(),
+        }
+    }
+}

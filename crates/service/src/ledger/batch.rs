@@ -1,0 +1,183 @@
+//! Books many reports of one cluster in one transaction. Holds, ends and imports all come here.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use purser_domain::run::RunFacts;
+use purser_domain::{ClusterId, Minutes, ProjectId, UserId};
+use sqlx::PgPool;
+
+use super::admission::{self, Failure, Gate};
+use super::books::{Books, column};
+use super::report::{Outcome, RunReport};
+use super::run::{Booking, Party, Run, RunKey};
+use super::run_store;
+use super::tariff::Tariff;
+use crate::error::broken_constraint;
+use crate::{Result, directory};
+
+/// Few enough that a hold waits only briefly behind a batch of its project.
+pub(crate) const MAX_RUNS: usize = 2000;
+
+pub(crate) struct Batch<'a> {
+    pub cluster: ClusterId,
+    pub actor: UserId,
+    pub now: DateTime<Utc>,
+    pub reports: &'a [RunReport],
+}
+
+impl Batch<'_> {
+    /// One outcome for each report, as if they had come one by one in this order.
+    pub async fn book(&self, pool: &PgPool) -> Result<Vec<Outcome>> {
+        let parties = self.parties(pool).await?;
+        let mut projects: BTreeSet<ProjectId> = parties.iter().map(|it| it.project).collect();
+        loop {
+            if let Some(outcomes) = self.attempt(pool, &parties, &mut projects).await? {
+                return Ok(outcomes);
+            }
+        }
+    }
+
+    async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
+        let db = &mut *pool.acquire().await?;
+        let users = directory::users(db, &column(self.reports, |it| it.user.as_str())).await?;
+        let accounts = column(self.reports, |it| it.account.as_str());
+        let projects = directory::projects(db, &accounts).await?;
+        let partitions = (self.reports.iter())
+            .map(|it| (it.partition.as_str(), it.facts.details.gpus > Some(0)))
+            .collect();
+        let partitions = directory::partitions(db, self.cluster, &partitions).await?;
+        let parties = column(self.reports, |it| Party {
+            user: users[&it.user],
+            project: projects[&it.account],
+            partition: partitions[&it.partition],
+        });
+        directory::memberships(db, &column(&parties, |it| (it.project, it.user))).await?;
+        Ok(parties)
+    }
+
+    /// `None` if a run turns out to be known under a project that is not locked. That project is
+    /// then added to `projects`, or will be found by the next attempt.
+    async fn attempt(
+        &self,
+        pool: &PgPool,
+        parties: &[Party],
+        projects: &mut BTreeSet<ProjectId>,
+    ) -> Result<Option<Vec<Outcome>>> {
+        let mut tx = pool.begin().await?;
+        let tariff = Tariff::read(&mut tx, self.cluster).await?;
+        let locked: Vec<ProjectId> = projects.iter().copied().collect();
+        let books = Books::open(&mut tx, self.actor, self.now, &locked).await?;
+
+        let mut keys = column(self.reports, RunReport::key);
+        keys.sort_unstable();
+        keys.dedup();
+        let known = run_store::find(&mut tx, self.cluster, &keys).await?;
+        if known.iter().any(|run| !books.has_project(run.party.project)) {
+            projects.extend(known.iter().map(|run| run.party.project));
+            return Ok(None);
+        }
+        let gate = match self.reports.iter().any(|it| it.facts.hold.is_some()) {
+            true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
+            false => Gate::default(),
+        };
+        let mut new_ids = run_store::new_ids(&mut tx, keys.len() - known.len()).await?.into_iter();
+
+        let mut runs: BTreeMap<RunKey, Run> = known.into_iter().map(|it| (it.key, it)).collect();
+        let mut desk =
+            Desk { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
+        let mut outcomes = Vec::with_capacity(self.reports.len());
+        for (report, &party) in self.reports.iter().zip(parties) {
+            let run = runs.entry(report.key()).or_insert_with(|| Run {
+                id: new_ids.next().expect("an id for each unknown run"),
+                key: report.key(),
+                party,
+                facts: RunFacts::default(),
+                refund_granted: Minutes::ZERO,
+                booking: Booking::NOTHING,
+            });
+            outcomes.push(desk.take(run, report, party));
+        }
+
+        // In key order, so that two batches that race for the same new runs cannot deadlock.
+        let changed: Vec<&Run> = desk.changed.iter().map(|key| &runs[key]).collect();
+        match run_store::save(&mut tx, self.cluster, &changed).await {
+            Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
+            saved => saved?,
+        }
+        admission::record(&mut tx, self.cluster, &desk.failures.iter().collect::<Vec<_>>()).await?;
+        desk.books.close(&mut tx).await?;
+        tx.commit().await?;
+        Ok(Some(outcomes))
+    }
+}
+
+/// Takes reports one by one, in memory.
+struct Desk {
+    books: Books,
+    tariff: Tariff,
+    gate: Gate,
+    changed: BTreeSet<RunKey>,
+    failures: BTreeMap<RunKey, Failure>,
+}
+
+impl Desk {
+    fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
+        let is_new = run.facts == RunFacts::default();
+        let asks_to_start =
+            report.facts.hold.is_some() && run.facts.hold.is_none() && !run.facts.has_ended();
+        if asks_to_start && let Some(failure) = self.refuse(report, party) {
+            let refusal = failure.refusal;
+            self.failures.insert(run.key, failure);
+            return Outcome::Refused(refusal);
+        }
+
+        let mut told = report.facts.clone();
+        told.compute_billing(self.tariff.partition(party.partition).weights, &run.facts.segments);
+        let reason = Cow::Borrowed(match &told {
+            _ if asks_to_start => "Job started",
+            RunFacts { denied: true, .. } => "Job was denied",
+            RunFacts { hold: Some(_), .. } => "Time limit raised",
+            _ if run.facts.has_ended() => "Corrected by a later report",
+            _ if told.has_last_row() => "Job ended",
+            _ => "Job resized",
+        });
+        let is_changed = run.update(&mut self.books, &self.tariff, &reason, |run| {
+            run.party = match (run.facts.has_last_row(), told.has_last_row()) {
+                (true, true) => run.party.max(party),
+                (false, true) => party,
+                _ if asks_to_start => party,
+                _ => run.party,
+            };
+            if asks_to_start {
+                // The hold is priced as it was admitted.
+                run.facts.details.qos.clone_from(&told.details.qos);
+                run.facts.details.reservation.clone_from(&told.details.reservation);
+            } else if run.facts.hold.is_some() && !told.has_last_row() {
+                (told.details.qos, told.details.reservation) = (None, None);
+            }
+            run.facts.merge(told);
+        });
+        if is_changed || is_new {
+            self.changed.insert(run.key);
+        }
+        Outcome::Booked {
+            run: run.id,
+            allocation: run.booking.allocation,
+            standing: run.booking.standing,
+            held: run.booking.held,
+            charged: run.booking.charged,
+            is_new: is_new || asks_to_start,
+            is_changed,
+        }
+    }
+
+    fn refuse(&self, report: &RunReport, party: Party) -> Option<Failure> {
+        let hold = report.facts.hold?;
+        let room = self.gate.room(&self.books, &self.tariff, party, report.started_at)?;
+        let rate = self.tariff.rate(party.partition, &report.facts.details, report.started_at);
+        let refusal = room.refuses(rate.hold(hold.billing, hold.minutes))?;
+        Some(Failure { party, allocation: room.allocation, hold, rate, refusal })
+    }
+}

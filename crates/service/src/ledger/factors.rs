@@ -1,0 +1,174 @@
+//! Dated charge factors, the repricing that a change of the past amounts to, and paid reservations.
+
+use chrono::{DateTime, Utc};
+use purser_domain::{ClusterId, Factor, Minutes, text_enum};
+use serde::{Deserialize, Serialize};
+
+use super::rebook::{self, Affected};
+use super::run_store::Stretch;
+use super::tariff::{self, DatedFactor, Tariff};
+use crate::checks::Checks;
+use crate::{Actor, Error, Portal, Power, Result, clusters};
+
+text_enum! {
+    pub enum Subject {
+        Partition = "partition",
+        Qos = "qos",
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct NewFactor {
+    pub cluster: String,
+    pub subject: Subject,
+    pub name: String,
+    pub factor: Factor,
+    /// From now on, if not given.
+    pub valid_from: Option<DateTime<Utc>>,
+}
+
+/// What a new factor would do to runs that have ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Repricing {
+    pub runs: i64,
+    pub before: Minutes,
+    pub after: Minutes,
+}
+
+impl NewFactor {
+    async fn checked(&self, portal: &Portal, actor: &Actor) -> Result<(ClusterId, DatedFactor)> {
+        actor.require(Power::ConfigurePartitions)?;
+        let cluster = clusters::id_of(&portal.db, &self.cluster).await?;
+        let valid_from = self.valid_from.unwrap_or(portal.now());
+        let is_in_range = (0..=Factor::MAX.0).contains(&self.factor.0);
+        Checks::default()
+            .name("name", &self.name)
+            .time("valid_from", valid_from)
+            .that(is_in_range, "factor", format!("Enter a factor from 0 to {}", Factor::MAX))
+            .finish()?;
+        let name = match self.subject {
+            Subject::Qos => self.name.to_lowercase(),
+            Subject::Partition => {
+                clusters::partitions::id_of(&portal.db, cluster, &self.name, "name").await?;
+                self.name.clone()
+            }
+        };
+        let subject = self.subject.to_string();
+        Ok((cluster, DatedFactor { subject, name, valid_from, factor: self.factor }))
+    }
+}
+
+pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<Repricing> {
+    let (cluster_id, dated) = new.checked(portal, actor).await?;
+    let mut tx = portal.db.begin().await?;
+    let mut tariff = Tariff::read(&mut tx, cluster_id).await?;
+    tx.commit().await?;
+
+    let starts_at = dated.valid_from;
+    // Of two factors with one date, the later in the list counts.
+    tariff.factors.push(dated);
+    let mut stretch =
+        Stretch { cluster_id, project_id: None, starts_at, after_run: 0, ends_at: None };
+    let mut repricing = Repricing::default();
+    loop {
+        let runs = stretch.next(&mut *portal.db.acquire().await?).await?;
+        if runs.is_empty() {
+            return Ok(repricing);
+        }
+        for run in runs.iter().filter(|run| tariff.has_partition(run.party.partition)) {
+            let rate = tariff.rate(run.party.partition, &run.facts.details, run.key.started_at);
+            let charge = run.facts.charge(run.key.started_at, rate);
+            if charge != run.booking.charged {
+                repricing.runs += 1;
+                repricing.before += run.booking.charged;
+                repricing.after += charge;
+            }
+        }
+    }
+}
+
+/// A date in the past needs `reprice`: the caller has seen the [`preview`] and means it.
+pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool) -> Result<()> {
+    let now = portal.now();
+    let (cluster, dated) = new.checked(portal, actor).await?;
+    if dated.valid_from < now && !reprice {
+        let message = "A date in the past reprices jobs that have run. Look at the preview and \
+            confirm the repricing, or give a later date";
+        return Err(Error::conflict("needs_repricing", "valid_from", message.to_owned()));
+    }
+    let mut tx = portal.db.begin().await?;
+    tariff::lock_for_change(&mut tx, cluster).await?;
+    let upsert = sqlx::query!(
+        "insert into charge_factors values ($1, $2, $3, $4, $5, $6)
+        on conflict (cluster_id, subject, name, valid_from)
+        do update set thousandths = $5, actor_id = $6",
+        cluster.0,
+        dated.subject,
+        dated.name,
+        dated.valid_from,
+        dated.factor.0,
+        actor.id.0
+    );
+    upsert.execute(&mut *tx).await?;
+    let starts_at = Some(dated.valid_from);
+    let runs = Affected { cluster: Some(cluster), starts_at, ..Affected::default() };
+    let reason = format!("Repriced: factor {} for {} {}", dated.factor, dated.subject, dated.name);
+    rebook::schedule(&mut tx, actor, runs, &reason).await?;
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FactorRecord {
+    pub cluster: String,
+    pub subject: String,
+    pub name: String,
+    pub valid_from: DateTime<Utc>,
+    pub factor: Factor,
+    pub set_by: String,
+}
+
+pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<FactorRecord>> {
+    actor.require(Power::ReadAllProjects)?;
+    let factors = sqlx::query_as!(
+        FactorRecord,
+        "select c.name as cluster, subject, f.name, valid_from, thousandths as factor,
+            u.name as set_by
+        from charge_factors f
+        join clusters c on c.id = f.cluster_id join users u on u.id = f.actor_id
+        order by 1, 2, 3, 4 desc"
+    );
+    Ok(factors.fetch_all(&portal.db).await?)
+}
+
+/// Jobs that start inside this Slurm reservation cost nothing: the block is paid for as a whole.
+pub async fn mark_reservation_paid(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    name: &str,
+    period: std::ops::Range<DateTime<Utc>>,
+) -> Result<()> {
+    actor.require(Power::MoveCredit)?;
+    let cluster = clusters::id_of(&portal.db, cluster).await?;
+    Checks::default()
+        .text("name", name)
+        .that(!period.is_empty(), "ends_at", "Enter an end after the start")
+        .finish()?;
+    let mut tx = portal.db.begin().await?;
+    tariff::lock_for_change(&mut tx, cluster).await?;
+    let upsert = sqlx::query!(
+        "insert into paid_reservations as r values ($1, $2, $3, $4)
+        on conflict (cluster_id, name, starts_at) do update set ends_at = greatest(r.ends_at, $4)",
+        cluster.0,
+        name,
+        period.start,
+        period.end
+    );
+    upsert.execute(&mut *tx).await?;
+    let (starts_at, ends_at) = (Some(period.start), Some(period.end));
+    let runs = Affected { cluster: Some(cluster), project: None, starts_at, ends_at };
+    rebook::schedule(&mut tx, actor, runs, &format!("Reservation {name} is paid for")).await?;
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}

@@ -1,0 +1,135 @@
+//! What a cluster's scheduler tells the ledger: that a job wants to start, and how it ended.
+
+use chrono::{DateTime, SubsecRound, Utc};
+use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES};
+use purser_domain::run::{Details, Hold, RunFacts};
+use purser_domain::{AllocationId, Minutes, Refusal, RunId, Standing};
+use serde::Deserialize;
+
+use super::batch::{self, Batch};
+use super::run::RunKey;
+use crate::checks::Checks;
+use crate::{Actor, Error, Portal, Result, clusters};
+
+/// Longer job names and node lists are cut: they are only shown.
+const MAX_SHOWN_CHARS: usize = 1000;
+
+/// Anything that is known of a run. With `facts.hold`, it asks to start.
+#[derive(Clone, Debug)]
+pub struct RunReport {
+    /// The raw job id.
+    pub job: i64,
+    pub started_at: DateTime<Utc>,
+    pub user: String,
+    pub account: String,
+    pub partition: String,
+    pub facts: RunFacts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Booked {
+        run: RunId,
+        allocation: Option<AllocationId>,
+        standing: Standing,
+        held: Minutes,
+        charged: Minutes,
+        /// The run, or its hold, was not known before.
+        is_new: bool,
+        is_changed: bool,
+    },
+    Refused(Refusal),
+}
+
+impl RunReport {
+    pub(super) fn key(&self) -> RunKey {
+        RunKey { job: self.job, started_at: self.started_at }
+    }
+
+    /// Spells the report as Slurm's own records do, and checks it.
+    pub(crate) fn tidy(&mut self) -> Result<()> {
+        self.started_at = self.started_at.trunc_subsecs(0);
+        self.account = self.account.to_lowercase();
+        let details = &mut self.facts.details;
+        details.qos = details.qos.take().filter(|it| !it.is_empty()).map(|it| it.to_lowercase());
+        details.reservation.take_if(|it| it.is_empty());
+        details.label.take_if(|label| label.parse() == Ok(self.job));
+        let Details { reservation, label, name, node_list, exit_code, .. } = details;
+        for text in [reservation, label, name, node_list, exit_code].into_iter().flatten() {
+            if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {
+                text.truncate(end);
+            }
+        }
+
+        let mut checks = Checks::default();
+        checks
+            .within("job", self.job, 1..=u32::MAX.into())
+            .time("started_at", self.started_at)
+            .name("user", &self.user)
+            .name("account", &self.account)
+            .name("partition", &self.partition);
+        if let Some(qos) = &details.qos {
+            checks.name("qos", qos);
+        }
+        if let Some(hold) = self.facts.hold {
+            checks.within("billing", hold.billing, 0..=MAX_BILLING);
+            checks.within("time_limit_minutes", hold.minutes, 0..=MAX_TIME_LIMIT_MINUTES);
+        }
+        for segment in &self.facts.segments {
+            checks.within("billing", segment.billing, 0..=MAX_BILLING);
+            checks.within("elapsed_seconds", segment.elapsed, 0..=MAX_TIME_LIMIT_MINUTES * 60);
+            checks.that(segment.state.is_closed(), "state", "Give the state in which it ended");
+        }
+        checks.finish()
+    }
+}
+
+/// Books reports in the order given, and answers once they are durable.
+pub async fn report_runs(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    mut reports: Vec<RunReport>,
+) -> Result<Vec<Outcome>> {
+    let cluster = clusters::scheduled_by(&portal.holds, actor, cluster).await?;
+    reports.iter_mut().try_for_each(RunReport::tidy)?;
+    let mut outcomes = Vec::with_capacity(reports.len());
+    for reports in reports.chunks(batch::MAX_RUNS) {
+        let batch = Batch { cluster, actor: actor.id, now: portal.now(), reports };
+        outcomes.extend(batch.book(&portal.holds).await?);
+    }
+    Ok(outcomes)
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct NewHold {
+    pub cluster: String,
+    pub job: i64,
+    pub started_at: DateTime<Utc>,
+    pub user: String,
+    pub account: String,
+    pub partition: String,
+    pub billing: i64,
+    pub time_limit_minutes: i64,
+    pub qos: Option<String>,
+    pub reservation: Option<String>,
+}
+
+/// Admits a job or refuses it. Repeated with a longer limit, it enlarges the hold.
+pub async fn place_hold(portal: &Portal, actor: &Actor, hold: NewHold) -> Result<Outcome> {
+    let NewHold { cluster, job, started_at, user, account, partition, qos, reservation, .. } = hold;
+    let minutes = hold.time_limit_minutes;
+    let facts = RunFacts {
+        details: Details {
+            qos,
+            reservation,
+            time_limit_minutes: Some(minutes),
+            ..Details::default()
+        },
+        hold: Some(Hold { billing: hold.billing, minutes }),
+        ..RunFacts::default()
+    };
+    let report = RunReport { job, started_at, user, account, partition, facts };
+    let outcome = report_runs(portal, actor, &cluster, vec![report]).await?.pop();
+    outcome.ok_or_else(|| Error::internal("a report without an outcome"))
+}

@@ -1,0 +1,200 @@
+//! Reads and writes rows of `runs`, many at a time.
+
+use chrono::{DateTime, Utc};
+use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::{AllocationId, ClusterId, ProjectId, Rate, RunId, Standing};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::books::column;
+use super::run::{Booking, Party, Run, RunKey};
+use crate::Result;
+
+/// In order of start.
+pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::query!(
+        r#"select id, job_id, started_at, user_id, project_id, partition_id, qos, reservation,
+            label, name, node_list, exit_code, submitted_at, time_limit_minutes, nodes, cpus, gpus,
+            hold_billing, hold_minutes, segments as "segments: Json<Vec<Segment>>", denied,
+            refund_granted, standing as "standing: Standing",
+            allocation_id as "allocation: AllocationId", partition_factor, qos_factor,
+            held, charged, refunded
+        from runs where id = any($1) order by started_at, id"#,
+        ids
+    );
+    let runs = rows.fetch_all(db).await?.into_iter().map(|row| Run {
+        id: row.id.into(),
+        key: RunKey { job: row.job_id, started_at: row.started_at },
+        party: Party {
+            user: row.user_id.into(),
+            project: row.project_id.into(),
+            partition: row.partition_id.into(),
+        },
+        facts: RunFacts {
+            details: Details {
+                qos: row.qos,
+                reservation: row.reservation,
+                label: row.label,
+                name: row.name,
+                node_list: row.node_list,
+                exit_code: row.exit_code,
+                submitted_at: row.submitted_at,
+                time_limit_minutes: row.time_limit_minutes,
+                nodes: row.nodes,
+                cpus: row.cpus,
+                gpus: row.gpus,
+            },
+            hold: (row.hold_billing.zip(row.hold_minutes))
+                .map(|(billing, minutes)| Hold { billing, minutes }),
+            segments: row.segments.0,
+            denied: row.denied,
+        },
+        refund_granted: row.refund_granted.into(),
+        booking: Booking {
+            standing: row.standing,
+            allocation: row.allocation,
+            rate: Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() },
+            held: row.held.into(),
+            charged: row.charged.into(),
+            refunded: row.refunded.into(),
+        },
+    });
+    Ok(runs.collect())
+}
+
+/// Those of the runs that are known.
+pub(super) async fn find(
+    db: &mut PgConnection,
+    cluster: ClusterId,
+    keys: &[RunKey],
+) -> Result<Vec<Run>> {
+    // `offset 0` keeps this one index lookup a key, whatever the planner believes of the table.
+    let ids = sqlx::query_scalar!(
+        "select r.id from unnest($2::bigint[], $3::timestamptz[]) k (job, start), lateral (
+            select id from runs
+            where job_id = k.job and cluster_id = $1 and started_at = k.start offset 0) r",
+        cluster.0,
+        &column(keys, |key| key.job),
+        &column(keys, |key| key.started_at)
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    load(db, &ids).await
+}
+
+/// A stretch of a cluster's runs, walked in order of start.
+pub(super) struct Stretch {
+    pub cluster_id: ClusterId,
+    pub project_id: Option<ProjectId>,
+    pub starts_at: DateTime<Utc>,
+    pub after_run: i64,
+    pub ends_at: Option<DateTime<Utc>>,
+}
+
+impl Stretch {
+    /// The next runs, none at the end. The stretch then begins after them.
+    pub async fn next(&mut self, db: &mut PgConnection) -> Result<Vec<Run>> {
+        let ids = sqlx::query_scalar!(
+            "select id from runs
+            where cluster_id = $1 and ($2::int is null or project_id = $2)
+                and (started_at, id) > ($3, $4) and ($5::timestamptz is null or started_at < $5)
+            order by started_at, id limit $6",
+            self.cluster_id.0,
+            self.project_id as _,
+            self.starts_at,
+            self.after_run,
+            self.ends_at,
+            super::batch::MAX_RUNS as i64
+        )
+        .fetch_all(&mut *db)
+        .await?;
+        let runs = load(db, &ids).await?;
+        if let Some(last) = runs.last() {
+            (self.starts_at, self.after_run) = (last.key.started_at, last.id.0);
+        }
+        Ok(runs)
+    }
+}
+
+pub(super) async fn new_ids(db: &mut PgConnection, count: usize) -> Result<Vec<RunId>> {
+    if count == 0 {
+        return Ok(Vec::new());
+    }
+    let ids = sqlx::query_scalar!(
+        r#"select nextval('runs_id_seq') as "id!: RunId" from generate_series(1, $1::bigint)"#,
+        count as i64
+    );
+    Ok(ids.fetch_all(db).await?)
+}
+
+pub(super) async fn save(
+    db: &mut PgConnection,
+    cluster: ClusterId,
+    runs: &[&Run],
+) -> sqlx::Result<()> {
+    if runs.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "insert into runs (cluster_id, id, job_id, started_at, user_id, project_id, partition_id,
+            qos, reservation, label, name, node_list, exit_code, submitted_at, time_limit_minutes,
+            nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
+            standing, allocation_id, partition_factor, qos_factor, held, charged, refunded)
+        select $1, * from unnest($2::bigint[], $3::bigint[], $4::timestamptz[], $5::int[],
+            $6::int[], $7::int[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],
+            $13::text[], $14::timestamptz[], $15::bigint[], $16::bigint[], $17::bigint[],
+            $18::bigint[], $19::bigint[], $20::bigint[], $21::jsonb[], $22::bool[], $23::bigint[],
+            $24::text[], $25::text[], $26::int[], $27::int[], $28::int[], $29::bigint[],
+            $30::bigint[], $31::bigint[])
+        on conflict (id) do update set
+            user_id = excluded.user_id, project_id = excluded.project_id,
+            partition_id = excluded.partition_id, qos = excluded.qos,
+            reservation = excluded.reservation, label = excluded.label, name = excluded.name,
+            node_list = excluded.node_list, exit_code = excluded.exit_code,
+            submitted_at = excluded.submitted_at, time_limit_minutes = excluded.time_limit_minutes,
+            nodes = excluded.nodes, cpus = excluded.cpus, gpus = excluded.gpus,
+            hold_billing = excluded.hold_billing, hold_minutes = excluded.hold_minutes,
+            segments = excluded.segments, denied = excluded.denied,
+            refund_granted = excluded.refund_granted, state = excluded.state,
+            standing = excluded.standing, allocation_id = excluded.allocation_id,
+            partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
+            held = excluded.held, charged = excluded.charged, refunded = excluded.refunded",
+        cluster.0,
+        &column(runs, |run| run.id.0),
+        &column(runs, |run| run.key.job),
+        &column(runs, |run| run.key.started_at),
+        &column(runs, |run| run.party.user.0),
+        &column(runs, |run| run.party.project.0),
+        &column(runs, |run| run.party.partition.0),
+        &column(runs, |run| run.facts.details.qos.as_deref()) as _,
+        &column(runs, |run| run.facts.details.reservation.as_deref()) as _,
+        &column(runs, |run| run.facts.details.label.as_deref()) as _,
+        &column(runs, |run| run.facts.details.name.as_deref()) as _,
+        &column(runs, |run| run.facts.details.node_list.as_deref()) as _,
+        &column(runs, |run| run.facts.details.exit_code.as_deref()) as _,
+        &column(runs, |run| run.facts.details.submitted_at) as _,
+        &column(runs, |run| run.facts.details.time_limit_minutes) as _,
+        &column(runs, |run| run.facts.details.nodes) as _,
+        &column(runs, |run| run.facts.details.cpus) as _,
+        &column(runs, |run| run.facts.details.gpus) as _,
+        &column(runs, |run| run.facts.hold.map(|hold| hold.billing)) as _,
+        &column(runs, |run| run.facts.hold.map(|hold| hold.minutes)) as _,
+        &column(runs, |run| Json(&run.facts.segments)) as _,
+        &column(runs, |run| run.facts.denied),
+        &column(runs, |run| run.refund_granted.0),
+        &column(runs, |run| run.facts.state().as_str()) as _,
+        &column(runs, |run| run.booking.standing.as_str()) as _,
+        &column(runs, |run| run.booking.allocation) as _,
+        &column(runs, |run| run.booking.rate.partition.0),
+        &column(runs, |run| run.booking.rate.qos.0),
+        &column(runs, |run| run.booking.held.0),
+        &column(runs, |run| run.booking.charged.0),
+        &column(runs, |run| run.booking.refunded.0),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

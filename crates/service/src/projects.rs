@@ -1,0 +1,163 @@
+//! Projects and their members.
+
+use purser_domain::{Minutes, ProjectId};
+use serde::{Deserialize, Serialize};
+
+use crate::checks::Checks;
+use crate::ledger::rebook::{self, Affected};
+use crate::paging::{Page, Paging};
+use crate::{Actor, Error, Portal, Power, Result, directory};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Project {
+    pub id: ProjectId,
+    pub name: String,
+    pub title: Option<String>,
+    /// Its jobs need no allocation and are never refused.
+    pub exempt: bool,
+}
+
+pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> {
+    let project = sqlx::query_as!(
+        Project,
+        "select id, name, title, exempt from projects where name = $1",
+        name.to_lowercase()
+    );
+    let project = project.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("project"))?;
+    actor.require_sight(project.id, "project")?;
+    Ok(project)
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// Part of a name or title.
+    pub q: Option<String>,
+    pub mine: bool,
+    /// Only those with usage that cannot be booked yet.
+    pub waiting: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProjectSummary {
+    pub name: String,
+    pub title: Option<String>,
+    pub exempt: bool,
+    pub leads: Vec<String>,
+    pub members: i64,
+    pub current_allocations: i64,
+    /// Usage that cannot be booked yet.
+    pub waiting_cpu: Minutes,
+    pub waiting_gpu: Minutes,
+}
+
+pub async fn list(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<ProjectSummary>> {
+    let projects = sqlx::query_as!(
+        ProjectSummary,
+        r#"select p.name as "name!", p.title, p.exempt as "exempt!",
+            array(select u.name from memberships m join users u on u.id = m.user_id
+                where m.project_id = p.id and is_lead order by 1) as "leads!",
+            (select count(*) from memberships where project_id = p.id) as "members!",
+            (select count(*) from allocations
+                where project_id = p.id and starts_at <= $4 and ends_at > $4)
+                as "current_allocations!",
+            coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!"
+        from (
+            select * from projects p
+            where ($1::int[] is null or id = any($1))
+                and ($2::text is null or strpos(lower(concat(name, ' ', title)), lower($2)) > 0)
+                and (not $3 or exists (
+                    select from daily_usage where project_id = p.id and allocation_id is null
+                        and standing in ('unconfirmed', 'uncovered') and charged > 0))
+            order by name limit $5 offset $6) p,
+        lateral (
+            select sum(charged) filter (where resource = 'cpu') as cpu,
+                sum(charged) filter (where resource = 'gpu') as gpu
+            from daily_usage join partitions t on t.id = partition_id
+            where project_id = p.id and allocation_id is null
+                and standing in ('unconfirmed', 'uncovered')) w
+        order by p.name"#,
+        actor.visible_projects(filter.mine) as _,
+        filter.q.as_deref().map(str::trim),
+        filter.waiting,
+        portal.now(),
+        paging.rows_to_fetch(),
+        paging.offset()?
+    );
+    paging.by_offset(projects.fetch_all(&portal.db).await?)
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Member {
+    pub name: String,
+    pub full_name: Option<String>,
+    pub is_lead: bool,
+}
+
+/// Leads first.
+pub async fn members(portal: &Portal, actor: &Actor, project: ProjectId) -> Result<Vec<Member>> {
+    actor.require_sight(project, "project")?;
+    let members = sqlx::query_as!(
+        Member,
+        "select name, full_name, is_lead from memberships join users u on u.id = user_id
+        where project_id = $1 order by not is_lead, name",
+        project.0
+    );
+    Ok(members.fetch_all(&portal.db).await?)
+}
+
+/// Adds a member, or changes whether one leads. Project and user are created if they are new.
+pub async fn add_member(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    user: &str,
+    is_lead: bool,
+) -> Result<()> {
+    actor.require(Power::MoveCredit)?;
+    Checks::default().name("project", project).name("user", user).finish()?;
+    let project = project.to_lowercase();
+    let db = &mut *portal.db.acquire().await?;
+    let upsert = sqlx::query!(
+        "insert into memberships values ($1, $2, $3)
+        on conflict (project_id, user_id) do update set is_lead = $3",
+        directory::projects(db, &[&project]).await?[&project].0,
+        directory::users(db, &[user]).await?[user].0,
+        is_lead
+    );
+    upsert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn describe(
+    portal: &Portal,
+    actor: &Actor,
+    name: &str,
+    title: Option<&str>,
+    exempt: bool,
+) -> Result<()> {
+    let project = get(portal, actor, name).await?;
+    actor.require(Power::MoveCredit)?;
+    if let Some(title) = title {
+        Checks::default().text("title", title).finish()?;
+    }
+    let mut tx = portal.db.begin().await?;
+    let update = sqlx::query!(
+        "update projects set title = $2, exempt = $3 where id = $1",
+        project.id.0,
+        title,
+        exempt
+    );
+    update.execute(&mut *tx).await?;
+    if exempt != project.exempt {
+        let runs = Affected { project: Some(project.id), ..Affected::default() };
+        rebook::schedule(&mut tx, actor, runs, "The project's exemption changed").await?;
+    }
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}

@@ -1,0 +1,175 @@
+//! Allocations with their balances and forecasts.
+
+use chrono::{DateTime, Duration, NaiveDate, Utc};
+use purser_domain::forecast::{Forecast, Spending, recent_since};
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource, text_enum};
+use serde::{Deserialize, Serialize};
+
+use super::Period;
+use crate::paging::{Page, Paging};
+use crate::{Actor, Error, Portal, Result};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Allocation {
+    pub id: AllocationId,
+    #[serde(skip)]
+    pub project_id: ProjectId,
+    pub project: String,
+    pub project_title: Option<String>,
+    pub resource: Resource,
+    pub category: String,
+    /// Empty if it covers all partitions of its resource.
+    pub partitions: Vec<String>,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    pub cutover_at: Option<DateTime<Utc>>,
+    pub credit: Minutes,
+    pub held: Minutes,
+    pub debit: Minutes,
+    pub balance: Minutes,
+    /// What left its credit at the end, by expiry and by carry-over.
+    pub expired: Minutes,
+    pub carried_out: Minutes,
+    pub overdraft: Minutes,
+    pub overdraft_until: Option<DateTime<Utc>>,
+    pub last_used_on: Option<NaiveDate>,
+    pub forecast: Forecast,
+}
+
+impl Allocation {
+    pub fn period(&self) -> Period {
+        let last_moment = self.ends_at - Duration::seconds(1);
+        Period { from: self.starts_at.date_naive(), to: last_moment.date_naive() }
+    }
+
+    /// All that it could spend: its credit before the period's end took the rest.
+    pub fn budget(&self) -> Minutes {
+        self.credit + self.expired + self.carried_out
+    }
+}
+
+text_enum! {
+    pub enum Order {
+        Project = "project",
+        /// The largest share of its credit spent or held comes first.
+        Spent = "spent",
+        Expiring = "expiring",
+        /// The longest without a job comes first.
+        Idle = "idle",
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    pub project: Option<String>,
+    /// Part of the name or title of the project, or of the name of a lead.
+    pub q: Option<String>,
+    pub resource: Option<Resource>,
+    pub current: bool,
+    pub mine: bool,
+    pub sort: Option<Order>,
+}
+
+pub async fn list(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<Allocation>> {
+    paging.by_offset(select(portal, actor, None, filter, paging).await?)
+}
+
+pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<Allocation> {
+    let mut found = select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
+    found.pop().ok_or(Error::NotFound("allocation"))
+}
+
+async fn select(
+    portal: &Portal,
+    actor: &Actor,
+    id: Option<AllocationId>,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Vec<Allocation>> {
+    let now = portal.now();
+    let rows = sqlx::query!(
+        r#"select a.id as "id!", a.project_id as "project_id!", a.project as "project!", a.title,
+            a.resource as "resource!: Resource", a.category as "category!",
+            a.starts_at as "starts_at!", a.ends_at as "ends_at!", a.cutover_at,
+            a.credit as "credit!", a.held as "held!", a.debit as "debit!", a.expired as "expired!",
+            a.carried_out as "carried_out!",
+            array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
+                order by name) as "partitions!",
+            (select max(day) from daily_usage where allocation_id = a.id) as last_used_on,
+            (select coalesce(sum(charged - refunded), 0)::bigint from daily_usage
+                where allocation_id = a.id and day >= $9) as "recent!",
+            coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until
+        from (
+            select a.*, p.name as project, p.title, case $7
+                when 'spent' then -(debit + held)::float8 / greatest(credit + expired + carried_out, 1)
+                when 'expiring' then abs(date_part('epoch', ends_at - $8)) + (ends_at <= $8)::int * 1e10
+                when 'idle' then date_part('epoch', coalesce(
+                    (select max(day) from daily_usage where allocation_id = a.id), starts_at))
+            end as rank
+            from allocations a join projects p on p.id = a.project_id
+            where ($1::int[] is null or p.id = any($1)) and ($2::int is null or a.id = $2)
+                and ($3::text is null or p.name = lower($3))
+                and ($4::text is null
+                    or strpos(lower(concat(p.name, ' ', p.title)), lower($4)) > 0
+                    or p.id in (
+                        select project_id from memberships join users u on u.id = user_id
+                        where is_lead
+                            and strpos(lower(concat(u.name, ' ', full_name)), lower($4)) > 0))
+                and ($5::text is null or resource = $5)
+                and (not $6 or (starts_at <= $8 and ends_at > $8))
+            order by rank, p.name, starts_at desc, resource, a.id limit $10 offset $11) a,
+        lateral (
+            select sum(amount) as amount, min(valid_until) as until from overdrafts
+            where allocation_id = a.id and valid_until > $8) o
+        order by a.rank, a.project, a.starts_at desc, a.resource, a.id"#,
+        actor.visible_projects(filter.mine) as _,
+        id as _,
+        filter.project,
+        filter.q.as_deref().map(str::trim),
+        filter.resource.map(Resource::as_str),
+        filter.current,
+        filter.sort.unwrap_or(Order::Project).as_str(),
+        now,
+        recent_since(now),
+        paging.rows_to_fetch(),
+        paging.offset()?
+    );
+    let allocations = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+        let spending = Spending {
+            starts_at: row.starts_at,
+            ends_at: row.ends_at,
+            itemized_from: row.cutover_at.unwrap_or(row.starts_at).max(row.starts_at),
+            unspent: Minutes(row.credit - row.debit),
+            recent: row.recent.into(),
+        };
+        Allocation {
+            id: row.id.into(),
+            project_id: row.project_id.into(),
+            project: row.project,
+            project_title: row.title,
+            resource: row.resource,
+            category: row.category,
+            partitions: row.partitions,
+            starts_at: row.starts_at,
+            ends_at: row.ends_at,
+            cutover_at: row.cutover_at,
+            credit: row.credit.into(),
+            held: row.held.into(),
+            debit: row.debit.into(),
+            balance: Minutes(row.credit - row.held - row.debit),
+            expired: row.expired.into(),
+            carried_out: row.carried_out.into(),
+            overdraft: row.overdraft.into(),
+            overdraft_until: row.overdraft_until,
+            last_used_on: row.last_used_on,
+            forecast: spending.forecast(now),
+        }
+    });
+    Ok(allocations.collect())
+}

@@ -1,0 +1,136 @@
+//! Jobs that were not allowed to start, and what would have let them.
+
+use chrono::{DateTime, Utc};
+use purser_domain::{
+    AllocationId, FailureId, JobState, Minutes, Rate, RefusalCause, Resource, RunId,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::paging::{Page, Paging};
+use crate::{Actor, Error, Portal, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    pub project: Option<String>,
+    pub user: Option<String>,
+    pub job: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    pub id: FailureId,
+    pub cluster: String,
+    pub job: i64,
+    pub started_at: DateTime<Utc>,
+    pub user: String,
+    pub project: String,
+    pub partition: String,
+    pub resource: Resource,
+    pub allocation: Option<AllocationId>,
+    pub cause: RefusalCause,
+    pub message: String,
+    pub needed: Minutes,
+    pub available: Minutes,
+    /// What running jobs held of the balance or the cap at that moment.
+    pub held: Minutes,
+    pub billing: i64,
+    pub time_limit_minutes: i64,
+    pub rate: Rate,
+    pub longest_limit_minutes: Option<i64>,
+}
+
+/// A job that was running at the refusal.
+#[derive(Clone, Debug, Serialize)]
+pub struct Holder {
+    pub run: RunId,
+    pub label: String,
+    pub name: Option<String>,
+    pub user: String,
+    /// What it held then.
+    pub held: Minutes,
+    /// Its state now.
+    pub state: JobState,
+}
+
+pub async fn list(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<Failure>> {
+    let failures = select(portal, actor, None, filter, paging).await?;
+    Ok(paging.by_position(failures, |it| (it.started_at, it.id.0)))
+}
+
+/// With the largest of the jobs that held the rest.
+pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failure, Vec<Holder>)> {
+    let mut found = select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
+    let failure = found.pop().ok_or(Error::NotFound("refusal"))?;
+    let holders = sqlx::query_as!(
+        Holder,
+        r#"select r.id as run, coalesce(r.label, r.job_id::text) as "label!", r.name, u.name as user,
+            (holder -> 1)::bigint as "held!", r.state as "state: _"
+        from failures f, jsonb_array_elements(f.holders) holder
+        join runs r on r.id = (holder -> 0)::bigint join users u on u.id = r.user_id
+        where f.id = $1 order by 5 desc, r.id"#,
+        id.0
+    );
+    Ok((failure, holders.fetch_all(&portal.db).await?))
+}
+
+async fn select(
+    portal: &Portal,
+    actor: &Actor,
+    id: Option<FailureId>,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Vec<Failure>> {
+    let (before, before_id) = paging.position()?;
+    let rows = sqlx::query!(
+        r#"select f.id, c.name as cluster, job_id, started_at, u.name as user, p.name as project,
+            t.name as partition, t.resource as "resource: Resource",
+            allocation_id as "allocation: AllocationId", cause as "cause: RefusalCause", message,
+            needed, available, held, billing, time_limit_minutes, partition_factor, qos_factor
+        from failures f
+        join clusters c on c.id = f.cluster_id join users u on u.id = f.user_id
+        join projects p on p.id = f.project_id join partitions t on t.id = f.partition_id
+        where ($1::int[] is null or f.project_id = any($1)) and ($2::bigint is null or f.id = $2)
+            and ($3::text is null or p.name = lower($3)) and ($4::text is null or u.name = $4)
+            and ($5::bigint is null or job_id = $5)
+            and ($6::timestamptz is null or (started_at, f.id) < ($6, $7))
+        order by started_at desc, f.id desc limit $8"#,
+        actor.visible_projects(false) as _,
+        id as _,
+        filter.project.as_deref().map(str::trim),
+        filter.user.as_deref().map(str::trim),
+        filter.job,
+        before,
+        before_id,
+        paging.rows_to_fetch()
+    );
+    let failures = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+        let rate = Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() };
+        Failure {
+            id: row.id.into(),
+            cluster: row.cluster,
+            job: row.job_id,
+            started_at: row.started_at,
+            user: row.user,
+            project: row.project,
+            partition: row.partition,
+            resource: row.resource,
+            allocation: row.allocation,
+            cause: row.cause,
+            message: row.message,
+            needed: row.needed.into(),
+            available: row.available.into(),
+            held: row.held.into(),
+            billing: row.billing,
+            time_limit_minutes: row.time_limit_minutes,
+            rate,
+            longest_limit_minutes: rate.longest_limit(row.billing, row.available.into()),
+        }
+    });
+    Ok(failures.collect())
+}

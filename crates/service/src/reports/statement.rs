@@ -1,0 +1,99 @@
+//! An allocation's statement: credit less debit, from an opening to a closing balance.
+
+use chrono::{DateTime, Datelike, NaiveDate, Utc};
+use purser_domain::{EntryKind, Minutes, RunId};
+use serde::Serialize;
+
+use super::allocations::Allocation;
+use super::{Days, Period};
+use crate::{Actor, Portal, Result};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Statement {
+    pub period: Period,
+    pub opening: Minutes,
+    pub lines: Vec<Line>,
+    pub closing: Minutes,
+}
+
+/// One entry, or the charges of all jobs that started on some days.
+#[derive(Clone, Debug, Serialize)]
+pub struct Line {
+    pub from: NaiveDate,
+    pub to: NaiveDate,
+    pub kind: EntryKind,
+    /// The change to the balance.
+    pub amount: Minutes,
+    pub balance: Minutes,
+    pub jobs: i64,
+    pub reason: Option<String>,
+    pub actor: Option<String>,
+    /// The job that a refund is for.
+    pub run: Option<RunId>,
+    pub booked_at: Option<DateTime<Utc>>,
+}
+
+/// Holds are left out: they come and go. What was booked before or after the allocation's period
+/// counts on its first or last day. Expiry and carry-over appear once, as last corrected.
+pub async fn statement(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: &Allocation,
+    days: Days,
+) -> Result<Statement> {
+    actor.require_sight(allocation.project_id, "allocation")?;
+    let whole = allocation.period();
+    let period = days.check()?.or(whole);
+    let mut lines = sqlx::query_as!(
+        Line,
+        r#"select day as "from!", day as "to!", kind as "kind!: _", amount::bigint as "amount!",
+            (sum(amount) over (order by day, turn, id))::bigint as "balance!", jobs as "jobs!",
+            reason, (select name from users where id = actor_id and id <> 0) as actor,
+            run_id as "run: _", booked_at
+        from (
+            select least(greatest(happened_at::date, $2), $3) as day,
+                case when kind in ('expiry', 'carry_out') then 2 else 0 end as turn, min(id) as id,
+                kind, sum(case when kind in ('opening', 'refund') then -amount else amount end)
+                    as amount,
+                0::bigint as jobs, (array_agg(reason order by id))[1] as reason,
+                min(actor_id) filter (where kind not in ('expiry', 'carry_in', 'carry_out'))
+                    as actor_id,
+                run_id, max(booked_at) as booked_at
+            from entries where allocation_id = $1 and kind not in ('hold', 'charge')
+            group by 1, kind, run_id,
+                case when kind not in ('expiry', 'carry_in', 'carry_out') then id end
+            having sum(amount) <> 0
+            union all
+            select day, 1, 0, 'charge', -sum(charged), sum(runs)::bigint, null, null, null, null
+            from daily_usage where allocation_id = $1 group by day
+        ) lines
+        where day <= $4 order by day, turn, id"#,
+        allocation.id.0,
+        whole.from,
+        whole.to,
+        period.to
+    )
+    .fetch_all(&portal.db)
+    .await?;
+    let closing = lines.last().map_or(Minutes::ZERO, |line| line.balance);
+    let earlier = lines.partition_point(|line| line.from < period.from);
+    let opening = lines.drain(..earlier).next_back().map_or(Minutes::ZERO, |line| line.balance);
+    Ok(Statement { period, opening, lines, closing })
+}
+
+impl Statement {
+    /// Joins neighbouring days of charges within each month.
+    pub fn by_month(mut self) -> Self {
+        let month = |line: &Line| (line.from.year(), line.from.month(), line.kind);
+        self.lines.dedup_by(|next, joined| {
+            let is_joined = next.kind == EntryKind::Charge && month(next) == month(joined);
+            if is_joined {
+                (joined.to, joined.balance) = (next.to, next.balance);
+                joined.amount += next.amount;
+                joined.jobs += next.jobs;
+            }
+            is_joined
+        });
+        self
+    }
+}

@@ -1,0 +1,19 @@
+//! Named values that belong to the database as a whole.
+
+use crate::{Actor, Portal, Power, Result};
+
+pub async fn get(portal: &Portal, name: &str) -> Result<Option<String>> {
+    let value = sqlx::query_scalar!("select value from settings where name = $1", name);
+    Ok(value.fetch_optional(&portal.db).await?)
+}
+
+pub async fn set(portal: &Portal, actor: &Actor, name: &str, value: &str) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let upsert = sqlx::query!(
+        "insert into settings values ($1, $2) on conflict (name) do update set value = $2",
+        name,
+        value
+    );
+    upsert.execute(&portal.db).await?;
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! Background work. Safe to run on several servers at once, and to interrupt.
+
+use crate::{Portal, Result, accounts, ledger};
+
+/// After booking many runs: pages are opened before autovacuum has looked at the tables.
+pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
+    sqlx::raw_sql("analyze runs, entries, daily_usage").execute(&portal.db).await?;
+    Ok(())
+}
+
+/// Does all that is due.
+pub async fn run(portal: &Portal) -> Result<()> {
+    ledger::rebook::work_off(portal).await?;
+    ledger::expiry::close_ended(portal).await?;
+    accounts::forget_expired(portal).await
+}

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Finds the tools that ./dev needs, and installs those that are missing.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/purser
+conda_rust=1.96.0
+wasm=wasm32-unknown-unknown
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Succeeds only if the packages got installed; asks for a password only at a terminal.
+try_packages() {
+  local as_root=()
+  command -v apt-get >/dev/null || return 1
+  if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null || return 1
+    as_root=(sudo)
+    [ -t 0 ] || as_root+=(--non-interactive)
+  fi
+  say "Installing with apt: $*"
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+install_packages() {
+  try_packages "$@" ||
+    fail "Could not install $*. As root, run: apt-get update && apt-get install $*"
+}
+
+# Needs no root. $1 names the folder in the cache.
+try_conda() {
+  local folder=$cache/$1
+  shift
+  command -v micromamba >/dev/null || return 1
+  say "Installing from conda-forge into $folder: $*"
+  mkdir -p "$cache"
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 ||
+    { rm -rf "$folder" && return 1; }
+}
+
+has_wasm() {
+  local folder
+  folder=$("${1:-rustc}" --print target-libdir --target $wasm 2>/dev/null) && [ -d "$folder" ]
+}
+
+need_rust() {
+  command -v cargo >/dev/null || PATH=$PATH:$HOME/.cargo/bin
+  command -v cc >/dev/null || install_packages gcc libc6-dev
+  has_wasm && return
+  if has_wasm "$cache/rust/bin/rustc" ||
+    try_conda rust rust=$conda_rust rust-std-$wasm=$conda_rust; then
+    PATH=$cache/rust/bin:$PATH
+    return
+  fi
+  # Last, and with a limit: without the internet it hangs.
+  say "Adding the $wasm target with rustup."
+  timeout 180 rustup target add $wasm >&2 ||
+    fail "Rust has no WebAssembly target. Run: rustup target add $wasm"
+}
+
+# Where `purser` looks too: $PURSER_POSTGRES_BIN, the PATH, then Debian's folders.
+find_postgres() {
+  local folder version
+  for folder in "${PURSER_POSTGRES_BIN:-}" "$(dirname "$(command -v initdb || echo none)")" \
+    $(printf '%s\n' /usr/lib/postgresql/*/bin | sort -rV) "$cache/postgres/bin"; do
+    [ -x "$folder/initdb" ] || continue
+    version=$("$folder/initdb" --version | grep -oE '[0-9]+' | head -n 1)
+    if [ "$version" -ge 15 ]; then
+      postgres_bin=$folder
+      # Debian's folders are left to `purser`, which picks the version that its data has.
+      [[ $folder == /usr/lib/postgresql/* ]] || export PURSER_POSTGRES_BIN=$folder
+      return
+    fi
+  done
+  return 1
+}
+
+need_postgres() {
+  find_postgres && return
+  try_packages postgresql && find_postgres && return
+  try_conda postgres 'postgresql>=15' && find_postgres && return
+  fail "PostgreSQL 15 or later is missing. As root, run: apt-get update && apt-get install postgresql"
+}
+
+has_node() {
+  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 18)'
+}
+
+need_node_packages() {
+  PATH=$PATH:$cache/node/bin
+  has_node || try_packages nodejs npm || try_conda node nodejs || true
+  has_node || fail "Node.js 18 or later is missing. As root, run: apt-get install nodejs npm"
+  if ! cmp -s end2end/package-lock.json end2end/node_modules/.installed; then
+    say "Installing the browser tests' packages."
+    (cd end2end && npm ci --silent && cp package-lock.json node_modules/.installed)
+  fi
+}
+
+need_browser() {
+  if [ -z "${CHROMIUM:-}" ]; then
+    command -v chromium >/dev/null || install_packages chromium fonts-dejavu-core
+    CHROMIUM=$(command -v chromium)
+  fi
+  export CHROMIUM
+  need_node_packages
+}

@@ -1,0 +1,195 @@
+//! `purser import`, and its two small kinds: associations and allocations.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use indicatif::ProgressBar;
+use purser_domain::Minutes;
+use purser_domain::amount::counted;
+use purser_service::{Actor, import};
+use purser_sheet::{Conventions, DateOrder, DecimalMark};
+use purser_slurm::{FileError, sacctmgr};
+use serde_json::json;
+
+use super::{import_sacct, input, status};
+use crate::database::DataFolder;
+use crate::terminal::{self, remark, say};
+
+#[derive(clap::Subcommand)]
+pub enum Import {
+    /// Jobs, from the output of sacct. Importing a job again books nothing twice
+    #[command(after_help = format!("Export with:\n  {}", purser_slurm::sacct::EXPORT_COMMAND))]
+    Sacct(import_sacct::Sacct),
+    /// Projects and members, from `sacctmgr dump` or `sacctmgr -P show associations`
+    Sacctmgr(Sacctmgr),
+    /// Allocations, from a spreadsheet saved as CSV
+    #[command(
+        after_help = "Columns: project, start, end and hours; optionally resource, category, \
+        spent, cutover, partitions, cluster, lead and title."
+    )]
+    Allocations(Allocations),
+}
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// The file, which may be gzipped, or - for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub data: DataFolder,
+    /// Only read the file and say what is in it; needs no database
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Import {
+    pub async fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Sacct(command) => command.run().await,
+            Self::Sacctmgr(command) => command.run().await,
+            Self::Allocations(command) => command.run().await,
+        }
+    }
+}
+
+impl Source {
+    /// With `--json`, a program gets the refusal too.
+    pub fn refuse(&self, cause: &str, message: String) -> anyhow::Error {
+        if self.json {
+            let _ = terminal::json(&json!({ "error": { "cause": cause, "message": message } }));
+        }
+        anyhow::Error::msg(message)
+    }
+
+    pub fn unreadable(&self, error: FileError) -> anyhow::Error {
+        self.refuse(error.cause.as_str(), error.message)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Sacctmgr {
+    #[command(flatten)]
+    source: Source,
+    /// The cluster, if the file names none
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The columns of a file without a header, as given to sacctmgr's format=
+    #[arg(long, value_name = "COLUMNS")]
+    format: Option<String>,
+}
+
+impl Sacctmgr {
+    async fn run(self) -> Result<ExitCode> {
+        let source = &self.source;
+        let input = input::open(&source.file, &ProgressBar::hidden())?;
+        let file =
+            sacctmgr::read(input, self.format.as_deref()).map_err(|it| source.unreadable(it))?;
+        file.bad_lines.iter().for_each(|bad| remark(bad.to_string()));
+        if source.dry_run && source.json {
+            terminal::json(&file)?;
+        } else if source.dry_run {
+            let accounts = counted(file.accounts.len() as i64, "account");
+            let users = counted(file.user_associations.len() as i64, "user association");
+            say(format!("Read {accounts} and {users}. Nothing was changed."));
+        } else {
+            let database = source.data.open().await?;
+            let (portal, cluster) = (database.portal().await?, self.cluster.as_deref());
+            let summary =
+                import::associations::import(&portal, &Actor::system(), &file, cluster).await?;
+            match source.json {
+                true => terminal::json(&summary)?,
+                false => say(format!(
+                    "Imported {} and {} into {}: {}. Left out {} that only group others.",
+                    counted(summary.projects as i64, "project"),
+                    counted(summary.users as i64, "user"),
+                    database.place,
+                    counted(summary.new_memberships as i64, "new membership"),
+                    counted(summary.groupings as i64, "account"),
+                )),
+            }
+        }
+        Ok(status(file.bad_lines.is_empty()))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Allocations {
+    #[command(flatten)]
+    source: Source,
+    /// How to read 01/02/2030, where the file does not show it: dmy or mdy
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+    /// How to read 1,500, where the file does not show it: point or comma
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<DecimalMark>,
+    /// The day before which the Spent column was spent, for rows that give none
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    cutover: Option<NaiveDate>,
+}
+
+impl Allocations {
+    async fn run(self) -> Result<ExitCode> {
+        let Self { source, date_order, decimal, cutover } = self;
+        let mut bytes = Vec::new();
+        let input = input::open(&source.file, &ProgressBar::hidden())?;
+        input.take(purser_sheet::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let sheet =
+            purser_sheet::allocations::read(&bytes, Conventions { date_order, decimal, cutover });
+        let sheet = sheet.map_err(|error| source.refuse("unreadable", error.to_string()))?;
+        sheet.notes.iter().for_each(remark);
+        sheet.problems.iter().for_each(|problem| remark(problem.to_string()));
+
+        if source.dry_run && source.json {
+            terminal::json(&json!({ "allocations": sheet.rows, "problems": sheet.problems }))?;
+        } else if source.dry_run {
+            for row in &sheet.rows {
+                let (amount, last) =
+                    (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
+                let spent = row
+                    .spent
+                    .as_ref()
+                    .map(|it| format!(", {} spent before {}", Minutes(it.minutes), it.before));
+                let (project, resource, first) =
+                    (&row.project, row.resource.label(), row.starts_on);
+                say(format!(
+                    "{project}: {amount} of {resource}, {first} to {last}{}",
+                    spent.unwrap_or_default()
+                ));
+            }
+            say(format!(
+                "Read {}. Nothing was changed.",
+                counted(sheet.rows.len() as i64, "allocation")
+            ));
+        } else {
+            let database = source.data.open().await?;
+            let summary = import::allocations::import(
+                &database.portal().await?,
+                &Actor::system(),
+                &sheet.rows,
+            )
+            .await?;
+            summary.notes.iter().for_each(remark);
+            summary
+                .refused
+                .iter()
+                .for_each(|(row, reason)| remark(format!("Row {row}: {reason}.")));
+            match source.json {
+                true => terminal::json(&summary)?,
+                false => say(format!(
+                    "In {1}: {0} created, {2} already there, {3}.",
+                    counted(summary.created as i64, "allocation"),
+                    database.place,
+                    summary.unchanged,
+                    counted((summary.refused.len() + sheet.problems.len()) as i64, "problem"),
+                )),
+            }
+            return Ok(status(sheet.problems.is_empty() && summary.refused.is_empty()));
+        }
+        Ok(status(sheet.problems.is_empty()))
+    }
+}

@@ -1,0 +1,174 @@
+//! Sets the centre up and plays its first year, through the same use cases as a real one.
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::{AllocationId, Factor, JobState, Minutes, Resource, Role};
+use purser_service::accounts::people;
+use purser_service::clusters::partitions::{self, Description};
+use purser_service::ledger::credit::{self, Movement};
+use purser_service::ledger::factors::{self, NewFactor, Subject};
+use purser_service::ledger::report::report_runs;
+use purser_service::ledger::{allocate, limits, refund};
+use purser_service::paging::Paging;
+use purser_service::reports::{allocations, jobs};
+use purser_service::{Actor, Portal, clusters, projects, upkeep};
+
+use super::cast::{self, CLUSTER, NEW, PARTITIONS, PEOPLE, PROJECTS, Story};
+use super::cluster::{Cluster, Happening};
+use super::workload::{Workload, time};
+use super::{actor, awards};
+
+/// The last days go job by job through holds. The rest of the year is booked as an import would.
+pub const ENFORCED_FOR: Duration = Duration::days(5);
+const HISTORY_BATCH: usize = 2000;
+
+pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
+    let (first_hour, began) = (workload.first_hour, workload.began);
+    let enforced_from = began - ENFORCED_FOR;
+    let mut cluster = Cluster::empty(workload, first_hour);
+    let mut history = cluster.simulate(enforced_from)?;
+    history.retain(|it| it.ended.is_some());
+
+    let at_first = &portal.at(first_hour);
+    install_machine(at_first).await?;
+    enrol_people(at_first).await?;
+    let manager = &actor(portal, cast::MANAGER).await?;
+    for allocation in awards::allocations(&cluster.workload, &history, enforced_from) {
+        allocate::create(at_first, manager, &allocation).await?;
+    }
+    let scheduler = &actor(portal, cast::SCHEDULER).await?;
+    for runs in history.chunks(HISTORY_BATCH) {
+        let then = runs.last().and_then(|it| it.ended).map_or(first_hour, time);
+        report_runs(
+            &portal.at(then),
+            scheduler,
+            CLUSTER,
+            runs.iter().map(Happening::report).collect(),
+        )
+        .await?;
+    }
+    manage_the_year(portal, manager, enforced_from).await?;
+    upkeep::refresh_statistics(portal).await?;
+
+    cluster.begin_enforcing();
+    cluster.run_until(portal, portal.now()).await?;
+    Ok(cluster)
+}
+
+async fn install_machine(portal: &Portal) -> Result<()> {
+    let system = &Actor::system();
+    clusters::meet(portal, system, CLUSTER).await?;
+    people::make_scheduler(portal, system, CLUSTER).await?;
+    let mut factors = vec![(Subject::Qos, "scavenger", Factor(500))];
+    for (index, partition) in PARTITIONS.iter().enumerate() {
+        let id = partitions::meet(portal, system, CLUSTER, partition.name).await?;
+        let description =
+            Description { hardware: Some(partition.hardware), weights: Some(partition.weights) };
+        partitions::describe(portal, system, id, description).await?;
+        if index != NEW {
+            partitions::confirm(portal, system, id, partition.resource).await?;
+        }
+        factors.extend((partition.factor != Factor::ONE).then_some((
+            Subject::Partition,
+            partition.name,
+            partition.factor,
+        )));
+    }
+    for (subject, name, factor) in factors {
+        let (cluster, name) = (CLUSTER.to_owned(), name.to_owned());
+        factors::set(
+            portal,
+            system,
+            &NewFactor { cluster, subject, name, factor, valid_from: None },
+            false,
+        )
+        .await?;
+    }
+    for (category, resource, hours) in [
+        ("startup", Resource::Cpu, 750_000),
+        ("startup", Resource::Gpu, 75_000),
+        ("education", Resource::Cpu, 100_000),
+    ] {
+        limits::cap_category(portal, system, category, resource, Some(Minutes::from_hours(hours)))
+            .await?;
+    }
+    Ok(())
+}
+
+async fn enrol_people(portal: &Portal) -> Result<()> {
+    let system = &Actor::system();
+    for person in PEOPLE {
+        let role = person.role.parse::<Role>().ok();
+        people::add(portal, system, person.user).await?;
+        people::describe(portal, system, person.user, None, role.as_slice()).await?;
+    }
+    for (index, project) in PROJECTS.iter().enumerate() {
+        for (rank, member) in cast::members(index).iter().enumerate() {
+            projects::add_member(portal, system, project.name, member, rank == 0).await?;
+        }
+        projects::describe(
+            portal,
+            system,
+            project.name,
+            Some(project.title),
+            project.story == Story::Exempt,
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// The supplements, transfers, caps and refunds that a year brings.
+async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -> Result<()> {
+    let days_ago = |days| portal.at(now - Duration::days(days));
+    let movement = |hours, reason: &str| Movement {
+        amount: Minutes::from_hours(hours),
+        reason: reason.to_owned(),
+        retry_key: Some(reason.replace(' ', "-")),
+    };
+    let current = async |project: &str| -> Result<AllocationId> {
+        let (project, resource) = (Some(project.to_owned()), Some(Resource::Cpu));
+        let filter = allocations::Filter { project, resource, current: true, ..Default::default() };
+        let found = allocations::list(portal, manager, &filter, &Paging::first(1)).await?;
+        Ok(found.items.first().context("the cast has this project")?.id)
+    };
+
+    let climate = current("climate").await?;
+    let supplement = movement(400_000, "Supplement for the high-resolution ensemble");
+    credit::grant(&days_ago(70), manager, climate, &supplement).await?;
+    let transfer = movement(120_000, "Unused while the new mesh is built");
+    credit::transfer(
+        &days_ago(18),
+        manager,
+        (current("wind").await?, current("plasma").await?),
+        &transfer,
+    )
+    .await?;
+    let overdraft = movement(50_000, "Bridge until the renewal");
+    limits::grant_overdraft(
+        &days_ago(2),
+        manager,
+        current("turbulence").await?,
+        now + Duration::days(40),
+        &overdraft,
+    )
+    .await?;
+    let class = current("hpc101").await?;
+    for student in ["duckling001", "duckling002"] {
+        limits::cap_member(portal, manager, class, student, Some(Minutes::from_hours(400))).await?;
+    }
+
+    let timed_out = jobs::Filter {
+        allocation: Some(climate),
+        state: Some(JobState::Timeout),
+        ..Default::default()
+    };
+    let found = jobs::list(portal, manager, &timed_out, &Paging::first(1)).await?;
+    if let Some(job) = found.items.iter().find(|it| it.debit > Minutes::ZERO) {
+        let outage =
+            Movement { amount: job.debit, ..movement(0, "Stalled by a file system outage") };
+        refund::refund(&portal.at(now), &actor(portal, cast::HELPDESK).await?, job.id, &outage)
+            .await?;
+    }
+    Ok(())
+}

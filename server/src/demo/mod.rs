@@ -1,0 +1,83 @@
+//! A made-up centre. Its jobs come from a seeded workload, through the real simulator and the
+//! real ledger.
+
+mod awards;
+mod cast;
+mod cluster;
+mod founding;
+mod workload;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, Utc};
+use purser_app::DemoPerson;
+use purser_service::accounts::{sign_in, tokens};
+use purser_service::{Actor, Portal, settings};
+use serde::{Deserialize, Serialize};
+
+pub use cluster::Cluster;
+use workload::Workload;
+
+/// The setting that marks a database as the demo's, and holds the moment that it was first run.
+pub const BEGAN: &str = "demo_began";
+const FOUNDED: &str = "demo_founded";
+
+pub fn people() -> Vec<DemoPerson> {
+    cast::PEOPLE.to_vec()
+}
+
+/// Makes up the centre if that is not done, and brings its cluster up to the present.
+pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
+    let system = &Actor::system();
+    let began: DateTime<Utc> = match settings::get(portal, BEGAN).await? {
+        Some(text) => text.parse()?,
+        None => portal.now(),
+    };
+    settings::set(portal, system, BEGAN, &began.to_rfc3339()).await?;
+    let workload = Workload::new(began);
+    if settings::get(portal, FOUNDED).await?.is_none() {
+        // Each step can be repeated, so a founding that was interrupted is simply run again.
+        let cluster = founding::found(portal, workload).await?;
+        settings::set(portal, system, FOUNDED, "true").await?;
+        return Ok(cluster);
+    }
+    let mut cluster = Cluster::resume(portal, workload).await?;
+    if !is_paused {
+        cluster.run_until(portal, portal.now()).await?;
+    }
+    Ok(cluster)
+}
+
+async fn actor(portal: &Portal, user: &str) -> Result<Actor> {
+    Ok(sign_in::without_password(portal, &Actor::system(), user).await?.actor(portal).await?)
+}
+
+#[derive(Serialize, Deserialize)]
+struct Credentials {
+    user: String,
+    token: String,
+}
+
+/// `tokens.json`: a user and a token for each role. Tokens that still work are kept.
+pub async fn write_tokens(portal: &Portal, folder: &Path) -> Result<()> {
+    let path = folder.join("tokens.json");
+    let earlier = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let mut all: BTreeMap<String, Credentials> = earlier.unwrap_or_default();
+    let roles = cast::PEOPLE.iter().map(|it| (it.role, it.user));
+    for (role, user) in roles.chain([("scheduler", cast::SCHEDULER)]) {
+        let token = all.get(role).map_or("", |it| &it.token);
+        if tokens::authenticate(portal, token).await.is_err() {
+            let token = tokens::create(portal, &actor(portal, user).await?, "tokens.json").await?;
+            all.insert(role.to_owned(), Credentials { user: user.to_owned(), token });
+        }
+    }
+    fs::create_dir_all(folder)?;
+    let file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+    let mut file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(writeln!(file, "{}", serde_json::to_string_pretty(&all)?)?)
+}

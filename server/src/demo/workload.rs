@@ -1,0 +1,262 @@
+//! The jobs that people submit. Each hour has a seed of its own, so any job can be made up again
+//! from its id alone, and the demo needs to remember nothing but its queue.
+
+use chrono::{DateTime, Datelike, Duration, DurationRound, Timelike, Utc};
+use purser_domain::JobState;
+use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_service::ledger::report::RunReport;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::cast::{self, GPU, LARGE_MEMORY, NEW, PARTITIONS, PROJECTS, STANDARD, Story};
+
+const HISTORY_DAYS: i64 = 365;
+const FIRST_ID: u64 = 100_000;
+const IDS_AN_HOUR: u64 = 64;
+const LIMIT_HOURS: [i64; 8] = [2, 4, 8, 12, 12, 24, 24, 48];
+/// A job's size as a multiple of its project's typical one.
+const SIZES: [f64; 6] = [0.25, 0.5, 0.5, 1.0, 1.0, 2.0];
+/// The mean share of its limit that a job uses, as `ending` draws it.
+const MEAN_USE: f64 = 0.53;
+const NAMES: [&str; 10] = [
+    "spin-up",
+    "ensemble",
+    "restart",
+    "sweep",
+    "analysis",
+    "production",
+    "convergence",
+    "baseline",
+    "post",
+    "calibrate",
+];
+
+#[derive(Clone)]
+pub struct Job {
+    pub sim: purser_sim::Job,
+    pub project: usize,
+    pub partition: usize,
+    user: String,
+    name: String,
+    qos: &'static str,
+    state: JobState,
+}
+
+pub struct Workload {
+    pub first_hour: DateTime<Utc>,
+    /// When the demo was first run. The projects' stories are told from here.
+    pub began: DateTime<Utc>,
+    members: Vec<Vec<String>>,
+}
+
+impl Workload {
+    pub fn new(began: DateTime<Utc>) -> Self {
+        let first_hour = (began - Duration::days(HISTORY_DAYS)).duration_trunc(Duration::hours(1));
+        let members = (0..PROJECTS.len()).map(cast::members).collect();
+        Self { first_hour: first_hour.unwrap_or(began), began, members }
+    }
+
+    pub fn hour_of(&self, time: DateTime<Utc>) -> u64 {
+        (time - self.first_hour).num_hours().max(0) as u64
+    }
+
+    pub fn job(&self, id: u64) -> Option<Job> {
+        self.submitted_in(id.checked_sub(FIRST_ID)? / IDS_AN_HOUR)
+            .into_iter()
+            .find(|it| it.sim.id == id)
+    }
+
+    /// In order of submission.
+    pub fn submitted_in(&self, hour: u64) -> Vec<Job> {
+        let random = &mut ChaCha8Rng::seed_from_u64(hour);
+        let time = self.first_hour + Duration::hours(hour as i64);
+        let is_office_hour =
+            time.weekday().number_from_monday() <= 5 && (8..19).contains(&time.hour());
+        let bustle = if is_office_hour { 1.5 } else { 0.75 };
+        let mut jobs = Vec::new();
+        for (partition, machine) in PARTITIONS.iter().enumerate() {
+            let all_appetite: u32 = PROJECTS.iter().map(|it| it.appetite[partition]).sum();
+            let capacity = machine.units() as f64 * machine.load / f64::from(all_appetite);
+            for (project, about) in
+                PROJECTS.iter().enumerate().filter(|(_, it)| it.appetite[partition] > 0)
+            {
+                let wanted = capacity * f64::from(about.appetite[partition]);
+                let expected = bustle
+                    * self.activity(project, partition, time)
+                    * match about.story {
+                        Story::Class => 2.0,
+                        _ => wanted / mean_unit_hours(project, partition),
+                    };
+                // Four tries at a quarter each are near enough to a Poisson draw.
+                for _ in 0..4 {
+                    if random.random_bool((expected / 4.0).min(1.0)) {
+                        jobs.push(self.draw(random, project, partition, time));
+                    }
+                }
+            }
+        }
+        jobs.extend(self.oversized(random, time));
+        jobs.sort_by_key(|job| job.sim.submit);
+        jobs.truncate(IDS_AN_HOUR as usize);
+        for (id, job) in (FIRST_ID + hour * IDS_AN_HOUR..).zip(&mut jobs) {
+            job.sim.id = id;
+        }
+        jobs
+    }
+
+    /// 1 on average. Each project has its own busy and quiet weeks.
+    fn activity(&self, project: usize, partition: usize, time: DateTime<Utc>) -> f64 {
+        let days_ago = (self.began - time).num_days();
+        let is_active = match PROJECTS[project].story {
+            _ if partition == NEW => days_ago < 9,
+            Story::Idle => days_ago > 75 + project as i64,
+            Story::Class => days_ago < 58,
+            Story::Unfunded => days_ago < 12,
+            _ => true,
+        };
+        let cycle = days_ago as f64 / (7.0 + (project % 9) as f64) + project as f64;
+        if is_active { 1.0 + 0.45 * cycle.sin() } else { 0.0 }
+    }
+
+    fn draw(
+        &self,
+        random: &mut ChaCha8Rng,
+        project: usize,
+        partition: usize,
+        hour: DateTime<Utc>,
+    ) -> Job {
+        let members = &self.members[project];
+        // The first few do most of the work, the lead does little, and who is busiest drifts.
+        let turn = (random.random::<f64>().powi(2) * members.len() as f64) as usize + 1;
+        let drift = if random.random_bool(0.3) { hour.month() as usize } else { 0 };
+        let user = members[(turn + drift) % members.len()].clone();
+        let is_class = PROJECTS[project].story == Story::Class;
+        let limit = 3600 * if is_class { 1 } else { *LIMIT_HOURS.choose(random).unwrap_or(&1) };
+        let size = typical_units(project, partition) * SIZES.choose(random).unwrap_or(&1.0);
+        let (state, used) = ending(random);
+        let name = match is_class {
+            true => format!("exercise-{}", hour.iso_week().week() % 10 + 1),
+            false => format!(
+                "{}-{:02}",
+                NAMES.choose(random).unwrap_or(&"run"),
+                random.random_range(1..40)
+            ),
+        };
+        let submit = hour.timestamp() + random.random_range(0..3600);
+        let runtime = ((limit as f64 * used) as i64).max(1);
+        let qos = if random.random_bool(0.06) { "scavenger" } else { "normal" };
+        let sim =
+            purser_sim::Job { id: 0, submit, processors: (size as u32).max(1), limit, runtime };
+        Job { sim, project, partition, user, name, qos, state }
+    }
+
+    /// Once a day, of late, the member tries a job that their tight project cannot pay for.
+    fn oversized(&self, random: &mut ChaCha8Rng, hour: DateTime<Utc>) -> Option<Job> {
+        let project = PROJECTS.iter().position(|it| it.story == Story::Tight)?;
+        (hour.hour() == 10 && self.began - hour < super::founding::ENFORCED_FOR).then(|| {
+            let job = self.draw(random, project, STANDARD, hour);
+            let sim = purser_sim::Job {
+                processors: 1536,
+                limit: 48 * 3600,
+                runtime: 40 * 3600,
+                ..job.sim
+            };
+            let (user, name) = (cast::MEMBER.to_owned(), "whole-ice-sheet".to_owned());
+            Job { sim, user, name, qos: "normal", state: JobState::Completed, ..job }
+        })
+    }
+}
+
+fn typical_units(project: usize, partition: usize) -> f64 {
+    match partition {
+        LARGE_MEMORY => 32.0,
+        GPU | NEW => 4.0,
+        _ => PROJECTS[project].cores.into(),
+    }
+}
+
+fn mean_unit_hours(project: usize, partition: usize) -> f64 {
+    let size = SIZES.iter().sum::<f64>() / SIZES.len() as f64;
+    let limit = LIMIT_HOURS.iter().sum::<i64>() as f64 / LIMIT_HOURS.len() as f64;
+    typical_units(project, partition) * size * limit * MEAN_USE
+}
+
+/// How a job ends, and the share of its limit that it has used by then.
+fn ending(random: &mut ChaCha8Rng) -> (JobState, f64) {
+    let share = random.random::<f64>();
+    match random.random_range(0..200) {
+        0..=157 => (JobState::Completed, 0.2 + 0.75 * share),
+        158..=169 => (JobState::Timeout, 1.0),
+        170..=185 => (JobState::Failed, 0.02 * share),
+        186..=194 => (JobState::Cancelled, 0.5 * share),
+        195..=198 => (JobState::OutOfMemory, 0.2 * share),
+        _ => (JobState::NodeFail, share),
+    }
+}
+
+pub fn time(seconds: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp(seconds, 0).unwrap_or_default()
+}
+
+impl Job {
+    /// Cores and GPUs.
+    pub fn size(&self) -> (i64, i64) {
+        let (units, hardware) =
+            (i64::from(self.sim.processors), PARTITIONS[self.partition].hardware);
+        match hardware.gpus_per_node {
+            0 => (units, 0),
+            gpus => (units * hardware.cores_per_node / gpus, units),
+        }
+    }
+
+    fn report(&self, started: i64, facts: RunFacts) -> RunReport {
+        let partition = &PARTITIONS[self.partition];
+        let (cpus, gpus) = self.size();
+        let details = Details {
+            qos: Some(self.qos.to_owned()),
+            name: Some(self.name.clone()),
+            submitted_at: Some(time(self.sim.submit)),
+            time_limit_minutes: Some(self.sim.limit / 60),
+            nodes: Some(self.sim.processors.div_ceil(partition.units_per_node() as u32).into()),
+            cpus: Some(cpus),
+            gpus: (gpus > 0).then_some(gpus),
+            ..facts.details
+        };
+        RunReport {
+            job: self.sim.id as i64,
+            started_at: time(started),
+            user: self.user.clone(),
+            account: PROJECTS[self.project].name.to_owned(),
+            partition: partition.name.to_owned(),
+            facts: RunFacts { details, ..facts },
+        }
+    }
+
+    pub fn start(&self, started: i64) -> RunReport {
+        let hold = Hold { billing: self.sim.processors.into(), minutes: self.sim.limit / 60 };
+        self.report(started, RunFacts { hold: Some(hold), ..RunFacts::default() })
+    }
+
+    pub fn denial(&self, started: i64) -> RunReport {
+        self.report(started, RunFacts { denied: true, ..RunFacts::default() })
+    }
+
+    pub fn end(&self, started: i64, ended: i64) -> RunReport {
+        let segment = Segment {
+            state: self.state,
+            elapsed: ended - started,
+            billing: self.sim.processors.into(),
+            computed_from: None,
+            submit: Some(time(self.sim.submit)),
+            end: Some(time(ended)),
+        };
+        let exit_code = match self.state {
+            JobState::Failed => "1:0",
+            JobState::OutOfMemory => "0:125",
+            _ => "0:0",
+        };
+        let details = Details { exit_code: Some(exit_code.to_owned()), ..Details::default() };
+        self.report(started, RunFacts { details, segments: vec![segment], ..RunFacts::default() })
+    }
+}

@@ -1,0 +1,49 @@
+//! Joins pages, API and assets into one service.
+
+mod assets;
+mod guard;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::middleware::from_fn;
+use axum::routing::get;
+use purser_app::{DemoPerson, Site};
+use purser_service::Portal;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::{CompressionLayer, CompressionLevel};
+use tower_sessions::cookie::SameSite;
+use tower_sessions::cookie::time::Duration;
+use tower_sessions::{Expiry, SessionManagerLayer};
+use tower_sessions_sqlx_store::PostgresStore;
+
+const SESSION_LIFE: Duration = Duration::days(14);
+
+/// `demo_people` can sign in without a password, so only the demo names any.
+pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>) -> Router {
+    let store = PostgresStore::new(portal.pool().clone()).with_schema_name("public");
+    let store = store.and_then(|it| it.with_table_name("sessions")).expect("valid names");
+    // `Secure` is added by the guard, which sees whether a request came through TLS.
+    let sessions = SessionManagerLayer::new(store)
+        .with_name("purser")
+        .with_same_site(SameSite::Lax)
+        .with_secure(false)
+        .with_expiry(Expiry::OnInactivity(SESSION_LIFE));
+    let site = Site { portal: portal.clone(), assets: assets::FOLDER.to_owned(), demo_people };
+    purser_app::router(site)
+        .layer(sessions)
+        .layer(from_fn(guard::refuse_cross_site_requests))
+        .merge(purser_api::router(portal.clone()))
+        .route("/healthz", get(health).with_state(portal.clone()))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .merge(assets::router())
+        .layer(CatchPanicLayer::new())
+        .layer(from_fn(guard::add_security_headers))
+}
+
+async fn health(State(portal): State<Portal>) -> (StatusCode, &'static str) {
+    match portal.is_reachable().await {
+        true => (StatusCode::OK, "ok\n"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    }
+}

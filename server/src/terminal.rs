@@ -1,0 +1,36 @@
+//! What commands print. Text from files never reaches the terminal with its control characters.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+pub fn printable(text: &str) -> String {
+    let escape = |c: char| match c {
+        '\n' => c.to_string(),
+        '\u{a0}' => " ".to_owned(),
+        _ if c.is_control() => c.escape_default().to_string(),
+        _ => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// A result, on standard output. A reader that has gone away is no failure.
+pub fn say(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stdout(), "{}", printable(text.as_ref()));
+}
+
+/// A remark, on standard error.
+pub fn remark(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text.as_ref()));
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(value)?)?)
+}
+
+pub fn report(error: anyhow::Error) -> ExitCode {
+    let cause = error.downcast_ref::<std::io::Error>();
+    if cause.is_none_or(|it| it.kind() != ErrorKind::BrokenPipe) {
+        remark(format!("error: {error:#}"));
+    }
+    ExitCode::FAILURE
+}
