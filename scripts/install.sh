@@ -67,9 +67,9 @@ need_rust() {
 # Where `purser` looks too: $PURSER_POSTGRES_BIN, the PATH, then Debian's folders.
 find_postgres() {
   local folder version
-  for folder in "${PURSER_POSTGRES_BIN:-}" "$(dirname "$(command -v initdb || echo none)")" \
+  for folder in "${PURSER_POSTGRES_BIN:-}" "$(dirname "$(realpath "$(command -v initdb || echo none)")")" \
     $(printf '%s\n' /usr/lib/postgresql/*/bin | sort -rV) "$cache/postgres/bin"; do
-    [ -x "$folder/initdb" ] || continue
+    [[ -x $folder/initdb && -x $folder/psql ]] || continue
     version=$("$folder/initdb" --version | grep -oE '[0-9]+' | head -n 1)
     if [ "$version" -ge 15 ]; then
       postgres_bin=$folder
@@ -89,7 +89,7 @@ need_postgres() {
 }
 
 has_node() {
-  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 18)'
+  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 18 ? 1 : 0)'
 }
 
 need_node_packages() {

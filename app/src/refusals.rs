@@ -4,7 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::duration::{describe, slurm_limit};
-use purser_domain::{Minutes, RefusalCause};
+use purser_domain::{Minutes, RefusalCause, Unit};
 use purser_service::Result;
 use purser_service::reports::refusals::{self, Failure, Filter, Holder};
 
@@ -46,6 +46,12 @@ fn cause_label(cause: RefusalCause) -> &'static str {
     }
 }
 
+/// Rounded to hours, a near miss would read "needed 4, had 4".
+fn telling_unit(failure: &Failure) -> Unit {
+    let looks_enough = failure.needed.hours() <= failure.available.hours();
+    if looks_enough { Unit::Minutes } else { rendering().unit }
+}
+
 /// `is_full` adds the columns that a list of one's own few refusals does without.
 pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
@@ -56,8 +62,8 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
         .text("Project", |it| anchor(link::project(&it.project), &it.project))
         .wide_only()
-        .amount("Needed", |it| it.needed)
-        .amount("Available", |it| it.available)
+        .number("Needed", |it| telling_unit(it).short(it.needed))
+        .number("Available", |it| telling_unit(it).short(it.available))
         .only_if(is_full, |table| {
             let fitted = |it: &Failure| it.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
             table.number("Limit that would have fitted", fitted).wide_only()
@@ -89,7 +95,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 fn why(failure: &Failure) -> AnyView {
-    let unit = rendering().unit;
+    let unit = telling_unit(failure);
     let Failure { needed, available, held, project, partition, .. } = failure;
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
@@ -103,7 +109,7 @@ fn why(failure: &Failure) -> AnyView {
         .text("At the refusal", |(name, ..)| *name)
         .text("Compared", |(_, colour, amount)| view! { <span class="meter ranked">{bar(&[(colour, amount.0)], whole.0)}</span> })
         .class("grows")
-        .amount(failure.resource.label(), |(.., amount)| *amount)
+        .number(failure.resource.label(), |(.., amount)| unit.short(*amount))
         .view("");
     let arithmetic = format!(
         "A job must be able to pay for its whole time limit: billing {} × {} min × factors {} and {} = {} min.",

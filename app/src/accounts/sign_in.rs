@@ -38,7 +38,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <div class="card">
                     <Form id="sign-in" action="/sign-in" submit="Sign in">
                         {hidden("next", next)}
-                        <Field name="name" label="User name" kind=Kind::Name hint="The one that you have on the cluster" />
+                        <Field name="name" label="User name" kind=Kind::UserName hint="The one that you have on the cluster" />
                         <Field name="password" label="Password" kind=Kind::Password("current-password") />
                     </Form>
                 </div>

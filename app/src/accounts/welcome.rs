@@ -28,7 +28,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <div class="card">
                     <Form id="welcome" action submit>
                         {(purpose == Purpose::FirstAdmin).then(|| view! {
-                            <Field name="name" label="User name" kind=Kind::Name hint="Your name on the cluster, if you have one" />
+                            <Field name="name" label="User name" kind=Kind::UserName hint="Your name on the cluster, if you have one" />
                         })}
                         <NewPasswordFields />
                     </Form>

@@ -46,9 +46,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
             ("Available now", amount(allocation.balance)),
         ]);
         let lines = Table::new("Statement", &statement.lines)
-            .text("Days", |it| words::days(it.from, it.to))
+            .text("What", |it| {
+                let days = view! { <small class="phone-only">{words::days(it.from, it.to)}</small> };
+                (describe(&allocation, it), days)
+            })
             .class("wraps")
-            .text("What", |it| describe(&allocation, it))
+            .text("Days", |it| words::days(it.from, it.to))
+            .wide_only()
             .amount("Amount", |it| it.amount)
             .amount("Balance", |it| it.balance)
             .view("Nothing was booked in this period.");

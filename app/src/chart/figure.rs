@@ -80,7 +80,7 @@ impl Chart {
             }
         });
         let dates = date_ticks(self.period).into_iter().enumerate().map(|(index, (day, label))| {
-            let x = format!("{:.2}%", 100.0 * self.across(day));
+            let x = format!("{:.2}%", 100.0 * (self.across(day) + 0.5 / self.period.days() as f64));
             let class = if index % 2 == 0 { "x" } else { "x wide-only" };
             view! {
                 <line class="tick" x1=x.clone() x2=x.clone() y1="100%" y2="102%" />

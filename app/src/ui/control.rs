@@ -3,11 +3,14 @@
 use leptos::prelude::*;
 
 #[derive(Clone, Default)]
+#[cfg_attr(not(feature = "ssr"), expect(dead_code, reason = "islands use only some kinds"))]
 pub enum Kind {
     #[default]
     Text,
     /// Text that a phone should not capitalize or correct.
     Name,
+    /// The name that signs in, for password managers.
+    UserName,
     Number,
     Date,
     /// With its `autocomplete` value.
@@ -49,6 +52,7 @@ pub fn Control(
             let (input_type, autocomplete) = match kind {
                 Kind::Date => ("date", None),
                 Kind::Password(purpose) => ("password", Some(purpose)),
+                Kind::UserName => ("text", Some("username")),
                 _ => ("text", None),
             };
             view! {
@@ -59,7 +63,7 @@ pub fn Control(
                     value=value
                     autocomplete=autocomplete
                     inputmode=matches!(kind, Kind::Number).then_some("decimal")
-                    autocapitalize=matches!(kind, Kind::Name).then_some("none")
+                    autocapitalize=matches!(kind, Kind::Name | Kind::UserName).then_some("none")
                     aria-describedby=described_by
                     aria-invalid=is_invalid
                 />

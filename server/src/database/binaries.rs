@@ -35,7 +35,8 @@ pub fn find(version: Option<u32>) -> Result<PathBuf> {
 
 /// From `pg_ctl (PostgreSQL) 15.8 (Debian …)`.
 fn version_in(folder: &Path) -> Option<u32> {
-    let program = Some(folder.join("pg_ctl")).filter(|it| it.is_file())?;
+    let program =
+        Some(folder.join("pg_ctl")).filter(|it| it.is_file() && folder.join("initdb").is_file())?;
     let text =
         String::from_utf8(Command::new(program).arg("--version").output().ok()?.stdout).ok()?;
     text.split(|c: char| !c.is_ascii_digit()).find(|it| !it.is_empty())?.parse().ok()

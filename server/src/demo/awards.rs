@@ -61,7 +61,6 @@ pub fn allocations(
     allocations
 }
 
-/// Roughly: QOS discounts and node failures are left out.
 fn spent(
     history: &[Happening],
     project: usize,
@@ -71,11 +70,9 @@ fn spent(
     let own = history.iter().filter(|it| it.job.project == project && it.job.partition != NEW);
     let cost = |run: &Happening| {
         let partition = &PARTITIONS[run.job.partition];
-        let seconds = run
-            .ended
-            .filter(|_| partition.resource == resource && period.contains(&time(run.started)))?;
-        let rate = Rate { partition: partition.factor, ..Rate::STANDARD };
-        Some(rate.charge(i128::from(seconds - run.started) * i128::from(run.job.sim.processors)))
+        let counts = partition.resource == resource && period.contains(&time(run.started));
+        let rate = Rate { partition: partition.factor, qos: run.job.qos.1 };
+        counts.then(|| run.report().facts.charge(time(run.started), rate))
     };
     own.filter_map(cost).sum()
 }

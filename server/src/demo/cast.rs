@@ -12,6 +12,9 @@ pub const LEAD: &str = "heron";
 pub const MANAGER: &str = "badger";
 pub const HELPDESK: &str = "robin";
 
+pub const NORMAL: (&str, Factor) = ("normal", Factor::ONE);
+pub const SCAVENGER: (&str, Factor) = ("scavenger", Factor(500));
+
 pub const PEOPLE: [DemoPerson; 7] = [
     DemoPerson { role: "member", user: MEMBER, about: "A researcher in two projects" },
     DemoPerson { role: "lead", user: LEAD, about: "Leads a project and a class of 200" },
@@ -86,7 +89,7 @@ pub const PARTITIONS: [Partition; 4] = [
         hardware: nodes(64, 64, 0, 256),
         weights: by_core(250),
         factor: Factor::ONE,
-        load: 0.9,
+        load: 0.89,
     },
     Partition {
         name: "large-mem",

@@ -111,6 +111,9 @@ impl Cluster {
             ended: None,
         });
         self.unreported = starts.collect();
+        // However long the queue is, the member has a refusal to look at.
+        let (job, started) = (self.workload.oversized(self.now), self.now.timestamp());
+        self.unreported.extend(job.map(|job| Happening { job, started, ended: None }));
     }
 
     pub(super) async fn run_until(&mut self, portal: &Portal, until: DateTime<Utc>) -> Result<()> {

@@ -19,7 +19,7 @@ use super::workload::{Workload, time};
 use super::{actor, awards};
 
 /// The last days go job by job through holds. The rest of the year is booked as an import would.
-pub const ENFORCED_FOR: Duration = Duration::days(5);
+const ENFORCED_FOR: Duration = Duration::days(5);
 const HISTORY_BATCH: usize = 2000;
 
 pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
@@ -59,7 +59,7 @@ async fn install_machine(portal: &Portal) -> Result<()> {
     let system = &Actor::system();
     clusters::meet(portal, system, CLUSTER).await?;
     people::make_scheduler(portal, system, CLUSTER).await?;
-    let mut factors = vec![(Subject::Qos, "scavenger", Factor(500))];
+    let mut factors = vec![(Subject::Qos, cast::SCAVENGER.0, cast::SCAVENGER.1)];
     for (index, partition) in PARTITIONS.iter().enumerate() {
         let id = partitions::meet(portal, system, CLUSTER, partition.name).await?;
         let description =
@@ -154,7 +154,7 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
     )
     .await?;
     let class = current("hpc101").await?;
-    for student in ["duckling001", "duckling002"] {
+    for student in ["duckling002"] {
         limits::cap_member(portal, manager, class, student, Some(Minutes::from_hours(400))).await?;
     }
 

@@ -2,8 +2,8 @@
 //! from its id alone, and the demo needs to remember nothing but its queue.
 
 use chrono::{DateTime, Datelike, Duration, DurationRound, Timelike, Utc};
-use purser_domain::JobState;
 use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::{Factor, JobState};
 use purser_service::ledger::report::RunReport;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
@@ -39,7 +39,7 @@ pub struct Job {
     pub partition: usize,
     user: String,
     name: String,
-    qos: &'static str,
+    pub qos: (&'static str, Factor),
     state: JobState,
 }
 
@@ -96,9 +96,11 @@ impl Workload {
                 }
             }
         }
-        jobs.extend(self.oversized(random, time));
+        if time.hour() == 10 && self.began - time < Duration::days(3) {
+            jobs.extend(self.oversized(time));
+        }
         jobs.sort_by_key(|job| job.sim.submit);
-        jobs.truncate(IDS_AN_HOUR as usize);
+        jobs.truncate(IDS_AN_HOUR as usize - 1);
         for (id, job) in (FIRST_ID + hour * IDS_AN_HOUR..).zip(&mut jobs) {
             job.sim.id = id;
         }
@@ -128,10 +130,11 @@ impl Workload {
     ) -> Job {
         let members = &self.members[project];
         // The first few do most of the work, the lead does little, and who is busiest drifts.
-        let turn = (random.random::<f64>().powi(2) * members.len() as f64) as usize + 1;
+        let is_class = PROJECTS[project].story == Story::Class;
+        let skew = if is_class { 4 } else { 2 };
+        let turn = (random.random::<f64>().powi(skew) * members.len() as f64) as usize + 1;
         let drift = if random.random_bool(0.3) { hour.month() as usize } else { 0 };
         let user = members[(turn + drift) % members.len()].clone();
-        let is_class = PROJECTS[project].story == Story::Class;
         let limit = 3600 * if is_class { 1 } else { *LIMIT_HOURS.choose(random).unwrap_or(&1) };
         let size = typical_units(project, partition) * SIZES.choose(random).unwrap_or(&1.0);
         let (state, used) = ending(random);
@@ -145,25 +148,26 @@ impl Workload {
         };
         let submit = hour.timestamp() + random.random_range(0..3600);
         let runtime = ((limit as f64 * used) as i64).max(1);
-        let qos = if random.random_bool(0.06) { "scavenger" } else { "normal" };
+        let qos = if random.random_bool(0.06) { cast::SCAVENGER } else { cast::NORMAL };
         let sim =
             purser_sim::Job { id: 0, submit, processors: (size as u32).max(1), limit, runtime };
         Job { sim, project, partition, user, name, qos, state }
     }
 
-    /// Once a day, of late, the member tries a job that their tight project cannot pay for.
-    fn oversized(&self, random: &mut ChaCha8Rng, hour: DateTime<Utc>) -> Option<Job> {
+    /// A job of the member's that their tight project cannot pay for. They try it every day.
+    pub fn oversized(&self, hour: DateTime<Utc>) -> Option<Job> {
         let project = PROJECTS.iter().position(|it| it.story == Story::Tight)?;
-        (hour.hour() == 10 && self.began - hour < super::founding::ENFORCED_FOR).then(|| {
-            let job = self.draw(random, project, STANDARD, hour);
-            let sim = purser_sim::Job {
-                processors: 1536,
-                limit: 48 * 3600,
-                runtime: 40 * 3600,
-                ..job.sim
-            };
-            let (user, name) = (cast::MEMBER.to_owned(), "whole-ice-sheet".to_owned());
-            Job { sim, user, name, qos: "normal", state: JobState::Completed, ..job }
+        // The last id of the hour, which `submitted_in` never gives.
+        let id = FIRST_ID + (self.hour_of(hour) + 1) * IDS_AN_HOUR - 1;
+        let (submit, limit) = (hour.timestamp(), 48 * 3600);
+        Some(Job {
+            sim: purser_sim::Job { id, submit, processors: 1536, limit, runtime: 40 * 3600 },
+            project,
+            partition: STANDARD,
+            user: cast::MEMBER.to_owned(),
+            name: "whole-ice-sheet".to_owned(),
+            qos: cast::NORMAL,
+            state: JobState::Completed,
         })
     }
 }
@@ -214,7 +218,7 @@ impl Job {
         let partition = &PARTITIONS[self.partition];
         let (cpus, gpus) = self.size();
         let details = Details {
-            qos: Some(self.qos.to_owned()),
+            qos: Some(self.qos.0.to_owned()),
             name: Some(self.name.clone()),
             submitted_at: Some(time(self.sim.submit)),
             time_limit_minutes: Some(self.sim.limit / 60),

@@ -83,7 +83,7 @@ pub(crate) async fn create_in(
     let spent =
         new.cutover.map(|it| (EntryKind::Opening, it.spent, "Spent before the cut-over", it.at));
     for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
-        let reason = reason.to_owned().into();
+        let reason = reason.to_owned();
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
     }
     books.close(tx).await?;

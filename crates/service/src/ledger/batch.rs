@@ -1,6 +1,5 @@
 //! Books many reports of one cluster in one transaction. Holds, ends and imports all come here.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
@@ -135,15 +134,15 @@ impl Desk {
 
         let mut told = report.facts.clone();
         told.compute_billing(self.tariff.partition(party.partition).weights, &run.facts.segments);
-        let reason = Cow::Borrowed(match &told {
+        let reason = match &told {
             _ if asks_to_start => "Job started",
             RunFacts { denied: true, .. } => "Job was denied",
             RunFacts { hold: Some(_), .. } => "Time limit raised",
             _ if run.facts.has_ended() => "Corrected by a later report",
             _ if told.has_last_row() => "Job ended",
             _ => "Job resized",
-        });
-        let is_changed = run.update(&mut self.books, &self.tariff, &reason, |run| {
+        };
+        let is_changed = run.update(&mut self.books, &self.tariff, reason, |run| {
             run.party = match (run.facts.has_last_row(), told.has_last_row()) {
                 (true, true) => run.party.max(party),
                 (false, true) => party,

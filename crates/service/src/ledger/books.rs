@@ -1,6 +1,5 @@
 //! The books of some projects, locked for one transaction. The only writer of entries and sums.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -62,7 +61,7 @@ pub(crate) struct Entry {
     pub amount: Minutes,
     /// The run that it is for, and that run's user.
     pub run: Option<(RunId, UserId)>,
-    pub reason: Cow<'static, str>,
+    pub reason: String,
     pub happened_at: DateTime<Utc>,
 }
 

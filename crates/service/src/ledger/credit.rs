@@ -64,7 +64,7 @@ pub async fn grant(
         kind: EntryKind::Grant,
         amount: grant.amount,
         run: None,
-        reason: grant.reason.trim().to_owned().into(),
+        reason: grant.reason.trim().to_owned(),
         happened_at: books.now,
     });
     books.close(&mut tx).await?;
@@ -129,7 +129,7 @@ pub async fn transfer(
         (from, -transfer.amount, format!("To {taker_name}: {reason}")),
         (to, transfer.amount, format!("From {giver_name}: {reason}")),
     ] {
-        let (kind, reason, happened_at) = (EntryKind::Transfer, reason.into(), books.now);
+        let (kind, happened_at) = (EntryKind::Transfer, books.now);
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
     }
     books.close(&mut tx).await?;

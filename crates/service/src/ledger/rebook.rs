@@ -1,6 +1,5 @@
 //! Looks at runs again after a change of partition, price or allocation, in short batches.
 
-use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -89,8 +88,7 @@ async fn work_once(portal: &Portal) -> Result<bool> {
     };
     let mut runs = stretch.next(&mut tx).await?;
     let is_last = runs.len() < super::batch::MAX_RUNS;
-    let reason = Cow::Owned(task.reason);
-    runs.retain_mut(|run| run.update(&mut books, &tariff, &reason, |_| {}));
+    runs.retain_mut(|run| run.update(&mut books, &tariff, &task.reason, |_| {}));
     run_store::save(&mut tx, cluster_id, &runs.iter().collect::<Vec<_>>()).await?;
     books.close(&mut tx).await?;
 

@@ -1,7 +1,5 @@
 //! Gives back part or all of a run's charge.
 
-use std::borrow::Cow;
-
 use purser_domain::RunId;
 
 use super::books::Books;
@@ -39,8 +37,7 @@ pub async fn refund(portal: &Portal, actor: &Actor, id: RunId, refund: &Movement
     let total = run.booking.refunded + refund.amount;
     actor.require_refund_of(total)?;
 
-    let reason = Cow::Owned(refund.reason.trim().to_owned());
-    run.update(&mut books, &tariff, &reason, |run| run.refund_granted = total);
+    run.update(&mut books, &tariff, refund.reason.trim(), |run| run.refund_granted = total);
     run_store::save(&mut tx, cluster, &[&run]).await?;
     books.close(&mut tx).await?;
     retry.remember(&mut tx, allocation).await?;

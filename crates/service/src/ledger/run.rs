@@ -1,7 +1,5 @@
 //! Works out what should be booked for a run, and posts the difference from what is.
 
-use std::borrow::Cow;
-
 use chrono::{DateTime, Utc};
 use purser_domain::run::RunFacts;
 use purser_domain::{
@@ -92,7 +90,7 @@ impl Run {
         &mut self,
         books: &mut Books,
         tariff: &Tariff,
-        reason: &Cow<'static, str>,
+        reason: &str,
         change: impl FnOnce(&mut Self),
     ) -> bool {
         let before = self.clone();
@@ -121,7 +119,7 @@ impl Run {
         Booking { standing, allocation, rate, held, charged, refunded }
     }
 
-    fn post_difference(&self, before: &Self, books: &mut Books, reason: &Cow<'static, str>) {
+    fn post_difference(&self, before: &Self, books: &mut Books, reason: &str) {
         let account = |run: &Self| run.booking.allocation.map(|id| (id, run.party.user));
         let amounts = |it: Booking| [it.held, it.charged, -it.refunded];
         let (old, new) = (amounts(before.booking), amounts(self.booking));
@@ -140,7 +138,7 @@ impl Run {
                 (EntryKind::Charge, charged, ended_at),
                 (EntryKind::Refund, refunded, books.now),
             ] {
-                let (run, reason) = (Some((self.id, user)), reason.clone());
+                let (run, reason) = (Some((self.id, user)), reason.to_owned());
                 books.post(Entry { allocation, kind, amount, run, reason, happened_at });
             }
         }

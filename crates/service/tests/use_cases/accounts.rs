@@ -1,0 +1,93 @@
+//! Links, passwords and tokens.
+
+use chrono::Duration;
+use purser_domain::Role;
+use purser_service::accounts::{links, passwords, sign_in, tokens};
+use sqlx::PgPool;
+
+use crate::centre::*;
+
+const PASSWORD: &str = "a long enough phrase";
+
+async fn with_password(centre: &Centre, name: &str) -> sign_in::SignedIn {
+    centre.person(name, &[]).await;
+    let link = links::for_user(&centre.portal, &centre.admin, name).await.unwrap();
+    links::redeem(&centre.portal, &link, "", PASSWORD).await.unwrap()
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_first_link_makes_one_admin(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    let portal = &centre.portal;
+    let link = links::for_first_admin(portal, &centre.admin).await.unwrap().unwrap();
+    assert_eq!(code(links::redeem(portal, &link, "ada", "short").await), "invalid_field");
+    let ada = links::redeem(portal, &link, "ada", PASSWORD).await.unwrap();
+    assert_eq!(ada.actor(portal).await.unwrap().roles(), [Role::Admin]);
+    assert!(links::redeem(portal, &link, "eve", PASSWORD).await.is_err());
+    assert_eq!(links::for_first_admin(portal, &centre.admin).await.unwrap(), None);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_link_ends_with_its_week_or_with_a_newer_one(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    centre.person("ada", &[]).await;
+    let issue = async || links::for_user(&centre.portal, &centre.admin, "ada").await.unwrap();
+    let works = async |link| links::purpose(&centre.portal, link).await.unwrap().is_some();
+    let (older, newer) = (issue().await, issue().await);
+    assert_eq!((works(&older).await, works(&newer).await), (false, true));
+    centre.set_clock(day(107));
+    assert!(!works(&newer).await);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn guessing_is_stopped_for_a_quarter_of_an_hour(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    with_password(&centre, "ada").await;
+    let attempt =
+        async |password| sign_in::with_password(&centre.portal, "Ada", password, None).await;
+    for _ in 0..10 {
+        assert_eq!(code(attempt("a guess").await), "invalid_field");
+    }
+    assert_eq!(code(attempt(PASSWORD).await), "too_many_attempts");
+    centre.set_clock(day(100) + Duration::minutes(15));
+    attempt(PASSWORD).await.unwrap();
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_new_password_ends_other_sessions(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    let portal = &centre.portal;
+    let elsewhere = with_password(&centre, "ada").await;
+    let ada = elsewhere.actor(portal).await.unwrap();
+    assert_eq!(
+        code(passwords::change(portal, &ada, "wrong", "another long phrase").await),
+        "invalid_field"
+    );
+    let here = passwords::change(portal, &ada, PASSWORD, "another long phrase").await.unwrap();
+    assert_eq!(code(elsewhere.actor(portal).await), "not_signed_in");
+    here.actor(portal).await.unwrap();
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn secrets_are_stored_hashed_and_only_the_owner_revokes_a_token(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    let portal = &centre.portal;
+    let (ada, bo) = (
+        with_password(&centre, "ada").await.actor(portal).await.unwrap(),
+        centre.person("bo", &[]).await,
+    );
+    let secret = tokens::create(portal, &ada, "script").await.unwrap();
+    assert_eq!(tokens::authenticate(portal, &secret).await.unwrap().name, "ada");
+    assert_eq!(centre.count(&format!("api_tokens where hash = sha256('{secret}')")).await, 1);
+    assert_eq!(centre.count("users where password_hash like '$argon2id$%'").await, 1);
+
+    let token = tokens::list(portal, &ada).await.unwrap()[0].id;
+    assert_eq!(code(tokens::revoke(portal, &bo, token).await), "not_found");
+    tokens::revoke(portal, &ada, token).await.unwrap();
+    assert_eq!(code(tokens::authenticate(portal, &secret).await), "not_signed_in");
+    centre.finish().await;
+}

@@ -1,0 +1,226 @@
+//! A small centre with a clock that tests move, and the words that they are written in.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::{AllocationId, JobState, Minutes, PartitionId, Resource, Role, RunId};
+use purser_service::accounts::{people, sign_in};
+use purser_service::clusters::{self, partitions};
+use purser_service::ledger::allocate::{self, NewAllocation};
+use purser_service::ledger::audit;
+use purser_service::ledger::credit::Movement;
+use purser_service::ledger::report::{Outcome, RunReport, report_runs};
+use purser_service::reports::allocations::{self, Allocation};
+use purser_service::{Actor, Clock, Portal, Result};
+use sqlx::PgPool;
+
+pub const CLUSTER: &str = "lab";
+
+/// Midnight, counted from 1 January 2030.
+pub fn day(number: i64) -> DateTime<Utc> {
+    "2030-01-01T00:00:00Z".parse::<DateTime<Utc>>().unwrap() + Duration::days(number)
+}
+
+pub struct Centre {
+    pub portal: Portal,
+    pub admin: Actor,
+    pub db: PgPool,
+    now: Arc<AtomicI64>,
+}
+
+impl Centre {
+    /// It is day 100.
+    pub async fn empty(db: PgPool) -> Self {
+        let now = Arc::new(AtomicI64::new(day(100).timestamp()));
+        let seconds = now.clone();
+        let clock = Clock::new(move || {
+            DateTime::from_timestamp(seconds.load(Ordering::SeqCst), 0).unwrap()
+        });
+        let portal = Portal::connect((*db.connect_options()).clone(), clock).await.unwrap();
+        Self { portal, admin: Actor::system(), db, now }
+    }
+
+    /// With the confirmed partitions `cpu`, `big` and `gpu`.
+    pub async fn new(db: PgPool) -> Self {
+        let centre = Self::empty(db).await;
+        clusters::meet(&centre.portal, &centre.admin, CLUSTER).await.unwrap();
+        for (name, resource) in
+            [("cpu", Resource::Cpu), ("big", Resource::Cpu), ("gpu", Resource::Gpu)]
+        {
+            centre.confirm(name, resource).await;
+        }
+        centre
+    }
+
+    pub fn set_clock(&self, now: DateTime<Utc>) {
+        self.now.store(now.timestamp(), Ordering::SeqCst);
+    }
+
+    pub async fn partition(&self, name: &str) -> PartitionId {
+        partitions::meet(&self.portal, &self.admin, CLUSTER, name).await.unwrap()
+    }
+
+    pub async fn confirm(&self, name: &str, resource: Resource) {
+        partitions::confirm(&self.portal, &self.admin, self.partition(name).await, resource)
+            .await
+            .unwrap();
+    }
+
+    pub async fn person(&self, name: &str, roles: &[Role]) -> Actor {
+        people::add(&self.portal, &self.admin, name).await.unwrap();
+        people::describe(&self.portal, &self.admin, name, None, roles).await.unwrap();
+        let signed_in = sign_in::without_password(&self.portal, &self.admin, name).await.unwrap();
+        signed_in.actor(&self.portal).await.unwrap()
+    }
+
+    pub async fn try_allocate(&self, new: NewAllocation) -> Result<AllocationId> {
+        allocate::create(&self.portal, &self.admin, &new).await
+    }
+
+    pub async fn allocate(&self, project: &str, minutes: i64) -> AllocationId {
+        self.try_allocate(year(project, minutes)).await.unwrap()
+    }
+
+    pub async fn tell(&self, report: RunReport) -> Outcome {
+        report_runs(&self.portal, &self.admin, CLUSTER, vec![report]).await.unwrap()[0]
+    }
+
+    pub async fn allocation(&self, id: AllocationId) -> Allocation {
+        allocations::get(&self.portal, &self.admin, id).await.unwrap()
+    }
+
+    /// Credit, held and debit.
+    pub async fn figures(&self, id: AllocationId) -> [i64; 3] {
+        let it = self.allocation(id).await;
+        assert_eq!(it.balance, it.credit - it.held - it.debit);
+        [it.credit.0, it.held.0, it.debit.0]
+    }
+
+    pub async fn count(&self, table: &str) -> i64 {
+        let sql = sqlx::AssertSqlSafe(format!("select count(*) from {table}"));
+        sqlx::query_scalar(sql).fetch_one(&self.db).await.unwrap()
+    }
+
+    /// Every test ends with a clean audit.
+    pub async fn finish(self) {
+        let audit = audit::audit(&self.portal, &self.admin).await.unwrap();
+        self.portal.close().await;
+        assert_eq!(audit.differences, Vec::<String>::new());
+    }
+}
+
+/// CPU for days 0 to 365.
+pub fn year(project: &str, minutes: i64) -> NewAllocation {
+    NewAllocation {
+        project: project.to_owned(),
+        resource: Resource::Cpu,
+        category: "research".to_owned(),
+        starts_at: day(0),
+        ends_at: day(365),
+        partitions: Vec::new(),
+        amount: Minutes(minutes),
+        reason: "Award".to_owned(),
+        carry_over_percent: 0,
+        cutover: None,
+        retry_key: None,
+    }
+}
+
+pub fn movement(minutes: i64) -> Movement {
+    Movement { amount: Minutes(minutes), reason: "Because".to_owned(), retry_key: None }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    pub id: i64,
+    pub start: DateTime<Utc>,
+    pub user: &'static str,
+    pub account: &'static str,
+    pub partition: &'static str,
+    pub qos: Option<&'static str>,
+    pub reservation: Option<&'static str>,
+    pub billing: i64,
+}
+
+/// Ada's, in `astro` on `cpu`, started on day 100.
+pub fn job(id: i64, billing: i64) -> Job {
+    Job {
+        id,
+        start: day(100),
+        user: "ada",
+        account: "astro",
+        partition: "cpu",
+        qos: None,
+        reservation: None,
+        billing,
+    }
+}
+
+impl Job {
+    fn report(self, facts: RunFacts) -> RunReport {
+        let (qos, reservation) = (self.qos.map(str::to_owned), self.reservation.map(str::to_owned));
+        RunReport {
+            job: self.id,
+            started_at: self.start,
+            user: self.user.to_owned(),
+            account: self.account.to_owned(),
+            partition: self.partition.to_owned(),
+            facts: RunFacts {
+                details: Details { qos, reservation, ..Details::default() },
+                ..facts
+            },
+        }
+    }
+
+    pub fn hold(self, minutes: i64) -> RunReport {
+        self.report(RunFacts {
+            hold: Some(Hold { billing: self.billing, minutes }),
+            ..RunFacts::default()
+        })
+    }
+
+    pub fn running(self) -> RunReport {
+        self.report(RunFacts::default())
+    }
+
+    pub fn denied(self) -> RunReport {
+        self.report(RunFacts { denied: true, ..RunFacts::default() })
+    }
+
+    pub fn completed(self, seconds: i64) -> RunReport {
+        self.row(JobState::Completed, 0, seconds)
+    }
+
+    /// A finished `sacct` row, submitted and ended so many seconds after the start.
+    pub fn row(self, state: JobState, submit: i64, elapsed: i64) -> RunReport {
+        let after = |seconds| Some(self.start + Duration::seconds(seconds));
+        let (submit, end) = (after(submit), after(elapsed));
+        let segment =
+            Segment { state, elapsed, billing: self.billing, computed_from: None, submit, end };
+        self.report(RunFacts { segments: vec![segment], ..RunFacts::default() })
+    }
+}
+
+pub fn is_accepted(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Booked { .. })
+}
+
+pub fn run_of(outcome: Outcome) -> RunId {
+    match outcome {
+        Outcome::Booked { run, .. } => run,
+        Outcome::Refused(refusal) => panic!("{}", refusal.message()),
+    }
+}
+
+pub fn refusal_of(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Refused(refusal) => refusal.message(),
+        booked => panic!("not refused: {booked:?}"),
+    }
+}
+
+pub fn code<T: std::fmt::Debug>(result: Result<T>) -> &'static str {
+    result.unwrap_err().code()
+}

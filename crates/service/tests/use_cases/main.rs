@@ -1,0 +1,13 @@
+//! The use cases on a real PostgreSQL, each test in a database of its own.
+
+mod accounts;
+mod allocations;
+mod audit;
+mod centre;
+mod concurrency;
+mod holds;
+mod import;
+mod import_at_scale;
+mod model;
+mod prices;
+mod reports;

@@ -1,0 +1,179 @@
+//! Statements, lists and what-ifs.
+
+use chrono::Duration;
+use purser_domain::plan::{Funding, Hardware, PlannedStart, QueuedJob, WhatIf};
+use purser_domain::{EntryKind, Minutes};
+use purser_service::clusters::partitions::{self, Description};
+use purser_service::clusters::queue::{self, Snapshot};
+use purser_service::ledger::allocate::NewAllocation;
+use purser_service::ledger::credit;
+use purser_service::paging::Paging;
+use purser_service::reports::allocations::{self, Order};
+use purser_service::reports::{Days, jobs, statement};
+use purser_service::{plan, upkeep};
+use sqlx::PgPool;
+
+use crate::centre::*;
+
+#[sqlx::test(migrations = false)]
+async fn a_statement_leads_from_its_opening_to_its_closing_balance(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let astro = centre.allocate("astro", 1000).await;
+    for (id, start) in [(1, 10), (2, 95), (3, 96), (4, 101)] {
+        centre.tell(Job { start: day(start), ..job(id, 1) }.completed(600)).await;
+    }
+    credit::grant(&centre.portal, &centre.admin, astro, &movement(50)).await.unwrap();
+    centre.set_clock(day(400));
+    upkeep::run(&centre.portal).await.unwrap();
+    centre.tell(Job { start: day(364), ..job(5, 1) }.completed(600)).await;
+
+    let allocation = centre.allocation(astro).await;
+    let days = Days { from: Some(day(90).date_naive()), to: None };
+    let statement = statement::statement(&centre.portal, &centre.admin, &allocation, days)
+        .await
+        .unwrap()
+        .by_month();
+    let lines: Vec<_> =
+        statement.lines.iter().map(|it| (it.kind, it.amount.0, it.balance.0)).collect();
+    use EntryKind::{Charge, Expiry, Grant};
+    assert_eq!(
+        lines,
+        [
+            (Charge, -20, 970),
+            (Grant, 50, 1020),
+            (Charge, -10, 1010),
+            (Charge, -10, 1000),
+            (Expiry, -1000, 0)
+        ]
+    );
+    assert_eq!((statement.opening.0, statement.closing.0), (990, 0));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn pages_of_jobs_miss_and_repeat_nothing_and_hide_other_projects(db: PgPool) {
+    let centre = Centre::new(db).await;
+    for id in 1..=9 {
+        let account = if id == 5 { "bio" } else { "astro" };
+        let user = if id == 5 { "bo" } else { "ada" };
+        let mut report = Job { account, user, start: day(id / 4), ..job(id, 1) }.completed(60);
+        report.facts.details.label = (id > 6).then(|| format!("7_{id}"));
+        centre.tell(report).await;
+    }
+    let ada = centre.person("ada", &[]).await;
+    let all = async |filter: jobs::Filter| {
+        let (mut ids, mut paging) = (Vec::new(), Paging::first(3));
+        loop {
+            let page = jobs::list(&centre.portal, &ada, &filter, &paging).await.unwrap();
+            ids.extend(page.items.iter().map(|it| it.job));
+            paging.cursor = page.next;
+            if paging.cursor.is_none() {
+                return ids;
+            }
+        }
+    };
+    let text = |text: &str| Some(text.to_owned());
+    let second_day = Some(day(1).date_naive());
+    assert_eq!(all(Default::default()).await, [9, 8, 7, 6, 4, 3, 2, 1]);
+    assert_eq!(
+        all(jobs::Filter { from: second_day, to: second_day, ..Default::default() }).await,
+        [7, 6, 4]
+    );
+    assert_eq!(all(jobs::Filter { job: text("7"), ..Default::default() }).await, [9, 8, 7]);
+    assert_eq!(all(jobs::Filter { job: text("7_8"), ..Default::default() }).await, [8]);
+    assert_eq!(all(jobs::Filter { project: text("bio"), ..Default::default() }).await, [0; 0]);
+    assert_eq!(all(jobs::Filter { user: text("nobody"), ..Default::default() }).await, [0; 0]);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn allocations_sort_by_what_is_nearly_spent_expiring_or_idle(db: PgPool) {
+    let centre = Centre::new(db).await;
+    for (id, (account, ends, last_job, minutes)) in
+        (1..).zip([("a", 300, 99, 10), ("b", 200, 50, 90), ("c", 101, 70, 50)])
+    {
+        centre
+            .try_allocate(NewAllocation { ends_at: day(ends), ..year(account, 100) })
+            .await
+            .unwrap();
+        centre
+            .tell(Job { account, start: day(last_job), ..job(id, 1) }.completed(minutes * 60))
+            .await;
+    }
+    for (order, expected) in [
+        (Order::Project, "abc"),
+        (Order::Spent, "bca"),
+        (Order::Expiring, "cba"),
+        (Order::Idle, "bca"),
+    ] {
+        let filter = allocations::Filter { sort: Some(order), ..Default::default() };
+        let found = allocations::list(&centre.portal, &centre.admin, &filter, &Paging::default())
+            .await
+            .unwrap();
+        assert_eq!(
+            found.items.into_iter().map(|it| it.project).collect::<String>(),
+            expected,
+            "{order}"
+        );
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    centre.allocate("astro", 240).await;
+    let partition = centre.partition("cpu").await;
+    let hardware = Some(Hardware {
+        nodes: 1,
+        cores_per_node: 10,
+        gpus_per_node: 0,
+        memory_gib_per_node: 0,
+        max_time_minutes: None,
+    });
+    partitions::describe(portal, admin, partition, Description { hardware, weights: None })
+        .await
+        .unwrap();
+    let earlier = day(100) - Duration::hours(1);
+    let queued = |job, cpus, started_at| QueuedJob {
+        job,
+        partition: "cpu".to_owned(),
+        cpus,
+        gpus: 0,
+        time_limit_minutes: Some(120),
+        submitted_at: earlier,
+        started_at,
+    };
+    let snapshot = Snapshot {
+        taken_at: day(100),
+        jobs: vec![queued(1, 6, Some(earlier)), queued(2, 10, None)],
+    };
+    queue::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+
+    let ask = async |cpus, time_limit_minutes| {
+        let project = Some("astro".to_owned());
+        plan::what_if(
+            portal,
+            admin,
+            &WhatIf { partition, project, cpus, gpus: 0, memory_gib: 0, time_limit_minutes },
+        )
+        .await
+    };
+    let (short, long) = (ask(4, 60).await.unwrap(), ask(4, 61).await.unwrap());
+    assert!(matches!(short.start, PlannedStart::At { wait_seconds: 0, .. }), "{short:?}");
+    assert_eq!(
+        (short.cost.0, short.funding),
+        (240, Some(Funding::Covered { available_after: Minutes(0) }))
+    );
+    assert!(matches!(long.start, PlannedStart::At { wait_seconds: 10_800, .. }), "{long:?}");
+    assert_eq!(
+        long.funding,
+        Some(Funding::Short { available: Minutes(240), longest_limit_minutes: Some(60) })
+    );
+    assert_eq!(
+        ask(11, 1).await.unwrap_err().to_string(),
+        "cpu has 10 cores. Ask for that many or fewer"
+    );
+    centre.finish().await;
+}
