@@ -1,0 +1,130 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+use purser_domain::Unit;
+
+use crate::table::Format;
+
+/// Show your projects' allocations, running jobs and refused jobs
+#[derive(Parser)]
+#[command(name = "sproject", version, after_long_help = IDENTITY)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Show amounts in SU-minutes, not rounded to hours
+    #[arg(long, global = true)]
+    exact: bool,
+    /// Print CSV
+    #[arg(long, global = true)]
+    csv: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// The portal's address [default: `portal` in /etc/purser/sproject.toml]
+    #[arg(long, global = true, env = "PURSER_URL", hide_env_values = true, value_name = "URL")]
+    pub portal: Option<String>,
+}
+
+const IDENTITY: &str = "On the cluster, MUNGE tells the portal who you are. Elsewhere, set \
+    PURSER_TOKEN to an API token from your account page.";
+
+impl Arguments {
+    /// Not left to clap, which misses a conflict between flags on either side of the sub-command.
+    pub fn format(&self) -> Result<Format> {
+        match (self.csv, self.json) {
+            (true, true) => bail!("Give either --csv or --json, not both"),
+            (true, false) => Ok(Format::Csv),
+            (false, true) => Ok(Format::Json),
+            (false, false) => Ok(Format::Text),
+        }
+    }
+
+    pub fn unit(&self) -> Unit {
+        if self.exact { Unit::Minutes } else { Unit::Hours }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List allocations, with their periods, their balances or who spent them
+    Allocations(AllocationQuery),
+    /// List the jobs that hold credit: running, or ended and not yet settled
+    Jobs(Scope),
+    /// List the jobs that were refused, and why
+    Failures {
+        #[command(flatten)]
+        scope: Scope,
+        /// Only this job
+        #[arg(long, value_name = "N")]
+        job: Option<u32>,
+    },
+    /// Make any call to the portal's API, and print the reply
+    Api(ApiCall),
+    /// Print the completion script for a shell
+    Completions { shell: Shell },
+    /// Write the man pages into a folder
+    Man { dir: PathBuf },
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Only this project (a Slurm account)
+    #[arg(long, short = 'g', value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub project: Option<String>,
+}
+
+#[derive(Args)]
+pub struct AllocationQuery {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Leave out those that have ended or not begun
+    #[arg(long)]
+    pub current_only: bool,
+    /// Show credit, held, debit and balance in place of the dates
+    #[arg(long)]
+    pub detail: bool,
+    /// Show the credit, and each user's debit and holds, in place of the dates
+    #[arg(long, conflicts_with = "detail")]
+    pub by_user: bool,
+}
+
+#[derive(Args)]
+pub struct ApiCall {
+    #[arg(ignore_case = true, value_parser = ["GET", "POST", "PUT", "PATCH", "DELETE"])]
+    pub method: String,
+    /// With or without /api/v1, such as '/jobs?project=climate'
+    pub path: String,
+    /// Run as this user (admins and auditors)
+    #[arg(long = "as", value_name = "USER")]
+    pub run_as: Option<String>,
+    /// The body [default: standard input, for POST, PUT and PATCH]
+    #[arg(long, short, value_name = "JSON")]
+    pub data: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Arguments {
+        Arguments::try_parse_from(line.split(' ')).unwrap()
+    }
+
+    #[test]
+    fn global_flags_stand_on_either_side_of_the_sub_command() {
+        for line in ["sproject --exact --csv jobs", "sproject jobs --exact --csv"] {
+            let arguments = parse(line);
+            assert_eq!(arguments.unit(), Unit::Minutes);
+            assert_eq!(arguments.format().unwrap(), Format::Csv);
+        }
+    }
+
+    #[test]
+    fn two_formats_are_refused() {
+        assert!(parse("sproject --csv jobs --json").format().is_err());
+    }
+}

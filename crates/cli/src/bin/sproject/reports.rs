@@ -1,0 +1,214 @@
+//! Asks the portal, and lays out its answers as tables. Debits and holds are negative.
+
+use anyhow::{Result, bail};
+use chrono::{DateTime, Utc};
+use purser_cli::client::{CallError, Client};
+use purser_domain::scheduler::OpenHold;
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::arguments::{AllocationQuery, Scope};
+use crate::table::{Cell, Column, Table};
+
+const ALLOCATION_ID: Column = ("Alloc id", "allocation_id");
+const ALLOCATION: Column = ("Alloc descr", "allocation");
+const AMOUNT: Column = ("Amount", "amount");
+const JOB: Column = ("Job id", "job");
+
+#[derive(Deserialize)]
+struct Allocation {
+    id: AllocationId,
+    project_id: ProjectId,
+    project: String,
+    resource: Resource,
+    category: String,
+    starts_at: DateTime<Utc>,
+    ends_at: DateTime<Utc>,
+    credit: Minutes,
+    held: Minutes,
+    debit: Minutes,
+    balance: Minutes,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    users: Vec<UserUsage>,
+}
+
+#[derive(Deserialize)]
+struct UserUsage {
+    user: String,
+    debit: Minutes,
+    held: Minutes,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    job: i64,
+    message: String,
+}
+
+pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
+    let current = query.current_only.then_some(("current", "true"));
+    let allocations: Vec<Allocation> = list(client, "/allocations", &query.scope, current)?;
+
+    let mut columns = vec![
+        ("Project id", "project_id"),
+        ALLOCATION_ID,
+        ALLOCATION,
+        ("Category", "category"),
+        ("RDR", "resource"),
+    ];
+    let mut rows = Vec::new();
+    if query.by_user {
+        columns.extend([("User", "user"), ("Transaction", "transaction"), AMOUNT]);
+        for it in &allocations {
+            rows.extend(transactions(it, &client.get(&format!("/allocations/{}/usage", it.id))?));
+        }
+    } else if query.detail {
+        columns.extend([
+            ("Credit", "credit"),
+            ("Run+Cmplt", "held"),
+            ("Debit", "debit"),
+            ("Balance", "balance"),
+        ]);
+        let amounts = |it: &Allocation| [it.credit, -it.held, -it.debit, it.balance];
+        rows.extend(allocations.iter().map(|it| it.row(amounts(it).map(Cell::Amount))));
+    } else {
+        columns.extend([("Start date", "starts_at"), ("End date", "ends_at")]);
+        rows.extend(
+            allocations.iter().map(|it| it.row([it.starts_at, it.ends_at].map(Cell::Time))),
+        );
+    }
+    Ok(Table { columns, rows })
+}
+
+impl Allocation {
+    fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
+        let identity = [
+            Cell::Id(self.project_id.0.into()),
+            Cell::Id(self.id.0.into()),
+            description(&self.project, self.resource),
+            Cell::text(&self.category),
+            Cell::text(self.resource),
+        ];
+        identity.into_iter().chain(rest).collect()
+    }
+}
+
+/// The rows add up to the balance.
+fn transactions(allocation: &Allocation, usage: &Usage) -> Vec<Vec<Cell>> {
+    let row = |user, kind, amount| allocation.row([user, Cell::text(kind), Cell::Amount(amount)]);
+    let mut spent = Vec::new();
+    for it in &usage.users {
+        spent.push((Cell::text(&it.user), "debit", it.debit));
+        spent.push((Cell::text(&it.user), "hold", it.held));
+    }
+    // What was spent before a cut-over is nobody's.
+    let itemized: Minutes = usage.users.iter().map(|it| it.debit).sum();
+    spent.push((Cell::Empty, "debit", (allocation.debit - itemized).max(Minutes::ZERO)));
+    spent.retain(|(.., amount)| *amount != Minutes::ZERO);
+
+    let mut rows = vec![row(Cell::Empty, "credit", allocation.credit)];
+    rows.extend(spent.into_iter().map(|(user, kind, amount)| row(user, kind, -amount)));
+    rows
+}
+
+pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
+    let columns = vec![
+        ("Activity id", "activity_id"),
+        ALLOCATION_ID,
+        ALLOCATION,
+        JOB,
+        ("Owner", "owner"),
+        ("Status", "status"),
+        AMOUNT,
+        ("Modification date", "modified_at"),
+        ("Creation date", "created_at"),
+    ];
+    let row = |hold: OpenHold| {
+        vec![
+            Cell::Id(hold.id.0),
+            hold.allocation.map_or(Cell::Empty, |id| Cell::Id(id.0.into())),
+            description(&hold.project, hold.resource),
+            Cell::Id(hold.job),
+            Cell::Text(hold.user),
+            Cell::text(if hold.has_left_queue { "completed" } else { "executing" }),
+            Cell::Amount(-hold.amount),
+            Cell::Time(hold.modified_at),
+            Cell::Time(hold.created_at),
+        ]
+    };
+    Ok(Table { columns, rows: list(client, "/holds", scope, None)?.into_iter().map(row).collect() })
+}
+
+pub fn failures(client: &Client, scope: &Scope, job: Option<u32>) -> Result<Table> {
+    let job = job.map(|it| it.to_string());
+    let failures = list(client, "/failures", scope, job.as_deref().map(|it| ("job", it)))?;
+    let row = |it: Failure| vec![Cell::Id(it.job), Cell::Text(it.message)];
+    Ok(Table {
+        columns: vec![JOB, ("Error message", "message")],
+        rows: failures.into_iter().map(row).collect(),
+    })
+}
+
+fn description(project: &str, resource: Resource) -> Cell {
+    Cell::Text(format!("{project}::{resource}"))
+}
+
+fn list<T: DeserializeOwned>(
+    client: &Client,
+    path: &str,
+    scope: &Scope,
+    filter: Option<(&str, &str)>,
+) -> Result<Vec<T>> {
+    let project = scope.project.as_deref();
+    let query: Vec<_> = project.map(|it| ("project", it)).into_iter().chain(filter).collect();
+    let items = client.list(path, &query)?;
+    if let Some(project) = project.filter(|_| items.is_empty()) {
+        require_project(client, project)?;
+    }
+    Ok(items)
+}
+
+/// An empty table for a mistyped name would pass for a project with nothing in it.
+fn require_project(client: &Client, name: &str) -> Result<()> {
+    let segment: String = name.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    match client.get::<IgnoredAny>(&format!("/projects/{segment}")) {
+        Err(CallError::Refused(problem)) if problem.status == 404 => bail!(
+            "There is no project {name}, or you are not a member of it. \
+            `sproject allocations` lists yours"
+        ),
+        outcome => Ok(outcome.map(drop)?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use purser_domain::Unit;
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::table::Format;
+
+    #[test]
+    fn transactions_add_up_to_the_balance_also_after_a_cut_over() {
+        let allocation = json!({
+            "id": 7, "project_id": 2, "project": "climate", "resource": "cpu",
+            "category": "research",
+            "starts_at": "2026-01-01T00:00:00Z", "ends_at": "2027-01-01T00:00:00Z",
+            "credit": 1000, "held": 40, "debit": 300, "balance": 660,
+        });
+        let usage = json!({"users": [
+            {"user": "ada", "debit": 200, "held": 0},
+            {"user": "ben", "debit": 0, "held": 40},
+        ]});
+        let rows = transactions(&from_value(allocation).unwrap(), &from_value(usage).unwrap());
+        let table = Table { columns: vec![AMOUNT; 8], rows };
+        let csv = table.render(Format::Csv, Unit::Minutes).unwrap();
+        let expected = [",credit,1000", "ada,debit,-200", "ben,hold,-40", ",debit,-100"]
+            .map(|rest| format!("2,7,climate::cpu,research,cpu,{rest}"));
+        assert_eq!(csv.lines().skip(1).collect::<Vec<_>>(), expected);
+    }
+}
