@@ -2,10 +2,15 @@
 
 mod error;
 mod lines;
+mod listing;
 pub mod sacct;
 pub mod sacctmgr;
+pub mod scontrol;
+pub mod squeue;
+pub mod sshare;
 pub mod swf;
 mod table;
 mod tres;
 
 pub use error::{BadLine, Cause, FileError};
+pub use listing::{Listing, Unreadable};

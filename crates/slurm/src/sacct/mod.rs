@@ -9,10 +9,11 @@ mod header;
 mod job;
 mod kind;
 mod layout;
+pub mod poll;
 mod record;
 mod row;
 mod time;
-mod value;
+pub(crate) mod value;
 
 use std::collections::VecDeque;
 use std::io::BufRead;

@@ -1,6 +1,7 @@
 //! Accounts and their users, from `sacctmgr dump` or `sacctmgr show associations`.
 
 mod dump;
+pub mod limits;
 mod listing;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -1,0 +1,118 @@
+//! Keeps the portal and the cluster in step. All that it must remember, the portal does.
+
+mod release;
+mod settle;
+mod snapshot;
+
+use std::cell::Cell;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use chrono::Utc;
+use purser_domain::snapshot::PartitionState;
+use purser_slurm::Unreadable;
+
+use self::settle::UnderWay;
+pub use self::snapshot::ensure_full_view;
+use crate::config::Config;
+use crate::job_submit::BalanceSheet;
+use crate::portal::Portal;
+use crate::slurm::Slurm;
+use crate::state_dir::{self, StateDir};
+
+const SLURM_TIME_LIMIT: Duration = Duration::from_secs(300);
+const PORTAL_TIME_LIMIT: Duration = Duration::from_secs(120);
+/// However many jobs end, their epilogs prompt at most one poll in this time.
+const PROMPT_INTERVAL: Duration = Duration::from_secs(5);
+
+struct Agent<'a> {
+    config: &'a Config,
+    slurm: Slurm<'a>,
+    portal: Portal,
+    state_dir: StateDir<'a>,
+    /// As last read.
+    partitions: Vec<PartitionState>,
+    has_failed: Cell<bool>,
+}
+
+pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
+    let slurm = Slurm::new(config, SLURM_TIME_LIMIT);
+    let poll_interval = Duration::from_secs(config.poll_seconds.into());
+    let settings = loop {
+        match slurm.settings() {
+            Err(error) if !once => eprintln!("ERROR waiting for Slurm: {error:#}"),
+            outcome => break outcome?,
+        }
+        std::thread::sleep(poll_interval);
+    };
+    ensure_full_view(&settings)?;
+    let mut agent = Agent {
+        config,
+        slurm,
+        portal: Portal::new(config, &settings["ClusterName"], PORTAL_TIME_LIMIT)?,
+        state_dir: StateDir(&config.state_dir),
+        partitions: Vec::new(),
+        has_failed: Cell::new(false),
+    };
+    let mut settings_due = Instant::now();
+    loop {
+        if Instant::now() >= settings_due && agent.send_settings() {
+            settings_due = Instant::now() + Duration::from_secs(config.settings_seconds.into());
+        }
+        agent.poll();
+        if once {
+            return Ok(if agent.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        }
+        agent.rest_until(Instant::now() + poll_interval);
+    }
+}
+
+impl Agent<'_> {
+    /// A step that fails is tried again at the next poll, and does not keep the others waiting.
+    fn attempt<T>(&self, what: &str, outcome: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
+        let report = |error: anyhow::Error| {
+            eprintln!("ERROR cannot {what}: {error:#}");
+            self.has_failed.set(true);
+        };
+        outcome.map_err(|error| report(error.into())).ok()
+    }
+
+    fn poll(&self) {
+        self.state_dir.take_prompt();
+        // Read before the queue, so that no run among these is too new for it.
+        let (stopped, taken_at) = (self.state_dir.stopped_runs(), Utc::now());
+        let Some(queue) = self.attempt("read the queue", self.slurm.queue()) else {
+            self.attempt("settle", self.settle(&UnderWay::new()));
+            return;
+        };
+        report_unreadable(&queue.unreadable);
+        let (queue, under_way) = (&queue.rows, settle::under_way(&queue.rows));
+        self.attempt("send the queue", self.send_queue(queue, taken_at));
+        self.attempt("confirm denials", self.confirm_stopped(&stopped, &under_way));
+        self.attempt("settle", self.settle(&under_way));
+        let Some(holds) = self.attempt("fetch the holds", self.portal.open_holds()) else { return };
+        self.attempt("close stray holds", self.close_stray_holds(&holds, &under_way, taken_at));
+        let Some(balances) = self.attempt("fetch the balances", self.portal.balances()) else {
+            return;
+        };
+        self.attempt("release jobs", release::release_what_fits(&self.slurm, queue, &balances));
+        let sheet = BalanceSheet::new(&balances, &self.partitions, &holds, queue);
+        let written = state_dir::replace(&self.state_dir.balances(), &sheet.to_lua(self.config));
+        self.attempt("publish the balances", written);
+    }
+
+    fn rest_until(&self, next_poll: Instant) {
+        while next_poll.saturating_duration_since(Instant::now()) > PROMPT_INTERVAL * 2 {
+            std::thread::sleep(PROMPT_INTERVAL);
+            if self.state_dir.take_prompt() {
+                self.attempt("settle", self.settle(&UnderWay::new()));
+            }
+        }
+        std::thread::sleep(next_poll.saturating_duration_since(Instant::now()));
+    }
+}
+
+fn report_unreadable(rows: &[Unreadable]) {
+    rows.iter().for_each(|row| eprintln!("ERROR a job is left out, because {row}"));
+}

@@ -1,0 +1,171 @@
+//! What would make Slurm and the portal bill wrongly, or differently.
+
+use chrono::{TimeDelta, Utc};
+use purser_domain::scheduler::{Balances, RunRow};
+use purser_domain::snapshot::{Association, Named, Node, PartitionState, Properties};
+use purser_domain::{Factor, Resource};
+use purser_slurm::squeue::Entry;
+
+use super::{Level, Report, examples};
+use crate::slurm::Slurm;
+
+/// Without `balances`, nothing is compared with the portal.
+pub fn check(
+    report: &mut Report,
+    slurm: &Slurm,
+    settings: &Properties,
+    balances: Option<&Balances>,
+) {
+    let nodes = report.need("Nodes", slurm.nodes());
+    if let Some((partitions, nodes)) =
+        report.need("Partitions", slurm.partitions(settings)).zip(nodes)
+    {
+        check_weights(report, &partitions, &nodes, settings, balances);
+        balances.inspect(|balances| check_confirmed(report, &partitions, balances));
+    }
+    let queue = report.need("Queue", slurm.queue());
+    let now = Utc::now();
+    let runs = report.need("Accounting", slurm.runs_between(now - TimeDelta::days(1), now));
+    if let Some((queue, runs)) = queue.zip(runs) {
+        check_zero_billing(report, &queue.rows, &runs.rows, balances);
+    }
+    let qos = report.need("QOS", slurm.qos());
+    let associations = report.need("Associations", slurm.associations(&settings["ClusterName"]));
+    if let Some((qos, associations)) = qos.zip(associations) {
+        balances.inspect(|balances| check_factors(report, &qos, balances));
+        check_leftover_budgets(report, &qos, &associations);
+    }
+}
+
+fn is_free(partition: &str, balances: Option<&Balances>) -> bool {
+    let terms = balances.and_then(|it| it.partitions.get(partition));
+    terms.is_some_and(|terms| terms.factor == Factor::FREE)
+}
+
+fn check_weights(
+    report: &mut Report,
+    partitions: &[PartitionState],
+    nodes: &[Node],
+    settings: &Properties,
+    balances: Option<&Balances>,
+) {
+    let has_gpus = |name| nodes.iter().any(|node| node.gpus > 0 && node.partitions.contains(name));
+    // A partition that spans GPU nodes may be meant to spend CPU time.
+    let spends_gpus = |name| match balances.and_then(|it| it.partitions.get(name)) {
+        Some(terms) if terms.confirmed => terms.resource == Resource::Gpu,
+        _ => has_gpus(name),
+    };
+    let charged = || partitions.iter().filter(|it| !is_free(&it.name, balances));
+    let unweighted = charged()
+        .filter(|it| spends_gpus(&it.name) && it.weights.is_none_or(|weights| weights.gpu == 0));
+    report.check(
+        Level::Problem,
+        "Every GPU partition bills its GPUs",
+        examples(unweighted.map(|it| &it.name)).map(|names| {
+            format!("GPUs are not billed in {names}. Set TRESBillingWeights=GRES/gpu=1.0 there")
+        }),
+    );
+
+    let tracked = settings.get("AccountingStorageTRES").map_or("", String::as_str);
+    let is_untracked = nodes.iter().any(|node| node.gpus > 0) && !tracked.contains("gres/gpu");
+    report.check(
+        Level::Problem,
+        "Slurm accounts for any GPUs",
+        is_untracked.then_some("Slurm does not count GPUs. Add gres/gpu to AccountingStorageTRES"),
+    );
+
+    let can_be_free = charged().filter(|it| it.weights.is_some_and(|weights| weights.cpu < 1000));
+    report.check(
+        Level::Warning,
+        "The smallest job of every partition bills at least 1",
+        examples(can_be_free.map(|it| &it.name)).map(|names| {
+            format!(
+                "A small job, or one without GPUs, can bill zero in {names}. Require a GPU there \
+                 (MinTRES=gres/gpu=1 on the partition's QOS), or give CPU a weight of 1 or more"
+            )
+        }),
+    );
+}
+
+fn check_confirmed(report: &mut Report, partitions: &[PartitionState], balances: &Balances) {
+    let is_confirmed = |name: &String| balances.partitions.get(name).is_some_and(|it| it.confirmed);
+    let unconfirmed = partitions.iter().map(|it| &it.name).filter(|name| !is_confirmed(name));
+    report.check(
+        Level::Problem,
+        "The portal knows what every partition spends",
+        examples(unconfirmed).map(|names| {
+            format!(
+                "Nothing is booked or refused in {names}. Once the agent has run, confirm the \
+                 resource in the portal, or with `purser cluster confirm`"
+            )
+        }),
+    );
+}
+
+/// Those that have ended are only a warning, since nothing can be done about them.
+fn check_zero_billing(
+    report: &mut Report,
+    queue: &[Entry],
+    runs: &[RunRow],
+    balances: Option<&Balances>,
+) {
+    let started = queue.iter().map(|entry| &entry.job).filter(|job| job.started_at.is_some());
+    let running = started.filter(|job| job.billing == 0).map(|job| (job.job, &job.partition));
+    let ended = runs.iter().filter(|run| run.billing == Some(0) && run.ended_at.is_some());
+    let ended = ended.map(|run| (run.job, &run.partition));
+    for (level, which, jobs) in [
+        (Level::Problem, "running jobs", running.collect::<Vec<_>>()),
+        (Level::Warning, "jobs of the last day", ended.collect()),
+    ] {
+        let jobs = jobs.into_iter().filter(|(_, partition)| !is_free(partition, balances));
+        report.check(
+            level,
+            format!("No {which} bill zero"),
+            examples(jobs.map(|(job, partition)| format!("{job} in {partition}"))).map(|jobs| {
+                format!(
+                    "Some {which} bill zero: {jobs}. Check TRESBillingWeights and MinTRES there"
+                )
+            }),
+        );
+    }
+}
+
+fn check_factors(report: &mut Report, qos: &[Named], balances: &Balances) {
+    let difference = |qos: &Named| {
+        let in_slurm: f64 = qos.properties.get("UsageFactor")?.parse().ok()?;
+        let in_slurm = Factor((in_slurm * 1000.0).round() as i32);
+        let in_portal = balances.qos_factors.get(&qos.name).copied().unwrap_or(Factor::ONE);
+        (in_slurm != in_portal).then(|| format!("{} ({in_slurm}, not {in_portal})", qos.name))
+    };
+    report.check(
+        Level::Problem,
+        "Every QOS has the same UsageFactor as its factor in the portal",
+        examples(qos.iter().filter_map(difference)).map(|list| {
+            format!(
+                "Slurm's UsageFactor is unlike the portal's factor for the QOS {list}. Only the \
+                 portal's is charged: set it there, or change Slurm's with sacctmgr"
+            )
+        }),
+    );
+}
+
+fn check_leftover_budgets(report: &mut Report, qos: &[Named], associations: &[Association]) {
+    let has_budget = |properties: &Properties| properties.contains_key("GrpTRESMins");
+    let of_accounts =
+        associations.iter().filter(|it| has_budget(&it.properties)).map(|it| match &it.user {
+            Some(user) => format!("user {user} in {}", it.account),
+            None => format!("account {}", it.account),
+        });
+    let of_qos = qos.iter().filter(|it| has_budget(&it.properties));
+    let all = of_accounts.chain(of_qos.map(|it| format!("QOS {}", it.name)));
+    report.check(
+        Level::Problem,
+        "Slurm keeps no GrpTRESMins budgets of its own",
+        examples(all).map(|list| {
+            format!(
+                "GrpTRESMins is left on {list}, and can stop jobs that have credit. As you \
+                 enforce, clear each of its resources: sacctmgr modify … set GrpTRESMins=cpu=-1"
+            )
+        }),
+    );
+}

@@ -1,0 +1,102 @@
+//! What `slurm.conf` must say.
+
+use std::fs;
+use std::path::Path;
+
+use purser_domain::snapshot::Properties;
+
+use super::{Level, Report};
+use crate::config::Config;
+use crate::job_submit;
+use crate::prolog::STOPPING_TIME;
+use crate::state_dir::StateDir;
+
+pub fn check(report: &mut Report, config: &Config, settings: &Properties) {
+    let get = |name| settings.get(name).map_or("", String::as_str);
+    let mut expect = |level, holds: bool, fine: &str, fault: &str| {
+        report.check(level, fine, (!holds).then_some(fault));
+    };
+    expect(
+        Level::Problem,
+        get("AccountingStorageType").contains("slurmdbd"),
+        "Slurm records jobs in slurmdbd",
+        "sacct has nothing to settle from. Set AccountingStorageType=accounting_storage/slurmdbd",
+    );
+    let enforced = get("AccountingStorageEnforce");
+    expect(
+        Level::Problem,
+        enforced.contains("associations") && !enforced.contains("nojobs"),
+        "Users can charge only their own accounts",
+        "Jobs can name any account, or go unrecorded. Give AccountingStorageEnforce \
+         `associations`, and not `nojobs`",
+    );
+    expect(
+        Level::Warning,
+        get("JobAcctGatherType").contains("linux") || get("JobAcctGatherType").contains("cgroup"),
+        "Slurm measures memory and CPU time",
+        "Jobs will show no peak memory. Set JobAcctGatherType=jobacct_gather/cgroup",
+    );
+    for (level, hook, without) in [
+        (Level::Problem, "PrologSlurmctld", "No job is checked"),
+        (Level::Warning, "EpilogSlurmctld", "Jobs are settled only at the next poll"),
+    ] {
+        let is_ours = hooks(settings, hook).any(runs_this_program);
+        let program = std::env::current_exe().unwrap_or_default();
+        let fault = format!("{without}. Set {hook}={} and restart slurmctld", program.display());
+        expect(level, is_ours, &format!("{hook} runs purser-slurm"), &fault);
+    }
+    check_timeout(report, config, settings);
+    check_job_submit(report, config, settings);
+}
+
+/// From Slurm 24.05 there can be several, as `PrologSlurmctld[0]`.
+pub fn hooks<'a>(settings: &'a Properties, hook: &'a str) -> impl Iterator<Item = &'a Path> {
+    let is_hook = move |name: &str| name.split('[').next() == Some(hook);
+    settings.iter().filter(move |(name, _)| is_hook(name)).map(|(_, path)| Path::new(path))
+}
+
+/// Itself, or a script that names it.
+fn runs_this_program(hook: &Path) -> bool {
+    let is_named = |path: &Path| path.file_name().is_some_and(|name| name == "purser-slurm");
+    fs::canonicalize(hook).is_ok_and(|path| is_named(&path))
+        || fs::read_to_string(hook).is_ok_and(|script| script.contains("purser-slurm"))
+}
+
+fn check_timeout(report: &mut Report, config: &Config, settings: &Properties) {
+    let needed = (config.deadline() + STOPPING_TIME).as_secs() + 5;
+    // Slurm shows no timeout as 65534. From 25.05 the prolog has one of its own.
+    let set = ["PrologTimeout", "PrologEpilogTimeout"].into_iter().find_map(|name| {
+        settings.get(name)?.split(' ').next()?.parse::<u64>().ok().filter(|it| *it < 65_534)
+    });
+    let remedy = format!("Set PrologEpilogTimeout={needed} or more");
+    match set {
+        None => report.add(Level::Warning, format!("A stuck prolog keeps its nodes. {remedy}")),
+        Some(seconds) if seconds < needed => {
+            report.add(Level::Problem, format!("Slurm may kill the prolog at work. {remedy}"));
+        }
+        Some(_) => report.add(Level::Ok, "PrologEpilogTimeout leaves the prolog its time"),
+    }
+}
+
+fn check_job_submit(report: &mut Report, config: &Config, settings: &Properties) {
+    let slurm_conf = Path::new(settings.get("SLURM_CONF").map_or("", String::as_str));
+    let path = slurm_conf.with_file_name("job_submit.lua");
+    let script = fs::read_to_string(&path).unwrap_or_default();
+    let install = format!("Save what `purser-slurm job-submit-lua` prints as {}", path.display());
+    let fault = if !settings.get("JobSubmitPlugins").is_some_and(|it| it.contains("lua")) {
+        Some(format!(
+            "sbatch gives no warning of lacking credit. {install}, and set JobSubmitPlugins=lua"
+        ))
+    } else if !script.contains("purser_check") {
+        Some(format!("sbatch gives no warning of lacking credit. {install}, or call it from yours"))
+    } else if script.contains("function purser_check") && script != job_submit::script(config) {
+        let balances = StateDir(&config.state_dir).balances();
+        Some(format!(
+            "job_submit.lua is old or edited, and may not read {}. {install}",
+            balances.display()
+        ))
+    } else {
+        None
+    };
+    report.check(Level::Warning, "job_submit.lua checks balances at submission", fault);
+}

@@ -1,0 +1,142 @@
+//! `job_submit.lua`, and the file of balances that it reads.
+
+use std::fmt::Write;
+
+use chrono::Utc;
+use purser_domain::JobState;
+use purser_domain::scheduler::{AllocationBalance, Balances, OpenHold};
+use purser_domain::snapshot::PartitionState;
+use purser_slurm::squeue::Entry;
+use serde_json::{Map, Value, json};
+
+use crate::budget::Claims;
+use crate::config::{AtSubmission, Config};
+use crate::state_dir::StateDir;
+
+const SCRIPT: &str = include_str!("job_submit.lua");
+
+pub fn script(config: &Config) -> String {
+    let path = StateDir(&config.state_dir).balances();
+    SCRIPT.replace("\"@BALANCES@\"", &lua_string(&path.to_string_lossy()))
+}
+
+/// For how long the balances are trusted: several polls, and at least five minutes.
+pub fn shelf_life_seconds(config: &Config) -> i64 {
+    (i64::from(config.poll_seconds) * 4).max(300)
+}
+
+pub struct BalanceSheet<'a> {
+    balances: &'a Balances,
+    partitions: &'a [PartitionState],
+    held: Claims,
+    queued: Claims,
+}
+
+impl<'a> BalanceSheet<'a> {
+    pub fn new(
+        balances: &'a Balances,
+        partitions: &'a [PartitionState],
+        holds: &[OpenHold],
+        queue: &[Entry],
+    ) -> Self {
+        let (mut held, mut queued) = (Claims::default(), Claims::default());
+        for hold in holds {
+            hold.allocation.inspect(|id| held.add(*id, &hold.user, hold.amount.0));
+        }
+        for entry in queue.iter().filter(|entry| entry.state == JobState::Pending) {
+            queued.add_waiting(balances, &entry.job);
+        }
+        Self { balances, partitions, held, queued }
+    }
+
+    /// The first line differs from one writing to the next, and tells when the rest expires.
+    pub fn to_lua(&self, config: &Config) -> String {
+        let accounts = self.balances.accounts.iter().map(|(name, account)| {
+            let allocations: Vec<Value> =
+                account.allocations.iter().map(|it| self.allocation(it)).collect();
+            (name.clone(), json!({"is_enforced": account.is_enforced, "allocations": allocations}))
+        });
+        let partitions = self.partitions.iter().filter_map(|it| self.partition(it));
+        let sheet = json!({
+            "link": config.link_base(),
+            "refuses": config.at_submission == AtSubmission::Refuse,
+            "is_enforced": self.balances.is_enforced,
+            "default_partition": self.partitions.iter().find(|it| it.is_default).map(|it| &it.name),
+            "partitions": partitions.collect::<Map<_, _>>(),
+            "qos_factors": self.balances.qos_factors,
+            "paid_reservations": set(&self.balances.paid_reservations),
+            "accounts": accounts.collect::<Map<_, _>>(),
+        });
+        let now = Utc::now();
+        let expiry = now.timestamp() + shelf_life_seconds(config);
+        format!("-- expires {expiry}, written {now}\nreturn {}\n", lua(&sheet))
+    }
+
+    /// `None` where no job is refused.
+    fn partition(&self, partition: &PartitionState) -> Option<(String, Value)> {
+        let terms = self.balances.partitions.get(&partition.name).filter(|it| it.confirmed)?;
+        let facts = json!({
+            "factor": terms.factor,
+            "weights": partition.weights.unwrap_or_default(),
+            "default_minutes": partition.default_time_minutes,
+            "max_minutes": partition.max_time_minutes,
+        });
+        Some((partition.name.clone(), facts))
+    }
+
+    fn allocation(&self, allocation: &AllocationBalance) -> Value {
+        let id = allocation.id;
+        let caps = allocation.left_under_cap.iter().map(|(user, left)| {
+            let (held, queued) = (self.held.of_user(id, user), self.queued.of_user(id, user));
+            (user.clone(), json!({"available": left, "held": held, "queued": queued}))
+        });
+        json!({
+            "partitions": set(&allocation.partitions),
+            "available": allocation.available,
+            "held": self.held.total(id),
+            "queued": self.queued.total(id),
+            "caps": caps.collect::<Map<_, _>>(),
+        })
+    }
+}
+
+fn set(names: &[String]) -> Map<String, Value> {
+    names.iter().map(|name| (name.clone(), Value::Bool(true))).collect()
+}
+
+fn lua(value: &Value) -> String {
+    let table = |entries: Vec<String>| format!("{{{}}}", entries.join(","));
+    let field = |(name, value): (&String, &Value)| format!("[{}]={}", lua_string(name), lua(value));
+    match value {
+        Value::Null => "nil".to_owned(),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::String(text) => lua_string(text),
+        Value::Array(items) => table(items.iter().map(lua).collect()),
+        Value::Object(fields) => table(fields.iter().map(field).collect()),
+    }
+}
+
+/// The controller runs this file, so no name may end its string.
+fn lua_string(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b" _-./:".contains(&byte) {
+            quoted.push(byte.into());
+        } else {
+            let _ = write!(quoted, "\\{byte:03}");
+        }
+    }
+    quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_inside_its_string() {
+        let sheet = json!({"a\"]=os.exit()\n": [1, null, "é\\"]});
+        let expected = r#"{["a\034\093\061os.exit\040\041\010"]={1,nil,"\195\169\092"}}"#;
+        assert_eq!(lua(&sheet), expected);
+    }
+}

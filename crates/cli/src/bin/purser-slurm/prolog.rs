@@ -1,0 +1,239 @@
+//! Decides whether a job starts. Slurm runs it if the prolog exits 0, and never otherwise.
+
+use std::panic::catch_unwind;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use purser_cli::client::CallError;
+use purser_domain::scheduler::{NewHold, Problem, RunRow};
+use purser_domain::{JobState, Refusal, RefusalCause};
+use purser_slurm::squeue::Entry;
+
+use crate::budget::UNLIMITED_MINUTES;
+use crate::command::in_background;
+use crate::config::{Config, WhenPortalDown, WhenShort};
+use crate::mark::Mark;
+use crate::portal::Portal;
+use crate::slurm::Slurm;
+use crate::state_dir::StateDir;
+
+const ATTEMPTS: u32 = 3;
+const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
+/// For each step in stopping a job. Once it is refused, no delay lets it run.
+const STEP_TIME_LIMIT: Duration = Duration::from_secs(5);
+/// The most that those steps add to the deadline.
+pub const STOPPING_TIME: Duration = STEP_TIME_LIMIT.saturating_mul(3);
+
+const RUN: ExitCode = ExitCode::SUCCESS;
+const STOP: ExitCode = ExitCode::FAILURE;
+
+pub fn run(config_file: &Path) -> ExitCode {
+    let config = match Config::load(config_file) {
+        Ok(config) => config,
+        Err(error) => return unchecked(&Config::salvage(config_file), &error),
+    };
+    let outcome = catch_unwind(|| Start::read(&config).map(|start| start.decide()));
+    let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("the prolog panicked. Report this bug")));
+    outcome.unwrap_or_else(|error| unchecked(&config, &error))
+}
+
+/// Whatever keeps the portal from deciding, the site's setting decides instead.
+fn unchecked(config: &Config, cause: &anyhow::Error) -> ExitCode {
+    let (outcome, words) = match config.when_portal_down {
+        WhenPortalDown::Run => (RUN, "runs unchecked, and is charged later"),
+        WhenPortalDown::Retry => (STOP, "was not started"),
+    };
+    let job = variable("SLURM_JOB_ID").unwrap_or_default();
+    StateDir(&config.state_dir).log(&format!("ERROR job {job} {words}: {cause:#}"));
+    outcome
+}
+
+fn variable(name: &str) -> Result<String> {
+    std::env::var(name)
+        .with_context(|| format!("{name} is not set. Only slurmctld runs the prolog"))
+}
+
+struct Start<'a> {
+    config: &'a Config,
+    deadline: Instant,
+    entry: Entry,
+    hold: NewHold,
+    /// The leader, if this is a component of a heterogeneous job.
+    leader: Option<String>,
+}
+
+impl<'a> Start<'a> {
+    fn read(config: &'a Config) -> Result<Self> {
+        let deadline = Instant::now() + config.deadline();
+        let id: i64 = variable("SLURM_JOB_ID")?.parse().context("SLURM_JOB_ID is no number")?;
+        let address = match variable("SLURM_ARRAY_TASK_ID") {
+            Ok(task) => format!("{}_{task}", variable("SLURM_ARRAY_JOB_ID")?),
+            Err(_) => id.to_string(),
+        };
+        let entry = Slurm::new(config, config.deadline()).job(&address, id)?;
+        let job = entry.job.clone();
+        let hold = NewHold {
+            cluster: variable("SLURM_CLUSTER_NAME")?,
+            job: id,
+            started_at: job.started_at.context("squeue shows no start time")?,
+            user: job.user,
+            account: job.account,
+            partition: job.partition,
+            billing: job.billing,
+            time_limit_minutes: job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES),
+            qos: job.qos,
+            reservation: job.reservation,
+            label: job.label,
+            name: job.name,
+        };
+        Ok(Self { config, deadline, entry, hold, leader: variable("SLURM_HET_JOB_ID").ok() })
+    }
+
+    fn decide(&self) -> ExitCode {
+        // A controller that restarts runs the prolog again, and a denied run would be free.
+        if self.shows_refusal() && self.mark().is_none() && !self.entry.may_requeue {
+            return STOP;
+        }
+        match self.ask() {
+            Ok(None) => self.let_run(),
+            Ok(Some(refusal)) => self.deny(&refusal),
+            Err(error) if unchecked(self.config, &error) == RUN => self.let_run(),
+            Err(_) => {
+                self.tell_terminal("The allocation portal does not answer. Try again shortly.");
+                self.leave_to_agent()
+            }
+        }
+    }
+
+    /// The refusal, if there is one.
+    fn ask(&self) -> Result<Option<Problem>> {
+        let portal = Portal::new(self.config, &self.hold.cluster, self.config.deadline())?;
+        let hold = self.hold.clone();
+        let time_left = self.deadline.saturating_duration_since(Instant::now());
+        in_background(move || place_hold(&portal, &hold)).recv_timeout(time_left).map_err(|_| {
+            anyhow!("no answer from {} in {} s", self.config.portal, self.config.deadline_seconds)
+        })?
+    }
+
+    fn let_run(&self) -> ExitCode {
+        // Under an earlier refusal's words, a run that its owner cancels would pass for denied.
+        if self.shows_refusal() || self.mark().is_some() {
+            let mut changes = vec!["AdminComment="];
+            changes.extend(self.mark().map(Mark::requeue_setting));
+            if let Err(error) = self.slurm().update_job(&self.entry.address(), &changes) {
+                self.complain("keeps an old refusal, so it must try again", &error);
+                return self.leave_to_agent();
+            }
+        }
+        self.state_dir().forget_stopped(&self.stopped_run());
+        RUN
+    }
+
+    fn deny(&self, refusal: &Problem) -> ExitCode {
+        let link = refusal.page.as_ref().map(|page| format!(" {}{page}", self.config.link_base()));
+        let words = format!("{}{}", refusal.detail, link.unwrap_or_default());
+        self.tell_terminal(&words);
+        // Nobody waits at a terminal for credit, and components cannot wait apart.
+        let can_wait = self.entry.is_batch && self.leader.is_none();
+        let address = self.leader.clone().unwrap_or_else(|| self.entry.address());
+        let marked = if self.config.when_short == WhenShort::Hold && can_wait {
+            let may_requeue = self.mark().map_or(self.entry.may_requeue, |it| it.may_requeue);
+            let mark = Mark { billing: self.hold.billing, may_requeue };
+            let comment = format!("AdminComment={words} {mark}");
+            self.slurm().update_job(&address, &["Requeue=1", "Priority=0", &comment])
+        } else {
+            self.slurm().update_job(&address, &["Requeue=0", &format!("AdminComment={words}")])
+        };
+        match marked.and_then(|()| self.confirm_denial()) {
+            Ok(()) => STOP,
+            Err(error) => {
+                self.complain("is refused, but that could not be recorded yet", &error);
+                self.leave_to_agent()
+            }
+        }
+    }
+
+    fn confirm_denial(&self) -> Result<()> {
+        let portal = Portal::new(self.config, &self.hold.cluster, STEP_TIME_LIMIT)?;
+        match portal.settle(&[self.stopped_run()], None)?.pop() {
+            Some((_, why)) => bail!(why),
+            None => Ok(()),
+        }
+    }
+
+    /// Slurm counts the seconds of the prolog as a run, which nobody should pay for.
+    fn leave_to_agent(&self) -> ExitCode {
+        if let Err(error) = self.state_dir().note_stopped(&self.stopped_run()) {
+            self.complain("may be charged for the seconds of its prolog", &error);
+        }
+        STOP
+    }
+
+    fn tell_terminal(&self, words: &str) {
+        if !self.entry.is_batch
+            && let Err(error) = self.slurm().notify(self.hold.job, words)
+        {
+            self.complain("could not be told why it ends", &error);
+        }
+    }
+
+    fn stopped_run(&self) -> RunRow {
+        let hold = self.hold.clone();
+        RunRow {
+            job: hold.job,
+            started_at: hold.started_at,
+            user: hold.user,
+            account: hold.account,
+            partition: hold.partition,
+            label: hold.label,
+            name: hold.name,
+            denied: true,
+            ..RunRow::default()
+        }
+    }
+
+    /// Whether the job, were it cancelled, would be taken for denied.
+    fn shows_refusal(&self) -> bool {
+        Refusal::is_shown_by(JobState::Cancelled, self.entry.admin_comment.as_deref())
+    }
+
+    fn mark(&self) -> Option<Mark> {
+        Mark::find(self.entry.admin_comment.as_deref()?)
+    }
+
+    fn complain(&self, what: &str, cause: &anyhow::Error) {
+        self.state_dir().log(&format!("ERROR job {} {what}: {cause:#}", self.hold.job));
+    }
+
+    fn slurm(&self) -> Slurm<'a> {
+        Slurm::new(self.config, STEP_TIME_LIMIT)
+    }
+
+    fn state_dir(&self) -> StateDir<'a> {
+        StateDir(&self.config.state_dir)
+    }
+}
+
+/// Asking twice books once, so a dropped connection is worth another attempt.
+fn place_hold(portal: &Portal, hold: &NewHold) -> Result<Option<Problem>> {
+    let mut attempt = 1;
+    loop {
+        match portal.place_hold(hold) {
+            Ok(_) => return Ok(None),
+            Err(CallError::Refused(problem)) if problem.code.parse::<RefusalCause>().is_ok() => {
+                return Ok(Some(*problem));
+            }
+            Err(CallError::Refused(problem)) if problem.status < 500 => bail!(
+                "the portal rejects the request with {} {}: {} Run `purser-slurm doctor`",
+                problem.status,
+                problem.code,
+                problem.detail
+            ),
+            Err(error) if attempt == ATTEMPTS => return Err(error.into()),
+            Err(_) => std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS),
+        }
+        attempt += 1;
+    }
+}

@@ -1,0 +1,108 @@
+//! Reads the runs that an agent settles, with what their steps used.
+//!
+//! The columns are fixed, and none holds a user's own text. Names come from a listing of their
+//! own, in which the worst that a crafted name could do is rename a job.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use purser_domain::JobState;
+use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
+use purser_domain::scheduler::RunRow;
+
+use super::value;
+use crate::listing::{self, Listing, Unreadable, epoch, free_text, word};
+use crate::tres::{self, Tres, whole_number};
+
+/// For `SLURM_TIME_FORMAT=%s sacct --duplicates --noheader --parsable --delimiter=… --format=`.
+pub const RUN_FORMAT: &str = "JobIDRaw,JobID,User,Account,Partition,QOS,Reservation,State,\
+    ExitCode,Submit,Start,End,ElapsedRaw,TimelimitRaw,AllocTRES,NodeList,AdminComment,TotalCPU,\
+    MaxRSS,TRESUsageInTot";
+/// For the same command with `--allocations`.
+pub const NAME_FORMAT: &str = "JobIDRaw,Start,JobName";
+
+type Cells<'a> = [&'a str; 20];
+
+/// A raw job id and a start.
+pub type RunKey = (i64, DateTime<Utc>);
+
+/// Jobs that have not started are left out.
+pub fn runs(text: &str, delimiter: &str) -> Result<Listing<RunRow>, Unreadable> {
+    let rows: Vec<Cells> = listing::delimited("sacct", text, delimiter)?;
+    let mut runs = Listing::default();
+    for job_and_steps in rows.chunk_by(|_, next| next[0].contains('.')) {
+        let (job, steps) = (job_and_steps[0], &job_and_steps[1..]);
+        match run(job) {
+            Some(Some(run)) => runs.rows.push(with_usage(run, steps)),
+            Some(None) => {}
+            None => runs.unreadable.push(Unreadable::new("sacct", &job.join("|"))),
+        }
+    }
+    Ok(runs)
+}
+
+pub fn names(text: &str, delimiter: &str) -> Result<HashMap<RunKey, String>, Unreadable> {
+    let named =
+        |[id, start, name]: [&str; 3]| Some(((whole_number(id)?, epoch(start)?), free_text(name)?));
+    Ok(listing::delimited("sacct", text, delimiter)?.into_iter().filter_map(named).collect())
+}
+
+/// `None` if it cannot be read, and `Some(None)` if it has not started.
+fn run(cells: Cells) -> Option<Option<RunRow>> {
+    let [id, label, user, account, partition, qos, reservation, state, rest @ ..] = cells;
+    let [exit_code, submit, start, end, elapsed, limit, tres, nodes, admin_comment, ..] = rest;
+    let state = value::state(state)?;
+    // Some releases give a job that was cancelled while it waited a start, but no resources.
+    if state == JobState::Pending || value::is_placeholder(start) || tres.is_empty() {
+        return Some(None);
+    }
+    let tres = Tres::parse(tres)?;
+    Some(Some(RunRow {
+        job: whole_number(id)?,
+        started_at: epoch(start)?,
+        user: user.to_owned(),
+        account: account.to_owned(),
+        partition: partition.to_owned(),
+        state: Some(state),
+        elapsed_seconds: Some(whole_number(elapsed)?),
+        billing: Some(tres.billing),
+        admin_comment: free_text(admin_comment),
+        submitted_at: epoch(submit),
+        ended_at: epoch(end).filter(|_| state.is_closed()),
+        time_limit_minutes: whole_number(limit).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES),
+        qos: word(qos),
+        reservation: word(reservation),
+        label: word(label).filter(|label| label != id),
+        node_list: word(nodes).filter(|list| list != "None assigned"),
+        exit_code: word(exit_code).filter(|_| state.is_closed()),
+        nodes: Some(tres.nodes),
+        cpus: Some(tres.cpus),
+        gpus: Some(tres.gpus),
+        memory_mib: Some(tres.mem_mib),
+        ..RunRow::default()
+    }))
+}
+
+/// Without a `JobAcctGatherType` Slurm measures nothing, and yet prints a CPU time of zero.
+fn with_usage(run: RunRow, steps: &[Cells]) -> RunRow {
+    let memory = |[.., largest_task, all_tasks]: &Cells| {
+        let total = tres::entries(all_tasks).flatten().find(|(name, _)| *name == "mem");
+        total.and_then(|(_, amount)| used_mebibytes(amount)).max(used_mebibytes(largest_task))
+    };
+    let peak_memory_mib = steps.iter().filter_map(memory).max();
+    let milliseconds = steps.iter().filter_map(|[.., cpu, _, _]| cpu_milliseconds(cpu));
+    let seconds = milliseconds.fold(500, i64::saturating_add) / 1000;
+    let cpu_seconds = (peak_memory_mib.is_some() || seconds > 0).then_some(seconds);
+    RunRow { peak_memory_mib, cpu_seconds, ..run }
+}
+
+/// In usage, unlike in requests, a bare number is in bytes.
+fn used_mebibytes(amount: &str) -> Option<i64> {
+    whole_number(amount).map(|bytes| bytes >> 20).or_else(|| tres::mebibytes(amount))
+}
+
+/// `01:02.345`, or from an hour up `01:02:03`.
+fn cpu_milliseconds(time: &str) -> Option<i64> {
+    let fraction = time.split_once('.').and_then(|(_, digits)| whole_number(digits));
+    value::seconds(time)?.checked_mul(1000)?.checked_add(fraction.unwrap_or(0))
+}
