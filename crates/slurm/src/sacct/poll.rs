@@ -26,6 +26,10 @@ type Cells<'a> = [&'a str; 20];
 /// A raw job id and a start.
 pub type RunKey = (i64, DateTime<Utc>);
 
+pub fn key(run: &RunRow) -> RunKey {
+    (run.job, run.started_at)
+}
+
 /// Jobs that have not started are left out.
 pub fn runs(text: &str, delimiter: &str) -> Result<Listing<RunRow>, Unreadable> {
     let rows: Vec<Cells> = listing::delimited("sacct", text, delimiter)?;

@@ -3,6 +3,7 @@ mod damage;
 mod fixtures;
 mod forms;
 mod free_text;
+mod live;
 mod properties;
 mod support;
 mod values;

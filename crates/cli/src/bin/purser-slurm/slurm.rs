@@ -1,5 +1,6 @@
 //! Asks and tells Slurm, through its own commands.
 
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::process::Command;
 use std::time::Duration;
@@ -10,12 +11,14 @@ use purser_domain::scheduler::RunRow;
 use purser_domain::snapshot::{
     Association, Named, Node, PartitionState, Properties, Reservation, Share,
 };
-use purser_slurm::sacct::poll;
+use purser_slurm::sacct::poll::{self, RunKey, key};
 use purser_slurm::sacctmgr::limits;
 use purser_slurm::{Listing, scontrol, squeue, sshare};
 
 use crate::command;
 use crate::config::Config;
+
+const JOBS_IN_ONE_QUERY: usize = 500;
 
 pub struct Slurm<'a> {
     config: &'a Config,
@@ -64,14 +67,28 @@ impl<'a> Slurm<'a> {
         Ok(squeue::parse(&command::output(squeue, self.time_limit)?, &delimiter)?)
     }
 
-    /// Every run that was under way at some moment in between.
+    /// Every run that was under way at some moment in between, without what its steps used.
     pub fn runs_between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Listing<RunRow>> {
         let [from, to] = [from, to].map(|time| time.format("%Y-%m-%dT%H:%M:%S").to_string());
-        self.runs(&["--starttime", &from, "--endtime", &to])
+        // Without a state, sacct selects by eligible time. Holding a running job erases that, and
+        // its owner may do so.
+        self.runs(&["--allocations", "--state=RUNNING", "--starttime", &from, "--endtime", &to])
     }
 
-    pub fn runs_of(&self, jobs: impl Iterator<Item = i64>) -> Result<Listing<RunRow>> {
-        self.runs(&["--jobs", &jobs.map(|id| id.to_string()).collect::<Vec<_>>().join(",")])
+    /// These runs, with what their steps used. A window would leave out the steps before it.
+    pub fn look_up(&self, wanted: &HashSet<RunKey>) -> Result<Listing<RunRow>> {
+        let ids: BTreeSet<String> = wanted.iter().map(|(job, _)| job.to_string()).collect();
+        let mut found = Listing::default();
+        let mut seen = HashSet::new();
+        for ids in Vec::from_iter(ids).chunks(JOBS_IN_ONE_QUERY) {
+            let Listing { rows, unreadable } = self.runs(&["--jobs", &ids.join(",")])?;
+            // Job ids are used again, and an array's id stands for all its tasks.
+            found.rows.extend(rows.into_iter().filter(|run| {
+                wanted.contains(&key(run)) && seen.insert((key(run), run.submitted_at))
+            }));
+            found.unreadable.extend(unreadable);
+        }
+        Ok(found)
     }
 
     fn runs(&self, selection: &[&str]) -> Result<Listing<RunRow>> {
@@ -87,7 +104,7 @@ impl<'a> Slurm<'a> {
             let names = sacct(&["--allocations", "--format", poll::NAME_FORMAT]);
             let names = poll::names(&names.unwrap_or_default(), &delimiter).unwrap_or_default();
             for run in &mut runs.rows {
-                run.name = names.get(&(run.job, run.started_at)).cloned();
+                run.name = names.get(&key(run)).cloned();
             }
         }
         Ok(runs)

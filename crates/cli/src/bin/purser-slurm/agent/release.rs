@@ -56,3 +56,62 @@ fn release(slurm: &Slurm, entry: &Entry, mark: Mark) -> Result<()> {
     eprintln!("released job {address}: credit has returned");
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use purser_domain::JobState;
+    use serde_json::json;
+
+    use super::*;
+
+    /// A job of 100 minutes that asked for one core and was given two.
+    fn job(id: i64, user: &str, priority: i64, words: &str) -> Entry {
+        let job = json!({
+            "job": id, "user": user, "account": "astro", "partition": "cpu", "billing": 1,
+            "time_limit_minutes": 50, "priority": priority,
+        });
+        Entry {
+            job: serde_json::from_value(job).unwrap(),
+            state: JobState::Pending,
+            is_completing: false,
+            is_batch: true,
+            may_requeue: true,
+            admin_comment: Some(format!("{words} {}", Mark { billing: 2, may_requeue: true })),
+        }
+    }
+
+    fn held(id: i64, user: &str) -> Entry {
+        job(id, user, 0, "Too little")
+    }
+
+    fn released(queue: &[Entry], available: i64) -> Vec<i64> {
+        let balances = json!({
+            "partitions": {"cpu": {"resource": "cpu", "confirmed": true, "factor": 1000}},
+            "qos_factors": {}, "paid_reservations": [], "is_enforced": true,
+            "accounts": {"astro": {"is_enforced": true, "allocations": [{
+                "id": 1, "partitions": ["cpu"], "available": available,
+                "left_under_cap": {"ben": 150},
+            }]}},
+        });
+        let fitting = fitting(queue, &serde_json::from_value(balances).unwrap());
+        fitting.iter().map(|(entry, _)| entry.job.job).collect()
+    }
+
+    #[test]
+    fn the_oldest_are_released_as_far_as_balance_and_caps_reach() {
+        let queue = [held(4, "ada"), held(3, "ada"), held(2, "ben"), held(1, "ben")];
+        assert_eq!(released(&queue, 99), [0; 0]);
+        assert_eq!(released(&queue, 299), [1, 3]);
+    }
+
+    #[test]
+    fn a_released_job_that_still_waits_keeps_its_credit() {
+        assert_eq!(released(&[job(1, "ada", 7, RELEASED), held(2, "ada")], 199), [0; 0]);
+    }
+
+    #[test]
+    fn a_job_that_somebody_else_held_stays_held() {
+        let by_hand = Entry { admin_comment: None, ..held(1, "ada") };
+        assert_eq!(released(&[by_hand, job(2, "ada", 0, RELEASED)], 1000), [0; 0]);
+    }
+}

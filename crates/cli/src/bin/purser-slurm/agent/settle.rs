@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail};
 use chrono::{DateTime, TimeDelta, Utc};
 use purser_domain::scheduler::{OpenHold, RunRow};
-use purser_slurm::sacct::poll::RunKey;
+use purser_slurm::sacct::poll::{RunKey, key};
 use purser_slurm::squeue::Entry;
 
 use super::{Agent, report_unreadable};
@@ -17,7 +17,6 @@ const OVERLAP: TimeDelta = TimeDelta::minutes(5);
 const WINDOW: TimeDelta = TimeDelta::hours(6);
 /// Only after this long is a run that Slurm has no record of taken never to have been.
 const RECORDING_TIME: TimeDelta = TimeDelta::minutes(2);
-const JOBS_IN_ONE_QUERY: usize = 500;
 
 /// The runs that the controller has under way, with their time limits.
 pub type UnderWay = HashMap<RunKey, i64>;
@@ -40,10 +39,9 @@ impl Agent<'_> {
         let is_complete = self.slurm.is_accounting_current();
         while from < now {
             let to = (from + WINDOW).min(now);
-            // sacct leaves out a job that became eligible in the window's last second.
-            let runs = self.slurm.runs_between(from, to + TimeDelta::seconds(1))?;
+            let runs = self.slurm.runs_between(from, to)?;
             report_unreadable(&runs.unreadable);
-            self.tell(runs.rows, under_way, is_complete.then_some(to))?;
+            self.tell(self.with_usage(runs.rows), under_way, is_complete.then_some(to))?;
             from = to;
         }
         Ok(())
@@ -52,7 +50,6 @@ impl Agent<'_> {
     /// Confirms the denials that the prolog could not. One whose run is under way must wait: after
     /// a restart of the controller, its prolog may yet let it run.
     pub(super) fn confirm_stopped(&self, noted: &[RunRow], under_way: &UnderWay) -> Result<()> {
-        let key = |run: &RunRow| (run.job, run.started_at);
         let is_over = |run: &&RunRow| !under_way.contains_key(&key(run));
         let stopped: Vec<RunRow> = noted.iter().filter(is_over).cloned().collect();
         self.tell(stopped.clone(), under_way, None)?;
@@ -68,31 +65,32 @@ impl Agent<'_> {
         under_way: &UnderWay,
         seen_at: DateTime<Utc>,
     ) -> Result<()> {
-        let key = |hold: &OpenHold| (hold.job, hold.started_at);
-        let is_stray = |hold: &&OpenHold| {
-            !under_way.contains_key(&key(hold)) && hold.started_at < seen_at - RECORDING_TIME
-        };
-        let strays: Vec<&OpenHold> = holds.iter().filter(is_stray).collect();
+        let mut strays: HashMap<RunKey, &OpenHold> =
+            holds.iter().map(|hold| ((hold.job, hold.started_at), hold)).collect();
+        strays.retain(|run, _| !under_way.contains_key(run) && run.1 < seen_at - RECORDING_TIME);
         if strays.is_empty() || !self.slurm.is_accounting_current() {
             return Ok(());
         }
-        for strays in strays.chunks(JOBS_IN_ONE_QUERY) {
-            let mut runs = self.slurm.runs_of(strays.iter().map(|hold| hold.job))?;
-            if let Some(row) = runs.unreadable.first() {
-                bail!("{row}");
-            }
-            let mut unknown: HashSet<RunKey> = strays.iter().map(|hold| key(hold)).collect();
-            let wanted = unknown.clone();
-            // Job ids are used again, and an array's id stands for all its tasks.
-            runs.rows.retain(|run| wanted.contains(&(run.job, run.started_at)));
-            for run in &runs.rows {
-                unknown.remove(&(run.job, run.started_at));
-            }
-            let never_were = strays.iter().filter(|hold| unknown.contains(&key(hold)));
-            runs.rows.extend(never_were.map(|hold| never_ran(hold)));
-            self.tell(runs.rows, under_way, None)?;
+        let mut runs = self.slurm.look_up(&strays.keys().copied().collect())?;
+        if let Some(row) = runs.unreadable.first() {
+            bail!("{row}");
         }
-        Ok(())
+        for run in &runs.rows {
+            strays.remove(&key(run));
+        }
+        runs.rows.extend(strays.into_values().map(never_ran));
+        self.tell(runs.rows, under_way, None)
+    }
+
+    /// Adds what the steps of ended runs used. They are charged even if that cannot be read.
+    fn with_usage(&self, mut runs: Vec<RunRow>) -> Vec<RunRow> {
+        let ended = runs.iter().filter(|run| run.ended_at.is_some()).map(key).collect();
+        let detailed = self.attempt("read what steps used", self.slurm.look_up(&ended));
+        let detailed = detailed.unwrap_or_default().rows;
+        let known: HashSet<RunKey> = detailed.iter().map(key).collect();
+        runs.retain(|run| !known.contains(&key(run)));
+        runs.extend(detailed);
+        runs
     }
 
     fn tell(
@@ -103,7 +101,7 @@ impl Agent<'_> {
     ) -> Result<()> {
         // The controller knows a raised limit first, and what `Partition_Limit` stands for.
         for run in &mut runs {
-            let limit = under_way.get(&(run.job, run.started_at)).copied();
+            let limit = under_way.get(&key(run)).copied();
             run.time_limit_minutes = limit.or(run.time_limit_minutes);
         }
         for (job, why) in self.portal.settle(&runs, settled_until)? {
