@@ -22,7 +22,7 @@ use crate::state_dir::StateDir;
 const ATTEMPTS: u32 = 3;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
 /// For each step in stopping a job. Once it is refused, no delay lets it run.
-const STEP_TIME_LIMIT: Duration = Duration::from_secs(5);
+const STEP_TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The most that those steps add to the deadline.
 pub const STOPPING_TIME: Duration = STEP_TIME_LIMIT.saturating_mul(3);
 
