@@ -1,8 +1,11 @@
 import { defineConfig } from "@playwright/test";
 
 export default defineConfig({
-  testDir: "tests",
-  // One demo serves all tests.
+  projects: [
+    { name: "pages", testDir: "tests" },
+    { name: "slurm", testDir: "slurm", expect: { timeout: 90_000, toPass: { timeout: 90_000 } } },
+  ],
+  // One demo, or one cluster, serves all tests of a project.
   workers: 1,
   timeout: 240_000,
   expect: { timeout: 15_000 },

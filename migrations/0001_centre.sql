@@ -74,13 +74,6 @@ create table paid_reservations (
     primary key (cluster_id, name, starts_at)
 );
 
--- The newest known queue of each cluster. Pages read this and never call Slurm.
-create table queue_snapshots (
-    cluster_id integer primary key references clusters,
-    taken_at   timestamptz not null,
-    jobs       jsonb not null
-);
-
 create table settings (
     name  text primary key,
     value text not null

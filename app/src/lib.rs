@@ -14,10 +14,12 @@ mod ui;
 server_only! {
     mod accounts;
     mod allocations;
+    mod api_reference;
     mod home;
     mod jobs;
     mod partitions;
     mod projects;
+    mod queue;
     mod refusals;
     mod routes;
     mod usage;

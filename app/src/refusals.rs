@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
-use purser_domain::duration::{describe, slurm_limit};
+use purser_domain::duration::slurm_limit;
 use purser_domain::{Minutes, RefusalCause, Unit};
 use purser_service::Result;
 use purser_service::reports::refusals::{self, Failure, Filter, Holder};
@@ -12,7 +12,7 @@ use crate::jobs::state_badge;
 use crate::ui::bar::bar;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
-use crate::ui::layout::{Card, Heading, anchor, aside, facts};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, link, rendering};
@@ -46,6 +46,10 @@ fn cause_label(cause: RefusalCause) -> &'static str {
     }
 }
 
+fn summary(failure: &Failure) -> String {
+    format!("{}{}", if failure.enforced { "" } else { "Observed: " }, cause_label(failure.cause))
+}
+
 /// Rounded to hours, a near miss would read "needed 4, had 4".
 fn telling_unit(failure: &Failure) -> Unit {
     let looks_enough = failure.needed.hours() <= failure.available.hours();
@@ -56,7 +60,7 @@ fn telling_unit(failure: &Failure) -> Unit {
 pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
-        .text("Job", |it| (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(cause_label(it.cause).to_owned()))))
+        .text("Job", |it| (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it)))))
         .text("When (UTC)", |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
@@ -74,7 +78,7 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
-    let title = format!("Job {} was refused", failure.job);
+    let title = format!("Job {} {} refused", failure.job, if failure.enforced { "was" } else { "would have been" });
     Ok(visit.page(&title, Section::Refusals, || {
         let about = format!("{} · {}", failure.user, words::moment(failure.started_at));
         let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
@@ -82,6 +86,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let cause = cause_label(failure.cause);
         view! {
             <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about />
+            {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
             <div class="columns">
                 <Card title=cause>{why}</Card>
                 <Card title="What would work">{remedies}</Card>
@@ -127,11 +132,7 @@ fn remedies(failure: &Failure) -> AnyView {
         Some(minutes) => view! {
             <li>
                 <strong>"Ask for less time. "</strong>
-                {format!(
-                    "The longest limit that would have fitted is {}, instead of {}: ",
-                    describe(minutes * 60),
-                    describe(failure.time_limit_minutes * 60),
-                )}
+                {format!("Instead of {}, the longest limit that would have fitted is ", slurm_limit(failure.time_limit_minutes))}
                 <code>{format!("--time={}", slurm_limit(minutes))}</code>
             </li>
         }

@@ -13,9 +13,9 @@ use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
-use crate::accounts::{account, people, sign_in, welcome};
+use crate::accounts::{account, people, run_as, sign_in, welcome};
 use crate::web::{Site, Visit};
-use crate::{allocations, home, jobs, partitions, plan, projects, refusals, usage};
+use crate::{allocations, api_reference, home, jobs, partitions, plan, projects, queue, refusals, usage};
 
 type Handler = fn(Visit) -> BoxFuture<'static, Result<Response>>;
 
@@ -53,6 +53,8 @@ fn routes(is_demo: bool) -> Vec<(Method, &'static str, Handler)> {
         POST "/allocations/{id}/transfers" => allocations::credit::transfer,
         POST "/allocations/{id}/overdrafts" => allocations::credit::overdraft,
         POST "/allocations/{id}/caps" => allocations::credit::cap_member,
+        POST "/allocations/{id}/withdrawals" => allocations::credit::take_back,
+        POST "/allocations/{id}/end" => allocations::credit::move_end,
         GET "/categories" => allocations::categories::page,
         POST "/categories" => allocations::categories::cap,
 
@@ -70,6 +72,8 @@ fn routes(is_demo: bool) -> Vec<(Method, &'static str, Handler)> {
         POST "/jobs/{id}/refunds" => jobs::page::refund,
         GET "/refusals" => refusals::list,
         GET "/refusals/{id}" => refusals::page,
+        GET "/queue" => queue::page,
+        GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
 
         GET "/partitions" => partitions::list::page,
@@ -78,6 +82,7 @@ fn routes(is_demo: bool) -> Vec<(Method, &'static str, Handler)> {
         POST "/partitions/{id}/description" => partitions::page::describe,
         GET "/factors" => partitions::factors::page,
         POST "/factors" => partitions::factors::set,
+        POST "/clusters/{id}/mode" => partitions::list::set_mode,
         POST "/clusters/{id}/name" => partitions::list::rename_cluster,
 
         GET "/people" => people::list,
@@ -85,6 +90,9 @@ fn routes(is_demo: bool) -> Vec<(Method, &'static str, Handler)> {
         GET "/people/{name}" => people::page,
         POST "/people/{name}" => people::describe,
         POST "/people/{name}/link" => people::issue_link,
+        POST "/people/{name}/run-as" => run_as::begin,
+        POST "/run-as/stop" => run_as::stop,
+        GET "/journal" => run_as::journal,
     };
     if is_demo {
         routes.extend(routes! { POST "/demo/sign-in" => sign_in::as_demo_person, });

@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const binary = process.env.PURSER ?? "../target/debug/purser";
+export const binary = process.env.PURSER ?? "../target/debug/purser";
 const env = { ...process.env, DATABASE_URL: "" };
 
 export class Portal {
@@ -14,22 +14,31 @@ export class Portal {
     readonly data: string,
     /** What it printed on the way up. */
     readonly greeting: string,
-    private readonly child: ChildProcess,
+    private child: ChildProcess,
+    private readonly command: string[],
   ) {}
 
+  /** On any free port, unless the command has a `--listen`. */
   static async start(...command: string[]): Promise<Portal> {
     const data = mkdtempSync(join(tmpdir(), "purser-"));
-    const child = spawn(binary, [...command, "--data", data, "--listen", "127.0.0.1:0"], {
-      env,
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    let greeting = "";
-    for await (const chunk of child.stdout) {
-      greeting += String(chunk);
-      const url = /running at (http:[^,]+),/.exec(greeting)?.[1];
-      if (url) return new Portal(url, data, greeting, child);
+    const anyPort = command.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
+    const whole = [...command, ...anyPort, "--data", data];
+    const { url, greeting, child } = await launch(whole);
+    return new Portal(url, data, greeting, child, whole);
+  }
+
+  /** Kills it without warning, and starts it again afterwards. Needs a fixed port. */
+  async whileKilled(meanwhile: () => Promise<void>): Promise<void> {
+    await this.end("SIGKILL");
+    try {
+      await meanwhile();
+    } finally {
+      this.child = (await launch(this.command)).child;
     }
-    throw new Error(`purser ${command.join(" ")} ended early: ${greeting}`);
+  }
+
+  private async end(signal: NodeJS.Signals): Promise<void> {
+    if (this.child.kill(signal)) await once(this.child, "exit");
   }
 
   /** Another command on the same data. Throws unless it succeeds. */
@@ -42,9 +51,19 @@ export class Portal {
     try {
       this.run(["audit"]);
     } finally {
-      this.child.kill();
-      await once(this.child, "exit");
+      await this.end("SIGTERM");
       rmSync(this.data, { recursive: true });
     }
   }
+}
+
+async function launch(command: string[]): Promise<{ url: string; greeting: string; child: ChildProcess }> {
+  const child = spawn(binary, command, { env, stdio: ["ignore", "pipe", "inherit"] });
+  let greeting = "";
+  for await (const chunk of child.stdout) {
+    greeting += String(chunk);
+    const url = /running at (http:[^,]+),/.exec(greeting)?.[1];
+    if (url) return { url, greeting, child };
+  }
+  throw new Error(`purser ${command.join(" ")} ended early: ${greeting}`);
 }

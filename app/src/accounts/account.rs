@@ -9,14 +9,14 @@ use purser_service::accounts::{passwords, tokens};
 use super::{NewPasswordFields, new_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton};
-use crate::ui::layout::{Card, Heading, aside, shown_once};
+use crate::ui::layout::{Card, Heading, anchor, aside, shown_once};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let tokens = tokens::list(portal, actor).await?;
+    let tokens = tokens::list(portal, actor, &actor.name).await?;
     let names = actor.full_name.iter().chain([&actor.name]).cloned();
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
     Ok(visit.page("Your account", Section::None, || {
@@ -29,7 +29,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             <Heading title="Your account" about=about.join(" · ") />
             <div class="columns">
-                <Card title="API tokens">
+                <Card title="API tokens" more=anchor("/api-reference", "API reference")>
                     {table}
                     <Form id="token" action="/account/tokens" submit="Create a token">
                         <Field name="name" label="Name of a new token" hint="What it is for, such as nightly report" />
@@ -62,7 +62,7 @@ pub async fn change_password(visit: Visit) -> Result<Response> {
 /// Answers with a page instead of a redirect, so that the secret is never stored.
 pub async fn create_token(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let secret = tokens::create(portal, actor, visit.value("name").unwrap_or_default()).await?;
+    let secret = tokens::create(portal, actor, &actor.name, visit.value("name").unwrap_or_default()).await?.token;
     let about = "Copy it now: it is not shown again. Send it as “Authorization: Bearer TOKEN”.";
     Ok(visit.page("Your new token", Section::None, || {
         shown_once("Your new token", about.to_owned(), secret, "/account".to_owned())

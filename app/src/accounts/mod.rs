@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod people;
+pub mod run_as;
 pub mod sign_in;
 pub mod welcome;
 

@@ -26,13 +26,14 @@ fn project_links(person: &Person) -> AnyView {
 }
 
 fn roles(person: &Person) -> String {
-    person.roles.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ")
+    let roles = person.roles.iter().map(|it| it.as_str());
+    roles.chain(person.retired.then_some("retired")).collect::<Vec<_>>().join(", ")
 }
 
 pub async fn list(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let found = people::list(portal, actor, visit.value("q"), &visit.paging()).await?;
-    let is_admin = actor.can(Power::Administer);
+    let (is_admin, may_audit) = (actor.can(Power::Administer), actor.can(Power::Audit));
     Ok(visit.page("People", Section::People, || {
         let table = Table::new("People", &found.items)
             .text("User", |it| (anchor(link::person(&it.name), &it.name), aside(it.full_name.clone())))
@@ -44,7 +45,7 @@ pub async fn list(visit: Visit) -> Result<Response> {
             .view("Nobody matches. People come from imports, and an admin can add others.");
         let is_open = visit.returned().is_some();
         view! {
-            <Heading title="People" />
+            <Heading title="People">{may_audit.then(|| button("/journal", "Journal"))}</Heading>
             <div class="card">
                 <Filters><Field name="q" label="Name" kind=Kind::Name /></Filters>
                 {is_admin.then(|| view! {
@@ -78,22 +79,26 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let actions = view! { {button(own("/jobs"), "Jobs")}{button(own("/refusals"), "Refusals")} };
         let details = facts(vec![
             ("Projects", (!person.projects.is_empty()).then(|| project_links(&person))),
-            ("Roles", (!person.roles.is_empty()).then(|| roles(&person).into_any())),
+            ("Roles", (person.retired || !person.roles.is_empty()).then(|| roles(&person).into_any())),
             ("Has a password", Some(if person.has_password { "Yes" } else { "No" }.into_any())),
         ]);
         let is_admin = actor.can(Power::Administer);
         let new_link = is_admin.then(|| view! { <PostButton action=format!("{here}/link") label="Make a one-time sign-in link" /> });
+        let run_as = (actor.can(Power::Audit) && !person.retired && person.id != actor.id)
+            .then(|| view! { <PostButton action=format!("{here}/run-as") label=format!("Run as {}", person.name) /> });
+        let retired = vec![("true".to_owned(), "Cannot sign in, and their tokens do not work".to_owned(), person.retired)];
         let full_name = person.full_name.clone().unwrap_or_default();
         let options = STAFF_ROLES.map(|(role, label)| (role.to_string(), label.to_owned(), person.roles.contains(&role)));
         view! {
             <Heading title=person.name.clone() parent=anchor("/people", "People") about=full_name.clone()>{actions}</Heading>
             <div class="columns">
-                <Card title="Account">{details}{new_link}</Card>
+                <Card title="Account">{details}<div class="actions">{new_link}{run_as}</div></Card>
                 {is_admin.then(|| view! {
                     <Card title="Name and roles">
                         <Form id="person" action=here submit="Save the person">
                             <Field name="full_name" label="Full name (optional)" default=full_name />
                             <Checkboxes name="roles" legend="Roles" options=options.into() />
+                            <Checkboxes name="retired" legend="Retired" options=retired />
                         </Form>
                     </Card>
                 })}
@@ -107,6 +112,7 @@ pub async fn describe(visit: Visit) -> Result<Response> {
     let (name, fields) = (visit.parameter::<String>()?, visit.fields());
     let roles: Vec<Role> = fields.all("roles").iter().filter_map(|it| it.parse().ok()).collect();
     people::describe(portal, actor, &name, fields.optional_text("full_name"), &roles).await?;
+    people::retire(portal, actor, &name, visit.value("retired").is_some()).await?;
     visit.done(&link::person(&name), format!("{name} is saved.")).await
 }
 

@@ -1,9 +1,10 @@
-//! What a manager does to an allocation: grant, transfer, overdraft, and a member's cap.
+//! What a manager does to an allocation: move its credit, cap a member, and move its end.
 
 use axum::response::Response;
 use chrono::Duration;
 use leptos::prelude::*;
 use purser_domain::{Minutes, midnight};
+use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::limits;
 use purser_service::paging::{self, Paging};
@@ -41,8 +42,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let members = select_or("Choose", members.iter().map(|it| (&it.name, &it.name)));
 
     Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
-        let [grants, transfers, overdrafts, caps] =
-            ["grants", "transfers", "overdrafts", "caps"].map(|it| format!("{}/{it}", address(&allocation)));
+        let [grants, transfers, overdrafts, caps, withdrawals, end] =
+            ["grants", "transfers", "overdrafts", "caps", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
+        let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
             {super::page::heading(&allocation)}
@@ -70,6 +72,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         <Field name="user" label="Member" kind=members />
                         <Field name="cap" label="Hours" kind=Kind::Number
                             hint="Counts what they have spent and hold. Leave it empty to lift the cap" />
+                    </Form>
+                </Card>
+                <Card title="Take back unused credit">
+                    <Form id="withdrawal" action=withdrawals submit="Review the correction"><MovementFields /></Form>
+                </Card>
+                <Card title="Change the last day">
+                    <Form id="end" action=end submit="Review the change">
+                        <Field name="ends_at" label="Last day" kind=Kind::Date default=last_day />
+                        <Field name="reason" label="Reason" />
                     </Form>
                 </Card>
             </div>
@@ -106,6 +117,35 @@ pub async fn grant(visit: Visit) -> Result<Response> {
     }
     credit::grant(portal, actor, allocation.id, &grant).await?;
     visit.done(&address(&allocation), format!("Granted {amount}.")).await
+}
+
+pub async fn take_back(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let taken = movement(&visit, visit.fields())?;
+    let amount = taken.amount;
+    let effect = format!("{} loses {amount} of its credit.", name(&allocation));
+    if let Some(review) = visit.review(effect, format!("Take back {amount}")).await? {
+        return Ok(review);
+    }
+    credit::take_back(portal, actor, allocation.id, &taken).await?;
+    visit.done(&address(&allocation), format!("Took back {amount}.")).await
+}
+
+pub async fn move_end(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let mut fields = visit.fields();
+    let (last, reason) = (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
+    fields.finish()?;
+    let day = words::date(last);
+    let effect = format!("{} covers jobs that start until {day}. What is left then expires.", name(&allocation));
+    if let Some(review) = visit.review(effect, format!("End it on {day}")).await? {
+        return Ok(review);
+    }
+    let change = Amendment { ends_at: Some(midnight(last) + Duration::days(1)), category: None, reason };
+    amend::amend(portal, actor, allocation.id, &change).await?;
+    visit.done(&address(&allocation), format!("Its last day is {day}.")).await
 }
 
 pub async fn transfer(visit: Visit) -> Result<Response> {

@@ -8,7 +8,7 @@ use purser_service::reports::{Days, statement};
 use purser_service::{Power, Result};
 
 use super::{address, burn_down, summary};
-use crate::ui::layout::{Card, Heading, anchor, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
 use crate::ui::words;
 use crate::usage::panel::Panel;
 use crate::web::{Section, Visit, link, rendering};
@@ -22,6 +22,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
     Ok(visit.page(&super::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
+        let cutover = allocation.cutover_at.map(|at| {
+            let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", words::date(at.date_naive()));
+            notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
+        });
         view! {
             {heading(&allocation)}
             <div class="columns lead-in">
@@ -34,6 +38,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 </Card>
                 <Card title="Burn-down">{burn_down.view()}</Card>
             </div>
+            {cutover}
             {usage.view()}
         }
     }))

@@ -12,7 +12,7 @@ use purser_service::{Power, Result};
 
 use crate::allocations::credit::{MovementFields, movement};
 use crate::allocations::statement::kind_label;
-use crate::ui::bar::bar;
+use crate::ui::bar::{bar, percent};
 use crate::ui::form::Form;
 use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
@@ -112,6 +112,15 @@ fn details(record: &JobRecord) -> AnyView {
     let size = [(details.nodes, "node"), (details.cpus, "core"), (details.gpus, "GPU")];
     let size: Vec<String> = size.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun))).collect();
     let same_id = link::to("/jobs", &[("job", &job.job.to_string())]);
+    let core_seconds = details.cpus.zip(job.elapsed_seconds).map(|(cpus, seconds)| cpus.saturating_mul(seconds));
+    let cpu_used = details.cpu_seconds.map(|used| match core_seconds {
+        Some(given @ 1..) => format!("{} of its cores' time", percent(used, given)),
+        _ => describe(used),
+    });
+    let peak_memory = details.peak_memory_mib.map(|peak| match details.memory_mib {
+        Some(given) => format!("{} of {} MiB", grouped(peak), grouped(given)),
+        None => format!("{} MiB", grouped(peak)),
+    });
     facts(vec![
         ("User", Some(anchor(link::to("/jobs", &[("user", &job.user)]), &job.user))),
         ("Project", Some(anchor(link::project(&job.project), &job.project))),
@@ -121,6 +130,8 @@ fn details(record: &JobRecord) -> AnyView {
         ("Reservation", text(&details.reservation)),
         ("Size", (!size.is_empty()).then(|| size.join(", ").into_any())),
         ("Time limit", details.time_limit_minutes.map(|it| describe(it * 60).into_any())),
+        ("CPU used", cpu_used.map(IntoAny::into_any)),
+        ("Peak memory", peak_memory.map(IntoAny::into_any)),
         ("Nodes", text(&details.node_list)),
         ("Exit code", text(&details.exit_code)),
         ("Raw job id", details.label.as_ref().map(|_| job.job.to_string().into_any())),

@@ -3,11 +3,12 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_service::clusters::partitions::{self, Partition};
-use purser_service::clusters::{self, Cluster};
-use purser_service::{Power, Result};
+use purser_domain::scheduler::{Cluster, Mode};
+use purser_service::clusters;
+use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, PostButton};
+use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::ui::table::Table;
 use crate::web::{Section, Visit, rendering};
@@ -58,9 +59,14 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
     let (id, name) = (format!("cluster{}", cluster.id), cluster.name.clone());
     let is_open = rendering().returned().is_some_and(|it| it.form == id);
     let action = format!("/clusters/{}/name", cluster.id);
+    let (status, mode_form) = (mode_badge(cluster.mode), may_change.then(|| mode_form(cluster)));
+    let exceptions = cluster.project_modes.iter().filter(|(_, mode)| **mode != cluster.mode);
+    let exceptions: Vec<_> = exceptions.map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> }).collect();
     view! {
-        <Card title=format!("Cluster “{}”", cluster.name)>
+        <Card title=format!("Cluster “{}”", cluster.name) more=status>
             {table}
+            {(!exceptions.is_empty()).then(|| view! { <h3>"Projects with a mode of their own"</h3><ul class="names">{exceptions}</ul> })}
+            {mode_form}
             {may_change.then(|| view! {
                 <details open=is_open>
                     <summary>"Rename the cluster"</summary>
@@ -73,6 +79,50 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
         </Card>
     }
     .into_any()
+}
+
+fn mode_badge(mode: Mode) -> AnyView {
+    match mode {
+        Mode::Observe => badge(Tone::Busy, "Observed"),
+        Mode::Enforce => badge(Tone::Good, "Enforced"),
+    }
+}
+
+fn mode_form(cluster: &Cluster) -> AnyView {
+    let (id, action) = (format!("mode{}", cluster.id), format!("/clusters/{}/mode", cluster.id));
+    let is_open = rendering().returned().is_some_and(|it| it.form == id);
+    let modes = select([(Mode::Observe, "Observe: record what would be refused"), (Mode::Enforce, "Enforce: refuse what cannot be paid for")]);
+    let current = cluster.mode.to_string();
+    view! {
+        <details open=is_open>
+            <summary>"Observe or enforce"</summary>
+            <Form id action submit="Review the change">
+                <Field name="mode" label="Mode" kind=modes default=current />
+                <Field name="project" label="Only this project (optional)" kind=Kind::Name
+                    hint="Empty sets all projects, also those with a mode of their own" />
+            </Form>
+        </details>
+    }
+    .into_any()
+}
+
+pub async fn set_mode(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::ConfigurePartitions)?;
+    let id = visit.parameter::<i32>()?.into();
+    let cluster = clusters::list(portal, actor).await?.into_iter().find(|it| it.id == id);
+    let cluster = cluster.ok_or(Error::NotFound("cluster"))?.name;
+    let mut fields = visit.fields();
+    let (mode, project) = (fields.choice("mode", "Choose a mode", Mode::Observe), fields.optional_text("project"));
+    fields.finish()?;
+    let whose = project.unwrap_or("all projects");
+    let (fate, verb) = if mode == Mode::Enforce { ("are refused", "Enforce") } else { ("run all the same", "Observe") };
+    let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
+    if let Some(review) = visit.review(effect.clone(), format!("{verb} {whose}")).await? {
+        return Ok(review);
+    }
+    clusters::set_mode(portal, actor, &cluster, project, mode).await?;
+    visit.done("/partitions", effect).await
 }
 
 pub async fn rename_cluster(visit: Visit) -> Result<Response> {

@@ -41,10 +41,15 @@ fn part(
 
 fn cost(quote: &Quote, unit: Unit) -> AnyView {
     let arithmetic = format!(
-        "Billing {} × {} × factor {}. This much is held at the start, and you pay only for the time used.",
+        "Billing {} × {} × factor {}. This much is held at the start, and you pay only for the time used.{}",
         grouped(quote.billing),
         counted(quote.time_limit_minutes, "minute"),
         quote.rate.partition,
+        match quote.has_weights {
+            true => "",
+            false =>
+                " The portal knows no billing weights for this partition, so it counts only the cores; Slurm may also bill memory or GPUs.",
+        },
     );
     let funding = quote.funding.as_ref().map(|funding| match *funding {
         Funding::Covered { available_after } => (
@@ -71,6 +76,7 @@ fn cost(quote: &Quote, unit: Unit) -> AnyView {
             )
         }
     });
+    let unit = if quote.cost.0 > 0 && quote.cost.hours() < 2 { Unit::Minutes } else { unit };
     let figure = format!("{} {}", unit.figure(quote.cost), quote.resource.unit_name(unit));
     part("Costs at most", figure, arithmetic, funding)
 }

@@ -13,7 +13,8 @@ use crate::web::{Fields, Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let partitions = partitions::list(portal, actor).await?;
+    let mut partitions = partitions::list(portal, actor).await?;
+    partitions.retain(|it| !it.retired);
     let filter = projects::Filter { mine: actor.has_projects(), ..Default::default() };
     let projects = projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
 

@@ -26,6 +26,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Filters>
                     <Field name="q" label="Name or title" />
                     <Field name="waiting" label="Show" kind=select_or("All", [(true, "With unbooked usage")]) />
+                    <Field name="retired" label="State" kind=select_or("Active", [(true, "Retired")]) />
                 </Filters>
                 {table(&found.items, empty)}
                 {pager(found.next)}

@@ -16,6 +16,7 @@ pub enum Section {
     Allocations,
     Projects,
     Jobs,
+    Queue,
     Refusals,
     Plan,
     Partitions,
@@ -52,6 +53,7 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
             <a class="skip" href="#main">"Skip to the content"</a>
             {masthead(visit, section)}
             <main id="main">
+                {running_as(visit)}
                 <ErrorSummary />
                 {notice.map(|text| view! { <p class="notice good" role="status">{text}</p> })}
                 {content}
@@ -82,6 +84,12 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
     format!("<!DOCTYPE html><html lang=\"en\">{}{body}</html>", head.to_html())
 }
 
+fn running_as(visit: &Visit) -> Option<AnyView> {
+    let actor = visit.actor().ok()?;
+    let text = format!("You are {}, running as {}. Each request is recorded under both names.", actor.run_by.as_ref()?, actor.name);
+    Some(view! { <div class="notice warn toolbar">{text}<PostButton action="/run-as/stop" label="Stop" /></div> }.into_any())
+}
+
 fn masthead(visit: &Visit, section: Section) -> AnyView {
     let is_demo = !visit.site.demo_people.is_empty();
     let actor = visit.actor().ok();
@@ -106,6 +114,7 @@ fn navigation(actor: &Actor, current: Section) -> AnyView {
         (Section::Allocations, "/allocations?current=true", "Allocations", true),
         (Section::Projects, "/projects", "Projects", true),
         (Section::Jobs, "/jobs", "Jobs", true),
+        (Section::Queue, "/queue", "Queue", true),
         (Section::Refusals, "/refusals", "Refusals", true),
         (Section::Plan, "/plan", "What if", true),
         (Section::Partitions, "/partitions", "Partitions", is_staff),

@@ -10,6 +10,7 @@ use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri, header};
 use purser_domain::Unit;
+use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
 use purser_service::{Actor, Error, Portal, Result};
@@ -21,6 +22,9 @@ use super::{Fields, Site, link};
 
 const MAX_FORM_BYTES: usize = 64 * 1024;
 const SIGNED_IN: &str = "signed_in";
+const RUN_AS: &str = "run_as";
+/// Forms that change nothing but the visitor's own session.
+const OWN_SESSION: [&str; 4] = ["/run-as/stop", "/sign-out", "/sign-in", "/demo/sign-in"];
 const UNIT: &str = "unit";
 
 #[derive(Clone)]
@@ -86,6 +90,20 @@ impl Request {
             };
         }
         self.unit = self.session.get(UNIT).await.map_err(session_failed)?.unwrap_or(Unit::Hours);
+
+        let path = self.uri.path();
+        if let Some(user) = self.session.get::<String>(RUN_AS).await.map_err(session_failed)?
+            && let Some(actor) = self.actor.as_ref().filter(|_| !OWN_SESSION.contains(&path))
+        {
+            // Server functions only answer questions, and the unit is the visitor's own.
+            let changes = self.method == Method::POST && form.is_some() && path != "/account/unit";
+            match run_as(self.portal(), actor, &user, &format!("{} {path}", self.method), changes).await {
+                Ok(other) => self.actor = Some(other),
+                Err(error) if changes => return Err(error),
+                // The user or the right has gone since.
+                Err(error) => return self.run_as(None).await.and(Err(error)),
+            }
+        }
 
         let encoded = match form.filter(|_| self.method == Method::POST) {
             Some(body) => to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| {
@@ -158,8 +176,17 @@ impl Request {
 
     /// Under a new session id, so that one planted before the sign-in is worthless.
     pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
+        self.run_as(None).await?;
         self.session.cycle_id().await.map_err(session_failed)?;
         self.session.insert(SIGNED_IN, user).await.map_err(session_failed)
+    }
+
+    pub async fn run_as(&self, user: Option<&str>) -> Result<()> {
+        match user {
+            Some(user) => self.session.insert(RUN_AS, user).await,
+            None => self.session.remove_value(RUN_AS).await.map(drop),
+        }
+        .map_err(session_failed)
     }
 
     pub async fn sign_out(&self) -> Result<()> {

@@ -1,46 +1,158 @@
-//! Projects and their allocations.
+//! Allocations, the credit that moves between them, and the ledger behind them.
 
-use axum::response::Response;
-use purser_service::ledger::{allocate, credit};
+use chrono::{DateTime, Utc};
+use purser_domain::{AllocationId, Minutes, Resource};
+use purser_service::Result;
+use purser_service::ledger::credit::Movement;
+use purser_service::ledger::{allocate, amend, audit, credit, limits};
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::reports::usage::Scope;
-use purser_service::reports::{statement, usage};
-use purser_service::{Result, projects};
+use purser_service::reports::{entries, statement, usage};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::call::{Call, created, ok};
+use crate::call::Call;
+use crate::route::{Nothing, Route, route, whole};
 
-pub async fn projects(call: Call) -> Result<Response> {
-    ok(projects::list(&call.portal, &call.actor, &call.query()?, &call.paging()?).await?)
+#[derive(Deserialize, JsonSchema)]
+struct Transfer {
+    to: AllocationId,
+    #[serde(flatten)]
+    movement: Movement,
 }
 
-pub async fn list(call: Call) -> Result<Response> {
-    ok(allocations::list(&call.portal, &call.actor, &call.query()?, &call.paging()?).await?)
+#[derive(Deserialize, JsonSchema)]
+struct Overdraft {
+    /// It counts for jobs that start before this.
+    until: DateTime<Utc>,
+    #[serde(flatten)]
+    movement: Movement,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct MemberCap {
+    /// `null` lifts it.
+    cap: Option<Minutes>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CategoryCap {
+    resource: Resource,
+    /// `null` lifts it.
+    cap: Option<Minutes>,
+}
+
+fn id(call: &Call) -> Result<AllocationId> {
+    call.id::<i32, _>()
 }
 
 async fn named(call: &Call) -> Result<Allocation> {
-    allocations::get(&call.portal, &call.actor, call.id::<i32>()?.into()).await
+    allocations::get(&call.portal, &call.actor, id(call)?).await
 }
 
-pub async fn get(call: Call) -> Result<Response> {
-    ok(named(&call).await?)
-}
-
-pub async fn create(call: Call) -> Result<Response> {
-    let id = allocate::create(&call.portal, &call.actor, &call.json()?).await?;
-    created(allocations::get(&call.portal, &call.actor, id).await?)
-}
-
-pub async fn usage(call: Call) -> Result<Response> {
-    let allocation = named(&call).await?;
-    ok(usage::by_user(&call.portal, &call.actor, Scope::Allocation(&allocation), call.query()?)
-        .await?)
-}
-
-pub async fn statement(call: Call) -> Result<Response> {
-    ok(statement::statement(&call.portal, &call.actor, &named(&call).await?, call.query()?).await?)
-}
-
-pub async fn grant(call: Call) -> Result<Response> {
-    credit::grant(&call.portal, &call.actor, call.id::<i32>()?.into(), &call.json()?).await?;
-    created(named(&call).await?)
+pub fn routes() -> Vec<Route> {
+    vec![
+        route("GET /allocations", "List allocations with their balances", async |call, filter| {
+            allocations::list(&call.portal, &call.actor, &filter, &call.paging()?).await
+        })
+        .paged(),
+        route(
+            "POST /allocations",
+            "Create an allocation with its first grant",
+            async |call, new| {
+                let id = allocate::create(&call.portal, &call.actor, &new).await?;
+                allocations::get(&call.portal, &call.actor, id).await
+            },
+        ),
+        route("GET /allocations/{id}", "Read an allocation", async |call, _: Nothing| {
+            named(&call).await
+        }),
+        route("PATCH /allocations/{id}", "Change its end or category", async |call, change| {
+            amend::amend(&call.portal, &call.actor, id(&call)?, &change).await?;
+            named(&call).await
+        }),
+        route(
+            "DELETE /allocations/{id}",
+            "End it now; its entries stay",
+            async |call, _: Nothing| amend::retire(&call.portal, &call.actor, id(&call)?).await,
+        ),
+        route("GET /allocations/{id}/usage", "Debits and holds by user", async |call, days| {
+            usage::by_user(&call.portal, &call.actor, Scope::Allocation(&named(&call).await?), days)
+                .await
+        }),
+        route("GET /allocations/{id}/statement", "Its statement", async |call, days| {
+            statement::statement(&call.portal, &call.actor, &named(&call).await?, days).await
+        }),
+        route("POST /allocations/{id}/grants", "Grant credit", async |call, grant| {
+            credit::grant(&call.portal, &call.actor, id(&call)?, &grant).await?;
+            named(&call).await
+        }),
+        route(
+            "POST /allocations/{id}/withdrawals",
+            "Take back unused credit",
+            async |call, taken| {
+                credit::take_back(&call.portal, &call.actor, id(&call)?, &taken).await?;
+                named(&call).await
+            },
+        ),
+        route(
+            "POST /allocations/{id}/transfers",
+            "Give credit to another",
+            async |call, it: Transfer| {
+                credit::transfer(&call.portal, &call.actor, (id(&call)?, it.to), &it.movement)
+                    .await?;
+                named(&call).await
+            },
+        ),
+        route(
+            "POST /allocations/{id}/overdrafts",
+            "Allow an overdraft",
+            async |call, it: Overdraft| {
+                limits::grant_overdraft(
+                    &call.portal,
+                    &call.actor,
+                    id(&call)?,
+                    it.until,
+                    &it.movement,
+                )
+                .await?;
+                named(&call).await
+            },
+        ),
+        route("PUT /allocations/{id}/caps/{user}", "Cap a member", async |call, it: MemberCap| {
+            limits::cap_member(&call.portal, &call.actor, id(&call)?, call.last_name(), it.cap)
+                .await
+        }),
+        route("GET /categories", "List categories with their caps", async |call, _: Nothing| {
+            limits::categories(&call.portal, &call.actor).await.map(whole)
+        }),
+        route(
+            "PUT /categories/{name}",
+            "Create a category or set a cap",
+            async |call, it: CategoryCap| {
+                limits::cap_category(&call.portal, &call.actor, call.name(), it.resource, it.cap)
+                    .await
+            },
+        ),
+        route(
+            "DELETE /categories/{name}",
+            "Remove an unused category",
+            async |call, _: Nothing| {
+                limits::remove_category(&call.portal, &call.actor, call.name()).await
+            },
+        ),
+        route(
+            "GET /entries",
+            "List the ledger's entries, newest first",
+            async |call, _: Nothing| {
+                entries::list(&call.portal, &call.actor, &call.paging()?).await
+            },
+        )
+        .paged(),
+        route(
+            "GET /audit",
+            "Recompute every balance from the entries",
+            async |call, _: Nothing| audit::audit(&call.portal, &call.actor).await,
+        ),
+    ]
 }

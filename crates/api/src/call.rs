@@ -1,51 +1,99 @@
 //! One authenticated request.
 
-use axum::Json;
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use purser_service::accounts::tokens;
+use axum::http::request::Parts;
+use purser_domain::scheduler::RUN_AS_HEADER;
+use purser_service::accounts::munge::Munge;
+use purser_service::accounts::{run_as, tokens};
 use purser_service::paging::Paging;
-use purser_service::{Actor, Error, Portal, Result};
+use purser_service::{Actor, Error, Portal, Power, Result};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-const MAX_BODY_BYTES: usize = 1024 * 1024;
+use crate::route::Route;
+
+/// Finds out who is calling.
+pub struct Gate {
+    pub portal: Portal,
+    pub munge: Option<Munge>,
+}
+
+impl Gate {
+    async fn identify(&self, route: &Route, request: &Parts) -> Result<Actor> {
+        let header =
+            |name| request.headers.get(name).map(|it| String::from_utf8_lossy(it.as_bytes()));
+        let authorization = header("authorization").unwrap_or_default();
+        let (scheme, secret) = authorization.split_once(' ').ok_or(Error::NotSignedIn)?;
+        let (method, path) =
+            (request.method.as_str(), request.uri.path_and_query().map_or("", |it| it.as_str()));
+        let actor = match (&*scheme.to_ascii_lowercase(), &self.munge) {
+            ("bearer", _) => tokens::authenticate(&self.portal, secret.trim()).await?,
+            ("munge", Some(munge)) => {
+                munge.authenticate(&self.portal, secret.trim(), method, path).await?
+            }
+            ("munge", None) => {
+                return Err(Error::BadCredential(
+                    "this portal runs without --munge. Use an API token",
+                ));
+            }
+            _ => return Err(Error::NotSignedIn),
+        };
+        let Some(user) = header(RUN_AS_HEADER) else { return Ok(actor) };
+        run_as::run_as(
+            &self.portal,
+            &actor,
+            user.trim(),
+            &format!("{method} {path}"),
+            route.changes_something,
+        )
+        .await
+    }
+}
 
 pub struct Call {
     pub portal: Portal,
     pub actor: Actor,
-    parameter: Option<String>,
+    parameters: Vec<String>,
     query: String,
     body: Bytes,
 }
 
 impl Call {
-    pub async fn receive(portal: Portal, request: Request) -> Result<Self> {
+    pub async fn receive(gate: &Gate, route: &Route, request: Request) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
-        let authorization =
-            parts.headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
-        let actor = match authorization.and_then(|it| it.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                tokens::authenticate(&portal, token.trim()).await?
-            }
-            _ => return Err(Error::NotSignedIn),
-        };
-        let parameters = RawPathParams::from_request_parts(&mut parts, &()).await.ok();
-        let too_long = |_| Error::invalid("", "Send a body of at most 1 MiB");
+        let actor = gate.identify(route, &parts).await?;
+        let parameters = RawPathParams::from_request_parts(&mut parts, &()).await;
+        let parameters = parameters.map_err(|_| Error::NotFound("route"))?;
+        // Only those who send a cluster's reports get to make the portal hold that much.
+        let is_trusted =
+            actor.can(Power::Administer) || actor.roles().contains(&purser_domain::Role::Scheduler);
+        let limit =
+            if is_trusted { route.max_body_bytes } else { route.max_body_bytes.min(1 << 20) };
+        let too_long =
+            |_| Error::invalid("", format!("Send a body of at most {} MiB", limit >> 20));
         Ok(Self {
-            portal,
+            portal: gate.portal.clone(),
             actor,
-            parameter: parameters.and_then(|it| Some(it.iter().next()?.1.to_owned())),
+            parameters: parameters.iter().map(|(_, value)| value.to_owned()).collect(),
             query: parts.uri.query().unwrap_or_default().to_owned(),
-            body: to_bytes(body, MAX_BODY_BYTES).await.map_err(too_long)?,
+            body: to_bytes(body, limit).await.map_err(too_long)?,
         })
     }
 
-    pub fn id<T: std::str::FromStr>(&self) -> Result<T> {
-        self.parameter.as_deref().and_then(|it| it.parse().ok()).ok_or(Error::NotFound("route"))
+    /// The path's first parameter.
+    pub fn name(&self) -> &str {
+        self.parameters.first().map_or("", String::as_str)
+    }
+
+    /// The path's last parameter.
+    pub fn last_name(&self) -> &str {
+        self.parameters.last().map_or("", String::as_str)
+    }
+
+    /// The path's first parameter, as the id of a row.
+    pub fn id<Number: std::str::FromStr, Id: From<Number>>(&self) -> Result<Id> {
+        self.name().parse::<Number>().map(Id::from).map_err(|_| Error::NotFound("route"))
     }
 
     /// The part of the query that `T` knows. An empty value is one that was not given.
@@ -75,17 +123,4 @@ fn decode<'a, T: Deserialize<'a>>(source: impl serde::Deserializer<'a>) -> Resul
             (None, field) => Error::invalid(field, format!("Correct {field}: {message}")),
         }
     })
-}
-
-pub fn ok(reply: impl Serialize) -> Result<Response> {
-    Ok(Json(reply).into_response())
-}
-
-pub fn created(reply: impl Serialize) -> Result<Response> {
-    Ok((StatusCode::CREATED, Json(reply)).into_response())
-}
-
-pub async fn whoami(call: Call) -> Result<Response> {
-    let actor = &call.actor;
-    ok(json!({ "user": actor.name, "full_name": actor.full_name, "roles": actor.roles() }))
 }

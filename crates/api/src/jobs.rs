@@ -1,46 +1,58 @@
 //! Jobs: quotes before they start, holds when they do, and their records and refusals.
 
-use axum::http::StatusCode;
-use axum::response::Response;
-use purser_service::clusters::partitions;
-use purser_service::ledger::report::{self, Outcome};
-use purser_service::paging::Page;
-use purser_service::reports::{job, jobs, refusals};
-use purser_service::{Result, plan};
-use serde_json::json;
+use purser_service::ledger::{refund, scheduler};
+use purser_service::plan;
+use purser_service::reports::{holds, job, jobs, refusals};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use crate::call::{Call, created, ok};
-use crate::problem::problem;
+use crate::route::{Nothing, Repeatable, Route, route};
 
-pub async fn partitions(call: Call) -> Result<Response> {
-    ok(Page { items: partitions::list(&call.portal, &call.actor).await?, next: None })
+#[derive(Serialize, JsonSchema)]
+struct FailureRecord {
+    #[serde(flatten)]
+    failure: refusals::Failure,
+    /// The largest of the running jobs that held the rest.
+    holders: Vec<refusals::Holder>,
 }
 
-pub async fn quote(call: Call) -> Result<Response> {
-    ok(plan::what_if(&call.portal, &call.actor, &call.json()?).await?)
-}
-
-pub async fn place_hold(call: Call) -> Result<Response> {
-    match report::place_hold(&call.portal, &call.actor, call.json()?).await? {
-        Outcome::Booked { run, allocation, held, is_new, .. } => {
-            let hold = json!({ "id": run, "allocation": allocation, "amount": held });
-            if is_new { created(hold) } else { ok(hold) }
-        }
-        Outcome::Refused(refusal) => {
-            let figures = json!({ "needed": refusal.needed, "available": refusal.available });
-            Ok(problem(StatusCode::CONFLICT, refusal.cause.as_str(), &refusal.message(), figures))
-        }
-    }
-}
-
-pub async fn list(call: Call) -> Result<Response> {
-    ok(jobs::list(&call.portal, &call.actor, &call.query()?, &call.paging()?).await?)
-}
-
-pub async fn get(call: Call) -> Result<Response> {
-    ok(job::get(&call.portal, &call.actor, call.id::<i64>()?.into()).await?)
-}
-
-pub async fn failures(call: Call) -> Result<Response> {
-    ok(refusals::list(&call.portal, &call.actor, &call.query()?, &call.paging()?).await?)
+pub fn routes() -> Vec<Route> {
+    vec![
+        route("POST /quotes", "What a job would cost, and its planned start", async |call, job| {
+            plan::what_if(&call.portal, &call.actor, &job).await
+        })
+        .only_asks(),
+        route("POST /holds", "Ask whether a job may start; 409 refuses it", async |call, hold| {
+            let (hold, is_new) = scheduler::place_hold(&call.portal, &call.actor, hold).await?;
+            Ok(Repeatable(hold, is_new))
+        }),
+        route("GET /holds", "List holds that are not settled", async |call, filter| {
+            holds::list(&call.portal, &call.actor, &filter, &call.paging()?).await
+        })
+        .paged(),
+        route("GET /jobs", "List runs, newest first", async |call, filter| {
+            jobs::list(&call.portal, &call.actor, &filter, &call.paging()?).await
+        })
+        .paged(),
+        route(
+            "GET /jobs/{id}",
+            "Read a run with the parts of its charge",
+            async |call, _: Nothing| {
+                job::get(&call.portal, &call.actor, call.id::<i64, _>()?).await
+            },
+        ),
+        route("POST /jobs/{id}/refunds", "Refund a run", async |call, amount| {
+            refund::refund(&call.portal, &call.actor, call.id::<i64, _>()?, &amount).await?;
+            job::get(&call.portal, &call.actor, call.id::<i64, _>()?).await
+        }),
+        route("GET /failures", "List refused starts, newest first", async |call, filter| {
+            refusals::list(&call.portal, &call.actor, &filter, &call.paging()?).await
+        })
+        .paged(),
+        route("GET /failures/{id}", "Read a refused start", async |call, _: Nothing| {
+            let (failure, holders) =
+                refusals::get(&call.portal, &call.actor, call.id::<i64, _>()?).await?;
+            Ok(FailureRecord { failure, holders })
+        }),
+    ]
 }

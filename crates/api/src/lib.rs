@@ -1,68 +1,63 @@
-//! The REST routes: each decodes its request, calls one use case, and encodes the reply.
+//! The REST routes: each decodes its request, calls use cases, and encodes the reply. The OpenAPI
+//! document is made from the same types.
 
 mod allocations;
 mod call;
+mod clusters;
 mod jobs;
+mod openapi;
+mod people;
 mod problem;
+mod projects;
+mod route;
 
-use axum::Router;
+use std::sync::Arc;
+
 use axum::extract::Request;
 use axum::http::Method;
-use axum::response::Response;
-use axum::routing::{MethodFilter, any, on};
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use purser_service::{Error, Portal, Result};
+use axum::routing::{MethodFilter, any, get, on};
+use axum::{Json, Router};
+use purser_service::accounts::munge::Munge;
+use purser_service::{Error, Portal};
 
-use call::Call;
+use call::{Call, Gate};
+pub use openapi::document;
+use route::Route;
 
-pub const PREFIX: &str = "/api/v1";
+const PREFIX: &str = "/api/v1";
 
-type Handler = fn(Call) -> BoxFuture<'static, Result<Response>>;
-
-macro_rules! routes {
-    ($($method:ident $path:literal => $handler:path,)+) => {
-        [$((Method::$method, $path, (|call| $handler(call).boxed()) as Handler)),+]
-    };
+/// By topic.
+fn routes() -> [(&'static str, Vec<Route>); 5] {
+    [
+        ("Allocations", allocations::routes()),
+        ("Jobs", jobs::routes()),
+        ("Projects", projects::routes()),
+        ("Clusters", clusters::routes()),
+        ("People", people::routes()),
+    ]
 }
 
-fn routes() -> impl Iterator<Item = (Method, String, Handler)> {
-    let routes = routes! {
-        GET "/me" => call::whoami,
-        GET "/projects" => allocations::projects,
-        GET "/allocations" => allocations::list,
-        POST "/allocations" => allocations::create,
-        GET "/allocations/{id}" => allocations::get,
-        GET "/allocations/{id}/usage" => allocations::usage,
-        GET "/allocations/{id}/statement" => allocations::statement,
-        POST "/allocations/{id}/grants" => allocations::grant,
-        GET "/partitions" => jobs::partitions,
-        POST "/holds" => jobs::place_hold,
-        GET "/jobs" => jobs::list,
-        GET "/jobs/{id}" => jobs::get,
-        GET "/failures" => jobs::failures,
-        POST "/quotes" => jobs::quote,
-    };
-    routes.into_iter().map(|(method, path, handler)| (method, format!("{PREFIX}{path}"), handler))
-}
-
-/// The method and path of each route.
+/// The method and path of each route that needs credentials.
 pub fn route_list() -> Vec<(Method, String)> {
-    routes().map(|(method, path, _)| (method, path)).collect()
+    let routes = routes().into_iter().flat_map(|(_, routes)| routes);
+    routes.map(|route| (route.method, format!("{PREFIX}{}", route.path))).collect()
 }
 
-pub fn router(portal: Portal) -> Router {
-    let mut router = Router::new();
-    for (method, path, handler) in routes() {
-        let portal = portal.clone();
-        let method = if method == Method::GET { MethodFilter::GET } else { MethodFilter::POST };
-        router = router.route(&path, on(method, move |request| answer(portal, request, handler)));
+/// Without `munge`, only tokens are accepted.
+pub fn router(portal: Portal, munge: Option<Munge>) -> Router {
+    let gate = Arc::new(Gate { portal, munge });
+    let document = Json(document());
+    let mut router = Router::new().route(&format!("{PREFIX}/openapi.json"), get(document));
+    for route in routes().into_iter().flat_map(|(_, routes)| routes) {
+        let path = format!("{PREFIX}{}", route.path);
+        let method = MethodFilter::try_from(route.method.clone()).expect("a standard method");
+        let (gate, route) = (gate.clone(), Arc::new(route));
+        let answer = async move |request: Request| {
+            let reply = async { route.answer(Call::receive(&gate, &route, request).await?).await };
+            reply.await.unwrap_or_else(|error| problem::of(&error))
+        };
+        router = router.route(&path, on(method, answer));
     }
     let missing = any(async || problem::of(&Error::NotFound("route")));
     router.route("/api/{*rest}", missing).method_not_allowed_fallback(problem::wrong_method)
-}
-
-async fn answer(portal: Portal, request: Request, handler: Handler) -> Response {
-    let reply = async { handler(Call::receive(portal, request).await?).await };
-    reply.await.unwrap_or_else(|error| problem::of(&error))
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// Whole SU-minutes. Signed, because a balance can be overdrawn and an entry can correct another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
 #[serde(transparent)]
 pub struct Minutes(pub i64);

@@ -24,14 +24,15 @@ pub fn slurm_limit(minutes: i64) -> String {
     if minutes >= 1440 { format!("{}-{clock}", minutes / 1440) } else { clock }
 }
 
-/// Minutes from hours (`4`, `1.5`), `H:MM`, or Slurm's `H:MM:SS` and `D-H[:MM[:SS]]`.
+/// Minutes from hours (`4`, `1.5`), or from Slurm's `M:SS`, `H:MM:SS` and `D-H[:MM[:SS]]`.
 pub fn parse_limit(text: &str) -> Option<i64> {
     let text = text.trim();
     let minutes = if text.contains([':', '-']) {
         let number = |part: &str| part.trim().parse::<u32>().ok().map(i64::from);
         let (days, clock) = text.split_once('-').unwrap_or(("0", text));
         let mut seconds = number(days)? * 86_400;
-        for (index, part) in clock.split(':').enumerate() {
+        let first = usize::from(!text.contains('-') && clock.matches(':').count() == 1);
+        for (index, part) in (first..).zip(clock.split(':')) {
             seconds += number(part)? * [3600, 60, 1].get(index)?;
         }
         (seconds + 59) / 60
@@ -53,7 +54,9 @@ mod tests {
 
     #[test]
     fn limits_are_read_as_hours_or_as_slurm_writes_them() {
-        for (text, minutes) in [("1.5", 90), ("2:30", 150), ("00:10:01", 11), ("1-12", 2160)] {
+        for (text, minutes) in
+            [("1.5", 90), ("30:00", 30), ("1-2:30", 1590), ("00:10:01", 11), ("1-12", 2160)]
+        {
             assert_eq!(parse_limit(text), Some(minutes), "{text}");
             assert_eq!(parse_limit(&slurm_limit(minutes)), Some(minutes));
         }

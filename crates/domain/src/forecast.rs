@@ -1,5 +1,7 @@
 //! When an allocation runs out, if spending goes on as it has lately.
 
+use std::ops::Range;
+
 use chrono::{DateTime, Duration, NaiveDate, Utc};
 use serde::Serialize;
 
@@ -9,6 +11,7 @@ use crate::amount::Minutes;
 pub const RECENT_DAYS: i64 = 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "outlook", rename_all = "snake_case")]
 pub enum Forecast {
     NotStarted,
@@ -27,8 +30,6 @@ pub enum Forecast {
 pub struct Spending {
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
-    /// Spending is known day by day from here on: the start, or a later cut-over.
-    pub itemized_from: DateTime<Utc>,
     /// Credit less debit. Holds do not count: most of a hold comes back.
     pub unspent: Minutes,
     /// The debit of runs that started since [`recent_since`].
@@ -37,6 +38,14 @@ pub struct Spending {
 
 pub fn recent_since(now: DateTime<Utc>) -> NaiveDate {
     now.date_naive() - Duration::days(RECENT_DAYS)
+}
+
+/// The recent part of an amount of which only the period is known, had it been spent evenly.
+pub fn recent_share(amount: Minutes, period: Range<DateTime<Utc>>, now: DateTime<Utc>) -> Minutes {
+    let recent = period.end - period.start.max(crate::midnight(recent_since(now)));
+    let [recent, whole] =
+        [recent, period.end - period.start].map(|it| i128::from(it.num_seconds().max(0)));
+    Minutes((i128::from(amount.0) * recent / whole.max(1)) as i64)
 }
 
 impl Spending {
@@ -50,7 +59,7 @@ impl Spending {
         } else if self.recent <= Minutes::ZERO {
             return Forecast::Idle;
         }
-        let since = crate::midnight(recent_since(now)).max(self.itemized_from);
+        let since = crate::midnight(recent_since(now)).max(self.starts_at);
         // One busy first hour says little, so it is spread over a day.
         let observed = i128::from((now - since).max(Duration::days(1)).num_seconds());
         let (unspent, recent) = (i128::from(self.unspent.0), i128::from(self.recent.0));
@@ -75,8 +84,7 @@ mod tests {
     fn forecast(unspent: i64, recent: i64, today: &str) -> Forecast {
         let (starts_at, ends_at) = (day("2030-01-01"), day("2031-01-01"));
         let (unspent, recent) = (Minutes(unspent), Minutes(recent));
-        Spending { starts_at, ends_at, itemized_from: starts_at, unspent, recent }
-            .forecast(day(today))
+        Spending { starts_at, ends_at, unspent, recent }.forecast(day(today))
     }
 
     #[test]
@@ -90,6 +98,13 @@ mod tests {
     fn a_young_allocation_is_measured_over_its_own_days() {
         let on = day("2030-01-15").date_naive();
         assert_eq!(forecast(1000, 400, "2030-01-05"), Forecast::RunsOut { on });
+    }
+
+    #[test]
+    fn what_was_spent_before_a_cutover_counts_by_its_recent_share() {
+        let share =
+            |today| recent_share(Minutes(1000), day("2030-01-01")..day("2030-04-11"), day(today));
+        assert_eq!([share("2030-04-12"), share("2030-06-01")], [Minutes(270), Minutes(0)]);
     }
 
     #[test]

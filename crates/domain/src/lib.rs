@@ -15,6 +15,10 @@ mod refusal;
 mod resource;
 mod role;
 pub mod run;
+pub mod scheduler;
+#[cfg(feature = "schema")]
+mod schema;
+pub mod snapshot;
 #[cfg(feature = "sqlx")]
 mod sql;
 mod state;

@@ -7,6 +7,7 @@ use crate::{Minutes, PartitionId, Rate, Resource};
 
 /// A partition's nodes, all alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Hardware {
     pub nodes: i64,
     pub cores_per_node: i64,
@@ -15,19 +16,8 @@ pub struct Hardware {
     pub max_time_minutes: Option<i64>,
 }
 
-/// A job as it stands in a cluster's queue.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct QueuedJob {
-    pub job: i64,
-    pub partition: String,
-    pub cpus: i64,
-    pub gpus: i64,
-    pub time_limit_minutes: Option<i64>,
-    pub submitted_at: DateTime<Utc>,
-    pub started_at: Option<DateTime<Utc>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct WhatIf {
     pub partition: PartitionId,
     /// Whose balance to compare the cost with.
@@ -41,9 +31,12 @@ pub struct WhatIf {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Quote {
     pub resource: Resource,
     pub billing: i64,
+    /// Without them only the cores are counted, and Slurm may bill more.
+    pub has_weights: bool,
     pub time_limit_minutes: i64,
     pub rate: Rate,
     /// If the job runs to its limit.
@@ -53,6 +46,7 @@ pub struct Quote {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Funding {
     Covered {
@@ -68,6 +62,7 @@ pub enum Funding {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum PlannedStart {
     At {

@@ -12,6 +12,7 @@ pub const MAX_TIME_LIMIT_MINUTES: i64 = 10 * 366 * 24 * 60;
 
 /// A charge factor in thousandths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
 #[serde(transparent)]
 pub struct Factor(pub i32);
@@ -36,6 +37,7 @@ impl fmt::Display for Factor {
 
 /// The factors in force at a run's start. Their product is never rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Rate {
     pub partition: Factor,
     pub qos: Factor,
@@ -72,6 +74,7 @@ impl Rate {
 
 /// What a whole job is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Size {
     pub cpus: i64,
     pub memory_mib: i64,
@@ -80,6 +83,7 @@ pub struct Size {
 
 /// A partition's `TRESBillingWeights`, in thousandths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Weights {
     pub cpu: i64,
     pub memory_gib: i64,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::amount::Minutes;
+use crate::{JobState, Minutes};
 
 const INSUFFICIENT_CREDIT: &str = "Requested allocation has insufficient balance";
 const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance";
@@ -17,6 +17,7 @@ text_enum! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Refusal {
     pub cause: RefusalCause,
     pub needed: Minutes,
@@ -35,9 +36,11 @@ impl Refusal {
         }
     }
 
-    /// Only the start of the comment counts: in an export, a job's name can follow it.
-    pub fn is_shown_by(admin_comment: &str) -> bool {
-        let comment = admin_comment.trim_start();
-        [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION].iter().any(|it| comment.starts_with(it))
+    /// Whether Slurm's record shows that the run was denied. The comment outlives a denial that is
+    /// lifted, so the state has to agree; and only its start counts, as a job's name can follow it.
+    pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
+        let comment = admin_comment.unwrap_or_default().trim_start();
+        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION];
+        state == JobState::Cancelled && openings.iter().any(|it| comment.starts_with(it))
     }
 }

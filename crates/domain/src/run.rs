@@ -49,6 +49,7 @@ impl Segment {
 
 /// The part of a segment that is billed: from the end of the one before.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct BilledPart {
     pub billing: i64,
     pub seconds: i64,
@@ -57,6 +58,7 @@ pub struct BilledPart {
 
 /// What a run was admitted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Hold {
     pub billing: i64,
     pub minutes: i64,
@@ -64,6 +66,7 @@ pub struct Hold {
 
 /// Facts that any report may know or lack. Only `qos` and `reservation` bear on the price.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Details {
     pub qos: Option<String>,
     pub reservation: Option<String>,
@@ -77,6 +80,9 @@ pub struct Details {
     pub nodes: Option<i64>,
     pub cpus: Option<i64>,
     pub gpus: Option<i64>,
+    pub memory_mib: Option<i64>,
+    pub peak_memory_mib: Option<i64>,
+    pub cpu_seconds: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +134,9 @@ impl RunFacts {
         mine.nodes = mine.nodes.max(theirs.nodes);
         mine.cpus = mine.cpus.max(theirs.cpus);
         mine.gpus = mine.gpus.max(theirs.gpus);
+        mine.memory_mib = mine.memory_mib.max(theirs.memory_mib);
+        mine.peak_memory_mib = mine.peak_memory_mib.max(theirs.peak_memory_mib);
+        mine.cpu_seconds = mine.cpu_seconds.max(theirs.cpu_seconds);
         mine.submitted_at = mine.submitted_at.into_iter().chain(theirs.submitted_at).min();
 
         let holds = self.hold.into_iter().chain(other.hold);

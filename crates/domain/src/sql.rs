@@ -32,5 +32,6 @@ text_column!(
     crate::RefusalCause,
     crate::Resource,
     crate::Role,
-    crate::Standing
+    crate::Standing,
+    crate::scheduler::Mode
 );

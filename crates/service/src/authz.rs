@@ -2,7 +2,9 @@
 
 use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
 
-use crate::{Error, Portal, Result};
+use sqlx::PgPool;
+
+use crate::{Error, Result};
 
 /// A person or program whose identity has been checked.
 #[derive(Clone, Debug)]
@@ -12,6 +14,9 @@ pub struct Actor {
     pub full_name: Option<String>,
     roles: Vec<Role>,
     cluster: Option<ClusterId>,
+    cluster_name: Option<String>,
+    /// Who is really asking, in a run-as.
+    pub run_by: Option<String>,
     projects: Vec<ProjectId>,
     leads: Vec<ProjectId>,
     pub(crate) sign_in_epoch: i32,
@@ -47,7 +52,7 @@ impl Power {
             Self::ConfigurePartitions => {
                 (&[Manager], "Only a manager or an admin can change partitions and prices.")
             }
-            Self::Audit => (&[Auditor], "Only an auditor or an admin can audit the ledger."),
+            Self::Audit => (&[Auditor], "Only an auditor or an admin can do this."),
             Self::Administer => (&[], "Only an admin can do this. Ask one of them."),
         }
     }
@@ -65,31 +70,66 @@ impl Actor {
             full_name: None,
             roles: vec![Role::Admin],
             cluster: None,
+            cluster_name: None,
+            run_by: None,
             projects: Vec::new(),
             leads: Vec::new(),
             sign_in_epoch: 0,
         }
     }
 
-    pub(crate) async fn load(portal: &Portal, id: UserId) -> Result<Self> {
+    pub(crate) async fn load(db: &PgPool, id: UserId) -> Result<Self> {
         let actor = sqlx::query_as!(
             Self,
-            r#"select id, name, full_name, sign_in_epoch,
+            r#"select u.id, u.name, full_name, sign_in_epoch, null::text as run_by,
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
-                (select max(cluster_id) from user_roles where user_id = u.id)
-                    as "cluster: ClusterId",
+                c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)
                     as "projects!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = u.id and is_lead)
                     as "leads!: Vec<ProjectId>"
-            from users u where id = $1 and id <> 0"#,
+            from users u
+            left join user_roles r on r.user_id = u.id and role = 'scheduler'
+            left join clusters c on c.id = r.cluster_id and not c.retired
+            where u.id = $1 and u.id <> 0 and not u.retired"#,
             id.0
         );
-        actor.fetch_optional(&portal.db).await?.ok_or(Error::NotSignedIn)
+        actor.fetch_optional(db).await?.ok_or(Error::NotSignedIn)
     }
 
     pub fn roles(&self) -> &[Role] {
         &self.roles
+    }
+
+    /// Root on a node is whoever has taken it over, so its roles are the site's choice.
+    pub(crate) fn as_node_root(mut self, is_admin: bool) -> Self {
+        self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
+        (self.cluster, self.cluster_name) = (None, None);
+        self
+    }
+
+    /// `target`, within what this actor may do in their place.
+    pub(crate) fn in_place_of(&self, mut target: Self, changes_something: bool) -> Result<Self> {
+        if !self.can(Power::Administer) {
+            if changes_something {
+                return Err(Error::Forbidden("An auditor who runs as a user can only read."));
+            }
+            // What only an admin can read is beyond an auditor's own scope.
+            target
+                .roles
+                .iter_mut()
+                .filter(|it| **it == Role::Admin)
+                .for_each(|it| *it = Role::Auditor);
+        }
+        target.run_by = Some(self.name.clone());
+        Ok(target)
+    }
+
+    /// The cluster of this name, if this is its scheduler.
+    pub(crate) fn scheduled_cluster(&self, name: &str) -> Option<ClusterId> {
+        self.cluster.filter(|_| {
+            self.cluster_name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        })
     }
 
     pub fn has_projects(&self) -> bool {

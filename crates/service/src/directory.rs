@@ -103,15 +103,22 @@ pub(crate) async fn partitions(
     }
 }
 
-/// Whoever Slurm lets use an account is a member of its project.
-pub(crate) async fn memberships(db: &mut PgConnection, met: &[(ProjectId, UserId)]) -> Result<u64> {
+/// Whoever Slurm lets use an account is a member of its project. What is only known from a
+/// cluster's `history` does not count once that cluster sends its associations: they may have left.
+pub(crate) async fn memberships(
+    db: &mut PgConnection,
+    met: &[(ProjectId, UserId)],
+    history: Option<ClusterId>,
+) -> Result<u64> {
     let (projects, users): (Vec<ProjectId>, Vec<UserId>) = met.iter().copied().unzip();
     let inserted = sqlx::query!(
         "insert into memberships (project_id, user_id)
-        select distinct * from unnest($1::int[], $2::int[]) order by 1, 2
-        on conflict do nothing",
+        select distinct * from unnest($1::int[], $2::int[])
+        where not exists (select from slurm_members where cluster_id = $3)
+        order by 1, 2 on conflict do nothing",
         &projects as _,
-        &users as _
+        &users as _,
+        history as _
     );
     Ok(inserted.execute(db).await?.rows_affected())
 }

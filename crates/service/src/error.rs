@@ -1,13 +1,18 @@
 //! The one error that use cases return. Page, API and command show the same words.
 
-use purser_domain::FieldError;
+use purser_domain::{FieldError, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("Sign in, or send a valid API token.")]
     NotSignedIn,
+    #[error("The MUNGE credential is refused: {0}.")]
+    BadCredential(&'static str),
+    /// The ledger does not let a job start.
+    #[error("{}", refusal.message())]
+    Refused { job: i64, refusal: Refusal },
     /// Says who may do it.
     #[error("{0}")]
     Forbidden(&'static str),
@@ -46,6 +51,8 @@ impl Error {
     pub fn code(&self) -> &'static str {
         match self {
             Self::NotSignedIn => "not_signed_in",
+            Self::BadCredential(_) => "bad_credential",
+            Self::Refused { refusal, .. } => refusal.cause.as_str(),
             Self::Forbidden(_) => "forbidden",
             Self::NotFound(_) => "not_found",
             Self::Invalid(_) => "invalid_field",
@@ -58,10 +65,10 @@ impl Error {
 
     pub fn http_status(&self) -> u16 {
         match self {
-            Self::NotSignedIn => 401,
+            Self::NotSignedIn | Self::BadCredential(_) => 401,
             Self::Forbidden(_) => 403,
             Self::NotFound(_) => 404,
-            Self::Conflict { .. } => 409,
+            Self::Conflict { .. } | Self::Refused { .. } => 409,
             Self::Invalid(_) => 422,
             Self::TooManyAttempts { .. } => 429,
             Self::Internal { .. } => 500,

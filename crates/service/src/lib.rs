@@ -8,6 +8,7 @@ pub mod clusters;
 mod directory;
 mod error;
 pub mod import;
+pub mod journal;
 pub mod ledger;
 pub mod paging;
 pub mod plan;

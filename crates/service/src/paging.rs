@@ -1,6 +1,7 @@
 //! Lists come in pages, each with a cursor to the next.
 
 use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -8,15 +9,18 @@ use crate::{Error, Result};
 const DEFAULT_SIZE: i64 = 50;
 pub const MAX_SIZE: i64 = 1000;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Paging {
+    /// The `next` of the page before.
     pub cursor: Option<String>,
+    /// 50 by default, and at most 1,000.
     pub limit: Option<i64>,
 }
 

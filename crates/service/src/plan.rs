@@ -6,12 +6,13 @@ use purser_domain::duration::describe;
 use purser_domain::plan::{Funding, Hardware, PlannedStart, Quote, WhatIf};
 use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Size};
 use purser_domain::run::Details;
+use purser_domain::snapshot::QueuedJob;
 use purser_domain::{Minutes, Rate, Resource};
 use purser_sim::{Event, Job, Policy, Simulator};
 
 use crate::checks::Checks;
 use crate::clusters::partitions::{self, Partition};
-use crate::clusters::queue::{self, Snapshot};
+use crate::clusters::snapshots::{self, Taken};
 use crate::ledger::admission;
 use crate::ledger::tariff::Tariff;
 use crate::{Actor, Portal, Result, projects};
@@ -38,12 +39,17 @@ pub async fn what_if(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quo
     let mut funding = None;
     if let Some(project) = project {
         let room = admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?;
-        funding = Some(fund(room, rate, billing, cost));
+        funding = Some(match fund(room, rate, billing, cost) {
+            Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
+                Funding::NotNeeded
+            }
+            verdict => verdict,
+        });
     }
     tx.rollback().await?;
 
     let unknown = |because: &str| PlannedStart::Unknown { because: because.to_owned() };
-    let start = match (partition.hardware, queue::latest(portal, partition.cluster_id).await?) {
+    let start = match (partition.hardware, snapshots::queue(portal, partition.cluster_id).await?) {
         (None, _) => unknown("A manager has not yet entered the size of this partition."),
         (_, None) => unknown("The portal has not yet been sent this cluster's queue."),
         (Some(hardware), Some(snapshot)) => plan(job, &partition, hardware, &snapshot, now),
@@ -52,6 +58,7 @@ pub async fn what_if(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quo
     Ok(Quote {
         resource: partition.resource,
         billing,
+        has_weights: partition.weights.is_some(),
         time_limit_minutes,
         rate,
         cost,
@@ -107,7 +114,7 @@ fn plan(
     job: &WhatIf,
     partition: &Partition,
     hardware: Hardware,
-    snapshot: &Snapshot,
+    snapshot: &Taken<Vec<QueuedJob>>,
     now: DateTime<Utc>,
 ) -> PlannedStart {
     // The simulator has one kind of processor, so each job counts as the share of the partition
@@ -129,10 +136,10 @@ fn plan(
 
     let mut simulator = Simulator::new(cores as u32, Policy::Easy, now.timestamp());
     let (mut running, mut waiting) = (0, 0);
-    let others = snapshot.jobs.iter().filter(|it| it.partition == partition.name);
+    let others = snapshot.content.iter().filter(|it| it.first_partition() == partition.name);
     for (id, other) in (0..).zip(others) {
         let minutes = other.time_limit_minutes.or(hardware.max_time_minutes);
-        let size = [other.cpus, other.gpus, 0];
+        let size = [other.cpus, other.gpus, other.memory_mib / 1024];
         let job = simulated(id, other.submitted_at, size, minutes.unwrap_or(NO_LIMIT_MINUTES));
         match other.started_at {
             Some(started) => {

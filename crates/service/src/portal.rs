@@ -7,6 +7,9 @@ use chrono::{DateTime, SubsecRound, Utc};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, PgPool};
 
+use crate::accounts::tokens::RecentSchedulers;
+use crate::ledger::group_commit::Lanes;
+
 pub(crate) type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
 #[derive(Clone)]
@@ -27,6 +30,8 @@ pub struct Portal {
     pub(crate) db: PgPool,
     /// Holds have connections of their own: a starting job must not queue behind a report.
     pub(crate) holds: PgPool,
+    pub(crate) lanes: Arc<Lanes>,
+    pub(crate) schedulers: Arc<RecentSchedulers>,
     clock: Clock,
 }
 
@@ -50,15 +55,20 @@ impl Portal {
             ("timezone", "UTC"),
             ("jit", "off"),
             ("client_min_messages", "warning"),
-            // Filters are optional parameters, and a plan for all values would use no index.
-            ("plan_cache_mode", "force_custom_plan"),
         ]);
         let pool = |size| {
             PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(20))
         };
-        let db = pool(12).connect_with(options.clone()).await?;
+        // Filters are optional parameters, and a plan for all values would use no index.
+        let for_pages = options.clone().options([("plan_cache_mode", "force_custom_plan")]);
+        // A hold only looks rows up by key. Its plans are made once, perhaps while a table is
+        // still empty, so they are told to use the index anyway.
+        let for_holds =
+            options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
+        let db = pool(12).connect_with(for_pages).await?;
         sqlx::migrate!("../../migrations").run(&db).await?;
-        Ok(Self { db, holds: pool(6).connect_lazy_with(options), clock })
+        let holds = pool(6).connect_lazy_with(for_holds);
+        Ok(Self { db, holds, clock, lanes: Arc::default(), schedulers: Arc::default() })
     }
 
     /// The same connections at another time.

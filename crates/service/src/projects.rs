@@ -1,6 +1,7 @@
 //! Projects and their members.
 
 use purser_domain::{Minutes, ProjectId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::Checks;
@@ -8,19 +9,21 @@ use crate::ledger::rebook::{self, Affected};
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Power, Result, directory};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Project {
     pub id: ProjectId,
     pub name: String,
     pub title: Option<String>,
     /// Its jobs need no allocation and are never refused.
     pub exempt: bool,
+    /// Left out of the list of projects, and given no new allocation.
+    pub retired: bool,
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> {
     let project = sqlx::query_as!(
         Project,
-        "select id, name, title, exempt from projects where name = $1",
+        "select id, name, title, exempt, retired from projects where name = $1",
         name.to_lowercase()
     );
     let project = project.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("project"))?;
@@ -28,7 +31,7 @@ pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> 
     Ok(project)
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
     /// Part of a name or title.
@@ -36,9 +39,11 @@ pub struct Filter {
     pub mine: bool,
     /// Only those with usage that cannot be booked yet.
     pub waiting: bool,
+    /// The retired ones instead of the others.
+    pub retired: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ProjectSummary {
     pub name: String,
     pub title: Option<String>,
@@ -69,7 +74,7 @@ pub async fn list(
             coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!"
         from (
             select * from projects p
-            where ($1::int[] is null or id = any($1))
+            where ($1::int[] is null or id = any($1)) and retired = $7
                 and ($2::text is null or strpos(lower(concat(name, ' ', title)), lower($2)) > 0)
                 and (not $3 or exists (
                     select from daily_usage where project_id = p.id and allocation_id is null
@@ -87,12 +92,13 @@ pub async fn list(
         filter.waiting,
         portal.now(),
         paging.rows_to_fetch(),
-        paging.offset()?
+        paging.offset()?,
+        filter.retired
     );
     paging.by_offset(projects.fetch_all(&portal.db).await?)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Member {
     pub name: String,
     pub full_name: Option<String>,
@@ -131,6 +137,51 @@ pub async fn add_member(
         is_lead
     );
     upsert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn remove_member(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    user: &str,
+) -> Result<()> {
+    let project = get(portal, actor, project).await?;
+    actor.require(Power::MoveCredit)?;
+    let delete = sqlx::query!(
+        "delete from memberships where project_id = $1 and user_id = (select id from users where name = $2)",
+        project.id.0,
+        user
+    );
+    if delete.execute(&portal.db).await?.rows_affected() == 0 {
+        Err(Error::NotFound("member"))
+    } else {
+        Ok(())
+    }
+}
+
+/// A known name stays as it is.
+pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
+    actor.require(Power::MoveCredit)?;
+    Checks::default().name("name", name).finish()?;
+    directory::projects(&mut *portal.db.acquire().await?, &[&name.to_lowercase()]).await.map(drop)
+}
+
+/// Only once its allocations have ended, so that no credit goes out of sight.
+pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -> Result<()> {
+    let project = get(portal, actor, name).await?;
+    actor.require(Power::MoveCredit)?;
+    let update = sqlx::query!(
+        "update projects set retired = $2 where id = $1
+        and not ($2 and exists (select from allocations where project_id = $1 and ends_at > $3))",
+        project.id.0,
+        retired,
+        portal.now()
+    );
+    if update.execute(&portal.db).await?.rows_affected() == 0 {
+        let message = format!("{name} has an allocation that has not ended. End that first");
+        return Err(Error::conflict("has_allocations", "retired", message));
+    }
     Ok(())
 }
 

@@ -2,15 +2,16 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use purser_domain::Role;
 use purser_domain::amount::{counted, grouped};
-use purser_service::accounts::{links, people, sign_in, tokens};
+use purser_service::accounts::{links, people, tokens};
 use purser_service::ledger::audit;
-use purser_service::{Actor, Error, clusters, settings};
+use purser_service::{Actor, Error, settings};
 
 use super::serve::PUBLIC_URL;
 use crate::database::DataFolder;
-use crate::terminal::{remark, say};
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Audit {
@@ -49,57 +50,44 @@ impl Link {
     pub async fn run(self) -> Result<ExitCode> {
         let database = self.data.open_existing().await?;
         let portal = database.portal().await?;
-        let secret = match links::for_user(&portal, &Actor::system(), &self.user).await {
-            Err(Error::NotFound(_)) => {
-                bail!("nobody is called {:?}. Import them, or add them under People", self.user)
-            }
-            secret => secret?,
-        };
+        let secret =
+            or_unknown(links::for_user(&portal, &Actor::system(), &self.user).await, &self.user)?;
         let url = settings::get(&portal, PUBLIC_URL).await?;
         say(format!("{}/welcome/{secret}", url.as_deref().unwrap_or("http://127.0.0.1:8080")));
         Ok(ExitCode::SUCCESS)
     }
 }
 
-#[derive(clap::Subcommand)]
-pub enum Cluster {
-    /// Give a cluster the name that Slurm has for it
-    Rename {
-        old: String,
-        new: String,
-        #[command(flatten)]
-        data: DataFolder,
-    },
-    /// Print a new API token with which a cluster's scheduler reports its jobs
-    Token {
-        /// The cluster, which is created if it is new
-        name: String,
-        #[command(flatten)]
-        data: DataFolder,
-    },
+#[derive(clap::Args)]
+pub struct Token {
+    /// Their name on the cluster
+    user: String,
+    /// Make them an admin first, and create them if need be
+    #[arg(long)]
+    admin: bool,
+    #[command(flatten)]
+    data: DataFolder,
 }
 
-impl Cluster {
+impl Token {
     pub async fn run(self) -> Result<ExitCode> {
-        let (Self::Rename { data, .. } | Self::Token { data, .. }) = &self;
-        let database = data.open_existing().await?;
-        let (portal, system) = (&database.portal().await?, &Actor::system());
-        match &self {
-            Self::Rename { old, new, .. } => {
-                let known = clusters::list(portal, system).await?;
-                let cluster = known.iter().find(|it| it.name.eq_ignore_ascii_case(old));
-                let cluster = cluster.with_context(|| format!("no cluster is called {old:?}"))?;
-                clusters::rename(portal, system, cluster.id, new).await?;
-                remark(format!("The cluster {old} is now called {new}."));
-            }
-            Self::Token { name, .. } => {
-                clusters::meet(portal, system, name).await?;
-                let user = people::make_scheduler(portal, system, name).await?;
-                let scheduler =
-                    sign_in::without_password(portal, system, &user).await?.actor(portal).await?;
-                say(tokens::create(portal, &scheduler, "Scheduler").await?);
-            }
+        let database = self.data.open_existing().await?;
+        let (portal, system, user) = (&database.portal().await?, &Actor::system(), &self.user);
+        if self.admin {
+            people::add(portal, system, user).await?;
+            let full_name = people::get(portal, system, user).await?.full_name;
+            people::describe(portal, system, user, full_name.as_deref(), &[Role::Admin]).await?;
         }
+        say(or_unknown(tokens::create(portal, system, user, "Command line").await, user)?.token);
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn or_unknown<T>(outcome: purser_service::Result<T>, user: &str) -> Result<T> {
+    match outcome {
+        Err(Error::NotFound(_)) => {
+            bail!("nobody is called {user:?}. Import them, or add them under People")
+        }
+        outcome => Ok(outcome?),
     }
 }

@@ -104,12 +104,12 @@ impl Sacctmgr {
             match source.json {
                 true => terminal::json(&summary)?,
                 false => say(format!(
-                    "Imported {} and {} into {}: {}. Left out {} that only group others.",
+                    "Imported {} and {} into {}: {}. Accounts left out because they only group others: {}.",
                     counted(summary.projects as i64, "project"),
                     counted(summary.users as i64, "user"),
                     database.place,
                     counted(summary.new_memberships as i64, "new membership"),
-                    counted(summary.groupings as i64, "account"),
+                    summary.groupings,
                 )),
             }
         }

@@ -167,8 +167,11 @@ fn describe(summary: &Summary, place: &str) {
         }
     }
     if summary.assumed_utc {
-        say("The file's times name no zone and were read as UTC.");
+        say(
+            "The file's times name no zone and were read as UTC. For another zone, give --timezone.",
+        );
     }
+    summary.warnings.iter().for_each(remark);
     if summary.bad_lines > 0 {
         let lines = counted(summary.bad_lines as i64, "line");
         remark(format!(

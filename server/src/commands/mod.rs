@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod cluster;
 mod import;
 mod import_sacct;
 mod input;
@@ -26,9 +27,10 @@ pub enum Command {
     Audit(admin::Audit),
     /// Print a one-time link with which a user sets their password
     Link(admin::Link),
-    /// Rename a cluster, or make a token for its scheduler
-    #[command(subcommand)]
-    Cluster(admin::Cluster),
+    /// Print a new API token of a user
+    Token(admin::Token),
+    /// Connect a cluster, and choose whether its balances are enforced
+    Cluster(cluster::Cluster),
     /// Replay a job trace under a scheduling policy
     Simulate(simulate::Simulate),
 }
@@ -41,6 +43,7 @@ impl Command {
             Self::Import(command) => unless_interrupted(command.run()).await,
             Self::Audit(command) => unless_interrupted(command.run()).await,
             Self::Link(command) => command.run().await,
+            Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,
             Self::Simulate(command) => command.run(),
         }

@@ -1,12 +1,14 @@
 //! `purser serve` and `purser demo`.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use purser_service::accounts::links;
+use purser_service::accounts::munge::Munge;
 use purser_service::{Actor, Portal, settings, upkeep};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -56,11 +58,22 @@ pub struct Serve {
     /// Address at which people reach the portal, for the links that commands print
     #[arg(long, value_name = "URL", env = "PURSER_PUBLIC_URL")]
     public_url: Option<String>,
+    /// Know users of the API by their MUNGE credentials too
+    #[arg(long, env = "PURSER_MUNGE")]
+    munge: bool,
+    /// The socket of the MUNGE daemon [default: the machine's own]
+    #[arg(long, value_name = "PATH", requires = "munge")]
+    munge_socket: Option<PathBuf>,
+    /// Make root on any node that has the MUNGE key an admin
+    #[arg(long, requires = "munge")]
+    munge_root_is_admin: bool,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let stop = stop_signal()?;
+        let munge = Munge { socket: self.munge_socket, root_is_admin: self.munge_root_is_admin };
+        let munge = self.munge.then_some(munge);
         let (listener, url) = self.place.bind().await?;
         let database = self.place.data.open().await?;
         let portal = database.portal().await?;
@@ -72,7 +85,7 @@ impl Serve {
             ));
         }
         say(format!("Purser is running at {url}, with its data in {}", database.place));
-        serve(listener, http::router(&portal, Vec::new()), &database, &portal, stop).await
+        serve(listener, http::router(&portal, Vec::new(), munge), &database, &portal, stop).await
     }
 }
 
@@ -108,7 +121,7 @@ impl Demo {
         say(format!("The demo is running at {url}, with its data in {}", database.place));
 
         let serving =
-            serve(listener, http::router(&portal, demo::people()), &database, &portal, stop);
+            serve(listener, http::router(&portal, demo::people(), None), &database, &portal, stop);
         tokio::select! {
             outcome = serving => outcome,
             never = cluster.keep_running(&portal), if !self.paused => match never {},

@@ -16,7 +16,7 @@ use private::PrivatePostgres;
 pub struct DataFolder {
     /// Folder of the private PostgreSQL, which is used unless DATABASE_URL is set
     /// [default: ~/.local/share/purser/portal, or demo for the demo]
-    #[arg(long = "data", value_name = "DIR", env = "PURSER_DATA")]
+    #[arg(long = "data", value_name = "DIR", env = "PURSER_DATA", global = true)]
     folder: Option<PathBuf>,
 }
 

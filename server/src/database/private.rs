@@ -19,6 +19,7 @@ use sqlx::postgres::PgConnectOptions;
 use super::binaries;
 
 const PORT: u16 = 5432;
+const NOT_OURS: &str = "run this as the user that owns the folder, or as root";
 const ROLE: &str = "purser";
 /// After a kill, the old server's processes can take a moment to go.
 const START_ATTEMPTS: u32 = 20;
@@ -38,16 +39,17 @@ pub struct PrivatePostgres {
 
 impl PrivatePostgres {
     pub fn exists_in(folder: &Path) -> bool {
-        folder.join("postgres").exists()
+        // Where we may not look, joining says so.
+        folder.join("postgres").try_exists().unwrap_or(true)
     }
 
     pub fn join(folder: &Path) -> Result<Self> {
         let home = std::path::absolute(folder.join("postgres"))?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&home)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&home).context(NOT_OURS)?;
         let owner = Uid::effective().is_root().then(|| adopt(&home)).transpose()?;
         let lock_file = |name| {
             let file = File::options().append(true).create(true).mode(0o600).open(home.join(name));
-            let file = file.context("run this as the user that owns the folder, or as root")?;
+            let file = file.context(NOT_OURS)?;
             let (user, group) = owner.unzip();
             anyhow::Ok(fchown(&file, user, group).map(|()| file)?)
         };

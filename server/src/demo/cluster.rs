@@ -6,14 +6,14 @@ use std::convert::Infallible;
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::plan::QueuedJob;
-use purser_service::clusters::queue::{self, Snapshot};
+use purser_domain::snapshot::{QueuedJob, Snapshot};
+use purser_service::clusters::snapshots;
 use purser_service::ledger::report::{Outcome, RunReport, report_runs};
 use purser_service::{Actor, Portal};
 use purser_sim::{Event, Policy, Simulator};
 
 use super::cast::{CLUSTER, PARTITIONS, SCHEDULER};
-use super::workload::{Job, Workload, time};
+use super::workload::{Job, Workload};
 
 const TICK: std::time::Duration = std::time::Duration::from_secs(5);
 /// Catching up takes hour-long steps, or longer ones where it would need more than this many.
@@ -59,11 +59,11 @@ impl Cluster {
 
     /// As its last snapshot shows it.
     pub(super) async fn resume(portal: &Portal, workload: Workload) -> Result<Self> {
-        let snapshot = queue::last_recorded(portal, &Actor::system(), CLUSTER).await?;
+        let snapshot = snapshots::all(portal, &Actor::system(), CLUSTER).await?.remove("queue");
         let snapshot =
             snapshot.context("the demo has lost its queue. Delete its folder to begin anew")?;
         let mut cluster = Self::empty(workload, snapshot.taken_at);
-        for queued in snapshot.jobs {
+        for queued in serde_json::from_value::<Vec<QueuedJob>>(snapshot.content)? {
             let Some(job) = cluster.workload.job(queued.job as u64) else { continue };
             let simulator = &mut cluster.partitions[job.partition];
             match queued.started_at {
@@ -125,7 +125,7 @@ impl Cluster {
             self.unreported.extend(happenings);
             self.report(&portal.at(self.now), scheduler).await?;
         }
-        Ok(queue::record(portal, scheduler, CLUSTER, &self.snapshot()).await?)
+        Ok(snapshots::record(portal, scheduler, CLUSTER, &self.snapshot()).await?)
     }
 
     async fn report(&mut self, portal: &Portal, scheduler: &Actor) -> Result<()> {
@@ -143,24 +143,16 @@ impl Cluster {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let jobs = self.partitions.iter().flat_map(|simulator| {
-            let running = simulator.running().map(|(job, started)| (job, Some(time(started))));
-            running.chain(simulator.queued().map(|job| (job, None)))
-        });
-        let jobs = jobs.map(|(sim, started_at)| {
-            let job = &self.jobs[&sim.id];
-            let (cpus, gpus) = job.size();
-            QueuedJob {
-                job: sim.id as i64,
-                partition: PARTITIONS[job.partition].name.to_owned(),
-                cpus,
-                gpus,
-                time_limit_minutes: Some(sim.limit / 60),
-                submitted_at: time(sim.submit),
-                started_at,
-            }
-        });
-        Snapshot { taken_at: self.now, jobs: jobs.collect() }
+        let mut queue = Vec::new();
+        for simulator in &self.partitions {
+            let queued = |id, started| self.jobs[&id].queued(started, self.now);
+            queue.extend(simulator.running().map(|(job, started)| queued(job.id, Some(started))));
+            queue.extend(simulator.queued().enumerate().map(|(place, job)| {
+                let reason = if place == 0 { "Resources" } else { "Priority" };
+                QueuedJob { reason: Some(reason.to_owned()), ..queued(job.id, None) }
+            }));
+        }
+        Snapshot { taken_at: self.now, queue: Some(queue), ..Snapshot::default() }
     }
 
     pub async fn keep_running(mut self, portal: &Portal) -> Infallible {

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Duration, Utc};
+use purser_domain::scheduler::Mode;
 use purser_domain::{AllocationId, Factor, JobState, Minutes, Resource, Role};
 use purser_service::accounts::people;
 use purser_service::clusters::partitions::{self, Description};
@@ -59,6 +60,7 @@ async fn install_machine(portal: &Portal) -> Result<()> {
     let system = &Actor::system();
     clusters::meet(portal, system, CLUSTER).await?;
     people::make_scheduler(portal, system, CLUSTER).await?;
+    clusters::set_mode(portal, system, CLUSTER, None, Mode::Enforce).await?;
     let mut factors = vec![(Subject::Qos, cast::SCAVENGER.0, cast::SCAVENGER.1)];
     for (index, partition) in PARTITIONS.iter().enumerate() {
         let id = partitions::meet(portal, system, CLUSTER, partition.name).await?;

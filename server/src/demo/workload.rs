@@ -3,6 +3,7 @@
 
 use chrono::{DateTime, Datelike, Duration, DurationRound, Timelike, Utc};
 use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::snapshot::QueuedJob;
 use purser_domain::{Factor, JobState};
 use purser_service::ledger::report::RunReport;
 use rand::rngs::ChaCha8Rng;
@@ -205,7 +206,7 @@ pub fn time(seconds: i64) -> DateTime<Utc> {
 
 impl Job {
     /// Cores and GPUs.
-    pub fn size(&self) -> (i64, i64) {
+    fn size(&self) -> (i64, i64) {
         let (units, hardware) =
             (i64::from(self.sim.processors), PARTITIONS[self.partition].hardware);
         match hardware.gpus_per_node {
@@ -234,6 +235,31 @@ impl Job {
             account: PROJECTS[self.project].name.to_owned(),
             partition: partition.name.to_owned(),
             facts: RunFacts { details, ..facts },
+            already_runs: false,
+        }
+    }
+
+    /// As the cluster's queue shows it at `now`.
+    pub fn queued(&self, started: Option<i64>, now: DateTime<Utc>) -> QueuedJob {
+        let RunReport { job, user, account, partition, facts, .. } = self.start(0);
+        let (cpus, gpus) = self.size();
+        QueuedJob {
+            job,
+            name: facts.details.name,
+            user,
+            account,
+            partition,
+            qos: facts.details.qos,
+            nodes: facts.details.nodes.unwrap_or(1),
+            cpus,
+            gpus,
+            billing: self.sim.processors.into(),
+            time_limit_minutes: facts.details.time_limit_minutes,
+            submitted_at: time(self.sim.submit),
+            started_at: started.map(time),
+            // First come, first served: a job gains one for each minute of its age.
+            priority: Some(1000 + (now.timestamp() - self.sim.submit) / 60),
+            ..QueuedJob::default()
         }
     }
 
@@ -260,7 +286,20 @@ impl Job {
             JobState::OutOfMemory => "0:125",
             _ => "0:0",
         };
-        let details = Details { exit_code: Some(exit_code.to_owned()), ..Details::default() };
+        // Made up from the id, so that they are the same each time.
+        let (cpus, percent) = (self.size().0, 35 + (self.sim.id * 37 % 64) as i64);
+        let memory_mib = cpus * 2048;
+        let details = Details {
+            exit_code: Some(exit_code.to_owned()),
+            memory_mib: Some(memory_mib),
+            peak_memory_mib: Some(if self.state == JobState::OutOfMemory {
+                memory_mib
+            } else {
+                memory_mib * (120 - percent) / 100
+            }),
+            cpu_seconds: Some(cpus * (ended - started) * percent / 100),
+            ..Details::default()
+        };
         self.report(started, RunFacts { details, segments: vec![segment], ..RunFacts::default() })
     }
 }

@@ -10,6 +10,7 @@ use axum::middleware::from_fn;
 use axum::routing::get;
 use purser_app::{DemoPerson, Site};
 use purser_service::Portal;
+use purser_service::accounts::munge::Munge;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_sessions::cookie::SameSite;
@@ -20,7 +21,7 @@ use tower_sessions_sqlx_store::PostgresStore;
 const SESSION_LIFE: Duration = Duration::days(14);
 
 /// `demo_people` can sign in without a password, so only the demo names any.
-pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>) -> Router {
+pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge>) -> Router {
     let store = PostgresStore::new(portal.pool().clone()).with_schema_name("public");
     let store = store.and_then(|it| it.with_table_name("sessions")).expect("valid names");
     // `Secure` is added by the guard, which sees whether a request came through TLS.
@@ -29,11 +30,16 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>) -> Router {
         .with_same_site(SameSite::Lax)
         .with_secure(false)
         .with_expiry(Expiry::OnInactivity(SESSION_LIFE));
-    let site = Site { portal: portal.clone(), assets: assets::FOLDER.to_owned(), demo_people };
+    let site = Site {
+        portal: portal.clone(),
+        assets: assets::FOLDER.to_owned(),
+        openapi: purser_api::document(),
+        demo_people,
+    };
     purser_app::router(site)
         .layer(sessions)
         .layer(from_fn(guard::refuse_cross_site_requests))
-        .merge(purser_api::router(portal.clone()))
+        .merge(purser_api::router(portal.clone(), munge))
         .route("/healthz", get(health).with_state(portal.clone()))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .merge(assets::router())

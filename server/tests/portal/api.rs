@@ -70,7 +70,124 @@ async fn a_bad_field_is_named(db: PgPool) {
             reply.body
         );
     }
-    assert_eq!(hold(&site, json!({ "cluster": "elsewhere" })).await.status, 403);
+    assert_eq!(hold(&site, json!({ "cluster": "remote" })).await.status, 403);
     assert_eq!(site.call("admin", "GET", "/api/v1/nothing", "").await.json()["code"], "not_found");
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn running_as_a_user_is_recorded_and_an_auditor_only_reads(db: PgPool) {
+    let site = Site::new(db).await;
+    let (grants, grant) = ("/api/v1/allocations/1/grants", r#"{"amount":1,"reason":"Test"}"#);
+    for (who, method, path, status) in [
+        (("admin", "outsider"), "GET", "/api/v1/allocations/1", 404),
+        (("admin", "member"), "POST", grants, 403),
+        (("admin", "manager"), "POST", grants, 201),
+        (("admin", "nobody"), "GET", "/api/v1/me", 404),
+        (("auditor", "member"), "GET", "/api/v1/allocations/1", 200),
+        (("auditor", "admin"), "POST", grants, 403),
+        (("auditor", "member"), "POST", "/api/v1/users/member/tokens", 403),
+        (("manager", "member"), "GET", "/api/v1/me", 403),
+        (("scheduler", "admin"), "GET", "/api/v1/me", 403),
+    ] {
+        assert_eq!(site.call_as(who, method, path, grant).await.status, status, "{who:?} {path}");
+    }
+    let me = site.call_as(("auditor", "admin"), "GET", "/api/v1/me", "").await.json();
+    assert_eq!(
+        json!([me["user"], me["run_by"], me["roles"]]),
+        json!(["admin", "auditor", ["auditor"]])
+    );
+    let journal = site.call("auditor", "GET", "/api/v1/journal", "").await.json();
+    let grant = &journal["items"][2];
+    assert_eq!(
+        json!([grant["actor"], grant["as_user"], grant["action"]]),
+        json!(["admin", "manager", format!("POST {grants}")])
+    );
+
+    let cookie = site.sign_in("auditor").await;
+    site.browse(&cookie, "POST", "/people/manager/run-as", "").await;
+    assert!(site.browse(&cookie, "GET", "/", "").await.body.contains("running as manager"));
+    assert_eq!(
+        site.browse(&cookie, "POST", "/categories", "category=x&resource=cpu").await.status,
+        403
+    );
+    site.browse(&cookie, "POST", "/run-as/stop", "").await;
+    assert!(!site.browse(&cookie, "GET", "/", "").await.body.contains("running as"));
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_admin_creates_changes_and_retires_each_kind_of_record(db: PgPool) {
+    let site = Site::new(db).await;
+    for (kind, new, key, change) in [
+        (
+            "users",
+            json!({ "name": "zed" }),
+            "name",
+            json!({ "full_name": "Zed", "roles": ["auditor"] }),
+        ),
+        ("projects", json!({ "name": "zoo" }), "name", json!({ "title": "Zoo", "exempt": true })),
+        ("clusters", json!({ "name": "zen" }), "name", json!({ "name": "zen" })),
+        (
+            "partitions",
+            json!({ "cluster": "lab", "name": "z" }),
+            "id",
+            json!({ "resource": "gpu" }),
+        ),
+    ] {
+        let created =
+            site.call("admin", "POST", &format!("/api/v1/{kind}"), &new.to_string()).await;
+        assert!(created.status == 201 && created.json()["id"].is_i64(), "{kind}: {}", created.body);
+        let path = format!("/api/v1/{kind}/{}", created.json()[key].to_string().trim_matches('"'));
+        for change in [&change, &json!({ "retired": true })] {
+            assert_eq!(
+                site.call("admin", "PATCH", &path, &change.to_string()).await.status,
+                200,
+                "{path}"
+            );
+        }
+        let record = site.call("auditor", "GET", &path, "").await.json();
+        assert_eq!(record["retired"], true, "{path}");
+        for (field, value) in change.as_object().unwrap() {
+            assert_eq!(&record[field], value, "{path}");
+        }
+    }
+    let retire =
+        async || site.call("admin", "PATCH", "/api/v1/projects/other", r#"{"retired":true}"#).await;
+    assert_eq!(retire().await.json()["code"], "has_allocations");
+    assert_eq!(site.call("admin", "DELETE", "/api/v1/allocations/2", "").await.status, 204);
+    assert_eq!(retire().await.status, 200);
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_openapi_document_has_every_route_and_no_loose_reference(db: PgPool) {
+    let site = Site::new(db).await;
+    let reply = site.call("stranger", "GET", "/api/v1/openapi.json", "").await;
+    let document = reply.json();
+    for (method, path) in purser_api::route_list() {
+        assert!(
+            document["paths"][&path][method.as_str().to_lowercase()].is_object(),
+            "{method} {path}"
+        );
+    }
+    for rest in reply.body.split("\"$ref\":\"#").skip(1) {
+        let pointer = rest.split('"').next().unwrap();
+        assert!(document.pointer(pointer).is_some(), "{pointer}");
+    }
+    let required = &document["components"]["schemas"]["NewHold"]["required"];
+    assert_eq!(
+        required,
+        &json!([
+            "cluster",
+            "job",
+            "started_at",
+            "user",
+            "account",
+            "partition",
+            "billing",
+            "time_limit_minutes"
+        ])
+    );
     site.finish().await;
 }

@@ -7,11 +7,14 @@ use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request};
 use chrono::Duration;
 use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::scheduler::{Mode, NewHold};
+use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_domain::{JobState, Minutes, Resource, Role};
-use purser_service::accounts::{people, sign_in, tokens};
-use purser_service::clusters::{self, partitions};
+use purser_service::accounts::{people, tokens};
+use purser_service::clusters::{self, partitions, snapshots};
 use purser_service::ledger::allocate::{self, NewAllocation};
-use purser_service::ledger::report::{self, NewHold, RunReport};
+use purser_service::ledger::report::{self, RunReport};
+use purser_service::ledger::scheduler;
 use purser_service::{Actor, Clock, Portal, projects};
 use serde_json::Value;
 use sqlx::PgPool;
@@ -60,7 +63,8 @@ impl Site {
             Portal::connect((*db.connect_options()).clone(), Clock::system()).await.unwrap();
         let system = &Actor::system();
         clusters::meet(&portal, system, "lab").await.unwrap();
-        clusters::meet(&portal, system, "elsewhere").await.unwrap();
+        clusters::meet(&portal, system, "remote").await.unwrap();
+        clusters::set_mode(&portal, system, "lab", None, Mode::Enforce).await.unwrap();
         people::make_scheduler(&portal, system, "lab").await.unwrap();
         let partition = partitions::meet(&portal, system, "lab", "cpu").await.unwrap();
         partitions::confirm(&portal, system, partition, Resource::Cpu).await.unwrap();
@@ -75,14 +79,12 @@ impl Site {
 
         let mut tokens = HashMap::new();
         for role in USERS {
-            let signed_in =
-                sign_in::without_password(&portal, system, user_name(role)).await.unwrap();
-            let actor = signed_in.actor(&portal).await.unwrap();
-            tokens.insert(role, tokens::create(&portal, &actor, "test").await.unwrap());
+            let token = tokens::create(&portal, system, user_name(role), "test").await.unwrap();
+            tokens.insert(role, token.token);
         }
         let people =
             USERS.map(|role| purser_app::DemoPerson { role, user: user_name(role), about: "" });
-        Self { router: purser::http::router(&portal, people.into()), portal, tokens }
+        Self { router: purser::http::router(&portal, people.into(), None), portal, tokens }
     }
 
     pub async fn send(
@@ -125,6 +127,17 @@ impl Site {
     pub async fn call(&self, role: &str, method: &str, path: &str, body: &str) -> Reply {
         let bearer = self.tokens.get(role).map(|token| format!("Bearer {token}"));
         self.send(method, path, &[("authorization", bearer.as_deref().unwrap_or(""))], body).await
+    }
+
+    pub async fn call_as(
+        &self,
+        (role, user): (&str, &str),
+        method: &str,
+        path: &str,
+        body: &str,
+    ) -> Reply {
+        let bearer = format!("Bearer {}", self.tokens[role]);
+        self.send(method, path, &[("authorization", &bearer), ("purser-run-as", user)], body).await
     }
 
     pub async fn finish(self) {
@@ -172,6 +185,7 @@ async fn spend(portal: &Portal) {
         account: account.clone(),
         partition: partition.clone(),
         facts,
+        already_runs: false,
     };
     report::report_runs(portal, system, "lab", vec![ended]).await.unwrap();
     let too_large = NewHold {
@@ -183,8 +197,18 @@ async fn spend(portal: &Portal) {
         partition,
         billing: 1000,
         time_limit_minutes: 1000,
-        qos: None,
-        reservation: None,
+        ..NewHold::default()
     };
-    report::place_hold(portal, system, too_large).await.unwrap();
+    let NewHold { user, account, partition, .. } = too_large.clone();
+    scheduler::place_hold(portal, system, too_large).await.unwrap_err();
+    let waiting = QueuedJob {
+        job: 7003,
+        user,
+        account,
+        partition,
+        submitted_at: now,
+        ..QueuedJob::default()
+    };
+    let snapshot = Snapshot { taken_at: now, queue: Some(vec![waiting]), ..Snapshot::default() };
+    snapshots::record(portal, system, "lab", &snapshot).await.unwrap();
 }

@@ -47,7 +47,12 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
     let running = jobs::Filter { state: Some(JobState::Running), ..Default::default() };
     let in_ledger = jobs::list(&later, system, &running, &Paging::first(1000)).await.unwrap().items;
     assert!(in_ledger[0].started_at > began + Duration::hours(20));
-    let on_cluster = queue::last_recorded(&later, system, "demo").await.unwrap().unwrap().jobs;
+    let on_cluster =
+        queue::queue(&later, system, "demo", &Default::default(), &Paging::first(1000))
+            .await
+            .unwrap()
+            .jobs
+            .items;
     let mut on_cluster: Vec<i64> =
         on_cluster.iter().filter(|it| it.started_at.is_some()).map(|it| it.job).collect();
     let mut in_ledger: Vec<i64> = in_ledger.iter().map(|it| it.job).collect();

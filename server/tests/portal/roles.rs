@@ -18,10 +18,14 @@ const STAFF: &str = "sfff++++f";
 const MANAGER: &str = "sfffff++f";
 const ADMIN: &str = "sffffff+f";
 const SCHEDULER: &str = "sffffff++";
-/// The token with id 1 is the outsider's.
-const TOKEN_OWNER: &str = "s+nnnnnnn";
+const AUDITOR: &str = "sffff+f+f";
+const STAFF_OR_SCHEDULER: &str = "sfff+++++";
+/// The manager removes it, so the admin finds nothing.
+const MANAGER_ONCE: &str = "sfffff+nf";
 
-const MOVEMENT: &str = "amount=1&reason=Test&to=2&until=2199-01-01";
+const CREDIT: &str = r#"{"amount":1,"reason":"Test","to":2,"until":"2199-01-01T00:00:00Z"}"#;
+const FACTOR: &str = r#"{"cluster":"lab","subject":"qos","name":"high","factor":2000}"#;
+const MOVEMENT: &str = "amount=1&reason=Test&to=2&until=2199-01-01&ends_at=2199-01-01";
 const NEW_ALLOCATION: &str = "project=new&resource=cpu&category=research&starts_at=2030-01-01&ends_at=2030-12-31&amount=1&reason=Test";
 
 /// Method and path as the router has them, a valid body, and who gets through.
@@ -53,6 +57,8 @@ const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /allocations/{id}/transfers", MOVEMENT, PROJECT_MANAGER),
     ("POST /allocations/{id}/overdrafts", MOVEMENT, PROJECT_MANAGER),
     ("POST /allocations/{id}/caps", "user=member", PROJECT_LEAD),
+    ("POST /allocations/{id}/withdrawals", MOVEMENT, PROJECT_MANAGER),
+    ("POST /allocations/{id}/end", MOVEMENT, PROJECT_MANAGER),
     ("GET /categories", "", MANAGER),
     ("POST /categories", "category=startup&resource=cpu&cap=5", MANAGER),
 
@@ -70,6 +76,7 @@ const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /jobs/{id}/refunds", MOVEMENT, PROJECT_REFUNDER),
     ("GET /refusals", "", SIGNED_IN),
     ("GET /refusals/{id}", "", PROJECT),
+    ("GET /queue", "", SIGNED_IN),
     ("GET /plan", "", SIGNED_IN),
     ("POST /fn/what-if", r#"{"query":"partition=1&cpus=1&time_limit_minutes=1"}"#, SIGNED_IN),
 
@@ -79,6 +86,7 @@ const ROUTES: &[(&str, &str, &str)] = &[
     ("POST /partitions/{id}/description", "cpu=1&memory_gib=0&gpu=0", MANAGER),
     ("GET /factors", "", STAFF),
     ("POST /factors", "cluster=lab&subject=qos&name=high&factor=2", MANAGER),
+    ("POST /clusters/{id}/mode", "mode=enforce", MANAGER),
     ("POST /clusters/{id}/name", "name=lab", MANAGER),
 
     ("GET /people", "", STAFF),
@@ -86,24 +94,81 @@ const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /people/{name}", "", STAFF),
     ("POST /people/{name}", "full_name=Someone", ADMIN),
     ("POST /people/{name}/link", "", ADMIN),
+    ("POST /people/{name}/run-as", "", AUDITOR),
+    ("POST /run-as/stop", "", SIGNED_IN),
+    ("GET /journal", "", AUDITOR),
+    ("GET /api-reference", "", ANYONE),
 
-    ("GET /api/v1/me", "", SIGNED_IN),
-    ("GET /api/v1/projects", "", SIGNED_IN),
     ("GET /api/v1/allocations", "", SIGNED_IN),
     ("POST /api/v1/allocations", r#"{"project":"for-ROLE","resource":"cpu","category":"research","starts_at":"2030-01-01T00:00:00Z","ends_at":"2031-01-01T00:00:00Z","amount":1,"reason":"Test"}"#, MANAGER),
     ("GET /api/v1/allocations/{id}", "", PROJECT),
+    ("PATCH /api/v1/allocations/{id}", CREDIT, PROJECT_MANAGER),
     ("GET /api/v1/allocations/{id}/usage", "", PROJECT),
     ("GET /api/v1/allocations/{id}/statement", "", PROJECT),
-    ("POST /api/v1/allocations/{id}/grants", r#"{"amount":1,"reason":"Test"}"#, PROJECT_MANAGER),
-    ("GET /api/v1/partitions", "", SIGNED_IN),
-    ("POST /api/v1/holds", r#"{"cluster":"lab","job":1,"started_at":"2030-01-01T00:00:00Z","user":"member","account":"climate","partition":"cpu","billing":0,"time_limit_minutes":1}"#, SCHEDULER),
+    ("POST /api/v1/allocations/{id}/grants", CREDIT, PROJECT_MANAGER),
+    ("POST /api/v1/allocations/{id}/withdrawals", CREDIT, PROJECT_MANAGER),
+    ("POST /api/v1/allocations/{id}/transfers", CREDIT, PROJECT_MANAGER),
+    ("POST /api/v1/allocations/{id}/overdrafts", CREDIT, PROJECT_MANAGER),
+    ("PUT /api/v1/allocations/{id}/caps/{user}", "{}", PROJECT_LEAD),
+    ("GET /api/v1/categories", "", SIGNED_IN),
+    ("PUT /api/v1/categories/{name}", r#"{"resource":"cpu"}"#, MANAGER),
+    ("DELETE /api/v1/categories/{name}", "", MANAGER_ONCE),
+    ("GET /api/v1/entries", "", STAFF),
+    ("GET /api/v1/audit", "", AUDITOR),
+
+    ("POST /api/v1/quotes", r#"{"partition":1,"project":"climate","cpus":1,"time_limit_minutes":1}"#, PROJECT),
+    ("POST /api/v1/holds", r#"{"cluster":"lab","job":7004,"started_at":"2030-01-01T00:00:00Z","user":"member","account":"climate","partition":"cpu","billing":0,"time_limit_minutes":1}"#, SCHEDULER),
+    ("GET /api/v1/holds", "", SIGNED_IN),
     ("GET /api/v1/jobs", "", SIGNED_IN),
     ("GET /api/v1/jobs/{id}", "", PROJECT),
+    ("POST /api/v1/jobs/{id}/refunds", CREDIT, PROJECT_REFUNDER),
     ("GET /api/v1/failures", "", SIGNED_IN),
-    ("POST /api/v1/quotes", r#"{"partition":1,"project":"climate","cpus":1,"time_limit_minutes":1}"#, PROJECT),
+    ("GET /api/v1/failures/{id}", "", PROJECT),
 
-    // Last, because it takes the outsider's token away.
-    ("POST /account/tokens/{id}/revoke", "", TOKEN_OWNER),
+    ("GET /api/v1/projects", "", SIGNED_IN),
+    ("POST /api/v1/projects", r#"{"name":"new"}"#, MANAGER),
+    ("GET /api/v1/projects/{name}", "", PROJECT),
+    ("PATCH /api/v1/projects/{name}", "{}", PROJECT_MANAGER),
+    ("GET /api/v1/projects/{name}/usage", "", PROJECT),
+    ("GET /api/v1/projects/{name}/members", "", PROJECT),
+    ("PUT /api/v1/projects/{name}/members/{user}", "{}", PROJECT_MANAGER),
+
+    ("GET /api/v1/clusters", "", SIGNED_IN),
+    ("POST /api/v1/clusters", r#"{"name":"new"}"#, ADMIN),
+    ("GET /api/v1/clusters/{name}", "", SIGNED_IN),
+    ("PATCH /api/v1/clusters/{name}", "{}", MANAGER),
+    ("PUT /api/v1/clusters/{name}/mode", r#"{"mode":"enforce","project":"climate"}"#, MANAGER),
+    ("GET /api/v1/clusters/{name}/queue", "", SIGNED_IN),
+    ("POST /api/v1/clusters/{name}/runs", r#"{"runs":[]}"#, SCHEDULER),
+    ("GET /api/v1/clusters/{name}/snapshot", "", STAFF_OR_SCHEDULER),
+    ("PUT /api/v1/clusters/{name}/snapshot", r#"{"taken_at":"2020-01-01T00:00:00Z"}"#, SCHEDULER),
+    ("GET /api/v1/clusters/{name}/balances", "", STAFF_OR_SCHEDULER),
+    ("PUT /api/v1/clusters/{name}/paid-reservations/{reservation}", r#"{"starts_at":"2030-01-01T00:00:00Z","ends_at":"2031-01-01T00:00:00Z"}"#, MANAGER),
+    ("GET /api/v1/partitions", "", SIGNED_IN),
+    ("POST /api/v1/partitions", r#"{"cluster":"lab","name":"new"}"#, MANAGER),
+    ("GET /api/v1/partitions/{id}", "", SIGNED_IN),
+    ("PATCH /api/v1/partitions/{id}", "{}", MANAGER),
+    ("GET /api/v1/factors", "", STAFF),
+    ("POST /api/v1/factors", FACTOR, MANAGER),
+    ("POST /api/v1/factors/preview", FACTOR, MANAGER),
+
+    ("GET /api/v1/me", "", SIGNED_IN),
+    ("GET /api/v1/users", "", STAFF),
+    ("POST /api/v1/users", r#"{"name":"new"}"#, ADMIN),
+    ("GET /api/v1/users/{name}", "", STAFF),
+    ("PATCH /api/v1/users/{name}", "{}", ADMIN),
+    ("POST /api/v1/users/{name}/link", "", ADMIN),
+    ("GET /api/v1/users/{name}/tokens", "", "sf+ff+f+f"),
+    ("POST /api/v1/users/{name}/tokens", r#"{"name":"new"}"#, "sf+ffff+f"),
+    ("GET /api/v1/journal", "", AUDITOR),
+
+    // Last, because they take away what the others need.
+    ("DELETE /api/v1/allocations/{id}", "", PROJECT_MANAGER),
+    ("DELETE /api/v1/projects/{name}/members/{user}", "", "snffff+nn"),
+    // Token 1 is the outsider's. Once they have revoked it, they are a stranger to the API.
+    ("DELETE /api/v1/tokens/{id}", "", "s+nnnnnnn"),
+    // Token 2 is the member's.
+    ("POST /account/tokens/{id}/revoke", "", "sn+nnnnnn"),
 ];
 
 #[test]
@@ -114,6 +179,20 @@ fn the_table_has_every_route() {
     let served: BTreeSet<String> = pages.chain(api).collect();
     let listed: BTreeSet<String> = ROUTES.iter().map(|it| it.0.to_owned()).collect();
     assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), [""; 0]);
+}
+
+fn fill_in(path: &str) -> String {
+    let names = [("/projects/", "climate"), ("/clusters/", "lab")];
+    let name = names.iter().find(|it| path.contains(it.0)).map_or("member", |it| it.1);
+    let id = if path.starts_with("/account/") { "2" } else { "1" };
+    let values = [
+        ("{id}", id),
+        ("{name}", name),
+        ("{user}", "member"),
+        ("{secret}", "unknown"),
+        ("{reservation}", "beam"),
+    ];
+    values.iter().fold(path.to_owned(), |path, (parameter, value)| path.replace(parameter, value))
 }
 
 fn verdict(route: &str, reply: &Reply) -> char {
@@ -133,8 +212,7 @@ async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
     let mut wrong = Vec::new();
     for (route, body, expected) in ROUTES {
         let (method, path) = route.split_once(' ').unwrap();
-        let name = if path.contains("/projects/") { "climate" } else { "member" };
-        let path = path.replace("{id}", "1").replace("{name}", name).replace("{secret}", "unknown");
+        let path = fill_in(path);
         let mut verdicts = String::new();
         for role in std::iter::once("stranger").chain(USERS) {
             let body = body.replace("ROLE", role);
@@ -144,10 +222,11 @@ async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
                 (false, _) => site.browse(&site.sign_in(role).await, method, &path, &body).await,
             };
             verdicts.push(verdict(route, &reply));
-            let is_outside = matches!(role, "stranger" | "outsider" | "scheduler");
+            let is_outside = matches!(role, "stranger" | "outsider")
+                || (role == "scheduler" && !path.contains("/clusters"));
             // A page's own address comes back in its forms, and tells nobody anything.
             let shown = reply.body.replace(&path, "");
-            for secret in ["climate", "7001", "7002"]
+            for secret in ["climate", "7001", "7002", "7003"]
                 .map(|it| [format!(">{it}"), format!("\"{it}\""), format!(",{it},")])
                 .concat()
             {

@@ -52,7 +52,7 @@ async fn the_cookie_is_guarded_and_new_at_each_sign_in(db: PgPool) {
 #[sqlx::test(migrations = false)]
 async fn a_real_portal_has_no_one_click_sign_in(db: PgPool) {
     let mut site = Site::new(db).await;
-    site.router = purser::http::router(&site.portal, Vec::new());
+    site.router = purser::http::router(&site.portal, Vec::new(), None);
     assert_eq!(site.browse("", "POST", "/demo/sign-in", "user=admin").await.status, 404);
     site.finish().await;
 }

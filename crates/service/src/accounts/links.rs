@@ -36,7 +36,7 @@ async fn has_admin(portal: &Portal) -> Result<bool> {
     let exists = sqlx::query_scalar!(
         r#"select exists (
             select from user_roles join users u on u.id = user_id
-            where role = 'admin' and password_hash is not null) as "it!""#
+            where role = 'admin' and password_hash is not null and not retired) as "it!""#
     );
     Ok(exists.fetch_one(&portal.db).await?)
 }

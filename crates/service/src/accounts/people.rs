@@ -1,19 +1,23 @@
 //! The list of users, and their centre-wide roles.
 
 use purser_domain::{Role, UserId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Power, Result, clusters, directory};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Person {
+    pub id: UserId,
     pub name: String,
     pub full_name: Option<String>,
     pub roles: Vec<Role>,
     pub projects: Vec<String>,
     pub has_password: bool,
+    /// Cannot sign in, and their tokens do not work.
+    pub retired: bool,
 }
 
 pub async fn list(
@@ -39,7 +43,7 @@ async fn select(
 ) -> Result<Vec<Person>> {
     let people = sqlx::query_as!(
         Person,
-        r#"select name, full_name, password_hash is not null as "has_password!",
+        r#"select id, name, full_name, retired, password_hash is not null as "has_password!",
             array(select role from user_roles where user_id = u.id order by 1) as "roles!: _",
             array(select p.name from memberships join projects p on p.id = project_id
                 where user_id = u.id order by 1) as "projects!"
@@ -97,6 +101,19 @@ pub async fn describe(
         &roles as _
     );
     update.execute(&portal.db).await?;
+    Ok(())
+}
+
+/// Their jobs are still booked, and their history stays.
+pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let id = id_of(portal, name).await?;
+    let remedy = "Ask another admin to retire your own account";
+    Checks::default().that(!retired || id != actor.id, "retired", remedy).finish()?;
+    sqlx::query!("update users set retired = $2 where id = $1", id.0, retired)
+        .execute(&portal.db)
+        .await?;
+    portal.schedulers.forget();
     Ok(())
 }
 

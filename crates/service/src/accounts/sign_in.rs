@@ -25,7 +25,7 @@ pub struct SignedIn {
 impl SignedIn {
     /// The user as they are now: roles and projects are never kept in the session.
     pub async fn actor(self, portal: &Portal) -> Result<Actor> {
-        let actor = Actor::load(portal, self.user).await?;
+        let actor = Actor::load(&portal.db, self.user).await?;
         if actor.sign_in_epoch == self.epoch { Ok(actor) } else { Err(Error::NotSignedIn) }
     }
 }
@@ -66,7 +66,8 @@ pub(super) async fn verify(
 
     // A phone capitalizes the first letter of what is typed.
     let user = sqlx::query!(
-        "select id, sign_in_epoch, password_hash from users where name in ($1, lower($1))
+        "select id, sign_in_epoch, password_hash from users 
+        where name in ($1, lower($1)) and not retired
         order by name = $1 desc limit 1",
         name
     );

@@ -1,16 +1,21 @@
 //! Personal API tokens. A token can do what its owner can.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::TokenId;
+use purser_domain::{Role, TokenId, UserId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{digest, new_secret};
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Result};
+use crate::{Actor, Error, Portal, Power, Result};
 
 const MAX_TOKENS: i64 = 50;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Token {
     pub id: TokenId,
     pub name: String,
@@ -18,56 +23,107 @@ pub struct Token {
     pub last_used_at: Option<DateTime<Utc>>,
 }
 
-pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Token>> {
+/// Schedulers whose token was checked within the last second. A job array would otherwise spend
+/// more on checking its token than on its holds.
+#[derive(Default)]
+pub(crate) struct RecentSchedulers(Mutex<HashMap<Vec<u8>, (Instant, Actor)>>);
+
+impl RecentSchedulers {
+    const TRUSTED_FOR: std::time::Duration = std::time::Duration::from_secs(1);
+
+    fn all(&self) -> MutexGuard<'_, HashMap<Vec<u8>, (Instant, Actor)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn get(&self, hash: &[u8]) -> Option<Actor> {
+        self.all()
+            .get(hash)
+            .filter(|(at, _)| at.elapsed() < Self::TRUSTED_FOR)
+            .map(|it| it.1.clone())
+    }
+
+    pub fn forget(&self) {
+        self.all().clear();
+    }
+}
+
+/// One's own tokens, or with `power` anyone's.
+async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Result<UserId> {
+    if user == actor.name {
+        return Ok(actor.id);
+    }
+    actor.require(power)?;
+    super::people::id_of(portal, user).await
+}
+
+pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Token>> {
     let tokens = sqlx::query_as!(
         Token,
         "select id, name, created_at, last_used_at from api_tokens where user_id = $1 order by id",
-        actor.id.0
+        owner(portal, actor, user, Power::Audit).await?.0
     );
     Ok(tokens.fetch_all(&portal.db).await?)
 }
 
-/// The secret is returned this once; only its hash is kept.
-pub async fn create(portal: &Portal, actor: &Actor, name: &str) -> Result<String> {
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct NewToken {
+    pub id: TokenId,
+    /// Shown this once; only its hash is kept.
+    pub token: String,
+}
+
+pub async fn create(portal: &Portal, actor: &Actor, user: &str, name: &str) -> Result<NewToken> {
+    let owner = owner(portal, actor, user, Power::Administer).await?;
     Checks::default().text("name", name).finish()?;
     let secret = format!("purser_{}", new_secret()?);
-    let insert = sqlx::query!(
+    let insert = sqlx::query_scalar!(
         "insert into api_tokens (user_id, name, hash, created_at) select $1, $2, $3, $4
-        where (select count(*) from api_tokens where user_id = $1) < $5",
-        actor.id.0,
+        where (select count(*) from api_tokens where user_id = $1) < $5 returning id",
+        owner.0,
         name.trim(),
         digest(&secret),
         portal.now(),
         MAX_TOKENS
     );
-    if insert.execute(&portal.db).await?.rows_affected() == 0 {
-        let message = format!("You have {MAX_TOKENS} tokens. Revoke one first");
+    let Some(id) = insert.fetch_optional(&portal.db).await? else {
+        let message = format!("A user can have {MAX_TOKENS} tokens. Revoke one first");
         return Err(Error::conflict("too_many_tokens", "name", message));
-    }
-    Ok(secret)
+    };
+    Ok(NewToken { id: id.into(), token: secret })
 }
 
 pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {
-    let delete =
-        sqlx::query!("delete from api_tokens where id = $1 and user_id = $2", id.0, actor.id.0);
-    match delete.execute(&portal.db).await?.rows_affected() {
-        0 => Err(Error::NotFound("token")),
-        _ => Ok(()),
-    }
+    let delete = sqlx::query!(
+        "delete from api_tokens where id = $1 and (user_id = $2 or $3)",
+        id.0,
+        actor.id.0,
+        actor.can(Power::Administer)
+    );
+    let deleted = delete.execute(&portal.db).await?.rows_affected();
+    portal.schedulers.forget();
+    if deleted == 0 { Err(Error::NotFound("token")) } else { Ok(()) }
 }
 
 pub async fn authenticate(portal: &Portal, secret: &str) -> Result<Actor> {
-    let now = portal.now();
+    let (hash, now) = (digest(secret), portal.now());
+    if let Some(scheduler) = portal.schedulers.get(&hash) {
+        return Ok(scheduler);
+    }
     // The use is noted once a minute, so that a busy token does not cost a commit a request.
     let owner = sqlx::query_scalar!(
         "with noted as (
             update api_tokens set last_used_at = $2
             where hash = $1 and (last_used_at is null or last_used_at < $3))
         select user_id from api_tokens where hash = $1",
-        digest(secret),
+        hash,
         now,
         now - Duration::minutes(1)
     );
-    let owner = owner.fetch_optional(&portal.db).await?.ok_or(Error::NotSignedIn)?;
-    Actor::load(portal, owner.into()).await
+    // On the holds' connections, so that busy pages cannot keep a scheduler out.
+    let owner = owner.fetch_optional(&portal.holds).await?.ok_or(Error::NotSignedIn)?;
+    let actor = Actor::load(&portal.holds, owner.into()).await?;
+    if actor.roles() == [Role::Scheduler] {
+        portal.schedulers.all().insert(hash, (Instant::now(), actor.clone()));
+    }
+    Ok(actor)
 }

@@ -2,30 +2,50 @@
 
 pub mod partitions;
 pub mod queue;
+pub mod snapshots;
+
+use std::collections::BTreeMap;
 
 use purser_domain::ClusterId;
-use serde::Serialize;
+use purser_domain::scheduler::{Cluster, Mode};
 use sqlx::PgPool;
+use sqlx::types::Json;
 
 use crate::checks::Checks;
 use crate::error::broken_constraint;
-use crate::{Actor, Error, Portal, Power, Result};
+use crate::{Actor, Error, Portal, Power, Result, journal, projects};
 
 /// What an empty portal calls the cluster of an export that names none.
-pub(crate) const FIRST_CLUSTER: &str = "cluster";
+pub const FIRST_CLUSTER: &str = "cluster";
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Cluster {
-    pub id: ClusterId,
-    pub name: String,
-    pub timezone: Option<String>,
+/// For everyone who is signed in, but with the modes of only the projects that they may see.
+pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Cluster>> {
+    let rows = sqlx::query!(
+        r#"select id, name, timezone, mode as "mode: Mode", settled_until, retired,
+            (select coalesce(jsonb_object_agg(p.name, m.mode), '{}')
+                from project_modes m join projects p on p.id = project_id
+                where cluster_id = c.id and ($1::int[] is null or p.id = any($1)))
+                as "project_modes!: Json<BTreeMap<String, Mode>>"
+        from clusters c order by name"#,
+        actor.visible_projects(false) as _
+    );
+    let clusters = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Cluster {
+        id: row.id.into(),
+        name: row.name,
+        mode: row.mode,
+        project_modes: row.project_modes.0,
+        timezone: row.timezone,
+        settled_until: row.settled_until,
+        retired: row.retired,
+    });
+    Ok(clusters.collect())
 }
 
-/// The same for everyone who is signed in.
-pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Cluster>> {
-    let clusters =
-        sqlx::query_as!(Cluster, "select id, name, timezone from clusters order by name");
-    Ok(clusters.fetch_all(&portal.db).await?)
+pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Cluster> {
+    let reader = if actor.scheduled_cluster(name).is_some() { &Actor::system() } else { actor };
+    let cluster =
+        list(portal, reader).await?.into_iter().find(|it| it.name.eq_ignore_ascii_case(name));
+    cluster.ok_or(Error::NotFound("cluster"))
 }
 
 async fn find(db: &PgPool, name: &str) -> Result<Option<ClusterId>> {
@@ -43,6 +63,9 @@ pub(crate) async fn id_of(db: &PgPool, name: &str) -> Result<ClusterId> {
 
 /// The cluster, if the actor speaks for its scheduler.
 pub(crate) async fn scheduled_by(db: &PgPool, actor: &Actor, name: &str) -> Result<ClusterId> {
+    if let Some(own) = actor.scheduled_cluster(name) {
+        return Ok(own);
+    }
     let cluster = find(db, name).await?;
     actor.require_scheduler_of(cluster)?;
     cluster.ok_or_else(unknown)
@@ -87,4 +110,50 @@ pub async fn rename(portal: &Portal, actor: &Actor, id: ClusterId, name: &str) -
         Ok(done) if done.rows_affected() == 0 => Err(Error::NotFound("cluster")),
         done => Ok(done.map(drop)?),
     }
+}
+
+/// Sets one project's mode, or else the mode of all, which ends every exception.
+pub async fn set_mode(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    project: Option<&str>,
+    mode: Mode,
+) -> Result<()> {
+    actor.require(Power::ConfigurePartitions)?;
+    let id = get(portal, actor, cluster).await?.id;
+    let change = match project {
+        Some(name) => {
+            let unknown = |_| Error::invalid("project", "Name a project that the portal knows");
+            let project = projects::get(portal, actor, name).await.map_err(unknown)?;
+            sqlx::query!(
+                "insert into project_modes values ($1, $2, $3)
+                on conflict (cluster_id, project_id) do update set mode = $3",
+                id.0,
+                project.id.0,
+                mode.as_str()
+            )
+        }
+        None => sqlx::query!(
+            "with exceptions as (delete from project_modes where cluster_id = $1)
+            update clusters set mode = $2 where id = $1",
+            id.0,
+            mode.as_str()
+        ),
+    };
+    let mut tx = portal.db.begin().await?;
+    change.execute(&mut *tx).await?;
+    let action = format!("Set {} on {cluster} to {mode}", project.unwrap_or("all projects"));
+    journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Its scheduler is refused from then on. Its history stays.
+pub async fn retire(portal: &Portal, actor: &Actor, id: ClusterId, retired: bool) -> Result<()> {
+    actor.require(Power::Administer)?;
+    sqlx::query!("update clusters set retired = $2 where id = $1", id.0, retired)
+        .execute(&portal.db)
+        .await?;
+    portal.schedulers.forget();
+    Ok(())
 }

@@ -3,6 +3,7 @@
 use purser_domain::plan::Hardware;
 use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Weights};
 use purser_domain::{ClusterId, Factor, PartitionId, Resource};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use sqlx::types::Json;
@@ -12,7 +13,7 @@ use crate::ledger::rebook::{self, Affected};
 use crate::ledger::tariff;
 use crate::{Actor, Error, Portal, Power, Result, directory};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Partition {
     pub id: PartitionId,
     pub cluster_id: ClusterId,
@@ -25,12 +26,15 @@ pub struct Partition {
     pub weights: Option<Weights>,
     /// The one in force now.
     pub factor: Factor,
+    /// No longer offered in what-ifs.
+    pub retired: bool,
 }
 
 /// The same for everyone who is signed in, as `sinfo` is.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
     let rows = sqlx::query!(
         r#"select p.id, p.cluster_id, c.name as cluster, p.name, resource as "resource: Resource",
+            p.retired or c.retired as "retired!",
             confirmed, hardware as "hardware: Json<Hardware>", weights as "weights: Json<Weights>",
             (select thousandths from charge_factors f
                 where f.cluster_id = c.id and subject = 'partition' and f.name = p.name
@@ -46,6 +50,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
         name: row.name,
         resource: row.resource,
         confirmed: row.confirmed,
+        retired: row.retired,
         hardware: row.hardware.map(|json| json.0),
         weights: row.weights.map(|json| json.0),
         factor: row.factor.map_or(Factor::ONE, Factor),
@@ -116,7 +121,15 @@ pub async fn confirm(
     rebook::finish(portal, actor).await
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+pub async fn retire(portal: &Portal, actor: &Actor, id: PartitionId, retired: bool) -> Result<()> {
+    actor.require(Power::ConfigurePartitions)?;
+    sqlx::query!("update partitions set retired = $2 where id = $1", id.0, retired)
+        .execute(&portal.db)
+        .await?;
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Description {
     pub hardware: Option<Hardware>,
     pub weights: Option<Weights>,

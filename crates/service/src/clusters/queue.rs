@@ -1,52 +1,124 @@
-//! The newest known queue of a cluster.
+//! A cluster's queue and the load of its partitions, as its last snapshot shows them.
+
+use std::cmp::Reverse;
 
 use chrono::{DateTime, Utc};
-use purser_domain::ClusterId;
-use purser_domain::plan::QueuedJob;
-use sqlx::types::Json;
+use purser_domain::snapshot::{Node, QueuedJob};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::partitions::{self, Partition};
+use super::snapshots;
+use crate::paging::{Page, Paging};
 use crate::{Actor, Portal, Result};
 
-#[derive(Clone, Debug)]
-pub struct Snapshot {
-    pub taken_at: DateTime<Utc>,
-    pub jobs: Vec<QueuedJob>,
+/// An agent reports every half minute, so this much silence means that something is wrong.
+const STALE_SECONDS: i64 = 5 * 60;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Filter {
+    pub user: Option<String>,
+    pub project: Option<String>,
+    pub partition: Option<String>,
 }
 
-/// A snapshot older than the stored one is dropped.
-pub async fn record(
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Queue {
+    /// `None` if the cluster has never sent its queue.
+    pub taken_at: Option<DateTime<Utc>>,
+    pub is_stale: bool,
+    /// Of all projects' jobs, whatever the filter.
+    pub partitions: Vec<Load>,
+    /// Of the projects that one may see: waiting ones first, by priority.
+    #[serde(flatten)]
+    pub jobs: Page<QueuedJob>,
+}
+
+/// Counted in GPUs where the partition spends them and has some, and else in cores.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Load {
+    pub partition: String,
+    pub counts_gpus: bool,
+    /// `None` where its size is not known.
+    pub total: Option<i64>,
+    /// Also by jobs of other partitions that share its nodes.
+    pub in_use: i64,
+    /// Free, but on nodes that take no jobs.
+    pub down: i64,
+    pub running_jobs: i64,
+    pub waiting_jobs: i64,
+    /// What the waiting jobs ask for.
+    pub wanted: i64,
+}
+
+pub async fn queue(
     portal: &Portal,
     actor: &Actor,
     cluster: &str,
-    snapshot: &Snapshot,
-) -> Result<()> {
-    let cluster = super::scheduled_by(&portal.db, actor, cluster).await?;
-    let upsert = sqlx::query!(
-        "insert into queue_snapshots as s values ($1, $2, $3)
-        on conflict (cluster_id) do update set taken_at = $2, jobs = $3 where s.taken_at <= $2",
-        cluster.0,
-        snapshot.taken_at,
-        Json(&snapshot.jobs) as _
-    );
-    upsert.execute(&portal.db).await?;
-    Ok(())
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Queue> {
+    let cluster = super::get(portal, actor, cluster).await?.id;
+    let (taken_at, jobs) =
+        snapshots::queue(portal, cluster).await?.map(|it| (it.taken_at, it.content)).unzip();
+    let mut jobs = jobs.unwrap_or_default();
+    let nodes = snapshots::nodes(portal, cluster).await?.map(|it| it.content).unwrap_or_default();
+    let partitions = partitions::list(portal, actor).await?;
+    let partitions = partitions.iter().filter(|it| it.cluster_id == cluster && !it.retired);
+    let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
+
+    if let Some(visible) = actor.visible_projects(false) {
+        let names =
+            sqlx::query_scalar!("select name from projects where id = any($1)", visible as _);
+        let names = names.fetch_all(&portal.db).await?;
+        jobs.retain(|job| job.user == actor.name || names.contains(&job.account));
+    }
+    let allows = |wanted: &Option<String>, value: &str| {
+        wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
+    };
+    jobs.retain(|job| {
+        allows(&filter.user, &job.user)
+            && allows(&filter.project, &job.account)
+            && job.partition.split(',').any(|name| allows(&filter.partition, name))
+    });
+    jobs.sort_by_key(|job| (job.started_at, Reverse(job.priority), job.submitted_at, job.job));
+    let rows =
+        jobs.into_iter().skip(paging.offset()? as usize).take(paging.rows_to_fetch() as usize);
+    let is_stale = taken_at.is_none_or(|at| (portal.now() - at).num_seconds() > STALE_SECONDS);
+    Ok(Queue { taken_at, is_stale, partitions, jobs: paging.by_offset(rows.collect())? })
 }
 
-/// What the cluster's own scheduler last sent.
-pub async fn last_recorded(
-    portal: &Portal,
-    actor: &Actor,
-    cluster: &str,
-) -> Result<Option<Snapshot>> {
-    latest(portal, super::scheduled_by(&portal.db, actor, cluster).await?).await
-}
+fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
+    let has_gpus = partition.hardware.is_none_or(|it| it.gpus_per_node > 0);
+    let counts_gpus = partition.resource == purser_domain::Resource::Gpu && has_gpus;
+    let pick =
+        |cores: i64, gpus: i64| if counts_gpus { gpus } else { cores }.clamp(0, u32::MAX.into());
+    let own_jobs =
+        jobs.iter().filter(|job| job.partition.split(',').any(|name| name == partition.name));
+    let (running, waiting): (Vec<_>, Vec<_>) = own_jobs.partition(|job| job.started_at.is_some());
+    let size_of = |jobs: &[&QueuedJob]| jobs.iter().map(|job| pick(job.cpus, job.gpus)).sum();
 
-pub(crate) async fn latest(portal: &Portal, cluster: ClusterId) -> Result<Option<Snapshot>> {
-    let row = sqlx::query!(
-        r#"select taken_at, jobs as "jobs: Json<Vec<QueuedJob>>"
-        from queue_snapshots where cluster_id = $1"#,
-        cluster.0
-    );
-    let row = row.fetch_optional(&portal.db).await?;
-    Ok(row.map(|row| Snapshot { taken_at: row.taken_at, jobs: row.jobs.0 }))
+    let nodes: Vec<_> = nodes.iter().filter(|it| it.partitions.contains(&partition.name)).collect();
+    let (size, used) =
+        (|it: &Node| pick(it.cpus, it.gpus), |it: &Node| pick(it.cpus_in_use, it.gpus_in_use));
+    let (total, in_use) = match nodes.is_empty() {
+        true => (
+            partition.hardware.map(|it| it.nodes * pick(it.cores_per_node, it.gpus_per_node)),
+            size_of(&running),
+        ),
+        false => {
+            (Some(nodes.iter().map(|it| size(it)).sum()), nodes.iter().map(|it| used(it)).sum())
+        }
+    };
+    Load {
+        partition: partition.name.clone(),
+        counts_gpus,
+        total,
+        in_use,
+        down: nodes.iter().filter(|it| !it.is_up).map(|it| size(it) - used(it)).sum(),
+        running_jobs: running.len() as i64,
+        waiting_jobs: waiting.len() as i64,
+        wanted: size_of(&waiting),
+    }
 }

@@ -84,6 +84,13 @@ async fn import_row(
                 row.row, new.category
             ));
         }
+        let is_known = sqlx::query_scalar!("select id from projects where name = $1", new.project);
+        if is_known.fetch_optional(&mut **tx).await?.is_none() {
+            notes.push(format!(
+                "Row {}: the project {:?} is new. Is that its Slurm account?",
+                row.row, new.project
+            ));
+        }
         allocate::create_in(tx, actor, portal.now(), &new).await?;
     }
 
@@ -93,6 +100,19 @@ async fn import_row(
     }
     match &row.lead {
         Some(lead) if is_name(lead) => {
+            // The sheet's names are in lower case, and Slurm's user names need not be.
+            let known = sqlx::query_scalar!(
+                "select name from users where lower(name) = $1 order by name <> $1",
+                lead
+            );
+            let known = known.fetch_optional(&mut **tx).await?;
+            if known.is_none() {
+                notes.push(format!(
+                    "Row {}: the lead {lead:?} is new. Is that their user name?",
+                    row.row
+                ));
+            }
+            let lead = known.as_ref().unwrap_or(lead);
             let promote = sqlx::query!(
                 "insert into memberships values ($1, $2, true)
                 on conflict (project_id, user_id) do update set is_lead = true",
@@ -176,7 +196,7 @@ async fn is_known(tx: &mut Tx, new: &NewAllocation) -> Result<bool> {
     let Some(known) = known.fetch_optional(&mut **tx).await? else { return Ok(false) };
     let (cutover_at, spent) = new.cutover.map(|it| (it.at, it.spent.0)).unzip();
     let difference = if ![known.first_grant, known.granted].contains(&new.amount.0) {
-        format!("{} granted. Grant or transfer the difference on its page", Minutes(known.granted))
+        format!("{} granted. Grant or take back the difference on its page", Minutes(known.granted))
     } else if (known.cutover_at, known.spent) != (cutover_at, spent.unwrap_or(0)) {
         format!("another cut-over ({} spent), which cannot be changed", Minutes(known.spent))
     } else if known.category != new.category {

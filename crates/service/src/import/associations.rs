@@ -47,6 +47,8 @@ pub async fn import(
     for association in &associations {
         let Some(partition) = &association.partition else { continue };
         let cluster = match association.cluster.as_deref().or(cluster) {
+            // A second cluster beside the one that still lacks its name would split its runs.
+            Some(_) if known.iter().any(|it| it.name == clusters::FIRST_CLUSTER) => continue,
             Some(cluster) => cluster.to_owned(),
             None => clusters::only_one(&known)?,
         };
@@ -68,7 +70,8 @@ pub async fn import(
     let users = directory::users(&mut db, &users).await?;
     let members =
         associations.iter().map(|it| (projects[&it.account.to_lowercase()], users[&it.user]));
-    let new_memberships = directory::memberships(&mut db, &members.collect::<Vec<_>>()).await?;
+    let new_memberships =
+        directory::memberships(&mut db, &members.collect::<Vec<_>>(), None).await?;
     for account in accounts {
         // Slurm describes an account by its name unless told otherwise.
         if let Some(title) = account.description.as_ref().filter(|it| **it != account.name) {

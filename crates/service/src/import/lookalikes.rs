@@ -1,5 +1,5 @@
 //! Refuses a file that would book known runs a second time: under starts that a time zone has
-//! shifted, or under another cluster's name.
+//! shifted or a window has clipped, or under another cluster's name.
 
 use purser_domain::amount::counted;
 use purser_domain::duration::describe;
@@ -48,7 +48,8 @@ pub(super) async fn refuse_shifted_starts(db: &mut PgConnection) -> Result<()> {
     let message = format!(
         "This looks like a time-zone mistake: {} that the portal knows would start {} {} than \
         recorded (the first is on line {}). Nothing was booked. Give the zone of the export with \
-        --timezone, as for the earlier import, or export with SLURM_TIME_FORMAT=%s. {OVERRIDE}",
+        --timezone. If it was the earlier import that had the wrong zone, leave out the jobs that \
+        it covered. {OVERRIDE}",
         counted(suspect.jobs, "job"),
         describe(suspect.shift.abs()),
         if suspect.shift > 0 { "later" } else { "earlier" },
@@ -57,20 +58,50 @@ pub(super) async fn refuse_shifted_starts(db: &mut PgConnection) -> Result<()> {
     Err(Error::conflict("time_zone_mistake", "timezone", message))
 }
 
+/// `sacct -T` moves the start of a job that was already running to the start of its window.
+pub(super) async fn refuse_clipped_starts(db: &mut PgConnection) -> Result<()> {
+    let clipped = sqlx::query_scalar!(
+        "select s.line from staged_runs s
+        join clusters c on c.name = s.cluster
+        join runs r on r.job_id = s.job_id and r.cluster_id = c.id and r.submitted_at = s.submitted_at,
+        lateral (
+            select date_part('epoch', s.started_at - r.started_at)::bigint as gap,
+                date_part('epoch', greatest(s.started_at, r.started_at))::bigint as later,
+                (select max((part -> 'elapsed')::bigint) from jsonb_array_elements(r.segments) part)
+                    as known_elapsed) times
+        where gap <> 0 and later % 900 = 0 and gap < coalesce(known_elapsed, 0) and -gap < s.elapsed
+        limit 1"
+    );
+    let Some(line) = clipped.fetch_optional(db).await? else { return Ok(()) };
+    let message = format!(
+        "The job on line {line} overlaps a known run of the same job, as when one export was cut to \
+        its window with sacct -T. Nothing was booked. Export without -T. {OVERRIDE}"
+    );
+    Err(Error::conflict("clipped_starts", "file", message))
+}
+
 /// The usual way there: one export had a Cluster column, and an earlier one had none.
-pub(super) async fn refuse_renamed_cluster(db: &mut PgConnection) -> Result<()> {
+/// Two clusters that were both given their names may have such twins, so that is only remarked on.
+pub(super) async fn check_other_clusters(db: &mut PgConnection) -> Result<Option<String>> {
     let twin = sqlx::query!(
         "select s.cluster as told, c.name as known, s.line
         from staged_runs s
         join users u on u.name = s.user_name
         join runs r on r.job_id = s.job_id and r.started_at = s.started_at and r.user_id = u.id
         join clusters c on c.id = r.cluster_id
-        where not exists (select from clusters where name = s.cluster) and c.name = $1
-        limit 1",
-        crate::clusters::FIRST_CLUSTER
+        where c.name <> s.cluster and not exists (
+            select from runs own join clusters on clusters.id = own.cluster_id
+            where clusters.name = s.cluster and own.job_id = s.job_id)
+        limit 1"
     );
-    let Some(twin) = twin.fetch_optional(db).await? else { return Ok(()) };
+    let Some(twin) = twin.fetch_optional(db).await? else { return Ok(None) };
     let (told, known, line) = (twin.told, twin.known, twin.line);
+    if known != crate::clusters::FIRST_CLUSTER {
+        return Ok(Some(format!(
+            "The job on line {line} is now known under both \"{known}\" and \"{told}\", with the \
+            same user and start. If those are one cluster, it is charged twice."
+        )));
+    }
     let message = format!(
         "The job on line {line} belongs to the cluster \"{told}\", but is already known under \
         \"{known}\". Nothing was booked. If they are one cluster, rename it first: \

@@ -5,6 +5,8 @@ use std::io::BufRead;
 
 use chrono_tz::Tz;
 use futures_util::{StreamExt, TryStreamExt};
+use purser_domain::scheduler::Cluster;
+use purser_domain::snapshot::Snapshot;
 use purser_domain::{ClusterId, Standing};
 pub use purser_slurm::sacct::EXPORT_COMMAND;
 use purser_slurm::sacct::{self, Reader};
@@ -14,7 +16,7 @@ use sqlx::{Connection, PgConnection};
 
 use super::lookalikes;
 use super::staging::{self, Piece, Staged};
-use crate::clusters::queue::{self, Snapshot};
+use crate::clusters::snapshots;
 use crate::ledger::batch::{Batch, MAX_RUNS};
 use crate::ledger::report::{Outcome, RunReport};
 use crate::{Actor, Error, Portal, Power, Result, clusters, directory, upkeep};
@@ -57,6 +59,8 @@ pub struct Summary {
     pub assumed_utc: bool,
     /// Starts in an hour that the clocks repeated, which were read as its first pass.
     pub ambiguous_times: u64,
+    /// What was booked as the file has it, but deserves a look.
+    pub warnings: Vec<String>,
 }
 
 pub async fn import(
@@ -70,7 +74,7 @@ pub async fn import(
     let known = clusters::list(portal, actor).await?;
     let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
     let assumed_name = assumed.as_deref().ok().map(str::to_lowercase);
-    let zone_of = |cluster: &clusters::Cluster| cluster.timezone.as_ref()?.parse::<Tz>().ok();
+    let zone_of = |cluster: &Cluster| cluster.timezone.as_ref()?.parse::<Tz>().ok();
     let remembered =
         known.iter().find(|it| Some(&it.name) == assumed_name.as_ref()).and_then(zone_of);
     let timezone = options.timezone.or(remembered);
@@ -94,9 +98,25 @@ pub async fn import(
     summary.not_started = staged.not_started;
     summary.ambiguous_times = staged.ambiguous_times;
     summary.assumed_utc = staged.met_local_times && timezone.is_none();
+    summary.warnings.extend(staged.warnings());
+    if options.timezone.is_none() && staged.met_local_times {
+        let named = sqlx::query_scalar!("select distinct cluster from staged_runs")
+            .fetch_all(&mut db)
+            .await?;
+        let elsewhere = |it: &&Cluster| {
+            named.contains(&it.name) && zone_of(it).is_some_and(|zone| Some(zone) != timezone)
+        };
+        if let Some(Cluster { name, timezone: Some(zone), .. }) = known.iter().find(elsewhere) {
+            let message = format!(
+                "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
+            );
+            return Err(Error::conflict("time_zone_needed", "timezone", message));
+        }
+    }
     if !options.allow_lookalikes {
         lookalikes::refuse_shifted_starts(&mut db).await?;
-        lookalikes::refuse_renamed_cluster(&mut db).await?;
+        lookalikes::refuse_clipped_starts(&mut db).await?;
+        summary.warnings.extend(lookalikes::check_other_clusters(&mut db).await?);
     }
 
     for (name, cluster) in meet_clusters(portal, actor, &mut db).await? {
@@ -115,8 +135,12 @@ pub async fn import(
             remember.execute(&portal.db).await?;
         }
         if let Some((jobs, latest)) = staged.queues.get(&name).zip(staged.latest) {
-            let snapshot = Snapshot { taken_at: latest.min(portal.now()), jobs: jobs.clone() };
-            queue::record(portal, actor, &name, &snapshot).await?;
+            let snapshot = Snapshot {
+                taken_at: latest.min(portal.now()),
+                queue: Some(jobs.clone()),
+                ..Snapshot::default()
+            };
+            snapshots::record(portal, actor, &name, &snapshot).await?;
         }
         summary.clusters.push(name);
     }
@@ -196,6 +220,7 @@ async fn book(
             account: row.account,
             partition: row.partition,
             facts: serde_json::from_str(&row.facts)?,
+            already_runs: false,
         })
     });
     let batches = reports.try_chunks(MAX_RUNS).map_err(|error| error.1).map_ok(|reports| {

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use std::io::BufRead;
 
 use chrono::{DateTime, Utc};
-use purser_domain::plan::QueuedJob;
+use purser_domain::amount::counted;
 use purser_domain::price::Size;
 use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::snapshot::QueuedJob;
 use purser_domain::{JobState, Refusal};
 use purser_slurm::sacct::{Job, ReadError, Reader};
 use purser_slurm::{BadLine, FileError};
@@ -20,7 +21,7 @@ pub(super) const COPY: &str = "copy staged_runs (cluster, job_id, started_at, su
     user_name, account, partition, state, elapsed, uses_gpus, line, facts) from stdin";
 const CHUNK_BYTES: usize = 256 * 1024;
 /// Keeps memory bounded. A longer queue is not kept at all: part of one would mislead.
-const MAX_QUEUED: usize = 200_000;
+const MAX_QUEUED: usize = 50_000;
 
 pub(super) enum Piece {
     Rows(Vec<u8>),
@@ -39,6 +40,10 @@ pub(super) struct Staged {
     /// Running and waiting jobs, by cluster.
     pub queues: BTreeMap<String, Vec<QueuedJob>>,
     queued: usize,
+    /// Runs that used time and have TRES, but no billing.
+    unbilled: i64,
+    /// The first row whose elapsed time is days longer than its Start and End allow.
+    overlong: Option<u64>,
 }
 
 /// `cluster` is for rows that name none. Stops early if nobody receives any more.
@@ -77,6 +82,17 @@ pub(super) fn stage(
 }
 
 impl Staged {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let unbilled = (self.unbilled > 0).then(|| {
+            let runs = counted(self.unbilled, "run");
+            format!("AllocTRES has no billing for {runs}, which therefore cost nothing. Check TRESBillingWeights.")
+        });
+        let overlong = self.overlong.map(|line| {
+            format!("On line {line}, and perhaps others, Elapsed is far longer than from Start to End. Elapsed is what is charged.")
+        });
+        unbilled.into_iter().chain(overlong)
+    }
+
     fn take(&mut self, job: Job, cluster: Option<&str>, text: &mut String) -> Result<(), String> {
         let cluster = job.cluster.as_deref().or(cluster).filter(|it| is_name(it));
         let cluster = cluster.ok_or("it names no cluster; give one with --cluster")?.to_lowercase();
@@ -85,15 +101,26 @@ impl Staged {
         if !state.is_closed() {
             self.enqueue(&cluster, &job, state);
         }
-        let Some(started_at) = job.start.filter(|_| state != JobState::Pending) else {
+        // A job that was cancelled while it waited may have a Start, and still name several.
+        let has_one_partition = !job.partition.as_ref().is_some_and(|it| it.contains(','));
+        let Some(started_at) =
+            job.start.filter(|_| state != JobState::Pending && has_one_partition)
+        else {
             if job.elapsed_seconds > Some(0) {
-                return Err("it ran, but has no Start; export it again".to_owned());
+                return Err(
+                    "it ran, but has no Start or no single Partition; export it again".to_owned()
+                );
             }
             self.not_started += 1;
             return Ok(());
         };
         self.latest = self.latest.max(Some(started_at));
         let (line, elapsed) = (job.line, job.elapsed_seconds);
+        self.unbilled += i64::from(job.has_tres && job.billing == 0 && elapsed > Some(0));
+        if job.end.is_some_and(|end| elapsed > Some((end - started_at).num_seconds() + 2 * 86_400))
+        {
+            self.overlong.get_or_insert(line);
+        }
         let mut report = report_of(job, state, started_at)?;
         report.tidy().map_err(|error| error.to_string())?;
 
@@ -128,13 +155,16 @@ impl Staged {
         }
         let queued = QueuedJob {
             job: job.raw_id.unwrap_or_default(),
-            // A waiting job may name several; it will run in one.
-            partition: partitions.split(',').next().unwrap_or_default().to_owned(),
+            user: job.user.clone().unwrap_or_default(),
+            account: job.account.clone().unwrap_or_default(),
+            partition: partitions.clone(),
+            nodes: job.size.nodes,
             cpus: job.size.cpus,
             gpus: job.size.gpus,
             time_limit_minutes: job.time_limit_minutes,
             submitted_at,
             started_at: job.start.filter(|_| state != JobState::Pending),
+            ..QueuedJob::default()
         };
         let queue = self.queues.entry(cluster.to_owned()).or_default();
         queue.extend(std::iter::repeat_n(queued, tasks));
@@ -165,9 +195,7 @@ fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<Run
             end: job.end,
         });
     }
-    // The comment outlives a denial that is later lifted, so the state has to agree.
-    let denied = matches!(state, JobState::Cancelled)
-        && job.admin_comment.as_deref().is_some_and(Refusal::is_shown_by);
+    let denied = Refusal::is_shown_by(state, job.admin_comment.as_deref());
     let known = |count: i64| (count > 0).then_some(count);
     let details = Details {
         qos: job.qos,
@@ -181,6 +209,8 @@ fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<Run
         nodes: known(job.size.nodes),
         cpus: known(size.cpus),
         gpus: known(size.gpus),
+        memory_mib: known(size.memory_mib),
+        ..Details::default()
     };
     Ok(RunReport {
         job: job.raw_id.ok_or_else(|| lacks("JobIDRaw"))?,
@@ -189,5 +219,6 @@ fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<Run
         account: job.account.ok_or_else(|| lacks("Account"))?,
         partition: job.partition.ok_or_else(|| lacks("Partition"))?,
         facts: RunFacts { details, hold: None, segments, denied },
+        already_runs: false,
     })
 }

@@ -125,6 +125,8 @@ pub(super) struct Failure {
     pub hold: Hold,
     pub rate: Rate,
     pub refusal: Refusal,
+    /// If not, the job starts all the same.
+    pub is_enforced: bool,
 }
 
 /// A start that is refused again keeps its one failure, with the latest figures.
@@ -139,16 +141,17 @@ pub(super) async fn record(
     sqlx::query!(
         "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
             allocation_id, cause, message, needed, available, billing, time_limit_minutes,
-            partition_factor, qos_factor, held, holders)
+            partition_factor, qos_factor, enforced, held, holders)
         select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]')
         from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
             $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
-            $14::int[], $15::int[]) f (job, start, user_id, project, partition, allocation, cause),
+            $14::int[], $15::int[], $17::bool[])
+            f (job, start, user_id, project, partition, allocation, cause),
         lateral (
             select max(total) as held, jsonb_agg(jsonb_build_array(id, held)) as holders
             from (
                 select id, held, sum(held) over () as total from runs
-                where allocation_id = f.allocation and held > 0
+                where allocation_id = f.allocation and held > 0 and job_id <> f.job
                     and (f.cause <> 'member_cap' or user_id = f.user_id)
                 order by held desc, id limit $16) largest) h
         on conflict (job_id, cluster_id, started_at) do update set
@@ -156,7 +159,7 @@ pub(super) async fn record(
             message = excluded.message, needed = excluded.needed, available = excluded.available,
             billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
-            held = excluded.held, holders = excluded.holders",
+            enforced = excluded.enforced, held = excluded.held, holders = excluded.holders",
         cluster.0,
         &column(failures, |(key, _)| key.job),
         &column(failures, |(key, _)| key.started_at),
@@ -173,6 +176,7 @@ pub(super) async fn record(
         &column(failures, |(_, it)| it.rate.partition.0),
         &column(failures, |(_, it)| it.rate.qos.0),
         HOLDERS_KEPT,
+        &column(failures, |(_, it)| it.is_enforced),
     )
     .execute(&mut **tx)
     .await?;

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Resource};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::books::{self, Books, Entry};
@@ -13,7 +14,7 @@ use crate::error::broken_constraint;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, directory, projects};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct NewAllocation {
     /// The Slurm account. A project is created if there is none of this name.
     pub project: String,
@@ -35,7 +36,7 @@ pub struct NewAllocation {
 }
 
 /// What an earlier system had charged before a moment.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Cutover {
     pub at: DateTime<Utc>,
     pub spent: Minutes,
@@ -65,7 +66,7 @@ pub(crate) async fn create_in(
     new: &NewAllocation,
 ) -> Result<AllocationId> {
     actor.require(Power::MoveCredit)?;
-    new.check()?;
+    new.check(now)?;
     let name = new.project.to_lowercase();
     let request =
         format!("allocate {} to {name} from {}: {}", new.resource, new.starts_at, new.amount.0);
@@ -76,6 +77,11 @@ pub(crate) async fn create_in(
         return Ok(id);
     }
 
+    let is_retired = sqlx::query_scalar!("select retired from projects where id = $1", project.0);
+    if is_retired.fetch_one(&mut **tx).await? {
+        let message = format!("{name} is retired. Bring it back in its settings first");
+        return Err(Error::conflict("project_retired", "project", message));
+    }
     let allocation = new.insert(tx, project).await?;
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     check_cap(tx, &books, allocation, new.amount).await?;
@@ -96,7 +102,7 @@ pub(crate) async fn create_in(
 }
 
 impl NewAllocation {
-    fn check(&self) -> Result<()> {
+    fn check(&self, now: DateTime<Utc>) -> Result<()> {
         let mut checks = Checks::default();
         checks
             .name("project", &self.project)
@@ -112,6 +118,8 @@ impl NewAllocation {
                 "cutover",
                 "Give a cut-over date on or after the start: nothing was spent before it",
             );
+            let remedy = "Give a cut-over date within the period, or no job would ever be charged";
+            checks.that(at <= self.ends_at || self.ends_at <= now, "cutover", remedy);
         }
         checks.finish()
     }
@@ -148,7 +156,11 @@ impl NewAllocation {
             carries_from,
             self.carry_over_percent
         );
-        Ok(inserted.fetch_one(&mut **tx).await.map_err(|error| self.explain(error))?.into())
+        Ok(inserted
+            .fetch_one(&mut **tx)
+            .await
+            .map_err(|error| explain(error, &self.project, self.resource))?
+            .into())
     }
 
     async fn predecessor(&self, tx: &mut Tx, project: ProjectId) -> Result<i32> {
@@ -171,37 +183,34 @@ impl NewAllocation {
             )),
         }
     }
+}
 
-    fn explain(&self, error: sqlx::Error) -> Error {
-        let (project, resource) = (&self.project, self.resource.label());
-        match broken_constraint(&error) {
-            Some("category_is_unknown") => {
-                Error::invalid("category", "Choose one of the categories")
-            }
-            Some("one_category_at_a_time") => Error::conflict(
-                "second_category",
-                "category",
-                format!(
-                    "{project} has an allocation of another category in this period, and a project \
+/// What a broken constraint of `allocations` means.
+pub(super) fn explain(error: sqlx::Error, project: &str, resource: Resource) -> Error {
+    let resource = resource.label();
+    match broken_constraint(&error) {
+        Some("category_is_unknown") => Error::invalid("category", "Choose one of the categories"),
+        Some("one_category_at_a_time") => Error::conflict(
+            "second_category",
+            "category",
+            format!(
+                "{project} has an allocation of another category in this period, and a project \
                     has one category at a time. Choose that category, or other dates"
-                ),
             ),
-            Some("one_allocation_for_a_partition") => Error::conflict(
-                "overlapping_allocation",
-                "starts_at",
-                format!(
-                    "{project} already has a {resource} allocation for these partitions in this \
+        ),
+        Some("one_allocation_for_a_partition") => Error::conflict(
+            "overlapping_allocation",
+            "starts_at",
+            format!(
+                "{project} already has a {resource} allocation for these partitions in this \
                     period. Grant credit to that one, or choose dates after its end"
-                ),
             ),
-            Some("storage_only_beside_compute") => Error::conflict(
-                "storage_alone",
-                "resource",
-                format!(
-                    "Storage needs CPU or GPU beside it. Give {project} one for the period first"
-                ),
-            ),
-            _ => error.into(),
-        }
+        ),
+        Some("storage_only_beside_compute") => Error::conflict(
+            "storage_alone",
+            "resource",
+            format!("Storage needs CPU or GPU beside it. Give {project} one for the period first"),
+        ),
+        _ => error.into(),
     }
 }

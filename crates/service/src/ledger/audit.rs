@@ -2,6 +2,7 @@
 
 use chrono::DateTime;
 use purser_domain::Minutes;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::run_store::Stretch;
@@ -11,7 +12,7 @@ use crate::{Actor, Portal, Power, Result};
 /// Enough of each kind to see the pattern.
 const MAX_SHOWN: i64 = 50;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Audit {
     pub allocations: i64,
     pub runs: i64,

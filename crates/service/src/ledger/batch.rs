@@ -19,6 +19,10 @@ use crate::{Result, directory};
 /// Few enough that a hold waits only briefly behind a batch of its project.
 pub(crate) const MAX_RUNS: usize = 2000;
 
+/// Slurm calls a job running while its prolog is still asking. Until this much has passed, a hold
+/// for it could bypass that question.
+const PROLOG_TIME: chrono::Duration = chrono::Duration::minutes(2);
+
 pub(crate) struct Batch<'a> {
     pub cluster: ClusterId,
     pub actor: UserId,
@@ -52,7 +56,8 @@ impl Batch<'_> {
             project: projects[&it.account],
             partition: partitions[&it.partition],
         });
-        directory::memberships(db, &column(&parties, |it| (it.project, it.user))).await?;
+        let history = (!self.reports.iter().all(RunReport::asks_to_start)).then_some(self.cluster);
+        directory::memberships(db, &column(&parties, |it| (it.project, it.user)), history).await?;
         Ok(parties)
     }
 
@@ -77,7 +82,7 @@ impl Batch<'_> {
             projects.extend(known.iter().map(|run| run.party.project));
             return Ok(None);
         }
-        let gate = match self.reports.iter().any(|it| it.facts.hold.is_some()) {
+        let gate = match self.reports.iter().any(RunReport::asks_to_start) {
             true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
             false => Gate::default(),
         };
@@ -124,15 +129,22 @@ struct Desk {
 impl Desk {
     fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
         let is_new = run.facts == RunFacts::default();
-        let asks_to_start =
-            report.facts.hold.is_some() && run.facts.hold.is_none() && !run.facts.has_ended();
-        if asks_to_start && let Some(failure) = self.refuse(report, party) {
-            let refusal = failure.refusal;
+        let mut told = report.facts.clone();
+        let is_unheld = run.facts.hold.is_none() && !run.facts.has_ended();
+        if is_unheld && report.already_runs && self.books.now - report.started_at < PROLOG_TIME {
+            told.hold = None;
+        }
+        let asks_to_start = is_unheld && told.hold.is_some();
+        let mut would_refuse = None;
+        if is_unheld && let Some(failure) = self.refuse(report, party) {
+            let (refusal, is_enforced) = (failure.refusal, failure.is_enforced);
             self.failures.insert(run.key, failure);
-            return Outcome::Refused(refusal);
+            if is_enforced {
+                return Outcome::Refused(refusal);
+            }
+            would_refuse = Some(refusal);
         }
 
-        let mut told = report.facts.clone();
         told.compute_billing(self.tariff.partition(party.partition).weights, &run.facts.segments);
         let reason = match &told {
             _ if asks_to_start => "Job started",
@@ -169,14 +181,16 @@ impl Desk {
             charged: run.booking.charged,
             is_new: is_new || asks_to_start,
             is_changed,
+            would_refuse,
         }
     }
 
     fn refuse(&self, report: &RunReport, party: Party) -> Option<Failure> {
-        let hold = report.facts.hold?;
+        let hold = report.facts.hold.filter(|_| report.asks_to_start())?;
         let room = self.gate.room(&self.books, &self.tariff, party, report.started_at)?;
         let rate = self.tariff.rate(party.partition, &report.facts.details, report.started_at);
         let refusal = room.refuses(rate.hold(hold.billing, hold.minutes))?;
-        Some(Failure { party, allocation: room.allocation, hold, rate, refusal })
+        let is_enforced = self.tariff.enforces(party.project);
+        Some(Failure { party, allocation: room.allocation, hold, rate, refusal, is_enforced })
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Allocation {
     pub granted: Minutes,
     pub expired: Minutes,
     pub carried_out: Minutes,
+    /// Its end has been moved into the future after it had closed.
+    pub reopened: bool,
     pub changed: bool,
 }
 
@@ -129,7 +131,8 @@ impl Books {
                     then array(select id from partitions where id <@ pool)
                 end as "pool: Vec<PartitionId>",
                 cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
-                credit, held, debit, granted, expired, carried_out, false as "changed!"
+                credit, held, debit, granted, expired, carried_out,
+                false as "reopened!", false as "changed!"
             from allocations where project_id = any($1)"#,
             projects as _
         )
@@ -182,11 +185,16 @@ impl Books {
         self.allocations_of(of.project_id).find(|it| it.carries_from == Some(of.id))
     }
 
-    pub fn mark_closed(&mut self, id: AllocationId) {
+    pub fn mark_settled(&mut self, id: AllocationId) {
         self.allocations.entry(id).and_modify(|allocation| {
-            allocation.changed |= !allocation.closed;
-            allocation.closed = true;
+            allocation.changed |= allocation.closed == allocation.reopened;
+            allocation.closed = !allocation.reopened;
         });
+    }
+
+    /// Takes back the expiry of an allocation whose end now lies ahead.
+    pub fn reopen(&mut self, id: AllocationId) {
+        self.allocations.entry(id).and_modify(|allocation| allocation.reopened = true);
     }
 
     /// What this transaction has added so far to a member's held plus debit.

@@ -1,6 +1,7 @@
 //! Grants and transfers.
 
 use purser_domain::{AllocationId, EntryKind, Minutes, ProjectId};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::books::{Books, Entry};
@@ -9,7 +10,7 @@ use crate::checks::Checks;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Movement {
     pub amount: Minutes,
     pub reason: String,
@@ -48,23 +49,51 @@ pub async fn grant(
     allocation: AllocationId,
     grant: &Movement,
 ) -> Result<()> {
+    adjust_grants(portal, actor, allocation, grant, grant.amount).await
+}
+
+/// Corrects a grant that was too large. It cannot take what is spent or held.
+pub async fn take_back(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+    taken: &Movement,
+) -> Result<()> {
+    adjust_grants(portal, actor, allocation, taken, Minutes(taken.amount.0.saturating_neg())).await
+}
+
+async fn adjust_grants(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+    movement: &Movement,
+    amount: Minutes,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let (project, _) = project_of(&mut tx, actor, allocation).await?;
     actor.require(Power::MoveCredit)?;
-    grant.check()?;
-    let retry = grant.retry(actor, format!("grant to {allocation}"))?;
+    movement.check()?;
+    let retry = movement.retry(actor, format!("grant of {} to {allocation}", amount.0))?;
 
     let mut books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
     if retry.earlier(&mut tx).await?.is_some() {
         return Ok(());
     }
-    check_cap(&mut tx, &books, allocation, grant.amount).await?;
+    let before = books.allocation(allocation);
+    let unused = (before.balance() + before.expired).min(before.granted).max(Minutes::ZERO);
+    if amount > Minutes::ZERO {
+        check_cap(&mut tx, &books, allocation, amount).await?;
+    } else if -amount > unused {
+        let message =
+            format!("Of its grants, {unused} is neither spent nor held. Take back that or less");
+        return Err(Error::conflict("insufficient_credit", "amount", message));
+    }
     books.post(Entry {
         allocation,
         kind: EntryKind::Grant,
-        amount: grant.amount,
+        amount,
         run: None,
-        reason: grant.reason.trim().to_owned(),
+        reason: movement.reason.trim().to_owned(),
         happened_at: books.now,
     });
     books.close(&mut tx).await?;
@@ -86,7 +115,7 @@ pub(super) async fn check_cap(
     );
     let cap = cap.fetch_optional(&mut **tx).await?.map_or(Minutes::MAX, Minutes);
     let room = (cap - allocation.granted).max(Minutes::ZERO);
-    if amount <= room {
+    if allocation.granted + amount <= cap {
         return Ok(());
     }
     let (category, resource) = (&allocation.category, allocation.resource.label());

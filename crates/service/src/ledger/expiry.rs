@@ -8,7 +8,7 @@ use crate::{Actor, Portal, Result};
 
 /// Posts the difference between the expiry and carry-over that are due and those booked.
 pub(super) fn settle(books: &mut Books) {
-    let ended = books.allocations().filter(|it| it.ends_at <= books.now);
+    let ended = books.allocations().filter(|it| it.closed || it.ends_at <= books.now);
     let mut ended: Vec<_> = ended.map(|it| (it.ends_at, it.id)).collect();
     // Oldest first: what one carries over is part of what the next one leaves.
     ended.sort_unstable();
@@ -19,7 +19,10 @@ pub(super) fn settle(books: &mut Books) {
 
 fn settle_one(books: &mut Books, id: AllocationId) {
     let ended = books.allocation(id);
-    let left = (ended.balance() + ended.expired + ended.carried_out).max(Minutes::ZERO);
+    let left = match ended.reopened {
+        true => Minutes::ZERO,
+        false => (ended.balance() + ended.expired + ended.carried_out).max(Minutes::ZERO),
+    };
     let successor = books.successor(ended);
     let percent = successor.map_or(0, |it| it.carry_over_percent);
     let carried = Minutes((i128::from(left.0) * i128::from(percent) / 100) as i64);
@@ -42,7 +45,7 @@ fn settle_one(books: &mut Books, id: AllocationId) {
             happened_at,
         });
     }
-    books.mark_closed(id);
+    books.mark_settled(id);
 }
 
 /// Books the expiry of allocations that have ended and that nothing has touched since.

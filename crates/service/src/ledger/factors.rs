@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::{ClusterId, Factor, Minutes, text_enum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rebook::{self, Affected};
@@ -17,7 +18,9 @@ text_enum! {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+purser_domain::text_schema!(Subject);
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct NewFactor {
     pub cluster: String,
     pub subject: Subject,
@@ -28,7 +31,7 @@ pub struct NewFactor {
 }
 
 /// What a new factor would do to runs that have ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Repricing {
     pub runs: i64,
     pub before: Minutes,
@@ -118,7 +121,7 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     rebook::finish(portal, actor).await
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FactorRecord {
     pub cluster: String,
     pub subject: String,

@@ -2,11 +2,13 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, Minutes, Resource};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::books;
 use super::credit::{Movement, project_of};
 use crate::checks::Checks;
+use crate::error::broken_constraint;
 use crate::{Actor, Error, Portal, Power, Result};
 
 /// Lets jobs that start before `until` take the balance below zero by this much.
@@ -76,7 +78,7 @@ pub async fn cap_member(
     Ok(tx.commit().await?)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Category {
     pub name: String,
     pub cpu_cap: Option<Minutes>,
@@ -95,6 +97,24 @@ pub async fn categories(portal: &Portal, _: &Actor) -> Result<Vec<Category>> {
         from categories left join category_caps on category = name group by name order by name"#
     );
     Ok(categories.fetch_all(&portal.db).await?)
+}
+
+/// Only one that no allocation has.
+pub async fn remove_category(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
+    actor.require(Power::MoveCredit)?;
+    let delete = sqlx::query!(
+        "with caps as (delete from category_caps where category = $1)
+        delete from categories where name = $1",
+        name
+    );
+    match delete.execute(&portal.db).await {
+        Err(error) if broken_constraint(&error) == Some("category_is_unknown") => {
+            let message = format!("Allocations have the category {name}, so it has to stay");
+            Err(Error::conflict("category_in_use", "name", message))
+        }
+        Ok(done) if done.rows_affected() == 0 => Err(Error::NotFound("category")),
+        done => Ok(done.map(drop)?),
+    }
 }
 
 /// Creates the category if it is new. A lower cap takes back nothing that was granted.

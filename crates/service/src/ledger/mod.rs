@@ -4,12 +4,15 @@
 
 pub(crate) mod admission;
 pub mod allocate;
+pub mod amend;
 pub mod audit;
+pub mod balances;
 pub(crate) mod batch;
 mod books;
 pub mod credit;
 pub(crate) mod expiry;
 pub mod factors;
+pub(crate) mod group_commit;
 pub mod limits;
 pub(crate) mod rebook;
 pub mod refund;
@@ -17,4 +20,5 @@ pub mod report;
 mod retry;
 pub(crate) mod run;
 pub(crate) mod run_store;
+pub mod scheduler;
 pub(crate) mod tariff;

@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, SubsecRound, Utc};
 use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES};
-use purser_domain::run::{Details, Hold, RunFacts};
+use purser_domain::run::{Details, RunFacts};
 use purser_domain::{AllocationId, Minutes, Refusal, RunId, Standing};
-use serde::Deserialize;
 
 use super::batch::{self, Batch};
+use super::group_commit;
 use super::run::RunKey;
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Result, clusters};
+use crate::{Actor, Portal, Result, clusters};
 
 /// Longer job names and node lists are cut: they are only shown.
 const MAX_SHOWN_CHARS: usize = 1000;
@@ -24,6 +24,8 @@ pub struct RunReport {
     pub account: String,
     pub partition: String,
     pub facts: RunFacts,
+    /// It has started without asking, so its hold is not judged.
+    pub already_runs: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +39,8 @@ pub enum Outcome {
         /// The run, or its hold, was not known before.
         is_new: bool,
         is_changed: bool,
+        /// The refusal that it would have met, had its project been enforced.
+        would_refuse: Option<Refusal>,
     },
     Refused(Refusal),
 }
@@ -44,6 +48,10 @@ pub enum Outcome {
 impl RunReport {
     pub(super) fn key(&self) -> RunKey {
         RunKey { job: self.job, started_at: self.started_at }
+    }
+
+    pub(super) fn asks_to_start(&self) -> bool {
+        self.facts.hold.is_some() && !self.already_runs
     }
 
     /// Spells the report as Slurm's own records do, and checks it.
@@ -59,6 +67,8 @@ impl RunReport {
             if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {
                 text.truncate(end);
             }
+            // PostgreSQL would refuse the whole batch.
+            text.retain(|c| c != '\0');
         }
 
         let mut checks = Checks::default();
@@ -71,6 +81,13 @@ impl RunReport {
         if let Some(qos) = &details.qos {
             checks.name("qos", qos);
         }
+        for (field, time) in [
+            ("submitted_at", details.submitted_at),
+            ("ended_at", self.facts.segments.first().and_then(|it| it.end)),
+        ] {
+            checks.time(field, time.unwrap_or(self.started_at));
+        }
+        details.time_limit_minutes.take_if(|it| !(0..=MAX_TIME_LIMIT_MINUTES).contains(it));
         if let Some(hold) = self.facts.hold {
             checks.within("billing", hold.billing, 0..=MAX_BILLING);
             checks.within("time_limit_minutes", hold.minutes, 0..=MAX_TIME_LIMIT_MINUTES);
@@ -93,43 +110,15 @@ pub async fn report_runs(
 ) -> Result<Vec<Outcome>> {
     let cluster = clusters::scheduled_by(&portal.holds, actor, cluster).await?;
     reports.iter_mut().try_for_each(RunReport::tidy)?;
+    if reports.len() == 1
+        && let Some(report) = reports.pop()
+    {
+        return Ok(vec![group_commit::book(portal, cluster, actor.id, report).await?]);
+    }
     let mut outcomes = Vec::with_capacity(reports.len());
     for reports in reports.chunks(batch::MAX_RUNS) {
         let batch = Batch { cluster, actor: actor.id, now: portal.now(), reports };
         outcomes.extend(batch.book(&portal.holds).await?);
     }
     Ok(outcomes)
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct NewHold {
-    pub cluster: String,
-    pub job: i64,
-    pub started_at: DateTime<Utc>,
-    pub user: String,
-    pub account: String,
-    pub partition: String,
-    pub billing: i64,
-    pub time_limit_minutes: i64,
-    pub qos: Option<String>,
-    pub reservation: Option<String>,
-}
-
-/// Admits a job or refuses it. Repeated with a longer limit, it enlarges the hold.
-pub async fn place_hold(portal: &Portal, actor: &Actor, hold: NewHold) -> Result<Outcome> {
-    let NewHold { cluster, job, started_at, user, account, partition, qos, reservation, .. } = hold;
-    let minutes = hold.time_limit_minutes;
-    let facts = RunFacts {
-        details: Details {
-            qos,
-            reservation,
-            time_limit_minutes: Some(minutes),
-            ..Details::default()
-        },
-        hold: Some(Hold { billing: hold.billing, minutes }),
-        ..RunFacts::default()
-    };
-    let report = RunReport { job, started_at, user, account, partition, facts };
-    let outcome = report_runs(portal, actor, &cluster, vec![report]).await?.pop();
-    outcome.ok_or_else(|| Error::internal("a report without an outcome"))
 }

@@ -21,7 +21,7 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
             hold_billing, hold_minutes, segments as "segments: Json<Vec<Segment>>", denied,
             refund_granted, standing as "standing: Standing",
             allocation_id as "allocation: AllocationId", partition_factor, qos_factor,
-            held, charged, refunded
+            held, charged, refunded, memory_mib, peak_memory_mib, cpu_seconds
         from runs where id = any($1) order by started_at, id"#,
         ids
     );
@@ -46,6 +46,9 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
                 nodes: row.nodes,
                 cpus: row.cpus,
                 gpus: row.gpus,
+                memory_mib: row.memory_mib,
+                peak_memory_mib: row.peak_memory_mib,
+                cpu_seconds: row.cpu_seconds,
             },
             hold: (row.hold_billing.zip(row.hold_minutes))
                 .map(|(billing, minutes)| Hold { billing, minutes }),
@@ -142,13 +145,14 @@ pub(super) async fn save(
         "insert into runs (cluster_id, id, job_id, started_at, user_id, project_id, partition_id,
             qos, reservation, label, name, node_list, exit_code, submitted_at, time_limit_minutes,
             nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
-            standing, allocation_id, partition_factor, qos_factor, held, charged, refunded)
+            standing, allocation_id, partition_factor, qos_factor, held, charged, refunded,
+            memory_mib, peak_memory_mib, cpu_seconds)
         select $1, * from unnest($2::bigint[], $3::bigint[], $4::timestamptz[], $5::int[],
             $6::int[], $7::int[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],
             $13::text[], $14::timestamptz[], $15::bigint[], $16::bigint[], $17::bigint[],
             $18::bigint[], $19::bigint[], $20::bigint[], $21::jsonb[], $22::bool[], $23::bigint[],
             $24::text[], $25::text[], $26::int[], $27::int[], $28::int[], $29::bigint[],
-            $30::bigint[], $31::bigint[])
+            $30::bigint[], $31::bigint[], $32::bigint[], $33::bigint[], $34::bigint[])
         on conflict (id) do update set
             user_id = excluded.user_id, project_id = excluded.project_id,
             partition_id = excluded.partition_id, qos = excluded.qos,
@@ -161,7 +165,9 @@ pub(super) async fn save(
             refund_granted = excluded.refund_granted, state = excluded.state,
             standing = excluded.standing, allocation_id = excluded.allocation_id,
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
-            held = excluded.held, charged = excluded.charged, refunded = excluded.refunded",
+            held = excluded.held, charged = excluded.charged, refunded = excluded.refunded,
+            memory_mib = excluded.memory_mib, peak_memory_mib = excluded.peak_memory_mib,
+            cpu_seconds = excluded.cpu_seconds",
         cluster.0,
         &column(runs, |run| run.id.0),
         &column(runs, |run| run.key.job),
@@ -193,6 +199,9 @@ pub(super) async fn save(
         &column(runs, |run| run.booking.held.0),
         &column(runs, |run| run.booking.charged.0),
         &column(runs, |run| run.booking.refunded.0),
+        &column(runs, |run| run.facts.details.memory_mib) as _,
+        &column(runs, |run| run.facts.details.peak_memory_mib) as _,
+        &column(runs, |run| run.facts.details.cpu_seconds) as _,
     )
     .execute(db)
     .await?;

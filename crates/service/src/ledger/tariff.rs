@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use purser_domain::price::Weights;
 use purser_domain::run::Details;
-use purser_domain::{ClusterId, Factor, PartitionId, Rate, Resource};
+use purser_domain::scheduler::{self, Balances};
+use purser_domain::{ClusterId, Factor, PartitionId, ProjectId, Rate, Resource};
 use sqlx::types::Json;
 
 use super::factors::Subject;
@@ -39,6 +40,9 @@ pub(crate) struct Tariff {
     partitions: HashMap<PartitionId, PartitionTerms>,
     pub factors: Vec<DatedFactor>,
     reservations: Vec<PaidReservation>,
+    is_enforced: bool,
+    /// Projects whose mode is not the cluster's.
+    exceptions: Vec<ProjectId>,
 }
 
 /// Waits for the cluster's bookings in flight, and keeps new ones out until the commit. Without
@@ -79,12 +83,53 @@ impl Tariff {
         .fetch_all(&mut **tx)
         .await?;
 
+        let modes = sqlx::query!(
+            r#"select mode = 'enforce' as "is_enforced!",
+                array(select project_id from project_modes where cluster_id = c.id and mode <> c.mode)
+                    as "exceptions!: Vec<ProjectId>"
+            from clusters c where id = $1"#,
+            cluster.0
+        )
+        .fetch_one(&mut **tx)
+        .await?;
+        let (is_enforced, exceptions) = (modes.is_enforced, modes.exceptions);
+
         let partitions = partitions.into_iter().map(|row| {
             let weights = row.weights.map(|json| json.0).unwrap_or_default();
             let (name, resource, confirmed) = (row.name, row.resource, row.confirmed);
             (row.id.into(), PartitionTerms { name, resource, confirmed, weights })
         });
-        Ok(Self { partitions: partitions.collect(), factors, reservations })
+        Ok(Self {
+            partitions: partitions.collect(),
+            factors,
+            reservations,
+            is_enforced,
+            exceptions,
+        })
+    }
+
+    pub fn enforces(&self, project: ProjectId) -> bool {
+        self.is_enforced != self.exceptions.contains(&project)
+    }
+
+    /// As it stands at one moment, with no accounts yet.
+    pub fn terms(&self, at: DateTime<Utc>) -> Balances {
+        let partitions = self.partitions.values().map(|it| {
+            let factor = self.factor(Subject::Partition, &it.name, at);
+            let (resource, confirmed) = (it.resource, it.confirmed);
+            (it.name.clone(), scheduler::PartitionTerms { resource, confirmed, factor })
+        });
+        let qos = self.factors.iter().filter(|it| it.subject == Subject::Qos.as_str());
+        let paid = self.reservations.iter().filter(|it| at < it.ends_at);
+        Balances {
+            partitions: partitions.collect(),
+            qos_factors: qos
+                .map(|it| (it.name.clone(), self.factor(Subject::Qos, &it.name, at)))
+                .collect(),
+            paid_reservations: paid.map(|it| it.name.clone()).collect(),
+            is_enforced: self.is_enforced,
+            accounts: Default::default(),
+        }
     }
 
     pub fn has_partition(&self, id: PartitionId) -> bool {

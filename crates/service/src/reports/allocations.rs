@@ -1,18 +1,18 @@
 //! Allocations with their balances and forecasts.
 
 use chrono::{DateTime, Duration, NaiveDate, Utc};
-use purser_domain::forecast::{Forecast, Spending, recent_since};
+use purser_domain::forecast::{Forecast, Spending, recent_share, recent_since};
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, text_enum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Period;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Result};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Allocation {
     pub id: AllocationId,
-    #[serde(skip)]
     pub project_id: ProjectId,
     pub project: String,
     pub project_title: Option<String>,
@@ -59,7 +59,9 @@ text_enum! {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+purser_domain::text_schema!(Order);
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
     pub project: Option<String>,
@@ -101,16 +103,21 @@ async fn select(
             a.carried_out as "carried_out!",
             array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
                 order by name) as "partitions!",
-            (select max(day) from daily_usage where allocation_id = a.id) as last_used_on,
+            greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day)
+                as last_used_on,
+            earlier.recent::bigint as recent_before_cutover,
+            coalesce((select amount from entries
+                where allocation_id = a.id and kind = 'opening' and a.cutover_at >= $9::date), 0)
+                as "opening!",
             (select coalesce(sum(charged - refunded), 0)::bigint from daily_usage
-                where allocation_id = a.id and day >= $9) as "recent!",
+                where allocation_id = a.id and day >= $9::date) as "recent!",
             coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until
         from (
             select a.*, p.name as project, p.title, case $7
                 when 'spent' then -(debit + held)::float8 / greatest(credit + expired + carried_out, 1)
                 when 'expiring' then abs(date_part('epoch', ends_at - $8)) + (ends_at <= $8)::int * 1e10
                 when 'idle' then date_part('epoch', coalesce(
-                    (select max(day) from daily_usage where allocation_id = a.id), starts_at))
+                    (select max(day) from daily_usage where allocation_id = a.id), cutover_at, starts_at))
             end as rank
             from allocations a join projects p on p.id = a.project_id
             where ($1::int[] is null or p.id = any($1)) and ($2::int is null or a.id = $2)
@@ -126,7 +133,13 @@ async fn select(
             order by rank, p.name, starts_at desc, resource, a.id limit $10 offset $11) a,
         lateral (
             select sum(amount) as amount, min(valid_until) as until from overdrafts
-            where allocation_id = a.id and valid_until > $8) o
+            where allocation_id = a.id and valid_until > $8) o,
+        lateral (
+            select max(day) as last_day, sum(charged * (day >= $9::date)::int) as recent
+            from daily_usage join partitions t on t.id = partition_id
+            where a.cutover_at is not null and project_id = a.project_id
+                and standing = 'before_cutover' and t.resource = a.resource and t.id <@ a.pool
+                and day >= a.starts_at::date and day < a.ends_at) earlier
         order by a.rank, a.project, a.starts_at desc, a.resource, a.id"#,
         actor.visible_projects(filter.mine) as _,
         id as _,
@@ -141,12 +154,17 @@ async fn select(
         paging.offset()?
     );
     let allocations = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+        let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now);
+        let before_cutover = row
+            .recent_before_cutover
+            .map(Minutes)
+            .or(row.cutover_at.map(spread))
+            .unwrap_or_default();
         let spending = Spending {
             starts_at: row.starts_at,
             ends_at: row.ends_at,
-            itemized_from: row.cutover_at.unwrap_or(row.starts_at).max(row.starts_at),
             unspent: Minutes(row.credit - row.debit),
-            recent: row.recent.into(),
+            recent: Minutes(row.recent) + before_cutover,
         };
         Allocation {
             id: row.id.into(),

@@ -34,7 +34,7 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
             count(*) filter (where (debit + held)::numeric * 100 >= credit::numeric * $2::bigint)
                 as "nearly_spent!",
             count(*) filter (where ends_at <= $3) as "expiring!",
-            count(*) filter (where starts_at < $4 and held = 0 and resource <> 'storage'
+            count(*) filter (where greatest(starts_at, cutover_at) < $4 and held = 0 and resource <> 'storage'
                 and not exists (select from daily_usage where allocation_id = a.id and day >= $4::date)
             ) as "idle!",
             (select count(*) from partitions where not confirmed) as "unconfirmed_partitions!",

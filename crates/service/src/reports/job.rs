@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::run::{BilledPart, Details, Hold, Waiver};
 use purser_domain::{AllocationId, EntryKind, FailureId, Minutes, Rate, RunId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::jobs::{self, Filter, Job};
@@ -10,7 +11,7 @@ use crate::ledger::run_store;
 use crate::paging::Paging;
 use crate::{Actor, Error, Portal, Result};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct JobRecord {
     #[serde(flatten)]
     pub job: Job,
@@ -28,7 +29,7 @@ pub struct JobRecord {
     pub other_runs: i64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunEntry {
     pub allocation: AllocationId,
     pub kind: EntryKind,

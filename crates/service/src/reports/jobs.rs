@@ -3,6 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::run::{RunFacts, Segment};
 use purser_domain::{AllocationId, JobState, Minutes, Resource, RunId, Standing};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -10,7 +11,7 @@ use super::Days;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Portal, Result};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
     pub project: Option<String>,
@@ -27,7 +28,7 @@ pub struct Filter {
     pub to: Option<NaiveDate>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Job {
     pub id: RunId,
     pub cluster: String,

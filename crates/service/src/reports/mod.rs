@@ -2,6 +2,8 @@
 
 pub mod allocations;
 pub mod attention;
+pub mod entries;
+pub mod holds;
 pub mod job;
 pub mod jobs;
 pub mod refusals;
@@ -9,20 +11,21 @@ pub mod statement;
 pub mod usage;
 
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::checks::Checks;
 
 /// UTC days, both ends included. An open end narrows nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct Days {
     pub from: Option<NaiveDate>,
     pub to: Option<NaiveDate>,
 }
 
 /// UTC days, both ends included.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Period {
     pub from: NaiveDate,
     pub to: NaiveDate,

@@ -4,12 +4,13 @@ use chrono::{DateTime, Utc};
 use purser_domain::{
     AllocationId, FailureId, JobState, Minutes, Rate, RefusalCause, Resource, RunId,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Result};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
     pub project: Option<String>,
@@ -17,7 +18,7 @@ pub struct Filter {
     pub job: Option<i64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Failure {
     pub id: FailureId,
     pub cluster: String,
@@ -30,6 +31,8 @@ pub struct Failure {
     pub allocation: Option<AllocationId>,
     pub cause: RefusalCause,
     pub message: String,
+    /// False where the project was only observed, and the job ran all the same.
+    pub enforced: bool,
     pub needed: Minutes,
     pub available: Minutes,
     /// What running jobs held of the balance or the cap at that moment.
@@ -41,7 +44,7 @@ pub struct Failure {
 }
 
 /// A job that was running at the refusal.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Holder {
     pub run: RunId,
     pub label: String,
@@ -91,7 +94,8 @@ async fn select(
         r#"select f.id, c.name as cluster, job_id, started_at, u.name as user, p.name as project,
             t.name as partition, t.resource as "resource: Resource",
             allocation_id as "allocation: AllocationId", cause as "cause: RefusalCause", message,
-            needed, available, held, billing, time_limit_minutes, partition_factor, qos_factor
+            needed, available, held, billing, time_limit_minutes, partition_factor, qos_factor,
+            enforced
         from failures f
         join clusters c on c.id = f.cluster_id join users u on u.id = f.user_id
         join projects p on p.id = f.project_id join partitions t on t.id = f.partition_id
@@ -123,6 +127,7 @@ async fn select(
             allocation: row.allocation,
             cause: row.cause,
             message: row.message,
+            enforced: row.enforced,
             needed: row.needed.into(),
             available: row.available.into(),
             held: row.held.into(),

@@ -2,13 +2,14 @@
 
 use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use purser_domain::{EntryKind, Minutes, RunId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::allocations::Allocation;
 use super::{Days, Period};
 use crate::{Actor, Portal, Result};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Statement {
     pub period: Period,
     pub opening: Minutes,
@@ -17,7 +18,7 @@ pub struct Statement {
 }
 
 /// One entry, or the charges of all jobs that started on some days.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Line {
     pub from: NaiveDate,
     pub to: NaiveDate,

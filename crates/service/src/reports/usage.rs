@@ -2,6 +2,7 @@
 
 use chrono::NaiveDate;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, Standing, UserId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::allocations::Allocation;
@@ -31,14 +32,14 @@ impl Scope<'_> {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Usage {
     pub period: Period,
     /// The largest debit first.
     pub users: Vec<UserUsage>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct UserUsage {
     #[serde(skip)]
     pub id: UserId,
@@ -108,7 +109,7 @@ pub async fn by_user(
     Ok(Usage { period, users: users.fetch_all(&portal.db).await? })
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DayUsage {
     pub day: NaiveDate,
     /// `None` for the sum of all who were not asked for by name.
@@ -147,7 +148,7 @@ pub async fn by_day(
     Ok(rows.fetch_all(&portal.db).await?)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Share {
     pub resource: Resource,
     pub standing: Standing,

@@ -2,7 +2,9 @@
 
 use chrono::Duration;
 use purser_domain::Role;
-use purser_service::accounts::{links, passwords, sign_in, tokens};
+use purser_service::accounts::{links, passwords, people, sign_in, tokens};
+use purser_service::clusters;
+use purser_service::ledger::report::report_runs;
 use sqlx::PgPool;
 
 use crate::centre::*;
@@ -80,14 +82,46 @@ async fn secrets_are_stored_hashed_and_only_the_owner_revokes_a_token(db: PgPool
         with_password(&centre, "ada").await.actor(portal).await.unwrap(),
         centre.person("bo", &[]).await,
     );
-    let secret = tokens::create(portal, &ada, "script").await.unwrap();
+    let secret = tokens::create(portal, &ada, "ada", "script").await.unwrap().token;
     assert_eq!(tokens::authenticate(portal, &secret).await.unwrap().name, "ada");
     assert_eq!(centre.count(&format!("api_tokens where hash = sha256('{secret}')")).await, 1);
     assert_eq!(centre.count("users where password_hash like '$argon2id$%'").await, 1);
 
-    let token = tokens::list(portal, &ada).await.unwrap()[0].id;
+    let token = tokens::list(portal, &ada, "ada").await.unwrap()[0].id;
     assert_eq!(code(tokens::revoke(portal, &bo, token).await), "not_found");
     tokens::revoke(portal, &ada, token).await.unwrap();
     assert_eq!(code(tokens::authenticate(portal, &secret).await), "not_signed_in");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_retired_user_has_no_way_in(db: PgPool) {
+    let centre = Centre::empty(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    let session = with_password(&centre, "ada").await;
+    let token = tokens::create(portal, admin, "ada", "script").await.unwrap().token;
+    people::retire(portal, admin, "ada", true).await.unwrap();
+    assert_eq!(code(session.actor(portal).await), "not_signed_in");
+    assert_eq!(code(tokens::authenticate(portal, &token).await), "not_signed_in");
+    assert_eq!(code(sign_in::with_password(portal, "ada", PASSWORD, None).await), "invalid_field");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_schedulers_token_ends_with_its_revocation_or_its_cluster(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    let user = people::make_scheduler(portal, admin, CLUSTER).await.unwrap();
+    let token = tokens::create(portal, admin, &user, "agent").await.unwrap();
+    let report = async || {
+        let scheduler = tokens::authenticate(portal, &token.token).await?;
+        report_runs(portal, &scheduler, CLUSTER, vec![job(1, 1).running()]).await
+    };
+    report().await.unwrap();
+    let cluster = clusters::get(portal, admin, CLUSTER).await.unwrap().id;
+    clusters::retire(portal, admin, cluster, true).await.unwrap();
+    assert_eq!(code(report().await), "forbidden");
+    tokens::revoke(portal, admin, token.id).await.unwrap();
+    assert_eq!(code(report().await), "not_signed_in");
     centre.finish().await;
 }

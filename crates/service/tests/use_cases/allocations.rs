@@ -1,7 +1,9 @@
 //! What the database lets an allocation be, and how credit moves.
 
+use purser_domain::forecast::Forecast;
 use purser_domain::{Minutes, Resource, Role};
 use purser_service::ledger::allocate::{Cutover, NewAllocation};
+use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::{limits, refund};
 use purser_service::upkeep;
@@ -182,5 +184,46 @@ async fn runs_before_the_cutover_are_not_charged_twice(db: PgPool) {
         centre.try_allocate(NewAllocation { cutover, ..year("astro", 1000) }).await.unwrap();
     centre.tell(Job { start: day(50), ..job(2, 1) }.completed(600)).await;
     assert_eq!(centre.figures(astro).await, [1000, 0, 310]);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_forecast_sees_what_was_spent_just_before_a_cutover(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let cutover = Some(Cutover { at: day(100), spent: Minutes(1000) });
+    let astro =
+        centre.try_allocate(NewAllocation { cutover, ..year("astro", 1100) }).await.unwrap();
+    let runs_out = |number| Forecast::RunsOut { on: day(number).date_naive() };
+    assert_eq!(centre.allocation(astro).await.forecast, runs_out(110), "spread evenly");
+    centre.tell(Job { start: day(98), ..job(1, 1) }.completed(560 * 60)).await;
+    let allocation = centre.allocation(astro).await;
+    assert_eq!(
+        (allocation.forecast, allocation.last_used_on),
+        (runs_out(105), Some(day(98).date_naive()))
+    );
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn moving_the_end_moves_expiry_and_the_jobs_between(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    let astro = centre.allocate("astro", 1000).await;
+    centre.tell(Job { start: day(10), ..job(1, 1) }.completed(600)).await;
+    centre.tell(Job { start: day(90), ..job(2, 2) }.completed(600)).await;
+    for (end, figures) in [(50, [10, 0, 10]), (95, [30, 0, 30]), (200, [1000, 0, 30])] {
+        let change =
+            Amendment { ends_at: Some(day(end)), category: None, reason: "Moved".to_owned() };
+        amend::amend(portal, admin, astro, &change).await.unwrap();
+        assert_eq!(centre.figures(astro).await, figures, "day {end}");
+    }
+    assert_eq!(
+        code(credit::take_back(portal, admin, astro, &movement(971)).await),
+        "insufficient_credit"
+    );
+    credit::take_back(portal, admin, astro, &movement(900)).await.unwrap();
+    assert_eq!(centre.figures(astro).await, [100, 0, 30]);
+    amend::retire(portal, admin, astro).await.unwrap();
+    assert_eq!(centre.figures(astro).await, [30, 0, 30]);
     centre.finish().await;
 }

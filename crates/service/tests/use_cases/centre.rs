@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::scheduler::Mode;
 use purser_domain::{AllocationId, JobState, Minutes, PartitionId, Resource, Role, RunId};
 use purser_service::accounts::{people, sign_in};
 use purser_service::clusters::{self, partitions};
@@ -42,16 +43,32 @@ impl Centre {
         Self { portal, admin: Actor::system(), db, now }
     }
 
-    /// With the confirmed partitions `cpu`, `big` and `gpu`.
+    /// Enforced, with the confirmed partitions `cpu`, `big` and `gpu`.
     pub async fn new(db: PgPool) -> Self {
         let centre = Self::empty(db).await;
         clusters::meet(&centre.portal, &centre.admin, CLUSTER).await.unwrap();
+        centre.set_mode(None, Mode::Enforce).await;
         for (name, resource) in
             [("cpu", Resource::Cpu), ("big", Resource::Cpu), ("gpu", Resource::Gpu)]
         {
             centre.confirm(name, resource).await;
         }
         centre
+    }
+
+    /// More portals on the same database, each with a connection open.
+    pub async fn servers(&self, count: usize) -> Vec<Self> {
+        let mut servers = Vec::new();
+        for _ in 0..count {
+            let server = Self::empty(self.db.clone()).await;
+            report_runs(&server.portal, &server.admin, CLUSTER, Vec::new()).await.unwrap();
+            servers.push(server);
+        }
+        servers
+    }
+
+    pub async fn set_mode(&self, project: Option<&str>, mode: Mode) {
+        clusters::set_mode(&self.portal, &self.admin, CLUSTER, project, mode).await.unwrap();
     }
 
     pub fn set_clock(&self, now: DateTime<Utc>) {
@@ -167,6 +184,7 @@ impl Job {
             user: self.user.to_owned(),
             account: self.account.to_owned(),
             partition: self.partition.to_owned(),
+            already_runs: false,
             facts: RunFacts {
                 details: Details { qos, reservation, ..Details::default() },
                 ..facts

@@ -1,4 +1,5 @@
-//! Many requests at once, each on a connection of its own.
+//! Many requests at once. They come through several servers, because one server queues the holds
+//! of a project, and it is the database's locks that are under test.
 
 use futures_util::future::join_all;
 use purser_domain::{Minutes, Resource};
@@ -15,7 +16,8 @@ const PROJECTS: [&str; 4] = ["astro", "bio", "chem", "dust"];
 async fn four_simultaneous_holds_of_five_on_a_balance_of_ten_accept_exactly_two(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 10).await;
-    let outcomes = join_all((1..=4).map(|id| centre.tell(job(id, 1).hold(5)))).await;
+    let servers = centre.servers(4).await;
+    let outcomes = join_all((1..).zip(&servers).map(|(id, it)| it.tell(job(id, 1).hold(5)))).await;
     assert_eq!(outcomes.iter().filter(|it| is_accepted(it)).count(), 2);
     assert_eq!((centre.figures(astro).await, centre.count("failures").await), ([10, 10, 0], 2));
     centre.finish().await;
@@ -29,7 +31,9 @@ async fn simultaneous_holds_stay_under_a_members_cap(db: PgPool) {
     limits::cap_member(&centre.portal, &centre.admin, astro, "ada", Some(Minutes(100)))
         .await
         .unwrap();
-    join_all((1..=20).map(|id| centre.tell(job(id, 1).hold(30)))).await;
+    let servers = centre.servers(4).await;
+    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, it)| it.tell(job(id, 1).hold(30))))
+        .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
     centre.finish().await;
 }
@@ -42,7 +46,9 @@ async fn hundreds_of_holds_ends_and_credits_neither_overdraw_nor_deadlock(db: Pg
     let allocations = join_all(PROJECTS.map(|project| centre.allocate(project, 600))).await;
 
     // Each runs to its limit, so nothing comes back and every admission shows in the debit.
+    let servers = centre.servers(5).await;
     let jobs = (1..=400).map(async |id| {
+        let centre = &servers[id as usize % 5];
         let job = Job {
             account: PROJECTS[id as usize % 4],
             user: ["ada", "bo", "cy"][id as usize % 3],
@@ -118,8 +124,12 @@ async fn a_locked_project_delays_no_other(db: PgPool) {
 #[sqlx::test(migrations = false)]
 async fn usage_that_races_with_its_partition_and_allocation_is_still_booked(db: PgPool) {
     let centre = Centre::new(db).await;
-    let ends =
-        (1..=150).map(|id| centre.tell(Job { partition: "new", ..job(id, 1) }.completed(60)));
+    let servers = centre.servers(3).await;
+    let ends = servers.iter().zip([0, 50, 100]).map(async |(server, before)| {
+        for id in before + 1..=before + 50 {
+            server.tell(Job { partition: "new", ..job(id, 1) }.completed(60)).await;
+        }
+    });
     let setup = async {
         centre.confirm("new", Resource::Cpu).await;
         centre.allocate("astro", 1000).await
@@ -137,5 +147,15 @@ async fn one_run_told_under_two_accounts_at_once_is_booked_once(db: PgPool) {
         .flat_map(|id| ["astro", "bio"].map(|account| Job { account, ..job(id, 1) }.completed(60)));
     join_all(reports.map(|report| centre.tell(report))).await;
     assert_eq!(centre.figures(astro).await[2] + centre.figures(bio).await[2], 30);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_array_shares_its_commits(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.allocate("astro", 1000).await;
+    let outcomes = join_all((1..=200).map(|id| centre.tell(job(id, 1).hold(10)))).await;
+    assert_eq!(outcomes.iter().filter(|it| is_accepted(it)).count(), 100);
+    assert!(centre.count("(select distinct xmin::text from runs) commits").await <= 10);
     centre.finish().await;
 }

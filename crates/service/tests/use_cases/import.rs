@@ -261,3 +261,52 @@ async fn a_spreadsheet_imports_once_and_names_the_rows_that_the_ledger_refuses(d
     );
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn an_export_that_is_cut_to_its_window_is_refused_in_either_order(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let line = |id, start, seconds| {
+        file(&[format!(
+            "{id}|ada|astro|cpu|COMPLETED|2030-01-31T07:00:00|{start}|2030-02-01T10:00:00|{seconds}|billing=1\n"
+        )])
+    };
+    let (whole, cut) = (
+        |id| line(id, "2030-01-31T07:59:59", 93_601),
+        |id| line(id, "2030-02-01T00:00:00", 36_000),
+    );
+    for (first, second) in [(whole(1), cut(1)), (cut(2), whole(2))] {
+        centre.import(&first).await;
+        assert_eq!(code(centre.import_with(&second, Options::default()).await), "clipped_starts");
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_clusters_own_zone_is_never_passed_over_in_silence(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let text = |id| format!("Cluster|{HEADER}\nfar|{}", row(id, "COMPLETED", 8));
+    centre
+        .import_with(&text(1), Options { timezone: Some(Berlin), ..Options::default() })
+        .await
+        .unwrap();
+    let error = centre.import_with(&text(2), Options::default()).await.unwrap_err();
+    assert!(error.to_string().ends_with("--timezone Europe/Berlin"), "{error}");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn what_is_odd_but_possible_is_booked_with_a_warning(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let rows = [
+        row(1, "COMPLETED", 8).replace("billing=2,", ""),
+        row(2, "COMPLETED", 8).replace("|600|", "|600000|"),
+        row(3, "CANCELLED", 8).replace("|600|", "|0|").replace("|cpu|", "|cpu,gpu|"),
+    ];
+    let summary = centre.import(&file(&rows)).await;
+    assert_eq!(
+        (summary.new, summary.not_started, summary.warnings.len()),
+        (2, 1, 2),
+        "{summary:?}"
+    );
+    centre.finish().await;
+}

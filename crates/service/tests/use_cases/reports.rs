@@ -1,10 +1,11 @@
 //! Statements, lists and what-ifs.
 
 use chrono::Duration;
-use purser_domain::plan::{Funding, Hardware, PlannedStart, QueuedJob, WhatIf};
+use purser_domain::plan::{Funding, Hardware, PlannedStart, WhatIf};
+use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions::{self, Description};
-use purser_service::clusters::queue::{self, Snapshot};
+use purser_service::clusters::snapshots;
 use purser_service::ledger::allocate::NewAllocation;
 use purser_service::ledger::credit;
 use purser_service::paging::Paging;
@@ -144,12 +145,14 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
         time_limit_minutes: Some(120),
         submitted_at: earlier,
         started_at,
+        ..QueuedJob::default()
     };
     let snapshot = Snapshot {
         taken_at: day(100),
-        jobs: vec![queued(1, 6, Some(earlier)), queued(2, 10, None)],
+        queue: Some(vec![queued(1, 6, Some(earlier)), queued(2, 10, None)]),
+        ..Snapshot::default()
     };
-    queue::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
 
     let ask = async |cpus, time_limit_minutes| {
         let project = Some("astro".to_owned());

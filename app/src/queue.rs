@@ -1,0 +1,139 @@
+//! A cluster's queue and the load of its partitions, from its last snapshot.
+
+use axum::response::Response;
+use chrono::{DateTime, Utc};
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::duration::{describe, slurm_limit};
+use purser_domain::snapshot::QueuedJob;
+use purser_service::clusters::queue::{self, Filter, Load, Queue};
+use purser_service::{Power, Result, clusters};
+
+use crate::ui::bar::{bar, percent};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, notice, switch};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let mut known = clusters::list(portal, actor).await?;
+    known.retain(|it| !it.retired);
+    let Some(cluster) = visit.value("cluster").or(known.first().map(|it| &*it.name)) else {
+        let none = "No cluster is known yet. It arrives with its agent or with the first import.";
+        return Ok(visit.page("Queue", Section::Queue, || view! { <Heading title="Queue" /><p class="card empty">{none}</p> }));
+    };
+    let filter: Filter = visit.query()?;
+    let queue = queue::queue(portal, actor, cluster, &filter, &visit.paging()).await?;
+
+    Ok(visit.page("Queue", Section::Queue, || {
+        let now = portal.now();
+        let others = (known.len() > 1).then(|| {
+            let link = |name: &str| (link::to("/queue", &[("cluster", name)]), name.to_owned(), name == cluster);
+            switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
+        });
+        let (about, warning) = age(&queue, cluster, now);
+        let loads = queue.partitions.iter().map(load_card).collect_view();
+        let partitions = select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
+        let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
+        let empty = if filter == Filter::default() { "None is running or waiting." } else { "No job matches these filters." };
+        let jobs = job_table(&queue.jobs.items, now, empty);
+        view! {
+            <Heading title="Queue" about>{others}</Heading>
+            {warning}
+            <div class="tiles loads">{loads}</div>
+            <Card title>
+                <Filters keep=&["cluster"]>
+                    <Field name="user" label="User" kind=Kind::Name />
+                    <Field name="project" label="Project" kind=Kind::Name />
+                    <Field name="partition" label="Partition" kind=partitions />
+                </Filters>
+                {jobs}
+                {pager(queue.jobs.next)}
+            </Card>
+        }
+    }))
+}
+
+fn age(queue: &Queue, cluster: &str, now: DateTime<Utc>) -> (String, Option<AnyView>) {
+    let Some(taken_at) = queue.taken_at else {
+        let text = "This cluster has never sent its queue. Its agent, purser-slurm, does that.";
+        return (cluster.to_owned(), Some(notice(Tone::Warn, text)));
+    };
+    let age = describe((now - taken_at).num_seconds());
+    let stale = format!("This view is stale: the cluster has not reported for {age}. Its agent may have stopped.");
+    (format!("{cluster}, as it was {age} ago ({})", words::moment(taken_at)), queue.is_stale.then(|| notice(Tone::Warn, stale)))
+}
+
+fn load_card(load: &Load) -> AnyView {
+    let unit = if load.counts_gpus { "GPU" } else { "core" };
+    let total = load.total.unwrap_or(load.in_use);
+    let figure = load.total.map_or(grouped(load.in_use), |total| percent(load.in_use, total));
+    let of = load.total.map_or(format!(" {unit}s in use"), |total| format!(" of {} in use", counted(total, unit)));
+    let down = (load.down > 0).then(|| format!(" {} down or draining.", counted(load.down, unit)));
+    let waiting = match load.waiting_jobs {
+        0 => "none waiting".to_owned(),
+        jobs => format!("{} waiting for {}", grouped(jobs), counted(load.wanted, unit)),
+    };
+    let parts = [("spent", load.in_use), ("others", load.down), ("available", total - load.in_use - load.down)];
+    view! {
+        <section class="card">
+            <h2>{load.partition.clone()}</h2>
+            <p class="figure">{figure}<span>{of}</span></p>
+            {load.total.map(|total| bar(&parts, total))}
+            <p class="hint">{format!("{} running, {waiting}.", counted(load.running_jobs, "job"))}{down}</p>
+        </section>
+    }
+    .into_any()
+}
+
+fn job_table(jobs: &[QueuedJob], now: DateTime<Utc>, empty: &str) -> AnyView {
+    Table::new("Waiting and running jobs", jobs)
+        .text("Job", |it| {
+            let label = it.label.clone().unwrap_or_else(|| it.job.to_string());
+            let label = match it.started_at {
+                Some(_) => anchor(link::to("/jobs", &[("job", &label)]), &label),
+                None => label.into_any(),
+            };
+            (label, aside(it.name.clone()))
+        })
+        .text("User", |it| (it.user.clone(), aside(Some(it.account.clone()))))
+        .text("State", |it| match it.started_at {
+            Some(_) => badge(Tone::Busy, "Running"),
+            None => {
+                let dependency = it.dependency.as_ref().map(|on| format!("On {on}"));
+                (badge(Tone::Plain, "Waiting"), aside(it.reason.as_deref().map(explain)), aside(dependency)).into_any()
+            }
+        })
+        .text("Partition", |it| it.partition.clone())
+        .wide_only()
+        .number("Size", |it| if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") })
+        .wide_only()
+        .number("For", |it| describe((now - it.started_at.unwrap_or(it.submitted_at)).num_seconds()))
+        .wide_only()
+        .number("Limit", |it| it.time_limit_minutes.map(slurm_limit))
+        .wide_only()
+        .number("Priority", |it| it.priority.filter(|_| it.started_at.is_none()).map(grouped))
+        .wide_only()
+        .view(empty)
+}
+
+/// Slurm's reason, with plain words for the common ones.
+fn explain(reason: &str) -> String {
+    let words = match reason {
+        "Resources" => "next in line, waiting for room",
+        "Priority" => "other jobs are ahead",
+        "Dependency" => "another job has to end first",
+        "DependencyNeverSatisfied" => "the job that it depends on did not end as required",
+        "BeginTime" => "it may not start yet",
+        "JobHeldUser" => "its owner has held it",
+        "JobHeldAdmin" => "the centre has held it",
+        "JobArrayTaskLimit" => "its array is running as many tasks as it may",
+        _ if reason.starts_with("QOS") => "a limit of its QOS",
+        _ if reason.starts_with("Assoc") => "a limit of its account or user",
+        _ => return reason.to_owned(),
+    };
+    format!("{reason}: {words}")
+}

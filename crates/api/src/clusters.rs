@@ -1,0 +1,209 @@
+//! Clusters: their agents' reports, their partitions and their prices.
+
+use chrono::{DateTime, Utc};
+use purser_domain::Resource;
+use purser_domain::plan::Hardware;
+use purser_domain::price::Weights;
+use purser_domain::scheduler::{Cluster, Mode};
+use purser_service::clusters::partitions::{self, Description, Partition};
+use purser_service::clusters::{self, queue, snapshots};
+use purser_service::ledger::factors::{self, NewFactor};
+use purser_service::ledger::{balances, scheduler};
+use purser_service::{Power, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::call::Call;
+use crate::route::{Nothing, Route, route, whole};
+
+#[derive(Deserialize, JsonSchema)]
+struct NewCluster {
+    name: String,
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, JsonSchema)]
+struct ClusterChange {
+    name: Option<String>,
+    retired: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ModeChange {
+    mode: Mode,
+    /// Without one, the mode of all projects.
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NewPartition {
+    cluster: String,
+    name: String,
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, JsonSchema)]
+struct PartitionChange {
+    /// Confirms it, and books or moves its usage.
+    resource: Option<Resource>,
+    hardware: Option<Hardware>,
+    weights: Option<Weights>,
+    retired: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FactorChange {
+    #[serde(flatten)]
+    factor: NewFactor,
+    /// Needed for a date in the past.
+    #[serde(default)]
+    reprice: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PaidPeriod {
+    starts_at: DateTime<Utc>,
+    ends_at: DateTime<Utc>,
+}
+
+async fn change_cluster(call: Call, change: ClusterChange) -> Result<Cluster> {
+    let Call { portal, actor, .. } = &call;
+    let cluster = clusters::get(portal, actor, call.name()).await?;
+    if let Some(retired) = change.retired {
+        clusters::retire(portal, actor, cluster.id, retired).await?;
+    }
+    let name = change.name.unwrap_or(cluster.name);
+    clusters::rename(portal, actor, cluster.id, &name).await?;
+    clusters::get(portal, actor, &name).await
+}
+
+async fn change_partition(call: Call, change: PartitionChange) -> Result<Partition> {
+    let Call { portal, actor, .. } = &call;
+    actor.require(Power::ConfigurePartitions)?;
+    let Partition { id, hardware, weights, .. } =
+        partitions::get(portal, actor, call.id::<i32, _>()?).await?;
+    let description =
+        Description { hardware: change.hardware.or(hardware), weights: change.weights.or(weights) };
+    partitions::describe(portal, actor, id, description).await?;
+    if let Some(resource) = change.resource {
+        partitions::confirm(portal, actor, id, resource).await?;
+    }
+    if let Some(retired) = change.retired {
+        partitions::retire(portal, actor, id, retired).await?;
+    }
+    partitions::get(portal, actor, id).await
+}
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        route("GET /clusters", "List clusters", async |call, _: Nothing| {
+            clusters::list(&call.portal, &call.actor).await.map(whole)
+        }),
+        route(
+            "POST /clusters",
+            "Create a cluster, unless it exists",
+            async |call, new: NewCluster| {
+                clusters::meet(&call.portal, &call.actor, &new.name).await?;
+                purser_service::accounts::people::make_scheduler(
+                    &call.portal,
+                    &call.actor,
+                    &new.name,
+                )
+                .await?;
+                clusters::get(&call.portal, &call.actor, &new.name).await
+            },
+        ),
+        route("GET /clusters/{name}", "Read a cluster", async |call, _: Nothing| {
+            clusters::get(&call.portal, &call.actor, call.name()).await
+        }),
+        route("PATCH /clusters/{name}", "Rename or retire a cluster", change_cluster),
+        route("PUT /clusters/{name}/mode", "Observe or enforce", async |call, it: ModeChange| {
+            clusters::set_mode(
+                &call.portal,
+                &call.actor,
+                call.name(),
+                it.project.as_deref(),
+                it.mode,
+            )
+            .await
+        }),
+        route("GET /clusters/{name}/queue", "Its queue and load", async |call, filter| {
+            queue::queue(&call.portal, &call.actor, call.name(), &filter, &call.paging()?).await
+        })
+        .paged(),
+        route(
+            "POST /clusters/{name}/runs",
+            "Report runs; repeats book nothing",
+            async |call, runs| {
+                scheduler::settle(&call.portal, &call.actor, call.name(), runs).await
+            },
+        )
+        .answers_ok()
+        .up_to_mib(16),
+        route(
+            "GET /clusters/{name}/snapshot",
+            "Read each part of its snapshot",
+            async |call, _: Nothing| snapshots::all(&call.portal, &call.actor, call.name()).await,
+        ),
+        route(
+            "PUT /clusters/{name}/snapshot",
+            "Send parts of its snapshot",
+            async |call, snapshot| {
+                snapshots::record(&call.portal, &call.actor, call.name(), &snapshot).await
+            },
+        )
+        .up_to_mib(64),
+        route(
+            "GET /clusters/{name}/balances",
+            "What each account could spend",
+            async |call, _: Nothing| {
+                balances::balances(&call.portal, &call.actor, call.name()).await
+            },
+        ),
+        route(
+            "PUT /clusters/{name}/paid-reservations/{reservation}",
+            "Make the jobs inside a reservation free",
+            async |call, it: PaidPeriod| {
+                let period = it.starts_at..it.ends_at;
+                factors::mark_reservation_paid(
+                    &call.portal,
+                    &call.actor,
+                    call.name(),
+                    call.last_name(),
+                    period,
+                )
+                .await
+            },
+        ),
+        route("GET /partitions", "List partitions", async |call, _: Nothing| {
+            partitions::list(&call.portal, &call.actor).await.map(whole)
+        }),
+        route(
+            "POST /partitions",
+            "Create a partition, unless it exists",
+            async |call, new: NewPartition| {
+                let id =
+                    partitions::meet(&call.portal, &call.actor, &new.cluster, &new.name).await?;
+                partitions::get(&call.portal, &call.actor, id).await
+            },
+        ),
+        route("GET /partitions/{id}", "Read a partition", async |call, _: Nothing| {
+            partitions::get(&call.portal, &call.actor, call.id::<i32, _>()?).await
+        }),
+        route("PATCH /partitions/{id}", "Confirm, describe or retire it", change_partition),
+        route("GET /factors", "List charge factors", async |call, _: Nothing| {
+            factors::list(&call.portal, &call.actor).await.map(whole)
+        }),
+        route(
+            "POST /factors",
+            "Set a charge factor from a date on",
+            async |call, it: FactorChange| {
+                factors::set(&call.portal, &call.actor, &it.factor, it.reprice).await
+            },
+        ),
+        route("POST /factors/preview", "What a factor would reprice", async |call, factor| {
+            factors::preview(&call.portal, &call.actor, &factor).await
+        })
+        .only_asks(),
+    ]
+}

@@ -1,0 +1,140 @@
+//! A route, whose description is taken from the types of its handler and so cannot drift from it.
+
+use std::any::TypeId;
+
+use axum::Json;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
+use purser_service::Result;
+use purser_service::paging::Page;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::call::Call;
+
+const USUAL_BODY_BYTES: usize = 1024 * 1024;
+
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+type Handler = Box<dyn Fn(Call, StatusCode) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
+
+/// The input of a route that takes none.
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+pub struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    pub summary: &'static str,
+    pub status: StatusCode,
+    /// The query of a GET, and else the body.
+    pub input: Option<Describe>,
+    pub reply: Option<Describe>,
+    pub is_paged: bool,
+    pub is_repeatable: bool,
+    pub changes_something: bool,
+    pub max_body_bytes: usize,
+    handler: Handler,
+}
+
+/// What a handler returns.
+pub trait Reply: Send + 'static {
+    const IS_REPEATABLE: bool = false;
+    type Body: JsonSchema + 'static;
+    fn respond(self, status: StatusCode) -> Response;
+}
+
+impl<T: Serialize + JsonSchema + Send + 'static> Reply for T {
+    type Body = T;
+    fn respond(self, status: StatusCode) -> Response {
+        if status == StatusCode::NO_CONTENT {
+            status.into_response()
+        } else {
+            (status, Json(self)).into_response()
+        }
+    }
+}
+
+/// Answers 200 instead of 201 unless it is new.
+pub struct Repeatable<T>(pub T, pub bool);
+
+impl<T: Serialize + JsonSchema + Send + 'static> Reply for Repeatable<T> {
+    const IS_REPEATABLE: bool = true;
+    type Body = T;
+    fn respond(self, status: StatusCode) -> Response {
+        self.0.respond(if self.1 { status } else { StatusCode::OK })
+    }
+}
+
+/// A list that is always short.
+pub fn whole<T>(items: Vec<T>) -> Page<T> {
+    Page { items, next: None }
+}
+
+/// `call` is a method and a path, such as `GET /allocations`. A POST creates unless told otherwise.
+pub fn route<Input, Output, Work>(
+    call: &'static str,
+    summary: &'static str,
+    handle: impl Fn(Call, Input) -> Work + Copy + Send + Sync + 'static,
+) -> Route
+where
+    Input: DeserializeOwned + JsonSchema + Send + 'static,
+    Output: Reply,
+    Work: Future<Output = Result<Output>> + Send + 'static,
+{
+    let (method, path) = call.split_once(' ').expect("a method and a path");
+    let method: Method = method.parse().expect("a method");
+    let has_input = TypeId::of::<Input>() != TypeId::of::<Nothing>();
+    let has_reply = TypeId::of::<Output::Body>() != TypeId::of::<()>();
+    let reads_body = has_input && method != Method::GET;
+    let input: Describe =
+        if reads_body { |it| it.subschema_for::<Input>() } else { Input::json_schema };
+    Route {
+        status: match method {
+            _ if !has_reply => StatusCode::NO_CONTENT,
+            Method::POST => StatusCode::CREATED,
+            _ => StatusCode::OK,
+        },
+        input: has_input.then_some(input),
+        reply: has_reply.then_some(|it| it.subschema_for::<Output::Body>()),
+        is_paged: false,
+        is_repeatable: Output::IS_REPEATABLE,
+        changes_something: method != Method::GET,
+        max_body_bytes: USUAL_BODY_BYTES,
+        handler: Box::new(move |call, status| {
+            Box::pin(async move {
+                let input = if reads_body { call.json()? } else { call.query()? };
+                Ok(handle(call, input).await?.respond(status))
+            })
+        }),
+        method,
+        path,
+        summary,
+    }
+}
+
+impl Route {
+    /// It takes `cursor` and `limit`.
+    pub fn paged(self) -> Self {
+        Self { is_paged: true, ..self }
+    }
+
+    /// A POST that makes nothing with an id.
+    pub fn answers_ok(self) -> Self {
+        Self { status: StatusCode::OK, ..self }
+    }
+
+    /// A POST only because its question needs a body.
+    pub fn only_asks(self) -> Self {
+        Self { changes_something: false, ..self.answers_ok() }
+    }
+
+    pub fn up_to_mib(self, mib: usize) -> Self {
+        Self { max_body_bytes: mib * 1024 * 1024, ..self }
+    }
+
+    pub async fn answer(&self, call: Call) -> Result<Response> {
+        (self.handler)(call, self.status).await
+    }
+}

@@ -1,0 +1,148 @@
+//! Calls the portal's API, with a token or with MUNGE.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use purser_domain::scheduler::{Problem, RUN_AS_HEADER, munge_payload};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use ureq::tls::{RootCerts, TlsConfig};
+
+const MAX_REPLY_BYTES: u64 = 256 * 1024 * 1024;
+
+#[derive(Clone)]
+pub enum Credentials {
+    Token(String),
+    /// Through the `munge` program. Without a socket, the machine's own.
+    Munge { socket: Option<PathBuf> },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    /// The portal answered, and said no.
+    #[error("{}", .0.detail)]
+    Refused(Box<Problem>),
+    /// No answer in time, or one that is not the portal's.
+    #[error("{0}")]
+    NoAnswer(String),
+    #[error("{0}")]
+    NoCredential(String),
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub body: String,
+}
+
+#[derive(Clone)]
+pub struct Client {
+    url: String,
+    credentials: Credentials,
+    agent: ureq::Agent,
+    pub run_as: Option<String>,
+}
+
+impl Client {
+    /// `timeout` bounds each call as a whole.
+    pub fn new(url: &str, credentials: Credentials, timeout: Duration) -> Self {
+        let config = ureq::Agent::config_builder()
+            .timeout_global(Some(timeout))
+            .http_status_as_error(false)
+            .max_redirects(0)
+            // A node's proxy is for the internet, and must not see credentials.
+            .proxy(None)
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        let url = url.trim_end_matches('/').to_owned();
+        Self { url, credentials, agent: config.build().into(), run_as: None }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Any status is a reply. `path` is what follows `/api/v1`, with its query.
+    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, CallError> {
+        let path = format!("/api/v1{path}");
+        let authorization = match &self.credentials {
+            Credentials::Token(token) => format!("Bearer {token}"),
+            Credentials::Munge { socket } => format!("Munge {}", munge(socket, &munge_payload(method, &path))?),
+        };
+        let mut request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url))
+            .header("authorization", authorization)
+            .header("content-type", "application/json");
+        if let Some(user) = &self.run_as {
+            request = request.header(RUN_AS_HEADER, user);
+        }
+        let failed = |error: ureq::Error| CallError::NoAnswer(format!("no answer from {}: {error}", self.url));
+        let request = request.body(body).map_err(|error| failed(error.into()))?;
+        let mut response = self.agent.run(request).map_err(failed)?;
+        let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_string();
+        Ok(Reply { status: response.status().as_u16(), body: body.map_err(failed)? })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, CallError> {
+        self.decode(self.send("GET", path, &[])?)
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, method: &str, path: &str, body: &impl Serialize) -> Result<T, CallError> {
+        let body = serde_json::to_vec(body).expect("requests are plain data");
+        self.decode(self.send(method, path, &body)?)
+    }
+
+    /// Every page of a list.
+    pub fn list<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<T>, CallError> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            items: Vec<T>,
+            next: Option<String>,
+        }
+        let (mut items, mut cursor) = (Vec::new(), None::<String>);
+        loop {
+            let paging = [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|it| ("cursor", it)));
+            let query: Vec<_> = query.iter().copied().chain(paging).collect();
+            let query = serde_urlencoded::to_string(query).unwrap_or_default();
+            let page: Page<T> = self.get(&format!("{path}?{query}"))?;
+            items.extend(page.items);
+            cursor = page.next;
+            if cursor.is_none() {
+                return Ok(items);
+            }
+        }
+    }
+
+    fn decode<T: DeserializeOwned>(&self, Reply { status, body }: Reply) -> Result<T, CallError> {
+        let strange = |why: String| {
+            CallError::NoAnswer(format!("{} answered {status}, but not as a Purser portal does: {why}", self.url))
+        };
+        if (200..300).contains(&status) {
+            let body = if body.is_empty() { "null" } else { &body };
+            return serde_json::from_str(body).map_err(|error| strange(error.to_string()));
+        }
+        match serde_json::from_str::<Problem>(&body) {
+            Ok(problem) if !problem.code.is_empty() => Err(CallError::Refused(Box::new(problem))),
+            _ => Err(strange("check its address".to_owned())),
+        }
+    }
+}
+
+/// A credential is good once, so each call makes its own.
+fn munge(socket: &Option<PathBuf>, payload: &str) -> Result<String, CallError> {
+    let failed = |why: String| {
+        CallError::NoCredential(format!("MUNGE gave no credential ({why}). Set PURSER_TOKEN to an API token instead"))
+    };
+    let mut command = Command::new("munge");
+    command.args(socket.iter().flat_map(|path| ["--socket".as_ref(), path.as_os_str()]));
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = child.map_err(|error| failed(format!("cannot run munge: {error}")))?;
+    // If it has ended already, its own complaint follows.
+    let _ = child.stdin.take().map(|mut input| input.write_all(payload.as_bytes()));
+    let output = child.wait_with_output().map_err(|error| failed(error.to_string()))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned()),
+        false => Err(failed(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
+    }
+}

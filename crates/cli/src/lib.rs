@@ -1,0 +1,3 @@
+//! What `sproject` and `purser-slurm` share.
+
+pub mod client;

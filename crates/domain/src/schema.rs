@@ -1,0 +1,28 @@
+//! Describes the word enums for the OpenAPI document.
+
+/// Implements `JsonSchema` for enums made by [`text_enum!`].
+#[macro_export]
+macro_rules! text_schema {
+    ($($name:ty),+) => {$(
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).rsplit(':').next().unwrap_or_default().trim().into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "enum": Self::ALL })
+            }
+        }
+    )+};
+}
+
+text_schema!(
+    crate::EntryKind,
+    crate::JobState,
+    crate::RefusalCause,
+    crate::Resource,
+    crate::Role,
+    crate::Standing,
+    crate::run::Waiver,
+    crate::scheduler::Mode
+);

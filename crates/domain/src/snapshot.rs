@@ -1,0 +1,149 @@
+//! A cluster as its agent last saw it. Each part is sent whole, and at a rate of its own.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::price::Weights;
+
+/// Slurm's own words by Slurm's own names, such as `MaxWall` and `2-00:00:00`. Unset ones are
+/// left out.
+pub type Properties = BTreeMap<String, String>;
+
+/// A part that is left out stays as it was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Snapshot {
+    pub taken_at: DateTime<Utc>,
+    pub queue: Option<Vec<QueuedJob>>,
+    pub nodes: Option<Vec<Node>>,
+    pub partitions: Option<Vec<PartitionState>>,
+    /// With their limits.
+    pub associations: Option<Vec<Association>>,
+    /// With their limits.
+    pub qos: Option<Vec<Named>>,
+    pub reservations: Option<Vec<Reservation>>,
+    pub shares: Option<Vec<Share>>,
+    /// `scontrol show config`, without secrets.
+    pub settings: Option<Properties>,
+}
+
+/// A job that runs or waits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct QueuedJob {
+    /// The raw id. The waiting tasks of an array share one.
+    pub job: i64,
+    /// The id as Slurm prints it, where that is not the raw id.
+    pub label: Option<String>,
+    pub name: Option<String>,
+    pub user: String,
+    pub account: String,
+    /// A waiting job may name several, with commas between.
+    pub partition: String,
+    pub qos: Option<String>,
+    pub reservation: Option<String>,
+    pub nodes: i64,
+    pub cpus: i64,
+    pub gpus: i64,
+    pub memory_mib: i64,
+    pub billing: i64,
+    pub time_limit_minutes: Option<i64>,
+    pub submitted_at: DateTime<Utc>,
+    /// `None` while it waits.
+    pub started_at: Option<DateTime<Utc>>,
+    pub priority: Option<i64>,
+    /// Why it waits, in Slurm's words.
+    pub reason: Option<String>,
+    pub dependency: Option<String>,
+    /// When it may start at the earliest.
+    pub eligible_at: Option<DateTime<Utc>>,
+}
+
+impl QueuedJob {
+    /// Where it runs, or the first that it waits for.
+    pub fn first_partition(&self) -> &str {
+        self.partition.split(',').next().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Node {
+    pub name: String,
+    pub partitions: Vec<String>,
+    /// As Slurm gives it, such as `MIXED` or `IDLE+DRAIN`.
+    pub state: String,
+    /// Whether new jobs can start on it.
+    pub is_up: bool,
+    pub cpus: i64,
+    pub cpus_in_use: i64,
+    pub gpus: i64,
+    pub gpus_in_use: i64,
+    pub memory_mib: i64,
+    pub memory_mib_in_use: i64,
+    pub features: Vec<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct PartitionState {
+    pub name: String,
+    pub is_default: bool,
+    pub max_time_minutes: Option<i64>,
+    pub default_time_minutes: Option<i64>,
+    /// `None` without `TRESBillingWeights`.
+    pub weights: Option<Weights>,
+    pub properties: Properties,
+}
+
+/// An account, or with `user` a user's right to use it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Association {
+    pub account: String,
+    pub user: Option<String>,
+    pub partition: Option<String>,
+    pub parent: Option<String>,
+    /// Whether this is the user's default account.
+    pub is_default: bool,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Reservation {
+    pub name: String,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    pub node_count: i64,
+    pub properties: Properties,
+}
+
+/// A line of `sshare`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Share {
+    pub account: String,
+    pub user: Option<String>,
+    pub normalized_shares: Option<f64>,
+    pub raw_usage: i64,
+    pub effective_usage: Option<f64>,
+    pub fair_share: Option<f64>,
+}

@@ -1,0 +1,91 @@
+//! Changes an allocation's end or category. Amounts change only by new entries.
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::{AllocationId, Minutes};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::allocate::explain;
+use super::books::Books;
+use super::credit::{check_cap, project_of};
+use super::rebook::{self, Affected};
+use crate::checks::Checks;
+use crate::{Actor, Error, Portal, Power, Result, journal};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Amendment {
+    /// A later end takes back any expiry. After an earlier one, jobs that it no longer covers wait
+    /// for another allocation.
+    pub ends_at: Option<DateTime<Utc>>,
+    pub category: Option<String>,
+    pub reason: String,
+}
+
+pub async fn amend(
+    portal: &Portal,
+    actor: &Actor,
+    id: AllocationId,
+    change: &Amendment,
+) -> Result<()> {
+    let now = portal.now();
+    let mut tx = portal.db.begin().await?;
+    let (project, name) = project_of(&mut tx, actor, id).await?;
+    actor.require(Power::MoveCredit)?;
+    let books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    let before = books.allocation(id).clone();
+    let ends_at = change.ends_at.unwrap_or(before.ends_at);
+    let category = change.category.as_ref().unwrap_or(&before.category).trim().to_lowercase();
+    Checks::default()
+        .text("reason", &change.reason)
+        .time("ends_at", ends_at)
+        .that(ends_at > before.starts_at, "ends_at", "Enter an end after the start")
+        .finish()?;
+    if ends_at != before.ends_at && books.successor(&before).is_some() {
+        let message = "The next allocation carries over from this one's end, so that has to stay";
+        return Err(Error::conflict("has_successor", "ends_at", message.to_owned()));
+    }
+
+    let update = sqlx::query!(
+        "update allocations set ends_at = $2, category = $3 where id = $1",
+        id.0,
+        ends_at,
+        category
+    );
+    update.execute(&mut *tx).await.map_err(|error| explain(error, &name, before.resource))?;
+    let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    if category != before.category {
+        check_cap(&mut tx, &books, id, Minutes::ZERO).await?;
+    }
+    if ends_at > now {
+        books.reopen(id);
+    }
+    books.close(&mut tx).await?;
+
+    let action = format!(
+        "Allocation {id} of {name} is {category} and ends at {ends_at}: {}",
+        change.reason.trim()
+    );
+    journal::note(&mut tx, now, (actor.id, None), &action).await?;
+    let moved = (Some(ends_at.min(before.ends_at)), Some(ends_at.max(before.ends_at)));
+    let runs =
+        Affected { cluster: None, project: Some(project), starts_at: moved.0, ends_at: moved.1 };
+    rebook::schedule(&mut tx, actor, runs, "The allocation's end was moved").await?;
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}
+
+/// Ends it now, so that what is left expires. One that has not begun is left with one second.
+pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
+    let allocation = crate::reports::allocations::get(portal, actor, id).await?;
+    let ends_at = portal.now().clamp(
+        allocation.starts_at + Duration::seconds(1),
+        allocation.ends_at.max(allocation.starts_at + Duration::seconds(1)),
+    );
+    amend(
+        portal,
+        actor,
+        id,
+        &Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() },
+    )
+    .await
+}

@@ -1,0 +1,102 @@
+//! `purser cluster`: from a cluster's first token to enforcement.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use purser_domain::scheduler::{self, Mode};
+use purser_service::accounts::{people, tokens};
+use purser_service::clusters::{self, FIRST_CLUSTER, partitions};
+use purser_service::{Actor, Error, Portal};
+
+use crate::database::DataFolder;
+use crate::terminal::say;
+
+#[derive(clap::Args)]
+pub struct Cluster {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    data: DataFolder,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print a new token for a cluster's hook and agent. The cluster is created if it is new
+    Token { name: String },
+    /// Give a cluster the name that Slurm has for it
+    Rename { old: String, new: String },
+    /// Agree with the resource that was guessed for each of its partitions
+    Confirm { name: String },
+    /// Refuse jobs that cannot be paid for
+    Enforce(Scope),
+    /// Let all jobs run, and record those that would be refused
+    Observe(Scope),
+}
+
+#[derive(clap::Args)]
+struct Scope {
+    name: String,
+    /// Only this project [default: all, also those that had a mode of their own]
+    #[arg(long)]
+    project: Option<String>,
+}
+
+impl Cluster {
+    pub async fn run(self) -> Result<ExitCode> {
+        let database = self.data.open_existing().await?;
+        let (portal, system) = (&database.portal().await?, &Actor::system());
+        match self.action {
+            Action::Token { name } => {
+                let is_new = known(portal, &name).await.is_err();
+                if is_new && known(portal, FIRST_CLUSTER).await.is_ok() {
+                    bail!(
+                        "an import made a cluster without a name, whose jobs must not be booked again. \
+                        Name it first, as in: purser cluster rename {FIRST_CLUSTER} {name}"
+                    );
+                }
+                clusters::meet(portal, system, &name).await?;
+                let user = people::make_scheduler(portal, system, &name).await?;
+                say(tokens::create(portal, system, &user, "Scheduler").await?.token);
+            }
+            Action::Rename { old, new } => {
+                clusters::rename(portal, system, known(portal, &old).await?.id, &new).await?;
+                say(format!("The cluster {old} is now called {new}."));
+            }
+            Action::Confirm { name } => {
+                let cluster = known(portal, &name).await?.id;
+                for it in partitions::list(portal, system)
+                    .await?
+                    .iter()
+                    .filter(|it| it.cluster_id == cluster)
+                {
+                    partitions::confirm(portal, system, it.id, it.resource).await?;
+                    say(format!("{} spends {}.", it.name, it.resource.label()));
+                }
+            }
+            Action::Enforce(scope) => scope.set(portal, Mode::Enforce).await?,
+            Action::Observe(scope) => scope.set(portal, Mode::Observe).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Scope {
+    async fn set(self, portal: &Portal, mode: Mode) -> Result<()> {
+        let (cluster, project) = (known(portal, &self.name).await?.name, self.project.as_deref());
+        clusters::set_mode(portal, &Actor::system(), &cluster, project, mode).await?;
+        say(format!(
+            "On {cluster}, the mode of {} is now {mode}.",
+            project.unwrap_or("all projects")
+        ));
+        Ok(())
+    }
+}
+
+async fn known(portal: &Portal, name: &str) -> Result<scheduler::Cluster> {
+    match clusters::get(portal, &Actor::system(), name).await {
+        Err(Error::NotFound(_)) => {
+            bail!("no cluster is called {name:?}. `purser cluster token` creates one")
+        }
+        cluster => Ok(cluster?),
+    }
+}
