@@ -1,0 +1,100 @@
+// Each way that a job can go is charged as `sacct` and the rules say.
+import { output } from "./support/lab";
+import { type Allocation, AMPLE, WIDE } from "./support/project";
+import { expect, test } from "./support/test";
+
+test.beforeEach(({ project }) => project.allocate(AMPLE));
+
+test("a requeued job pays for both runs", async ({ project }) => {
+  const job = await project.submit(WIDE);
+  await job.runsAWhile();
+  await job.control("requeue");
+  await job.skipRequeueDelay();
+  await job.runsAWhile();
+  await project.finishJobs();
+  const { rows, debit } = await project.settles("REQUEUED", "COMPLETED");
+  expect(debit).toBe(rows[0].elapsed + rows[1].elapsed);
+});
+
+test("a run that its node failed is free, and the next is not", async ({ site, project }) => {
+  const job = await project.submit(WIDE);
+  await job.runsAWhile();
+  const node = `NodeName=${await job.field("NodeList")}`;
+  await site.lab.slurm("scontrol", "update", node, "State=DOWN", "Reason=test");
+  await job.skipRequeueDelay();
+  await job.runsAWhile();
+  await project.finishJobs();
+  await site.lab.slurm("scontrol", "update", node, "State=RESUME");
+  const { rows, debit } = await project.settles("NODE_FAIL", "COMPLETED");
+  expect(rows[0].elapsed).toBeGreaterThan(0);
+  expect(debit).toBe(rows[1].elapsed);
+});
+
+test("a cancelled job pays for the time that it ran, and a queued one for nothing", async ({ site, project }) => {
+  const [running, queued] = [await project.submit(WIDE, "--time=10"), await project.submit(WIDE, "--hold")];
+  await running.runsAWhile();
+  await project.holds(600);
+  await output(site.lab.as("lab_ada", "scancel", running.id, queued.id));
+  const { rows, debit } = await project.settles("CANCELLED");
+  expect(debit).toBe(rows[0].elapsed);
+  expect(await project.runs()).toHaveLength(1);
+});
+
+test("each part of a heterogeneous job is held and charged", async ({ project }) => {
+  const job = await project.submit(WIDE, "--time=10", ":", `--account=${project.name}`, "--cpus-per-task=30", "--time=10");
+  await job.runsAWhile();
+  await project.holds(900);
+  await project.finishJobs();
+  const { rows } = await project.settles("COMPLETED", "COMPLETED");
+  expect(rows.map((row) => row.rate)).toEqual([60, 30]);
+});
+
+test("a job that shrinks pays for each size in turn", async ({ project }) => {
+  const job = await project.submit(WIDE, "--nodes=2");
+  await job.runsAWhile();
+  await job.update("NumNodes=1");
+  await job.runsAWhile();
+  await project.finishJobs();
+  const { rows, debit } = await project.settles("RESIZING", "COMPLETED");
+  expect(debit).toBe(2 * rows[0].elapsed + rows[1].end - rows[0].end);
+});
+
+test("a raised time limit enlarges the hold, even past the balance", async ({ project }) => {
+  const job = await project.submit(WIDE, "--time=10");
+  await project.holds(600);
+  await job.runsAWhile();
+  await job.update("TimeLimit=2000");
+  await project.holds(120_000);
+  await project.finishJobs();
+  await project.settles("COMPLETED");
+});
+
+test("a job in a free QOS runs whatever the balance, and costs nothing", async ({ project }) => {
+  const job = await project.submit(WIDE, "--qos=free", "--time=2000");
+  await job.runsAWhile();
+  await project.holds(0);
+  await project.finishJobs();
+  await expect.poll(() => project.runs()).toMatchObject([{ state: "COMPLETED", debit: 0 }]);
+  expect(await project.allocation()).toMatchObject({ balance: AMPLE });
+});
+
+test("a GPU job draws on the GPU allocation alone", async ({ site, project }) => {
+  await project.allocate(100, "gpu");
+  const held = async (resource: string) => (await site.list<Allocation>("/allocations", { project: project.name, resource }))[0].held;
+  await (await project.submit("--partition=gpu", "--gres=gpu:2", WIDE, "--time=10")).reaches("RUNNING");
+  await expect.poll(() => held("gpu")).toBe(20);
+  expect(await held("cpu")).toBe(0);
+});
+
+test("a job's peak memory and CPU time come from its steps", async ({ site, project }) => {
+  const work = `perl -e '$memory = "x" x shift; 1 while (times)[0] < 2.5' ${100 << 20}`;
+  await project.submit("--acctg-freq=task=1", `--wrap=${work}`);
+  await project.settles("COMPLETED");
+  const [run] = await project.runs();
+  await expect(async () => {
+    const { details } = await site.api<{ details: Record<string, number> }>(`/jobs/${run.id}`);
+    expect(details.peak_memory_mib).toBeGreaterThanOrEqual(100);
+    expect(details.peak_memory_mib).toBeLessThan(400);
+    expect(details.cpu_seconds).toBeGreaterThanOrEqual(2);
+  }).toPass();
+});
