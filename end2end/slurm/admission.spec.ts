@@ -60,7 +60,8 @@ test("an observed project's job runs and is charged, and its refusal is only rec
   const job = await project.submit(WIDE, "--time=10");
   await job.runsAWhile();
   await project.holds(600);
-  expect(await site.list("/failures", { job: job.id })).toMatchObject([{ message: `${SHORT}: 1 < 600` }]);
+  const failures = await output(site.sproject("lab_ada", "failures", `--job=${job.id}`));
+  expect(failures).toContain(`${SHORT}: 1 < 600 (not enforced: the job ran)`);
   await project.finishJobs();
   expect((await project.settles("COMPLETED")).debit).toBeGreaterThan(1);
 });

@@ -47,6 +47,7 @@ struct UserUsage {
 struct Failure {
     job: i64,
     message: String,
+    enforced: bool,
 }
 
 pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
@@ -146,7 +147,10 @@ pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
 pub fn failures(client: &Client, scope: &Scope, job: Option<u32>) -> Result<Table> {
     let job = job.map(|it| it.to_string());
     let failures = list(client, "/failures", scope, job.as_deref().map(|it| ("job", it)))?;
-    let row = |it: Failure| vec![Cell::Id(it.job), Cell::Text(it.message)];
+    let row = |it: Failure| {
+        let remark = if it.enforced { "" } else { " (not enforced: the job ran)" };
+        vec![Cell::Id(it.job), Cell::Text(it.message + remark)]
+    };
     Ok(Table {
         columns: vec![JOB, ("Error message", "message")],
         rows: failures.into_iter().map(row).collect(),
