@@ -120,6 +120,10 @@ fn decode<'a, T: Deserialize<'a>>(source: impl serde::Deserializer<'a>) -> Resul
         match (missing, path.as_str()) {
             (Some(field), _) => Error::invalid(field, format!("Give {field}")),
             (None, "." | "?") => Error::invalid("", format!("Send a JSON object: {message}")),
+            (None, field) if field.ends_with("_at") || field == "until" => Error::invalid(
+                field,
+                format!("Give {field} as RFC 3339, such as 2030-01-31T00:00:00Z"),
+            ),
             (None, field) => Error::invalid(field, format!("Correct {field}: {message}")),
         }
     })

@@ -139,6 +139,7 @@ pub fn routes() -> Vec<Route> {
             },
         )
         .answers_ok()
+        .ignores_unknown_fields()
         .up_to_mib(16),
         route(
             "GET /clusters/{name}/snapshot",
@@ -152,6 +153,7 @@ pub fn routes() -> Vec<Route> {
                 snapshots::record(&call.portal, &call.actor, call.name(), &snapshot).await
             },
         )
+        .ignores_unknown_fields()
         .up_to_mib(64),
         route(
             "GET /clusters/{name}/balances",

@@ -25,7 +25,8 @@ pub fn routes() -> Vec<Route> {
         route("POST /holds", "Ask whether a job may start; 409 refuses it", async |call, hold| {
             let (hold, is_new) = scheduler::place_hold(&call.portal, &call.actor, hold).await?;
             Ok(Repeatable(hold, is_new))
-        }),
+        })
+        .ignores_unknown_fields(),
         route("GET /holds", "List holds that are not settled", async |call, filter| {
             holds::list(&call.portal, &call.actor, &filter, &call.paging()?).await
         })

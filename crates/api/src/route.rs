@@ -1,15 +1,16 @@
 //! A route, whose description is taken from the types of its handler and so cannot drift from it.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
-use purser_service::Result;
 use purser_service::paging::Page;
+use purser_service::{Error, Result};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
@@ -35,6 +36,9 @@ pub struct Route {
     pub is_repeatable: bool,
     pub changes_something: bool,
     pub max_body_bytes: usize,
+    /// The fields that its body may have, or `None` for any. A mistyped one must not pass for one
+    /// that was left out: that could lift a cap, or stop enforcing a whole cluster.
+    fields: Option<Vec<String>>,
     handler: Handler,
 }
 
@@ -102,6 +106,7 @@ where
         is_repeatable: Output::IS_REPEATABLE,
         changes_something: method != Method::GET,
         max_body_bytes: USUAL_BODY_BYTES,
+        fields: reads_body.then(field_names::<Input>),
         handler: Box::new(move |call, status| {
             Box::pin(async move {
                 let input = if reads_body { call.json()? } else { call.query()? };
@@ -114,7 +119,18 @@ where
     }
 }
 
+fn field_names<T: JsonSchema>() -> Vec<String> {
+    let schema = T::json_schema(&mut SchemaGenerator::default());
+    let properties = schema.get("properties").and_then(serde_json::Value::as_object);
+    properties.into_iter().flat_map(|it| it.keys().cloned()).collect()
+}
+
 impl Route {
+    /// A cluster's tools may be newer than the portal, and know more.
+    pub fn ignores_unknown_fields(self) -> Self {
+        Self { fields: None, ..self }
+    }
+
     /// It takes `cursor` and `limit`.
     pub fn paged(self) -> Self {
         Self { is_paged: true, ..self }
@@ -135,6 +151,13 @@ impl Route {
     }
 
     pub async fn answer(&self, call: Call) -> Result<Response> {
+        if let Some(known) = &self.fields {
+            let given: BTreeMap<String, IgnoredAny> = call.json()?;
+            if let Some(unknown) = given.keys().find(|it| !known.contains(it)) {
+                let remedy = format!("Remove {unknown:?}. The fields are {}", known.join(", "));
+                return Err(Error::invalid(unknown, remedy));
+            }
+        }
         (self.handler)(call, self.status).await
     }
 }

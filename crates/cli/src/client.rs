@@ -16,7 +16,9 @@ const MAX_REPLY_BYTES: u64 = 256 * 1024 * 1024;
 pub enum Credentials {
     Token(String),
     /// Through the `munge` program. Without a socket, the machine's own.
-    Munge { socket: Option<PathBuf> },
+    Munge {
+        socket: Option<PathBuf>,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -67,7 +69,9 @@ impl Client {
         let path = format!("/api/v1{path}");
         let authorization = match &self.credentials {
             Credentials::Token(token) => format!("Bearer {token}"),
-            Credentials::Munge { socket } => format!("Munge {}", munge(socket, &munge_payload(method, &path))?),
+            Credentials::Munge { socket } => {
+                format!("Munge {}", munge(socket, &munge_payload(method, &path))?)
+            }
         };
         let mut request = ureq::http::Request::builder()
             .method(method)
@@ -77,7 +81,9 @@ impl Client {
         if let Some(user) = &self.run_as {
             request = request.header(RUN_AS_HEADER, user);
         }
-        let failed = |error: ureq::Error| CallError::NoAnswer(format!("no answer from {}: {error}", self.url));
+        let failed = |error: ureq::Error| {
+            CallError::NoAnswer(format!("no answer from {}: {error}", self.url))
+        };
         let request = request.body(body).map_err(|error| failed(error.into()))?;
         let mut response = self.agent.run(request).map_err(failed)?;
         let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_string();
@@ -88,13 +94,22 @@ impl Client {
         self.decode(self.send("GET", path, &[])?)
     }
 
-    pub fn call<T: DeserializeOwned>(&self, method: &str, path: &str, body: &impl Serialize) -> Result<T, CallError> {
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T, CallError> {
         let body = serde_json::to_vec(body).expect("requests are plain data");
         self.decode(self.send(method, path, &body)?)
     }
 
     /// Every page of a list.
-    pub fn list<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<T>, CallError> {
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<Vec<T>, CallError> {
         #[derive(Deserialize)]
         struct Page<T> {
             items: Vec<T>,
@@ -102,7 +117,8 @@ impl Client {
         }
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
-            let paging = [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|it| ("cursor", it)));
+            let paging =
+                [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|it| ("cursor", it)));
             let query: Vec<_> = query.iter().copied().chain(paging).collect();
             let query = serde_urlencoded::to_string(query).unwrap_or_default();
             let page: Page<T> = self.get(&format!("{path}?{query}"))?;
@@ -116,7 +132,10 @@ impl Client {
 
     fn decode<T: DeserializeOwned>(&self, Reply { status, body }: Reply) -> Result<T, CallError> {
         let strange = |why: String| {
-            CallError::NoAnswer(format!("{} answered {status}, but not as a Purser portal does: {why}", self.url))
+            CallError::NoAnswer(format!(
+                "{} answered {status}, but not as a Purser portal does: {why}",
+                self.url
+            ))
         };
         if (200..300).contains(&status) {
             let body = if body.is_empty() { "null" } else { &body };
@@ -132,7 +151,9 @@ impl Client {
 /// A credential is good once, so each call makes its own.
 fn munge(socket: &Option<PathBuf>, payload: &str) -> Result<String, CallError> {
     let failed = |why: String| {
-        CallError::NoCredential(format!("MUNGE gave no credential ({why}). Set PURSER_TOKEN to an API token instead"))
+        CallError::NoCredential(format!(
+            "MUNGE gave no credential ({why}). Set PURSER_TOKEN to an API token instead"
+        ))
     };
     let mut command = Command::new("munge");
     command.args(socket.iter().flat_map(|path| ["--socket".as_ref(), path.as_os_str()]));

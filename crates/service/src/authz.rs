@@ -180,9 +180,9 @@ impl Actor {
     pub(crate) fn require_scheduler_of(&self, cluster: Option<ClusterId>) -> Result<()> {
         match self.can(Power::Administer) || (cluster.is_some() && self.cluster == cluster) {
             true => Ok(()),
-            false => {
-                Err(Error::Forbidden("Only this cluster's own scheduler can report its jobs."))
-            }
+            false => Err(Error::Forbidden(
+                "Only this cluster's own scheduler can report its jobs, and only until the cluster is retired.",
+            )),
         }
     }
 }

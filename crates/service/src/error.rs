@@ -4,6 +4,8 @@ use purser_domain::{FieldError, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const OF_A_PROJECT: [&str; 4] = ["allocation", "job", "project", "refusal"];
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("Sign in, or send a valid API token.")]
@@ -17,7 +19,7 @@ pub enum Error {
     #[error("{0}")]
     Forbidden(&'static str),
     /// Also what one may not see.
-    #[error("There is no such {0}, or it belongs to a project that you are not a member of.")]
+    #[error("There is no such {0}{hint}.", hint = if OF_A_PROJECT.contains(.0) { ", or it belongs to a project that you are not a member of" } else { "" })]
     NotFound(&'static str),
     #[error("{}", .0.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; "))]
     Invalid(Vec<FieldError>),

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgPool};
+use sqlx::{ConnectOptions, Connection, PgPool};
 
 use crate::accounts::tokens::RecentSchedulers;
 use crate::ledger::group_commit::Lanes;
@@ -67,7 +67,13 @@ impl Portal {
             options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
         let db = pool(12).connect_with(for_pages).await?;
         sqlx::migrate!("../../migrations").run(&db).await?;
-        let holds = pool(6).connect_lazy_with(for_holds);
+        // A connection that worked a moment ago is not worth a round trip to test.
+        let holds = pool(6).test_before_acquire(false).before_acquire(|connection, state| {
+            Box::pin(async move {
+                Ok(state.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok())
+            })
+        });
+        let holds = holds.connect_lazy_with(for_holds);
         Ok(Self { db, holds, clock, lanes: Arc::default(), schedulers: Arc::default() })
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
+use axum::serve::ListenerExt;
 use purser_service::accounts::links;
 use purser_service::accounts::munge::Munge;
 use purser_service::{Actor, Portal, settings, upkeep};
@@ -149,6 +150,8 @@ async fn serve(
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let (shut_down, is_shutting_down) = tokio::sync::oneshot::channel::<()>();
+    // A reply is written once and then waited for, so it should leave at once.
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
     let server = server.with_graceful_shutdown(async { drop(is_shutting_down.await) });
     let server = tokio::spawn(server.into_future());

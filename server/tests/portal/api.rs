@@ -71,6 +71,18 @@ async fn a_bad_field_is_named(db: PgPool) {
         );
     }
     assert_eq!(hold(&site, json!({ "cluster": "remote" })).await.status, 403);
+    let mistyped = site
+        .call(
+            "admin",
+            "PUT",
+            "/api/v1/clusters/lab/mode",
+            r#"{"mode":"observe","projects":["other"]}"#,
+        )
+        .await;
+    assert_eq!(
+        (mistyped.status, &mistyped.json()["errors"][0]["field"]),
+        (422, &json!("projects"))
+    );
     assert_eq!(site.call("admin", "GET", "/api/v1/nothing", "").await.json()["code"], "not_found");
     site.finish().await;
 }

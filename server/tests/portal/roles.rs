@@ -23,7 +23,7 @@ const STAFF_OR_SCHEDULER: &str = "sfff+++++";
 /// The manager removes it, so the admin finds nothing.
 const MANAGER_ONCE: &str = "sfffff+nf";
 
-const CREDIT: &str = r#"{"amount":1,"reason":"Test","to":2,"until":"2199-01-01T00:00:00Z"}"#;
+const CREDIT: &str = r#"{"amount":1,"reason":"Test"}"#;
 const FACTOR: &str = r#"{"cluster":"lab","subject":"qos","name":"high","factor":2000}"#;
 const MOVEMENT: &str = "amount=1&reason=Test&to=2&until=2199-01-01&ends_at=2199-01-01";
 const NEW_ALLOCATION: &str = "project=new&resource=cpu&category=research&starts_at=2030-01-01&ends_at=2030-12-31&amount=1&reason=Test";
@@ -102,13 +102,13 @@ const ROUTES: &[(&str, &str, &str)] = &[
     ("GET /api/v1/allocations", "", SIGNED_IN),
     ("POST /api/v1/allocations", r#"{"project":"for-ROLE","resource":"cpu","category":"research","starts_at":"2030-01-01T00:00:00Z","ends_at":"2031-01-01T00:00:00Z","amount":1,"reason":"Test"}"#, MANAGER),
     ("GET /api/v1/allocations/{id}", "", PROJECT),
-    ("PATCH /api/v1/allocations/{id}", CREDIT, PROJECT_MANAGER),
+    ("PATCH /api/v1/allocations/{id}", r#"{"reason":"Test"}"#, PROJECT_MANAGER),
     ("GET /api/v1/allocations/{id}/usage", "", PROJECT),
     ("GET /api/v1/allocations/{id}/statement", "", PROJECT),
     ("POST /api/v1/allocations/{id}/grants", CREDIT, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/withdrawals", CREDIT, PROJECT_MANAGER),
-    ("POST /api/v1/allocations/{id}/transfers", CREDIT, PROJECT_MANAGER),
-    ("POST /api/v1/allocations/{id}/overdrafts", CREDIT, PROJECT_MANAGER),
+    ("POST /api/v1/allocations/{id}/transfers", r#"{"amount":1,"reason":"Test","to":2}"#, PROJECT_MANAGER),
+    ("POST /api/v1/allocations/{id}/overdrafts", r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#, PROJECT_MANAGER),
     ("PUT /api/v1/allocations/{id}/caps/{user}", "{}", PROJECT_LEAD),
     ("GET /api/v1/categories", "", SIGNED_IN),
     ("PUT /api/v1/categories/{name}", r#"{"resource":"cpu"}"#, MANAGER),

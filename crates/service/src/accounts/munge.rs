@@ -55,7 +55,12 @@ impl Munge {
             return Err(REPLAYED);
         }
         let user = directory::users(&mut *portal.db.acquire().await?, &[name]).await?[name];
-        let actor = Actor::load(&portal.db, user).await?;
+        let actor = match Actor::load(&portal.db, user).await {
+            Err(Error::NotSignedIn) => {
+                return Err(Error::BadCredential("its user is retired. Ask the centre"));
+            }
+            actor => actor?,
+        };
         Ok(if uid == "0" { actor.as_node_root(self.root_is_admin) } else { actor })
     }
 

@@ -7,9 +7,10 @@ use serde::Deserialize;
 
 use super::allocate::explain;
 use super::books::Books;
-use super::credit::{check_cap, project_of};
+use super::credit::{Movement, check_cap, project_of, take_back};
 use super::rebook::{self, Affected};
 use crate::checks::Checks;
+use crate::reports::allocations;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -74,18 +75,18 @@ pub async fn amend(
     rebook::finish(portal, actor).await
 }
 
-/// Ends it now, so that what is left expires. One that has not begun is left with one second.
+/// Ends it now, so that what is left expires. One that has not begun is left with one second, and
+/// its grants are taken back.
 pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
-    let allocation = crate::reports::allocations::get(portal, actor, id).await?;
-    let ends_at = portal.now().clamp(
-        allocation.starts_at + Duration::seconds(1),
-        allocation.ends_at.max(allocation.starts_at + Duration::seconds(1)),
-    );
-    amend(
-        portal,
-        actor,
-        id,
-        &Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() },
-    )
-    .await
+    let allocation = allocations::get(portal, actor, id).await?;
+    let (now, reason) = (portal.now(), "Retired".to_owned());
+    let ends_at = now.min(allocation.ends_at).max(allocation.starts_at + Duration::seconds(1));
+    let change = Amendment { ends_at: Some(ends_at), category: None, reason: reason.clone() };
+    amend(portal, actor, id, &change).await?;
+    let granted = sqlx::query_scalar!("select granted from allocations where id = $1", id.0);
+    let amount = allocation.balance.min(granted.fetch_one(&portal.db).await?.into());
+    if ends_at > now && amount > Minutes::ZERO {
+        take_back(portal, actor, id, &Movement { amount, reason, retry_key: None }).await?;
+    }
+    Ok(())
 }

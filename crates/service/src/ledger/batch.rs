@@ -33,16 +33,20 @@ pub(crate) struct Batch<'a> {
 impl Batch<'_> {
     /// One outcome for each report, as if they had come one by one in this order.
     pub async fn book(&self, pool: &PgPool) -> Result<Vec<Outcome>> {
-        let parties = self.parties(pool).await?;
+        self.book_for(pool, &self.parties(pool).await?).await
+    }
+
+    /// The same, where each report's party is known already.
+    pub(super) async fn book_for(&self, pool: &PgPool, parties: &[Party]) -> Result<Vec<Outcome>> {
         let mut projects: BTreeSet<ProjectId> = parties.iter().map(|it| it.project).collect();
         loop {
-            if let Some(outcomes) = self.attempt(pool, &parties, &mut projects).await? {
+            if let Some(outcomes) = self.attempt(pool, parties, &mut projects).await? {
                 return Ok(outcomes);
             }
         }
     }
 
-    async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
+    pub(super) async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
         let db = &mut *pool.acquire().await?;
         let users = directory::users(db, &column(self.reports, |it| it.user.as_str())).await?;
         let accounts = column(self.reports, |it| it.account.as_str());

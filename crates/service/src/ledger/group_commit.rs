@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 
 use super::batch::{Batch, MAX_RUNS};
 use super::report::{Outcome, RunReport};
+use super::run::Party;
 use crate::{Error, Portal, Result};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -63,19 +64,38 @@ pub(super) async fn book(
     answered.await.map_err(Error::internal)?
 }
 
+/// Parties by user and partition. They are looked up once for as long as a lane stays busy.
+type Known = HashMap<(String, String), Party>;
+
 async fn work_off(portal: Portal, lane: Lane) {
+    let mut known = Known::new();
     while let Some(waiting) = portal.lanes.take(&lane) {
         let (reports, answers): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
-        let (pool, now, Lane { cluster, actor, .. }) = (portal.holds.clone(), portal.now(), &lane);
-        let (cluster, actor) = (*cluster, *actor);
         // A task of its own, so that a panic fails one batch and does not block the lane for good.
-        let booked = tokio::spawn(async move {
-            Batch { cluster, actor, now, reports: &reports }.book(&pool).await
+        let batch = book_batch(portal.clone(), lane.clone(), reports, std::mem::take(&mut known));
+        let outcomes = tokio::spawn(batch).await.map_err(Error::internal).flatten().map(|booked| {
+            known = booked.1;
+            booked.0
         });
-        let outcomes = booked.await.map_err(Error::internal).flatten();
         for (index, answer) in answers.into_iter().enumerate() {
             // Whoever has hung up is booked all the same.
             let _ = answer.send(outcomes.as_ref().map(|all| all[index]).map_err(Error::clone));
         }
     }
+}
+
+async fn book_batch(
+    portal: Portal,
+    lane: Lane,
+    reports: Vec<RunReport>,
+    mut known: Known,
+) -> Result<(Vec<Outcome>, Known)> {
+    let batch =
+        Batch { cluster: lane.cluster, actor: lane.actor, now: portal.now(), reports: &reports };
+    let names: Vec<_> = reports.iter().map(|it| (it.user.clone(), it.partition.clone())).collect();
+    if !names.iter().all(|it| known.contains_key(it)) {
+        known.extend(names.iter().cloned().zip(batch.parties(&portal.holds).await?));
+    }
+    let parties: Vec<Party> = names.iter().map(|it| known[it]).collect();
+    Ok((batch.book_for(&portal.holds, &parties).await?, known))
 }

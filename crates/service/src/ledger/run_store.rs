@@ -74,11 +74,14 @@ pub(super) async fn find(
     cluster: ClusterId,
     keys: &[RunKey],
 ) -> Result<Vec<Run>> {
-    // `offset 0` keeps this one index lookup a key, whatever the planner believes of the table.
+    // Written so that only the key's own index can serve, whatever the planner believes of the
+    // table. The one on `started_at` would read a whole job array for each of its tasks.
     let ids = sqlx::query_scalar!(
         "select r.id from unnest($2::bigint[], $3::timestamptz[]) k (job, start), lateral (
-            select id from runs
-            where job_id = k.job and cluster_id = $1 and started_at = k.start offset 0) r",
+            select id, job_id, cluster_id, started_at from runs
+            where (job_id, cluster_id, started_at) >= (k.job, $1, k.start)
+            order by job_id, cluster_id, started_at limit 1) r
+        where (r.job_id, r.cluster_id, r.started_at) = (k.job, $1, k.start)",
         cluster.0,
         &column(keys, |key| key.job),
         &column(keys, |key| key.started_at)

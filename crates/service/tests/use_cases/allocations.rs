@@ -225,5 +225,11 @@ async fn moving_the_end_moves_expiry_and_the_jobs_between(db: PgPool) {
     assert_eq!(centre.figures(astro).await, [100, 0, 30]);
     amend::retire(portal, admin, astro).await.unwrap();
     assert_eq!(centre.figures(astro).await, [30, 0, 30]);
+    let future = centre
+        .try_allocate(NewAllocation { starts_at: day(200), ..year("astro", 9) })
+        .await
+        .unwrap();
+    amend::retire(portal, admin, future).await.unwrap();
+    assert_eq!(centre.figures(future).await, [0, 0, 0]);
     centre.finish().await;
 }

@@ -29,9 +29,9 @@ use crate::table::{self, Remark};
 use crate::{BadLine, Cause, FileError};
 
 /// The export that has all that booking needs, with free text last.
-pub const EXPORT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -aDXP -S YYYY-MM-DD -E now -o \
-    JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,Reservation,State,ExitCode,Submit,Start,End,\
-    ElapsedRaw,TimelimitRaw,ReqTRES,AllocTRES,NodeList,AdminComment,JobName";
+pub const EXPORT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -aDXP -s R,S,PD -S YYYY-MM-DD \
+    -E now -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,Reservation,State,ExitCode,\
+    Submit,Start,End,ElapsedRaw,TimelimitRaw,ReqTRES,AllocTRES,NodeList,AdminComment,JobName";
 
 /// How far into a file the header may be.
 const OPENING_LINES: usize = 200;

@@ -57,7 +57,13 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
     let [exit_code, submit, start, end, elapsed, limit, tres, nodes, admin_comment, ..] = rest;
     let state = value::state(state)?;
     // Some releases give a job that was cancelled while it waited a start, but no resources.
-    if state == JobState::Pending || value::is_placeholder(start) || tres.is_empty() {
+    // For a moment after its start, a run may be recorded without its partition.
+    let is_half_recorded = !state.is_closed() && partition.is_empty();
+    if state == JobState::Pending
+        || value::is_placeholder(start)
+        || tres.is_empty()
+        || is_half_recorded
+    {
         return Some(None);
     }
     let tres = Tres::parse(tres)?;

@@ -48,7 +48,7 @@ fn is_over(entry: &Entry) -> bool {
 fn release(slurm: &Slurm, entry: &Entry, mark: Mark) -> Result<()> {
     let address = entry.address();
     // Slurm makes a job whose prolog failed wait two minutes.
-    slurm.update_job(&address, &[&format!("AdminComment={RELEASED} {mark}"), "StartTime=now"])?;
+    slurm.update_job(&address, &[&format!("AdminComment={RELEASED} {mark}"), "StartTime=now+3"])?;
     slurm.release(&address).or_else(|error| {
         let before = entry.admin_comment.as_deref().unwrap_or_default();
         slurm.update_job(&address, &[&format!("AdminComment={before}")]).and(Err(error))

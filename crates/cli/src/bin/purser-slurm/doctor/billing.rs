@@ -25,7 +25,10 @@ pub fn check(
     }
     let queue = report.need("Queue", slurm.queue());
     let now = Utc::now();
-    let runs = report.need("Accounting", slurm.runs_between(now - TimeDelta::days(1), now));
+    let runs = report.need(
+        "Accounting (is slurmdbd running?)",
+        slurm.runs_between(now - TimeDelta::days(1), now),
+    );
     if let Some((queue, runs)) = queue.zip(runs) {
         check_zero_billing(report, &queue.rows, &runs.rows, balances);
     }
@@ -62,7 +65,10 @@ fn check_weights(
         Level::Problem,
         "Every GPU partition bills its GPUs",
         examples(unweighted.map(|it| &it.name)).map(|names| {
-            format!("GPUs are not billed in {names}. Set TRESBillingWeights=GRES/gpu=1.0 there")
+            format!(
+                "Cores or nothing, instead of GPUs, would be charged as GPU time in {names}. \
+                 Set TRESBillingWeights=GRES/gpu=1.0 there"
+            )
         }),
     );
 
@@ -143,28 +149,29 @@ fn check_factors(report: &mut Report, qos: &[Named], balances: &Balances) {
         examples(qos.iter().filter_map(difference)).map(|list| {
             format!(
                 "Slurm's UsageFactor is unlike the portal's factor for the QOS {list}. Only the \
-                 portal's is charged: set it there, or change Slurm's with sacctmgr"
+                 portal's is charged: set it under Charge factors (the API takes thousandths, so 2 \
+                 is 2000), or change Slurm's with sacctmgr"
             )
         }),
     );
 }
 
 fn check_leftover_budgets(report: &mut Report, qos: &[Named], associations: &[Association]) {
-    let has_budget = |properties: &Properties| properties.contains_key("GrpTRESMins");
-    let of_accounts =
-        associations.iter().filter(|it| has_budget(&it.properties)).map(|it| match &it.user {
-            Some(user) => format!("user {user} in {}", it.account),
-            None => format!("account {}", it.account),
-        });
-    let of_qos = qos.iter().filter(|it| has_budget(&it.properties));
-    let all = of_accounts.chain(of_qos.map(|it| format!("QOS {}", it.name)));
+    let of_accounts = associations.iter().map(|it| match &it.user {
+        Some(user) => (format!("user {user} in {}", it.account), &it.properties),
+        None => (format!("account {}", it.account), &it.properties),
+    });
+    let of_qos = qos.iter().map(|it| (format!("QOS {}", it.name), &it.properties));
+    let all = (of_accounts.chain(of_qos)).filter_map(|(whose, properties)| {
+        Some(format!("{whose} ({})", properties.get("GrpTRESMins")?))
+    });
     report.check(
         Level::Problem,
         "Slurm keeps no GrpTRESMins budgets of its own",
         examples(all).map(|list| {
             format!(
                 "GrpTRESMins is left on {list}, and can stop jobs that have credit. As you \
-                 enforce, clear each of its resources: sacctmgr modify … set GrpTRESMins=cpu=-1"
+                 enforce, clear each resource named there: sacctmgr modify … set GrpTRESMins=NAME=-1"
             )
         }),
     );

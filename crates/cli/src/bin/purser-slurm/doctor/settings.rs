@@ -19,7 +19,7 @@ pub fn check(report: &mut Report, config: &Config, settings: &Properties) {
     expect(
         Level::Problem,
         get("AccountingStorageType").contains("slurmdbd"),
-        "Slurm records jobs in slurmdbd",
+        "Slurm is set to record jobs in slurmdbd",
         "sacct has nothing to settle from. Set AccountingStorageType=accounting_storage/slurmdbd",
     );
     let enforced = get("AccountingStorageEnforce");
