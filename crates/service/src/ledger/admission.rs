@@ -41,25 +41,27 @@ pub(crate) struct Room {
 impl Gate {
     pub async fn read(tx: &mut Tx, books: &Books, users: &[UserId]) -> Result<Self> {
         let allocations: Vec<AllocationId> = books.allocations().map(|it| it.id).collect();
-        let overdrafts = sqlx::query_as!(
-            Overdraft,
-            "select allocation_id as allocation, amount, valid_until
-            from overdrafts where allocation_id = any($1)",
-            &allocations as _
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-        let caps = sqlx::query!(
-            r#"select allocation_id, user_id, cap - held - debit as "left!" from member_totals
+        let rows = sqlx::query!(
+            r#"select allocation_id as "allocation!: AllocationId", amount as "amount!: Minutes",
+                valid_until, null::int as "capped: UserId"
+            from overdrafts where allocation_id = any($1)
+            union all
+            select allocation_id, cap - held - debit, null, user_id from member_totals
             where allocation_id = any($1) and user_id = any($2) and cap is not null"#,
             &allocations as _,
             users as _
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-        let caps =
-            caps.iter().map(|it| ((it.allocation_id.into(), it.user_id.into()), it.left.into()));
-        Ok(Self { overdrafts, left_under_cap: caps.collect() })
+        );
+        let mut gate = Self::default();
+        for row in rows.fetch_all(&mut **tx).await? {
+            let (allocation, amount) = (row.allocation, row.amount);
+            gate.overdrafts.extend(row.valid_until.map(|valid_until| Overdraft {
+                allocation,
+                amount,
+                valid_until,
+            }));
+            gate.left_under_cap.extend(row.capped.map(|user| ((allocation, user), amount)));
+        }
+        Ok(gate)
     }
 
     /// `None` where no job is refused: the account is exempt, or nobody can tell yet what the

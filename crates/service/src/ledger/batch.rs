@@ -81,7 +81,7 @@ impl Batch<'_> {
         let mut keys = column(self.reports, RunReport::key);
         keys.sort_unstable();
         keys.dedup();
-        let known = run_store::find(&mut tx, self.cluster, &keys).await?;
+        let (known, new_ids) = run_store::find(&mut tx, self.cluster, &keys).await?;
         if known.iter().any(|run| !books.has_project(run.party.project)) {
             projects.extend(known.iter().map(|run| run.party.project));
             return Ok(None);
@@ -90,7 +90,7 @@ impl Batch<'_> {
             true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
             false => Gate::default(),
         };
-        let mut new_ids = run_store::new_ids(&mut tx, keys.len() - known.len()).await?.into_iter();
+        let mut new_ids = new_ids.into_iter();
 
         let mut runs: BTreeMap<RunKey, Run> = known.into_iter().map(|it| (it.key, it)).collect();
         let mut desk =

@@ -68,27 +68,30 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
     Ok(runs.collect())
 }
 
-/// Those of the runs that are known.
+/// Those of the runs that are known, and a new id for each of the others.
 pub(super) async fn find(
     db: &mut PgConnection,
     cluster: ClusterId,
     keys: &[RunKey],
-) -> Result<Vec<Run>> {
+) -> Result<(Vec<Run>, Vec<RunId>)> {
     // Written so that only the key's own index can serve, whatever the planner believes of the
     // table. The one on `started_at` would read a whole job array for each of its tasks.
-    let ids = sqlx::query_scalar!(
-        "select r.id from unnest($2::bigint[], $3::timestamptz[]) k (job, start), lateral (
+    let ids = sqlx::query!(
+        r#"select r.id as "known?", case when r.id is null then nextval('runs_id_seq') end as new
+        from unnest($2::bigint[], $3::timestamptz[]) k (job, start)
+        left join lateral (
             select id, job_id, cluster_id, started_at from runs
             where (job_id, cluster_id, started_at) >= (k.job, $1, k.start)
             order by job_id, cluster_id, started_at limit 1) r
-        where (r.job_id, r.cluster_id, r.started_at) = (k.job, $1, k.start)",
+        on (r.job_id, r.cluster_id, r.started_at) = (k.job, $1, k.start)"#,
         cluster.0,
         &column(keys, |key| key.job),
         &column(keys, |key| key.started_at)
     )
     .fetch_all(&mut *db)
     .await?;
-    load(db, &ids).await
+    let known: Vec<i64> = ids.iter().filter_map(|it| it.known).collect();
+    Ok((load(db, &known).await?, ids.iter().filter_map(|it| it.new.map(RunId)).collect()))
 }
 
 /// A stretch of a cluster's runs, walked in order of start.
@@ -123,17 +126,6 @@ impl Stretch {
         }
         Ok(runs)
     }
-}
-
-pub(super) async fn new_ids(db: &mut PgConnection, count: usize) -> Result<Vec<RunId>> {
-    if count == 0 {
-        return Ok(Vec::new());
-    }
-    let ids = sqlx::query_scalar!(
-        r#"select nextval('runs_id_seq') as "id!: RunId" from generate_series(1, $1::bigint)"#,
-        count as i64
-    );
-    Ok(ids.fetch_all(db).await?)
 }
 
 pub(super) async fn save(

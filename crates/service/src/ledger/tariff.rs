@@ -7,6 +7,7 @@ use purser_domain::price::Weights;
 use purser_domain::run::Details;
 use purser_domain::scheduler::{self, Balances};
 use purser_domain::{ClusterId, Factor, PartitionId, ProjectId, Rate, Resource};
+use serde::Deserialize;
 use sqlx::types::Json;
 
 use super::factors::Subject;
@@ -16,26 +17,32 @@ use crate::portal::Tx;
 /// The first key of the advisory lock on a tariff; the second is the cluster.
 const TARIFF_LOCK: i32 = 1;
 
+#[derive(Deserialize)]
 pub(crate) struct PartitionTerms {
     pub name: String,
     pub resource: Resource,
     pub confirmed: bool,
+    #[serde(default)]
     pub weights: Weights,
 }
 
+#[derive(Deserialize)]
 pub(crate) struct DatedFactor {
     pub subject: String,
     pub name: String,
     pub valid_from: DateTime<Utc>,
+    #[serde(rename = "thousandths")]
     pub factor: Factor,
 }
 
+#[derive(Deserialize)]
 struct PaidReservation {
     name: String,
     starts_at: DateTime<Utc>,
     ends_at: DateTime<Utc>,
 }
 
+#[derive(Deserialize)]
 pub(crate) struct Tariff {
     partitions: HashMap<PartitionId, PartitionTerms>,
     pub factors: Vec<DatedFactor>,
@@ -59,53 +66,23 @@ impl Tariff {
         sqlx::query!("select from pg_advisory_xact_lock_shared($1, $2)", TARIFF_LOCK, cluster.0)
             .execute(&mut **tx)
             .await?;
-        let partitions = sqlx::query!(
-            r#"select id, name, resource as "resource: Resource", confirmed,
-                weights as "weights: Json<Weights>"
-            from partitions where cluster_id = $1"#,
+        // One statement, because a hold's time goes on round trips.
+        let tariff = sqlx::query_scalar!(
+            r#"select json_build_object(
+                'is_enforced', mode = 'enforce',
+                'exceptions', array(
+                    select project_id from project_modes where cluster_id = $1 and mode <> c.mode),
+                'partitions', (
+                    select coalesce(json_object_agg(id, json_strip_nulls(json_build_object(
+                        'name', name, 'resource', resource, 'confirmed', confirmed,
+                        'weights', weights))), '{}')
+                    from partitions where cluster_id = $1),
+                'factors', array(select to_json(f) from charge_factors f where cluster_id = $1),
+                'reservations', array(select to_json(r) from paid_reservations r where cluster_id = $1)
+            ) as "tariff!: Json<Tariff>" from clusters c where id = $1"#,
             cluster.0
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-        let factors = sqlx::query_as!(
-            DatedFactor,
-            "select subject, name, valid_from, thousandths as factor
-            from charge_factors where cluster_id = $1",
-            cluster.0
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-        let reservations = sqlx::query_as!(
-            PaidReservation,
-            "select name, starts_at, ends_at from paid_reservations where cluster_id = $1",
-            cluster.0
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-
-        let modes = sqlx::query!(
-            r#"select mode = 'enforce' as "is_enforced!",
-                array(select project_id from project_modes where cluster_id = c.id and mode <> c.mode)
-                    as "exceptions!: Vec<ProjectId>"
-            from clusters c where id = $1"#,
-            cluster.0
-        )
-        .fetch_one(&mut **tx)
-        .await?;
-        let (is_enforced, exceptions) = (modes.is_enforced, modes.exceptions);
-
-        let partitions = partitions.into_iter().map(|row| {
-            let weights = row.weights.map(|json| json.0).unwrap_or_default();
-            let (name, resource, confirmed) = (row.name, row.resource, row.confirmed);
-            (row.id.into(), PartitionTerms { name, resource, confirmed, weights })
-        });
-        Ok(Self {
-            partitions: partitions.collect(),
-            factors,
-            reservations,
-            is_enforced,
-            exceptions,
-        })
+        );
+        Ok(tariff.fetch_one(&mut **tx).await?.0)
     }
 
     pub fn enforces(&self, project: ProjectId) -> bool {
