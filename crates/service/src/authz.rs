@@ -102,7 +102,7 @@ impl Actor {
     }
 
     /// Root on a node is whoever has taken it over, so its roles are the site's choice.
-    pub(crate) fn as_node_root(mut self, is_admin: bool) -> Self {
+    pub(crate) fn into_node_root(mut self, is_admin: bool) -> Self {
         self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
         (self.cluster, self.cluster_name) = (None, None);
         self

@@ -61,7 +61,7 @@ impl Munge {
             }
             actor => actor?,
         };
-        Ok(if uid == "0" { actor.as_node_root(self.root_is_admin) } else { actor })
+        Ok(if uid == "0" { actor.into_node_root(self.root_is_admin) } else { actor })
     }
 
     async fn decode(&self, credential: &str) -> Result<String> {
