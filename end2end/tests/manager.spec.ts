@@ -70,11 +70,19 @@ test("confirming a partition books what waited for it", async ({ page, demo }) =
 test("the list of allocations sorts by what is nearly spent or idle", async ({ page, demo }) => {
   await signInAs(page, demo, "manager");
   await link(page, "Allocations").click();
-  for (const [order, first] of [["Nearly spent", /^catalysis/], ["Idle longest", /^(markets|epidemics)/]] as const) {
-    await page.getByLabel("Sort by").selectOption({ label: order });
+  const sortBy = async (label: string, value: string) => {
+    await page.getByLabel("Sort by").selectOption({ label });
     await button(page, "Filter").click();
-    await expect(table(page, "Allocations").locator("tbody th").first()).toHaveText(first);
-  }
+    await expect(page).toHaveURL(new RegExp(`sort=${value}`));
+  };
+  await sortBy("Idle longest", "idle");
+  await expect(table(page, "Allocations").locator("tbody th").first()).toHaveText(/^(markets|epidemics)/);
+
+  await sortBy("Nearly spent", "spent");
+  await expect(page.locator(".meter").first()).toHaveText(/(99|1\d\d)%/);
+  const shares = (await page.locator(".meter").allInnerTexts()).map(figure);
+  expect(shares.length).toBeGreaterThan(20);
+  expect(shares).toEqual([...shares].sort((a, b) => b - a));
 });
 
 test("the help desk refunds a job, and a manager reprices after a preview", async ({ page, demo }) => {
