@@ -8,8 +8,11 @@ macro_rules! server_only {
 }
 
 mod chart;
+mod lab;
 mod plan;
+mod requests;
 mod ui;
+mod why;
 
 server_only! {
     mod accounts;
@@ -17,11 +20,15 @@ server_only! {
     mod api_reference;
     mod home;
     mod jobs;
+    mod members;
+    mod notices;
     mod partitions;
     mod projects;
     mod queue;
     mod refusals;
+    mod reporting;
     mod routes;
+    mod storage;
     mod usage;
     mod web;
 

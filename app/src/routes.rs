@@ -1,4 +1,4 @@
-//! Every address of the portal, and the one way in which its handlers are called.
+//! Gathers the features' addresses, and calls their handlers in one way.
 
 use std::sync::Arc;
 
@@ -13,96 +13,47 @@ use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
-use crate::accounts::{account, people, run_as, sign_in, welcome};
 use crate::web::{Site, Visit};
-use crate::{allocations, api_reference, home, jobs, partitions, plan, projects, queue, refusals, usage};
+use crate::{accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan, projects, queue, refusals, reporting, requests, storage, usage, why};
 
-type Handler = fn(Visit) -> BoxFuture<'static, Result<Response>>;
+pub type Handler = fn(Visit) -> BoxFuture<'static, Result<Response>>;
+pub type Route = (Method, &'static str, Handler);
 
 macro_rules! routes {
     ($($method:ident $path:literal => $handler:path,)+) => {
-        vec![$((Method::$method, $path, (|visit| $handler(visit).boxed()) as Handler)),+]
+        vec![$((
+            axum::http::Method::$method,
+            $path,
+            (|visit| Box::pin($handler(visit))) as $crate::routes::Handler,
+        )),+]
     };
 }
+pub(crate) use routes;
 
-fn routes(is_demo: bool) -> Vec<(Method, &'static str, Handler)> {
+fn all(is_demo: bool) -> Vec<Route> {
     let mut routes = routes! {
         GET "/" => home::page,
-        GET "/sign-in" => sign_in::page,
-        POST "/sign-in" => sign_in::with_password,
-        POST "/sign-out" => sign_in::sign_out,
-        GET "/welcome/{secret}" => welcome::page,
-        POST "/welcome/{secret}" => welcome::set_password,
-        GET "/account" => account::page,
-        POST "/account/unit" => account::choose_unit,
-        POST "/account/password" => account::change_password,
-        POST "/account/tokens" => account::create_token,
-        POST "/account/tokens/{id}/revoke" => account::revoke_token,
-
-        GET "/allocations" => allocations::list::page,
-        GET "/allocations/new" => allocations::new::page,
-        POST "/allocations" => allocations::new::create,
-        GET "/allocations/{id}" => allocations::page::page,
-        GET "/allocations/{id}/burn-down.csv" => allocations::burn_down::csv,
         GET "/allocations/{id}/users.csv" => usage::csv::allocation_users,
         GET "/allocations/{id}/days.csv" => usage::csv::allocation_days,
-        GET "/allocations/{id}/statement" => allocations::statement::page,
-        GET "/allocations/{id}/statement.csv" => allocations::statement::csv,
-        GET "/allocations/{id}/credit" => allocations::credit::page,
-        POST "/allocations/{id}/grants" => allocations::credit::grant,
-        POST "/allocations/{id}/transfers" => allocations::credit::transfer,
-        POST "/allocations/{id}/overdrafts" => allocations::credit::overdraft,
-        POST "/allocations/{id}/caps" => allocations::credit::cap_member,
-        POST "/allocations/{id}/withdrawals" => allocations::credit::take_back,
-        POST "/allocations/{id}/end" => allocations::credit::move_end,
-        GET "/categories" => allocations::categories::page,
-        POST "/categories" => allocations::categories::cap,
-
-        GET "/projects" => projects::list::page,
-        GET "/projects/{name}" => projects::page::page,
         GET "/projects/{name}/users.csv" => usage::csv::project_users,
         GET "/projects/{name}/days.csv" => usage::csv::project_days,
-        GET "/projects/{name}/settings" => projects::settings::page,
-        POST "/projects/{name}/settings" => projects::settings::describe,
-        POST "/projects/{name}/members" => projects::settings::add_member,
-
-        GET "/jobs" => jobs::list::page,
-        GET "/jobs.csv" => jobs::list::csv,
-        GET "/jobs/{id}" => jobs::page::page,
-        POST "/jobs/{id}/refunds" => jobs::page::refund,
         GET "/refusals" => refusals::list,
         GET "/refusals/{id}" => refusals::page,
         GET "/queue" => queue::page,
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
-
-        GET "/partitions" => partitions::list::page,
-        GET "/partitions/{id}" => partitions::page::page,
-        POST "/partitions/{id}/resource" => partitions::page::confirm,
-        POST "/partitions/{id}/description" => partitions::page::describe,
-        GET "/factors" => partitions::factors::page,
-        POST "/factors" => partitions::factors::set,
-        POST "/clusters/{id}/mode" => partitions::list::set_mode,
-        POST "/clusters/{id}/name" => partitions::list::rename_cluster,
-
-        GET "/people" => people::list,
-        POST "/people" => people::add,
-        GET "/people/{name}" => people::page,
-        POST "/people/{name}" => people::describe,
-        POST "/people/{name}/link" => people::issue_link,
-        POST "/people/{name}/run-as" => run_as::begin,
-        POST "/run-as/stop" => run_as::stop,
-        GET "/journal" => run_as::journal,
     };
+    let features = [accounts::routes, allocations::routes, jobs::routes, lab::routes, members::routes, notices::routes, partitions::routes, projects::routes, reporting::routes, requests::routes, storage::routes, why::routes];
+    routes.extend(features.iter().flat_map(|routes| routes()));
     if is_demo {
-        routes.extend(routes! { POST "/demo/sign-in" => sign_in::as_demo_person, });
+        routes.extend(routes! { POST "/demo/sign-in" => accounts::sign_in::as_demo_person, });
     }
     routes
 }
 
 /// The method and path of each page, form and server function.
 pub fn route_list(is_demo: bool) -> Vec<(Method, &'static str)> {
-    let pages = routes(is_demo).into_iter().map(|(method, path, _)| (method, path));
+    let pages = all(is_demo).into_iter().map(|(method, path, _)| (method, path));
     pages.chain(server_fn_paths().map(|(path, method)| (method, path))).collect()
 }
 
@@ -110,7 +61,7 @@ pub fn route_list(is_demo: bool) -> Vec<(Method, &'static str)> {
 pub fn router(site: Site) -> Router {
     let site = Arc::new(site);
     let mut router = Router::new();
-    for (method, path, handler) in routes(!site.demo_people.is_empty()) {
+    for (method, path, handler) in all(!site.demo_people.is_empty()) {
         let site = site.clone();
         let method = if method == Method::GET { MethodFilter::GET } else { MethodFilter::POST };
         router = router.route(path, on(method, move |request| answer(site, request, handler)));

@@ -1,14 +1,6 @@
-// Each page, reached by clicking: wide and on a phone, light and dark.
-// With SCREENSHOTS=1 it also saves each view in screenshots/.
-import type { Page } from "@playwright/test";
-import { awake, button, expect, expectAccessible, link, signInAs, table, test } from "../support/test";
-
-/** A name, the step from the page before, and the heading that it must lead to. */
-type Stop = [string, (page: Page) => Promise<unknown>, string | RegExp];
-
-const follow = (name: string) => (page: Page) => link(page.getByRole("main"), name).click();
-const menu = (name: string) => (page: Page) => link(page.getByRole("banner"), name).click();
-const firstRowOf = (caption: string) => (page: Page) => table(page, caption).locator("tbody a").first().click();
+// The ledger's pages. Each other feature has its tour beside its tests.
+import { button } from "../support/test";
+import { firstRowOf, follow, menu, open, type Stop, tour } from "../support/tour";
 
 const RECORDS: Stop[] = [
   ["allocations", menu("Allocations"), "Allocations"],
@@ -32,7 +24,7 @@ const TOURS: Record<string, Stop[]> = {
     ["new-allocation", follow("New allocation"), "New allocation"],
     ["new-allocation-errors", (page) => button(page, "Review the allocation").click(), "New allocation"],
     ...RECORDS,
-    ["unbooked-project", (page) => page.goto(new URL("/projects/comets", page.url()).href), "comets"],
+    ["unbooked-project", open("/projects/comets"), "comets"],
     ["project-settings", follow("Settings"), "Settings of comets"],
     ["categories", (page) => menu("Allocations")(page).then(() => follow("Categories")(page)), "Categories"],
     ["class", (page) => menu("Allocations")(page).then(() => follow("hpc101 · CPU")(page)), "hpc101 · CPU"],
@@ -47,35 +39,11 @@ const TOURS: Record<string, Stop[]> = {
     ["run-as", (page) => button(page, "Run as alpaca").click(), "Your allocations"],
     ["home", (page) => button(page, "Stop").click(), "The centre today"],
     ["journal", (page) => menu("People")(page).then(() => follow("Journal")(page)), "Journal"],
-    ["api-reference", (page) => page.goto(new URL("/api-reference", page.url()).href), "API reference"],
-    ["person-again", (page) => page.goto(new URL("/people/bison", page.url()).href), "bison"],
+    ["api-reference", open("/api-reference"), "API reference"],
+    ["person-again", open("/people/bison"), "bison"],
     ["link", (page) => button(page, "Make a one-time sign-in link").click(), "Sign-in link"],
     ["sign-in", (page) => button(page, "Sign out").click(), "Sign in"],
   ],
 };
 
-// Contrast depends on the scheme and layout on the width, so two views cover the four.
-const VIEWS = [
-  { width: 390, colorScheme: "dark", isChecked: true },
-  { width: 390, colorScheme: "light", isChecked: false },
-  { width: 1360, colorScheme: "dark", isChecked: false },
-  { width: 1360, colorScheme: "light", isChecked: true },
-] as const;
-
-for (const [role, tour] of Object.entries(TOURS)) {
-  test(`the ${role}'s pages have no console error and no axe violation`, async ({ page, demo }) => {
-    await signInAs(page, demo, role);
-    for (const [name, step, heading] of tour) {
-      await awake(page);
-      await Promise.all([page.waitForEvent("load"), step(page)]);
-      await expect(page.getByRole("heading", { level: 1 })).toHaveText(heading);
-      for (const { width, colorScheme, isChecked } of VIEWS) {
-        await page.setViewportSize({ width, height: 800 });
-        await page.emulateMedia({ colorScheme });
-        if (isChecked) await expectAccessible(page);
-        const path = `screenshots/${role}-${name}-${width}-${colorScheme}.png`;
-        if (process.env.SCREENSHOTS) await page.screenshot({ path, fullPage: true, caret: "initial" });
-      }
-    }
-  });
-}
+for (const [role, stops] of Object.entries(TOURS)) tour(role, "pages", stops);

@@ -29,3 +29,26 @@ fn new_password(visit: &Visit) -> Result<&str> {
         false => Err(Error::invalid("repeated_password", "Enter the same password in both fields")),
     }
 }
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/sign-in" => sign_in::page,
+        POST "/sign-in" => sign_in::with_password,
+        POST "/sign-out" => sign_in::sign_out,
+        GET "/welcome/{secret}" => welcome::page,
+        POST "/welcome/{secret}" => welcome::set_password,
+        GET "/account" => account::page,
+        POST "/account/unit" => account::choose_unit,
+        POST "/account/password" => account::change_password,
+        POST "/account/tokens" => account::create_token,
+        POST "/account/tokens/{id}/revoke" => account::revoke_token,
+        GET "/people" => people::list,
+        POST "/people" => people::add,
+        GET "/people/{name}" => people::page,
+        POST "/people/{name}" => people::describe,
+        POST "/people/{name}/link" => people::issue_link,
+        POST "/people/{name}/run-as" => run_as::begin,
+        POST "/run-as/stop" => run_as::stop,
+        GET "/journal" => run_as::journal,
+    }
+}

@@ -28,3 +28,24 @@ pub fn address(allocation: &Allocation) -> String {
 pub fn name(allocation: &Allocation) -> String {
     format!("{} · {}", allocation.project, allocation.resource.label())
 }
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/allocations" => list::page,
+        GET "/allocations/new" => new::page,
+        POST "/allocations" => new::create,
+        GET "/allocations/{id}" => page::page,
+        GET "/allocations/{id}/burn-down.csv" => burn_down::csv,
+        GET "/allocations/{id}/statement" => statement::page,
+        GET "/allocations/{id}/statement.csv" => statement::csv,
+        GET "/allocations/{id}/credit" => credit::page,
+        POST "/allocations/{id}/grants" => credit::grant,
+        POST "/allocations/{id}/transfers" => credit::transfer,
+        POST "/allocations/{id}/overdrafts" => credit::overdraft,
+        POST "/allocations/{id}/caps" => credit::cap_member,
+        POST "/allocations/{id}/withdrawals" => credit::take_back,
+        POST "/allocations/{id}/end" => credit::move_end,
+        GET "/categories" => categories::page,
+        POST "/categories" => categories::cap,
+    }
+}

@@ -34,3 +34,12 @@ pub fn state_badge(state: JobState) -> AnyView {
 fn status_badge(job: &Job) -> AnyView {
     if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
 }
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/jobs" => list::page,
+        GET "/jobs.csv" => list::csv,
+        GET "/jobs/{id}" => page::page,
+        POST "/jobs/{id}/refunds" => page::refund,
+    }
+}

@@ -12,3 +12,16 @@ pub fn hardware(it: Hardware) -> String {
     let gpus = (it.gpus_per_node > 0).then(|| format!(", {}", counted(it.gpus_per_node, "GPU")));
     format!("{} × {} cores{}", counted(it.nodes, "node"), grouped(it.cores_per_node), gpus.unwrap_or_default())
 }
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/partitions" => list::page,
+        GET "/partitions/{id}" => page::page,
+        POST "/partitions/{id}/resource" => page::confirm,
+        POST "/partitions/{id}/description" => page::describe,
+        GET "/factors" => factors::page,
+        POST "/factors" => factors::set,
+        POST "/clusters/{id}/mode" => list::set_mode,
+        POST "/clusters/{id}/name" => list::rename_cluster,
+    }
+}

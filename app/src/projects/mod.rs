@@ -14,3 +14,13 @@ pub async fn visited(visit: &Visit) -> Result<Project> {
     let (portal, actor) = visit.parts()?;
     projects::get(portal, actor, &visit.parameter::<String>()?).await
 }
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/projects" => list::page,
+        GET "/projects/{name}" => page::page,
+        GET "/projects/{name}/settings" => settings::page,
+        POST "/projects/{name}/settings" => settings::describe,
+        POST "/projects/{name}/members" => settings::add_member,
+    }
+}

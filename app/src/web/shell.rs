@@ -21,6 +21,10 @@ pub enum Section {
     Plan,
     Partitions,
     People,
+    Requests,
+    Reports,
+    Why,
+    Lab,
 }
 
 /// The visit whose page is being rendered.

@@ -5,11 +5,18 @@ mod allocations;
 mod call;
 mod clusters;
 mod jobs;
+mod lab;
+mod members;
+mod notices;
 mod openapi;
 mod people;
 mod problem;
 mod projects;
+mod reporting;
+mod requests;
 mod route;
+mod storage;
+mod why;
 
 use std::sync::Arc;
 
@@ -27,13 +34,20 @@ use route::Route;
 const PREFIX: &str = "/api/v1";
 
 /// By topic.
-fn routes() -> [(&'static str, Vec<Route>); 5] {
+fn routes() -> [(&'static str, Vec<Route>); 12] {
     [
         ("Allocations", allocations::routes()),
         ("Jobs", jobs::routes()),
         ("Projects", projects::routes()),
         ("Clusters", clusters::routes()),
         ("People", people::routes()),
+        ("Requests", requests::routes()),
+        ("Members", members::routes()),
+        ("Storage", storage::routes()),
+        ("Notices", notices::routes()),
+        ("Reports", reporting::routes()),
+        ("Explanations", why::routes()),
+        ("Policy lab", lab::routes()),
     ]
 }
 

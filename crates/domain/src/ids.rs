@@ -29,6 +29,7 @@ id! {
     FailureId(i64);
     PartitionId(i32);
     ProjectId(i32);
+    RequestId(i32);
     RunId(i64);
     TokenId(i32);
     UserId(i32);

@@ -9,9 +9,12 @@ mod entry;
 mod field;
 pub mod forecast;
 mod ids;
+pub mod lab;
+pub mod membership;
 pub mod plan;
 pub mod price;
 mod refusal;
+pub mod request;
 mod resource;
 mod role;
 pub mod run;
@@ -22,6 +25,7 @@ pub mod snapshot;
 #[cfg(feature = "sqlx")]
 mod sql;
 mod state;
+pub mod why;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 

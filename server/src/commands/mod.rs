@@ -2,9 +2,12 @@
 
 mod admin;
 mod cluster;
+mod esp;
+mod explain;
 mod import;
 mod import_sacct;
 mod input;
+mod mail;
 mod serve;
 mod simulate;
 
@@ -33,6 +36,10 @@ pub enum Command {
     Cluster(cluster::Cluster),
     /// Replay a job trace under a scheduling policy
     Simulate(simulate::Simulate),
+    /// Run the ESP2 benchmark under a scheduling policy
+    Esp(esp::Esp),
+    /// Say why a submission failed, a job waits or a job died
+    Explain(explain::Explain),
 }
 
 impl Command {
@@ -46,6 +53,8 @@ impl Command {
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,
             Self::Simulate(command) => command.run(),
+            Self::Esp(command) => command.run(),
+            Self::Explain(command) => command.run(),
         }
     }
 }

@@ -14,6 +14,7 @@ use purser_service::{Actor, Portal, settings, upkeep};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::mail::MailFlags;
 use crate::database::{DataFolder, Database};
 use crate::terminal::{remark, say};
 use crate::{demo, http};
@@ -59,6 +60,8 @@ pub struct Serve {
     /// Address at which people reach the portal, for the links that commands print
     #[arg(long, value_name = "URL", env = "PURSER_PUBLIC_URL")]
     public_url: Option<String>,
+    #[command(flatten)]
+    mail: MailFlags,
     /// Know users of the API by their MUNGE credentials too
     #[arg(long, env = "PURSER_MUNGE")]
     munge: bool,
@@ -80,6 +83,7 @@ impl Serve {
         let portal = database.portal().await?;
         let public_url = self.public_url.as_deref().unwrap_or(&url).trim_end_matches('/');
         settings::set(&portal, &Actor::system(), PUBLIC_URL, public_url).await?;
+        self.mail.start(&portal).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
             say(format!(
                 "Create the first admin with this one-time link: {public_url}/welcome/{secret}"
@@ -94,6 +98,8 @@ impl Serve {
 pub struct Demo {
     #[command(flatten)]
     place: Place,
+    #[command(flatten)]
+    mail: MailFlags,
     /// Stop the made-up cluster's clock, so that no job starts or ends
     #[arg(long)]
     paused: bool,
@@ -119,6 +125,7 @@ impl Demo {
         };
         demo::write_tokens(&portal, &folder).await?;
         settings::set(&portal, &Actor::system(), PUBLIC_URL, &url).await?;
+        self.mail.start(&portal).await?;
         say(format!("The demo is running at {url}, with its data in {}", database.place));
 
         let serving =

@@ -5,6 +5,13 @@ mod awards;
 mod cast;
 mod cluster;
 mod founding;
+mod lab;
+mod members;
+mod notices;
+mod reporting;
+mod requests;
+mod storage;
+mod why;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -43,6 +50,13 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
     if settings::get(portal, FOUNDED).await?.is_none() {
         // Each step can be repeated, so a founding that was interrupted is simply run again.
         let cluster = founding::found(portal, workload).await?;
+        members::seed(portal).await?;
+        storage::seed(portal).await?;
+        requests::seed(portal).await?;
+        reporting::seed(portal).await?;
+        why::seed(portal).await?;
+        lab::seed(portal).await?;
+        notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);
     }

@@ -1,0 +1,7 @@
+//! Why a submission failed, a job waits or a job died.
+
+use crate::route::Route;
+
+pub fn routes() -> Vec<Route> {
+    vec![]
+}

@@ -1,0 +1,9 @@
+//! The demo's part of: Reports on the centre's usage.
+
+use anyhow::Result;
+use purser_service::Portal;
+
+/// Safe to repeat.
+pub async fn seed(_: &Portal) -> Result<()> {
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! Every route and server function, called by every role.
+
+mod clusters;
+mod lab;
+mod ledger;
+mod members;
+mod notices;
+mod people;
+mod reporting;
+mod requests;
+mod storage;
+mod why;
+
+use std::collections::BTreeSet;
+
+use sqlx::PgPool;
+
+use crate::client::{Reply, Site, USERS};
+
+/// Who gets through. Each string has a letter for the stranger and then one for each of `USERS`:
+/// `+` allowed, `s` asked to sign in, `f` forbidden, `n` told that there is no such thing.
+const ANYONE: &str = "+++++++++";
+const SIGNED_IN: &str = "s++++++++";
+const PROJECT: &str = "sn++++++n";
+const PROJECT_LEAD: &str = "snf+ff++n";
+const PROJECT_REFUNDER: &str = "snff+f++n";
+const PROJECT_MANAGER: &str = "snffff++n";
+const STAFF: &str = "sfff++++f";
+const MANAGER: &str = "sfffff++f";
+const ADMIN: &str = "sffffff+f";
+const SCHEDULER: &str = "sffffff++";
+const AUDITOR: &str = "sffff+f+f";
+const STAFF_OR_SCHEDULER: &str = "sfff+++++";
+/// The manager removes it, so the admin finds nothing.
+const MANAGER_ONCE: &str = "sfffff+nf";
+
+/// Method and path as the router has them, a valid body, and who gets through.
+type Row = (&'static str, &'static str, &'static str);
+
+const TABLES: &[&[Row]] = &[
+    clusters::ROUTES,
+    lab::ROUTES,
+    ledger::ROUTES,
+    members::ROUTES,
+    notices::ROUTES,
+    people::ROUTES,
+    reporting::ROUTES,
+    requests::ROUTES,
+    storage::ROUTES,
+    why::ROUTES,
+];
+
+#[test]
+fn the_table_has_every_route() {
+    let pages =
+        purser_app::route_list(true).into_iter().map(|(method, path)| format!("{method} {path}"));
+    let api = purser_api::route_list().into_iter().map(|(method, path)| format!("{method} {path}"));
+    let served: BTreeSet<String> = pages.chain(api).collect();
+    let listed: BTreeSet<String> = TABLES.concat().iter().map(|it| it.0.to_owned()).collect();
+    assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), [""; 0]);
+}
+
+fn fill_in(path: &str) -> String {
+    let names = [("/projects/", "climate"), ("/clusters/", "lab")];
+    let name = names.iter().find(|it| path.contains(it.0)).map_or("member", |it| it.1);
+    let id = if path.starts_with("/account/") { "2" } else { "1" };
+    let values = [
+        ("{id}", id),
+        ("{name}", name),
+        ("{user}", "member"),
+        ("{secret}", "unknown"),
+        ("{reservation}", "beam"),
+    ];
+    values.iter().fold(path.to_owned(), |path, (parameter, value)| path.replace(parameter, value))
+}
+
+fn verdict(route: &str, reply: &Reply) -> char {
+    match reply.status {
+        303 if reply.header("location").starts_with("/sign-in") && route != "POST /sign-out" => 's',
+        200 | 201 | 204 | 303 => '+',
+        401 => 's',
+        403 => 'f',
+        404 => 'n',
+        status => panic!("{route} gave {status}: {}", reply.body),
+    }
+}
+
+/// `fill_in` gives the parameters of a path their values.
+async fn check(site: Site, routes: &[Row], fill_in: impl Fn(&str) -> String) {
+    let mut wrong = Vec::new();
+    for (route, body, expected) in routes {
+        let (method, path) = route.split_once(' ').unwrap();
+        let path = fill_in(path);
+        let mut verdicts = String::new();
+        for role in std::iter::once("stranger").chain(USERS) {
+            let body = body.replace("ROLE", role);
+            let reply = match (path.starts_with("/api/"), role) {
+                (true, _) => site.call(role, method, &path, &body).await,
+                (false, "stranger") => site.browse("", method, &path, &body).await,
+                (false, _) => site.browse(&site.sign_in(role).await, method, &path, &body).await,
+            };
+            verdicts.push(verdict(route, &reply));
+            let is_outside = matches!(role, "stranger" | "outsider")
+                || (role == "scheduler" && !path.contains("/clusters"));
+            // A page's own address comes back in its forms, and tells nobody anything.
+            let shown = reply.body.replace(&path, "");
+            for secret in ["climate", "7001", "7002", "7003"]
+                .map(|it| [format!(">{it}"), format!("\"{it}\""), format!(",{it},")])
+                .concat()
+            {
+                assert!(
+                    !(is_outside && shown.contains(&secret)),
+                    "{route} shows {secret} to {role}"
+                );
+            }
+        }
+        if verdicts != *expected {
+            wrong.push(format!("{route}: {verdicts} instead of {expected}"));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+    site.finish().await;
+}

@@ -1,0 +1,1 @@
+//! Readings of file systems, and what they cost.

@@ -1,0 +1,1 @@
+//! Why a submission failed, a job waits or a job died.
