@@ -11,7 +11,12 @@ pub enum Kind {
     Name,
     /// The name that signs in, for password managers.
     UserName,
+    Email,
+    /// Text of several lines.
+    Lines,
     Number,
+    /// A day and a time, without a zone.
+    Moment,
     Date,
     /// With its `autocomplete` value.
     Password(&'static str),
@@ -48,9 +53,16 @@ pub fn Control(
             }
             .into_any()
         }
+        Kind::Lines => view! {
+            <textarea id=id.clone() name=name rows="6" aria-describedby=described_by aria-invalid=is_invalid
+                inner_html=escaped(&value)></textarea>
+        }
+        .into_any(),
         kind => {
             let (input_type, autocomplete) = match kind {
                 Kind::Date => ("date", None),
+                Kind::Moment => ("datetime-local", None),
+                Kind::Email => ("email", Some("email")),
                 Kind::Password(purpose) => ("password", Some(purpose)),
                 Kind::UserName => ("text", Some("username")),
                 _ => ("text", None),
@@ -80,4 +92,9 @@ pub fn Control(
         </div>
     }
     .into_any()
+}
+
+/// Leptos does not escape the children of a text area. The browser drops one leading line break.
+fn escaped(text: &str) -> String {
+    format!("\n{}", text.replace('&', "&amp;").replace('<', "&lt;"))
 }

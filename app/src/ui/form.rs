@@ -40,21 +40,29 @@ pub fn Form(
     /// The button names its effect.
     #[prop(into)]
     submit: String,
+    /// Further buttons: what each sends as `action`, and its words.
+    #[prop(optional)]
+    also: Vec<(&'static str, &'static str)>,
     children: Children,
 ) -> impl IntoView {
     let visit = rendering();
     let returned = visit.returned().filter(|it| it.form == id).cloned();
     let review = returned.as_ref().and_then(|it| it.review.clone());
+    let chosen = returned.iter().flat_map(|it| &it.values).find(|it| it.0 == "action").map(|it| it.1.clone());
     let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
     provide_context(State { form: id.clone(), values, errors: errors.unwrap_or_default() });
     let fields = children();
 
     let ending = match review {
-        None => view! { <button class="primary">{submit}</button> }.into_any(),
+        None => {
+            let also = also.into_iter().map(|(action, label)| view! { <button name="action" value=action>{label}</button> });
+            view! { <p class="actions"><button class="primary">{submit}</button>{also.collect_view()}</p> }.into_any()
+        }
         Some((effect, button)) => view! {
             <div class="review" role="group" aria-label="Review" tabindex="-1" autofocus>
                 <p>{effect.clone()}</p>
                 {hidden(CONFIRMED, effect)}
+                {chosen.map(|action| hidden("action", action))}
                 <p class="actions">
                     <button class="primary">{button}</button>
                     <a class="button" href=visit.here()>"Cancel"</a>
@@ -142,6 +150,12 @@ pub fn Checkboxes(
         </fieldset>
     }
     .into_any()
+}
+
+/// One of several checkboxes of one name, in a row of a table that stands inside a form.
+pub fn tick(name: &'static str, value: String, label: String) -> AnyView {
+    let checked = expect_context::<State>().values(name).is_some_and(|ticked| ticked.contains(&value));
+    view! { <input type="checkbox" name=name value=value checked=checked aria-label=label /> }.into_any()
 }
 
 /// A form that is only its button.

@@ -7,5 +7,6 @@ server_only! {
     pub mod bar;
     pub mod form;
     pub mod layout;
+    pub mod masthead;
     pub mod table;
 }

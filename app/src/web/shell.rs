@@ -2,11 +2,10 @@
 
 use axum::response::{Html, IntoResponse, Response};
 use leptos::prelude::*;
-use purser_domain::Unit;
-use purser_service::{Actor, Power};
 
 use super::Visit;
 use crate::ui::form::{ErrorSummary, PostButton};
+use crate::ui::masthead::masthead;
 
 /// Which entry of the navigation a page belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +24,7 @@ pub enum Section {
     Reports,
     Why,
     Lab,
+    Admin,
 }
 
 /// The visit whose page is being rendered.
@@ -92,55 +92,4 @@ fn running_as(visit: &Visit) -> Option<AnyView> {
     let actor = visit.actor().ok()?;
     let text = format!("You are {}, running as {}. Each request is recorded under both names.", actor.run_by.as_ref()?, actor.name);
     Some(view! { <div class="notice warn toolbar">{text}<PostButton action="/run-as/stop" label="Stop" /></div> }.into_any())
-}
-
-fn masthead(visit: &Visit, section: Section) -> AnyView {
-    let is_demo = !visit.site.demo_people.is_empty();
-    let actor = visit.actor().ok();
-    view! {
-        <header class="masthead">
-            <a class="brand" href="/">
-                <img src=format!("{}/icon.svg", visit.site.assets) alt="" width="24" height="24" />
-                "Purser"
-                {is_demo.then(|| view! { <span class="badge">"Demo"</span> })}
-            </a>
-            {actor.map(|actor| navigation(actor, section))}
-            {actor.map(|actor| own_menu(actor, visit.unit))}
-        </header>
-    }
-    .into_any()
-}
-
-fn navigation(actor: &Actor, current: Section) -> AnyView {
-    let is_staff = actor.can(Power::ReadAllProjects);
-    let entries = [
-        (Section::Home, "/", "Home", true),
-        (Section::Allocations, "/allocations?current=true", "Allocations", true),
-        (Section::Projects, "/projects", "Projects", true),
-        (Section::Jobs, "/jobs", "Jobs", true),
-        (Section::Queue, "/queue", "Queue", true),
-        (Section::Refusals, "/refusals", "Refusals", true),
-        (Section::Plan, "/plan", "What if", true),
-        (Section::Partitions, "/partitions", "Partitions", is_staff),
-        (Section::People, "/people", "People", is_staff),
-    ];
-    let links = entries.into_iter().filter(|entry| entry.3).map(|(section, to, label, _)| {
-        view! { <a href=to aria-current=(section == current).then_some("page")>{label}</a> }
-    });
-    view! { <nav aria-label="Main">{links.collect_view()}</nav> }.into_any()
-}
-
-fn own_menu(actor: &Actor, unit: Unit) -> AnyView {
-    let (other, label) = match unit {
-        Unit::Hours => (Unit::Minutes, "Show minutes"),
-        Unit::Minutes => (Unit::Hours, "Show hours"),
-    };
-    view! {
-        <div class="own">
-            <PostButton action="/account/unit" label class="quiet" value=("unit", other.to_string()) />
-            <a href="/account" title="Your account">{actor.name.clone()}</a>
-            <PostButton action="/sign-out" label="Sign out" class="quiet" />
-        </div>
-    }
-    .into_any()
 }

@@ -19,6 +19,11 @@ pub struct Actor {
     pub run_by: Option<String>,
     projects: Vec<ProjectId>,
     leads: Vec<ProjectId>,
+    /// The funder to whose projects an auditor is limited.
+    funder: Option<String>,
+    /// Their own projects and their funder's.
+    readable: Vec<ProjectId>,
+    private: Vec<ProjectId>,
     pub(crate) sign_in_epoch: i32,
 }
 
@@ -27,9 +32,12 @@ pub struct Actor {
 pub enum Power {
     ReadAllProjects,
     MoveCredit,
+    Decide,
     Refund,
+    Advise,
     ConfigurePartitions,
     Audit,
+    RunAs,
     Administer,
 }
 
@@ -45,6 +53,11 @@ impl Power {
                 &[Manager],
                 "Only a manager can create allocations or move credit. Ask one of them.",
             ),
+            Self::Decide => (&[Manager], "Only a manager can decide a request."),
+            Self::Advise => (
+                &[Manager, Helpdesk],
+                "Only the help desk or a manager can change the centre's own messages and advice.",
+            ),
             Self::Refund => (
                 &[Manager, Helpdesk],
                 "Only the help desk or a manager can refund a job. Ask one of them.",
@@ -52,7 +65,8 @@ impl Power {
             Self::ConfigurePartitions => {
                 (&[Manager], "Only a manager or an admin can change partitions and prices.")
             }
-            Self::Audit => (&[Auditor], "Only an auditor or an admin can do this."),
+            Self::Audit => (&[Auditor], "Only the centre's auditors and admins can do this."),
+            Self::RunAs => (&[Auditor], "Only an auditor or an admin can do this."),
             Self::Administer => (&[], "Only an admin can do this. Ask one of them."),
         }
     }
@@ -74,6 +88,9 @@ impl Actor {
             run_by: None,
             projects: Vec::new(),
             leads: Vec::new(),
+            funder: None,
+            readable: Vec::new(),
+            private: Vec::new(),
             sign_in_epoch: 0,
         }
     }
@@ -87,9 +104,18 @@ impl Actor {
                 array(select project_id from memberships where user_id = u.id)
                     as "projects!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = u.id and is_lead)
-                    as "leads!: Vec<ProjectId>"
+                    as "leads!: Vec<ProjectId>",
+                a.funder as "funder?",
+                array(select project_id from memberships where user_id = u.id
+                    union select id from projects where lower(funder) = lower(a.funder))
+                    as "readable!: Vec<ProjectId>",
+                array(select p.id from memberships join projects p on p.id = project_id
+                    where user_id = u.id and private_jobs and not is_lead
+                        and (lower(p.funder) = lower(a.funder)) is not true)
+                    as "private!: Vec<ProjectId>"
             from users u
-            left join user_roles r on r.user_id = u.id and role = 'scheduler'
+            left join user_roles a on a.user_id = u.id and a.role = 'auditor'
+            left join user_roles r on r.user_id = u.id and r.role = 'scheduler'
             left join clusters c on c.id = r.cluster_id and not c.retired
             where u.id = $1 and u.id <> 0 and not u.retired"#,
             id.0
@@ -104,7 +130,8 @@ impl Actor {
     /// Root on a node is whoever has taken it over, so its roles are the site's choice.
     pub(crate) fn into_node_root(mut self, is_admin: bool) -> Self {
         self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
-        (self.cluster, self.cluster_name) = (None, None);
+        (self.cluster, self.cluster_name, self.funder) = (None, None, None);
+        self.readable.clone_from(&self.projects);
         self
     }
 
@@ -113,6 +140,13 @@ impl Actor {
         if !self.can(Power::Administer) {
             if changes_something {
                 return Err(Error::Forbidden("An auditor who runs as a user can only read."));
+            }
+            let is_within = target.roles.is_empty()
+                && !target.projects.is_empty()
+                && target.projects.iter().all(|it| self.readable.contains(it));
+            if !self.can(Power::ReadAllProjects) && !is_within {
+                // Their pages would show other funders' projects.
+                return Err(Error::NotFound("user whose projects are all your funder's"));
             }
             // What only an admin can read is beyond an auditor's own scope.
             target
@@ -141,7 +175,51 @@ impl Actor {
     }
 
     pub fn can(&self, power: Power) -> bool {
-        self.roles.iter().any(|role| *role == Role::Admin || power.holders().0.contains(role))
+        let is_limited = self.funder.is_some() && power != Power::RunAs;
+        let mut roles = self.roles.iter().filter(|role| !(is_limited && **role == Role::Auditor));
+        roles.any(|role| *role == Role::Admin || power.holders().0.contains(role))
+    }
+
+    pub fn funder(&self) -> Option<&str> {
+        self.funder.as_deref()
+    }
+
+    /// As its lead or a delegate.
+    pub fn leads(&self, project: ProjectId) -> bool {
+        self.leads.contains(&project)
+    }
+
+    pub(crate) fn led_projects(&self) -> &[ProjectId] {
+        &self.leads
+    }
+
+    /// Whether they manage its members and ask for its credit.
+    pub fn manages(&self, project: ProjectId) -> bool {
+        self.leads(project) || self.can(Power::MoveCredit)
+    }
+
+    /// The projects whose requests they may read, or `None` for all.
+    pub(crate) fn overseen_projects(&self) -> Option<Vec<ProjectId>> {
+        let oversees = |it: &ProjectId| self.leads(*it) || !self.projects.contains(it);
+        Some(self.visible_projects(false)?.iter().copied().filter(oversees).collect())
+    }
+
+    pub fn oversees(&self, project: ProjectId) -> bool {
+        self.overseen_projects().is_none_or(|it| it.contains(&project))
+    }
+
+    /// The projects in which they see only their own jobs.
+    pub fn private_projects(&self) -> &[ProjectId] {
+        if self.can(Power::ReadAllProjects) { &[] } else { &self.private }
+    }
+
+    /// The name of whoever is really asking, and of the user they run as.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.run_by.iter().chain([&self.name]).cloned().collect()
+    }
+
+    pub fn is_person(&self) -> bool {
+        !self.roles.contains(&Role::Scheduler)
     }
 
     pub fn require(&self, power: Power) -> Result<()> {
@@ -150,7 +228,10 @@ impl Actor {
 
     /// The projects that a query may show, or `None` for all. `only_mine` narrows staff to theirs.
     pub(crate) fn visible_projects(&self, only_mine: bool) -> Option<&[ProjectId]> {
-        (only_mine || !self.can(Power::ReadAllProjects)).then_some(&self.projects)
+        match only_mine {
+            true => Some(&self.projects),
+            false => (!self.can(Power::ReadAllProjects)).then_some(&self.readable),
+        }
     }
 
     /// What one may not see does not exist.
@@ -162,7 +243,7 @@ impl Actor {
     }
 
     pub(crate) fn require_lead(&self, project: ProjectId) -> Result<()> {
-        match self.leads.contains(&project) || self.can(Power::MoveCredit) {
+        match self.manages(project) {
             true => Ok(()),
             false => Err(Error::Forbidden("Only the project's lead or a manager can do this.")),
         }

@@ -69,8 +69,11 @@ pub async fn queue(
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
     if let Some(visible) = actor.visible_projects(false) {
-        let names =
-            sqlx::query_scalar!("select name from projects where id = any($1)", visible as _);
+        let names = sqlx::query_scalar!(
+            "select name from projects where id = any($1) and id <> all($2)",
+            visible as _,
+            actor.private_projects() as _
+        );
         let names = names.fetch_all(&portal.db).await?;
         jobs.retain(|job| job.user == actor.name || names.contains(&job.account));
     }

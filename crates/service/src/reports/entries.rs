@@ -25,15 +25,22 @@ pub struct Entry {
 
 /// Newest first.
 pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Page<Entry>> {
-    actor.require(Power::ReadAllProjects)?;
+    if actor.funder().is_none() {
+        actor.require(Power::ReadAllProjects)?;
+    }
     let entries = sqlx::query_as!(
         Entry,
         r#"select e.id, allocation_id as allocation, kind as "kind: _", amount, a.name as actor,
             u.name as "user?", run_id as "run: _", reason, happened_at, booked_at
         from entries e join users a on a.id = actor_id left join users u on u.id = user_id
-        where $1::bigint is null or e.id < $1 order by e.id desc limit $2"#,
+        where ($1::bigint is null or e.id < $1) and ($3::int[] is null
+            or allocation_id in (select id from allocations where project_id = any($3)))
+            and not exists (select from allocations where id = allocation_id and project_id = any($4))
+        order by e.id desc limit $2"#,
         paging.position()?.1,
-        paging.rows_to_fetch()
+        paging.rows_to_fetch(),
+        actor.visible_projects(false) as _,
+        actor.private_projects() as _
     );
     Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| (it.booked_at, it.id)))
 }

@@ -118,6 +118,7 @@ pub(super) async fn select(
                 and ($13::date is null or started_at >= $13)
                 and ($14::date is null or started_at < $14 + 1)
                 and ($15::timestamptz is null or (started_at, id) < ($15, $16))
+                and (project_id <> all($18) or user_id = $19)
             order by started_at desc, id desc limit $17) r
         join clusters c on c.id = r.cluster_id join users u on u.id = r.user_id
         join projects p on p.id = r.project_id join partitions t on t.id = r.partition_id
@@ -138,7 +139,9 @@ pub(super) async fn select(
         days.to,
         before,
         before_id,
-        paging.rows_to_fetch()
+        paging.rows_to_fetch(),
+        actor.private_projects() as _,
+        actor.id.0
     );
     let jobs = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Job {
         id: row.id.into(),

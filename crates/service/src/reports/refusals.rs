@@ -76,8 +76,10 @@ pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failu
             (holder -> 1)::bigint as "held!", r.state as "state: _"
         from failures f, jsonb_array_elements(f.holders) holder
         join runs r on r.id = (holder -> 0)::bigint join users u on u.id = r.user_id
-        where f.id = $1 order by 5 desc, r.id"#,
-        id.0
+        where f.id = $1 and (r.project_id <> all($2) or r.user_id = $3) order by 5 desc, r.id"#,
+        id.0,
+        actor.private_projects() as _,
+        actor.id.0
     );
     Ok((failure, holders.fetch_all(&portal.db).await?))
 }
@@ -103,6 +105,7 @@ async fn select(
             and ($3::text is null or p.name = lower($3)) and ($4::text is null or u.name = $4)
             and ($5::bigint is null or job_id = $5)
             and ($6::timestamptz is null or (started_at, f.id) < ($6, $7))
+            and (f.project_id <> all($9) or f.user_id = $10)
         order by started_at desc, f.id desc limit $8"#,
         actor.visible_projects(false) as _,
         id as _,
@@ -111,7 +114,9 @@ async fn select(
         filter.job,
         before,
         before_id,
-        paging.rows_to_fetch()
+        paging.rows_to_fetch(),
+        actor.private_projects() as _,
+        actor.id.0
     );
     let failures = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
         let rate = Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() };

@@ -98,13 +98,15 @@ pub async fn by_user(
         from spent s
         full join (select * from member_totals where allocation_id = $2) m using (user_id)
         join users u on u.id = user_id
-        where jobs > 0 or m.held > 0 or m.cap is not null
+        where (jobs > 0 or m.held > 0 or m.cap is not null) and ($1 <> all($6) or u.id = $7)
         order by 5 desc, u.name"#,
         project.0,
         allocation as _,
         resource,
         period.from,
-        period.to
+        period.to,
+        actor.private_projects() as _,
+        actor.id.0
     );
     Ok(Usage { period, users: users.fetch_all(&portal.db).await? })
 }
@@ -128,6 +130,8 @@ pub async fn by_day(
 ) -> Result<Vec<DayUsage>> {
     let (project, allocation, resource) = scope.parameters(actor)?;
     let days = days.check()?;
+    let own = [actor.id];
+    let only = if actor.private_projects().contains(&project) { Some(&own[..]) } else { only };
     let rows = sqlx::query_as!(
         DayUsage,
         r#"select day, u.name as "user?", sum(runs)::bigint as "jobs!",
