@@ -6,18 +6,11 @@ use purser_domain::Minutes;
 use purser_service::reports::Period;
 
 use super::axes::{Scale, date_ticks};
-use super::cursor::{ChartCursor, Reading};
-use super::marks;
+use super::gauge::Gauge;
+use super::{ChartCursor, Reading, Slot, marks};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::rendering;
-
-/// The days of one bar. A line has its point at their end.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    pub from: NaiveDate,
-    pub to: NaiveDate,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -25,6 +18,8 @@ pub enum Style {
     Bars,
     Area,
     Dashed,
+    /// A level across each slot, with a gap where there is no value.
+    Steps,
 }
 
 pub struct Series {
@@ -56,8 +51,8 @@ impl Chart {
         (self.across(slot.from), self.across(slot.to) + 1.0 / self.period.days() as f64)
     }
 
-    fn has_bars(&self) -> bool {
-        self.series.iter().any(|it| it.style == Style::Bars)
+    fn fills_slots(&self) -> bool {
+        self.series.iter().any(|it| matches!(it.style, Style::Bars | Style::Steps))
     }
 
     fn scale(&self, per_unit: f64) -> Scale {
@@ -69,9 +64,18 @@ impl Chart {
         Scale::around(stacked.chain(single).map(|it| it.0 as f64), per_unit)
     }
 
+    /// In hours or minutes, as the reader has chosen.
     pub fn view(self) -> AnyView {
-        let unit = rendering().unit;
-        let scale = self.scale(unit.minutes() as f64);
+        self.draw(Gauge::Time(rendering().unit))
+    }
+
+    /// For what is no amount of time: a value of `Minutes(n)` stands for n of `unit`.
+    pub fn view_plain(self, unit: &'static str) -> AnyView {
+        self.draw(Gauge::Plain(unit))
+    }
+
+    fn draw(self, gauge: Gauge) -> AnyView {
+        let scale = self.scale(gauge.per_unit());
         let grid = scale.ticks().into_iter().map(|(height, label)| {
             let y = format!("{:.2}%", 100.0 * (1.0 - height));
             view! {
@@ -94,9 +98,9 @@ impl Chart {
         let readings = self.slots.iter().enumerate().map(|(index, slot)| {
             let (start, end) = self.span(*slot);
             Reading {
-                at: (1000.0 * if self.has_bars() { (start + end) / 2.0 } else { end }).round() as u16,
+                at: (1000.0 * if self.fills_slots() { (start + end) / 2.0 } else { end }).round() as u16,
                 days: words::days(slot.from, slot.to),
-                values: self.series.iter().map(|it| it.values[index].map(|it| unit.short(it))).collect(),
+                values: self.series.iter().map(|it| it.values[index].map(|it| gauge.short(it))).collect(),
             }
         });
         let keys: Vec<_> = self.series.iter().map(|it| (it.name.clone(), it.colour.to_owned())).collect();
@@ -105,7 +109,7 @@ impl Chart {
         view! {
             <figure class="chart">
                 <figcaption>
-                    <span class="axis-name">{format!("{} {unit}", self.measure)}</span>
+                    <span class="axis-name">{gauge.axis_name(&self.measure)}</span>
                     <ul class="legend">{legend.collect_view()}</ul>
                 </figcaption>
                 <div class="plot">
@@ -115,7 +119,7 @@ impl Chart {
                 </div>
                 <details>
                     <summary>"Numbers"</summary>
-                    {self.table()}
+                    {self.table(gauge)}
                 </details>
                 <a class="download" href=self.csv.clone() aria-label=format!("CSV: {}", self.title)>"CSV"</a>
             </figure>
@@ -123,11 +127,14 @@ impl Chart {
         .into_any()
     }
 
-    fn table(&self) -> AnyView {
+    fn table(&self, gauge: Gauge) -> AnyView {
         let rows: Vec<_> = self.slots.iter().enumerate().collect();
         let table = Table::new(&self.title, &rows).text("Days", |(_, it)| words::days(it.from, it.to));
         (self.series.iter())
-            .fold(table, |table, it| table.amount(&it.name, |(index, _)| it.values[*index]))
+            .fold(table, |table, it| {
+                let heading = format!("{} ({})", it.name, gauge.symbol());
+                table.number(&heading, |(index, _)| it.values[*index].map(|it| gauge.figure(it)))
+            })
             .view("No days in this period.")
     }
 }

@@ -36,6 +36,7 @@ fn draw(svg: &mut String, chart: &Chart, scale: &Scale, series: &Series, floors:
     match series.style {
         Style::Bars => bars(&mut canvas, chart, series, floors)?,
         Style::Area | Style::Dashed => line(&mut canvas, chart, series)?,
+        Style::Steps => steps(&mut canvas, chart, series)?,
     }
     area.present()
 }
@@ -49,6 +50,17 @@ fn bars(canvas: &mut Canvas, chart: &Chart, series: &Series, floors: &mut [f64])
         Some(Rectangle::new([(start + margin, *floor - height), (end - margin, *floor)], BLACK.filled()))
     });
     canvas.draw_series(bars).map(drop)
+}
+
+fn steps(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {
+    let levels = chart.slots.iter().zip(&series.values).map(|(slot, value)| {
+        let (start, end) = chart.span(*slot);
+        value.map(|it| [(start, it.0 as f64), (end, it.0 as f64)])
+    });
+    for unbroken in levels.collect::<Vec<_>>().split(Option::is_none).filter(|it| !it.is_empty()) {
+        canvas.draw_series(LineSeries::new(unbroken.iter().flatten().flatten().copied(), BLACK))?;
+    }
+    Ok(())
 }
 
 fn line(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {

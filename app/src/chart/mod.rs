@@ -1,4 +1,4 @@
-//! The one chart component: amounts over days, as stacked bars or lines.
+//! The one chart component: amounts or plain numbers over days, as stacked bars or lines.
 //!
 //! plotters draws the marks, which stretch to any width. Axes and legend are page text, so they
 //! stay sharp and follow the theme, and an island reads out the values.
@@ -8,7 +8,15 @@ mod cursor;
 server_only! {
     mod axes;
     mod figure;
+    mod gauge;
     mod marks;
+    mod slot;
 
-    pub use figure::{Chart, Series, Slot, Style};
+    pub use cursor::{ChartCursor, Reading};
+    pub use figure::{Chart, Series, Style};
+    pub use slot::Slot;
+
+    /// The classes that colour a series.
+    pub const COLOURS: [&str; 6] = ["series-1", "series-2", "series-3", "series-4", "series-5", "series-6"];
+    pub const OTHERS: &str = "others";
 }

@@ -8,7 +8,7 @@ use purser_service::Result;
 use purser_service::reports::usage::{self, Scope, Usage, UserUsage};
 
 use super::stacked::{self, Palette};
-use crate::chart::Chart;
+use crate::chart::{Chart, OTHERS};
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
@@ -103,7 +103,7 @@ impl Panel {
                 name: format!("{} others", grouped(rest.len() as i64)),
                 about: Some("Show them all".to_owned()),
                 address: format!("{all}#usage"),
-                colour: stacked::OTHERS,
+                colour: OTHERS,
                 jobs: rest.iter().map(|it| it.jobs).sum(),
                 debit: rest.iter().map(|it| it.debit).sum(),
                 held: rest.iter().map(|it| it.held).sum(),

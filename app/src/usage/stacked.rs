@@ -1,14 +1,10 @@
 //! The top few users and "others", stacked by day, week, month or year.
 
-use chrono::{Datelike, NaiveDate};
 use purser_domain::{Minutes, Resource, UserId};
 use purser_service::reports::Period;
 use purser_service::reports::usage::{DayUsage, UserUsage};
 
-use crate::chart::{Chart, Series, Slot, Style};
-
-const COLOURS: [&str; 6] = ["series-1", "series-2", "series-3", "series-4", "series-5", "series-6"];
-pub(super) const OTHERS: &str = "others";
+use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
 
 /// The users who get a colour of their own, largest first.
 pub(super) struct Palette(Vec<(UserId, String, &'static str)>);
@@ -35,26 +31,8 @@ impl Palette {
     }
 }
 
-/// The finest of days, weeks, months and years that leaves each bar room.
-fn slots(period: Period) -> (&'static str, Vec<Slot>) {
-    let (name, starts_one): (_, fn(NaiveDate) -> bool) = match period.days() {
-        ..=92 => ("day", |_| true),
-        93..=550 => ("week", |day| day.weekday() == chrono::Weekday::Mon),
-        551..=2500 => ("month", |day| day.day() == 1),
-        _ => ("year", |day| day.ordinal() == 1),
-    };
-    let mut slots: Vec<Slot> = Vec::new();
-    for day in period.from.iter_days().take(period.days() as usize) {
-        match slots.last_mut() {
-            Some(slot) if !starts_one(day) => slot.to = day,
-            _ => slots.push(Slot { from: day, to: day }),
-        }
-    }
-    (name, slots)
-}
-
 pub(super) fn chart(period: Period, resource: Resource, palette: &Palette, days: &[DayUsage], csv: String) -> Chart {
-    let (step, slots) = slots(period);
+    let (step, slots) = Slot::fitting(period);
     let named = palette.0.iter().map(|(_, name, colour)| (Some(name), *colour));
     let series = named.chain([(None, OTHERS)]).filter_map(|(user, colour)| {
         let mut sums = vec![Minutes::ZERO; slots.len()];
