@@ -1,7 +1,35 @@
 //! Telling people what concerns them, in the portal and by mail.
 
-use crate::routes::Route;
+mod inbox;
+mod mail;
+mod settings;
 
-pub fn routes() -> Vec<Route> {
-    vec![]
+use purser_service::notices::Topic;
+
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/notices" => inbox::page,
+        GET "/notices/{id}" => inbox::open,
+        POST "/notices/read" => inbox::read_all,
+        GET "/notices/settings" => settings::page,
+        POST "/notices/settings" => settings::save,
+        GET "/mail" => mail::page,
+        POST "/mail/on" => mail::switch_on,
+        POST "/mail/off" => mail::switch_off,
+        POST "/mail/retry" => mail::retry,
+        POST "/mail/test" => mail::send_test,
+    }
+}
+
+/// Its name, and what it covers.
+fn describe(topic: Topic) -> (&'static str, &'static str) {
+    match topic {
+        Topic::Request => ("Requests", "A request waits for your decision"),
+        Topic::Decision => ("Decisions", "A request is approved, declined or sent back"),
+        Topic::Membership => ("Membership", "Your place in a project changes"),
+        Topic::Spending => ("Spending", "75%, 90% or all of an allocation is spent"),
+        Topic::RunningOut => ("Running out", "An allocation will not last to the end of its period"),
+        Topic::Expiry => ("Expiry", "A period ends in 30 days, or in 7"),
+        Topic::Refusal => ("Refused jobs", "At most one a day for a project and a cause"),
+    }
 }

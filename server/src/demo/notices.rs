@@ -1,9 +1,9 @@
-//! The demo's part of: Telling people what concerns them, in the portal and by mail.
+//! The warnings and refusals that the demo's last days have brought.
 
 use anyhow::Result;
-use purser_service::Portal;
+use purser_service::{Portal, notices};
 
 /// Safe to repeat.
-pub async fn seed(_: &Portal) -> Result<()> {
-    Ok(())
+pub async fn seed(portal: &Portal) -> Result<()> {
+    Ok(notices::upkeep(portal).await?)
 }

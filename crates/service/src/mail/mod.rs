@@ -1,17 +1,38 @@
-//! Mail, through an outbox.
+//! Mail, through an outbox: a letter is saved with the change that calls for it, and sent later.
 
-use chrono::{DateTime, Utc};
+mod mailer;
+pub mod outbox;
+pub mod switch;
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::UserId;
 use sqlx::PgConnection;
 
-use crate::Result;
+pub use mailer::Mailer;
+
+use crate::{Portal, Result, settings};
+
+/// What has not gone out by then is stale, and is dropped.
+pub(crate) const LIFETIME: Duration = Duration::days(7);
+const SWITCH: &str = "mail";
 
 /// Mail that someone has just asked for, such as an invitation or a link to reset a password.
 pub(crate) struct Letter<'a> {
     pub to: &'a str,
     pub subject: &'a str,
     pub body: &'a str,
-    /// A path of the portal, which follows the body as a whole address.
+    /// A path of the portal, which follows the body as a whole address. Only this part may hold
+    /// a secret: nothing shows it.
     pub link: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Handling<'a> {
+    /// Whose notices it carries. It is sent only while the address is still theirs.
+    pub user: Option<UserId>,
+    /// Letters with the same word here are shown as one conversation.
+    pub thread: Option<&'a str>,
+    pub is_test: bool,
 }
 
 /// Saved with the change that calls for it, and sent later.
@@ -20,19 +41,37 @@ pub(crate) async fn enqueue(
     now: DateTime<Utc>,
     letter: Letter<'_>,
 ) -> Result<()> {
+    enqueue_with(db, now, letter, Handling::default()).await
+}
+
+pub(crate) async fn enqueue_with(
+    db: &mut PgConnection,
+    now: DateTime<Utc>,
+    letter: Letter<'_>,
+    handling: Handling<'_>,
+) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into outbox (recipient, subject, body, link, created_at) values ($1, $2, $3, $4, $5)",
+        "insert into outbox (recipient, subject, body, link, created_at, user_id, thread, is_test)
+        values ($1, $2, $3, $4, $5, $6, $7, $8)",
         letter.to,
         letter.subject,
         letter.body,
         letter.link,
-        now
+        now,
+        handling.user as _,
+        handling.thread,
+        handling.is_test
     );
     insert.execute(db).await?;
     Ok(())
 }
 
 /// Whether a letter would reach anyone.
-pub async fn is_on(portal: &crate::Portal) -> Result<bool> {
-    Ok(crate::settings::get(portal, "mail").await?.as_deref() == Some("on"))
+pub async fn is_on(portal: &Portal) -> Result<bool> {
+    Ok(settings::get(portal, SWITCH).await?.as_deref() == Some("on"))
+}
+
+/// What a path follows in a letter.
+pub(crate) async fn public_url(portal: &Portal) -> Result<String> {
+    Ok(settings::get(portal, "public_url").await?.unwrap_or_default())
 }

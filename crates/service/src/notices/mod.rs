@@ -1,10 +1,17 @@
 //! Telling people what concerns them, in the portal and by mail.
 
+mod alerts;
+pub mod inbox;
+mod post;
+pub mod preferences;
+
 use chrono::{DateTime, Utc};
 use purser_domain::{UserId, text_enum};
 use sqlx::PgConnection;
 
-use crate::{Portal, Result};
+pub use post::DIGEST_HOUR;
+
+use crate::{Portal, Result, mail};
 
 text_enum! {
     pub enum Topic {
@@ -12,8 +19,15 @@ text_enum! {
         Request = "request",
         Decision = "decision",
         Membership = "membership",
+        /// A threshold of an allocation's credit is spent.
+        Spending = "spending",
+        RunningOut = "running_out",
+        Expiry = "expiry",
+        Refusal = "refusal",
     }
 }
+
+purser_domain::text_schema!(Topic);
 
 pub(crate) struct Notice<'a> {
     pub topic: Topic,
@@ -34,7 +48,8 @@ pub(crate) async fn tell(
 ) -> Result<()> {
     let insert = sqlx::query!(
         "insert into notices (user_id, topic, key, subject, body, link, created_at)
-        select unnest($1::int[]), $2, $3, $4, $5, $6, $7 on conflict do nothing",
+        select id, $2, $3, $4, $5, $6, $7 from users where id = any($1) and id <> 0 and not retired
+        order by id on conflict do nothing",
         people as _,
         notice.topic.as_str(),
         notice.key,
@@ -47,6 +62,17 @@ pub(crate) async fn tell(
     Ok(())
 }
 
-pub(crate) async fn upkeep(_: &Portal) -> Result<()> {
-    Ok(())
+/// Raises the alerts that are due, and puts notices in the outbox.
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    let mut tx = portal.db.begin().await?;
+    // One server at a time: two would each make a digest of half a person's notices.
+    let turn = sqlx::query_scalar!(
+        r#"select pg_try_advisory_xact_lock(hashtext('notices')) as "is_ours!""#
+    );
+    if turn.fetch_one(&mut *tx).await? {
+        alerts::raise(portal, &mut tx).await?;
+        post::post(portal, &mut tx).await?;
+    }
+    tx.commit().await?;
+    mail::outbox::forget_old(portal).await
 }

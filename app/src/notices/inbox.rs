@@ -1,0 +1,74 @@
+//! One's own notices, newest first.
+
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::notices::inbox::{self, Filter, Received};
+
+use crate::ui::form::PostButton;
+use crate::ui::layout::{Heading, Tone, anchor, badge, button, switch};
+use crate::ui::table::pager;
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let filter: Filter = visit.query()?;
+    let notices = inbox::list(portal, actor, &filter, &visit.paging()).await?;
+    let unread = inbox::list(portal, actor, &Filter { unread: true, topic: None }, &Default::default()).await?;
+    let newest_unread = unread.items.iter().map(|it| it.id).max();
+    let views = [("All", false), ("Unread", true)].map(|(label, unread)| {
+        let to = visit.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);
+        (to, label.to_owned(), unread == filter.unread)
+    });
+    Ok(visit.page("Notices", Section::None, || {
+        let read_all = newest_unread.map(|id| {
+            view! { <PostButton action="/notices/read" label="Mark all as read" value=("up_to", id.to_string()) /> }
+        });
+        let list = match (notices.items.is_empty(), filter.unread) {
+            (false, _) => view! { <ol class="notices">{notices.items.into_iter().map(item).collect_view()}</ol> }.into_any(),
+            (true, true) => view! { <p class="empty">"You have read them all."</p> }.into_any(),
+            (true, false) => view! {
+                <p class="empty">"None yet. Decisions, refused jobs and warnings about your allocations will be here."</p>
+            }
+            .into_any(),
+        };
+        view! {
+            <Heading title="Notices">{button("/notices/settings", "Mail settings")}</Heading>
+            <section class="card">
+                <div class="toolbar">{switch("Which notices", views.into())}{read_all}</div>
+                {list}
+                {pager(notices.next)}
+            </section>
+        }
+    }))
+}
+
+fn item(it: Received) -> AnyView {
+    let is_new = it.read_at.is_none();
+    view! {
+        <li class=is_new.then_some("unread")>
+            <div>
+                <h2>{anchor(format!("/notices/{}", it.id), it.subject)}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
+                <p>{it.body}</p>
+            </div>
+            <small>{super::describe(it.topic).0}" · "{words::moment(it.created_at)}</small>
+        </li>
+    }
+    .into_any()
+}
+
+pub async fn open(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let to = inbox::open(portal, actor, visit.parameter()?).await?;
+    Ok(Redirect::to(link::local(Some(&to))).into_response())
+}
+
+pub async fn read_all(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let mut fields = visit.fields();
+    let up_to = fields.optional_count("up_to");
+    fields.finish()?;
+    inbox::read_all(portal, actor, up_to).await?;
+    visit.done("/notices", "Your notices are marked as read.").await
+}

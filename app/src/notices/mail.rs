@@ -1,0 +1,158 @@
+//! The admin's page: what would go out, the switch, and the outbox.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_service::Result;
+use purser_service::mail::outbox::{self, LetterState, ListedLetter};
+use purser_service::mail::switch::{self, MailPreview, MailStatus, MailSwitch};
+use purser_service::paging::Page;
+
+use crate::ui::form::{Checkboxes, Form, PostButton, hidden};
+use crate::ui::layout::{self, Card, Heading, Tone, aside, badge, facts, notice};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::{Section, Visit, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let status = switch::status(portal, actor).await?;
+    let preview = if status.on { None } else { Some(switch::preview(portal, actor).await?) };
+    let letters = outbox::list(portal, actor, &visit.query()?, &visit.paging()).await?;
+    Ok(visit.page("Mail", Section::None, || {
+        let (is_on, has_server) = (status.on, status.server.is_some());
+        view! {
+            <Heading title="Mail" about="Notices, invitations and password resets">
+                {has_server.then(|| view! { <PostButton action="/mail/test" label="Send me a test" /> })}
+                {is_on.then(|| view! { <PostButton action="/mail/off" label="Switch mail off" /> })}
+            </Heading>
+            <div class="mail">
+                {sending(&status)}
+                {preview.map(|it| would_go_out(it, has_server))}
+                {outbox(&status, letters)}
+            </div>
+        }
+    }))
+}
+
+fn sending(status: &MailStatus) -> AnyView {
+    let state = if status.on { badge(Tone::Good, "On") } else { badge(Tone::Warn, "Off") };
+    let no_server = status.server.is_none().then(|| {
+        let flags = view! { <code>"--smtp URL --mail-from ADDRESS"</code> };
+        notice(Tone::Warn, ("No mail server is known. Start the portal with ", flags, "."))
+    });
+    let reach = format!("{} of {}", grouped(status.reachable), grouped(status.people));
+    let facts = facts(vec![
+        ("Mail server", status.server.clone().map(IntoAny::into_any)),
+        ("Sender", status.from.clone().map(IntoAny::into_any)),
+        ("Links lead to", Some(status.public_url.clone().into_any())),
+        ("People with a verified address", Some(reach.into_any())),
+    ]);
+    view! { <Card id="sending" title="Sending" more=state>{no_server}{facts}</Card> }.into_any()
+}
+
+fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
+    let MailPreview { fingerprint, total, recipients, topics, messages } = preview;
+    let topics = topics.iter().map(|(topic, count)| {
+        let name = topic.parse().map_or("Letters in the outbox", |it| super::describe(it).0);
+        format!("{name}: {}", grouped(*count))
+    });
+    let topics = topics.collect::<Vec<_>>().join(" · ");
+    let summary = match total {
+        0 => "Nothing waits. Only what happens from now on would be mailed.".to_owned(),
+        _ => format!("{} from the last seven days, to {}.", counted(total, "message"), counted(recipients, "recipient")),
+    };
+    let cut = (total > messages.len() as i64).then(|| view! { <p class="hint">{format!("These are the newest {}.", messages.len())}</p> });
+    let table = (total > 0).then(|| {
+        Table::new("What would go out", &messages)
+            .text("To", |it| (it.to.clone(), aside(it.is_daily.then(|| "In a digest".to_owned()))))
+            .text("Message", |it| (it.subject.clone(), aside(Some(it.body.clone()))))
+            .view("")
+    });
+    let form = has_server.then(|| {
+        let drop = vec![("true".to_owned(), "Drop them, and mail only what happens from now on".to_owned(), false)];
+        view! {
+            <Form id="switch" action="/mail/on" submit="Switch mail on">
+                {hidden("seen", fingerprint)}
+                {(total > 0).then(|| view! { <Checkboxes name="drop_waiting" legend="These messages" options=drop /> })}
+            </Form>
+        }
+    });
+    view! {
+        <Card id="preview" title="What would go out">
+            <p class="lead">{summary}{aside((total > 0).then_some(topics))}</p>
+            {table}
+            {cut}
+            {form}
+        </Card>
+    }
+    .into_any()
+}
+
+fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
+    let visit = rendering();
+    let now = visit.portal().now();
+    let views = [
+        (None, "All".to_owned()),
+        (Some("waiting"), format!("Waiting ({})", grouped(status.waiting))),
+        (Some("refused"), format!("Refused ({})", grouped(status.refused))),
+    ];
+    let views = views.map(|(state, label)| {
+        (visit.link_with("/mail", &[("state", state.map(str::to_owned))]) + "#outbox", label, visit.value("state") == state)
+    });
+    let stuck = status.waiting_since.filter(|since| status.on && (now - *since).num_minutes() >= 5).map(|since| {
+        let since = words::moment(since);
+        notice(Tone::Warn, format!("Mail has waited since {since}. Check the mail server, and that the portal runs with --smtp."))
+    });
+    let retry = (status.on && status.waiting + status.refused > 0).then(|| view! { <PostButton action="/mail/retry" label="Try again now" /> });
+    let table = Table::new("Outbox", &letters.items)
+        .text("Letter", |it| (it.subject.clone(), aside(Some(it.to.clone()))))
+        .class("wraps")
+        .text("Written (UTC)", |it| words::brief_moment(it.created_at, now))
+        .wide_only()
+        .text("State", |it| {
+            let tone = match it.state {
+                LetterState::Waiting => Tone::Busy,
+                LetterState::Sent => Tone::Good,
+                LetterState::Refused => Tone::Bad,
+                LetterState::Dropped => Tone::Plain,
+            };
+            let next = it.next_attempt_at.map(|at| format!("Next attempt: {}", words::moment(at)));
+            (badge(tone, words::capitalized(it.state.as_str())), aside(it.error.clone()), aside(next))
+        })
+        .view("No such letter in the last 30 days.");
+    view! {
+        <Card id="outbox" title="Outbox">
+            {stuck}
+            <div class="toolbar">{layout::switch("Which letters", views.into())}{retry}</div>
+            {table}
+            {pager(letters.next)}
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn switch_on(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (seen, drop_waiting) = (visit.value("seen").map(str::to_owned), visit.value("drop_waiting").is_some());
+    switch::set(portal, actor, &MailSwitch { on: true, seen, drop_waiting }).await?;
+    visit.done("/mail", "Mail is on.").await
+}
+
+pub async fn switch_off(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    switch::set(portal, actor, &MailSwitch::default()).await?;
+    visit.done("/mail", "Mail is off. Notices still appear in the portal.").await
+}
+
+pub async fn retry(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let letters = outbox::retry(portal, actor).await?;
+    visit.done("/mail", format!("{} will be tried again now.", counted(letters, "letter"))).await
+}
+
+pub async fn send_test(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let to = outbox::send_test(portal, actor).await?;
+    visit.done("/mail", format!("A test to {to} is in the outbox. Reload this page to see how it went.")).await
+}

@@ -1,0 +1,152 @@
+//! Turns a row of the outbox into a message, and hands it to the SMTP server.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use lettre::message::Mailbox;
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+/// For one whole letter. lettre's own limit covers only the connecting.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_SUBJECT_CHARS: usize = 200;
+
+pub struct Mailer {
+    transport: AsyncSmtpTransport<Tokio1Executor>,
+    pub(super) from: Mailbox,
+    /// Its URL without the login.
+    pub(super) server: String,
+}
+
+pub(super) struct Outgoing {
+    pub id: i64,
+    pub recipient: String,
+    pub subject: String,
+    pub body: String,
+    pub link: Option<String>,
+    pub thread: Option<String>,
+    pub message_id: String,
+    pub created_at: DateTime<Utc>,
+    pub attempts: i32,
+    pub carries_notices: bool,
+    /// Its user is not disabled, and the address is still theirs.
+    pub is_wanted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Setback {
+    /// The server takes no mail from us for now.
+    Outage,
+    /// It wants this letter later.
+    Deferred,
+    /// It will not take this letter.
+    Refused,
+}
+
+impl Mailer {
+    /// Connects to nothing yet. No error repeats the URL, which may hold a password.
+    pub fn new(url: &str, from: &str) -> Result<Self> {
+        let forms = "Give the mail server as smtp://HOST, smtp://HOST?tls=required or smtps://HOST";
+        let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url);
+        let transport = builder.map_err(|_| Error::invalid("smtp", forms))?.build();
+        let (scheme, rest) = url.split_once("://").ok_or_else(|| Error::invalid("smtp", forms))?;
+        let place = rest.rsplit('@').next().unwrap_or(rest);
+        let is_encrypted = scheme.eq_ignore_ascii_case("smtps") || place.ends_with("?tls=required");
+        if place != rest && !is_encrypted && !is_loopback(place) {
+            let remedy = "The mail server's password would cross the network in the clear. \
+                Use smtps://, or end the URL in ?tls=required";
+            return Err(Error::invalid("smtp", remedy));
+        }
+        let sender = "Give the sender as an address, such as 'HPC portal <hpc@example.org>'";
+        let from = from.parse().map_err(|_| Error::invalid("mail_from", sender))?;
+        Ok(Self { transport, from, server: format!("{scheme}://{place}") })
+    }
+
+    /// A failure comes with its cause in words.
+    pub(super) async fn send(
+        &self,
+        letter: &Outgoing,
+        site: &str,
+    ) -> Result<(), (Setback, String)> {
+        let message = self.compose(letter, site).map_err(|cause| (Setback::Refused, cause))?;
+        let error = match tokio::time::timeout(TIMEOUT, self.transport.send(message)).await {
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(error)) => error,
+            Err(_) => return Err((Setback::Outage, "The server did not answer".to_owned())),
+        };
+        let setback = match error.status().map(u16::from) {
+            // Closing down, or not letting us log in: no fault of this letter.
+            None | Some(421 | 454 | 530..=539) => Setback::Outage,
+            Some(..500) => Setback::Deferred,
+            Some(_) => Setback::Refused,
+        };
+        Err((setback, without_secrets(error.to_string(), letter.link.as_deref())))
+    }
+
+    fn compose(&self, letter: &Outgoing, site: &str) -> Result<Message, String> {
+        let to = letter.recipient.parse().map_err(|_| "This is no mail address".to_owned())?;
+        let domain = self.from.email.domain();
+        let header = |name, value| HeaderValue::new(HeaderName::new_from_ascii_str(name), value);
+        let one_line = letter.subject.chars().map(|c| if c.is_control() { ' ' } else { c });
+        let mut message = Message::builder()
+            .from(self.from.clone())
+            .to(Mailbox::new(None, to))
+            .subject(one_line.take(MAX_SUBJECT_CHARS).collect::<String>())
+            .date(letter.created_at.into())
+            .message_id(Some(format!("<{}@{domain}>", letter.message_id)))
+            .header(ContentType::TEXT_PLAIN)
+            // Keeps out-of-office replies away (RFC 3834).
+            .raw_header(header("Auto-Submitted", "auto-generated".to_owned()));
+        if let Some(thread) = &letter.thread {
+            let root = format!("<{}@{domain}>", hex::encode(&Sha256::digest(thread)[..12]));
+            message = message.in_reply_to(root.clone()).references(root);
+        }
+        let mut text = format!("{}\n", letter.body.trim_end());
+        text.extend(letter.link.as_ref().map(|path| format!("\n{site}{path}\n")));
+        if letter.carries_notices {
+            let settings = format!("{site}/notices/settings");
+            text += &format!("\n-- \nChoose what is mailed to you: {settings}\n");
+            message = message.raw_header(header("List-Unsubscribe", format!("<{settings}>")));
+        }
+        message.body(text).map_err(|error| error.to_string())
+    }
+}
+
+/// `place` is a host, and perhaps a port, path and query.
+fn is_loopback(place: &str) -> bool {
+    let host = place.split([':', '/', '?']).next().unwrap_or_default();
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
+}
+
+/// A spam filter may quote the link that it objects to.
+fn without_secrets(answer: String, link: Option<&str>) -> String {
+    let parts = link.unwrap_or_default().split(['/', '?', '=', '&', '#']);
+    parts.filter(|part| part.len() >= 12).fold(answer, |answer, part| answer.replace(part, "…"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(url: &str) -> Result<String, String> {
+        Mailer::new(url, "hpc@example.org").map(|it| it.server).map_err(|it| it.to_string())
+    }
+
+    #[test]
+    fn a_password_is_never_repeated_and_never_sent_in_the_clear() {
+        assert_eq!(server("smtps://me:hunter2@mail.test").unwrap(), "smtps://mail.test");
+        assert_eq!(server("smtp://me:hunter2@127.0.0.1:25").unwrap(), "smtp://127.0.0.1:25");
+        for url in [
+            "smtp://me:hunter2@mail.test",
+            "smtp://me:hunter2@mail.test?tls=opportunistic",
+            "imap://me:hunter2@mail.test",
+            "hunter2",
+        ] {
+            assert!(!server(url).unwrap_err().contains("hunter2"), "{url}");
+        }
+    }
+}

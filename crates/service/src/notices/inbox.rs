@@ -1,0 +1,88 @@
+//! One's own notices. Nobody reads another's, except by running as them.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Topic;
+use crate::paging::{Page, Paging};
+use crate::{Actor, Error, Portal, Result};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Notice")]
+pub struct Received {
+    pub id: i64,
+    pub topic: Topic,
+    pub subject: String,
+    pub body: String,
+    /// The path of the page that it is about.
+    pub link: String,
+    pub created_at: DateTime<Utc>,
+    pub read_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Filter {
+    pub unread: bool,
+    pub topic: Option<Topic>,
+}
+
+/// Newest first.
+pub async fn list(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<Received>> {
+    let (before, before_id) = paging.position()?;
+    let rows = sqlx::query!(
+        "select id, topic, subject, body, link, created_at, read_at from notices
+        where user_id = $1 and (not $2 or read_at is null) and ($3::text is null or topic = $3)
+            and ($4::timestamptz is null or (created_at, id) < ($4, $5))
+        order by created_at desc, id desc limit $6",
+        actor.id.0,
+        filter.unread,
+        filter.topic.map(Topic::as_str),
+        before,
+        before_id,
+        paging.rows_to_fetch()
+    );
+    let notices = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+        Ok(Received {
+            id: row.id,
+            topic: row.topic.parse().map_err(Error::internal)?,
+            subject: row.subject,
+            body: row.body,
+            link: row.link,
+            created_at: row.created_at,
+            read_at: row.read_at,
+        })
+    });
+    Ok(paging.by_position(notices.collect::<Result<_>>()?, |it| (it.created_at, it.id)))
+}
+
+/// Marks it as read, and returns its link. What is opened in a run-as stays new to its owner.
+pub async fn open(portal: &Portal, actor: &Actor, id: i64) -> Result<String> {
+    let link = sqlx::query_scalar!(
+        "update notices set read_at = coalesce(read_at, $3) where id = $1 and user_id = $2
+        returning link",
+        id,
+        actor.id.0,
+        actor.run_by.is_none().then(|| portal.now())
+    );
+    link.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("notice"))
+}
+
+/// With `up_to`, those that came after the notice of that id stay unread.
+pub async fn read_all(portal: &Portal, actor: &Actor, up_to: Option<i64>) -> Result<()> {
+    let update = sqlx::query!(
+        "update notices set read_at = $2
+        where user_id = $1 and read_at is null and ($3::bigint is null or id <= $3)",
+        actor.id.0,
+        portal.now(),
+        up_to
+    );
+    update.execute(&portal.db).await?;
+    Ok(())
+}
