@@ -1,7 +1,24 @@
-//! Reports on the centre's usage.
+//! Reports across projects: usage, utilization and waits.
 
-use crate::routes::Route;
+mod benchmarks;
+mod frame;
+mod usage;
+mod usage_chart;
+mod utilization;
+mod waits;
 
-pub fn routes() -> Vec<Route> {
-    vec![]
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/reports" => usage::page,
+        GET "/reports/usage.csv" => usage::csv,
+        GET "/reports/usage-by-month.csv" => usage::monthly_csv,
+        GET "/reports/utilization" => utilization::page,
+        GET "/reports/utilization.csv" => utilization::csv,
+        GET "/reports/utilization-by-day.csv" => utilization::daily_csv,
+        GET "/reports/waits" => waits::page,
+        GET "/reports/waits.csv" => waits::csv,
+        GET "/reports/waits-by-month.csv" => waits::monthly_csv,
+        GET "/reports/benchmarks" => benchmarks::page,
+        POST "/reports/benchmarks" => benchmarks::set,
+    }
 }

@@ -1,6 +1,6 @@
 //! Background work. Safe to run on several servers at once, and to interrupt.
 
-use crate::{Portal, Result, accounts, lab, ledger, members, notices, storage};
+use crate::{Portal, Result, accounts, lab, ledger, members, notices, reporting};
 
 /// After booking many runs: pages are opened before autovacuum has looked at the tables.
 pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
@@ -12,9 +12,9 @@ pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
 pub async fn run(portal: &Portal) -> Result<()> {
     ledger::rebook::work_off(portal).await?;
     ledger::expiry::close_ended(portal).await?;
-    storage::upkeep(portal).await?;
     members::upkeep(portal).await?;
     notices::upkeep(portal).await?;
+    reporting::upkeep(portal).await?;
     lab::upkeep(portal).await?;
     accounts::forget_expired(portal).await
 }

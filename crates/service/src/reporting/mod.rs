@@ -1,1 +1,107 @@
-//! Reports on the centre's usage.
+//! Reports across projects: usage, utilization and waits.
+
+pub mod benchmarks;
+mod sums;
+pub mod usage;
+pub mod utilization;
+pub mod waits;
+
+use chrono::{Datelike, Months, NaiveDate};
+use purser_domain::{PartitionId, ProjectId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use sums::{differences, upkeep};
+
+use crate::checks::Checks;
+use crate::reports::{Days, Period};
+use crate::{Actor, Portal, Result};
+
+const MAX_YEARS: i64 = 30;
+
+/// Which jobs a report counts, among those that its reader may see.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct Scope {
+    /// By default the twelve months up to the latest usage.
+    #[serde(flatten)]
+    pub days: Days,
+    pub project: Option<String>,
+    pub funder: Option<String>,
+    pub cluster: Option<String>,
+    pub partition: Option<String>,
+}
+
+/// A scope as queries take it. `None` narrows nothing.
+struct Selection {
+    period: Period,
+    projects: Option<Vec<ProjectId>>,
+    partitions: Option<Vec<PartitionId>>,
+}
+
+impl Scope {
+    async fn select(&self, portal: &Portal, actor: &Actor) -> Result<Selection> {
+        let today = portal.now().date_naive();
+        let found = sqlx::query!(
+            r#"select case when num_nonnulls($1::int[], $2::text, $3::text) > 0 then array(
+                    select id from projects
+                    where ($1 is null or id = any($1)) and ($2 is null or name = lower($2))
+                        and ($3 is null or lower(funder) = lower($3)))
+                end as "projects: Vec<ProjectId>",
+                case when num_nonnulls($4::text, $5::text) > 0 then array(
+                    select t.id from partitions t join clusters c on c.id = cluster_id
+                    where ($4 is null or c.name = lower($4)) and ($5 is null or t.name = $5))
+                end as "partitions: Vec<PartitionId>",
+                (select max(day) from daily_usage
+                    where day <= $6 and ($1 is null or project_id = any($1))) as last_used_on"#,
+            actor.visible_projects(false) as _,
+            self.project.as_deref().map(str::trim),
+            self.funder.as_deref().map(str::trim),
+            self.cluster.as_deref().map(str::trim),
+            self.partition.as_deref().map(str::trim),
+            today
+        );
+        let found = found.fetch_one(&portal.db).await?;
+        // A portal that has only old history opens on that.
+        let last_month = found.last_used_on.map_or(today, month_of);
+        let latest = today.min(last_month + Months::new(1) - chrono::Days::new(1));
+        let period = period(self.days, latest)?;
+        Ok(Selection { period, projects: found.projects, partitions: found.partitions })
+    }
+}
+
+fn period(days: Days, latest: NaiveDate) -> Result<Period> {
+    let mut checks = Checks::default();
+    for (field, day) in [("from", days.from), ("to", days.to)] {
+        checks.time(field, purser_domain::midnight(day.unwrap_or(latest))).finish()?;
+    }
+    let is_in_order = days.from.zip(days.to).is_none_or(|(from, to)| from <= to);
+    checks.that(is_in_order, "to", "Enter a last day on or after the first").finish()?;
+    let to = days.to.unwrap_or(latest.max(days.from.unwrap_or(latest)));
+    let period = Period { from: days.from.unwrap_or(month_of(to) - Months::new(11)), to };
+    let remedy = format!("Choose a period of at most {MAX_YEARS} years");
+    Checks::default().that(period.days() <= MAX_YEARS * 366, "from", remedy).finish()?;
+    Ok(period)
+}
+
+/// Its first day.
+fn month_of(day: NaiveDate) -> NaiveDate {
+    day.with_day(1).unwrap_or(day)
+}
+
+/// The funding sources of the projects that the actor may see.
+pub async fn funders(portal: &Portal, actor: &Actor) -> Result<Vec<String>> {
+    let funders = sqlx::query_scalar!(
+        r#"select distinct funder as "funder!" from projects
+        where funder is not null and ($1::int[] is null or id = any($1)) order by 1"#,
+        actor.visible_projects(false) as _
+    );
+    Ok(funders.fetch_all(&portal.db).await?)
+}
+
+/// What every report begins with.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Coverage {
+    pub period: Period,
+    /// False for a while after a large import, until all of its jobs are counted.
+    pub is_complete: bool,
+}

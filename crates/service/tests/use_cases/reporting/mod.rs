@@ -1,1 +1,25 @@
-//! Reports on the centre's usage.
+//! Usage, utilization and waits across projects.
+
+mod machine;
+mod usage;
+
+use chrono::Duration;
+use purser_domain::run::RunFacts;
+use purser_service::ledger::report::RunReport;
+use serde_json::Value;
+
+use crate::centre::*;
+
+/// A job that waited and ran for so many seconds, on as many cores as it is billed for.
+fn ran(job: Job, waited: i64, elapsed: i64) -> RunReport {
+    let mut report = job.completed(elapsed);
+    let RunFacts { details, .. } = &mut report.facts;
+    details.cpus = Some(job.billing);
+    details.submitted_at = Some(job.start - Duration::seconds(waited));
+    report
+}
+
+/// A question as the API would be asked it.
+fn asking<T: serde::de::DeserializeOwned>(question: Value) -> T {
+    serde_json::from_value(question).unwrap()
+}

@@ -1,0 +1,59 @@
+//! Each partition's score per core, and its size in normalized cores.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::{format_thousandths, grouped, parse_thousandths};
+use purser_service::reporting::benchmarks;
+use purser_service::{Power, Result};
+
+use super::frame::{self, BENCHMARKS};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, select};
+use crate::ui::layout::{Card, aside};
+use crate::ui::table::Table;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let all = benchmarks::list(portal, actor).await?;
+    let may_set = actor.can(Power::ConfigurePartitions) && !all.is_empty();
+    Ok(visit.page("Benchmarks", Section::Reports, || {
+        let table = Table::new("Normalized cores", &all)
+            .text("Partition", |it| (it.partition.clone(), aside(Some(it.cluster.clone()))))
+            .number("Cores", |it| it.cores.map_or("Not known".to_owned(), grouped))
+            .number("Score per core", |it| it.score_thousandths.map_or("None".to_owned(), format_thousandths))
+            .number("Normalized cores", |it| it.normalized_cores.map(|it| grouped(it.round() as i64)))
+            .view("No partition is known yet. They come with the first import.");
+        let partitions = select(all.iter().map(|it| (it.partition_id, format!("{} on {}", it.partition, it.cluster))));
+        let form = may_set.then(|| view! {
+            <Card title="Set a score">
+                <Form id="score" action=BENCHMARKS submit="Save the score">
+                    <Field name="partition" label="Partition" kind=partitions />
+                    <Field name="score_thousandths" label="Score per core" kind=Kind::Number
+                        hint="HS06 or HEPScore23 for one CPU as Slurm counts them, such as 14.5. Leave it empty to remove the score" />
+                </Form>
+            </Card>
+        });
+        view! {
+            {frame::heading("Benchmarks", None)}
+            <div class="columns wide-first">
+                <Card title="Normalized cores">
+                    {table}
+                    <p class="hint">"Cores × score / 10, so that unlike machines compare. A score changes reports, and no charge."</p>
+                </Card>
+                {form}
+            </div>
+        }
+    }))
+}
+
+pub async fn set(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::ConfigurePartitions)?;
+    let mut fields = visit.fields();
+    let partition: i32 = fields.choice("partition", "Choose a partition", 0);
+    let score = fields.optional("score_thousandths", parse_thousandths);
+    fields.finish()?;
+    benchmarks::set(portal, actor, partition.into(), score).await?;
+    visit.done(BENCHMARKS, if score.is_some() { "The score is saved." } else { "The score is removed." }).await
+}

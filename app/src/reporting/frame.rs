@@ -1,0 +1,97 @@
+//! What all reports have around them: tabs, and the fields that choose the jobs.
+
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+use purser_service::clusters::partitions;
+use purser_service::reporting::{self, Coverage};
+use purser_service::reports::Period;
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, select_or};
+use crate::ui::layout::{Heading, Tone, notice, switch};
+use crate::ui::words;
+use crate::web::{Visit, link, rendering};
+
+pub const USAGE: &str = "/reports";
+pub const WAITS: &str = "/reports/waits";
+pub const UTILIZATION: &str = "/reports/utilization";
+pub const BENCHMARKS: &str = "/reports/benchmarks";
+
+/// Each tab's path and name, whether it is of the whole centre, and the filters that it takes over.
+const TABS: [(&str, &str, bool, &[&str]); 4] = [
+    (USAGE, "Usage", false, &["from", "to", "cluster", "partition", "project", "funder"]),
+    (WAITS, "Waits", false, &["from", "to", "cluster", "partition", "project", "funder"]),
+    (UTILIZATION, "Utilization", true, &["from", "to", "cluster", "partition"]),
+    (BENCHMARKS, "Benchmarks", true, &[]),
+];
+
+pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
+    let visit = rendering();
+    let sees_all = visit.actor().is_ok_and(|it| it.can(Power::ReadAllProjects));
+    let tabs = TABS.into_iter().filter(|tab| sees_all || !tab.2).map(|(path, label, _, kept)| {
+        let query: Vec<_> = kept.iter().filter_map(|name| Some((*name, visit.value(name)?))).collect();
+        (link::to(path, &query), label.to_owned(), path == visit.uri.path())
+    });
+    let tabs = switch("Reports", tabs.collect());
+    let whose = if sees_all { "The whole centre" } else { "The projects that you can see" };
+    let about = coverage.map_or(String::new(), |it| format!("{whose}, {}", words::days(it.period.from, it.period.to)));
+    let partial = coverage.filter(|it| !it.is_complete).map(|_| {
+        notice(Tone::Warn, "Jobs of a large import or change are still being counted, so these figures are too low. Reload in a few minutes.")
+    });
+    view! {
+        <Heading title about>{tabs}</Heading>
+        {partial}
+    }
+    .into_any()
+}
+
+/// `usage-2030-01-01-to-2030-12-31`
+pub fn file_name(report: &str, period: Period) -> String {
+    format!("{report}-{}-to-{}", period.from, period.to)
+}
+
+/// What the filters offer.
+pub struct Choices {
+    funders: BTreeSet<String>,
+    clusters: BTreeSet<String>,
+    partitions: BTreeSet<String>,
+}
+
+impl Choices {
+    pub async fn load(visit: &Visit) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let partitions = partitions::list(portal, actor).await?;
+        let (clusters, partitions) = partitions.into_iter().map(|it| (it.cluster, it.name)).unzip();
+        Ok(Self { funders: reporting::funders(portal, actor).await?.into_iter().collect(), clusters, partitions })
+    }
+
+    /// Inside `Filters`.
+    pub fn period_and_machine(&self) -> AnyView {
+        view! {
+            <Field name="from" label="First day" kind=Kind::Date />
+            <Field name="to" label="Last day" kind=Kind::Date />
+            {one_of("cluster", "Cluster", &self.clusters)}
+            {one_of("partition", "Partition", &self.partitions)}
+        }
+        .into_any()
+    }
+
+    pub fn projects(&self) -> AnyView {
+        view! {
+            {one_of("funder", "Funding source", &self.funders)}
+            <Field name="project" label="Project" kind=Kind::Name />
+        }
+        .into_any()
+    }
+}
+
+/// Left out where there is nothing to choose, unless the address has it.
+fn one_of(name: &'static str, label: &'static str, options: &BTreeSet<String>) -> AnyView {
+    let chosen = rendering().value(name).map(str::to_owned);
+    let is_shown = chosen.is_some() || options.len() > 1;
+    let options: BTreeSet<&String> = options.iter().chain(&chosen).collect();
+    let kind = select_or("All", options.into_iter().map(|it| (it, it)));
+    is_shown.then(|| view! { <Field name label kind /> }).into_any()
+}

@@ -1,0 +1,148 @@
+//! Usage by project, user, category, funding source, partition or month.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_service::Result;
+use purser_service::reporting::usage::{self, Grouping, Measure, UsageGroup, UsageReport};
+
+use super::frame::{self, Choices, USAGE};
+use super::usage_chart::{self, colour, name_of};
+use crate::chart::Slot;
+use crate::ui::bar::{bar, percent};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters, select};
+use crate::ui::layout::{Card, Tone, anchor, aside, notice, switch};
+use crate::ui::table::Table;
+use crate::web::csv::{self, Row};
+use crate::web::{Section, Visit, rendering};
+
+/// The CSV has them all.
+const LISTED: usize = 100;
+
+const MEASURES: [(Measure, &str); 4] = [
+    (Measure::Cpu, "CPU charged"),
+    (Measure::Gpu, "GPU charged"),
+    (Measure::Cores, "Core time"),
+    (Measure::Normalized, "Normalized core time"),
+];
+
+fn label(by: Grouping) -> &'static str {
+    match by {
+        Grouping::Project => "Project",
+        Grouping::User => "User",
+        Grouping::Category => "Category",
+        Grouping::Funder => "Funding source",
+        Grouping::Partition => "Partition",
+        Grouping::Month => "Month",
+    }
+}
+
+async fn asked(visit: &Visit) -> Result<UsageReport> {
+    let (portal, actor) = visit.parts()?;
+    usage::report(portal, actor, &visit.query()?).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (report, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
+    let title = format!("By {}", label(report.by).to_lowercase());
+    let groupings = Grouping::ALL.iter().map(|&by| {
+        (visit.link_with(USAGE, &[("by", Some(by.to_string()))]), label(by).to_owned(), by == report.by)
+    });
+    let groupings = switch("Group by", groupings.collect());
+    let total = visit.unit.figure(report.amount);
+    let unit = format!(" {} {} in {}", usage_chart::measure(report.measure), visit.unit, counted(report.jobs, "job"));
+    let unscored = (!report.unscored.is_empty())
+        .then(|| notice(Tone::Warn, format!("Left out, for want of a benchmark score: {}.", report.unscored.join(", "))));
+    let csv = anchor(visit.link_with("/reports/usage.csv", &[]), "CSV");
+    Ok(visit.page("Usage", Section::Reports, || {
+        let monthly_csv = visit.link_with("/reports/usage-by-month.csv", &[]);
+        let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view());
+        let table = table(&report);
+        view! {
+            {frame::heading("Usage", Some(report.coverage))}
+            <Filters submit="Show" keep=&["by"]>
+                <Field name="measure" label="Measure" kind=select(MEASURES) />
+                {choices.period_and_machine()}
+                {choices.projects()}
+                <Field name="user" label="User" kind=Kind::Name />
+                <Field name="category" label="Category" kind=Kind::Name />
+            </Filters>
+            {unscored}
+            <section class="card">
+                <div class="toolbar"><p class="figure">{total}<span>{unit}</span></p>{groupings}</div>
+                {chart}
+            </section>
+            <Card title more=csv>{table}</Card>
+        }
+    }))
+}
+
+fn table(report: &UsageReport) -> AnyView {
+    let unit = rendering().unit;
+    let listed = if report.by == Grouping::Month { usize::MAX } else { LISTED };
+    let rows: Vec<_> = report.groups.iter().enumerate().take(listed).collect();
+    let largest = report.groups.iter().map(|it| it.amount.0).max().unwrap_or(0);
+    let table = Table::new(format!("Usage by {}", label(report.by).to_lowercase()), &rows)
+        .text(label(report.by), |(_, it)| {
+            let name = name_of(report.by, it);
+            (closer_look(report, it).map_or(name.clone().into_any(), |to| anchor(to, name)), aside(it.about.clone()))
+        })
+        .total("Total")
+        .text("Share", |(rank, it)| {
+            let (bar, share) = (bar(&[(colour(report.by, *rank), it.amount.0)], largest), percent(it.amount.0, report.amount.0));
+            view! { <span class="meter ranked">{bar}<span>{share}</span></span> }
+        })
+        .class("grows")
+        .amount("Usage", |(_, it)| it.amount)
+        .total(unit.figure(report.amount))
+        .number("Jobs", |(_, it)| grouped(it.jobs))
+        .total(grouped(report.jobs))
+        .wide_only()
+        .view("No job that matches these filters has ended.");
+    let cut = (report.groups.len() > rows.len()).then(|| {
+        let text = format!("The largest {LISTED} of {}. The total and the CSV have them all.", grouped(report.groups.len() as i64));
+        view! { <p class="hint">{text}</p> }
+    });
+    (table, cut).into_any()
+}
+
+/// The same report of this group alone: a project by user, and the others by project.
+fn closer_look(report: &UsageReport, group: &UsageGroup) -> Option<String> {
+    let name = Some(group.name.clone()?);
+    let mut changes = match report.by {
+        Grouping::Month => {
+            let month = group.months.first()?.month;
+            let slot = Slot::months(report.coverage.period).into_iter().find(|it| it.is_in(month))?;
+            vec![("from", Some(slot.from.to_string())), ("to", Some(slot.to.to_string()))]
+        }
+        Grouping::Partition => vec![("partition", name), ("cluster", group.about.clone())],
+        by => vec![(by.as_str(), name)],
+    };
+    let next = if report.by == Grouping::Project { Grouping::User } else { Grouping::Project };
+    changes.push(("by", Some(next.to_string())));
+    Some(rendering().link_with(USAGE, &changes))
+}
+
+fn named(group: &UsageGroup) -> Row {
+    Row::new().text(group.name.as_deref().unwrap_or_default()).text(group.about.as_deref().unwrap_or_default())
+}
+
+fn download(report: &UsageReport, when: &str, rows: impl IntoIterator<Item = Row>) -> Response {
+    let UsageReport { by, measure, coverage, .. } = report;
+    let name = frame::file_name(&format!("usage-by-{by}"), coverage.period);
+    csv::file(&name, &format!("{by},about,{when}jobs,{measure}_minutes,{measure}_hours"), rows)
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let report = asked(&visit).await?;
+    Ok(download(&report, "", report.groups.iter().map(|it| named(it).value(it.jobs).amount(it.amount))))
+}
+
+pub async fn monthly_csv(visit: Visit) -> Result<Response> {
+    let report = asked(&visit).await?;
+    let rows = report.groups.iter().flat_map(|group| {
+        group.months.iter().map(|it| named(group).value(it.month).value(it.jobs).amount(it.amount))
+    });
+    Ok(download(&report, "month_from,", rows))
+}

@@ -1,0 +1,123 @@
+//! How long jobs of each size waited.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::duration::describe;
+use purser_service::Result;
+use purser_service::reporting::waits::{self, SizeWaits, WaitReport, Waits};
+
+use super::frame::{self, Choices};
+use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
+use crate::ui::bar::bar;
+use crate::ui::form::Filters;
+use crate::ui::layout::{Card, anchor};
+use crate::ui::table::Table;
+use crate::web::csv::{self, Row};
+use crate::web::{Section, Visit};
+
+const WAIT_COLUMNS: &str = "jobs,median_seconds,p90_seconds,mean_seconds,longest_seconds";
+
+type Figure = fn(Waits) -> i64;
+
+async fn asked(visit: &Visit) -> Result<WaitReport> {
+    let (portal, actor) = visit.parts()?;
+    waits::report(portal, actor, &visit.query()?).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (report, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
+    let csv = anchor(visit.link_with("/reports/waits.csv", &[]), "CSV");
+    Ok(visit.page("Waits", Section::Reports, || {
+        let overview = report.all.map(|all| {
+            let chart = chart(&report, visit.link_with("/reports/waits-by-month.csv", &[])).view_plain("min");
+            let of = format!(" median wait of {}", counted(all.jobs, "job"));
+            view! { <section class="card"><p class="figure">{describe(all.median_seconds)}<span>{of}</span></p>{chart}</section> }
+        });
+        let table = table(&report);
+        view! {
+            {frame::heading("Waits", Some(report.coverage))}
+            <Filters submit="Show">{choices.period_and_machine()}{choices.projects()}</Filters>
+            {overview}
+            <Card title="By job size" more=csv>
+                {table}
+                <p class="hint">"From submission to start, of jobs that have ended. Time on hold or waiting for another job is included."</p>
+            </Card>
+        }
+    }))
+}
+
+fn name_of(size: &SizeWaits) -> String {
+    match (size.min_cores, size.max_cores) {
+        (None, _) => "Size unknown".to_owned(),
+        (Some(least), None) => format!("Over {}", counted(least - 1, "core")),
+        (Some(least), Some(most)) if least == most => counted(most, "core"),
+        (Some(least), Some(most)) => format!("{}–{}", grouped(least), counted(most, "core")),
+    }
+}
+
+fn colour(rank: usize) -> &'static str {
+    COLOURS.get(rank).unwrap_or(&OTHERS)
+}
+
+fn table(report: &WaitReport) -> AnyView {
+    let rows: Vec<_> = report.sizes.iter().enumerate().collect();
+    let longest = report.sizes.iter().map(|it| it.waits.p90_seconds).max().unwrap_or(0);
+    let table = Table::new("Waits by job size", &rows)
+        .text("Size", |(_, it)| name_of(it))
+        .total("All")
+        .text("Median, and on to 9 in 10", |(rank, it)| {
+            let Waits { median_seconds: median, p90_seconds: p90, .. } = it.waits;
+            view! { <span class="meter ranked">{bar(&[(colour(*rank), median), ("available", p90 - median)], longest)}</span> }
+        })
+        .class("grows")
+        .wide_only()
+        .number("Jobs", |(_, it)| grouped(it.waits.jobs))
+        .total(grouped(report.all.map_or(0, |it| it.jobs)));
+    let times: [(&str, Figure, &str); 4] = [
+        ("Median", |it| it.median_seconds, ""),
+        ("9 in 10 within", |it| it.p90_seconds, ""),
+        ("Mean", |it| it.mean_seconds, "wide-only"),
+        ("Longest", |it| it.longest_seconds, "wide-only"),
+    ];
+    let table = times.into_iter().fold(table, |table, (heading, seconds, class)| {
+        let total = describe(report.all.map_or(0, seconds));
+        table.number(heading, |(_, it)| describe(seconds(it.waits))).total(total).class(class)
+    });
+    table.view("No job that matches these filters has ended, or the export had no Submit column.")
+}
+
+fn chart(report: &WaitReport, csv: String) -> Chart {
+    let period = report.coverage.period;
+    let slots = Slot::months(period);
+    let series = report.sizes.iter().enumerate().map(|(rank, size)| {
+        let median = |slot: &Slot| {
+            size.months.iter().find(|it| slot.is_in(it.month)).map(|it| Minutes((it.waits.median_seconds + 30) / 60))
+        };
+        Series { name: name_of(size), colour: colour(rank), style: Style::Steps, values: slots.iter().map(median).collect() }
+    });
+    let series = series.collect();
+    Chart { title: "Median wait in each month".to_owned(), measure: "Median wait per month".to_owned(), period, slots, series, csv }
+}
+
+fn sized(size: &SizeWaits) -> Row {
+    Row::new().optional(size.min_cores).optional(size.max_cores)
+}
+
+fn with_waits(row: Row, it: Waits) -> Row {
+    [it.jobs, it.median_seconds, it.p90_seconds, it.mean_seconds, it.longest_seconds].into_iter().fold(row, Row::value)
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let report = asked(&visit).await?;
+    let rows = report.sizes.iter().map(|it| with_waits(sized(it), it.waits));
+    Ok(csv::file(&frame::file_name("waits", report.coverage.period), &format!("min_cores,max_cores,{WAIT_COLUMNS}"), rows))
+}
+
+pub async fn monthly_csv(visit: Visit) -> Result<Response> {
+    let report = asked(&visit).await?;
+    let rows = report.sizes.iter().flat_map(|size| size.months.iter().map(|it| with_waits(sized(size).value(it.month), it.waits)));
+    let header = format!("min_cores,max_cores,month_from,{WAIT_COLUMNS}");
+    Ok(csv::file(&frame::file_name("waits-by-month", report.coverage.period), &header, rows))
+}
