@@ -8,9 +8,11 @@ macro_rules! server_only {
 }
 
 mod chart;
+mod estimates;
 mod lab;
 mod plan;
 mod requests;
+mod tickets;
 mod ui;
 mod why;
 

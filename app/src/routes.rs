@@ -43,7 +43,7 @@ fn all(is_demo: bool) -> Vec<Route> {
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
     };
-    let features = [accounts::routes, allocations::routes, jobs::routes, lab::routes, members::routes, notices::routes, partitions::routes, projects::routes, reporting::routes, requests::routes, storage::routes, why::routes];
+    let features = [accounts::routes, allocations::routes, jobs::routes, lab::routes, members::routes, notices::routes, partitions::routes, projects::routes, reporting::routes, requests::routes, storage::routes, crate::tickets::routes, crate::estimates::routes, why::routes];
     routes.extend(features.iter().flat_map(|routes| routes()));
     if is_demo {
         routes.extend(routes! { POST "/demo/sign-in" => accounts::sign_in::as_demo_person, });

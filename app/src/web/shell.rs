@@ -25,6 +25,7 @@ pub enum Section {
     Why,
     Lab,
     Admin,
+    Tickets,
 }
 
 /// The visit whose page is being rendered.

@@ -4,6 +4,7 @@
 mod allocations;
 mod call;
 mod clusters;
+mod estimates;
 mod jobs;
 mod lab;
 mod members;
@@ -16,6 +17,7 @@ mod reporting;
 mod requests;
 mod route;
 mod storage;
+mod tickets;
 mod why;
 
 use std::sync::Arc;
@@ -34,12 +36,14 @@ use route::Route;
 const PREFIX: &str = "/api/v1";
 
 /// By topic.
-fn routes() -> [(&'static str, Vec<Route>); 12] {
+fn routes() -> [(&'static str, Vec<Route>); 14] {
     [
         ("Allocations", allocations::routes()),
         ("Jobs", jobs::routes()),
         ("Projects", projects::routes()),
         ("Clusters", clusters::routes()),
+        ("Tickets", tickets::routes()),
+        ("Estimates", estimates::routes()),
         ("People", people::routes()),
         ("Requests", requests::routes()),
         ("Members", members::routes()),

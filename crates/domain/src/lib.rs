@@ -6,6 +6,7 @@ mod text_enum;
 pub mod amount;
 pub mod duration;
 mod entry;
+pub mod estimate;
 mod field;
 pub mod forecast;
 mod ids;
@@ -25,6 +26,7 @@ pub mod snapshot;
 #[cfg(feature = "sqlx")]
 mod sql;
 mod state;
+pub mod ticket;
 pub mod why;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};

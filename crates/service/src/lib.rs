@@ -7,6 +7,7 @@ mod checks;
 pub mod clusters;
 mod directory;
 mod error;
+pub mod estimates;
 pub mod import;
 pub mod journal;
 pub mod lab;
@@ -23,6 +24,7 @@ pub mod reports;
 pub mod requests;
 pub mod settings;
 pub mod storage;
+pub mod tickets;
 pub mod upkeep;
 pub mod why;
 

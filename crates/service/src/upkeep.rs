@@ -16,5 +16,7 @@ pub async fn run(portal: &Portal) -> Result<()> {
     notices::upkeep(portal).await?;
     reporting::upkeep(portal).await?;
     lab::upkeep(portal).await?;
+    crate::tickets::upkeep(portal).await?;
+    crate::estimates::upkeep(portal).await?;
     accounts::forget_expired(portal).await
 }

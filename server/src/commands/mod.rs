@@ -1,7 +1,9 @@
 //! The command line.
 
 mod admin;
+mod backtest;
 mod cluster;
+mod desk;
 mod esp;
 mod explain;
 mod import;
@@ -36,6 +38,10 @@ pub enum Command {
     Cluster(cluster::Cluster),
     /// Replay a job trace under a scheduling policy
     Simulate(simulate::Simulate),
+    /// Estimate the waits of a job trace as the portal would have
+    Backtest(backtest::Backtest),
+    /// Take mail for the help desk
+    Desk(desk::Desk),
     /// Run the ESP2 benchmark under a scheduling policy
     Esp(esp::Esp),
     /// Say why a submission failed, a job waits or a job died
@@ -53,6 +59,8 @@ impl Command {
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,
             Self::Simulate(command) => command.run(),
+            Self::Backtest(command) => command.run(),
+            Self::Desk(command) => command.run().await,
             Self::Esp(command) => command.run(),
             Self::Explain(command) => command.run(),
         }

@@ -4,6 +4,7 @@
 mod awards;
 mod cast;
 mod cluster;
+mod estimates;
 mod founding;
 mod lab;
 mod members;
@@ -11,6 +12,7 @@ mod notices;
 mod reporting;
 mod requests;
 mod storage;
+mod tickets;
 mod why;
 mod workload;
 
@@ -56,6 +58,8 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         reporting::seed(portal).await?;
         why::seed(portal).await?;
         lab::seed(portal).await?;
+        tickets::seed(portal).await?;
+        estimates::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

@@ -1,6 +1,7 @@
 //! Every route and server function, called by every role.
 
 mod clusters;
+mod estimates;
 mod lab;
 mod ledger;
 mod members;
@@ -9,6 +10,7 @@ mod people;
 mod reporting;
 mod requests;
 mod storage;
+mod tickets;
 mod why;
 
 use std::collections::BTreeSet;
@@ -47,6 +49,8 @@ const TABLES: &[&[Row]] = &[
     reporting::ROUTES,
     requests::ROUTES,
     storage::ROUTES,
+    tickets::ROUTES,
+    estimates::ROUTES,
     why::ROUTES,
 ];
 

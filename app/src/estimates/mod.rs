@@ -1,0 +1,6 @@
+//! When a job would start, and what would make it sooner.
+
+#[cfg(feature = "ssr")]
+pub fn routes() -> Vec<crate::routes::Route> {
+    vec![]
+}

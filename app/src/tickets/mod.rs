@@ -1,0 +1,6 @@
+//! The help desk.
+
+#[cfg(feature = "ssr")]
+pub fn routes() -> Vec<crate::routes::Route> {
+    vec![]
+}

@@ -1,0 +1,7 @@
+//! The help desk.
+
+use crate::route::Route;
+
+pub fn routes() -> Vec<Route> {
+    vec![]
+}

@@ -1,0 +1,1 @@
+//! When a job would start, and what would make it sooner.

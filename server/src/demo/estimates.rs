@@ -1,0 +1,9 @@
+//! When a job would start, and what would make it sooner.
+
+use anyhow::Result;
+use purser_service::Portal;
+
+/// Safe to repeat.
+pub async fn seed(_: &Portal) -> Result<()> {
+    Ok(())
+}
