@@ -1,49 +1,67 @@
-//! One's own password, API tokens and unit.
+//! One's own account: address, ways of signing in, API tokens and unit.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_domain::Unit;
-use purser_service::Result;
+use purser_service::accounts::people::{self, Person};
+use purser_service::accounts::policy::{self, WaysIn};
 use purser_service::accounts::{passwords, tokens};
+use purser_service::{Error, Result};
 
-use super::{NewPasswordFields, new_password};
-use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, PostButton};
-use crate::ui::layout::{Card, Heading, anchor, aside, shown_once};
-use crate::ui::table::Table;
-use crate::ui::words;
+use super::{NewPasswordFields, PresentPasswordField, has_returned, new_password, present_password};
+use crate::ui::form::{Form, PostButton};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let tokens = tokens::list(portal, actor, &actor.name).await?;
+    let (person, ways_in) = (people::get(portal, actor, &actor.name).await?, policy::ways_in(portal).await?);
     let names = actor.full_name.iter().chain([&actor.name]).cloned();
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
     Ok(visit.page("Your account", Section::None, || {
-        let table = Table::new("API tokens", &tokens)
-            .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::date(it.created_at.date_naive()))))))
-            .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
-            .class("wraps")
-            .number("Action", |it| view! { <PostButton action=format!("/account/tokens/{}/revoke", it.id) label="Revoke" /> })
-            .view("You have none. A token lets a script do what you can do.");
+        let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do.");
         view! {
-            <Heading title="Your account" about=about.join(" · ") />
+            <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "What you are told")}</Heading>
             <div class="columns">
-                <Card title="API tokens" more=anchor("/api-reference", "API reference")>
-                    {table}
-                    <Form id="token" action="/account/tokens" submit="Create a token">
-                        <Field name="name" label="Name of a new token" hint="What it is for, such as nightly report" />
-                    </Form>
-                </Card>
-                <Card title="Password">
-                    <Form id="password" action="/account/password" submit="Change the password">
-                        <Field name="current_password" label="Present password" kind=Kind::Password("current-password") />
-                        <NewPasswordFields />
-                    </Form>
-                </Card>
+                {super::email::card(&person)}
+                {sign_in_card(&person, ways_in)}
             </div>
+            <Card title="API tokens" more=anchor("/api-reference", "API reference")>{table}{super::tokens::form(None)}</Card>
         }
     }))
+}
+
+/// A way of signing in, whether it is set up, and what can be done about it.
+pub fn way_in(name: impl ToString, is_set_up: bool, action: impl IntoAny) -> AnyView {
+    let status = if is_set_up { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
+    view! { <li><h3>{name.to_string()}{status}</h3>{action.into_any()}</li> }.into_any()
+}
+
+fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> AnyView {
+    let provider = provider.map(|label| {
+        let connect = (!person.has_identity).then(|| view! { <PostButton action="/account/identity" label=format!("Connect to {label}") /> });
+        way_in(format!("Signing in with {label}"), person.has_identity, connect)
+    });
+    let password = match person.has_password {
+        true => view! {
+            <details open=has_returned("password")>
+                <summary>"Choose another password"</summary>
+                <Form id="password" action="/account/password" submit="Change the password">
+                    <PresentPasswordField />
+                    <NewPasswordFields />
+                </Form>
+            </details>
+        }
+        .into_any(),
+        false => view! { <p class="hint">"If you need one, ask the centre for a one-time link."</p> }.into_any(),
+    };
+    let password = local_sign_in.then(|| way_in("Password", person.has_password, password));
+    let authenticator = (local_sign_in && person.has_password).then(|| {
+        let action = if person.has_totp { "Remove or replace the app" } else { "Set up an app" };
+        way_in("Authenticator app", person.has_totp, button("/account/authenticator", action))
+    });
+    view! { <Card title="Signing in"><ul class="ways-in">{provider}{password}{authenticator}</ul></Card> }.into_any()
 }
 
 pub async fn choose_unit(visit: Visit) -> Result<Response> {
@@ -54,23 +72,8 @@ pub async fn choose_unit(visit: Visit) -> Result<Response> {
 
 pub async fn change_password(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let current = visit.value("current_password").unwrap_or_default();
-    visit.sign_in(passwords::change(portal, actor, current, new_password(&visit)?).await?).await?;
+    let earlier = visit.signed_in().await?.ok_or(Error::NotSignedIn)?;
+    let changed = passwords::change(portal, actor, present_password(&visit), new_password(&visit)?).await?;
+    visit.sign_in(changed.after(earlier)).await?;
     visit.done("/account", "Your password is changed, and other browsers are signed out.").await
-}
-
-/// Answers with a page instead of a redirect, so that the secret is never stored.
-pub async fn create_token(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let secret = tokens::create(portal, actor, &actor.name, visit.value("name").unwrap_or_default()).await?.token;
-    let about = "Copy it now: it is not shown again. Send it as “Authorization: Bearer TOKEN”.";
-    Ok(visit.page("Your new token", Section::None, || {
-        shown_once("Your new token", about.to_owned(), secret, "/account".to_owned())
-    }))
-}
-
-pub async fn revoke_token(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    tokens::revoke(portal, actor, visit.parameter::<i32>()?.into()).await?;
-    visit.done("/account", "The token is revoked.").await
 }

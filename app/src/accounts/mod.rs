@@ -1,10 +1,17 @@
-//! Signing in, one's own account, and the list of people.
+//! Signing in, one's own account, people, the audit log and the admin area.
 
-pub mod account;
-pub mod people;
-pub mod run_as;
+mod account;
+mod admin;
+mod authenticator;
+mod email;
+mod journal;
+mod people;
+mod person;
+mod run_as;
 pub mod sign_in;
-pub mod welcome;
+mod sign_on;
+mod tokens;
+mod welcome;
 
 use leptos::prelude::*;
 use purser_service::accounts::passwords::MIN_CHARS;
@@ -12,7 +19,7 @@ use purser_service::{Error, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::Field;
-use crate::web::Visit;
+use crate::web::{Visit, rendering};
 
 #[component]
 fn NewPasswordFields() -> impl IntoView {
@@ -21,6 +28,20 @@ fn NewPasswordFields() -> impl IntoView {
             hint=format!("At least {MIN_CHARS} characters") />
         <Field name="repeated_password" label="The same again" kind=Kind::Password("new-password") />
     }
+}
+
+#[component]
+fn PresentPasswordField() -> impl IntoView {
+    view! { <Field name="current_password" label="Present password" kind=Kind::Password("current-password") /> }
+}
+
+fn present_password(visit: &Visit) -> &str {
+    visit.value("current_password").unwrap_or_default()
+}
+
+/// Whether this form has come back with errors or for review, and must not be folded away.
+fn has_returned(form: &str) -> bool {
+    rendering().returned().is_some_and(|it| it.form == form)
 }
 
 fn new_password(visit: &Visit) -> Result<&str> {
@@ -34,21 +55,48 @@ pub fn routes() -> Vec<crate::routes::Route> {
     crate::routes::routes! {
         GET "/sign-in" => sign_in::page,
         POST "/sign-in" => sign_in::with_password,
+        GET "/sign-in/code" => authenticator::second_step,
+        POST "/sign-in/code" => authenticator::pass,
+        GET "/sign-on" => sign_on::begin,
+        GET "/sign-on/callback" => sign_on::finish,
         POST "/sign-out" => sign_in::sign_out,
+        GET "/forgotten-password" => welcome::forgotten,
+        POST "/forgotten-password" => welcome::ask_for_link,
         GET "/welcome/{secret}" => welcome::page,
         POST "/welcome/{secret}" => welcome::set_password,
         GET "/account" => account::page,
         POST "/account/unit" => account::choose_unit,
         POST "/account/password" => account::change_password,
-        POST "/account/tokens" => account::create_token,
-        POST "/account/tokens/{id}/revoke" => account::revoke_token,
+        POST "/account/email" => email::propose,
+        GET "/account/email/{secret}" => email::page,
+        POST "/account/email/{secret}" => email::confirm,
+        POST "/account/identity" => sign_on::connect,
+        GET "/account/authenticator" => authenticator::page,
+        POST "/account/authenticator" => authenticator::enrol,
+        POST "/account/authenticator/remove" => authenticator::remove,
+        POST "/account/tokens" => tokens::create,
+        POST "/account/tokens/{id}/revoke" => tokens::revoke,
         GET "/people" => people::list,
         POST "/people" => people::add,
-        GET "/people/{name}" => people::page,
-        POST "/people/{name}" => people::describe,
-        POST "/people/{name}/link" => people::issue_link,
+        GET "/people/{name}" => person::page,
+        POST "/people/{name}" => person::describe,
+        POST "/people/{name}/status" => person::set_status,
+        POST "/people/{name}/link" => person::issue_link,
+        POST "/people/{name}/password/remove" => person::remove_password,
+        POST "/people/{name}/authenticator/remove" => person::remove_authenticator,
+        POST "/identities/{id}/disconnect" => person::disconnect,
         POST "/people/{name}/run-as" => run_as::begin,
         POST "/run-as/stop" => run_as::stop,
-        GET "/journal" => run_as::journal,
+        GET "/journal" => journal::page,
+        GET "/journal.csv" => journal::csv,
+        GET "/admin" => admin::page,
+        GET "/admin/tokens" => admin::tokens,
+        GET "/admin/sign-on" => admin::sign_on::page,
+        POST "/admin/sign-on" => admin::sign_on::set_rules,
+        POST "/admin/sign-on/provider" => admin::sign_on::set_provider,
+        POST "/admin/sign-on/provider/remove" => admin::sign_on::remove_provider,
+        GET "/admin/clusters" => admin::clusters::page,
+        POST "/admin/clusters" => admin::clusters::issue_token,
+        POST "/admin/clusters/{id}/retired" => admin::clusters::retire,
     }
 }

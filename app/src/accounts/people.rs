@@ -1,58 +1,74 @@
-//! Staff look people up; admins give them roles and one-time links.
+//! Staff look people up; admins add and invite them.
 
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Role;
 use purser_service::accounts::links::{self, VALID_DAYS};
-use purser_service::accounts::people::{self, Person};
-use purser_service::{Power, Result};
+use purser_service::accounts::people::{self, Filter, Person};
+use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Filters, Form, PostButton};
-use crate::ui::layout::{Card, Heading, anchor, aside, button, facts, shown_once};
+use crate::ui::form::{Field, Filters, Form, select_or};
+use crate::ui::layout::{Heading, Tone, anchor, aside, badge, button};
 use crate::ui::table::{Table, pager};
 use crate::web::{Section, Visit, link};
 
-const STAFF_ROLES: [(Role, &str); 4] = [
-    (Role::Manager, "Manager: allocates, moves credit and sets prices"),
-    (Role::Helpdesk, "Help desk: reads every project, and refunds jobs"),
-    (Role::Auditor, "Auditor: reads every project"),
-    (Role::Admin, "Admin: does everything"),
-];
+pub fn name(person: &Person) -> AnyView {
+    (anchor(link::person(&person.name), &person.name), aside(person.full_name.clone())).into_any()
+}
 
-fn project_links(person: &Person) -> AnyView {
+pub fn project_links(person: &Person) -> AnyView {
     let links = person.projects.iter().map(|name| view! { <li>{anchor(link::project(name), name)}</li> });
     view! { <ul class="names">{links.collect_view()}</ul> }.into_any()
 }
 
-fn roles(person: &Person) -> String {
-    let roles = person.roles.iter().map(|it| it.as_str());
-    roles.chain(person.retired.then_some("retired")).collect::<Vec<_>>().join(", ")
+pub fn roles(person: &Person) -> String {
+    let roles = person.roles.iter().map(|role| match (role, &person.funder) {
+        (Role::Auditor, Some(funder)) => format!("auditor for {funder}"),
+        _ => role.to_string(),
+    });
+    roles.collect::<Vec<_>>().join(", ")
+}
+
+pub fn signs_in_with(person: &Person) -> AnyView {
+    let password = if person.has_totp { "Password and app" } else { "Password" };
+    match (person.has_identity, person.has_password) {
+        _ if person.retired => badge(Tone::Bad, "Disabled"),
+        (true, true) => format!("Provider, or {}", password.to_lowercase()).into_any(),
+        (true, false) => "Provider".into_any(),
+        (false, true) => password.into_any(),
+        (false, false) => "Nothing yet".into_any(),
+    }
 }
 
 pub async fn list(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let found = people::list(portal, actor, visit.value("q"), &visit.paging()).await?;
+    let found = people::find(portal, actor, &visit.query::<Filter>()?, &visit.paging()).await?;
     let (is_admin, may_audit) = (actor.can(Power::Administer), actor.can(Power::Audit));
     Ok(visit.page("People", Section::People, || {
         let table = Table::new("People", &found.items)
-            .text("User", |it| (anchor(link::person(&it.name), &it.name), aside(it.full_name.clone())))
+            .text("User", name)
             .text("Projects", project_links)
             .text("Roles", roles)
             .wide_only()
-            .text("Has a password", |it| if it.has_password { "Yes" } else { "No" })
-            .wide_only()
-            .view("Nobody matches. People come from imports, and an admin can add others.");
+            .text("Signs in with", signs_in_with)
+            .view("Nobody matches. People come from imports and from signing on, and an admin can add others.");
         let is_open = visit.returned().is_some();
         view! {
-            <Heading title="People">{may_audit.then(|| button("/journal", "Journal"))}</Heading>
+            <Heading title="People">{may_audit.then(|| button("/journal", "Audit log"))}</Heading>
             <div class="card">
-                <Filters><Field name="q" label="Name" kind=Kind::Name /></Filters>
+                <Filters>
+                    <Field name="q" label="Name or address" kind=Kind::Name />
+                    <Field name="role" label="Role" kind=select_or("Any", Role::ALL.iter().map(|it| (it, it))) />
+                    <Field name="retired" label="Status" kind=select_or("Any", [(false, "Enabled"), (true, "Disabled")]) />
+                </Filters>
                 {is_admin.then(|| view! {
                     <details open=is_open>
-                        <summary>"Add someone"</summary>
+                        <summary>"Add or invite someone"</summary>
                         <Form id="person" action="/people" submit="Add the person">
-                            <Field name="name" label="User name" kind=Kind::Name hint="For someone whom no import brings, such as staff" />
+                            <Field name="name" label="User name" kind=Kind::Name hint="Their name on the cluster, if they have one" />
+                            <Field name="email" label="Invite them at (optional)" kind=Kind::Email
+                                hint="Whoever reads mail at this address gets the account, also one that an import has made" />
                         </Form>
                     </details>
                 })}
@@ -65,62 +81,18 @@ pub async fn list(visit: Visit) -> Result<Response> {
 
 pub async fn add(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let name = visit.fields().optional_text("name").unwrap_or_default();
-    people::add(portal, actor, name).await?;
-    visit.done(&link::person(name), format!("{name} can now be given roles and a sign-in link.")).await
-}
-
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let person = people::get(portal, actor, &visit.parameter::<String>()?).await?;
-    Ok(visit.page(&person.name, Section::People, || {
-        let here = link::person(&person.name);
-        let own = |path| link::to(path, &[("user", &person.name)]);
-        let actions = view! { {button(own("/jobs"), "Jobs")}{button(own("/refusals"), "Refusals")} };
-        let details = facts(vec![
-            ("Projects", (!person.projects.is_empty()).then(|| project_links(&person))),
-            ("Roles", (person.retired || !person.roles.is_empty()).then(|| roles(&person).into_any())),
-            ("Has a password", Some(if person.has_password { "Yes" } else { "No" }.into_any())),
-        ]);
-        let is_admin = actor.can(Power::Administer);
-        let new_link = is_admin.then(|| view! { <PostButton action=format!("{here}/link") label="Make a one-time sign-in link" /> });
-        let run_as = (actor.can(Power::Audit) && !person.retired && person.id != actor.id)
-            .then(|| view! { <PostButton action=format!("{here}/run-as") label=format!("Run as {}", person.name) /> });
-        let retired = vec![("true".to_owned(), "Cannot sign in, and their tokens do not work".to_owned(), person.retired)];
-        let full_name = person.full_name.clone().unwrap_or_default();
-        let options = STAFF_ROLES.map(|(role, label)| (role.to_string(), label.to_owned(), person.roles.contains(&role)));
-        view! {
-            <Heading title=person.name.clone() parent=anchor("/people", "People") about=full_name.clone()>{actions}</Heading>
-            <div class="columns">
-                <Card title="Account">{details}<div class="actions">{new_link}{run_as}</div></Card>
-                {is_admin.then(|| view! {
-                    <Card title="Name and roles">
-                        <Form id="person" action=here submit="Save the person">
-                            <Field name="full_name" label="Full name (optional)" default=full_name />
-                            <Checkboxes name="roles" legend="Roles" options=options.into() />
-                            <Checkboxes name="retired" legend="Retired" options=retired />
-                        </Form>
-                    </Card>
-                })}
-            </div>
+    let fields = visit.fields();
+    let name = fields.optional_text("name").unwrap_or_default();
+    let Some(address) = fields.optional_text("email") else {
+        if !people::create(portal, actor, name).await? {
+            return Err(Error::invalid("name", format!("{name} is known already. Find them in the list, or give an address to invite them")));
         }
-    }))
-}
-
-pub async fn describe(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (name, fields) = (visit.parameter::<String>()?, visit.fields());
-    let roles: Vec<Role> = fields.all("roles").iter().filter_map(|it| it.parse().ok()).collect();
-    people::describe(portal, actor, &name, fields.optional_text("full_name"), &roles).await?;
-    people::retire(portal, actor, &name, visit.value("retired").is_some()).await?;
-    visit.done(&link::person(&name), format!("{name} is saved.")).await
-}
-
-/// Answers with a page instead of a redirect, so that the secret is never stored.
-pub async fn issue_link(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let name: String = visit.parameter()?;
-    let address = format!("{}/welcome/{}", visit.origin(), links::for_user(portal, actor, &name).await?);
-    let about = format!("Send this to {name} and to nobody else. It sets their password, works once, and lasts {VALID_DAYS} days.");
-    Ok(visit.page("Sign-in link", Section::People, || shown_once("Sign-in link", about, address, link::person(&name))))
+        return visit.done(&link::person(name), format!("{name} can now be given roles and a sign-in link.")).await;
+    };
+    let invitation = links::invite(portal, actor, name, address).await?;
+    if invitation.mailed {
+        return visit.done(&link::person(name), format!("An invitation is on its way to {address}.")).await;
+    }
+    let about = format!("This portal sends no mail, so send this to {address} yourself. It works once, and lasts {VALID_DAYS} days.");
+    Ok(super::person::show_link(&visit, name, &invitation.path, about))
 }

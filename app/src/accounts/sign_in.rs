@@ -3,16 +3,19 @@
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::accounts::sign_in::{self, SignedIn};
-use purser_service::{Actor, Error, Result};
+use purser_service::accounts::policy::{self, WaysIn};
+use purser_service::{Actor, Error, Result, mail};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
-use crate::ui::layout::Card;
+use crate::ui::layout::{Card, anchor};
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
 
 pub async fn page(visit: Visit) -> Result<Response> {
-    let next = link::local(visit.value("next")).to_owned();
+    let next = next_of(&visit).to_owned();
+    let WaysIn { local_sign_in, provider } = policy::ways_in(visit.portal()).await?;
+    let can_mail = mail::is_on(visit.portal()).await?;
     Ok(visit.page("Sign in", Section::None, || {
         let people = visit.site.demo_people.iter().map(|person| {
             view! {
@@ -31,26 +34,44 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 </Card>
             }
         });
-        view! {
-            <div class="narrow">
-                <h1>"Sign in"</h1>
-                {demo}
-                <div class="card">
-                    <Form id="sign-in" action="/sign-in" submit="Sign in">
-                        {hidden("next", next)}
-                        <Field name="name" label="User name" kind=Kind::UserName hint="The one that you have on the cluster" />
-                        <Field name="password" label="Password" kind=Kind::Password("current-password") />
-                    </Form>
-                </div>
-                <p class="hint">"First time here, or forgotten your password? Ask the centre for a one-time link."</p>
+        let provider = provider.map(|label| {
+            view! { <a class="button primary provider" href=onward("/sign-on", &next)>"Sign in with "{label}</a> }
+        });
+        let help = match can_mail {
+            true => anchor("/forgotten-password", "First time here, or forgotten your password?"),
+            false => "First time here, or forgotten your password? Ask the centre for a one-time link.".into_any(),
+        };
+        let local = local_sign_in.then(|| view! {
+            <div class="card">
+                <Form id="sign-in" action="/sign-in" submit="Sign in">
+                    {hidden("next", next)}
+                    <Field name="name" label="User name" kind=Kind::UserName hint="The one that you have on the cluster" />
+                    <Field name="password" label="Password" kind=Kind::Password("current-password") />
+                </Form>
             </div>
-        }
+            <p class="hint">{help}</p>
+        });
+        view! { <div class="narrow"><h1>"Sign in"</h1>{demo}{provider}{local}</div> }
     }))
 }
 
-async fn enter(visit: &Visit, user: SignedIn) -> Result<Response> {
+/// A step of signing in that remembers where the visitor was going.
+pub fn onward(step: &str, next: &str) -> String {
+    link::to(step, &[("next", next)][..usize::from(next != "/")])
+}
+
+/// Goes on to `next`, by way of the second step if there is one.
+pub async fn enter(visit: &Visit, user: SignedIn, next: &str, notice: Option<&str>) -> Result<Response> {
     visit.sign_in(user).await?;
-    Ok(Redirect::to(link::local(visit.value("next"))).into_response())
+    match (user.second_step(visit.portal()).await?, notice) {
+        (Some(_), _) => Ok(Redirect::to(&onward("/sign-in/code", next)).into_response()),
+        (None, Some(notice)) => visit.done(next, notice).await,
+        (None, None) => Ok(Redirect::to(next).into_response()),
+    }
+}
+
+pub fn next_of(visit: &Visit) -> &str {
+    link::local(visit.value("next"))
 }
 
 pub async fn with_password(visit: Visit) -> Result<Response> {
@@ -59,13 +80,15 @@ pub async fn with_password(visit: Visit) -> Result<Response> {
     fields.text("password", "Enter your password");
     fields.finish()?;
     let password = visit.value("password").unwrap_or_default();
-    enter(&visit, sign_in::with_password(visit.portal(), &name, password, visit.address).await?).await
+    let user = sign_in::with_password(visit.portal(), &name, password, visit.address).await?;
+    enter(&visit, user, next_of(&visit), None).await
 }
 
 pub async fn as_demo_person(visit: Visit) -> Result<Response> {
     let person = visit.site.demo_people.iter().find(|it| visit.value("user") == Some(it.user));
     let user = person.ok_or(Error::NotFound("page"))?.user;
-    enter(&visit, sign_in::without_password(visit.portal(), &Actor::system(), user).await?).await
+    let user = sign_in::without_password(visit.portal(), &Actor::system(), user).await?;
+    enter(&visit, user, next_of(&visit), None).await
 }
 
 pub async fn sign_out(visit: Visit) -> Result<Response> {

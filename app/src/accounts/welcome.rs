@@ -1,4 +1,4 @@
-//! Where a one-time link leads: the choice of a password.
+//! Asking for a one-time link, and where it leads: the choice of a password.
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -6,10 +6,11 @@ use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::accounts::links::{self, Purpose, VALID_DAYS};
 
+use super::sign_in::enter;
 use super::{NewPasswordFields, new_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form};
-use crate::ui::layout::button;
+use crate::ui::layout::{anchor, button};
 use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
@@ -44,7 +45,7 @@ fn spent(visit: &Visit) -> Response {
         view! {
             <div class="narrow card">
                 <h1>{TITLE}</h1>
-                <p>{format!("A link works once, for {VALID_DAYS} days, and until a newer one is made. Ask the centre for another.")}</p>
+                <p>{format!("A link works once, and until a newer one is made. It lasts {VALID_DAYS} days, or an hour if you asked for it yourself. Ask for another.")}</p>
                 <p class="actions">{button("/sign-in", "Sign in")}</p>
             </div>
         }
@@ -54,6 +55,31 @@ fn spent(visit: &Visit) -> Response {
 pub async fn set_password(visit: Visit) -> Result<Response> {
     let name = visit.fields().optional_text("name").unwrap_or_default();
     let secret: String = visit.parameter()?;
-    visit.sign_in(links::redeem(visit.portal(), &secret, name, new_password(&visit)?).await?).await?;
-    visit.done("/", "Your password is set, and you are signed in.").await
+    let user = links::redeem(visit.portal(), &secret, name, new_password(&visit)?).await?;
+    enter(&visit, user, "/", Some("Your password is set, and you are signed in.")).await
+}
+
+pub async fn forgotten(visit: Visit) -> Result<Response> {
+    Ok(visit.page("Get a new password", Section::None, || {
+        view! {
+            <div class="narrow">
+                <h1>"Get a new password"</h1>
+                <div class="card">
+                    <Form id="reset" action="/forgotten-password" submit="Mail me a link">
+                        <Field name="name" label="User name or e-mail address" kind=Kind::UserName
+                            hint="The link goes to the verified address of your account. Without one, ask the centre" />
+                    </Form>
+                </div>
+                <p class="hint">{anchor("/sign-in", "Back to signing in")}</p>
+            </div>
+        }
+    }))
+}
+
+pub async fn ask_for_link(visit: Visit) -> Result<Response> {
+    let mut fields = visit.fields();
+    let who = fields.text("name", "Enter your user name or your address");
+    fields.finish()?;
+    links::ask_for_reset(visit.portal(), &who, visit.address).await?;
+    visit.done("/forgotten-password", "If that account has a verified address, a link is on its way. It works for an hour.").await
 }

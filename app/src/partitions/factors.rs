@@ -48,8 +48,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
                                 <Field name="name" label="Its name" kind=Kind::Name />
                                 <Field name="factor" label="Factor" kind=Kind::Number hint="Such as 2 or 0.5; 0 is free" />
                             </div>
-                            <Field name="valid_from" label="From (optional)" kind=Kind::Date
-                                hint="Empty means from now on. An earlier day reprices the jobs since then" />
+                            <div class="row">
+                                <Field name="valid_from" label="From (optional)" kind=Kind::Date
+                                    hint="Empty means from now on. An earlier day reprices the jobs since then" />
+                                <Field name="valid_until" label="Last day (optional)" kind=Kind::Date
+                                    hint="For one period only. Prices after it stay as they are" />
+                            </div>
                         </Form>
                     </Card>
                 })}
@@ -67,12 +71,14 @@ pub async fn set(visit: Visit) -> Result<Response> {
         name: fields.text("name", "Enter the name of the partition or QOS"),
         factor: Factor(fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX)),
         valid_from: fields.optional_date("valid_from").map(midnight),
+        valid_until: fields.optional_date("valid_until").and_then(|it| it.succ_opt()).map(midnight),
     };
     fields.finish()?;
 
     let repricing = factors::preview(portal, actor, &new).await?;
     let from = new.valid_from.map_or("now on".to_owned(), words::moment);
-    let mut effect = format!("Jobs of {} that start from {from} get the factor {}. ", new.name, new.factor);
+    let until = new.valid_until.map(|it| format!(" and before {}", words::moment(it))).unwrap_or_default();
+    let mut effect = format!("Jobs of {} that start from {from}{until} get the factor {}. ", new.name, new.factor);
     let (before, after) = (visit.unit.short(repricing.before), visit.unit.short(repricing.after));
     let (past, button) = match repricing.runs {
         0 => ("No job that has ended changes its price.".to_owned(), "Set the factor".to_owned()),

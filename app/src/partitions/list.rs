@@ -5,10 +5,10 @@ use leptos::prelude::*;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_domain::scheduler::{Cluster, Mode};
 use purser_service::clusters;
-use purser_service::{Error, Power, Result};
+use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, PostButton, select};
+use crate::ui::form::{Field, Form, PostButton, hidden, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::ui::table::Table;
 use crate::web::{Section, Visit, rendering};
@@ -46,6 +46,7 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
         .number("Factor", |it| it.factor.to_string())
         .wide_only()
         .text("Status", |it| match (it.confirmed, may_change) {
+            _ if it.retired => badge(Tone::Plain, "Retired"),
             (true, _) => badge(Tone::Good, "Confirmed"),
             (false, false) => badge(Tone::Warn, "Guessed"),
             (false, true) => view! {
@@ -60,6 +61,7 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
     let is_open = rendering().returned().is_some_and(|it| it.form == id);
     let action = format!("/clusters/{}/name", cluster.id);
     let (status, mode_form) = (mode_badge(cluster.mode), may_change.then(|| mode_form(cluster)));
+    let partition_form = may_change.then(|| partition_form(cluster));
     let exceptions = cluster.project_modes.iter().filter(|(_, mode)| **mode != cluster.mode);
     let exceptions: Vec<_> = exceptions.map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> }).collect();
     view! {
@@ -67,6 +69,7 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
             {table}
             {(!exceptions.is_empty()).then(|| view! { <h3>"Projects with a mode of their own"</h3><ul class="names">{exceptions}</ul> })}
             {mode_form}
+            {partition_form}
             {may_change.then(|| view! {
                 <details open=is_open>
                     <summary>"Rename the cluster"</summary>
@@ -81,11 +84,34 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
     .into_any()
 }
 
-fn mode_badge(mode: Mode) -> AnyView {
+pub fn mode_badge(mode: Mode) -> AnyView {
     match mode {
         Mode::Observe => badge(Tone::Busy, "Observed"),
         Mode::Enforce => badge(Tone::Good, "Enforced"),
     }
+}
+
+fn partition_form(cluster: &Cluster) -> AnyView {
+    let (id, cluster) = (format!("partition{}", cluster.id), cluster.name.clone());
+    let is_open = rendering().returned().is_some_and(|it| it.form == id);
+    view! {
+        <details open=is_open>
+            <summary>"Add a partition"</summary>
+            <Form id action="/partitions" submit="Add the partition">
+                {hidden("cluster", cluster)}
+                <Field name="name" label="Name in Slurm" kind=Kind::Name hint="To price it before its first job arrives" />
+            </Form>
+        </details>
+    }
+    .into_any()
+}
+
+pub async fn add(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let [cluster, name] = ["cluster", "name"].map(|it| visit.fields().optional_text(it).unwrap_or_default());
+    let (id, is_new) = partitions::create(portal, actor, cluster, name).await?;
+    let notice = if is_new { "is added. Confirm which resource it spends" } else { "is known already" };
+    visit.done(&format!("/partitions/{id}"), format!("{name} {notice}.")).await
 }
 
 fn mode_form(cluster: &Cluster) -> AnyView {
@@ -109,9 +135,7 @@ fn mode_form(cluster: &Cluster) -> AnyView {
 pub async fn set_mode(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::ConfigurePartitions)?;
-    let id = visit.parameter::<i32>()?.into();
-    let cluster = clusters::list(portal, actor).await?.into_iter().find(|it| it.id == id);
-    let cluster = cluster.ok_or(Error::NotFound("cluster"))?.name;
+    let cluster = clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?.name;
     let mut fields = visit.fields();
     let (mode, project) = (fields.choice("mode", "Choose a mode", Mode::Observe), fields.optional_text("project"));
     fields.finish()?;

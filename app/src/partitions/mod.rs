@@ -17,6 +17,8 @@ pub fn routes() -> Vec<crate::routes::Route> {
     crate::routes::routes! {
         GET "/partitions" => list::page,
         GET "/partitions/{id}" => page::page,
+        POST "/partitions" => list::add,
+        POST "/partitions/{id}/retired" => page::retire,
         POST "/partitions/{id}/resource" => page::confirm,
         POST "/partitions/{id}/description" => page::describe,
         GET "/factors" => factors::page,

@@ -11,7 +11,7 @@ use purser_service::clusters::partitions::{self, Description, Partition};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, select};
+use crate::ui::form::{Checkboxes, Field, Form, PostButton, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
 use crate::web::{Section, Visit};
 
@@ -24,7 +24,7 @@ async fn visited(visit: &Visit) -> Result<Partition> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let partition = visited(&visit).await?;
     let title = format!("{} on {}", partition.name, partition.cluster);
-    let Partition { id, resource, confirmed, hardware, weights, .. } = partition;
+    let Partition { id, resource, confirmed, hardware, weights, retired, .. } = partition;
     let size = move |part: fn(Hardware) -> i64| hardware.map(|it| part(it).to_string()).unwrap_or_default();
     let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
     let weights = weights.unwrap_or_default();
@@ -34,7 +34,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
         let resources = select([Resource::Cpu, Resource::Gpu].map(|it| (it, it.label())));
         view! {
-            <Heading title=title.clone() parent=anchor("/partitions", "Partitions") />
+            <Heading title=title.clone() parent=anchor("/partitions", "Partitions")
+                about=if retired { "Retired: left out of the queue page and of what-ifs. Its jobs are still booked." } else { "" }>
+                <PostButton action=format!("/partitions/{id}/retired") value=("retired", (!retired).to_string())
+                    label=if retired { "Bring the partition back" } else { "Retire the partition" } />
+            </Heading>
             <div class="columns lead-in">
                 <Card title="Resource" more=status>
                     <Form id="resource" action=format!("/partitions/{id}/resource") submit="Confirm the resource">
@@ -82,6 +86,13 @@ pub async fn confirm(visit: Visit) -> Result<Response> {
     }
     partitions::confirm(portal, actor, partition.id, resource).await?;
     visit.done("/partitions", format!("{name} spends {label}. Its usage is booked wherever an allocation covers it.")).await
+}
+
+pub async fn retire(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (partition, retired) = (visited(&visit).await?, visit.value("retired") == Some("true"));
+    partitions::retire(portal, actor, partition.id, retired).await?;
+    visit.done("/partitions", format!("{} is {}.", partition.name, if retired { "retired" } else { "back" })).await
 }
 
 pub async fn describe(visit: Visit) -> Result<Response> {

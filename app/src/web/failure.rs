@@ -36,6 +36,7 @@ impl Visit {
         };
         let message = match &error {
             Error::NotFound("page") => "No page has this address. Check it for a typing mistake.".to_owned(),
+            Error::NotFound("link") => "This link has been used, has expired, or is meant for another account than the one that is signed in. Ask for a new one on your account page.".to_owned(),
             other => format!("{}.", other.to_string().trim_end_matches('.')),
         };
         let without_query = self.uri.query().map(|_| self.uri.path().to_owned());

@@ -4,6 +4,7 @@ pub mod csv;
 mod failure;
 mod fields;
 pub mod link;
+mod long_csv;
 mod shell;
 mod submission;
 mod visit;
@@ -12,6 +13,7 @@ use purser_service::Portal;
 
 pub use failure::status_of;
 pub use fields::Fields;
+pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
 pub use submission::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};
 pub use visit::Visit;

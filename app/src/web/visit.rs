@@ -14,6 +14,7 @@ use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
 use purser_service::{Actor, Error, Portal, Result};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
 
@@ -24,7 +25,7 @@ const MAX_FORM_BYTES: usize = 64 * 1024;
 const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
-const OWN_SESSION: [&str; 4] = ["/run-as/stop", "/sign-out", "/sign-in", "/demo/sign-in"];
+const OWN_SESSION: [&str; 5] = ["/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
 const UNIT: &str = "unit";
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
 
 impl Request {
     async fn read(&mut self, form: Option<Body>) -> Result<()> {
-        if let Some(user) = self.session.get::<SignedIn>(SIGNED_IN).await.map_err(session_failed)? {
+        if let Some(user) = self.signed_in().await? {
             self.actor = match user.actor(self.portal()).await {
                 Err(Error::NotSignedIn) => None,
                 actor => Some(actor?),
@@ -178,7 +179,26 @@ impl Request {
     pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
         self.run_as(None).await?;
         self.session.cycle_id().await.map_err(session_failed)?;
-        self.session.insert(SIGNED_IN, user).await.map_err(session_failed)
+        self.remember(SIGNED_IN, user).await
+    }
+
+    /// What the session proves, which need not be enough to have an actor.
+    pub async fn signed_in(&self) -> Result<Option<SignedIn>> {
+        self.recall(SIGNED_IN).await
+    }
+
+    /// Keeps something in the session, for a later request of the same browser.
+    pub async fn remember(&self, key: &str, value: impl Serialize) -> Result<()> {
+        self.session.insert(key, value).await.map_err(session_failed)
+    }
+
+    pub async fn recall<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.session.get(key).await.map_err(session_failed)
+    }
+
+    /// Gives it one last time.
+    pub async fn forget<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.session.remove(key).await.map_err(session_failed)
     }
 
     pub async fn run_as(&self, user: Option<&str>) -> Result<()> {
@@ -194,6 +214,6 @@ impl Request {
     }
 
     pub async fn choose_unit(&self, unit: Unit) -> Result<()> {
-        self.session.insert(UNIT, unit).await.map_err(session_failed)
+        self.remember(UNIT, unit).await
     }
 }

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
-use crate::route::{Nothing, Route, route, whole};
+use crate::route::{Nothing, Repeatable, Route, route, whole};
 
 #[derive(Deserialize, JsonSchema)]
 struct NewCluster {
@@ -66,6 +66,18 @@ struct PaidPeriod {
     ends_at: DateTime<Utc>,
 }
 
+async fn create_cluster(call: Call, new: NewCluster) -> Result<Repeatable<Cluster>> {
+    let Call { portal, actor, .. } = &call;
+    let (_, is_new) = clusters::enrol(portal, actor, &new.name).await?;
+    Ok(Repeatable(clusters::get(portal, actor, &new.name).await?, is_new))
+}
+
+async fn create_partition(call: Call, new: NewPartition) -> Result<Repeatable<Partition>> {
+    let Call { portal, actor, .. } = &call;
+    let (id, is_new) = partitions::create(portal, actor, &new.cluster, &new.name).await?;
+    Ok(Repeatable(partitions::get(portal, actor, id).await?, is_new))
+}
+
 async fn change_cluster(call: Call, change: ClusterChange) -> Result<Cluster> {
     let Call { portal, actor, .. } = &call;
     let cluster = clusters::get(portal, actor, call.name()).await?;
@@ -99,20 +111,7 @@ pub fn routes() -> Vec<Route> {
         route("GET /clusters", "List clusters", async |call, _: Nothing| {
             clusters::list(&call.portal, &call.actor).await.map(whole)
         }),
-        route(
-            "POST /clusters",
-            "Create a cluster, unless it exists",
-            async |call, new: NewCluster| {
-                clusters::meet(&call.portal, &call.actor, &new.name).await?;
-                purser_service::accounts::people::make_scheduler(
-                    &call.portal,
-                    &call.actor,
-                    &new.name,
-                )
-                .await?;
-                clusters::get(&call.portal, &call.actor, &new.name).await
-            },
-        ),
+        route("POST /clusters", "Create a cluster, unless it exists", create_cluster),
         route("GET /clusters/{name}", "Read a cluster", async |call, _: Nothing| {
             clusters::get(&call.portal, &call.actor, call.name()).await
         }),
@@ -180,15 +179,7 @@ pub fn routes() -> Vec<Route> {
         route("GET /partitions", "List partitions", async |call, _: Nothing| {
             partitions::list(&call.portal, &call.actor).await.map(whole)
         }),
-        route(
-            "POST /partitions",
-            "Create a partition, unless it exists",
-            async |call, new: NewPartition| {
-                let id =
-                    partitions::meet(&call.portal, &call.actor, &new.cluster, &new.name).await?;
-                partitions::get(&call.portal, &call.actor, id).await
-            },
-        ),
+        route("POST /partitions", "Create a partition, unless it exists", create_partition),
         route("GET /partitions/{id}", "Read a partition", async |call, _: Nothing| {
             partitions::get(&call.portal, &call.actor, call.id::<i32, _>()?).await
         }),
@@ -198,7 +189,7 @@ pub fn routes() -> Vec<Route> {
         }),
         route(
             "POST /factors",
-            "Set a charge factor from a date on",
+            "Set a charge factor from a date on, or for a period",
             async |call, it: FactorChange| {
                 factors::set(&call.portal, &call.actor, &it.factor, it.reprice).await
             },

@@ -2,6 +2,8 @@
 
 use crate::{Actor, Portal, Power, Result};
 
+pub const PUBLIC_URL: &str = "public_url";
+
 pub async fn get(portal: &Portal, name: &str) -> Result<Option<String>> {
     let value = sqlx::query_scalar!("select value from settings where name = $1", name);
     Ok(value.fetch_optional(&portal.db).await?)
@@ -16,4 +18,9 @@ pub async fn set(portal: &Portal, actor: &Actor, name: &str, value: &str) -> Res
     );
     upsert.execute(&portal.db).await?;
     Ok(())
+}
+
+/// The address at which people reach the portal, without a final slash.
+pub async fn public_url(portal: &Portal) -> Result<String> {
+    Ok(get(portal, PUBLIC_URL).await?.unwrap_or_else(|| "http://127.0.0.1:8080".to_owned()))
 }

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use purser_domain::Role;
 use purser_domain::amount::{counted, grouped};
-use purser_service::accounts::{links, people, tokens};
+use purser_service::accounts::people::PersonChange;
+use purser_service::accounts::{links, people, tokens, totp};
 use purser_service::ledger::audit;
 use purser_service::{Actor, Error, settings};
 
-use super::serve::PUBLIC_URL;
 use crate::database::DataFolder;
 use crate::terminal::say;
 
@@ -42,6 +42,9 @@ impl Audit {
 pub struct Link {
     /// Their name on the cluster
     user: String,
+    /// Also remove their authenticator app, if they have lost it and their recovery codes
+    #[arg(long)]
+    remove_totp: bool,
     #[command(flatten)]
     data: DataFolder,
 }
@@ -49,11 +52,12 @@ pub struct Link {
 impl Link {
     pub async fn run(self) -> Result<ExitCode> {
         let database = self.data.open_existing().await?;
-        let portal = database.portal().await?;
-        let secret =
-            or_unknown(links::for_user(&portal, &Actor::system(), &self.user).await, &self.user)?;
-        let url = settings::get(&portal, PUBLIC_URL).await?;
-        say(format!("{}/welcome/{secret}", url.as_deref().unwrap_or("http://127.0.0.1:8080")));
+        let (portal, system, user) = (&database.portal().await?, &Actor::system(), &self.user);
+        let secret = or_unknown(links::for_user(portal, system, user).await, user)?;
+        if self.remove_totp && people::get(portal, system, user).await?.has_totp {
+            totp::reset(portal, system, user).await?;
+        }
+        say(format!("{}/welcome/{secret}", settings::public_url(portal).await?));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -75,8 +79,12 @@ impl Token {
         let (portal, system, user) = (&database.portal().await?, &Actor::system(), &self.user);
         if self.admin {
             people::add(portal, system, user).await?;
-            let full_name = people::get(portal, system, user).await?.full_name;
-            people::describe(portal, system, user, full_name.as_deref(), &[Role::Admin]).await?;
+            let mut roles = people::get(portal, system, user).await?.roles;
+            roles.retain(|role| *role != Role::Scheduler);
+            roles.push(Role::Admin);
+            let (roles, funder) = (Some(roles), Some(String::new()));
+            let promotion = PersonChange { roles, funder, ..PersonChange::default() };
+            people::change(portal, system, user, &promotion).await?;
         }
         say(or_unknown(tokens::create(portal, system, user, "Command line").await, user)?.token);
         Ok(ExitCode::SUCCESS)

@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use purser_domain::scheduler::{self, Mode};
-use purser_service::accounts::{people, tokens};
-use purser_service::clusters::{self, FIRST_CLUSTER, partitions};
+use purser_service::clusters::{self, partitions};
 use purser_service::{Actor, Error, Portal};
 
 use crate::database::DataFolder;
@@ -46,18 +45,7 @@ impl Cluster {
         let database = self.data.open_existing().await?;
         let (portal, system) = (&database.portal().await?, &Actor::system());
         match self.action {
-            Action::Token { name } => {
-                let is_new = known(portal, &name).await.is_err();
-                if is_new && known(portal, FIRST_CLUSTER).await.is_ok() {
-                    bail!(
-                        "an import made a cluster without a name, whose jobs must not be booked again. \
-                        Name it first, as in: purser cluster rename {FIRST_CLUSTER} {name}"
-                    );
-                }
-                clusters::meet(portal, system, &name).await?;
-                let user = people::make_scheduler(portal, system, &name).await?;
-                say(tokens::create(portal, system, &user, "Scheduler").await?.token);
-            }
+            Action::Token { name } => say(clusters::new_token(portal, system, &name).await?),
             Action::Rename { old, new } => {
                 clusters::rename(portal, system, known(portal, &old).await?.id, &new).await?;
                 say(format!("The cluster {old} is now called {new}."));

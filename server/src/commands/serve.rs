@@ -1,5 +1,7 @@
 //! `purser serve` and `purser demo`.
 
+mod sign_on;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,6 +12,7 @@ use axum::Router;
 use axum::serve::ListenerExt;
 use purser_service::accounts::links;
 use purser_service::accounts::munge::Munge;
+use purser_service::settings::PUBLIC_URL;
 use purser_service::{Actor, Portal, settings, upkeep};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,9 +21,8 @@ use super::mail::MailFlags;
 use crate::database::{DataFolder, Database};
 use crate::terminal::{remark, say};
 use crate::{demo, http};
+use sign_on::SignOnFlags;
 
-/// The setting that holds the address at which people reach the portal.
-pub const PUBLIC_URL: &str = "public_url";
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(10);
@@ -57,7 +59,7 @@ impl Place {
 pub struct Serve {
     #[command(flatten)]
     place: Place,
-    /// Address at which people reach the portal, for the links that commands print
+    /// Address at which people reach the portal, for links and for the identity provider
     #[arg(long, value_name = "URL", env = "PURSER_PUBLIC_URL")]
     public_url: Option<String>,
     #[command(flatten)]
@@ -71,6 +73,8 @@ pub struct Serve {
     /// Make root on any node that has the MUNGE key an admin
     #[arg(long, requires = "munge")]
     munge_root_is_admin: bool,
+    #[command(flatten)]
+    sign_on: SignOnFlags,
 }
 
 impl Serve {
@@ -83,6 +87,7 @@ impl Serve {
         let portal = database.portal().await?;
         let public_url = self.public_url.as_deref().unwrap_or(&url).trim_end_matches('/');
         settings::set(&portal, &Actor::system(), PUBLIC_URL, public_url).await?;
+        self.sign_on.apply(&portal).await?;
         self.mail.start(&portal).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
             say(format!(
@@ -103,6 +108,8 @@ pub struct Demo {
     /// Stop the made-up cluster's clock, so that no job starts or ends
     #[arg(long)]
     paused: bool,
+    #[command(flatten)]
+    sign_on: SignOnFlags,
 }
 
 impl Demo {
@@ -125,6 +132,7 @@ impl Demo {
         };
         demo::write_tokens(&portal, &folder).await?;
         settings::set(&portal, &Actor::system(), PUBLIC_URL, &url).await?;
+        self.sign_on.apply(&portal).await?;
         self.mail.start(&portal).await?;
         say(format!("The demo is running at {url}, with its data in {}", database.place));
 

@@ -81,7 +81,7 @@ async fn install_machine(portal: &Portal) -> Result<()> {
         factors::set(
             portal,
             system,
-            &NewFactor { cluster, subject, name, factor, valid_from: None },
+            &NewFactor { cluster, subject, name, factor, valid_from: None, valid_until: None },
             false,
         )
         .await?;

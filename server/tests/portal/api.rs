@@ -109,7 +109,7 @@ async fn running_as_a_user_is_recorded_and_an_auditor_only_reads(db: PgPool) {
         json!([me["user"], me["run_by"], me["roles"]]),
         json!(["admin", "auditor", ["auditor"]])
     );
-    let journal = site.call("auditor", "GET", "/api/v1/journal", "").await.json();
+    let journal = site.call("auditor", "GET", "/api/v1/journal?source=journal", "").await.json();
     let grant = &journal["items"][2];
     assert_eq!(
         json!([grant["actor"], grant["as_user"], grant["action"]]),

@@ -19,7 +19,7 @@ async fn a_form_from_another_site_is_refused(db: PgPool) {
     for (headers, status) in cases {
         let headers = [headers, &[("cookie", &cookie)]].concat();
         assert_eq!(
-            site.send("POST", "/people", &headers, "name=eve").await.status,
+            site.send("POST", "/people", &headers, "_form=person&name=eve").await.status,
             status,
             "{headers:?}"
         );

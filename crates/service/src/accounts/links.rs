@@ -1,14 +1,30 @@
-//! One-time links: for the first admin, for an imported user, and for a forgotten password.
+//! One-time links: for the first admin, for a newcomer, and for a forgotten password.
+
+use std::net::IpAddr;
 
 use chrono::Duration;
 use purser_domain::UserId;
+use schemars::JsonSchema;
+use serde::Serialize;
 
+use super::attempts::Attempts;
 use super::sign_in::SignedIn;
-use super::{digest, new_secret, passwords};
+use super::{digest, email, lock_enabled, new_secret, passwords, people, policy, refusal};
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Power, Result, directory};
+use crate::mail::{self, Letter};
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result, journal};
 
 pub const VALID_DAYS: i64 = 7;
+
+/// A new link voids the user's earlier one of the same kind only, so that a stranger who asks for
+/// a reset cannot void an invitation.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Password,
+    Reset,
+    Address,
+}
 
 /// Whose password a link sets.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,48 +33,169 @@ pub enum Purpose {
     Password { user: String },
 }
 
+pub(super) async fn issue(
+    portal: &Portal,
+    tx: &mut Tx,
+    kind: Kind,
+    user: Option<UserId>,
+    mailed_to: Option<&str>,
+) -> Result<String> {
+    let (kind, life) = match kind {
+        Kind::Password => ("password", Duration::days(VALID_DAYS)),
+        Kind::Reset => ("reset", Duration::hours(1)),
+        Kind::Address => ("address", Duration::days(VALID_DAYS)),
+    };
+    let secret = new_secret()?;
+    let insert = sqlx::query!(
+        "with earlier as (
+            delete from sign_in_links where user_id is not distinct from $2 and kind = $4)
+        insert into sign_in_links values ($1, $2, $3, $4, $5)",
+        digest(&secret),
+        user as _,
+        portal.now() + life,
+        kind,
+        mailed_to
+    );
+    insert.execute(&mut **tx).await?;
+    Ok(secret)
+}
+
 /// A link that creates an admin, as long as no admin can sign in.
 pub async fn for_first_admin(portal: &Portal, actor: &Actor) -> Result<Option<String>> {
     actor.require(Power::Administer)?;
-    match has_admin(portal).await? {
-        true => Ok(None),
-        false => issue(portal, None).await.map(Some),
+    if has_admin(portal).await? || !policy::ways_in(portal).await?.local_sign_in {
+        return Ok(None);
     }
-}
-
-/// Voids the user's earlier link. Their password holds until the new link is used.
-pub async fn for_user(portal: &Portal, actor: &Actor, name: &str) -> Result<String> {
-    actor.require(Power::Administer)?;
-    issue(portal, Some(super::people::id_of(portal, name).await?)).await
+    let mut tx = portal.db.begin().await?;
+    let secret = issue(portal, &mut tx, Kind::Password, None, None).await?;
+    tx.commit().await?;
+    Ok(Some(secret))
 }
 
 async fn has_admin(portal: &Portal) -> Result<bool> {
     let exists = sqlx::query_scalar!(
         r#"select exists (
             select from user_roles join users u on u.id = user_id
-            where role = 'admin' and password_hash is not null and not retired) as "it!""#
+            where role = 'admin' and not retired and (password_hash is not null or exists (
+                select from identities i, sign_in_policy
+                where i.user_id = u.id and issuer = provider ->> 'issuer'))) as "it!""#
     );
     Ok(exists.fetch_one(&portal.db).await?)
 }
 
-async fn issue(portal: &Portal, user: Option<UserId>) -> Result<String> {
-    let secret = new_secret()?;
-    let insert = sqlx::query!(
-        "with earlier as (delete from sign_in_links where user_id is not distinct from $2)
-        insert into sign_in_links values ($1, $2, $3)",
-        digest(&secret),
-        user as _,
-        portal.now() + Duration::days(VALID_DAYS)
-    );
-    insert.execute(&portal.db).await?;
+/// Voids the user's earlier link. Their password holds until the new link is used.
+pub async fn for_user(portal: &Portal, actor: &Actor, name: &str) -> Result<String> {
+    actor.require(Power::Administer)?;
+    let user = people::id_of(portal, name).await?;
+    policy::require_local_sign_in(portal).await?;
+    let mut tx = portal.db.begin().await?;
+    lock_enabled(&mut tx, user).await?;
+    let secret = issue(portal, &mut tx, Kind::Password, Some(user), None).await?;
+    let action = format!("Made a sign-in link for {name}");
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    tx.commit().await?;
     Ok(secret)
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Invitation {
+    /// On the portal's address. Following it verifies the e-mail address.
+    pub path: String,
+    /// If not, mail is off, and `path` has to be sent to that address by other means.
+    pub mailed: bool,
+}
+
+/// A first sign-in, for a user who is created if they are new. Only an admin can say that a name
+/// on the cluster and an address belong to one person.
+pub async fn invite(
+    portal: &Portal,
+    actor: &Actor,
+    name: &str,
+    address: &str,
+) -> Result<Invitation> {
+    actor.require(Power::Administer)?;
+    let address = address.trim();
+    email::check(Checks::default().name("name", name), address).finish()?;
+    let (ways_in, mailed) = (policy::ways_in(portal).await?, mail::is_on(portal).await?);
+    let mut tx = portal.db.begin().await?;
+    let (user, _) = people::meet(portal, &mut tx, actor, name).await?;
+    lock_enabled(&mut tx, user).await?;
+    let has_sign_in = sqlx::query_scalar!(
+        r#"select password_hash is not null or exists (select from identities where user_id = $1)
+            as "it!" from users where id = $1"#,
+        user.0
+    );
+    if has_sign_in.fetch_one(&mut *tx).await? {
+        let message = format!("{name} can sign in already, and needs no invitation");
+        return Err(Error::conflict("has_sign_in", "name", message));
+    }
+    email::store(&mut tx, user, Some(address), false).await?;
+    let (kind, folder, step) = match ways_in.provider.filter(|_| !ways_in.local_sign_in) {
+        Some(provider) => (Kind::Address, email::FOLDER, format!("sign in with {provider}")),
+        None => (Kind::Password, "/welcome", "choose a password".to_owned()),
+    };
+    let secret = issue(portal, &mut tx, kind, Some(user), Some(address)).await?;
+    let path = format!("{folder}/{secret}");
+    if mailed {
+        let body = &format!(
+            "Your computing centre has made you the account {name} in Purser, its allocation \
+            portal. Follow this link within {VALID_DAYS} days, and {step}."
+        );
+        let letter =
+            Letter { to: address, subject: "Your Purser account", body, link: Some(&path) };
+        mail::enqueue(&mut tx, portal.now(), letter).await?;
+    }
+    journal::record(&mut tx, portal.now(), actor, &format!("Invited {name} at {address}")).await?;
+    tx.commit().await?;
+    Ok(Invitation { path, mailed })
+}
+
+/// Mails a link to the verified address of the accounts that have this name or address. The answer
+/// is the same if there is none.
+pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> Result<()> {
+    policy::require_local_sign_in(portal).await?;
+    if !mail::is_on(portal).await? {
+        let remedy = "This portal sends no mail. Ask the centre for a one-time link";
+        return Err(refusal("mail_is_off", remedy));
+    }
+    if let Some(address) = from {
+        Attempts::from_address(address).count(portal).await?;
+    }
+    // Someone who only signs on gets no password: it would outlast their account at the provider.
+    let users = sqlx::query!(
+        r#"select id, name, email as "email!" from users u
+        where (name in ($1, lower($1)) or lower(email) = lower($1)) and email_verified and not retired
+            and (password_hash is not null or not exists (select from identities where user_id = u.id))
+        order by id limit 5"#,
+        who.trim()
+    );
+    for user in users.fetch_all(&portal.db).await? {
+        match Attempts::at_mail(user.id.into()).count(portal).await {
+            Err(Error::TooManyAttempts { .. }) => continue,
+            counted => counted?,
+        }
+        let mut tx = portal.db.begin().await?;
+        let secret = issue(portal, &mut tx, Kind::Reset, Some(user.id.into()), Some(&user.email));
+        let link = format!("/welcome/{}", secret.await?);
+        let body = &format!(
+            "Someone has asked for a new password for the account {}. If it was not you, ignore \
+            this message: your password stays as it is. The link works once, for an hour.",
+            user.name
+        );
+        let subject = "Choose a new password for Purser";
+        let letter = Letter { to: &user.email, subject, body, link: Some(&link) };
+        mail::enqueue(&mut tx, portal.now(), letter).await?;
+        tx.commit().await?;
+    }
+    Ok(())
 }
 
 /// `None` if the link is unknown, used or too old. Looking does not use it up.
 pub async fn purpose(portal: &Portal, secret: &str) -> Result<Option<Purpose>> {
     let link = sqlx::query_scalar!(
         r#"select u.name as "name?" from sign_in_links left join users u on u.id = user_id
-        where hash = $1 and expires_at > $2"#,
+        where hash = $1 and expires_at > $2 and kind <> 'address'
+            and (select local_sign_in from sign_in_policy)"#,
         digest(secret),
         portal.now()
     );
@@ -69,7 +206,7 @@ pub async fn purpose(portal: &Portal, secret: &str) -> Result<Option<Purpose>> {
     })
 }
 
-/// `name` counts only for the first admin.
+/// `name` counts only for the first admin. A second factor stays, and is asked for next.
 pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -> Result<SignedIn> {
     let spent = || Error::invalid("", "This link has been used or has expired. Ask for a new one");
     let mut checks = Checks::default();
@@ -81,23 +218,28 @@ pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -
     let hash = passwords::hash(password).await?;
 
     let mut tx = portal.db.begin().await?;
-    let used = sqlx::query_scalar!(
-        "delete from sign_in_links where hash = $1 returning user_id",
+    let link = sqlx::query!(
+        "delete from sign_in_links where hash = $1 returning user_id, email",
         digest(secret)
     );
-    let user = match used.fetch_optional(&mut *tx).await?.ok_or_else(spent)? {
+    let link = link.fetch_optional(&mut *tx).await?.ok_or_else(spent)?;
+    let user = match link.user_id {
         Some(user) => user.into(),
         None => {
-            let user = directory::users(&mut tx, &[name]).await?[name];
-            let promote = sqlx::query!(
-                "insert into user_roles (user_id, role) values ($1, 'admin') on conflict do nothing",
-                user.0
-            );
-            promote.execute(&mut *tx).await?;
+            let system = &Actor::system();
+            let (user, _) = people::meet(portal, &mut tx, system, name).await?;
+            let action = super::roles::make_admin(&mut tx, user, name).await?;
+            journal::record(&mut tx, portal.now(), system, &action).await?;
             user
         }
     };
-    let signed_in = passwords::store(&mut tx, user, &hash).await?;
+    lock_enabled(&mut tx, user).await?;
+    if let Some(address) = &link.email {
+        email::store(&mut tx, user, Some(address), true).await?;
+    }
+    let signed_in = passwords::store(portal, &mut tx, user, Some(&hash)).await?;
+    let action = "Set their password with a one-time link";
+    journal::note(&mut tx, portal.now(), (user, None), action).await?;
     tx.commit().await?;
     Ok(signed_in)
 }

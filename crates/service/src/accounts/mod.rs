@@ -1,26 +1,84 @@
 //! People, and the ways in which they prove who they are.
 
+mod attempts;
+pub mod email;
+pub mod identities;
 pub mod links;
 pub mod munge;
+pub mod oidc;
 pub mod passwords;
 pub mod people;
+pub mod policy;
+mod roles;
 pub mod run_as;
 pub mod sign_in;
 pub mod tokens;
+pub mod totp;
 
+use purser_domain::UserId;
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Portal, Result};
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result};
 
 /// 256 random bits, as text.
 pub fn new_secret() -> Result<String> {
-    let mut bytes = [0; 32];
+    Ok(hex::encode(random::<32>()?))
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(Error::internal)?;
-    Ok(hex::encode(bytes))
+    Ok(bytes)
 }
 
 fn digest(secret: &str) -> Vec<u8> {
     Sha256::digest(secret).to_vec()
+}
+
+fn refusal(code: &'static str, message: impl ToString) -> Error {
+    Error::Conflict { code, field: None, message: message.to_string() }
+}
+
+/// One's own account, or with `power` anyone's.
+async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Result<UserId> {
+    if user == actor.name {
+        return Ok(actor.id);
+    }
+    actor.require(power)?;
+    people::id_of(portal, user).await
+}
+
+/// A run-as must not leave a way into the account behind.
+fn require_in_person(actor: &Actor) -> Result<()> {
+    match actor.run_by {
+        None => Ok(()),
+        Some(_) => {
+            Err(Error::Forbidden("Only the user can do this, not someone who runs as them."))
+        }
+    }
+}
+
+/// Keeps the user from being disabled until the commit, and gives their name.
+async fn lock_enabled(tx: &mut Tx, user: UserId) -> Result<String> {
+    let user =
+        sqlx::query!("select name, retired from users where id = $1 for no key update", user.0);
+    match user.fetch_one(&mut **tx).await? {
+        user if user.retired => Err(refusal(
+            "user_is_disabled",
+            format!("{} is disabled. An admin has to enable the account first", user.name),
+        )),
+        user => Ok(user.name),
+    }
+}
+
+/// Signs the user out everywhere. A new session carries the epoch that this returns.
+async fn end_sessions(tx: &mut Tx, user: UserId) -> Result<i32> {
+    let update = sqlx::query_scalar!(
+        "update users set sign_in_epoch = sign_in_epoch + 1 where id = $1 returning sign_in_epoch",
+        user.0
+    );
+    Ok(update.fetch_one(&mut **tx).await?)
 }
 
 pub(crate) async fn forget_expired(portal: &Portal) -> Result<()> {
@@ -30,7 +88,7 @@ pub(crate) async fn forget_expired(portal: &Portal) -> Result<()> {
         attempts as (delete from sign_in_attempts where since <= $2)
         delete from sessions where expiry_date <= now()",
         portal.now(),
-        portal.now() - sign_in::WINDOW
+        portal.now() - attempts::WINDOW
     );
     delete.execute(&portal.db).await?;
     Ok(())

@@ -57,7 +57,7 @@ impl Munge {
         let user = directory::users(&mut *portal.db.acquire().await?, &[name]).await?[name];
         let actor = match Actor::load(&portal.db, user).await {
             Err(Error::NotSignedIn) => {
-                return Err(Error::BadCredential("its user is retired. Ask the centre"));
+                return Err(Error::BadCredential("its user is disabled. Ask the centre"));
             }
             actor => actor?,
         };

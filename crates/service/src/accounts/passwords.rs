@@ -6,10 +6,11 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use purser_domain::UserId;
 use tokio::sync::Semaphore;
 
-use super::sign_in::{self, SignedIn};
+use super::attempts::Attempts;
+use super::sign_in::{self, Proof, SignedIn};
 use crate::checks::Checks;
 use crate::portal::Tx;
-use crate::{Actor, Error, Portal, Result};
+use crate::{Actor, Error, Portal, Power, Result, journal};
 
 pub const MIN_CHARS: usize = 12;
 const MAX_CHARS: usize = 256;
@@ -49,18 +50,29 @@ pub(super) async fn matches(password: &str, stored: Option<String>) -> Result<bo
 }
 
 /// Also ends the user's sessions, voids their links and lifts a lock-out.
-pub(super) async fn store(tx: &mut Tx, user: UserId, hash: &str) -> Result<SignedIn> {
-    let updated = sqlx::query!(
+pub(super) async fn store(
+    portal: &Portal,
+    tx: &mut Tx,
+    user: UserId,
+    hash: Option<&str>,
+) -> Result<SignedIn> {
+    let name = sqlx::query_scalar!(
         "with links as (delete from sign_in_links where user_id = $1)
-        update users set password_hash = $2, sign_in_epoch = sign_in_epoch + 1 where id = $1
-        returning name, sign_in_epoch",
+        update users set password_hash = $2 where id = $1 returning name",
         user.0,
         hash
-    )
-    .fetch_one(&mut **tx)
-    .await?;
-    sign_in::forget_attempts(tx, &updated.name).await?;
-    Ok(SignedIn { user, epoch: updated.sign_in_epoch })
+    );
+    Attempts::for_name(&name.fetch_one(&mut **tx).await?).forget(tx).await?;
+    Ok(SignedIn::new(portal, user, super::end_sessions(tx, user).await?, Proof::Password))
+}
+
+/// Whoever finds a browser signed in must not be able to lock its owner out.
+pub(super) async fn require_present(portal: &Portal, actor: &Actor, password: &str) -> Result<()> {
+    super::require_in_person(actor)?;
+    match sign_in::verify(portal, &actor.name, password, None).await? {
+        Some(_) => Ok(()),
+        None => Err(Error::invalid("current_password", "Enter your present password")),
+    }
 }
 
 /// The result replaces the present session's, which ends like all others.
@@ -68,12 +80,25 @@ pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) ->
     let mut checks = Checks::default();
     check(&mut checks, new);
     checks.finish()?;
-    if sign_in::verify(portal, &actor.name, current, None).await?.is_none() {
-        return Err(Error::invalid("current_password", "Enter your present password"));
-    }
+    require_present(portal, actor, current).await?;
     let hash = hash(new).await?;
     let mut tx = portal.db.begin().await?;
-    let signed_in = store(&mut tx, actor.id, &hash).await?;
+    let signed_in = store(portal, &mut tx, actor.id, Some(&hash)).await?;
+    journal::record(&mut tx, portal.now(), actor, "Changed their password").await?;
     tx.commit().await?;
     Ok(signed_in)
+}
+
+/// For a password that has leaked, or that the identity provider has made needless.
+pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let user = super::people::id_of(portal, name).await?;
+    if user == actor.id {
+        return Err(super::refusal("own_account", "Ask another admin to remove your password"));
+    }
+    let mut tx = portal.db.begin().await?;
+    store(portal, &mut tx, user, None).await?;
+    let action = format!("Removed the password of {name}");
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
 }

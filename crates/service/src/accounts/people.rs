@@ -1,23 +1,49 @@
-//! The list of users, and their centre-wide roles.
+//! The list of users, and what admins change in it.
 
 use purser_domain::{Role, UserId};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
 
+use super::roles::{self, Staff};
+use super::{email, end_sessions, owner};
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
-use crate::{Actor, Error, Portal, Power, Result, clusters, directory};
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result, clusters, directory, journal};
+
+/// How the names of the clusters' own users begin.
+pub(super) const SCHEDULER_PREFIX: &str = "scheduler@";
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Person {
     pub id: UserId,
     pub name: String,
     pub full_name: Option<String>,
+    pub email: Option<String>,
+    /// Only then is it mailed to.
+    pub email_verified: bool,
     pub roles: Vec<Role>,
+    /// The one whose projects alone this auditor sees.
+    pub funder: Option<String>,
     pub projects: Vec<String>,
     pub has_password: bool,
-    /// Cannot sign in, and their tokens do not work.
+    pub has_totp: bool,
+    /// At the present identity provider.
+    pub has_identity: bool,
+    /// Disabled: cannot sign in, and has no tokens.
     pub retired: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct Filter {
+    /// Part of a name or an address.
+    pub q: Option<String>,
+    pub role: Option<Role>,
+    /// Only those with a staff role.
+    #[serde(default)]
+    pub staff: bool,
+    pub retired: Option<bool>,
 }
 
 pub async fn list(
@@ -26,37 +52,62 @@ pub async fn list(
     search: Option<&str>,
     paging: &Paging,
 ) -> Result<Page<Person>> {
-    actor.require(Power::ReadAllProjects)?;
-    paging.by_offset(select(portal, None, search, paging).await?)
+    find(portal, actor, &Filter { q: search.map(str::to_owned), ..Filter::default() }, paging).await
 }
 
-pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Person> {
+pub async fn find(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<Person>> {
     actor.require(Power::ReadAllProjects)?;
-    select(portal, Some(name), None, &Paging::default()).await?.pop().ok_or(Error::NotFound("user"))
+    paging.by_offset(select(&portal.db, None, filter, paging).await?)
+}
+
+/// Oneself, or for staff anyone.
+pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Person> {
+    by_id(&portal.db, owner(portal, actor, name, Power::ReadAllProjects).await?).await
+}
+
+pub(super) async fn by_id(db: impl PgExecutor<'_>, id: UserId) -> Result<Person> {
+    let mut found = select(db, Some(id), &Filter::default(), &Paging::default()).await?;
+    found.pop().ok_or(Error::NotFound("user"))
 }
 
 async fn select(
-    portal: &Portal,
-    name: Option<&str>,
-    search: Option<&str>,
+    db: impl PgExecutor<'_>,
+    id: Option<UserId>,
+    filter: &Filter,
     paging: &Paging,
 ) -> Result<Vec<Person>> {
     let people = sqlx::query_as!(
         Person,
-        r#"select id, name, full_name, retired, password_hash is not null as "has_password!",
+        r#"select id, name, full_name, email, email_verified, retired,
+            password_hash is not null as "has_password!",
+            exists (select from second_factors where user_id = u.id) as "has_totp!",
+            exists (select from identities, sign_in_policy
+                where user_id = u.id and issuer = provider ->> 'issuer') as "has_identity!",
             array(select role from user_roles where user_id = u.id order by 1) as "roles!: _",
+            (select max(funder) from user_roles where user_id = u.id) as funder,
             array(select p.name from memberships join projects p on p.id = project_id
                 where user_id = u.id order by 1) as "projects!"
         from users u
-        where id <> 0 and ($1::text is null or name = $1)
-            and ($2::text is null or strpos(lower(concat(name, ' ', full_name)), lower($2)) > 0)
-        order by name limit $3 offset $4"#,
-        name,
-        search.map(str::trim),
+        where id <> 0 and ($1::int is null or id = $1) and ($5::bool is null or retired = $5)
+            and ($2::text is null
+                or strpos(lower(concat_ws(' ', name, full_name, email)), lower($2)) > 0)
+            and ($3::text is null or id in (select user_id from user_roles where role = $3))
+            and (not $4 or id in (select user_id from user_roles where role <> 'scheduler'))
+        order by name limit $6 offset $7"#,
+        id as _,
+        filter.q.as_deref().map(str::trim),
+        filter.role.map(Role::as_str),
+        filter.staff,
+        filter.retired,
         paging.rows_to_fetch(),
         paging.offset()?
     );
-    Ok(people.fetch_all(&portal.db).await?)
+    Ok(people.fetch_all(db).await?)
 }
 
 pub(super) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
@@ -64,14 +115,126 @@ pub(super) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
     id.fetch_optional(&portal.db).await?.map(UserId).ok_or(Error::NotFound("user"))
 }
 
-/// For someone whom no import brings, such as staff. A known name stays as it is.
-pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
-    actor.require(Power::Administer)?;
-    Checks::default().name("name", name).finish()?;
-    directory::users(&mut *portal.db.acquire().await?, &[name]).await.map(drop)
+/// The user of this name, and whether they are new.
+pub(super) async fn meet(
+    portal: &Portal,
+    tx: &mut Tx,
+    actor: &Actor,
+    name: &str,
+) -> Result<(UserId, bool)> {
+    let insert = sqlx::query!(
+        "insert into users (name) select $1 where not exists (select from users where name = $1)
+        on conflict do nothing",
+        name
+    );
+    let is_new = insert.execute(&mut **tx).await?.rows_affected() == 1;
+    if is_new {
+        journal::record(tx, portal.now(), actor, &format!("Created the user {name}")).await?;
+    }
+    Ok((directory::users(tx, &[name]).await?[name], is_new))
 }
 
-/// Sets the full name and the staff roles; being a cluster's scheduler is left as it is.
+/// For someone whom no import brings, such as staff. False if the name was known.
+pub async fn create(portal: &Portal, actor: &Actor, name: &str) -> Result<bool> {
+    actor.require(Power::Administer)?;
+    Checks::default().name("name", name).finish()?;
+    let mut tx = portal.db.begin().await?;
+    let (_, is_new) = meet(portal, &mut tx, actor, name).await?;
+    tx.commit().await?;
+    Ok(is_new)
+}
+
+/// A known name stays as it is.
+pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
+    create(portal, actor, name).await.map(drop)
+}
+
+/// What is left out stays as it is, and an empty text removes what was there.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct PersonChange {
+    pub full_name: Option<String>,
+    /// Counts as verified.
+    pub email: Option<String>,
+    /// All of their staff roles.
+    pub roles: Option<Vec<Role>>,
+    /// Limits an auditor to the projects of this funder.
+    pub funder: Option<String>,
+    /// Disabling ends their sessions, tokens and links for good. Their jobs are still booked.
+    pub retired: Option<bool>,
+}
+
+pub async fn change(portal: &Portal, actor: &Actor, name: &str, new: &PersonChange) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let id = id_of(portal, name).await?;
+    let mut tx = portal.db.begin().await?;
+    sqlx::query!("select from users where id = $1 for no key update", id.0)
+        .execute(&mut *tx)
+        .await?;
+    let person = by_id(&mut *tx, id).await?;
+    let [full_name, address] = [&new.full_name, &new.email]
+        .map(|text| text.as_deref().map(|it| Some(it.trim()).filter(|it| !it.is_empty())));
+    let staff = Staff::changed(&person, new.roles.as_deref(), new.funder.as_deref());
+
+    let mut checks = Checks::default();
+    staff.check(&mut checks);
+    if let Some(full_name) = full_name.flatten() {
+        checks.text("full_name", full_name);
+    }
+    if let Some(address) = address.flatten() {
+        email::check(&mut checks, address);
+    }
+    if id == actor.id {
+        let remedy = "Keep your own admin role, or ask another admin to remove it";
+        checks.that(staff.roles.contains(&Role::Admin), "roles", remedy);
+        let remedy = "Ask another admin to disable your own account";
+        checks.that(new.retired != Some(true), "retired", remedy);
+    }
+    checks.finish()?;
+
+    let mut actions = staff.store(&mut tx, &person).await?;
+    let set = |what, to: Option<&str>| match to {
+        Some(to) => format!("Set the {what} of {name} to {to}"),
+        None => format!("Removed the {what} of {name}"),
+    };
+    if let Some(full_name) = full_name.filter(|it| *it != person.full_name.as_deref()) {
+        let update = sqlx::query!("update users set full_name = $2 where id = $1", id.0, full_name);
+        update.execute(&mut *tx).await?;
+        actions.push(set("full name", full_name));
+    }
+    let present = (person.email.as_deref(), person.email_verified);
+    if let Some(address) = address.filter(|it| (*it, it.is_some()) != present) {
+        email::store(&mut tx, id, address, true).await?;
+        actions.push(set("address", address));
+    }
+    if let Some(retired) = new.retired.filter(|it| *it != person.retired) {
+        store_retired(&mut tx, id, retired).await?;
+        actions.push(match retired {
+            true => format!("Disabled the user {name}, and ended their sessions and tokens"),
+            false => format!("Enabled the user {name}"),
+        });
+    }
+    for action in &actions {
+        journal::record(&mut tx, portal.now(), actor, action).await?;
+    }
+    tx.commit().await?;
+    portal.schedulers.forget();
+    Ok(())
+}
+
+/// Enabling someone again brings nothing back.
+async fn store_retired(tx: &mut Tx, user: UserId, retired: bool) -> Result<()> {
+    let update = sqlx::query!(
+        "with tokens as (delete from api_tokens where user_id = $1),
+        links as (delete from sign_in_links where user_id = $1)
+        update users set retired = $2 where id = $1",
+        user.0,
+        retired
+    );
+    update.execute(&mut **tx).await?;
+    end_sessions(tx, user).await.map(drop)
+}
+
+/// Sets the full name and the staff roles.
 pub async fn describe(
     portal: &Portal,
     actor: &Actor,
@@ -79,56 +242,42 @@ pub async fn describe(
     full_name: Option<&str>,
     roles: &[Role],
 ) -> Result<()> {
-    actor.require(Power::Administer)?;
-    let id = id_of(portal, name).await?;
-    let mut checks = Checks::default();
-    if let Some(full_name) = full_name {
-        checks.text("full_name", full_name);
-    }
-    let stays_admin = id != actor.id || roles.contains(&Role::Admin);
-    checks
-        .that(stays_admin, "roles", "Keep your own admin role, or ask another admin to remove it")
-        .that(!roles.contains(&Role::Scheduler), "roles", "Choose among the staff roles")
-        .finish()?;
-    let roles: Vec<&str> = roles.iter().map(|role| role.as_str()).collect();
-    let update = sqlx::query!(
-        "with named as (update users set full_name = $2 where id = $1),
-        removed as (
-            delete from user_roles where user_id = $1 and role <> 'scheduler' and role <> all($3))
-        insert into user_roles (user_id, role) select $1, unnest($3::text[]) on conflict do nothing",
-        id.0,
-        full_name,
-        &roles as _
-    );
-    update.execute(&portal.db).await?;
-    Ok(())
+    let (full_name, roles) = (Some(full_name.unwrap_or_default().to_owned()), Some(roles.to_vec()));
+    change(portal, actor, name, &PersonChange { full_name, roles, ..PersonChange::default() }).await
 }
 
-/// Their jobs are still booked, and their history stays.
 pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -> Result<()> {
-    actor.require(Power::Administer)?;
-    let id = id_of(portal, name).await?;
-    let remedy = "Ask another admin to retire your own account";
-    Checks::default().that(!retired || id != actor.id, "retired", remedy).finish()?;
-    sqlx::query!("update users set retired = $2 where id = $1", id.0, retired)
-        .execute(&portal.db)
-        .await?;
-    portal.schedulers.forget();
-    Ok(())
+    let new = PersonChange { retired: Some(retired), ..PersonChange::default() };
+    change(portal, actor, name, &new).await
 }
 
 /// The name of the user whose tokens report a cluster's jobs, who is created if there is none.
 pub async fn make_scheduler(portal: &Portal, actor: &Actor, cluster: &str) -> Result<String> {
     actor.require(Power::Administer)?;
-    let name = format!("scheduler@{}", cluster.to_lowercase());
-    let cluster = clusters::id_of(&portal.db, cluster).await?;
-    add(portal, actor, &name).await?;
-    let upsert = sqlx::query!(
-        "insert into user_roles values ($1, 'scheduler', $2)
-        on conflict (user_id, role) do update set cluster_id = $2",
-        id_of(portal, &name).await?.0,
-        cluster.0
+    let id = clusters::id_of(&portal.db, cluster).await?;
+    let mut name = format!("{SCHEDULER_PREFIX}{}", cluster.to_lowercase());
+    let namesake = sqlx::query!(
+        r#"select name, cluster_id = $1 as "is_own!" from user_roles join users u on u.id = user_id
+        where cluster_id = $1 or cluster_id is not null and name = $2 order by 2 desc limit 1"#,
+        id.0,
+        name
     );
-    upsert.execute(&portal.db).await?;
+    match namesake.fetch_optional(&portal.db).await? {
+        Some(scheduler) if scheduler.is_own => return Ok(scheduler.name),
+        // It belongs to a cluster that once had this name.
+        Some(_) => name = format!("{name}-{id}"),
+        None => {}
+    }
+    let mut tx = portal.db.begin().await?;
+    let (user, _) = meet(portal, &mut tx, actor, &name).await?;
+    let insert = sqlx::query!(
+        "insert into user_roles values ($1, 'scheduler', $2) on conflict do nothing",
+        user.0,
+        id.0
+    );
+    insert.execute(&mut *tx).await?;
+    let action = format!("{} of {cluster}", roles::gave(&name, Role::Scheduler));
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    tx.commit().await?;
     Ok(name)
 }

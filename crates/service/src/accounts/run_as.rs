@@ -10,7 +10,7 @@ pub async fn run_as(
     request: &str,
     changes_something: bool,
 ) -> Result<Actor> {
-    actor.require(Power::Audit)?;
+    actor.require(Power::RunAs)?;
     let id = super::people::id_of(portal, user).await?;
     let target = match Actor::load(&portal.db, id).await {
         Err(Error::NotSignedIn) => return Err(Error::NotFound("user")),

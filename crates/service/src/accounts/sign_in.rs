@@ -1,32 +1,96 @@
-//! Signing in with a name and a password, at a limited rate.
+//! What a session proves, and signing in with a name and a password.
 
 use std::net::IpAddr;
 
-use chrono::Duration;
+use chrono::{DateTime, Duration, Utc};
 use purser_domain::UserId;
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
 
-use super::passwords;
+use super::attempts::Attempts;
+use super::{passwords, policy};
 use crate::{Actor, Error, Portal, Power, Result};
 
-pub(super) const WINDOW: Duration = Duration::minutes(15);
-const FAILURES_FOR_A_NAME: i32 = 10;
-/// Generous, because a whole campus can share one address.
-const FAILURES_FROM_AN_ADDRESS: i32 = 200;
+/// How long a password counts while the second step is still to come.
+const TIME_FOR_SECOND_STEP: Duration = Duration::minutes(15);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum Proof {
+    #[default]
+    Password,
+    PasswordAndCode,
+    /// By the identity provider, which has second factors of its own, or by the demo.
+    Vouched,
+}
 
 /// What a session remembers.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SignedIn {
     pub(super) user: UserId,
     pub(super) epoch: i32,
+    #[serde(default)]
+    pub(super) proof: Proof,
+    #[serde(default)]
+    pub(super) at: DateTime<Utc>,
+}
+
+/// What someone who has given their password still has to do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SecondStep {
+    EnterCode,
+    Enrol,
 }
 
 impl SignedIn {
-    /// The user as they are now: roles and projects are never kept in the session.
+    pub(super) fn new(portal: &Portal, user: UserId, epoch: i32, proof: Proof) -> Self {
+        Self { user, epoch, proof, at: portal.now() }
+    }
+
+    /// The user as they are now: roles and projects are never kept in the session. Nor is the
+    /// policy, so a stricter one ends the sessions that fall short of it.
     pub async fn actor(self, portal: &Portal) -> Result<Actor> {
+        match self.standing(portal).await? {
+            (actor, None) => Ok(actor),
+            _ => Err(Error::NotSignedIn),
+        }
+    }
+
+    /// The step, and the name of the user. `None` if there is none, or it is too late for it.
+    pub async fn second_step(self, portal: &Portal) -> Result<Option<(SecondStep, String)>> {
+        let is_recent = portal.now() - self.at < TIME_FOR_SECOND_STEP;
+        match self.standing(portal).await {
+            Err(Error::NotSignedIn) => Ok(None),
+            standing => {
+                standing.map(|(actor, step)| Some((step.filter(|_| is_recent)?, actor.name)))
+            }
+        }
+    }
+
+    /// In place of an `earlier` session of the same user, whose proof still holds.
+    pub fn after(self, earlier: Self) -> Self {
+        if self.user == earlier.user { Self { proof: earlier.proof, ..self } } else { self }
+    }
+
+    async fn standing(self, portal: &Portal) -> Result<(Actor, Option<SecondStep>)> {
         let actor = Actor::load(&portal.db, self.user).await?;
-        if actor.sign_in_epoch == self.epoch { Ok(actor) } else { Err(Error::NotSignedIn) }
+        if actor.sign_in_epoch != self.epoch {
+            return Err(Error::NotSignedIn);
+        } else if self.proof == Proof::Vouched {
+            return Ok((actor, None));
+        }
+        let rules = sqlx::query!(
+            r#"select local_sign_in,
+                exists (select from second_factors where user_id = $1) as "has_totp!",
+                staff_totp and exists (select from user_roles where user_id = $1) as "needs_totp!"
+            from sign_in_policy"#,
+            self.user.0
+        );
+        let step = match rules.fetch_one(&portal.db).await? {
+            rules if !rules.local_sign_in => return Err(Error::NotSignedIn),
+            _ if self.proof == Proof::PasswordAndCode => None,
+            rules if rules.has_totp => Some(SecondStep::EnterCode),
+            rules => rules.needs_totp.then_some(SecondStep::Enrol),
+        };
+        Ok((actor, step))
     }
 }
 
@@ -43,12 +107,10 @@ pub async fn with_password(
 /// For the demo's one-click sign-in.
 pub async fn without_password(portal: &Portal, actor: &Actor, name: &str) -> Result<SignedIn> {
     actor.require(Power::Administer)?;
-    let user = sqlx::query_as!(
-        SignedIn,
-        "select id as user, sign_in_epoch as epoch from users where name = $1 and id <> 0",
-        name
-    );
-    user.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("user"))
+    let user =
+        sqlx::query!("select id, sign_in_epoch from users where name = $1 and id <> 0", name);
+    let user = user.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("user"))?;
+    Ok(SignedIn::new(portal, user.id.into(), user.sign_in_epoch, Proof::Vouched))
 }
 
 pub(super) async fn verify(
@@ -57,12 +119,11 @@ pub(super) async fn verify(
     password: &str,
     address: Option<IpAddr>,
 ) -> Result<Option<SignedIn>> {
-    // Counted before the check, so that attempts sent all at once are limited too.
-    let address = address.map(|address| format!("address {address}"));
-    if let Some(address) = &address {
-        count_attempt(portal, address, FAILURES_FROM_AN_ADDRESS).await?;
+    policy::require_local_sign_in(portal).await?;
+    let (for_name, from_address) = (Attempts::for_name(name), address.map(Attempts::from_address));
+    for attempts in from_address.iter().chain([&for_name]) {
+        attempts.count(portal).await?;
     }
-    count_attempt(portal, &subject_of(name), FAILURES_FOR_A_NAME).await?;
 
     // A phone capitalizes the first letter of what is typed.
     let user = sqlx::query!(
@@ -72,46 +133,16 @@ pub(super) async fn verify(
         name
     );
     let user = user.fetch_optional(&portal.db).await?;
-    let signed_in =
-        user.as_ref().map(|it| SignedIn { user: it.id.into(), epoch: it.sign_in_epoch });
+    let signed_in = user
+        .as_ref()
+        .map(|it| SignedIn::new(portal, it.id.into(), it.sign_in_epoch, Proof::Password));
     if !passwords::matches(password, user.and_then(|it| it.password_hash)).await? {
         return Ok(None);
     }
     let db = &mut *portal.db.acquire().await?;
-    forget_attempts(db, name).await?;
-    sqlx::query!("update sign_in_attempts set attempts = attempts - 1 where subject = $1", address)
-        .execute(db)
-        .await?;
-    Ok(signed_in)
-}
-
-/// Hashed, because people type their password into the name field.
-fn subject_of(name: &str) -> String {
-    format!("name {}", hex::encode(super::digest(&name.to_lowercase())))
-}
-
-async fn count_attempt(portal: &Portal, subject: &str, limit: i32) -> Result<()> {
-    let now = portal.now();
-    let counted = sqlx::query!(
-        "insert into sign_in_attempts as a values ($1, $2, 1)
-        on conflict (subject) do update set
-            attempts = case when a.since <= $3 then 1 else a.attempts + 1 end,
-            since = case when a.since <= $3 then $2 else a.since end
-        returning since, attempts",
-        subject,
-        now,
-        now - WINDOW
-    )
-    .fetch_one(&portal.db)
-    .await?;
-    if counted.attempts <= limit {
-        return Ok(());
+    for_name.forget(db).await?;
+    if let Some(attempts) = from_address {
+        attempts.take_one_back(db).await?;
     }
-    Err(Error::TooManyAttempts { minutes: (counted.since + WINDOW - now).num_minutes().max(1) + 1 })
-}
-
-pub(super) async fn forget_attempts(db: &mut PgConnection, name: &str) -> Result<()> {
-    let delete = sqlx::query!("delete from sign_in_attempts where subject = $1", subject_of(name));
-    delete.execute(db).await?;
-    Ok(())
+    Ok(signed_in)
 }

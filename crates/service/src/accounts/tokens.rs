@@ -9,15 +9,17 @@ use purser_domain::{Role, TokenId, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{digest, new_secret};
+use super::{digest, lock_enabled, new_secret, owner};
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Power, Result};
+use crate::paging::{Page, Paging};
+use crate::{Actor, Error, Portal, Power, Result, journal};
 
 const MAX_TOKENS: i64 = 50;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Token {
     pub id: TokenId,
+    pub user: String,
     pub name: String,
     pub created_at: DateTime<Utc>,
     pub last_used_at: Option<DateTime<Utc>>,
@@ -47,20 +49,39 @@ impl RecentSchedulers {
     }
 }
 
-/// One's own tokens, or with `power` anyone's.
-async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Result<UserId> {
-    if user == actor.name {
-        return Ok(actor.id);
-    }
-    actor.require(power)?;
-    super::people::id_of(portal, user).await
+pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Token>> {
+    let owner = owner(portal, actor, user, Power::Audit).await?;
+    select(portal, Some(owner), None, &Paging::first(MAX_TOKENS)).await
 }
 
-pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Token>> {
+/// Everyone's, by user.
+pub async fn search(
+    portal: &Portal,
+    actor: &Actor,
+    search: Option<&str>,
+    paging: &Paging,
+) -> Result<Page<Token>> {
+    actor.require(Power::Audit)?;
+    paging.by_offset(select(portal, None, search, paging).await?)
+}
+
+async fn select(
+    portal: &Portal,
+    owner: Option<UserId>,
+    search: Option<&str>,
+    paging: &Paging,
+) -> Result<Vec<Token>> {
     let tokens = sqlx::query_as!(
         Token,
-        "select id, name, created_at, last_used_at from api_tokens where user_id = $1 order by id",
-        owner(portal, actor, user, Power::Audit).await?.0
+        "select t.id, u.name as user, t.name, created_at, last_used_at
+        from api_tokens t join users u on u.id = user_id
+        where ($1::int is null or user_id = $1)
+            and ($2::text is null or strpos(lower(concat(u.name, ' ', t.name)), lower($2)) > 0)
+        order by u.name, t.id limit $3 offset $4",
+        owner as _,
+        search.map(str::trim),
+        paging.rows_to_fetch(),
+        paging.offset()?
     );
     Ok(tokens.fetch_all(&portal.db).await?)
 }
@@ -76,6 +97,8 @@ pub async fn create(portal: &Portal, actor: &Actor, user: &str, name: &str) -> R
     let owner = owner(portal, actor, user, Power::Administer).await?;
     Checks::default().text("name", name).finish()?;
     let secret = format!("purser_{}", new_secret()?);
+    let mut tx = portal.db.begin().await?;
+    lock_enabled(&mut tx, owner).await?;
     let insert = sqlx::query_scalar!(
         "insert into api_tokens (user_id, name, hash, created_at) select $1, $2, $3, $4
         where (select count(*) from api_tokens where user_id = $1) < $5 returning id",
@@ -85,23 +108,32 @@ pub async fn create(portal: &Portal, actor: &Actor, user: &str, name: &str) -> R
         portal.now(),
         MAX_TOKENS
     );
-    let Some(id) = insert.fetch_optional(&portal.db).await? else {
+    let Some(id) = insert.fetch_optional(&mut *tx).await? else {
         let message = format!("A user can have {MAX_TOKENS} tokens. Revoke one first");
         return Err(Error::conflict("too_many_tokens", "name", message));
     };
+    let action = format!("Created the token “{}” of {user}", name.trim());
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    tx.commit().await?;
     Ok(NewToken { id: id.into(), token: secret })
 }
 
 pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {
     let delete = sqlx::query!(
-        "delete from api_tokens where id = $1 and (user_id = $2 or $3)",
+        "delete from api_tokens t using users u
+        where t.id = $1 and u.id = user_id and (user_id = $2 or $3)
+        returning t.name, u.name as user",
         id.0,
         actor.id.0,
         actor.can(Power::Administer)
     );
-    let deleted = delete.execute(&portal.db).await?.rows_affected();
+    let mut tx = portal.db.begin().await?;
+    let token = delete.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("token"))?;
+    let action = format!("Revoked the token “{}” of {}", token.name, token.user);
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    tx.commit().await?;
     portal.schedulers.forget();
-    if deleted == 0 { Err(Error::NotFound("token")) } else { Ok(()) }
+    Ok(())
 }
 
 pub async fn authenticate(portal: &Portal, secret: &str) -> Result<Actor> {

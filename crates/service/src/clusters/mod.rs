@@ -11,6 +11,7 @@ use purser_domain::scheduler::{Cluster, Mode};
 use sqlx::PgPool;
 use sqlx::types::Json;
 
+use crate::accounts::{people, tokens};
 use crate::checks::Checks;
 use crate::error::broken_constraint;
 use crate::{Actor, Error, Portal, Power, Result, journal, projects};
@@ -48,6 +49,11 @@ pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Cluster> 
     cluster.ok_or(Error::NotFound("cluster"))
 }
 
+pub async fn by_id(portal: &Portal, actor: &Actor, id: ClusterId) -> Result<Cluster> {
+    let cluster = list(portal, actor).await?.into_iter().find(|it| it.id == id);
+    cluster.ok_or(Error::NotFound("cluster"))
+}
+
 async fn find(db: &PgPool, name: &str) -> Result<Option<ClusterId>> {
     let id = sqlx::query_scalar!("select id from clusters where name = $1", name.to_lowercase());
     Ok(id.fetch_optional(db).await?.map(ClusterId))
@@ -75,12 +81,43 @@ pub(crate) async fn scheduled_by(db: &PgPool, actor: &Actor, name: &str) -> Resu
 pub async fn meet(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterId> {
     actor.require(Power::Administer)?;
     Checks::default().name("cluster", name).finish()?;
-    let insert = sqlx::query!(
-        "insert into clusters (name) values ($1) on conflict do nothing",
-        name.to_lowercase()
-    );
-    insert.execute(&portal.db).await?;
+    let name = &name.to_lowercase();
+    let insert =
+        sqlx::query!("insert into clusters (name) values ($1) on conflict do nothing", name);
+    let mut tx = portal.db.begin().await?;
+    if insert.execute(&mut *tx).await?.rows_affected() == 1 {
+        let action = format!("Created the cluster {name}");
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
+    }
+    tx.commit().await?;
     id_of(&portal.db, name).await
+}
+
+/// Gives a cluster its scheduler, whose name it returns, and tells whether the cluster is new.
+pub async fn enrol(portal: &Portal, actor: &Actor, name: &str) -> Result<(String, bool)> {
+    actor.require(Power::Administer)?;
+    Checks::default().name("name", name).finish()?;
+    let is_new = find(&portal.db, name).await?.is_none();
+    let unnamed = sqlx::query!(
+        "select id from clusters c
+        where name = $1 and not exists (select from user_roles where cluster_id = c.id)",
+        FIRST_CLUSTER
+    );
+    if is_new && unnamed.fetch_optional(&portal.db).await?.is_some() {
+        let message = format!(
+            "An import made a cluster without a name, whose jobs must not be booked again. Name it \
+            first, under Partitions or as in: purser cluster rename {FIRST_CLUSTER} {name}"
+        );
+        return Err(Error::conflict("unnamed_cluster", "name", message));
+    }
+    meet(portal, actor, name).await?;
+    Ok((people::make_scheduler(portal, actor, name).await?, is_new))
+}
+
+/// A new token for a cluster's hook and agent. The cluster is created if it is new.
+pub async fn new_token(portal: &Portal, actor: &Actor, name: &str) -> Result<String> {
+    let (scheduler, _) = enrol(portal, actor, name).await?;
+    Ok(tokens::create(portal, actor, &scheduler, "Scheduler").await?.token)
 }
 
 /// The cluster that a file means when it names none.
@@ -100,16 +137,22 @@ pub(crate) fn only_one(clusters: &[Cluster]) -> Result<String> {
 pub async fn rename(portal: &Portal, actor: &Actor, id: ClusterId, name: &str) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     Checks::default().name("name", name).finish()?;
-    let update =
-        sqlx::query!("update clusters set name = $2 where id = $1", id.0, name.to_lowercase());
-    match update.execute(&portal.db).await {
+    let (old, name) = (by_id(portal, actor, id).await?.name, name.to_lowercase());
+    if old == name {
+        return Ok(());
+    }
+    let mut tx = portal.db.begin().await?;
+    let update = sqlx::query!("update clusters set name = $2 where id = $1", id.0, name);
+    match update.execute(&mut *tx).await {
         Err(error) if broken_constraint(&error) == Some("cluster_name_is_taken") => {
             let message = format!("Another cluster is called {name}. Choose a different name");
-            Err(Error::conflict("name_taken", "name", message))
+            return Err(Error::conflict("name_taken", "name", message));
         }
-        Ok(done) if done.rows_affected() == 0 => Err(Error::NotFound("cluster")),
-        done => Ok(done.map(drop)?),
-    }
+        done => done?,
+    };
+    let action = format!("Renamed the cluster {old} to {name}");
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
 }
 
 /// Sets one project's mode, or else the mode of all, which ends every exception.
@@ -144,16 +187,28 @@ pub async fn set_mode(
     let mut tx = portal.db.begin().await?;
     change.execute(&mut *tx).await?;
     let action = format!("Set {} on {cluster} to {mode}", project.unwrap_or("all projects"));
-    journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
 
 /// Its scheduler is refused from then on. Its history stays.
 pub async fn retire(portal: &Portal, actor: &Actor, id: ClusterId, retired: bool) -> Result<()> {
     actor.require(Power::Administer)?;
-    sqlx::query!("update clusters set retired = $2 where id = $1", id.0, retired)
-        .execute(&portal.db)
-        .await?;
+    let mut tx = portal.db.begin().await?;
+    let changed = sqlx::query_scalar!(
+        "update clusters set retired = $2 where id = $1 and retired <> $2 returning name",
+        id.0,
+        retired
+    );
+    if let Some(name) = changed.fetch_optional(&mut *tx).await? {
+        let action = format!("{} the cluster {name}", retirement(retired));
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
+    }
+    tx.commit().await?;
     portal.schedulers.forget();
     Ok(())
+}
+
+fn retirement(retired: bool) -> &'static str {
+    if retired { "Retired" } else { "Brought back" }
 }

@@ -1,5 +1,6 @@
 //! Which resource a partition spends, and what it is made of.
 
+use purser_domain::amount::format_thousandths;
 use purser_domain::plan::Hardware;
 use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Weights};
 use purser_domain::{ClusterId, Factor, PartitionId, Resource};
@@ -11,7 +12,8 @@ use sqlx::types::Json;
 use crate::checks::Checks;
 use crate::ledger::rebook::{self, Affected};
 use crate::ledger::tariff;
-use crate::{Actor, Error, Portal, Power, Result, directory};
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result, directory, journal};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Partition {
@@ -85,11 +87,45 @@ pub async fn meet(
     cluster: &str,
     name: &str,
 ) -> Result<PartitionId> {
+    Ok(create(portal, actor, cluster, name).await?.0)
+}
+
+/// Also tells whether it is new.
+pub async fn create(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    name: &str,
+) -> Result<(PartitionId, bool)> {
     actor.require(Power::ConfigurePartitions)?;
     Checks::default().name("name", name).finish()?;
     let cluster = super::id_of(&portal.db, cluster).await?;
-    let db = &mut *portal.db.acquire().await?;
-    Ok(directory::partitions(db, cluster, &[(name, false)].into()).await?[name])
+    if let Ok(known) = id_of(&portal.db, cluster, name, "name").await {
+        return Ok((known, false));
+    }
+    let mut tx = portal.db.begin().await?;
+    let id = directory::partitions(&mut tx, cluster, &[(name, false)].into()).await?[name];
+    record(portal, &mut tx, actor, id, ("Created", "")).await?;
+    tx.commit().await?;
+    Ok((id, true))
+}
+
+/// The audit log gets the partition's name between these words.
+async fn record(
+    portal: &Portal,
+    tx: &mut Tx,
+    actor: &Actor,
+    id: PartitionId,
+    (before, after): (&str, &str),
+) -> Result<()> {
+    let it = sqlx::query!(
+        "select p.name, c.name as cluster from partitions p join clusters c on c.id = cluster_id
+        where p.id = $1",
+        id.0
+    );
+    let it = it.fetch_one(&mut **tx).await?;
+    let action = format!("{before} the partition {} on {}{after}", it.name, it.cluster);
+    journal::record(tx, portal.now(), actor, &action).await
 }
 
 /// Books the usage that has waited for this. A change of mind moves it to the other resource.
@@ -116,6 +152,8 @@ pub async fn confirm(
         let runs = Affected { cluster: Some(partition.cluster_id), ..Affected::default() };
         let reason = format!("Partition {} is confirmed as {}", partition.name, resource.label());
         rebook::schedule(&mut tx, actor, runs, &reason).await?;
+        record(portal, &mut tx, actor, id, ("Confirmed", &format!(" as {}", resource.label())))
+            .await?;
     }
     tx.commit().await?;
     rebook::finish(portal, actor).await
@@ -123,10 +161,16 @@ pub async fn confirm(
 
 pub async fn retire(portal: &Portal, actor: &Actor, id: PartitionId, retired: bool) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
-    sqlx::query!("update partitions set retired = $2 where id = $1", id.0, retired)
-        .execute(&portal.db)
-        .await?;
-    Ok(())
+    let mut tx = portal.db.begin().await?;
+    let update = sqlx::query!(
+        "update partitions set retired = $2 where id = $1 and retired <> $2",
+        id.0,
+        retired
+    );
+    if update.execute(&mut *tx).await?.rows_affected() == 1 {
+        record(portal, &mut tx, actor, id, (super::retirement(retired), "")).await?;
+    }
+    Ok(tx.commit().await?)
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -163,14 +207,38 @@ pub async fn describe(
         }
     }
     checks.finish()?;
-    let update = sqlx::query!(
-        "update partitions set hardware = $2, weights = $3 where id = $1",
+    // Each snapshot describes it again, so only a difference is recorded.
+    let has_changed = sqlx::query_scalar!(
+        r#"update partitions p set hardware = $2, weights = $3 from partitions old
+        where p.id = $1 and old.id = $1
+        returning (p.hardware, p.weights) is distinct from (old.hardware, old.weights) as "it!""#,
         id.0,
         hardware.map(Json) as _,
         weights.map(Json) as _
     );
-    match update.execute(&portal.db).await?.rows_affected() {
-        0 => Err(Error::NotFound("partition")),
-        _ => Ok(()),
+    let mut tx = portal.db.begin().await?;
+    if has_changed.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("partition"))? {
+        let words = Description { hardware, weights }.in_words();
+        record(portal, &mut tx, actor, id, ("Described", &words)).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+impl Description {
+    fn in_words(self) -> String {
+        let size = self.hardware.map_or("no size".to_owned(), |it| {
+            let limit = it.max_time_minutes.map(|it| format!(", up to {it} minutes"));
+            let Hardware { nodes, cores_per_node, gpus_per_node, memory_gib_per_node, .. } = it;
+            format!(
+                "{nodes} × {cores_per_node} cores, {gpus_per_node} GPUs and {memory_gib_per_node} GiB{}",
+                limit.unwrap_or_default()
+            )
+        });
+        let weights = self.weights.map_or("no weights".to_owned(), |it| {
+            let [cpu, memory, gpu] = [it.cpu, it.memory_gib, it.gpu].map(format_thousandths);
+            let rule = if it.max_tres { ", MAX_TRES" } else { "" };
+            format!("weights {cpu} a core, {memory} a GiB and {gpu} a GPU{rule}")
+        });
+        format!(": {size}; {weights}")
     }
 }

@@ -1,6 +1,6 @@
 //! Dated charge factors, the repricing that a change of the past amounts to, and paid reservations.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use purser_domain::{ClusterId, Factor, Minutes, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use super::rebook::{self, Affected};
 use super::run_store::Stretch;
 use super::tariff::{self, DatedFactor, Tariff};
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Power, Result, clusters};
+use crate::{Actor, Error, Portal, Power, Result, clusters, journal};
 
 text_enum! {
     pub enum Subject {
@@ -28,6 +28,9 @@ pub struct NewFactor {
     pub factor: Factor,
     /// From now on, if not given.
     pub valid_from: Option<DateTime<Utc>>,
+    /// With this, the factor holds for the whole period up to then, whatever was set for it, and
+    /// later prices stay as they are. Without, it holds until the next change.
+    pub valid_until: Option<DateTime<Utc>>,
 }
 
 /// What a new factor would do to runs that have ended.
@@ -44,9 +47,12 @@ impl NewFactor {
         let cluster = clusters::id_of(&portal.db, &self.cluster).await?;
         let valid_from = self.valid_from.unwrap_or(portal.now());
         let is_in_range = (0..=Factor::MAX.0).contains(&self.factor.0);
+        let is_in_order = self.valid_until.is_none_or(|it| it > valid_from);
         Checks::default()
             .name("name", &self.name)
             .time("valid_from", valid_from)
+            .time("valid_until", self.valid_until.unwrap_or_default())
+            .that(is_in_order, "valid_until", "Enter an end after the start")
             .that(is_in_range, "factor", format!("Enter a factor from 0 to {}", Factor::MAX))
             .finish()?;
         let name = match self.subject {
@@ -59,6 +65,25 @@ impl NewFactor {
         let subject = self.subject.to_string();
         Ok((cluster, DatedFactor { subject, name, valid_from, factor: self.factor }))
     }
+
+    /// The factors to store, each of which replaces any of its date.
+    fn steps(&self, first: DatedFactor, tariff: &Tariff) -> Vec<DatedFactor> {
+        let Some(until) = self.valid_until else { return vec![first] };
+        let step = |valid_from, factor| DatedFactor {
+            subject: first.subject.clone(),
+            name: first.name.clone(),
+            valid_from,
+            factor,
+        };
+        let known = tariff.factors.iter().filter(|it| {
+            (&it.subject, &it.name) == (&first.subject, &first.name) && it.valid_from <= until
+        });
+        let afterwards = known.clone().max_by_key(|it| it.valid_from);
+        let within =
+            known.map(|it| it.valid_from).filter(|it| first.valid_from < *it && *it < until);
+        let steps = within.chain([first.valid_from]).map(|from| step(from, first.factor));
+        steps.chain([step(until, afterwards.map_or(Factor::ONE, |it| it.factor))]).collect()
+    }
 }
 
 pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<Repricing> {
@@ -69,9 +94,9 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<
 
     let starts_at = dated.valid_from;
     // Of two factors with one date, the later in the list counts.
-    tariff.factors.push(dated);
-    let mut stretch =
-        Stretch { cluster_id, project_id: None, starts_at, after_run: 0, ends_at: None };
+    tariff.factors.extend(new.steps(dated, &tariff));
+    let ends_at = new.valid_until;
+    let mut stretch = Stretch { cluster_id, project_id: None, starts_at, after_run: 0, ends_at };
     let mut repricing = Repricing::default();
     loop {
         let runs = stretch.next(&mut *portal.db.acquire().await?).await?;
@@ -101,24 +126,36 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     }
     let mut tx = portal.db.begin().await?;
     tariff::lock_for_change(&mut tx, cluster).await?;
-    let upsert = sqlx::query!(
-        "insert into charge_factors values ($1, $2, $3, $4, $5, $6)
-        on conflict (cluster_id, subject, name, valid_from)
-        do update set thousandths = $5, actor_id = $6",
-        cluster.0,
-        dated.subject,
-        dated.name,
-        dated.valid_from,
-        dated.factor.0,
-        actor.id.0
-    );
-    upsert.execute(&mut *tx).await?;
-    let starts_at = Some(dated.valid_from);
-    let runs = Affected { cluster: Some(cluster), starts_at, ..Affected::default() };
-    let reason = format!("Repriced: factor {} for {} {}", dated.factor, dated.subject, dated.name);
-    rebook::schedule(&mut tx, actor, runs, &reason).await?;
+    let (starts_at, ends_at) = (dated.valid_from, new.valid_until);
+    let what = format!("factor {} for {} {}", dated.factor, dated.subject, dated.name);
+    for step in new.steps(dated, &Tariff::read(&mut tx, cluster).await?) {
+        let upsert = sqlx::query!(
+            "insert into charge_factors values ($1, $2, $3, $4, $5, $6)
+            on conflict (cluster_id, subject, name, valid_from)
+            do update set thousandths = $5, actor_id = $6",
+            cluster.0,
+            step.subject,
+            step.name,
+            step.valid_from,
+            step.factor.0,
+            actor.id.0
+        );
+        upsert.execute(&mut *tx).await?;
+    }
+    let runs =
+        Affected { cluster: Some(cluster), project: None, starts_at: Some(starts_at), ends_at };
+    rebook::schedule(&mut tx, actor, runs, &format!("Repriced: {what}")).await?;
+    let verb = if starts_at < now { "Repriced with" } else { "Set" };
+    let action = format!("{verb} the {what} on {} {}", new.cluster, in_words(starts_at, ends_at));
+    journal::record(&mut tx, now, actor, &action).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
+}
+
+fn in_words(from: DateTime<Utc>, until: Option<DateTime<Utc>>) -> String {
+    let time = |it: DateTime<Utc>| it.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let end = until.map_or("on".to_owned(), |it| format!("until {}", time(it)));
+    format!("from {} {end}", time(from))
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -153,6 +190,10 @@ pub async fn mark_reservation_paid(
     period: std::ops::Range<DateTime<Utc>>,
 ) -> Result<()> {
     actor.require(Power::MoveCredit)?;
+    let action = format!(
+        "Made jobs in the reservation {name} on {cluster} free {}",
+        in_words(period.start, Some(period.end))
+    );
     let cluster = clusters::id_of(&portal.db, cluster).await?;
     Checks::default()
         .text("name", name)
@@ -172,6 +213,7 @@ pub async fn mark_reservation_paid(
     let (starts_at, ends_at) = (Some(period.start), Some(period.end));
     let runs = Affected { cluster: Some(cluster), project: None, starts_at, ends_at };
     rebook::schedule(&mut tx, actor, runs, &format!("Reservation {name} is paid for")).await?;
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
 }

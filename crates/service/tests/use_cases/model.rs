@@ -311,6 +311,7 @@ async fn apply(centre: &Centre, model: &mut Model, names: [&str; 3], operation: 
                 name,
                 factor,
                 valid_from: Some(day(0)),
+                valid_until: None,
             };
             factors::set(portal, admin, &new, true).await.unwrap();
             model.thousandths = thousandths;

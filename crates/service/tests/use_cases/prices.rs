@@ -9,7 +9,14 @@ use crate::centre::*;
 
 fn factor(subject: Subject, name: &str, thousandths: i32, from: DateTime<Utc>) -> NewFactor {
     let (cluster, name) = (CLUSTER.to_owned(), name.to_owned());
-    NewFactor { cluster, subject, name, factor: Factor(thousandths), valid_from: Some(from) }
+    NewFactor {
+        cluster,
+        subject,
+        name,
+        factor: Factor(thousandths),
+        valid_from: Some(from),
+        valid_until: None,
+    }
 }
 
 #[sqlx::test(migrations = false)]

@@ -5,6 +5,11 @@ const FACTOR: &str = r#"{"cluster":"lab","subject":"qos","name":"high","factor":
 #[rustfmt::skip]
 pub const ROUTES: &[Row] = &[
     ("GET /partitions", "", STAFF),
+    ("POST /partitions", "cluster=lab&name=added", MANAGER),
+    ("POST /partitions/{id}/retired", "retired=false", MANAGER),
+    ("GET /admin/clusters", "", ADMIN),
+    ("POST /admin/clusters", "name=lab", ADMIN),
+    ("POST /admin/clusters/{id}/retired", "retired=false", ADMIN),
     ("GET /partitions/{id}", "", MANAGER),
     ("POST /partitions/{id}/resource", "resource=cpu", MANAGER),
     ("POST /partitions/{id}/description", "cpu=1&memory_gib=0&gpu=0", MANAGER),

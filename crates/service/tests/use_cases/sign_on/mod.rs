@@ -1,1 +1,53 @@
-//! Signing in, and what admins manage.
+//! Identities, second factors, addresses, and what admins change.
+
+mod administration;
+mod audit_log;
+mod identities;
+mod mailed_links;
+mod second_factor;
+
+use purser_domain::Role;
+use purser_service::Result;
+use purser_service::accounts::links;
+use purser_service::accounts::people::{self, Person, PersonChange};
+use purser_service::accounts::policy::{self, Provider};
+use purser_service::accounts::sign_in::SignedIn;
+
+use crate::centre::*;
+
+const PASSWORD: &str = "a long enough phrase";
+
+fn provider() -> Provider {
+    Provider {
+        label: "Campus".to_owned(),
+        issuer: "https://id.example.edu".to_owned(),
+        client_id: "purser".to_owned(),
+        scopes: policy::USUAL_SCOPES.to_owned(),
+        claim: policy::USUAL_CLAIM.to_owned(),
+        suffix: None,
+        creates_users: true,
+    }
+}
+
+impl Centre {
+    async fn with_password(&self, name: &str, roles: &[Role]) -> SignedIn {
+        self.person(name, roles).await;
+        let link = links::for_user(&self.portal, &self.admin, name).await.unwrap();
+        links::redeem(&self.portal, &link, "", PASSWORD).await.unwrap()
+    }
+
+    async fn change_person(&self, name: &str, change: serde_json::Value) -> Result<()> {
+        let change: PersonChange = serde_json::from_value(change).unwrap();
+        people::change(&self.portal, &self.admin, name, &change).await
+    }
+
+    async fn record_of(&self, name: &str) -> Person {
+        people::get(&self.portal, &self.admin, name).await.unwrap()
+    }
+
+    /// Who is signed in, or else the code of the error.
+    async fn who(&self, session: Result<SignedIn>) -> String {
+        let actor = async { session?.actor(&self.portal).await };
+        actor.await.map_or_else(|error| error.code().to_owned(), |it| it.name)
+    }
+}

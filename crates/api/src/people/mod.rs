@@ -1,14 +1,16 @@
-//! Users, their tokens, and the journal of what was done in their name.
+//! Users, their tokens, the ways in which they sign in, and the audit log.
+
+mod sign_on;
 
 use purser_domain::Role;
-use purser_service::accounts::people::{self, Person};
+use purser_service::accounts::people::{self, Person, PersonChange};
 use purser_service::accounts::{links, tokens};
 use purser_service::{Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
-use crate::route::{Nothing, Route, route, whole};
+use crate::route::{Nothing, Repeatable, Route, route, whole};
 
 #[derive(Serialize, JsonSchema)]
 struct Identity {
@@ -21,7 +23,7 @@ struct Identity {
 
 #[derive(Deserialize, JsonSchema)]
 struct Search {
-    /// Part of a name.
+    /// Part of the name of a token or its user.
     q: Option<String>,
 }
 
@@ -30,14 +32,9 @@ struct Name {
     name: String,
 }
 
-/// What is left out stays as it is.
 #[derive(Deserialize, JsonSchema)]
-struct PersonChange {
-    /// An empty one removes it.
-    full_name: Option<String>,
-    /// All of their staff roles.
-    roles: Option<Vec<Role>>,
-    retired: Option<bool>,
+struct Address {
+    email: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,27 +43,18 @@ struct SignInLink {
     path: String,
 }
 
+async fn create(Call { portal, actor, .. }: Call, new: Name) -> Result<Repeatable<Person>> {
+    let is_new = people::create(&portal, &actor, &new.name).await?;
+    Ok(Repeatable(people::get(&portal, &actor, &new.name).await?, is_new))
+}
+
 async fn change(call: Call, change: PersonChange) -> Result<Person> {
-    let Call { portal, actor, .. } = &call;
-    let mut person = people::get(portal, actor, call.name()).await?;
-    person.roles.retain(|role| *role != Role::Scheduler);
-    let full_name = change.full_name.or(person.full_name).filter(|it| !it.is_empty());
-    people::describe(
-        portal,
-        actor,
-        call.name(),
-        full_name.as_deref(),
-        &change.roles.unwrap_or(person.roles),
-    )
-    .await?;
-    if let Some(retired) = change.retired {
-        people::retire(portal, actor, call.name(), retired).await?;
-    }
-    people::get(portal, actor, call.name()).await
+    people::change(&call.portal, &call.actor, call.name(), &change).await?;
+    people::get(&call.portal, &call.actor, call.name()).await
 }
 
 pub fn routes() -> Vec<Route> {
-    vec![
+    let mut routes = vec![
         route("GET /me", "Who is calling", async |call, _: Nothing| {
             let (roles, actor) = (call.actor.roles().to_vec(), call.actor);
             Ok(Identity {
@@ -76,18 +64,15 @@ pub fn routes() -> Vec<Route> {
                 run_by: actor.run_by,
             })
         }),
-        route("GET /users", "List users", async |call, search: Search| {
-            people::list(&call.portal, &call.actor, search.q.as_deref(), &call.paging()?).await
+        route("GET /users", "List users", async |call, filter| {
+            people::find(&call.portal, &call.actor, &filter, &call.paging()?).await
         })
         .paged(),
-        route("POST /users", "Create a user, unless they exist", async |call, new: Name| {
-            people::add(&call.portal, &call.actor, &new.name).await?;
-            people::get(&call.portal, &call.actor, &new.name).await
-        }),
+        route("POST /users", "Create a user, unless they exist", create),
         route("GET /users/{name}", "Read a user", async |call, _: Nothing| {
             people::get(&call.portal, &call.actor, call.name()).await
         }),
-        route("PATCH /users/{name}", "Change or retire a user", change),
+        route("PATCH /users/{name}", "Change or disable a user", change),
         route(
             "POST /users/{name}/link",
             "Make a one-time sign-in link",
@@ -97,22 +82,32 @@ pub fn routes() -> Vec<Route> {
             },
         )
         .answers_ok(),
+        route(
+            "POST /users/{name}/invitation",
+            "Mail a first sign-in, creating the user if need be",
+            async |call, to: Address| {
+                links::invite(&call.portal, &call.actor, call.name(), &to.email).await
+            },
+        )
+        .answers_ok(),
         route("GET /users/{name}/tokens", "List a user's tokens", async |call, _: Nothing| {
             tokens::list(&call.portal, &call.actor, call.name()).await.map(whole)
         }),
         route("POST /users/{name}/tokens", "Create a token", async |call, token: Name| {
             tokens::create(&call.portal, &call.actor, call.name(), &token.name).await
         }),
+        route("GET /tokens", "List everyone's tokens", async |call, search: Search| {
+            tokens::search(&call.portal, &call.actor, search.q.as_deref(), &call.paging()?).await
+        })
+        .paged(),
         route("DELETE /tokens/{id}", "Revoke a token", async |call, _: Nothing| {
             tokens::revoke(&call.portal, &call.actor, call.id::<i32, _>()?).await
         }),
-        route(
-            "GET /journal",
-            "List run-as requests and changes of terms",
-            async |call, _: Nothing| {
-                journal::list(&call.portal, &call.actor, &call.paging()?).await
-            },
-        )
+        route("GET /journal", "Search the audit log", async |call, filter| {
+            journal::search(&call.portal, &call.actor, &filter, &call.paging()?).await
+        })
         .paged(),
-    ]
+    ];
+    routes.extend(sign_on::routes());
+    routes
 }

@@ -1,0 +1,77 @@
+//! Adding and retiring clusters, and the tokens of their schedulers.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::scheduler::Cluster;
+use purser_service::{Result, clusters};
+
+use super::admin;
+use crate::partitions::list::mode_badge;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, PostButton, hidden};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, facts};
+use crate::ui::words;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let clusters = clusters::list(portal, actor).await?;
+    Ok(visit.page("Clusters", Section::Admin, || {
+        view! {
+            <Heading title="Clusters" parent=anchor("/admin", "Admin") about="A cluster's hook and agent report its jobs with a token of its scheduler.">
+                {button("/admin/tokens?q=scheduler@", "Their tokens")}
+                {button("/partitions", "Names, modes and partitions")}
+            </Heading>
+            <div class="columns">
+                {clusters.iter().map(card).collect_view()}
+                <Card title="Add a cluster">
+                    <Form id="cluster" action="/admin/clusters" submit="Add it and show its token">
+                        <Field name="name" label="Name" kind=Kind::Name hint="ClusterName in slurm.conf. It is only observed until you enforce it" />
+                    </Form>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+fn card(cluster: &Cluster) -> AnyView {
+    let (retired, name) = (cluster.retired, cluster.name.clone());
+    let status = if retired { badge(Tone::Plain, "Retired") } else { mode_badge(cluster.mode) };
+    let details = facts(vec![
+        ("Jobs are reported up to", Some(cluster.settled_until.map_or("No agent has reported".to_owned(), words::moment).into_any())),
+        ("Time zone of exports", cluster.timezone.clone().map(IntoAny::into_any)),
+    ]);
+    let token = (!retired).then(|| view! { <PostButton action="/admin/clusters" label=format!("Make a token for {name}") value=("name", name.clone()) /> });
+    let (id, action) = (format!("cluster{}", cluster.id), format!("/admin/clusters/{}/retired", cluster.id));
+    let submit = if retired { format!("Bring {name} back") } else { format!("Retire {name}") };
+    view! {
+        <Card title=name more=status>
+            {details}
+            {token}
+            <div class="cautious"><Form id action submit>{hidden("retired", !retired)}</Form></div>
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn issue_token(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let name = visit.fields().optional_text("name").unwrap_or_default();
+    let secret = clusters::new_token(portal, actor, name).await?;
+    let usage = format!("Put it into the token_file of purser-slurm on {name}. Earlier tokens work until they are revoked.");
+    Ok(crate::accounts::tokens::show(&visit, "The scheduler's token", &usage, secret))
+}
+
+pub async fn retire(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let Cluster { id, name, .. } = clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?;
+    let retired = visit.value("retired") == Some("true");
+    if retired {
+        let effect = format!("The hook and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays.");
+        if let Some(review) = visit.review(effect, "Retire the cluster".to_owned()).await? {
+            return Ok(review);
+        }
+    }
+    clusters::retire(portal, actor, id, retired).await?;
+    visit.done("/admin/clusters", format!("{name} is {}.", if retired { "retired" } else { "back" })).await
+}

@@ -1,0 +1,92 @@
+//! The admin area: where everything that an admin manages is found.
+
+pub mod clusters;
+pub mod sign_on;
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::counted;
+use purser_service::accounts::people::{self, Filter};
+use purser_service::accounts::policy::{self, Policy};
+use purser_service::accounts::tokens;
+use purser_service::clusters::partitions;
+use purser_service::paging::{MAX_SIZE, Paging};
+use purser_service::{Actor, Portal, Power, Result, journal, mail};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters};
+use crate::ui::layout::{Card, Heading, anchor};
+use crate::ui::table::{Table, pager};
+use crate::web::{Section, Visit};
+
+const RECENT_ENTRIES: i64 = 8;
+
+fn admin(visit: &Visit) -> Result<(&Portal, &Actor)> {
+    visit.actor()?.require(Power::Administer)?;
+    visit.parts()
+}
+
+fn ways_in(policy: Policy) -> String {
+    let passwords = if policy.staff_totp { "passwords, and an app for staff" } else { "passwords" };
+    match (policy.provider, policy.local_sign_in) {
+        (Some(provider), true) => format!("With {}, or {passwords}", provider.label),
+        (Some(provider), false) => format!("Only with {}", provider.label),
+        (None, _) => format!("With {passwords}"),
+    }
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let staff = people::find(portal, actor, &Filter { staff: true, ..Filter::default() }, &Paging::first(MAX_SIZE)).await?;
+    let recent = journal::list(portal, actor, &Paging::first(RECENT_ENTRIES)).await?;
+    let clusters = purser_service::clusters::list(portal, actor).await?;
+    let partitions = partitions::list(portal, actor).await?;
+    let guessed = partitions.iter().filter(|it| !it.confirmed && !it.retired).count();
+    let to_confirm = if guessed > 0 { format!(", {guessed} to confirm") } else { String::new() };
+    let areas = [
+        ("/people", "Users and roles", "Add, invite and disable people".to_owned()),
+        ("/admin/sign-on", "Signing in", ways_in(policy::get(portal, actor).await?)),
+        ("/admin/tokens", "API tokens", "Everyone's, and their last use".to_owned()),
+        ("/mail", "Mail", if mail::is_on(portal).await? { "On" } else { "Off" }.to_owned()),
+        ("/admin/clusters", "Clusters", counted(clusters.len() as i64, "cluster")),
+        ("/partitions", "Partitions", counted(partitions.len() as i64, "partition") + &to_confirm),
+        ("/factors", "Charge factors", "Prices of partitions and QOS".to_owned()),
+        ("/journal", "Audit log", "Who decided or changed what".to_owned()),
+    ];
+    Ok(visit.page("Admin", Section::Admin, || {
+        let areas = areas.map(|(to, title, about)| view! { <a class="card tile" href=to><strong>{title}</strong>{about}</a> });
+        let staff = Table::new("Staff", &staff.items)
+            .text("User", super::people::name)
+            .text("Roles", super::people::roles)
+            .text("Signs in with", super::people::signs_in_with)
+            .view("Nobody has a staff role.");
+        let recent = super::journal::table(&recent.items, "Nothing is recorded yet.");
+        view! {
+            <Heading title="Admin" />
+            <nav class="areas" aria-label="Admin">{areas.collect_view()}</nav>
+            <div class="columns">
+                <Card title="Staff" more=anchor("/people", "All people")>{staff}</Card>
+                <Card title="Latest changes" more=anchor("/journal", "Search the log")>{recent}</Card>
+            </div>
+        }
+    }))
+}
+
+pub async fn tokens(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let found = tokens::search(portal, actor, visit.value("q"), &visit.paging()).await?;
+    Ok(visit.page("API tokens", Section::Admin, || {
+        let form = super::tokens::form(Some(visit.value("q").unwrap_or_default().to_owned()));
+        view! {
+            <Heading title="API tokens" parent=anchor("/admin", "Admin") about="A token can do what its user can, until it is revoked or they are disabled." />
+            <div class="columns wide-first">
+                <div class="card">
+                    <Filters><Field name="q" label="User or token" kind=Kind::Name /></Filters>
+                    {super::tokens::table(&found.items, true, "No token matches.")}
+                    {pager(found.next)}
+                </div>
+                <Card title="New token">{form}</Card>
+            </div>
+        }
+    }))
+}

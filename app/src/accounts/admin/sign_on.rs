@@ -1,0 +1,129 @@
+//! The identity provider, and the rules for passwords.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::accounts::policy::{self, Policy, Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
+
+use super::admin;
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
+use crate::web::{Section, Visit};
+
+const HERE: &str = "/admin/sign-on";
+
+fn tick(label: &str, is_on: bool) -> Vec<(String, String, bool)> {
+    vec![("true".to_owned(), label.to_owned(), is_on)]
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let policy = policy::get(portal, actor).await?;
+    let local = tick("People can sign in with a password, and reset it by mail", policy.local_sign_in);
+    let totp = tick("Staff who use a password need an authenticator app too", policy.staff_totp);
+    Ok(visit.page("Signing in", Section::Admin, || {
+        view! {
+            <Heading title="Signing in" parent=anchor("/admin", "Admin") />
+            <div class="columns wide-first">
+                {provider_card(policy)}
+                <Card title="Passwords">
+                    <Form id="rules" action=HERE submit="Save the rules">
+                        <Checkboxes name="local_sign_in" legend="Local sign-in" options=local
+                            hint="To switch it off, first connect your own account to the provider" />
+                        <Checkboxes name="staff_totp" legend="Second factor" options=totp
+                            hint="Those who sign on at the provider are asked for one there, by its rules" />
+                    </Form>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Policy) -> AnyView {
+    let is_set = provider.is_some();
+    let status = if is_set { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
+    let it = provider.unwrap_or_else(|| Provider {
+        label: String::new(),
+        issuer: String::new(),
+        client_id: String::new(),
+        scopes: USUAL_SCOPES.to_owned(),
+        claim: USUAL_CLAIM.to_owned(),
+        suffix: None,
+        creates_users: true,
+    });
+    let secret_hint = match has_client_secret {
+        true => "One is stored. Empty keeps it, unless issuer or client id change",
+        false => "Empty for a public client",
+    };
+    view! {
+        <Card title="OpenID Connect provider" more=status>
+            <p>"Register this redirect address there: "<code>{redirect_uri}</code></p>
+            <Form id="provider" action="/admin/sign-on/provider" submit="Check and save the provider">
+                <Field name="label" label="Name on the button" default=it.label hint="It completes “Sign in with …”" />
+                <Field name="issuer" label="Issuer" kind=Kind::Name default=it.issuer hint="Exactly as the provider spells it, such as https://cilogon.org" />
+                <div class="row">
+                    <Field name="client_id" label="Client id" kind=Kind::Name default=it.client_id />
+                    // Named so that a rejected form does not keep it.
+                    <Field name="client_password" label="Client secret" kind=Kind::Password("off") hint=secret_hint />
+                </div>
+                <Field name="scopes" label="Scopes" kind=Kind::Name default=it.scopes hint="Beside openid. CILogon's eppn needs org.cilogon.userinfo" />
+                <div class="row">
+                    <Field name="claim" label="Claim with the user name" kind=Kind::Name default=it.claim hint="One that users cannot choose or change themselves" />
+                    <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=it.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
+                </div>
+                <Checkboxes name="creates_users" legend="Newcomers" options=tick("A name that the portal has not met gets an account", it.creates_users) />
+            </Form>
+            {is_set.then(|| view! {
+                <div class="cautious"><Form id="removal" action="/admin/sign-on/provider/remove" submit="Remove the provider">""</Form></div>
+            })}
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn set_provider(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let mut fields = visit.fields();
+    let provider = Provider {
+        label: fields.text("label", "Enter what people know the provider as"),
+        issuer: fields.text("issuer", "Enter the issuer's address"),
+        client_id: fields.text("client_id", "Enter the id that the provider gave the portal"),
+        scopes: fields.optional_text("scopes").unwrap_or_default().to_owned(),
+        claim: fields.text("claim", "Enter the claim that holds the name on the cluster"),
+        suffix: fields.optional_text("suffix").map(str::to_owned),
+        creates_users: visit.value("creates_users").is_some(),
+    };
+    let secret = fields.optional_text("client_password");
+    fields.finish()?;
+    policy::set_provider(portal, actor, &provider, secret).await?;
+    visit.done(HERE, format!("{} answers, and is on the sign-in page. Try it by connecting your own account.", provider.label)).await
+}
+
+pub async fn remove_provider(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let effect = "Those who have no password can no longer sign in, and the client secret is forgotten.";
+    if let Some(review) = visit.review(effect.to_owned(), "Remove it".to_owned()).await? {
+        return Ok(review);
+    }
+    policy::remove_provider(portal, actor).await?;
+    visit.done(HERE, "The provider is removed.").await
+}
+
+pub async fn set_rules(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let old = policy::get(portal, actor).await?;
+    let [local, totp] = ["local_sign_in", "staff_totp"].map(|name| visit.value(name).is_some());
+    let effect = if old.local_sign_in && !local {
+        Some("Everyone who signed in with a password is signed out, and can come back only through the provider.")
+    } else {
+        (local && totp && !old.staff_totp).then_some("Staff who signed in with only a password are signed out, perhaps you too, and set up an app at their next sign-in.")
+    };
+    if let Some(effect) = effect
+        && let Some(review) = visit.review(effect.to_owned(), "Apply the rules".to_owned()).await?
+    {
+        return Ok(review);
+    }
+    policy::set_rules(portal, actor, Rules { local_sign_in: Some(local), staff_totp: Some(totp) }).await?;
+    visit.done(HERE, "The rules are saved.").await
+}

@@ -1,0 +1,67 @@
+//! Giving and confirming one's own e-mail address.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::accounts::email;
+use purser_service::accounts::people::Person;
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, PostButton};
+use crate::ui::layout::{Card, Tone, badge};
+use crate::web::{Section, Visit};
+
+/// With whether it is verified.
+pub fn address(person: &Person) -> Option<AnyView> {
+    let status = if person.email_verified { badge(Tone::Good, "Verified") } else { badge(Tone::Warn, "Not verified") };
+    person.email.clone().map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
+}
+
+pub fn card(person: &Person) -> AnyView {
+    let (label, default) = match person.email_verified {
+        true => ("New address", String::new()),
+        false => ("Your address", person.email.clone().unwrap_or_default()),
+    };
+    let present = address(person);
+    view! {
+        <Card title="E-mail">
+            {present}
+            <Form id="email" action="/account/email" submit="Send a link to confirm it">
+                <Field name="email" label kind=Kind::Email default
+                    hint="Notices and links to reset your password go only to a verified address" />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn propose(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let address = visit.fields().optional_text("email").unwrap_or_default();
+    let notice = match email::propose(portal, actor, address).await? {
+        true => format!("A link is on its way to {address}. The address counts once you have followed it."),
+        false => format!("{address} is saved. This portal sends no mail yet, so only an admin can verify it."),
+    };
+    visit.done("/account", notice).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let address = email::proposed(portal, actor, &visit.parameter::<String>()?).await?;
+    let action = visit.uri.path().to_owned();
+    Ok(visit.page("Confirm your address", Section::None, || {
+        view! {
+            <div class="narrow card">
+                <h1>"Confirm your address"</h1>
+                <p>{format!("Mail for {} will go to {address}.", actor.name)}</p>
+                <PostButton action label="Confirm the address" class="primary" />
+            </div>
+        }
+    }))
+}
+
+pub async fn confirm(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    email::confirm(portal, actor, &visit.parameter::<String>()?).await?;
+    visit.done("/account", "Your address is verified.").await
+}

@@ -1,0 +1,88 @@
+//! The audit log, with its search in the address.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::journal::{self, Filter, JournalEntry, Source};
+use purser_service::{Error, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::layout::{Heading, anchor, aside, button};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::csv::Row;
+use crate::web::{Section, Visit, long_csv, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let filter: Filter = visit.query()?;
+    let found = journal::search(portal, actor, &filter, &visit.paging()).await?;
+    Ok(visit.page("Audit log", Section::People, || {
+        let is_filtered = filter != Filter::default();
+        let sources = select_or("Everything", [(Source::Journal, "Decisions and changes"), (Source::Ledger, "Credit moved")]);
+        let actions = view! {
+            {is_filtered.then(|| button("/journal", "Clear the filters"))}
+            {button(visit.link_with("/journal.csv", &[]), "CSV")}
+        };
+        view! {
+            <Heading title="Audit log" parent=anchor("/people", "People")
+                about="Decisions, credit moved, changes of roles and settings, and each request made as another user.">{actions}</Heading>
+            <div class="card">
+                <Filters submit="Search">
+                    <Field name="q" label="Words" kind=Kind::Name />
+                    <Field name="actor" label="Done by" kind=Kind::Name />
+                    <Field name="source" label="Kind" kind=sources />
+                    <Field name="from" label="From" kind=Kind::Date />
+                    <Field name="to" label="Until" kind=Kind::Date />
+                </Filters>
+                {table(&found.items, if is_filtered { "Nothing matches this search." } else { "Nothing is recorded yet." })}
+                {pager(found.next)}
+            </div>
+        }
+    }))
+}
+
+pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
+    let visit = rendering();
+    let when = |it: &JournalEntry| words::brief_moment(it.happened_at, visit.portal().now());
+    let what = |it: &JournalEntry| {
+        let booked = it.allocation.zip(it.amount).map(|(allocation, amount)| {
+            let sign = if amount.0 > 0 { "+" } else { "" };
+            (" · ", anchor(format!("/allocations/{allocation}/statement"), format!("{sign}{}", visit.unit.short(amount))))
+        });
+        view! { {it.action.clone()}{booked}<small class="phone-only">{format!("{} UTC", when(it))}</small> }
+    };
+    Table::new("Audit log, newest first", entries)
+        .text("Who", |it| (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}")))))
+        .text("When (UTC)", when)
+        .wide_only()
+        .text("What", what)
+        .class("action")
+        .view(empty)
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let filter: Filter = visit.query()?;
+    let load = move |paging| {
+        let (visit, filter) = (visit.clone(), filter.clone());
+        async move {
+            let (portal, actor) = visit.parts()?;
+            let page = journal::search(portal, actor, &filter, &paging).await?;
+            Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
+        }
+    };
+    long_csv("audit-log", "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours", load).await
+}
+
+fn row(entry: &JournalEntry) -> Row {
+    Row::new()
+        .value(entry.happened_at.to_rfc3339())
+        .text(&entry.actor)
+        .text(entry.as_user.as_deref().unwrap_or_default())
+        .value(entry.source)
+        .value(entry.id)
+        .text(&entry.action)
+        .optional(entry.allocation)
+        .optional(entry.amount.map(|it| it.0))
+        .optional(entry.amount.map(|it| it.hours()))
+}

@@ -1,0 +1,62 @@
+//! To the identity provider and back.
+
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_service::accounts::oidc::{self, Attempt, Outcome};
+use purser_service::{Error, Result};
+
+use super::sign_in::{enter, next_of};
+use crate::ui::layout::button;
+use crate::web::{Section, Visit, status_of};
+
+/// With the page to go on to.
+const ATTEMPT: &str = "sign_on";
+
+/// A link leads here, since the CSP lets no form end on another site.
+pub async fn begin(visit: Visit) -> Result<Response> {
+    let (address, attempt) = match oidc::begin(visit.portal(), None).await {
+        Ok(begun) => begun,
+        Err(error) => return explain(&visit, error),
+    };
+    visit.remember(ATTEMPT, (attempt, next_of(&visit))).await?;
+    Ok(Redirect::to(&address).into_response())
+}
+
+/// A form, so that no other site can make someone connect their account.
+pub async fn connect(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (address, attempt) = oidc::begin(portal, Some(actor)).await?;
+    visit.remember(ATTEMPT, (attempt, "/account")).await?;
+    Ok(visit.page("Connect your account", Section::None, || {
+        view! {
+            <div class="narrow card">
+                <h1>"Connect your account"</h1>
+                <p>{format!("Whoever signs in at the provider next can from then on sign in here as {}.", actor.name)}</p>
+                <p class="actions"><a class="button primary" href=address>"Continue"</a>{button("/account", "Cancel")}</p>
+            </div>
+        }
+    }))
+}
+
+pub async fn finish(visit: Visit) -> Result<Response> {
+    let (attempt, next) = visit.forget::<(Attempt, String)>(ATTEMPT).await?.unzip();
+    let next = next.as_deref().unwrap_or("/");
+    match oidc::finish(visit.portal(), visit.actor().ok(), attempt, visit.query()?).await {
+        Ok(Outcome::SignedIn(user)) => enter(&visit, user, next, None).await,
+        Ok(Outcome::Connected) => visit.done(next, "Your account is connected.").await,
+        Err(error) => explain(&visit, error),
+    }
+}
+
+fn explain(visit: &Visit, error: Error) -> Result<Response> {
+    const TITLE: &str = "Signing on did not work";
+    let Error::Conflict { message, .. } = &error else { return Err(error) };
+    let back = match visit.actor() {
+        Ok(_) => button("/account", "Go to your account"),
+        Err(_) => button("/sign-in", "Back to signing in"),
+    };
+    let page = visit.page(TITLE, Section::None, || {
+        view! { <div class="narrow card"><h1>{TITLE}</h1><p>{format!("{message}.")}</p><p class="actions">{back}</p></div> }
+    });
+    Ok((status_of(&error), page).into_response())
+}

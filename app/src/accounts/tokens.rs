@@ -1,0 +1,61 @@
+//! API tokens: one's own, and for admins anyone's.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::accounts::tokens::{self, Token};
+use purser_service::{Error, Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, PostButton};
+use crate::ui::layout::{anchor, aside, shown_once};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit, link, rendering};
+
+pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
+    let visit = rendering();
+    let may_revoke = |token: &Token| visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer));
+    Table::new("API tokens", tokens)
+        .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::date(it.created_at.date_naive()))))))
+        .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)))
+        .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
+        .class(if shows_users { "wide-only" } else { "wraps" })
+        .number("Action", |it| may_revoke(it).then(|| view! { <PostButton action=format!("/account/tokens/{}/revoke", it.id) label="Revoke" /> }))
+        .view(empty)
+}
+
+/// `user` adds a field for whose it is, with this default.
+pub fn form(user: Option<String>) -> AnyView {
+    view! {
+        <div class="short-form">
+            <Form id="token" action="/account/tokens" submit="Create a token">
+                {user.map(|default| view! { <Field name="user" label="For the user" kind=Kind::Name default /> })}
+                <Field name="name" label="Name of a new token" hint="What it is for, such as nightly report" />
+            </Form>
+        </div>
+    }
+    .into_any()
+}
+
+pub async fn create(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let user = visit.fields().optional_text("user").unwrap_or(&actor.name);
+    let secret = match tokens::create(portal, actor, user, visit.value("name").unwrap_or_default()).await {
+        Err(Error::NotFound(_)) => return Err(Error::invalid("user", "Name a user whom the portal knows")),
+        created => created?.token,
+    };
+    let title = if user == actor.name { "Your new token" } else { "The new token" };
+    Ok(show(&visit, title, &format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}."), secret))
+}
+
+/// Answers with a page instead of a redirect, so that the secret is never stored.
+pub fn show(visit: &Visit, title: &'static str, usage: &str, secret: String) -> Response {
+    let about = format!("Copy it now: it is not shown again. {usage}");
+    visit.page(title, Section::None, || shown_once(title, about, secret, visit.return_to().to_owned()))
+}
+
+pub async fn revoke(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    tokens::revoke(portal, actor, visit.parameter::<i32>()?.into()).await?;
+    visit.done(visit.return_to(), "The token is revoked.").await
+}

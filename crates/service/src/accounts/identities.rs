@@ -1,0 +1,276 @@
+//! Which user an identity is. An identity is an issuer and a subject; its other claims count only
+//! the first time that it is seen.
+
+use chrono::{DateTime, Utc};
+use purser_domain::{Role, UserId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::people::{self, Person, SCHEDULER_PREFIX};
+use super::policy::Provider;
+use super::sign_in::{Proof, SignedIn};
+use super::{email, end_sessions, lock_enabled, owner, refusal};
+use crate::checks::is_name;
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Power, Result, journal};
+
+/// What a provider says about someone.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Claims(Map<String, Value>);
+
+impl Claims {
+    pub(super) fn text(&self, claim: &str) -> Option<&str> {
+        self.0.get(claim)?.as_str().filter(|it| !it.is_empty())
+    }
+
+    /// Whether an address is verified is only ever taken from where the address is.
+    pub(super) fn complete_with(&mut self, mut more: Self) {
+        let loser = if self.text("email").is_some() { &mut more } else { &mut *self };
+        loser.0.remove("email_verified");
+        more.0.append(&mut self.0);
+        *self = more;
+    }
+
+    fn subject(&self) -> Result<&str> {
+        self.text("sub").ok_or_else(|| Error::internal("an ID token without a subject"))
+    }
+
+    fn address(&self) -> Option<&str> {
+        self.text("email").filter(|it| email::is_address(it))
+    }
+
+    fn verified_address(&self) -> Option<&str> {
+        self.address().filter(|_| self.0.get("email_verified") == Some(&Value::Bool(true)))
+    }
+
+    fn user_name(&self, provider: &Provider) -> Option<&str> {
+        let value = match &*provider.claim {
+            "email" => self.verified_address()?,
+            claim => self.text(claim)?,
+        };
+        let suffix = provider.suffix.as_deref().unwrap_or_default();
+        let (name, end) = value.split_at_checked(value.len().checked_sub(suffix.len())?)?;
+        let is_reserved = name.to_ascii_lowercase().starts_with(SCHEDULER_PREFIX);
+        (end.eq_ignore_ascii_case(suffix) && is_name(name) && !is_reserved).then_some(name)
+    }
+}
+
+/// `actor` answers for the claims' being checked.
+pub async fn sign_in(
+    portal: &Portal,
+    actor: &Actor,
+    provider: &Provider,
+    claims: &Claims,
+) -> Result<SignedIn> {
+    actor.require(Power::Administer)?;
+    let mut tx = portal.db.begin().await?;
+    let user = match holder(&mut tx, provider, claims).await? {
+        Some(user) => user,
+        None => first_match(portal, &mut tx, provider, claims).await?,
+    };
+    let epoch = attach(portal, &mut tx, user, provider, claims).await?;
+    tx.commit().await?;
+    Ok(SignedIn::new(portal, user, epoch, Proof::Vouched))
+}
+
+/// Someone who is signed in has proved both sides, whatever name the provider has for them.
+pub(super) async fn connect(
+    portal: &Portal,
+    actor: &Actor,
+    provider: &Provider,
+    claims: &Claims,
+) -> Result<()> {
+    super::require_in_person(actor)?;
+    let mut tx = portal.db.begin().await?;
+    if holder(&mut tx, provider, claims).await?.is_some_and(|user| user != actor.id) {
+        let message = format!(
+            "This account at {} belongs to another user here. Ask an admin to disconnect it first",
+            provider.label
+        );
+        return Err(refusal("identity_is_taken", message));
+    }
+    attach(portal, &mut tx, actor.id, provider, claims).await?;
+    Ok(tx.commit().await?)
+}
+
+async fn holder(tx: &mut Tx, provider: &Provider, claims: &Claims) -> Result<Option<UserId>> {
+    let user = sqlx::query_scalar!(
+        "select user_id from identities where issuer = $1 and subject = $2",
+        provider.issuer,
+        claims.subject()?
+    );
+    Ok(user.fetch_optional(&mut **tx).await?.map(UserId))
+}
+
+/// By the configured claim; without one, by an address that both sides have verified.
+async fn first_match(
+    portal: &Portal,
+    tx: &mut Tx,
+    provider: &Provider,
+    claims: &Claims,
+) -> Result<UserId> {
+    let (name, address) = (claims.user_name(provider), claims.verified_address());
+    let lowercase = name.map(str::to_ascii_lowercase);
+    let found = sqlx::query_scalar!(
+        "select id from users
+        where name in ($1, $2) or $1 is null and email_verified and lower(email) = lower($3)
+        order by name = $1 desc limit 2",
+        name,
+        lowercase,
+        address
+    );
+    let label = &provider.label;
+    let user = match (&found.fetch_all(&mut **tx).await?[..], lowercase) {
+        ([user], _) | ([user, _], Some(_)) => UserId(*user),
+        (_, Some(name)) if provider.creates_users => {
+            people::meet(portal, tx, &Actor::system(), &name).await?.0
+        }
+        (_, Some(name)) => {
+            let message = format!("{name} has no account here. Ask the centre for one");
+            return Err(refusal("unknown_user", message));
+        }
+        (_, None) => {
+            let claim = if provider.claim == "email" { "verified email" } else { &provider.claim };
+            let ending = provider.suffix.as_ref().map(|it| format!(" that ends in {it}"));
+            let message = format!(
+                "{label} did not say who you are on the cluster: it sent no usable {claim}{}. \
+                Sign in there with the account of your institution, or ask the centre",
+                ending.unwrap_or_default()
+            );
+            return Err(refusal("no_user_name", message));
+        }
+    };
+    let person = people::by_id(&mut **tx, user).await?;
+    if needs_consent(&person, address) {
+        let message = format!(
+            "The staff account {} is not connected to {label}. If it is yours, sign in with its \
+            password and connect it on your account page, or ask an admin to remove the password",
+            person.name
+        );
+        return Err(refusal("not_connected", message));
+    }
+    Ok(user)
+}
+
+/// Staff chose their local names freely, and the provider's `admin` may be someone else.
+fn needs_consent(person: &Person, verified_address: Option<&str>) -> bool {
+    let own = person.email.as_deref().filter(|_| person.email_verified);
+    let is_same = own.zip(verified_address).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+    person.roles.contains(&Role::Scheduler)
+        || (person.has_password && !person.roles.is_empty() && !is_same)
+}
+
+/// Notes the use, fills in what the account lacks, and gives the epoch of a new session.
+async fn attach(
+    portal: &Portal,
+    tx: &mut Tx,
+    user: UserId,
+    provider: &Provider,
+    claims: &Claims,
+) -> Result<i32> {
+    let (name, subject) = (lock_enabled(tx, user).await?, claims.subject()?);
+    let Provider { issuer, label, .. } = provider;
+    let is_new = sqlx::query_scalar!(
+        r#"insert into identities as i (issuer, subject, user_id, created_at, last_used_at)
+        values ($1, $2, $3, $4, $4)
+        on conflict (user_id, issuer) do update set last_used_at = $4 where i.subject = $2
+        returning xmax = 0 as "is_new!""#,
+        issuer,
+        subject,
+        user.0,
+        portal.now()
+    );
+    // A name that the provider has given to someone new must not open its last owner's account.
+    let Some(is_new) = is_new.fetch_optional(&mut **tx).await? else {
+        let message = format!(
+            "{name} is connected to another account at {label}. Use that one, or ask an admin to \
+            disconnect it"
+        );
+        return Err(refusal("name_is_taken", message));
+    };
+    if is_new {
+        let action = format!("Connected {name} to the identity {subject} of {issuer}");
+        journal::note(tx, portal.now(), (user, None), &action).await?;
+    }
+    let account = sqlx::query!(
+        "update users set full_name = coalesce(full_name, left($2, 500)) where id = $1
+        returning email, email_verified, sign_in_epoch",
+        user.0,
+        claims.text("name")
+    );
+    let account = account.fetch_one(&mut **tx).await?;
+    let (address, is_verified) = (claims.address(), claims.verified_address().is_some());
+    let is_better = account.email.is_none()
+        || (is_verified
+            && !account.email_verified
+            && (is_new || account.email.as_deref() == address));
+    if address.is_some() && is_better {
+        email::store(tx, user, address, is_verified).await?;
+    }
+    Ok(account.sign_in_epoch)
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "ProviderIdentity")]
+pub struct Identity {
+    pub id: i32,
+    pub issuer: String,
+    pub subject: String,
+    pub created_at: DateTime<Utc>,
+    pub last_used_at: DateTime<Utc>,
+}
+
+pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Identity>> {
+    let identities = sqlx::query_as!(
+        Identity,
+        "select id, issuer, subject, created_at, last_used_at from identities
+        where user_id = $1 order by id",
+        owner(portal, actor, user, Power::Audit).await?.0
+    );
+    Ok(identities.fetch_all(&portal.db).await?)
+}
+
+/// Ends the user's sessions. The next identity with their name is connected in its place.
+pub async fn disconnect(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let mut tx = portal.db.begin().await?;
+    let gone = sqlx::query!(
+        "delete from identities i using users u where i.id = $1 and u.id = user_id
+        returning user_id, name, issuer, subject",
+        id
+    );
+    let gone = gone.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("identity"))?;
+    if gone.user_id == actor.id.0 {
+        return Err(refusal("own_account", "Ask another admin to disconnect your own identity"));
+    }
+    end_sessions(&mut tx, gone.user_id.into()).await?;
+    let action =
+        format!("Disconnected {} from the identity {} of {}", gone.name, gone.subject, gone.issuer);
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn one_address_never_borrows_the_verification_of_another() {
+        let claims = |value| serde_json::from_value::<Claims>(value).unwrap();
+        let verified = json!({ "email": "a@example.edu", "email_verified": true });
+        let unverified = json!({ "email": "b@example.edu" });
+        for (token, user_info, expected) in [
+            (&unverified, &verified, None),
+            (&json!({ "email_verified": true }), &unverified, None),
+            (&json!({}), &verified, Some("a@example.edu")),
+            (&verified, &unverified, Some("a@example.edu")),
+        ] {
+            let mut merged = claims(token.clone());
+            merged.complete_with(claims(user_info.clone()));
+            assert_eq!(merged.verified_address(), expected);
+        }
+    }
+}
