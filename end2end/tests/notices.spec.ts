@@ -60,7 +60,8 @@ test("mail goes out after a preview, and survives an outage and a kill", async (
     await expect(page.getByLabel("Expiry")).toHaveValue("daily");
 
     await inbox.whileDown(async () => {
-      await Promise.all([refuse(3, "astro"), refuse(4, "bio")]);
+      await refuse(3, "astro");
+      await refuse(4, "bio");
       await expect(async () => {
         await page.goto(`${portal.url}/mail`);
         await expect(table(page, "Outbox")).toContainText("Connection refused", { timeout: 500 });

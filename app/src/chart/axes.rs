@@ -6,6 +6,8 @@ use plotters::coord::types::RangedCoordf64;
 use purser_service::reports::Period;
 
 const MOST_DATE_TICKS: usize = 12;
+/// A longer period is labelled by months.
+pub(super) const DAYS_LABELLED_SINGLY: i64 = 100;
 
 /// The vertical axis, in minutes. It includes zero and ends on round numbers of the reader's unit.
 pub(super) struct Scale {
@@ -44,7 +46,7 @@ fn compact(value: f64) -> String {
 
 /// Days for a short period, and the firsts of months for a long one.
 pub(super) fn date_ticks(period: Period) -> Vec<(NaiveDate, String)> {
-    let by_month = period.days() > 100;
+    let by_month = period.days() > DAYS_LABELLED_SINGLY;
     let days = period.from.iter_days().take(period.days() as usize);
     let days: Vec<NaiveDate> = days.filter(|day| !by_month || day.day() == 1).collect();
     let most = if by_month { MOST_DATE_TICKS } else { 8 };

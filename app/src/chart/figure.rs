@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use purser_domain::Minutes;
 use purser_service::reports::Period;
 
-use super::axes::{Scale, date_ticks};
+use super::axes::{DAYS_LABELLED_SINGLY, Scale, date_ticks};
 use super::gauge::Gauge;
 use super::{ChartCursor, Reading, Slot, marks};
 use crate::ui::table::Table;
@@ -55,6 +55,14 @@ impl Chart {
         self.series.iter().any(|it| matches!(it.style, Style::Bars | Style::Steps))
     }
 
+    /// Under the middle of its day, or of its month where each month is one bar.
+    fn label_place(&self, day: NaiveDate) -> f64 {
+        let by_month = self.fills_slots() && self.slots.len() == Slot::months(self.period).len();
+        let month = self.slots.iter().find(|it| by_month && self.period.days() > DAYS_LABELLED_SINGLY && it.from == day);
+        let (start, end) = self.span(month.copied().unwrap_or(Slot { from: day, to: day }));
+        (start + end) / 2.0
+    }
+
     fn scale(&self, per_unit: f64) -> Scale {
         let stacked = (0..self.slots.len()).map(|index| {
             let bars = self.series.iter().filter(|it| it.style == Style::Bars);
@@ -84,7 +92,7 @@ impl Chart {
             }
         });
         let dates = date_ticks(self.period).into_iter().enumerate().map(|(index, (day, label))| {
-            let x = format!("{:.2}%", 100.0 * (self.across(day) + 0.5 / self.period.days() as f64));
+            let x = format!("{:.2}%", 100.0 * self.label_place(day));
             let class = if index % 2 == 0 { "x" } else { "x wide-only" };
             view! {
                 <line class="tick" x1=x.clone() x2=x.clone() y1="100%" y2="102%" />

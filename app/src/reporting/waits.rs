@@ -32,7 +32,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page("Waits", Section::Reports, || {
         let overview = report.all.map(|all| {
             let chart = chart(&report, visit.link_with("/reports/waits-by-month.csv", &[])).view_plain("min");
-            let of = format!(" median wait of {}", counted(all.jobs, "job"));
+            let of = format!(" median wait of {}; 9 in 10 started within {}", counted(all.jobs, "job"), describe(all.p90_seconds));
             view! { <section class="card"><p class="figure">{describe(all.median_seconds)}<span>{of}</span></p>{chart}</section> }
         });
         let table = table(&report);

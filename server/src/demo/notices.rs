@@ -1,9 +1,17 @@
-//! The warnings and refusals that the demo's last days have brought.
+//! Addresses for the demo's people, and the warnings and refusals that its last days have brought.
 
 use anyhow::Result;
-use purser_service::{Portal, notices};
+use purser_service::accounts::people::{self, PersonChange};
+use purser_service::{Actor, Portal, notices};
+
+use super::cast::PEOPLE;
 
 /// Safe to repeat.
 pub async fn seed(portal: &Portal) -> Result<()> {
+    for person in PEOPLE {
+        let email = Some(format!("{}@example.org", person.user));
+        let change = PersonChange { email, ..PersonChange::default() };
+        people::change(portal, &Actor::system(), person.user, &change).await?;
+    }
     Ok(notices::upkeep(portal).await?)
 }
