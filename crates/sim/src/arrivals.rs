@@ -2,39 +2,43 @@
 
 use std::collections::VecDeque;
 
-use crate::Job;
+use crate::live::{Slot, Turn};
 
 /// Sorted on demand: traces come in order, and then this costs far less than a heap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Arrivals {
-    jobs: VecDeque<Job>,
+    turns: VecDeque<Turn>,
     unsorted: bool,
 }
 
 impl Arrivals {
-    pub fn push(&mut self, job: Job) {
-        self.unsorted |=
-            self.jobs.back().is_some_and(|last| last.queue_order() > job.queue_order());
-        self.jobs.push_back(job);
+    #[inline]
+    pub fn push(&mut self, turn: Turn) {
+        self.unsorted |= self.turns.back().is_some_and(|last| *last > turn);
+        self.turns.push_back(turn);
     }
 
+    #[inline]
     pub fn next_time(&mut self) -> Option<i64> {
-        if std::mem::take(&mut self.unsorted) {
-            self.jobs.make_contiguous().sort_by_key(Job::queue_order);
+        if self.unsorted {
+            self.sort();
         }
-        self.jobs.front().map(|job| job.submit)
+        self.turns.front().map(|turn| turn.submit)
     }
 
-    pub fn pop_due(&mut self, now: i64) -> Option<Job> {
+    #[cold]
+    fn sort(&mut self) {
+        self.turns.make_contiguous().sort();
+        self.unsorted = false;
+    }
+
+    #[inline]
+    pub fn pop_due(&mut self, now: i64) -> Option<Slot> {
         self.next_time().filter(|&submit| submit <= now)?;
-        self.jobs.pop_front()
+        self.turns.pop_front().map(|turn| turn.slot)
     }
 
-    pub fn due(&self, now: i64) -> impl Iterator<Item = Job> + '_ {
-        self.jobs.iter().copied().filter(move |job| job.submit <= now)
-    }
-
-    pub fn cancel(&mut self, id: u64) {
-        self.jobs.retain(|job| job.id != id);
+    pub fn remove(&mut self, slot: Slot) {
+        self.turns.retain(|turn| turn.slot != slot);
     }
 }

@@ -1,4 +1,6 @@
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+//! What is submitted.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Job {
     pub id: u64,
     pub submit: i64,
@@ -14,26 +16,90 @@ impl Job {
     pub fn duration(&self) -> i64 {
         self.runtime.min(self.limit).max(0)
     }
+}
 
-    pub(crate) fn queue_order(&self) -> (i64, u64) {
-        (self.submit, self.id)
-    }
+/// A job with all else that a scheduler may be told of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub job: Job,
+    /// These three are numbers that `Names` gave.
+    pub user: u32,
+    pub account: u32,
+    pub qos: u32,
+    /// An index of the machine's partitions.
+    pub partition: u32,
+    /// The job is divided evenly among this many nodes. With 0 it takes cores wherever they are.
+    pub nodes: u32,
+    /// Of the whole job, as is its memory.
+    pub gpus: u32,
+    pub memory_mib: u64,
+    /// It shares its nodes with no other job.
+    pub is_exclusive: bool,
+    /// While it waits, nothing else starts.
+    pub is_urgent: bool,
+    /// An index of the machine's reservations.
+    pub reservation: Option<u32>,
+    /// Boxed, since few jobs have any.
+    pub conditions: Option<Box<Conditions>>,
+}
 
-    pub(crate) fn check_fits(&self, available: u32) -> Result<(), CannotRun> {
-        if self.processors > available {
-            return Err(CannotRun { id: self.id, needed: self.processors, available });
-        }
-        Ok(())
+impl From<Job> for Request {
+    fn from(job: Job) -> Self {
+        Self { job, ..Self::default() }
     }
 }
 
+impl Request {
+    pub fn conditions_mut(&mut self) -> &mut Conditions {
+        self.conditions.get_or_insert_default()
+    }
+}
+
+/// What keeps a job out of the queue. It does not age meanwhile.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conditions {
+    /// Until `Simulator::release`.
+    pub is_held: bool,
+    pub not_before: Option<i64>,
+    pub after: Vec<Dependency>,
+    pub array: Option<Array>,
+}
+
+/// On the job with this id, or on every task of the array with it. One that the simulator does
+/// not have is taken to be over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dependency {
+    Started(u64),
+    Ended(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Array {
+    pub id: u64,
+    /// The most tasks that run at once.
+    pub throttle: Option<u32>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "Job {id} can never run: it needs {needed} processors and the machine has {available}. \
-     Make the job smaller or the machine larger."
-)]
+#[error("Job {id} can never run: {obstacle}")]
 pub struct CannotRun {
     pub id: u64,
-    pub needed: u32,
-    pub available: u32,
+    pub obstacle: Obstacle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error(
+        "it needs {needed} processors and the machine has {available}. \
+         Make the job smaller or the machine larger."
+    )]
+    Processors { needed: u32, available: u32 },
+    #[error("the nodes that it may use, and that are up, cannot hold it. Make the job smaller.")]
+    Nodes,
+    #[error("the machine has no such partition or reservation.")]
+    Nowhere,
+    #[error("its partition or QOS allows {most} seconds. Shorten its time limit.")]
+    TimeLimit { most: i64 },
+    #[error("by itself it is over a limit of its user, account or QOS. Make the job smaller.")]
+    Limit,
 }

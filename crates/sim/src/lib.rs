@@ -1,17 +1,36 @@
 //! A batch scheduler simulator. It does no I/O and reads no clock: times are seconds on any scale,
 //! and the same input always gives the same schedule.
+//!
+//! `simulator` is the event loop, and `state` what it changes. `scheduler` decides when a pass runs
+//! and what it starts, `priority` orders the queue, and `resources` knows where a job fits.
 
 mod arrivals;
+pub mod esp;
+mod gates;
 mod job;
-mod machine;
+mod limits;
+mod live;
+pub mod machine;
+mod names;
 mod policy;
+mod priority;
 mod queue;
+pub mod recorded;
 mod replay;
+mod resources;
+mod runs;
+mod scheduler;
+pub mod settings;
 mod simulator;
+pub mod site;
+mod state;
 mod summary;
 
-pub use job::{CannotRun, Job};
-pub use policy::{Policy, UnknownPolicy};
-pub use replay::replay;
+pub use job::{Array, CannotRun, Conditions, Dependency, Job, Obstacle, Request};
+pub use machine::Machine;
+pub use names::{Names, Numbering};
+pub use policy::Policy;
+pub use replay::{Schedule, Stint, replay};
+pub use settings::Settings;
 pub use simulator::{Event, Simulator};
-pub use summary::Summary;
+pub use summary::{Summary, occupancy};

@@ -1,67 +1,111 @@
-//! The processors as a scheduler sees them: what is free, and when the rest is promised back.
+//! What jobs run on.
 
-use std::collections::VecDeque;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Machine {
-    /// Negative while resumed jobs hold more than there is.
-    free: i64,
-    /// By deadline, one entry a second.
-    returns: VecDeque<Return>,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Machine {
+    /// Processors of which any will do for any job. This is all that a trace tells, and much the
+    /// faster to simulate. A job's partition, nodes, memory and GPUs do not count here.
+    Pool(u32),
+    Nodes(Cluster),
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Return {
-    deadline: i64,
-    processors: i64,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cluster {
+    pub nodes: Vec<Node>,
+    pub partitions: Vec<Partition>,
+    pub reservations: Vec<Reservation>,
 }
 
-/// When a job that does not fit now is sure to, and how many processors it will leave over.
-pub(crate) struct Shadow {
-    pub time: i64,
-    pub extra: i64,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub cores: u32,
+    pub gpus: u32,
+    /// 0 where memory is not counted.
+    pub memory_mib: u32,
+    /// No job starts on it.
+    pub is_down: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Partition {
+    pub name: String,
+    /// Indices of the cluster's nodes, which other partitions may have too.
+    pub nodes: Vec<u32>,
+    /// The longest time limit, in seconds.
+    pub max_time: Option<i64>,
+    /// Every job gets whole nodes.
+    pub is_exclusive: bool,
+    /// The jobs of a higher tier come first, whatever their priority.
+    pub tier: u16,
+    /// Its part in a job's priority, against that of the other partitions.
+    pub priority: u32,
+}
+
+/// Nodes that are kept for the jobs that name it. Maintenance is one that no job names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reservation {
+    pub name: String,
+    pub start: i64,
+    pub end: i64,
+    pub nodes: Vec<u32>,
 }
 
 impl Machine {
-    pub fn new(processors: u32) -> Self {
-        Self { free: processors.into(), returns: VecDeque::new() }
+    /// The cores that are up.
+    pub fn processors(&self) -> u64 {
+        match self {
+            Self::Pool(processors) => (*processors).into(),
+            Self::Nodes(cluster) => cluster.up().map(|node| u64::from(node.cores)).sum(),
+        }
+    }
+}
+
+impl Cluster {
+    /// One partition of nodes that are all alike.
+    pub fn of(count: u32, node: Node) -> Self {
+        let mut cluster = Self::default();
+        cluster.add_partition("all", count, node);
+        cluster
     }
 
-    pub fn free(&self) -> i64 {
-        self.free
+    /// With nodes of its own. Gives its index.
+    pub fn add_partition(&mut self, name: &str, count: u32, node: Node) -> u32 {
+        let nodes = (self.nodes.len() as u32..).take(count as usize).collect();
+        self.nodes.extend(std::iter::repeat_n(node, count as usize));
+        self.partitions.push(Partition { name: name.to_owned(), nodes, ..Partition::default() });
+        self.partitions.len() as u32 - 1
     }
 
-    pub fn fits(&self, processors: u32) -> bool {
-        i64::from(processors) <= self.free
+    pub fn partition(&self, name: &str) -> Option<u32> {
+        self.partitions.iter().position(|it| it.name == name).map(|index| index as u32)
     }
 
-    pub fn occupy(&mut self, processors: u32, deadline: i64) {
-        self.lend(processors.into(), deadline);
+    pub fn up(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| !node.is_down)
     }
 
-    pub fn release(&mut self, processors: u32, deadline: i64) {
-        self.lend(-i64::from(processors), deadline);
+    /// The nodes of a partition that are up.
+    pub fn up_in(&self, partition: u32) -> Vec<u32> {
+        let nodes = self.partitions.get(partition as usize).into_iter().flat_map(|it| &it.nodes);
+        let is_up = |node: &u32| self.nodes.get(*node as usize).is_some_and(|it| !it.is_down);
+        nodes.copied().filter(is_up).collect()
     }
 
-    fn lend(&mut self, processors: i64, deadline: i64) {
-        self.free -= processors;
-        let place = self.returns.binary_search_by_key(&deadline, |it| it.deadline);
-        match place {
-            Ok(index) if self.returns[index].processors == -processors => {
-                self.returns.remove(index);
-            }
-            Ok(index) => self.returns[index].processors += processors,
-            Err(_) if processors == 0 => {}
-            Err(index) => self.returns.insert(index, Return { deadline, processors }),
+    /// Adds nodes like the partition's last, to it and to all others that have that node.
+    pub fn grow(&mut self, partition: u32, count: u32) {
+        let model = self.partitions.get(partition as usize).and_then(|it| it.nodes.last());
+        let Some(&model) = model else { return };
+        let added = self.nodes.len() as u32..self.nodes.len() as u32 + count;
+        let node = Node { is_down: false, ..self.nodes[model as usize] };
+        self.nodes.extend(added.clone().map(|_| node));
+        for partition in self.partitions.iter_mut().filter(|it| it.nodes.contains(&model)) {
+            partition.nodes.extend(added.clone());
         }
     }
 
-    /// Assumes that every running job lasts to its limit.
-    pub fn shadow(&self, needed: u32) -> Option<Shadow> {
-        let mut extra = self.free - i64::from(needed);
-        self.returns.iter().find_map(|it| {
-            extra += it.processors;
-            (extra >= 0).then_some(Shadow { time: it.deadline, extra })
-        })
+    /// Takes the partition's last nodes down.
+    pub fn shrink(&mut self, partition: u32, count: u32) {
+        for node in self.up_in(partition).into_iter().rev().take(count as usize) {
+            self.nodes[node as usize].is_down = true;
+        }
     }
 }

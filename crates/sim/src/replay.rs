@@ -1,26 +1,130 @@
-use crate::{CannotRun, Event, Job, Policy, Simulator};
+//! Runs a whole trace.
 
-/// The start time of each job, in the order of `jobs`. They queue by submit time and then id.
-pub fn replay(jobs: &[Job], processors: u32, policy: Policy) -> Result<Vec<i64>, CannotRun> {
-    jobs.iter().try_for_each(|job| job.check_fits(processors))?;
-    let mut order: Vec<usize> = (0..jobs.len()).collect();
-    order.sort_by_key(|&index| jobs[index].queue_order());
+use std::ops::ControlFlow;
 
-    let mut starts = vec![0; jobs.len()];
-    let mut simulator = Simulator::new(processors, policy, i64::MIN);
-    let mut run_until = |simulator: &mut Simulator, until| {
-        while let Some(event) = simulator.next_event(until) {
-            if let Event::Started { job, at } = event {
-                starts[order[job.id as usize]] = at;
+use crate::{CannotRun, Job, Request, Settings, Simulator};
+
+/// How soon a replay can be stopped.
+const STEPS_BETWEEN_LOOKS: usize = 64;
+/// Feeding jobs shortly before they are due keeps a second copy of the trace out of memory.
+const JOBS_AHEAD: usize = 32;
+
+/// One run of a job, from its start to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stint {
+    /// Its place among the requests.
+    pub index: usize,
+    pub start: i64,
+    pub end: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schedule {
+    /// In the order that they end. A job that was preempted or split has several.
+    pub stints: Vec<Stint>,
+    pub refused: Vec<(usize, CannotRun)>,
+}
+
+impl Schedule {
+    /// The first start of each of `count` requests, if it has one.
+    pub fn starts(&self, count: usize) -> Vec<Option<i64>> {
+        let mut starts = vec![None; count];
+        for stint in &self.stints {
+            starts[stint.index].get_or_insert(stint.start);
+        }
+        starts
+    }
+}
+
+impl Simulator {
+    /// Submits the requests, which come in order of submission, and runs until nothing more can
+    /// start. `watch` is given each stint or refusal, and can stop the run. Jobs that the simulator
+    /// had before are not told of.
+    pub fn play(
+        &mut self,
+        requests: impl IntoIterator<Item = Request>,
+        mut watch: impl FnMut(Result<Stint, (usize, CannotRun)>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let first = self.given as usize;
+        self.state.stints = Some(Vec::new());
+        let mut requests = requests.into_iter().enumerate();
+        let outcome = requests.try_for_each(|(index, request)| {
+            if index % JOBS_AHEAD == 0 {
+                self.run_until(request.job.submit.saturating_sub(1), first, &mut watch)?;
+            }
+            match self.submit(request) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(refusal) => watch(Err((index, refusal))),
+            }
+        });
+        let outcome = match outcome {
+            ControlFlow::Continue(()) => self.run_until(i64::MAX, first, &mut watch),
+            stopped => stopped,
+        };
+        self.state.stints = None;
+        outcome
+    }
+
+    fn run_until(
+        &mut self,
+        until: i64,
+        first: usize,
+        watch: &mut impl FnMut(Result<Stint, (usize, CannotRun)>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mut has_more = true;
+        while has_more {
+            has_more = self.run_a_while(until);
+            for stint in self.state.stints.iter_mut().flat_map(|it| it.drain(..)) {
+                if let Some(index) = stint.index.checked_sub(first) {
+                    watch(Ok(Stint { index, ..stint }))?;
+                }
             }
         }
-    };
-    for (rank, &index) in order.iter().enumerate() {
-        // Feeding jobs just before they are due keeps a second copy of the trace out of memory.
-        run_until(&mut simulator, jobs[index].submit.saturating_sub(1));
-        // Ranks stand in for ids, which real traces repeat.
-        simulator.submit(Job { id: rank as u64, ..jobs[index] })?;
+        ControlFlow::Continue(())
     }
-    run_until(&mut simulator, i64::MAX);
+
+    /// Whether there is more to do until then.
+    fn run_a_while(&mut self, until: i64) -> bool {
+        self.state.now <= until && (0..STEPS_BETWEEN_LOOKS).all(|_| self.step(until))
+    }
+
+    /// All that `play` tells.
+    pub fn schedule(&mut self, requests: impl IntoIterator<Item = Request>) -> Schedule {
+        let mut schedule = Schedule::default();
+        let _ = self.play(requests, |told| {
+            schedule.note(told);
+            ControlFlow::Continue(())
+        });
+        schedule
+    }
+}
+
+impl Schedule {
+    pub fn note(&mut self, told: Result<Stint, (usize, CannotRun)>) {
+        match told {
+            Ok(stint) => self.stints.push(stint),
+            Err(refusal) => self.refused.push(refusal),
+        }
+    }
+}
+
+/// The start time of each job on a pool, in the order of `jobs`. They queue by submit time and
+/// then id.
+pub fn replay(
+    jobs: &[Job],
+    processors: u32,
+    policy: impl Into<Settings>,
+) -> Result<Vec<i64>, CannotRun> {
+    let mut order: Vec<usize> = (0..jobs.len()).collect();
+    order.sort_by_key(|&index| (jobs[index].submit, jobs[index].id));
+    let requests = order.iter().map(|&index| jobs[index].into());
+    let schedule = Simulator::new(processors, policy, i64::MIN).schedule(requests);
+    if let Some(&(_, refusal)) = schedule.refused.first() {
+        return Err(refusal);
+    }
+    let mut starts = vec![i64::MAX; jobs.len()];
+    for Stint { index, start, .. } in schedule.stints {
+        starts[order[index]] = starts[order[index]].min(start);
+    }
     Ok(starts)
 }

@@ -1,20 +1,21 @@
 //! The event loop.
 //!
-//! Within one second, things happen in this order, which is that of the pyss simulator:
+//! Within one second, things happen in this order. The first three are as in the pyss simulator.
 //!
 //! 1. Jobs that reach their limit free their processors.
 //! 2. Jobs arrive one at a time in queue order. Each causes a pass if it fits in what is free.
 //! 3. Jobs complete one at a time in the order they started, each followed by a pass. Those of
 //!    step 1 have left already, but still get their pass here.
-
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+//! 4. Passes that go by the clock run. Slurm has only these: its main pass, then its backfill.
 
 use crate::arrivals::Arrivals;
-use crate::machine::Machine;
-use crate::queue::Queue;
-use crate::{CannotRun, Job, Policy};
+use crate::live::{Slot, Stage};
+use crate::runs::Run;
+use crate::scheduler::Scheduler;
+use crate::state::State;
+use crate::{CannotRun, Job, Machine, Names, Request, Settings};
 
+/// A job that is preempted, or cut by the policy's `max_time`, ends and may start again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     Started { job: Job, at: i64 },
@@ -24,197 +25,207 @@ pub enum Event {
 /// A cluster that advances one event at a time. Clone it to try a what-if.
 #[derive(Clone, Debug)]
 pub struct Simulator {
-    processors: u32,
-    policy: Policy,
-    now: i64,
+    pub(crate) state: State,
+    scheduler: Scheduler,
     arrivals: Arrivals,
-    queue: Queue,
-    machine: Machine,
-    runs: BinaryHeap<Run>,
-    runs_begun: u64,
+    /// How many jobs it has been given, those that it refused included.
+    pub(crate) given: u32,
     /// Some arrivals are dated in the past. They join together, since they are all there already.
     has_backlog: bool,
-    pass_due: bool,
 }
 
 impl Simulator {
-    pub fn new(processors: u32, policy: Policy, now: i64) -> Self {
+    /// Of a pool of processors.
+    pub fn new(processors: u32, policy: impl Into<Settings>, now: i64) -> Self {
+        Self::of(&Machine::Pool(processors), &policy.into(), &Names::default(), now)
+    }
+
+    pub fn of(machine: &Machine, settings: &Settings, names: &Names, now: i64) -> Self {
         Self {
-            processors,
-            policy,
-            now,
+            state: State::new(machine, settings, names, now),
+            scheduler: Scheduler::new(settings),
             arrivals: Arrivals::default(),
-            queue: Queue::default(),
-            machine: Machine::new(processors),
-            runs: BinaryHeap::new(),
-            runs_begun: 0,
+            given: 0,
             has_backlog: false,
-            pass_due: false,
         }
     }
 
     pub fn now(&self) -> i64 {
-        self.now
+        self.state.now
+    }
+
+    fn next_serial(&mut self) -> u32 {
+        let serial = self.given;
+        self.given = serial.wrapping_add(1);
+        serial
     }
 
     /// Adds a job that is already running. A real cluster's snapshot may hold jobs past their
-    /// limit, which end at once, and more jobs than fit, which keep others waiting.
-    pub fn resume(&mut self, job: Job, started: i64) {
-        let mut run = Run {
-            job,
-            started,
-            end: started.saturating_add(job.duration()).max(self.now),
-            sequence: self.runs_begun,
-            ending: Ending::Early,
-        };
-        if run.deadline() <= run.end {
-            run.ending = Ending::AtLimit;
-        }
-        self.runs_begun += 1;
-        self.machine.occupy(job.processors, run.deadline());
-        self.runs.push(run);
+    /// limit, which end at once, and more jobs than fit, which keep others waiting. Jobs are
+    /// packed onto nodes as they come, so the largest should come first.
+    pub fn resume(&mut self, request: impl Into<Request>, started: i64) {
+        let serial = self.next_serial();
+        let state = &mut self.state;
+        let (slot, _) = state.add(request.into(), serial);
+        state.gates.submitted(&state.jobs, slot);
+        state.gates.take_array_place(&mut state.jobs[slot]);
+        let placement = state.resources.place_running(&state.jobs[slot].claim);
+        state.run(slot, placement, started);
     }
 
-    /// A job dated in the future arrives then. Any other takes its place in the queue, by submit
-    /// time and then id, and is considered at the next step.
-    pub fn submit(&mut self, job: Job) -> Result<(), CannotRun> {
-        job.check_fits(self.processors)?;
-        self.has_backlog |= job.submit <= self.now;
-        self.arrivals.push(job);
+    /// A job dated in the future arrives then. Any other takes its place in the queue, and is
+    /// considered at the next step.
+    #[inline(always)]
+    pub fn submit(&mut self, request: impl Into<Request>) -> Result<(), CannotRun> {
+        let (request, serial) = (request.into(), self.next_serial());
+        let Job { id, submit, .. } = request.job;
+        let (slot, obstacle) = self.state.add(request, serial);
+        if let Some(obstacle) = obstacle {
+            self.state.jobs.remove(slot);
+            return Err(CannotRun { id, obstacle });
+        }
+        self.state.gates.submitted(&self.state.jobs, slot);
+        self.has_backlog |= submit <= self.state.now;
+        self.arrivals.push(self.state.jobs.turn(slot));
         Ok(())
+    }
+
+    /// What a user has run for an account before now, decayed as fair share counts it.
+    pub fn add_usage(&mut self, account: u32, user: u32, processor_seconds: f64) {
+        let State { rules, priorities, now, .. } = &mut self.state;
+        let member =
+            priorities.fair_share.association(account, user, &rules.settings, &rules.names);
+        priorities.fair_share.add_usage(member, processor_seconds, *now);
     }
 
     /// The next start or end at or before `until`. `None` leaves the clock at `until`, unless it
     /// was later already.
     pub fn next_event(&mut self, until: i64) -> Option<Event> {
-        while self.now <= until {
-            let next_end = self.runs.peek().map(|run| (run.end, run.ending));
-            if next_end == Some((self.now, Ending::AtLimit)) {
-                return self.end_next_run();
+        while self.state.now <= until {
+            if let Some(event) = self.state.events.pop_front() {
+                return Some(event);
             }
-            if let Some(started) = self.continue_pass() {
-                return Some(started);
-            }
-            if let Some(job) = self.arrivals.pop_due(self.now) {
-                self.pass_due = self.machine.fits(job.processors);
-                self.queue.push(job);
-                continue;
-            }
-            let next_end = next_end.map(|(time, _)| time);
-            if next_end == Some(self.now) {
-                self.pass_due = true;
-                match self.end_next_run() {
-                    Some(ended) => return Some(ended),
-                    None => continue,
-                }
-            }
-            if self.now == until {
+            if !self.step(until) {
                 break;
             }
-            let next_arrival = self.arrivals.next_time();
-            self.now = until.min(next_end.unwrap_or(until)).min(next_arrival.unwrap_or(until));
         }
         None
     }
 
+    /// Does the next thing, which may be to move the clock. False if there is none until then.
+    /// The branches are in the order of a second's events.
+    #[inline(always)]
+    pub(crate) fn step(&mut self, until: i64) -> bool {
+        let now = self.state.now;
+        let next_run = self.state.runs.first();
+        let ending = next_run.filter(|run| run.end == now);
+        if let Some(run @ Run { is_early: false, slot: Some(slot), .. }) = ending {
+            self.state.runs.remove_first();
+            self.state.runs.push(Run { is_early: true, slot: None, ..run });
+            self.state.end(slot);
+        } else if self.has_backlog {
+            self.admit_backlog();
+        } else if let Some(slot) = self.state.gates.woken.pop_front() {
+            self.admit(slot);
+        } else if self.scheduler.is_pass_due() {
+            self.scheduler.pass(&mut self.state);
+        } else if let Some(slot) = self.arrivals.pop_due(now) {
+            self.admit(slot);
+        } else if let Some(run) = ending {
+            self.state.runs.remove_first();
+            run.slot.into_iter().for_each(|slot| self.state.end(slot));
+            self.scheduler.room_changed(&self.state);
+            if self.scheduler.is_pass_due() && self.state.gates.woken.is_empty() {
+                self.scheduler.pass(&mut self.state);
+            }
+        } else {
+            let alarm = self.state.gates.next_alarm();
+            let timer = self.scheduler.next_time();
+            if alarm.is_some_and(|time| time <= now) {
+                self.state.gates.ring(now);
+            } else if timer.is_some_and(|time| time <= now) {
+                self.scheduler.on_time(&mut self.state);
+            } else {
+                let times = [next_run.map(|run| run.end), self.arrivals.next_time(), alarm, timer];
+                self.state.now =
+                    times.into_iter().fold(until, |next, it| next.min(it.unwrap_or(until)));
+                return now < until;
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn admit(&mut self, slot: Slot) {
+        if self.state.clears_gates(slot) {
+            self.scheduler.arrive(&mut self.state, slot);
+        }
+    }
+
+    #[cold]
+    fn admit_backlog(&mut self) {
+        self.has_backlog = false;
+        self.state.ranked.expect_many();
+        while let Some(slot) = self.arrivals.pop_due(self.state.now) {
+            if self.state.clears_gates(slot) {
+                self.state.enqueue(slot);
+            }
+        }
+        self.state.ranked.sort();
+        self.scheduler.room_changed(&self.state);
+    }
+
     /// Removes a job, whether running, waiting or still to arrive, without an event.
     pub fn cancel(&mut self, id: u64) {
-        self.arrivals.cancel(id);
-        let waiting = self.queue.iter().find(|(_, job)| job.id == id);
-        if let Some((place, _)) = waiting {
-            self.queue.take(place);
-            self.pass_due = true;
-        }
-        self.runs.retain(|run| {
-            let cancelled = run.job.id == id && run.ending != Ending::Left;
-            if cancelled {
-                self.machine.release(run.job.processors, run.deadline());
-                self.pass_due = true;
+        for slot in self.state.jobs.with_id(id) {
+            match self.state.jobs[slot].stage {
+                Stage::Arriving => self.arrivals.remove(slot),
+                _ => self.scheduler.room_changed(&self.state),
             }
-            !cancelled
-        });
+            self.state.cancel(slot);
+        }
+    }
+
+    /// Ends a job's hold.
+    pub fn release(&mut self, id: u64) {
+        for slot in self.state.jobs.with_id(id) {
+            let job = &mut self.state.jobs[slot];
+            let was_held = std::mem::take(&mut job.request.conditions_mut().is_held);
+            if was_held && job.stage == Stage::Gated {
+                self.state.gates.woken.push_back(slot);
+            }
+        }
     }
 
     /// Each running job with its start, earliest first.
     pub fn running(&self) -> impl Iterator<Item = (Job, i64)> + '_ {
-        let mut runs: Vec<_> = self.runs.iter().filter(|run| run.ending != Ending::Left).collect();
-        runs.sort_unstable_by_key(|run| (run.started, run.sequence));
-        runs.into_iter().map(|run| (run.job, run.started))
+        let jobs = &self.state.jobs;
+        let mut runs: Vec<_> = self.state.runs.iter().collect();
+        runs.sort_unstable_by_key(|&(slot, sequence)| (jobs[slot].since, sequence));
+        runs.into_iter().map(|(slot, _)| (jobs[slot].request.job, jobs[slot].since))
     }
 
-    /// The jobs that have arrived and are waiting, in queue order.
+    /// The nodes of a running job, each with the cores that it has there.
+    pub fn nodes_of(&self, id: u64) -> Vec<(u32, u32)> {
+        let jobs = self.state.jobs.with_id(id).into_iter().map(|slot| &self.state.jobs[slot]);
+        let running = jobs.filter(|job| job.stage == Stage::Running);
+        running.flat_map(|job| &job.placement).map(|(node, size)| (*node, size.cores)).collect()
+    }
+
+    /// The jobs that have arrived and are waiting, in the order of their submission.
     pub fn queued(&self) -> impl Iterator<Item = Job> + '_ {
-        let mut jobs: Vec<_> = self.queue.iter().map(|(_, job)| job).collect();
-        jobs.extend(self.arrivals.due(self.now));
-        jobs.sort_by_key(Job::queue_order);
-        jobs.into_iter()
+        let jobs = &self.state.jobs;
+        let waiting = jobs.iter().filter(|(_, it)| {
+            it.stage != Stage::Running && it.request.job.submit <= self.state.now
+        });
+        let mut turns: Vec<_> = waiting.map(|(slot, _)| jobs.turn(slot)).collect();
+        turns.sort_unstable();
+        turns.into_iter().map(|turn| jobs[turn.slot].request.job)
     }
 
-    fn continue_pass(&mut self) -> Option<Event> {
-        if std::mem::take(&mut self.has_backlog) {
-            while let Some(job) = self.arrivals.pop_due(self.now) {
-                self.queue.push(job);
-            }
-            self.pass_due = true;
-        }
-        if !self.pass_due {
-            return None;
-        }
-        let chosen = self.policy.choose(&self.queue, &self.machine, self.now);
-        self.pass_due = chosen.is_some();
-        let job = self.queue.take(chosen?);
-        self.resume(job, self.now);
-        Some(Event::Started { job, at: self.now })
-    }
-
-    fn end_next_run(&mut self) -> Option<Event> {
-        let run = self.runs.pop()?;
-        match run.ending {
-            Ending::Left => return None,
-            Ending::AtLimit => self.runs.push(Run { ending: Ending::Left, ..run }),
-            Ending::Early => {}
-        }
-        self.machine.release(run.job.processors, run.deadline());
-        Some(Event::Ended { job: run.job, started: run.started, at: run.end })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Ending {
-    AtLimit,
-    Early,
-    /// Stopped at its limit earlier in this second, and only waiting for its pass.
-    Left,
-}
-
-/// Ordered so that the greatest is the next to end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Run {
-    job: Job,
-    started: i64,
-    end: i64,
-    sequence: u64,
-    ending: Ending,
-}
-
-impl Run {
-    fn deadline(&self) -> i64 {
-        self.started.saturating_add(self.job.limit.max(0))
-    }
-
-    fn turn(&self) -> (i64, bool, i64, u64) {
-        (self.end, self.ending != Ending::AtLimit, self.started, self.sequence)
-    }
-}
-
-impl Ord for Run {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.turn().cmp(&self.turn())
-    }
-}
-
-impl PartialOrd for Run {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
+    /// The reservations that backfill has, or would make now: each job and its start, in order of
+    /// priority. This is what `squeue --start` shows.
+    pub fn planned(&self) -> Vec<(Job, i64)> {
+        self.scheduler.planned(self.state.clone())
     }
 }

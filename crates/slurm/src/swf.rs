@@ -1,6 +1,8 @@
 //! The Standard Workload Format of the Parallel Workloads Archive: comments that start with `;`,
 //! then a job a line as 18 numbers, with -1 for unknown.
 
+mod quick;
+
 use std::io::{self, BufRead, Read};
 
 const FIELDS: usize = 18;
@@ -11,6 +13,8 @@ pub struct Trace {
     /// The header's `MaxProcs`, or else its `MaxNodes`. Jobs may be larger than this.
     pub processors: Option<u32>,
     pub jobs: Vec<Record>,
+    /// One for each job, if they were asked for.
+    pub origins: Vec<Origin>,
     /// Jobs left out because their submit time, run time, limit or size is unknown, or one of
     /// the last three is zero.
     pub skipped: u64,
@@ -26,6 +30,16 @@ pub struct Record {
     pub limit: i64,
     /// At most `limit`, although real jobs overrun it a little.
     pub runtime: i64,
+}
+
+/// Whose a job was and how it fared, as far as the trace knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub wait: Option<u32>,
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    pub queue: Option<u32>,
+    pub partition: Option<u32>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,35 +65,71 @@ pub enum SwfError {
     BadField { line: u64, field: usize, text: String },
 }
 
-pub fn read(mut input: impl BufRead) -> Result<Trace, SwfError> {
+/// Reading the origins takes half as long again.
+pub fn read(input: impl BufRead, with_origins: bool) -> Result<Trace, SwfError> {
     let mut trace = Trace::default();
-    let mut nodes = None;
-    let mut buffer = Vec::new();
-    for line in 1.. {
-        buffer.clear();
-        if input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut buffer)? == 0 {
-            break;
+    trace.processors = each_job(input, |text, line| {
+        match record(text, line)? {
+            Some(job) => trace.jobs.push(job),
+            None => trace.skipped += 1,
         }
-        if line == 1 && buffer.starts_with(b"\x1f\x8b") {
+        if with_origins && trace.origins.len() < trace.jobs.len() {
+            trace.origins.push(origin(text, line)?);
+        }
+        Ok(())
+    })?;
+    Ok(trace)
+}
+
+/// Every job's fields as they are written, with the machine's size.
+pub fn read_fields(input: impl BufRead) -> Result<(Option<u32>, Vec<[i64; FIELDS]>), SwfError> {
+    let mut jobs = Vec::new();
+    let processors = each_job(input, |text, line| {
+        jobs.push(numbers(text, line, std::array::from_fn(|index| index + 1))?);
+        Ok(())
+    })?;
+    Ok((processors, jobs))
+}
+
+/// Passes on each job's text and line number, and gives the machine's size.
+fn each_job(
+    mut input: impl BufRead,
+    mut take_job: impl FnMut(&[u8], u64) -> Result<(), SwfError>,
+) -> Result<Option<u32>, SwfError> {
+    let (mut line, mut processors, mut nodes) = (0, None, None);
+    let mut take = |text: &[u8]| {
+        line += 1;
+        if line == 1 && text.starts_with(b"\x1f\x8b") {
             return Err(SwfError::Compressed);
         }
-        if buffer.len() as u64 > MAX_LINE_BYTES {
+        if text.len() as u64 > MAX_LINE_BYTES {
             return Err(SwfError::LineTooLong { line });
         }
-        match buffer.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&buffer).trim_ascii() {
+        match text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start() {
             [] => {}
             [b';', comment @ ..] => {
-                trace.processors = trace.processors.or_else(|| header_count(comment, "MaxProcs"));
+                processors = processors.or_else(|| header_count(comment, "MaxProcs"));
                 nodes = nodes.or_else(|| header_count(comment, "MaxNodes"));
             }
-            text => match record(text, line)? {
-                Some(job) => trace.jobs.push(job),
-                None => trace.skipped += 1,
-            },
+            text => take_job(text, line)?,
         }
+        Ok(())
+    };
+    let mut straddler = Vec::new();
+    loop {
+        // Lines are read where they lie in the buffer. Only the one across its end is copied.
+        let (buffer, mut used) = (input.fill_buf()?, 0);
+        for end in memchr::memchr_iter(b'\n', buffer) {
+            take(&buffer[used..end])?;
+            used = end + 1;
+        }
+        input.consume(used);
+        straddler.clear();
+        if input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut straddler)? == 0 {
+            return Ok(processors.or(nodes));
+        }
+        take(&straddler)?;
     }
-    trace.processors = trace.processors.or(nodes);
-    Ok(trace)
 }
 
 fn header_count(comment: &[u8], name: &str) -> Option<u32> {
@@ -90,21 +140,9 @@ fn header_count(comment: &[u8], name: &str) -> Option<u32> {
 }
 
 fn record(text: &[u8], line: u64) -> Result<Option<Record>, SwfError> {
-    let found = count_fields(text);
-    if found < FIELDS {
-        return Err(SwfError::TooFewFields { line, found });
-    }
-    let bad = |field: usize| {
-        let mut words = text.split(|&byte| is_blank(byte)).filter(|word| !word.is_empty());
-        let word = String::from_utf8_lossy(words.nth(field - 1).unwrap_or_default());
-        SwfError::BadField { line, field, text: word.chars().take(40).collect() }
-    };
-    let mut values = [0; 9];
-    let mut rest = text;
-    for (value, field) in values.iter_mut().zip(1..) {
-        *value = take_number(&mut rest).ok_or_else(|| bad(field))?;
-    }
-    let [id, submit, _wait, runtime, allocated, _cpu_time, _memory, requested, limit] = values;
+    let bad = |field| bad_field(text, line, field);
+    let [id, submit, runtime, allocated, requested, limit] =
+        numbers(text, line, [1, 2, 4, 5, 8, 9])?;
     let (size, size_field) = if allocated > 0 { (allocated, 5) } else { (requested, 8) };
     if submit < 0 || runtime <= 0 || limit <= 0 || size <= 0 {
         return Ok(None);
@@ -118,38 +156,47 @@ fn record(text: &[u8], line: u64) -> Result<Option<Record>, SwfError> {
     }))
 }
 
-fn is_blank(byte: u8) -> bool {
-    byte <= b' '
+fn origin(text: &[u8], line: u64) -> Result<Origin, SwfError> {
+    let [wait, user, group, queue, partition] =
+        numbers(text, line, [3, 12, 13, 15, 16])?.map(|value| u32::try_from(value).ok());
+    Ok(Origin { wait, user, group, queue, partition })
 }
 
-/// Of a trimmed line. Without branches and with a narrow sum, the compiler vectorizes this.
-fn count_fields(text: &[u8]) -> usize {
-    let pairs = text.iter().zip(&text[1..]);
-    let later: u16 =
-        pairs.map(|(&left, &right)| u16::from(is_blank(left) & !is_blank(right))).sum();
-    usize::from(later) + 1
+/// The values of these fields, which count from 1, each rounded to a whole number.
+#[inline(always)]
+fn numbers<const N: usize>(
+    text: &[u8],
+    line: u64,
+    fields: [usize; N],
+) -> Result<[i64; N], SwfError> {
+    if let Some(values) = quick::numbers(text, fields) {
+        return Ok(values);
+    }
+    let all: Vec<&[u8]> = words(text).collect();
+    if all.len() < FIELDS {
+        return Err(SwfError::TooFewFields { line, found: all.len() });
+    }
+    let mut values = [0; N];
+    for (value, field) in values.iter_mut().zip(fields) {
+        *value = number(all[field - 1]).ok_or_else(|| bad_field(text, line, field))?;
+    }
+    Ok(values)
 }
 
-/// Reads the next field, rounded to a whole number.
-fn take_number(rest: &mut &[u8]) -> Option<i64> {
-    let start = rest.iter().position(|&byte| !is_blank(byte))?;
-    let text = &rest[start..];
-    let negative = text[0] == b'-';
-    let first_digit = usize::from(negative);
-    let (mut end, mut value) = (first_digit, 0i64);
-    while let Some(digit @ b'0'..=b'9') = text.get(end) {
-        value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-        end += 1;
-    }
-    // Eighteen digits cannot have wrapped.
-    if (1..=18).contains(&(end - first_digit)) && text.get(end).is_none_or(|&it| is_blank(it)) {
-        *rest = &text[end..];
-        return Some(if negative { -value } else { value });
-    }
-    let word = text.split(|&byte| is_blank(byte)).next()?;
-    *rest = &text[word.len()..];
-    let decimal: f64 = str::from_utf8(word).ok()?.parse().ok()?;
-    (decimal.abs() < 1e18).then(|| decimal.round() as i64)
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|&byte| byte <= b' ').filter(|word| !word.is_empty())
+}
+
+fn number(word: &[u8]) -> Option<i64> {
+    let word = str::from_utf8(word).ok()?;
+    let decimal =
+        || word.parse().ok().filter(|it: &f64| it.abs() < 1e18).map(|it| it.round() as i64);
+    word.parse().ok().filter(|it: &i64| it.unsigned_abs() < 10_u64.pow(18)).or_else(decimal)
+}
+
+fn bad_field(text: &[u8], line: u64, field: usize) -> SwfError {
+    let word = String::from_utf8_lossy(words(text).nth(field - 1).unwrap_or_default());
+    SwfError::BadField { line, field, text: word.chars().take(40).collect() }
 }
 
 #[cfg(test)]
@@ -160,7 +207,7 @@ mod tests {
     fn trace_of(lines: &[&str]) -> Result<Trace, SwfError> {
         let text: String =
             lines.iter().map(|line| format!("{line} -1 1 3 1 -1 -1 -1 -1 -1\n")).collect();
-        read(text.as_bytes())
+        read(text.as_bytes(), false)
     }
 
     #[test]
@@ -169,6 +216,23 @@ mod tests {
         let first = Record { id: 7, submit: 10, processors: 4, limit: 60, runtime: 30 };
         let second = Record { id: 8, submit: 11, processors: 2, limit: 60, runtime: 60 };
         assert_eq!(trace.jobs, [first, second]);
+    }
+
+    #[test]
+    fn origins_are_read_on_request_whatever_the_size_of_the_buffer() {
+        let text = "7 10 5 30 4 -1 -1 2 60 -1 1 3 -1 9 2 6 -1 -1\n".repeat(3);
+        let origin = Origin {
+            wait: Some(5),
+            user: Some(3),
+            group: None,
+            queue: Some(2),
+            partition: Some(6),
+        };
+        for size in [1, 50, 1000] {
+            let input = io::BufReader::with_capacity(size, text.trim_end().as_bytes());
+            assert_eq!(read(input, true).unwrap().origins, [origin; 3]);
+        }
+        assert_eq!(read_fields(text.as_bytes()).unwrap().1[2][13..], [9, 2, 6, -1, -1]);
     }
 
     #[test]
@@ -184,7 +248,7 @@ mod tests {
 
     #[test]
     fn the_machine_size_is_its_processors_or_else_its_nodes() {
-        let size = |header: &str| read(header.as_bytes()).unwrap().processors;
+        let size = |header: &str| read(header.as_bytes(), false).unwrap().processors;
         assert_eq!(size("; MaxNodes: 144\n; MaxProcs: 1152\n"), Some(1152));
         assert_eq!(size("; MaxProcs: -1\n;MaxNodes:\t144 (48 16)\n"), Some(144));
         assert_eq!(size("; Note: MaxProcs: 3\n"), None);
@@ -195,7 +259,25 @@ mod tests {
         let text = b"\xef\xbb\xbf; Universit\xe9\r\n\r\n \
             1\t2.0\t0\t29.6\t4\t1.25\t-1.0\t4\t6e1\t-1 1 3 1 -1 -1 -1 -1 -1";
         let job = Record { id: 1, submit: 2, processors: 4, limit: 60, runtime: 30 };
-        assert_eq!(read(&text[..]).unwrap().jobs, [job]);
+        assert_eq!(read(&text[..], false).unwrap().jobs, [job]);
+    }
+
+    #[test]
+    fn the_quick_reader_agrees_with_the_plain_one() {
+        let samples =
+            ["0", "7", "-1", "12345678", "123456789", "1798188809", "2.5", "-", "1:", "/9", "é"];
+        let padded = |sample| [1, 3, 7].map(|width| format!("{sample}{:width$}", ""));
+        for word in samples.into_iter().flat_map(padded) {
+            for count in [FIELDS - 1, FIELDS] {
+                let line = format!("{word}{}\t{word}", "5 ".repeat(count - 2));
+                let plain = number(word.trim().as_bytes()).filter(|_| count == FIELDS);
+                assert_eq!(
+                    quick::numbers(line.as_bytes(), [1, 18]),
+                    plain.map(|it| [it; 2]),
+                    "{line}"
+                );
+            }
+        }
     }
 
     #[test]
@@ -215,8 +297,8 @@ mod tests {
 
     #[test]
     fn other_kinds_of_file_are_refused_quickly() {
-        assert!(matches!(read(&b"\x1f\x8b\x08"[..]), Err(SwfError::Compressed)));
+        assert!(matches!(read(&b"\x1f\x8b\x08"[..], false), Err(SwfError::Compressed)));
         let endless = io::BufReader::new(io::repeat(b'1'));
-        assert!(matches!(read(endless), Err(SwfError::LineTooLong { line: 1 })));
+        assert!(matches!(read(endless, false), Err(SwfError::LineTooLong { line: 1 })));
     }
 }

@@ -9,6 +9,7 @@ use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 const BUFFER_BYTES: usize = 128 * 1024;
+const MAX_TEXT_MIB: u64 = 64;
 
 pub type Input = Box<dyn BufRead + Send>;
 
@@ -44,4 +45,18 @@ pub fn open(path: &Path, progress: &ProgressBar) -> Result<Input> {
             path.display()
         ),
     }
+}
+
+/// A file of settings, read whole.
+pub fn short_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let mut input = open(path, &ProgressBar::hidden())?.take(MAX_TEXT_MIB * 1024 * 1024);
+    input.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    if input.limit() == 0 {
+        bail!(
+            "{} is not under {MAX_TEXT_MIB} MiB. Check that it is the right file",
+            path.display()
+        );
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,6 +1,6 @@
 //! Schedules small enough to work out on paper, on ten processors.
 
-use purser_sim::{Job, Policy, Summary, replay};
+use purser_sim::{Job, Policy, Settings, Summary, replay};
 
 use crate::jobs;
 
@@ -87,9 +87,9 @@ fn a_job_wider_than_the_machine_is_named() {
 #[test]
 fn policies_are_chosen_by_name() {
     for policy in Policy::ALL {
-        assert_eq!(policy.to_string().to_uppercase().parse(), Ok(*policy));
+        assert_eq!(Settings::named(&policy.to_string().to_uppercase()), Ok((*policy).into()));
     }
-    assert!("sjf".parse::<Policy>().unwrap_err().to_string().contains("easy, fcfs"));
+    assert!(Settings::named("sjf").unwrap_err().to_string().contains("easy, fcfs"));
 }
 
 #[test]
@@ -103,6 +103,6 @@ fn the_summary_measures_waits_and_use() {
         makespan: 100,
         utilization: 0.975,
     };
-    assert_eq!(Summary::of(&trace, &[100, 195], 10), expected);
-    assert_eq!(Summary::of(&[], &[], 10), Summary::default());
+    assert_eq!(Summary::of([(trace[0], 100, 195), (trace[1], 195, 200)], 10), expected);
+    assert_eq!(Summary::of([], 10), Summary::default());
 }

@@ -3,10 +3,9 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use purser_sim::{Event, Job, Policy, Simulator, replay};
 
-use crate::{events, jobs, naive};
+use crate::{events, jobs, naive, policy, seeded};
 
 const PROCESSORS: u32 = 8;
 
@@ -22,16 +21,20 @@ fn loaded(trace: &[Job], policy: Policy) -> Simulator {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(200))]
 
     #[test]
-    fn replay_follows_the_plain_rules(trace in traces(1), policy in select(Policy::ALL)) {
+    fn replay_follows_the_plain_rules(trace in traces(1), policy in select(&Policy::ALL[..2])) {
         let expected = naive::starts(&trace, PROCESSORS, policy);
         prop_assert_eq!(replay(&trace, PROCESSORS, policy), Ok(expected));
+    }
+
+    #[test]
+    fn the_general_passes_follow_them_too(trace in traces(1), plain in select(&Policy::ALL[..2])) {
+        // A limit that nobody reaches keeps the indexed queue out of it.
+        let general = policy(plain.as_str(), &["per_user.jobs=1000"]);
+        let expected = naive::starts(&trace, PROCESSORS, plain);
+        prop_assert_eq!(replay(&trace, PROCESSORS, general), Ok(expected));
     }
 
     #[test]

@@ -1,0 +1,91 @@
+//! The `jobs.csv` of a run that was recorded on a real Slurm.
+
+use std::io::Read;
+
+use serde::Deserialize;
+
+use crate::machine::{Cluster, Node};
+use crate::{Job, Names, Request};
+
+/// The columns that every such file has.
+pub const COLUMNS: [&str; 5] = ["job_id", "submit_offset_s", "cpus", "limit_s", "runtime_s"];
+pub const MAX_NODES: u32 = 1_000_000;
+const MAX_SECONDS: f64 = 1e12;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("The list of jobs cannot be read: {}. It needs the columns {}.", .0, COLUMNS.join(", "))]
+    Csv(#[from] csv::Error),
+    #[error(
+        "Job {0} has no CPUs, no time limit, or a time that is negative or out of range. Correct it."
+    )]
+    BadJob(u64),
+}
+
+#[derive(Deserialize)]
+struct Row {
+    job_id: u64,
+    submit_offset_s: f64,
+    cpus: u32,
+    limit_s: f64,
+    runtime_s: f64,
+    nodes: Option<u32>,
+    gpus: Option<u32>,
+    memory_mib: Option<u64>,
+    user: Option<String>,
+    account: Option<String>,
+    qos: Option<String>,
+}
+
+/// The machine of the run, as its `summary.json` has it.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub struct Hardware {
+    pub nodes: u32,
+    pub cpus_per_node: u32,
+    #[serde(default)]
+    pub gpus_per_node: u32,
+    #[serde(default)]
+    pub memory_mib_per_node: u32,
+}
+
+impl From<Hardware> for Cluster {
+    fn from(it: Hardware) -> Self {
+        let (cores, gpus, memory_mib) =
+            (it.cpus_per_node, it.gpus_per_node, it.memory_mib_per_node);
+        Self::of(it.nodes, Node { cores, gpus, memory_mib, is_down: false })
+    }
+}
+
+/// In order of submission. Slurm schedules on whole seconds, so a job has its nodes until the
+/// next one after its end.
+pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreadable> {
+    let mut requests = Vec::new();
+    for row in csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(input).deserialize() {
+        let row: Row = row?;
+        let times = [row.submit_offset_s, row.limit_s, row.runtime_s];
+        if row.cpus == 0
+            || row.limit_s == 0.0
+            || !times.iter().all(|it| (0.0..MAX_SECONDS).contains(it))
+        {
+            return Err(Unreadable::BadJob(row.job_id));
+        }
+        let job = Job {
+            id: row.job_id,
+            submit: row.submit_offset_s.round() as i64,
+            processors: row.cpus,
+            limit: row.limit_s.ceil() as i64,
+            runtime: row.runtime_s.ceil() as i64,
+        };
+        requests.push(Request {
+            user: names.users.number(&row.user.unwrap_or_default()),
+            account: names.accounts.number(&row.account.unwrap_or_default()),
+            qos: names.qos.number(&row.qos.unwrap_or_default()),
+            nodes: row.nodes.unwrap_or(0),
+            gpus: row.gpus.unwrap_or(0),
+            memory_mib: row.memory_mib.unwrap_or(0),
+            ..job.into()
+        });
+    }
+    requests.sort_by_key(|it| (it.job.submit, it.job.id));
+    Ok(requests)
+}

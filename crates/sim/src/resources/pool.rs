@@ -1,0 +1,133 @@
+//! Processors that are all alike: how many are free, and when the rest are promised back.
+
+use super::timeline::Timeline;
+use super::{Booking, Claim, Sight};
+use crate::{Obstacle, Request};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    processors: u32,
+    /// Negative while resumed jobs hold more than there is.
+    free: i64,
+    /// By deadline, the latest first, one entry a second.
+    returns: Vec<Return>,
+    /// What is free at each time, bookings counted. Most passes need none, so it is drawn late.
+    plan: Timeline<i64>,
+    has_plan: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Return {
+    deadline: i64,
+    processors: i64,
+}
+
+/// When a job that does not fit now is sure to, and how many processors it will leave over.
+pub(crate) struct Shadow {
+    pub time: i64,
+    pub extra: i64,
+}
+
+impl Pool {
+    pub(super) fn new(processors: u32) -> Self {
+        let free = processors.into();
+        Self { processors, free, returns: Vec::new(), plan: Timeline::new(free), has_plan: false }
+    }
+
+    #[inline]
+    pub(super) fn claim(&self, request: &Request) -> (Claim, Option<Obstacle>) {
+        let (needed, available) = (request.job.processors, self.processors);
+        let claim = Claim {
+            processors: needed,
+            nodes: needed,
+            limit: request.job.limit,
+            ..Claim::default()
+        };
+        (claim, (needed > available).then_some(Obstacle::Processors { needed, available }))
+    }
+
+    pub fn free(&self) -> i64 {
+        self.free
+    }
+
+    #[inline]
+    pub(super) fn fits(&self, claim: &Claim, sight: &Sight) -> bool {
+        !self.has_plan || {
+            let mut steps = self.plan.during(sight.now, sight.clear_until(sight.now, claim.limit));
+            steps.all(|&free| free >= claim.processors.into())
+        }
+    }
+
+    /// Or takes them back, if they are negative.
+    pub(super) fn lend(&mut self, processors: i64, deadline: i64) {
+        self.free -= processors;
+        match self.returns.binary_search_by(|it| deadline.cmp(&it.deadline)) {
+            Ok(index) if self.returns[index].processors == -processors => {
+                self.returns.remove(index);
+            }
+            Ok(index) => self.returns[index].processors += processors,
+            Err(_) if processors == 0 => {}
+            Err(index) => self.returns.insert(index, Return { deadline, processors }),
+        }
+        if self.has_plan {
+            self.plan.change(i64::MIN, deadline, |free| *free -= processors);
+        }
+    }
+
+    /// Assumes that every running job lasts to its limit.
+    pub fn shadow(&self, needed: u32) -> Option<Shadow> {
+        let mut extra = self.free - i64::from(needed);
+        self.returns.iter().rev().find_map(|it| {
+            extra += it.processors;
+            (extra >= 0).then_some(Shadow { time: it.deadline, extra })
+        })
+    }
+
+    fn draw_plan(&mut self) {
+        let mut free = self.free;
+        self.plan.reset(free);
+        for it in self.returns.iter().rev() {
+            free += it.processors;
+            self.plan.push(it.deadline, free);
+        }
+        self.has_plan = true;
+    }
+
+    pub(super) fn earliest(&mut self, claim: &Claim, sight: &Sight) -> Option<Booking> {
+        if !self.has_plan {
+            self.draw_plan();
+        }
+        let mut gap: Option<(i64, i64)> = None;
+        for &(time, free) in self.plan.from(sight.now) {
+            match gap {
+                Some((_, needed_until)) if needed_until <= time => break,
+                _ if free < claim.processors.into() => gap = None,
+                Some(_) => {}
+                None if time > sight.horizon => return None,
+                None => {
+                    let start = time.max(sight.now);
+                    gap = Some((start, sight.clear_until(start, claim.limit)));
+                }
+            }
+        }
+        let (start, _) = gap?;
+        let end = sight.booked_until(start, claim.limit);
+        Some(Booking { start, end, processors: claim.processors, nodes: Vec::new() })
+    }
+
+    pub(super) fn book(&mut self, it: &Booking) {
+        self.plan.change(it.start, it.end, |free| *free -= i64::from(it.processors));
+    }
+
+    pub(super) fn unbook(&mut self, it: &Booking) {
+        self.plan.change(it.start, it.end, |free| *free += i64::from(it.processors));
+    }
+
+    pub(super) fn clear_plan(&mut self) {
+        self.has_plan = false;
+    }
+
+    pub(super) fn forget_before(&mut self, now: i64) {
+        self.plan.forget_before(now);
+    }
+}

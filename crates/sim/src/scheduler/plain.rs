@@ -1,0 +1,75 @@
+//! FCFS and EASY where nothing but a job's size, limit and turn counts. The queue's index finds
+//! the next job to start, so a pass costs the same however many wait.
+
+use crate::Job;
+use crate::live::{Slot, Stage};
+use crate::queue::{BySize, Place};
+use crate::resources::{Placement, Pool, Resources};
+use crate::state::State;
+
+#[inline]
+pub(super) fn pass(state: &mut State, backfills: bool) {
+    while let (Some(queue), Resources::Pool(pool)) = (&mut state.by_size, &state.resources)
+        && let Some(place) = choose(queue, pool, state.now, backfills)
+    {
+        let slot = queue.take(place);
+        state.start(slot, Placement::new());
+    }
+    state.is_settled = true;
+}
+
+/// If no job that waits can start, a pass would start the newcomer or nothing. This finds out
+/// which without one. False if it takes a pass after all.
+#[inline]
+pub(super) fn arrive(state: &mut State, slot: Slot, backfills: bool) -> bool {
+    let (Some(queue), Resources::Pool(pool)) = (&state.by_size, &state.resources) else {
+        return false;
+    };
+    let job = &state.jobs[slot];
+    // One that was held back can have its turn before the head's.
+    if !state.is_settled
+        || job.stage != Stage::Arriving
+        || job.request.is_urgent
+        || !state.urgent.is_empty()
+    {
+        return false;
+    }
+    let processors = i64::from(job.claim.processors);
+    let may_pass = |(_, wanted)| {
+        let shadow = backfills.then(|| pool.shadow(wanted)).flatten();
+        shadow.is_some_and(|it| {
+            processors <= it.extra || job.claim.limit <= it.time.saturating_sub(state.now)
+        })
+    };
+    match processors <= pool.free() && queue.head().is_none_or(may_pass) {
+        true => state.start(slot, Placement::new()),
+        false => state.enqueue(slot),
+    }
+    true
+}
+
+#[inline]
+fn choose(queue: &BySize, pool: &Pool, now: i64, backfills: bool) -> Option<Place> {
+    let (head, wanted) = queue.head()?;
+    if i64::from(wanted) <= pool.free() {
+        return Some(head);
+    }
+    // The usual case on a full machine, and much cheaper to see than the shadow.
+    if !backfills || i64::from(queue.narrowest()?) > pool.free() {
+        return None;
+    }
+    let shadow = pool.shadow(wanted)?;
+    let until_shadow = shadow.time.saturating_sub(now);
+    queue.first_fitting(pool.free(), |processors| {
+        if i64::from(processors) <= shadow.extra { i64::MAX } else { until_shadow }
+    })
+}
+
+/// The head of the queue, and its shadow time.
+pub(super) fn planned(state: &State) -> Option<(Job, i64)> {
+    let Resources::Pool(pool) = &state.resources else { return None };
+    let queued = state.jobs.iter().filter(|(_, job)| job.stage == Stage::Queued);
+    let head = state.jobs[queued.map(|(slot, _)| state.jobs.turn(slot)).min()?.slot].request.job;
+    let fits = i64::from(head.processors) <= pool.free();
+    Some((head, if fits { state.now } else { pool.shadow(head.processors)?.time }))
+}

@@ -1,0 +1,149 @@
+//! A snapshot's queue as requests.
+
+use std::collections::HashMap;
+
+use purser_domain::snapshot::QueuedJob;
+
+use super::Site;
+use super::hardware::count;
+use crate::machine::Partition;
+use crate::{Array, Conditions, Dependency, Job, Request};
+
+/// What Slurm shows for a job without a limit.
+const NO_LIMIT: i64 = 365 * 86_400;
+
+/// A job of the queue, which is taken to run to its limit.
+#[derive(Clone, Debug)]
+pub struct Queued {
+    pub request: Request,
+    pub started: Option<i64>,
+}
+
+/// `Request::nodes` for a job that Slurm lists with this many. Its listings do not say whether the
+/// job asked for them. Most that have several and no GPUs asked only for cores, unless the cores
+/// fill the nodes.
+pub fn nodes_for(nodes: i64, cpus: i64, gpus: i64, cores_per_node: u32) -> u32 {
+    let is_fixed = nodes == 1 || gpus > 0 || nodes.saturating_mul(cores_per_node.into()) == cpus;
+    if is_fixed { count(nodes) } else { 0 }
+}
+
+/// `16` of `16_3`.
+fn array_of(job: &QueuedJob) -> Option<u64> {
+    job.label.as_ref()?.split_once('_')?.0.parse().ok()
+}
+
+impl Site {
+    /// The partition of this name. For a list of several, one that has the nodes of all.
+    pub fn partition(&mut self, names: &str) -> Option<u32> {
+        if let Some(index) = self.cluster.partition(names) {
+            return Some(index);
+        }
+        let indices = names.split(',').filter_map(|name| self.cluster.partition(name));
+        let parts: Vec<&Partition> =
+            indices.map(|it| &self.cluster.partitions[it as usize]).collect();
+        let mut nodes: Vec<u32> = parts.iter().flat_map(|it| &it.nodes).copied().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        let longest = parts.iter().max_by_key(|it| it.max_time.unwrap_or(i64::MAX))?;
+        let union = Partition { name: names.to_owned(), nodes, ..(*longest).clone() };
+        self.cluster.partitions.push(union);
+        Some(self.cluster.partitions.len() as u32 - 1)
+    }
+
+    /// Without its conditions, and running to its limit. `None` if its partition is unknown.
+    pub fn request(&mut self, job: &QueuedJob) -> Option<Request> {
+        let partition = self.partition(&job.partition)?;
+        let own = &self.cluster.partitions[partition as usize];
+        let cores = own.nodes.last().map_or(0, |&node| self.cluster.nodes[node as usize].cores);
+        let limit = job.time_limit_minutes.map(|it| it.saturating_mul(60)).or(own.max_time);
+        let limit = limit.unwrap_or(NO_LIMIT).clamp(60, NO_LIMIT);
+        let reserved = |name| self.cluster.reservations.iter().position(|it| it.name == name);
+        Some(Request {
+            job: Job {
+                id: job.job as u64,
+                submit: job.submitted_at.timestamp(),
+                processors: count(job.cpus).max(1),
+                limit,
+                runtime: limit,
+            },
+            user: self.names.users.number(&job.user),
+            account: self.names.accounts.number(&job.account),
+            qos: self.names.qos.number(job.qos.as_deref().unwrap_or_default()),
+            partition,
+            nodes: nodes_for(job.nodes, job.cpus, job.gpus, cores),
+            gpus: count(job.gpus),
+            memory_mib: job.memory_mib.max(0) as u64,
+            reservation: job.reservation.as_deref().and_then(reserved).map(|it| it as u32),
+            ..Request::default()
+        })
+    }
+
+    /// Running jobs first, the largest of them first, and then the others in order of submission.
+    /// Jobs of unknown partitions are left out.
+    pub fn queue(&mut self, jobs: &[QueuedJob]) -> Vec<Queued> {
+        let mut jobs: Vec<_> = jobs.iter().zip(conditions_of(jobs)).collect();
+        jobs.sort_by_key(|(it, _)| (it.submitted_at, it.job));
+        let mut queue = Vec::new();
+        for (job, conditions) in jobs {
+            let Some(mut request) = self.request(job) else { continue };
+            request.conditions = (conditions != Conditions::default()).then(|| conditions.into());
+            queue.push(Queued { request, started: job.started_at.map(|it| it.timestamp()) });
+        }
+        queue.sort_by_key(|it| std::cmp::Reverse(it.started.map(|_| it.request.job.processors)));
+        queue
+    }
+}
+
+/// One for each job, in their order.
+pub fn conditions_of(jobs: &[QueuedJob]) -> Vec<Conditions> {
+    let (throttles, mut namesakes) = (throttles(jobs), HashMap::new());
+    let mut order: Vec<usize> = (0..jobs.len()).collect();
+    order.sort_by_key(|&index| (jobs[index].submitted_at, jobs[index].job));
+    let mut all = vec![Conditions::default(); jobs.len()];
+    for index in order {
+        let job = &jobs[index];
+        let namesake = namesakes.insert((&job.user, &job.name), job.job as u64);
+        if job.started_at.is_none() {
+            all[index] = conditions(job, namesake);
+        }
+        all[index].array =
+            array_of(job).map(|id| Array { id, throttle: throttles.get(&id).copied() });
+    }
+    all
+}
+
+/// `squeue` shows no throttle, but while one holds tasks back it is the number of the others.
+fn throttles(jobs: &[QueuedJob]) -> HashMap<u64, u32> {
+    let is_throttled = |job: &&QueuedJob| job.reason.as_deref() == Some("JobArrayTaskLimit");
+    let mut throttles: HashMap<u64, u32> =
+        jobs.iter().filter(is_throttled).filter_map(array_of).map(|id| (id, 0)).collect();
+    for id in jobs.iter().filter(|job| !is_throttled(job)).filter_map(array_of) {
+        throttles.entry(id).and_modify(|count| *count += 1);
+    }
+    throttles
+}
+
+/// Every dependency is taken to be met in the end, and of alternatives only the first counts.
+fn conditions(job: &QueuedJob, namesake: Option<u64>) -> Conditions {
+    let list = job.dependency.as_deref().and_then(|it| it.split('?').next()).unwrap_or_default();
+    let mut after = Vec::new();
+    for mut parts in list.split(',').map(|it| it.split(':')) {
+        let kind = parts.next().unwrap_or_default();
+        let ids =
+            parts.filter_map(|it| it.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+        match kind {
+            "after" => after.extend(ids.map(Dependency::Started)),
+            _ if kind.starts_with("singleton") => after.extend(namesake.map(Dependency::Ended)),
+            _ => after.extend(ids.map(Dependency::Ended)),
+        }
+    }
+    let reason = job.reason.as_deref().unwrap_or_default();
+    Conditions {
+        is_held: job.priority == Some(0)
+            || reason.starts_with("JobHeld")
+            || reason == "DependencyNeverSatisfied",
+        not_before: job.eligible_at.filter(|_| reason == "BeginTime").map(|it| it.timestamp()),
+        after,
+        array: None,
+    }
+}

@@ -1,0 +1,127 @@
+//! What a replay prints and writes.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use purser_domain::amount::{counted, grouped};
+use purser_sim::{CannotRun, Job, Obstacle, Summary};
+use serde_json::json;
+
+use super::trace::Trace;
+use crate::terminal::{self, remark, say};
+
+const NEVER: (i64, i64) = (i64::MAX, i64::MIN);
+const BUFFER_BYTES: usize = 64 * 1024;
+
+pub struct Replayed<'a> {
+    trace: &'a Trace,
+    processors: u64,
+    /// Each job's first start and last end.
+    spans: Vec<(i64, i64)>,
+    too_wide: usize,
+    refusals: Vec<CannotRun>,
+}
+
+impl<'a> Replayed<'a> {
+    pub fn new(trace: &'a Trace, processors: u64) -> Self {
+        Self {
+            trace,
+            processors,
+            spans: vec![NEVER; trace.len()],
+            too_wide: 0,
+            refusals: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn ran(&mut self, index: usize, start: i64, end: i64) {
+        let span = &mut self.spans[index];
+        *span = (span.0.min(start), end);
+    }
+
+    pub fn refused(&mut self, refusal: CannotRun) {
+        match refusal.obstacle {
+            Obstacle::Processors { .. } | Obstacle::Nodes => self.too_wide += 1,
+            _ => self.refusals.push(refusal),
+        }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = (usize, Job, i64, i64)> {
+        let spans = self.spans.iter().enumerate().filter(|(_, span)| **span != NEVER);
+        spans.map(|(index, &(start, end))| (index, self.trace.job(index), start, end))
+    }
+
+    pub fn report(&self, policy: &str, out: Option<&Path>, as_json: bool) -> Result<()> {
+        let Self { trace, processors, .. } = *self;
+        let summary =
+            Summary::of(self.runs().map(|(_, job, start, end)| (job, start, end)), processors);
+        let stuck = trace.len() - summary.jobs - self.too_wide - self.refusals.len();
+        for (count, why) in [
+            (trace.skipped as usize, "without a run time, limit or size"),
+            (self.too_wide, "wider than the machine"),
+            (self.refusals.len(), "that the policy refuses"),
+            (stuck, "that never started"),
+        ] {
+            if count > 0 {
+                remark(format!("Left out {} {why}.", counted(count as i64, "job")));
+            }
+        }
+        self.refusals.iter().take(1).for_each(|first| remark(first.to_string()));
+        ensure!(summary.jobs > 0, "the trace has no job that can run on {processors} processors");
+        if let Some(path) = out {
+            self.write(path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if as_json {
+            let mut all = json!(summary);
+            (all["policy"], all["processors"]) = (policy.into(), processors.into());
+            all["left_out"] = (trace.skipped + (trace.len() - summary.jobs) as u64).into();
+            all["recorded_mean_wait"] = trace.recorded_wait.into();
+            return terminal::json(&all);
+        }
+        say(format!(
+            "{} under {policy} on {} processors\n\
+            Mean wait              {:.3} s\n\
+            Longest wait           {} s\n\
+            Mean bounded slowdown  {:.4}\n\
+            Makespan               {} s\n\
+            Utilization            {:.2}%",
+            counted(summary.jobs as i64, "job"),
+            grouped(processors as i64),
+            summary.mean_wait,
+            summary.longest_wait,
+            summary.mean_bounded_slowdown,
+            summary.makespan,
+            100.0 * summary.utilization,
+        ));
+        if let Some(wait) = trace.recorded_wait {
+            say(format!("Recorded mean wait     {wait:.3} s"));
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &Path) -> std::io::Result<()> {
+        let mut file = File::create(path)?;
+        // `write!` would take half as long as the simulation itself.
+        let mut digits = itoa::Buffer::new();
+        let mut text = b"job,submit,procs,limit,runtime,start\n".to_vec();
+        for (index, job, start, _) in self.runs() {
+            match self.trace.labels.get(index) {
+                // A range of tasks can hold commas, but has not run.
+                Some(label) => text.extend(label.bytes().filter(|&it| it != b',')),
+                None => text.extend_from_slice(digits.format(job.id).as_bytes()),
+            }
+            for number in [job.submit, job.processors.into(), job.limit, job.runtime, start] {
+                text.push(b',');
+                text.extend_from_slice(digits.format(number).as_bytes());
+            }
+            text.push(b'\n');
+            if text.len() >= BUFFER_BYTES {
+                file.write_all(&text)?;
+                text.clear();
+            }
+        }
+        file.write_all(&text)
+    }
+}
