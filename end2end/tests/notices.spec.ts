@@ -47,6 +47,7 @@ test("mail goes out after a preview, and survives an outage and a kill", async (
     const refusal = await inbox.next("grace@example.org");
     expect(refusal.subject).toBe("Job 2 was refused in astro");
     expect(refusal.headers.get("auto-submitted")).toBe("auto-generated");
+    expect(refusal.headers.get("mime-version")).toBe("1.0");
     await page.goto(refusal.link);
     await expect(page.getByRole("heading", { level: 1 })).toHaveText("Job 2 was refused");
 

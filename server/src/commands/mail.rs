@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use purser_service::Portal;
 use purser_service::mail::{self, Mailer, outbox, switch};
 
@@ -37,7 +37,7 @@ impl MailFlags {
             }
             return Ok(());
         };
-        let mailer = Mailer::new(url, from)?;
+        let mailer = Mailer::new(url, from).context("--smtp or --mail-from cannot be used")?;
         switch::announce(portal, &mailer).await?;
         if !is_on {
             remark("Mail stays off until an admin has seen what would go out, on the page /mail.");

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use lettre::message::Mailbox;
-use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::message::header::{HeaderName, HeaderValue};
+use lettre::message::{Mailbox, SinglePart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use sha2::{Digest, Sha256};
 
@@ -82,9 +82,18 @@ impl Mailer {
             // Closing down, or not letting us log in: no fault of this letter.
             None | Some(421 | 454 | 530..=539) => Setback::Outage,
             Some(..500) => Setback::Deferred,
-            Some(_) => Setback::Refused,
+            Some(_) if self.is_open().await => Setback::Refused,
+            Some(_) => Setback::Outage,
         };
         Err((setback, without_secrets(error.to_string(), letter.link.as_deref())))
+    }
+
+    /// The error of a server that turns everyone away at its greeting looks like a letter's refusal.
+    async fn is_open(&self) -> bool {
+        matches!(
+            tokio::time::timeout(TIMEOUT, self.transport.test_connection()).await,
+            Ok(Ok(true))
+        )
     }
 
     fn compose(&self, letter: &Outgoing, site: &str) -> Result<Message, String> {
@@ -98,7 +107,6 @@ impl Mailer {
             .subject(one_line.take(MAX_SUBJECT_CHARS).collect::<String>())
             .date(letter.created_at.into())
             .message_id(Some(format!("<{}@{domain}>", letter.message_id)))
-            .header(ContentType::TEXT_PLAIN)
             // Keeps out-of-office replies away (RFC 3834).
             .raw_header(header("Auto-Submitted", "auto-generated".to_owned()));
         if let Some(thread) = &letter.thread {
@@ -112,7 +120,7 @@ impl Mailer {
             text += &format!("\n-- \nChoose what is mailed to you: {settings}\n");
             message = message.raw_header(header("List-Unsubscribe", format!("<{settings}>")));
         }
-        message.body(text).map_err(|error| error.to_string())
+        message.singlepart(SinglePart::plain(text)).map_err(|error| error.to_string())
     }
 }
 

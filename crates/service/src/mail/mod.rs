@@ -70,8 +70,3 @@ pub(crate) async fn enqueue_with(
 pub async fn is_on(portal: &Portal) -> Result<bool> {
     Ok(settings::get(portal, SWITCH).await?.as_deref() == Some("on"))
 }
-
-/// What a path follows in a letter.
-pub(crate) async fn public_url(portal: &Portal) -> Result<String> {
-    Ok(settings::get(portal, "public_url").await?.unwrap_or_default())
-}

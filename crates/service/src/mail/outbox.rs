@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::mailer::{Mailer, Outgoing, Setback};
 use super::{Handling, LIFETIME, Letter};
 use crate::paging::{Page, Paging};
-use crate::{Actor, Error, Portal, Power, Result, notices};
+use crate::{Actor, Error, Portal, Power, Result, notices, settings};
 
 const FIRST_RETRY: Duration = Duration::seconds(5);
 const LONGEST_RETRY: Duration = Duration::minutes(15);
@@ -56,7 +56,7 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
             return Ok(None);
         };
         let outcome = match letter.is_wanted {
-            true => Some(mailer.send(&letter, &super::public_url(portal).await?).await),
+            true => Some(mailer.send(&letter, &settings::public_url(portal).await?).await),
             false => None,
         };
         let (state, error) = match &outcome {

@@ -97,7 +97,7 @@ pub async fn status(portal: &Portal, actor: &Actor) -> Result<MailStatus> {
         on: super::is_on(portal).await?,
         server: settings::get(portal, SERVER).await?,
         from: settings::get(portal, SENDER).await?,
-        public_url: super::public_url(portal).await?,
+        public_url: settings::public_url(portal).await?,
         people: counts.people,
         reachable: counts.reachable,
         waiting: counts.waiting,

@@ -6,7 +6,7 @@ use purser_domain::{UserId, midnight};
 
 use crate::mail::{self, Handling, Letter};
 use crate::portal::Tx;
-use crate::{Portal, Result};
+use crate::{Portal, Result, settings};
 
 /// In UTC. A digest has what came before this hour, so there is at most one a day.
 pub const DIGEST_HOUR: i64 = 6;
@@ -55,7 +55,7 @@ pub(super) async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
     if due.is_empty() {
         return Ok(());
     }
-    let site = mail::public_url(portal).await?;
+    let site = settings::public_url(portal).await?;
     for notices in due.chunk_by(|a, b| a.user == b.user && a.is_daily && b.is_daily) {
         let Due { user, email: to, subject, body, link, is_daily, .. } = &notices[0];
         let digest = is_daily.then(|| digest(notices, &site));

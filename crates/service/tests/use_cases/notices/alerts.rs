@@ -4,6 +4,7 @@ use chrono::Duration;
 use futures_util::future::join_all;
 use purser_domain::scheduler::Mode;
 use purser_domain::{Minutes, Resource};
+use purser_service::accounts::people;
 use purser_service::ledger::allocate::{Cutover, NewAllocation};
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::report::report_runs;
@@ -75,6 +76,21 @@ async fn imports_and_observed_projects_tell_nobody(db: PgPool) {
     team.spend(6, 89).await;
     assert_eq!(team.told(grace, Topic::Spending).await, spent(&[100]));
     assert_eq!(team.told(grace, Topic::Refusal).await, [""; 0]);
+    team.centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_job_that_ran_without_a_hold_is_news_unless_it_is_old(db: PgPool) {
+    let team = Team::new(db).await;
+    let Centre { portal, admin, .. } = &team.centre;
+    team.centre.allocate("astro", 1000).await;
+    let agent = people::make_scheduler(portal, admin, CLUSTER).await.unwrap();
+    let agent = team.centre.person(&agent, &[]).await;
+    for job in [Job { start: day(90), ..job(1, 800) }, job(2, 100)] {
+        report_runs(portal, &agent, CLUSTER, vec![job.completed(60)]).await.unwrap();
+        team.upkeep().await;
+    }
+    assert_eq!(team.told(&team.grace, Topic::Spending).await, spent(&[90]));
     team.centre.finish().await;
 }
 

@@ -8,6 +8,9 @@ use purser_service::mail::{Mailer, switch};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
+/// Stands for a recipient in an objection to the connection itself.
+pub const GREETING: &str = "greeting";
+
 #[derive(Default)]
 struct State {
     /// The answer to a recipient that contains this text.
@@ -49,7 +52,10 @@ impl Relay {
 async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Result<()> {
     let (reader, mut writer) = stream.into_split();
     let mut lines = BufReader::new(reader).lines();
-    writer.write_all(b"220 ready\r\n").await?;
+    let objection = state.lock().unwrap().objection.filter(|(to, _)| *to == GREETING);
+    writer
+        .write_all(format!("{}\r\n", objection.map_or("220 ready", |it| it.1)).as_bytes())
+        .await?;
     while let Some(line) = lines.next_line().await? {
         if line == "DATA" {
             writer.write_all(b"354 go on\r\n").await?;

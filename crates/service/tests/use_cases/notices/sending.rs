@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use purser_service::mail::outbox::{self, LetterState, ListedLetter};
 use purser_service::mail::switch;
 
-use super::relay::Relay;
+use super::relay::{GREETING, Relay};
 use super::*;
 
 const SECRET: &str = "0123456789abcdef";
@@ -37,11 +37,11 @@ async fn a_letter_waits_out_an_outage_with_ever_longer_pauses(db: PgPool) {
     let relay = Relay::start(&centre.portal).await;
     team.switch_on(false).await;
     team.write_to("cy", "Welcome").await;
-    relay.object(Some(("@", "530 log in first")));
     let mut pauses = Vec::new();
-    for _ in 0..10 {
+    for objection in [("@", "530 not now"), (GREETING, "554 not now")].repeat(5) {
+        relay.object(Some(objection));
         let trouble = outbox::deliver(&centre.portal, &relay.mailer).await.unwrap();
-        assert!(trouble.unwrap().contains("log in first"));
+        assert!(trouble.unwrap().contains("not now"));
         assert_eq!(outbox::deliver(&centre.portal, &relay.mailer).await.unwrap(), None);
         let next = team.letters().await[0].next_attempt_at.unwrap();
         pauses.push((next - centre.portal.now()).num_seconds());
@@ -67,7 +67,7 @@ async fn a_secret_is_shown_to_nobody_and_kept_no_longer_than_needed(db: PgPool) 
     relay.object(Some(("cy@", "554 we distrust /welcome/0123456789abcdef")));
     outbox::deliver(portal, &relay.mailer).await.unwrap();
     let [sent] = &relay.take()[..] else { panic!("one refusal must not hold up the other") };
-    assert!(sent.contains(&format!("\n/welcome/{SECRET}\n")) && !sent.contains("\nBcc:"), "{sent}");
+    assert!(sent.contains(&format!("/welcome/{SECRET}\n")) && !sent.contains("\nBcc:"), "{sent}");
     let letters = team.letters().await;
     assert_eq!((letters[0].state, letters[1].state), (LetterState::Sent, LetterState::Refused));
     assert!(letters[1].error.as_ref().unwrap().ends_with("we distrust /welcome/…"));
