@@ -1,6 +1,7 @@
 //! Background work. Safe to run on several servers at once, and to interrupt.
 
-use crate::{Portal, Result, accounts, lab, ledger, members, notices, reporting};
+use crate::{Portal, Result};
+use crate::{accounts, estimates, lab, ledger, members, notices, reporting, tickets};
 
 /// After booking many runs: pages are opened before autovacuum has looked at the tables.
 pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
@@ -8,15 +9,18 @@ pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
     Ok(())
 }
 
-/// Does all that is due.
+/// Does all that is due. A part that fails does not hold up the others.
 pub async fn run(portal: &Portal) -> Result<()> {
-    ledger::rebook::work_off(portal).await?;
-    ledger::expiry::close_ended(portal).await?;
-    members::upkeep(portal).await?;
-    notices::upkeep(portal).await?;
-    reporting::upkeep(portal).await?;
-    lab::upkeep(portal).await?;
-    crate::tickets::upkeep(portal).await?;
-    crate::estimates::upkeep(portal).await?;
-    accounts::forget_expired(portal).await
+    let outcomes = [
+        ledger::rebook::work_off(portal).await,
+        ledger::expiry::close_ended(portal).await,
+        members::upkeep(portal).await,
+        notices::upkeep(portal).await,
+        reporting::upkeep(portal).await,
+        lab::upkeep(portal).await,
+        tickets::upkeep(portal).await,
+        estimates::upkeep(portal).await,
+        accounts::forget_expired(portal).await,
+    ];
+    outcomes.into_iter().collect()
 }

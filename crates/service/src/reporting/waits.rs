@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::sums::{self, SIZE_CLASSES};
 use super::{Coverage, Scope};
-use crate::{Actor, Portal, Result};
+use crate::{Actor, Error, Portal, Result};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WaitReport {
@@ -65,10 +65,18 @@ impl Waits {
     }
 }
 
+/// The waits of one size in one month, packed as in `daily_waits`.
+struct Cell {
+    size_class: i32,
+    month: NaiveDate,
+    seconds: Vec<u8>,
+}
+
 pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<WaitReport> {
     let selection = scope.select(portal, actor).await?;
     let is_complete = sums::catch_up(portal).await?;
-    let cells = sqlx::query!(
+    let cells = sqlx::query_as!(
+        Cell,
         r#"select size_class, day - date_part('day', day::timestamp)::int + 1 as "month!",
             string_agg(seconds, '') as "seconds!"
         from daily_waits
@@ -80,7 +88,14 @@ pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<Wai
         selection.projects as _,
         selection.partitions as _
     );
-    let mut cells = cells.fetch_all(&portal.db).await?;
+    let cells = cells.fetch_all(&portal.db).await?;
+    // Millions of waits must not keep a thread from answering holds.
+    let (all, sizes) =
+        tokio::task::spawn_blocking(|| summarize(cells)).await.map_err(Error::internal)?;
+    Ok(WaitReport { coverage: Coverage { period: selection.period, is_complete }, all, sizes })
+}
+
+fn summarize(mut cells: Vec<Cell>) -> (Option<Waits>, Vec<SizeWaits>) {
     cells.sort_by_key(|it| (it.size_class == 0, it.size_class, it.month));
 
     // Each month's waits, and each size's, are one stretch of this.
@@ -102,6 +117,5 @@ pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<Wai
             months,
         });
     }
-    let all = (!all.is_empty()).then(|| Waits::of(&mut all));
-    Ok(WaitReport { coverage: Coverage { period: selection.period, is_complete }, all, sizes })
+    ((!all.is_empty()).then(|| Waits::of(&mut all)), sizes)
 }

@@ -38,7 +38,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
                 and greatest(starts_at, cutover_at) < ends_at - make_interval(days => days)
                 and not exists (select from expiry_warnings w
                     where (w.project_id, w.ends_at, w.days) = (a.project_id, a.ends_at, stage.days))
-                and project_id in (select project_id from enforced_projects)
+                -- Not a join, which would start from every project in each round.
+                and (select true from enforced_projects where project_id = a.project_id limit 1)
             limit $4 returning *)
         select a.id, a.project_id, p.name as project, resource as "resource: _", a.ends_at,
             greatest(credit - debit, 0) as "unspent!", days as "days!",
