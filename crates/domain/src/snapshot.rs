@@ -87,6 +87,10 @@ pub struct Node {
     pub memory_mib_in_use: i64,
     pub features: Vec<String>,
     pub reason: Option<String>,
+    /// Generic resources by name and type, such as `gpu:a100`.
+    pub gres: BTreeMap<String, i64>,
+    pub tmp_disk_mib: Option<i64>,
+    pub threads_per_core: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,16 +1,18 @@
 //! Readers for Slurm's text formats. They do no I/O beyond the reader they are given.
 
 mod error;
+pub mod hostlist;
 mod lines;
 mod listing;
 pub mod sacct;
 pub mod sacctmgr;
 pub mod scontrol;
+pub mod script;
 pub mod squeue;
 pub mod sshare;
 pub mod swf;
 mod table;
-mod tres;
+pub mod tres;
 
 pub use error::{BadLine, Cause, FileError};
 pub use listing::{Listing, Unreadable};

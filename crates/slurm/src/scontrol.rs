@@ -55,6 +55,9 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, Unreadable> {
             memory_mib_in_use: whole_number(get("AllocMem"))?,
             features: list("AvailableFeatures"),
             reason: free_text(reason),
+            gres: tres::generic_resources(get("Gres")),
+            tmp_disk_mib: whole_number(get("TmpDisk")),
+            threads_per_core: whole_number(get("ThreadsPerCore")),
         })
     })
 }

@@ -1,5 +1,7 @@
 //! Lists of trackable resources, such as `billing=4,cpu=4,gres/gpu:a100=1,mem=8G`.
 
+use std::collections::BTreeMap;
+
 /// Digits only: `str::parse` would also take a sign.
 pub fn whole_number(text: &str) -> Option<i64> {
     if text.is_empty() {
@@ -114,4 +116,17 @@ pub fn gpus_in_gres(list: &str) -> i64 {
         without_indices.rsplit(':').next().and_then(count).unwrap_or(1)
     })
     .fold(0, i64::saturating_add)
+}
+
+/// A node's `Gres`, such as `gpu:a100:4(S:0,1),nvme:800G`, by name and type.
+pub fn generic_resources(list: &str) -> BTreeMap<String, i64> {
+    let mut resources = BTreeMap::new();
+    let outside_brackets = list.split('(').map(|part| part.split_once(')').map_or(part, |it| it.1));
+    for entry in outside_brackets.collect::<String>().split(',').filter(|it| !it.is_empty()) {
+        let counted = entry.rsplit_once(':').and_then(|(name, last)| Some((name, count(last)?)));
+        let (name, amount) = counted.unwrap_or((entry, 1));
+        let total: &mut i64 = resources.entry(name.replace(":no_consume", "")).or_default();
+        *total = total.saturating_add(amount);
+    }
+    resources
 }

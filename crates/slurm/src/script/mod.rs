@@ -1,0 +1,143 @@
+//! Reads a batch script, and the options of a command line, as `sbatch` does. Where `sbatch` stops
+//! at the first problem, this goes on and reports them all.
+
+mod getopt;
+pub mod options;
+mod request;
+pub mod values;
+mod words;
+
+use std::ops::Range;
+
+use options::Spec;
+pub use request::{Gres, Memory, Request};
+pub use words::Word;
+
+pub const DIRECTIVE: &str = "#SBATCH";
+
+/// One option with its value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    pub option: &'static Spec,
+    /// Empty for an option that takes none.
+    pub value: String,
+    pub place: Place,
+}
+
+/// Where something was written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// Counted from 1. `None` on a command line, and for the script as a whole.
+    pub line: Option<usize>,
+    /// The bytes within that line.
+    pub span: Range<usize>,
+}
+
+/// Why `sbatch` would refuse before it asks the controller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Problem {
+    Empty,
+    NoShebang,
+    DosLineEnds,
+    NulCharacter,
+    UnmatchedQuote(Place),
+    UnknownOption(Word),
+    AmbiguousOption(Word, Vec<&'static str>),
+    MissingValue(&'static Spec, Place),
+    UnwantedValue(Setting),
+    BadValue(Setting),
+    /// With the option before it on its line.
+    StrayWord(Word, Option<Setting>),
+    Conflict(Setting, Setting),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Script {
+    /// One list for each component of a heterogeneous job, and so nearly always one.
+    pub components: Vec<Vec<Setting>>,
+    pub problems: Vec<Problem>,
+    /// The line at which `sbatch` stops reading directives.
+    pub first_command: Option<usize>,
+}
+
+impl Script {
+    pub fn parse(text: &str) -> Self {
+        let mut script = Self::default();
+        script.problems.extend(file_problems(text));
+        let mut components = vec![Vec::new()];
+        for (number, line) in (1..).zip(text.lines()) {
+            let Some(opening) = [DIRECTIVE, "#SLURM"].into_iter().find(|it| line.starts_with(it))
+            else {
+                if is_command(line) && number > 1 {
+                    script.first_command = Some(number);
+                    break;
+                }
+                continue;
+            };
+            let (words, unmatched) = words::of_directive(line, opening.len(), number);
+            script.problems.extend(unmatched.map(Problem::UnmatchedQuote));
+            for word in words {
+                match ["hetjob", "packjob"].iter().any(|it| word.text.eq_ignore_ascii_case(it)) {
+                    true => components.push(Vec::new()),
+                    false => components.last_mut().expect("there is a first").push(word),
+                }
+            }
+        }
+        for words in components {
+            let (settings, _) = getopt::read(&words, false, &mut script.problems);
+            script.problems.extend(getopt::conflicts(&settings));
+            script.components.push(settings);
+        }
+        script
+    }
+
+    /// The options that follow `sbatch` or `srun` on a command line, and the word after them.
+    pub fn parse_arguments(arguments: &str) -> (Self, Option<String>) {
+        let (words, mut problems) = (words::of_command(arguments), Vec::new());
+        let (settings, operand) = getopt::read(&words, true, &mut problems);
+        problems.extend(getopt::conflicts(&settings));
+        let script = Self { components: vec![settings], problems, first_command: None };
+        (script, operand.map(|it| it.text.clone()))
+    }
+
+    /// Options on the command line override those in the script.
+    pub fn submitted_with(mut self, arguments: Self) -> Self {
+        self.components.resize(self.components.len().max(1), Vec::new());
+        self.components[0].extend(arguments.components.into_iter().flatten());
+        self.problems.extend(arguments.problems);
+        if !self.problems.iter().any(|it| matches!(it, Problem::Conflict(..))) {
+            self.problems.extend(getopt::conflicts(&self.components[0]));
+        }
+        self
+    }
+
+    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.components.iter().flatten()
+    }
+
+    /// What the first component asks for.
+    pub fn request(&self) -> Request {
+        self.requests().next().unwrap_or_default()
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = Request> {
+        self.components.iter().map(|settings| Request::from_settings(settings))
+    }
+}
+
+/// Whether a line is neither blank nor a comment, by C's idea of a space.
+pub fn is_command(line: &str) -> bool {
+    line.trim_start_matches(words::is_space).starts_with(|it| it != '#')
+}
+
+fn file_problems(text: &str) -> Vec<Problem> {
+    if text.chars().all(words::is_space) {
+        return vec![Problem::Empty];
+    }
+    let problems = [
+        (!text.starts_with("#!"), Problem::NoShebang),
+        (text.contains('\0'), Problem::NulCharacter),
+        (text.contains("\r\n"), Problem::DosLineEnds),
+    ];
+    problems.into_iter().filter_map(|(applies, problem)| applies.then_some(problem)).collect()
+}

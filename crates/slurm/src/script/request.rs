@@ -1,0 +1,132 @@
+//! What a job asks for, before the cluster's defaults.
+
+use std::collections::BTreeMap;
+
+use super::Setting;
+use super::values::{self, Array, TimeLimit, number};
+use crate::tres;
+
+/// In MiB. Nothing for each node stands for all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    PerNode(i64),
+    PerCpu(i64),
+    PerGpu(i64),
+}
+
+/// A generic resource, or a licence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gres {
+    pub name: String,
+    pub kind: Option<String>,
+    pub count: i64,
+}
+
+impl Gres {
+    /// `gpu`, `gpu:2`, `gpu:a100` or `gres/gpu:a100:2`. `None` if it has another form.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = ["gres:", "gres/"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
+        let count = |text: &str| tres::count(&text.to_ascii_uppercase());
+        let (name, kind, count) = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
+            [name] => (name, None, 1),
+            [name, last] => count(last).map_or((name, Some(last), 1), |it| (name, None, it)),
+            [name, kind, last] => (name, Some(kind), count(last)?),
+            _ => return None,
+        };
+        let is_name = |it: &str| !it.is_empty() && !it.contains(['=', ' ']);
+        (is_name(name) && number(name).is_none() && kind.is_none_or(is_name)).then(|| Self {
+            name: name.to_owned(),
+            kind: kind.map(str::to_owned),
+            count,
+        })
+    }
+
+    /// The value of `--gpus` and its kin: `2` or `a100:2`.
+    pub fn parse_gpus(text: &str) -> Option<Self> {
+        Self::parse(&format!("gpu:{}", text.split(',').next()?))
+    }
+}
+
+/// A value that cannot be read is left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub account: Option<String>,
+    /// The job runs in whichever can start it first.
+    pub partitions: Vec<String>,
+    pub qos: Option<String>,
+    pub time: Option<TimeLimit>,
+    /// The least that will do.
+    pub nodes: Option<i64>,
+    pub tasks: Option<i64>,
+    pub tasks_per_node: Option<i64>,
+    pub cpus_per_task: Option<i64>,
+    pub cpus_per_gpu: Option<i64>,
+    pub memory: Option<Memory>,
+    /// For each node, GPUs included.
+    pub gres: Vec<Gres>,
+    pub gpus: Option<Gres>,
+    pub gpus_per_task: Option<Gres>,
+    pub is_exclusive: bool,
+    pub array: Option<Array>,
+    pub licenses: Vec<Gres>,
+    /// The last setting of each option, by its long name.
+    pub settings: BTreeMap<&'static str, Setting>,
+}
+
+impl Request {
+    pub fn from_settings(all: &[Setting]) -> Self {
+        let settings: BTreeMap<_, _> = all.iter().map(|it| (it.option.name, it)).collect();
+        let text = |name: &str| settings.get(name).map(|it| it.value.as_str());
+        let count = |name: &str| text(name).and_then(number);
+        let size = |name: &str| text(name).and_then(values::mebibytes);
+        let list =
+            |name: &str| text(name).unwrap_or_default().split(',').filter(|it| !it.is_empty());
+        let gpus = |name: &str| text(name).and_then(Gres::parse_gpus).filter(|it| it.count > 0);
+        let gres = list("gres").filter(|it| *it != "none").filter_map(Gres::parse);
+        let tres_gpus = list("tres-per-task").filter_map(|it| Gres::parse(&it.replace('=', ":")));
+        Self {
+            account: text("account").filter(|it| !it.is_empty()).map(str::to_owned),
+            partitions: list("partition").map(str::to_owned).collect(),
+            qos: text("qos").filter(|it| !it.is_empty()).map(str::to_owned),
+            time: text("time").and_then(values::time_limit),
+            nodes: text("nodes").and_then(values::nodes).map(|it| it.0),
+            tasks: count("ntasks"),
+            tasks_per_node: count("ntasks-per-node").or(count("tasks-per-node")),
+            cpus_per_task: count("cpus-per-task"),
+            cpus_per_gpu: count("cpus-per-gpu"),
+            memory: (size("mem").map(Memory::PerNode))
+                .or(size("mem-per-cpu").map(Memory::PerCpu))
+                .or(size("mem-per-gpu").map(Memory::PerGpu)),
+            gres: gres.filter(|it| it.count > 0).chain(gpus("gpus-per-node")).collect(),
+            gpus: gpus("gpus"),
+            gpus_per_task: gpus("gpus-per-task").or({ tres_gpus }.find(|it| it.name == "gpu")),
+            is_exclusive: text("exclusive").is_some_and(|it| it.is_empty() || it == "exclusive"),
+            array: text("array").and_then(values::array),
+            licenses: list("licenses").filter_map(Gres::parse).collect(),
+            settings: settings.iter().map(|(name, it)| (*name, (*it).clone())).collect(),
+        }
+    }
+
+    /// The value of any option, by its long name.
+    pub fn text(&self, option: &str) -> Option<&str> {
+        self.settings.get(option).map(|it| it.value.as_str())
+    }
+
+    /// Its generic resources, in whichever way they are counted.
+    pub fn all_gres(&self) -> impl Iterator<Item = &Gres> {
+        self.gres.iter().chain(&self.gpus).chain(&self.gpus_per_task)
+    }
+
+    pub fn asks_for_gpus(&self) -> bool {
+        self.all_gres().any(|it| ["gpu", "shard", "mps"].contains(&&*it.name))
+            || self.text("gpus-per-socket").is_some()
+    }
+
+    /// `None` without a limit, or without `--time`.
+    pub fn minutes(&self) -> Option<i64> {
+        match self.time? {
+            TimeLimit::Minutes(minutes) => Some(minutes),
+            TimeLimit::Unlimited => None,
+        }
+    }
+}

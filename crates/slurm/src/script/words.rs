@@ -1,0 +1,70 @@
+//! Splits a directive, or a command line, into words.
+
+use super::Place;
+
+/// Without its quotes and backslashes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Word {
+    pub text: String,
+    pub place: Place,
+}
+
+pub fn is_space(it: char) -> bool {
+    it.is_ascii_whitespace() || it == '\x0b'
+}
+
+/// The words from byte `from` on, and the place of a quote that is never closed.
+pub fn of_directive(line: &str, mut from: usize, number: usize) -> (Vec<Word>, Option<Place>) {
+    let mut words = Vec::new();
+    loop {
+        let (word, is_closed) = next_word(line, from, Some(number), |it| it == '#');
+        from = word.place.span.end;
+        let unmatched = (!is_closed).then(|| word.place.clone());
+        // An empty word, even `""`, ends the line.
+        let is_last = word.text.is_empty() || !is_closed;
+        words.extend(Some(word).filter(|it| !it.text.is_empty()));
+        if is_last {
+            return (words, unmatched);
+        }
+    }
+}
+
+/// Up to the shell's next operator or comment.
+pub fn of_command(line: &str) -> Vec<Word> {
+    let (mut words, mut from) = (Vec::new(), 0);
+    loop {
+        let (word, _) = next_word(line, from, None, |it| ";|&".contains(it));
+        from = word.place.span.end;
+        if word.place.span.is_empty() || line[word.place.span.start..].starts_with(['#', '>']) {
+            return words;
+        }
+        words.push(word);
+    }
+}
+
+fn next_word(
+    line: &str,
+    from: usize,
+    number: Option<usize>,
+    ends_line: impl Fn(char) -> bool,
+) -> (Word, bool) {
+    let start = line.len() - line[from..].trim_start_matches(is_space).len();
+    let (mut text, mut end) = (String::new(), line.len());
+    let (mut quote, mut is_escaped) = (None, false);
+    for (at, letter) in line[start..].char_indices() {
+        // In a directive, not even a backslash keeps a space in its word.
+        let splits = is_space(letter) && (!is_escaped || number.is_some());
+        if quote.is_none() && (splits || (!is_escaped && ends_line(letter))) {
+            end = start + at;
+            break;
+        }
+        match letter {
+            _ if std::mem::take(&mut is_escaped) => text.push(letter),
+            '\\' => is_escaped = true,
+            _ if quote == Some(letter) => quote = None,
+            '"' | '\'' if quote.is_none() => quote = Some(letter),
+            _ => text.push(letter),
+        }
+    }
+    (Word { text, place: Place { line: number, span: start..end } }, quote.is_none())
+}
