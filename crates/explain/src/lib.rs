@@ -1,1 +1,85 @@
-//! From a message, a script or a job to its cause and fix. No I/O and no clock.
+//! From a message, a script or a job to its cause and fix, by rules over parsed facts.
+//!
+//! Each reader gives clues: `paste` the symptoms in a text, by the `catalogue`; `script` the mistakes
+//! in a batch script; `cluster` those that only a cluster's configuration shows. `verdict` puts each
+//! mistake in the place of the symptom that it explains.
+
+mod catalogue;
+mod clue;
+pub mod cluster;
+pub mod ended;
+pub mod history;
+mod paste;
+mod script;
+mod site;
+pub mod text;
+mod verdict;
+mod words;
+
+use purser_domain::snapshot::QueuedJob;
+use purser_domain::why::{Explanation, Finding, MAX_TEXT_BYTES, SiteRule, TOO_MUCH_TEXT};
+use purser_slurm::script::Script;
+
+pub use catalogue::reasons::in_brief;
+use clue::Clue;
+use cluster::Cluster;
+pub use site::{add_site_advice, is_searchable};
+
+/// What is known beside the text. The default is nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Knowledge<'a> {
+    pub cluster: Option<&'a Cluster>,
+    pub site_rules: &'a [SiteRule],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{TOO_MUCH_TEXT}")]
+pub struct TooLong;
+
+fn within_limit(text: &str) -> Result<(), TooLong> {
+    if text.len() > MAX_TEXT_BYTES { Err(TooLong) } else { Ok(()) }
+}
+
+/// Whatever people paste: errors, command lines, a script, Slurm's listings, logs, or a mix.
+pub fn explain(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
+    within_limit(text)?;
+    Ok(paste::explain(text, knowledge))
+}
+
+/// A batch script, byte for byte as `sbatch` would get it.
+pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
+    within_limit(text)?;
+    let parsed = Script::parse(text);
+    let mut mistakes = script::clues(text, &parsed);
+    let corrected_script = script::corrected(text, &mistakes);
+    if let Some(cluster) = knowledge.cluster {
+        mistakes.extend(cluster.clues(&parsed));
+    }
+    mistakes.extend(site::in_script(text, knowledge.site_rules));
+    let nothing = match knowledge.cluster {
+        Some(_) => {
+            "Nothing is wrong: the directives are well formed, and the cluster can run them."
+        }
+        None => "Nothing is wrong with the form of the script.",
+    };
+    let explanation = verdict::reach(mistakes, Vec::new(), nothing, knowledge.site_rules);
+    Ok(Explanation { corrected_script, ..explanation })
+}
+
+/// The findings and advice that need no cluster, for an editor's margin. Kept apart from `check`,
+/// so that a browser need not load the rest.
+pub fn marks(text: &str) -> Result<Vec<Finding>, TooLong> {
+    within_limit(text)?;
+    Ok(script::clues(text, &Script::parse(text)).into_iter().map(|it| it.finding).collect())
+}
+
+/// A job of the cluster's queue that has not started.
+pub fn explain_waiting(job: &QueuedJob, cluster: &Cluster, rules: &[SiteRule]) -> Explanation {
+    verdict::reach(Vec::new(), vec![cluster.waiting(job)], "", rules)
+}
+
+/// A job that has ended.
+pub fn explain_ended(job: &ended::Ended, rules: &[SiteRule]) -> Explanation {
+    let clues: Vec<Clue> = ended::clue(job).into_iter().collect();
+    verdict::reach(Vec::new(), clues, "Nothing is wrong: Slurm recorded no failure.", rules)
+}

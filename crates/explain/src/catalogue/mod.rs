@@ -1,0 +1,62 @@
+//! What Slurm, shells and common programs print, and what it means. To teach the explainer a
+//! message, add its words to an entry here, or add an entry.
+
+pub mod limits;
+pub mod reasons;
+pub mod running;
+pub mod submission;
+
+use purser_domain::why::Cause;
+
+use crate::clue::{Clue, Weight};
+
+pub struct Entry {
+    pub rule: &'static str,
+    cause: Cause,
+    weight: Weight,
+    /// Matched as whole words, whatever the letter case, punctuation and line breaks. `*` is a gap
+    /// of a few words.
+    pub phrases: &'static [&'static str],
+    message: &'static str,
+    fix: &'static str,
+    /// Other symptoms that follow from this one.
+    explains: &'static [Cause],
+    never_starts: bool,
+}
+
+const fn entry(
+    rule: &'static str,
+    cause: Cause,
+    weight: Weight,
+    phrases: &'static [&'static str],
+    message: &'static str,
+    fix: &'static str,
+) -> Entry {
+    Entry { rule, cause, weight, phrases, message, fix, explains: &[], never_starts: false }
+}
+
+impl Entry {
+    const fn explaining(self, explains: &'static [Cause]) -> Self {
+        Self { explains, ..self }
+    }
+
+    const fn never_starts(self) -> Self {
+        Self { never_starts: true, ..self }
+    }
+
+    pub fn clue(&self) -> Clue {
+        let clue = Clue::new(self.cause, self.rule, self.message, self.fix);
+        let clue = clue.weight(self.weight).explaining(self.explains);
+        if self.never_starts { clue.never_starts() } else { clue }
+    }
+}
+
+pub fn messages() -> impl Iterator<Item = &'static Entry> {
+    submission::MESSAGES.iter().chain(running::MESSAGES)
+}
+
+/// For a symptom that is told by other means than its phrases.
+pub fn named(rule: &str) -> Clue {
+    let mut all = messages().chain(reasons::REASONS);
+    all.find(|it| it.rule == rule).expect("a rule of the catalogue").clue()
+}

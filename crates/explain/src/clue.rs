@@ -1,0 +1,125 @@
+//! A finding, with what is needed to rank it and to make its fix.
+
+use purser_domain::why::{Cause, Finding, Severity};
+use purser_slurm::script::{Place, Request};
+
+use crate::words::excerpt;
+
+/// How far a symptom settles the matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Weight {
+    /// Many causes end like this, so any other finding replaces it.
+    Vague,
+    Likely,
+    Clear,
+    /// Slurm itself says so.
+    Certain,
+    /// Other symptoms follow from it.
+    Root,
+}
+
+/// A mechanical change to a script.
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Replace(Place, String),
+    UnixLineEnds,
+    ShebangFirst,
+    /// Moves this directive above the first command.
+    Hoist(Vec<usize>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Clue {
+    pub finding: Finding,
+    pub weight: Weight,
+    /// The symptoms that it would account for, beside those of its own cause.
+    pub explains: Vec<Cause>,
+    /// Advice by itself, and the finding once one of those symptoms shows.
+    pub is_suspicion: bool,
+    pub edit: Option<Edit>,
+}
+
+impl Clue {
+    pub fn new(
+        cause: Cause,
+        rule: &str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        let finding = Finding::new(cause, rule, message.into(), fix.into());
+        Self {
+            finding,
+            weight: Weight::Certain,
+            explains: Vec::new(),
+            is_suspicion: false,
+            edit: None,
+        }
+    }
+
+    pub fn severity(mut self, severity: Severity) -> Self {
+        self.finding.severity = severity;
+        self
+    }
+
+    pub fn warning(self) -> Self {
+        self.severity(Severity::Warning)
+    }
+
+    /// A warning if it is `likely` a mistake, and else only a suspicion.
+    pub fn warning_if(self, likely: bool) -> Self {
+        if likely { self.warning() } else { self.suspicion() }
+    }
+
+    pub fn suspicion(self) -> Self {
+        Self { is_suspicion: true, ..self.severity(Severity::Advice) }
+    }
+
+    pub fn never_starts(mut self) -> Self {
+        self.finding.never_starts = true;
+        self.severity(Severity::Error)
+    }
+
+    pub fn weight(self, weight: Weight) -> Self {
+        Self { weight, ..self }
+    }
+
+    pub fn explaining(mut self, causes: &[Cause]) -> Self {
+        self.explains.extend(causes);
+        self
+    }
+
+    pub fn on_line(mut self, line: impl Into<Option<usize>>) -> Self {
+        self.finding.line = line.into();
+        self
+    }
+
+    /// On the line of the first of these options that the request sets.
+    pub fn at_option(self, request: &Request, options: &[&str]) -> Self {
+        let setting = options.iter().find_map(|it| request.settings.get(it));
+        self.on_line(setting.and_then(|it| it.place.line))
+    }
+
+    pub fn shown_by(mut self, evidence: &str) -> Self {
+        self.finding.evidence = Some(excerpt(evidence.trim(), 240));
+        self
+    }
+
+    pub fn facts(mut self, facts: impl IntoIterator<Item = String>) -> Self {
+        self.finding.facts.extend(facts);
+        self
+    }
+
+    pub fn edit(self, edit: impl Into<Option<Edit>>) -> Self {
+        Self { edit: edit.into(), ..self }
+    }
+
+    pub fn replacing(self, place: &Place, text: impl Into<Option<String>>) -> Self {
+        let edit = text.into().map(|text| Edit::Replace(place.clone(), text));
+        self.on_line(place.line).edit(edit)
+    }
+
+    pub fn accounts_for(&self, symptom: &Self) -> bool {
+        let cause = symptom.finding.cause;
+        self.finding.cause == cause || self.explains.contains(&cause)
+    }
+}

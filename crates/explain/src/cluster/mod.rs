@@ -1,0 +1,253 @@
+//! From Slurm's general message to the fact, by a cluster's snapshot. A part of the snapshot that
+//! is missing is not judged.
+
+mod access;
+mod hardware;
+mod limits;
+mod offers;
+mod shape;
+mod timing;
+mod waiting;
+
+use std::collections::{BTreeMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use purser_domain::Factor;
+use purser_domain::amount::format_thousandths;
+use purser_domain::snapshot::{Association, Node, PartitionState, Properties, QueuedJob, Snapshot};
+use purser_domain::why::{Cause, Severity};
+use purser_slurm::script::{Request, Script};
+
+use crate::clue::Clue;
+use crate::words::{code, list};
+pub use shape::Shape;
+
+/// Of a heterogeneous job, so many components are checked and priced.
+pub const MAX_COMPONENTS: usize = 16;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    pub snapshot: Snapshot,
+    pub now: DateTime<Utc>,
+    /// Who would submit.
+    pub user: String,
+    /// The partitions' charge factors. Those not listed are 1.
+    pub factors: BTreeMap<String, Factor>,
+    /// The jobs of the queue that may be named. Others are only counted.
+    pub visible_jobs: HashSet<i64>,
+}
+
+/// A request in one partition, with the cluster's defaults filled in.
+#[derive(Clone, Debug)]
+pub struct Job<'a> {
+    request: &'a Request,
+    user: &'a str,
+    pub partition: &'a PartitionState,
+    pub account: Option<String>,
+    pub qos: Option<String>,
+    pub shape: Shape,
+}
+
+impl Cluster {
+    /// Where a request would run: in the first of its partitions that can take it.
+    pub fn place<'a>(&'a self, request: &'a Request) -> Option<Job<'a>> {
+        let jobs: Vec<Job> =
+            self.partitions_of(request).map(|it| self.job(request, &self.user, it)).collect();
+        jobs.iter().find(|it| self.obstacle(it).is_none()).or(jobs.first()).cloned()
+    }
+
+    pub(crate) fn clues(&self, script: &Script) -> Vec<Clue> {
+        script.requests().take(MAX_COMPONENTS).flat_map(|it| self.clues_of(&it)).collect()
+    }
+
+    fn clues_of(&self, request: &Request) -> Vec<Clue> {
+        let mut clues = access::unknown_names(self, request);
+        let Some(job) = self.place(request) else { return clues };
+        if clues.is_empty() {
+            clues.extend(self.obstacle(&job).map(|it| self.with_alternatives(it, &job)));
+        }
+        if clues.iter().all(|it| it.finding.severity != Severity::Error) {
+            clues.extend(access::groups(&job));
+            clues.extend(timing::clues(self, &job));
+        }
+        clues
+    }
+
+    /// The first thing that keeps the job from ever running where it is.
+    fn obstacle(&self, job: &Job) -> Option<Clue> {
+        access::refusal(self, job)
+            .or_else(|| hardware::misfit(self, job))
+            .or_else(|| limits::broken(self, job))
+    }
+
+    fn with_alternatives(&self, mut clue: Clue, job: &Job) -> Clue {
+        let price = |job: &Job| {
+            let factor = self.factors.get(&job.partition.name).unwrap_or(&Factor::ONE);
+            i64::from(factor.0)
+        };
+        let others =
+            self.partitions().iter().filter(|it| it.name != job.partition.name && is_up(it));
+        let others = others.map(|it| self.job(job.request, job.user, it));
+        let mut fitting: Vec<Job> = others
+            .filter(|it| self.obstacle(it).is_none() && access::groups(it).is_none())
+            .collect();
+        // A job that needs no GPU should not be sent to occupy them.
+        let picks_nodes = job.request.asks_for_gpus()
+            || ["constraint", "nodelist"].iter().any(|it| job.request.text(it).is_some());
+        fitting.retain(|it| picks_nodes || self.nodes_of(it.partition).any(|node| node.gpus == 0));
+        fitting.sort_by_key(price);
+        let described = fitting.iter().take(3).map(|other| {
+            match (price(other) * 1000).checked_div(price(job)) {
+                Some(ratio) if ratio != 1000 => format!(
+                    "{} (at {}× the rate)",
+                    code(&other.partition.name),
+                    format_thousandths(ratio)
+                ),
+                _ => code(&other.partition.name),
+            }
+        });
+        if let Some(best) = fitting.first() {
+            clue.finding
+                .facts
+                .push(format!("As it is, the job fits {}.", list(described.collect())));
+            clue.finding.fix +=
+                &format!(" Or use {}.", code(&format!("--partition={}", best.partition.name)));
+        }
+        clue
+    }
+
+    fn job<'a>(
+        &'a self,
+        request: &'a Request,
+        user: &'a str,
+        partition: &'a PartitionState,
+    ) -> Job<'a> {
+        let default =
+            || self.associations_of(user).find(|it| it.is_default).map(|it| it.account.clone());
+        let account = request.account.as_ref().map(|it| it.to_lowercase()).or_else(default);
+        let mut job = Job {
+            request,
+            user,
+            partition,
+            account,
+            qos: None,
+            shape: shape::of(self, request, partition),
+        };
+        job.qos = request.qos.as_ref().map(|it| it.to_lowercase()).or_else(|| {
+            let properties = &self.association(&job)?.properties;
+            let only = properties.get("QOS").filter(|it| !it.contains(','));
+            Some(properties.get("DefaultQOS").or(only).map_or("normal", String::as_str).to_owned())
+        });
+        if request.time.is_none() && partition.default_time_minutes.is_none() {
+            job.shape.minutes =
+                job.shape.minutes.into_iter().chain(limits::longest(self, &job)).min();
+        }
+        job
+    }
+
+    fn partitions(&self) -> &[PartitionState] {
+        self.snapshot.partitions.as_deref().unwrap_or_default()
+    }
+
+    fn partitions_of<'a>(
+        &'a self,
+        request: &'a Request,
+    ) -> impl Iterator<Item = &'a PartitionState> {
+        let named = request
+            .partitions
+            .iter()
+            .take(32)
+            .filter_map(|name| self.partitions().iter().find(|it| it.name == *name));
+        named.chain(
+            self.partitions().iter().filter(|it| it.is_default && request.partitions.is_empty()),
+        )
+    }
+
+    fn nodes(&self) -> &[Node] {
+        self.snapshot.nodes.as_deref().unwrap_or_default()
+    }
+
+    fn nodes_of<'a>(&'a self, partition: &'a PartitionState) -> impl Iterator<Item = &'a Node> {
+        self.nodes().iter().filter(|it| it.partitions.contains(&partition.name))
+    }
+
+    fn queue(&self) -> &[QueuedJob] {
+        self.snapshot.queue.as_deref().unwrap_or_default()
+    }
+
+    fn associations(&self) -> &[Association] {
+        self.snapshot.associations.as_deref().unwrap_or_default()
+    }
+
+    fn associations_of<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Association> {
+        self.associations().iter().filter(move |it| it.user.as_deref() == Some(user))
+    }
+
+    /// One for the job's partition outranks one for all.
+    fn association<'a>(&'a self, job: &Job<'a>) -> Option<&'a Association> {
+        let own =
+            self.associations_of(job.user).filter(|it| Some(&it.account) == job.account.as_ref());
+        own.filter(|it| it.partition.as_ref().is_none_or(|name| *name == job.partition.name))
+            .max_by_key(|it| it.partition.is_some())
+    }
+
+    /// An account's own row, and those of the accounts above it.
+    fn lineage(&self, account: &str) -> Vec<&Association> {
+        let row = |name: &str| {
+            self.associations().iter().find(|it| it.user.is_none() && it.account == name)
+        };
+        std::iter::successors(row(account), |it| row(it.parent.as_ref()?)).take(32).collect()
+    }
+
+    fn qos(&self, name: &str) -> Option<&Properties> {
+        self.snapshot.qos.iter().flatten().find(|it| it.name == name).map(|it| &it.properties)
+    }
+
+    fn setting(&self, name: &str) -> Option<&str> {
+        self.snapshot.settings.as_ref()?.get(name).map(String::as_str)
+    }
+
+    /// Slurm checks limits and QOS only if told to, and either implies associations.
+    fn enforces(&self, what: &str) -> bool {
+        let list = self.setting("AccountingStorageEnforce").unwrap_or("none");
+        list.contains(what)
+            || list.contains("safe") && what != "qos"
+            || (what == "associations" && list != "none")
+    }
+
+    /// A symptom of a paste, with what the cluster can add.
+    pub(crate) fn sharpen(&self, clue: Clue) -> Clue {
+        let evidence = clue.finding.evidence.clone().unwrap_or_default();
+        let id = crate::paste::row_id(&evidence)
+            .and_then(|it| purser_slurm::script::values::split_number(it).0.parse().ok());
+        let waiting = self.queue().iter().find(|it| {
+            Some(it.job) == id && it.started_at.is_none() && self.visible_jobs.contains(&it.job)
+        });
+        // Another cluster, or another year, may have a job of the same id.
+        let is_same = |job: &&QueuedJob| {
+            job.reason.as_ref().is_some_and(|it| evidence.contains(it.get(..12).unwrap_or(it)))
+        };
+        match waiting.filter(is_same) {
+            Some(job) => {
+                self.waiting(job).weight(clue.weight).on_line(clue.finding.line).shown_by(&evidence)
+            }
+            None => {
+                let offer = offers::for_cause(self, clue.finding.cause);
+                clue.facts(offer)
+            }
+        }
+    }
+}
+
+fn is_up(partition: &PartitionState) -> bool {
+    partition.properties.get("State").is_none_or(|it| it == "UP")
+}
+
+/// A number among Slurm's settings. `None` for `UNLIMITED` and the like.
+fn number(properties: &Properties, name: &str) -> Option<i64> {
+    purser_slurm::tres::count(properties.get(name)?)
+}
+
+/// The messages that Slurm gives for a request which does not fit.
+const MISFITS: [Cause; 4] =
+    [Cause::UnsatisfiableRequest, Cause::JobSizeLimit, Cause::InvalidGres, Cause::SiteRule];

@@ -1,0 +1,98 @@
+//! What the cluster has to offer, in sentences.
+
+use std::collections::BTreeSet;
+
+use purser_domain::snapshot::Node;
+use purser_domain::why::Cause;
+
+use super::{Cluster, timing};
+use crate::words::{code, list, memory, names, time};
+
+impl Cluster {
+    pub(super) fn accounts_of<'a>(&'a self, user: &'a str) -> BTreeSet<&'a str> {
+        self.associations_of(user).map(|it| it.account.as_str()).collect()
+    }
+
+    pub(super) fn listed_partitions(&self) -> impl Iterator<Item = &str> + Clone {
+        let is_hidden = |it: &purser_domain::snapshot::PartitionState| {
+            it.properties.get("Hidden").is_some_and(|it| it == "YES")
+        };
+        self.partitions().iter().filter(move |it| !is_hidden(it)).map(|it| it.name.as_str())
+    }
+
+    /// Such as `gpu:a100`.
+    pub(super) fn gres_names(&self) -> BTreeSet<&str> {
+        let untyped =
+            self.nodes().iter().any(|it| it.gpus > 0 && it.gres.is_empty()).then_some("gpu");
+        self.nodes()
+            .iter()
+            .flat_map(|it| it.gres.keys())
+            .map(String::as_str)
+            .chain(untyped)
+            .collect()
+    }
+
+    pub(super) fn max_array_size(&self) -> Option<i64> {
+        self.setting("MaxArraySize")?.parse().ok()
+    }
+}
+
+/// For a message that comes without its request.
+pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
+    let user = &cluster.user;
+    let listed = || {
+        cluster
+            .partitions()
+            .iter()
+            .filter(|it| cluster.listed_partitions().any(|name| name == it.name))
+    };
+    let (opening, items): (&str, Vec<String>) = match cause {
+        Cause::InvalidAccount => {
+            ("Your accounts are", cluster.accounts_of(user).into_iter().map(code).collect())
+        }
+        Cause::InvalidPartition => {
+            ("The partitions are", cluster.listed_partitions().map(code).collect())
+        }
+        Cause::InvalidGres => {
+            ("The cluster has", cluster.gres_names().into_iter().map(code).collect())
+        }
+        Cause::InvalidQos => {
+            let granted = cluster
+                .associations_of(user)
+                .filter_map(|it| Some((&it.account, it.properties.get("QOS")?)));
+            (
+                "You may use",
+                granted
+                    .map(|(account, qos)| format!("{} in {}", names(qos.split(',')), code(account)))
+                    .collect(),
+            )
+        }
+        Cause::TimeOverLimit => {
+            let limits = listed().filter_map(|it| {
+                Some(format!("{} in {}", time(it.max_time_minutes?), code(&it.name)))
+            });
+            ("The partitions allow", limits.collect())
+        }
+        Cause::UnsatisfiableRequest => {
+            let sizes = listed().filter_map(|partition| {
+                let most = |part: fn(&Node) -> i64| cluster.nodes_of(partition).map(part).max();
+                let gpus = most(|it| it.gpus).filter(|it| *it > 0).map(|it| format!(", {it} GPUs"));
+                let size = format!(
+                    "{} CPUs, {}{}",
+                    most(|it| it.cpus)?,
+                    memory(most(|it| it.memory_mib)?),
+                    gpus.unwrap_or_default()
+                );
+                Some(format!("{} ({size})", code(&partition.name)))
+            });
+            ("The largest nodes are those of", sizes.collect())
+        }
+        Cause::ArrayTooLarge => (
+            "The highest index here is",
+            cluster.max_array_size().map(|it| (it - 1).to_string()).into_iter().collect(),
+        ),
+        Cause::Maintenance => return timing::next_maintenance(cluster, None).map(timing::announce),
+        _ => return None,
+    };
+    (!items.is_empty()).then(|| format!("{opening} {}.", list(items)))
+}

@@ -1,0 +1,154 @@
+//! What will delay a job that is otherwise in order.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+use purser_domain::duration::slurm_limit;
+use purser_domain::snapshot::{Node, PartitionState, Reservation};
+use purser_domain::why::Cause::*;
+use purser_domain::why::Severity;
+use purser_slurm::hostlist;
+use purser_slurm::script::values;
+
+use super::{Cluster, Job, is_up};
+use crate::clue::Clue;
+use crate::words::{code, list, time};
+
+pub fn clues(cluster: &Cluster, job: &Job) -> Vec<Clue> {
+    let finders = [out_of_service, maintenance, forgotten_dependency];
+    finders.into_iter().filter_map(|find| find(cluster, job)).collect()
+}
+
+pub fn moment(at: DateTime<Utc>) -> String {
+    at.format("%-d %b %Y, %H:%M UTC").to_string()
+}
+
+/// With a partition, the next that leaves it too few nodes for a job of that many.
+pub fn next_maintenance<'a>(
+    cluster: &'a Cluster,
+    job: Option<(&PartitionState, i64)>,
+) -> Option<&'a Reservation> {
+    let blocks = |reservation: &Reservation| {
+        let Some((partition, needed)) = job else { return true };
+        let nodes = reservation
+            .properties
+            .get("Nodes")
+            .filter(|it| *it != "ALL")
+            .and_then(|it| hostlist::expand(it));
+        let Some(reserved) = nodes.map(HashSet::<String>::from_iter) else { return true };
+        (cluster.nodes_of(partition).filter(|it| !reserved.contains(&it.name)).count() as i64)
+            < needed
+    };
+    let all = cluster.snapshot.reservations.iter().flatten();
+    let coming = all.filter(|it| {
+        it.ends_at > cluster.now
+            && it.properties.get("Flags").is_some_and(|it| it.contains("MAINT"))
+    });
+    coming.filter(|it| blocks(it)).min_by_key(|it| it.starts_at)
+}
+
+pub fn announce(reservation: &Reservation) -> String {
+    format!(
+        "The maintenance {} lasts from {} to {}.",
+        code(&reservation.name),
+        moment(reservation.starts_at),
+        moment(reservation.ends_at)
+    )
+}
+
+pub fn maintenance(cluster: &Cluster, job: &Job) -> Option<Clue> {
+    let next = next_maintenance(cluster, Some((job.partition, job.shape.nodes)))
+        .filter(|_| job.request.text("reservation").is_none())?;
+    let (left, limit) =
+        ((next.starts_at - cluster.now).num_minutes(), job.shape.minutes.unwrap_or(i64::MAX));
+    if limit <= left {
+        return None;
+    }
+    let (message, fix) = match left {
+        ..10 => (
+            "Its nodes are under maintenance, or about to be.".to_owned(),
+            "Leave it to start afterwards.".to_owned(),
+        ),
+        _ => (
+            format!(
+                "A maintenance begins in {}, before the job's time limit would be over. It cannot start until afterwards.",
+                time(left)
+            ),
+            format!(
+                "Ask for `--time={}` or less, so that it can still run before, or leave it to wait.",
+                slurm_limit(left - 5)
+            ),
+        ),
+    };
+    Some(
+        Clue::new(Maintenance, "runs-into-maintenance", message, fix)
+            .facts([announce(next)])
+            .at_option(job.request, &["time"]),
+    )
+}
+
+pub fn describe_down(nodes: &[&Node]) -> String {
+    let described = nodes.iter().map(|node| {
+        let reason = node.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+        format!("{} ({}{reason})", code(&node.name), node.state)
+    });
+    format!("Out of service: {}.", list(described.collect()))
+}
+
+pub fn out_of_service(cluster: &Cluster, job: &Job) -> Option<Clue> {
+    let name = code(&job.partition.name);
+    let (up, mut down): (Vec<&Node>, Vec<&Node>) =
+        cluster.nodes_of(job.partition).partition(|it| it.is_up);
+    let named: HashSet<String> =
+        job.request.text("nodelist").and_then(hostlist::expand).into_iter().flatten().collect();
+    let (rule, message) = if !is_up(job.partition) {
+        ("partition-down", format!("{name} is down: it queues jobs, and starts none."))
+    } else if down.iter().any(|it| named.contains(&it.name)) {
+        down.retain(|it| named.contains(&it.name));
+        ("named-node-down", "A node that the job names is out of service.".to_owned())
+    } else if !down.is_empty() && job.shape.nodes > up.len() as i64 {
+        (
+            "too-few-nodes-up",
+            format!("The job needs {} nodes; {name} has {} in service.", job.shape.nodes, up.len()),
+        )
+    } else {
+        return None;
+    };
+    let clue = Clue::new(
+        NodesUnavailable,
+        rule,
+        message,
+        "Wait for the centre to bring them back, or ask for other nodes.",
+    );
+    let clue =
+        clue.severity(Severity::Waiting).facts((!down.is_empty()).then(|| describe_down(&down)));
+    Some(clue.at_option(job.request, &["nodelist", "nodes", "partition"]))
+}
+
+/// The ids in `afterok:12:13_4(unfulfilled),afterany:14+5`.
+pub fn dependencies(list: &str) -> impl Iterator<Item = i64> {
+    list.split([':', ',', '?'])
+        .take(100)
+        .filter_map(|it| values::number(values::split_number(it).0))
+}
+
+fn forgotten_dependency(cluster: &Cluster, job: &Job) -> Option<Clue> {
+    let queue = cluster.snapshot.queue.as_ref()?;
+    let is_queued = |id: &i64| {
+        queue.iter().any(|it| {
+            it.job == *id || it.label.as_ref().is_some_and(|it| it.starts_with(&format!("{id}_")))
+        })
+    };
+    let id = dependencies(job.request.text("dependency")?).find(|it| !is_queued(it))?;
+    let message = format!(
+        "Job {id} is not in the queue: it has ended, never existed, or is only seconds old. Once Slurm has \
+        forgotten a job, some releases refuse a dependency on it and others start at once."
+    );
+    let clue = Clue::new(
+        DependencyUnsatisfiable,
+        "unknown-dependency",
+        message,
+        "Check the id, or drop the dependency.",
+    );
+    Some(clue.warning().at_option(job.request, &["dependency"]))
+}

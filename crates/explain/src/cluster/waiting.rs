@@ -1,0 +1,252 @@
+//! Why a job of the queue has not started.
+
+use std::cmp::Reverse;
+
+use purser_domain::amount::{counted, grouped};
+use purser_domain::snapshot::{Node, QueuedJob};
+use purser_domain::why::{Cause, Severity};
+use purser_slurm::script::Request;
+use purser_slurm::script::values::TimeLimit;
+
+use super::timing::{self, moment};
+use super::{Cluster, Job, access, hardware, limits};
+use crate::catalogue::limits::{Limit, Measure, Scope};
+use crate::catalogue::reasons;
+use crate::clue::Clue;
+use crate::words::{code, list, time};
+
+impl Cluster {
+    pub(crate) fn waiting(&self, queued: &QueuedJob) -> Clue {
+        let reason = queued.reason.as_deref().unwrap_or("None");
+        let told = reasons::clue(reason).unwrap_or_else(|| {
+            let message = "Slurm gives a reason that Purser does not know.";
+            Clue::new(
+                Cause::WaitingTurn,
+                "unknown-reason",
+                message,
+                "Ask the help desk if the job does not start.",
+            )
+        });
+        let request = Request {
+            account: Some(queued.account.clone()),
+            partitions: queued.partition.split(',').map(str::to_owned).collect(),
+            qos: queued.qos.clone(),
+            time: queued.time_limit_minutes.map(TimeLimit::Minutes),
+            nodes: Some(queued.nodes),
+            ..Request::default()
+        };
+        let job = self.partitions_of(&request).next().map(|partition| {
+            let job = self.job(&request, &queued.user, partition);
+            Job { shape: limits::shape_of(queued), ..job }
+        });
+        let mut clue = match job.as_ref().and_then(|job| self.particular(job, &told, reason)) {
+            Some(clue) if told.finding.never_starts => clue.never_starts(),
+            Some(clue) => clue,
+            None => told,
+        };
+        let facts = self.circumstances(queued, job.as_ref(), &clue);
+        clue.finding.fix = clue.finding.fix.replace("JOB", &queued.job.to_string());
+        if clue.finding.cause == Cause::NodesUnavailable {
+            clue = clue.severity(Severity::Waiting);
+        }
+        clue.shown_by(&format!("Reason={reason}")).facts(facts)
+    }
+
+    /// The fact behind Slurm's reason.
+    fn particular(&self, job: &Job, told: &Clue, reason: &str) -> Option<Clue> {
+        if let Some(limit) = Limit::named(reason) {
+            let is_named = |it: Limit| {
+                it == limit
+                    || (!it.is_of_qos
+                        && it.scope == Scope::PerUser
+                        && Limit { scope: Scope::Group, ..it } == limit)
+            };
+            let mut caps = limits::caps(self, job);
+            caps.retain(|it| is_named(it.limit));
+            return caps
+                .iter()
+                .find(|it| it.is_broken_alone(job))
+                .or(caps.first())
+                .map(|it| it.clue(self, job));
+        }
+        match told.finding.cause {
+            Cause::Maintenance => timing::maintenance(self, job),
+            Cause::NodesUnavailable => {
+                timing::out_of_service(self, job).or_else(|| timing::maintenance(self, job))
+            }
+            _ if told.finding.never_starts => {
+                self.lasting_obstacle(job).filter(|it| it.accounts_for(told))
+            }
+            _ => None,
+        }
+    }
+
+    fn lasting_obstacle(&self, job: &Job) -> Option<Clue> {
+        let refusal =
+            access::refusal(self, job).filter(|it| it.finding.cause != Cause::NodesUnavailable);
+        refusal.or_else(|| hardware::over_partition_limit(self, job)).or_else(|| {
+            let caps = limits::caps(self, job);
+            let broken = caps
+                .iter()
+                .find(|it| it.limit.measure != Measure::QueuedJobs && it.is_broken_alone(job));
+            broken.map(|it| it.clue(self, job))
+        })
+    }
+
+    fn circumstances(&self, queued: &QueuedJob, job: Option<&Job>, clue: &Clue) -> Vec<String> {
+        let mut facts = Vec::new();
+        match &*clue.finding.rule {
+            "priority" | "resources" | "being-prepared" => {
+                facts.push(self.place_in_queue(queued));
+                facts.extend(job.and_then(|it| self.load(it)));
+                facts.extend(self.fair_share(queued));
+                let next = job.and_then(|it| timing::maintenance(self, it));
+                facts.extend(
+                    next.into_iter()
+                        .flat_map(|it| [it.finding.message].into_iter().chain(it.finding.facts)),
+                );
+            }
+            "dependency" | "dependency-failed" => facts.extend(self.awaited(queued)),
+            "begin-time" => facts
+                .extend(queued.eligible_at.map(|it| format!("It may start from {}.", moment(it)))),
+            "licenses" => facts.extend(
+                self.setting("Licenses").map(|it| format!("The cluster has {}.", code(it))),
+            ),
+            "reservation" => {
+                let own = self
+                    .snapshot
+                    .reservations
+                    .iter()
+                    .flatten()
+                    .find(|it| Some(&it.name) == queued.reservation.as_ref());
+                facts.extend(own.map(|it| {
+                    format!(
+                        "{} lasts from {} to {}.",
+                        code(&it.name),
+                        moment(it.starts_at),
+                        moment(it.ends_at)
+                    )
+                }));
+            }
+            "nodes-unavailable" => {
+                let down: Vec<&Node> = job
+                    .iter()
+                    .flat_map(|it| self.nodes_of(it.partition))
+                    .filter(|it| !it.is_up)
+                    .collect();
+                facts.extend((!down.is_empty()).then(|| timing::describe_down(&down)));
+            }
+            _ => {}
+        }
+        // Only a remark, because an administrator can exempt one job from a limit.
+        let further = job.filter(|_| !clue.finding.never_starts && !queued.partition.contains(','));
+        let further = further.and_then(|it| self.lasting_obstacle(it));
+        facts.extend(further.map(|it| {
+            format!(
+                "After that it will meet another obstacle. {} {}",
+                it.finding.message, it.finding.fix
+            )
+        }));
+        facts.push(format!(
+            "It has waited {}.",
+            time((self.now - queued.submitted_at).num_minutes().max(0))
+        ));
+        facts
+    }
+
+    /// Among the jobs that could start.
+    fn place_in_queue(&self, queued: &QueuedJob) -> String {
+        let partition = queued.first_partition();
+        let competes = |it: &&QueuedJob| {
+            let is_ready = it
+                .reason
+                .as_deref()
+                .is_none_or(|it| ["Priority", "Resources", "None"].contains(&it));
+            it.started_at.is_none() && is_ready && it.partition.split(',').any(|it| it == partition)
+        };
+        let rank = |it: &QueuedJob| (Reverse(it.priority), it.submitted_at, it.job);
+        let waiting: Vec<&QueuedJob> = self.queue().iter().filter(competes).collect();
+        let ahead = waiting.iter().filter(|it| rank(it) < rank(queued)).count() as i64;
+        let place = format!(
+            "It is number {} of {} in line for {}",
+            grouped(ahead + 1),
+            grouped(waiting.len().max(1) as i64),
+            code(partition)
+        );
+        match (queued.priority, waiting.iter().filter_map(|it| it.priority).max()) {
+            (Some(own), Some(first)) if ahead > 0 => format!(
+                "{place}. Its priority is {}, and the first job's {}.",
+                grouped(own),
+                grouped(first)
+            ),
+            _ => format!("{place}."),
+        }
+    }
+
+    fn load(&self, job: &Job) -> Option<String> {
+        let (noun, needed, parts): (_, _, fn(&Node) -> (i64, i64)) = match job.shape.gpus {
+            0 => ("CPU", job.shape.cpus, |it| (it.cpus, it.cpus_in_use)),
+            gpus => ("GPU", gpus, |it| (it.gpus, it.gpus_in_use)),
+        };
+        let nodes = self.nodes_of(job.partition).filter(|it| it.is_up).map(parts);
+        let (all, used) = nodes.fold((0_i64, 0_i64), |sum, it| {
+            (sum.0.saturating_add(it.0), sum.1.saturating_add(it.1))
+        });
+        (all > 0).then(|| {
+            format!(
+                "It needs {}. Of the partition's {}, {} are free.",
+                counted(needed, noun),
+                grouped(all),
+                grouped(all.saturating_sub(used))
+            )
+        })
+    }
+
+    fn fair_share(&self, queued: &QueuedJob) -> Option<String> {
+        let weight = |name: &str| {
+            self.setting(name).and_then(|it| it.parse::<i64>().ok()).filter(|it| *it > 0)
+        };
+        let points = weight("PriorityWeightFairShare")?;
+        let shares =
+            self.snapshot.shares.iter().flatten().filter(|it| it.account == queued.account);
+        let share = { shares }
+            .find(|it| it.user.as_ref() == Some(&queued.user))?
+            .fair_share?
+            .clamp(0.0, 1.0);
+        let meaning = match share {
+            ..0.35 => {
+                "has lately used more than their share of the machine, which lowers the priority until that usage fades"
+            }
+            ..0.65 => "has lately used about their share of the machine",
+            _ => "has lately used less than their share of the machine, which raises the priority",
+        };
+        let earned = grouped((share * points as f64) as i64);
+        let ageing =
+            if weight("PriorityWeightAge").is_some() { " Waiting adds points too." } else { "" };
+        let who = format!("In {}, {}", code(&queued.account), queued.user);
+        Some(format!(
+            "{who} {meaning}: a fair share of {share:.2} gives {earned} of {} possible points.{ageing}",
+            grouped(points)
+        ))
+    }
+
+    fn awaited(&self, queued: &QueuedJob) -> Option<String> {
+        let dependency = queued.dependency.as_deref()?;
+        let states = timing::dependencies(dependency).filter_map(|id| {
+            let other =
+                self.queue().iter().find(|it| it.job == id && self.visible_jobs.contains(&id))?;
+            Some(match (other.started_at, &other.reason) {
+                (Some(since), _) => format!("job {id} has been running since {}", moment(since)),
+                (None, reason) => {
+                    format!("job {id} waits too, for {}", code(reason.as_deref().unwrap_or("None")))
+                }
+            })
+        });
+        let states = Some(states.collect::<Vec<_>>()).filter(|it| !it.is_empty());
+        Some(format!(
+            "It depends on {}{}.",
+            code(dependency),
+            states.map(|it| format!(": {}", list(it))).unwrap_or_default()
+        ))
+    }
+}

@@ -1,0 +1,273 @@
+//! Advice from someone's past jobs. Jobs of one kind share a partition and the stem of their name.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::amount::counted;
+use purser_domain::duration::slurm_limit;
+use purser_domain::price::{Size, Weights};
+use purser_domain::run::Details;
+use purser_domain::why::{Cause, Habit, HabitKind};
+use purser_domain::{JobState, Minutes, Resource, RunId};
+
+use crate::ended::{self, Ended};
+use crate::words::{code, memory, memory_value, time};
+
+/// Fewer jobs than this are no habit.
+const LEAST_JOBS: usize = 3;
+/// Less than this is not worth anyone's attention.
+const LEAST_AT_STAKE: Minutes = Minutes::from_hours(1);
+const SHORT_SECONDS: i64 = 120;
+const SWARM_JOBS: usize = 50;
+
+#[derive(Clone, Debug)]
+pub struct PastRun {
+    pub id: RunId,
+    pub partition: String,
+    pub resource: Resource,
+    pub weights: Weights,
+    pub state: JobState,
+    pub started_at: DateTime<Utc>,
+    pub elapsed_seconds: i64,
+    pub charged: Minutes,
+    pub details: Details,
+}
+
+impl PastRun {
+    /// `sweep` of `sweep-017`.
+    fn stem(&self) -> &str {
+        let name = self.details.name.as_deref().unwrap_or_default();
+        name.trim_end_matches(|it: char| it.is_ascii_digit() || "-_. ()".contains(it))
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.stem(), &self.partition) == (other.stem(), &other.partition)
+    }
+
+    fn size(&self) -> Option<Size> {
+        Some(Size {
+            cpus: self.details.cpus?,
+            memory_mib: self.details.memory_mib?,
+            gpus: self.details.gpus.unwrap_or(0),
+        })
+    }
+
+    fn nodes(&self) -> i64 {
+        self.details.nodes.unwrap_or(1).max(1)
+    }
+
+    /// What it would have cost less at another size.
+    fn saving(&self, change: impl Fn(Size) -> Size) -> Minutes {
+        let billings =
+            self.size().map(|it| (self.weights.billing(it), self.weights.billing(change(it))));
+        billings.map_or(Minutes::ZERO, |(was, would)| self.part(was - would, was))
+    }
+
+    fn part(&self, part: i64, whole: i64) -> Minutes {
+        let share = i128::from(self.charged.0) * i128::from(part.max(0)) / i128::from(whole.max(1));
+        Minutes(share.min(Minutes::MAX.0.into()) as i64)
+    }
+}
+
+/// The most pressing first.
+pub fn habits(runs: &[PastRun]) -> Vec<Habit> {
+    let mut kinds: BTreeMap<_, Vec<&PastRun>> = BTreeMap::new();
+    for run in runs {
+        kinds.entry((run.stem(), &run.partition)).or_default().push(run);
+    }
+    let mut habits = Vec::new();
+    for mut runs in kinds.into_values() {
+        runs.sort_by_key(|it| (it.started_at, it.id.0));
+        let completed: Vec<&PastRun> =
+            runs.iter().copied().filter(|it| it.state == JobState::Completed).collect();
+        let has_met = |state| runs.iter().any(|it| it.state == state);
+        habits.extend(repeated_failure(&runs));
+        habits.extend(short_jobs(&completed));
+        habits.extend(idle_cores(&completed));
+        habits.extend(unused_memory(&completed).filter(|_| !has_met(JobState::OutOfMemory)));
+        habits.extend(long_limit(&completed).filter(|_| !has_met(JobState::Timeout)));
+    }
+    habits.sort_by_key(|it| (it.kind == HabitKind::LongTimeLimit, std::cmp::Reverse(it.at_stake)));
+    habits
+}
+
+/// `message` goes on from the jobs' description.
+fn habit(
+    kind: HabitKind,
+    runs: &[&PastRun],
+    message: String,
+    fix: &str,
+    (at_stake, stake): (Minutes, &str),
+) -> Option<Habit> {
+    let latest = runs.last().filter(|_| runs.len() >= LEAST_JOBS)?;
+    let named = if latest.stem().is_empty() {
+        String::new()
+    } else {
+        format!(" named {}", code(latest.stem()))
+    };
+    Some(Habit {
+        kind,
+        message: format!(
+            "{}{named} in {} {message}",
+            counted(runs.len() as i64, "job"),
+            code(&latest.partition)
+        ),
+        fix: fix.to_owned(),
+        directive: None,
+        at_stake,
+        stake: stake.to_owned(),
+        resource: latest.resource,
+        jobs: runs.len(),
+        latest_run: latest.id,
+    })
+}
+
+fn changing(habit: Habit, option: String) -> Option<Habit> {
+    (habit.at_stake >= LEAST_AT_STAKE)
+        .then(|| Habit { directive: Some(format!("#SBATCH {option}")), ..habit })
+}
+
+/// The jobs that asked for the same as the latest. Someone who has changed it needs no telling.
+fn like_the_latest<'a, T: PartialEq>(
+    runs: &[&'a PastRun],
+    asked: impl Fn(&PastRun) -> Option<T>,
+) -> Vec<&'a PastRun> {
+    let latest = runs.last().and_then(|it| asked(it));
+    runs.iter().copied().filter(|it| latest.is_some() && asked(it) == latest).collect()
+}
+
+fn repeated_failure(runs: &[&PastRun]) -> Option<Habit> {
+    let cause_of = |run: &PastRun| ended::cause(run.state, run.details.exit_code.as_deref());
+    let latest = runs.last()?;
+    let cause =
+        cause_of(latest).filter(|it| ![Cause::NodeFailure, Cause::Preempted].contains(it))?;
+    let since_success =
+        runs.iter().rposition(|it| it.state == JobState::Completed).map_or(0, |it| it + 1);
+    let failed: Vec<&PastRun> =
+        runs[since_success..].iter().copied().filter(|it| cause_of(it) == Some(cause)).collect();
+    let finding = ended::clue(&Ended {
+        state: latest.state,
+        details: &latest.details,
+        max_time_minutes: None,
+    })?
+    .finding;
+    let message = format!("failed in a row, in the same way. {}", finding.message);
+    let spent = failed.iter().map(|it| it.charged).sum();
+    habit(
+        HabitKind::RepeatedFailure,
+        &failed,
+        message,
+        &finding.fix,
+        (spent, "spent on runs that failed"),
+    )
+}
+
+fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
+    let short: Vec<&PastRun> =
+        runs.iter().copied().filter(|it| it.elapsed_seconds < SHORT_SECONDS).collect();
+    short
+        .windows(SWARM_JOBS)
+        .find(|it| it[SWARM_JOBS - 1].started_at - it[0].started_at < Duration::days(1))?;
+    let mean = (short.iter().map(|it| it.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
+    let bundle = (1800 / mean).min(short.len() as i64);
+    let message = format!(
+        "ran {mean} s each on average. Scheduling and starting a job takes about as long, and slows the queue for everyone."
+    );
+    let fix = format!(
+        "Submit one array, and let each of its tasks work through {bundle} inputs in a loop."
+    );
+    let habit = habit(
+        HabitKind::ShortJobs,
+        &short,
+        message,
+        &fix,
+        (short.iter().map(|it| it.charged).sum(), "spent in very short jobs"),
+    )?;
+    Some(Habit {
+        directive: Some(format!("#SBATCH --array=0-{}:{bundle}", short.len() - 1)),
+        ..habit
+    })
+}
+
+fn idle_cores(runs: &[&PastRun]) -> Option<Habit> {
+    let runs = like_the_latest(runs, |it| {
+        it.details.cpus.filter(|_| it.details.cpu_seconds > Some(0) && it.elapsed_seconds >= 300)
+    });
+    let latest = runs.last()?;
+    let cpus = latest.details.cpus?;
+    let busy_tenths = runs
+        .iter()
+        .filter_map(|it| Some(it.details.cpu_seconds?.saturating_mul(10) / it.elapsed_seconds))
+        .max()?;
+    // A fifth more than the busiest of them kept busy.
+    let enough = (busy_tenths.saturating_mul(12) / 100 + 1).min(cpus);
+    let message = format!(
+        "asked for {cpus} cores, and kept at most {}.{} busy.",
+        busy_tenths / 10,
+        busy_tenths % 10
+    );
+    let saved = runs.iter().map(|it| it.saving(|size| Size { cpus: enough, ..size })).sum();
+    let fix = "Ask for fewer, or check that the program is told how many it has.";
+    let habit = habit(HabitKind::IdleCores, &runs, message, fix, (saved, "paid for and not used"))
+        .filter(|_| enough * 2 <= cpus)?;
+    changing(
+        habit,
+        format!("--{}={enough}", if latest.nodes() > 1 { "ntasks" } else { "cpus-per-task" }),
+    )
+}
+
+/// Slurm's peak is that of one task, so only jobs on one node are judged.
+fn unused_memory(runs: &[&PastRun]) -> Option<Habit> {
+    let runs = like_the_latest(runs, |it| {
+        it.details.memory_mib.filter(|_| it.details.peak_memory_mib > Some(0) && it.nodes() == 1)
+    });
+    let latest = runs.last()?;
+    let (asked, peak) = (
+        latest.details.memory_mib?,
+        runs.iter().filter_map(|it| it.details.peak_memory_mib).max()?,
+    );
+    let enough = (peak.saturating_mul(5) / 4 / 1024 + 1) * 1024;
+    let saved: Minutes =
+        runs.iter().map(|it| it.saving(|size| Size { memory_mib: enough, ..size })).sum();
+    let used = format!("asked for {}, and used at most {}.", memory(asked), memory(peak));
+    let habit = if saved > Minutes::ZERO && enough < asked / 4 * 3 {
+        let size = latest.size()?;
+        let (was, would) = (
+            latest.weights.billing(size),
+            latest.weights.billing(Size { memory_mib: enough, ..size }),
+        );
+        let message = format!("{used} That memory raises their billing from {would} to {was}.");
+        habit(
+            HabitKind::MemoryRaisesBill,
+            &runs,
+            message,
+            "Ask for less memory.",
+            (saved, "paid for and not used"),
+        )
+    } else {
+        let idle = runs.iter().map(|it| it.part(asked - enough, asked)).sum();
+        let fix = "Ask for less: the jobs would fit sooner, and leave room for others.";
+        habit(HabitKind::UnusedMemory, &runs, used, fix, (idle, "ran beside idle memory"))
+            .filter(|_| enough <= asked / 4 && asked >= 16 * 1024)
+    };
+    changing(habit?, format!("--mem={}", memory_value(enough)))
+}
+
+fn long_limit(runs: &[&PastRun]) -> Option<Habit> {
+    let runs = like_the_latest(runs, |it| it.details.time_limit_minutes);
+    let limit = runs.last()?.details.time_limit_minutes?;
+    let longest = runs.iter().map(|it| it.elapsed_seconds / 60 + 1).max()?;
+    // Half as much again, in quarters of an hour.
+    let enough = (longest * 3 / 2 / 15 + 1) * 15;
+    let message = format!("asked for {}, and the longest ran {}.", time(limit), time(longest));
+    let fix = "Ask for less time. Backfill starts a job early only if its whole limit fits a gap, and the whole limit is held from the balance.";
+    let held = runs
+        .iter()
+        .map(|it| it.part((limit - enough).saturating_mul(60), it.elapsed_seconds.max(60)))
+        .sum();
+    let habit = habit(HabitKind::LongTimeLimit, &runs, message, fix, (held, "held and not needed"));
+    changing(
+        habit.filter(|_| limit >= 120 && enough * 3 <= limit)?,
+        format!("--time={}", slurm_limit(enough)),
+    )
+}

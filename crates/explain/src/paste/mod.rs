@@ -1,0 +1,146 @@
+//! Whatever people paste.
+
+mod context;
+mod listings;
+pub mod phrases;
+mod split;
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use purser_domain::why::{Cause, Explanation, Severity};
+use purser_slurm::script::{DIRECTIVE, Problem, Script};
+
+use crate::catalogue::{self, Entry};
+use crate::clue::{Clue, Weight};
+use crate::{Knowledge, script, site, verdict};
+pub use listings::row_id;
+use phrases::{Phrases, Searchable};
+use split::Excerpt;
+
+const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
+    If a job did fail, give its id, or paste its script with the exact message.";
+const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
+
+pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
+    let text = split::tidy(text);
+    let excerpts = split::scripts(&text);
+    let command = split::command_line(&text, &excerpts);
+    let printed = split::without_quotations(&text, &excerpts);
+    let printed = Searchable::new(&printed);
+
+    // The command line submits the first script that has directives, or else the only one.
+    let main = excerpts.iter().position(|it| it.text.contains(DIRECTIVE)).unwrap_or(0);
+    let own_script = excerpts.get(main).map(parse).unwrap_or_default();
+    let (arguments, command) = command.unzip();
+    let submitted = own_script.submitted_with(arguments.unwrap_or_default());
+    let mut symptoms = symptoms(&printed, &submitted, knowledge);
+
+    let none = Excerpt { offset: 0, text: String::new(), has_its_start: false };
+    let main_excerpt = excerpts.get(main).unwrap_or(&none);
+    let mut mistakes = script::clues(&main_excerpt.text, &submitted);
+    let corrected_script = script::corrected(&main_excerpt.text, &mistakes);
+    if let Some(cluster) =
+        knowledge.cluster.filter(|_| command.is_some() || main_excerpt.text.contains(DIRECTIVE))
+    {
+        // A job that has run was acceptable, and a fragment does not show the whole request.
+        let has_run = symptoms.iter().any(|it| it.finding.cause.arises_in_a_run());
+        let is_whole = main_excerpt.has_its_start || command.is_some();
+        let stands_alone = |it: &Clue| {
+            !has_run && is_whole && (symptoms.is_empty() || it.finding.cause != Cause::SubmitLimit)
+        };
+        // The job depended on has left the queue, but Slurm remembers that it failed.
+        let has_failed = symptoms.iter().any(|it| it.finding.rule == "dependency-failed");
+        let clues = cluster
+            .clues(&submitted)
+            .into_iter()
+            .filter(|it| !has_failed || it.finding.rule != "unknown-dependency");
+        mistakes.extend(clues.filter(|it| {
+            stands_alone(it) || symptoms.iter().any(|symptom| it.accounts_for(symptom))
+        }));
+    }
+    mistakes.extend(site::in_script(&main_excerpt.text, knowledge.site_rules));
+    let mut mistakes = placed(mistakes, main_excerpt, command.as_deref());
+    for (_, other) in excerpts.iter().enumerate().filter(|it| it.0 != main) {
+        mistakes.extend(placed(script::clues(&other.text, &parse(other)), other, None));
+    }
+    symptoms.extend(context::no_output(&printed, &submitted.request()));
+    // A short limit that ran out was only misread if hours were expected.
+    if !printed.has_any(&["hour", "hours", "hrs"]) {
+        let short_limits = mistakes
+            .iter_mut()
+            .filter(|it| it.is_suspicion && it.finding.cause == Cause::TimeFormat);
+        short_limits.for_each(|it| it.explains.clear());
+    }
+    if let Some(cluster) = knowledge.cluster {
+        symptoms = symptoms.into_iter().map(|it| cluster.sharpen(it)).collect();
+    }
+
+    let speaks_of_trouble =
+        printed.has_any(&["error", "failed", "fails", "fatal", "killed", "why", "Traceback"]);
+    let shows_success = printed.has_any(&["Submitted batch job", "COMPLETED", "RUNNING", "JOBID"]);
+    let is_fine =
+        !speaks_of_trouble && (shows_success || !excerpts.is_empty() || command.is_some());
+    let nothing = if is_fine { NOTHING_WRONG } else { UNKNOWN };
+    let mut explanation = verdict::reach(mistakes, symptoms, nothing, knowledge.site_rules);
+    if explanation.advice.iter().any(|it| it.cause == Cause::Cancelled) {
+        explanation.summary = explanation.summary.map(|_| crate::ended::ONLY_CANCELLED.to_owned());
+    }
+    Explanation { corrected_script, ..explanation }
+}
+
+fn parse(excerpt: &Excerpt) -> Script {
+    let mut script = Script::parse(&excerpt.text);
+    script.problems.retain(|it| *it != Problem::NoShebang || excerpt.has_its_start);
+    script
+}
+
+/// Counts lines from the top of the paste.
+fn placed(clues: Vec<Clue>, excerpt: &Excerpt, command: Option<&str>) -> Vec<Clue> {
+    let lines: Vec<&str> = excerpt.text.lines().collect();
+    // Without its `#!` a script may only have been pasted in part, so other mistakes come first.
+    let is_unsure = |it: &Clue| {
+        it.finding.cause == Cause::MissingShebang && excerpt.text.starts_with(DIRECTIVE)
+    };
+    let has_others =
+        clues.iter().any(|it| !is_unsure(it) && it.finding.severity != Severity::Advice);
+    let place = |clue: Clue| {
+        let clue = if is_unsure(&clue) && has_others { clue.suspicion() } else { clue };
+        match (clue.finding.line, command) {
+            (Some(line), _) => {
+                clue.shown_by(lines.get(line - 1).unwrap_or(&"")).on_line(line + excerpt.offset)
+            }
+            (None, Some(command)) if clue.finding.cause != Cause::DosLineEndings => {
+                clue.shown_by(command)
+            }
+            (None, _) => clue,
+        }
+    };
+    clues.into_iter().map(place).collect()
+}
+
+fn symptoms(text: &Searchable, submitted: &Script, knowledge: Knowledge) -> Vec<Clue> {
+    static MESSAGES: LazyLock<Phrases<&Entry>> = LazyLock::new(|| {
+        Phrases::new(
+            catalogue::messages()
+                .flat_map(|entry| entry.phrases.iter().map(move |it| (*it, entry))),
+        )
+    });
+    let messages = MESSAGES.find(text).into_iter().map(|(entry, at)| text.point(entry.clue(), at));
+    let mut seen = HashSet::new();
+    let distinct = messages
+        .chain(listings::clues(text))
+        .filter(|it| seen.insert((it.finding.message.clone(), it.weight)));
+    let request = submitted.request();
+    let mut symptoms = site::in_text(text, knowledge.site_rules);
+    symptoms.extend(distinct.filter_map(|it| context::refine(it, text, &request)));
+    symptoms.extend(context::centre_says(text, &symptoms));
+    // A workflow tool reports sbatch's own exit code as if it were the job's.
+    if symptoms
+        .iter()
+        .any(|it| !it.finding.cause.arises_in_a_run() && it.finding.severity == Severity::Error)
+    {
+        symptoms.retain(|it| it.weight != Weight::Vague || !it.finding.cause.arises_in_a_run());
+    }
+    symptoms
+}

@@ -1,0 +1,160 @@
+//! Finds phrases in text that may have been wrapped, quoted, re-cased or escaped on its way.
+//! Both are reduced to their letters and digits, and matched from a word's start to a word's end.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::clue::Clue;
+
+const KEY_BYTES: usize = 4;
+/// The most letters that a `*` stands for.
+const MAX_GAP: usize = 90;
+/// Stands for a carriage return that a message shows as `\r` or `^M`.
+const RETURN: u8 = b'~';
+const EVIDENCE_BEFORE: usize = 100;
+
+pub struct Searchable<'a> {
+    pub text: &'a str,
+    letters: Vec<u8>,
+    /// For each letter, where it is in `text` and whether a word starts with it.
+    origins: Vec<(u32, bool)>,
+    line_starts: Vec<usize>,
+}
+
+impl<'a> Searchable<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let (mut letters, mut origins) = (Vec::new(), Vec::new());
+        let (mut starts_word, mut resume) = (true, 0);
+        for (at, letter) in text.char_indices() {
+            let rest = &text.as_bytes()[at..];
+            match rest {
+                _ if at < resume => {}
+                [b'\\', b'r', b'\\', b'n', ..] => (starts_word, resume) = (true, at + 4),
+                [b'\\', b'n' | b't', ..] => (starts_word, resume) = (true, at + 2),
+                [b'\\', b'r', ..] | [b'^', b'M' | b'm', ..] => {
+                    letters.push(RETURN);
+                    origins.push((at as u32, true));
+                    (starts_word, resume) = (true, at + 2);
+                }
+                [b'\r', b':' | b'\'', ..] => {
+                    letters.push(RETURN);
+                    origins.push((at as u32, true));
+                    starts_word = true;
+                }
+                _ if letter.is_alphanumeric() => {
+                    let lower = letter.to_lowercase().next().unwrap_or(letter);
+                    for byte in lower.encode_utf8(&mut [0; 4]).bytes() {
+                        letters.push(byte);
+                        origins.push((at as u32, std::mem::take(&mut starts_word)));
+                    }
+                }
+                _ => starts_word = true,
+            }
+        }
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|it| it.0 + 1)).collect();
+        Self { text, letters, origins, line_starts }
+    }
+
+    fn is_boundary(&self, index: usize) -> bool {
+        self.origins.get(index).is_none_or(|it| it.1)
+    }
+
+    /// Where `part` ends, if it stands at `index` as whole words.
+    fn matches(&self, part: &[u8], index: usize) -> Option<usize> {
+        let end = index + part.len();
+        (self.is_boundary(index)
+            && self.letters[index..].starts_with(part)
+            && self.is_boundary(end))
+        .then_some(end)
+    }
+
+    pub fn has_any(&self, phrases: &[&str]) -> bool {
+        !Phrases::new(phrases.iter().map(|it| (*it, ()))).find(self).is_empty()
+    }
+
+    /// The line around a byte, cut to what is near it.
+    pub fn around(&self, at: usize) -> &'a str {
+        let line = self.line_starts.partition_point(|start| *start <= at);
+        let start = self.line_starts[line - 1].max(at.saturating_sub(EVIDENCE_BEFORE));
+        let end = self.line_starts.get(line).map_or(self.text.len(), |it| it - 1).min(at + 300);
+        &self.text[self.text.ceil_char_boundary(start)..self.text.floor_char_boundary(end)]
+    }
+
+    /// Makes the line around a byte the clue's evidence.
+    pub fn point(&self, clue: Clue, at: usize) -> Clue {
+        clue.on_line(self.line_starts.partition_point(|start| *start <= at))
+            .shown_by(self.around(at))
+    }
+}
+
+pub struct Phrases<T> {
+    /// Each as the parts between its gaps.
+    all: Vec<(Vec<Vec<u8>>, T)>,
+    by_opening: HashMap<[u8; KEY_BYTES], Vec<usize>>,
+}
+
+fn parts(phrase: &str) -> Vec<Vec<u8>> {
+    phrase.split('*').map(|it| Searchable::new(it).letters).filter(|it| !it.is_empty()).collect()
+}
+
+/// Padded where a phrase's first part is shorter.
+fn key(letters: &[u8]) -> [u8; KEY_BYTES] {
+    std::array::from_fn(|index| letters.get(index).copied().unwrap_or(0))
+}
+
+impl Phrases<()> {
+    pub fn can_find(phrase: &str) -> bool {
+        parts(phrase).iter().map(Vec::len).sum::<usize>() >= KEY_BYTES
+    }
+}
+
+impl<T> Phrases<T> {
+    pub fn new<'a>(phrases: impl Iterator<Item = (&'a str, T)>) -> Self {
+        let all: Vec<_> =
+            phrases.map(|(it, value)| (parts(it), value)).filter(|it| !it.0.is_empty()).collect();
+        let mut by_opening: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, (parts, _)) in all.iter().enumerate() {
+            by_opening.entry(key(&parts[0])).or_default().push(index);
+        }
+        Self { all, by_opening }
+    }
+
+    /// The first place of each phrase, in the order of the text. The place is that of its last part.
+    pub fn find(&self, text: &Searchable) -> Vec<(&T, usize)> {
+        self.find_where(text, |_, _| true)
+    }
+
+    /// `counts` is given the bytes of the text that matched.
+    pub fn find_where(
+        &self,
+        text: &Searchable,
+        counts: impl Fn(&T, Range<usize>) -> bool,
+    ) -> Vec<(&T, usize)> {
+        let (mut found, mut is_found) = (Vec::new(), vec![false; self.all.len()]);
+        let letters = &text.letters;
+        for start in (0..letters.len()).filter(|it| text.is_boundary(*it)) {
+            let ends = (start + 1..=letters.len()).take(KEY_BYTES);
+            let keys = ends.filter(|end| end - start == KEY_BYTES || text.is_boundary(*end));
+            for &index in
+                keys.filter_map(|end| self.by_opening.get(&key(&letters[start..end]))).flatten()
+            {
+                let (parts, value) = &self.all[index];
+                let first = text.matches(&parts[0], start).filter(|_| !is_found[index]);
+                let Some(first) = first else { continue };
+                let last = parts[1..].iter().try_fold((start, first), |(_, from), part| {
+                    (from..letters.len())
+                        .take(MAX_GAP)
+                        .find_map(|at| Some((at, text.matches(part, at)?)))
+                });
+                let Some((last, end)) = last else { continue };
+                let origin = |index: usize| text.origins[index].0 as usize;
+                if counts(value, origin(start)..text.text.ceil_char_boundary(origin(end - 1) + 1)) {
+                    is_found[index] = true;
+                    found.push((value, origin(last)));
+                }
+            }
+        }
+        found
+    }
+}

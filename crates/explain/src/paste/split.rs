@@ -1,0 +1,260 @@
+//! Tells apart what a paste holds: scripts, a command line, and the rest.
+
+use purser_slurm::script::{DIRECTIVE, Problem, Script, is_command};
+
+use crate::script::here_document_end;
+
+const MOST_SCRIPTS: usize = 5;
+/// Lines that start like this are printed, and no part of a script.
+const OUTPUT: [&str; 14] = [
+    "$ ",
+    "```",
+    "sbatch:",
+    "srun:",
+    "salloc:",
+    "slurmstepd",
+    "/var/spool/",
+    "submitted batch job",
+    "traceback ",
+    "jobid",
+    "job id",
+    "error:",
+    "---",
+    "===",
+];
+
+pub struct Excerpt {
+    /// How many lines of the paste are above it.
+    pub offset: usize,
+    pub text: String,
+    /// Whether its first line is that of the file.
+    pub has_its_start: bool,
+}
+
+/// Without a terminal's colours, and with a script that was logged as one string unfolded.
+pub fn tidy(text: &str) -> String {
+    let mut pieces = text.split('\x1b');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let code = piece
+            .strip_prefix('[')
+            .map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
+        plain += code.and_then(|it| it.get(1..)).unwrap_or(piece);
+    }
+    // As `cat -A` and vi show carriage returns.
+    if plain.lines().any(|it| it.starts_with("#!") && it.contains("^M")) {
+        plain = (plain + "\n").replace("^M$\n", "\r\n").replace("^M\n", "\r\n");
+    }
+    let unfold = |line: &str| match line.contains("\\n#SBATCH")
+        && !line.contains("printf")
+        && !line.contains("echo")
+    {
+        true => {
+            line.replace("\\n", "\n").replacen("#!", "\n#!", usize::from(!line.starts_with("#!")))
+        }
+        false => line.to_owned(),
+    };
+    plain.split_inclusive('\n').map(unfold).collect()
+}
+
+/// The indentation or a mail's quoting before a line, and the rest.
+fn margin(line: &str) -> (&str, &str) {
+    line.split_at(line.len() - line.trim_start_matches([' ', '\t', '>', '|']).len())
+}
+
+fn is_shebang(line: &str) -> bool {
+    let line = margin(line).1.trim_start_matches('\u{feff}');
+    let path = line.trim_start_matches(['#', '!', ' ']);
+    let is_near_miss =
+        path.len() < line.len() && ["/bin/", "/usr/bin/"].iter().any(|it| path.starts_with(it));
+    (line.starts_with("#!") && !line.contains("SBATCH"))
+        || (is_near_miss && path.split_whitespace().count() <= 2)
+}
+
+fn is_directive(line: &str) -> bool {
+    margin(line).1.trim_start_matches(['\u{feff}', '\u{a0}']).starts_with(DIRECTIVE)
+}
+
+fn is_setup(line: &str) -> bool {
+    ["module ", "export ", "source ", "set -"].iter().any(|it| line.starts_with(it))
+}
+
+fn is_prompt(line: &str) -> bool {
+    line.split_once("$ ").is_some_and(|(before, _)| {
+        before.contains('@')
+            && before.split_whitespace().count() <= 3
+            && !before.contains(['#', '"'])
+    })
+}
+
+/// Whether a line is printed or said, and not run.
+fn is_outside_script(line: &str) -> bool {
+    let line = line.trim();
+    let first = line.split(' ').next().unwrap_or_default();
+    let is_word = |word: &str| {
+        word.trim_end_matches([',', ':', '.', '?', '!'])
+            .chars()
+            .all(|it| it.is_alphabetic() || it == '\'')
+    };
+    let is_capitalized =
+        first == "I" || first.starts_with(char::is_uppercase) && first.contains(char::is_lowercase);
+    let is_sentence = is_word(first)
+        && is_capitalized
+        && first != "Rscript"
+        && (first.ends_with([':', ','])
+            || line.split(' ').take(3).filter(|it| is_word(it)).count() == 3);
+    let introduces = line.ends_with(':') && line.split(' ').all(is_word) && line.contains(' ');
+    let opening = line.chars().take(20).collect::<String>().to_lowercase();
+    is_command(line)
+        && (is_sentence
+            || introduces
+            || is_prompt(line)
+            || OUTPUT.iter().any(|it| opening.starts_with(it)))
+}
+
+pub fn scripts(text: &str) -> Vec<Excerpt> {
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let mut excerpts = Vec::new();
+    let mut from = 0;
+    while let Some(found) = lines[from..].iter().position(|it| is_shebang(it) || is_directive(it)) {
+        let mut start = from + found;
+        let is_first_of_paste = lines[..start]
+            .iter()
+            .all(|it| !is_command(it) || it.trim() == "\u{feff}" || is_setup(it));
+        let below = lines[start..].iter().find(|it| is_directive(it)).unwrap_or(&lines[start]);
+        let (own, shared) = (margin(lines[start]).0, margin(below).0);
+        let indent = if own.starts_with(shared) { shared } else { own };
+        let end = end_of_script(&lines, start, indent);
+        let has_shebang = is_shebang(lines[start]);
+        let is_after_cat = start > 0 && lines[start - 1].contains("$ cat ");
+        if is_first_of_paste && indent.is_empty() {
+            start = 0;
+        }
+        let unindented =
+            lines[start..end].iter().map(|it| it.strip_prefix(indent).unwrap_or(margin(it).1));
+        let mut script: String = unindented.collect();
+        let is_all_of_paste = start == 0 && end == lines.len();
+        // A mail or a Windows clipboard ends every line like that, whatever the script's file had.
+        let rest_has_returns =
+            lines[..start].iter().chain(&lines[end..]).any(|it| it.ends_with("\r\n"));
+        if rest_has_returns {
+            script = script.replace("\r\n", "\n");
+        }
+        let is_whole =
+            is_all_of_paste && script.lines().any(|it| is_command(it) && it.trim() != "...");
+        let has_its_start =
+            if has_shebang { start == 0 || own == indent } else { is_whole || is_after_cat };
+        excerpts.push(Excerpt { offset: start, text: script, has_its_start });
+        from = end;
+        if excerpts.len() == MOST_SCRIPTS {
+            break;
+        }
+    }
+    excerpts
+}
+
+fn end_of_script(lines: &[&str], start: usize, indent: &str) -> usize {
+    let mut document_end: Option<&str> = None;
+    let mut has_directives = is_directive(lines[start]);
+    let ends = |index: &usize| {
+        let (own_indent, line) = margin(lines[*index]);
+        // A remark among the directives that has lost its `#`.
+        let is_among_directives = [index - 1, index + 1]
+            .iter()
+            .all(|it| lines.get(*it).is_some_and(|it| is_directive(it)));
+        if is_among_directives && !line.trim_end().ends_with(':') && document_end.is_none() {
+            return false;
+        }
+        if let Some(end) = document_end {
+            document_end = Some(end).filter(|_| line.trim() != end);
+            return false;
+        }
+        document_end = here_document_end(line);
+        has_directives |= is_directive(line);
+        let has_left_margin = !line.trim().is_empty()
+            && own_indent.len() < indent.trim_end().len().max(indent.len().min(1));
+        has_left_margin
+            || is_outside_script(line)
+            || (is_shebang(line) && has_directives && line.starts_with("#!"))
+    };
+    (start + 1..lines.len()).find(ends).unwrap_or(lines.len())
+}
+
+/// The paste without those lines of its scripts that only speak of errors, such as comments.
+pub fn without_quotations(text: &str, scripts: &[Excerpt]) -> String {
+    let spans: Vec<_> =
+        scripts.iter().map(|it| it.offset..it.offset + it.text.lines().count()).collect();
+    let lines = text.lines().enumerate().map(|(index, line)| {
+        let own = margin(line).1;
+        let quotes = own.starts_with('#')
+            || ["echo ", "printf ", "grep ", "trap "].iter().any(|it| own.contains(it));
+        match spans.iter().any(|it| it.contains(&index)) {
+            true if quotes => "",
+            true => line.split(" # ").next().unwrap_or(line),
+            false => line,
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The options of the last submission that the paste shows, and that line. Inside a script with
+/// directives, an `sbatch` submits some other job.
+pub fn command_line(text: &str, scripts: &[Excerpt]) -> Option<(Script, String)> {
+    let inside = |index: usize| {
+        scripts.iter().any(|it| {
+            it.text.contains(DIRECTIVE)
+                && (it.offset..it.offset + it.text.lines().count()).contains(&index)
+        })
+    };
+    let lines: Vec<&str> = text.lines().collect();
+    let calls =
+        lines.iter().enumerate().rev().filter_map(|(index, line)| Some((index, call(line)?)));
+    let (index, (program, first)) = calls.take(20).find(|it| !inside(it.0))?;
+    let mut arguments = first.trim_end().to_owned();
+    for next in &lines[index + 1..] {
+        if !arguments.ends_with('\\') {
+            break;
+        }
+        arguments.pop();
+        arguments += next.trim_end();
+    }
+    let mut script = Script::parse_arguments(&arguments).0;
+    script.problems.retain(|problem| match problem {
+        Problem::BadValue(setting) => {
+            !setting.value.contains(['$', '`', '{', '<', '…']) && !setting.value.contains("...")
+        }
+        // srun and salloc have options of their own.
+        Problem::UnknownOption(word) => program == "sbatch" && !word.text.contains('$'),
+        Problem::Conflict(..) => true,
+        _ => program == "sbatch",
+    });
+    Some((script, format!("{program} {arguments}")))
+}
+
+/// The program that a line calls with options, and its arguments.
+fn call(line: &str) -> Option<(&'static str, &str)> {
+    ["sbatch", "salloc", "srun"].into_iter().find_map(|program| {
+        let (before, arguments) = line.split_once(&format!("{program} "))?;
+        let arguments = match before.chars().last() {
+            Some(quote @ ('"' | '\'' | '`')) => arguments.split(quote).next()?,
+            Some('(') => arguments.rsplit_once(')').map_or(arguments, |it| it.0),
+            _ => arguments,
+        };
+        let first = arguments.split_whitespace().next()?;
+        let is_in_prose = before.trim_end().ends_with(char::is_alphabetic);
+        let is_call = match is_in_prose {
+            true => first.starts_with("--") && first.contains('='),
+            false => {
+                first.starts_with(['-', '\u{2013}', '\u{2014}'])
+                    || (program == "sbatch" && first.contains('.'))
+            }
+        };
+        let arguments = if is_in_prose {
+            arguments.split(", ").next()?.trim_end_matches(['.', '?', '!'])
+        } else {
+            arguments
+        };
+        (is_call && first != "--help" && !margin(before).1.starts_with("# "))
+            .then_some((program, arguments))
+    })
+}

@@ -1,0 +1,92 @@
+//! The mistakes in a batch script that show without knowing the cluster.
+
+mod body;
+mod correct;
+pub mod literals;
+mod manners;
+mod placement;
+mod refused;
+mod silent;
+mod spelling;
+
+use std::collections::BTreeSet;
+
+use purser_domain::why::Cause::{self, *};
+use purser_slurm::script::{Request, Script};
+
+use crate::clue::Clue;
+pub use body::here_document_end;
+pub use correct::corrected;
+pub use spelling::option_meant;
+
+/// Of each kind. More would only repeat themselves.
+const MOST_CLUES: usize = 40;
+
+struct Source<'a> {
+    lines: Vec<&'a str>,
+    script: &'a Script,
+    request: Request,
+    /// The commands, with their line numbers.
+    body: Vec<(usize, &'a str)>,
+}
+
+impl<'a> Source<'a> {
+    fn numbered(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        (1..).zip(self.lines.iter().copied())
+    }
+
+    fn line(&self, number: Option<usize>) -> &'a str {
+        number.and_then(|it| self.lines.get(it - 1)).copied().unwrap_or_default()
+    }
+}
+
+/// `script` is `text` parsed, with any options of the command line.
+pub fn clues(text: &str, script: &Script) -> Vec<Clue> {
+    let lines: Vec<&str> = text.lines().collect();
+    let source = Source { body: body::commands(&lines), lines, script, request: script.request() };
+    let mut clues = literals::clues(&source);
+    // What sbatch says of such a line is only a symptom.
+    let spoilt: BTreeSet<usize> = clues.iter().filter_map(|it| it.finding.line).collect();
+    let others = [refused::clues, placement::clues, silent::clues].into_iter();
+    let others = others.flat_map(|find| find(&source));
+    clues.extend(others.filter(|it| it.finding.line.is_none_or(|line| !spoilt.contains(&line))));
+    clues.sort_by_key(|it| {
+        (it.finding.cause != DosLineEndings, it.finding.line.unwrap_or(usize::MAX))
+    });
+    clues.extend(manners::clues(&source));
+    let quote = |clue: Clue| match source.line(clue.finding.line) {
+        "" => clue,
+        line => clue.shown_by(line),
+    };
+    clues.into_iter().map(quote).collect()
+}
+
+/// What can follow if an option is ignored, or has another value than was meant.
+fn consequences(option: &str) -> &'static [Cause] {
+    match option {
+        "account" => &[InvalidAccount, InvalidQos, AllocationExhausted, NoAllocation, SiteRule],
+        "partition" => &[
+            InvalidPartition,
+            InvalidAccount,
+            InvalidQos,
+            TimeOverLimit,
+            UnsatisfiableRequest,
+            InvalidGres,
+            SiteRule,
+        ],
+        "qos" => &[InvalidQos, TimeOverLimit, JobSizeLimit, SiteRule],
+        "time" => &[TimeFormat, TimeOverLimit, Timeout, SiteRule],
+        "array" => &[ArrayTooLarge],
+        "dependency" => &[DependencyUnsatisfiable],
+        "reservation" => &[InvalidReservation],
+        "licenses" => &[InvalidLicense],
+        "constraint" | "nodelist" | "exclude" => &[UnsatisfiableRequest],
+        "output" | "error" | "chdir" => &[OutputPath],
+        _ if option.starts_with("mem") => &[MemoryFormat, OutOfMemory, SiteRule],
+        _ if option.starts_with("g") => &[InvalidGres, GpuNotRequested, JobSizeLimit, SiteRule],
+        _ if option.starts_with("n") || option.starts_with("cpus") => {
+            &[StepExceedsAllocation, SiteRule]
+        }
+        _ => &[],
+    }
+}

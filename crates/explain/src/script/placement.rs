@@ -1,0 +1,74 @@
+//! Directives that `sbatch` passes over in silence.
+
+use purser_domain::amount::counted;
+use purser_domain::why::Cause::{self, *};
+use purser_slurm::script::{DIRECTIVE, Place};
+
+use super::body::{option_of, own_lines, without_comment};
+use super::{MOST_CLUES, Source, consequences};
+use crate::clue::{Clue, Edit};
+use crate::words::{closest, code, names};
+
+pub(super) fn clues(source: &Source) -> Vec<Clue> {
+    let last = source.script.first_command.unwrap_or(usize::MAX);
+    let head = source.numbered().take_while(|(number, _)| *number <= last);
+    let misspelt = head.filter_map(|(number, line)| misspelt(number, line, source));
+    after_command(source).into_iter().chain(misspelt.take(MOST_CLUES)).collect()
+}
+
+fn options_in(line: &str) -> impl Iterator<Item = &'static str> {
+    without_comment(line).split_whitespace().take(40).filter_map(option_of)
+}
+
+fn effects(options: &[&str]) -> Vec<Cause> {
+    options.iter().flat_map(|it| consequences(it)).copied().collect()
+}
+
+fn after_command(source: &Source) -> Option<Clue> {
+    let command = source.script.first_command?;
+    let is_late = |(number, line): &(usize, &str)| {
+        *number > command && line.starts_with(DIRECTIVE) && options_in(line).next().is_some()
+    };
+    let late: Vec<(usize, &str)> = own_lines(&source.lines).filter(is_late).collect();
+    let mut options: Vec<&str> = late.iter().flat_map(|(_, line)| options_in(line)).collect();
+    options.sort_unstable();
+    options.dedup();
+    let culprit = code(source.line(Some(command)).trim());
+    let message = format!(
+        "sbatch stops reading directives at the first command, {culprit}. It ignores {} after that, with {}.",
+        counted(late.len() as i64, "directive"),
+        names(options.iter().map(|it| format!("--{it}"))),
+    );
+    let fix = format!("Move every `#SBATCH` line above {culprit}.");
+    let clue = Clue::new(DirectiveAfterCommand, "directive-after-command", message, fix);
+    let clue = clue.warning().on_line(late.first()?.0).explaining(&effects(&options));
+    Some(clue.edit(Edit::Hoist(late.iter().map(|it| it.0).collect())))
+}
+
+/// `# SBATCH`, `#sbatch`, `#SBTACH`, `SBATCH`, or one that is indented.
+fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
+    let (opening, _) = line.split_once(" -").filter(|_| !line.starts_with(DIRECTIVE))?;
+    let word = opening.trim().trim_start_matches('#');
+    let is_command = !opening.contains('#');
+    if opening.contains("##") || word.starts_with('!') || (is_command && word != "SBATCH") {
+        return None;
+    }
+    closest(word.trim(), ["SBATCH"])?;
+    let options: Vec<&str> = options_in(line).collect();
+    // People also switch a directive off with a space, or note how they call sbatch.
+    let is_on_purpose = word.starts_with(' ') || line.contains(".sh");
+    let is_overruled = options.iter().all(|it| source.request.text(it).is_some());
+    if options.is_empty() || (is_on_purpose && (is_overruled || word.trim() != "SBATCH")) {
+        return None;
+    }
+    let message = format!(
+        "sbatch ignores this line: a directive starts with exactly `{DIRECTIVE}`, in the first column."
+    );
+    let fix =
+        format!("Start it with `{DIRECTIVE}`, or with `#{DIRECTIVE}` if it is meant to be off.");
+    let clue =
+        Clue::new(BadDirective, "not-a-directive", message, fix).explaining(&effects(&options));
+    let is_likely = !is_on_purpose || source.request.settings.is_empty();
+    let place = Place { line: Some(number), span: 0..opening.len() };
+    Some(clue.warning_if(is_likely).replacing(&place, is_likely.then(|| DIRECTIVE.to_owned())))
+}

@@ -1,0 +1,43 @@
+//! What a centre adds to the catalogue.
+
+use purser_domain::why::{Cause, Finding, SiteRule};
+
+use crate::clue::{Clue, Weight};
+use crate::paste::phrases::{Phrases, Searchable};
+
+/// Whether a phrase is long enough to be looked for.
+pub fn is_searchable(phrase: &str) -> bool {
+    Phrases::can_find(phrase)
+}
+
+pub fn add_site_advice(finding: &mut Finding, rules: &[SiteRule]) {
+    let general = rules.iter().filter(|it| it.phrase.is_none() && it.cause == finding.cause);
+    finding.site_advice.extend(general.map(|it| it.fix.clone()));
+}
+
+/// A centre knows its own messages best, so they outrank Slurm's.
+pub fn in_text(text: &Searchable, rules: &[SiteRule]) -> Vec<Clue> {
+    let phrases = Phrases::new(rules.iter().filter_map(|it| Some((it.phrase.as_deref()?, it))));
+    let clue = |(rule, at): (&&SiteRule, usize)| {
+        let message = rule.message.as_deref().unwrap_or(rule.cause.title());
+        let clue = text.point(Clue::new(rule.cause, "site", message, &rule.fix), at);
+        match rule.cause {
+            Cause::GoodPractice => clue.weight(Weight::Vague),
+            _ => clue.weight(Weight::Root).explaining(&[Cause::SiteRule]),
+        }
+    };
+    phrases.find(text).into_iter().map(clue).collect()
+}
+
+/// Only advice is about scripts. The other rules are about what is printed.
+pub fn in_script(text: &str, rules: &[SiteRule]) -> Vec<Clue> {
+    let rules: Vec<_> =
+        rules.iter().filter(|it| it.cause == Cause::GoodPractice).cloned().collect();
+    if rules.is_empty() {
+        return Vec::new();
+    }
+    let is_comment =
+        |line: &str| line.trim_start().starts_with('#') && !line.starts_with("#SBATCH");
+    let lines = text.lines().map(|line| if is_comment(line) { "" } else { line });
+    in_text(&Searchable::new(&lines.collect::<Vec<_>>().join("\n")), &rules)
+}

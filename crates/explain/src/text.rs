@@ -1,0 +1,102 @@
+//! Text in and out: a file as people saved it, and an explanation for a terminal or a mail.
+
+use purser_domain::amount::{counted, grouped};
+use purser_domain::plan::Funding;
+use purser_domain::why::{Cost, Explanation, Finding, MAX_TEXT_BYTES, Severity};
+use purser_domain::{Factor, Unit};
+
+use crate::TooLong;
+use crate::words::{code, list, memory, time};
+
+pub fn label(finding: &Finding) -> &'static str {
+    match finding.severity {
+        _ if finding.never_starts => "Can never start",
+        Severity::Error => "Error",
+        Severity::Warning => "Warning",
+        Severity::Waiting => "Waiting",
+        Severity::Advice => "Advice",
+    }
+}
+
+pub fn render(explanation: &Explanation) -> String {
+    let findings = explanation.findings.iter().chain(&explanation.advice).map(paragraph);
+    explanation.summary.iter().cloned().chain(findings).collect::<Vec<_>>().join("\n\n")
+}
+
+fn paragraph(finding: &Finding) -> String {
+    let place = finding.line.map(|line| format!(", line {line}")).unwrap_or_default();
+    let mut lines = vec![format!("{}{place} [{}]", label(finding), finding.cause)];
+    lines.extend(finding.evidence.iter().map(|it| format!("  | {it}")));
+    lines.extend([&finding.message].into_iter().chain(&finding.facts).map(|it| format!("  {it}")));
+    lines.push(format!("  Fix: {}", finding.fix));
+    lines.extend(finding.site_advice.iter().map(|it| format!("  At this centre: {it}")));
+    lines.join("\n")
+}
+
+/// A file as text. UTF-16, which PowerShell writes, is known by its mark; bytes that are not UTF-8
+/// are read as Windows' dashes and quotes, or as Latin-1.
+pub fn decode(bytes: &[u8]) -> Result<String, TooLong> {
+    if bytes.len() > MAX_TEXT_BYTES {
+        return Err(TooLong);
+    }
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(
+            &bytes[2..].as_chunks().0.iter().map(|it| unit(*it)).collect::<Vec<_>>(),
+        )
+    };
+    let legacy = |byte: &u8| match byte {
+        0x91..=0x97 => {
+            ['\u{2018}', '\u{2019}', '\u{201c}', '\u{201d}', '\u{2022}', '\u{2013}', '\u{2014}']
+                [usize::from(byte - 0x91)]
+        }
+        _ => char::from(*byte),
+    };
+    Ok(match bytes {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => bytes
+            .utf8_chunks()
+            .flat_map(|it| it.valid().chars().chain(it.invalid().iter().map(legacy)))
+            .collect(),
+    })
+}
+
+/// What the job gets, the arithmetic of its cost, and whether that is covered.
+pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
+    let parts = [(cost.nodes, "node"), (cost.cpus, "CPU"), (cost.gpus, "GPU")]
+        .into_iter()
+        .filter(|it| it.0 > 0);
+    let memory = (cost.memory_mib > 0).then(|| memory(cost.memory_mib));
+    let size = list(parts.map(|(count, noun)| counted(count, noun)).chain(memory).collect());
+    let (subject, tasks) = match cost.tasks {
+        1 => ("The job", String::new()),
+        tasks => ("Each task", format!(" × {}", counted(tasks, "task"))),
+    };
+    let factors = [cost.rate.partition, cost.rate.qos].into_iter().filter(|it| *it != Factor::ONE);
+    let factors: String = factors.map(|it| format!(" × factor {it}")).collect();
+    let project = code(cost.project.as_deref().unwrap_or_default());
+    [
+        format!("{subject} gets {size} in {}.", code(&cost.partition)),
+        format!(
+            "It costs at most {}: billing {} × {}{factors}{tasks}.",
+            unit.short(cost.cost),
+            grouped(cost.billing),
+            time(cost.time_limit_minutes)
+        ),
+        match cost.funding {
+            Some(Funding::Covered { available_after }) => format!(
+                "{project} covers that, and would have {} left.",
+                unit.short(available_after)
+            ),
+            Some(Funding::Short { available, .. }) => {
+                format!("{project} does not cover that: {} are available.", unit.short(available))
+            }
+            Some(Funding::NoAllocation) => format!("{project} has no allocation for it."),
+            Some(Funding::NotNeeded) => {
+                format!("It would start whatever the balance of {project}.")
+            }
+            None => "Give `--account` a project of yours to see whether its balance covers that."
+                .to_owned(),
+        },
+    ]
+}

@@ -1,0 +1,73 @@
+//! Ranks the clues. A mistake takes the place of the symptom that it explains.
+
+use std::cmp::Reverse;
+
+use purser_domain::why::{Explanation, Finding, Severity, SiteRule};
+
+use crate::clue::{Clue, Weight};
+
+const MOST_FINDINGS: usize = 50;
+
+/// `nothing` is the summary where nothing is found.
+pub fn reach(
+    mistakes: Vec<Clue>,
+    symptoms: Vec<Clue>,
+    nothing: &str,
+    site_rules: &[SiteRule],
+) -> Explanation {
+    let mut symptoms = strongest(symptoms);
+    let (mut shown, mut unshown) = (Vec::new(), Vec::new());
+    for mut mistake in mistakes {
+        let can_explain = mistake.is_suspicion || mistake.finding.severity != Severity::Advice;
+        match symptoms.iter().find(|it| can_explain && mistake.accounts_for(it)) {
+            Some(symptom) => {
+                if mistake.finding.severity != Severity::Waiting {
+                    mistake = mistake.severity(Severity::Error);
+                }
+                mistake.finding.never_starts |= symptom.finding.never_starts;
+                let evidence = symptom.finding.evidence.as_deref();
+                match mistake.finding.evidence {
+                    None => mistake.finding.evidence = evidence.map(str::to_owned),
+                    Some(_) => mistake.finding.facts.extend(
+                        evidence.map(|it| format!("That is behind `{}`", it.replace('`', "'"))),
+                    ),
+                }
+                shown.push(mistake);
+            }
+            None => unshown.push(mistake),
+        }
+    }
+    shown.sort_by_key(|it| it.is_suspicion);
+    unshown.sort_by_key(|it| it.finding.severity);
+    let has_error = shown.iter().chain(&unshown).any(|it| it.finding.severity == Severity::Error);
+    symptoms.retain(|symptom| {
+        !(has_error && symptom.weight == Weight::Vague)
+            && !shown.iter().any(|it| it.accounts_for(symptom))
+    });
+
+    let all = shown.into_iter().chain(symptoms).chain(unshown).map(|it| it.finding);
+    let (mut advice, mut findings): (Vec<Finding>, Vec<Finding>) =
+        all.partition(|it| it.severity == Severity::Advice);
+    for list in [&mut findings, &mut advice] {
+        list.truncate(MOST_FINDINGS);
+        list.iter_mut().for_each(|it| crate::site::add_site_advice(it, site_rules));
+    }
+    let summary = findings.is_empty().then(|| nothing.to_owned());
+    Explanation { findings, advice, summary, corrected_script: None }
+}
+
+/// The best for each cause, without those that a better one accounts for.
+fn strongest(mut symptoms: Vec<Clue>) -> Vec<Clue> {
+    symptoms.sort_by_key(|it| Reverse(it.weight));
+    let mut kept: Vec<Clue> = Vec::new();
+    for symptom in symptoms {
+        let is_outdone = |better: &Clue| {
+            better.accounts_for(&symptom)
+                || (symptom.weight == Weight::Vague && better.weight > symptom.weight)
+        };
+        if !kept.iter().any(is_outdone) {
+            kept.push(symptom);
+        }
+    }
+    kept
+}

@@ -1,0 +1,6 @@
+mod history;
+mod lab;
+mod pastes;
+mod properties;
+mod rejections;
+mod scripts;
