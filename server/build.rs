@@ -11,21 +11,43 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 const WASM: &str = "wasm32-unknown-unknown";
+/// Each bundle's name, its file, and how cargo builds it. The checker's command names the app too,
+/// which is not built again, so that both get their dependencies with the same features.
+const BUNDLES: [(&str, &str, &str); 2] = [
+    ("app", "purser_app.wasm", "rustc -p purser-app --lib --crate-type cdylib --features hydrate"),
+    (
+        "checker",
+        "checker.wasm",
+        "build -p purser-app -p purser-checker --bin checker --features purser-app/hydrate,purser-checker/browser",
+    ),
+];
+const ASSETS: [&str; 8] = [
+    "app.js",
+    "app_bg.wasm",
+    "boot.js",
+    "checker.js",
+    "checker_bg.wasm",
+    "editor.js",
+    "icon.svg",
+    "style.css",
+];
 
 fn main() -> Result<()> {
     let manifest = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let root = manifest.parent().context("the server lies in the workspace")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
-    wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(compile_wasm(root, &out)?)
-        .out_name("app")
-        .web(true)?
-        .omit_default_module_path(false)
-        .typescript(false)
-        .remove_name_section(true)
-        .remove_producers_section(true)
-        .generate(&out)?;
+    for (name, wasm, arguments) in BUNDLES {
+        wasm_bindgen_cli_support::Bindgen::new()
+            .input_path(compile_wasm(root, &out, wasm, arguments)?)
+            .out_name(name)
+            .web(true)?
+            .omit_default_module_path(false)
+            .typescript(false)
+            .remove_name_section(true)
+            .remove_producers_section(true)
+            .generate(&out)?;
+    }
 
     let options = grass::Options::default().style(grass::OutputStyle::Compressed);
     let style =
@@ -33,12 +55,13 @@ fn main() -> Result<()> {
     fs::write(out.join("style.css"), style)?;
     fs::copy(root.join("style/icon.svg"), out.join("icon.svg"))?;
     fs::copy(root.join("app/boot.js"), out.join("boot.js"))?;
-    for source in ["style", "app/boot.js", "app/Cargo.toml", "Cargo.lock"] {
+    fs::copy(root.join("app/editor.js"), out.join("editor.js"))?;
+    for source in ["style", "app/boot.js", "app/editor.js", "app/Cargo.toml", "Cargo.lock"] {
         println!("cargo:rerun-if-changed={}", root.join(source).display());
     }
 
     let mut version = DefaultHasher::new();
-    for name in ["app.js", "app_bg.wasm", "boot.js", "icon.svg", "style.css"] {
+    for name in ASSETS {
         let content = fs::read(out.join(name))?;
         content.hash(&mut version);
         let mut packed =
@@ -50,7 +73,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn compile_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
+fn compile_wasm(root: &Path, out: &Path, file: &str, arguments: &str) -> Result<PathBuf> {
     // A folder of its own, because the outer cargo holds the lock on its folder. One for all
     // profiles: `out` is TARGET/PROFILE/build/PACKAGE/out.
     let target = out.ancestors().nth(4).unwrap_or(out).join("browser");
@@ -59,8 +82,8 @@ fn compile_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
     let (cargo, rustc) = toolchain()?;
     let status = Command::new(cargo)
         .current_dir(root)
-        .args(["rustc", "--locked", "--package", "purser-app", "--lib", "--crate-type", "cdylib"])
-        .args(["--features", "hydrate", "--profile", "wasm", "--target", WASM, "--target-dir"])
+        .args(arguments.split(' '))
+        .args(["--locked", "--profile", "wasm", "--target", WASM, "--target-dir"])
         .arg(&target)
         .env("RUSTC", rustc)
         .env("CARGO_ENCODED_RUSTFLAGS", if is_erased { "--cfg=erase_components" } else { "" })
@@ -68,10 +91,10 @@ fn compile_wasm(root: &Path, out: &Path) -> Result<PathBuf> {
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .stdout(std::io::stderr())
         .status()?;
-    ensure!(status.success(), "building the islands for the browser failed");
+    ensure!(status.success(), "building {file} for the browser failed");
 
     // Only the files that the wasm was made from, so that editing a page does not rebuild it.
-    let wasm = target.join(WASM).join("wasm/purser_app.wasm");
+    let wasm = target.join(WASM).join("wasm").join(file);
     let sources = fs::read_to_string(wasm.with_extension("d"))?.replace("\\ ", "\0");
     for source in sources.split_whitespace().filter(|it| it.ends_with(".rs")) {
         println!("cargo:rerun-if-changed={}", root.join(source.replace('\0', " ")).display());

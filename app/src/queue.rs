@@ -39,7 +39,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let partitions = select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
         let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
         let empty = if filter == Filter::default() { "None is running or waiting." } else { "No job matches these filters." };
-        let jobs = job_table(&queue.jobs.items, now, empty);
+        let jobs = job_table(&queue.jobs.items, cluster, now, empty);
         view! {
             <Heading title="Queue" about>{others}</Heading>
             {warning}
@@ -89,13 +89,13 @@ fn load_card(load: &Load) -> AnyView {
     .into_any()
 }
 
-fn job_table(jobs: &[QueuedJob], now: DateTime<Utc>, empty: &str) -> AnyView {
+fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str) -> AnyView {
     Table::new("Waiting and running jobs", jobs)
         .text("Job", |it| {
             let label = it.label.clone().unwrap_or_else(|| it.job.to_string());
             let label = match it.started_at {
                 Some(_) => anchor(link::to("/jobs", &[("job", &label)]), &label),
-                None => label.into_any(),
+                None => anchor(link::to("/why", &[("job", &it.job.to_string()), ("cluster", cluster)]), &label),
             };
             (label, aside(it.name.clone()))
         })
@@ -120,20 +120,7 @@ fn job_table(jobs: &[QueuedJob], now: DateTime<Utc>, empty: &str) -> AnyView {
         .view(empty)
 }
 
-/// Slurm's reason, with plain words for the common ones.
+/// Slurm's reason, and what it means.
 fn explain(reason: &str) -> String {
-    let words = match reason {
-        "Resources" => "next in line, waiting for room",
-        "Priority" => "other jobs are ahead",
-        "Dependency" => "another job has to end first",
-        "DependencyNeverSatisfied" => "the job that it depends on did not end as required",
-        "BeginTime" => "it may not start yet",
-        "JobHeldUser" => "its owner has held it",
-        "JobHeldAdmin" => "the centre has held it",
-        "JobArrayTaskLimit" => "its array is running as many tasks as it may",
-        _ if reason.starts_with("QOS") => "a limit of its QOS",
-        _ if reason.starts_with("Assoc") => "a limit of its account or user",
-        _ => return reason.to_owned(),
-    };
-    format!("{reason}: {words}")
+    purser_explain::in_brief(reason).map_or(reason.to_owned(), |words| format!("{reason}: {words}"))
 }

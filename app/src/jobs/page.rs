@@ -8,7 +8,7 @@ use purser_domain::duration::describe;
 use purser_domain::{JobState, Unit};
 use purser_service::ledger::refund;
 use purser_service::reports::job::{self, JobRecord};
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, why};
 
 use crate::allocations::credit::{MovementFields, movement};
 use crate::allocations::statement::kind_label;
@@ -29,6 +29,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let record = visited(&visit).await?;
     let job = &record.job;
     let title = format!("Job {}", job.label);
+    let answer = why::job::of_run(portal, actor, &record).await?;
     let is_refundable = actor.can(Power::Refund) && job.allocation.is_some() && record.refunded < record.charged;
 
     Ok(visit.page(&title, Section::Jobs, || {
@@ -48,6 +49,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let refunds = format!("/jobs/{}/refunds", job.id);
         view! {
             <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default() />
+            {crate::why::findings::of_run(&answer)}
             <Card title="Timeline" more=status>{timeline}</Card>
             <div class="columns">
                 <Card title="Cost">{charge}</Card>

@@ -1,6 +1,24 @@
 //! Why a submission failed, a job waits or a job died.
 
-#[cfg(feature = "ssr")]
-pub fn routes() -> Vec<crate::routes::Route> {
-    vec![]
+server_only! {
+    mod ask;
+    mod causes;
+    mod check;
+    pub mod findings;
+    mod frame;
+    pub mod panel;
+    mod rules;
+
+    pub fn routes() -> Vec<crate::routes::Route> {
+        crate::routes::routes! {
+            GET "/why" => ask::page,
+            POST "/why" => ask::page,
+            GET "/why/check" => check::page,
+            POST "/why/check" => check::page,
+            GET "/why/causes" => causes::page,
+            GET "/why/rules" => rules::page,
+            POST "/why/rules" => rules::add,
+            POST "/why/rules/{id}/remove" => rules::remove,
+        }
+    }
 }

@@ -152,7 +152,9 @@ impl Cluster {
                 QueuedJob { reason: Some(reason.to_owned()), ..queued(job.id, None) }
             }));
         }
-        Snapshot { taken_at: self.now, queue: Some(queue), ..Snapshot::default() }
+        let nodes = Some(super::why::nodes(&queue));
+        queue.extend(super::why::stuck_jobs(&self.workload));
+        Snapshot { taken_at: self.now, queue: Some(queue), nodes, ..Snapshot::default() }
     }
 
     pub async fn keep_running(mut self, portal: &Portal) -> Infallible {

@@ -15,6 +15,8 @@ use super::cast::{self, GPU, LARGE_MEMORY, NEW, PARTITIONS, PROJECTS, STANDARD, 
 const HISTORY_DAYS: i64 = 365;
 const FIRST_ID: u64 = 100_000;
 const IDS_AN_HOUR: u64 = 64;
+/// The last ids of each hour are for jobs that tell a story.
+const SPARE_IDS: u64 = 4;
 const LIMIT_HOURS: [i64; 8] = [2, 4, 8, 12, 12, 24, 24, 48];
 /// A job's size as a multiple of its project's typical one.
 const SIZES: [f64; 6] = [0.25, 0.5, 0.5, 1.0, 1.0, 2.0];
@@ -101,7 +103,7 @@ impl Workload {
             jobs.extend(self.oversized(time));
         }
         jobs.sort_by_key(|job| job.sim.submit);
-        jobs.truncate(IDS_AN_HOUR as usize - 1);
+        jobs.truncate((IDS_AN_HOUR - SPARE_IDS) as usize);
         for (id, job) in (FIRST_ID + hour * IDS_AN_HOUR..).zip(&mut jobs) {
             job.sim.id = id;
         }
@@ -155,11 +157,15 @@ impl Workload {
         Job { sim, project, partition, user, name, qos, state }
     }
 
+    /// One that `submitted_in` never gives.
+    pub fn spare_id(&self, hour: DateTime<Utc>, which: u64) -> u64 {
+        FIRST_ID + (self.hour_of(hour) + 1) * IDS_AN_HOUR - 1 - which % SPARE_IDS
+    }
+
     /// A job of the member's that their tight project cannot pay for. They try it every day.
     pub fn oversized(&self, hour: DateTime<Utc>) -> Option<Job> {
         let project = PROJECTS.iter().position(|it| it.story == Story::Tight)?;
-        // The last id of the hour, which `submitted_in` never gives.
-        let id = FIRST_ID + (self.hour_of(hour) + 1) * IDS_AN_HOUR - 1;
+        let id = self.spare_id(hour, 0);
         let (submit, limit) = (hour.timestamp(), 48 * 3600);
         Some(Job {
             sim: purser_sim::Job { id, submit, processors: 1536, limit, runtime: 40 * 3600 },

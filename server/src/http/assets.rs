@@ -27,10 +27,13 @@ macro_rules! asset {
     };
 }
 
-static ASSETS: [Asset; 5] = [
+static ASSETS: [Asset; 8] = [
     asset!("app.js", "text/javascript"),
     asset!("app_bg.wasm", "application/wasm"),
     asset!("boot.js", "text/javascript"),
+    asset!("checker.js", "text/javascript"),
+    asset!("checker_bg.wasm", "application/wasm"),
+    asset!("editor.js", "text/javascript"),
     asset!("icon.svg", "image/svg+xml"),
     asset!("style.css", "text/css; charset=utf-8"),
 ];

@@ -68,15 +68,7 @@ pub async fn queue(
     let partitions = partitions.iter().filter(|it| it.cluster_id == cluster && !it.retired);
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
-    if let Some(visible) = actor.visible_projects(false) {
-        let names = sqlx::query_scalar!(
-            "select name from projects where id = any($1) and id <> all($2)",
-            visible as _,
-            actor.private_projects() as _
-        );
-        let names = names.fetch_all(&portal.db).await?;
-        jobs.retain(|job| job.user == actor.name || names.contains(&job.account));
-    }
+    jobs.retain(visibility(portal, actor).await?);
     let allows = |wanted: &Option<String>, value: &str| {
         wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
     };
@@ -90,6 +82,23 @@ pub async fn queue(
         jobs.into_iter().skip(paging.offset()? as usize).take(paging.rows_to_fetch() as usize);
     let is_stale = taken_at.is_none_or(|at| (portal.now() - at).num_seconds() > STALE_SECONDS);
     Ok(Queue { taken_at, is_stale, partitions, jobs: paging.by_offset(rows.collect())? })
+}
+
+/// Tells which jobs of a queue the actor may see.
+pub(crate) async fn visibility<'a>(
+    portal: &Portal,
+    actor: &'a Actor,
+) -> Result<impl Fn(&QueuedJob) -> bool + use<'a>> {
+    let visible = actor.visible_projects(false);
+    let names = sqlx::query_scalar!(
+        "select name from projects where id = any($1) and id <> all($2)",
+        visible.unwrap_or_default() as _,
+        actor.private_projects() as _
+    );
+    let names = names.fetch_all(&portal.db).await?;
+    Ok(move |job: &QueuedJob| {
+        visible.is_none() || job.user == actor.name || names.contains(&job.account)
+    })
 }
 
 fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {

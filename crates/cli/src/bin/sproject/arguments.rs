@@ -9,7 +9,7 @@ use purser_domain::Unit;
 
 use crate::table::Format;
 
-/// Show your projects' allocations, running jobs and refused jobs
+/// Show your projects' allocations, running jobs and refused jobs, and why a job waits or failed
 #[derive(Parser)]
 #[command(name = "sproject", version, after_long_help = IDENTITY)]
 pub struct Arguments {
@@ -62,6 +62,10 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         job: Option<u32>,
     },
+    /// Say why a job waits, was refused or died, and what to change
+    Why(WhyQuery),
+    /// Check a batch script before you submit it, and show what it would cost
+    Check(CheckQuery),
     /// Make any call to the portal's API, and print the reply
     Api(ApiCall),
     /// Print the completion script for a shell
@@ -90,6 +94,27 @@ pub struct AllocationQuery {
     /// Show the credit, and each user's debit and holds, in place of the dates
     #[arg(long, conflicts_with = "detail")]
     pub by_user: bool,
+}
+
+#[derive(Args)]
+pub struct WhyQuery {
+    /// A job's id, or a message [default: text from standard input]
+    pub job: Option<String>,
+    /// The cluster [default: the one that you last used]
+    #[arg(long, short = 'M')]
+    pub cluster: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CheckQuery {
+    /// The script's file, or - for standard input
+    pub script: PathBuf,
+    /// Print only the script, with the mechanical fixes made
+    #[arg(long)]
+    pub corrected: bool,
+    /// The cluster [default: the one that you last used]
+    #[arg(long, short = 'M')]
+    pub cluster: Option<String>,
 }
 
 #[derive(Args)]

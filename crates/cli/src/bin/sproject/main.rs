@@ -1,4 +1,4 @@
-//! `sproject`: a project's allocations, running jobs and refusals, on a login node.
+//! `sproject`: allocations, jobs and why they wait or fail, on a login node.
 
 mod api;
 mod arguments;
@@ -7,6 +7,7 @@ mod reports;
 mod settings;
 mod table;
 mod terminal;
+mod why;
 
 use std::process::ExitCode;
 
@@ -14,10 +15,11 @@ use anyhow::Result;
 use clap::Parser;
 
 use arguments::{Arguments, Command};
+use table::Table;
 
 fn main() -> ExitCode {
     match run(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             terminal::complain(&format!("{error:#}"));
             ExitCode::FAILURE
@@ -25,15 +27,19 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: &Arguments) -> Result<()> {
+fn run(arguments: &Arguments) -> Result<ExitCode> {
     let connect = || settings::connect(arguments.portal.as_deref());
-    let table = match &arguments.command {
-        Command::Allocations(query) => reports::allocations(&connect()?, query)?,
-        Command::Jobs(scope) => reports::jobs(&connect()?, scope)?,
-        Command::Failures { scope, job } => reports::failures(&connect()?, scope, *job)?,
-        Command::Api(call) => return api::call(connect()?, call),
-        Command::Completions { shell } => return terminal::print(&manuals::completions(*shell)),
-        Command::Man { dir } => return manuals::write_man_pages(dir),
-    };
-    terminal::print(&table.render(arguments.format()?, arguments.unit())?)
+    let print =
+        |table: Table| terminal::print(&table.render(arguments.format()?, arguments.unit())?);
+    match &arguments.command {
+        Command::Allocations(query) => print(reports::allocations(&connect()?, query)?),
+        Command::Jobs(scope) => print(reports::jobs(&connect()?, scope)?),
+        Command::Failures { scope, job } => print(reports::failures(&connect()?, scope, *job)?),
+        Command::Why(query) => why::why(&connect()?, query, arguments),
+        Command::Check(query) => return why::check(connect(), query, arguments),
+        Command::Api(call) => api::call(connect()?, call),
+        Command::Completions { shell } => terminal::print(&manuals::completions(*shell)),
+        Command::Man { dir } => manuals::write_man_pages(dir),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

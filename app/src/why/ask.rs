@@ -1,0 +1,55 @@
+//! "Why?": a job's id or a paste, and its explanation.
+
+use axum::http::Method;
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_domain::why::Answer;
+use purser_service::Result;
+use purser_service::why::{self, Question, job};
+
+use super::findings::{explanation, habits};
+use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
+use super::panel;
+use crate::ui::layout::{Card, anchor};
+use crate::web::{Section, Visit, link};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let is_posted = visit.method == Method::POST;
+    let text = typed(&visit, if is_posted { "text" } else { "job" }).unwrap_or_default();
+    let cluster = visit.value("cluster").map(str::to_owned);
+    // An answer about a job has an address, to reload or to pass on.
+    if let Some(id) = job::id_in(&text).filter(|_| is_posted) {
+        let query: Vec<(&str, &str)> = [("job", id)].into_iter().chain(cluster.as_deref().map(|it| ("cluster", it))).collect();
+        return Ok(Redirect::to(&link::to("/why", &query)).into_response());
+    }
+    let (answer, mistake) = match is_posted || !text.is_empty() {
+        true => or_mistake(why::ask(portal, actor, Question { text: text.clone(), cluster: cluster.clone() }).await)?,
+        false => (None, None),
+    };
+    let advice = if answer.is_none() { Some(panel::load(&visit).await?) } else { None };
+    let clusters = cluster_names(&visit).await?;
+
+    Ok(visit.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
+        let hint = "An error, an sbatch line, a script, the output of squeue, sacct or scontrol, or a log: \
+            all together is best. Up to 4 MiB. It is not stored.";
+        let cluster = cluster_field(clusters, answer.as_ref().and_then(|it| it.cluster.clone()).or(cluster));
+        view! {
+            {heading("Why?", "Why a job was refused, waits or died, and what to change.")}
+            {answer.as_ref().map(answer_view)}
+            <form class="card form paste" method="post" action="/why">
+                {text_field("text", "A job's id, or whatever you saw", hint, text, mistake)}
+                {cluster}
+                <button class="primary">"Explain it"</button>
+            </form>
+            {advice.map(|it| it.whole())}
+        }
+    }))
+}
+
+fn answer_view(answer: &Answer) -> AnyView {
+    let title = answer.job.as_ref().map_or("What it means".to_owned(), |job| format!("Job {job}"));
+    let more = answer.run.map(|run| anchor(format!("/jobs/{run}"), "Its record")).into_any();
+    let (why, advice) = (explanation(&answer.explanation), (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)));
+    view! { <Card title more>{why}{advice}</Card> }.into_any()
+}

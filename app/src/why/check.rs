@@ -1,0 +1,59 @@
+//! The script checker. It is a plain form, which `app/editor.js` makes answer as one types.
+
+use axum::http::Method;
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::Unit;
+use purser_domain::why::Cost;
+use purser_service::Result;
+use purser_service::why::check::{self, NewCheck};
+
+use super::findings::{explanation, prose};
+use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
+use crate::web::{Section, Visit};
+
+const OUTLINE: &str = "#!/bin/bash\n#SBATCH --job-name=example\n#SBATCH --cpus-per-task=4\n\
+    #SBATCH --mem=8G\n#SBATCH --time=02:00:00\n\nsrun ./program\n";
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let script = if visit.method == Method::POST { typed(&visit, "script").unwrap_or_default() } else { OUTLINE.to_owned() };
+    let new = NewCheck { script: script.clone(), cluster: visit.value("cluster").map(str::to_owned) };
+    let (checked, mistake) = or_mistake(check::check(portal, actor, new).await)?;
+    let clusters = cluster_names(&visit).await?;
+
+    Ok(visit.page(if mistake.is_some() { "Error: Check a script" } else { "Check a script" }, Section::Why, || {
+        let hint = "It is not stored. A browser hides Windows line ends, which sproject check FILE finds too.";
+        let cluster = cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
+        let answer = match &checked {
+            Some(it) => (it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(), explanation(&it.explanation)).into_any(),
+            None => view! { <p class="empty">{mistake.clone()}</p> }.into_any(),
+        };
+        view! {
+            {heading("Check a script", "Its mistakes and its cost, before you submit it.")}
+            <div class="columns">
+                <form class="card form checker" method="post" action="/why/check">
+                    {text_field("script", "Batch script", hint, script, mistake)}
+                    {cluster}
+                    <button class="primary">"Check it"</button>
+                </form>
+                <section class="card">
+                    <h2>"What Slurm would make of it"</h2>
+                    <div id="answer" aria-live="polite" aria-busy="false">{answer}</div>
+                </section>
+            </div>
+            <script type="module" src=format!("{}/editor.js", visit.site.assets)></script>
+        }
+    }))
+}
+
+fn cost(cost: &Cost, unit: Unit) -> AnyView {
+    let sentences = purser_explain::text::cost(cost, unit).join(" ");
+    view! {
+        <div class="cost">
+            <p class="figure">{unit.short(cost.cost)}<span>{format!(" of {}", cost.resource.label())}</span></p>
+            <p>{prose(&sentences)}</p>
+        </div>
+    }
+    .into_any()
+}

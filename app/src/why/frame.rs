@@ -1,0 +1,55 @@
+//! What the pages under "Why?" share.
+
+use leptos::prelude::*;
+use purser_service::{Error, Power, Result, clusters};
+
+use crate::ui::control::{Control, Kind};
+use crate::ui::form::select;
+use crate::ui::layout::{Heading, switch};
+use crate::web::{Visit, rendering};
+
+pub fn heading(title: &'static str, about: &'static str) -> AnyView {
+    let visit = rendering();
+    let can = |power| visit.actor().is_ok_and(|it| it.can(power));
+    let pages = [
+        ("/why", "Explain", true),
+        ("/why/check", "Check a script", true),
+        ("/why/causes", "Causes", can(Power::ReadAllProjects)),
+        ("/why/rules", "Our advice", can(Power::Advise)),
+    ];
+    let links = pages.into_iter().filter(|it| it.2).map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == visit.uri.path()));
+    let pages = switch("Why", links.collect());
+    view! { <Heading title about>{pages}</Heading> }.into_any()
+}
+
+/// A browser ends every line of a form in CR LF, whatever was pasted.
+pub fn typed(visit: &Visit, name: &str) -> Option<String> {
+    visit.value(name).map(|it| it.replace("\r\n", "\n"))
+}
+
+/// A mistake in the question is shown beside it. The usual redirect would have to keep megabytes of
+/// text in the session.
+pub fn or_mistake<T>(outcome: Result<T>) -> Result<(Option<T>, Option<String>)> {
+    match outcome {
+        Ok(answer) => Ok((Some(answer), None)),
+        Err(error @ (Error::Invalid(_) | Error::NotFound(_))) => Ok((None, Some(error.to_string()))),
+        Err(error) => Err(error),
+    }
+}
+
+pub async fn cluster_names(visit: &Visit) -> Result<Vec<String>> {
+    let (portal, actor) = visit.parts()?;
+    Ok(clusters::list(portal, actor).await?.into_iter().filter(|it| !it.retired).map(|it| it.name).collect())
+}
+
+/// Only where there is a choice.
+pub fn cluster_field(names: Vec<String>, chosen: Option<String>) -> AnyView {
+    let (kind, value) = (select(names.iter().map(|it| (it, it))), chosen.unwrap_or_default());
+    let error: Option<String> = None;
+    let field = || view! { <Control id="cluster".to_owned() name="cluster" label="Cluster".to_owned() hint=None kind value error /> };
+    (names.len() > 1).then(field).into_any()
+}
+
+pub fn text_field(name: &'static str, label: &str, hint: &str, value: String, error: Option<String>) -> AnyView {
+    view! { <Control id=name.to_owned() name label=label.to_owned() hint=Some(hint.to_owned()) kind=Kind::Lines value error /> }.into_any()
+}

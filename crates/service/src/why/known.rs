@@ -1,0 +1,119 @@
+//! What the portal knows of a cluster, as the explainer takes it.
+
+use purser_domain::snapshot::{Node, PartitionState, Snapshot};
+use purser_domain::why::SiteRule;
+use purser_domain::{ClusterId, scheduler};
+use purser_explain::Knowledge;
+use purser_explain::cluster::Cluster;
+
+use super::rules;
+use crate::clusters::partitions::{self, Partition};
+use crate::clusters::{self, queue};
+use crate::{Actor, Error, Portal, Result};
+
+pub(super) struct Known {
+    /// `None` in a portal that has met no cluster yet.
+    pub site: Option<Site>,
+    pub rules: Vec<SiteRule>,
+}
+
+pub(super) struct Site {
+    pub id: ClusterId,
+    pub name: String,
+    pub cluster: Cluster,
+    pub partitions: Vec<Partition>,
+}
+
+impl Known {
+    pub fn knowledge(&self) -> Knowledge<'_> {
+        Knowledge { cluster: self.site.as_ref().map(|it| &it.cluster), site_rules: &self.rules }
+    }
+
+    pub fn name(&self) -> Option<String> {
+        self.site.as_ref().map(|it| it.name.clone())
+    }
+}
+
+pub(super) async fn load(portal: &Portal, actor: &Actor, cluster: Option<&str>) -> Result<Known> {
+    let site = match candidates(portal, actor, cluster).await?.into_iter().next() {
+        Some(cluster) => Some(site(portal, actor, cluster).await?),
+        None => None,
+    };
+    Ok(Known { site, rules: rules::all(portal).await? })
+}
+
+/// The named cluster, or else all in service, starting with the one that the actor last used.
+pub(super) async fn candidates(
+    portal: &Portal,
+    actor: &Actor,
+    name: Option<&str>,
+) -> Result<Vec<scheduler::Cluster>> {
+    let mut all = clusters::list(portal, actor).await?;
+    all.retain(|it| name.map_or(!it.retired, |name| it.name.eq_ignore_ascii_case(name.trim())));
+    if name.is_some() && all.is_empty() {
+        return Err(Error::invalid("cluster", "Name a cluster that the portal knows"));
+    }
+    if all.len() > 1 {
+        let last = sqlx::query_scalar!(
+            "select cluster_id from runs where user_id = $1 order by started_at desc limit 1",
+            actor.id.0
+        );
+        let last = last.fetch_optional(&portal.db).await?;
+        all.sort_by_key(|it| Some(it.id.0) != last);
+    }
+    Ok(all)
+}
+
+pub(super) async fn site(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: scheduler::Cluster,
+) -> Result<Site> {
+    let whole = sqlx::query_scalar!(
+        "select (jsonb_object_agg(part, content) || jsonb_build_object('taken_at',
+            coalesce(max(taken_at) filter (where part = 'queue'), max(taken_at))))::text
+        from snapshots where cluster_id = $1",
+        cluster.id.0
+    );
+    let whole = whole.fetch_one(&portal.db).await?;
+    let mut snapshot: Snapshot =
+        whole.map_or(Ok(Snapshot::default()), |it| serde_json::from_str(&it))?;
+    let mut partitions = partitions::list(portal, actor).await?;
+    partitions.retain(|it| it.cluster_id == cluster.id && !it.retired);
+    if snapshot.partitions.is_none() {
+        describe_by_hand(&mut snapshot, &partitions);
+    }
+    let may_see = queue::visibility(portal, actor).await?;
+    let visible_jobs =
+        snapshot.queue.iter().flatten().filter(|it| may_see(it)).map(|it| it.job).collect();
+    let factors = partitions.iter().map(|it| (it.name.clone(), it.factor)).collect();
+    let known =
+        Cluster { snapshot, now: portal.now(), user: actor.name.clone(), factors, visible_jobs };
+    Ok(Site { id: cluster.id, name: cluster.name, cluster: known, partitions })
+}
+
+/// Without an agent, there is only what a manager has entered.
+fn describe_by_hand(snapshot: &mut Snapshot, partitions: &[Partition]) {
+    let state = |it: &Partition| PartitionState {
+        name: it.name.clone(),
+        is_default: partitions.len() == 1,
+        max_time_minutes: it.hardware.and_then(|it| it.max_time_minutes),
+        weights: it.weights,
+        ..PartitionState::default()
+    };
+    snapshot.partitions = Some(partitions.iter().map(state).collect());
+    let nodes = partitions.iter().filter_map(|it| Some((&it.name, it.hardware?))).flat_map(
+        |(name, hardware)| {
+            let node = Node {
+                partitions: vec![name.clone()],
+                is_up: true,
+                cpus: hardware.cores_per_node,
+                gpus: hardware.gpus_per_node,
+                memory_mib: hardware.memory_gib_per_node * 1024,
+                ..Node::default()
+            };
+            std::iter::repeat_n(node, hardware.nodes.clamp(0, 20_000) as usize)
+        },
+    );
+    snapshot.nodes.get_or_insert_with(|| nodes.collect());
+}
