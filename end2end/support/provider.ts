@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, type Page } from "@playwright/test";
-import OidcProvider, { type Configuration, type JWK } from "oidc-provider";
+import OidcProvider, { type Configuration } from "oidc-provider";
 import type { Portal } from "./portal";
 
 export const CLIENT = { id: "purser", secret: "a secret/with+odd:signs" };
@@ -69,7 +69,7 @@ export class Provider {
     return {
       clients: [{ client_id: CLIENT.id, client_secret: CLIENT.secret, application_type: "native", redirect_uris }],
       pkce: { required: () => true },
-      jwks: { keys: [key as JWK] },
+      jwks: { keys: [key] },
       cookies: { keys: [randomUUID()] },
       features: { devInteractions: { enabled: false } },
       ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },

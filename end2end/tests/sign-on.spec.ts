@@ -122,6 +122,9 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
     await expect(page.getByRole("alert")).toContainText("Connect your own account");
     await page.goto(`${empty.url}/account`);
     await submit(page, {}, "Connect to Example University");
+    await expect(page.getByRole("alert")).toContainText("Enter your present password");
+    await page.locator("#identity").getByLabel("Present password").fill(PASSWORD);
+    await submit(page, {}, "Connect to Example University");
     await link(page, "Continue").click();
     await provider.logIn(page, "b.badger");
     await expect(page.getByRole("status")).toHaveText("Your account is connected.");
@@ -164,6 +167,7 @@ test("staff need their app, also after a reset by mail", async ({ page, inbox })
     await look(page, "recovery-codes");
 
     await page.goto(`${portal.url}/account`);
+    await page.locator("#email").getByLabel("Present password").fill(PASSWORD);
     await submit(page, { "Your address": "boss@example.org" }, "Send a link to confirm it");
     await page.goto((await inbox.next("boss@example.org", /Confirm/)).link);
     await submit(page, {}, "Confirm the address");

@@ -9,7 +9,7 @@ use purser_service::accounts::{passwords, tokens};
 use purser_service::{Error, Result};
 
 use super::{NewPasswordFields, PresentPasswordField, has_returned, new_password, present_password};
-use crate::ui::form::{Form, PostButton};
+use crate::ui::form::Form;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::web::{Section, Visit};
 
@@ -24,7 +24,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "What you are told")}</Heading>
             <div class="columns">
-                {super::email::card(&person)}
+                {super::email::card(&person, person.has_password && ways_in.local_sign_in)}
                 {sign_in_card(&person, ways_in)}
             </div>
             <Card title="API tokens" more=anchor("/api-reference", "API reference")>{table}{super::tokens::form(None)}</Card>
@@ -39,9 +39,14 @@ pub fn way_in(name: impl ToString, is_set_up: bool, action: impl IntoAny) -> Any
 }
 
 fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> AnyView {
+    let uses_password = local_sign_in && person.has_password;
     let provider = provider.map(|label| {
-        let connect = (!person.has_identity).then(|| view! { <PostButton action="/account/identity" label=format!("Connect to {label}") /> });
-        way_in(format!("Signing in with {label}"), person.has_identity, connect)
+        let connect = (!person.has_identity).then(|| view! {
+            <Form id="identity" action="/account/identity" submit=format!("Connect to {label}")>
+                {uses_password.then(|| view! { <PresentPasswordField /> })}
+            </Form>
+        });
+        way_in(crate::ui::words::capitalized(&label), person.has_identity, connect)
     });
     let password = match person.has_password {
         true => view! {
@@ -57,7 +62,7 @@ fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> 
         false => view! { <p class="hint">"If you need one, ask the centre for a one-time link."</p> }.into_any(),
     };
     let password = local_sign_in.then(|| way_in("Password", person.has_password, password));
-    let authenticator = (local_sign_in && person.has_password).then(|| {
+    let authenticator = uses_password.then(|| {
         let action = if person.has_totp { "Remove or replace the app" } else { "Set up an app" };
         way_in("Authenticator app", person.has_totp, button("/account/authenticator", action))
     });

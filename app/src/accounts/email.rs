@@ -6,6 +6,7 @@ use purser_service::Result;
 use purser_service::accounts::email;
 use purser_service::accounts::people::Person;
 
+use super::{PresentPasswordField, present_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton};
 use crate::ui::layout::{Card, Tone, badge};
@@ -17,7 +18,7 @@ pub fn address(person: &Person) -> Option<AnyView> {
     person.email.clone().map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
 }
 
-pub fn card(person: &Person) -> AnyView {
+pub fn card(person: &Person, uses_password: bool) -> AnyView {
     let (label, default) = match person.email_verified {
         true => ("New address", String::new()),
         false => ("Your address", person.email.clone().unwrap_or_default()),
@@ -29,6 +30,7 @@ pub fn card(person: &Person) -> AnyView {
             <Form id="email" action="/account/email" submit="Send a link to confirm it">
                 <Field name="email" label kind=Kind::Email default
                     hint="Notices and links to reset your password go only to a verified address" />
+                {uses_password.then(|| view! { <PresentPasswordField /> })}
             </Form>
         </Card>
     }
@@ -38,7 +40,7 @@ pub fn card(person: &Person) -> AnyView {
 pub async fn propose(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let address = visit.fields().optional_text("email").unwrap_or_default();
-    let notice = match email::propose(portal, actor, address).await? {
+    let notice = match email::propose(portal, actor, address, present_password(&visit)).await? {
         true => format!("A link is on its way to {address}. The address counts once you have followed it."),
         false => format!("{address} is saved. This portal sends no mail yet, so only an admin can verify it."),
     };

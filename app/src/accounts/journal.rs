@@ -57,7 +57,7 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
         .text("When (UTC)", when)
         .wide_only()
         .text("What", what)
-        .class("action")
+        .class("breaks action")
         .view(empty)
 }
 

@@ -137,8 +137,11 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
     actor.require(Power::Administer)?;
     let (name, retired) = (visit.parameter::<String>()?, visit.value("retired") == Some("true"));
     if retired {
-        let tokens = counted(tokens::list(portal, actor, &name).await?.len() as i64, "token");
-        let effect = format!("This signs {name} out everywhere and revokes {tokens} for good. It does not stop their jobs in Slurm.");
+        let tokens = match tokens::list(portal, actor, &name).await?.len() {
+            0 => String::new(),
+            count => format!(", and revokes {} for good", counted(count as i64, "token")),
+        };
+        let effect = format!("This signs {name} out everywhere{tokens}. It does not stop their jobs in Slurm.");
         if let Some(review) = visit.review(effect, format!("Disable {name}")).await? {
             return Ok(review);
         }

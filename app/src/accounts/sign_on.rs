@@ -14,7 +14,7 @@ const ATTEMPT: &str = "sign_on";
 
 /// A link leads here, since the CSP lets no form end on another site.
 pub async fn begin(visit: Visit) -> Result<Response> {
-    let (address, attempt) = match oidc::begin(visit.portal(), None).await {
+    let (address, attempt) = match oidc::begin(visit.portal()).await {
         Ok(begun) => begun,
         Err(error) => return explain(&visit, error),
     };
@@ -25,7 +25,7 @@ pub async fn begin(visit: Visit) -> Result<Response> {
 /// A form, so that no other site can make someone connect their account.
 pub async fn connect(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (address, attempt) = oidc::begin(portal, Some(actor)).await?;
+    let (address, attempt) = oidc::begin_connecting(portal, actor, super::present_password(&visit)).await?;
     visit.remember(ATTEMPT, (attempt, "/account")).await?;
     Ok(visit.page("Connect your account", Section::None, || {
         view! {

@@ -17,7 +17,7 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
     let may_revoke = |token: &Token| visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer));
     Table::new("API tokens", tokens)
         .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::date(it.created_at.date_naive()))))))
-        .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)))
+        .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
         .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
         .class(if shows_users { "wide-only" } else { "wraps" })
         .number("Action", |it| may_revoke(it).then(|| view! { <PostButton action=format!("/account/tokens/{}/revoke", it.id) label="Revoke" /> }))

@@ -106,31 +106,35 @@ pub async fn search(
         .that(is_in_order, "to", "Enter a last day that is not before the first")
         .finish()?;
     let (before, before_id) = paging.position()?;
+    // Both halves of `log` are whole tables: with a join or a filter inside, neither would be read
+    // in the order of its index.
     let entries = sqlx::query_as!(
         JournalEntry,
         r#"with acts as not materialized (
             select id, id as rank, 'journal' as source, happened_at, actor_id, as_user_id, action,
-                null::int as allocation, null::bigint as amount
+                null::int as allocation, null::bigint as amount, null::text as kind
             from journal),
         bookings as not materialized (
             select e.id, e.id - $9 as rank, 'ledger' as source, booked_at as happened_at, actor_id,
                 null::int as as_user_id,
-                format('%s %s (%s): %s', case
+                format('%s %s: %s', case
                     when kind = 'grant' and amount > 0 then 'Grant to'
                     when kind = 'grant' then 'Withdrawal from'
                     when kind = 'transfer' and amount > 0 then 'Transfer to'
                     when kind = 'transfer' then 'Transfer from'
                     when kind = 'opening' then 'Opening debit of'
                     else format('Refund of job %s in', (select job_id from runs where id = run_id))
-                end, p.name, resource, reason) as action,
+                end, (
+                    select format('%s (%s)', name, resource)
+                    from allocations a join projects p on p.id = project_id where a.id = allocation_id
+                ), reason) as action,
                 allocation_id as allocation,
-                case when kind in ('grant', 'transfer') then amount else -amount end as amount
-            from entries e
-            join allocations a on a.id = allocation_id join projects p on p.id = a.project_id
-            where kind in ('grant', 'transfer', 'opening', 'refund')),
+                case when kind in ('grant', 'transfer') then amount else -amount end as amount, kind
+            from entries e),
         matching as not materialized (
             select * from (select * from acts union all select * from bookings) log
-            where ($1::timestamptz is null or happened_at <= $1 and (happened_at, rank) < ($1, $2))
+            where (source = 'journal' or kind in ('grant', 'transfer', 'opening', 'refund'))
+                and ($1::timestamptz is null or happened_at <= $1 and (happened_at, rank) < ($1, $2))
                 and ($5::text is null
                     or (select id from users where name = $5) in (actor_id, as_user_id))
                 and ($6::text is null or source = $6)

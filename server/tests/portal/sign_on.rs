@@ -97,3 +97,45 @@ async fn the_audit_log_keeps_text_as_text_and_explains_a_bad_search(db: PgPool) 
     }
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn an_admin_brings_a_cluster_into_use_and_retires_it_with_forms(db: PgPool) {
+    let site = Site::new(db).await;
+    let cookie = &site.sign_in("admin").await;
+    let post = async |path, form: &str| site.browse(cookie, "POST", path, form).await.body;
+    let read = async |path| site.call("admin", "GET", path, "").await.json();
+    let confirm = async |page, path, form: &str| {
+        let form = format!("_form={form}&_return_to={page}");
+        post(path, &form).await;
+        let review = site.browse(cookie, "GET", page, "").await.body;
+        let effect = review.split("name=\"_confirmed\" value=\"").nth(1).expect("a review");
+        post(path, &format!("{form}&_confirmed={}", effect.split('"').next().unwrap())).await;
+    };
+
+    let shown = post("/admin/clusters", "name=Hall").await;
+    let token = format!("Bearer {}", &shown[shown.find("purser_").unwrap()..][..71]);
+    let report = async || {
+        let headers = [("authorization", &*token)];
+        site.send("POST", "/api/v1/clusters/hall/runs", &headers, r#"{"runs":[]}"#).await.status
+    };
+    assert_eq!(report().await, 200);
+    post("/partitions", "cluster=hall&name=big").await;
+    let march = "factor&cluster=hall&subject=partition&name=big&factor=2&valid_from=2020-03-01&valid_until=2020-03-31";
+    confirm("/factors", "/factors", march).await;
+    let factors = read("/api/v1/factors").await;
+    let steps = factors["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["valid_from"], it["factor"]]));
+    assert_eq!(
+        steps.collect::<Vec<_>>(),
+        [json!(["2020-04-01T00:00:00Z", 1000]), json!(["2020-03-01T00:00:00Z", 2000])]
+    );
+
+    let id = &read("/api/v1/clusters/hall").await["id"];
+    let retire = format!("/admin/clusters/{id}/retired");
+    confirm("/admin/clusters", &retire, &format!("cluster{id}&retired=true")).await;
+    assert_eq!(report().await, 403);
+    site.finish().await;
+}

@@ -68,10 +68,8 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
                     <Field name="client_password" label="Client secret" kind=Kind::Password("off") hint=secret_hint />
                 </div>
                 <Field name="scopes" label="Scopes" kind=Kind::Name default=it.scopes hint="Beside openid. CILogon's eppn needs org.cilogon.userinfo" />
-                <div class="row">
-                    <Field name="claim" label="Claim with the user name" kind=Kind::Name default=it.claim hint="One that users cannot choose or change themselves" />
-                    <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=it.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
-                </div>
+                <Field name="claim" label="Claim with the user name" kind=Kind::Name default=it.claim hint="One that users cannot choose or change themselves" />
+                <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=it.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
                 <Checkboxes name="creates_users" legend="Newcomers" options=tick("A name that the portal has not met gets an account", it.creates_users) />
             </Form>
             {is_set.then(|| view! {

@@ -6,7 +6,6 @@ use purser_service::accounts::{email, identities, passwords, totp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Address;
 use crate::call::Call;
 use crate::route::{Nothing, Route, route, whole};
 
@@ -16,6 +15,14 @@ struct ProviderChange {
     provider: Provider,
     /// If left out, the stored one stays as long as issuer and client do. Empty for none.
     client_secret: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NewAddress {
+    email: String,
+    /// If you have one.
+    #[serde(default)]
+    current_password: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -104,9 +111,15 @@ pub fn routes() -> Vec<Route> {
             "Remove a lost authenticator",
             async |call, _: Nothing| totp::reset(&call.portal, &call.actor, call.name()).await,
         ),
-        route("PUT /me/email", "Mail a link to your new address", async |call, new: Address| {
+        route("PUT /me/email", "Mail a link to your new address", async |call, new: NewAddress| {
             Ok(ProposedAddress {
-                mailed: email::propose(&call.portal, &call.actor, &new.email).await?,
+                mailed: email::propose(
+                    &call.portal,
+                    &call.actor,
+                    &new.email,
+                    &new.current_password,
+                )
+                .await?,
             })
         }),
         route("POST /me/email/confirm", "Verify that address", async |call, link: LinkSecret| {

@@ -4,7 +4,7 @@ use purser_domain::UserId;
 
 use super::attempts::Attempts;
 use super::links::{self, Kind, VALID_DAYS};
-use super::{digest, refusal, require_in_person};
+use super::{digest, passwords, refusal, require_in_person};
 use crate::checks::Checks;
 use crate::mail::{self, Letter};
 use crate::portal::Tx;
@@ -58,10 +58,15 @@ async fn verified(tx: &mut Tx, user: UserId) -> Result<Option<String>> {
 
 /// Mails a link to the new address. A verified one stays in force until that link is followed.
 /// False if mail is off: then only an admin can verify it.
-pub async fn propose(portal: &Portal, actor: &Actor, address: &str) -> Result<bool> {
-    require_in_person(actor)?;
+pub async fn propose(
+    portal: &Portal,
+    actor: &Actor,
+    address: &str,
+    password: &str,
+) -> Result<bool> {
     let address = address.trim();
     check(&mut Checks::default(), address).finish()?;
+    passwords::require_if_any(portal, actor, password).await?;
     let can_mail = mail::is_on(portal).await?;
     Attempts::at_mail(actor.id).count(portal).await.map_err(|error| match error {
         Error::TooManyAttempts { minutes } => refusal(

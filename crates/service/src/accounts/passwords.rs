@@ -75,6 +75,16 @@ pub(super) async fn require_present(portal: &Portal, actor: &Actor, password: &s
     }
 }
 
+/// Before a change that opens another way into the account.
+pub(super) async fn require_if_any(portal: &Portal, actor: &Actor, password: &str) -> Result<()> {
+    super::require_in_person(actor)?;
+    let has_password = super::people::by_id(&portal.db, actor.id).await?.has_password;
+    match has_password && super::policy::ways_in(portal).await?.local_sign_in {
+        true => require_present(portal, actor, password).await,
+        false => Ok(()),
+    }
+}
+
 /// The result replaces the present session's, which ends like all others.
 pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) -> Result<SignedIn> {
     let mut checks = Checks::default();

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 
 use super::policy::{self, Provider};
 use super::sign_in::SignedIn;
-use super::{identities, refusal, require_in_person};
+use super::{identities, passwords, refusal};
 use crate::{Actor, Error, Portal, Result, settings};
 use protocol::{Registration, Secrets};
 
@@ -80,15 +80,27 @@ pub(super) async fn probe(provider: &Provider) -> Result<()> {
     })
 }
 
-/// Where to send the browser. With `connects`, the identity is added to that user's account.
-pub async fn begin(portal: &Portal, connects: Option<&Actor>) -> Result<(String, Attempt)> {
-    connects.map(require_in_person).transpose()?;
+/// Where to send the browser, and what its session has to keep.
+pub async fn begin(portal: &Portal) -> Result<(String, Attempt)> {
     let registration = registration(portal).await?;
     let provider = registration.provider.clone();
     let asked = call(move || registration.ask()).await?;
     let (address, secrets) = asked.map_err(|cause| failed(&provider, &cause))?;
-    let (began_at, connects) = (portal.now(), connects.map(|it| it.id));
-    Ok((address, Attempt { issuer: provider.issuer, secrets, began_at, connects }))
+    Ok((
+        address,
+        Attempt { issuer: provider.issuer, secrets, began_at: portal.now(), connects: None },
+    ))
+}
+
+/// The same, to add the identity to the actor's account.
+pub async fn begin_connecting(
+    portal: &Portal,
+    actor: &Actor,
+    password: &str,
+) -> Result<(String, Attempt)> {
+    passwords::require_if_any(portal, actor, password).await?;
+    let (address, attempt) = begin(portal).await?;
+    Ok((address, Attempt { connects: Some(actor.id), ..attempt }))
 }
 
 /// `attempt` is what this browser's session kept, and `visitor` who is signed in there.

@@ -27,18 +27,27 @@ async fn address_of(centre: &Centre, name: &str) -> (String, bool) {
 async fn an_address_counts_once_its_own_user_has_followed_the_link(db: PgPool) {
     let centre = with_mail(db).await;
     let portal = &centre.portal;
-    let (ada, eve) = (centre.person("ada", &[]).await, centre.person("eve", &[]).await);
+    let ada = centre.with_password("ada", &[]).await.actor(portal).await.unwrap();
+    let eve = centre.person("eve", &[]).await;
+    assert_eq!(
+        code(email::propose(portal, &ada, "eve@example.edu", "a guess").await),
+        "invalid_field"
+    );
     for bad in ["", "ada", "a@b.org, c@d.org", "a@b.org\nBcc: c@d.org", "Ada <a@b.org>"] {
-        assert_eq!(code(email::propose(portal, &ada, bad).await), "invalid_field", "{bad}");
+        assert_eq!(
+            code(email::propose(portal, &ada, bad, PASSWORD).await),
+            "invalid_field",
+            "{bad}"
+        );
     }
-    email::propose(portal, &ada, "old@example.edu").await.unwrap();
+    email::propose(portal, &ada, "old@example.edu", PASSWORD).await.unwrap();
     let secret = &letters(&centre).await[0].1;
     assert_eq!(code(email::confirm(portal, &eve, secret).await), "not_found");
     assert_eq!(links::purpose(portal, secret).await.unwrap(), None);
     assert_eq!(address_of(&centre, "ada").await, ("old@example.edu".to_owned(), false));
     email::confirm(portal, &ada, secret).await.unwrap();
 
-    email::propose(portal, &ada, "new@example.edu").await.unwrap();
+    email::propose(portal, &ada, "new@example.edu", PASSWORD).await.unwrap();
     assert_eq!(address_of(&centre, "ada").await, ("old@example.edu".to_owned(), true));
     email::confirm(portal, &ada, &letters(&centre).await[0].1).await.unwrap();
     assert_eq!(address_of(&centre, "ada").await, ("new@example.edu".to_owned(), true));
