@@ -68,13 +68,13 @@ pub enum SwfError {
 /// Reading the origins takes half as long again.
 pub fn read(input: impl BufRead, with_origins: bool) -> Result<Trace, SwfError> {
     let mut trace = Trace::default();
-    trace.processors = each_job(input, |text, line| {
-        match record(text, line)? {
+    trace.processors = each_job(input, |line| {
+        match line.record()? {
             Some(job) => trace.jobs.push(job),
             None => trace.skipped += 1,
         }
         if with_origins && trace.origins.len() < trace.jobs.len() {
-            trace.origins.push(origin(text, line)?);
+            trace.origins.push(line.origin()?);
         }
         Ok(())
     })?;
@@ -84,34 +84,36 @@ pub fn read(input: impl BufRead, with_origins: bool) -> Result<Trace, SwfError> 
 /// Every job's fields as they are written, with the machine's size.
 pub fn read_fields(input: impl BufRead) -> Result<(Option<u32>, Vec<[i64; FIELDS]>), SwfError> {
     let mut jobs = Vec::new();
-    let processors = each_job(input, |text, line| {
-        jobs.push(numbers(text, line, std::array::from_fn(|index| index + 1))?);
+    let processors = each_job(input, |line| {
+        jobs.push(line.numbers(std::array::from_fn(|index| index + 1))?);
         Ok(())
     })?;
     Ok((processors, jobs))
 }
 
-/// Passes on each job's text and line number, and gives the machine's size.
+/// Passes on each line that has a job, and gives the machine's size.
 fn each_job(
     mut input: impl BufRead,
-    mut take_job: impl FnMut(&[u8], u64) -> Result<(), SwfError>,
+    mut take_job: impl FnMut(Line) -> Result<(), SwfError>,
 ) -> Result<Option<u32>, SwfError> {
-    let (mut line, mut processors, mut nodes) = (0, None, None);
-    let mut take = |text: &[u8]| {
-        line += 1;
-        if line == 1 && text.starts_with(b"\x1f\x8b") {
+    let (mut number, mut processors, mut nodes) = (0, None, None);
+    let mut take = |onwards: &[u8], length: usize| {
+        number += 1;
+        if number == 1 && onwards.starts_with(b"\x1f\x8b") {
             return Err(SwfError::Compressed);
         }
-        if text.len() as u64 > MAX_LINE_BYTES {
-            return Err(SwfError::LineTooLong { line });
+        if length as u64 > MAX_LINE_BYTES {
+            return Err(SwfError::LineTooLong { line: number });
         }
-        match text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start() {
+        let mark = if onwards.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+        let (text, onwards) = (&onwards[mark..length], &onwards[mark..]);
+        match text.trim_ascii_start() {
             [] => {}
             [b';', comment @ ..] => {
                 processors = processors.or_else(|| header_count(comment, "MaxProcs"));
                 nodes = nodes.or_else(|| header_count(comment, "MaxNodes"));
             }
-            text => take_job(text, line)?,
+            _ => take_job(Line { number, text, onwards })?,
         }
         Ok(())
     };
@@ -120,7 +122,7 @@ fn each_job(
         // Lines are read where they lie in the buffer. Only the one across its end is copied.
         let (buffer, mut used) = (input.fill_buf()?, 0);
         for end in memchr::memchr_iter(b'\n', buffer) {
-            take(&buffer[used..end])?;
+            take(&buffer[used..], end - used)?;
             used = end + 1;
         }
         input.consume(used);
@@ -128,7 +130,7 @@ fn each_job(
         if input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut straddler)? == 0 {
             return Ok(processors.or(nodes));
         }
-        take(&straddler)?;
+        take(&straddler, straddler.len())?;
     }
 }
 
@@ -139,48 +141,65 @@ fn header_count(comment: &[u8], name: &str) -> Option<u32> {
     value.split_whitespace().next()?.parse().ok().filter(|&count| count > 0)
 }
 
-fn record(text: &[u8], line: u64) -> Result<Option<Record>, SwfError> {
-    let bad = |field| bad_field(text, line, field);
-    let [id, submit, runtime, allocated, requested, limit] =
-        numbers(text, line, [1, 2, 4, 5, 8, 9])?;
-    let (size, size_field) = if allocated > 0 { (allocated, 5) } else { (requested, 8) };
-    if submit < 0 || runtime <= 0 || limit <= 0 || size <= 0 {
-        return Ok(None);
-    }
-    Ok(Some(Record {
-        id: id.try_into().map_err(|_| bad(1))?,
-        submit,
-        processors: size.try_into().map_err(|_| bad(size_field))?,
-        limit,
-        runtime: runtime.min(limit),
-    }))
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    number: u64,
+    text: &'a [u8],
+    /// The text, and what follows it in the buffer.
+    onwards: &'a [u8],
 }
 
-fn origin(text: &[u8], line: u64) -> Result<Origin, SwfError> {
-    let [wait, user, group, queue, partition] =
-        numbers(text, line, [3, 12, 13, 15, 16])?.map(|value| u32::try_from(value).ok());
-    Ok(Origin { wait, user, group, queue, partition })
-}
+impl Line<'_> {
+    #[inline(always)]
+    fn record(self) -> Result<Option<Record>, SwfError> {
+        let [id, submit, runtime, allocated, requested, limit] =
+            self.numbers([1, 2, 4, 5, 8, 9])?;
+        let (size, size_field) = if allocated > 0 { (allocated, 5) } else { (requested, 8) };
+        if submit < 0 || runtime <= 0 || limit <= 0 || size <= 0 {
+            return Ok(None);
+        }
+        Ok(Some(Record {
+            id: id.try_into().map_err(|_| self.bad_field(1))?,
+            submit,
+            processors: size.try_into().map_err(|_| self.bad_field(size_field))?,
+            limit,
+            runtime: runtime.min(limit),
+        }))
+    }
 
-/// The values of these fields, which count from 1, each rounded to a whole number.
-#[inline(always)]
-fn numbers<const N: usize>(
-    text: &[u8],
-    line: u64,
-    fields: [usize; N],
-) -> Result<[i64; N], SwfError> {
-    if let Some(values) = quick::numbers(text, fields) {
-        return Ok(values);
+    fn origin(self) -> Result<Origin, SwfError> {
+        let [wait, user, group, queue, partition] =
+            self.numbers([3, 12, 13, 15, 16])?.map(|value| u32::try_from(value).ok());
+        Ok(Origin { wait, user, group, queue, partition })
     }
-    let all: Vec<&[u8]> = words(text).collect();
-    if all.len() < FIELDS {
-        return Err(SwfError::TooFewFields { line, found: all.len() });
+
+    /// The values of these fields, which count from 1, each rounded to a whole number.
+    #[inline(always)]
+    fn numbers<const N: usize>(self, fields: [usize; N]) -> Result<[i64; N], SwfError> {
+        match quick::numbers(self.onwards, self.text.len(), fields) {
+            Some(values) => Ok(values),
+            None => self.numbers_one_by_one(fields),
+        }
     }
-    let mut values = [0; N];
-    for (value, field) in values.iter_mut().zip(fields) {
-        *value = number(all[field - 1]).ok_or_else(|| bad_field(text, line, field))?;
+
+    #[cold]
+    fn numbers_one_by_one<const N: usize>(self, fields: [usize; N]) -> Result<[i64; N], SwfError> {
+        let all: Vec<&[u8]> = words(self.text).collect();
+        if all.len() < FIELDS {
+            return Err(SwfError::TooFewFields { line: self.number, found: all.len() });
+        }
+        let mut values = [0; N];
+        for (value, field) in values.iter_mut().zip(fields) {
+            *value = number(all[field - 1]).ok_or_else(|| self.bad_field(field))?;
+        }
+        Ok(values)
     }
-    Ok(values)
+
+    #[cold]
+    fn bad_field(self, field: usize) -> SwfError {
+        let word = String::from_utf8_lossy(words(self.text).nth(field - 1).unwrap_or_default());
+        SwfError::BadField { line: self.number, field, text: word.chars().take(40).collect() }
+    }
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -192,11 +211,6 @@ fn number(word: &[u8]) -> Option<i64> {
     let decimal =
         || word.parse().ok().filter(|it: &f64| it.abs() < 1e18).map(|it| it.round() as i64);
     word.parse().ok().filter(|it: &i64| it.unsigned_abs() < 10_u64.pow(18)).or_else(decimal)
-}
-
-fn bad_field(text: &[u8], line: u64, field: usize) -> SwfError {
-    let word = String::from_utf8_lossy(words(text).nth(field - 1).unwrap_or_default());
-    SwfError::BadField { line, field, text: word.chars().take(40).collect() }
 }
 
 #[cfg(test)]
@@ -271,8 +285,9 @@ mod tests {
             for count in [FIELDS - 1, FIELDS] {
                 let line = format!("{word}{}\t{word}", "5 ".repeat(count - 2));
                 let plain = number(word.trim().as_bytes()).filter(|_| count == FIELDS);
+                let onwards = format!("{line}\n{}", "6 ".repeat(70));
                 assert_eq!(
-                    quick::numbers(line.as_bytes(), [1, 18]),
+                    quick::numbers(onwards.as_bytes(), line.len(), [1, 18]),
                     plain.map(|it| [it; 2]),
                     "{line}"
                 );

@@ -15,7 +15,7 @@ use crate::live::Slot;
 use crate::{Machine, Obstacle, Request};
 
 /// A request as the machine sees it: some pieces of one size.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Claim {
     pub processors: u32,
     /// The fewest that can hold it.
@@ -56,6 +56,8 @@ pub(crate) type Placement = Vec<(u32, Size)>;
 #[derive(Clone, Debug)]
 pub(crate) struct Booking {
     pub start: i64,
+    /// Where the search found it. That for another job like it need not look before.
+    pub found_from: i64,
     end: i64,
     processors: u32,
     nodes: Vec<u32>,
@@ -65,6 +67,8 @@ pub(crate) struct Booking {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sight {
     pub now: i64,
+    /// Where the search for a booking begins and ends.
+    pub from: i64,
     pub horizon: i64,
     pub resolution: i64,
     pub end_grouping: i64,
@@ -72,7 +76,7 @@ pub(crate) struct Sight {
 
 impl Sight {
     pub fn exact(now: i64) -> Self {
-        Self { now, horizon: i64::MAX, resolution: 1, end_grouping: 0 }
+        Self { now, from: now, horizon: i64::MAX, resolution: 1, end_grouping: 0 }
     }
 
     /// Until when nothing may be booked for a job that starts then. Slurm rounds each booking

@@ -70,11 +70,17 @@ impl Nodes {
             self.narrow(&mut nodes, claim, start, end).then_some(nodes)
         };
 
-        let mut from = sight.now;
+        let soonest = outlook.time_for(
+            claim.pieces,
+            &self.layout.partitions[claim.partition as usize].up,
+            i64::MAX,
+        )?;
+        let mut from = sight.from;
         while from <= sight.horizon {
             let later = self.next_opening(from);
             let is_soon = |time: &i64| later.is_none_or(|later| *time <= later);
-            if let Some(usable) = usable_from(from)
+            if is_soon(&soonest)
+                && let Some(usable) = usable_from(from)
                 && let Some(ready) =
                     outlook.time_for(claim.pieces, &usable, later.unwrap_or(i64::MAX))
                 && let Some(start) =
@@ -86,7 +92,13 @@ impl Nodes {
                 if usable_from(start).is_some_and(|it| nodes.iter().all(|&node| it.contains(node)))
                 {
                     let end = sight.booked_until(start, claim.limit);
-                    let booking = Booking { start, end, processors: claim.processors, nodes };
+                    let booking = Booking {
+                        start,
+                        found_from: from,
+                        end,
+                        processors: claim.processors,
+                        nodes,
+                    };
                     return (start <= sight.horizon).then_some(booking);
                 }
                 from = start;

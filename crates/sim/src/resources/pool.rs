@@ -98,21 +98,27 @@ impl Pool {
             self.draw_plan();
         }
         let mut gap: Option<(i64, i64)> = None;
-        for &(time, free) in self.plan.from(sight.now) {
+        for &(time, free) in self.plan.from(sight.from) {
             match gap {
                 Some((_, needed_until)) if needed_until <= time => break,
                 _ if free < claim.processors.into() => gap = None,
                 Some(_) => {}
                 None if time > sight.horizon => return None,
                 None => {
-                    let start = time.max(sight.now);
+                    let start = time.max(sight.from);
                     gap = Some((start, sight.clear_until(start, claim.limit)));
                 }
             }
         }
         let (start, _) = gap?;
         let end = sight.booked_until(start, claim.limit);
-        Some(Booking { start, end, processors: claim.processors, nodes: Vec::new() })
+        Some(Booking {
+            start,
+            found_from: start,
+            end,
+            processors: claim.processors,
+            nodes: Vec::new(),
+        })
     }
 
     pub(super) fn book(&mut self, it: &Booking) {

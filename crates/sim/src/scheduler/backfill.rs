@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use crate::live::Slot;
-use crate::resources::{Booking, Sight};
+use crate::resources::{Booking, Claim, Sight};
 use crate::settings::{Backfill, Plan, Seconds};
 use crate::state::State;
 use crate::{Job, Policy, Settings};
@@ -17,6 +17,9 @@ pub(super) struct Backfiller {
     /// The jobs that this pass sees.
     seen: Vec<Seen>,
     reserved_lanes: Vec<(u32, Option<u32>)>,
+    /// The last job that this pass looked for a start for, and where it found one. Jobs come in
+    /// runs that are all alike.
+    last_search: Option<(Claim, Option<i64>)>,
     /// How many it has seen of each user, association and partition, and of each block.
     tallies: [Vec<u32>; 4],
 }
@@ -57,6 +60,7 @@ impl Backfiller {
             has_new_room: false,
             seen: Vec::new(),
             reserved_lanes: Vec::new(),
+            last_search: None,
             tallies: Default::default(),
         })
     }
@@ -76,6 +80,7 @@ impl Backfiller {
     fn sight(&self, now: i64) -> Sight {
         Sight {
             now,
+            from: now,
             horizon: self.settings.window.bound().map_or(i64::MAX, |it| now.saturating_add(it)),
             resolution: self.settings.resolution.0.max(1),
             end_grouping: self.settings.end_grouping.0,
@@ -91,6 +96,7 @@ impl Backfiller {
         let has_blocks = state.rules.settings.priority.blocks;
         self.seen.clear();
         self.reserved_lanes.clear();
+        self.last_search = None;
         self.tallies.iter_mut().for_each(Vec::clear);
         let mut has_latecomers = false;
         for (index, entry) in state.ranked.entries().iter().enumerate() {
@@ -140,14 +146,18 @@ impl Backfiller {
     /// a job behind it could start without it, and most passes make very few.
     fn rebuild(&mut self, state: &mut State, started: &mut Vec<usize>) {
         let sight = self.sight(state.now);
-        let mut planned = 0;
+        let (mut planned, mut misfit) = (0, None);
         'candidates: for candidate in 0..self.seen.len() {
             let Seen { index, slot, processors, .. } = self.seen[candidate];
             if i64::from(processors) > state.resources.free() {
                 continue;
             }
             let claim = state.jobs[slot].claim;
-            if !state.resources.fits(&claim, &sight) || !state.counters.allow(&state.jobs[slot]) {
+            if misfit == Some(claim) || !state.counters.allow(&state.jobs[slot]) {
+                continue;
+            }
+            if !state.resources.fits(&claim, &sight) {
+                misfit = Some(claim);
                 continue;
             }
             while planned < candidate {
@@ -173,7 +183,13 @@ impl Backfiller {
         if self.reserved_lanes.contains(&lane) || !state.counters.allow(job) {
             return None;
         }
-        let booking = state.resources.earliest(&job.claim, sight)?;
+        let from = match self.last_search.filter(|it| it.0 == job.claim && !self.keeps_plan()) {
+            Some((_, found_from)) => found_from?,
+            None => sight.from,
+        };
+        let booking = state.resources.earliest(&job.claim, &Sight { from, ..*sight });
+        self.last_search = Some((job.claim, booking.as_ref().map(|it| it.found_from)));
+        let booking = booking?;
         state.resources.book(&booking);
         self.reserved_lanes.extend(self.only_heads.then_some(lane));
         Some(booking)

@@ -5,6 +5,7 @@ mod invariants;
 mod naive;
 mod presets;
 mod properties;
+mod real_slurm;
 mod site;
 mod slurm;
 mod stepping;
@@ -38,7 +39,10 @@ fn events(simulator: &mut Simulator, until: i64) -> Vec<Event> {
     std::iter::from_fn(|| simulator.next_event(until)).collect()
 }
 
+/// `PROPTEST_CASES` asks for more.
 fn seeded(cases: u32) -> Config {
+    let cases =
+        if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { cases };
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 

@@ -45,7 +45,7 @@ fn a_regular_job_waits_three_days_for_a_reservation_and_a_premium_one_jumps_the_
 fn small_jobs_pass_a_wide_regular_one_until_it_has_its_reservation() {
     let small = (0..120).map(|hour| (hour * HOUR, 1, 2 * HOUR, 2 * HOUR));
     let mut specs: Vec<_> = small.collect();
-    specs.insert(1, (0, 10, HOUR, HOUR));
+    specs.insert(1, (1, 10, HOUR, HOUR));
     let wide_start = |qos| {
         let mut all = requests(&specs);
         (all[1].user, all[1].qos) = (1, qos);

@@ -7,14 +7,17 @@ use super::{FIELDS, number, words};
 const WIDTH: usize = 128;
 const EACH_BYTE: u64 = u64::MAX / 255;
 
-/// The fields must be in rising order. `None` for a line that is long or wrong.
+/// Of the line that is the first `length` bytes of `onwards`, and ends in a line break. The fields
+/// must be in rising order. `None` for a line that is long, wrong or too near the buffer's end.
 #[inline(always)]
-pub(super) fn numbers<const N: usize>(text: &[u8], fields: [usize; N]) -> Option<[i64; N]> {
+pub(super) fn numbers<const N: usize>(
+    onwards: &[u8],
+    length: usize,
+    fields: [usize; N],
+) -> Option<[i64; N]> {
     // With room to read eight bytes from any place.
-    let mut line = [b' '; WIDTH + 8];
-    line[..WIDTH - 1].get_mut(..text.len())?.copy_from_slice(text);
-
-    let filled = filled_bytes(&line);
+    let line = onwards.first_chunk::<{ WIDTH + 8 }>().filter(|_| length < WIDTH)?;
+    let filled = filled_bytes(line) & ((1 << length) - 1);
     let mut starts = filled & !(filled << 1);
     if (starts.count_ones() as usize) < FIELDS {
         return None;
