@@ -10,7 +10,7 @@ const MOST_DATE_TICKS: usize = 12;
 pub(super) const DAYS_LABELLED_SINGLY: i64 = 100;
 
 /// The vertical axis, in minutes. It includes zero and ends on round numbers of the reader's unit.
-pub(super) struct Scale {
+pub struct Scale {
     pub low: f64,
     pub high: f64,
     step: f64,

@@ -12,6 +12,7 @@ server_only! {
     mod marks;
     mod slot;
 
+    pub use axes::Scale;
     pub use cursor::{ChartCursor, Reading};
     pub use figure::{Chart, Series, Style};
     pub use slot::Slot;

@@ -1,0 +1,208 @@
+//! Asking a question.
+
+use std::time::Duration;
+
+use axum::response::{IntoResponse, Redirect, Response};
+use chrono::{DateTime, Days, NaiveDateTime, Utc};
+use leptos::prelude::*;
+use purser_domain::amount::counted;
+use purser_domain::duration::slurm_limit;
+use purser_domain::lab::{Closure, NodeChange, Question};
+use purser_service::lab::{self, Setup};
+use purser_service::paging::Paging;
+use purser_service::{Result, clusters};
+
+use super::wording;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden, select, select_or};
+use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
+use crate::ui::table::Table;
+use crate::web::{Fields, Section, Visit, link};
+
+const TITLE: &str = "New experiment";
+const MOMENT: &str = "%Y-%m-%dT%H:%M";
+const USUAL_DAYS: u64 = 14;
+/// A short experiment is shown at once, without a page of progress.
+const PATIENCE: Duration = Duration::from_millis(1500);
+
+/// The fields of a closure: its start, end, partition and nodes.
+type ClosureFields = [&'static str; 4];
+const MAINTENANCE: ClosureFields = ["maintenance", "maintenance_end", "maintenance_partition", "maintenance_nodes"];
+const RESERVATION: ClosureFields = ["reservations", "reservation_end", "reservation_partition", "reservation_nodes"];
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let earlier = match visit.value("like").and_then(|it| it.parse().ok()) {
+        Some(id) => Some(lab::get(portal, actor, id).await?.question),
+        None => None,
+    };
+    let latest = lab::list(portal, actor, &Paging::first(1)).await?.items.pop().map(|it| it.question.cluster);
+    let mut known = clusters::list(portal, actor).await?;
+    known.retain(|it| !it.retired);
+    let asked = earlier.as_ref().map(|it| it.cluster.clone()).or(visit.value("cluster").map(str::to_owned));
+    let Some(cluster) = asked.or(latest).or(known.first().map(|it| it.name.clone())) else {
+        let none = "No cluster is known yet. It arrives with its agent or with the first import.";
+        return Ok(visit.page(TITLE, Section::Lab, || view! { <Heading title=TITLE /><p class="card empty">{none}</p> }));
+    };
+    let setup = lab::setup(portal, actor, &cluster).await?;
+    let question = earlier.unwrap_or_else(|| {
+        let yesterday = portal.now().date_naive() - Days::new(1);
+        let to = setup.last_day.map(|last| last.min(yesterday)).max(setup.first_day);
+        let from = to.map(|to| to - Days::new(USUAL_DAYS - 1)).max(setup.first_day);
+        Question { cluster: cluster.clone(), from, to, ..Question::default() }
+    });
+
+    Ok(visit.page(TITLE, Section::Lab, || {
+        let others = (known.len() > 1).then(|| {
+            let link = |name: &str| (link::to("/lab/new", &[("cluster", name)]), name.to_owned(), name == cluster);
+            switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
+        });
+        let unsized_cluster = setup.partitions.is_empty().then(|| {
+            let text = format!("The lab does not know the nodes of {cluster}. Connect its agent, or ");
+            notice(Tone::Warn, (text, anchor("/partitions", "enter the size of its partitions"), "."))
+        });
+        let (form, today) = (form(question, &setup), today(&setup));
+        view! {
+            <Heading title=TITLE parent=anchor("/lab", "Policy lab") about="Nothing here touches the real cluster.">{others}</Heading>
+            {unsized_cluster}
+            <div class="columns wide-first lab">
+                <div class="card">{form}</div>
+                <Card title="Today's settings">{today}</Card>
+            </div>
+        }
+    }))
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|it| it.to_string()).unwrap_or_default()
+}
+
+fn partitions(setup: &Setup) -> impl Iterator<Item = (&String, String)> {
+    setup.partitions.iter().map(|(name, &nodes)| (name, format!("{name} ({})", counted(nodes as i64, "node"))))
+}
+
+fn form(it: Question, setup: &Setup) -> AnyView {
+    let sources = [("history", "A period of history"), ("queue", "Today's queue")];
+    let sources = select(sources.into_iter().take(if setup.has_queue { 2 } else { 1 }));
+    let source = if it.from.is_none() && setup.has_queue { "queue" } else { "history" };
+    let policies = select_or("As it is today", setup.policies.iter().map(|name| (name, name)));
+    let (nodes, own_partitions) = (it.nodes.first().cloned(), select(partitions(setup)));
+    let setup = setup.clone();
+    view! {
+        <Form id="question" action="/lab" submit="Run the experiment">
+            {hidden("cluster", &it.cluster)}
+            <Field name="title" label="Title (optional)" default=text(it.title) />
+            <h2>"Which jobs"</h2>
+            <div class="row">
+                <Field name="source" label="Jobs" kind=sources default=source />
+                <Field name="from" label="First day" kind=Kind::Date default=text(it.from) />
+                <Field name="to" label="Last day" kind=Kind::Date default=text(it.to) />
+            </div>
+            <h2>"What changes"</h2>
+            <p class="hint">"Fill in one or several. Times are UTC."</p>
+            <fieldset>
+                <legend>"The policy"</legend>
+                <Field name="policy" label="Policy" kind=policies default=text(it.policy) />
+                <Field name="settings" label="Settings" kind=Kind::Lines default=it.settings.join("\n")
+                    hint="One a line, such as priority.size = 5000 or qos.normal.per_user.jobs = 20" />
+            </fieldset>
+            <fieldset>
+                <legend>"Nodes"</legend>
+                <div class="row">
+                    <Field name="nodes" label="Nodes to add" default=text(nodes.as_ref().map(|it| it.change)) hint="8 adds, -8 removes" />
+                    <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|it| it.partition)) />
+                </div>
+            </fieldset>
+            {closure_fields("Maintenance", MAINTENANCE, it.maintenance.first(), &setup)}
+            {closure_fields("A reservation", RESERVATION, it.reservations.first(), &setup)}
+            <fieldset>
+                <legend>"Time limits"</legend>
+                <div class="row">
+                    <Field name="max_time_minutes" label="Longest time limit" default=text(it.max_time_minutes.map(slurm_limit))
+                        hint="In hours. Longer jobs run in parts" />
+                    <Field name="limit_percent" label="Limit as % of run time" kind=Kind::Number default=text(it.limit_percent)
+                        hint="150 if nobody asked for over 1.5 times what they use" />
+                </div>
+            </fieldset>
+        </Form>
+    }
+    .into_any()
+}
+
+fn closure_fields(legend: &'static str, names: ClosureFields, it: Option<&Closure>, setup: &Setup) -> AnyView {
+    let [start, end, partition, nodes] = names;
+    view! {
+        <fieldset>
+            <legend>{legend}</legend>
+            <div class="row">
+                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| it.starts_at.format(MOMENT))) />
+                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| it.ends_at.format(MOMENT))) />
+            </div>
+            <div class="row">
+                <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
+                    default=text(it.and_then(|it| it.partition.as_ref())) />
+                <Field name=nodes label="Nodes" kind=Kind::Number default=text(it.and_then(|it| it.nodes)) hint="All, if empty" />
+            </div>
+        </fieldset>
+    }
+    .into_any()
+}
+
+fn today(setup: &Setup) -> AnyView {
+    let source = match setup.has_settings {
+        true => "As the cluster's agent last sent them. An experiment compares with these.",
+        false => "The cluster has not sent its settings, so these are Slurm's defaults.",
+    };
+    let rows: Vec<_> = setup.settings.iter().collect();
+    let table = Table::new("Settings", &rows)
+        .text("Setting", |it| view! { <code>{it.0.clone()}</code> })
+        .number("Value", |it| it.1.clone())
+        .view("");
+    view! { <p class="hint">{source}</p>{table}{super::answer::ignored(&setup.ignored)} }.into_any()
+}
+
+fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let time = NaiveDateTime::parse_from_str(&text.replacen(' ', "T", 1), MOMENT);
+    time.map(|it| it.and_utc()).map_err(|_| "Enter a day and a time, such as 2030-01-31 08:00")
+}
+
+/// None if all its fields are empty.
+fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
+    if names.iter().all(|name| fields.optional_text(name).is_none()) {
+        return Vec::new();
+    }
+    let [start, end, partition, nodes] = names;
+    let [starts_at, ends_at] = [(start, "Enter when it begins"), (end, "Enter when it ends")].map(|(name, missing)| {
+        fields.text(name, missing);
+        fields.optional(name, moment).unwrap_or_default()
+    });
+    let partition = fields.optional_text(partition).map(str::to_owned);
+    vec![Closure { partition, nodes: fields.optional_count(nodes), starts_at, ends_at }]
+}
+
+pub async fn begin(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let mut fields = visit.fields();
+    let is_history = visit.value("source") != Some("queue");
+    let signed = |text: &str| text.replace('−', "-").parse().map_err(|_| "Enter a whole number, such as 8 or -8");
+    let partition = text(fields.optional_text("partition"));
+    let settings = fields.optional_text("settings").unwrap_or_default().lines().map(str::trim);
+    let question = Question {
+        cluster: fields.text("cluster", "Choose a cluster"),
+        title: fields.optional_text("title").map(str::to_owned),
+        from: is_history.then(|| fields.date("from", "Enter the first day")),
+        to: is_history.then(|| fields.date("to", "Enter the last day")),
+        policy: fields.optional_text("policy").map(str::to_owned),
+        settings: settings.filter(|it| !it.is_empty()).map(str::to_owned).collect(),
+        nodes: Vec::from_iter(fields.optional("nodes", signed).map(|change| NodeChange { partition, change })),
+        maintenance: closure(&mut fields, MAINTENANCE),
+        reservations: closure(&mut fields, RESERVATION),
+        max_time_minutes: fields.optional_time_limit("max_time_minutes"),
+        limit_percent: fields.optional_count("limit_percent"),
+    };
+    fields.finish()?;
+    let id = lab::create(portal, actor, &question).await?;
+    lab::begin(portal);
+    lab::wait(portal, actor, id, PATIENCE).await?;
+    Ok(Redirect::to(&wording::address(id)).into_response())
+}

@@ -1,0 +1,82 @@
+//! An experiment and its figures in words.
+
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::duration::describe;
+use purser_domain::lab::{Closure, ExperimentState, Question};
+use purser_service::lab::Experiment;
+
+use crate::ui::layout::{Tone, badge};
+use crate::ui::words;
+
+pub fn address(id: i32) -> String {
+    format!("/lab/{id}")
+}
+
+pub fn title(experiment: &Experiment) -> String {
+    experiment.question.title.clone().unwrap_or_else(|| format!("Experiment {}", experiment.id))
+}
+
+/// `3–9 Mar 2030 on demo`
+pub fn jobs(question: &Question) -> String {
+    let jobs = question.from.zip(question.to).map_or("The queue".to_owned(), |(from, to)| words::days(from, to));
+    format!("{jobs} on {}", question.cluster)
+}
+
+/// A phrase for each.
+pub fn changes(question: &Question) -> Vec<String> {
+    let closure = |kind: &str, it: &Closure| {
+        let nodes = it.nodes.map_or("all nodes".to_owned(), |nodes| counted(nodes, "node"));
+        let partition = it.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+        let length = describe((it.ends_at - it.starts_at).num_seconds());
+        format!("{kind} of {nodes}{partition} for {length} from {}", words::moment(it.starts_at))
+    };
+    let mut all = Vec::from_iter(question.policy.as_ref().map(|name| format!("The policy {name}")));
+    all.extend(question.settings.iter().cloned());
+    all.extend(question.nodes.iter().map(|it| {
+        let verb = if it.change < 0 { "removed from" } else { "added to" };
+        format!("{} {verb} {}", counted(it.change.abs(), "node"), it.partition)
+    }));
+    all.extend(question.maintenance.iter().map(|it| closure("Maintenance", it)));
+    all.extend(question.reservations.iter().map(|it| closure("A reservation", it)));
+    all.extend(question.max_time_minutes.map(|it| format!("No job runs for over {} at a time", describe(60 * it))));
+    all.extend(question.limit_percent.map(|it| format!("Time limits of at most {}% of the run time", grouped(it))));
+    if all.is_empty() { vec!["Nothing changed".to_owned()] } else { all }
+}
+
+pub fn state(experiment: &Experiment) -> AnyView {
+    match experiment.state {
+        ExperimentState::Queued => badge(Tone::Plain, "Waiting"),
+        ExperimentState::Running => badge(Tone::Busy, format!("Running, {}%", experiment.percent)),
+        ExperimentState::Done => badge(Tone::Good, "Done"),
+        ExperimentState::Failed => badge(Tone::Bad, "Failed"),
+        ExperimentState::Cancelled => badge(Tone::Plain, "Cancelled"),
+    }
+}
+
+/// To the minute, from five minutes on.
+pub fn wait(seconds: i64) -> String {
+    describe(if seconds < 300 { seconds } else { (seconds + 30) / 60 * 60 })
+}
+
+pub fn share(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub fn wait_change(before: i64, after: i64) -> AnyView {
+    match after - before {
+        0 => badge(Tone::Plain, "The same"),
+        change @ ..0 => badge(Tone::Good, format!("{} shorter", wait(-change))),
+        change => badge(Tone::Bad, format!("{} longer", wait(change))),
+    }
+}
+
+/// Without a tone: more nodes for the same jobs are used less, and that is no loss.
+pub fn share_change(before: f64, after: f64) -> AnyView {
+    let points = (1000.0 * after).round() / 10.0 - (1000.0 * before).round() / 10.0;
+    match points {
+        _ if points.abs() < 0.05 => badge(Tone::Plain, "The same"),
+        ..0.0 => badge(Tone::Plain, format!("{:.1} points lower", -points)),
+        _ => badge(Tone::Plain, format!("{points:.1} points higher")),
+    }
+}

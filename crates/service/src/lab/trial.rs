@@ -1,0 +1,115 @@
+//! One run of a workload through the simulator, or through the real cluster.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use purser_sim::machine::Cluster;
+use purser_sim::{Machine, Names, Request, Settings, Simulator, Stint};
+
+use super::workload::Workload;
+
+/// Between the thread that simulates and the task that watches it.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub jobs_done: AtomicUsize,
+    pub jobs: AtomicUsize,
+    pub must_stop: AtomicBool,
+}
+
+impl Progress {
+    /// It is 100 only when the result is saved.
+    pub fn percent(&self) -> i32 {
+        let [done, all] = [&self.jobs_done, &self.jobs].map(|it| it.load(Ordering::Relaxed));
+        (100 * done / all.max(1)).min(99) as i32
+    }
+}
+
+pub(super) struct Trial<'a> {
+    pub cluster: &'a Cluster,
+    /// Each one's index is that of its job in the workload.
+    pub stints: Vec<Stint>,
+    /// For each job, its last end and for how long it ran in all.
+    ends: Vec<Option<(i64, i64)>>,
+}
+
+pub(super) struct Conditions<'a> {
+    pub cluster: &'a Cluster,
+    pub settings: &'a Settings,
+    pub names: &'a Names,
+    pub limit_percent: Option<i64>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(workload: &Workload, cluster: &'a Cluster, stints: Vec<Stint>) -> Self {
+        let mut ends = vec![None; workload.jobs.len()];
+        for stint in &stints {
+            let (end, ran) = ends[stint.index].get_or_insert((0, 0));
+            (*end, *ran) = (stint.end, *ran + stint.end - stint.start);
+        }
+        Self { cluster, stints, ends }
+    }
+
+    pub fn recorded(workload: &Workload, cluster: &'a Cluster) -> Self {
+        let stints = workload.jobs.iter().enumerate().filter_map(|(index, it)| {
+            let start = it.really_started?;
+            Some(Stint { index, start, end: start + it.request.job.duration() })
+        });
+        Self::new(workload, cluster, stints.collect())
+    }
+
+    /// `None` if it was told to stop.
+    pub fn simulated(
+        workload: &Workload,
+        conditions: &Conditions<'a>,
+        progress: &Progress,
+    ) -> Option<Self> {
+        let Conditions { cluster, settings, names, limit_percent } = *conditions;
+        let mut simulator =
+            Simulator::of(&Machine::Nodes(cluster.clone()), settings, names, workload.period.start);
+        for usage in &workload.usage {
+            let half_lives = settings
+                .fair_share
+                .half_life
+                .bound()
+                .map_or(0.0, |it| usage.seconds_ago / it as f64);
+            simulator.add_usage(
+                usage.account,
+                usage.user,
+                usage.processor_seconds * (-half_lives).exp2(),
+            );
+        }
+        let tightened = |request: &Request| {
+            let mut request = request.clone();
+            if let Some(percent) = limit_percent {
+                let seconds = request.job.duration() * percent / 100;
+                request.job.limit = request.job.limit.min((seconds + 59) / 60 * 60);
+            }
+            request
+        };
+        workload
+            .running
+            .iter()
+            .for_each(|(request, started)| simulator.resume(tightened(request), *started));
+
+        let mut stints = Vec::new();
+        let mut is_told = vec![false; workload.jobs.len()];
+        let outcome =
+            simulator.play(workload.jobs.iter().map(|it| tightened(&it.request)), |told| {
+                let index = told.map_or_else(|(index, _)| index, |stint| stint.index);
+                if !std::mem::replace(&mut is_told[index], true) {
+                    progress.jobs_done.fetch_add(1, Ordering::Relaxed);
+                }
+                stints.extend(told.ok());
+                match progress.must_stop.load(Ordering::Relaxed) {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                }
+            });
+        outcome.is_continue().then(|| Self::new(workload, cluster, stints))
+    }
+
+    /// Until when the job would have waited, had it then run in one piece. `None` if it never ran.
+    pub fn waited_until(&self, index: usize) -> Option<i64> {
+        self.ends[index].map(|(end, ran)| end - ran)
+    }
+}

@@ -1,0 +1,137 @@
+//! Works experiments off, one at a time in the whole centre. The simulation has a thread of its
+//! own and holds no connection, so holds and pages never wait for it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use purser_domain::ClusterId;
+use purser_domain::lab::{Comparison, Question};
+use sqlx::types::Json;
+use tokio::time::Instant;
+
+use super::bench::Bench;
+use super::trial::Progress;
+use crate::error::broken_constraint;
+use crate::{Error, Portal, Result};
+
+const HEARTBEAT: Duration = Duration::from_millis(500);
+const LONGEST_MINUTES: u64 = 30;
+/// One that keeps taking its server down with it is given up.
+const MOST_ATTEMPTS: i32 = 3;
+
+struct Claimed {
+    id: i32,
+    attempt: i32,
+    cluster_id: ClusterId,
+    question: Json<Question>,
+}
+
+pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
+    begin(portal);
+    Ok(())
+}
+
+/// Sets to work in the background, if there is any and nobody else is at it.
+pub fn begin(portal: &Portal) {
+    let portal = portal.clone();
+    tokio::spawn(async move {
+        if let Err(error) = work_off(&portal).await {
+            tracing::warn!("the policy lab will try again: {error}");
+        }
+    });
+}
+
+/// Returns when no experiment waits, or when somebody else is working on one.
+pub async fn work_off(portal: &Portal) -> Result<()> {
+    while let Some(claimed) = claim(portal).await? {
+        let progress = StopsWhenDropped(Arc::default());
+        let outcome = tokio::select! {
+            outcome = conduct(portal, &claimed, progress.0.clone()) => outcome,
+            outcome = watch(portal, &claimed, &progress.0) => outcome.map(|()| None),
+        };
+        let (comparison, failure) = match outcome {
+            Ok(None) => continue,
+            Ok(Some(comparison)) => (Some(Json(comparison)), None),
+            Err(Error::Unavailable) => return Err(Error::Unavailable),
+            Err(error) => (None, Some(error.to_string())),
+        };
+        let update = sqlx::query!(
+            "update experiments set comparison = $3, failure = $4, percent = 100,
+                state = case when $4::text is null then 'done' else 'failed' end
+            where id = $1 and attempt = $2 and state = 'running'",
+            claimed.id,
+            claimed.attempt,
+            comparison as _,
+            failure
+        );
+        update.execute(&portal.db).await?;
+    }
+    Ok(())
+}
+
+struct StopsWhenDropped(Arc<Progress>);
+
+impl Drop for StopsWhenDropped {
+    fn drop(&mut self) {
+        self.0.must_stop.store(true, Ordering::Relaxed);
+    }
+}
+
+async fn claim(portal: &Portal) -> Result<Option<Claimed>> {
+    let claim = sqlx::query_as!(
+        Claimed,
+        r#"update experiments set state = 'running', attempt = attempt + 1, percent = 0, alive_at = now()
+        where id = (
+            select id from experiments
+            where (state = 'running' and alive_at < now() - interval '30 seconds')
+                or (state = 'queued' and not exists (select from experiments where state = 'running'))
+            order by id limit 1 for update skip locked)
+        returning id, attempt, cluster_id, question as "question: Json<Question>""#
+    );
+    match claim.fetch_optional(&portal.db).await {
+        Err(error) if broken_constraint(&error) == Some("one_experiment_at_a_time") => Ok(None),
+        claimed => Ok(claimed?),
+    }
+}
+
+/// Reports progress until the experiment is cancelled, or is no longer ours.
+async fn watch(portal: &Portal, claimed: &Claimed, progress: &Progress) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed().as_secs() < 60 * LONGEST_MINUTES {
+        tokio::time::sleep(HEARTBEAT).await;
+        let update = sqlx::query!(
+            "update experiments set percent = $3, alive_at = now()
+            where id = $1 and attempt = $2 and state = 'running'",
+            claimed.id,
+            claimed.attempt,
+            progress.percent()
+        );
+        if update.execute(&portal.db).await?.rows_affected() == 0 {
+            return Ok(());
+        }
+    }
+    Err(Error::invalid(
+        "to",
+        format!("It was stopped after {LONGEST_MINUTES} minutes. Choose a shorter period."),
+    ))
+}
+
+async fn conduct(
+    portal: &Portal,
+    claimed: &Claimed,
+    progress: Arc<Progress>,
+) -> Result<Option<Comparison>> {
+    if claimed.attempt > MOST_ATTEMPTS {
+        return Err(Error::invalid(
+            "to",
+            "It was interrupted again and again. Choose a shorter period.",
+        ));
+    }
+    let bench = Bench::load(portal, claimed.cluster_id, &claimed.question).await?;
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    // Not one of the runtime's threads, for which a server that stops would wait.
+    let thread = std::thread::Builder::new().name("lab".to_owned());
+    thread.spawn(move || sender.send(bench.run(&progress)).is_ok()).map_err(Error::internal)?;
+    receiver.await.map_err(Error::internal)
+}
