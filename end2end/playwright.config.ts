@@ -2,11 +2,11 @@ import { defineConfig } from "@playwright/test";
 
 export default defineConfig({
   projects: [
-    { name: "pages", testDir: "tests" },
-    { name: "slurm", testDir: "slurm", expect: { timeout: 90_000, toPass: { timeout: 90_000 } } },
+    // One cluster serves all of these. They mostly wait, so the pages are tested meanwhile.
+    { name: "slurm", testDir: "slurm", workers: 1, expect: { timeout: 90_000, toPass: { timeout: 90_000 } } },
+    { name: "pages", testDir: "tests", workers: 1 },
   ],
-  // One demo, or one cluster, serves all tests of a project.
-  workers: 1,
+  workers: 2,
   timeout: 240_000,
   expect: { timeout: 15_000 },
   forbidOnly: true,

@@ -69,7 +69,7 @@ fn share(amount: Minutes, part: i64, whole: i64) -> Minutes {
     Minutes((i128::from(amount.0) * i128::from(part) / i128::from(whole.max(1))) as i64)
 }
 
-pub(super) fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -> Chart {
+pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -> Chart {
     let burn_down = BurnDown::new(allocation, statement, today);
     let period = burn_down.period;
     let mut days: BTreeSet<NaiveDate> = burn_down.days().step_by((period.days() as usize).div_ceil(POINTS)).collect();

@@ -1,55 +1,124 @@
-//! Categories, and the most that each lets an allocation be granted.
+//! Categories with their caps and rules, and the exchange rates between resources.
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::{Minutes, Resource};
-use purser_service::ledger::limits;
+use purser_domain::Minutes;
+use purser_domain::amount::{format_thousandths, grouped};
+use purser_service::ledger::categories::{self, Category, CategoryRules, SiteRules};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, select};
+use crate::ui::form::{Field, Form};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
 use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{Section, Visit, link, rendering};
 
+/// `?name=` opens one category in the form.
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
-    let categories = limits::categories(portal, actor).await?;
+    let (all, rules) = (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
+    let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name")).cloned();
     Ok(visit.page("Categories", Section::Allocations, || {
-        let cap = |cap: Option<Minutes>| cap.map_or("No cap".to_owned(), |it| visit.unit.short(it));
-        let table = Table::new("Caps by category", &categories)
-            .text("Category", |it| words::capitalized(&it.name))
-            .number("CPU", |it| cap(it.cpu_cap))
-            .number("GPU", |it| cap(it.gpu_cap))
-            .number("Storage (GiB)", |it| cap(it.storage_cap))
-            .view("There are no categories.");
+        let table = table(&all, |it| anchor(link::to("/categories", &[("name", &it.name)]) + "#category", words::capitalized(&it.name)));
         view! {
             <Heading title="Categories" parent=anchor("/allocations?current=true", "Allocations")
-                about="A category caps what one allocation can be granted." />
-            <div class="columns">
-                <Card title="Caps">{table}</Card>
-                <Card title="Set a cap">
-                    <Form id="category" action="/categories" submit="Set the cap">
-                        <Field name="category" label="Category" kind=Kind::Name hint="A new name adds a category" />
-                        <Field name="resource" label="Resource" kind=select(Resource::ALL.iter().map(|it| (it, it.label()))) />
-                        <Field name="cap" label="Hours" kind=Kind::Number
-                            hint="Leave it empty for no cap. A lower cap takes back nothing that was granted" />
-                    </Form>
-                </Card>
-            </div>
+                about="A category caps what a project can be granted for a period." />
+            <Card title="Caps and rules">{table}</Card>
+            <div class="columns top">{category_form(opened)}{rates_form(rules)}</div>
         }
     }))
 }
 
-pub async fn cap(visit: Visit) -> Result<Response> {
+pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
+    let unit = rendering().unit;
+    let allows = |it: &Category| {
+        let caps = [("CPU", it.cpu_cap), ("GPU", it.gpu_cap), ("GiB", it.storage_cap)];
+        let caps = caps.into_iter().filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))));
+        let caps: Vec<String> = it.credits.map(|it| format!("{} credits", grouped(it))).into_iter().chain(caps).collect();
+        if caps.is_empty() { "No cap".to_owned() } else { caps.join(", ") }
+    };
+    Table::new("Caps by category", all)
+        .text("Category", name)
+        .text("Allows", allows)
+        .class("wraps")
+        .number("At first", |it| format!("{}%", it.first_percent))
+        .number("Carry-over", |it| format!("{}%", it.carry_over_percent))
+        .wide_only()
+        .view("There are no categories.")
+}
+
+fn category_form(opened: Option<Category>) -> AnyView {
+    let title = opened.as_ref().map_or("Add a category".to_owned(), |it| format!("Change {}", it.name));
+    let also = opened.iter().map(|_| ("remove", "Remove it")).collect::<Vec<_>>();
+    let more = opened.as_ref().map(|_| anchor("/categories", "Add one instead")).into_any();
+    let value = |read: &dyn Fn(&Category) -> Option<String>| opened.as_ref().and_then(read).unwrap_or_default();
+    let [cpu, gpu, storage] = [0, 1, 2].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap, it.storage_cap][index].map(words::typed_hours)));
+    let (name, credits) = (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
+    let (first, carried) = opened.as_ref().map_or((100, 0), |it| (it.first_percent, it.carry_over_percent));
+    view! {
+        <Card title more>
+            <Form id="category" action="/categories" submit="Save the category" also>
+                <Field name="category" label="Name" kind=Kind::Name default=name />
+                <div class="row">
+                    <Field name="cpu_cap" label="CPU hours" kind=Kind::Number default=cpu />
+                    <Field name="gpu_cap" label="GPU hours" kind=Kind::Number default=gpu />
+                    <Field name="storage_cap" label="GiB hours" kind=Kind::Number default=storage />
+                </div>
+                <Field name="credits" label="Credits for all resources together" kind=Kind::Number default=credits
+                    hint="An empty field is no cap. A lower cap takes back nothing that was granted" />
+                <Field name="first_percent" label="Granted at first (%)" kind=Kind::Number default=first.to_string()
+                    hint="The rest of an award follows a progress report" />
+                <Field name="carry_over_percent" label="Carried over into a renewal (%)" kind=Kind::Number default=carried.to_string() />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}
+
+fn rates_form(rules: SiteRules) -> AnyView {
+    let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
+    view! {
+        <Card title="Exchange rates and storage">
+            <Form id="rates" action="/categories/rates" submit="Save the rates">
+                <Field name="cpu_hour" label="Credits for a CPU hour" kind=Kind::Number default=cpu />
+                <Field name="gpu_hour" label="Credits for a GPU hour" kind=Kind::Number default=gpu />
+                <Field name="gib_year" label="Credits for a GiB kept for a year" kind=Kind::Number default=gib />
+                <Field name="storage_gib" label="Default storage (GiB)" kind=Kind::Number default=grouped(rules.storage_gib)
+                    hint="What a request asks for unless it names another size" />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn save(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
     let mut fields = visit.fields();
-    let category = fields.text("category", "Enter a category");
-    let resource = fields.choice("resource", "Choose a resource", Resource::Cpu);
-    let cap = fields.optional("cap", Minutes::parse_hours);
+    let name = fields.text("category", "Enter a name");
+    if visit.value("action") == Some("remove") {
+        categories::remove(portal, actor, &name).await?;
+        return visit.done("/categories", format!("{name} is removed.")).await;
+    }
+    let [cpu_cap, gpu_cap, storage_cap] = ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional(it, Minutes::parse_hours));
+    let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
+        .map(|(name, default)| fields.optional_count(name).unwrap_or(default).try_into().unwrap_or(i32::MAX));
+    let credits = fields.optional_count("credits");
     fields.finish()?;
-    limits::cap_category(portal, actor, &category, resource, cap).await?;
-    visit.done("/categories", "The cap is set.").await
+    let rules = CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
+    categories::save(portal, actor, &name, &rules).await?;
+    visit.done("/categories", format!("{name} is saved.")).await
+}
+
+pub async fn set_rates(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let mut fields = visit.fields();
+    let [cpu_hour, gpu_hour, gib_year] = ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
+    let storage_gib = fields.count("storage_gib", "Enter a size, or 0 for none");
+    fields.finish()?;
+    categories::set_site_rules(portal, actor, SiteRules { cpu_hour, gpu_hour, gib_year, storage_gib }).await?;
+    visit.done("/categories", "The rates are saved.").await
 }

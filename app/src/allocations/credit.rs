@@ -1,15 +1,15 @@
-//! What a manager does to an allocation: move its credit, cap a member, and move its end.
+//! What a manager does to an allocation: move its credit, and move its end.
 
 use axum::response::Response;
 use chrono::Duration;
 use leptos::prelude::*;
-use purser_domain::{Minutes, midnight};
+use purser_domain::midnight;
+use purser_service::ledger::overdraft;
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
-use purser_service::ledger::limits;
 use purser_service::paging::{self, Paging};
 use purser_service::reports::allocations::{self, Allocation, Filter};
-use purser_service::{Power, Result, projects};
+use purser_service::{Power, Result};
 
 use super::{address, name, summary};
 use crate::ui::control::Kind;
@@ -38,12 +38,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
             break;
         }
     }
-    let members = projects::members(portal, actor, allocation.project_id).await?;
-    let members = select_or("Choose", members.iter().map(|it| (&it.name, &it.name)));
 
     Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
-        let [grants, transfers, overdrafts, caps, withdrawals, end] =
-            ["grants", "transfers", "overdrafts", "caps", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
+        let [grants, transfers, overdrafts, withdrawals, end] =
+            ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
         let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
@@ -65,13 +63,6 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <Form id="overdraft" action=overdrafts submit="Review the overdraft">
                         <Field name="until" label="Last day" kind=Kind::Date />
                         <MovementFields />
-                    </Form>
-                </Card>
-                <Card title="Cap a member">
-                    <Form id="cap" action=caps submit="Set the cap">
-                        <Field name="user" label="Member" kind=members />
-                        <Field name="cap" label="Hours" kind=Kind::Number
-                            hint="Counts what they have spent and hold. Leave it empty to lift the cap" />
                     </Form>
                 </Card>
                 <Card title="Take back unused credit">
@@ -175,18 +166,7 @@ pub async fn overdraft(visit: Visit) -> Result<Response> {
         return Ok(review);
     }
     let until = midnight(last) + Duration::days(1);
-    limits::grant_overdraft(portal, actor, allocation.id, until, &overdraft).await?;
+    overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
     visit.done(&address(&allocation), "The overdraft is in force.").await
 }
 
-pub async fn cap_member(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let allocation = super::visited(&visit).await?;
-    let mut fields = visit.fields();
-    let user = fields.text("user", "Choose a member");
-    let cap = fields.optional("cap", Minutes::parse_hours);
-    fields.finish()?;
-    limits::cap_member(portal, actor, allocation.id, &user, cap).await?;
-    let notice = cap.map_or(format!("{user} has no cap."), |cap| format!("{user} is capped at {cap}."));
-    visit.done(&address(&allocation), notice).await
-}

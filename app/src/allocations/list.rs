@@ -18,7 +18,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let is_manager = actor.can(Power::MoveCredit);
     let empty = match is_manager {
         true => "No allocation matches. Create one here, or import them with purser import allocations.",
-        false => "No allocation matches. A manager creates them; ask your project's lead.",
+        false => "No allocation matches. A project's lead asks for one under Requests.",
     };
     let orders = [
         (Order::Project, "Project"),
@@ -32,6 +32,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
             <Heading title="Allocations">
                 {is_manager.then(|| view! {
                     {button("/categories", "Categories")}
+                    {button("/storage", "Storage")}
+                    {button("/outage-refund", "Refund an outage")}
                     <a class="button primary" href="/allocations/new">"New allocation"</a>
                 })}
             </Heading>

@@ -5,6 +5,7 @@ pub mod categories;
 pub mod credit;
 pub mod list;
 pub mod new;
+pub mod outage;
 pub mod page;
 pub mod statement;
 pub mod summary;
@@ -42,10 +43,12 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/allocations/{id}/grants" => credit::grant,
         POST "/allocations/{id}/transfers" => credit::transfer,
         POST "/allocations/{id}/overdrafts" => credit::overdraft,
-        POST "/allocations/{id}/caps" => credit::cap_member,
         POST "/allocations/{id}/withdrawals" => credit::take_back,
         POST "/allocations/{id}/end" => credit::move_end,
         GET "/categories" => categories::page,
-        POST "/categories" => categories::cap,
+        POST "/categories" => categories::save,
+        POST "/categories/rates" => categories::set_rates,
+        GET "/outage-refund" => outage::page,
+        POST "/outage-refund" => outage::refund,
     }
 }

@@ -5,9 +5,9 @@ use chrono::{Duration, Months};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{PartitionId, Resource, midnight};
+use purser_service::ledger::categories;
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::{self, NewAllocation};
-use purser_service::ledger::limits;
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
@@ -20,7 +20,7 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
-    let categories = limits::categories(portal, actor).await?;
+    let categories = categories::list(portal, actor).await?;
     let categories = select(categories.iter().map(|it| (&it.name, words::capitalized(&it.name))));
     let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
         .map(|it| (it.id.to_string(), format!("{}: {} ({})", it.cluster, it.name, it.resource.label()), false))

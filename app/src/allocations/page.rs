@@ -2,12 +2,14 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_domain::Resource;
 use purser_service::reports::allocations::Allocation;
 use purser_service::reports::usage::Scope;
 use purser_service::reports::{Days, statement};
 use purser_service::{Power, Result};
 
 use super::{address, burn_down, summary};
+use crate::storage::kept::Kept;
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
 use crate::ui::words;
 use crate::usage::panel::Panel;
@@ -18,7 +20,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let allocation = super::visited(&visit).await?;
     let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
     let burn_down = burn_down::chart(&allocation, &statement, portal.now().date_naive());
-    let usage = Panel::load(&visit, Scope::Allocation(&allocation)).await?;
+    let is_storage = allocation.resource == Resource::Storage;
+    let usage = if is_storage { None } else { Some(Panel::load(&visit, Scope::Allocation(&allocation)).await?) };
+    let storage = if is_storage { Some(Kept::of_allocation(&visit, &allocation).await?) } else { None };
 
     Ok(visit.page(&super::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
@@ -26,20 +30,23 @@ pub async fn page(visit: Visit) -> Result<Response> {
             let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", words::date(at.date_naive()));
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
+        let hint = match is_storage {
+            true => "Each day spends the GiB that were kept on it, times 24 hours.",
+            false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back.",
+        };
         view! {
             {heading(&allocation)}
             <div class="columns lead-in">
                 <Card title="Balance" more=status>
                     {overview}
-                    <p class="hint">
-                        "A running job holds its cost up to its time limit. When it ends, it spends \
-                        what it used and the rest comes back."
-                    </p>
+                    <p class="hint">{hint}</p>
+                    {crate::requests::offers(&allocation)}
                 </Card>
                 <Card title="Burn-down">{burn_down.view()}</Card>
             </div>
             {cutover}
-            {usage.view()}
+            {usage.map(Panel::view)}
+            {storage.map(Kept::view)}
         }
     }))
 }
@@ -60,8 +67,10 @@ pub(super) fn heading(allocation: &Allocation) -> AnyView {
     let mut tabs = vec![
         (base.clone(), "Overview"),
         (format!("{base}/statement"), "Statement"),
-        (format!("/jobs?allocation={}", allocation.id), "Jobs"),
     ];
+    if allocation.resource != Resource::Storage {
+        tabs.push((format!("/jobs?allocation={}", allocation.id), "Jobs"));
+    }
     if visit.actor().is_ok_and(|actor| actor.can(Power::MoveCredit)) {
         tabs.push((format!("{base}/credit"), "Grant credit"));
     }

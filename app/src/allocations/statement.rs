@@ -2,7 +2,7 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::EntryKind;
+use purser_domain::{EntryKind, Resource};
 use purser_domain::amount::counted;
 use purser_service::Result;
 use purser_service::reports::allocations::Allocation;
@@ -14,7 +14,7 @@ use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit};
+use crate::web::{Section, Visit, link};
 
 /// A longer statement joins the jobs of each month.
 const MOST_DAYS_LISTED: i64 = 62;
@@ -91,6 +91,9 @@ pub fn kind_label(kind: EntryKind) -> &'static str {
 }
 
 fn describe(allocation: &Allocation, line: &Line) -> AnyView {
+    if line.kind == EntryKind::Charge && allocation.resource == Resource::Storage {
+        return anchor(format!("{}/storage?from={}&to={}", link::project(&allocation.project), line.from, line.to), "Storage");
+    }
     if line.kind == EntryKind::Charge {
         let jobs = format!("/jobs?allocation={}&from={}&to={}", allocation.id, line.from, line.to);
         return anchor(jobs, counted(line.jobs, "job"));

@@ -41,7 +41,7 @@ fn outlook(allocation: &Allocation) -> String {
             };
             format!("{} expired{carried}.", unit.short(allocation.expired))
         }
-        Forecast::Exhausted => "Nothing is left. A manager can grant more.".to_owned(),
+        Forecast::Exhausted => "Nothing is left. The project's lead can ask for more.".to_owned(),
         Forecast::Idle => format!("Nothing was spent in the last {RECENT_DAYS} days."),
         Forecast::RunsOut { on } if on >= period.to => "At the recent rate it runs out on its last day.".to_owned(),
         Forecast::RunsOut { on } => format!(
@@ -88,9 +88,11 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         None => String::new(),
     };
     let overdraft = allocation.overdraft_until.map(|until| {
-        let last_day = words::date((until - chrono::Duration::seconds(1)).date_naive());
+        let last_day = words::date(words::last_day(until));
         format!(" Jobs may overdraw it by {} until {last_day}.", unit.short(allocation.overdraft))
     });
+    let withheld = (allocation.withheld > Minutes::ZERO)
+        .then(|| format!(" Another {} follows a progress report.", unit.short(allocation.withheld)));
     view! {
         <div class="overview">
             <p class="figure">
@@ -99,7 +101,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
             </p>
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
-            <p class="outlook"><strong>{time}</strong>{outlook(allocation)}{overdraft}</p>
+            <p class="outlook"><strong>{time}</strong>{outlook(allocation)}{overdraft}{withheld}</p>
         </div>
     }
     .into_any()
@@ -140,7 +142,7 @@ pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
         .amount("Granted", Allocation::budget)
         .wide_only()
-        .text("Last job", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
+        .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
         .wide_only()
         .text("Outlook", |it| match it.forecast {
             Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", words::date(on))),

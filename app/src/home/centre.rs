@@ -58,6 +58,7 @@ impl Centre {
     fn dashboard(&self) -> AnyView {
         let it = &self.attention;
         let tiles = [
+            (it.waiting_requests, "requests wait for a decision".to_owned(), "/requests".to_owned()),
             (it.nearly_spent, format!("of {} current allocations are {NEARLY_SPENT_PERCENT}% used or more", grouped(it.allocations)), sorted_list(Order::Spent)),
             (it.expiring, format!("ending within {EXPIRING_DAYS} days"), sorted_list(Order::Expiring)),
             (it.idle, format!("without a job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),

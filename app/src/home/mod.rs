@@ -1,6 +1,7 @@
 //! The home page: what needs this person today.
 
 mod centre;
+mod funded;
 mod own;
 
 use axum::response::Response;
@@ -10,6 +11,9 @@ use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let actor = visit.actor()?;
+    if actor.funder().is_some() && !actor.can(Power::ReadAllProjects) && !actor.has_projects() {
+        return funded::page(&visit).await;
+    }
     let is_staff = actor.can(Power::ReadAllProjects);
     let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
     let own = if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };

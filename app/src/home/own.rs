@@ -9,6 +9,9 @@ use purser_service::reports::allocations::{self, Allocation};
 use purser_service::reports::jobs::{self, Job};
 use purser_service::reports::refusals::{self, Failure};
 
+use purser_service::requests::read::{self, Request};
+use purser_service::storage::usage::{self, PurgeWarning};
+
 use crate::allocations::summary;
 use crate::ui::layout::{Card, Heading, anchor, button};
 use crate::web::{Visit, link};
@@ -21,6 +24,8 @@ pub struct Own {
     other_projects: Vec<ProjectSummary>,
     jobs: Vec<Job>,
     refusals: Vec<Failure>,
+    requests: Vec<Request>,
+    purges: Vec<PurgeWarning>,
 }
 
 impl Own {
@@ -33,7 +38,10 @@ impl Own {
         other_projects.retain(|it| it.current_allocations == 0 || it.waiting_cpu + it.waiting_gpu > Minutes::ZERO);
         let own_jobs = jobs::Filter { user: user.clone(), ..Default::default() };
         let own_refusals = refusals::Filter { user, ..Default::default() };
+        let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {
+            requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
+            purges: usage::purge_warnings(portal, actor).await?,
             user: actor.name.clone(),
             has_projects: actor.has_projects(),
             allocations: allocations::list(portal, actor, &current, &Paging::default()).await?,
@@ -55,15 +63,21 @@ impl Own {
         let nothing = (!self.has_projects).then(|| {
             view! {
                 <p class="card empty">
-                    "You are not a member of any project yet. Ask its lead to add you to its Slurm \
-                    account; it appears here after the next import."
+                    "You are not a member of any project yet. Ask its lead to add you, or "
+                    {anchor("/requests/new?kind=project", "ask for a project of your own")}"."
                 </p>
             }
+        });
+        let requests = (!self.requests.is_empty()).then(|| {
+            let table = crate::requests::list::table("Your open requests", &self.requests, "");
+            view! { <Card title="Your open requests" more=anchor("/requests", "All requests")>{table}</Card> }
         });
         let more = self.allocations.next.map(|_| button("/allocations?current=true&mine=true", "All of them"));
         view! {
             <Heading title="Your allocations">{more}{button("/plan", "What would a job cost?")}</Heading>
+            {self.purges.iter().map(crate::storage::purge_notice).collect_view()}
             {nothing}
+            {requests}
             {summary::cards(&self.allocations.items)}
             {others}
             <div class="columns wide-first">

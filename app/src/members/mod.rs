@@ -1,7 +1,22 @@
-//! Who belongs to a project, and how much each may spend.
+//! Who belongs to a project, how much each may spend, and the accounts in Slurm.
 
-use crate::routes::Route;
+mod change;
+mod invitations;
+mod page;
+pub mod slurm;
 
-pub fn routes() -> Vec<Route> {
-    vec![]
+pub fn routes() -> Vec<crate::routes::Route> {
+    crate::routes::routes! {
+        GET "/projects/{name}/members" => page::page,
+        POST "/projects/{name}/members" => change::set_part,
+        POST "/projects/{name}/class-list" => change::enrol,
+        POST "/projects/{name}/privacy" => change::hide_jobs,
+        POST "/allocations/{id}/caps" => change::cap,
+        POST "/projects/{name}/invitations/withdraw" => invitations::withdraw,
+        POST "/projects/{name}/invited-accounts" => invitations::create_accounts,
+        GET "/invitations/{secret}" => invitations::page,
+        POST "/invitations/{secret}" => invitations::accept,
+        GET "/membership" => slurm::page,
+        POST "/membership" => slurm::follow,
+    }
 }

@@ -1,18 +1,42 @@
-//! Projects: the list, one project's usage and members, and its settings.
+//! Projects: the list, one project's usage, and its settings.
 
 pub mod list;
 pub mod page;
+mod submitting;
 pub mod settings;
 
-use purser_service::Result;
+use leptos::prelude::*;
+use purser_service::{Actor, Power, Result};
 use purser_service::projects::{self, Project};
 
-use crate::web::Visit;
+use crate::ui::layout::{Heading, anchor, switch};
+use crate::web::{Visit, link, rendering};
 
 /// The project that the path names.
 pub async fn visited(visit: &Visit) -> Result<Project> {
     let (portal, actor) = visit.parts()?;
     projects::get(portal, actor, &visit.parameter::<String>()?).await
+}
+
+/// The top of each of a project's pages.
+pub fn heading(project: &Project) -> AnyView {
+    let (visit, base) = (rendering(), link::project(&project.name));
+    let can = |test: &dyn Fn(&Actor) -> bool| visit.actor().is_ok_and(test);
+    let filtered = |path| link::to(path, &[("project", &project.name)]);
+    let tabs = [
+        (base.clone(), "Overview", true),
+        (format!("{base}/members"), "Members", true),
+        (format!("{base}/storage"), "Storage", true),
+        (filtered("/jobs"), "Jobs", true),
+        (filtered("/refusals"), "Refusals", true),
+        (filtered("/requests"), "Requests", can(&|it| it.oversees(project.id))),
+        (format!("{base}/settings"), "Settings", can(&|it| it.can(Power::MoveCredit))),
+    ];
+    let tabs = tabs.into_iter().filter(|it| it.2).map(|(to, label, _)| (to.clone(), label.to_owned(), to == visit.uri.path()));
+    let tabs = switch("This project", tabs.collect());
+    let grant = project.grant_number.as_ref().map(|it| format!("grant {it}"));
+    let about: Vec<String> = [project.title.clone(), project.funder.clone(), grant].into_iter().flatten().collect();
+    view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading> }.into_any()
 }
 
 pub fn routes() -> Vec<crate::routes::Route> {
@@ -21,6 +45,5 @@ pub fn routes() -> Vec<crate::routes::Route> {
         GET "/projects/{name}" => page::page,
         GET "/projects/{name}/settings" => settings::page,
         POST "/projects/{name}/settings" => settings::describe,
-        POST "/projects/{name}/members" => settings::add_member,
     }
 }

@@ -1,17 +1,18 @@
-//! One project: its allocations, all of its usage whether booked or not, and its members.
+//! One project: its allocations, all of its usage whether booked or not, and how to submit.
 
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{Minutes, Resource, Standing};
+use purser_service::clusters::partitions;
 use purser_service::paging::{self, Paging};
-use purser_service::projects::{self, Member, Project};
+use purser_service::projects::Project;
 use purser_service::reports::allocations::{self, Filter};
 use purser_service::reports::usage::{self, Scope, Share};
 use purser_service::{Actor, Power, Result};
 
 use crate::allocations::summary;
-use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, notice, switch};
+use crate::ui::layout::{Card, Tone, anchor, notice, switch};
 use crate::ui::words;
 use crate::usage::panel::Panel;
 use crate::web::{Section, Visit, link, rendering};
@@ -29,24 +30,25 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let project = super::visited(&visit).await?;
     let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
     let allocations = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
-    let members = projects::members(portal, actor, project.id).await?;
+    let partitions = partitions::list(portal, actor).await?;
     let (resource, shares) = chosen_resource(&visit, &project).await?;
     let usage = Panel::load(&visit, Scope::Project(&project, resource)).await?;
 
     Ok(visit.page(&project.name, Section::Projects, || {
         let here = link::project(&project.name);
         let is_manager = actor.can(Power::MoveCredit);
-        let actions = view! {
-            {button(link::to("/jobs", &[("project", &project.name)]), "Jobs")}
-            {button(link::to("/refusals", &[("project", &project.name)]), "Refusals")}
-            {is_manager.then(|| button(format!("{here}/settings"), "Settings"))}
-        };
         let new = link::to("/allocations/new", &[("project", &project.name)]);
-        let new = is_manager.then(|| anchor(new, "New allocation")).into_any();
+        let ask = link::to("/requests/new", &[("kind", "allocation"), ("project", &project.name)]);
+        let new = match is_manager {
+            true => Some(anchor(new, "New allocation")),
+            false => actor.leads(project.id).then(|| anchor(ask, "Ask for an allocation")),
+        }
+        .into_any();
         let empty = match project.exempt {
             true => "This project is exempt: its jobs need no allocation.",
-            false => "No allocation yet. A manager creates one.",
+            false => "No allocation yet. The project's lead asks for one.",
         };
+        let submitting = super::submitting::card(&project, &allocations, &partitions);
         let allocations = summary::full_table(&allocations, empty);
         let mut resources: Vec<Resource> = shares.iter().map(|it| it.resource).collect();
         resources.dedup();
@@ -58,13 +60,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
             switch("Resource", resources.into_iter().map(link).collect())
         });
         view! {
-            <Heading title=project.name.clone() parent=anchor("/projects", "Projects")
-                about=project.title.clone().unwrap_or_default()>{actions}</Heading>
+            {super::heading(&project)}
             {shares.iter().filter_map(|share| unbooked(actor, &project, share)).collect_view()}
             <Card title="Allocations" more=new>{allocations}</Card>
             {resources}
             {usage.view()}
-            {member_list(members)}
+            {submitting}
         }
     }))
 }
@@ -96,11 +97,3 @@ fn unbooked(actor: &Actor, project: &Project, share: &Share) -> Option<AnyView> 
     Some(notice(Tone::Warn, (text, remedy)))
 }
 
-pub(super) fn member_list(members: Vec<Member>) -> AnyView {
-    let title = counted(members.len() as i64, "member");
-    let members = members.into_iter().map(|member| {
-        view! { <li title=member.full_name>{member.name}{member.is_lead.then(|| badge(Tone::Busy, "Lead"))}</li> }
-    });
-    let members = members.collect_view();
-    view! { <Card title><ul class="names">{members}</ul></Card> }.into_any()
-}

@@ -1,67 +1,59 @@
-//! A manager changes a project's title, exemption and members.
+//! A manager changes a project's title, funding, exemption and whether the portal manages its account.
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::{Error, Power, Result, projects};
+use purser_service::members::slurm;
+use purser_service::{Power, Result, projects};
 
-use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, select};
-use crate::ui::layout::{Card, Heading, anchor};
+use crate::ui::form::{Checkboxes, Field, Form, yes_or_no};
+use crate::ui::layout::{Card, anchor};
 use crate::web::{Section, Visit, link};
 
 pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
     let project = super::visited(&visit).await?;
-    actor.require(Power::MoveCredit)?;
-    let members = projects::members(portal, actor, project.id).await?;
-    let title = format!("Settings of {}", project.name);
-    Ok(visit.page(&title, Section::Projects, || {
-        let here = link::project(&project.name);
-        let (describe, add) = (format!("{here}/settings"), format!("{here}/members"));
-        let exempt = vec![("true".to_owned(), "Its jobs need no allocation and are never refused".to_owned(), project.exempt)];
-        let retired = vec![("true".to_owned(), "It is over, and is left out of the list".to_owned(), project.retired)];
+    visit.actor()?.require(Power::MoveCredit)?;
+    Ok(visit.page(&format!("Settings of {}", project.name), Section::Projects, || {
+        let action = format!("{}/settings", link::project(&project.name));
+        let heading = super::heading(&project);
+        let exempt = yes_or_no("Its jobs need no allocation and are never refused", project.exempt);
+        let retired = yes_or_no("It is over, and is left out of the list", project.retired);
+        let managed = yes_or_no("The portal manages it, on the clusters that allow that", project.managed);
         view! {
-            <Heading title=title.clone() parent=anchor(here, &project.name) />
-            <div class="columns">
-                <Card title="Project">
-                    <Form id="project" action=describe submit="Save the project">
+            {heading}
+            <div class="narrow">
+                <Card title="Settings" more=anchor("/membership", "Slurm accounts")>
+                    <Form id="project" action submit="Save the project">
                         <Field name="title" label="Title (optional)" default=project.title.unwrap_or_default() />
+                        <Field name="funder" label="Funding source (optional)" default=project.funder.unwrap_or_default()
+                            hint="This funder's auditors can read the project" />
+                        <Field name="grant_number" label="Grant number (optional)" default=project.grant_number.unwrap_or_default() />
+                        <Checkboxes name="managed" legend="Slurm account" options=managed />
                         <Checkboxes name="exempt" legend="Exempt" options=exempt />
                         <Checkboxes name="retired" legend="Retired" options=retired />
                     </Form>
                 </Card>
-                <Card title="Add, change or remove a member">
-                    <Form id="member" action=add submit="Save the member">
-                        <Field name="user" label="User name" kind=Kind::Name
-                            hint="As on the cluster. This lets them see the project here; Slurm is not changed" />
-                        <Field name="part" label="Part" kind=select([("member", "Member"), ("lead", "Lead"), ("none", "None: remove them")]) />
-                    </Form>
-                </Card>
             </div>
-            {super::page::member_list(members)}
         }
     }))
 }
 
 pub async fn describe(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let name: String = visit.parameter()?;
-    let (title, exempt) = (visit.fields().optional_text("title"), visit.value("exempt").is_some());
-    projects::retire(portal, actor, &name, visit.value("retired").is_some()).await?;
-    projects::describe(portal, actor, &name, title, exempt).await?;
-    visit.done(&link::project(&name), "The project is saved.").await
-}
-
-pub async fn add_member(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
     let project = super::visited(&visit).await?;
-    let user = visit.fields().optional_text("user").unwrap_or_default();
-    match visit.value("part") {
-        Some("none") => match projects::remove_member(portal, actor, &project.name, user).await {
-            Err(Error::NotFound(_)) => return Err(Error::invalid("user", "Enter the name of a member")),
-            removed => removed?,
-        },
-        part => projects::add_member(portal, actor, &project.name, user, part == Some("lead")).await?,
+    actor.require(Power::MoveCredit)?;
+    let name = &project.name;
+    let [exempt, retired, managed] = ["exempt", "retired", "managed"].map(|it| visit.value(it).is_some());
+    if managed && !project.managed {
+        let differences = slurm::differences(portal, actor, Some(name)).await?;
+        let effects: Vec<_> = differences.iter().filter(|it| it.is_followed).map(crate::members::slurm::effect).collect();
+        if !effects.is_empty() && let Some(review) = visit.review(effects.join(" "), "Manage the account".to_owned()).await? {
+            return Ok(review);
+        }
     }
-    visit.done(visit.return_to(), format!("{user} is saved.")).await
+    let [title, funder, grant_number] = ["title", "funder", "grant_number"].map(|it| visit.fields().optional_text(it));
+    projects::retire(portal, actor, name, retired).await?;
+    projects::describe(portal, actor, name, title, exempt).await?;
+    projects::set_funding(portal, actor, name, funder, grant_number).await?;
+    slurm::manage(portal, actor, name, managed).await?;
+    visit.done(&link::project(name), "The project is saved.").await
 }

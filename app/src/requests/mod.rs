@@ -1,6 +1,38 @@
-//! Requests for credit, and deciding them.
+//! Requests for credit: asking, the manager's queue, and deciding.
 
-#[cfg(feature = "ssr")]
-pub fn routes() -> Vec<crate::routes::Route> {
-    vec![]
+mod calculator;
+
+server_only! {
+    mod decide;
+    mod evidence;
+    mod form;
+    pub mod list;
+    mod page;
+    mod start;
+
+    pub use start::offers;
+
+    use purser_service::Result;
+    use purser_service::requests::read::{self, Request};
+
+    /// The request that the path names.
+    async fn visited(visit: &crate::web::Visit) -> Result<Request> {
+        let (portal, actor) = visit.parts()?;
+        read::get(portal, actor, visit.parameter::<i32>()?.into()).await
+    }
+
+    pub fn routes() -> Vec<crate::routes::Route> {
+        crate::routes::routes! {
+            GET "/requests" => list::page,
+            POST "/requests" => form::create,
+            GET "/requests/new" => form::new,
+            POST "/decisions" => decide::several,
+            GET "/requests/{id}" => page::page,
+            POST "/requests/{id}" => form::revise,
+            GET "/requests/{id}/edit" => form::edit,
+            POST "/requests/{id}/withdraw" => page::withdraw,
+            POST "/requests/{id}/approve" => decide::approve,
+            POST "/requests/{id}/objection" => decide::object,
+        }
+    }
 }

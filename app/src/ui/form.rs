@@ -208,3 +208,8 @@ pub fn select_or<T: ToString>(none: &str, options: impl IntoIterator<Item = (T, 
     let options = options.into_iter().map(|(value, label)| (value.to_string(), label.to_string()));
     select(std::iter::once((String::new(), none.to_owned())).chain(options))
 }
+
+/// The one option of [`Checkboxes`] that stand for yes or no.
+pub fn yes_or_no(label: &str, is_ticked: bool) -> Vec<(String, String, bool)> {
+    vec![("true".to_owned(), label.to_owned(), is_ticked)]
+}

@@ -1,10 +1,17 @@
-//! Dates and times as pages spell them. All are UTC.
+//! Dates, times and amounts as pages spell them. All times are UTC.
 
 use chrono::{DateTime, Utc};
+use purser_domain::Minutes;
+use purser_domain::amount::format_thousandths;
 
 /// `25 Dec 2030, 09:30 UTC`
 pub fn moment(time: DateTime<Utc>) -> String {
     time.format("%-d %b %Y, %H:%M UTC").to_string()
+}
+
+/// An amount as a field shows it, which reads back as the same minutes.
+pub fn typed_hours(amount: Minutes) -> String {
+    format_thousandths((amount.0 * 1000 + 30) / 60)
 }
 
 server_only! {
@@ -29,6 +36,11 @@ server_only! {
     pub fn brief_moment(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
         let pattern = if time.year() == now.year() { "%-d %b, %H:%M" } else { "%-d %b %Y, %H:%M" };
         time.format(pattern).to_string().replace(' ', "\u{a0}")
+    }
+
+    /// The last day of a period that ends at this moment.
+    pub fn last_day(ends_at: DateTime<Utc>) -> NaiveDate {
+        (ends_at - chrono::Duration::seconds(1)).date_naive()
     }
 
     pub fn capitalized(word: &str) -> String {

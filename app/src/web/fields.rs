@@ -3,10 +3,10 @@
 
 use std::str::FromStr;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_limit;
-use purser_domain::{FieldError, Minutes};
+use purser_domain::{FieldError, Minutes, midnight};
 use purser_service::{Error, Result};
 
 pub struct Fields<'a> {
@@ -78,6 +78,16 @@ impl<'a> Fields<'a> {
         self.optional(name, date)
     }
 
+    /// The end of a period whose last day was typed.
+    pub fn optional_end(&mut self, name: &str) -> Option<DateTime<Utc>> {
+        self.optional_date(name)?.succ_opt().map(midnight)
+    }
+
+    /// In UTC.
+    pub fn moment(&mut self, name: &str, missing: &str) -> DateTime<Utc> {
+        self.required(name, missing, moment).unwrap_or_default()
+    }
+
     /// In minutes.
     pub fn time_limit(&mut self, name: &str) -> i64 {
         self.required(name, "Enter a time limit", time_limit).unwrap_or_default()
@@ -105,6 +115,12 @@ fn count(text: &str) -> Result<i64, &'static str> {
 fn date(text: &str) -> Result<NaiveDate, &'static str> {
     let date = text.parse().ok().filter(|_| text.len() <= 10);
     date.ok_or("Enter a date as year-month-day, such as 2030-01-31")
+}
+
+fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let text = text.replace(' ', "T");
+    let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"].iter().find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
+    time.map(|it| it.and_utc()).ok_or("Enter a day and a time, such as 2030-01-31 14:00")
 }
 
 fn time_limit(text: &str) -> Result<i64, &'static str> {

@@ -1,10 +1,11 @@
 //! Allocations, the credit that moves between them, and the ledger behind them.
 
 use chrono::{DateTime, Utc};
-use purser_domain::{AllocationId, Minutes, Resource};
+use purser_domain::AllocationId;
+use purser_service::ledger::{outage, overdraft};
 use purser_service::Result;
 use purser_service::ledger::credit::Movement;
-use purser_service::ledger::{allocate, amend, audit, credit, limits};
+use purser_service::ledger::{allocate, amend, audit, credit};
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::reports::usage::Scope;
 use purser_service::reports::{entries, statement, usage};
@@ -12,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
-use crate::route::{Nothing, Route, route, whole};
+use crate::route::{Nothing, Route, route};
 
 #[derive(Deserialize, JsonSchema)]
 struct Transfer {
@@ -27,19 +28,6 @@ struct Overdraft {
     until: DateTime<Utc>,
     #[serde(flatten)]
     movement: Movement,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct MemberCap {
-    /// `null` lifts it.
-    cap: Option<Minutes>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct CategoryCap {
-    resource: Resource,
-    /// `null` lifts it.
-    cap: Option<Minutes>,
 }
 
 fn id(call: &Call) -> Result<AllocationId> {
@@ -108,7 +96,7 @@ pub fn routes() -> Vec<Route> {
             "POST /allocations/{id}/overdrafts",
             "Allow an overdraft",
             async |call, it: Overdraft| {
-                limits::grant_overdraft(
+                overdraft::grant(
                     &call.portal,
                     &call.actor,
                     id(&call)?,
@@ -119,28 +107,14 @@ pub fn routes() -> Vec<Route> {
                 named(&call).await
             },
         ),
-        route("PUT /allocations/{id}/caps/{user}", "Cap a member", async |call, it: MemberCap| {
-            limits::cap_member(&call.portal, &call.actor, id(&call)?, call.last_name(), it.cap)
-                .await
-        }),
-        route("GET /categories", "List categories with their caps", async |call, _: Nothing| {
-            limits::categories(&call.portal, &call.actor).await.map(whole)
-        }),
-        route(
-            "PUT /categories/{name}",
-            "Create a category or set a cap",
-            async |call, it: CategoryCap| {
-                limits::cap_category(&call.portal, &call.actor, call.name(), it.resource, it.cap)
-                    .await
-            },
-        ),
-        route(
-            "DELETE /categories/{name}",
-            "Remove an unused category",
-            async |call, _: Nothing| {
-                limits::remove_category(&call.portal, &call.actor, call.name()).await
-            },
-        ),
+        route("POST /outage-refunds/preview", "What refunding an outage would give back", async |call, it| {
+            outage::preview(&call.portal, &call.actor, &it).await
+        })
+        .only_asks(),
+        route("POST /outage-refunds", "Refund the jobs that an outage hit", async |call, it| {
+            outage::refund(&call.portal, &call.actor, &it).await
+        })
+        .answers_ok(),
         route(
             "GET /entries",
             "List the ledger's entries, newest first",

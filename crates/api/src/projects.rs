@@ -1,6 +1,7 @@
-//! Projects and their members.
+//! Projects.
 
 use purser_domain::Resource;
+use purser_service::members::{roster, slurm};
 use purser_service::Result;
 use purser_service::projects::{self, Project};
 use purser_service::reports::usage::{self, Scope};
@@ -8,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
-use crate::route::{Nothing, Route, route, whole};
+use crate::route::{Nothing, Route, route};
 
 #[derive(Deserialize, JsonSchema)]
 struct NewProject {
@@ -23,12 +24,13 @@ struct ProjectChange {
     title: Option<String>,
     exempt: Option<bool>,
     retired: Option<bool>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Membership {
-    #[serde(default)]
-    is_lead: bool,
+    /// An empty one removes it.
+    funder: Option<String>,
+    /// An empty one removes it.
+    grant_number: Option<String>,
+    /// The one field that a lead can change.
+    private_jobs: Option<bool>,
+    managed: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,19 +46,27 @@ async fn named(call: &Call) -> Result<Project> {
 }
 
 async fn change(call: Call, change: ProjectChange) -> Result<Project> {
-    let (project, Call { portal, actor, .. }) = (named(&call).await?, &call);
-    if let Some(retired) = change.retired {
-        projects::retire(portal, actor, &project.name, retired).await?;
+    let Call { portal, actor, .. } = &call;
+    let project = roster::managed(portal, actor, call.name()).await?;
+    let name = &project.name;
+    let text = |new: Option<String>, old| new.or(old).filter(|it| !it.is_empty());
+    if change.title.is_some() || change.exempt.is_some() {
+        let (title, exempt) = (text(change.title, project.title), change.exempt.unwrap_or(project.exempt));
+        projects::describe(portal, actor, name, title.as_deref(), exempt).await?;
     }
-    let title = change.title.or(project.title).filter(|it| !it.is_empty());
-    projects::describe(
-        portal,
-        actor,
-        &project.name,
-        title.as_deref(),
-        change.exempt.unwrap_or(project.exempt),
-    )
-    .await?;
+    if change.funder.is_some() || change.grant_number.is_some() {
+        let (funder, number) = (text(change.funder, project.funder), text(change.grant_number, project.grant_number));
+        projects::set_funding(portal, actor, name, funder.as_deref(), number.as_deref()).await?;
+    }
+    if let Some(managed) = change.managed {
+        slurm::manage(portal, actor, name, managed).await?;
+    }
+    if let Some(retired) = change.retired {
+        projects::retire(portal, actor, name, retired).await?;
+    }
+    if let Some(are_hidden) = change.private_jobs {
+        roster::hide_jobs(portal, actor, name, are_hidden).await?;
+    }
     named(&call).await
 }
 
@@ -85,32 +95,6 @@ pub fn routes() -> Vec<Route> {
                 let project = named(&call).await?;
                 let scope = Scope::Project(&project, it.resource.unwrap_or(Resource::Cpu));
                 usage::by_user(&call.portal, &call.actor, scope, it.days).await
-            },
-        ),
-        route("GET /projects/{name}/members", "List its members", async |call, _: Nothing| {
-            projects::members(&call.portal, &call.actor, named(&call).await?.id).await.map(whole)
-        }),
-        route(
-            "PUT /projects/{name}/members/{user}",
-            "Add or change a member",
-            async |call, it: Membership| {
-                let project = named(&call).await?;
-                projects::add_member(
-                    &call.portal,
-                    &call.actor,
-                    &project.name,
-                    call.last_name(),
-                    it.is_lead,
-                )
-                .await
-            },
-        ),
-        route(
-            "DELETE /projects/{name}/members/{user}",
-            "Remove a member",
-            async |call, _: Nothing| {
-                projects::remove_member(&call.portal, &call.actor, call.name(), call.last_name())
-                    .await
             },
         ),
     ]

@@ -23,6 +23,8 @@ text_schema!(
     crate::Resource,
     crate::Role,
     crate::Standing,
+    crate::request::RequestKind,
+    crate::request::RequestState,
     crate::run::Waiver,
     crate::scheduler::Mode
 );

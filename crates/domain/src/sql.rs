@@ -33,5 +33,7 @@ text_column!(
     crate::Resource,
     crate::Role,
     crate::Standing,
+    crate::request::RequestKind,
+    crate::request::RequestState,
     crate::scheduler::Mode
 );

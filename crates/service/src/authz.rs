@@ -24,6 +24,7 @@ pub struct Actor {
     /// Their own projects and their funder's.
     readable: Vec<ProjectId>,
     private: Vec<ProjectId>,
+    pub unread_notices: i64,
     pub(crate) sign_in_epoch: i32,
 }
 
@@ -91,6 +92,7 @@ impl Actor {
             funder: None,
             readable: Vec::new(),
             private: Vec::new(),
+            unread_notices: 0,
             sign_in_epoch: 0,
         }
     }
@@ -105,6 +107,7 @@ impl Actor {
                     as "projects!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = u.id and is_lead)
                     as "leads!: Vec<ProjectId>",
+                (select count(*) from notices where user_id = u.id and read_at is null) as "unread_notices!",
                 a.funder as "funder?",
                 array(select project_id from memberships where user_id = u.id
                     union select id from projects where lower(funder) = lower(a.funder))

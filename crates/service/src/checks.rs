@@ -32,8 +32,9 @@ impl Checks {
     }
 
     pub fn text(&mut self, field: &str, text: &str) -> &mut Self {
-        let too_long = format!("Shorten the {field} to {MAX_TEXT_CHARS} characters");
-        self.that(!text.trim().is_empty(), field, format!("Enter a {field}")).that(
+        let name = field.replace('_', " ");
+        let too_long = format!("Shorten the {name} to {MAX_TEXT_CHARS} characters");
+        self.that(!text.trim().is_empty(), field, format!("Enter a {name}")).that(
             text.chars().count() <= MAX_TEXT_CHARS,
             field,
             too_long,
@@ -64,6 +65,11 @@ impl Checks {
     pub fn finish(&mut self) -> Result<()> {
         if self.0.is_empty() { Ok(()) } else { Err(Error::Invalid(std::mem::take(&mut self.0))) }
     }
+}
+
+/// `25 Dec 2030`, for messages.
+pub(crate) fn day(time: DateTime<Utc>) -> String {
+    time.format("%-d %b %Y").to_string()
 }
 
 pub(crate) fn is_name(name: &str) -> bool {

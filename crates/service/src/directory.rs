@@ -105,6 +105,7 @@ pub(crate) async fn partitions(
 
 /// Whoever Slurm lets use an account is a member of its project. What is only known from a
 /// cluster's `history` does not count once that cluster sends its associations: they may have left.
+/// Where the portal owns the membership, Slurm only lags behind it.
 pub(crate) async fn memberships(
     db: &mut PgConnection,
     met: &[(ProjectId, UserId)],
@@ -113,8 +114,9 @@ pub(crate) async fn memberships(
     let (projects, users): (Vec<ProjectId>, Vec<UserId>) = met.iter().copied().unzip();
     let inserted = sqlx::query!(
         "insert into memberships (project_id, user_id)
-        select distinct * from unnest($1::int[], $2::int[])
+        select distinct * from unnest($1::int[], $2::int[]) met (project, member)
         where not exists (select from slurm_members where cluster_id = $3)
+            and not exists (select from portal_owned_projects where id = project)
         order by 1, 2 on conflict do nothing",
         &projects as _,
         &users as _,

@@ -1,4 +1,4 @@
-//! Projects and their members.
+//! Projects.
 
 use purser_domain::{Minutes, ProjectId};
 use schemars::JsonSchema;
@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::checks::Checks;
 use crate::ledger::rebook::{self, Affected};
+use crate::members::roster::{self, Part};
 use crate::paging::{Page, Paging};
-use crate::{Actor, Error, Portal, Power, Result, directory};
+use crate::{Actor, Error, Portal, Power, Result, directory, journal};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Project {
@@ -18,12 +19,22 @@ pub struct Project {
     pub exempt: bool,
     /// Left out of the list of projects, and given no new allocation.
     pub retired: bool,
+    pub funder: Option<String>,
+    pub grant_number: Option<String>,
+    /// Its members do not see one another's jobs.
+    pub private_jobs: bool,
+    /// Its Slurm account follows the portal, on the clusters that allow it.
+    pub managed: bool,
+    /// Whether it is managed, and some cluster allows that.
+    pub portal_owns_membership: bool,
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> {
     let project = sqlx::query_as!(
         Project,
-        "select id, name, title, exempt, retired from projects where name = $1",
+        r#"select id, name, title, exempt, retired, funder, grant_number, private_jobs, managed,
+            id in (select id from portal_owned_projects) as "portal_owns_membership!"
+        from projects where name = $1"#,
         name.to_lowercase()
     );
     let project = project.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("project"))?;
@@ -34,7 +45,7 @@ pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
-    /// Part of a name or title.
+    /// Part of a name, title, funder or grant number.
     pub q: Option<String>,
     pub mine: bool,
     /// Only those with usage that cannot be booked yet.
@@ -75,7 +86,7 @@ pub async fn list(
         from (
             select * from projects p
             where ($1::int[] is null or id = any($1)) and retired = $7
-                and ($2::text is null or strpos(lower(concat(name, ' ', title)), lower($2)) > 0)
+                and ($2::text is null or strpos(lower(concat_ws(' ', name, title, funder, grant_number)), lower($2)) > 0)
                 and (not $3 or exists (
                     select from daily_usage where project_id = p.id and allocation_id is null
                         and standing in ('unconfirmed', 'uncovered') and charged > 0))
@@ -98,66 +109,37 @@ pub async fn list(
     paging.by_offset(projects.fetch_all(&portal.db).await?)
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Member {
-    pub name: String,
-    pub full_name: Option<String>,
-    pub is_lead: bool,
-}
-
-/// Leads first.
-pub async fn members(portal: &Portal, actor: &Actor, project: ProjectId) -> Result<Vec<Member>> {
-    actor.require_sight(project, "project")?;
-    let members = sqlx::query_as!(
-        Member,
-        "select name, full_name, is_lead from memberships join users u on u.id = user_id
-        where project_id = $1 order by not is_lead, name",
-        project.0
-    );
-    Ok(members.fetch_all(&portal.db).await?)
-}
-
-/// Adds a member, or changes whether one leads. Project and user are created if they are new.
-pub async fn add_member(
-    portal: &Portal,
-    actor: &Actor,
-    project: &str,
-    user: &str,
-    is_lead: bool,
-) -> Result<()> {
+/// Adds a lead or a member. Project and user are created if they are new.
+pub async fn add_member(portal: &Portal, actor: &Actor, project: &str, user: &str, is_lead: bool) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     Checks::default().name("project", project).name("user", user).finish()?;
-    let project = project.to_lowercase();
-    let db = &mut *portal.db.acquire().await?;
-    let upsert = sqlx::query!(
-        "insert into memberships values ($1, $2, $3)
-        on conflict (project_id, user_id) do update set is_lead = $3",
-        directory::projects(db, &[&project]).await?[&project].0,
-        directory::users(db, &[user]).await?[user].0,
-        is_lead
-    );
-    upsert.execute(db).await?;
-    Ok(())
+    add(portal, actor, project).await?;
+    roster::set_part(portal, actor, project, user, if is_lead { Part::Lead } else { Part::Member }).await
 }
 
-pub async fn remove_member(
-    portal: &Portal,
-    actor: &Actor,
-    project: &str,
-    user: &str,
-) -> Result<()> {
-    let project = get(portal, actor, project).await?;
+/// Its page. Slurm allows names that an address does not.
+pub(crate) fn path(name: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let encoded = name.bytes().map(|it| if is_plain(it) { char::from(it).to_string() } else { format!("%{it:02X}") });
+    format!("/projects/{}", encoded.collect::<String>())
+}
+
+/// `None` removes one. The funder decides which funder's auditors see the project.
+pub async fn set_funding(portal: &Portal, actor: &Actor, name: &str, funder: Option<&str>, grant_number: Option<&str>) -> Result<()> {
+    let project = get(portal, actor, name).await?;
     actor.require(Power::MoveCredit)?;
-    let delete = sqlx::query!(
-        "delete from memberships where project_id = $1 and user_id = (select id from users where name = $2)",
-        project.id.0,
-        user
-    );
-    if delete.execute(&portal.db).await?.rows_affected() == 0 {
-        Err(Error::NotFound("member"))
-    } else {
-        Ok(())
+    let (funder, grant_number) = (funder.map(str::trim), grant_number.map(str::trim));
+    if (funder, grant_number) == (project.funder.as_deref(), project.grant_number.as_deref()) {
+        return Ok(());
     }
+    let (source, number) = (funder.unwrap_or("nobody"), grant_number.unwrap_or("none"));
+    Checks::default().text("funder", source).text("grant_number", number).finish()?;
+    let mut tx = portal.db.begin().await?;
+    let update = sqlx::query!("update projects set funder = $2, grant_number = $3 where id = $1", project.id.0, funder, grant_number);
+    update.execute(&mut *tx).await?;
+    let action = format!("{} is funded by {source}, grant number {number}", project.name);
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
 }
 
 /// A known name stays as it is.
@@ -181,6 +163,10 @@ pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -
     if update.execute(&portal.db).await?.rows_affected() == 0 {
         let message = format!("{name} has an allocation that has not ended. End that first");
         return Err(Error::conflict("has_allocations", "retired", message));
+    }
+    if retired != project.retired {
+        let action = format!("{} is {}", project.name, if retired { "retired" } else { "active again" });
+        journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
     }
     Ok(())
 }
@@ -208,6 +194,8 @@ pub async fn describe(
     if exempt != project.exempt {
         let runs = Affected { project: Some(project.id), ..Affected::default() };
         rebook::schedule(&mut tx, actor, runs, "The project's exemption changed").await?;
+        let action = format!("{} is {}", project.name, if exempt { "exempt" } else { "not exempt" });
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
     rebook::finish(portal, actor).await

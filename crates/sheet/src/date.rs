@@ -181,6 +181,15 @@ impl Dates {
 
     /// A day, and whether its time says that all of it is meant (23:59).
     pub fn read_end(&self, record: &Record, column: usize) -> Result<(NaiveDate, bool), Problem> {
+        let day = self.read_day_of(record, column)?;
+        match split_time(record.cell(column)).1 {
+            Time::Other => Err(record.reject(column, HAS_TIME)),
+            time => Ok((day, time == Time::EndOfDay)),
+        }
+    }
+
+    /// The day as it is written, whatever time follows it.
+    pub fn read_day_of(&self, record: &Record, column: usize) -> Result<NaiveDate, Problem> {
         let cell = record.cell(column);
         if cell.is_empty() {
             return Err(record.problem(column, "A date is missing. Enter one such as 2026-12-31."));
@@ -190,17 +199,13 @@ impl Dates {
                              digits, or add --date-order dmy if the day comes first.";
             return Err(record.reject(column, complaint));
         }
-        let day = self.evidence.choose(record, column, readings(cell))?.ok_or_else(|| {
+        self.evidence.choose(record, column, readings(cell))?.ok_or_else(|| {
             let (first, last) = YEARS.into_inner();
             let complaint = format!(
                 "is not a date from {first} to {last}. Enter year, month and day, as in 2026-12-31."
             );
             record.reject(column, &complaint)
-        })?;
-        match split_time(cell).1 {
-            Time::Other => Err(record.reject(column, HAS_TIME)),
-            time => Ok((day, time == Time::EndOfDay)),
-        }
+        })
     }
 }
 

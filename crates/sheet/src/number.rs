@@ -21,6 +21,8 @@ impl Convention for DecimalMark {
 }
 
 const MAX_DIGITS: usize = 30;
+const ROUNDED: &str = "looks rounded by the spreadsheet. Format the column as a number, so that \
+    all digits show, and save again.";
 
 /// `digits` × 10^`exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +38,16 @@ impl Decimal {
 
     /// To the nearest whole minute, or `None` if that does not fit.
     pub fn minutes(self, unit: Unit) -> Option<i64> {
-        let minutes = self.digits * i128::from(unit.minutes.unwrap_or(60));
         let exponent = self.exponent + unit.power_of_ten.unwrap_or(0);
-        let rounded = match 10i128.checked_pow(exponent.unsigned_abs()) {
-            scale if exponent >= 0 => minutes.checked_mul(scale?)?,
-            Some(scale) => (minutes + scale / 2) / scale,
+        Self { exponent, ..self }.times(unit.minutes.unwrap_or(60).into())
+    }
+
+    /// To the nearest whole number, or `None` if that does not fit.
+    pub fn times(self, factor: i64) -> Option<i64> {
+        let product = self.digits.checked_mul(factor.into())?;
+        let rounded = match 10i128.checked_pow(self.exponent.unsigned_abs()) {
+            scale if self.exponent >= 0 => product.checked_mul(scale?)?,
+            Some(scale) => product.checked_add(scale / 2)? / scale,
             None => 0,
         };
         rounded.try_into().ok()
@@ -85,8 +92,12 @@ impl Spelling {
     }
 
     fn readings(&self) -> Readings<Decimal> {
+        if self.unit().is_some() { self.figure_readings() } else { [None, None] }
+    }
+
+    /// Whatever the suffix.
+    fn figure_readings(&self) -> Readings<Decimal> {
         [('.', ','), (',', '.')].map(|(mark, grouper)| {
-            self.unit()?;
             let (whole, fraction) = self.figures.split_once(mark).unwrap_or((&self.figures, ""));
             let grouper = if whole.contains(' ') { ' ' } else { grouper };
             if whole.contains(grouper) && (self.exponent.is_some() || !is_grouped(whole, grouper)) {
@@ -131,10 +142,21 @@ impl Numbers {
         let mut evidence = Evidence::new(stated);
         for record in rows {
             for &column in columns {
-                evidence.observe(record, column, &Spelling::of(record.cell(column)).readings());
+                evidence.observe(record, column, &Spelling::of(record.cell(column)).figure_readings());
             }
         }
         Self(evidence)
+    }
+
+    /// For what is no amount of time: the number, and whatever is written after it.
+    pub fn read_before_suffix(&self, record: &Record, column: usize, complaint: &str) -> Result<(Decimal, String), Problem> {
+        let spelling = Spelling::of(record.cell(column));
+        match self.0.choose(record, column, spelling.figure_readings())? {
+            None => Err(record.reject(column, complaint)),
+            Some(number) if spelling.is_rounded(number) => Err(record.reject(column, ROUNDED)),
+            Some(number) if spelling.exponent.is_some() => Ok((number, String::new())),
+            Some(number) => Ok((number, spelling.suffix)),
+        }
     }
 
     /// The number, which is not negative, and the unit written after it.
@@ -146,10 +168,7 @@ impl Numbers {
             None if spelling.suffix == "m" => {
                 "could be in minutes or in millions. Write \"min\" or \"M\"."
             }
-            Some((number, _)) if spelling.is_rounded(number) => {
-                "looks rounded by the spreadsheet. Format the column as a number, so that all \
-                 digits show, and save again."
-            }
+            Some((number, _)) if spelling.is_rounded(number) => ROUNDED,
             Some(amount) => return Ok(amount),
             None if is_number(cell.trim_matches(['-', '−', '(', ')'])) => {
                 "is negative. Enter zero or more."

@@ -8,7 +8,7 @@ import { expect } from "@playwright/test";
 import { binary, Portal } from "../../support/portal";
 import { Lab, LAB_PORTS, type Outcome, output } from "./lab";
 
-type Settings = Record<string, string | number>;
+type Settings = Record<string, string | number | boolean>;
 
 export class Site {
   // In /tmp whatever TMPDIR says: sockets' paths must be short, and every user must reach them.
@@ -112,10 +112,10 @@ export class Site {
     return this.lab.as(user, `PURSER_URL=${this.portal.url}`, variable, join(this.dir, "sproject"), ...args);
   }
 
-  /** As an admin: a GET, or with a body a POST. */
-  async api<T>(path: string, body?: object): Promise<T> {
+  /** As an admin: by default a GET, or with a body a POST. */
+  async api<T>(path: string, body?: object, method = body ? "POST" : "GET"): Promise<T> {
     const response = await fetch(`${this.portal.url}/api/v1${path}`, {
-      method: body ? "POST" : "GET",
+      method,
       // A connection that was kept would be dead after a kill of the portal.
       headers: { authorization: `Bearer ${this.adminToken}`, "content-type": "application/json", connection: "close" },
       body: JSON.stringify(body),

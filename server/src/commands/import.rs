@@ -14,7 +14,7 @@ use purser_sheet::{Conventions, DateOrder, DecimalMark};
 use purser_slurm::{FileError, sacctmgr};
 use serde_json::json;
 
-use super::{import_sacct, input, status};
+use super::{import_sacct, import_storage, input, status};
 use crate::database::DataFolder;
 use crate::terminal::{self, remark, say};
 
@@ -31,6 +31,9 @@ pub enum Import {
         spent, cutover, partitions, cluster, lead and title."
     )]
     Allocations(Allocations),
+    /// Daily storage readings, from CSV. Importing a reading again books nothing twice
+    #[command(after_help = "Columns: project, file_system, day and used_gib; optionally quota_gib and near_purge_gib.")]
+    Storage(import_storage::Storage),
 }
 
 #[derive(clap::Args)]
@@ -53,6 +56,7 @@ impl Import {
             Self::Sacct(command) => command.run().await,
             Self::Sacctmgr(command) => command.run().await,
             Self::Allocations(command) => command.run().await,
+            Self::Storage(command) => command.run().await,
         }
     }
 }

@@ -8,6 +8,7 @@ mod esp;
 mod explain;
 mod import;
 mod import_sacct;
+mod import_storage;
 mod input;
 mod mail;
 mod serve;
@@ -25,7 +26,7 @@ pub enum Command {
     Serve(serve::Serve),
     /// Run the portal of a made-up centre
     Demo(serve::Demo),
-    /// Read accounting history, accounts or allocations into the portal
+    /// Read accounting history, accounts, allocations or storage readings into the portal
     #[command(subcommand)]
     Import(import::Import),
     /// Recompute every balance and summary from the entries; fail on any difference

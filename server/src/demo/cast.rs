@@ -11,16 +11,18 @@ pub const MEMBER: &str = "otter";
 pub const LEAD: &str = "heron";
 pub const MANAGER: &str = "badger";
 pub const HELPDESK: &str = "robin";
+pub const OFFICER: &str = "squirrel";
 
 pub const NORMAL: (&str, Factor) = ("normal", Factor::ONE);
 pub const SCAVENGER: (&str, Factor) = ("scavenger", Factor(500));
 
-pub const PEOPLE: [DemoPerson; 7] = [
+pub const PEOPLE: [DemoPerson; 8] = [
     DemoPerson { role: "member", user: MEMBER, about: "A researcher in two projects" },
     DemoPerson { role: "lead", user: LEAD, about: "Leads a project and a class of 200" },
     DemoPerson { role: "manager", user: MANAGER, about: "Allocates the machine" },
     DemoPerson { role: "helpdesk", user: HELPDESK, about: "Looks up any job, and refunds" },
     DemoPerson { role: "auditor", user: "owl", about: "Reads everything, changes nothing" },
+    DemoPerson { role: "funder", user: OFFICER, about: "Audits one funder's projects" },
     DemoPerson { role: "admin", user: "beaver", about: "Runs the portal" },
     DemoPerson { role: "outsider", user: "fox", about: "Cannot see the member's projects" },
 ];

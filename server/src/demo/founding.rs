@@ -1,17 +1,19 @@
 //! Sets the centre up and plays its first year, through the same use cases as a real one.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::scheduler::Mode;
-use purser_domain::{AllocationId, Factor, JobState, Minutes, Resource, Role};
+use purser_domain::{Factor, JobState, Minutes, Resource, Role};
+use purser_service::ledger::categories;
+use purser_service::ledger::overdraft;
 use purser_service::accounts::people;
 use purser_service::clusters::partitions::{self, Description};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::factors::{self, NewFactor, Subject};
 use purser_service::ledger::report::report_runs;
-use purser_service::ledger::{allocate, limits, refund};
+use purser_service::ledger::{allocate, refund};
 use purser_service::paging::Paging;
-use purser_service::reports::{allocations, jobs};
+use purser_service::reports::jobs;
 use purser_service::{Actor, Portal, clusters, projects, upkeep};
 
 use super::cast::{self, CLUSTER, NEW, PARTITIONS, PEOPLE, PROJECTS, Story};
@@ -91,7 +93,7 @@ async fn install_machine(portal: &Portal) -> Result<()> {
         ("startup", Resource::Gpu, 75_000),
         ("education", Resource::Cpu, 100_000),
     ] {
-        limits::cap_category(portal, system, category, resource, Some(Minutes::from_hours(hours)))
+        categories::cap(portal, system, category, resource, Some(Minutes::from_hours(hours)))
             .await?;
     }
     Ok(())
@@ -120,7 +122,7 @@ async fn enrol_people(portal: &Portal) -> Result<()> {
     Ok(())
 }
 
-/// The supplements, transfers, caps and refunds that a year brings.
+/// The supplements, transfers and refunds that a year brings.
 async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -> Result<()> {
     let days_ago = |days| portal.at(now - Duration::days(days));
     let movement = |hours, reason: &str| Movement {
@@ -128,12 +130,7 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
         reason: reason.to_owned(),
         retry_key: Some(reason.replace(' ', "-")),
     };
-    let current = async |project: &str| -> Result<AllocationId> {
-        let (project, resource) = (Some(project.to_owned()), Some(Resource::Cpu));
-        let filter = allocations::Filter { project, resource, current: true, ..Default::default() };
-        let found = allocations::list(portal, manager, &filter, &Paging::first(1)).await?;
-        Ok(found.items.first().context("the cast has this project")?.id)
-    };
+    let current = async |project| anyhow::Ok(super::current(portal, project, Resource::Cpu).await?.id);
 
     let climate = current("climate").await?;
     let supplement = movement(400_000, "Supplement for the high-resolution ensemble");
@@ -147,7 +144,7 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
     )
     .await?;
     let overdraft = movement(50_000, "Bridge until the renewal");
-    limits::grant_overdraft(
+    overdraft::grant(
         &days_ago(2),
         manager,
         current("turbulence").await?,
@@ -155,10 +152,6 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
         &overdraft,
     )
     .await?;
-    let class = current("hpc101").await?;
-    for student in ["duckling002"] {
-        limits::cap_member(portal, manager, class, student, Some(Minutes::from_hours(400))).await?;
-    }
 
     let timed_out = jobs::Filter {
         allocation: Some(climate),

@@ -26,6 +26,9 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use purser_app::DemoPerson;
 use purser_service::accounts::{sign_in, tokens};
+use purser_domain::Resource;
+use purser_service::paging::Paging;
+use purser_service::reports::allocations::{self, Allocation};
 use purser_service::{Actor, Portal, settings};
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +76,13 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
 
 async fn actor(portal: &Portal, user: &str) -> Result<Actor> {
     Ok(sign_in::without_password(portal, &Actor::system(), user).await?.actor(portal).await?)
+}
+
+async fn current(portal: &Portal, project: &str, resource: Resource) -> Result<Allocation> {
+    let (project, resource) = (Some(project.to_owned()), Some(resource));
+    let filter = allocations::Filter { project, resource, current: true, ..Default::default() };
+    let mut found = allocations::list(portal, &Actor::system(), &filter, &Paging::first(1)).await?;
+    found.items.pop().context("the cast has this project")
 }
 
 #[derive(Serialize, Deserialize)]

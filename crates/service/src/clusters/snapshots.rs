@@ -86,6 +86,7 @@ async fn follow_members(
             returning project_id, user_id)
         delete from memberships m using gone
         where (m.project_id, m.user_id) = (gone.project_id, gone.user_id) and not is_lead
+            and m.project_id not in (select id from portal_owned_projects)
             and not exists (select from slurm_members s
                 where cluster_id <> $1 and (s.project_id, s.user_id) = (m.project_id, m.user_id))",
         cluster.0,

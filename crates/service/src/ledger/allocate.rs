@@ -9,10 +9,10 @@ use super::books::{self, Books, Entry};
 use super::credit::check_cap;
 use super::rebook::{self, Affected};
 use super::retry::Retry;
-use crate::checks::Checks;
+use crate::checks::{Checks, day};
 use crate::error::broken_constraint;
 use crate::portal::Tx;
-use crate::{Actor, Error, Portal, Power, Result, directory, projects};
+use crate::{Actor, Error, Portal, Power, Result, directory, projects, storage};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct NewAllocation {
@@ -65,6 +65,17 @@ pub(crate) async fn create_in(
     now: DateTime<Utc>,
     new: &NewAllocation,
 ) -> Result<AllocationId> {
+    create_withholding(tx, actor, now, new, Minutes::ZERO).await
+}
+
+/// `withheld` is awarded beside the first grant, and waits for a progress report.
+pub(crate) async fn create_withholding(
+    tx: &mut Tx,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    new: &NewAllocation,
+    withheld: Minutes,
+) -> Result<AllocationId> {
     actor.require(Power::MoveCredit)?;
     new.check(now)?;
     let name = new.project.to_lowercase();
@@ -82,15 +93,23 @@ pub(crate) async fn create_in(
         let message = format!("{name} is retired. Bring it back in its settings first");
         return Err(Error::conflict("project_retired", "project", message));
     }
+    new.check_category(tx, project).await?;
     let allocation = new.insert(tx, project).await?;
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
-    check_cap(tx, &books, allocation, new.amount).await?;
+    check_cap(tx, &books, allocation, new.amount + withheld).await?;
+    if withheld > Minutes::ZERO {
+        let update = sqlx::query!("update allocations set withheld = $2 where id = $1", allocation.0, withheld.0);
+        update.execute(&mut **tx).await?;
+    }
     let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);
     let spent =
         new.cutover.map(|it| (EntryKind::Opening, it.spent, "Spent before the cut-over", it.at));
     for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
         let reason = reason.to_owned();
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
+    }
+    if new.resource == Resource::Storage {
+        storage::booking::settle(tx, &mut books, project, new.starts_at.date_naive()).await?;
     }
     books.close(tx).await?;
     retry.remember(tx, allocation).await?;
@@ -122,6 +141,29 @@ impl NewAllocation {
             checks.that(at <= self.ends_at || self.ends_at <= now, "cutover", remedy);
         }
         checks.finish()
+    }
+
+    /// The constraint would refuse it too, but could not say what is allowed.
+    async fn check_category(&self, tx: &mut Tx, project: ProjectId) -> Result<()> {
+        let other = sqlx::query!(
+            "select category, ends_at from allocations
+            where project_id = $1 and starts_at < $3 and ends_at > $2 and category <> $4
+                and exists (select from categories where name = $4)
+            order by ends_at desc limit 1",
+            project.0,
+            self.starts_at,
+            self.ends_at,
+            self.category.trim().to_lowercase()
+        );
+        let Some(other) = other.fetch_optional(&mut **tx).await? else { return Ok(()) };
+        let message = format!(
+            "A project has one category at a time, and in this period {} has {}. Choose that \
+            category, or start on {} or later",
+            self.project,
+            other.category,
+            day(other.ends_at)
+        );
+        Err(Error::conflict("second_category", "category", message))
     }
 
     async fn insert(&self, tx: &mut Tx, project: ProjectId) -> Result<AllocationId> {
@@ -203,7 +245,7 @@ pub(super) fn explain(error: sqlx::Error, project: &str, resource: Resource) -> 
             "starts_at",
             format!(
                 "{project} already has a {resource} allocation for these partitions in this \
-                    period. Grant credit to that one, or choose dates after its end"
+                    period. Add credit to that one, or choose dates after its end"
             ),
         ),
         Some("storage_only_beside_compute") => Error::conflict(

@@ -1,7 +1,7 @@
 //! Changes an allocation's end or category. Amounts change only by new entries.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::{AllocationId, Minutes};
+use purser_domain::{AllocationId, Minutes, Resource};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,8 +10,9 @@ use super::books::Books;
 use super::credit::{Movement, check_cap, project_of, take_back};
 use super::rebook::{self, Affected};
 use crate::checks::Checks;
+use crate::portal::Tx;
 use crate::reports::allocations;
-use crate::{Actor, Error, Portal, Power, Result, journal};
+use crate::{Actor, Error, Portal, Power, Result, journal, storage};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Amendment {
@@ -22,17 +23,23 @@ pub struct Amendment {
     pub reason: String,
 }
 
-pub async fn amend(
-    portal: &Portal,
+pub async fn amend(portal: &Portal, actor: &Actor, id: AllocationId, change: &Amendment) -> Result<()> {
+    let mut tx = portal.db.begin().await?;
+    amend_in(&mut tx, actor, portal.now(), id, change).await?;
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}
+
+pub(crate) async fn amend_in(
+    tx: &mut Tx,
     actor: &Actor,
+    now: DateTime<Utc>,
     id: AllocationId,
     change: &Amendment,
 ) -> Result<()> {
-    let now = portal.now();
-    let mut tx = portal.db.begin().await?;
-    let (project, name) = project_of(&mut tx, actor, id).await?;
+    let (project, name) = project_of(tx, actor, id).await?;
     actor.require(Power::MoveCredit)?;
-    let books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    let books = Books::open(tx, actor.id, now, &[project]).await?;
     let before = books.allocation(id).clone();
     let ends_at = change.ends_at.unwrap_or(before.ends_at);
     let category = change.category.as_ref().unwrap_or(&before.category).trim().to_lowercase();
@@ -52,27 +59,28 @@ pub async fn amend(
         ends_at,
         category
     );
-    update.execute(&mut *tx).await.map_err(|error| explain(error, &name, before.resource))?;
-    let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    update.execute(&mut **tx).await.map_err(|error| explain(error, &name, before.resource))?;
+    let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     if category != before.category {
-        check_cap(&mut tx, &books, id, Minutes::ZERO).await?;
+        check_cap(tx, &books, id, Minutes::ZERO).await?;
     }
     if ends_at > now {
         books.reopen(id);
     }
-    books.close(&mut tx).await?;
+    if before.resource == Resource::Storage {
+        storage::booking::settle(tx, &mut books, project, before.starts_at.date_naive()).await?;
+    }
+    books.close(tx).await?;
 
     let action = format!(
         "Allocation {id} of {name} is {category} and ends at {ends_at}: {}",
         change.reason.trim()
     );
-    journal::note(&mut tx, now, (actor.id, None), &action).await?;
+    journal::record(tx, now, actor, &action).await?;
     let moved = (Some(ends_at.min(before.ends_at)), Some(ends_at.max(before.ends_at)));
     let runs =
         Affected { cluster: None, project: Some(project), starts_at: moved.0, ends_at: moved.1 };
-    rebook::schedule(&mut tx, actor, runs, "The allocation's end was moved").await?;
-    tx.commit().await?;
-    rebook::finish(portal, actor).await
+    rebook::schedule(tx, actor, runs, "The allocation's end was moved").await
 }
 
 /// Ends it now, so that what is left expires. One that has not begun is left with one second, and

@@ -32,6 +32,7 @@ pub async fn audit(portal: &Portal, actor: &Actor) -> Result<Audit> {
     let mut differences =
         sqlx::query_file_scalar!("src/ledger/audit.sql", MAX_SHOWN).fetch_all(&mut *tx).await?;
     differences.extend(mispriced_runs(&mut tx).await?);
+    differences.extend(crate::reporting::differences(&mut tx, MAX_SHOWN).await?);
     Ok(Audit {
         allocations: counts.allocations,
         runs: counts.runs,

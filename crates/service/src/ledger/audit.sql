@@ -87,6 +87,28 @@ with by_allocation as (
     left join projects p on p.id = r.project_id
     left join partitions t on t.id = r.partition_id and t.cluster_id = r.cluster_id
     where u.id is null or p.id is null or t.id is null
+
+    union all
+    select 9, format('allocation %s: its storage readings are stored as charged %s, but its entries give %s',
+        allocation_id, coalesce(r.amount, 0), coalesce(e.amount, 0))
+    from (select allocation_id, sum(charged) as amount from storage_readings
+          where allocation_id is not null group by 1) r
+    full join (select allocation_id, sum(amount) as amount from entries
+               where kind = 'charge' and run_id is null group by 1) e using (allocation_id)
+    where coalesce(r.amount, 0) <> coalesce(e.amount, 0)
+
+    union all
+    select 10, format('project %s on %s, %s: %s bytes are charged %s, but cost %s',
+        project_id, file_system, day, used_bytes, charged, due)
+    from storage_readings join file_systems on name = file_system,
+        div(used_bytes::numeric * 1440 * is_charged::int + 1073741823, 1073741824) due
+    where allocation_id is not null and charged <> due
+
+    union all
+    select 11, format('allocation %s, user %s: the cap is stored as %s, but its share gives %s',
+        a.id, user_id, cap, share_of(a, cap_basis_points))
+    from member_totals join allocations a on a.id = allocation_id
+    where cap_basis_points is not null and cap is distinct from share_of(a, cap_basis_points)
 )
 select line as "line!"
 from (select line, row_number() over (partition by kind) as number from differences) numbered

@@ -31,6 +31,8 @@ pub(crate) struct Allocation {
     pub granted: Minutes,
     pub expired: Minutes,
     pub carried_out: Minutes,
+    /// Awarded, and waiting for a progress report.
+    pub withheld: Minutes,
     /// Its end has been moved into the future after it had closed.
     pub reopened: bool,
     pub changed: bool,
@@ -131,7 +133,7 @@ impl Books {
                     then array(select id from partitions where id <@ pool)
                 end as "pool: Vec<PartitionId>",
                 cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
-                credit, held, debit, granted, expired, carried_out,
+                credit, held, debit, granted, expired, carried_out, withheld,
                 false as "reopened!", false as "changed!"
             from allocations where project_id = any($1)"#,
             projects as _

@@ -1,10 +1,13 @@
 //! Grants and transfers.
 
-use purser_domain::{AllocationId, EntryKind, Minutes, ProjectId};
+use chrono::{DateTime, Utc};
+use purser_domain::amount::{counted, grouped};
+use purser_domain::{AllocationId, EntryKind, Minutes, ProjectId, Resource};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::books::{Books, Entry};
+use super::books::{Allocation, Books, Entry};
+use super::categories::{Category, SiteRules};
 use super::retry::Retry;
 use crate::checks::Checks;
 use crate::portal::Tx;
@@ -28,7 +31,7 @@ impl Movement {
 }
 
 /// An allocation's project, if the actor may see it.
-pub(super) async fn project_of(
+pub(crate) async fn project_of(
     tx: &mut Tx,
     actor: &Actor,
     allocation: AllocationId,
@@ -49,7 +52,9 @@ pub async fn grant(
     allocation: AllocationId,
     grant: &Movement,
 ) -> Result<()> {
-    adjust_grants(portal, actor, allocation, grant, grant.amount).await
+    let mut tx = portal.db.begin().await?;
+    adjust_grants(&mut tx, actor, portal.now(), allocation, grant, grant.amount).await?;
+    Ok(tx.commit().await?)
 }
 
 /// Corrects a grant that was too large. It cannot take what is spent or held.
@@ -59,30 +64,32 @@ pub async fn take_back(
     allocation: AllocationId,
     taken: &Movement,
 ) -> Result<()> {
-    adjust_grants(portal, actor, allocation, taken, Minutes(taken.amount.0.saturating_neg())).await
+    let (mut tx, amount) = (portal.db.begin().await?, Minutes(taken.amount.0.saturating_neg()));
+    adjust_grants(&mut tx, actor, portal.now(), allocation, taken, amount).await?;
+    Ok(tx.commit().await?)
 }
 
-async fn adjust_grants(
-    portal: &Portal,
+pub(crate) async fn adjust_grants(
+    tx: &mut Tx,
     actor: &Actor,
+    now: DateTime<Utc>,
     allocation: AllocationId,
     movement: &Movement,
     amount: Minutes,
 ) -> Result<()> {
-    let mut tx = portal.db.begin().await?;
-    let (project, _) = project_of(&mut tx, actor, allocation).await?;
+    let (project, _) = project_of(tx, actor, allocation).await?;
     actor.require(Power::MoveCredit)?;
     movement.check()?;
     let retry = movement.retry(actor, format!("grant of {} to {allocation}", amount.0))?;
 
-    let mut books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
-    if retry.earlier(&mut tx).await?.is_some() {
+    let mut books = Books::open(tx, actor.id, now, &[project]).await?;
+    if retry.earlier(tx).await?.is_some() {
         return Ok(());
     }
     let before = books.allocation(allocation);
     let unused = (before.balance() + before.expired).min(before.granted).max(Minutes::ZERO);
     if amount > Minutes::ZERO {
-        check_cap(&mut tx, &books, allocation, amount).await?;
+        check_cap(tx, &books, allocation, amount).await?;
     } else if -amount > unused {
         let message =
             format!("Of its grants, {unused} is neither spent nor held. Take back that or less");
@@ -96,51 +103,89 @@ async fn adjust_grants(
         reason: movement.reason.trim().to_owned(),
         happened_at: books.now,
     });
-    books.close(&mut tx).await?;
-    retry.remember(&mut tx, allocation).await?;
-    Ok(tx.commit().await?)
+    books.close(tx).await?;
+    retry.remember(tx, allocation).await
 }
 
-pub(super) async fn check_cap(
+/// Grants what waited for a progress report. The caps have counted it all along.
+pub(crate) async fn release_withheld(
     tx: &mut Tx,
-    books: &Books,
-    allocation: AllocationId,
-    amount: Minutes,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    of: &Allocation,
+    reason: &str,
 ) -> Result<()> {
-    let allocation = books.allocation(allocation);
-    let cap = sqlx::query_scalar!(
-        "select cap from category_caps where category = $1 and resource = $2",
-        allocation.category,
-        allocation.resource.as_str()
-    );
-    let cap = cap.fetch_optional(&mut **tx).await?.map_or(Minutes::MAX, Minutes);
-    let room = (cap - allocation.granted).max(Minutes::ZERO);
-    if allocation.granted + amount <= cap {
+    let mut books = Books::open(tx, actor.id, now, &[of.project_id]).await?;
+    let (allocation, amount) = (of.id, books.allocation(of.id).withheld);
+    let (kind, reason) = (EntryKind::Grant, reason.to_owned());
+    books.post(Entry { allocation, kind, amount, run: None, reason, happened_at: now });
+    let update = sqlx::query!("update allocations set withheld = 0 where id = $1", allocation.0);
+    update.execute(&mut **tx).await?;
+    books.close(tx).await
+}
+
+/// Its category, and how much more that lets it be granted if there is a cap.
+pub(crate) async fn room(tx: &mut Tx, books: &Books, id: AllocationId) -> Result<(Category, Option<Minutes>)> {
+    let own = books.allocation(id);
+    let (category, rules) = (Category::named(tx, &own.category).await?, SiteRules::read(tx).await?);
+    let awarded = |it: &Allocation| (it.resource, it.granted + it.withheld);
+    let beside = (books.allocations_of(own.project_id))
+        .filter(|it| it.id != id && it.starts_at < own.ends_at && it.ends_at > own.starts_at);
+    let room = category.room(rules, awarded(own), beside.map(awarded));
+    Ok((category, room))
+}
+
+pub(super) async fn check_cap(tx: &mut Tx, books: &Books, id: AllocationId, amount: Minutes) -> Result<()> {
+    let allocation = books.allocation(id);
+    let (category, room) = room(tx, books, id).await?;
+    let awarded = allocation.granted + allocation.withheld;
+    let room = room.unwrap_or(Minutes::MAX - awarded);
+    if amount <= room {
         return Ok(());
     }
-    let (category, resource) = (&allocation.category, allocation.resource.label());
+    let (resource, cap) = (allocation.resource, category.cap(allocation.resource));
+    let allowed = match category.credits.filter(|_| cap.is_none_or(|cap| cap - awarded > room)) {
+        Some(credits) => format!("{} for all resources together", counted(credits, "credit")),
+        None => format!("{} of {}", cap.unwrap_or(Minutes::MAX), resource.label()),
+    };
+    // In the units that people type, and rounded down so that typing it works.
+    let minutes = (allocation.ends_at - allocation.starts_at).num_minutes().max(1);
+    let room = match room.max(Minutes::ZERO) {
+        room if resource == Resource::Storage => {
+            format!("{} GiB for the period ({})", grouped(room.0 / minutes), Minutes::from_hours(room.0 / 60))
+        }
+        room if room.0 < 60 => format!("{room} of {}", resource.label()),
+        room => format!("{} of {}", Minutes::from_hours(room.0 / 60), resource.label()),
+    };
     let message = format!(
-        "The {category} category allows {cap} of {resource}, so at most {room} can still be \
-        granted. Enter less, or raise the category's cap"
+        "The {} category allows {allowed}, which leaves room for {room}. Enter that or less; \
+        more needs another category or a higher cap",
+        category.name
     );
     Err(Error::conflict("over_category_cap", "amount", message))
 }
 
-pub async fn transfer(
-    portal: &Portal,
+pub async fn transfer(portal: &Portal, actor: &Actor, between: (AllocationId, AllocationId), transfer: &Movement) -> Result<()> {
+    let mut tx = portal.db.begin().await?;
+    transfer_in(&mut tx, actor, portal.now(), between, transfer).await?;
+    Ok(tx.commit().await?)
+}
+
+pub(crate) async fn transfer_in(
+    tx: &mut Tx,
     actor: &Actor,
+    now: DateTime<Utc>,
     (from, to): (AllocationId, AllocationId),
     transfer: &Movement,
 ) -> Result<()> {
-    let mut tx = portal.db.begin().await?;
-    let (giver, giver_name) = project_of(&mut tx, actor, from).await?;
+    let (giver, giver_name) = project_of(tx, actor, from).await?;
     actor.require(Power::MoveCredit)?;
-    let (taker, taker_name) = project_of(&mut tx, actor, to).await?;
+    let (taker, taker_name) = project_of(tx, actor, to).await?;
     transfer.check()?;
     let retry = transfer.retry(actor, format!("transfer from {from} to {to}"))?;
 
-    let mut books = Books::open(&mut tx, actor.id, portal.now(), &[giver, taker]).await?;
-    if retry.earlier(&mut tx).await?.is_some() {
+    let mut books = Books::open(tx, actor.id, now, &[giver, taker]).await?;
+    if retry.earlier(tx).await?.is_some() {
         return Ok(());
     }
     let (source, target) = (books.allocation(from), books.allocation(to));
@@ -161,7 +206,6 @@ pub async fn transfer(
         let (kind, happened_at) = (EntryKind::Transfer, books.now);
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
     }
-    books.close(&mut tx).await?;
-    retry.remember(&mut tx, from).await?;
-    Ok(tx.commit().await?)
+    books.close(tx).await?;
+    retry.remember(tx, from).await
 }

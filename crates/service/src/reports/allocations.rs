@@ -30,6 +30,8 @@ pub struct Allocation {
     /// What left its credit at the end, by expiry and by carry-over.
     pub expired: Minutes,
     pub carried_out: Minutes,
+    /// Awarded beside its credit, and granted after a progress report.
+    pub withheld: Minutes,
     pub overdraft: Minutes,
     pub overdraft_until: Option<DateTime<Utc>>,
     pub last_used_on: Option<NaiveDate>,
@@ -100,24 +102,27 @@ async fn select(
             a.resource as "resource!: Resource", a.category as "category!",
             a.starts_at as "starts_at!", a.ends_at as "ends_at!", a.cutover_at,
             a.credit as "credit!", a.held as "held!", a.debit as "debit!", a.expired as "expired!",
-            a.carried_out as "carried_out!",
+            a.carried_out as "carried_out!", a.withheld as "withheld!",
             array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
                 order by name) as "partitions!",
-            greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day)
-                as last_used_on,
+            greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day,
+                (select max(day) from storage_readings where allocation_id = a.id)) as last_used_on,
             earlier.recent::bigint as recent_before_cutover,
             coalesce((select amount from entries
                 where allocation_id = a.id and kind = 'opening' and a.cutover_at >= $9::date), 0)
                 as "opening!",
             (select coalesce(sum(charged - refunded), 0)::bigint from daily_usage
-                where allocation_id = a.id and day >= $9::date) as "recent!",
+                where allocation_id = a.id and day >= $9::date)
+                + (select coalesce(sum(charged), 0)::bigint from storage_readings
+                    where allocation_id = a.id and day >= $9::date) as "recent!",
             coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until
         from (
             select a.*, p.name as project, p.title, case $7
                 when 'spent' then -(debit + held)::float8 / greatest(credit + expired + carried_out, 1)
                 when 'expiring' then abs(date_part('epoch', ends_at - $8)) + (ends_at <= $8)::int * 1e10
                 when 'idle' then date_part('epoch', coalesce(
-                    (select max(day) from daily_usage where allocation_id = a.id), cutover_at, starts_at))
+                    (select max(day) from daily_usage where allocation_id = a.id),
+                    (select max(day) from storage_readings where allocation_id = a.id), cutover_at, starts_at))
             end as rank
             from allocations a join projects p on p.id = a.project_id
             where ($1::int[] is null or p.id = any($1)) and ($2::int is null or a.id = $2)
@@ -183,6 +188,7 @@ async fn select(
             balance: Minutes(row.credit - row.held - row.debit),
             expired: row.expired.into(),
             carried_out: row.carried_out.into(),
+            withheld: row.withheld.into(),
             overdraft: row.overdraft.into(),
             overdraft_until: row.overdraft_until,
             last_used_on: row.last_used_on,

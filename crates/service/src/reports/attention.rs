@@ -17,6 +17,7 @@ pub struct Attention {
     pub nearly_spent: i64,
     pub expiring: i64,
     pub idle: i64,
+    pub waiting_requests: i64,
     pub unconfirmed_partitions: i64,
     /// Projects with usage that no allocation covers.
     pub uncovered_projects: i64,
@@ -37,6 +38,7 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
             count(*) filter (where greatest(starts_at, cutover_at) < $4 and held = 0 and resource <> 'storage'
                 and not exists (select from daily_usage where allocation_id = a.id and day >= $4::date)
             ) as "idle!",
+            (select count(*) from requests where state = 'submitted') as "waiting_requests!",
             (select count(*) from partitions where not confirmed) as "unconfirmed_partitions!",
             (select count(distinct project_id) from daily_usage
                 where allocation_id is null and standing = 'uncovered' and charged > 0)

@@ -32,7 +32,7 @@ pub struct Period {
 }
 
 impl Days {
-    fn check(self) -> Result<Self> {
+    pub(crate) fn check(self) -> Result<Self> {
         let mut checks = Checks::default();
         for (field, day) in [("from", self.from), ("to", self.to)] {
             if let Some(day) = day {

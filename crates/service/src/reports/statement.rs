@@ -17,7 +17,7 @@ pub struct Statement {
     pub closing: Minutes,
 }
 
-/// One entry, or the charges of all jobs that started on some days.
+/// One entry, or the charges of some days: of the jobs that started then, or of storage.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Line {
     pub from: NaiveDate,
@@ -67,6 +67,9 @@ pub async fn statement(
             union all
             select day, 1, 0, 'charge', -sum(charged), sum(runs)::bigint, null, null, null, null
             from daily_usage where allocation_id = $1 group by day
+            union all
+            select day, 1, 0, 'charge', -sum(charged), 0, 'Storage', null, null, null
+            from storage_readings where allocation_id = $1 group by day
         ) lines
         where day <= $4 order by day, turn, id"#,
         allocation.id.0,

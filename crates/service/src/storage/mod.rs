@@ -1,7 +1,13 @@
-//! Readings of file systems, and what they cost.
+//! Readings of file systems, and what they cost. `docs/storage.md` states the rules.
 
-use crate::{Portal, Result};
+pub(crate) mod booking;
+pub mod file_systems;
+pub mod readings;
+pub mod usage;
 
-pub(crate) async fn upkeep(_: &Portal) -> Result<()> {
-    Ok(())
+pub const BYTES_IN_A_GIB: i64 = 1 << 30;
+
+/// To the nearest.
+pub fn gib(bytes: i64) -> i64 {
+    bytes / BYTES_IN_A_GIB + i64::from(bytes % BYTES_IN_A_GIB >= BYTES_IN_A_GIB / 2)
 }

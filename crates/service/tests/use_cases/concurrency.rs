@@ -3,8 +3,9 @@
 
 use futures_util::future::join_all;
 use purser_domain::{Minutes, Resource};
+use purser_service::members::caps::{self, Cap};
 use purser_service::ledger::report::report_runs;
-use purser_service::ledger::{credit, limits};
+use purser_service::ledger::{credit};
 use purser_service::projects;
 use sqlx::PgPool;
 
@@ -28,7 +29,7 @@ async fn simultaneous_holds_stay_under_a_members_cap(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 1000).await;
     projects::add_member(&centre.portal, &centre.admin, "astro", "ada", false).await.unwrap();
-    limits::cap_member(&centre.portal, &centre.admin, astro, "ada", Some(Minutes(100)))
+    caps::set(&centre.portal, &centre.admin, astro, Some("ada"), Cap::of(Minutes(100)))
         .await
         .unwrap();
     let servers = centre.servers(4).await;

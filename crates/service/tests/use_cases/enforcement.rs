@@ -3,9 +3,11 @@
 use chrono::Duration;
 use purser_domain::scheduler::{Mode, RunRow, Settled, Settlement};
 use purser_domain::{JobState, Minutes};
+use purser_service::ledger::overdraft;
+use purser_service::members::caps::{self, Cap};
 use purser_service::clusters;
 use purser_service::ledger::report::Outcome;
-use purser_service::ledger::{balances, limits, scheduler};
+use purser_service::ledger::{balances, scheduler};
 use purser_service::paging::Paging;
 use purser_service::reports::{holds, refusals};
 use sqlx::PgPool;
@@ -124,8 +126,8 @@ async fn balances_show_what_a_hold_would_find(db: PgPool) {
     let (portal, admin) = (&centre.portal, &centre.admin);
     let astro = centre.allocate("astro", 100).await;
     centre.tell(job(1, 1).hold(30)).await;
-    limits::grant_overdraft(portal, admin, astro, day(101), &movement(5)).await.unwrap();
-    limits::cap_member(portal, admin, astro, "ada", Some(Minutes(40))).await.unwrap();
+    overdraft::grant(portal, admin, astro, day(101), &movement(5)).await.unwrap();
+    caps::set(portal, admin, astro, Some("ada"), Cap::of(Minutes(40))).await.unwrap();
     let all = balances::balances(portal, admin, CLUSTER).await.unwrap();
     let allocation = &all.accounts["astro"].allocations[0];
     assert_eq!((allocation.available.0, allocation.left_under_cap["ada"].0), (75, 10));

@@ -1,8 +1,10 @@
 //! Starting and ending jobs.
 
 use purser_domain::{JobState, Minutes, Resource};
+use purser_service::ledger::overdraft;
+use purser_service::members::caps::{self, Cap};
 use purser_service::ledger::allocate::NewAllocation;
-use purser_service::ledger::{credit, limits};
+use purser_service::ledger::{credit};
 use purser_service::paging::Paging;
 use purser_service::projects;
 use purser_service::reports::refusals;
@@ -103,7 +105,7 @@ async fn a_refused_job_pays_until_its_denial_is_confirmed(db: PgPool) {
 async fn an_overdraft_counts_until_its_date(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 100).await;
-    limits::grant_overdraft(&centre.portal, &centre.admin, astro, day(110), &movement(50))
+    overdraft::grant(&centre.portal, &centre.admin, astro, day(110), &movement(50))
         .await
         .unwrap();
     assert!(
@@ -121,7 +123,7 @@ async fn a_cap_counts_the_members_held_and_debit(db: PgPool) {
     let astro = centre.allocate("astro", 1000).await;
     centre.tell(job(1, 1).completed(30 * 60)).await;
     centre.tell(job(2, 1).hold(30)).await;
-    limits::cap_member(&centre.portal, &centre.admin, astro, "ada", Some(Minutes(100)))
+    caps::set(&centre.portal, &centre.admin, astro, Some("ada"), Cap::of(Minutes(100)))
         .await
         .unwrap();
     let message = refusal_of(centre.tell(job(3, 1).hold(41)).await);

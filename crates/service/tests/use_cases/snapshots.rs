@@ -2,6 +2,7 @@
 
 use chrono::Duration;
 use purser_domain::snapshot::{Association, Node, PartitionState, QueuedJob, Snapshot};
+use purser_service::members::roster;
 use purser_service::clusters::{self, partitions, queue, snapshots};
 use purser_service::paging::Paging;
 use purser_service::projects;
@@ -34,7 +35,7 @@ async fn members_follow_the_associations_of_all_clusters(db: PgPool) {
     };
     let members = async || {
         let astro = projects::get(portal, admin, "astro").await.unwrap().id;
-        projects::members(portal, admin, astro)
+        roster::list(portal, admin, astro)
             .await
             .unwrap()
             .into_iter()

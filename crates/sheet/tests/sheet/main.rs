@@ -2,7 +2,9 @@ mod columns;
 mod dates;
 mod files;
 mod numbers;
+mod people;
 mod rows;
+mod storage;
 
 use chrono::NaiveDate;
 use purser_sheet::Conventions;

@@ -1,5 +1,6 @@
 use super::*;
 
+const OUTAGE: &str = r#"{"cluster":"lab","starts_at":"2020-01-01T00:00:00Z","ends_at":"2020-01-02T00:00:00Z","reason":"Test"}"#;
 const CREDIT: &str = r#"{"amount":1,"reason":"Test"}"#;
 const MOVEMENT: &str = "amount=1&reason=Test&to=2&until=2199-01-01&ends_at=2199-01-01";
 const NEW_ALLOCATION: &str = "project=new&resource=cpu&category=research&starts_at=2030-01-01&ends_at=2030-12-31&amount=1&reason=Test";
@@ -22,8 +23,6 @@ pub const ROUTES: &[Row] = &[
     ("POST /allocations/{id}/overdrafts", MOVEMENT, PROJECT_MANAGER),
     ("POST /allocations/{id}/withdrawals", MOVEMENT, PROJECT_MANAGER),
     ("POST /allocations/{id}/end", MOVEMENT, PROJECT_MANAGER),
-    ("GET /categories", "", MANAGER),
-    ("POST /categories", "category=startup&resource=cpu&cap=5", MANAGER),
     ("GET /projects", "", SIGNED_IN),
     ("GET /projects/{name}", "", PROJECT),
     ("GET /projects/{name}/users.csv", "", PROJECT),
@@ -50,9 +49,10 @@ pub const ROUTES: &[Row] = &[
     ("POST /api/v1/allocations/{id}/withdrawals", CREDIT, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/transfers", r#"{"amount":1,"reason":"Test","to":2}"#, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/overdrafts", r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#, PROJECT_MANAGER),
-    ("GET /api/v1/categories", "", SIGNED_IN),
-    ("PUT /api/v1/categories/{name}", r#"{"resource":"cpu"}"#, MANAGER),
-    ("DELETE /api/v1/categories/{name}", "", MANAGER_ONCE),
+    ("GET /outage-refund", "", MANAGER),
+    ("POST /outage-refund", "_form=outage", MANAGER),
+    ("POST /api/v1/outage-refunds/preview", OUTAGE, MANAGER),
+    ("POST /api/v1/outage-refunds", OUTAGE, MANAGER),
     ("GET /api/v1/entries", "", STAFF),
     ("GET /api/v1/audit", "", AUDITOR),
     ("POST /api/v1/quotes", r#"{"partition":1,"project":"climate","cpus":1,"time_limit_minutes":1}"#, PROJECT),
@@ -66,7 +66,9 @@ pub const ROUTES: &[Row] = &[
     ("GET /api/v1/projects", "", SIGNED_IN),
     ("POST /api/v1/projects", r#"{"name":"new"}"#, MANAGER),
     ("GET /api/v1/projects/{name}", "", PROJECT),
-    ("PATCH /api/v1/projects/{name}", "{}", PROJECT_MANAGER),
+    ("PATCH /api/v1/projects/{name}", r#"{"private_jobs":false}"#, PROJECT_LEAD),
+    ("PATCH /api/v1/projects/{name}", r#"{"funder":"Acorn"}"#, PROJECT_MANAGER),
+    ("PATCH /api/v1/projects/{name}", r#"{"exempt":false}"#, PROJECT_MANAGER),
     ("GET /api/v1/projects/{name}/usage", "", PROJECT),
 
     // Last, because they take away what the others need.

@@ -20,7 +20,8 @@ use sqlx::PgPool;
 use crate::client::{Reply, Site, USERS};
 
 /// Who gets through. Each string has a letter for the stranger and then one for each of `USERS`:
-/// `+` allowed, `s` asked to sign in, `f` forbidden, `n` told that there is no such thing.
+/// `+` allowed, `r` let through and told to retype, `c` let through and told of a conflict,
+/// `s` asked to sign in, `f` forbidden, `n` told that there is no such thing.
 const ANYONE: &str = "+++++++++";
 const SIGNED_IN: &str = "s++++++++";
 const PROJECT: &str = "sn++++++n";
@@ -82,7 +83,9 @@ fn verdict(route: &str, reply: &Reply) -> char {
     match reply.status {
         303 if reply.header("location").starts_with("/sign-in") && route != "POST /sign-out" => 's',
         200 | 201 | 204 | 303 => '+',
+        422 => 'r',
         401 => 's',
+        409 => 'c',
         403 => 'f',
         404 => 'n',
         status => panic!("{route} gave {status}: {}", reply.body),

@@ -24,6 +24,7 @@ pub struct Config {
     pub poll_seconds: u32,
     pub settings_seconds: u32,
     pub look_back_hours: u32,
+    pub manage_accounts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -64,6 +65,7 @@ impl Default for Config {
             poll_seconds: 30,
             settings_seconds: 300,
             look_back_hours: 24,
+            manage_accounts: false,
         }
     }
 }

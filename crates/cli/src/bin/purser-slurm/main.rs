@@ -1,5 +1,6 @@
 //! Connects a Slurm controller to a Purser portal.
 
+mod accounts;
 mod agent;
 mod budget;
 mod command;
@@ -47,6 +48,8 @@ enum Task {
         #[arg(long)]
         once: bool,
     },
+    /// Show how the accounts that the portal manages differ from it, and change nothing
+    Accounts,
     /// Check the installation and what would bill wrongly, and exit 1 on any problem
     Doctor,
     /// Print the job_submit.lua for this site
@@ -79,6 +82,7 @@ fn run(task: Task, config_file: &Path) -> Result<ExitCode> {
     match task {
         Task::Prolog => return Ok(prolog::run(config_file)),
         Task::Agent { once } => return agent::run(&config()?, once),
+        Task::Accounts => accounts::show(&config()?)?,
         Task::Doctor => return Ok(doctor::run(config_file)),
         Task::Epilog => StateDir(&config()?.state_dir)
             .prompt_poll()

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 use purser_cli::client::{CallError, Client, Credentials};
+use purser_domain::membership::ManagedAccounts;
 use purser_domain::scheduler::{
     Balances, Cluster, MAX_ROWS, NewHold, OpenHold, PlacedHold, RunRow, Settled, Settlement,
 };
@@ -69,6 +70,10 @@ impl Portal {
 
     pub fn balances(&self) -> Result<Balances, CallError> {
         self.client.get(&self.path("/balances"))
+    }
+
+    pub fn managed_accounts(&self) -> Result<ManagedAccounts, CallError> {
+        self.client.get(&self.path("/accounts"))
     }
 
     pub fn send_snapshot(&self, snapshot: &Snapshot) -> Result<(), CallError> {

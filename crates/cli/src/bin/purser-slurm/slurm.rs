@@ -157,6 +157,10 @@ impl<'a> Slurm<'a> {
         self.run("sacctmgr", &[&["--parsable2", "show"], what].concat())
     }
 
+    pub fn change_accounts(&self, what: &[&str]) -> Result<()> {
+        self.run("sacctmgr", &[&["--immediate"], what].concat()).map(drop)
+    }
+
     pub fn associations(&self, cluster: &str) -> Result<Vec<Association>> {
         let cluster = format!("cluster={cluster}");
         let all = self.sacctmgr(&["associations", &cluster, limits::ASSOCIATION_FORMAT])?;

@@ -10,19 +10,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::Utc;
+use purser_domain::membership::ManagedAccounts;
 use purser_domain::snapshot::PartitionState;
 use purser_slurm::Unreadable;
 
 use self::settle::UnderWay;
 pub use self::snapshot::ensure_full_view;
+use crate::accounts::Difference;
 use crate::config::Config;
 use crate::job_submit::BalanceSheet;
 use crate::portal::Portal;
 use crate::slurm::Slurm;
 use crate::state_dir::{self, StateDir};
 
-const SLURM_TIME_LIMIT: Duration = Duration::from_secs(300);
-const PORTAL_TIME_LIMIT: Duration = Duration::from_secs(120);
+pub const SLURM_TIME_LIMIT: Duration = Duration::from_secs(300);
+pub const PORTAL_TIME_LIMIT: Duration = Duration::from_secs(120);
 /// However many jobs end, their epilogs prompt at most one poll in this time.
 const PROMPT_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -33,6 +35,8 @@ struct Agent<'a> {
     state_dir: StateDir<'a>,
     /// As last read.
     partitions: Vec<PartitionState>,
+    /// As last brought into line.
+    accounts: Option<ManagedAccounts>,
     has_failed: Cell<bool>,
 }
 
@@ -53,11 +57,14 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         portal: Portal::new(config, &settings["ClusterName"], PORTAL_TIME_LIMIT)?,
         state_dir: StateDir(&config.state_dir),
         partitions: Vec::new(),
+        accounts: None,
         has_failed: Cell::new(false),
     };
     let mut settings_due = Instant::now();
     loop {
-        if Instant::now() >= settings_due && agent.send_settings() {
+        let is_due = Instant::now() >= settings_due;
+        let has_changed = config.manage_accounts && agent.follow_accounts(is_due);
+        if (is_due || has_changed) && agent.send_settings() {
             settings_due = Instant::now() + Duration::from_secs(config.settings_seconds.into());
         }
         agent.poll();
@@ -76,6 +83,21 @@ impl Agent<'_> {
             self.has_failed.set(true);
         };
         outcome.map_err(|error| report(error.into())).ok()
+    }
+
+    /// Asks Slurm only when the portal's list is new, or when `is_due`. Tells whether it tried to
+    /// change anything.
+    fn follow_accounts(&mut self, is_due: bool) -> bool {
+        let wanted = self.attempt("fetch the accounts", self.portal.managed_accounts());
+        let Some(wanted) = wanted.filter(|it| it.is_followed && (is_due || self.accounts.as_ref() != Some(it))) else {
+            return false;
+        };
+        let difference = Difference::read(&self.slurm, &self.portal, &wanted);
+        let Some(difference) = self.attempt("read the associations", difference) else { return false };
+        let has_changes = !difference.changes.is_empty();
+        self.attempt("change the accounts", difference.make(&self.slurm, &self.portal.cluster));
+        self.accounts = Some(wanted);
+        has_changes
     }
 
     fn poll(&self) {

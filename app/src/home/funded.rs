@@ -1,0 +1,25 @@
+//! What a funder's auditor comes to see.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::reports::allocations::{self, Filter};
+
+use crate::allocations::summary;
+use crate::ui::layout::{Card, Heading, button};
+use crate::ui::table::pager;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: &Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let current = Filter { current: true, ..Filter::default() };
+    let found = allocations::list(portal, actor, &current, &visit.paging()).await?;
+    let title = format!("Projects funded by {}", actor.funder().unwrap_or_default());
+    Ok(visit.page("Home", Section::Home, || {
+        let table = summary::full_table(&found.items, "None of them has a current allocation.");
+        view! {
+            <Heading title>{button("/reports", "Reports")}</Heading>
+            <Card title="Current allocations">{table}{pager(found.next)}</Card>
+        }
+    }))
+}

@@ -1,0 +1,92 @@
+//! What the forms of the members' page do.
+
+use axum::response::Response;
+use purser_domain::Minutes;
+use purser_domain::amount::{grouped, parse_thousandths};
+use purser_service::members::caps::{self, Cap};
+use purser_service::members::class_list::{self, Enrolled, Fate};
+use purser_service::members::roster::{self, Part};
+use purser_service::{Error, Result, mail};
+
+use super::page::EVERYONE;
+use crate::web::Visit;
+
+/// How many of each kind a review names.
+const NAMED: usize = 12;
+
+pub async fn set_part(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let project = roster::managed(portal, actor, &visit.parameter::<String>()?).await?.name;
+    let mut fields = visit.fields();
+    let user = fields.text("user", "Choose a member");
+    fields.finish()?;
+    let part = match visit.value("part") {
+        Some("lead") => Part::Lead,
+        Some("delegate") => Part::Delegate,
+        Some("none") => {
+            let effect = format!("{user} leaves {project}. What they have spent stays in its accounts.");
+            if let Some(review) = visit.review(effect, format!("Remove {user}")).await? {
+                return Ok(review);
+            }
+            match roster::remove(portal, actor, &project, &user).await {
+                Ok(()) | Err(Error::NotFound(_)) => {}
+                Err(error) => return Err(error),
+            }
+            let back = if user == actor.name { "/projects" } else { visit.return_to() };
+            return visit.done(back, format!("{user} is no longer in {project}.")).await;
+        }
+        _ => Part::Member,
+    };
+    roster::set_part(portal, actor, &project, &user, part).await?;
+    visit.done(visit.return_to(), format!("{user} is a {}.", part.as_str())).await
+}
+
+fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
+    let fates = [(Fate::Added, added), (Fate::Invited, invited), (Fate::AlreadyMember, "Members already"), (Fate::AlreadyInvited, "Invited already")];
+    let sentences = fates.into_iter().filter_map(|(fate, words)| {
+        let names: Vec<&str> = enrolled.iter().filter(|it| it.fate == fate).map(|it| &*it.person).collect();
+        let more = names.len().checked_sub(NAMED + 1).map(|it| format!(" and {} more", grouped(it as i64 + 1)));
+        (!names.is_empty()).then(|| format!("{words}: {}{}.", names[..names.len().min(NAMED)].join(", "), more.unwrap_or_default()))
+    });
+    sentences.collect::<Vec<_>>().join(" ")
+}
+
+pub async fn enrol(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (project, list) = (visit.parameter::<String>()?, visit.value("people").unwrap_or_default());
+    let preview = class_list::preview(portal, actor, &project, list).await?;
+    if preview.iter().any(|it| matches!(it.fate, Fate::Added | Fate::Invited)) {
+        let effect = summary(&preview, ["To be added", "Not known here, and to be invited"]);
+        if let Some(review) = visit.review(effect, "Add them".to_owned()).await? {
+            return Ok(review);
+        }
+    }
+    let enrolled = class_list::enrol(portal, actor, &project, list).await?;
+    let is_unmailed = enrolled.iter().any(|it| it.fate == Fate::Invited) && !mail::is_on(portal).await?;
+    let remark = if is_unmailed { " The portal sends no mail, so tell the invited to sign in." } else { "" };
+    visit.done(visit.return_to(), summary(&enrolled, ["Added", "Invited"]) + remark).await
+}
+
+pub async fn hide_jobs(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let are_hidden = visit.value("private_jobs").is_some();
+    roster::hide_jobs(portal, actor, &visit.parameter::<String>()?, are_hidden).await?;
+    let notice = if are_hidden { "Members see only their own jobs." } else { "Members see one another's jobs." };
+    visit.done(visit.return_to(), notice).await
+}
+
+pub async fn cap(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = crate::allocations::visited(&visit).await?;
+    let mut fields = visit.fields();
+    let user = fields.text("user", "Choose a member");
+    let share = |text: &str| {
+        let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|it| it % 10 == 0);
+        share.and_then(|it| i32::try_from(it / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
+    };
+    let cap = Cap { cap: fields.optional("cap", Minutes::parse_hours), share_basis_points: fields.optional("share_basis_points", share) };
+    fields.finish()?;
+    let user = Some(&*user).filter(|it| *it != EVERYONE);
+    caps::set(portal, actor, allocation.id, user, cap).await?;
+    visit.done(visit.return_to(), format!("{} has {cap}.", user.unwrap_or("Each member who does not lead"))).await
+}

@@ -1,0 +1,145 @@
+//! A project's members with what each has spent, and its leads' forms.
+
+use std::collections::HashMap;
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, format_thousandths};
+use purser_domain::{Minutes, Resource};
+use purser_service::members::caps::{self, MemberTotal};
+use purser_service::members::invitations;
+use purser_service::members::roster::{self, Member, Part};
+use purser_service::paging::Paging;
+use purser_service::projects::Project;
+use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form, select, select_or, yes_or_no};
+use crate::ui::layout::{Card, Tone, aside, badge, notice, switch};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit, link, rendering};
+
+/// The value of the choice that caps all who do not lead. No user name begins with a bracket.
+pub const EVERYONE: &str = "(everyone)";
+
+/// `?allocation=` chooses whose figures and caps are shown.
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let project = crate::projects::visited(&visit).await?;
+    let members = roster::list(portal, actor, project.id).await?;
+    let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
+    let mut all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
+    all.retain(|it| it.resource != Resource::Storage && it.ends_at > portal.now());
+    all.sort_by_key(|it| (it.starts_at > portal.now(), it.resource));
+    let chosen = all.iter().find(|it| visit.value("allocation") == Some(&it.id.to_string())).or(all.first());
+    let totals = match chosen {
+        Some(allocation) => caps::totals(portal, actor, allocation.id).await?,
+        None => Vec::new(),
+    };
+    let manages = actor.manages(project.id);
+    let invited = if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
+
+    Ok(visit.page(&format!("Members of {}", project.name), Section::Projects, || {
+        let views = all.iter().map(|it| {
+            let label = format!("{} until {}", it.resource.label(), words::date(it.period().to));
+            (format!("?allocation={}", it.id), label, chosen.is_some_and(|chosen| chosen.id == it.id))
+        });
+        let views = (all.len() > 1).then(|| switch("Allocation", views.collect()));
+        let table = table(&members, &totals, chosen.is_some());
+        let hidden = actor.private_projects().contains(&project.id).then_some("In this project you see only your own jobs and figures.");
+        let list = view! {
+            <Card title=counted(members.len() as i64, "member")>{views}{table}{hidden.map(|it| view! { <p class="hint">{it}</p> })}</Card>
+        };
+        let slurms = (manages && !project.portal_owns_membership).then(|| {
+            notice(Tone::Plain, "Slurm's own associations decide who can submit under this project. Those you add here can \
+                see it, and the centre has to add them to its Slurm account; those you remove come back while Slurm lists them.")
+        });
+        let body = match manages {
+            true => view! {
+                <div class="columns top">
+                    <div class="stack">{forms(&project, &members, chosen)}</div>
+                    <div class="stack">{super::invitations::card(&project, &invited)}{list}</div>
+                </div>
+            }
+            .into_any(),
+            false => list.into_any(),
+        };
+        (crate::projects::heading(&project), slurms, body)
+    }))
+}
+
+fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyView {
+    let unit = rendering().unit;
+    let totals: HashMap<&str, &MemberTotal> = totals.iter().map(|it| (&*it.user, it)).collect();
+    let total = |member: &Member| totals.get(&*member.name).copied();
+    let cap = |it: &MemberTotal| {
+        let is_reached = it.cap? <= it.held + it.debit;
+        let share = it.share_basis_points.map(|it| format!("{}%", format_thousandths(i64::from(it) * 10)));
+        Some((is_reached.then(|| badge(Tone::Bad, "Reached")), format!(" {}", unit.figure(it.cap?)), aside(share)))
+    };
+    Table::new("Members", members)
+        .text("Member", |it| {
+            let part = it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())));
+            (format!("{} ", it.name), part, aside(it.full_name.clone()))
+        })
+        .only_if(has_figures, |table| {
+            table
+                .amount("Spent", |it| total(it).map(|it| it.debit))
+                .amount("Held", |it| total(it).map(|it| it.held).filter(|it| *it > Minutes::ZERO))
+                .wide_only()
+                .number(&format!("Cap ({})", unit.symbol()), |it| total(it).and_then(cap))
+        })
+        .view("Nobody yet.")
+}
+
+fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>) -> AnyView {
+    let base = link::project(&project.name);
+    let [enrol, change, privacy] = ["class-list", "members", "privacy"].map(|it| format!("{base}/{it}"));
+    let names = || members.iter().map(|it| (&*it.name, &*it.name));
+    let mut parts = vec![("member", "A member"), ("delegate", "A delegate, who acts for the lead"), ("none", "Removed from the project")];
+    if rendering().actor().is_ok_and(|it| it.can(Power::MoveCredit)) {
+        parts.insert(2, (Part::Lead.as_str(), "A lead"));
+    }
+    let cap = allocation.map(|it| {
+        let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
+        let (action, hours) = (format!("/allocations/{}/caps", it.id), format!("{} hours", it.resource.label()));
+        view! {
+            <Card title="Cap a member">
+                <Form id="cap" action submit="Set the cap">
+                    <Field name="user" label="Whom" kind=whom />
+                    <div class="row">
+                        <Field name="cap" label=hours kind=Kind::Number />
+                        <Field name="share_basis_points" label="Or a share (%)" kind=Kind::Number />
+                    </div>
+                    <p class="hint">"A cap counts what they have spent and hold. A share follows the credit. Leave both empty to lift it."</p>
+                </Form>
+            </Card>
+        }
+    });
+    let (whom, hidden) = (select_or("Choose", names()), yes_or_no("Hide members' jobs from one another", project.private_jobs));
+    view! {
+        <Card title="Add people">
+            <Form id="enrol" action=enrol submit="Review the list">
+                <Field name="people" label="User names or e-mail addresses" kind=Kind::Lines
+                    hint="One person on each line. You can paste a class list from a spreadsheet. Those whom the portal does not know are invited" />
+            </Form>
+        </Card>
+        {cap}
+        <Card title="Name a delegate, or remove someone">
+            <Form id="member" action=change submit="Save the member">
+                <div class="row">
+                    <Field name="user" label="Member" kind=whom />
+                    <Field name="part" label="Becomes" kind=select(parts) />
+                </div>
+            </Form>
+        </Card>
+        <Card title="For a class">
+            <Form id="privacy" action=privacy submit="Save the setting">
+                <Checkboxes name="private_jobs" legend="Privacy" options=hidden hint="Leads, delegates and the centre's staff still see them" />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}

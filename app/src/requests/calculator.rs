@@ -1,0 +1,99 @@
+//! Turns so many jobs of one size into hours, by the ledger's own prices.
+
+use leptos::prelude::*;
+use purser_domain::amount::parse_thousandths;
+use purser_domain::duration::parse_limit;
+use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES, Size, Weights};
+use purser_domain::{Factor, Minutes, Rate, Resource, Unit};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsCast;
+
+use crate::ui::control::{Control, Kind};
+use crate::ui::words::typed_hours;
+
+/// A partition, and the form's field that its hours go into.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Offer {
+    pub name: String,
+    pub resource: Resource,
+    pub weights: Weights,
+    pub factor: Factor,
+    pub field: String,
+}
+
+/// Each field's name, label and first value.
+const FIELDS: [(&str, &str, &str); 5] = [
+    ("jobs", "Jobs", "100"),
+    ("time", "Hours each", "12"),
+    ("cores", "Cores each", "64"),
+    ("memory", "GiB each", "0"),
+    ("gpus", "GPUs each", "0"),
+];
+
+/// Rounded up to whole hours.
+fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<Minutes> {
+    let thousandths = |text: &str| if text.trim().is_empty() { Some(0) } else { parse_thousandths(text).ok() };
+    let count = |text| thousandths(text).filter(|it| it % 1000 == 0 && it / 1000 <= MAX_BILLING).map(|it| it / 1000);
+    let memory_mib = thousandths(memory)?.checked_mul(1024)? / 1000;
+    let billing = offer.weights.billing(Size { cpus: count(cores)?, memory_mib, gpus: count(gpus)? });
+    let minutes = parse_limit(time).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
+    let one = Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
+    let all = one.0.checked_mul(count(jobs)?).filter(|it| *it < Minutes::MAX.0)?;
+    Some(Minutes::from_hours((all + 59) / 60))
+}
+
+fn add_to(field: &str, amount: Minutes) -> Option<()> {
+    let input: web_sys::HtmlInputElement = document().get_element_by_id(field)?.dyn_into().ok()?;
+    let before = Minutes::parse_hours(&input.value()).unwrap_or_default();
+    input.set_value(&typed_hours(before + amount));
+    input.focus().ok()
+}
+
+#[island]
+pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
+    let options = Kind::Select(offers.iter().enumerate().map(|(index, it)| (index.to_string(), it.name.clone())).collect());
+    let (chosen, typed) = (RwSignal::new(0), RwSignal::new(FIELDS.map(|it| it.2.to_owned())));
+    let answer = Signal::derive(move || {
+        let offer: &Offer = offers.get(chosen.get())?;
+        Some((offer.clone(), typed.with(|it| cost(offer, it.each_ref().map(String::as_str)))?))
+    });
+    let on_input = move |event| {
+        let (name, value) = (event_target::<web_sys::Element>(&event).get_attribute("name"), event_target_value(&event));
+        match FIELDS.iter().position(|it| Some(it.0) == name.as_deref()) {
+            Some(index) => typed.update(|it| it[index] = value),
+            None => chosen.set(value.parse().unwrap_or(0)),
+        }
+    };
+    let control = |name: &'static str, label: &str, kind, value: &str| {
+        let (id, label, value) = (format!("calculator-{name}"), label.to_owned(), value.to_owned());
+        view! { <Control id name label hint=None kind value error={None::<String>} /> }
+    };
+    let text = move || match answer.get() {
+        Some((offer, amount)) => format!("{} {}", Unit::Hours.figure(amount), offer.resource.unit_name(Unit::Hours)),
+        None => "Enter whole numbers of jobs, cores and GPUs, and hours such as 1.5".to_owned(),
+    };
+    let add = move |_| _ = answer.get().and_then(|(offer, amount)| add_to(&offer.field, amount));
+    view! {
+        <div class="form" on:input=on_input>
+            {control("partition", "Partition", options, "0")}
+            <div class="row">{FIELDS.map(|(name, label, value)| control(name, label, Kind::Number, value))}</div>
+            <div class="toolbar">
+                <output class="lead">{text}</output>
+                <button type="button" on:click=add>"Add to the request"</button>
+            </div>
+        </div>
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_and_the_partitions_factor_count() {
+        let weights = Weights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true };
+        let offer = Offer { name: String::new(), resource: Resource::Cpu, weights, factor: Factor(2000), field: String::new() };
+        assert_eq!(cost(&offer, ["1,000", "1.5", "4", "64", ""]), Some(Minutes::from_hours(48_000)));
+        assert_eq!(cost(&offer, ["many", "1", "4", "", ""]), None);
+    }
+}

@@ -1,0 +1,142 @@
+//! The manager's forms: one request in full or in part, or several alike.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::request::RequestState;
+use purser_domain::{FieldError, Minutes};
+use purser_service::requests::decide::{self, Approval, Decision, Decisions, Objection};
+use purser_service::requests::read::{self, Request};
+use purser_service::{Error, Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden};
+use crate::ui::layout::Card;
+use crate::ui::words::{self, typed_hours};
+use crate::web::Visit;
+
+pub fn forms(request: &Request) -> AnyView {
+    let (terms, revision) = (request.terms.clone(), request.revision);
+    let [approve, object] = ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
+    let hours = format!("{} hours", request.resource.map_or("", |it| it.measure()));
+    let amounts = move || {
+        let typed = [
+            ("amount", hours, terms.amount.map(typed_hours)),
+            ("cpu", "CPU hours".to_owned(), terms.cpu.map(typed_hours)),
+            ("gpu", "GPU hours".to_owned(), terms.gpu.map(typed_hours)),
+            ("storage_gib", "Storage (GiB)".to_owned(), terms.storage_gib.filter(|it| *it > 0).map(grouped)),
+        ];
+        let fields = typed.map(|(name, label, value)| value.map(|default| view! { <Field name label kind=Kind::Number default /> }));
+        let last = terms.ends_at.map(|it| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=words::last_day(it).to_string() /> });
+        view! { <div class="row wide">{fields}{last}</div> }
+    };
+    view! {
+        <Card title="Approve">
+            <Form id="approve" action=approve submit="Review the approval">
+                {hidden("revision", revision)}
+                {amounts()}
+                <Field name="reason" label="Note (optional)" hint="To approve in part, lower the figures and say why" />
+            </Form>
+        </Card>
+        <Card title="Or send it back">
+            <div class="secondary">
+                <Form id="objection" action=object submit="Ask for changes" also=vec![("decline", "Decline")]>
+                    {hidden("revision", revision)}
+                    <Field name="reason" label="Reason" kind=Kind::Lines hint="The requester reads it" />
+                </Form>
+            </div>
+        </Card>
+    }
+    .into_any()
+}
+
+/// The second half of a double click finds the state that it wanted, and is no error.
+async fn was_just_done(visit: &Visit, outcome: Result<()>, state: RequestState) -> Result<()> {
+    let Err(error @ Error::Conflict { .. }) = outcome else { return outcome };
+    let last = read::history(visit.portal(), &super::visited(visit).await?).await?.pop();
+    let name = &visit.actor()?.name;
+    if last.is_some_and(|it| it.state == state && it.actor == *name) { Ok(()) } else { Err(error) }
+}
+
+pub async fn approve(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let request = super::visited(&visit).await?;
+    let mut fields = visit.fields();
+    // An emptied field approves none of it.
+    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours).or(Some(Minutes::ZERO)));
+    let asked_end = request.terms.ends_at.map(words::last_day);
+    let approval = Approval {
+        amount,
+        cpu,
+        gpu,
+        storage_gib: fields.optional_count("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
+        ends_at: fields.optional_end("ends_at").filter(|it| Some(words::last_day(*it)) != asked_end),
+        reason: fields.optional_text("reason").map(str::to_owned),
+        revision: fields.optional("revision", str::parse),
+    };
+    fields.finish()?;
+    let outcome = match decide::rehearse(portal, actor, request.id, &approval).await {
+        Ok(effect) => match visit.review(effect, "Approve".to_owned()).await? {
+            Some(review) => return Ok(review),
+            None => decide::approve(portal, actor, request.id, &approval).await,
+        },
+        Err(error) => Err(error),
+    };
+    was_just_done(&visit, outcome, RequestState::Approved).await?;
+    visit.done(&format!("/requests/{}", request.id), "The request is approved.").await
+}
+
+pub async fn object(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let request = super::visited(&visit).await?;
+    let mut fields = visit.fields();
+    let reason = fields.optional_text("reason").unwrap_or_default().to_owned();
+    let why = Objection { revision: fields.optional("revision", str::parse), reason };
+    fields.finish()?;
+    let here = format!("/requests/{}", request.id);
+    if visit.value("action") != Some("decline") {
+        let outcome = decide::request_changes(portal, actor, request.id, &why).await;
+        was_just_done(&visit, outcome, RequestState::ChangesRequested).await?;
+        return visit.done(&here, format!("{} is asked for changes.", request.requester)).await;
+    }
+    let effect = "A declined request cannot be submitted again.".to_owned();
+    if request.is_decidable && !why.reason.is_empty() && let Some(review) = visit.review(effect, "Decline it".to_owned()).await? {
+        return Ok(review);
+    }
+    was_just_done(&visit, decide::decline(portal, actor, request.id, &why).await, RequestState::Declined).await?;
+    visit.done(&here, "The request is declined.").await
+}
+
+pub async fn several(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::Decide)?;
+    let fields = visit.fields();
+    let chosen = fields.all("requests").into_iter().filter_map(|it| {
+        let (id, revision) = it.split_once(':')?;
+        Some((purser_domain::RequestId(id.parse().ok()?), revision.parse::<i32>().ok()?))
+    });
+    let (requests, revisions) = chosen.unzip();
+    let decision = visit.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
+    let all = Decisions { requests, revisions, decision, reason: fields.optional_text("reason").map(str::to_owned) };
+    all.check(actor)?;
+    let (verb, done) = match decision {
+        Decision::Approve => ("Approve", "Approved"),
+        Decision::RequestChanges => ("Send back", "Sent back"),
+        Decision::Decline => ("Decline", "Declined"),
+    };
+    let mut titles = Vec::new();
+    for id in &all.requests {
+        titles.push(format!("{} (request {id})", read::get(portal, actor, *id).await?.title()));
+    }
+    let button = format!("{verb} {}", counted(titles.len() as i64, "request"));
+    if let Some(review) = visit.review(format!("{verb}: {}.", titles.join(", ")), button).await? {
+        return Ok(review);
+    }
+    let outcome = decide::several(portal, actor, &all).await?;
+    let summary = format!("{done} {}.", counted(outcome.decided.len() as i64, "request"));
+    if outcome.refused.is_empty() {
+        return visit.done("/requests", summary).await;
+    }
+    let refused = outcome.refused.iter().map(|it| format!("Request {} was left as it is: {}", it.request, it.message));
+    Err(Error::Invalid(std::iter::once(summary).chain(refused).map(|it| FieldError::new("", it)).collect()))
+}

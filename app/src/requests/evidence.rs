@@ -1,0 +1,78 @@
+//! What stands beside a request: the burn-down, the use of past awards, and the machine's promises.
+
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::counted;
+use purser_domain::request::RequestState;
+use purser_service::Result;
+use purser_service::reports::{Days, statement};
+use purser_service::requests::evidence::{self, Commitment, Evidence};
+use purser_service::requests::read::Request;
+
+use crate::allocations::{address, burn_down, name, summary};
+use crate::chart::Chart;
+use crate::ui::bar::{bar, percent};
+use crate::ui::layout::{Card, anchor};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Visit, rendering};
+
+pub struct Beside {
+    evidence: Evidence,
+    burn_downs: Vec<Chart>,
+}
+
+impl Beside {
+    pub async fn load(visit: &Visit, request: &Request) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let evidence = evidence::evidence(portal, actor, request).await?;
+        let mut burn_downs = Vec::new();
+        for allocation in &evidence.allocations {
+            let statement = statement::statement(portal, actor, allocation, Days::default()).await?;
+            burn_downs.push(burn_down::chart(allocation, &statement, portal.now().date_naive()));
+        }
+        Ok(Self { evidence, burn_downs })
+    }
+
+    pub fn view(self, request: &Request) -> AnyView {
+        let Evidence { allocations, past_awards, machine } = self.evidence;
+        let current = allocations.iter().zip(self.burn_downs).map(|(it, chart)| {
+            let (overview, chart) = (summary::overview(it), chart.view());
+            view! { <Card title=name(it) more=anchor(address(it), "Open")>{overview}{chart}</Card> }
+        });
+        let past = Table::new("Past awards", &past_awards)
+            .text("Resource", |it| format!("{}, {}", it.resource.label(), counted(it.count, "award")))
+            .amount("Awarded", |it| it.awarded)
+            .text("Used", |it| {
+                let share = percent(it.used.0, it.awarded.0);
+                view! { <span class="meter">{bar(&[("spent", it.used.0)], it.awarded.max(it.used).0)}<span>{share}</span></span> }
+            })
+            .view("No award of this project has ended yet.");
+        let asked = if request.state == RequestState::Submitted { request.asked() } else { Vec::new() };
+        let promised: Vec<_> = (machine.iter())
+            .map(|it| commitment(it, asked.iter().filter(|asked| asked.0 == it.resource).map(|it| it.1).sum()))
+            .collect();
+        let promised = (!promised.is_empty()).then(|| view! { <Card title="The machine in that period">{promised}</Card> });
+        view! { {promised}<Card title="Past awards">{past}</Card>{current.collect_view()} }.into_any()
+    }
+}
+
+/// `asked` would come on top.
+pub fn commitment(it: &Commitment, asked: Minutes) -> AnyView {
+    let unit = rendering().unit;
+    let (promised, what) = (unit.figure(it.promised), it.resource.unit_name(unit));
+    let days = words::days(it.starts_at.date_naive(), words::last_day(it.ends_at));
+    let Some(capacity) = it.capacity else {
+        let text = format!("{promised} {what} are promised for {days}. The machine's size is not known: ");
+        return view! { <p>{text}{anchor("/partitions", "describe its partitions")}"."</p> }.into_any();
+    };
+    let with_it = (asked > Minutes::ZERO).then(|| format!(" With this request it is {}.", percent((it.promised + asked).0, capacity.0)));
+    view! {
+        <div class="overview">
+            <p class="figure">{percent(it.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", it.resource.label())}</span></p>
+            {bar(&[("spent", it.promised.0), ("held", asked.0), ("available", (capacity - it.promised - asked).0)], capacity.max(it.promised + asked).0)}
+            <p class="hint">{format!("{promised} of {} {what} for {days}.", unit.figure(capacity))}{with_it}</p>
+        </div>
+    }
+    .into_any()
+}

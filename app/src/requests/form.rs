@@ -1,0 +1,251 @@
+//! The form of a request, which has the fields of its kind.
+
+use axum::response::Response;
+use chrono::Months;
+use leptos::prelude::*;
+use purser_domain::amount::{format_thousandths, grouped};
+use purser_domain::request::{RequestKind, RequestState};
+use purser_domain::{Minutes, RequestId, Resource, midnight};
+use purser_service::clusters::partitions::{self, Partition};
+use purser_service::ledger::categories::{self, Category, SiteRules};
+use purser_service::members::roster;
+use purser_service::reports::allocations::{self, Allocation};
+use purser_service::requests::ask::{self, NewRequest, Revision};
+use purser_service::requests::{Terms, read};
+use purser_service::{Error, Result};
+
+use super::calculator::{Calculator, Offer};
+use crate::allocations::summary;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden, select_or};
+use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
+use crate::ui::words::{self, typed_hours};
+use crate::web::{Section, Visit};
+
+struct Blank {
+    id: Option<RequestId>,
+    kind: RequestKind,
+    terms: Terms,
+    /// What the manager who sent it back wrote.
+    objection: Option<String>,
+}
+
+pub async fn new(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let Some(kind) = visit.value("kind").and_then(|it| it.parse::<RequestKind>().ok()) else {
+        return super::start::page(&visit).await;
+    };
+    let mut terms = Terms::default();
+    let mut starts_at = midnight(portal.now().date_naive());
+    if kind.names_allocation() {
+        let id: i32 = visit.value("allocation").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("allocation"))?;
+        let old = allocations::get(portal, actor, id.into()).await?;
+        (terms.allocation, terms.project, terms.category) = (Some(old.id), Some(old.project), Some(old.category));
+        starts_at = old.ends_at;
+    } else if kind == RequestKind::Allocation {
+        terms.project = Some(visit.value("project").unwrap_or_default().to_owned());
+    }
+    terms.storage_gib = Some(categories::site_rules(portal, actor).await?.storage_gib);
+    if let Some(name) = &terms.project {
+        let project = roster::managed(portal, actor, name).await?;
+        (terms.funder, terms.grant_number) = (project.funder, project.grant_number);
+        let own = allocations::Filter { project: Some(project.name), ..Default::default() };
+        let own = allocations::list(portal, actor, &own, &Default::default()).await?.items;
+        let current = own.iter().filter(|it| (it.starts_at..it.ends_at).contains(&starts_at));
+        // Beside a running award, the form proposes what the ledger would take.
+        for it in current.filter(|_| kind == RequestKind::Allocation) {
+            (terms.category, terms.ends_at) = (Some(it.category.clone()), Some(it.ends_at));
+            terms.storage_gib = terms.storage_gib.filter(|_| it.resource != Resource::Storage);
+        }
+        let renewed = own.iter().find(|it| it.resource == Resource::Storage && it.ends_at == starts_at);
+        terms.storage_gib = renewed.map(crate::storage::granted_gib).or(terms.storage_gib);
+    }
+    let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
+    (terms.starts_at, terms.ends_at) = (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
+    show(&visit, Blank { id: None, kind, terms, objection: None }).await
+}
+
+pub async fn edit(visit: Visit) -> Result<Response> {
+    let request = super::visited(&visit).await?;
+    if !request.is_own || !request.state.is_editable() {
+        return Ok(axum::response::IntoResponse::into_response(axum::response::Redirect::to(&format!("/requests/{}", request.id))));
+    }
+    let last = read::history(visit.portal(), &request).await?.pop();
+    let last = last.filter(|it| it.state == RequestState::ChangesRequested);
+    let objection = last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
+    show(&visit, Blank { id: Some(request.id), kind: request.kind, terms: request.terms, objection }).await
+}
+
+async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let Blank { id, kind, terms, objection } = blank;
+    let subject = match terms.allocation {
+        Some(id) => Some(allocations::get(portal, actor, id).await?),
+        None => None,
+    };
+    let (all, rules) = (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
+    let offers = offers(kind, subject.as_ref(), partitions::list(portal, actor).await?);
+    let title = match terms.project.as_ref().filter(|_| kind != RequestKind::Project) {
+        Some(project) => format!("{} for {project}", kind.label()),
+        None => kind.label().to_owned(),
+    };
+    Ok(visit.page(&title, Section::Requests, || {
+        let action = id.map_or("/requests".to_owned(), |id| format!("/requests/{id}"));
+        let standing = subject.as_ref().map(|it| {
+            let (title, status, overview) = (crate::allocations::name(it), summary::status_badge(it), summary::overview(it));
+            view! { <Card title more=status>{overview}</Card> }
+        });
+        let calculator = (!offers.is_empty()).then(|| view! { <Card title="From jobs to hours"><Calculator offers /></Card> });
+        let limits = kind.is_award().then(|| limits(&all, rules));
+        view! {
+            <Heading title=title.clone() parent=anchor("/requests", "Requests") about=about(kind) />
+            {objection.map(|text| notice(Tone::Warn, text))}
+            <div class="columns top">
+                <div class="card">
+                    <Form id="request" action submit="Submit the request" also=vec![("draft", "Save as a draft")]>
+                        {fields(kind, terms, subject, &all)}
+                    </Form>
+                </div>
+                <div class="stack">{standing}{calculator}{limits}</div>
+            </div>
+        }
+    }))
+}
+
+fn about(kind: RequestKind) -> &'static str {
+    match kind {
+        RequestKind::Project => "You will lead it, and can then add its members.",
+        RequestKind::Allocation => "For a resource or a period that the project does not have yet.",
+        RequestKind::Supplement => "More credit for the same period.",
+        RequestKind::Extension => "More time to use what is left. The project's allocations that end together are extended together.",
+        RequestKind::Renewal => "A new award, which starts when the present one ends.",
+        RequestKind::Transfer => "Gives unused credit to another project.",
+        RequestKind::ProgressReport => "Once it is approved, the rest of the award is granted.",
+    }
+}
+
+fn offers(kind: RequestKind, subject: Option<&Allocation>, partitions: Vec<Partition>) -> Vec<Offer> {
+    let offer = |it: Partition| {
+        let field = match kind {
+            RequestKind::Supplement if subject?.resource == it.resource => "amount",
+            _ if kind.is_award() => it.resource.as_str(),
+            _ => return None,
+        };
+        let name = format!("{} on {} ({})", it.name, it.cluster, it.resource.label());
+        let (resource, weights, factor) = (it.resource, it.weights.unwrap_or_default(), it.factor);
+        Some(Offer { name, resource, weights, factor, field: format!("request-{field}") })
+    };
+    partitions.into_iter().filter(|it| it.confirmed && !it.retired).filter_map(offer).collect()
+}
+
+fn limits(all: &[Category], rules: SiteRules) -> AnyView {
+    let table = crate::allocations::categories::table(all, |it| words::capitalized(&it.name).into_any());
+    let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
+    let rates = all.iter().any(|it| it.credits.is_some()).then(|| {
+        format!("In credits, a CPU hour is {cpu}, a GPU hour {gpu}, and a GiB kept for a year {gib}. ")
+    });
+    view! {
+        <Card title="Categories">{table}<p class="hint">{rates}"What is not granted at first follows a progress report."</p></Card>
+    }
+    .into_any()
+}
+
+fn fields(kind: RequestKind, terms: Terms, subject: Option<Allocation>, all: &[Category]) -> AnyView {
+    let [amount, cpu, gpu] = [terms.amount, terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
+    let [project, title, funder, grant_number, to_project, category] =
+        [terms.project, terms.title, terms.funder, terms.grant_number, terms.to_project, terms.category].map(Option::unwrap_or_default);
+    let first = terms.starts_at.map(|it| it.date_naive().to_string()).unwrap_or_default();
+    let last = terms.ends_at.map(|it| words::last_day(it).to_string()).unwrap_or_default();
+    let storage = terms.storage_gib.filter(|it| *it > 0).map(grouped).unwrap_or_default();
+    let categories = select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
+    let hours = subject.as_ref().map(|it| format!("{} hours", it.resource.measure())).unwrap_or_default();
+
+    let whose = match &subject {
+        Some(subject) => hidden("allocation", subject.id),
+        None if kind == RequestKind::Allocation => hidden("project", project),
+        None => view! {
+            <Field name="project" label="Short name" kind=Kind::Name default=project hint="It becomes the Slurm account, such as ocean-waves" />
+            <Field name="title" label="Title" default=title />
+        }
+        .into_any(),
+    };
+    let start = match subject.filter(|_| kind == RequestKind::Renewal) {
+        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{words::date(old.ends_at.date_naive())}</p></div> }.into_any(),
+        None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
+    };
+    let what = match kind {
+        RequestKind::Supplement => view! { <Field name="amount" label=hours kind=Kind::Number default=amount hint="Such as 50,000" /> }.into_any(),
+        RequestKind::Transfer => view! {
+            <Field name="to_project" label="To the project" kind=Kind::Name default=to_project hint="Its Slurm account" />
+            <Field name="amount" label=hours kind=Kind::Number default=amount />
+        }
+        .into_any(),
+        RequestKind::Extension => view! { <Field name="ends_at" label="New last day" kind=Kind::Date default=last /> }.into_any(),
+        RequestKind::ProgressReport => ().into_any(),
+        RequestKind::Project | RequestKind::Allocation | RequestKind::Renewal => view! {
+            <Field name="category" label="Category" kind=categories default=category />
+            <div class="row">{start}<Field name="ends_at" label="Last day" kind=Kind::Date default=last /></div>
+            <Field name="cpu" label="CPU hours" kind=Kind::Number default=cpu hint="Such as 50,000. Leave empty what you do not need" />
+            <Field name="gpu" label="GPU hours" kind=Kind::Number default=gpu />
+            <Field name="storage_gib" label="Storage (GiB)" kind=Kind::Number default=storage hint="Kept for the whole period" />
+            <div class="row">
+                <Field name="funder" label="Funding source (optional)" default=funder />
+                <Field name="grant_number" label="Grant number (optional)" default=grant_number />
+            </div>
+        }
+        .into_any(),
+    };
+    let (label, hint) = match kind {
+        RequestKind::ProgressReport => ("Report", "What has been computed and found, and what the rest is for"),
+        _ => ("Justification", "What it is for, and how you arrived at these figures"),
+    };
+    let why = view! { <Field name="justification" label kind=Kind::Lines default=terms.justification hint /> };
+    (hidden("kind", kind), whose, what, why).into_any()
+}
+
+/// Also tells whether it is only to be saved.
+fn posted(visit: &Visit) -> Result<(RequestKind, Terms, bool)> {
+    let mut fields = visit.fields();
+    let kind = fields.choice("kind", "Choose what to ask for", RequestKind::Project);
+    let [project, title, funder, grant_number, to_project, category, justification] =
+        ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
+            .map(|it| fields.optional_text(it).map(str::to_owned));
+    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours));
+    let terms = Terms {
+        project,
+        title,
+        funder,
+        grant_number,
+        allocation: fields.optional("allocation", str::parse::<i32>).map(Into::into),
+        amount,
+        to_project,
+        category,
+        starts_at: fields.optional_date("starts_at").map(midnight),
+        ends_at: fields.optional_end("ends_at"),
+        cpu,
+        gpu,
+        storage_gib: fields.optional_count("storage_gib").or(kind.is_award().then_some(0)),
+        justification: justification.unwrap_or_default(),
+    };
+    fields.finish().map(|()| (kind, terms, visit.value("action") == Some("draft")))
+}
+
+async fn finish(visit: &Visit, id: RequestId, is_draft: bool) -> Result<Response> {
+    let notice = if is_draft { "Saved, and not submitted yet." } else { "Submitted. You will be told of the decision." };
+    visit.done(&format!("/requests/{id}"), notice).await
+}
+
+pub async fn create(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (kind, terms, draft) = posted(&visit)?;
+    let id = ask::create(portal, actor, &NewRequest { kind, terms, draft, retry_key: visit.retry_key() }).await?;
+    finish(&visit, id, draft).await
+}
+
+pub async fn revise(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let id = super::visited(&visit).await?.id;
+    let (_, terms, draft) = posted(&visit)?;
+    ask::revise(portal, actor, id, &Revision { terms, draft }).await?;
+    finish(&visit, id, draft).await
+}

@@ -1,0 +1,147 @@
+//! The manager's queue, and everyone's list of requests.
+
+use axum::response::Response;
+use chrono::Months;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::request::{RequestKind, RequestState};
+use purser_domain::{Minutes, Resource};
+use purser_service::requests::read::{self, Filter, Request};
+use purser_service::requests::{Terms, evidence};
+use purser_service::{Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Filters, Form, select_or, tick};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, switch};
+use crate::ui::table::{Table, pager};
+use crate::ui::words;
+use crate::web::{Section, Visit, rendering};
+
+/// A request that has waited this long stands out.
+const LONG_WAIT_DAYS: i64 = 7;
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let is_staff = actor.can(Power::ReadAllProjects);
+    let is_queue = is_staff && visit.values.iter().all(|it| it.0 == "cursor");
+    let filter = if is_queue { Filter { state: Some(RequestState::Submitted), ..Filter::default() } } else { visit.query()? };
+    let found = read::list(portal, actor, &filter, &visit.paging()).await?;
+    let year = portal.now()..portal.now() + Months::new(12);
+    let machine = if is_queue { evidence::commitments(portal, actor, year).await? } else { Vec::new() };
+
+    Ok(visit.page("Requests", Section::Requests, || {
+        let views = [("/requests", "Waiting", is_queue), ("/requests?all=true", "All", !is_queue)];
+        let views = is_staff.then(|| switch("Requests", views.map(|(to, label, is)| (to.to_owned(), label.to_owned(), is)).into()));
+        let pager = pager(found.next);
+        let body = match is_queue {
+            true => {
+                let machine = machine.iter().filter(|it| it.promised > Minutes::ZERO || it.capacity.is_some());
+                let machine = machine.map(|it| view! { <div class="card">{super::evidence::commitment(it, Minutes::ZERO)}</div> });
+                let (machine, queue) = (machine.collect_view(), queue(found.items));
+                view! { <div class="columns">{machine}</div><Card title="Waiting for a decision, oldest first">{queue}{pager}</Card> }.into_any()
+            }
+            false => {
+                let states = select_or("Any", RequestState::ALL.iter().map(|it| (it, it.label())));
+                let kinds = select_or("Any", RequestKind::ALL.iter().map(|it| (it, it.label())));
+                view! {
+                    <div class="card">
+                        <Filters keep=&["all"]>
+                            <Field name="project" label="Project" kind=Kind::Name />
+                            <Field name="state" label="State" kind=states />
+                            <Field name="kind" label="Kind" kind=kinds />
+                        </Filters>
+                        {table("Requests", &found.items, "No request matches. Ask for a project or for more credit with New request.")}
+                        {pager}
+                    </div>
+                }
+                .into_any()
+            }
+        };
+        view! { <Heading title="Requests">{views}<a class="button primary" href="/requests/new">"New request"</a></Heading>{body} }
+    }))
+}
+
+pub fn state_badge(request: &Request) -> AnyView {
+    let tone = match request.state {
+        RequestState::Draft | RequestState::Withdrawn => Tone::Plain,
+        RequestState::Submitted => Tone::Busy,
+        RequestState::ChangesRequested => Tone::Warn,
+        RequestState::Approved => Tone::Good,
+        RequestState::Declined => Tone::Bad,
+    };
+    badge(tone, if request.is_approved_in_part() { "Approved in part" } else { request.state.label() })
+}
+
+/// One line for each thing that the terms ask for.
+pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
+    let unit = rendering().unit;
+    let of = |amount: Option<Minutes>, resource: Resource| amount.map(|it| format!("{} {}", unit.short(it), resource.measure()));
+    let lines = [
+        of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
+        terms.to_project.as_ref().map(|it| format!("to {it}")),
+        of(terms.cpu, Resource::Cpu),
+        of(terms.gpu, Resource::Gpu),
+        terms.storage_gib.filter(|it| *it > 0).map(|it| format!("{}\u{a0}GiB", grouped(it))),
+        terms.ends_at.filter(|_| request.kind == RequestKind::Extension).map(|it| format!("Until {}", words::date(words::last_day(it)))),
+        (request.kind == RequestKind::ProgressReport).then(|| "The rest of the award".to_owned()),
+    ];
+    lines.into_iter().flatten().map(|it| view! { <div>{it}</div> }).collect_view().into_any()
+}
+
+pub fn headroom(request: &Request) -> AnyView {
+    let unit = rendering().unit;
+    let capped: Vec<_> = request.headroom.iter().filter_map(|it| Some((it.resource, it.amount?))).collect();
+    if capped.iter().any(|it| it.1 < Minutes::ZERO) {
+        return badge(Tone::Bad, "Over the cap");
+    }
+    let lines = capped.iter().filter(|it| it.0 != Resource::Storage || capped.len() == 1);
+    let lines = lines.map(|(resource, amount)| view! { <div>{format!("{} {}", unit.short(*amount), resource.measure())}</div> });
+    (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap")).into_any()
+}
+
+fn name(request: &Request) -> AnyView {
+    (anchor(format!("/requests/{}", request.id), request.title()), aside(Some(format!("by {}", request.requester)))).into_any()
+}
+
+pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
+    Table::new(caption, requests)
+        .text("Request", name)
+        .class("wraps")
+        .number("Amount", |it| amounts(it, it.approved.as_ref().unwrap_or(&it.terms)))
+        .wide_only()
+        .text("State", state_badge)
+        .text("Since", |it| words::date(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at).date_naive()))
+        .wide_only()
+        .view(empty)
+}
+
+fn queue(requests: Vec<Request>) -> AnyView {
+    let can_decide = requests.iter().any(|it| it.is_decidable);
+    let table = move || {
+        let now = rendering().portal().now();
+        let choice = |it: &Request| it.is_decidable.then(|| tick("requests", format!("{}:{}", it.id, it.revision), format!("Choose {}", it.title())));
+        Table::new("Waiting requests", &requests)
+            .text("Request", |it| view! { <div class="ticked">{choice(it)}<div>{name(it)}</div></div> })
+            .class("wraps")
+            .number("Amount", |it| amounts(it, &it.terms))
+            .text("Waiting", |it| match (now - it.submitted_at.unwrap_or(now)).num_days() {
+                0 => "Today".into_any(),
+                days if days >= LONG_WAIT_DAYS => badge(Tone::Warn, counted(days, "day")),
+                days => counted(days, "day").into_any(),
+            })
+            .number("Room under the cap after it", headroom)
+            .wide_only()
+            .view("Nothing waits for a decision.")
+    };
+    if !can_decide {
+        return table();
+    }
+    let also = vec![("request_changes", "Ask for changes"), ("decline", "Decline")];
+    view! {
+        <Form id="several" action="/decisions" submit="Approve the chosen" also>
+            <div id="several-requests">{table()}</div>
+            <Field name="reason" label="Reason" hint="The requesters read it. An approval needs none" />
+        </Form>
+    }
+    .into_any()
+}

@@ -1,0 +1,98 @@
+//! One request: what it asks, what became of it, and the facts beside it.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::request::RequestState;
+use purser_service::requests::ask;
+use purser_service::requests::read::{self, Event, Request};
+use purser_service::{Power, Result};
+
+use super::evidence::Beside;
+use super::list::{amounts, headroom, state_badge};
+use crate::ui::form::Form;
+use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice};
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let request = super::visited(&visit).await?;
+    let history = read::history(visit.portal(), &request).await?;
+    let beside = Beside::load(&visit, &request).await?;
+    let is_manager = visit.actor()?.can(Power::Decide);
+
+    Ok(visit.page(&request.title(), Section::Requests, || {
+        let here = format!("/requests/{}", request.id);
+        let edit = (request.is_own && request.state.is_editable())
+            .then(|| view! { <a class="button primary" href=format!("{here}/edit")>"Edit and submit"</a> });
+        let withdraw = (request.is_own && request.state.is_open()).then(|| {
+            let submit = if request.state == RequestState::Draft { "Delete the draft" } else { "Withdraw the request" };
+            view! { <div class="secondary"><Form id="withdraw" action=format!("{here}/withdraw") submit>{()}</Form></div> }
+        });
+        let own = (is_manager && request.state == RequestState::Submitted && !request.is_decidable)
+            .then(|| notice(Tone::Plain, "This is your own request, so another manager has to decide it."));
+        let (details, history, state) = (details(&request), history_card(history), state_badge(&request));
+        let decision = request.is_decidable.then(|| super::decide::forms(&request));
+        view! {
+            <Heading title=request.title() parent=anchor("/requests", "Requests")
+                about=format!("Request {} by {}", request.id, request.requester)>{edit}</Heading>
+            {own}
+            <div class="columns top">
+                <div class="stack"><Card title="The request" more=state>{details}{withdraw}</Card>{history}{decision}</div>
+                <div class="stack">{beside.view(&request)}</div>
+            </div>
+        }
+    }))
+}
+
+fn details(request: &Request) -> AnyView {
+    let terms = &request.terms;
+    let text = |value: &Option<String>| value.clone().map(IntoAny::into_any);
+    let project = terms.project.as_ref().map(|name| match request.project_id {
+        Some(_) => anchor(link::project(name), name),
+        None => name.clone().into_any(),
+    });
+    let period = request.approved.as_ref().unwrap_or(terms).period();
+    let facts = facts(vec![
+        ("Asks for", Some(amounts(request, terms))),
+        ("Approved", request.approved.as_ref().map(|it| amounts(request, it))),
+        ("Room under the cap after it", (!request.headroom.is_empty()).then(|| headroom(request))),
+        ("Period", period.map(|it| words::days(it.start.date_naive(), words::last_day(it.end)).into_any())),
+        ("Category", terms.category.as_deref().map(|it| words::capitalized(it).into_any())),
+        ("Project", project),
+        ("Title", text(&terms.title)),
+        ("Funding source", text(&terms.funder)),
+        ("Grant number", text(&terms.grant_number)),
+    ]);
+    view! { {facts}<p class="as-typed">{terms.justification.clone()}</p> }.into_any()
+}
+
+fn history_card(history: Vec<Event>) -> Option<AnyView> {
+    let is_empty = history.is_empty();
+    let events = history.into_iter().map(|it| {
+        view! {
+            <li>
+                <strong>{it.state.label()}</strong>{format!(" by {}", it.actor)}
+                <small>{words::moment(it.happened_at)}</small>
+                {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
+            </li>
+        }
+    });
+    let events = events.collect_view();
+    (!is_empty).then(|| view! { <Card title="History"><ol class="history">{events}</ol></Card> }.into_any())
+}
+
+pub async fn withdraw(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let request = super::visited(&visit).await?;
+    let (effect, button) = match request.state {
+        RequestState::Draft => ("The draft and its text will be gone.", "Delete it"),
+        _ => ("It will not be decided, and cannot be submitted again.", "Withdraw it"),
+    };
+    if request.is_own && let Some(review) = visit.review(effect.to_owned(), button.to_owned()).await? {
+        return Ok(review);
+    }
+    match ask::withdraw(portal, actor, request.id).await? {
+        true => visit.done("/requests", "The draft is deleted.").await,
+        false => visit.done(&format!("/requests/{}", request.id), "The request is withdrawn.").await,
+    }
+}

@@ -1,0 +1,70 @@
+//! What a lead can ask for.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::request::RequestKind;
+use purser_domain::{Minutes, Resource};
+use purser_service::paging::{self, Paging};
+use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::{Result, projects};
+
+use crate::allocations::{name, summary};
+use crate::ui::layout::{Card, Heading, anchor, button};
+use crate::web::{Section, Visit, link, rendering};
+
+/// After this, asking to extend or renew makes less sense than asking anew.
+const OFFERED_AFTER_END: chrono::Duration = chrono::Duration::days(180);
+
+/// Nothing for anyone but the project's leads.
+pub fn offers(allocation: &Allocation) -> AnyView {
+    let visit = rendering();
+    if !visit.actor().is_ok_and(|it| it.leads(allocation.project_id)) {
+        return ().into_any();
+    }
+    let is_over = allocation.ends_at <= visit.portal().now();
+    let offers = [
+        (RequestKind::ProgressReport, "Report progress", !is_over && allocation.withheld > Minutes::ZERO),
+        (RequestKind::Supplement, "Ask for more", !is_over),
+        (RequestKind::Extension, "Extend", true),
+        (RequestKind::Renewal, "Renew", true),
+        (RequestKind::Transfer, "Give away", !is_over && allocation.resource != Resource::Storage),
+    ];
+    let buttons = offers.into_iter().filter(|it| it.2).map(|(kind, label, _)| {
+        button(format!("/requests/new?kind={kind}&allocation={}", allocation.id), label)
+    });
+    view! { <p class="actions">{buttons.collect_view()}</p> }.into_any()
+}
+
+pub async fn page(visit: &Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let all = Paging::first(paging::MAX_SIZE);
+    let mut own = allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all).await?.items;
+    own.retain(|it| actor.leads(it.project_id) && it.ends_at + OFFERED_AFTER_END > portal.now());
+    let is_renewed = |old: &Allocation| {
+        own.iter().any(|it| (it.project_id, it.resource) == (old.project_id, old.resource) && it.starts_at >= old.ends_at)
+    };
+    let own: Vec<_> = own.iter().filter(|it| it.ends_at > portal.now() || !is_renewed(it)).cloned().collect();
+    let mine = projects::Filter { mine: true, ..Default::default() };
+    let mut led = projects::list(portal, actor, &mine, &all).await?.items;
+    led.retain(|it| it.leads.contains(&actor.name));
+
+    Ok(visit.page("New request", Section::Requests, || {
+        let cards = own.iter().map(|it| {
+            let (title, status, overview, offers) = (name(it), summary::status_badge(it), summary::overview(it), offers(it));
+            view! { <Card title more=status>{overview}{offers}</Card> }
+        });
+        let further = led.iter().map(|it| {
+            let to = link::to("/requests/new", &[("kind", "allocation"), ("project", &it.name)]);
+            view! { <a class="button" href=to>{format!("A new allocation for {}", it.name)}</a> }
+        });
+        let (cards, further) = (cards.collect_view(), further.collect_view());
+        view! {
+            <Heading title="New request" parent=anchor("/requests", "Requests")
+                about="Anyone can ask for a new project. Its lead and delegates ask for the rest." />
+            <Card title="Something new">
+                <p class="actions"><a class="button primary" href="/requests/new?kind=project">"A new project"</a>{further}</p>
+            </Card>
+            <div class="cards">{cards}</div>
+        }
+    }))
+}

@@ -1,0 +1,88 @@
+//! A manager enters readings, and sets which file systems are charged.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::FieldError;
+use purser_domain::amount::{counted, grouped};
+use purser_service::storage::file_systems::{self, Rules};
+use purser_service::storage::readings;
+use purser_service::{Error, Power, Result};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form, yes_or_no};
+use crate::ui::layout::{Card, Heading, anchor};
+use crate::ui::table::Table;
+use crate::web::{Section, Visit, link};
+
+const PROBLEMS_LISTED: usize = 20;
+const EXAMPLE: &str = "project,file_system,day,used_gib,quota_gib,near_purge_gib\nclimate,scratch,2030-01-31,8200,20480,950";
+
+/// `?name=` opens one file system in the form.
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let all = file_systems::list(portal, actor).await?;
+    let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name"));
+    let (name, is_charged, days) = opened.map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
+    Ok(visit.page("Storage", Section::Allocations, || {
+        let table = Table::new("File systems", &all)
+            .text("File system", |it| anchor(link::to("/storage", &[("name", &it.name)]), &it.name))
+            .text("Price", |it| if it.is_charged { "Charged" } else { "Free" })
+            .number("Purge after", |it| counted(it.purge_days.into(), "day"))
+            .view("None yet. The first reading of a file system adds it.");
+        view! {
+            <Heading title="Storage" parent=anchor("/allocations?current=true", "Allocations")
+                about="A day's reading is debited as GiB × 24 hours, once however often it is sent." />
+            <div class="columns top">
+                <Card title="Enter readings">
+                    <Form id="readings" action="/storage/readings" submit="Record the readings">
+                        <Field name="csv" label="Readings as CSV" kind=Kind::Lines
+                            hint="With a header, as below. To send them daily, use purser import storage or the API" />
+                    </Form>
+                    <pre>{EXAMPLE}</pre>
+                </Card>
+                <Card title="File systems">
+                    {table}
+                    <Form id="rules" action="/storage/file-systems" submit="Save the file system">
+                        <div class="row">
+                            <Field name="name" label="Name" kind=Kind::Name default=name />
+                            <Field name="purge_days" label="Purge after (days)" kind=Kind::Number default=days.to_string() />
+                        </div>
+                        <Checkboxes name="is_charged" legend="Price" options=yes_or_no("Its readings are charged", is_charged) />
+                    </Form>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+pub async fn import(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let csv = visit.value("csv").unwrap_or_default();
+    let recorded = readings::import(portal, actor, csv).await?;
+    let summary = format!("Stored {}, and knew {} already.", counted(recorded.stored, "reading"), grouped(recorded.unchanged));
+    if recorded.rejected.is_empty() {
+        return visit.done("/storage", summary).await;
+    }
+    let summary = format!("{summary} Correct {}, and send all of it again.", counted(recorded.rejected.len() as i64, "row"));
+    let problems = recorded.rejected.iter().take(PROBLEMS_LISTED).map(|it| format!("{}: {}", it.place, it.message));
+    Err(Error::Invalid(std::iter::once(summary).chain(problems).map(|it| FieldError::new("csv", it)).collect()))
+}
+
+pub async fn set_rules(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let mut fields = visit.fields();
+    let name = fields.text("name", "Enter a name").to_lowercase();
+    let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
+    fields.finish()?;
+    let is_charged = visit.value("is_charged").is_some();
+    if file_systems::list(portal, actor).await?.iter().any(|it| it.name == name && it.is_charged != is_charged) {
+        let effect = format!("All readings of {name}, past ones too, {}.", if is_charged { "will be charged" } else { "will be given back" });
+        if let Some(review) = visit.review(effect, "Change the price".to_owned()).await? {
+            return Ok(review);
+        }
+    }
+    file_systems::set(portal, actor, &name, Rules { is_charged, purge_days }).await?;
+    visit.done("/storage", format!("{name} is saved.")).await
+}

@@ -1,0 +1,111 @@
+//! Bounds what a member holds plus what they have spent. Holds enforce it under the project's lock.
+
+use purser_domain::amount::format_thousandths;
+use purser_domain::{AllocationId, Minutes, Resource};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::checks::Checks;
+use crate::ledger::books::Books;
+use crate::ledger::credit::project_of;
+use crate::portal::Tx;
+use crate::{Actor, Error, Portal, Result, journal};
+
+/// With neither, the cap is lifted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+pub struct Cap {
+    pub cap: Option<Minutes>,
+    /// A share of the allocation's credit, in hundredths of a percent. It follows the credit.
+    pub share_basis_points: Option<i32>,
+}
+
+impl Cap {
+    pub fn of(amount: Minutes) -> Self {
+        Self { cap: Some(amount), share_basis_points: None }
+    }
+}
+
+impl std::fmt::Display for Cap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.share_basis_points, self.cap) {
+            (Some(share), _) => write!(f, "a cap of {}%", format_thousandths(i64::from(share) * 10)),
+            (_, Some(cap)) => write!(f, "a cap of {cap}"),
+            _ => f.write_str("no cap"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct MemberTotal {
+    pub user: String,
+    pub held: Minutes,
+    pub debit: Minutes,
+    /// Also where it is a share.
+    pub cap: Option<Minutes>,
+    pub share_basis_points: Option<i32>,
+}
+
+/// Of those who have used the allocation or have a cap on it.
+pub async fn totals(portal: &Portal, actor: &Actor, allocation: AllocationId) -> Result<Vec<MemberTotal>> {
+    let mut tx = portal.db.begin().await?;
+    let (project, _) = project_of(&mut tx, actor, allocation).await?;
+    let totals = sqlx::query_as!(
+        MemberTotal,
+        r#"select name as user, held, debit, cap as "cap: Minutes", cap_basis_points as share_basis_points
+        from member_totals join users u on u.id = user_id
+        where allocation_id = $1 and (not $2 or user_id = $3) order by name"#,
+        allocation.0,
+        actor.private_projects().contains(&project),
+        actor.id.0
+    );
+    Ok(totals.fetch_all(&mut *tx).await?)
+}
+
+/// Without a `user`, each present member who does not lead gets this cap.
+pub async fn set(portal: &Portal, actor: &Actor, allocation: AllocationId, user: Option<&str>, cap: Cap) -> Result<()> {
+    let mut tx = portal.db.begin().await?;
+    let (project, name) = project_of(&mut tx, actor, allocation).await?;
+    actor.require_lead(project)?;
+    let books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
+    let share = cap.share_basis_points;
+    let is_storage = books.allocation(allocation).resource == Resource::Storage;
+    Checks::default()
+        .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
+        .that((0..=10_000).contains(&share.unwrap_or(0)), "share_basis_points", "Enter a share from 0% to 100%")
+        .that(cap.cap.and(share).is_none(), "cap", "Enter an amount or a share, not both")
+        .that(!is_storage, "cap", "Choose a CPU or GPU allocation: storage is not counted by member")
+        .finish()?;
+    let upsert = sqlx::query!(
+        "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
+        select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4
+        from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
+        where a.id = $1 and (u.name = $2 or ($2 is null and not is_lead))
+        on conflict (allocation_id, user_id) do update
+        set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points",
+        allocation.0,
+        user,
+        cap.cap as _,
+        share
+    );
+    if upsert.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Err(Error::invalid("user", "Choose a member of the project"));
+    }
+    let action = format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
+}
+
+/// So that a renewal does not silently lift them.
+pub(crate) async fn copy(tx: &mut Tx, from: AllocationId, to: AllocationId) -> Result<()> {
+    let insert = sqlx::query!(
+        "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
+        select a.id, user_id,
+            case when cap_basis_points is null then cap else share_of(a, cap_basis_points) end,
+            cap_basis_points
+        from member_totals, allocations a where allocation_id = $1 and a.id = $2 and cap is not null",
+        from.0,
+        to.0
+    );
+    insert.execute(&mut **tx).await?;
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Takes the daily readings. One that is sent again replaces the first, and books the difference.
+
+use std::collections::BTreeMap;
+
+use chrono::{Datelike, Duration, NaiveDate};
+use purser_domain::ProjectId;
+use purser_sheet::Conventions;
+use purser_sheet::storage::{MAX_BYTES_READ, Sheet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::booking;
+use crate::checks::is_name;
+use crate::ledger::books::{Books, column};
+use crate::{Actor, Error, Portal, Power, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    pub project: String,
+    pub file_system: String,
+    /// A UTC day, which is charged whole.
+    pub day: NaiveDate,
+    pub used_bytes: i64,
+    pub quota_bytes: Option<i64>,
+    /// Of files that the file system's purge will soon remove.
+    pub near_purge_bytes: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Recorded {
+    /// New, or different from what was sent before.
+    pub stored: i64,
+    pub unchanged: i64,
+    /// The others are kept all the same.
+    pub rejected: Vec<Rejected>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Rejected {
+    /// In a list, its position from 1; in a file, its row or cell.
+    pub place: String,
+    pub message: String,
+}
+
+impl Reading {
+    fn fault(&self, today: NaiveDate) -> Option<String> {
+        let sizes = [Some(self.used_bytes), self.quota_bytes, self.near_purge_bytes];
+        let faults = [
+            (!is_name(&self.file_system), "Give the file system as a name without spaces"),
+            // East of Greenwich, it is tomorrow already.
+            (self.day > today + Duration::days(1), "Give a day that has begun"),
+            (self.day.year() < 1970, "Give a day from 1970 on"),
+            (sizes.iter().flatten().any(|it| !(0..=MAX_BYTES_READ).contains(it)), "Give sizes from 0 to 1 EiB"),
+            (self.near_purge_bytes > Some(self.used_bytes), "Give no more as near the purge than is used"),
+        ];
+        faults.into_iter().find(|it| it.0).map(|it| it.1.to_owned())
+    }
+}
+
+pub async fn record(portal: &Portal, actor: &Actor, readings: Vec<Reading>) -> Result<Recorded> {
+    let placed = readings.into_iter().zip(1..).map(|(it, place): (_, i64)| (place.to_string(), it));
+    record_placed(portal, actor, placed.collect()).await
+}
+
+/// From CSV, as `purser_sheet::storage` reads it.
+pub async fn import(portal: &Portal, actor: &Actor, csv: &str) -> Result<Recorded> {
+    actor.require(Power::MoveCredit)?;
+    let sheet = purser_sheet::storage::read(csv.as_bytes(), Conventions::default());
+    record_sheet(portal, actor, sheet.map_err(|it| Error::invalid("csv", it))?).await
+}
+
+pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
+    let placed = sheet.rows.into_iter().map(|row| {
+        let purser_sheet::storage::Row { row, project, file_system, day, used_bytes, quota_bytes, near_purge_bytes } = row;
+        (format!("Row {row}"), Reading { project, file_system, day, used_bytes, quota_bytes, near_purge_bytes })
+    });
+    let mut recorded = record_placed(portal, actor, placed.collect()).await?;
+    let unread = sheet.problems.into_iter().map(|it| Rejected { place: it.cell, message: it.message });
+    recorded.rejected.splice(..0, unread);
+    Ok(recorded)
+}
+
+async fn record_placed(portal: &Portal, actor: &Actor, readings: Vec<(String, Reading)>) -> Result<Recorded> {
+    actor.require(Power::MoveCredit)?;
+    let names = column(&readings, |(_, it)| it.project.to_lowercase());
+    let known = sqlx::query!("select name, id from projects where name = any($1)", &names);
+    let known: BTreeMap<String, ProjectId> =
+        known.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.id.into())).collect();
+
+    let mut recorded = Recorded::default();
+    let mut by_project: BTreeMap<ProjectId, BTreeMap<_, (&str, &Reading)>> = BTreeMap::new();
+    for ((place, reading), name) in readings.iter().zip(&names) {
+        let mut fault = reading.fault(portal.now().date_naive());
+        match known.get(name) {
+            None => fault = Some(format!("There is no project {name:?}. Correct the name, or create it first")),
+            Some(_) if fault.is_some() => {}
+            Some(project) => {
+                let key = (reading.day, reading.file_system.to_lowercase());
+                let (first, kept) = *by_project.entry(*project).or_default().entry(key).or_insert((place, reading));
+                if first != place && kept == reading {
+                    recorded.unchanged += 1;
+                } else if first != place {
+                    fault = Some(format!("This project, file system and day have other figures at {first}. Keep one of the two"));
+                }
+            }
+        }
+        recorded.rejected.extend(fault.map(|message| Rejected { place: place.clone(), message }));
+    }
+    for (project, readings) in by_project {
+        let readings: Vec<&Reading> = readings.into_values().map(|it| it.1).collect();
+        let stored = store(portal, actor, project, &readings).await?;
+        recorded.stored += stored;
+        recorded.unchanged += readings.len() as i64 - stored;
+    }
+    Ok(recorded)
+}
+
+async fn store(portal: &Portal, actor: &Actor, project: ProjectId, readings: &[&Reading]) -> Result<i64> {
+    let file_systems = column(readings, |it| it.file_system.to_lowercase());
+    let mut tx = portal.db.begin().await?;
+    let meet = sqlx::query!(
+        "insert into file_systems select distinct unnest($1::text[]) order by 1 on conflict do nothing",
+        &file_systems
+    );
+    meet.execute(&mut *tx).await?;
+    // Shared, so that a change of what is charged waits for this, and then finds its readings.
+    sqlx::query!("select from file_systems where name = any($1) for share", &file_systems).execute(&mut *tx).await?;
+    let mut books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
+    let days = sqlx::query_scalar!(
+        "insert into storage_readings as r (project_id, day, file_system, used_bytes, quota_bytes, near_purge_bytes)
+        select $1, * from unnest($2::date[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[])
+        on conflict (project_id, day, file_system) do update
+        set (used_bytes, quota_bytes, near_purge_bytes) =
+            (excluded.used_bytes, excluded.quota_bytes, excluded.near_purge_bytes)
+        where (r.used_bytes, r.quota_bytes, r.near_purge_bytes) is distinct from
+            (excluded.used_bytes, excluded.quota_bytes, excluded.near_purge_bytes)
+        returning day",
+        project.0,
+        &column(readings, |it| it.day),
+        &file_systems,
+        &column(readings, |it| it.used_bytes),
+        &column(readings, |it| it.quota_bytes) as _,
+        &column(readings, |it| it.near_purge_bytes) as _
+    );
+    let days = days.fetch_all(&mut *tx).await?;
+    if let Some(first) = days.iter().min() {
+        booking::settle(&mut tx, &mut books, project, *first).await?;
+        books.close(&mut tx).await?;
+    }
+    tx.commit().await?;
+    Ok(days.len() as i64)
+}

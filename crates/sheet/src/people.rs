@@ -1,0 +1,143 @@
+//! A class list as it is pasted: from a spreadsheet, a course system's export or a mail's header.
+
+use crate::record::{Record, Records};
+use crate::table::USUAL_SEPARATORS;
+use crate::text;
+
+pub const MAX_PEOPLE: usize = 2000;
+const MAX_CELL_CHARS: usize = 254;
+
+/// Has a user name, an address or both.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Person {
+    pub user: Option<String>,
+    /// In lower case.
+    pub email: Option<String>,
+    pub full_name: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    User,
+    Email,
+    GivenName,
+    Name,
+}
+
+fn meaning(heading: &str) -> Option<Column> {
+    let known = [
+        (Column::User, "user|users|username|usernames|userid|login|loginid|loginname|sisloginid|netid|uid|account"),
+        (Column::Email, "email|emails|mail|emailaddress|mailaddress|address"),
+        (Column::GivenName, "firstname|givenname|forename"),
+        (Column::Name, "name|fullname|student|studentname|lastname|surname|familyname"),
+    ];
+    let heading = text::words(heading).concat();
+    known.into_iter().find(|(_, names)| text::is_among(&heading, names)).map(|it| it.0)
+}
+
+/// The error names the lines that cannot be read, and what to do.
+pub fn read(list: &str) -> Result<Vec<Person>, String> {
+    let list = list.trim_start_matches('\u{feff}');
+    let separator = ['\t', ';', '|'].into_iter().find(|it| list.contains(*it)).unwrap_or(USUAL_SEPARATORS[0]);
+    let records = Records::new(list, separator).collect::<Result<Vec<Record>, _>>();
+    let mut records = records.map_err(|it| it.to_string())?;
+    records.retain(|it| it.filled().next().is_some() && !it.cell(0).starts_with('#'));
+    let header = records.iter().position(|record| {
+        record.cells.iter().any(|it| matches!(meaning(it), Some(Column::User | Column::Email)))
+    });
+    // Further down, it is somebody whose user name is such a word.
+    let header = header.filter(|at| *at == 0 || records[*at].cells.iter().filter_map(|it| meaning(it)).count() > 1);
+    let columns: Option<Vec<_>> = header.map(|at| records[at].cells.iter().map(|it| meaning(it)).collect());
+
+    let (mut people, mut unread) = (Vec::new(), Vec::new());
+    for record in &records[header.map_or(0, |at| at + 1)..] {
+        let found = match &columns {
+            _ if record.cells.iter().any(|it| it.chars().count() > MAX_CELL_CHARS && !it.contains(' ')) => None,
+            Some(columns) => under_header(record, columns).map(|it| vec![it]),
+            None => by_shape(record),
+        };
+        match found {
+            Some(found) => people.extend(found),
+            None => unread.push(format!("{} ({})", record.row, text::quoted(&record.cells.join(", ")))),
+        }
+    }
+    match people.len() {
+        _ if !unread.is_empty() => Err(format!(
+            "No user name or e-mail address can be told on line {}. Put one person on each line, \
+            or a header such as \"name, user, email\" above them",
+            text::listed(&unread)
+        )),
+        0 => Err("Enter user names or e-mail addresses, one person on each line".to_owned()),
+        1..=MAX_PEOPLE => Ok(people),
+        _ => Err(format!("Add at most {MAX_PEOPLE} people at a time")),
+    }
+}
+
+fn address(word: &str) -> Option<String> {
+    let word = text::lowercase(word);
+    let word = word.trim_matches(['<', '>', '(', ')', '"', ',', ';', '.']).trim_start_matches("mailto:");
+    let (local, domain) = word.split_once('@')?;
+    let is_domain = domain.contains('.')
+        && domain.split('.').all(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '-'));
+    let is_local = !local.is_empty() && local.chars().all(|c| c.is_alphanumeric() || "._+-'".contains(c));
+    (is_domain && is_local && word.len() <= MAX_CELL_CHARS).then(|| word.to_owned())
+}
+
+fn is_user_name(word: &str) -> bool {
+    purser_domain::membership::is_plain_name(word) && word.len() <= 128
+}
+
+fn full_name(words: &[&str]) -> Option<String> {
+    let name: String = words.join(" ").trim_matches(['"', ' ']).chars().take(MAX_CELL_CHARS).collect();
+    (!name.is_empty()).then_some(name)
+}
+
+fn under_header(record: &Record, columns: &[Option<Column>]) -> Option<Person> {
+    let cells = |wanted| {
+        let own = record.filled().filter(move |(index, _)| columns.get(*index) == Some(&Some(wanted)));
+        own.map(|it| it.1).filter(|it| !text::is_blank(it))
+    };
+    let (user, email) = (cells(Column::User).next(), cells(Column::Email).next());
+    user.or(email)?;
+    let email = email.map_or(Some(None), |it| address(it).map(Some))?;
+    let names: Vec<&str> = cells(Column::GivenName).chain(cells(Column::Name)).collect();
+    // Course systems often sign people in by their address.
+    let (user, email) = match user.and_then(address) {
+        Some(login) => (None, email.or(Some(login))),
+        None => (user, email),
+    };
+    user.is_none_or(is_user_name).then(|| Person { user: user.map(str::to_owned), email, full_name: full_name(&names) })
+}
+
+/// Without a header, a capital letter marks a person's name, and digits alone a student number.
+fn by_shape(record: &Record) -> Option<Vec<Person>> {
+    let words: Vec<&str> = record.cells.iter().flat_map(|it| it.split([' ', ','])).filter(|it| !it.is_empty()).collect();
+    let is_filler = |it: &&str| it.chars().all(|c| c.is_ascii_digit() || "-–•*.)".contains(c));
+    let words: Vec<&str> = words.iter().copied().filter(|it| words.len() == 1 || !is_filler(it)).collect();
+    let is_lower_name = |it: &str| is_user_name(it) && !it.contains('@') && !it.starts_with(char::is_uppercase);
+    if !words.iter().any(|it| it.contains('@')) {
+        let named = |user: &str, rest: &[&str]| Person { user: Some(user.to_owned()), email: None, full_name: full_name(rest) };
+        return match words[..] {
+            [only] => is_user_name(only).then(|| vec![named(only, &[])]),
+            _ if words.iter().all(|it| is_lower_name(it)) => Some(words.iter().map(|it| named(it, &[])).collect()),
+            // Only a cell of its own: "van der Waals" begins with no user name.
+            _ => match record.cells.iter().filter(|it| is_lower_name(it) && !is_filler(&it.as_str())).collect::<Vec<_>>()[..] {
+                [user] => Some(vec![named(user, &words.iter().copied().filter(|it| it != user).collect::<Vec<_>>())]),
+                _ => None,
+            },
+        };
+    }
+    // Each address ends a person, and what follows the only one belongs to it too.
+    let has_one = words.iter().filter(|it| it.contains('@')).count() == 1;
+    let groups = words.split_inclusive(|it| !has_one && it.contains('@'));
+    let person = |group: &[&str]| {
+        let email = address(group.iter().find(|it| it.contains('@'))?)?;
+        let rest: Vec<&str> = group.iter().copied().filter(|it| !it.contains('@')).collect();
+        let stands_alone = |word: &&str| rest.len() == 1 || record.cells.iter().any(|it| it == word);
+        let is_display_name = group.iter().any(|it| it.starts_with('<'));
+        let user = rest.iter().copied().find(|it| !is_display_name && is_lower_name(it) && stands_alone(it));
+        let names: Vec<&str> = rest.iter().copied().filter(|it| Some(*it) != user).collect();
+        Some(Person { user: user.map(str::to_owned), email: Some(email), full_name: full_name(&names) })
+    };
+    groups.map(person).collect()
+}

@@ -1,0 +1,44 @@
+// The pages of requests, members and storage, in the demo.
+import { button, expect, link, signInAs, test } from "../support/test";
+import { follow, menu, open, tour } from "../support/tour";
+
+tour("lead", "requests, members and storage", [
+  ["requests", menu("Requests"), "Requests"],
+  ["new-request", follow("New request"), "New request"],
+  ["request-form", follow("Renew"), /^Renewal for/],
+  ["members", open("/projects/climate/members"), "climate"],
+  ["storage", follow("Storage"), "climate"],
+]);
+
+tour("manager", "queue and corrections", [
+  ["request-queue", menu("Requests"), "Requests"],
+  ["request", follow("Renewal for turbulence"), "Renewal for turbulence"],
+  ["file-systems", open("/storage"), "Storage"],
+  ["outage", open("/outage-refund"), "Refund an outage"],
+  ["membership", open("/membership"), "Slurm accounts"],
+]);
+
+test("the home page warns of the purge, and a funder's auditor sees only that funder", async ({ page, demo }) => {
+  await signInAs(page, demo, "member");
+  await expect(page.getByRole("main")).toContainText(/GiB of climate on scratch is near the purge of files older than 90 days/);
+  await button(page, "Sign out").click();
+  await signInAs(page, demo, "funder");
+  await expect(link(page, "climate · CPU")).toBeVisible();
+  await expect(page.getByRole("main")).not.toContainText("glacier");
+});
+
+test("a manager refunds an outage after a preview", async ({ page, demo }) => {
+  const daysAgo = (days: number) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 16);
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/outage-refund`);
+  await page.getByLabel("Partition (optional)").fill("large-mem");
+  await page.getByLabel("Began (UTC)").fill(daysAgo(40));
+  await page.getByLabel("Was over (UTC)").fill(daysAgo(38));
+  await page.getByLabel("Refund them too").check();
+  await page.getByLabel("Reason").fill("The cooling failed");
+  await button(page, "Preview the refunds").click();
+  await expect(page.getByRole("table", { name: "Refunds by project" })).toBeVisible();
+  const promised = /gives back (.*?)\. /.exec(await page.getByRole("group", { name: "Review" }).innerText())![1];
+  await page.getByRole("button", { name: /^Refund \d+ job/ }).click();
+  await expect(page.getByRole("status")).toHaveText(`Refunded ${promised}.`);
+});

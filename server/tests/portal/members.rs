@@ -1,1 +1,0 @@
-//! Who belongs to a project, and how much each may spend.

@@ -1,1 +1,0 @@
-//! Readings of file systems, and what they cost.
