@@ -9,9 +9,9 @@ test("the agent shows the difference first, and then changes managed accounts on
   };
   const before = await associations();
   await site.configure({ manage_accounts: true });
-  await site.api("/projects", { name: "owned" });
+  for (const name of ["owned", project.name]) await site.api("/projects", { name });
   await site.api("/projects/owned", { managed: true }, "PATCH");
-  await site.api("/projects/owned/members", { people: "lab_ada\nlab_ben" });
+  for (const user of ["lab_ada", "lab_ben"]) await site.api(`/projects/owned/members/${user}`, {}, "PUT");
   // Not managed, so this one must never reach Slurm.
   await site.api(`/projects/${project.name}/members/lab_ben`, {}, "PUT");
 

@@ -46,7 +46,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             </div>
             {cutover}
             {usage.map(Panel::view)}
-            {storage.map(Kept::view)}
+            {storage.map(|it| it.view(None))}
         }
     }))
 }

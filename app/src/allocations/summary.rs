@@ -1,8 +1,8 @@
 //! An allocation at a glance: what is left, for how long, and whether it will last.
 
 use leptos::prelude::*;
-use purser_domain::Minutes;
-use purser_domain::amount::counted;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::{Minutes, Resource};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
 use purser_service::reports::allocations::Allocation;
 
@@ -93,6 +93,8 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     });
     let withheld = (allocation.withheld > Minutes::ZERO)
         .then(|| format!(" Another {} follows a progress report.", unit.short(allocation.withheld)));
+    let size = (allocation.resource == Resource::Storage)
+        .then(|| format!("Granted for {} GiB on each day. ", grouped(crate::storage::granted_gib(allocation))));
     view! {
         <div class="overview">
             <p class="figure">
@@ -101,28 +103,21 @@ pub fn overview(allocation: &Allocation) -> AnyView {
             </p>
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
-            <p class="outlook"><strong>{time}</strong>{outlook(allocation)}{overdraft}{withheld}</p>
+            <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
         </div>
     }
     .into_any()
 }
 
+pub fn card(allocation: &Allocation) -> AnyView {
+    let title = (anchor(super::address(allocation), super::name(allocation)), aside(allocation.project_title.clone()));
+    let (status, overview) = (status_badge(allocation), overview(allocation));
+    view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
+}
+
 pub fn cards(allocations: &[Allocation]) -> AnyView {
-    let cards = allocations.iter().map(|allocation| {
-        view! {
-            <article class="card">
-                <div class="card-head">
-                    <h2>
-                        {anchor(super::address(allocation), super::name(allocation))}
-                        {aside(allocation.project_title.clone())}
-                    </h2>
-                    {status_badge(allocation)}
-                </div>
-                {overview(allocation)}
-            </article>
-        }
-    });
-    view! { <div class="cards">{cards.collect_view()}</div> }.into_any()
+    let cards = allocations.iter().map(card).collect_view();
+    view! { <div class="cards">{cards}</div> }.into_any()
 }
 
 /// The columns that every list of allocations starts with.

@@ -17,5 +17,6 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let is_staff = actor.can(Power::ReadAllProjects);
     let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
     let own = if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
-    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view))))
+    let advice = crate::why::panel::load(&visit).await?;
+    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view), advice.view())))
 }

@@ -32,12 +32,19 @@ const FIELDS: [(&str, &str, &str); 5] = [
 
 /// Rounded up to whole hours.
 fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<Minutes> {
-    let thousandths = |text: &str| if text.trim().is_empty() { Some(0) } else { parse_thousandths(text).ok() };
-    let count = |text| thousandths(text).filter(|it| it % 1000 == 0 && it / 1000 <= MAX_BILLING).map(|it| it / 1000);
+    let thousandths =
+        |text: &str| if text.trim().is_empty() { Some(0) } else { parse_thousandths(text).ok() };
+    let count = |text| {
+        thousandths(text)
+            .filter(|it| it % 1000 == 0 && it / 1000 <= MAX_BILLING)
+            .map(|it| it / 1000)
+    };
     let memory_mib = thousandths(memory)?.checked_mul(1024)? / 1000;
-    let billing = offer.weights.billing(Size { cpus: count(cores)?, memory_mib, gpus: count(gpus)? });
+    let billing =
+        offer.weights.billing(Size { cpus: count(cores)?, memory_mib, gpus: count(gpus)? });
     let minutes = parse_limit(time).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
-    let one = Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
+    let one =
+        Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
     let all = one.0.checked_mul(count(jobs)?).filter(|it| *it < Minutes::MAX.0)?;
     Some(Minutes::from_hours((all + 59) / 60))
 }
@@ -51,14 +58,19 @@ fn add_to(field: &str, amount: Minutes) -> Option<()> {
 
 #[island]
 pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
-    let options = Kind::Select(offers.iter().enumerate().map(|(index, it)| (index.to_string(), it.name.clone())).collect());
+    let options = Kind::Select(
+        offers.iter().enumerate().map(|(index, it)| (index.to_string(), it.name.clone())).collect(),
+    );
     let (chosen, typed) = (RwSignal::new(0), RwSignal::new(FIELDS.map(|it| it.2.to_owned())));
     let answer = Signal::derive(move || {
         let offer: &Offer = offers.get(chosen.get())?;
         Some((offer.clone(), typed.with(|it| cost(offer, it.each_ref().map(String::as_str)))?))
     });
     let on_input = move |event| {
-        let (name, value) = (event_target::<web_sys::Element>(&event).get_attribute("name"), event_target_value(&event));
+        let (name, value) = (
+            event_target::<web_sys::Element>(&event).get_attribute("name"),
+            event_target_value(&event),
+        );
         match FIELDS.iter().position(|it| Some(it.0) == name.as_deref()) {
             Some(index) => typed.update(|it| it[index] = value),
             None => chosen.set(value.parse().unwrap_or(0)),
@@ -69,7 +81,9 @@ pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
         view! { <Control id name label hint=None kind value error={None::<String>} /> }
     };
     let text = move || match answer.get() {
-        Some((offer, amount)) => format!("{} {}", Unit::Hours.figure(amount), offer.resource.unit_name(Unit::Hours)),
+        Some((offer, amount)) => {
+            format!("{} {}", Unit::Hours.figure(amount), offer.resource.unit_name(Unit::Hours))
+        }
         None => "Enter whole numbers of jobs, cores and GPUs, and hours such as 1.5".to_owned(),
     };
     let add = move |_| _ = answer.get().and_then(|(offer, amount)| add_to(&offer.field, amount));
@@ -92,8 +106,17 @@ mod tests {
     #[test]
     fn memory_and_the_partitions_factor_count() {
         let weights = Weights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true };
-        let offer = Offer { name: String::new(), resource: Resource::Cpu, weights, factor: Factor(2000), field: String::new() };
-        assert_eq!(cost(&offer, ["1,000", "1.5", "4", "64", ""]), Some(Minutes::from_hours(48_000)));
+        let offer = Offer {
+            name: String::new(),
+            resource: Resource::Cpu,
+            weights,
+            factor: Factor(2000),
+            field: String::new(),
+        };
+        assert_eq!(
+            cost(&offer, ["1,000", "1.5", "4", "64", ""]),
+            Some(Minutes::from_hours(48_000))
+        );
         assert_eq!(cost(&offer, ["many", "1", "4", "", ""]), None);
     }
 }

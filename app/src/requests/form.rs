@@ -20,7 +20,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
 use crate::ui::words::{self, typed_hours};
-use crate::web::{Section, Visit};
+use crate::web::{Section, Visit, rendering};
 
 struct Blank {
     id: Option<RequestId>,
@@ -160,6 +160,13 @@ fn fields(kind: RequestKind, terms: Terms, subject: Option<Allocation>, all: &[C
     let categories = select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
     let hours = subject.as_ref().map(|it| format!("{} hours", it.resource.measure())).unwrap_or_default();
 
+    let hint = match subject.as_ref().filter(|it| it.resource == Resource::Storage) {
+        Some(it) => {
+            let hours = (it.ends_at - it.starts_at.max(rendering().portal().now())).num_hours().max(0);
+            format!("Each further GiB, kept until the last day, takes {}", grouped(hours))
+        }
+        None => "Such as 50,000".to_owned(),
+    };
     let whose = match &subject {
         Some(subject) => hidden("allocation", subject.id),
         None if kind == RequestKind::Allocation => hidden("project", project),
@@ -174,7 +181,7 @@ fn fields(kind: RequestKind, terms: Terms, subject: Option<Allocation>, all: &[C
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {
-        RequestKind::Supplement => view! { <Field name="amount" label=hours kind=Kind::Number default=amount hint="Such as 50,000" /> }.into_any(),
+        RequestKind::Supplement => view! { <Field name="amount" label=hours kind=Kind::Number default=amount hint /> }.into_any(),
         RequestKind::Transfer => view! {
             <Field name="to_project" label="To the project" kind=Kind::Name default=to_project hint="Its Slurm account" />
             <Field name="amount" label=hours kind=Kind::Number default=amount />

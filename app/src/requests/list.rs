@@ -121,15 +121,16 @@ fn queue(requests: Vec<Request>) -> AnyView {
         let now = rendering().portal().now();
         let choice = |it: &Request| it.is_decidable.then(|| tick("requests", format!("{}:{}", it.id, it.revision), format!("Choose {}", it.title())));
         Table::new("Waiting requests", &requests)
-            .text("Request", |it| view! { <div class="ticked">{choice(it)}<div>{name(it)}</div></div> })
+            .text("Request", |it| view! { <div class="ticked">{choice(it)}<div>{name(it)}<div class="phone-only">{amounts(it, &it.terms)}</div></div></div> })
             .class("wraps")
             .number("Amount", |it| amounts(it, &it.terms))
+            .wide_only()
             .text("Waiting", |it| match (now - it.submitted_at.unwrap_or(now)).num_days() {
                 0 => "Today".into_any(),
                 days if days >= LONG_WAIT_DAYS => badge(Tone::Warn, counted(days, "day")),
                 days => counted(days, "day").into_any(),
             })
-            .number("Room under the cap after it", headroom)
+            .number("Headroom under the cap", headroom)
             .wide_only()
             .view("Nothing waits for a decision.")
     };

@@ -55,7 +55,7 @@ fn details(request: &Request) -> AnyView {
     let facts = facts(vec![
         ("Asks for", Some(amounts(request, terms))),
         ("Approved", request.approved.as_ref().map(|it| amounts(request, it))),
-        ("Room under the cap after it", (!request.headroom.is_empty()).then(|| headroom(request))),
+        ("Headroom after it", (!request.headroom.is_empty()).then(|| headroom(request))),
         ("Period", period.map(|it| words::days(it.start.date_naive(), words::last_day(it.end)).into_any())),
         ("Category", terms.category.as_deref().map(|it| words::capitalized(it).into_any())),
         ("Project", project),

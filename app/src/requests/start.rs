@@ -27,7 +27,7 @@ pub fn offers(allocation: &Allocation) -> AnyView {
         (RequestKind::Supplement, "Ask for more", !is_over),
         (RequestKind::Extension, "Extend", true),
         (RequestKind::Renewal, "Renew", true),
-        (RequestKind::Transfer, "Give away", !is_over && allocation.resource != Resource::Storage),
+        (RequestKind::Transfer, "Transfer", !is_over && allocation.resource != Resource::Storage),
     ];
     let buttons = offers.into_iter().filter(|it| it.2).map(|(kind, label, _)| {
         button(format!("/requests/new?kind={kind}&allocation={}", allocation.id), label)

@@ -54,7 +54,8 @@ impl Kept {
         Self::load(visit, &projects::get(portal, actor, &allocation.project).await?, Days { from: Some(from), to: Some(to) }).await
     }
 
-    pub fn view(self) -> AnyView {
+    /// `balance` stands beside the latest readings.
+    pub fn view(self, balance: Option<AnyView>) -> AnyView {
         let mut by_system: BTreeMap<&str, Vec<&StoredReading>> = BTreeMap::new();
         self.readings.iter().for_each(|it| by_system.entry(&it.file_system).or_default().push(it));
         let latest: Vec<&StoredReading> = by_system.values().filter_map(|it| it.last().copied()).collect();
@@ -81,8 +82,8 @@ impl Kept {
             let chart = self.chart(name, readings).view_plain("GiB");
             view! { <Card title=format!("Kept on {name}")>{chart}</Card> }
         });
-        let charts = charts.collect_view();
-        view! { {uncovered}<Card title="File systems">{table}</Card><div class="columns">{charts}</div> }.into_any()
+        let (charts, columns) = (charts.collect_view(), if balance.is_some() { "columns lead-in" } else { "columns" });
+        view! { {uncovered}<div class=columns>{balance}<Card title="File systems">{table}</Card></div><div class="columns">{charts}</div> }.into_any()
     }
 
     /// `readings` are those of one file system, by day, and not empty.
@@ -119,9 +120,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let project = crate::projects::visited(&visit).await?;
     let kept = Kept::load(&visit, &project, visit.query()?).await?;
     let now = visit.portal().now();
-    let current: Vec<_> = kept.allocations.iter().filter(|it| (it.starts_at..it.ends_at).contains(&now)).cloned().collect();
+    let current = kept.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&now)).cloned();
     Ok(visit.page(&format!("Storage of {}", project.name), Section::Projects, || {
-        (crate::projects::heading(&project), summary::cards(&current), kept.view())
+        (crate::projects::heading(&project), kept.view(current.as_ref().map(summary::card)))
     }))
 }
 

@@ -21,7 +21,11 @@ use tower_sessions::Session;
 use super::submission::Flash;
 use super::{Fields, Site, link};
 
-const MAX_FORM_BYTES: usize = 64 * 1024;
+/// Of a form, for a stranger and for someone who is signed in.
+const MAX_FORM_KIB: [usize; 2] = [64, 1024];
+/// These forms only ask, and carry a paste of up to 4 MiB, which encoding can triple.
+const PASTES: [&str; 2] = ["/why", "/why/check"];
+const MAX_PASTE_KIB: usize = 13 * 1024;
 const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
@@ -97,7 +101,7 @@ impl Request {
             && let Some(actor) = self.actor.as_ref().filter(|_| !OWN_SESSION.contains(&path))
         {
             // Server functions only answer questions, and the unit is the visitor's own.
-            let changes = self.method == Method::POST && form.is_some() && path != "/account/unit";
+            let changes = self.method == Method::POST && form.is_some() && path != "/account/unit" && !PASTES.contains(&path);
             match run_as(self.portal(), actor, &user, &format!("{} {path}", self.method), changes).await {
                 Ok(other) => self.actor = Some(other),
                 Err(error) if changes => return Err(error),
@@ -106,10 +110,15 @@ impl Request {
             }
         }
 
+        let (kib, remedy) = match (self.actor.is_some(), PASTES.contains(&self.uri.path())) {
+            (true, true) => (MAX_PASTE_KIB, "Paste at most 4 MiB. The last lines of a log are usually enough".to_owned()),
+            (is_signed_in, _) => {
+                let kib = MAX_FORM_KIB[usize::from(is_signed_in)];
+                (kib, format!("A form can hold {kib} KiB. Shorten its text"))
+            }
+        };
         let encoded = match form.filter(|_| self.method == Method::POST) {
-            Some(body) => to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| {
-                Error::invalid("", format!("A form can hold {} KiB. Shorten its text", MAX_FORM_BYTES / 1024))
-            })?,
+            Some(body) => to_bytes(body, kib * 1024).await.map_err(|_| Error::invalid("", remedy))?,
             None => self.uri.query().unwrap_or_default().to_owned().into(),
         };
         self.values = serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;

@@ -2,10 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::AllocationId;
-use purser_service::ledger::{outage, overdraft};
 use purser_service::Result;
 use purser_service::ledger::credit::Movement;
 use purser_service::ledger::{allocate, amend, audit, credit};
+use purser_service::ledger::{outage, overdraft};
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::reports::usage::Scope;
 use purser_service::reports::{entries, statement, usage};
@@ -96,20 +96,16 @@ pub fn routes() -> Vec<Route> {
             "POST /allocations/{id}/overdrafts",
             "Allow an overdraft",
             async |call, it: Overdraft| {
-                overdraft::grant(
-                    &call.portal,
-                    &call.actor,
-                    id(&call)?,
-                    it.until,
-                    &it.movement,
-                )
-                .await?;
+                overdraft::grant(&call.portal, &call.actor, id(&call)?, it.until, &it.movement)
+                    .await?;
                 named(&call).await
             },
         ),
-        route("POST /outage-refunds/preview", "What refunding an outage would give back", async |call, it| {
-            outage::preview(&call.portal, &call.actor, &it).await
-        })
+        route(
+            "POST /outage-refunds/preview",
+            "What refunding an outage would give back",
+            async |call, it| outage::preview(&call.portal, &call.actor, &it).await,
+        )
         .only_asks(),
         route("POST /outage-refunds", "Refund the jobs that an outage hit", async |call, it| {
             outage::refund(&call.portal, &call.actor, &it).await

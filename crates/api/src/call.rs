@@ -65,9 +65,9 @@ impl Call {
         let actor = gate.identify(route, &parts).await?;
         let parameters = RawPathParams::from_request_parts(&mut parts, &()).await;
         let parameters = parameters.map_err(|_| Error::NotFound("route"))?;
-        // Only those who send a cluster's reports get to make the portal hold that much.
+        // Only those who send the centre's reports get to make the portal hold that much.
         let is_trusted =
-            actor.can(Power::Administer) || actor.roles().contains(&purser_domain::Role::Scheduler);
+            !route.changes_something || actor.can(Power::MoveCredit) || !actor.is_person();
         let limit =
             if is_trusted { route.max_body_bytes } else { route.max_body_bytes.min(1 << 20) };
         let too_long =
@@ -107,8 +107,10 @@ impl Call {
         self.query()
     }
 
+    /// No body is one without fields.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        decode(&mut serde_json::Deserializer::from_slice(&self.body))
+        let body = if self.body.is_empty() { b"{}" } else { &self.body[..] };
+        decode(&mut serde_json::Deserializer::from_slice(body))
     }
 }
 

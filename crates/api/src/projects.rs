@@ -1,8 +1,8 @@
 //! Projects.
 
 use purser_domain::Resource;
-use purser_service::members::{roster, slurm};
 use purser_service::Result;
+use purser_service::members::{roster, slurm};
 use purser_service::projects::{self, Project};
 use purser_service::reports::usage::{self, Scope};
 use schemars::JsonSchema;
@@ -51,11 +51,13 @@ async fn change(call: Call, change: ProjectChange) -> Result<Project> {
     let name = &project.name;
     let text = |new: Option<String>, old| new.or(old).filter(|it| !it.is_empty());
     if change.title.is_some() || change.exempt.is_some() {
-        let (title, exempt) = (text(change.title, project.title), change.exempt.unwrap_or(project.exempt));
+        let (title, exempt) =
+            (text(change.title, project.title), change.exempt.unwrap_or(project.exempt));
         projects::describe(portal, actor, name, title.as_deref(), exempt).await?;
     }
     if change.funder.is_some() || change.grant_number.is_some() {
-        let (funder, number) = (text(change.funder, project.funder), text(change.grant_number, project.grant_number));
+        let (funder, number) =
+            (text(change.funder, project.funder), text(change.grant_number, project.grant_number));
         projects::set_funding(portal, actor, name, funder.as_deref(), number.as_deref()).await?;
     }
     if let Some(managed) = change.managed {

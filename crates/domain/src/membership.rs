@@ -106,7 +106,12 @@ mod tests {
         let wanted = [("astro", &["Ada", "ben"][..]), ("bio", &["ada"])];
         assert_eq!(
             difference(&wanted, &[("astro", "ada"), ("astro", "cy"), ("other", "dee")]),
-            ["add ben to astro", "remove cy from astro", "create the account bio", "add ada to bio"]
+            [
+                "add ben to astro",
+                "remove cy from astro",
+                "create the account bio",
+                "add ada to bio"
+            ]
         );
     }
 

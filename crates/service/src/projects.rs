@@ -110,22 +110,37 @@ pub async fn list(
 }
 
 /// Adds a lead or a member. Project and user are created if they are new.
-pub async fn add_member(portal: &Portal, actor: &Actor, project: &str, user: &str, is_lead: bool) -> Result<()> {
+pub async fn add_member(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    user: &str,
+    is_lead: bool,
+) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     Checks::default().name("project", project).name("user", user).finish()?;
     add(portal, actor, project).await?;
-    roster::set_part(portal, actor, project, user, if is_lead { Part::Lead } else { Part::Member }).await
+    roster::set_part(portal, actor, project, user, if is_lead { Part::Lead } else { Part::Member })
+        .await
 }
 
 /// Its page. Slurm allows names that an address does not.
 pub(crate) fn path(name: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    let encoded = name.bytes().map(|it| if is_plain(it) { char::from(it).to_string() } else { format!("%{it:02X}") });
+    let encoded = name
+        .bytes()
+        .map(|it| if is_plain(it) { char::from(it).to_string() } else { format!("%{it:02X}") });
     format!("/projects/{}", encoded.collect::<String>())
 }
 
 /// `None` removes one. The funder decides which funder's auditors see the project.
-pub async fn set_funding(portal: &Portal, actor: &Actor, name: &str, funder: Option<&str>, grant_number: Option<&str>) -> Result<()> {
+pub async fn set_funding(
+    portal: &Portal,
+    actor: &Actor,
+    name: &str,
+    funder: Option<&str>,
+    grant_number: Option<&str>,
+) -> Result<()> {
     let project = get(portal, actor, name).await?;
     actor.require(Power::MoveCredit)?;
     let (funder, grant_number) = (funder.map(str::trim), grant_number.map(str::trim));
@@ -135,7 +150,12 @@ pub async fn set_funding(portal: &Portal, actor: &Actor, name: &str, funder: Opt
     let (source, number) = (funder.unwrap_or("nobody"), grant_number.unwrap_or("none"));
     Checks::default().text("funder", source).text("grant_number", number).finish()?;
     let mut tx = portal.db.begin().await?;
-    let update = sqlx::query!("update projects set funder = $2, grant_number = $3 where id = $1", project.id.0, funder, grant_number);
+    let update = sqlx::query!(
+        "update projects set funder = $2, grant_number = $3 where id = $1",
+        project.id.0,
+        funder,
+        grant_number
+    );
     update.execute(&mut *tx).await?;
     let action = format!("{} is funded by {source}, grant number {number}", project.name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
@@ -165,7 +185,8 @@ pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -
         return Err(Error::conflict("has_allocations", "retired", message));
     }
     if retired != project.retired {
-        let action = format!("{} is {}", project.name, if retired { "retired" } else { "active again" });
+        let action =
+            format!("{} is {}", project.name, if retired { "retired" } else { "active again" });
         journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
     }
     Ok(())
@@ -194,7 +215,8 @@ pub async fn describe(
     if exempt != project.exempt {
         let runs = Affected { project: Some(project.id), ..Affected::default() };
         rebook::schedule(&mut tx, actor, runs, "The project's exemption changed").await?;
-        let action = format!("{} is {}", project.name, if exempt { "exempt" } else { "not exempt" });
+        let action =
+            format!("{} is {}", project.name, if exempt { "exempt" } else { "not exempt" });
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;

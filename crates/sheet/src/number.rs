@@ -142,14 +142,23 @@ impl Numbers {
         let mut evidence = Evidence::new(stated);
         for record in rows {
             for &column in columns {
-                evidence.observe(record, column, &Spelling::of(record.cell(column)).figure_readings());
+                evidence.observe(
+                    record,
+                    column,
+                    &Spelling::of(record.cell(column)).figure_readings(),
+                );
             }
         }
         Self(evidence)
     }
 
     /// For what is no amount of time: the number, and whatever is written after it.
-    pub fn read_before_suffix(&self, record: &Record, column: usize, complaint: &str) -> Result<(Decimal, String), Problem> {
+    pub fn read_before_suffix(
+        &self,
+        record: &Record,
+        column: usize,
+        complaint: &str,
+    ) -> Result<(Decimal, String), Problem> {
         let spelling = Spelling::of(record.cell(column));
         match self.0.choose(record, column, spelling.figure_readings())? {
             None => Err(record.reject(column, complaint)),

@@ -26,7 +26,10 @@ enum Column {
 
 fn meaning(heading: &str) -> Option<Column> {
     let known = [
-        (Column::User, "user|users|username|usernames|userid|login|loginid|loginname|sisloginid|netid|uid|account"),
+        (
+            Column::User,
+            "user|users|username|usernames|userid|login|loginid|loginname|sisloginid|netid|uid|account",
+        ),
         (Column::Email, "email|emails|mail|emailaddress|mailaddress|address"),
         (Column::GivenName, "firstname|givenname|forename"),
         (Column::Name, "name|fullname|student|studentname|lastname|surname|familyname"),
@@ -38,7 +41,8 @@ fn meaning(heading: &str) -> Option<Column> {
 /// The error names the lines that cannot be read, and what to do.
 pub fn read(list: &str) -> Result<Vec<Person>, String> {
     let list = list.trim_start_matches('\u{feff}');
-    let separator = ['\t', ';', '|'].into_iter().find(|it| list.contains(*it)).unwrap_or(USUAL_SEPARATORS[0]);
+    let separator =
+        ['\t', ';', '|'].into_iter().find(|it| list.contains(*it)).unwrap_or(USUAL_SEPARATORS[0]);
     let records = Records::new(list, separator).collect::<Result<Vec<Record>, _>>();
     let mut records = records.map_err(|it| it.to_string())?;
     records.retain(|it| it.filled().next().is_some() && !it.cell(0).starts_with('#'));
@@ -46,19 +50,30 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
         record.cells.iter().any(|it| matches!(meaning(it), Some(Column::User | Column::Email)))
     });
     // Further down, it is somebody whose user name is such a word.
-    let header = header.filter(|at| *at == 0 || records[*at].cells.iter().filter_map(|it| meaning(it)).count() > 1);
-    let columns: Option<Vec<_>> = header.map(|at| records[at].cells.iter().map(|it| meaning(it)).collect());
+    let header = header.filter(|at| {
+        *at == 0 || records[*at].cells.iter().filter_map(|it| meaning(it)).count() > 1
+    });
+    let columns: Option<Vec<_>> =
+        header.map(|at| records[at].cells.iter().map(|it| meaning(it)).collect());
 
     let (mut people, mut unread) = (Vec::new(), Vec::new());
     for record in &records[header.map_or(0, |at| at + 1)..] {
         let found = match &columns {
-            _ if record.cells.iter().any(|it| it.chars().count() > MAX_CELL_CHARS && !it.contains(' ')) => None,
+            _ if record
+                .cells
+                .iter()
+                .any(|it| it.chars().count() > MAX_CELL_CHARS && !it.contains(' ')) =>
+            {
+                None
+            }
             Some(columns) => under_header(record, columns).map(|it| vec![it]),
             None => by_shape(record),
         };
         match found {
             Some(found) => people.extend(found),
-            None => unread.push(format!("{} ({})", record.row, text::quoted(&record.cells.join(", ")))),
+            None => {
+                unread.push(format!("{} ({})", record.row, text::quoted(&record.cells.join(", "))))
+            }
         }
     }
     match people.len() {
@@ -75,11 +90,15 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
 
 fn address(word: &str) -> Option<String> {
     let word = text::lowercase(word);
-    let word = word.trim_matches(['<', '>', '(', ')', '"', ',', ';', '.']).trim_start_matches("mailto:");
+    let word =
+        word.trim_matches(['<', '>', '(', ')', '"', ',', ';', '.']).trim_start_matches("mailto:");
     let (local, domain) = word.split_once('@')?;
     let is_domain = domain.contains('.')
-        && domain.split('.').all(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '-'));
-    let is_local = !local.is_empty() && local.chars().all(|c| c.is_alphanumeric() || "._+-'".contains(c));
+        && domain
+            .split('.')
+            .all(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '-'));
+    let is_local =
+        !local.is_empty() && local.chars().all(|c| c.is_alphanumeric() || "._+-'".contains(c));
     (is_domain && is_local && word.len() <= MAX_CELL_CHARS).then(|| word.to_owned())
 }
 
@@ -88,13 +107,15 @@ fn is_user_name(word: &str) -> bool {
 }
 
 fn full_name(words: &[&str]) -> Option<String> {
-    let name: String = words.join(" ").trim_matches(['"', ' ']).chars().take(MAX_CELL_CHARS).collect();
+    let name: String =
+        words.join(" ").trim_matches(['"', ' ']).chars().take(MAX_CELL_CHARS).collect();
     (!name.is_empty()).then_some(name)
 }
 
 fn under_header(record: &Record, columns: &[Option<Column>]) -> Option<Person> {
     let cells = |wanted| {
-        let own = record.filled().filter(move |(index, _)| columns.get(*index) == Some(&Some(wanted)));
+        let own =
+            record.filled().filter(move |(index, _)| columns.get(*index) == Some(&Some(wanted)));
         own.map(|it| it.1).filter(|it| !text::is_blank(it))
     };
     let (user, email) = (cells(Column::User).next(), cells(Column::Email).next());
@@ -106,23 +127,48 @@ fn under_header(record: &Record, columns: &[Option<Column>]) -> Option<Person> {
         Some(login) => (None, email.or(Some(login))),
         None => (user, email),
     };
-    user.is_none_or(is_user_name).then(|| Person { user: user.map(str::to_owned), email, full_name: full_name(&names) })
+    user.is_none_or(is_user_name).then(|| Person {
+        user: user.map(str::to_owned),
+        email,
+        full_name: full_name(&names),
+    })
 }
 
 /// Without a header, a capital letter marks a person's name, and digits alone a student number.
 fn by_shape(record: &Record) -> Option<Vec<Person>> {
-    let words: Vec<&str> = record.cells.iter().flat_map(|it| it.split([' ', ','])).filter(|it| !it.is_empty()).collect();
+    let words: Vec<&str> = record
+        .cells
+        .iter()
+        .flat_map(|it| it.split([' ', ',']))
+        .filter(|it| !it.is_empty())
+        .collect();
     let is_filler = |it: &&str| it.chars().all(|c| c.is_ascii_digit() || "-–•*.)".contains(c));
-    let words: Vec<&str> = words.iter().copied().filter(|it| words.len() == 1 || !is_filler(it)).collect();
-    let is_lower_name = |it: &str| is_user_name(it) && !it.contains('@') && !it.starts_with(char::is_uppercase);
+    let words: Vec<&str> =
+        words.iter().copied().filter(|it| words.len() == 1 || !is_filler(it)).collect();
+    let is_lower_name =
+        |it: &str| is_user_name(it) && !it.contains('@') && !it.starts_with(char::is_uppercase);
     if !words.iter().any(|it| it.contains('@')) {
-        let named = |user: &str, rest: &[&str]| Person { user: Some(user.to_owned()), email: None, full_name: full_name(rest) };
+        let named = |user: &str, rest: &[&str]| Person {
+            user: Some(user.to_owned()),
+            email: None,
+            full_name: full_name(rest),
+        };
         return match words[..] {
             [only] => is_user_name(only).then(|| vec![named(only, &[])]),
-            _ if words.iter().all(|it| is_lower_name(it)) => Some(words.iter().map(|it| named(it, &[])).collect()),
+            _ if words.iter().all(|it| is_lower_name(it)) => {
+                Some(words.iter().map(|it| named(it, &[])).collect())
+            }
             // Only a cell of its own: "van der Waals" begins with no user name.
-            _ => match record.cells.iter().filter(|it| is_lower_name(it) && !is_filler(&it.as_str())).collect::<Vec<_>>()[..] {
-                [user] => Some(vec![named(user, &words.iter().copied().filter(|it| it != user).collect::<Vec<_>>())]),
+            _ => match record
+                .cells
+                .iter()
+                .filter(|it| is_lower_name(it) && !is_filler(&it.as_str()))
+                .collect::<Vec<_>>()[..]
+            {
+                [user] => Some(vec![named(
+                    user,
+                    &words.iter().copied().filter(|it| it != user).collect::<Vec<_>>(),
+                )]),
                 _ => None,
             },
         };
@@ -133,11 +179,19 @@ fn by_shape(record: &Record) -> Option<Vec<Person>> {
     let person = |group: &[&str]| {
         let email = address(group.iter().find(|it| it.contains('@'))?)?;
         let rest: Vec<&str> = group.iter().copied().filter(|it| !it.contains('@')).collect();
-        let stands_alone = |word: &&str| rest.len() == 1 || record.cells.iter().any(|it| it == word);
+        let stands_alone =
+            |word: &&str| rest.len() == 1 || record.cells.iter().any(|it| it == word);
         let is_display_name = group.iter().any(|it| it.starts_with('<'));
-        let user = rest.iter().copied().find(|it| !is_display_name && is_lower_name(it) && stands_alone(it));
+        let user = rest
+            .iter()
+            .copied()
+            .find(|it| !is_display_name && is_lower_name(it) && stands_alone(it));
         let names: Vec<&str> = rest.iter().copied().filter(|it| Some(*it) != user).collect();
-        Some(Person { user: user.map(str::to_owned), email: Some(email), full_name: full_name(&names) })
+        Some(Person {
+            user: user.map(str::to_owned),
+            email: Some(email),
+            full_name: full_name(&names),
+        })
     };
     groups.map(person).collect()
 }

@@ -58,11 +58,13 @@ fn meaning(heading: &str) -> Option<&'static str> {
         ("quota", "quota|limit"),
         ("near purge", "nearpurge|purge|topurge|purgeable|purgesoon"),
     ];
-    let name = if words.is_empty() && !heading.is_empty() && bytes_in(&text::lowercase(heading)).is_some() {
-        "used".to_owned()
-    } else {
-        words.concat()
-    };
+    let name =
+        if words.is_empty() && !heading.is_empty() && bytes_in(&text::lowercase(heading)).is_some()
+        {
+            "used".to_owned()
+        } else {
+            words.concat()
+        };
     known.into_iter().find(|(_, names)| text::is_among(&name, names)).map(|it| it.0)
 }
 
@@ -84,7 +86,8 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
         let mut found = table.header.filled().filter(|(_, it)| meaning(it) == Some(name));
         match (found.next(), found.next()) {
             (_, Some((second, _))) => {
-                let complaint = format!("is a second column for {name}. Delete or rename one of the two.");
+                let complaint =
+                    format!("is a second column for {name}. Delete or rename one of the two.");
                 Err(table.header.reject(second, &complaint))
             }
             (first, None) => Ok(first.map(|it| it.0)),
@@ -100,12 +103,16 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
 
     let is_data = |record: &&Record| {
         let is_remark = record.cell(0).starts_with('#');
-        let is_total = text::words(record.cell(0)).iter().any(|it| text::is_among(it, "total|totals|sum"));
-        record.filled().next().is_some() && !is_remark && !(is_total && record.cell(required[2]).is_empty())
+        let is_total =
+            text::words(record.cell(0)).iter().any(|it| text::is_among(it, "total|totals|sum"));
+        record.filled().next().is_some()
+            && !is_remark
+            && !(is_total && record.cell(required[2]).is_empty())
     };
     let records: Vec<&Record> = table.rows.iter().filter(is_data).collect();
     if records.is_empty() {
-        let message = "There are no readings under this header. Check that the right file was chosen.";
+        let message =
+            "There are no readings under this header. Check that the right file was chosen.";
         return Err(table.header.problem(0, message).into());
     }
     let reader = Reader {
@@ -158,7 +165,8 @@ impl Reader<'_> {
                 let remedy = "has no unit. Name one in the column's heading, as in \"Used (GiB)\".";
                 record.reject(column, remedy)
             })?,
-            suffix => bytes_in(&text::lowercase(suffix)).ok_or_else(|| record.reject(column, complaint))?,
+            suffix => bytes_in(&text::lowercase(suffix))
+                .ok_or_else(|| record.reject(column, complaint))?,
         };
         let bytes = number.times(unit).filter(|it| *it <= MAX_BYTES_READ);
         bytes.ok_or_else(|| record.reject(column, "is more than 1 EiB. Check its unit."))

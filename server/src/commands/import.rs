@@ -32,7 +32,9 @@ pub enum Import {
     )]
     Allocations(Allocations),
     /// Daily storage readings, from CSV. Importing a reading again books nothing twice
-    #[command(after_help = "Columns: project, file_system, day and used_gib; optionally quota_gib and near_purge_gib.")]
+    #[command(
+        after_help = "Columns: project, file_system, day and used_gib; optionally quota_gib and near_purge_gib."
+    )]
     Storage(import_storage::Storage),
 }
 

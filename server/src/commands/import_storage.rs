@@ -33,20 +33,27 @@ impl Storage {
         let mut bytes = Vec::new();
         let input = input::open(&source.file, &ProgressBar::hidden())?;
         input.take(purser_sheet::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        let sheet = purser_sheet::storage::read(&bytes, Conventions { date_order, decimal, cutover: None });
+        let sheet =
+            purser_sheet::storage::read(&bytes, Conventions { date_order, decimal, cutover: None });
         let sheet = sheet.map_err(|error| source.refuse("unreadable", error.to_string()))?;
         sheet.notes.iter().for_each(remark);
         if source.dry_run {
             sheet.problems.iter().for_each(|problem| remark(problem.to_string()));
             match source.json {
-                true => terminal::json(&json!({ "readings": sheet.rows, "problems": sheet.problems }))?,
-                false => say(format!("Read {}. Nothing was changed.", counted(sheet.rows.len() as i64, "reading"))),
+                true => {
+                    terminal::json(&json!({ "readings": sheet.rows, "problems": sheet.problems }))?
+                }
+                false => say(format!(
+                    "Read {}. Nothing was changed.",
+                    counted(sheet.rows.len() as i64, "reading")
+                )),
             }
             return Ok(status(sheet.problems.is_empty()));
         }
 
         let database = source.data.open().await?;
-        let recorded = readings::record_sheet(&database.portal().await?, &Actor::system(), sheet).await?;
+        let recorded =
+            readings::record_sheet(&database.portal().await?, &Actor::system(), sheet).await?;
         recorded.rejected.iter().for_each(|it| remark(format!("{}: {}", it.place, it.message)));
         match source.json {
             true => terminal::json(&recorded)?,

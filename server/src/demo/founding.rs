@@ -4,12 +4,12 @@ use anyhow::Result;
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::scheduler::Mode;
 use purser_domain::{Factor, JobState, Minutes, Resource, Role};
-use purser_service::ledger::categories;
-use purser_service::ledger::overdraft;
 use purser_service::accounts::people;
 use purser_service::clusters::partitions::{self, Description};
+use purser_service::ledger::categories;
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::factors::{self, NewFactor, Subject};
+use purser_service::ledger::overdraft;
 use purser_service::ledger::report::report_runs;
 use purser_service::ledger::{allocate, refund};
 use purser_service::paging::Paging;
@@ -89,6 +89,7 @@ async fn install_machine(portal: &Portal) -> Result<()> {
         .await?;
     }
     for (category, resource, hours) in [
+        ("research", Resource::Cpu, 20_000_000),
         ("startup", Resource::Cpu, 750_000),
         ("startup", Resource::Gpu, 75_000),
         ("education", Resource::Cpu, 100_000),
@@ -130,7 +131,8 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
         reason: reason.to_owned(),
         retry_key: Some(reason.replace(' ', "-")),
     };
-    let current = async |project| anyhow::Ok(super::current(portal, project, Resource::Cpu).await?.id);
+    let current =
+        async |project| anyhow::Ok(super::current(portal, project, Resource::Cpu).await?.id);
 
     let climate = current("climate").await?;
     let supplement = movement(400_000, "Supplement for the high-resolution ensemble");

@@ -11,7 +11,8 @@ use purser_service::{Actor, Portal, projects};
 use super::cast::{self, PROJECTS, Story};
 use super::{actor, current};
 
-const FUNDERS: [(&str, &str); 3] = [("Acorn Foundation", "AF"), ("Driftwood Trust", "DT"), ("Burrow Research Council", "BRC")];
+const FUNDERS: [(&str, &str); 3] =
+    [("Acorn Foundation", "AF"), ("Driftwood Trust", "DT"), ("Burrow Research Council", "BRC")];
 
 /// Safe to repeat.
 pub async fn seed(portal: &Portal) -> Result<()> {
@@ -20,11 +21,18 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         if !matches!(project.story, Story::Class | Story::Unfunded | Story::Exempt) {
             let (funder, prefix) = FUNDERS[index % FUNDERS.len()];
             let number = format!("{prefix}-{}", 4100 + 37 * index);
-            projects::set_funding(portal, system, project.name, Some(funder), Some(&number)).await?;
+            projects::set_funding(portal, system, project.name, Some(funder), Some(&number))
+                .await?;
         }
     }
     let (roles, funder) = (Some(vec![Role::Auditor]), Some(FUNDERS[0].0.to_owned()));
-    people::change(portal, system, cast::OFFICER, &PersonChange { roles, funder, ..Default::default() }).await?;
+    people::change(
+        portal,
+        system,
+        cast::OFFICER,
+        &PersonChange { roles, funder, ..Default::default() },
+    )
+    .await?;
 
     roster::set_part(portal, lead, "climate", "alpaca", Part::Delegate).await?;
     roster::hide_jobs(portal, lead, "hpc101", true).await?;

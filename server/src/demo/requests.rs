@@ -23,7 +23,9 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         let new = NewRequest { kind, terms, draft, retry_key: Some("demo".to_owned()) };
         Ok(ask::create(&days_ago(days), &actor(portal, who).await?, &new).await?)
     };
-    let lead_of = |name: &str| cast::members(PROJECTS.iter().position(|it| it.name == name).unwrap_or(0)).remove(0);
+    let lead_of = |name: &str| {
+        cast::members(PROJECTS.iter().position(|it| it.name == name).unwrap_or(0)).remove(0)
+    };
     let about = async |project, why: &str| -> Result<Terms> {
         let allocation = Some(current(portal, project, Resource::Cpu).await?.id);
         Ok(Terms { allocation, justification: why.to_owned(), ..Terms::default() })
@@ -63,22 +65,50 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         category: Some("explore".to_owned()),
         cpu: hours(cpu),
         gpu: hours(1000),
-        justification: "A first study: 200 jobs on 64 cores, and a small model trained on their output.".to_owned(),
+        justification:
+            "A first study: 200 jobs on 64 cores, and a small model trained on their output."
+                .to_owned(),
         ..Terms::default()
     };
-    ask(0, "newt", RequestKind::Project, project("coral", "Coral reefs in heat waves", 250_000), false).await?;
-    let renewal = Terms { cpu: hours(4_000_000), ..about("climate", "To do: add this year's papers.").await? };
+    ask(
+        0,
+        "newt",
+        RequestKind::Project,
+        project("coral", "Coral reefs in heat waves", 250_000),
+        false,
+    )
+    .await?;
+    let renewal = Terms {
+        cpu: hours(4_000_000),
+        ..about("climate", "To do: add this year's papers.").await?
+    };
     ask(1, cast::LEAD, RequestKind::Renewal, renewal, true).await?;
 
     let manager = &actor(portal, cast::MANAGER).await?;
-    let is_waiting = async |id| anyhow::Ok(read::get(portal, manager, id).await?.state == RequestState::Submitted);
+    let is_waiting = async |id| {
+        anyhow::Ok(read::get(portal, manager, id).await?.state == RequestState::Submitted)
+    };
     let more = Terms { amount: hours(20_000), ..about("hpc101", "For the final projects.").await? };
     let sent_back = ask(6, cast::LEAD, RequestKind::Supplement, more, false).await?;
     if is_waiting(sent_back).await? {
-        let reason = "Most of the class's hours are unspent. How large are the final projects?".to_owned();
-        decide::request_changes(&days_ago(4), manager, sent_back, &Objection { reason, revision: None }).await?;
+        let reason =
+            "Most of the class's hours are unspent. How large are the final projects?".to_owned();
+        decide::request_changes(
+            &days_ago(4),
+            manager,
+            sent_back,
+            &Objection { reason, revision: None },
+        )
+        .await?;
     }
-    let approved = ask(20, cast::LEAD, RequestKind::Project, project("monsoon", "Onset of the monsoon", 300_000), false).await?;
+    let approved = ask(
+        20,
+        cast::LEAD,
+        RequestKind::Project,
+        project("monsoon", "Onset of the monsoon", 300_000),
+        false,
+    )
+    .await?;
     if is_waiting(approved).await? {
         let reason = Some("Enough for the first study. Ask again when it is done.".to_owned());
         let part = Approval { cpu: hours(200_000), reason, ..Approval::default() };

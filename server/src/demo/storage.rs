@@ -11,13 +11,15 @@ use purser_service::{Actor, Portal};
 use super::current;
 
 /// Each project, the GiB that it was granted, and the percentage of them that it keeps today.
-const KEEPERS: [(&str, i64, i64); 3] = [("climate", 20_000, 92), ("genomes", 8_000, 130), ("galaxies", 50_000, 60)];
+const KEEPERS: [(&str, i64, i64); 3] =
+    [("climate", 20_000, 92), ("genomes", 8_000, 130), ("galaxies", 50_000, 60)];
 const PURGE_CYCLE_DAYS: i64 = 45;
 
 /// Safe to repeat.
 pub async fn seed(portal: &Portal) -> Result<()> {
     let (system, today) = (&Actor::system(), portal.now().date_naive());
-    file_systems::set(portal, system, "scratch", Rules { is_charged: false, purge_days: 90 }).await?;
+    file_systems::set(portal, system, "scratch", Rules { is_charged: false, purge_days: 90 })
+        .await?;
     for (project, gib, kept_percent) in KEEPERS {
         let beside = current(portal, project, Resource::Cpu).await?;
         let new = NewAllocation {
@@ -38,19 +40,24 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         let first = beside.starts_at.date_naive();
         let days = (today - first).num_days() + 1;
         let all = first.iter_days().zip(1..=days).flat_map(|(day, number)| {
-            let reading = |file_system: &str, used: i64, quota: i64, near_purge: Option<i64>| Reading {
-                project: project.to_owned(),
-                file_system: file_system.to_owned(),
-                day,
-                used_bytes: used * BYTES_IN_A_GIB,
-                quota_bytes: Some(quota * BYTES_IN_A_GIB),
-                near_purge_bytes: near_purge.map(|it| it * BYTES_IN_A_GIB),
-            };
-            let work = gib * kept_percent * (days + 2 * number) / (300 * days) - gib * (number % 9) / 400;
+            let reading =
+                |file_system: &str, used: i64, quota: i64, near_purge: Option<i64>| Reading {
+                    project: project.to_owned(),
+                    file_system: file_system.to_owned(),
+                    day,
+                    used_bytes: used * BYTES_IN_A_GIB,
+                    quota_bytes: Some(quota * BYTES_IN_A_GIB),
+                    near_purge_bytes: near_purge.map(|it| it * BYTES_IN_A_GIB),
+                };
+            let work =
+                gib * kept_percent * (days + 2 * number) / (300 * days) - gib * (number % 9) / 400;
             // Today falls late in the cycle, so that there is something to warn of.
             let phase = (number - days - 5).rem_euclid(PURGE_CYCLE_DAYS);
             let scratch = gib / 2 + gib * phase / PURGE_CYCLE_DAYS;
-            [reading("work", work, gib * 3 / 2, None), reading("scratch", scratch, gib * 2, Some(gib * (phase - 30).max(0) / 30))]
+            [
+                reading("work", work, gib * 3 / 2, None),
+                reading("scratch", scratch, gib * 2, Some(gib * (phase - 30).max(0) / 30)),
+            ]
         });
         readings::record(portal, system, all.collect()).await?;
     }

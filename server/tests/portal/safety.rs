@@ -97,9 +97,9 @@ async fn a_mistaken_address_gets_an_explanation_and_never_a_500(db: PgPool) {
         assert_eq!(reply.status, status, "{path}");
         assert!(reply.body.contains("<h1>"), "{path}");
     }
-    let too_long = format!("name={}", "x".repeat(70_000));
+    let too_long = format!("name={}", "x".repeat(1_100_000));
     assert!(
-        site.browse(&cookie, "POST", "/account/tokens", &too_long).await.body.contains("64 KiB")
+        site.browse(&cookie, "POST", "/account/tokens", &too_long).await.body.contains("1024 KiB")
     );
     site.finish().await;
 }

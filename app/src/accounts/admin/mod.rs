@@ -47,6 +47,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ("/people", "Users and roles", "Add, invite and disable people".to_owned()),
         ("/admin/sign-on", "Signing in", ways_in(policy::get(portal, actor).await?)),
         ("/admin/tokens", "API tokens", "Everyone's, and their last use".to_owned()),
+        ("/membership", "Slurm accounts", "Whether they follow the portal".to_owned()),
         ("/mail", "Mail", if mail::is_on(portal).await? { "On" } else { "Off" }.to_owned()),
         ("/admin/clusters", "Clusters", counted(clusters.len() as i64, "cluster")),
         ("/partitions", "Partitions", counted(partitions.len() as i64, "partition") + &to_confirm),

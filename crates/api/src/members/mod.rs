@@ -47,56 +47,111 @@ pub fn routes() -> Vec<Route> {
             let project = projects::get(&call.portal, &call.actor, call.name()).await?;
             roster::list(&call.portal, &call.actor, project.id).await.map(whole)
         }),
-        route("POST /projects/{name}/members", "Add or invite a list of people", async |call, it: ClassList| {
-            let (portal, actor, project) = (&call.portal, &call.actor, call.name());
-            match it.dry_run {
-                true => class_list::preview(portal, actor, project, &it.people).await.map(whole),
-                false => class_list::enrol(portal, actor, project, &it.people).await.map(whole),
-            }
-        })
+        route(
+            "POST /projects/{name}/members",
+            "Add or invite a list of people",
+            async |call, it: ClassList| {
+                let (portal, actor, project) = (&call.portal, &call.actor, call.name());
+                match it.dry_run {
+                    true => {
+                        class_list::preview(portal, actor, project, &it.people).await.map(whole)
+                    }
+                    false => class_list::enrol(portal, actor, project, &it.people).await.map(whole),
+                }
+            },
+        )
         .answers_ok(),
-        route("PUT /projects/{name}/members/{user}", "Add or change a member", async |call, it: Membership| {
-            let part = match (it.is_lead, it.is_delegate) {
-                (false, false) => Part::Member,
-                (true, false) if call.actor.can(Power::MoveCredit) => Part::Lead,
-                _ => Part::Delegate,
-            };
-            roster::set_part(&call.portal, &call.actor, call.name(), call.last_name(), part).await
-        }),
-        route("DELETE /projects/{name}/members/{user}", "Remove a member", async |call, _: Nothing| {
-            roster::remove(&call.portal, &call.actor, call.name(), call.last_name()).await
-        }),
-        route("GET /projects/{name}/invitations", "List who is invited", async |call, _: Nothing| {
-            invitations::list(&call.portal, &call.actor, call.name()).await.map(whole)
-        }),
-        route("DELETE /projects/{name}/invitations/{id}", "Withdraw an invitation", async |call, _: Nothing| {
-            let id = call.last_name().parse().map_err(|_| Error::NotFound("invitation"))?;
-            invitations::withdraw(&call.portal, &call.actor, call.name(), id).await
-        }),
-        route("POST /projects/{name}/invited-accounts", "Give the invited local accounts", async |call, _: Nothing| {
-            Ok(Mailed { people: invitations::create_accounts(&call.portal, &call.actor, call.name()).await? })
-        })
+        route(
+            "PUT /projects/{name}/members/{user}",
+            "Add or change a member",
+            async |call, it: Membership| {
+                let part = match (it.is_lead, it.is_delegate) {
+                    (false, false) => Part::Member,
+                    (true, false) if call.actor.can(Power::MoveCredit) => Part::Lead,
+                    _ => Part::Delegate,
+                };
+                roster::set_part(&call.portal, &call.actor, call.name(), call.last_name(), part)
+                    .await
+            },
+        ),
+        route(
+            "DELETE /projects/{name}/members/{user}",
+            "Remove a member",
+            async |call, _: Nothing| {
+                roster::remove(&call.portal, &call.actor, call.name(), call.last_name()).await
+            },
+        ),
+        route(
+            "GET /projects/{name}/invitations",
+            "List who is invited",
+            async |call, _: Nothing| {
+                invitations::list(&call.portal, &call.actor, call.name()).await.map(whole)
+            },
+        ),
+        route(
+            "DELETE /projects/{name}/invitations/{id}",
+            "Withdraw an invitation",
+            async |call, _: Nothing| {
+                let id = call.last_name().parse().map_err(|_| Error::NotFound("invitation"))?;
+                invitations::withdraw(&call.portal, &call.actor, call.name(), id).await
+            },
+        ),
+        route(
+            "POST /projects/{name}/invited-accounts",
+            "Give the invited local accounts",
+            async |call, _: Nothing| {
+                Ok(Mailed {
+                    people: invitations::create_accounts(&call.portal, &call.actor, call.name())
+                        .await?,
+                })
+            },
+        )
         .answers_ok(),
-        route("POST /invitations/{secret}", "Take up a mailed invitation", async |call, _: Nothing| {
-            invitations::accept(&call.portal, &call.actor, call.name()).await.map(drop)
-        }),
-        route("GET /allocations/{id}/caps", "Each member's total and cap", async |call, _: Nothing| {
-            caps::totals(&call.portal, &call.actor, call.id::<i32, _>()?).await.map(whole)
-        }),
-        route("PUT /allocations/{id}/caps", "Cap each member who does not lead", async |call, cap| {
-            caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, None, cap).await
-        }),
+        route(
+            "POST /invitations/{secret}",
+            "Take up a mailed invitation",
+            async |call, _: Nothing| {
+                invitations::accept(&call.portal, &call.actor, call.name()).await.map(drop)
+            },
+        ),
+        route(
+            "GET /allocations/{id}/caps",
+            "Each member's total and cap",
+            async |call, _: Nothing| {
+                caps::totals(&call.portal, &call.actor, call.id::<i32, _>()?).await.map(whole)
+            },
+        ),
+        route(
+            "PUT /allocations/{id}/caps",
+            "Cap each member who does not lead",
+            async |call, cap| {
+                caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, None, cap).await
+            },
+        ),
         route("PUT /allocations/{id}/caps/{user}", "Cap a member", async |call, cap| {
-            caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, Some(call.last_name()), cap).await
+            caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, Some(call.last_name()), cap)
+                .await
         }),
-        route("GET /clusters/{name}/accounts", "The Slurm accounts that the portal manages", async |call, _: Nothing| {
-            slurm::accounts(&call.portal, &call.actor, call.name()).await
-        }),
-        route("PUT /clusters/{name}/accounts", "Let them follow the portal, or stop", async |call, it: Following| {
-            slurm::follow(&call.portal, &call.actor, call.name(), it.is_followed).await
-        }),
-        route("GET /account-differences", "How Slurm's accounts differ from the portal's", async |call, it: OfProject| {
-            slurm::differences(&call.portal, &call.actor, it.project.as_deref()).await.map(whole)
-        }),
+        route(
+            "GET /clusters/{name}/accounts",
+            "The Slurm accounts that the portal manages",
+            async |call, _: Nothing| slurm::accounts(&call.portal, &call.actor, call.name()).await,
+        ),
+        route(
+            "PUT /clusters/{name}/accounts",
+            "Let them follow the portal, or stop",
+            async |call, it: Following| {
+                slurm::follow(&call.portal, &call.actor, call.name(), it.is_followed).await
+            },
+        ),
+        route(
+            "GET /account-differences",
+            "How Slurm's accounts differ from the portal's",
+            async |call, it: OfProject| {
+                slurm::differences(&call.portal, &call.actor, it.project.as_deref())
+                    .await
+                    .map(whole)
+            },
+        ),
     ]
 }

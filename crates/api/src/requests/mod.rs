@@ -53,24 +53,40 @@ fn asking() -> Vec<Route> {
             named(&call).await
         })
         .answers_ok(),
-        route("DELETE /requests/{id}", "Withdraw it, or delete a draft", async |call, _: Nothing| {
-            ask::withdraw(&call.portal, &call.actor, id(&call)?).await.map(drop)
-        }),
-        route("GET /requests/{id}/history", "Its states, with the reasons", async |call, _: Nothing| {
-            read::history(&call.portal, &named(&call).await?).await.map(whole)
-        }),
+        route(
+            "DELETE /requests/{id}",
+            "Withdraw it, or delete a draft",
+            async |call, _: Nothing| {
+                ask::withdraw(&call.portal, &call.actor, id(&call)?).await.map(drop)
+            },
+        ),
+        route(
+            "GET /requests/{id}/history",
+            "Its states, with the reasons",
+            async |call, _: Nothing| {
+                read::history(&call.portal, &named(&call).await?).await.map(whole)
+            },
+        ),
     ]
 }
 
 fn deciding() -> Vec<Route> {
     vec![
-        route("GET /requests/{id}/evidence", "What to weigh it against", async |call, _: Nothing| {
-            evidence::evidence(&call.portal, &call.actor, &named(&call).await?).await
-        }),
-        route("POST /requests/{id}/approve", "Approve it in full or in part", async |call, approval| {
-            decide::approve(&call.portal, &call.actor, id(&call)?, &approval).await?;
-            named(&call).await
-        })
+        route(
+            "GET /requests/{id}/evidence",
+            "What to weigh it against",
+            async |call, _: Nothing| {
+                evidence::evidence(&call.portal, &call.actor, &named(&call).await?).await
+            },
+        ),
+        route(
+            "POST /requests/{id}/approve",
+            "Approve it in full or in part",
+            async |call, approval| {
+                decide::approve(&call.portal, &call.actor, id(&call)?, &approval).await?;
+                named(&call).await
+            },
+        )
         .answers_ok(),
         route("POST /requests/{id}/request-changes", "Send it back", async |call, why| {
             decide::request_changes(&call.portal, &call.actor, id(&call)?, &why).await?;
@@ -86,10 +102,14 @@ fn deciding() -> Vec<Route> {
             decide::several(&call.portal, &call.actor, &all).await
         })
         .answers_ok(),
-        route("GET /commitments", "How much of the machine is promised", async |call, it: Period| {
-            let from = it.starts_at.unwrap_or(call.portal.now());
-            let until = it.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
-            evidence::commitments(&call.portal, &call.actor, from..until).await.map(whole)
-        }),
+        route(
+            "GET /commitments",
+            "How much of the machine is promised",
+            async |call, it: Period| {
+                let from = it.starts_at.unwrap_or(call.portal.now());
+                let until = it.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
+                evidence::commitments(&call.portal, &call.actor, from..until).await.map(whole)
+            },
+        ),
     ]
 }

@@ -98,7 +98,11 @@ pub(crate) async fn create_withholding(
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     check_cap(tx, &books, allocation, new.amount + withheld).await?;
     if withheld > Minutes::ZERO {
-        let update = sqlx::query!("update allocations set withheld = $2 where id = $1", allocation.0, withheld.0);
+        let update = sqlx::query!(
+            "update allocations set withheld = $2 where id = $1",
+            allocation.0,
+            withheld.0
+        );
         update.execute(&mut **tx).await?;
     }
     let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);

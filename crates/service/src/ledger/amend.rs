@@ -23,7 +23,12 @@ pub struct Amendment {
     pub reason: String,
 }
 
-pub async fn amend(portal: &Portal, actor: &Actor, id: AllocationId, change: &Amendment) -> Result<()> {
+pub async fn amend(
+    portal: &Portal,
+    actor: &Actor,
+    id: AllocationId,
+    change: &Amendment,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     amend_in(&mut tx, actor, portal.now(), id, change).await?;
     tx.commit().await?;

@@ -51,8 +51,10 @@ pub struct SiteRules {
 
 impl SiteRules {
     pub(crate) async fn read(db: &mut PgConnection) -> Result<Self> {
-        let rules =
-            sqlx::query_as!(Self, "select cpu_hour, gpu_hour, gib_year, storage_gib from request_rules");
+        let rules = sqlx::query_as!(
+            Self,
+            "select cpu_hour, gpu_hour, gib_year, storage_gib from request_rules"
+        );
         Ok(rules.fetch_one(db).await?)
     }
 
@@ -149,7 +151,8 @@ pub async fn set_site_rules(portal: &Portal, actor: &Actor, rules: SiteRules) ->
         storage_gib
     );
     update.execute(&mut *tx).await?;
-    let [cpu, gpu, gib] = [cpu_hour, gpu_hour, gib_year].map(purser_domain::amount::format_thousandths);
+    let [cpu, gpu, gib] =
+        [cpu_hour, gpu_hour, gib_year].map(purser_domain::amount::format_thousandths);
     let action = format!(
         "A CPU hour is {cpu} credits, a GPU hour {gpu} and a GiB year {gib}; \
         the default storage is {storage_gib} GiB"
@@ -162,8 +165,11 @@ pub async fn set_site_rules(portal: &Portal, actor: &Actor, rules: SiteRules) ->
 pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let name = name.trim().to_lowercase();
-    let caps =
-        [("cpu_cap", rules.cpu_cap), ("gpu_cap", rules.gpu_cap), ("storage_cap", rules.storage_cap)];
+    let caps = [
+        ("cpu_cap", rules.cpu_cap),
+        ("gpu_cap", rules.gpu_cap),
+        ("storage_cap", rules.storage_cap),
+    ];
     let mut checks = Checks::default();
     for (field, cap) in caps {
         checks.amount(field, cap.unwrap_or(Minutes(1)));
@@ -211,7 +217,10 @@ pub async fn cap(
 ) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let category = category.trim().to_lowercase();
-    Checks::default().text("category", &category).amount("cap", cap.unwrap_or(Minutes(1))).finish()?;
+    Checks::default()
+        .text("category", &category)
+        .amount("cap", cap.unwrap_or(Minutes(1)))
+        .finish()?;
     let mut tx = portal.db.begin().await?;
     store_cap(&mut tx, &category, resource, cap).await?;
     let cap = cap.map_or("any amount".to_owned(), |it| it.to_string());

@@ -125,7 +125,11 @@ pub(crate) async fn release_withheld(
 }
 
 /// Its category, and how much more that lets it be granted if there is a cap.
-pub(crate) async fn room(tx: &mut Tx, books: &Books, id: AllocationId) -> Result<(Category, Option<Minutes>)> {
+pub(crate) async fn room(
+    tx: &mut Tx,
+    books: &Books,
+    id: AllocationId,
+) -> Result<(Category, Option<Minutes>)> {
     let own = books.allocation(id);
     let (category, rules) = (Category::named(tx, &own.category).await?, SiteRules::read(tx).await?);
     let awarded = |it: &Allocation| (it.resource, it.granted + it.withheld);
@@ -135,7 +139,12 @@ pub(crate) async fn room(tx: &mut Tx, books: &Books, id: AllocationId) -> Result
     Ok((category, room))
 }
 
-pub(super) async fn check_cap(tx: &mut Tx, books: &Books, id: AllocationId, amount: Minutes) -> Result<()> {
+pub(super) async fn check_cap(
+    tx: &mut Tx,
+    books: &Books,
+    id: AllocationId,
+    amount: Minutes,
+) -> Result<()> {
     let allocation = books.allocation(id);
     let (category, room) = room(tx, books, id).await?;
     let awarded = allocation.granted + allocation.withheld;
@@ -152,7 +161,11 @@ pub(super) async fn check_cap(tx: &mut Tx, books: &Books, id: AllocationId, amou
     let minutes = (allocation.ends_at - allocation.starts_at).num_minutes().max(1);
     let room = match room.max(Minutes::ZERO) {
         room if resource == Resource::Storage => {
-            format!("{} GiB for the period ({})", grouped(room.0 / minutes), Minutes::from_hours(room.0 / 60))
+            format!(
+                "{} GiB for the period ({})",
+                grouped(room.0 / minutes),
+                Minutes::from_hours(room.0 / 60)
+            )
         }
         room if room.0 < 60 => format!("{room} of {}", resource.label()),
         room => format!("{} of {}", Minutes::from_hours(room.0 / 60), resource.label()),
@@ -165,7 +178,12 @@ pub(super) async fn check_cap(tx: &mut Tx, books: &Books, id: AllocationId, amou
     Err(Error::conflict("over_category_cap", "amount", message))
 }
 
-pub async fn transfer(portal: &Portal, actor: &Actor, between: (AllocationId, AllocationId), transfer: &Movement) -> Result<()> {
+pub async fn transfer(
+    portal: &Portal,
+    actor: &Actor,
+    between: (AllocationId, AllocationId),
+    transfer: &Movement,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     transfer_in(&mut tx, actor, portal.now(), between, transfer).await?;
     Ok(tx.commit().await?)

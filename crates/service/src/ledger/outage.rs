@@ -110,7 +110,8 @@ async fn carry_out(
     let cluster = clusters::id_of(&portal.db, &outage.cluster).await?;
     let mut partition = None;
     if let Some(name) = &outage.partition {
-        partition = Some(clusters::partitions::id_of(&portal.db, cluster, name, "partition").await?);
+        partition =
+            Some(clusters::partitions::id_of(&portal.db, cluster, name, "partition").await?);
     }
     // The rows of a resized run overlap, so their sum only bounds its length.
     let candidates = sqlx::query!(
@@ -141,7 +142,8 @@ async fn carry_out(
     for ((project, resource, id), runs) in groups {
         let mut sum = ProjectRefund { project, resource, jobs: 0, amount: Minutes::ZERO };
         for runs in runs.chunks(MAX_RUNS) {
-            let amounts = refund_batch(portal, actor, outage, (cluster, id), runs, is_booked).await?;
+            let amounts =
+                refund_batch(portal, actor, outage, (cluster, id), runs, is_booked).await?;
             sum.jobs += amounts.len() as i64;
             sum.amount += amounts.into_iter().sum();
         }

@@ -42,7 +42,9 @@ pub async fn grant(
     );
     insert.execute(&mut *tx).await?;
     let Movement { amount, reason, .. } = overdraft;
-    let action = format!("Allocation {allocation} of {name} may overdraw by {amount} until {until}: {reason}");
+    let action = format!(
+        "Allocation {allocation} of {name} may overdraw by {amount} until {until}: {reason}"
+    );
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     retry.remember(&mut tx, allocation).await?;
     Ok(tx.commit().await?)

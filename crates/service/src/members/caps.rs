@@ -28,7 +28,9 @@ impl Cap {
 impl std::fmt::Display for Cap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (self.share_basis_points, self.cap) {
-            (Some(share), _) => write!(f, "a cap of {}%", format_thousandths(i64::from(share) * 10)),
+            (Some(share), _) => {
+                write!(f, "a cap of {}%", format_thousandths(i64::from(share) * 10))
+            }
             (_, Some(cap)) => write!(f, "a cap of {cap}"),
             _ => f.write_str("no cap"),
         }
@@ -46,7 +48,11 @@ pub struct MemberTotal {
 }
 
 /// Of those who have used the allocation or have a cap on it.
-pub async fn totals(portal: &Portal, actor: &Actor, allocation: AllocationId) -> Result<Vec<MemberTotal>> {
+pub async fn totals(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+) -> Result<Vec<MemberTotal>> {
     let mut tx = portal.db.begin().await?;
     let (project, _) = project_of(&mut tx, actor, allocation).await?;
     let totals = sqlx::query_as!(
@@ -62,7 +68,13 @@ pub async fn totals(portal: &Portal, actor: &Actor, allocation: AllocationId) ->
 }
 
 /// Without a `user`, each present member who does not lead gets this cap.
-pub async fn set(portal: &Portal, actor: &Actor, allocation: AllocationId, user: Option<&str>, cap: Cap) -> Result<()> {
+pub async fn set(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+    user: Option<&str>,
+    cap: Cap,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let (project, name) = project_of(&mut tx, actor, allocation).await?;
     actor.require_lead(project)?;
@@ -71,9 +83,17 @@ pub async fn set(portal: &Portal, actor: &Actor, allocation: AllocationId, user:
     let is_storage = books.allocation(allocation).resource == Resource::Storage;
     Checks::default()
         .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
-        .that((0..=10_000).contains(&share.unwrap_or(0)), "share_basis_points", "Enter a share from 0% to 100%")
+        .that(
+            (0..=10_000).contains(&share.unwrap_or(0)),
+            "share_basis_points",
+            "Enter a share from 0% to 100%",
+        )
         .that(cap.cap.and(share).is_none(), "cap", "Enter an amount or a share, not both")
-        .that(!is_storage, "cap", "Choose a CPU or GPU allocation: storage is not counted by member")
+        .that(
+            !is_storage,
+            "cap",
+            "Choose a CPU or GPU allocation: storage is not counted by member",
+        )
         .finish()?;
     let upsert = sqlx::query!(
         "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
@@ -90,7 +110,8 @@ pub async fn set(portal: &Portal, actor: &Actor, allocation: AllocationId, user:
     if upsert.execute(&mut *tx).await?.rows_affected() == 0 {
         return Err(Error::invalid("user", "Choose a member of the project"));
     }
-    let action = format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
+    let action =
+        format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -31,22 +31,39 @@ pub struct Enrolled {
 }
 
 /// What [`enrol`] would do.
-pub async fn preview(portal: &Portal, actor: &Actor, project: &str, list: &str) -> Result<Vec<Enrolled>> {
+pub async fn preview(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    list: &str,
+) -> Result<Vec<Enrolled>> {
     carry_out(portal, actor, project, list, false).await
 }
 
 /// All or nothing: a line that cannot be read is named, and nobody is added.
-pub async fn enrol(portal: &Portal, actor: &Actor, project: &str, list: &str) -> Result<Vec<Enrolled>> {
+pub async fn enrol(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    list: &str,
+) -> Result<Vec<Enrolled>> {
     carry_out(portal, actor, project, list, true).await
 }
 
-async fn carry_out(portal: &Portal, actor: &Actor, project: &str, list: &str, is_kept: bool) -> Result<Vec<Enrolled>> {
+async fn carry_out(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    list: &str,
+    is_kept: bool,
+) -> Result<Vec<Enrolled>> {
     let project = roster::managed(portal, actor, project).await?;
     let people = people::read(list).map_err(|it| Error::invalid("people", it))?;
     let is_mail_on = crate::mail::is_on(portal).await?;
     let mut tx = portal.db.begin().await?;
     books::lock(&mut tx, &[project.id]).await?;
-    let (names, emails): (Vec<_>, Vec<_>) = people.iter().map(|it| (it.user.clone(), it.email.clone())).unzip();
+    let (names, emails): (Vec<_>, Vec<_>) =
+        people.iter().map(|it| (it.user.clone(), it.email.clone())).unzip();
     // An address stands in only for a missing name: beside a mistyped one it could add the wrong person.
     let known = sqlx::query!(
         r#"select u.id as "id?", u.name as "name?", coalesce(u.retired, false) as "retired!",
@@ -73,15 +90,28 @@ async fn carry_out(portal: &Portal, actor: &Actor, project: &str, list: &str, is
             continue;
         }
         if known.retired {
-            return Err(Error::invalid("people", format!("{person} is disabled. Remove them from the list")));
+            return Err(Error::invalid(
+                "people",
+                format!("{person} is disabled. Remove them from the list"),
+            ));
         }
         let fate = match known.id {
             Some(_) if known.is_member => Fate::AlreadyMember,
             Some(id) => {
-                roster::change(&mut tx, portal, actor, &project, (id.into(), &person), Some(Part::Member)).await?;
+                roster::change(
+                    &mut tx,
+                    portal,
+                    actor,
+                    &project,
+                    (id.into(), &person),
+                    Some(Part::Member),
+                )
+                .await?;
                 Fate::Added
             }
-            None => match invitations::invite(&mut tx, portal, actor, &project, listed, is_mail_on).await? {
+            None => match invitations::invite(&mut tx, portal, actor, &project, listed, is_mail_on)
+                .await?
+            {
                 true => Fate::Invited,
                 false => Fate::AlreadyInvited,
             },
@@ -89,6 +119,10 @@ async fn carry_out(portal: &Portal, actor: &Actor, project: &str, list: &str, is
         enrolled.push(Enrolled { person, fate });
     }
     invitations::check_count(&mut tx, project.id).await?;
-    if is_kept { tx.commit().await? } else { tx.rollback().await? }
+    if is_kept {
+        tx.commit().await?
+    } else {
+        tx.rollback().await?
+    }
     Ok(enrolled)
 }

@@ -71,9 +71,13 @@ pub(super) async fn invite(
 }
 
 pub(super) async fn check_count(tx: &mut Tx, project: ProjectId) -> Result<()> {
-    let count = sqlx::query_scalar!(r#"select count(*) as "count!" from invitations where project_id = $1"#, project.0);
+    let count = sqlx::query_scalar!(
+        r#"select count(*) as "count!" from invitations where project_id = $1"#,
+        project.0
+    );
     if count.fetch_one(&mut **tx).await? > MAX_PEOPLE as i64 {
-        let message = format!("A project can have {MAX_PEOPLE} open invitations. Withdraw some first");
+        let message =
+            format!("A project can have {MAX_PEOPLE} open invitations. Withdraw some first");
         return Err(Error::conflict("too_many_invitations", "people", message));
     }
     Ok(())
@@ -97,7 +101,8 @@ pub async fn list(portal: &Portal, actor: &Actor, project: &str) -> Result<Vec<I
 
 pub async fn withdraw(portal: &Portal, actor: &Actor, project: &str, id: i32) -> Result<()> {
     let project = roster::managed(portal, actor, project).await?;
-    let delete = sqlx::query!("delete from invitations where id = $1 and project_id = $2", id, project.id.0);
+    let delete =
+        sqlx::query!("delete from invitations where id = $1 and project_id = $2", id, project.id.0);
     match delete.execute(&portal.db).await?.rows_affected() {
         0 => Err(Error::NotFound("invitation")),
         _ => Ok(()),
@@ -116,7 +121,8 @@ pub async fn create_accounts(portal: &Portal, actor: &Actor, project: &str) -> R
     // Otherwise a name that has appeared in the last seconds would be given to this address.
     fulfil(portal).await?;
     let (invited, mut count) = (list(portal, actor, project).await?, 0);
-    for (user, email) in invited.iter().filter_map(|it| it.user.as_deref().zip(it.email.as_deref())) {
+    for (user, email) in invited.iter().filter_map(|it| it.user.as_deref().zip(it.email.as_deref()))
+    {
         links::invite(portal, actor, user, email).await?;
         count += 1;
     }

@@ -82,7 +82,13 @@ async fn part_of(db: &mut PgConnection, project: ProjectId, user: UserId) -> Res
 }
 
 /// Adds a member or changes their part. Only a manager can name a user whom the portal has not met.
-pub async fn set_part(portal: &Portal, actor: &Actor, project: &str, user: &str, part: Part) -> Result<()> {
+pub async fn set_part(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    user: &str,
+    part: Part,
+) -> Result<()> {
     let project = managed(portal, actor, project).await?;
     Checks::default().name("user", user).finish()?;
     let mut tx = portal.db.begin().await?;
@@ -91,7 +97,8 @@ pub async fn set_part(portal: &Portal, actor: &Actor, project: &str, user: &str,
         Some(id) => id.into(),
         None if actor.can(Power::MoveCredit) => directory::users(&mut tx, &[user]).await?[user],
         None => {
-            let remedy = format!("The portal knows nobody named {user}. Correct the name, or invite them");
+            let remedy =
+                format!("The portal knows nobody named {user}. Correct the name, or invite them");
             return Err(Error::invalid("user", remedy));
         }
     };
@@ -135,7 +142,9 @@ pub(super) async fn change(
         let steps_down = user == actor.id && before == Some(Part::Delegate);
         let is_lead = part_of(tx, project.id, actor.id).await? == Some(Part::Lead);
         if touches(Part::Delegate) && !is_lead && !steps_down {
-            return Err(Error::Forbidden("Only the project's lead or a manager can change its delegates."));
+            return Err(Error::Forbidden(
+                "Only the project's lead or a manager can change its delegates.",
+            ));
         }
     }
     let store = sqlx::query!(
@@ -150,7 +159,8 @@ pub(super) async fn change(
     store.execute(&mut **tx).await?;
 
     let (project, now) = (&project.name, portal.now());
-    let standing = part.map_or(format!("no longer in {project}"), |it| format!("a {} of {project}", it.as_str()));
+    let standing = part
+        .map_or(format!("no longer in {project}"), |it| format!("a {} of {project}", it.as_str()));
     journal::record(tx, now, actor, &format!("{name} is {standing}")).await?;
     if user == actor.id || actor.is_system() {
         return Ok(());
@@ -165,13 +175,22 @@ pub(super) async fn change(
     notices::tell(tx, now, &[user], notice).await
 }
 
-pub async fn hide_jobs(portal: &Portal, actor: &Actor, project: &str, are_hidden: bool) -> Result<()> {
+pub async fn hide_jobs(
+    portal: &Portal,
+    actor: &Actor,
+    project: &str,
+    are_hidden: bool,
+) -> Result<()> {
     let project = managed(portal, actor, project).await?;
     if project.private_jobs == are_hidden {
         return Ok(());
     }
     let mut tx = portal.db.begin().await?;
-    let update = sqlx::query!("update projects set private_jobs = $2 where id = $1", project.id.0, are_hidden);
+    let update = sqlx::query!(
+        "update projects set private_jobs = $2 where id = $1",
+        project.id.0,
+        are_hidden
+    );
     update.execute(&mut *tx).await?;
     let seen = if are_hidden { "only their own" } else { "one another's" };
     let action = format!("The members of {} see {seen} jobs", project.name);

@@ -21,7 +21,11 @@ pub struct Difference {
 }
 
 /// `also` is counted as managed even if it is not yet.
-async fn wanted(portal: &Portal, cluster: ClusterId, also: Option<ProjectId>) -> Result<ManagedAccounts> {
+async fn wanted(
+    portal: &Portal,
+    cluster: ClusterId,
+    also: Option<ProjectId>,
+) -> Result<ManagedAccounts> {
     let is_followed = sqlx::query_scalar!(
         r#"select exists (select from following_clusters where cluster_id = $1) as "it!""#,
         cluster.0
@@ -34,7 +38,10 @@ async fn wanted(portal: &Portal, cluster: ClusterId, also: Option<ProjectId>) ->
         also as _
     );
     let accounts = accounts.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.users));
-    Ok(ManagedAccounts { is_followed: is_followed.fetch_one(&portal.db).await?, accounts: accounts.collect() })
+    Ok(ManagedAccounts {
+        is_followed: is_followed.fetch_one(&portal.db).await?,
+        accounts: accounts.collect(),
+    })
 }
 
 /// For the cluster's agent.
@@ -47,7 +54,11 @@ pub async fn accounts(portal: &Portal, actor: &Actor, cluster: &str) -> Result<M
 }
 
 /// Of each cluster, against its last snapshot. With a `project`, what managing that one would do.
-pub async fn differences(portal: &Portal, actor: &Actor, project: Option<&str>) -> Result<Vec<Difference>> {
+pub async fn differences(
+    portal: &Portal,
+    actor: &Actor,
+    project: Option<&str>,
+) -> Result<Vec<Difference>> {
     let project = match project {
         Some(name) => Some(projects::get(portal, actor, name).await?),
         None => None,
@@ -69,7 +80,12 @@ pub async fn differences(portal: &Portal, actor: &Actor, project: Option<&str>) 
     Ok(differences)
 }
 
-pub async fn follow(portal: &Portal, actor: &Actor, cluster: &str, is_followed: bool) -> Result<()> {
+pub async fn follow(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    is_followed: bool,
+) -> Result<()> {
     actor.require(Power::Administer)?;
     let cluster = clusters::get(portal, actor, cluster).await?;
     let mut tx = portal.db.begin().await?;
@@ -93,7 +109,8 @@ pub async fn manage(portal: &Portal, actor: &Actor, project: &str, is_managed: b
         return Ok(());
     }
     let mut tx = portal.db.begin().await?;
-    let update = sqlx::query!("update projects set managed = $2 where id = $1", project.id.0, is_managed);
+    let update =
+        sqlx::query!("update projects set managed = $2 where id = $1", project.id.0, is_managed);
     update.execute(&mut *tx).await?;
     let verb = if is_managed { "manages" } else { "does not manage" };
     let action = format!("The portal {verb} the Slurm account {}", project.name);

@@ -80,12 +80,19 @@ async fn lock_own(tx: &mut Tx, actor: &Actor, id: RequestId) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
     match record.requester == actor.id || record.project.is_some_and(|it| actor.leads(it)) {
         true => Ok(record),
-        false => Err(Error::Forbidden("Only its author or a lead of the project can change a request.")),
+        false => {
+            Err(Error::Forbidden("Only its author or a lead of the project can change a request."))
+        }
     }
 }
 
 /// Replaces the terms of a draft, or of a request that was sent back for changes.
-pub async fn revise(portal: &Portal, actor: &Actor, id: RequestId, revision: &Revision) -> Result<()> {
+pub async fn revise(
+    portal: &Portal,
+    actor: &Actor,
+    id: RequestId,
+    revision: &Revision,
+) -> Result<()> {
     change(portal, actor, id, Some(&revision.terms), !revision.draft).await
 }
 
@@ -127,15 +134,23 @@ async fn change(
     Ok(tx.commit().await?)
 }
 
-async fn submit_in(tx: &mut Tx, actor: &Actor, now: DateTime<Utc>, mut record: Record) -> Result<()> {
+async fn submit_in(
+    tx: &mut Tx,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    mut record: Record,
+) -> Result<()> {
     record.terms.complete(tx, record.kind, now).await?;
     sqlx::query!("savepoint rehearsal").execute(&mut **tx).await?;
     let (kind, terms, requester) = (record.kind, &*record.terms, record.requester);
     let manager = &Actor::system();
-    Booking { kind, terms, requester, manager, now, reason: "Rehearsal".to_owned() }.book(tx).await?;
+    Booking { kind, terms, requester, manager, now, reason: "Rehearsal".to_owned() }
+        .book(tx)
+        .await?;
     sqlx::query!("rollback to rehearsal").execute(&mut **tx).await?;
 
-    let store = sqlx::query!("update requests set terms = $2 where id = $1", record.id.0, Json(terms) as _);
+    let store =
+        sqlx::query!("update requests set terms = $2 where id = $1", record.id.0, Json(terms) as _);
     store.execute(&mut **tx).await?;
     let event = record.move_to(tx, (actor, now), RequestState::Submitted, None, None).await?;
     let managers = sqlx::query_scalar!(

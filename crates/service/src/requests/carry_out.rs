@@ -97,9 +97,12 @@ impl Booking<'_> {
         let project = describe.fetch_one(&mut **tx).await?.into();
         let mut ending = self.allocations_of(tx, project).await?;
         if let Some(old) = ending.iter().find(|it| Some(it.id) == terms.allocation)
-            && ending.iter().any(|it| (it.resource, &it.pool, it.starts_at) == (old.resource, &old.pool, old.ends_at))
+            && ending.iter().any(|it| {
+                (it.resource, &it.pool, it.starts_at) == (old.resource, &old.pool, old.ends_at)
+            })
         {
-            let message = "This allocation has been renewed already. Ask for a supplement to the new one";
+            let message =
+                "This allocation has been renewed already. Ask for a supplement to the new one";
             return Err(Error::conflict("already_renewed", "allocation", message.to_owned()));
         }
         ending.retain(|it| self.kind == RequestKind::Renewal && it.ends_at == period.start);
@@ -138,11 +141,14 @@ impl Booking<'_> {
                 crate::members::caps::copy(tx, old.id, id).await?;
             }
             let label = resource.label();
-            booked.remarks.extend((withheld > Minutes::ZERO).then(|| {
-                format!("Of the {label}, {withheld} will follow a progress report.")
-            }));
+            booked.remarks.extend(
+                (withheld > Minutes::ZERO)
+                    .then(|| format!("Of the {label}, {withheld} will follow a progress report.")),
+            );
             booked.remarks.extend((carried_percent > 0).then(|| {
-                format!("{carried_percent}% of the {label} that the old period leaves is carried over.")
+                format!(
+                    "{carried_percent}% of the {label} that the old period leaves is carried over."
+                )
             }));
         }
         Ok(booked)
@@ -180,14 +186,17 @@ impl Booking<'_> {
         }
         all.retain(|it| it.ends_at == old_end);
         booked.allocations = all.iter().map(|it| it.id).collect();
-        let change = Amendment { ends_at: Some(ends_at), category: None, reason: self.reason.clone() };
+        let change =
+            Amendment { ends_at: Some(ends_at), category: None, reason: self.reason.clone() };
         for allocation in &all {
             let amended = amend::amend_in(tx, self.manager, self.now, allocation.id, &change).await;
             amended.map_err(|error| at_field(error, |_| "ends_at"))?;
             if allocation.resource == Resource::Storage {
-                let gib = allocation.granted.0 / (old_end - allocation.starts_at).num_minutes().max(1);
+                let gib =
+                    allocation.granted.0 / (old_end - allocation.starts_at).num_minutes().max(1);
                 let more = Minutes(gib.saturating_mul((ends_at - old_end).num_minutes()));
-                let books = Books::open(tx, self.manager.id, self.now, &[subject.project_id]).await?;
+                let books =
+                    Books::open(tx, self.manager.id, self.now, &[subject.project_id]).await?;
                 let (_, room) = credit::room(tx, &books, allocation.id).await?;
                 let granted = more.min(room.unwrap_or(more));
                 if granted > Minutes::ZERO {
@@ -200,7 +209,10 @@ impl Booking<'_> {
             }
         }
         if all.len() > 1 {
-            booked.remarks.insert(0, "The project's allocations that end with this one are extended too.".into());
+            booked.remarks.insert(
+                0,
+                "The project's allocations that end with this one are extended too.".into(),
+            );
         }
         Ok(())
     }
@@ -232,7 +244,10 @@ impl Booking<'_> {
             name,
             self.now
         );
-        let remedy = format!("Enter another project that has a current {} allocation", giver.resource.label());
+        let remedy = format!(
+            "Enter another project that has a current {} allocation",
+            giver.resource.label()
+        );
         let taker = taker.fetch_optional(&mut **tx).await?;
         Ok(taker.ok_or_else(|| Error::invalid("to_project", remedy))?.into())
     }
@@ -243,9 +258,9 @@ fn at_field(error: Error, rename: impl Fn(&str) -> &'static str) -> Error {
         Error::Conflict { code, field, message } => {
             Error::Conflict { code, field: field.map(&rename), message }
         }
-        Error::Invalid(errors) => {
-            Error::Invalid(errors.iter().map(|it| FieldError::new(rename(&it.field), &it.message)).collect())
-        }
+        Error::Invalid(errors) => Error::Invalid(
+            errors.iter().map(|it| FieldError::new(rename(&it.field), &it.message)).collect(),
+        ),
         error => error,
     }
 }

@@ -83,7 +83,11 @@ impl Approval {
             let most = asked.unwrap_or_default();
             let given = given.unwrap_or(most);
             let remedy = format!("Approve no more than was asked for, which is {most}");
-            checks.that(given >= Minutes::ZERO, field, "Enter zero or more").that(given <= most, field, remedy);
+            checks.that(given >= Minutes::ZERO, field, "Enter zero or more").that(
+                given <= most,
+                field,
+                remedy,
+            );
             Some(given).filter(|it| *it > Minutes::ZERO)
         };
         let terms = Terms {
@@ -94,10 +98,18 @@ impl Approval {
             ends_at: self.ends_at.or(asked.ends_at),
             ..asked.clone()
         };
-        checks.within("storage_gib", terms.storage_gib.unwrap_or(0), 0..=asked.storage_gib.unwrap_or(0));
-        let later = asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |it| {
-            format!("Enter a last day up to {}, as was asked for", day(it - Duration::seconds(1)))
-        });
+        checks.within(
+            "storage_gib",
+            terms.storage_gib.unwrap_or(0),
+            0..=asked.storage_gib.unwrap_or(0),
+        );
+        let later =
+            asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |it| {
+                format!(
+                    "Enter a last day up to {}, as was asked for",
+                    day(it - Duration::seconds(1))
+                )
+            });
         let is_period = terms.period().is_none_or(|it| !it.is_empty());
         checks
             .that(terms.ends_at <= asked.ends_at, "ends_at", later)
@@ -118,7 +130,12 @@ pub(super) fn is_own(actor: &Actor, authors: &[String], project: Option<ProjectI
 }
 
 /// Under the lock, the second of two decisions finds the first.
-async fn lock_waiting(tx: &mut Tx, actor: &Actor, id: RequestId, revision: Option<i32>) -> Result<Record> {
+async fn lock_waiting(
+    tx: &mut Tx,
+    actor: &Actor,
+    id: RequestId,
+    revision: Option<i32>,
+) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
     actor.require(Power::Decide)?;
     if is_own(actor, &record.authors, record.project) {
@@ -167,21 +184,28 @@ async fn approve_in(
     record.project = Some(project);
 
     let summary = Some(terms.summary(kind, record.resource)).filter(|it| !it.is_empty());
-    let period = terms.period().map(|it| {
-        format!(", from {} to {}", day(it.start), day(it.end - Duration::seconds(1)))
-    });
+    let period = terms
+        .period()
+        .map(|it| format!(", from {} to {}", day(it.start), day(it.end - Duration::seconds(1))));
     let taker = terms.to_project.as_ref().map(|it| format!(", to {it}"));
-    let summary = summary.map(|it| format!("{}: {it}{}.", record.title(), period.or(taker).unwrap_or_default()));
+    let summary = summary
+        .map(|it| format!("{}: {it}{}.", record.title(), period.or(taker).unwrap_or_default()));
     let effect = summary.into_iter().chain(remarks).collect::<Vec<_>>().join(" ");
     let verdict = if terms == *record.terms { "Approved" } else { "Approved in part" };
-    let event = record.move_to(tx, (actor, now), RequestState::Approved, note, Some(&terms)).await?;
+    let event =
+        record.move_to(tx, (actor, now), RequestState::Approved, note, Some(&terms)).await?;
     let body = [Some(&*effect), note].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
     announce(tx, (actor, now), &record, event, verdict, &body).await?;
     Ok(effect)
 }
 
 /// What [`approve`] would do now, in sentences. Fails as it would.
-pub async fn rehearse(portal: &Portal, actor: &Actor, id: RequestId, approval: &Approval) -> Result<String> {
+pub async fn rehearse(
+    portal: &Portal,
+    actor: &Actor,
+    id: RequestId,
+    approval: &Approval,
+) -> Result<String> {
     let mut tx = portal.db.begin().await?;
     let effect = approve_in(&mut tx, (actor, portal.now()), id, approval).await?;
     tx.rollback().await?;
@@ -189,14 +213,24 @@ pub async fn rehearse(portal: &Portal, actor: &Actor, id: RequestId, approval: &
 }
 
 /// The credit and the decision are one transaction.
-pub async fn approve(portal: &Portal, actor: &Actor, id: RequestId, approval: &Approval) -> Result<()> {
+pub async fn approve(
+    portal: &Portal,
+    actor: &Actor,
+    id: RequestId,
+    approval: &Approval,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     approve_in(&mut tx, (actor, portal.now()), id, approval).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
 }
 
-pub async fn request_changes(portal: &Portal, actor: &Actor, id: RequestId, why: &Objection) -> Result<()> {
+pub async fn request_changes(
+    portal: &Portal,
+    actor: &Actor,
+    id: RequestId,
+    why: &Objection,
+) -> Result<()> {
     object(portal, actor, id, RequestState::ChangesRequested, why).await
 }
 
@@ -204,12 +238,19 @@ pub async fn decline(portal: &Portal, actor: &Actor, id: RequestId, why: &Object
     object(portal, actor, id, RequestState::Declined, why).await
 }
 
-async fn object(portal: &Portal, actor: &Actor, id: RequestId, state: RequestState, why: &Objection) -> Result<()> {
+async fn object(
+    portal: &Portal,
+    actor: &Actor,
+    id: RequestId,
+    state: RequestState,
+    why: &Objection,
+) -> Result<()> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let mut record = lock_waiting(&mut tx, actor, id, why.revision).await?;
     let note = checked_note(Some(&why.reason), true)?;
     let event = record.move_to(&mut tx, (actor, now), state, note, None).await?;
-    announce(&mut tx, (actor, now), &record, event, state.label(), note.unwrap_or_default()).await?;
+    announce(&mut tx, (actor, now), &record, event, state.label(), note.unwrap_or_default())
+        .await?;
     Ok(tx.commit().await?)
 }
 
@@ -232,7 +273,8 @@ async fn announce(
     );
     let people = people.fetch_all(&mut **tx).await?;
     let (key, link) = (&format!("request:{event}"), &record.link());
-    notices::tell(tx, now, &people, Notice { topic: Topic::Decision, key, subject, body, link }).await
+    notices::tell(tx, now, &people, Notice { topic: Topic::Decision, key, subject, body, link })
+        .await
 }
 
 impl Decisions {
@@ -257,7 +299,8 @@ pub async fn several(portal: &Portal, actor: &Actor, all: &Decisions) -> Result<
         let why = Objection { reason: reason.clone().unwrap_or_default(), revision };
         let decided = match all.decision {
             Decision::Approve => {
-                approve(portal, actor, id, &Approval { reason, revision, ..Approval::default() }).await
+                approve(portal, actor, id, &Approval { reason, revision, ..Approval::default() })
+                    .await
             }
             Decision::RequestChanges => request_changes(portal, actor, id, &why).await,
             Decision::Decline => decline(portal, actor, id, &why).await,

@@ -50,11 +50,15 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
     let (mut evidence, now) = (Evidence::default(), portal.now());
     let mut all = Vec::new();
     if request.project_id.is_some() {
-        let filter = allocations::Filter { project: request.terms.project.clone(), ..Default::default() };
-        all = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+        let filter =
+            allocations::Filter { project: request.terms.project.clone(), ..Default::default() };
+        all = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE))
+            .await?
+            .items;
     }
     for resource in [Resource::Cpu, Resource::Gpu] {
-        let past: Vec<_> = all.iter().filter(|it| it.resource == resource && it.ends_at <= now).collect();
+        let past: Vec<_> =
+            all.iter().filter(|it| it.resource == resource && it.ends_at <= now).collect();
         evidence.past_awards.extend((!past.is_empty()).then(|| PastAwards {
             resource,
             count: past.len() as i64,
@@ -68,14 +72,17 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
         None => (it.starts_at..it.ends_at).contains(&now) && it.resource != Resource::Storage,
     });
     let period = request.terms.period().or(all.first().map(|it| match request.kind {
-        RequestKind::Extension => it.starts_at.max(now)..request.terms.ends_at.unwrap_or(it.ends_at),
+        RequestKind::Extension => {
+            it.starts_at.max(now)..request.terms.ends_at.unwrap_or(it.ends_at)
+        }
         _ => it.starts_at.max(now)..it.ends_at,
     }));
     if let Some(period) = period.filter(|it| !it.is_empty() && actor.can(Power::ReadAllProjects)) {
         let asked = request.asked();
         evidence.machine = commitments(portal, actor, period).await?;
         evidence.machine.retain(|it| {
-            request.resource == Some(it.resource) || asked.iter().any(|asked| asked.0 == it.resource)
+            request.resource == Some(it.resource)
+                || asked.iter().any(|asked| asked.0 == it.resource)
         });
     }
     evidence.allocations = all;
@@ -83,7 +90,11 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
 }
 
 /// Of CPU and of GPU.
-pub async fn commitments(portal: &Portal, actor: &Actor, period: Range<DateTime<Utc>>) -> Result<Vec<Commitment>> {
+pub async fn commitments(
+    portal: &Portal,
+    actor: &Actor,
+    period: Range<DateTime<Utc>>,
+) -> Result<Vec<Commitment>> {
     actor.require(Power::ReadAllProjects)?;
     Checks::default()
         .time("starts_at", period.start)
@@ -130,15 +141,24 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
         let nodes = snapshots::nodes(portal, own[0].cluster_id).await?.map(|it| it.content);
         let Some(nodes) = nodes.filter(|it| !it.is_empty()) else {
             for (partition, it) in own.iter().filter_map(|it| Some((it, it.hardware?))) {
-                let one = charge(partition, it.cores_per_node, it.memory_gib_per_node * 1024, it.gpus_per_node);
+                let one = charge(
+                    partition,
+                    it.cores_per_node,
+                    it.memory_gib_per_node * 1024,
+                    it.gpus_per_node,
+                );
                 *rates.entry(partition.resource).or_default() += one * i128::from(it.nodes);
             }
             continue;
         };
         for node in nodes {
             let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
-            let dearest = offers.map(|it| (it.resource, charge(it, node.cpus, node.memory_mib, node.gpus))).max();
-            dearest.into_iter().for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);
+            let dearest = offers
+                .map(|it| (it.resource, charge(it, node.cpus, node.memory_mib, node.gpus)))
+                .max();
+            dearest
+                .into_iter()
+                .for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);
         }
     }
     Ok(rates)

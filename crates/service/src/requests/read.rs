@@ -87,7 +87,12 @@ impl Request {
     }
 }
 
-pub async fn list(portal: &Portal, actor: &Actor, filter: &Filter, paging: &Paging) -> Result<Page<Request>> {
+pub async fn list(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Page<Request>> {
     paging.by_offset(select(portal, actor, None, filter, paging).await?)
 }
 
@@ -114,7 +119,8 @@ async fn select(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Vec<Request>> {
-    let overseen = if filter.mine { Some(actor.led_projects().to_vec()) } else { actor.overseen_projects() };
+    let overseen =
+        if filter.mine { Some(actor.led_projects().to_vec()) } else { actor.overseen_projects() };
     let rows = sqlx::query!(
         r#"select r.id, kind as "kind: RequestKind", state as "state: RequestState", requester_id,
             u.name as requester, r.project_id as "project_id: ProjectId", authors,
@@ -166,7 +172,8 @@ async fn select(
 }
 
 async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
-    let waiting: Vec<_> = requests.iter_mut().filter(|it| it.state == RequestState::Submitted).collect();
+    let waiting: Vec<_> =
+        requests.iter_mut().filter(|it| it.state == RequestState::Submitted).collect();
     if waiting.is_empty() {
         return Ok(());
     }
@@ -183,7 +190,8 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
 
     for request in waiting {
         let is_supplement = request.kind == RequestKind::Supplement;
-        let raised = allocations.iter().find(|it| is_supplement && Some(it.id) == request.terms.allocation);
+        let raised =
+            allocations.iter().find(|it| is_supplement && Some(it.id) == request.terms.allocation);
         let name = raised.map(|it| &it.category).or(request.terms.category.as_ref());
         let period = raised.map(|it| it.starts_at..it.ends_at).or(request.terms.period());
         let category = categories.iter().find(|it| Some(&it.name) == name);

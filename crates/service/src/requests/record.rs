@@ -54,7 +54,9 @@ impl Record {
     pub fn in_wrong_state(&self) -> Error {
         let (code, why) = match self.state {
             RequestState::Draft => ("not_submitted", "has not been submitted"),
-            RequestState::Submitted => ("submitted", "waits for a decision. Withdraw it to ask anew"),
+            RequestState::Submitted => {
+                ("submitted", "waits for a decision. Withdraw it to ask anew")
+            }
             RequestState::ChangesRequested => ("not_submitted", "waits for its author's changes"),
             RequestState::Approved => ("already_decided", "has already been approved"),
             RequestState::Declined => ("already_decided", "has already been declined"),

@@ -110,7 +110,9 @@ impl Terms {
         self.tidy();
         let project = match kind {
             RequestKind::Project if actor.is_person() => None,
-            RequestKind::Project => return Err(Error::Forbidden("Only a person can ask for this.")),
+            RequestKind::Project => {
+                return Err(Error::Forbidden("Only a person can ask for this."));
+            }
             RequestKind::Allocation => {
                 let name = self.project.as_ref();
                 let name = name.ok_or_else(|| Error::invalid("project", "Choose a project"))?;
@@ -172,7 +174,8 @@ impl Terms {
             ("gpu", self.gpu.is_some(), is_award),
             ("storage_gib", self.storage_gib.is_some(), is_award),
         ] {
-            let remedy = format!("Remove {field}, which a request of the kind {kind} does not have");
+            let remedy =
+                format!("Remove {field}, which a request of the kind {kind} does not have");
             checks.that(is_used || !is_given, field, remedy);
         }
         for (field, text) in [
@@ -191,10 +194,15 @@ impl Terms {
         for (field, amount) in [("amount", self.amount), ("cpu", self.cpu), ("gpu", self.gpu)] {
             amount.into_iter().for_each(|amount| _ = checks.amount(field, amount));
         }
-        let too_long = format!("Shorten the text to {} characters", grouped(MAX_JUSTIFICATION_CHARS as i64));
+        let too_long =
+            format!("Shorten the text to {} characters", grouped(MAX_JUSTIFICATION_CHARS as i64));
         checks
             .within("storage_gib", self.storage_gib.unwrap_or(0), 0..=MAX_STORAGE_GIB)
-            .that(self.justification.chars().count() <= MAX_JUSTIFICATION_CHARS, "justification", too_long)
+            .that(
+                self.justification.chars().count() <= MAX_JUSTIFICATION_CHARS,
+                "justification",
+                too_long,
+            )
             .finish()
     }
 
@@ -209,7 +217,9 @@ impl Terms {
         match kind {
             RequestKind::Project => {
                 let is_fit = self.project.as_deref().is_some_and(|name| {
-                    is_plain_name(name) && !name.contains('@') && name.len() <= MAX_PROJECT_NAME_CHARS
+                    is_plain_name(name)
+                        && !name.contains('@')
+                        && name.len() <= MAX_PROJECT_NAME_CHARS
                 });
                 let remedy = format!(
                     "Enter a short name of up to {MAX_PROJECT_NAME_CHARS} letters, digits and \
@@ -269,7 +279,8 @@ impl Terms {
                 ends_at
             );
             let is_due = has_compute && !has_storage.fetch_one(&mut *db).await?;
-            self.storage_gib = Some(if is_due { SiteRules::read(db).await?.storage_gib } else { 0 });
+            self.storage_gib =
+                Some(if is_due { SiteRules::read(db).await?.storage_gib } else { 0 });
         }
         let adds_storage = kind == RequestKind::Allocation && self.storage_gib > Some(0);
         let remedy = "Enter CPU or GPU hours. Storage is only granted beside them";

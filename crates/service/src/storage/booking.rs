@@ -15,7 +15,12 @@ fn charge(bytes: i64) -> Minutes {
 }
 
 /// Looks at the readings from `first` on. A day belongs to the allocation that covers its start.
-pub(crate) async fn settle(tx: &mut Tx, books: &mut Books, project: ProjectId, first: NaiveDate) -> Result<()> {
+pub(crate) async fn settle(
+    tx: &mut Tx,
+    books: &mut Books,
+    project: ProjectId,
+    first: NaiveDate,
+) -> Result<()> {
     let readings = sqlx::query!(
         r#"select day, file_system, used_bytes, is_charged,
             allocation_id as "allocation: AllocationId", charged as "charged: Minutes"
@@ -33,15 +38,28 @@ pub(crate) async fn settle(tx: &mut Tx, books: &mut Books, project: ProjectId, f
                 && it.cutover_at.is_none_or(|cutover| cutover <= at)
         });
         let allocation = covering.map(|it| it.id);
-        let due = if reading.is_charged && allocation.is_some() { charge(reading.used_bytes) } else { Minutes::ZERO };
+        let due = if reading.is_charged && allocation.is_some() {
+            charge(reading.used_bytes)
+        } else {
+            Minutes::ZERO
+        };
         let changes = match reading.allocation == allocation {
             true if due == reading.charged => continue,
             true => vec![(allocation, due - reading.charged)],
             false => vec![(reading.allocation, -reading.charged), (allocation, due)],
         };
-        for (allocation, amount) in changes.into_iter().filter_map(|(id, amount)| Some((id?, amount))) {
+        for (allocation, amount) in
+            changes.into_iter().filter_map(|(id, amount)| Some((id?, amount)))
+        {
             let reason = format!("Storage on {}", reading.file_system);
-            books.post(Entry { allocation, kind: EntryKind::Charge, amount, run: None, reason, happened_at: at });
+            books.post(Entry {
+                allocation,
+                kind: EntryKind::Charge,
+                amount,
+                run: None,
+                reason,
+                happened_at: at,
+            });
         }
         (reading.allocation, reading.charged) = (allocation, due);
         changed.push(reading);

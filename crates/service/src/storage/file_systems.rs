@@ -27,7 +27,10 @@ pub struct Rules {
 
 /// The same for everyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
-    let all = sqlx::query_as!(FileSystem, "select name, is_charged, purge_days from file_systems order by name");
+    let all = sqlx::query_as!(
+        FileSystem,
+        "select name, is_charged, purge_days from file_systems order by name"
+    );
     Ok(all.fetch_all(&portal.db).await?)
 }
 
@@ -35,9 +38,15 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
 pub async fn set(portal: &Portal, actor: &Actor, name: &str, rules: Rules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let (name, now) = (name.to_lowercase(), portal.now());
-    Checks::default().name("name", &name).within("purge_days", rules.purge_days.into(), 1..=3660).finish()?;
+    Checks::default()
+        .name("name", &name)
+        .within("purge_days", rules.purge_days.into(), 1..=3660)
+        .finish()?;
     let mut tx = portal.db.begin().await?;
-    let before = sqlx::query_scalar!("select is_charged from file_systems where name = $1 for no key update", name);
+    let before = sqlx::query_scalar!(
+        "select is_charged from file_systems where name = $1 for no key update",
+        name
+    );
     let was_charged = before.fetch_optional(&mut *tx).await?;
     let upsert = sqlx::query!(
         "insert into file_systems values ($1, $2, $3)
@@ -60,7 +69,8 @@ pub async fn set(portal: &Portal, actor: &Actor, name: &str, rules: Rules) -> Re
         books.close(&mut tx).await?;
     }
     let price = if rules.is_charged { "charged" } else { "free" };
-    let action = format!("The file system {name} is {price}, and purges after {} days", rules.purge_days);
+    let action =
+        format!("The file system {name} is {price}, and purges after {} days", rules.purge_days);
     journal::record(&mut tx, now, actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -51,8 +51,14 @@ impl Reading {
             // East of Greenwich, it is tomorrow already.
             (self.day > today + Duration::days(1), "Give a day that has begun"),
             (self.day.year() < 1970, "Give a day from 1970 on"),
-            (sizes.iter().flatten().any(|it| !(0..=MAX_BYTES_READ).contains(it)), "Give sizes from 0 to 1 EiB"),
-            (self.near_purge_bytes > Some(self.used_bytes), "Give no more as near the purge than is used"),
+            (
+                sizes.iter().flatten().any(|it| !(0..=MAX_BYTES_READ).contains(it)),
+                "Give sizes from 0 to 1 EiB",
+            ),
+            (
+                self.near_purge_bytes > Some(self.used_bytes),
+                "Give no more as near the purge than is used",
+            ),
         ];
         faults.into_iter().find(|it| it.0).map(|it| it.1.to_owned())
     }
@@ -72,16 +78,32 @@ pub async fn import(portal: &Portal, actor: &Actor, csv: &str) -> Result<Recorde
 
 pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
     let placed = sheet.rows.into_iter().map(|row| {
-        let purser_sheet::storage::Row { row, project, file_system, day, used_bytes, quota_bytes, near_purge_bytes } = row;
-        (format!("Row {row}"), Reading { project, file_system, day, used_bytes, quota_bytes, near_purge_bytes })
+        let purser_sheet::storage::Row {
+            row,
+            project,
+            file_system,
+            day,
+            used_bytes,
+            quota_bytes,
+            near_purge_bytes,
+        } = row;
+        (
+            format!("Row {row}"),
+            Reading { project, file_system, day, used_bytes, quota_bytes, near_purge_bytes },
+        )
     });
     let mut recorded = record_placed(portal, actor, placed.collect()).await?;
-    let unread = sheet.problems.into_iter().map(|it| Rejected { place: it.cell, message: it.message });
+    let unread =
+        sheet.problems.into_iter().map(|it| Rejected { place: it.cell, message: it.message });
     recorded.rejected.splice(..0, unread);
     Ok(recorded)
 }
 
-async fn record_placed(portal: &Portal, actor: &Actor, readings: Vec<(String, Reading)>) -> Result<Recorded> {
+async fn record_placed(
+    portal: &Portal,
+    actor: &Actor,
+    readings: Vec<(String, Reading)>,
+) -> Result<Recorded> {
     actor.require(Power::MoveCredit)?;
     let names = column(&readings, |(_, it)| it.project.to_lowercase());
     let known = sqlx::query!("select name, id from projects where name = any($1)", &names);
@@ -93,15 +115,22 @@ async fn record_placed(portal: &Portal, actor: &Actor, readings: Vec<(String, Re
     for ((place, reading), name) in readings.iter().zip(&names) {
         let mut fault = reading.fault(portal.now().date_naive());
         match known.get(name) {
-            None => fault = Some(format!("There is no project {name:?}. Correct the name, or create it first")),
+            None => {
+                fault = Some(format!(
+                    "There is no project {name:?}. Correct the name, or create it first"
+                ))
+            }
             Some(_) if fault.is_some() => {}
             Some(project) => {
                 let key = (reading.day, reading.file_system.to_lowercase());
-                let (first, kept) = *by_project.entry(*project).or_default().entry(key).or_insert((place, reading));
+                let (first, kept) =
+                    *by_project.entry(*project).or_default().entry(key).or_insert((place, reading));
                 if first != place && kept == reading {
                     recorded.unchanged += 1;
                 } else if first != place {
-                    fault = Some(format!("This project, file system and day have other figures at {first}. Keep one of the two"));
+                    fault = Some(format!(
+                        "This project, file system and day have other figures at {first}. Keep one of the two"
+                    ));
                 }
             }
         }
@@ -116,7 +145,12 @@ async fn record_placed(portal: &Portal, actor: &Actor, readings: Vec<(String, Re
     Ok(recorded)
 }
 
-async fn store(portal: &Portal, actor: &Actor, project: ProjectId, readings: &[&Reading]) -> Result<i64> {
+async fn store(
+    portal: &Portal,
+    actor: &Actor,
+    project: ProjectId,
+    readings: &[&Reading],
+) -> Result<i64> {
     let file_systems = column(readings, |it| it.file_system.to_lowercase());
     let mut tx = portal.db.begin().await?;
     let meet = sqlx::query!(
@@ -125,7 +159,9 @@ async fn store(portal: &Portal, actor: &Actor, project: ProjectId, readings: &[&
     );
     meet.execute(&mut *tx).await?;
     // Shared, so that a change of what is charged waits for this, and then finds its readings.
-    sqlx::query!("select from file_systems where name = any($1) for share", &file_systems).execute(&mut *tx).await?;
+    sqlx::query!("select from file_systems where name = any($1) for share", &file_systems)
+        .execute(&mut *tx)
+        .await?;
     let mut books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
     let days = sqlx::query_scalar!(
         "insert into storage_readings as r (project_id, day, file_system, used_bytes, quota_bytes, near_purge_bytes)

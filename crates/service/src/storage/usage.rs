@@ -25,10 +25,16 @@ pub struct StoredReading {
 }
 
 /// By day. Without a first day, those of the year before the last.
-pub async fn of_project(portal: &Portal, actor: &Actor, project: &Project, days: Days) -> Result<Vec<StoredReading>> {
+pub async fn of_project(
+    portal: &Portal,
+    actor: &Actor,
+    project: &Project,
+    days: Days,
+) -> Result<Vec<StoredReading>> {
     actor.require_sight(project.id, "project")?;
     let days = days.check()?;
-    let from = days.from.unwrap_or(days.to.unwrap_or(portal.now().date_naive()) - Duration::days(364));
+    let from =
+        days.from.unwrap_or(days.to.unwrap_or(portal.now().date_naive()) - Duration::days(364));
     let readings = sqlx::query_as!(
         StoredReading,
         r#"select day, file_system, used_bytes, quota_bytes, near_purge_bytes,

@@ -2,11 +2,11 @@
 
 use purser_domain::forecast::Forecast;
 use purser_domain::{Minutes, Resource, Role};
-use purser_service::ledger::categories;
 use purser_service::ledger::allocate::{Cutover, NewAllocation};
 use purser_service::ledger::amend::{self, Amendment};
+use purser_service::ledger::categories;
 use purser_service::ledger::credit::{self, Movement};
-use purser_service::ledger::{refund};
+use purser_service::ledger::refund;
 use purser_service::upkeep;
 use sqlx::PgPool;
 
@@ -84,13 +84,11 @@ async fn the_database_itself_keeps_the_rules(db: PgPool) {
 async fn a_category_caps_the_sum_of_grants(db: PgPool) {
     let centre = Centre::new(db).await;
     let (portal, admin) = (&centre.portal, &centre.admin);
-    categories::cap(portal, admin, "research", Resource::Cpu, Some(Minutes(600)))
-        .await
-        .unwrap();
+    categories::cap(portal, admin, "research", Resource::Cpu, Some(Minutes(600))).await.unwrap();
     assert_eq!(code(centre.try_allocate(year("astro", 601)).await), "over_category_cap");
     let astro = centre.allocate("astro", 480).await;
     let error = credit::grant(portal, admin, astro, &movement(121)).await.unwrap_err();
-    assert!(error.to_string().contains("at most 2 hours"), "{error}");
+    assert!(error.to_string().contains("room for 2 hours"), "{error}");
     credit::grant(portal, admin, astro, &movement(120)).await.unwrap();
     centre.finish().await;
 }

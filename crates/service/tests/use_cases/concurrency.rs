@@ -3,9 +3,9 @@
 
 use futures_util::future::join_all;
 use purser_domain::{Minutes, Resource};
-use purser_service::members::caps::{self, Cap};
+use purser_service::ledger::credit;
 use purser_service::ledger::report::report_runs;
-use purser_service::ledger::{credit};
+use purser_service::members::caps::{self, Cap};
 use purser_service::projects;
 use sqlx::PgPool;
 

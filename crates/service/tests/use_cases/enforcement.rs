@@ -3,11 +3,11 @@
 use chrono::Duration;
 use purser_domain::scheduler::{Mode, RunRow, Settled, Settlement};
 use purser_domain::{JobState, Minutes};
-use purser_service::ledger::overdraft;
-use purser_service::members::caps::{self, Cap};
 use purser_service::clusters;
+use purser_service::ledger::overdraft;
 use purser_service::ledger::report::Outcome;
 use purser_service::ledger::{balances, scheduler};
+use purser_service::members::caps::{self, Cap};
 use purser_service::paging::Paging;
 use purser_service::reports::{holds, refusals};
 use sqlx::PgPool;

@@ -1,10 +1,10 @@
 //! Starting and ending jobs.
 
 use purser_domain::{JobState, Minutes, Resource};
+use purser_service::ledger::allocate::NewAllocation;
+use purser_service::ledger::credit;
 use purser_service::ledger::overdraft;
 use purser_service::members::caps::{self, Cap};
-use purser_service::ledger::allocate::NewAllocation;
-use purser_service::ledger::{credit};
 use purser_service::paging::Paging;
 use purser_service::projects;
 use purser_service::reports::refusals;
@@ -105,9 +105,7 @@ async fn a_refused_job_pays_until_its_denial_is_confirmed(db: PgPool) {
 async fn an_overdraft_counts_until_its_date(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 100).await;
-    overdraft::grant(&centre.portal, &centre.admin, astro, day(110), &movement(50))
-        .await
-        .unwrap();
+    overdraft::grant(&centre.portal, &centre.admin, astro, day(110), &movement(50)).await.unwrap();
     assert!(
         refusal_of(centre.tell(Job { start: day(110), ..job(1, 1) }.hold(101)).await)
             .ends_with("100 < 101")

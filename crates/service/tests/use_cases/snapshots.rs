@@ -2,8 +2,8 @@
 
 use chrono::Duration;
 use purser_domain::snapshot::{Association, Node, PartitionState, QueuedJob, Snapshot};
-use purser_service::members::roster;
 use purser_service::clusters::{self, partitions, queue, snapshots};
+use purser_service::members::roster;
 use purser_service::paging::Paging;
 use purser_service::projects;
 use sqlx::PgPool;

@@ -2,12 +2,21 @@ use purser_sheet::people::read;
 
 fn people(list: &str) -> Vec<String> {
     let people = read(list).unwrap().into_iter();
-    people.map(|it| [it.user, it.email, it.full_name].map(Option::unwrap_or_default).join("|")).collect()
+    people
+        .map(|it| [it.user, it.email, it.full_name].map(Option::unwrap_or_default).join("|"))
+        .collect()
 }
 
 #[test]
 fn names_are_read_however_they_are_separated() {
-    for list in ["ada\nben\n", "ada, ben", "ada ben", "\u{feff}ada\r\n\r\nben\r\n", "1. ada\n2. ben", "Username\nada\nben"] {
+    for list in [
+        "ada\nben\n",
+        "ada, ben",
+        "ada ben",
+        "\u{feff}ada\r\n\r\nben\r\n",
+        "1. ada\n2. ben",
+        "Username\nada\nben",
+    ] {
         assert_eq!(people(list), ["ada||", "ben||"], "{list:?}");
     }
 }

@@ -8,7 +8,8 @@ const DECIDER: &str = "snnfff+cn";
 /// A page tells of the conflict by bringing its form back.
 const DECIDER_ON_A_PAGE: &str = "snnfff++n";
 
-const SUPPLEMENT: &str = r#"{"kind":"supplement","allocation":1,"amount":60,"justification":"Test"}"#;
+const SUPPLEMENT: &str =
+    r#"{"kind":"supplement","allocation":1,"amount":60,"justification":"Test"}"#;
 const FORM: &str = "_form=request&kind=supplement&allocation=1&amount=1&justification=Test";
 const REASON: &str = r#"{"reason":"Test"}"#;
 

@@ -36,29 +36,46 @@ impl Difference {
     }
 
     fn make_one(&mut self, slurm: &Slurm, cluster: &str, change: &AccountChange) -> Result<()> {
-        let (on_cluster, in_account) = (&format!("Cluster={cluster}"), &format!("Account={}", change.account()));
+        let (on_cluster, in_account) =
+            (&format!("Cluster={cluster}"), &format!("Account={}", change.account()));
         match change {
             AccountChange::AddAccount { account } => {
                 slurm.change_accounts(&["add", "account", &format!("Name={account}"), on_cluster])
             }
             AccountChange::AddUser { account, user } => {
-                slurm.change_accounts(&["add", "user", &format!("Name={user}"), in_account, on_cluster])?;
+                slurm.change_accounts(&[
+                    "add",
+                    "user",
+                    &format!("Name={user}"),
+                    in_account,
+                    on_cluster,
+                ])?;
                 let (account, user) = (account.clone(), Some(user.to_lowercase()));
                 self.associations.push(Association { account, user, ..Association::default() });
                 Ok(())
             }
             AccountChange::RemoveUser { account, user } => {
                 let name = &format!("Name={user}");
-                let is_theirs = |it: &Association| it.user.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(user));
-                let (leaving, mut staying): (Vec<_>, Vec<_>) =
-                    self.associations.iter_mut().filter(|it| is_theirs(it)).partition(|it| it.account == *account);
+                let is_theirs = |it: &Association| {
+                    it.user.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(user))
+                };
+                let (leaving, mut staying): (Vec<_>, Vec<_>) = self
+                    .associations
+                    .iter_mut()
+                    .filter(|it| is_theirs(it))
+                    .partition(|it| it.account == *account);
                 // Slurm keeps a user's default account for as long as they have another.
-                if let Some(other) = staying.first_mut().filter(|_| leaving.iter().any(|it| it.is_default)) {
+                if let Some(other) =
+                    staying.first_mut().filter(|_| leaving.iter().any(|it| it.is_default))
+                {
                     let default = &format!("DefaultAccount={}", other.account);
-                    slurm.change_accounts(&["modify", "user", "where", name, on_cluster, "set", default])?;
+                    slurm.change_accounts(&[
+                        "modify", "user", "where", name, on_cluster, "set", default,
+                    ])?;
                     other.is_default = true;
                 }
-                slurm.change_accounts(&["delete", "user", "where", name, in_account, on_cluster])?;
+                slurm
+                    .change_accounts(&["delete", "user", "where", name, in_account, on_cluster])?;
                 self.associations.retain(|it| !(is_theirs(it) && it.account == *account));
                 Ok(())
             }
@@ -78,8 +95,10 @@ pub fn show(config: &crate::config::Config) -> Result<()> {
         "{}",
         match (difference.changes.is_empty(), config.manage_accounts, difference.is_followed) {
             (true, ..) => "The managed accounts have the portal's members.",
-            (_, false, _) => "The agent makes none of these changes without manage_accounts = true.",
-            (_, _, false) => "The agent makes these changes once an admin agrees, at /membership in the portal.",
+            (_, false, _) =>
+                "The agent makes none of these changes without manage_accounts = true.",
+            (_, _, false) =>
+                "The agent makes these changes once an admin agrees, at /membership in the portal.",
             _ => "The agent makes these changes at its next poll.",
         }
     );

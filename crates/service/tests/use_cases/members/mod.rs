@@ -18,7 +18,9 @@ use crate::centre::*;
 /// Lea leads `astro`; Ada and Bo are its members.
 async fn class(centre: &Centre) -> Actor {
     for name in ["lea", "ada", "bo"] {
-        projects::add_member(&centre.portal, &centre.admin, "astro", name, name == "lea").await.unwrap();
+        projects::add_member(&centre.portal, &centre.admin, "astro", name, name == "lea")
+            .await
+            .unwrap();
     }
     centre.person("lea", &[]).await
 }
@@ -36,10 +38,16 @@ async fn a_delegate_manages_members_but_not_who_leads(db: PgPool) {
     roster::set_part(portal, lea, "astro", "ada", Part::Delegate).await.unwrap();
     let ada = &centre.person("ada", &[]).await;
     assert_eq!(code(roster::remove(portal, ada, "astro", "lea").await), "forbidden");
-    assert_eq!(code(roster::set_part(portal, ada, "astro", "bo", Part::Delegate).await), "forbidden");
+    assert_eq!(
+        code(roster::set_part(portal, ada, "astro", "bo", Part::Delegate).await),
+        "forbidden"
+    );
     assert_eq!(code(roster::set_part(portal, lea, "astro", "bo", Part::Lead).await), "forbidden");
     assert_eq!(code(roster::remove(portal, lea, "astro", "lea").await), "forbidden");
-    assert_eq!(code(roster::set_part(portal, lea, "astro", "stranger", Part::Member).await), "invalid_field");
+    assert_eq!(
+        code(roster::set_part(portal, lea, "astro", "stranger", Part::Member).await),
+        "invalid_field"
+    );
     roster::remove(portal, ada, "astro", "bo").await.unwrap();
     assert_eq!(names(&centre).await, "lea ada");
     centre.finish().await;
@@ -53,17 +61,28 @@ async fn a_class_list_adds_the_known_and_invites_the_rest_once(db: PgPool) {
     centre.person("cy", &[]).await;
     let list = "ada\ncy\ncy\ndee, dee@example.org\nEve Egret <eve@example.org>\nfay";
     let fates = async |is_kept| {
-        let enrolled = if is_kept { class_list::enrol(portal, lea, "astro", list).await } else { class_list::preview(portal, lea, "astro", list).await };
+        let enrolled = if is_kept {
+            class_list::enrol(portal, lea, "astro", list).await
+        } else {
+            class_list::preview(portal, lea, "astro", list).await
+        };
         enrolled.unwrap().iter().map(|it| it.fate.as_str()).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(fates(false).await, "already_member added invited invited invited");
     assert_eq!((names(&centre).await.as_str(), centre.count("outbox").await), ("lea ada bo", 0));
     assert_eq!(fates(true).await, "already_member added invited invited invited");
-    assert_eq!(fates(true).await, "already_member already_member already_invited already_invited already_invited");
-    let links = sqlx::query_scalar::<_, String>("select link from outbox order by recipient").fetch_all(&centre.db).await.unwrap();
+    assert_eq!(
+        fates(true).await,
+        "already_member already_member already_invited already_invited already_invited"
+    );
+    let links = sqlx::query_scalar::<_, String>("select link from outbox order by recipient")
+        .fetch_all(&centre.db)
+        .await
+        .unwrap();
     assert_eq!(links.len(), 2);
 
-    let (egret, secret) = (centre.person("egret", &[]).await, links[1].trim_start_matches("/invitations/"));
+    let (egret, secret) =
+        (centre.person("egret", &[]).await, links[1].trim_start_matches("/invitations/"));
     assert_eq!(invitations::accept(portal, &egret, secret).await.unwrap(), "astro");
     assert_eq!(code(invitations::accept(portal, lea, secret).await), "not_found");
     centre.person("dee", &[]).await;
@@ -71,7 +90,10 @@ async fn a_class_list_adds_the_known_and_invites_the_rest_once(db: PgPool) {
     centre.set_clock(day(100 + invitations::VALID_DAYS));
     centre.person("fay", &[]).await;
     upkeep::run(portal).await.unwrap();
-    assert_eq!((names(&centre).await.as_str(), centre.count("invitations").await), ("lea ada bo cy dee egret", 0));
+    assert_eq!(
+        (names(&centre).await.as_str(), centre.count("invitations").await),
+        ("lea ada bo cy dee egret", 0)
+    );
     centre.finish().await;
 }
 
@@ -80,7 +102,12 @@ async fn an_unverified_address_takes_up_no_invitation(db: PgPool) {
     let centre = Centre::new(db).await;
     let lea = &class(&centre).await;
     centre.person("cy", &[]).await;
-    let claim = |verified: bool| sqlx::query("update users set email = 'Dee@example.org', email_verified = $1 where name = 'cy'").bind(verified);
+    let claim = |verified: bool| {
+        sqlx::query(
+            "update users set email = 'Dee@example.org', email_verified = $1 where name = 'cy'",
+        )
+        .bind(verified)
+    };
     claim(false).execute(&centre.db).await.unwrap();
     class_list::enrol(&centre.portal, lea, "astro", "dee@example.org").await.unwrap();
     upkeep::run(&centre.portal).await.unwrap();
@@ -95,13 +122,19 @@ async fn an_unverified_address_takes_up_no_invitation(db: PgPool) {
 async fn a_share_is_enforced_under_concurrency_and_follows_the_credit(db: PgPool) {
     let centre = Centre::new(db).await;
     let (astro, lea) = (centre.allocate("astro", 1000).await, &class(&centre).await);
-    caps::set(&centre.portal, lea, astro, None, Cap { cap: None, share_basis_points: Some(1000) }).await.unwrap();
+    caps::set(&centre.portal, lea, astro, None, Cap { cap: None, share_basis_points: Some(1000) })
+        .await
+        .unwrap();
     let servers = centre.servers(4).await;
-    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, it)| it.tell(job(id, 1).hold(30)))).await;
+    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, it)| it.tell(job(id, 1).hold(30))))
+        .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
 
     credit::grant(&centre.portal, &centre.admin, astro, &movement(300)).await.unwrap();
-    assert_eq!(refusal_of(centre.tell(job(21, 1).hold(41)).await), "Your share of the allocation has insufficient balance: 40 < 41");
+    assert_eq!(
+        refusal_of(centre.tell(job(21, 1).hold(41)).await),
+        "Your share of the allocation has insufficient balance: 40 < 41"
+    );
     assert!(is_accepted(&centre.tell(Job { user: "lea", ..job(22, 1) }.hold(500)).await));
     caps::set(&centre.portal, lea, astro, Some("ada"), Cap::of(Minutes(131))).await.unwrap();
     credit::take_back(&centre.portal, &centre.admin, astro, &movement(300)).await.unwrap();
@@ -114,8 +147,16 @@ async fn where_the_portal_owns_the_membership_slurms_lag_changes_nothing(db: PgP
     let centre = Centre::new(db).await;
     let (portal, admin, lea) = (&centre.portal, &centre.admin, &class(&centre).await);
     let slurm_has = async |users: &[&str]| {
-        let of = |user: &&str| Association { account: "astro".into(), user: Some(user.to_string()), ..Association::default() };
-        let snapshot = Snapshot { taken_at: day(100), associations: Some(users.iter().map(of).collect()), ..Snapshot::default() };
+        let of = |user: &&str| Association {
+            account: "astro".into(),
+            user: Some(user.to_string()),
+            ..Association::default()
+        };
+        let snapshot = Snapshot {
+            taken_at: day(100),
+            associations: Some(users.iter().map(of).collect()),
+            ..Snapshot::default()
+        };
         snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
     };
     let changes = async || {
@@ -126,7 +167,9 @@ async fn where_the_portal_owns_the_membership_slurms_lag_changes_nothing(db: PgP
     roster::remove(portal, lea, "astro", "ada").await.unwrap();
     assert_eq!(changes().await, [""; 0]);
 
-    slurm::manage(portal, &centre.person("max", &[Role::Manager]).await, "astro", true).await.unwrap();
+    slurm::manage(portal, &centre.person("max", &[Role::Manager]).await, "astro", true)
+        .await
+        .unwrap();
     slurm::follow(portal, admin, CLUSTER, true).await.unwrap();
     slurm_has(&["lea", "ada"]).await;
     centre.tell(job(1, 0).hold(1)).await;

@@ -1,23 +1,25 @@
 use purser_domain::snapshot::QueuedJob;
+use purser_service::Power;
 use purser_service::accounts::run_as::run_as;
 use purser_service::clusters::queue;
 use purser_service::paging::Paging;
 use purser_service::reports::usage::{self, Scope};
 use purser_service::reports::{allocations, entries, holds, job as one_job, jobs, refusals};
-use purser_service::Power;
 
 use super::*;
 
 #[sqlx::test(migrations = false)]
 async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPool) {
     let centre = Centre::new(db).await;
-    let (portal, astro, lea) = (&centre.portal, centre.allocate("astro", 1000).await, class(&centre).await);
+    let (portal, astro, lea) =
+        (&centre.portal, centre.allocate("astro", 1000).await, class(&centre).await);
     let ended = run_of(centre.tell(job(1, 1).completed(600)).await);
     centre.tell(job(2, 1).hold(900)).await;
     centre.tell(job(3, 1).hold(900)).await;
     centre.tell(Job { user: "bo", ..job(4, 1) }.hold(900)).await;
     let waiting = QueuedJob { user: "ada".into(), account: "astro".into(), ..QueuedJob::default() };
-    let snapshot = Snapshot { taken_at: day(100), queue: Some(vec![waiting]), ..Snapshot::default() };
+    let snapshot =
+        Snapshot { taken_at: day(100), queue: Some(vec![waiting]), ..Snapshot::default() };
     snapshots::record(portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
 
     let paths_that_show_ada = async |name: &str| {
@@ -30,8 +32,14 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
             format!("{:?}", holds::list(portal, actor, &Default::default(), all).await),
             format!("{refused:?}"),
             format!("{:?}", refusals::get(portal, actor, refused[0].id).await),
-            format!("{:?}", usage::by_user(portal, actor, Scope::Allocation(&allocation), days).await),
-            format!("{:?}", usage::by_day(portal, actor, Scope::Allocation(&allocation), days, None).await),
+            format!(
+                "{:?}",
+                usage::by_user(portal, actor, Scope::Allocation(&allocation), days).await
+            ),
+            format!(
+                "{:?}",
+                usage::by_day(portal, actor, Scope::Allocation(&allocation), days, None).await
+            ),
             format!("{:?}", caps::totals(portal, actor, astro).await),
             format!("{:?}", queue::queue(portal, actor, CLUSTER, &Default::default(), all).await),
         ];
@@ -39,7 +47,14 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
     };
     assert_eq!(paths_that_show_ada("bo").await, 9);
     roster::hide_jobs(portal, &lea, "astro", true).await.unwrap();
-    assert_eq!([paths_that_show_ada("bo").await, paths_that_show_ada("ada").await, paths_that_show_ada("lea").await], [0, 9, 9]);
+    assert_eq!(
+        [
+            paths_that_show_ada("bo").await,
+            paths_that_show_ada("ada").await,
+            paths_that_show_ada("lea").await
+        ],
+        [0, 9, 9]
+    );
     centre.finish().await;
 }
 
@@ -53,7 +68,10 @@ async fn a_funders_auditor_reads_that_funders_projects_and_nothing_else(db: PgPo
     }
     projects::set_funding(portal, admin, "astro", Some("Acorn Foundation"), None).await.unwrap();
     centre.person("owl", &[Role::Auditor]).await;
-    sqlx::query("update user_roles set funder = 'acorn foundation'").execute(&centre.db).await.unwrap();
+    sqlx::query("update user_roles set funder = 'acorn foundation'")
+        .execute(&centre.db)
+        .await
+        .unwrap();
     let owl = &run_as(portal, admin, "owl", "test", false).await.unwrap();
 
     assert!(allocations::get(portal, owl, astro).await.is_ok());

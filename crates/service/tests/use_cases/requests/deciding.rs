@@ -14,15 +14,36 @@ use super::*;
 #[sqlx::test(migrations = false)]
 async fn of_simultaneous_decisions_exactly_one_counts(db: PgPool) {
     let office = Office::new(db).await;
-    let (id, other) = (office.supplement(600).await, office.centre.person("mia", &[Role::Manager]).await);
+    let (id, other) =
+        (office.supplement(600).await, office.centre.person("mia", &[Role::Manager]).await);
     let (servers, whole) = (office.centre.servers(3).await, Approval::default());
-    let clicks = servers.iter().flat_map(|server| [&office.max, &other].map(|it| decide::approve(&server.portal, it, id, &whole)));
-    let mut outcomes: Vec<_> = join_all(clicks).await.iter().map(|it| it.as_ref().map_or_else(|it| it.code(), |()| "")).collect();
+    let clicks = servers.iter().flat_map(|server| {
+        [&office.max, &other].map(|it| decide::approve(&server.portal, it, id, &whole))
+    });
+    let mut outcomes: Vec<_> = join_all(clicks)
+        .await
+        .iter()
+        .map(|it| it.as_ref().map_or_else(|it| it.code(), |()| ""))
+        .collect();
     outcomes.sort();
-    assert_eq!(outcomes, ["", "already_decided", "already_decided", "already_decided", "already_decided", "already_decided"]);
+    assert_eq!(
+        outcomes,
+        [
+            "",
+            "already_decided",
+            "already_decided",
+            "already_decided",
+            "already_decided",
+            "already_decided"
+        ]
+    );
     assert_eq!(office.centre.figures(office.astro).await, [6600, 0, 0]);
-    let told = sqlx::query_scalar::<_, String>("select subject from notices where topic = 'decision'");
-    assert_eq!(told.fetch_all(&office.centre.db).await.unwrap(), ["Approved: Supplement for astro"]);
+    let told =
+        sqlx::query_scalar::<_, String>("select subject from notices where topic = 'decision'");
+    assert_eq!(
+        told.fetch_all(&office.centre.db).await.unwrap(),
+        ["Approved: Supplement for astro"]
+    );
     office.centre.finish().await;
 }
 
@@ -35,9 +56,13 @@ async fn nobody_decides_their_own_request_under_any_name(db: PgPool) {
 
     let root = office.centre.person("boss", &[Role::Admin]).await;
     let as_user = async |name| run_as(portal, &root, name, "test", true).await.unwrap();
-    let ghosted = office.ask_as(&as_user("ada").await, Supplement, more(office.astro, 60)).await.unwrap();
+    let ghosted =
+        office.ask_as(&as_user("ada").await, Supplement, more(office.astro, 60)).await.unwrap();
     assert_eq!(code(decide::approve(portal, &root, ghosted, whole).await), "forbidden");
-    assert_eq!(code(decide::approve(portal, &as_user("max").await, ghosted, whole).await), "forbidden");
+    assert_eq!(
+        code(decide::approve(portal, &as_user("max").await, ghosted, whole).await),
+        "forbidden"
+    );
 
     projects::add_member(portal, &root, "astro", "mia", true).await.unwrap();
     let co_lead = office.centre.person("mia", &[Role::Manager]).await;
@@ -54,18 +79,28 @@ async fn a_manager_approves_no_more_than_was_asked_and_only_what_they_have_read(
     let why = |reason: &str| Objection { reason: reason.to_owned(), revision: None };
     assert_eq!(code(decide::request_changes(portal, max, id, &why(" ")).await), "invalid_field");
     decide::request_changes(portal, max, id, &why("Why so little?")).await.unwrap();
-    ask::revise(portal, ada, id, &ask::Revision { terms: more(*astro, 1200), draft: false }).await.unwrap();
+    ask::revise(portal, ada, id, &ask::Revision { terms: more(*astro, 1200), draft: false })
+        .await
+        .unwrap();
 
-    let part = |minutes, revision| Approval { amount: Some(Minutes(minutes)), revision: Some(revision), ..Approval::default() };
+    let part = |minutes, revision| Approval {
+        amount: Some(Minutes(minutes)),
+        revision: Some(revision),
+        ..Approval::default()
+    };
     assert_eq!(code(decide::approve(portal, max, id, &part(600, 1)).await), "request_changed");
     for minutes in [1201, 0, -1] {
-        assert_eq!(code(decide::approve(portal, max, id, &part(minutes, 2)).await), "invalid_field");
+        assert_eq!(
+            code(decide::approve(portal, max, id, &part(minutes, 2)).await),
+            "invalid_field"
+        );
     }
     decide::approve(portal, max, id, &part(900, 2)).await.unwrap();
     let request = office.request(id).await;
     assert!(request.is_approved_in_part());
     assert_eq!(office.centre.figures(*astro).await, [6900, 0, 0]);
-    let states: Vec<_> = read::history(portal, &request).await.unwrap().iter().map(|it| it.state.as_str()).collect();
+    let states: Vec<_> =
+        read::history(portal, &request).await.unwrap().iter().map(|it| it.state.as_str()).collect();
     assert_eq!(states, ["submitted", "changes_requested", "submitted", "approved"]);
     office.centre.finish().await;
 }
@@ -74,15 +109,33 @@ async fn a_manager_approves_no_more_than_was_asked_and_only_what_they_have_read(
 async fn of_several_those_that_no_longer_fit_stay_waiting(db: PgPool) {
     let office = Office::new(db).await;
     let portal = &office.centre.portal;
-    categories::cap(portal, &office.max, "research", Resource::Cpu, Some(Minutes(7000))).await.unwrap();
+    categories::cap(portal, &office.max, "research", Resource::Cpu, Some(Minutes(7000)))
+        .await
+        .unwrap();
     let same_name = async || office.ask(Project, project("bio", "startup", 1)).await.unwrap();
-    let requests = vec![office.supplement(600).await, office.supplement(600).await, same_name().await, same_name().await];
-    let all = Decisions { requests: requests.clone(), revisions: vec![], decision: Decision::Approve, reason: None };
+    let requests = vec![
+        office.supplement(600).await,
+        office.supplement(600).await,
+        same_name().await,
+        same_name().await,
+    ];
+    let all = Decisions {
+        requests: requests.clone(),
+        revisions: vec![],
+        decision: Decision::Approve,
+        reason: None,
+    };
     let outcome = decide::several(portal, &office.max, &all).await.unwrap();
     assert_eq!(outcome.decided, [requests[0], requests[2]]);
-    assert_eq!(outcome.refused.iter().map(|it| &*it.code).collect::<Vec<_>>(), ["over_category_cap", "project_exists"]);
+    assert_eq!(
+        outcome.refused.iter().map(|it| &*it.code).collect::<Vec<_>>(),
+        ["over_category_cap", "project_exists"]
+    );
     let left = office.request(requests[1]).await;
-    assert_eq!((left.state, left.headroom[0].amount), (RequestState::Submitted, Some(Minutes(-200))));
+    assert_eq!(
+        (left.state, left.headroom[0].amount),
+        (RequestState::Submitted, Some(Minutes(-200)))
+    );
     office.centre.finish().await;
 }
 
@@ -90,19 +143,37 @@ async fn of_several_those_that_no_longer_fit_stay_waiting(db: PgPool) {
 async fn beside_a_request_stand_past_use_and_the_machines_promises(db: PgPool) {
     let office = Office::new(db).await;
     let Office { centre, max, ada, astro } = &office;
-    let hardware = Hardware { nodes: 2, cores_per_node: 8, gpus_per_node: 0, memory_gib_per_node: 16, max_time_minutes: None };
+    let hardware = Hardware {
+        nodes: 2,
+        cores_per_node: 8,
+        gpus_per_node: 0,
+        memory_gib_per_node: 16,
+        max_time_minutes: None,
+    };
     let description = Description { hardware: Some(hardware), weights: None };
-    partitions::describe(&centre.portal, max, centre.partition("cpu").await, description).await.unwrap();
+    partitions::describe(&centre.portal, max, centre.partition("cpu").await, description)
+        .await
+        .unwrap();
     centre.tell(job(1, 25).completed(3600)).await;
     // Half of it falls into the year that is asked for.
-    let other = purser_service::ledger::allocate::NewAllocation { starts_at: day(630), ends_at: day(830), ..year("bio", 1000) };
+    let other = purser_service::ledger::allocate::NewAllocation {
+        starts_at: day(630),
+        ends_at: day(830),
+        ..year("bio", 1000)
+    };
     centre.try_allocate(other).await.unwrap();
     centre.set_clock(day(370));
 
     let request = office.request(office.ask(Renewal, more(*astro, 60)).await.unwrap()).await;
     let seen = evidence::evidence(&centre.portal, max, &request).await.unwrap();
-    assert_eq!((seen.past_awards[0].used, seen.past_awards[0].awarded), (Minutes(1500), Minutes(6000)));
-    assert_eq!((seen.machine[0].promised, seen.machine[0].capacity), (Minutes(500), Some(Minutes(16 * 365 * 1440))));
+    assert_eq!(
+        (seen.past_awards[0].used, seen.past_awards[0].awarded),
+        (Minutes(1500), Minutes(6000))
+    );
+    assert_eq!(
+        (seen.machine[0].promised, seen.machine[0].capacity),
+        (Minutes(500), Some(Minutes(16 * 365 * 1440)))
+    );
     assert!(evidence::evidence(&centre.portal, ada, &request).await.unwrap().machine.is_empty());
     office.centre.finish().await;
 }

@@ -10,8 +10,14 @@ const DAY: i64 = 24 * 60;
 #[sqlx::test(migrations = false)]
 async fn an_access_award_is_granted_half_at_first_and_half_after_a_report(db: PgPool) {
     let mut office = Office::new(db).await;
-    let terms = Terms { funder: Some("Acorn".into()), grant_number: Some("A-1".into()), ..project("Bio", "explore", 399_500) };
-    let [cpu, storage] = office.granted(Project, terms).await[..] else { panic!("CPU and storage") };
+    let terms = Terms {
+        funder: Some("Acorn".into()),
+        grant_number: Some("A-1".into()),
+        ..project("Bio", "explore", 399_500)
+    };
+    let [cpu, storage] = office.granted(Project, terms).await[..] else {
+        panic!("CPU and storage")
+    };
     office.ada = office.centre.person("ada", &[]).await;
     let Office { centre, ada, .. } = &office;
     let bio = projects::get(&centre.portal, ada, "bio").await.unwrap();
@@ -22,7 +28,10 @@ async fn an_access_award_is_granted_half_at_first_and_half_after_a_report(db: Pg
     // What waits for the report is promised already.
     assert_eq!(code(office.ask(Supplement, more(cpu, 1)).await), "over_category_cap");
 
-    let reports = [office.ask(ProgressReport, about(cpu)).await.unwrap(), office.ask(ProgressReport, about(cpu)).await.unwrap()];
+    let reports = [
+        office.ask(ProgressReport, about(cpu)).await.unwrap(),
+        office.ask(ProgressReport, about(cpu)).await.unwrap(),
+    ];
     office.approve(reports[0]).await.unwrap();
     assert_eq!(code(office.approve(reports[1]).await), "nothing_withheld");
     assert_eq!(centre.figures(cpu).await[0], 399_500 * 60);
@@ -33,19 +42,41 @@ async fn an_access_award_is_granted_half_at_first_and_half_after_a_report(db: Pg
 async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_caps(db: PgPool) {
     let office = Office::new(db).await;
     let Office { centre, ada, max, astro } = &office;
-    let rules = CategoryRules { cpu_cap: None, gpu_cap: None, storage_cap: None, credits: None, first_percent: 100, carry_over_percent: 25 };
+    let rules = CategoryRules {
+        cpu_cap: None,
+        gpu_cap: None,
+        storage_cap: None,
+        credits: None,
+        first_percent: 100,
+        carry_over_percent: 25,
+    };
     categories::save(&centre.portal, max, "research", &rules).await.unwrap();
-    caps::set(&centre.portal, ada, *astro, Some("ada"), Cap { cap: None, share_basis_points: Some(5000) }).await.unwrap();
+    caps::set(
+        &centre.portal,
+        ada,
+        *astro,
+        Some("ada"),
+        Cap { cap: None, share_basis_points: Some(5000) },
+    )
+    .await
+    .unwrap();
     centre.tell(job(1, 20).completed(6000)).await;
 
-    let next = office.granted(Renewal, Terms { starts_at: Some(day(200)), ..more(*astro, 3000) }).await[0];
+    let next =
+        office.granted(Renewal, Terms { starts_at: Some(day(200)), ..more(*astro, 3000) }).await[0];
     let renewed = centre.allocation(next).await;
-    assert_eq!((renewed.starts_at, renewed.ends_at, &*renewed.category), (day(365), day(730), "research"));
+    assert_eq!(
+        (renewed.starts_at, renewed.ends_at, &*renewed.category),
+        (day(365), day(730), "research")
+    );
     assert_eq!(code(office.ask(Renewal, more(*astro, 3000)).await), "already_renewed");
 
     centre.set_clock(day(365));
     upkeep::run(&centre.portal).await.unwrap();
-    assert_eq!((centre.figures(next).await[0], centre.allocation(*astro).await.expired), (4000, Minutes(3000)));
+    assert_eq!(
+        (centre.figures(next).await[0], centre.allocation(*astro).await.expired),
+        (4000, Minutes(3000))
+    );
     assert_eq!(caps::totals(&centre.portal, ada, next).await.unwrap()[0].cap, Some(Minutes(2000)));
     office.centre.finish().await;
 }
@@ -53,7 +84,13 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
 #[sqlx::test(migrations = false)]
 async fn an_extension_moves_all_that_ends_together_and_takes_back_the_expiry(db: PgPool) {
     let office = Office::new(db).await;
-    let storage = Terms { title: None, cpu: None, storage_gib: Some(10), ends_at: Some(day(365)), ..project("astro", "research", 1) };
+    let storage = Terms {
+        title: None,
+        cpu: None,
+        storage_gib: Some(10),
+        ends_at: Some(day(365)),
+        ..project("astro", "research", 1)
+    };
     let storage = office.granted(Allocation, storage).await[0];
     let until = |last| Terms { ends_at: Some(day(last)), ..about(office.astro) };
     assert_eq!(code(office.ask(Extension, until(300)).await), "invalid_field");
@@ -76,10 +113,19 @@ async fn a_transfer_cannot_overdraw_at_the_moment_of_approval(db: PgPool) {
     for name in ["astro", "nobody"] {
         assert_eq!(code(office.ask(Transfer, to(name)).await), "invalid_field");
     }
-    assert_eq!(code(office.ask(Transfer, Terms { allocation: Some(bio), ..to("astro") }).await), "not_found");
-    let (first, second) = (office.ask(Transfer, to("bio")).await.unwrap(), office.ask(Transfer, to("bio")).await.unwrap());
+    assert_eq!(
+        code(office.ask(Transfer, Terms { allocation: Some(bio), ..to("astro") }).await),
+        "not_found"
+    );
+    let (first, second) = (
+        office.ask(Transfer, to("bio")).await.unwrap(),
+        office.ask(Transfer, to("bio")).await.unwrap(),
+    );
     office.approve(first).await.unwrap();
     assert_eq!(code(office.approve(second).await), "insufficient_credit");
-    assert_eq!([office.centre.figures(office.astro).await[0], office.centre.figures(bio).await[0]], [2000, 4060]);
+    assert_eq!(
+        [office.centre.figures(office.astro).await[0], office.centre.figures(bio).await[0]],
+        [2000, 4060]
+    );
     office.centre.finish().await;
 }

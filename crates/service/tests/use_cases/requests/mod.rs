@@ -28,12 +28,18 @@ impl Office {
         let centre = Centre::new(db).await;
         let astro = centre.allocate("astro", 6000).await;
         projects::add_member(&centre.portal, &centre.admin, "astro", "ada", true).await.unwrap();
-        let (ada, max) = (centre.person("ada", &[]).await, centre.person("max", &[Role::Manager]).await);
+        let (ada, max) =
+            (centre.person("ada", &[]).await, centre.person("max", &[Role::Manager]).await);
         Self { centre, astro, ada, max }
     }
 
     async fn ask_as(&self, actor: &Actor, kind: RequestKind, terms: Terms) -> Result<RequestId> {
-        ask::create(&self.centre.portal, actor, &NewRequest { kind, terms, draft: false, retry_key: None }).await
+        ask::create(
+            &self.centre.portal,
+            actor,
+            &NewRequest { kind, terms, draft: false, retry_key: None },
+        )
+        .await
     }
 
     async fn ask(&self, kind: RequestKind, terms: Terms) -> Result<RequestId> {

@@ -16,20 +16,39 @@ async fn an_outage_refunds_once_what_ran_during_it_and_did_not_complete(db: PgPo
         (5, 120, 10, JobState::Failed, "cpu"),
         (6, 0, 80, JobState::Failed, "big"),
     ] {
-        centre.tell(Job { start: at(start), partition, ..job(id, 1) }.row(state, 0, minutes * 60)).await;
+        centre
+            .tell(Job { start: at(start), partition, ..job(id, 1) }.row(state, 0, minutes * 60))
+            .await;
     }
     centre.tell(job(7, 1).hold(500)).await;
-    let (cluster, partition, reason) = (CLUSTER.to_owned(), Some("cpu".to_owned()), "Power cut".to_owned());
-    let mut outage = Outage { cluster, partition, starts_at: at(60), ends_at: at(120), completed_too: false, reason };
+    let (cluster, partition, reason) =
+        (CLUSTER.to_owned(), Some("cpu".to_owned()), "Power cut".to_owned());
+    let mut outage = Outage {
+        cluster,
+        partition,
+        starts_at: at(60),
+        ends_at: at(120),
+        completed_too: false,
+        reason,
+    };
 
     let preview = outage::preview(&centre.portal, &max, &outage).await.unwrap();
-    assert_eq!((preview.jobs(), preview.projects[0].amount, preview.still_running), (2, Minutes(270), 1));
+    assert_eq!(
+        (preview.jobs(), preview.projects[0].amount, preview.still_running),
+        (2, Minutes(270), 1)
+    );
     assert_eq!(centre.figures(astro).await, [6000, 500, 519]);
-    let (first, second) = tokio::join!(outage::refund(&centre.portal, &max, &outage), outage::refund(&centre.portal, &max, &outage));
+    let (first, second) = tokio::join!(
+        outage::refund(&centre.portal, &max, &outage),
+        outage::refund(&centre.portal, &max, &outage)
+    );
     assert_eq!(first.unwrap().jobs() + second.unwrap().jobs(), 2);
     assert_eq!(centre.figures(astro).await, [6000, 500, 249]);
 
     (outage.partition, outage.completed_too) = (None, true);
-    assert_eq!(outage::refund(&centre.portal, &max, &outage).await.unwrap().total(), "3 hours of CPU");
+    assert_eq!(
+        outage::refund(&centre.portal, &max, &outage).await.unwrap().total(),
+        "3 hours of CPU"
+    );
     centre.finish().await;
 }

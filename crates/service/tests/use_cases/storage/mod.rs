@@ -31,11 +31,19 @@ async fn send(centre: &Centre, readings: &[Reading]) -> Recorded {
 }
 
 async fn allocate_storage(centre: &Centre) -> AllocationId {
-    centre.try_allocate(NewAllocation { resource: Resource::Storage, ..year("astro", 500 * 365 * DAY) }).await.unwrap()
+    centre
+        .try_allocate(NewAllocation {
+            resource: Resource::Storage,
+            ..year("astro", 500 * 365 * DAY)
+        })
+        .await
+        .unwrap()
 }
 
 #[sqlx::test(migrations = false)]
-async fn a_reading_is_debited_once_however_often_it_is_sent_and_a_correction_books_the_difference(db: PgPool) {
+async fn a_reading_is_debited_once_however_often_it_is_sent_and_a_correction_books_the_difference(
+    db: PgPool,
+) {
     let centre = Centre::new(db).await;
     centre.allocate("astro", 60).await;
     let storage = allocate_storage(&centre).await;
@@ -47,10 +55,17 @@ async fn a_reading_is_debited_once_however_often_it_is_sent_and_a_correction_boo
     send(&centre, &[reading(99, 50)]).await;
     let allocation = centre.allocation(storage).await;
     assert_eq!(allocation.debit, Minutes(150 * DAY + 1));
-    let statement = statement::statement(&centre.portal, &centre.admin, &allocation, Default::default()).await.unwrap();
+    let statement =
+        statement::statement(&centre.portal, &centre.admin, &allocation, Default::default())
+            .await
+            .unwrap();
     assert_eq!((statement.lines.len(), statement.closing), (4, allocation.balance));
 
-    let tamper = |by: i64| sqlx::query("update storage_readings set charged = charged + $1").bind(by).execute(&centre.db);
+    let tamper = |by: i64| {
+        sqlx::query("update storage_readings set charged = charged + $1")
+            .bind(by)
+            .execute(&centre.db)
+    };
     tamper(1).await.unwrap();
     assert_eq!(audit::audit(&centre.portal, &centre.admin).await.unwrap().differences.len(), 4);
     tamper(-1).await.unwrap();
@@ -62,12 +77,30 @@ async fn readings_follow_the_allocation_that_covers_them_and_the_file_systems_pr
     let centre = Centre::new(db).await;
     let (portal, admin) = (&centre.portal, &centre.admin);
     centre.allocate("astro", 60).await;
-    send(&centre, &[reading(-1, 1), reading(10, 2), reading(50, 4), Reading { file_system: "Scratch".into(), ..reading(10, 8) }]).await;
+    send(
+        &centre,
+        &[
+            reading(-1, 1),
+            reading(10, 2),
+            reading(50, 4),
+            Reading { file_system: "Scratch".into(), ..reading(10, 8) },
+        ],
+    )
+    .await;
     let storage = allocate_storage(&centre).await;
     assert_eq!(centre.figures(storage).await[2], 14 * DAY);
-    file_systems::set(portal, admin, "scratch", Rules { is_charged: false, purge_days: 90 }).await.unwrap();
+    file_systems::set(portal, admin, "scratch", Rules { is_charged: false, purge_days: 90 })
+        .await
+        .unwrap();
     assert_eq!(centre.figures(storage).await[2], 6 * DAY);
-    amend::amend(portal, admin, storage, &Amendment { ends_at: Some(day(50)), category: None, reason: "Early".into() }).await.unwrap();
+    amend::amend(
+        portal,
+        admin,
+        storage,
+        &Amendment { ends_at: Some(day(50)), category: None, reason: "Early".into() },
+    )
+    .await
+    .unwrap();
     assert_eq!(centre.figures(storage).await, [2 * DAY, 0, 2 * DAY]);
     centre.finish().await;
 }
@@ -77,7 +110,8 @@ async fn a_bad_reading_is_named_and_the_others_are_kept(db: PgPool) {
     let centre = Centre::new(db).await;
     centre.allocate("astro", 60).await;
     let typo = Reading { project: "astr0".into(), ..reading(1, 1) };
-    let recorded = send(&centre, &[reading(1, 1), typo, reading(102, 1), reading(2, -1), reading(1, 2)]).await;
+    let recorded =
+        send(&centre, &[reading(1, 1), typo, reading(102, 1), reading(2, -1), reading(1, 2)]).await;
     let places: Vec<_> = recorded.rejected.iter().map(|it| &*it.place).collect();
     assert_eq!((recorded.stored, places), (1, vec!["2", "3", "4", "5"]));
     centre.finish().await;

@@ -89,11 +89,15 @@ impl Agent<'_> {
     /// change anything.
     fn follow_accounts(&mut self, is_due: bool) -> bool {
         let wanted = self.attempt("fetch the accounts", self.portal.managed_accounts());
-        let Some(wanted) = wanted.filter(|it| it.is_followed && (is_due || self.accounts.as_ref() != Some(it))) else {
+        let Some(wanted) =
+            wanted.filter(|it| it.is_followed && (is_due || self.accounts.as_ref() != Some(it)))
+        else {
             return false;
         };
         let difference = Difference::read(&self.slurm, &self.portal, &wanted);
-        let Some(difference) = self.attempt("read the associations", difference) else { return false };
+        let Some(difference) = self.attempt("read the associations", difference) else {
+            return false;
+        };
         let has_changes = !difference.changes.is_empty();
         self.attempt("change the accounts", difference.make(&self.slurm, &self.portal.cluster));
         self.accounts = Some(wanted);
