@@ -32,6 +32,8 @@ create table allocations (
     carry_over_percent integer not null default 0 check (carry_over_percent between 0 and 100),
     -- Whether expiry has been booked since the period ended.
     closed             boolean not null default false,
+    -- Taken back before it began. Only its entries are left of it.
+    cancelled          boolean not null default false,
 
     credit             bigint not null default 0,
     held               bigint not null default 0 check (held >= 0),
@@ -43,9 +45,11 @@ create table allocations (
 
     constraint period_is_empty check (ends_at > starts_at),
     constraint one_category_at_a_time exclude using gist
-        (project_id with =, tstzrange(starts_at, ends_at) with &&, category with <>),
+        (project_id with =, tstzrange(starts_at, ends_at) with &&, category with <>)
+        where (not cancelled),
     constraint one_allocation_for_a_partition exclude using gist
         (project_id with =, resource with =, tstzrange(starts_at, ends_at) with &&, pool with &&)
+        where (not cancelled)
 ) with (fillfactor = 70);
 create index on allocations (project_id);
 create index on allocations (ends_at) where not closed;
@@ -56,11 +60,11 @@ begin
     if exists (
         select from allocations storage
         where storage.project_id in (old.project_id, new.project_id)
-          and storage.resource = 'storage'
+          and storage.resource = 'storage' and not storage.cancelled
           and not tstzrange(storage.starts_at, storage.ends_at) <@ (
               select coalesce(range_agg(tstzrange(starts_at, ends_at)), '{}')
               from allocations
-              where project_id = storage.project_id and resource <> 'storage')
+              where project_id = storage.project_id and resource <> 'storage' and not cancelled)
     ) then
         raise check_violation using
             constraint = 'storage_only_beside_compute',
@@ -70,7 +74,8 @@ begin
 end $$;
 
 create constraint trigger storage_only_beside_compute
-    after insert or delete or update of project_id, resource, starts_at, ends_at on allocations
+    after insert or delete or update of project_id, resource, starts_at, ends_at, cancelled
+    on allocations
     for each row execute function check_storage_is_beside_compute();
 
 create table overdrafts (

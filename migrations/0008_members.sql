@@ -54,3 +54,26 @@ create trigger shares_follow_credit after update on allocations for each row
     execute function follow_credit();
 
 create index users_by_verified_address on users (lower(email)) where email_verified;
+
+-- The cap that each new member who does not lead starts with.
+create table standing_caps (
+    allocation_id integer primary key references allocations,
+    cap           bigint,
+    basis_points  integer,
+    check ((cap is null) <> (basis_points is null))
+);
+
+-- In the database, because members arrive by many ways: a lead, an invitation, a snapshot, a job.
+create function cap_newcomer() returns trigger language plpgsql as $$
+begin
+    insert into member_totals as m (allocation_id, user_id, cap, cap_basis_points)
+    select a.id, new.user_id, coalesce(s.cap, share_of(a, basis_points)), basis_points
+    from standing_caps s join allocations a on a.id = allocation_id
+    where a.project_id = new.project_id
+    on conflict (allocation_id, user_id) do update
+    set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points where m.cap is null;
+    return null;
+end $$;
+
+create trigger newcomers_are_capped after insert on memberships for each row
+    when (not new.is_lead) execute function cap_newcomer();

@@ -153,14 +153,15 @@ fn remedies(failure: &Failure) -> AnyView {
 
 fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
     let rest = failure.held - holders.iter().map(|it| it.held).sum();
-    let rest = (rest > Minutes::ZERO).then(|| format!("Smaller jobs held {} more.", rendering().unit.short(rest)));
+    let empty = if rest > Minutes::ZERO { "None of your jobs was holding any of it." } else { "No job was holding any of it." };
+    let rest = (rest > Minutes::ZERO).then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
     let table = Table::new("Running jobs at the refusal", holders)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.run), &it.label), aside(it.name.clone())))
         .text("User", |it| it.user.clone())
         .text("Now", |it| state_badge(it.state))
         .wide_only()
         .amount("Held then", |it| it.held)
-        .view("No job was holding any of it.");
+        .view(empty);
     view! { {table}{rest.map(|text| view! { <p class="hint">{text}</p> })} }.into_any()
 }
 

@@ -5,10 +5,10 @@ use leptos::prelude::*;
 use purser_domain::Minutes;
 use purser_domain::amount::{format_thousandths, grouped};
 use purser_service::ledger::categories::{self, Category, CategoryRules, SiteRules};
-use purser_service::{Power, Result};
+use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form};
+use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -60,6 +60,7 @@ fn category_form(opened: Option<Category>) -> AnyView {
     view! {
         <Card title more>
             <Form id="category" action="/categories" submit="Save the category" also>
+                {hidden("opened", &name)}
                 <Field name="category" label="Name" kind=Kind::Name default=name />
                 <div class="row">
                     <Field name="cpu_cap" label="CPU hours" kind=Kind::Number default=cpu />
@@ -101,6 +102,10 @@ pub async fn save(visit: Visit) -> Result<Response> {
     if visit.value("action") == Some("remove") {
         categories::remove(portal, actor, &name).await?;
         return visit.done("/categories", format!("{name} is removed.")).await;
+    }
+    let is_taken = categories::list(portal, actor).await?.iter().any(|it| it.name == name.to_lowercase());
+    if is_taken && visit.value("opened") != Some(&name.to_lowercase()) {
+        return Err(Error::invalid("category", format!("{name} exists. Open it from the table to change it")));
     }
     let [cpu_cap, gpu_cap, storage_cap] = ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional(it, Minutes::parse_hours));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]

@@ -42,6 +42,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
         let [grants, transfers, overdrafts, withdrawals, end] =
             ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
+        let action = format!("{}/cancel", address(&allocation));
+        let cancel = (allocation.starts_at > portal.now()).then(|| view! {
+            <Card title="Cancel it">
+                <Form id="cancel" action submit="Review the cancellation"><p>"It has not begun, so it can be taken back whole."</p></Form>
+            </Card>
+        });
         let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
@@ -74,6 +80,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         <Field name="reason" label="Reason" />
                     </Form>
                 </Card>
+                {cancel}
             </div>
         }
     }))
@@ -137,6 +144,17 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
     let change = Amendment { ends_at: Some(midnight(last) + Duration::days(1)), category: None, reason };
     amend::amend(portal, actor, allocation.id, &change).await?;
     visit.done(&address(&allocation), format!("Its last day is {day}.")).await
+}
+
+pub async fn cancel(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let allocation = managed(&visit).await?;
+    let effect = format!("{} loses all of its {}, and its period is free for another.", name(&allocation), allocation.credit);
+    if let Some(review) = visit.review(effect, "Cancel the allocation".to_owned()).await? {
+        return Ok(review);
+    }
+    amend::retire(portal, actor, allocation.id).await?;
+    visit.done(&crate::web::link::project(&allocation.project), "The allocation is cancelled.").await
 }
 
 pub async fn transfer(visit: Visit) -> Result<Response> {

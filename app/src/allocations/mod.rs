@@ -45,6 +45,7 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/allocations/{id}/overdrafts" => credit::overdraft,
         POST "/allocations/{id}/withdrawals" => credit::take_back,
         POST "/allocations/{id}/end" => credit::move_end,
+        POST "/allocations/{id}/cancel" => credit::cancel,
         GET "/categories" => categories::page,
         POST "/categories" => categories::save,
         POST "/categories/rates" => categories::set_rates,

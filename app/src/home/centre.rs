@@ -116,7 +116,11 @@ fn first_steps(attention: &Attention) -> AnyView {
                 </li>
                 <li>
                     <strong>"Let people in."</strong>
-                    <p>"Give each a one-time link from the "{anchor("/people", "list of people")}"."</p>
+                    <p>"Give each a one-time link from the "{anchor("/people", "list of people")}", or "{anchor("/admin", "set up single sign-on and mail")}"."</p>
+                </li>
+                <li>
+                    <strong>"Let leads ask for credit."</strong>
+                    <p>"Set the "{anchor("/categories", "categories' caps")}" first. The manual's page on connecting Slurm goes on to enforcement."</p>
                 </li>
             </ol>
         </Card>

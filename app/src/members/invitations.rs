@@ -24,7 +24,7 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
         .view("");
     let is_admin = rendering().actor().is_ok_and(|it| it.can(Power::Administer));
     let accounts = (is_admin && invited.iter().any(|it| it.user.is_some() && it.email.is_some())).then(|| {
-        view! { <Form id="accounts" action=format!("{base}/invited-accounts") submit="Give them local accounts">{()}</Form> }
+        view! { <Form id="accounts" action=format!("{base}/invited-accounts") submit="Give them local accounts" /> }
     });
     let hint = "They join when they first sign in with this user name or address, or follow the link in their mail. \
         Where the centre has no single sign-on, an admin gives them accounts from this page.";

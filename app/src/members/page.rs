@@ -113,7 +113,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
                         <Field name="cap" label=hours kind=Kind::Number />
                         <Field name="share_basis_points" label="Or a share (%)" kind=Kind::Number />
                     </div>
-                    <p class="hint">"A cap counts what they have spent and hold. A share follows the credit. Leave both empty to lift it."</p>
+                    <p class="hint">"A cap counts what they have spent and hold. A share follows the credit, and a cap for each member also binds those who join later. Leave both empty to lift it."</p>
                 </Form>
             </Card>
         }

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::request::RequestState;
+use purser_domain::request::{RequestKind, RequestState};
 use purser_domain::{FieldError, Minutes};
 use purser_service::requests::decide::{self, Approval, Decision, Decisions, Objection};
 use purser_service::requests::read::{self, Request};
@@ -19,6 +19,10 @@ pub fn forms(request: &Request) -> AnyView {
     let (terms, revision) = (request.terms.clone(), request.revision);
     let [approve, object] = ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
     let hours = format!("{} hours", request.resource.map_or("", |it| it.measure()));
+    let hint = match request.kind {
+        RequestKind::ProgressReport => "Approving grants what waits for this report",
+        _ => "To approve in part, lower the figures and say why",
+    };
     let amounts = move || {
         let typed = [
             ("amount", hours, terms.amount.map(typed_hours)),
@@ -35,7 +39,7 @@ pub fn forms(request: &Request) -> AnyView {
             <Form id="approve" action=approve submit="Review the approval">
                 {hidden("revision", revision)}
                 {amounts()}
-                <Field name="reason" label="Note (optional)" hint="To approve in part, lower the figures and say why" />
+                <Field name="reason" label="Note (optional)" hint />
             </Form>
         </Card>
         <Card title="Or send it back">
@@ -126,10 +130,12 @@ pub async fn several(visit: Visit) -> Result<Response> {
     };
     let mut titles = Vec::new();
     for id in &all.requests {
-        titles.push(format!("{} (request {id})", read::get(portal, actor, *id).await?.title()));
+        let request = read::get(portal, actor, *id).await?;
+        let summary = Some(request.terms.summary(request.kind, request.resource)).filter(|it| !it.is_empty());
+        titles.push(format!("{} ({})", request.title(), summary.as_deref().unwrap_or("the rest of the award")));
     }
     let button = format!("{verb} {}", counted(titles.len() as i64, "request"));
-    if let Some(review) = visit.review(format!("{verb}: {}.", titles.join(", ")), button).await? {
+    if let Some(review) = visit.review(format!("{verb}: {}.", titles.join("; ")), button).await? {
         return Ok(review);
     }
     let outcome = decide::several(portal, actor, &all).await?;

@@ -75,7 +75,7 @@ pub fn state_badge(request: &Request) -> AnyView {
 /// One line for each thing that the terms ask for.
 pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
     let unit = rendering().unit;
-    let of = |amount: Option<Minutes>, resource: Resource| amount.map(|it| format!("{} {}", unit.short(it), resource.measure()));
+    let of = |amount: Option<Minutes>, resource: Resource| amount.map(|it| format!("{} {}", unit.figure(it), resource.unit_name(unit)));
     let lines = [
         of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
         terms.to_project.as_ref().map(|it| format!("to {it}")),
@@ -95,7 +95,7 @@ pub fn headroom(request: &Request) -> AnyView {
         return badge(Tone::Bad, "Over the cap");
     }
     let lines = capped.iter().filter(|it| it.0 != Resource::Storage || capped.len() == 1);
-    let lines = lines.map(|(resource, amount)| view! { <div>{format!("{} {}", unit.short(*amount), resource.measure())}</div> });
+    let lines = lines.map(|(resource, amount)| view! { <div>{format!("{} {}", unit.figure(*amount), resource.unit_name(unit))}</div> });
     (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap")).into_any()
 }
 

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::request::RequestState;
-use purser_service::requests::ask;
+use purser_service::requests::{ask, decide};
 use purser_service::requests::read::{self, Event, Request};
 use purser_service::{Power, Result};
 
@@ -18,6 +18,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let request = super::visited(&visit).await?;
     let history = read::history(visit.portal(), &request).await?;
     let beside = Beside::load(&visit, &request).await?;
+    let (portal, actor) = visit.parts()?;
+    let mut obstacle = None;
+    if request.is_decidable {
+        let rehearsal = decide::rehearse(portal, actor, request.id, &Default::default()).await;
+        obstacle = rehearsal.err().map(|it| format!("It cannot be approved as it stands, so approve less, send it back or decline it. {it}."));
+    }
     let is_manager = visit.actor()?.can(Power::Decide);
 
     Ok(visit.page(&request.title(), Section::Requests, || {
@@ -26,7 +32,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .then(|| view! { <a class="button primary" href=format!("{here}/edit")>"Edit and submit"</a> });
         let withdraw = (request.is_own && request.state.is_open()).then(|| {
             let submit = if request.state == RequestState::Draft { "Delete the draft" } else { "Withdraw the request" };
-            view! { <div class="secondary"><Form id="withdraw" action=format!("{here}/withdraw") submit>{()}</Form></div> }
+            view! { <div class="secondary"><Form id="withdraw" action=format!("{here}/withdraw") submit /></div> }
         });
         let own = (is_manager && request.state == RequestState::Submitted && !request.is_decidable)
             .then(|| notice(Tone::Plain, "This is your own request, so another manager has to decide it."));
@@ -36,6 +42,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             <Heading title=request.title() parent=anchor("/requests", "Requests")
                 about=format!("Request {} by {}", request.id, request.requester)>{edit}</Heading>
             {own}
+            {obstacle.map(|text| notice(Tone::Warn, text))}
             <div class="columns top">
                 <div class="stack"><Card title="The request" more=state>{details}{withdraw}</Card>{history}{decision}</div>
                 <div class="stack">{beside.view(&request)}</div>

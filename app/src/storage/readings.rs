@@ -61,6 +61,7 @@ pub async fn import(visit: Visit) -> Result<Response> {
     let csv = visit.value("csv").unwrap_or_default();
     let recorded = readings::import(portal, actor, csv).await?;
     let summary = format!("Stored {}, and knew {} already.", counted(recorded.stored, "reading"), grouped(recorded.unchanged));
+    let summary = recorded.remark().map_or(summary.clone(), |remark| format!("{summary} {remark}"));
     if recorded.rejected.is_empty() {
         return visit.done("/storage", summary).await;
     }
@@ -73,7 +74,7 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
     let mut fields = visit.fields();
-    let name = fields.text("name", "Enter a name").to_lowercase();
+    let name = file_systems::plain_name(&fields.text("name", "Enter a name"));
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
     let is_charged = visit.value("is_charged").is_some();

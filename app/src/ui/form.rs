@@ -43,7 +43,7 @@ pub fn Form(
     /// Further buttons: what each sends as `action`, and its words.
     #[prop(optional)]
     also: Vec<(&'static str, &'static str)>,
-    children: Children,
+    #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let visit = rendering();
     let returned = visit.returned().filter(|it| it.form == id).cloned();
@@ -51,7 +51,7 @@ pub fn Form(
     let chosen = returned.iter().flat_map(|it| &it.values).find(|it| it.0 == "action").map(|it| it.1.clone());
     let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
     provide_context(State { form: id.clone(), values, errors: errors.unwrap_or_default() });
-    let fields = children();
+    let fields = children.map(|fields| fields());
 
     let ending = match review {
         None => {

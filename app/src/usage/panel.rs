@@ -28,6 +28,8 @@ pub struct Panel {
     jobs_filter: Vec<(&'static str, String)>,
     /// The presets count back from here.
     last_day: NaiveDate,
+    /// Whether the project hides the others' jobs from this member.
+    is_private: bool,
 }
 
 impl Panel {
@@ -45,11 +47,15 @@ impl Panel {
                 (resource, today, vec![("project", it.name.clone()), ("resource", resource.to_string())])
             }
         };
+        let is_private = actor.private_projects().contains(&match scope {
+            Scope::Allocation(it) => it.project_id,
+            Scope::Project(it, _) => it.id,
+        });
         let ends = [("from", days.from), ("to", days.to)];
         jobs_filter.extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
         let csv = visit.link_with(&format!("{}/days.csv", visit.uri.path()), &[]);
         let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
-        Ok(Self { usage, palette, chart, jobs_filter, last_day })
+        Ok(Self { usage, palette, chart, jobs_filter, last_day, is_private })
     }
 
     pub fn view(self) -> AnyView {
@@ -129,7 +135,10 @@ impl Panel {
             .number("Jobs", |it| grouped(it.jobs))
             .total(grouped(users.iter().map(|it| it.jobs).sum()))
             .wide_only()
-            .view("No job that started in this period has ended.")
+            .view(match self.is_private {
+                true => "No job of yours that started in this period has ended. This project hides the others' jobs.",
+                false => "No job that started in this period has ended.",
+            })
     }
 
     fn row(&self, user: &UserUsage) -> Ranked {

@@ -111,7 +111,7 @@ impl Request {
         }
 
         let (kib, remedy) = match (self.actor.is_some(), PASTES.contains(&self.uri.path())) {
-            (true, true) => (MAX_PASTE_KIB, "Paste at most 4 MiB. The last lines of a log are usually enough".to_owned()),
+            (true, true) => (MAX_PASTE_KIB, purser_domain::why::TOO_MUCH_TEXT.to_owned()),
             (is_signed_in, _) => {
                 let kib = MAX_FORM_KIB[usize::from(is_signed_in)];
                 (kib, format!("A form can hold {kib} KiB. Shorten its text"))

@@ -50,10 +50,7 @@ impl Power {
                 &[Manager, Helpdesk, Auditor],
                 "Only the centre's staff can see this. Ask the help desk for what you need.",
             ),
-            Self::MoveCredit => (
-                &[Manager],
-                "Only a manager can create allocations or move credit. Ask one of them.",
-            ),
+            Self::MoveCredit => (&[Manager], "Only a manager can do this. Ask one of them."),
             Self::Decide => (&[Manager], "Only a manager can decide a request."),
             Self::Advise => (
                 &[Manager, Helpdesk],

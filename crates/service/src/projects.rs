@@ -80,7 +80,7 @@ pub async fn list(
                 where m.project_id = p.id and is_lead order by 1) as "leads!",
             (select count(*) from memberships where project_id = p.id) as "members!",
             (select count(*) from allocations
-                where project_id = p.id and starts_at <= $4 and ends_at > $4)
+                where project_id = p.id and starts_at <= $4 and ends_at > $4 and not cancelled)
                 as "current_allocations!",
             coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!"
         from (
@@ -175,7 +175,7 @@ pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -
     actor.require(Power::MoveCredit)?;
     let update = sqlx::query!(
         "update projects set retired = $2 where id = $1
-        and not ($2 and exists (select from allocations where project_id = $1 and ends_at > $3))",
+        and not ($2 and exists (select from allocations where project_id = $1 and ends_at > $3 and not cancelled))",
         project.id.0,
         retired,
         portal.now()

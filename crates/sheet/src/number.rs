@@ -39,7 +39,7 @@ impl Decimal {
     /// To the nearest whole minute, or `None` if that does not fit.
     pub fn minutes(self, unit: Unit) -> Option<i64> {
         let exponent = self.exponent + unit.power_of_ten.unwrap_or(0);
-        Self { exponent, ..self }.times(unit.minutes.unwrap_or(60).into())
+        Self { exponent, ..self }.times(unit.minutes.unwrap_or(60))
     }
 
     /// To the nearest whole number, or `None` if that does not fit.

@@ -28,7 +28,7 @@ fn meaning(heading: &str) -> Option<Column> {
     let known = [
         (
             Column::User,
-            "user|users|username|usernames|userid|login|loginid|loginname|sisloginid|netid|uid|account",
+            "user|users|username|usernames|userid|login|loginid|loginname|sisloginid|netid|uid|account|benutzername|kennung|identifiant|usuario",
         ),
         (Column::Email, "email|emails|mail|emailaddress|mailaddress|address"),
         (Column::GivenName, "firstname|givenname|forename"),
@@ -46,6 +46,9 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
     let records = Records::new(list, separator).collect::<Result<Vec<Record>, _>>();
     let mut records = records.map_err(|it| it.to_string())?;
     records.retain(|it| it.filled().next().is_some() && !it.cell(0).starts_with('#'));
+    // Canvas puts this row under its header.
+    records.retain(|it| it.cell(0) != "Points Possible");
+    let is_one_line = records.len() == 1;
     let header = records.iter().position(|record| {
         record.cells.iter().any(|it| matches!(meaning(it), Some(Column::User | Column::Email)))
     });
@@ -67,7 +70,7 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
                 None
             }
             Some(columns) => under_header(record, columns).map(|it| vec![it]),
-            None => by_shape(record),
+            None => by_shape(record, is_one_line),
         };
         match found {
             Some(found) => people.extend(found),
@@ -135,7 +138,7 @@ fn under_header(record: &Record, columns: &[Option<Column>]) -> Option<Person> {
 }
 
 /// Without a header, a capital letter marks a person's name, and digits alone a student number.
-fn by_shape(record: &Record) -> Option<Vec<Person>> {
+fn by_shape(record: &Record, is_one_line: bool) -> Option<Vec<Person>> {
     let words: Vec<&str> = record
         .cells
         .iter()
@@ -153,9 +156,14 @@ fn by_shape(record: &Record) -> Option<Vec<Person>> {
             email: None,
             full_name: full_name(rest),
         };
+        let is_given_name = |it: &str| {
+            it.starts_with(char::is_uppercase) && it.chars().skip(1).all(char::is_lowercase)
+        };
+        // Among several lines, "ada lovelace" is one person's name.
+        let has_spaces = record.cells.iter().any(|it| it.contains(' '));
         return match words[..] {
-            [only] => is_user_name(only).then(|| vec![named(only, &[])]),
-            _ if words.iter().all(|it| is_lower_name(it)) => {
+            [only] => (is_user_name(only) && !is_given_name(only)).then(|| vec![named(only, &[])]),
+            _ if words.iter().all(|it| is_lower_name(it)) && (is_one_line || !has_spaces) => {
                 Some(words.iter().map(|it| named(it, &[])).collect())
             }
             // Only a cell of its own: "van der Waals" begins with no user name.

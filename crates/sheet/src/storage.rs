@@ -48,13 +48,18 @@ fn bytes_in(unit: &str) -> Option<i64> {
 }
 
 fn meaning(heading: &str) -> Option<&'static str> {
+    ranked_meaning(heading).map(|it| it.0)
+}
+
+/// Of two headings with one meaning, as `df`'s Size and Used, the one of the lower rank counts.
+fn ranked_meaning(heading: &str) -> Option<(&'static str, usize)> {
     let mut words = text::words(heading);
     words.retain(|it| bytes_in(it).is_none() && !text::is_among(it, "in|name|dd|mm|yy|yyyy|utc"));
     let known = [
         ("project", "project|account|group|projectid|slurmaccount"),
         ("file system", "filesystem|fs|volume|mount|mountpoint"),
         ("day", "day|date|readingdate|readon"),
-        ("used", "used|usage|size|spaceused|usedspace|storage|storageused"),
+        ("used", "used|usage|spaceused|usedspace|storageused|storage|size"),
         ("quota", "quota|limit"),
         ("near purge", "nearpurge|purge|topurge|purgeable|purgesoon"),
     ];
@@ -65,7 +70,9 @@ fn meaning(heading: &str) -> Option<&'static str> {
         } else {
             words.concat()
         };
-    known.into_iter().find(|(_, names)| text::is_among(&name, names)).map(|it| it.0)
+    known
+        .into_iter()
+        .find_map(|(meaning, names)| Some((meaning, names.split('|').position(|it| it == name)?)))
 }
 
 struct Reader<'a> {
@@ -83,7 +90,10 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
     let text = encoding::decode(bytes, &mut sheet.notes)?;
     let table = Table::find(&text, &HEADINGS)?;
     let column = |name: &str| {
-        let mut found = table.header.filled().filter(|(_, it)| meaning(it) == Some(name));
+        let ranks = table.header.filled().filter_map(|(_, it)| ranked_meaning(it));
+        let best = ranks.filter(|it| it.0 == name).min();
+        let mut found =
+            table.header.filled().filter(|(_, it)| best.is_some() && ranked_meaning(it) == best);
         match (found.next(), found.next()) {
             (_, Some((second, _))) => {
                 let complaint =
@@ -142,7 +152,10 @@ impl Reader<'_> {
             name => Ok(text::lowercase(name)),
         };
         let optional = |column: Option<usize>| {
-            let filled = column.filter(|it| !text::is_blank(record.cell(*it)));
+            let filled = column.filter(|it| {
+                let cell = text::lowercase(record.cell(*it));
+                !text::is_blank(&cell) && !text::is_among(&cell, "none|unlimited|n/a|na")
+            });
             filled.map(|it| self.size(record, it)).transpose()
         };
         Ok(Row {
@@ -159,8 +172,11 @@ impl Reader<'_> {
     fn size(&self, record: &Record, column: usize) -> Result<i64, Problem> {
         let complaint = "is not a size. Enter zero or more, such as 120 or 1.5 TiB.";
         let (number, suffix) = self.numbers.read_before_suffix(record, column, complaint)?;
-        let heading = text::words(self.table.header.cell(column));
+        // `lfs quota` names the unit once, over what is used.
+        let heading =
+            [column, self.required[3]].map(|it| text::words(self.table.header.cell(it))).concat();
         let unit = match suffix.trim() {
+            "" if number.is_zero() => 1,
             "" => heading.iter().find_map(|it| bytes_in(it)).ok_or_else(|| {
                 let remedy = "has no unit. Name one in the column's heading, as in \"Used (GiB)\".";
                 record.reject(column, remedy)

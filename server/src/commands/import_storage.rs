@@ -54,6 +54,7 @@ impl Storage {
         let database = source.data.open().await?;
         let recorded =
             readings::record_sheet(&database.portal().await?, &Actor::system(), sheet).await?;
+        recorded.remark().into_iter().for_each(remark);
         recorded.rejected.iter().for_each(|it| remark(format!("{}: {}", it.place, it.message)));
         match source.json {
             true => terminal::json(&recorded)?,

@@ -152,6 +152,7 @@ impl NewAllocation {
         let other = sqlx::query!(
             "select category, ends_at from allocations
             where project_id = $1 and starts_at < $3 and ends_at > $2 and category <> $4
+                and not cancelled
                 and exists (select from categories where name = $4)
             order by ends_at desc limit 1",
             project.0,
@@ -212,7 +213,7 @@ impl NewAllocation {
     async fn predecessor(&self, tx: &mut Tx, project: ProjectId) -> Result<i32> {
         let candidates = sqlx::query_scalar!(
             "select id from allocations a
-            where project_id = $1 and resource = $2 and ends_at = $3
+            where project_id = $1 and resource = $2 and ends_at = $3 and not cancelled
                 and (cardinality($4::int[]) = 0 or pool @> any($4))
                 and not exists (select from allocations where carries_from = a.id)",
             project.0,

@@ -1,13 +1,13 @@
 //! Changes an allocation's end or category. Amounts change only by new entries.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::{AllocationId, Minutes, Resource};
+use purser_domain::{AllocationId, EntryKind, Minutes, Resource};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::allocate::explain;
-use super::books::Books;
-use super::credit::{Movement, check_cap, project_of, take_back};
+use super::books::{Books, Entry};
+use super::credit::{check_cap, project_of};
 use super::rebook::{self, Affected};
 use crate::checks::Checks;
 use crate::portal::Tx;
@@ -45,7 +45,7 @@ pub(crate) async fn amend_in(
     let (project, name) = project_of(tx, actor, id).await?;
     actor.require(Power::MoveCredit)?;
     let books = Books::open(tx, actor.id, now, &[project]).await?;
-    let before = books.allocation(id).clone();
+    let before = books.find(id)?.clone();
     let ends_at = change.ends_at.unwrap_or(before.ends_at);
     let category = change.category.as_ref().unwrap_or(&before.category).trim().to_lowercase();
     Checks::default()
@@ -54,7 +54,7 @@ pub(crate) async fn amend_in(
         .that(ends_at > before.starts_at, "ends_at", "Enter an end after the start")
         .finish()?;
     if ends_at != before.ends_at && books.successor(&before).is_some() {
-        let message = "The next allocation carries over from this one's end, so that has to stay";
+        let message = "The next allocation carries over from this one's end, so that has to stay. Cancel that one first";
         return Err(Error::conflict("has_successor", "ends_at", message.to_owned()));
     }
 
@@ -88,18 +88,62 @@ pub(crate) async fn amend_in(
     rebook::schedule(tx, actor, runs, "The allocation's end was moved").await
 }
 
-/// Ends it now, so that what is left expires. One that has not begun is left with one second, and
-/// its grants are taken back.
+/// Ends it now, so that what is left expires. One that has not begun is cancelled: its grants are
+/// taken back, and its period is free for another.
 pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
-    let allocation = allocations::get(portal, actor, id).await?;
-    let (now, reason) = (portal.now(), "Retired".to_owned());
-    let ends_at = now.min(allocation.ends_at).max(allocation.starts_at + Duration::seconds(1));
-    let change = Amendment { ends_at: Some(ends_at), category: None, reason: reason.clone() };
-    amend(portal, actor, id, &change).await?;
-    let granted = sqlx::query_scalar!("select granted from allocations where id = $1", id.0);
-    let amount = allocation.balance.min(granted.fetch_one(&portal.db).await?.into());
-    if ends_at > now && amount > Minutes::ZERO {
-        take_back(portal, actor, id, &Movement { amount, reason, retry_key: None }).await?;
+    let (allocation, now) = (allocations::get(portal, actor, id).await?, portal.now());
+    if allocation.starts_at > now {
+        return cancel(portal, actor, id).await;
     }
-    Ok(())
+    let ends_at = now.min(allocation.ends_at).max(allocation.starts_at + Duration::seconds(1));
+    amend(
+        portal,
+        actor,
+        id,
+        &Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() },
+    )
+    .await
+}
+
+async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
+    let (mut tx, now) = (portal.db.begin().await?, portal.now());
+    let (project, name) = project_of(&mut tx, actor, id).await?;
+    actor.require(Power::MoveCredit)?;
+    let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    let it = books.find(id)?.clone();
+    if it.credit != it.granted || it.balance() != it.credit || books.successor(&it).is_some() {
+        let message = "It has transfers, usage or a renewal of its own. Undo those first, or take back its credit instead";
+        return Err(Error::Conflict {
+            code: "allocation_in_use",
+            field: None,
+            message: message.to_owned(),
+        });
+    }
+    let (kind, reason) = (EntryKind::Grant, "Cancelled".to_owned());
+    books.post(Entry {
+        allocation: id,
+        kind,
+        amount: -it.granted,
+        run: None,
+        reason,
+        happened_at: now,
+    });
+    books.close(&mut tx).await?;
+    let update = sqlx::query!(
+        "update allocations set cancelled = true, closed = true, carries_from = null, withheld = 0,
+            ends_at = starts_at + interval '1 second'
+        where id = $1",
+        id.0
+    );
+    update.execute(&mut *tx).await.map_err(|error| match explain(error, &name, it.resource) {
+        Error::Conflict { code, .. } => {
+            let message =
+                "Storage lies within it. Cancel the storage of this period first".to_owned();
+            Error::Conflict { code, field: None, message }
+        }
+        error => error,
+    })?;
+    journal::record(&mut tx, now, actor, &format!("Allocation {id} of {name} is cancelled"))
+        .await?;
+    Ok(tx.commit().await?)
 }

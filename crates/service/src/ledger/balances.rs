@@ -32,7 +32,7 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
                 where allocation_id = a.id and cap is not null)
                 as "left_under_cap!: Json<BTreeMap<String, Minutes>>"
         from projects p
-        left join allocations a on a.project_id = p.id and a.resource <> 'storage'
+        left join allocations a on a.project_id = p.id and a.resource <> 'storage' and not cancelled
             and starts_at <= $2 and ends_at > $2"#,
         cluster.0,
         now

@@ -8,8 +8,8 @@ use purser_domain::{
 };
 
 use super::expiry;
-use crate::Result;
 use crate::portal::Tx;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Allocation {
@@ -135,7 +135,7 @@ impl Books {
                 cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
                 credit, held, debit, granted, expired, carried_out, withheld,
                 false as "reopened!", false as "changed!"
-            from allocations where project_id = any($1)"#,
+            from allocations where project_id = any($1) and not cancelled"#,
             projects as _
         )
         .fetch_all(&mut **tx)
@@ -180,6 +180,11 @@ impl Books {
 
     pub fn allocation(&self, id: AllocationId) -> &Allocation {
         &self.allocations[&id]
+    }
+
+    /// For an id from before the lock: it may have been cancelled meanwhile.
+    pub fn find(&self, id: AllocationId) -> Result<&Allocation> {
+        self.allocations.get(&id).ok_or(Error::NotFound("allocation"))
     }
 
     /// The allocation that takes over part of what this one leaves.

@@ -38,7 +38,7 @@ pub(crate) async fn project_of(
 ) -> Result<(ProjectId, String)> {
     let project = sqlx::query!(
         "select p.id, p.name from allocations a join projects p on p.id = a.project_id
-        where a.id = $1",
+        where a.id = $1 and not cancelled",
         allocation.0
     );
     let project = project.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("allocation"))?;
@@ -86,7 +86,7 @@ pub(crate) async fn adjust_grants(
     if retry.earlier(tx).await?.is_some() {
         return Ok(());
     }
-    let before = books.allocation(allocation);
+    let before = books.find(allocation)?;
     let unused = (before.balance() + before.expired).min(before.granted).max(Minutes::ZERO);
     if amount > Minutes::ZERO {
         check_cap(tx, &books, allocation, amount).await?;
@@ -206,7 +206,7 @@ pub(crate) async fn transfer_in(
     if retry.earlier(tx).await?.is_some() {
         return Ok(());
     }
-    let (source, target) = (books.allocation(from), books.allocation(to));
+    let (source, target) = (books.find(from)?, books.find(to)?);
     Checks::default()
         .that(from != to, "to", "Choose another allocation than the one that gives")
         .that(source.resource == target.resource, "to", "Choose an allocation of the same resource")

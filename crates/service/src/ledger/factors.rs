@@ -106,10 +106,12 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<
         for run in runs.iter().filter(|run| tariff.has_partition(run.party.partition)) {
             let rate = tariff.rate(run.party.partition, &run.facts.details, run.key.started_at);
             let charge = run.facts.charge(run.key.started_at, rate);
-            if charge != run.booking.charged {
+            let before = run.booking.charged - run.booking.refunded;
+            let after = charge - run.refund_granted.min(charge);
+            if after != before {
                 repricing.runs += 1;
-                repricing.before += run.booking.charged;
-                repricing.after += charge;
+                repricing.before += before;
+                repricing.after += after;
             }
         }
     }

@@ -169,8 +169,10 @@ async fn refund_batch(
     let amounts = runs.iter().map(owed).collect();
     if is_booked {
         for run in &mut runs {
-            let whole = run.booking.charged;
-            run.update(&mut books, &tariff, outage.reason.trim(), |it| it.refund_granted = whole);
+            // All of it, also if it is repriced later.
+            run.update(&mut books, &tariff, outage.reason.trim(), |it| {
+                it.refund_granted = Minutes::MAX
+            });
         }
         run_store::save(&mut tx, cluster, &runs.iter().collect::<Vec<_>>()).await?;
         books.close(&mut tx).await?;

@@ -9,7 +9,7 @@ use crate::checks::Checks;
 use crate::ledger::books::Books;
 use crate::ledger::credit::project_of;
 use crate::portal::Tx;
-use crate::{Actor, Error, Portal, Result, journal};
+use crate::{Actor, Error, Portal, Power, Result, journal};
 
 /// With neither, the cap is lifted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -67,7 +67,7 @@ pub async fn totals(
     Ok(totals.fetch_all(&mut *tx).await?)
 }
 
-/// Without a `user`, each present member who does not lead gets this cap.
+/// Without a `user`, each member who does not lead gets this cap, also those who join later.
 pub async fn set(
     portal: &Portal,
     actor: &Actor,
@@ -80,7 +80,7 @@ pub async fn set(
     actor.require_lead(project)?;
     let books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
     let share = cap.share_basis_points;
-    let is_storage = books.allocation(allocation).resource == Resource::Storage;
+    let is_storage = books.find(allocation)?.resource == Resource::Storage;
     Checks::default()
         .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
         .that(
@@ -99,16 +99,29 @@ pub async fn set(
         "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
         select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4
         from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
-        where a.id = $1 and (u.name = $2 or ($2 is null and not is_lead))
+        where a.id = $1 and (u.name = $2 or $2 is null) and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
         on conflict (allocation_id, user_id) do update
         set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points",
         allocation.0,
         user,
         cap.cap as _,
-        share
+        share,
+        actor.can(Power::MoveCredit),
+        actor.id.0
     );
-    if upsert.execute(&mut *tx).await?.rows_affected() == 0 {
-        return Err(Error::invalid("user", "Choose a member of the project"));
+    if upsert.execute(&mut *tx).await?.rows_affected() == 0 && user.is_some() {
+        return Err(Error::invalid("user", "Choose a member who does not lead the project"));
+    }
+    if user.is_none() {
+        let store = sqlx::query!(
+            "with lifted as (delete from standing_caps where allocation_id = $1 and num_nulls($2::bigint, $3::int) = 2)
+            insert into standing_caps select $1, $2, $3 where num_nulls($2, $3) = 1
+            on conflict (allocation_id) do update set (cap, basis_points) = ($2, $3)",
+            allocation.0,
+            cap.cap as _,
+            share
+        );
+        store.execute(&mut *tx).await?;
     }
     let action =
         format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
@@ -119,7 +132,9 @@ pub async fn set(
 /// So that a renewal does not silently lift them.
 pub(crate) async fn copy(tx: &mut Tx, from: AllocationId, to: AllocationId) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
+        "with standing as (
+            insert into standing_caps select $2, cap, basis_points from standing_caps where allocation_id = $1)
+        insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
         select a.id, user_id,
             case when cap_basis_points is null then cap else share_of(a, cap_basis_points) end,
             cap_basis_points

@@ -70,12 +70,7 @@ impl Scope {
 }
 
 fn period(days: Days, latest: NaiveDate) -> Result<Period> {
-    let mut checks = Checks::default();
-    for (field, day) in [("from", days.from), ("to", days.to)] {
-        checks.time(field, purser_domain::midnight(day.unwrap_or(latest))).finish()?;
-    }
-    let is_in_order = days.from.zip(days.to).is_none_or(|(from, to)| from <= to);
-    checks.that(is_in_order, "to", "Enter a last day on or after the first").finish()?;
+    let days = days.check()?;
     let to = days.to.unwrap_or(latest.max(days.from.unwrap_or(latest)));
     let period = Period { from: days.from.unwrap_or(month_of(to) - Months::new(11)), to };
     let remedy = format!("Choose a period of at most {MAX_YEARS} years");

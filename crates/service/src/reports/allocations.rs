@@ -126,6 +126,7 @@ async fn select(
             end as rank
             from allocations a join projects p on p.id = a.project_id
             where ($1::int[] is null or p.id = any($1)) and ($2::int is null or a.id = $2)
+                and not cancelled
                 and ($3::text is null or p.name = lower($3))
                 and ($4::text is null
                     or strpos(lower(concat(p.name, ' ', p.title)), lower($4)) > 0

@@ -45,7 +45,7 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
                 as "uncovered_projects!",
             (select count(*) from failures where started_at > $5) as "refusals_last_day!",
             exists (select from rebookings) as "is_rebooking!"
-        from allocations a where starts_at <= $1 and ends_at > $1"#,
+        from allocations a where starts_at <= $1 and ends_at > $1 and not cancelled"#,
         now,
         NEARLY_SPENT_PERCENT,
         now + Duration::days(EXPIRING_DAYS),

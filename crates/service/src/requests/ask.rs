@@ -141,6 +141,27 @@ async fn submit_in(
     mut record: Record,
 ) -> Result<()> {
     record.terms.complete(tx, record.kind, now).await?;
+    // Of these kinds, a second one could never be approved beside the first.
+    let twin = sqlx::query_scalar!(
+        "select id from requests where state = 'submitted' and kind = $1
+            and kind in ('project', 'renewal', 'progress_report') and terms ->> 'project' = $2
+            and (terms ->> 'allocation')::int is not distinct from $3",
+        record.kind.as_str(),
+        record.terms.project,
+        record.terms.allocation as _
+    );
+    if let Some(twin) = twin.fetch_optional(&mut **tx).await? {
+        let (field, message) = match record.kind {
+            RequestKind::Project => {
+                ("project", "A waiting request asks for this name. Choose another".to_owned())
+            }
+            _ => (
+                "allocation",
+                format!("Request {twin} asks for the same. Wait for its decision, or withdraw it"),
+            ),
+        };
+        return Err(Error::conflict("already_asked", field, message));
+    }
     sqlx::query!("savepoint rehearsal").execute(&mut **tx).await?;
     let (kind, terms, requester) = (record.kind, &*record.terms, record.requester);
     let manager = &Actor::system();

@@ -87,14 +87,7 @@ impl Booking<'_> {
         if self.kind == RequestKind::Project {
             self.found_project(tx, name).await?;
         }
-        let describe = sqlx::query_scalar!(
-            "update projects set funder = coalesce($2, funder), grant_number = coalesce($3, grant_number)
-            where name = $1 returning id",
-            name,
-            terms.funder,
-            terms.grant_number
-        );
-        let project = describe.fetch_one(&mut **tx).await?.into();
+        let (project, funding) = self.record_funding(tx, name).await?;
         let mut ending = self.allocations_of(tx, project).await?;
         if let Some(old) = ending.iter().find(|it| Some(it.id) == terms.allocation)
             && ending.iter().any(|it| {
@@ -107,12 +100,14 @@ impl Booking<'_> {
         }
         ending.retain(|it| self.kind == RequestKind::Renewal && it.ends_at == period.start);
         if terms.allocation.is_some_and(|id| ending.iter().all(|it| it.id != id)) {
-            let message = "The old period's end has moved since. Submit the renewal again";
+            let message =
+                "The old period's end has moved since. It has to be sent back and submitted again";
             return Err(Error::conflict("period_moved", "allocation", message.to_owned()));
         }
         ending.sort_by_key(|it| Some(it.id) != terms.allocation);
 
-        let mut booked = Booked { project, allocations: Vec::new(), remarks: Vec::new() };
+        let mut booked =
+            Booked { project, allocations: Vec::new(), remarks: Vec::from_iter(funding) };
         for (resource, amount) in terms.amounts() {
             let old = ending.iter().find(|it| it.resource == resource);
             // Files cannot wait for a report, and unused space is nothing to save up.
@@ -152,6 +147,33 @@ impl Booking<'_> {
             }));
         }
         Ok(booked)
+    }
+
+    /// Never replaces a funder: that would move the project's whole past to other auditors.
+    async fn record_funding(&self, tx: &mut Tx, name: &str) -> Result<(ProjectId, Option<String>)> {
+        let project =
+            sqlx::query!("select id, funder from projects where name = $1 for no key update", name);
+        let project = project.fetch_one(&mut **tx).await?;
+        let remark = match (&project.funder, &self.terms.funder) {
+            (Some(old), Some(new)) if old.to_lowercase() != new.to_lowercase() => {
+                let remark = format!(
+                    "The request names {new}, but the project's funder stays {old} until a manager changes its settings."
+                );
+                return Ok((project.id.into(), Some(remark)));
+            }
+            (None, Some(new)) => Some(format!(
+                "{new} is recorded as its funder, whose auditors can read the project."
+            )),
+            _ => None,
+        };
+        let update = sqlx::query!(
+            "update projects set funder = coalesce(funder, $2), grant_number = coalesce($3, grant_number) where id = $1",
+            project.id,
+            self.terms.funder,
+            self.terms.grant_number
+        );
+        update.execute(&mut **tx).await?;
+        Ok((project.id.into(), remark))
     }
 
     async fn found_project(&self, tx: &mut Tx, name: &str) -> Result<()> {
@@ -237,7 +259,7 @@ impl Booking<'_> {
         let name = given(self.terms.to_project.as_deref())?;
         let taker = sqlx::query_scalar!(
             "select a.id from allocations a join projects p on p.id = project_id, allocations giver
-            where giver.id = $1 and p.name = $2 and p.id <> giver.project_id
+            where giver.id = $1 and p.name = $2 and p.id <> giver.project_id and not a.cancelled
                 and a.resource = giver.resource and a.starts_at <= $3 and a.ends_at > $3
             order by a.pool && giver.pool desc, a.id limit 1",
             giver.id.0,

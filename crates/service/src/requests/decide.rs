@@ -124,9 +124,10 @@ impl Approval {
     }
 }
 
-/// Nobody decides what they wrote, or what a project that they lead asks for.
-pub(super) fn is_own(actor: &Actor, authors: &[String], project: Option<ProjectId>) -> bool {
-    actor.names().iter().any(|it| authors.contains(it)) || project.is_some_and(|it| actor.leads(it))
+/// Nobody decides what they wrote, or what a project that they lead would give or get.
+pub(super) fn is_own(actor: &Actor, authors: &[String], projects: [Option<ProjectId>; 2]) -> bool {
+    actor.names().iter().any(|it| authors.contains(it))
+        || projects.into_iter().flatten().any(|it| actor.leads(it))
 }
 
 /// Under the lock, the second of two decisions finds the first.
@@ -138,7 +139,7 @@ async fn lock_waiting(
 ) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
     actor.require(Power::Decide)?;
-    if is_own(actor, &record.authors, record.project) {
+    if is_own(actor, &record.authors, [record.project, record.taker]) {
         return Err(Error::Forbidden("Nobody decides their own request. Ask another manager."));
     }
     if record.state != RequestState::Submitted {
@@ -170,6 +171,8 @@ async fn approve_in(
     let mut record = lock_waiting(tx, actor, id, approval.revision).await?;
     let note = checked_note(approval.reason.as_deref(), false)?;
     let terms = approval.applied_to(&record.terms)?;
+    let is_ahead = terms.ends_at.is_none_or(|it| it > now);
+    Checks::default().that(is_ahead, "ends_at", "Enter a last day that has not passed").finish()?;
     let (kind, requester) = (record.kind, record.requester);
     let reason = format!("{}, request {id}", kind.label());
     let booking = Booking { kind, terms: &terms, requester, manager: actor, now, reason };
@@ -192,9 +195,9 @@ async fn approve_in(
         .map(|it| format!("{}: {it}{}.", record.title(), period.or(taker).unwrap_or_default()));
     let effect = summary.into_iter().chain(remarks).collect::<Vec<_>>().join(" ");
     let verdict = if terms == *record.terms { "Approved" } else { "Approved in part" };
-    let event =
-        record.move_to(tx, (actor, now), RequestState::Approved, note, Some(&terms)).await?;
     let body = [Some(&*effect), note].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+    let event =
+        record.move_to(tx, (actor, now), RequestState::Approved, Some(&body), Some(&terms)).await?;
     announce(tx, (actor, now), &record, event, verdict, &body).await?;
     Ok(effect)
 }

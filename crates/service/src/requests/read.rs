@@ -126,6 +126,7 @@ async fn select(
             u.name as requester, r.project_id as "project_id: ProjectId", authors,
             terms as "terms: Json<Terms>", approved as "approved: Json<Terms>",
             a.resource as "resource?: Resource", r.allocations as "allocations: Vec<AllocationId>",
+            (select id from projects where name = terms ->> 'to_project') as "taker: ProjectId",
             revision, r.created_at, submitted_at, decided_at
         from requests r join users u on u.id = requester_id
         left join allocations a on a.id = (terms ->> 'allocation')::int
@@ -150,7 +151,7 @@ async fn select(
         id: row.id.into(),
         is_decidable: row.state == RequestState::Submitted
             && actor.can(Power::Decide)
-            && !super::decide::is_own(actor, &row.authors, row.project_id),
+            && !super::decide::is_own(actor, &row.authors, [row.project_id, row.taker]),
         is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|it| actor.leads(it)),
         kind: row.kind,
         state: row.state,
@@ -183,7 +184,7 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     let allocations = sqlx::query!(
         r#"select id as "id: AllocationId", project_id as "project: ProjectId", category, starts_at,
             ends_at, resource as "resource: Resource", granted + withheld as "awarded!: Minutes"
-        from allocations where project_id = any($1)"#,
+        from allocations where project_id = any($1) and not cancelled"#,
         &projects as _
     );
     let allocations = allocations.fetch_all(db).await?;

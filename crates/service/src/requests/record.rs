@@ -14,6 +14,8 @@ pub(super) struct Record {
     pub kind: RequestKind,
     pub state: RequestState,
     pub project: Option<ProjectId>,
+    /// Of a transfer.
+    pub taker: Option<ProjectId>,
     pub requester: UserId,
     pub authors: Vec<String>,
     pub terms: Json<Terms>,
@@ -29,6 +31,7 @@ impl Record {
             Self,
             r#"select id, kind as "kind: _", state as "state: _", project_id as "project: _",
                 requester_id as requester, authors, terms as "terms: _", revision,
+                (select id from projects where name = terms ->> 'to_project') as "taker: _",
                 (select resource from allocations where id = (terms ->> 'allocation')::int)
                     as "resource: _"
             from requests

@@ -64,7 +64,7 @@ impl Subject {
         let subject = sqlx::query_as!(
             Self,
             r#"select a.id, project_id, p.name as project, resource as "resource: _", category, ends_at
-            from allocations a join projects p on p.id = project_id where a.id = $1"#,
+            from allocations a join projects p on p.id = project_id where a.id = $1 and not cancelled"#,
             id.0
         );
         subject.fetch_optional(db).await?.ok_or(Error::NotFound("allocation"))
@@ -272,7 +272,8 @@ impl Terms {
             let has_storage = sqlx::query_scalar!(
                 r#"select exists (
                     select from allocations join projects p on p.id = project_id
-                    where p.name = $1 and resource = 'storage' and starts_at < $3 and ends_at > $2)
+                    where p.name = $1 and resource = 'storage' and starts_at < $3 and ends_at > $2
+                        and not cancelled)
                     as "it!""#,
                 self.project,
                 starts_at,

@@ -25,6 +25,11 @@ pub struct Rules {
     pub purge_days: i32,
 }
 
+/// `/Work/` and `work` are one file system.
+pub fn plain_name(name: &str) -> String {
+    name.trim().trim_matches('/').to_lowercase()
+}
+
 /// The same for everyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
     let all = sqlx::query_as!(
@@ -37,7 +42,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
 /// Creates it if it is new.
 pub async fn set(portal: &Portal, actor: &Actor, name: &str, rules: Rules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
-    let (name, now) = (name.to_lowercase(), portal.now());
+    let (name, now) = (plain_name(name), portal.now());
     Checks::default()
         .name("name", &name)
         .within("purge_days", rules.purge_days.into(), 1..=3660)

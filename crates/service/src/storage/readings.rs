@@ -1,6 +1,6 @@
 //! Takes the daily readings. One that is sent again replaces the first, and books the difference.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{Datelike, Duration, NaiveDate};
 use purser_domain::ProjectId;
@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::booking;
+use super::file_systems::{self, plain_name};
 use crate::checks::is_name;
 use crate::ledger::books::{Books, column};
 use crate::{Actor, Error, Portal, Power, Result};
@@ -32,6 +33,8 @@ pub struct Recorded {
     /// New, or different from what was sent before.
     pub stored: i64,
     pub unchanged: i64,
+    /// Met for the first time, and charged until a manager says otherwise.
+    pub new_file_systems: Vec<String>,
     /// The others are kept all the same.
     pub rejected: Vec<Rejected>,
 }
@@ -43,11 +46,22 @@ pub struct Rejected {
     pub message: String,
 }
 
+impl Recorded {
+    /// So that a mistyped name does not pass for a second file system.
+    pub fn remark(&self) -> Option<String> {
+        let names = self.new_file_systems.join(", ");
+        (!names.is_empty()).then(|| format!("New file systems, which are charged: {names}."))
+    }
+}
+
 impl Reading {
     fn fault(&self, today: NaiveDate) -> Option<String> {
         let sizes = [Some(self.used_bytes), self.quota_bytes, self.near_purge_bytes];
         let faults = [
-            (!is_name(&self.file_system), "Give the file system as a name without spaces"),
+            (
+                !is_name(&plain_name(&self.file_system)),
+                "Give the file system as a name without spaces",
+            ),
             // East of Greenwich, it is tomorrow already.
             (self.day > today + Duration::days(1), "Give a day that has begun"),
             (self.day.year() < 1970, "Give a day from 1970 on"),
@@ -73,7 +87,11 @@ pub async fn record(portal: &Portal, actor: &Actor, readings: Vec<Reading>) -> R
 pub async fn import(portal: &Portal, actor: &Actor, csv: &str) -> Result<Recorded> {
     actor.require(Power::MoveCredit)?;
     let sheet = purser_sheet::storage::read(csv.as_bytes(), Conventions::default());
-    record_sheet(portal, actor, sheet.map_err(|it| Error::invalid("csv", it))?).await
+    let mut sheet = sheet.map_err(|it| Error::invalid("csv", it))?;
+    for problem in sheet.problems.iter_mut().filter(|it| it.message.contains(" --")) {
+        problem.message += " Such flags are the command's; here, write 2030-01-31 and 1500.5.";
+    }
+    record_sheet(portal, actor, sheet).await
 }
 
 pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
@@ -122,7 +140,7 @@ async fn record_placed(
             }
             Some(_) if fault.is_some() => {}
             Some(project) => {
-                let key = (reading.day, reading.file_system.to_lowercase());
+                let key = (reading.day, plain_name(&reading.file_system));
                 let (first, kept) =
                     *by_project.entry(*project).or_default().entry(key).or_insert((place, reading));
                 if first != place && kept == reading {
@@ -136,6 +154,14 @@ async fn record_placed(
         }
         recorded.rejected.extend(fault.map(|message| Rejected { place: place.clone(), message }));
     }
+    let known = file_systems::list(portal, actor).await?;
+    let named: BTreeSet<&String> =
+        by_project.values().flat_map(|it| it.keys().map(|it| &it.1)).collect();
+    recorded.new_file_systems = named
+        .into_iter()
+        .filter(|name| known.iter().all(|it| it.name != **name))
+        .cloned()
+        .collect();
     for (project, readings) in by_project {
         let readings: Vec<&Reading> = readings.into_values().map(|it| it.1).collect();
         let stored = store(portal, actor, project, &readings).await?;
@@ -151,7 +177,7 @@ async fn store(
     project: ProjectId,
     readings: &[&Reading],
 ) -> Result<i64> {
-    let file_systems = column(readings, |it| it.file_system.to_lowercase());
+    let file_systems = column(readings, |it| plain_name(&it.file_system));
     let mut tx = portal.db.begin().await?;
     let meet = sqlx::query!(
         "insert into file_systems select distinct unnest($1::text[]) order by 1 on conflict do nothing",

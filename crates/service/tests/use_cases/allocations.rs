@@ -229,6 +229,6 @@ async fn moving_the_end_moves_expiry_and_the_jobs_between(db: PgPool) {
         .await
         .unwrap();
     amend::retire(portal, admin, future).await.unwrap();
-    assert_eq!(centre.figures(future).await, [0, 0, 0]);
+    assert_eq!(code(amend::retire(portal, admin, future).await), "not_found");
     centre.finish().await;
 }

@@ -16,6 +16,7 @@ fn names_are_read_however_they_are_separated() {
         "\u{feff}ada\r\n\r\nben\r\n",
         "1. ada\n2. ben",
         "Username\nada\nben",
+        "Student,SIS Login ID\n  Points Possible,\n,ada\n,ben",
     ] {
         assert_eq!(people(list), ["ada||", "ben||"], "{list:?}");
     }
@@ -42,7 +43,7 @@ fn a_mails_recipients_are_read() {
 
 #[test]
 fn a_line_without_a_user_name_or_a_whole_address_is_named() {
-    for line in ["Ben van Bison", "ben@example", "ben@@example.org", "a=b"] {
+    for line in ["Ben van Bison", "ben bison", "Ben", "ben@example", "ben@@example.org", "a=b"] {
         let error = read(&format!("ada\n{line}")).unwrap_err();
         assert!(error.contains(&format!("line 2 (\"{line}\")")), "{error}");
     }

@@ -20,9 +20,11 @@ fn a_reading_is_the_same_however_it_was_saved() {
     for text in [
         "\u{feff}Account;File system;Date;Used (TiB);Quota (TiB)\r\nAstro;work;31.01.2030;1,5;2\r\n\r\n",
         "fs\tgroup\tdate\tused\tlimit\nwork\tastro\t2030-01-31 03:15:00\t1.5T\t2 TiB\nTotal\t\t\t1.5T\n",
+        "group,Filesystem,date,kbytes,quota,limit,purge\nastro,work,2030-01-31,1610612736,2147483648,9,none",
+        "project,fs,day,Size,Used,quota\nastro,work,2030-01-31,9T,1.5T,2T",
         "project,filesystem,date,kbytes,quota_bytes\nastro,work,2030-01-31,1610612736,2199023255552",
     ] {
-        assert_eq!(sheet(text), clean, "{text}");
+        assert_eq!(sheet(text).rows, clean.rows, "{text}");
     }
 }
 

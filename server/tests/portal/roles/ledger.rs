@@ -49,6 +49,7 @@ pub const ROUTES: &[Row] = &[
     ("POST /api/v1/allocations/{id}/withdrawals", CREDIT, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/transfers", r#"{"amount":1,"reason":"Test","to":2}"#, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/overdrafts", r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#, PROJECT_MANAGER),
+    ("POST /allocations/{id}/cancel", "_form=cancel", PROJECT_MANAGER),
     ("GET /outage-refund", "", MANAGER),
     ("POST /outage-refund", "_form=outage", MANAGER),
     ("POST /api/v1/outage-refunds/preview", OUTAGE, MANAGER),

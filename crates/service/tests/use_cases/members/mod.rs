@@ -130,6 +130,9 @@ async fn a_share_is_enforced_under_concurrency_and_follows_the_credit(db: PgPool
         .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
 
+    let newcomer = Job { user: "cy", ..job(24, 1) };
+    assert!(refusal_of(centre.tell(newcomer.hold(101)).await).ends_with("100 < 101"));
+
     credit::grant(&centre.portal, &centre.admin, astro, &movement(300)).await.unwrap();
     assert_eq!(
         refusal_of(centre.tell(job(21, 1).hold(41)).await),

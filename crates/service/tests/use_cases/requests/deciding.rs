@@ -67,6 +67,17 @@ async fn nobody_decides_their_own_request_under_any_name(db: PgPool) {
     projects::add_member(portal, &root, "astro", "mia", true).await.unwrap();
     let co_lead = office.centre.person("mia", &[Role::Manager]).await;
     assert_eq!(code(decide::approve(portal, &co_lead, own, whole).await), "forbidden");
+    office.centre.allocate("bio", 60).await;
+    projects::add_member(portal, &root, "bio", "max", true).await.unwrap();
+    let gift = office.ask(
+        RequestKind::Transfer,
+        Terms { to_project: Some("bio".into()), ..more(office.astro, 60) },
+    );
+    let taker = office.centre.person("max", &[Role::Manager]).await;
+    assert_eq!(
+        code(decide::approve(portal, &taker, gift.await.unwrap(), whole).await),
+        "forbidden"
+    );
     assert_eq!(office.centre.figures(office.astro).await, [6000, 0, 0]);
     office.centre.finish().await;
 }
@@ -112,13 +123,14 @@ async fn of_several_those_that_no_longer_fit_stay_waiting(db: PgPool) {
     categories::cap(portal, &office.max, "research", Resource::Cpu, Some(Minutes(7000)))
         .await
         .unwrap();
-    let same_name = async || office.ask(Project, project("bio", "startup", 1)).await.unwrap();
+    let named = async |name| office.ask(Project, project(name, "startup", 1)).await.unwrap();
     let requests = vec![
         office.supplement(600).await,
         office.supplement(600).await,
-        same_name().await,
-        same_name().await,
+        named("bio").await,
+        named("chem").await,
     ];
+    projects::add(portal, &office.max, "chem").await.unwrap();
     let all = Decisions {
         requests: requests.clone(),
         revisions: vec![],

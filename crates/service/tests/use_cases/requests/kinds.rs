@@ -1,4 +1,5 @@
 use purser_domain::request::RequestKind::*;
+use purser_service::ledger::amend;
 use purser_service::ledger::categories::{self, CategoryRules};
 use purser_service::members::caps::{self, Cap};
 use purser_service::upkeep;
@@ -30,11 +31,15 @@ async fn an_access_award_is_granted_half_at_first_and_half_after_a_report(db: Pg
 
     let reports = [
         office.ask(ProgressReport, about(cpu)).await.unwrap(),
-        office.ask(ProgressReport, about(cpu)).await.unwrap(),
+        office.ask(ProgressReport, about(storage)).await.unwrap(),
     ];
+    assert_eq!(code(office.ask(ProgressReport, about(cpu)).await), "already_asked");
     office.approve(reports[0]).await.unwrap();
     assert_eq!(code(office.approve(reports[1]).await), "nothing_withheld");
     assert_eq!(centre.figures(cpu).await[0], 399_500 * 60);
+
+    office.granted(Renewal, Terms { funder: Some("Driftwood".into()), ..more(cpu, 60) }).await;
+    assert_eq!(projects::get(&centre.portal, ada, "bio").await.unwrap().funder, bio.funder);
     office.centre.finish().await;
 }
 
@@ -70,6 +75,10 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
         (day(365), day(730), "research")
     );
     assert_eq!(code(office.ask(Renewal, more(*astro, 3000)).await), "already_renewed");
+
+    // Cancelled, it leaves the period and the carry-over to another.
+    amend::retire(&centre.portal, max, next).await.unwrap();
+    let next = office.granted(Renewal, more(*astro, 3000)).await[0];
 
     centre.set_clock(day(365));
     upkeep::run(&centre.portal).await.unwrap();

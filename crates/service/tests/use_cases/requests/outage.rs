@@ -1,5 +1,6 @@
 use chrono::Duration;
 use purser_domain::JobState;
+use purser_service::ledger::factors;
 use purser_service::ledger::outage::{self, Outage};
 
 use super::*;
@@ -49,6 +50,16 @@ async fn an_outage_refunds_once_what_ran_during_it_and_did_not_complete(db: PgPo
     assert_eq!(
         outage::refund(&centre.portal, &max, &outage).await.unwrap().total(),
         "3 hours of CPU"
+    );
+
+    // A later repricing charges none of it again, and its preview says so.
+    let dearer = serde_json::json!({"cluster": CLUSTER, "subject": "partition", "name": "cpu", "factor": 2000, "valid_from": day(99)});
+    let dearer = serde_json::from_value(dearer).unwrap();
+    let preview = factors::preview(&centre.portal, &max, &dearer).await.unwrap();
+    factors::set(&centre.portal, &centre.admin, &dearer, true).await.unwrap();
+    assert_eq!(
+        (preview.runs, preview.after, centre.figures(astro).await[2]),
+        (2, Minutes(138), 138)
     );
     centre.finish().await;
 }

@@ -52,7 +52,8 @@ async fn a_reading_is_debited_once_however_often_it_is_sent_and_a_correction_boo
     assert_eq!((first.stored + second.stored, first.unchanged + second.unchanged), (3, 3));
     assert_eq!(centre.figures(storage).await[2], 300 * DAY + 1);
 
-    send(&centre, &[reading(99, 50)]).await;
+    let respelled = Reading { file_system: "/Work/".into(), ..reading(99, 50) };
+    assert_eq!(send(&centre, &[respelled]).await.remark(), None);
     let allocation = centre.allocation(storage).await;
     assert_eq!(allocation.debit, Minutes(150 * DAY + 1));
     let statement =
