@@ -1,10 +1,12 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
+const BROWSER = "AbortController DOMParser FormData URLSearchParams clearTimeout document fetch getSelection navigator setTimeout".split(" ");
+
 export default [
   { ignores: ["**/test-results"] },
   js.configs.recommended,
-  { files: ["app/boot.js"], languageOptions: { globals: { document: "readonly" } } },
+  { files: ["app/*.js"], languageOptions: { globals: Object.fromEntries(BROWSER.map((it) => [it, "readonly"])) } },
   ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
     files: ["**/*.ts"],

@@ -18,7 +18,8 @@ const BUNDLES: [(&str, &str, &str); 2] = [
     (
         "checker",
         "checker.wasm",
-        "build -p purser-app -p purser-checker --bin checker --features purser-app/hydrate,purser-checker/browser",
+        "build -p purser-app -p purser-checker --bin checker --features \
+         purser-app/hydrate,purser-checker/browser",
     ),
 ];
 const ASSETS: [&str; 8] = [

@@ -49,6 +49,8 @@ async function both(site: Site, project: Project, scripts: string[], command: st
   });
   const loop = `for file; do ${command} "$file" 2>&1 | tr '\\n' ' '; echo; done`;
   const running = output(site.lab.as(project.user, "sh", "-c", loop, "sh", ...files));
+  // The portal meets the user in the agent's next snapshot.
+  await expect.poll(async () => (await site.list<{ name: string }>("/users")).map((it) => it.name)).toContain(project.user);
   const authorization = `Bearer ${site.portal.run(["token", project.user]).trim()}`;
   const check = async (script: string) => {
     const request = { method: "POST", headers: { authorization }, body: JSON.stringify({ script }) };

@@ -23,7 +23,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let clusters = cluster_names(&visit).await?;
 
     Ok(visit.page(if mistake.is_some() { "Error: Check a script" } else { "Check a script" }, Section::Why, || {
-        let hint = "It is not stored. A browser hides Windows line ends, which sproject check FILE finds too.";
+        let hint = "It is not stored. Windows line ends do not show here: use sproject check.";
         let cluster = cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
         let answer = match &checked {
             Some(it) => (it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(), explanation(&it.explanation)).into_any(),

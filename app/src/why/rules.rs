@@ -20,9 +20,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let rules = rules::list(portal, actor).await?;
     Ok(visit.page("Our advice", Section::Why, || {
         let table = Table::new("The centre's rules", &rules)
-            .text("When", |it| {
-                let when = it.rule.phrase.as_ref().map_or("Whenever it is found".to_owned(), |it| format!("On “{it}”"));
-                (it.rule.cause.title(), aside(Some(when)))
+            .text("When", |it| match &it.rule.phrase {
+                Some(phrase) => (view! { <code>{phrase.clone()}</code> }, aside(Some(it.rule.cause.title().to_owned()))).into_any(),
+                None => it.rule.cause.title().into_any(),
             })
             .text("People are told", |it| prose(format!("{} {}", it.rule.message.as_deref().unwrap_or_default(), it.rule.fix).trim()))
             .text("Change", |it| view! { <PostButton action=format!("/why/rules/{}/remove", it.id) label="Remove" class="quiet" /> })

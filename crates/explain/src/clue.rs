@@ -104,6 +104,14 @@ impl Clue {
         self
     }
 
+    /// Makes its line of a script its evidence.
+    pub fn quoting(self, script: &str) -> Self {
+        match self.finding.line.and_then(|it| script.lines().nth(it - 1)) {
+            Some(line) if !line.is_empty() => self.shown_by(line),
+            _ => self,
+        }
+    }
+
     pub fn facts(mut self, facts: impl IntoIterator<Item = String>) -> Self {
         self.finding.facts.extend(facts);
         self

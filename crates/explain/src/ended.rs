@@ -86,8 +86,13 @@ pub(crate) fn clue(job: &Ended) -> Option<Clue> {
             finding.facts.push(format!("Its limit was {}.", time(limit)));
             let longer = limit.saturating_mul(2).min(job.max_time_minutes.unwrap_or(i64::MAX));
             finding.fix = match longer > limit {
-                true => format!("Try `--time={}`, or save checkpoints and continue in a further job.", slurm_limit(longer)),
-                false => "The partition allows no longer. Save checkpoints, and continue in a further job.".to_owned(),
+                true => format!(
+                    "Try `--time={}`, or save checkpoints and continue in a further job.",
+                    slurm_limit(longer)
+                ),
+                false => "The partition allows no longer. Save checkpoints, and continue in a \
+                          further job."
+                    .to_owned(),
             };
         }
         (Cause::OutOfMemory, _, Some(given @ 1..)) => {

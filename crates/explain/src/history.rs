@@ -171,7 +171,8 @@ fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
     let mean = (short.iter().map(|it| it.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
     let bundle = (1800 / mean).min(short.len() as i64);
     let message = format!(
-        "ran {mean} s each on average. Scheduling and starting a job takes about as long, and slows the queue for everyone."
+        "ran {mean} s each on average. Scheduling and starting a job takes about as long, and \
+         slows the queue for everyone."
     );
     let fix = format!(
         "Submit one array, and let each of its tasks work through {bundle} inputs in a loop."
@@ -260,7 +261,8 @@ fn long_limit(runs: &[&PastRun]) -> Option<Habit> {
     // Half as much again, in quarters of an hour.
     let enough = (longest * 3 / 2 / 15 + 1) * 15;
     let message = format!("asked for {}, and the longest ran {}.", time(limit), time(longest));
-    let fix = "Ask for less time. Backfill starts a job early only if its whole limit fits a gap, and the whole limit is held from the balance.";
+    let fix = "Ask for less time. Backfill starts a job early only if its whole limit fits a gap, \
+               and the whole limit is held from the balance.";
     let held = runs
         .iter()
         .map(|it| it.part((limit - enough).saturating_mul(60), it.elapsed_seconds.max(60)))

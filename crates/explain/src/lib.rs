@@ -53,7 +53,7 @@ pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     let mut mistakes = script::clues(text, &parsed);
     let corrected_script = script::corrected(text, &mistakes);
     if let Some(cluster) = knowledge.cluster {
-        mistakes.extend(cluster.clues(&parsed));
+        mistakes.extend(cluster.clues(&parsed).into_iter().map(|it| it.quoting(text)));
     }
     mistakes.extend(site::in_script(text, knowledge.site_rules));
     let nothing = match knowledge.cluster {

@@ -28,9 +28,11 @@ pub fn reach(
                 let evidence = symptom.finding.evidence.as_deref();
                 match mistake.finding.evidence {
                     None => mistake.finding.evidence = evidence.map(str::to_owned),
-                    Some(_) => mistake.finding.facts.extend(
-                        evidence.map(|it| format!("That is behind `{}`", it.replace('`', "'"))),
-                    ),
+                    Some(_) => {
+                        mistake.finding.facts.extend(evidence.map(|it| {
+                            format!("It explains the message `{}`.", it.replace('`', "'"))
+                        }))
+                    }
                 }
                 shown.push(mistake);
             }

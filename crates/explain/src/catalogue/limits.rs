@@ -157,13 +157,15 @@ impl Limit {
                 "The job's {what} times its time limit is more than its {owner} allows one job."
             ),
             (Scope::RunningMinutes, _) => format!(
-                "The {owner} caps {what} times remaining time for all its running jobs, and this job would pass the cap."
+                "The {owner} caps {what} times remaining time for all its running jobs, and this \
+                 job would pass the cap."
             ),
             (_, Cause::SubmitLimit) => format!(
                 "The {owner}'s cap on {what} for {whose} is reached. Each task of an array counts."
             ),
             (_, Cause::RunningLimit) => format!(
-                "The job would pass its {owner}'s cap on {what} for {whose}. That clears as jobs end, unless the job alone is over the cap."
+                "The job would pass its {owner}'s cap on {what} for {whose}. That clears as jobs \
+                 end, unless the job alone is over the cap."
             ),
             _ => format!("The job by itself is over its {owner}'s limit on {what} for {whose}."),
         };
@@ -180,7 +182,8 @@ impl Limit {
                 "Ask for at least the minimum, or use another partition or QOS."
             }
             Cause::AllocationExhausted => {
-                "Ask for less time or fewer resources, use another account, or have the budget raised."
+                "Ask for less time or fewer resources, use another account, or have the budget \
+                 raised."
             }
             Cause::TimeOverLimit => "Ask for less `--time`, or use a QOS for longer jobs.",
             Cause::SubmitLimit => "Wait for queued jobs to end, and submit fewer at once.",

@@ -163,6 +163,7 @@ pub static MESSAGES: &[Entry] = &[
           "torch.cuda.is_available() is False", "No supported gpu backend found",
           "No HIP GPUs are available", "hipErrorNoDevice", "No visible GPU devices",
           "no GPU is detected", "No CUDA devices found", "No GPU found",
+          "Num GPUs Available: 0",
           "CUDA is not available", "CUDA not available", "cuda.is_available() returns False",
           "libcuda.so.1: cannot open shared object file", "nvidia-smi: command not found"],
         "The program found no GPU. A job sees only the GPUs that it asks for, even in a GPU \

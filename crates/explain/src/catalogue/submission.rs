@@ -308,6 +308,11 @@ pub static MESSAGES: &[Entry] = &[
         "Check the id in `--dependency`, and drop the dependency if that job has ended. `sbatch \
         --parsable` prints a bare id.",
     ),
+    entry("dependency-on-text", DependencyUnsatisfiable, Root,
+        &["afterok:Submitted batch job", "afterany:Submitted batch job"],
+        "The dependency holds all that sbatch printed, and not only the job's id.",
+        "Capture the id with `sbatch --parsable`.",
+    ).explaining(&[ScriptUnreadable]),
     entry("usage-threshold", AllocationExhausted, Certain,
         &["breached requested QOS usage threshold"],
         "The account has used more than this QOS allows.",

@@ -7,6 +7,7 @@ mod limits;
 mod offers;
 mod shape;
 mod timing;
+mod unknown;
 mod waiting;
 
 use std::collections::{BTreeMap, HashSet};
@@ -61,10 +62,12 @@ impl Cluster {
     }
 
     fn clues_of(&self, request: &Request) -> Vec<Clue> {
-        let mut clues = access::unknown_names(self, request);
+        let mut clues = unknown::clues(self, request);
         let Some(job) = self.place(request) else { return clues };
         if clues.is_empty() {
             clues.extend(self.obstacle(&job).map(|it| self.with_alternatives(it, &job)));
+        } else if clues.iter().all(|it| it.finding.cause == Cause::InvalidAccount) {
+            clues.extend(hardware::misfit(self, &job));
         }
         if clues.iter().all(|it| it.finding.severity != Severity::Error) {
             clues.extend(access::groups(&job));

@@ -71,11 +71,13 @@ pub fn maintenance(cluster: &Cluster, job: &Job) -> Option<Clue> {
         ),
         _ => (
             format!(
-                "A maintenance begins in {}, before the job's time limit would be over. It cannot start until afterwards.",
+                "A maintenance begins in {}, before the job's time limit would be over. It cannot \
+                 start until afterwards.",
                 time(left)
             ),
             format!(
-                "Ask for `--time={}` or less, so that it can still run before, or leave it to wait.",
+                "Ask for `--time={}` or less, so that it can still run before, or leave it to \
+                 wait.",
                 slurm_limit(left - 5)
             ),
         ),
@@ -141,8 +143,9 @@ fn forgotten_dependency(cluster: &Cluster, job: &Job) -> Option<Clue> {
     };
     let id = dependencies(job.request.text("dependency")?).find(|it| !is_queued(it))?;
     let message = format!(
-        "Job {id} is not in the queue: it has ended, never existed, or is only seconds old. Once Slurm has \
-        forgotten a job, some releases refuse a dependency on it and others start at once."
+        "Job {id} is not in the queue: it has ended, never existed, or is only seconds old. Once \
+         Slurm has forgotten a job, some releases refuse a dependency on it and others start at \
+         once."
     );
     let clue = Clue::new(
         DependencyUnsatisfiable,

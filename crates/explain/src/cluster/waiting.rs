@@ -192,12 +192,16 @@ impl Cluster {
         let (all, used) = nodes.fold((0_i64, 0_i64), |sum, it| {
             (sum.0.saturating_add(it.0), sum.1.saturating_add(it.1))
         });
+        let free = all.saturating_sub(used);
+        let kept = match free >= needed {
+            true => ", but they are kept for the jobs ahead, or lack memory beside them",
+            false => "",
+        };
+        let [needed, all_of_them] = [counted(needed, noun), grouped(all)];
         (all > 0).then(|| {
             format!(
-                "It needs {}. Of the partition's {}, {} are free.",
-                counted(needed, noun),
-                grouped(all),
-                grouped(all.saturating_sub(used))
+                "It needs {needed}. Of the partition's {all_of_them}, {} are free{kept}.",
+                grouped(free)
             )
         })
     }
@@ -215,7 +219,8 @@ impl Cluster {
             .clamp(0.0, 1.0);
         let meaning = match share {
             ..0.35 => {
-                "has lately used more than their share of the machine, which lowers the priority until that usage fades"
+                "has lately used more than their share of the machine, which lowers the priority \
+                 until that usage fades"
             }
             ..0.65 => "has lately used about their share of the machine",
             _ => "has lately used less than their share of the machine, which raises the priority",
@@ -225,7 +230,8 @@ impl Cluster {
             if weight("PriorityWeightAge").is_some() { " Waiting adds points too." } else { "" };
         let who = format!("In {}, {}", code(&queued.account), queued.user);
         Some(format!(
-            "{who} {meaning}: a fair share of {share:.2} gives {earned} of {} possible points.{ageing}",
+            "{who} {meaning}: a fair share of {share:.2} gives {earned} of {} possible \
+             points.{ageing}",
             grouped(points)
         ))
     }

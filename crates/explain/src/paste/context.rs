@@ -110,14 +110,16 @@ fn quoted_mistake(clue: &Clue, evidence: &str) -> Option<Clue> {
     if said.contains(is_odd)
         || ["\\342", "\\xe2", "\\302", "\\xc2", "\\u201", "M-b"].iter().any(|it| said.contains(it))
     {
-        let message = "An option holds a look-alike character, such as a typographic dash or a no-break space.";
+        let message = "An option holds a look-alike character, such as a typographic dash or a \
+                       no-break space.";
         let fix = "Type the line again by hand. `grep -nP '[^\\x00-\\x7F]' FILE` finds it.";
         return Some(Clue::new(NonAsciiCharacter, "look-alike", message, fix).weight(Weight::Root));
     }
     let found = placeholder(said).filter(|it| !it.starts_with('`') && !it.contains(' '))?;
     let message =
         format!("Slurm was given {} literally: nothing fills in an `#SBATCH` line.", code(found));
-    let fix = "Write the value itself, or give the option on the sbatch command line, where variables do expand.";
+    let fix = "Write the value itself, or give the option on the sbatch command line, where \
+               variables do expand.";
     Some(Clue::new(UnexpandedVariable, "variable", message, fix).weight(Weight::Root))
 }
 

@@ -1,7 +1,9 @@
 //! Whatever people paste.
 
 mod context;
+mod endings;
 mod listings;
+mod pending;
 pub mod phrases;
 mod split;
 
@@ -19,7 +21,7 @@ use phrases::{Phrases, Searchable};
 use split::Excerpt;
 
 const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
-    If a job did fail, give its id, or paste its script with the exact message.";
+                       If a job did fail, give its id, or paste its script with the exact message.";
 const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
 
 pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
@@ -63,6 +65,11 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let mut mistakes = placed(mistakes, main_excerpt, command.as_deref());
     for (_, other) in excerpts.iter().enumerate().filter(|it| it.0 != main) {
         mistakes.extend(placed(script::clues(&other.text, &parse(other)), other, None));
+    }
+    // Slurm has said something else of it, so it had its `#!` line.
+    let was_read = !symptoms.is_empty() || printed.has_any(&["Submitted batch job"]);
+    if was_read && symptoms.iter().all(|it| it.finding.cause != Cause::MissingShebang) {
+        mistakes.retain(|it| it.finding.cause != Cause::MissingShebang);
     }
     symptoms.extend(context::no_output(&printed, &submitted.request()));
     // A short limit that ran out was only misread if hours were expected.

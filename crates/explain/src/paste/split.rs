@@ -65,8 +65,8 @@ fn margin(line: &str) -> (&str, &str) {
 fn is_shebang(line: &str) -> bool {
     let line = margin(line).1.trim_start_matches('\u{feff}');
     let path = line.trim_start_matches(['#', '!', ' ']);
-    let is_near_miss =
-        path.len() < line.len() && ["/bin/", "/usr/bin/"].iter().any(|it| path.starts_with(it));
+    let is_near_miss = (path.len() < line.len() || path.trim_end() == "/bin/bash")
+        && ["/bin/", "/usr/bin/"].iter().any(|it| path.starts_with(it));
     (line.starts_with("#!") && !line.contains("SBATCH"))
         || (is_near_miss && path.split_whitespace().count() <= 2)
 }
@@ -133,15 +133,14 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
         let unindented =
             lines[start..end].iter().map(|it| it.strip_prefix(indent).unwrap_or(margin(it).1));
         let mut script: String = unindented.collect();
-        let is_all_of_paste = start == 0 && end == lines.len();
+
         // A mail or a Windows clipboard ends every line like that, whatever the script's file had.
         let rest_has_returns =
             lines[..start].iter().chain(&lines[end..]).any(|it| it.ends_with("\r\n"));
         if rest_has_returns {
             script = script.replace("\r\n", "\n");
         }
-        let is_whole =
-            is_all_of_paste && script.lines().any(|it| is_command(it) && it.trim() != "...");
+        let is_whole = start == 0 && script.lines().any(|it| is_command(it) && it.trim() != "...");
         let has_its_start =
             if has_shebang { start == 0 || own == indent } else { is_whole || is_after_cat };
         excerpts.push(Excerpt { offset: start, text: script, has_its_start });

@@ -131,7 +131,7 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
     let (point, column) = (u32::from(letter), line[..at].chars().count() + 1);
     let message = format!(
         "Column {column} holds {name} (U+{point:04X}), as text copied from a web page or a PDF \
-        often does. To sbatch it is an ordinary letter."
+         often does. To sbatch it is an ordinary letter."
     );
     let clue = Clue::new(
         NonAsciiCharacter,
@@ -179,7 +179,8 @@ fn variable(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
         ),
         (true, _, Some(option)) => {
             let fix = format!(
-                "Write the value itself, or give `--{option}` on the sbatch command line, where variables do expand."
+                "Write the value itself, or give `--{option}` on the sbatch command line, where \
+                 variables do expand."
             );
             ("variable", "the shell never sees", fix)
         }

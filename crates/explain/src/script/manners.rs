@@ -47,8 +47,10 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
         "sbatch" => advice(
             "sbatch-in-a-loop",
             line,
-            "`sbatch` in a loop makes the scheduler weigh every job by itself, which slows it for everyone.",
-            "Submit one array instead, such as `--array=1-100`, and pick the input by `$SLURM_ARRAY_TASK_ID`.",
+            "`sbatch` in a loop makes the scheduler weigh every job by itself, which slows it for \
+             everyone.",
+            "Submit one array instead, such as `--array=1-100`, and pick the input by \
+             `$SLURM_ARRAY_TASK_ID`.",
         ),
         _ => advice(
             "polling",
@@ -56,7 +58,8 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
             format!(
                 "`{command}` in a loop keeps the controller busy, which slows it for everyone."
             ),
-            "Use `--dependency=afterok:JOB` or `sbatch --wait`. If you must ask, sleep a minute between calls.",
+            "Use `--dependency=afterok:JOB` or `sbatch --wait`. If you must ask, sleep a minute \
+             between calls.",
         ),
     }
 }
@@ -77,7 +80,8 @@ fn work_in_home(source: &Source) -> Option<Clue> {
     advice(
         "work-in-home",
         *line,
-        "A job of this size works in your home folder, whose file system is small, slow and shared with every login.",
+        "A job of this size works in your home folder, whose file system is small, slow and \
+         shared with every login.",
         "Work in scratch or project storage, and copy the results home at the end.",
     )
 }
@@ -136,7 +140,8 @@ fn one_folder(source: &Source) -> Option<Clue> {
         return None;
     }
     let message = format!(
-        "{tasks} tasks create their files in one folder, which a parallel file system does one at a time."
+        "{tasks} tasks create their files in one folder, which a parallel file system does one at \
+         a time."
     );
     let fix = "Let each task work in a folder of its own, or let one task handle many inputs.";
     advice("array-shares-folder", None, message, fix)
@@ -178,7 +183,8 @@ fn dodging_the_purge(source: &Source) -> Option<Clue> {
     advice(
         "touching-files",
         *line,
-        "Touching files in bulk keeps them from the purge, fills scratch for everyone, and is forbidden at most centres.",
+        "Touching files in bulk keeps them from the purge, fills scratch for everyone, and is \
+         forbidden at most centres.",
         "Move what you need to keep to project storage, or ask for more of it.",
     )
 }

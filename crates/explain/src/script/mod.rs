@@ -54,11 +54,7 @@ pub fn clues(text: &str, script: &Script) -> Vec<Clue> {
         (it.finding.cause != DosLineEndings, it.finding.line.unwrap_or(usize::MAX))
     });
     clues.extend(manners::clues(&source));
-    let quote = |clue: Clue| match source.line(clue.finding.line) {
-        "" => clue,
-        line => clue.shown_by(line),
-    };
-    clues.into_iter().map(quote).collect()
+    clues.into_iter().map(|it| it.quoting(text)).collect()
 }
 
 /// What can follow if an option is ignored, or has another value than was meant.

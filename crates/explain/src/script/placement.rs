@@ -35,7 +35,8 @@ fn after_command(source: &Source) -> Option<Clue> {
     options.dedup();
     let culprit = code(source.line(Some(command)).trim());
     let message = format!(
-        "sbatch stops reading directives at the first command, {culprit}. It ignores {} after that, with {}.",
+        "sbatch stops reading directives at the first command, {culprit}. It ignores {} after \
+         that, with {}.",
         counted(late.len() as i64, "directive"),
         names(options.iter().map(|it| format!("--{it}"))),
     );
@@ -62,7 +63,8 @@ fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
         return None;
     }
     let message = format!(
-        "sbatch ignores this line: a directive starts with exactly `{DIRECTIVE}`, in the first column."
+        "sbatch ignores this line: a directive starts with exactly `{DIRECTIVE}`, in the first \
+         column."
     );
     let fix =
         format!("Start it with `{DIRECTIVE}`, or with `#{DIRECTIVE}` if it is meant to be off.");

@@ -101,10 +101,9 @@ fn shebang(source: &Source) -> Clue {
         _ if first.starts_with('\u{feff}') => {
             "An invisible byte-order mark stands before `#!`, so sbatch does not see it.".to_owned()
         }
-        Some((1, _)) => {
-            "Something stands before `#!`, which must be the file's first two characters."
-                .to_owned()
-        }
+        Some((1, _)) => "Something stands before `#!`, which must be the file's first two \
+                         characters."
+            .to_owned(),
         Some((number, _)) => {
             format!("`#!` is on line {number}, and must be the file's first two characters.")
         }
@@ -134,6 +133,15 @@ fn respelt(mut clue: Clue, word: &Word) -> Clue {
 }
 
 fn unknown_option(word: &Word) -> Clue {
+    if let Some(letter) = name_of(word).chars().find(|it| !it.is_ascii()) {
+        let message = format!(
+            "{} holds U+{:04X}, which is no plain letter.",
+            code(name_of(word)),
+            u32::from(letter)
+        );
+        let clue = Clue::new(NonAsciiCharacter, "look-alike", message, "Type the option again.");
+        return respelt(clue.explaining(&[BadDirective]), word);
+    }
     let message = format!("sbatch has no option {}.", code(name_of(word)));
     let fix =
         "Remove it, unless a plugin of this cluster adds it. `sbatch --help` lists the options.";

@@ -35,7 +35,8 @@ fn value(setting: &Setting, source: &Source) -> Option<Clue> {
         {
             let message =
                 format!("sbatch takes `{}` as short for `--{name}`.", typed_name(setting, source));
-            let fix = "Write `--ntasks` for the number of tasks, or `--cpus-per-task` for the cores of each.";
+            let fix = "Write `--ntasks` for the number of tasks, or `--cpus-per-task` for the \
+                       cores of each.";
             return Some(
                 Clue::new(BadDirective, "abbreviation", message, fix)
                     .suspicion()
@@ -52,7 +53,8 @@ fn value(setting: &Setting, source: &Source) -> Option<Clue> {
             )
         }
         "gres" if !value.is_empty() && !is_list_of(Gres::parse) => {
-            let fix = "Write the name, an optional type and a count: `--gres=gpu:2` or `--gres=gpu:a100:2`.";
+            let fix = "Write the name, an optional type and a count: `--gres=gpu:2` or \
+                       `--gres=gpu:a100:2`.";
             Clue::new(
                 InvalidGres,
                 "bad-gres",
@@ -165,7 +167,7 @@ fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     let is_test =
         is_test || (!source.body.is_empty() && source.body.iter().all(|it| is_trivial(it.1)));
     let is_likely = match is_bare {
-        true => says_hours && minutes < 60 && !remark.contains('.'),
+        true => [" h", "h"].iter().any(|it| remark.contains(&format!("{minutes}{it}"))),
         false => says_hours || !(is_round || is_test || minutes == 59),
     };
     if is_bare && !is_likely && minutes % 5 == 0 {
@@ -206,7 +208,8 @@ fn too_many_tasks(source: &Source) -> Option<Clue> {
         (job.tasks?, job.tasks_per_node?, values::nodes(job.text("nodes")?)?);
     (tasks > each.saturating_mul(nodes)).then(|| {
         let message = format!(
-            "`--ntasks={tasks}` is more than `--nodes` times `--ntasks-per-node`, {nodes} × {each}."
+            "`--ntasks={tasks}` is more than `--nodes` times `--ntasks-per-node`, {nodes} × \
+             {each}."
         );
         let clue = Clue::new(
             ConflictingOptions,
@@ -229,7 +232,7 @@ fn missing_folder(source: &Source) -> Option<Clue> {
     source.body.iter().find(|(_, line)| makes_it(line))?;
     let message = format!(
         "The script creates {} itself, but Slurm opens the output file before the script starts. \
-        Before Slurm 23.02, a job whose folder is missing fails at once and writes nothing.",
+         Before Slurm 23.02, a job whose folder is missing fails at once and writes nothing.",
         code(folder)
     );
     let fix = format!("Run {} before you submit.", code(&format!("mkdir -p {folder}")));
@@ -252,8 +255,11 @@ fn step_too_large(source: &Source) -> Option<Clue> {
         let wanted = step.tasks?.checked_mul(step.cpus_per_task.unwrap_or(1))?;
         (wanted > cpus && step.text("overcommit").or(job.text("overcommit")).is_none()).then(|| {
             let message = format!("This step needs {wanted} CPUs, and the job asks for {cpus}.");
-            let fix = "Raise `--ntasks` or `--cpus-per-task` in the directives, or lower them on the `srun` line.";
-            Clue::new(StepExceedsAllocation, "step-too-large", message, fix).warning().on_line(*number)
+            let fix = "Raise `--ntasks` or `--cpus-per-task` in the directives, or lower them on \
+                       the `srun` line.";
+            Clue::new(StepExceedsAllocation, "step-too-large", message, fix)
+                .warning()
+                .on_line(*number)
         })
     })
 }

@@ -106,16 +106,39 @@ async fn price(
     let shortfall = refusal.map(|refusal| {
         let account = job.account.as_deref().unwrap_or_default();
         let [needed, available] = [cost, refusal.available].map(|it| Unit::Hours.short(it));
-        let shorter = longest.map(|it| format!("`--time={}` would fit. ", slurm_limit(it))).unwrap_or_default();
+        let shorter = longest
+            .map(|it| format!("`--time={}` would fit. ", slurm_limit(it)))
+            .unwrap_or_default();
         let (message, fix) = match refusal.cause {
-            RefusalCause::InsufficientCredit => (format!("It could cost {needed}, and `{account}` has {available} available."), "The project's lead can request more credit."),
-            RefusalCause::MemberCap => (format!("It could cost {needed}, and you have {available} left under your cap in `{account}`."), "The project's lead can raise the cap."),
-            RefusalCause::NoAllocation => (format!("No current allocation of `{account}` covers `{}`.", partition.name), "Use another account or partition, or have the project's lead request one."),
+            RefusalCause::InsufficientCredit => (
+                format!("It could cost {needed}, and `{account}` has {available} available."),
+                "The project's lead can request more credit.",
+            ),
+            RefusalCause::MemberCap => (
+                format!(
+                    "It could cost {needed}, and you have {available} left under your cap in \
+                     `{account}`."
+                ),
+                "The project's lead can raise the cap.",
+            ),
+            RefusalCause::NoAllocation => (
+                format!("No current allocation of `{account}` covers `{}`.", partition.name),
+                "Use another account or partition, or have the project's lead request one.",
+            ),
         };
         // Each task of an array is admitted by itself, so the first ones may well run.
         let severity = if each > refusal.available { Severity::Error } else { Severity::Warning };
         let line = request.settings.get("time").and_then(|it| it.place.line);
-        Finding { severity, line, ..Finding::new(Cause::from(refusal.cause), refusal.cause.as_str(), message, shorter + fix) }
+        Finding {
+            severity,
+            line,
+            ..Finding::new(
+                Cause::from(refusal.cause),
+                refusal.cause.as_str(),
+                message,
+                shorter + fix,
+            )
+        }
     });
     let cost = Cost {
         project: job.account.clone(),

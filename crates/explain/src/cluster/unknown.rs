@@ -1,0 +1,232 @@
+//! Names in a request that the cluster does not know, or that are not the user's to use.
+
+use std::collections::BTreeSet;
+
+use purser_domain::snapshot::Properties;
+use purser_domain::why::Cause::{self, *};
+use purser_slurm::hostlist;
+use purser_slurm::script::{Gres, Request};
+
+use super::hardware::features_in;
+use super::{Cluster, MISFITS};
+use crate::clue::Clue;
+use crate::words::{closest, code, names};
+
+type Finder = fn(&Cluster, &Request) -> Option<Clue>;
+
+/// What the shell or a template was meant to fill in cannot be judged.
+pub fn is_literal(name: &str) -> bool {
+    !name.contains(['$', '{', '<', '`'])
+}
+
+/// `None` if `typed` is one of `known`. `what` has its article, and `whose` introduces the list.
+pub fn unknown<'a>(
+    (cause, rule): (Cause, &str),
+    (typed, what): (&str, &str),
+    whose: &str,
+    known: impl IntoIterator<Item = &'a str> + Clone,
+) -> Option<Clue> {
+    if !is_literal(typed) || known.clone().into_iter().any(|it| it == typed) {
+        return None;
+    }
+    let message = format!("{} is not {what}; {whose} {}.", code(typed), names(known.clone()));
+    let fix = closest(typed, known)
+        .map_or("Choose one of those, or leave it out.".to_owned(), |it| {
+            format!("Write {}.", code(it))
+        });
+    Some(Clue::new(cause, rule, message, fix))
+}
+
+pub fn clues(cluster: &Cluster, request: &Request) -> Vec<Clue> {
+    let finders: [(Finder, &[&str]); 8] = [
+        (partition, &["partition"]),
+        (account, &["account"]),
+        (gres, &["gres", "gpus", "gpus-per-node", "gpus-per-task"]),
+        (feature, &["constraint"]),
+        (node, &["nodelist", "exclude"]),
+        (license, &["licenses"]),
+        (reservation, &["reservation"]),
+        (array, &["array"]),
+    ];
+    finders
+        .iter()
+        .filter_map(|(find, options)| Some(find(cluster, request)?.at_option(request, options)))
+        .collect()
+}
+
+fn partition(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    let all = Some(cluster.partitions()).filter(|it| !it.is_empty())?;
+    if request.partitions.is_empty()
+        && cluster.snapshot.settings.is_some()
+        && !all.iter().any(|it| it.is_default)
+    {
+        let fix = format!("Add `--partition` with one of {}.", names(cluster.listed_partitions()));
+        let clue = Clue::new(
+            InvalidPartition,
+            "no-partition",
+            "The job names no partition, and the cluster has no default.",
+            fix,
+        );
+        // A centre's filter may choose one.
+        return Some(clue.warning_if(cluster.setting("JobSubmitPlugins").is_none()));
+    }
+    let typed = request.partitions.iter().find(|name| all.iter().all(|it| it.name != **name))?;
+    unknown(
+        (InvalidPartition, "unknown-partition"),
+        (typed, "a partition"),
+        "the cluster has",
+        cluster.listed_partitions(),
+    )
+}
+
+fn account(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    if cluster.associations().is_empty() || !cluster.enforces("associations") {
+        return None;
+    }
+    let own = cluster.accounts_of(&cluster.user);
+    if own.is_empty() {
+        let message = format!(
+            "{} belongs to no Slurm account, so every job is refused.",
+            code(&cluster.user)
+        );
+        return Some(Clue::new(
+            InvalidAccount,
+            "no-association",
+            message,
+            "Ask your project's lead to add you to the project.",
+        ));
+    }
+    let typed = request.account.as_ref()?.to_lowercase();
+    let exists = cluster.associations().iter().any(|it| it.account == typed);
+    let is_private = cluster
+        .setting("PrivateData")
+        .is_some_and(|it| it.contains("accounts") || it.contains("users"));
+    let (rule, what) = match exists || is_private {
+        true => ("not-account-member", "an account that you belong to"),
+        false => ("unknown-account", "an account"),
+    };
+    unknown((InvalidAccount, rule), (&typed, what), "you have", own)
+}
+
+fn gres(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    let known = cluster.gres_names();
+    let is_described = cluster.nodes().iter().any(|it| it.threads_per_core.is_some());
+    let found =
+        request.all_gres().filter(|_| is_described).find_map(|Gres { name, kind, .. }| {
+            let kinds: BTreeSet<&str> = known
+                .iter()
+                .filter_map(|it| it.strip_prefix(name.as_str())?.strip_prefix(':'))
+                .collect();
+            let bare: BTreeSet<&str> = known.iter().filter_map(|it| it.split(':').next()).collect();
+            unknown(
+                (InvalidGres, "unknown-gres"),
+                (name, "a generic resource"),
+                "the cluster has",
+                bare,
+            )
+            .or_else(|| {
+                let what = format!("a type of {}", code(name));
+                unknown(
+                    (InvalidGres, "unknown-gres-type"),
+                    (kind.as_ref()?, &what),
+                    "the cluster has",
+                    kinds,
+                )
+            })
+        });
+    found.map(|it| it.explaining(&MISFITS))
+}
+
+fn feature(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    cluster.nodes().iter().find(|it| it.threads_per_core.is_some())?;
+    let known: BTreeSet<&str> =
+        cluster.nodes().iter().flat_map(|it| &it.features).map(String::as_str).collect();
+    let typed = features_in(request.text("constraint")?).find(|it| !known.contains(it))?;
+    unknown(
+        (UnsatisfiableRequest, "unknown-feature"),
+        (typed, "a feature of any node"),
+        "they have",
+        known,
+    )
+}
+
+fn node(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    cluster.nodes().iter().find(|it| it.threads_per_core.is_some())?;
+    let known: BTreeSet<&str> = cluster.nodes().iter().map(|it| it.name.as_str()).collect();
+    let lists = ["nodelist", "exclude"]
+        .iter()
+        .filter_map(|it| request.text(it))
+        .filter(|it| !it.contains('/'));
+    let typed =
+        lists.filter_map(hostlist::expand).flatten().find(|it| !known.contains(it.as_str()))?;
+    unknown((UnsatisfiableRequest, "unknown-node"), (&typed, "a node"), "the cluster has", known)
+}
+
+fn license(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    cluster.snapshot.settings.as_ref()?;
+    let known: Vec<Gres> = cluster
+        .setting("Licenses")
+        .unwrap_or_default()
+        .split(',')
+        .filter_map(Gres::parse)
+        .collect();
+    // Those of a licence server are in the accounting database, and not in the settings.
+    request.licenses.iter().filter(|it| !it.name.contains('@')).find_map(|asked| {
+        let Some(all) = known.iter().find(|it| it.name == asked.name) else {
+            let known = known.iter().map(|it| it.name.as_str());
+            return unknown(
+                (InvalidLicense, "unknown-license"),
+                (&asked.name, "a licence"),
+                "the cluster has",
+                known,
+            );
+        };
+        let message = format!(
+            "The job asks for {} licences of {}; the cluster has {}.",
+            asked.count,
+            code(&asked.name),
+            all.count
+        );
+        (asked.count > all.count)
+            .then(|| Clue::new(InvalidLicense, "licenses-over-total", message, "Ask for fewer."))
+    })
+}
+
+fn reservation(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    let (all, typed) =
+        (cluster.snapshot.reservations.as_ref()?, request.text("reservation")?.split(',').next()?);
+    let accounts = cluster.accounts_of(&cluster.user);
+    let admits = |properties: &Properties| {
+        let allows = |key: &str, is_own: &dyn Fn(&str) -> bool| {
+            properties.get(key).is_none_or(|list| match list.starts_with('-') {
+                true => !list.split(',').any(|it| is_own(it.trim_start_matches('-'))),
+                false => list.split(',').any(is_own),
+            })
+        };
+        let is_under = |name: &str| {
+            accounts
+                .iter()
+                .any(|own| *own == name || cluster.lineage(own).iter().any(|it| it.account == name))
+        };
+        allows("Users", &|it| it == cluster.user)
+            && allows("Accounts", &|it| accounts.is_empty() || is_under(it))
+    };
+    let own: Vec<&str> =
+        all.iter().filter(|it| admits(&it.properties)).map(|it| it.name.as_str()).collect();
+    let (rule, what) = match all.iter().any(|it| it.name == typed) {
+        true => ("reservation-denied", "reserved for you or your accounts"),
+        false => ("unknown-reservation", "a reservation"),
+    };
+    unknown((InvalidReservation, rule), (typed, what), "you may use", own)
+}
+
+fn array(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    let (highest, size) = (request.array?.highest_index, cluster.max_array_size()?);
+    let message = format!(
+        "The array's highest index is {highest}; the cluster allows {}.",
+        (size - 1).max(0)
+    );
+    let fix = "Split it into several arrays that start at 0, and add an offset to the index in \
+               the script.";
+    (highest >= size).then(|| Clue::new(ArrayTooLarge, "array-too-large", message, fix))
+}
