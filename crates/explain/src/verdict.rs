@@ -43,8 +43,8 @@ pub fn reach(
     unshown.sort_by_key(|it| it.finding.severity);
     let has_error = shown.iter().chain(&unshown).any(|it| it.finding.severity == Severity::Error);
     symptoms.retain(|symptom| {
-        !(has_error && symptom.weight == Weight::Vague)
-            && !shown.iter().any(|it| it.accounts_for(symptom))
+        let is_outdone = has_error && symptom.weight == Weight::Vague;
+        !is_outdone && !shown.iter().any(|it| it.accounts_for(symptom))
     });
 
     let all = shown.into_iter().chain(symptoms).chain(unshown).map(|it| it.finding);

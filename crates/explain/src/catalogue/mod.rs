@@ -6,7 +6,7 @@ pub mod reasons;
 pub mod running;
 pub mod submission;
 
-use purser_domain::why::Cause;
+use purser_domain::why::{Cause, Severity};
 
 use crate::clue::{Clue, Weight};
 
@@ -22,6 +22,8 @@ pub struct Entry {
     /// Other symptoms that follow from this one.
     explains: &'static [Cause],
     never_starts: bool,
+    /// The job starts by itself, though its cause is otherwise an error.
+    only_waits: bool,
 }
 
 const fn entry(
@@ -32,7 +34,17 @@ const fn entry(
     message: &'static str,
     fix: &'static str,
 ) -> Entry {
-    Entry { rule, cause, weight, phrases, message, fix, explains: &[], never_starts: false }
+    Entry {
+        rule,
+        cause,
+        weight,
+        phrases,
+        message,
+        fix,
+        explains: &[],
+        never_starts: false,
+        only_waits: false,
+    }
 }
 
 impl Entry {
@@ -44,9 +56,14 @@ impl Entry {
         Self { never_starts: true, ..self }
     }
 
+    const fn only_waits(self) -> Self {
+        Self { only_waits: true, ..self }
+    }
+
     pub fn clue(&self) -> Clue {
         let clue = Clue::new(self.cause, self.rule, self.message, self.fix);
         let clue = clue.weight(self.weight).explaining(self.explains);
+        let clue = if self.only_waits { clue.severity(Severity::Waiting) } else { clue };
         if self.never_starts { clue.never_starts() } else { clue }
     }
 }

@@ -288,7 +288,7 @@ pub static MESSAGES: &[Entry] = &[
         "Look for the limit's name in the line above it. `sacctmgr show qos` and `sacctmgr show \
         assoc user=$USER` list the limits.",
     ),
-    entry("queue-full", ControllerUnreachable, Certain,
+    entry("queue-full", ControllerUnreachable, Likely,
         &["MaxJobCount limit reached", "Slurm job queue full",
           "Slurm temporarily unable to accept job", "Unable to create job record, try again"],
         "The controller takes no more jobs for now: its queue is full, or it is too busy.",
@@ -370,7 +370,7 @@ pub static MESSAGES: &[Entry] = &[
           "Required node not available (down or drained)", "Max powered up nodes reached"],
         "Nodes that the job needs are down, drained or reserved.",
         "Wait for them (`sinfo -R` says why they are out), or use other nodes.",
-    ),
+    ).only_waits(),
     entry("nodes-busy", WaitingTurn, Vague,
         &["allocate resources: Requested nodes are busy", "Immediate execution impossible",
           "Job can not start immediately", "Licenses currently unavailable",

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use purser_domain::amount::{counted, grouped};
 use purser_domain::snapshot::{Node, QueuedJob};
-use purser_domain::why::{Cause, Severity};
+use purser_domain::why::Cause;
 use purser_slurm::script::Request;
 use purser_slurm::script::values::TimeLimit;
 
@@ -46,9 +46,6 @@ impl Cluster {
         };
         let facts = self.circumstances(queued, job.as_ref(), &clue);
         clue.finding.fix = clue.finding.fix.replace("JOB", &queued.job.to_string());
-        if clue.finding.cause == Cause::NodesUnavailable {
-            clue = clue.severity(Severity::Waiting);
-        }
         clue.shown_by(&format!("Reason={reason}")).facts(facts)
     }
 
@@ -128,7 +125,7 @@ impl Cluster {
                     )
                 }));
             }
-            "nodes-unavailable" => {
+            "nodes-unavailable" | "nodes-down-or-taken" => {
                 let down: Vec<&Node> = job
                     .iter()
                     .flat_map(|it| self.nodes_of(it.partition))
@@ -184,9 +181,11 @@ impl Cluster {
     }
 
     fn load(&self, job: &Job) -> Option<String> {
-        let (noun, needed, parts): (_, _, fn(&Node) -> (i64, i64)) = match job.shape.gpus {
-            0 => ("CPU", job.shape.cpus, |it| (it.cpus, it.cpus_in_use)),
-            gpus => ("GPU", gpus, |it| (it.gpus, it.gpus_in_use)),
+        let counts_gpus = job.shape.gpus > 0;
+        let (noun, needed) =
+            if counts_gpus { ("GPU", job.shape.gpus) } else { ("CPU", job.shape.cpus) };
+        let parts = |it: &Node| {
+            if counts_gpus { (it.gpus, it.gpus_in_use) } else { (it.cpus, it.cpus_in_use) }
         };
         let nodes = self.nodes_of(job.partition).filter(|it| it.is_up).map(parts);
         let (all, used) = nodes.fold((0_i64, 0_i64), |sum, it| {

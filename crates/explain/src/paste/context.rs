@@ -49,6 +49,15 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
         "killed" if text.has_any(&["JOB * CANCELLED AT", "CANCELLED by", "DUE TO TIME LIMIT"]) => {
             clue = clue.weight(Weight::Vague)
         }
+        "command-not-found" => {
+            let name =
+                evidence.rsplit(": ").nth(1).filter(|it| !it.contains(' ') && !it.is_empty());
+            if let Some(name) = name.filter(|_| {
+                row_id(&evidence).is_none() && !evidence.to_lowercase().contains("exit")
+            }) {
+                clue.finding.message = format!("The program {} was not found.", code(name));
+            }
+        }
         "unknown-option" => {
             let option = evidence
                 .split(['\'', '`', '"', '=', ' ', '\u{2018}', '\u{2019}'])

@@ -15,12 +15,17 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
     let is_heading = tokens(line).next().is_some_and(|it| it.eq_ignore_ascii_case("JobID"))
         && !line.contains([':', '='])
         && !line.contains(|it: char| it.is_ascii_digit());
-    if is_heading {
+    // States are named there to select jobs, and not told of one.
+    let is_command = ["--state", "sacct -", "squeue -"].iter().any(|it| line.contains(it))
+        && !line.contains("show");
+    if is_heading || is_command {
         return None;
     }
     let is_row = row_id(line).is_some();
     let mut previous = ["", ""];
-    let states = tokens(line).filter_map(|token| {
+    let pairs = tokens(line).zip(tokens(line).skip(1).chain([""]));
+    // A summary counts none of a state.
+    let states = pairs.filter(|it| is_row || it.1 != "0").filter_map(|(token, _)| {
         let is_labelled = previous.iter().any(|it| {
             ["state", "jobstate", "status", "reason"]
                 .iter()
@@ -130,10 +135,13 @@ pub fn shell_complaint(line: &str) -> Option<Clue> {
     let is_program = (name.starts_with("./") || name.contains("/bin/"))
         && [None, Some("sh"), Some("exe"), Some("x"), Some("out")]
             .contains(&name.rsplit('/').next()?.split('.').nth(1));
-    let is_missing = said == "not found"
-        || (said.eq_ignore_ascii_case("No such file or directory") && is_program);
-    (is_missing && place.trim_start_matches("line ").parse::<u32>().is_ok())
-        .then(|| catalogue::named("command-not-found"))
+    place.trim_start_matches("line ").parse::<u32>().ok()?;
+    Some(catalogue::named(match &*said.to_ascii_lowercase() {
+        "not found" => "command-not-found",
+        "no such file or directory" if is_program => "command-not-found",
+        "permission denied" if is_program => "not-executable",
+        _ => return None,
+    }))
 }
 
 /// `seff`'s `Memory Efficiency: 98.88% of 8.00 GB`.

@@ -9,6 +9,7 @@ use purser_domain::why::Cause;
 use super::endings::{exit, full_memory, killed, shell_complaint, state};
 use super::pending::{is_reason, limit};
 use super::phrases::{Phrases, Searchable};
+use super::tense::is_only_mentioned;
 use crate::catalogue::reasons::REASONS;
 use crate::catalogue::{self, Entry};
 use crate::clue::Clue;
@@ -41,7 +42,9 @@ pub fn clues(text: &Searchable) -> Vec<Clue> {
                 .flat_map(|entry| entry.phrases.iter().map(move |it| (*it, (*it, entry)))),
         )
     });
-    let reasons = PHRASES.find_where(text, |(phrase, _), span| is_reason(text, phrase, span));
+    let reasons = PHRASES.find_where(text, |(phrase, _), span| {
+        !is_only_mentioned(text.text, span.start) && is_reason(text, phrase, span)
+    });
     let mut clues: Vec<Clue> =
         reasons.into_iter().map(|((_, entry), at)| text.point(entry.clue(), at)).collect();
     let is_about_slurm = text.has_any(&[

@@ -6,6 +6,7 @@ mod listings;
 mod pending;
 pub mod phrases;
 mod split;
+mod tense;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -133,7 +134,8 @@ fn symptoms(text: &Searchable, submitted: &Script, knowledge: Knowledge) -> Vec<
                 .flat_map(|entry| entry.phrases.iter().map(move |it| (*it, entry))),
         )
     });
-    let messages = MESSAGES.find(text).into_iter().map(|(entry, at)| text.point(entry.clue(), at));
+    let messages = MESSAGES.find_where(text, |_, span| tense::is_reported(text.text, span));
+    let messages = messages.into_iter().map(|(entry, at)| text.point(entry.clue(), at));
     let mut seen = HashSet::new();
     let distinct = messages
         .chain(listings::clues(text))
@@ -141,6 +143,7 @@ fn symptoms(text: &Searchable, submitted: &Script, knowledge: Knowledge) -> Vec<
     let request = submitted.request();
     let mut symptoms = site::in_text(text, knowledge.site_rules);
     symptoms.extend(distinct.filter_map(|it| context::refine(it, text, &request)));
+    tense::leave_the_past(text, &mut symptoms);
     symptoms.extend(context::centre_says(text, &symptoms));
     // A workflow tool reports sbatch's own exit code as if it were the job's.
     if symptoms

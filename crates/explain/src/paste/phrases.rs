@@ -73,9 +73,14 @@ impl<'a> Searchable<'a> {
         !Phrases::new(phrases.iter().map(|it| (*it, ()))).find(self).is_empty()
     }
 
+    /// Counted from 1.
+    pub fn line_of(&self, at: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= at)
+    }
+
     /// The line around a byte, cut to what is near it.
     pub fn around(&self, at: usize) -> &'a str {
-        let line = self.line_starts.partition_point(|start| *start <= at);
+        let line = self.line_of(at);
         let start = self.line_starts[line - 1].max(at.saturating_sub(EVIDENCE_BEFORE));
         let end = self.line_starts.get(line).map_or(self.text.len(), |it| it - 1).min(at + 300);
         &self.text[self.text.ceil_char_boundary(start)..self.text.floor_char_boundary(end)]
@@ -83,8 +88,7 @@ impl<'a> Searchable<'a> {
 
     /// Makes the line around a byte the clue's evidence.
     pub fn point(&self, clue: Clue, at: usize) -> Clue {
-        clue.on_line(self.line_starts.partition_point(|start| *start <= at))
-            .shown_by(self.around(at))
+        clue.on_line(self.line_of(at)).shown_by(self.around(at))
     }
 }
 

@@ -15,6 +15,7 @@ pub(super) fn clues(source: &Source) -> Vec<Clue> {
         one_folder,
         unversioned_module,
         dodging_the_purge,
+        written_for_pbs,
     ];
     rules.into_iter().filter_map(|find| find(source)).collect()
 }
@@ -186,5 +187,17 @@ fn dodging_the_purge(source: &Source) -> Option<Clue> {
         "Touching files in bulk keeps them from the purge, fills scratch for everyone, and is \
          forbidden at most centres.",
         "Move what you need to keep to project storage, or ask for more of it.",
+    )
+}
+
+fn written_for_pbs(source: &Source) -> Option<Clue> {
+    let is_of_pbs = |line: &str| line.starts_with("#PBS") || line.contains("$PBS_");
+    let (line, _) = source.numbered().find(|(_, line)| is_of_pbs(line))?;
+    advice(
+        "written-for-pbs",
+        line,
+        "This was written for PBS. sbatch translates only some `#PBS` lines, and sets no `$PBS_*` \
+        variable unless the centre has arranged it.",
+        "Write `#SBATCH` lines, and `$SLURM_SUBMIT_DIR` for `$PBS_O_WORKDIR`.",
     )
 }

@@ -50,6 +50,7 @@ fn advice_points_at_what_hurts_everyone() {
         ("#SBATCH -a 1-9\n#SBATCH -o all.log", "array-shares-file", 3),
         ("#SBATCH -a 1-9\n./run >> results.csv", "array-shares-file", 3),
         ("#SBATCH -a 0-999\n./run", "array-shares-folder", 2),
+        ("cd $PBS_O_WORKDIR", "written-for-pbs", 2),
         ("module load gcc/13.2 python", "module-without-version", 2),
         ("find /scratch/me -type f -exec touch {} +", "touching-files", 2),
     ] {
