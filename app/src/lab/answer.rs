@@ -5,7 +5,7 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::lab::{Comparison, Figures, Fit, FitVerdict, Question, Waits, WaitsOfGroup};
 
 use super::charts;
-use super::wording::{address, share, share_change, wait, wait_change};
+use super::wording::{NOTICEABLE_SECONDS, address, share, share_change, wait, wait_change};
 use crate::ui::layout::{Card, Tone, anchor, badge, notice};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -19,10 +19,12 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
     let stranded = stranded.into_iter().filter(|it| it.0 > 0).map(|(jobs, side)| format!("{side}, {} would never start. ", counted(jobs as i64, "job")));
     let stranded: String = stranded.collect();
     let tone = if it.after.stranded > it.before.stranded { Tone::Warn } else { Tone::Plain };
-    let stranded = (!stranded.is_empty()).then(|| notice(tone, stranded + "The waits are those of the jobs that start both times."));
+    let stranded = (!stranded.is_empty()).then(|| notice(tone, stranded + "The waits are those of the jobs that start both times. The notes below say why."));
 
-    let gains: Vec<_> = it.by_project.iter().filter(|it| it.after.mean < it.before.mean).collect();
-    let losses: Vec<_> = it.by_project.iter().rev().filter(|it| it.after.mean > it.before.mean).collect();
+    let warnings = it.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
+
+    let gains: Vec<_> = it.by_project.iter().filter(|it| it.before.mean - it.after.mean >= NOTICEABLE_SECONDS).collect();
+    let losses: Vec<_> = it.by_project.iter().rev().filter(|it| it.after.mean - it.before.mean >= NOTICEABLE_SECONDS).collect();
     let [gains, losses] = [("gain", gains), ("lose", losses)].map(|(verb, all)| {
         let title = format!("Projects that {verb}: {} of {}", grouped(all.len() as i64), grouped(it.by_project.len() as i64));
         let name = |it: &WaitsOfGroup| anchor(link::project(&it.name), &it.name);
@@ -38,6 +40,7 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
     let counted = format!("The waits are those of {}. Small differences can be chance: one job's start moves many others.", counted(it.jobs as i64, "job"));
     let notes = [counted].into_iter().chain(it.notes.clone()).map(|note| view! { <li>{note}</li> }).collect_view();
     view! {
+        {warnings}
         {stranded}
         <div class="tiles">{tiles}</div>
         <div class="columns wide-first">
@@ -57,9 +60,15 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
 
 fn tiles(Comparison { before, after, .. }: &Comparison) -> AnyView {
     let of_share = |name, before, after| (name, share(before), share(after), share_change(before, after));
+    let left_out = after.stranded.saturating_sub(before.stranded) as i64;
     let of_wait = |name, part: fn(Waits) -> i64| {
         let (before, after) = (part(before.waits), part(after.waits));
-        (name, wait(before), wait(after), wait_change(before, after))
+        // Shorter waits are no gain if they come of shutting jobs out.
+        let change = match left_out {
+            0 => wait_change(before, after),
+            jobs => badge(Tone::Warn, format!("Without {} shut out", counted(jobs, "job"))),
+        };
+        (name, wait(before), wait(after), change)
     };
     let gpus = before.gpu_utilization.zip(after.gpu_utilization);
     let tiles = [

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use chrono::{DateTime, Days, NaiveDateTime, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
-use purser_domain::duration::slurm_limit;
+use purser_domain::duration::{parse_limit, slurm_limit};
 use purser_domain::lab::{Closure, NodeChange, Question};
 use purser_service::lab::{self, Setup};
 use purser_service::paging::Paging;
@@ -87,6 +87,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
     let source = if it.from.is_none() && setup.has_queue { "queue" } else { "history" };
     let policies = select_or("As it is today", setup.policies.iter().map(|name| (name, name)));
     let (nodes, own_partitions) = (it.nodes.first().cloned(), select(partitions(setup)));
+    let largest = setup.partitions.iter().max_by_key(|it| it.1).map(|it| it.0.clone());
     let setup = setup.clone();
     view! {
         <Form id="question" action="/lab" submit="Run the experiment">
@@ -110,7 +111,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
                 <legend>"Nodes"</legend>
                 <div class="row">
                     <Field name="nodes" label="Nodes to add" default=text(nodes.as_ref().map(|it| it.change)) hint="8 adds, -8 removes" />
-                    <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|it| it.partition)) />
+                    <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|it| it.partition).or(largest)) />
                 </div>
             </fieldset>
             {closure_fields("Maintenance", MAINTENANCE, it.maintenance.first(), &setup)}
@@ -166,6 +167,16 @@ fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
     time.map(|it| it.and_utc()).map_err(|_| "Enter a day and a time, such as 2030-01-31 08:00")
 }
 
+/// To Slurm `24:00` is 24 minutes, which nobody means here.
+fn longest_limit(text: &str) -> Result<i64, &'static str> {
+    let is_ambiguous = text.matches(':').count() == 1 && !text.contains('-');
+    parse_limit(text).filter(|_| !is_ambiguous).ok_or("Enter hours, such as 24 or 1.5, or a full limit such as 24:00:00")
+}
+
+fn percent(text: &str) -> Result<i64, &'static str> {
+    text.trim_end_matches(['%', ' ']).parse().map_err(|_| "Enter a whole percentage, such as 150")
+}
+
 /// None if all its fields are empty.
 fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
     if names.iter().all(|name| fields.optional_text(name).is_none()) {
@@ -193,12 +204,12 @@ pub async fn begin(visit: Visit) -> Result<Response> {
         from: is_history.then(|| fields.date("from", "Enter the first day")),
         to: is_history.then(|| fields.date("to", "Enter the last day")),
         policy: fields.optional_text("policy").map(str::to_owned),
-        settings: settings.filter(|it| !it.is_empty()).map(str::to_owned).collect(),
+        settings: settings.filter(|it| !it.is_empty() && !it.starts_with('#')).map(str::to_owned).collect(),
         nodes: Vec::from_iter(fields.optional("nodes", signed).map(|change| NodeChange { partition, change })),
         maintenance: closure(&mut fields, MAINTENANCE),
         reservations: closure(&mut fields, RESERVATION),
-        max_time_minutes: fields.optional_time_limit("max_time_minutes"),
-        limit_percent: fields.optional_count("limit_percent"),
+        max_time_minutes: fields.optional("max_time_minutes", longest_limit),
+        limit_percent: fields.optional("limit_percent", percent),
     };
     fields.finish()?;
     let id = lab::create(portal, actor, &question).await?;

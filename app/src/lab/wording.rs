@@ -9,6 +9,9 @@ use purser_service::lab::Experiment;
 use crate::ui::layout::{Tone, badge};
 use crate::ui::words;
 
+/// A smaller change of a wait is no gain and no loss.
+pub const NOTICEABLE_SECONDS: i64 = 60;
+
 pub fn address(id: i32) -> String {
     format!("/lab/{id}")
 }
@@ -66,6 +69,7 @@ pub fn share(share: f64) -> String {
 pub fn wait_change(before: i64, after: i64) -> AnyView {
     match after - before {
         0 => badge(Tone::Plain, "The same"),
+        change if change.abs() < NOTICEABLE_SECONDS => badge(Tone::Plain, "About the same"),
         change @ ..0 => badge(Tone::Good, format!("{} shorter", wait(-change))),
         change => badge(Tone::Bad, format!("{} longer", wait(change))),
     }

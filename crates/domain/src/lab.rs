@@ -84,6 +84,9 @@ pub struct Comparison {
     /// `None` without history to check against.
     pub fit: Option<Fit>,
     pub course: Course,
+    /// Changes that can have no effect, and why.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// What was assumed or left out.
     pub notes: Vec<String>,
     /// The cluster's settings that the simulator does not follow.

@@ -14,8 +14,10 @@ const MAX_SECONDS: f64 = 1e12;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
-    #[error("The list of jobs cannot be read: {}. It needs the columns {}.", .0, COLUMNS.join(", "))]
+    #[error("This is no jobs.csv, which must have commas between the columns {}: {}", COLUMNS.join(", "), .0)]
     Csv(#[from] csv::Error),
+    #[error("Line {line} has no number that fits the column {column}. Correct it.")]
+    BadCell { line: u64, column: String },
     #[error(
         "Job {0} has no CPUs, no time limit, or a time that is negative or out of range. Correct it."
     )]
@@ -60,8 +62,10 @@ impl From<Hardware> for Cluster {
 /// next one after its end.
 pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreadable> {
     let mut requests = Vec::new();
-    for row in csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(input).deserialize() {
-        let row: Row = row?;
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(input);
+    let header = reader.headers()?.clone();
+    for row in reader.deserialize() {
+        let row: Row = row.map_err(|error| explained(error, &header))?;
         let times = [row.submit_offset_s, row.limit_s, row.runtime_s];
         if row.cpus == 0
             || row.limit_s == 0.0
@@ -88,4 +92,13 @@ pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreada
     }
     requests.sort_by_key(|it| (it.job.submit, it.job.id));
     Ok(requests)
+}
+
+fn explained(error: csv::Error, header: &csv::StringRecord) -> Unreadable {
+    if let csv::ErrorKind::Deserialize { pos: Some(position), err } = error.kind()
+        && let Some(column) = err.field().and_then(|index| header.get(index as usize))
+    {
+        return Unreadable::BadCell { line: position.line(), column: column.to_owned() };
+    }
+    error.into()
 }

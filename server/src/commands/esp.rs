@@ -10,8 +10,10 @@ use purser_sim::settings::{NAMES, Seconds};
 use serde::Serialize;
 
 use super::simulate::Tuning;
-use crate::terminal::{self, say};
+use crate::terminal::{self, remark, say};
 
+/// The smallest class has 1/32 of the machine.
+const FEWEST_PROCESSORS: u32 = 32;
 const CHART_COLUMNS: usize = 64;
 const CHART_ROWS: usize = 3;
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -60,6 +62,11 @@ struct Document<'a> {
 
 impl Esp {
     pub fn run(self) -> Result<ExitCode> {
+        if self.processors < FEWEST_PROCESSORS {
+            remark(format!(
+                "On fewer than {FEWEST_PROCESSORS} processors the smallest jobs are too large, so this is not ESP2's mix."
+            ));
+        }
         let site = self.tuning.site()?;
         let asked = self.policy.iter().map(String::as_str);
         let policies: Vec<&str> =

@@ -123,3 +123,13 @@ fn simulate_replays_a_recorded_run_on_its_machine_and_settings() {
         given["mean_wait"]
     );
 }
+
+#[test]
+fn simulate_does_not_write_over_its_trace() {
+    let trace = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(format!("{RECORDED}/jobs.csv"), &trace).unwrap();
+    let path = trace.path().to_str().unwrap();
+    let run =
+        purser(&["simulate", path, "--policy", "easy", "--processors", "128", "--out", path], b"");
+    assert!(run.status == 1 && run.err.contains("would overwrite"), "{run:?}");
+}

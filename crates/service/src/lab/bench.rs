@@ -18,12 +18,14 @@ use crate::{Error, Portal, Result};
 const DAYS_CHECKED: u64 = 7;
 /// A pass that planned for a whole long queue could not be stopped for minutes.
 const DEEPEST_BACKFILL: u32 = 5000;
+const STRANDED_SHOWN: usize = 5;
 
 pub(super) struct Bench {
     site: Site,
     workload: Workload,
     changed: (Cluster, Settings),
     limit_percent: Option<i64>,
+    warnings: Vec<String>,
     /// What the simulation is checked on, if not on `workload`.
     recent: Option<(Site, Workload)>,
 }
@@ -61,7 +63,9 @@ impl Bench {
                 it.backfill.depth = DEEPEST_BACKFILL;
             }
         }
+        let warnings = change::warnings(question, &settings, &site.names, &workload);
         Ok(Self {
+            warnings,
             site,
             workload,
             changed: (cluster, settings),
@@ -74,7 +78,8 @@ impl Bench {
     pub fn run(mut self, progress: &Progress) -> Option<Comparison> {
         self.workload.sort();
         self.recent.iter_mut().for_each(|(_, workload)| workload.sort());
-        let Self { site, workload, changed: (cluster, settings), limit_percent, recent } = &self;
+        let Self { site, workload, changed: (cluster, settings), limit_percent, recent, warnings } =
+            &self;
         let checked = recent.as_ref().map_or(0, |(_, it)| it.jobs.len());
         progress.jobs.store(2 * workload.jobs.len() + checked, Ordering::Relaxed);
 
@@ -91,9 +96,16 @@ impl Bench {
                 Some(compare::fit(workload, &Trial::recorded(workload, &site.cluster), &simulated))
             }
         };
+        let mut notes = workload.notes.clone();
+        for (side, trial) in [("Before", &before), ("After", &after)] {
+            notes.extend(
+                trial.stranded(workload).take(STRANDED_SHOWN).map(|why| format!("{side}: {why}")),
+            );
+        }
         Some(Comparison {
             fit,
-            notes: workload.notes.clone(),
+            warnings: warnings.clone(),
+            notes,
             ignored: site.ignored.iter().cloned().collect(),
             ..compare::comparison(workload, &site.names, [&before, &after], recorded.as_ref())
         })

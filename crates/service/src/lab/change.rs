@@ -5,11 +5,12 @@ use purser_domain::amount::counted;
 use purser_domain::lab::{Closure, Question};
 use purser_domain::midnight;
 use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
-use purser_sim::Settings;
 use purser_sim::machine::{Cluster, Reservation};
 use purser_sim::settings::Seconds;
 use purser_sim::site::Site;
+use purser_sim::{Names, Settings};
 
+use super::workload::Workload;
 use crate::checks::Checks;
 use crate::{Error, Result};
 
@@ -118,7 +119,10 @@ fn partition(cluster: &Cluster, name: &str, field: &str) -> Result<u32> {
 fn too_few(owner: &str, up: usize, field: &str) -> Error {
     Error::invalid(
         field,
-        format!("{owner} has {} up. Enter from 1 to that many", counted(up as i64, "node")),
+        format!(
+            "{owner} has {} up. Take at least one of them, and no more than there are",
+            counted(up as i64, "node")
+        ),
     )
 }
 
@@ -171,4 +175,48 @@ fn settings(question: &Question, today: &Settings) -> Result<Settings> {
         ));
     }
     Ok(settings)
+}
+
+/// Without these, a mistyped name would pass for a change that does not matter.
+pub(super) fn warnings(
+    question: &Question,
+    settings: &Settings,
+    names: &Names,
+    workload: &Workload,
+) -> Vec<String> {
+    let warning = |line: &String| {
+        let path: Vec<&str> = line
+            .split('=')
+            .next()?
+            .split('.')
+            .map(|it| it.trim().trim_matches(['"', '\'']))
+            .collect();
+        let mut requests = workload
+            .jobs
+            .iter()
+            .map(|it| &it.request)
+            .chain(workload.running.iter().map(|it| &it.0));
+        let has_owner = match path[..] {
+            ["qos", name, ..] => requests.any(|it| names.qos.name(it.qos) == name),
+            ["accounts", _, "users", name, ..] => {
+                requests.any(|it| names.users.name(it.user) == name)
+            }
+            ["accounts", name, ..] => requests.any(|it| names.accounts.name(it.account) == name),
+            _ => true,
+        };
+        let why = match path[..] {
+            _ if !has_owner => "names a QOS, account or user that none of these jobs has",
+            ["qos", _, "priority"] if settings.priority.qos == 0 => {
+                "counts for nothing while the weight priority.qos is 0"
+            }
+            ["fair_share", ..] | ["accounts", .., "shares"]
+                if settings.priority.fair_share == 0 =>
+            {
+                "counts for nothing while the weight priority.fair_share is 0"
+            }
+            _ => return None,
+        };
+        Some(format!("{line} {why}."))
+    };
+    question.settings.iter().filter_map(warning).collect()
 }

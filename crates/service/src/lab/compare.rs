@@ -59,28 +59,34 @@ impl<'a> Pair<'a> {
         Self { workload, trials, jobs: jobs.collect() }
     }
 
-    /// Each run in a trial: its request, start and end.
-    fn runs(&self, trial: &'a Trial) -> impl Iterator<Item = (&'a Request, i64, i64)> + use<'a> {
+    /// Each run in a trial: its request, start and end, and the share of it that counts.
+    fn runs(
+        &self,
+        trial: &'a Trial,
+    ) -> impl Iterator<Item = (&'a Request, i64, i64, f64)> + use<'a> {
         let Workload { running, jobs, .. } = self.workload;
-        let resumed = running.iter().map(|(it, start)| (it, *start, start + it.job.duration()));
-        resumed.chain(trial.stints.iter().map(|it| (&jobs[it.index].request, it.start, it.end)))
+        let resumed = running.iter().zip(&trial.on_nodes_up);
+        let resumed =
+            resumed.map(|((it, start), share)| (it, *start, start + it.job.duration(), *share));
+        resumed
+            .chain(trial.stints.iter().map(|it| (&jobs[it.index].request, it.start, it.end, 1.0)))
     }
 
     fn figures(&self, side: usize, span: &Range<i64>) -> Figures {
         let trial = self.trials[side];
         let share = |of_job: fn(&Request) -> u32, of_node: fn(&Node) -> u32| {
             let all: f64 = trial.cluster.up().map(|it| f64::from(of_node(it))).sum();
-            let spans = self.runs(trial).map(|(it, start, end)| (start, end, of_job(it).into()));
+            let spans = self
+                .runs(trial)
+                .map(|(it, start, end, share)| (start, end, share * f64::from(of_job(it))));
             let mean = occupancy(spans, span.start, (span.end - span.start).max(1), 1)[0];
             (all > 0.0).then(|| mean / all)
         };
-        let counted =
-            self.workload.jobs.iter().enumerate().filter(|(_, it)| it.waits_from.is_some());
         Figures {
             utilization: share(|it| it.job.processors, |it| it.cores).unwrap_or(0.0),
             gpu_utilization: share(|it| it.gpus, |it| it.gpus),
             waits: waits(self.jobs.iter().map(|it| it.1[side]).collect()),
-            stranded: counted.filter(|(index, _)| trial.waited_until(*index).is_none()).count(),
+            stranded: trial.stranded(self.workload).count(),
         }
     }
 
@@ -107,7 +113,9 @@ impl<'a> Pair<'a> {
         let cores: [Vec<f64>; JOB_SIZES.len()] = std::array::from_fn(|size| {
             let runs = self.runs(trial).filter(|it| size_of(it.0, self.trials[0].cluster) == size);
             occupancy(
-                runs.map(|(it, start, end)| (start, end, it.job.processors.into())),
+                runs.map(|(it, start, end, share)| {
+                    (start, end, share * f64::from(it.job.processors))
+                }),
                 from,
                 step,
                 count,
@@ -128,7 +136,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// Without a fit, notes or ignored settings.
+/// Without a fit, warnings, notes or ignored settings.
 pub(super) fn comparison(
     workload: &Workload,
     names: &Names,
@@ -169,6 +177,7 @@ pub(super) fn comparison(
             after: steps(trials[1]),
             recorded: recorded.map(steps).unwrap_or_default(),
         },
+        warnings: Vec::new(),
         notes: Vec::new(),
         ignored: Vec::new(),
     }

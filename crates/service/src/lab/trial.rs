@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use purser_sim::machine::Cluster;
-use purser_sim::{Machine, Names, Request, Settings, Simulator, Stint};
+use purser_sim::{CannotRun, Machine, Names, Request, Settings, Simulator, Stint};
 
 use super::workload::Workload;
 
@@ -28,6 +28,9 @@ pub(super) struct Trial<'a> {
     pub cluster: &'a Cluster,
     /// Each one's index is that of its job in the workload.
     pub stints: Vec<Stint>,
+    /// Of each job that ran at the beginning, the share that is on nodes that are up.
+    pub on_nodes_up: Vec<f64>,
+    refused: Vec<(usize, CannotRun)>,
     /// For each job, its last end and for how long it ran in all.
     ends: Vec<Option<(i64, i64)>>,
 }
@@ -46,7 +49,13 @@ impl<'a> Trial<'a> {
             let (end, ran) = ends[stint.index].get_or_insert((0, 0));
             (*end, *ran) = (stint.end, *ran + stint.end - stint.start);
         }
-        Self { cluster, stints, ends }
+        Self {
+            cluster,
+            stints,
+            ends,
+            on_nodes_up: vec![1.0; workload.running.len()],
+            refused: Vec::new(),
+        }
     }
 
     pub fn recorded(workload: &Workload, cluster: &'a Cluster) -> Self {
@@ -91,7 +100,17 @@ impl<'a> Trial<'a> {
             .iter()
             .for_each(|(request, started)| simulator.resume(tightened(request), *started));
 
-        let mut stints = Vec::new();
+        // Nodes that are removed finish their jobs, but are no part of the machine any more.
+        let on_nodes_up = workload.running.iter().map(|(request, _)| {
+            let up = simulator
+                .nodes_of(request.job.id)
+                .into_iter()
+                .filter(|it| !cluster.nodes[it.0 as usize].is_down);
+            (up.map(|it| f64::from(it.1)).sum::<f64>() / f64::from(request.job.processors)).min(1.0)
+        });
+        let on_nodes_up = on_nodes_up.collect();
+
+        let (mut stints, mut refused) = (Vec::new(), Vec::new());
         let mut is_told = vec![false; workload.jobs.len()];
         let outcome =
             simulator.play(workload.jobs.iter().map(|it| tightened(&it.request)), |told| {
@@ -100,12 +119,31 @@ impl<'a> Trial<'a> {
                     progress.jobs_done.fetch_add(1, Ordering::Relaxed);
                 }
                 stints.extend(told.ok());
+                refused.extend(told.err());
                 match progress.must_stop.load(Ordering::Relaxed) {
                     true => ControlFlow::Break(()),
                     false => ControlFlow::Continue(()),
                 }
             });
-        outcome.is_continue().then(|| Self::new(workload, cluster, stints))
+        outcome.is_continue().then(|| Self {
+            on_nodes_up,
+            refused,
+            ..Self::new(workload, cluster, stints)
+        })
+    }
+
+    /// Why each job that counts and never ran did not.
+    pub fn stranded(&self, workload: &Workload) -> impl Iterator<Item = String> {
+        let jobs = workload.jobs.iter().enumerate();
+        let stranded =
+            jobs.filter(|(index, it)| it.waits_from.is_some() && self.ends[*index].is_none());
+        stranded.map(|(index, it)| match self.refused.binary_search_by_key(&index, |it| it.0) {
+            Ok(place) => self.refused[place].1.to_string(),
+            Err(_) => format!(
+                "Job {} is held, or waits for a job or a reservation that never lets it start.",
+                it.request.job.id
+            ),
+        })
     }
 
     /// Until when the job would have waited, had it then run in one piece. `None` if it never ran.

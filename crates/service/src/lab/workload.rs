@@ -188,7 +188,8 @@ impl Workload {
             return Err(nothing("cluster", "No job is waiting. Choose a period of history."));
         }
         let note = "Each job uses the share of its limit that its user's jobs used in the last month, and no new job comes.";
-        workload.notes.push(note.to_owned());
+        let span = "Utilization is measured until the queue first empties, so what starts jobs sooner can raise it.";
+        workload.notes.extend([note, span].map(str::to_owned));
         workload.add_usage(portal, cluster, site, snapshot.taken_at).await
     }
 

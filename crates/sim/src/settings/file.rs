@@ -3,7 +3,7 @@
 use toml::{Table, Value};
 
 use super::Settings;
-use crate::Policy;
+use crate::{Policy, site};
 
 pub const NAMES: [&str; 6] = ["easy", "fcfs", "conservative", "slurm", "nersc-2020", "fair-share"];
 
@@ -23,7 +23,11 @@ pub enum BadSettings {
 }
 
 fn unreadable(error: impl ToString) -> BadSettings {
-    BadSettings::Unreadable(error.to_string().trim_end().replace("\nin `", " in `"))
+    let message = error.to_string().trim_end().replace("\nin `", " in `");
+    let counts = ["u32", "u64"].iter();
+    BadSettings::Unreadable(counts.fold(message, |text, name| {
+        text.replace(&format!("expected {name}"), "expected a whole number that is not negative")
+    }))
 }
 
 impl Settings {
@@ -51,9 +55,12 @@ impl Settings {
         table.to_string()
     }
 
-    /// With one `NAME=VALUE` changed, such as `backfill.interval=5m`.
+    /// With one `NAME=VALUE` changed, such as `backfill.interval=5m` or Slurm's `bf_interval=300`.
     pub fn with(&self, assignment: &str) -> Result<Self, BadSettings> {
         let (name, value) = assignment.split_once('=').ok_or(BadSettings::NoValue)?;
+        if let Some(changed) = site::with_setting(self, name.trim(), value.trim()) {
+            return Ok(changed);
+        }
         // Nobody types the quotes that TOML wants around a word.
         let quoted = || format!("{name}={}", Value::from(value.trim())).parse();
         self.merged(assignment.parse().or_else(|_| quoted()).map_err(unreadable)?)

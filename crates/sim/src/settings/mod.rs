@@ -233,7 +233,17 @@ impl Settings {
             return Self { scheduler: self.scheduler, backfill, ..site.clone() };
         }
         for (name, qos) in &site.qos {
-            self.qos.entry(name.clone()).or_insert_with(|| qos.clone());
+            let own = self.qos.entry(name.clone()).or_insert_with(|| qos.clone());
+            own.max_time = own.max_time.bound().map_or(qos.max_time, Seconds);
+            let limits =
+                [&mut own.total, &mut own.per_job, &mut own.per_user, &mut own.per_account];
+            for (own, usual) in
+                limits.into_iter().zip([qos.total, qos.per_job, qos.per_user, qos.per_account])
+            {
+                if *own == Limits::default() {
+                    *own = usual;
+                }
+            }
         }
         for (name, account) in &site.accounts {
             self.accounts.entry(name.clone()).or_insert_with(|| account.clone());

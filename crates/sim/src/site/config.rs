@@ -1,10 +1,10 @@
 //! The controller's settings.
 
-use purser_domain::snapshot::Properties;
+use purser_domain::snapshot::{Properties, Snapshot};
 
 use super::Site;
 use super::values::{is_off, time};
-use crate::settings::{Qos, Seconds};
+use crate::settings::{Qos, Seconds, Settings};
 
 const SCHEDULING_PREFIXES: [&str; 9] = [
     "completewait",
@@ -21,6 +21,18 @@ const SCHEDULING_PREFIXES: [&str; 9] = [
 pub(super) fn bears_on_scheduling(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SCHEDULING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// With one setting changed that is named as in `slurm.conf`, or in its `SchedulerParameters`.
+pub(crate) fn with_setting(settings: &Settings, name: &str, value: &str) -> Option<Settings> {
+    let name = name.to_ascii_lowercase();
+    let mut site = Site { settings: settings.clone(), ..Site::of(&Snapshot::default()) };
+    if (name.starts_with("priority") && name != "prioritytype") || name == "schedulerparameters" {
+        site.follow(&name, value, &mut Qos::default())?;
+    } else {
+        site.parameter(&name, Some(value.parse().ok()?))?;
+    }
+    site.ignored.is_empty().then_some(site.settings)
 }
 
 /// `None` if the value cannot be read.

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 use purser_domain::snapshot::{Association, Named, Properties, Snapshot};
 
+pub(crate) use self::config::with_setting;
 pub use self::queue::{Queued, conditions_of, nodes_for};
 use crate::machine::Cluster;
 use crate::{Names, Policy, Settings};

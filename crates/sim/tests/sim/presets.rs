@@ -136,3 +136,36 @@ fn a_wrong_setting_is_named() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn at_a_site_a_preset_keeps_the_limits_and_a_scheduler_the_priorities_too() {
+    let site = policy(
+        "slurm",
+        &["priority.size=7", "qos.debug.per_user.jobs=2", "qos.interactive.max_time=8h"],
+    );
+    let [preset, easy] = ["nersc-2020", "easy"].map(|name| policy(name, &[]).at(&site));
+    assert_eq!(
+        (preset.qos["debug"].base, preset.qos["debug"].per_user.jobs),
+        (Some(69_060), Some(2))
+    );
+    assert_eq!(
+        (preset.qos["interactive"].max_time.0, preset.priority.size, easy.priority.size),
+        (4 * HOUR, 0, 7)
+    );
+}
+
+#[test]
+fn a_setting_can_have_slurms_name() {
+    let own = policy("slurm", &["priority.age=5", "backfill.window=2h", "backfill.depth=9"]);
+    assert_eq!(
+        policy(
+            "slurm",
+            &["PriorityWeightAge = 5", "bf_window=120", "SchedulerParameters=bf_max_job_test=9"]
+        ),
+        own
+    );
+    assert!(
+        own.with("PriorityWeightTRES=CPU=5").is_err()
+            && own.with("SchedulerParameters=defer").is_err()
+    );
+}

@@ -42,3 +42,17 @@ fn makespans_and_waits_are_near_the_real_ones() {
     assert_eq!(missed, ["random-2", "random-2c"]);
     assert!(errors.iter().map(|it| it[1]).sum::<f64>() / (errors.len() as f64) < 0.15);
 }
+
+#[test]
+fn a_bad_list_of_jobs_is_refused_with_the_cause() {
+    for (row, expected) in [
+        ("1,0,4,60,N/A", "Line 2 has no number that fits the column runtime_s"),
+        ("1,-3,4,60,5", "Job 1 has"),
+        ("1;0;4;60;5", "must have commas"),
+    ] {
+        let text = format!("{}\n{row}\n", recorded::COLUMNS.join(","));
+        let message =
+            recorded::read(text.as_bytes(), &mut Default::default()).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

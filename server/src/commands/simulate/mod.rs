@@ -70,11 +70,11 @@ impl Tuning {
 
     pub fn settings(&self, policy: &str, site: Option<&Site>) -> Result<Settings> {
         let is_file = policy.contains('/') || policy.ends_with(".toml");
-        let settings = match is_file {
-            true => Settings::from_toml(&input::short_text(Path::new(policy))?),
-            false => Settings::named(policy),
+        let mut settings = match is_file {
+            true => Settings::from_toml(&input::short_text(Path::new(policy))?)
+                .context(policy.to_owned())?,
+            false => Settings::named(policy)?,
         };
-        let mut settings = settings?;
         if let Some(site) = site {
             settings = settings.at(&site.settings);
         }
@@ -93,7 +93,14 @@ impl Simulate {
             say(settings.to_toml().trim_end());
             return Ok(ExitCode::SUCCESS);
         };
+        if let Some(out) = self.out.as_ref().and_then(|it| it.canonicalize().ok()) {
+            ensure!(
+                path.canonicalize().ok() != Some(out),
+                "--out would overwrite the trace. Name another file"
+            );
+        }
         let mut trace = Trace::read(path, settings.tells_owners_apart())?;
+        ensure!(trace.len() > 0, "the trace has no job with a run time, a limit and a size");
         let machine = self.machine(&mut trace)?;
 
         let mut replayed = Replayed::new(&trace, machine.processors());

@@ -13,6 +13,7 @@ use super::trace::Trace;
 use crate::terminal::{self, remark, say};
 
 const NEVER: (i64, i64) = (i64::MAX, i64::MIN);
+const REFUSALS_SHOWN: usize = 3;
 const BUFFER_BYTES: usize = 64 * 1024;
 
 pub struct Replayed<'a> {
@@ -20,19 +21,12 @@ pub struct Replayed<'a> {
     processors: u64,
     /// Each job's first start and last end.
     spans: Vec<(i64, i64)>,
-    too_wide: usize,
     refusals: Vec<CannotRun>,
 }
 
 impl<'a> Replayed<'a> {
     pub fn new(trace: &'a Trace, processors: u64) -> Self {
-        Self {
-            trace,
-            processors,
-            spans: vec![NEVER; trace.len()],
-            too_wide: 0,
-            refusals: Vec::new(),
-        }
+        Self { trace, processors, spans: vec![NEVER; trace.len()], refusals: Vec::new() }
     }
 
     #[inline]
@@ -42,10 +36,7 @@ impl<'a> Replayed<'a> {
     }
 
     pub fn refused(&mut self, refusal: CannotRun) {
-        match refusal.obstacle {
-            Obstacle::Processors { .. } | Obstacle::Nodes => self.too_wide += 1,
-            _ => self.refusals.push(refusal),
-        }
+        self.refusals.push(refusal);
     }
 
     fn runs(&self) -> impl Iterator<Item = (usize, Job, i64, i64)> {
@@ -57,18 +48,21 @@ impl<'a> Replayed<'a> {
         let Self { trace, processors, .. } = *self;
         let summary =
             Summary::of(self.runs().map(|(_, job, start, end)| (job, start, end)), processors);
-        let stuck = trace.len() - summary.jobs - self.too_wide - self.refusals.len();
+        let stuck = trace.len() - summary.jobs - self.refusals.len();
+        let is_wide =
+            |it: &&CannotRun| matches!(it.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes);
+        let too_wide = self.refusals.iter().filter(is_wide).count();
         for (count, why) in [
             (trace.skipped as usize, "without a run time, limit or size"),
-            (self.too_wide, "wider than the machine"),
-            (self.refusals.len(), "that the policy refuses"),
+            (too_wide, "wider than the machine"),
+            (self.refusals.len() - too_wide, "that the policy refuses"),
             (stuck, "that never started"),
         ] {
             if count > 0 {
                 remark(format!("Left out {} {why}.", counted(count as i64, "job")));
             }
         }
-        self.refusals.iter().take(1).for_each(|first| remark(first.to_string()));
+        self.refusals.iter().take(REFUSALS_SHOWN).for_each(|it| remark(it.to_string()));
         ensure!(summary.jobs > 0, "the trace has no job that can run on {processors} processors");
         if let Some(path) = out {
             self.write(path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -97,6 +91,10 @@ impl<'a> Replayed<'a> {
         ));
         if let Some(wait) = trace.recorded_wait {
             say(format!("Recorded mean wait     {wait:.3} s"));
+        }
+        if let Some(recorded) = trace.recorded_last_end {
+            let last_end = self.runs().map(|(.., end)| end).max().unwrap_or(0);
+            say(format!("Last end               {last_end} s, and {recorded:.0} s as recorded"));
         }
         Ok(())
     }

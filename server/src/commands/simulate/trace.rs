@@ -36,6 +36,16 @@ pub struct Trace {
     pub node: Option<Hardware>,
     /// The mean wait that the jobs really had.
     pub recorded_wait: Option<f64>,
+    pub recorded_last_end: Option<f64>,
+}
+
+/// A `summary.json`.
+#[derive(serde::Deserialize)]
+struct RecordedRun {
+    #[serde(flatten)]
+    hardware: Hardware,
+    makespan_s: Option<f64>,
+    mean_wait_s: Option<f64>,
 }
 
 impl Trace {
@@ -47,8 +57,13 @@ impl Trace {
         let first_line = text.trim_start_matches('\u{feff}').trim_start().lines().next();
         let input = Cursor::new(opening).chain(rest);
         match first_line.unwrap_or(";") {
-            line if line.contains(recorded::COLUMNS[1]) => Self::recorded(input, path),
             line if line.starts_with(';') => Self::swf(input, with_owners),
+            line if line.starts_with("job_id,submit_s,") => {
+                anyhow::bail!("this is a recorded run's result. Give the jobs.csv beside it")
+            }
+            line if recorded::COLUMNS[..2].iter().any(|it| line.contains(it)) => {
+                Self::recorded(input, path)
+            }
             line if line.starts_with(|c: char| c.is_ascii_digit())
                 && !line.contains(['|', ',']) =>
             {
@@ -83,9 +98,10 @@ impl Trace {
         trace.node = Some(Hardware { cpus_per_node: 1, ..Hardware::default() });
         let summary = path.with_file_name("summary.json");
         if path != Path::new("-") && summary.is_file() {
-            let hardware = serde_json::from_str::<Hardware>(&input::short_text(&summary)?);
-            let hardware =
-                hardware.with_context(|| format!("cannot read {}", summary.display()))?;
+            let read = serde_json::from_str(&input::short_text(&summary)?);
+            let RecordedRun { hardware, makespan_s, mean_wait_s } =
+                read.with_context(|| format!("cannot read {}", summary.display()))?;
+            (trace.recorded_last_end, trace.recorded_wait) = (makespan_s, mean_wait_s);
             trace.processors = hardware.nodes.checked_mul(hardware.cpus_per_node);
             trace.node = Some(hardware);
         }

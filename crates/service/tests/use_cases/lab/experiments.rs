@@ -79,6 +79,17 @@ async fn each_kind_of_change_shows_who_gains_and_who_loses(db: PgPool) {
     }
     let smaller = compare(&centre, Question { nodes: nodes(-1), ..day_90() }).await;
     assert_eq!((smaller.before.stranded, smaller.after.stranded, smaller.jobs), (0, 1, 1));
+    assert!(smaller.notes[0].starts_with("After: Job 2 can never run"), "{:?}", smaller.notes);
+
+    // Both nodes are busy at midnight. The one that is removed finishes its job, uncounted.
+    centre.tell(ran(5, "astro", 1, [-1, -1, 30, 30])).await;
+    let settings = ["qos.nromal.base=5", "qos.normal.priority=5", "qos.normal.base=5"]
+        .map(str::to_owned)
+        .into();
+    let full = compare(&centre, Question { nodes: nodes(-1), settings, ..day_90() }).await;
+    assert!((full.after.utilization - 6.0 / 24.0).abs() < 0.01, "{:?}", full.after);
+    let [mistyped, weightless] = &full.warnings[..] else { panic!("{:?}", full.warnings) };
+    assert!(mistyped.contains("nromal") && weightless.contains("priority.qos is 0"));
     centre.finish().await;
 }
 
