@@ -12,7 +12,7 @@ use crate::jobs::state_badge;
 use crate::ui::bar::bar;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, button, facts, notice};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, link, rendering};
@@ -84,8 +84,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
         let holders = failure.allocation.map(|_| holder_table(&failure, &holders));
         let cause = cause_label(failure.cause);
+        let help = button(format!("/tickets/new?refusal={}", failure.id), "Ask for help");
         view! {
-            <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about />
+            <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
             <div class="columns">
                 <Card title=cause>{why}</Card>

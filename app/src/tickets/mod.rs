@@ -1,6 +1,57 @@
 //! The help desk.
 
-#[cfg(feature = "ssr")]
-pub fn routes() -> Vec<crate::routes::Route> {
-    vec![]
+mod keys;
+mod live;
+
+server_only! {
+    mod articles;
+    mod ask;
+    mod beside;
+    mod dashboard;
+    mod incident;
+    mod markdown;
+    mod page;
+    pub mod panel;
+    mod parts;
+    mod queue;
+    mod reply;
+    mod settings;
+    mod suggestions;
+    mod thread;
+    mod triage;
+    pub mod upload;
+
+    pub use parts::ask_about;
+
+    pub fn routes() -> Vec<crate::routes::Route> {
+        crate::routes::routes! {
+            GET "/tickets" => queue::page,
+            GET "/tickets/new" => ask::page,
+            POST "/tickets/new" => ask::page,
+            POST "/tickets" => ask::send,
+            GET "/tickets/{id}" => page::page,
+            POST "/tickets/{id}" => triage::change,
+            POST "/tickets/{id}/messages" => reply::send,
+            POST "/tickets/{id}/refunds" => beside::refund,
+            POST "/tickets/{id}/merge" => triage::merge,
+            POST "/tickets/{id}/split" => triage::split,
+            GET "/attachments/{id}" => upload::download,
+            POST "/desk/changes" => queue::change_all,
+            POST "/desk/filters" => queue::save_filter,
+            POST "/desk/filters/{id}/delete" => queue::delete_filter,
+            GET "/desk/incidents/{id}" => incident::page,
+            POST "/desk/replies" => incident::answer,
+            GET "/desk/dashboard" => dashboard::page,
+            GET "/desk/dashboard.csv" => dashboard::csv,
+            GET "/desk/settings" => settings::page,
+            POST "/desk/settings" => settings::save,
+            POST "/desk/canned-replies" => settings::save_canned,
+            POST "/desk/canned-replies/{id}/delete" => settings::delete_canned,
+            GET "/articles" => articles::list,
+            GET "/articles/new" => articles::new,
+            POST "/articles" => articles::publish,
+            GET "/articles/{id}" => articles::page,
+            POST "/articles/{id}" => articles::rewrite,
+        }
+    }
 }

@@ -68,7 +68,7 @@ impl Visit {
         self.send_back(Vec::new(), Some((effect, button))).await.map(Some)
     }
 
-    pub(super) async fn send_back(
+    pub async fn send_back(
         &self,
         errors: Vec<FieldError>,
         review: Option<(String, String)>,

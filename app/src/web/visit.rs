@@ -13,6 +13,7 @@ use purser_domain::Unit;
 use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
+use purser_service::tickets::files::Upload;
 use purser_service::{Actor, Error, Portal, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,6 +21,7 @@ use tower_sessions::Session;
 
 use super::submission::Flash;
 use super::{Fields, Site, link};
+use crate::tickets::upload;
 
 /// Of a form, for a stranger and for someone who is signed in.
 const MAX_FORM_KIB: [usize; 2] = [64, 1024];
@@ -43,6 +45,8 @@ pub struct Request {
     pub address: Option<IpAddr>,
     /// What a posted form holds, or else the query; without empty values.
     pub values: Vec<(String, String)>,
+    /// Those of a ticket's form.
+    pub files: Vec<Upload>,
     pub(super) session: Session,
     /// What the form before this page left for it.
     pub(super) flash: Option<Flash>,
@@ -69,6 +73,7 @@ impl Visit {
             unit: Unit::Hours,
             address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
             values: Vec::new(),
+            files: Vec::new(),
             session: parts.extensions.get::<Session>().expect("a session layer").clone(),
             flash: None,
             headers: parts.headers.clone(),
@@ -87,7 +92,7 @@ pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
 }
 
 impl Request {
-    async fn read(&mut self, form: Option<Body>) -> Result<()> {
+    async fn read(&mut self, mut form: Option<Body>) -> Result<()> {
         if let Some(user) = self.signed_in().await? {
             self.actor = match user.actor(self.portal()).await {
                 Err(Error::NotSignedIn) => None,
@@ -110,6 +115,13 @@ impl Request {
             }
         }
 
+        if let Some(boundary) = upload::boundary(&self.headers, path)
+            && let Some(body) = form.take_if(|_| self.method == Method::POST)
+        {
+            self.actor()?;
+            (self.values, self.files) = upload::read(body, boundary).await?;
+            return Ok(());
+        }
         let (kib, remedy) = match (self.actor.is_some(), PASTES.contains(&self.uri.path())) {
             (true, true) => (MAX_PASTE_KIB, purser_domain::why::TOO_MUCH_TEXT.to_owned()),
             (is_signed_in, _) => {

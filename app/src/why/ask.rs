@@ -36,7 +36,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let cluster = cluster_field(clusters, answer.as_ref().and_then(|it| it.cluster.clone()).or(cluster));
         view! {
             {heading("Why?", "Why a job was refused, waits or died, and what to change.")}
-            {answer.as_ref().map(answer_view)}
+            {answer.as_ref().map(|it| answer_view(it, &text))}
             <form class="card form paste" method="post" action="/why">
                 {text_field("text", "A job's id, or whatever you saw", hint, text, mistake)}
                 {cluster}
@@ -47,9 +47,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn answer_view(answer: &Answer) -> AnyView {
+fn answer_view(answer: &Answer, text: &str) -> AnyView {
     let title = answer.job.as_ref().map_or("What it means".to_owned(), |job| format!("Job {job}"));
     let more = answer.run.map(|run| anchor(format!("/jobs/{run}"), "Its record")).into_any();
     let (why, advice) = (explanation(&answer.explanation), (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)));
-    view! { <Card title more>{why}{advice}</Card> }.into_any()
+    let help = crate::tickets::ask_about(if answer.job.is_some() { "jobs" } else { "error" }, text);
+    view! { <Card title more>{why}{advice}<div class="actions">{help}</div></Card> }.into_any()
 }

@@ -68,8 +68,11 @@ impl Call {
         // Only those who send the centre's reports get to make the portal hold that much.
         let is_trusted =
             !route.changes_something || actor.can(Power::MoveCredit) || !actor.is_person();
-        let limit =
-            if is_trusted { route.max_body_bytes } else { route.max_body_bytes.min(1 << 20) };
+        let limit = if is_trusted || route.takes_a_file {
+            route.max_body_bytes
+        } else {
+            route.max_body_bytes.min(1 << 20)
+        };
         let too_long =
             |_| Error::invalid("", format!("Send a body of at most {} MiB", limit >> 20));
         Ok(Self {
@@ -105,6 +108,10 @@ impl Call {
 
     pub fn paging(&self) -> Result<Paging> {
         self.query()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
     }
 
     /// No body is one without fields.

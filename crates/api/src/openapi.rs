@@ -67,6 +67,11 @@ fn operation(generator: &mut SchemaGenerator, tag: &str, route: &Route) -> Value
 
     match route.input.map(|describe| describe(generator)) {
         Some(query) if route.method == Method::GET => parameters.extend(query_parameters(&query)),
+        Some(query) if route.takes_a_file => {
+            parameters.extend(query_parameters(&query));
+            let file = json!({ "application/octet-stream": {} });
+            operation["requestBody"] = json!({ "required": true, "content": file });
+        }
         Some(body) => {
             operation["requestBody"] = json!({ "required": true, "content": content(body) })
         }

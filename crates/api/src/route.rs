@@ -36,6 +36,8 @@ pub struct Route {
     pub is_repeatable: bool,
     pub changes_something: bool,
     pub max_body_bytes: usize,
+    /// Its body is a file, and its limit holds for every caller.
+    pub takes_a_file: bool,
     /// The fields that its body may have, or `None` for any. A mistyped one must not pass for one
     /// that was left out: that could lift a cap, or stop enforcing a whole cluster.
     fields: Option<Vec<String>>,
@@ -106,6 +108,7 @@ where
         is_repeatable: Output::IS_REPEATABLE,
         changes_something: method != Method::GET,
         max_body_bytes: USUAL_BODY_BYTES,
+        takes_a_file: false,
         fields: reads_body.then(field_names::<Input>),
         handler: Box::new(move |call, status| {
             Box::pin(async move {
@@ -148,6 +151,11 @@ impl Route {
 
     pub fn up_to_mib(self, mib: usize) -> Self {
         Self { max_body_bytes: mib * 1024 * 1024, ..self }
+    }
+
+    /// The body is the file itself, and `Query` is what the query holds.
+    pub fn takes_a_file<Query: JsonSchema>(self, mib: usize) -> Self {
+        Self { takes_a_file: true, input: Some(Query::json_schema), ..self.up_to_mib(mib) }
     }
 
     pub async fn answer(&self, call: Call) -> Result<Response> {

@@ -43,6 +43,11 @@ pub enum Power {
 }
 
 impl Power {
+    /// The roles that have it, as they are stored.
+    pub(crate) fn roles(self) -> Vec<&'static str> {
+        self.holders().0.iter().chain([&Role::Admin]).map(|it| it.as_str()).collect()
+    }
+
     fn holders(self) -> (&'static [Role], &'static str) {
         use Role::{Auditor, Helpdesk, Manager};
         match self {

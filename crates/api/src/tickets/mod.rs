@@ -1,7 +1,132 @@
 //! The help desk.
 
-use crate::route::Route;
+mod desk;
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use purser_domain::RunId;
+use purser_service::ledger::credit::Movement;
+use purser_service::tickets::files::{self, Upload};
+use purser_service::tickets::{context, conversation, open, preview, queue, read, regroup, triage};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::route::{Nothing, Reply, Route, route};
+
+#[derive(Serialize, JsonSchema)]
+struct Saved {
+    id: i64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FileName {
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TicketRefund {
+    run: RunId,
+    #[serde(flatten)]
+    movement: Movement,
+}
+
+struct Download(Upload);
+
+impl Reply for Download {
+    type Body = String;
+    fn respond(self, status: StatusCode) -> Response {
+        (status, self.0.download_headers(), self.0.content).into_response()
+    }
+}
 
 pub fn routes() -> Vec<Route> {
-    vec![]
+    let mut routes = vec![
+        route(
+            "GET /tickets",
+            "List or search the tickets that you may read",
+            async |call, filter| {
+                queue::list(&call.portal, &call.actor, &filter, &call.paging()?).await
+            },
+        )
+        .paged(),
+        route("POST /tickets", "Open a ticket", async |call, new| {
+            let id = open::open(&call.portal, &call.actor, &new).await?;
+            read::get(&call.portal, &call.actor, id).await
+        }),
+        route(
+            "POST /tickets/preview",
+            "What a ticket would carry, and what may answer it",
+            async |call, new| preview::preview(&call.portal, &call.actor, &new).await,
+        )
+        .only_asks(),
+        route("GET /tickets/{id}", "Read a ticket with its messages", async |call, _: Nothing| {
+            read::get(&call.portal, &call.actor, call.id::<i64, _>()?).await
+        }),
+        route(
+            "PATCH /tickets/{id}",
+            "Resolve, reopen, share, assign or sort it",
+            async |call, change| {
+                let id = call.id::<i64, _>()?;
+                triage::change(&call.portal, &call.actor, id, &change).await?;
+                read::get(&call.portal, &call.actor, id).await
+            },
+        ),
+        route(
+            "POST /tickets/{id}/messages",
+            "Reply, or add an internal note",
+            async |call, new| {
+                let id = conversation::reply(&call.portal, &call.actor, call.id::<i64, _>()?, &new)
+                    .await?;
+                Ok(Saved { id })
+            },
+        ),
+        route(
+            "GET /tickets/{id}/context",
+            "The requester's jobs, refusals, balances and tickets",
+            async |call, _: Nothing| {
+                context::get(&call.portal, &call.actor, call.id::<i64, _>()?).await
+            },
+        ),
+        route(
+            "POST /tickets/{id}/refunds",
+            "Refund a job, and tell the requester",
+            async |call, it: TicketRefund| {
+                context::refund(
+                    &call.portal,
+                    &call.actor,
+                    call.id::<i64, _>()?,
+                    it.run,
+                    &it.movement,
+                )
+                .await
+            },
+        ),
+        route("POST /tickets/{id}/merge", "Merge it into another", async |call, merge| {
+            regroup::merge(&call.portal, &call.actor, call.id::<i64, _>()?, &merge).await
+        }),
+        route("POST /tickets/{id}/split", "Move messages to a new ticket", async |call, split| {
+            Ok(Saved {
+                id: regroup::split(&call.portal, &call.actor, call.id::<i64, _>()?, &split).await?,
+            })
+        }),
+        route(
+            "POST /attachments",
+            "Upload a file of up to 10 MiB for a message",
+            async |call, _: Nothing| {
+                let file =
+                    Upload { name: call.query::<FileName>()?.name, content: call.bytes().to_vec() };
+                files::upload(&call.portal, &call.actor, None, &file).await
+            },
+        )
+        .takes_a_file::<FileName>(10),
+        route(
+            "GET /attachments/{id}",
+            "Download a file, as application/octet-stream",
+            async |call, _: Nothing| {
+                files::download(&call.portal, &call.actor, call.id::<i64, _>()?).await.map(Download)
+            },
+        ),
+    ];
+    routes.extend(desk::routes());
+    routes
 }

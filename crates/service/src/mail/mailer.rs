@@ -8,7 +8,9 @@ use lettre::message::header::{HeaderName, HeaderValue};
 use lettre::message::{Mailbox, SinglePart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use sha2::{Digest, Sha256};
+use sqlx::types::Json;
 
+use super::Conversation;
 use crate::{Error, Result};
 
 /// For one whole letter. lettre's own limit covers only the connecting.
@@ -30,6 +32,7 @@ pub(super) struct Outgoing {
     pub link: Option<String>,
     pub thread: Option<String>,
     pub message_id: String,
+    pub conversation: Option<Json<Conversation>>,
     pub created_at: DateTime<Utc>,
     pub attempts: i32,
     pub carries_notices: bool,
@@ -85,7 +88,11 @@ impl Mailer {
             Some(_) if self.is_open().await => Setback::Refused,
             Some(_) => Setback::Outage,
         };
-        Err((setback, without_secrets(error.to_string(), letter.link.as_deref())))
+        let answer = without_secrets(error.to_string(), letter.link.as_deref());
+        Err((
+            setback,
+            without_secrets(answer, letter.conversation.as_ref().map(|it| &*it.message_id)),
+        ))
     }
 
     /// The error of a server that turns everyone away at its greeting looks like a letter's refusal.
@@ -101,17 +108,25 @@ impl Mailer {
         let domain = self.from.email.domain();
         let header = |name, value| HeaderValue::new(HeaderName::new_from_ascii_str(name), value);
         let one_line = letter.subject.chars().map(|c| if c.is_control() { ' ' } else { c });
+        let conversation = letter.conversation.as_deref();
+        let id = conversation.map_or(&letter.message_id, |it| &it.message_id);
         let mut message = Message::builder()
             .from(self.from.clone())
             .to(Mailbox::new(None, to))
             .subject(one_line.take(MAX_SUBJECT_CHARS).collect::<String>())
             .date(letter.created_at.into())
-            .message_id(Some(format!("<{}@{domain}>", letter.message_id)))
+            .message_id(Some(format!("<{id}@{domain}>")))
             // Keeps out-of-office replies away (RFC 3834).
             .raw_header(header("Auto-Submitted", "auto-generated".to_owned()));
         if let Some(thread) = &letter.thread {
             let root = format!("<{}@{domain}>", hex::encode(&Sha256::digest(thread)[..12]));
-            message = message.in_reply_to(root.clone()).references(root);
+            let earlier = conversation.iter().flat_map(|it| &it.references);
+            let ids: Vec<_> =
+                [root].into_iter().chain(earlier.map(|it| format!("<{it}>"))).collect();
+            message = message.in_reply_to(ids[ids.len() - 1].clone()).references(ids.join(" "));
+        }
+        if let Some(address) = conversation.and_then(|it| it.reply_to.as_ref()?.parse().ok()) {
+            message = message.reply_to(Mailbox::new(self.from.name.clone(), address));
         }
         let mut text = format!("{}\n", letter.body.trim_end());
         text.extend(letter.link.as_ref().map(|path| format!("\n{site}{path}\n")));
@@ -132,7 +147,7 @@ fn is_loopback(place: &str) -> bool {
 
 /// A spam filter may quote the link that it objects to.
 fn without_secrets(answer: String, link: Option<&str>) -> String {
-    let parts = link.unwrap_or_default().split(['/', '?', '=', '&', '#']);
+    let parts = link.unwrap_or_default().split(['/', '?', '=', '&', '#', '.']);
     parts.filter(|part| part.len() >= 12).fold(answer, |answer, part| answer.replace(part, "…"))
 }
 

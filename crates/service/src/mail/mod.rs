@@ -6,6 +6,7 @@ pub mod switch;
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::UserId;
+use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
 pub use mailer::Mailer;
@@ -33,6 +34,17 @@ pub(crate) struct Handling<'a> {
     /// Letters with the same word here are shown as one conversation.
     pub thread: Option<&'a str>,
     pub is_test: bool,
+    pub conversation: Option<Conversation>,
+}
+
+/// The headers of a letter that can be answered. They may hold a secret: nothing shows them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Conversation {
+    /// What stands before the `@`.
+    pub message_id: String,
+    /// Whole ids, oldest first.
+    pub references: Vec<String>,
+    pub reply_to: Option<String>,
 }
 
 /// Saved with the change that calls for it, and sent later.
@@ -51,8 +63,9 @@ pub(crate) async fn enqueue_with(
     handling: Handling<'_>,
 ) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into outbox (recipient, subject, body, link, created_at, user_id, thread, is_test)
-        values ($1, $2, $3, $4, $5, $6, $7, $8)",
+        "insert into outbox (recipient, subject, body, link, created_at, user_id, thread, is_test,
+            conversation)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         letter.to,
         letter.subject,
         letter.body,
@@ -60,7 +73,8 @@ pub(crate) async fn enqueue_with(
         now,
         handling.user as _,
         handling.thread,
-        handling.is_test
+        handling.is_test,
+        handling.conversation.map(sqlx::types::Json) as _
     );
     insert.execute(db).await?;
     Ok(())

@@ -38,7 +38,8 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
         let next = sqlx::query_as!(
             Outgoing,
             r#"select id, recipient, subject, body, link, thread, message_id, created_at, attempts,
-                user_id is not null as "carries_notices!",
+                conversation as "conversation: _",
+                user_id is not null and conversation is null as "carries_notices!",
                 coalesce((select bool_or(not retired) from users u
                     where lower(email) = lower(recipient) and email_verified
                         and (o.user_id is null or u.id = o.user_id)), user_id is null)
@@ -68,7 +69,8 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
         let update = sqlx::query!(
             "update outbox set state = $2, error = left($3, 500), attempts = attempts + 1,
                 next_attempt_at = $4, body = case when $5 then '' else body end,
-                link = case when not $5 then link end
+                link = case when not $5 then link end,
+                conversation = case when not $5 then conversation end
             where id = $1",
             letter.id,
             state.as_str(),
@@ -93,7 +95,7 @@ pub(crate) async fn forget_old(portal: &Portal) -> Result<()> {
         "with old as (delete from outbox where id in (
             select id from outbox where created_at <= $2 for update skip locked))
         update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
-            error = coalesce(error, 'It waited too long')
+            conversation = null, error = coalesce(error, 'It waited too long')
         where id in (
             select id from outbox
             where state in ('waiting', 'refused') and created_at <= $1 and created_at > $2

@@ -184,7 +184,7 @@ async fn release_waiting(
     let drop_all = sqlx::query!(
         "with unmailed as (update notices set awaits_mail = false where awaits_mail)
         update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
-            error = 'An admin chose not to send it'
+            conversation = null, error = 'An admin chose not to send it'
         where state = 'waiting' and not is_test"
     );
     drop_all.execute(db).await?;

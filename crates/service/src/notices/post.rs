@@ -63,7 +63,7 @@ pub(super) async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
             Some((subject, body)) => Letter { to, subject, body, link: None },
             None => Letter { to, subject, body, link: Some(link) },
         };
-        let handling = Handling { user: Some(*user), thread: letter.link, is_test: false };
+        let handling = Handling { user: Some(*user), thread: letter.link, ..Handling::default() };
         mail::enqueue_with(tx, now, letter, handling).await?;
     }
     let ids: Vec<i64> = due.iter().map(|it| it.id).collect();

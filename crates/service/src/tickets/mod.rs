@@ -1,7 +1,61 @@
 //! The help desk.
 
-use crate::{Portal, Result};
+mod access;
+pub mod articles;
+pub mod canned;
+pub mod context;
+pub mod conversation;
+pub mod dashboard;
+mod diagnosis;
+mod facts;
+pub mod files;
+pub mod filters;
+pub mod hours;
+pub mod inbound;
+pub mod incidents;
+mod letters;
+pub mod open;
+pub mod preview;
+pub mod queue;
+pub mod read;
+pub mod regroup;
+mod ticket;
+pub mod triage;
+mod work;
 
-pub(crate) async fn upkeep(_: &Portal) -> Result<()> {
-    Ok(())
+use std::str::FromStr;
+
+use purser_domain::UnknownWord;
+use purser_domain::amount::grouped;
+
+use crate::checks::Checks;
+use crate::{Error, Portal, Result};
+
+pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
+    files::forget_unsent(portal).await
+}
+
+/// A word that we stored ourselves.
+fn stored<T: FromStr<Err = UnknownWord>>(word: &str) -> Result<T> {
+    word.parse().map_err(Error::internal)
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+impl Checks {
+    fn at_most(&mut self, field: &str, text: &str, chars: usize) -> &mut Self {
+        let remedy = format!("Shorten the {field} to {} characters", grouped(chars as i64));
+        self.that(text.chars().count() <= chars, field, remedy)
+    }
+
+    fn written(&mut self, field: &str, text: &str, missing: &str, chars: usize) -> &mut Self {
+        self.that(!text.trim().is_empty(), field, missing).at_most(field, text, chars)
+    }
+
+    fn retry_key(&mut self, key: Option<&str>) -> &mut Self {
+        self.at_most("retry_key", key.unwrap_or_default(), 128)
+    }
 }

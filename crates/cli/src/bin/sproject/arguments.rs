@@ -66,6 +66,8 @@ pub enum Command {
     Why(WhyQuery),
     /// Check a batch script before you submit it, and show what it would cost
     Check(CheckQuery),
+    /// Ask the help desk, with a job's facts attached
+    Ticket(Box<crate::ticket::Request>),
     /// Make any call to the portal's API, and print the reply
     Api(ApiCall),
     /// Print the completion script for a shell

@@ -7,6 +7,7 @@ mod reports;
 mod settings;
 mod table;
 mod terminal;
+mod ticket;
 mod why;
 
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         Command::Failures { scope, job } => print(reports::failures(&connect()?, scope, *job)?),
         Command::Why(query) => why::why(&connect()?, query, arguments),
         Command::Check(query) => return why::check(connect(), query, arguments),
+        Command::Ticket(request) => ticket::ask(&connect()?, request),
         Command::Api(call) => api::call(connect()?, call),
         Command::Completions { shell } => terminal::print(&manuals::completions(*shell)),
         Command::Man { dir } => manuals::write_man_pages(dir),

@@ -1,0 +1,89 @@
+//! The desk's backlog, its times, and the top causes.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::{counted, grouped};
+use purser_service::Result;
+use purser_service::tickets::dashboard::{self, Dashboard, DeskDay, DeskTimes};
+
+use super::parts;
+use crate::chart::{COLOURS, Chart, Series, Slot, Style};
+use crate::ui::bar::{bar, percent};
+use crate::ui::layout::{Card, Heading, anchor, facts, switch};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::csv::{self, Row};
+use crate::web::{Section, Visit};
+
+async fn asked(visit: &Visit) -> Result<Dashboard> {
+    let (portal, actor) = visit.parts()?;
+    dashboard::get(portal, actor, visit.query()?).await
+}
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let it = asked(&visit).await?;
+    Ok(visit.page("Help desk dashboard", Section::Tickets, || {
+        let periods = [7, 30, 90, 365].map(|days| (format!("/desk/dashboard?days={days}"), counted(days, "day"), it.period.days() == days));
+        let backlog = it.backlog;
+        let tiles = [("open", "Open", backlog.open), ("unassigned", "Unassigned", backlog.unassigned), ("overdue", "Overdue", backlog.overdue), ("waiting", "Waiting on user", backlog.waiting)];
+        let tiles = tiles.map(|(view, label, count)| view! { <a class="card tile" href=format!("/tickets?view={view}")><span class="figure">{grouped(count)}</span>{label}</a> });
+        let most = it.causes.first().map_or(0, |it| it.tickets);
+        let causes = Table::new("Top causes", &it.causes)
+            .text("Cause", |it| it.cause.map_or("Not known".into_any(), |cause| anchor(format!("/tickets?cause={cause}"), cause.title())))
+            .text("Share", |it| view! { <span class="meter ranked">{bar(&[(COLOURS[0], it.tickets)], most)}</span> })
+            .class("grows")
+            .wide_only()
+            .number("Tickets", |it| grouped(it.tickets))
+            .view("No ticket was opened in these days.");
+        let people = Table::new("Backlog by assignee", &it.by_assignee)
+            .text("Assignee", |it| it.assignee.clone().unwrap_or("Nobody".to_owned()))
+            .number("Open", |it| grouped(it.open))
+            .number("Overdue", |it| grouped(it.overdue))
+            .number("Waiting", |it| grouped(it.waiting))
+            .view("Every ticket is resolved.");
+        let chart = chart(&it, visit.link_with("/desk/dashboard.csv", &[])).view_plain("tickets");
+        view! {
+            <Heading title="Dashboard" parent=parts::desk() about=words::days(it.period.from, it.period.to)>{switch("Period", periods.into())}</Heading>
+            <div class="tiles">{tiles.into_iter().collect_view()}</div>
+            <div class="columns">{times("First response", it.first_response)}{times("Resolution", it.resolution)}</div>
+            <Card title="Opened and resolved">{chart}</Card>
+            <div class="columns"><Card title="Top causes">{causes}</Card><Card title="Backlog">{people}</Card></div>
+        }
+    }))
+}
+
+/// Never in days: a working day has no 24 hours.
+fn working_time(seconds: i64) -> String {
+    match (seconds + 30) / 60 {
+        minutes @ ..60 => format!("{minutes}\u{a0}min"),
+        minutes => format!("{}\u{a0}h {}\u{a0}min", grouped(minutes / 60), minutes % 60),
+    }
+}
+
+fn times(title: &'static str, times: DeskTimes) -> AnyView {
+    let content = times.median_seconds.map_or(view! { <p class="empty">"None in these days."</p> }.into_any(), |median| {
+        let facts = facts(vec![
+            ("9 in 10 within", times.p90_seconds.map(|it| working_time(it).into_any())),
+            ("Within their target", Some(percent(times.within_target, times.tickets).into_any())),
+            ("Tickets", Some(grouped(times.tickets).into_any())),
+        ]);
+        view! { <p class="figure">{working_time(median)}<span>" median, in the desk's working time"</span></p>{facts} }.into_any()
+    });
+    view! { <Card title>{content}</Card> }.into_any()
+}
+
+fn chart(it: &Dashboard, csv: String) -> Chart {
+    let (step, slots) = Slot::fitting(it.period);
+    let series = |name: &str, colour, style, count: fn(&DeskDay) -> i64| {
+        let sum = |slot: &Slot| Some(Minutes(it.days.iter().filter(|it| (slot.from..=slot.to).contains(&it.day)).map(count).sum()));
+        Series { name: name.to_owned(), colour, style, values: slots.iter().map(sum).collect() }
+    };
+    let series = vec![series("Opened", COLOURS[0], Style::Bars, |it| it.opened), series("Resolved", COLOURS[1], Style::Steps, |it| it.resolved)];
+    Chart { title: format!("Tickets in each {step}"), measure: format!("Per {step}"), period: it.period, slots, series, csv }
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let rows = asked(&visit).await?.days.into_iter().map(|it| Row::new().value(it.day).value(it.opened).value(it.resolved));
+    Ok(csv::file("tickets-by-day", "day,opened,resolved", rows))
+}

@@ -1,0 +1,48 @@
+//! One ticket.
+
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::tickets::{context, incidents, read, triage};
+
+use super::reply::Composer;
+use super::{beside, parts, thread};
+use crate::ui::layout::{Heading, Tone, anchor, notice};
+use crate::ui::words;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let asked: i64 = visit.parameter()?;
+    let ticket = read::get(portal, actor, asked).await?;
+    let it = &ticket.summary;
+    if it.id != asked {
+        return Ok(Redirect::to(&parts::address(it.id)).into_response());
+    }
+    let composer = Composer::load(&visit, &ticket).await?;
+    let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
+    if it.triage.is_some() {
+        context = Some(context::get(portal, actor, it.id).await?);
+        consultants = triage::consultants(portal, actor).await?;
+        incident = incidents::list(portal, actor).await?.into_iter().find(|found| found.tickets.contains(&it.id));
+    }
+    Ok(visit.page(&it.subject, Section::Tickets, || {
+        let about = format!("Ticket {} · {} · opened {}", it.id, it.requester, words::moment(it.created_at));
+        let incident = incident.map(|found| {
+            let link = anchor(format!("/desk/incidents/{}", it.id), "Answer them together");
+            notice(Tone::Warn, (format!("{} tickets have this cause and came close together. ", found.tickets.len()), link))
+        });
+        let thread = thread::view(&ticket, composer.stopped_at());
+        let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
+        let (status, readers) = (super::triage::status(&ticket, &consultants), super::triage::readers(&ticket));
+        let (beside, keys) = context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
+        view! {
+            <Heading title=it.subject.clone() parent=parts::desk() about>{actions}</Heading>
+            {incident}
+            <div class="ticket">
+                <div>{thread}{forms}{keys}</div>
+                <div>{status}{readers}{beside}</div>
+            </div>
+        }
+    }))
+}

@@ -1,0 +1,98 @@
+//! The reply and the internal note. Each has a form of its own, so one cannot be sent as the other.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::ticket::TicketState;
+use purser_service::Result;
+use purser_service::tickets::canned::{self, CannedReply};
+use purser_service::tickets::conversation::{self, NewMessage};
+use purser_service::tickets::read::TicketRecord;
+
+use super::parts::{self, MULTIPART};
+use super::upload::Kept;
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden};
+use crate::web::{Fields, Visit, rendering};
+
+pub struct Composer {
+    reply_files: Kept,
+    note_files: Kept,
+    canned: Vec<CannedReply>,
+    /// What the writer of a reply that has come back had seen, and whether that is why it did.
+    returned: Option<(i64, bool)>,
+}
+
+impl Composer {
+    pub async fn load(visit: &Visit, ticket: &TicketRecord) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let returned = visit.returned().filter(|it| it.form == "reply").and_then(|it| {
+            Some((Fields::new(&it.values).optional_count("seen")?, it.errors.iter().any(|it| it.field == "seen")))
+        });
+        let canned = match ticket.summary.triage {
+            Some(_) => canned::list(portal, actor, Some(ticket.summary.id)).await?,
+            None => Vec::new(),
+        };
+        let (reply_files, note_files) = (Kept::of_form(visit, "reply").await?, Kept::of_form(visit, "note").await?);
+        Ok(Self { reply_files, note_files, canned, returned })
+    }
+
+    pub fn stopped_at(&self) -> Option<i64> {
+        self.returned.filter(|it| it.1).map(|it| it.0)
+    }
+
+    pub fn view(self, ticket: &TicketRecord) -> AnyView {
+        let Self { reply_files, note_files, canned, returned } = self;
+        let (it, visit) = (&ticket.summary, rendering());
+        let action = format!("/tickets/{}/messages", it.id);
+        // Until they have been told of a new message, they have not seen it.
+        let seen = returned.filter(|it| !it.1).map_or(ticket.seen, |it| it.0);
+        let (submit, also) = match (it.triage.is_some(), it.state) {
+            (_, TicketState::Resolved) if it.triage.is_none() => ("Send and reopen", vec![]),
+            (true, TicketState::Resolved) => ("Send", vec![("open", "Send and reopen")]),
+            (true, _) => ("Send and wait for the user", vec![("resolved", "Send and resolve"), ("open", "Send and keep open")]),
+            (false, _) => ("Send", vec![]),
+        };
+        let chosen = canned.iter().find(|it| visit.value("canned") == Some(&it.id.to_string()));
+        let default = chosen.map(|it| it.body.clone()).unwrap_or_default();
+        let links = canned.iter().map(|it| view! { <li><a href=format!("?canned={}#reply", it.id) data-text=it.body.clone()>{it.title.clone()}</a></li> });
+        let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
+        let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
+        readers.extend(it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")));
+        let hint = format!("Read by {} and the help desk. Markdown works, with ``` around code", readers.join(", "));
+        let reply = view! {
+            <Form id="reply" action=action.clone() submit also attr:enctype=MULTIPART>
+                {hidden("seen", seen)}
+                <Field name="body" label="Reply" kind=Kind::Lines hint default />
+                {links}
+                {reply_files.fields("reply")}
+            </Form>
+        };
+        let note = it.triage.is_some().then(|| {
+            let form = view! {
+                <Form id="note" action submit="Add the note" attr:enctype=MULTIPART>
+                    {hidden("internal", true)}
+                    <Field name="body" label="Internal note" kind=Kind::Lines hint="Only the help desk reads it, and it is never mailed" />
+                    {note_files.fields("note")}
+                </Form>
+            };
+            view! { <div class="card internal">{parts::folded("note", "Write an internal note", form)}</div> }
+        });
+        view! { <div class="card">{reply}</div>{note} }.into_any()
+    }
+}
+
+pub async fn send(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (id, mut fields) = (visit.parameter()?, visit.fields());
+    let new = NewMessage {
+        body: parts::lines_in(&visit.values, "body").unwrap_or_default(),
+        internal: visit.value("internal").is_some(),
+        seen: fields.optional_count("seen"),
+        state: fields.optional("action", str::parse::<TicketState>),
+        attachments: Kept::receive(&visit).await?.ids(),
+        retry_key: visit.retry_key(),
+    };
+    fields.finish()?;
+    conversation::reply(portal, actor, id, &new).await?;
+    visit.done(&parts::address(id), if new.internal { "The note is added." } else { "Your reply is sent." }).await
+}

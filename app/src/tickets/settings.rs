@@ -1,0 +1,129 @@
+//! Canned replies, and the desk's address, hours and targets.
+
+use axum::response::Response;
+use chrono::{NaiveDate, NaiveTime};
+use leptos::prelude::*;
+use purser_domain::ticket::TicketPriority;
+use purser_service::tickets::canned::{self, NewCannedReply};
+use purser_service::tickets::hours::{self, DeskSettings, Targets};
+use purser_service::{Power, Result};
+
+use super::parts;
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Form, PostButton};
+use crate::ui::layout::{Card, Heading, anchor, aside, facts};
+use crate::ui::table::Table;
+use crate::web::{Fields, Section, Visit};
+
+const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const TARGETS: &str = "Working hours for urgent, high, normal and low, such as 1, 4, 8, 16";
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (settings, replies) = (hours::get(portal, actor).await?, canned::list(portal, actor, None).await?);
+    Ok(visit.page("Help desk settings", Section::Tickets, || {
+        let table = Table::new("Canned replies", &replies)
+            .text("Reply", |it| (anchor(format!("?edit={}#canned", it.id), &it.title), aside(Some(it.body.clone()))))
+            .class("wraps")
+            .number("Action", |it| view! { <PostButton action=format!("/desk/canned-replies/{}/delete", it.id) label="Delete" class="quiet" /> })
+            .view("None yet. They are offered below each reply.");
+        let edited = replies.iter().find(|it| visit.value("edit") == Some(&it.id.to_string()));
+        let (title, body) = edited.map(|it| (it.title.clone(), it.body.clone())).unwrap_or_default();
+        let hours = if actor.can(Power::Administer) { form(settings) } else { summary(&settings) };
+        view! {
+            <Heading title="Settings" parent=parts::desk() />
+            <div class="columns articles">
+                <Card title="Canned replies">
+                    {table}
+                    <Form id="canned" action="/desk/canned-replies" submit="Save the reply">
+                        <Field name="title" label="Title" hint="One with the same title is replaced" default=title />
+                        <Field name="body" label="Text" kind=Kind::Lines hint="{name} stands for the requester, {me} for you and {ticket} for the number" default=body />
+                    </Form>
+                </Card>
+                <Card title="Mail, hours and targets">{hours}</Card>
+            </div>
+        }
+    }))
+}
+
+fn listed<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
+    Vec::from_iter(all.into_iter().map(|it| it.to_string())).join(", ")
+}
+
+fn summary(it: &DeskSettings) -> AnyView {
+    let targets = |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| format!("{it} {}\u{a0}h", targets.hours(*it))));
+    let all = [
+        ("Address", it.address.clone().unwrap_or("None".to_owned())),
+        ("Hours", format!("{} to {}, {}", it.opens.format("%H:%M"), it.closes.format("%H:%M"), it.timezone)),
+        ("Days", listed((1..).zip(DAYS).filter(|day| it.days.contains(&day.0)).map(|it| it.1))),
+        ("To answer", targets(it.response_hours)),
+        ("To resolve", targets(it.resolution_hours)),
+    ];
+    let facts = facts(all.map(|(name, value)| (name, Some(value.into_any()))).into());
+    view! { {facts}<p class="hint">"An admin can change these."</p> }.into_any()
+}
+
+fn form(it: DeskSettings) -> AnyView {
+    let targets = |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| targets.hours(*it)));
+    let (response, resolution, holidays) = (targets(it.response_hours), targets(it.resolution_hours), listed(&it.holidays));
+    let options = Vec::from_iter((1_u32..).zip(DAYS).map(|(day, name)| (day.to_string(), name.to_owned(), it.days.contains(&day))));
+    let [opens, closes] = [it.opens, it.closes].map(|it| it.format("%H:%M").to_string());
+    view! {
+        <Form id="hours" action="/desk/settings" submit="Save the settings">
+            <Field name="address" label="The desk's address" kind=Kind::Name default=it.address.unwrap_or_default()
+                hint="Mail to it, also with +anything before the @, has to reach purser desk receive" />
+            <div class="row">
+                <Field name="opens" label="Opens at" default=opens />
+                <Field name="closes" label="Closes at" default=closes />
+                <Field name="timezone" label="Time zone" kind=Kind::Name default=it.timezone />
+            </div>
+            <Checkboxes name="days" legend="Working days" options />
+            <Field name="holidays" label="Holidays" hint="Such as 2030-12-25, 2030-12-26" default=holidays />
+            <Field name="response_hours" label="Target for an answer" hint=TARGETS default=response />
+            <Field name="resolution_hours" label="Target for resolving" hint=TARGETS default=resolution />
+        </Form>
+    }
+    .into_any()
+}
+
+fn each<T: std::str::FromStr>(text: &str) -> Option<Vec<T>> {
+    text.split([',', ' ']).filter(|it| !it.is_empty()).map(|it| it.parse().ok()).collect()
+}
+
+fn targets(fields: &mut Fields, name: &str) -> Targets {
+    let read = |text: &str| each::<i64>(text).and_then(|it| <[i64; 4]>::try_from(it).ok()).ok_or("Enter four whole numbers, such as 1, 4, 8, 16");
+    let [urgent, high, normal, low] = fields.optional(name, read).unwrap_or_default();
+    Targets { urgent, high, normal, low }
+}
+
+pub async fn save(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::Administer)?;
+    let mut fields = visit.fields();
+    let settings = DeskSettings {
+        address: fields.optional_text("address").map(str::to_owned),
+        timezone: fields.text("timezone", "Enter a zone such as Europe/Oslo"),
+        opens: fields.choice("opens", "Enter a time such as 09:00", NaiveTime::MIN),
+        closes: fields.choice("closes", "Enter a time such as 17:00, or 00:00 for midnight", NaiveTime::MIN),
+        days: fields.all("days").iter().filter_map(|it| it.parse().ok()).collect(),
+        holidays: fields.optional("holidays", |it| each::<NaiveDate>(it).ok_or("Enter dates such as 2030-12-25")).unwrap_or_default(),
+        response_hours: targets(&mut fields, "response_hours"),
+        resolution_hours: targets(&mut fields, "resolution_hours"),
+    };
+    fields.finish()?;
+    hours::set(portal, actor, &settings).await?;
+    visit.done("/desk/settings", "The settings are saved.").await
+}
+
+pub async fn save_canned(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let typed = |name| parts::lines_in(&visit.values, name).unwrap_or_default();
+    canned::save(portal, actor, &NewCannedReply { title: typed("title"), body: typed("body") }).await?;
+    visit.done("/desk/settings", "The reply is saved.").await
+}
+
+pub async fn delete_canned(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    canned::delete(portal, actor, visit.parameter()?).await?;
+    visit.done("/desk/settings", "The reply is deleted.").await
+}

@@ -1,0 +1,94 @@
+//! Who reads which tickets, and who reads the internal notes on them.
+
+use purser_domain::{ProjectId, UserId};
+
+use super::ticket::Ticket;
+use crate::{Actor, Error, Portal, Power, Result};
+
+pub(super) struct Reader {
+    pub id: UserId,
+    pub is_staff: bool,
+    pub projects: Vec<ProjectId>,
+}
+
+impl Reader {
+    pub async fn of(portal: &Portal, actor: &Actor) -> Result<Self> {
+        if !actor.is_person() {
+            return Err(Error::Forbidden("Tickets are for people. Use your own account."));
+        }
+        if let Some(name) = &actor.run_by {
+            // Tickets are no accounting records, so they lie beyond an auditor's own scope.
+            let real = person(portal, name).await?;
+            if !real.is_some_and(|it| it.can(Power::Advise)) {
+                return Err(Error::Forbidden("An auditor who runs as a user reads no tickets."));
+            }
+        }
+        let projects = actor.visible_projects(true).unwrap_or_default().to_vec();
+        Ok(Self { id: actor.id, is_staff: actor.can(Power::Advise), projects })
+    }
+
+    pub async fn staff(portal: &Portal, actor: &Actor) -> Result<Self> {
+        if !actor.can(Power::Advise) {
+            return Err(Error::Forbidden("Only the help desk or a manager can do this."));
+        }
+        Self::of(portal, actor).await
+    }
+
+    pub fn asked(&self, ticket: &Ticket) -> bool {
+        ticket.askers.contains(&self.id)
+    }
+
+    /// On a ticket of their own, a consultant is a user like any other.
+    pub fn works_on(&self, ticket: &Ticket) -> bool {
+        self.is_staff && !self.asked(ticket)
+    }
+
+    pub fn reads(&self, ticket: &Ticket) -> bool {
+        let is_shared =
+            ticket.shared && ticket.project.is_some_and(|it| self.projects.contains(&it));
+        self.is_staff || self.asked(ticket) || ticket.copies.contains(&self.id) || is_shared
+    }
+
+    pub fn require_work_on(&self, ticket: &Ticket) -> Result<()> {
+        match self.works_on(ticket) {
+            true => Ok(()),
+            false => Err(Error::Forbidden(
+                "Only the help desk or a manager can do this, and not on a ticket of their own.",
+            )),
+        }
+    }
+}
+
+/// Someone who is not disabled.
+pub(super) async fn person(portal: &Portal, name: &str) -> Result<Option<Actor>> {
+    let id = sqlx::query_scalar!("select id from users where name = $1", name.trim());
+    match id.fetch_optional(&portal.db).await? {
+        Some(id) => person_by_id(portal, id.into()).await,
+        None => Ok(None),
+    }
+}
+
+pub(super) async fn person_by_id(portal: &Portal, id: UserId) -> Result<Option<Actor>> {
+    match Actor::load(&portal.db, id).await {
+        Err(Error::NotSignedIn) => Ok(None),
+        actor => Ok(Some(actor?).filter(Actor::is_person)),
+    }
+}
+
+const MAX_COPIES: usize = 20;
+
+pub(super) async fn in_copy(portal: &Portal, names: &[String]) -> Result<Vec<UserId>> {
+    if names.len() > MAX_COPIES {
+        let remedy = format!("Name at most {MAX_COPIES} people, or share it with the project");
+        return Err(Error::invalid("copies", remedy));
+    }
+    let mut ids = Vec::new();
+    for name in names {
+        let unknown = || format!("Nobody is called {name:?}. Give names as on the cluster");
+        let found = person(portal, name).await?;
+        ids.push(found.ok_or_else(|| Error::invalid("copies", unknown()))?.id);
+    }
+    ids.sort_unstable();
+    ids.dedup();
+    Ok(ids)
+}

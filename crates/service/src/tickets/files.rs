@@ -1,0 +1,167 @@
+//! Attachments. A file is uploaded first and waits for its message, so a form that comes back has
+//! lost nothing.
+
+use chrono::Duration;
+use purser_domain::UserId;
+use purser_domain::ticket::{MAX_FILE_BYTES, MAX_FILES};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::access::Reader;
+use super::ticket::Ticket;
+use super::work::Work;
+use crate::{Actor, Error, Portal, Result};
+
+const MAX_UNSENT: i64 = 30;
+const MAX_NAME_CHARS: usize = 120;
+
+pub struct Upload {
+    pub name: String,
+    /// Of a file that is too large, a little more than the limit is enough.
+    pub content: Vec<u8>,
+}
+
+impl Upload {
+    /// Without its folder, and without what could disguise its ending.
+    pub(super) fn safe_name(&self) -> String {
+        let name = self.name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let is_plain = |c: char| c.is_alphanumeric() || " ._-+()".contains(c);
+        let name: Vec<char> =
+            name.trim().chars().map(|c| if is_plain(c) { c } else { '_' }).collect();
+        let name: String = name[name.len().saturating_sub(MAX_NAME_CHARS)..].iter().collect();
+        if name.trim_matches('.').is_empty() { "file".to_owned() } else { name }
+    }
+
+    /// Those that make a browser save it, whatever it holds, and never show or run it.
+    pub fn download_headers(&self) -> [(&'static str, String); 3] {
+        let encoded = self.name.bytes().map(|byte| match byte {
+            b'.' | b'-' | b'_' => char::from(byte).to_string(),
+            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+            _ => format!("%{byte:02X}"),
+        });
+        let disposition = format!("attachment; filename*=UTF-8''{}", encoded.collect::<String>());
+        [
+            ("content-type", "application/octet-stream".to_owned()),
+            ("content-disposition", disposition),
+            ("content-security-policy", "default-src 'none'; sandbox".to_owned()),
+        ]
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    pub id: i64,
+    pub name: String,
+    pub bytes: i32,
+}
+
+/// `draft` names the form that it belongs to. There, a file of the same name is replaced.
+pub async fn upload(
+    portal: &Portal,
+    actor: &Actor,
+    draft: Option<&str>,
+    file: &Upload,
+) -> Result<Attachment> {
+    Reader::of(portal, actor).await?;
+    let name = file.safe_name();
+    if file.content.len() > MAX_FILE_BYTES {
+        let remedy =
+            format!("{name} is larger than 10 MiB. Pack it, or give its path on the cluster");
+        return Err(Error::invalid("attachments", remedy));
+    }
+    let insert = sqlx::query_as!(
+        Attachment,
+        r#"insert into ticket_files (owner_id, draft, name, content, created_at)
+        select $1, left($2, 128), $3, $4, $5
+        where (select count(*) from ticket_files where owner_id = $1 and message_id is null) < $6
+        on conflict (owner_id, draft, name) where message_id is null do update set content = $4
+        returning id, name, length(content) as "bytes!""#,
+        actor.id.0,
+        draft,
+        name,
+        file.content,
+        portal.now(),
+        MAX_UNSENT
+    );
+    let full = format!("{MAX_UNSENT} of your files wait for a message. Send them, or wait a day");
+    insert.fetch_optional(&portal.db).await?.ok_or_else(|| Error::invalid("attachments", full))
+}
+
+/// The files of a form, after those in `unwanted` are deleted.
+pub async fn unsent(
+    portal: &Portal,
+    actor: &Actor,
+    draft: &str,
+    unwanted: &[i64],
+) -> Result<Vec<Attachment>> {
+    let files = sqlx::query_as!(
+        Attachment,
+        r#"with gone as (
+            delete from ticket_files where owner_id = $1 and message_id is null and id = any($3))
+        select id, name, length(content) as "bytes!" from ticket_files
+        where owner_id = $1 and draft = $2 and message_id is null and id <> all($3) order by id"#,
+        actor.id.0,
+        draft,
+        unwanted
+    );
+    Ok(files.fetch_all(&portal.db).await?)
+}
+
+pub async fn download(portal: &Portal, actor: &Actor, id: i64) -> Result<Upload> {
+    let reader = Reader::of(portal, actor).await?;
+    let db = &mut *portal.db.acquire().await?;
+    let place = sqlx::query!(
+        "select ticket_id, internal from ticket_files f join ticket_messages m on m.id = message_id
+        where f.id = $1",
+        id
+    );
+    let missing = Error::NotFound("attachment");
+    let Some(place) = place.fetch_optional(&mut *db).await? else { return Err(missing) };
+    let ticket = Ticket::load(db, place.ticket_id).await?;
+    if !(if place.internal { reader.works_on(&ticket) } else { reader.reads(&ticket) }) {
+        return Err(missing);
+    }
+    let file = sqlx::query_as!(Upload, "select name, content from ticket_files where id = $1", id);
+    Ok(file.fetch_one(db).await?)
+}
+
+impl Work {
+    /// Only one's own files that no message has yet.
+    pub(super) async fn attach(&mut self, message: i64, owner: UserId, ids: &[i64]) -> Result<()> {
+        if ids.len() > MAX_FILES {
+            return Err(Error::invalid("attachments", format!("Attach at most {MAX_FILES} files")));
+        }
+        let update = sqlx::query!(
+            "update ticket_files set message_id = $1
+            where id = any($3) and owner_id = $2 and message_id is null",
+            message,
+            owner.0,
+            ids
+        );
+        match update.execute(&mut *self.tx).await?.rows_affected() == ids.len() as u64 {
+            true => Ok(()),
+            false => Err(Error::invalid("attachments", "Upload each file again, and name it once")),
+        }
+    }
+
+    pub(super) async fn attach_mailed(&mut self, message: i64, file: &Upload) -> Result<()> {
+        let insert = sqlx::query!(
+            "insert into ticket_files (message_id, name, content, created_at) values ($1, $2, $3, $4)",
+            message,
+            file.safe_name(),
+            file.content,
+            self.now
+        );
+        insert.execute(&mut *self.tx).await?;
+        Ok(())
+    }
+}
+
+pub(super) async fn forget_unsent(portal: &Portal) -> Result<()> {
+    let delete = sqlx::query!(
+        "delete from ticket_files where message_id is null and created_at < $1",
+        portal.now() - Duration::days(1)
+    );
+    delete.execute(&portal.db).await?;
+    Ok(())
+}
