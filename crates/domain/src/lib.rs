@@ -4,6 +4,7 @@
 mod text_enum;
 
 pub mod amount;
+pub mod campaign;
 pub mod duration;
 mod entry;
 pub mod estimate;

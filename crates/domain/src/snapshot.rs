@@ -60,6 +60,8 @@ pub struct QueuedJob {
     pub dependency: Option<String>,
     /// When it may start at the earliest.
     pub eligible_at: Option<DateTime<Utc>>,
+    /// The scheduler's guess, while it waits.
+    pub expected_start: Option<DateTime<Utc>>,
 }
 
 impl QueuedJob {

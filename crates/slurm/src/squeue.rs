@@ -103,6 +103,7 @@ fn entry(cells: [&str; FIELDS.len()]) -> Option<Entry> {
         reason: free_text(reason).filter(|reason| reason != "None"),
         dependency: word(dependency),
         eligible_at: epoch(eligible),
+        expected_start: epoch(start).filter(|_| state == JobState::Pending),
     };
     Some(Entry {
         job,

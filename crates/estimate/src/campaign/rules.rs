@@ -1,0 +1,89 @@
+//! What a site lets one user queue and run.
+
+use purser_domain::snapshot::{Properties, QueuedJob, Snapshot};
+
+/// Slurm's defaults for `MaxJobCount` and `MaxArraySize`.
+const MOST_JOBS: u64 = 10_000;
+const ARRAY_SIZE: u64 = 1001;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rules {
+    /// Jobs that run or wait.
+    pub submitted: u64,
+    pub running: Option<u64>,
+    /// Waiting jobs that gain priority. The others hold no place in the queue.
+    pub ageing: Option<u64>,
+    pub cores: Option<u64>,
+    pub array_size: u64,
+    pub least_nodes: u64,
+    pub most_nodes: Option<u64>,
+    /// The fewest tasks side by side that make a job of `least_nodes`.
+    pub least_workers: u32,
+}
+
+impl Rules {
+    /// From the job's association, its account's, its QOS and its partition's.
+    pub fn of(snapshot: &Snapshot, job: &QueuedJob) -> Self {
+        let partition = snapshot
+            .partitions
+            .iter()
+            .flatten()
+            .find(|it| it.name == job.partition)
+            .map(|it| &it.properties);
+        let names = [job.qos.as_ref(), partition.and_then(|it| it.get("QoS"))];
+        let qos = snapshot
+            .qos
+            .iter()
+            .flatten()
+            .filter(|it| names.contains(&Some(&it.name)))
+            .map(|it| &it.properties);
+        let own = snapshot.associations.iter().flatten().filter(|it| {
+            it.account == job.account
+                && it.user.as_ref().is_none_or(|user| *user == job.user)
+                && it.partition.as_ref().is_none_or(|name| *name == job.partition)
+        });
+        let all: Vec<&Properties> = own
+            .map(|it| &it.properties)
+            .chain(qos)
+            .chain(partition)
+            .chain(&snapshot.settings)
+            .collect();
+        let values = |names: &'static [&str]| {
+            all.iter().flat_map(move |it| names.iter().filter_map(|name| it.get(*name)))
+        };
+        let least = |names| values(names).filter_map(|it| it.parse().ok()).min();
+        let counts = |names, tres: &'static str| {
+            values(names).filter_map(move |list| {
+                list.split(',').find_map(|it| it.strip_prefix(tres)?.parse().ok())
+            })
+        };
+        Self {
+            submitted: least(&[
+                "MaxSubmit",
+                "MaxSubmitPU",
+                "MaxSubmitPA",
+                "GrpSubmit",
+                "MaxJobCount",
+            ])
+            .unwrap_or(MOST_JOBS),
+            running: least(&["MaxJobs", "MaxJobsPU", "MaxJobsPA", "GrpJobs"]),
+            ageing: least(&[
+                "MaxJobsAccrue",
+                "MaxJobsAccruePU",
+                "MaxJobsAccruePA",
+                "GrpJobsAccrue",
+            ]),
+            cores: counts(&["GrpTRES", "MaxTRESPU", "MaxTRESPA"], "cpu=").min(),
+            array_size: least(&["MaxArraySize"]).unwrap_or(ARRAY_SIZE),
+            least_nodes: counts(&["MinTRES"], "node=")
+                .chain(least(&["MinNodes"]))
+                .max()
+                .unwrap_or(1)
+                .max(1),
+            most_nodes: counts(&["MaxTRES", "MaxTRESPU", "GrpTRES"], "node=")
+                .chain(least(&["MaxNodes"]))
+                .min(),
+            least_workers: 1,
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! One plan of a campaign, from now until its last task.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+use purser_sim::{Event, Job, Simulator};
+
+use super::jumbo::Jumbos;
+use super::tasks::Bag;
+use super::{Arrivals, HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Tasks};
+use crate::Outlook;
+
+const CHECK_SECONDS: i64 = 600;
+/// Bounds the time that a busy centre's simulation takes.
+const MOST_ARRIVALS: u64 = 1_000_000;
+/// The campaign's jobs have ids from here on.
+const OWN: u64 = 1 << 48;
+/// A submission before all others.
+const HEAD: i64 = -(1 << 40);
+
+/// An ordinary job of the campaign that has not started.
+struct Pack {
+    workers: u32,
+    /// Each task's end from the job's start, and its seconds.
+    tasks: Vec<(i64, i64)>,
+}
+
+pub(super) struct Run<'a> {
+    simulator: Simulator,
+    arrivals: &'a Arrivals,
+    arrived: u64,
+    free: i64,
+    /// The cores of one worker.
+    size: u32,
+    plan: Plan,
+    rules: &'a Rules,
+    bag: Bag<'a>,
+    waiting: HashMap<u64, Pack>,
+    running: u64,
+    jumbos: Jumbos,
+    uses_jumbos: bool,
+    is_boosted: bool,
+    /// The ends of the tasks that have a running job, which will not be stopped.
+    ends: BinaryHeap<Reverse<i64>>,
+    outcome: Outcome,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        outlook: &Outlook,
+        arrivals: &'a Arrivals,
+        size: u32,
+        tasks: &'a Tasks,
+        plan: Plan,
+        rules: &'a Rules,
+    ) -> Self {
+        let (simulator, free) = outlook.queue.simulator(|job| Some(outlook.runtimes[job]));
+        let (bag, waiting, jumbos, ends, outcome) = (
+            Bag::new(tasks),
+            HashMap::new(),
+            Jumbos::default(),
+            BinaryHeap::new(),
+            Outcome::default(),
+        );
+        Self {
+            simulator,
+            arrivals,
+            arrived: 0,
+            free,
+            size,
+            plan,
+            rules,
+            bag,
+            waiting,
+            running: 0,
+            jumbos,
+            uses_jumbos: false,
+            is_boosted: false,
+            ends,
+            outcome,
+        }
+    }
+
+    pub fn finish(mut self) -> Outcome {
+        let mut next_check = 0;
+        while (self.outcome.done.len() + self.ends.len()) < self.bag.tasks.count as usize {
+            let now = self.simulator.now();
+            if now >= next_check {
+                if now >= HORIZON_DAYS * 86_400 || self.arrived > MOST_ARRIVALS {
+                    break;
+                }
+                next_check = now + CHECK_SECONDS;
+                self.check(now, next_check);
+            }
+            // Everyone else's starts in this second come first.
+            while let Some(event) = self.simulator.next_event(now) {
+                self.follow(event);
+            }
+            self.fill_gaps(now);
+            if !self.uses_jumbos {
+                self.submit(now);
+            }
+            let until = self.jumbos.next_end().map_or(next_check, |it| it.min(next_check));
+            if let Some(event) = self.simulator.next_event(until) {
+                self.follow(event);
+            }
+        }
+        let now = self.simulator.now();
+        self.jumbos.shrink_to(0, &mut self.bag, now, &mut self.outcome);
+        self.outcome.done.extend(self.ends.into_iter().map(|it| it.0));
+        self.outcome
+    }
+
+    /// Looks at the progress, and adds the arrivals until the next look.
+    fn check(&mut self, now: i64, next: i64) {
+        let Arrivals { jobs, period } = self.arrivals;
+        while let Some(round) = self.arrived.checked_div(jobs.len() as u64) {
+            let job = jobs[self.arrived as usize % jobs.len()];
+            let submit = job.submit + round as i64 * period;
+            if submit >= next {
+                break;
+            }
+            let _ = self.simulator.submit(Job { id: OWN - 1, submit, ..job });
+            self.arrived += 1;
+        }
+        while let Some(&Reverse(end)) = self.ends.peek().filter(|it| it.0 <= now) {
+            self.ends.pop();
+            self.outcome.done.push(end);
+        }
+        let done = self.outcome.done.len() as u64;
+        self.uses_jumbos = self.bag.tasks.count - done > self.plan.jumbo_above
+            && self.jumbos.taken < self.plan.jumbo_most_tasks;
+        if done >= self.plan.boost_at && !self.is_boosted {
+            self.is_boosted = true;
+            let mut waiting: Vec<_> = self.waiting.drain().collect();
+            waiting.sort_unstable_by_key(|it| it.0);
+            for (id, pack) in waiting {
+                self.simulator.cancel(id);
+                self.queue(id, pack, now);
+            }
+        }
+    }
+
+    fn follow(&mut self, event: Event) {
+        match event {
+            Event::Started { job, at } => {
+                self.free -= i64::from(job.processors);
+                let Some(pack) = self.waiting.remove(&job.id) else { return };
+                self.running += 1;
+                self.outcome.held[if self.is_boosted { 2 } else { 0 }] +=
+                    i64::from(pack.workers) * job.runtime;
+                self.outcome.useful += pack.tasks.iter().map(|it| it.1).sum::<i64>();
+                self.ends.extend(pack.tasks.iter().map(|it| Reverse(at + it.0)));
+            }
+            Event::Ended { job, .. } => {
+                self.free += i64::from(job.processors);
+                self.running -= u64::from(job.id >= OWN);
+            }
+        }
+    }
+
+    /// The most of its jobs that may be in the queue, running or not.
+    fn most_jobs(&self) -> u64 {
+        let by_cores = self
+            .rules
+            .cores
+            .map(|it| (it / (u64::from(self.size) * u64::from(self.plan.shape.workers))).max(1));
+        [self.rules.running, by_cores]
+            .into_iter()
+            .flatten()
+            .fold(self.rules.submitted.min(self.plan.throttle), u64::min)
+    }
+
+    fn fill_gaps(&mut self, now: i64) {
+        let (room, most_jobs) = (self.free.max(0) as u64 / u64::from(self.size), self.most_jobs());
+        let most_taken = if self.uses_jumbos { self.plan.jumbo_most_tasks } else { 0 };
+        let Self { jumbos, bag, outcome, plan, rules, .. } = self;
+        jumbos.work(plan.shape, most_taken, bag, now, outcome);
+        jumbos.shrink_to(room, bag, now, outcome);
+        while jumbos.count() < most_jobs {
+            let wanted = bag
+                .len()
+                .min(most_taken.saturating_sub(jumbos.taken))
+                .min(plan.shape.workers.into());
+            let workers = wanted.max(rules.least_workers.into()).min(room - jumbos.workers);
+            if wanted == 0 || workers < rules.least_workers.into() {
+                break;
+            }
+            jumbos.launch(workers as u32, bag, now, outcome);
+        }
+    }
+
+    fn submit(&mut self, now: i64) {
+        let (shape, most_jobs) = (self.plan.shape, self.most_jobs());
+        let has_place = |run: &Self| {
+            let waiting = run.waiting.len() as u64;
+            waiting + run.running < most_jobs
+                && run.rules.ageing.is_none_or(|it| waiting < it.max(1))
+        };
+        while self.bag.len() > 0 && has_place(self) {
+            let workers = (self.bag.len().min(shape.workers.into()) as u32)
+                .max(self.rules.least_workers.min(shape.workers));
+            let mut idle_from: BinaryHeap<_> =
+                (0..workers).map(|_| Reverse(LAUNCH_SECONDS)).collect();
+            let mut tasks = Vec::new();
+            while let Some(Reverse(from)) = idle_from
+                .pop()
+                .filter(|it| it.0 == LAUNCH_SECONDS || it.0 + self.bag.tasks.longest <= shape.limit)
+                && let Some(seconds) = self.bag.take()
+            {
+                tasks.push((from + seconds, seconds));
+                idle_from.extend(shape.refills.then_some(Reverse(from + seconds)));
+            }
+            self.queue(OWN + self.outcome.jobs, Pack { workers, tasks }, now);
+            self.outcome.jobs += 1;
+        }
+    }
+
+    fn queue(&mut self, id: u64, pack: Pack, now: i64) {
+        let (runtime, submit) = (
+            pack.tasks.iter().map(|it| it.0).max().unwrap_or(0),
+            if self.is_boosted { HEAD } else { now },
+        );
+        let job = Job {
+            id,
+            submit,
+            processors: pack.workers.saturating_mul(self.size),
+            limit: self.plan.shape.limit,
+            runtime,
+        };
+        // One that the pool cannot hold waits for ever, and the campaign with it.
+        let _ = self.simulator.submit(job);
+        self.waiting.insert(id, pack);
+    }
+}

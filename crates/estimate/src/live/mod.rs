@@ -1,0 +1,142 @@
+//! Estimates for a real cluster, from its snapshot. What the snapshot says for certain binds the model.
+
+mod gaps;
+mod lane;
+mod pools;
+mod start;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use purser_domain::estimate::Gap;
+use purser_domain::snapshot::{QueuedJob, Snapshot};
+use purser_sim::site::Site;
+use purser_sim::{Conditions, Machine, Policy, Simulator};
+
+pub use self::lane::{Closure, is_limited};
+use self::lane::{Entry, Lane};
+pub use self::pools::{Past, Pools};
+pub use self::start::{Ahead, Bound, Prospect, Start};
+use crate::campaign::Arrivals;
+use crate::{Models, remember};
+
+/// All that is worked out once for a snapshot.
+#[derive(Debug)]
+pub struct Forecast {
+    pub now: i64,
+    pub snapshot: Snapshot,
+    pub models: Arc<Models>,
+    pub gaps: Vec<Gap>,
+    pub(crate) pools: Pools,
+    pub(crate) lanes: Vec<Lane>,
+    /// By index of the snapshot's queue: the job's lane and its place there.
+    places: HashMap<usize, (usize, usize)>,
+    conditions: HashMap<usize, Conditions>,
+    /// The index of each job by its id, and of an array's last task by the array's.
+    by_id: HashMap<u64, usize>,
+    /// It numbers each new name that it is asked about.
+    site: Mutex<Site>,
+    /// Node by node and with Slurm's limits, but with the running jobs alone.
+    present: Simulator,
+}
+
+impl Forecast {
+    pub fn new(snapshot: Snapshot, past: &[Past], models: Arc<Models>, now: i64) -> Self {
+        let mut site = Site::of(&snapshot);
+        let (pools, cluster) = (Pools::of(&site.cluster), site.cluster.clone());
+        let queue = snapshot.queue.as_deref().unwrap_or_default();
+        let conditions: HashMap<usize, Conditions> = purser_sim::site::conditions_of(queue)
+            .into_iter()
+            .enumerate()
+            .filter(|it| it.1 != Conditions::default())
+            .collect();
+
+        let mut entries: Vec<Vec<Entry>> = pools.all.iter().map(|_| Vec::new()).collect();
+        for (index, queued) in queue.iter().enumerate().filter(|it| it.1.reservation.is_none()) {
+            let Some((pool, job)) = pools.job(queued) else { continue };
+            entries[pool].push(Entry {
+                index,
+                queued,
+                job,
+                conditions: conditions.get(&index).cloned().unwrap_or_default(),
+            });
+        }
+        let log = pools.log(past, queue);
+        let mut memories = remember(&log, now);
+        let lane = |(pool, entries): (&pools::Pool, _)| {
+            let arrivals = Arrivals::of(log.jobs.iter().filter(|it| it.job.pool == pool.key));
+            Lane::new(
+                &cluster,
+                pool,
+                entries,
+                memories.remove(&pool.key).unwrap_or_default(),
+                arrivals,
+                now,
+            )
+        };
+        let lanes: Vec<Lane> = pools.all.iter().zip(entries).map(lane).collect();
+
+        let (mut places, mut gaps) = (HashMap::new(), Vec::new());
+        let mut by_id: HashMap<u64, usize> =
+            queue.iter().map(|it| it.job as u64).zip(0..).collect();
+        for (number, (lane, pool)) in lanes.iter().zip(&pools.all).enumerate() {
+            places.extend(
+                lane.indices.iter().enumerate().map(|(place, index)| (*index, (number, place))),
+            );
+            by_id.extend(
+                lane.indices
+                    .iter()
+                    .filter_map(|index| Some((conditions.get(index)?.array?.id, *index))),
+            );
+            let bookings = gaps::bookings(lane, &snapshot);
+            let own = cluster
+                .partitions
+                .iter()
+                .filter(|it| it.nodes.first().is_some_and(|node| pool.nodes.contains(node)));
+            let open = own.filter(|it| is_up(&snapshot, &it.name));
+            gaps.extend(open.flat_map(|it| gaps::of(it, &cluster, &snapshot, &bookings, now)));
+        }
+        let present = present(&mut site, queue, now);
+        Self {
+            now,
+            snapshot,
+            models,
+            gaps,
+            pools,
+            lanes,
+            places,
+            conditions,
+            by_id,
+            site: Mutex::new(site),
+            present,
+        }
+    }
+
+    pub fn queue(&self) -> &[QueuedJob] {
+        self.snapshot.queue.as_deref().unwrap_or_default()
+    }
+}
+
+fn is_up(snapshot: &Snapshot, partition: &str) -> bool {
+    let state = snapshot.partitions.iter().flatten().find(|it| it.name == partition);
+    state.and_then(|it| it.properties.get("State")).is_none_or(|it| it == "UP")
+}
+
+fn present(site: &mut Site, queue: &[QueuedJob], now: i64) -> Simulator {
+    let running: Vec<QueuedJob> =
+        queue.iter().filter(|it| it.started_at.is_some()).cloned().collect();
+    let running = site.queue(&running);
+    let Site { settings, names, cluster, .. } = site;
+    settings.scheduler = Policy::Easy;
+    // Limits are looked up by number, so those of owners who run nothing now need one too.
+    settings.qos.keys().for_each(|name| _ = names.qos.number(name));
+    for (name, account) in &settings.accounts {
+        names.accounts.number(name);
+        account.users.keys().for_each(|name| _ = names.users.number(name));
+    }
+    let mut simulator = Simulator::of(&Machine::Nodes(cluster.clone()), settings, names, now);
+    running
+        .into_iter()
+        .for_each(|it| simulator.resume(it.request, it.started.unwrap_or(now).min(now)));
+    simulator
+}

@@ -1,0 +1,110 @@
+//! A cluster as pools of cores. Partitions that share nodes compete, so they are one pool.
+
+use std::collections::{BTreeSet, HashMap};
+
+use purser_domain::snapshot::{QueuedJob, Snapshot};
+use purser_sim::machine::{Cluster, Node};
+use purser_sim::site::Site;
+
+use crate::chance::mix;
+use crate::profile::NEVER;
+use crate::{Job, Log, Logged, key};
+
+/// A job that has run, with the seconds that it took.
+pub type Past = (QueuedJob, i64);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    pub key: u32,
+    /// Indices of the cluster's nodes.
+    pub nodes: BTreeSet<u32>,
+    /// Cores, GPUs and MiB of all its nodes.
+    totals: [i64; 3],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pools {
+    pub(crate) all: Vec<Pool>,
+    /// With the partition's longest limit.
+    by_partition: HashMap<String, (usize, Option<i64>)>,
+}
+
+impl Pool {
+    pub fn cores(&self) -> u32 {
+        self.totals[0].min(u32::MAX.into()) as u32
+    }
+
+    /// A job counts as the share of the pool that its scarcest part takes, in cores.
+    fn size(&self, job: &QueuedJob) -> u32 {
+        let parts = [job.cpus, job.gpus, job.memory_mib].into_iter().zip(self.totals);
+        let in_cores = |(asked, all): (i64, i64)| {
+            (asked.max(0) as u128 * self.totals[0] as u128).div_ceil(all as u128)
+        };
+        parts.filter(|it| it.1 > 0).map(in_cores).max().unwrap_or(1).clamp(1, u32::MAX.into())
+            as u32
+    }
+}
+
+impl Pools {
+    pub fn of_snapshot(snapshot: &Snapshot) -> Self {
+        Self::of(&Site::of(snapshot).cluster)
+    }
+
+    pub(crate) fn of(cluster: &Cluster) -> Self {
+        let mut groups: Vec<(BTreeSet<&str>, BTreeSet<u32>)> = Vec::new();
+        for partition in cluster.partitions.iter().filter(|it| !it.nodes.is_empty()) {
+            let mut own =
+                (BTreeSet::from([&*partition.name]), BTreeSet::from_iter(partition.nodes.clone()));
+            for (names, nodes) in
+                groups.extract_if(.., |it| partition.nodes.iter().any(|node| it.1.contains(node)))
+            {
+                own.0.extend(names);
+                own.1.extend(nodes);
+            }
+            groups.push(own);
+        }
+        let mut pools = Self::default();
+        for (index, (names, nodes)) in groups.into_iter().enumerate() {
+            let total = |part: fn(&Node) -> u32| {
+                nodes.iter().map(|it| i64::from(part(&cluster.nodes[*it as usize]))).sum()
+            };
+            let totals = [total(|it| it.cores), total(|it| it.gpus), total(|it| it.memory_mib)];
+            let own = cluster.partitions.iter().filter(|it| names.contains(&*it.name));
+            pools.by_partition.extend(own.map(|it| (it.name.clone(), (index, it.max_time))));
+            pools.all.push(Pool { key: names.first().map_or(0, |it| key(it)), nodes, totals });
+        }
+        pools
+    }
+
+    /// With the index of its pool. `None` if its partition has no known nodes.
+    pub(crate) fn job(&self, job: &QueuedJob) -> Option<(usize, Job)> {
+        let &(index, max_time) = self.by_partition.get(job.first_partition())?;
+        let limit = job.time_limit_minutes.map(|it| it.saturating_mul(60)).or(max_time);
+        // Exports leave out the default QOS as often as they name it.
+        let qos = job.qos.as_deref().filter(|it| *it != "normal").unwrap_or_default();
+        let job = Job {
+            id: mix(job.job as u64, key(job.label.as_deref().unwrap_or_default()).into()),
+            submit: job.submitted_at.timestamp(),
+            user: key(&job.user),
+            class: key(job.first_partition()) ^ key(qos),
+            pool: self.all[index].key,
+            size: self.all[index].size(job),
+            limit: limit.unwrap_or(NEVER).clamp(60, NEVER),
+        };
+        Some((index, job))
+    }
+
+    /// Jobs inside reservations are left out: their waits say nothing of the queue.
+    pub fn log(&self, past: &[Past], queue: &[QueuedJob]) -> Log {
+        let all = past
+            .iter()
+            .map(|(job, ran)| (job, Some(*ran)))
+            .chain(queue.iter().map(|job| (job, None)));
+        let logged = all.filter(|it| it.0.reservation.is_none()).filter_map(|(queued, ran)| {
+            let (job, start) = (self.job(queued)?.1, queued.started_at.map(|it| it.timestamp()));
+            let end = start.zip(ran).map(|(start, ran)| start.saturating_add(ran));
+            Some(Logged { job, left_queue: start, given: job.size, end })
+        });
+        Log::new(logged.collect(), self.all.iter().map(|it| (it.key, it.cores())).collect())
+    }
+}

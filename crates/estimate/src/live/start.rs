@@ -1,0 +1,276 @@
+//! One job's start: the model's range, moved past all that it cannot start before.
+
+use std::sync::PoisonError;
+
+use purser_domain::snapshot::QueuedJob;
+use purser_sim::{Conditions, Dependency, Event, Obstacle};
+
+use super::lane::{Closure, Lane, clear_of, is_limited};
+use super::{Forecast, is_up};
+use crate::profile::NEVER;
+use crate::{Job, Range, Subject};
+
+/// Further back in a chain of dependencies, the simulation's times are taken as they are.
+const LONGEST_CHAIN: usize = 16;
+/// The least wait of a job that cannot start now.
+const A_MOMENT: i64 = 60;
+const ASKED: u64 = u64::MAX;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    Likely(Prospect),
+    Never(Obstacle),
+    /// It is held, or depends on a job that is, or its nodes are out of service.
+    Blocked,
+    /// Its partition has no known nodes.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Prospect {
+    pub wait: Range,
+    /// In each of its pool's futures. Two jobs of one pool can be compared future by future.
+    pub simulated: Vec<i64>,
+    /// Run times that are equally likely, the shortest first.
+    pub runtimes: Vec<i64>,
+    /// Whether they are those of its user's own jobs.
+    pub knows_user: bool,
+    pub fits_gap: bool,
+    pub bounds: Vec<Bound>,
+    pub ahead: Ahead,
+}
+
+/// Why a job cannot start now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// In this many seconds.
+    Begin(i64),
+    Dependency,
+    Closure(Closure),
+    /// Too little is free, or its owner is at a limit.
+    Room,
+}
+
+/// The load in a job's way. Sizes are cores.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ahead {
+    pub running: usize,
+    pub waiting: usize,
+    pub free: i64,
+    pub total: i64,
+    /// How long the waiting jobs would keep the whole pool busy.
+    pub seconds_of_work: i64,
+}
+
+impl Prospect {
+    /// Equally likely times from now to its end.
+    pub fn ends(&self) -> Vec<i64> {
+        let waits = (0..50).map(|step| self.wait.at((f64::from(step) + 0.5) / 50.0));
+        let earliest =
+            if self.bounds.iter().any(|it| *it != Bound::Room) { self.wait.p10 } else { 0 };
+        waits.flat_map(|wait| self.runtimes.iter().map(move |it| wait.max(earliest) + it)).collect()
+    }
+}
+
+impl Forecast {
+    /// Of a job that is submitted now.
+    pub fn of_new(&self, queued: &QueuedJob) -> Start {
+        let Some((lane, job)) = self.pools.job(queued) else { return Start::Unknown };
+        let has_room = match self.has_room(queued) {
+            Ok(has_room) => has_room,
+            Err(obstacle) => return Start::Never(obstacle),
+        };
+        let mut conditions =
+            purser_sim::site::conditions_of(std::slice::from_ref(queued)).remove(0);
+        conditions.not_before = queued.eligible_at.map(|it| it.timestamp());
+        let subject = Subject::New(Job { submit: self.now, ..job });
+        let mut start = self.bound(&self.lanes[lane], subject, queued, &conditions, LONGEST_CHAIN);
+        let Start::Likely(it) = &mut start else { return start };
+        let mut gaps = self.gaps.iter().filter(|gap| gap.partition == queued.partition);
+        it.fits_gap = has_room
+            && it.bounds.is_empty()
+            && queued.reservation.is_none()
+            && gaps.any(|gap| {
+                let is_narrow = queued.nodes <= gap.nodes
+                    && i64::from(job.size) <= gap.nodes * gap.cores_per_node;
+                is_narrow && gap.minutes.is_none_or(|minutes| job.limit <= minutes * 60)
+            });
+        if it.fits_gap {
+            (it.wait.p10, it.wait.p50) = (0, 0);
+            it.simulated.fill(0);
+        } else if !has_room && it.bounds.is_empty() {
+            it.wait =
+                it.wait.map(|wait| clear_of(&self.lanes[lane].closures, &job, wait.max(A_MOMENT)));
+            it.bounds.push(Bound::Room);
+        }
+        start
+    }
+
+    /// Of the waiting job with this index in the snapshot's queue.
+    pub fn of_waiting(&self, index: usize) -> Start {
+        let queued = &self.queue()[index];
+        let is_suspect =
+            queued.reason.as_ref().is_some_and(|it| it.contains("Limit") || it.contains("Max"));
+        if let Some(Err(obstacle)) = is_suspect.then(|| self.has_room(queued)) {
+            return Start::Never(obstacle);
+        }
+        let mut start = self.of_queued(index, LONGEST_CHAIN);
+        if let Start::Likely(it) = &mut start
+            && it.bounds.is_empty()
+            && queued.reservation.is_none()
+            && (queued.cpus > it.ahead.free || is_limited(queued))
+        {
+            it.bounds.push(Bound::Room);
+        }
+        start
+    }
+
+    fn of_queued(&self, index: usize, chain: usize) -> Start {
+        let queued = &self.queue()[index];
+        let conditions = self.conditions.get(&index).cloned().unwrap_or_default();
+        let Some((lane, job)) = self.pools.job(queued) else { return Start::Unknown };
+        let lane = &self.lanes[lane];
+        let place = self
+            .places
+            .get(&index)
+            .and_then(|it| it.1.checked_sub(lane.outlook.queue.running.len()));
+        self.bound(
+            lane,
+            place.map_or(Subject::New(job), Subject::Waiting),
+            queued,
+            &conditions,
+            chain,
+        )
+    }
+
+    /// Whether it could start now if nobody were waiting.
+    fn has_room(&self, queued: &QueuedJob) -> Result<bool, Obstacle> {
+        let request = self.site.lock().unwrap_or_else(PoisonError::into_inner).request(queued);
+        let mut request = request.ok_or(Obstacle::Nowhere)?;
+        (request.job.id, request.job.submit) = (ASKED, self.now);
+        let mut simulator = self.present.clone();
+        simulator.submit(request).map_err(|it| it.obstacle)?;
+        let mut events = std::iter::from_fn(|| simulator.next_event(self.now));
+        Ok(events.any(|it| matches!(it, Event::Started { job, .. } if job.id == ASKED)))
+    }
+
+    fn bound(
+        &self,
+        lane: &Lane,
+        subject: Subject,
+        queued: &QueuedJob,
+        conditions: &Conditions,
+        chain: usize,
+    ) -> Start {
+        let (job, outlook) = (lane.outlook.job(subject), &lane.outlook);
+        let mut simulated = outlook.waits(subject);
+        let is_left_out =
+            matches!(subject, Subject::Waiting(_)) && simulated.iter().all(|it| *it >= NEVER);
+        if conditions.is_held || is_left_out || !is_up(&self.snapshot, queued.first_partition()) {
+            return Start::Blocked;
+        }
+        let mut wait = match chain {
+            0 => outlook.simulated(subject),
+            _ => self.models.estimate(outlook, &lane.memory, subject),
+        };
+        let mut reservations = self.snapshot.reservations.iter().flatten();
+        let reserved = reservations.find(|it| Some(&it.name) == queued.reservation.as_ref());
+        let closures = if reserved.is_some() { &[] } else { &lane.closures[..] };
+        if reserved.is_some() {
+            (wait, simulated) = (Range::default(), vec![0; simulated.len()]);
+        } else if wait.p10 >= NEVER {
+            // It needs nodes that are reserved now, and which the simulation has left out.
+            wait = Range::of(vec![outlook.drain.opening(outlook.queue.processors, 1, 0)]);
+        }
+
+        let begin = conditions
+            .not_before
+            .max(reserved.map(|it| it.starts_at.timestamp()))
+            .map(|it| it - self.now);
+        let mut bounds = Vec::from_iter(begin.filter(|it| *it > 0).map(Bound::Begin));
+        let mut least = Range::default().map(|_| begin.unwrap_or(0).max(0));
+        match self.after(&conditions.after, chain) {
+            Some(Ok(after)) => {
+                least = least.max(after);
+                bounds.push(Bound::Dependency);
+            }
+            Some(Err(start)) => return start,
+            None => {}
+        }
+        let unbound = wait.max(least);
+        let wait = unbound.map(|it| clear_of(closures, &job, it));
+        let is_in_the_way = |it: &&Closure| {
+            [least.p10, unbound.p10]
+                .iter()
+                .any(|&from| clear_of(std::slice::from_ref(it), &job, from) > from)
+        };
+        let closure = closures.iter().find(is_in_the_way);
+        bounds.extend(closure.cloned().map(Bound::Closure));
+        simulated.iter_mut().for_each(|it| *it = clear_of(closures, &job, least.p50.max(*it)));
+        let (runtimes, knows_user) = lane.memory.runtimes(&job);
+        Start::Likely(Prospect {
+            wait,
+            simulated,
+            runtimes,
+            knows_user,
+            fits_gap: false,
+            bounds,
+            ahead: ahead(lane, subject),
+        })
+    }
+
+    /// When the last of these is met. `None` if they all are.
+    fn after(&self, dependencies: &[Dependency], chain: usize) -> Option<Result<Range, Start>> {
+        let open = dependencies.iter().filter_map(|&dependency| {
+            let (Dependency::Started(id) | Dependency::Ended(id)) = dependency;
+            let (index, needs_end) = (*self.by_id.get(&id)?, dependency == Dependency::Ended(id));
+            let (lane, job) = self.pools.job(&self.queue()[index])?;
+            let (lane, started) = (&self.lanes[lane], self.queue()[index].started_at);
+            let elapsed = started.map_or(0, |it| self.now - it.timestamp());
+            let mut left: Vec<i64> = lane
+                .memory
+                .runtimes(&job)
+                .0
+                .iter()
+                .map(|it| it - elapsed)
+                .filter(|it| *it > 0)
+                .collect();
+            left.extend(left.is_empty().then_some((job.limit - elapsed).max(A_MOMENT)));
+            let place = self
+                .places
+                .get(&index)
+                .and_then(|it| it.1.checked_sub(lane.outlook.queue.running.len()));
+            let wait =
+                place.map_or(Range::default(), |it| lane.outlook.simulated(Subject::Waiting(it)));
+            let left = if needs_end { Range::of(left) } else { Range::default() };
+            (needs_end || started.is_none()).then_some((index, started.is_none(), wait, left))
+        });
+        let (index, is_waiting, mut wait, left) = open.max_by_key(|it| it.2.p50 + it.3.p50)?;
+        if is_waiting && chain > 0 {
+            match self.of_queued(index, chain - 1) {
+                Start::Likely(it) => wait = it.wait,
+                _ => return Some(Err(Start::Blocked)),
+            }
+        }
+        Some(Ok(Range {
+            p10: wait.p10 + left.p10,
+            p50: wait.p50 + left.p50,
+            p90: wait.p90 + left.p90,
+        }))
+    }
+}
+
+fn ahead(lane: &Lane, subject: Subject) -> Ahead {
+    let (queue, total) = (&lane.outlook.queue, i64::from(lane.outlook.queue.processors));
+    let place = if let Subject::Waiting(place) = subject { place } else { queue.waiting.len() };
+    let jobs = queue.waiting[..place].iter().zip(&lane.outlook.runtimes[queue.running.len()..]);
+    let work: f64 = jobs.map(|(job, runtime)| f64::from(job.size) * *runtime as f64).sum();
+    let in_use: i64 = queue.running.iter().map(|it| i64::from(it.job.size)).sum();
+    Ahead {
+        running: queue.running.len(),
+        waiting: place,
+        free: (total - in_use).max(0),
+        total,
+        seconds_of_work: (work / total.max(1) as f64) as i64,
+    }
+}

@@ -1,0 +1,182 @@
+//! What a pool's recent past says: how long jobs waited and ran, and how busy each user was.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::Job;
+
+const HOUR: f64 = 3600.0;
+const WEEK: f64 = 7.0 * 24.0 * HOUR;
+
+/// Jobs that are alike in some way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    All,
+    Class(u32),
+    Size(u32),
+    Coarse(u32, u32, u32),
+    Fine(u32, u32, u32),
+    User(u32),
+    Shape(u32, u32, i64),
+}
+
+impl Kind {
+    pub fn all_of(job: &Job) -> [Self; 7] {
+        let (size, limit) = job.scale();
+        [
+            Self::All,
+            Self::Class(job.class),
+            Self::Size(size),
+            Self::Coarse(job.class, size / 2, limit / 2),
+            Self::Fine(job.class, size, limit),
+            Self::User(job.user),
+            Self::Shape(job.user, job.size, job.limit),
+        ]
+    }
+
+    fn remembered(self) -> usize {
+        match self {
+            Self::All | Self::Class(_) | Self::Coarse(..) => 100,
+            _ => 30,
+        }
+    }
+}
+
+/// A sum in which each term fades.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Fading<const SECONDS: u32> {
+    value: f64,
+    since: i64,
+}
+
+impl<const SECONDS: u32> Fading<SECONDS> {
+    pub fn at(&self, now: i64) -> f64 {
+        self.value * (-((now - self.since).max(0) as f64) / f64::from(SECONDS)).exp()
+    }
+
+    fn add(&mut self, now: i64, amount: f64) {
+        *self = Self { value: self.at(now) + amount, since: now };
+    }
+
+    fn raise(&mut self, now: i64, least: f64) {
+        *self = Self { value: self.at(now).max(least), since: now };
+    }
+}
+
+/// The recent past of one kind of job. Lists have the newest first.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Record {
+    pub waits: VecDeque<f32>,
+    /// Each wait divided by one more than the jobs of this kind that were waiting before it.
+    pub paces: VecDeque<f32>,
+    /// The share of its limit that each job used.
+    pub shares: VecDeque<f32>,
+    pub last_submit: Option<i64>,
+    pub last_start: Option<i64>,
+    pub last_end: Option<i64>,
+    pub starts: Fading<{ 6 * HOUR as u32 }>,
+    pub submitted_work: Fading<{ 6 * HOUR as u32 }>,
+    pub usage: Fading<{ WEEK as u32 }>,
+    /// The most that ran at once, which gives away limits that no log records.
+    pub peak_jobs: Fading<{ 8 * WEEK as u32 }>,
+    pub peak_processors: Fading<{ 8 * WEEK as u32 }>,
+    waiting: u32,
+    running: u32,
+    processors: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    records: HashMap<Kind, Record>,
+    /// How many of each of its kinds each waiting job found before it.
+    found_waiting: HashMap<u64, [u32; 7]>,
+    /// By scale, the latest submission among the started jobs of at least that scale.
+    latest_started: [[Option<i64>; 32]; 32],
+    blank: Record,
+}
+
+fn push(list: &mut VecDeque<f32>, kind: Kind, value: f32) {
+    list.truncate(kind.remembered() - 1);
+    list.push_front(value);
+}
+
+impl Memory {
+    pub(crate) fn of(&self, kind: Kind) -> &Record {
+        self.records.get(&kind).unwrap_or(&self.blank)
+    }
+
+    pub(crate) fn submitted(&mut self, job: &Job) {
+        let found = Kind::all_of(job).map(|kind| {
+            let record = self.records.entry(kind).or_default();
+            record.last_submit = Some(job.submit);
+            record.submitted_work.add(job.submit, job.work());
+            record.waiting += 1;
+            record.waiting - 1
+        });
+        self.found_waiting.insert(job.id, found);
+    }
+
+    /// With no processors if it was cancelled.
+    pub(crate) fn left_queue(&mut self, job: &Job, given: u32, now: i64) {
+        let (found, wait) = (self.found_waiting.remove(&job.id), (now - job.submit) as f32);
+        for (kind, found) in Kind::all_of(job).into_iter().zip(found.unwrap_or_default()) {
+            let record = self.records.entry(kind).or_default();
+            record.waiting -= 1;
+            if given > 0 {
+                push(&mut record.waits, kind, wait);
+                push(&mut record.paces, kind, wait / (found + 1) as f32);
+                record.last_start = Some(now);
+                record.starts.add(now, 1.0);
+                record.running += 1;
+                record.processors += u64::from(given);
+                record.peak_jobs.raise(now, record.running.into());
+                record.peak_processors.raise(now, record.processors as f64);
+            }
+        }
+        let (size, limit) = job.scale();
+        for row in self.latest_started[..=size as usize].iter_mut().filter(|_| given > 0) {
+            row[..=limit as usize].iter_mut().for_each(|it| *it = (*it).max(Some(job.submit)));
+        }
+    }
+
+    pub(crate) fn ended(&mut self, job: &Job, given: u32, ran: i64, now: i64) {
+        for kind in Kind::all_of(job) {
+            let record = self.records.entry(kind).or_default();
+            push(&mut record.shares, kind, (ran as f32 / job.limit as f32).min(1.0));
+            record.last_end = Some(now);
+            record.usage.add(now, f64::from(given) * ran as f64);
+            record.running -= 1;
+            record.processors -= u64::from(given);
+        }
+    }
+
+    /// Whether a later job that is about as large and as long has started. Then something else than
+    /// room keeps this one waiting.
+    pub(crate) fn is_overtaken(&self, job: &Job) -> bool {
+        let (size, limit) = job.scale();
+        self.latest_started[size as usize][limit as usize] > Some(job.submit)
+    }
+
+    /// The shares of their limits that the jobs most like this one used. Empty without history.
+    pub(crate) fn shares(&self, job: &Job) -> &VecDeque<f32> {
+        let own = [Kind::Shape(job.user, job.size, job.limit), Kind::User(job.user)];
+        let own = own.into_iter().map(|kind| &self.of(kind).shares).find(|it| it.len() >= 3);
+        own.unwrap_or_else(|| &self.of(Kind::All).shares)
+    }
+
+    /// Those shares of its own limit, the shortest first, and whether they are its user's.
+    pub(crate) fn runtimes(&self, job: &Job) -> (Vec<i64>, bool) {
+        let times = self
+            .shares(job)
+            .iter()
+            .map(|share| (f64::from(*share) * job.limit as f64).round() as i64);
+        let mut times: Vec<i64> = times.collect();
+        times.sort_unstable();
+        times.extend(times.is_empty().then_some(job.limit));
+        (times, self.of(Kind::User(job.user)).shares.len() >= 10)
+    }
+
+    /// For a pool whose size nobody has told.
+    pub(crate) fn most_in_use(&self, now: i64) -> u32 {
+        self.of(Kind::All).peak_processors.at(now).ceil() as u32
+    }
+}

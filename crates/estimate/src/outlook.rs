@@ -1,0 +1,104 @@
+//! A pool's queue, simulated forward several times. Every question is put to the same futures.
+
+use std::collections::VecDeque;
+
+use crate::chance::uniform;
+use crate::profile::Profile;
+use crate::{Job, Memory, Queue, Range};
+
+/// A long queue averages its own luck out, so it needs fewer futures.
+const SIMULATED_JOBS: usize = 3000;
+const DRAWS: std::ops::RangeInclusive<usize> = 3..=9;
+
+/// Whose wait is asked for.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    /// Submitted now, behind all others.
+    New(Job),
+    /// An index of the queue's waiting jobs.
+    Waiting(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Outlook {
+    pub queue: Queue,
+    pub(crate) futures: Vec<Profile>,
+    /// The same without the jobs that seem to be stuck.
+    pub(crate) moving_futures: Vec<Profile>,
+    /// With the running jobs alone.
+    pub(crate) drain: Profile,
+    pub(crate) is_stuck: Vec<bool>,
+    /// The mean of each job's draws, the running ones first.
+    pub(crate) runtimes: Vec<i64>,
+}
+
+/// A run time like those of the past that is longer than `elapsed`.
+fn draw(job: &Job, shares: &VecDeque<f32>, elapsed: i64, chance: f64) -> i64 {
+    let times = shares.iter().map(|share| (f64::from(*share) * job.limit as f64).ceil() as i64);
+    let mut longer = times.filter(|time| *time > elapsed);
+    let count = if elapsed < 0 { shares.len() } else { longer.clone().count() };
+    match longer.nth((chance * count as f64) as usize) {
+        Some(time) => time.max(1),
+        None if shares.is_empty() => job.limit,
+        None => elapsed + 1 + (chance * (job.limit - elapsed).max(0) as f64) as i64,
+    }
+}
+
+impl Outlook {
+    pub fn new(queue: Queue, memory: &Memory) -> Self {
+        let running = queue.running.iter().map(|it| (&it.job, queue.now - it.start));
+        let jobs = running.chain(queue.waiting.iter().map(|it| (it, -1)));
+        let count = queue.running.len() + queue.waiting.len();
+        let draws = (SIMULATED_JOBS / count.max(1)).clamp(*DRAWS.start(), *DRAWS.end());
+        let mut times = Vec::with_capacity(count * draws);
+        for (job, elapsed) in jobs {
+            let shares = memory.shares(job);
+            times.extend(
+                (0..draws).map(|it| draw(job, shares, elapsed, uniform(job.id, it as u64))),
+            );
+        }
+        let runtimes: Vec<i64> =
+            times.chunks(draws).map(|it| it.iter().sum::<i64>() / draws as i64).collect();
+        let is_stuck: Vec<bool> = queue.waiting.iter().map(|it| memory.is_overtaken(it)).collect();
+        let first_waiting = queue.running.len();
+        let simulate = |skips_stuck: bool| -> Vec<Profile> {
+            let counts = |job: usize| {
+                !(skips_stuck && job >= first_waiting && is_stuck[job - first_waiting])
+            };
+            let future = |draw| {
+                Profile::simulate(&queue, |job| counts(job).then(|| times[job * draws + draw]))
+            };
+            (0..draws).map(future).collect()
+        };
+        let futures = simulate(false);
+        let moving_futures =
+            if is_stuck.contains(&true) { simulate(true) } else { futures.clone() };
+        let drain = Profile::simulate(&queue, |job| (job < first_waiting).then(|| runtimes[job]));
+        Self { queue, futures, moving_futures, drain, is_stuck, runtimes }
+    }
+
+    pub fn job(&self, subject: Subject) -> Job {
+        match subject {
+            Subject::New(job) => job,
+            Subject::Waiting(index) => self.queue.waiting[index],
+        }
+    }
+
+    /// Its wait in each future, from now.
+    pub fn waits(&self, subject: Subject) -> Vec<i64> {
+        waits_in(&self.futures, subject)
+    }
+
+    /// What the simulations alone say.
+    pub fn simulated(&self, subject: Subject) -> Range {
+        Range::of(self.waits(subject))
+    }
+}
+
+pub(crate) fn waits_in(futures: &[Profile], subject: Subject) -> Vec<i64> {
+    let wait = |future: &Profile| match subject {
+        Subject::New(job) => future.opening(job.size, job.limit, 0),
+        Subject::Waiting(index) => future.waits[index],
+    };
+    futures.iter().map(wait).collect()
+}

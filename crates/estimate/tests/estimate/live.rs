@@ -1,0 +1,87 @@
+//! What a snapshot says for certain. Without history, every job runs to its limit.
+
+use purser_domain::snapshot::QueuedJob;
+use purser_estimate::live::{Bound, Prospect, Start};
+use purser_sim::Obstacle;
+
+use crate::cluster::*;
+
+fn likely(start: Start) -> Prospect {
+    let Start::Likely(prospect) = start else { panic!("{start:?}") };
+    prospect
+}
+
+#[test]
+fn a_gap_lasts_until_the_next_job_needs_its_nodes() {
+    let forecast = forecast(snapshot(vec![running(1, 2, 60), waiting(2, 4, 120)]));
+    assert_eq!(
+        forecast.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        [(2, Some(58))]
+    );
+
+    let fitting = likely(forecast.of_new(&waiting(0, 2, 58)));
+    assert_eq!((fitting.fits_gap, fitting.wait.p50), (true, 0));
+    let too_long = likely(forecast.of_new(&waiting(0, 2, 61)));
+    assert_eq!((too_long.fits_gap, too_long.wait.p50), (false, 3 * HOUR));
+    assert_eq!(likely(forecast.of_new(&waiting(0, 3, 10))).bounds, [Bound::Room]);
+    assert_eq!(likely(forecast.of_waiting(1)).wait.p50, HOUR);
+}
+
+#[test]
+fn slurms_priority_orders_the_queue() {
+    let ranked = |job, priority| QueuedJob { priority: Some(priority), ..waiting(job, 4, 60) };
+    let forecast = forecast(snapshot(vec![running(1, 4, 60), ranked(2, 10), ranked(3, 20)]));
+    assert_eq!([1, 2].map(|it| likely(forecast.of_waiting(it)).wait.p50), [2 * HOUR, HOUR]);
+}
+
+#[test]
+fn nothing_runs_into_a_maintenance() {
+    let forecast =
+        forecast(with_maintenance(snapshot(vec![waiting(1, 1, 180)]), 2 * HOUR, 10 * HOUR));
+    assert_eq!(
+        forecast.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        [(4, Some(118))]
+    );
+    assert_eq!(likely(forecast.of_new(&waiting(0, 1, 100))).wait.p90, 0);
+    for late in [forecast.of_new(&waiting(0, 1, 121)), forecast.of_waiting(0)].map(likely) {
+        assert_eq!(late.wait.p10, 10 * HOUR);
+        assert!(
+            matches!(&late.bounds[..], [Bound::Closure(it)] if it.name == "upgrade"),
+            "{late:?}"
+        );
+    }
+}
+
+#[test]
+fn nothing_starts_before_its_begin_time_or_its_dependencies() {
+    let after = |job, other| QueuedJob {
+        dependency: Some(format!("afterok:{other}")),
+        ..waiting(job, 1, 60)
+    };
+    let held = QueuedJob { priority: Some(0), ..waiting(3, 1, 60) };
+    let forecast = forecast(snapshot(vec![running(1, 1, 120), after(2, 1), held]));
+
+    assert_eq!(likely(forecast.of_waiting(1)).wait.p10, 2 * HOUR);
+    let chained = likely(forecast.of_new(&after(0, 2)));
+    assert_eq!((chained.wait.p10, chained.bounds), (3 * HOUR, vec![Bound::Dependency]));
+    assert_eq!(likely(forecast.of_new(&after(0, 99))).wait.p90, 0);
+    assert_eq!(
+        [forecast.of_waiting(2), forecast.of_new(&after(0, 3))],
+        [Start::Blocked, Start::Blocked]
+    );
+    let later = QueuedJob { eligible_at: Some(at(5 * HOUR)), ..waiting(0, 1, 60) };
+    assert_eq!(likely(forecast.of_new(&later)).wait.p10, 5 * HOUR);
+}
+
+#[test]
+fn a_job_that_cannot_run_never_starts() {
+    let forecast = forecast(snapshot(Vec::new()));
+    assert!(matches!(
+        forecast.of_new(&waiting(0, 5, 60)),
+        Start::Never(Obstacle::Nodes | Obstacle::Processors { .. })
+    ));
+    assert_eq!(
+        forecast.of_new(&waiting(0, 1, 1441)),
+        Start::Never(Obstacle::TimeLimit { most: 24 * HOUR })
+    );
+}

@@ -1,0 +1,4 @@
+mod backtest;
+mod campaigns;
+mod cluster;
+mod live;

@@ -1,0 +1,108 @@
+//! An estimate with its alternatives and chart, through HTTP, on the demo with a long queue put in
+//! its place. Run it with `./dev cargo bench -p purser --bench estimates`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, Utc};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+const SNAPSHOTS: i64 = 20;
+const QUESTIONS: i64 = 10;
+
+struct Demo {
+    address: String,
+    tokens: Value,
+}
+
+impl Demo {
+    fn call(&self, role: &str, route: &str, body: &Value) -> Result<Duration> {
+        let (token, body) =
+            (self.tokens[role]["token"].as_str().context("a token")?, body.to_string());
+        let (began, mut stream, mut reply) =
+            (Instant::now(), TcpStream::connect(&self.address)?, String::new());
+        let head = format!(
+            "{route} HTTP/1.0\r\nauthorization: Bearer {token}\r\ncontent-length: {}",
+            body.len()
+        );
+        stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
+        stream.read_to_string(&mut reply)?;
+        ensure!(
+            reply.starts_with("HTTP/1.0 20") && !reply.contains(r#""verdict":"never""#),
+            "{route}: {reply}"
+        );
+        Ok(began.elapsed())
+    }
+
+    /// Sixty jobs fill `standard`, and the others wait for it.
+    fn send_queue(&self, waiting: i64, round: i64) -> Result<()> {
+        let now = DateTime::<Utc>::from(SystemTime::now());
+        let job = |index: i64| {
+            let (is_running, mixed) = (index < 60, (index + round) * 7919);
+            let cpus: i64 = if is_running { 64 } else { 1 << (mixed % 10) };
+            json!({
+                "job": 9_000_000 + index, "user": format!("user{}", mixed % 301), "account": "climate", "partition": "standard",
+                "cpus": cpus, "nodes": (cpus + 63) / 64, "time_limit_minutes": 10 + mixed % 479, "priority": mixed % 1009 + 1,
+                "submitted_at": now - Duration::from_secs(3600 + index as u64), "started_at": is_running.then_some(now),
+            })
+        };
+        let snapshot =
+            json!({ "taken_at": now, "queue": (0..60 + waiting).map(job).collect::<Vec<_>>() });
+        self.call("scheduler", "PUT /api/v1/clusters/demo/snapshot", &snapshot).map(drop)
+    }
+
+    fn measure(&self) -> Result<()> {
+        let campaign = json!({ "account": "climate", "partition": "standard", "tasks": 1_000_000, "cpus": 1, "task_seconds": 300 });
+        println!(
+            "A campaign of a million tasks: {:.1?}",
+            self.call("member", "POST /api/v1/estimates/campaigns", &campaign)?
+        );
+        for waiting in [5_000, 50_000] {
+            let (mut first, mut all) = (Vec::new(), Vec::new());
+            for round in 0..SNAPSHOTS {
+                self.send_queue(waiting, round)?;
+                for number in 0..QUESTIONS {
+                    let job = json!({ "account": "climate", "partition": "standard", "cpus": 2 << number, "time_limit_minutes": 60 + 30 * round });
+                    all.push(self.call("member", "POST /api/v1/estimates", &job)?);
+                }
+                first.push(all[all.len() - QUESTIONS as usize]);
+            }
+            let [first, all] = [first, all].map(|mut times| {
+                times.sort();
+                format!(
+                    "median {:.0?}, 95th percentile {:.0?}",
+                    times[times.len() / 2],
+                    times[times.len() * 95 / 100 - 1]
+                )
+            });
+            println!("{waiting} waiting: {all}. The first after each snapshot: {first}");
+        }
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    let data = tempfile::tempdir()?;
+    let mut server = Command::new(env!("CARGO_BIN_EXE_purser"));
+    server.args(["demo", "--paused", "--listen", "127.0.0.1:0", "--data"]).arg(data.path());
+    let mut server = server.env_remove("DATABASE_URL").stdout(Stdio::piped()).spawn()?;
+    let mut lines =
+        BufReader::new(server.stdout.take().context("its output")?).lines().map_while(Result::ok);
+    let address = lines
+        .find_map(|line| Some(line.split_once("http://")?.1.split([',', ' ']).next()?.to_owned()));
+    let result = address.context("the demo did not start").and_then(|address| {
+        Demo {
+            address,
+            tokens: serde_json::from_slice(&std::fs::read(data.path().join("tokens.json"))?)?,
+        }
+        .measure()
+    });
+    kill(Pid::from_raw(server.id() as i32), Signal::SIGTERM)?;
+    server.wait()?;
+    result
+}
