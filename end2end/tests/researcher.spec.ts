@@ -74,13 +74,15 @@ test("a what-if is answered without a page load", async ({ page, demo }) => {
   const answer = page.getByRole("region", { name: "Answer" });
 
   await page.getByLabel("Cores").fill("128");
-  await page.getByLabel("Time limit").fill("1-00:00:00");
+  await page.getByRole("textbox", { name: "Time limit" }).fill("1-00:00:00");
   await expect(answer).toContainText("3,072 CPU hours");
-  await expect(answer).toContainText(/Planned start(At once|In \d)/);
+  await expect(answer).toContainText(/Starts(At once|Within a minute|In about \d)/);
   await page.getByLabel("Partition").selectOption({ index: 1 });
   await expect(answer).toContainText("6,144 CPU hours");
   await page.getByLabel("Cores").fill("257");
-  await expect(page.getByLabel("Cores")).toHaveAccessibleDescription(/large-mem has 256 cores/);
+  await expect(answer).toContainText("StartsNever");
+  await page.getByRole("textbox", { name: "Time limit" }).fill("soon");
+  await expect(page.getByRole("textbox", { name: "Time limit" })).toHaveAttribute("aria-invalid", "true");
   expect(loads).toBe(0);
 
   await page.reload();

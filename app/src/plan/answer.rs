@@ -1,25 +1,56 @@
-//! A quote in words: the cost and the start first, then how they come about.
+//! An estimate in words: the start and the cost first, then how they come about.
 
 use leptos::prelude::*;
-use purser_domain::Unit;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::duration::{describe, slurm_limit};
-use purser_domain::plan::{Funding, PlannedStart, Quote};
+use purser_domain::duration::slurm_limit;
+use purser_domain::estimate::{Basis, Estimate, Timing, roughly};
+use purser_domain::plan::Funding;
+use purser_domain::{Factor, FieldError, Rate, Unit};
 
-use super::island::Answer;
+use crate::ui::layout::{Tone, facts, notice};
 use crate::ui::words;
 
-/// A queue older than this may have changed beyond recognition.
-const STALE_SECONDS: i64 = 15 * 60;
+pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
+    view! { {start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis)}{cost(estimate, unit)} }.into_any()
+}
 
-pub fn answer_view(answer: &Answer, unit: Unit) -> AnyView {
-    match answer {
-        Ok(quote) => view! { {cost(quote, unit)}{start(&quote.start)} }.into_any(),
-        Err(errors) => {
-            let items = errors.iter().map(|it| view! { <li>{it.message.clone()}</li> });
-            view! { <h2>"No answer yet"</h2><ul>{items.collect_view()}</ul> }.into_any()
-        }
+pub fn mistakes(errors: &[FieldError]) -> AnyView {
+    view! { <h2>"No answer yet"</h2>{list(errors.iter().map(|it| it.message.clone()))} }.into_any()
+}
+
+pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
+    let items = sentences.into_iter().map(|it| view! { <li>{it}</li> });
+    view! { <ul class="reasons">{items.collect_view()}</ul> }.into_any()
+}
+
+pub fn warnings(basis: &Basis) -> AnyView {
+    basis.warnings().into_iter().map(|it| notice(Tone::Warn, it)).collect_view().into_any()
+}
+
+pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> AnyView {
+    let range = timing.wait_seconds.zip(timing.start).map(|(wait, start)| {
+        let soonest = if wait.p10 < 60 { String::new() } else { format!(" Only 1 in 10 start within {}.", roughly(wait.p10)) };
+        let bound = roughly(wait.p90.max(60));
+        view! { <p class="about">{format!("9 in 10 such jobs start within {bound}, by {}.{soonest}", words::moment(start.p90))}</p> }
+    });
+    let moment = |time: Option<_>| time.map(|it| words::moment(it).into_any());
+    let times = timing.start.is_some().then(|| {
+        facts(vec![
+            ("Likely start", moment(timing.start.map(|it| it.p50))),
+            ("Likely end", moment(timing.end.map(|it| it.p50))),
+            ("9 in 10 end by", moment(timing.end.map(|it| it.p90))),
+            ("Chance to end in time", deadline_chance.map(|it| format!("{it}%").into_any())),
+        ])
+    });
+    let warnings = timing.start.is_some().then(|| warnings(basis));
+    view! {
+        <div>
+            <h2>"Starts"</h2>
+            <p class="figure">{timing.headline()}</p>
+            {range}{times}{list(timing.reasons.clone())}{warnings}
+        </div>
     }
+    .into_any()
 }
 
 fn part(
@@ -39,19 +70,21 @@ fn part(
     .into_any()
 }
 
-fn cost(quote: &Quote, unit: Unit) -> AnyView {
+fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
+    let Rate { partition, qos } = estimate.rate;
+    let factors = if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
     let arithmetic = format!(
         "Billing {} × {} × factor {}. This much is held at the start, and you pay only for the time used.{}",
-        grouped(quote.billing),
-        counted(quote.time_limit_minutes, "minute"),
-        quote.rate.partition,
-        match quote.has_weights {
+        grouped(estimate.job.billing),
+        counted(estimate.job.time_limit_minutes, "minute"),
+        factors,
+        match estimate.has_weights {
             true => "",
             false =>
                 " The portal knows no billing weights for this partition, so it counts only the cores; Slurm may also bill memory or GPUs.",
         },
     );
-    let funding = quote.funding.as_ref().map(|funding| match *funding {
+    let funding = estimate.funding.as_ref().map(|funding| match *funding {
         Funding::Covered { available_after } => (
             "good",
             format!("The project can pay: {} would remain available.", unit.short(available_after)),
@@ -76,39 +109,7 @@ fn cost(quote: &Quote, unit: Unit) -> AnyView {
             )
         }
     });
-    let unit = if quote.cost.0 > 0 && quote.cost.hours() < 2 { Unit::Minutes } else { unit };
-    let figure = format!("{} {}", unit.figure(quote.cost), quote.resource.unit_name(unit));
+    let unit = if estimate.cost.0 > 0 && estimate.cost.hours() < 2 { Unit::Minutes } else { unit };
+    let figure = format!("{} {}", unit.figure(estimate.cost), estimate.resource.unit_name(unit));
     part("Costs at most", figure, arithmetic, funding)
-}
-
-fn start(start: &PlannedStart) -> AnyView {
-    match *start {
-        PlannedStart::Unknown { ref because } => {
-            part("Planned start", "Unknown".to_owned(), because.clone(), None)
-        }
-        PlannedStart::At { at, wait_seconds, running, waiting, queue_age_seconds } => {
-            let figure = match wait_seconds {
-                0 => "At once".to_owned(),
-                _ => format!("In {}", describe((wait_seconds + 59) / 60 * 60)),
-            };
-            let age = describe(queue_age_seconds);
-            let detail = format!(
-                "{}, with {} running and {} waiting on this partition {age} ago. The plan lets every \
-                job run to its limit, first come first served with backfilling. Jobs that end early \
-                bring the start forward; those of higher priority push it back.",
-                words::moment(at),
-                counted(running as i64, "job"),
-                grouped(waiting as i64),
-            );
-            let stale = format!(
-                "The portal last saw the queue {age} ago, so it may look very different now."
-            );
-            part(
-                "Planned start",
-                figure,
-                detail,
-                (queue_age_seconds > STALE_SECONDS).then_some(("warn", stale)),
-            )
-        }
-    }
 }

@@ -6,17 +6,23 @@ use leptos::html;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use leptos::task::spawn_local;
-use purser_domain::plan::Quote;
-use purser_domain::{FieldError, Unit};
+use purser_domain::FieldError;
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
-use super::answer::answer_view;
 use crate::ui::control::{Control, Kind};
 
 /// The pause in typing after which the server is asked.
 const PAUSE: Duration = Duration::from_millis(200);
 
-pub type Answer = Result<Quote, Vec<FieldError>>;
+/// Rendered on the server, so that the browser needs none of the code that words it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    pub summary_html: String,
+    pub details_html: String,
+    pub errors: Vec<FieldError>,
+}
+
 type Options = Vec<(String, String)>;
 
 /// `query` is the form as a browser would send it.
@@ -38,7 +44,6 @@ pub fn WhatIfForm(
     projects: Options,
     values: Options,
     first_answer: Answer,
-    unit: Unit,
 ) -> impl IntoView {
     let answer = RwSignal::new(first_answer);
     let (asked, answered) = (RwSignal::new(0_u32), RwSignal::new(0_u32));
@@ -54,8 +59,8 @@ pub fn WhatIfForm(
         });
         spawn_local(async move {
             let reply = ask(query).await.unwrap_or_else(|_| {
-                let remedy = "The portal did not answer. Reload the page to try again";
-                Err(vec![FieldError::new("", remedy)])
+                let remedy = "<p>The portal did not answer. Reload the page to try again.</p>";
+                Answer { summary_html: remedy.to_owned(), ..Answer::default() }
             });
             if is_latest() {
                 answer.set(reply);
@@ -69,12 +74,13 @@ pub fn WhatIfForm(
         set_timeout(move || send(turn), pause);
     };
 
+    let is_given = |name: &str| values.iter().any(|(key, value)| key == name && !value.is_empty());
+    let shows_more = ["qos", "runtime_minutes", "deadline", "script"].into_iter().any(is_given);
+    let is_busy = move || (asked.get() != answered.get()).to_string();
     let field = move |name: &'static str, label: &str, hint: Option<&str>, kind| {
         let value = values.iter().find(|(key, _)| key == name).map(|(_, it)| it.clone());
         let error = Signal::derive(move || {
-            answer.with(|it| {
-                Some(it.as_ref().err()?.iter().find(|it| it.field == name)?.message.clone())
-            })
+            answer.with(|it| Some(it.errors.iter().find(|it| it.field == name)?.message.clone()))
         });
         let (id, label, hint) = (format!("plan-{name}"), label.to_owned(), hint.map(str::to_owned));
         view! { <Control id name label hint kind value=value.unwrap_or_default() error /> }
@@ -104,16 +110,23 @@ pub fn WhatIfForm(
                     Kind::Text,
                 )}
                 {field("project", "Project", None, Kind::Select(projects))}
+                <details open=shows_more>
+                    <summary>"Deadline, QOS or script"</summary>
+                    {field("deadline", "Needed within", Some("Hours from now"), Kind::Text)}
+                    {field("runtime_minutes", "Real run time", Some("Hours. If empty, it is judged from earlier jobs"), Kind::Text)}
+                    {field("qos", "QOS", None, Kind::Name)}
+                    {field("script", "#SBATCH lines", Some("What they set counts, in place of the fields above"), Kind::Lines)}
+                </details>
                 <button class="primary">"Work it out"</button>
             </form>
             <section
                 class="card answer"
                 aria-label="Answer"
                 aria-live="polite"
-                aria-busy=move || (asked.get() != answered.get()).to_string()
-            >
-                {move || answer.with(|it| answer_view(it, unit))}
-            </section>
+                aria-busy=is_busy
+                inner_html=move || answer.with(|it| it.summary_html.clone())
+            ></section>
         </div>
+        <div class="plan-details" aria-busy=is_busy inner_html=move || answer.with(|it| it.details_html.clone())></div>
     }
 }

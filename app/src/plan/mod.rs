@@ -1,8 +1,9 @@
-//! "What if": a job's cost and planned start.
+//! "Plan a job": its cost, its likely start, and what would make it sooner.
 
-mod answer;
 mod island;
 
 server_only! {
+    pub mod answer;
+    mod options;
     pub mod page;
 }

@@ -2,25 +2,28 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::plan::WhatIf;
+use purser_domain::FieldError;
+use purser_domain::estimate::{Estimate, Question};
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::paging::{self, Paging};
-use purser_service::{Error, Result, plan, projects};
+use purser_service::estimates::planner;
+use purser_service::{Error, Result, projects};
 
 use super::island::{Answer, WhatIfForm};
-use crate::ui::layout::Heading;
+use super::{answer, options};
+use crate::estimates::frame;
+use crate::web::csv::{self, Row};
 use crate::web::{Fields, Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| !it.retired);
-    let filter = projects::Filter { mine: actor.has_projects(), ..Default::default() };
-    let projects = projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let projects = own_projects(&visit).await?;
 
     let mut values = visit.values.clone();
     let first_project = projects.first().filter(|_| actor.has_projects() && values.is_empty());
-    let first_project = first_project.map(|it| ("project", it.name.clone()));
+    let first_project = first_project.map(|it| ("project", it.0.clone()));
     let first_partition = partitions.first().map(|it| ("partition", it.id.to_string()));
     let defaults = [("cpus", "1".to_owned()), ("time_limit_minutes", "4".to_owned())];
     for (name, value) in defaults.into_iter().chain(first_partition).chain(first_project) {
@@ -32,21 +35,28 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
     let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
     let partitions: Vec<_> = partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
-    let no_project = (String::new(), "None: only the cost".to_owned());
-    let projects = projects.into_iter().map(|it| (it.name.clone(), it.name)).chain([no_project]).collect();
-    Ok(visit.page("What if", Section::Plan, || {
+    Ok(visit.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
             true => view! { <p class="card empty">"No partition is known yet. They arrive with the first import of sacct output."</p> }.into_any(),
-            false => view! { <WhatIfForm partitions projects values first_answer unit=visit.unit /> }.into_any(),
+            false => view! { <WhatIfForm partitions projects values first_answer /> }.into_any(),
         };
         view! {
-            <Heading title="What if" about="What a job would cost, and when it would start on the present queue." />
+            {frame("Plan a job", "Whether it can run, what it costs, when it will start, and what would make it sooner.")}
             {form}
         }
     }))
 }
 
-fn label(partition: &Partition, names_cluster: bool) -> String {
+/// The options of a field that chooses a project.
+pub async fn own_projects(visit: &Visit) -> Result<Vec<(String, String)>> {
+    let (portal, actor) = visit.parts()?;
+    let filter = projects::Filter { mine: actor.has_projects(), ..Default::default() };
+    let projects = projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let default = (String::new(), "Your default, if any".to_owned());
+    Ok(projects.into_iter().map(|it| (it.name.clone(), it.name)).chain([default]).collect())
+}
+
+pub fn label(partition: &Partition, names_cluster: bool) -> String {
     let cluster = if names_cluster { format!("{}: ", partition.cluster) } else { String::new() };
     let hardware = partition.hardware.map(|it| format!(" ({})", crate::partitions::hardware(it)));
     format!("{cluster}{}{}", partition.name, hardware.unwrap_or_default())
@@ -54,24 +64,59 @@ fn label(partition: &Partition, names_cluster: bool) -> String {
 
 /// Mistakes in the form are an answer too; only other failures are errors.
 pub(super) async fn answer(visit: &Visit, values: &[(String, String)]) -> Result<Answer> {
+    let partitions = partitions::list(visit.portal(), visit.actor()?).await?;
+    Ok(match estimate(visit, &partitions, values).await {
+        Ok(it) => Answer {
+            summary_html: answer::summary(&it, visit.unit).to_html(),
+            details_html: options::view(&it, &partitions, values, visit.unit).to_html(),
+            errors: Vec::new(),
+        },
+        Err(error) => {
+            let errors = mistakes(error)?;
+            Answer { summary_html: answer::mistakes(&errors).to_html(), errors, ..Answer::default() }
+        }
+    })
+}
+
+pub fn mistakes(error: Error) -> Result<Vec<FieldError>> {
+    match error {
+        Error::Invalid(errors) => Ok(errors),
+        Error::NotFound(field) => Ok(vec![FieldError::new(field, error)]),
+        error => Err(error),
+    }
+}
+
+async fn estimate(visit: &Visit, partitions: &[Partition], values: &[(String, String)]) -> Result<Estimate> {
     let (portal, actor) = visit.parts()?;
     let mut fields = Fields::new(values);
-    let job = WhatIf {
-        partition: fields.choice("partition", "Choose a partition", 0).into(),
-        project: fields.optional_text("project").map(str::to_owned),
-        cpus: fields.count("cpus", "Enter the number of cores"),
-        gpus: fields.optional_count("gpus").unwrap_or(0),
-        memory_gib: fields.optional_count("memory_gib").unwrap_or(0),
-        time_limit_minutes: fields.time_limit("time_limit_minutes"),
+    let id: i32 = fields.choice("partition", "Choose a partition", 0);
+    let partition = partitions.iter().find(|it| it.id.0 == id);
+    let text = |name| Fields::new(values).optional_text(name).map(str::to_owned);
+    let question = Question {
+        cluster: partition.map(|it| it.cluster.clone()),
+        partition: partition.map(|it| it.name.clone()),
+        account: text("project"),
+        qos: text("qos"),
+        cpus: Some(fields.count("cpus", "Enter the number of cores")),
+        gpus: fields.optional_count("gpus"),
+        memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
+        time_limit_minutes: Some(fields.time_limit("time_limit_minutes")),
+        runtime_minutes: fields.optional_time_limit("runtime_minutes"),
+        deadline: fields.optional_time_limit("deadline").map(|it| portal.now() + chrono::Duration::minutes(it)),
+        script: text("script"),
+        ..Question::default()
     };
-    let quote = match fields.finish() {
-        Ok(()) => plan::what_if(portal, actor, &job).await,
-        Err(error) => Err(error),
-    };
-    match quote {
-        Ok(quote) => Ok(Ok(quote)),
-        Err(Error::Invalid(errors)) => Ok(Err(errors)),
-        Err(error @ Error::NotFound(field)) => Ok(Err(vec![purser_domain::FieldError::new(field, error)])),
-        Err(error) => Err(error),
-    }
+    fields.finish()?;
+    partition.ok_or(Error::NotFound("partition"))?;
+    planner::estimate(portal, actor, &planner::yielding_to_script(question)).await
+}
+
+pub async fn csv(visit: Visit) -> Result<Response> {
+    let partitions = partitions::list(visit.portal(), visit.actor()?).await?;
+    let chart = estimate(&visit, &partitions, &visit.values).await?.chart;
+    let rows = chart.sizes.iter().flat_map(|size| {
+        let cells = chart.time_limits_minutes.iter().zip(&size.wait_seconds);
+        cells.map(|(limit, wait)| Row::new().value(size.cpus).value(size.gpus).value(limit).optional(*wait))
+    });
+    Ok(csv::file("waits", "cpus,gpus,time_limit_minutes,median_wait_seconds", rows))
 }

@@ -7,7 +7,7 @@ use purser_domain::plan::{Funding, Hardware, PlannedStart, Quote, WhatIf};
 use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Size};
 use purser_domain::run::Details;
 use purser_domain::snapshot::QueuedJob;
-use purser_domain::{Minutes, Rate, Resource};
+use purser_domain::{Minutes, ProjectId, Rate, Resource};
 use purser_sim::{Event, Job, Policy, Simulator};
 
 use crate::checks::Checks;
@@ -36,17 +36,13 @@ pub async fn what_if(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quo
     let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
     let rate = tariff.rate(partition.id, &Details::default(), now);
     let cost = rate.hold(billing, job.time_limit_minutes);
-    let mut funding = None;
-    if let Some(project) = project {
-        let room = admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?;
-        funding = Some(match fund(room, rate, billing, cost) {
-            Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
-                Funding::NotNeeded
-            }
-            verdict => verdict,
-        });
-    }
     tx.rollback().await?;
+    let funding = match project {
+        Some(project) => {
+            Some(funding(portal, actor, project, &partition, rate, billing, cost).await?)
+        }
+        None => None,
+    };
 
     let unknown = |because: &str| PlannedStart::Unknown { because: because.to_owned() };
     let start = match (partition.hardware, snapshots::queue(portal, partition.cluster_id).await?) {
@@ -64,6 +60,29 @@ pub async fn what_if(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quo
         cost,
         funding,
         start,
+    })
+}
+
+/// Whether the project could pay `cost` now.
+pub(crate) async fn funding(
+    portal: &Portal,
+    actor: &Actor,
+    project: ProjectId,
+    partition: &Partition,
+    rate: Rate,
+    billing: i64,
+    cost: Minutes,
+) -> Result<Funding> {
+    let mut tx = portal.db.begin().await?;
+    let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
+    let room =
+        admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now()).await?;
+    tx.rollback().await?;
+    Ok(match fund(room, rate, billing, cost) {
+        Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
+            Funding::NotNeeded
+        }
+        verdict => verdict,
     })
 }
 

@@ -32,6 +32,7 @@ pub struct Portal {
     pub(crate) holds: PgPool,
     pub(crate) lanes: Arc<Lanes>,
     pub(crate) schedulers: Arc<RecentSchedulers>,
+    pub(crate) forecasts: Arc<crate::estimates::Cache>,
     clock: Clock,
 }
 
@@ -74,7 +75,14 @@ impl Portal {
             })
         });
         let holds = holds.connect_lazy_with(for_holds);
-        Ok(Self { db, holds, clock, lanes: Arc::default(), schedulers: Arc::default() })
+        Ok(Self {
+            db,
+            holds,
+            clock,
+            lanes: Arc::default(),
+            schedulers: Arc::default(),
+            forecasts: Arc::default(),
+        })
     }
 
     /// The same connections at another time.

@@ -99,7 +99,7 @@ fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
         qos: Some(vec![
             qos("debug", &[("MaxWall", "00:30:00"), ("MaxTRES", "cpu=128"), ("MaxJobsPU", "2")]),
             qos(cast::NORMAL.0, &[]),
-            qos(cast::SCAVENGER.0, &[]),
+            qos(cast::SCAVENGER.0, &[("PreemptMode", "requeue")]),
         ]),
         settings: Some(properties(&[
             ("ClusterName", CLUSTER),

@@ -1,7 +1,32 @@
 //! When a job would start, and what would make it sooner.
 
-use crate::{Portal, Result};
+mod alternatives;
+pub mod campaigns;
+mod chart;
+mod forecasts;
+mod history;
+mod moment;
+pub mod planner;
+pub mod queued;
+mod request;
+pub mod scorecard;
+mod timing;
+pub mod training;
 
-pub(crate) async fn upkeep(_: &Portal) -> Result<()> {
-    Ok(())
+pub(crate) use forecasts::Cache;
+
+use crate::{Actor, Error, Portal, Result, clusters};
+
+pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
+        training::begin_if_due(portal, cluster).await?;
+        // This also has the newest snapshot simulated before anyone asks.
+        scorecard::record(portal, forecasts::of(portal, cluster).await?).await?;
+    }
+    scorecard::forget_old(portal).await
+}
+
+/// Keeps simulations off the threads that answer holds and pages.
+async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
 }

@@ -68,6 +68,16 @@ pub enum Command {
     Check(CheckQuery),
     /// Ask the help desk, with a job's facts attached
     Ticket(Box<crate::ticket::Request>),
+    /// Say what a job would cost, when it would start, and what would make it sooner
+    Estimate {
+        /// sbatch's own options, and a script if there is one
+        #[arg(
+            value_name = "SBATCH_ARGUMENTS",
+            trailing_var_arg = true,
+            allow_hyphen_values = true
+        )]
+        words: Vec<String>,
+    },
     /// Make any call to the portal's API, and print the reply
     Api(ApiCall),
     /// Print the completion script for a shell

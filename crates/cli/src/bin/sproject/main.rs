@@ -2,6 +2,7 @@
 
 mod api;
 mod arguments;
+mod estimate;
 mod manuals;
 mod reports;
 mod settings;
@@ -39,6 +40,9 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         Command::Why(query) => why::why(&connect()?, query, arguments),
         Command::Check(query) => return why::check(connect(), query, arguments),
         Command::Ticket(request) => ticket::ask(&connect()?, request),
+        Command::Estimate { words } => {
+            estimate::run(&connect()?, words, arguments.format()?, arguments.unit())
+        }
         Command::Api(call) => api::call(connect()?, call),
         Command::Completions { shell } => terminal::print(&manuals::completions(*shell)),
         Command::Man { dir } => manuals::write_man_pages(dir),

@@ -1,0 +1,154 @@
+//! Many tasks of one kind: the form, and the ways to run them side by side.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::amount::grouped;
+use purser_domain::campaign::{Campaign, CampaignPlan, Comparison};
+use purser_domain::estimate::roughly;
+use purser_domain::plan::Funding;
+use purser_service::clusters::partitions::{self, Partition};
+use purser_service::estimates::campaigns;
+use purser_service::{Error, Result};
+
+use crate::plan::answer;
+use crate::plan::page::{label, mistakes, own_projects};
+use crate::ui::control::{Control, Kind};
+use crate::ui::layout::{Card, Tone, aside, badge, notice};
+use crate::ui::table::Table;
+use crate::web::{Section, Visit, rendering};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let mut partitions = partitions::list(visit.portal(), visit.actor()?).await?;
+    partitions.retain(|it| !it.retired);
+    let projects = own_projects(&visit).await?;
+    let (comparison, errors) = match visit.values.is_empty() {
+        true => (None, Vec::new()),
+        false => compare(&visit, &partitions).await.map(|it| (Some(it), Vec::new())).or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
+    };
+    Ok(visit.page("Plan a campaign", Section::Plan, || {
+        let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
+            let error = errors.iter().find(|it| it.field == name).map(|it| it.message.clone());
+            let value = visit.value(name).unwrap_or(if visit.values.is_empty() { default } else { "" }).to_owned();
+            let (id, label, hint) = (format!("campaign-{name}"), label.to_owned(), (!hint.is_empty()).then(|| hint.to_owned()));
+            view! { <Control id name label hint kind value error=Signal::stored(error) /> }.into_any()
+        };
+        let number = |name, label, hint, default| field(name, label, hint, Kind::Number, default);
+        let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
+        let choices = partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
+        let more = [
+            ("throttle", "Array throttle", "A quarter of the partition if empty"),
+            ("pack_nodes", "Nodes of a packed job", "An eighth of the partition if empty"),
+            ("jumbo_above", "Use jumbo jobs while more tasks remain than", "A fifth of them if empty"),
+            ("jumbo_most_tasks", "Most tasks for jumbo jobs", ""),
+            ("jumbo_most_campaigns", "Use none beside this many other campaigns", "3 if empty"),
+            ("boost_at_percent", "Raise priority at (% done)", "90 if empty"),
+        ];
+        let shows_more = more.iter().map(|it| it.0).chain(["also_on"]).any(|name| visit.fields().optional_text(name).is_some());
+        let answer = match &comparison {
+            Some(comparison) => recommendation(comparison),
+            None if errors.is_empty() => view! { <p class="empty">"Describe the tasks, and five ways to run them are simulated on the present queue."</p> }.into_any(),
+            None => answer::mistakes(&errors),
+        };
+        view! {
+            {super::frame("Plan a campaign", "The quickest and cheapest way to run many tasks of one kind.")}
+            <div class="columns plan">
+                <form class="card form" action="/plan/campaign">
+                    {field("partition", "Partition", "", Kind::Select(choices), "")}
+                    <div class="row">
+                        {number("tasks", "Tasks", "", "10000")}
+                        {number("task_seconds", "Seconds each", "", "600")}
+                        {number("spread_percent", "Spread (%)", "", "25")}
+                    </div>
+                    <div class="row">
+                        {number("cpus", "Cores each", "", "1")}
+                        {number("gpus", "GPUs each", "", "")}
+                        {number("memory_gib", "GiB each", "", "")}
+                    </div>
+                    {field("project", "Project", "", Kind::Select(projects), "")}
+                    <details open=shows_more>
+                        <summary>"More clusters, and each plan's settings"</summary>
+                        {field("also_on", "Also run on", "Such as north/standard, with commas between", Kind::Name, "")}
+                        {more.map(|(name, label, hint)| number(name, label, hint, "")).into_iter().collect_view()}
+                    </details>
+                    <button class="primary">"Compare the plans"</button>
+                </form>
+                <section class="card answer" aria-label="Answer">{answer}</section>
+            </div>
+            {comparison.as_ref().map(plans)}
+        }
+    }))
+}
+
+async fn compare(visit: &Visit, partitions: &[Partition]) -> Result<Comparison> {
+    let mut fields = visit.fields();
+    let id: i32 = fields.choice("partition", "Choose a partition", 0);
+    let partition = partitions.iter().find(|it| it.id.0 == id);
+    let others = fields.optional_text("also_on").into_iter().flat_map(|it| it.split(','));
+    let campaign = Campaign {
+        cluster: partition.map(|it| it.cluster.clone()),
+        partition: partition.map(|it| it.name.clone()),
+        account: fields.optional_text("project").map(str::to_owned),
+        also_on: others.map(|it| it.trim().to_owned()).collect(),
+        tasks: fields.count("tasks", "Enter the number of tasks"),
+        cpus: fields.count("cpus", "Enter the cores of one task"),
+        gpus: fields.optional_count("gpus"),
+        memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
+        task_seconds: fields.count("task_seconds", "Enter the mean run time of a task"),
+        spread_percent: fields.optional_count("spread_percent"),
+        throttle: fields.optional_count("throttle"),
+        pack_nodes: fields.optional_count("pack_nodes"),
+        jumbo_above: fields.optional_count("jumbo_above"),
+        jumbo_most_tasks: fields.optional_count("jumbo_most_tasks"),
+        jumbo_most_campaigns: fields.optional_count("jumbo_most_campaigns"),
+        boost_at_percent: fields.optional_count("boost_at_percent"),
+    };
+    fields.finish()?;
+    partition.ok_or(Error::NotFound("partition"))?;
+    campaigns::compare(visit.portal(), visit.actor()?, &campaign).await
+}
+
+fn time(seconds: Option<i64>) -> String {
+    seconds.map_or("not in sight".to_owned(), roughly)
+}
+
+fn recommendation(comparison: &Comparison) -> AnyView {
+    let unit = rendering().unit;
+    let Some(best) = comparison.plans.iter().find(|it| Some(it.strategy) == comparison.recommended) else {
+        return notice(Tone::Warn, "No plan that the site allows would finish in the time simulated. Run fewer tasks, or on more partitions.");
+    };
+    let about = format!("All done in about {}, at a cost of {}. No other plan has a clearly lower product of time and cost.", time(best.seconds_to_100), unit.short(best.cost));
+    let unpaid = match comparison.funding {
+        Some(Funding::Short { available, .. }) => Some(format!("The project cannot pay for it all: {} is available to you.", unit.short(available))),
+        Some(Funding::NoAllocation) => Some("The project has no current allocation for this partition.".to_owned()),
+        _ => None,
+    };
+    let stale = comparison.basis.warnings().into_iter().next().filter(|_| comparison.basis.is_stale);
+    view! {
+        <div>
+            <h2>"Recommended"</h2>
+            <p class="figure">{best.strategy.title()}</p>
+            <p class="about">{about}</p>
+            {unpaid.map(|it| notice(Tone::Bad, it))}{stale.map(|it| notice(Tone::Warn, it))}
+        </div>
+        <pre>{best.script.clone()}</pre>
+    }
+    .into_any()
+}
+
+fn plans(comparison: &Comparison) -> AnyView {
+    let is_best = |it: &CampaignPlan| Some(it.strategy) == comparison.recommended;
+    let table = Table::new("Plans", &comparison.plans)
+        .text("Plan", |it| (it.strategy.title(), " ", is_best(it).then(|| badge(Tone::Good, "Recommended")), aside(it.ruled_out.clone())))
+        .number("50% done", |it| time(it.seconds_to_50))
+        .number("80% done", |it| time(it.seconds_to_80))
+        .number("All done", |it| time(it.seconds_to_100))
+        .amount("Cost", |it| it.cost)
+        .amount("Core time wasted", |it| it.wasted)
+        .number("Jobs", |it| grouped(it.jobs))
+        .view("");
+    let scripts = comparison.plans.iter().filter(|it| it.ruled_out.is_none() && !is_best(it)).map(|it| {
+        view! { <details><summary>{format!("Script: {}", it.strategy.title())}</summary><pre>{it.script.clone()}</pre></details> }
+    });
+    let (scripts, notes) = (scripts.collect_view(), answer::list(comparison.notes.clone()));
+    view! { <Card title="The five plans">{table}{notes}{scripts}</Card> }.into_any()
+}

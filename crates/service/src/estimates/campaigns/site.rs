@@ -1,0 +1,246 @@
+//! One partition's part in a campaign: its limits, its prices, and each strategy's jobs there.
+
+use std::collections::HashSet;
+
+use purser_domain::Minutes;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::campaign::{Campaign, Strategy};
+use purser_domain::duration::{describe, slurm_limit};
+use purser_domain::snapshot::Named;
+use purser_estimate::campaign::{LAUNCH_SECONDS, Outcome, Plan, Rules, Shape, Tasks};
+
+use crate::estimates::request::{Placed, Venue};
+use crate::{Error, Result};
+
+/// A packed job's limit, in longest tasks. Its workers idle for less than one of them.
+const ROUNDS: i64 = 8;
+const LEAST_PACK_SECONDS: i64 = 2 * 3600;
+
+pub(super) struct Site {
+    pub venue: Venue,
+    pub task: Placed,
+    pub rules: Rules,
+    pub tasks: Tasks,
+    /// How many tasks the whole partition can run at once.
+    pub room: i64,
+    pub pack: Shape,
+    /// The same task in a QOS that others preempt, and in one of higher priority.
+    pub preemptible: Option<Placed>,
+    pub boosted: Option<Placed>,
+}
+
+impl Site {
+    pub fn new(venue: Venue, task: Placed, campaign: &Campaign) -> Result<Self> {
+        let known = &venue.known;
+        let share = known.queue_taken_at.and(known.forecast.share_of(&task.queued));
+        let (Some((size, cores)), Some(hardware)) = (share, task.partition.hardware) else {
+            let unknown = format!(
+                "Choose another partition: the portal does not know the size or the queue of {}",
+                task.partition.name
+            );
+            return Err(Error::invalid("partition", unknown));
+        };
+        let (size, mut rules) = (i64::from(size), Rules::of(&known.facts, &task.queued));
+        let room = (i64::from(cores) / size).min(hardware.nodes * hardware.cores_per_node / size);
+        // A least size of job is for packed jobs to meet.
+        if room == 0 || (!task.refusal.is_empty() && rules.least_nodes == 1) {
+            let too_large = "Make a task smaller: the partition cannot hold one".to_owned();
+            return Err(Error::invalid(
+                "cpus",
+                Some(task.refusal.join(" ")).filter(|it| !it.is_empty()).unwrap_or(too_large),
+            ));
+        }
+        let workers_on = |nodes: i64| (nodes * hardware.cores_per_node / size).clamp(1, room);
+        let most_nodes =
+            rules.most_nodes.map_or(hardware.nodes, |it| hardware.nodes.min(it as i64));
+        let nodes = campaign
+            .pack_nodes
+            .unwrap_or(hardware.nodes / 8)
+            .min(most_nodes)
+            .max(rules.least_nodes as i64);
+        let workers = workers_on(nodes).min(rules.cores.map_or(room, |it| it as i64 / size)).max(1);
+        rules.least_workers = workers_on(rules.least_nodes.min(1 << 20) as i64).min(workers) as u32;
+
+        let all = || known.facts.qos.iter().flatten();
+        let allowed = |qos: &Named| {
+            venue
+                .place(task.options.with("qos", &qos.name), None)
+                .ok()
+                .filter(|it| it.refusal == task.refusal)
+        };
+        let priority = |qos: &Named| {
+            qos.properties.get("Priority").and_then(|it| it.parse::<u64>().ok()).unwrap_or(0)
+        };
+        let own = all().find(|it| Some(&it.name) == task.job.qos.as_ref()).map_or(0, priority);
+        let preemptible = all()
+            .filter(|it| known.is_preemptible(it))
+            .filter_map(allowed)
+            .min_by_key(|it| it.rate.qos.0);
+        let boosted = all()
+            .filter(|it| priority(it) > own && !it.properties.contains_key("MaxWall"))
+            .filter_map(allowed)
+            .min_by_key(|it| it.rate.qos.0);
+        let pack = Shape { workers: workers as u32, limit: 0, refills: true };
+        Ok(Self {
+            venue,
+            task,
+            rules,
+            tasks: Tasks::new(0, 1.0, 0.0),
+            room,
+            pack,
+            preemptible,
+            boosted,
+        })
+    }
+
+    pub fn assign(&mut self, count: i64, slowdown: f64, campaign: &Campaign) -> Result<()> {
+        let (mean, spread) = (
+            campaign.task_seconds as f64 * slowdown,
+            campaign.spread_percent.unwrap_or(25) as f64 / 100.0,
+        );
+        self.tasks = Tasks::new(count as u64, mean, spread);
+        let allows = |seconds: &i64| {
+            let placed =
+                self.venue.place(self.task.options.with("time", slurm_limit(seconds / 60)), None);
+            placed.is_ok_and(|it| it.refusal == self.task.refusal)
+                && self
+                    .task
+                    .partition
+                    .hardware
+                    .and_then(|it| it.max_time_minutes)
+                    .is_none_or(|most| *seconds <= most * 60)
+        };
+        let least = self.single().limit;
+        let all_in_one = least + (count as f64 * mean / f64::from(self.pack.workers)) as i64;
+        let wanted =
+            (ROUNDS * self.tasks.longest).max(LEAST_PACK_SECONDS).min(all_in_one) / 60 * 60;
+        let shorter = std::iter::successors(Some(wanted), |it| Some(it * 3 / 4 / 60 * 60))
+            .take_while(|it| *it > least);
+        let too_long = || {
+            format!(
+                "Shorten the tasks: the longest need {}, more than {} allows",
+                describe(least),
+                self.task.partition.name
+            )
+        };
+        self.pack.limit = shorter
+            .chain([least])
+            .find(allows)
+            .ok_or_else(|| Error::invalid("task_seconds", too_long()))?;
+        Ok(())
+    }
+
+    pub fn single(&self) -> Shape {
+        Shape {
+            workers: 1,
+            limit: (self.tasks.longest + LAUNCH_SECONDS + 59) / 60 * 60,
+            refills: false,
+        }
+    }
+
+    /// The people, other than this one, who have preemptible jobs in the queue.
+    fn other_campaigns(&self) -> i64 {
+        let Some(own) = &self.preemptible else { return 0 };
+        let others = self
+            .venue
+            .known
+            .forecast
+            .queue()
+            .iter()
+            .filter(|it| it.qos == own.job.qos && it.user != own.queued.user);
+        others.map(|it| &it.user).collect::<HashSet<_>>().len() as i64
+    }
+
+    pub fn plan(&self, strategy: Strategy, campaign: &Campaign) -> Plan {
+        let plain = Plan {
+            shape: self.pack,
+            throttle: u64::MAX,
+            jumbo_above: u64::MAX,
+            jumbo_most_tasks: u64::MAX,
+            boost_at: u64::MAX,
+        };
+        let own_part = |tasks: i64| tasks as u64 * self.tasks.count / campaign.tasks as u64;
+        match strategy {
+            Strategy::Separate => Plan { shape: self.single(), ..plain },
+            Strategy::Array => {
+                let throttle = (campaign.throttle.unwrap_or(self.room / 4) as u64)
+                    .min(self.rules.array_size.saturating_sub(1));
+                Plan { shape: self.single(), throttle: throttle.max(1), ..plain }
+            }
+            Strategy::Packed => plain,
+            Strategy::Jumbo => Plan { jumbo_above: 0, ..plain },
+            Strategy::Adaptive => Plan {
+                jumbo_above: own_part(campaign.jumbo_above.unwrap_or(campaign.tasks / 5)),
+                jumbo_most_tasks: match self.other_campaigns()
+                    < campaign.jumbo_most_campaigns.unwrap_or(3)
+                {
+                    true => campaign.jumbo_most_tasks.map_or(u64::MAX, own_part),
+                    false => 0,
+                },
+                boost_at: self.boosted.as_ref().map_or(u64::MAX, |_| {
+                    self.tasks.count * campaign.boost_at_percent.unwrap_or(90) as u64 / 100
+                }),
+                ..plain
+            },
+        }
+    }
+
+    pub fn rules_out(&self, strategy: Strategy) -> Option<String> {
+        let (name, least) = (&self.task.partition.name, self.rules.least_nodes as i64);
+        match strategy {
+            Strategy::Separate | Strategy::Array
+                if self.task.job.nodes < least || !self.task.refusal.is_empty() =>
+            {
+                Some(format!("{name} takes no job of under {}.", counted(least, "node")))
+            }
+            Strategy::Array if self.rules.array_size < 2 => {
+                Some("The cluster allows no arrays.".to_owned())
+            }
+            Strategy::Jumbo | Strategy::Adaptive if self.preemptible.is_none() => {
+                Some(format!("You have no preemptible QOS on {name}."))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn cost(&self, outcome: &Outcome) -> Minutes {
+        let kinds = [None, self.preemptible.as_ref(), self.boosted.as_ref()]
+            .map(|it| it.unwrap_or(&self.task));
+        kinds
+            .iter()
+            .zip(outcome.held)
+            .map(|(it, seconds)| it.rate.charge(i128::from(it.job.billing) * i128::from(seconds)))
+            .sum()
+    }
+
+    pub fn notes(&self, is_one_of_several: bool) -> Vec<String> {
+        let (Rules { submitted, running, ageing, cores, .. }, name) =
+            (self.rules, &self.task.partition.name);
+        let limits = [
+            (Some(submitted), "jobs in the queue"),
+            (running, "running"),
+            (ageing, "gaining priority"),
+            (cores, "cores"),
+        ];
+        let limits: Vec<String> = limits
+            .iter()
+            .filter_map(|(most, what)| Some(format!("{} {what}", grouped((*most)? as i64))))
+            .collect();
+        let share = is_one_of_several.then(|| {
+            format!(
+                "{name} of {} gets {}, by its size and score.",
+                self.task.job.cluster,
+                counted(self.tasks.count as i64, "task")
+            )
+        });
+        let packs = format!(
+            "A packed job there runs {} at a time for up to {}.",
+            counted(self.pack.workers.into(), "task"),
+            describe(self.pack.limit)
+        );
+        share
+            .into_iter()
+            .chain([format!("On {name} you may have at most {}. {packs}", limits.join(", "))])
+            .collect()
+    }
+}

@@ -1,0 +1,179 @@
+//! Each cluster's snapshot, simulated once for all who ask until the next one comes.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use chrono::{DateTime, Utc};
+use purser_domain::ClusterId;
+use purser_domain::estimate::Basis;
+use purser_domain::scheduler::Cluster;
+use purser_domain::snapshot::{Named, Node, PartitionState, QueuedJob, Snapshot};
+use purser_estimate::Models;
+use purser_estimate::live::Forecast;
+
+use super::{compute, history};
+use crate::clusters::partitions::{self, Partition};
+use crate::{Actor, Portal, Result};
+
+const REMEMBERED_RUNS: usize = 10_000;
+/// Without a new snapshot, time still passes.
+const KEPT_SECONDS: i64 = 60;
+const STALE_SECONDS: i64 = 5 * 60;
+const MOST_MADE_UP_NODES: i64 = 200_000;
+
+type Slot = Arc<tokio::sync::Mutex<Option<Arc<Known>>>>;
+
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<HashMap<ClusterId, Slot>>);
+
+pub(super) struct Known {
+    pub cluster: Cluster,
+    pub partitions: Vec<Partition>,
+    /// The snapshot without its queue.
+    pub facts: Snapshot,
+    pub forecast: Forecast,
+    /// `None` if the cluster has never sent its queue.
+    pub queue_taken_at: Option<DateTime<Utc>>,
+    pub trained_at: Option<DateTime<Utc>>,
+    /// Changes with every row that it was made from, other than runs.
+    stamp: String,
+}
+
+impl Known {
+    pub fn is_preemptible(&self, qos: &Named) -> bool {
+        let lists = self.facts.qos.iter().flatten().filter_map(|it| it.properties.get("Preempt"));
+        lists.flat_map(|it| it.split(',')).any(|name| name == qos.name)
+            || qos
+                .properties
+                .get("PreemptMode")
+                .is_some_and(|it| ["requeue", "cancel"].contains(&&**it))
+    }
+
+    pub fn basis(&self) -> Basis {
+        let age = self.queue_taken_at.map(|at| (self.forecast.now - at.timestamp()).max(0));
+        Basis {
+            learned_from: self.forecast.models.new.as_ref().map_or(0, |it| it.examples),
+            queue_age_seconds: age,
+            is_stale: age.is_none_or(|it| it > STALE_SECONDS),
+        }
+    }
+}
+
+pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
+    let slot = portal
+        .forecasts
+        .0
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .entry(cluster.id)
+        .or_default()
+        .clone();
+    let mut slot = slot.lock().await;
+    let state = sqlx::query!(
+        r#"select concat(
+                (select string_agg(xmin::text, ',' order by part) from snapshots where cluster_id = $1), ';',
+                (select string_agg(xmin::text, ',' order by id) from partitions where cluster_id = $1)) as "stamp!",
+            (select trained_at from wait_models where cluster_id = $1 and version = $2)"#,
+        cluster.id.0,
+        Models::VERSION
+    );
+    let (state, now) = (state.fetch_one(&portal.db).await?, portal.now().timestamp());
+    let trained_alike = slot.as_ref().filter(|it| it.trained_at == state.trained_at);
+    let is_current = |it: &&Arc<Known>| {
+        it.stamp == state.stamp
+            && it.cluster == *cluster
+            && (0..KEPT_SECONDS).contains(&(now - it.forecast.now))
+    };
+    if let Some(known) = trained_alike.filter(is_current) {
+        return Ok(known.clone());
+    }
+
+    let models = trained_alike.map(|it| it.forecast.models.clone());
+    let stored = sqlx::query_scalar!(
+        "select models from wait_models where cluster_id = $1 and version = $2",
+        cluster.id.0,
+        Models::VERSION
+    );
+    let stored =
+        if models.is_some() { None } else { stored.fetch_optional(&portal.db).await?.flatten() };
+    let parts = sqlx::query!(
+        r#"select part, taken_at, content::text as "content!" from snapshots where cluster_id = $1"#,
+        cluster.id.0
+    );
+    let (parts, past) = (
+        parts.fetch_all(&portal.db).await?,
+        history::newest(portal, cluster.id, REMEMBERED_RUNS).await?,
+    );
+    let mut partitions = partitions::list(portal, &Actor::system()).await?;
+    partitions.retain(|it| it.cluster_id == cluster.id);
+    let cluster = cluster.clone();
+    let known = compute(move || -> Result<Known> {
+        let models = match stored {
+            Some(text) => Arc::new(serde_json::from_str(&text)?),
+            None => models.unwrap_or_default(),
+        };
+        let fields: String =
+            parts.iter().map(|it| format!(r#","{}":{}"#, it.part, it.content)).collect();
+        let mut facts: Snapshot =
+            serde_json::from_str(&format!(r#"{{"taken_at":"1970-01-01T00:00:00Z"{fields}}}"#))?;
+        let queue = facts.queue.take();
+        complete(&mut facts, &partitions, queue.as_deref().unwrap_or_default());
+        let forecast = Forecast::new(Snapshot { queue, ..facts.clone() }, &past, models, now);
+        let queue_taken_at = parts.iter().find(|it| it.part == "queue").map(|it| it.taken_at);
+        Ok(Known {
+            cluster,
+            partitions,
+            facts,
+            forecast,
+            queue_taken_at,
+            trained_at: state.trained_at,
+            stamp: state.stamp,
+        })
+    });
+    Ok(slot.insert(Arc::new(known.await??)).clone())
+}
+
+/// What a manager has entered of a partition stands in for what no agent has sent.
+fn complete(facts: &mut Snapshot, partitions: &[Partition], queue: &[QueuedJob]) {
+    let states = facts.partitions.get_or_insert_default();
+    for partition in partitions.iter().filter(|it| !it.retired) {
+        if states.iter().all(|it| it.name != partition.name) {
+            states.push(PartitionState {
+                name: partition.name.clone(),
+                is_default: states.is_empty(),
+                max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
+                weights: partition.weights,
+                ..PartitionState::default()
+            });
+        }
+    }
+    if facts.nodes.is_none() {
+        let nodes: Vec<Node> = partitions.iter().flat_map(|it| made_up_nodes(it, queue)).collect();
+        facts.nodes = (!nodes.is_empty()).then_some(nodes);
+    }
+}
+
+/// With the running jobs packed onto as few of them as can be.
+fn made_up_nodes(partition: &Partition, queue: &[QueuedJob]) -> Vec<Node> {
+    let Some(hardware) = partition.hardware else { return Vec::new() };
+    let (cpus, gpus, memory_mib) =
+        (hardware.cores_per_node, hardware.gpus_per_node, hardware.memory_gib_per_node * 1024);
+    let running =
+        queue.iter().filter(|it| it.started_at.is_some() && it.partition == partition.name);
+    let share = |job: &QueuedJob| {
+        let parts = [(job.cpus, cpus), (job.gpus, gpus), (job.memory_mib, memory_mib)].into_iter();
+        parts.filter(|it| it.1 > 0).map(|(used, all)| used as f64 / all as f64).fold(0.0, f64::max)
+    };
+    let busy = running.map(share).sum::<f64>().ceil() as i64;
+    let node = |index: i64| Node {
+        name: format!("{}-{index}", partition.name),
+        partitions: vec![partition.name.clone()],
+        is_up: true,
+        cpus,
+        cpus_in_use: if index < busy { cpus } else { 0 },
+        gpus,
+        memory_mib,
+        ..Node::default()
+    };
+    (0..hardware.nodes.min(MOST_MADE_UP_NODES)).map(node).collect()
+}

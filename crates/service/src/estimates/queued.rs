@@ -1,0 +1,115 @@
+//! The present queue: when its waiting jobs will start, and the gaps that it leaves.
+
+use chrono::{DateTime, Utc};
+use purser_domain::estimate::{Basis, Gap, Timing, Verdict};
+use purser_domain::snapshot::QueuedJob;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{compute, forecasts};
+use crate::clusters::queue;
+use crate::paging::{Page, Paging};
+use crate::{Actor, Portal, Result, clusters};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "WaitingFilter")]
+pub struct Filter {
+    pub user: Option<String>,
+    pub project: Option<String>,
+    /// The raw id.
+    pub job: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WaitingJob {
+    pub job: i64,
+    pub label: Option<String>,
+    pub name: Option<String>,
+    pub user: String,
+    pub account: String,
+    pub partition: String,
+    #[serde(flatten)]
+    pub timing: Timing,
+    /// Slurm's own guess, as `squeue --start` shows it.
+    pub slurm_start: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WaitingJobs {
+    pub basis: Basis,
+    #[serde(flatten)]
+    pub jobs: Page<WaitingJob>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Gaps {
+    pub basis: Basis,
+    /// By partition, the widest first.
+    pub items: Vec<Gap>,
+}
+
+/// Of the projects that one may see, in order of submission.
+pub async fn waiting(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<WaitingJobs> {
+    let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
+    let (is_visible, queue) = (queue::visibility(portal, actor).await?, known.forecast.queue());
+    let allows = |wanted: &Option<String>, value: &str| {
+        wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
+    };
+    let is_wanted = |job: &QueuedJob| {
+        job.started_at.is_none()
+            && filter.job.is_none_or(|it| it == job.job)
+            && allows(&filter.user, &job.user)
+            && allows(&filter.project, &job.account)
+    };
+    let mut indices: Vec<usize> =
+        (0..queue.len()).filter(|it| is_wanted(&queue[*it]) && is_visible(&queue[*it])).collect();
+    indices.sort_by_key(|it| (queue[*it].submitted_at, queue[*it].job));
+    let indices: Vec<usize> = indices
+        .into_iter()
+        .skip(paging.offset()? as usize)
+        .take(paging.rows_to_fetch() as usize)
+        .collect();
+
+    let mut basis = known.basis();
+    basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |it| it.examples);
+    let estimate = move |index: usize| {
+        let job = known.forecast.queue()[index].clone();
+        let mut timing = known.timing(&known.forecast.of_waiting(index));
+        timing.reasons.extend(job.reason.as_deref().and_then(purser_explain::in_brief));
+        if job.reason.as_deref() == Some("DependencyNeverSatisfied") {
+            let reasons = vec![
+                "Its dependency can no longer be met. Cancel it, or change the dependency."
+                    .to_owned(),
+            ];
+            timing = Timing { verdict: Verdict::Never, reasons, ..Timing::default() };
+        }
+        let QueuedJob { job, label, name, user, account, partition, expected_start, .. } = job;
+        WaitingJob {
+            job,
+            label,
+            name,
+            user,
+            account,
+            partition,
+            timing,
+            slurm_start: expected_start,
+        }
+    };
+    let jobs = compute(move || indices.into_iter().map(estimate).collect()).await?;
+    Ok(WaitingJobs { basis, jobs: paging.by_offset(jobs)? })
+}
+
+/// The same for everyone who is signed in, as `sinfo` is.
+pub async fn gaps(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Gaps> {
+    let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
+    let items = known.queue_taken_at.map(|_| known.forecast.gaps.clone()).unwrap_or_default();
+    Ok(Gaps { basis: known.basis(), items })
+}

@@ -1,0 +1,117 @@
+//! A start in times and in words. Other people's jobs are only ever counted.
+
+use chrono::{DateTime, Utc};
+use purser_domain::amount::{counted, grouped};
+use purser_domain::estimate::{Spread, Timing, Verdict, roughly};
+use purser_estimate::Range;
+use purser_estimate::live::{Ahead, Bound, Prospect, Start};
+use purser_sim::Obstacle;
+
+use super::forecasts::Known;
+
+pub(super) fn spread(Range { p10, p50, p90 }: Range) -> Spread<i64> {
+    Spread { p10, p50, p90 }
+}
+
+impl Known {
+    pub fn after(&self, seconds: i64) -> DateTime<Utc> {
+        DateTime::from_timestamp(self.forecast.now + seconds, 0).unwrap_or_default()
+    }
+
+    pub fn end(&self, prospect: &Prospect) -> Spread<DateTime<Utc>> {
+        spread(Range::of(prospect.ends())).map(|it| self.after(it))
+    }
+
+    pub fn timing(&self, start: &Start) -> Timing {
+        let without = |verdict, reason: &str| Timing {
+            verdict,
+            reasons: vec![reason.to_owned()],
+            ..Timing::default()
+        };
+        let prospect = match start {
+            Start::Likely(prospect) => prospect,
+            Start::Never(obstacle) => return without(Verdict::Never, never(obstacle)),
+            Start::Blocked => {
+                let reason = "It is held, depends on a job that is, or needs nodes that are out of service. Only a person can change that.";
+                return without(Verdict::Unknown, reason);
+            }
+            Start::Unknown if self.queue_taken_at.is_none() => {
+                return without(
+                    Verdict::Unknown,
+                    "The portal has not yet been sent this cluster's queue.",
+                );
+            }
+            Start::Unknown => {
+                return without(
+                    Verdict::Unknown,
+                    "A manager has not yet entered the size of this partition.",
+                );
+            }
+        };
+        let verdict = match prospect.bounds.is_empty() {
+            true if prospect.fits_gap && !self.basis().is_stale => Verdict::AtOnce,
+            true => Verdict::MayWait,
+            false => Verdict::MustWait,
+        };
+        let gap = prospect.fits_gap.then(|| {
+            "It fits on idle nodes, and would end before any waiting job needs them.".to_owned()
+        });
+        let bounds = prospect.bounds.iter().map(|it| self.bound(it));
+        Timing {
+            verdict,
+            wait_seconds: Some(spread(prospect.wait)),
+            start: Some(spread(prospect.wait).map(|it| self.after(it))),
+            end: Some(self.end(prospect)),
+            reasons: gap.into_iter().chain(bounds).chain(load(prospect.ahead)).collect(),
+        }
+    }
+
+    fn bound(&self, bound: &Bound) -> String {
+        let moment = |seconds: i64| self.after(seconds).format("%-d %b, %H:%M UTC");
+        match bound {
+            Bound::Begin(wait) => format!("It may not begin before {}.", moment(*wait)),
+            Bound::Dependency => "It waits for a job that it depends on.".to_owned(),
+            Bound::Closure(it) if it.start <= 0 => format!("Its nodes are reserved ({}) until {}.", it.name, moment(it.end)),
+            Bound::Closure(it) => format!(
+                "Its nodes are reserved ({}) from {} to {}, and its time limit would not be over by then.",
+                it.name,
+                moment(it.start),
+                moment(it.end)
+            ),
+            Bound::Room => "It cannot start now: too little is free for it, or a limit on what you run at once is reached.".to_owned(),
+        }
+    }
+}
+
+fn load(Ahead { running, waiting, free, total, seconds_of_work }: Ahead) -> [String; 2] {
+    let in_use = format!(
+        "{} of {} are free, with {} running.",
+        grouped(free),
+        counted(total, "core"),
+        counted(running as i64, "job")
+    );
+    let ahead = match waiting {
+        0 => "No job waits ahead of it.".to_owned(),
+        _ => format!(
+            "Ahead of it: {}, with work for all these cores for {}.",
+            counted(waiting as i64, "waiting job"),
+            roughly(seconds_of_work)
+        ),
+    };
+    [in_use, ahead]
+}
+
+fn never(obstacle: &Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::Processors { .. } | Obstacle::Nodes => {
+            "The partition's nodes that are in service cannot hold it. Make the job smaller."
+        }
+        Obstacle::Nowhere => "The cluster has no such partition or reservation.",
+        Obstacle::TimeLimit { .. } => {
+            "Its partition or QOS does not allow so long a time limit. Shorten it."
+        }
+        Obstacle::Limit => {
+            "By itself it is over a limit of its user, account or QOS. Make the job smaller."
+        }
+    }
+}

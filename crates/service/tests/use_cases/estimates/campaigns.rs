@@ -1,0 +1,88 @@
+use purser_domain::Minutes;
+use purser_domain::campaign::{Campaign, Strategy};
+use purser_domain::snapshot::Named;
+use purser_service::estimates::campaigns::compare;
+use purser_service::reporting::benchmarks;
+
+use super::*;
+
+fn campaign() -> Campaign {
+    Campaign {
+        tasks: 320,
+        cpus: 1,
+        task_seconds: 90,
+        spread_percent: Some(0),
+        ..Campaign::default()
+    }
+}
+
+#[sqlx::test(migrations = false)]
+async fn plans_keep_to_the_sites_rules(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let it = compare(&centre.portal, &ada, &campaign()).await.unwrap();
+    let [separate, array, _, jumbo, _] = &it.plans[..] else { panic!("{it:?}") };
+    assert_eq!(
+        (separate.seconds_to_50, separate.seconds_to_100, separate.jobs),
+        (Some(600), Some(1200), 320)
+    );
+    assert_eq!((separate.cost, separate.wasted), (Minutes(640), Minutes(160)));
+    assert!(
+        array.seconds_to_100 == Some(4800) && array.script.contains("--array=0-319%8"),
+        "{array:?}"
+    );
+    assert!(jumbo.ruled_out.is_some());
+    for plan in &it.plans {
+        let checked = purser_explain::check(&plan.script, Default::default()).unwrap();
+        assert_eq!(checked.findings, [], "{}", plan.script);
+    }
+
+    let qos = |name: &str, key: &str, value: &str| Named {
+        name: name.to_owned(),
+        properties: [(key.to_owned(), value.to_owned())].into(),
+    };
+    let qos = vec![
+        qos("normal", "MaxJobsPU", "4"),
+        qos("urgent", "Preempt", "spare"),
+        qos("spare", "Priority", "0"),
+    ];
+    send(&centre, Snapshot { qos: Some(qos), ..Snapshot::default() }).await;
+    let it = compare(&centre.portal, &ada, &campaign()).await.unwrap();
+    assert_eq!(it.plans[0].seconds_to_100, Some(80 * 120));
+    assert!(
+        it.plans[3].ruled_out.is_none() && it.plans[3].script.contains("--qos=spare"),
+        "{it:?}"
+    );
+    assert!(!matches!(it.recommended, None | Some(Strategy::Separate | Strategy::Array)));
+
+    let long = Campaign { task_seconds: 25 * HOUR, ..campaign() };
+    assert!(
+        compare(&centre.portal, &ada, &long)
+            .await
+            .unwrap_err()
+            .to_string()
+            .starts_with("Shorten the tasks")
+    );
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn partitions_share_the_tasks_by_their_scores(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let both = Campaign { also_on: vec!["lab/big".to_owned()], ..campaign() };
+    assert!(
+        compare(&centre.portal, &ada, &both)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("benchmark score")
+    );
+    for (name, score) in [("cpu", 10_000), ("big", 30_000)] {
+        benchmarks::set(&centre.portal, &centre.admin, centre.partition(name).await, Some(score))
+            .await
+            .unwrap();
+    }
+    let it = compare(&centre.portal, &ada, &both).await.unwrap();
+    assert!(it.notes.concat().contains("big of lab gets 240 tasks"), "{:?}", it.notes);
+    assert_eq!(it.plans[0].seconds_to_100, Some(8 * 60));
+    centre.finish().await;
+}

@@ -1,0 +1,79 @@
+//! Training in the background, and the scorecard.
+
+use purser_domain::JobState;
+use purser_service::estimates::scorecard::{self, Score};
+use purser_service::ledger::report::{RunReport, report_runs};
+use purser_service::upkeep;
+
+use super::*;
+
+/// Ada's, for ten minutes of a limit of four hours.
+fn ran(id: i64, started: i64, wait: i64) -> RunReport {
+    let mut report =
+        Job { start: after(started), ..job(id, 8) }.row(JobState::Completed, -wait, 600);
+    let details = &mut report.facts.details;
+    (details.submitted_at, details.time_limit_minutes, details.cpus) =
+        (Some(after(started - wait)), Some(240), Some(8));
+    report
+}
+
+#[sqlx::test(migrations = false)]
+async fn history_corrects_the_simulation_on_every_server(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    // Something that no snapshot shows has delayed every job by an hour.
+    let history = (1..=600).map(|id| ran(id, -2 * HOUR * id, HOUR)).collect();
+    report_runs(&centre.portal, &centre.admin, CLUSTER, history).await.unwrap();
+    let mut busy = queue(Vec::new());
+    busy.nodes.iter_mut().flatten().for_each(|it| it.cpus_in_use = 1);
+    send(&centre, busy).await;
+    assert_eq!(ask(&centre, &ada, "-n 8 -t 240").await.timing.wait_seconds.unwrap().p50, 0);
+
+    upkeep::run(&centre.portal).await.unwrap();
+    let other = &centre.servers(1).await[0];
+    let learned = async {
+        loop {
+            match ask(other, &ada, "-n 8 -t 240").await {
+                it if it.basis.learned_from > 0 => break it,
+                _ => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
+            }
+        }
+    };
+    let it = tokio::time::timeout(std::time::Duration::from_secs(120), learned).await.unwrap();
+    assert_eq!((it.basis.learned_from, it.timing.wait_seconds.unwrap().p50), (600, HOUR));
+    assert_eq!(it.timing.end.unwrap().p50, after(HOUR + 600));
+    assert!(
+        it.alternatives.iter().any(|it| it.directives == ["#SBATCH --time=00:15:00"]),
+        "{it:?}"
+    );
+    let trial = scorecard::list(&centre.portal, &ada).await.unwrap()[0].trial.unwrap();
+    assert_eq!((trial.jobs, trial.started_in_time), (150, 150));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_scorecard_keeps_the_first_estimate_beside_slurms(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let guessed = QueuedJob { expected_start: Some(after(2 * HOUR)), ..waiting(2, 1, 60) };
+    let (stuck, cancelled) = (waiting(3, 1, 60), waiting(4, 1, 60));
+    send(&centre, queue(vec![running(1, 4, 60), guessed.clone(), stuck.clone(), cancelled])).await;
+    upkeep::run(&centre.portal).await.unwrap();
+    centre.set_clock(after(600));
+    send(&centre, queue(vec![guessed, stuck.clone()])).await;
+    upkeep::run(&centre.portal).await.unwrap();
+
+    centre.set_clock(after(5 * HOUR));
+    centre.tell(ran(2, 3000, 3000)).await;
+    send(&centre, queue(vec![stuck])).await;
+    let card = scorecard::list(&centre.portal, &ada).await.unwrap().remove(0);
+    let score = |jobs, error| Score {
+        jobs,
+        started_in_time: 1,
+        mean_wait_seconds: Some(3000),
+        mean_error_seconds: Some(error),
+    };
+    assert_eq!(
+        [card.all, card.with_slurm, card.slurm],
+        [score(2, 600), score(1, 600), score(1, 4200)]
+    );
+    centre.finish().await;
+}

@@ -1,0 +1,117 @@
+//! Without history, so every job runs to its limit.
+
+use purser_domain::Minutes;
+use purser_domain::estimate::Verdict;
+use purser_domain::plan::Funding;
+use purser_service::estimates::queued;
+use purser_service::paging::Paging;
+
+use super::*;
+
+#[sqlx::test(migrations = false)]
+async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    send(&centre, queue(vec![running(1, 2, 60), waiting(2, 4, 120)])).await;
+
+    let it = ask(&centre, &ada, "-n 8 --time=90 --deadline=now+4hours").await;
+    assert_eq!(
+        (it.cost, it.funding),
+        (Minutes(720), Some(Funding::Covered { available_after: Minutes(999_280) }))
+    );
+    assert_eq!(
+        (it.timing.wait_seconds.unwrap().p50, it.timing.end.unwrap().p50),
+        (3 * HOUR, after(4 * HOUR + 1800))
+    );
+    assert_eq!(
+        (it.deadline_chance_percent, it.basis.learned_from, it.basis.is_stale),
+        (Some(0), 0, false)
+    );
+    assert_eq!(
+        it.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        [(2, Some(58))]
+    );
+    let offers: Vec<_> =
+        it.alternatives.iter().map(|it| (it.directives.join(" "), it.sooner_seconds)).collect();
+    let wider = "#SBATCH --ntasks=16 #SBATCH --time=00:45:00".to_owned();
+    assert_eq!(
+        offers,
+        [(wider, 3 * HOUR + 2700), ("#SBATCH --partition=big".to_owned(), 3 * HOUR)]
+    );
+    assert_eq!(it.chart.time_limits_minutes, [22, 45, 90, 180, 360]);
+    let waits = |row: usize| {
+        it.chart.sizes[row].wait_seconds.iter().map(|it| it.unwrap() / HOUR).collect::<Vec<_>>()
+    };
+    assert_eq!((waits(2), waits(4)), (vec![0, 0, 3, 3, 3], vec![3; 5]));
+
+    let script = Some(
+        "#!/bin/bash\n#SBATCH -N 2 --ntasks-per-node=8\n#SBATCH --time=9:00:00\n./run".to_owned(),
+    );
+    let it = estimate(
+        &centre.portal,
+        &ada,
+        &Question { script, ..question("-t 50 --deadline=now+1hour") },
+    )
+    .await
+    .unwrap();
+    assert_eq!(
+        (it.cost, it.timing.verdict, it.deadline_chance_percent),
+        (Minutes(800), Verdict::AtOnce, Some(99))
+    );
+    assert_eq!(
+        ask(&centre, &ada, "-t 5 --begin=now+5hours").await.timing.start.unwrap().p10,
+        after(5 * HOUR)
+    );
+
+    centre.set_clock(after(600));
+    let it = ask(&centre, &ada, "-t 5").await;
+    assert_eq!((it.basis.is_stale, it.timing.verdict), (true, Verdict::MayWait));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_job_that_cannot_run_is_told_why_and_a_bad_question_how(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    for (arguments, cause) in [("-N 5 -t 10", "nodes"), ("-t 2-0", "time")] {
+        let timing = ask(&centre, &ada, arguments).await.timing;
+        assert_eq!((timing.verdict, timing.wait_seconds), (Verdict::Never, None));
+        assert!(timing.reasons.concat().contains(cause), "{timing:?}");
+    }
+    for (arguments, words) in [
+        ("--tmie=5", "no option"),
+        ("-p moon", "cpu, big"),
+        ("--begin=soon", "--begin"),
+        ("-t x", "--time"),
+        ("-A bio", "no such project"),
+    ] {
+        let error =
+            estimate(&centre.portal, &ada, &question(arguments)).await.unwrap_err().to_string();
+        assert!(error.contains(words), "{arguments}: {error}");
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn other_projects_jobs_are_only_load(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let own =
+        QueuedJob { user: "ada".to_owned(), account: "astro".to_owned(), ..waiting(3, 4, 60) };
+    send(
+        &centre,
+        queue(vec![
+            running(777_001, 4, 60),
+            QueuedJob { priority: Some(9), ..waiting(777_002, 4, 120) },
+            own,
+        ]),
+    )
+    .await;
+    let (filter, paging) = (queued::Filter::default(), Paging::default());
+    let seen = queued::waiting(&centre.portal, &ada, CLUSTER, &filter, &paging).await.unwrap();
+    let [job] = &seen.jobs.items[..] else { panic!("{seen:?}") };
+    assert_eq!((job.job, job.timing.start.unwrap().p50), (3, after(3 * HOUR)));
+    let told = format!("{seen:?} {:?}", ask(&centre, &ada, "-t 10").await);
+    assert!(
+        told.contains("1 waiting job") && !told.contains("77700") && !told.contains("bio"),
+        "{told}"
+    );
+    centre.finish().await;
+}

@@ -1,0 +1,35 @@
+import { output } from "./support/lab";
+import { expect, test } from "./support/test";
+
+interface Gap {
+  partition: string;
+  nodes: number;
+  minutes: number;
+}
+
+test("a job shaped to a gap starts at once, and those that are told to wait do", async ({ site, project }) => {
+  const shape = (nodes: number, minutes: number) => ["--qos=free", "--exclusive", `--nodes=${nodes}`, `--time=${minutes}`];
+  const estimate = async (options: string[]) => {
+    const text = await output(site.sproject(project.user, "--json", "estimate", `--account=${project.name}`, ...options));
+    return JSON.parse(text) as { verdict: string };
+  };
+  const gaps = async () => (await site.api<{ items: Gap[] }>("/clusters/lab/gaps")).items.filter((it) => it.partition === "cpu");
+
+  await (await project.submit(...shape(2, 30))).reaches("RUNNING");
+  const whole = await project.submit(...shape(4, 30));
+  await expect.poll(async () => (await gaps()).map((it) => [it.nodes, it.minutes < 30])).toEqual([[2, true]]);
+  const [{ nodes, minutes }] = await gaps();
+  expect(minutes).toBeGreaterThan(20);
+
+  const [tooWide, tooLong, fitting] = [shape(nodes + 1, 5), shape(nodes, 35), shape(nodes, minutes)];
+  expect((await estimate(tooWide)).verdict).toBe("must_wait");
+  expect((await estimate(tooLong)).verdict).not.toBe("at_once");
+  expect((await estimate(fitting)).verdict).toBe("at_once");
+
+  const waiting = [whole, await project.submit(...tooWide), await project.submit(...tooLong)];
+  await (await project.submit(...fitting)).reaches("RUNNING");
+  for (const job of waiting) expect(await job.field("State")).toBe("PENDING");
+
+  const slurmsGuess = async () => (await site.list<{ slurm_start: string | null }>("/clusters/lab/estimates", { job: whole.id }))[0].slurm_start;
+  await expect.poll(slurmsGuess).not.toBeNull();
+});

@@ -1,0 +1,42 @@
+import { awake, button, download, expect, link, signInAs, table, test } from "../support/test";
+import { firstRowOf, follow, open, tour } from "../support/tour";
+
+tour("manager", "plans", [
+  ["plan-large", open("/plan?cpus=1024&time_limit_minutes=12&deadline=30&project=climate"), "Plan a job"],
+  ["plan-waiting", follow("Waiting jobs"), "Waiting jobs"],
+  ["plan-waiting-job", firstRowOf("Waiting jobs on demo"), "Waiting jobs"],
+  ["plan-scorecard", follow("Scorecard"), "Scorecard"],
+  ["plan-campaign", open("/plan/campaign?partition=1&tasks=20000&task_seconds=600&cpus=1"), "Plan a campaign"],
+]);
+
+test("pasted directives and the chart both change the plan", async ({ page, demo }) => {
+  const [answer, chart] = [page.getByRole("region", { name: "Answer" }), table(page, "Likely wait by size and time limit")];
+  await signInAs(page, demo, "member");
+  await page.goto(`${demo.url}/plan`);
+  await awake(page);
+  await page.getByText("Deadline, QOS or script").click();
+  await page.getByLabel("Needed within").fill("500");
+  await page.getByLabel("#SBATCH lines").fill("#SBATCH -N 2 --ntasks-per-node=64\n#SBATCH -t 2:00:00");
+  await expect(answer).toContainText("256 CPU hours");
+  await expect(answer).toContainText(/Chance to end in time9\d%/);
+  await expect(chart.getByRole("rowheader")).toHaveText(["32 cores", "64 cores", "128 cores", "256 cores", "512 cores"]);
+  expect(await download(page, link(page, "CSV"))).toHaveLength(25);
+  await chart.getByRole("link").first().click();
+  await expect(answer).toContainText("16 CPU hours");
+});
+
+test.describe("without wasm", () => {
+  test.use({ javaScriptEnabled: false });
+
+  test("a campaign keeps what was typed, and ends in a script", async ({ page, demo }) => {
+    await signInAs(page, demo, "member");
+    await page.goto(`${demo.url}/plan/campaign`);
+    await page.getByLabel("Seconds each").fill("999999");
+    await button(page, "Compare the plans").click();
+    await expect(page.getByLabel("Seconds each")).toHaveAccessibleDescription(/Shorten the tasks/);
+    await page.getByLabel("Seconds each").fill("120");
+    await button(page, "Compare the plans").click();
+    await expect(table(page, "Plans").getByRole("row", { name: /^A job for each task/ })).toContainText("10,000");
+    await expect(page.getByRole("region", { name: "Answer" })).toContainText("#SBATCH --account=climate");
+  });
+});

@@ -1,0 +1,26 @@
+-- What each cluster's past waits have taught, and how the estimates turned out.
+
+create table wait_models (
+    cluster_id integer primary key references clusters,
+    -- A server that begins to train moves this on, so that no other does the same.
+    due_at     timestamptz not null,
+    -- The newest run at the last training. Many more after it are an import, worth learning from.
+    newest_run bigint not null default 0,
+    version    integer,
+    trained_at timestamptz,
+    models     text
+);
+
+-- Made when a job is first seen waiting, and never changed, but for Slurm's guess coming late.
+create table wait_estimates (
+    cluster_id   integer not null references clusters,
+    job_id       bigint not null,
+    submitted_at timestamptz not null,
+    seen_at      timestamptz not null,
+    -- Seconds from `seen_at`.
+    p50          integer not null,
+    p90          integer not null,
+    slurm_start  timestamptz,
+    primary key (cluster_id, job_id, submitted_at)
+);
+create index on wait_estimates (seen_at);
