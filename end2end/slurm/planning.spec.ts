@@ -11,7 +11,8 @@ test("a job shaped to a gap starts at once, and those that are told to wait do",
   const shape = (nodes: number, minutes: number) => ["--qos=free", "--exclusive", `--nodes=${nodes}`, `--time=${minutes}`];
   const estimate = async (options: string[]) => {
     const text = await output(site.sproject(project.user, "--json", "estimate", `--account=${project.name}`, ...options));
-    return JSON.parse(text) as { verdict: string };
+    const { verdict, reasons } = JSON.parse(text) as { verdict: string; reasons: string[] };
+    return `${verdict}: ${reasons.join(" ")}`;
   };
   const gaps = async () => (await site.api<{ items: Gap[] }>("/clusters/lab/gaps")).items.filter((it) => it.partition === "cpu");
 
@@ -22,9 +23,10 @@ test("a job shaped to a gap starts at once, and those that are told to wait do",
   expect(minutes).toBeGreaterThan(20);
 
   const [tooWide, tooLong, fitting] = [shape(nodes + 1, 5), shape(nodes, 35), shape(nodes, minutes)];
-  expect((await estimate(tooWide)).verdict).toBe("must_wait");
-  expect((await estimate(tooLong)).verdict).not.toBe("at_once");
-  expect((await estimate(fitting)).verdict).toBe("at_once");
+  // The portal hears of a new account only with the next settings.
+  await expect.poll(() => estimate(tooWide)).toMatch(/^must_wait/);
+  expect(await estimate(tooLong)).toMatch(/^m(ay|ust)_wait/);
+  expect(await estimate(fitting)).toMatch(/^at_once/);
 
   const waiting = [whole, await project.submit(...tooWide), await project.submit(...tooLong)];
   await (await project.submit(...fitting)).reaches("RUNNING");

@@ -103,16 +103,23 @@ impl Lane {
                 .map(|it| (it.id, ARRAYS + it.id % ARRAYS)),
         );
         let mut queue = Queue { now, processors: cores, ..Queue::default() };
+        let mut free = i64::from(cores);
         for (place, Entry { queued, job, conditions, .. }) in entries.iter().enumerate() {
             let mut conditions = conditions.clone();
             conditions.array.iter_mut().for_each(|it| it.id = places[&it.id]);
             conditions.after.retain_mut(|(Dependency::Started(id) | Dependency::Ended(id))| {
                 places.get(id).map(|it| *id = *it).is_some()
             });
-            let job = Job { submit: job.submit.min(now), ..*job };
+            let mut job = Job { submit: job.submit.min(now), ..*job };
             if let Some(start) = queued.started_at {
+                free -= i64::from(job.size);
                 queue.running.push(Running { job, start: start.timestamp().min(now) });
             } else {
+                // `squeue` does not show `--exclusive`. A job that lacks resources although its cores
+                // are free must need more of its nodes than that.
+                if queued.reason.as_deref() == Some("Resources") && i64::from(job.size) <= free {
+                    job.size = job.size.max(pool.whole(queued.nodes).min(cores));
+                }
                 let earliest = clear_of(
                     &closures,
                     &job,

@@ -25,13 +25,20 @@ pub(crate) struct Pool {
 #[derive(Clone, Debug, Default)]
 pub struct Pools {
     pub(crate) all: Vec<Pool>,
-    /// With the partition's longest limit.
-    by_partition: HashMap<String, (usize, Option<i64>)>,
+    /// With the partition's longest limit, and whether it gives whole nodes.
+    by_partition: HashMap<String, (usize, Option<i64>, bool)>,
 }
 
 impl Pool {
     pub fn cores(&self) -> u32 {
         self.totals[0].min(u32::MAX.into()) as u32
+    }
+
+    /// The cores of this many of its nodes.
+    pub fn whole(&self, nodes: i64) -> u32 {
+        (u64::from(self.cores()) / self.nodes.len() as u64)
+            .saturating_mul(nodes.max(0) as u64)
+            .min(self.cores().into()) as u32
     }
 
     /// A job counts as the share of the pool that its scarcest part takes, in cores.
@@ -70,7 +77,9 @@ impl Pools {
             };
             let totals = [total(|it| it.cores), total(|it| it.gpus), total(|it| it.memory_mib)];
             let own = cluster.partitions.iter().filter(|it| names.contains(&*it.name));
-            pools.by_partition.extend(own.map(|it| (it.name.clone(), (index, it.max_time))));
+            pools
+                .by_partition
+                .extend(own.map(|it| (it.name.clone(), (index, it.max_time, it.is_exclusive))));
             pools.all.push(Pool { key: names.first().map_or(0, |it| key(it)), nodes, totals });
         }
         pools
@@ -78,7 +87,7 @@ impl Pools {
 
     /// With the index of its pool. `None` if its partition has no known nodes.
     pub(crate) fn job(&self, job: &QueuedJob) -> Option<(usize, Job)> {
-        let &(index, max_time) = self.by_partition.get(job.first_partition())?;
+        let &(index, max_time, is_exclusive) = self.by_partition.get(job.first_partition())?;
         let limit = job.time_limit_minutes.map(|it| it.saturating_mul(60)).or(max_time);
         // Exports leave out the default QOS as often as they name it.
         let qos = job.qos.as_deref().filter(|it| *it != "normal").unwrap_or_default();
@@ -88,7 +97,11 @@ impl Pools {
             user: key(&job.user),
             class: key(job.first_partition()) ^ key(qos),
             pool: self.all[index].key,
-            size: self.all[index].size(job),
+            size: self.all[index].size(job).max(if is_exclusive {
+                self.all[index].whole(job.nodes)
+            } else {
+                0
+            }),
             limit: limit.unwrap_or(NEVER).clamp(60, NEVER),
         };
         Some((index, job))

@@ -118,7 +118,9 @@ impl Forecast {
         if let Start::Likely(it) = &mut start
             && it.bounds.is_empty()
             && queued.reservation.is_none()
-            && (queued.cpus > it.ahead.free || is_limited(queued))
+            && (queued.cpus > it.ahead.free
+                || is_limited(queued)
+                || queued.reason.as_deref() == Some("Resources"))
         {
             it.bounds.push(Bound::Room);
         }

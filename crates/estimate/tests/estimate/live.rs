@@ -28,6 +28,15 @@ fn a_gap_lasts_until_the_next_job_needs_its_nodes() {
 }
 
 #[test]
+fn a_job_that_lacks_resources_beside_free_cores_is_taken_to_want_whole_nodes() {
+    let exclusive =
+        QueuedJob { cpus: 4, reason: Some("Resources".to_owned()), ..waiting(2, 4, 120) };
+    let forecast = forecast(snapshot(vec![running(1, 2, 60), exclusive]));
+    assert_eq!(likely(forecast.of_waiting(1)).wait.p50, HOUR);
+    assert_eq!((forecast.gaps[0].nodes, forecast.gaps[0].minutes), (2, Some(58)));
+}
+
+#[test]
 fn slurms_priority_orders_the_queue() {
     let ranked = |job, priority| QueuedJob { priority: Some(priority), ..waiting(job, 4, 60) };
     let forecast = forecast(snapshot(vec![running(1, 4, 60), ranked(2, 10), ranked(3, 20)]));
