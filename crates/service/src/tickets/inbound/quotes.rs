@@ -8,7 +8,7 @@ pub fn fold(text: &str) -> (&str, Option<&str>) {
     let cut: usize = lines[..start.unwrap_or(lines.len())].iter().map(|it| it.len()).sum();
     match text.split_at(cut) {
         (new, old) if new.trim().is_empty() || old.trim().is_empty() => (text, None),
-        (new, old) => (new.trim_end(), Some(old.trim_end())),
+        (new, old) => (new.trim_end(), Some(old.trim_start_matches('\n').trim_end())),
     }
 }
 
