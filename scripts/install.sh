@@ -102,6 +102,12 @@ need_node_packages() {
   fi
 }
 
+need_linters() {
+  command -v shellcheck >/dev/null && command -v luacheck >/dev/null &&
+    [[ -x /usr/bin/flake8 && -x /usr/bin/mypy ]] && return
+  install_packages shellcheck lua-check flake8 mypy
+}
+
 need_browser() {
   if [ -z "${CHROMIUM:-}" ]; then
     command -v chromium >/dev/null || install_packages chromium fonts-dejavu-core

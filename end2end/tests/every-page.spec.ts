@@ -13,7 +13,7 @@ const RECORDS: Stop[] = [
   ["queue", menu("Queue"), "Queue"],
   ["refusals", menu("Refusals"), "Refusals"],
   ["refusal", firstRowOf("Refusals, newest first"), /was refused$/],
-  ["what-if", menu("What if"), "What if"],
+  ["plan", menu("Plan a job"), "Plan a job"],
   ["account", (page) => page.getByTitle("Your account").click(), "Your account"],
 ];
 

@@ -18,5 +18,6 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
     let own = if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
     let advice = crate::why::panel::load(&visit).await?;
-    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view), advice.view())))
+    let tickets = crate::tickets::panel::load(&visit).await?;
+    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view), tickets.view(), advice.view())))
 }

@@ -13,6 +13,7 @@ use purser_service::requests::read::{self, Request};
 use purser_service::storage::usage::{self, PurgeWarning};
 
 use crate::allocations::summary;
+use crate::estimates::waiting::Waiting;
 use crate::ui::layout::{Card, Heading, anchor, button};
 use crate::web::{Visit, link};
 
@@ -24,6 +25,7 @@ pub struct Own {
     other_projects: Vec<ProjectSummary>,
     jobs: Vec<Job>,
     refusals: Vec<Failure>,
+    waiting: Waiting,
     requests: Vec<Request>,
     purges: Vec<PurgeWarning>,
 }
@@ -41,6 +43,7 @@ impl Own {
         let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {
             requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
+            waiting: Waiting::own(visit).await?,
             purges: usage::purge_warnings(portal, actor).await?,
             user: actor.name.clone(),
             has_projects: actor.has_projects(),
@@ -80,6 +83,7 @@ impl Own {
             {requests}
             {summary::cards(&self.allocations.items)}
             {others}
+            {self.waiting.panel()}
             <div class="columns wide-first">
                 <Card title="Your recent jobs" more=all_jobs>{jobs}</Card>
                 <Card title="Your recent refusals" more=all_refusals>{refusals}</Card>

@@ -181,13 +181,26 @@ async fn serve(
     Ok(ExitCode::SUCCESS)
 }
 
+/// Two loops, because work that waits for a dead database must not delay its revival.
 async fn keep_up(database: &Database, portal: &Portal) {
-    loop {
-        if let Err(error) = database.revive().await {
-            tracing::error!("the private PostgreSQL is down: {error:#}");
-        } else if let Err(error) = upkeep::run(portal).await {
-            tracing::warn!("background work will be tried again: {error}");
+    let reviving = async {
+        loop {
+            if let Err(error) = database.revive().await {
+                tracing::error!("the private PostgreSQL is down: {error:#}");
+            }
+            tokio::time::sleep(UPKEEP_INTERVAL).await;
         }
-        tokio::time::sleep(UPKEEP_INTERVAL).await;
+    };
+    let working = async {
+        loop {
+            if let Err(error) = upkeep::run(portal).await {
+                tracing::warn!("background work will be tried again: {error}");
+            }
+            tokio::time::sleep(UPKEEP_INTERVAL).await;
+        }
+    };
+    tokio::select! {
+        () = reviving => {}
+        () = working => {}
     }
 }

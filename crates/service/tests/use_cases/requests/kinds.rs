@@ -67,8 +67,8 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
     .unwrap();
     centre.tell(job(1, 20).completed(6000)).await;
 
-    let next =
-        office.granted(Renewal, Terms { starts_at: Some(day(200)), ..more(*astro, 3000) }).await[0];
+    let early = Terms { starts_at: Some(day(200)), ..more(*astro, 3000) };
+    let [next, storage] = office.granted(Renewal, early).await[..] else { panic!("CPU and storage") };
     let renewed = centre.allocation(next).await;
     assert_eq!(
         (renewed.starts_at, renewed.ends_at, &*renewed.category),
@@ -77,7 +77,10 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
     assert_eq!(code(office.ask(Renewal, more(*astro, 3000)).await), "already_renewed");
 
     // Cancelled, it leaves the period and the carry-over to another.
-    amend::retire(&centre.portal, max, next).await.unwrap();
+    assert_eq!(code(amend::retire(&centre.portal, max, next).await), "storage_alone");
+    for id in [storage, next] {
+ amend::retire(&centre.portal, max, id).await.unwrap();
+}
     let next = office.granted(Renewal, more(*astro, 3000)).await[0];
 
     centre.set_clock(day(365));
