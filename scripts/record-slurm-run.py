@@ -16,14 +16,18 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
+
+Machine = dict[str, int]
+Row = dict[str, Any]
 
 
-def output(*command, **options):
+def output(*command: str, user: str | None = None, cwd: str | None = None) -> str:
     environment = dict(os.environ, SLURM_TIME_FORMAT="%s")
-    return subprocess.check_output(command, text=True, env=environment, **options)
+    return subprocess.check_output(command, text=True, env=environment, user=user, cwd=cwd)
 
 
-def hardware(partition):
+def hardware(partition: str) -> Machine:
     nodes = output("sinfo", "-hN", "-p", partition, "-o", "%c %m %G").splitlines()
     cores, memory, gres = nodes[0].split()
     gpus = re.search(r"gpu:(?:\w+:)?(\d+)", gres)
@@ -35,7 +39,7 @@ def hardware(partition):
     }
 
 
-def draw_shape(dice, machine):
+def draw_shape(dice: random.Random, machine: Machine) -> Row:
     """Part of a node, whole nodes, or cores wherever they are free (no node count)."""
     cores, gpus = machine["cpus_per_node"], machine["gpus_per_node"]
     kind = dice.choices(["part", "whole", "anywhere"], [6, 2, 0 if gpus else 2])[0]
@@ -49,14 +53,17 @@ def draw_shape(dice, machine):
         shape = {"nodes": 1, "cpus": cpus, "gpus": dice.randint(1, gpus // 2) if gpus else 0}
     fair_memory = machine["memory_mib_per_node"] // cores
     is_hungry = kind == "part" and dice.random() < 0.2
-    return shape | {"memory_mib": shape["cpus"] * (2 * fair_memory if is_hungry else fair_memory // 2)}
+    memory_per_cpu = 2 * fair_memory if is_hungry else fair_memory // 2
+    return shape | {"memory_mib": shape["cpus"] * memory_per_cpu}
 
 
-def draw_jobs(dice, machine, owners, seconds):
+def draw_jobs(
+    dice: random.Random, machine: Machine, owners: list[list[str]], seconds: int
+) -> list[Row]:
     """A third more work than the machine can do while the jobs arrive."""
     scarce = "gpus" if machine["gpus_per_node"] else "cpus"
     wanted = 4 / 3 * seconds * machine["nodes"] * machine[f"{scarce}_per_node"]
-    jobs = []
+    jobs: list[Row] = []
     while sum(job[scarce] * job["runtime_s"] for job in jobs) < wanted:
         runtime = round(6 * 12 ** dice.random(), 2)
         user, account, *qos = dice.choice(owners)
@@ -68,10 +75,10 @@ def draw_jobs(dice, machine, owners, seconds):
             "account": account,
             "qos": qos[0] if dice.random() < 0.7 else dice.choice(qos),
         })
-    return sorted(jobs, key=lambda job: job["submit_offset_s"])
+    return sorted(jobs, key=lambda job: float(job["submit_offset_s"]))
 
 
-def sbatch(job, partition, folder):
+def sbatch(job: Row, partition: str, folder: str) -> int:
     flags = [f"-p{partition}", f"-A{job['account']}", f"-q{job['qos']}", f"-n{job['cpus']}",
              f"-t{job['limit_s'] // 60}", f"--mem-per-cpu={job['memory_mib'] // job['cpus']}"]
     if job["nodes"]:
@@ -83,14 +90,14 @@ def sbatch(job, partition, folder):
     return int(output(*command, user=job["user"], cwd=folder))
 
 
-def write_table(path, rows):
+def write_table(path: Path, rows: list[Row]) -> None:
     with path.open("w") as file:
         table = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         table.writeheader()
         table.writerows(rows)
 
 
-def settings():
+def settings() -> str:
     config = output("scontrol", "show", "config").splitlines()
     kept = [line for line in config if re.match("Pr(iority|eempt)|Sched|Select|SLURM_V", line)]
     qos = output("sacctmgr", "-P", "show", "qos", "format=Name,Priority")
@@ -98,7 +105,7 @@ def settings():
     return "\n".join(kept) + f"\n\n{qos}\n{shares}"
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("owners", nargs="+", metavar="USER:ACCOUNT:QOS[:QOS...]")
@@ -110,7 +117,7 @@ def main():
     machine = hardware(arguments.partition)
     owners = [owner.split(":") for owner in arguments.owners]
     jobs = draw_jobs(random.Random(arguments.seed), machine, owners, arguments.seconds)
-    results = []
+    results: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         os.chmod(scratch, 0o1777)
         began = math.ceil(time.time())
