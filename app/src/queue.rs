@@ -104,7 +104,9 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
             Some(_) => badge(Tone::Busy, "Running"),
             None => {
                 let dependency = it.dependency.as_ref().map(|on| format!("On {on}"));
-                (badge(Tone::Plain, "Waiting"), aside(it.reason.as_deref().map(explain)), aside(dependency)).into_any()
+                let when = link::to("/plan/waiting", &[("cluster", cluster), ("job", &it.job.to_string())]);
+                let why = (aside(it.reason.as_deref().map(explain)), aside(dependency));
+                (badge(Tone::Plain, "Waiting"), " ", anchor(when, "When?"), why).into_any()
             }
         })
         .text("Partition", |it| it.partition.clone())

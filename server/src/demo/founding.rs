@@ -158,6 +158,8 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
     let timed_out = jobs::Filter {
         allocation: Some(climate),
         state: Some(JobState::Timeout),
+        // The same job if the founding is run again, when later ones have ended.
+        to: Some((now - Duration::days(3)).date_naive()),
         ..Default::default()
     };
     let found = jobs::list(portal, manager, &timed_out, &Paging::first(1)).await?;
