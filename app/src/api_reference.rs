@@ -50,7 +50,9 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 fn topic(document: &Value, name: &str) -> AnyView {
     let routes = members(&document["paths"]).flat_map(|(path, methods)| {
         let own = members(methods).filter(|(_, operation)| operation["tags"][0] == name);
-        own.map(move |(method, operation)| route(document, format!("{} {path}", method.to_uppercase()), operation))
+        own.map(move |(method, operation)| {
+            route(document, format!("{} {path}", method.to_uppercase()), operation)
+        })
     });
     let routes = routes.collect_view();
     view! { <Card title=name>{routes}</Card> }.into_any()
@@ -58,10 +60,16 @@ fn topic(document: &Value, name: &str) -> AnyView {
 
 fn route(document: &Value, call: String, operation: &Value) -> AnyView {
     let query = list(&operation["parameters"]).filter(|it| it["in"] == "query");
-    let query = query.map(|it| field(document, text(&it["name"]).to_owned(), &it["schema"], false)).collect();
-    let of = |message: &Value| fields(document, &message["content"]["application/json"]["schema"], "", DEPTH);
-    let success = members(&operation["responses"]).filter(|(status, _)| status.starts_with('2')).last();
-    let (status, reply) = success.map(|(status, reply)| (status.clone(), of(reply))).unwrap_or_default();
+    let query = query
+        .map(|it| field(document, text(&it["name"]).to_owned(), &it["schema"], false))
+        .collect();
+    let of = |message: &Value| {
+        fields(document, &message["content"]["application/json"]["schema"], "", DEPTH)
+    };
+    let success =
+        members(&operation["responses"]).filter(|(status, _)| status.starts_with('2')).last();
+    let (status, reply) =
+        success.map(|(status, reply)| (status.clone(), of(reply))).unwrap_or_default();
     let part = |heading: String, fields: Vec<Field>| {
         let table = Table::new(format!("{heading} of {call}"), &fields)
             .text("Field", |it| it.name.clone())
@@ -71,7 +79,9 @@ fn route(document: &Value, call: String, operation: &Value) -> AnyView {
         view! { <h3>{heading}</h3>{table} }
     };
     let inputs = [("Query", query), ("Body", of(&operation["requestBody"]))].into_iter();
-    let inputs = inputs.filter(|(_, fields)| !fields.is_empty()).map(|(name, fields)| part(name.to_owned(), fields));
+    let inputs = inputs
+        .filter(|(_, fields)| !fields.is_empty())
+        .map(|(name, fields)| part(name.to_owned(), fields));
     view! {
         <details class="route">
             <summary><code>{call.clone()}</code>{text(&operation["summary"]).to_owned()}</summary>
@@ -106,11 +116,15 @@ fn fields(document: &Value, schema: &Value, prefix: &str, depth: usize) -> Vec<F
 fn field(document: &Value, name: String, schema: &Value, is_optional: bool) -> Field {
     let resolved = resolve(document, schema);
     let words: Vec<&str> = list(&resolved["enum"]).map(text).collect();
-    let kind = match (text(&resolved["format"]), resolved["type"].get(0).unwrap_or(&resolved["type"]).as_str()) {
+    let kind = match (
+        text(&resolved["format"]),
+        resolved["type"].get(0).unwrap_or(&resolved["type"]).as_str(),
+    ) {
         _ if !words.is_empty() => words.join(" | "),
         (format @ ("date" | "date-time"), _) => format.to_owned(),
         (_, kind) => kind.unwrap_or("object").to_owned(),
     };
-    let about = schema["description"].as_str().map(|it| it.replace("`None`", "null").replace('`', ""));
+    let about =
+        schema["description"].as_str().map(|it| it.replace("`None`", "null").replace('`', ""));
     Field { name, kind: if is_optional { format!("{kind}, optional") } else { kind }, about }
 }

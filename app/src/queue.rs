@@ -23,7 +23,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     known.retain(|it| !it.retired);
     let Some(cluster) = visit.value("cluster").or(known.first().map(|it| &*it.name)) else {
         let none = "No cluster is known yet. It arrives with its agent or with the first import.";
-        return Ok(visit.page("Queue", Section::Queue, || view! { <Heading title="Queue" /><p class="card empty">{none}</p> }));
+        return Ok(visit.page(
+            "Queue",
+            Section::Queue,
+            || view! { <Heading title="Queue" /><p class="card empty">{none}</p> },
+        ));
     };
     let filter: Filter = visit.query()?;
     let queue = queue::queue(portal, actor, cluster, &filter, &visit.paging()).await?;
@@ -31,14 +35,21 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page("Queue", Section::Queue, || {
         let now = portal.now();
         let others = (known.len() > 1).then(|| {
-            let link = |name: &str| (link::to("/queue", &[("cluster", name)]), name.to_owned(), name == cluster);
+            let link = |name: &str| {
+                (link::to("/queue", &[("cluster", name)]), name.to_owned(), name == cluster)
+            };
             switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
         });
         let (about, warning) = age(&queue, cluster, now);
         let loads = queue.partitions.iter().map(load_card).collect_view();
-        let partitions = select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
+        let partitions =
+            select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
         let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
-        let empty = if filter == Filter::default() { "None is running or waiting." } else { "No job matches these filters." };
+        let empty = if filter == Filter::default() {
+            "None is running or waiting."
+        } else {
+            "No job matches these filters."
+        };
         let jobs = job_table(&queue.jobs.items, cluster, now, empty);
         view! {
             <Heading title="Queue" about>{others}</Heading>
@@ -63,21 +74,32 @@ fn age(queue: &Queue, cluster: &str, now: DateTime<Utc>) -> (String, Option<AnyV
         return (cluster.to_owned(), Some(notice(Tone::Warn, text)));
     };
     let age = describe((now - taken_at).num_seconds());
-    let stale = format!("This view is stale: the cluster has not reported for {age}. Its agent may have stopped.");
-    (format!("{cluster}, as it was {age} ago ({})", words::moment(taken_at)), queue.is_stale.then(|| notice(Tone::Warn, stale)))
+    let stale = format!(
+        "This view is stale: the cluster has not reported for {age}. Its agent may have stopped."
+    );
+    (
+        format!("{cluster}, as it was {age} ago ({})", words::moment(taken_at)),
+        queue.is_stale.then(|| notice(Tone::Warn, stale)),
+    )
 }
 
 fn load_card(load: &Load) -> AnyView {
     let unit = if load.counts_gpus { "GPU" } else { "core" };
     let total = load.total.unwrap_or(load.in_use);
     let figure = load.total.map_or(grouped(load.in_use), |total| percent(load.in_use, total));
-    let of = load.total.map_or(format!(" {unit}s in use"), |total| format!(" of {} in use", counted(total, unit)));
+    let of = load
+        .total
+        .map_or(format!(" {unit}s in use"), |total| format!(" of {} in use", counted(total, unit)));
     let down = (load.down > 0).then(|| format!(" {} down or draining.", counted(load.down, unit)));
     let waiting = match load.waiting_jobs {
         0 => "none waiting".to_owned(),
         jobs => format!("{} waiting for {}", grouped(jobs), counted(load.wanted, unit)),
     };
-    let parts = [("spent", load.in_use), ("others", load.down), ("available", total - load.in_use - load.down)];
+    let parts = [
+        ("spent", load.in_use),
+        ("others", load.down),
+        ("available", total - load.in_use - load.down),
+    ];
     view! {
         <section class="card">
             <h2>{load.partition.clone()}</h2>
@@ -95,7 +117,10 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
             let label = it.label.clone().unwrap_or_else(|| it.job.to_string());
             let label = match it.started_at {
                 Some(_) => anchor(link::to("/jobs", &[("job", &label)]), &label),
-                None => anchor(link::to("/why", &[("job", &it.job.to_string()), ("cluster", cluster)]), &label),
+                None => anchor(
+                    link::to("/why", &[("job", &it.job.to_string()), ("cluster", cluster)]),
+                    &label,
+                ),
             };
             (label, aside(it.name.clone()))
         })
@@ -104,16 +129,23 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
             Some(_) => badge(Tone::Busy, "Running"),
             None => {
                 let dependency = it.dependency.as_ref().map(|on| format!("On {on}"));
-                let when = link::to("/plan/waiting", &[("cluster", cluster), ("job", &it.job.to_string())]);
+                let when = link::to(
+                    "/plan/waiting",
+                    &[("cluster", cluster), ("job", &it.job.to_string())],
+                );
                 let why = (aside(it.reason.as_deref().map(explain)), aside(dependency));
                 (badge(Tone::Plain, "Waiting"), " ", anchor(when, "When?"), why).into_any()
             }
         })
         .text("Partition", |it| it.partition.clone())
         .wide_only()
-        .number("Size", |it| if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") })
+        .number("Size", |it| {
+            if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") }
+        })
         .wide_only()
-        .number("For", |it| describe((now - it.started_at.unwrap_or(it.submitted_at)).num_seconds()))
+        .number("For", |it| {
+            describe((now - it.started_at.unwrap_or(it.submitted_at)).num_seconds())
+        })
         .wide_only()
         .number("Limit", |it| it.time_limit_minutes.map(slurm_limit))
         .wide_only()

@@ -21,7 +21,11 @@ pub async fn list(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let filter: Filter = visit.query()?;
     let found = refusals::list(portal, actor, &filter, &visit.paging()).await?;
-    let empty = if filter == Filter::default() { "No job has been refused." } else { "No refusal matches these filters." };
+    let empty = if filter == Filter::default() {
+        "No job has been refused."
+    } else {
+        "No refusal matches these filters."
+    };
     Ok(visit.page("Refusals", Section::Refusals, || {
         view! {
             <Heading title="Refusals" about="Jobs that could not be paid for when their turn came." />
@@ -60,7 +64,9 @@ fn telling_unit(failure: &Failure) -> Unit {
 pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
-        .text("Job", |it| (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it)))))
+        .text("Job", |it| {
+            (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it))))
+        })
         .text("When (UTC)", |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
@@ -69,7 +75,8 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .number("Needed", |it| telling_unit(it).short(it.needed))
         .number("Available", |it| telling_unit(it).short(it.available))
         .only_if(is_full, |table| {
-            let fitted = |it: &Failure| it.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
+            let fitted =
+                |it: &Failure| it.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
             table.number("Limit that would have fitted", fitted).wide_only()
         })
         .view(empty)
@@ -78,7 +85,11 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
-    let title = format!("Job {} {} refused", failure.job, if failure.enforced { "was" } else { "would have been" });
+    let title = format!(
+        "Job {} {} refused",
+        failure.job,
+        if failure.enforced { "was" } else { "would have been" }
+    );
     Ok(visit.page(&title, Section::Refusals, || {
         let about = format!("{} · {}", failure.user, words::moment(failure.started_at));
         let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
@@ -105,11 +116,21 @@ fn why(failure: &Failure) -> AnyView {
     let Failure { needed, available, held, project, partition, .. } = failure;
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
-        RefusalCause::InsufficientCredit => format!("It needed {needs}, but {project} had {has} available."),
-        RefusalCause::MemberCap => format!("It needed {needs}, but {} had {has} left under their cap.", failure.user),
-        RefusalCause::NoAllocation => format!("It needed {needs}, but no allocation of {project} covered {partition} then."),
+        RefusalCause::InsufficientCredit => {
+            format!("It needed {needs}, but {project} had {has} available.")
+        }
+        RefusalCause::MemberCap => {
+            format!("It needed {needs}, but {} had {has} left under their cap.", failure.user)
+        }
+        RefusalCause::NoAllocation => {
+            format!("It needed {needs}, but no allocation of {project} covered {partition} then.")
+        }
     };
-    let rows = [("Needed", "series-6", *needed), ("Available", "series-1", *available), ("Held by running jobs", "held", *held)];
+    let rows = [
+        ("Needed", "series-6", *needed),
+        ("Available", "series-1", *available),
+        ("Held by running jobs", "held", *held),
+    ];
     let whole = *needed.max(held);
     let bars = Table::new("Figures at the refusal", &rows)
         .text("At the refusal", |(name, ..)| *name)
@@ -140,22 +161,34 @@ fn remedies(failure: &Failure) -> AnyView {
         .into_any(),
         None => view! { <li>"No time limit would have fitted, not even one minute."</li> }.into_any(),
     };
-    let waiting_helps = failure.available + failure.held >= failure.needed && failure.held > Minutes::ZERO;
+    let waiting_helps =
+        failure.available + failure.held >= failure.needed && failure.held > Minutes::ZERO;
     let wait = waiting_helps.then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
     });
     let (ask, whom) = match failure.cause {
-        RefusalCause::InsufficientCredit => ("Get more credit. ", "The project's lead can ask a manager for it."),
+        RefusalCause::InsufficientCredit => {
+            ("Get more credit. ", "The project's lead can ask a manager for it.")
+        }
         RefusalCause::MemberCap => ("Have the cap raised. ", "Ask the project's lead."),
-        RefusalCause::NoAllocation => ("Use another account or partition, or get an allocation. ", "The project's lead can ask a manager for one."),
+        RefusalCause::NoAllocation => (
+            "Use another account or partition, or get an allocation. ",
+            "The project's lead can ask a manager for one.",
+        ),
     };
-    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}</li></ul> }.into_any()
+    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}</li></ul> }
+        .into_any()
 }
 
 fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
     let rest = failure.held - holders.iter().map(|it| it.held).sum();
-    let empty = if rest > Minutes::ZERO { "None of your jobs was holding any of it." } else { "No job was holding any of it." };
-    let rest = (rest > Minutes::ZERO).then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
+    let empty = if rest > Minutes::ZERO {
+        "None of your jobs was holding any of it."
+    } else {
+        "No job was holding any of it."
+    };
+    let rest = (rest > Minutes::ZERO)
+        .then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
     let table = Table::new("Running jobs at the refusal", holders)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.run), &it.label), aside(it.name.clone())))
         .text("User", |it| it.user.clone())
@@ -167,7 +200,12 @@ fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
 }
 
 fn details(failure: &Failure) -> AnyView {
-    let allocation = |id| anchor(format!("/allocations/{id}"), format!("{} · {}", failure.project, failure.resource.label()));
+    let allocation = |id| {
+        anchor(
+            format!("/allocations/{id}"),
+            format!("{} · {}", failure.project, failure.resource.label()),
+        )
+    };
     facts(vec![
         ("Project", Some(anchor(link::project(&failure.project), &failure.project))),
         ("Allocation", failure.allocation.map(allocation)),

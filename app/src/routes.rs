@@ -14,7 +14,10 @@ use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
 use crate::web::{Site, Visit};
-use crate::{accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan, projects, queue, refusals, reporting, requests, storage, usage, why};
+use crate::{
+    accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan,
+    projects, queue, refusals, reporting, requests, storage, usage, why,
+};
 
 pub type Handler = fn(Visit) -> BoxFuture<'static, Result<Response>>;
 pub type Route = (Method, &'static str, Handler);
@@ -43,7 +46,22 @@ fn all(is_demo: bool) -> Vec<Route> {
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
     };
-    let features = [accounts::routes, allocations::routes, jobs::routes, lab::routes, members::routes, notices::routes, partitions::routes, projects::routes, reporting::routes, requests::routes, storage::routes, crate::tickets::routes, crate::estimates::routes, why::routes];
+    let features = [
+        accounts::routes,
+        allocations::routes,
+        jobs::routes,
+        lab::routes,
+        members::routes,
+        notices::routes,
+        partitions::routes,
+        projects::routes,
+        reporting::routes,
+        requests::routes,
+        storage::routes,
+        crate::tickets::routes,
+        crate::estimates::routes,
+        why::routes,
+    ];
     routes.extend(features.iter().flat_map(|routes| routes()));
     if is_demo {
         routes.extend(routes! { POST "/demo/sign-in" => accounts::sign_in::as_demo_person, });

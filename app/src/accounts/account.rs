@@ -8,7 +8,9 @@ use purser_service::accounts::policy::{self, WaysIn};
 use purser_service::accounts::{passwords, tokens};
 use purser_service::{Error, Result};
 
-use super::{NewPasswordFields, PresentPasswordField, has_returned, new_password, present_password};
+use super::{
+    NewPasswordFields, PresentPasswordField, has_returned, new_password, present_password,
+};
 use crate::ui::form::Form;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::web::{Section, Visit};
@@ -16,7 +18,8 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let tokens = tokens::list(portal, actor, &actor.name).await?;
-    let (person, ways_in) = (people::get(portal, actor, &actor.name).await?, policy::ways_in(portal).await?);
+    let (person, ways_in) =
+        (people::get(portal, actor, &actor.name).await?, policy::ways_in(portal).await?);
     let names = actor.full_name.iter().chain([&actor.name]).cloned();
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
     Ok(visit.page("Your account", Section::None, || {
@@ -34,20 +37,22 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 /// A way of signing in, whether it is set up, and what can be done about it.
 pub fn way_in(name: impl ToString, is_set_up: bool, action: impl IntoAny) -> AnyView {
-    let status = if is_set_up { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
+    let status =
+        if is_set_up { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
     view! { <li><h3>{name.to_string()}{status}</h3>{action.into_any()}</li> }.into_any()
 }
 
 fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> AnyView {
     let uses_password = local_sign_in && person.has_password;
-    let provider = provider.map(|label| {
-        let connect = (!person.has_identity).then(|| view! {
+    let provider =
+        provider.map(|label| {
+            let connect = (!person.has_identity).then(|| view! {
             <Form id="identity" action="/account/identity" submit=format!("Connect to {label}")>
                 {uses_password.then(|| view! { <PresentPasswordField /> })}
             </Form>
         });
-        way_in(crate::ui::words::capitalized(&label), person.has_identity, connect)
-    });
+            way_in(crate::ui::words::capitalized(&label), person.has_identity, connect)
+        });
     let password = match person.has_password {
         true => view! {
             <details open=has_returned("password")>
@@ -59,7 +64,10 @@ fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> 
             </details>
         }
         .into_any(),
-        false => view! { <p class="hint">"If you need one, ask the centre for a one-time link."</p> }.into_any(),
+        false => {
+            view! { <p class="hint">"If you need one, ask the centre for a one-time link."</p> }
+                .into_any()
+        }
     };
     let password = local_sign_in.then(|| way_in("Password", person.has_password, password));
     let authenticator = uses_password.then(|| {
@@ -78,7 +86,8 @@ pub async fn choose_unit(visit: Visit) -> Result<Response> {
 pub async fn change_password(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let earlier = visit.signed_in().await?.ok_or(Error::NotSignedIn)?;
-    let changed = passwords::change(portal, actor, present_password(&visit), new_password(&visit)?).await?;
+    let changed =
+        passwords::change(portal, actor, present_password(&visit), new_password(&visit)?).await?;
     visit.sign_in(changed.after(earlier)).await?;
     visit.done("/account", "Your password is changed, and other browsers are signed out.").await
 }

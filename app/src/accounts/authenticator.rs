@@ -23,7 +23,8 @@ const SET_UP: &str = "Set up an authenticator app";
 const QUIET_ZONE: usize = 4;
 
 async fn new_key(visit: &Visit, user: &str) -> Result<Key> {
-    if let Some((_, key)) = visit.recall::<(String, Key)>(NEW_KEY).await?.filter(|it| it.0 == user) {
+    if let Some((_, key)) = visit.recall::<(String, Key)>(NEW_KEY).await?.filter(|it| it.0 == user)
+    {
         return Ok(key);
     }
     let key = totp::new_key(user)?;
@@ -39,7 +40,9 @@ fn qr_code(text: &str) -> Option<AnyView> {
     let code = QrCode::new(text).ok()?;
     let (width, modules) = (code.width(), code.into_colors());
     let dark = modules.iter().enumerate().filter(|(_, colour)| **colour == Color::Dark);
-    let path: String = dark.map(|(at, _)| format!("M{} {}h1v1h-1z", at % width + QUIET_ZONE, at / width + QUIET_ZONE)).collect();
+    let path: String = dark
+        .map(|(at, _)| format!("M{} {}h1v1h-1z", at % width + QUIET_ZONE, at / width + QUIET_ZONE))
+        .collect();
     let frame = format!("0 0 {0} {0}", width + 2 * QUIET_ZONE);
     Some(view! { <svg class="qr" viewBox=frame role="img" aria-label="The key as a QR code"><path d=path /></svg> }.into_any())
 }
@@ -60,7 +63,11 @@ fn CodeField() -> impl IntoView {
 }
 
 fn narrow_page(visit: &Visit, title: &'static str, content: impl FnOnce() -> AnyView) -> Response {
-    visit.page(title, Section::None, || view! { <div class="narrow"><h1>{title}</h1><div class="card">{content()}</div></div> })
+    visit.page(
+        title,
+        Section::None,
+        || view! { <div class="narrow"><h1>{title}</h1><div class="card">{content()}</div></div> },
+    )
 }
 
 pub async fn second_step(visit: Visit) -> Result<Response> {
@@ -75,15 +82,19 @@ pub async fn second_step(visit: Visit) -> Result<Response> {
     };
     if step == SecondStep::Enrol {
         let key = new_key(&visit, &user).await?;
-        return Ok(narrow_page(&visit, SET_UP, || view! {
+        return Ok(narrow_page(&visit, SET_UP, || {
+            view! {
             <p>"Staff need one to sign in with a password."</p>
             <Form id="code" action="/sign-in/code" submit="Set up the app">{hidden("next", next)}{key_fields(key)}</Form>
-        }.into_any()));
+        }.into_any()
+        }));
     }
-    Ok(narrow_page(&visit, "Enter your code", || view! {
+    Ok(narrow_page(&visit, "Enter your code", || {
+        view! {
         <Form id="code" action="/sign-in/code" submit="Sign in">{hidden("next", next)}<CodeField /></Form>
         <p class="hint">"Lost both the device and the recovery codes? An admin can remove the app from your account."</p>
-    }.into_any()))
+    }.into_any()
+    }))
 }
 
 pub async fn pass(visit: Visit) -> Result<Response> {
@@ -92,7 +103,8 @@ pub async fn pass(visit: Visit) -> Result<Response> {
         None => Ok(Redirect::to(&onward("/sign-in/code", next_of(&visit))).into_response()),
         Some((SecondStep::Enrol, user)) => {
             let key = new_key(&visit, &user).await?;
-            let enrolled = totp::enrol_to_sign_in(portal, session, &key.secret, code(&visit)).await?;
+            let enrolled =
+                totp::enrol_to_sign_in(portal, session, &key.secret, code(&visit)).await?;
             show_recovery_codes(&visit, enrolled, next_of(&visit)).await
         }
         Some((SecondStep::EnterCode, _)) => {
@@ -111,30 +123,37 @@ async fn show_recovery_codes(visit: &Visit, enrolled: Enrolled, next: &str) -> R
     visit.forget::<(String, Key)>(NEW_KEY).await?;
     visit.sign_in(enrolled.signed_in).await?;
     let about = "The app is set up. If you lose its device, each of these codes stands in for it once. Keep them somewhere else: they are not shown again.";
-    Ok(visit.page(TITLE, Section::None, || shown_once(TITLE, about.to_owned(), enrolled.recovery_codes.join("\n"), next.to_owned())))
+    Ok(visit.page(TITLE, Section::None, || {
+        shown_once(TITLE, about.to_owned(), enrolled.recovery_codes.join("\n"), next.to_owned())
+    }))
 }
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let back = || view! { <p class="hint">{anchor("/account", "Back to your account")}</p> };
     if people::get(portal, actor, &actor.name).await?.has_totp {
-        return Ok(narrow_page(&visit, "Remove your authenticator app", || view! {
+        return Ok(narrow_page(&visit, "Remove your authenticator app", || {
+            view! {
             <p>"Its recovery codes go with it. To move to a new device, remove the app and set one up again."</p>
             <Form id="app" action="/account/authenticator/remove" submit="Remove the app"><PresentPasswordField /><CodeField /></Form>
             {back()}
-        }.into_any()));
+        }.into_any()
+        }));
     }
     let key = new_key(&visit, &actor.name).await?;
-    Ok(narrow_page(&visit, SET_UP, || view! {
+    Ok(narrow_page(&visit, SET_UP, || {
+        view! {
         <Form id="app" action="/account/authenticator" submit="Set up the app">{key_fields(key)}<PresentPasswordField /></Form>
         {back()}
-    }.into_any()))
+    }.into_any()
+    }))
 }
 
 pub async fn enrol(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let key = new_key(&visit, &actor.name).await?;
-    let enrolled = totp::enrol(portal, actor, present_password(&visit), &key.secret, code(&visit)).await?;
+    let enrolled =
+        totp::enrol(portal, actor, present_password(&visit), &key.secret, code(&visit)).await?;
     show_recovery_codes(&visit, enrolled, "/account").await
 }
 

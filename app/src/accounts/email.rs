@@ -14,8 +14,15 @@ use crate::web::{Section, Visit};
 
 /// With whether it is verified.
 pub fn address(person: &Person) -> Option<AnyView> {
-    let status = if person.email_verified { badge(Tone::Good, "Verified") } else { badge(Tone::Warn, "Not verified") };
-    person.email.clone().map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
+    let status = if person.email_verified {
+        badge(Tone::Good, "Verified")
+    } else {
+        badge(Tone::Warn, "Not verified")
+    };
+    person
+        .email
+        .clone()
+        .map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
 }
 
 pub fn card(person: &Person, uses_password: bool) -> AnyView {
@@ -41,8 +48,12 @@ pub async fn propose(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let address = visit.fields().optional_text("email").unwrap_or_default();
     let notice = match email::propose(portal, actor, address, present_password(&visit)).await? {
-        true => format!("A link is on its way to {address}. The address counts once you have followed it."),
-        false => format!("{address} is saved. This portal sends no mail yet, so only an admin can verify it."),
+        true => format!(
+            "A link is on its way to {address}. The address counts once you have followed it."
+        ),
+        false => format!(
+            "{address} is saved. This portal sends no mail yet, so only an admin can verify it."
+        ),
     };
     visit.done("/account", notice).await
 }

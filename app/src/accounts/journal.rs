@@ -48,12 +48,20 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
     let what = |it: &JournalEntry| {
         let booked = it.allocation.zip(it.amount).map(|(allocation, amount)| {
             let sign = if amount.0 > 0 { "+" } else { "" };
-            (" · ", anchor(format!("/allocations/{allocation}/statement"), format!("{sign}{}", visit.unit.short(amount))))
+            (
+                " · ",
+                anchor(
+                    format!("/allocations/{allocation}/statement"),
+                    format!("{sign}{}", visit.unit.short(amount)),
+                ),
+            )
         });
         view! { {it.action.clone()}{booked}<small class="phone-only">{format!("{} UTC", when(it))}</small> }
     };
     Table::new("Audit log, newest first", entries)
-        .text("Who", |it| (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}")))))
+        .text("Who", |it| {
+            (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}"))))
+        })
         .text("When (UTC)", when)
         .wide_only()
         .text("What", what)
@@ -71,7 +79,12 @@ pub async fn csv(visit: Visit) -> Result<Response> {
             Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
         }
     };
-    long_csv("audit-log", "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours", load).await
+    long_csv(
+        "audit-log",
+        "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours",
+        load,
+    )
+    .await
 }
 
 fn row(entry: &JournalEntry) -> Row {

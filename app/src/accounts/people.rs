@@ -18,7 +18,8 @@ pub fn name(person: &Person) -> AnyView {
 }
 
 pub fn project_links(person: &Person) -> AnyView {
-    let links = person.projects.iter().map(|name| view! { <li>{anchor(link::project(name), name)}</li> });
+    let links =
+        person.projects.iter().map(|name| view! { <li>{anchor(link::project(name), name)}</li> });
     view! { <ul class="names">{links.collect_view()}</ul> }.into_any()
 }
 
@@ -85,14 +86,25 @@ pub async fn add(visit: Visit) -> Result<Response> {
     let name = fields.optional_text("name").unwrap_or_default();
     let Some(address) = fields.optional_text("email") else {
         if !people::create(portal, actor, name).await? {
-            return Err(Error::invalid("name", format!("{name} is known already. Find them in the list, or give an address to invite them")));
+            return Err(Error::invalid(
+                "name",
+                format!(
+                    "{name} is known already. Find them in the list, or give an address to invite them"
+                ),
+            ));
         }
-        return visit.done(&link::person(name), format!("{name} can now be given roles and a sign-in link.")).await;
+        return visit
+            .done(&link::person(name), format!("{name} can now be given roles and a sign-in link."))
+            .await;
     };
     let invitation = links::invite(portal, actor, name, address).await?;
     if invitation.mailed {
-        return visit.done(&link::person(name), format!("An invitation is on its way to {address}.")).await;
+        return visit
+            .done(&link::person(name), format!("An invitation is on its way to {address}."))
+            .await;
     }
-    let about = format!("This portal sends no mail, so send this to {address} yourself. It works once, and lasts {VALID_DAYS} days.");
+    let about = format!(
+        "This portal sends no mail, so send this to {address} yourself. It works once, and lasts {VALID_DAYS} days."
+    );
     Ok(super::person::show_link(&visit, name, &invitation.path, about))
 }

@@ -31,7 +31,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let person = people::get(portal, actor, &visit.parameter::<String>()?).await?;
     let (is_admin, may_audit) = (actor.can(Power::Administer), actor.can(Power::Audit));
     let (identities, tokens) = match is_admin {
-        true => (identities::list(portal, actor, &person.name).await?, tokens::list(portal, actor, &person.name).await?),
+        true => (
+            identities::list(portal, actor, &person.name).await?,
+            tokens::list(portal, actor, &person.name).await?,
+        ),
         false => Default::default(),
     };
     let has_passwords = policy::ways_in(portal).await?.local_sign_in;
@@ -79,8 +82,10 @@ fn status_form(person: &Person) -> AnyView {
 }
 
 fn roles_card(person: &Person) -> AnyView {
-    let options = STAFF_ROLES.map(|(role, label)| (role.to_string(), label.to_owned(), person.roles.contains(&role)));
-    let [full_name, funder] = [&person.full_name, &person.funder].map(|it| it.clone().unwrap_or_default());
+    let options = STAFF_ROLES
+        .map(|(role, label)| (role.to_string(), label.to_owned(), person.roles.contains(&role)));
+    let [full_name, funder] =
+        [&person.full_name, &person.funder].map(|it| it.clone().unwrap_or_default());
     // Saving the roles must not verify an address that the admin has not looked at.
     let email = person.email.clone().filter(|_| person.email_verified).unwrap_or_default();
     let action = link::person(&person.name);
@@ -99,19 +104,44 @@ fn roles_card(person: &Person) -> AnyView {
     .into_any()
 }
 
-fn sign_in_card(person: &Person, identities: &[Identity], has_passwords: bool, is_other: bool) -> AnyView {
+fn sign_in_card(
+    person: &Person,
+    identities: &[Identity],
+    has_passwords: bool,
+    is_other: bool,
+) -> AnyView {
     let here = link::person(&person.name);
-    let act = |is_offered: bool, action: String, label: &'static str| is_offered.then(|| view! { <PostButton action label /> });
+    let act = |is_offered: bool, action: String, label: &'static str| {
+        is_offered.then(|| view! { <PostButton action label /> })
+    };
     let identities = identities.iter().map(|it| {
-        let about = format!("Subject {}, last used on {}", it.subject, words::moment(it.last_used_at));
-        let disconnect = act(is_other, format!("/identities/{}/disconnect", it.id), "Disconnect the identity");
+        let about =
+            format!("Subject {}, last used on {}", it.subject, words::moment(it.last_used_at));
+        let disconnect =
+            act(is_other, format!("/identities/{}/disconnect", it.id), "Disconnect the identity");
         way_in(&it.issuer, true, view! { <p class="hint">{about}</p>{disconnect} })
     });
     let identities = identities.collect_view();
-    let new_link = act(has_passwords && !person.retired, format!("{here}/link"), "Make a one-time sign-in link");
-    let removal = act(person.has_password && is_other, format!("{here}/password/remove"), "Remove the password");
-    let password = way_in("Password", person.has_password, view! { <div class="actions">{new_link}{removal}</div> });
-    let removal = act(person.has_totp && is_other, format!("{here}/authenticator/remove"), "Remove the lost app");
+    let new_link = act(
+        has_passwords && !person.retired,
+        format!("{here}/link"),
+        "Make a one-time sign-in link",
+    );
+    let removal = act(
+        person.has_password && is_other,
+        format!("{here}/password/remove"),
+        "Remove the password",
+    );
+    let password = way_in(
+        "Password",
+        person.has_password,
+        view! { <div class="actions">{new_link}{removal}</div> },
+    );
+    let removal = act(
+        person.has_totp && is_other,
+        format!("{here}/authenticator/remove"),
+        "Remove the lost app",
+    );
     let authenticator = way_in("Authenticator app", person.has_totp, removal);
     view! { <Card title="Signing in"><ul class="ways-in">{identities}{password}{authenticator}</ul></Card> }.into_any()
 }
@@ -141,39 +171,57 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
             0 => String::new(),
             count => format!(", and revokes {} for good", counted(count as i64, "token")),
         };
-        let effect = format!("This signs {name} out everywhere{tokens}. It does not stop their jobs in Slurm.");
+        let effect = format!(
+            "This signs {name} out everywhere{tokens}. It does not stop their jobs in Slurm."
+        );
         if let Some(review) = visit.review(effect, format!("Disable {name}")).await? {
             return Ok(review);
         }
     }
     people::retire(portal, actor, &name, retired).await?;
-    visit.done(&link::person(&name), format!("{name} is {}.", if retired { "disabled" } else { "enabled" })).await
+    visit
+        .done(
+            &link::person(&name),
+            format!("{name} is {}.", if retired { "disabled" } else { "enabled" }),
+        )
+        .await
 }
 
 pub async fn issue_link(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let name: String = visit.parameter()?;
     let path = format!("/welcome/{}", links::for_user(portal, actor, &name).await?);
-    let about = format!("Send this to {name} and to nobody else. It sets their password, works once, and lasts {VALID_DAYS} days.");
+    let about = format!(
+        "Send this to {name} and to nobody else. It sets their password, works once, and lasts {VALID_DAYS} days."
+    );
     Ok(show_link(&visit, &name, &path, about))
 }
 
 /// Answers with a page instead of a redirect, so that the secret is never stored.
 pub fn show_link(visit: &Visit, user: &str, path: &str, about: String) -> Response {
     let address = format!("{}{path}", visit.origin());
-    visit.page("Sign-in link", Section::People, || shown_once("Sign-in link", about, address, link::person(user)))
+    visit.page("Sign-in link", Section::People, || {
+        shown_once("Sign-in link", about, address, link::person(user))
+    })
 }
 
 pub async fn remove_password(visit: Visit) -> Result<Response> {
     let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
     passwords::remove(portal, actor, &name).await?;
-    visit.done(&link::person(&name), format!("{name} has no password now, and is signed out.")).await
+    visit
+        .done(&link::person(&name), format!("{name} has no password now, and is signed out."))
+        .await
 }
 
 pub async fn remove_authenticator(visit: Visit) -> Result<Response> {
     let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
     totp::reset(portal, actor, &name).await?;
-    visit.done(&link::person(&name), format!("{name} has no authenticator app now, and is signed out.")).await
+    visit
+        .done(
+            &link::person(&name),
+            format!("{name} has no authenticator app now, and is signed out."),
+        )
+        .await
 }
 
 pub async fn disconnect(visit: Visit) -> Result<Response> {

@@ -2,8 +2,8 @@
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
-use purser_service::accounts::sign_in::{self, SignedIn};
 use purser_service::accounts::policy::{self, WaysIn};
+use purser_service::accounts::sign_in::{self, SignedIn};
 use purser_service::{Actor, Error, Result, mail};
 
 use crate::ui::control::Kind;
@@ -61,7 +61,12 @@ pub fn onward(step: &str, next: &str) -> String {
 }
 
 /// Goes on to `next`, by way of the second step if there is one.
-pub async fn enter(visit: &Visit, user: SignedIn, next: &str, notice: Option<&str>) -> Result<Response> {
+pub async fn enter(
+    visit: &Visit,
+    user: SignedIn,
+    next: &str,
+    notice: Option<&str>,
+) -> Result<Response> {
     visit.sign_in(user).await?;
     match (user.second_step(visit.portal()).await?, notice) {
         (Some(_), _) => Ok(Redirect::to(&onward("/sign-in/code", next)).into_response()),

@@ -25,7 +25,8 @@ pub async fn begin(visit: Visit) -> Result<Response> {
 /// A form, so that no other site can make someone connect their account.
 pub async fn connect(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (address, attempt) = oidc::begin_connecting(portal, actor, super::present_password(&visit)).await?;
+    let (address, attempt) =
+        oidc::begin_connecting(portal, actor, super::present_password(&visit)).await?;
     visit.remember(ATTEMPT, (attempt, "/account")).await?;
     Ok(visit.page("Connect your account", Section::None, || {
         view! {

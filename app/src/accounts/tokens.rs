@@ -14,7 +14,9 @@ use crate::web::{Section, Visit, link, rendering};
 
 pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
     let visit = rendering();
-    let may_revoke = |token: &Token| visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer));
+    let may_revoke = |token: &Token| {
+        visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
+    };
     Table::new("API tokens", tokens)
         .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::date(it.created_at.date_naive()))))))
         .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
@@ -40,18 +42,28 @@ pub fn form(user: Option<String>) -> AnyView {
 pub async fn create(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let user = visit.fields().optional_text("user").unwrap_or(&actor.name);
-    let secret = match tokens::create(portal, actor, user, visit.value("name").unwrap_or_default()).await {
-        Err(Error::NotFound(_)) => return Err(Error::invalid("user", "Name a user whom the portal knows")),
-        created => created?.token,
-    };
+    let secret =
+        match tokens::create(portal, actor, user, visit.value("name").unwrap_or_default()).await {
+            Err(Error::NotFound(_)) => {
+                return Err(Error::invalid("user", "Name a user whom the portal knows"));
+            }
+            created => created?.token,
+        };
     let title = if user == actor.name { "Your new token" } else { "The new token" };
-    Ok(show(&visit, title, &format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}."), secret))
+    Ok(show(
+        &visit,
+        title,
+        &format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}."),
+        secret,
+    ))
 }
 
 /// Answers with a page instead of a redirect, so that the secret is never stored.
 pub fn show(visit: &Visit, title: &'static str, usage: &str, secret: String) -> Response {
     let about = format!("Copy it now: it is not shown again. {usage}");
-    visit.page(title, Section::None, || shown_once(title, about, secret, visit.return_to().to_owned()))
+    visit.page(title, Section::None, || {
+        shown_once(title, about, secret, visit.return_to().to_owned())
+    })
 }
 
 pub async fn revoke(visit: Visit) -> Result<Response> {

@@ -81,5 +81,10 @@ pub async fn ask_for_link(visit: Visit) -> Result<Response> {
     let who = fields.text("name", "Enter your user name or your address");
     fields.finish()?;
     links::ask_for_reset(visit.portal(), &who, visit.address).await?;
-    visit.done("/forgotten-password", "If that account has a verified address, a link is on its way. It works for an hour.").await
+    visit
+        .done(
+            "/forgotten-password",
+            "If that account has a verified address, a link is on its way. It works for an hour.",
+        )
+        .await
 }

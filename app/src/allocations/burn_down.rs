@@ -38,7 +38,8 @@ impl<'a> BurnDown<'a> {
 
     fn unspent(&self, day: NaiveDate) -> Option<Minutes> {
         let until = self.lines.partition_point(|line| line.to <= day);
-        (day <= self.latest).then(|| self.lines[..until].last().map_or(Minutes::ZERO, |it| it.balance))
+        (day <= self.latest)
+            .then(|| self.lines[..until].last().map_or(Minutes::ZERO, |it| it.balance))
     }
 
     fn even_pace(&self, day: NaiveDate) -> Option<Minutes> {
@@ -55,7 +56,8 @@ impl<'a> BurnDown<'a> {
     }
 
     fn forecast(&self, day: NaiveDate) -> Option<Minutes> {
-        let (last, left) = self.forecast_end().filter(|(last, _)| (self.latest..=*last).contains(&day))?;
+        let (last, left) =
+            self.forecast_end().filter(|(last, _)| (self.latest..=*last).contains(&day))?;
         let to_spend = self.unspent(self.latest)? - left;
         Some(left + share(to_spend, (last - day).num_days(), (last - self.latest).num_days()))
     }
@@ -72,11 +74,15 @@ fn share(amount: Minutes, part: i64, whole: i64) -> Minutes {
 pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -> Chart {
     let burn_down = BurnDown::new(allocation, statement, today);
     let period = burn_down.period;
-    let mut days: BTreeSet<NaiveDate> = burn_down.days().step_by((period.days() as usize).div_ceil(POINTS)).collect();
+    let mut days: BTreeSet<NaiveDate> =
+        burn_down.days().step_by((period.days() as usize).div_ceil(POINTS)).collect();
     days.extend([burn_down.latest, period.to]);
     days.extend(burn_down.forecast_end().map(|(day, _)| day));
     // With the day before, a grant shows as a step and not as a slope.
-    let steps = burn_down.lines.iter().filter(|it| !matches!(it.kind, EntryKind::Charge | EntryKind::Refund));
+    let steps = burn_down
+        .lines
+        .iter()
+        .filter(|it| !matches!(it.kind, EntryKind::Charge | EntryKind::Refund));
     days.extend(steps.take(POINTS).flat_map(|line| [Some(line.to), line.to.pred_opt()]).flatten());
     days.retain(|day| (period.from..=period.to).contains(day));
 

@@ -18,10 +18,16 @@ use crate::web::{Section, Visit, link, rendering};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
-    let (all, rules) = (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
+    let (all, rules) =
+        (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
     let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name")).cloned();
     Ok(visit.page("Categories", Section::Allocations, || {
-        let table = table(&all, |it| anchor(link::to("/categories", &[("name", &it.name)]) + "#category", words::capitalized(&it.name)));
+        let table = table(&all, |it| {
+            anchor(
+                link::to("/categories", &[("name", &it.name)]) + "#category",
+                words::capitalized(&it.name),
+            )
+        });
         view! {
             <Heading title="Categories" parent=anchor("/allocations?current=true", "Allocations")
                 about="A category caps what a project can be granted for a period." />
@@ -35,8 +41,15 @@ pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
     let unit = rendering().unit;
     let allows = |it: &Category| {
         let caps = [("CPU", it.cpu_cap), ("GPU", it.gpu_cap), ("GiB", it.storage_cap)];
-        let caps = caps.into_iter().filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))));
-        let caps: Vec<String> = it.credits.map(|it| format!("{} credits", grouped(it))).into_iter().chain(caps).collect();
+        let caps = caps
+            .into_iter()
+            .filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))));
+        let caps: Vec<String> = it
+            .credits
+            .map(|it| format!("{} credits", grouped(it)))
+            .into_iter()
+            .chain(caps)
+            .collect();
         if caps.is_empty() { "No cap".to_owned() } else { caps.join(", ") }
     };
     Table::new("Caps by category", all)
@@ -50,13 +63,20 @@ pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
 }
 
 fn category_form(opened: Option<Category>) -> AnyView {
-    let title = opened.as_ref().map_or("Add a category".to_owned(), |it| format!("Change {}", it.name));
+    let title =
+        opened.as_ref().map_or("Add a category".to_owned(), |it| format!("Change {}", it.name));
     let also = opened.iter().map(|_| ("remove", "Remove it")).collect::<Vec<_>>();
     let more = opened.as_ref().map(|_| anchor("/categories", "Add one instead")).into_any();
-    let value = |read: &dyn Fn(&Category) -> Option<String>| opened.as_ref().and_then(read).unwrap_or_default();
-    let [cpu, gpu, storage] = [0, 1, 2].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap, it.storage_cap][index].map(words::typed_hours)));
-    let (name, credits) = (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
-    let (first, carried) = opened.as_ref().map_or((100, 0), |it| (it.first_percent, it.carry_over_percent));
+    let value = |read: &dyn Fn(&Category) -> Option<String>| {
+        opened.as_ref().and_then(read).unwrap_or_default()
+    };
+    let [cpu, gpu, storage] = [0, 1, 2].map(|index| {
+        value(&|it| [it.cpu_cap, it.gpu_cap, it.storage_cap][index].map(words::typed_hours))
+    });
+    let (name, credits) =
+        (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
+    let (first, carried) =
+        opened.as_ref().map_or((100, 0), |it| (it.first_percent, it.carry_over_percent));
     view! {
         <Card title more>
             <Form id="category" action="/categories" submit="Save the category" also>
@@ -103,16 +123,24 @@ pub async fn save(visit: Visit) -> Result<Response> {
         categories::remove(portal, actor, &name).await?;
         return visit.done("/categories", format!("{name} is removed.")).await;
     }
-    let is_taken = categories::list(portal, actor).await?.iter().any(|it| it.name == name.to_lowercase());
+    let is_taken =
+        categories::list(portal, actor).await?.iter().any(|it| it.name == name.to_lowercase());
     if is_taken && visit.value("opened") != Some(&name.to_lowercase()) {
-        return Err(Error::invalid("category", format!("{name} exists. Open it from the table to change it")));
+        return Err(Error::invalid(
+            "category",
+            format!("{name} exists. Open it from the table to change it"),
+        ));
     }
-    let [cpu_cap, gpu_cap, storage_cap] = ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional(it, Minutes::parse_hours));
+    let [cpu_cap, gpu_cap, storage_cap] =
+        ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional(it, Minutes::parse_hours));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
-        .map(|(name, default)| fields.optional_count(name).unwrap_or(default).try_into().unwrap_or(i32::MAX));
+        .map(|(name, default)| {
+            fields.optional_count(name).unwrap_or(default).try_into().unwrap_or(i32::MAX)
+        });
     let credits = fields.optional_count("credits");
     fields.finish()?;
-    let rules = CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
+    let rules =
+        CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
     categories::save(portal, actor, &name, &rules).await?;
     visit.done("/categories", format!("{name} is saved.")).await
 }
@@ -121,9 +149,15 @@ pub async fn set_rates(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
     let mut fields = visit.fields();
-    let [cpu_hour, gpu_hour, gib_year] = ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
+    let [cpu_hour, gpu_hour, gib_year] =
+        ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
     let storage_gib = fields.count("storage_gib", "Enter a size, or 0 for none");
     fields.finish()?;
-    categories::set_site_rules(portal, actor, SiteRules { cpu_hour, gpu_hour, gib_year, storage_gib }).await?;
+    categories::set_site_rules(
+        portal,
+        actor,
+        SiteRules { cpu_hour, gpu_hour, gib_year, storage_gib },
+    )
+    .await?;
     visit.done("/categories", "The rates are saved.").await
 }

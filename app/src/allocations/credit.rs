@@ -4,9 +4,9 @@ use axum::response::Response;
 use chrono::Duration;
 use leptos::prelude::*;
 use purser_domain::midnight;
-use purser_service::ledger::overdraft;
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
+use purser_service::ledger::overdraft;
 use purser_service::paging::{self, Paging};
 use purser_service::reports::allocations::{self, Allocation, Filter};
 use purser_service::{Power, Result};
@@ -32,7 +32,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let mut paging = Paging::first(paging::MAX_SIZE);
     loop {
         let page = allocations::list(portal, actor, &alike, &paging).await?;
-        others.extend(page.items.iter().filter(|it| it.id != allocation.id).map(|it| (it.id, name(it))));
+        others.extend(
+            page.items.iter().filter(|it| it.id != allocation.id).map(|it| (it.id, name(it))),
+        );
         paging.cursor = page.next;
         if paging.cursor.is_none() {
             break;
@@ -134,14 +136,19 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let allocation = managed(&visit).await?;
     let mut fields = visit.fields();
-    let (last, reason) = (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
+    let (last, reason) =
+        (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
     fields.finish()?;
     let day = words::date(last);
-    let effect = format!("{} covers jobs that start until {day}. What is left then expires.", name(&allocation));
+    let effect = format!(
+        "{} covers jobs that start until {day}. What is left then expires.",
+        name(&allocation)
+    );
     if let Some(review) = visit.review(effect, format!("End it on {day}")).await? {
         return Ok(review);
     }
-    let change = Amendment { ends_at: Some(midnight(last) + Duration::days(1)), category: None, reason };
+    let change =
+        Amendment { ends_at: Some(midnight(last) + Duration::days(1)), category: None, reason };
     amend::amend(portal, actor, allocation.id, &change).await?;
     visit.done(&address(&allocation), format!("Its last day is {day}.")).await
 }
@@ -149,12 +156,18 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
 pub async fn cancel(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let allocation = managed(&visit).await?;
-    let effect = format!("{} loses all of its {}, and its period is free for another.", name(&allocation), allocation.credit);
+    let effect = format!(
+        "{} loses all of its {}, and its period is free for another.",
+        name(&allocation),
+        allocation.credit
+    );
     if let Some(review) = visit.review(effect, "Cancel the allocation".to_owned()).await? {
         return Ok(review);
     }
     amend::retire(portal, actor, allocation.id).await?;
-    visit.done(&crate::web::link::project(&allocation.project), "The allocation is cancelled.").await
+    visit
+        .done(&crate::web::link::project(&allocation.project), "The allocation is cancelled.")
+        .await
 }
 
 pub async fn transfer(visit: Visit) -> Result<Response> {
@@ -179,7 +192,11 @@ pub async fn overdraft(visit: Visit) -> Result<Response> {
     let last = fields.date("until", "Enter the last day of the overdraft");
     let overdraft = movement(&visit, fields)?;
     let amount = overdraft.amount;
-    let effect = format!("Jobs may take {} {amount} further below zero until {}.", name(&allocation), words::date(last));
+    let effect = format!(
+        "Jobs may take {} {amount} further below zero until {}.",
+        name(&allocation),
+        words::date(last)
+    );
     if let Some(review) = visit.review(effect, format!("Allow {amount}")).await? {
         return Ok(review);
     }
@@ -187,4 +204,3 @@ pub async fn overdraft(visit: Visit) -> Result<Response> {
     overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
     visit.done(&address(&allocation), "The overdraft is in force.").await
 }
-

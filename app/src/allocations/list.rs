@@ -17,7 +17,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let found = allocations::list(portal, actor, &visit.query()?, &visit.paging()).await?;
     let is_manager = actor.can(Power::MoveCredit);
     let empty = match is_manager {
-        true => "No allocation matches. Create one here, or import them with purser import allocations.",
+        true => {
+            "No allocation matches. Create one here, or import them with purser import allocations."
+        }
         false => "No allocation matches. A project's lead asks for one under Requests.",
     };
     let orders = [

@@ -5,9 +5,9 @@ use chrono::{Duration, Months};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{PartitionId, Resource, midnight};
-use purser_service::ledger::categories;
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::{self, NewAllocation};
+use purser_service::ledger::categories;
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
@@ -23,11 +23,18 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let categories = categories::list(portal, actor).await?;
     let categories = select(categories.iter().map(|it| (&it.name, words::capitalized(&it.name))));
     let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
-        .map(|it| (it.id.to_string(), format!("{}: {} ({})", it.cluster, it.name, it.resource.label()), false))
+        .map(|it| {
+            (
+                it.id.to_string(),
+                format!("{}: {} ({})", it.cluster, it.name, it.resource.label()),
+                false,
+            )
+        })
         .collect();
     let first = visit.fields().optional_date("from").unwrap_or(portal.now().date_naive());
     let last = first + Months::new(12) - Duration::days(1);
-    let [project, resource] = ["project", "resource"].map(|it| visit.value(it).unwrap_or_default().to_owned());
+    let [project, resource] =
+        ["project", "resource"].map(|it| visit.value(it).unwrap_or_default().to_owned());
 
     Ok(visit.page("New allocation", Section::Allocations, || {
         let resources = select(Resource::ALL.iter().map(|it| (it, it.label())));
@@ -75,10 +82,15 @@ pub async fn create(visit: Visit) -> Result<Response> {
         category: fields.text("category", "Choose a category"),
         starts_at: midnight(first),
         ends_at: midnight(last) + Duration::days(1),
-        partitions: fields.all("partitions").iter().map(|id| PartitionId(id.parse().unwrap_or(0))).collect(),
+        partitions: fields
+            .all("partitions")
+            .iter()
+            .map(|id| PartitionId(id.parse().unwrap_or(0)))
+            .collect(),
         amount: fields.hours("amount"),
         reason: fields.text("reason", "Enter a reason"),
-        carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000) as i32,
+        carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000)
+            as i32,
         cutover: None,
         retry_key: visit.retry_key(),
     };

@@ -31,7 +31,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let clusters = clusters::list(portal, actor).await?;
     let clusters = select(clusters.iter().map(|it| (&it.name, &it.name)));
     let preview = match visit.returned().filter(|it| it.review.is_some()) {
-        Some(form) => Some(outage::preview(portal, actor, &read(Fields::new(&form.values))?).await?),
+        Some(form) => {
+            Some(outage::preview(portal, actor, &read(Fields::new(&form.values))?).await?)
+        }
         None => None,
     };
     Ok(visit.page("Refund an outage", Section::Allocations, || {
@@ -75,13 +77,24 @@ pub async fn refund(visit: Visit) -> Result<Response> {
         count => format!(" Still running, and so not refunded yet: {}.", counted(count, "job")),
     };
     if preview.jobs() == 0 {
-        return Err(Error::invalid("starts_at", format!("No such job has anything left to refund. Check the times.{running}")));
+        return Err(Error::invalid(
+            "starts_at",
+            format!("No such job has anything left to refund. Check the times.{running}"),
+        ));
     }
     let jobs = counted(preview.jobs(), "job");
-    let effect = format!("This gives back {} for {jobs}. A refund cannot be deleted.{running}", preview.total());
+    let effect = format!(
+        "This gives back {} for {jobs}. A refund cannot be deleted.{running}",
+        preview.total()
+    );
     if let Some(review) = visit.review(effect, format!("Refund {jobs}")).await? {
         return Ok(review);
     }
     let done = outage::refund(portal, actor, &outage).await?;
-    visit.done("/outage-refund", format!("Refunded {} for {}.{running}", done.total(), counted(done.jobs(), "job"))).await
+    visit
+        .done(
+            "/outage-refund",
+            format!("Refunded {} for {}.{running}", done.total(), counted(done.jobs(), "job")),
+        )
+        .await
 }

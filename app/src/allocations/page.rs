@@ -21,8 +21,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
     let burn_down = burn_down::chart(&allocation, &statement, portal.now().date_naive());
     let is_storage = allocation.resource == Resource::Storage;
-    let usage = if is_storage { None } else { Some(Panel::load(&visit, Scope::Allocation(&allocation)).await?) };
-    let storage = if is_storage { Some(Kept::of_allocation(&visit, &allocation).await?) } else { None };
+    let usage = if is_storage {
+        None
+    } else {
+        Some(Panel::load(&visit, Scope::Allocation(&allocation)).await?)
+    };
+    let storage =
+        if is_storage { Some(Kept::of_allocation(&visit, &allocation).await?) } else { None };
 
     Ok(visit.page(&super::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
@@ -59,22 +64,24 @@ pub(super) fn heading(allocation: &Allocation) -> AnyView {
         true => String::new(),
         false => format!(" · only {}", allocation.partitions.join(", ")),
     };
-    let about = format!("{} · {}{pool}", words::capitalized(&allocation.category), words::days(period.from, period.to));
+    let about = format!(
+        "{} · {}{pool}",
+        words::capitalized(&allocation.category),
+        words::days(period.from, period.to)
+    );
     let title = allocation.project_title.as_ref().unwrap_or(&allocation.project);
     let parent = anchor(link::project(&allocation.project), title);
 
     let base = address(allocation);
-    let mut tabs = vec![
-        (base.clone(), "Overview"),
-        (format!("{base}/statement"), "Statement"),
-    ];
+    let mut tabs = vec![(base.clone(), "Overview"), (format!("{base}/statement"), "Statement")];
     if allocation.resource != Resource::Storage {
         tabs.push((format!("/jobs?allocation={}", allocation.id), "Jobs"));
     }
     if visit.actor().is_ok_and(|actor| actor.can(Power::MoveCredit)) {
         tabs.push((format!("{base}/credit"), "Grant credit"));
     }
-    let tabs = tabs.into_iter().map(|(to, label)| (to.clone(), label.to_owned(), to == visit.uri.path()));
+    let tabs =
+        tabs.into_iter().map(|(to, label)| (to.clone(), label.to_owned(), to == visit.uri.path()));
     let tabs = switch("This allocation", tabs.collect());
     view! { <Heading title=super::name(allocation) parent about>{tabs}</Heading> }.into_any()
 }

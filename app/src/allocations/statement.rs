@@ -2,8 +2,8 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::{EntryKind, Resource};
 use purser_domain::amount::counted;
+use purser_domain::{EntryKind, Resource};
 use purser_service::Result;
 use purser_service::reports::allocations::Allocation;
 use purser_service::reports::statement::{self, Line, Statement};
@@ -92,7 +92,15 @@ pub fn kind_label(kind: EntryKind) -> &'static str {
 
 fn describe(allocation: &Allocation, line: &Line) -> AnyView {
     if line.kind == EntryKind::Charge && allocation.resource == Resource::Storage {
-        return anchor(format!("{}/storage?from={}&to={}", link::project(&allocation.project), line.from, line.to), "Storage");
+        return anchor(
+            format!(
+                "{}/storage?from={}&to={}",
+                link::project(&allocation.project),
+                line.from,
+                line.to
+            ),
+            "Storage",
+        );
     }
     if line.kind == EntryKind::Charge {
         let jobs = format!("/jobs?allocation={}&from={}&to={}", allocation.id, line.from, line.to);
@@ -128,5 +136,9 @@ pub async fn csv(visit: Visit) -> Result<Response> {
         .chain(lines)
         .chain([edge(statement.period.to, "closing_balance", statement.closing)]);
     let header = "day,kind,jobs,reason,by,booked_at,amount_minutes,amount_hours,balance_minutes,balance_hours";
-    Ok(csv::file(&format!("{}-{}-statement", allocation.project, allocation.resource), header, rows))
+    Ok(csv::file(
+        &format!("{}-{}-statement", allocation.project, allocation.resource),
+        header,
+        rows,
+    ))
 }

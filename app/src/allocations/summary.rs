@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::{Minutes, Resource};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
+use purser_domain::{Minutes, Resource};
 use purser_service::reports::allocations::Allocation;
 
 use crate::ui::bar::{bar, percent};
@@ -43,7 +43,9 @@ fn outlook(allocation: &Allocation) -> String {
         }
         Forecast::Exhausted => "Nothing is left. The project's lead can ask for more.".to_owned(),
         Forecast::Idle => format!("Nothing was spent in the last {RECENT_DAYS} days."),
-        Forecast::RunsOut { on } if on >= period.to => "At the recent rate it runs out on its last day.".to_owned(),
+        Forecast::RunsOut { on } if on >= period.to => {
+            "At the recent rate it runs out on its last day.".to_owned()
+        }
         Forecast::RunsOut { on } => format!(
             "At the recent rate it runs out on {}, {} early.",
             words::date(on),
@@ -91,10 +93,15 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         let last_day = words::date(words::last_day(until));
         format!(" Jobs may overdraw it by {} until {last_day}.", unit.short(allocation.overdraft))
     });
-    let withheld = (allocation.withheld > Minutes::ZERO)
-        .then(|| format!(" Another {} follows a progress report.", unit.short(allocation.withheld)));
-    let size = (allocation.resource == Resource::Storage)
-        .then(|| format!("Granted for {} GiB on each day. ", grouped(crate::storage::granted_gib(allocation))));
+    let withheld = (allocation.withheld > Minutes::ZERO).then(|| {
+        format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
+    });
+    let size = (allocation.resource == Resource::Storage).then(|| {
+        format!(
+            "Granted for {} GiB on each day. ",
+            grouped(crate::storage::granted_gib(allocation))
+        )
+    });
     view! {
         <div class="overview">
             <p class="figure">
@@ -110,7 +117,10 @@ pub fn overview(allocation: &Allocation) -> AnyView {
 }
 
 pub fn card(allocation: &Allocation) -> AnyView {
-    let title = (anchor(super::address(allocation), super::name(allocation)), aside(allocation.project_title.clone()));
+    let title = (
+        anchor(super::address(allocation), super::name(allocation)),
+        aside(allocation.project_title.clone()),
+    );
     let (status, overview) = (status_badge(allocation), overview(allocation));
     view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
 }
@@ -123,7 +133,9 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 /// The columns that every list of allocations starts with.
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
     Table::new(caption, allocations)
-        .text("Allocation", |it| (anchor(super::address(it), super::name(it)), aside(it.project_title.clone())))
+        .text("Allocation", |it| {
+            (anchor(super::address(it), super::name(it)), aside(it.project_title.clone()))
+        })
         .text("Used", |it| {
             let share = percent((it.debit + it.held).0, it.budget().0);
             view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }

@@ -19,7 +19,8 @@ pub struct Scale {
 
 impl Scale {
     pub fn around(values: impl Iterator<Item = f64>, per_unit: f64) -> Self {
-        let (low, high) = values.fold((0.0_f64, 2.0_f64), |(low, high), it| (low.min(it), high.max(it)));
+        let (low, high) =
+            values.fold((0.0_f64, 2.0_f64), |(low, high), it| (low.min(it), high.max(it)));
         let points = RangedCoordf64::from(0.0..(high - low) / per_unit).key_points(6);
         let step = points.get(1).map_or(high - low, |second| (second - points[0]) * per_unit);
         Self { low: (low / step).floor() * step, high: (high / step).ceil() * step, step, per_unit }
@@ -39,7 +40,8 @@ impl Scale {
 /// `250k`, `1.5M`
 fn compact(value: f64) -> String {
     let sizes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (size, suffix) = sizes.into_iter().find(|(size, _)| value.abs() >= *size).unwrap_or((1.0, ""));
+    let (size, suffix) =
+        sizes.into_iter().find(|(size, _)| value.abs() >= *size).unwrap_or((1.0, ""));
     let digits = (value.abs() / size * 1000.0).round() / 1000.0;
     format!("{}{digits}{suffix}", if value < 0.0 && digits > 0.0 { "−" } else { "" })
 }

@@ -58,7 +58,10 @@ impl Chart {
     /// Under the middle of its day, or of its month where each month is one bar.
     fn label_place(&self, day: NaiveDate) -> f64 {
         let by_month = self.fills_slots() && self.slots.len() == Slot::months(self.period).len();
-        let month = self.slots.iter().find(|it| by_month && self.period.days() > DAYS_LABELLED_SINGLY && it.from == day);
+        let month = self
+            .slots
+            .iter()
+            .find(|it| by_month && self.period.days() > DAYS_LABELLED_SINGLY && it.from == day);
         let (start, end) = self.span(month.copied().unwrap_or(Slot { from: day, to: day }));
         (start + end) / 2.0
     }
@@ -100,18 +103,28 @@ impl Chart {
             }
         });
         let legend = self.series.iter().map(|it| {
-            let class = format!("key {} {}", it.colour, if it.style == Style::Dashed { "dashed" } else { "" });
+            let class = format!(
+                "key {} {}",
+                it.colour,
+                if it.style == Style::Dashed { "dashed" } else { "" }
+            );
             view! { <li><span class=class></span>{it.name.clone()}</li> }
         });
         let readings = self.slots.iter().enumerate().map(|(index, slot)| {
             let (start, end) = self.span(*slot);
             Reading {
-                at: (1000.0 * if self.fills_slots() { (start + end) / 2.0 } else { end }).round() as u16,
+                at: (1000.0 * if self.fills_slots() { (start + end) / 2.0 } else { end }).round()
+                    as u16,
                 days: words::days(slot.from, slot.to),
-                values: self.series.iter().map(|it| it.values[index].map(|it| gauge.short(it))).collect(),
+                values: self
+                    .series
+                    .iter()
+                    .map(|it| it.values[index].map(|it| gauge.short(it)))
+                    .collect(),
             }
         });
-        let keys: Vec<_> = self.series.iter().map(|it| (it.name.clone(), it.colour.to_owned())).collect();
+        let keys: Vec<_> =
+            self.series.iter().map(|it| (it.name.clone(), it.colour.to_owned())).collect();
         let layers = marks::layers(&self, &scale);
 
         view! {
@@ -137,7 +150,8 @@ impl Chart {
 
     fn table(&self, gauge: Gauge) -> AnyView {
         let rows: Vec<_> = self.slots.iter().enumerate().collect();
-        let table = Table::new(&self.title, &rows).text("Days", |(_, it)| words::days(it.from, it.to));
+        let table =
+            Table::new(&self.title, &rows).text("Days", |(_, it)| words::days(it.from, it.to));
         (self.series.iter())
             .fold(table, |table, it| {
                 let heading = format!("{} ({})", it.name, gauge.symbol());

@@ -24,13 +24,20 @@ pub(super) fn layers(chart: &Chart, scale: &Scale) -> String {
             return String::new();
         }
         let dashes = if series.style == Style::Dashed { "dashed" } else { "" };
-        let opening = format!(r#"<svg class="{} {dashes}" preserveAspectRatio="none""#, series.colour);
+        let opening =
+            format!(r#"<svg class="{} {dashes}" preserveAspectRatio="none""#, series.colour);
         svg.replacen("<svg", &opening, 1).replace("#000000", "currentColor")
     };
     chart.series.iter().map(layer).collect()
 }
 
-fn draw(svg: &mut String, chart: &Chart, scale: &Scale, series: &Series, floors: &mut [f64]) -> Drawn {
+fn draw(
+    svg: &mut String,
+    chart: &Chart,
+    scale: &Scale,
+    series: &Series,
+    floors: &mut [f64],
+) -> Drawn {
     let area = SVGBackend::with_string(svg, CANVAS).into_drawing_area();
     let mut canvas = ChartBuilder::on(&area).build_cartesian_2d(0.0..1.0, scale.low..scale.high)?;
     match series.style {
@@ -42,13 +49,17 @@ fn draw(svg: &mut String, chart: &Chart, scale: &Scale, series: &Series, floors:
 }
 
 fn bars(canvas: &mut Canvas, chart: &Chart, series: &Series, floors: &mut [f64]) -> Drawn {
-    let bars = chart.slots.iter().zip(&series.values).zip(floors).filter_map(|((slot, value), floor)| {
-        let height = value.filter(|it| it.0 > 0)?.0 as f64;
-        let (start, end) = chart.span(*slot);
-        let margin = (end - start) * BAR_MARGIN;
-        *floor += height;
-        Some(Rectangle::new([(start + margin, *floor - height), (end - margin, *floor)], BLACK.filled()))
-    });
+    let bars =
+        chart.slots.iter().zip(&series.values).zip(floors).filter_map(|((slot, value), floor)| {
+            let height = value.filter(|it| it.0 > 0)?.0 as f64;
+            let (start, end) = chart.span(*slot);
+            let margin = (end - start) * BAR_MARGIN;
+            *floor += height;
+            Some(Rectangle::new(
+                [(start + margin, *floor - height), (end - margin, *floor)],
+                BLACK.filled(),
+            ))
+        });
     canvas.draw_series(bars).map(drop)
 }
 
@@ -65,8 +76,9 @@ fn steps(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {
 
 fn line(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {
     let points = chart.slots.iter().zip(&series.values);
-    let points: Vec<(f64, f64)> =
-        points.filter_map(|(slot, value)| Some((chart.span(*slot).1, (*value)?.0 as f64))).collect();
+    let points: Vec<(f64, f64)> = points
+        .filter_map(|(slot, value)| Some((chart.span(*slot).1, (*value)?.0 as f64)))
+        .collect();
     if series.style == Style::Area && !points.is_empty() {
         canvas.draw_series(AreaSeries::new(points.clone(), 0.0, BLACK.mix(0.12)))?;
     }

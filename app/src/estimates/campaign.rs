@@ -23,7 +23,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let projects = own_projects(&visit).await?;
     let (comparison, errors) = match visit.values.is_empty() {
         true => (None, Vec::new()),
-        false => compare(&visit, &partitions).await.map(|it| (Some(it), Vec::new())).or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
+        false => compare(&visit, &partitions)
+            .await
+            .map(|it| (Some(it), Vec::new()))
+            .or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
     };
     Ok(visit.page("Plan a campaign", Section::Plan, || {
         let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
@@ -113,16 +116,30 @@ fn time(seconds: Option<i64>) -> String {
 
 fn recommendation(comparison: &Comparison) -> AnyView {
     let unit = rendering().unit;
-    let Some(best) = comparison.plans.iter().find(|it| Some(it.strategy) == comparison.recommended) else {
-        return notice(Tone::Warn, "No plan that the site allows would finish in the time simulated. Run fewer tasks, or on more partitions.");
+    let Some(best) = comparison.plans.iter().find(|it| Some(it.strategy) == comparison.recommended)
+    else {
+        return notice(
+            Tone::Warn,
+            "No plan that the site allows would finish in the time simulated. Run fewer tasks, or on more partitions.",
+        );
     };
-    let about = format!("All done in about {}, at a cost of {}. No other plan has a clearly lower product of time and cost.", time(best.seconds_to_100), unit.short(best.cost));
+    let about = format!(
+        "All done in about {}, at a cost of {}. No other plan has a clearly lower product of time and cost.",
+        time(best.seconds_to_100),
+        unit.short(best.cost)
+    );
     let unpaid = match comparison.funding {
-        Some(Funding::Short { available, .. }) => Some(format!("The project cannot pay for it all: {} is available to you.", unit.short(available))),
-        Some(Funding::NoAllocation) => Some("The project has no current allocation for this partition.".to_owned()),
+        Some(Funding::Short { available, .. }) => Some(format!(
+            "The project cannot pay for it all: {} is available to you.",
+            unit.short(available)
+        )),
+        Some(Funding::NoAllocation) => {
+            Some("The project has no current allocation for this partition.".to_owned())
+        }
         _ => None,
     };
-    let stale = comparison.basis.warnings().into_iter().next().filter(|_| comparison.basis.is_stale);
+    let stale =
+        comparison.basis.warnings().into_iter().next().filter(|_| comparison.basis.is_stale);
     view! {
         <div>
             <h2>"Recommended"</h2>
@@ -138,7 +155,14 @@ fn recommendation(comparison: &Comparison) -> AnyView {
 fn plans(comparison: &Comparison) -> AnyView {
     let is_best = |it: &CampaignPlan| Some(it.strategy) == comparison.recommended;
     let table = Table::new("Plans", &comparison.plans)
-        .text("Plan", |it| (it.strategy.title(), " ", is_best(it).then(|| badge(Tone::Good, "Recommended")), aside(it.ruled_out.clone())))
+        .text("Plan", |it| {
+            (
+                it.strategy.title(),
+                " ",
+                is_best(it).then(|| badge(Tone::Good, "Recommended")),
+                aside(it.ruled_out.clone()),
+            )
+        })
         .number("50% done", |it| time(it.seconds_to_50))
         .number("80% done", |it| time(it.seconds_to_80))
         .number("All done", |it| time(it.seconds_to_100))

@@ -26,14 +26,21 @@ fn card(card: &Scorecard) -> AnyView {
         ("Purser, likely waits of over 5 minutes".to_owned(), card.long),
         ("Purser, where Slurm had an estimate".to_owned(), card.with_slurm),
         ("Slurm, the same jobs".to_owned(), card.slurm),
-        ("Purser, tried on history that it had not seen".to_owned(), card.trial.unwrap_or_default()),
+        (
+            "Purser, tried on history that it had not seen".to_owned(),
+            card.trial.unwrap_or_default(),
+        ),
     ];
     let rows: Vec<_> = rows.into_iter().filter(|it| it.1.jobs > 0).collect();
-    let none = (card.all.jobs == 0).then(|| view! { <p class="empty">"No job with a recorded estimate has started yet."</p> });
+    let none = (card.all.jobs == 0)
+        .then(|| view! { <p class="empty">"No job with a recorded estimate has started yet."</p> });
     let table = Table::new(format!("Estimates on {}", card.cluster), &rows)
         .text("Estimates", |it| it.0.clone())
         .number("Jobs", |it| grouped(it.1.jobs))
-        .number("Started in time", |it| (it.1.jobs > 0).then(|| format!("{:.0}%", 100.0 * it.1.started_in_time as f64 / it.1.jobs as f64)))
+        .number("Started in time", |it| {
+            (it.1.jobs > 0)
+                .then(|| format!("{:.0}%", 100.0 * it.1.started_in_time as f64 / it.1.jobs as f64))
+        })
         .number("Mean error", |it| it.1.mean_error_seconds.map(roughly))
         .number("Mean wait", |it| it.1.mean_wait_seconds.map(roughly))
         .wide_only();
@@ -42,7 +49,9 @@ fn card(card: &Scorecard) -> AnyView {
         Some(at) => format!("The model learned from {} on {}.", counted(card.learned_from as i64, "past job"), words::moment(at)),
         None => "There is too little history to learn from yet, so estimates are simulations of the queue alone.".to_owned(),
     };
-    let about = format!("{learned} A job that still waits past its bound counts as late. Slurm gives one time, which stands for both its likely start and its bound.");
+    let about = format!(
+        "{learned} A job that still waits past its bound counts as late. Slurm gives one time, which stands for both its likely start and its bound."
+    );
     let title = card.cluster.clone();
     view! { <Card title>{none}{table}<p class="about">{about}</p></Card> }.into_any()
 }

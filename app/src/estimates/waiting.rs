@@ -17,9 +17,18 @@ use crate::web::{Section, Visit, link};
 pub struct Waiting(Vec<(String, WaitingJobs)>);
 
 impl Waiting {
-    async fn load(visit: &Visit, cluster: Option<&str>, filter: &Filter, paging: &Paging) -> Result<Self> {
+    async fn load(
+        visit: &Visit,
+        cluster: Option<&str>,
+        filter: &Filter,
+        paging: &Paging,
+    ) -> Result<Self> {
         let ((portal, actor), mut all) = (visit.parts()?, Vec::new());
-        for it in clusters::list(portal, actor).await?.into_iter().filter(|it| !it.retired && cluster.is_none_or(|name| name == it.name)) {
+        for it in clusters::list(portal, actor)
+            .await?
+            .into_iter()
+            .filter(|it| !it.retired && cluster.is_none_or(|name| name == it.name))
+        {
             let waiting = queued::waiting(portal, actor, &it.name, filter, paging).await?;
             all.extend((!waiting.jobs.items.is_empty()).then_some((it.name, waiting)));
         }
@@ -35,8 +44,15 @@ impl Waiting {
     /// Nothing where no job waits.
     pub fn panel(self) -> AnyView {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
-            let all = anchor(link::to("/plan/waiting", &[("cluster", cluster), ("user", &waiting.jobs.items[0].user)]), "All your waiting jobs");
-            let (title, table) = (format!("Your waiting jobs on {cluster}"), table(cluster, waiting));
+            let all = anchor(
+                link::to(
+                    "/plan/waiting",
+                    &[("cluster", cluster), ("user", &waiting.jobs.items[0].user)],
+                ),
+                "All your waiting jobs",
+            );
+            let (title, table) =
+                (format!("Your waiting jobs on {cluster}"), table(cluster, waiting));
             view! { <Card title more=all>{table}</Card> }
         };
         self.0.iter().map(card).collect_view().into_any()
@@ -46,21 +62,35 @@ impl Waiting {
 fn table(cluster: &str, waiting: &WaitingJobs) -> AnyView {
     let table = Table::new(format!("Waiting jobs on {cluster}"), &waiting.jobs.items)
         .text("Job", |it| {
-            let to = link::to("/plan/waiting", &[("cluster", cluster), ("job", &it.job.to_string())]);
-            (anchor(to, it.label.clone().unwrap_or_else(|| it.job.to_string())), aside(it.name.clone()))
+            let to =
+                link::to("/plan/waiting", &[("cluster", cluster), ("job", &it.job.to_string())]);
+            (
+                anchor(to, it.label.clone().unwrap_or_else(|| it.job.to_string())),
+                aside(it.name.clone()),
+            )
         })
         .text("User", |it| (it.user.clone(), aside(Some(it.account.clone()))))
         .wide_only()
         .text("Partition", |it| it.partition.clone())
         .wide_only()
-        .text("Starts", |it| (it.timing.headline(), aside(it.timing.wait_seconds.map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60)))))))
+        .text("Starts", |it| {
+            (
+                it.timing.headline(),
+                aside(
+                    it.timing
+                        .wait_seconds
+                        .map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60)))),
+                ),
+            )
+        })
         .text("Likely end", |it| it.timing.end.map(|end| words::moment(end.p50)));
     (table.view(""), answer::warnings(&waiting.basis)).into_any()
 }
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let filter: Filter = visit.query()?;
-    let Waiting(all) = Waiting::load(&visit, visit.value("cluster"), &filter, &visit.paging()).await?;
+    let Waiting(all) =
+        Waiting::load(&visit, visit.value("cluster"), &filter, &visit.paging()).await?;
     Ok(visit.page("Waiting jobs", Section::Plan, || {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
             let (first, table, next) = (&waiting.jobs.items[0], table(cluster, waiting), waiting.jobs.next.clone());

@@ -4,7 +4,9 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_service::paging::Paging;
 use purser_service::reports::allocations::{self, Allocation, Filter, Order};
-use purser_service::reports::attention::{self, Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT};
+use purser_service::reports::attention::{
+    self, Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT,
+};
 use purser_service::reports::refusals::{self, Failure};
 use purser_service::{Power, Result};
 
@@ -31,8 +33,11 @@ impl Centre {
     pub async fn load(visit: &Visit) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
         let few = Paging::first(ROWS);
-        let [spent, expiring] =
-            [Order::Spent, Order::Expiring].map(|it| Filter { current: true, sort: Some(it), ..Filter::default() });
+        let [spent, expiring] = [Order::Spent, Order::Expiring].map(|it| Filter {
+            current: true,
+            sort: Some(it),
+            ..Filter::default()
+        });
         Ok(Self {
             attention: attention::attention(portal, actor).await?,
             most_spent: allocations::list(portal, actor, &spent, &few).await?.items,
@@ -58,24 +63,54 @@ impl Centre {
     fn dashboard(&self) -> AnyView {
         let it = &self.attention;
         let tiles = [
-            (it.waiting_requests, "requests wait for a decision".to_owned(), "/requests".to_owned()),
-            (it.nearly_spent, format!("of {} current allocations are {NEARLY_SPENT_PERCENT}% used or more", grouped(it.allocations)), sorted_list(Order::Spent)),
-            (it.expiring, format!("ending within {EXPIRING_DAYS} days"), sorted_list(Order::Expiring)),
+            (
+                it.waiting_requests,
+                "requests wait for a decision".to_owned(),
+                "/requests".to_owned(),
+            ),
+            (
+                it.nearly_spent,
+                format!(
+                    "of {} current allocations are {NEARLY_SPENT_PERCENT}% used or more",
+                    grouped(it.allocations)
+                ),
+                sorted_list(Order::Spent),
+            ),
+            (
+                it.expiring,
+                format!("ending within {EXPIRING_DAYS} days"),
+                sorted_list(Order::Expiring),
+            ),
             (it.idle, format!("without a job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
-            (it.refusals_last_day, "refused starts in the last 24 hours".to_owned(), "/refusals".to_owned()),
+            (
+                it.refusals_last_day,
+                "refused starts in the last 24 hours".to_owned(),
+                "/refusals".to_owned(),
+            ),
         ];
         let tiles = tiles.map(|(count, text, to)| {
             view! { <a class="card tile" href=to><span class="figure">{grouped(count)}</span>{text}</a> }
         });
         let unconfirmed = (it.unconfirmed_partitions > 0).then(|| {
-            let text = format!("Usage on {} is not booked until its resource is confirmed. ", counted(it.unconfirmed_partitions, "new partition"));
+            let text = format!(
+                "Usage on {} is not booked until its resource is confirmed. ",
+                counted(it.unconfirmed_partitions, "new partition")
+            );
             notice(Tone::Warn, (text, anchor("/partitions", "See the partitions")))
         });
         let uncovered = (it.uncovered_projects > 0).then(|| {
-            let text = format!("No allocation covers some of the usage of {}. ", counted(it.uncovered_projects, "project"));
+            let text = format!(
+                "No allocation covers some of the usage of {}. ",
+                counted(it.uncovered_projects, "project")
+            );
             notice(Tone::Warn, (text, anchor("/projects?waiting=true", "See the projects")))
         });
-        let rebooking = it.is_rebooking.then(|| notice(Tone::Busy, "A recent change is still being booked, so some balances are about to move."));
+        let rebooking = it.is_rebooking.then(|| {
+            notice(
+                Tone::Busy,
+                "A recent change is still being booked, so some balances are about to move.",
+            )
+        });
         let spent = summary::table("The most used allocations", &self.most_spent).view("");
         let expiring = summary::table("The allocations that end next", &self.expiring).view("");
         let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");

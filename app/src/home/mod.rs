@@ -16,8 +16,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }
     let is_staff = actor.can(Power::ReadAllProjects);
     let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
-    let own = if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
+    let own =
+        if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
     let advice = crate::why::panel::load(&visit).await?;
     let tickets = crate::tickets::panel::load(&visit).await?;
-    Ok(visit.page("Home", Section::Home, || (centre.map(centre::Centre::view), own.map(own::Own::view), tickets.view(), advice.view())))
+    Ok(visit.page("Home", Section::Home, || {
+        (centre.map(centre::Centre::view), own.map(own::Own::view), tickets.view(), advice.view())
+    }))
 }

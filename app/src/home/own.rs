@@ -36,8 +36,11 @@ impl Own {
         let user = Some(actor.name.clone());
         let current = allocations::Filter { mine: true, current: true, ..Default::default() };
         let mine = projects::Filter { mine: true, ..Default::default() };
-        let mut other_projects = projects::list(portal, actor, &mine, &Paging::default()).await?.items;
-        other_projects.retain(|it| it.current_allocations == 0 || it.waiting_cpu + it.waiting_gpu > Minutes::ZERO);
+        let mut other_projects =
+            projects::list(portal, actor, &mine, &Paging::default()).await?.items;
+        other_projects.retain(|it| {
+            it.current_allocations == 0 || it.waiting_cpu + it.waiting_gpu > Minutes::ZERO
+        });
         let own_jobs = jobs::Filter { user: user.clone(), ..Default::default() };
         let own_refusals = refusals::Filter { user, ..Default::default() };
         let open = read::Filter { open: true, mine: true, ..Default::default() };
@@ -56,9 +59,15 @@ impl Own {
 
     pub fn view(self) -> AnyView {
         let all = |path, label| anchor(link::to(path, &[("user", &self.user)]), label);
-        let (all_jobs, all_refusals) = (all("/jobs", "All your jobs"), all("/refusals", "All your refusals"));
-        let jobs = crate::jobs::list::table(&self.jobs, false, "None yet. Your jobs appear here once they have started.");
-        let refusals = crate::refusals::table(&self.refusals, false, "None of your jobs has been refused.");
+        let (all_jobs, all_refusals) =
+            (all("/jobs", "All your jobs"), all("/refusals", "All your refusals"));
+        let jobs = crate::jobs::list::table(
+            &self.jobs,
+            false,
+            "None yet. Your jobs appear here once they have started.",
+        );
+        let refusals =
+            crate::refusals::table(&self.refusals, false, "None of your jobs has been refused.");
         let others = (!self.other_projects.is_empty()).then(|| {
             let table = crate::projects::list::table(&self.other_projects, "");
             view! { <Card title="Your projects with no current allocation or with unbooked usage">{table}</Card> }
@@ -75,7 +84,10 @@ impl Own {
             let table = crate::requests::list::table("Your open requests", &self.requests, "");
             view! { <Card title="Your open requests" more=anchor("/requests", "All requests")>{table}</Card> }
         });
-        let more = self.allocations.next.map(|_| button("/allocations?current=true&mine=true", "All of them"));
+        let more = self
+            .allocations
+            .next
+            .map(|_| button("/allocations?current=true&mine=true", "All of them"));
         view! {
             <Heading title="Your allocations">{more}{button("/plan", "What would a job cost?")}</Heading>
             {self.purges.iter().map(crate::storage::purge_notice).collect_view()}

@@ -37,22 +37,42 @@ fn steps(record: &JobRecord) -> Vec<Step> {
     let minutes = |amount| Unit::Minutes.short(amount);
     let mut steps = Vec::new();
     if let Some(hold) = record.hold {
-        let how = format!("billing {} × limit {} min × {}", grouped(hold.billing), grouped(hold.minutes), factors(record.rate));
-        steps.push(("Held at the start", how, minutes(record.rate.hold(hold.billing, hold.minutes))));
+        let how = format!(
+            "billing {} × limit {} min × {}",
+            grouped(hold.billing),
+            grouped(hold.minutes),
+            factors(record.rate)
+        );
+        steps.push((
+            "Held at the start",
+            how,
+            minutes(record.rate.hold(hold.billing, hold.minutes)),
+        ));
     }
     let mut billed_seconds = 0;
     for (index, part) in record.parts.iter().enumerate() {
-        let source = if part.computed { " (from the partition's weights: the export had no TRES)" } else { "" };
-        let how = format!("billing {}{source} × {} s", grouped(part.billing), grouped(part.seconds));
+        let source = if part.computed {
+            " (from the partition's weights: the export had no TRES)"
+        } else {
+            ""
+        };
+        let how =
+            format!("billing {}{source} × {} s", grouped(part.billing), grouped(part.seconds));
         let product = part.billing * part.seconds;
-        steps.push((if index == 0 { "Used" } else { "Used after a resize" }, how, format!("{}\u{a0}s", grouped(product))));
+        steps.push((
+            if index == 0 { "Used" } else { "Used after a resize" },
+            how,
+            format!("{}\u{a0}s", grouped(product)),
+        ));
         billed_seconds += product;
     }
     if !record.parts.is_empty() {
         let how = match record.waiver {
             Some(Waiver::Denied) => "nothing, because the job was refused".to_owned(),
             Some(Waiver::MachineFailure) => "nothing, because the machine failed".to_owned(),
-            None => format!("{} s × {} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate)),
+            None => {
+                format!("{} s × {} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate))
+            }
         };
         steps.push(("Charged", how, minutes(record.charged)));
     }
@@ -64,14 +84,28 @@ fn steps(record: &JobRecord) -> Vec<Step> {
 
 fn remark(record: &JobRecord) -> Option<AnyView> {
     if let Some(failure) = record.failure.filter(|_| record.hold.is_none()) {
-        return Some(notice(Tone::Bad, ("Its start was refused. ", anchor(format!("/refusals/{failure}"), "See why"))));
+        return Some(notice(
+            Tone::Bad,
+            ("Its start was refused. ", anchor(format!("/refusals/{failure}"), "See why")),
+        ));
     }
     let (tone, text) = match record.job.standing {
         Standing::Booked => return None,
-        Standing::Unconfirmed => (Tone::Warn, "Not booked yet: a manager has to confirm which resource its partition spends."),
-        Standing::Uncovered => (Tone::Warn, "Not booked yet: no allocation covers its start. It is booked as soon as one does."),
-        Standing::Exempt => (Tone::Plain, "Not booked: the project is exempt, and no allocation covers its start."),
-        Standing::BeforeCutover => (Tone::Plain, "Not booked again: it is part of what was spent before the allocation's cut-over."),
+        Standing::Unconfirmed => (
+            Tone::Warn,
+            "Not booked yet: a manager has to confirm which resource its partition spends.",
+        ),
+        Standing::Uncovered => (
+            Tone::Warn,
+            "Not booked yet: no allocation covers its start. It is booked as soon as one does.",
+        ),
+        Standing::Exempt => {
+            (Tone::Plain, "Not booked: the project is exempt, and no allocation covers its start.")
+        }
+        Standing::BeforeCutover => (
+            Tone::Plain,
+            "Not booked again: it is part of what was spent before the allocation's cut-over.",
+        ),
     };
     Some(notice(tone, text))
 }

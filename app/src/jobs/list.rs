@@ -24,7 +24,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let filter: Filter = visit.query()?;
     let found = jobs::list(portal, actor, &filter, &visit.paging()).await?;
-    let mut partitions: Vec<_> = partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
+    let mut partitions: Vec<_> =
+        partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
     partitions.sort();
     partitions.dedup();
     let allocation = match filter.allocation {
@@ -38,9 +39,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
             true => "No job matches these filters.",
             false => "No jobs yet. They appear once the cluster's accounting is imported.",
         };
-        let parent = allocation.map(|it| anchor(crate::allocations::address(&it), crate::allocations::name(&it)));
+        let parent = allocation
+            .map(|it| anchor(crate::allocations::address(&it), crate::allocations::name(&it)));
         let title = filter.resource.map_or("Jobs".to_owned(), |it| format!("{} jobs", it.label()));
-        let states = JobState::ALL.iter().filter(|it| **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing));
+        let states = JobState::ALL.iter().filter(|it| {
+            **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing)
+        });
         let states = select_or("Any", states.map(|it| (it, super::state_label(*it))));
         let standings = select_or("Any", Standing::ALL.iter().map(|it| (it, standing_label(*it))));
         let partitions = select_or("Any", partitions.iter().map(|it| (it, it)));
@@ -83,8 +87,13 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     let visit = rendering();
     let now = visit.portal().now();
     let cost = |job: &Job| match job.held {
-        Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => ("–".to_owned(), aside(None)),
-        Minutes::ZERO => (visit.unit.figure(job.debit), aside(job.standing.is_waiting().then(|| "unbooked".to_owned()))),
+        Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
+            ("–".to_owned(), aside(None))
+        }
+        Minutes::ZERO => (
+            visit.unit.figure(job.debit),
+            aside(job.standing.is_waiting().then(|| "unbooked".to_owned())),
+        ),
         held => (visit.unit.figure(held), aside(Some("held".to_owned()))),
     };
     Table::new("Jobs, newest first", jobs)
@@ -97,7 +106,9 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         .text("State", super::status_badge)
         .text("Started (UTC)", |it| words::brief_moment(it.started_at, now))
         .wide_only()
-        .only_if(is_full, |table| table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only())
+        .only_if(is_full, |table| {
+            table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only()
+        })
         .number(&format!("Cost ({})", visit.unit.symbol()), cost)
         .view(empty)
 }
@@ -109,7 +120,13 @@ pub async fn csv(visit: Visit) -> Result<Response> {
         let (visit, filter) = (visit.clone(), filter.clone());
         async move {
             let (portal, actor) = visit.parts()?;
-            let page = jobs::list(portal, actor, &filter, &Paging { cursor, limit: Some(paging::MAX_SIZE) }).await?;
+            let page = jobs::list(
+                portal,
+                actor,
+                &filter,
+                &Paging { cursor, limit: Some(paging::MAX_SIZE) },
+            )
+            .await?;
             Ok::<_, Error>((csv::encode(page.items.iter().map(row)), page.next))
         }
     };

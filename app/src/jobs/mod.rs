@@ -25,7 +25,9 @@ pub fn state_badge(state: JobState) -> AnyView {
         JobState::Completed => Tone::Good,
         JobState::Running => Tone::Busy,
         JobState::Timeout | JobState::Deadline | JobState::Preempted => Tone::Warn,
-        JobState::Failed | JobState::OutOfMemory | JobState::NodeFail | JobState::BootFail => Tone::Bad,
+        JobState::Failed | JobState::OutOfMemory | JobState::NodeFail | JobState::BootFail => {
+            Tone::Bad
+        }
         _ => Tone::Plain,
     };
     badge(tone, state_label(state))

@@ -30,7 +30,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let job = &record.job;
     let title = format!("Job {}", job.label);
     let answer = why::job::of_run(portal, actor, &record).await?;
-    let is_refundable = actor.can(Power::Refund) && job.allocation.is_some() && record.refunded < record.charged;
+    let is_refundable =
+        actor.can(Power::Refund) && job.allocation.is_some() && record.refunded < record.charged;
 
     Ok(visit.page(&title, Section::Jobs, || {
         let now = portal.now();
@@ -87,7 +88,9 @@ fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
         let key = view! { <span class=format!("key {colour}")></span> };
         Some(view! { <div><dt>{key}{name}</dt><dd>{describe(seconds?)}</dd></div> })
     });
-    let latest_end = limit.filter(|_| is_running).and_then(|it| job.started_at.checked_add_signed(Duration::try_seconds(it)?));
+    let latest_end = limit
+        .filter(|_| is_running)
+        .and_then(|it| job.started_at.checked_add_signed(Duration::try_seconds(it)?));
     let moments = [
         ("Submitted", details.submitted_at),
         (if job.denied { "Refused" } else { "Started" }, Some(job.started_at)),
@@ -113,9 +116,11 @@ fn details(record: &JobRecord) -> AnyView {
     let (job, details) = (&record.job, &record.details);
     let text = |text: &Option<String>| text.clone().map(IntoAny::into_any);
     let size = [(details.nodes, "node"), (details.cpus, "core"), (details.gpus, "GPU")];
-    let size: Vec<String> = size.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun))).collect();
+    let size: Vec<String> =
+        size.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun))).collect();
     let same_id = link::to("/jobs", &[("job", &job.job.to_string())]);
-    let core_seconds = details.cpus.zip(job.elapsed_seconds).map(|(cpus, seconds)| cpus.saturating_mul(seconds));
+    let core_seconds =
+        details.cpus.zip(job.elapsed_seconds).map(|(cpus, seconds)| cpus.saturating_mul(seconds));
     let cpu_used = details.cpu_seconds.map(|used| match core_seconds {
         Some(given @ 1..) => format!("{} of its cores' time", percent(used, given)),
         _ => describe(used),
@@ -127,7 +132,15 @@ fn details(record: &JobRecord) -> AnyView {
     facts(vec![
         ("User", Some(anchor(link::to("/jobs", &[("user", &job.user)]), &job.user))),
         ("Project", Some(anchor(link::project(&job.project), &job.project))),
-        ("Allocation", job.allocation.map(|id| anchor(format!("/allocations/{id}"), format!("{} · {}", job.project, job.resource.label())))),
+        (
+            "Allocation",
+            job.allocation.map(|id| {
+                anchor(
+                    format!("/allocations/{id}"),
+                    format!("{} · {}", job.project, job.resource.label()),
+                )
+            }),
+        ),
         ("Partition", Some(format!("{} on {}", job.partition, job.cluster).into_any())),
         ("QOS", text(&details.qos)),
         ("Reservation", text(&details.reservation)),
@@ -138,7 +151,10 @@ fn details(record: &JobRecord) -> AnyView {
         ("Nodes", text(&details.node_list)),
         ("Exit code", text(&details.exit_code)),
         ("Raw job id", details.label.as_ref().map(|_| job.job.to_string().into_any())),
-        ("Other runs of this id", (record.other_runs > 0).then(|| anchor(same_id, grouped(record.other_runs)))),
+        (
+            "Other runs of this id",
+            (record.other_runs > 0).then(|| anchor(same_id, grouped(record.other_runs))),
+        ),
     ])
 }
 

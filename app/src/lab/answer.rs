@@ -16,29 +16,72 @@ const PROJECTS_SHOWN: usize = 8;
 pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
     let csv = || anchor(format!("{}/waits.csv", address(id)), "All as CSV");
     let stranded = [(it.before.stranded, "As things are"), (it.after.stranded, "With the change")];
-    let stranded = stranded.into_iter().filter(|it| it.0 > 0).map(|(jobs, side)| format!("{side}, {} would never start. ", counted(jobs as i64, "job")));
+    let stranded = stranded
+        .into_iter()
+        .filter(|it| it.0 > 0)
+        .map(|(jobs, side)| format!("{side}, {} would never start. ", counted(jobs as i64, "job")));
     let stranded: String = stranded.collect();
     let tone = if it.after.stranded > it.before.stranded { Tone::Warn } else { Tone::Plain };
-    let stranded = (!stranded.is_empty()).then(|| notice(tone, stranded + "The waits are those of the jobs that start both times. The notes below say why."));
+    let stranded = (!stranded.is_empty()).then(|| {
+        notice(
+            tone,
+            stranded
+                + "The waits are those of the jobs that start both times. The notes below say why.",
+        )
+    });
 
     let warnings = it.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
 
-    let gains: Vec<_> = it.by_project.iter().filter(|it| it.before.mean - it.after.mean >= NOTICEABLE_SECONDS).collect();
-    let losses: Vec<_> = it.by_project.iter().rev().filter(|it| it.after.mean - it.before.mean >= NOTICEABLE_SECONDS).collect();
+    let gains: Vec<_> = it
+        .by_project
+        .iter()
+        .filter(|it| it.before.mean - it.after.mean >= NOTICEABLE_SECONDS)
+        .collect();
+    let losses: Vec<_> = it
+        .by_project
+        .iter()
+        .rev()
+        .filter(|it| it.after.mean - it.before.mean >= NOTICEABLE_SECONDS)
+        .collect();
     let [gains, losses] = [("gain", gains), ("lose", losses)].map(|(verb, all)| {
-        let title = format!("Projects that {verb}: {} of {}", grouped(all.len() as i64), grouped(it.by_project.len() as i64));
+        let title = format!(
+            "Projects that {verb}: {} of {}",
+            grouped(all.len() as i64),
+            grouped(it.by_project.len() as i64)
+        );
         let name = |it: &WaitsOfGroup| anchor(link::project(&it.name), &it.name);
-        let table = waits(&format!("Mean waits of the projects that {verb} most"), "Project", &all[..all.len().min(PROJECTS_SHOWN)], name);
+        let table = waits(
+            &format!("Mean waits of the projects that {verb} most"),
+            "Project",
+            &all[..all.len().min(PROJECTS_SHOWN)],
+            name,
+        );
         let more = csv();
         view! { <Card title more>{table}</Card> }
     });
-    let [by_size, by_qos, by_partition] = [("size", "Size", &it.by_size), ("QOS", "QOS", &it.by_qos), ("partition", "Partition", &it.by_partition)]
-        .map(|(key, heading, groups)| waits(&format!("Mean waits by {key}"), heading, &Vec::from_iter(groups), |it| it.name.clone().into_any()));
+    let [by_size, by_qos, by_partition] = [
+        ("size", "Size", &it.by_size),
+        ("QOS", "QOS", &it.by_qos),
+        ("partition", "Partition", &it.by_partition),
+    ]
+    .map(|(key, heading, groups)| {
+        waits(&format!("Mean waits by {key}"), heading, &Vec::from_iter(groups), |it| {
+            it.name.clone().into_any()
+        })
+    });
 
-    let (tiles, fit, ignored) = (tiles(it), fit(it.fit.as_ref(), question.from.is_none()), ignored(&it.ignored));
+    let (tiles, fit, ignored) =
+        (tiles(it), fit(it.fit.as_ref(), question.from.is_none()), ignored(&it.ignored));
     let (schedule, waiting) = (charts::schedule(id, &it.course), charts::waiting(id, &it.course));
-    let counted = format!("The waits are those of {}. Small differences can be chance: one job's start moves many others.", counted(it.jobs as i64, "job"));
-    let notes = [counted].into_iter().chain(it.notes.clone()).map(|note| view! { <li>{note}</li> }).collect_view();
+    let counted = format!(
+        "The waits are those of {}. Small differences can be chance: one job's start moves many others.",
+        counted(it.jobs as i64, "job")
+    );
+    let notes = [counted]
+        .into_iter()
+        .chain(it.notes.clone())
+        .map(|note| view! { <li>{note}</li> })
+        .collect_view();
     view! {
         {warnings}
         {stranded}
@@ -59,7 +102,8 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
 }
 
 fn tiles(Comparison { before, after, .. }: &Comparison) -> AnyView {
-    let of_share = |name, before, after| (name, share(before), share(after), share_change(before, after));
+    let of_share =
+        |name, before, after| (name, share(before), share(after), share_change(before, after));
     let left_out = after.stranded.saturating_sub(before.stranded) as i64;
     let of_wait = |name, part: fn(Waits) -> i64| {
         let (before, after) = (part(before.waits), part(after.waits));
@@ -75,7 +119,10 @@ fn tiles(Comparison { before, after, .. }: &Comparison) -> AnyView {
         Some(of_wait("Mean wait", |it| it.mean)),
         Some(of_wait("9 in 10 start within", |it| it.p90)),
         Some(of_share("Utilization of cores", before.utilization, after.utilization)),
-        Some(gpus.map_or_else(|| of_wait("Longest wait", |it| it.longest), |(before, after)| of_share("Utilization of GPUs", before, after))),
+        Some(gpus.map_or_else(
+            || of_wait("Longest wait", |it| it.longest),
+            |(before, after)| of_share("Utilization of GPUs", before, after),
+        )),
     ];
     let tiles = tiles.into_iter().flatten().map(|(name, before, after, change)| {
         view! { <div class="card outcome"><span>{name}</span><span class="figure">{after}</span><span>"Before: "{before}</span>{change}</div> }
@@ -83,7 +130,12 @@ fn tiles(Comparison { before, after, .. }: &Comparison) -> AnyView {
     tiles.collect_view().into_any()
 }
 
-fn waits(caption: &str, heading: &str, groups: &[&WaitsOfGroup], name: impl Fn(&WaitsOfGroup) -> AnyView) -> AnyView {
+fn waits(
+    caption: &str,
+    heading: &str,
+    groups: &[&WaitsOfGroup],
+    name: impl Fn(&WaitsOfGroup) -> AnyView,
+) -> AnyView {
     Table::new(caption, groups)
         .text(heading, |it| name(it))
         .number("Jobs", |it| grouped(it.jobs as i64))
@@ -102,12 +154,27 @@ fn fit(fit: Option<&Fit>, is_of_other_days: bool) -> AnyView {
         return view! { <Card title=TITLE><p class="empty">{none}</p></Card> }.into_any();
     };
     let (tone, verdict, advice) = match fit.verdict {
-        FitVerdict::Close => (Tone::Good, "Close", "The unchanged simulation is close to the real cluster."),
-        FitVerdict::Rough => (Tone::Warn, "Rough", "Trust the direction of a large change more than its size."),
-        FitVerdict::Poor => (Tone::Bad, "Poor", "Something that the lab cannot see, such as an outage, dependencies or other settings, shaped these days. Take the answer as a hint."),
+        FitVerdict::Close => {
+            (Tone::Good, "Close", "The unchanged simulation is close to the real cluster.")
+        }
+        FitVerdict::Rough => {
+            (Tone::Warn, "Rough", "Trust the direction of a large change more than its size.")
+        }
+        FitVerdict::Poor => (
+            Tone::Bad,
+            "Poor",
+            "Something that the lab cannot see, such as an outage, dependencies or other settings, shaped these days. Take the answer as a hint.",
+        ),
     };
-    let days = if is_of_other_days { format!(" It was checked on {}.", words::days(fit.from, fit.to)) } else { String::new() };
-    let about = format!("{advice}{days} For {:.0}% of the jobs it has the wait right to 15 minutes, or to a quarter.", 100.0 * fit.near);
+    let days = if is_of_other_days {
+        format!(" It was checked on {}.", words::days(fit.from, fit.to))
+    } else {
+        String::new()
+    };
+    let about = format!(
+        "{advice}{days} For {:.0}% of the jobs it has the wait right to 15 minutes, or to a quarter.",
+        100.0 * fit.near
+    );
     type Row = (&'static str, fn(&Figures) -> String);
     let rows: [Row; 4] = [
         ("Utilization of cores", |it| share(it.utilization)),
@@ -125,5 +192,7 @@ fn fit(fit: Option<&Fit>, is_of_other_days: bool) -> AnyView {
 
 pub fn ignored(settings: &[String]) -> AnyView {
     let items = settings.iter().map(|it| view! { <li>{it.clone()}</li> }).collect_view();
-    (!settings.is_empty()).then(|| view! { <h3>"Settings that are not simulated"</h3><ul class="notes">{items}</ul> }).into_any()
+    (!settings.is_empty())
+        .then(|| view! { <h3>"Settings that are not simulated"</h3><ul class="notes">{items}</ul> })
+        .into_any()
 }

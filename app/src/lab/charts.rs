@@ -17,18 +17,47 @@ pub fn schedule(id: i32, course: &Course) -> AnyView {
     let highest = all().map(|it| it.cores.iter().sum()).fold(0.0, f64::max);
     let plots = [("before", &course.before), ("after", &course.after)].map(|(side, steps)| {
         let sizes = (0..JOB_SIZES.len()).rev().filter(|&size| all().any(|it| it.cores[size] > 0.0));
-        let trace = |size: usize| Trace { name: JOB_SIZES[size], colour: COLOURS[size], values: steps.iter().map(|it| it.cores[size]).collect() };
+        let trace = |size: usize| Trace {
+            name: JOB_SIZES[size],
+            colour: COLOURS[size],
+            values: steps.iter().map(|it| it.cores[size]).collect(),
+        };
         let title = format!("Cores in use {side}, by size of job");
-        Plot { title, course, traces: sizes.map(trace).collect(), is_stacked: true, highest, csv: csv(id) }.view()
+        Plot {
+            title,
+            course,
+            traces: sizes.map(trace).collect(),
+            is_stacked: true,
+            highest,
+            csv: csv(id),
+        }
+        .view()
     });
     plots.into_any()
 }
 
 pub fn waiting(id: i32, course: &Course) -> AnyView {
-    let sides: [(_, _, &[Step]); 3] =
-        [("Real", OTHERS, &course.recorded), ("Before", COLOURS[1], &course.before), ("After", COLOURS[0], &course.after)];
+    let sides: [(_, _, &[Step]); 3] = [
+        ("Real", OTHERS, &course.recorded),
+        ("Before", COLOURS[1], &course.before),
+        ("After", COLOURS[0], &course.after),
+    ];
     let traces = sides.into_iter().filter(|it| !it.2.is_empty());
-    let traces: Vec<_> = traces.map(|(name, colour, steps)| Trace { name, colour, values: steps.iter().map(|it| it.waiting_jobs).collect() }).collect();
+    let traces: Vec<_> = traces
+        .map(|(name, colour, steps)| Trace {
+            name,
+            colour,
+            values: steps.iter().map(|it| it.waiting_jobs).collect(),
+        })
+        .collect();
     let highest = traces.iter().flat_map(|it| &it.values).copied().fold(0.0, f64::max);
-    Plot { title: "Jobs in the queue".to_owned(), course, traces, is_stacked: false, highest, csv: csv(id) }.view()
+    Plot {
+        title: "Jobs in the queue".to_owned(),
+        course,
+        traces,
+        is_stacked: false,
+        highest,
+        csv: csv(id),
+    }
+    .view()
 }

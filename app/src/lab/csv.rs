@@ -16,9 +16,14 @@ async fn visited(visit: &Visit) -> Result<(i32, Comparison)> {
 pub async fn schedule(visit: Visit) -> Result<Response> {
     let (id, Comparison { course, .. }) = visited(&visit).await?;
     let mut rows = Vec::new();
-    for (side, steps) in [("before", &course.before), ("after", &course.after), ("real", &course.recorded)] {
+    for (side, steps) in
+        [("before", &course.before), ("after", &course.after), ("real", &course.recorded)]
+    {
         for (index, step) in steps.iter().enumerate() {
-            let row = Row::new().value(side).value(start_of(&course, index).to_rfc3339()).value(step.waiting_jobs);
+            let row = Row::new()
+                .value(side)
+                .value(start_of(&course, index).to_rfc3339())
+                .value(step.waiting_jobs);
             rows.push(step.cores.into_iter().fold(row, Row::value));
         }
     }
@@ -30,9 +35,15 @@ pub async fn schedule(visit: Visit) -> Result<Response> {
 pub async fn waits(visit: Visit) -> Result<Response> {
     let (id, it) = visited(&visit).await?;
     let mut rows = Vec::new();
-    for (kind, groups) in [("project", it.by_project), ("size", it.by_size), ("qos", it.by_qos), ("partition", it.by_partition)] {
+    for (kind, groups) in [
+        ("project", it.by_project),
+        ("size", it.by_size),
+        ("qos", it.by_qos),
+        ("partition", it.by_partition),
+    ] {
         for group in groups {
-            let waits = [group.before, group.after].map(|Waits { mean, median, p90, longest }| [mean, median, p90, longest]);
+            let waits = [group.before, group.after]
+                .map(|Waits { mean, median, p90, longest }| [mean, median, p90, longest]);
             let row = Row::new().value(kind).text(&group.name).value(group.jobs);
             rows.push(waits.concat().into_iter().fold(row, Row::value));
         }

@@ -27,11 +27,18 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
     let mut response = visit.page(&title, Section::Lab, || {
         let Experiment { id, question, asked_by, created_at, .. } = &experiment;
-        let about = format!("{}. Asked by {asked_by} on {}.", wording::jobs(question), words::moment(*created_at));
+        let about = format!(
+            "{}. Asked by {asked_by} on {}.",
+            wording::jobs(question),
+            words::moment(*created_at)
+        );
         let changes = wording::changes(question).into_iter().map(|it| view! { <li>{it}</li> });
         let body = match (&experiment.comparison, experiment.state) {
             (Some(comparison), _) => answer::view(*id, question, comparison),
-            (_, ExperimentState::Failed) => notice(Tone::Bad, format!("It failed. {}", experiment.failure.clone().unwrap_or_default())),
+            (_, ExperimentState::Failed) => notice(
+                Tone::Bad,
+                format!("It failed. {}", experiment.failure.clone().unwrap_or_default()),
+            ),
             (_, ExperimentState::Cancelled) => notice(Tone::Plain, "It was cancelled."),
             _ => progress(&experiment, refreshes),
         };
@@ -72,7 +79,9 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let experiment = lab::cancel(portal, actor, visit.parameter()?).await?;
     match experiment.state {
-        ExperimentState::Cancelled => visit.done("/lab", format!("{} is cancelled.", wording::title(&experiment))).await,
+        ExperimentState::Cancelled => {
+            visit.done("/lab", format!("{} is cancelled.", wording::title(&experiment))).await
+        }
         _ => visit.done(&wording::address(experiment.id), "It was over already.").await,
     }
 }

@@ -27,8 +27,10 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 
 /// The fields of a closure: its start, end, partition and nodes.
 type ClosureFields = [&'static str; 4];
-const MAINTENANCE: ClosureFields = ["maintenance", "maintenance_end", "maintenance_partition", "maintenance_nodes"];
-const RESERVATION: ClosureFields = ["reservations", "reservation_end", "reservation_partition", "reservation_nodes"];
+const MAINTENANCE: ClosureFields =
+    ["maintenance", "maintenance_end", "maintenance_partition", "maintenance_nodes"];
+const RESERVATION: ClosureFields =
+    ["reservations", "reservation_end", "reservation_partition", "reservation_nodes"];
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
@@ -36,13 +38,22 @@ pub async fn page(visit: Visit) -> Result<Response> {
         Some(id) => Some(lab::get(portal, actor, id).await?.question),
         None => None,
     };
-    let latest = lab::list(portal, actor, &Paging::first(1)).await?.items.pop().map(|it| it.question.cluster);
+    let latest = lab::list(portal, actor, &Paging::first(1))
+        .await?
+        .items
+        .pop()
+        .map(|it| it.question.cluster);
     let mut known = clusters::list(portal, actor).await?;
     known.retain(|it| !it.retired);
-    let asked = earlier.as_ref().map(|it| it.cluster.clone()).or(visit.value("cluster").map(str::to_owned));
+    let asked =
+        earlier.as_ref().map(|it| it.cluster.clone()).or(visit.value("cluster").map(str::to_owned));
     let Some(cluster) = asked.or(latest).or(known.first().map(|it| it.name.clone())) else {
         let none = "No cluster is known yet. It arrives with its agent or with the first import.";
-        return Ok(visit.page(TITLE, Section::Lab, || view! { <Heading title=TITLE /><p class="card empty">{none}</p> }));
+        return Ok(visit.page(
+            TITLE,
+            Section::Lab,
+            || view! { <Heading title=TITLE /><p class="card empty">{none}</p> },
+        ));
     };
     let setup = lab::setup(portal, actor, &cluster).await?;
     let question = earlier.unwrap_or_else(|| {
@@ -78,7 +89,10 @@ fn text(value: Option<impl ToString>) -> String {
 }
 
 fn partitions(setup: &Setup) -> impl Iterator<Item = (&String, String)> {
-    setup.partitions.iter().map(|(name, &nodes)| (name, format!("{name} ({})", counted(nodes as i64, "node"))))
+    setup
+        .partitions
+        .iter()
+        .map(|(name, &nodes)| (name, format!("{name} ({})", counted(nodes as i64, "node"))))
 }
 
 fn form(it: Question, setup: &Setup) -> AnyView {
@@ -130,7 +144,12 @@ fn form(it: Question, setup: &Setup) -> AnyView {
     .into_any()
 }
 
-fn closure_fields(legend: &'static str, names: ClosureFields, it: Option<&Closure>, setup: &Setup) -> AnyView {
+fn closure_fields(
+    legend: &'static str,
+    names: ClosureFields,
+    it: Option<&Closure>,
+    setup: &Setup,
+) -> AnyView {
     let [start, end, partition, nodes] = names;
     view! {
         <fieldset>
@@ -170,7 +189,9 @@ fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
 /// To Slurm `24:00` is 24 minutes, which nobody means here.
 fn longest_limit(text: &str) -> Result<i64, &'static str> {
     let is_ambiguous = text.matches(':').count() == 1 && !text.contains('-');
-    parse_limit(text).filter(|_| !is_ambiguous).ok_or("Enter hours, such as 24 or 1.5, or a full limit such as 24:00:00")
+    parse_limit(text)
+        .filter(|_| !is_ambiguous)
+        .ok_or("Enter hours, such as 24 or 1.5, or a full limit such as 24:00:00")
 }
 
 fn percent(text: &str) -> Result<i64, &'static str> {
@@ -183,10 +204,11 @@ fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
         return Vec::new();
     }
     let [start, end, partition, nodes] = names;
-    let [starts_at, ends_at] = [(start, "Enter when it begins"), (end, "Enter when it ends")].map(|(name, missing)| {
-        fields.text(name, missing);
-        fields.optional(name, moment).unwrap_or_default()
-    });
+    let [starts_at, ends_at] =
+        [(start, "Enter when it begins"), (end, "Enter when it ends")].map(|(name, missing)| {
+            fields.text(name, missing);
+            fields.optional(name, moment).unwrap_or_default()
+        });
     let partition = fields.optional_text(partition).map(str::to_owned);
     vec![Closure { partition, nodes: fields.optional_count(nodes), starts_at, ends_at }]
 }
@@ -195,7 +217,9 @@ pub async fn begin(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let mut fields = visit.fields();
     let is_history = visit.value("source") != Some("queue");
-    let signed = |text: &str| text.replace('−', "-").parse().map_err(|_| "Enter a whole number, such as 8 or -8");
+    let signed = |text: &str| {
+        text.replace('−', "-").parse().map_err(|_| "Enter a whole number, such as 8 or -8")
+    };
     let partition = text(fields.optional_text("partition"));
     let settings = fields.optional_text("settings").unwrap_or_default().lines().map(str::trim);
     let question = Question {
@@ -204,8 +228,13 @@ pub async fn begin(visit: Visit) -> Result<Response> {
         from: is_history.then(|| fields.date("from", "Enter the first day")),
         to: is_history.then(|| fields.date("to", "Enter the last day")),
         policy: fields.optional_text("policy").map(str::to_owned),
-        settings: settings.filter(|it| !it.is_empty() && !it.starts_with('#')).map(str::to_owned).collect(),
-        nodes: Vec::from_iter(fields.optional("nodes", signed).map(|change| NodeChange { partition, change })),
+        settings: settings
+            .filter(|it| !it.is_empty() && !it.starts_with('#'))
+            .map(str::to_owned)
+            .collect(),
+        nodes: Vec::from_iter(
+            fields.optional("nodes", signed).map(|change| NodeChange { partition, change }),
+        ),
         maintenance: closure(&mut fields, MAINTENANCE),
         reservations: closure(&mut fields, RESERVATION),
         max_time_minutes: fields.optional("max_time_minutes", longest_limit),

@@ -50,12 +50,21 @@ impl Plot<'_> {
 
     /// Each one's place, from 0 to 1, and its label.
     fn ticks(&self) -> Vec<(f64, String)> {
-        let (start, length) = (self.course.starts_at.timestamp(), self.course.step_seconds * self.steps() as i64);
-        let gap = TICK_HOURS.into_iter().map(|it| 3600 * it).find(|gap| gap * MOST_TICKS >= length).unwrap_or(length);
+        let (start, length) =
+            (self.course.starts_at.timestamp(), self.course.step_seconds * self.steps() as i64);
+        let gap = TICK_HOURS
+            .into_iter()
+            .map(|it| 3600 * it)
+            .find(|gap| gap * MOST_TICKS >= length)
+            .unwrap_or(length);
         let round = gap.min(86_400);
         let times = ((start + round - 1) / round * round..start + length).step_by(gap as usize);
         let tick = |time: i64| {
-            let label = DateTime::from_timestamp(time, 0)?.format(if time % 86_400 == 0 { "%-d %b" } else { "%H:%M" });
+            let label = DateTime::from_timestamp(time, 0)?.format(if time % 86_400 == 0 {
+                "%-d %b"
+            } else {
+                "%H:%M"
+            });
             Some(((time - start) as f64 / length as f64, label.to_string()))
         };
         times.filter_map(tick).collect()
@@ -93,8 +102,12 @@ impl Plot<'_> {
         let times = self.ticks().into_iter().map(|(place, label)| {
             view! { <text class="x" x=format!("{:.2}%", 100.0 * place) y="100%" dy="19">{label}</text> }
         });
-        let legend = self.traces.iter().map(|it| view! { <li><span class=format!("key {}", it.colour)></span>{it.name}</li> });
-        let keys: Vec<_> = self.traces.iter().map(|it| (it.name.to_owned(), it.colour.to_owned())).collect();
+        let legend = self
+            .traces
+            .iter()
+            .map(|it| view! { <li><span class=format!("key {}", it.colour)></span>{it.name}</li> });
+        let keys: Vec<_> =
+            self.traces.iter().map(|it| (it.name.to_owned(), it.colour.to_owned())).collect();
         let steps: Vec<usize> = (0..self.steps()).collect();
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
@@ -103,7 +116,10 @@ impl Plot<'_> {
         });
         let readings: Vec<_> = readings.collect();
         let table = Table::new(&self.title, &steps).text("From (UTC)", |&step| self.label(step));
-        let table = self.traces.iter().fold(table, |table, it| table.number(it.name, |&step| figure(it.values[step])));
+        let table = self
+            .traces
+            .iter()
+            .fold(table, |table, it| table.number(it.name, |&step| figure(it.values[step])));
         view! {
             <figure class="chart course">
                 <figcaption>

@@ -22,7 +22,10 @@ pub fn title(experiment: &Experiment) -> String {
 
 /// `3–9 Mar 2030 on demo`
 pub fn jobs(question: &Question) -> String {
-    let jobs = question.from.zip(question.to).map_or("The queue".to_owned(), |(from, to)| words::days(from, to));
+    let jobs = question
+        .from
+        .zip(question.to)
+        .map_or("The queue".to_owned(), |(from, to)| words::days(from, to));
     format!("{jobs} on {}", question.cluster)
 }
 
@@ -42,8 +45,16 @@ pub fn changes(question: &Question) -> Vec<String> {
     }));
     all.extend(question.maintenance.iter().map(|it| closure("Maintenance", it)));
     all.extend(question.reservations.iter().map(|it| closure("A reservation", it)));
-    all.extend(question.max_time_minutes.map(|it| format!("No job runs for over {} at a time", describe(60 * it))));
-    all.extend(question.limit_percent.map(|it| format!("Time limits of at most {}% of the run time", grouped(it))));
+    all.extend(
+        question
+            .max_time_minutes
+            .map(|it| format!("No job runs for over {} at a time", describe(60 * it))),
+    );
+    all.extend(
+        question
+            .limit_percent
+            .map(|it| format!("Time limits of at most {}% of the run time", grouped(it))),
+    );
     if all.is_empty() { vec!["Nothing changed".to_owned()] } else { all }
 }
 

@@ -24,7 +24,8 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
         Some("lead") => Part::Lead,
         Some("delegate") => Part::Delegate,
         Some("none") => {
-            let effect = format!("{user} leaves {project}. What they have spent stays in its accounts.");
+            let effect =
+                format!("{user} leaves {project}. What they have spent stays in its accounts.");
             if let Some(review) = visit.review(effect, format!("Remove {user}")).await? {
                 return Ok(review);
             }
@@ -42,11 +43,26 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
 }
 
 fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
-    let fates = [(Fate::Added, added), (Fate::Invited, invited), (Fate::AlreadyMember, "Members already"), (Fate::AlreadyInvited, "Invited already")];
+    let fates = [
+        (Fate::Added, added),
+        (Fate::Invited, invited),
+        (Fate::AlreadyMember, "Members already"),
+        (Fate::AlreadyInvited, "Invited already"),
+    ];
     let sentences = fates.into_iter().filter_map(|(fate, words)| {
-        let names: Vec<&str> = enrolled.iter().filter(|it| it.fate == fate).map(|it| &*it.person).collect();
-        let more = names.len().checked_sub(NAMED + 1).map(|it| format!(" and {} more", grouped(it as i64 + 1)));
-        (!names.is_empty()).then(|| format!("{words}: {}{}.", names[..names.len().min(NAMED)].join(", "), more.unwrap_or_default()))
+        let names: Vec<&str> =
+            enrolled.iter().filter(|it| it.fate == fate).map(|it| &*it.person).collect();
+        let more = names
+            .len()
+            .checked_sub(NAMED + 1)
+            .map(|it| format!(" and {} more", grouped(it as i64 + 1)));
+        (!names.is_empty()).then(|| {
+            format!(
+                "{words}: {}{}.",
+                names[..names.len().min(NAMED)].join(", "),
+                more.unwrap_or_default()
+            )
+        })
     });
     sentences.collect::<Vec<_>>().join(" ")
 }
@@ -62,8 +78,10 @@ pub async fn enrol(visit: Visit) -> Result<Response> {
         }
     }
     let enrolled = class_list::enrol(portal, actor, &project, list).await?;
-    let is_unmailed = enrolled.iter().any(|it| it.fate == Fate::Invited) && !mail::is_on(portal).await?;
-    let remark = if is_unmailed { " The portal sends no mail, so tell the invited to sign in." } else { "" };
+    let is_unmailed =
+        enrolled.iter().any(|it| it.fate == Fate::Invited) && !mail::is_on(portal).await?;
+    let remark =
+        if is_unmailed { " The portal sends no mail, so tell the invited to sign in." } else { "" };
     visit.done(visit.return_to(), summary(&enrolled, ["Added", "Invited"]) + remark).await
 }
 
@@ -71,7 +89,11 @@ pub async fn hide_jobs(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let are_hidden = visit.value("private_jobs").is_some();
     roster::hide_jobs(portal, actor, &visit.parameter::<String>()?, are_hidden).await?;
-    let notice = if are_hidden { "Members see only their own jobs." } else { "Members see one another's jobs." };
+    let notice = if are_hidden {
+        "Members see only their own jobs."
+    } else {
+        "Members see one another's jobs."
+    };
     visit.done(visit.return_to(), notice).await
 }
 
@@ -84,9 +106,17 @@ pub async fn cap(visit: Visit) -> Result<Response> {
         let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|it| it % 10 == 0);
         share.and_then(|it| i32::try_from(it / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
     };
-    let cap = Cap { cap: fields.optional("cap", Minutes::parse_hours), share_basis_points: fields.optional("share_basis_points", share) };
+    let cap = Cap {
+        cap: fields.optional("cap", Minutes::parse_hours),
+        share_basis_points: fields.optional("share_basis_points", share),
+    };
     fields.finish()?;
     let user = Some(&*user).filter(|it| *it != EVERYONE);
     caps::set(portal, actor, allocation.id, user, cap).await?;
-    visit.done(visit.return_to(), format!("{} has {cap}.", user.unwrap_or("Each member who does not lead"))).await
+    visit
+        .done(
+            visit.return_to(),
+            format!("{} has {cap}.", user.unwrap_or("Each member who does not lead")),
+        )
+        .await
 }

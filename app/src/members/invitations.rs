@@ -34,7 +34,8 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
 
 pub async fn withdraw(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let id = visit.value("id").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("invitation"))?;
+    let id =
+        visit.value("id").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("invitation"))?;
     invitations::withdraw(portal, actor, &visit.parameter::<String>()?, id).await?;
     visit.done(visit.return_to(), "The invitation is withdrawn.").await
 }
@@ -54,7 +55,8 @@ pub async fn create_accounts(visit: Visit) -> Result<Response> {
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let project = match invitations::project_of(portal, actor, &visit.parameter::<String>()?).await {
+    let project = match invitations::project_of(portal, actor, &visit.parameter::<String>()?).await
+    {
         // Signing in on the way here has usually taken it up already.
         Err(Error::NotFound(_)) => {
             let text = "That invitation has been taken up or has expired. These are your projects.";
@@ -63,7 +65,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
         project => project?,
     };
     Ok(visit.page("Invitation", Section::Projects, || {
-        let (text, submit) = (format!("You would join it as {}.", actor.name), format!("Join {project}"));
+        let (text, submit) =
+            (format!("You would join it as {}.", actor.name), format!("Join {project}"));
         view! {
             <div class="narrow card">
                 <h1>{format!("You are invited to {project}")}</h1>
@@ -76,7 +79,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
 pub async fn accept(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     match invitations::accept(portal, actor, &visit.parameter::<String>()?).await {
-        Err(Error::NotFound(_)) => visit.done("/projects", "That invitation has been taken up already.").await,
+        Err(Error::NotFound(_)) => {
+            visit.done("/projects", "That invitation has been taken up already.").await
+        }
         project => {
             let project = project?;
             visit.done(&link::project(&project), format!("You are a member of {project}.")).await

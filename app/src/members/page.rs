@@ -33,13 +33,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let mut all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
     all.retain(|it| it.resource != Resource::Storage && it.ends_at > portal.now());
     all.sort_by_key(|it| (it.starts_at > portal.now(), it.resource));
-    let chosen = all.iter().find(|it| visit.value("allocation") == Some(&it.id.to_string())).or(all.first());
+    let chosen =
+        all.iter().find(|it| visit.value("allocation") == Some(&it.id.to_string())).or(all.first());
     let totals = match chosen {
         Some(allocation) => caps::totals(portal, actor, allocation.id).await?,
         None => Vec::new(),
     };
     let manages = actor.manages(project.id);
-    let invited = if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
+    let invited =
+        if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
 
     Ok(visit.page(&format!("Members of {}", project.name), Section::Projects, || {
         let views = all.iter().map(|it| {
@@ -76,12 +78,18 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
     let total = |member: &Member| totals.get(&*member.name).copied();
     let cap = |it: &MemberTotal| {
         let is_reached = it.cap? <= it.held + it.debit;
-        let share = it.share_basis_points.map(|it| format!("{}%", format_thousandths(i64::from(it) * 10)));
-        Some((is_reached.then(|| badge(Tone::Bad, "Reached")), format!(" {}", unit.figure(it.cap?)), aside(share)))
+        let share =
+            it.share_basis_points.map(|it| format!("{}%", format_thousandths(i64::from(it) * 10)));
+        Some((
+            is_reached.then(|| badge(Tone::Bad, "Reached")),
+            format!(" {}", unit.figure(it.cap?)),
+            aside(share),
+        ))
     };
     Table::new("Members", members)
         .text("Member", |it| {
-            let part = it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())));
+            let part =
+                it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())));
             (format!("{} ", it.name), part, aside(it.full_name.clone()))
         })
         .only_if(has_figures, |table| {
@@ -96,9 +104,14 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
 
 fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>) -> AnyView {
     let base = link::project(&project.name);
-    let [enrol, change, privacy] = ["class-list", "members", "privacy"].map(|it| format!("{base}/{it}"));
+    let [enrol, change, privacy] =
+        ["class-list", "members", "privacy"].map(|it| format!("{base}/{it}"));
     let names = || members.iter().map(|it| (&*it.name, &*it.name));
-    let mut parts = vec![("member", "A member"), ("delegate", "A delegate, who acts for the lead"), ("none", "Removed from the project")];
+    let mut parts = vec![
+        ("member", "A member"),
+        ("delegate", "A delegate, who acts for the lead"),
+        ("none", "Removed from the project"),
+    ];
     if rendering().actor().is_ok_and(|it| it.can(Power::MoveCredit)) {
         parts.insert(2, (Part::Lead.as_str(), "A lead"));
     }
@@ -118,7 +131,10 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
             </Card>
         }
     });
-    let (whom, hidden) = (select_or("Choose", names()), yes_or_no("Hide members' jobs from one another", project.private_jobs));
+    let (whom, hidden) = (
+        select_or("Choose", names()),
+        yes_or_no("Hide members' jobs from one another", project.private_jobs),
+    );
     view! {
         <Card title="Add people">
             <Form id="enrol" action=enrol submit="Review the list">

@@ -31,7 +31,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 fn card(difference: Difference, is_admin: bool) -> AnyView {
     let Difference { cluster, is_followed, taken_at, changes } = difference;
-    let state = if is_followed { badge(Tone::Good, "Follows the portal") } else { badge(Tone::Plain, "Shown only") };
+    let state = if is_followed {
+        badge(Tone::Good, "Follows the portal")
+    } else {
+        badge(Tone::Plain, "Shown only")
+    };
     let empty = match taken_at {
         Some(_) => "The managed accounts have the portal's members.",
         None => "The cluster's agent has not sent its associations yet.",
@@ -39,17 +43,27 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
     let table = Table::new(format!("Changes on {cluster}"), &changes[..changes.len().min(LISTED)])
         .text("Change", |it| words::capitalized(&it.to_string()))
         .class("wraps")
-        .text("Project", |it| anchor(format!("{}/members", link::project(it.account())), it.account()))
+        .text("Project", |it| {
+            anchor(format!("{}/members", link::project(it.account())), it.account())
+        })
         .view(empty);
-    let age = taken_at.map(|at| format!("{}, as Slurm was at {}. ", counted(changes.len() as i64, "change"), words::moment(at)));
+    let age = taken_at.map(|at| {
+        format!(
+            "{}, as Slurm was at {}. ",
+            counted(changes.len() as i64, "change"),
+            words::moment(at)
+        )
+    });
     let remedy = (is_followed && !changes.is_empty())
         .then_some("If they stay, check that purser-slurm.toml has manage_accounts = true, and read the agent's log.");
     let (id, name) = (format!("follow-{cluster}"), cluster.clone());
-    let submit = if is_followed { "Stop following" } else { "Make these changes, and keep following" };
+    let submit =
+        if is_followed { "Stop following" } else { "Make these changes, and keep following" };
     let form = (is_admin && (is_followed || taken_at.is_some())).then(|| {
         view! { <Form id action="/membership" submit>{hidden("cluster", name)}{hidden("is_followed", !is_followed)}</Form> }
     });
-    view! { <Card title=cluster more=state>{table}<p class="hint">{age}{remedy}</p>{form}</Card> }.into_any()
+    view! { <Card title=cluster more=state>{table}<p class="hint">{age}{remedy}</p>{form}</Card> }
+        .into_any()
 }
 
 /// Removals first: they are what can stop somebody's work.
@@ -57,18 +71,29 @@ pub fn effect(difference: &Difference) -> String {
     let mut changes: Vec<_> = difference.changes.iter().collect();
     changes.sort_by_key(|it| !matches!(it, AccountChange::RemoveUser { .. }));
     let mut named: Vec<String> = changes.iter().take(NAMED).map(ToString::to_string).collect();
-    named.extend((changes.len() > NAMED).then(|| format!("make {}", counted((changes.len() - NAMED) as i64, "other change"))));
+    named.extend(
+        (changes.len() > NAMED)
+            .then(|| format!("make {}", counted((changes.len() - NAMED) as i64, "other change"))),
+    );
     let now = if named.is_empty() { "change nothing now".to_owned() } else { named.join(", ") };
-    format!("The agent of {} will {now}. From then on it follows each change of members.", difference.cluster)
+    format!(
+        "The agent of {} will {now}. From then on it follows each change of members.",
+        difference.cluster
+    )
 }
 
 pub async fn follow(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::Administer)?;
     let differences = slurm::differences(portal, actor, None).await?;
-    let chosen = differences.iter().find(|it| visit.value("cluster") == Some(&it.cluster)).ok_or(Error::NotFound("cluster"))?;
+    let chosen = differences
+        .iter()
+        .find(|it| visit.value("cluster") == Some(&it.cluster))
+        .ok_or(Error::NotFound("cluster"))?;
     let is_followed = visit.value("is_followed") == Some("true");
-    if is_followed && let Some(review) = visit.review(effect(chosen), "Follow the portal".to_owned()).await? {
+    if is_followed
+        && let Some(review) = visit.review(effect(chosen), "Follow the portal".to_owned()).await?
+    {
         return Ok(review);
     }
     slurm::follow(portal, actor, &chosen.cluster, is_followed).await?;

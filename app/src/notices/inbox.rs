@@ -15,7 +15,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let filter: Filter = visit.query()?;
     let notices = inbox::list(portal, actor, &filter, &visit.paging()).await?;
-    let unread = inbox::list(portal, actor, &Filter { unread: true, topic: None }, &Default::default()).await?;
+    let unread =
+        inbox::list(portal, actor, &Filter { unread: true, topic: None }, &Default::default())
+            .await?;
     let newest_unread = unread.items.iter().map(|it| it.id).max();
     let views = [("All", false), ("Unread", true)].map(|(label, unread)| {
         let to = visit.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);

@@ -60,9 +60,15 @@ fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
     let topics = topics.collect::<Vec<_>>().join(" · ");
     let summary = match total {
         0 => "Nothing waits. Only what happens from now on would be mailed.".to_owned(),
-        _ => format!("{} from the last seven days, to {}.", counted(total, "message"), counted(recipients, "recipient")),
+        _ => format!(
+            "{} from the last seven days, to {}.",
+            counted(total, "message"),
+            counted(recipients, "recipient")
+        ),
     };
-    let cut = (total > messages.len() as i64).then(|| view! { <p class="hint">{format!("These are the newest {}.", messages.len())}</p> });
+    let cut = (total > messages.len() as i64).then(
+        || view! { <p class="hint">{format!("These are the newest {}.", messages.len())}</p> },
+    );
     let table = (total > 0).then(|| {
         Table::new("What would go out", &messages)
             .text("To", |it| (it.to.clone(), aside(it.is_daily.then(|| "In a digest".to_owned()))))
@@ -98,13 +104,18 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
         (Some("refused"), format!("Refused ({})", grouped(status.refused))),
     ];
     let views = views.map(|(state, label)| {
-        (visit.link_with("/mail", &[("state", state.map(str::to_owned))]) + "#outbox", label, visit.value("state") == state)
+        (
+            visit.link_with("/mail", &[("state", state.map(str::to_owned))]) + "#outbox",
+            label,
+            visit.value("state") == state,
+        )
     });
     let stuck = status.waiting_since.filter(|since| status.on && (now - *since).num_minutes() >= 5).map(|since| {
         let since = words::moment(since);
         notice(Tone::Warn, format!("Mail has waited since {since}. Check the mail server, and that the portal runs with --smtp."))
     });
-    let retry = (status.on && status.waiting + status.refused > 0).then(|| view! { <PostButton action="/mail/retry" label="Try again now" /> });
+    let retry = (status.on && status.waiting + status.refused > 0)
+        .then(|| view! { <PostButton action="/mail/retry" label="Try again now" /> });
     let table = Table::new("Outbox", &letters.items)
         .text("Letter", |it| (it.subject.clone(), aside(Some(it.to.clone()))))
         .class("wraps")
@@ -118,7 +129,11 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
                 LetterState::Dropped => Tone::Plain,
             };
             let next = it.next_attempt_at.map(|at| format!("Next attempt: {}", words::moment(at)));
-            (badge(tone, words::capitalized(it.state.as_str())), aside(it.error.clone()), aside(next))
+            (
+                badge(tone, words::capitalized(it.state.as_str())),
+                aside(it.error.clone()),
+                aside(next),
+            )
         })
         .view("No such letter in the last 30 days.");
     view! {
@@ -134,7 +149,8 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
 
 pub async fn switch_on(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (seen, drop_waiting) = (visit.value("seen").map(str::to_owned), visit.value("drop_waiting").is_some());
+    let (seen, drop_waiting) =
+        (visit.value("seen").map(str::to_owned), visit.value("drop_waiting").is_some());
     switch::set(portal, actor, &MailSwitch { on: true, seen, drop_waiting }).await?;
     visit.done("/mail", "Mail is on.").await
 }
@@ -154,5 +170,10 @@ pub async fn retry(visit: Visit) -> Result<Response> {
 pub async fn send_test(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let to = outbox::send_test(portal, actor).await?;
-    visit.done("/mail", format!("A test to {to} is in the outbox. Reload this page to see how it went.")).await
+    visit
+        .done(
+            "/mail",
+            format!("A test to {to} is in the outbox. Reload this page to see how it went."),
+        )
+        .await
 }

@@ -28,7 +28,9 @@ fn describe(topic: Topic) -> (&'static str, &'static str) {
         Topic::Decision => ("Decisions", "A request is approved, declined or sent back"),
         Topic::Membership => ("Membership", "Your place in a project changes"),
         Topic::Spending => ("Spending", "75%, 90% or all of an allocation is spent"),
-        Topic::RunningOut => ("Running out", "An allocation will not last to the end of its period"),
+        Topic::RunningOut => {
+            ("Running out", "An allocation will not last to the end of its period")
+        }
         Topic::Expiry => ("Expiry", "A period ends in 30 days, or in 7"),
         Topic::Refusal => ("Refused jobs", "At most one a day for a project and a cause"),
     }

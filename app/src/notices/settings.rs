@@ -10,12 +10,15 @@ use crate::ui::form::{Field, Form, select};
 use crate::ui::layout::{Heading, Tone, anchor, notice};
 use crate::web::{Section, Visit};
 
-const CHOICES: [(Delivery, &str); 3] = [(Delivery::AtOnce, "At once"), (Delivery::Daily, "Daily"), (Delivery::Never, "Never")];
+const CHOICES: [(Delivery, &str); 3] =
+    [(Delivery::AtOnce, "At once"), (Delivery::Daily, "Daily"), (Delivery::Never, "Never")];
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let Preferences { address, mail_is_on, topics } = preferences::get(portal, actor).await?;
-    let about = format!("The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 UTC.");
+    let about = format!(
+        "The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 UTC."
+    );
     Ok(visit.page("Mail settings", Section::None, || {
         let reach = match address {
             None => notice(Tone::Warn, ("You get no mail until ", anchor("/account", "your account"), " has a verified address.")),
@@ -43,7 +46,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
 pub async fn save(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let mut fields = visit.fields();
-    let chosen = Topic::ALL.iter().filter_map(|&it| Some((it, fields.optional(it.as_str(), str::parse::<Delivery>)?)));
+    let chosen = Topic::ALL
+        .iter()
+        .filter_map(|&it| Some((it, fields.optional(it.as_str(), str::parse::<Delivery>)?)));
     let chosen = chosen.collect();
     fields.finish()?;
     preferences::set(portal, actor, &chosen).await?;

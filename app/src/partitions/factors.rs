@@ -17,7 +17,8 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let factors = factors::list(portal, actor).await?;
-    let clusters = select(clusters::list(portal, actor).await?.iter().map(|it| (&it.name, &it.name)));
+    let clusters =
+        select(clusters::list(portal, actor).await?.iter().map(|it| (&it.name, &it.name)));
     let may_change = actor.can(Power::ConfigurePartitions);
     Ok(visit.page("Charge factors", Section::Partitions, || {
         let table = Table::new("Charge factors", &factors)
@@ -69,7 +70,9 @@ pub async fn set(visit: Visit) -> Result<Response> {
         cluster: fields.text("cluster", "Choose a cluster"),
         subject: fields.choice("subject", "Choose a partition or a QOS", Subject::Partition),
         name: fields.text("name", "Enter the name of the partition or QOS"),
-        factor: Factor(fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX)),
+        factor: Factor(
+            fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX),
+        ),
         valid_from: fields.optional_date("valid_from").map(midnight),
         valid_until: fields.optional_date("valid_until").and_then(|it| it.succ_opt()).map(midnight),
     };
@@ -77,14 +80,21 @@ pub async fn set(visit: Visit) -> Result<Response> {
 
     let repricing = factors::preview(portal, actor, &new).await?;
     let from = new.valid_from.map_or("now on".to_owned(), words::moment);
-    let until = new.valid_until.map(|it| format!(" and before {}", words::moment(it))).unwrap_or_default();
-    let mut effect = format!("Jobs of {} that start from {from}{until} get the factor {}. ", new.name, new.factor);
+    let until =
+        new.valid_until.map(|it| format!(" and before {}", words::moment(it))).unwrap_or_default();
+    let mut effect = format!(
+        "Jobs of {} that start from {from}{until} get the factor {}. ",
+        new.name, new.factor
+    );
     let (before, after) = (visit.unit.short(repricing.before), visit.unit.short(repricing.after));
     let (past, button) = match repricing.runs {
         0 => ("No job that has ended changes its price.".to_owned(), "Set the factor".to_owned()),
         runs => {
             let jobs = counted(runs, "job");
-            (format!("This reprices {jobs}, from {before} to {after} in all."), format!("Reprice {jobs}"))
+            (
+                format!("This reprices {jobs}, from {before} to {after} in all."),
+                format!("Reprice {jobs}"),
+            )
         }
     };
     // Jobs keep ending while the review is read, so only the change itself has to be the same.

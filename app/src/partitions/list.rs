@@ -2,9 +2,9 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::clusters::partitions::{self, Partition};
 use purser_domain::scheduler::{Cluster, Mode};
 use purser_service::clusters;
+use purser_service::clusters::partitions::{self, Partition};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
@@ -63,7 +63,9 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
     let (status, mode_form) = (mode_badge(cluster.mode), may_change.then(|| mode_form(cluster)));
     let partition_form = may_change.then(|| partition_form(cluster));
     let exceptions = cluster.project_modes.iter().filter(|(_, mode)| **mode != cluster.mode);
-    let exceptions: Vec<_> = exceptions.map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> }).collect();
+    let exceptions: Vec<_> = exceptions
+        .map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> })
+        .collect();
     view! {
         <Card title=format!("Cluster “{}”", cluster.name) more=status>
             {table}
@@ -108,16 +110,21 @@ fn partition_form(cluster: &Cluster) -> AnyView {
 
 pub async fn add(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let [cluster, name] = ["cluster", "name"].map(|it| visit.fields().optional_text(it).unwrap_or_default());
+    let [cluster, name] =
+        ["cluster", "name"].map(|it| visit.fields().optional_text(it).unwrap_or_default());
     let (id, is_new) = partitions::create(portal, actor, cluster, name).await?;
-    let notice = if is_new { "is added. Confirm which resource it spends" } else { "is known already" };
+    let notice =
+        if is_new { "is added. Confirm which resource it spends" } else { "is known already" };
     visit.done(&format!("/partitions/{id}"), format!("{name} {notice}.")).await
 }
 
 fn mode_form(cluster: &Cluster) -> AnyView {
     let (id, action) = (format!("mode{}", cluster.id), format!("/clusters/{}/mode", cluster.id));
     let is_open = rendering().returned().is_some_and(|it| it.form == id);
-    let modes = select([(Mode::Observe, "Observe: record what would be refused"), (Mode::Enforce, "Enforce: refuse what cannot be paid for")]);
+    let modes = select([
+        (Mode::Observe, "Observe: record what would be refused"),
+        (Mode::Enforce, "Enforce: refuse what cannot be paid for"),
+    ]);
     let current = cluster.mode.to_string();
     view! {
         <details open=is_open>
@@ -137,10 +144,15 @@ pub async fn set_mode(visit: Visit) -> Result<Response> {
     actor.require(Power::ConfigurePartitions)?;
     let cluster = clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?.name;
     let mut fields = visit.fields();
-    let (mode, project) = (fields.choice("mode", "Choose a mode", Mode::Observe), fields.optional_text("project"));
+    let (mode, project) =
+        (fields.choice("mode", "Choose a mode", Mode::Observe), fields.optional_text("project"));
     fields.finish()?;
     let whose = project.unwrap_or("all projects");
-    let (fate, verb) = if mode == Mode::Enforce { ("are refused", "Enforce") } else { ("run all the same", "Observe") };
+    let (fate, verb) = if mode == Mode::Enforce {
+        ("are refused", "Enforce")
+    } else {
+        ("run all the same", "Observe")
+    };
     let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
     if let Some(review) = visit.review(effect.clone(), format!("{verb} {whose}")).await? {
         return Ok(review);

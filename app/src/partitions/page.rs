@@ -25,10 +25,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let partition = visited(&visit).await?;
     let title = format!("{} on {}", partition.name, partition.cluster);
     let Partition { id, resource, confirmed, hardware, weights, retired, .. } = partition;
-    let size = move |part: fn(Hardware) -> i64| hardware.map(|it| part(it).to_string()).unwrap_or_default();
+    let size = move |part: fn(Hardware) -> i64| {
+        hardware.map(|it| part(it).to_string()).unwrap_or_default()
+    };
     let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
     let weights = weights.unwrap_or_default();
-    let max_tres = vec![("true".to_owned(), "Bill the dearest part instead of the sum".to_owned(), weights.max_tres)];
+    let max_tres = vec![(
+        "true".to_owned(),
+        "Bill the dearest part instead of the sum".to_owned(),
+        weights.max_tres,
+    )];
 
     Ok(visit.page(&title, Section::Partitions, || {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
@@ -79,27 +85,40 @@ pub async fn confirm(visit: Visit) -> Result<Response> {
     fields.finish()?;
     let (name, label) = (&partition.name, resource.label());
     if partition.confirmed && partition.resource != resource {
-        let effect = format!("Every job that has ever run on {name} is moved to its project's {label} allocation.");
+        let effect = format!(
+            "Every job that has ever run on {name} is moved to its project's {label} allocation."
+        );
         if let Some(review) = visit.review(effect, format!("Move them to {label}")).await? {
             return Ok(review);
         }
     }
     partitions::confirm(portal, actor, partition.id, resource).await?;
-    visit.done("/partitions", format!("{name} spends {label}. Its usage is booked wherever an allocation covers it.")).await
+    visit
+        .done(
+            "/partitions",
+            format!("{name} spends {label}. Its usage is booked wherever an allocation covers it."),
+        )
+        .await
 }
 
 pub async fn retire(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (partition, retired) = (visited(&visit).await?, visit.value("retired") == Some("true"));
     partitions::retire(portal, actor, partition.id, retired).await?;
-    visit.done("/partitions", format!("{} is {}.", partition.name, if retired { "retired" } else { "back" })).await
+    visit
+        .done(
+            "/partitions",
+            format!("{} is {}.", partition.name, if retired { "retired" } else { "back" }),
+        )
+        .await
 }
 
 pub async fn describe(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let partition = visited(&visit).await?;
     let mut fields = visit.fields();
-    let sizes = ["nodes", "cores_per_node", "gpus_per_node", "memory_gib_per_node", "max_time_minutes"];
+    let sizes =
+        ["nodes", "cores_per_node", "gpus_per_node", "memory_gib_per_node", "max_time_minutes"];
     let hardware = sizes.iter().any(|name| visit.value(name).is_some()).then(|| Hardware {
         nodes: fields.count("nodes", "Enter the number of nodes"),
         cores_per_node: fields.count("cores_per_node", "Enter the cores of one node"),
@@ -114,6 +133,12 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         max_tres: visit.value("max_tres").is_some(),
     };
     fields.finish()?;
-    partitions::describe(portal, actor, partition.id, Description { hardware, weights: Some(weights) }).await?;
+    partitions::describe(
+        portal,
+        actor,
+        partition.id,
+        Description { hardware, weights: Some(weights) },
+    )
+    .await?;
     visit.done("/partitions", format!("{} is saved.", partition.name)).await
 }

@@ -72,7 +72,8 @@ fn part(
 
 fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
     let Rate { partition, qos } = estimate.rate;
-    let factors = if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
+    let factors =
+        if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
     let arithmetic = format!(
         "Billing {} × {} × factor {}. This much is held at the start, and you pay only for the time used.{}",
         grouped(estimate.job.billing),

@@ -14,15 +14,30 @@ use crate::web::link;
 /// The longest wait of each shade but the darkest.
 const SHADES: [i64; 4] = [300, 3600, 4 * 3600, 86_400];
 
-pub(super) fn view(estimate: &Estimate, partitions: &[Partition], values: &[(String, String)], unit: Unit) -> AnyView {
+pub(super) fn view(
+    estimate: &Estimate,
+    partitions: &[Partition],
+    values: &[(String, String)],
+    unit: Unit,
+) -> AnyView {
     if estimate.timing.verdict == Verdict::Unknown {
         return ().into_any();
     }
     let deadline = values.iter().find(|it| it.0 == "deadline").map_or("", |it| &it.1);
     let to = |path: &str, job: &PlannedJob| address(path, job, partitions, deadline);
     let alternatives = Table::new("Alternatives", &estimate.alternatives)
-        .text("Change", |it| (anchor(to("/plan", &it.job), &it.change), view! { <pre class="directives">{it.directives.join("\n")}</pre> }))
-        .text("Likely wait", |it| (roughly(it.wait_seconds.p50), aside(Some(format!("9 in 10: {}", roughly(it.wait_seconds.p90))))))
+        .text("Change", |it| {
+            (
+                anchor(to("/plan", &it.job), &it.change),
+                view! { <pre class="directives">{it.directives.join("\n")}</pre> },
+            )
+        })
+        .text("Likely wait", |it| {
+            (
+                roughly(it.wait_seconds.p50),
+                aside(Some(format!("9 in 10: {}", roughly(it.wait_seconds.p90)))),
+            )
+        })
         .wide_only()
         .text("Ends", |it| match (it.sooner_seconds, estimate.timing.verdict) {
             (_, Verdict::Never) => crate::ui::words::moment(it.end.p50),
@@ -31,7 +46,11 @@ pub(super) fn view(estimate: &Estimate, partitions: &[Partition], values: &[(Str
         })
         .number(&format!("Costs at most ({})", unit.symbol()), |it| unit.figure(it.cost))
         .view("No other limit, partition, QOS or shape would clearly do better.");
-    let (chart, csv, gaps) = (chart(estimate, |job| to("/plan", job)), anchor(to("/plan.csv", &estimate.job), "CSV"), gaps(&estimate.gaps));
+    let (chart, csv, gaps) = (
+        chart(estimate, |job| to("/plan", job)),
+        anchor(to("/plan.csv", &estimate.job), "CSV"),
+        gaps(&estimate.gaps),
+    );
     let open = format!("Open now on {}", estimate.job.partition);
     view! {
         <Card title="What would do better">{alternatives}</Card>
@@ -44,7 +63,8 @@ pub(super) fn view(estimate: &Estimate, partitions: &[Partition], values: &[(Str
 }
 
 fn address(path: &str, job: &PlannedJob, partitions: &[Partition], deadline: &str) -> String {
-    let partition = partitions.iter().find(|it| it.cluster == job.cluster && it.name == job.partition);
+    let partition =
+        partitions.iter().find(|it| it.cluster == job.cluster && it.name == job.partition);
     let some = |count: i64| if count > 0 { count.to_string() } else { String::new() };
     let pairs = [
         ("partition", partition.map(|it| it.id.to_string()).unwrap_or_default()),
@@ -56,14 +76,22 @@ fn address(path: &str, job: &PlannedJob, partitions: &[Partition], deadline: &st
         ("time_limit_minutes", slurm_limit(job.time_limit_minutes)),
         ("deadline", deadline.to_owned()),
     ];
-    link::to(path, &pairs.iter().filter(|it| !it.1.is_empty()).map(|(name, value)| (*name, &**value)).collect::<Vec<_>>())
+    link::to(
+        path,
+        &pairs
+            .iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(name, value)| (*name, &**value))
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// A heat map that is its own table. Each cell leads to that job's plan.
 fn chart(estimate: &Estimate, to: impl Fn(&PlannedJob) -> String) -> AnyView {
     let (chart, asked) = (&estimate.chart, &estimate.job);
-    let table = Table::new("Likely wait by size and time limit", &chart.sizes)
-        .text("Size", |it| if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") });
+    let table = Table::new("Likely wait by size and time limit", &chart.sizes).text("Size", |it| {
+        if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") }
+    });
     let table = chart.time_limits_minutes.iter().enumerate().fold(table, |table, (column, &time_limit_minutes)| {
         table.text(&describe(time_limit_minutes * 60), |size| {
             let Some(wait) = size.wait_seconds[column] else { return view! { <span>"never"</span> }.into_any() };
@@ -80,6 +108,8 @@ fn gaps(gaps: &[Gap]) -> AnyView {
     if gaps.is_empty() {
         return view! { <p class="empty">"No whole node is idle, or waiting jobs are about to take them."</p> }.into_any();
     }
-    let lines = gaps.iter().map(|it| format!("{} ({})", it.describe(), counted(it.nodes * it.cores_per_node, "core")));
+    let lines = gaps
+        .iter()
+        .map(|it| format!("{} ({})", it.describe(), counted(it.nodes * it.cores_per_node, "core")));
     view! { <p class="about">"A job within one of these starts at once:"</p>{super::answer::list(lines)} }.into_any()
 }

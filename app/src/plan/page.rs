@@ -5,8 +5,8 @@ use leptos::prelude::*;
 use purser_domain::FieldError;
 use purser_domain::estimate::{Estimate, Question};
 use purser_service::clusters::partitions::{self, Partition};
-use purser_service::paging::{self, Paging};
 use purser_service::estimates::planner;
+use purser_service::paging::{self, Paging};
 use purser_service::{Error, Result, projects};
 
 use super::island::{Answer, WhatIfForm};
@@ -34,7 +34,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let first_answer = answer(&visit, &values).await?;
 
     let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
-    let partitions: Vec<_> = partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
+    let partitions: Vec<_> =
+        partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
     Ok(visit.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
             true => view! { <p class="card empty">"No partition is known yet. They arrive with the first import of sacct output."</p> }.into_any(),
@@ -51,7 +52,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
 pub async fn own_projects(visit: &Visit) -> Result<Vec<(String, String)>> {
     let (portal, actor) = visit.parts()?;
     let filter = projects::Filter { mine: actor.has_projects(), ..Default::default() };
-    let projects = projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let projects =
+        projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
     let default = (String::new(), "Your default, if any".to_owned());
     Ok(projects.into_iter().map(|it| (it.name.clone(), it.name)).chain([default]).collect())
 }
@@ -73,7 +75,11 @@ pub(super) async fn answer(visit: &Visit, values: &[(String, String)]) -> Result
         },
         Err(error) => {
             let errors = mistakes(error)?;
-            Answer { summary_html: answer::mistakes(&errors).to_html(), errors, ..Answer::default() }
+            Answer {
+                summary_html: answer::mistakes(&errors).to_html(),
+                errors,
+                ..Answer::default()
+            }
         }
     })
 }
@@ -86,7 +92,11 @@ pub fn mistakes(error: Error) -> Result<Vec<FieldError>> {
     }
 }
 
-async fn estimate(visit: &Visit, partitions: &[Partition], values: &[(String, String)]) -> Result<Estimate> {
+async fn estimate(
+    visit: &Visit,
+    partitions: &[Partition],
+    values: &[(String, String)],
+) -> Result<Estimate> {
     let (portal, actor) = visit.parts()?;
     let mut fields = Fields::new(values);
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
@@ -102,7 +112,9 @@ async fn estimate(visit: &Visit, partitions: &[Partition], values: &[(String, St
         memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
         time_limit_minutes: Some(fields.time_limit("time_limit_minutes")),
         runtime_minutes: fields.optional_time_limit("runtime_minutes"),
-        deadline: fields.optional_time_limit("deadline").map(|it| portal.now() + chrono::Duration::minutes(it)),
+        deadline: fields
+            .optional_time_limit("deadline")
+            .map(|it| portal.now() + chrono::Duration::minutes(it)),
         script: text("script"),
         ..Question::default()
     };
@@ -116,7 +128,9 @@ pub async fn csv(visit: Visit) -> Result<Response> {
     let chart = estimate(&visit, &partitions, &visit.values).await?.chart;
     let rows = chart.sizes.iter().flat_map(|size| {
         let cells = chart.time_limits_minutes.iter().zip(&size.wait_seconds);
-        cells.map(|(limit, wait)| Row::new().value(size.cpus).value(size.gpus).value(limit).optional(*wait))
+        cells.map(|(limit, wait)| {
+            Row::new().value(size.cpus).value(size.gpus).value(limit).optional(*wait)
+        })
     });
     Ok(csv::file("waits", "cpus,gpus,time_limit_minutes,median_wait_seconds", rows))
 }

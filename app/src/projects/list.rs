@@ -37,7 +37,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
     let some = |amount: Minutes| (amount > Minutes::ZERO).then_some(amount);
-    let has = |amount: fn(&ProjectSummary) -> Minutes| projects.iter().any(|it| some(amount(it)).is_some());
+    let has = |amount: fn(&ProjectSummary) -> Minutes| {
+        projects.iter().any(|it| some(amount(it)).is_some())
+    };
     Table::new("Projects", projects)
         .text("Project", |it| (anchor(link::project(&it.name), &it.name), aside(it.title.clone())))
         .text("Lead", |it| it.leads.join(", "))
@@ -48,7 +50,11 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
             0 if it.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })
-        .only_if(has(|it| it.waiting_cpu), |table| table.amount("Unbooked CPU", |it| some(it.waiting_cpu)))
-        .only_if(has(|it| it.waiting_gpu), |table| table.amount("Unbooked GPU", |it| some(it.waiting_gpu)))
+        .only_if(has(|it| it.waiting_cpu), |table| {
+            table.amount("Unbooked CPU", |it| some(it.waiting_cpu))
+        })
+        .only_if(has(|it| it.waiting_gpu), |table| {
+            table.amount("Unbooked GPU", |it| some(it.waiting_gpu))
+        })
         .view(empty)
 }

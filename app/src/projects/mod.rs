@@ -2,12 +2,12 @@
 
 pub mod list;
 pub mod page;
-mod submitting;
 pub mod settings;
+mod submitting;
 
 use leptos::prelude::*;
-use purser_service::{Actor, Power, Result};
 use purser_service::projects::{self, Project};
+use purser_service::{Actor, Power, Result};
 
 use crate::ui::layout::{Heading, anchor, switch};
 use crate::web::{Visit, link, rendering};
@@ -32,10 +32,14 @@ pub fn heading(project: &Project) -> AnyView {
         (filtered("/requests"), "Requests", can(&|it| it.oversees(project.id))),
         (format!("{base}/settings"), "Settings", can(&|it| it.can(Power::MoveCredit))),
     ];
-    let tabs = tabs.into_iter().filter(|it| it.2).map(|(to, label, _)| (to.clone(), label.to_owned(), to == visit.uri.path()));
+    let tabs = tabs
+        .into_iter()
+        .filter(|it| it.2)
+        .map(|(to, label, _)| (to.clone(), label.to_owned(), to == visit.uri.path()));
     let tabs = switch("This project", tabs.collect());
     let grant = project.grant_number.as_ref().map(|it| format!("grant {it}"));
-    let about: Vec<String> = [project.title.clone(), project.funder.clone(), grant].into_iter().flatten().collect();
+    let about: Vec<String> =
+        [project.title.clone(), project.funder.clone(), grant].into_iter().flatten().collect();
     view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading> }.into_any()
 }
 

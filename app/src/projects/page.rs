@@ -29,7 +29,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let project = super::visited(&visit).await?;
     let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
-    let allocations = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let allocations =
+        allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
     let partitions = partitions::list(portal, actor).await?;
     let (resource, shares) = chosen_resource(&visit, &project).await?;
     let usage = Panel::load(&visit, Scope::Project(&project, resource)).await?;
@@ -76,11 +77,17 @@ fn unbooked(actor: &Actor, project: &Project, share: &Share) -> Option<AnyView> 
         _ if share.amount == Minutes::ZERO => return None,
         Standing::Unconfirmed => (
             "a manager has confirmed which resource their partition spends",
-            actor.can(Power::ConfigurePartitions).then(|| anchor("/partitions", "Confirm the partitions")),
+            actor
+                .can(Power::ConfigurePartitions)
+                .then(|| anchor("/partitions", "Confirm the partitions")),
         ),
         Standing::Uncovered => {
             let from = share.first_day.to_string();
-            let query = [("project", &*project.name), ("resource", share.resource.as_str()), ("from", &from)];
+            let query = [
+                ("project", &*project.name),
+                ("resource", share.resource.as_str()),
+                ("from", &from),
+            ];
             let create = || anchor(link::to("/allocations/new", &query), "Create the allocation");
             ("an allocation covers them", actor.can(Power::MoveCredit).then(create))
         }
@@ -96,4 +103,3 @@ fn unbooked(actor: &Actor, project: &Project, share: &Share) -> Option<AnyView> 
     );
     Some(notice(Tone::Warn, (text, remedy)))
 }
-

@@ -42,15 +42,24 @@ pub async fn describe(visit: Visit) -> Result<Response> {
     let project = super::visited(&visit).await?;
     actor.require(Power::MoveCredit)?;
     let name = &project.name;
-    let [exempt, retired, managed] = ["exempt", "retired", "managed"].map(|it| visit.value(it).is_some());
+    let [exempt, retired, managed] =
+        ["exempt", "retired", "managed"].map(|it| visit.value(it).is_some());
     if managed && !project.managed {
         let differences = slurm::differences(portal, actor, Some(name)).await?;
-        let effects: Vec<_> = differences.iter().filter(|it| it.is_followed).map(crate::members::slurm::effect).collect();
-        if !effects.is_empty() && let Some(review) = visit.review(effects.join(" "), "Manage the account".to_owned()).await? {
+        let effects: Vec<_> = differences
+            .iter()
+            .filter(|it| it.is_followed)
+            .map(crate::members::slurm::effect)
+            .collect();
+        if !effects.is_empty()
+            && let Some(review) =
+                visit.review(effects.join(" "), "Manage the account".to_owned()).await?
+        {
             return Ok(review);
         }
     }
-    let [title, funder, grant_number] = ["title", "funder", "grant_number"].map(|it| visit.fields().optional_text(it));
+    let [title, funder, grant_number] =
+        ["title", "funder", "grant_number"].map(|it| visit.fields().optional_text(it));
     projects::retire(portal, actor, name, retired).await?;
     projects::describe(portal, actor, name, title, exempt).await?;
     projects::set_funding(portal, actor, name, funder, grant_number).await?;

@@ -55,5 +55,10 @@ pub async fn set(visit: Visit) -> Result<Response> {
     let score = fields.optional("score_thousandths", parse_thousandths);
     fields.finish()?;
     benchmarks::set(portal, actor, partition.into(), score).await?;
-    visit.done(BENCHMARKS, if score.is_some() { "The score is saved." } else { "The score is removed." }).await
+    visit
+        .done(
+            BENCHMARKS,
+            if score.is_some() { "The score is saved." } else { "The score is removed." },
+        )
+        .await
 }

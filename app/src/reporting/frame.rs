@@ -31,12 +31,15 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
     let visit = rendering();
     let sees_all = visit.actor().is_ok_and(|it| it.can(Power::ReadAllProjects));
     let tabs = TABS.into_iter().filter(|tab| sees_all || !tab.2).map(|(path, label, _, kept)| {
-        let query: Vec<_> = kept.iter().filter_map(|name| Some((*name, visit.value(name)?))).collect();
+        let query: Vec<_> =
+            kept.iter().filter_map(|name| Some((*name, visit.value(name)?))).collect();
         (link::to(path, &query), label.to_owned(), path == visit.uri.path())
     });
     let tabs = switch("Reports", tabs.collect());
     let whose = if sees_all { "The whole centre" } else { "The projects that you can see" };
-    let about = coverage.map_or(String::new(), |it| format!("{whose}, {}", words::days(it.period.from, it.period.to)));
+    let about = coverage.map_or(String::new(), |it| {
+        format!("{whose}, {}", words::days(it.period.from, it.period.to))
+    });
     let partial = coverage.filter(|it| !it.is_complete).map(|_| {
         notice(Tone::Warn, "Jobs of a large import or change are still being counted, so these figures are too low. Reload in a few minutes.")
     });
@@ -64,7 +67,11 @@ impl Choices {
         let (portal, actor) = visit.parts()?;
         let partitions = partitions::list(portal, actor).await?;
         let (clusters, partitions) = partitions.into_iter().map(|it| (it.cluster, it.name)).unzip();
-        Ok(Self { funders: reporting::funders(portal, actor).await?.into_iter().collect(), clusters, partitions })
+        Ok(Self {
+            funders: reporting::funders(portal, actor).await?.into_iter().collect(),
+            clusters,
+            partitions,
+        })
     }
 
     /// Inside `Filters`.

@@ -47,13 +47,26 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (report, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
     let title = format!("By {}", label(report.by).to_lowercase());
     let groupings = Grouping::ALL.iter().map(|&by| {
-        (visit.link_with(USAGE, &[("by", Some(by.to_string()))]), label(by).to_owned(), by == report.by)
+        (
+            visit.link_with(USAGE, &[("by", Some(by.to_string()))]),
+            label(by).to_owned(),
+            by == report.by,
+        )
     });
     let groupings = switch("Group by", groupings.collect());
     let total = visit.unit.figure(report.amount);
-    let unit = format!(" {} {} in {}", usage_chart::measure(report.measure), visit.unit, counted(report.jobs, "job"));
-    let unscored = (!report.unscored.is_empty())
-        .then(|| notice(Tone::Warn, format!("Left out, for want of a benchmark score: {}.", report.unscored.join(", "))));
+    let unit = format!(
+        " {} {} in {}",
+        usage_chart::measure(report.measure),
+        visit.unit,
+        counted(report.jobs, "job")
+    );
+    let unscored = (!report.unscored.is_empty()).then(|| {
+        notice(
+            Tone::Warn,
+            format!("Left out, for want of a benchmark score: {}.", report.unscored.join(", ")),
+        )
+    });
     let csv = anchor(visit.link_with("/reports/usage.csv", &[]), "CSV");
     Ok(visit.page("Usage", Section::Reports, || {
         let monthly_csv = visit.link_with("/reports/usage-by-month.csv", &[]);
@@ -86,11 +99,17 @@ fn table(report: &UsageReport) -> AnyView {
     let table = Table::new(format!("Usage by {}", label(report.by).to_lowercase()), &rows)
         .text(label(report.by), |(_, it)| {
             let name = name_of(report.by, it);
-            (closer_look(report, it).map_or(name.clone().into_any(), |to| anchor(to, name)), aside(it.about.clone()))
+            (
+                closer_look(report, it).map_or(name.clone().into_any(), |to| anchor(to, name)),
+                aside(it.about.clone()),
+            )
         })
         .total("Total")
         .text("Share", |(rank, it)| {
-            let (bar, share) = (bar(&[(colour(report.by, *rank), it.amount.0)], largest), percent(it.amount.0, report.amount.0));
+            let (bar, share) = (
+                bar(&[(colour(report.by, *rank), it.amount.0)], largest),
+                percent(it.amount.0, report.amount.0),
+            );
             view! { <span class="meter ranked">{bar}<span>{share}</span></span> }
         })
         .class("grows")
@@ -101,7 +120,10 @@ fn table(report: &UsageReport) -> AnyView {
         .wide_only()
         .view("No job that matches these filters has ended.");
     let cut = (report.groups.len() > rows.len()).then(|| {
-        let text = format!("The largest {LISTED} of {}. The total and the CSV have them all.", grouped(report.groups.len() as i64));
+        let text = format!(
+            "The largest {LISTED} of {}. The total and the CSV have them all.",
+            grouped(report.groups.len() as i64)
+        );
         view! { <p class="hint">{text}</p> }
     });
     (table, cut).into_any()
@@ -113,7 +135,8 @@ fn closer_look(report: &UsageReport, group: &UsageGroup) -> Option<String> {
     let mut changes = match report.by {
         Grouping::Month => {
             let month = group.months.first()?.month;
-            let slot = Slot::months(report.coverage.period).into_iter().find(|it| it.is_in(month))?;
+            let slot =
+                Slot::months(report.coverage.period).into_iter().find(|it| it.is_in(month))?;
             vec![("from", Some(slot.from.to_string())), ("to", Some(slot.to.to_string()))]
         }
         Grouping::Partition => vec![("partition", name), ("cluster", group.about.clone())],
@@ -125,7 +148,9 @@ fn closer_look(report: &UsageReport, group: &UsageGroup) -> Option<String> {
 }
 
 fn named(group: &UsageGroup) -> Row {
-    Row::new().text(group.name.as_deref().unwrap_or_default()).text(group.about.as_deref().unwrap_or_default())
+    Row::new()
+        .text(group.name.as_deref().unwrap_or_default())
+        .text(group.about.as_deref().unwrap_or_default())
 }
 
 fn download(report: &UsageReport, when: &str, rows: impl IntoIterator<Item = Row>) -> Response {
@@ -136,7 +161,11 @@ fn download(report: &UsageReport, when: &str, rows: impl IntoIterator<Item = Row
 
 pub async fn csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
-    Ok(download(&report, "", report.groups.iter().map(|it| named(it).value(it.jobs).amount(it.amount))))
+    Ok(download(
+        &report,
+        "",
+        report.groups.iter().map(|it| named(it).value(it.jobs).amount(it.amount)),
+    ))
 }
 
 pub async fn monthly_csv(visit: Visit) -> Result<Response> {

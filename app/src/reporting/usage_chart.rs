@@ -17,7 +17,9 @@ pub fn measure(measure: Measure) -> &'static str {
 
 pub fn name_of(by: Grouping, group: &UsageGroup) -> String {
     match (by, &group.name) {
-        (Grouping::Month, _) => group.months.iter().map(|it| it.month.format("%B %Y").to_string()).collect(),
+        (Grouping::Month, _) => {
+            group.months.iter().map(|it| it.month.format("%B %Y").to_string()).collect()
+        }
         (_, Some(name)) => name.clone(),
         (Grouping::User, None) => "Other members".to_owned(),
         (Grouping::Category, None) => "No allocation".to_owned(),
@@ -37,13 +39,29 @@ pub fn chart(report: &UsageReport, csv: String) -> Chart {
         for usage in groups.iter().flat_map(|it| &it.months) {
             sums[slots.partition_point(|slot| slot.to < usage.month)] += usage.amount;
         }
-        Series { name, colour: colour(*by, rank), style: Style::Bars, values: sums.into_iter().map(Some).collect() }
+        Series {
+            name,
+            colour: colour(*by, rank),
+            style: Style::Bars,
+            values: sums.into_iter().map(Some).collect(),
+        }
     };
-    let (rest_name, named) = if *by == Grouping::Month { ("All", 0) } else { ("Others", COLOURS.len()) };
+    let (rest_name, named) =
+        if *by == Grouping::Month { ("All", 0) } else { ("Others", COLOURS.len()) };
     let (named, rest) = groups.split_at(named.min(groups.len()));
-    let own = named.chunks(1).enumerate().map(|(rank, group)| series(name_of(*by, &group[0]), rank, group));
+    let own = named
+        .chunks(1)
+        .enumerate()
+        .map(|(rank, group)| series(name_of(*by, &group[0]), rank, group));
     let rest = (!rest.is_empty()).then(|| series(rest_name.to_owned(), named.len(), rest));
     let series = own.chain(rest).collect();
     let measure = format!("Per month, in {}", measure(report.measure));
-    Chart { title: "Usage in each month".to_owned(), measure, period: coverage.period, slots, series, csv }
+    Chart {
+        title: "Usage in each month".to_owned(),
+        measure,
+        period: coverage.period,
+        slots,
+        series,
+        csv,
+    }
 }

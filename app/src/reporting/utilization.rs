@@ -28,10 +28,15 @@ async fn asked(visit: &Visit) -> Result<UtilizationReport> {
 }
 
 pub async fn page(visit: Visit) -> Result<Response> {
-    let (UtilizationReport { coverage, mut partitions }, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
+    let (UtilizationReport { coverage, mut partitions }, choices) =
+        (asked(&visit).await?, Choices::load(&visit).await?);
     partitions.sort_by_key(|it| Reverse(it.load.capacity));
     let csv = anchor(visit.link_with("/reports/utilization.csv", &[]), "CSV");
-    let chart = chart(coverage.period, &partitions, visit.link_with("/reports/utilization-by-day.csv", &[]));
+    let chart = chart(
+        coverage.period,
+        &partitions,
+        visit.link_with("/reports/utilization-by-day.csv", &[]),
+    );
     Ok(visit.page("Utilization", Section::Reports, || {
         let chart = (!chart.series.is_empty()).then(|| view! { <section class="card">{chart.view_plain("%")}</section> });
         let table = table(&partitions);
@@ -51,17 +56,25 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 fn size(it: &Benchmark) -> Option<String> {
-    if it.resource == Resource::Gpu { it.gpus.map(|it| counted(it, "GPU")) } else { it.cores.map(|it| counted(it, "core")) }
+    if it.resource == Resource::Gpu {
+        it.gpus.map(|it| counted(it, "GPU"))
+    } else {
+        it.cores.map(|it| counted(it, "core"))
+    }
 }
 
 fn table(partitions: &[PartitionLoad]) -> AnyView {
     let rows: Vec<_> = partitions.iter().enumerate().collect();
     Table::new("Utilization by partition", &rows)
-        .text("Partition", |(_, it)| (it.partition.partition.clone(), aside(Some(it.partition.cluster.clone()))))
+        .text("Partition", |(_, it)| {
+            (it.partition.partition.clone(), aside(Some(it.partition.cluster.clone())))
+        })
         .text("Busy", |(rank, it)| match it.load {
             Load { used, capacity: Some(capacity), percent: Some(percent) } => {
-                let bar = bar(&[(COLOURS.get(*rank).unwrap_or(&OTHERS), used.0)], capacity.max(used).0);
-                view! { <span class="meter">{bar}<span>{format!("{percent:.1}%")}</span></span> }.into_any()
+                let bar =
+                    bar(&[(COLOURS.get(*rank).unwrap_or(&OTHERS), used.0)], capacity.max(used).0);
+                view! { <span class="meter">{bar}<span>{format!("{percent:.1}%")}</span></span> }
+                    .into_any()
             }
             _ if it.days.is_empty() => "Not yet".into_any(),
             _ => anchor("/partitions", "Its size is not known"),
@@ -78,23 +91,37 @@ fn table(partitions: &[PartitionLoad]) -> AnyView {
 /// Of the largest partitions: more lines could not be told apart.
 fn chart(period: Period, partitions: &[PartitionLoad], csv: String) -> Chart {
     let (step, slots) = Slot::fitting(period);
-    let has_one_cluster = partitions.iter().all(|it| it.partition.cluster == partitions[0].partition.cluster);
+    let has_one_cluster =
+        partitions.iter().all(|it| it.partition.cluster == partitions[0].partition.cluster);
     let sized = partitions.iter().filter(|it| it.load.capacity.is_some());
     let series = sized.zip(COLOURS).map(|(it, colour)| {
         let percent = |slot: &Slot| {
-            let days = it.days.partition_point(|it| it.day < slot.from)..it.days.partition_point(|it| it.day <= slot.to);
+            let days = it.days.partition_point(|it| it.day < slot.from)
+                ..it.days.partition_point(|it| it.day <= slot.to);
             Load::over(&it.days[days]).percent.map(|it| Minutes(it.round() as i64))
         };
         let Benchmark { partition, cluster, .. } = &it.partition;
-        let name = if has_one_cluster { partition.clone() } else { format!("{partition} on {cluster}") };
+        let name =
+            if has_one_cluster { partition.clone() } else { format!("{partition} on {cluster}") };
         Series { name, colour, style: Style::Steps, values: slots.iter().map(percent).collect() }
     });
     let series = series.collect();
-    Chart { title: format!("Utilization in each {step}"), measure: format!("Busy per {step}"), period, slots, series, csv }
+    Chart {
+        title: format!("Utilization in each {step}"),
+        measure: format!("Busy per {step}"),
+        period,
+        slots,
+        series,
+        csv,
+    }
 }
 
 fn named(it: &Benchmark) -> Row {
-    Row::new().text(&it.cluster).text(&it.partition).value(if it.resource == Resource::Gpu { "gpus" } else { "cores" })
+    Row::new().text(&it.cluster).text(&it.partition).value(if it.resource == Resource::Gpu {
+        "gpus"
+    } else {
+        "cores"
+    })
 }
 
 fn with_load(row: Row, load: Load) -> Row {
@@ -104,7 +131,9 @@ fn with_load(row: Row, load: Load) -> Row {
 pub async fn csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
     let rows = report.partitions.iter().map(|it| {
-        with_load(named(&it.partition), it.load).optional(it.partition.cores).optional(it.partition.normalized_cores)
+        with_load(named(&it.partition), it.load)
+            .optional(it.partition.cores)
+            .optional(it.partition.normalized_cores)
     });
     let header = format!("cluster,partition,counts,{LOAD_COLUMNS},cores,normalized_cores");
     Ok(csv::file(&frame::file_name("utilization", report.coverage.period), &header, rows))
@@ -112,8 +141,9 @@ pub async fn csv(visit: Visit) -> Result<Response> {
 
 pub async fn daily_csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
-    let rows = (report.partitions.iter())
-        .flat_map(|it| it.days.iter().map(|day| with_load(named(&it.partition).value(day.day), day.load)));
+    let rows = (report.partitions.iter()).flat_map(|it| {
+        it.days.iter().map(|day| with_load(named(&it.partition).value(day.day), day.load))
+    });
     let header = format!("cluster,partition,counts,day,{LOAD_COLUMNS}");
     Ok(csv::file(&frame::file_name("utilization-by-day", report.coverage.period), &header, rows))
 }

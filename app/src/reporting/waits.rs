@@ -93,12 +93,27 @@ fn chart(report: &WaitReport, csv: String) -> Chart {
     let slots = Slot::months(period);
     let series = report.sizes.iter().enumerate().map(|(rank, size)| {
         let median = |slot: &Slot| {
-            size.months.iter().find(|it| slot.is_in(it.month)).map(|it| Minutes((it.waits.median_seconds + 30) / 60))
+            size.months
+                .iter()
+                .find(|it| slot.is_in(it.month))
+                .map(|it| Minutes((it.waits.median_seconds + 30) / 60))
         };
-        Series { name: name_of(size), colour: colour(rank), style: Style::Steps, values: slots.iter().map(median).collect() }
+        Series {
+            name: name_of(size),
+            colour: colour(rank),
+            style: Style::Steps,
+            values: slots.iter().map(median).collect(),
+        }
     });
     let series = series.collect();
-    Chart { title: "Median wait in each month".to_owned(), measure: "Median wait per month".to_owned(), period, slots, series, csv }
+    Chart {
+        title: "Median wait in each month".to_owned(),
+        measure: "Median wait per month".to_owned(),
+        period,
+        slots,
+        series,
+        csv,
+    }
 }
 
 fn sized(size: &SizeWaits) -> Row {
@@ -106,18 +121,26 @@ fn sized(size: &SizeWaits) -> Row {
 }
 
 fn with_waits(row: Row, it: Waits) -> Row {
-    [it.jobs, it.median_seconds, it.p90_seconds, it.mean_seconds, it.longest_seconds].into_iter().fold(row, Row::value)
+    [it.jobs, it.median_seconds, it.p90_seconds, it.mean_seconds, it.longest_seconds]
+        .into_iter()
+        .fold(row, Row::value)
 }
 
 pub async fn csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
     let rows = report.sizes.iter().map(|it| with_waits(sized(it), it.waits));
-    Ok(csv::file(&frame::file_name("waits", report.coverage.period), &format!("min_cores,max_cores,{WAIT_COLUMNS}"), rows))
+    Ok(csv::file(
+        &frame::file_name("waits", report.coverage.period),
+        &format!("min_cores,max_cores,{WAIT_COLUMNS}"),
+        rows,
+    ))
 }
 
 pub async fn monthly_csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
-    let rows = report.sizes.iter().flat_map(|size| size.months.iter().map(|it| with_waits(sized(size).value(it.month), it.waits)));
+    let rows = report.sizes.iter().flat_map(|size| {
+        size.months.iter().map(|it| with_waits(sized(size).value(it.month), it.waits))
+    });
     let header = format!("min_cores,max_cores,month_from,{WAIT_COLUMNS}");
     Ok(csv::file(&frame::file_name("waits-by-month", report.coverage.period), &header, rows))
 }

@@ -17,7 +17,8 @@ use crate::web::Visit;
 
 pub fn forms(request: &Request) -> AnyView {
     let (terms, revision) = (request.terms.clone(), request.revision);
-    let [approve, object] = ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
+    let [approve, object] =
+        ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
     let hours = format!("{} hours", request.resource.map_or("", |it| it.measure()));
     let hint = match request.kind {
         RequestKind::ProgressReport => "Approving grants what waits for this report",
@@ -28,9 +29,15 @@ pub fn forms(request: &Request) -> AnyView {
             ("amount", hours, terms.amount.map(typed_hours)),
             ("cpu", "CPU hours".to_owned(), terms.cpu.map(typed_hours)),
             ("gpu", "GPU hours".to_owned(), terms.gpu.map(typed_hours)),
-            ("storage_gib", "Storage (GiB)".to_owned(), terms.storage_gib.filter(|it| *it > 0).map(grouped)),
+            (
+                "storage_gib",
+                "Storage (GiB)".to_owned(),
+                terms.storage_gib.filter(|it| *it > 0).map(grouped),
+            ),
         ];
-        let fields = typed.map(|(name, label, value)| value.map(|default| view! { <Field name label kind=Kind::Number default /> }));
+        let fields = typed.map(|(name, label, value)| {
+            value.map(|default| view! { <Field name label kind=Kind::Number default /> })
+        });
         let last = terms.ends_at.map(|it| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=words::last_day(it).to_string() /> });
         view! { <div class="row wide">{fields}{last}</div> }
     };
@@ -67,14 +74,17 @@ pub async fn approve(visit: Visit) -> Result<Response> {
     let request = super::visited(&visit).await?;
     let mut fields = visit.fields();
     // An emptied field approves none of it.
-    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours).or(Some(Minutes::ZERO)));
+    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"]
+        .map(|it| fields.optional(it, Minutes::parse_hours).or(Some(Minutes::ZERO)));
     let asked_end = request.terms.ends_at.map(words::last_day);
     let approval = Approval {
         amount,
         cpu,
         gpu,
         storage_gib: fields.optional_count("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
-        ends_at: fields.optional_end("ends_at").filter(|it| Some(words::last_day(*it)) != asked_end),
+        ends_at: fields
+            .optional_end("ends_at")
+            .filter(|it| Some(words::last_day(*it)) != asked_end),
         reason: fields.optional_text("reason").map(str::to_owned),
         revision: fields.optional("revision", str::parse),
     };
@@ -104,10 +114,18 @@ pub async fn object(visit: Visit) -> Result<Response> {
         return visit.done(&here, format!("{} is asked for changes.", request.requester)).await;
     }
     let effect = "A declined request cannot be submitted again.".to_owned();
-    if request.is_decidable && !why.reason.is_empty() && let Some(review) = visit.review(effect, "Decline it".to_owned()).await? {
+    if request.is_decidable
+        && !why.reason.is_empty()
+        && let Some(review) = visit.review(effect, "Decline it".to_owned()).await?
+    {
         return Ok(review);
     }
-    was_just_done(&visit, decide::decline(portal, actor, request.id, &why).await, RequestState::Declined).await?;
+    was_just_done(
+        &visit,
+        decide::decline(portal, actor, request.id, &why).await,
+        RequestState::Declined,
+    )
+    .await?;
     visit.done(&here, "The request is declined.").await
 }
 
@@ -120,8 +138,14 @@ pub async fn several(visit: Visit) -> Result<Response> {
         Some((purser_domain::RequestId(id.parse().ok()?), revision.parse::<i32>().ok()?))
     });
     let (requests, revisions) = chosen.unzip();
-    let decision = visit.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
-    let all = Decisions { requests, revisions, decision, reason: fields.optional_text("reason").map(str::to_owned) };
+    let decision =
+        visit.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
+    let all = Decisions {
+        requests,
+        revisions,
+        decision,
+        reason: fields.optional_text("reason").map(str::to_owned),
+    };
     all.check(actor)?;
     let (verb, done) = match decision {
         Decision::Approve => ("Approve", "Approved"),
@@ -131,8 +155,13 @@ pub async fn several(visit: Visit) -> Result<Response> {
     let mut titles = Vec::new();
     for id in &all.requests {
         let request = read::get(portal, actor, *id).await?;
-        let summary = Some(request.terms.summary(request.kind, request.resource)).filter(|it| !it.is_empty());
-        titles.push(format!("{} ({})", request.title(), summary.as_deref().unwrap_or("the rest of the award")));
+        let summary =
+            Some(request.terms.summary(request.kind, request.resource)).filter(|it| !it.is_empty());
+        titles.push(format!(
+            "{} ({})",
+            request.title(),
+            summary.as_deref().unwrap_or("the rest of the award")
+        ));
     }
     let button = format!("{verb} {}", counted(titles.len() as i64, "request"));
     if let Some(review) = visit.review(format!("{verb}: {}.", titles.join("; ")), button).await? {
@@ -143,6 +172,11 @@ pub async fn several(visit: Visit) -> Result<Response> {
     if outcome.refused.is_empty() {
         return visit.done("/requests", summary).await;
     }
-    let refused = outcome.refused.iter().map(|it| format!("Request {} was left as it is: {}", it.request, it.message));
-    Err(Error::Invalid(std::iter::once(summary).chain(refused).map(|it| FieldError::new("", it)).collect()))
+    let refused = outcome
+        .refused
+        .iter()
+        .map(|it| format!("Request {} was left as it is: {}", it.request, it.message));
+    Err(Error::Invalid(
+        std::iter::once(summary).chain(refused).map(|it| FieldError::new("", it)).collect(),
+    ))
 }

@@ -28,7 +28,8 @@ impl Beside {
         let evidence = evidence::evidence(portal, actor, request).await?;
         let mut burn_downs = Vec::new();
         for allocation in &evidence.allocations {
-            let statement = statement::statement(portal, actor, allocation, Days::default()).await?;
+            let statement =
+                statement::statement(portal, actor, allocation, Days::default()).await?;
             burn_downs.push(burn_down::chart(allocation, &statement, portal.now().date_naive()));
         }
         Ok(Self { evidence, burn_downs })
@@ -48,12 +49,20 @@ impl Beside {
                 view! { <span class="meter">{bar(&[("spent", it.used.0)], it.awarded.max(it.used).0)}<span>{share}</span></span> }
             })
             .view("No award of this project has ended yet.");
-        let asked = if request.state == RequestState::Submitted { request.asked() } else { Vec::new() };
+        let asked =
+            if request.state == RequestState::Submitted { request.asked() } else { Vec::new() };
         let promised: Vec<_> = (machine.iter())
-            .map(|it| commitment(it, asked.iter().filter(|asked| asked.0 == it.resource).map(|it| it.1).sum()))
+            .map(|it| {
+                commitment(
+                    it,
+                    asked.iter().filter(|asked| asked.0 == it.resource).map(|it| it.1).sum(),
+                )
+            })
             .collect();
-        let promised = (!promised.is_empty()).then(|| view! { <Card title="The machine in that period">{promised}</Card> });
-        view! { {promised}<Card title="Past awards">{past}</Card>{current.collect_view()} }.into_any()
+        let promised = (!promised.is_empty())
+            .then(|| view! { <Card title="The machine in that period">{promised}</Card> });
+        view! { {promised}<Card title="Past awards">{past}</Card>{current.collect_view()} }
+            .into_any()
     }
 }
 
@@ -63,10 +72,14 @@ pub fn commitment(it: &Commitment, asked: Minutes) -> AnyView {
     let (promised, what) = (unit.figure(it.promised), it.resource.unit_name(unit));
     let days = words::days(it.starts_at.date_naive(), words::last_day(it.ends_at));
     let Some(capacity) = it.capacity else {
-        let text = format!("{promised} {what} are promised for {days}. The machine's size is not known: ");
-        return view! { <p>{text}{anchor("/partitions", "describe its partitions")}"."</p> }.into_any();
+        let text =
+            format!("{promised} {what} are promised for {days}. The machine's size is not known: ");
+        return view! { <p>{text}{anchor("/partitions", "describe its partitions")}"."</p> }
+            .into_any();
     };
-    let with_it = (asked > Minutes::ZERO).then(|| format!(" With this request it is {}.", percent((it.promised + asked).0, capacity.0)));
+    let with_it = (asked > Minutes::ZERO).then(|| {
+        format!(" With this request it is {}.", percent((it.promised + asked).0, capacity.0))
+    });
     view! {
         <div class="overview">
             <p class="figure">{percent(it.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", it.resource.label())}</span></p>

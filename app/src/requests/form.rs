@@ -38,9 +38,13 @@ pub async fn new(visit: Visit) -> Result<Response> {
     let mut terms = Terms::default();
     let mut starts_at = midnight(portal.now().date_naive());
     if kind.names_allocation() {
-        let id: i32 = visit.value("allocation").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("allocation"))?;
+        let id: i32 = visit
+            .value("allocation")
+            .and_then(|it| it.parse().ok())
+            .ok_or(Error::NotFound("allocation"))?;
         let old = allocations::get(portal, actor, id.into()).await?;
-        (terms.allocation, terms.project, terms.category) = (Some(old.id), Some(old.project), Some(old.category));
+        (terms.allocation, terms.project, terms.category) =
+            (Some(old.id), Some(old.project), Some(old.category));
         starts_at = old.ends_at;
     } else if kind == RequestKind::Allocation {
         terms.project = Some(visit.value("project").unwrap_or_default().to_owned());
@@ -57,23 +61,32 @@ pub async fn new(visit: Visit) -> Result<Response> {
             (terms.category, terms.ends_at) = (Some(it.category.clone()), Some(it.ends_at));
             terms.storage_gib = terms.storage_gib.filter(|_| it.resource != Resource::Storage);
         }
-        let renewed = own.iter().find(|it| it.resource == Resource::Storage && it.ends_at == starts_at);
+        let renewed =
+            own.iter().find(|it| it.resource == Resource::Storage && it.ends_at == starts_at);
         terms.storage_gib = renewed.map(crate::storage::granted_gib).or(terms.storage_gib);
     }
     let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
-    (terms.starts_at, terms.ends_at) = (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
+    (terms.starts_at, terms.ends_at) =
+        (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
     show(&visit, Blank { id: None, kind, terms, objection: None }).await
 }
 
 pub async fn edit(visit: Visit) -> Result<Response> {
     let request = super::visited(&visit).await?;
     if !request.is_own || !request.state.is_editable() {
-        return Ok(axum::response::IntoResponse::into_response(axum::response::Redirect::to(&format!("/requests/{}", request.id))));
+        return Ok(axum::response::IntoResponse::into_response(axum::response::Redirect::to(
+            &format!("/requests/{}", request.id),
+        )));
     }
     let last = read::history(visit.portal(), &request).await?.pop();
     let last = last.filter(|it| it.state == RequestState::ChangesRequested);
-    let objection = last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
-    show(&visit, Blank { id: Some(request.id), kind: request.kind, terms: request.terms, objection }).await
+    let objection =
+        last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
+    show(
+        &visit,
+        Blank { id: Some(request.id), kind: request.kind, terms: request.terms, objection },
+    )
+    .await
 }
 
 async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
@@ -83,7 +96,8 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
         Some(id) => Some(allocations::get(portal, actor, id).await?),
         None => None,
     };
-    let (all, rules) = (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
+    let (all, rules) =
+        (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
     let offers = offers(kind, subject.as_ref(), partitions::list(portal, actor).await?);
     let title = match terms.project.as_ref().filter(|_| kind != RequestKind::Project) {
         Some(project) => format!("{} for {project}", kind.label()),
@@ -117,14 +131,20 @@ fn about(kind: RequestKind) -> &'static str {
         RequestKind::Project => "You will lead it, and can then add its members.",
         RequestKind::Allocation => "For a resource or a period that the project does not have yet.",
         RequestKind::Supplement => "More credit for the same period.",
-        RequestKind::Extension => "More time to use what is left. The project's allocations that end together are extended together.",
+        RequestKind::Extension => {
+            "More time to use what is left. The project's allocations that end together are extended together."
+        }
         RequestKind::Renewal => "A new award, which starts when the present one ends.",
         RequestKind::Transfer => "Gives unused credit to another project.",
         RequestKind::ProgressReport => "Once it is approved, the rest of the award is granted.",
     }
 }
 
-fn offers(kind: RequestKind, subject: Option<&Allocation>, partitions: Vec<Partition>) -> Vec<Offer> {
+fn offers(
+    kind: RequestKind,
+    subject: Option<&Allocation>,
+    partitions: Vec<Partition>,
+) -> Vec<Offer> {
     let offer = |it: Partition| {
         let field = match kind {
             RequestKind::Supplement if subject?.resource == it.resource => "amount",
@@ -139,10 +159,13 @@ fn offers(kind: RequestKind, subject: Option<&Allocation>, partitions: Vec<Parti
 }
 
 fn limits(all: &[Category], rules: SiteRules) -> AnyView {
-    let table = crate::allocations::categories::table(all, |it| words::capitalized(&it.name).into_any());
+    let table =
+        crate::allocations::categories::table(all, |it| words::capitalized(&it.name).into_any());
     let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
     let rates = all.iter().any(|it| it.credits.is_some()).then(|| {
-        format!("In credits, a CPU hour is {cpu}, a GPU hour {gpu}, and a GiB kept for a year {gib}. ")
+        format!(
+            "In credits, a CPU hour is {cpu}, a GPU hour {gpu}, and a GiB kept for a year {gib}. "
+        )
     });
     view! {
         <Card title="Categories">{table}<p class="hint">{rates}"What is not granted at first follows a progress report."</p></Card>
@@ -150,19 +173,35 @@ fn limits(all: &[Category], rules: SiteRules) -> AnyView {
     .into_any()
 }
 
-fn fields(kind: RequestKind, terms: Terms, subject: Option<Allocation>, all: &[Category]) -> AnyView {
-    let [amount, cpu, gpu] = [terms.amount, terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
-    let [project, title, funder, grant_number, to_project, category] =
-        [terms.project, terms.title, terms.funder, terms.grant_number, terms.to_project, terms.category].map(Option::unwrap_or_default);
+fn fields(
+    kind: RequestKind,
+    terms: Terms,
+    subject: Option<Allocation>,
+    all: &[Category],
+) -> AnyView {
+    let [amount, cpu, gpu] =
+        [terms.amount, terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
+    let [project, title, funder, grant_number, to_project, category] = [
+        terms.project,
+        terms.title,
+        terms.funder,
+        terms.grant_number,
+        terms.to_project,
+        terms.category,
+    ]
+    .map(Option::unwrap_or_default);
     let first = terms.starts_at.map(|it| it.date_naive().to_string()).unwrap_or_default();
     let last = terms.ends_at.map(|it| words::last_day(it).to_string()).unwrap_or_default();
     let storage = terms.storage_gib.filter(|it| *it > 0).map(grouped).unwrap_or_default();
-    let categories = select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
-    let hours = subject.as_ref().map(|it| format!("{} hours", it.resource.measure())).unwrap_or_default();
+    let categories =
+        select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
+    let hours =
+        subject.as_ref().map(|it| format!("{} hours", it.resource.measure())).unwrap_or_default();
 
     let hint = match subject.as_ref().filter(|it| it.resource == Resource::Storage) {
         Some(it) => {
-            let hours = (it.ends_at - it.starts_at.max(rendering().portal().now())).num_hours().max(0);
+            let hours =
+                (it.ends_at - it.starts_at.max(rendering().portal().now())).num_hours().max(0);
             format!("Each further GiB, kept until the last day, takes {}", grouped(hours))
         }
         None => "Such as 50,000".to_owned(),
@@ -203,7 +242,9 @@ fn fields(kind: RequestKind, terms: Terms, subject: Option<Allocation>, all: &[C
         .into_any(),
     };
     let (label, hint) = match kind {
-        RequestKind::ProgressReport => ("Report", "What has been computed and found, and what the rest is for"),
+        RequestKind::ProgressReport => {
+            ("Report", "What has been computed and found, and what the rest is for")
+        }
         _ => ("Justification", "What it is for, and how you arrived at these figures"),
     };
     let why = view! { <Field name="justification" label kind=Kind::Lines default=terms.justification hint /> };
@@ -217,7 +258,8 @@ fn posted(visit: &Visit) -> Result<(RequestKind, Terms, bool)> {
     let [project, title, funder, grant_number, to_project, category, justification] =
         ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
             .map(|it| fields.optional_text(it).map(str::to_owned));
-    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours));
+    let [amount, cpu, gpu] =
+        ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours));
     let terms = Terms {
         project,
         title,
@@ -238,14 +280,23 @@ fn posted(visit: &Visit) -> Result<(RequestKind, Terms, bool)> {
 }
 
 async fn finish(visit: &Visit, id: RequestId, is_draft: bool) -> Result<Response> {
-    let notice = if is_draft { "Saved, and not submitted yet." } else { "Submitted. You will be told of the decision." };
+    let notice = if is_draft {
+        "Saved, and not submitted yet."
+    } else {
+        "Submitted. You will be told of the decision."
+    };
     visit.done(&format!("/requests/{id}"), notice).await
 }
 
 pub async fn create(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (kind, terms, draft) = posted(&visit)?;
-    let id = ask::create(portal, actor, &NewRequest { kind, terms, draft, retry_key: visit.retry_key() }).await?;
+    let id = ask::create(
+        portal,
+        actor,
+        &NewRequest { kind, terms, draft, retry_key: visit.retry_key() },
+    )
+    .await?;
     finish(&visit, id, draft).await
 }
 

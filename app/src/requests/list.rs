@@ -24,10 +24,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let is_staff = actor.can(Power::ReadAllProjects);
     let is_queue = is_staff && visit.values.iter().all(|it| it.0 == "cursor");
-    let filter = if is_queue { Filter { state: Some(RequestState::Submitted), ..Filter::default() } } else { visit.query()? };
+    let filter = if is_queue {
+        Filter { state: Some(RequestState::Submitted), ..Filter::default() }
+    } else {
+        visit.query()?
+    };
     let found = read::list(portal, actor, &filter, &visit.paging()).await?;
     let year = portal.now()..portal.now() + Months::new(12);
-    let machine = if is_queue { evidence::commitments(portal, actor, year).await? } else { Vec::new() };
+    let machine =
+        if is_queue { evidence::commitments(portal, actor, year).await? } else { Vec::new() };
 
     Ok(visit.page("Requests", Section::Requests, || {
         let views = [("/requests", "Waiting", is_queue), ("/requests?all=true", "All", !is_queue)];
@@ -69,20 +74,28 @@ pub fn state_badge(request: &Request) -> AnyView {
         RequestState::Approved => Tone::Good,
         RequestState::Declined => Tone::Bad,
     };
-    badge(tone, if request.is_approved_in_part() { "Approved in part" } else { request.state.label() })
+    badge(
+        tone,
+        if request.is_approved_in_part() { "Approved in part" } else { request.state.label() },
+    )
 }
 
 /// One line for each thing that the terms ask for.
 pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
     let unit = rendering().unit;
-    let of = |amount: Option<Minutes>, resource: Resource| amount.map(|it| format!("{} {}", unit.figure(it), resource.unit_name(unit)));
+    let of = |amount: Option<Minutes>, resource: Resource| {
+        amount.map(|it| format!("{} {}", unit.figure(it), resource.unit_name(unit)))
+    };
     let lines = [
         of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
         terms.to_project.as_ref().map(|it| format!("to {it}")),
         of(terms.cpu, Resource::Cpu),
         of(terms.gpu, Resource::Gpu),
         terms.storage_gib.filter(|it| *it > 0).map(|it| format!("{}\u{a0}GiB", grouped(it))),
-        terms.ends_at.filter(|_| request.kind == RequestKind::Extension).map(|it| format!("Until {}", words::date(words::last_day(it)))),
+        terms
+            .ends_at
+            .filter(|_| request.kind == RequestKind::Extension)
+            .map(|it| format!("Until {}", words::date(words::last_day(it)))),
         (request.kind == RequestKind::ProgressReport).then(|| "The rest of the award".to_owned()),
     ];
     lines.into_iter().flatten().map(|it| view! { <div>{it}</div> }).collect_view().into_any()
@@ -90,17 +103,23 @@ pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
 
 pub fn headroom(request: &Request) -> AnyView {
     let unit = rendering().unit;
-    let capped: Vec<_> = request.headroom.iter().filter_map(|it| Some((it.resource, it.amount?))).collect();
+    let capped: Vec<_> =
+        request.headroom.iter().filter_map(|it| Some((it.resource, it.amount?))).collect();
     if capped.iter().any(|it| it.1 < Minutes::ZERO) {
         return badge(Tone::Bad, "Over the cap");
     }
     let lines = capped.iter().filter(|it| it.0 != Resource::Storage || capped.len() == 1);
     let lines = lines.map(|(resource, amount)| view! { <div>{format!("{} {}", unit.figure(*amount), resource.unit_name(unit))}</div> });
-    (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap")).into_any()
+    (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap"))
+        .into_any()
 }
 
 fn name(request: &Request) -> AnyView {
-    (anchor(format!("/requests/{}", request.id), request.title()), aside(Some(format!("by {}", request.requester)))).into_any()
+    (
+        anchor(format!("/requests/{}", request.id), request.title()),
+        aside(Some(format!("by {}", request.requester))),
+    )
+        .into_any()
 }
 
 pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
@@ -110,7 +129,9 @@ pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
         .number("Amount", |it| amounts(it, it.approved.as_ref().unwrap_or(&it.terms)))
         .wide_only()
         .text("State", state_badge)
-        .text("Since", |it| words::date(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at).date_naive()))
+        .text("Since", |it| {
+            words::date(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at).date_naive())
+        })
         .wide_only()
         .view(empty)
 }
@@ -119,7 +140,15 @@ fn queue(requests: Vec<Request>) -> AnyView {
     let can_decide = requests.iter().any(|it| it.is_decidable);
     let table = move || {
         let now = rendering().portal().now();
-        let choice = |it: &Request| it.is_decidable.then(|| tick("requests", format!("{}:{}", it.id, it.revision), format!("Choose {}", it.title())));
+        let choice = |it: &Request| {
+            it.is_decidable.then(|| {
+                tick(
+                    "requests",
+                    format!("{}:{}", it.id, it.revision),
+                    format!("Choose {}", it.title()),
+                )
+            })
+        };
         Table::new("Waiting requests", &requests)
             .text("Request", |it| view! { <div class="ticked">{choice(it)}<div>{name(it)}<div class="phone-only">{amounts(it, &it.terms)}</div></div></div> })
             .class("wraps")

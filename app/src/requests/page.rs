@@ -3,8 +3,8 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::request::RequestState;
-use purser_service::requests::{ask, decide};
 use purser_service::requests::read::{self, Event, Request};
+use purser_service::requests::{ask, decide};
 use purser_service::{Power, Result};
 
 use super::evidence::Beside;
@@ -63,7 +63,10 @@ fn details(request: &Request) -> AnyView {
         ("Asks for", Some(amounts(request, terms))),
         ("Approved", request.approved.as_ref().map(|it| amounts(request, it))),
         ("Headroom after it", (!request.headroom.is_empty()).then(|| headroom(request))),
-        ("Period", period.map(|it| words::days(it.start.date_naive(), words::last_day(it.end)).into_any())),
+        (
+            "Period",
+            period.map(|it| words::days(it.start.date_naive(), words::last_day(it.end)).into_any()),
+        ),
         ("Category", terms.category.as_deref().map(|it| words::capitalized(it).into_any())),
         ("Project", project),
         ("Title", text(&terms.title)),
@@ -85,7 +88,9 @@ fn history_card(history: Vec<Event>) -> Option<AnyView> {
         }
     });
     let events = events.collect_view();
-    (!is_empty).then(|| view! { <Card title="History"><ol class="history">{events}</ol></Card> }.into_any())
+    (!is_empty).then(|| {
+        view! { <Card title="History"><ol class="history">{events}</ol></Card> }.into_any()
+    })
 }
 
 pub async fn withdraw(visit: Visit) -> Result<Response> {
@@ -95,11 +100,15 @@ pub async fn withdraw(visit: Visit) -> Result<Response> {
         RequestState::Draft => ("The draft and its text will be gone.", "Delete it"),
         _ => ("It will not be decided, and cannot be submitted again.", "Withdraw it"),
     };
-    if request.is_own && let Some(review) = visit.review(effect.to_owned(), button.to_owned()).await? {
+    if request.is_own
+        && let Some(review) = visit.review(effect.to_owned(), button.to_owned()).await?
+    {
         return Ok(review);
     }
     match ask::withdraw(portal, actor, request.id).await? {
         true => visit.done("/requests", "The draft is deleted.").await,
-        false => visit.done(&format!("/requests/{}", request.id), "The request is withdrawn.").await,
+        false => {
+            visit.done(&format!("/requests/{}", request.id), "The request is withdrawn.").await
+        }
     }
 }

@@ -23,7 +23,11 @@ pub fn offers(allocation: &Allocation) -> AnyView {
     }
     let is_over = allocation.ends_at <= visit.portal().now();
     let offers = [
-        (RequestKind::ProgressReport, "Report progress", !is_over && allocation.withheld > Minutes::ZERO),
+        (
+            RequestKind::ProgressReport,
+            "Report progress",
+            !is_over && allocation.withheld > Minutes::ZERO,
+        ),
         (RequestKind::Supplement, "Ask for more", !is_over),
         (RequestKind::Extension, "Extend", true),
         (RequestKind::Renewal, "Renew", true),
@@ -38,12 +42,19 @@ pub fn offers(allocation: &Allocation) -> AnyView {
 pub async fn page(visit: &Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let all = Paging::first(paging::MAX_SIZE);
-    let mut own = allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all).await?.items;
+    let mut own =
+        allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all)
+            .await?
+            .items;
     own.retain(|it| actor.leads(it.project_id) && it.ends_at + OFFERED_AFTER_END > portal.now());
     let is_renewed = |old: &Allocation| {
-        own.iter().any(|it| (it.project_id, it.resource) == (old.project_id, old.resource) && it.starts_at >= old.ends_at)
+        own.iter().any(|it| {
+            (it.project_id, it.resource) == (old.project_id, old.resource)
+                && it.starts_at >= old.ends_at
+        })
     };
-    let own: Vec<_> = own.iter().filter(|it| it.ends_at > portal.now() || !is_renewed(it)).cloned().collect();
+    let own: Vec<_> =
+        own.iter().filter(|it| it.ends_at > portal.now() || !is_renewed(it)).cloned().collect();
     let mine = projects::Filter { mine: true, ..Default::default() };
     let mut led = projects::list(portal, actor, &mine, &all).await?.items;
     led.retain(|it| it.leads.contains(&actor.name));

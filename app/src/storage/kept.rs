@@ -7,13 +7,13 @@ use chrono::NaiveDate;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{Minutes, Resource, midnight};
+use purser_service::Result;
 use purser_service::paging::Paging;
 use purser_service::projects::{self, Project};
 use purser_service::reports::allocations::{self, Allocation, Filter};
 use purser_service::reports::{Days, Period};
 use purser_service::storage::usage::{self, StoredReading};
 use purser_service::storage::{file_systems, gib};
-use purser_service::Result;
 
 use super::{granted_gib, size};
 use crate::allocations::summary;
@@ -38,7 +38,11 @@ pub struct Kept {
 impl Kept {
     async fn load(visit: &Visit, project: &Project, days: Days) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
-        let filter = Filter { project: Some(project.name.clone()), resource: Some(Resource::Storage), ..Filter::default() };
+        let filter = Filter {
+            project: Some(project.name.clone()),
+            resource: Some(Resource::Storage),
+            ..Filter::default()
+        };
         let free = file_systems::list(portal, actor).await?.into_iter().filter(|it| !it.is_charged);
         Ok(Self {
             project: project.name.clone(),
@@ -51,14 +55,20 @@ impl Kept {
     pub async fn of_allocation(visit: &Visit, allocation: &Allocation) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
         let Period { from, to } = allocation.period();
-        Self::load(visit, &projects::get(portal, actor, &allocation.project).await?, Days { from: Some(from), to: Some(to) }).await
+        Self::load(
+            visit,
+            &projects::get(portal, actor, &allocation.project).await?,
+            Days { from: Some(from), to: Some(to) },
+        )
+        .await
     }
 
     /// `balance` stands beside the latest readings.
     pub fn view(self, balance: Option<AnyView>) -> AnyView {
         let mut by_system: BTreeMap<&str, Vec<&StoredReading>> = BTreeMap::new();
         self.readings.iter().for_each(|it| by_system.entry(&it.file_system).or_default().push(it));
-        let latest: Vec<&StoredReading> = by_system.values().filter_map(|it| it.last().copied()).collect();
+        let latest: Vec<&StoredReading> =
+            by_system.values().filter_map(|it| it.last().copied()).collect();
         let is_free = |it: &StoredReading| self.free.contains(&it.file_system);
         let table = Table::new("The latest readings", &latest)
             .text("File system", |it| (it.file_system.clone(), aside(is_free(it).then(|| "Not charged".to_owned()))))
@@ -74,35 +84,56 @@ impl Kept {
             .text("Read on", |it| words::date(it.day))
             .wide_only()
             .view("No readings in this period. The centre sends them daily.");
-        let uncovered = self.readings.iter().filter(|it| it.allocation.is_none() && it.used_bytes > 0 && !is_free(it)).count();
+        let uncovered = self
+            .readings
+            .iter()
+            .filter(|it| it.allocation.is_none() && it.used_bytes > 0 && !is_free(it))
+            .count();
         let uncovered = (uncovered > 0).then(|| {
-            notice(Tone::Warn, format!("No storage allocation covers {}. They are booked once one does.", counted(uncovered as i64, "reading")))
+            notice(
+                Tone::Warn,
+                format!(
+                    "No storage allocation covers {}. They are booked once one does.",
+                    counted(uncovered as i64, "reading")
+                ),
+            )
         });
         let charts = by_system.iter().map(|(name, readings)| {
             let chart = self.chart(name, readings).view_plain("GiB");
             view! { <Card title=format!("Kept on {name}")>{chart}</Card> }
         });
-        let (charts, columns) = (charts.collect_view(), if balance.is_some() { "columns lead-in" } else { "columns" });
+        let (charts, columns) =
+            (charts.collect_view(), if balance.is_some() { "columns lead-in" } else { "columns" });
         view! { {uncovered}<div class=columns>{balance}<Card title="File systems">{table}</Card></div><div class="columns">{charts}</div> }.into_any()
     }
 
     /// `readings` are those of one file system, by day, and not empty.
     fn chart(&self, name: &str, readings: &[&StoredReading]) -> Chart {
         let period = Period { from: readings[0].day, to: readings[readings.len() - 1].day };
-        let mut shown: Vec<_> = readings.iter().rev().step_by(readings.len().div_ceil(MOST_POINTS)).collect();
+        let mut shown: Vec<_> =
+            readings.iter().rev().step_by(readings.len().div_ceil(MOST_POINTS)).collect();
         shown.reverse();
         let granted = |day: NaiveDate| {
-            let covering = self.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&midnight(day)));
+            let covering = self
+                .allocations
+                .iter()
+                .find(|it| (it.starts_at..it.ends_at).contains(&midnight(day)));
             covering.filter(|_| !self.free.iter().any(|it| it == name)).map(granted_gib)
         };
-        let series = |name: &str, colour, style, value: &dyn Fn(&StoredReading) -> Option<i64>| {
-            Series { name: name.to_owned(), colour, style, values: shown.iter().map(|it| value(it).map(Minutes)).collect() }
-        };
+        let series =
+            |name: &str, colour, style, value: &dyn Fn(&StoredReading) -> Option<i64>| Series {
+                name: name.to_owned(),
+                colour,
+                style,
+                values: shown.iter().map(|it| value(it).map(Minutes)).collect(),
+            };
         let mut series = vec![
             series("Used", "series-1", Style::Area, &|it| Some(gib(it.used_bytes))),
             series("Near the purge", "series-2", Style::Area, &|it| it.near_purge_bytes.map(gib)),
             series("Quota", "others", Style::Dashed, &|it| it.quota_bytes.map(gib)),
-            series("Granted, for all file systems", "series-6", Style::Dashed, &|it| granted(it.day)),
+            series("Granted, for all file systems", "series-6", Style::Dashed, &|it| {
+                granted(it.day)
+            }),
         ];
         series.retain(|it| it.values.iter().any(Option::is_some));
         Chart {
@@ -111,7 +142,12 @@ impl Kept {
             period,
             slots: shown.iter().map(|it| Slot { from: it.day, to: it.day }).collect(),
             series,
-            csv: format!("{}/storage.csv?from={}&to={}", link::project(&self.project), period.from, period.to),
+            csv: format!(
+                "{}/storage.csv?from={}&to={}",
+                link::project(&self.project),
+                period.from,
+                period.to
+            ),
         }
     }
 }
@@ -120,7 +156,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let project = crate::projects::visited(&visit).await?;
     let kept = Kept::load(&visit, &project, visit.query()?).await?;
     let now = visit.portal().now();
-    let current = kept.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&now)).cloned();
+    let current =
+        kept.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&now)).cloned();
     Ok(visit.page(&format!("Storage of {}", project.name), Section::Projects, || {
         (crate::projects::heading(&project), kept.view(current.as_ref().map(summary::card)))
     }))
@@ -129,10 +166,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
 pub async fn csv(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let project = crate::projects::visited(&visit).await?;
-    let rows = usage::of_project(portal, actor, &project, visit.query()?).await?.into_iter().map(|it| {
-        let row = Row::new().text(&project.name).text(&it.file_system).value(it.day).value(it.used_bytes);
-        row.optional(it.quota_bytes).optional(it.near_purge_bytes).amount(it.debit)
-    });
-    let header = "project,file_system,day,used_bytes,quota_bytes,near_purge_bytes,debit_minutes,debit_hours";
+    let rows =
+        usage::of_project(portal, actor, &project, visit.query()?).await?.into_iter().map(|it| {
+            let row = Row::new()
+                .text(&project.name)
+                .text(&it.file_system)
+                .value(it.day)
+                .value(it.used_bytes);
+            row.optional(it.quota_bytes).optional(it.near_purge_bytes).amount(it.debit)
+        });
+    let header =
+        "project,file_system,day,used_bytes,quota_bytes,near_purge_bytes,debit_minutes,debit_hours";
     Ok(csv::file(&format!("{}-storage", project.name), header, rows))
 }

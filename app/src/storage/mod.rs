@@ -20,7 +20,11 @@ pub fn granted_gib(allocation: &Allocation) -> i64 {
 
 /// `1,536 GiB`
 fn size(bytes: i64) -> String {
-    if (1..BYTES_IN_A_GIB / 2).contains(&bytes) { "<1\u{a0}GiB".to_owned() } else { format!("{}\u{a0}GiB", grouped(gib(bytes))) }
+    if (1..BYTES_IN_A_GIB / 2).contains(&bytes) {
+        "<1\u{a0}GiB".to_owned()
+    } else {
+        format!("{}\u{a0}GiB", grouped(gib(bytes)))
+    }
 }
 
 pub fn purge_notice(warning: &PurgeWarning) -> AnyView {
@@ -31,7 +35,10 @@ pub fn purge_notice(warning: &PurgeWarning) -> AnyView {
         size(*near_purge_bytes),
         words::date(*day)
     );
-    notice(Tone::Warn, (text, anchor(format!("{}/storage", link::project(project)), "See its storage")))
+    notice(
+        Tone::Warn,
+        (text, anchor(format!("{}/storage", link::project(project)), "See its storage")),
+    )
 }
 
 pub fn routes() -> Vec<crate::routes::Route> {

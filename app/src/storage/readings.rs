@@ -23,7 +23,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let all = file_systems::list(portal, actor).await?;
     let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name"));
-    let (name, is_charged, days) = opened.map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
+    let (name, is_charged, days) = opened
+        .map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
     Ok(visit.page("Storage", Section::Allocations, || {
         let table = Table::new("File systems", &all)
             .text("File system", |it| anchor(link::to("/storage", &[("name", &it.name)]), &it.name))
@@ -60,14 +61,27 @@ pub async fn import(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let csv = visit.value("csv").unwrap_or_default();
     let recorded = readings::import(portal, actor, csv).await?;
-    let summary = format!("Stored {}, and knew {} already.", counted(recorded.stored, "reading"), grouped(recorded.unchanged));
+    let summary = format!(
+        "Stored {}, and knew {} already.",
+        counted(recorded.stored, "reading"),
+        grouped(recorded.unchanged)
+    );
     let summary = recorded.remark().map_or(summary.clone(), |remark| format!("{summary} {remark}"));
     if recorded.rejected.is_empty() {
         return visit.done("/storage", summary).await;
     }
-    let summary = format!("{summary} Correct {}, and send all of it again.", counted(recorded.rejected.len() as i64, "row"));
-    let problems = recorded.rejected.iter().take(PROBLEMS_LISTED).map(|it| format!("{}: {}", it.place, it.message));
-    Err(Error::Invalid(std::iter::once(summary).chain(problems).map(|it| FieldError::new("csv", it)).collect()))
+    let summary = format!(
+        "{summary} Correct {}, and send all of it again.",
+        counted(recorded.rejected.len() as i64, "row")
+    );
+    let problems = recorded
+        .rejected
+        .iter()
+        .take(PROBLEMS_LISTED)
+        .map(|it| format!("{}: {}", it.place, it.message));
+    Err(Error::Invalid(
+        std::iter::once(summary).chain(problems).map(|it| FieldError::new("csv", it)).collect(),
+    ))
 }
 
 pub async fn set_rules(visit: Visit) -> Result<Response> {
@@ -78,8 +92,15 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
     let is_charged = visit.value("is_charged").is_some();
-    if file_systems::list(portal, actor).await?.iter().any(|it| it.name == name && it.is_charged != is_charged) {
-        let effect = format!("All readings of {name}, past ones too, {}.", if is_charged { "will be charged" } else { "will be given back" });
+    if file_systems::list(portal, actor)
+        .await?
+        .iter()
+        .any(|it| it.name == name && it.is_charged != is_charged)
+    {
+        let effect = format!(
+            "All readings of {name}, past ones too, {}.",
+            if is_charged { "will be charged" } else { "will be given back" }
+        );
         if let Some(review) = visit.review(effect, "Change the price".to_owned()).await? {
             return Ok(review);
         }

@@ -33,7 +33,8 @@ pub async fn list(visit: Visit) -> Result<Response> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let article = articles::get(portal, actor, visit.parameter()?).await?;
-    let (text, about) = (&article.text, format!("Updated {}", words::date(article.updated_at.date_naive())));
+    let (text, about) =
+        (&article.text, format!("Updated {}", words::date(article.updated_at.date_naive())));
     Ok(visit.page(&text.title, Section::Tickets, || {
         let edit = actor.can(Power::Advise).then(|| {
             let form = form(format!("/articles/{}", article.id), "Save the article", vec![("delete", "Delete it")], text.clone());
@@ -61,7 +62,12 @@ pub async fn new(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn form(action: String, submit: &'static str, also: Vec<(&'static str, &'static str)>, text: ArticleText) -> AnyView {
+fn form(
+    action: String,
+    submit: &'static str,
+    also: Vec<(&'static str, &'static str)>,
+    text: ArticleText,
+) -> AnyView {
     let ArticleText { title, body, cause } = text;
     view! {
         <Form id="article" action submit also>
@@ -75,8 +81,13 @@ fn form(action: String, submit: &'static str, also: Vec<(&'static str, &'static 
 
 async fn save(visit: &Visit, id: Option<i64>) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (mut fields, typed) = (visit.fields(), |name| parts::lines_in(&visit.values, name).unwrap_or_default());
-    let text = ArticleText { title: typed("title"), body: typed("body"), cause: fields.optional("cause", str::parse::<Cause>) };
+    let (mut fields, typed) =
+        (visit.fields(), |name| parts::lines_in(&visit.values, name).unwrap_or_default());
+    let text = ArticleText {
+        title: typed("title"),
+        body: typed("body"),
+        cause: fields.optional("cause", str::parse::<Cause>),
+    };
     fields.finish()?;
     let id = articles::save(portal, actor, id, &text).await?;
     visit.done(&format!("/articles/{id}"), "The article is published.").await
@@ -92,7 +103,10 @@ pub async fn rewrite(visit: Visit) -> Result<Response> {
         return save(&visit, Some(id)).await;
     }
     actor.require(Power::Advise)?;
-    if let Some(review) = visit.review("The article cannot be brought back.".to_owned(), "Delete the article".to_owned()).await? {
+    if let Some(review) = visit
+        .review("The article cannot be brought back.".to_owned(), "Delete the article".to_owned())
+        .await?
+    {
         return Ok(review);
     }
     articles::delete(portal, actor, id).await?;

@@ -63,14 +63,25 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let returned = visit.returned().filter(|it| it.form == FORM);
     let values = returned.map_or(&visit.values, |it| &it.values);
-    let kept = if returned.is_some() { Kept::of_form(&visit, FORM).await? } else { Kept::receive(&visit).await? };
+    let kept = if returned.is_some() {
+        Kept::of_form(&visit, FORM).await?
+    } else {
+        Kept::receive(&visit).await?
+    };
     let preview = preview(&visit, values).await?;
     let mine = projects::Filter { mine: true, ..Default::default() };
-    let projects = projects::list(portal, actor, &mine, &Paging::first(paging::MAX_SIZE)).await?.items;
+    let projects =
+        projects::list(portal, actor, &mine, &Paging::first(paging::MAX_SIZE)).await?.items;
     let projects = Vec::from_iter(projects.into_iter().map(|it| it.name));
 
-    let known = [("subject", &preview.subject), ("jobs", &preview.jobs), ("machine", &preview.machine), ("project", &preview.project)];
-    let known = known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
+    let known = [
+        ("subject", &preview.subject),
+        ("jobs", &preview.jobs),
+        ("machine", &preview.machine),
+        ("project", &preview.project),
+    ];
+    let known =
+        known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
     let values = Vec::from_iter(values.iter().cloned().chain(known));
     let for_others = actor.can(Power::Advise);
     Ok(visit.page("Ask for help", Section::Tickets, || {
@@ -93,7 +104,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) -> AnyView {
     let field = |name, label: &str, kind, hint: &str| {
-        let (default, label, hint) = (lines_in(values, name).unwrap_or_default(), label.to_owned(), hint.to_owned());
+        let (default, label, hint) =
+            (lines_in(values, name).unwrap_or_default(), label.to_owned(), hint.to_owned());
         match hint.is_empty() {
             true => view! { <Field name label kind default /> }.into_any(),
             false => view! { <Field name label kind default hint /> }.into_any(),
@@ -110,20 +122,48 @@ fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) 
     let secrets = "Values of variables that are named like secrets are removed";
     let all = vec![
         about.into_iter().collect_view().into_any(),
-        for_others.then(|| field("requester", "On behalf of", Kind::Name, "A user's name, if they asked you in person")).into_any(),
+        for_others
+            .then(|| {
+                field(
+                    "requester",
+                    "On behalf of",
+                    Kind::Name,
+                    "A user's name, if they asked you in person",
+                )
+            })
+            .into_any(),
         field("subject", "Subject", Kind::Text, ""),
-        field("body", "Description", Kind::Lines, "What you did, what you expected and what happened. Markdown works, with ``` around code"),
-        row(vec![field("jobs", "Job ids", Kind::Name, "Their facts are attached"), field("machine", "Machine", Kind::Name, "")]),
+        field(
+            "body",
+            "Description",
+            Kind::Lines,
+            "What you did, what you expected and what happened. Markdown works, with ``` around code",
+        ),
+        row(vec![
+            field("jobs", "Job ids", Kind::Name, "Their facts are attached"),
+            field("machine", "Machine", Kind::Name, ""),
+        ]),
         field("error", "Error text", Kind::Lines, ""),
         field("script", "Job script", Kind::Lines, ""),
-        field("environment", "Modules and environment", Kind::Lines, &format!("The output of module list, say. {secrets}, here and in the script")),
-        row(vec![field("worked", "Did it ever work, and when?", Kind::Text, ""), field("tried", "What have you tried?", Kind::Text, "")]),
+        field(
+            "environment",
+            "Modules and environment",
+            Kind::Lines,
+            &format!("The output of module list, say. {secrets}, here and in the script"),
+        ),
+        row(vec![
+            field("worked", "Did it ever work, and when?", Kind::Text, ""),
+            field("tried", "What have you tried?", Kind::Text, ""),
+        ]),
         row(vec![
             field("production", "Is production work affected?", production, ""),
             field("people", "People affected", Kind::Number, ""),
             field("deadline", "Needed by", Kind::Date, ""),
         ]),
-        row(vec![field("consultant", "Consultant already spoken to", Kind::Text, ""), field("copies", "People in copy", Kind::Name, "User names, with commas between")]),
+        row(vec![
+            field("consultant", "Consultant already spoken to", Kind::Text, ""),
+            field("copies", "People in copy", Kind::Name, "User names, with commas between"),
+        ]),
         sharing.into_any(),
     ];
     all.into_any()
@@ -137,6 +177,10 @@ pub async fn send(visit: Visit) -> Result<Response> {
     }
     let (new, all_read) = read(&visit.values);
     all_read?;
-    let id = open::open(portal, actor, &NewTicket { attachments, retry_key: visit.retry_key(), ..new }).await?;
-    visit.done(&parts::address(id), format!("The help desk has your question, as ticket {id}.")).await
+    let id =
+        open::open(portal, actor, &NewTicket { attachments, retry_key: visit.retry_key(), ..new })
+            .await?;
+    visit
+        .done(&parts::address(id), format!("The help desk has your question, as ticket {id}."))
+        .await
 }

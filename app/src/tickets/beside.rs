@@ -17,7 +17,8 @@ use crate::{allocations, jobs};
 
 pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     let visit = rendering();
-    let when = |time| aside(Some(format!("{} UTC", words::brief_moment(time, visit.portal().now()))));
+    let when =
+        |time| aside(Some(format!("{} UTC", words::brief_moment(time, visit.portal().now()))));
     let balances = Table::new("Balances", &context.allocations)
         .text("Allocation", |it| anchor(allocations::address(it), allocations::name(it)))
         .amount("Held", |it| it.held)
@@ -26,7 +27,9 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     let jobs = Table::new("Recent jobs", &context.jobs)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), when(it.started_at)))
         .class("wraps")
-        .text("State", |it| if it.denied { badge(Tone::Bad, "Refused") } else { jobs::state_badge(it.state) })
+        .text("State", |it| {
+            if it.denied { badge(Tone::Bad, "Refused") } else { jobs::state_badge(it.state) }
+        })
         .amount("Cost", |it| (it.held == Minutes::ZERO).then_some(it.debit))
         .view("No job has run.");
     let refusals = Table::new("Recent refusals", &context.failures)
@@ -39,8 +42,10 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         .text("Ticket", |it| anchor(parts::address(it.id), &it.subject))
         .text("State", parts::state_badge)
         .view("This is their first.");
-    let charged = context.jobs.iter().filter(|it| it.allocation.is_some() && it.debit > Minutes::ZERO);
-    let charged = Vec::from_iter(charged.map(|it| (it.id, format!("{}, which cost {}", it.label, it.debit))));
+    let charged =
+        context.jobs.iter().filter(|it| it.allocation.is_some() && it.debit > Minutes::ZERO);
+    let charged =
+        Vec::from_iter(charged.map(|it| (it.id, format!("{}, which cost {}", it.label, it.debit))));
     let refund = (!charged.is_empty()).then(|| {
         let form = view! {
             <Form id="refund" action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
@@ -66,8 +71,14 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     let mut fields = visit.fields();
     let run = fields.count("run", "Choose a job");
     let refund = movement(&visit, fields)?;
-    let job = jobs.into_iter().find(|it| it.id.0 == run).ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
-    let effect = format!("{} gets back {} for job {}, and the requester is told.", job.project, refund.amount, job.label);
+    let job = jobs
+        .into_iter()
+        .find(|it| it.id.0 == run)
+        .ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
+    let effect = format!(
+        "{} gets back {} for job {}, and the requester is told.",
+        job.project, refund.amount, job.label
+    );
     if let Some(review) = visit.review(effect, format!("Refund {}", refund.amount)).await? {
         return Ok(review);
     }

@@ -76,14 +76,36 @@ fn times(title: &'static str, times: DeskTimes) -> AnyView {
 fn chart(it: &Dashboard, csv: String) -> Chart {
     let (step, slots) = Slot::fitting(it.period);
     let series = |name: &str, colour, style, count: fn(&DeskDay) -> i64| {
-        let sum = |slot: &Slot| Some(Minutes(it.days.iter().filter(|it| (slot.from..=slot.to).contains(&it.day)).map(count).sum()));
+        let sum = |slot: &Slot| {
+            Some(Minutes(
+                it.days
+                    .iter()
+                    .filter(|it| (slot.from..=slot.to).contains(&it.day))
+                    .map(count)
+                    .sum(),
+            ))
+        };
         Series { name: name.to_owned(), colour, style, values: slots.iter().map(sum).collect() }
     };
-    let series = vec![series("Opened", COLOURS[0], Style::Bars, |it| it.opened), series("Resolved", COLOURS[1], Style::Steps, |it| it.resolved)];
-    Chart { title: format!("Tickets in each {step}"), measure: format!("Per {step}"), period: it.period, slots, series, csv }
+    let series = vec![
+        series("Opened", COLOURS[0], Style::Bars, |it| it.opened),
+        series("Resolved", COLOURS[1], Style::Steps, |it| it.resolved),
+    ];
+    Chart {
+        title: format!("Tickets in each {step}"),
+        measure: format!("Per {step}"),
+        period: it.period,
+        slots,
+        series,
+        csv,
+    }
 }
 
 pub async fn csv(visit: Visit) -> Result<Response> {
-    let rows = asked(&visit).await?.days.into_iter().map(|it| Row::new().value(it.day).value(it.opened).value(it.resolved));
+    let rows = asked(&visit)
+        .await?
+        .days
+        .into_iter()
+        .map(|it| Row::new().value(it.day).value(it.opened).value(it.resolved));
     Ok(csv::file("tickets-by-day", "day,opened,resolved", rows))
 }

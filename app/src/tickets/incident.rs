@@ -20,7 +20,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let seen = queue::backlog(portal, actor).await?.seen;
     let (incident, tickets) = incidents::around(portal, actor, visit.parameter()?).await?;
     let title = format!("Possible incident: {}", incident.cause.title());
-    let about = format!("{} with this cause since {}", counted(tickets.len() as i64, "ticket"), words::moment(incident.began_at));
+    let about = format!(
+        "{} with this cause since {}",
+        counted(tickets.len() as i64, "ticket"),
+        words::moment(incident.began_at)
+    );
     Ok(visit.page(&title, Section::Tickets, || {
         let table = parts::table(&tickets, false, "");
         let options = Vec::from_iter(tickets.iter().map(|it| (it.id.to_string(), format!("{}, ticket {}", it.requester, it.id), true)));

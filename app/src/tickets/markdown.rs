@@ -10,7 +10,10 @@ const MAX_DEPTH: usize = 40;
 
 static CLEANER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
     let mut cleaner = ammonia::Builder::default();
-    cleaner.rm_tags(["img"]).url_schemes(["http", "https", "mailto"].into()).link_rel(Some("noopener noreferrer nofollow"));
+    cleaner
+        .rm_tags(["img"])
+        .url_schemes(["http", "https", "mailto"].into())
+        .link_rel(Some("noopener noreferrer nofollow"));
     cleaner
 });
 
@@ -38,8 +41,12 @@ fn to_html(text: &str) -> Option<String> {
             Event::Start(Tag::HtmlBlock) => events.push(Event::Start(Tag::Paragraph)),
             Event::End(TagEnd::HtmlBlock) => events.push(Event::End(TagEnd::Paragraph)),
             // The page's outline is the portal's.
-            Event::Start(Tag::Heading { .. }) => events.extend([Tag::Paragraph, Tag::Strong].map(Event::Start)),
-            Event::End(TagEnd::Heading(_)) => events.extend([TagEnd::Strong, TagEnd::Paragraph].map(Event::End)),
+            Event::Start(Tag::Heading { .. }) => {
+                events.extend([Tag::Paragraph, Tag::Strong].map(Event::Start))
+            }
+            Event::End(TagEnd::Heading(_)) => {
+                events.extend([TagEnd::Strong, TagEnd::Paragraph].map(Event::End))
+            }
             // Nothing loads from elsewhere.
             Event::Start(Tag::Image { link_type, dest_url, title, id }) => {
                 events.push(Event::Start(Tag::Link { link_type, dest_url, title, id }));
@@ -61,7 +68,12 @@ mod tests {
     fn code_is_kept_and_nothing_runs_or_loads() {
         let html = to_html("```sh\nsrun <a>\n```\n\n<script>x</script>\n\n[a](javascript:x) ![b](https://e.test/i) <i>").unwrap();
         assert!(html.contains("<pre><code>srun &lt;a&gt;\n</code></pre>"), "{html}");
-        assert!(html.contains("&lt;script&gt;x") && html.contains("&lt;i&gt;") && html.contains("href=\"https://e.test/i\""), "{html}");
+        assert!(
+            html.contains("&lt;script&gt;x")
+                && html.contains("&lt;i&gt;")
+                && html.contains("href=\"https://e.test/i\""),
+            "{html}"
+        );
         assert!(!html.contains("javascript") && !html.contains("<img"), "{html}");
         assert_eq!(to_html(&">".repeat(1000)), None);
     }

@@ -24,18 +24,37 @@ pub async fn page(visit: Visit) -> Result<Response> {
     if it.triage.is_some() {
         context = Some(context::get(portal, actor, it.id).await?);
         consultants = triage::consultants(portal, actor).await?;
-        incident = incidents::list(portal, actor).await?.into_iter().find(|found| found.tickets.contains(&it.id));
+        incident = incidents::list(portal, actor)
+            .await?
+            .into_iter()
+            .find(|found| found.tickets.contains(&it.id));
     }
     Ok(visit.page(&it.subject, Section::Tickets, || {
-        let about = format!("Ticket {} · {} · opened {}", it.id, it.requester, words::moment(it.created_at));
+        let about = format!(
+            "Ticket {} · {} · opened {}",
+            it.id,
+            it.requester,
+            words::moment(it.created_at)
+        );
         let incident = incident.map(|found| {
             let link = anchor(format!("/desk/incidents/{}", it.id), "Answer them together");
-            notice(Tone::Warn, (format!("{} tickets have this cause and came close together. ", found.tickets.len()), link))
+            notice(
+                Tone::Warn,
+                (
+                    format!(
+                        "{} tickets have this cause and came close together. ",
+                        found.tickets.len()
+                    ),
+                    link,
+                ),
+            )
         });
         let thread = thread::view(&ticket, composer.stopped_at());
         let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
-        let (status, readers) = (super::triage::status(&ticket, &consultants), super::triage::readers(&ticket));
-        let (beside, keys) = context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
+        let (status, readers) =
+            (super::triage::status(&ticket, &consultants), super::triage::readers(&ticket));
+        let (beside, keys) =
+            context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
         view! {
             <Heading title=it.subject.clone() parent=parts::desk() about>{actions}</Heading>
             {incident}

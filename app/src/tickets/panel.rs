@@ -36,6 +36,8 @@ impl Panel {
     /// Nothing, if there are none.
     pub fn view(&self) -> AnyView {
         let (title, table) = (self.title, parts::table(&self.tickets, false, ""));
-        (!self.tickets.is_empty()).then(|| view! { <Card title more=anchor("/tickets", "All tickets")>{table}</Card> }).into_any()
+        (!self.tickets.is_empty())
+            .then(|| view! { <Card title more=anchor("/tickets", "All tickets")>{table}</Card> })
+            .into_any()
     }
 }

@@ -48,7 +48,11 @@ pub fn priority_badge(priority: TicketPriority) -> AnyView {
 pub fn due(triage: &Triage) -> Option<AnyView> {
     let seconds = (triage.due_at? - rendering().portal().now()).num_seconds();
     let length = describe(seconds.abs().max(60) / 60 * 60);
-    Some(if seconds > 0 { format!("in {length}").into_any() } else { badge(Tone::Bad, format!("{length} late")) })
+    Some(if seconds > 0 {
+        format!("in {length}").into_any()
+    } else {
+        badge(Tone::Bad, format!("{length} late"))
+    })
 }
 
 /// With `ticks`, it has to stand in a form, whose `ids` they are.
@@ -81,7 +85,8 @@ pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
 /// Closed, unless the form in it has come back.
 pub fn folded(form: &str, summary: &'static str, content: impl IntoAny) -> AnyView {
     let open = rendering().returned().is_some_and(|it| it.form == form);
-    view! { <details open=open><summary>{summary}</summary>{content.into_any()}</details> }.into_any()
+    view! { <details open=open><summary>{summary}</summary>{content.into_any()}</details> }
+        .into_any()
 }
 
 pub fn shortcuts() -> AnyView {
@@ -117,7 +122,10 @@ pub fn ids_in(fields: &Fields, name: &str) -> Vec<i64> {
 
 /// As it was typed. A browser sends every line end as CRLF, whatever was pasted.
 pub fn lines_in(values: &[(String, String)], name: &str) -> Option<String> {
-    values.iter().find(|it| it.0 == name && !it.1.trim().is_empty()).map(|it| it.1.replace("\r\n", "\n"))
+    values
+        .iter()
+        .find(|it| it.0 == name && !it.1.trim().is_empty())
+        .map(|it| it.1.replace("\r\n", "\n"))
 }
 
 /// Opens the form with the end of a pasted text, as much as a ticket takes.

@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::ticket::{TicketCategory, TicketPriority, TicketState};
 use purser_service::tickets::filters::{self, NewSavedFilter, SavedFilter};
+use purser_service::tickets::incidents;
 use purser_service::tickets::queue::{self, Backlog, TicketFilter, TicketSummary, TicketView};
 use purser_service::tickets::triage::{self, TicketChange};
-use purser_service::tickets::incidents;
 use purser_service::{Error, Power, Result};
 
 use super::parts::{self, labelled};
@@ -28,7 +28,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let tickets = queue::list(portal, actor, &filter, &visit.paging()).await?;
     let ask = || view! { <a class="button primary" href="/tickets/new">"Ask for help"</a> };
     if !is_staff {
-        let empty = if filter.q.is_some() { "None of your tickets has these words." } else { "None yet. \"Ask for help\" opens one, here or on a job's page." };
+        let empty = if filter.q.is_some() {
+            "None of your tickets has these words."
+        } else {
+            "None yet. \"Ask for help\" opens one, here or on a job's page."
+        };
         return Ok(visit.page("Help desk", Section::Tickets, || {
             let table = parts::table(&tickets.items, false, empty);
             view! {
@@ -38,8 +42,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
         }));
     }
 
-    let (backlog, incidents) = (queue::backlog(portal, actor).await?, incidents::list(portal, actor).await?);
-    let (saved, consultants) = (filters::list(portal, actor).await?, triage::consultants(portal, actor).await?);
+    let (backlog, incidents) =
+        (queue::backlog(portal, actor).await?, incidents::list(portal, actor).await?);
+    let (saved, consultants) =
+        (filters::list(portal, actor).await?, triage::consultants(portal, actor).await?);
     Ok(visit.page("Help desk", Section::Tickets, || {
         let incidents = incidents.iter().take(3).map(|it| {
             let text = format!("Possible incident: {} tickets on \"{}\" since {}. ", it.tickets.len(), it.cause.title(), words::moment(it.began_at));
@@ -87,9 +93,12 @@ const VIEWS: [(TicketView, &str); 8] = [
 ];
 
 fn views(filter: &TicketFilter, backlog: Backlog) -> AnyView {
-    let mut counts = [backlog.open, backlog.unassigned, backlog.mine, backlog.waiting, backlog.overdue].into_iter();
+    let mut counts =
+        [backlog.open, backlog.unassigned, backlog.mine, backlog.waiting, backlog.overdue]
+            .into_iter();
     let links = VIEWS.map(|(view, label)| {
-        let label = counts.next().map_or(label.to_owned(), |count| format!("{label} ({})", grouped(count)));
+        let label =
+            counts.next().map_or(label.to_owned(), |count| format!("{label} ({})", grouped(count)));
         (format!("/tickets?view={view}"), label, filter.view.unwrap_or(TicketView::All) == view)
     });
     switch("Views", links.into())
@@ -100,7 +109,9 @@ fn query_of(filter: &TicketFilter) -> String {
 }
 
 fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
-    let links = saved.iter().map(|it| (format!("/tickets?{}", query_of(&it.filter)), it.name.clone(), it.filter == *filter));
+    let links = saved.iter().map(|it| {
+        (format!("/tickets?{}", query_of(&it.filter)), it.name.clone(), it.filter == *filter)
+    });
     let links = (!saved.is_empty()).then(|| switch("Saved filters", links.collect()));
     let is_plain = TicketFilter { view: None, ..filter.clone() } == TicketFilter::default();
     let action = match saved.iter().find(|it| it.filter == *filter) {
@@ -112,12 +123,22 @@ fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
             Some(parts::folded("save", "Save this filter", form))
         }
     };
-    (links.is_some() || action.is_some()).then(|| view! { <div class="actions">{links}{action}</div> }).into_any()
+    (links.is_some() || action.is_some())
+        .then(|| view! { <div class="actions">{links}{action}</div> })
+        .into_any()
 }
 
 fn with_bulk_actions(tickets: Vec<TicketSummary>, consultants: &[String]) -> AnyView {
     if tickets.iter().all(|it| it.triage.is_none()) {
-        return parts::table(&tickets, false, if rendering().values.is_empty() { "Nothing waits for the desk." } else { "No ticket matches." });
+        return parts::table(
+            &tickets,
+            false,
+            if rendering().values.is_empty() {
+                "Nothing waits for the desk."
+            } else {
+                "No ticket matches."
+            },
+        );
     }
     let people = select_or("No change", consultants.iter().map(|it| (it, it)));
     view! {
@@ -154,7 +175,8 @@ pub async fn change_all(visit: Visit) -> Result<Response> {
 
 pub async fn save_filter(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let filter = serde_urlencoded::from_str(visit.value("filter").unwrap_or_default()).map_err(|it| Error::invalid("", it))?;
+    let filter = serde_urlencoded::from_str(visit.value("filter").unwrap_or_default())
+        .map_err(|it| Error::invalid("", it))?;
     let name = visit.value("name").unwrap_or_default().to_owned();
     filters::save(portal, actor, &NewSavedFilter { name, filter }).await?;
     visit.done(visit.return_to(), "The filter is saved.").await

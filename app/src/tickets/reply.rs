@@ -26,13 +26,17 @@ impl Composer {
     pub async fn load(visit: &Visit, ticket: &TicketRecord) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
         let returned = visit.returned().filter(|it| it.form == "reply").and_then(|it| {
-            Some((Fields::new(&it.values).optional_count("seen")?, it.errors.iter().any(|it| it.field == "seen")))
+            Some((
+                Fields::new(&it.values).optional_count("seen")?,
+                it.errors.iter().any(|it| it.field == "seen"),
+            ))
         });
         let canned = match ticket.summary.triage {
             Some(_) => canned::list(portal, actor, Some(ticket.summary.id)).await?,
             None => Vec::new(),
         };
-        let (reply_files, note_files) = (Kept::of_form(visit, "reply").await?, Kept::of_form(visit, "note").await?);
+        let (reply_files, note_files) =
+            (Kept::of_form(visit, "reply").await?, Kept::of_form(visit, "note").await?);
         Ok(Self { reply_files, note_files, canned, returned })
     }
 
@@ -49,7 +53,10 @@ impl Composer {
         let (submit, also) = match (it.triage.is_some(), it.state) {
             (_, TicketState::Resolved) if it.triage.is_none() => ("Send and reopen", vec![]),
             (true, TicketState::Resolved) => ("Send", vec![("open", "Send and reopen")]),
-            (true, _) => ("Send and wait for the user", vec![("resolved", "Send and resolve"), ("open", "Send and keep open")]),
+            (true, _) => (
+                "Send and wait for the user",
+                vec![("resolved", "Send and resolve"), ("open", "Send and keep open")],
+            ),
             (false, _) => ("Send", vec![]),
         };
         let chosen = canned.iter().find(|it| visit.value("canned") == Some(&it.id.to_string()));
@@ -57,8 +64,13 @@ impl Composer {
         let links = canned.iter().map(|it| view! { <li><a href=format!("?canned={}#reply", it.id) data-text=it.body.clone()>{it.title.clone()}</a></li> });
         let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
         let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
-        readers.extend(it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")));
-        let hint = format!("Read by {} and the help desk. Markdown works, with ``` around code", readers.join(", "));
+        readers.extend(
+            it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")),
+        );
+        let hint = format!(
+            "Read by {} and the help desk. Markdown works, with ``` around code",
+            readers.join(", ")
+        );
         let reply = view! {
             <Form id="reply" action=action.clone() submit also attr:enctype=MULTIPART>
                 {hidden("seen", seen)}
@@ -94,5 +106,10 @@ pub async fn send(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     conversation::reply(portal, actor, id, &new).await?;
-    visit.done(&parts::address(id), if new.internal { "The note is added." } else { "Your reply is sent." }).await
+    visit
+        .done(
+            &parts::address(id),
+            if new.internal { "The note is added." } else { "Your reply is sent." },
+        )
+        .await
 }

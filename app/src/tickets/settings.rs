@@ -15,12 +15,14 @@ use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
 use crate::web::{Fields, Section, Visit};
 
-const DAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const DAYS: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const TARGETS: &str = "Working hours for urgent, high, normal and low, such as 1, 4, 8, 16";
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (settings, replies) = (hours::get(portal, actor).await?, canned::list(portal, actor, None).await?);
+    let (settings, replies) =
+        (hours::get(portal, actor).await?, canned::list(portal, actor, None).await?);
     Ok(visit.page("Help desk settings", Section::Tickets, || {
         let table = Table::new("Canned replies", &replies)
             .text("Reply", |it| (anchor(format!("?edit={}#canned", it.id), &it.title), aside(Some(it.body.clone()))))
@@ -51,10 +53,20 @@ fn listed<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
 }
 
 fn summary(it: &DeskSettings) -> AnyView {
-    let targets = |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| format!("{it} {}\u{a0}h", targets.hours(*it))));
+    let targets = |targets: Targets| {
+        listed(TicketPriority::ALL.iter().map(|it| format!("{it} {}\u{a0}h", targets.hours(*it))))
+    };
     let all = [
         ("Address", it.address.clone().unwrap_or("None".to_owned())),
-        ("Hours", format!("{} to {}, {}", it.opens.format("%H:%M"), it.closes.format("%H:%M"), it.timezone)),
+        (
+            "Hours",
+            format!(
+                "{} to {}, {}",
+                it.opens.format("%H:%M"),
+                it.closes.format("%H:%M"),
+                it.timezone
+            ),
+        ),
         ("Days", listed((1..).zip(DAYS).filter(|day| it.days.contains(&day.0)).map(|it| it.1))),
         ("To answer", targets(it.response_hours)),
         ("To resolve", targets(it.resolution_hours)),
@@ -64,9 +76,15 @@ fn summary(it: &DeskSettings) -> AnyView {
 }
 
 fn form(it: DeskSettings) -> AnyView {
-    let targets = |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| targets.hours(*it)));
-    let (response, resolution, holidays) = (targets(it.response_hours), targets(it.resolution_hours), listed(&it.holidays));
-    let options = Vec::from_iter((1_u32..).zip(DAYS).map(|(day, name)| (day.to_string(), name.to_owned(), it.days.contains(&day))));
+    let targets =
+        |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| targets.hours(*it)));
+    let (response, resolution, holidays) =
+        (targets(it.response_hours), targets(it.resolution_hours), listed(&it.holidays));
+    let options = Vec::from_iter(
+        (1_u32..)
+            .zip(DAYS)
+            .map(|(day, name)| (day.to_string(), name.to_owned(), it.days.contains(&day))),
+    );
     let [opens, closes] = [it.opens, it.closes].map(|it| it.format("%H:%M").to_string());
     view! {
         <Form id="hours" action="/desk/settings" submit="Save the settings">
@@ -91,7 +109,11 @@ fn each<T: std::str::FromStr>(text: &str) -> Option<Vec<T>> {
 }
 
 fn targets(fields: &mut Fields, name: &str) -> Targets {
-    let read = |text: &str| each::<i64>(text).and_then(|it| <[i64; 4]>::try_from(it).ok()).ok_or("Enter four whole numbers, such as 1, 4, 8, 16");
+    let read = |text: &str| {
+        each::<i64>(text)
+            .and_then(|it| <[i64; 4]>::try_from(it).ok())
+            .ok_or("Enter four whole numbers, such as 1, 4, 8, 16")
+    };
     let [urgent, high, normal, low] = fields.optional(name, read).unwrap_or_default();
     Targets { urgent, high, normal, low }
 }
@@ -104,9 +126,17 @@ pub async fn save(visit: Visit) -> Result<Response> {
         address: fields.optional_text("address").map(str::to_owned),
         timezone: fields.text("timezone", "Enter a zone such as Europe/Oslo"),
         opens: fields.choice("opens", "Enter a time such as 09:00", NaiveTime::MIN),
-        closes: fields.choice("closes", "Enter a time such as 17:00, or 00:00 for midnight", NaiveTime::MIN),
+        closes: fields.choice(
+            "closes",
+            "Enter a time such as 17:00, or 00:00 for midnight",
+            NaiveTime::MIN,
+        ),
         days: fields.all("days").iter().filter_map(|it| it.parse().ok()).collect(),
-        holidays: fields.optional("holidays", |it| each::<NaiveDate>(it).ok_or("Enter dates such as 2030-12-25")).unwrap_or_default(),
+        holidays: fields
+            .optional("holidays", |it| {
+                each::<NaiveDate>(it).ok_or("Enter dates such as 2030-12-25")
+            })
+            .unwrap_or_default(),
         response_hours: targets(&mut fields, "response_hours"),
         resolution_hours: targets(&mut fields, "resolution_hours"),
     };
@@ -118,7 +148,8 @@ pub async fn save(visit: Visit) -> Result<Response> {
 pub async fn save_canned(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let typed = |name| parts::lines_in(&visit.values, name).unwrap_or_default();
-    canned::save(portal, actor, &NewCannedReply { title: typed("title"), body: typed("body") }).await?;
+    canned::save(portal, actor, &NewCannedReply { title: typed("title"), body: typed("body") })
+        .await?;
     visit.done("/desk/settings", "The reply is saved.").await
 }
 

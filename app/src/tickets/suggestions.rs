@@ -10,14 +10,23 @@ use crate::ui::words::moment;
 
 pub fn view(preview: &TicketPreview) -> AnyView {
     let maintenance = preview.maintenance.iter().map(|it| {
-        let (nodes, from, to) = (counted(it.nodes, "node"), moment(it.starts_at), moment(it.ends_at));
-        notice(Tone::Warn, format!("Maintenance on {} takes {nodes} from {from} to {to}.", it.cluster))
+        let (nodes, from, to) =
+            (counted(it.nodes, "node"), moment(it.starts_at), moment(it.ends_at));
+        notice(
+            Tone::Warn,
+            format!("Maintenance on {} takes {nodes} from {from} to {to}.", it.cluster),
+        )
     });
     let links = |title, folder: &str, all: &[Suggested]| {
-        list(title, all.iter().map(|it| anchor(format!("/{folder}/{}", it.id), &it.title)).collect())
+        list(
+            title,
+            all.iter().map(|it| anchor(format!("/{folder}/{}", it.id), &it.title)).collect(),
+        )
     };
-    let findings = (!preview.facts.findings.is_empty()).then(|| view! { <h2>"This may be the answer"</h2>{thread::findings(&preview.facts)} });
-    let groups = (!preview.facts.groups.is_empty()).then(|| view! { <h2>"Attached for you"</h2>{thread::fact_groups(&preview.facts, false)} });
+    let findings = (!preview.facts.findings.is_empty())
+        .then(|| view! { <h2>"This may be the answer"</h2>{thread::findings(&preview.facts)} });
+    let groups = (!preview.facts.groups.is_empty())
+        .then(|| view! { <h2>"Attached for you"</h2>{thread::fact_groups(&preview.facts, false)} });
     view! {
         {maintenance.collect_view()}
         {findings}

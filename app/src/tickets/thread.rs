@@ -16,7 +16,10 @@ pub fn view(ticket: &TicketRecord, new_after: Option<i64>) -> AnyView {
     let for_desk = ticket.summary.triage.is_some();
     let is_new = |it: &TicketMessage| new_after.is_some_and(|seen| it.id > seen);
     let first_new = ticket.messages.iter().find(|it| is_new(it)).map(|it| it.id);
-    let messages = ticket.messages.iter().map(|it| (it.id, message(it, for_desk, is_new(it), first_new == Some(it.id))));
+    let messages = ticket
+        .messages
+        .iter()
+        .map(|it| (it.id, message(it, for_desk, is_new(it), first_new == Some(it.id))));
     let mut all = Vec::from_iter(messages.chain(ticket.events.iter().map(|it| (it.id, event(it)))));
     all.sort_by_key(|it| it.0);
     view! { <ol class="thread">{all.into_iter().map(|it| it.1).collect_view()}</ol> }.into_any()
@@ -32,18 +35,26 @@ fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool)
         (is_new, Tone::Bad, "New"),
         (it.internal, Tone::Warn, "Internal note"),
         (it.by_staff && !it.internal, Tone::Busy, "Help desk"),
-        (it.by_mail, Tone::Plain, if it.confirmed { "By mail" } else { "By mail, sender not confirmed" }),
+        (
+            it.by_mail,
+            Tone::Plain,
+            if it.confirmed { "By mail" } else { "By mail, sender not confirmed" },
+        ),
     ];
-    let marks = marks.into_iter().filter(|it| it.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
+    let marks =
+        marks.into_iter().filter(|it| it.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
     let body = match it.by_mail {
         true => view! { <p class="mailed">{it.body.clone()}</p> }.into_any(),
         false => markdown::view(&it.body),
     };
-    let quoted = it.quoted.clone().map(|text| view! { <details><summary>"Quoted history"</summary><pre>{text}</pre></details> });
+    let quoted = it.quoted.clone().map(
+        |text| view! { <details><summary>"Quoted history"</summary><pre>{text}</pre></details> },
+    );
     let facts = it.facts.as_ref().filter(|it| !it.groups.is_empty() || !it.findings.is_empty()).map(|facts| {
         view! { <h3 class="hint">"As it was when the ticket was opened"</h3>{findings(facts)}{fact_groups(facts, true)} }
     });
-    let article = (for_desk && it.by_staff && !it.internal).then(|| anchor(format!("/articles/new?answer={}", it.id), "Make it an article"));
+    let article = (for_desk && it.by_staff && !it.internal)
+        .then(|| anchor(format!("/articles/new?answer={}", it.id), "Make it an article"));
     view! {
         <li class=if it.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
             <div class="byline"><h2>{it.author.clone()}</h2>{marks}<small>{words::moment(it.created_at)}</small>{article}</div>
@@ -62,7 +73,9 @@ fn attachments(files: &[Attachment]) -> Option<AnyView> {
         let size = format!(" ({} KiB)", grouped((i64::from(it.bytes) + 1023) / 1024));
         view! { <li>{anchor(format!("/attachments/{}", it.id), &it.name)}{size}</li> }
     });
-    (!files.is_empty()).then(|| view! { <ul class="names" aria-label="Attachments">{items.collect_view()}</ul> }.into_any())
+    (!files.is_empty()).then(|| {
+        view! { <ul class="names" aria-label="Attachments">{items.collect_view()}</ul> }.into_any()
+    })
 }
 
 fn details(it: &TicketDetails) -> AnyView {
@@ -77,8 +90,14 @@ fn details(it: &TicketDetails) -> AnyView {
         ("Spoke to", it.consultant.clone()),
     ];
     let has_short = short.iter().any(|it| it.1.is_some());
-    let short = has_short.then(|| layout::facts(short.map(|(name, value)| (name, value.map(IntoAny::into_any))).into()));
-    let long = [("Error text", &it.error, true), ("Job script", &it.script, false), ("Modules and environment", &it.environment, false)];
+    let short = has_short.then(|| {
+        layout::facts(short.map(|(name, value)| (name, value.map(IntoAny::into_any))).into())
+    });
+    let long = [
+        ("Error text", &it.error, true),
+        ("Job script", &it.script, false),
+        ("Modules and environment", &it.environment, false),
+    ];
     let long = long.into_iter().filter_map(|(name, text, open)| {
         let text = text.clone()?;
         Some(view! { <details open=open><summary>{name}</summary><pre>{text}</pre></details> })
@@ -93,7 +112,11 @@ pub fn findings(facts: &TicketFacts) -> Option<AnyView> {
 
 pub fn fact_groups(facts: &TicketFacts, open_first: bool) -> AnyView {
     let groups = facts.groups.iter().enumerate().map(|(index, group)| {
-        let rows = group.facts.iter().cloned().map(|(name, value)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> });
+        let rows = group
+            .facts
+            .iter()
+            .cloned()
+            .map(|(name, value)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> });
         view! {
             <details class="known" open=open_first && index == 0>
                 <summary>{group.title.clone()}</summary>

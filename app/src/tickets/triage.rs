@@ -16,11 +16,13 @@ use crate::ui::words;
 use crate::web::{FORM, Visit, rendering};
 
 fn may_change(ticket: &TicketRecord) -> bool {
-    ticket.summary.triage.is_some() || rendering().actor().is_ok_and(|it| ticket.askers.contains(&it.name))
+    ticket.summary.triage.is_some()
+        || rendering().actor().is_ok_and(|it| ticket.askers.contains(&it.name))
 }
 
 pub fn buttons(ticket: &TicketRecord) -> AnyView {
-    let (it, me) = (&ticket.summary, rendering().actor().map(|it| it.name.clone()).unwrap_or_default());
+    let (it, me) =
+        (&ticket.summary, rendering().actor().map(|it| it.name.clone()).unwrap_or_default());
     let action = parts::address(it.id);
     let take = it.triage.as_ref().filter(|it| it.assignee.as_ref() != Some(&me));
     let take = take.map(|_| view! { <PostButton action=action.clone() label="Assign to me" class="take" value=("assignee", me) /> });
@@ -41,8 +43,10 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
         };
         return view! { <Card title="State" more=state><p>{text}</p></Card> }.into_any();
     };
-    let due = parts::due(&triage).map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(words::moment))}</p> });
-    let (action, people) = (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
+    let due = parts::due(&triage)
+        .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(words::moment))}</p> });
+    let (action, people) =
+        (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
     let regrouping = regrouping(ticket);
     view! {
         <Card title="Triage" more=state>
@@ -72,7 +76,8 @@ fn regrouping(ticket: &TicketRecord) -> AnyView {
         </Form>
     };
     let options = Vec::from_iter(ticket.messages.iter().map(|it| {
-        let (kind, start) = (if it.internal { " (note)" } else { "" }, String::from_iter(it.body.chars().take(50)));
+        let (kind, start) =
+            (if it.internal { " (note)" } else { "" }, String::from_iter(it.body.chars().take(50)));
         (it.id.to_string(), format!("{}{kind}: {start}", it.author), false)
     }));
     let split = (options.len() > 1).then(|| {
@@ -90,10 +95,18 @@ fn regrouping(ticket: &TicketRecord) -> AnyView {
 pub fn readers(ticket: &TicketRecord) -> AnyView {
     let it = &ticket.summary;
     let names = |names: &[String]| (!names.is_empty()).then(|| names.join(", ").into_any());
-    let project = it.project.as_ref().map(|name| format!("{name}, {}", if ticket.shared { "shared" } else { "not shared" }).into_any());
-    let facts = facts(vec![("Asked by", names(&ticket.askers)), ("In copy", names(&ticket.copies)), ("Project", project)]);
-    let (subject, copies, project) = (it.subject.clone(), ticket.copies.join(", "), it.project.clone().unwrap_or_default());
-    let options = vec![("true".to_owned(), "Its members can read and answer".to_owned(), ticket.shared)];
+    let project = it.project.as_ref().map(|name| {
+        format!("{name}, {}", if ticket.shared { "shared" } else { "not shared" }).into_any()
+    });
+    let facts = facts(vec![
+        ("Asked by", names(&ticket.askers)),
+        ("In copy", names(&ticket.copies)),
+        ("Project", project),
+    ]);
+    let (subject, copies, project) =
+        (it.subject.clone(), ticket.copies.join(", "), it.project.clone().unwrap_or_default());
+    let options =
+        vec![("true".to_owned(), "Its members can read and answer".to_owned(), ticket.shared)];
     let form = may_change(ticket).then(|| {
         let form = view! {
             <Form id="readers" action=parts::address(it.id) submit="Save the change">
@@ -121,11 +134,16 @@ pub async fn change(visit: Visit) -> Result<Response> {
         ..TicketChange::default()
     };
     match visit.value(FORM) {
-        Some("triage") => (change.assignee, change.cause, change.tags) = (text("assignee"), text("cause"), Some(parts::list_in(&fields, "tags"))),
+        Some("triage") => {
+            (change.assignee, change.cause, change.tags) =
+                (text("assignee"), text("cause"), Some(parts::list_in(&fields, "tags")))
+        }
         Some("readers") => {
             let now = read::get(portal, actor, id).await?.summary.project;
-            (change.subject, change.copies) = (text("subject"), Some(parts::list_in(&fields, "copies")));
-            change.project = visit.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
+            (change.subject, change.copies) =
+                (text("subject"), Some(parts::list_in(&fields, "copies")));
+            change.project =
+                visit.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
             change.shared = Some(visit.value("shared").is_some());
         }
         _ => {}
@@ -143,16 +161,27 @@ pub async fn change(visit: Visit) -> Result<Response> {
 pub async fn merge(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let old = read::get(portal, actor, visit.parameter()?).await?;
-    old.summary.triage.as_ref().ok_or(Error::Forbidden("Only the help desk or a manager can merge tickets."))?;
+    old.summary
+        .triage
+        .as_ref()
+        .ok_or(Error::Forbidden("Only the help desk or a manager can merge tickets."))?;
     let mut fields = visit.fields();
     let into = fields.count("into", "Enter the number of a ticket");
     fields.finish()?;
     let kept = match read::get(portal, actor, into).await {
-        Err(Error::NotFound(_)) => return Err(Error::invalid("into", "No ticket has this number. Check it")),
+        Err(Error::NotFound(_)) => {
+            return Err(Error::invalid("into", "No ticket has this number. Check it"));
+        }
         kept => kept?,
     };
     let mut readers = [&old.askers[..], &old.copies, &kept.askers, &kept.copies].concat();
-    readers.extend(kept.summary.project.as_ref().filter(|_| kept.shared).map(|it| format!("the members of {it}")));
+    readers.extend(
+        kept.summary
+            .project
+            .as_ref()
+            .filter(|_| kept.shared)
+            .map(|it| format!("the members of {it}")),
+    );
     readers.sort_unstable();
     readers.dedup();
     let (id, into) = (old.summary.id, kept.summary.id);
@@ -170,7 +199,8 @@ pub async fn merge(visit: Visit) -> Result<Response> {
 
 pub async fn split(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let (id, subject): (i64, _) = (visit.parameter()?, visit.value("subject").unwrap_or_default().to_owned());
+    let (id, subject): (i64, _) =
+        (visit.parameter()?, visit.value("subject").unwrap_or_default().to_owned());
     let split = TicketSplit { subject, messages: parts::ids_in(&visit.fields(), "messages") };
     let new = regroup::split(portal, actor, id, &split).await?;
     visit.done(&parts::address(new), format!("This ticket is split from ticket {id}.")).await

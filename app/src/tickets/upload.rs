@@ -28,7 +28,12 @@ pub fn boundary(headers: &HeaderMap, path: &str) -> Option<String> {
 pub async fn read(body: Body, boundary: String) -> Result<(Values, Vec<Upload>)> {
     let limits = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_BODY_BYTES));
     let mut form = Multipart::with_constraints(body.into_data_stream(), boundary, limits);
-    let broken = |_| Error::invalid("", "The form did not arrive whole. Go back, and send it with files of at most 10 MiB");
+    let broken = |_| {
+        Error::invalid(
+            "",
+            "The form did not arrive whole. Go back, and send it with files of at most 10 MiB",
+        )
+    };
     let (mut values, mut uploads, mut text_room) = (Vec::new(), Vec::new(), MAX_TEXT_BYTES);
     while let Some(mut field) = form.next_field().await.map_err(broken)? {
         let file_name = field.file_name().map(str::to_owned);
@@ -41,11 +46,17 @@ pub async fn read(body: Body, boundary: String) -> Result<(Values, Vec<Upload>)>
             Some(name) if name.is_empty() || uploads.len() > MAX_FILES => {}
             Some(name) => uploads.push(Upload { name, content }),
             None if content.len() > room || field.index() > MAX_FIELDS => {
-                return Err(Error::invalid("", "A form can hold 2 MiB of text. Go back, and attach the long part as a file"));
+                return Err(Error::invalid(
+                    "",
+                    "A form can hold 2 MiB of text. Go back, and attach the long part as a file",
+                ));
             }
             None => {
                 text_room -= content.len();
-                values.push((field.name().unwrap_or_default().to_owned(), String::from_utf8_lossy(&content).into_owned()));
+                values.push((
+                    field.name().unwrap_or_default().to_owned(),
+                    String::from_utf8_lossy(&content).into_owned(),
+                ));
             }
         }
     }
@@ -64,7 +75,8 @@ impl Kept {
     pub async fn receive(visit: &Visit) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
         let draft = visit.value("draft").map_or_else(new_secret, |it| Ok(it.to_owned()))?;
-        let unwanted = Vec::from_iter(visit.fields().all("unwanted").iter().filter_map(|it| it.parse().ok()));
+        let unwanted =
+            Vec::from_iter(visit.fields().all("unwanted").iter().filter_map(|it| it.parse().ok()));
         files::unsent(portal, actor, &draft, &unwanted).await?;
         let mut outcome = Ok(());
         for file in &visit.files {
@@ -80,7 +92,10 @@ impl Kept {
         let (portal, actor) = visit.parts()?;
         let returned = visit.returned().filter(|it| it.form == form);
         match returned.and_then(|it| Fields::new(&it.values).optional_text("draft")) {
-            Some(draft) => Ok(Self { files: files::unsent(portal, actor, draft, &[]).await?, draft: draft.to_owned() }),
+            Some(draft) => Ok(Self {
+                files: files::unsent(portal, actor, draft, &[]).await?,
+                draft: draft.to_owned(),
+            }),
             None => Ok(Self { draft: new_secret()?, files: Vec::new() }),
         }
     }
@@ -92,9 +107,15 @@ impl Kept {
     /// Inside the form of this id.
     pub fn fields(self, form: &str) -> AnyView {
         let (visit, id) = (rendering(), format!("{form}-attachments"));
-        let errors = visit.returned().filter(|it| it.form == form).into_iter().flat_map(|it| &it.errors);
-        let error = errors.filter(|it| it.field == "attachments").map(|it| it.message.clone()).next();
-        let options = Vec::from_iter(self.files.iter().map(|it| (it.id.to_string(), format!("Leave out {}", it.name), false)));
+        let errors =
+            visit.returned().filter(|it| it.form == form).into_iter().flat_map(|it| &it.errors);
+        let error =
+            errors.filter(|it| it.field == "attachments").map(|it| it.message.clone()).next();
+        let options = Vec::from_iter(
+            self.files
+                .iter()
+                .map(|it| (it.id.to_string(), format!("Leave out {}", it.name), false)),
+        );
         view! {
             {hidden("draft", self.draft)}
             {(!options.is_empty()).then(|| view! { <Checkboxes name="unwanted" legend="Attached already" options /> })}

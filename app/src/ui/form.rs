@@ -48,14 +48,20 @@ pub fn Form(
     let visit = rendering();
     let returned = visit.returned().filter(|it| it.form == id).cloned();
     let review = returned.as_ref().and_then(|it| it.review.clone());
-    let chosen = returned.iter().flat_map(|it| &it.values).find(|it| it.0 == "action").map(|it| it.1.clone());
+    let chosen = returned
+        .iter()
+        .flat_map(|it| &it.values)
+        .find(|it| it.0 == "action")
+        .map(|it| it.1.clone());
     let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
     provide_context(State { form: id.clone(), values, errors: errors.unwrap_or_default() });
     let fields = children.map(|fields| fields());
 
     let ending = match review {
         None => {
-            let also = also.into_iter().map(|(action, label)| view! { <button name="action" value=action>{label}</button> });
+            let also = also.into_iter().map(
+                |(action, label)| view! { <button name="action" value=action>{label}</button> },
+            );
             view! { <p class="actions"><button class="primary">{submit}</button>{also.collect_view()}</p> }.into_any()
         }
         Some((effect, button)) => view! {
@@ -154,8 +160,10 @@ pub fn Checkboxes(
 
 /// One of several checkboxes of one name, in a row of a table that stands inside a form.
 pub fn tick(name: &'static str, value: String, label: String) -> AnyView {
-    let checked = expect_context::<State>().values(name).is_some_and(|ticked| ticked.contains(&value));
-    view! { <input type="checkbox" name=name value=value checked=checked aria-label=label /> }.into_any()
+    let checked =
+        expect_context::<State>().values(name).is_some_and(|ticked| ticked.contains(&value));
+    view! { <input type="checkbox" name=name value=value checked=checked aria-label=label /> }
+        .into_any()
 }
 
 /// A form that is only its button.
@@ -200,11 +208,16 @@ pub fn ErrorSummary() -> impl IntoView {
 
 /// Options whose value is their own text form.
 pub fn select<T: ToString>(options: impl IntoIterator<Item = (T, impl ToString)>) -> Kind {
-    Kind::Select(options.into_iter().map(|(value, label)| (value.to_string(), label.to_string())).collect())
+    Kind::Select(
+        options.into_iter().map(|(value, label)| (value.to_string(), label.to_string())).collect(),
+    )
 }
 
 /// The same, after a first option that chooses nothing.
-pub fn select_or<T: ToString>(none: &str, options: impl IntoIterator<Item = (T, impl ToString)>) -> Kind {
+pub fn select_or<T: ToString>(
+    none: &str,
+    options: impl IntoIterator<Item = (T, impl ToString)>,
+) -> Kind {
     let options = options.into_iter().map(|(value, label)| (value.to_string(), label.to_string()));
     select(std::iter::once((String::new(), none.to_owned())).chain(options))
 }

@@ -54,7 +54,8 @@ fn own_menu(actor: &Actor, unit: Unit) -> AnyView {
         Unit::Hours => (Unit::Minutes, "Show minutes"),
         Unit::Minutes => (Unit::Hours, "Show hours"),
     };
-    let unread = (actor.unread_notices > 0).then(|| view! { " "<span class="badge busy">{actor.unread_notices}</span> });
+    let unread = (actor.unread_notices > 0)
+        .then(|| view! { " "<span class="badge busy">{actor.unread_notices}</span> });
     view! {
         <div class="own">
             <PostButton action="/account/unit" label class="quiet" value=("unit", other.to_string()) />

@@ -81,10 +81,15 @@ fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -
         0 => view! { <th scope="row" class=class(column)>{content}</th> }.into_any(),
         _ => view! { <td class=class(column)>{content}</td> }.into_any(),
     };
-    let head = columns.iter().map(|it| view! { <th scope="col" class=class(it)>{it.heading.clone()}</th> });
+    let head = columns
+        .iter()
+        .map(|it| view! { <th scope="col" class=class(it)>{it.heading.clone()}</th> });
     let head = head.collect_view();
     let foot = columns.iter().any(|it| it.total.is_some()).then(|| {
-        let cells = columns.iter().enumerate().map(|(index, it)| cell(index, it, it.total.clone().into_any()));
+        let cells = columns
+            .iter()
+            .enumerate()
+            .map(|(index, it)| cell(index, it, it.total.clone().into_any()));
         view! { <tfoot><tr>{cells.collect_view()}</tr></tfoot> }
     });
     let body = (0..rows).map(|_| {

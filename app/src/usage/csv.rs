@@ -40,7 +40,10 @@ fn file_name(scope: Scope, what: &str) -> String {
 async fn users(visit: &Visit, scope: Scope<'_>) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let usage = usage::by_user(portal, actor, scope, visit.query()?).await?;
-    let rows = usage.users.iter().map(|it| Row::new().text(&it.user).value(it.jobs).amount(it.debit).amount(it.held));
+    let rows = usage
+        .users
+        .iter()
+        .map(|it| Row::new().text(&it.user).value(it.jobs).amount(it.debit).amount(it.held));
     let header = "user,jobs,debit_minutes,debit_hours,held_minutes,held_hours";
     Ok(csv::file(&file_name(scope, "users"), header, rows))
 }
@@ -49,7 +52,11 @@ async fn days(visit: &Visit, scope: Scope<'_>) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let days = usage::by_day(portal, actor, scope, visit.query()?, None).await?;
     let rows = days.iter().map(|it| {
-        Row::new().value(it.day).text(it.user.as_deref().unwrap_or_default()).value(it.jobs).amount(it.debit)
+        Row::new()
+            .value(it.day)
+            .text(it.user.as_deref().unwrap_or_default())
+            .value(it.jobs)
+            .amount(it.debit)
     });
     Ok(csv::file(&file_name(scope, "days"), "day,user,jobs,debit_minutes,debit_hours", rows))
 }

@@ -42,17 +42,22 @@ impl Panel {
 
         let today = portal.now().date_naive();
         let (resource, last_day, mut jobs_filter) = match scope {
-            Scope::Allocation(it) => (it.resource, today.min(it.period().to), vec![("allocation", it.id.to_string())]),
-            Scope::Project(it, resource) => {
-                (resource, today, vec![("project", it.name.clone()), ("resource", resource.to_string())])
+            Scope::Allocation(it) => {
+                (it.resource, today.min(it.period().to), vec![("allocation", it.id.to_string())])
             }
+            Scope::Project(it, resource) => (
+                resource,
+                today,
+                vec![("project", it.name.clone()), ("resource", resource.to_string())],
+            ),
         };
         let is_private = actor.private_projects().contains(&match scope {
             Scope::Allocation(it) => it.project_id,
             Scope::Project(it, _) => it.id,
         });
         let ends = [("from", days.from), ("to", days.to)];
-        jobs_filter.extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
+        jobs_filter
+            .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
         let csv = visit.link_with(&format!("{}/days.csv", visit.uri.path()), &[]);
         let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
         Ok(Self { usage, palette, chart, jobs_filter, last_day, is_private })
@@ -85,11 +90,13 @@ impl Panel {
 
     fn presets(&self) -> AnyView {
         let visit = rendering();
-        let presets = [("All", None), ("90 days", Some(90)), ("30 days", Some(30)), ("7 days", Some(7))];
+        let presets =
+            [("All", None), ("90 days", Some(90)), ("30 days", Some(30)), ("7 days", Some(7))];
         let links = presets.map(|(label, days)| {
             let from = days.map(|days| (self.last_day - Duration::days(days - 1)).to_string());
             let to = days.map(|_| self.last_day.to_string());
-            let is_current = (visit.value("from"), visit.value("to")) == (from.as_deref(), to.as_deref());
+            let is_current =
+                (visit.value("from"), visit.value("to")) == (from.as_deref(), to.as_deref());
             let address = visit.link_with(visit.uri.path(), &[("from", from), ("to", to)]);
             (format!("{address}#usage"), label.to_owned(), is_current)
         });

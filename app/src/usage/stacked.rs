@@ -13,9 +13,11 @@ impl Palette {
     /// A project's biggest spenders have the same colour in every chart and period. Anyone else
     /// who reaches the top borrows one that is not in use.
     pub fn of(ranked: &[UserUsage]) -> Self {
-        let top: Vec<_> = ranked.iter().filter(|it| it.debit > Minutes::ZERO).take(COLOURS.len()).collect();
+        let top: Vec<_> =
+            ranked.iter().filter(|it| it.debit > Minutes::ZERO).take(COLOURS.len()).collect();
         let own = |user: &UserUsage| COLOURS.get(user.project_rank as usize - 1).copied();
-        let mut free = COLOURS.into_iter().rev().filter(|it| top.iter().all(|user| own(user) != Some(*it)));
+        let mut free =
+            COLOURS.into_iter().rev().filter(|it| top.iter().all(|user| own(user) != Some(*it)));
         let coloured = top.iter().map(|user| {
             (user.id, user.user.clone(), own(user).or_else(|| free.next()).unwrap_or(OTHERS))
         });
@@ -31,7 +33,13 @@ impl Palette {
     }
 }
 
-pub(super) fn chart(period: Period, resource: Resource, palette: &Palette, days: &[DayUsage], csv: String) -> Chart {
+pub(super) fn chart(
+    period: Period,
+    resource: Resource,
+    palette: &Palette,
+    days: &[DayUsage],
+    csv: String,
+) -> Chart {
     let (step, slots) = Slot::fitting(period);
     let named = palette.0.iter().map(|(_, name, colour)| (Some(name), *colour));
     let series = named.chain([(None, OTHERS)]).filter_map(|(user, colour)| {
@@ -64,7 +72,16 @@ mod tests {
 
     fn user(id: i32, project_rank: i64) -> UserUsage {
         let (user, debit, held) = (format!("u{id}"), Minutes(100), Minutes::ZERO);
-        UserUsage { id: UserId(id), user, full_name: None, jobs: 1, debit, held, cap: None, project_rank }
+        UserUsage {
+            id: UserId(id),
+            user,
+            full_name: None,
+            jobs: 1,
+            debit,
+            held,
+            cap: None,
+            project_rank,
+        }
     }
 
     #[test]

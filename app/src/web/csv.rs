@@ -14,7 +14,8 @@ impl Row {
 
     /// Anything that a person may have written. The apostrophe keeps a formula as text.
     pub fn text(mut self, text: &str) -> Self {
-        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+        let is_formula =
+            text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
         self.0.push(if is_formula { format!("'{text}") } else { text.to_owned() });
         self
     }

@@ -17,7 +17,8 @@ impl Visit {
         if let Error::NotSignedIn = error {
             let next = if is_form { self.return_to().to_owned() } else { self.here() };
             let query = [("next", next.as_str())];
-            return Redirect::to(&link::to("/sign-in", &query[..usize::from(next != "/")])).into_response();
+            return Redirect::to(&link::to("/sign-in", &query[..usize::from(next != "/")]))
+                .into_response();
         }
         let errors = error.field_errors();
         if is_form && !errors.is_empty() && self.value(FORM).is_some() {

@@ -119,7 +119,9 @@ fn date(text: &str) -> Result<NaiveDate, &'static str> {
 
 fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
     let text = text.replace(' ', "T");
-    let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"].iter().find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
+    let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
+        .iter()
+        .find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
     time.map(|it| it.and_utc()).ok_or("Enter a day and a time, such as 2030-01-31 14:00")
 }
 

@@ -39,7 +39,8 @@ mod tests {
     #[test]
     fn only_addresses_on_this_site_are_followed() {
         assert_eq!(local(Some("/jobs?user=ada")), "/jobs?user=ada");
-        for address in ["//example.org", "/\\example.org", "https://example.org", "/\t/example.org"] {
+        for address in ["//example.org", "/\\example.org", "https://example.org", "/\t/example.org"]
+        {
             assert_eq!(local(Some(address)), "/");
         }
     }

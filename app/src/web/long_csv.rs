@@ -9,7 +9,11 @@ use purser_service::paging::{MAX_SIZE, Paging};
 use super::csv::{self, Row};
 
 /// Streams a list a page at a time. `load` gives the rows of a page, and the cursor of the next.
-pub async fn long_csv<Page>(name: &str, header: &str, load: impl Fn(Paging) -> Page + Send + 'static) -> Result<Response>
+pub async fn long_csv<Page>(
+    name: &str,
+    header: &str,
+    load: impl Fn(Paging) -> Page + Send + 'static,
+) -> Result<Response>
 where
     Page: Future<Output = Result<(Vec<Row>, Option<String>)>> + Send + 'static,
 {

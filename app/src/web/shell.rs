@@ -35,7 +35,12 @@ pub fn rendering() -> Visit {
 
 impl Visit {
     /// Renders a complete page. Handlers load their data first, so nothing here waits.
-    pub fn page<V: IntoView + 'static>(&self, title: &str, section: Section, view: impl FnOnce() -> V) -> Response {
+    pub fn page<V: IntoView + 'static>(
+        &self,
+        title: &str,
+        section: Section,
+        view: impl FnOnce() -> V,
+    ) -> Response {
         let owner = Owner::new_root(None);
         let html = owner.with(|| {
             provide_context(self.clone());
@@ -91,6 +96,10 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
 
 fn running_as(visit: &Visit) -> Option<AnyView> {
     let actor = visit.actor().ok()?;
-    let text = format!("You are {}, running as {}. Each request is recorded under both names.", actor.run_by.as_ref()?, actor.name);
+    let text = format!(
+        "You are {}, running as {}. Each request is recorded under both names.",
+        actor.run_by.as_ref()?,
+        actor.name
+    );
     Some(view! { <div class="notice warn toolbar">{text}<PostButton action="/run-as/stop" label="Stop" /></div> }.into_any())
 }

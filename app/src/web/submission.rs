@@ -39,7 +39,9 @@ pub struct Returned {
 impl Flash {
     pub async fn take(session: &Session, path: &str) -> Result<Option<Self>> {
         match session.get::<Self>(FLASH).await.map_err(session_failed)? {
-            Some(flash) if flash.path == path => session.remove(FLASH).await.map_err(session_failed),
+            Some(flash) if flash.path == path => {
+                session.remove(FLASH).await.map_err(session_failed)
+            }
             _ => Ok(None),
         }
     }
@@ -79,7 +81,12 @@ impl Visit {
         self.redirect(self.return_to(), None, Some(Returned { form, values, errors, review })).await
     }
 
-    async fn redirect(&self, to: &str, notice: Option<String>, returned: Option<Returned>) -> Result<Response> {
+    async fn redirect(
+        &self,
+        to: &str,
+        notice: Option<String>,
+        returned: Option<Returned>,
+    ) -> Result<Response> {
         let path = to.split(['?', '#']).next().unwrap_or_default().to_owned();
         let flash = Flash { path, notice, returned };
         self.session.insert(FLASH, flash).await.map_err(session_failed)?;

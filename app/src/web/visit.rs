@@ -31,7 +31,8 @@ const MAX_PASTE_KIB: usize = 13 * 1024;
 const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
-const OWN_SESSION: [&str; 5] = ["/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
+const OWN_SESSION: [&str; 5] =
+    ["/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
 const UNIT: &str = "unit";
 
 #[derive(Clone)]
@@ -64,7 +65,11 @@ impl Deref for Visit {
 
 impl Visit {
     /// There is a visit even if reading it failed, so that the failure gets a page.
-    pub async fn receive(site: Arc<Site>, parts: &mut Parts, form: Option<Body>) -> (Self, Result<()>) {
+    pub async fn receive(
+        site: Arc<Site>,
+        parts: &mut Parts,
+        form: Option<Body>,
+    ) -> (Self, Result<()>) {
         let parameters = RawPathParams::from_request_parts(parts, &()).await.ok();
         let mut request = Request {
             site,
@@ -106,8 +111,13 @@ impl Request {
             && let Some(actor) = self.actor.as_ref().filter(|_| !OWN_SESSION.contains(&path))
         {
             // Server functions only answer questions, and the unit is the visitor's own.
-            let changes = self.method == Method::POST && form.is_some() && path != "/account/unit" && !PASTES.contains(&path);
-            match run_as(self.portal(), actor, &user, &format!("{} {path}", self.method), changes).await {
+            let changes = self.method == Method::POST
+                && form.is_some()
+                && path != "/account/unit"
+                && !PASTES.contains(&path);
+            match run_as(self.portal(), actor, &user, &format!("{} {path}", self.method), changes)
+                .await
+            {
                 Ok(other) => self.actor = Some(other),
                 Err(error) if changes => return Err(error),
                 // The user or the right has gone since.
@@ -130,10 +140,13 @@ impl Request {
             }
         };
         let encoded = match form.filter(|_| self.method == Method::POST) {
-            Some(body) => to_bytes(body, kib * 1024).await.map_err(|_| Error::invalid("", remedy))?,
+            Some(body) => {
+                to_bytes(body, kib * 1024).await.map_err(|_| Error::invalid("", remedy))?
+            }
             None => self.uri.query().unwrap_or_default().to_owned().into(),
         };
-        self.values = serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
+        self.values =
+            serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
         self.values.retain(|(_, value)| !value.trim().is_empty());
         if self.method == Method::GET {
             self.flash = Flash::take(&self.session, self.uri.path()).await?;
@@ -170,7 +183,10 @@ impl Request {
     /// The part of the query that `T` knows.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         serde_urlencoded::from_str(&link::query(&self.values)).map_err(|error| {
-            Error::invalid("", format!("The address has a filter that cannot be read ({error}). Remove it"))
+            Error::invalid(
+                "",
+                format!("The address has a filter that cannot be read ({error}). Remove it"),
+            )
         })
     }
 

@@ -20,11 +20,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let cluster = visit.value("cluster").map(str::to_owned);
     // An answer about a job has an address, to reload or to pass on.
     if let Some(id) = job::id_in(&text).filter(|_| is_posted) {
-        let query: Vec<(&str, &str)> = [("job", id)].into_iter().chain(cluster.as_deref().map(|it| ("cluster", it))).collect();
+        let query: Vec<(&str, &str)> =
+            [("job", id)].into_iter().chain(cluster.as_deref().map(|it| ("cluster", it))).collect();
         return Ok(Redirect::to(&link::to("/why", &query)).into_response());
     }
     let (answer, mistake) = match is_posted || !text.is_empty() {
-        true => or_mistake(why::ask(portal, actor, Question { text: text.clone(), cluster: cluster.clone() }).await)?,
+        true => or_mistake(
+            why::ask(portal, actor, Question { text: text.clone(), cluster: cluster.clone() })
+                .await,
+        )?,
         false => (None, None),
     };
     let advice = if answer.is_none() { Some(panel::load(&visit).await?) } else { None };
@@ -50,7 +54,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
 fn answer_view(answer: &Answer, text: &str) -> AnyView {
     let title = answer.job.as_ref().map_or("What it means".to_owned(), |job| format!("Job {job}"));
     let more = answer.run.map(|run| anchor(format!("/jobs/{run}"), "Its record")).into_any();
-    let (why, advice) = (explanation(&answer.explanation), (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)));
+    let (why, advice) = (
+        explanation(&answer.explanation),
+        (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)),
+    );
     let help = crate::tickets::ask_about(if answer.job.is_some() { "jobs" } else { "error" }, text);
     view! { <Card title more>{why}{advice}<div class="actions">{help}</div></Card> }.into_any()
 }

@@ -17,34 +17,48 @@ const OUTLINE: &str = "#!/bin/bash\n#SBATCH --job-name=example\n#SBATCH --cpus-p
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let script = if visit.method == Method::POST { typed(&visit, "script").unwrap_or_default() } else { OUTLINE.to_owned() };
-    let new = NewCheck { script: script.clone(), cluster: visit.value("cluster").map(str::to_owned) };
+    let script = if visit.method == Method::POST {
+        typed(&visit, "script").unwrap_or_default()
+    } else {
+        OUTLINE.to_owned()
+    };
+    let new =
+        NewCheck { script: script.clone(), cluster: visit.value("cluster").map(str::to_owned) };
     let (checked, mistake) = or_mistake(check::check(portal, actor, new).await)?;
     let clusters = cluster_names(&visit).await?;
 
-    Ok(visit.page(if mistake.is_some() { "Error: Check a script" } else { "Check a script" }, Section::Why, || {
-        let hint = "It is not stored. Windows line ends do not show here: use sproject check.";
-        let cluster = cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
-        let answer = match &checked {
-            Some(it) => (it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(), explanation(&it.explanation)).into_any(),
-            None => view! { <p class="empty">{mistake.clone()}</p> }.into_any(),
-        };
-        view! {
-            {heading("Check a script", "Its mistakes and its cost, before you submit it.")}
-            <div class="columns">
-                <form class="card form checker" method="post" action="/why/check">
-                    {text_field("script", "Batch script", hint, script, mistake)}
-                    {cluster}
-                    <button class="primary">"Check it"</button>
-                </form>
-                <section class="card">
-                    <h2>"What Slurm would make of it"</h2>
-                    <div id="answer" aria-live="polite" aria-busy="false">{answer}</div>
-                </section>
-            </div>
-            <script type="module" src=format!("{}/editor.js", visit.site.assets)></script>
-        }
-    }))
+    Ok(visit.page(
+        if mistake.is_some() { "Error: Check a script" } else { "Check a script" },
+        Section::Why,
+        || {
+            let hint = "It is not stored. Windows line ends do not show here: use sproject check.";
+            let cluster =
+                cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
+            let answer = match &checked {
+                Some(it) => (
+                    it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(),
+                    explanation(&it.explanation),
+                )
+                    .into_any(),
+                None => view! { <p class="empty">{mistake.clone()}</p> }.into_any(),
+            };
+            view! {
+                {heading("Check a script", "Its mistakes and its cost, before you submit it.")}
+                <div class="columns">
+                    <form class="card form checker" method="post" action="/why/check">
+                        {text_field("script", "Batch script", hint, script, mistake)}
+                        {cluster}
+                        <button class="primary">"Check it"</button>
+                    </form>
+                    <section class="card">
+                        <h2>"What Slurm would make of it"</h2>
+                        <div id="answer" aria-live="polite" aria-busy="false">{answer}</div>
+                    </section>
+                </div>
+                <script type="module" src=format!("{}/editor.js", visit.site.assets)></script>
+            }
+        },
+    ))
 }
 
 fn cost(cost: &Cost, unit: Unit) -> AnyView {

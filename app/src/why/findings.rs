@@ -8,17 +8,21 @@ use crate::web::rendering;
 
 /// Sets what stands between backticks as code.
 pub fn prose(text: &str) -> AnyView {
-    let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| match index % 2 {
-        0 => part.to_owned().into_any(),
-        _ => view! { <code>{part.to_owned()}</code> }.into_any(),
+    let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| {
+        match index % 2 {
+            0 => part.to_owned().into_any(),
+            _ => view! { <code>{part.to_owned()}</code> }.into_any(),
+        }
     });
     parts.collect_view().into_any()
 }
 
 /// The summary, the findings, the advice, and the corrected script.
 pub fn explanation(explanation: &Explanation) -> AnyView {
-    let summary = explanation.summary.as_deref().map(|it| view! { <p class="lead">{prose(it)}</p> });
-    let findings = explanation.findings.iter().chain(&explanation.advice).map(finding).collect_view();
+    let summary =
+        explanation.summary.as_deref().map(|it| view! { <p class="lead">{prose(it)}</p> });
+    let findings =
+        explanation.findings.iter().chain(&explanation.advice).map(finding).collect_view();
     let corrected = explanation.corrected_script.clone().map(|script| {
         view! {
             <div class="card-head">
@@ -41,10 +45,17 @@ fn finding(finding: &Finding) -> AnyView {
         Severity::Waiting => Tone::Busy,
         Severity::Advice => Tone::Plain,
     };
-    let line = finding.line.map(|line| view! { <span class="line">{format!("Line {line}")}</span> });
-    let evidence = finding.evidence.clone().map(|text| view! { <p class="evidence">{line}<samp>{text}</samp></p> });
+    let line =
+        finding.line.map(|line| view! { <span class="line">{format!("Line {line}")}</span> });
+    let evidence = finding
+        .evidence
+        .clone()
+        .map(|text| view! { <p class="evidence">{line}<samp>{text}</samp></p> });
     let facts = finding.facts.iter().map(|it| view! { <li>{prose(it)}</li> }).collect_view();
-    let local = finding.site_advice.iter().map(|it| view! { <p><strong>"At this centre: "</strong>{prose(it)}</p> });
+    let local = finding
+        .site_advice
+        .iter()
+        .map(|it| view! { <p><strong>"At this centre: "</strong>{prose(it)}</p> });
     view! {
         <article class=format!("finding {}", tone.class()) data-line=finding.line data-severity=finding.severity.as_str()>
             <h3>{badge(tone, purser_explain::text::label(finding))}" "{finding.cause.title()}</h3>
@@ -62,8 +73,10 @@ fn finding(finding: &Finding) -> AnyView {
 pub fn habits(habits: &[Habit], links: bool) -> AnyView {
     let unit = rendering().unit;
     let items = habits.iter().map(|habit| {
-        let stake = format!("{} of {} {}", unit.short(habit.at_stake), habit.resource.label(), habit.stake);
-        let latest = links.then(|| anchor(format!("/jobs/{}", habit.latest_run), "The latest of them"));
+        let stake =
+            format!("{} of {} {}", unit.short(habit.at_stake), habit.resource.label(), habit.stake);
+        let latest =
+            links.then(|| anchor(format!("/jobs/{}", habit.latest_run), "The latest of them"));
         view! {
             <article class="finding plain">
                 <h3>{stake}</h3>

@@ -17,7 +17,10 @@ pub fn heading(title: &'static str, about: &'static str) -> AnyView {
         ("/why/causes", "Causes", can(Power::ReadAllProjects)),
         ("/why/rules", "Our advice", can(Power::Advise)),
     ];
-    let links = pages.into_iter().filter(|it| it.2).map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == visit.uri.path()));
+    let links = pages
+        .into_iter()
+        .filter(|it| it.2)
+        .map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == visit.uri.path()));
     let pages = switch("Why", links.collect());
     view! { <Heading title about>{pages}</Heading> }.into_any()
 }
@@ -32,14 +35,21 @@ pub fn typed(visit: &Visit, name: &str) -> Option<String> {
 pub fn or_mistake<T>(outcome: Result<T>) -> Result<(Option<T>, Option<String>)> {
     match outcome {
         Ok(answer) => Ok((Some(answer), None)),
-        Err(error @ (Error::Invalid(_) | Error::NotFound(_))) => Ok((None, Some(error.to_string()))),
+        Err(error @ (Error::Invalid(_) | Error::NotFound(_))) => {
+            Ok((None, Some(error.to_string())))
+        }
         Err(error) => Err(error),
     }
 }
 
 pub async fn cluster_names(visit: &Visit) -> Result<Vec<String>> {
     let (portal, actor) = visit.parts()?;
-    Ok(clusters::list(portal, actor).await?.into_iter().filter(|it| !it.retired).map(|it| it.name).collect())
+    Ok(clusters::list(portal, actor)
+        .await?
+        .into_iter()
+        .filter(|it| !it.retired)
+        .map(|it| it.name)
+        .collect())
 }
 
 /// Only where there is a choice.
@@ -50,6 +60,12 @@ pub fn cluster_field(names: Vec<String>, chosen: Option<String>) -> AnyView {
     (names.len() > 1).then(field).into_any()
 }
 
-pub fn text_field(name: &'static str, label: &str, hint: &str, value: String, error: Option<String>) -> AnyView {
+pub fn text_field(
+    name: &'static str,
+    label: &str,
+    hint: &str,
+    value: String,
+    error: Option<String>,
+) -> AnyView {
     view! { <Control id=name.to_owned() name label=label.to_owned() hint=Some(hint.to_owned()) kind=Kind::Lines value error /> }.into_any()
 }

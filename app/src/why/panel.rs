@@ -33,6 +33,8 @@ impl Panel {
     fn card(&self, most: usize, more: AnyView) -> AnyView {
         let list = findings::habits(&self.0[..most.min(self.0.len())], true);
         let title = format!("Advice from your last {} days", habits::DAYS);
-        (!self.0.is_empty()).then(|| view! { <Card title id="advice" more>{list}</Card> }).into_any()
+        (!self.0.is_empty())
+            .then(|| view! { <Card title id="advice" more>{list}</Card> })
+            .into_any()
     }
 }

@@ -38,11 +38,20 @@ fn card(cluster: &Cluster) -> AnyView {
     let (retired, name) = (cluster.retired, cluster.name.clone());
     let status = if retired { badge(Tone::Plain, "Retired") } else { mode_badge(cluster.mode) };
     let details = facts(vec![
-        ("Jobs are reported up to", Some(cluster.settled_until.map_or("No agent has reported".to_owned(), words::moment).into_any())),
+        (
+            "Jobs are reported up to",
+            Some(
+                cluster
+                    .settled_until
+                    .map_or("No agent has reported".to_owned(), words::moment)
+                    .into_any(),
+            ),
+        ),
         ("Time zone of exports", cluster.timezone.clone().map(IntoAny::into_any)),
     ]);
     let token = (!retired).then(|| view! { <PostButton action="/admin/clusters" label=format!("Make a token for {name}") value=("name", name.clone()) /> });
-    let (id, action) = (format!("cluster{}", cluster.id), format!("/admin/clusters/{}/retired", cluster.id));
+    let (id, action) =
+        (format!("cluster{}", cluster.id), format!("/admin/clusters/{}/retired", cluster.id));
     let submit = if retired { format!("Bring {name} back") } else { format!("Retire {name}") };
     view! {
         <Card title=name more=status>
@@ -58,20 +67,27 @@ pub async fn issue_token(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let name = visit.fields().optional_text("name").unwrap_or_default();
     let secret = clusters::new_token(portal, actor, name).await?;
-    let usage = format!("Put it into the token_file of purser-slurm on {name}. Earlier tokens work until they are revoked.");
+    let usage = format!(
+        "Put it into the token_file of purser-slurm on {name}. Earlier tokens work until they are revoked."
+    );
     Ok(crate::accounts::tokens::show(&visit, "The scheduler's token", &usage, secret))
 }
 
 pub async fn retire(visit: Visit) -> Result<Response> {
     let (portal, actor) = admin(&visit)?;
-    let Cluster { id, name, .. } = clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?;
+    let Cluster { id, name, .. } =
+        clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?;
     let retired = visit.value("retired") == Some("true");
     if retired {
-        let effect = format!("The hook and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays.");
+        let effect = format!(
+            "The hook and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays."
+        );
         if let Some(review) = visit.review(effect, "Retire the cluster".to_owned()).await? {
             return Ok(review);
         }
     }
     clusters::retire(portal, actor, id, retired).await?;
-    visit.done("/admin/clusters", format!("{name} is {}.", if retired { "retired" } else { "back" })).await
+    visit
+        .done("/admin/clusters", format!("{name} is {}.", if retired { "retired" } else { "back" }))
+        .await
 }

@@ -37,7 +37,13 @@ fn ways_in(policy: Policy) -> String {
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = admin(&visit)?;
-    let staff = people::find(portal, actor, &Filter { staff: true, ..Filter::default() }, &Paging::first(MAX_SIZE)).await?;
+    let staff = people::find(
+        portal,
+        actor,
+        &Filter { staff: true, ..Filter::default() },
+        &Paging::first(MAX_SIZE),
+    )
+    .await?;
     let recent = journal::list(portal, actor, &Paging::first(RECENT_ENTRIES)).await?;
     let clusters = purser_service::clusters::list(portal, actor).await?;
     let partitions = partitions::list(portal, actor).await?;

@@ -20,7 +20,8 @@ fn tick(label: &str, is_on: bool) -> Vec<(String, String, bool)> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = admin(&visit)?;
     let policy = policy::get(portal, actor).await?;
-    let local = tick("People can sign in with a password, and reset it by mail", policy.local_sign_in);
+    let local =
+        tick("People can sign in with a password, and reset it by mail", policy.local_sign_in);
     let totp = tick("Staff who use a password need an authenticator app too", policy.staff_totp);
     Ok(visit.page("Signing in", Section::Admin, || {
         view! {
@@ -42,7 +43,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Policy) -> AnyView {
     let is_set = provider.is_some();
-    let status = if is_set { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
+    let status =
+        if is_set { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
     let it = provider.unwrap_or_else(|| Provider {
         label: String::new(),
         issuer: String::new(),
@@ -95,12 +97,21 @@ pub async fn set_provider(visit: Visit) -> Result<Response> {
     let secret = fields.optional_text("client_password");
     fields.finish()?;
     policy::set_provider(portal, actor, &provider, secret).await?;
-    visit.done(HERE, format!("{} answers, and is on the sign-in page. Try it by connecting your own account.", provider.label)).await
+    visit
+        .done(
+            HERE,
+            format!(
+                "{} answers, and is on the sign-in page. Try it by connecting your own account.",
+                provider.label
+            ),
+        )
+        .await
 }
 
 pub async fn remove_provider(visit: Visit) -> Result<Response> {
     let (portal, actor) = admin(&visit)?;
-    let effect = "Those who have no password can no longer sign in, and the client secret is forgotten.";
+    let effect =
+        "Those who have no password can no longer sign in, and the client secret is forgotten.";
     if let Some(review) = visit.review(effect.to_owned(), "Remove it".to_owned()).await? {
         return Ok(review);
     }
@@ -113,7 +124,9 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
     let old = policy::get(portal, actor).await?;
     let [local, totp] = ["local_sign_in", "staff_totp"].map(|name| visit.value(name).is_some());
     let effect = if old.local_sign_in && !local {
-        Some("Everyone who signed in with a password is signed out, and can come back only through the provider.")
+        Some(
+            "Everyone who signed in with a password is signed out, and can come back only through the provider.",
+        )
     } else {
         (local && totp && !old.staff_totp).then_some("Staff who signed in with only a password are signed out, perhaps you too, and set up an app at their next sign-in.")
     };
@@ -122,6 +135,7 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
     {
         return Ok(review);
     }
-    policy::set_rules(portal, actor, Rules { local_sign_in: Some(local), staff_totp: Some(totp) }).await?;
+    policy::set_rules(portal, actor, Rules { local_sign_in: Some(local), staff_totp: Some(totp) })
+        .await?;
     visit.done(HERE, "The rules are saved.").await
 }

@@ -68,7 +68,9 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
     centre.tell(job(1, 20).completed(6000)).await;
 
     let early = Terms { starts_at: Some(day(200)), ..more(*astro, 3000) };
-    let [next, storage] = office.granted(Renewal, early).await[..] else { panic!("CPU and storage") };
+    let [next, storage] = office.granted(Renewal, early).await[..] else {
+        panic!("CPU and storage")
+    };
     let renewed = centre.allocation(next).await;
     assert_eq!(
         (renewed.starts_at, renewed.ends_at, &*renewed.category),
@@ -79,8 +81,8 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
     // Cancelled, it leaves the period and the carry-over to another.
     assert_eq!(code(amend::retire(&centre.portal, max, next).await), "storage_alone");
     for id in [storage, next] {
- amend::retire(&centre.portal, max, id).await.unwrap();
-}
+        amend::retire(&centre.portal, max, id).await.unwrap();
+    }
     let next = office.granted(Renewal, more(*astro, 3000)).await[0];
 
     centre.set_clock(day(365));
