@@ -28,6 +28,7 @@ export function tour(role: string, topic: string, stops: Stop[]): void {
       await Promise.all([page.waitForEvent("load"), step(page)]);
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(heading);
       for (const { width, colorScheme, isChecked } of VIEWS) {
+        if (!isChecked && !process.env.SCREENSHOTS) continue;
         await page.setViewportSize({ width, height: 800 });
         await page.emulateMedia({ colorScheme });
         if (isChecked) await expectAccessible(page);

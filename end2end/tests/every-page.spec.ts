@@ -25,7 +25,7 @@ const TOURS: Record<string, Stop[]> = {
     ["new-allocation-errors", (page) => button(page, "Review the allocation").click(), "New allocation"],
     ...RECORDS,
     ["unbooked-project", open("/projects/comets"), "comets"],
-    ["project-settings", follow("Settings"), "Settings of comets"],
+    ["project-settings", follow("Settings"), "comets"],
     ["categories", (page) => menu("Allocations")(page).then(() => follow("Categories")(page)), "Categories"],
     ["class", (page) => menu("Allocations")(page).then(() => follow("hpc101 · CPU")(page)), "hpc101 · CPU"],
     ["credit", follow("Grant credit"), "hpc101 · CPU"],

@@ -30,7 +30,7 @@ tour("helpdesk", "causes and advice", [
 test("a member learns from the queue that a job can never start, and from history what to change", async ({ page, demo }) => {
   await signInAs(page, demo, "member");
   await page.goto(`${demo.url}/queue?user=otter`);
-  await page.getByRole("row").filter({ hasText: "quick-look" }).getByRole("link").click();
+  await page.getByRole("row").filter({ hasText: "quick-look" }).getByRole("link").first().click();
   await expect(page.getByRole("article")).toContainText(/Can never start.*asks for 2 h; the QOS debug allows one job 30 min/);
 
   await menu("Why?")(page);

@@ -158,14 +158,16 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
     let timed_out = jobs::Filter {
         allocation: Some(climate),
         state: Some(JobState::Timeout),
-        // The same job if the founding is run again, when later ones have ended.
-        to: Some((now - Duration::days(3)).date_naive()),
         ..Default::default()
     };
-    let found = jobs::list(portal, manager, &timed_out, &Paging::first(1)).await?;
-    if let Some(job) = found.items.iter().find(|it| it.debit > Minutes::ZERO) {
-        let outage =
-            Movement { amount: job.debit, ..movement(0, "Stalled by a file system outage") };
+    let found = jobs::list(portal, manager, &timed_out, &Paging::first(200)).await?;
+    let is_small = |debit| (Minutes(1)..=Minutes::from_hours(1000)).contains(&debit);
+    if let Some(job) = found.items.iter().find(|it| is_small(it.debit)) {
+        let outage = Movement {
+            amount: job.debit,
+            retry_key: None,
+            ..movement(0, "Stalled by a file system outage")
+        };
         refund::refund(&portal.at(now), &actor(portal, cast::HELPDESK).await?, job.id, &outage)
             .await?;
     }
