@@ -91,6 +91,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let filter: Filter = visit.query()?;
     let Waiting(all) =
         Waiting::load(&visit, visit.value("cluster"), &filter, &visit.paging()).await?;
+    if filter.job.is_some() && all.is_empty() {
+        return Err(purser_service::Error::NotFound("waiting job"));
+    }
     Ok(visit.page("Waiting jobs", Section::Plan, || {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
             let (first, table, next) = (&waiting.jobs.items[0], table(cluster, waiting), waiting.jobs.next.clone());
