@@ -1,13 +1,7 @@
 //! Dates, times and amounts as pages spell them. All times are UTC.
 
-use chrono::{DateTime, Utc};
 use purser_domain::Minutes;
 use purser_domain::amount::format_thousandths;
-
-/// `25 Dec 2030, 09:30 UTC`
-pub fn moment(time: DateTime<Utc>) -> String {
-    time.format("%-d %b %Y, %H:%M UTC").to_string()
-}
 
 /// An amount as a field shows it, which reads back as the same minutes.
 pub fn typed_hours(amount: Minutes) -> String {
@@ -15,7 +9,12 @@ pub fn typed_hours(amount: Minutes) -> String {
 }
 
 server_only! {
-    use chrono::{Datelike, NaiveDate};
+    use chrono::{DateTime, Datelike, NaiveDate, Utc};
+
+    /// `25 Dec 2030, 09:30 UTC`
+    pub fn moment(time: DateTime<Utc>) -> String {
+        time.format("%-d %b %Y, %H:%M UTC").to_string()
+    }
 
     /// `25 Dec 2030`
     pub fn date(day: NaiveDate) -> String {
