@@ -12,6 +12,8 @@ create table users (
     name          text not null constraint user_name_is_taken unique,
     full_name     text,
     password_hash text,
+    -- An IANA name. Without one, they see UTC.
+    timezone      text,
     -- Raised with each new password, which ends the sessions that carry an older value.
     sign_in_epoch integer not null default 0
 );

@@ -1,7 +1,7 @@
 //! Who is asking, and what they may do. No other module looks at roles.
 
+use chrono_tz::Tz;
 use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
-
 use sqlx::PgPool;
 
 use crate::{Error, Result};
@@ -12,6 +12,7 @@ pub struct Actor {
     pub id: UserId,
     pub name: String,
     pub full_name: Option<String>,
+    timezone: Option<String>,
     roles: Vec<Role>,
     cluster: Option<ClusterId>,
     cluster_name: Option<String>,
@@ -85,6 +86,7 @@ impl Actor {
             id: UserId(0),
             name: "(system)".to_owned(),
             full_name: None,
+            timezone: None,
             roles: vec![Role::Admin],
             cluster: None,
             cluster_name: None,
@@ -102,7 +104,7 @@ impl Actor {
     pub(crate) async fn load(db: &PgPool, id: UserId) -> Result<Self> {
         let actor = sqlx::query_as!(
             Self,
-            r#"select u.id, u.name, full_name, sign_in_epoch, null::text as run_by,
+            r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
                 c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)
@@ -126,6 +128,11 @@ impl Actor {
             id.0
         );
         actor.fetch_optional(db).await?.ok_or(Error::NotSignedIn)
+    }
+
+    /// In which they read and type times.
+    pub fn zone(&self) -> Tz {
+        self.timezone.as_deref().and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC)
     }
 
     pub fn roles(&self) -> &[Role] {
