@@ -45,7 +45,7 @@ impl Error {
 
     /// Logs the cause under a reference, which is all that the user sees.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
-        let reference = format!("{:08x}", getrandom::u32().unwrap_or_default());
+        let reference = crate::reference::current();
         tracing::error!(reference, "{cause}");
         Self::Internal { reference }
     }

@@ -19,6 +19,7 @@ pub mod paging;
 pub mod plan;
 mod portal;
 pub mod projects;
+pub mod reference;
 pub mod reporting;
 pub mod reports;
 pub mod requests;
