@@ -22,7 +22,7 @@ const BUNDLES: [(&str, &str, &str); 2] = [
          purser-app/hydrate,purser-checker/browser",
     ),
 ];
-const ASSETS: [&str; 8] = [
+const ASSETS: [&str; 9] = [
     "app.js",
     "app_bg.wasm",
     "boot.js",
@@ -30,6 +30,7 @@ const ASSETS: [&str; 8] = [
     "checker_bg.wasm",
     "editor.js",
     "icon.svg",
+    "page.js",
     "style.css",
 ];
 
@@ -55,9 +56,12 @@ fn main() -> Result<()> {
         grass::from_path(root.join("style/main.scss"), &options).map_err(|it| anyhow!("{it}"))?;
     fs::write(out.join("style.css"), style)?;
     fs::copy(root.join("style/icon.svg"), out.join("icon.svg"))?;
-    fs::copy(root.join("app/boot.js"), out.join("boot.js"))?;
-    fs::copy(root.join("app/editor.js"), out.join("editor.js"))?;
-    for source in ["style", "app/boot.js", "app/editor.js", "app/Cargo.toml", "Cargo.lock"] {
+    for script in ["boot.js", "editor.js", "page.js"] {
+        let source = root.join("app").join(script);
+        fs::copy(&source, out.join(script))?;
+        println!("cargo:rerun-if-changed={}", source.display());
+    }
+    for source in ["style", "app/Cargo.toml", "Cargo.lock"] {
         println!("cargo:rerun-if-changed={}", root.join(source).display());
     }
 

@@ -30,6 +30,7 @@ server_only! {
     mod refusals;
     mod reporting;
     mod routes;
+    mod search;
     mod storage;
     mod usage;
     mod web;

@@ -137,6 +137,7 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
                 (badge(Tone::Plain, "Waiting"), " ", anchor(when, "When?"), why).into_any()
             }
         })
+        .class("breaks")
         .text("Partition", |it| it.partition.clone())
         .wide_only()
         .number("Size", |it| {

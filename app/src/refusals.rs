@@ -67,7 +67,7 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .text("Job", |it| {
             (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it))))
         })
-        .text("When (UTC)", |it| words::brief_moment(it.started_at, now))
+        .text(&words::zoned("When"), |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
         .text("Project", |it| anchor(link::project(&it.project), &it.project))

@@ -13,7 +13,7 @@ use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
-use crate::web::{Site, Visit};
+use crate::web::{Site, Visit, zone};
 use crate::{
     accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan,
     projects, queue, refusals, reporting, requests, storage, usage, why,
@@ -42,6 +42,7 @@ fn all(is_demo: bool) -> Vec<Route> {
         GET "/projects/{name}/days.csv" => usage::csv::project_days,
         GET "/refusals" => refusals::list,
         GET "/refusals/{id}" => refusals::page,
+        GET "/search" => crate::search::page,
         GET "/queue" => queue::page,
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
@@ -97,12 +98,12 @@ async fn answer(site: Arc<Site>, request: Request, handler: Handler) -> Response
     let (mut parts, body) = request.into_parts();
     let (visit, arrival) = Visit::receive(site, &mut parts, Some(body)).await;
     let outcome = match arrival {
-        Ok(()) => handler(visit.clone()).await,
+        Ok(()) => zone::scope(visit.zone(), handler(visit.clone())).await,
         Err(error) => Err(error),
     };
     match outcome {
         Ok(response) => response,
-        Err(error) => visit.fail(error).await,
+        Err(error) => zone::scope(visit.zone(), visit.fail(error)).await,
     }
 }
 
@@ -112,7 +113,9 @@ async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
     if let Err(error) = arrival.and_then(|()| visit.actor().map(drop)) {
         return (crate::web::status_of(&error), error.to_string()).into_response();
     }
+    let visitors_zone = visit.zone();
     let context = move || provide_context(visit.clone());
     let request = Request::from_parts(parts, body);
-    leptos_axum::handle_server_fns_with_context(context, request).await.into_response()
+    let reply = leptos_axum::handle_server_fns_with_context(context, request);
+    zone::scope(visitors_zone, reply).await.into_response()
 }

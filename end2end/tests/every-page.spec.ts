@@ -38,7 +38,7 @@ const TOURS: Record<string, Stop[]> = {
     ["person", follow("alpaca"), "alpaca"],
     ["run-as", (page) => button(page, "Run as alpaca").click(), "Your allocations"],
     ["home", (page) => button(page, "Stop").click(), "The centre today"],
-    ["journal", (page) => menu("People")(page).then(() => follow("Audit log")(page)), "Audit log"],
+    ["journal", menu("Audit log"), "Audit log"],
     ["api-reference", open("/api-reference"), "API reference"],
     ["person-again", open("/people/bison"), "bison"],
     ["link", (page) => button(page, "Make a one-time sign-in link").click(), "Sign-in link"],

@@ -1,4 +1,4 @@
-//! One's own account: address, ways of signing in, API tokens and unit.
+//! One's own account: address, ways of signing in, API tokens, time zone and unit.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
@@ -25,9 +25,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page("Your account", Section::None, || {
         let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do.");
         view! {
-            <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "What you are told")}</Heading>
-            <div class="columns">
-                {super::email::card(&person, person.has_password && ways_in.local_sign_in)}
+            <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "Mail settings")}</Heading>
+            <div class="columns top">
+                <div class="stack">
+                    {super::email::card(&person, person.has_password && ways_in.local_sign_in)}
+                    {super::zone::card()}
+                </div>
                 {sign_in_card(&person, ways_in)}
             </div>
             <Card title="API tokens" more=anchor("/api-reference", "API reference")>{table}{super::tokens::form(None)}</Card>

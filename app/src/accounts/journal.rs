@@ -17,7 +17,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let filter: Filter = visit.query()?;
     let found = journal::search(portal, actor, &filter, &visit.paging()).await?;
-    Ok(visit.page("Audit log", Section::People, || {
+    Ok(visit.page("Audit log", Section::Journal, || {
         let is_filtered = filter != Filter::default();
         let sources = select_or("Everything", [(Source::Journal, "Decisions and changes"), (Source::Ledger, "Credit moved")]);
         let actions = view! {
@@ -25,15 +25,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
             {button(visit.link_with("/journal.csv", &[]), "CSV")}
         };
         view! {
-            <Heading title="Audit log" parent=anchor("/people", "People")
+            <Heading title="Audit log"
                 about="Decisions, credit moved, changes of roles and settings, and each request made as another user.">{actions}</Heading>
             <div class="card">
                 <Filters submit="Search">
                     <Field name="q" label="Words" kind=Kind::Name />
                     <Field name="actor" label="Done by" kind=Kind::Name />
                     <Field name="source" label="Kind" kind=sources />
-                    <Field name="from" label="From" kind=Kind::Date />
-                    <Field name="to" label="Until" kind=Kind::Date />
+                    <Field name="from" label=words::utc_days("From") kind=Kind::Date />
+                    <Field name="to" label=words::utc_days("Until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, if is_filtered { "Nothing matches this search." } else { "Nothing is recorded yet." })}
                 {pager(found.next)}
@@ -56,13 +56,13 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                 ),
             )
         });
-        view! { {it.action.clone()}{booked}<small class="phone-only">{format!("{} UTC", when(it))}</small> }
+        view! { {it.action.clone()}{booked}<small class="phone-only">{words::moment(it.happened_at)}</small> }
     };
     Table::new("Audit log, newest first", entries)
         .text("Who", |it| {
             (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}"))))
         })
-        .text("When (UTC)", when)
+        .text(&words::zoned("When"), when)
         .wide_only()
         .text("What", what)
         .class("breaks action")

@@ -12,6 +12,7 @@ pub mod sign_in;
 mod sign_on;
 mod tokens;
 mod welcome;
+pub mod zone;
 
 use leptos::prelude::*;
 use purser_service::accounts::passwords::MIN_CHARS;
@@ -66,6 +67,7 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/welcome/{secret}" => welcome::set_password,
         GET "/account" => account::page,
         POST "/account/unit" => account::choose_unit,
+        POST "/account/timezone" => zone::choose,
         POST "/account/password" => account::change_password,
         POST "/account/email" => email::propose,
         GET "/account/email/{secret}" => email::page,

@@ -9,7 +9,7 @@ use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, select_or};
-use crate::ui::layout::{Heading, Tone, anchor, aside, badge, button};
+use crate::ui::layout::{Heading, Tone, anchor, aside, badge};
 use crate::ui::table::{Table, pager};
 use crate::web::{Section, Visit, link};
 
@@ -45,7 +45,7 @@ pub fn signs_in_with(person: &Person) -> AnyView {
 pub async fn list(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let found = people::find(portal, actor, &visit.query::<Filter>()?, &visit.paging()).await?;
-    let (is_admin, may_audit) = (actor.can(Power::Administer), actor.can(Power::Audit));
+    let is_admin = actor.can(Power::Administer);
     Ok(visit.page("People", Section::People, || {
         let table = Table::new("People", &found.items)
             .text("User", name)
@@ -56,7 +56,7 @@ pub async fn list(visit: Visit) -> Result<Response> {
             .view("Nobody matches. People come from imports and from signing on, and an admin can add others.");
         let is_open = visit.returned().is_some();
         view! {
-            <Heading title="People">{may_audit.then(|| button("/journal", "Audit log"))}</Heading>
+            <Heading title="People" />
             <div class="card">
                 <Filters>
                     <Field name="q" label="Name or address" kind=Kind::Name />

@@ -18,7 +18,7 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
         visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
     };
     Table::new("API tokens", tokens)
-        .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::date(it.created_at.date_naive()))))))
+        .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::day_of(it.created_at))))))
         .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
         .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
         .class(if shows_users { "wide-only" } else { "wraps" })

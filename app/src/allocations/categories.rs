@@ -2,7 +2,6 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Minutes;
 use purser_domain::amount::{format_thousandths, grouped};
 use purser_service::ledger::categories::{self, Category, CategoryRules, SiteRules};
 use purser_service::{Error, Power, Result};
@@ -132,7 +131,7 @@ pub async fn save(visit: Visit) -> Result<Response> {
         ));
     }
     let [cpu_cap, gpu_cap, storage_cap] =
-        ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional(it, Minutes::parse_hours));
+        ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional_hours(it));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
         .map(|(name, default)| {
             fields.optional_count(name).unwrap_or(default).try_into().unwrap_or(i32::MAX)

@@ -11,6 +11,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, select, yes_or_no};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
+use crate::ui::words;
 use crate::web::{Fields, Section, Visit, link};
 
 fn read(mut fields: Fields) -> Result<Outage> {
@@ -55,8 +56,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                             <Field name="cluster" label="Cluster" kind=clusters />
                             <Field name="partition" label="Partition (optional)" kind=Kind::Name />
                         </div>
-                        <Field name="starts_at" label="Began (UTC)" kind=Kind::Moment />
-                        <Field name="ends_at" label="Was over (UTC)" kind=Kind::Moment />
+                        <Field name="starts_at" label=words::zoned("Began") kind=Kind::Moment />
+                        <Field name="ends_at" label=words::zoned("Was over") kind=Kind::Moment />
                         <Checkboxes name="completed_too" legend="Completed jobs" options=yes_or_no("Refund them too", false) />
                         <Field name="reason" label="Reason" hint="It is kept with each refund, and members can read it" />
                     </Form>

@@ -11,8 +11,6 @@ use purser_service::reports::refusals::{self, Failure};
 use purser_service::{Power, Result};
 
 use crate::allocations::summary;
-use crate::ui::control::Kind;
-use crate::ui::form::{Field, Filters};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice};
 use crate::web::{Visit, rendering};
 
@@ -52,7 +50,6 @@ impl Centre {
         let body = if is_set_up { self.dashboard() } else { first_steps(&self.attention) };
         view! {
             <Heading title="The centre today">
-                <Filters path="/jobs" submit="Find"><Field name="job" label="Job id" kind=Kind::Name /></Filters>
                 {is_manager.then(|| view! { <a class="button primary" href="/allocations/new">"New allocation"</a> })}
             </Heading>
             {body}

@@ -18,6 +18,7 @@ pub async fn page(visit: &Visit) -> Result<Response> {
     Ok(visit.page("Home", Section::Home, || {
         let table = summary::full_table(&found.items, "None of them has a current allocation.");
         view! {
+            {crate::accounts::zone::offer()}
             <Heading title>{button("/reports", "Reports")}</Heading>
             <Card title="Current allocations">{table}{pager(found.next)}</Card>
         }

@@ -21,6 +21,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let advice = crate::why::panel::load(&visit).await?;
     let tickets = crate::tickets::panel::load(&visit).await?;
     Ok(visit.page("Home", Section::Home, || {
-        (centre.map(centre::Centre::view), own.map(own::Own::view), tickets.view(), advice.view())
+        let (centre, own) = (centre.map(centre::Centre::view), own.map(own::Own::view));
+        (crate::accounts::zone::offer(), centre, own, tickets.view(), advice.view())
     }))
 }

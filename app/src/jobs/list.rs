@@ -1,13 +1,10 @@
 //! The list of runs, with its filters in the address.
 
-use axum::body::Body;
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
 use leptos::prelude::*;
 use purser_domain::duration::describe;
 use purser_domain::{JobState, Minutes, Standing};
 use purser_service::clusters::partitions;
-use purser_service::paging::{self, Paging};
 use purser_service::reports::allocations;
 use purser_service::reports::jobs::{self, Filter, Job};
 use purser_service::{Error, Result};
@@ -17,8 +14,8 @@ use crate::ui::form::{Field, Filters, select_or};
 use crate::ui::layout::{Heading, anchor, aside, button};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
-use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::csv::Row;
+use crate::web::{Section, Visit, link, long_csv, rendering};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
@@ -62,8 +59,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <Field name="partition" label="Partition" kind=partitions />
                     <Field name="state" label="State" kind=states />
                     <Field name="standing" label="Booking" kind=standings />
-                    <Field name="from" label="Started from" kind=Kind::Date />
-                    <Field name="to" label="Started until" kind=Kind::Date />
+                    <Field name="from" label=words::utc_days("Started from") kind=Kind::Date />
+                    <Field name="to" label=words::utc_days("Started until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, true, empty)}
                 {pager(found.next)}
@@ -104,7 +101,7 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         .text("Partition", |it| it.partition.clone())
         .wide_only()
         .text("State", super::status_badge)
-        .text("Started (UTC)", |it| words::brief_moment(it.started_at, now))
+        .text(&words::zoned("Started"), |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| {
             table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only()
@@ -116,35 +113,17 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
 /// Streams every matching run, a page at a time.
 pub async fn csv(visit: Visit) -> Result<Response> {
     let filter: Filter = visit.query()?;
-    let load = move |cursor| {
+    let load = move |paging| {
         let (visit, filter) = (visit.clone(), filter.clone());
         async move {
             let (portal, actor) = visit.parts()?;
-            let page = jobs::list(
-                portal,
-                actor,
-                &filter,
-                &Paging { cursor, limit: Some(paging::MAX_SIZE) },
-            )
-            .await?;
-            Ok::<_, Error>((csv::encode(page.items.iter().map(row)), page.next))
+            let page = jobs::list(portal, actor, &filter, &paging).await?;
+            Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
         }
     };
-    // The first page is loaded before the answer begins, so that a refusal is still a page.
-    let (first, next) = load(None).await?;
-    let rest = stream::try_unfold(next, move |cursor| {
-        let page = cursor.map(|cursor| load(Some(cursor)));
-        async move {
-            match page {
-                Some(page) => page.await.map(Some),
-                None => Ok(None),
-            }
-        }
-    });
     let header = "cluster,job,raw_job,name,user,project,partition,resource,state,started_at,\
-        elapsed_seconds,standing,debit_minutes,debit_hours,held_minutes,held_hours\n";
-    let body = stream::iter([Ok(header.into()), Ok(first)]).chain(rest);
-    Ok(csv::download("jobs", Body::from_stream(body)))
+        elapsed_seconds,standing,debit_minutes,debit_hours,held_minutes,held_hours";
+    long_csv("jobs", header, load).await
 }
 
 fn row(job: &Job) -> Row {

@@ -42,7 +42,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 let is_release = it.kind == purser_domain::EntryKind::Hold && it.amount.0 < 0;
                 (if is_release { "Hold released" } else { kind_label(it.kind) }, aside(Some(it.reason.clone())))
             })
-            .text("Booked (UTC)", |it| words::brief_moment(it.booked_at, now))
+            .text(&words::zoned("Booked"), |it| words::brief_moment(it.booked_at, now))
             .text("By", |it| it.actor.clone())
             .wide_only()
             .number("To the balance", |it| Unit::Minutes.short(-it.amount))
@@ -98,7 +98,7 @@ fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
         ("Ends at the latest", latest_end),
     ];
     let moments = moments.into_iter().filter_map(|(name, time)| {
-        Some(view! { <li><strong>{name}</strong>{time?.format("%-d %b %Y, %H:%M:%S UTC").to_string()}</li> })
+        Some(view! { <li><strong>{name}</strong>{words::exact_moment(time?)}</li> })
     });
     view! {
         <ol class="timeline">{moments.collect_view()}</ol>

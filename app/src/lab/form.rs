@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Redirect, Response};
-use chrono::{DateTime, Days, NaiveDateTime, Utc};
+use chrono::Days;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::duration::{parse_limit, slurm_limit};
@@ -17,10 +17,10 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select, select_or};
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
 use crate::ui::table::Table;
+use crate::ui::words;
 use crate::web::{Fields, Section, Visit, link};
 
 const TITLE: &str = "New experiment";
-const MOMENT: &str = "%Y-%m-%dT%H:%M";
 const USUAL_DAYS: u64 = 14;
 /// A short experiment is shown at once, without a page of progress.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -114,7 +114,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
                 <Field name="to" label="Last day" kind=Kind::Date default=text(it.to) />
             </div>
             <h2>"What changes"</h2>
-            <p class="hint">"Fill in one or several. Times are UTC."</p>
+            <p class="hint">{format!("Fill in one or several. Times are in {}.", words::zone_name())}</p>
             <fieldset>
                 <legend>"The policy"</legend>
                 <Field name="policy" label="Policy" kind=policies default=text(it.policy) />
@@ -155,8 +155,8 @@ fn closure_fields(
         <fieldset>
             <legend>{legend}</legend>
             <div class="row">
-                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| it.starts_at.format(MOMENT))) />
-                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| it.ends_at.format(MOMENT))) />
+                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| words::typed_moment(it.starts_at))) />
+                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| words::typed_moment(it.ends_at))) />
             </div>
             <div class="row">
                 <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
@@ -181,11 +181,6 @@ fn today(setup: &Setup) -> AnyView {
     view! { <p class="hint">{source}</p>{table}{super::answer::ignored(&setup.ignored)} }.into_any()
 }
 
-fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
-    let time = NaiveDateTime::parse_from_str(&text.replacen(' ', "T", 1), MOMENT);
-    time.map(|it| it.and_utc()).map_err(|_| "Enter a day and a time, such as 2030-01-31 08:00")
-}
-
 /// To Slurm `24:00` is 24 minutes, which nobody means here.
 fn longest_limit(text: &str) -> Result<i64, &'static str> {
     let is_ambiguous = text.matches(':').count() == 1 && !text.contains('-');
@@ -204,11 +199,8 @@ fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
         return Vec::new();
     }
     let [start, end, partition, nodes] = names;
-    let [starts_at, ends_at] =
-        [(start, "Enter when it begins"), (end, "Enter when it ends")].map(|(name, missing)| {
-            fields.text(name, missing);
-            fields.optional(name, moment).unwrap_or_default()
-        });
+    let starts_at = fields.moment(start, "Enter when it begins");
+    let ends_at = fields.moment(end, "Enter when it ends");
     let partition = fields.optional_text(partition).map(str::to_owned);
     vec![Closure { partition, nodes: fields.optional_count(nodes), starts_at, ends_at }]
 }

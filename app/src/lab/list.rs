@@ -20,7 +20,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .text("Experiment", |it| (anchor(wording::address(it.id), wording::title(it)), aside(Some(wording::changes(&it.question).join(". ")))))
             .text("Jobs", |it| wording::jobs(&it.question))
             .wide_only()
-            .text("Asked (UTC)", |it| (words::brief_moment(it.created_at, now), aside(Some(format!("by {}", it.asked_by)))))
+            .text(&words::zoned("Asked"), |it| (words::brief_moment(it.created_at, now), aside(Some(format!("by {}", it.asked_by)))))
             .wide_only()
             .text("State", wording::state)
             .view("None yet. Begin one to see what a change would have done to last week, or would do to today's queue.");

@@ -10,6 +10,8 @@ use purser_domain::lab::Course;
 
 use crate::chart::{ChartCursor, Reading, Scale};
 use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::zone;
 
 const MOST_TICKS: i64 = 6;
 const TICK_HOURS: [i64; 12] = [1, 2, 3, 6, 12, 24, 48, 72, 168, 336, 672, 1512];
@@ -45,13 +47,18 @@ impl Plot<'_> {
     }
 
     fn label(&self, step: usize) -> String {
-        start_of(self.course, step).format("%-d %b, %H:%M").to_string()
+        start_of(self.course, step)
+            .with_timezone(&zone::current())
+            .format("%-d %b, %H:%M")
+            .to_string()
     }
 
     /// Each one's place, from 0 to 1, and its label.
     fn ticks(&self) -> Vec<(f64, String)> {
+        // In seconds of the reader's own clock, so that ticks fall on their midnights.
+        let local = self.course.starts_at.with_timezone(&zone::current()).naive_local();
         let (start, length) =
-            (self.course.starts_at.timestamp(), self.course.step_seconds * self.steps() as i64);
+            (local.and_utc().timestamp(), self.course.step_seconds * self.steps() as i64);
         let gap = TICK_HOURS
             .into_iter()
             .map(|it| 3600 * it)
@@ -111,11 +118,12 @@ impl Plot<'_> {
         let steps: Vec<usize> = (0..self.steps()).collect();
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
-            days: format!("{} UTC", self.label(step)),
+            days: words::zoned(&self.label(step)),
             values: self.traces.iter().map(|it| Some(figure(it.values[step]))).collect(),
         });
         let readings: Vec<_> = readings.collect();
-        let table = Table::new(&self.title, &steps).text("From (UTC)", |&step| self.label(step));
+        let table =
+            Table::new(&self.title, &steps).text(&words::zoned("From"), |&step| self.label(step));
         let table = self
             .traces
             .iter()

@@ -1,7 +1,6 @@
 //! What the forms of the members' page do.
 
 use axum::response::Response;
-use purser_domain::Minutes;
 use purser_domain::amount::{grouped, parse_thousandths};
 use purser_service::members::caps::{self, Cap};
 use purser_service::members::class_list::{self, Enrolled, Fate};
@@ -107,7 +106,7 @@ pub async fn cap(visit: Visit) -> Result<Response> {
         share.and_then(|it| i32::try_from(it / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
     };
     let cap = Cap {
-        cap: fields.optional("cap", Minutes::parse_hours),
+        cap: fields.optional_hours("cap"),
         share_basis_points: fields.optional("share_basis_points", share),
     };
     fields.finish()?;

@@ -18,7 +18,7 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
     let table = Table::new("Invitations", invited)
         .text("Person", |it| (it.person().to_owned(), aside(it.email.clone().filter(|_| it.user.is_some()).or(it.full_name.clone()))))
         .class("wraps")
-        .text("Until", |it| words::date(it.expires_at.date_naive()))
+        .text("Until", |it| words::day_of(it.expires_at))
         .wide_only()
         .text("Invitation", |it| view! { <PostButton action=format!("{base}/invitations/withdraw") label="Withdraw" value=("id", it.id.to_string()) /> })
         .view("");

@@ -23,7 +23,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let to = visit.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);
         (to, label.to_owned(), unread == filter.unread)
     });
-    Ok(visit.page("Notices", Section::None, || {
+    Ok(visit.page("Notices", Section::Notices, || {
         let read_all = newest_unread.map(|id| {
             view! { <PostButton action="/notices/read" label="Mark all as read" value=("up_to", id.to_string()) /> }
         });
@@ -51,8 +51,8 @@ fn item(it: Received) -> AnyView {
     view! {
         <li class=is_new.then_some("unread")>
             <div>
-                <h2>{anchor(format!("/notices/{}", it.id), it.subject)}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
-                <p>{it.body}</p>
+                <h2>{anchor(format!("/notices/{}", it.id), words::in_zone(&it.subject))}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
+                <p>{words::in_zone(&it.body)}</p>
             </div>
             <small>{super::describe(it.topic).0}" · "{words::moment(it.created_at)}</small>
         </li>

@@ -19,7 +19,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let status = switch::status(portal, actor).await?;
     let preview = if status.on { None } else { Some(switch::preview(portal, actor).await?) };
     let letters = outbox::list(portal, actor, &visit.query()?, &visit.paging()).await?;
-    Ok(visit.page("Mail", Section::None, || {
+    Ok(visit.page("Mail", Section::Admin, || {
         let (is_on, has_server) = (status.on, status.server.is_some());
         view! {
             <Heading title="Mail" about="Notices, invitations and password resets">
@@ -119,7 +119,7 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
     let table = Table::new("Outbox", &letters.items)
         .text("Letter", |it| (it.subject.clone(), aside(Some(it.to.clone()))))
         .class("wraps")
-        .text("Written (UTC)", |it| words::brief_moment(it.created_at, now))
+        .text(&words::zoned("Written"), |it| words::brief_moment(it.created_at, now))
         .wide_only()
         .text("State", |it| {
             let tone = match it.state {

@@ -19,7 +19,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let about = format!(
         "The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 UTC."
     );
-    Ok(visit.page("Mail settings", Section::None, || {
+    Ok(visit.page("Mail settings", Section::Notices, || {
         let reach = match address {
             None => notice(Tone::Warn, ("You get no mail until ", anchor("/account", "your account"), " has a verified address.")),
             Some(address) if mail_is_on => notice(Tone::Plain, format!("Mail goes to {address}.")),

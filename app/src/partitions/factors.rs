@@ -51,7 +51,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                             </div>
                             <div class="row">
                                 <Field name="valid_from" label="From (optional)" kind=Kind::Date
-                                    hint="Empty means from now on. An earlier day reprices the jobs since then" />
+                                    hint="Empty means from now on. A day begins at midnight UTC, and an earlier one reprices the jobs since then" />
                                 <Field name="valid_until" label="Last day (optional)" kind=Kind::Date
                                     hint="For one period only. Prices after it stay as they are" />
                             </div>

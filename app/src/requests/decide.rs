@@ -9,6 +9,7 @@ use purser_service::requests::decide::{self, Approval, Decision, Decisions, Obje
 use purser_service::requests::read::{self, Request};
 use purser_service::{Error, Power, Result};
 
+use super::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::Card;
@@ -19,14 +20,14 @@ pub fn forms(request: &Request) -> AnyView {
     let (terms, revision) = (request.terms.clone(), request.revision);
     let [approve, object] =
         ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
-    let hours = format!("{} hours", request.resource.map_or("", |it| it.measure()));
+    let measure = Measure::of(request.resource, request.one_gib);
     let hint = match request.kind {
         RequestKind::ProgressReport => "Approving grants what waits for this report",
         _ => "To approve in part, lower the figures and say why",
     };
     let amounts = move || {
         let typed = [
-            ("amount", hours, terms.amount.map(typed_hours)),
+            ("amount", measure.label(), terms.amount.map(|it| measure.typed(it))),
             ("cpu", "CPU hours".to_owned(), terms.cpu.map(typed_hours)),
             ("gpu", "GPU hours".to_owned(), terms.gpu.map(typed_hours)),
             (
@@ -74,8 +75,10 @@ pub async fn approve(visit: Visit) -> Result<Response> {
     let request = super::visited(&visit).await?;
     let mut fields = visit.fields();
     // An emptied field approves none of it.
-    let [amount, cpu, gpu] = ["amount", "cpu", "gpu"]
-        .map(|it| fields.optional(it, Minutes::parse_hours).or(Some(Minutes::ZERO)));
+    let amount =
+        Measure::of(request.resource, request.one_gib).read(&mut fields, request.terms.amount);
+    let [amount, cpu, gpu] = [amount, fields.optional_hours("cpu"), fields.optional_hours("gpu")]
+        .map(|it| it.or(Some(Minutes::ZERO)));
     let asked_end = request.terms.ends_at.map(words::last_day);
     let approval = Approval {
         amount,

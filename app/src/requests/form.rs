@@ -5,27 +5,28 @@ use chrono::Months;
 use leptos::prelude::*;
 use purser_domain::amount::{format_thousandths, grouped};
 use purser_domain::request::{RequestKind, RequestState};
-use purser_domain::{Minutes, RequestId, Resource, midnight};
+use purser_domain::{RequestId, Resource, midnight};
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::ledger::categories::{self, Category, SiteRules};
 use purser_service::members::roster;
 use purser_service::reports::allocations::{self, Allocation};
-use purser_service::requests::ask::{self, NewRequest, Revision};
 use purser_service::requests::{Terms, read};
 use purser_service::{Error, Result};
 
+use super::amount::Measure;
 use super::calculator::{Calculator, Offer};
 use crate::allocations::summary;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
 use crate::ui::words::{self, typed_hours};
-use crate::web::{Section, Visit, rendering};
+use crate::web::{Section, Visit};
 
 struct Blank {
     id: Option<RequestId>,
     kind: RequestKind,
     terms: Terms,
+    measure: Measure,
     /// What the manager who sent it back wrote.
     objection: Option<String>,
 }
@@ -36,6 +37,7 @@ pub async fn new(visit: Visit) -> Result<Response> {
         return super::start::page(&visit).await;
     };
     let mut terms = Terms::default();
+    let mut measure = Measure::Hours(Resource::Cpu);
     let mut starts_at = midnight(portal.now().date_naive());
     if kind.names_allocation() {
         let id: i32 = visit
@@ -43,6 +45,7 @@ pub async fn new(visit: Visit) -> Result<Response> {
             .and_then(|it| it.parse().ok())
             .ok_or(Error::NotFound("allocation"))?;
         let old = allocations::get(portal, actor, id.into()).await?;
+        measure = Measure::today(&old, portal.now());
         (terms.allocation, terms.project, terms.category) =
             (Some(old.id), Some(old.project), Some(old.category));
         starts_at = old.ends_at;
@@ -68,7 +71,7 @@ pub async fn new(visit: Visit) -> Result<Response> {
     let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
     (terms.starts_at, terms.ends_at) =
         (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
-    show(&visit, Blank { id: None, kind, terms, objection: None }).await
+    show(&visit, Blank { id: None, kind, terms, measure, objection: None }).await
 }
 
 pub async fn edit(visit: Visit) -> Result<Response> {
@@ -82,16 +85,23 @@ pub async fn edit(visit: Visit) -> Result<Response> {
     let last = last.filter(|it| it.state == RequestState::ChangesRequested);
     let objection =
         last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
+    let measure = Measure::of(request.resource, request.one_gib);
     show(
         &visit,
-        Blank { id: Some(request.id), kind: request.kind, terms: request.terms, objection },
+        Blank {
+            id: Some(request.id),
+            kind: request.kind,
+            terms: request.terms,
+            measure,
+            objection,
+        },
     )
     .await
 }
 
 async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let Blank { id, kind, terms, objection } = blank;
+    let Blank { id, kind, terms, measure, objection } = blank;
     let subject = match terms.allocation {
         Some(id) => Some(allocations::get(portal, actor, id).await?),
         None => None,
@@ -117,7 +127,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
             <div class="columns top">
                 <div class="card">
                     <Form id="request" action submit="Submit the request" also=vec![("draft", "Save as a draft")]>
-                        {fields(kind, terms, subject, &all)}
+                        {fields(kind, terms, measure, subject, &all)}
                     </Form>
                 </div>
                 <div class="stack">{standing}{calculator}{limits}</div>
@@ -176,11 +186,12 @@ fn limits(all: &[Category], rules: SiteRules) -> AnyView {
 fn fields(
     kind: RequestKind,
     terms: Terms,
+    measure: Measure,
     subject: Option<Allocation>,
     all: &[Category],
 ) -> AnyView {
-    let [amount, cpu, gpu] =
-        [terms.amount, terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
+    let amount = terms.amount.map(|it| measure.typed(it)).unwrap_or_default();
+    let [cpu, gpu] = [terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
     let [project, title, funder, grant_number, to_project, category] = [
         terms.project,
         terms.title,
@@ -195,17 +206,8 @@ fn fields(
     let storage = terms.storage_gib.filter(|it| *it > 0).map(grouped).unwrap_or_default();
     let categories =
         select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
-    let hours =
-        subject.as_ref().map(|it| format!("{} hours", it.resource.measure())).unwrap_or_default();
+    let (label, hint) = (measure.label(), measure.hint());
 
-    let hint = match subject.as_ref().filter(|it| it.resource == Resource::Storage) {
-        Some(it) => {
-            let hours =
-                (it.ends_at - it.starts_at.max(rendering().portal().now())).num_hours().max(0);
-            format!("Each further GiB, kept until the last day, takes {}", grouped(hours))
-        }
-        None => "Such as 50,000".to_owned(),
-    };
     let whose = match &subject {
         Some(subject) => hidden("allocation", subject.id),
         None if kind == RequestKind::Allocation => hidden("project", project),
@@ -220,10 +222,10 @@ fn fields(
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {
-        RequestKind::Supplement => view! { <Field name="amount" label=hours kind=Kind::Number default=amount hint /> }.into_any(),
+        RequestKind::Supplement => view! { <Field name="amount" label kind=Kind::Number default=amount hint /> }.into_any(),
         RequestKind::Transfer => view! {
             <Field name="to_project" label="To the project" kind=Kind::Name default=to_project hint="Its Slurm account" />
-            <Field name="amount" label=hours kind=Kind::Number default=amount />
+            <Field name="amount" label kind=Kind::Number default=amount hint />
         }
         .into_any(),
         RequestKind::Extension => view! { <Field name="ends_at" label="New last day" kind=Kind::Date default=last /> }.into_any(),
@@ -249,61 +251,4 @@ fn fields(
     };
     let why = view! { <Field name="justification" label kind=Kind::Lines default=terms.justification hint /> };
     (hidden("kind", kind), whose, what, why).into_any()
-}
-
-/// Also tells whether it is only to be saved.
-fn posted(visit: &Visit) -> Result<(RequestKind, Terms, bool)> {
-    let mut fields = visit.fields();
-    let kind = fields.choice("kind", "Choose what to ask for", RequestKind::Project);
-    let [project, title, funder, grant_number, to_project, category, justification] =
-        ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
-            .map(|it| fields.optional_text(it).map(str::to_owned));
-    let [amount, cpu, gpu] =
-        ["amount", "cpu", "gpu"].map(|it| fields.optional(it, Minutes::parse_hours));
-    let terms = Terms {
-        project,
-        title,
-        funder,
-        grant_number,
-        allocation: fields.optional("allocation", str::parse::<i32>).map(Into::into),
-        amount,
-        to_project,
-        category,
-        starts_at: fields.optional_date("starts_at").map(midnight),
-        ends_at: fields.optional_end("ends_at"),
-        cpu,
-        gpu,
-        storage_gib: fields.optional_count("storage_gib").or(kind.is_award().then_some(0)),
-        justification: justification.unwrap_or_default(),
-    };
-    fields.finish().map(|()| (kind, terms, visit.value("action") == Some("draft")))
-}
-
-async fn finish(visit: &Visit, id: RequestId, is_draft: bool) -> Result<Response> {
-    let notice = if is_draft {
-        "Saved, and not submitted yet."
-    } else {
-        "Submitted. You will be told of the decision."
-    };
-    visit.done(&format!("/requests/{id}"), notice).await
-}
-
-pub async fn create(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (kind, terms, draft) = posted(&visit)?;
-    let id = ask::create(
-        portal,
-        actor,
-        &NewRequest { kind, terms, draft, retry_key: visit.retry_key() },
-    )
-    .await?;
-    finish(&visit, id, draft).await
-}
-
-pub async fn revise(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let id = super::visited(&visit).await?.id;
-    let (_, terms, draft) = posted(&visit)?;
-    ask::revise(portal, actor, id, &Revision { terms, draft }).await?;
-    finish(&visit, id, draft).await
 }

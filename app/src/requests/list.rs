@@ -10,6 +10,7 @@ use purser_service::requests::read::{self, Filter, Request};
 use purser_service::requests::{Terms, evidence};
 use purser_service::{Power, Result};
 
+use super::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, select_or, tick};
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, switch};
@@ -87,7 +88,10 @@ pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
         amount.map(|it| format!("{} {}", unit.figure(it), resource.unit_name(unit)))
     };
     let lines = [
-        of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
+        match request.one_gib.map(Measure::Gib) {
+            Some(measure) => terms.amount.map(|it| format!("{}\u{a0}GiB", measure.typed(it))),
+            None => of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
+        },
         terms.to_project.as_ref().map(|it| format!("to {it}")),
         of(terms.cpu, Resource::Cpu),
         of(terms.gpu, Resource::Gpu),
@@ -118,6 +122,7 @@ fn name(request: &Request) -> AnyView {
     (
         anchor(format!("/requests/{}", request.id), request.title()),
         aside(Some(format!("by {}", request.requester))),
+        request.requester_has_left.then(|| badge(Tone::Warn, "No longer a lead")),
     )
         .into_any()
 }
@@ -130,7 +135,7 @@ pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
         .wide_only()
         .text("State", state_badge)
         .text("Since", |it| {
-            words::date(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at).date_naive())
+            words::day_of(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at))
         })
         .wide_only()
         .view(empty)

@@ -3,11 +3,13 @@
 mod calculator;
 
 server_only! {
+    mod amount;
     mod decide;
     mod evidence;
     mod form;
     pub mod list;
     mod page;
+    mod send;
     mod start;
 
     pub use start::offers;
@@ -24,11 +26,11 @@ server_only! {
     pub fn routes() -> Vec<crate::routes::Route> {
         crate::routes::routes! {
             GET "/requests" => list::page,
-            POST "/requests" => form::create,
+            POST "/requests" => send::create,
             GET "/requests/new" => form::new,
             POST "/decisions" => decide::several,
             GET "/requests/{id}" => page::page,
-            POST "/requests/{id}" => form::revise,
+            POST "/requests/{id}" => send::revise,
             GET "/requests/{id}/edit" => form::edit,
             POST "/requests/{id}/withdraw" => page::withdraw,
             POST "/requests/{id}/approve" => decide::approve,

@@ -36,12 +36,17 @@ pub async fn page(visit: Visit) -> Result<Response> {
         });
         let own = (is_manager && request.state == RequestState::Submitted && !request.is_decidable)
             .then(|| notice(Tone::Plain, "This is your own request, so another manager has to decide it."));
+        let left = request.requester_has_left.then(|| {
+            let text = format!("{} asked for this, but no longer leads the project. Its lead can confirm or withdraw it.", request.requester);
+            notice(Tone::Warn, text)
+        });
         let (details, history, state) = (details(&request), history_card(history), state_badge(&request));
         let decision = request.is_decidable.then(|| super::decide::forms(&request));
         view! {
             <Heading title=request.title() parent=anchor("/requests", "Requests")
                 about=format!("Request {} by {}", request.id, request.requester)>{edit}</Heading>
             {own}
+            {left}
             {obstacle.map(|text| notice(Tone::Warn, text))}
             <div class="columns top">
                 <div class="stack"><Card title="The request" more=state>{details}{withdraw}</Card>{history}{decision}</div>

@@ -12,13 +12,11 @@ use crate::ui::form::{Field, Form, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
 use crate::ui::table::Table;
 use crate::ui::words;
-use crate::web::{Visit, rendering};
+use crate::web::Visit;
 use crate::{allocations, jobs};
 
 pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
-    let visit = rendering();
-    let when =
-        |time| aside(Some(format!("{} UTC", words::brief_moment(time, visit.portal().now()))));
+    let when = |time| aside(Some(words::moment(time)));
     let balances = Table::new("Balances", &context.allocations)
         .text("Allocation", |it| anchor(allocations::address(it), allocations::name(it)))
         .amount("Held", |it| it.held)

@@ -77,7 +77,7 @@ pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
                 .text("Due", |it| it.triage.as_ref().and_then(due))
                 .wide_only()
         })
-        .text("Updated (UTC)", |it| words::brief_moment(it.updated_at, now))
+        .text(&words::zoned("Updated"), |it| words::brief_moment(it.updated_at, now))
         .wide_only();
     view! { <div class="tickets">{table.view(empty)}</div> }.into_any()
 }

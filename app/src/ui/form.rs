@@ -96,10 +96,7 @@ pub fn Filters(
     /// Parts of the query that it has no field for, and keeps.
     #[prop(optional)]
     keep: &'static [&'static str],
-    /// The page that it leads to, if not this one.
-    #[prop(optional)]
-    path: Option<&'static str>,
-    /// Where on that page.
+    /// Where on the page it leads.
     #[prop(optional)]
     anchor: &'static str,
     children: Children,
@@ -109,7 +106,7 @@ pub fn Filters(
     provide_context(State { form: "filter".to_owned(), values, errors: Vec::new() });
     let kept = keep.iter().filter_map(|name| Some(hidden(name, visit.value(name)?)));
     view! {
-        <form class="filters" action=format!("{}{anchor}", path.unwrap_or(visit.uri.path()))>
+        <form class="filters" action=format!("{}{anchor}", visit.uri.path())>
             {kept.collect_view()}
             {children()}
             <button>{submit}</button>

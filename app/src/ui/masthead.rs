@@ -1,4 +1,4 @@
-//! The top of every page: the navigation, and the visitor's own menu.
+//! The top of every page: the search box, the navigation, and the visitor's own menu.
 
 use leptos::prelude::*;
 use purser_domain::Unit;
@@ -7,9 +7,21 @@ use purser_service::{Actor, Power};
 use super::form::PostButton;
 use crate::web::{Section, Visit};
 
+/// Its section, address and words, and whether this visitor has a use for it.
+type Entry = (Section, &'static str, &'static str, bool);
+
 pub fn masthead(visit: &Visit, section: Section) -> AnyView {
     let is_demo = !visit.site.demo_people.is_empty();
-    let actor = visit.actor().ok();
+    let rest = match visit.actor() {
+        Ok(actor) => (search_box(), menu(actor, visit.unit, section)).into_any(),
+        Err(_) => view! {
+            <div class="own">
+                <a href="/status">"Status"</a>
+                {(section == Section::Status).then(|| view! { <a href="/sign-in">"Sign in"</a> })}
+            </div>
+        }
+        .into_any(),
+    };
     view! {
         <header class="masthead">
             <a class="brand" href="/">
@@ -17,52 +29,92 @@ pub fn masthead(visit: &Visit, section: Section) -> AnyView {
                 "Purser"
                 {is_demo.then(|| view! { <span class="badge">"Demo"</span> })}
             </a>
-            {actor.map(|actor| own_menu(actor, visit.unit))}
-            {actor.map(|actor| navigation(actor, section))}
+            {rest}
         </header>
     }
     .into_any()
 }
 
-fn navigation(actor: &Actor, current: Section) -> AnyView {
-    let is_staff = actor.can(Power::ReadAllProjects);
-    let entries = [
-        (Section::Home, "/", "Home", true),
-        (Section::Allocations, "/allocations?current=true", "Allocations", true),
-        (Section::Projects, "/projects", "Projects", true),
-        (Section::Requests, "/requests", "Requests", true),
-        (Section::Jobs, "/jobs", "Jobs", true),
-        (Section::Queue, "/queue", "Queue", true),
-        (Section::Refusals, "/refusals", "Refusals", true),
-        (Section::Why, "/why", "Why?", true),
-        (Section::Plan, "/plan", "Plan a job", true),
-        (Section::Reports, "/reports", "Reports", true),
-        (Section::Tickets, "/tickets", "Help", true),
-        (Section::Lab, "/lab", "Policy lab", actor.can(Power::MoveCredit)),
-        (Section::Partitions, "/partitions", "Partitions", is_staff),
-        (Section::People, "/people", "People", is_staff),
-        (Section::Admin, "/admin", "Admin", actor.can(Power::Administer)),
-    ];
-    let links = entries.into_iter().filter(|entry| entry.3).map(|(section, to, label, _)| {
-        view! { <a href=to aria-current=(section == current).then_some("page")>{label}</a> }
-    });
-    view! { <nav aria-label="Main">{links.collect_view()}</nav> }.into_any()
+fn search_box() -> AnyView {
+    view! {
+        <form role="search" action="/search">
+            <input type="search" name="q" aria-label="Find anything" autocapitalize="none"
+                placeholder="Job, project, person or ticket" />
+        </form>
+    }
+    .into_any()
 }
 
-fn own_menu(actor: &Actor, unit: Unit) -> AnyView {
+/// A side bar where there is room for one, and else behind a button.
+fn menu(actor: &Actor, unit: Unit, current: Section) -> AnyView {
+    let groups = groups(actor).map(|(title, entries)| {
+        let links = entries.into_iter().filter(|it| it.3).map(|(section, to, label, _)| {
+            let count = (section == Section::Notices).then(|| unread(actor));
+            view! { <li><a href=to aria-current=(section == current).then_some("page")>{label}{count}</a></li> }
+        });
+        let links: Vec<_> = links.collect();
+        let heading = title.map(|title| view! { <p>{title}</p> });
+        (!links.is_empty()).then(|| view! { <div>{heading}<ul>{links}</ul></div> })
+    });
     let (other, label) = match unit {
         Unit::Hours => (Unit::Minutes, "Show minutes"),
         Unit::Minutes => (Unit::Hours, "Show hours"),
     };
-    let unread = (actor.unread_notices > 0)
-        .then(|| view! { " "<span class="badge busy">{actor.unread_notices}</span> });
     view! {
-        <div class="own">
-            <PostButton action="/account/unit" label class="quiet" value=("unit", other.to_string()) />
-            <a href="/notices">"Notices"{unread}</a>
-            <a class="name" href="/account" title="Your account">{actor.name.clone()}</a>
-            <PostButton action="/sign-out" label="Sign out" class="quiet" />
+        <button type="button" popovertarget="menu">"Menu"{unread(actor)}</button>
+        <div id="menu" popover="auto">
+            <nav aria-label="Main">{groups}</nav>
+            <div class="own">
+                <div id="unit"><PostButton action="/account/unit" label class="quiet" value=("unit", other.to_string()) /></div>
+                <a class="name" href="/account" title="Your account">{actor.name.clone()}</a>
+                <PostButton action="/sign-out" label="Sign out" class="quiet" />
+            </div>
         </div>
     }
     .into_any()
+}
+
+fn unread(actor: &Actor) -> AnyView {
+    let count = actor.unread_notices;
+    (count > 0).then(|| view! { " "<span class="badge busy">{count}</span> }).into_any()
+}
+
+fn groups(actor: &Actor) -> [(Option<&'static str>, Vec<Entry>); 5] {
+    let is_staff = actor.can(Power::ReadAllProjects);
+    // A funder's officer only reads accounts.
+    let computes = is_staff || actor.has_projects() || actor.funder().is_none();
+    let own =
+        vec![(Section::Home, "/", "Home", true), (Section::Notices, "/notices", "Notices", true)];
+    let running = vec![
+        (Section::Plan, "/plan", "Plan a job", computes),
+        (Section::Queue, "/queue", "Queue", computes),
+        (Section::Jobs, "/jobs", "Jobs", true),
+        (Section::Refusals, "/refusals", "Refusals", true),
+        (Section::Reservations, "/reservations", "Reservations", computes),
+    ];
+    let credit = vec![
+        (Section::Allocations, "/allocations?current=true", "Allocations", true),
+        (Section::Projects, "/projects", "Projects", true),
+        (Section::Requests, "/requests", "Requests", true),
+        (Section::Reports, "/reports", "Reports", true),
+    ];
+    let support = vec![
+        (Section::Why, "/why", "Why?", computes),
+        (Section::Tickets, "/tickets", "Help", true),
+        (Section::Status, "/status", "Status", true),
+    ];
+    let centre = vec![
+        (Section::People, "/people", "People", is_staff),
+        (Section::Partitions, "/partitions", "Partitions", is_staff),
+        (Section::Lab, "/lab", "Policy lab", actor.can(Power::MoveCredit)),
+        (Section::Journal, "/journal", "Audit log", actor.can(Power::Audit)),
+        (Section::Admin, "/admin", "Admin", actor.can(Power::Administer)),
+    ];
+    [
+        (None, own),
+        (Some("Computing"), running),
+        (Some("Credit"), credit),
+        (Some("Support"), support),
+        (Some("Centre"), centre),
+    ]
 }

@@ -76,8 +76,8 @@ impl Panel {
                 <div class="toolbar">
                     {presets}
                     <Filters submit="Show" keep=&["resource"] anchor="#usage">
-                        <Field name="from" label="First day" kind=Kind::Date />
-                        <Field name="to" label="Last day" kind=Kind::Date />
+                        <Field name="from" label=words::utc_days("First day") kind=Kind::Date />
+                        <Field name="to" label=words::utc_days("Last day") kind=Kind::Date />
                     </Filters>
                 </div>
                 {over_time}

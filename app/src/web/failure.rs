@@ -14,6 +14,14 @@ pub fn status_of(error: &Error) -> StatusCode {
 impl Visit {
     pub async fn fail(&self, mut error: Error) -> Response {
         let is_form = self.method == Method::POST;
+        if let Error::NotSignedIn = error
+            && is_form
+            && self.value(FORM).is_some()
+            && !self.uri.path().starts_with("/sign-in")
+            && let Err(next) = self.keep_for_later().await
+        {
+            error = next;
+        }
         if let Error::NotSignedIn = error {
             let next = if is_form { self.return_to().to_owned() } else { self.here() };
             let query = [("next", next.as_str())];
@@ -30,7 +38,7 @@ impl Visit {
 
         let heading = match error {
             Error::NotFound(_) => "Not found",
-            Error::Forbidden(_) => "Not yours to do",
+            Error::Forbidden(_) => "You do not have access to this",
             Error::Unavailable => "The portal is not available",
             Error::Internal { .. } => "Something went wrong",
             _ => "That did not work",

@@ -3,11 +3,14 @@
 
 use std::str::FromStr;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use chrono::{DateTime, MappedLocalTime, NaiveDate, NaiveDateTime, Utc};
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_limit;
 use purser_domain::{FieldError, Minutes, midnight};
 use purser_service::{Error, Result};
+
+use super::zone;
+use crate::ui::words;
 
 pub struct Fields<'a> {
     values: &'a [(String, String)],
@@ -55,7 +58,11 @@ impl<'a> Fields<'a> {
     }
 
     pub fn hours(&mut self, name: &str) -> Minutes {
-        self.required(name, "Enter the hours", Minutes::parse_hours).unwrap_or_default()
+        self.required(name, "Enter the hours", hours).unwrap_or_default()
+    }
+
+    pub fn optional_hours(&mut self, name: &str) -> Option<Minutes> {
+        self.optional(name, hours)
     }
 
     pub fn thousandths(&mut self, name: &str, missing: &str) -> i64 {
@@ -83,7 +90,7 @@ impl<'a> Fields<'a> {
         self.optional_date(name)?.succ_opt().map(midnight)
     }
 
-    /// In UTC.
+    /// In the visitor's time zone.
     pub fn moment(&mut self, name: &str, missing: &str) -> DateTime<Utc> {
         self.required(name, missing, moment).unwrap_or_default()
     }
@@ -107,9 +114,32 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn count(text: &str) -> Result<i64, &'static str> {
-    let whole = parse_thousandths(text).ok().filter(|it| it % 1000 == 0);
-    whole.map(|it| it / 1000).ok_or("Enter a whole number, such as 4")
+/// Much of the world writes fifty thousand as `50.000`.
+fn unambiguous(text: &str) -> Result<&str, String> {
+    let is_digits = |it: &str| it.bytes().all(|byte| byte.is_ascii_digit());
+    let is_leading = |it: &str| (1..=3).contains(&it.len()) && !it.starts_with('0');
+    match text.split_once('.') {
+        Some((whole, rest))
+            if is_leading(whole) && rest.len() == 3 && is_digits(whole) && is_digits(rest) =>
+        {
+            let decimal = match rest.trim_end_matches('0') {
+                "" => whole.to_owned(),
+                short if short.len() < 3 => format!("{whole}.{short}"),
+                _ => format!("{text}0"),
+            };
+            Err(format!("{text} can be read in two ways. Enter {whole}{rest} or {decimal}"))
+        }
+        _ => Ok(text),
+    }
+}
+
+fn hours(text: &str) -> Result<Minutes, String> {
+    Minutes::parse_hours(unambiguous(text)?).map_err(|error| error.to_string())
+}
+
+fn count(text: &str) -> Result<i64, String> {
+    let whole = parse_thousandths(unambiguous(text)?).ok().filter(|it| it % 1000 == 0);
+    whole.map(|it| it / 1000).ok_or_else(|| "Enter a whole number, such as 4".to_owned())
 }
 
 fn date(text: &str) -> Result<NaiveDate, &'static str> {
@@ -117,14 +147,65 @@ fn date(text: &str) -> Result<NaiveDate, &'static str> {
     date.ok_or("Enter a date as year-month-day, such as 2030-01-31")
 }
 
-fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
+fn moment(text: &str) -> Result<DateTime<Utc>, String> {
     let text = text.replace(' ', "T");
     let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
         .iter()
         .find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
-    time.map(|it| it.and_utc()).ok_or("Enter a day and a time, such as 2030-01-31 14:00")
+    let time = time.filter(|_| text.find('-') == Some(4));
+    let time = time.ok_or("Enter a day and a time, such as 2030-01-31 14:00")?;
+    let what = match time.and_local_timezone(zone::current()) {
+        MappedLocalTime::Single(it) => return Ok(it.to_utc()),
+        MappedLocalTime::Ambiguous(..) => "comes twice on that day, as the clocks go back",
+        MappedLocalTime::None => "does not exist on that day, as the clocks go forward",
+    };
+    let (clock, zone) = (time.format("%H:%M"), words::zone_name());
+    Err(format!("{clock} {zone} {what}. Enter a time before or after the change"))
 }
 
 fn time_limit(text: &str) -> Result<i64, &'static str> {
     parse_limit(text).ok_or("Enter hours, such as 4 or 1.5, or a Slurm limit such as 1-12:00:00")
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono_tz::Tz;
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_point_before_three_digits_is_asked_about_and_both_answers_are_taken() {
+        for (text, answers) in
+            [("50.000", "50000 or 50"), ("1.500", "1500 or 1.5"), ("1.125", "1125 or 1.1250")]
+        {
+            assert_eq!(
+                hours(text),
+                Err(format!("{text} can be read in two ways. Enter {answers}"))
+            );
+            assert!(answers.split(" or ").all(|it| hours(it).is_ok()));
+        }
+        assert!(count("2.000").is_err());
+        assert_eq!(["0.125", "1000.500"].map(hours), [Ok(Minutes(8)), Ok(Minutes(60_030))]);
+    }
+
+    #[test]
+    fn an_amount_that_a_field_shows_reads_back_the_same() {
+        for amount in (0..200).map(Minutes) {
+            assert_eq!(hours(&words::typed_hours(amount)), Ok(amount));
+        }
+    }
+
+    #[test]
+    fn a_moment_is_local_and_never_guessed_when_the_clocks_change() {
+        let read = |text| zone::scope(Tz::Europe__Oslo, async move { moment(text) }).now_or_never();
+        assert_eq!(read("2030-07-01 14:00"), Some(Ok("2030-07-01T12:00:00Z".parse().unwrap())));
+        for (text, what) in
+            [("2030-03-31T02:30", "does not exist"), ("2030-10-27T02:30", "comes twice")]
+        {
+            assert!(
+                read(text).unwrap().unwrap_err().starts_with(&format!("02:30 Oslo time {what}"))
+            );
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod long_csv;
 mod shell;
 mod submission;
 mod visit;
+pub mod zone;
 
 use purser_service::Portal;
 

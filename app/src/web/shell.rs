@@ -5,7 +5,9 @@ use leptos::prelude::*;
 
 use super::Visit;
 use crate::ui::form::{ErrorSummary, PostButton};
+use crate::ui::layout::anchor;
 use crate::ui::masthead::masthead;
+use crate::ui::words;
 
 /// Which entry of the navigation a page belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +28,10 @@ pub enum Section {
     Lab,
     Admin,
     Tickets,
+    Reservations,
+    Status,
+    Notices,
+    Journal,
 }
 
 /// The visit whose page is being rendered.
@@ -57,7 +63,7 @@ impl Visit {
 }
 
 fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> String {
-    let notice = visit.flash.as_ref().and_then(|it| it.notice.clone());
+    let is_signed_in = visit.actor().is_ok();
     let body = view! {
         <body>
             <a class="skip" href="#main">"Skip to the content"</a>
@@ -65,9 +71,10 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
             <main id="main">
                 {running_as(visit)}
                 <ErrorSummary />
-                {notice.map(|text| view! { <p class="notice good" role="status">{text}</p> })}
+                {outcome(visit)}
                 {content}
             </main>
+            {is_signed_in.then(footer)}
         </body>
     }
     .to_html();
@@ -88,10 +95,30 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
             <title>{title}</title>
             <link rel="icon" href=asset("icon.svg") />
             <link rel="stylesheet" href=asset("style.css") />
+            {is_signed_in.then(|| view! { <script type="module" src=asset("page.js")></script> })}
             {script}
         </head>
     };
     format!("<!DOCTYPE html><html lang=\"en\">{}{body}</html>", head.to_html())
+}
+
+/// What the form before this page did.
+fn outcome(visit: &Visit) -> Option<AnyView> {
+    let flash = visit.flash.as_ref()?;
+    let is_done = flash.link.is_none() && flash.returned.is_none();
+    let class = if is_done { "notice good" } else { "notice busy" };
+    let (text, link) = (flash.notice.clone()?, flash.link.clone());
+    let link = link.map(|(to, words)| (" ", anchor(to, words)));
+    Some(view! { <p class=class role="status">{text}{link}</p> }.into_any())
+}
+
+fn footer() -> AnyView {
+    view! {
+        <footer>
+            "Times are in "{anchor("/account#times", words::zone_name())}". The days and periods of accounting are UTC."
+        </footer>
+    }
+    .into_any()
 }
 
 fn running_as(visit: &Visit) -> Option<AnyView> {

@@ -17,12 +17,16 @@ pub const RETRY_KEY: &str = "_retry_key";
 pub const CONFIRMED: &str = "_confirmed";
 
 const FLASH: &str = "flash";
+/// A form that was sent after its session had ended. It outlasts the flashes of signing in.
+const INTERRUPTED: &str = "interrupted";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Flash {
     /// Only this page shows it, whatever else the browser loads meanwhile.
     path: String,
     pub notice: Option<String>,
+    /// The address and the words of a link after the notice.
+    pub link: Option<(String, String)>,
     pub returned: Option<Returned>,
 }
 
@@ -37,13 +41,19 @@ pub struct Returned {
 }
 
 impl Flash {
-    pub async fn take(session: &Session, path: &str) -> Result<Option<Self>> {
-        match session.get::<Self>(FLASH).await.map_err(session_failed)? {
-            Some(flash) if flash.path == path => {
-                session.remove(FLASH).await.map_err(session_failed)
+    fn for_page(address: &str) -> Self {
+        let path = address.split(['?', '#']).next().unwrap_or_default().to_owned();
+        Self { path, ..Self::default() }
+    }
+
+    pub async fn take(session: &Session, path: &str, is_signed_in: bool) -> Result<Option<Self>> {
+        for key in [FLASH].into_iter().chain(is_signed_in.then_some(INTERRUPTED)) {
+            let flash = session.get::<Self>(key).await.map_err(session_failed)?;
+            if flash.is_some_and(|it| it.path == path) {
+                return session.remove(key).await.map_err(session_failed);
             }
-            _ => Ok(None),
         }
+        Ok(None)
     }
 }
 
@@ -58,7 +68,29 @@ impl Visit {
     }
 
     pub async fn done(&self, to: &str, notice: impl ToString) -> Result<Response> {
-        self.redirect(to, Some(notice.to_string()), None).await
+        self.redirect(to, Flash { notice: Some(notice.to_string()), ..Flash::for_page(to) }).await
+    }
+
+    /// `link` is an address and its words.
+    pub async fn done_with_link(
+        &self,
+        to: &str,
+        notice: String,
+        link: (String, String),
+    ) -> Result<Response> {
+        self.redirect(to, Flash { notice: Some(notice), link: Some(link), ..Flash::for_page(to) })
+            .await
+    }
+
+    /// All but the wrong fields is saved, and the form at `to` shows those as they were typed.
+    pub async fn done_in_part(
+        &self,
+        to: &str,
+        notice: &str,
+        errors: Vec<FieldError>,
+    ) -> Result<Response> {
+        let (notice, returned) = (Some(notice.to_owned()), Some(self.as_typed(errors, None)));
+        self.redirect(to, Flash { notice, returned, ..Flash::for_page(to) }).await
     }
 
     /// The step before something that is hard to undo. `None` once the person has confirmed this
@@ -75,21 +107,31 @@ impl Visit {
         errors: Vec<FieldError>,
         review: Option<(String, String)>,
     ) -> Result<Response> {
+        let (to, returned) = (self.return_to(), Some(self.as_typed(errors, review)));
+        self.redirect(to, Flash { returned, ..Flash::for_page(to) }).await
+    }
+
+    /// Keeps the form of someone whose session has ended, until they have signed in again.
+    pub(super) async fn keep_for_later(&self) -> Result<()> {
+        let flash = Flash {
+            notice: Some(
+                "You were signed out, so this form was not sent. Send it again.".to_owned(),
+            ),
+            returned: Some(self.as_typed(Vec::new(), None)),
+            ..Flash::for_page(self.return_to())
+        };
+        self.remember(INTERRUPTED, flash).await
+    }
+
+    fn as_typed(&self, errors: Vec<FieldError>, review: Option<(String, String)>) -> Returned {
         let form = self.value(FORM).unwrap_or_default().to_owned();
         let mut values = self.values.clone();
         values.retain(|(name, _)| !name.contains("password") && name != RETURN_TO);
-        self.redirect(self.return_to(), None, Some(Returned { form, values, errors, review })).await
+        Returned { form, values, errors, review }
     }
 
-    async fn redirect(
-        &self,
-        to: &str,
-        notice: Option<String>,
-        returned: Option<Returned>,
-    ) -> Result<Response> {
-        let path = to.split(['?', '#']).next().unwrap_or_default().to_owned();
-        let flash = Flash { path, notice, returned };
-        self.session.insert(FLASH, flash).await.map_err(session_failed)?;
+    async fn redirect(&self, to: &str, flash: Flash) -> Result<Response> {
+        self.remember(FLASH, flash).await?;
         Ok(Redirect::to(to).into_response())
     }
 }

@@ -9,6 +9,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri, header};
+use chrono_tz::Tz;
 use purser_domain::Unit;
 use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::sign_in::SignedIn;
@@ -128,8 +129,16 @@ impl Request {
         if let Some(boundary) = upload::boundary(&self.headers, path)
             && let Some(body) = form.take_if(|_| self.method == Method::POST)
         {
-            self.actor()?;
+            // A stranger's text is read only so that it can be kept while they sign in.
+            let body = match self.actor {
+                Some(_) => body,
+                None => {
+                    let whole = to_bytes(body, MAX_FORM_KIB[0] * 1024).await;
+                    whole.map_err(|_| Error::NotSignedIn)?.into()
+                }
+            };
             (self.values, self.files) = upload::read(body, boundary).await?;
+            self.actor()?;
             return Ok(());
         }
         let (kib, remedy) = match (self.actor.is_some(), PASTES.contains(&self.uri.path())) {
@@ -149,7 +158,7 @@ impl Request {
             serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
         self.values.retain(|(_, value)| !value.trim().is_empty());
         if self.method == Method::GET {
-            self.flash = Flash::take(&self.session, self.uri.path()).await?;
+            self.flash = Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
         }
         Ok(())
     }
@@ -160,6 +169,10 @@ impl Request {
 
     pub fn actor(&self) -> Result<&Actor> {
         self.actor.as_ref().ok_or(Error::NotSignedIn)
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.actor.as_ref().map_or(Tz::UTC, Actor::zone)
     }
 
     /// What nearly every use case starts with.

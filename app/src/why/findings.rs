@@ -4,13 +4,14 @@ use leptos::prelude::*;
 use purser_domain::why::{Answer, Explanation, Finding, Habit, Severity};
 
 use crate::ui::layout::{Card, Tone, anchor, badge};
+use crate::ui::words;
 use crate::web::rendering;
 
 /// Sets what stands between backticks as code.
 pub fn prose(text: &str) -> AnyView {
     let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| {
         match index % 2 {
-            0 => part.to_owned().into_any(),
+            0 => words::in_zone(part).into_any(),
             _ => view! { <code>{part.to_owned()}</code> }.into_any(),
         }
     });

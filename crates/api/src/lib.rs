@@ -16,6 +16,7 @@ mod projects;
 mod reporting;
 mod requests;
 mod route;
+mod search;
 mod storage;
 mod tickets;
 mod why;
@@ -36,10 +37,11 @@ use route::Route;
 const PREFIX: &str = "/api/v1";
 
 /// By topic.
-fn routes() -> [(&'static str, Vec<Route>); 14] {
-    [
+fn routes() -> Vec<(&'static str, Vec<Route>)> {
+    vec![
         ("Allocations", allocations::routes()),
         ("Jobs", jobs::routes()),
+        ("Search", search::routes()),
         ("Projects", projects::routes()),
         ("Clusters", clusters::routes()),
         ("Tickets", tickets::routes()),

@@ -135,6 +135,10 @@ impl Actor {
         self.timezone.as_deref().and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC)
     }
 
+    pub fn has_chosen_zone(&self) -> bool {
+        self.timezone.is_some()
+    }
+
     pub fn roles(&self) -> &[Role] {
         &self.roles
     }

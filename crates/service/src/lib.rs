@@ -23,6 +23,7 @@ pub mod reference;
 pub mod reporting;
 pub mod reports;
 pub mod requests;
+pub mod search;
 pub mod settings;
 pub mod storage;
 pub mod tickets;

@@ -2,7 +2,7 @@
 //! and the centre's own rules.
 
 use anyhow::Result;
-use chrono::{DateTime, Duration, DurationRound, Utc};
+use chrono::{DateTime, Duration, Utc};
 use purser_domain::JobState;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::snapshot::{
@@ -147,8 +147,7 @@ pub fn nodes(queue: &[QueuedJob]) -> Vec<Node> {
 }
 
 fn hours_before(workload: &Workload, hours: i64) -> DateTime<Utc> {
-    let time = workload.began - Duration::hours(hours);
-    time.duration_trunc(Duration::hours(1)).unwrap_or(time)
+    workload.began - Duration::hours(hours)
 }
 
 /// Two of the member's that will wait for ever.

@@ -1,7 +1,7 @@
 //! The jobs that people submit. Each hour has a seed of its own, so any job can be made up again
 //! from its id alone, and the demo needs to remember nothing but its queue.
 
-use chrono::{DateTime, Datelike, Duration, DurationRound, Timelike, Utc};
+use chrono::{DateTime, Datelike, Duration, SubsecRound, Timelike, Utc};
 use purser_domain::run::{Details, Hold, RunFacts, Segment};
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::{Factor, JobState};
@@ -13,6 +13,9 @@ use rand::{RngExt, SeedableRng};
 use super::cast::{self, GPU, LARGE_MEMORY, NEW, PARTITIONS, PROJECTS, STANDARD, Story};
 
 const HISTORY_DAYS: i64 = 365;
+/// Wednesday, 13 March 2030, 14:00. People work as if the demo began then, so that it has the same
+/// jobs and the same queue whenever it does begin.
+const AS_IF_BEGAN: i64 = 1_899_640_800;
 const FIRST_ID: u64 = 100_000;
 const IDS_AN_HOUR: u64 = 64;
 /// The last ids of each hour are for jobs that tell a story.
@@ -55,9 +58,13 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(began: DateTime<Utc>) -> Self {
-        let first_hour = (began - Duration::days(HISTORY_DAYS)).duration_trunc(Duration::hours(1));
+        let began = began.trunc_subsecs(0);
         let members = (0..PROJECTS.len()).map(cast::members).collect();
-        Self { first_hour: first_hour.unwrap_or(began), began, members }
+        Self { first_hour: began - Duration::days(HISTORY_DAYS), began, members }
+    }
+
+    fn as_if(&self, moment: DateTime<Utc>) -> DateTime<Utc> {
+        time(AS_IF_BEGAN) + (moment - self.began)
     }
 
     pub fn hour_of(&self, time: DateTime<Utc>) -> u64 {
@@ -74,8 +81,9 @@ impl Workload {
     pub fn submitted_in(&self, hour: u64) -> Vec<Job> {
         let random = &mut ChaCha8Rng::seed_from_u64(hour);
         let time = self.first_hour + Duration::hours(hour as i64);
+        let clock = self.as_if(time);
         let is_office_hour =
-            time.weekday().number_from_monday() <= 5 && (8..19).contains(&time.hour());
+            clock.weekday().number_from_monday() <= 5 && (8..19).contains(&clock.hour());
         let bustle = if is_office_hour { 1.5 } else { 0.75 };
         let mut jobs = Vec::new();
         for (partition, machine) in PARTITIONS.iter().enumerate() {
@@ -99,7 +107,7 @@ impl Workload {
                 }
             }
         }
-        if time.hour() == 10 && self.began - time < Duration::days(3) {
+        if clock.hour() == 10 && self.began - time < Duration::days(3) {
             jobs.extend(self.oversized(time));
         }
         jobs.sort_by_key(|job| job.sim.submit);
@@ -136,13 +144,13 @@ impl Workload {
         let is_class = PROJECTS[project].story == Story::Class;
         let skew = if is_class { 4 } else { 2 };
         let turn = (random.random::<f64>().powi(skew) * members.len() as f64) as usize + 1;
-        let drift = if random.random_bool(0.3) { hour.month() as usize } else { 0 };
+        let drift = if random.random_bool(0.3) { self.as_if(hour).month() as usize } else { 0 };
         let user = members[(turn + drift) % members.len()].clone();
         let limit = 3600 * if is_class { 1 } else { *LIMIT_HOURS.choose(random).unwrap_or(&1) };
         let size = typical_units(project, partition) * SIZES.choose(random).unwrap_or(&1.0);
         let (state, used) = ending(random);
         let name = match is_class {
-            true => format!("exercise-{}", hour.iso_week().week() % 10 + 1),
+            true => format!("exercise-{}", self.as_if(hour).iso_week().week() % 10 + 1),
             false => format!(
                 "{}-{:02}",
                 NAMES.choose(random).unwrap_or(&"run"),
@@ -307,5 +315,23 @@ impl Job {
             ..Details::default()
         };
         self.report(started, RunFacts { details, segments: vec![segment], ..RunFacts::default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_jobs_are_the_same_whenever_the_demo_begins() {
+        let jobs = |began: &str| {
+            let workload = Workload::new(began.parse().unwrap());
+            let (last, began) = (workload.hour_of(workload.began), workload.began.timestamp());
+            let jobs = (last - 200..last).flat_map(|hour| workload.submitted_in(hour));
+            Vec::from_iter(jobs.map(|it| (it.sim.id, it.user, it.name, began - it.sim.submit)))
+        };
+        let on_a_sunday_night = jobs("2031-06-01T03:17:41.5Z");
+        assert!(on_a_sunday_night.len() > 200);
+        assert_eq!(on_a_sunday_night, jobs("2028-02-29T12:00:00Z"));
     }
 }

@@ -27,7 +27,7 @@ macro_rules! asset {
     };
 }
 
-static ASSETS: [Asset; 8] = [
+static ASSETS: [Asset; 9] = [
     asset!("app.js", "text/javascript"),
     asset!("app_bg.wasm", "application/wasm"),
     asset!("boot.js", "text/javascript"),
@@ -35,6 +35,7 @@ static ASSETS: [Asset; 8] = [
     asset!("checker_bg.wasm", "application/wasm"),
     asset!("editor.js", "text/javascript"),
     asset!("icon.svg", "image/svg+xml"),
+    asset!("page.js", "text/javascript"),
     asset!("style.css", "text/css; charset=utf-8"),
 ];
 

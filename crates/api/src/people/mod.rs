@@ -4,7 +4,7 @@ mod sign_on;
 
 use purser_domain::Role;
 use purser_service::accounts::people::{self, Person, PersonChange};
-use purser_service::accounts::{links, tokens};
+use purser_service::accounts::{links, tokens, zone};
 use purser_service::{Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,14 @@ struct Identity {
     roles: Vec<Role>,
     /// Who is really asking, in a run-as.
     run_by: Option<String>,
+    /// In which pages show moments.
+    timezone: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Zone {
+    /// An IANA name, such as `Europe/Oslo`.
+    timezone: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,11 +66,15 @@ pub fn routes() -> Vec<Route> {
         route("GET /me", "Who is calling", async |call, _: Nothing| {
             let (roles, actor) = (call.actor.roles().to_vec(), call.actor);
             Ok(Identity {
+                timezone: actor.zone().name(),
                 user: actor.name,
                 full_name: actor.full_name,
                 roles,
                 run_by: actor.run_by,
             })
+        }),
+        route("PUT /me/timezone", "Choose your time zone", async |call, new: Zone| {
+            zone::choose(&call.portal, &call.actor, &new.timezone).await.map(drop)
         }),
         route("GET /users", "List users", async |call, filter| {
             people::find(&call.portal, &call.actor, &filter, &call.paging()?).await

@@ -14,6 +14,7 @@ pub mod run_as;
 pub mod sign_in;
 pub mod tokens;
 pub mod totp;
+pub mod zone;
 
 use purser_domain::UserId;
 use sha2::{Digest, Sha256};

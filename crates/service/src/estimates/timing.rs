@@ -67,7 +67,7 @@ impl Known {
     }
 
     fn bound(&self, bound: &Bound) -> String {
-        let moment = |seconds: i64| self.after(seconds).format("%-d %b, %H:%M UTC");
+        let moment = |seconds: i64| self.after(seconds).format("%-d %b %Y, %H:%M UTC");
         match bound {
             Bound::Begin(wait) => format!("It may not begin before {}.", moment(*wait)),
             Bound::Dependency => "It waits for a job that it depends on.".to_owned(),

@@ -10,6 +10,7 @@ use sqlx::types::Json;
 use super::Terms;
 use crate::ledger::categories::{Category, SiteRules};
 use crate::paging::{Page, Paging};
+use crate::storage::one_gib;
 use crate::{Actor, Error, Portal, Power, Result};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -37,6 +38,11 @@ pub struct Request {
     pub is_decidable: bool,
     /// Whether the caller can revise or withdraw it.
     pub is_own: bool,
+    /// It waits, and its requester could no longer ask for it.
+    pub requester_has_left: bool,
+    /// Where it moves storage: what one GiB stands for.
+    #[serde(skip)]
+    pub one_gib: Option<Minutes>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
@@ -127,6 +133,12 @@ async fn select(
             terms as "terms: Json<Terms>", approved as "approved: Json<Terms>",
             a.resource as "resource?: Resource", r.allocations as "allocations: Vec<AllocationId>",
             (select id from projects where name = terms ->> 'to_project') as "taker: ProjectId",
+            a.starts_at as "starts_at?", a.ends_at as "ends_at?",
+            (state = 'submitted' and r.project_id is not null and requester_id <> 0
+                and not exists (select from memberships m
+                    where m.project_id = r.project_id and m.user_id = requester_id and is_lead)
+                and not exists (select from user_roles where user_id = requester_id and role = any($10))
+                or state = 'submitted' and u.retired) as "requester_has_left!",
             revision, r.created_at, submitted_at, decided_at
         from requests r join users u on u.id = requester_id
         left join allocations a on a.id = (terms ->> 'allocation')::int
@@ -145,7 +157,8 @@ async fn select(
         filter.project.as_deref().map(str::trim),
         filter.open,
         paging.rows_to_fetch(),
-        paging.offset()?
+        paging.offset()?,
+        Power::MoveCredit.roles() as _
     );
     let requests = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Request {
         id: row.id.into(),
@@ -153,6 +166,10 @@ async fn select(
             && actor.can(Power::Decide)
             && !super::decide::is_own(actor, &row.authors, [row.project_id, row.taker]),
         is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|it| actor.leads(it)),
+        requester_has_left: row.requester_has_left,
+        one_gib: (row.starts_at.zip(row.ends_at))
+            .filter(|_| row.resource == Some(Resource::Storage))
+            .map(|(starts_at, ends_at)| one_gib(starts_at..ends_at, row.created_at)),
         kind: row.kind,
         state: row.state,
         requester: row.requester,

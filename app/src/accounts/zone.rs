@@ -1,0 +1,69 @@
+//! Choosing one's time zone. `page.js` fills in the browser's own.
+
+use axum::response::Response;
+use chrono_tz::{TZ_VARIANTS, Tz};
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::accounts::zone;
+
+use crate::ui::form::{Field, Form, PostButton, select};
+use crate::ui::layout::Card;
+use crate::web::{Visit, rendering};
+
+const ACTION: &str = "/account/timezone";
+/// The other names are aliases from older times.
+const REGIONS: [&str; 10] = [
+    "Africa",
+    "America",
+    "Antarctica",
+    "Arctic",
+    "Asia",
+    "Atlantic",
+    "Australia",
+    "Europe",
+    "Indian",
+    "Pacific",
+];
+
+pub fn card() -> AnyView {
+    let present = rendering().zone();
+    let is_listed = |it: &Tz| {
+        let region = it.name().split('/').next().unwrap_or_default();
+        *it != Tz::UTC && (*it == present || REGIONS.contains(&region))
+    };
+    let zones = [Tz::UTC].into_iter().chain(TZ_VARIANTS.into_iter().filter(is_listed));
+    let kind = select(zones.map(|it| (it.name(), it.name().replace('_', " "))));
+    view! {
+        <Card title="Times" id="times">
+            <Form id="zone" action=ACTION submit="Save the time zone">
+                <Field name="timezone" label="Time zone" kind default=present.name()
+                    hint="You read and type times in it. The days and periods of accounting stay UTC, so that everyone sees the same sums" />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}
+
+/// For someone who has not chosen. It stays hidden unless their browser is in another zone.
+pub fn offer() -> Option<AnyView> {
+    let is_open = rendering().actor().is_ok_and(|it| !it.has_chosen_zone() && it.run_by.is_none());
+    is_open.then(|| {
+        view! {
+            <div id="zone-offer" class="notice toolbar" hidden>
+                <p>"Times are shown in UTC, but your browser is in "<strong></strong>"."</p>
+                <div class="actions">
+                    <PostButton action=ACTION label="Use that zone" value=("timezone", String::new()) />
+                    <PostButton action=ACTION label="Keep UTC" value=("timezone", "UTC".to_owned()) />
+                </div>
+            </div>
+        }
+        .into_any()
+    })
+}
+
+pub async fn choose(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let zone = zone::choose(portal, actor, visit.value("timezone").unwrap_or_default()).await?;
+    let notice = format!("Your time zone is {}.", zone.name().replace('_', " "));
+    visit.done(visit.return_to(), notice).await
+}

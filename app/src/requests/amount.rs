@@ -1,0 +1,63 @@
+//! The amount of a supplement or a transfer as people type it: hours, or of storage, GiB.
+
+use chrono::{DateTime, Utc};
+use purser_domain::amount::grouped;
+use purser_domain::{Minutes, Resource};
+use purser_service::reports::allocations::Allocation;
+use purser_service::storage::one_gib;
+
+use crate::ui::words::typed_hours;
+use crate::web::Fields;
+
+#[derive(Clone, Copy)]
+pub enum Measure {
+    Hours(Resource),
+    /// With the credit that keeps one of them until the last day.
+    Gib(Minutes),
+}
+
+impl Measure {
+    pub fn of(resource: Option<Resource>, one_gib: Option<Minutes>) -> Self {
+        one_gib.map_or(Self::Hours(resource.unwrap_or(Resource::Cpu)), Self::Gib)
+    }
+
+    /// For a request that is begun now.
+    pub fn today(allocation: &Allocation, now: DateTime<Utc>) -> Self {
+        match allocation.resource {
+            Resource::Storage => Self::Gib(one_gib(allocation.starts_at..allocation.ends_at, now)),
+            resource => Self::Hours(resource),
+        }
+    }
+
+    pub fn label(self) -> String {
+        match self {
+            Self::Hours(resource) => format!("{} hours", resource.measure()),
+            Self::Gib(_) => "Storage (GiB)".to_owned(),
+        }
+    }
+
+    pub fn hint(self) -> &'static str {
+        match self {
+            Self::Hours(_) => "Such as 50,000",
+            Self::Gib(_) => "Kept until the allocation's last day",
+        }
+    }
+
+    pub fn typed(self, amount: Minutes) -> String {
+        match self {
+            Self::Hours(_) => typed_hours(amount),
+            Self::Gib(one) => grouped(whole_gib(amount, one)),
+        }
+    }
+
+    /// `shown` is what the field was filled from. Left as it is, it is not rounded to whole GiB.
+    pub fn read(self, fields: &mut Fields, shown: Option<Minutes>) -> Option<Minutes> {
+        let Self::Gib(one) = self else { return fields.optional_hours("amount") };
+        let gib = fields.optional_count("amount")?;
+        shown.filter(|it| whole_gib(*it, one) == gib).or(Some(Minutes(gib.saturating_mul(one.0))))
+    }
+}
+
+fn whole_gib(amount: Minutes, one: Minutes) -> i64 {
+    (amount.0 + one.0 - 1) / one.0
+}

@@ -1,0 +1,94 @@
+//! Submits the form of a request, or saves it as a draft.
+
+use axum::response::Response;
+use purser_domain::request::RequestKind;
+use purser_domain::{FieldError, Minutes, RequestId, Resource, midnight};
+use purser_service::Result;
+use purser_service::reports::allocations;
+use purser_service::requests::Terms;
+use purser_service::requests::ask::{self, NewRequest, Revision};
+
+use super::amount::Measure;
+use crate::web::Visit;
+
+struct Posted {
+    kind: RequestKind,
+    terms: Terms,
+    draft: bool,
+    /// The fields that a draft is saved without.
+    unreadable: Vec<FieldError>,
+}
+
+fn posted(visit: &Visit, measure: Measure, shown: Option<Minutes>) -> Result<Posted> {
+    let mut fields = visit.fields();
+    let kind = fields.choice("kind", "Choose what to ask for", RequestKind::Project);
+    let allocation = fields.optional("allocation", str::parse::<i32>).map(Into::into);
+    fields.finish()?;
+
+    let mut fields = visit.fields();
+    let [project, title, funder, grant_number, to_project, category, justification] =
+        ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
+            .map(|it| fields.optional_text(it).map(str::to_owned));
+    let terms = Terms {
+        project,
+        title,
+        funder,
+        grant_number,
+        allocation,
+        amount: measure.read(&mut fields, shown),
+        to_project,
+        category,
+        starts_at: fields.optional_date("starts_at").map(midnight),
+        ends_at: fields.optional_end("ends_at"),
+        cpu: fields.optional_hours("cpu"),
+        gpu: fields.optional_hours("gpu"),
+        storage_gib: fields.optional_count("storage_gib").or(kind.is_award().then_some(0)),
+        justification: justification.unwrap_or_default(),
+    };
+    let draft = visit.value("action") == Some("draft");
+    let unreadable = match fields.finish() {
+        Ok(()) => Vec::new(),
+        Err(error) if draft => error.field_errors(),
+        Err(error) => return Err(error),
+    };
+    Ok(Posted { kind, terms, draft, unreadable })
+}
+
+async fn finish(
+    visit: &Visit,
+    id: RequestId,
+    draft: bool,
+    unreadable: Vec<FieldError>,
+) -> Result<Response> {
+    if !unreadable.is_empty() {
+        let notice = "The draft is saved, except for what is marked.";
+        return visit.done_in_part(&format!("/requests/{id}/edit"), notice, unreadable).await;
+    }
+    let notice = match draft {
+        true => "Saved, and not submitted yet.",
+        false => "Submitted. You will be told of the decision.",
+    };
+    visit.done(&format!("/requests/{id}"), notice).await
+}
+
+pub async fn create(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let measure = match visit.value("allocation").and_then(|it| it.parse::<i32>().ok()) {
+        Some(id) => {
+            Measure::today(&allocations::get(portal, actor, id.into()).await?, portal.now())
+        }
+        None => Measure::Hours(Resource::Cpu),
+    };
+    let Posted { kind, terms, draft, unreadable } = posted(&visit, measure, None)?;
+    let new = NewRequest { kind, terms, draft, retry_key: visit.retry_key() };
+    finish(&visit, ask::create(portal, actor, &new).await?, draft, unreadable).await
+}
+
+pub async fn revise(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let request = super::visited(&visit).await?;
+    let measure = Measure::of(request.resource, request.one_gib);
+    let Posted { terms, draft, unreadable, .. } = posted(&visit, measure, request.terms.amount)?;
+    ask::revise(portal, actor, request.id, &Revision { terms, draft }).await?;
+    finish(&visit, request.id, draft, unreadable).await
+}

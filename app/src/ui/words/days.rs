@@ -1,0 +1,23 @@
+//! The days and periods of accounting, which are UTC for every reader.
+
+use chrono::{DateTime, Datelike, Duration, NaiveDate, Utc};
+
+/// `25 Dec 2030`
+pub fn date(day: NaiveDate) -> String {
+    day.format("%-d\u{a0}%b\u{a0}%Y").to_string()
+}
+
+/// `3–9 Mar 2030`: both days are included, and what they share is said once.
+pub fn days(from: NaiveDate, to: NaiveDate) -> String {
+    match (from.year() == to.year(), from.month() == to.month()) {
+        _ if from == to => date(to),
+        (true, true) => format!("{}–{}", from.day(), date(to)),
+        (true, false) => format!("{} – {}", from.format("%-d\u{a0}%b"), date(to)),
+        (false, _) => format!("{} – {}", date(from), date(to)),
+    }
+}
+
+/// The last day of a period that ends at this moment.
+pub fn last_day(ends_at: DateTime<Utc>) -> NaiveDate {
+    (ends_at - Duration::seconds(1)).date_naive()
+}

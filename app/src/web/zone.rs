@@ -1,0 +1,15 @@
+//! The time zone of whoever is being answered. Every moment that is shown or typed is in it.
+
+use chrono_tz::Tz;
+
+tokio::task_local! {
+    static ZONE: Tz;
+}
+
+pub fn scope<F: Future>(zone: Tz, answer: F) -> impl Future<Output = F::Output> {
+    ZONE.scope(zone, answer)
+}
+
+pub fn current() -> Tz {
+    ZONE.try_with(|it| *it).unwrap_or(Tz::UTC)
+}
