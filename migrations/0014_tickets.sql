@@ -1,5 +1,26 @@
 -- The help desk.
 
+-- PostgreSQL takes netcdf/4.7 and 4711.batch for one word each, and <jobid> for none. Joined by _,
+-- the parts are words, and a query for the whole is a phrase.
+create function in_parts(words text) returns text
+    language sql immutable return regexp_replace(words, '[/.<>@]|(?<=\w)-', '_', 'g');
+
+-- An index of words does not know their order, so a rare phrase of common words would be looked for
+-- in most tickets. Each two neighbours are indexed too, by a short hash.
+create function pairs_of(words text[]) returns integer[] language sql immutable
+    return array(select hashtext(words[n - 1] || ' ' || words[n]) & 262143
+        from generate_series(2, cardinality(words)) n);
+
+create function word_pairs(words tsvector) returns integer[] language sql immutable
+    return pairs_of(array(select lexeme from unnest(words), unnest(positions) place order by place));
+
+-- Those that every match has. Null if there are none.
+create function required_pairs(query tsquery) returns integer[] language sql immutable
+    return (select array_agg(pair)
+        from string_to_table(querytree(query), ' & ') phrase,
+            unnest(pairs_of(regexp_split_to_array(translate(phrase, '''', ''), ' <\S+> '))) pair
+        where querytree(query) !~ '[|(]');
+
 create table tickets (
     id                     bigint generated always as identity primary key,
     subject                text not null,
@@ -30,11 +51,14 @@ create table tickets (
     -- What the clock showed at the oldest message that has no answer.
     owed_from              bigint,
     due_at                 timestamptz,
+    -- The last target that the desk was told it had missed.
+    missed_at              timestamptz,
     first_response_seconds bigint,
 
     -- What its requester may search, and the same with the internal notes.
     words                  tsvector not null default '',
     all_words              tsvector not null default '',
+    pairs                  integer[] not null generated always as (word_pairs(all_words)) stored,
 
     constraint someone_asked check (requester_id is not null or address is not null),
     constraint shared_with_a_project check (project_id is not null or not shared)
@@ -51,6 +75,8 @@ create index on tickets using gin (askers);
 create index on tickets using gin (copies);
 create index on tickets using gin (tags);
 create index on tickets using gin (all_words);
+create index on tickets using gin (pairs);
+create index on notices (link) where read_at is null;
 
 create table ticket_messages (
     id         bigint generated always as identity primary key,
@@ -105,7 +131,8 @@ create table articles (
     cause      text,
     updated_at timestamptz not null,
     words      tsvector not null generated always as (
-        setweight(to_tsvector('english', title), 'A') || to_tsvector('english', body)) stored
+        setweight(to_tsvector('english', in_parts(title)), 'A')
+            || to_tsvector('english', in_parts(body))) stored
 );
 
 create table canned_replies (
@@ -127,7 +154,7 @@ create function words_in_common(a tsvector, b tsvector) returns integer
 
 -- Without the words that nearly every question has.
 create function telling_words(question text) returns tsvector
-    language sql immutable return ts_delete(to_tsvector('english', question),
+    language sql immutable return ts_delete(to_tsvector('english', in_parts(question)),
         '{job,slurm,help,error,problem,pleas,thank,run,work,use,get,cluster,hello,hi}'::text[]);
 
 -- The headers of a letter that can be answered. They hold a pass, so they are wiped with its text.

@@ -16,6 +16,8 @@ export interface Mail {
   /** The first address in its text. */
   link: string;
   headers: Headers;
+  /** The text of each attachment, by its name. */
+  files: Record<string, string>;
 }
 
 export class Inbox {
@@ -71,8 +73,9 @@ export class Inbox {
       },
       onData: (stream, { envelope }, answer) => {
         const to = envelope.rcptTo.map((it) => it.address).join();
-        simpleParser(stream).then(({ subject = "", text = "", headers }) => {
-          this.received.push({ to, subject, text, link: /https?:\/\/\S+/.exec(text)?.[0] ?? "", headers });
+        simpleParser(stream).then(({ subject = "", text = "", headers, attachments }) => {
+          const files = Object.fromEntries(attachments.map((it) => [it.filename ?? "", it.content.toString()]));
+          this.received.push({ to, subject, text, link: /https?:\/\/\S+/.exec(text)?.[0] ?? "", headers, files });
           answer();
         }, answer);
       },

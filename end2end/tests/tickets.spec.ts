@@ -87,6 +87,7 @@ test("a refused job goes through a ticket, triage, a note, a mailed reply and a 
     await button(page, "Send to the help desk").click();
     await expect(page.locator(".prose pre")).toHaveText("srun ./model");
     await inbox.next("ada@example.org", /^\[Ticket 1\] Job 2 was refused$/);
+    expect((await inbox.next("robin@example.org", /^\[Ticket 1\]/)).text).toMatch(/ate my credit[^]*Diagnosis: .*balance/);
 
     await desk.goto(`${portal.url}/tickets?view=unassigned`);
     await awake(desk);
@@ -107,10 +108,12 @@ test("a refused job goes through a ticket, triage, a note, a mailed reply and a 
     await button(desk, "Add the note").click();
     await expect(desk.getByRole("status")).toHaveText("The note is added.");
     await desk.getByLabel("Reply", { exact: true }).fill("When did job 1 stop writing?");
+    await desk.locator("#reply-attachments").setInputFiles({ name: "probe.sh", mimeType: "text/plain", buffer: Buffer.from("lfs df") });
     await button(desk, "Send and wait for the user").click();
 
     const question = await inbox.next("ada@example.org", /^\[Ticket 1\]/);
     expect(question.text).toContain("When did job 1 stop writing?");
+    expect(question.files).toEqual({ "probe.sh": "lfs df" });
     await desk.getByLabel("Reply", { exact: true }).fill("The fault was ours.");
     await createTransport({ host: "127.0.0.1", port }).sendMail({
       from: "Ada <ada@example.org>",
@@ -119,6 +122,7 @@ test("a refused job goes through a ticket, triage, a note, a mailed reply and a 
       inReplyTo: question.headers.get("message-id") as string,
       text: `Après dix minutes.\n\nOn 7 Jan 2030, Purser wrote:\n${question.text.replace(/^/gm, "> ")}`,
       html: "<p>Après dix minutes.</p>",
+      attachments: [{ filename: "screen.png", content: await page.screenshot({ clip: { x: 0, y: 0, width: 90, height: 60 }, caret: "initial" }) }],
     });
     expect((await inbox.next("robin@example.org", /^\[Ticket 1\]/)).text).toContain("Après dix minutes.");
     await button(desk, "Send and resolve").click();
@@ -126,15 +130,21 @@ test("a refused job goes through a ticket, triage, a note, a mailed reply and a 
     await expect(desk.getByLabel("Reply", { exact: true })).toHaveValue("The fault was ours.");
     await expect(desk.locator(".mailed")).toHaveText("Après dix minutes.");
     await expect(desk.getByText("Purser wrote:")).toBeHidden();
+    await desk.getByRole("link", { name: "screen.png" }).scrollIntoViewIfNeeded();
+    await expect(desk.locator(".attachments img")).toHaveJSProperty("naturalWidth", 90);
 
+    await awake(desk);
     await desk.getByText("Refund a job").click();
     await desk.getByLabel("Hours").fill("8");
     await desk.getByLabel("Reason").fill("Our file system failed");
     await button(desk, "Review the refund").click();
     await desk.getByRole("button", { name: /^Refund 8/ }).click();
     await expect(table(desk, "Balances").getByRole("cell").last()).toHaveText("10");
-    await desk.getByLabel("Reply", { exact: true }).fill("The fault was ours. Please submit it again.");
+    await expect(desk.getByLabel("Reply", { exact: true })).toHaveValue("The fault was ours.");
     await button(desk, "Send and resolve").click();
+    await expect(desk.getByRole("status")).toHaveText("Your reply is sent.");
+    await awake(desk);
+    await expect(desk.getByLabel("Reply", { exact: true })).toBeEmpty();
     expect((await inbox.next("ada@example.org", /^\[Ticket 1\]/)).text).toMatch(/Refunded 8.* for job 1/);
     const last = await inbox.next("ada@example.org", /^\[Ticket 1\]/);
     expect((await start(3)).status).toBe(201);
@@ -181,12 +191,31 @@ test("suggestions follow the typing, and a consultant answers an incident at onc
 
   await link(page, "Job died with a node failure").click();
   await awake(page);
+  const colleague = await page.context().newPage();
+  await colleague.goto(page.url());
+  await colleague.getByLabel("Priority").selectOption("Low");
+  await button(colleague, "Save").click();
+  await expect(colleague.getByRole("status")).toHaveText("The ticket is changed.");
+  await colleague.close();
+  await page.getByLabel("Tags").fill("network");
+  await button(page, "Save").click();
+  await expect(page.getByLabel("Priority")).toHaveValue("low");
+  await awake(page);
   await link(page, "Refunded").click();
   await expect(page.getByLabel("Reply", { exact: true })).toHaveValue(/^Hello [^{]+the fault was ours/);
   await link(page, "Make it an article").click();
   await page.getByLabel("Text").fill("A switch failed.");
   await button(page, "Publish").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Job died with a node failure");
+
+  await page.goto(`${demo.url}/tickets?q=summer`);
+  await link(page, "An account for a summer student").click();
+  await page.getByText("The sender has an account").click();
+  await page.getByLabel("User name", { exact: true }).fill("fox");
+  await button(page, "File it under this user").click();
+  await expect(link(page, "fox")).toBeVisible();
+  await button(page, "Close as spam").click();
+  await expect(page.getByLabel("Tags")).toHaveValue("spam");
 });
 
 test("sproject ticket shows what it has gathered, and sends no secret", ({ demo }) => {
@@ -197,13 +226,14 @@ test("sproject ticket shows what it has gathered, and sends no secret", ({ demo 
   const { label } = (JSON.parse(sproject("api", "GET", "/jobs?user=otter&limit=1")) as { items: { label: string }[] }).items[0];
   writeFileSync(join(demo.data, `slurm-${label}.out`), "cp: error writing 'a': Disk quota exceeded\n");
   writeFileSync(join(demo.data, "job.sh"), "#!/bin/bash\nexport HF_TOKEN=hunter2\nsrun ./model\n");
-  const request = ["ticket", "--job", label, "--script", "job.sh", "--message", "No output"];
+  writeFileSync(join(demo.data, "input.nml"), "steps = 3\n");
+  const request = ["ticket", "--job", label, "--script", "job.sh", "--message", "No output", "--attach", "input.nml"];
   expect(() => sproject(...request)).toThrow(/Nothing is sent. Without a terminal, give --yes/);
 
   const shown = sproject(...request, "--yes");
   const ticket = sproject("api", "GET", `/tickets/${/Opened ticket (\d+)/.exec(shown)?.[1]}`);
   for (const it of [shown, ticket]) {
-    for (const part of [`Job ${label}`, "gcc/13", "srun ./model", "Disk quota exceeded", "disk-quota"]) expect(it).toContain(part);
+    for (const part of [`Job ${label}`, "gcc/13", "srun ./model", "Disk quota exceeded", "disk-quota", "input.nml"]) expect(it).toContain(part);
     for (const secret of ["hunter2", env.PURSER_TOKEN]) expect(it).not.toContain(secret);
   }
 });

@@ -91,8 +91,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             <div class="columns wide-first asking">
                 <div class="card">
                     <Form id=FORM action="/tickets" submit="Send to the help desk" also attr:enctype=MULTIPART>
-                        {fields(&values, projects, for_others)}
-                        {kept.fields(FORM)}
+                        {fields(&values, projects, for_others, kept)}
                     </Form>
                 </div>
                 <section class="card suggestions" id="suggestions" aria-label="Suggestions" aria-live="polite">{suggestions}</section>
@@ -102,7 +101,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) -> AnyView {
+fn fields(
+    values: &[(String, String)],
+    projects: Vec<String>,
+    for_others: bool,
+    files: Kept,
+) -> AnyView {
     let field = |name, label: &str, kind, hint: &str| {
         let (default, label, hint) =
             (lines_in(values, name).unwrap_or_default(), label.to_owned(), hint.to_owned());
@@ -119,6 +123,7 @@ fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) 
         view! { <div class="row">{project}<Checkboxes name="shared" legend="Share with the project" options /></div> }.into_any()
     });
     let row = |fields: Vec<AnyView>| view! { <div class="row">{fields}</div> }.into_any();
+    let title = |text: &'static str| view! { <h2>{text}</h2> }.into_any();
     let secrets = "Values of variables that are named like secrets are removed";
     let all = vec![
         about.into_iter().collect_view().into_any(),
@@ -139,6 +144,8 @@ fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) 
             Kind::Lines,
             "What you did, what you expected and what happened. Markdown works, with ``` around code",
         ),
+        files.fields(FORM),
+        title("What went wrong"),
         row(vec![
             field("jobs", "Job ids", Kind::Name, "Their facts are attached"),
             field("machine", "Machine", Kind::Name, ""),
@@ -149,17 +156,21 @@ fn fields(values: &[(String, String)], projects: Vec<String>, for_others: bool) 
             "environment",
             "Modules and environment",
             Kind::Lines,
-            &format!("The output of module list, say. {secrets}, here and in the script"),
+            &format!(
+                "The output of module list, say. {secrets}, here, in the error text and in the script"
+            ),
         ),
         row(vec![
             field("worked", "Did it ever work, and when?", Kind::Text, ""),
             field("tried", "What have you tried?", Kind::Text, ""),
         ]),
+        title("How much it matters"),
         row(vec![
             field("production", "Is production work affected?", production, ""),
             field("people", "People affected", Kind::Number, ""),
             field("deadline", "Needed by", Kind::Date, ""),
         ]),
+        title("Who else is involved"),
         row(vec![
             field("consultant", "Consultant already spoken to", Kind::Text, ""),
             field("copies", "People in copy", Kind::Name, "User names, with commas between"),

@@ -57,6 +57,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
 fn working_time(seconds: i64) -> String {
     match (seconds + 30) / 60 {
         minutes @ ..60 => format!("{minutes}\u{a0}min"),
+        minutes if minutes % 60 == 0 => format!("{}\u{a0}h", grouped(minutes / 60)),
         minutes => format!("{}\u{a0}h {}\u{a0}min", grouped(minutes / 60), minutes % 60),
     }
 }

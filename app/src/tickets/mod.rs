@@ -1,5 +1,6 @@
 //! The help desk.
 
+mod drafts;
 mod keys;
 mod live;
 
@@ -14,6 +15,7 @@ server_only! {
     pub mod panel;
     mod parts;
     mod queue;
+    mod regroup;
     mod reply;
     mod settings;
     mod suggestions;
@@ -33,8 +35,8 @@ server_only! {
             POST "/tickets/{id}" => triage::change,
             POST "/tickets/{id}/messages" => reply::send,
             POST "/tickets/{id}/refunds" => beside::refund,
-            POST "/tickets/{id}/merge" => triage::merge,
-            POST "/tickets/{id}/split" => triage::split,
+            POST "/tickets/{id}/merge" => regroup::merge,
+            POST "/tickets/{id}/split" => regroup::split,
             GET "/attachments/{id}" => upload::download,
             POST "/desk/changes" => queue::change_all,
             POST "/desk/filters" => queue::save_filter,

@@ -3,6 +3,7 @@
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::Result;
+use purser_service::notices::inbox;
 use purser_service::tickets::{context, incidents, read, triage};
 
 use super::reply::Composer;
@@ -19,6 +20,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     if it.id != asked {
         return Ok(Redirect::to(&parts::address(it.id)).into_response());
     }
+    inbox::read_about(portal, actor, &parts::address(it.id)).await?;
     let composer = Composer::load(&visit, &ticket).await?;
     let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
     if it.triage.is_some() {
@@ -49,6 +51,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 ),
             )
         });
+        let state = parts::state_badge(it);
         let thread = thread::view(&ticket, composer.stopped_at());
         let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
         let (status, readers) =
@@ -56,7 +59,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let (beside, keys) =
             context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
         view! {
-            <Heading title=it.subject.clone() parent=parts::desk() about>{actions}</Heading>
+            <Heading title=it.subject.clone() parent=parts::desk() about><span class="phone-only">{state}</span>{actions}</Heading>
             {incident}
             <div class="ticket">
                 <div>{thread}{forms}{keys}</div>

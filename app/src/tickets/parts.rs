@@ -67,12 +67,16 @@ pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
             view! { <div>{tick}<div><a class="subject" href=address(it.id)>{it.subject.clone()}</a>{aside(Some(about))}</div></div> }
         })
         .class("wraps")
-        .text("State", |it| (state_badge(it), view! { <small class="phone-only">{it.triage.as_ref().and_then(due)}</small> }))
+        .text("State", |it| {
+            let pressing = it.triage.as_ref().map(|it| it.priority).filter(|it| *it < TicketPriority::Normal);
+            let more = [pressing.map(priority_badge), it.triage.as_ref().and_then(due)].into_iter().flatten();
+            (state_badge(it), more.map(|it| view! { <small class="phone-only">{it}</small> }).collect_view())
+        })
         .only_if(for_desk, |table| {
             table
                 .text("Priority", |it| it.triage.as_ref().map(|it| priority_badge(it.priority)))
                 .wide_only()
-                .text("Assignee", |it| it.triage.as_ref().and_then(|it| it.assignee.clone()))
+                .text("Assignee", |it| it.triage.as_ref().map(|it| it.assignee.clone().map_or(aside(Some("Nobody".to_owned())), IntoAny::into_any)))
                 .wide_only()
                 .text("Due", |it| it.triage.as_ref().and_then(due))
                 .wide_only()

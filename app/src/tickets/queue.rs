@@ -52,16 +52,22 @@ pub async fn page(visit: Visit) -> Result<Response> {
             notice(Tone::Warn, (text, anchor(format!("/desk/incidents/{}", it.tickets[0]), "Answer them together")))
         });
         let people = select_or("Anyone", consultants.iter().map(|it| (it, it)));
+        let is_narrowed = TicketFilter { view: None, q: None, ..filter.clone() } != TicketFilter::default();
         let filters = view! {
             <Filters submit="Search">
                 <Field name="q" label="Words or number" />
-                <Field name="view" label="Among" kind=select_or("All", VIEWS[..7].iter().copied()) />
-                <Field name="requester" label="Requester" kind=Kind::Name />
-                <Field name="assignee" label="Assignee" kind=people />
-                <Field name="priority" label="Priority" kind=select_or("Any", labelled(TicketPriority::ALL)) />
-                <Field name="category" label="Category" kind=select_or("Any", labelled(TicketCategory::ALL)) />
-                <Field name="cause" label="Cause" kind=parts::causes("Any") />
-                <Field name="tag" label="Tag" kind=Kind::Name />
+                <details open=is_narrowed>
+                    <summary>"More filters"</summary>
+                    <div class="filters">
+                        <Field name="view" label="Among" kind=select_or("All", VIEWS[..7].iter().copied()) />
+                        <Field name="requester" label="Requester" kind=Kind::Name />
+                        <Field name="assignee" label="Assignee" kind=people />
+                        <Field name="priority" label="Priority" kind=select_or("Any", labelled(TicketPriority::ALL)) />
+                        <Field name="category" label="Category" kind=select_or("Any", labelled(TicketCategory::ALL)) />
+                        <Field name="cause" label="Cause" kind=parts::causes("Any") />
+                        <Field name="tag" label="Tag" kind=Kind::Name />
+                    </div>
+                </details>
             </Filters>
         };
         view! {
@@ -69,7 +75,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 {button("/desk/dashboard", "Dashboard")}{button("/articles", "Articles")}{button("/desk/settings", "Settings")}{ask()}
             </Heading>
             {incidents.collect_view()}
-            <section class="card">
+            <section class="card desk-queue">
                 {views(&filter, backlog)}
                 {filters}
                 {saved_filters(&saved, &filter)}

@@ -8,6 +8,7 @@ use purser_service::tickets::canned::{self, CannedReply};
 use purser_service::tickets::conversation::{self, NewMessage};
 use purser_service::tickets::read::TicketRecord;
 
+use super::drafts::KeptDrafts;
 use super::parts::{self, MULTIPART};
 use super::upload::Kept;
 use crate::ui::control::Kind;
@@ -64,6 +65,8 @@ impl Composer {
         let links = canned.iter().map(|it| view! { <li><a href=format!("?canned={}#reply", it.id) data-text=it.body.clone()>{it.title.clone()}</a></li> });
         let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
         let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
+        let me = visit.actor().map_or("", |it| &it.name);
+        readers.iter_mut().filter(|it| *it == me).for_each(|it| *it = "you".to_owned());
         readers.extend(
             it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")),
         );
@@ -89,7 +92,9 @@ impl Composer {
             };
             view! { <div class="card internal">{parts::folded("note", "Write an internal note", form)}</div> }
         });
-        view! { <div class="card">{reply}</div>{note} }.into_any()
+        let owner = format!("{me} {}", it.id);
+        let drafts = it.triage.is_some().then(|| view! { <KeptDrafts owner /> });
+        view! { <div class="card">{reply}{drafts}</div>{note} }.into_any()
     }
 }
 

@@ -3,6 +3,7 @@
 use axum::response::Response;
 use chrono::{NaiveDate, NaiveTime};
 use leptos::prelude::*;
+use purser_domain::amount::counted;
 use purser_domain::ticket::TicketPriority;
 use purser_service::tickets::canned::{self, NewCannedReply};
 use purser_service::tickets::hours::{self, DeskSettings, Targets};
@@ -70,6 +71,11 @@ fn summary(it: &DeskSettings) -> AnyView {
         ("Days", listed((1..).zip(DAYS).filter(|day| it.days.contains(&day.0)).map(|it| it.1))),
         ("To answer", targets(it.response_hours)),
         ("To resolve", targets(it.resolution_hours)),
+        (
+            "Resolved without a reply",
+            it.resolve_after_days
+                .map_or("Never".to_owned(), |it| format!("After {}", counted(it, "day"))),
+        ),
     ];
     let facts = facts(all.map(|(name, value)| (name, Some(value.into_any()))).into());
     view! { {facts}<p class="hint">"An admin can change these."</p> }.into_any()
@@ -85,6 +91,7 @@ fn form(it: DeskSettings) -> AnyView {
             .zip(DAYS)
             .map(|(day, name)| (day.to_string(), name.to_owned(), it.days.contains(&day))),
     );
+    let patience = listed(it.resolve_after_days);
     let [opens, closes] = [it.opens, it.closes].map(|it| it.format("%H:%M").to_string());
     view! {
         <Form id="hours" action="/desk/settings" submit="Save the settings">
@@ -99,6 +106,8 @@ fn form(it: DeskSettings) -> AnyView {
             <Field name="holidays" label="Holidays" hint="Such as 2030-12-25, 2030-12-26" default=holidays />
             <Field name="response_hours" label="Target for an answer" hint=TARGETS default=response />
             <Field name="resolution_hours" label="Target for resolving" hint=TARGETS default=resolution />
+            <Field name="resolve_after_days" label="Days to wait for the user" kind=Kind::Number default=patience
+                hint="Then the ticket resolves itself, and a reply reopens it. Leave it empty for never" />
         </Form>
     }
     .into_any()
@@ -139,6 +148,7 @@ pub async fn save(visit: Visit) -> Result<Response> {
             .unwrap_or_default(),
         response_hours: targets(&mut fields, "response_hours"),
         resolution_hours: targets(&mut fields, "resolution_hours"),
+        resolve_after_days: fields.optional_count("resolve_after_days"),
     };
     fields.finish()?;
     hours::set(portal, actor, &settings).await?;

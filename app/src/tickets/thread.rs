@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::ticket::{TicketDetails, TicketFacts};
 use purser_domain::why::Explanation;
-use purser_service::tickets::files::Attachment;
+use purser_service::tickets::files::{Attachment, is_picture};
 use purser_service::tickets::read::{TicketMessage, TicketRecord};
 
 use super::markdown;
@@ -44,7 +44,7 @@ fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool)
     let marks =
         marks.into_iter().filter(|it| it.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
     let body = match it.by_mail {
-        true => view! { <p class="mailed">{it.body.clone()}</p> }.into_any(),
+        true => markdown::plain(&it.body),
         false => markdown::view(&it.body),
     };
     let quoted = it.quoted.clone().map(
@@ -57,7 +57,7 @@ fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool)
         .then(|| anchor(format!("/articles/new?answer={}", it.id), "Make it an article"));
     view! {
         <li class=if it.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
-            <div class="byline"><h2>{it.author.clone()}</h2>{marks}<small>{words::moment(it.created_at)}</small>{article}</div>
+            <div class="byline"><h2>{it.author_full_name.clone().unwrap_or(it.author.clone())}</h2>{marks}<small>{words::moment(it.created_at)}</small>{article}</div>
             {body}
             {quoted}
             {attachments(&it.attachments)}
@@ -71,10 +71,14 @@ fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool)
 fn attachments(files: &[Attachment]) -> Option<AnyView> {
     let items = files.iter().map(|it| {
         let size = format!(" ({} KiB)", grouped((i64::from(it.bytes) + 1023) / 1024));
-        view! { <li>{anchor(format!("/attachments/{}", it.id), &it.name)}{size}</li> }
+        let address = format!("/attachments/{}", it.id);
+        let picture = is_picture(&it.name)
+            .then(|| view! { <img src=address.clone() alt="" loading="lazy" /> });
+        view! { <li>{anchor(address, &it.name)}{size}{picture}</li> }
     });
     (!files.is_empty()).then(|| {
-        view! { <ul class="names" aria-label="Attachments">{items.collect_view()}</ul> }.into_any()
+        view! { <ul class="attachments" aria-label="Attachments">{items.collect_view()}</ul> }
+            .into_any()
     })
 }
 

@@ -1,19 +1,22 @@
-//! The forms that change a ticket: its state, its readers, its sorting, merging and splitting.
+//! The forms that change a ticket: its state, its readers and its sorting.
 
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::ticket::{TicketCategory, TicketPriority, TicketState};
+use purser_service::Result;
+use purser_service::tickets::SPAM;
 use purser_service::tickets::read::{self, TicketRecord};
-use purser_service::tickets::regroup::{self, TicketMerge, TicketSplit};
 use purser_service::tickets::triage::{self, TicketChange};
-use purser_service::{Error, Result};
 
 use super::parts::{self, folded, labelled};
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, PostButton, select, select_or};
-use crate::ui::layout::{Card, aside, facts};
+use crate::ui::form::{Checkboxes, Field, Form, PostButton, hidden, select, select_or};
+use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::words;
-use crate::web::{FORM, Visit, rendering};
+use crate::web::{FORM, Visit, link, rendering};
+
+/// What the triage form showed, so that it does not undo what a colleague has changed since.
+const SHOWN: &str = "shown";
 
 fn may_change(ticket: &TicketRecord) -> bool {
     ticket.summary.triage.is_some()
@@ -30,7 +33,10 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
         TicketState::Resolved => Some(("Reopen", TicketState::Open)),
         _ => may_change(ticket).then_some(("Resolve", TicketState::Resolved)),
     };
-    (take, step.map(|(label, state)| view! { <PostButton action label value=("state", state.to_string()) /> })).into_any()
+    let is_unconfirmed = ticket.messages.first().is_some_and(|it| !it.confirmed);
+    let spam = (it.triage.is_some() && is_unconfirmed && it.state == TicketState::Open)
+        .then(|| view! { <PostButton action=action.clone() label="Close as spam" value=(SPAM, "true".to_owned()) /> });
+    (take, spam, step.map(|(label, state)| view! { <PostButton action label value=("state", state.to_string()) /> })).into_any()
 }
 
 pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
@@ -47,19 +53,29 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
         .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(words::moment))}</p> });
     let (action, people) =
         (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
-    let regrouping = regrouping(ticket);
+    let regrouping = super::regroup::forms(ticket);
+    let shown = [
+        ("assignee", triage.assignee.unwrap_or_default()),
+        ("priority", triage.priority.to_string()),
+        ("category", triage.category.to_string()),
+        ("cause", triage.cause.map(|it| it.to_string()).unwrap_or_default()),
+        ("tags", triage.tags.join(", ")),
+    ];
+    let before = hidden(SHOWN, link::query(&shown));
+    let [assignee, priority, category, cause, tags] = shown.map(|it| it.1);
     view! {
         <Card title="Triage" more=state>
             {due}
             <Form id="triage" action submit="Save">
+                {before}
                 <div class="row">
-                    <Field name="assignee" label="Assignee" kind=people default=triage.assignee.unwrap_or_default() />
-                    <Field name="priority" label="Priority" kind=select(labelled(TicketPriority::ALL)) default=triage.priority.as_str() />
-                    <Field name="category" label="Category" kind=select(labelled(TicketCategory::ALL)) default=triage.category.as_str() />
+                    <Field name="assignee" label="Assignee" kind=people default=assignee />
+                    <Field name="priority" label="Priority" kind=select(labelled(TicketPriority::ALL)) default=priority />
+                    <Field name="category" label="Category" kind=select(labelled(TicketCategory::ALL)) default=category />
                 </div>
                 <div class="row">
-                    <Field name="cause" label="Cause" kind=parts::causes("Not known") default=triage.cause.map_or("", |it| it.as_str()) />
-                    <Field name="tags" label="Tags" kind=Kind::Name default=triage.tags.join(", ") />
+                    <Field name="cause" label="Cause" kind=parts::causes("Not known") default=cause />
+                    <Field name="tags" label="Tags" kind=Kind::Name default=tags />
                 </div>
             </Form>
             {regrouping}
@@ -68,33 +84,16 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
     .into_any()
 }
 
-fn regrouping(ticket: &TicketRecord) -> AnyView {
-    let here = parts::address(ticket.summary.id);
-    let merge = view! {
-        <Form id="merge" action=format!("{here}/merge") submit="Review the merge">
-            <Field name="into" label="Number of the ticket that stays" kind=Kind::Number />
-        </Form>
-    };
-    let options = Vec::from_iter(ticket.messages.iter().map(|it| {
-        let (kind, start) =
-            (if it.internal { " (note)" } else { "" }, String::from_iter(it.body.chars().take(50)));
-        (it.id.to_string(), format!("{}{kind}: {start}", it.author), false)
-    }));
-    let split = (options.len() > 1).then(|| {
-        let form = view! {
-            <Form id="split" action=format!("{here}/split") submit="Split them off">
-                <Checkboxes name="messages" legend="Messages to move" options />
-                <Field name="subject" label="Subject of the new ticket" />
-            </Form>
-        };
-        folded("split", "Split", form)
-    });
-    view! { <div>{folded("merge", "Merge into another", merge)}{split}</div> }.into_any()
-}
-
 pub fn readers(ticket: &TicketRecord) -> AnyView {
     let it = &ticket.summary;
-    let names = |names: &[String]| (!names.is_empty()).then(|| names.join(", ").into_any());
+    let is_guest = |name: &String| ticket.guest.as_ref() == Some(name);
+    let person = |name: &String| match it.triage.is_some() && !is_guest(name) {
+        true => view! { <div>{anchor(link::person(name), name)}</div> }.into_any(),
+        false => view! { <div>{name.clone()}</div> }.into_any(),
+    };
+    let names = |names: &[String]| {
+        (!names.is_empty()).then(|| Vec::from_iter(names.iter().map(person)).into_any())
+    };
     let project = it.project.as_ref().map(|name| {
         format!("{name}, {}", if ticket.shared { "shared" } else { "not shared" }).into_any()
     });
@@ -118,7 +117,15 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         };
         folded("readers", "Change the subject or who reads it", form)
     });
-    view! { <Card title="People">{facts}{form}</Card> }.into_any()
+    let account = (it.triage.is_some() && is_guest(&it.requester)).then(|| {
+        let form = view! {
+            <Form id="account" action=parts::address(it.id) submit="File it under this user">
+                <Field name="requester" label="User name" kind=Kind::Name hint="They can then read it in the portal. Answers go to the sender's address as well" />
+            </Form>
+        };
+        folded("account", "The sender has an account", form)
+    });
+    view! { <Card title="People">{facts}{form}{account}</Card> }.into_any()
 }
 
 pub async fn change(visit: Visit) -> Result<Response> {
@@ -126,18 +133,27 @@ pub async fn change(visit: Visit) -> Result<Response> {
     let (id, mut fields) = (visit.parameter()?, visit.fields());
     // In a whole form, a field that is empty is one that was emptied.
     let text = |name| Some(visit.value(name).unwrap_or_default().trim().to_owned());
+    let shown: Vec<(String, String)> =
+        serde_urlencoded::from_str(visit.value(SHOWN).unwrap_or_default()).unwrap_or_default();
+    let is_new = |name| !shown.iter().any(|it| it.0 == name && Some(&it.1) == text(name).as_ref());
     let mut change = TicketChange {
         state: fields.optional("state", str::parse::<TicketState>),
-        priority: fields.optional("priority", str::parse::<TicketPriority>),
-        category: fields.optional("category", str::parse::<TicketCategory>),
+        priority: fields
+            .optional("priority", str::parse::<TicketPriority>)
+            .filter(|_| is_new("priority")),
+        category: fields
+            .optional("category", str::parse::<TicketCategory>)
+            .filter(|_| is_new("category")),
         assignee: visit.value("assignee").map(str::to_owned),
         ..TicketChange::default()
     };
     match visit.value(FORM) {
         Some("triage") => {
-            (change.assignee, change.cause, change.tags) =
-                (text("assignee"), text("cause"), Some(parts::list_in(&fields, "tags")))
+            change.assignee = text("assignee").filter(|_| is_new("assignee"));
+            change.cause = text("cause").filter(|_| is_new("cause"));
+            change.tags = is_new("tags").then(|| parts::list_in(&fields, "tags"));
         }
+        Some("account") => change.requester = text("requester"),
         Some("readers") => {
             let now = read::get(portal, actor, id).await?.summary.project;
             (change.subject, change.copies) =
@@ -146,62 +162,18 @@ pub async fn change(visit: Visit) -> Result<Response> {
                 visit.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
             change.shared = Some(visit.value("shared").is_some());
         }
+        _ if visit.value(SPAM).is_some() => {
+            (change.state, change.add_tag) = (Some(TicketState::Resolved), Some(SPAM.to_owned()));
+        }
         _ => {}
     }
     fields.finish()?;
     triage::change(portal, actor, id, &change).await?;
     let notice = match change.state {
+        _ if change.add_tag.is_some() => "It is closed as spam, and nobody is told.",
         Some(TicketState::Resolved) => "The ticket is resolved.",
         Some(TicketState::Open) => "The ticket is open again.",
         _ => "The ticket is changed.",
     };
     visit.done(&parts::address(id), notice).await
-}
-
-pub async fn merge(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let old = read::get(portal, actor, visit.parameter()?).await?;
-    old.summary
-        .triage
-        .as_ref()
-        .ok_or(Error::Forbidden("Only the help desk or a manager can merge tickets."))?;
-    let mut fields = visit.fields();
-    let into = fields.count("into", "Enter the number of a ticket");
-    fields.finish()?;
-    let kept = match read::get(portal, actor, into).await {
-        Err(Error::NotFound(_)) => {
-            return Err(Error::invalid("into", "No ticket has this number. Check it"));
-        }
-        kept => kept?,
-    };
-    let mut readers = [&old.askers[..], &old.copies, &kept.askers, &kept.copies].concat();
-    readers.extend(
-        kept.summary
-            .project
-            .as_ref()
-            .filter(|_| kept.shared)
-            .map(|it| format!("the members of {it}")),
-    );
-    readers.sort_unstable();
-    readers.dedup();
-    let (id, into) = (old.summary.id, kept.summary.id);
-    let effect = format!(
-        "All of this ticket moves to ticket {into}, \"{}\". Both conversations, without the internal notes, will be read by {}.",
-        kept.summary.subject,
-        readers.join(", ")
-    );
-    if let Some(review) = visit.review(effect, format!("Merge into ticket {into}")).await? {
-        return Ok(review);
-    }
-    regroup::merge(portal, actor, id, &TicketMerge { into, join_readers: true }).await?;
-    visit.done(&parts::address(into), format!("Ticket {id} is merged into this one.")).await
-}
-
-pub async fn split(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (id, subject): (i64, _) =
-        (visit.parameter()?, visit.value("subject").unwrap_or_default().to_owned());
-    let split = TicketSplit { subject, messages: parts::ids_in(&visit.fields(), "messages") };
-    let new = regroup::split(portal, actor, id, &split).await?;
-    visit.done(&parts::address(new), format!("This ticket is split from ticket {id}.")).await
 }

@@ -104,6 +104,16 @@ impl Client {
         self.decode(self.send(method, path, &body)?)
     }
 
+    pub fn upload<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        name: &str,
+        content: &[u8],
+    ) -> Result<T, CallError> {
+        let query = serde_urlencoded::to_string([("name", name)]).unwrap_or_default();
+        self.decode(self.send("POST", &format!("{path}?{query}"), content)?)
+    }
+
     /// Every page of a list.
     pub fn list<T: DeserializeOwned>(
         &self,

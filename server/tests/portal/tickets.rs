@@ -115,8 +115,17 @@ async fn an_internal_note_is_on_no_path_that_is_open_to_a_requester(db: PgPool) 
         site.call_as(("auditor", "helpdesk"), "GET", "/api/v1/tickets/1", "").await.status,
         403
     );
-    let letters: Vec<String> =
-        sqlx::query_scalar("select outbox::text from outbox").fetch_all(&db).await.unwrap();
+    let told = site.call("member", "GET", "/api/v1/notices", "").await.body;
+    let audited = site.call_as(("auditor", "member"), "GET", "/api/v1/notices", "").await;
+    assert!(
+        told.contains("Try again") && audited.status == 200 && !audited.body.contains("Try again")
+    );
+    let letters: Vec<String> = sqlx::query_scalar(
+        "select outbox::text from outbox union all select notices::text from notices",
+    )
+    .fetch_all(&db)
+    .await
+    .unwrap();
     assert!(
         letters.iter().any(|it| it.contains("Try again"))
             && letters.iter().all(|it| !it.contains(NOTE))

@@ -4,13 +4,14 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use lettre::message::header::{HeaderName, HeaderValue};
-use lettre::message::{Mailbox, SinglePart};
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::message::{Attachment, Mailbox, MultiPart, SinglePart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use sha2::{Digest, Sha256};
 use sqlx::types::Json;
 
 use super::Conversation;
+use crate::tickets::files::Upload;
 use crate::{Error, Result};
 
 /// For one whole letter. lettre's own limit covers only the connecting.
@@ -73,9 +74,24 @@ impl Mailer {
     pub(super) async fn send(
         &self,
         letter: &Outgoing,
+        files: &[Upload],
         site: &str,
     ) -> Result<(), (Setback, String)> {
-        let message = self.compose(letter, site).map_err(|cause| (Setback::Refused, cause))?;
+        match self.hand_over(letter, self.compose(letter, (files, &[]), site)).await {
+            // A limit on size or on kinds of files must not cost the text.
+            Err((Setback::Refused, _)) if !files.is_empty() => {
+                self.hand_over(letter, self.compose(letter, (&[], files), site)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn hand_over(
+        &self,
+        letter: &Outgoing,
+        message: Result<Message, String>,
+    ) -> Result<(), (Setback, String)> {
+        let message = message.map_err(|cause| (Setback::Refused, cause))?;
         let error = match tokio::time::timeout(TIMEOUT, self.transport.send(message)).await {
             Ok(Ok(_)) => return Ok(()),
             Ok(Err(error)) => error,
@@ -103,7 +119,12 @@ impl Mailer {
         )
     }
 
-    fn compose(&self, letter: &Outgoing, site: &str) -> Result<Message, String> {
+    fn compose(
+        &self,
+        letter: &Outgoing,
+        (files, refused): (&[Upload], &[Upload]),
+        site: &str,
+    ) -> Result<Message, String> {
         let to = letter.recipient.parse().map_err(|_| "This is no mail address".to_owned())?;
         let domain = self.from.email.domain();
         let header = |name, value| HeaderValue::new(HeaderName::new_from_ascii_str(name), value);
@@ -135,8 +156,26 @@ impl Mailer {
             text += &format!("\n-- \nChoose what is mailed to you: {settings}\n");
             message = message.raw_header(header("List-Unsubscribe", format!("<{settings}>")));
         }
-        message.singlepart(SinglePart::plain(text)).map_err(|error| error.to_string())
+        if !refused.is_empty() {
+            let names = Vec::from_iter(refused.iter().map(|it| &*it.name)).join(", ");
+            text += &format!("\nThe mail server would not take the attachments: {names}\n");
+        }
+        let text = SinglePart::plain(text);
+        let message = match files {
+            [] => message.singlepart(text),
+            _ => message.multipart(with_files(text, files)?),
+        };
+        message.map_err(|error| error.to_string())
     }
+}
+
+fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
+    let bytes = ContentType::parse("application/octet-stream").map_err(|it| it.to_string())?;
+    Ok(files.iter().fold(MultiPart::mixed().singlepart(text), |parts, file| {
+        parts.singlepart(
+            Attachment::new(file.name.clone()).body(file.content.clone(), bytes.clone()),
+        )
+    }))
 }
 
 /// `place` is a host, and perhaps a port, path and query.

@@ -37,7 +37,7 @@ pub(crate) struct Handling<'a> {
     pub conversation: Option<Conversation>,
 }
 
-/// The headers of a letter that can be answered. They may hold a secret: nothing shows them.
+/// What a letter of the help desk adds. Its headers hold a secret: nothing shows them.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Conversation {
     /// What stands before the `@`.
@@ -45,6 +45,8 @@ pub(crate) struct Conversation {
     /// Whole ids, oldest first.
     pub references: Vec<String>,
     pub reply_to: Option<String>,
+    /// The ids of a ticket's files, which are read when it is sent.
+    pub files: Vec<i64>,
 }
 
 /// Saved with the change that calls for it, and sent later.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::mailer::{Mailer, Outgoing, Setback};
 use super::{Handling, LIFETIME, Letter};
 use crate::paging::{Page, Paging};
+use crate::tickets::files;
 use crate::{Actor, Error, Portal, Power, Result, notices, settings};
 
 const FIRST_RETRY: Duration = Duration::seconds(5);
@@ -56,8 +57,10 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
             tx.commit().await?;
             return Ok(None);
         };
+        let ids = letter.conversation.as_ref().map_or(&[][..], |it| &it.files);
+        let files = files::carried(&mut tx, ids).await?;
         let outcome = match letter.is_wanted {
-            true => Some(mailer.send(&letter, &settings::public_url(portal).await?).await),
+            true => Some(mailer.send(&letter, &files, &settings::public_url(portal).await?).await),
             false => None,
         };
         let (state, error) = match &outcome {

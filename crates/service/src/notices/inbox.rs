@@ -40,13 +40,16 @@ pub async fn list(
         "select id, topic, subject, body, link, created_at, read_at from notices
         where user_id = $1 and (not $2 or read_at is null) and ($3::text is null or topic = $3)
             and ($4::timestamptz is null or (created_at, id) < ($4, $5))
+            -- Whoever runs as a user may have no right to read their tickets.
+            and not ($7 and topic in ('ticket', 'desk'))
         order by created_at desc, id desc limit $6",
         actor.id.0,
         filter.unread,
         filter.topic.map(Topic::as_str),
         before,
         before_id,
-        paging.rows_to_fetch()
+        paging.rows_to_fetch(),
+        actor.run_by.is_some()
     );
     let notices = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
         Ok(Received {
@@ -72,6 +75,20 @@ pub async fn open(portal: &Portal, actor: &Actor, id: i64) -> Result<String> {
         actor.run_by.is_none().then(|| portal.now())
     );
     link.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("notice"))
+}
+
+/// Marks those about a page that their owner is looking at.
+pub async fn read_about(portal: &Portal, actor: &Actor, link: &str) -> Result<()> {
+    let update = sqlx::query!(
+        "update notices set read_at = $3 where user_id = $1 and link = $2 and read_at is null",
+        actor.id.0,
+        link,
+        portal.now()
+    );
+    if actor.run_by.is_none() {
+        update.execute(&portal.db).await?;
+    }
+    Ok(())
 }
 
 /// With `up_to`, those that came after the notice of that id stay unread.

@@ -24,6 +24,10 @@ text_enum! {
         RunningOut = "running_out",
         Expiry = "expiry",
         Refusal = "refusal",
+        /// News of a ticket that one has asked, is in copy of, or is assigned.
+        Ticket = "ticket",
+        /// A ticket that is nobody's waits for a consultant.
+        Desk = "desk",
     }
 }
 

@@ -75,6 +75,12 @@ pub(super) async fn person_by_id(portal: &Portal, id: UserId) -> Result<Option<A
     }
 }
 
+pub(super) async fn requester(portal: &Portal, name: &str) -> Result<Actor> {
+    let unknown =
+        || Error::invalid("requester", format!("Nobody is called {name:?}. Check the name"));
+    person(portal, name).await?.ok_or_else(unknown)
+}
+
 const MAX_COPIES: usize = 20;
 
 pub(super) async fn in_copy(portal: &Portal, names: &[String]) -> Result<Vec<UserId>> {

@@ -58,7 +58,7 @@ async fn select(
 ) -> Result<Vec<Article>> {
     let rows = sqlx::query!(
         "select id, title, body, cause, updated_at
-        from articles, websearch_to_tsquery('english', left($2, 500)) query
+        from articles, websearch_to_tsquery('english', in_parts(left($2, 500))) query
         where coalesce(id = $1, true) and coalesce(words @@ query, true)
         order by ts_rank(words, query) desc, title, id limit $3 offset $4",
         id,

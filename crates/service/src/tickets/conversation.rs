@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::access::Reader;
+use super::files::MAX_MAILED_BYTES;
 use super::ticket::Ticket;
 use super::work::{Draft, Work};
 use super::{canned, triage};
@@ -90,7 +91,10 @@ impl Work {
         let draft = Draft { author, by_staff, internal, body, retry_key, ..Draft::default() };
         let message = self.post(&mut ticket, draft).await?;
         self.attach(message, reader.id, &new.attachments).await?;
-        if by_staff && !internal {
+        if internal {
+            self.mention_note(&ticket, message, author).await?;
+        } else if by_staff {
+            self.require_files_to_arrive(&ticket, message).await?;
             self.answered_by(reader, &mut ticket);
         }
         if let Some(state) = new.state {
@@ -110,6 +114,16 @@ impl Work {
         if ticket.state == TicketState::Open {
             ticket.enter(TicketState::Waiting, &self.desk, self.now);
         }
+    }
+
+    async fn require_files_to_arrive(&mut self, ticket: &Ticket, message: i64) -> Result<()> {
+        let (_, left_out) = self.files_within(message, MAX_MAILED_BYTES).await?;
+        let remedy = format!(
+            "The requester has no account, and a mail carries 7 MiB of files. Leave out {}",
+            left_out.join(", ")
+        );
+        let arrive = ticket.requester.is_some() || left_out.is_empty();
+        Checks::default().that(arrive, "attachments", remedy).finish()
     }
 
     async fn require_nothing_since(

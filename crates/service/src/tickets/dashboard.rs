@@ -7,6 +7,7 @@ use purser_domain::why::Cause;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::SPAM;
 use super::hours::{self, Targets};
 use super::queue::{self, Backlog};
 use crate::checks::Checks;
@@ -83,13 +84,17 @@ pub async fn get(portal: &Portal, actor: &Actor, query: DashboardQuery) -> Resul
         r#"select at::date as "day!", count(*) filter (where is_opening) as "opened!",
             count(*) filter (where not is_opening) as "resolved!"
         from tickets, lateral (values (created_at, true), (resolved_at, false)) step (at, is_opening)
-        where merged_into is null and updated_at >= $1 and at >= $1 group by 1 order by 1"#,
-        midnight(period.from)
+        where merged_into is null and $2 <> all(tags) and updated_at >= $1 and at >= $1
+        group by 1 order by 1"#,
+        midnight(period.from),
+        SPAM
     );
     let causes = sqlx::query!(
         r#"select cause, count(*) as "tickets!" from tickets
-        where merged_into is null and created_at >= $1 group by 1 order by 2 desc, 1 limit 10"#,
-        midnight(period.from)
+        where merged_into is null and $2 <> all(tags) and created_at >= $1
+        group by 1 order by 2 desc, 1 limit 10"#,
+        midnight(period.from),
+        SPAM
     );
     let causes = causes.fetch_all(&portal.db).await?.into_iter();
     let causes = causes.map(|it| CauseCount {
@@ -122,12 +127,13 @@ async fn times(
             percentile_disc(0.9) within group (order by taken) as p90_seconds
         from tickets join unnest($3::text[], $4::bigint[]) aim (priority, target) using (priority),
             lateral (select case when $2 then worked_seconds else first_response_seconds end as taken) t
-        where merged_into is null and updated_at >= $1
+        where merged_into is null and $5 <> all(tags) and updated_at >= $1
             and case when $2 then resolved_at else created_at end >= $1"#,
         midnight(period.from),
         to_resolve,
         &priorities as _,
-        &seconds
+        &seconds,
+        SPAM
     );
     Ok(times.fetch_one(&portal.db).await?)
 }

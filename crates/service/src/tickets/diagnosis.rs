@@ -1,6 +1,6 @@
 //! What the explainer makes of a question.
 
-use purser_domain::ticket::{MAX_BODY_CHARS, NewTicket, without_secrets};
+use purser_domain::ticket::{MAX_BODY_CHARS, NewTicket};
 use purser_domain::why::Finding;
 use purser_explain::Knowledge;
 
@@ -21,10 +21,10 @@ pub(super) async fn findings(
         answers.push(why::job::by_id(portal, asker, id, cluster).await.map(|it| it.explanation));
     }
     let cluster = job.and_then(|it| it.1).map(str::to_owned);
-    let script = new.details.script.as_deref().map(without_secrets);
+    let details = super::open::cleaned(&new.details);
     let body: String = new.body.chars().take(MAX_BODY_CHARS).collect();
     // With the script beside it, a mistake in the script takes the place of its symptom.
-    let pasted = [script.as_deref(), new.details.error.as_deref()].into_iter().flatten();
+    let pasted = [details.script.as_deref(), details.error.as_deref()].into_iter().flatten();
     for text in [pasted.collect::<Vec<_>>().join("\n"), body] {
         let question = Question { text, cluster: cluster.clone() };
         answers.push(why::ask(portal, asker, question).await.map(|it| it.explanation));

@@ -6,12 +6,15 @@ use purser_domain::UserId;
 use purser_domain::ticket::{MAX_FILE_BYTES, MAX_FILES};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
 
 use super::access::Reader;
 use super::ticket::Ticket;
 use super::work::Work;
 use crate::{Actor, Error, Portal, Result};
 
+/// Encoded, this stays under the 10,240,000 bytes that Postfix takes by default.
+pub(super) const MAX_MAILED_BYTES: i32 = 7 * 1024 * 1024;
 const MAX_UNSENT: i64 = 30;
 const MAX_NAME_CHARS: usize = 120;
 
@@ -53,6 +56,12 @@ pub struct Attachment {
     pub id: i64,
     pub name: String,
     pub bytes: i32,
+}
+
+/// By its name. Never SVG, which can hold a script.
+pub fn is_picture(name: &str) -> bool {
+    let name = name.to_lowercase();
+    [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|it| name.ends_with(it))
 }
 
 /// `draft` names the form that it belongs to. There, a file of the same name is replaced.
@@ -144,17 +153,57 @@ impl Work {
         }
     }
 
-    pub(super) async fn attach_mailed(&mut self, message: i64, file: &Upload) -> Result<()> {
+    /// Each reply repeats the logos and screenshots of the mail before it. They are kept once.
+    pub(super) async fn attach_mailed(
+        &mut self,
+        ticket: &Ticket,
+        message: i64,
+        file: &Upload,
+    ) -> Result<()> {
         let insert = sqlx::query!(
-            "insert into ticket_files (message_id, name, content, created_at) values ($1, $2, $3, $4)",
+            "insert into ticket_files (message_id, name, content, created_at) select $1, $2, $3, $4
+            where not ($5 and exists (select from ticket_files join ticket_messages m on m.id = message_id
+                where ticket_id = $6 and not internal and content = $3))",
             message,
             file.safe_name(),
             file.content,
-            self.now
+            self.now,
+            is_picture(&file.name),
+            ticket.id
         );
         insert.execute(&mut *self.tx).await?;
         Ok(())
     }
+
+    /// The ids of a message's files that fit in so many bytes, and the names of the others.
+    pub(super) async fn files_within(
+        &mut self,
+        message: i64,
+        mut room: i32,
+    ) -> Result<(Vec<i64>, Vec<String>)> {
+        let files = sqlx::query_as!(
+            Attachment,
+            r#"select id, name, length(content) as "bytes!" from ticket_files
+            where message_id = $1 order by 3, id"#,
+            message
+        );
+        let (mut fitting, mut others) = (Vec::new(), Vec::new());
+        for file in files.fetch_all(&mut *self.tx).await? {
+            room -= file.bytes;
+            if room >= 0 { fitting.push(file.id) } else { others.push(file.name) }
+        }
+        Ok((fitting, others))
+    }
+}
+
+/// Those of a letter that is about to go out.
+pub(crate) async fn carried(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Upload>> {
+    let files = sqlx::query_as!(
+        Upload,
+        "select name, content from ticket_files where id = any($1) order by id",
+        ids
+    );
+    Ok(files.fetch_all(db).await?)
 }
 
 pub(super) async fn forget_unsent(portal: &Portal) -> Result<()> {

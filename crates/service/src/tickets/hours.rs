@@ -29,6 +29,8 @@ pub struct DeskSettings {
     /// For an answer to each message of the user's.
     pub response_hours: Targets,
     pub resolution_hours: Targets,
+    /// A ticket that has waited on the user for so many days resolves itself. Null for never.
+    pub resolve_after_days: Option<i64>,
 }
 
 /// Working hours, by priority.
@@ -66,6 +68,7 @@ impl Default for DeskSettings {
             holidays: Vec::new(),
             response_hours: Targets { urgent: 1, high: 4, normal: 8, low: 16 },
             resolution_hours: Targets { urgent: 8, high: 24, normal: 40, low: 80 },
+            resolve_after_days: Some(14),
         }
     }
 }
@@ -139,7 +142,8 @@ impl DeskSettings {
                 "days",
                 "Choose at least one day, from 1 to 7",
             )
-            .that(self.holidays.len() <= 200, "holidays", "Give at most 200 holidays");
+            .that(self.holidays.len() <= 200, "holidays", "Give at most 200 holidays")
+            .within("resolve_after_days", self.resolve_after_days.unwrap_or(1), 1..=365);
         for (field, targets) in
             [("response_hours", self.response_hours), ("resolution_hours", self.resolution_hours)]
         {

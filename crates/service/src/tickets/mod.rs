@@ -6,6 +6,7 @@ pub mod canned;
 pub mod context;
 pub mod conversation;
 pub mod dashboard;
+mod deadlines;
 mod diagnosis;
 mod facts;
 pub mod files;
@@ -14,7 +15,9 @@ pub mod hours;
 pub mod inbound;
 pub mod incidents;
 mod letters;
+mod news;
 pub mod open;
+mod passes;
 pub mod preview;
 pub mod queue;
 pub mod read;
@@ -31,7 +34,12 @@ use purser_domain::amount::grouped;
 use crate::checks::Checks;
 use crate::{Error, Portal, Result};
 
-pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
+/// A ticket with this tag causes no mail and no notice, and counts in no figure.
+pub const SPAM: &str = "spam";
+
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    deadlines::report_missed(portal).await?;
+    deadlines::resolve_abandoned(portal).await?;
     files::forget_unsent(portal).await
 }
 

@@ -86,6 +86,7 @@ pub(super) fn check_details<'a>(checks: &'a mut Checks, it: &TicketDetails) -> &
 
 pub(super) fn cleaned(details: &TicketDetails) -> TicketDetails {
     TicketDetails {
+        error: details.error.as_deref().map(without_secrets),
         script: details.script.as_deref().map(without_secrets),
         environment: details.environment.as_deref().map(without_secrets),
         ..details.clone()
@@ -98,9 +99,7 @@ pub(super) async fn requester(portal: &Portal, actor: &Actor, new: &NewTicket) -
         return Ok(actor.clone());
     };
     Reader::staff(portal, actor).await?;
-    let unknown =
-        || Error::invalid("requester", format!("Nobody is called {name:?}. Check the name"));
-    access::person(portal, name).await?.ok_or_else(unknown)
+    access::requester(portal, name).await
 }
 
 async fn projects_of(

@@ -40,7 +40,7 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<
         Suggested,
         "select id, subject as title from tickets, telling_words($1) asked,
             lateral (select 6 * coalesce(cause = $2, false)::int + words_in_common(asked, words)
-                + 2 * words_in_common(asked, to_tsvector('english', subject)) as score) s
+                + 2 * words_in_common(asked, telling_words(subject)) as score) s
         where askers @> array[$3::int] and merged_into is null and score >= 4
         order by score desc, id desc limit 3",
         text,

@@ -144,9 +144,11 @@ pub(super) async fn select(
                     else true end
                 -- Neither a match nor its absence may tell a requester what a note says.
                 and ($8::text is null or id = $9
-                    or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', $8))
+                    or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
+                        and (required_pairs(websearch_to_tsquery('english', in_parts($8))) is null
+                            or pairs @> required_pairs(websearch_to_tsquery('english', in_parts($8)))))
                     or ((not $2 or askers @> array[$1::int])
-                        and words @@ websearch_to_tsquery('english', $8)))
+                        and words @@ websearch_to_tsquery('english', in_parts($8))))
                 and ($10::text is null or address = lower($10)
                     or requester_id = (select id from users where name = $10))
                 and ($11::text is null or assignee_id = (select id from users where name = $11))

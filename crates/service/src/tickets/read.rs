@@ -19,6 +19,8 @@ pub struct TicketRecord {
     pub summary: TicketSummary,
     /// The requester, and those of the tickets that were merged into it.
     pub askers: Vec<String>,
+    /// The one of them who takes part by mail.
+    pub guest: Option<String>,
     pub copies: Vec<String>,
     pub shared: bool,
     /// Oldest first. Internal notes are there for the desk only.
@@ -34,6 +36,7 @@ pub struct TicketMessage {
     pub id: i64,
     /// A user name, or the From of a mail.
     pub author: String,
+    pub author_full_name: Option<String>,
     /// False for a mail whose sender no signed-in user stands behind.
     pub confirmed: bool,
     pub by_staff: bool,
@@ -57,7 +60,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
     let ticket = Ticket::find(&mut tx, &reader, id).await?;
     let rows = sqlx::query!(
         r#"select m.id, coalesce(u.name, address) as "author!", author_id is not null as "confirmed!",
-            by_staff, by_mail, internal, is_event, body, quoted, created_at,
+            full_name, by_staff, by_mail, internal, is_event, body, quoted, created_at,
             details as "details: Json<TicketDetails>", facts as "facts: Json<TicketFacts>",
             (select jsonb_agg(jsonb_build_object('id', id, 'name', name, 'bytes', length(content))
                 order by id) from ticket_files where message_id = m.id)
@@ -76,13 +79,14 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
     );
     let mut names = names.fetch_one(&mut *tx).await?;
     tx.commit().await?;
-    names.askers.extend(ticket.address);
+    names.askers.extend(ticket.address.clone());
 
     let (ids, all) = ([ticket.id], TicketFilter::default());
     let summary = queue::select(portal, &reader, Some(&ids), &all, &Paging::default()).await?.pop();
     let mut record = TicketRecord {
         summary: summary.ok_or(Error::NotFound("ticket"))?,
         askers: names.askers,
+        guest: ticket.address,
         copies: names.copies,
         shared: ticket.shared,
         messages: Vec::new(),
@@ -94,6 +98,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
         list.push(TicketMessage {
             id: row.id,
             author: row.author,
+            author_full_name: row.full_name,
             confirmed: row.confirmed,
             by_staff: row.by_staff,
             by_mail: row.by_mail,

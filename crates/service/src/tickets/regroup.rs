@@ -85,7 +85,9 @@ fn absorb(kept: &mut Ticket, old: &Ticket) {
     }
     join(&mut kept.askers, &old.askers);
     join(&mut kept.copies, &old.copies);
-    join(&mut kept.tags, &old.tags);
+    if !old.is_spam() {
+        join(&mut kept.tags, &old.tags);
+    }
     kept.copies.retain(|it| !kept.askers.contains(it));
     kept.address = kept.address.take().or(old.address.clone());
     kept.assignee = kept.assignee.or(old.assignee).filter(|it| !kept.askers.contains(it));

@@ -83,6 +83,14 @@ impl Ticket {
         if reader.reads(&ticket) { Ok(ticket) } else { Err(Error::NotFound("ticket")) }
     }
 
+    pub fn path(&self) -> String {
+        format!("/tickets/{}", self.id)
+    }
+
+    pub fn is_spam(&self) -> bool {
+        self.tags.iter().any(|it| it == super::SPAM)
+    }
+
     /// What the desk's clock shows.
     pub fn worked(&self, desk: &DeskSettings, now: DateTime<Utc>) -> i64 {
         self.worked_seconds + self.running_since.map_or(0, |since| desk.between(since, now))
@@ -113,7 +121,7 @@ impl Ticket {
                 project_id = $6, shared = $7, state = $8, priority = $9, category = $10,
                 cause = $11, assignee_id = $12, tags = $13, merged_into = $14, updated_at = $15,
                 resolved_at = $16, worked_seconds = $17, running_since = $18, owed_from = $19,
-                first_response_seconds = $20, due_at = $21
+                first_response_seconds = $20, due_at = $21, requester_id = $22
             where id = $1",
             self.id,
             self.subject,
@@ -135,7 +143,8 @@ impl Ticket {
             self.running_since,
             self.owed_from,
             self.first_response_seconds,
-            self.due_at(desk)
+            self.due_at(desk),
+            self.requester as _
         );
         update.execute(db).await?;
         Ok(())

@@ -35,6 +35,8 @@ pub struct TicketChange {
     /// All of them.
     pub tags: Option<Vec<String>>,
     pub add_tag: Option<String>,
+    /// The user who sent a ticket from an unknown address. They can then read it.
+    pub requester: Option<String>,
 }
 
 /// What a change's names stand for.
@@ -43,6 +45,7 @@ struct Resolved {
     copies: Option<Vec<UserId>>,
     project: Option<ProjectId>,
     assignee: Option<Actor>,
+    requester: Option<Actor>,
 }
 
 pub async fn change(portal: &Portal, actor: &Actor, id: i64, change: &TicketChange) -> Result<()> {
@@ -106,11 +109,13 @@ impl TicketChange {
             || self.copies.is_some()
             || self.project.is_some()
             || self.shared.is_some()
+            || self.requester.is_some()
     }
 
     fn require_right(&self, reader: &Reader, ticket: &Ticket) -> Result<()> {
         let sorts = self.priority.is_some() || self.category.is_some() || self.cause.is_some();
-        if sorts || self.assignee.is_some() || self.tags.is_some() || self.add_tag.is_some() {
+        let tags = self.tags.is_some() || self.add_tag.is_some();
+        if sorts || tags || self.assignee.is_some() || self.requester.is_some() {
             reader.require_work_on(ticket)?;
         }
         if self.is_requesters() && !reader.is_staff && !reader.asked(ticket) {
@@ -152,6 +157,9 @@ impl TicketChange {
                 || Error::invalid("assignee", "Choose someone of the help desk, or a manager");
             resolved.assignee = Some(found.ok_or_else(remedy)?);
         }
+        if let Some(name) = &self.requester {
+            resolved.requester = Some(access::requester(portal, name).await?);
+        }
         Ok(resolved)
     }
 }
@@ -185,6 +193,14 @@ impl Work {
     ) -> Result<()> {
         let before = ticket.clone();
         ticket.subject = change.subject.as_deref().map_or(ticket.subject, one_line);
+        if let Some(requester) = &resolved.requester {
+            let remedy = "It is a user's already. Put others in copy";
+            Checks::default().that(ticket.requester.is_none(), "requester", remedy).finish()?;
+            ticket.requester = Some(requester.id);
+            ticket.askers.push(requester.id);
+            let text = format!("Filed it under the account of {}", requester.name);
+            self.tell(&mut ticket, reader.id, &text).await?;
+        }
         ticket.copies = resolved.copies.clone().unwrap_or(ticket.copies);
         ticket.copies.retain(|it| !ticket.askers.contains(it));
         ticket.project = resolved.project.or(ticket.project);
@@ -212,6 +228,10 @@ impl Work {
 
         self.record(reader.id, &before, &mut ticket, resolved).await?;
         if let Some(state) = change.state.filter(|it| *it != ticket.state) {
+            // A consultant who takes it up again has changed their mind.
+            if ticket.state == TicketState::Resolved && reader.works_on(&ticket) {
+                ticket.tags.retain(|it| it != super::SPAM);
+            }
             ticket.enter(state, &self.desk, self.now);
             if state == TicketState::Open && !reader.works_on(&ticket) {
                 ticket.owed_from.get_or_insert(ticket.worked_seconds);
@@ -248,15 +268,13 @@ impl Work {
             let event = self.tell(ticket, by, "Changed who is in copy").await?;
             let mut added = ticket.copies.clone();
             added.retain(|it| !before.copies.contains(it) && *it != by);
-            self.write(ticket, (&added, None), event, "You are now in copy of this ticket.")
-                .await?;
+            self.introduce(ticket, &added, event, "You are now in copy of this ticket.").await?;
         }
         if ticket.assignee != before.assignee {
             let name = resolved.assignee.as_ref().map_or("nobody", |it| &it.name);
             let event = self.log(ticket, by, &format!("Assigned it to {name}")).await?;
             let other = Vec::from_iter(ticket.assignee.filter(|it| *it != by));
-            let text = "This ticket is now assigned to you. A reply goes to the requester.";
-            self.write(ticket, (&other, None), event, text).await?;
+            self.introduce(ticket, &other, event, "This ticket is now assigned to you.").await?;
         }
         let cause = ticket.cause.map_or("none", Cause::as_str);
         let sorted = [

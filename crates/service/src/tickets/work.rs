@@ -15,6 +15,8 @@ pub(super) struct Work {
     pub tx: Tx,
     pub now: DateTime<Utc>,
     pub desk: DeskSettings,
+    /// False while it answers a robot: then people are told in the portal only.
+    pub sends_mail: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -36,7 +38,8 @@ pub(super) struct Draft<'a> {
 impl Work {
     pub async fn begin(portal: &Portal) -> Result<Self> {
         let mut tx = portal.db.begin().await?;
-        Ok(Self { desk: DeskSettings::read(&mut tx).await?, now: portal.now(), tx })
+        let desk = DeskSettings::read(&mut tx).await?;
+        Ok(Self { desk, now: portal.now(), sends_mail: true, tx })
     }
 
     /// Those who want the same turn wait until this transaction ends.
@@ -118,6 +121,10 @@ impl Work {
         if !draft.internal {
             ticket.updated_at = self.now;
         }
+        if draft.by_staff && !draft.internal {
+            // What the desk answers is no spam, and the answer has to go out.
+            ticket.tags.retain(|it| it != super::SPAM);
+        }
         if !draft.internal && !draft.is_event {
             let worked = ticket.worked(&self.desk, self.now);
             if draft.by_staff {
@@ -167,14 +174,15 @@ impl Work {
     /// With its words for the search. They are cut to what a `tsvector` always holds.
     pub async fn save(&mut self, ticket: &Ticket) -> Result<()> {
         ticket.save(&mut self.tx, &self.desk).await?;
+        self.withdraw_calls(ticket).await?;
         let index = sqlx::query!(
             "with texts as (
-                select id, internal, concat_ws(' ', left(body, 20000),
+                select id, internal, in_parts(concat_ws(' ', left(body, 20000),
                     (select string_agg(left(value, 5000), ' ') from jsonb_each_text(details)),
-                    (select string_agg(name, ' ') from ticket_files where message_id = m.id)) as text
+                    (select string_agg(name, ' ') from ticket_files where message_id = m.id))) as text
                 from ticket_messages m where ticket_id = $1 and not is_event),
             found as (
-                select to_tsvector('english', left(concat_ws(' ', $2::text,
+                select to_tsvector('english', left(concat_ws(' ', in_parts($2),
                         string_agg(text, ' ' order by id) filter (where not internal)), 100000)) as open,
                     to_tsvector('english', left(concat(
                         string_agg(text, ' ' order by id) filter (where internal)), 40000)) as notes

@@ -1,8 +1,12 @@
 //! Mail to the desk. A From proves nothing, so it gives no right: only a pass makes a mail count as
 //! a user's, and answers go to stored addresses alone.
 
+mod forwards;
+mod html;
+mod origin;
 mod parse;
 mod quotes;
+mod text;
 
 use chrono::Duration;
 use purser_domain::ticket::{TicketCategory, TicketFacts};
@@ -12,11 +16,12 @@ use serde::Serialize;
 
 use super::access::{self, Reader};
 use super::diagnosis;
-use super::letters::Signer;
+use super::passes::Signer;
 use super::ticket::Ticket;
 use super::work::{Draft, Work};
 use crate::{Actor, Error, Portal, Power, Result};
-use parse::{Mail, Origin};
+use origin::Origin;
+use parse::Mail;
 
 pub const MAX_MAIL_BYTES: usize = 50 * 1024 * 1024;
 /// Beyond this, a sender's mail is kept and causes no mail: it may be a robot that does not say so.
@@ -76,7 +81,7 @@ pub async fn receive(
     if mail.origin == Origin::Ourselves || (mail.origin == Origin::AutoReply && thread.is_none()) {
         return Ok(MailReceipt { outcome: MailOutcome::Ignored, ticket: None });
     }
-    let receipt = file(portal, mail, thread).await?;
+    let receipt = file(portal, mail, thread, cover.is_some()).await?;
     if let Some((id, cover)) = receipt.ticket.zip(cover.filter(|it| !it.trim().is_empty())) {
         note_cover(portal, id, &forwarder, &cover).await?;
     }
@@ -133,7 +138,12 @@ async fn thread_of(portal: &Portal, mail: &Mail) -> Result<Option<Thread>> {
     Ok(ticket.map(|ticket| Thread { ticket, writer: None }))
 }
 
-async fn file(portal: &Portal, mut mail: Mail, thread: Option<Thread>) -> Result<MailReceipt> {
+async fn file(
+    portal: &Portal,
+    mut mail: Mail,
+    thread: Option<Thread>,
+    is_forwarded: bool,
+) -> Result<MailReceipt> {
     let fingerprint = mail.fingerprint();
     let (body, quoted) = mail.fit();
     let requester = owner_of(portal, &mail.sender).await?.map(|it| it.id);
@@ -154,7 +164,7 @@ async fn file(portal: &Portal, mut mail: Mail, thread: Option<Thread>) -> Result
         mail.sender,
         fingerprint,
         work.now - SAME_TEXT_WITHIN,
-        thread.is_none(),
+        thread.is_none() || is_forwarded,
         work.now
     );
     let earlier = earlier.fetch_one(&mut *work.tx).await?;
@@ -172,8 +182,13 @@ async fn file(portal: &Portal, mut mail: Mail, thread: Option<Thread>) -> Result
         }
     };
     // An automatic answer changes nothing, but the desk should know that the user is away.
-    let is_automatic = outcome == MailOutcome::Added && mail.origin == Origin::AutoReply;
-    let writer = thread.and_then(|it| it.writer).filter(|_| !is_automatic);
+    let writer = thread.and_then(|it| it.writer);
+    let is_automatic = match mail.origin {
+        Origin::AutoReply => outcome == MailOutcome::Added,
+        Origin::Program => writer.as_ref().is_some_and(|it| it.works_on(&ticket)),
+        _ => false,
+    };
+    let writer = writer.filter(|_| !is_automatic);
     let facts = TicketFacts { findings, groups: Vec::new() };
     let draft = Draft {
         author: writer.as_ref().map(|it| it.id),
@@ -188,7 +203,7 @@ async fn file(portal: &Portal, mut mail: Mail, thread: Option<Thread>) -> Result
     };
     let message = work.post(&mut ticket, draft).await?;
     for file in &mail.files {
-        work.attach_mailed(message, file).await?;
+        work.attach_mailed(&ticket, message, file).await?;
     }
     if let Some(consultant) = writer.as_ref().filter(|_| draft.by_staff) {
         work.answered_by(consultant, &mut ticket);
@@ -203,14 +218,30 @@ async fn file(portal: &Portal, mut mail: Mail, thread: Option<Thread>) -> Result
     );
     remember.execute(&mut *work.tx).await?;
     work.save(&ticket).await?;
-    if mail.origin == Origin::Person && (earlier.recent < MAILS_AN_HOUR || draft.by_staff) {
-        match outcome {
-            MailOutcome::Opened => work.acknowledge(&ticket, message).await?,
-            _ => work.spread(&ticket, message).await?,
-        }
+    work.sends_mail = matches!(mail.origin, Origin::Person | Origin::List)
+        && (earlier.recent < MAILS_AN_HOUR || draft.by_staff);
+    match outcome {
+        MailOutcome::Opened => greet(&mut work, &mut ticket, message, &mail).await?,
+        _ if is_automatic => work.mention_note(&ticket, message, None).await?,
+        _ => work.spread(&ticket, message).await?,
     }
     work.commit().await?;
     Ok(MailReceipt { outcome, ticket: Some(ticket.id) })
+}
+
+async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) -> Result<()> {
+    let desk = work.desk.address.clone().unwrap_or_default().to_lowercase();
+    let others = Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|it| *it != desk));
+    if !others.is_empty() {
+        let body = &format!("Had in copy, who get no answer: {}", others.join(", "));
+        let address = Some(&*mail.sender);
+        let event = Draft { address, internal: true, is_event: true, body, ..Draft::default() };
+        work.post(ticket, event).await?;
+    }
+    if mail.origin == Origin::Person {
+        work.acknowledge(ticket, message).await?;
+    }
+    work.announce(ticket, message).await
 }
 
 /// What a consultant wrote above a mail that they forwarded is meant for the desk.

@@ -1,33 +1,25 @@
 //! Reads a mail as it came over the wire. Nothing in it is believed.
 
-use mail_parser::decoders::html::html_to_text;
-use mail_parser::{Message, MessageParser, MimeHeaders, PartType};
+use mail_parser::parsers::fields::thread::thread_name;
+use mail_parser::{Message, MessageParser};
 use purser_domain::ticket::{MAX_BODY_CHARS, MAX_FILE_BYTES, MAX_FILES, MAX_SUBJECT_CHARS};
 use sha2::{Digest, Sha256};
 
-use super::quotes;
+use super::origin::{self, Origin};
+use super::{forwards, quotes, text};
 use crate::tickets::files::Upload;
-use crate::tickets::letters::Pass;
 use crate::tickets::one_line;
+use crate::tickets::passes::Pass;
 use crate::{Error, Result};
 
 const MAX_REFERENCES: usize = 50;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
-    Person,
-    /// A list or a program. It may be a question, but nothing must answer it automatically.
-    Bulk,
-    /// An out-of-office reply or a bounce.
-    AutoReply,
-    /// One of the portal's own letters.
-    Ourselves,
-}
+const MAX_COPIES: usize = 20;
 
 pub struct Mail {
     /// Its Message-ID, or else a hash.
     pub id: String,
     pub sender: String,
+    pub copies: Vec<String>,
     pub subject: String,
     pub origin: Origin,
     /// Those of the reply address come first.
@@ -35,8 +27,6 @@ pub struct Mail {
     pub references: Vec<String>,
     pub files: Vec<Upload>,
     text: String,
-    /// What an HTML mail marked as quoted.
-    history: Option<String>,
     enclosed: Option<Box<Mail>>,
 }
 
@@ -45,23 +35,16 @@ impl Mail {
     pub fn parse(raw: &[u8], recipient: Option<&str>) -> Result<Self> {
         let unreadable =
             || Error::invalid("", "Send a whole mail with its headers, and an address in From");
+        let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
         let message = MessageParser::default().parse(raw).ok_or_else(unreadable)?;
-        let mut mail = Self::read(&message).ok_or_else(unreadable)?;
-        mail.passes.splice(..0, Pass::all_in(recipient.unwrap_or_default()));
-        mail.passes.truncate(MAX_REFERENCES);
+        let mut mail =
+            Self::read(&message, recipient.unwrap_or_default()).ok_or_else(unreadable)?;
         mail.enclosed =
-            message.attachments().find_map(|it| Self::read(it.message()?)).map(Box::new);
+            message.attachments().find_map(|it| Self::read(it.message()?, "")).map(Box::new);
         Ok(mail)
     }
 
-    fn read(message: &Message) -> Option<Self> {
-        let from = message.from().and_then(|it| it.first()?.address()).unwrap_or_default();
-        let (sender, origin) = (one_line(from).to_lowercase(), origin(message, from));
-        if sender.len() > 254
-            || (origin != Origin::AutoReply && sender.parse::<lettre::Address>().is_err())
-        {
-            return None;
-        }
+    fn read(message: &Message, recipient: &str) -> Option<Self> {
         let is_id = |it: &&str| {
             it.len() <= 500 && it.bytes().all(|it| it.is_ascii_graphic() && !b"<>".contains(&it))
         };
@@ -74,18 +57,30 @@ impl Mail {
         let addressed = ["to", "cc", "delivered-to", "x-original-to", "envelope-to"];
         let addressed =
             message.headers_raw().filter(|it| addressed.contains(&&*it.0.to_lowercase()));
-        let marked = addressed.map(|it| it.1).chain(references.iter().map(String::as_str));
-        let (text, history) = text(message);
+        // A bounce names the letter only in the headers that it repeats.
+        let returned = if origin::is_bounce(message) { message.raw_message() } else { &[] };
+        let returned = String::from_utf8_lossy(returned);
+        let marked = [recipient].into_iter().chain(addressed.map(|it| it.1));
+        let marked = marked.chain(references.iter().map(String::as_str)).chain([&*returned]);
+        let passes = Vec::from_iter(marked.flat_map(Pass::all_in).take(MAX_REFERENCES));
+
+        let (sender, origin) = (origin::sender(message), origin::of(message, !passes.is_empty()));
+        let is_address = |it: &str| it.len() <= 254 && it.parse::<lettre::Address>().is_ok();
+        if sender.len() > 254 || (origin != Origin::AutoReply && !is_address(&sender)) {
+            return None;
+        }
+        let copies = origin::addresses(message.cc()).into_iter();
+        let copies = copies.filter(|it| is_address(it) && *it != sender).take(MAX_COPIES);
         Some(Self {
             id: message.message_id().filter(is_id).map_or_else(hash, str::to_owned),
+            copies: copies.map(|it| Pass::removed_from(&it)).collect(),
             sender,
             subject: one_line(message.subject().unwrap_or_default()),
             origin,
-            passes: marked.flat_map(Pass::all_in).collect(),
+            passes,
             references,
-            files: files(message),
-            text,
-            history,
+            files: text::files(message),
+            text: text::of(message),
             enclosed: None,
         })
     }
@@ -95,15 +90,16 @@ impl Mail {
         if let Some(enclosed) = self.enclosed.take() {
             return Some(std::mem::replace(self, *enclosed).text);
         }
-        let prefix = self.subject.split(':').next().unwrap_or_default().to_lowercase();
-        if !["fwd", "fw", "wg", "tr", "rv", "vs"].contains(&&*prefix) {
-            return None;
+        let inner =
+            forwards::find(&self.text).filter(|_| forwards::is_announced_by(&self.subject))?;
+        self.subject = one_line(inner.subject.as_ref().unwrap_or(&self.subject));
+        (self.sender, self.text, self.copies) = (inner.sender, inner.text, Vec::new());
+        // Mail programs refer to what they forward as they do to what they answer.
+        if let Some(original) = self.references.first().cloned() {
+            self.references.retain(|it| *it != original);
+            self.id = original;
         }
-        let whole = [&*self.text, self.history.as_deref().unwrap_or_default()].join("\n");
-        let inner = quotes::forwarded(&whole)?;
-        self.subject = inner.subject.map_or(self.subject.clone(), one_line);
-        (self.sender, self.text, self.history) = (inner.sender, inner.text.to_owned(), None);
-        Some(inner.cover.to_owned())
+        Some(inner.cover)
     }
 
     pub fn title(&self) -> String {
@@ -114,16 +110,20 @@ impl Mail {
 
     /// The same for two copies of one text, however their lines are broken.
     pub fn fingerprint(&self) -> Vec<u8> {
-        let hash = Sha256::new().chain_update(&self.subject).chain_update(one_line(&self.text));
+        let hash = Sha256::new()
+            .chain_update(thread_name(&self.subject))
+            .chain_update(one_line(&self.text));
         self.files.iter().fold(hash, |hash, it| hash.chain_update(&it.content)).finalize().to_vec()
     }
 
     /// Its body and its quoted history, within the limits. What is left out is said in the body.
     pub fn fit(&mut self) -> (String, Option<String>) {
-        let (new, old) = quotes::fold(&self.text);
+        // What a first mail or a forward quotes is news to the desk: an error, often.
+        let refers = !self.references.is_empty() || !self.passes.is_empty();
+        let is_reply = refers && !forwards::is_announced_by(&self.subject);
+        let (new, old) = if is_reply { quotes::fold(&self.text) } else { (&*self.text, None) };
         let shortened = |text: &str| text.chars().take(MAX_BODY_CHARS).collect::<String>();
-        let old =
-            [old, self.history.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("\n");
+        let old = old.map(shortened);
         let mut body = shortened(new);
         if body.len() < new.len() {
             body += "\n\n[The whole text is attached.]";
@@ -144,72 +144,6 @@ impl Mail {
         if body.trim().is_empty() {
             body = "(no text)".to_owned();
         }
-        (body, Some(shortened(&old)).filter(|it| !it.trim().is_empty()))
+        (body, old)
     }
-}
-
-fn origin(message: &Message, from: &str) -> Origin {
-    let header = |name: &str| {
-        let found = message.headers_raw().find(|it| it.0.eq_ignore_ascii_case(name));
-        found.map(|it| it.1.trim().to_lowercase())
-    };
-    let (automatic, precedence) =
-        (header("auto-submitted"), header("precedence").unwrap_or_default());
-    let is_bounce = header("return-path").is_some_and(|it| it == "<>")
-        || message.is_content_type("multipart", "report")
-        || from.to_lowercase().starts_with("mailer-daemon");
-    if Pass::all_in(message.message_id().unwrap_or_default()).next().is_some() {
-        Origin::Ourselves
-    } else if is_bounce
-        || automatic.as_ref().is_some_and(|it| it.starts_with("auto-replied"))
-        || precedence == "auto_reply"
-        || header("x-autoreply").or(header("x-autorespond")).is_some()
-    {
-        Origin::AutoReply
-    } else if automatic.is_some_and(|it| !it.starts_with("no"))
-        || ["bulk", "junk", "list"].contains(&&*precedence)
-    {
-        Origin::Bulk
-    } else {
-        Origin::Person
-    }
-}
-
-fn text(message: &Message) -> (String, Option<String>) {
-    let clean = |text: &str| Pass::removed_from(&text.replace("\r\n", "\n").replace('\0', ""));
-    let (mut parts, mut history) = (Vec::new(), None);
-    for part in message.text_bodies() {
-        match &part.body {
-            PartType::Text(text) => parts.push(clean(text)),
-            PartType::Html(html) => {
-                let marks = [
-                    "<div class=\"gmail_quote",
-                    "<div id=\"divRplyFwdMsg",
-                    "<blockquote type=\"cite",
-                ];
-                let cut = marks.iter().filter_map(|it| html.find(it)).min().unwrap_or(html.len());
-                // The converter breaks lines only at `br` and `p`.
-                let plain = |html: &str| clean(&html_to_text(&html.replace("</div>", "<br>")));
-                parts.push(plain(&html[..cut]));
-                history = history.or(Some(plain(&html[cut..])));
-            }
-            _ => {}
-        }
-    }
-    (parts.join("\n"), history)
-}
-
-fn files(message: &Message) -> Vec<Upload> {
-    let files = message.attachments().map(|part| {
-        let name =
-            part.attachment_name().unwrap_or(if part.is_message() { "mail.eml" } else { "file" });
-        let content = match std::str::from_utf8(part.contents()) {
-            Ok(text) if part.is_message() || part.is_text() => {
-                Pass::removed_from(text).into_bytes()
-            }
-            _ => part.contents().to_vec(),
-        };
-        Upload { name: name.to_owned(), content }
-    });
-    files.collect()
 }

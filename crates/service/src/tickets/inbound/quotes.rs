@@ -1,5 +1,22 @@
 //! Tells what a mail says from what it repeats.
 
+pub const FROM: &[&str] = &["From", "Von", "De", "Da", "Van", "Fra", "Från", "Od", "Lähettäjä"];
+const SENT: &[&str] = &[
+    "Sent",
+    "Date",
+    "Gesendet",
+    "Datum",
+    "Envoyé",
+    "Enviado",
+    "Enviado el",
+    "Inviato",
+    "Verzonden",
+    "Sendt",
+    "Skickat",
+    "Wysłano",
+    "Lähetetty",
+];
+
 /// The new text, and the history that follows it. Answers between quoted lines keep their quotes.
 pub fn fold(text: &str) -> (&str, Option<&str>) {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
@@ -12,69 +29,52 @@ pub fn fold(text: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// The value, if the line is a repeated header of one of these names.
+pub fn header<'a>(line: &'a str, names: &[&str]) -> Option<&'a str> {
+    let (name, value) = line.split_once(':')?;
+    names.contains(&name.trim_matches([' ', '*'])).then(|| value.trim_matches([' ', '\t', '*']))
+}
+
+fn is_rule(line: &str) -> bool {
+    line.trim().len() > 8 && line.trim().chars().all(|it| it == '_' || it == '-')
+}
+
 /// Outlook repeats a mail below its headers, with no mark on the lines.
 fn begins_a_copy(lines: &[&str]) -> bool {
-    let is_header = |line: &&str, names: &[&str]| {
-        line.split_once(':')
-            .is_some_and(|(name, _)| names.contains(&name.trim_matches([' ', '*', '\u{a0}'])))
-    };
-    let is_rule = |line: &str| line.trim().len() > 8 && line.trim().chars().all(|it| it == '_');
     let is_title = lines[0].starts_with("-----") && lines[0].to_lowercase().contains("original");
-    let headers = if is_rule(lines[0]) { &lines[1..] } else { lines };
-    let sent = ["Sent", "Date", "Gesendet", "Envoyé", "Enviado", "Inviato", "Verzonden", "Sendt"];
-    let has_sender =
-        headers.first().is_some_and(|it| is_header(it, &["From", "Von", "De", "Da", "Van", "Fra"]));
-    is_title || (has_sender && headers.iter().take(4).any(|it| is_header(it, &sent)))
+    let has_title = is_rule(lines[0]) || lines[0].starts_with("-----");
+    let headers = &lines[usize::from(has_title)..];
+    let has_sender = headers.first().is_some_and(|it| header(it, FROM).is_some());
+    is_title || (has_sender && headers.iter().take(4).any(|it| header(it, SENT).is_some()))
 }
 
-/// Where the lines with `>` at the end begin, with the line that introduces them.
+/// Where the lines with `>` at the end begin, with the lines that introduce them. Only a signature
+/// or a list's footer may follow.
 fn trailing_quote(lines: &[&str]) -> Option<usize> {
-    let signature = lines.iter().rposition(|it| it.trim_end_matches('\n') == "-- ");
-    let is_quoted = |line: &&str| line.starts_with('>');
-    let lines = match signature {
-        Some(at) if !lines[at..].iter().any(is_quoted) => &lines[..at],
-        _ => lines,
-    };
-    let last_new = lines.iter().rposition(|it| !is_quoted(it) && !it.trim().is_empty())?;
-    lines[last_new..].iter().find(|it| is_quoted(it))?;
-    // In any language it ends in a colon, and has a date or an address. Gmail wraps it.
-    let names_a_mail =
-        |line: &str| line.contains('@') || line.matches(char::is_numeric).count() >= 4;
+    let is_blank = |line: &&str| line.trim().is_empty();
+    let end = lines.iter().rposition(|it| it.starts_with('>'))?;
+    let next = lines[end + 1..].iter().find(|it| !is_blank(it));
+    if next.is_some_and(|it| it.trim() != "--" && !is_rule(it)) {
+        return None;
+    }
+    let last_new = lines[..end].iter().rposition(|it| !it.starts_with('>') && !is_blank(it))?;
     let line = lines[last_new].trim_end();
-    let above = last_new
-        .checked_sub(1)
-        .filter(|at| lines[*at].starts_with("On ") && names_a_mail(lines[*at]));
-    Some(match above {
-        Some(at) if line.ends_with(':') && !line.starts_with("On ") => at,
-        _ if line.ends_with("wrote:") || (line.ends_with(':') && names_a_mail(line)) => last_new,
-        _ => last_new + 1,
-    })
-}
-
-pub struct Forwarded<'a> {
-    /// What the forwarder wrote above it.
-    pub cover: &'a str,
-    pub sender: String,
-    pub subject: Option<&'a str>,
-    pub text: &'a str,
-}
-
-/// A mail that is forwarded in the text of another.
-pub fn forwarded(text: &str) -> Option<Forwarded<'_>> {
-    let start = if text.starts_with("From:") { 0 } else { text.find("\nFrom:")? + 1 };
-    let (headers, body) = text[start..].split_once("\n\n")?;
-    let header = |name| headers.lines().find_map(|it| it.strip_prefix(name)).map(str::trim);
-    let mut words = header("From:")?.split(['<', '>', '[', ']', ':', ' ']);
-    let sender = words.rfind(|it| it.parse::<lettre::Address>().is_ok())?.to_lowercase();
-    let cover = text[..start].trim_end();
-    let (above, last) = cover.rsplit_once('\n').unwrap_or(("", cover));
-    let is_title = last.starts_with(['-', '_']) || last.to_lowercase().contains("forwarded");
-    Some(Forwarded {
-        cover: if is_title { above } else { cover },
-        sender,
-        subject: header("Subject:"),
-        text: body,
-    })
+    if !line.ends_with([':', '：']) {
+        return Some(last_new + 1);
+    }
+    // In any language it names an address, or a date and a time. Gmail wraps it, after the date.
+    let has_time = |line: &str| {
+        let is_time = |it: &[u8]| it[1] == b':' && [it[0], it[2]].iter().all(u8::is_ascii_digit);
+        line.as_bytes().windows(3).any(is_time) && line.matches(char::is_numeric).count() >= 7
+    };
+    let above = last_new.checked_sub(1).filter(|at| {
+        has_time(lines[*at])
+            && !has_time(line)
+            && !line.starts_with("On ")
+            && [lines[*at], line].concat().contains('@')
+    });
+    // Otherwise the writer introduces it, as with "I get this:".
+    above.or((line.ends_with("wrote:") || line.contains('@') || has_time(line)).then_some(last_new))
 }
 
 #[cfg(test)]
@@ -90,6 +90,9 @@ mod tests {
             "-----Original Message-----\nTry it",
             "________________________________\nVon: Desk\nGesendet: Montag\n\nTry it",
             "> Try it",
+            "Le lun. 7 janv. 2030 à 10:00, Desk <a@b.org> a\nécrit :\n\n> Try it\n\n--\nAda",
+            "Desk schrieb am 7.1.30 um 9:05:\n> Try it\n______________\nhpc-help mailing list",
+            "-----Ursprüngliche Nachricht-----\nVon: Desk\nGesendet: Montag\n\nTry it",
         ] {
             assert_eq!(fold(&format!("It works.\n\n{history}\n")), ("It works.", Some(history)));
         }
@@ -100,6 +103,7 @@ mod tests {
         for text in [
             "> Which job?\n7001\n> When?\nToday\n",
             "> Only a quote\n",
+            "Job 471100 still says:\n\n> Disk quota exceeded\n",
             "From: my laptop\nit fails",
         ] {
             assert_eq!(fold(text), (text, None));

@@ -2,7 +2,7 @@
 
 mod alerts;
 mod post;
-mod relay;
+pub mod relay;
 mod sending;
 
 use purser_service::notices::inbox::{self, Filter, Received};

@@ -10,6 +10,8 @@ use tokio::net::{TcpListener, TcpStream};
 
 /// Stands for a recipient in an objection to the connection itself.
 pub const GREETING: &str = "greeting";
+/// The same, in an objection to any message with an attachment.
+pub const ATTACHMENTS: &str = "Content-Disposition: attachment";
 
 #[derive(Default)]
 struct State {
@@ -62,6 +64,13 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
             let mut message = String::new();
             while let Some(line) = lines.next_line().await?.filter(|it| it != ".") {
                 message += &format!("{line}\n");
+            }
+            let objection = state.lock().unwrap().objection;
+            if let Some((_, answer)) =
+                objection.filter(|it| it.0 == ATTACHMENTS && message.contains(it.0))
+            {
+                writer.write_all(format!("{answer}\r\n").as_bytes()).await?;
+                continue;
             }
             state.lock().unwrap().messages.push(message);
         }

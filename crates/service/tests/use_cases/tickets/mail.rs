@@ -7,14 +7,14 @@ use super::*;
 
 impl Desk {
     /// The text holds further headers, an empty line, and the body.
-    async fn mail(&self, from: &str, text: impl AsRef<[u8]>) -> (MailOutcome, i64) {
+    pub(super) async fn mail(&self, from: &str, text: impl AsRef<[u8]>) -> (MailOutcome, i64) {
         let raw = [format!("From: Someone <{from}>\n").as_bytes(), text.as_ref()].concat();
         let receipt = receive(&self.portal, &self.centre.admin, &raw, None).await.unwrap();
         (receipt.outcome, receipt.ticket.unwrap_or(0))
     }
 
     /// The reply address and the Message-ID of the last letter.
-    async fn last_headers(&self) -> [String; 2] {
+    pub(super) async fn last_headers(&self) -> [String; 2] {
         let headers = self.letters().await.pop().unwrap().2;
         ["reply_to", "message_id"].map(|it| headers[it].as_str().unwrap().to_owned())
     }
@@ -119,9 +119,9 @@ async fn multipart_html_and_other_character_sets_are_read(db: PgPool) {
         .unwrap();
     assert_eq!((&*file.name, &file.content[..]), ("core.bin", &[0, 255][..]));
 
-    let html = "Content-Type: text/html\n\n<div>a &lt; b</div><div>c</div><div class=\"gmail_quote\">Earlier</div>";
+    let html = "References: <1@far.test>\nContent-Type: text/html\n\n<div>a &lt; b</div><div>c</div><blockquote>Earlier</blockquote>";
     let it = desk.read(&desk.ada, desk.mail(ADA, html).await.1).await.messages.remove(0);
-    assert_eq!((&*it.body, it.quoted.as_deref().map(str::trim)), ("a < b\nc", Some("Earlier")));
+    assert_eq!((&*it.body, it.quoted.as_deref().map(str::trim)), ("a < b\nc", Some("> Earlier")));
     let long = desk.mail(ADA, format!("\n{}", "word ".repeat(11_000))).await.1;
     assert_eq!(desk.read(&desk.ada, long).await.messages[0].attachments[0].bytes, 55_000);
     assert_eq!(

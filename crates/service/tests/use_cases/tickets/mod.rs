@@ -2,6 +2,8 @@
 
 mod asking;
 mod mail;
+mod mail_programs;
+mod news;
 mod triage;
 
 use chrono::Duration;
@@ -14,14 +16,14 @@ use purser_service::tickets::queue::{self, TicketFilter, TicketView};
 use purser_service::tickets::read::{self, TicketRecord};
 use purser_service::tickets::triage::TicketChange;
 use purser_service::tickets::{self, open};
-use purser_service::{Actor, Portal, Result, projects};
+use purser_service::{Actor, Portal, Result, notices, projects};
 use serde_json::{Value, from_value, json};
 use sqlx::PgPool;
 
 use crate::centre::*;
 
 /// Ada and Bob of `astro`, and the consultants Robin and Wren, each with an address at
-/// example.org. It is Monday at 10:00, and the desk works from 9 to 17.
+/// example.org. Unassigned tickets are not mailed. It is Monday at 10:00, and the desk works from 9 to 17.
 struct Desk {
     centre: Centre,
     portal: Portal,
@@ -50,8 +52,15 @@ impl Desk {
         };
         let addresses = "update users set email = name || '@example.org', email_verified = true";
         sqlx::query(addresses).execute(&desk.centre.db).await.unwrap();
+        for consultant in [&desk.robin, &desk.wren] {
+            desk.prefer(consultant, json!({ "desk": "never" })).await;
+        }
         desk.centre.set_clock(day(104) + Duration::hours(10));
         desk
+    }
+
+    async fn prefer(&self, who: &Actor, topics: Value) {
+        notices::preferences::set(&self.portal, who, &from_value(topics).unwrap()).await.unwrap();
     }
 
     fn wait(&self, hours: i64) {

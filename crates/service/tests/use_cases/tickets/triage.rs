@@ -60,6 +60,30 @@ async fn of_two_answers_written_at_once_one_is_stopped(db: PgPool) {
 }
 
 #[sqlx::test(migrations = false)]
+async fn a_search_finds_parts_of_paths_and_whole_phrases(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let body = "slurm-4711.out says that netcdf/4.7 ran out of memory in <libmpi.so>";
+    let id = desk.ask(&desk.ada, json!({ "body": body })).await;
+    desk.ask(&desk.ada, json!({})).await;
+    let found = [
+        "4711",
+        "netcdf",
+        "netcdf/4.7",
+        "libmpi -monday",
+        "\"ran out of memory\"",
+        "a/b or libmpi",
+    ];
+    for who in [&desk.ada, &desk.robin] {
+        for q in found {
+            assert_eq!(desk.find(who, json!({ "q": q })).await, [id], "{q}");
+        }
+        for q in ["netcdf/4.8", "\"memory ran\"", "4711 -netcdf/4.7"] {
+            assert_eq!(desk.find(who, json!({ "q": q })).await, [0; 0], "{q}");
+        }
+    }
+}
+
+#[sqlx::test(migrations = false)]
 async fn merging_and_splitting_move_messages_and_their_words(db: PgPool) {
     let desk = Desk::new(db).await;
     let Desk { portal, ada, bob, robin, .. } = &desk;

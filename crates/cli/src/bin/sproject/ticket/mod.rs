@@ -1,51 +1,20 @@
 //! `sproject ticket`: asks the help desk, and shows what it has gathered before it sends it.
 
+mod gather;
+
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::NaiveDate;
 use purser_cli::client::Client;
 use purser_domain::ticket::{
-    MAX_BODY_CHARS, NewTicket, TicketDetails, TicketPreview, is_secret_name, without_secrets,
+    MAX_BODY_CHARS, MAX_FILES, NewTicket, TicketDetails, TicketPreview, without_secrets,
 };
 use purser_domain::why::Explanation;
 use serde::Deserialize;
 
 use crate::terminal;
-
-/// Only these variables are sent: a secret can have any name, so a list of secrets would not do.
-const VARIABLES: &[&str] = &[
-    "PATH",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "LIBRARY_PATH",
-    "CPATH",
-    "MODULEPATH",
-    "LOADEDMODULES",
-    "PYTHONPATH",
-    "PYTHONHOME",
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "CONDA_DEFAULT_ENV",
-    "R_LIBS_USER",
-    "JAVA_HOME",
-    "CC",
-    "CXX",
-    "FC",
-    "SHELL",
-    "LANG",
-    "LC_ALL",
-    "TMPDIR",
-    "PWD",
-    "HOSTNAME",
-];
-const FAMILIES: &[&str] = &[
-    "SLURM_", "SBATCH_", "SALLOC_", "SRUN_", "OMP_", "MKL_", "OMPI_", "I_MPI_", "MPICH_", "UCX_",
-    "NCCL_", "CUDA_",
-];
-const LOG_LINES: usize = 60;
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -61,9 +30,12 @@ pub struct Request {
     /// The job script [default: Slurm's copy, while it has one]
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
-    /// The log whose end is sent [default: slurm-ID.out, if it is in this folder]
+    /// The log whose end is sent [default: slurm-ID.out in this folder, or the one that Slurm names]
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
+    /// A file to send as it is. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// Whether it ever worked, and when
     #[arg(long, value_name = "TEXT")]
     worked: Option<String>,
@@ -100,15 +72,18 @@ pub struct Request {
 }
 
 #[derive(Deserialize)]
-struct Opened {
+struct Saved {
     id: i64,
 }
 
 pub fn ask(client: &Client, request: &Request) -> Result<()> {
+    ensure!(request.attach.len() <= MAX_FILES, "Attach at most {MAX_FILES} files. Pack them");
+    let files: Vec<_> =
+        request.attach.iter().map(|it| gather::attachment(it)).collect::<Result<_>>()?;
     let mut new = request.gather()?;
     let preview: TicketPreview = client.call("POST", "/tickets/preview", &new)?;
     new.subject = request.subject.clone().or(preview.subject.clone()).unwrap_or_default();
-    terminal::print(&terminal::document(&describe(&new, &preview, client.url())))?;
+    terminal::print(&terminal::document(&describe(&new, &files, &preview, client.url())))?;
     if request.dry_run {
         return Ok(());
     }
@@ -116,14 +91,20 @@ pub fn ask(client: &Client, request: &Request) -> Result<()> {
         new.subject = prompt("Subject", "--subject")?;
     }
     if new.body.is_empty() {
-        new.body = prompt("What did you do, expect and see? (one line)", "--message")?;
+        let first =
+            prompt("What did you do, expect and see? End with a lone . or Ctrl-D", "--message")?;
+        let lines = [first].into_iter().chain(io::stdin().lines().map_while(Result::ok));
+        new.body = Vec::from_iter(lines.take_while(|it| it != ".")).join("\n");
     }
     if !request.yes
         && !prompt("Send this to the help desk? [y/N]", "--yes")?.starts_with(['y', 'Y'])
     {
         return terminal::print("Nothing is sent.\n");
     }
-    let Opened { id } = client.call("POST", "/tickets", &new)?;
+    for (name, content) in &files {
+        new.attachments.push(client.upload::<Saved>("/attachments", name, content)?.id);
+    }
+    let Saved { id } = client.call("POST", "/tickets", &new)?;
     terminal::print(&format!("\nOpened ticket {id}: {}/tickets/{id}\n", client.url()))
 }
 
@@ -142,19 +123,18 @@ impl Request {
         if !job.is_none_or(is_id) {
             bail!("Give --job as an id, such as 1234 or 1234_7");
         }
-        let script = self.script.as_deref().map(|it| read_end(it, 4 * MAX_BODY_CHARS as u64 + 1));
-        let script = script.transpose()?.or_else(|| slurms_copy(job?));
-        let usual_log =
-            job.map(|id| PathBuf::from(format!("slurm-{id}.out"))).filter(|it| it.is_file());
-        let log = self.log.clone().or(usual_log).map(|it| read_end(&it, MAX_BODY_CHARS as u64 / 2));
+        let script =
+            self.script.as_deref().map(|it| gather::read_end(it, 4 * MAX_BODY_CHARS as u64 + 1));
+        let script = script.transpose()?.or_else(|| gather::slurms_script(job?));
+        let log = self.log.clone().or_else(|| gather::log_of(job?));
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let details = TicketDetails {
             jobs: self.job.clone(),
-            error: log.transpose()?.map(|it| without_secrets(&last_lines(&it))),
+            error: log.as_deref().map(gather::end_of_log).transpose()?,
             script: script.as_deref().map(without_secrets),
-            environment: (!self.no_environment).then(|| environment(variables)),
+            environment: (!self.no_environment).then(|| gather::environment(variables)),
             worked: self.worked.clone(),
             tried: self.tried.clone(),
             production: self.production.then_some(true),
@@ -175,43 +155,12 @@ impl Request {
     }
 }
 
-/// A log can be larger than the memory.
-fn read_end(path: &Path, bytes: u64) -> Result<String> {
-    use io::{Read, Seek};
-    let read = || {
-        let (mut file, mut end) = (std::fs::File::open(path)?, Vec::new());
-        if let Some(start) = file.metadata()?.len().checked_sub(bytes) {
-            file.seek(io::SeekFrom::Start(start))?;
-        }
-        file.take(bytes).read_to_end(&mut end).map(|_| end)
-    };
-    let end = read().with_context(|| format!("Cannot read {}", path.display()))?;
-    Ok(String::from_utf8_lossy(&end).replace('\0', ""))
-}
-
-fn last_lines(text: &str) -> String {
-    let lines: Vec<&str> = text.lines().collect();
-    lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
-}
-
-fn slurms_copy(job: &str) -> Option<String> {
-    let mut scontrol = Command::new("scontrol");
-    let output =
-        scontrol.args(["write", "batch_script", job, "-"]).stdin(Stdio::null()).output().ok()?;
-    let script = String::from_utf8_lossy(&output.stdout).into_owned();
-    Some(script).filter(|it| it.starts_with("#!") && it.chars().count() <= MAX_BODY_CHARS)
-}
-
-fn environment(variables: impl Iterator<Item = (String, String)>) -> String {
-    let is_telling =
-        |name: &str| VARIABLES.contains(&name) || FAMILIES.iter().any(|it| name.starts_with(it));
-    let wanted = variables.filter(|(name, _)| is_telling(name) && !is_secret_name(name));
-    let mut lines: Vec<String> = wanted.map(|(name, value)| format!("{name}={value}")).collect();
-    lines.sort_unstable();
-    without_secrets(&lines.join("\n")).chars().take(MAX_BODY_CHARS).collect()
-}
-
-fn describe(new: &NewTicket, preview: &TicketPreview, portal: &str) -> String {
+fn describe(
+    new: &NewTicket,
+    files: &[(String, Vec<u8>)],
+    preview: &TicketPreview,
+    portal: &str,
+) -> String {
     let it = &new.details;
     let said = [
         ("Subject", Some(new.subject.clone())),
@@ -224,6 +173,7 @@ fn describe(new: &NewTicket, preview: &TicketPreview, portal: &str) -> String {
         ("Spoke to", it.consultant.clone()),
         ("In copy", Some(new.copies.join(", "))),
         ("Shared with the project", new.shared.then(|| "yes".to_owned())),
+        ("Files, as they are", Some(Vec::from_iter(files.iter().map(|it| &*it.0)).join(", "))),
         ("End of the log", it.error.clone()),
         ("Script", it.script.clone()),
         ("Modules and environment, without secrets", it.environment.clone()),
@@ -262,24 +212,4 @@ fn describe(new: &NewTicket, preview: &TicketPreview, portal: &str) -> String {
     let parts =
         parts.map(|(name, text)| format!("{name}\n  {}", text.trim_end().replace('\n', "\n  ")));
     parts.collect::<Vec<_>>().join("\n\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_known_variables_are_sent_and_no_secret_among_them() {
-        let variables = [
-            ("PATH", "/bin"),
-            ("LOADEDMODULES", "gcc/13"),
-            ("SLURM_JWT", "secret"),
-            ("PURSER_TOKEN", "secret"),
-            ("HARMLESS_NAME", "secret"),
-            ("UCX_URL", "https://me:secret@host"),
-        ];
-        let sent =
-            environment(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
-        assert_eq!(sent, "LOADEDMODULES=gcc/13\nPATH=/bin\nUCX_URL=https://(left out)@host");
-    }
 }
