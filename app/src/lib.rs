@@ -36,7 +36,7 @@ server_only! {
     mod web;
 
     pub use routes::{route_list, router};
-    pub use web::{DemoPerson, Site};
+    pub use web::{DemoPerson, Site, bare_failure};
 }
 
 #[cfg(feature = "hydrate")]

@@ -1,7 +1,7 @@
 //! The `purser` binary: its commands, its private PostgreSQL, its HTTP wiring and its demo.
 
 pub mod commands;
-mod database;
+pub mod database;
 pub mod demo;
 pub mod http;
 pub mod terminal;

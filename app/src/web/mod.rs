@@ -1,5 +1,6 @@
 //! What every handler shares: the request, the page around its view, forms, links and CSV.
 
+mod bare_failure;
 pub mod csv;
 mod failure;
 mod fields;
@@ -12,6 +13,7 @@ pub mod zone;
 
 use purser_service::Portal;
 
+pub use bare_failure::bare_failure;
 pub use failure::status_of;
 pub use fields::Fields;
 pub use long_csv::long_csv;

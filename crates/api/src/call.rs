@@ -101,9 +101,14 @@ impl Call {
 
     /// The part of the query that `T` knows. An empty value is one that was not given.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        let given: Vec<&str> = self.query.split('&').filter(|it| !it.ends_with('=')).collect();
-        let given = given.join("&");
-        decode(serde_urlencoded::Deserializer::new(form_urlencoded::parse(given.as_bytes())))
+        let has_value = |pair: &&str| pair.split_once('=').is_none_or(|it| !it.1.is_empty());
+        let given = self.query.split('&').filter(has_value).collect::<Vec<_>>().join("&");
+        let given = serde_urlencoded::Deserializer::new(form_urlencoded::parse(given.as_bytes()));
+        decode(given, "Correct the query")
+    }
+
+    pub fn query_names(&self) -> impl Iterator<Item = String> {
+        form_urlencoded::parse(self.query.as_bytes()).map(|(name, _)| name.into_owned())
     }
 
     pub fn paging(&self) -> Result<Paging> {
@@ -117,23 +122,37 @@ impl Call {
     /// No body is one without fields.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         let body = if self.body.is_empty() { b"{}" } else { &self.body[..] };
-        decode(&mut serde_json::Deserializer::from_slice(body))
+        let mut source = serde_json::Deserializer::from_slice(body);
+        let value = decode(&mut source, "Send a JSON object")?;
+        source
+            .end()
+            .map_err(|it| Error::invalid("", format!("Send only one JSON object: {it}")))?;
+        Ok(value)
     }
 }
 
-/// Names the field that could not be read.
-fn decode<'a, T: Deserialize<'a>>(source: impl serde::Deserializer<'a>) -> Result<T> {
+/// Names the field that could not be read. `whole` is the remedy where no one field is at fault.
+fn decode<'a, T: Deserialize<'a>>(source: impl serde::Deserializer<'a>, whole: &str) -> Result<T> {
     serde_path_to_error::deserialize(source).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().to_string());
-        let missing = message.strip_prefix("missing field `").and_then(|it| it.split('`').next());
-        match (missing, path.as_str()) {
-            (Some(field), _) => Error::invalid(field, format!("Give {field}")),
-            (None, "." | "?") => Error::invalid("", format!("Send a JSON object: {message}")),
-            (None, field) if field.ends_with("_at") || field == "until" => Error::invalid(
+        let named = |fault: &str| message.strip_prefix(fault)?.split('`').next();
+        let within = |field: &str| match path.as_str() {
+            "." => field.to_owned(),
+            path => format!("{path}.{field}"),
+        };
+        if let Some(field) = named("missing field `").map(within) {
+            return Error::invalid(&field, format!("Give {field}"));
+        }
+        if let Some(field) = named("duplicate field `").map(within) {
+            return Error::invalid(&field, format!("Give {field} only once"));
+        }
+        match path.as_str() {
+            "." | "?" => Error::invalid("", format!("{whole}: {message}")),
+            field if field.ends_with("_at") || field == "until" => Error::invalid(
                 field,
                 format!("Give {field} as RFC 3339, such as 2030-01-31T00:00:00Z"),
             ),
-            (None, field) => Error::invalid(field, format!("Correct {field}: {message}")),
+            field => Error::invalid(field, format!("Correct {field}: {message}")),
         }
     })
 }

@@ -32,6 +32,7 @@ use purser_service::{Error, Portal};
 
 use call::{Call, Gate};
 pub use openapi::document;
+pub use problem::of as problem;
 use route::Route;
 
 const PREFIX: &str = "/api/v1";

@@ -1,14 +1,14 @@
 //! The OpenAPI 3.1 document, from the routes and their types.
 
 use axum::http::Method;
-use purser_domain::scheduler::{Problem, RUN_AS_HEADER};
+use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::paging::Paging;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::route::Route;
-use crate::{PREFIX, routes};
+use crate::{PREFIX, problem, routes};
 
 const ABOUT: &str = "Amounts are whole SU-minutes, factors and weights are thousandths, and times \
     are RFC 3339. A list has `items`, and in `next` the cursor of its next page. An error is an \
@@ -26,8 +26,7 @@ pub fn document() -> Value {
             paths[format!("{PREFIX}{}", route.path)][method] = operation(generator, tag, &route);
         }
     }
-    let problem =
-        json!({ "application/problem+json": { "schema": generator.subschema_for::<Problem>() } });
+    let problem = json!({ "application/problem+json": { "schema": generator.subschema_for::<problem::Body>() } });
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Purser", "version": env!("CARGO_PKG_VERSION"), "description": ABOUT },
@@ -84,7 +83,9 @@ fn operation(generator: &mut SchemaGenerator, tag: &str, route: &Route) -> Value
     operation["parameters"] = parameters.into();
 
     let mut success = json!({ "description": route.status.canonical_reason() });
-    if let Some(describe) = route.reply {
+    if route.gives_a_file {
+        success["content"] = json!({ "application/octet-stream": {} });
+    } else if let Some(describe) = route.reply {
         success["content"] = content(describe(generator));
     }
     operation["responses"] = json!({ "4XX": { "$ref": "#/components/responses/Problem" }, "5XX": { "$ref": "#/components/responses/Problem" } });
@@ -100,7 +101,12 @@ fn query_parameters(query: &Schema) -> Vec<Value> {
     let properties = query.get("properties").and_then(Value::as_object).into_iter().flatten();
     let parameter = |(name, schema): (&String, &Value)| {
         let description = schema["description"].as_str().unwrap_or_default();
-        json!({ "name": name, "in": "query", "description": description, "schema": schema })
+        let required = query.get("required").and_then(Value::as_array);
+        let is_required = required.is_some_and(|it| it.iter().any(|it| it == name));
+        json!({
+            "name": name, "in": "query", "required": is_required, "description": description,
+            "schema": schema,
+        })
     };
     properties.map(parameter).collect()
 }

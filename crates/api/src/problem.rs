@@ -4,7 +4,19 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use purser_domain::scheduler::Problem;
-use purser_service::Error;
+use purser_service::{Error, reference};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// An error, as RFC 9457 describes it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Problem")]
+pub struct Body {
+    #[serde(flatten)]
+    problem: Problem,
+    /// Finds the request in the portal's log.
+    request_id: Option<String>,
+}
 
 pub fn of(error: &Error) -> Response {
     let mut problem =
@@ -35,9 +47,9 @@ fn respond(status: StatusCode, problem: Problem) -> Response {
     let title = status.canonical_reason().unwrap_or_default().to_owned();
     let problem =
         Problem { kind: "about:blank".to_owned(), title, status: status.as_u16(), ..problem };
+    let body = Body { problem, request_id: reference::of_request() };
     let mut response =
-        (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(problem))
-            .into_response();
+        (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
     if status == StatusCode::UNAUTHORIZED {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }

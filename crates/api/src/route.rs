@@ -7,7 +7,7 @@ use axum::Json;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
-use purser_service::paging::Page;
+use purser_service::paging::{Page, Paging};
 use purser_service::{Error, Result};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -38,15 +38,19 @@ pub struct Route {
     pub max_body_bytes: usize,
     /// Its body is a file, and its limit holds for every caller.
     pub takes_a_file: bool,
+    pub gives_a_file: bool,
     /// The fields that its body may have, or `None` for any. A mistyped one must not pass for one
     /// that was left out: that could lift a cap, or stop enforcing a whole cluster.
     fields: Option<Vec<String>>,
+    /// Those of its query. A mistyped filter must not give the whole list.
+    parameters: Vec<String>,
     handler: Handler,
 }
 
 /// What a handler returns.
 pub trait Reply: Send + 'static {
     const IS_REPEATABLE: bool = false;
+    const IS_A_FILE: bool = false;
     type Body: JsonSchema + 'static;
     fn respond(self, status: StatusCode) -> Response;
 }
@@ -110,6 +114,8 @@ where
         max_body_bytes: USUAL_BODY_BYTES,
         takes_a_file: false,
         fields: reads_body.then(field_names::<Input>),
+        parameters: if reads_body { Vec::new() } else { field_names::<Input>() },
+        gives_a_file: Output::IS_A_FILE,
         handler: Box::new(move |call, status| {
             Box::pin(async move {
                 let input = if reads_body { call.json()? } else { call.query()? };
@@ -135,7 +141,8 @@ impl Route {
     }
 
     /// It takes `cursor` and `limit`.
-    pub fn paged(self) -> Self {
+    pub fn paged(mut self) -> Self {
+        self.parameters.extend(field_names::<Paging>());
         Self { is_paged: true, ..self }
     }
 
@@ -155,17 +162,30 @@ impl Route {
 
     /// The body is the file itself, and `Query` is what the query holds.
     pub fn takes_a_file<Query: JsonSchema>(self, mib: usize) -> Self {
-        Self { takes_a_file: true, input: Some(Query::json_schema), ..self.up_to_mib(mib) }
+        let (input, parameters) = (Some(Query::json_schema as Describe), field_names::<Query>());
+        Self { takes_a_file: true, input, parameters, ..self.up_to_mib(mib) }
     }
 
     pub async fn answer(&self, call: Call) -> Result<Response> {
+        refuse_unknown(call.query_names(), &self.parameters, "query parameters")?;
         if let Some(known) = &self.fields {
             let given: BTreeMap<String, IgnoredAny> = call.json()?;
-            if let Some(unknown) = given.keys().find(|it| !known.contains(it)) {
-                let remedy = format!("Remove {unknown:?}. The fields are {}", known.join(", "));
-                return Err(Error::invalid(unknown, remedy));
-            }
+            refuse_unknown(given.into_keys(), known, "fields")?;
         }
         (self.handler)(call, self.status).await
     }
+}
+
+fn refuse_unknown(
+    mut given: impl Iterator<Item = String>,
+    known: &[String],
+    what: &str,
+) -> Result<()> {
+    let Some(unknown) = given.find(|it| !known.contains(it)) else { return Ok(()) };
+    let unknown: String = unknown.chars().take(128).collect();
+    let remedy = match known {
+        [] => format!("Remove {unknown:?}. This route has no {what}"),
+        _ => format!("Remove {unknown:?}. The {what} are {}", known.join(", ")),
+    };
+    Err(Error::invalid(&unknown, remedy))
 }

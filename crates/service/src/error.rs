@@ -93,9 +93,13 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         let code = error.as_database_error().and_then(|it| it.code()).unwrap_or_default();
         match &error {
-            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => {}
-            // The server is shutting down or starting up.
-            _ if code.starts_with("57P") => {}
+            sqlx::Error::Io(_) | sqlx::Error::Tls(_) => {}
+            sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => {}
+            // The connection broke; the server is out of disk, memory or connections; or it stops,
+            // starts or cancels the query.
+            _ if ["08", "53", "57"].iter().any(|class| code.starts_with(class)) => {}
+            // It is a standby, or waited longer for a lock than the site allows.
+            _ if code == "25006" || code == "55P03" => {}
             // PostgreSQL's text cannot hold a NUL, wherever it was sent.
             _ if code == "22021" || code == "22P05" => {
                 return Self::invalid("", "Remove the NUL character from the text");

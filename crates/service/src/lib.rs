@@ -12,6 +12,7 @@ pub mod import;
 pub mod journal;
 pub mod lab;
 pub mod ledger;
+mod lookout;
 pub mod mail;
 pub mod members;
 pub mod notices;

@@ -9,6 +9,8 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 
 use crate::accounts::tokens::RecentSchedulers;
 use crate::ledger::group_commit::Lanes;
+use crate::lookout::Lookout;
+use crate::{Error, Result};
 
 pub(crate) type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
@@ -30,6 +32,7 @@ pub struct Portal {
     pub(crate) db: PgPool,
     /// Holds have connections of their own: a starting job must not queue behind a report.
     pub(crate) holds: PgPool,
+    lookout: Arc<Lookout>,
     pub(crate) lanes: Arc<Lanes>,
     pub(crate) schedulers: Arc<RecentSchedulers>,
     pub(crate) forecasts: Arc<crate::estimates::Cache>,
@@ -56,28 +59,25 @@ impl Portal {
             ("timezone", "UTC"),
             ("jit", "off"),
             ("client_min_messages", "warning"),
+            // The locks of a server whose machine has died are freed in half a minute, not hours.
+            ("tcp_keepalives_idle", "15"),
+            ("tcp_keepalives_interval", "5"),
+            ("tcp_keepalives_count", "3"),
         ]);
-        let pool = |size| {
-            PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(20))
-        };
+        let lookout = Lookout::new(options.clone());
         // Filters are optional parameters, and a plan for all values would use no index.
         let for_pages = options.clone().options([("plan_cache_mode", "force_custom_plan")]);
         // A hold only looks rows up by key. Its plans are made once, perhaps while a table is
         // still empty, so they are told to use the index anyway.
         let for_holds =
             options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
-        let db = pool(12).connect_with(for_pages).await?;
+        let db = pool(12, &lookout).connect_with(for_pages).await?;
         sqlx::migrate!("../../migrations").run(&db).await?;
-        // A connection that worked a moment ago is not worth a round trip to test.
-        let holds = pool(6).test_before_acquire(false).before_acquire(|connection, state| {
-            Box::pin(async move {
-                Ok(state.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok())
-            })
-        });
-        let holds = holds.connect_lazy_with(for_holds);
+        let holds = pool(6, &lookout).connect_lazy_with(for_holds);
         Ok(Self {
             db,
             holds,
+            lookout,
             clock,
             lanes: Arc::default(),
             schedulers: Arc::default(),
@@ -100,12 +100,42 @@ impl Portal {
         &self.db
     }
 
+    /// Gives the work up as soon as the database is found stopped or silent, but waits for one that
+    /// is only busy. Work that is given up may still have committed.
+    pub async fn unless_away<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.lookout.until_away() => Err(Error::Unavailable),
+            outcome = work => Ok(outcome),
+        }
+    }
+
     pub async fn is_reachable(&self) -> bool {
         let answer = sqlx::query_scalar!("select 1").fetch_one(&self.db);
-        matches!(tokio::time::timeout(Duration::from_secs(2), answer).await, Ok(Ok(_)))
+        matches!(self.unless_away(answer).await, Ok(Ok(_)))
     }
 
     pub async fn close(&self) {
-        tokio::join!(self.db.close(), self.holds.close());
+        tokio::join!(self.db.close(), self.holds.close(), self.lookout.close());
     }
+}
+
+/// Connections from before an outage are dropped untested. If the database has moved to another
+/// machine, a test would hang, and keep its place in the pool until TCP gives up.
+fn pool(size: u32, lookout: &Arc<Lookout>) -> PgPoolOptions {
+    let (on_acquire, on_release) = (lookout.clone(), lookout.clone());
+    PgPoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(Duration::from_secs(20))
+        .test_before_acquire(false)
+        .before_acquire(move |connection, state| {
+            let is_stale = on_acquire.was_away_within(state.age);
+            // A connection that worked a moment ago is not worth a round trip to test.
+            let is_fresh = state.idle_for < Duration::from_millis(200);
+            Box::pin(async move { Ok(!is_stale && (is_fresh || connection.ping().await.is_ok())) })
+        })
+        .after_release(move |_, state| {
+            let is_stale = on_release.was_away_within(state.age);
+            Box::pin(async move { Ok(!is_stale) })
+        })
 }

@@ -175,8 +175,9 @@ async fn serve(
         () = keep_up(database, portal) => {}
     }
     drop(shut_down);
-    if let Ok(finished) = tokio::time::timeout(GRACE, server).await {
-        finished??;
+    match tokio::time::timeout(GRACE, server).await {
+        Ok(finished) => finished??,
+        Err(_) => tracing::warn!("requests that were unfinished after {GRACE:?} are cut off"),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -193,7 +194,7 @@ async fn keep_up(database: &Database, portal: &Portal) {
     };
     let working = async {
         loop {
-            if let Err(error) = upkeep::run(portal).await {
+            if let Err(error) = portal.unless_away(upkeep::run(portal)).await.flatten() {
                 tracing::warn!("background work will be tried again: {error}");
             }
             tokio::time::sleep(UPKEEP_INTERVAL).await;

@@ -1,6 +1,6 @@
 //! Opens the site's PostgreSQL if `DATABASE_URL` names one, and else the private one.
 
-mod binaries;
+pub mod binaries;
 mod private;
 
 use std::path::{Path, PathBuf};

@@ -2,11 +2,12 @@
 
 mod assets;
 mod guard;
+mod outage;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::middleware::from_fn;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::get;
 use purser_app::{DemoPerson, Site};
 use purser_service::Portal;
@@ -40,10 +41,11 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
         .layer(sessions)
         .layer(from_fn(guard::refuse_cross_site_requests))
         .merge(purser_api::router(portal.clone(), munge))
+        .layer(CatchPanicLayer::custom(outage::mark_panic))
+        .layer(from_fn_with_state(portal.clone(), outage::explain_failures))
         .route("/healthz", get(health).with_state(portal.clone()))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .merge(assets::router())
-        .layer(CatchPanicLayer::new())
         .layer(from_fn(guard::add_security_headers))
 }
 

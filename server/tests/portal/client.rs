@@ -28,7 +28,7 @@ pub const HOSTILE_NAME: &str = "=1+1<script>alert(\"x\")</script>";
 pub struct Site {
     pub portal: Portal,
     pub router: Router,
-    tokens: HashMap<&'static str, String>,
+    pub tokens: HashMap<&'static str, String>,
 }
 
 pub struct Reply {

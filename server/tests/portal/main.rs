@@ -6,6 +6,7 @@ mod client;
 mod commands;
 mod demo;
 mod estimates;
+mod faults;
 mod forms;
 mod lab;
 mod notices;

@@ -103,3 +103,26 @@ async fn a_mistaken_address_gets_an_explanation_and_never_a_500(db: PgPool) {
     );
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_mistyped_query_or_body_is_refused_and_never_half_read(db: PgPool) {
+    let site = Site::new(db).await;
+    let grant = r#"{"amount":1,"reason":"A"}"#;
+    for (method, path, body, field, remedy) in [
+        ("GET", "/jobs?projekt=other", "", "projekt", "project, "),
+        ("GET", "/jobs?user=lead&user=member", "", "user", "only once"),
+        ("GET", "/me?limit=1", "", "limit", "no query parameters"),
+        ("POST", "/allocations/1/grants?retry_key=k", grant, "retry_key", "no query parameters"),
+        ("POST", "/allocations/1/grants", &grant.repeat(2), "", "only one JSON object"),
+        ("POST", "/clusters/lab/runs", r#"{"runs":[{}]}"#, "runs[0].job", "Give runs[0].job"),
+    ] {
+        let problem = site.call("admin", method, &format!("/api/v1{path}"), body).await.json();
+        assert_eq!(problem["errors"][0]["field"], field, "{path}: {problem}");
+        assert!(problem["detail"].as_str().unwrap().contains(remedy), "{path}: {problem}");
+    }
+    for (query, count) in [("user=member=", 0), ("user=&limit=5", 1)] {
+        let jobs = site.call("admin", "GET", &format!("/api/v1/jobs?{query}"), "").await.json();
+        assert_eq!(jobs["items"].as_array().unwrap().len(), count, "{query}");
+    }
+    site.finish().await;
+}

@@ -33,6 +33,7 @@ struct TicketRefund {
 struct Download(Upload);
 
 impl Reply for Download {
+    const IS_A_FILE: bool = true;
     type Body = String;
     fn respond(self, status: StatusCode) -> Response {
         (status, self.0.download_headers(), self.0.content).into_response()
