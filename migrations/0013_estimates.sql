@@ -14,13 +14,16 @@ create table wait_models (
 -- Made when a job is first seen waiting, and never changed, but for Slurm's guess coming late.
 create table wait_estimates (
     cluster_id   integer not null references clusters,
+    -- A task of an array gets an id of its own only as it starts. It has the array's id here, and
+    -- its label, such as 16_3. That of any other job is empty.
     job_id       bigint not null,
+    label        text not null,
     submitted_at timestamptz not null,
     seen_at      timestamptz not null,
     -- Seconds from `seen_at`.
     p50          integer not null,
     p90          integer not null,
     slurm_start  timestamptz,
-    primary key (cluster_id, job_id, submitted_at)
+    primary key (cluster_id, job_id, submitted_at, label)
 );
 create index on wait_estimates (seen_at);

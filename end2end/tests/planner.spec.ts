@@ -25,6 +25,30 @@ test("pasted directives and the chart both change the plan", async ({ page, demo
   await expect(answer).toContainText("16 CPU hours");
 });
 
+test("a checked script leads to its plan, and nodes alone are whole nodes", async ({ page, demo }) => {
+  const answer = page.getByRole("region", { name: "Answer" });
+  await signInAs(page, demo, "member");
+  await page.goto(`${demo.url}/why/check`);
+  await link(page, "When would it start?").click();
+  await expect(answer).toContainText(/4 cores on 1 node of standard for 2\sh/);
+  await awake(page);
+  await page.getByLabel("#SBATCH lines").fill("#!/bin/bash\n#SBATCH --time=06:00\n./run");
+  await page.getByLabel("Nodes", { exact: true }).fill("3");
+  await expect(answer).toContainText(/192 cores on 3 nodes of standard for 6\smin/);
+  await expect(page.getByRole("main")).toContainText(/--time=06:00 is 6\smin/);
+});
+
+test("a waiting job's explanation has its estimate, and the scorecard has Slurm's beside ours", async ({ page, demo }) => {
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/plan/waiting`);
+  await page.getByRole("row", { name: /9 in 10/ }).getByRole("link").first().click();
+  await link(page, "Why it waits").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Why?");
+  await expect(page.getByRole("region", { name: "Estimate" })).toContainText(/9 in 10 such jobs start.*Slurm's own guess/s);
+  await link(page, "How such estimates turned out").click();
+  await expect(page.getByRole("row", { name: /^Slurm, the same jobs/ })).toContainText(/\d%/);
+});
+
 test.describe("without wasm", () => {
   test.use({ javaScriptEnabled: false });
 

@@ -18,14 +18,43 @@ const QUESTIONS: i64 = 10;
 struct Demo {
     address: String,
     tokens: Value,
+    server: u32,
+    postgres: u32,
+}
+
+/// Wall time, and CPU time of the server and PostgreSQL, which a busy machine does not stretch.
+type Took = [Duration; 2];
+
+/// Of a process and its children, in the kernel's ticks of 10 ms.
+fn cpu_time(process: u32) -> Duration {
+    let read = |name: String| {
+        std::fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default()
+    };
+    let stat = read("stat".to_owned());
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+    let ticks: u64 = fields.skip(11).take(4).filter_map(|it| it.parse::<u64>().ok()).sum();
+    let children = read(format!("task/{process}/children"));
+    let children = children.split(' ').filter_map(|it| it.parse().ok());
+    Duration::from_millis(10 * ticks) + children.map(cpu_time).sum()
+}
+
+fn summary(times: &[Took]) -> String {
+    let [wall, cpu] = [0, 1].map(|kind| {
+        let mut times: Vec<Duration> = times.iter().map(|it| it[kind]).collect();
+        times.sort();
+        let (median, p95) = (times[times.len() / 2], times[times.len() * 95 / 100 - 1]);
+        format!("median {median:.0?}, 95th percentile {p95:.0?}")
+    });
+    format!("{wall} (CPU: {cpu})")
 }
 
 impl Demo {
-    fn call(&self, role: &str, route: &str, body: &Value) -> Result<Duration> {
+    fn call(&self, role: &str, route: &str, body: &Value) -> Result<Took> {
+        let used = || cpu_time(self.server) + cpu_time(self.postgres);
         let (token, body) =
             (self.tokens[role]["token"].as_str().context("a token")?, body.to_string());
-        let (began, mut stream, mut reply) =
-            (Instant::now(), TcpStream::connect(&self.address)?, String::new());
+        let (used_before, began, mut stream, mut reply) =
+            (used(), Instant::now(), TcpStream::connect(&self.address)?, String::new());
         let head = format!(
             "{route} HTTP/1.0\r\nauthorization: Bearer {token}\r\ncontent-length: {}",
             body.len()
@@ -36,7 +65,7 @@ impl Demo {
             reply.starts_with("HTTP/1.0 20") && !reply.contains(r#""verdict":"never""#),
             "{route}: {reply}"
         );
-        Ok(began.elapsed())
+        Ok([began.elapsed(), used().saturating_sub(used_before)])
     }
 
     /// Sixty jobs fill `standard`, and the others wait for it.
@@ -58,10 +87,8 @@ impl Demo {
 
     fn measure(&self) -> Result<()> {
         let campaign = json!({ "account": "climate", "partition": "standard", "tasks": 1_000_000, "cpus": 1, "task_seconds": 300 });
-        println!(
-            "A campaign of a million tasks: {:.1?}",
-            self.call("member", "POST /api/v1/estimates/campaigns", &campaign)?
-        );
+        let [wall, cpu] = self.call("member", "POST /api/v1/estimates/campaigns", &campaign)?;
+        println!("A campaign of a million tasks: {wall:.1?} (CPU: {cpu:.1?})");
         for waiting in [5_000, 50_000] {
             let (mut first, mut all) = (Vec::new(), Vec::new());
             for round in 0..SNAPSHOTS {
@@ -72,15 +99,8 @@ impl Demo {
                 }
                 first.push(all[all.len() - QUESTIONS as usize]);
             }
-            let [first, all] = [first, all].map(|mut times| {
-                times.sort();
-                format!(
-                    "median {:.0?}, 95th percentile {:.0?}",
-                    times[times.len() / 2],
-                    times[times.len() * 95 / 100 - 1]
-                )
-            });
-            println!("{waiting} waiting: {all}. The first after each snapshot: {first}");
+            println!("{waiting} waiting: {}", summary(&all));
+            println!("  the first after each snapshot: {}", summary(&first));
         }
         Ok(())
     }
@@ -96,8 +116,11 @@ fn main() -> Result<()> {
     let address = lines
         .find_map(|line| Some(line.split_once("http://")?.1.split([',', ' ']).next()?.to_owned()));
     let result = address.context("the demo did not start").and_then(|address| {
+        let lock = std::fs::read_to_string(data.path().join("postgres/data/postmaster.pid"))?;
         Demo {
             address,
+            server: server.id(),
+            postgres: lock.lines().next().unwrap_or_default().parse()?,
             tokens: serde_json::from_slice(&std::fs::read(data.path().join("tokens.json"))?)?,
         }
         .measure()

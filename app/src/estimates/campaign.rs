@@ -67,6 +67,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         {number("gpus", "GPUs each", "", "")}
                         {number("memory_gib", "GiB each", "", "")}
                     </div>
+                    <p class="about">"The spread is the standard deviation of the run times, against their mean."</p>
                     {field("project", "Project", "", Kind::Select(projects), "")}
                     <details open=shows_more>
                         <summary>"More clusters, and each plan's settings"</summary>
@@ -114,6 +115,19 @@ fn time(seconds: Option<i64>) -> String {
     seconds.map_or("not in sight".to_owned(), roughly)
 }
 
+/// From the best simulated future to the worst, where they differ.
+fn range(plan: &CampaignPlan) -> Option<String> {
+    let least = roughly(plan.least_seconds_to_100?);
+    match plan.most_seconds_to_100.map(roughly) {
+        Some(most) => (most != least).then(|| format!("{least} to {most}")),
+        None => Some(format!("{least} or far more")),
+    }
+}
+
+fn script(plan: &CampaignPlan) -> AnyView {
+    view! { <pre class="skeleton" tabindex="0">{plan.script.clone()}</pre> }.into_any()
+}
+
 fn recommendation(comparison: &Comparison) -> AnyView {
     let unit = rendering().unit;
     let Some(best) = comparison.plans.iter().find(|it| Some(it.strategy) == comparison.recommended)
@@ -124,8 +138,9 @@ fn recommendation(comparison: &Comparison) -> AnyView {
         );
     };
     let about = format!(
-        "All done in about {}, at a cost of {}. No other plan has a clearly lower product of time and cost.",
+        "All done in about {}{}, at a cost of {}. No other plan has a clearly lower product of time and cost.",
         time(best.seconds_to_100),
+        range(best).map(|it| format!(" ({it})")).unwrap_or_default(),
         unit.short(best.cost)
     );
     let unpaid = match comparison.funding {
@@ -147,7 +162,7 @@ fn recommendation(comparison: &Comparison) -> AnyView {
             <p class="about">{about}</p>
             {unpaid.map(|it| notice(Tone::Bad, it))}{stale.map(|it| notice(Tone::Warn, it))}
         </div>
-        <pre>{best.script.clone()}</pre>
+        {script(best)}
     }
     .into_any()
 }
@@ -164,15 +179,18 @@ fn plans(comparison: &Comparison) -> AnyView {
             )
         })
         .number("50% done", |it| time(it.seconds_to_50))
+        .wide_only()
         .number("80% done", |it| time(it.seconds_to_80))
-        .number("All done", |it| time(it.seconds_to_100))
+        .wide_only()
+        .number("All done", |it| (time(it.seconds_to_100), aside(range(it))))
         .amount("Cost", |it| it.cost)
         .amount("Core time wasted", |it| it.wasted)
+        .wide_only()
         .number("Jobs", |it| grouped(it.jobs))
         .view("");
     let scripts = comparison.plans.iter().filter(|it| it.ruled_out.is_none() && !is_best(it)).map(|it| {
-        view! { <details><summary>{format!("Script: {}", it.strategy.title())}</summary><pre>{it.script.clone()}</pre></details> }
+        view! { <details><summary>{format!("Script: {}", it.strategy.title())}</summary>{script(it)}</details> }
     });
     let (scripts, notes) = (scripts.collect_view(), answer::list(comparison.notes.clone()));
-    view! { <Card title="The five plans">{table}{notes}{scripts}</Card> }.into_any()
+    view! { <Card title="The five plans">{table}{notes}<div class="skeletons">{scripts}</div></Card> }.into_any()
 }

@@ -21,7 +21,7 @@ server_only! {
 
     /// The heading, and the links between the planner's pages.
     pub fn frame(title: &'static str, about: &'static str) -> AnyView {
-        let pages = [("/plan", "One job"), ("/plan/campaign", "A campaign"), ("/plan/waiting", "Waiting jobs"), ("/plan/scorecard", "Scorecard")];
+        let pages = [("/plan", "Job"), ("/plan/campaign", "Campaign"), ("/plan/waiting", "Waiting jobs"), ("/plan/scorecard", "Scorecard")];
         let here = crate::web::rendering().uri.path().to_owned();
         let links = pages.into_iter().map(|(path, name)| (path.to_owned(), name.to_owned(), path == here)).collect();
         view! { <Heading title about>{button("/why/check", "Check a script")}</Heading>{switch("Planner", links)} }.into_any()

@@ -1,14 +1,16 @@
 //! When the jobs in the queue will start: as a page, and as panels for other pages.
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_domain::estimate::roughly;
+use purser_domain::why::Answer;
 use purser_service::estimates::queued::{self, Filter, WaitingJobs};
 use purser_service::paging::Paging;
+use purser_service::why::job;
 use purser_service::{Result, clusters};
 
 use crate::plan::answer;
-use crate::ui::layout::{Card, anchor, aside};
+use crate::ui::layout::{Card, anchor, aside, button};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
@@ -37,8 +39,34 @@ impl Waiting {
 
     /// For the home page.
     pub async fn own(visit: &Visit) -> Result<Self> {
-        let filter = Filter { user: Some(visit.actor()?.name.clone()), ..Filter::default() };
-        Self::load(visit, None, &filter, &Paging::first(5)).await
+        queued::own(visit.portal(), visit.actor()?, &Paging::first(5)).await.map(Self)
+    }
+
+    /// For the page that explains a job. Nothing unless it waits, and has a start in sight.
+    pub async fn of_answer(visit: &Visit, answer: Option<&Answer>) -> Result<Self> {
+        let Some(Answer { job: Some(id), cluster, run: None, .. }) = answer else {
+            return Ok(Self(Vec::new()));
+        };
+        let filter = Filter { job: Some(id.clone()), ..Filter::default() };
+        let mut all = Self::load(visit, cluster.as_deref(), &filter, &Paging::first(1)).await?;
+        all.0.retain(|it| it.1.jobs.items[0].timing.start.is_some());
+        Ok(all)
+    }
+
+    /// The first job's estimate in full.
+    pub fn first_start(&self, more: AnyView) -> AnyView {
+        let Some((_, waiting)) = self.0.first() else { return ().into_any() };
+        let first = &waiting.jobs.items[0];
+        let id = first.label.clone().unwrap_or_else(|| first.job.to_string());
+        let slurm = first.slurm_start.map(|it| view! { <p class="about">{format!("Slurm's own guess is {}.", words::moment(it))}</p> });
+        view! {
+            <section class="card answer" aria-label="Estimate">
+                <p class="planned">{format!("Job {id} on {}", first.partition)}</p>
+                {answer::start(&first.timing, None, &waiting.basis)}{slurm}
+                <p class="actions">{more}</p>
+            </section>
+        }
+        .into_any()
     }
 
     /// Nothing where no job waits.
@@ -62,49 +90,51 @@ impl Waiting {
 fn table(cluster: &str, waiting: &WaitingJobs) -> AnyView {
     let table = Table::new(format!("Waiting jobs on {cluster}"), &waiting.jobs.items)
         .text("Job", |it| {
-            let to =
-                link::to("/plan/waiting", &[("cluster", cluster), ("job", &it.job.to_string())]);
-            (
-                anchor(to, it.label.clone().unwrap_or_else(|| it.job.to_string())),
-                aside(it.name.clone()),
-            )
+            let id = it.label.clone().unwrap_or_else(|| it.job.to_string());
+            let to = link::to("/plan/waiting", &[("cluster", cluster), ("job", &id)]);
+            (anchor(to, id), aside(it.name.clone()))
         })
         .text("User", |it| (it.user.clone(), aside(Some(it.account.clone()))))
         .wide_only()
         .text("Partition", |it| it.partition.clone())
         .wide_only()
         .text("Starts", |it| {
-            (
-                it.timing.headline(),
-                aside(
-                    it.timing
-                        .wait_seconds
-                        .map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60)))),
-                ),
-            )
+            let bound = it
+                .timing
+                .wait_seconds
+                .map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60))));
+            (it.timing.headline(), aside(bound.or(it.timing.reasons.first().cloned())))
         })
         .text("Likely end", |it| it.timing.end.map(|end| words::moment(end.p50)));
     (table.view(""), answer::warnings(&waiting.basis)).into_any()
 }
 
 pub async fn page(visit: Visit) -> Result<Response> {
-    let filter: Filter = visit.query()?;
-    let Waiting(all) =
-        Waiting::load(&visit, visit.value("cluster"), &filter, &visit.paging()).await?;
-    if filter.job.is_some() && all.is_empty() {
-        return Err(purser_service::Error::NotFound("waiting job"));
+    let (filter, cluster): (Filter, _) = (visit.query()?, visit.value("cluster"));
+    let all = Waiting::load(&visit, cluster, &filter, &visit.paging()).await?;
+    let why = filter.job.as_deref().map(|id| {
+        let query: Vec<_> =
+            [("job", id)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
+        (id, link::to("/why", &query))
+    });
+    if let Some((id, to)) = why.as_ref().filter(|_| all.0.is_empty()) {
+        // It has started since, unless there is no such job.
+        job::by_id(visit.portal(), visit.actor()?, id, cluster).await?;
+        return Ok(Redirect::to(to).into_response());
     }
     Ok(visit.page("Waiting jobs", Section::Plan, || {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
-            let (first, table, next) = (&waiting.jobs.items[0], table(cluster, waiting), waiting.jobs.next.clone());
-            let detail = filter.job.map(|_| {
-                let slurm = first.slurm_start.map(|it| view! { <p class="about">{format!("Slurm's own guess is {}.", words::moment(it))}</p> });
-                view! { <section class="card answer" aria-label="Answer">{answer::start(&first.timing, None, &waiting.basis)}{slurm}</section> }
-            });
-            let title = cluster.clone();
-            view! { {detail}<Card title>{table}{pager(next)}</Card> }
+            let (title, table, next) =
+                (cluster.clone(), table(cluster, waiting), waiting.jobs.next.clone());
+            view! { <Card title>{table}{pager(next)}</Card> }
         };
-        let none = all.is_empty().then(|| view! { <p class="card empty">"No job that you may see is waiting."</p> });
-        (super::frame("Waiting jobs", "When each job of your projects is likely to start."), all.iter().map(card).collect_view(), none)
+        let detail = why.map(|(_, to)| all.first_start(button(to, "Why it waits")));
+        let none = all
+            .0
+            .is_empty()
+            .then(|| view! { <p class="card empty">"No job that you may see is waiting."</p> });
+        let frame =
+            super::frame("Waiting jobs", "When each job of your projects is likely to start.");
+        (frame, detail, all.0.iter().map(card).collect_view(), none)
     }))
 }

@@ -11,7 +11,9 @@ use crate::ui::layout::{Tone, facts, notice};
 use crate::ui::words;
 
 pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
-    view! { {start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis)}{cost(estimate, unit)} }.into_any()
+    let start = start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
+    view! { <p class="planned">{estimate.job.describe()}</p>{start}{cost(estimate, unit)} }
+        .into_any()
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
@@ -47,7 +49,7 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
         <div>
             <h2>"Starts"</h2>
             <p class="figure">{timing.headline()}</p>
-            {range}{times}{list(timing.reasons.clone())}{warnings}
+            {range}{super::timeline::view(timing)}{times}{list(timing.reasons.clone())}{warnings}
         </div>
     }
     .into_any()
@@ -110,7 +112,7 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
             )
         }
     });
-    let unit = if estimate.cost.0 > 0 && estimate.cost.hours() < 2 { Unit::Minutes } else { unit };
+    let unit = estimate.cost_unit(unit);
     let figure = format!("{} {}", unit.figure(estimate.cost), estimate.resource.unit_name(unit));
     part("Costs at most", figure, arithmetic, funding)
 }

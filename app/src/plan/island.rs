@@ -99,10 +99,12 @@ pub fn WhatIfForm(
             >
                 {field("partition", "Partition", None, Kind::Select(partitions))}
                 <div class="row">
+                    {field("nodes", "Nodes", None, Kind::Number)}
                     {field("cpus", "Cores", None, Kind::Number)}
                     {field("gpus", "GPUs", None, Kind::Number)}
                     {field("memory_gib", "Memory (GiB)", None, Kind::Number)}
                 </div>
+                <p class="about">"Of the whole job. Nodes without a number of cores are whole nodes."</p>
                 {field(
                     "time_limit_minutes",
                     "Time limit",
@@ -115,18 +117,20 @@ pub fn WhatIfForm(
                     {field("deadline", "Needed within", Some("Hours from now"), Kind::Text)}
                     {field("runtime_minutes", "Real run time", Some("Hours. If empty, it is judged from earlier jobs"), Kind::Text)}
                     {field("qos", "QOS", None, Kind::Name)}
-                    {field("script", "#SBATCH lines", Some("What they set counts, in place of the fields above"), Kind::Lines)}
+                    {field("script", "A script, or its #SBATCH lines", Some("What it sets counts, in place of the fields above"), Kind::Lines)}
                 </details>
                 <button class="primary">"Work it out"</button>
             </form>
-            <section
-                class="card answer"
-                aria-label="Answer"
-                aria-live="polite"
-                aria-busy=is_busy
-                inner_html=move || answer.with(|it| it.summary_html.clone())
-            ></section>
+            <div class="plan-details">
+                <section
+                    class="card answer"
+                    aria-label="Answer"
+                    aria-live="polite"
+                    aria-busy=is_busy
+                    inner_html=move || answer.with(|it| it.summary_html.clone())
+                ></section>
+                <div class="plan-details" aria-busy=is_busy inner_html=move || answer.with(|it| it.details_html.clone())></div>
+            </div>
         </div>
-        <div class="plan-details" aria-busy=is_busy inner_html=move || answer.with(|it| it.details_html.clone())></div>
     }
 }

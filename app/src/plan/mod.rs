@@ -6,4 +6,5 @@ server_only! {
     pub mod answer;
     mod options;
     pub mod page;
+    mod timeline;
 }

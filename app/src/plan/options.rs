@@ -9,10 +9,10 @@ use purser_service::clusters::partitions::Partition;
 
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
-use crate::web::link;
+use crate::web::{Fields, link};
 
 /// The longest wait of each shade but the darkest.
-const SHADES: [i64; 4] = [300, 3600, 4 * 3600, 86_400];
+const SHADES: [i64; 6] = [300, 1800, 2 * 3600, 4 * 3600, 8 * 3600, 86_400];
 
 pub(super) fn view(
     estimate: &Estimate,
@@ -23,8 +23,8 @@ pub(super) fn view(
     if estimate.timing.verdict == Verdict::Unknown {
         return ().into_any();
     }
-    let deadline = values.iter().find(|it| it.0 == "deadline").map_or("", |it| &it.1);
-    let to = |path: &str, job: &PlannedJob| address(path, job, partitions, deadline);
+    let to = |path: &str, job: &PlannedJob| address(path, job, &estimate.job, partitions, values);
+    let unit = estimate.cost_unit(unit);
     let alternatives = Table::new("Alternatives", &estimate.alternatives)
         .text("Change", |it| {
             (
@@ -41,7 +41,7 @@ pub(super) fn view(
         .wide_only()
         .text("Ends", |it| match (it.sooner_seconds, estimate.timing.verdict) {
             (_, Verdict::Never) => crate::ui::words::moment(it.end.p50),
-            (0, _) => "No later".to_owned(),
+            (0, _) => "About as soon".to_owned(),
             (seconds, _) => format!("{} sooner", roughly(seconds)),
         })
         .number(&format!("Costs at most ({})", unit.symbol()), |it| unit.figure(it.cost))
@@ -49,20 +49,28 @@ pub(super) fn view(
     let (chart, csv, gaps) = (
         chart(estimate, |job| to("/plan", job)),
         anchor(to("/plan.csv", &estimate.job), "CSV"),
-        gaps(&estimate.gaps),
+        gaps(estimate, |job| to("/plan", job)),
     );
     let open = format!("Open now on {}", estimate.job.partition);
     view! {
+        <Card title="Likely wait by size and time limit" more=csv>{chart}</Card>
         <Card title="What would do better">{alternatives}</Card>
-        <div class="columns wide-first">
-            <Card title="Likely wait by size and time limit" more=csv>{chart}</Card>
-            <Card title=open>{gaps}</Card>
-        </div>
+        <Card title=open>{gaps}</Card>
     }
     .into_any()
 }
 
-fn address(path: &str, job: &PlannedJob, partitions: &[Partition], deadline: &str) -> String {
+/// The form for `job`, with what else was typed for `asked` and still holds.
+fn address(
+    path: &str,
+    job: &PlannedJob,
+    asked: &PlannedJob,
+    partitions: &[Partition],
+    values: &[(String, String)],
+) -> String {
+    let typed = |name| Fields::new(values).optional_text(name).map(str::to_owned);
+    let is_same_size = (job.cpus, job.gpus) == (asked.cpus, asked.gpus);
+    let typed_or_pasted = |name| typed(name).or(typed("script")).is_some();
     let partition =
         partitions.iter().find(|it| it.cluster == job.cluster && it.name == job.partition);
     let some = |count: i64| if count > 0 { count.to_string() } else { String::new() };
@@ -70,11 +78,13 @@ fn address(path: &str, job: &PlannedJob, partitions: &[Partition], deadline: &st
         ("partition", partition.map(|it| it.id.to_string()).unwrap_or_default()),
         ("project", job.account.clone().unwrap_or_default()),
         ("qos", job.qos.clone().filter(|it| it != "normal").unwrap_or_default()),
+        ("nodes", some(if is_same_size && typed_or_pasted("nodes") { job.nodes } else { 0 })),
         ("cpus", some(job.cpus)),
         ("gpus", some(job.gpus)),
-        ("memory_gib", some(job.memory_mib / 1024)),
+        ("memory_gib", some(if typed_or_pasted("memory_gib") { job.memory_mib / 1024 } else { 0 })),
         ("time_limit_minutes", slurm_limit(job.time_limit_minutes)),
-        ("deadline", deadline.to_owned()),
+        ("deadline", typed("deadline").unwrap_or_default()),
+        ("runtime_minutes", typed("runtime_minutes").filter(|_| is_same_size).unwrap_or_default()),
     ];
     link::to(
         path,
@@ -104,12 +114,25 @@ fn chart(estimate: &Estimate, to: impl Fn(&PlannedJob) -> String) -> AnyView {
     view! { <div class="heat">{table.view("No size near this one could run.")}</div> }.into_any()
 }
 
-fn gaps(gaps: &[Gap]) -> AnyView {
+fn gaps(
+    Estimate { gaps, job: asked, .. }: &Estimate,
+    to: impl Fn(&PlannedJob) -> String,
+) -> AnyView {
     if gaps.is_empty() {
         return view! { <p class="empty">"No whole node is idle, or waiting jobs are about to take them."</p> }.into_any();
     }
-    let lines = gaps
-        .iter()
-        .map(|it| format!("{} ({})", it.describe(), counted(it.nodes * it.cores_per_node, "core")));
-    view! { <p class="about">"A job within one of these starts at once:"</p>{super::answer::list(lines)} }.into_any()
+    let line = |it: &Gap| {
+        let job = PlannedJob {
+            nodes: it.nodes,
+            cpus: it.nodes * it.cores_per_node,
+            gpus: it.nodes * it.gpus_per_node,
+            memory_mib: 0,
+            time_limit_minutes: it.minutes.unwrap_or(asked.time_limit_minutes),
+            ..asked.clone()
+        };
+        let size = if job.gpus > 0 { counted(job.gpus, "GPU") } else { counted(job.cpus, "core") };
+        view! { <li>{anchor(to(&job), it.describe())}{format!(" ({size})")}</li> }
+    };
+    let lines = gaps.iter().map(line).collect_view();
+    view! { <p class="about">"A job within one of these starts at once:"</p><ul class="reasons">{lines}</ul> }.into_any()
 }

@@ -4,16 +4,22 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::FieldError;
 use purser_domain::estimate::{Estimate, Question};
+use purser_domain::plan::Hardware;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::estimates::planner;
 use purser_service::paging::{self, Paging};
+use purser_service::why::check::{self, NewCheck};
 use purser_service::{Error, Result, projects};
 
 use super::island::{Answer, WhatIfForm};
 use super::{answer, options};
 use crate::estimates::frame;
+use crate::ui::layout::{Card, button};
 use crate::web::csv::{self, Row};
-use crate::web::{Fields, Section, Visit};
+use crate::web::{Fields, Section, Visit, link};
+use crate::why::findings::explanation;
+
+const MOST_LINKED_BYTES: usize = 2000;
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
@@ -24,12 +30,17 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let mut values = visit.values.clone();
     let first_project = projects.first().filter(|_| actor.has_projects() && values.is_empty());
     let first_project = first_project.map(|it| ("project", it.0.clone()));
-    let first_partition = partitions.first().map(|it| ("partition", it.id.to_string()));
-    let defaults = [("cpus", "1".to_owned()), ("time_limit_minutes", "4".to_owned())];
-    for (name, value) in defaults.into_iter().chain(first_partition).chain(first_project) {
-        if visit.value(name).is_none() {
-            values.push((name.to_owned(), value));
-        }
+    values.extend(first_project.map(|(name, value)| (name.to_owned(), value)));
+    if visit.value("time_limit_minutes").or(visit.value("script")).is_none() {
+        values.push(("time_limit_minutes".to_owned(), "4".to_owned()));
+    }
+    let first =
+        partitions.iter().find(|it| visit.value("cluster").is_none_or(|name| name == it.cluster));
+    if let Some(first) = first.or(partitions.first()).filter(|_| visit.value("partition").is_none())
+    {
+        let id =
+            planner::default_partition(portal, actor, &first.cluster).await?.unwrap_or(first.id);
+        values.push(("partition".to_owned(), id.to_string()));
     }
     let first_answer = answer(&visit, &values).await?;
 
@@ -67,21 +78,60 @@ pub fn label(partition: &Partition, names_cluster: bool) -> String {
 /// Mistakes in the form are an answer too; only other failures are errors.
 pub(super) async fn answer(visit: &Visit, values: &[(String, String)]) -> Result<Answer> {
     let partitions = partitions::list(visit.portal(), visit.actor()?).await?;
+    let findings = findings(visit, &partitions, values).await?;
     Ok(match estimate(visit, &partitions, values).await {
         Ok(it) => Answer {
             summary_html: answer::summary(&it, visit.unit).to_html(),
-            details_html: options::view(&it, &partitions, values, visit.unit).to_html(),
+            details_html: findings + &options::view(&it, &partitions, values, visit.unit).to_html(),
             errors: Vec::new(),
         },
         Err(error) => {
             let errors = mistakes(error)?;
             Answer {
                 summary_html: answer::mistakes(&errors).to_html(),
+                details_html: findings,
                 errors,
-                ..Answer::default()
             }
         }
     })
+}
+
+/// What the script checker says of a whole script, as HTML.
+async fn findings(
+    visit: &Visit,
+    partitions: &[Partition],
+    values: &[(String, String)],
+) -> Result<String> {
+    let fields = Fields::new(values);
+    let Some(script) = fields.optional_text("script").filter(|it| it.starts_with("#!")) else {
+        return Ok(String::new());
+    };
+    let chosen =
+        partitions.iter().find(|it| fields.optional_text("partition") == Some(&it.id.to_string()));
+    let new = NewCheck {
+        script: script.replace("\r\n", "\n"),
+        cluster: chosen.map(|it| it.cluster.clone()),
+    };
+    let checked = match check::check(visit.portal(), visit.actor()?, new).await {
+        Err(Error::Invalid(_)) => return Ok(String::new()),
+        checked => checked?.explanation,
+    };
+    if checked.findings.is_empty() && checked.advice.is_empty() {
+        return Ok(String::new());
+    }
+    let list = explanation(&checked);
+    Ok(view! { <Card title="What the script checker finds">{list}</Card> }.to_html())
+}
+
+/// A link to the plan of a script. Only its directives go into the address.
+pub fn link_for(script: &str, cluster: Option<&str>) -> AnyView {
+    let head = script.lines().take_while(|it| it.trim().is_empty() || it.trim().starts_with('#'));
+    let lines: Vec<&str> = head.filter(|it| it.starts_with("#SBATCH")).collect();
+    let lines = lines.join("\n");
+    let query: Vec<_> =
+        [("script", &*lines)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
+    let link = || view! { <p class="actions">{button(link::to("/plan", &query), "When would it start?")}</p> };
+    (1..MOST_LINKED_BYTES).contains(&lines.len()).then(link).into_any()
 }
 
 pub fn mistakes(error: Error) -> Result<Vec<FieldError>> {
@@ -102,15 +152,22 @@ async fn estimate(
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
     let partition = partitions.iter().find(|it| it.id.0 == id);
     let text = |name| Fields::new(values).optional_text(name).map(str::to_owned);
+    let nodes = fields.optional_count("nodes");
+    let whole = |each: fn(Hardware) -> i64| Some(nodes?.saturating_mul(each(partition?.hardware?)));
+    let (cpus, gpus) = (fields.optional_count("cpus"), fields.optional_count("gpus"));
     let question = Question {
         cluster: partition.map(|it| it.cluster.clone()),
         partition: partition.map(|it| it.name.clone()),
         account: text("project"),
         qos: text("qos"),
-        cpus: Some(fields.count("cpus", "Enter the number of cores")),
-        gpus: fields.optional_count("gpus"),
+        nodes,
+        cpus: cpus.or(whole(|it| it.cores_per_node)),
+        gpus:
+            gpus.or(
+                whole(|it| it.gpus_per_node).filter(|_| cpus.is_none() && text("script").is_none())
+            ),
         memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
-        time_limit_minutes: Some(fields.time_limit("time_limit_minutes")),
+        time_limit_minutes: fields.optional_time_limit("time_limit_minutes"),
         runtime_minutes: fields.optional_time_limit("runtime_minutes"),
         deadline: fields
             .optional_time_limit("deadline")

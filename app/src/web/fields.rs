@@ -96,10 +96,6 @@ impl<'a> Fields<'a> {
     }
 
     /// In minutes.
-    pub fn time_limit(&mut self, name: &str) -> i64 {
-        self.required(name, "Enter a time limit", time_limit).unwrap_or_default()
-    }
-
     pub fn optional_time_limit(&mut self, name: &str) -> Option<i64> {
         self.optional(name, time_limit)
     }

@@ -10,6 +10,7 @@ use purser_service::why::{self, Question, job};
 use super::findings::{explanation, habits};
 use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
 use super::panel;
+use crate::estimates::waiting::Waiting;
 use crate::ui::layout::{Card, anchor};
 use crate::web::{Section, Visit, link};
 
@@ -33,6 +34,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     };
     let advice = if answer.is_none() { Some(panel::load(&visit).await?) } else { None };
     let clusters = cluster_names(&visit).await?;
+    let waiting = Waiting::of_answer(&visit, answer.as_ref()).await?;
 
     Ok(visit.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
         let hint = "An error, an sbatch line, a script, the output of squeue, sacct or scontrol, or a log: \
@@ -41,6 +43,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             {heading("Why?", "Why a job was refused, waits or died, and what to change.")}
             {answer.as_ref().map(|it| answer_view(it, &text))}
+            {waiting.first_start(anchor("/plan/scorecard", "How such estimates turned out"))}
             <form class="card form paste" method="post" action="/why">
                 {text_field("text", "A job's id, or whatever you saw", hint, text, mistake)}
                 {cluster}

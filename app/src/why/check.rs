@@ -37,6 +37,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
             let answer = match &checked {
                 Some(it) => (
                     it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(),
+                    (!it.costs.is_empty())
+                        .then(|| crate::plan::page::link_for(&script, it.cluster.as_deref())),
                     explanation(&it.explanation),
                 )
                     .into_any(),

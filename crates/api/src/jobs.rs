@@ -1,7 +1,7 @@
 //! Jobs: quotes before they start, holds when they do, and their records and refusals.
 
+use purser_service::estimates::quote;
 use purser_service::ledger::{refund, scheduler};
-use purser_service::plan;
 use purser_service::reports::{holds, job, jobs, refusals};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -18,8 +18,8 @@ struct FailureRecord {
 
 pub fn routes() -> Vec<Route> {
     vec![
-        route("POST /quotes", "What a job would cost, and its planned start", async |call, job| {
-            plan::what_if(&call.portal, &call.actor, &job).await
+        route("POST /quotes", "What a job would cost, and its likely start", async |call, job| {
+            quote::of(&call.portal, &call.actor, &job).await
         })
         .only_asks(),
         route("POST /holds", "Ask whether a job may start; 409 refuses it", async |call, hold| {

@@ -31,7 +31,8 @@ pub struct Campaign {
     pub jumbo_above: Option<i64>,
     /// The most tasks that it gives to jumbo jobs. All by default.
     pub jumbo_most_tasks: Option<i64>,
-    /// It uses none while this many other people have preemptible jobs in the queue. 3 by default.
+    /// It uses none while this many other people each have preemptible work of a packed job's size in
+    /// the partition. 3 by default.
     pub jumbo_most_campaigns: Option<i64>,
     /// It raises its priority once this share is done. 90 by default.
     pub boost_at_percent: Option<i64>,
@@ -69,10 +70,14 @@ pub struct CampaignPlan {
     pub strategy: Strategy,
     /// Why the site does not allow it. The figures then say what it would give.
     pub ruled_out: Option<String>,
-    /// Until 50%, 80% and all of the tasks are done. Null if that is beyond the simulation.
+    /// Until 50%, 80% and all of the tasks are done, in the median of the simulated futures. Null if
+    /// that is beyond the simulation.
     pub seconds_to_50: Option<i64>,
     pub seconds_to_80: Option<i64>,
     pub seconds_to_100: Option<i64>,
+    /// The same in the best future and in the worst.
+    pub least_seconds_to_100: Option<i64>,
+    pub most_seconds_to_100: Option<i64>,
     pub cost: Minutes,
     /// Core-minutes that finish no task: launches, idle workers, and tasks lost to preemption.
     pub wasted: Minutes,
@@ -86,6 +91,8 @@ pub struct Comparison {
     pub plans: Vec<CampaignPlan>,
     /// The least product of time and cost. Null if none that is allowed finishes.
     pub recommended: Option<Strategy>,
+    /// How many futures each plan was simulated in.
+    pub futures: u64,
     /// Whether the project can pay for that one.
     pub funding: Option<crate::plan::Funding>,
     /// The limits that were respected and what was assumed, a sentence each.

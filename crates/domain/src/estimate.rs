@@ -3,9 +3,10 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::amount::counted;
 use crate::duration::describe;
 use crate::plan::Funding;
-use crate::{Minutes, Rate, Resource};
+use crate::{Minutes, Rate, Resource, Unit};
 
 /// A job that is not submitted yet. The fields override `arguments`, which override `script`.
 /// What none of them gives is the cluster's default.
@@ -125,6 +126,24 @@ pub struct PlannedJob {
     pub time_limit_minutes: i64,
 }
 
+impl PlannedJob {
+    /// `128 cores on 2 nodes of standard for 2 h, under climate`
+    pub fn describe(&self) -> String {
+        let gpus = (self.gpus > 0).then(|| format!(" and {}", counted(self.gpus, "GPU")));
+        let account = self.account.as_ref().map(|it| format!(", under {it}"));
+        let qos =
+            self.qos.as_ref().filter(|it| *it != "normal").map(|it| format!(", in the QOS {it}"));
+        let [gpus, account, qos] = [gpus, account, qos].map(Option::unwrap_or_default);
+        format!(
+            "{}{gpus} on {} of {} for {}{account}{qos}",
+            counted(self.cpus, "core"),
+            counted(self.nodes, "node"),
+            self.partition,
+            describe(self.time_limit_minutes * 60)
+        )
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Estimate {
@@ -146,6 +165,13 @@ pub struct Estimate {
     pub chart: WaitChart,
     /// Of the job's partition.
     pub gaps: Vec<Gap>,
+}
+
+impl Estimate {
+    /// The reader's, unless whole hours would hide what so small a job costs.
+    pub fn cost_unit(&self, unit: Unit) -> Unit {
+        if self.cost.0 > 0 && self.cost.hours() < 4 { Unit::Minutes } else { unit }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -201,7 +227,7 @@ impl Gap {
     pub fn describe(&self) -> String {
         let time =
             self.minutes.map_or("any time".to_owned(), |it| format!("up to {}", describe(it * 60)));
-        format!("{} for {time}", crate::amount::counted(self.nodes, "node"))
+        format!("{} for {time}", counted(self.nodes, "node"))
     }
 }
 

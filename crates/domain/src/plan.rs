@@ -1,4 +1,4 @@
-//! The "what if" question and its answer, which cross from the browser to the server and back.
+//! A partition's size, whether a project can pay, and the short form of an estimate.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -67,6 +67,7 @@ pub enum Funding {
 pub enum PlannedStart {
     At {
         at: DateTime<Utc>,
+        /// The median of `POST /estimates`.
         wait_seconds: i64,
         running: usize,
         waiting: usize,

@@ -36,11 +36,23 @@ pub struct Running {
     pub start: i64,
 }
 
+/// Processors that a reservation or a maintenance takes, in seconds from now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Closed {
+    pub start: i64,
+    pub end: i64,
+    pub processors: u32,
+}
+
 /// One pool at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Queue {
     pub now: i64,
     pub processors: u32,
+    /// More of them, which are closed now.
+    pub reserved: u32,
+    /// The earliest first.
+    pub closed: Vec<Closed>,
     pub running: Vec<Running>,
     /// In the scheduler's order, as far as that is known.
     pub waiting: Vec<Job>,

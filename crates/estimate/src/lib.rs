@@ -20,9 +20,10 @@ mod outlook;
 mod profile;
 mod range;
 mod replay;
+mod simulation;
 mod trees;
 
-pub use job::{Job, Queue, Running, key};
+pub use job::{Closed, Job, Queue, Running, key};
 pub use learn::{Models, backtest, train};
 pub use log::{Log, Logged};
 pub use memory::Memory;

@@ -44,14 +44,28 @@ fn draw(job: &Job, shares: &VecDeque<f32>, elapsed: i64, chance: f64) -> i64 {
     }
 }
 
+impl Queue {
+    /// Each job with the seconds that it has run, or −1. The running ones come first.
+    fn jobs(&self) -> impl Iterator<Item = (&Job, i64)> {
+        let running = self.running.iter().map(|it| (&it.job, self.now - it.start));
+        running.chain(self.waiting.iter().map(|it| (it, -1)))
+    }
+
+    /// Each job's run time in one future.
+    pub(crate) fn runtimes(&self, memory: &Memory, future: u64) -> Vec<i64> {
+        let time = |(job, elapsed): (&Job, i64)| {
+            draw(job, memory.shares(job), elapsed, uniform(job.id, future))
+        };
+        self.jobs().map(time).collect()
+    }
+}
+
 impl Outlook {
     pub fn new(queue: Queue, memory: &Memory) -> Self {
-        let running = queue.running.iter().map(|it| (&it.job, queue.now - it.start));
-        let jobs = running.chain(queue.waiting.iter().map(|it| (it, -1)));
         let count = queue.running.len() + queue.waiting.len();
         let draws = (SIMULATED_JOBS / count.max(1)).clamp(*DRAWS.start(), *DRAWS.end());
         let mut times = Vec::with_capacity(count * draws);
-        for (job, elapsed) in jobs {
+        for (job, elapsed) in queue.jobs() {
             let shares = memory.shares(job);
             times.extend(
                 (0..draws).map(|it| draw(job, shares, elapsed, uniform(job.id, it as u64))),

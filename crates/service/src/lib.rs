@@ -17,7 +17,6 @@ pub mod mail;
 pub mod members;
 pub mod notices;
 pub mod paging;
-pub mod plan;
 mod portal;
 pub mod projects;
 pub mod reference;

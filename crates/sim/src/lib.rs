@@ -31,6 +31,7 @@ pub use machine::Machine;
 pub use names::{Names, Numbering};
 pub use policy::Policy;
 pub use replay::{Schedule, Stint, replay};
+pub use resources::Fence;
 pub use settings::Settings;
 pub use simulator::{Event, Simulator};
 pub use summary::{Summary, occupancy};

@@ -10,6 +10,7 @@
 
 use crate::arrivals::Arrivals;
 use crate::live::{Slot, Stage};
+use crate::resources::{Fence, Resources};
 use crate::runs::Run;
 use crate::scheduler::Scheduler;
 use crate::state::State;
@@ -88,6 +89,14 @@ impl Simulator {
         self.has_backlog |= submit <= self.state.now;
         self.arrivals.push(self.state.jobs.turn(slot));
         Ok(())
+    }
+
+    /// Replaces them all. Only plain EASY on a pool keeps to them: a cluster of nodes has
+    /// reservations. When one is reached, it is for the caller to occupy its processors.
+    pub fn set_fences(&mut self, earliest_first: Vec<Fence>) {
+        if let Resources::Pool(pool) = &mut self.state.resources {
+            pool.fences = earliest_first;
+        }
     }
 
     /// What a user has run for an account before now, decayed as fair share counts it.

@@ -144,12 +144,18 @@ impl Cluster {
 
     fn snapshot(&self) -> Snapshot {
         let mut queue = Vec::new();
-        for simulator in &self.partitions {
+        for (simulator, partition) in self.partitions.iter().zip(&PARTITIONS) {
+            let planned = super::estimates::planned_starts(simulator, partition.units() as u32);
             let queued = |id, started| self.jobs[&id].queued(started, self.now);
             queue.extend(simulator.running().map(|(job, started)| queued(job.id, Some(started))));
             queue.extend(simulator.queued().enumerate().map(|(place, job)| {
                 let reason = if place == 0 { "Resources" } else { "Priority" };
-                QueuedJob { reason: Some(reason.to_owned()), ..queued(job.id, None) }
+                let expected_start = planned.get(&job.id).copied().map(super::workload::time);
+                QueuedJob {
+                    reason: Some(reason.to_owned()),
+                    expected_start,
+                    ..queued(job.id, None)
+                }
             }));
         }
         let nodes = Some(super::why::nodes(&queue));

@@ -54,6 +54,7 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
     upkeep::refresh_statistics(portal).await?;
 
     cluster.begin_enforcing();
+    super::estimates::seed(portal, &mut cluster).await?;
     cluster.run_until(portal, portal.now()).await?;
     Ok(cluster)
 }

@@ -62,7 +62,6 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         why::seed(portal).await?;
         lab::seed(portal).await?;
         tickets::seed(portal).await?;
-        estimates::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

@@ -1,22 +1,27 @@
 //! Runs a campaign through the simulator, among the present queue and the arrivals of the past.
 
+mod arrivals;
 mod jumbo;
 mod rules;
 mod run;
+mod standing;
 mod tasks;
 
 use purser_domain::snapshot::QueuedJob;
 
+pub(crate) use self::arrivals::Arrivals;
 pub use self::rules::Rules;
 use self::run::Run;
+pub use self::standing::Standing;
 pub use self::tasks::Tasks;
-use crate::Logged;
 use crate::live::Forecast;
 
 /// What each job spends before its first task begins.
 pub const LAUNCH_SECONDS: i64 = 30;
 pub const HORIZON_DAYS: i64 = 90;
-const REPEATED_SECONDS: i64 = 7 * 86_400;
+/// One for each day of the week that repeats.
+pub const MOST_FUTURES: u64 = 7;
+const UNBUNDLED_JOBS: u64 = 20_000;
 
 /// One kind of job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,56 +54,64 @@ pub struct Outcome {
     pub held: [i64; 3],
     /// Those of them that finished a task.
     pub useful: i64,
-}
-
-/// A stretch of other people's submissions, which is taken to repeat.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Arrivals {
-    /// Submitted from 0 on.
-    pub jobs: Vec<purser_sim::Job>,
-    pub period: i64,
-}
-
-impl Arrivals {
-    /// The last week of those that have ended. A shorter log counts as a day at least.
-    pub fn of<'a>(log: impl Iterator<Item = &'a Logged> + Clone) -> Self {
-        let ended = log.filter_map(|it| Some((it.job, it.end? - it.left_queue?)));
-        let submits = ended.clone().map(|it| it.0.submit);
-        let (Some(first), Some(last)) = (submits.clone().min(), submits.max()) else {
-            return Self::default();
-        };
-        let period = (last + 1 - first).clamp(86_400, REPEATED_SECONDS);
-        let job = |(job, runtime): (crate::Job, i64)| {
-            let submit = job.submit - (last + 1 - period);
-            (submit >= 0).then_some(purser_sim::Job {
-                id: 0,
-                submit,
-                processors: job.size,
-                limit: job.limit,
-                runtime,
-            })
-        };
-        Self { jobs: ended.filter_map(job).collect(), period }
-    }
+    /// A measure of the work that it took to simulate.
+    pub steps: u64,
 }
 
 impl Forecast {
     /// The cores that one such task stands for, and those of its pool.
     pub fn share_of(&self, task: &QueuedJob) -> Option<(u32, u32)> {
         let (lane, job) = self.pools.job(task)?;
-        Some((job.size, self.lanes[lane].outlook.queue.processors))
+        let queue = &self.lanes[lane].outlook.queue;
+        Some((job.size, queue.processors + queue.reserved))
     }
 
-    /// `task` gives the partition and the size of one.
+    /// How many reservations and maintenances its pool has, now or to come.
+    pub fn closures_of(&self, task: &QueuedJob) -> usize {
+        self.pools.job(task).map_or(0, |(lane, _)| self.lanes[lane].closures.len())
+    }
+
+    /// `task` gives the partition and the size of one. Plans that are run in the same future meet the
+    /// same run times and the same arrivals.
     pub fn run_campaign(
         &self,
         task: &QueuedJob,
         tasks: &Tasks,
         plan: Plan,
         rules: &Rules,
+        future: u64,
     ) -> Outcome {
         let Some((lane, job)) = self.pools.job(task) else { return Outcome::default() };
         let lane = &self.lanes[lane];
-        Run::new(&lane.outlook, &lane.arrivals, job.size, tasks, plan, rules).finish()
+        let room = u64::from(lane.outlook.queue.processors / job.size);
+        let bundle = match plan.shape.refills {
+            true => 1,
+            false => bundle(tasks.count, room.min(plan.throttle), job.size, rules),
+        };
+        let bundles = tasks.fewer(tasks.count.div_ceil(bundle));
+        let plan = Plan { throttle: plan.throttle / bundle, ..plan };
+        let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
+        let mut outcome = Run::new(lane, size, &bundles, plan, &rules, future).finish();
+        if bundle > 1 {
+            let whole = |it: i64| {
+                (i128::from(it) * i128::from(tasks.count) / i128::from(bundles.count)) as i64
+            };
+            let done = outcome.done.iter().flat_map(|it| std::iter::repeat_n(*it, bundle as usize));
+            outcome = Outcome {
+                done: done.take(tasks.count as usize).collect(),
+                jobs: whole(outcome.jobs as i64) as u64,
+                held: outcome.held.map(whole),
+                useful: whole(outcome.useful),
+                steps: outcome.steps,
+            };
+        }
+        outcome
     }
+}
+
+/// How many jobs of one task each are simulated as one: never over a hundredth of what runs at once.
+fn bundle(count: u64, at_once: u64, size: u32, rules: &Rules) -> u64 {
+    let limits = [rules.running, rules.ageing, rules.cores.map(|it| it / u64::from(size))];
+    let narrowest = limits.into_iter().flatten().fold(at_once.min(rules.submitted), u64::min);
+    (count / UNBUNDLED_JOBS).min(narrowest / 100).max(1)
 }

@@ -2,11 +2,13 @@
 
 use purser_domain::snapshot::{Properties, QueuedJob, Snapshot};
 
+use super::Standing;
+
 /// Slurm's defaults for `MaxJobCount` and `MaxArraySize`.
 const MOST_JOBS: u64 = 10_000;
 const ARRAY_SIZE: u64 = 1001;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rules {
     /// Jobs that run or wait.
     pub submitted: u64,
@@ -19,6 +21,7 @@ pub struct Rules {
     pub most_nodes: Option<u64>,
     /// The fewest tasks side by side that make a job of `least_nodes`.
     pub least_workers: u32,
+    pub standing: Option<Standing>,
 }
 
 impl Rules {
@@ -84,6 +87,13 @@ impl Rules {
                 .chain(least(&["MaxNodes"]))
                 .min(),
             least_workers: 1,
+            standing: Standing::of(snapshot, job),
         }
+    }
+
+    /// Where each simulated job stands for this many.
+    pub(super) fn for_bundles_of(&self, jobs: u64) -> Self {
+        let [running, ageing] = [self.running, self.ageing].map(|it| Some(it? / jobs));
+        Self { submitted: self.submitted / jobs, running, ageing, ..*self }
     }
 }

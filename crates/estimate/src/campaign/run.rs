@@ -2,19 +2,27 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::iter::Peekable;
 
-use purser_sim::{Event, Job, Simulator};
+use purser_sim::{Event, Job};
 
 use super::jumbo::Jumbos;
+use super::standing::FOR_EVER;
 use super::tasks::Bag;
-use super::{Arrivals, HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Tasks};
-use crate::Outlook;
+use super::{HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Tasks};
+use crate::live::Lane;
+use crate::simulation::Simulation;
 
 const CHECK_SECONDS: i64 = 600;
 /// Bounds the time that a busy centre's simulation takes.
 const MOST_ARRIVALS: u64 = 1_000_000;
 /// The campaign's jobs have ids from here on.
 const OWN: u64 = 1 << 48;
+/// The simulator goes by submission, and takes none from the future. With all of them this much
+/// earlier, fair share can move the others' either way.
+const BACKDATED: i64 = FOR_EVER;
+/// So many take about as long to hand to workers as one job takes to schedule.
+const TASKS_PER_STEP: u64 = 4;
 /// A submission before all others.
 const HEAD: i64 = -(1 << 40);
 
@@ -26,10 +34,11 @@ struct Pack {
 }
 
 pub(super) struct Run<'a> {
-    simulator: Simulator,
-    arrivals: &'a Arrivals,
+    simulation: Simulation<'a>,
+    arrivals: Peekable<Box<dyn Iterator<Item = Job> + 'a>>,
     arrived: u64,
-    free: i64,
+    /// In seconds of age.
+    lead_of_others: i64,
     /// The cores of one worker.
     size: u32,
     plan: Plan,
@@ -47,82 +56,77 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(
-        outlook: &Outlook,
-        arrivals: &'a Arrivals,
+        lane: &'a Lane,
         size: u32,
         tasks: &'a Tasks,
         plan: Plan,
         rules: &'a Rules,
+        future: u64,
     ) -> Self {
-        let (simulator, free) = outlook.queue.simulator(|job| Some(outlook.runtimes[job]));
-        let (bag, waiting, jumbos, ends, outcome) = (
-            Bag::new(tasks),
-            HashMap::new(),
-            Jumbos::default(),
-            BinaryHeap::new(),
-            Outcome::default(),
-        );
+        let runtimes = lane.outlook.queue.runtimes(&lane.memory, future);
+        let arrivals: Box<dyn Iterator<Item = Job> + 'a> =
+            Box::new(lane.arrivals.in_future(future));
         Self {
-            simulator,
-            arrivals,
+            simulation: Simulation::new(&lane.outlook.queue, |job| Some(runtimes[job])),
+            arrivals: arrivals.peekable(),
             arrived: 0,
-            free,
+            lead_of_others: 0,
             size,
             plan,
             rules,
-            bag,
-            waiting,
+            bag: Bag::new(tasks, future),
+            waiting: HashMap::new(),
             running: 0,
-            jumbos,
+            jumbos: Jumbos::default(),
             uses_jumbos: false,
             is_boosted: false,
-            ends,
-            outcome,
+            ends: BinaryHeap::new(),
+            outcome: Outcome { steps: runtimes.len() as u64, ..Outcome::default() },
         }
     }
 
     pub fn finish(mut self) -> Outcome {
         let mut next_check = 0;
         while (self.outcome.done.len() + self.ends.len()) < self.bag.tasks.count as usize {
-            let now = self.simulator.now();
+            let now = self.simulation.simulator.now();
             if now >= next_check {
                 if now >= HORIZON_DAYS * 86_400 || self.arrived > MOST_ARRIVALS {
                     break;
                 }
                 next_check = now + CHECK_SECONDS;
-                self.check(now, next_check);
+                self.check(now);
+            }
+            while let Some(job) = self.arrivals.next_if(|it| it.submit <= now) {
+                let submit = job.submit - BACKDATED - self.lead_of_others;
+                let _ = self.simulation.simulator.submit(Job { id: OWN - 1, submit, ..job });
+                self.arrived += 1;
             }
             // Everyone else's starts in this second come first.
-            while let Some(event) = self.simulator.next_event(now) {
+            while let Some(event) = self.simulation.next_event(now) {
                 self.follow(event);
             }
             self.fill_gaps(now);
             if !self.uses_jumbos {
                 self.submit(now);
             }
-            let until = self.jumbos.next_end().map_or(next_check, |it| it.min(next_check));
-            if let Some(event) = self.simulator.next_event(until) {
+            let times = [self.jumbos.next_end(), self.arrivals.peek().map(|it| it.submit)];
+            let until = times.into_iter().flatten().fold(next_check, i64::min);
+            if let Some(event) = self.simulation.next_event(until) {
                 self.follow(event);
             }
+            self.outcome.steps += 1;
         }
-        let now = self.simulator.now();
+        let now = self.simulation.simulator.now();
         self.jumbos.shrink_to(0, &mut self.bag, now, &mut self.outcome);
         self.outcome.done.extend(self.ends.into_iter().map(|it| it.0));
+        self.outcome.steps += self.bag.tasks.count / TASKS_PER_STEP;
         self.outcome
     }
 
-    /// Looks at the progress, and adds the arrivals until the next look.
-    fn check(&mut self, now: i64, next: i64) {
-        let Arrivals { jobs, period } = self.arrivals;
-        while let Some(round) = self.arrived.checked_div(jobs.len() as u64) {
-            let job = jobs[self.arrived as usize % jobs.len()];
-            let submit = job.submit + round as i64 * period;
-            if submit >= next {
-                break;
-            }
-            let _ = self.simulator.submit(Job { id: OWN - 1, submit, ..job });
-            self.arrived += 1;
-        }
+    /// Looks at the progress.
+    fn check(&mut self, now: i64) {
+        let used = self.outcome.useful as f64 * f64::from(self.size);
+        self.lead_of_others = self.rules.standing.map_or(0, |it| it.lead_of_others(used));
         while let Some(&Reverse(end)) = self.ends.peek().filter(|it| it.0 <= now) {
             self.ends.pop();
             self.outcome.done.push(end);
@@ -135,16 +139,16 @@ impl<'a> Run<'a> {
             let mut waiting: Vec<_> = self.waiting.drain().collect();
             waiting.sort_unstable_by_key(|it| it.0);
             for (id, pack) in waiting {
-                self.simulator.cancel(id);
+                self.simulation.simulator.cancel(id);
                 self.queue(id, pack, now);
             }
         }
     }
 
     fn follow(&mut self, event: Event) {
+        self.outcome.steps += 1;
         match event {
             Event::Started { job, at } => {
-                self.free -= i64::from(job.processors);
                 let Some(pack) = self.waiting.remove(&job.id) else { return };
                 self.running += 1;
                 self.outcome.held[if self.is_boosted { 2 } else { 0 }] +=
@@ -152,10 +156,7 @@ impl<'a> Run<'a> {
                 self.outcome.useful += pack.tasks.iter().map(|it| it.1).sum::<i64>();
                 self.ends.extend(pack.tasks.iter().map(|it| Reverse(at + it.0)));
             }
-            Event::Ended { job, .. } => {
-                self.free += i64::from(job.processors);
-                self.running -= u64::from(job.id >= OWN);
-            }
+            Event::Ended { job, .. } => self.running -= u64::from(job.id >= OWN),
         }
     }
 
@@ -172,7 +173,8 @@ impl<'a> Run<'a> {
     }
 
     fn fill_gaps(&mut self, now: i64) {
-        let (room, most_jobs) = (self.free.max(0) as u64 / u64::from(self.size), self.most_jobs());
+        let (room, most_jobs) =
+            (self.simulation.free.max(0) as u64 / u64::from(self.size), self.most_jobs());
         let most_taken = if self.uses_jumbos { self.plan.jumbo_most_tasks } else { 0 };
         let Self { jumbos, bag, outcome, plan, rules, .. } = self;
         jumbos.work(plan.shape, most_taken, bag, now, outcome);
@@ -219,7 +221,7 @@ impl<'a> Run<'a> {
     fn queue(&mut self, id: u64, pack: Pack, now: i64) {
         let (runtime, submit) = (
             pack.tasks.iter().map(|it| it.0).max().unwrap_or(0),
-            if self.is_boosted { HEAD } else { now },
+            if self.is_boosted { HEAD } else { now - BACKDATED },
         );
         let job = Job {
             id,
@@ -229,7 +231,7 @@ impl<'a> Run<'a> {
             runtime,
         };
         // One that the pool cannot hold waits for ever, and the campaign with it.
-        let _ = self.simulator.submit(job);
+        let _ = self.simulation.simulator.submit(job);
         self.waiting.insert(id, pack);
     }
 }

@@ -25,18 +25,23 @@ impl Tasks {
             draws.iter().map(|it| ((it * scale).round() as i64).max(1)).collect();
         Self { count, longest: seconds.iter().copied().max().unwrap_or(1), seconds }
     }
+
+    pub(super) fn fewer(&self, count: u64) -> Self {
+        Self { count, ..self.clone() }
+    }
 }
 
 /// The tasks that no job has taken.
 pub(super) struct Bag<'a> {
     pub tasks: &'a Tasks,
+    future: u64,
     next: u64,
     returned: Vec<i64>,
 }
 
 impl<'a> Bag<'a> {
-    pub fn new(tasks: &'a Tasks) -> Self {
-        Self { tasks, next: 0, returned: Vec::new() }
+    pub fn new(tasks: &'a Tasks, future: u64) -> Self {
+        Self { tasks, future, next: 0, returned: Vec::new() }
     }
 
     pub fn len(&self) -> u64 {
@@ -48,7 +53,7 @@ impl<'a> Bag<'a> {
         self.returned.pop().or_else(|| {
             let number = (self.next < self.tasks.count).then_some(self.next)?;
             self.next += 1;
-            Some(self.tasks.seconds[(mix(number, 0) % KINDS) as usize])
+            Some(self.tasks.seconds[(mix(number, self.future) % KINDS) as usize])
         })
     }
 

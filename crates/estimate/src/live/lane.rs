@@ -9,7 +9,8 @@ use purser_sim::{Conditions, Dependency};
 
 use super::pools::Pool;
 use crate::campaign::Arrivals;
-use crate::{Job, Memory, Outlook, Queue, Running};
+use crate::profile::NEVER;
+use crate::{Closed, Job, Memory, Outlook, Queue, Running};
 
 /// Keeps the ids of arrays apart from the places that stand for jobs in a simulation.
 const ARRAYS: u64 = 1 << 48;
@@ -37,19 +38,28 @@ pub(crate) struct Lane {
     pub memory: Memory,
     pub outlook: Outlook,
     pub arrivals: Arrivals,
+    /// The GPUs that go with each core.
+    pub gpus_per_core: f64,
     /// The earliest first.
     pub closures: Vec<Closure>,
     /// The snapshot's index of each of the outlook's jobs, the running ones first.
     pub indices: Vec<usize>,
 }
 
-/// The first moment from `wait` on at which no closure is in the job's way.
-pub(crate) fn clear_of(closures: &[Closure], job: &Job, wait: i64) -> i64 {
-    let blocking = closures.iter().filter(|it| job.size > it.open);
-    blocking.fold(
-        wait,
-        |wait, it| if wait < it.end && wait + job.limit > it.start { it.end } else { wait },
-    )
+/// The stretches of time in which a job cannot start, because it would run into a closure.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Barred(Vec<std::ops::Range<i64>>);
+
+impl Barred {
+    pub fn of(closures: &[Closure], job: &Job) -> Self {
+        let blocking = closures.iter().filter(|it| job.size > it.open);
+        Self(blocking.map(|it| it.start - job.limit + 1..it.end).collect())
+    }
+
+    /// The first moment from `wait` on that is in none of them.
+    pub fn clear(&self, wait: i64) -> i64 {
+        self.0.iter().fold(wait, |wait, it| if it.contains(&wait) { it.end } else { wait })
+    }
 }
 
 /// Whether Slurm says that a limit of its owner keeps a job waiting.
@@ -76,11 +86,13 @@ impl Lane {
         let cores = pool.nodes.iter().map(up).fold(0, u32::saturating_add);
         let closure = |it: &purser_sim::machine::Reservation| {
             let open = cores.saturating_sub(it.nodes.iter().map(up).fold(0, u32::saturating_add));
-            (it.end > now && open < cores).then(|| Closure {
-                name: it.name.clone(),
-                start: it.start - now,
-                end: it.end - now,
-                open,
+            (it.end > now.max(it.start) && it.start - now < NEVER && open < cores).then(|| {
+                Closure {
+                    name: it.name.clone(),
+                    start: it.start - now,
+                    end: (it.end - now).min(NEVER),
+                    open,
+                }
             })
         };
         let mut closures: Vec<Closure> = cluster.reservations.iter().filter_map(closure).collect();
@@ -120,24 +132,25 @@ impl Lane {
                 if queued.reason.as_deref() == Some("Resources") && i64::from(job.size) <= free {
                     job.size = job.size.max(pool.whole(queued.nodes).min(cores));
                 }
-                let earliest = clear_of(
-                    &closures,
-                    &job,
-                    conditions.not_before.map_or(0, |it| (it - now).max(0)),
-                );
-                conditions.not_before = (earliest > 0).then_some(earliest);
+                conditions.not_before =
+                    conditions.not_before.map(|it| it - now).filter(|it| *it > 0);
                 queue.waiting.push(job);
             }
             queue
                 .conditions
                 .extend((conditions != Conditions::default()).then_some((place, conditions)));
         }
-        // Nodes that are reserved now are gone as far as the simulation looks, unless some job needs them.
+        // The model must not take nodes that are reserved now for free ones, unless some job needs them.
         let widest = queue.waiting.iter().map(|it| it.size).max().unwrap_or(1);
         let open =
             closures.iter().filter(|it| it.start <= 0 && it.open >= widest).map(|it| it.open).min();
         queue.processors = open.unwrap_or(cores);
+        queue.reserved = cores - queue.processors;
+        let closed =
+            |it: &Closure| Closed { start: it.start, end: it.end, processors: cores - it.open };
+        queue.closed = closures.iter().map(closed).collect();
         let indices = entries.iter().map(|it| it.index).collect();
-        Self { outlook: Outlook::new(queue, &memory), memory, arrivals, closures, indices }
+        let (outlook, gpus_per_core) = (Outlook::new(queue, &memory), pool.gpus_per_core());
+        Self { outlook, memory, arrivals, gpus_per_core, closures, indices }
     }
 }

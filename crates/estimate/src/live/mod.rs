@@ -13,8 +13,9 @@ use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_sim::site::Site;
 use purser_sim::{Conditions, Machine, Policy, Simulator};
 
+use self::lane::Entry;
+pub(crate) use self::lane::Lane;
 pub use self::lane::{Closure, is_limited};
-use self::lane::{Entry, Lane};
 pub use self::pools::{Past, Pools};
 pub use self::start::{Ahead, Bound, Prospect, Start};
 use crate::campaign::Arrivals;

@@ -34,6 +34,10 @@ impl Pool {
         self.totals[0].min(u32::MAX.into()) as u32
     }
 
+    pub fn gpus_per_core(&self) -> f64 {
+        self.totals[1] as f64 / self.totals[0].max(1) as f64
+    }
+
     /// The cores of this many of its nodes.
     pub fn whole(&self, nodes: i64) -> u32 {
         (u64::from(self.cores()) / self.nodes.len() as u64)

@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use purser_domain::snapshot::QueuedJob;
 use purser_sim::{Conditions, Dependency, Event, Obstacle};
 
-use super::lane::{Closure, Lane, clear_of, is_limited};
+use super::lane::{Barred, Closure, Lane, is_limited};
 use super::{Forecast, is_up};
 use crate::profile::NEVER;
 use crate::{Job, Range, Subject};
@@ -38,6 +38,7 @@ pub struct Prospect {
     pub fits_gap: bool,
     pub bounds: Vec<Bound>,
     pub ahead: Ahead,
+    barred: Barred,
 }
 
 /// Why a job cannot start now.
@@ -51,11 +52,15 @@ pub enum Bound {
     Room,
 }
 
-/// The load in a job's way. Sizes are cores.
+/// The load in a job's way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ahead {
     pub running: usize,
     pub waiting: usize,
+    /// Whether the sizes are GPUs, as they are for a job that wants some, or else cores.
+    pub counts_gpus: bool,
+    /// What the job stands for, by its scarcest part.
+    pub needed: i64,
     pub free: i64,
     pub total: i64,
     /// How long the waiting jobs would keep the whole pool busy.
@@ -68,7 +73,8 @@ impl Prospect {
         let waits = (0..50).map(|step| self.wait.at((f64::from(step) + 0.5) / 50.0));
         let earliest =
             if self.bounds.iter().any(|it| *it != Bound::Room) { self.wait.p10 } else { 0 };
-        waits.flat_map(|wait| self.runtimes.iter().map(move |it| wait.max(earliest) + it)).collect()
+        let waits = waits.map(|wait| self.barred.clear(wait.max(earliest)));
+        waits.flat_map(|wait| self.runtimes.iter().map(move |it| wait + it)).collect()
     }
 }
 
@@ -99,8 +105,7 @@ impl Forecast {
             (it.wait.p10, it.wait.p50) = (0, 0);
             it.simulated.fill(0);
         } else if !has_room && it.bounds.is_empty() {
-            it.wait =
-                it.wait.map(|wait| clear_of(&self.lanes[lane].closures, &job, wait.max(A_MOMENT)));
+            it.wait = it.wait.map(|wait| it.barred.clear(wait.max(A_MOMENT)));
             it.bounds.push(Bound::Room);
         }
         start
@@ -118,7 +123,7 @@ impl Forecast {
         if let Start::Likely(it) = &mut start
             && it.bounds.is_empty()
             && queued.reservation.is_none()
-            && (queued.cpus > it.ahead.free
+            && (it.ahead.needed > it.ahead.free
                 || is_limited(queued)
                 || queued.reason.as_deref() == Some("Resources"))
         {
@@ -180,9 +185,6 @@ impl Forecast {
         let closures = if reserved.is_some() { &[] } else { &lane.closures[..] };
         if reserved.is_some() {
             (wait, simulated) = (Range::default(), vec![0; simulated.len()]);
-        } else if wait.p10 >= NEVER {
-            // It needs nodes that are reserved now, and which the simulation has left out.
-            wait = Range::of(vec![outlook.drain.opening(outlook.queue.processors, 1, 0)]);
         }
 
         let begin = conditions
@@ -199,16 +201,18 @@ impl Forecast {
             Some(Err(start)) => return start,
             None => {}
         }
-        let unbound = wait.max(least);
-        let wait = unbound.map(|it| clear_of(closures, &job, it));
+        wait = wait.max(least);
         let is_in_the_way = |it: &&Closure| {
-            [least.p10, unbound.p10]
-                .iter()
-                .any(|&from| clear_of(std::slice::from_ref(it), &job, from) > from)
+            job.size > it.open && least.p10 < it.end && wait.p10 + job.limit > it.start
         };
-        let closure = closures.iter().find(is_in_the_way);
-        bounds.extend(closure.cloned().map(Bound::Closure));
-        simulated.iter_mut().for_each(|it| *it = clear_of(closures, &job, least.p50.max(*it)));
+        if let Some(closure) = closures.iter().find(is_in_the_way) {
+            // The model has seldom seen the backlog that a closure leaves.
+            wait = wait.max(Range { p10: 0, ..Range::of(simulated.clone()) });
+            bounds.push(Bound::Closure(closure.clone()));
+        }
+        let barred = Barred::of(closures, &job);
+        let wait = wait.map(|it| barred.clear(it));
+        simulated.iter_mut().for_each(|it| *it = barred.clear(least.p50.max(*it)));
         let (runtimes, knows_user) = lane.memory.runtimes(&job);
         Start::Likely(Prospect {
             wait,
@@ -217,7 +221,8 @@ impl Forecast {
             knows_user,
             fits_gap: false,
             bounds,
-            ahead: ahead(lane, subject),
+            ahead: ahead(lane, subject, queued.gpus > 0),
+            barred,
         })
     }
 
@@ -262,17 +267,23 @@ impl Forecast {
     }
 }
 
-fn ahead(lane: &Lane, subject: Subject) -> Ahead {
+fn ahead(lane: &Lane, subject: Subject, wants_gpus: bool) -> Ahead {
     let (queue, total) = (&lane.outlook.queue, i64::from(lane.outlook.queue.processors));
     let place = if let Subject::Waiting(place) = subject { place } else { queue.waiting.len() };
     let jobs = queue.waiting[..place].iter().zip(&lane.outlook.runtimes[queue.running.len()..]);
     let work: f64 = jobs.map(|(job, runtime)| f64::from(job.size) * *runtime as f64).sum();
     let in_use: i64 = queue.running.iter().map(|it| i64::from(it.job.size)).sum();
+    let counts_gpus = wants_gpus && lane.gpus_per_core > 0.0;
+    let scale = if counts_gpus { lane.gpus_per_core } else { 1.0 };
+    let counted = |cores: i64| (cores as f64 * scale).round() as i64;
+    let is_closed = lane.closures.iter().any(|it| it.start <= 0 && it.open == 0);
     Ahead {
         running: queue.running.len(),
         waiting: place,
-        free: (total - in_use).max(0),
-        total,
+        counts_gpus,
+        needed: counted(lane.outlook.job(subject).size.into()),
+        free: if is_closed { 0 } else { counted((total - in_use).max(0)) },
+        total: counted(total),
         seconds_of_work: (work / total.max(1) as f64) as i64,
     }
 }

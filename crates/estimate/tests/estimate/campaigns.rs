@@ -1,7 +1,8 @@
 //! Campaigns of one-core tasks that take ten minutes each, after a launch of 30 s.
 
-use purser_domain::snapshot::QueuedJob;
+use purser_domain::snapshot::{QueuedJob, Share, Snapshot};
 use purser_estimate::campaign::{Outcome, Plan, Rules, Shape, Tasks};
+use purser_estimate::live::Forecast;
 
 use crate::cluster::*;
 
@@ -21,10 +22,19 @@ fn run(
     plan: Plan,
     change: impl Fn(&mut Rules),
 ) -> (i64, Outcome) {
-    let (forecast, task) = (forecast(snapshot(queue)), QueuedJob { cpus: 1, ..waiting(0, 1, 11) });
+    run_in(&forecast(snapshot(queue)), count, plan, change)
+}
+
+fn run_in(
+    forecast: &Forecast,
+    count: u64,
+    plan: Plan,
+    change: impl Fn(&mut Rules),
+) -> (i64, Outcome) {
+    let task = QueuedJob { cpus: 1, ..waiting(0, 1, 11) };
     let mut rules = Rules::of(&forecast.snapshot, &task);
     change(&mut rules);
-    let outcome = forecast.run_campaign(&task, &Tasks::new(count, 600.0, 0.0), plan, &rules);
+    let outcome = forecast.run_campaign(&task, &Tasks::new(count, 600.0, 0.0), plan, &rules, 0);
     assert_eq!(
         (outcome.done.len() as u64, outcome.useful),
         (count, 600 * count as i64),
@@ -68,4 +78,54 @@ fn the_adaptive_plan_turns_to_ordinary_jobs_and_then_passes_the_queue() {
     assert!(boosted < 12 * HOUR && outcome.held[2] > 0, "{boosted}");
     let (_, capped) = run(queue(), 96, Plan { jumbo_most_tasks: 16, ..plan }, |_| {});
     assert_eq!(capped.held[1], 16 * 630);
+}
+
+#[test]
+fn no_task_runs_during_a_maintenance() {
+    let forecast = forecast(with_maintenance(snapshot(Vec::new()), HOUR, 5 * HOUR));
+    let (end, outcome) = run_in(&forecast, 32 * 7, Plan { shape: SINGLE, ..PLAIN }, |_| {});
+    assert_eq!(outcome.done.iter().filter(|it| **it <= HOUR).count(), 32 * 5);
+    assert_eq!(end, 5 * HOUR + 2 * 630);
+    assert_eq!(run_in(&forecast, 16, PLAIN, |_| {}).0, 5 * HOUR + 630, "its limit is too long");
+    let (end, _) = run_in(&forecast, 32 * 7, Plan { jumbo_above: 0, ..PLAIN }, |_| {});
+    assert_eq!(end, 5 * HOUR + 30 + 2 * 600);
+}
+
+#[test]
+fn a_poor_fair_share_lets_later_jobs_of_others_go_first() {
+    // Every hour, someone else wants the whole machine for half an hour.
+    let earlier = |hour: i64| {
+        let (user, time) = ("heron".to_owned(), at(-hour * HOUR));
+        (
+            QueuedJob { user, submitted_at: time, started_at: Some(time), ..waiting(hour, 4, 30) },
+            1800,
+        )
+    };
+    let past: Vec<_> = (1..=48).map(earlier).collect();
+    let end = |own, others| {
+        let share = |(user, factor): (&str, f64)| Share {
+            user: Some(user.to_owned()),
+            fair_share: Some(factor),
+            ..Share::default()
+        };
+        let weights = [("PriorityWeightFairShare", "1000"), ("PriorityWeightAge", "1000")];
+        let snapshot = Snapshot {
+            shares: Some([("otter", own), ("heron", others)].map(share).to_vec()),
+            settings: Some(weights.map(|it| (it.0.to_owned(), it.1.to_owned())).into()),
+            ..snapshot(Vec::new())
+        };
+        let forecast = Forecast::new(snapshot, &past, Default::default(), at(0).timestamp());
+        run_in(&forecast, 32 * 20, Plan { shape: SINGLE, ..PLAIN }, |_| {}).0
+    };
+    let (favoured, behind) = (end(0.9, 0.1), end(0.1, 0.9));
+    assert!(favoured <= 1800 + 20 * 630 && behind > 6 * HOUR, "{favoured} {behind}");
+}
+
+#[test]
+fn bundles_of_jobs_end_when_the_jobs_themselves_would() {
+    let mut large = snapshot(Vec::new());
+    large.nodes.iter_mut().flatten().for_each(|it| it.cpus = 250);
+    let (end, outcome) = run_in(&forecast(large), 100_000, Plan { shape: SINGLE, ..PLAIN }, |_| {});
+    assert_eq!((end, outcome.jobs, outcome.held[0]), (100 * 630, 100_000, 100_000 * 630));
+    assert!(outcome.steps < 50_000, "{}", outcome.steps);
 }

@@ -62,6 +62,30 @@ fn nothing_runs_into_a_maintenance() {
 }
 
 #[test]
+fn the_backlog_of_a_maintenance_goes_first_after_it() {
+    let queue = vec![running(1, 4, 60), waiting(2, 4, 120), waiting(3, 4, 45), waiting(4, 4, 45)];
+    let forecast = forecast(with_maintenance(snapshot(queue), 2 * HOUR, 10 * HOUR));
+    assert_eq!(
+        [1, 2, 3].map(|it| likely(forecast.of_waiting(it)).wait.p50),
+        [10 * HOUR, HOUR, 12 * HOUR]
+    );
+    assert_eq!(likely(forecast.of_new(&waiting(0, 4, 15))).wait.p50, HOUR + 45 * 60);
+    let late = likely(forecast.of_new(&waiting(0, 4, 30)));
+    assert_eq!(late.wait.p50, 12 * HOUR + 45 * 60);
+    assert!(matches!(late.bounds[..], [Bound::Closure(_)]), "{late:?}");
+}
+
+#[test]
+fn a_range_that_spans_a_maintenance_has_no_end_within_it() {
+    let forecast = forecast(with_maintenance(snapshot(Vec::new()), 2 * HOUR, 10 * HOUR));
+    let mut prospect = likely(forecast.of_new(&waiting(0, 1, 60)));
+    prospect.wait.p90 = 12 * HOUR;
+    let ends = prospect.ends();
+    assert!(ends.iter().all(|it| *it <= 2 * HOUR || *it >= 11 * HOUR), "{ends:?}");
+    assert!(ends.contains(&HOUR) && ends.contains(&(11 * HOUR)));
+}
+
+#[test]
 fn nothing_starts_before_its_begin_time_or_its_dependencies() {
     let after = |job, other| QueuedJob {
         dependency: Some(format!("afterok:{other}")),

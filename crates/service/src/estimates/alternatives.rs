@@ -6,8 +6,9 @@ use purser_domain::estimate::Alternative;
 use purser_estimate::Range;
 use purser_estimate::live::{Prospect, Start};
 
-use super::request::{Options, Placed, Venue};
+use super::request::Options;
 use super::timing::spread;
+use super::venue::{Placed, Venue};
 
 const MOST_OF_A_KIND: usize = 12;
 /// Less is within what the model gets wrong.
@@ -48,12 +49,22 @@ fn ideas<'a>(venues: &'a [Venue], asked: &Placed, prospect: Option<&Prospect>) -
     if let Some((longest, enough)) =
         longest.map(|it| (it, (it / 50 / 5 + 1) * 5)).filter(|it| it.1 * 10 <= minutes * 9)
     {
-        let change = format!(
-            "A limit of {}: 9 in 10 such jobs of yours need {} or less",
-            describe(enough * 60),
-            describe((longest + 59) / 60 * 60)
-        );
+        let (limit, needed) = (describe(enough * 60), describe((longest + 59) / 60 * 60));
+        let change = match prospect.is_some_and(|it| it.runtimes.len() == 1) {
+            true => format!("A limit of {limit}, which leaves a margin over its {needed}"),
+            false => {
+                format!("A limit of {limit}: 9 in 10 such jobs of yours need {needed} or less")
+            }
+        };
         ideas.push(idea(here, change, options.with("time", slurm_limit(enough))));
+    }
+    let most = asked.partition.hardware.and_then(|it| it.max_time_minutes);
+    if let Some(most) = most.filter(|it| *it < minutes) {
+        let change = format!(
+            "A limit of {}, the longest here, if the work can be split",
+            describe(most * 60)
+        );
+        ideas.push(idea(here, change, options.with("time", slurm_limit(most))));
     }
     for venue in venues {
         let (cluster, is_here) =
@@ -141,10 +152,10 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
             .iter()
             .filter(|it| **it > 0 || (**it == 0 && outranks(idea.venue, &placed, asked)))
             .count();
-        let is_sooner = 2 * wins > gains.len()
-            && sooner_seconds >= LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
+        let noise = LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
+        let is_sooner = 2 * wins > gains.len() && sooner_seconds >= noise;
         let is_cheaper =
-            placed.cost < asked.cost && sooner_seconds >= 0 && gains.iter().all(|it| *it >= 0);
+            placed.cost < asked.cost && sooner_seconds > -noise && gains.iter().all(|it| *it >= 0);
         if !is_sooner {
             sooner_seconds = is_cheaper.then_some(0)?;
         }

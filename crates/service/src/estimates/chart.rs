@@ -4,7 +4,7 @@ use purser_domain::estimate::{WaitChart, WaitsOfSize};
 use purser_domain::snapshot::QueuedJob;
 use purser_estimate::live::Start;
 
-use super::request::{Placed, Venue};
+use super::venue::{Placed, Venue};
 
 /// Five values around the asked one, each twice the one before, moved to lie from 1 to `most`.
 fn around(asked: i64, most: i64) -> Vec<i64> {

@@ -9,7 +9,7 @@ use purser_domain::estimate::Basis;
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::{Named, Node, PartitionState, QueuedJob, Snapshot};
 use purser_estimate::Models;
-use purser_estimate::live::Forecast;
+use purser_estimate::live::{Forecast, Past};
 
 use super::{compute, history};
 use crate::clusters::partitions::{self, Partition};
@@ -18,13 +18,39 @@ use crate::{Actor, Portal, Result};
 const REMEMBERED_RUNS: usize = 10_000;
 /// Without a new snapshot, time still passes.
 const KEPT_SECONDS: i64 = 60;
+/// The runs that end in so short a time change little, and snapshots come more often.
+const PAST_KEPT_SECONDS: i64 = 30;
+const LATELY_SECONDS: i64 = 15;
 const STALE_SECONDS: i64 = 5 * 60;
 const MOST_MADE_UP_NODES: i64 = 200_000;
 
-type Slot = Arc<tokio::sync::Mutex<Option<Arc<Known>>>>;
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<HashMap<ClusterId, Arc<Slot>>>);
+
+impl Cache {
+    fn slot(&self, cluster: ClusterId) -> Arc<Slot> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(cluster).or_default().clone()
+    }
+}
 
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<HashMap<ClusterId, Slot>>);
+struct Slot {
+    /// The newest runs, and when they were read. Whoever makes a forecast holds this lock.
+    past: tokio::sync::Mutex<(Arc<Vec<Past>>, i64)>,
+    /// With when it was last found to be current.
+    latest: Mutex<Option<(Arc<Known>, i64)>>,
+}
+
+impl Slot {
+    fn latest(&self) -> Option<(Arc<Known>, i64)> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn keep(&self, known: Arc<Known>, now: i64) -> Arc<Known> {
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((known.clone(), now));
+        known
+    }
+}
 
 pub(super) struct Known {
     pub cluster: Cluster,
@@ -59,16 +85,18 @@ impl Known {
     }
 }
 
+/// As the background work last found it, if that is only moments ago. It waits for no simulation.
+pub(super) async fn of_lately(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
+    let (latest, now) = (portal.forecasts.slot(cluster.id).latest(), portal.now().timestamp());
+    match latest.filter(|it| (0..LATELY_SECONDS).contains(&(now - it.1))) {
+        Some((known, _)) => Ok(known),
+        None => of(portal, cluster).await,
+    }
+}
+
 pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
-    let slot = portal
-        .forecasts
-        .0
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry(cluster.id)
-        .or_default()
-        .clone();
-    let mut slot = slot.lock().await;
+    let slot = portal.forecasts.slot(cluster.id);
+    let mut past = slot.past.lock().await;
     let state = sqlx::query!(
         r#"select concat(
                 (select string_agg(xmin::text, ',' order by part) from snapshots where cluster_id = $1), ';',
@@ -78,14 +106,15 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         Models::VERSION
     );
     let (state, now) = (state.fetch_one(&portal.db).await?, portal.now().timestamp());
-    let trained_alike = slot.as_ref().filter(|it| it.trained_at == state.trained_at);
+    let latest = slot.latest().map(|it| it.0);
+    let trained_alike = latest.as_ref().filter(|it| it.trained_at == state.trained_at);
     let is_current = |it: &&Arc<Known>| {
         it.stamp == state.stamp
             && it.cluster == *cluster
             && (0..KEPT_SECONDS).contains(&(now - it.forecast.now))
     };
     if let Some(known) = trained_alike.filter(is_current) {
-        return Ok(known.clone());
+        return Ok(slot.keep(known.clone(), now));
     }
 
     let models = trained_alike.map(|it| it.forecast.models.clone());
@@ -100,10 +129,11 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         r#"select part, taken_at, content::text as "content!" from snapshots where cluster_id = $1"#,
         cluster.id.0
     );
-    let (parts, past) = (
-        parts.fetch_all(&portal.db).await?,
-        history::newest(portal, cluster.id, REMEMBERED_RUNS).await?,
-    );
+    let parts = parts.fetch_all(&portal.db).await?;
+    if past.0.is_empty() || models.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
+        *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
+    }
+    let runs = past.0.clone();
     let mut partitions = partitions::list(portal, &Actor::system()).await?;
     partitions.retain(|it| it.cluster_id == cluster.id);
     let cluster = cluster.clone();
@@ -118,7 +148,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             serde_json::from_str(&format!(r#"{{"taken_at":"1970-01-01T00:00:00Z"{fields}}}"#))?;
         let queue = facts.queue.take();
         complete(&mut facts, &partitions, queue.as_deref().unwrap_or_default());
-        let forecast = Forecast::new(Snapshot { queue, ..facts.clone() }, &past, models, now);
+        let forecast = Forecast::new(Snapshot { queue, ..facts.clone() }, &runs, models, now);
         let queue_taken_at = parts.iter().find(|it| it.part == "queue").map(|it| it.taken_at);
         Ok(Known {
             cluster,
@@ -130,7 +160,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             stamp: state.stamp,
         })
     });
-    Ok(slot.insert(Arc::new(known.await??)).clone())
+    Ok(slot.keep(Arc::new(known.await??), now))
 }
 
 /// What a manager has entered of a partition stands in for what no agent has sent.

@@ -4,14 +4,18 @@ mod alternatives;
 pub mod campaigns;
 mod chart;
 mod forecasts;
+mod funding;
 mod history;
 mod moment;
 pub mod planner;
 pub mod queued;
+pub mod quote;
+mod recording;
 mod request;
 pub mod scorecard;
 mod timing;
 pub mod training;
+mod venue;
 
 pub(crate) use forecasts::Cache;
 
@@ -21,9 +25,9 @@ pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
     for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
         training::begin_if_due(portal, cluster).await?;
         // This also has the newest snapshot simulated before anyone asks.
-        scorecard::record(portal, forecasts::of(portal, cluster).await?).await?;
+        recording::record(portal, forecasts::of(portal, cluster).await?).await?;
     }
-    scorecard::forget_old(portal).await
+    recording::forget_old(portal).await
 }
 
 /// Keeps simulations off the threads that answer holds and pages.

@@ -1,36 +1,45 @@
 //! Whether a job can run, what it costs, when it will start, and what would make it sooner.
 
-use purser_domain::ProjectId;
+use std::collections::HashSet;
+
+use purser_domain::PartitionId;
+use purser_domain::amount::counted;
 use purser_domain::estimate::{Alternative, Estimate, Question, Timing, Verdict};
 use purser_domain::plan::Funding;
-use purser_domain::scheduler::Cluster;
 use purser_domain::why::MAX_TEXT_BYTES;
 use purser_estimate::live::Start;
 use purser_slurm::script::Script;
+use purser_slurm::script::values::{self, split_number};
 
-use super::request::{Options, Placed, Venue};
-use super::{alternatives, chart, compute, forecasts};
-use crate::ledger::tariff::Tariff;
-use crate::{Actor, Error, Portal, Power, Result, clusters, plan, projects};
+use super::request::Options;
+use super::venue::{self, Placed, Venue};
+use super::{alternatives, chart, compute, forecasts, funding, queued};
+use crate::clusters::queue;
+use crate::{Actor, Portal, Result, clusters};
 
 const MOST_ALTERNATIVES: usize = 6;
 const MOST_CLUSTERS: usize = 6;
 
 pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Result<Estimate> {
-    let options = Options::of(question)?;
+    let mut options = Options::of(question)?;
     let cluster = question.cluster.as_deref().or(options.get("clusters"));
-    let venues = venues(portal, actor, cluster, options.get("account")).await?;
+    let (first, others) = venue::clusters(portal, actor, cluster).await?;
+    let mut venues = Vec::new();
+    for cluster in std::iter::once(first).chain(others).take(MOST_CLUSTERS) {
+        venues.push(Venue::of(portal, actor, &cluster, options.get("account")).await?);
+    }
+    let has_unseen = drop_unseen_jobs(portal, actor, &venues[0], &mut options).await?;
     let begin = question.begin.or(venues[0].moment(&options, "begin")?);
     let deadline = question.deadline.or(venues[0].moment(&options, "deadline")?);
     let asked = venues[0].place(options, begin)?;
-    let project = project(portal, actor, &asked).await?;
-    let funding = funding(portal, actor, project, &asked).await?;
+    let project = funding::project(portal, actor, &asked).await?;
+    let funding = funding::of(portal, actor, project, &asked).await?;
 
     let question = Question { deadline, ..question.clone() };
     let (mut estimate, alternatives) = compute(move || answer(&venues, &asked, &question)).await?;
     for (alternative, placed) in alternatives {
         let is_unpaid = matches!(
-            self::funding(portal, actor, project, &placed).await?,
+            funding::of(portal, actor, project, &placed).await?,
             Some(Funding::Short { .. } | Funding::NoAllocation)
         );
         estimate.alternatives.extend((!is_unpaid).then_some(alternative));
@@ -38,6 +47,8 @@ pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Re
             break;
         }
     }
+    let unseen = "It depends on a job that is not among your projects' in the queue, and which is taken to be over.";
+    estimate.timing.reasons.extend(has_unseen.then(|| unseen.to_owned()));
     Ok(Estimate { funding, ..estimate })
 }
 
@@ -55,6 +66,8 @@ pub fn yielding_to_script(question: Question) -> Question {
         .or(request.tasks_per_node)
         .is_some();
     Question {
+        cluster: question.cluster.filter(|_| request.text("clusters").is_none()),
+        nodes: question.nodes.filter(|_| !has_size),
         account: question.account.filter(|_| request.account.is_none()),
         partition: question.partition.filter(|_| request.partitions.is_empty()),
         qos: question.qos.filter(|_| request.qos.is_none()),
@@ -66,92 +79,43 @@ pub fn yielding_to_script(question: Question) -> Question {
     }
 }
 
-/// The named cluster, or the only one, and after it the others.
-pub(super) async fn venues(
+/// Where Slurm puts a job that names no partition.
+pub async fn default_partition(
     portal: &Portal,
     actor: &Actor,
-    name: Option<&str>,
-    account: Option<&str>,
-) -> Result<Vec<Venue>> {
-    let mut others = clusters::list(portal, actor).await?;
-    others.retain(|it| !it.retired);
-    let first = match (name, &others[..]) {
-        (Some(name), _) => clusters::get(portal, actor, name).await?,
-        (None, [only]) => only.clone(),
-        (None, []) => return Err(Error::NotFound("cluster")),
-        (None, several) => {
-            let names = several.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
-            return Err(Error::invalid("cluster", format!("Name a cluster, as with -M: {names}")));
-        }
-    };
-    others.retain(|it| it.id != first.id);
-    let mut venues = Vec::new();
-    for cluster in std::iter::once(first).chain(others).take(MOST_CLUSTERS) {
-        venues.push(venue(portal, actor, &cluster, account).await?);
-    }
-    Ok(venues)
+    cluster: &str,
+) -> Result<Option<PartitionId>> {
+    let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
+    let default = known.facts.partitions.iter().flatten().find(|it| it.is_default);
+    let own = known
+        .partitions
+        .iter()
+        .find(|it| !it.retired && default.is_some_and(|state| state.name == it.name));
+    Ok(own.map(|it| it.id))
 }
 
-async fn venue(
+/// Takes out of a dependency the jobs that are over, and those that one may not see, whose times
+/// the answer would give away. Whether there were any.
+async fn drop_unseen_jobs(
     portal: &Portal,
     actor: &Actor,
-    cluster: &Cluster,
-    account: Option<&str>,
-) -> Result<Venue> {
-    let known = forecasts::of(portal, cluster).await?;
-    let mut snapshot = known.facts.clone();
-    let mut own =
-        snapshot.associations.iter().flatten().filter(|it| it.user.as_ref() == Some(&actor.name));
-    if actor.can(Power::ReadAllProjects)
-        && !own.any(|it| account.is_none_or(|name| it.account.eq_ignore_ascii_case(name)))
-    {
-        // Staff plan for others, so their own lack of an account is no answer.
-        snapshot.associations = None;
-        snapshot.settings.iter_mut().for_each(|it| _ = it.remove("AccountingStorageEnforce"));
-    }
-    let rules = purser_explain::cluster::Cluster {
-        snapshot,
-        now: portal.now(),
-        user: actor.name.clone(),
-        ..Default::default()
-    };
-    let mut tx = portal.db.begin().await?;
-    let tariff = Tariff::read(&mut tx, cluster.id).await?;
-    tx.rollback().await?;
-    Ok(Venue { known, rules, tariff })
-}
-
-/// An account that is named must be one's own to see. Slurm's default need not be a project.
-pub(super) async fn project(
-    portal: &Portal,
-    actor: &Actor,
-    placed: &Placed,
-) -> Result<Option<ProjectId>> {
-    let Some(name) = &placed.job.account else { return Ok(None) };
-    match projects::get(portal, actor, name).await {
-        Err(Error::NotFound(_)) if placed.options.get("account").is_none() => Ok(None),
-        found => Ok(Some(found?.id)),
-    }
-}
-
-pub(super) async fn funding(
-    portal: &Portal,
-    actor: &Actor,
-    project: Option<ProjectId>,
-    placed: &Placed,
-) -> Result<Option<Funding>> {
-    let Some(project) = project else { return Ok(None) };
-    plan::funding(
-        portal,
-        actor,
-        project,
-        &placed.partition,
-        placed.rate,
-        placed.job.billing,
-        placed.cost,
-    )
-    .await
-    .map(Some)
+    here: &Venue,
+    options: &mut Options,
+) -> Result<bool> {
+    let Some(list) = options.values.remove("dependency") else { return Ok(false) };
+    let is_visible = queue::visibility(portal, actor).await?;
+    let own = here.known.forecast.queue().iter().filter(|it| is_visible(it));
+    let ids: HashSet<i64> =
+        own.flat_map(|it| [Some(it.job), queued::array_of(it)]).flatten().collect();
+    let is_seen =
+        |word: &&str| split_number(word).0.parse::<i64>().ok().is_none_or(|id| ids.contains(&id));
+    // Of alternatives, the estimator follows only the first.
+    let first = list.split('?').next().unwrap_or_default();
+    let terms =
+        first.split(',').map(|term| term.split(':').filter(is_seen).collect::<Vec<_>>().join(":"));
+    let kept: Vec<String> = terms.filter(|it| it.contains(':') || it == "singleton").collect();
+    options.values.extend((!kept.is_empty()).then(|| ("dependency", kept.join(","))));
+    Ok(!first.split([',', ':']).all(|it| is_seen(&it)))
 }
 
 fn answer(
@@ -165,6 +129,9 @@ fn answer(
     if let (Start::Likely(it), Some(minutes)) = (&mut start, question.runtime_minutes) {
         (it.runtimes, it.knows_user) = (vec![minutes.min(limit) * 60], true);
     }
+    if let Start::Likely(it) = &mut start {
+        it.fits_gap &= !asked.is_choosy;
+    }
     let (mut timing, prospect) = match &start {
         _ if !asked.refusal.is_empty() => (
             Timing { verdict: Verdict::Never, reasons: asked.refusal.clone(), ..Timing::default() },
@@ -174,14 +141,24 @@ fn answer(
         _ => (known.timing(&start), None),
     };
     let is_cut_short = question.runtime_minutes.is_some_and(|it| it > limit);
+    let tasks = asked.options.get("array").and_then(values::array).map_or(1, |it| it.tasks);
+    let array = format!(
+        "The start and the cost are those of the first of the array's {}. Plan a campaign for all of them.",
+        counted(tasks, "task")
+    );
     for (applies, note) in [
         (
             is_cut_short,
             "Its time limit is shorter than its run time, so Slurm would stop it unfinished.",
         ),
         (
-            asked.options.get("array").is_some(),
-            "These figures are for the array's first task. Plan a campaign for all of them.",
+            asked.is_choosy && prospect.is_some(),
+            "It wants particular nodes or licences, which the estimate does not follow, so it may wait longer.",
+        ),
+        (tasks > 1, &array),
+        (
+            asked.queued.reservation.is_some() && known.facts.reservations.is_none(),
+            "The portal has not been sent this cluster's reservations, so this is the wait outside them.",
         ),
     ] {
         timing.reasons.extend(applies.then(|| note.to_owned()));

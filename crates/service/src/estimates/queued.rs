@@ -1,13 +1,15 @@
 //! The present queue: when its waiting jobs will start, and the gaps that it leaves.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use purser_domain::estimate::{Basis, Gap, Timing, Verdict};
 use purser_domain::snapshot::QueuedJob;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{compute, forecasts};
+use super::compute;
+use super::forecasts::{self, Known};
 use crate::clusters::queue;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Portal, Result, clusters};
@@ -18,8 +20,8 @@ use crate::{Actor, Portal, Result, clusters};
 pub struct Filter {
     pub user: Option<String>,
     pub project: Option<String>,
-    /// The raw id.
-    pub job: Option<i64>,
+    /// A raw id, an id as Slurm prints it, or an array's.
+    pub job: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -50,6 +52,11 @@ pub struct Gaps {
     pub items: Vec<Gap>,
 }
 
+/// `16` of `16_3`.
+pub(super) fn array_of(job: &QueuedJob) -> Option<i64> {
+    job.label.as_ref()?.split_once('_')?.0.parse().ok()
+}
+
 /// Of the projects that one may see, in order of submission.
 pub async fn waiting(
     portal: &Portal,
@@ -59,25 +66,58 @@ pub async fn waiting(
     paging: &Paging,
 ) -> Result<WaitingJobs> {
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
-    let (is_visible, queue) = (queue::visibility(portal, actor).await?, known.forecast.queue());
+    let is_visible = queue::visibility(portal, actor).await?;
     let allows = |wanted: &Option<String>, value: &str| {
         wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
     };
+    let id = filter.job.as_deref().map(|it| (it.trim(), it.trim().parse::<i64>().ok()));
     let is_wanted = |job: &QueuedJob| {
-        job.started_at.is_none()
-            && filter.job.is_none_or(|it| it == job.job)
-            && allows(&filter.user, &job.user)
+        id.is_none_or(|(label, number)| {
+            job.label.as_deref() == Some(label)
+                || number.is_some_and(|it| it == job.job || Some(it) == array_of(job))
+        }) && allows(&filter.user, &job.user)
             && allows(&filter.project, &job.account)
+            && is_visible(job)
     };
-    let mut indices: Vec<usize> =
-        (0..queue.len()).filter(|it| is_wanted(&queue[*it]) && is_visible(&queue[*it])).collect();
+    let indices = chosen(&known, is_wanted, paging)?;
+    estimates(known, indices, paging).await
+}
+
+/// One's own by cluster, for a page that must be quick. They may be a few seconds behind.
+pub async fn own(
+    portal: &Portal,
+    actor: &Actor,
+    paging: &Paging,
+) -> Result<Vec<(String, WaitingJobs)>> {
+    let mut all = Vec::new();
+    for cluster in clusters::list(portal, actor).await?.into_iter().filter(|it| !it.retired) {
+        let known = forecasts::of_lately(portal, &cluster).await?;
+        let indices = chosen(&known, |job| job.user == actor.name, paging)?;
+        if !indices.is_empty() {
+            all.push((cluster.name, estimates(known, indices, paging).await?));
+        }
+    }
+    Ok(all)
+}
+
+fn chosen(
+    known: &Known,
+    is_wanted: impl Fn(&QueuedJob) -> bool,
+    paging: &Paging,
+) -> Result<Vec<usize>> {
+    let queue = known.forecast.queue();
+    let mut indices: Vec<usize> = (0..queue.len())
+        .filter(|it| queue[*it].started_at.is_none() && is_wanted(&queue[*it]))
+        .collect();
     indices.sort_by_key(|it| (queue[*it].submitted_at, queue[*it].job));
-    let indices: Vec<usize> = indices
+    Ok(indices
         .into_iter()
         .skip(paging.offset()? as usize)
         .take(paging.rows_to_fetch() as usize)
-        .collect();
+        .collect())
+}
 
+async fn estimates(known: Arc<Known>, indices: Vec<usize>, paging: &Paging) -> Result<WaitingJobs> {
     let mut basis = known.basis();
     basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |it| it.examples);
     let estimate = move |index: usize| {

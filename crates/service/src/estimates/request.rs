@@ -1,24 +1,13 @@
-//! From a question to what Slurm would give the job, by way of `sbatch`'s own options.
+//! A question as `sbatch`'s own options.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use purser_domain::estimate::{PlannedJob, Question};
-use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES, Size};
-use purser_domain::run::Details;
-use purser_domain::snapshot::QueuedJob;
-use purser_domain::why::{MAX_TEXT_BYTES, Severity, TOO_MUCH_TEXT};
-use purser_domain::{Minutes, Rate};
-use purser_estimate::live::Start;
-use purser_explain::Knowledge;
+use purser_domain::estimate::Question;
+use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
+use purser_domain::why::{MAX_TEXT_BYTES, TOO_MUCH_TEXT};
 use purser_slurm::script::{Problem, Script};
 
-use super::forecasts::Known;
-use super::moment;
-use crate::checks::{Checks, is_name};
-use crate::clusters::partitions::Partition;
-use crate::ledger::tariff::Tariff;
+use crate::checks::Checks;
 use crate::{Error, Result};
 
 /// `sbatch`'s options by their long names.
@@ -64,7 +53,13 @@ impl Options {
         let mut options =
             Self { values: values.collect(), memory_mib: question.memory_mib.filter(|it| *it > 0) };
         let number = |value: Option<i64>| value.filter(|it| *it > 0).map(|it| it.to_string());
-        let per_cpu = options.memory_mib.map(|it| (it / question.cpus.unwrap_or(1)).max(1));
+        let request = script.request();
+        let nodes = question.nodes.or(request.nodes).unwrap_or(1);
+        let tasks =
+            request.tasks.unwrap_or(nodes.saturating_mul(request.tasks_per_node.unwrap_or(1)));
+        let cpus =
+            question.cpus.unwrap_or(tasks.saturating_mul(request.cpus_per_task.unwrap_or(1)));
+        let per_cpu = options.memory_mib.map(|it| (it / cpus.max(1)).max(1));
         let fields: [(_, _, &[&str]); 10] = [
             ("account", question.account.clone(), &[]),
             ("partition", question.partition.clone(), &[]),
@@ -140,7 +135,9 @@ fn check(question: &Question) -> Result<()> {
             TOO_MUCH_TEXT,
         );
     }
-    checks.finish()
+    let is_spread_thin =
+        question.nodes.zip(question.cpus).is_some_and(|(nodes, cpus)| cpus < nodes);
+    checks.that(!is_spread_thin, "cpus", "Give at least one core for each node").finish()
 }
 
 /// `None` for what does not change the request, so that a few pasted lines will do.
@@ -164,138 +161,4 @@ fn remedy(problem: &Problem) -> Option<String> {
             format!("Give either --{} or --{}", one.option.name, other.option.name)
         }
     })
-}
-
-/// One cluster as one person would meet it.
-pub(super) struct Venue {
-    pub known: Arc<Known>,
-    pub rules: purser_explain::cluster::Cluster,
-    pub tariff: Tariff,
-}
-
-#[derive(Clone)]
-pub(super) struct Placed {
-    pub options: Options,
-    pub job: PlannedJob,
-    pub queued: QueuedJob,
-    pub partition: Partition,
-    pub rate: Rate,
-    pub cost: Minutes,
-    /// Why Slurm would refuse it or never start it, and what to do.
-    pub refusal: Vec<String>,
-}
-
-impl Venue {
-    /// The time that an option gives, if it is there.
-    pub fn moment(&self, options: &Options, name: &str) -> Result<Option<DateTime<Utc>>> {
-        let zone = self
-            .known
-            .cluster
-            .timezone
-            .as_ref()
-            .and_then(|it| it.parse().ok())
-            .unwrap_or(chrono_tz::UTC);
-        let wrong =
-            || Error::invalid(name, format!("Give --{name} in a form such as {}", moment::FORMS));
-        options
-            .get(name)
-            .map(|text| moment::parse(text, self.rules.now, zone).ok_or_else(wrong))
-            .transpose()
-    }
-
-    pub fn place(&self, options: Options, begin: Option<DateTime<Utc>>) -> Result<Placed> {
-        let text =
-            format!("#!/bin/bash\n{}\ntrue\n", options.directives(&Options::default()).join("\n"));
-        let request = Script::parse(&text).request();
-        let found = self.rules.place(&request);
-        let partition = found
-            .as_ref()
-            .and_then(|job| self.known.partitions.iter().find(|it| it.name == job.partition.name));
-        let (Some(found), Some(partition)) = (&found, partition) else {
-            let names = self
-                .known
-                .partitions
-                .iter()
-                .filter(|it| !it.retired && is_name(&it.name))
-                .map(|it| &*it.name);
-            let names = names.collect::<Vec<_>>().join(", ");
-            return Err(Error::invalid(
-                "partition",
-                format!("Give a partition of {}: {names}", self.known.cluster.name),
-            ));
-        };
-        let (shape, missing) =
-            (found.shape, "Give a time limit: this partition has none of its own");
-        let minutes = shape
-            .minutes
-            .filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)
-            .ok_or_else(|| Error::invalid("time_limit_minutes", missing))?;
-        let size = Size {
-            cpus: shape.cpus,
-            memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
-            gpus: shape.gpus,
-        };
-        let job = PlannedJob {
-            cluster: self.known.cluster.name.clone(),
-            partition: partition.name.clone(),
-            account: found.account.clone(),
-            qos: found.qos.clone(),
-            nodes: shape.nodes,
-            cpus: size.cpus,
-            gpus: size.gpus,
-            memory_mib: size.memory_mib,
-            billing: partition.weights.unwrap_or_default().billing(size).min(MAX_BILLING),
-            time_limit_minutes: minutes,
-        };
-        let text_of = |name| options.get(name).map(str::to_owned);
-        let queued = QueuedJob {
-            user: self.rules.user.clone(),
-            account: job.account.clone().unwrap_or_default(),
-            partition: job.partition.clone(),
-            qos: job.qos.clone(),
-            reservation: text_of("reservation"),
-            nodes: job.nodes,
-            cpus: job.cpus,
-            gpus: job.gpus,
-            memory_mib: job.memory_mib,
-            time_limit_minutes: Some(minutes),
-            submitted_at: self.rules.now,
-            priority: options.get("hold").map(|_| 0),
-            dependency: text_of("dependency"),
-            eligible_at: begin,
-            ..QueuedJob::default()
-        };
-        let details = Details {
-            qos: job.qos.clone(),
-            reservation: text_of("reservation"),
-            ..Details::default()
-        };
-        let rate = self.tariff.rate(partition.id, &details, self.rules.now);
-        let checked =
-            purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
-        let mut findings =
-            checked.into_iter().flat_map(|it| it.findings).filter(|_| partition.hardware.is_some());
-        let error = findings.find(|it| it.severity == Severity::Error);
-        let refusal = error
-            .into_iter()
-            .flat_map(|it| [it.message, it.fix])
-            .map(|it| it.replace('`', ""))
-            .collect();
-        Ok(Placed {
-            cost: rate.hold(job.billing, minutes),
-            partition: partition.clone(),
-            options,
-            job,
-            queued,
-            rate,
-            refusal,
-        })
-    }
-
-    pub fn start(&self, job: &QueuedJob) -> Start {
-        match self.known.queue_taken_at {
-            Some(_) => self.known.forecast.of_new(job),
-            None => Start::Unknown,
-        }
-    }
 }

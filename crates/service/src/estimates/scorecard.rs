@@ -1,22 +1,14 @@
 //! How the estimates turned out, beside Slurm's own for the same jobs.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use chrono::{DateTime, Duration, Utc};
-use purser_domain::snapshot::QueuedJob;
-use purser_estimate::live::Start;
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::compute;
 use super::forecasts::{self, Known};
-use crate::{Actor, Portal, Result, clusters};
+use super::recording;
+use crate::{Actor, Portal, Power, Result, clusters};
 
 pub const DAYS: i64 = 30;
-const MOST_AT_A_TIME: usize = 200;
-/// Slurm has no guess until its backfill has looked at a job.
-const SLURM_GETS: Duration = Duration::minutes(2);
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Scorecard {
@@ -47,78 +39,11 @@ pub struct Score {
     pub mean_error_seconds: Option<i64>,
 }
 
-/// Array tasks are left out: they have no id of their own until they start.
-pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
-    let is_waiting = |job: &QueuedJob| job.started_at.is_none() && job.label.is_none();
-    let waiting: Vec<(usize, &QueuedJob)> =
-        known.forecast.queue().iter().enumerate().filter(|it| is_waiting(it.1)).collect();
-    if waiting.is_empty() || known.basis().is_stale {
-        return Ok(());
-    }
-    let (cluster, now) = (known.cluster.id.0, known.after(0));
-    let ids: Vec<i64> = waiting.iter().map(|it| it.1.job).collect();
-    let guesses: Vec<_> = waiting.iter().map(|it| it.1.expected_start).collect();
-    let recorded = sqlx::query!(
-        "with late as (
-            update wait_estimates e set slurm_start = guess from unnest($2::bigint[], $3::timestamptz[]) g (id, guess)
-            where cluster_id = $1 and job_id = id and slurm_start is null and guess is not null and seen_at >= $4)
-        select job_id, submitted_at from wait_estimates where cluster_id = $1 and job_id = any($2)",
-        cluster,
-        &ids,
-        &guesses as _,
-        now - SLURM_GETS
-    );
-    let recorded: HashSet<_> = recorded
-        .fetch_all(&portal.db)
-        .await?
-        .into_iter()
-        .map(|it| (it.job_id, it.submitted_at))
-        .collect();
-    let unseen = waiting.iter().filter(|(_, it)| !recorded.contains(&(it.job, it.submitted_at)));
-    let unseen: Vec<usize> = unseen.map(|it| it.0).collect();
-    let estimates = compute(move || {
-        let estimate = |index: usize| {
-            let (job, Start::Likely(it)) =
-                (&known.forecast.queue()[index], known.forecast.of_waiting(index))
-            else {
-                return None;
-            };
-            let seconds = |wait: i64| i32::try_from(wait).unwrap_or(i32::MAX);
-            Some((
-                job.job,
-                job.submitted_at,
-                seconds(it.wait.p50),
-                seconds(it.wait.p90),
-                job.expected_start,
-            ))
-        };
-        unseen.into_iter().filter_map(estimate).take(MOST_AT_A_TIME).collect()
-    });
-    let (ids, submitted, p50, p90, guesses): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-        estimates.await?;
-    sqlx::query!(
-        "insert into wait_estimates (cluster_id, seen_at, job_id, submitted_at, p50, p90, slurm_start)
-        select $1, $2, * from unnest($3::bigint[], $4::timestamptz[], $5::int[], $6::int[], $7::timestamptz[])
-        on conflict do nothing",
-        cluster,
-        now,
-        &ids,
-        &submitted,
-        &p50,
-        &p90,
-        &guesses as _
-    )
-    .execute(&portal.db)
-    .await?;
-    Ok(())
-}
-
-pub(super) async fn forget_old(portal: &Portal) -> Result<()> {
-    let old = sqlx::query!(
-        "delete from wait_estimates where seen_at < $1",
-        portal.now() - Duration::days(DAYS)
-    );
-    Ok(old.execute(&portal.db).await.map(drop)?)
+/// Records the estimates of the jobs that are new to the queue, as the background work does.
+pub async fn observe(portal: &Portal, actor: &Actor, cluster: &str) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
+    recording::record(portal, known).await
 }
 
 /// Of each cluster, for everyone who is signed in. It names no job and no person.
@@ -131,19 +56,17 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Scorecard>> {
 }
 
 async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
-    let waiting: Vec<i64> = known
-        .forecast
-        .queue()
-        .iter()
-        .filter(|it| it.started_at.is_none())
-        .map(|it| it.job)
-        .collect();
+    let waiting = known.forecast.queue().iter().filter(|it| it.started_at.is_none());
+    let (waiting, labels): (Vec<i64>, Vec<String>) = waiting.map(recording::key).unzip();
     let rows = sqlx::query!(
         r#"with outcomes as materialized (
-            select p50, p90, job_id in (select unnest($2::bigint[])) as is_waiting,
+            select p50, p90, (job_id, label) in (select * from unnest($2::bigint[], $4::text[])) as is_waiting,
                 date_part('epoch', $3 - seen_at) as age, date_part('epoch', slurm_start - seen_at) as guess,
-                (select date_part('epoch', min(started_at) - seen_at) from runs r
-                    where (r.job_id, r.cluster_id) = (e.job_id, e.cluster_id) and started_at >= e.submitted_at) as wait
+                date_part('epoch', case e.label
+                    when '' then (select min(started_at) from runs r
+                        where (r.job_id, r.cluster_id) = (e.job_id, e.cluster_id) and started_at >= e.submitted_at)
+                    else (select min(started_at) from (select started_at, cluster_id from runs r where r.label = e.label offset 0) r
+                        where r.cluster_id = e.cluster_id and started_at >= e.submitted_at) end - seen_at) as wait
             from wait_estimates e where cluster_id = $1)
         select line as "line!", count(*) as "jobs!", count(*) filter (where wait <= bound) as "in_time!",
             avg(greatest(wait, 0)) filter (where wait is not null)::bigint as wait, avg(abs(wait - likely))::bigint as error
@@ -152,7 +75,8 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
         where applies and (wait is not null or (is_waiting and age > bound)) group by line"#,
         known.cluster.id.0,
         &waiting,
-        known.queue_taken_at.unwrap_or(portal.now())
+        known.queue_taken_at.unwrap_or(portal.now()),
+        &labels
     );
     let mut scores = [Score::default(); 4];
     for row in rows.fetch_all(&portal.db).await? {

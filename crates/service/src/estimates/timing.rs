@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::amount::{counted, grouped};
 use purser_domain::estimate::{Spread, Timing, Verdict, roughly};
 use purser_estimate::Range;
-use purser_estimate::live::{Ahead, Bound, Prospect, Start};
+use purser_estimate::live::{Ahead, Bound, Closure, Prospect, Start};
 use purser_sim::Obstacle;
 
 use super::forecasts::Known;
@@ -56,7 +56,7 @@ impl Known {
         let gap = prospect.fits_gap.then(|| {
             "It fits on idle nodes, and would end before any waiting job needs them.".to_owned()
         });
-        let bounds = prospect.bounds.iter().map(|it| self.bound(it));
+        let bounds = prospect.bounds.iter().map(|it| self.bound(it, prospect.ahead));
         Timing {
             verdict,
             wait_seconds: Some(spread(prospect.wait)),
@@ -66,34 +66,48 @@ impl Known {
         }
     }
 
-    fn bound(&self, bound: &Bound) -> String {
+    fn bound(&self, bound: &Bound, ahead: Ahead) -> String {
         let moment = |seconds: i64| self.after(seconds).format("%-d %b %Y, %H:%M UTC");
+        // A reservation's name may tell whose it is.
+        let closed = |closure: &Closure| {
+            let own = self.facts.reservations.iter().flatten().find(|it| it.name == closure.name);
+            let flags = own.and_then(|it| it.properties.get("Flags"));
+            if flags.is_some_and(|it| it.contains("MAINT")) {
+                "down for maintenance"
+            } else {
+                "reserved"
+            }
+        };
         match bound {
             Bound::Begin(wait) => format!("It may not begin before {}.", moment(*wait)),
             Bound::Dependency => "It waits for a job that it depends on.".to_owned(),
-            Bound::Closure(it) if it.start <= 0 => format!("Its nodes are reserved ({}) until {}.", it.name, moment(it.end)),
+            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", closed(it), moment(it.end)),
             Bound::Closure(it) => format!(
-                "Its nodes are reserved ({}) from {} to {}, and its time limit would not be over by then.",
-                it.name,
+                "Nodes that it needs are {} from {} to {}, and it could not reach its time limit before that.",
+                closed(it),
                 moment(it.start),
                 moment(it.end)
             ),
-            Bound::Room => "It cannot start now: too little is free for it, or a limit on what you run at once is reached.".to_owned(),
+            Bound::Room if ahead.needed > ahead.free => "It needs more than is free now.".to_owned(),
+            Bound::Room => "What is free is on nodes that do not suit it, or a limit on what runs at once holds it back.".to_owned(),
         }
     }
 }
 
-fn load(Ahead { running, waiting, free, total, seconds_of_work }: Ahead) -> [String; 2] {
+fn load(
+    Ahead { running, waiting, counts_gpus, free, total, seconds_of_work, .. }: Ahead,
+) -> [String; 2] {
+    let unit = if counts_gpus { "GPU" } else { "core" };
     let in_use = format!(
-        "{} of {} are free, with {} running.",
+        "Free now: {} of {}, with {} running.",
         grouped(free),
-        counted(total, "core"),
+        counted(total, unit),
         counted(running as i64, "job")
     );
     let ahead = match waiting {
         0 => "No job waits ahead of it.".to_owned(),
         _ => format!(
-            "Ahead of it: {}, with work for all these cores for {}.",
+            "Ahead of it: {}, with work for all these {unit}s for {}.",
             counted(waiting as i64, "waiting job"),
             roughly(seconds_of_work)
         ),

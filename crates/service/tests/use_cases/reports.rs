@@ -6,12 +6,13 @@ use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions::{self, Description};
 use purser_service::clusters::snapshots;
+use purser_service::estimates::quote;
 use purser_service::ledger::allocate::NewAllocation;
 use purser_service::ledger::credit;
 use purser_service::paging::Paging;
 use purser_service::reports::allocations::{self, Order};
 use purser_service::reports::{Days, jobs, statement};
-use purser_service::{plan, upkeep};
+use purser_service::upkeep;
 use sqlx::PgPool;
 
 use crate::centre::*;
@@ -156,7 +157,7 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
 
     let ask = async |cpus, time_limit_minutes| {
         let project = Some("astro".to_owned());
-        plan::what_if(
+        quote::of(
             portal,
             admin,
             &WhatIf { partition, project, cpus, gpus: 0, memory_gib: 0, time_limit_minutes },

@@ -54,6 +54,10 @@ impl BySize {
         self.waiting.first().map(|it| it.0)
     }
 
+    pub fn limit(&self, place: Place) -> i64 {
+        self.lanes[place.lane].limit(place.index) as i64
+    }
+
     fn turn(&self, place: Place) -> Turn {
         self.lanes[place.lane].turns[place.index]
     }

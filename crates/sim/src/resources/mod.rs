@@ -10,6 +10,7 @@ mod timeline;
 
 use self::layout::Size;
 use self::nodes::Nodes;
+pub use self::pool::Fence;
 pub(crate) use self::pool::Pool;
 use crate::live::Slot;
 use crate::{Machine, Obstacle, Request};

@@ -14,6 +14,15 @@ pub(crate) struct Pool {
     /// What is free at each time, bookings counted. Most passes need none, so it is drawn late.
     plan: Timeline<i64>,
     has_plan: bool,
+    /// The earliest first.
+    pub fences: Vec<Fence>,
+}
+
+/// Processors that no job may hold from this moment on, such as those of a coming maintenance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fence {
+    pub at: i64,
+    pub processors: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +40,8 @@ pub(crate) struct Shadow {
 impl Pool {
     pub(super) fn new(processors: u32) -> Self {
         let free = processors.into();
-        Self { processors, free, returns: Vec::new(), plan: Timeline::new(free), has_plan: false }
+        let (returns, plan, fences) = (Vec::new(), Timeline::new(free), Vec::new());
+        Self { processors, free, returns, plan, has_plan: false, fences }
     }
 
     #[inline]
@@ -81,6 +91,13 @@ impl Pool {
             extra += it.processors;
             (extra >= 0).then_some(Shadow { time: it.deadline, extra })
         })
+    }
+
+    /// How many more processors may be lent beyond it.
+    pub fn room_past(&self, fence: &Fence) -> i64 {
+        let late = self.returns.iter().take_while(|it| it.deadline > fence.at);
+        let held: i64 = late.map(|it| it.processors).sum();
+        i64::from(self.processors) - i64::from(fence.processors) - held
     }
 
     fn draw_plan(&mut self) {

@@ -31,6 +31,7 @@ pub(super) fn arrive(state: &mut State, slot: Slot, backfills: bool) -> bool {
         || job.stage != Stage::Arriving
         || job.request.is_urgent
         || !state.urgent.is_empty()
+        || !pool.fences.is_empty()
     {
         return false;
     }
@@ -51,6 +52,9 @@ pub(super) fn arrive(state: &mut State, slot: Slot, backfills: bool) -> bool {
 #[inline]
 fn choose(queue: &BySize, pool: &Pool, now: i64, backfills: bool) -> Option<Place> {
     let (head, wanted) = queue.head()?;
+    if backfills && !pool.fences.is_empty() {
+        return choose_before_fences(queue, pool, now);
+    }
     if i64::from(wanted) <= pool.free() {
         return Some(head);
     }
@@ -62,6 +66,26 @@ fn choose(queue: &BySize, pool: &Pool, now: i64, backfills: bool) -> Option<Plac
     let until_shadow = shadow.time.saturating_sub(now);
     queue.first_fitting(pool.free(), |processors| {
         if i64::from(processors) <= shadow.extra { i64::MAX } else { until_shadow }
+    })
+}
+
+/// A head that could not be over before a fence keeps nothing back for itself.
+#[inline(never)]
+fn choose_before_fences(queue: &BySize, pool: &Pool, now: i64) -> Option<Place> {
+    let (head, wanted) = queue.head()?;
+    if i64::from(queue.narrowest()?) > pool.free() {
+        return None;
+    }
+    let rooms: Vec<_> = pool.fences.iter().map(|it| (it.at - now, pool.room_past(it))).collect();
+    let until_fence = |processors: u32| {
+        rooms.iter().find(|it| i64::from(processors) > it.1).map_or(i64::MAX, |it| it.0)
+    };
+    let shadow = (i64::from(wanted) > pool.free()).then(|| pool.shadow(wanted)).flatten();
+    let shadow = shadow
+        .filter(|it| (it.time - now).saturating_add(queue.limit(head)) <= until_fence(wanted));
+    queue.first_fitting(pool.free(), |processors| {
+        let in_the_way = shadow.as_ref().filter(|it| i64::from(processors) > it.extra);
+        in_the_way.map_or(i64::MAX, |it| it.time - now).min(until_fence(processors))
     })
 }
 

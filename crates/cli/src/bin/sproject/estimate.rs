@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::io::Read;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Utc};
 use purser_cli::client::Client;
 use purser_domain::Unit;
-use purser_domain::amount::counted;
-use purser_domain::duration::slurm_limit;
 use purser_domain::estimate::{Estimate, Question, roughly};
 use purser_domain::plan::Funding;
 use purser_domain::why::MAX_TEXT_BYTES;
@@ -17,13 +15,37 @@ use purser_slurm::script::Script;
 use crate::table::Format;
 use crate::terminal;
 
+/// `sbatch` takes these over a script's directives, and its command line over them.
+const VARIABLES: [(&str, &str); 10] = [
+    ("ACCOUNT", "account"),
+    ("CLUSTERS", "clusters"),
+    ("CONSTRAINT", "constraint"),
+    ("GPUS", "gpus"),
+    ("GPUS_PER_NODE", "gpus-per-node"),
+    ("GRES", "gres"),
+    ("PARTITION", "partition"),
+    ("QOS", "qos"),
+    ("RESERVATION", "reservation"),
+    ("TIMELIMIT", "time"),
+];
+
 pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Result<()> {
-    let quoted: Vec<String> =
-        words.iter().map(|it| format!("'{}'", it.replace('\'', "'\\''"))).collect();
+    let inherited = VARIABLES.iter().filter_map(|(variable, option)| {
+        let value = std::env::var(format!("SBATCH_{variable}")).ok().filter(|it| !it.is_empty())?;
+        Some(format!("--{option}={value}"))
+    });
+    let quoted: Vec<String> = inherited
+        .chain(words.iter().cloned())
+        .map(|it| format!("'{}'", it.replace('\'', "'\\''")))
+        .collect();
     let arguments = quoted.join(" ");
-    let script = Script::parse_arguments(&arguments)
-        .1
-        .map(|path| read(&path).with_context(|| format!("Cannot read the script {path}")));
+    let path = Script::parse_arguments(&arguments).1;
+    let mut options = words.iter().take_while(|it| Some(*it) != path.as_ref());
+    if let Some(flag) = options.find(|it| ["--json", "--csv", "--exact"].contains(&it.as_str())) {
+        bail!("Put {flag} before the options of sbatch: sproject {flag} estimate …");
+    }
+    let script =
+        path.map(|path| read(&path).with_context(|| format!("Cannot read the script {path}")));
     let question =
         Question { arguments: Some(arguments), script: script.transpose()?, ..Question::default() };
     let estimate: Estimate = client.call("POST", "/estimates", &question)?;
@@ -52,9 +74,8 @@ fn read(path: &str) -> std::io::Result<String> {
 
 fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
     let (job, timing) = (&estimate.job, &estimate.timing);
+    let cost = |amount| estimate.cost_unit(unit).short(amount);
     let moment = |time: DateTime<Utc>| time.format("%-d %b %H:%M UTC");
-    let gpus =
-        if job.gpus > 0 { format!(" and {}", counted(job.gpus, "GPU")) } else { String::new() };
     let bound =
         timing.wait_seconds.map(|it| format!("; 9 in 10 within {}", roughly(it.p90.max(60))));
     let funding = match estimate.funding {
@@ -70,13 +91,8 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
         _ => String::new(),
     };
     let mut lines = vec![
-        format!(
-            "Job       {}{gpus} on {} for {}",
-            counted(job.cpus, "core"),
-            job.partition,
-            slurm_limit(job.time_limit_minutes)
-        ),
-        format!("Costs     at most {}{funding}", unit.short(estimate.cost)),
+        format!("Job       {}", job.describe()),
+        format!("Costs     at most {}{funding}", cost(estimate.cost)),
         format!("Starts    {}{}", timing.headline().to_lowercase(), bound.unwrap_or_default()),
     ];
     lines.extend(
@@ -100,7 +116,7 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
                 "{}. Waits {}{sooner}, costs at most {}.",
                 it.change,
                 roughly(it.wait_seconds.p50),
-                unit.short(it.cost)
+                cost(it.cost)
             ),
         ]);
         lines.extend(it.directives.iter().cloned());

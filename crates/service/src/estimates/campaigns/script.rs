@@ -5,7 +5,7 @@ use purser_domain::duration::slurm_limit;
 use purser_estimate::campaign::Shape;
 
 use super::site::Site;
-use crate::estimates::request::Placed;
+use crate::estimates::venue::Placed;
 
 fn header(task: &Placed, shape: Shape, more: &[String]) -> String {
     let job = &task.job;
@@ -23,61 +23,73 @@ fn header(task: &Placed, shape: Shape, more: &[String]) -> String {
     lines.fold("#!/bin/bash\n".to_owned(), |text, it| text + "#SBATCH --" + &it + "\n")
 }
 
-/// A task is claimed by making its folder, which only one worker can do.
+/// The tasks that are left are the lines of a file, and workers take the last under a lock.
 fn workers(site: &Site, is_preemptible: bool) -> String {
-    let release = r#"  trap 'rmdir "$claim"; exit' TERM  # preempted: leave it to another job
-"#;
+    let (first, last) = site.numbers();
+    let todo = if first == 0 { "todo".to_owned() } else { format!("todo{first}") };
+    let give_back = format!(
+        "  # When preempted, leave the task to another job.\n  \
+        trap '{{ flock 9; echo \"$task\" | grep . >&9; }} 9>>{todo}; exit' TERM\n"
+    );
     format!(
-        r#"work() {{
-{}  for ((task = 0; task < {} && SECONDS <= {}; task++)); do
-    mkdir "claims/$task" 2>/dev/null || continue
-    claim=claims/$task; ./task "$task"; claim=
+        r#"# Once, before the first job: seq {last} -1 {first} >{todo}
+take() {{ flock 9; task=$(tail -n 1 {todo}); truncate -s -$((${{#task}} + 1)) {todo}; [ -n "$task" ]; }} 9>>{todo}
+work() {{
+{}  # Later than this, the longest task would not end in time.
+  while ((SECONDS <= {})) && take; do
+    ./task "$task"
+    task=
   done
 }}
-export -f work
-mkdir -p claims
+export -f take work
 srun bash -c work
 "#,
-        if is_preemptible { release } else { "" },
-        site.tasks.count,
+        if is_preemptible { &give_back } else { "" },
         site.pack.limit - site.single().limit
     )
 }
 
-pub(super) fn of(strategy: Strategy, site: &Site, campaign: &Campaign) -> String {
+pub(super) fn of(
+    strategy: Strategy,
+    site: &Site,
+    campaign: &Campaign,
+    is_one_of_several: bool,
+) -> String {
     let (plan, count, most) =
         (site.plan(strategy, campaign), site.tasks.count, site.rules.submitted);
-    let jumbo = || {
-        header(site.preemptible.as_ref().unwrap_or(&site.task), plan.shape, &["requeue".to_owned()])
+    let (first, last) = site.numbers();
+    let header = |task: &Placed, more: Option<String>| {
+        let cluster = is_one_of_several.then(|| format!("clusters={}", task.job.cluster));
+        header(task, plan.shape, &Vec::from_iter(cluster.into_iter().chain(more)))
     };
+    let ordinary = || header(&site.task, None);
+    let jumbo =
+        || header(site.preemptible.as_ref().unwrap_or(&site.task), Some("requeue".to_owned()));
     match strategy {
-        Strategy::Separate => {
-            let how = format!(
-                "# sbatch this.sh NUMBER, for each from 0 to {}, with at most {most} in the queue.",
-                count.saturating_sub(1)
-            );
-            format!("{}\n{how}\n./task \"$1\"\n", header(&site.task, plan.shape, &[]))
-        }
+        Strategy::Separate => format!(
+            "{}\n# sbatch this.sh NUMBER, for each from {first} to {last},\n# with at most {most} in the queue.\n./task \"$1\"\n",
+            ordinary()
+        ),
         Strategy::Array => {
             let size = count.min(site.rules.array_size).min(most).max(1);
             let array = format!("array=0-{}%{}", size - 1, plan.throttle);
-            let how = if size < count {
-                format!(
-                    "# sbatch this.sh FIRST, for 0, {size} and so on, each when the one before is nearly done.\n"
-                )
-            } else {
-                String::new()
-            };
+            let how = format!(
+                "# sbatch this.sh FIRST, for {first}, {} and so on,\n# each when the one before is nearly done.\n",
+                first + size
+            );
             format!(
-                "{}\n{how}task=$((${{1:-0}} + SLURM_ARRAY_TASK_ID))\n((task >= {count})) || ./task \"$task\"\n",
-                header(&site.task, plan.shape, &[array])
+                "{}\n{}task=$((${{1:-{first}}} + SLURM_ARRAY_TASK_ID))\n((task > {last})) || ./task \"$task\"\n",
+                header(&site.task, Some(array)),
+                if size < count { &how } else { "" }
             )
         }
-        Strategy::Packed => format!(
-            "{}\n# Submit it until every task has a claim.\n{}",
-            header(&site.task, plan.shape, &[]),
-            workers(site, false)
-        ),
+        Strategy::Packed => {
+            format!(
+                "{}\n# Keep some in the queue while tasks are left.\n{}",
+                ordinary(),
+                workers(site, false)
+            )
+        }
         Strategy::Jumbo => format!(
             "{}\n# Keep some in the queue, with --ntasks as small as the gaps are.\n{}",
             jumbo(),
@@ -89,13 +101,16 @@ pub(super) fn of(strategy: Strategy, site: &Site, campaign: &Campaign) -> String
                 .boosted
                 .as_ref()
                 .map(|it| format!("# Once {} are done: sbatch --qos={}\n", plan.boost_at, qos(it)));
+            let boost = boost.unwrap_or_default();
+            if plan.jumbo_most_tasks == 0 {
+                return format!("{}\n{boost}{}", ordinary(), workers(site, false));
+            }
             let how = format!(
-                "# Count the claims every 10 minutes, and submit it as it is while over {} tasks remain.\n# After that: sbatch --qos={}\n{}",
-                plan.jumbo_above,
-                qos(&site.task),
-                boost.unwrap_or_default()
+                "# Count the tasks that are left every 10 minutes.\n# Submit it as it is while over {} remain, and then with --qos={}.\n",
+                plan.jumbo_above.max(count.saturating_sub(plan.jumbo_most_tasks)),
+                qos(&site.task)
             );
-            format!("{}\n{how}{}", jumbo(), workers(site, true))
+            format!("{}\n{how}{boost}{}", jumbo(), workers(site, true))
         }
     }
 }

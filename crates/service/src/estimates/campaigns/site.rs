@@ -1,6 +1,7 @@
 //! One partition's part in a campaign: its limits, its prices, and each strategy's jobs there.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::ops::Range;
 
 use purser_domain::Minutes;
 use purser_domain::amount::{counted, grouped};
@@ -9,11 +10,13 @@ use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::Named;
 use purser_estimate::campaign::{LAUNCH_SECONDS, Outcome, Plan, Rules, Shape, Tasks};
 
-use crate::estimates::request::{Placed, Venue};
+use crate::estimates::venue::{Placed, Venue};
 use crate::{Error, Result};
 
 /// A packed job's limit, in longest tasks. Its workers idle for less than one of them.
 const ROUNDS: i64 = 8;
+/// The same where shorter jobs would put more of the partition to work.
+const FEWEST_ROUNDS: i64 = 3;
 const LEAST_PACK_SECONDS: i64 = 2 * 3600;
 
 pub(super) struct Site {
@@ -21,6 +24,8 @@ pub(super) struct Site {
     pub task: Placed,
     pub rules: Rules,
     pub tasks: Tasks,
+    /// The number of the first of them.
+    pub first: u64,
     /// How many tasks the whole partition can run at once.
     pub room: i64,
     pub pack: Shape,
@@ -40,7 +45,8 @@ impl Site {
             );
             return Err(Error::invalid("partition", unknown));
         };
-        let (size, mut rules) = (i64::from(size), Rules::of(&known.facts, &task.queued));
+        let (size, mut rules) =
+            (i64::from(size), Rules::of(&known.forecast.snapshot, &task.queued));
         let room = (i64::from(cores) / size).min(hardware.nodes * hardware.cores_per_node / size);
         // A least size of job is for packed jobs to meet.
         if room == 0 || (!task.refusal.is_empty() && rules.least_nodes == 1) {
@@ -86,6 +92,7 @@ impl Site {
             task,
             rules,
             tasks: Tasks::new(0, 1.0, 0.0),
+            first: 0,
             room,
             pack,
             preemptible,
@@ -93,7 +100,14 @@ impl Site {
         })
     }
 
-    pub fn assign(&mut self, count: i64, slowdown: f64, campaign: &Campaign) -> Result<()> {
+    pub fn assign(
+        &mut self,
+        numbers: Range<i64>,
+        slowdown: f64,
+        campaign: &Campaign,
+    ) -> Result<()> {
+        let count = numbers.end - numbers.start;
+        self.first = numbers.start as u64;
         let (mean, spread) = (
             campaign.task_seconds as f64 * slowdown,
             campaign.spread_percent.unwrap_or(25) as f64 / 100.0,
@@ -111,9 +125,16 @@ impl Site {
                     .is_none_or(|most| *seconds <= most * 60)
         };
         let least = self.single().limit;
-        let all_in_one = least + (count as f64 * mean / f64::from(self.pack.workers)) as i64;
-        let wanted =
-            (ROUNDS * self.tasks.longest).max(LEAST_PACK_SECONDS).min(all_in_one) / 60 * 60;
+        let (longest, workers) = (self.tasks.longest, u64::from(self.pack.workers));
+        let enough_for =
+            |busy: u64| least + (count as f64 * mean / busy.max(workers) as f64) as i64;
+        let limits = [
+            self.rules.running.map(|it| it.saturating_mul(workers)),
+            self.rules.cores.map(|it| it / self.task.job.cpus as u64),
+        ];
+        let at_once = limits.into_iter().flatten().fold(self.room as u64, u64::min);
+        let spread_out = enough_for(at_once).max(FEWEST_ROUNDS * longest).min(enough_for(workers));
+        let wanted = (ROUNDS * longest).max(LEAST_PACK_SECONDS).min(spread_out) / 60 * 60;
         let shorter = std::iter::successors(Some(wanted), |it| Some(it * 3 / 4 / 60 * 60))
             .take_while(|it| *it > least);
         let too_long = || {
@@ -130,6 +151,11 @@ impl Site {
         Ok(())
     }
 
+    /// Of its first task and its last.
+    pub fn numbers(&self) -> (u64, u64) {
+        (self.first, (self.first + self.tasks.count).saturating_sub(1))
+    }
+
     pub fn single(&self) -> Shape {
         Shape {
             workers: 1,
@@ -138,17 +164,19 @@ impl Site {
         }
     }
 
-    /// The people, other than this one, who have preemptible jobs in the queue.
-    fn other_campaigns(&self) -> i64 {
-        let Some(own) = &self.preemptible else { return 0 };
-        let others = self
-            .venue
-            .known
-            .forecast
-            .queue()
-            .iter()
-            .filter(|it| it.qos == own.job.qos && it.user != own.queued.user);
-        others.map(|it| &it.user).collect::<HashSet<_>>().len() as i64
+    /// Whether too many other people have preemptible work here, each as much as a packed job.
+    fn is_crowded(&self, campaign: &Campaign) -> bool {
+        let Some(Placed { queued: own, .. }) = &self.preemptible else { return false };
+        let mut cores: HashMap<&str, i64> = HashMap::new();
+        for job in self.venue.known.forecast.queue() {
+            if job.qos == own.qos && job.first_partition() == own.partition && job.user != own.user
+            {
+                let sum = cores.entry(&job.user).or_default();
+                *sum = sum.saturating_add(job.cpus);
+            }
+        }
+        let large = cores.values().filter(|it| **it >= i64::from(self.pack.workers) * own.cpus);
+        large.count() as i64 >= campaign.jumbo_most_campaigns.unwrap_or(3)
     }
 
     pub fn plan(&self, strategy: Strategy, campaign: &Campaign) -> Plan {
@@ -171,11 +199,9 @@ impl Site {
             Strategy::Jumbo => Plan { jumbo_above: 0, ..plain },
             Strategy::Adaptive => Plan {
                 jumbo_above: own_part(campaign.jumbo_above.unwrap_or(campaign.tasks / 5)),
-                jumbo_most_tasks: match self.other_campaigns()
-                    < campaign.jumbo_most_campaigns.unwrap_or(3)
-                {
-                    true => campaign.jumbo_most_tasks.map_or(u64::MAX, own_part),
-                    false => 0,
+                jumbo_most_tasks: match self.is_crowded(campaign) {
+                    true => 0,
+                    false => campaign.jumbo_most_tasks.map_or(u64::MAX, own_part),
                 },
                 boost_at: self.boosted.as_ref().map_or(u64::MAX, |_| {
                     self.tasks.count * campaign.boost_at_percent.unwrap_or(90) as u64 / 100
@@ -183,6 +209,11 @@ impl Site {
                 ..plain
             },
         }
+    }
+
+    pub fn run(&self, strategy: Strategy, campaign: &Campaign, future: u64) -> Outcome {
+        let (forecast, plan) = (&self.venue.known.forecast, self.plan(strategy, campaign));
+        forecast.run_campaign(&self.task.queued, &self.tasks, plan, &self.rules, future)
     }
 
     pub fn rules_out(&self, strategy: Strategy) -> Option<String> {
@@ -213,7 +244,7 @@ impl Site {
             .sum()
     }
 
-    pub fn notes(&self, is_one_of_several: bool) -> Vec<String> {
+    pub fn notes(&self, campaign: &Campaign, is_one_of_several: bool) -> Vec<String> {
         let (Rules { submitted, running, ageing, cores, .. }, name) =
             (self.rules, &self.task.partition.name);
         let limits = [
@@ -228,7 +259,7 @@ impl Site {
             .collect();
         let share = is_one_of_several.then(|| {
             format!(
-                "{name} of {} gets {}, by its size and score.",
+                "{name} of {} gets {}, by its score, its size and its queue.",
                 self.task.job.cluster,
                 counted(self.tasks.count as i64, "task")
             )
@@ -238,9 +269,25 @@ impl Site {
             counted(self.pack.workers.into(), "task"),
             describe(self.pack.limit)
         );
-        share
-            .into_iter()
-            .chain([format!("On {name} you may have at most {}. {packs}", limits.join(", "))])
-            .collect()
+        let limits = format!("On {name} you may have at most {}. {packs}", limits.join(", "));
+        let standing = self.rules.standing.map(|it| {
+            format!(
+                "Your fair-share factor there is {:.2}, against {:.2} for the others, and falls as the campaign runs.",
+                it.own, it.others
+            )
+        });
+        let closed = self.venue.known.forecast.closures_of(&self.task.queued);
+        let closed = (closed > 0).then(|| {
+            format!(
+                "The plans work around {} on {name}.",
+                counted(closed as i64, "maintenance or reservation window")
+            )
+        });
+        let crowded = self.is_crowded(campaign).then(|| {
+            format!("Other campaigns fill the gaps of {name} already, so the adaptive plan uses no jumbo jobs.")
+        });
+        let details =
+            [Some(limits), standing, closed, crowded].into_iter().filter(|_| self.tasks.count > 0);
+        [share].into_iter().chain(details).flatten().collect()
     }
 }

@@ -82,7 +82,59 @@ async fn partitions_share_the_tasks_by_their_scores(db: PgPool) {
             .unwrap();
     }
     let it = compare(&centre.portal, &ada, &both).await.unwrap();
-    assert!(it.notes.concat().contains("big of lab gets 240 tasks"), "{:?}", it.notes);
-    assert_eq!(it.plans[0].seconds_to_100, Some(8 * 60));
+    assert!(it.notes.concat().contains("big of lab gets 224 tasks"), "{:?}", it.notes);
+    assert_eq!(it.plans[0].seconds_to_100, Some(7 * 60));
+    assert!(
+        ["from 0 to 95", "from 96 to 319"]
+            .iter()
+            .all(|numbers| it.plans[0].script.contains(numbers))
+    );
+
+    let busy = QueuedJob { partition: "big".to_owned(), ..running(1, 4, 600) };
+    send(&centre, queue(vec![busy])).await;
+    let it = compare(&centre.portal, &ada, &both).await.unwrap();
+    assert!(it.notes.concat().contains("big of lab gets 0 tasks"), "{:?}", it.notes);
+    assert_eq!(it.plans[0].seconds_to_100, Some(10 * 120));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_range_comes_from_futures_that_differ(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let uneven = Campaign { spread_percent: Some(80), ..campaign() };
+    let it = compare(&centre.portal, &ada, &uneven).await.unwrap();
+    let plan = &it.plans[0];
+    assert_eq!(it.futures, 7);
+    assert!(
+        plan.least_seconds_to_100 < plan.seconds_to_100
+            && plan.seconds_to_100 < plan.most_seconds_to_100,
+        "{plan:?}"
+    );
+    assert_eq!(compare(&centre.portal, &ada, &uneven).await.unwrap(), it);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let few = Campaign { tasks: 40, ..campaign() };
+    let script = compare(&centre.portal, &ada, &few).await.unwrap().plans.remove(3).script;
+    let first_step =
+        script.lines().find_map(|it| it.strip_prefix("# Once, before the first job: "));
+    // Four workers stand in for a job. The first to meet task 7 is stopped as Slurm would stop it.
+    let run = format!(
+        r#"cd "$(mktemp -d)"; trap 'rm -r "$PWD"' EXIT
+        echo 'if [ $1 = 7 ] && mkdir stopped 2>/dev/null; then kill $PPID; else echo $1 >>done; fi' | sed '1i#!/bin/sh' >task
+        chmod +x task
+        srun() {{ for _ in 1 2 3 4; do "$@" & done; wait; }}
+        {}
+        {script}
+        {script}
+        ls -d stopped; sort -n done"#,
+        first_step.unwrap()
+    );
+    let output = std::process::Command::new("bash").args(["-c", &run]).output().unwrap();
+    let expected = (0..40).fold("stopped\n".to_owned(), |text, it| text + &it.to_string() + "\n");
+    assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
     centre.finish().await;
 }

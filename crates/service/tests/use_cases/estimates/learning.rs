@@ -77,3 +77,27 @@ async fn the_scorecard_keeps_the_first_estimate_beside_slurms(db: PgPool) {
     );
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn ten_tasks_of_an_array_are_scored_under_the_ids_that_they_get_later(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let task = |index: i64| QueuedJob { label: Some(format!("50_{index}")), ..waiting(50, 4, 60) };
+    send(&centre, queue((0..100).map(task).chain([running(1, 4, 60)]).collect())).await;
+    upkeep::run(&centre.portal).await.unwrap();
+    centre.set_clock(after(60));
+    send(&centre, queue((1..100).map(task).collect())).await;
+    upkeep::run(&centre.portal).await.unwrap();
+
+    centre.set_clock(after(200 * HOUR));
+    let started = |index: i64| {
+        let mut report = ran(900 + index, (index + 1) * HOUR - 60, (index + 1) * HOUR - 60);
+        report.facts.details.label = Some(format!("50_{index}"));
+        report
+    };
+    report_runs(&centre.portal, &centre.admin, CLUSTER, (0..100).map(started).collect())
+        .await
+        .unwrap();
+    let all = scorecard::list(&centre.portal, &ada).await.unwrap()[0].all;
+    assert_eq!((all.jobs, all.started_in_time, all.mean_error_seconds), (10, 10, Some(60)));
+    centre.finish().await;
+}

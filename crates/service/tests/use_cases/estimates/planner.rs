@@ -62,6 +62,11 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
         after(5 * HOUR)
     );
 
+    let choosy = ask(&centre, &ada, "-t 5 --nodelist=n0").await.timing;
+    assert!(
+        choosy.verdict == Verdict::MayWait && choosy.reasons.concat().contains("particular nodes")
+    );
+
     centre.set_clock(after(600));
     let it = ask(&centre, &ada, "-t 5").await;
     assert_eq!((it.basis.is_stale, it.timing.verdict), (true, Verdict::MayWait));
@@ -82,6 +87,7 @@ async fn a_job_that_cannot_run_is_told_why_and_a_bad_question_how(db: PgPool) {
         ("--begin=soon", "--begin"),
         ("-t x", "--time"),
         ("-A bio", "no such project"),
+        ("-M moon", "clusters, as with -M: lab"),
     ] {
         let error =
             estimate(&centre.portal, &ada, &question(arguments)).await.unwrap_err().to_string();
@@ -113,5 +119,10 @@ async fn other_projects_jobs_are_only_load(db: PgPool) {
         told.contains("1 waiting job") && !told.contains("77700") && !told.contains("bio"),
         "{told}"
     );
+
+    let after_job =
+        async |id: i64| ask(&centre, &ada, &format!("-p big -t 10 -d afterok:{id}")).await.timing;
+    assert_eq!(after_job(3).await.wait_seconds.unwrap().p50, 4 * HOUR);
+    assert_eq!(after_job(777_002).await, after_job(999).await, "as if there were no such job");
     centre.finish().await;
 }

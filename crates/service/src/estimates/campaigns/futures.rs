@@ -1,0 +1,72 @@
+//! Every plan in the same few futures.
+
+use purser_domain::Minutes;
+use purser_domain::campaign::{Campaign, CampaignPlan, Strategy};
+use purser_estimate::campaign::MOST_FUTURES;
+
+use super::script;
+use super::site::Site;
+
+const LEAST_FUTURES: u64 = 3;
+/// About half a second's. A campaign that is dear to simulate gets fewer futures.
+const STEPS: u64 = 3_000_000;
+
+/// One plan in one future, on all its sites.
+#[derive(Default)]
+struct Trial {
+    /// To 50%, 80% and 100%.
+    seconds: [Option<i64>; 3],
+    cost: Minutes,
+    wasted: Minutes,
+    jobs: i64,
+    steps: u64,
+}
+
+/// With the number of futures, which is odd.
+pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> (Vec<CampaignPlan>, u64) {
+    let first = Strategy::ALL.map(|it| trial(it, sites, campaign, 0));
+    let steps: u64 = first.iter().map(|it| it.steps).sum();
+    let futures = (STEPS / steps.max(1)).clamp(LEAST_FUTURES, MOST_FUTURES) | 1;
+    let plan = |(strategy, first): (Strategy, Trial)| {
+        // Spread over the days of the week.
+        let others =
+            (1..futures).map(|it| trial(strategy, sites, campaign, it * MOST_FUTURES / futures));
+        let mut trials: Vec<Trial> = others.chain([first]).collect();
+        trials.sort_by_key(|it| it.seconds.map(|it| it.unwrap_or(i64::MAX))[2]);
+        let median = &trials[trials.len() / 2];
+        let [seconds_to_50, seconds_to_80, seconds_to_100] = median.seconds;
+        let scripts = sites.iter().map(|it| script::of(strategy, it, campaign, sites.len() > 1));
+        CampaignPlan {
+            strategy,
+            ruled_out: sites.iter().find_map(|it| it.rules_out(strategy)),
+            seconds_to_50,
+            seconds_to_80,
+            seconds_to_100,
+            least_seconds_to_100: trials[0].seconds[2],
+            most_seconds_to_100: trials[trials.len() - 1].seconds[2],
+            cost: median.cost,
+            wasted: median.wasted,
+            jobs: median.jobs,
+            script: scripts.collect::<Vec<_>>().join("\n"),
+        }
+    };
+    (Strategy::ALL.into_iter().zip(first).map(plan).collect(), futures)
+}
+
+fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, future: u64) -> Trial {
+    let (mut done, mut trial) = (Vec::new(), Trial::default());
+    for site in sites {
+        let outcome = site.run(strategy, campaign, future);
+        trial.cost += site.cost(&outcome);
+        trial.wasted +=
+            Minutes((outcome.held.iter().sum::<i64>() - outcome.useful) / 60 * site.task.job.cpus);
+        trial.jobs += outcome.jobs as i64;
+        trial.steps += outcome.steps;
+        done.extend(outcome.done);
+    }
+    trial.seconds = [50, 80, 100].map(|percent| {
+        let rank = (campaign.tasks as usize * percent).div_ceil(100) - 1;
+        (rank < done.len()).then(|| *done.select_nth_unstable(rank).1)
+    });
+    trial
+}

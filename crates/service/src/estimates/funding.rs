@@ -1,0 +1,57 @@
+//! Which project would pay for a job, and whether it could.
+
+use purser_domain::plan::Funding;
+use purser_domain::{Minutes, ProjectId, Rate};
+
+use super::venue::Placed;
+use crate::ledger::admission;
+use crate::ledger::tariff::Tariff;
+use crate::{Actor, Error, Portal, Result, projects};
+
+/// An account that is named must be one's own to see. Slurm's default need not be a project.
+pub(super) async fn project(
+    portal: &Portal,
+    actor: &Actor,
+    placed: &Placed,
+) -> Result<Option<ProjectId>> {
+    let Some(name) = &placed.job.account else { return Ok(None) };
+    match projects::get(portal, actor, name).await {
+        Err(Error::NotFound(_)) if placed.options.get("account").is_none() => Ok(None),
+        found => Ok(Some(found?.id)),
+    }
+}
+
+/// Whether the project could pay its cost now.
+pub(super) async fn of(
+    portal: &Portal,
+    actor: &Actor,
+    project: Option<ProjectId>,
+    Placed { partition, rate, job, cost, .. }: &Placed,
+) -> Result<Option<Funding>> {
+    let Some(project) = project else { return Ok(None) };
+    let mut tx = portal.db.begin().await?;
+    let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
+    let room =
+        admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now()).await?;
+    tx.rollback().await?;
+    Ok(Some(match fund(room, *rate, job.billing, *cost) {
+        Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
+            Funding::NotNeeded
+        }
+        verdict => verdict,
+    }))
+}
+
+fn fund(room: Option<admission::Room>, rate: Rate, billing: i64, cost: Minutes) -> Funding {
+    match room {
+        Some(room) if room.allocation.is_some() => match room.refuses(cost) {
+            None => Funding::Covered { available_after: room.available - cost },
+            Some(_) => Funding::Short {
+                available: room.available,
+                longest_limit_minutes: rate.longest_limit(billing, room.available),
+            },
+        },
+        Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
+        _ => Funding::NotNeeded,
+    }
+}
