@@ -29,8 +29,10 @@ server_only! {
     mod queue;
     mod refusals;
     mod reporting;
+    mod reservations;
     mod routes;
     mod search;
+    mod status;
     mod storage;
     mod usage;
     mod web;

@@ -58,6 +58,8 @@ fn all(is_demo: bool) -> Vec<Route> {
         projects::routes,
         reporting::routes,
         requests::routes,
+        crate::reservations::routes,
+        crate::status::routes,
         storage::routes,
         crate::tickets::routes,
         crate::estimates::routes,

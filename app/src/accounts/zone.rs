@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::accounts::zone;
 
+use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::Card;
 use crate::web::{Visit, rendering};
@@ -25,14 +26,19 @@ const REGIONS: [&str; 10] = [
     "Pacific",
 ];
 
-pub fn card() -> AnyView {
-    let present = rendering().zone();
+/// A list of zones that has `present` in it.
+pub fn choices(present: Tz) -> Kind {
     let is_listed = |it: &Tz| {
         let region = it.name().split('/').next().unwrap_or_default();
         *it != Tz::UTC && (*it == present || REGIONS.contains(&region))
     };
     let zones = [Tz::UTC].into_iter().chain(TZ_VARIANTS.into_iter().filter(is_listed));
-    let kind = select(zones.map(|it| (it.name(), it.name().replace('_', " "))));
+    select(zones.map(|it| (it.name(), it.name().replace('_', " "))))
+}
+
+pub fn card() -> AnyView {
+    let present = rendering().zone();
+    let kind = choices(present);
     view! {
         <Card title="Times" id="times">
             <Form id="zone" action=ACTION submit="Save the time zone">

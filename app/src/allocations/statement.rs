@@ -68,8 +68,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <div class="totals">{totals}</div>
                 {lines}
                 <p class="hint">
-                    "A job counts on the day that it started, in UTC. What running jobs hold is not \
-                    in the statement. Each figure is rounded by itself; minutes add up exactly."
+                    "A job counts on the day that it started, in UTC. What running jobs and reservations \
+                    hold is not in the statement. Each figure is rounded by itself; minutes add up exactly."
                 </p>
             </Card>
         }
@@ -91,6 +91,15 @@ pub fn kind_label(kind: EntryKind) -> &'static str {
 }
 
 fn describe(allocation: &Allocation, line: &Line) -> AnyView {
+    if let Some(id) = line.reservation {
+        let label =
+            if line.kind == EntryKind::Charge { "Reservation" } else { "Refund of reservation" };
+        return (
+            anchor(format!("/reservations/{id}"), format!("{label} {id}")),
+            aside(line.reason.clone()),
+        )
+            .into_any();
+    }
     if line.kind == EntryKind::Charge && allocation.resource == Resource::Storage {
         return anchor(
             format!(

@@ -20,8 +20,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
         if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
     let advice = crate::why::panel::load(&visit).await?;
     let tickets = crate::tickets::panel::load(&visit).await?;
+    let reservations = crate::reservations::panel::load(&visit).await?;
     Ok(visit.page("Home", Section::Home, || {
         let (centre, own) = (centre.map(centre::Centre::view), own.map(own::Own::view));
-        (crate::accounts::zone::offer(), centre, own, tickets.view(), advice.view())
+        (
+            crate::accounts::zone::offer(),
+            centre,
+            own,
+            reservations.view(),
+            tickets.view(),
+            advice.view(),
+        )
     }))
 }

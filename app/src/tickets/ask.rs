@@ -7,16 +7,16 @@ use purser_service::paging::{self, Paging};
 use purser_service::tickets::{open, preview};
 use purser_service::{Error, Power, Result, projects};
 
-use super::live::LiveSuggestions;
 use super::parts::{self, MULTIPART, lines_in};
 use super::suggestions;
 use super::upload::Kept;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden, select_or};
 use crate::ui::layout::Heading;
+use crate::ui::live::Live;
 use crate::web::{Fields, Section, Visit};
 
-const FORM: &str = "ask";
+pub const FORM: &str = "ask";
 
 /// What could be read, and whether all could.
 fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
@@ -40,6 +40,7 @@ fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
         },
         run: fields.optional_count("run").map(Into::into),
         refusal: fields.optional_count("refusal").map(Into::into),
+        reservation: fields.optional("reservation", str::parse::<i32>).map(Into::into),
         project: text("project"),
         shared: text("shared").is_some(),
         copies: parts::list_in(&fields, "copies"),
@@ -50,12 +51,16 @@ fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
 }
 
 /// A field that is wrong is for the sending to report.
-pub(super) async fn preview(visit: &Visit, values: &[(String, String)]) -> Result<TicketPreview> {
+async fn preview(visit: &Visit, values: &[(String, String)]) -> Result<TicketPreview> {
     let (portal, actor) = visit.parts()?;
     match preview::preview(portal, actor, &read(values).0).await {
         Err(Error::Invalid(_)) => Ok(TicketPreview::default()),
         preview => preview,
     }
+}
+
+pub async fn suggest(visit: &Visit, values: &[(String, String)]) -> Result<AnyView> {
+    Ok(suggestions::view(&preview(visit, values).await?))
 }
 
 /// The query fills it in, or a form of another page does.
@@ -96,7 +101,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 </div>
                 <section class="card suggestions" id="suggestions" aria-label="Suggestions" aria-live="polite">{suggestions}</section>
             </div>
-            <LiveSuggestions />
+            <Live form=FORM.to_owned() place="suggestions".to_owned() />
         }
     }))
 }
@@ -115,7 +120,8 @@ fn fields(
             false => view! { <Field name label kind default hint /> }.into_any(),
         }
     };
-    let about = ["run", "refusal"].map(|name| lines_in(values, name).map(|id| hidden(name, id)));
+    let about = ["run", "refusal", "reservation"]
+        .map(|name| lines_in(values, name).map(|id| hidden(name, id)));
     let production = select_or("Not said", [("true", "Yes"), ("false", "No")]);
     let sharing = (!projects.is_empty()).then(|| {
         let project = field("project", "Project", select_or("None", projects.iter().map(|it| (it, it))), "");

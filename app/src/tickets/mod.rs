@@ -2,7 +2,6 @@
 
 mod drafts;
 mod keys;
-mod live;
 
 server_only! {
     mod articles;
@@ -23,6 +22,7 @@ server_only! {
     mod triage;
     pub mod upload;
 
+    pub use ask::{FORM, suggest};
     pub use parts::ask_about;
 
     pub fn routes() -> Vec<crate::routes::Route> {

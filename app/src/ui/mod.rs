@@ -1,6 +1,7 @@
 //! The parts that pages are made of. `style/` has a file for each.
 
 pub mod control;
+pub mod live;
 pub mod words;
 
 server_only! {

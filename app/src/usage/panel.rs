@@ -2,8 +2,8 @@
 
 use chrono::{Duration, NaiveDate};
 use leptos::prelude::*;
-use purser_domain::Minutes;
 use purser_domain::amount::grouped;
+use purser_domain::{Minutes, UserId};
 use purser_service::Result;
 use purser_service::reports::usage::{self, Scope, Usage, UserUsage};
 
@@ -26,6 +26,7 @@ pub struct Panel {
     chart: Chart,
     /// The jobs page's filters for this scope and period.
     jobs_filter: Vec<(&'static str, String)>,
+    project: String,
     /// The presets count back from here.
     last_day: NaiveDate,
     /// Whether the project hides the others' jobs from this member.
@@ -51,16 +52,17 @@ impl Panel {
                 vec![("project", it.name.clone()), ("resource", resource.to_string())],
             ),
         };
-        let is_private = actor.private_projects().contains(&match scope {
-            Scope::Allocation(it) => it.project_id,
-            Scope::Project(it, _) => it.id,
-        });
+        let (project_id, project) = match scope {
+            Scope::Allocation(it) => (it.project_id, it.project.clone()),
+            Scope::Project(it, _) => (it.id, it.name.clone()),
+        };
+        let is_private = actor.private_projects().contains(&project_id);
         let ends = [("from", days.from), ("to", days.to)];
         jobs_filter
             .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
         let csv = visit.link_with(&format!("{}/days.csv", visit.uri.path()), &[]);
         let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
-        Ok(Self { usage, palette, chart, jobs_filter, last_day, is_private })
+        Ok(Self { usage, palette, chart, jobs_filter, project, last_day, is_private })
     }
 
     pub fn view(self) -> AnyView {
@@ -153,7 +155,12 @@ impl Panel {
         Ranked {
             name: user.user.clone(),
             about: user.full_name.clone(),
-            address: link::to("/jobs", &filter.chain([("user", &*user.user)]).collect::<Vec<_>>()),
+            address: match user.id {
+                UserId::RESERVATIONS => {
+                    link::to("/reservations", &[("project", &self.project), ("view", "all")])
+                }
+                _ => link::to("/jobs", &filter.chain([("user", &*user.user)]).collect::<Vec<_>>()),
+            },
             colour: self.palette.colour(user.id),
             jobs: user.jobs,
             debit: user.debit,

@@ -41,7 +41,7 @@ impl<'a> Fields<'a> {
         parsed.map_err(|error| self.errors.push(FieldError::new(name, error))).ok()
     }
 
-    fn required<T, E: ToString>(
+    pub fn required<T, E: ToString>(
         &mut self,
         name: &str,
         missing: &str,
@@ -95,6 +95,10 @@ impl<'a> Fields<'a> {
         self.required(name, missing, moment).unwrap_or_default()
     }
 
+    pub fn optional_moment(&mut self, name: &str) -> Option<DateTime<Utc>> {
+        self.optional(name, moment)
+    }
+
     /// In minutes.
     pub fn optional_time_limit(&mut self, name: &str) -> Option<i64> {
         self.optional(name, time_limit)
@@ -143,13 +147,18 @@ fn date(text: &str) -> Result<NaiveDate, &'static str> {
     date.ok_or("Enter a date as year-month-day, such as 2030-01-31")
 }
 
-fn moment(text: &str) -> Result<DateTime<Utc>, String> {
+/// A day and a time on some clock.
+pub fn local_moment(text: &str) -> Result<NaiveDateTime, &'static str> {
     let text = text.replace(' ', "T");
     let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
         .iter()
         .find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
     let time = time.filter(|_| text.find('-') == Some(4));
-    let time = time.ok_or("Enter a day and a time, such as 2030-01-31 14:00")?;
+    time.ok_or("Enter a day and a time, such as 2030-01-31 14:00")
+}
+
+fn moment(text: &str) -> Result<DateTime<Utc>, String> {
+    let time = local_moment(text)?;
     let what = match time.and_local_timezone(zone::current()) {
         MappedLocalTime::Single(it) => return Ok(it.to_utc()),
         MappedLocalTime::Ambiguous(..) => "comes twice on that day, as the clocks go back",

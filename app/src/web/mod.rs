@@ -15,7 +15,7 @@ use purser_service::Portal;
 
 pub use bare_failure::bare_failure;
 pub use failure::status_of;
-pub use fields::Fields;
+pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
 pub use submission::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};

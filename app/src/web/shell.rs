@@ -69,6 +69,7 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
             <a class="skip" href="#main">"Skip to the content"</a>
             {masthead(visit, section)}
             <main id="main">
+                {(section != Section::Status).then(|| crate::status::banner(visit))}
                 {running_as(visit)}
                 <ErrorSummary />
                 {outcome(visit)}

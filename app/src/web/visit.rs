@@ -14,6 +14,7 @@ use purser_domain::Unit;
 use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
+use purser_service::status::{self, Headline};
 use purser_service::tickets::files::Upload;
 use purser_service::{Actor, Error, Portal, Result};
 use serde::Serialize;
@@ -49,6 +50,8 @@ pub struct Request {
     pub values: Vec<(String, String)>,
     /// Those of a ticket's form.
     pub files: Vec<Upload>,
+    /// For the banner.
+    pub headlines: Vec<Headline>,
     pub(super) session: Session,
     /// What the form before this page left for it.
     pub(super) flash: Option<Flash>,
@@ -80,6 +83,7 @@ impl Visit {
             address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
             values: Vec::new(),
             files: Vec::new(),
+            headlines: Vec::new(),
             session: parts.extensions.get::<Session>().expect("a session layer").clone(),
             flash: None,
             headers: parts.headers.clone(),
@@ -158,6 +162,7 @@ impl Request {
             serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
         self.values.retain(|(_, value)| !value.trim().is_empty());
         if self.method == Method::GET {
+            self.headlines = status::headlines(self.portal()).await?;
             self.flash = Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
         }
         Ok(())

@@ -15,8 +15,10 @@ mod problem;
 mod projects;
 mod reporting;
 mod requests;
+mod reservations;
 mod route;
 mod search;
+mod status;
 mod storage;
 mod tickets;
 mod why;
@@ -49,6 +51,8 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Estimates", estimates::routes()),
         ("People", people::routes()),
         ("Requests", requests::routes()),
+        ("Reservations", reservations::routes()),
+        ("Status", status::routes()),
         ("Members", members::routes()),
         ("Storage", storage::routes()),
         ("Notices", notices::routes()),

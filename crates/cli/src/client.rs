@@ -38,6 +38,12 @@ pub struct Reply {
     pub body: String,
 }
 
+#[derive(Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+}
+
 #[derive(Clone)]
 pub struct Client {
     url: String,
@@ -81,6 +87,25 @@ impl Client {
         if let Some(user) = &self.run_as {
             request = request.header(RUN_AS_HEADER, user);
         }
+        self.exchange(request, body)
+    }
+
+    /// One of the few addresses outside the API that need no credentials.
+    pub fn public_text(&self, path: &str, timeout: Duration) -> Result<String, CallError> {
+        let client = Self::new(&self.url, self.credentials.clone(), timeout);
+        match client.exchange(ureq::http::Request::get(format!("{}{path}", self.url)), &[])? {
+            Reply { status: 200, body } => Ok(body),
+            Reply { status, .. } => {
+                Err(CallError::NoAnswer(format!("{} answered {status}", self.url)))
+            }
+        }
+    }
+
+    fn exchange(
+        &self,
+        request: ureq::http::request::Builder,
+        body: &[u8],
+    ) -> Result<Reply, CallError> {
         let failed = |error: ureq::Error| {
             CallError::NoAnswer(format!("no answer from {}: {error}", self.url))
         };
@@ -120,11 +145,6 @@ impl Client {
         path: &str,
         query: &[(&str, &str)],
     ) -> Result<Vec<T>, CallError> {
-        #[derive(Deserialize)]
-        struct Page<T> {
-            items: Vec<T>,
-            next: Option<String>,
-        }
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
             let paging =

@@ -30,7 +30,13 @@ id! {
     PartitionId(i32);
     ProjectId(i32);
     RequestId(i32);
+    ReservationId(i32);
     RunId(i64);
     TokenId(i32);
     UserId(i32);
+}
+
+impl UserId {
+    /// No person: what reservations hold and cost is booked under this user.
+    pub const RESERVATIONS: Self = Self(-1);
 }

@@ -17,6 +17,7 @@ pub mod plan;
 pub mod price;
 mod refusal;
 pub mod request;
+pub mod reservation;
 mod resource;
 mod role;
 pub mod run;

@@ -25,6 +25,8 @@ text_schema!(
     crate::Standing,
     crate::request::RequestKind,
     crate::request::RequestState,
+    crate::reservation::BlockStage,
+    crate::reservation::ReservationState,
     crate::run::Waiver,
     crate::scheduler::Mode
 );

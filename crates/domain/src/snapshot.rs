@@ -141,6 +141,12 @@ pub struct Reservation {
     pub properties: Properties,
 }
 
+impl Reservation {
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.properties.get("Flags").is_some_and(|flags| flags.split(',').any(|it| it == flag))
+    }
+}
+
 /// A line of `sshare`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -35,5 +35,7 @@ text_column!(
     crate::Standing,
     crate::request::RequestKind,
     crate::request::RequestState,
+    crate::reservation::BlockStage,
+    crate::reservation::ReservationState,
     crate::scheduler::Mode
 );

@@ -136,6 +136,8 @@ pub struct NewTicket {
     pub run: Option<RunId>,
     /// A refusal whose facts are attached.
     pub refusal: Option<FailureId>,
+    /// A reservation whose facts are attached.
+    pub reservation: Option<crate::ReservationId>,
     /// By default the job's, or one's only project.
     pub project: Option<String>,
     /// Whether the project's members can read and answer it.

@@ -205,6 +205,10 @@ impl Actor {
         self.leads.contains(&project)
     }
 
+    pub fn leads_any(&self) -> bool {
+        !self.leads.is_empty()
+    }
+
     pub(crate) fn led_projects(&self) -> &[ProjectId] {
         &self.leads
     }

@@ -4,7 +4,7 @@ use purser_domain::{FieldError, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-const OF_A_PROJECT: [&str; 4] = ["allocation", "job", "project", "refusal"];
+const OF_A_PROJECT: [&str; 5] = ["allocation", "job", "project", "refusal", "reservation"];
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

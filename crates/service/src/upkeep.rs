@@ -14,6 +14,8 @@ pub async fn run(portal: &Portal) -> Result<()> {
     let outcomes = [
         ledger::rebook::work_off(portal).await,
         ledger::expiry::close_ended(portal).await,
+        crate::reservations::upkeep(portal).await,
+        crate::status::upkeep(portal).await,
         members::upkeep(portal).await,
         notices::upkeep(portal).await,
         reporting::upkeep(portal).await,

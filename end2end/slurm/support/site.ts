@@ -91,7 +91,7 @@ export class Site {
     fs.closeSync(log);
   }
 
-  private async stopAgent(): Promise<void> {
+  async stopAgent(): Promise<void> {
     if (this.agent?.kill()) await once(this.agent, "exit");
   }
 

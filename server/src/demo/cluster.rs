@@ -166,7 +166,8 @@ impl Cluster {
     pub async fn keep_running(mut self, portal: &Portal) -> Infallible {
         loop {
             tokio::time::sleep(TICK).await;
-            if let Err(error) = self.run_until(portal, portal.now()).await {
+            let outcome = self.run_until(portal, portal.now()).await;
+            if let Err(error) = outcome.and(super::reservations::follow(portal).await) {
                 tracing::warn!("the demo's cluster will report again: {error:#}");
             }
         }

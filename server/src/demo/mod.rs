@@ -11,6 +11,7 @@ mod members;
 mod notices;
 mod reporting;
 mod requests;
+mod reservations;
 mod storage;
 mod tickets;
 mod why;
@@ -60,6 +61,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         requests::seed(portal).await?;
         reporting::seed(portal).await?;
         why::seed(portal).await?;
+        reservations::seed(portal).await?;
         lab::seed(portal).await?;
         tickets::seed(portal).await?;
         notices::seed(portal).await?;

@@ -193,6 +193,8 @@ fn license(cluster: &Cluster, request: &Request) -> Option<Clue> {
 }
 
 fn reservation(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    // Without an agent, the portal knows only of its own maintenance.
+    cluster.snapshot.settings.as_ref()?;
     let (all, typed) =
         (cluster.snapshot.reservations.as_ref()?, request.text("reservation")?.split(',').next()?);
     let accounts = cluster.accounts_of(&cluster.user);

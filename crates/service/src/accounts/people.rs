@@ -93,7 +93,7 @@ async fn select(
             array(select p.name from memberships join projects p on p.id = project_id
                 where user_id = u.id order by 1) as "projects!"
         from users u
-        where id <> 0 and ($1::int is null or id = $1) and ($5::bool is null or retired = $5)
+        where id > 0 and ($1::int is null or id = $1) and ($5::bool is null or retired = $5)
             and ($2::text is null
                 or strpos(lower(concat_ws(' ', name, full_name, email)), lower($2)) > 0)
             and ($3::text is null or id in (select user_id from user_roles where role = $3))
@@ -111,7 +111,7 @@ async fn select(
 }
 
 pub(super) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
-    let id = sqlx::query_scalar!("select id from users where name = $1 and id <> 0", name);
+    let id = sqlx::query_scalar!("select id from users where name = $1 and id > 0", name);
     id.fetch_optional(&portal.db).await?.map(UserId).ok_or(Error::NotFound("user"))
 }
 

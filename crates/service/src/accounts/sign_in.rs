@@ -107,8 +107,7 @@ pub async fn with_password(
 /// For the demo's one-click sign-in.
 pub async fn without_password(portal: &Portal, actor: &Actor, name: &str) -> Result<SignedIn> {
     actor.require(Power::Administer)?;
-    let user =
-        sqlx::query!("select id, sign_in_epoch from users where name = $1 and id <> 0", name);
+    let user = sqlx::query!("select id, sign_in_epoch from users where name = $1 and id > 0", name);
     let user = user.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("user"))?;
     Ok(SignedIn::new(portal, user.id.into(), user.sign_in_epoch, Proof::Vouched))
 }

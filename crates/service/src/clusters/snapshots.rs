@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use purser_domain::plan::Hardware;
-use purser_domain::snapshot::{Association, Node, PartitionState, QueuedJob, Snapshot};
+use purser_domain::snapshot::{
+    Association, Node, PartitionState, QueuedJob, Reservation, Snapshot,
+};
 use purser_domain::{ClusterId, ProjectId, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,6 +47,11 @@ pub async fn record(
     .fetch_all(&portal.db)
     .await?;
     let is_fresh = |part: &str| fresh.iter().any(|it| it == part);
+    if is_fresh("reservations") {
+        let mut tx = portal.db.begin().await?;
+        crate::status::maintenance::add_to_snapshot(&mut tx, cluster, portal.now()).await?;
+        tx.commit().await?;
+    }
     if let Some(associations) = snapshot.associations.as_ref().filter(|_| is_fresh("associations"))
     {
         follow_members(&mut *portal.db.acquire().await?, cluster, associations).await?;
@@ -162,6 +169,14 @@ pub(crate) async fn queue(
 
 pub(crate) async fn nodes(portal: &Portal, cluster: ClusterId) -> Result<Option<Taken<Vec<Node>>>> {
     part(portal, cluster, "nodes").await
+}
+
+/// As `scontrol` shows them to anyone, with the portal's maintenance.
+pub async fn reservations(
+    portal: &Portal,
+    cluster: ClusterId,
+) -> Result<Option<Taken<Vec<Reservation>>>> {
+    part(portal, cluster, "reservations").await
 }
 
 /// Every part as it was sent, for staff and for the cluster's own scheduler.

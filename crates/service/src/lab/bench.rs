@@ -17,7 +17,7 @@ use crate::{Error, Portal, Result};
 /// Today's queue has no outcome yet, so the simulation is checked on the days before it.
 const DAYS_CHECKED: u64 = 7;
 /// A pass that planned for a whole long queue could not be stopped for minutes.
-const DEEPEST_BACKFILL: u32 = 5000;
+pub(super) const DEEPEST_BACKFILL: u32 = 5000;
 const STRANDED_SHOWN: usize = 5;
 
 pub(super) struct Bench {

@@ -127,7 +127,11 @@ fn too_few(owner: &str, up: usize, field: &str) -> Error {
 }
 
 /// Of the last nodes, avoiding those that are reserved then.
-fn reservation(cluster: &Cluster, closure: &Closure, field: &str) -> Result<Reservation> {
+pub(super) fn reservation(
+    cluster: &Cluster,
+    closure: &Closure,
+    field: &str,
+) -> Result<Reservation> {
     let (start, end) = (closure.starts_at.timestamp(), closure.ends_at.timestamp());
     let mut nodes = match &closure.partition {
         Some(name) => cluster.up_in(partition(cluster, name, field)?),

@@ -5,6 +5,7 @@
 
 mod bench;
 mod change;
+pub(crate) mod closure;
 mod compare;
 mod setup;
 mod trial;

@@ -26,7 +26,7 @@ struct Overdraft {
 
 /// What widens or narrows a balance when a job asks to start.
 #[derive(Default)]
-pub(super) struct Gate {
+pub(crate) struct Gate {
     overdrafts: Vec<Overdraft>,
     left_under_cap: HashMap<(AllocationId, UserId), Minutes>,
 }

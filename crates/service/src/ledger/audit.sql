@@ -16,14 +16,25 @@ with by_allocation as (
         coalesce(sum(amount) filter (where kind = 'charge'), 0) as charged,
         coalesce(-sum(amount) filter (where kind = 'refund'), 0) as refunded
     from entries where run_id is not null group by 1, 2, 3
+), by_block as (
+    select block_id, allocation_id, user_id,
+        coalesce(sum(amount) filter (where kind = 'hold'), 0) as held,
+        coalesce(sum(amount) filter (where kind = 'charge'), 0) as charged,
+        coalesce(-sum(amount) filter (where kind = 'refund'), 0) as refunded
+    from entries where block_id is not null group by 1, 2, 3
 ), by_member as (
     select allocation_id, user_id, sum(held) as held, sum(charged - refunded) as debit
-    from by_run group by 1, 2
+    from (table by_run union all table by_block) spent group by 1, 2
 ), by_day as (
     select project_id, (started_at at time zone 'UTC')::date as day, user_id, partition_id,
         standing, coalesce(allocation_id, 0) as allocation,
         row(count(*), sum(charged), sum(refunded))::text as figures
     from runs where segments <> '[]' and not denied group by 1, 2, 3, 4, 5, 6
+    union all
+    select project_id, charged_on, -1, partition_id, 'booked', allocation_id,
+        row(0, sum(charged), sum(refunded))::text
+    from reservation_blocks join reservations r on r.id = reservation_id
+    where charged > 0 group by 1, 2, 4, 6
 ), differences (kind, line) as (
     select 1, format(
         'allocation %s: (credit, held, debit, granted, expired, carried out) is stored as %s, but its entries give %s',
@@ -94,7 +105,7 @@ with by_allocation as (
     from (select allocation_id, sum(charged) as amount from storage_readings
           where allocation_id is not null group by 1) r
     full join (select allocation_id, sum(amount) as amount from entries
-               where kind = 'charge' and run_id is null group by 1) e using (allocation_id)
+               where kind = 'charge' and run_id is null and block_id is null group by 1) e using (allocation_id)
     where coalesce(r.amount, 0) <> coalesce(e.amount, 0)
 
     union all
@@ -109,6 +120,23 @@ with by_allocation as (
         a.id, user_id, cap, share_of(a, cap_basis_points))
     from member_totals join allocations a on a.id = allocation_id
     where cap_basis_points is not null and cap is distinct from share_of(a, cap_basis_points)
+
+    union all
+    select 12, format(
+        'reserved block %s on allocation %s: (held, charged, refunded) is stored as (%s,%s,%s), but its entries give (%s,%s,%s)',
+        block_id, allocation_id, b.held, b.charged, b.refunded, e.held, e.charged, e.refunded)
+    from (select id as block_id, * from reservation_blocks) b
+    full join by_block e using (block_id, allocation_id)
+    where (coalesce(b.held, 0), coalesce(b.charged, 0), coalesce(b.refunded, 0))
+       <> (coalesce(e.held, 0), coalesce(e.charged, 0), coalesce(e.refunded, 0))
+
+    union all
+    select 13, format('reservation %s: (held, charged) is stored as (%s,%s), but its facts give (%s,%s)',
+        name, held, charged, due_held, due)
+    from reservation_blocks,
+        lateral (select price * (stage = 'booked')::int as due_held,
+            div(node_seconds::numeric * billing * factor + 59999, 60000) as due) d
+    where (held, charged) <> (due_held, due)
 )
 select line as "line!"
 from (select line, row_number() over (partition by kind) as number from differences) numbered

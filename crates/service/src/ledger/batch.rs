@@ -74,7 +74,7 @@ impl Batch<'_> {
         projects: &mut BTreeSet<ProjectId>,
     ) -> Result<Option<Vec<Outcome>>> {
         let mut tx = pool.begin().await?;
-        let tariff = Tariff::read(&mut tx, self.cluster).await?;
+        let mut tariff = Tariff::read_without_reservations(&mut tx, self.cluster).await?;
         let locked: Vec<ProjectId> = projects.iter().copied().collect();
         let books = Books::open(&mut tx, self.actor, self.now, &locked).await?;
 
@@ -86,6 +86,9 @@ impl Batch<'_> {
             projects.extend(known.iter().map(|run| run.party.project));
             return Ok(None);
         }
+        let facts = self.reports.iter().map(|it| &it.facts).chain(known.iter().map(|it| &it.facts));
+        let named: Vec<&str> = facts.filter_map(|it| it.details.reservation.as_deref()).collect();
+        tariff.add_reservations(&mut tx, self.cluster, &named).await?;
         let gate = match self.reports.iter().any(RunReport::asks_to_start) {
             true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
             false => Gate::default(),

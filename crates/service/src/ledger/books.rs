@@ -69,6 +69,13 @@ pub(crate) struct Entry {
     pub happened_at: DateTime<Utc>,
 }
 
+/// An entry, with the user whose sums it counts in.
+struct Posted {
+    entry: Entry,
+    user: Option<UserId>,
+    block: Option<i32>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct UsageKey {
     pub project: ProjectId,
@@ -102,7 +109,7 @@ pub(crate) struct Books {
     actor: UserId,
     projects: HashMap<ProjectId, Project>,
     allocations: BTreeMap<AllocationId, Allocation>,
-    entries: Vec<Entry>,
+    entries: Vec<Posted>,
     members: BTreeMap<(AllocationId, UserId), MemberChange>,
     usage: BTreeMap<UsageKey, Usage>,
 }
@@ -210,19 +217,29 @@ impl Books {
     }
 
     pub fn post(&mut self, entry: Entry) {
+        self.enter(Posted { user: entry.run.map(|(_, user)| user), block: None, entry });
+    }
+
+    /// For a block of a reservation, which no member's cap counts.
+    pub fn post_for_block(&mut self, block: i32, entry: Entry) {
+        self.enter(Posted { user: Some(UserId::RESERVATIONS), block: Some(block), entry });
+    }
+
+    fn enter(&mut self, posted: Posted) {
+        let entry = &posted.entry;
         if entry.amount == Minutes::ZERO {
             return;
         }
         let allocation = self.allocations.get_mut(&entry.allocation);
         allocation.expect("an entry's project is locked").add(entry.kind, entry.amount);
-        if let Some((_, user)) = entry.run {
+        if let Some(user) = posted.user {
             let member = self.members.entry((entry.allocation, user)).or_default();
             match entry.kind {
                 EntryKind::Hold => member.held += entry.amount,
                 _ => member.debit += entry.amount,
             }
         }
-        self.entries.push(entry);
+        self.entries.push(posted);
     }
 
     pub fn usage(&mut self, key: UsageKey) -> &mut Usage {
@@ -243,15 +260,15 @@ impl Books {
     }
 
     async fn write_entries(&self, tx: &mut Tx) -> Result<()> {
-        let entries = &self.entries;
+        let entries = &column(&self.entries, |it| &it.entry);
         let changed: Vec<_> = self.allocations().filter(|it| it.changed).collect();
         let members: Vec<_> = self.members.iter().collect();
         sqlx::query!(
             "with entered as (
                 insert into entries (actor_id, booked_at,
-                    allocation_id, kind, amount, run_id, user_id, reason, happened_at)
+                    allocation_id, kind, amount, run_id, user_id, reason, happened_at, block_id)
                 select $1, $2, * from unnest($3::int[], $4::text[], $5::bigint[], $6::bigint[],
-                    $7::int[], $8::text[], $9::timestamptz[])
+                    $7::int[], $8::text[], $9::timestamptz[], $22::int[])
             ), totalled as (
                 update allocations a
                 set (credit, held, debit, granted, expired, carried_out, closed) =
@@ -271,7 +288,7 @@ impl Books {
             &column(entries, |it| it.kind.as_str()) as _,
             &column(entries, |it| it.amount.0),
             &column(entries, |it| it.run.map(|(run, _)| run)) as _,
-            &column(entries, |it| it.run.map(|(_, user)| user)) as _,
+            &column(&self.entries, |it| it.user) as _,
             &column(entries, |it| &*it.reason) as _,
             &column(entries, |it| it.happened_at),
             &column(&changed, |it| it.id.0),
@@ -286,6 +303,7 @@ impl Books {
             &column(&members, |((_, user), _)| user.0),
             &column(&members, |(_, change)| change.held.0),
             &column(&members, |(_, change)| change.debit.0),
+            &column(&self.entries, |it| it.block) as _,
         )
         .execute(&mut **tx)
         .await?;
@@ -318,7 +336,7 @@ impl Books {
         let left: Vec<_> = usage.into_iter().filter(|(_, change)| change.runs < 0).collect();
         if !left.is_empty() {
             let emptied = sqlx::query!(
-                "delete from daily_usage where runs = 0
+                "delete from daily_usage where runs = 0 and charged = 0
                 and (project_id, day) in (select * from unnest($1::int[], $2::date[]))",
                 &column(&left, |(key, _)| key.project.0),
                 &column(&left, |(key, _)| key.day),

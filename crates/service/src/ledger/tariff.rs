@@ -63,6 +63,34 @@ pub(crate) async fn lock_for_change(tx: &mut Tx, cluster: ClusterId) -> Result<(
 impl Tariff {
     /// The tariff stays as read until the transaction ends. Any number of readers share the lock.
     pub async fn read(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
+        Self::select(tx, cluster, true).await
+    }
+
+    /// For holds: the paid reservations grow with the years, and few jobs name one.
+    pub async fn read_without_reservations(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
+        Self::select(tx, cluster, false).await
+    }
+
+    pub async fn add_reservations(
+        &mut self,
+        tx: &mut Tx,
+        cluster: ClusterId,
+        names: &[&str],
+    ) -> Result<()> {
+        if !names.is_empty() {
+            let paid = sqlx::query_as!(
+                PaidReservation,
+                "select name, starts_at, ends_at from paid_reservations
+                where cluster_id = $1 and name = any($2)",
+                cluster.0,
+                names as _
+            );
+            self.reservations.extend(paid.fetch_all(&mut **tx).await?);
+        }
+        Ok(())
+    }
+
+    async fn select(tx: &mut Tx, cluster: ClusterId, with_reservations: bool) -> Result<Self> {
         sqlx::query!("select from pg_advisory_xact_lock_shared($1, $2)", TARIFF_LOCK, cluster.0)
             .execute(&mut **tx)
             .await?;
@@ -78,9 +106,11 @@ impl Tariff {
                         'weights', weights))), '{}')
                     from partitions where cluster_id = $1),
                 'factors', array(select to_json(f) from charge_factors f where cluster_id = $1),
-                'reservations', array(select to_json(r) from paid_reservations r where cluster_id = $1)
+                'reservations', array(select to_json(r) from paid_reservations r
+                    where cluster_id = $1 and $2)
             ) as "tariff!: Json<Tariff>" from clusters c where id = $1"#,
-            cluster.0
+            cluster.0,
+            with_reservations
         );
         Ok(tariff.fetch_one(&mut **tx).await?.0)
     }

@@ -28,6 +28,9 @@ text_enum! {
         Ticket = "ticket",
         /// A ticket that is nobody's waits for a consultant.
         Desk = "desk",
+        /// One is about to start, or Slurm has not granted it.
+        Reservation = "reservation",
+        Maintenance = "maintenance",
     }
 }
 

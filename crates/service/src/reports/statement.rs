@@ -1,7 +1,7 @@
 //! An allocation's statement: credit less debit, from an opening to a closing balance.
 
 use chrono::{DateTime, Datelike, NaiveDate, Utc};
-use purser_domain::{EntryKind, Minutes, RunId};
+use purser_domain::{EntryKind, Minutes, ReservationId, RunId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -31,6 +31,8 @@ pub struct Line {
     pub actor: Option<String>,
     /// The job that a refund is for.
     pub run: Option<RunId>,
+    /// The one that a charge or refund is for.
+    pub reservation: Option<ReservationId>,
     pub booked_at: Option<DateTime<Utc>>,
 }
 
@@ -50,7 +52,8 @@ pub async fn statement(
         r#"select day as "from!", day as "to!", kind as "kind!: _", amount::bigint as "amount!",
             (sum(amount) over (order by day, turn, id))::bigint as "balance!", jobs as "jobs!",
             reason, (select name from users where id = actor_id and id <> 0) as actor,
-            run_id as "run: _", booked_at
+            run_id as "run: _", booked_at,
+            (select reservation_id from reservation_blocks where id = block_id) as "reservation: _"
         from (
             select least(greatest(happened_at::date, $2), $3) as day,
                 case when kind in ('expiry', 'carry_out') then 2 else 0 end as turn, min(id) as id,
@@ -59,16 +62,20 @@ pub async fn statement(
                 0::bigint as jobs, (array_agg(reason order by id))[1] as reason,
                 min(actor_id) filter (where kind not in ('expiry', 'carry_in', 'carry_out'))
                     as actor_id,
-                run_id, max(booked_at) as booked_at
+                run_id, max(booked_at) as booked_at, min(block_id) as block_id
             from entries where allocation_id = $1 and kind not in ('hold', 'charge')
             group by 1, kind, run_id,
                 case when kind not in ('expiry', 'carry_in', 'carry_out') then id end
             having sum(amount) <> 0
             union all
-            select day, 1, 0, 'charge', -sum(charged), sum(runs)::bigint, null, null, null, null
-            from daily_usage where allocation_id = $1 group by day
+            select day, 1, 0, 'charge', -sum(charged), sum(runs)::bigint, null, null, null, null, null
+            from daily_usage where allocation_id = $1 and user_id <> -1 group by day
             union all
-            select day, 1, 0, 'charge', -sum(charged), 0, 'Storage', null, null, null
+            select least(greatest(happened_at::date, $2), $3), 0, id, kind, -amount, 0, reason,
+                null, null, booked_at, block_id
+            from entries where allocation_id = $1 and block_id is not null and kind = 'charge'
+            union all
+            select day, 1, 0, 'charge', -sum(charged), 0, 'Storage', null, null, null, null
             from storage_readings where allocation_id = $1 group by day
         ) lines
         where day <= $4 order by day, turn, id"#,
@@ -88,9 +95,12 @@ pub async fn statement(
 impl Statement {
     /// Joins neighbouring days of charges within each month.
     pub fn by_month(mut self) -> Self {
-        let month = |line: &Line| (line.from.year(), line.from.month(), line.kind);
+        let month =
+            |line: &Line| (line.from.year(), line.from.month(), line.kind, line.reservation);
         self.lines.dedup_by(|next, joined| {
-            let is_joined = next.kind == EntryKind::Charge && month(next) == month(joined);
+            let is_joined = next.kind == EntryKind::Charge
+                && next.reservation.is_none()
+                && month(next) == month(joined);
             if is_joined {
                 (joined.to, joined.balance) = (next.to, next.balance);
                 joined.amount += next.amount;

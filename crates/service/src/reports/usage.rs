@@ -98,7 +98,8 @@ pub async fn by_user(
         from spent s
         full join (select * from member_totals where allocation_id = $2) m using (user_id)
         join users u on u.id = user_id
-        where (jobs > 0 or m.held > 0 or m.cap is not null) and ($1 <> all($6) or u.id = $7)
+        where (jobs > 0 or s.debit > 0 or m.held > 0 or m.cap is not null)
+            and ($1 <> all($6) or u.id = $7)
         order by 5 desc, u.name"#,
         project.0,
         allocation as _,

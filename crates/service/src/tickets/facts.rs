@@ -5,12 +5,12 @@ use purser_domain::amount::grouped;
 use purser_domain::duration::describe;
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::ticket::{FactGroup, NewTicket, TicketFacts};
-use purser_domain::{AllocationId, FailureId, Minutes, RunId, Unit};
+use purser_domain::{AllocationId, FailureId, Minutes, ReservationId, RunId, Unit};
 
 use super::diagnosis;
 use crate::paging::Paging;
 use crate::reports::{allocations, job, jobs, refusals};
-use crate::{Actor, Portal, Result};
+use crate::{Actor, Portal, Result, reservations};
 
 const MAX_JOBS: usize = 5;
 
@@ -34,6 +34,9 @@ pub(super) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> R
     }
     if let Some(id) = new.run {
         known.add_run(portal, asker, id).await?;
+    }
+    if let Some(id) = new.reservation {
+        known.add_reservation(portal, asker, id).await?;
     }
     let typed = new.details.jobs.as_deref().unwrap_or_default();
     let ids = typed.split(|c: char| !c.is_ascii_digit() && c != '_' && c != '+');
@@ -138,6 +141,39 @@ impl Known {
         ];
         let facts = facts.map(|(name, value)| (name, Some(value)));
         self.add(group(format!("Refusal of job {}", it.job), format!("/refusals/{id}"), facts));
+        Ok(())
+    }
+
+    async fn add_reservation(
+        &mut self,
+        portal: &Portal,
+        asker: &Actor,
+        id: ReservationId,
+    ) -> Result<()> {
+        let it = reservations::read::get(portal, asker, id).await?;
+        let troubled = it.troubled_blocks().next();
+        let block = troubled.or(it.next_block(portal.now())).or(it.blocks.last());
+        self.subject.get_or_insert(format!("Reservation {id} of {}", it.project));
+        self.machine.get_or_insert(it.cluster.clone());
+        self.project.get_or_insert(it.project.clone());
+        self.allocations
+            .extend(block.and_then(|it| it.allocation).filter(|it| !self.allocations.contains(it)));
+        let facts = [
+            ("State", Some(it.state.to_string())),
+            ("Project", Some(it.project.clone())),
+            ("Partition", Some(format!("{} on {}", it.partition, it.cluster))),
+            ("Nodes", Some(grouped(it.slot.nodes))),
+            ("Blocks", it.repeat.map(|it| format!("{}, one each {}", it.times, it.every))),
+            ("Name in Slurm", block.map(|it| it.name.clone())),
+            ("Starts", block.map(|it| moment(it.starts_at))),
+            ("Ends", block.map(|it| moment(it.ends_at))),
+            ("Granted", block.and_then(|it| it.granted_nodes).map(grouped)),
+            ("Slurm says", block.and_then(|it| it.problem.clone())),
+            ("Users", Some(it.users.join(", ")).filter(|it| !it.is_empty())),
+            ("Held", Some(amount(it.held))),
+            ("Cost", Some(amount(it.debit))),
+        ];
+        self.add(group(format!("Reservation {id}"), format!("/reservations/{id}"), facts));
         Ok(())
     }
 

@@ -72,9 +72,7 @@ async fn maintenance(portal: &Portal) -> Result<Vec<MaintenanceWindow>> {
     let (now, mut windows) = (portal.now(), Vec::new());
     for cluster in clusters.fetch_all(&portal.db).await? {
         let near = cluster.content.0.into_iter().filter(|it| {
-            it.properties.get("Flags").is_some_and(|flags| flags.split(',').any(|it| it == "MAINT"))
-                && it.ends_at > now
-                && it.starts_at < now + NOTICE_OF_MAINTENANCE
+            it.has_flag("MAINT") && it.ends_at > now && it.starts_at < now + NOTICE_OF_MAINTENANCE
         });
         windows.extend(near.map(|it| MaintenanceWindow {
             cluster: cluster.name.clone(),

@@ -18,6 +18,7 @@ mod prices;
 mod reporting;
 mod reports;
 mod requests;
+mod reservations;
 mod sign_on;
 mod snapshots;
 mod storage;

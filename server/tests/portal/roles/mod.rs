@@ -9,6 +9,7 @@ mod notices;
 mod people;
 mod reporting;
 mod requests;
+mod reservations;
 mod storage;
 mod tickets;
 mod why;
@@ -49,6 +50,7 @@ const TABLES: &[&[Row]] = &[
     people::ROUTES,
     reporting::ROUTES,
     requests::ROUTES,
+    reservations::ROUTES,
     storage::ROUTES,
     tickets::ROUTES,
     estimates::ROUTES,

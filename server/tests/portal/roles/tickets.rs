@@ -13,7 +13,7 @@ pub const ROUTES: &[Row] = &[
     ("GET /tickets", "", PEOPLE),
     ("GET /tickets/new", "", PEOPLE),
     ("POST /tickets/new", "error=Killed", PEOPLE),
-    ("POST /fn/ticket-suggestions", r#"{"form":"jobs=7001"}"#, SIGNED_IN),
+    ("POST /fn/beside-form", r#"{"form":"ask","typed":"jobs=7001"}"#, SIGNED_IN),
     ("POST /tickets", "subject=A&body=B", PEOPLE),
     ("GET /tickets/{id}", "", TICKET),
     ("POST /tickets/{id}", "priority=low", TICKET_DESK),

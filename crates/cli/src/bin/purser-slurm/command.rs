@@ -30,8 +30,10 @@ pub fn output(mut command: Command, limit: Duration) -> Result<String> {
         bail!("{program} did not finish in {} s. Check Slurm's daemons", limit.as_secs());
     };
     let (status, printed, complaint) = (child.wait()?, printed?, complaint?);
-    let last_words = complaint.lines().last().or(printed.lines().last()).unwrap_or_default();
-    ensure!(status.success(), "{program} failed ({status}): {}", last_words.trim());
+    // `scontrol` follows the cause with general advice.
+    let cause = complaint.lines().find(|it| it.starts_with("Error "));
+    let words = cause.or(complaint.lines().last()).or(printed.lines().last()).unwrap_or_default();
+    ensure!(status.success(), "{program} failed ({status}): {}", words.trim());
     Ok(printed)
 }
 

@@ -42,7 +42,7 @@ enum Task {
     Prolog,
     /// Prompt the agent to settle a job that has ended
     Epilog,
-    /// Settle jobs, send snapshots, publish balances and release held jobs
+    /// Settle jobs, send snapshots, publish balances, release held jobs and make reservations
     Agent {
         /// Do each once, and exit 1 if any failed
         #[arg(long)]

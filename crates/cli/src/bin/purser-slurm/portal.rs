@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
-use purser_cli::client::{CallError, Client, Credentials};
+use purser_cli::client::{CallError, Client, Credentials, Page};
 use purser_domain::membership::ManagedAccounts;
+use purser_domain::reservation::{Grants, Order};
 use purser_domain::scheduler::{
     Balances, Cluster, MAX_ROWS, NewHold, OpenHold, PlacedHold, RunRow, Settled, Settlement,
 };
@@ -74,6 +75,14 @@ impl Portal {
 
     pub fn managed_accounts(&self) -> Result<ManagedAccounts, CallError> {
         self.client.get(&self.path("/accounts"))
+    }
+
+    pub fn reservation_orders(&self) -> Result<Vec<Order>, CallError> {
+        Ok(self.client.get::<Page<Order>>(&self.path("/reservation-orders"))?.items)
+    }
+
+    pub fn send_grants(&self, grants: &Grants) -> Result<(), CallError> {
+        self.client.call("PUT", &self.path("/reservation-grants"), grants)
     }
 
     pub fn send_snapshot(&self, snapshot: &Snapshot) -> Result<(), CallError> {

@@ -128,6 +128,11 @@ impl<'a> Slurm<'a> {
         self.run("scontrol", &["release", address]).map(drop)
     }
 
+    /// So that its owner can release it.
+    pub fn hold_for_owner(&self, address: &str) -> Result<()> {
+        self.run("scontrol", &["uhold", address]).map(drop)
+    }
+
     /// Prints `text` on the terminal of an interactive job.
     pub fn notify(&self, id: i64, text: &str) -> Result<()> {
         self.run("scontrol", &["notify", &id.to_string(), text]).map(drop)
@@ -151,6 +156,25 @@ impl<'a> Slurm<'a> {
 
     pub fn reservations(&self) -> Result<Vec<Reservation>> {
         Ok(scontrol::reservations(&self.show("reservations")?)?)
+    }
+
+    /// Each setting is one `Name=value`.
+    pub fn create_reservation(&self, name: &str, settings: &[String]) -> Result<()> {
+        self.on_reservation(&["create", "reservation"], name, settings)
+    }
+
+    pub fn update_reservation(&self, name: &str, changes: &[String]) -> Result<()> {
+        self.on_reservation(&["update"], name, changes)
+    }
+
+    pub fn delete_reservation(&self, name: &str) -> Result<()> {
+        self.on_reservation(&["delete"], name, &[])
+    }
+
+    fn on_reservation(&self, verb: &[&str], name: &str, settings: &[String]) -> Result<()> {
+        let mut scontrol = self.command("scontrol", verb);
+        scontrol.arg(format!("ReservationName={name}")).args(settings);
+        command::output(scontrol, self.time_limit).map(drop)
     }
 
     fn sacctmgr(&self, what: &[&str]) -> Result<String> {

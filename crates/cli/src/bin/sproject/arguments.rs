@@ -78,6 +78,8 @@ pub enum Command {
         )]
         words: Vec<String>,
     },
+    /// Show maintenance and announcements
+    Status(crate::status::Query),
     /// Make any call to the portal's API, and print the reply
     Api(ApiCall),
     /// Print the completion script for a shell

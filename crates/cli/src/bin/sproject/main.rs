@@ -6,6 +6,7 @@ mod estimate;
 mod manuals;
 mod reports;
 mod settings;
+mod status;
 mod table;
 mod terminal;
 mod ticket;
@@ -43,6 +44,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         Command::Estimate { words } => {
             estimate::run(&connect()?, words, arguments.format()?, arguments.unit())
         }
+        Command::Status(query) => status::show(&connect()?, query, arguments.format()?),
         Command::Api(call) => api::call(connect()?, call),
         Command::Completions { shell } => terminal::print(&manuals::completions(*shell)),
         Command::Man { dir } => manuals::write_man_pages(dir),

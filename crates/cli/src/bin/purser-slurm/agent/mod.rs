@@ -1,6 +1,7 @@
 //! Keeps the portal and the cluster in step. All that it must remember, the portal does.
 
 mod release;
+mod reserve;
 mod settle;
 mod snapshot;
 
@@ -67,6 +68,7 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         if (is_due || has_changed) && agent.send_settings() {
             settings_due = Instant::now() + Duration::from_secs(config.settings_seconds.into());
         }
+        agent.attempt("make the reservations", agent.follow_reservations());
         agent.poll();
         if once {
             return Ok(if agent.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS });

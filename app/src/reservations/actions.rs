@@ -1,0 +1,138 @@
+//! The lead's forms: answering a proposal, saying who may use it, and cancelling.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::counted;
+use purser_domain::reservation::{BlockStage, ReservationState};
+use purser_service::reservations::cancel::{self, Cancellation};
+use purser_service::reservations::quote::Quote;
+use purser_service::reservations::read::Reservation;
+use purser_service::reservations::{ask, decide};
+use purser_service::{Power, Result};
+
+use super::parts::{self, when};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden, select_or};
+use crate::ui::layout::Card;
+use crate::web::Visit;
+
+pub fn proposal(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
+    let (slot, actor) = (it.proposal?, visit.actor().ok()?);
+    let price = quote.map(|it| format!(", for {}", visit.unit.short(it.cost))).unwrap_or_default();
+    let offer = format!("{}{price}", counted(slot.nodes, "node"));
+    let (action, revision, times) =
+        (format!("{}/answer", parts::address(it)), it.revision, when(&slot.span()));
+    let answer = match actor.leads(it.project_id) || actor.can(Power::Administer) {
+        true => view! {
+            <Form id="answer" action submit="Accept, and book the nodes" also=vec![("reject", "Turn it down")]>
+                {hidden("revision", revision)}
+                <Field name="reason" label="Note (optional)" hint="If you turn it down, say what would work" />
+            </Form>
+        }
+        .into_any(),
+        false => view! { <p class="hint">"It waits for the lead's answer, and keeps no nodes meanwhile."</p> }.into_any(),
+    };
+    let why = it.proposal_reason.clone().map(|it| view! { <p class="as-typed">{it}</p> });
+    Some(view! { <Card title="Another time is proposed"><p class="lead times">{times}<small>{offer}</small></p>{why}{answer}</Card> }.into_any())
+}
+
+pub fn card(visit: &Visit, it: &Reservation) -> Option<AnyView> {
+    let actor = visit
+        .actor()
+        .ok()
+        .filter(|actor| actor.manages(it.project_id) && it.state <= ReservationState::Approved)?;
+    let is_lead = actor.leads(it.project_id);
+    let [users, cancel] = ["users", "cancel"].map(|path| format!("{}/{path}", parts::address(it)));
+    let to_come: Vec<_> = it
+        .blocks
+        .iter()
+        .filter(|it| it.stage == BlockStage::Booked)
+        .map(|it| (it.number, when(&it.span())))
+        .collect();
+    let which = (to_come.len() > 1).then(|| select_or("All that are left", to_come));
+    let submit =
+        if it.state.is_undecided() { "Withdraw the request" } else { "Review the cancellation" };
+    let label = if is_lead { "Why (optional)" } else { "Why the centre cancels it" };
+    let cancelling = (is_lead || !it.state.is_undecided()).then(|| {
+        view! {
+            <div class="secondary">
+                <Form id="cancel" action=cancel submit>
+                    {which.map(|kind| view! { <Field name="block" label="Blocks to cancel" kind /> })}
+                    <Field name="reason" label />
+                </Form>
+            </div>
+        }
+    });
+    let (default, is_open) = (
+        it.users.join(" "),
+        visit.returned().is_some_and(|it| it.form == "users" || it.form == "cancel"),
+    );
+    Some(
+        view! {
+            <details class="card folded" open=is_open>
+                <summary>{if cancelling.is_some() { "Change or cancel" } else { "Change who may use it" }}</summary>
+                <div class="secondary">
+                    <Form id="users" action=users submit="Save the users">
+                        <Field name="users" label="Who may use it" kind=Kind::Name default hint="User names. Empty is the whole project" />
+                    </Form>
+                </div>
+                {cancelling}
+            </details>
+        }
+        .into_any(),
+    )
+}
+
+pub async fn answer(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (it, answer) = (super::visited(&visit).await?, super::decide::decision(&visit));
+    if visit.value("action") == Some("reject") {
+        decide::reject(portal, actor, it.id, &answer).await?;
+        return visit.done(&parts::address(&it), "The other time is turned down.").await;
+    }
+    decide::accept(portal, actor, it.id, &answer).await?;
+    visit.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
+}
+
+pub async fn set_users(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let it = super::visited(&visit).await?;
+    ask::set_users(portal, actor, it.id, &parts::names(visit.value("users"))).await?;
+    visit.done(&parts::address(&it), "The users are saved.").await
+}
+
+pub async fn cancel(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let it = super::visited(&visit).await?;
+    let mut fields = visit.fields();
+    let asked = Cancellation {
+        block: fields.optional("block", str::parse),
+        reason: visit.value("reason").map(str::to_owned),
+        dry_run: true,
+    };
+    fields.finish()?;
+    let outcome = cancel::cancel(portal, actor, it.id, &asked).await?;
+    // Without figures that move by the second, which would bring the review back for ever.
+    let cost = match (outcome.has_begun, outcome.charged, outcome.released) {
+        (true, _, Minutes::ZERO) => "It has begun, so all of it is charged.".to_owned(),
+        (true, ..) => "It has begun. The time that it has had is charged, and so is any block that is too near to be cancelled for free.".to_owned(),
+        (false, Minutes::ZERO, _) => "This costs nothing.".to_owned(),
+        (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", visit.unit.short(charged)),
+    };
+    let (effect, button, done) = match it.state.is_undecided() {
+        true => ("It will not be decided.".to_owned(), "Withdraw it", "The request is withdrawn."),
+        false => (
+            format!(
+                "{cost} Jobs that run inside are stopped, and those that wait for it are held."
+            ),
+            "Cancel the reservation",
+            "The reservation is cancelled.",
+        ),
+    };
+    if let Some(review) = visit.review(effect, button.to_owned()).await? {
+        return Ok(review);
+    }
+    cancel::cancel(portal, actor, it.id, &Cancellation { dry_run: false, ..asked }).await?;
+    visit.done(&parts::address(&it), done).await
+}

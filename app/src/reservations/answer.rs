@@ -1,0 +1,178 @@
+//! Beside the form: the price, what stands in the way, and the calendar.
+
+use chrono::Duration;
+use chrono_tz::Tz;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::counted;
+use purser_domain::duration::describe;
+use purser_service::reservations::capacity::{self, Calendar};
+use purser_service::reservations::quote::{self, Quote};
+use purser_service::reservations::schedule::{self, Slot, Span};
+use purser_service::{Error, Result};
+
+use super::calendar;
+use super::form::{self, TYPED_MOMENT, Values};
+use crate::ui::layout::{Tone, anchor, notice};
+use crate::web::{Fields, Visit, link};
+
+pub enum Answer {
+    Quote(Box<Quote>, i64),
+    /// What is still to be typed, and the calendar if there is enough for that.
+    Incomplete(String, Option<Calendar>),
+}
+
+pub async fn beside(visit: &Visit, values: &Values) -> Result<AnyView> {
+    Ok(load(visit, values).await?.view(visit, values))
+}
+
+pub async fn load(visit: &Visit, values: &Values) -> Result<Answer> {
+    let (portal, actor) = visit.parts()?;
+    let quoted = async {
+        let new = form::read(values, visit.zone())?;
+        Ok(Answer::Quote(quote::quote(portal, actor, &new).await?.into(), new.nodes))
+    };
+    let error = match quoted.await {
+        Err(error @ (Error::Unavailable | Error::Internal { .. })) => return Err(error),
+        Err(error) => error.to_string(),
+        answer => return answer,
+    };
+    let fields = Fields::new(values);
+    let (cluster, partition) =
+        fields.optional_text("partition").and_then(|it| it.split_once(' ')).unwrap_or_default();
+    let question = capacity::Question {
+        cluster: Some(cluster.to_owned()),
+        partition: partition.to_owned(),
+        timezone: fields.optional_text("timezone").map(str::to_owned),
+        ..Default::default()
+    };
+    Ok(Answer::Incomplete(error, capacity::calendar(portal, actor, &question).await.ok()))
+}
+
+impl Answer {
+    pub fn view(&self, visit: &Visit, values: &Values) -> AnyView {
+        let now = visit.portal().now();
+        let (quote, nodes) = match self {
+            Self::Quote(quote, nodes) => (quote, *nodes),
+            Self::Incomplete(remedy, days) => {
+                let remedy = notice(Tone::Plain, format!("{}.", remedy.trim_end_matches('.')));
+                return (remedy, days.as_ref().map(|it| calendar::view(it, &[], now))).into_any();
+            }
+        };
+        let zone = quote.calendar.timezone.parse().unwrap_or(Tz::UTC);
+        let is_short = quote.is_short_notice.then(|| {
+            let (needed, from) = (describe(quote.rules.notice().num_seconds()), schedule::moment(now + quote.rules.notice(), zone));
+            notice(Tone::Warn, format!("This is less than {needed} of notice. Start on {from} or later, or say under “Short notice” why it cannot wait."))
+        });
+        let choices = quote
+            .alternatives
+            .iter()
+            .map(|it| view! { <li>{anchor(with_slot(values, it, zone), offer(it, zone))}</li> });
+        let choices = (!quote.alternatives.is_empty())
+            .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
+        (
+            price(visit, quote, nodes, zone),
+            obstacles(quote, zone),
+            choices,
+            is_short,
+            queue(quote),
+            days(visit, quote),
+        )
+            .into_any()
+    }
+}
+
+fn offer(slot: &Slot, zone: Tz) -> String {
+    format!("{}, {}", counted(slot.nodes, "node"), schedule::in_words(&slot.span(), zone))
+}
+
+/// The form again, with all else as it was typed.
+fn with_slot(values: &Values, slot: &Slot, zone: Tz) -> String {
+    let [start, end] = [slot.starts_at, slot.ends_at]
+        .map(|it| it.with_timezone(&zone).format(TYPED_MOMENT).to_string());
+    let nodes = slot.nodes.to_string();
+    let changed = [("nodes", &*nodes), ("starts_at", &*start), ("ends_at", &*end)];
+    let is_kept = |(name, value): &(&str, &str)| {
+        !name.starts_with('_') && !value.is_empty() && changed.iter().all(|it| it.0 != *name)
+    };
+    let kept = values.iter().map(|(name, value)| (&**name, &**value)).filter(is_kept);
+    link::to("/reservations/new", &kept.chain(changed).collect::<Vec<_>>())
+}
+
+fn price(visit: &Visit, quote: &Quote, nodes: i64, zone: Tz) -> AnyView {
+    let seconds: i64 =
+        quote.blocks.iter().map(|it| (it.ends_at - it.starts_at).num_seconds()).sum();
+    let blocks = match quote.blocks.len() {
+        1 => String::new(),
+        count => format!(" in {count} blocks"),
+    };
+    let size = format!("{} for {}{blocks}. ", counted(nodes, "node"), describe(seconds));
+    let free_until = quote.blocks[0].starts_at - Duration::hours(quote.rules.free_cancel_hours);
+    let cancelling =
+        (quote.cost > Minutes::ZERO).then(|| match free_until > visit.portal().now() {
+            true => format!("Cancelling is free until {}.", schedule::moment(free_until, zone)),
+            false => "Once approved, it starts too soon to be cancelled for free.".to_owned(),
+        });
+    view! {
+        <div>
+            <p class="figure">{visit.unit.figure(quote.cost)}<span>{format!(" {}", quote.resource.unit_name(visit.unit))}</span></p>
+            <p>{size}{funds(visit, quote)}</p>
+            <p class="hint">{cancelling}</p>
+        </div>
+    }
+    .into_any()
+}
+
+pub fn funds(visit: &Visit, quote: &Quote) -> AnyView {
+    let covered =
+        quote.funds.iter().filter(|it| it.available_after >= Minutes::ZERO).enumerate().map(
+            |(index, it)| {
+                let [before, after] =
+                    [it.available, it.available_after].map(|it| visit.unit.short(it));
+                let name = if index == 0 { "The allocation" } else { "The next one" };
+                (
+                    anchor(format!("/allocations/{}", it.allocation), name),
+                    format!(" has {before} available, and {after} afterwards. "),
+                )
+            },
+        );
+    covered.collect_view().into_any()
+}
+
+pub fn obstacles(quote: &Quote, zone: Tz) -> AnyView {
+    let obstacles = quote
+        .obstacles
+        .iter()
+        .map(|it| notice(Tone::Bad, format!("{}.", it.message)))
+        .collect_view();
+    let conflicts = calendar::taken(&quote.conflicts, zone);
+    (!quote.obstacles.is_empty()).then(|| view! { <div>{obstacles}{conflicts}</div> }).into_any()
+}
+
+pub fn queue(quote: &Quote) -> Option<AnyView> {
+    let wait = quote.queue_wait_seconds?;
+    let wait = match wait.p90 {
+        ..60 => "would start at once".to_owned(),
+        seconds => {
+            format!("would start within {}, nine times in ten", describe((seconds + 59) / 60 * 60))
+        }
+    };
+    let text = format!(
+        "The ordinary queue would probably be soon enough: submitted now, a job of this size {wait}. \
+        Unless the work has to run at this very time, that needs no approval and costs only what it uses."
+    );
+    Some(notice(Tone::Busy, text))
+}
+
+pub fn days(visit: &Visit, quote: &Quote) -> AnyView {
+    let chosen: Vec<Span> = quote.blocks.iter().map(|it| it.starts_at..it.ends_at).collect();
+    let down = (quote.nodes_out_of_service > 0).then(|| {
+        let text = format!(
+            "Out of service now, and counted as free: {}.",
+            counted(quote.nodes_out_of_service, "node")
+        );
+        view! { <p class="hint">{text}</p> }
+    });
+    view! { <div>{calendar::view(&quote.calendar, &chosen, visit.portal().now())}{down}</div> }
+        .into_any()
+}

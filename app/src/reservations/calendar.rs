@@ -1,0 +1,92 @@
+//! A partition's free nodes, a row for each day.
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_service::reservations::capacity::{Calendar, FreeSlot, HOURS_IN_A_SLOT, Taken, TakenBy};
+use purser_service::reservations::schedule::{self, Span, overlap};
+
+use crate::ui::layout::{anchor, aside};
+
+/// `chosen` are the blocks that somebody asks for.
+pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView {
+    let zone = calendar.timezone.parse().unwrap_or(Tz::UTC);
+    let cell = |it: &FreeSlot| {
+        if it.ends_at <= now {
+            return view! { <td class="past"></td> }.into_any();
+        }
+        let room = match it.free_nodes {
+            0 => "none",
+            free if free < calendar.nodes => "some",
+            _ => "all",
+        };
+        let figure = grouped(it.free_nodes);
+        match chosen.iter().any(|span| overlap(span, &(it.starts_at..it.ends_at))) {
+            true => {
+                view! { <td class=format!("{room} chosen")><mark>{figure}</mark></td> }.into_any()
+            }
+            false => view! { <td class=room>{figure}</td> }.into_any(),
+        }
+    };
+    let rows = calendar.days.iter().map(|it| {
+        view! { <tr><th scope="row">{it.day.format("%a %-d %b").to_string()}</th>{it.slots.iter().map(cell).collect_view()}</tr> }
+    });
+    let hours = (0..24)
+        .step_by(HOURS_IN_A_SLOT as usize)
+        .map(|it| view! { <th scope="col">{format!("{it:02}")}</th> });
+    let caption = format!(
+        "Free nodes of {}, out of {}, by hour in {}",
+        calendar.partition,
+        grouped(calendar.nodes),
+        calendar.timezone.replace('_', " ")
+    );
+    let keys = [
+        ("all", "All free"),
+        ("some", "Some taken"),
+        ("none", "None free"),
+        ("chosen", "Asked for"),
+    ];
+    let keys = keys.into_iter().take(3 + usize::from(!chosen.is_empty()));
+    let keys = keys.map(|(class, words)| view! { <li><span class=class></span>{words}</li> });
+    view! {
+        <div class="calendar">
+            <table>
+                <caption>{caption}</caption>
+                <thead><tr><th scope="col">"Day"</th>{hours.collect_view()}</tr></thead>
+                <tbody>{rows.collect_view()}</tbody>
+            </table>
+            <ul class="keys">{keys.collect_view()}</ul>
+        </div>
+        {taken(&calendar.taken, zone)}
+    }
+    .into_any()
+}
+
+const MOST_LISTED: usize = 12;
+
+pub fn taken(taken: &[Taken], zone: Tz) -> AnyView {
+    let item = |it: &Taken| {
+        let holder = match (it.by, it.name.clone(), it.reservation) {
+            (TakenBy::Project, Some(project), Some(id)) => {
+                anchor(format!("/reservations/{id}"), format!("Reserved for {project}"))
+            }
+            (TakenBy::Project, ..) => "Reserved for another project".into_any(),
+            (TakenBy::Maintenance, Some(title), _) if title != "Maintenance" => {
+                format!("Maintenance: {title}").into_any()
+            }
+            (TakenBy::Maintenance, ..) => "Maintenance".into_any(),
+            (TakenBy::Outside, Some(name), _) => format!("{name}, reserved in Slurm").into_any(),
+            (TakenBy::Outside, ..) => "Reserved by the centre".into_any(),
+        };
+        let when = schedule::in_words(&(it.starts_at..it.ends_at), zone);
+        view! { <li>{holder}{aside(Some(format!("{}, {when}", counted(it.nodes, "node"))))}</li> }
+    };
+    let more = taken
+        .len()
+        .checked_sub(MOST_LISTED)
+        .filter(|it| *it > 0)
+        .map(|it| view! { <li class="hint">{format!("And {it} more")}</li> });
+    let items = taken.iter().take(MOST_LISTED).map(item).collect_view();
+    (!taken.is_empty()).then(|| view! { <ul class="history taken">{items}{more}</ul> }).into_any()
+}

@@ -1,0 +1,80 @@
+//! What a reservation would cost everyone else.
+
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::duration::describe;
+use purser_service::reservations::impact::{Effect, Impact, ImpactBasis};
+use purser_service::reservations::read::Reservation;
+
+use crate::ui::layout::{Card, Tone, anchor, badge, facts};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::link;
+
+const TITLE: &str = "The effect on others";
+
+fn hours(seconds: i64) -> String {
+    grouped((seconds + 1800) / 3600)
+}
+
+fn to_the_minute(seconds: i64) -> String {
+    if seconds < 30 { "None".to_owned() } else { describe((seconds + 30) / 60 * 60) }
+}
+
+pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
+    let mut by_wait: Vec<&Effect> = impact.effects.iter().collect();
+    by_wait.sort_by_key(|it| it.delay.added_wait_seconds);
+    let Some(middle) = by_wait.get(by_wait.len() / 2) else {
+        let why = "Nothing could be simulated: the portal has neither a queue that reaches this far, nor jobs from recent weeks.";
+        return view! { <Card title=TITLE><p class="empty">{why}</p></Card> }.into_any();
+    };
+    let (label, basis) = match impact.basis {
+        ImpactBasis::Queue => ("From today's queue", "The jobs that run and wait now, simulated with and without it. Jobs yet to come are not in it.".to_owned()),
+        _ => (
+            "From comparable weeks",
+            format!(
+                "It lies beyond today's queue, so it was placed at the same hours of {}, and their jobs were simulated with and without it.{}",
+                counted(by_wait.len() as i64, "recent week"),
+                if by_wait.len() > 1 { format!(" The figures above are for {}, the middle one.", words::date(middle.day)) } else { String::new() }
+            ),
+        ),
+    };
+    let partly = (impact.blocks_simulated < reservation.blocks.len()).then(|| {
+        format!(" Only the first {} are counted.", counted(impact.blocks_simulated as i64, "block"))
+    });
+    let text = |text: String| Some(text.into_any());
+    let totals = facts(vec![
+        ("Idle while nodes drain", text(format!("{} node-hours", hours(middle.idle_node_seconds)))),
+        (
+            "Others' jobs delayed",
+            text(format!("{} of {}", grouped(middle.delay.delayed_jobs), grouped(middle.jobs))),
+        ),
+        ("Added wait, in all", text(format!("{} h", hours(middle.delay.added_wait_seconds)))),
+        ("Longest delay", text(to_the_minute(middle.delay.longest_delay_seconds))),
+    ]);
+    let weeks = (impact.effects.len() > 1).then(|| {
+        Table::new("The effect in each week", &impact.effects)
+            .text("Placed on", |it| words::date(it.day))
+            .number("Idle (node-h)", |it| hours(it.idle_node_seconds))
+            .number("Jobs delayed", |it| grouped(it.delay.delayed_jobs))
+            .wide_only()
+            .number("Added wait (h)", |it| hours(it.delay.added_wait_seconds))
+            .view("")
+    });
+    let mut projects: Vec<_> = middle.projects.iter().collect();
+    projects.sort_by_key(|it| -it.1.added_wait_seconds);
+    let projects = Table::new("The projects that wait most", &projects)
+        .text("Project", |it| anchor(link::project(it.0), it.0))
+        .number("Jobs delayed", |it| grouped(it.1.delayed_jobs))
+        .number("Added wait (h)", |it| hours(it.1.added_wait_seconds))
+        .view("No other project would wait noticeably longer.");
+    view! {
+        <Card title=TITLE more=badge(Tone::Plain, label)>
+            <div class="totals">{totals}</div>
+            {projects}
+            <p class="hint">{basis}{partly}</p>
+            {weeks}
+        </Card>
+    }
+    .into_any()
+}

@@ -1,0 +1,122 @@
+//! The reservations that one may see, the calendar, and the site's rules.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_service::reservations::capacity::{self, Calendar, USUAL_DAYS};
+use purser_service::reservations::read::{self, Filter};
+use purser_service::reservations::rules::{self, Rules};
+use purser_service::{Error, Power, Result};
+
+use super::form::{place_of, places, rules_in_words};
+use super::{calendar, parts};
+use crate::ui::control::Kind;
+use crate::ui::form::{Checkboxes, Field, Filters, Form, select, yes_or_no};
+use crate::ui::layout::{Card, Heading, anchor, switch};
+use crate::ui::table::pager;
+use crate::web::{Section, Visit};
+
+const VIEWS: [(&str, &str, Option<bool>); 3] =
+    [("open", "Coming", Some(true)), ("closed", "Past", Some(false)), ("all", "All", None)];
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (shown, _, open) =
+        VIEWS.into_iter().find(|it| visit.value("view") == Some(it.0)).unwrap_or(VIEWS[0]);
+    let filter =
+        Filter { project: visit.value("project").map(str::to_owned), open, ..Filter::default() };
+    let found = read::list(portal, actor, &filter, &visit.paging()).await?;
+    let (places, rules) = (places(&visit).await?, rules::get(portal).await?);
+    let chosen = places
+        .iter()
+        .find(|it| visit.value("partition") == Some(&place_of(&it.0)))
+        .or(places.first());
+    let mut days = None;
+    if let Some((it, _)) = chosen {
+        let mut fields = visit.fields();
+        let from = fields.optional_date("from");
+        fields.finish()?;
+        let question = capacity::Question {
+            cluster: Some(it.cluster.clone()),
+            partition: it.name.clone(),
+            from,
+            ..Default::default()
+        };
+        days = match capacity::calendar(portal, actor, &question).await {
+            Err(Error::Conflict { .. }) => None,
+            days => Some(days?),
+        };
+    }
+    let is_manager = actor.can(Power::MoveCredit);
+    let may_ask = is_manager || actor.leads_any();
+
+    Ok(visit.page("Reservations", Section::Reservations, || {
+        let views = VIEWS.map(|(name, label, _)| (visit.link_with("/reservations", &[("view", Some(name.to_owned()))]), label.to_owned(), name == shown));
+        let empty = match (open, may_ask) {
+            (Some(true), true) => "No reservation is coming. “Reserve nodes” asks for one.",
+            (Some(true), false) => "No reservation is coming. A project's lead can ask for one.",
+            _ => "There is none.",
+        };
+        let title = filter.project.as_ref().map_or("Reservations".to_owned(), |it| format!("Reservations of {it}"));
+        let (table, pager, views) = (parts::table("Reservations", &found.items, empty), pager(found.next), switch("Which reservations", views.into()));
+        let options = select(places.iter().map(|(it, label)| (place_of(it), label)));
+        let calendar = days.map(|it| calendar_card(&visit, &it, options));
+        view! {
+            <Heading title about=rules_in_words(&rules)>
+                {may_ask.then(|| view! { <a class="button primary" href="/reservations/new">"Reserve nodes"</a> })}
+            </Heading>
+            <section class="card" aria-label="List">{views}{table}{pager}</section>
+            <div class="columns top">
+                {calendar}
+                <div class="stack">{super::feed::card()}{is_manager.then(|| rules_card(rules))}</div>
+            </div>
+        }
+    }))
+}
+
+fn calendar_card(visit: &Visit, days: &Calendar, kind: Kind) -> AnyView {
+    let next = days.days[0].day + chrono::Duration::days(USUAL_DAYS);
+    let more = anchor(
+        visit.link_with("/reservations", &[("from", Some(next.to_string()))]) + "#free",
+        "The next two weeks",
+    );
+    let days = calendar::view(days, &[], visit.portal().now());
+    view! {
+        <Card title="What is free" id="free" more>
+            <Filters submit="Show" keep=&["view", "project"] anchor="#free">
+                <Field name="partition" label="Partition" kind />
+                <Field name="from" label="From" kind=Kind::Date />
+            </Filters>
+            {days}
+        </Card>
+    }
+    .into_any()
+}
+
+fn rules_card(rules: Rules) -> AnyView {
+    let options = yes_or_no("Charge the whole block, used or not", rules.charges_whole_block);
+    view! {
+        <Card title="The rules">
+            <Form id="rules" action="/reservations/rules" submit="Save the rules">
+                <div class="row wide">
+                    <Field name="notice_hours" label="Notice (hours)" kind=Kind::Number default=rules.notice_hours.to_string() hint="A week is 168" />
+                    <Field name="free_cancel_hours" label="Free to cancel until (hours)" kind=Kind::Number default=rules.free_cancel_hours.to_string() hint="Before the start" />
+                </div>
+                <Checkboxes name="charges_whole_block" legend="Price" options hint="Otherwise the nodes are free, and their jobs pay. What is approved keeps its terms" />
+            </Form>
+        </Card>
+    }
+    .into_any()
+}
+
+pub async fn save_rules(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    actor.require(Power::MoveCredit)?;
+    let mut fields = visit.fields();
+    let [notice_hours, free_cancel_hours] =
+        ["notice_hours", "free_cancel_hours"].map(|it| fields.count(it, "Enter the hours"));
+    fields.finish()?;
+    let charges_whole_block = visit.value("charges_whole_block").is_some();
+    rules::set(portal, actor, Rules { notice_hours, free_cancel_hours, charges_whole_block })
+        .await?;
+    visit.done("/reservations", "The rules are saved.").await
+}

@@ -1,0 +1,229 @@
+//! One reservation: where it stands, how to use it, and what it cost.
+
+use axum::response::Response;
+use chrono::Duration;
+use leptos::prelude::*;
+use purser_domain::Minutes;
+use purser_domain::amount::{counted, grouped};
+use purser_domain::reservation::{BlockStage, ReservationState};
+use purser_service::reservations::quote::{self, Quote};
+use purser_service::reservations::read::{self, Block, Event, Reservation};
+use purser_service::reservations::{impact, schedule};
+use purser_service::{Power, Result};
+
+use super::parts::{self, when};
+use super::{actions, answer, decide};
+use crate::ui::bar::bar;
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, button, facts, notice};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let it = super::visited(&visit).await?;
+    let history = read::history(portal, &it).await?;
+    let quote = quote::of_waiting(portal, actor, it.id).await?;
+    let impact = match actor.can(Power::ReadAllProjects) {
+        true => impact::get(portal, actor, it.id).await?,
+        false => None,
+    };
+    let title = format!("{} for {}", parts::size(&it), it.project);
+    Ok(visit.page(&title, Section::Reservations, || {
+        let is_dated = it.state <= ReservationState::Approved;
+        let calendar = is_dated.then(|| button(format!("{}/calendar.ics", parts::address(&it)), "Add to a calendar"));
+        let help = button(format!("/tickets/new?reservation={}", it.id), "Ask for help");
+        let own = (actor.can(Power::Decide) && it.state == ReservationState::Requested && !it.is_decidable)
+            .then(|| notice(Tone::Plain, "You lead this project, so another manager has to decide."));
+        let (state, details) = (parts::state_badge(&it, portal.now()), details(&visit, &it));
+        let first = (actions::proposal(&visit, &it, quote.as_ref()), how_to_use(&visit, &it), how_it_was_used(&it));
+        let left = (blocks(&it), decide::cards(&visit, &it, quote.as_ref()), actions::card(&visit, &it));
+        let right = (impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&visit, &quote)), history_card(history));
+        view! {
+            <Heading title=title.clone() parent=anchor("/reservations", "Reservations")
+                about=format!("Reservation {}, asked for by {}", it.id, it.requester)>{calendar}{help}</Heading>
+            {own}{trouble(&it)}
+            <div class="columns top">
+                <div class="stack">{first}<Card title="The reservation" more=state>{details}</Card>{left}</div>
+                <div class="stack">{right}</div>
+            </div>
+        }
+    }))
+}
+
+fn trouble(it: &Reservation) -> Option<AnyView> {
+    let block = it.troubled_blocks().next()?;
+    let (granted, asked) = (block.granted_nodes.unwrap_or(0), counted(it.slot.nodes, "node"));
+    let others = match it.troubled_blocks().count() - 1 {
+        0 => String::new(),
+        count => format!(", and too few for {} more", counted(count as i64, "block")),
+    };
+    let words =
+        block.problem.as_ref().map(|it| format!(" Slurm says: “{it}”.")).unwrap_or_default();
+    let text = match granted < it.slot.nodes {
+        true => format!(
+            "Slurm has granted {granted} of {asked} for {}{others}.{words} The portal keeps trying. Only nodes that \
+            are granted are charged, and cancelling is free meanwhile.",
+            when(&block.span())
+        ),
+        false => format!(
+            "Slurm has the nodes, but has refused the latest change.{words} The portal keeps trying."
+        ),
+    };
+    Some(notice(if granted == 0 { Tone::Bad } else { Tone::Warn }, text))
+}
+
+fn details(visit: &Visit, it: &Reservation) -> AnyView {
+    let text = |text: String| Some(text.into_any());
+    let amount =
+        |amount: Minutes| (amount > Minutes::ZERO).then(|| visit.unit.short(amount).into_any());
+    let theirs = it.timezone.parse().ok().map(|zone| schedule::in_words(&it.slot.span(), zone));
+    let theirs = theirs
+        .filter(|theirs| *theirs != when(&it.slot.span()))
+        .map(|theirs| format!("As asked for: {theirs}"));
+    let free_until =
+        it.next_block(visit.portal().now()).filter(|it| it.held > Minutes::ZERO).map(|block| {
+            let until = block.starts_at - Duration::hours(it.free_cancel_hours);
+            if until > visit.portal().now() {
+                format!("Until {}", words::moment(until))
+            } else {
+                "No longer".to_owned()
+            }
+        });
+    let paid_by = it.blocks.iter().find_map(|it| it.allocation);
+    let facts = facts(vec![
+        ("Project", Some(anchor(link::project(&it.project), &it.project))),
+        (
+            "Nodes",
+            text(format!("{} of {} on {}", grouped(it.slot.nodes), it.partition, it.cluster)),
+        ),
+        (
+            "Who may use it",
+            text(if it.users.is_empty() {
+                "The whole project".to_owned()
+            } else {
+                it.users.join(", ")
+            }),
+        ),
+        (
+            "Price",
+            text(format!("{} {}", visit.unit.figure(it.cost), it.resource.unit_name(visit.unit))),
+        ),
+        ("Held", amount(it.held)),
+        (
+            "Charged",
+            amount(it.debit)
+                .or((it.state > ReservationState::Approved).then(|| "Nothing".into_any())),
+        ),
+        (
+            "Paid from",
+            paid_by.map(|id| {
+                anchor(
+                    format!("/allocations/{id}/statement"),
+                    format!("{} {}", it.project, it.resource.label()),
+                )
+            }),
+        ),
+        ("Free to cancel", free_until.map(IntoAny::into_any)),
+    ]);
+    view! {
+        <p class="lead times">{when(&it.slot.span())}{aside(it.repeat.map(parts::repetition))}{aside(theirs)}</p>
+        {facts}
+        <p class="as-typed">{it.reason.clone()}</p>
+    }
+    .into_any()
+}
+
+fn how_to_use(visit: &Visit, it: &Reservation) -> Option<AnyView> {
+    let block = it.next_block(visit.portal().now())?;
+    let lines = format!(
+        "#SBATCH --account={}\n#SBATCH --partition={}\n#SBATCH --reservation={}",
+        it.project, it.partition, block.name
+    );
+    let slurm = match (block.granted_nodes, &block.node_list) {
+        (None, _) => "Slurm has not confirmed it yet, which usually takes a minute. Until then it refuses this name.".to_owned(),
+        (Some(1..), Some(nodes)) => format!("Slurm has it, on {nodes}. Jobs can be submitted ahead, and wait for its start."),
+        _ => "Slurm does not have it.".to_owned(),
+    };
+    let price = if block.has_free_jobs {
+        "Jobs inside are not charged again."
+    } else {
+        "Jobs inside pay as usual."
+    };
+    let several = (it.blocks.len() > 1).then(|| {
+        format!(" This is for {}; each block has a name of its own.", when(&block.span()))
+    });
+    let hint = format!(
+        "{price} One that still runs at the end is stopped.{}",
+        several.unwrap_or_default()
+    );
+    Some(view! { <Card title="How to use it"><pre tabindex="0">{lines}</pre><p>{slurm}</p><p class="hint">{hint}</p></Card> }.into_any())
+}
+
+fn how_it_was_used(it: &Reservation) -> Option<AnyView> {
+    let over: Vec<&Block> = it
+        .blocks
+        .iter()
+        .filter(|it| it.node_seconds > 0 && it.stage == BlockStage::Ended)
+        .collect();
+    let got = Some(over.iter().map(|it| it.node_seconds).sum::<i64>()).filter(|it| *it > 0)?;
+    let used: i64 = over.iter().map(|it| it.used_node_seconds.min(it.node_seconds)).sum();
+    let jobs = counted(over.iter().map(|it| it.jobs).sum(), "job");
+    let hours = |seconds: i64| format!("{:.1}", seconds as f64 / 3600.0);
+    let text =
+        format!("{jobs} used {} of the {} node-hours that Slurm granted.", hours(used), hours(got));
+    let percent = format!("{}%", (200 * used + got) / (2 * got));
+    let bar = bar(&[("spent", used), ("available", got - used)], got);
+    Some(view! { <Card title="How much was used"><p class="figure">{percent}</p>{bar}<p>{text}</p></Card> }.into_any())
+}
+
+fn blocks(it: &Reservation) -> Option<AnyView> {
+    let state = |block: &Block| match (block.stage, block.granted_nodes) {
+        (BlockStage::Asked, _) => String::new(),
+        (BlockStage::Booked, None) => "Not confirmed yet".to_owned(),
+        (BlockStage::Booked, Some(nodes)) => {
+            format!("{} of {} granted", grouped(nodes), grouped(it.slot.nodes))
+        }
+        (BlockStage::Ended, _) => {
+            block.used_percent().map_or("Not granted".to_owned(), |it| format!("{it}% used"))
+        }
+        (BlockStage::Cancelled, _) => "Cancelled".to_owned(),
+    };
+    let table = Table::new("Blocks", it.blocks.get(..).filter(|it| it.len() > 1)?)
+        .text("When", |it| {
+            (
+                when(&it.span()),
+                aside(
+                    (it.stage == BlockStage::Booked).then(|| format!("--reservation={}", it.name)),
+                ),
+            )
+        })
+        .class("wraps")
+        .amount("Cost", |it| if it.stage <= BlockStage::Booked { it.cost } else { it.debit })
+        .only_if(it.blocks.iter().any(|it| it.stage != BlockStage::Asked), |table| {
+            table.text("State", state).class("wraps")
+        })
+        .view("");
+    Some(view! { <Card title="Its blocks">{table}</Card> }.into_any())
+}
+
+fn outlook(visit: &Visit, quote: &Quote) -> AnyView {
+    let (funds, obstacles) = (answer::funds(visit, quote), answer::obstacles(quote, visit.zone()));
+    let (queue, days) = (answer::queue(quote), answer::days(visit, quote));
+    view! { <Card title="Nodes and credit">{obstacles}<p>{funds}</p>{queue}{days}</Card> }
+        .into_any()
+}
+
+fn history_card(history: Vec<Event>) -> AnyView {
+    let events = history.into_iter().map(|it| {
+        let by = it.actor.map(|name| format!("{name}, ")).unwrap_or_default();
+        view! {
+            <li>
+                {it.what}<small>{format!("{by}{}", words::moment(it.happened_at))}</small>
+                {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
+            </li>
+        }
+    });
+    let events = events.collect_view();
+    view! { <Card title="History"><ol class="history">{events}</ol></Card> }.into_any()
+}

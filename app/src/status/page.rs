@@ -1,0 +1,132 @@
+//! The state of the centre, for anyone.
+
+use axum::response::{IntoResponse, Response};
+use leptos::prelude::*;
+use purser_domain::amount::grouped;
+use purser_domain::duration::describe;
+use purser_service::reservations::{feed, schedule};
+use purser_service::status::announcements::{self, Announcement};
+use purser_service::status::maintenance::{self, Maintenance};
+use purser_service::status::{self, ClusterStatus, Status};
+use purser_service::{Power, Result};
+
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, notice};
+use crate::ui::words;
+use crate::web::{Section, Visit};
+
+pub async fn page(visit: Visit) -> Result<Response> {
+    let mut status = status::get(visit.portal()).await?;
+    let [schedules, posts] = [maintenance::POWER, Power::Advise]
+        .map(|power| visit.actor().is_ok_and(|it| it.can(power)));
+    if posts {
+        status.announcements = announcements::list(visit.portal(), visit.actor()?).await?;
+    }
+    Ok(visit.page("Status", Section::Status, || {
+        let actions = (posts.then(|| button("/announcements/new", "Post an announcement")), schedules.then(|| button("/maintenance/new", "Schedule maintenance")));
+        let clusters = status.clusters.iter().map(|it| cluster(it, &status)).collect_view();
+        let planned = listed(status.maintenance.iter().map(|it| outage(&visit, it, schedules)).collect(), "None is planned.");
+        let announced = listed(status.announcements.iter().map(|it| announcement(&visit, it, posts)).collect(), "There are none.");
+        view! {
+            <Heading title="Status" about=format!("As of {}", words::moment(status.now))>{actions}</Heading>
+            <div class="cards">{clusters}</div>
+            <div class="columns top">
+                <Card title="Maintenance" more=anchor("/status.ics", "Calendar feed")>{planned}</Card>
+                <Card title="Announcements" more=anchor("/status.txt", "Plain text")>{announced}</Card>
+            </div>
+        }
+    }))
+}
+
+fn listed(items: Vec<AnyView>, empty: &'static str) -> AnyView {
+    match items.is_empty() {
+        true => view! { <p class="empty">{empty}</p> }.into_any(),
+        false => view! { <ul class="news">{items}</ul> }.into_any(),
+    }
+}
+
+fn cluster(it: &ClusterStatus, status: &Status) -> AnyView {
+    let closed: Vec<&Maintenance> = status
+        .maintenance
+        .iter()
+        .filter(|closed| closed.cluster == it.name && closed.starts_at <= status.now)
+        .collect();
+    let (tone, word) = match it.heard_at {
+        _ if closed.iter().any(|it| it.partition.is_none()) => (Tone::Bad, "Under maintenance"),
+        _ if !closed.is_empty() => (Tone::Warn, "Partly under maintenance"),
+        None => (Tone::Plain, "Not monitored"),
+        Some(_) if it.is_silent => (Tone::Warn, "No recent report"),
+        Some(_) if it.nodes_in_service == 0 => (Tone::Bad, "Down"),
+        Some(_) if it.nodes_in_service * 10 < it.nodes * 9 => (Tone::Warn, "Reduced"),
+        Some(_) => (Tone::Good, "In service"),
+    };
+    let nodes = it.heard_at.map(|at| {
+        let age = describe((status.now - at).num_seconds());
+        format!(
+            "{} of {} nodes were up {age} ago.",
+            grouped(it.nodes_in_service),
+            grouped(it.nodes)
+        )
+    });
+    let nodes = nodes.unwrap_or("The cluster does not report to the portal.".to_owned());
+    view! { <Card title=it.name.clone() more=badge(tone, word)><p>{nodes}</p></Card> }.into_any()
+}
+
+fn item(
+    title: &str,
+    mark: Option<AnyView>,
+    when: String,
+    details: &str,
+    change: Option<String>,
+    rest: Option<AnyView>,
+) -> AnyView {
+    let label = format!("Change {title}");
+    let change = change.map(|to| view! { <a href=to aria-label=label>"Change"</a> });
+    let details =
+        (!details.is_empty()).then(|| view! { <p class="as-typed">{details.to_owned()}</p> });
+    view! { <li><div class="card-head"><h3>{title.to_owned()}" "{mark}</h3>{change}</div><p class="about">{when}</p>{details}{rest}</li> }.into_any()
+}
+
+fn outage(visit: &Visit, it: &Maintenance, is_staff: bool) -> AnyView {
+    let now = visit.portal().now();
+    let mark = match (it.starts_at - now).num_minutes() {
+        minutes @ 1.. => badge(Tone::Warn, format!("In {}", describe(minutes * 60))),
+        _ => badge(Tone::Bad, "Going on"),
+    };
+    let slurm = match (&it.problem, it.is_in_slurm) {
+        (Some(problem), _) => {
+            Some(notice(Tone::Bad, format!("Slurm says: “{problem}”. The portal keeps trying.")))
+        }
+        (None, false) => Some(notice(Tone::Plain, "Slurm has not confirmed it yet.")),
+        (None, true) => None,
+    };
+    let when = format!("{}, {}", it.place(), schedule::in_words(&it.span(), visit.zone()));
+    let change = it.id.filter(|_| is_staff).map(|id| format!("/maintenance/{id}"));
+    item(&it.title, Some(mark), when, &it.details, change, slurm.filter(|_| is_staff))
+}
+
+fn announcement(visit: &Visit, it: &Announcement, is_staff: bool) -> AnyView {
+    let (mark, verb) = match it.starts_at > visit.portal().now() {
+        true => (Some(badge(Tone::Plain, "Not shown yet")), "From"),
+        false => (it.is_urgent.then(|| badge(Tone::Bad, "Urgent")), "Since"),
+    };
+    let change = is_staff.then(|| format!("/announcements/{}", it.id));
+    item(
+        &it.title,
+        mark,
+        format!("{verb} {}", words::moment(it.starts_at)),
+        &it.details,
+        change,
+        None,
+    )
+}
+
+/// A login message is better in UTC than not at all, so an unknown zone is no error.
+pub async fn text(visit: Visit) -> Result<Response> {
+    let zone =
+        visit.value("timezone").and_then(|it| schedule::zone(it).ok()).unwrap_or(visit.zone());
+    Ok(status::get(visit.portal()).await?.to_text(zone).into_response())
+}
+
+pub async fn calendar(visit: Visit) -> Result<Response> {
+    feed::of_maintenance(visit.portal()).await.map(crate::reservations::icalendar)
+}

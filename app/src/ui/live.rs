@@ -1,0 +1,61 @@
+//! Renews what stands beside a form as one types. The server renders it, which keeps the island
+//! small and lets the form work without it.
+
+use std::time::Duration;
+
+use leptos::ev;
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use leptos::task::spawn_local;
+use wasm_bindgen::JsCast;
+
+const PAUSE: Duration = Duration::from_millis(400);
+
+/// `typed` is the form as a browser would send it.
+#[server(prefix = "/fn", endpoint = "beside-form", input = Json)]
+async fn beside(form: String, typed: String) -> Result<String, ServerFnError> {
+    let visit = expect_context::<crate::web::Visit>();
+    let values: Vec<(String, String)> = serde_urlencoded::from_str(&typed)?;
+    let view = match &*form {
+        crate::reservations::FORM => crate::reservations::beside(&visit, &values).await,
+        crate::tickets::FORM => crate::tickets::suggest(&visit, &values).await,
+        _ => Err(purser_service::Error::NotFound("form")),
+    };
+    Ok(view
+        .unwrap_or_else(|error| view! { <p class="empty">{error.to_string()}</p> }.into_any())
+        .to_html())
+}
+
+fn typed(form: &str) -> Option<String> {
+    let form = document().get_element_by_id(form)?.dyn_into().ok()?;
+    let data = web_sys::FormData::new_with_form(&form).ok()?;
+    Some(web_sys::UrlSearchParams::new_with_str_sequence_sequence(&data).ok()?.to_string().into())
+}
+
+/// Both are ids of elements.
+#[island]
+pub fn Live(form: String, place: String) -> impl IntoView {
+    let latest = RwSignal::new(0_u32);
+    let ids = StoredValue::new((form, place));
+    let ask = move |turn: u32| {
+        let (form, place) = ids.get_value();
+        let Some(typed) = typed(&form).filter(|_| latest.get_untracked() == turn) else { return };
+        spawn_local(async move {
+            // If the portal does not answer, what it said before stays.
+            if let Ok(html) = beside(form, typed).await
+                && let Some(place) = document().get_element_by_id(&place)
+                && latest.get_untracked() == turn
+            {
+                place.set_inner_html(&html);
+            }
+        });
+    };
+    Effect::new(move || {
+        window_event_listener(ev::input, move |_| {
+            let turn = latest.get_untracked() + 1;
+            latest.set(turn);
+            set_timeout(move || ask(turn), PAUSE);
+        });
+    });
+    view! { <span hidden></span> }
+}

@@ -1,0 +1,255 @@
+//! Brings Slurm's reservations into line with the portal's orders, and reads them back. It keeps no
+//! state: after a restart at any point, the next poll finds what is left to do.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use purser_domain::reservation::{Grant, Grants, NAME_PREFIX, Order};
+use purser_domain::snapshot::{Node, Reservation, Snapshot};
+use purser_slurm::hostlist;
+use purser_slurm::squeue::Entry;
+
+use super::Agent;
+
+const HELD_BECAUSE: &str = "Its reservation was cancelled. Release it to run it as an ordinary job";
+
+impl Agent<'_> {
+    pub(super) fn follow_reservations(&self) -> Result<()> {
+        let mut orders = self.portal.reservation_orders()?;
+        orders.retain(|it| it.name.starts_with(NAME_PREFIX));
+        if orders.is_empty() {
+            return Ok(());
+        }
+        let before = self.slurm.reservations()?;
+        let mut problems = Vec::new();
+        for order in &orders {
+            let outcome = self.carry_out(order, before.iter().find(|it| it.name == order.name));
+            problems.push(outcome.err().map(|it| slurms_words(&it)));
+        }
+        let (now, after, nodes) = (Utc::now(), self.slurm.reservations()?, self.slurm.nodes()?);
+        let unusable = unusable_nodes(&nodes, &after, now);
+        let grants = orders.iter().zip(problems).map(|(order, problem)| {
+            let found = after.iter().find(|it| it.name == order.name && it.ends_at > now);
+            Grant { problem, ..read_back(order, found, &unusable, now) }
+        });
+        self.portal.send_grants(&Grants { grants: grants.collect() })?;
+        if after != before {
+            self.portal.send_snapshot(&Snapshot {
+                taken_at: now,
+                reservations: Some(after),
+                ..Snapshot::default()
+            })?;
+        }
+        Ok(())
+    }
+
+    fn carry_out(&self, order: &Order, found: Option<&Reservation>) -> Result<()> {
+        let now = Utc::now();
+        let Some(found) = found else {
+            return if order.is_wanted && order.ends_at > now {
+                self.create(order)
+            } else {
+                Ok(())
+            };
+        };
+        if !order.is_wanted {
+            // Slurm itself clears away one that is over.
+            return if found.ends_at > now { self.remove(&order.name) } else { Ok(()) };
+        }
+        if !is_on_time(order, found, now) {
+            let mut changes = vec![format!("EndTime={}", time(order.ends_at))];
+            if order.starts_at > now || found.starts_at > now {
+                changes.push(format!("StartTime={}", time(order.starts_at.max(now))));
+            }
+            // A move keeps its nodes, which may be taken then. A new one can have others.
+            if self.slurm.update_reservation(&order.name, &changes).is_err() {
+                self.remove(&order.name)?;
+                return self.create(order);
+            }
+        }
+        let Some(holder) = &order.holder else { return Ok(()) };
+        let users = found.properties.get("Users").map_or("", String::as_str);
+        let mut changes = Vec::new();
+        if BTreeSet::from_iter(users.split_terminator(','))
+            != holder.users.iter().map(String::as_str).collect()
+        {
+            changes.push(format!("Users={}", holder.users.join(",")));
+        }
+        if found.node_count != holder.nodes {
+            changes.push(format!("NodeCnt={}", holder.nodes));
+        }
+        // One by one, so that busy nodes do not keep a user out.
+        let outcomes: Vec<_> =
+            changes.chunks(1).map(|it| self.slurm.update_reservation(&order.name, it)).collect();
+        outcomes.into_iter().collect()
+    }
+
+    fn create(&self, order: &Order) -> Result<()> {
+        // Slurm refuses a start more than some minutes in the past.
+        let start = order.starts_at.max(Utc::now());
+        let mut settings =
+            vec![format!("StartTime={}", time(start)), format!("EndTime={}", time(order.ends_at))];
+        settings.extend(order.partition.iter().map(|it| format!("PartitionName={it}")));
+        match &order.holder {
+            Some(holder) => {
+                settings.extend([
+                    format!("NodeCnt={}", holder.nodes),
+                    format!("Accounts={}", holder.account),
+                ]);
+                settings.extend(
+                    (!holder.users.is_empty()).then(|| format!("Users={}", holder.users.join(","))),
+                );
+            }
+            None => {
+                let whole = if order.partition.is_some() { ",PART_NODES" } else { "" };
+                settings.extend([
+                    "Nodes=ALL".into(),
+                    "Users=root".into(),
+                    format!("Flags=MAINT,IGNORE_JOBS{whole}"),
+                ]);
+            }
+        }
+        self.slurm.create_reservation(&order.name, &settings)
+    }
+
+    /// Slurm deletes none that a job names. Waiting jobs are held, since outside it they would
+    /// cost what their owners have not agreed to. With running jobs it is ended, and they with it.
+    fn remove(&self, name: &str) -> Result<()> {
+        if self.slurm.delete_reservation(name).is_ok() {
+            return Ok(());
+        }
+        let queue = self.slurm.queue()?.rows;
+        let inside: Vec<&Entry> =
+            queue.iter().filter(|it| it.job.reservation.as_deref() == Some(name)).collect();
+        if inside.iter().any(|it| it.job.started_at.is_some()) {
+            return self.slurm.update_reservation(name, &["EndTime=now".to_owned()]);
+        }
+        for entry in inside {
+            self.slurm.hold_for_owner(&entry.address())?;
+            self.slurm.update_job(
+                &entry.address(),
+                &["ReservationName=", &format!("Comment={HELD_BECAUSE}")],
+            )?;
+        }
+        self.slurm.delete_reservation(name)
+    }
+}
+
+/// Slurm's commands run with `TZ=UTC`.
+fn time(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%dT%H:%M:%S").to_string()
+}
+
+/// The same from one poll to the next, so that it is news only once.
+fn slurms_words(error: &anyhow::Error) -> String {
+    let text = error.to_string();
+    text.split_once("): ")
+        .map_or(&*text, |it| it.1)
+        .trim_start_matches("slurm_update error: ")
+        .to_owned()
+}
+
+/// One that was made late has a later start than its order.
+fn is_on_time(order: &Order, found: &Reservation, now: DateTime<Utc>) -> bool {
+    found.ends_at == order.ends_at && found.starts_at.max(now) == order.starts_at.max(now)
+}
+
+fn names_in(reservation: &Reservation) -> Vec<String> {
+    reservation.properties.get("Nodes").and_then(|it| hostlist::expand(it)).unwrap_or_default()
+}
+
+fn unusable_nodes(
+    nodes: &[Node],
+    reservations: &[Reservation],
+    now: DateTime<Utc>,
+) -> HashSet<String> {
+    let closed = reservations
+        .iter()
+        .filter(|it| it.has_flag("MAINT") && (it.starts_at..it.ends_at).contains(&now));
+    closed
+        .flat_map(names_in)
+        .chain(nodes.iter().filter(|it| !it.is_up).map(|it| it.name.clone()))
+        .collect()
+}
+
+/// Slurm can grant fewer nodes than were asked for, and still exit 0.
+fn read_back(
+    order: &Order,
+    found: Option<&Reservation>,
+    unusable: &HashSet<String>,
+    now: DateTime<Utc>,
+) -> Grant {
+    let grant = Grant {
+        name: order.name.clone(),
+        revision: order.revision,
+        exists: found.is_some(),
+        ..Grant::default()
+    };
+    let Some(found) = found.filter(|it| is_on_time(order, it, now)) else { return grant };
+    let lost = match order.holder.is_some() && found.starts_at <= now {
+        true => names_in(found).iter().filter(|it| unusable.contains(*it)).count() as i64,
+        false => 0,
+    };
+    Grant {
+        nodes: (found.node_count - lost).max(0),
+        node_list: found.properties.get("Nodes").cloned(),
+        ..grant
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::Duration;
+    use purser_domain::reservation::Holder;
+
+    use super::*;
+
+    fn hour(number: i64) -> DateTime<Utc> {
+        DateTime::UNIX_EPOCH + Duration::hours(number)
+    }
+
+    fn reservation(nodes: &str, flags: &str, start: i64, end: i64) -> Reservation {
+        let properties =
+            [("Nodes", nodes), ("Flags", flags)].map(|(name, it)| (name.to_owned(), it.to_owned()));
+        Reservation {
+            starts_at: hour(start),
+            ends_at: hour(end),
+            node_count: 3,
+            properties: properties.into(),
+            ..Reservation::default()
+        }
+    }
+
+    #[test]
+    fn nodes_that_are_down_or_under_maintenance_count_only_before_the_start() {
+        let order = Order {
+            starts_at: hour(10),
+            ends_at: hour(20),
+            holder: Some(Holder::default()),
+            ..Order::default()
+        };
+        let all = [reservation("n[1-3]", "", 10, 20), reservation("n[3-9]", "MAINT", 0, 15)];
+        let nodes = [Node { name: "n1".to_owned(), is_up: false, ..Node::default() }];
+        let granted = |now| {
+            read_back(&order, all.first(), &unusable_nodes(&nodes, &all, hour(now)), hour(now))
+                .nodes
+        };
+        assert_eq!([5, 12, 16].map(granted), [3, 1, 2]);
+    }
+
+    #[test]
+    fn one_at_another_time_grants_nothing() {
+        let order = Order { starts_at: hour(10), ends_at: hour(20), ..Order::default() };
+        let granted = |start, end, now| {
+            read_back(
+                &order,
+                Some(&reservation("n[1-3]", "", start, end)),
+                &HashSet::new(),
+                hour(now),
+            )
+            .nodes
+        };
+        assert_eq!([granted(11, 20, 5), granted(10, 21, 5), granted(11, 20, 12)], [0, 0, 3]);
+    }
+}

@@ -1,0 +1,138 @@
+//! Reservations and maintenance as iCalendar.
+
+use chrono::{DateTime, Duration, Utc};
+use icalendar::{Calendar, Component, Event, EventLike, EventStatus};
+use purser_domain::amount::counted;
+use purser_domain::reservation::{BlockStage, ReservationState};
+
+use super::read::{self, Filter, Reservation};
+use super::schedule::Span;
+use crate::accounts::{digest, new_secret};
+use crate::paging::{MAX_SIZE, Paging};
+use crate::status::maintenance::{self, Maintenance};
+use crate::{Actor, Error, Portal, Result, settings};
+
+/// What has been over for longer leaves the feeds.
+const REMEMBERED: Duration = Duration::days(90);
+
+struct Feed {
+    calendar: Calendar,
+    url: String,
+    now: DateTime<Utc>,
+}
+
+impl Feed {
+    async fn new(portal: &Portal, name: &str) -> Result<Self> {
+        let calendar = Calendar::new().name(name).ttl(&Duration::hours(1)).done();
+        Ok(Self { calendar, url: settings::public_url(portal).await?, now: portal.now() })
+    }
+
+    fn event(&self, id: &str, revision: i32, span: Span, path: &str) -> Event {
+        let host = self.url.rsplit('/').next().unwrap_or_default();
+        Event::with_uid(&format!("{id}@{host}"))
+            .timestamp(self.now)
+            .sequence(revision.unsigned_abs())
+            .starts(span.start)
+            .ends(span.end)
+            .url(&format!("{}{path}", self.url))
+            .done()
+    }
+
+    fn add_maintenance(&mut self, it: &Maintenance) {
+        let id = it
+            .id
+            .map_or(format!("{}-{}", it.cluster, it.starts_at.timestamp()), |id| id.to_string());
+        let mut event = self.event(&format!("maintenance-{id}"), it.revision, it.span(), "/status");
+        let summary = format!("{} is down: {}", it.place(), it.title);
+        self.calendar
+            .push(event.summary(&summary).description(&it.details.replace('\r', "")).done());
+    }
+
+    /// One that waits for a decision is tentative.
+    fn add_reservation(&mut self, it: &Reservation) {
+        let status = match it.state {
+            ReservationState::Requested | ReservationState::Proposed => EventStatus::Tentative,
+            ReservationState::Approved | ReservationState::Ended => EventStatus::Confirmed,
+            _ => return,
+        };
+        let since = self.now - REMEMBERED;
+        for block in
+            it.blocks.iter().filter(|it| it.stage != BlockStage::Cancelled && it.ends_at > since)
+        {
+            let mut event = self.event(
+                &block.name,
+                it.revision,
+                block.span(),
+                &format!("/reservations/{}", it.id),
+            );
+            let summary = format!(
+                "{} of {} for {}",
+                counted(it.slot.nodes, "node"),
+                it.partition,
+                it.project
+            );
+            let description =
+                format!("sbatch --reservation={}\n\n{}", block.name, it.reason.replace('\r', ""));
+            self.calendar.push(
+                event
+                    .summary(&summary)
+                    .description(&description)
+                    .location(&it.cluster)
+                    .status(status)
+                    .done(),
+            );
+        }
+    }
+}
+
+/// For anyone.
+pub async fn of_maintenance(portal: &Portal) -> Result<String> {
+    Ok(with_maintenance(portal, "Maintenance").await?.calendar.to_string())
+}
+
+async fn with_maintenance(portal: &Portal, name: &str) -> Result<Feed> {
+    let mut feed = Feed::new(portal, name).await?;
+    maintenance::ending_after(portal, feed.now - REMEMBERED)
+        .await?
+        .iter()
+        .for_each(|it| feed.add_maintenance(it));
+    Ok(feed)
+}
+
+pub async fn of_reservation(portal: &Portal, reservation: &Reservation) -> Result<String> {
+    let mut feed = Feed::new(portal, &format!("Reservation {}", reservation.id)).await?;
+    feed.add_reservation(reservation);
+    Ok(feed.calendar.to_string())
+}
+
+/// Maintenance, and the reservations that the secret's owner may see now.
+pub async fn of_secret(portal: &Portal, secret: &str) -> Result<String> {
+    let owner =
+        sqlx::query_scalar!("select user_id from calendar_feeds where hash = $1", digest(secret));
+    let owner = owner.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("calendar"))?;
+    let actor = match Actor::load(&portal.db, owner.into()).await {
+        Err(Error::NotSignedIn) => return Err(Error::NotFound("calendar")),
+        actor => actor?,
+    };
+    let mut feed = with_maintenance(portal, "Reservations and maintenance").await?;
+    let latest = read::list(portal, &actor, &Filter::default(), &Paging::first(MAX_SIZE)).await?;
+    latest.items.iter().for_each(|it| feed.add_reservation(it));
+    Ok(feed.calendar.to_string())
+}
+
+/// The address of one's own feed. It is shown this once, and any earlier one stops working.
+pub async fn new_address(portal: &Portal, actor: &Actor) -> Result<String> {
+    if actor.run_by.is_some() {
+        return Err(Error::Forbidden(
+            "Only they themselves can make the address of their calendar.",
+        ));
+    }
+    let secret = new_secret()?;
+    let upsert = sqlx::query!(
+        "insert into calendar_feeds values ($1, $2) on conflict (user_id) do update set hash = $2",
+        actor.id.0,
+        digest(&secret)
+    );
+    upsert.execute(&portal.db).await?;
+    Ok(format!("{}/calendar/{secret}.ics", settings::public_url(portal).await?))
+}

@@ -1,0 +1,94 @@
+//! Who hears of maintenance.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use purser_domain::UserId;
+
+use super::Maintenance;
+use crate::notices::{self, Notice, Topic};
+use crate::portal::Tx;
+use crate::reservations::{REMINDER, schedule};
+use crate::{Portal, Result};
+
+/// The members of each project that has an allocation there, each in their own time zone.
+pub(super) async fn tell_users(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    it: &Maintenance,
+    news: &str,
+) -> Result<()> {
+    let members = sqlx::query!(
+        r#"select distinct u.id as "id: UserId", u.timezone
+        from maintenance m
+        join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
+        join allocations a on a.resource = t.resource and t.id <@ a.pool and not a.cancelled
+            and a.starts_at < m.ends_at and a.ends_at > m.starts_at
+        join memberships using (project_id) join users u on u.id = user_id
+        where m.id = $1"#,
+        it.id
+    );
+    let mut by_zone: BTreeMap<Option<String>, Vec<UserId>> = BTreeMap::new();
+    for member in members.fetch_all(&mut **tx).await? {
+        by_zone.entry(member.timezone).or_default().push(member.id);
+    }
+    for (zone, people) in by_zone {
+        let zone = zone.and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC);
+        let body =
+            format!("{}: {}.\n\n{}", it.title, schedule::in_words(&it.span(), zone), it.details);
+        tell(tx, now, (it, news), &people, body.trim()).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn tell_of_failure(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    it: &Maintenance,
+    problem: &str,
+) -> Result<()> {
+    let staff = sqlx::query_scalar!(
+        r#"select distinct user_id as "id: UserId" from user_roles where role = any($1)"#,
+        &super::POWER.roles() as _
+    );
+    let staff = staff.fetch_all(&mut **tx).await?;
+    let body = format!(
+        "Jobs may run into it until Slurm has it. The portal keeps trying.\n\nSlurm says: {problem}"
+    );
+    tell(tx, now, (it, "Not in Slurm"), &staff, &body).await
+}
+
+async fn tell(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    (it, news): (&Maintenance, &str),
+    people: &[UserId],
+    body: &str,
+) -> Result<()> {
+    let notice = Notice {
+        topic: Topic::Maintenance,
+        key: &format!("maintenance:{}:{}:{news}", it.id.unwrap_or_default(), it.revision),
+        subject: &format!("{news}: maintenance of {}", it.place()),
+        body,
+        link: "/status",
+    };
+    notices::tell(tx, now, people, notice).await
+}
+
+/// Reminds of what starts within a day.
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    let (mut tx, now) = (portal.db.begin().await?, portal.now());
+    let near = sqlx::query_scalar!(
+        "update maintenance set is_reminded = true
+        where not is_reminded and not is_cancelled and starts_at <= $2 and ends_at > $1 returning id",
+        now,
+        now + REMINDER
+    );
+    for id in near.fetch_all(&mut *tx).await? {
+        for it in super::select(&mut *tx, now, Some(id)).await? {
+            tell_users(&mut tx, now, &it, "Starts soon").await?;
+        }
+    }
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,242 @@
+use purser_domain::reservation::ReservationState;
+use purser_domain::{EntryKind, Minutes};
+use purser_service::ledger::allocate::NewAllocation;
+use purser_service::reports::usage::{self, Scope};
+use purser_service::reports::{Days, statement};
+use purser_service::reservations::cancel::{self, Cancellation, Refund};
+use purser_service::reservations::rules::{self, Rules};
+use purser_service::reservations::schedule::{Every, Repeat};
+
+use super::*;
+
+fn inside(id: i64, start: DateTime<Utc>) -> Job {
+    Job { start, reservation: Some("purser-1"), ..job(id, 10) }
+}
+
+fn daily(times: i64, new: NewReservation) -> NewReservation {
+    NewReservation { repeat: Some(Repeat { every: Every::Day, times }), ..new }
+}
+
+impl Scene {
+    /// What it is charged, in hours of one node.
+    async fn cancel(&self, who: &Actor, id: ReservationId, block: Option<i32>) -> i64 {
+        let it = Cancellation { block, reason: Some("Plans changed".to_owned()), dry_run: false };
+        let foretold =
+            cancel::cancel(&self.portal, who, id, &Cancellation { dry_run: true, ..it.clone() })
+                .await
+                .unwrap();
+        assert_eq!(cancel::cancel(&self.portal, who, id, &it).await.unwrap(), foretold);
+        foretold.charged.0 / NODE_HOUR
+    }
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_block_is_held_then_charged_once_and_its_jobs_are_free(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let cap = "insert into member_totals (allocation_id, user_id, cap) select $1, id, 1 from users where name in ('lead', 'ada')";
+    sqlx::query(cap).bind(scene.allocation.0).execute(&scene.db).await.unwrap();
+    let id =
+        scene.ask(&NewReservation { users: vec!["ada".to_owned()], ..wish(2, 110) }).await.unwrap();
+    assert_eq!(scene.spent().await, [0.0, 0.0]);
+    scene.approve(id).await.unwrap();
+    assert_eq!(scene.spent().await, [8.0, 0.0]);
+    scene.grant(2, "n[1-2]").await;
+
+    scene.pass_until(at(110, 9)).await;
+    assert!(is_accepted(&scene.tell(inside(1, at(110, 9)).hold(180)).await));
+    scene.pass_until(at(110, 12)).await;
+    scene.tell(inside(1, at(110, 9)).completed(2 * 3600)).await;
+    scene.pass_until(at(110, 13)).await;
+    assert_eq!(scene.spent().await, [0.0, 8.0]);
+    let it = scene.read(id).await;
+    assert_eq!(
+        (it.state, it.blocks[0].jobs, it.blocks[0].used_percent()),
+        (ReservationState::Ended, 1, Some(25))
+    );
+    assert_eq!(scene.told("ada").await, ["Approved", "Starts soon"]);
+    assert_eq!(scene.told("ben").await, [""; 0]);
+
+    let refund = |hours| Refund {
+        amount: Minutes(hours * NODE_HOUR),
+        reason: "The network was down".to_owned(),
+        revision: None,
+    };
+    assert_eq!(
+        code(cancel::refund(&scene.portal, &scene.manager, id, &refund(9)).await),
+        "exceeds_charge"
+    );
+    cancel::refund(&scene.portal, &scene.manager, id, &refund(3)).await.unwrap();
+    let allocation = scene.allocation(scene.allocation).await;
+    let statement = statement::statement(&scene.portal, &scene.lead, &allocation, Days::default())
+        .await
+        .unwrap()
+        .by_month();
+    let own = statement
+        .lines
+        .iter()
+        .filter(|it| it.reservation == Some(id))
+        .map(|it| (it.kind, it.amount.0 / NODE_HOUR));
+    assert_eq!(own.collect::<Vec<_>>(), [(EntryKind::Charge, -8), (EntryKind::Refund, 3)]);
+    assert_eq!(statement.closing, allocation.balance);
+    let users =
+        usage::by_user(&scene.portal, &scene.lead, Scope::Allocation(&allocation), Days::default())
+            .await
+            .unwrap()
+            .users;
+    assert_eq!((&*users[0].user, users[0].debit), ("(reservations)", allocation.debit));
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn nobody_pays_for_nodes_that_slurm_did_not_grant(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let id = scene.booked(&wish(3, 110)).await;
+    scene.grant(0, "").await;
+    scene.grant(0, "").await;
+    scene.grant(2, "n[1-2]").await;
+    scene.pass_until(at(110, 9)).await;
+    scene.grant(3, "n[1-3]").await;
+    scene.pass_until(at(110, 11)).await;
+    scene.grant(1, "n[1-3]").await;
+    scene.pass_until(at(110, 12)).await;
+    assert_eq!(scene.spent().await, [0.0, 2.0 + 6.0 + 1.0]);
+    assert_eq!(scene.read(id).await.debit, Minutes(9 * NODE_HOUR));
+    let troubles = ["Not granted", "Granted in part", "Granted in full", "Granted in part"];
+    assert_eq!(scene.told("boss").await[1..], troubles);
+    assert_eq!(scene.told("lead").await.iter().filter(|it| troubles.contains(&&***it)).count(), 4);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn without_an_agent_people_are_told_and_nothing_is_charged(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.booked(&wish(3, 110)).await;
+    for time in [at(100, 1), at(100, 2), day(111)] {
+        scene.pass_until(time).await;
+    }
+    assert_eq!(scene.told("lead").await, ["Approved", "Not confirmed"]);
+    assert_eq!(scene.spent().await, [0.0, 0.0]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn cancelling_is_free_until_four_days_before_each_block(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let (single, series) =
+        (scene.booked(&wish(2, 110)).await, scene.booked(&daily(4, wish(2, 110))).await);
+    scene.grant(2, "").await;
+    scene.set_clock(at(106, 8));
+    assert_eq!(scene.cancel(&scene.lead, single, None).await, 0);
+    assert_eq!(scene.cancel(&scene.lead, series, Some(4)).await, 0);
+    assert_eq!(
+        (scene.read(series).await.state, scene.spent().await),
+        (ReservationState::Approved, [24.0, 0.0])
+    );
+
+    scene.set_clock(at(107, 8) + Duration::seconds(1));
+    assert_eq!(scene.cancel(&scene.lead, series, None).await, 16);
+    assert_eq!(
+        (scene.read(series).await.state, scene.spent().await),
+        (ReservationState::Cancelled, [0.0, 16.0])
+    );
+    let orders = orders::list(&scene.portal, &scene.admin, CLUSTER).await.unwrap();
+    assert_eq!(orders.iter().map(|it| it.is_wanted).collect::<Vec<_>>(), [false; 5]);
+    scene.grant(2, "").await;
+    assert_eq!(orders::list(&scene.portal, &scene.admin, CLUSTER).await.unwrap(), []);
+
+    // The name of one that was cancelled for free pays for nothing.
+    scene.pass_until(at(110, 10)).await;
+    scene.tell(inside(1, at(110, 9)).completed(3600)).await;
+    assert_eq!(scene.spent().await, [0.0, 17.0]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_late_cancellation_is_free_if_the_centre_cancels_or_falls_short(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let (by_centre, by_lead, short) = (
+        scene.booked(&wish(2, 110)).await,
+        scene.booked(&wish(2, 110)).await,
+        scene.booked(&wish(3, 110)).await,
+    );
+    scene.grant(2, "").await;
+    scene.set_clock(at(110, 9));
+    assert_eq!(scene.cancel(&scene.manager, by_centre, None).await, 2);
+    assert_eq!(scene.cancel(&scene.lead, by_lead, None).await, 8);
+    assert_eq!(scene.cancel(&scene.lead, short, None).await, 2);
+    scene.pass_until(day(111)).await;
+    assert_eq!(scene.spent().await, [0.0, 12.0]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn each_night_falls_to_its_own_allocation_and_costs_its_own_length(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let next = scene
+        .try_allocate(NewAllocation {
+            starts_at: day(365),
+            ends_at: day(730),
+            ..year("astro", CREDIT)
+        })
+        .await
+        .unwrap();
+    scene.booked(&daily(2, wish(1, 364))).await;
+    assert_eq!(
+        [scene.figures(scene.allocation).await[1], scene.figures(next).await[1]],
+        [4 * NODE_HOUR; 2]
+    );
+
+    // Berlin's clocks go back in the second night.
+    let (starts_at, ends_at) = (
+        "2030-10-25T22:00:00+02:00".parse().unwrap(),
+        "2030-10-26T06:00:00+02:00".parse().unwrap(),
+    );
+    let nights = NewReservation {
+        starts_at,
+        ends_at,
+        timezone: Some("europe/berlin".to_owned()),
+        ..daily(3, wish(1, 0))
+    };
+    let blocks = scene.read(scene.booked(&nights).await).await.blocks;
+    assert_eq!(blocks.iter().map(|it| it.held.0 / NODE_HOUR).collect::<Vec<_>>(), [8, 9, 8]);
+
+    scene.grant(1, "").await;
+    scene.pass_until(day(366)).await;
+    assert_eq!(scene.figures(scene.allocation).await, [29 * NODE_HOUR, 0, 29 * NODE_HOUR]);
+    assert_eq!(scene.figures(next).await, [CREDIT, 0, 4 * NODE_HOUR]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_site_can_charge_the_jobs_instead_of_the_block(db: PgPool) {
+    let scene = Scene::new(db).await;
+    rules::set(
+        &scene.portal,
+        &scene.manager,
+        Rules { charges_whole_block: false, ..Rules::default() },
+    )
+    .await
+    .unwrap();
+    scene.booked(&wish(2, 110)).await;
+    scene.grant(2, "").await;
+    scene.pass_until(day(111)).await;
+    scene.tell(inside(1, at(110, 9)).completed(3600)).await;
+    assert_eq!(scene.spent().await, [0.0, 1.0]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_audit_finds_a_block_that_differs_from_its_entries_or_its_facts(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.booked(&wish(2, 110)).await;
+    sqlx::raw_sql("update reservation_blocks set held = held - 1")
+        .execute(&scene.db)
+        .await
+        .unwrap();
+    let differences = purser_service::ledger::audit::audit(&scene.portal, &scene.admin)
+        .await
+        .unwrap()
+        .differences;
+    assert_eq!(differences.len(), 2, "{differences:?}");
+    scene.portal.close().await;
+}

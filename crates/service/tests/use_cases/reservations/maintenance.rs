@@ -1,0 +1,158 @@
+use purser_domain::estimate::Question;
+use purser_service::estimates::planner;
+use purser_service::status;
+use purser_service::status::announcements::{self, NewAnnouncement};
+use purser_service::status::maintenance::{self, NewMaintenance};
+
+use super::*;
+
+/// From 10:00 to 14:00 on that day.
+fn outage(partition: Option<&str>, on: i64) -> NewMaintenance {
+    NewMaintenance {
+        cluster: CLUSTER.to_owned(),
+        partition: partition.map(str::to_owned),
+        starts_at: at(on, 10),
+        ends_at: at(on, 14),
+        title: "New switches".to_owned(),
+        details: "Logins stay open.".to_owned(),
+    }
+}
+
+#[sqlx::test(migrations = false)]
+async fn estimates_know_of_maintenance_before_slurm_does_and_until_it_is_called_off(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let wait = async |partition: &str, nodes, hours: i64| {
+        let (account, partition) = (Some("astro".to_owned()), Some(partition.to_owned()));
+        let question = Question {
+            account,
+            partition,
+            nodes: Some(nodes),
+            cpus: Some(10 * nodes),
+            time_limit_minutes: Some(60 * hours),
+            ..Question::default()
+        };
+        planner::estimate(&scene.portal, &scene.lead, &question)
+            .await
+            .unwrap()
+            .timing
+            .wait_seconds
+            .unwrap()
+            .p10
+            / 3600
+    };
+    let id = maintenance::save(&scene.portal, &scene.manager, None, &outage(Some("big"), 100))
+        .await
+        .unwrap()
+        .id
+        .unwrap();
+    // The agent's next snapshot does not have it yet.
+    scene.hear(Snapshot { reservations: Some(Vec::new()), ..Snapshot::default() }).await;
+    assert_eq!([wait("big", 1, 9).await, wait("big", 1, 11).await], [0, 14]);
+    assert_eq!([wait("cpu", 6, 11).await, wait("cpu", 7, 11).await], [0, 14]);
+    maintenance::end(&scene.portal, &scene.manager, id).await.unwrap();
+    assert_eq!(wait("big", 1, 11).await, 0);
+    assert_eq!(scene.told("ada").await, ["Scheduled", "Called off"]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn maintenance_keeps_new_reservations_out_and_is_not_charged_to_old_ones(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let (old, waiting) =
+        (scene.booked(&wish(2, 110)).await, scene.ask(&wish(1, 110)).await.unwrap());
+    scene.grant(2, "").await;
+    assert_eq!(
+        maintenance::reservations_hit(&scene.portal, &scene.manager, &outage(None, 110))
+            .await
+            .unwrap(),
+        [old]
+    );
+    let id = maintenance::save(&scene.portal, &scene.manager, None, &outage(None, 110))
+        .await
+        .unwrap()
+        .id;
+    assert_eq!(
+        maintenance::save(&scene.portal, &scene.manager, None, &outage(None, 110))
+            .await
+            .unwrap()
+            .id,
+        id
+    );
+    assert_eq!(code(scene.approve(waiting).await), "nodes_taken");
+
+    scene.pass_until(at(109, 11)).await;
+    scene.pass_until(at(110, 11)).await;
+    let postponed = NewMaintenance { starts_at: at(110, 13), ..outage(None, 110) };
+    assert_eq!(
+        code(maintenance::save(&scene.portal, &scene.manager, id, &postponed).await),
+        "invalid_field"
+    );
+    maintenance::end(&scene.portal, &scene.manager, id.unwrap()).await.unwrap();
+    scene.pass_until(at(110, 12)).await;
+    assert_eq!(scene.spent().await, [0.0, 6.0]);
+    assert_eq!(scene.told("rival").await, ["Scheduled", "Starts soon", "Over"]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn staff_hear_when_slurm_refuses_maintenance(db: PgPool) {
+    let scene = Scene::new(db).await;
+    maintenance::save(&scene.portal, &scene.manager, None, &outage(None, 110)).await.unwrap();
+    let is_in_slurm = async || status::get(&scene.portal).await.unwrap().maintenance[0].is_in_slurm;
+    scene.grant(0, "").await;
+    assert_eq!(
+        (scene.told("boss").await, is_in_slurm().await),
+        (vec!["Not in Slurm".to_owned()], false)
+    );
+    scene.grant(8, "n[1-8]").await;
+    assert!(is_in_slurm().await);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_login_message_has_what_is_near_and_nothing_that_drives_a_terminal(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let text = async || status::get(&scene.portal).await.unwrap().to_text(chrono_tz::Europe::Oslo);
+    assert_eq!(text().await, "");
+    let post = async |title: &str, from, until| {
+        let new = NewAnnouncement {
+            title: title.to_owned(),
+            starts_at: Some(day(from)),
+            ends_at: Some(day(until)),
+            ..Default::default()
+        };
+        announcements::save(&scene.portal, &scene.manager, None, &new).await
+    };
+    assert_eq!(code(post("\x1b[2J", 100, 101).await), "invalid_field");
+    post("Scratch is slow", 100, 101).await.unwrap();
+    post("A course", 101, 102).await.unwrap();
+    for on in [104, 140] {
+        maintenance::save(&scene.portal, &scene.manager, None, &outage(Some("big"), on))
+            .await
+            .unwrap();
+    }
+    let outside = vec![
+        in_slurm("repair", "n1", "MAINT", 102),
+        in_slurm("power", "n[1-8]", "MAINT,ALL_NODES", 120),
+    ];
+    scene.hear(Snapshot { reservations: Some(outside), ..Snapshot::default() }).await;
+    let expected = "NOTICE: Scratch is slow
+
+MAINTENANCE of big on lab: New switches
+  Mon 15 Apr 2030, 12:00 to 16:00 CEST.
+  A job whose time limit reaches into it starts afterwards.
+  Logins stay open.
+
+MAINTENANCE of lab: Maintenance
+  Wed 1 May 2030, 10:00 to 14:00 CEST.
+  A job whose time limit reaches into it starts afterwards.
+";
+    assert_eq!(text().await, expected);
+    scene.set_clock(day(101));
+    let banner = status::headlines(&scene.portal).await.unwrap();
+    assert_eq!(
+        banner.iter().map(|it| &*it.title).collect::<Vec<_>>(),
+        ["A course", "New switches"]
+    );
+    scene.finish().await;
+}

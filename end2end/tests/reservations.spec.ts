@@ -1,0 +1,65 @@
+// Reservations and the status page, in the demo.
+import { awake, button, expect, expectAccessible, link, signInAs, test } from "../support/test";
+import { follow, menu, open, tour } from "../support/tour";
+
+tour("lead", "reservations", [
+  ["reservations", menu("Reservations"), "Reservations"],
+  ["reserve", follow("Reserve nodes"), "Reserve nodes"],
+  ["reservation-used", open("/reservations/1"), "2 nodes of standard for climate"],
+  ["reservation-nights", open("/reservations/2"), "1 node of large-mem for climate"],
+  ["reservation-proposed", open("/reservations/4"), "4 nodes of standard for climate"],
+]);
+
+tour("manager", "reservations and status", [
+  ["reservation-decide", follow("32 nodes of standard"), "32 nodes of standard for quarks"],
+  ["status", follow("Details"), "Status"],
+  ["maintenance", follow("Schedule maintenance"), "Schedule maintenance"],
+]);
+
+test("the form answers as one types, and offers the nearest free time", async ({ page, demo }) => {
+  await signInAs(page, demo, "lead");
+  await page.goto(`${demo.url}/reservations/new`);
+  await awake(page);
+  const answer = page.getByRole("region", { name: "Price and calendar" });
+  const day = (days: number) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
+  await page.getByLabel("Project").selectOption("climate");
+  await page.getByLabel("Partition").selectOption("large-mem");
+  await page.getByLabel("Nodes").fill("4");
+  await page.getByLabel("Start").fill(`${day(10)}T22:00`);
+  await page.getByLabel("End", { exact: true }).fill(`${day(10)}T23:00`);
+  await page.getByLabel("Reason", { exact: true }).fill("All of it");
+  await expect(answer).toContainText("large-mem has only 3 nodes free");
+  await expectAccessible(page);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/lead-reserve-conflict.png", fullPage: true });
+  await answer.getByRole("link", { name: /^4 nodes, .*19:00–20:00/ }).click();
+  await expect(page.getByLabel("Reason", { exact: true })).toHaveValue("All of it");
+  await expect(answer).toContainText(/512 CPU hours.*afterwards/);
+
+  await awake(page);
+  const year = new Date().getUTCFullYear() + 1;
+  const lastSundayOfMarch = 31 - new Date(Date.UTC(year, 2, 31)).getUTCDay();
+  await page.getByLabel("Time zone").selectOption("Europe/Berlin");
+  await page.getByLabel("Start").fill(`${year}-03-${lastSundayOfMarch}T02:30`);
+  await expect(answer).toContainText("There is no 02:30");
+  await button(page, "Send the request").click();
+  await expect(page.getByRole("alert")).toContainText("because the clocks go forward");
+  await expect(page.getByLabel("Reason", { exact: true })).toHaveValue("All of it");
+});
+
+test("an announcement reaches the banner and a stranger, until it is taken down", async ({ page, demo }) => {
+  const text = async () => (await fetch(`${demo.url}/status.txt`)).text();
+  await signInAs(page, demo, "helpdesk");
+  await page.goto(`${demo.url}/announcements/new`);
+  await expectAccessible(page);
+  await page.getByLabel("Title").fill("Scratch is <b>slow</b>");
+  await page.getByLabel("Show it first").check();
+  await button(page, "Post it").click();
+  expect(await text()).toMatch(/^URGENT: Scratch is <b>slow<\/b>\n/);
+  await link(page, "Home").click();
+  await expect(page.locator(".banner.bad")).toContainText("Scratch is <b>slow</b>");
+  await link(page, "Details, and 1 more").click();
+  await link(page, "Change Scratch is <b>slow</b>").click();
+  await button(page, "Take it down").click();
+  await expect(page.getByRole("status")).toHaveText("The announcement is taken down.");
+  expect(await text()).not.toContain("Scratch is");
+});
