@@ -49,5 +49,6 @@ done
 for phrase in w3+w5 w12+w15 w40+w50 w2+w3+w4+w5; do
     measure robin "/tickets?q=%22$phrase%22"
 done
+measure robin "/search?q=w300"
 measure otter /tickets
 measure otter "/tickets?q=w300"

@@ -35,9 +35,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
         };
         return Ok(visit.page("Help desk", Section::Tickets, || {
             let table = parts::table(&tickets.items, false, empty);
+            let search = (filter.q.is_some() || !tickets.items.is_empty())
+                .then(|| view! { <Filters submit="Search"><Field name="q" label="Words" /></Filters> });
             view! {
                 <Heading title="Help desk" about="Your tickets, and those that are shared with you">{button("/articles", "Articles")}{ask()}</Heading>
-                <section class="card"><Filters submit="Search"><Field name="q" label="Words" /></Filters>{table}{pager(tickets.next)}</section>
+                <section class="card">{search}{table}{pager(tickets.next)}</section>
             }
         }));
     }

@@ -50,7 +50,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <form class="card form checker" method="post" action="/why/check">
                         {text_field("script", "Batch script", hint, script, mistake)}
                         {cluster}
-                        <button class="primary">"Check it"</button>
+                        <p class="actions"><button class="primary">"Check it"</button><button formaction="/tickets/new">"Ask for help"</button></p>
                     </form>
                     <section class="card">
                         <h2>"What Slurm would make of it"</h2>

@@ -23,6 +23,7 @@ use purser_slurm::script::Script;
 pub use catalogue::reasons::in_brief;
 use clue::Clue;
 use cluster::Cluster;
+pub use paste::without_colours;
 pub use site::{add_site_advice, is_searchable};
 
 /// What is known beside the text. The default is nothing.

@@ -20,6 +20,7 @@ use crate::{Knowledge, script, site, verdict};
 pub use listings::row_id;
 use phrases::{Phrases, Searchable};
 use split::Excerpt;
+pub use split::without_colours;
 
 const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
                        If a job did fail, give its id, or paste its script with the exact message.";

@@ -31,8 +31,7 @@ pub struct Excerpt {
     pub has_its_start: bool,
 }
 
-/// Without a terminal's colours, and with a script that was logged as one string unfolded.
-pub fn tidy(text: &str) -> String {
+pub fn without_colours(text: &str) -> String {
     let mut pieces = text.split('\x1b');
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -41,6 +40,12 @@ pub fn tidy(text: &str) -> String {
             .map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
         plain += code.and_then(|it| it.get(1..)).unwrap_or(piece);
     }
+    plain
+}
+
+/// Without a terminal's colours, and with a script that was logged as one string unfolded.
+pub fn tidy(text: &str) -> String {
+    let mut plain = without_colours(text);
     // As `cat -A` and vi show carriage returns.
     if plain.lines().any(|it| it.starts_with("#!") && it.contains("^M")) {
         plain = (plain + "\n").replace("^M$\n", "\r\n").replace("^M\n", "\r\n");

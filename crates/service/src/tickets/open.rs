@@ -4,6 +4,7 @@ use purser_domain::ProjectId;
 use purser_domain::ticket::{
     MAX_BODY_CHARS, MAX_SUBJECT_CHARS, NewTicket, TicketCategory, TicketDetails, without_secrets,
 };
+use purser_explain::without_colours;
 
 use super::access::{self, Reader};
 use super::facts;
@@ -86,7 +87,7 @@ pub(super) fn check_details<'a>(checks: &'a mut Checks, it: &TicketDetails) -> &
 
 pub(super) fn cleaned(details: &TicketDetails) -> TicketDetails {
     TicketDetails {
-        error: details.error.as_deref().map(without_secrets),
+        error: details.error.as_deref().map(|it| without_secrets(&without_colours(it))),
         script: details.script.as_deref().map(without_secrets),
         environment: details.environment.as_deref().map(without_secrets),
         ..details.clone()

@@ -1,6 +1,8 @@
 //! A mail's text and files.
 
-use mail_parser::{Message, MessagePart, MimeHeaders, PartType};
+use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
+use mail_parser::{Encoding, Message, MessagePart, MimeHeaders, PartType};
 
 use super::html;
 use crate::tickets::files::Upload;
@@ -21,7 +23,8 @@ pub fn of(message: &Message) -> String {
             _ => None,
         }
     });
-    let text = Vec::from_iter(parts).join("\n").replace("\r\n", "\n");
+    let text =
+        purser_explain::without_colours(&Vec::from_iter(parts).join("\n")).replace("\r\n", "\n");
     Pass::removed_from(&text.replace(['\0', '\u{feff}'], "").replace('\u{a0}', " "))
 }
 
@@ -66,11 +69,23 @@ pub fn files(message: &Message) -> Vec<Upload> {
             Some(("text" | "message", _)) => "text.txt".to_owned(),
             _ => "file".to_owned(),
         };
-        let content = match std::str::from_utf8(part.contents()) {
-            Ok(text) => Pass::removed_from(text).into_bytes(),
-            Err(_) => part.contents().to_vec(),
+        let bytes = as_sent(message, part).unwrap_or_else(|| part.contents().to_vec());
+        let content = match String::from_utf8(bytes) {
+            Ok(text) => Pass::removed_from(&text).into_bytes(),
+            Err(binary) => binary.into_bytes(),
         };
         Upload { name: part.attachment_name().map_or_else(unnamed, str::to_owned), content }
     });
     files.collect()
+}
+
+/// The parser turns a text file into UTF-8, but its very bytes may be what the ticket is about.
+fn as_sent(message: &Message, part: &MessagePart) -> Option<Vec<u8>> {
+    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize)?;
+    match part.encoding {
+        _ if !part.is_text() || part.is_encoding_problem => None,
+        Encoding::Base64 => base64_decode(raw),
+        Encoding::QuotedPrintable => quoted_printable_decode(raw),
+        Encoding::None => Some(raw.to_vec()),
+    }
 }

@@ -2,6 +2,7 @@
 
 use purser_domain::ticket::TicketState;
 use purser_domain::why::Cause;
+use purser_service::tickets::files;
 use purser_service::tickets::inbound::MailOutcome::*;
 
 use super::*;
@@ -62,6 +63,36 @@ async fn exchanges_absence_and_postfixs_bounce_are_notes_and_answer_nothing(db: 
     let seen = desk.read(&desk.ada, id).await;
     assert_eq!((seen.messages.len(), seen.summary.state), (1, TicketState::Open));
     assert_eq!(desk.recipients().await, [""; 0]);
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_attached_text_file_keeps_its_bytes_and_the_mails_text_loses_its_colours(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let file = |encoding: &str, content: &[u8]| {
+        let headers = format!(
+            "\r\n--b\r\nContent-Type: text/plain; charset=latin1\r\nContent-Disposition: attachment\r\n\
+            Content-Transfer-Encoding: {encoding}\r\n\r\n"
+        );
+        [headers.as_bytes(), content].concat()
+    };
+    let mail = [
+        b"Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\n\x1b[31mFailed\x1b[0m"
+            .to_vec(),
+        file("base64", b"R3L832UNCg==\r\n"),
+        file("quoted-printable", b"Gr=FC=\r\n=DFe\r\n"),
+        file("8bit", b"Gr\xfc\xdfe\r\n"),
+        b"\r\n--b--\r\n".to_vec(),
+    ];
+    let enclosing = format!("Content-Type: message/rfc822\r\n\r\nFrom: {KIM}\r\n");
+    for (sender, above) in [("pat@far.test", ""), ("robin@example.org", &*enclosing)] {
+        let id = desk.mail(sender, [above.as_bytes(), &mail.concat()].concat()).await.1;
+        let message = desk.read(&desk.robin, id).await.messages.remove(0);
+        assert_eq!((&*message.body, message.attachments.len()), ("Failed", 3));
+        for it in message.attachments {
+            let file = files::download(&desk.portal, &desk.robin, it.id).await.unwrap();
+            assert_eq!(file.content, b"Gr\xfc\xdfe\r\n", "{sender} {}", it.id);
+        }
+    }
 }
 
 #[sqlx::test(migrations = false)]

@@ -54,7 +54,7 @@ pub fn read_end(path: &Path, bytes: u64) -> Result<String> {
 }
 
 pub fn end_of_log(path: &Path) -> Result<String> {
-    let text = read_end(path, MAX_BODY_CHARS as u64 / 2)?;
+    let text = purser_explain::without_colours(&read_end(path, MAX_BODY_CHARS as u64 / 2)?);
     let lines: Vec<&str> = text.lines().collect();
     Ok(without_secrets(&lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")))
 }
