@@ -1,5 +1,6 @@
 //! An estimate with its alternatives and chart, through HTTP, on the demo with a long queue put in
-//! its place. Run it with `./dev cargo bench -p purser --bench estimates`.
+//! its place. Run it with `./dev cargo bench -p purser --bench estimates`. `PURSER` may name
+//! another binary to measure.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -108,7 +109,8 @@ impl Demo {
 
 fn main() -> Result<()> {
     let data = tempfile::tempdir()?;
-    let mut server = Command::new(env!("CARGO_BIN_EXE_purser"));
+    let program = std::env::var_os("PURSER").unwrap_or(env!("CARGO_BIN_EXE_purser").into());
+    let mut server = Command::new(program);
     server.args(["demo", "--paused", "--listen", "127.0.0.1:0", "--data"]).arg(data.path());
     let mut server = server.env_remove("DATABASE_URL").stdout(Stdio::piped()).spawn()?;
     let mut lines =

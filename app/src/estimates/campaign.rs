@@ -183,6 +183,7 @@ fn plans(comparison: &Comparison) -> AnyView {
         .number("80% done", |it| time(it.seconds_to_80))
         .wide_only()
         .number("All done", |it| (time(it.seconds_to_100), aside(range(it))))
+        .class("ranged")
         .amount("Cost", |it| it.cost)
         .amount("Core time wasted", |it| it.wasted)
         .wide_only()

@@ -38,6 +38,7 @@ pub(super) fn view(
                 aside(Some(format!("9 in 10: {}", roughly(it.wait_seconds.p90)))),
             )
         })
+        .class("unbroken")
         .wide_only()
         .text("Ends", |it| match (it.sooner_seconds, estimate.timing.verdict) {
             (_, Verdict::Never) => crate::ui::words::moment(it.end.p50),

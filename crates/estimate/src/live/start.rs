@@ -37,6 +37,8 @@ pub struct Prospect {
     pub knows_user: bool,
     pub fits_gap: bool,
     pub bounds: Vec<Bound>,
+    /// A closure that is no bound, but which a late start would run into, with the last start before it.
+    pub looming: Option<Box<(Closure, i64)>>,
     pub ahead: Ahead,
     barred: Barred,
 }
@@ -118,6 +120,10 @@ impl Forecast {
             queued.reason.as_ref().is_some_and(|it| it.contains("Limit") || it.contains("Max"));
         if let Some(Err(obstacle)) = is_suspect.then(|| self.has_room(queued)) {
             return Start::Never(obstacle);
+        }
+        // Slurm's word counts where the snapshot lacks the limit.
+        if queued.reason.as_ref().is_some_and(|it| it.contains("PerJob")) {
+            return Start::Never(Obstacle::Limit);
         }
         let mut start = self.of_queued(index, LONGEST_CHAIN);
         if let Start::Likely(it) = &mut start
@@ -202,10 +208,16 @@ impl Forecast {
             None => {}
         }
         wait = wait.max(least);
-        let is_in_the_way = |it: &&Closure| {
-            job.size > it.open && least.p10 < it.end && wait.p10 + job.limit > it.start
+        let met_after = |wait: i64| {
+            let mut blocking =
+                closures.iter().filter(|it| job.size > it.open && least.p10 < it.end);
+            blocking.find(|it| wait + job.limit > it.start)
         };
-        if let Some(closure) = closures.iter().find(is_in_the_way) {
+        let (certain, possible) = (met_after(wait.p10), met_after(wait.p90));
+        let looming = possible
+            .filter(|_| certain.is_none())
+            .map(|it| Box::new((it.clone(), it.start - job.limit)));
+        if let Some(closure) = certain {
             // The model has seldom seen the backlog that a closure leaves.
             wait = wait.max(Range { p10: 0, ..Range::of(simulated.clone()) });
             bounds.push(Bound::Closure(closure.clone()));
@@ -221,6 +233,7 @@ impl Forecast {
             knows_user,
             fits_gap: false,
             bounds,
+            looming,
             ahead: ahead(lane, subject, queued.gpus > 0),
             barred,
         })

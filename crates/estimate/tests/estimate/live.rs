@@ -1,7 +1,7 @@
 //! What a snapshot says for certain. Without history, every job runs to its limit.
 
 use purser_domain::snapshot::QueuedJob;
-use purser_estimate::live::{Bound, Prospect, Start};
+use purser_estimate::live::{Bound, Forecast, Prospect, Start};
 use purser_sim::Obstacle;
 
 use crate::cluster::*;
@@ -76,6 +76,32 @@ fn the_backlog_of_a_maintenance_goes_first_after_it() {
 }
 
 #[test]
+fn a_maintenance_is_named_where_only_a_late_start_would_meet_it() {
+    // Earlier jobs ran for anything from a tenth of their limit to all of it.
+    let ran = |tenths: i64| {
+        let time = at(-10 * HOUR * tenths);
+        (
+            QueuedJob {
+                submitted_at: time,
+                started_at: Some(time),
+                ..waiting(100 + tenths, 4, 100)
+            },
+            600 * tenths,
+        )
+    };
+    let (past, now): (Vec<_>, _) = ((1..=10).map(ran).collect(), at(0).timestamp());
+    let busy = || snapshot(vec![running(1, 4, 100)]);
+    let ask = |snapshot| {
+        likely(Forecast::new(snapshot, &past, Default::default(), now).of_new(&waiting(0, 4, 60)))
+    };
+    let open = ask(busy()).wait;
+    let start = open.p10 + HOUR;
+    let it = ask(with_maintenance(busy(), start, 10 * HOUR));
+    assert_eq!((it.wait.p10, it.wait.p90, it.bounds), (open.p10, 10 * HOUR, vec![Bound::Room]));
+    assert_eq!(it.looming.map(|it| it.1), Some(open.p10));
+}
+
+#[test]
 fn a_range_that_spans_a_maintenance_has_no_end_within_it() {
     let forecast = forecast(with_maintenance(snapshot(Vec::new()), 2 * HOUR, 10 * HOUR));
     let mut prospect = likely(forecast.of_new(&waiting(0, 1, 60)));
@@ -108,7 +134,9 @@ fn nothing_starts_before_its_begin_time_or_its_dependencies() {
 
 #[test]
 fn a_job_that_cannot_run_never_starts() {
-    let forecast = forecast(snapshot(Vec::new()));
+    let over = QueuedJob { reason: Some("QOSMaxCpuPerJobLimit".to_owned()), ..waiting(1, 1, 60) };
+    let forecast = forecast(snapshot(vec![over]));
+    assert_eq!(forecast.of_waiting(0), Start::Never(Obstacle::Limit));
     assert!(matches!(
         forecast.of_new(&waiting(0, 5, 60)),
         Start::Never(Obstacle::Nodes | Obstacle::Processors { .. })

@@ -70,8 +70,11 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
             from wait_estimates e where cluster_id = $1)
         select line as "line!", count(*) as "jobs!", count(*) filter (where wait <= bound) as "in_time!",
             avg(greatest(wait, 0)) filter (where wait is not null)::bigint as wait, avg(abs(wait - likely))::bigint as error
-        from outcomes, lateral (values (0, true, p50::float8, p90::float8), (1, p50 > 300, p50, p90),
-            (2, guess is not null, p50, p90), (3, guess is not null, guess, guess)) l (line, applies, likely, bound)
+        from outcomes,
+            -- For both, so that Slurm is scored on the very same jobs.
+            lateral (select guess is not null and (wait is not null or age > greatest(p90, guess))) d (is_decided),
+            lateral (values (0, true, p50::float8, p90::float8), (1, p50 > 300, p50, p90),
+            (2, is_decided, p50, p90), (3, is_decided, guess, guess)) l (line, applies, likely, bound)
         where applies and (wait is not null or (is_waiting and age > bound)) group by line"#,
         known.cluster.id.0,
         &waiting,

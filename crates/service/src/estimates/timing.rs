@@ -57,36 +57,45 @@ impl Known {
             "It fits on idle nodes, and would end before any waiting job needs them.".to_owned()
         });
         let bounds = prospect.bounds.iter().map(|it| self.bound(it, prospect.ahead));
+        let looming = prospect.looming.as_deref().map(|(it, last_start)| {
+            let (by, state, until) = (self.moment(*last_start), self.state(it), self.moment(it.end));
+            format!("Unless it starts by {by}, it must wait until {until}, as its nodes will be {state}.")
+        });
+        let reasons = gap.into_iter().chain(bounds).chain(looming).chain(load(prospect.ahead));
         Timing {
             verdict,
             wait_seconds: Some(spread(prospect.wait)),
             start: Some(spread(prospect.wait).map(|it| self.after(it))),
             end: Some(self.end(prospect)),
-            reasons: gap.into_iter().chain(bounds).chain(load(prospect.ahead)).collect(),
+            reasons: reasons.collect(),
+        }
+    }
+
+    fn moment(&self, seconds: i64) -> String {
+        self.after(seconds).format("%-d %b %Y, %H:%M UTC").to_string()
+    }
+
+    /// Without the reservation's name, which may tell whose it is.
+    fn state(&self, closure: &Closure) -> &'static str {
+        let own = self.facts.reservations.iter().flatten().find(|it| it.name == closure.name);
+        let flags = own.and_then(|it| it.properties.get("Flags"));
+        if flags.is_some_and(|it| it.contains("MAINT")) {
+            "down for maintenance"
+        } else {
+            "reserved"
         }
     }
 
     fn bound(&self, bound: &Bound, ahead: Ahead) -> String {
-        let moment = |seconds: i64| self.after(seconds).format("%-d %b %Y, %H:%M UTC");
-        // A reservation's name may tell whose it is.
-        let closed = |closure: &Closure| {
-            let own = self.facts.reservations.iter().flatten().find(|it| it.name == closure.name);
-            let flags = own.and_then(|it| it.properties.get("Flags"));
-            if flags.is_some_and(|it| it.contains("MAINT")) {
-                "down for maintenance"
-            } else {
-                "reserved"
-            }
-        };
         match bound {
-            Bound::Begin(wait) => format!("It may not begin before {}.", moment(*wait)),
+            Bound::Begin(wait) => format!("It may not begin before {}.", self.moment(*wait)),
             Bound::Dependency => "It waits for a job that it depends on.".to_owned(),
-            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", closed(it), moment(it.end)),
+            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", self.state(it), self.moment(it.end)),
             Bound::Closure(it) => format!(
-                "Nodes that it needs are {} from {} to {}, and it could not reach its time limit before that.",
-                closed(it),
-                moment(it.start),
-                moment(it.end)
+                "Nodes that it needs are {} from {} to {}, and its time limit would run into that.",
+                self.state(it),
+                self.moment(it.start),
+                self.moment(it.end)
             ),
             Bound::Room if ahead.needed > ahead.free => "It needs more than is free now.".to_owned(),
             Bound::Room => "What is free is on nodes that do not suit it, or a limit on what runs at once holds it back.".to_owned(),
@@ -106,6 +115,9 @@ fn load(
     );
     let ahead = match waiting {
         0 => "No job waits ahead of it.".to_owned(),
+        _ if seconds_of_work < 60 => {
+            format!("Ahead of it: {}, with little work.", counted(waiting as i64, "waiting job"))
+        }
         _ => format!(
             "Ahead of it: {}, with work for all these {unit}s for {}.",
             counted(waiting as i64, "waiting job"),
@@ -125,7 +137,7 @@ fn never(obstacle: &Obstacle) -> &'static str {
             "Its partition or QOS does not allow so long a time limit. Shorten it."
         }
         Obstacle::Limit => {
-            "By itself it is over a limit of its user, account or QOS. Make the job smaller."
+            "By itself it is over a limit of its user, account or QOS. Make the job smaller or shorter."
         }
     }
 }

@@ -8,7 +8,7 @@ use super::script;
 use super::site::Site;
 
 const LEAST_FUTURES: u64 = 3;
-/// About half a second's. A campaign that is dear to simulate gets fewer futures.
+/// About a second's. A campaign that is dear to simulate gets fewer futures.
 const STEPS: u64 = 3_000_000;
 
 /// One plan in one future, on all its sites.

@@ -63,11 +63,11 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
     });
     let ((plans, futures), sites, mut notes) = simulated.await??;
     let allowed = plans.iter().filter(|it| it.ruled_out.is_none());
-    // Within about a tenth of each other, the plan with fewer jobs is kinder to the scheduler.
+    // Futures differ by more than a quarter. Within that, fewer jobs are kinder to the scheduler.
     let product = |it: &CampaignPlan| Some(it.seconds_to_100? as f64 * (it.cost.0 + 1) as f64);
     let least = allowed.clone().filter_map(product).fold(f64::INFINITY, f64::min);
     let best = allowed
-        .filter(|it| product(it).is_some_and(|it| it <= least * 1.1))
+        .filter(|it| product(it).is_some_and(|it| it <= least * 1.25))
         .min_by_key(|it| it.jobs);
     let mut funding = None;
     if let (Some(best), [site]) = (best, &sites[..]) {

@@ -33,7 +33,12 @@ fn workers(site: &Site, is_preemptible: bool) -> String {
     );
     format!(
         r#"# Once, before the first job: seq {last} -1 {first} >{todo}
-take() {{ flock 9; task=$(tail -n 1 {todo}); truncate -s -$((${{#task}} + 1)) {todo}; [ -n "$task" ]; }} 9>>{todo}
+take() {{
+  flock 9
+  task=$(tail -n 1 {todo})
+  truncate -s -$((${{#task}} + 1)) {todo}
+  [ -n "$task" ]
+}} 9>>{todo}
 work() {{
 {}  # Later than this, the longest task would not end in time.
   while ((SECONDS <= {})) && take; do
