@@ -12,7 +12,7 @@ use purser_service::{Power, Result, clusters};
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, notice, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster, notice, switch};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
@@ -22,11 +22,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let mut known = clusters::list(portal, actor).await?;
     known.retain(|it| !it.retired);
     let Some(cluster) = visit.value("cluster").or(known.first().map(|it| &*it.name)) else {
-        let none = "No cluster is known yet. It arrives with its agent or with the first import.";
         return Ok(visit.page(
             "Queue",
             Section::Queue,
-            || view! { <Heading title="Queue" /><p class="card empty">{none}</p> },
+            || view! { <Heading title="Queue" />{no_cluster()} },
         ));
     };
     let filter: Filter = visit.query()?;
@@ -133,7 +132,7 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
                     "/plan/waiting",
                     &[("cluster", cluster), ("job", &it.job.to_string())],
                 );
-                let why = (aside(it.reason.as_deref().map(explain)), aside(dependency));
+                let why = (it.reason.as_deref().map(explain), aside(dependency));
                 (badge(Tone::Plain, "Waiting"), " ", anchor(when, "When?"), why).into_any()
             }
         })
@@ -156,6 +155,18 @@ fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str)
 }
 
 /// Slurm's reason, and what it means.
-fn explain(reason: &str) -> String {
-    purser_explain::in_brief(reason).map_or(reason.to_owned(), |words| format!("{reason}: {words}"))
+fn explain(reason: &str) -> AnyView {
+    // A code such as QOSMaxWallDurationPerJobLimit may break between its words.
+    let mut pieces: Vec<String> = Vec::new();
+    for letter in reason.chars() {
+        match pieces.last_mut() {
+            Some(last) if !(letter.is_uppercase() && last.ends_with(char::is_lowercase)) => {
+                last.push(letter)
+            }
+            _ => pieces.push(letter.into()),
+        }
+    }
+    let code = pieces.into_iter().map(|piece| view! { {piece}<wbr /> }).collect_view();
+    let meaning = purser_explain::in_brief(reason).map(|words| format!(": {words}"));
+    view! { <small>{code}{meaning}</small> }.into_any()
 }

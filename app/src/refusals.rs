@@ -103,7 +103,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title=cause>{why}</Card>
                 <Card title="What would work">{remedies}</Card>
             </div>
-            <div class="columns">
+            <div class="columns top">
                 {holders.map(|table| view! { <Card title="Running jobs that held the rest">{table}</Card> })}
                 <Card title="Details">{details}</Card>
             </div>
@@ -176,7 +176,9 @@ fn remedies(failure: &Failure) -> AnyView {
             "The project's lead can ask a manager for one.",
         ),
     };
-    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}</li></ul> }
+    let members =
+        anchor(format!("{}/members", link::project(&failure.project)), "See who leads it");
+    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}" "{members}</li></ul> }
         .into_any()
 }
 

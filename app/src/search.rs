@@ -49,7 +49,7 @@ fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
         view! { <li>{anchor(&it.path, &it.title)}{aside(detail)}</li> }
     });
     let items: Vec<_> = items.collect();
-    let is_staff = rendering().actor().is_ok_and(|it| it.can(Power::ReadAllProjects));
+    let is_staff = rendering().can(Power::ReadAllProjects);
     let list = |path| link::to(path, &[("q", text)]);
     let (title, rest) = match kind {
         HitKind::Job => ("Jobs", id_in(text).map(|id| link::to("/jobs", &[("job", id)]))),
@@ -67,6 +67,7 @@ fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
 fn guide(text: &str) -> AnyView {
     let title =
         if text.is_empty() { "What you can find" } else { "Nothing that you may see matches" };
+    let lead_in = (!text.is_empty()).then(|| view! { <p>"You can find:"</p> });
     let is_message = text.split_whitespace().count() > 2;
     let why = is_message.then(|| {
         view! { <p>"If this is a message from Slurm, "{anchor(link::to("/why", &[("job", text)]), "have it explained")}"."</p> }
@@ -74,6 +75,7 @@ fn guide(text: &str) -> AnyView {
     view! {
         <Card title>
             {why}
+            {lead_in}
             <ul>
                 <li>{format!("A job by its id, such as 1234 or 1234_7, and your last {} jobs by name", grouped(NAMED_JOBS))}</li>
                 <li>"A project by its name, title, funder or grant number"</li>

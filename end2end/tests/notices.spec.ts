@@ -72,6 +72,14 @@ test("mail goes out after a preview, and survives an outage and a kill", async (
     });
     await inbox.next("grace@example.org", /^Job 4 /);
     expect(inbox.received).toHaveLength(3);
+
+    await call("POST /projects/bio/members", { people: "second@example.org" });
+    await page.goto((await inbox.next("second@example.org")).link);
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("You are invited to bio");
+    await expectAccessible(page);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/invitation.png" });
+    await button(page, "Join bio").click();
+    await expect(page.getByRole("status")).toHaveText("You are a member of bio.");
   } finally {
     await portal.stop();
     await inbox.stop();

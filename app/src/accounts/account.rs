@@ -8,10 +8,8 @@ use purser_service::accounts::policy::{self, WaysIn};
 use purser_service::accounts::{passwords, tokens};
 use purser_service::{Error, Result};
 
-use super::{
-    NewPasswordFields, PresentPasswordField, has_returned, new_password, present_password,
-};
-use crate::ui::form::Form;
+use super::{NewPasswordFields, PresentPasswordField, new_password, present_password};
+use crate::ui::form::{Form, folded};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
 use crate::web::{Section, Visit};
 
@@ -57,16 +55,16 @@ fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> 
             way_in(crate::ui::words::capitalized(&label), person.has_identity, connect)
         });
     let password = match person.has_password {
-        true => view! {
-            <details open=has_returned("password")>
-                <summary>"Choose another password"</summary>
+        true => folded(
+            "password",
+            "Choose another password",
+            view! {
                 <Form id="password" action="/account/password" submit="Change the password">
                     <PresentPasswordField />
                     <NewPasswordFields />
                 </Form>
-            </details>
-        }
-        .into_any(),
+            },
+        ),
         false => {
             view! { <p class="hint">"If you need one, ask the centre for a one-time link."</p> }
                 .into_any()

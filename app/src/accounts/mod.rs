@@ -20,7 +20,7 @@ use purser_service::{Error, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::Field;
-use crate::web::{Visit, rendering};
+use crate::web::Visit;
 
 #[component]
 fn NewPasswordFields() -> impl IntoView {
@@ -38,11 +38,6 @@ fn PresentPasswordField() -> impl IntoView {
 
 fn present_password(visit: &Visit) -> &str {
     visit.value("current_password").unwrap_or_default()
-}
-
-/// Whether this form has come back with errors or for review, and must not be folded away.
-fn has_returned(form: &str) -> bool {
-    rendering().returned().is_some_and(|it| it.form == form)
 }
 
 fn new_password(visit: &Visit) -> Result<&str> {

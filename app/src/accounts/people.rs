@@ -8,7 +8,7 @@ use purser_service::accounts::people::{self, Filter, Person};
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Filters, Form, select_or};
+use crate::ui::form::{Field, Filters, Form, folded, select_or};
 use crate::ui::layout::{Heading, Tone, anchor, aside, badge};
 use crate::ui::table::{Table, pager};
 use crate::web::{Section, Visit, link};
@@ -54,7 +54,6 @@ pub async fn list(visit: Visit) -> Result<Response> {
             .wide_only()
             .text("Signs in with", signs_in_with)
             .view("Nobody matches. People come from imports and from signing on, and an admin can add others.");
-        let is_open = visit.returned().is_some();
         view! {
             <Heading title="People" />
             <div class="card">
@@ -63,16 +62,13 @@ pub async fn list(visit: Visit) -> Result<Response> {
                     <Field name="role" label="Role" kind=select_or("Any", Role::ALL.iter().map(|it| (it, it))) />
                     <Field name="retired" label="Status" kind=select_or("Any", [(false, "Enabled"), (true, "Disabled")]) />
                 </Filters>
-                {is_admin.then(|| view! {
-                    <details open=is_open>
-                        <summary>"Add or invite someone"</summary>
-                        <Form id="person" action="/people" submit="Add the person">
-                            <Field name="name" label="User name" kind=Kind::Name hint="Their name on the cluster, if they have one" />
-                            <Field name="email" label="Invite them at (optional)" kind=Kind::Email
-                                hint="Whoever reads mail at this address gets the account, also one that an import has made" />
-                        </Form>
-                    </details>
-                })}
+                {is_admin.then(|| folded("person", "Add or invite someone", view! {
+                    <Form id="person" action="/people" submit="Add the person">
+                        <Field name="name" label="User name" kind=Kind::Name hint="Their name on the cluster, if they have one" />
+                        <Field name="email" label="Invite them at (optional)" kind=Kind::Email
+                            hint="Whoever reads mail at this address gets the account, also one that an import has made" />
+                    </Form>
+                }))}
                 {table}
                 {pager(found.next)}
             </div>

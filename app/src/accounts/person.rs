@@ -12,6 +12,7 @@ use purser_service::{Power, Result};
 
 use super::account::way_in;
 use super::people::{project_links, roles, signs_in_with};
+use crate::jobs::activity::Activity;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, PostButton, hidden};
 use crate::ui::layout::{Card, Heading, anchor, button, facts, shown_once};
@@ -37,12 +38,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ),
         false => Default::default(),
     };
+    let activity = Activity::load(&visit, &person.name).await?;
     let has_passwords = policy::ways_in(portal).await?.local_sign_in;
     Ok(visit.page(&person.name, Section::People, || {
         let own = |path, key| link::to(path, &[(key, &person.name)]);
         let actions = view! {
-            {button(own("/jobs", "user"), "Jobs")}
-            {button(own("/refusals", "user"), "Refusals")}
+            {button(own("/queue", "user"), "In the queue")}
+            {actor.can(Power::Advise).then(|| button(own("/tickets", "requester"), "Their tickets"))}
             {may_audit.then(|| button(own("/journal", "actor"), "What they did"))}
         };
         let details = facts(vec![
@@ -71,6 +73,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="Account">{details}{run_as}{status}</Card>
                 {for_admins}
             </div>
+            {activity.view("Their")}
         }
     }))
 }

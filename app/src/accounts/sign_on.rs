@@ -6,7 +6,7 @@ use purser_service::accounts::oidc::{self, Attempt, Outcome};
 use purser_service::{Error, Result};
 
 use super::sign_in::{enter, next_of};
-use crate::ui::layout::button;
+use crate::ui::layout::{button, primary_button};
 use crate::web::{Section, Visit, status_of};
 
 /// With the page to go on to.
@@ -33,7 +33,7 @@ pub async fn connect(visit: Visit) -> Result<Response> {
             <div class="narrow card">
                 <h1>"Connect your account"</h1>
                 <p>{format!("Whoever signs in at the provider next can from then on sign in here as {}.", actor.name)}</p>
-                <p class="actions"><a class="button primary" href=address>"Continue"</a>{button("/account", "Cancel")}</p>
+                <p class="actions">{primary_button(address, "Continue")}{button("/account", "Cancel")}</p>
             </div>
         }
     }))

@@ -19,6 +19,7 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
     };
     Table::new("API tokens", tokens)
         .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::day_of(it.created_at))))))
+        .class("wraps")
         .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
         .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
         .class(if shows_users { "wide-only" } else { "wraps" })

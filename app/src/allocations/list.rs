@@ -8,7 +8,7 @@ use purser_service::{Power, Result};
 
 use super::summary;
 use crate::ui::form::{Field, Filters, select, select_or};
-use crate::ui::layout::{Heading, button};
+use crate::ui::layout::{Heading, button, primary_button};
 use crate::ui::table::pager;
 use crate::web::{Section, Visit};
 
@@ -36,7 +36,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     {button("/categories", "Categories")}
                     {button("/storage", "Storage")}
                     {button("/outage-refund", "Refund an outage")}
-                    <a class="button primary" href="/allocations/new">"New allocation"</a>
+                    {primary_button("/allocations/new", "New allocation")}
                 })}
             </Heading>
             <div class="card">

@@ -77,7 +77,7 @@ pub(super) fn heading(allocation: &Allocation) -> AnyView {
     if allocation.resource != Resource::Storage {
         tabs.push((format!("/jobs?allocation={}", allocation.id), "Jobs"));
     }
-    if visit.actor().is_ok_and(|actor| actor.can(Power::MoveCredit)) {
+    if visit.can(Power::MoveCredit) {
         tabs.push((format!("{base}/credit"), "Grant credit"));
     }
     let tabs =

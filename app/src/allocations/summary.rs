@@ -5,6 +5,7 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
 use purser_domain::{Minutes, Resource};
 use purser_service::reports::allocations::Allocation;
+use purser_service::storage::one_gib;
 
 use crate::ui::bar::{bar, percent};
 use crate::ui::layout::{Tone, anchor, aside, badge};
@@ -70,6 +71,17 @@ fn balance_bar(allocation: &Allocation) -> AnyView {
     bar(&[("spent", debit.0), ("held", held.0), ("available", balance.0)], whole.0)
 }
 
+/// Nobody can picture millions of GiB hours, so storage says what they would keep.
+fn headline(allocation: &Allocation) -> (String, String) {
+    let Allocation { resource, balance, .. } = *allocation;
+    let visit = rendering();
+    if resource == Resource::Storage && balance > Minutes::ZERO && days_left(allocation).is_some() {
+        let one = one_gib(allocation.starts_at..allocation.ends_at, visit.portal().now());
+        return (grouped(balance.0 / one.0), " GiB paid to the end".to_owned());
+    }
+    (visit.unit.figure(balance), format!(" {} available", resource.unit_name(visit.unit)))
+}
+
 /// The answer first; then granted, spent, held and available together; then the time.
 pub fn overview(allocation: &Allocation) -> AnyView {
     let unit = rendering().unit;
@@ -97,17 +109,16 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
     });
     let size = (allocation.resource == Resource::Storage).then(|| {
+        let gib = grouped(crate::storage::granted_gib(allocation));
         format!(
-            "Granted for {} GiB on each day. ",
-            grouped(crate::storage::granted_gib(allocation))
+            "Counted in {}, and granted for {gib} GiB on each day. ",
+            Resource::Storage.unit_name(unit)
         )
     });
+    let (figure, meaning) = headline(allocation);
     view! {
         <div class="overview">
-            <p class="figure">
-                {unit.figure(allocation.balance)}
-                <span>{format!(" {} available", allocation.resource.unit_name(unit))}</span>
-            </p>
+            <p class="figure">{figure}<span>{meaning}</span></p>
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
             <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
@@ -125,8 +136,11 @@ pub fn card(allocation: &Allocation) -> AnyView {
     view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
 }
 
+/// Those in trouble come first.
 pub fn cards(allocations: &[Allocation]) -> AnyView {
-    let cards = allocations.iter().map(card).collect_view();
+    let mut sorted: Vec<_> = allocations.iter().collect();
+    sorted.sort_by_key(|it| !matches!(status(it).0, Tone::Bad | Tone::Warn));
+    let cards = sorted.into_iter().map(card).collect_view();
     view! { <div class="cards">{cards}</div> }.into_any()
 }
 
@@ -150,7 +164,7 @@ pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
         .amount("Granted", Allocation::budget)
         .wide_only()
         .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
-        .wide_only()
+        .class("widest-only")
         .text("Outlook", |it| match it.forecast {
             Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", words::date(on))),
             _ => status_badge(it),

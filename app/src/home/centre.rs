@@ -11,7 +11,7 @@ use purser_service::reports::refusals::{self, Failure};
 use purser_service::{Power, Result};
 
 use crate::allocations::summary;
-use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice, primary_button};
 use crate::web::{Visit, rendering};
 
 const ROWS: i64 = 6;
@@ -44,25 +44,31 @@ impl Centre {
         })
     }
 
-    pub fn view(self) -> AnyView {
-        let is_manager = rendering().actor().is_ok_and(|it| it.can(Power::MoveCredit));
+    /// `first` stands above all else.
+    pub fn view(self, first: Option<AnyView>) -> AnyView {
+        let is_manager = rendering().can(Power::MoveCredit);
         let is_set_up = self.attention.has_jobs && self.attention.allocations > 0;
-        let body = if is_set_up { self.dashboard() } else { first_steps(&self.attention) };
+        let body =
+            if is_set_up { self.dashboard(is_manager) } else { first_steps(&self.attention) };
         view! {
             <Heading title="The centre today">
-                {is_manager.then(|| view! { <a class="button primary" href="/allocations/new">"New allocation"</a> })}
+                {is_manager.then(|| primary_button("/allocations/new", "New allocation"))}
             </Heading>
+            {first}
             {body}
         }
         .into_any()
     }
 
-    fn dashboard(&self) -> AnyView {
+    fn dashboard(&self, is_manager: bool) -> AnyView {
         let it = &self.attention;
         let tiles = [
             (
                 it.waiting_requests,
-                "requests wait for a decision".to_owned(),
+                format!(
+                    "{} for a decision",
+                    if it.waiting_requests == 1 { "request waits" } else { "requests wait" }
+                ),
                 "/requests".to_owned(),
             ),
             (
@@ -75,10 +81,10 @@ impl Centre {
             ),
             (
                 it.expiring,
-                format!("ending within {EXPIRING_DAYS} days"),
+                format!("of them end within {EXPIRING_DAYS} days"),
                 sorted_list(Order::Expiring),
             ),
-            (it.idle, format!("without a job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
+            (it.idle, format!("of them had no job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
             (
                 it.refusals_last_day,
                 "refused starts in the last 24 hours".to_owned(),
@@ -88,14 +94,14 @@ impl Centre {
         let tiles = tiles.map(|(count, text, to)| {
             view! { <a class="card tile" href=to><span class="figure">{grouped(count)}</span>{text}</a> }
         });
-        let unconfirmed = (it.unconfirmed_partitions > 0).then(|| {
+        let unconfirmed = (is_manager && it.unconfirmed_partitions > 0).then(|| {
             let text = format!(
                 "Usage on {} is not booked until its resource is confirmed. ",
                 counted(it.unconfirmed_partitions, "new partition")
             );
             notice(Tone::Warn, (text, anchor("/partitions", "See the partitions")))
         });
-        let uncovered = (it.uncovered_projects > 0).then(|| {
+        let uncovered = (is_manager && it.uncovered_projects > 0).then(|| {
             let text = format!(
                 "No allocation covers some of the usage of {}. ",
                 counted(it.uncovered_projects, "project")
@@ -114,7 +120,7 @@ impl Centre {
         view! {
             {rebooking}{unconfirmed}{uncovered}
             <div class="tiles">{tiles.collect_view()}</div>
-            <div class="columns">
+            <div class="columns roomy">
                 <Card title="Most used" more=anchor(sorted_list(Order::Spent), "All by use")>{spent}</Card>
                 <Card title="Ending next" more=anchor(sorted_list(Order::Expiring), "All by end")>{expiring}</Card>
             </div>

@@ -2,6 +2,7 @@
 
 mod centre;
 mod funded;
+mod newcomer;
 mod own;
 
 use axum::response::Response;
@@ -22,14 +23,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let tickets = crate::tickets::panel::load(&visit).await?;
     let reservations = crate::reservations::panel::load(&visit).await?;
     Ok(visit.page("Home", Section::Home, || {
-        let (centre, own) = (centre.map(centre::Centre::view), own.map(own::Own::view));
-        (
-            crate::accounts::zone::offer(),
-            centre,
-            own,
-            reservations.view(),
-            tickets.view(),
-            advice.view(),
-        )
+        // A consultant's day begins with the tickets.
+        let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
+        let mut tickets = Some(tickets.view());
+        let centre = centre.map(|it| it.view(tickets.take_if(|_| is_consultant)));
+        let own = own.map(own::Own::view);
+        (crate::accounts::zone::offer(), centre, own, reservations.view(), tickets, advice.view())
     }))
 }

@@ -7,7 +7,7 @@ use purser_domain::{JobState, Minutes, Standing};
 use purser_service::clusters::partitions;
 use purser_service::reports::allocations;
 use purser_service::reports::jobs::{self, Filter, Job};
-use purser_service::{Error, Result};
+use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
@@ -34,7 +34,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let is_filtered = filter != Filter::default();
         let empty = match is_filtered {
             true => "No job matches these filters.",
-            false => "No jobs yet. They appear once the cluster's accounting is imported.",
+            false if actor.can(Power::ReadAllProjects) => {
+                "No jobs yet. They appear once the cluster's accounting is imported."
+            }
+            false => "None yet. The jobs of your projects appear here once they have started.",
         };
         let parent = allocation
             .map(|it| anchor(crate::allocations::address(&it), crate::allocations::name(&it)));
@@ -50,7 +53,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             {button(visit.link_with("/jobs.csv", &[]), "CSV")}
         };
         view! {
-            <Heading title parent=parent.into_any()>{actions}</Heading>
+            <Heading title parent=parent.into_any() about="Those that have started, and what each cost.">{actions}</Heading>
             <div class="card">
                 <Filters keep=&["allocation", "resource"]>
                     <Field name="job" label="Job id" kind=Kind::Name />
@@ -95,12 +98,16 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     };
     Table::new("Jobs, newest first", jobs)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), aside(it.name.clone())))
-        .only_if(is_full, |table| table.text("User", |it| it.user.clone()))
+        .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
         .text("Project", |it| anchor(link::project(&it.project), &it.project))
         .wide_only()
         .text("Partition", |it| it.partition.clone())
         .wide_only()
-        .text("State", super::status_badge)
+        .text("State", |it| {
+            let user =
+                is_full.then(|| view! { <small class="phone-only">{it.user.clone()}</small> });
+            (super::status_badge(it), user)
+        })
         .text(&words::zoned("Started"), |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| {

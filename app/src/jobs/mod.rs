@@ -1,5 +1,6 @@
 //! Jobs: the filtered list, and one run with the arithmetic of its charge.
 
+pub mod activity;
 mod charge;
 pub mod list;
 pub mod page;

@@ -15,7 +15,7 @@ use purser_service::{Result, clusters};
 use super::wording;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select, select_or};
-use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, no_cluster, notice, switch};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Fields, Section, Visit, link};
@@ -48,11 +48,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let asked =
         earlier.as_ref().map(|it| it.cluster.clone()).or(visit.value("cluster").map(str::to_owned));
     let Some(cluster) = asked.or(latest).or(known.first().map(|it| it.name.clone())) else {
-        let none = "No cluster is known yet. It arrives with its agent or with the first import.";
         return Ok(visit.page(
             TITLE,
             Section::Lab,
-            || view! { <Heading title=TITLE /><p class="card empty">{none}</p> },
+            || view! { <Heading title=TITLE />{no_cluster()} },
         ));
     };
     let setup = lab::setup(portal, actor, &cluster).await?;

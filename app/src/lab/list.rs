@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use purser_service::{Result, lab};
 
 use super::wording;
-use crate::ui::layout::{Card, Heading, anchor, aside};
+use crate::ui::layout::{Card, Heading, anchor, aside, primary_button};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit};
@@ -26,7 +26,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .view("None yet. Begin one to see what a change would have done to last week, or would do to today's queue.");
         view! {
             <Heading title="Policy lab" about="Run the centre's own jobs through a changed scheduler or machine, and see who gains.">
-                <a class="button primary" href="/lab/new">"New experiment"</a>
+                {primary_button("/lab/new", "New experiment")}
             </Heading>
             <Card title="Experiments">{table}{pager(experiments.next)}</Card>
         }

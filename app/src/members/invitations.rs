@@ -22,7 +22,7 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
         .wide_only()
         .text("Invitation", |it| view! { <PostButton action=format!("{base}/invitations/withdraw") label="Withdraw" value=("id", it.id.to_string()) /> })
         .view("");
-    let is_admin = rendering().actor().is_ok_and(|it| it.can(Power::Administer));
+    let is_admin = rendering().can(Power::Administer);
     let accounts = (is_admin && invited.iter().any(|it| it.user.is_some() && it.email.is_some())).then(|| {
         view! { <Form id="accounts" action=format!("{base}/invited-accounts") submit="Give them local accounts" /> }
     });

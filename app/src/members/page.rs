@@ -112,7 +112,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
         ("delegate", "A delegate, who acts for the lead"),
         ("none", "Removed from the project"),
     ];
-    if rendering().actor().is_ok_and(|it| it.can(Power::MoveCredit)) {
+    if rendering().can(Power::MoveCredit) {
         parts.insert(2, (Part::Lead.as_str(), "A lead"));
     }
     let cap = allocation.map(|it| {

@@ -8,10 +8,10 @@ use purser_service::clusters::partitions::{self, Partition};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, PostButton, hidden, select};
-use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
+use crate::ui::form::{Field, Form, PostButton, folded, hidden, select};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, no_cluster};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit, rendering};
+use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
@@ -21,7 +21,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let may_change = actor.can(Power::ConfigurePartitions);
     Ok(visit.page("Partitions", Section::Partitions, || {
         let none = clusters.is_empty().then(|| {
-            view! { <p class="card empty">"No cluster is known yet. It arrives with the first import of sacct output."</p> }
+            no_cluster()
         });
         view! {
             <Heading title="Partitions" about="A job's partition decides which resource it spends. Usage is booked once that is confirmed.">
@@ -58,7 +58,6 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
         })
         .view("No partitions yet. They arrive with its jobs.");
     let (id, name) = (format!("cluster{}", cluster.id), cluster.name.clone());
-    let is_open = rendering().returned().is_some_and(|it| it.form == id);
     let action = format!("/clusters/{}/name", cluster.id);
     let (status, mode_form) = (mode_badge(cluster.mode), may_change.then(|| mode_form(cluster)));
     let partition_form = may_change.then(|| partition_form(cluster));
@@ -72,15 +71,12 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
             {(!exceptions.is_empty()).then(|| view! { <h3>"Projects with a mode of their own"</h3><ul class="names">{exceptions}</ul> })}
             {mode_form}
             {partition_form}
-            {may_change.then(|| view! {
-                <details open=is_open>
-                    <summary>"Rename the cluster"</summary>
-                    <Form id action submit="Rename the cluster">
-                        <Field name="name" label="Name" kind=Kind::Name default=name
-                            hint="ClusterName in slurm.conf, so that exports with a Cluster column find it" />
-                    </Form>
-                </details>
-            })}
+            {may_change.then(|| folded(&id.clone(), "Rename the cluster", view! {
+                <Form id action submit="Rename the cluster">
+                    <Field name="name" label="Name" kind=Kind::Name default=name
+                        hint="ClusterName in slurm.conf, so that exports with a Cluster column find it" />
+                </Form>
+            }))}
         </Card>
     }
     .into_any()
@@ -95,17 +91,16 @@ pub fn mode_badge(mode: Mode) -> AnyView {
 
 fn partition_form(cluster: &Cluster) -> AnyView {
     let (id, cluster) = (format!("partition{}", cluster.id), cluster.name.clone());
-    let is_open = rendering().returned().is_some_and(|it| it.form == id);
-    view! {
-        <details open=is_open>
-            <summary>"Add a partition"</summary>
+    folded(
+        &id.clone(),
+        "Add a partition",
+        view! {
             <Form id action="/partitions" submit="Add the partition">
                 {hidden("cluster", cluster)}
                 <Field name="name" label="Name in Slurm" kind=Kind::Name hint="To price it before its first job arrives" />
             </Form>
-        </details>
-    }
-    .into_any()
+        },
+    )
 }
 
 pub async fn add(visit: Visit) -> Result<Response> {
@@ -120,23 +115,22 @@ pub async fn add(visit: Visit) -> Result<Response> {
 
 fn mode_form(cluster: &Cluster) -> AnyView {
     let (id, action) = (format!("mode{}", cluster.id), format!("/clusters/{}/mode", cluster.id));
-    let is_open = rendering().returned().is_some_and(|it| it.form == id);
     let modes = select([
         (Mode::Observe, "Observe: record what would be refused"),
         (Mode::Enforce, "Enforce: refuse what cannot be paid for"),
     ]);
     let current = cluster.mode.to_string();
-    view! {
-        <details open=is_open>
-            <summary>"Observe or enforce"</summary>
+    folded(
+        &id.clone(),
+        "Observe or enforce",
+        view! {
             <Form id action submit="Review the change">
                 <Field name="mode" label="Mode" kind=modes default=current />
                 <Field name="project" label="Only this project (optional)" kind=Kind::Name
                     hint="Empty sets all projects, also those with a mode of their own" />
             </Form>
-        </details>
-    }
-    .into_any()
+        },
+    )
 }
 
 pub async fn set_mode(visit: Visit) -> Result<Response> {

@@ -17,7 +17,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let found = projects::list(portal, actor, &visit.query()?, &visit.paging()).await?;
     let empty = match actor.can(Power::ReadAllProjects) {
         true => "No project matches. Projects come from imports and from new allocations.",
-        false => "None of your projects matches. You join one when Slurm lets you use its account.",
+        false => "None of your projects matches. A project's lead can add you to it.",
     };
     Ok(visit.page("Projects", Section::Projects, || {
         view! {
@@ -46,7 +46,7 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
         .wide_only()
         .number("Members", |it| grouped(it.members))
         .wide_only()
-        .number("Current allocations", |it| match it.current_allocations {
+        .number("Allocations", |it| match it.current_allocations {
             0 if it.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })

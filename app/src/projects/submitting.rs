@@ -36,7 +36,7 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
     };
     let interactive = format!("salloc --account={}", project.name);
     view! {
-        <Card title="Submitting under this project" more=anchor("/plan", "What would a job cost?")>
+        <Card id="submitting" title="Submitting under this project" more=anchor("/plan", "What would a job cost?")>
             <pre>{script}</pre>
             <p>{covered}"For an interactive job, run "<code>{interactive}</code>"."</p>
         </Card>

@@ -29,7 +29,7 @@ const TABS: [(&str, &str, bool, &[&str]); 4] = [
 
 pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
     let visit = rendering();
-    let sees_all = visit.actor().is_ok_and(|it| it.can(Power::ReadAllProjects));
+    let sees_all = visit.can(Power::ReadAllProjects);
     let tabs = TABS.into_iter().filter(|tab| sees_all || !tab.2).map(|(path, label, _, kept)| {
         let query: Vec<_> =
             kept.iter().filter_map(|name| Some((*name, visit.value(name)?))).collect();

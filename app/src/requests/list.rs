@@ -13,7 +13,7 @@ use purser_service::{Power, Result};
 use super::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, select_or, tick};
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, primary_button, switch};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, rendering};
@@ -63,7 +63,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 .into_any()
             }
         };
-        view! { <Heading title="Requests">{views}<a class="button primary" href="/requests/new">"New request"</a></Heading>{body} }
+        view! { <Heading title="Requests" about="For a project, more credit or more time.">{views}{primary_button("/requests/new", "New request")}</Heading>{body} }
     }))
 }
 

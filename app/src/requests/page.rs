@@ -10,7 +10,7 @@ use purser_service::{Power, Result};
 use super::evidence::Beside;
 use super::list::{amounts, headroom, state_badge};
 use crate::ui::form::Form;
-use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice};
+use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice, primary_button};
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
 
@@ -29,7 +29,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page(&request.title(), Section::Requests, || {
         let here = format!("/requests/{}", request.id);
         let edit = (request.is_own && request.state.is_editable())
-            .then(|| view! { <a class="button primary" href=format!("{here}/edit")>"Edit and submit"</a> });
+            .then(|| primary_button(format!("{here}/edit"), "Edit and submit"));
         let withdraw = (request.is_own && request.state.is_open()).then(|| {
             let submit = if request.state == RequestState::Draft { "Delete the draft" } else { "Withdraw the request" };
             view! { <div class="secondary"><Form id="withdraw" action=format!("{here}/withdraw") submit /></div> }

@@ -9,7 +9,7 @@ use purser_service::reports::allocations::{self, Allocation, Filter};
 use purser_service::{Result, projects};
 
 use crate::allocations::{name, summary};
-use crate::ui::layout::{Card, Heading, anchor, button};
+use crate::ui::layout::{Card, Heading, anchor, button, primary_button};
 use crate::web::{Section, Visit, link, rendering};
 
 /// After this, asking to extend or renew makes less sense than asking anew.
@@ -73,7 +73,7 @@ pub async fn page(visit: &Visit) -> Result<Response> {
             <Heading title="New request" parent=anchor("/requests", "Requests")
                 about="Anyone can ask for a new project. Its lead and delegates ask for the rest." />
             <Card title="Something new">
-                <p class="actions"><a class="button primary" href="/requests/new?kind=project">"A new project"</a>{further}</p>
+                <p class="actions">{primary_button("/requests/new?kind=project", "A new project")}{further}</p>
             </Card>
             <div class="cards">{cards}</div>
         }

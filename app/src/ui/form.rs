@@ -89,6 +89,13 @@ pub fn Form(
     .into_any()
 }
 
+/// A form that is seldom needed: closed, unless it has come back.
+pub fn folded(form: &str, summary: &'static str, content: impl IntoAny) -> AnyView {
+    let open = rendering().returned().is_some_and(|it| it.form == form);
+    view! { <details open=open><summary>{summary}</summary>{content.into_any()}</details> }
+        .into_any()
+}
+
 /// A form that narrows the page it is on, so that every view has an address.
 #[component]
 pub fn Filters(

@@ -40,6 +40,17 @@ pub fn button(to: impl ToString, text: &'static str) -> AnyView {
     view! { <a class="button" href=to.to_string()>{text}</a> }.into_any()
 }
 
+/// Leads to what the page is mostly for.
+pub fn primary_button(to: impl ToString, text: &'static str) -> AnyView {
+    view! { <a class="button primary" href=to.to_string()>{text}</a> }.into_any()
+}
+
+/// What a page about clusters says in a new portal.
+pub fn no_cluster() -> AnyView {
+    let text = "No cluster is known yet. It arrives with its agent or with the first import.";
+    view! { <p class="card empty">{text}</p> }.into_any()
+}
+
 /// A second, quieter line under a name.
 pub fn aside(text: Option<String>) -> AnyView {
     text.map(|text| view! { <small>{text}</small> }).into_any()

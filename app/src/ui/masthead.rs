@@ -39,7 +39,7 @@ fn search_box() -> AnyView {
     view! {
         <form role="search" action="/search">
             <input type="search" name="q" aria-label="Find anything" autocapitalize="none"
-                placeholder="Job, project, person or ticket" />
+                placeholder="Search jobs, projects, people, tickets" />
         </form>
     }
     .into_any()

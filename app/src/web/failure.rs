@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use purser_service::Error;
 
 use super::{FORM, Section, Visit, link};
+use crate::ui::layout::button;
 
 pub fn status_of(error: &Error) -> StatusCode {
     StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
@@ -50,14 +51,18 @@ impl Visit {
         };
         let without_query = self.uri.query().map(|_| self.uri.path().to_owned());
         let retry = without_query.filter(|_| matches!(error, Error::Invalid(_)));
+        let can_ask = self.actor().is_ok()
+            && matches!(error, Error::Forbidden(_) | Error::Internal { .. })
+            && !self.uri.path().starts_with("/tickets");
         let page = self.page(heading, Section::None, || {
             view! {
                 <div class="narrow card">
                     <h1>{heading}</h1>
                     <p>{message}</p>
                     <p class="actions">
-                        {retry.map(|to| view! { <a class="button" href=to>"Clear the filters"</a> })}
-                        <a class="button" href="/">"Go to the home page"</a>
+                        {retry.map(|to| button(to, "Clear the filters"))}
+                        {button("/", "Go to the home page")}
+                        {can_ask.then(|| button("/tickets/new", "Ask for help"))}
                     </p>
                 </div>
             }

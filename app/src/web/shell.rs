@@ -1,6 +1,7 @@
 //! The document around each page's view.
 
 use axum::response::{Html, IntoResponse, Response};
+use chrono_tz::Tz;
 use leptos::prelude::*;
 
 use super::Visit;
@@ -114,12 +115,11 @@ fn outcome(visit: &Visit) -> Option<AnyView> {
 }
 
 fn footer() -> AnyView {
-    view! {
-        <footer>
-            "Times are in "{anchor("/account#times", words::zone_name())}". The days and periods of accounting are UTC."
-        </footer>
-    }
-    .into_any()
+    let text = match super::zone::current() {
+        Tz::UTC => "Times and days are in UTC. ".to_owned(),
+        _ => format!("Times are in {}, and the days of accounting in UTC. ", words::zone_name()),
+    };
+    view! { <footer>{text}{anchor("/account#times", "Choose your zone")}</footer> }.into_any()
 }
 
 fn running_as(visit: &Visit) -> Option<AnyView> {

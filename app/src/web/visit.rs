@@ -16,7 +16,7 @@ use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
 use purser_service::status::{self, Headline};
 use purser_service::tickets::files::Upload;
-use purser_service::{Actor, Error, Portal, Result};
+use purser_service::{Actor, Error, Portal, Power, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
@@ -176,6 +176,11 @@ impl Request {
         self.actor.as_ref().ok_or(Error::NotSignedIn)
     }
 
+    /// For what a page offers. Each use case checks for itself.
+    pub fn can(&self, power: Power) -> bool {
+        self.actor.as_ref().is_some_and(|it| it.can(power))
+    }
+
     pub fn zone(&self) -> Tz {
         self.actor.as_ref().map_or(Tz::UTC, Actor::zone)
     }
@@ -200,11 +205,14 @@ impl Request {
 
     /// The part of the query that `T` knows.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_urlencoded::from_str(&link::query(&self.values)).map_err(|error| {
-            Error::invalid(
-                "",
-                format!("The address has a filter that cannot be read ({error}). Remove it"),
-            )
+        let read = |values: &[_]| serde_urlencoded::from_str::<T>(&link::query(values));
+        read(&self.values).map_err(|error| {
+            let wrong = self.values.chunks(1).find(|it| read(&[]).is_ok() && read(it).is_err());
+            let cause = match wrong {
+                Some([(name, value)]) => format!("The filter “{name}” cannot be “{value}”"),
+                _ => format!("The filters in the address cannot be read ({error})"),
+            };
+            Error::invalid("", format!("{cause}. Go back and change it, or clear the filters"))
         })
     }
 

@@ -10,12 +10,11 @@ use crate::web::{Visit, rendering};
 
 pub fn heading(title: &'static str, about: &'static str) -> AnyView {
     let visit = rendering();
-    let can = |power| visit.actor().is_ok_and(|it| it.can(power));
     let pages = [
         ("/why", "Explain", true),
         ("/why/check", "Check a script", true),
-        ("/why/causes", "Causes", can(Power::ReadAllProjects)),
-        ("/why/rules", "Our advice", can(Power::Advise)),
+        ("/why/causes", "Causes", visit.can(Power::ReadAllProjects)),
+        ("/why/rules", "Our advice", visit.can(Power::Advise)),
     ];
     let links = pages
         .into_iter()

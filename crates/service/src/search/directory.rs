@@ -40,7 +40,7 @@ pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
         r#"select name, full_name, retired,
             lower(name) = lower($5) or ($1 and lower(email) = lower($5)) is true as "is_exact!"
         from users
-        where id <> 0
+        where id > 0
             and ($1 or id = any(array(select user_id from memberships
                 where project_id = any($2) and project_id <> all($3)) || $4::int))
             and concat_ws(' ', name, full_name, case when $1 then email end) ilike all($6)

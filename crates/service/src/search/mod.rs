@@ -19,9 +19,9 @@ const MAX_CHARS: usize = 500;
 
 text_enum! {
     pub enum HitKind {
-        Job = "job",
         Project = "project",
         Person = "person",
+        Job = "job",
         Ticket = "ticket",
         Article = "article",
     }
@@ -55,9 +55,9 @@ pub async fn search(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
         .that(text.chars().count() <= MAX_CHARS, "q", too_long)
         .finish()?;
     let hits = [
-        jobs::find(portal, actor, text).await?,
         directory::projects(portal, actor, text).await?,
         directory::people(portal, actor, text).await?,
+        jobs::find(portal, actor, text).await?,
         help::tickets(portal, actor, text).await?,
         help::articles(portal, actor, text).await?,
     ];

@@ -1,0 +1,43 @@
+//! A person's latest jobs and refusals: on their own home page, and for staff who look them up.
+
+use leptos::prelude::*;
+use purser_service::Result;
+use purser_service::paging::Paging;
+use purser_service::reports::jobs::{self, Job};
+use purser_service::reports::refusals::{self, Failure};
+
+use crate::ui::layout::{Card, anchor};
+use crate::web::{Visit, link};
+
+pub struct Activity {
+    user: String,
+    pub jobs: Vec<Job>,
+    refusals: Vec<Failure>,
+}
+
+impl Activity {
+    pub async fn load(visit: &Visit, user: &str) -> Result<Self> {
+        let (portal, actor) = visit.parts()?;
+        let of_jobs = jobs::Filter { user: Some(user.to_owned()), ..Default::default() };
+        let of_refusals = refusals::Filter { user: Some(user.to_owned()), ..Default::default() };
+        Ok(Self {
+            user: user.to_owned(),
+            jobs: jobs::list(portal, actor, &of_jobs, &Paging::first(8)).await?.items,
+            refusals: refusals::list(portal, actor, &of_refusals, &Paging::first(3)).await?.items,
+        })
+    }
+
+    /// A card for each list that is not empty. `whose` is "Your" or "Their".
+    pub fn view(&self, whose: &str) -> AnyView {
+        let card = |what: &str, table: AnyView| {
+            let to = link::to(&format!("/{what}"), &[("user", &self.user)]);
+            let more = anchor(to, format!("All {} {what}", whose.to_lowercase()));
+            view! { <Card title=format!("{whose} recent {what}") more>{table}</Card> }
+        };
+        let refusals = (!self.refusals.is_empty())
+            .then(|| card("refusals", crate::refusals::table(&self.refusals, false, "")));
+        let jobs = (!self.jobs.is_empty())
+            .then(|| card("jobs", crate::jobs::list::table(&self.jobs, false, "")));
+        (refusals, jobs).into_any()
+    }
+}

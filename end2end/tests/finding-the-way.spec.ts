@@ -1,0 +1,78 @@
+// What every page shares: the menu, the search box, time zones, and keeping what was typed.
+import { button, expect, expectAccessible, link, signInAs, test } from "../support/test";
+import { menu, open, tour } from "../support/tour";
+
+tour("funder", "home and search", [
+  ["home", menu("Home"), /^Projects funded by/],
+  ["search", open("/search?q=foundation"), "Search"],
+]);
+
+test.describe("without script", () => {
+  test.use({ javaScriptEnabled: false });
+
+  test("a phone has the menu and the search box", async ({ page, demo }) => {
+    await signInAs(page, demo, "member");
+    await page.setViewportSize({ width: 390, height: 800 });
+    await expect(link(page, "Queue")).toBeHidden();
+    await page.getByRole("button", { name: /^Menu/ }).click();
+    await link(page, "Queue").click();
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("Queue");
+    const job = await page.getByRole("row", { name: /Running/ }).getByRole("link").first().innerText();
+    await page.getByRole("searchbox").fill(job);
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(`Job ${job}`);
+  });
+});
+
+test.describe("in Auckland", () => {
+  test.use({ timezoneId: "Pacific/Auckland" });
+
+  test("the browser's zone is offered once", async ({ page, demo }) => {
+    await signInAs(page, demo, "auditor");
+    await expect(page.getByText("your browser is in Pacific/Auckland")).toBeVisible();
+    await expectAccessible(page);
+    await button(page, "Use that zone").click();
+    await expect(page.getByRole("columnheader", { name: "When (Auckland time)" })).toBeVisible();
+    await link(page, "Choose your zone").click();
+    await page.getByLabel("Time zone").selectOption("UTC");
+    await button(page, "Save the time zone").click();
+    await link(page, "Home").click();
+    await expect(page.getByRole("columnheader", { name: "When (UTC)" })).toBeVisible();
+    await expect(page.locator("#zone-offer")).toHaveCount(0);
+  });
+});
+
+test("what was typed survives a change of unit and the end of the session", async ({ page, demo }) => {
+  await signInAs(page, demo, "member");
+  await page.goto(`${demo.url}/tickets/new`);
+  await page.getByLabel("Description").fill("A long account of what happened");
+  await button(page, "Show minutes").click();
+  await expect(button(page, "Show hours")).toBeVisible();
+  await expect(page.getByLabel("Description")).toHaveValue("A long account of what happened");
+
+  await page.context().clearCookies();
+  await page.getByLabel("Subject").press("Enter");
+  await page.getByRole("button", { name: /^Member/ }).click();
+  await expect(page.getByText("this form was not sent")).toBeVisible();
+  await expect(page.getByLabel("Description")).toHaveValue("A long account of what happened");
+});
+
+test("a manager cancels an allocation that has not begun", async ({ page, demo }) => {
+  const year = new Date().getFullYear() + 3;
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/allocations/new?project=alloys&from=${year}-01-01`);
+  await page.getByLabel("Hours").fill("50.000");
+  await page.getByLabel("Reason").fill("A later award");
+  await button(page, "Review the allocation").click();
+  await expect(page.getByRole("alert")).toContainText("Enter 50000 or 50");
+  await page.getByLabel("Hours").fill("50000");
+  await button(page, "Review the allocation").click();
+  await page.getByRole("group", { name: "Review" }).getByRole("button").click();
+  await link(page, "Grant credit").click();
+  await button(page, "Review the cancellation").click();
+  await expect(button(page, "Cancel the allocation")).toBeVisible();
+  await expectAccessible(page);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/manager-cancel.png", fullPage: true });
+  await button(page, "Cancel the allocation").click();
+  await expect(page.getByRole("status")).toHaveText("The allocation is cancelled.");
+});
