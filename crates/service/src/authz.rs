@@ -114,7 +114,8 @@ impl Actor {
                 (select count(*) from notices where user_id = u.id and read_at is null) as "unread_notices!",
                 a.funder as "funder?",
                 array(select project_id from memberships where user_id = u.id
-                    union select id from projects where lower(funder) = lower(a.funder))
+                    union select id from projects
+                    where a.funder is not null and lower(funder) = lower(a.funder))
                     as "readable!: Vec<ProjectId>",
                 array(select p.id from memberships join projects p on p.id = project_id
                     where user_id = u.id and private_jobs and not is_lead

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, SubsecRound, Utc};
+use purser_domain::ProjectId;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgPool};
 
@@ -30,12 +31,15 @@ impl Clock {
 #[derive(Clone)]
 pub struct Portal {
     pub(crate) db: PgPool,
+    /// For short statements whose best plan does not depend on their parameters, and so is made once.
+    pub(crate) lookups: PgPool,
     /// Holds have connections of their own: a starting job must not queue behind a report.
     pub(crate) holds: PgPool,
     lookout: Arc<Lookout>,
     pub(crate) lanes: Arc<Lanes>,
     pub(crate) schedulers: Arc<RecentSchedulers>,
     pub(crate) forecasts: Arc<crate::estimates::Cache>,
+    pub(crate) snapshots: Arc<crate::clusters::parsed::Cache>,
     clock: Clock,
 }
 
@@ -73,15 +77,18 @@ impl Portal {
             options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
         let db = pool(12, &lookout).connect_with(for_pages).await?;
         sqlx::migrate!("../../migrations").run(&db).await?;
+        let lookups = pool(6, &lookout).connect_lazy_with(for_holds.clone());
         let holds = pool(6, &lookout).connect_lazy_with(for_holds);
         Ok(Self {
             db,
+            lookups,
             holds,
             lookout,
             clock,
             lanes: Arc::default(),
             schedulers: Arc::default(),
             forecasts: Arc::default(),
+            snapshots: Arc::default(),
         })
     }
 
@@ -93,6 +100,12 @@ impl Portal {
     /// In whole seconds, as Slurm's times are.
     pub fn now(&self) -> DateTime<Utc> {
         (self.clock.0)().trunc_subsecs(0)
+    }
+
+    /// For a query that `is_among` narrows. Within one's own projects any plan will do, and making
+    /// a better one would cost more than it saves.
+    pub(crate) fn pool_within(&self, projects: Option<&[ProjectId]>) -> &PgPool {
+        if projects.is_some() { &self.lookups } else { &self.db }
     }
 
     /// For the session store, which brings its own SQL.
@@ -116,7 +129,12 @@ impl Portal {
     }
 
     pub async fn close(&self) {
-        tokio::join!(self.db.close(), self.holds.close(), self.lookout.close());
+        tokio::join!(
+            self.db.close(),
+            self.lookups.close(),
+            self.holds.close(),
+            self.lookout.close()
+        );
     }
 }
 

@@ -37,7 +37,8 @@ pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> 
         from projects where name = $1"#,
         name.to_lowercase()
     );
-    let project = project.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("project"))?;
+    let project =
+        project.fetch_optional(&portal.lookups).await?.ok_or(Error::NotFound("project"))?;
     actor.require_sight(project.id, "project")?;
     Ok(project)
 }
@@ -85,18 +86,17 @@ pub async fn list(
             coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!"
         from (
             select * from projects p
-            where ($1::int[] is null or id = any($1)) and retired = $7
+            where is_among(id, $1) and retired = $7
                 and ($2::text is null or strpos(lower(concat_ws(' ', name, title, funder, grant_number)), lower($2)) > 0)
                 and (not $3 or exists (
-                    select from daily_usage where project_id = p.id and allocation_id is null
+                    select from monthly_usage where project_id = p.id
                         and standing in ('unconfirmed', 'uncovered') and charged > 0))
             order by name limit $5 offset $6) p,
         lateral (
             select sum(charged) filter (where resource = 'cpu') as cpu,
                 sum(charged) filter (where resource = 'gpu') as gpu
-            from daily_usage join partitions t on t.id = partition_id
-            where project_id = p.id and allocation_id is null
-                and standing in ('unconfirmed', 'uncovered')) w
+            from monthly_usage join partitions t on t.id = partition_id
+            where project_id = p.id and standing in ('unconfirmed', 'uncovered')) w
         order by p.name"#,
         actor.visible_projects(filter.mine) as _,
         filter.q.as_deref().map(str::trim),
@@ -106,7 +106,7 @@ pub async fn list(
         paging.offset()?,
         filter.retired
     );
-    paging.by_offset(projects.fetch_all(&portal.db).await?)
+    paging.by_offset(projects.fetch_all(&portal.lookups).await?)
 }
 
 /// Adds a lead or a member. Project and user are created if they are new.

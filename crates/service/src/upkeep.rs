@@ -5,7 +5,7 @@ use crate::{accounts, estimates, lab, ledger, members, notices, reporting, ticke
 
 /// After booking many runs: pages are opened before autovacuum has looked at the tables.
 pub async fn refresh_statistics(portal: &Portal) -> Result<()> {
-    sqlx::raw_sql("analyze runs, entries, daily_usage").execute(&portal.db).await?;
+    sqlx::raw_sql("analyze runs, entries, daily_usage, monthly_usage").execute(&portal.db).await?;
     Ok(())
 }
 

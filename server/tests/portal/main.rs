@@ -11,6 +11,7 @@ mod forms;
 mod lab;
 mod notices;
 mod private_postgres;
+mod queries;
 mod reporting;
 mod roles;
 mod safety;

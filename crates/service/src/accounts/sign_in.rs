@@ -71,7 +71,7 @@ impl SignedIn {
     }
 
     async fn standing(self, portal: &Portal) -> Result<(Actor, Option<SecondStep>)> {
-        let actor = Actor::load(&portal.db, self.user).await?;
+        let actor = Actor::load(&portal.lookups, self.user).await?;
         if actor.sign_in_epoch != self.epoch {
             return Err(Error::NotSignedIn);
         } else if self.proof == Proof::Vouched {
@@ -84,7 +84,7 @@ impl SignedIn {
             from sign_in_policy"#,
             self.user.0
         );
-        let step = match rules.fetch_one(&portal.db).await? {
+        let step = match rules.fetch_one(&portal.lookups).await? {
             rules if !rules.local_sign_in => return Err(Error::NotSignedIn),
             _ if self.proof == Proof::PasswordAndCode => None,
             rules if rules.has_totp => Some(SecondStep::EnterCode),

@@ -1,5 +1,6 @@
 //! Clusters, their partitions and their queues.
 
+pub(crate) mod parsed;
 pub mod partitions;
 pub mod queue;
 pub mod snapshots;
@@ -30,7 +31,7 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Cluster>> {
         from clusters c order by name"#,
         actor.visible_projects(false) as _
     );
-    let clusters = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Cluster {
+    let clusters = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Cluster {
         id: row.id.into(),
         name: row.name,
         mode: row.mode,

@@ -45,7 +45,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
         from partitions p join clusters c on c.id = p.cluster_id order by c.name, p.id"#,
         portal.now()
     );
-    let partitions = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Partition {
+    let partitions = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Partition {
         id: row.id.into(),
         cluster_id: row.cluster_id.into(),
         cluster: row.cluster,

@@ -62,13 +62,14 @@ pub async fn queue(
     let cluster = super::get(portal, actor, cluster).await?.id;
     let (taken_at, jobs) =
         snapshots::queue(portal, cluster).await?.map(|it| (it.taken_at, it.content)).unzip();
-    let mut jobs = jobs.unwrap_or_default();
+    let jobs = jobs.unwrap_or_default();
     let nodes = snapshots::nodes(portal, cluster).await?.map(|it| it.content).unwrap_or_default();
     let partitions = partitions::list(portal, actor).await?;
     let partitions = partitions.iter().filter(|it| it.cluster_id == cluster && !it.retired);
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
-    jobs.retain(visibility(portal, actor).await?);
+    let is_visible = visibility(portal, actor).await?;
+    let mut jobs: Vec<&QueuedJob> = jobs.iter().filter(|it| is_visible(it)).collect();
     let allows = |wanted: &Option<String>, value: &str| {
         wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
     };
@@ -81,7 +82,7 @@ pub async fn queue(
     let rows =
         jobs.into_iter().skip(paging.offset()? as usize).take(paging.rows_to_fetch() as usize);
     let is_stale = taken_at.is_none_or(|at| (portal.now() - at).num_seconds() > STALE_SECONDS);
-    Ok(Queue { taken_at, is_stale, partitions, jobs: paging.by_offset(rows.collect())? })
+    Ok(Queue { taken_at, is_stale, partitions, jobs: paging.by_offset(rows.cloned().collect())? })
 }
 
 /// Tells which jobs of a queue the actor may see.
@@ -95,7 +96,7 @@ pub(crate) async fn visibility<'a>(
         visible.unwrap_or_default() as _,
         actor.private_projects() as _
     );
-    let names = names.fetch_all(&portal.db).await?;
+    let names = names.fetch_all(&portal.lookups).await?;
     Ok(move |job: &QueuedJob| {
         visible.is_none() || job.user == actor.name || names.contains(&job.account)
     })

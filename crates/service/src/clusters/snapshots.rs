@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use purser_domain::plan::Hardware;
-use purser_domain::snapshot::{
-    Association, Node, PartitionState, QueuedJob, Reservation, Snapshot,
-};
+use purser_domain::snapshot::{Association, Node, PartitionState, Snapshot};
 use purser_domain::{ClusterId, ProjectId, UserId};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sqlx::PgConnection;
 
+pub use super::parsed::reservations;
+pub(crate) use super::parsed::{nodes, queue, whole};
 use super::partitions::{self, Description};
 use crate::checks::is_name;
 use crate::{Actor, Portal, Power, Result, directory};
@@ -144,39 +143,6 @@ async fn follow_partitions(
         }
     }
     Ok(())
-}
-
-async fn part<T: DeserializeOwned>(
-    portal: &Portal,
-    cluster: ClusterId,
-    name: &str,
-) -> Result<Option<Taken<T>>> {
-    let row = sqlx::query!(
-        r#"select taken_at, content::text as "content!" from snapshots where cluster_id = $1 and part = $2"#,
-        cluster.0,
-        name
-    );
-    let Some(row) = row.fetch_optional(&portal.db).await? else { return Ok(None) };
-    Ok(Some(Taken { taken_at: row.taken_at, content: serde_json::from_str(&row.content)? }))
-}
-
-pub(crate) async fn queue(
-    portal: &Portal,
-    cluster: ClusterId,
-) -> Result<Option<Taken<Vec<QueuedJob>>>> {
-    part(portal, cluster, "queue").await
-}
-
-pub(crate) async fn nodes(portal: &Portal, cluster: ClusterId) -> Result<Option<Taken<Vec<Node>>>> {
-    part(portal, cluster, "nodes").await
-}
-
-/// As `scontrol` shows them to anyone, with the portal's maintenance.
-pub async fn reservations(
-    portal: &Portal,
-    cluster: ClusterId,
-) -> Result<Option<Taken<Vec<Reservation>>>> {
-    part(portal, cluster, "reservations").await
 }
 
 /// Every part as it was sent, for staff and for the cluster's own scheduler.

@@ -2,6 +2,7 @@
 
 pub mod allocations;
 pub mod associations;
+mod booking;
 mod lookalikes;
 pub mod sacct;
 mod staging;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::BufRead;
 
 use chrono_tz::Tz;
-use futures_util::{StreamExt, TryStreamExt};
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::Snapshot;
 use purser_domain::{ClusterId, Standing};
@@ -14,15 +13,12 @@ use purser_slurm::{BadLine, FileError};
 use serde::Serialize;
 use sqlx::{Connection, PgConnection};
 
-use super::lookalikes;
 use super::staging::{self, Piece, Staged};
+use super::{booking, lookalikes};
 use crate::clusters::snapshots;
-use crate::ledger::batch::{Batch, MAX_RUNS};
-use crate::ledger::report::{Outcome, RunReport};
+use crate::ledger::batch::MAX_RUNS;
+use crate::ledger::report::Outcome;
 use crate::{Actor, Error, Portal, Power, Result, clusters, directory, upkeep};
-
-/// While PostgreSQL writes one batch, the next is prepared.
-const BATCHES_AT_ONCE: usize = 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -120,7 +116,7 @@ pub async fn import(
     }
 
     for (name, cluster) in meet_clusters(portal, actor, &mut db).await? {
-        book(portal, actor, &mut db, (&name, cluster), |outcomes| {
+        booking::book(portal, actor, &mut db, (&name, cluster), |outcomes| {
             outcomes.iter().for_each(|outcome| summary.count(outcome));
             let rows = summary.new + summary.updated + summary.unchanged;
             progress(Progress::Booked { rows, of: staged.rows });
@@ -196,45 +192,6 @@ async fn meet_clusters(
         ids.insert(rows[0].cluster.clone(), cluster);
     }
     Ok(ids)
-}
-
-async fn book(
-    portal: &Portal,
-    actor: &Actor,
-    db: &mut PgConnection,
-    (name, cluster): (&str, ClusterId),
-    mut on_booked: impl FnMut(&[Outcome]),
-) -> Result<()> {
-    // By project, so that a batch locks few of them.
-    let rows = sqlx::query!(
-        r#"select job_id, started_at, user_name, account, partition, facts from staged_runs
-        where cluster = $1 order by account collate "C", started_at, line"#,
-        name
-    );
-    let reports = rows.fetch(db).map(|row| {
-        let row = row?;
-        Ok::<_, Error>(RunReport {
-            job: row.job_id,
-            started_at: row.started_at,
-            user: row.user_name,
-            account: row.account,
-            partition: row.partition,
-            facts: serde_json::from_str(&row.facts)?,
-            already_runs: false,
-        })
-    });
-    let batches = reports.try_chunks(MAX_RUNS).map_err(|error| error.1).map_ok(|reports| {
-        let (pool, actor, now) = (portal.db.clone(), actor.id, portal.now());
-        // A task of its own, so that it never holds its locks while waiting to be polled.
-        let batch =
-            async move { Batch { cluster, actor, now, reports: &reports }.book(&pool).await };
-        async { tokio::spawn(batch).await.map_err(Error::internal)? }
-    });
-    let mut booked = std::pin::pin!(batches.try_buffered(BATCHES_AT_ONCE));
-    while let Some(outcomes) = booked.try_next().await? {
-        on_booked(&outcomes);
-    }
-    Ok(())
 }
 
 impl Summary {

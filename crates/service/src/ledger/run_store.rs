@@ -136,18 +136,23 @@ pub(super) async fn save(
     if runs.is_empty() {
         return Ok(());
     }
+    // In `from`, unnest would first copy each array into a table of its own.
     sqlx::query!(
         "insert into runs (cluster_id, id, job_id, started_at, user_id, project_id, partition_id,
             qos, reservation, label, name, node_list, exit_code, submitted_at, time_limit_minutes,
             nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
             standing, allocation_id, partition_factor, qos_factor, held, charged, refunded,
             memory_mib, peak_memory_mib, cpu_seconds)
-        select $1, * from unnest($2::bigint[], $3::bigint[], $4::timestamptz[], $5::int[],
-            $6::int[], $7::int[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],
-            $13::text[], $14::timestamptz[], $15::bigint[], $16::bigint[], $17::bigint[],
-            $18::bigint[], $19::bigint[], $20::bigint[], $21::jsonb[], $22::bool[], $23::bigint[],
-            $24::text[], $25::text[], $26::int[], $27::int[], $28::int[], $29::bigint[],
-            $30::bigint[], $31::bigint[], $32::bigint[], $33::bigint[], $34::bigint[])
+        select $1, unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::timestamptz[]),
+            unnest($5::int[]), unnest($6::int[]), unnest($7::int[]), unnest($8::text[]),
+            unnest($9::text[]), unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
+            unnest($13::text[]), unnest($14::timestamptz[]), unnest($15::bigint[]),
+            unnest($16::bigint[]), unnest($17::bigint[]), unnest($18::bigint[]),
+            unnest($19::bigint[]), unnest($20::bigint[]), unnest($21::jsonb[]), unnest($22::bool[]),
+            unnest($23::bigint[]), unnest($24::text[]), unnest($25::text[]), unnest($26::int[]),
+            unnest($27::int[]), unnest($28::int[]), unnest($29::bigint[]), unnest($30::bigint[]),
+            unnest($31::bigint[]), unnest($32::bigint[]), unnest($33::bigint[]),
+            unnest($34::bigint[])
         on conflict (id) do update set
             user_id = excluded.user_id, project_id = excluded.project_id,
             partition_id = excluded.partition_id, qos = excluded.qos,

@@ -6,6 +6,8 @@ pub mod usage;
 pub mod utilization;
 pub mod waits;
 
+use std::ops::Range;
+
 use chrono::{Datelike, Months, NaiveDate};
 use purser_domain::{PartitionId, ProjectId};
 use schemars::JsonSchema;
@@ -34,6 +36,8 @@ pub struct Scope {
 /// A scope as queries take it. `None` narrows nothing.
 struct Selection {
     period: Period,
+    /// The part of the period that sums by month can answer. It may be empty.
+    whole_months: Range<NaiveDate>,
     projects: Option<Vec<ProjectId>>,
     partitions: Option<Vec<PartitionId>>,
 }
@@ -51,8 +55,11 @@ impl Scope {
                     select t.id from partitions t join clusters c on c.id = cluster_id
                     where ($4 is null or c.name = lower($4)) and ($5 is null or t.name = $5))
                 end as "partitions: Vec<PartitionId>",
-                (select max(day) from daily_usage
-                    where day <= $6 and ($1 is null or project_id = any($1))) as last_used_on"#,
+                case when $1 is null then (select max(day) from daily_usage where day <= $6)
+                    else (select max((select max(day) from daily_usage
+                        where project_id = project and day <= $6)) from unnest($1) project)
+                end as last_used_on,
+                (select max(day) from daily_usage) as newest_day"#,
             actor.visible_projects(false) as _,
             self.project.as_deref().map(str::trim),
             self.funder.as_deref().map(str::trim),
@@ -65,7 +72,18 @@ impl Scope {
         let last_month = found.last_used_on.map_or(today, month_of);
         let latest = today.min(last_month + Months::new(1) - chrono::Days::new(1));
         let period = period(self.days, latest)?;
-        Ok(Selection { period, projects: found.projects, partitions: found.partitions })
+        let day = chrono::Days::new(1);
+        let whole_until = match found.newest_day > Some(period.to) {
+            true => month_of(period.to + day),
+            false => period.to + day,
+        };
+        let whole_months = month_of(period.from - day) + Months::new(1)..whole_until;
+        Ok(Selection {
+            period,
+            whole_months,
+            projects: found.projects,
+            partitions: found.partitions,
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 
 use std::time::{Duration, Instant};
 
+use sqlx::PgConnection;
+
 use crate::ledger::books::column;
 use crate::{Portal, Result};
 
@@ -83,8 +85,13 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
     Ok(days.len())
 }
 
-/// For the audit: up to `most` days that are not marked, and whose sums differ from their runs.
-pub async fn differences(db: &mut sqlx::PgConnection, most: i64) -> Result<Vec<String>> {
+/// For the audit: up to `most` of each kind of sum.
+pub async fn differences(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
+    Ok([days_unlike_runs(db, most).await?, sums_unlike_days(db, most).await?].concat())
+}
+
+/// Leaves out the days that are marked.
+async fn days_unlike_runs(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
     let lines = sqlx::query_scalar!(
         r#"select format(
             'project %s on %s: the reports'' (runs, core seconds, core load, GPU load, waits) are off by (%s,%s,%s,%s,%s)',
@@ -102,6 +109,29 @@ pub async fn differences(db: &mut sqlx::PgConnection, most: i64) -> Result<Vec<S
             and not exists (select from stale_days s
                 where (s.project_id, s.day) = (parts.project_id, parts.day))
         limit $1"#,
+        most
+    );
+    Ok(lines.fetch_all(db).await?)
+}
+
+async fn sums_unlike_days(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
+    let lines = sqlx::query_scalar!(
+        r#"select format('%s: the reports'' sum of %s is not that of its days', whose, what) as "line!"
+        from (
+            select format('project %s in the month of %s', project_id, day), 'usage', partition_id,
+                standing, allocation_id, sign * runs, sign * charged, sign * refunded
+            from (select 1, * from monthly_usage union all select -1, * from usage_by_month) u (sign)
+            union all
+            select format('project %s in the month of %s', project_id, day), 'cores', partition_id,
+                standing, allocation_id, sign * runs, sign * core_seconds, 0
+            from (select 1, * from monthly_cores union all select -1, * from cores_by_month) c (sign)
+            union all
+            select format('partition %s on %s', partition_id, busy_on), 'load', partition_id,
+                null, null, sign * parts, sign * core_seconds, sign * gpu_seconds
+            from (select 1, * from partition_load union all select -1, * from load_by_partition) l (sign)
+        ) sums (whose, what, partition_id, standing, allocation_id, a, b, c)
+        group by whose, what, partition_id, standing, allocation_id
+        having (sum(a), sum(b), sum(c)) <> (0, 0, 0) limit $1"#,
         most
     );
     Ok(lines.fetch_all(db).await?)

@@ -102,15 +102,28 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
     let selection = question.scope.select(portal, actor).await?;
     let is_complete =
         matches!(measure, Measure::Cpu | Measure::Gpu) || sums::catch_up(portal).await?;
+    // The sums by month do not tell users apart.
+    let months = match by == Grouping::User || question.user.is_some() {
+        true => selection.period.from..selection.period.from,
+        false => selection.whole_months.clone(),
+    };
     // The plan is made for these very parameters, and so has only the source and joins it needs.
     let cells = sqlx::query_as!(
         Cell,
         r#"with used as (
             select project_id, day, user_id, partition_id, standing, allocation_id, runs,
                 (charged - refunded) * 60 as seconds
-            from daily_usage where $2 in ('cpu', 'gpu')
+            from daily_usage where $2 in ('cpu', 'gpu') and (day < $11 or day >= $12)
             union all
-            select * from daily_cores where $2 in ('cores', 'normalized')
+            select project_id, day, null, partition_id, standing, allocation_id, runs,
+                (charged - refunded) * 60
+            from monthly_usage where $2 in ('cpu', 'gpu') and $11 < $12 and day >= $11 and day < $12
+            union all
+            select * from daily_cores where $2 in ('cores', 'normalized') and (day < $11 or day >= $12)
+            union all
+            select project_id, day, null, partition_id, standing, allocation_id, runs, core_seconds
+            from monthly_cores
+            where $2 in ('cores', 'normalized') and $11 < $12 and day >= $11 and day < $12
         ), summed as (
             select case when $1 in ('project', 'funder') then d.project_id
                     when $1 = 'user' and is_shown then user_id end as id,
@@ -155,7 +168,9 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
         question.user.as_deref().map(str::trim),
         question.category.as_deref().map(str::trim),
         actor.id.0,
-        actor.private_projects() as _
+        actor.private_projects() as _,
+        months.start,
+        months.end
     );
     let cells = cells.fetch_all(&portal.db).await?;
     let same_group = |a: &Cell, b: &Cell| (&a.name, &a.about) == (&b.name, &b.about);

@@ -90,10 +90,10 @@ pub async fn report(
         select partition_id as "partition!: PartitionId", day as "day!",
             coalesce(sum(cores), 0)::bigint as "cores!", coalesce(sum(gpus), 0)::bigint as "gpus!"
         from (
-            select partition_id, busy_on, core_seconds, gpu_seconds from daily_load
+            select partition_id, busy_on, core_seconds, gpu_seconds from partition_load
             where busy_on between $1 and $2
             union all select * from running
-            union all select id, (select min(busy_on) from daily_load where partition_id = t.id), 0, 0
+            union all select id, (select min(busy_on) from partition_load where partition_id = t.id), 0, 0
             from partitions t) busy (partition_id, day, cores, gpus)
         where day <= $2 group by 1, 2"#,
         period.from,

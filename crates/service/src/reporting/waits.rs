@@ -1,12 +1,18 @@
 //! How long jobs of each size waited, from submission to start.
 
+use std::collections::BTreeMap;
+
 use chrono::NaiveDate;
+use futures_util::TryStreamExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::sums::{self, SIZE_CLASSES};
 use super::{Coverage, Scope};
-use crate::{Actor, Error, Portal, Result};
+use crate::{Actor, Portal, Result};
+
+/// A day and a half. Few jobs wait longer.
+const COUNTED_SECONDS: usize = 1 << 17;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WaitReport {
@@ -47,21 +53,55 @@ pub struct Waits {
     pub longest_seconds: i64,
 }
 
-impl Waits {
-    /// Reorders `seconds`, which must not be empty.
-    fn of(seconds: &mut [u32]) -> Self {
-        let jobs = seconds.len();
-        let total: i64 = seconds.iter().copied().map(i64::from).sum();
-        let mut percentile = |percent: usize| {
-            i64::from(*seconds.select_nth_unstable((jobs * percent).div_ceil(100) - 1).1)
-        };
-        Self {
-            jobs: jobs as i64,
-            median_seconds: percentile(50),
-            p90_seconds: percentile(90),
-            mean_seconds: (total + jobs as i64 / 2) / jobs as i64,
-            longest_seconds: percentile(100),
+/// Counts waits by the second, so that millions of them take little room.
+#[derive(Default)]
+struct Tally {
+    /// How many waited 0 seconds, 1 second, and so on, up to the longest that has come.
+    counts: Vec<u32>,
+    /// Those of `COUNTED_SECONDS` and more, one by one.
+    long: Vec<u32>,
+}
+
+impl Tally {
+    fn add(&mut self, seconds: u32) {
+        let index = seconds as usize;
+        if index >= COUNTED_SECONDS {
+            return self.long.push(seconds);
+        } else if index >= self.counts.len() {
+            self.counts.resize(index + 1, 0);
         }
+        self.counts[index] += 1;
+    }
+
+    fn include(&mut self, other: &Self) {
+        self.counts.resize(self.counts.len().max(other.counts.len()), 0);
+        self.counts.iter_mut().zip(&other.counts).for_each(|(own, other)| *own += other);
+        self.long.extend(&other.long);
+    }
+
+    fn waits(&mut self) -> Option<Waits> {
+        self.long.sort_unstable();
+        let counted = (0_i64..).zip(&self.counts).map(|(wait, jobs)| (wait, i64::from(*jobs)));
+        let in_order = counted.chain(self.long.iter().map(|wait| (i64::from(*wait), 1)));
+        let (jobs, total) =
+            in_order.clone().fold((0, 0), |sum, (wait, jobs)| (sum.0 + jobs, sum.1 + wait * jobs));
+        let mut so_far = in_order
+            .scan(0, |so_far, (wait, jobs)| {
+                *so_far += jobs;
+                Some((wait, *so_far))
+            })
+            .peekable();
+        let mut percentile = |percent: i64| {
+            while so_far.next_if(|it| it.1 * 100 < jobs * percent).is_some() {}
+            so_far.peek().map(|it| it.0)
+        };
+        Some(Waits {
+            jobs,
+            median_seconds: percentile(50)?,
+            p90_seconds: percentile(90)?,
+            longest_seconds: percentile(100)?,
+            mean_seconds: (total + jobs / 2) / jobs,
+        })
     }
 }
 
@@ -88,34 +128,59 @@ pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<Wai
         selection.projects as _,
         selection.partitions as _
     );
-    let cells = cells.fetch_all(&portal.db).await?;
-    // Millions of waits must not keep a thread from answering holds.
-    let (all, sizes) =
-        tokio::task::spawn_blocking(|| summarize(cells)).await.map_err(Error::internal)?;
-    Ok(WaitReport { coverage: Coverage { period: selection.period, is_complete }, all, sizes })
-}
-
-fn summarize(mut cells: Vec<Cell>) -> (Option<Waits>, Vec<SizeWaits>) {
-    cells.sort_by_key(|it| (it.size_class == 0, it.size_class, it.month));
-
-    // Each month's waits, and each size's, are one stretch of this.
-    let mut all: Vec<u32> = Vec::new();
-    let mut sizes = Vec::new();
-    for cells in cells.chunk_by(|a, b| a.size_class == b.size_class) {
-        let size_begins = all.len();
-        let months = cells.iter().map(|cell| {
-            let month_begins = all.len();
-            all.extend(cell.seconds.as_chunks().0.iter().copied().map(u32::from_be_bytes));
-            MonthWaits { month: cell.month, waits: Waits::of(&mut all[month_begins..]) }
-        });
-        let months = months.collect();
-        let class = (cells[0].size_class as usize).checked_sub(1);
-        sizes.push(SizeWaits {
+    let mut cells = cells.fetch(&portal.db);
+    let mut sizes: BTreeMap<_, (Tally, Vec<MonthWaits>)> = BTreeMap::new();
+    while let Some(Cell { size_class, month, seconds }) = cells.try_next().await? {
+        let mut tally = Tally::default();
+        seconds.as_chunks().0.iter().for_each(|it| tally.add(u32::from_be_bytes(*it)));
+        // Those of unknown size come last.
+        let (of_size, months) = sizes.entry((size_class == 0, size_class)).or_default();
+        of_size.include(&tally);
+        months.extend(tally.waits().map(|waits| MonthWaits { month, waits }));
+        // Millions of waits must not keep a thread from answering holds.
+        tokio::task::yield_now().await;
+    }
+    let mut all = Tally::default();
+    let sizes = sizes.into_iter().filter_map(|((_, size_class), (mut tally, mut months))| {
+        all.include(&tally);
+        months.sort_by_key(|it| it.month);
+        let class = (size_class as usize).checked_sub(1);
+        Some(SizeWaits {
             min_cores: class.map(|it| SIZE_CLASSES[it]),
             max_cores: class.and_then(|it| SIZE_CLASSES.get(it + 1)).map(|next| next - 1),
-            waits: Waits::of(&mut all[size_begins..]),
+            waits: tally.waits()?,
             months,
-        });
+        })
+    });
+    let (sizes, coverage) = (sizes.collect(), Coverage { period: selection.period, is_complete });
+    Ok(WaitReport { coverage, all: all.waits(), sizes })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counted_and_long_waits_give_the_figures_of_a_sorted_list() {
+        for jobs in [1_usize, 2, 10, 11, 1001] {
+            let mut seconds: Vec<i64> =
+                (1..=jobs as i64).map(|it| it.pow(3) * 7919 % 200_003).collect();
+            let [mut tally, mut other] = <[Tally; 2]>::default();
+            for (index, wait) in seconds.iter().enumerate() {
+                if index % 2 == 0 { &mut tally } else { &mut other }.add(*wait as u32);
+            }
+            tally.include(&other);
+            seconds.sort_unstable();
+            let percentile = |percent: usize| seconds[(jobs * percent).div_ceil(100) - 1];
+            let expected = Waits {
+                jobs: jobs as i64,
+                median_seconds: percentile(50),
+                p90_seconds: percentile(90),
+                mean_seconds: (seconds.iter().sum::<i64>() as f64 / jobs as f64).round() as i64,
+                longest_seconds: percentile(100),
+            };
+            assert_eq!(tally.waits(), Some(expected));
+        }
+        assert_eq!(Tally::default().waits(), None);
     }
-    ((!all.is_empty()).then(|| Waits::of(&mut all)), sizes)
 }

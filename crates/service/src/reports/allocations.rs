@@ -81,21 +81,47 @@ pub async fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<Allocation>> {
-    paging.by_offset(select(portal, actor, None, filter, paging).await?)
+    let visible = actor.visible_projects(filter.mine);
+    let ids = sqlx::query_scalar!(
+        r#"select a.id as "id: AllocationId" from allocations a join projects p on p.id = a.project_id
+        where is_among(p.id, $1) and not cancelled
+            and ($2::text is null or p.name = lower($2))
+            and ($3::text is null
+                or strpos(lower(concat(p.name, ' ', p.title)), lower($3)) > 0
+                or p.id in (
+                    select project_id from memberships join users u on u.id = user_id
+                    where is_lead and strpos(lower(concat(u.name, ' ', full_name)), lower($3)) > 0))
+            and ($4::text is null or resource = $4)
+            and (not $5 or (starts_at <= $7 and ends_at > $7))
+        order by case $6
+                when 'spent' then -(debit + held)::float8 / greatest(credit + expired + carried_out, 1)
+                when 'expiring' then abs(date_part('epoch', ends_at - $7)) + (ends_at <= $7)::int * 1e10
+                when 'idle' then date_part('epoch', coalesce(
+                    (select max(day) from daily_usage where allocation_id = a.id),
+                    (select max(day) from storage_readings where allocation_id = a.id), cutover_at, starts_at))
+            end, p.name, starts_at desc, resource, a.id
+        limit $8 offset $9"#,
+        visible as _,
+        filter.project,
+        filter.q.as_deref().map(str::trim),
+        filter.resource.map(Resource::as_str),
+        filter.current,
+        filter.sort.unwrap_or(Order::Project).as_str(),
+        portal.now(),
+        paging.rows_to_fetch(),
+        paging.offset()?
+    );
+    paging.by_offset(load(portal, &ids.fetch_all(portal.pool_within(visible)).await?).await?)
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<Allocation> {
-    let mut found = select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
-    found.pop().ok_or(Error::NotFound("allocation"))
+    let allocation = load(portal, &[id]).await?.pop().ok_or(Error::NotFound("allocation"))?;
+    actor.require_sight(allocation.project_id, "allocation")?;
+    Ok(allocation)
 }
 
-async fn select(
-    portal: &Portal,
-    actor: &Actor,
-    id: Option<AllocationId>,
-    filter: &Filter,
-    paging: &Paging,
-) -> Result<Vec<Allocation>> {
+/// In the order given. Apart from the search, because planning this costs more than running it.
+async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
     let now = portal.now();
     let rows = sqlx::query!(
         r#"select a.id as "id!", a.project_id as "project_id!", a.project as "project!", a.title,
@@ -109,57 +135,33 @@ async fn select(
                 (select max(day) from storage_readings where allocation_id = a.id)) as last_used_on,
             earlier.recent::bigint as recent_before_cutover,
             coalesce((select amount from entries
-                where allocation_id = a.id and kind = 'opening' and a.cutover_at >= $9::date), 0)
+                where allocation_id = a.id and kind = 'opening' and a.cutover_at >= $3::date), 0)
                 as "opening!",
             (select coalesce(sum(charged - refunded), 0)::bigint from daily_usage
-                where allocation_id = a.id and day >= $9::date)
+                where allocation_id = a.id and day >= $3::date)
                 + (select coalesce(sum(charged), 0)::bigint from storage_readings
-                    where allocation_id = a.id and day >= $9::date) as "recent!",
+                    where allocation_id = a.id and day >= $3::date) as "recent!",
             coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until
-        from (
-            select a.*, p.name as project, p.title, case $7
-                when 'spent' then -(debit + held)::float8 / greatest(credit + expired + carried_out, 1)
-                when 'expiring' then abs(date_part('epoch', ends_at - $8)) + (ends_at <= $8)::int * 1e10
-                when 'idle' then date_part('epoch', coalesce(
-                    (select max(day) from daily_usage where allocation_id = a.id),
-                    (select max(day) from storage_readings where allocation_id = a.id), cutover_at, starts_at))
-            end as rank
+        from unnest($1::int[]) with ordinality k (id, place),
+        lateral (
+            select a.*, p.name as project, p.title
             from allocations a join projects p on p.id = a.project_id
-            where ($1::int[] is null or p.id = any($1)) and ($2::int is null or a.id = $2)
-                and not cancelled
-                and ($3::text is null or p.name = lower($3))
-                and ($4::text is null
-                    or strpos(lower(concat(p.name, ' ', p.title)), lower($4)) > 0
-                    or p.id in (
-                        select project_id from memberships join users u on u.id = user_id
-                        where is_lead
-                            and strpos(lower(concat(u.name, ' ', full_name)), lower($4)) > 0))
-                and ($5::text is null or resource = $5)
-                and (not $6 or (starts_at <= $8 and ends_at > $8))
-            order by rank, p.name, starts_at desc, resource, a.id limit $10 offset $11) a,
+            where a.id = k.id and not cancelled offset 0) a,
         lateral (
             select sum(amount) as amount, min(valid_until) as until from overdrafts
-            where allocation_id = a.id and valid_until > $8) o,
+            where allocation_id = a.id and valid_until > $2) o,
         lateral (
-            select max(day) as last_day, sum(charged * (day >= $9::date)::int) as recent
+            select max(day) as last_day, sum(charged * (day >= $3::date)::int) as recent
             from daily_usage join partitions t on t.id = partition_id
             where a.cutover_at is not null and project_id = a.project_id
                 and standing = 'before_cutover' and t.resource = a.resource and t.id <@ a.pool
                 and day >= a.starts_at::date and day < a.ends_at) earlier
-        order by a.rank, a.project, a.starts_at desc, a.resource, a.id"#,
-        actor.visible_projects(filter.mine) as _,
-        id as _,
-        filter.project,
-        filter.q.as_deref().map(str::trim),
-        filter.resource.map(Resource::as_str),
-        filter.current,
-        filter.sort.unwrap_or(Order::Project).as_str(),
+        order by place"#,
+        ids as _,
         now,
-        recent_since(now),
-        paging.rows_to_fetch(),
-        paging.offset()?
+        recent_since(now)
     );
-    let allocations = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+    let allocations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now);
         let before_cutover = row
             .recent_before_cutover

@@ -40,8 +40,8 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
             ) as "idle!",
             (select count(*) from requests where state = 'submitted') as "waiting_requests!",
             (select count(*) from partitions where not confirmed) as "unconfirmed_partitions!",
-            (select count(distinct project_id) from daily_usage
-                where allocation_id is null and standing = 'uncovered' and charged > 0)
+            (select count(distinct project_id) from monthly_usage
+                where standing = 'uncovered' and charged > 0)
                 as "uncovered_projects!",
             (select count(*) from failures where started_at > $5) as "refusals_last_day!",
             exists (select from rebookings) as "is_rebooking!"

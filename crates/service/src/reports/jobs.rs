@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::run::{RunFacts, Segment};
-use purser_domain::{AllocationId, JobState, Minutes, Resource, RunId, Standing};
+use purser_domain::{AllocationId, JobState, Minutes, ProjectId, Resource, RunId, Standing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -73,77 +73,116 @@ pub(super) async fn select(
     let (before, before_id) = paging.position()?;
     let job = filter.job.as_deref().map(str::trim);
     let raw_id = job.and_then(|job| job.parse::<i64>().ok());
-    // Names become ids first, so that the planner can weigh one index against another.
     let named = sqlx::query!(
-        "select (select id from users where name = $1) as user,
-            (select id from projects where name = lower($2)) as project,
-            (select project_id from allocations where id = $3) as allocated,
+        r#"select (select id from users where name = $1) as user,
+            (select id from projects where name = lower($2)) as "project: ProjectId",
+            (select project_id from allocations where id = $3) as "allocated: ProjectId",
             array(select id from partitions
                 where ($4::text is null or name = $4) and ($5::text is null or resource = $5))
-                as partitions",
+                as "partitions!""#,
         filter.user.as_deref().map(str::trim),
         filter.project.as_deref().map(str::trim),
         filter.allocation as _,
         filter.partition,
         filter.resource.map(Resource::as_str)
     )
-    .fetch_one(&portal.db)
+    .fetch_one(&portal.lookups)
     .await?;
-    let project = named.project.or(named.allocated);
+    let (project, visible) = (named.project.or(named.allocated), actor.visible_projects(false));
     let is_unknown = (filter.user.is_some() && named.user.is_none())
         || (filter.project.is_some() && named.project.is_none())
-        || (filter.allocation.is_some() && named.allocated.is_none());
+        || (filter.allocation.is_some() && named.allocated.is_none())
+        || project.zip(visible).is_some_and(|(project, visible)| !visible.contains(&project));
     if is_unknown {
         return Ok(Vec::new());
     }
-    let partitions =
-        named.partitions.filter(|_| filter.partition.is_some() || filter.resource.is_some());
+    let projects = project.as_ref().map(std::slice::from_ref).or(visible);
+    let by_partition = filter.partition.is_some() || filter.resource.is_some();
+    // Left to itself, the planner walks all runs from the newest whenever it expects an early
+    // match. It then reads millions for a project that is idle, or a state that never occurs.
+    let index = match (named.user, projects) {
+        _ if id.is_some() || job.is_some() => "job",
+        (Some(_), _) => "user",
+        (_, Some(_)) => "project",
+        _ if by_partition || filter.state.is_some() || filter.standing.is_some() => "kind",
+        _ => "start",
+    };
 
-    let rows = sqlx::query!(
-        r#"select r.id as "id!", c.name as cluster, job_id as "job_id!", label, r.name,
-            u.name as user, p.name as project, t.name as partition,
-            t.resource as "resource: Resource", state as "state!: JobState", denied as "denied!",
-            started_at as "started_at!", segments as "segments!: Json<Vec<Segment>>",
-            standing as "standing!: Standing", allocation_id as "allocation: AllocationId",
-            held as "held!", charged - refunded as "debit!"
-        from (
+    let ids = sqlx::query_scalar!(
+        r#"with allowed as not materialized (
             select * from runs
-            where ($1::int[] is null or project_id = any($1)) and ($2::bigint is null or id = $2)
-                and ($3::int is null or project_id = $3) and ($4::int is null or user_id = $4)
+            where ($2 = 'project' or $3::int[] is null or project_id = any($3))
+                and ($2 = 'user' or $4::int is null or user_id = $4)
                 and ($5::int is null or allocation_id = $5)
-                and ($6::int[] is null or partition_id = any($6))
-                and ($7::text is null or state = $7) and ($8::text is null or standing = $8)
-                and ($9::text is null or job_id = $10 or label = $9
-                    or starts_with(label, $11) or starts_with(label, $12))
-                and ($13::date is null or started_at >= $13)
-                and ($14::date is null or started_at < $14 + 1)
-                and ($15::timestamptz is null or (started_at, id) < ($15, $16))
-                and (project_id <> all($18) or user_id = $19)
-            order by started_at desc, id desc limit $17) r
-        join clusters c on c.id = r.cluster_id join users u on u.id = r.user_id
-        join projects p on p.id = r.project_id join partitions t on t.id = r.partition_id
-        order by started_at desc, r.id desc"#,
-        actor.visible_projects(false) as _,
-        id as _,
-        project,
+                and ($2 = 'kind' or ((not $6 or partition_id = any($7))
+                    and ($8::text is null or state = $8) and ($9::text is null or standing = $9)))
+                and ($10::date is null or started_at >= $10)
+                and ($11::date is null or started_at < $11 + 1)
+                and ($12::timestamptz is null or (started_at, id) < ($12, $13))
+                and (cardinality($14::int[]) = 0 or project_id <> all($14) or user_id = $15))
+        select id as "id!" from (
+            (select started_at, id from allowed where $2 = 'job' and (id = $16 or job_id = $17
+                or label = $18 or starts_with(label, $19) or starts_with(label, $20)) offset 0)
+            union all
+            (select started_at, id from allowed where $2 = 'user' and user_id = (select $4)
+                order by 1 desc, 2 desc limit $1)
+            union all
+            select r.* from unnest($3) project, lateral (
+                select started_at, id from allowed where project_id = project
+                order by 1 desc, 2 desc limit $1) r
+            where $2 = 'project'
+            union all
+            select r.* from unnest($7::int[]) p, unnest($21::text[]) s, unnest($22::text[]) g, lateral (
+                select started_at, id from allowed where (partition_id, state, standing) = (p, s, g)
+                order by 1 desc, 2 desc limit $1) r
+            where $2 = 'kind'
+            union all
+            (select started_at, id from allowed where $2 = 'start' order by 1 desc, 2 desc limit $1)
+        ) newest order by started_at desc, id desc limit $1"#,
+        paging.rows_to_fetch(),
+        index,
+        projects as _,
         named.user,
         filter.allocation as _,
-        partitions.as_deref(),
+        by_partition,
+        &named.partitions,
         filter.state.map(JobState::as_str),
         filter.standing.map(Standing::as_str),
-        job,
-        raw_id,
-        raw_id.map(|id| format!("{id}_")),
-        raw_id.map(|id| format!("{id}+")),
         days.from,
         days.to,
         before,
         before_id,
-        paging.rows_to_fetch(),
         actor.private_projects() as _,
-        actor.id.0
+        actor.id.0,
+        id as _,
+        raw_id,
+        job,
+        raw_id.map(|id| format!("{id}_")),
+        raw_id.map(|id| format!("{id}+")),
+        &one_or_all(&filter.state, JobState::ALL),
+        &one_or_all(&filter.standing, Standing::ALL)
     );
-    let jobs = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Job {
+    load(portal, &ids.fetch_all(&portal.db).await?).await
+}
+
+fn one_or_all<T: ToString>(one: &Option<T>, all: &[T]) -> Vec<String> {
+    one.as_ref().map_or(all, std::slice::from_ref).iter().map(T::to_string).collect()
+}
+
+async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Job>> {
+    let rows = sqlx::query!(
+        r#"select id, job_id, label, name, state as "state: JobState", denied, started_at,
+            (select name from clusters where id = r.cluster_id) as "cluster!",
+            (select name from users where id = r.user_id) as "user!",
+            (select name from projects where id = r.project_id) as "project!",
+            (select name from partitions where id = r.partition_id) as "partition!",
+            (select resource from partitions where id = r.partition_id) as "resource!: Resource",
+            segments as "segments: Json<Vec<Segment>>", standing as "standing: Standing",
+            allocation_id as "allocation: AllocationId", held, charged - refunded as "debit!"
+        from runs r where id = any($1) order by started_at desc, id desc"#,
+        ids
+    );
+    let jobs = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Job {
         id: row.id.into(),
         cluster: row.cluster,
         job: row.job_id,

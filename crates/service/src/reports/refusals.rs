@@ -93,20 +93,22 @@ async fn select(
 ) -> Result<Vec<Failure>> {
     let (before, before_id) = paging.position()?;
     let rows = sqlx::query!(
-        r#"select f.id, c.name as cluster, job_id, started_at, u.name as user, p.name as project,
-            t.name as partition, t.resource as "resource: Resource",
-            allocation_id as "allocation: AllocationId", cause as "cause: RefusalCause", message,
-            needed, available, held, billing, time_limit_minutes, partition_factor, qos_factor,
-            enforced
+        r#"select id, job_id, started_at, allocation_id as "allocation: AllocationId",
+            (select name from clusters where id = f.cluster_id) as "cluster!",
+            (select name from users where id = f.user_id) as "user!",
+            (select name from projects where id = f.project_id) as "project!",
+            (select name from partitions where id = f.partition_id) as "partition!",
+            (select resource from partitions where id = f.partition_id) as "resource!: Resource",
+            cause as "cause: RefusalCause", message, needed, available, held, billing,
+            time_limit_minutes, partition_factor, qos_factor, enforced
         from failures f
-        join clusters c on c.id = f.cluster_id join users u on u.id = f.user_id
-        join projects p on p.id = f.project_id join partitions t on t.id = f.partition_id
-        where ($1::int[] is null or f.project_id = any($1)) and ($2::bigint is null or f.id = $2)
-            and ($3::text is null or p.name = lower($3)) and ($4::text is null or u.name = $4)
+        where ($1::int[] is null or project_id = any($1)) and ($2::bigint is null or id = $2)
+            and ($3::text is null or project_id = (select id from projects where name = lower($3)))
+            and ($4::text is null or user_id = (select id from users where name = $4))
             and ($5::bigint is null or job_id = $5)
-            and ($6::timestamptz is null or (started_at, f.id) < ($6, $7))
-            and (f.project_id <> all($9) or f.user_id = $10)
-        order by started_at desc, f.id desc limit $8"#,
+            and ($6::timestamptz is null or (started_at, id) < ($6, $7))
+            and (project_id <> all($9) or user_id = $10)
+        order by started_at desc, id desc limit $8"#,
         actor.visible_projects(false) as _,
         id as _,
         filter.project.as_deref().map(str::trim),

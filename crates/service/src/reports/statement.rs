@@ -84,7 +84,7 @@ pub async fn statement(
         whole.to,
         period.to
     )
-    .fetch_all(&portal.db)
+    .fetch_all(&portal.lookups)
     .await?;
     let closing = lines.last().map_or(Minutes::ZERO, |line| line.balance);
     let earlier = lines.partition_point(|line| line.from < period.from);

@@ -70,7 +70,7 @@ pub async fn by_user(
         project.0,
         allocation as _
     )
-    .fetch_one(&portal.db)
+    .fetch_one(&portal.lookups)
     .await?;
     let whole = match scope {
         Scope::Allocation(it) => {
@@ -109,7 +109,7 @@ pub async fn by_user(
         actor.private_projects() as _,
         actor.id.0
     );
-    Ok(Usage { period, users: users.fetch_all(&portal.db).await? })
+    Ok(Usage { period, users: users.fetch_all(&portal.lookups).await? })
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -150,7 +150,7 @@ pub async fn by_day(
         days.to,
         only as _
     );
-    Ok(rows.fetch_all(&portal.db).await?)
+    Ok(rows.fetch_all(&portal.lookups).await?)
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -175,5 +175,5 @@ pub async fn by_standing(portal: &Portal, actor: &Actor, project: &Project) -> R
         where project_id = $1 group by 1, 2 order by 1, 2"#,
         project.id.0
     );
-    Ok(shares.fetch_all(&portal.db).await?)
+    Ok(shares.fetch_all(&portal.lookups).await?)
 }

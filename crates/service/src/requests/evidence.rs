@@ -151,7 +151,7 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
             }
             continue;
         };
-        for node in nodes {
+        for node in nodes.iter() {
             let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
             let dearest = offers
                 .map(|it| (it.resource, charge(it, node.cpus, node.memory_mib, node.gpus)))

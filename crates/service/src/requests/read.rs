@@ -142,7 +142,7 @@ async fn select(
             revision, r.created_at, submitted_at, decided_at
         from requests r join users u on u.id = requester_id
         left join allocations a on a.id = (terms ->> 'allocation')::int
-        where (requester_id = $1 or (state <> 'draft' and ($2::int[] is null or r.project_id = any($2))))
+        where (requester_id = $1 or (state <> 'draft' and is_among(r.project_id, $2)))
             and ($3::int is null or r.id = $3) and ($4::text is null or state = $4)
             and ($5::text is null or kind = $5) and ($6::text is null or terms ->> 'project' = lower($6))
             and (not $7 or state in ('draft', 'submitted', 'changes_requested'))
@@ -160,7 +160,8 @@ async fn select(
         paging.offset()?,
         Power::MoveCredit.roles() as _
     );
-    let requests = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Request {
+    let rows = rows.fetch_all(portal.pool_within(overseen.as_deref())).await?;
+    let requests = rows.into_iter().map(|row| Request {
         id: row.id.into(),
         is_decidable: row.state == RequestState::Submitted
             && actor.can(Power::Decide)
@@ -195,7 +196,7 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     if waiting.is_empty() {
         return Ok(());
     }
-    let db = &mut *portal.db.acquire().await?;
+    let db = &mut *portal.lookups.acquire().await?;
     let (categories, rules) = (Category::all(db).await?, SiteRules::read(db).await?);
     let projects: Vec<ProjectId> = waiting.iter().filter_map(|it| it.project_id).collect();
     let allocations = sqlx::query!(

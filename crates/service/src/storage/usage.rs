@@ -71,5 +71,5 @@ pub async fn purge_warnings(portal: &Portal, actor: &Actor) -> Result<Vec<PurgeW
         actor.visible_projects(true) as _,
         portal.now().date_naive() - WARNS_FOR
     );
-    Ok(warnings.fetch_all(&portal.db).await?)
+    Ok(warnings.fetch_all(&portal.lookups).await?)
 }

@@ -50,7 +50,7 @@ async fn runs(
         until,
         MOST_RUNS
     );
-    let runs = rows.fetch_all(&portal.db).await?.into_iter().map(|row| PastRun {
+    let runs = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| PastRun {
         id: row.id.into(),
         partition: row.partition,
         resource: row.resource,

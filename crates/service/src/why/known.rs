@@ -8,7 +8,7 @@ use purser_explain::cluster::Cluster;
 
 use super::rules;
 use crate::clusters::partitions::{self, Partition};
-use crate::clusters::{self, queue};
+use crate::clusters::{self, queue, snapshots};
 use crate::{Actor, Error, Portal, Result};
 
 pub(super) struct Known {
@@ -69,15 +69,7 @@ pub(super) async fn site(
     actor: &Actor,
     cluster: scheduler::Cluster,
 ) -> Result<Site> {
-    let whole = sqlx::query_scalar!(
-        "select (jsonb_object_agg(part, content) || jsonb_build_object('taken_at',
-            coalesce(max(taken_at) filter (where part = 'queue'), max(taken_at))))::text
-        from snapshots where cluster_id = $1",
-        cluster.id.0
-    );
-    let whole = whole.fetch_one(&portal.db).await?;
-    let mut snapshot: Snapshot =
-        whole.map_or(Ok(Snapshot::default()), |it| serde_json::from_str(&it))?;
+    let mut snapshot = snapshots::whole(portal, cluster.id).await?;
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| it.cluster_id == cluster.id && !it.retired);
     if snapshot.partitions.is_none() {

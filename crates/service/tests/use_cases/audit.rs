@@ -15,6 +15,7 @@ async fn each_stored_figure_is_checked(db: PgPool) {
         ("allocations", &["credit", "held", "debit", "granted", "expired", "carried_out"][..]),
         ("member_totals", &["held", "debit"]),
         ("daily_usage", &["runs", "charged", "refunded", "day"]),
+        ("monthly_usage", &["runs", "charged", "refunded", "day"]),
         ("runs", &["held", "charged", "partition_factor", "user_id"]),
     ];
     for (table, columns) in figures {

@@ -56,8 +56,9 @@ impl Nodes {
     /// Without an agent, it has the nodes that a manager entered, and shares none.
     pub async fn of(portal: &Portal, partition: Partition) -> Result<Self> {
         let listed = snapshots::nodes(portal, partition.cluster_id).await?;
-        let mut own: Vec<Node> = listed.map(|it| it.content).unwrap_or_default();
-        own.retain(|it| it.partitions.contains(&partition.name));
+        let listed = listed.map(|it| it.content).unwrap_or_default();
+        let own: Vec<Node> =
+            listed.iter().filter(|it| it.partitions.contains(&partition.name)).cloned().collect();
         let count = match (own.len(), partition.hardware) {
             (0, Some(hardware)) => hardware.nodes.max(0) as usize,
             (count, _) => count,
@@ -75,7 +76,7 @@ impl Nodes {
         }
         shared.insert(partition.name.clone(), (0..count).collect());
         let made = snapshots::reservations(portal, partition.cluster_id).await?;
-        let mut made_in_slurm = made.map(|it| it.content).unwrap_or_default();
+        let mut made_in_slurm = made.map(|it| it.content.to_vec()).unwrap_or_default();
         made_in_slurm.retain(|it| !it.name.starts_with(NAME_PREFIX));
         let cluster = clusters::by_id(portal, &Actor::system(), partition.cluster_id).await?;
         Ok(Self {

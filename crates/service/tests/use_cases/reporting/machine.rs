@@ -127,10 +127,21 @@ async fn the_audit_finds_a_sum_that_its_runs_do_not_give(db: PgPool) {
     assert_eq!(differences().await, [""; 0], "a day that waits to be summed is no difference");
     reporting::upkeep(&centre.portal).await.unwrap();
     assert_eq!(differences().await, [""; 0]);
-    sqlx::query("update daily_load set core_seconds = core_seconds + 7")
-        .execute(&centre.db)
-        .await
-        .unwrap();
+    for (table, column) in [
+        ("monthly_cores", "runs"),
+        ("monthly_cores", "core_seconds"),
+        ("partition_load", "core_seconds"),
+        ("partition_load", "gpu_seconds"),
+    ] {
+        for (by, found) in [(7, 1), (-7, 0)] {
+            let shift = format!("update {table} set {column} = {column} + ({by})");
+            sqlx::raw_sql(sqlx::AssertSqlSafe(shift)).execute(&centre.db).await.unwrap();
+            assert_eq!(differences().await.len(), found, "{table}.{column}");
+        }
+    }
+    let shift = "update daily_load set core_seconds = core_seconds + 7;
+        update partition_load set core_seconds = core_seconds + 7";
+    sqlx::raw_sql(shift).execute(&centre.db).await.unwrap();
     assert!(differences().await[0].ends_with("are off by (0,0,7,0,0)"));
 
     centre.tell(ran(job(2, 4), 30, HOUR)).await;
