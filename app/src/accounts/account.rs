@@ -22,8 +22,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
     Ok(visit.page("Your account", Section::None, || {
         let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do.");
+        let download = super::privacy::download_button(&actor.name, "Download your data");
         view! {
-            <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "Mail settings")}</Heading>
+            <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "Mail settings")}{download}</Heading>
             <div class="columns top">
                 <div class="stack">
                     {super::email::card(&person, person.has_password && ways_in.local_sign_in)}

@@ -7,6 +7,7 @@ mod email;
 mod journal;
 mod people;
 mod person;
+mod privacy;
 mod run_as;
 pub mod sign_in;
 mod sign_on;
@@ -81,12 +82,17 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/people/{name}/link" => person::issue_link,
         POST "/people/{name}/password/remove" => person::remove_password,
         POST "/people/{name}/authenticator/remove" => person::remove_authenticator,
+        GET "/people/{name}/data.json" => privacy::download,
+        GET "/people/{name}/pseudonymise" => privacy::preview,
+        POST "/people/{name}/pseudonymise" => privacy::pseudonymise,
         POST "/identities/{id}/disconnect" => person::disconnect,
         POST "/people/{name}/run-as" => run_as::begin,
         POST "/run-as/stop" => run_as::stop,
         GET "/journal" => journal::page,
         GET "/journal.csv" => journal::csv,
         GET "/admin" => admin::page,
+        GET "/admin/privacy" => privacy::retention_page,
+        POST "/admin/privacy" => privacy::set_retention,
         GET "/admin/tokens" => admin::tokens,
         GET "/admin/sign-on" => admin::sign_on::page,
         POST "/admin/sign-on" => admin::sign_on::set_rules,

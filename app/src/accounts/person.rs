@@ -8,6 +8,7 @@ use purser_service::accounts::identities::{self, Identity};
 use purser_service::accounts::links::{self, VALID_DAYS};
 use purser_service::accounts::people::{self, Person, PersonChange};
 use purser_service::accounts::{passwords, policy, tokens, totp};
+use purser_service::privacy::pseudonyms;
 use purser_service::{Power, Result};
 
 use super::account::way_in;
@@ -39,6 +40,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         false => Default::default(),
     };
     let activity = Activity::load(&visit, &person.name).await?;
+    let pseudonymised = pseudonyms::since(portal, actor, &person.name).await?;
     let has_passwords = policy::ways_in(portal).await?.local_sign_in;
     Ok(visit.page(&person.name, Section::People, || {
         let own = |path, key| link::to(path, &[(key, &person.name)]);
@@ -65,6 +67,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 {roles_card(&person)}
                 {sign_in_card(&person, &identities, has_passwords, is_other)}
                 <Card title="API tokens" more=new_token>{table}</Card>
+                {super::privacy::card(&person.name, pseudonymised)}
             }
         });
         view! {

@@ -54,6 +54,8 @@ impl Visit {
         let can_ask = self.actor().is_ok()
             && matches!(error, Error::Forbidden(_) | Error::Internal { .. })
             && !self.uri.path().starts_with("/tickets");
+        // An internal error's own words quote it.
+        let request = purser_service::reference::of_request().filter(|it| !message.contains(it));
         let page = self.page(heading, Section::None, || {
             view! {
                 <div class="narrow card">
@@ -64,6 +66,7 @@ impl Visit {
                         {button("/", "Go to the home page")}
                         {can_ask.then(|| button("/tickets/new", "Ask for help"))}
                     </p>
+                    {request.map(|id| view! { <p class="hint">"Request "{id}</p> })}
                 </div>
             }
         });

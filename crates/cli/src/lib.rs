@@ -1,3 +1,4 @@
 //! What `sproject` and `purser-slurm` share.
 
 pub mod client;
+pub mod manuals;

@@ -11,6 +11,8 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 use crate::accounts::tokens::RecentSchedulers;
 use crate::ledger::group_commit::Lanes;
 use crate::lookout::Lookout;
+use crate::operations::schema::MIGRATIONS;
+use crate::operations::vault::Vault;
 use crate::{Error, Result};
 
 pub(crate) type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
@@ -40,6 +42,7 @@ pub struct Portal {
     pub(crate) schedulers: Arc<RecentSchedulers>,
     pub(crate) forecasts: Arc<crate::estimates::Cache>,
     pub(crate) snapshots: Arc<crate::clusters::parsed::Cache>,
+    pub(crate) vault: Vault,
     clock: Clock,
 }
 
@@ -76,7 +79,7 @@ impl Portal {
         let for_holds =
             options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
         let db = pool(12, &lookout).connect_with(for_pages).await?;
-        sqlx::migrate!("../../migrations").run(&db).await?;
+        MIGRATIONS.run(&db).await?;
         let lookups = pool(6, &lookout).connect_lazy_with(for_holds.clone());
         let holds = pool(6, &lookout).connect_lazy_with(for_holds);
         Ok(Self {
@@ -89,7 +92,12 @@ impl Portal {
             schedulers: Arc::default(),
             forecasts: Arc::default(),
             snapshots: Arc::default(),
+            vault: Vault::default(),
         })
+    }
+
+    pub fn with_vault(self, vault: Vault) -> Self {
+        Self { vault, ..self }
     }
 
     /// The same connections at another time.

@@ -4,7 +4,7 @@ tokio::task_local! {
     static REQUEST: String;
 }
 
-pub fn new() -> String {
+pub fn fresh() -> String {
     format!("{:012x}", getrandom::u64().unwrap_or_default() >> 16)
 }
 
@@ -18,5 +18,5 @@ pub fn of_request() -> Option<String> {
 }
 
 pub fn current() -> String {
-    of_request().unwrap_or_else(new)
+    of_request().unwrap_or_else(fresh)
 }

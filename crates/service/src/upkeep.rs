@@ -22,6 +22,7 @@ pub async fn run(portal: &Portal) -> Result<()> {
         lab::upkeep(portal).await,
         tickets::upkeep(portal).await,
         estimates::upkeep(portal).await,
+        crate::privacy::retention::upkeep(portal).await,
         accounts::forget_expired(portal).await,
     ];
     outcomes.into_iter().collect()

@@ -8,7 +8,7 @@ use purser_domain::amount::{counted, grouped};
 use purser_service::accounts::people::PersonChange;
 use purser_service::accounts::{links, people, tokens, totp};
 use purser_service::ledger::audit;
-use purser_service::{Actor, Error, settings};
+use purser_service::{Actor, Error, Portal, settings};
 
 use crate::database::DataFolder;
 use crate::terminal::say;
@@ -22,20 +22,23 @@ pub struct Audit {
 impl Audit {
     pub async fn run(self) -> Result<ExitCode> {
         let database = self.data.open_existing().await?;
-        let audit = audit::audit(&database.portal().await?, &Actor::system()).await?;
-        audit.differences.iter().for_each(say);
-        let (allocations, runs) =
-            (counted(audit.allocations, "allocation"), counted(audit.runs, "run"));
-        let checked =
-            format!("{allocations} and {runs} against {} entries", grouped(audit.entries));
-        if !audit.differences.is_empty() {
-            bail!(
-                "checked {checked}: the figures above differ. Trust the entries, and keep a backup before repairing"
-            );
-        }
-        say(format!("Checked {checked}: everything agrees."));
-        Ok(ExitCode::SUCCESS)
+        check_ledger(&database.portal().await?).await
     }
+}
+
+pub(super) async fn check_ledger(portal: &Portal) -> Result<ExitCode> {
+    let audit = audit::audit(portal, &Actor::system()).await?;
+    audit.differences.iter().for_each(say);
+    let (allocations, runs) =
+        (counted(audit.allocations, "allocation"), counted(audit.runs, "run"));
+    let checked = format!("{allocations} and {runs} against {} entries", grouped(audit.entries));
+    if !audit.differences.is_empty() {
+        bail!(
+            "checked {checked}: the figures above differ. Trust the entries, and keep a backup before repairing"
+        );
+    }
+    say(format!("Checked {checked}: everything agrees."));
+    Ok(ExitCode::SUCCESS)
 }
 
 #[derive(clap::Args)]
@@ -91,7 +94,7 @@ impl Token {
     }
 }
 
-fn or_unknown<T>(outcome: purser_service::Result<T>, user: &str) -> Result<T> {
+pub(super) fn or_unknown<T>(outcome: purser_service::Result<T>, user: &str) -> Result<T> {
     match outcome {
         Err(Error::NotFound(_)) => {
             bail!("nobody is called {user:?}. Import them, or add them under People")

@@ -2,7 +2,9 @@
 
 mod admin;
 mod backtest;
+mod backup;
 mod cluster;
+mod config;
 mod desk;
 mod esp;
 mod explain;
@@ -11,12 +13,20 @@ mod import_sacct;
 mod import_storage;
 mod input;
 mod mail;
+mod manuals;
+mod person;
 mod serve;
 mod simulate;
+mod sql;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+
+use crate::logging::Log;
+
+const BOOKING_STOPPED: &str = "What is booked stays, and running it again books the rest.";
 
 /// The allocation portal for a computing centre that runs Slurm
 #[derive(clap::Parser)]
@@ -47,15 +57,36 @@ pub enum Command {
     Esp(esp::Esp),
     /// Say why a submission failed, a job waits or a job died
     Explain(explain::Explain),
+    /// Check the configuration and show where each setting comes from, without starting
+    CheckConfig(config::CheckConfig),
+    /// Save the whole database in one file, while the portal runs
+    Backup(backup::Backup),
+    /// Fill an empty database from a backup, and audit it
+    Restore(backup::Restore),
+    /// Export or pseudonymise a person's data
+    Person(person::Person),
+    /// Open psql on the reporting views
+    Psql(sql::Psql),
+    /// Let a PostgreSQL role read the reporting views
+    ReportingRole(sql::ReportingRole),
+    /// Delete the stored secrets whose key is lost, so that the portal starts again
+    ForgetSecrets(config::ForgetSecrets),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { dir: PathBuf },
 }
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
+        if !matches!(self, Self::Serve(_) | Self::Demo(_)) {
+            Log::of_a_command().start();
+        }
         match self {
             Self::Serve(command) => command.run().await,
             Self::Demo(command) => command.run().await,
-            Self::Import(command) => unless_interrupted(command.run()).await,
-            Self::Audit(command) => unless_interrupted(command.run()).await,
+            Self::Import(command) => unless_interrupted(command.run(), BOOKING_STOPPED).await,
+            Self::Audit(command) => unless_interrupted(command.run(), "Nothing was changed.").await,
             Self::Link(command) => command.run().await,
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,
@@ -64,20 +95,33 @@ impl Command {
             Self::Desk(command) => command.run().await,
             Self::Esp(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::CheckConfig(command) => command.run(),
+            Self::Backup(command) => unless_interrupted(command.run(), "No backup was made.").await,
+            Self::Restore(command) => {
+                unless_interrupted(command.run(), "The database has all of the backup, or none.")
+                    .await
+            }
+            Self::Person(command) => unless_interrupted(command.run(), "Run it again.").await,
+            Self::Psql(command) => command.run().await,
+            Self::ReportingRole(command) => command.run().await,
+            Self::ForgetSecrets(command) => command.run().await,
+            Self::Completions { shell } => manuals::print_completions(shell),
+            Self::Man { dir } => manuals::write_man_pages(&dir),
         }
     }
 }
 
 /// Ctrl-C drops the work instead of killing the process, so that the private PostgreSQL stops.
-async fn unless_interrupted(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+async fn unless_interrupted(
+    work: impl Future<Output = Result<ExitCode>>,
+    consequence: &str,
+) -> Result<ExitCode> {
     let stop = serve::stop_signal()?;
     tokio::select! {
         outcome = work => return outcome,
         () = stop => {}
     }
-    crate::terminal::remark(
-        "Interrupted. What is booked stays, and running it again books the rest.",
-    );
+    crate::terminal::remark(format!("Interrupted. {consequence}"));
     // Not a return: that would wait for a thread that may be reading standard input.
     std::process::exit(130)
 }

@@ -1,148 +1,121 @@
 //! `purser serve` and `purser demo`.
 
-mod sign_on;
+mod start;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use axum::Router;
 use axum::serve::ListenerExt;
 use purser_service::accounts::links;
-use purser_service::accounts::munge::Munge;
+use purser_service::privacy::retention;
 use purser_service::settings::PUBLIC_URL;
 use purser_service::{Actor, Portal, settings, upkeep};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::mail::MailFlags;
-use crate::database::{DataFolder, Database};
+use crate::config::{DataFolder, Flags, Serving};
+use crate::database::Database;
+use crate::http::metrics::Metrics;
+use crate::http::observe::observed;
 use crate::terminal::{remark, say};
 use crate::{demo, http};
-use sign_on::SignOnFlags;
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-struct Place {
-    #[command(flatten)]
-    data: DataFolder,
-    /// Address and port to listen on
-    #[arg(long, value_name = "ADDR", env = "PURSER_LISTEN", default_value = "127.0.0.1:8080")]
-    listen: String,
-}
-
-impl Place {
-    /// Also returns the address to open in a browser on this machine.
-    async fn bind(&self) -> Result<(TcpListener, String)> {
-        let listener = TcpListener::bind(&self.listen).await.with_context(|| {
-            format!(
-                "cannot listen on {} (choose another address, as in --listen 127.0.0.1:8081)",
-                self.listen
-            )
-        })?;
-        let url = match listener.local_addr()? {
-            address if address.ip().is_unspecified() => {
-                format!("http://localhost:{}", address.port())
-            }
-            address => format!("http://{address}"),
-        };
-        Ok((listener, url))
-    }
-}
-
-#[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
-    place: Place,
-    /// Address at which people reach the portal, for links and for the identity provider
-    #[arg(long, value_name = "URL", env = "PURSER_PUBLIC_URL")]
-    public_url: Option<String>,
+    data: DataFolder,
     #[command(flatten)]
-    mail: MailFlags,
-    /// Know users of the API by their MUNGE credentials too
-    #[arg(long, env = "PURSER_MUNGE")]
-    munge: bool,
-    /// The socket of the MUNGE daemon [default: the machine's own]
-    #[arg(long, value_name = "PATH", requires = "munge")]
-    munge_socket: Option<PathBuf>,
-    /// Make root on any node that has the MUNGE key an admin
-    #[arg(long, requires = "munge")]
-    munge_root_is_admin: bool,
-    #[command(flatten)]
-    sign_on: SignOnFlags,
+    flags: Flags,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let stop = stop_signal()?;
-        let munge = Munge { socket: self.munge_socket, root_is_admin: self.munge_root_is_admin };
-        let munge = self.munge.then_some(munge);
-        let (listener, url) = self.place.bind().await?;
-        let database = self.place.data.open().await?;
-        let portal = database.portal().await?;
-        let public_url = self.public_url.as_deref().unwrap_or(&url).trim_end_matches('/');
-        settings::set(&portal, &Actor::system(), PUBLIC_URL, public_url).await?;
-        self.sign_on.apply(&portal).await?;
-        self.mail.start(&portal).await?;
+        let config = Serving::read(&self.data.sources(&self.flags)?)?;
+        config.log.start();
+        let (listener, url) = start::bind(&config.listen).await?;
+        let database = Database::open(&config.storage, &config.storage.folder("portal")?).await?;
+        let portal = start::portal(&database, &config.keys).await?;
+        let (router, metrics) = equip(&portal, config, &url, Vec::new()).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
+            let public_url = settings::public_url(&portal).await?;
             say(format!(
                 "Create the first admin with this one-time link: {public_url}/welcome/{secret}"
             ));
         }
         say(format!("Purser is running at {url}, with its data in {}", database.place));
-        serve(listener, http::router(&portal, Vec::new(), munge), &database, &portal, stop).await
+        start::tell_systemd_it_is_ready()?;
+        serve(listener, router, &database, &portal, &metrics, stop).await
     }
 }
 
 #[derive(clap::Args)]
 pub struct Demo {
     #[command(flatten)]
-    place: Place,
-    #[command(flatten)]
-    mail: MailFlags,
+    data: DataFolder,
     /// Stop the made-up cluster's clock, so that no job starts or ends
     #[arg(long)]
     paused: bool,
     #[command(flatten)]
-    sign_on: SignOnFlags,
+    flags: Flags,
 }
 
 impl Demo {
     pub async fn run(self) -> Result<ExitCode> {
         let mut stop = Box::pin(stop_signal()?);
-        let (listener, url) = self.place.bind().await?;
-        let folder = self.place.data.or_default("demo")?;
-        let database = Database::open(&folder).await?;
+        let config = Serving::read(&self.data.sources_of_demo(&self.flags)?)?;
+        config.log.start();
+        let (listener, url) = start::bind(&config.listen).await?;
+        let folder = config.storage.folder("demo")?;
+        let database = Database::open(&config.storage, &folder).await?;
         ensure!(
             Portal::is_blank_or_has(&database.options, demo::BEGAN).await?,
             "the demo did not create {}, and would let anyone sign in there as an admin. \
             Unset DATABASE_URL if it is set, and give the demo an empty folder with --data",
             database.place
         );
-        let portal = database.portal().await?;
+        let portal = start::portal(&database, &config.keys).await?;
         remark("Making up a centre and its year of jobs…");
         let cluster = tokio::select! {
             cluster = demo::prepare(&portal, self.paused) => cluster?,
             () = &mut stop => return Ok(ExitCode::SUCCESS),
         };
         demo::write_tokens(&portal, &folder).await?;
-        settings::set(&portal, &Actor::system(), PUBLIC_URL, &url).await?;
-        self.sign_on.apply(&portal).await?;
-        self.mail.start(&portal).await?;
+        let (router, metrics) = equip(&portal, config, &url, demo::people()).await?;
         say(format!("The demo is running at {url}, with its data in {}", database.place));
 
-        let serving =
-            serve(listener, http::router(&portal, demo::people(), None), &database, &portal, stop);
         tokio::select! {
-            outcome = serving => outcome,
+            outcome = serve(listener, router, &database, &portal, &metrics, stop) => outcome,
             never = cluster.keep_running(&portal), if !self.paused => match never {},
         }
     }
+}
+
+/// Stores what the configuration sets, and starts what runs beside the pages.
+async fn equip(
+    portal: &Portal,
+    config: Serving,
+    url: &str,
+    demo_people: Vec<purser_app::DemoPerson>,
+) -> Result<(Router, Arc<Metrics>)> {
+    let system = &Actor::system();
+    settings::set(portal, system, PUBLIC_URL, config.public_url.as_deref().unwrap_or(url)).await?;
+    start::sign_on(portal, &config.sign_on).await?;
+    if let Some(days) = config.keep_tickets_days {
+        retention::set(portal, system, days).await?;
+    }
+    super::mail::start(portal, config.mailer).await?;
+    let metrics = start::metrics(portal, config.metrics).await?;
+    let router = http::router(portal, demo_people, config.munge);
+    Ok((observed(router, config.proxies, metrics.clone()), metrics))
 }
 
 /// Ctrl-C or SIGTERM, from this call on.
@@ -162,6 +135,7 @@ async fn serve(
     router: Router,
     database: &Database,
     portal: &Portal,
+    metrics: &Metrics,
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let (shut_down, is_shutting_down) = tokio::sync::oneshot::channel::<()>();
@@ -172,7 +146,7 @@ async fn serve(
     let server = tokio::spawn(server.into_future());
     tokio::select! {
         () = stop => {}
-        () = keep_up(database, portal) => {}
+        () = keep_up(database, portal, metrics) => {}
     }
     drop(shut_down);
     match tokio::time::timeout(GRACE, server).await {
@@ -183,7 +157,7 @@ async fn serve(
 }
 
 /// Two loops, because work that waits for a dead database must not delay its revival.
-async fn keep_up(database: &Database, portal: &Portal) {
+async fn keep_up(database: &Database, portal: &Portal, metrics: &Metrics) {
     let reviving = async {
         loop {
             if let Err(error) = database.revive().await {
@@ -194,8 +168,9 @@ async fn keep_up(database: &Database, portal: &Portal) {
     };
     let working = async {
         loop {
-            if let Err(error) = portal.unless_away(upkeep::run(portal)).await.flatten() {
-                tracing::warn!("background work will be tried again: {error}");
+            match portal.unless_away(upkeep::run(portal)).await.flatten() {
+                Ok(()) => metrics.note_upkeep(portal),
+                Err(error) => tracing::warn!("background work will be tried again: {error}"),
             }
             tokio::time::sleep(UPKEEP_INTERVAL).await;
         }

@@ -43,7 +43,7 @@ impl PrivatePostgres {
         folder.join("postgres").try_exists().unwrap_or(true)
     }
 
-    pub fn join(folder: &Path) -> Result<Self> {
+    pub fn join(folder: &Path, programs: Option<&Path>) -> Result<Self> {
         let home = std::path::absolute(folder.join("postgres"))?;
         DirBuilder::new().recursive(true).mode(0o700).create(&home).context(NOT_OURS)?;
         let owner = Uid::effective().is_root().then(|| adopt(&home)).transpose()?;
@@ -55,7 +55,7 @@ impl PrivatePostgres {
         };
         let (turn, presence) = (lock_file("turn.lock")?, lock_file("presence.lock")?);
         let version = fs::read_to_string(home.join("data/PG_VERSION")).ok();
-        let programs = binaries::find(version.and_then(|it| it.trim().parse().ok()))?;
+        let programs = binaries::server(version.and_then(|it| it.trim().parse().ok()), programs)?;
         let postgres =
             Self { home_handle: File::open(&home)?, home, programs, owner, turn, presence };
         postgres.in_turn(|| {
@@ -193,6 +193,12 @@ fn adopt(home: &Path) -> Result<(u32, u32)> {
     let folder = home.metadata()?;
     if folder.uid() != 0 {
         return Ok((folder.uid(), folder.gid()));
+    }
+    // The folder of a service belongs to its user, who has to get in later.
+    let above = home.parent().unwrap_or(home).metadata()?;
+    if above.uid() != 0 {
+        chown(home, Some(above.uid()), Some(above.gid()))?;
+        return Ok((above.uid(), above.gid()));
     }
     let user = ["postgres", "nobody"].into_iter().find_map(|name| User::from_name(name).ok()?);
     let user = user

@@ -9,6 +9,7 @@ mod founding;
 mod lab;
 mod members;
 mod notices;
+mod privacy;
 mod reporting;
 mod requests;
 mod reservations;
@@ -64,6 +65,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         reservations::seed(portal).await?;
         lab::seed(portal).await?;
         tickets::seed(portal).await?;
+        privacy::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

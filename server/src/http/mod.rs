@@ -2,13 +2,14 @@
 
 mod assets;
 mod guard;
+mod health;
+pub(crate) mod metrics;
+pub(crate) mod observe;
 mod outage;
+pub(crate) mod proxies;
 
 use axum::Router;
-use axum::extract::State;
-use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::get;
 use purser_app::{DemoPerson, Site};
 use purser_service::Portal;
 use purser_service::accounts::munge::Munge;
@@ -43,15 +44,8 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
         .merge(purser_api::router(portal.clone(), munge))
         .layer(CatchPanicLayer::custom(outage::mark_panic))
         .layer(from_fn_with_state(portal.clone(), outage::explain_failures))
-        .route("/healthz", get(health).with_state(portal.clone()))
+        .merge(health::router(portal))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .merge(assets::router())
         .layer(from_fn(guard::add_security_headers))
-}
-
-async fn health(State(portal): State<Portal>) -> (StatusCode, &'static str) {
-    match portal.is_reachable().await {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
-    }
 }

@@ -59,6 +59,7 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
     on_cluster.sort_unstable();
     in_ledger.sort_unstable();
     assert_eq!(in_ledger, on_cluster);
+    crate::privacy::assert_that_pseudonyms_leave_no_trace(&later).await;
     assert_eq!(audit(&later, system).await.unwrap().differences, [""; 0]);
     portal.close().await;
 }

@@ -10,6 +10,8 @@ mod faults;
 mod forms;
 mod lab;
 mod notices;
+mod operations;
+mod privacy;
 mod private_postgres;
 mod queries;
 mod reporting;

@@ -58,6 +58,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ("/admin/clusters", "Clusters", counted(clusters.len() as i64, "cluster")),
         ("/partitions", "Partitions", counted(partitions.len() as i64, "partition") + &to_confirm),
         ("/factors", "Charge factors", "Prices of partitions and QOS".to_owned()),
+        ("/admin/privacy", "Personal data", "Retention, exports and pseudonyms".to_owned()),
         ("/journal", "Audit log", "Who decided or changed what".to_owned()),
     ];
     Ok(visit.page("Admin", Section::Admin, || {

@@ -1,5 +1,6 @@
 //! Users, their tokens, the ways in which they sign in, and the audit log.
 
+mod privacy;
 mod sign_on;
 
 use purser_domain::Role;
@@ -121,5 +122,6 @@ pub fn routes() -> Vec<Route> {
         .paged(),
     ];
     routes.extend(sign_on::routes());
+    routes.extend(privacy::routes());
     routes
 }

@@ -25,6 +25,11 @@ impl Attempts {
 
     /// Generous, because a whole campus can share one address.
     pub fn from_address(address: IpAddr) -> Self {
+        let address = match address.to_canonical() {
+            // One machine can choose among all addresses of its /64.
+            IpAddr::V6(it) => IpAddr::V6((it.to_bits() >> 64 << 64).into()),
+            it => it,
+        };
         Self { subject: format!("address {address}"), limit: 200 }
     }
 

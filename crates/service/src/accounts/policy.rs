@@ -8,6 +8,7 @@ use sqlx::types::Json;
 
 use super::{oidc, people, refusal};
 use crate::checks::Checks;
+use crate::operations::vault::Purpose;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
 pub const USUAL_CLAIM: &str = "preferred_username";
@@ -54,7 +55,14 @@ pub(super) struct Stored {
     local_sign_in: bool,
     staff_totp: bool,
     pub provider: Option<Json<Provider>>,
-    pub client_secret: Option<String>,
+    client_secret: Option<String>,
+}
+
+impl Stored {
+    pub fn open_client_secret(&self, portal: &Portal) -> Result<Option<String>> {
+        let sealed = self.client_secret.as_deref();
+        sealed.map(|it| portal.vault.open(Purpose::ClientSecret, it)).transpose()
+    }
 }
 
 pub(super) async fn stored(db: impl PgExecutor<'_>) -> Result<Stored> {
@@ -147,7 +155,7 @@ pub(super) fn is_private_channel(url: &Url) -> bool {
 }
 
 impl Provider {
-    fn check(&self, client_secret: Option<&str>) -> Result<()> {
+    pub fn check(&self, client_secret: Option<&str>) -> Result<()> {
         let is_usable = Url::parse(&self.issuer).is_ok_and(|url| {
             is_private_channel(&url) && url.query().is_none() && url.password().is_none()
         });
@@ -187,9 +195,10 @@ pub async fn set_provider(
         }
         oidc::probe(provider).await?;
     }
-    let kept = old.client_secret.as_deref().filter(|_| is_same_client);
+    let old_secret = old.open_client_secret(portal)?;
+    let kept = old_secret.as_deref().filter(|_| is_same_client);
     let secret = client_secret.or(kept).filter(|it| !it.is_empty());
-    if (old_provider, old.client_secret.as_deref()) == (Some(provider), secret) {
+    if (old_provider, old_secret.as_deref()) == (Some(provider), secret) {
         return Ok(());
     }
     let Provider { label, issuer, client_id, claim, .. } = provider;
@@ -227,7 +236,7 @@ async fn store_provider(
     let update = sqlx::query!(
         "update sign_in_policy set provider = $1, client_secret = $2",
         provider.map(Json) as _,
-        client_secret
+        client_secret.map(|it| portal.vault.seal(Purpose::ClientSecret, it)).transpose()?
     );
     update.execute(&mut *tx).await?;
     journal::record(&mut tx, portal.now(), actor, action).await?;

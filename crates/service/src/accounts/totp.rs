@@ -9,6 +9,7 @@ use totp_rs::{Algorithm, Secret, TOTP};
 use super::attempts::Attempts;
 use super::sign_in::{Proof, SecondStep, SignedIn};
 use super::{digest, end_sessions, passwords, people, random, refusal};
+use crate::operations::vault::Purpose;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -94,7 +95,7 @@ async fn store(portal: &Portal, user: UserId, secret: &str, code: &str) -> Resul
     let insert = sqlx::query!(
         "insert into second_factors values ($1, $2, $3, $4) on conflict do nothing",
         user.0,
-        secret,
+        portal.vault.seal(Purpose::Totp(user), secret)?,
         step,
         &hashes
     );
@@ -118,8 +119,9 @@ async fn spend(portal: &Portal, user: UserId, code: &str) -> Result<Option<i32>>
     attempts.count(portal).await?;
     let secret =
         sqlx::query_scalar!("select secret from second_factors where user_id = $1", user.0);
-    let secret = secret.fetch_optional(&portal.db).await?;
-    let step = step_of(portal, &secret.ok_or(Error::NotFound("authenticator app"))?, code)?;
+    let secret =
+        secret.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("authenticator app"))?;
+    let step = step_of(portal, &portal.vault.open(Purpose::Totp(user), &secret)?, code)?;
     let left = sqlx::query_scalar!(
         r#"update second_factors
         set last_step = coalesce($2, last_step), recovery_codes = array_remove(recovery_codes, $3)

@@ -9,6 +9,7 @@ use tokio::task::JoinHandle;
 
 use crate::ledger::batch::{Batch, MAX_RUNS};
 use crate::ledger::report::{Outcome, RunReport};
+use crate::privacy::former_names;
 use crate::{Actor, Error, Portal, Result};
 
 /// Each has its own projects, so their batches never wait for each other's locks.
@@ -29,15 +30,17 @@ pub(super) async fn book(
         lanes.push_back((lane, None));
     }
     while let Some((lane, before)) = lanes.pop_front() {
-        let reports = next_batch(db, lane).await?;
+        let mut reports = next_batch(db, lane).await?;
         if let Some(booking) = before {
             on_booked(&booking.await.map_err(Error::internal)??);
         }
         if !reports.is_empty() {
             let (pool, actor, now) = (portal.lookups.clone(), actor.id, portal.now());
             // A task of its own, so that it never holds its locks while waiting to be polled.
-            let batch =
-                async move { Batch { cluster, actor, now, reports: &reports }.book(&pool).await };
+            let batch = async move {
+                former_names::disguise_runs(&pool, &mut reports).await?;
+                Batch { cluster, actor, now, reports: &reports }.book(&pool).await
+            };
             lanes.push_back((lane, Some(tokio::spawn(batch))));
         }
     }

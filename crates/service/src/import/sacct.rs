@@ -18,6 +18,7 @@ use super::{booking, lookalikes};
 use crate::clusters::snapshots;
 use crate::ledger::batch::MAX_RUNS;
 use crate::ledger::report::Outcome;
+use crate::privacy::former_names;
 use crate::{Actor, Error, Portal, Power, Result, clusters, directory, upkeep};
 
 #[derive(Clone, Debug, Default)]
@@ -133,7 +134,7 @@ pub async fn import(
         if let Some((jobs, latest)) = staged.queues.get(&name).zip(staged.latest) {
             let snapshot = Snapshot {
                 taken_at: latest.min(portal.now()),
-                queue: Some(jobs.clone()),
+                queue: Some(former_names::disguise_queue(&portal.db, jobs).await?),
                 ..Snapshot::default()
             };
             snapshots::record(portal, actor, &name, &snapshot).await?;

@@ -110,6 +110,9 @@ pub async fn report_runs(
 ) -> Result<Vec<Outcome>> {
     let cluster = clusters::scheduled_by(&portal.holds, actor, cluster).await?;
     reports.iter_mut().try_for_each(RunReport::tidy)?;
+    if !reports.iter().all(RunReport::asks_to_start) {
+        crate::privacy::former_names::disguise_runs(&portal.holds, &mut reports).await?;
+    }
     if reports.len() == 1
         && let Some(report) = reports.pop()
     {

@@ -15,6 +15,7 @@ mod members;
 mod model;
 mod notices;
 mod prices;
+mod privacy;
 mod reporting;
 mod reports;
 mod requests;

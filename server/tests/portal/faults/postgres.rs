@@ -29,7 +29,7 @@ impl Postgres {
     pub fn create() -> Self {
         let mut postgres = Self {
             folder: tempfile::tempdir_in("/tmp").unwrap(),
-            programs: purser::database::binaries::find(None).unwrap(),
+            programs: purser::database::binaries::server(None, None).unwrap(),
             owner: User::from_name("nobody").unwrap().filter(|_| Uid::effective().is_root()),
             port: TcpListener::bind((HOST, 0)).unwrap().local_addr().unwrap().port().to_string(),
             postmaster: None,

@@ -7,6 +7,7 @@ mod ledger;
 mod members;
 mod notices;
 mod people;
+mod privacy;
 mod reporting;
 mod requests;
 mod reservations;
@@ -48,6 +49,7 @@ const TABLES: &[&[Row]] = &[
     members::ROUTES,
     notices::ROUTES,
     people::ROUTES,
+    privacy::ROUTES,
     reporting::ROUTES,
     requests::ROUTES,
     reservations::ROUTES,

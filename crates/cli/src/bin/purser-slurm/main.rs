@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
+use purser_cli::manuals;
 
 use crate::config::Config;
 use crate::state_dir::StateDir;
@@ -54,6 +55,10 @@ enum Task {
     Doctor,
     /// Print the job_submit.lua for this site
     JobSubmitLua,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { dir: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -87,6 +92,10 @@ fn run(task: Task, config_file: &Path) -> Result<ExitCode> {
         Task::Epilog => StateDir(&config()?.state_dir)
             .prompt_poll()
             .context("cannot prompt the agent. `state_dir` must belong to the Slurm user")?,
+        Task::Completions { shell } => {
+            std::io::stdout().write_all(manuals::completions::<Arguments>(shell).as_bytes())?;
+        }
+        Task::Man { dir } => manuals::write_man_pages::<Arguments>(&dir)?,
         Task::JobSubmitLua => {
             std::io::stdout().write_all(job_submit::script(&config()?).as_bytes())?;
         }

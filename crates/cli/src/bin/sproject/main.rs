@@ -3,7 +3,6 @@
 mod api;
 mod arguments;
 mod estimate;
-mod manuals;
 mod reports;
 mod settings;
 mod status;
@@ -16,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use purser_cli::manuals;
 
 use arguments::{Arguments, Command};
 use table::Table;
@@ -46,8 +46,10 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
         Command::Status(query) => status::show(&connect()?, query, arguments.format()?),
         Command::Api(call) => api::call(connect()?, call),
-        Command::Completions { shell } => terminal::print(&manuals::completions(*shell)),
-        Command::Man { dir } => manuals::write_man_pages(dir),
+        Command::Completions { shell } => {
+            terminal::print(&manuals::completions::<Arguments>(*shell))
+        }
+        Command::Man { dir } => manuals::write_man_pages::<Arguments>(dir),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -48,8 +48,8 @@ pub(super) async fn redirect_uri(portal: &Portal) -> Result<String> {
 async fn registration(portal: &Portal) -> Result<Registration> {
     let stored = policy::stored(&portal.db).await?;
     Ok(Registration {
+        client_secret: stored.open_client_secret(portal)?,
         provider: stored.provider.ok_or(Error::NotFound("identity provider"))?.0,
-        client_secret: stored.client_secret,
         redirect_uri: redirect_uri(portal).await?,
     })
 }

@@ -104,3 +104,42 @@ async fn the_requirement_holds_from_the_moment_someone_is_staff(db: PgPool) {
     assert_eq!(centre.who(enrolled.map(|it| it.signed_in)).await, "ada");
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgPool) {
+    use purser_service::operations::vault::{Lost, Vault, reseal};
+
+    let mut centre = Centre::empty(db).await;
+    enrol(&centre).await;
+    policy::set_provider(&centre.portal, &centre.admin, &provider(), Some("hunter2"))
+        .await
+        .unwrap();
+    let [first, second] = ["1", "2"].map(|it| Vault::with_key(&it.repeat(64)).unwrap());
+    let none = Vault::default();
+    for (key, old, outcome, is_readable) in [
+        (&first, &none, Ok(0), false),
+        (&none, &none, Err("wrong_secret_key"), false),
+        (&second, &none, Err("wrong_secret_key"), false),
+        (&none, &first, Ok(0), true),
+        (&first, &none, Ok(0), false),
+        (&second, &first, Ok(0), false),
+    ] {
+        centre.portal = centre.portal.clone().with_vault(key.clone());
+        let resealed = reseal(&centre.portal, &centre.admin, old, Lost::Refuse).await;
+        assert_eq!(resealed.map_err(|it| it.code()), outcome);
+        let both = sqlx::query_scalar(
+            "select secret || client_secret from second_factors, sign_in_policy",
+        );
+        let both: String = both.fetch_one(&centre.db).await.unwrap();
+        assert_eq!([SECRET, "hunter2"].map(|it| both.contains(it)), [is_readable; 2]);
+    }
+    assert_eq!(pass(&centre, password_only(&centre).await, LATER.1).await, "ada");
+
+    let waiting = password_only(&centre).await;
+    centre.portal = centre.portal.clone().with_vault(first);
+    assert_eq!(reseal(&centre.portal, &centre.admin, &none, Lost::Forget).await.unwrap(), 2);
+    assert_eq!(centre.who(Ok(waiting)).await, "not_signed_in");
+    assert_eq!(centre.who(Ok(password_only(&centre).await)).await, "ada");
+
+    centre.portal.close().await;
+}

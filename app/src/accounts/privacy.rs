@@ -1,0 +1,151 @@
+//! A person's data as a download, giving them a pseudonym, and how long tickets are kept.
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use chrono::{DateTime, Utc};
+use leptos::prelude::*;
+use purser_domain::amount::{counted, grouped};
+use purser_service::Result;
+use purser_service::privacy::pseudonyms::{self, Outcome, Pseudonymising};
+use purser_service::privacy::{export, retention};
+
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form, hidden};
+use crate::ui::layout::{Card, Heading, Tone, anchor, button, notice, switch};
+use crate::ui::table::Table;
+use crate::ui::words;
+use crate::web::{Section, Visit, link};
+
+pub fn download_button(user: &str, label: &'static str) -> AnyView {
+    button(format!("{}/data.json", link::person(user)), label)
+}
+
+/// On a person's page, for admins.
+pub fn card(user: &str, pseudonymised: Option<DateTime<Utc>>) -> AnyView {
+    let about = match pseudonymised {
+        Some(time) => format!("This has been a pseudonym since {}.", words::moment(time)),
+        None => "Hand over all that the portal holds about them, or take their name off it once they have left.".to_owned(),
+    };
+    let download = download_button(user, "Download the data");
+    let rename = (pseudonymised.is_none())
+        .then(|| button(format!("{}/pseudonymise", link::person(user)), "Pseudonymise…"));
+    view! { <Card title="Personal data"><p>{about}</p><p class="actions">{download}{rename}</p></Card> }.into_any()
+}
+
+pub async fn download(visit: Visit) -> Result<Response> {
+    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+    let chunks = export::export(portal, actor, &name).await?;
+    let file = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let headers = [
+        (header::CONTENT_TYPE, "application/json".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"purser-{file}.json\"")),
+    ];
+    Ok((headers, Body::from_stream(chunks)).into_response())
+}
+
+fn is_ordinary_word(visit: &Visit) -> bool {
+    visit.value("ordinary_word") == Some("true")
+}
+
+pub async fn preview(visit: Visit) -> Result<Response> {
+    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+    let ordinary_word = is_ordinary_word(&visit);
+    let request = Pseudonymising { confirm: None, ordinary_word };
+    let Outcome { pseudonym, obstacles, deleted_tickets, mentions, .. } =
+        pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
+    let title = format!("Pseudonymise {name}");
+    Ok(visit.page(&title, Section::People, || {
+        let here = format!("{}/pseudonymise", link::person(&name));
+        let reach = switch("Where the user name is replaced", vec![
+            (here.clone(), "Everywhere".to_owned(), !ordinary_word),
+            (format!("{here}?ordinary_word=true"), "Not inside sentences".to_owned(), ordinary_word),
+        ]);
+        let table = Table::new("Mentions", &mentions)
+            .text("Where", |it| it.place.clone())
+            .number("Rows", |it| grouped(it.rows))
+            .text("Will be", |it| if it.replaced { "Replaced" } else { "Kept, as the name of something else" })
+            .view("No text mentions them.");
+        let effect = format!("{name} becomes {pseudonym}. Their jobs, charges and every balance stay.");
+        let losses = format!(
+            "Deleted for good: their full name, address and ways of signing in, their notices and attachments, the names of their jobs, and {} that they asked.",
+            counted(deleted_tickets, "ticket")
+        );
+        let (label, submit) = (format!("Type {name} to confirm"), format!("Pseudonymise {name} for good"));
+        let last_step = match obstacles.is_empty() {
+            true => view! {
+                <Form id="pseudonym" action=here submit>
+                    {hidden("ordinary_word", ordinary_word)}
+                    <Field name="confirm" label kind=Kind::Name />
+                </Form>
+            }
+            .into_any(),
+            false => notice(Tone::Bad, format!("Not yet. {}", obstacles.join(" "))),
+        };
+        let (download, parent) = (download_button(&name, "Download the data first"), anchor(link::person(&name), &name));
+        view! {
+            <Heading title=title.clone() parent>{download}</Heading>
+            <div class="columns">
+                <Card title="What happens"><p>{effect}</p><p>{losses}</p>{last_step}</Card>
+                <Card title="Where they are mentioned">
+                    <p>"If the user name is an ordinary word, such as max, leave it inside other people's sentences."</p>
+                    {reach}
+                    {table}
+                </Card>
+            </div>
+        }
+    }))
+}
+
+pub async fn pseudonymise(visit: Visit) -> Result<Response> {
+    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+    let confirm = Some(visit.value("confirm").unwrap_or_default().to_owned());
+    let request = Pseudonymising { confirm, ordinary_word: is_ordinary_word(&visit) };
+    let pseudonym = pseudonyms::pseudonymise(portal, actor, &name, &request).await?.pseudonym;
+    let told =
+        format!("They are now {pseudonym}. Backups and logs keep the name until they expire.");
+    visit.done(&link::person(&pseudonym), told).await
+}
+
+pub async fn retention_page(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let keep_days = retention::get(portal, actor).await?.keep_days;
+    Ok(visit.page("Personal data", Section::Admin, || {
+        view! {
+            <Heading title="Personal data" parent=anchor("/admin", "Admin") />
+            <div class="columns">
+                <Card title="Tickets">
+                    <p>{retention::in_words(keep_days)}"."</p>
+                    <Form id="retention" action="/admin/privacy" submit="Save the period">
+                        <Field name="keep_days" label="Days to keep a resolved ticket" kind=Kind::Number default=keep_days.to_string()
+                            hint="At least 30, or 0 for ever. Then it is deleted, with its messages and attachments" />
+                    </Form>
+                </Card>
+                <Card title="One person">
+                    <p>"Everyone can download their own data on their account page. On a person's page you can do that for them, or pseudonymise someone who has left."</p>
+                    <p class="actions">{button("/people?retired=true", "Disabled people")}</p>
+                </Card>
+            </div>
+        }
+    }))
+}
+
+pub async fn set_retention(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let mut fields = visit.fields();
+    let keep_days = fields.count("keep_days", "Enter a number of days, or 0");
+    fields.finish()?;
+    let due = retention::preview(portal, actor, keep_days).await?.due;
+    if due > 0 {
+        let tickets = counted(due, "ticket");
+        let effect = format!(
+            "Keeping them for {} deletes {tickets} now, for good.",
+            counted(keep_days, "day")
+        );
+        if let Some(review) = visit.review(effect, format!("Delete {tickets}")).await? {
+            return Ok(review);
+        }
+    }
+    retention::set(portal, actor, keep_days).await?;
+    visit.done("/admin/privacy", format!("{}.", retention::in_words(keep_days))).await
+}

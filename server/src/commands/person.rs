@@ -1,0 +1,81 @@
+//! `purser person`: what someone may ask of the centre about their data.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use purser_domain::amount::counted;
+use purser_service::privacy::export;
+use purser_service::privacy::pseudonyms::{self, Outcome, Pseudonymising};
+use purser_service::{Actor, Portal};
+
+use super::admin::or_unknown;
+use crate::database::DataFolder;
+use crate::terminal::say;
+
+#[derive(clap::Args)]
+pub struct Person {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    data: DataFolder,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print all that the portal holds about them, as JSON
+    Export { user: String },
+    /// Take their name off their records, leaving every balance. Without --confirm, a preview
+    Pseudonymise {
+        user: String,
+        /// The user name again. This cannot be undone
+        #[arg(long, value_name = "USER")]
+        confirm: Option<String>,
+        /// For a name such as max: leave it inside sentences that people wrote
+        #[arg(long)]
+        ordinary_word: bool,
+    },
+}
+
+impl Person {
+    pub async fn run(self) -> Result<ExitCode> {
+        let database = self.data.open_existing().await?;
+        let portal = &database.portal().await?;
+        match self.action {
+            Action::Export { user } => print_export(portal, &user).await?,
+            Action::Pseudonymise { user, confirm, ordinary_word } => {
+                let request = Pseudonymising { confirm, ordinary_word };
+                let outcome =
+                    pseudonyms::pseudonymise(portal, &Actor::system(), &user, &request).await;
+                tell(&user, &or_unknown(outcome, &user)?);
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+async fn print_export(portal: &Portal, user: &str) -> Result<()> {
+    let chunks = or_unknown(export::export(portal, &Actor::system(), user).await, user)?;
+    let mut chunks = std::pin::pin!(chunks);
+    while let Some(chunk) = chunks.try_next().await? {
+        std::io::stdout().write_all(chunk.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn tell(user: &str, outcome: &Outcome) {
+    for it in &outcome.mentions {
+        let fate = if it.replaced { "" } else { ", kept as the name of something else" };
+        say(format!("{}: {}{fate}", it.place, counted(it.rows, "row")));
+    }
+    let (pseudonym, tickets) = (&outcome.pseudonym, counted(outcome.deleted_tickets, "ticket"));
+    if outcome.done {
+        return say(format!("{user} is now {pseudonym}. Deleted {tickets} of theirs."));
+    }
+    say(format!("Nothing was changed. {user} would become {pseudonym}, and lose {tickets}."));
+    match outcome.obstacles.is_empty() {
+        true => say(format!("To do it for good, add: --confirm {user}")),
+        false => outcome.obstacles.iter().for_each(|it| say(format!("First: {it}"))),
+    }
+}

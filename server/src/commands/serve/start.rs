@@ -1,0 +1,73 @@
+//! The steps from a configuration to a portal that is ready for its first request.
+
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use purser_service::accounts::policy;
+use purser_service::operations::vault::{self, Lost};
+use purser_service::{Actor, Portal};
+use tokio::net::TcpListener;
+
+use crate::config::{Keys, MetricsAccess, SignOn};
+use crate::database::Database;
+use crate::http::metrics::{self, Metrics};
+use crate::terminal::say;
+
+/// Also returns the address to open in a browser on this machine.
+pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
+    let listener = TcpListener::bind(address).await.with_context(|| {
+        format!(
+            "cannot listen on {address} (choose another address, as in --listen 127.0.0.1:8081)"
+        )
+    })?;
+    let url = match listener.local_addr()? {
+        address if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
+        address => format!("http://{address}"),
+    };
+    Ok((listener, url))
+}
+
+/// With its stored secrets under the present key.
+pub async fn portal(database: &Database, keys: &Keys) -> Result<Portal> {
+    let portal = database.portal().await?.with_vault(keys.present.clone());
+    vault::reseal(&portal, &Actor::system(), &keys.old, Lost::Refuse).await?;
+    Ok(portal)
+}
+
+/// What is given is stored, as if an admin had set it.
+pub async fn sign_on(portal: &Portal, sign_on: &SignOn) -> Result<()> {
+    let system = &Actor::system();
+    if let Some((provider, secret)) = &sign_on.provider {
+        policy::set_provider(portal, system, provider, secret.as_deref()).await?;
+    }
+    let rules = policy::set_rules(portal, system, sign_on.rules).await;
+    rules.context("sign_in.local (--local-sign-in) cannot be off")
+}
+
+pub async fn metrics(portal: &Portal, access: Option<MetricsAccess>) -> Result<Arc<Metrics>> {
+    let metrics = Arc::<Metrics>::default();
+    if let Some(MetricsAccess { listen, token }) = access {
+        let listener = TcpListener::bind(listen).await;
+        let listener =
+            listener.with_context(|| format!("metrics.listen: cannot listen on {listen}"))?;
+        say(format!("Metrics are at http://{}/metrics", listener.local_addr()?));
+        let router = metrics::router(metrics.clone(), portal, token);
+        tokio::spawn(axum::serve(listener, router).into_future());
+    }
+    Ok(metrics)
+}
+
+/// As sd_notify(3) describes, so that `systemctl start` returns only then, or fails.
+pub fn tell_systemd_it_is_ready() -> Result<()> {
+    let Ok(socket) = std::env::var("NOTIFY_SOCKET") else { return Ok(()) };
+    let address = match socket.strip_prefix('@') {
+        Some(name) => SocketAddr::from_abstract_name(name),
+        None => SocketAddr::from_pathname(&socket),
+    };
+    if let Err(error) = UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address?) {
+        tracing::warn!("systemd was not told that the portal is ready: {error}");
+    }
+    Ok(())
+}
