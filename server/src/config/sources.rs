@@ -34,7 +34,8 @@ impl Sources {
     pub(super) fn add_file(&mut self, path: &Path) -> Result<()> {
         let shown = path.display();
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
-        let table = parse(text.trim_start_matches('\u{feff}')).map_err(|it| anyhow!("{shown}, {it}"))?;
+        let table =
+            parse(text.trim_start_matches('\u{feff}')).map_err(|it| anyhow!("{shown}, {it}"))?;
         self.file = Some(path.to_owned());
         for (name, value) in table {
             match value {
