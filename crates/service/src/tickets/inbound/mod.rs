@@ -1,6 +1,7 @@
 //! Mail to the desk. A From proves nothing, so it gives no right: only a pass makes a mail count as
 //! a user's, and answers go to stored addresses alone.
 
+mod flat;
 mod forwards;
 mod html;
 mod origin;

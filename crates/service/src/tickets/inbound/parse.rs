@@ -6,7 +6,7 @@ use purser_domain::ticket::{MAX_BODY_CHARS, MAX_FILE_BYTES, MAX_FILES, MAX_SUBJE
 use sha2::{Digest, Sha256};
 
 use super::origin::{self, Origin};
-use super::{forwards, quotes, text};
+use super::{flat, forwards, quotes, text};
 use crate::tickets::files::Upload;
 use crate::tickets::one_line;
 use crate::tickets::passes::Pass;
@@ -36,11 +36,15 @@ impl Mail {
         let unreadable =
             || Error::invalid("", "Send a whole mail with its headers, and an address in From");
         let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
-        let message = MessageParser::default().parse(raw).ok_or_else(unreadable)?;
+        let raw = flat::flattened(raw)?;
+        let message = MessageParser::default().parse(&raw).ok_or_else(unreadable)?;
         let mut mail =
             Self::read(&message, recipient.unwrap_or_default()).ok_or_else(unreadable)?;
-        mail.enclosed =
-            message.attachments().find_map(|it| Self::read(it.message()?, "")).map(Box::new);
+        let mut enclosed = message.attachments().filter(|it| flat::is_enclosed(it));
+        mail.enclosed = enclosed.find_map(|part| {
+            let raw = flat::flattened(part.contents()).ok()?;
+            Self::read(&MessageParser::default().parse(&raw)?, "").map(Box::new)
+        });
         Ok(mail)
     }
 

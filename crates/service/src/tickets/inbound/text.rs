@@ -4,7 +4,7 @@ use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 use mail_parser::{Encoding, Message, MessagePart, MimeHeaders, PartType};
 
-use super::html;
+use super::{flat, html};
 use crate::tickets::files::Upload;
 use crate::tickets::passes::Pass;
 
@@ -23,8 +23,9 @@ pub fn of(message: &Message) -> String {
             _ => None,
         }
     });
+    let text = flat::restored(Vec::from_iter(parts).join("\n").as_bytes());
     let text =
-        purser_explain::without_colours(&Vec::from_iter(parts).join("\n")).replace("\r\n", "\n");
+        purser_explain::without_colours(&String::from_utf8_lossy(&text)).replace("\r\n", "\n");
     Pass::removed_from(&text.replace(['\0', '\u{feff}'], "").replace('\u{a0}', " "))
 }
 
@@ -64,13 +65,13 @@ pub fn files(message: &Message) -> Vec<Upload> {
     parts.sort_by_key(|it| it.content_disposition().is_none_or(|it| !it.is_attachment()));
     let files = parts.into_iter().map(|part| {
         let unnamed = || match part.content_type().map(|it| (it.ctype(), it.subtype())) {
-            _ if part.is_message() => "mail.eml".to_owned(),
+            _ if flat::is_enclosed(part) => "mail.eml".to_owned(),
             Some(("image", Some(kind))) => format!("picture.{kind}"),
             Some(("text" | "message", _)) => "text.txt".to_owned(),
             _ => "file".to_owned(),
         };
         let bytes = as_sent(message, part).unwrap_or_else(|| part.contents().to_vec());
-        let content = match String::from_utf8(bytes) {
+        let content = match String::from_utf8(flat::restored(&bytes)) {
             Ok(text) => Pass::removed_from(&text).into_bytes(),
             Err(binary) => binary.into_bytes(),
         };
