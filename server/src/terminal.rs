@@ -7,6 +7,8 @@ pub fn printable(text: &str) -> String {
     let escape = |c: char| match c {
         '\n' => c.to_string(),
         '\u{a0}' => " ".to_owned(),
+        // These reorder the text around them.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => c.escape_default().to_string(),
         _ if c.is_control() => c.escape_default().to_string(),
         _ => c.to_string(),
     };
@@ -33,4 +35,12 @@ pub fn report(error: anyhow::Error) -> ExitCode {
         remark(format!("error: {error:#}"));
     }
     ExitCode::FAILURE
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_cannot_steer_the_terminal() {
+        assert_eq!(super::printable("Zoë\x1b[2J\u{202e}"), r"Zoë\u{1b}[2J\u{202e}");
+    }
 }

@@ -16,7 +16,14 @@ impl Row {
     pub fn text(mut self, text: &str) -> Self {
         let is_formula =
             text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-        self.0.push(if is_formula { format!("'{text}") } else { text.to_owned() });
+        let mut cell = if is_formula { format!("'{text}") } else { text.to_owned() };
+        // Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
+        if cell.contains(';') {
+            for sign in ['=', '+', '-', '@'] {
+                cell = cell.replace(&format!(";{sign}"), &format!(";'{sign}"));
+            }
+        }
+        self.0.push(cell);
         self
     }
 
@@ -65,5 +72,6 @@ mod tests {
     fn formulas_become_text_and_negative_amounts_stay_numbers() {
         let row = Row::new().text("=1+1").text(" @x").text("a,\"b\"").amount(Minutes(-240));
         assert_eq!(encode([row]), b"'=1+1,' @x,\"a,\"\"b\"\"\",-240,-4\n");
+        assert_eq!(encode([Row::new().text("a;=1; b")]), b"a;'=1; b\n");
     }
 }

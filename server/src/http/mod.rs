@@ -7,6 +7,7 @@ pub(crate) mod metrics;
 pub(crate) mod observe;
 mod outage;
 pub(crate) mod proxies;
+mod sessions;
 
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
@@ -27,7 +28,7 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
     let store = PostgresStore::new(portal.pool().clone()).with_schema_name("public");
     let store = store.and_then(|it| it.with_table_name("sessions")).expect("valid names");
     // `Secure` is added by the guard, which sees whether a request came through TLS.
-    let sessions = SessionManagerLayer::new(store)
+    let sessions = SessionManagerLayer::new(sessions::Hashed(store))
         .with_name("purser")
         .with_same_site(SameSite::Lax)
         .with_secure(false)

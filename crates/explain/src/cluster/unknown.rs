@@ -97,15 +97,9 @@ fn account(cluster: &Cluster, request: &Request) -> Option<Clue> {
         ));
     }
     let typed = request.account.as_ref()?.to_lowercase();
-    let exists = cluster.associations().iter().any(|it| it.account == typed);
-    let is_private = cluster
-        .setting("PrivateData")
-        .is_some_and(|it| it.contains("accounts") || it.contains("users"));
-    let (rule, what) = match exists || is_private {
-        true => ("not-account-member", "an account that you belong to"),
-        false => ("unknown-account", "an account"),
-    };
-    unknown((InvalidAccount, rule), (&typed, what), "you have", own)
+    // The same words whether or not it exists, since the portal hides other people's projects.
+    let what = "an account that you belong to";
+    unknown((InvalidAccount, "not-account-member"), (&typed, what), "you have", own)
 }
 
 fn gres(cluster: &Cluster, request: &Request) -> Option<Clue> {

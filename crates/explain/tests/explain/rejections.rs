@@ -13,7 +13,7 @@ use crate::lab::{lab, reservation, running};
 #[rustfmt::skip]
 const EXPECTED: &[(&str, &str, &[&str])] = &[
     ("unknown-partition", "invalid-partition", &["`gpus` is not a partition", "Write `gpu`"]),
-    ("unknown-account", "invalid-account", &["`astr0` is not an account;", "Write `astro`"]),
+    ("unknown-account", "invalid-account", &["`astr0` is not an account that you belong to;", "Write `astro`"]),
     ("not-account-member", "invalid-account", &["`astro` is not an account that you belong to; you have `bio`"]),
     ("user-not-in-accounting", "invalid-account", &["`lab_dee` belongs to no Slurm account"]),
     ("unknown-qos", "invalid-qos", &["`premium` is not a QOS"]),
