@@ -100,6 +100,11 @@ where
     let reads_body = has_input && method != Method::GET;
     let input: Describe =
         if reads_body { |it| it.subschema_for::<Input>() } else { Input::json_schema };
+    let mut parameters = if reads_body { Vec::new() } else { field_names::<Input>() };
+    // Also where the list is always whole, so that a client can read all lists alike.
+    if Output::Body::schema_name().ends_with("Page") {
+        parameters.extend(field_names::<Paging>());
+    }
     Route {
         status: match method {
             _ if !has_reply => StatusCode::NO_CONTENT,
@@ -114,7 +119,7 @@ where
         max_body_bytes: USUAL_BODY_BYTES,
         takes_a_file: false,
         fields: reads_body.then(field_names::<Input>),
-        parameters: if reads_body { Vec::new() } else { field_names::<Input>() },
+        parameters,
         gives_a_file: Output::IS_A_FILE,
         handler: Box::new(move |call, status| {
             Box::pin(async move {
@@ -143,6 +148,8 @@ impl Route {
     /// It takes `cursor` and `limit`.
     pub fn paged(mut self) -> Self {
         self.parameters.extend(field_names::<Paging>());
+        self.parameters.sort_unstable();
+        self.parameters.dedup();
         Self { is_paged: true, ..self }
     }
 

@@ -1,5 +1,6 @@
 //! Clusters, their partitions and their queues.
 
+mod bounds;
 pub(crate) mod parsed;
 pub mod partitions;
 pub mod queue;

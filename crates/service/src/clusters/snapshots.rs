@@ -32,6 +32,7 @@ pub async fn record(
     snapshot: &Snapshot,
 ) -> Result<()> {
     let cluster = super::scheduled_by(&portal.db, actor, cluster).await?;
+    let snapshot = &super::bounds::bounded(snapshot.clone());
     let fresh = sqlx::query_scalar!(
         "insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
         where key <> 'taken_at' and value <> 'null' order by key

@@ -50,6 +50,7 @@ pub(crate) async fn amend_in(
     let category = change.category.as_ref().unwrap_or(&before.category).trim().to_lowercase();
     Checks::default()
         .text("reason", &change.reason)
+        .text("category", &category)
         .time("ends_at", ends_at)
         .that(ends_at > before.starts_at, "ends_at", "Enter an end after the start")
         .finish()?;

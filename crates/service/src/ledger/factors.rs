@@ -199,6 +199,8 @@ pub async fn mark_reservation_paid(
     let cluster = clusters::id_of(&portal.db, cluster).await?;
     Checks::default()
         .text("name", name)
+        .time("starts_at", period.start)
+        .time("ends_at", period.end)
         .that(!period.is_empty(), "ends_at", "Enter an end after the start")
         .finish()?;
     let mut tx = portal.db.begin().await?;

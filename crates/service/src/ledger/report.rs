@@ -13,6 +13,8 @@ use crate::{Actor, Portal, Result, clusters};
 
 /// Longer job names and node lists are cut: they are only shown.
 const MAX_SHOWN_CHARS: usize = 1000;
+/// A longer one would not fit its index, and would fail the whole batch. The job id stands in.
+const MAX_LABEL_BYTES: usize = 2000;
 
 /// Anything that is known of a run. With `facts.hold`, it asks to start.
 #[derive(Clone, Debug)]
@@ -61,7 +63,9 @@ impl RunReport {
         let details = &mut self.facts.details;
         details.qos = details.qos.take().filter(|it| !it.is_empty()).map(|it| it.to_lowercase());
         details.reservation.take_if(|it| it.is_empty());
-        details.label.take_if(|label| label.parse() == Ok(self.job));
+        details
+            .label
+            .take_if(|label| label.parse() == Ok(self.job) || label.len() > MAX_LABEL_BYTES);
         let Details { reservation, label, name, node_list, exit_code, .. } = details;
         for text in [reservation, label, name, node_list, exit_code].into_iter().flatten() {
             if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {

@@ -90,7 +90,7 @@ pub async fn from_answer(portal: &Portal, actor: &Actor, message: i64) -> Result
     })
 }
 
-/// Without an `id`, a new one. Gives its id.
+/// Without an `id`, a new one, unless this very text is there already. Gives its id.
 pub async fn save(
     portal: &Portal,
     actor: &Actor,
@@ -105,11 +105,12 @@ pub async fn save(
         .finish()?;
     let saved = sqlx::query_scalar!(
         r#"with changed as (
-            update articles set title = $2, body = $3, cause = $4, updated_at = $5 where id = $1
+            update articles set title = $2, body = $3, cause = $4, updated_at = $5
+            where coalesce(id = $1, title = $2 and body = $3)
             returning id),
         added as (
             insert into articles (title, body, cause, updated_at) select $2, $3, $4, $5
-            where $1::bigint is null returning id)
+            where $1::bigint is null and not exists (select from changed) returning id)
         select id as "id!" from changed union all select id from added"#,
         id,
         title,

@@ -2,12 +2,14 @@
 
 mod clusters;
 mod estimates;
+mod extremes;
 mod lab;
 mod ledger;
 mod members;
 mod notices;
 mod people;
 mod privacy;
+mod repeats;
 mod reporting;
 mod requests;
 mod reservations;
@@ -16,6 +18,7 @@ mod tickets;
 mod why;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use sqlx::PgPool;
 
@@ -59,6 +62,8 @@ const TABLES: &[&[Row]] = &[
     why::ROUTES,
 ];
 
+static DOCUMENT: LazyLock<serde_json::Value> = LazyLock::new(purser_api::document);
+
 #[test]
 fn the_table_has_every_route() {
     let pages =
@@ -98,18 +103,22 @@ fn verdict(route: &str, reply: &Reply) -> char {
 
 /// `fill_in` gives the parameters of a path their values.
 async fn check(site: Site, routes: &[Row], fill_in: impl Fn(&str) -> String) {
-    let mut wrong = Vec::new();
+    let (mut wrong, mut valid) = (Vec::new(), Vec::new());
     for (route, body, expected) in routes {
         let (method, path) = route.split_once(' ').unwrap();
         let path = fill_in(path);
         let mut verdicts = String::new();
         for role in std::iter::once("stranger").chain(USERS) {
-            let body = body.replace("ROLE", role);
+            let body = repeats::keyed(route, role, body.replace("ROLE", role));
             let reply = match (path.starts_with("/api/"), role) {
                 (true, _) => site.call(role, method, &path, &body).await,
                 (false, "stranger") => site.browse("", method, &path, &body).await,
                 (false, _) => site.browse(&site.sign_in(role).await, method, &path, &body).await,
             };
+            if reply.status < 300 && !verdicts.contains('+') {
+                wrong.extend(repeats::doubled(&site, route, role, &path, &body).await);
+                valid.push((route, role, path.clone(), body));
+            }
             verdicts.push(verdict(route, &reply));
             let is_outside = matches!(role, "stranger" | "outsider")
                 || (role == "scheduler" && !path.contains("/clusters"));
@@ -128,6 +137,10 @@ async fn check(site: Site, routes: &[Row], fill_in: impl Fn(&str) -> String) {
         if verdicts != *expected {
             wrong.push(format!("{route}: {verdicts} instead of {expected}"));
         }
+    }
+    // Last, because those that are accepted change the centre.
+    for (route, role, path, body) in valid {
+        wrong.extend(extremes::crashes(&site, route, role, &path, &body).await);
     }
     assert_eq!(wrong, [""; 0]);
     site.finish().await;
