@@ -18,7 +18,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn simulate(queue: &Queue, runtimes: impl Fn(usize) -> Option<i64>) -> Self {
-        let mut simulation = Simulation::new(queue, runtimes);
+        let mut simulation = Simulation::new(queue, &queue.closed, runtimes);
         let (running, waiting) = (queue.running.len(), queue.waiting.len());
         let mut profile = Self { steps: vec![(0, simulation.free)], waits: vec![NEVER; waiting] };
         while let Some(event) = simulation.next_event(NEVER) {

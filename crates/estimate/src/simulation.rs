@@ -22,7 +22,11 @@ pub(crate) struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     /// At second 0. A job's id is its place, the running ones first, and a job for which `runtimes`
     /// has none is left out.
-    pub fn new(queue: &'a Queue, runtimes: impl Fn(usize) -> Option<i64>) -> Self {
+    pub fn new(
+        queue: &Queue,
+        closed: &'a [Closed],
+        runtimes: impl Fn(usize) -> Option<i64>,
+    ) -> Self {
         let processors = queue.processors + queue.reserved;
         let (mut simulator, mut free) =
             (Simulator::new(processors, Policy::Easy, 0), i64::from(processors));
@@ -49,7 +53,7 @@ impl<'a> Simulation<'a> {
                 None => _ = simulator.submit(request),
             }
         }
-        let mut simulation = Self { simulator, free, coming: &queue.closed };
+        let mut simulation = Self { simulator, free, coming: closed };
         simulation.look_ahead();
         simulation
     }

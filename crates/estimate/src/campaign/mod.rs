@@ -14,6 +14,7 @@ pub use self::rules::Rules;
 use self::run::Run;
 pub use self::standing::Standing;
 pub use self::tasks::Tasks;
+use crate::Closed;
 use crate::live::Forecast;
 
 /// What each job spends before its first task begins.
@@ -83,7 +84,22 @@ impl Forecast {
     ) -> Outcome {
         let Some((lane, job)) = self.pools.job(task) else { return Outcome::default() };
         let lane = &self.lanes[lane];
-        let room = u64::from(lane.outlook.queue.processors / job.size);
+        let queue = &lane.outlook.queue;
+        let processors = queue.processors + queue.reserved;
+        // A partition within a larger pool is a limit on cores, and the pool closes with it.
+        let own = lane.cores_of.get(task.first_partition()).filter(|it| **it < processors);
+        let rules = &Rules {
+            cores: rules.cores.into_iter().chain(own.map(|it| u64::from(*it))).min(),
+            ..*rules
+        };
+        let closed = lane.closures.iter().zip(&queue.closed).map(|(closure, closed)| {
+            if closure.bars(&task.partition, job.size) {
+                Closed { processors, ..*closed }
+            } else {
+                *closed
+            }
+        });
+        let (closed, room): (Vec<Closed>, _) = (closed.collect(), u64::from(processors / job.size));
         let bundle = match plan.shape.refills {
             true => 1,
             false => bundle(tasks.count, room.min(plan.throttle), job.size, rules),
@@ -91,7 +107,7 @@ impl Forecast {
         let bundles = tasks.fewer(tasks.count.div_ceil(bundle));
         let plan = Plan { throttle: plan.throttle / bundle, ..plan };
         let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
-        let mut outcome = Run::new(lane, size, &bundles, plan, &rules, future).finish();
+        let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, future).finish();
         if bundle > 1 {
             let whole = |it: i64| {
                 (i128::from(it) * i128::from(tasks.count) / i128::from(bundles.count)) as i64

@@ -10,6 +10,7 @@ use super::jumbo::Jumbos;
 use super::standing::FOR_EVER;
 use super::tasks::Bag;
 use super::{HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Tasks};
+use crate::Closed;
 use crate::live::Lane;
 use crate::simulation::Simulation;
 
@@ -57,6 +58,7 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(
         lane: &'a Lane,
+        closed: &'a [Closed],
         size: u32,
         tasks: &'a Tasks,
         plan: Plan,
@@ -67,7 +69,7 @@ impl<'a> Run<'a> {
         let arrivals: Box<dyn Iterator<Item = Job> + 'a> =
             Box::new(lane.arrivals.in_future(future));
         Self {
-            simulation: Simulation::new(&lane.outlook.queue, |job| Some(runtimes[job])),
+            simulation: Simulation::new(&lane.outlook.queue, closed, |job| Some(runtimes[job])),
             arrivals: arrivals.peekable(),
             arrived: 0,
             lead_of_others: 0,

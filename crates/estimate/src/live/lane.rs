@@ -7,23 +7,13 @@ use purser_domain::snapshot::QueuedJob;
 use purser_sim::machine::Cluster;
 use purser_sim::{Conditions, Dependency};
 
-use super::pools::Pool;
+use super::closure::{Barred, Closure};
+use super::pools::{Pool, cores_up};
 use crate::campaign::Arrivals;
-use crate::profile::NEVER;
 use crate::{Closed, Job, Memory, Outlook, Queue, Running};
 
 /// Keeps the ids of arrays apart from the places that stand for jobs in a simulation.
 const ARRAYS: u64 = 1 << 48;
-
-/// A reservation or a maintenance, in seconds from now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Closure {
-    pub name: String,
-    pub start: i64,
-    pub end: i64,
-    /// The cores that stay open meanwhile.
-    pub(crate) open: u32,
-}
 
 /// A job of the snapshot.
 pub(super) struct Entry<'a> {
@@ -40,26 +30,12 @@ pub(crate) struct Lane {
     pub arrivals: Arrivals,
     /// The GPUs that go with each core.
     pub gpus_per_core: f64,
+    /// Those that are up, by partition.
+    pub cores_of: HashMap<String, u32>,
     /// The earliest first.
     pub closures: Vec<Closure>,
     /// The snapshot's index of each of the outlook's jobs, the running ones first.
     pub indices: Vec<usize>,
-}
-
-/// The stretches of time in which a job cannot start, because it would run into a closure.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Barred(Vec<std::ops::Range<i64>>);
-
-impl Barred {
-    pub fn of(closures: &[Closure], job: &Job) -> Self {
-        let blocking = closures.iter().filter(|it| job.size > it.open);
-        Self(blocking.map(|it| it.start - job.limit + 1..it.end).collect())
-    }
-
-    /// The first moment from `wait` on that is in none of them.
-    pub fn clear(&self, wait: i64) -> i64 {
-        self.0.iter().fold(wait, |wait, it| if it.contains(&wait) { it.end } else { wait })
-    }
 }
 
 /// Whether Slurm says that a limit of its owner keeps a job waiting.
@@ -78,25 +54,9 @@ impl Lane {
         arrivals: Arrivals,
         now: i64,
     ) -> Self {
-        let up = |node: &u32| {
-            Some(&cluster.nodes[*node as usize])
-                .filter(|it| !it.is_down && pool.nodes.contains(node))
-                .map_or(0, |it| it.cores)
-        };
-        let cores = pool.nodes.iter().map(up).fold(0, u32::saturating_add);
-        let closure = |it: &purser_sim::machine::Reservation| {
-            let open = cores.saturating_sub(it.nodes.iter().map(up).fold(0, u32::saturating_add));
-            (it.end > now.max(it.start) && it.start - now < NEVER && open < cores).then(|| {
-                Closure {
-                    name: it.name.clone(),
-                    start: it.start - now,
-                    end: (it.end - now).min(NEVER),
-                    open,
-                }
-            })
-        };
-        let mut closures: Vec<Closure> = cluster.reservations.iter().filter_map(closure).collect();
-        closures.sort_by_key(|it| it.start);
+        let (cores, closures) = (cores_up(cluster, &pool.nodes), Closure::all(cluster, pool, now));
+        let own = pool.partitions(cluster);
+        let cores_of = own.map(|it| (it.name.clone(), cores_up(cluster, &it.nodes))).collect();
 
         entries.sort_by_key(|it| {
             (
@@ -134,6 +94,15 @@ impl Lane {
                 }
                 conditions.not_before =
                     conditions.not_before.map(|it| it - now).filter(|it| *it > 0);
+                // The simulation has only the pool, and would not see a partition within it close.
+                if closures
+                    .iter()
+                    .any(|it| job.size <= it.open && it.bars(&queued.partition, job.size))
+                {
+                    let barred = Barred::of(&closures, &queued.partition, &job);
+                    let earliest = barred.clear(conditions.not_before.unwrap_or(0));
+                    conditions.not_before = (earliest > 0).then_some(earliest);
+                }
                 queue.waiting.push(job);
             }
             queue
@@ -151,6 +120,6 @@ impl Lane {
         queue.closed = closures.iter().map(closed).collect();
         let indices = entries.iter().map(|it| it.index).collect();
         let (outlook, gpus_per_core) = (Outlook::new(queue, &memory), pool.gpus_per_core());
-        Self { outlook, memory, arrivals, gpus_per_core, closures, indices }
+        Self { outlook, memory, arrivals, gpus_per_core, cores_of, closures, indices }
     }
 }

@@ -1,5 +1,6 @@
 //! Estimates for a real cluster, from its snapshot. What the snapshot says for certain binds the model.
 
+mod closure;
 mod gaps;
 mod lane;
 mod pools;
@@ -13,9 +14,10 @@ use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_sim::site::Site;
 use purser_sim::{Conditions, Machine, Policy, Simulator};
 
+pub use self::closure::Closure;
 use self::lane::Entry;
 pub(crate) use self::lane::Lane;
-pub use self::lane::{Closure, is_limited};
+pub use self::lane::is_limited;
 pub use self::pools::{Past, Pools};
 pub use self::start::{Ahead, Bound, Prospect, Start};
 use crate::campaign::Arrivals;
@@ -90,11 +92,7 @@ impl Forecast {
                     .filter_map(|index| Some((conditions.get(index)?.array?.id, *index))),
             );
             let bookings = gaps::bookings(lane, &snapshot);
-            let own = cluster
-                .partitions
-                .iter()
-                .filter(|it| it.nodes.first().is_some_and(|node| pool.nodes.contains(node)));
-            let open = own.filter(|it| is_up(&snapshot, &it.name));
+            let open = pool.partitions(&cluster).filter(|it| is_up(&snapshot, &it.name));
             gaps.extend(open.flat_map(|it| gaps::of(it, &cluster, &snapshot, &bookings, now)));
         }
         let present = present(&mut site, queue, now);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use purser_domain::snapshot::{QueuedJob, Snapshot};
-use purser_sim::machine::{Cluster, Node};
+use purser_sim::machine::{Cluster, Node, Partition};
 use purser_sim::site::Site;
 
 use crate::chance::mix;
@@ -34,6 +34,12 @@ impl Pool {
         self.totals[0].min(u32::MAX.into()) as u32
     }
 
+    pub fn partitions<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = &'a Partition> {
+        let is_own =
+            move |it: &&Partition| it.nodes.first().is_some_and(|node| self.nodes.contains(node));
+        cluster.partitions.iter().filter(is_own)
+    }
+
     pub fn gpus_per_core(&self) -> f64 {
         self.totals[1] as f64 / self.totals[0].max(1) as f64
     }
@@ -54,6 +60,12 @@ impl Pool {
         parts.filter(|it| it.1 > 0).map(in_cores).max().unwrap_or(1).clamp(1, u32::MAX.into())
             as u32
     }
+}
+
+/// The cores of those of these nodes that are up.
+pub(super) fn cores_up<'a>(cluster: &Cluster, nodes: impl IntoIterator<Item = &'a u32>) -> u32 {
+    let nodes = nodes.into_iter().map(|it| &cluster.nodes[*it as usize]);
+    nodes.filter(|it| !it.is_down).map(|it| it.cores).fold(0, u32::saturating_add)
 }
 
 impl Pools {

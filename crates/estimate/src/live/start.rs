@@ -5,7 +5,8 @@ use std::sync::PoisonError;
 use purser_domain::snapshot::QueuedJob;
 use purser_sim::{Conditions, Dependency, Event, Obstacle};
 
-use super::lane::{Barred, Closure, Lane, is_limited};
+use super::closure::{Barred, Closure};
+use super::lane::{Lane, is_limited};
 use super::{Forecast, is_up};
 use crate::profile::NEVER;
 use crate::{Job, Range, Subject};
@@ -49,7 +50,7 @@ pub enum Bound {
     /// In this many seconds.
     Begin(i64),
     Dependency,
-    Closure(Closure),
+    Closure(Box<Closure>),
     /// Too little is free, or its owner is at a limit.
     Room,
 }
@@ -209,8 +210,9 @@ impl Forecast {
         }
         wait = wait.max(least);
         let met_after = |wait: i64| {
-            let mut blocking =
-                closures.iter().filter(|it| job.size > it.open && least.p10 < it.end);
+            let mut blocking = closures
+                .iter()
+                .filter(|it| it.bars(&queued.partition, job.size) && least.p10 < it.end);
             blocking.find(|it| wait + job.limit > it.start)
         };
         let (certain, possible) = (met_after(wait.p10), met_after(wait.p90));
@@ -220,9 +222,9 @@ impl Forecast {
         if let Some(closure) = certain {
             // The model has seldom seen the backlog that a closure leaves.
             wait = wait.max(Range { p10: 0, ..Range::of(simulated.clone()) });
-            bounds.push(Bound::Closure(closure.clone()));
+            bounds.push(Bound::Closure(Box::new(closure.clone())));
         }
-        let barred = Barred::of(closures, &job);
+        let barred = Barred::of(closures, &queued.partition, &job);
         let wait = wait.map(|it| barred.clear(it));
         simulated.iter_mut().for_each(|it| *it = barred.clear(least.p50.max(*it)));
         let (runtimes, knows_user) = lane.memory.runtimes(&job);

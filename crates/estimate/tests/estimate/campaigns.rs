@@ -129,3 +129,13 @@ fn bundles_of_jobs_end_when_the_jobs_themselves_would() {
     assert_eq!((end, outcome.jobs, outcome.held[0]), (100 * 630, 100_000, 100_000 * 630));
     assert!(outcome.steps < 50_000, "{}", outcome.steps);
 }
+
+#[test]
+fn a_campaign_keeps_to_its_own_partition_of_a_pool() {
+    let forecast = forecast(with_big_closed(snapshot(Vec::new()), HOUR, 5 * HOUR));
+    let task = QueuedJob { partition: "big".to_owned(), cpus: 1, ..waiting(0, 1, 11) };
+    let (tasks, plan) = (Tasks::new(8 * 7, 600.0, 0.0), Plan { shape: SINGLE, ..PLAIN });
+    let outcome =
+        forecast.run_campaign(&task, &tasks, plan, &Rules::of(&forecast.snapshot, &task), 0);
+    assert_eq!(outcome.done.iter().max(), Some(&(5 * HOUR + 2 * 630)));
+}

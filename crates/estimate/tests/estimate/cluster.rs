@@ -64,6 +64,16 @@ pub fn with_maintenance(snapshot: Snapshot, start: i64, end: i64) -> Snapshot {
     Snapshot { reservations: Some(vec![maintenance]), ..snapshot }
 }
 
+/// The first node is also the partition `big`, and it alone has a maintenance.
+pub fn with_big_closed(snapshot: Snapshot, start: i64, end: i64) -> Snapshot {
+    let mut snapshot = with_maintenance(snapshot, start, end);
+    snapshot.nodes.as_mut().unwrap()[0].partitions.push("big".to_owned());
+    snapshot.reservations.as_mut().unwrap()[0]
+        .properties
+        .insert("Nodes".to_owned(), "n0".to_owned());
+    snapshot
+}
+
 pub fn forecast(snapshot: Snapshot) -> Forecast {
     Forecast::new(snapshot, &[], Default::default(), NOW)
 }

@@ -62,6 +62,15 @@ fn nothing_runs_into_a_maintenance() {
 }
 
 #[test]
+fn a_maintenance_of_one_partition_stops_its_jobs_and_not_those_of_a_larger_one() {
+    let big = |job| QueuedJob { partition: "big".to_owned(), ..waiting(job, 1, 180) };
+    let forecast = forecast(with_big_closed(snapshot(vec![big(1)]), 2 * HOUR, 10 * HOUR));
+    let starts =
+        [forecast.of_waiting(0), forecast.of_new(&big(0)), forecast.of_new(&waiting(0, 3, 180))];
+    assert_eq!(starts.map(|it| likely(it).wait.p10), [10 * HOUR, 10 * HOUR, 0]);
+}
+
+#[test]
 fn the_backlog_of_a_maintenance_goes_first_after_it() {
     let queue = vec![running(1, 4, 60), waiting(2, 4, 120), waiting(3, 4, 45), waiting(4, 4, 45)];
     let forecast = forecast(with_maintenance(snapshot(queue), 2 * HOUR, 10 * HOUR));
