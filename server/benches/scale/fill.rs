@@ -22,9 +22,9 @@ const OPEN_REQUESTS: usize = 100;
 const REFUSALS: usize = 5_000;
 const CATEGORIES: [&str; 3] = ["research", "startup", "education"];
 
-pub fn fill(portal: &Portal, centre: &Centre, seed: u64) -> Result<()> {
+pub fn fill(portal: &Portal, centre: &Centre, jobs: i64, seed: u64) -> Result<()> {
     let end = now().timestamp() - 3600;
-    let (ids, year) = (1..1 + centre.scaled(10_000_000) as i64, end - 364 * DAY..end);
+    let (ids, year) = (1..1 + jobs, end - 364 * DAY..end);
     send_snapshot(portal, centre)?;
     portal.run(&["cluster", "confirm", CLUSTER])?;
     portal.run(&["cluster", "enforce", CLUSTER])?;
@@ -37,9 +37,9 @@ pub fn fill(portal: &Portal, centre: &Centre, seed: u64) -> Result<()> {
     })?;
     allocate(portal, centre, seed, &spent)?;
     let postgres_before = portal.postgres_cpu_time()?;
-    let import = import(portal, centre, seed, ids.clone(), year)?;
+    let import = import(portal, centre, seed, ids, year)?;
     let postgres = portal.postgres_cpu_time()?.saturating_sub(postgres_before);
-    let rate = ids.count() as f64 / import.time.as_secs_f64();
+    let rate = jobs as f64 / import.time.as_secs_f64();
     println!(
         "Import: {rate:.0} jobs a second{}, in {} MiB{}. It took {:.0?}, with {:.0?} of CPU time and {postgres:.0?} of PostgreSQL's",
         verdict(rate >= 50_000.0),

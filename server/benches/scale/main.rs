@@ -26,6 +26,9 @@ struct Arguments {
     /// 1 is 10,000 users, 2,000 projects, 4,000 allocations and 10 million jobs, and needs 20 GB
     #[arg(long, default_value_t = 0.1)]
     size: f64,
+    /// Another number of jobs than the size has
+    #[arg(long, value_parser = clap::value_parser!(i64).range(100_000..=100_000_000))]
+    jobs: Option<i64>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// The binary to measure
@@ -88,11 +91,13 @@ fn await_background_work(portal: &Portal) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let Arguments { size, seed, purser, data, parts, only, .. } = Arguments::parse();
+    let Arguments { size, jobs, seed, purser, data, parts, only, .. } = Arguments::parse();
     ensure!((0.01..=10.0).contains(&size), "give a --size from 0.01 to 10");
     let temporary = tempfile::tempdir()?;
     let data = std::path::absolute(data.unwrap_or_else(|| temporary.path().to_owned()))?;
-    let (marker, recipe) = (data.join("centre.txt"), format!("--size {size} --seed {seed}"));
+    let jobs = jobs.unwrap_or((size * 1e7).round() as i64);
+    let (marker, recipe) =
+        (data.join("centre.txt"), format!("--size {size} --jobs {jobs} --seed {seed}"));
     let is_filled = fs::read_to_string(&marker).is_ok_and(|it| it == recipe);
     ensure!(
         is_filled || !data.join("postgres").exists(),
@@ -102,7 +107,7 @@ fn main() -> Result<()> {
 
     let (portal, centre) = (&Portal::start(purser, data)?, &Centre::new(size));
     if !is_filled {
-        fill::fill(portal, centre, seed)?;
+        fill::fill(portal, centre, jobs, seed)?;
         fs::write(marker, recipe)?;
         await_background_work(portal)?;
     }
