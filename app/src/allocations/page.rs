@@ -37,7 +37,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         });
         let hint = match is_storage {
             true => "Each day spends the GiB that were kept on it, times 24 hours.",
-            false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back.",
+            false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
         };
         view! {
             {heading(&allocation)}

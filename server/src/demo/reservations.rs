@@ -79,7 +79,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         decide::approve(&portal.at(at(-3, 10)), manager, id, &Decision::default()).await?;
     }
     let scaling = wish(
-        "turbulence",
+        "quarks",
         "standard",
         32,
         (at(12, 8), at(12, 20)),

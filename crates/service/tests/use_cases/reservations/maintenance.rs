@@ -3,6 +3,7 @@ use purser_service::estimates::planner;
 use purser_service::status;
 use purser_service::status::announcements::{self, NewAnnouncement};
 use purser_service::status::maintenance::{self, NewMaintenance};
+use purser_service::why::check::{NewCheck, check};
 
 use super::*;
 
@@ -49,6 +50,11 @@ async fn estimates_know_of_maintenance_before_slurm_does_and_until_it_is_called_
     scene.hear(Snapshot { reservations: Some(Vec::new()), ..Snapshot::default() }).await;
     assert_eq!([wait("big", 1, 9).await, wait("big", 1, 11).await], [0, 14]);
     assert_eq!([wait("cpu", 6, 11).await, wait("cpu", 7, 11).await], [0, 14]);
+    let script = "#!/bin/sh\n#SBATCH -A astro -p big -t 11:00:00\n./run\n".to_owned();
+    let checked =
+        check(&scene.portal, &scene.lead, NewCheck { script, cluster: None }).await.unwrap();
+    let fixes: Vec<&str> = checked.explanation.findings.iter().map(|it| &*it.fix).collect();
+    assert!(fixes.iter().any(|it| it.contains("--time=09:55:00")), "{fixes:?}");
     maintenance::end(&scene.portal, &scene.manager, id).await.unwrap();
     assert_eq!(wait("big", 1, 11).await, 0);
     assert_eq!(scene.told("ada").await, ["Scheduled", "Called off"]);
