@@ -1,6 +1,7 @@
 //! The whole portal: its routes in process, and its binary as people run it.
 
 mod api;
+mod bad_input;
 mod binary;
 mod client;
 mod commands;

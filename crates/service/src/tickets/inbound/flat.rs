@@ -64,29 +64,3 @@ pub fn restored(content: &[u8]) -> Vec<u8> {
     }
     whole
 }
-
-#[cfg(test)]
-mod tests {
-    use super::super::parse::Mail;
-
-    const FROM: &str = "From: a@example.org\n";
-
-    #[test]
-    fn enclosed_mails_of_any_depth_are_one_attachment_or_are_refused() {
-        let long = format!("Content-Type: {}message/global\n\n", " ".repeat(5000));
-        for level in
-            ["Content-Type: message/rfc822\n\n", "content -TYPE:Message/(a)RFC822\n\n", &long]
-        {
-            let nested = |depth| format!("{FROM}{level}").repeat(depth) + "Hello";
-            let mail = Mail::parse(nested(900).as_bytes(), None).unwrap();
-            assert_eq!(mail.files.len(), 1);
-            assert!(mail.files[0].content == nested(899).as_bytes(), "{level:.40}");
-            assert!(Mail::parse(nested(1001).as_bytes(), None).is_err());
-        }
-        let encoded =
-            "Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n";
-        let hidden = "Content-=54ype: message/rfc822\n\n".repeat(20_000);
-        let mail = Mail::parse([FROM, encoded, FROM, &hidden].concat().as_bytes(), None).unwrap();
-        assert_eq!(mail.files[0].name, "mail.eml");
-    }
-}
