@@ -64,7 +64,7 @@ async fn learn(portal: &Portal, cluster: &Cluster, examples: usize) -> Result<()
     let Some(models) = receiver.await.map_err(Error::internal)?.transpose()? else { return Ok(()) };
     sqlx::query!(
         "insert into wait_models (cluster_id, due_at, newest_run, version, trained_at, models)
-        select $1, $2, max(id), $3, $4, $5 from runs
+        select $1, $2, coalesce(max(id), 0), $3, $4, $5 from runs
         on conflict (cluster_id) do update set due_at = $2, version = $3, trained_at = $4, models = $5",
         cluster.id.0,
         now + INTERVAL,
