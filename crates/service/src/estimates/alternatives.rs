@@ -87,8 +87,13 @@ fn ideas<'a>(venues: &'a [Venue], asked: &Placed, prospect: Option<&Prospect>) -
             }
         }
     }
-    let others =
-        here.known.facts.qos.iter().flatten().filter(|it| Some(&it.name) != asked.job.qos.as_ref());
+    let others = here
+        .known
+        .facts()
+        .qos
+        .iter()
+        .flatten()
+        .filter(|it| Some(&it.name) != asked.job.qos.as_ref());
     for qos in others.take(MOST_OF_A_KIND) {
         let risk =
             if here.known.is_preemptible(qos) { ", whose jobs may be preempted" } else { "" };
@@ -179,7 +184,7 @@ fn outranks(venue: &Venue, one: &Placed, other: &Placed) -> bool {
     let priority = |job: &Placed| {
         let qos = venue
             .known
-            .facts
+            .facts()
             .qos
             .iter()
             .flatten()

@@ -13,6 +13,7 @@ use purser_estimate::live::{Forecast, Past};
 
 use super::{compute, history};
 use crate::clusters::partitions::{self, Partition};
+use crate::clusters::snapshots;
 use crate::{Actor, Portal, Result};
 
 const REMEMBERED_RUNS: usize = 10_000;
@@ -55,8 +56,6 @@ impl Slot {
 pub(super) struct Known {
     pub cluster: Cluster,
     pub partitions: Vec<Partition>,
-    /// The snapshot without its queue.
-    pub facts: Snapshot,
     pub forecast: Forecast,
     /// `None` if the cluster has never sent its queue.
     pub queue_taken_at: Option<DateTime<Utc>>,
@@ -66,8 +65,12 @@ pub(super) struct Known {
 }
 
 impl Known {
+    pub fn facts(&self) -> &Snapshot {
+        &self.forecast.snapshot
+    }
+
     pub fn is_preemptible(&self, qos: &Named) -> bool {
-        let lists = self.facts.qos.iter().flatten().filter_map(|it| it.properties.get("Preempt"));
+        let lists = self.facts().qos.iter().flatten().filter_map(|it| it.properties.get("Preempt"));
         lists.flat_map(|it| it.split(',')).any(|name| name == qos.name)
             || qos
                 .properties
@@ -105,7 +108,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         cluster.id.0,
         Models::VERSION
     );
-    let (state, now) = (state.fetch_one(&portal.db).await?, portal.now().timestamp());
+    let (state, now) = (state.fetch_one(&portal.lookups).await?, portal.now().timestamp());
     let latest = slot.latest().map(|it| it.0);
     let trained_alike = latest.as_ref().filter(|it| it.trained_at == state.trained_at);
     let is_current = |it: &&Arc<Known>| {
@@ -125,11 +128,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
     );
     let stored =
         if models.is_some() { None } else { stored.fetch_optional(&portal.db).await?.flatten() };
-    let parts = sqlx::query!(
-        r#"select part, taken_at, content::text as "content!" from snapshots where cluster_id = $1"#,
-        cluster.id.0
-    );
-    let parts = parts.fetch_all(&portal.db).await?;
+    let mut facts = snapshots::whole(portal, cluster.id).await?;
     if past.0.is_empty() || models.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
         *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
     }
@@ -142,18 +141,13 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             Some(text) => Arc::new(serde_json::from_str(&text)?),
             None => models.unwrap_or_default(),
         };
-        let fields: String =
-            parts.iter().map(|it| format!(r#","{}":{}"#, it.part, it.content)).collect();
-        let mut facts: Snapshot =
-            serde_json::from_str(&format!(r#"{{"taken_at":"1970-01-01T00:00:00Z"{fields}}}"#))?;
         let queue = facts.queue.take();
         complete(&mut facts, &partitions, queue.as_deref().unwrap_or_default());
-        let forecast = Forecast::new(Snapshot { queue, ..facts.clone() }, &runs, models, now);
-        let queue_taken_at = parts.iter().find(|it| it.part == "queue").map(|it| it.taken_at);
+        let queue_taken_at = queue.is_some().then_some(facts.taken_at);
+        let forecast = Forecast::new(Snapshot { queue, ..facts }, &runs, models, now);
         Ok(Known {
             cluster,
             partitions,
-            facts,
             forecast,
             queue_taken_at,
             trained_at: state.trained_at,

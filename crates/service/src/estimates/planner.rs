@@ -86,7 +86,7 @@ pub async fn default_partition(
     cluster: &str,
 ) -> Result<Option<PartitionId>> {
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
-    let default = known.facts.partitions.iter().flatten().find(|it| it.is_default);
+    let default = known.facts().partitions.iter().flatten().find(|it| it.is_default);
     let own = known
         .partitions
         .iter()
@@ -157,7 +157,7 @@ fn answer(
         ),
         (tasks > 1, &array),
         (
-            asked.queued.reservation.is_some() && known.facts.reservations.is_none(),
+            asked.queued.reservation.is_some() && known.facts().reservations.is_none(),
             "The portal has not been sent this cluster's reservations, so this is the wait outside them.",
         ),
     ] {

@@ -77,7 +77,7 @@ impl Known {
 
     /// Without the reservation's name, which may tell whose it is.
     fn state(&self, closure: &Closure) -> &'static str {
-        let own = self.facts.reservations.iter().flatten().find(|it| it.name == closure.name);
+        let own = self.facts().reservations.iter().flatten().find(|it| it.name == closure.name);
         let flags = own.and_then(|it| it.properties.get("Flags"));
         if flags.is_some_and(|it| it.contains("MAINT")) {
             "down for maintenance"

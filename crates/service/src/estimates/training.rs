@@ -56,7 +56,7 @@ async fn learn(portal: &Portal, cluster: &Cluster, examples: usize) -> Result<()
     // The runtime would wait for a blocking task of its own before the server could stop.
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let work = move || {
-        let log = Pools::of_snapshot(&known.facts).log(&past, known.forecast.queue());
+        let log = Pools::of_snapshot(known.facts()).log(&past, known.forecast.queue());
         let models = purser_estimate::train(&log, examples, now.timestamp());
         _ = sender.send((models != Models::default()).then(|| serde_json::to_string(&models)));
     };

@@ -67,7 +67,7 @@ impl Site {
         let workers = workers_on(nodes).min(rules.cores.map_or(room, |it| it as i64 / size)).max(1);
         rules.least_workers = workers_on(rules.least_nodes.min(1 << 20) as i64).min(workers) as u32;
 
-        let all = || known.facts.qos.iter().flatten();
+        let all = || known.facts().qos.iter().flatten();
         let allowed = |qos: &Named| {
             venue
                 .place(task.options.with("qos", &qos.name), None)
