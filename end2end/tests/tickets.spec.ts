@@ -82,7 +82,7 @@ test("a refused job goes through a ticket, triage, a note, a mailed reply and a 
     await expect(page.getByLabel("Subject")).toHaveValue("Job 2 was refused");
     await expect(page.getByRole("region", { name: "Suggestions" })).toContainText("Not enough credit");
     await page.getByLabel("Description").fill("Job 1 ate my credit:\n\n```\nsrun ./model\n```");
-    await page.getByLabel("Is production work affected?").selectOption("Yes");
+    await page.getByLabel("Production affected?").selectOption("Yes");
     await page.getByLabel("Attachments").setInputFiles({ name: "run.log", mimeType: "text/html", buffer: Buffer.from("<b>log</b>") });
     await button(page, "Send to the help desk").click();
     await expect(page.locator(".prose pre")).toHaveText("srun ./model");

@@ -8,7 +8,7 @@ use purser_service::{Power, Result};
 
 use super::{markdown, parts};
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Filters, Form};
+use crate::ui::form::{Field, Filters, Form, folded};
 use crate::ui::layout::{Heading, anchor, button};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
@@ -21,7 +21,7 @@ pub async fn list(visit: Visit) -> Result<Response> {
     Ok(visit.page("Articles", Section::Tickets, || {
         let table = Table::new("Articles", &found.items)
             .text("Title", |it| anchor(format!("/articles/{}", it.id), &it.text.title))
-            .text("Updated", |it| words::date(it.updated_at.date_naive()))
+            .text("Updated", |it| words::day_of(it.updated_at))
             .view(if visit.value("q").is_some() { "No article has these words." } else { "None yet. The help desk can turn any answer into one." });
         view! {
             <Heading title="Articles" parent=parts::desk()>{write}{button("/tickets/new", "Ask for help")}</Heading>
@@ -33,12 +33,11 @@ pub async fn list(visit: Visit) -> Result<Response> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let article = articles::get(portal, actor, visit.parameter()?).await?;
-    let (text, about) =
-        (&article.text, format!("Updated {}", words::date(article.updated_at.date_naive())));
+    let (text, about) = (&article.text, format!("Updated {}", words::day_of(article.updated_at)));
     Ok(visit.page(&text.title, Section::Tickets, || {
         let edit = actor.can(Power::Advise).then(|| {
             let form = form(format!("/articles/{}", article.id), "Save the article", vec![("delete", "Delete it")], text.clone());
-            parts::folded("article", "Edit", form)
+            folded("article", "Edit", form)
         });
         view! {
             <Heading title=text.title.clone() parent=anchor("/articles", "Articles") about>{button("/tickets/new", "Ask for help")}</Heading>

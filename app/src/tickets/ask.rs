@@ -172,7 +172,7 @@ fn fields(
         ]),
         title("How much it matters"),
         row(vec![
-            field("production", "Is production work affected?", production, ""),
+            field("production", "Production affected?", production, ""),
             field("people", "People affected", Kind::Number, ""),
             field("deadline", "Needed by", Kind::Date, ""),
         ]),

@@ -8,7 +8,7 @@ use purser_service::{Error, Result};
 
 use super::parts;
 use crate::allocations::credit::{MovementFields, movement};
-use crate::ui::form::{Field, Form, select};
+use crate::ui::form::{Field, Form, folded, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -51,7 +51,7 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
                 <MovementFields />
             </Form>
         };
-        parts::folded("refund", "Refund a job", form)
+        folded("refund", "Refund a job", form)
     });
     view! {
         <Card title="Balances">{balances}</Card>

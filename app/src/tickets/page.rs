@@ -59,7 +59,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let (beside, keys) =
             context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
         view! {
-            <Heading title=it.subject.clone() parent=parts::desk() about><span class="phone-only">{state}</span>{actions}</Heading>
+            <Heading title=it.subject.clone() parent=parts::desk() about><span class="phone-only ticket-state">{state}</span>{actions}</Heading>
             {incident}
             <div class="ticket">
                 <div>{thread}{forms}{keys}</div>

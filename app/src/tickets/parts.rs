@@ -86,13 +86,6 @@ pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
     view! { <div class="tickets">{table.view(empty)}</div> }.into_any()
 }
 
-/// Closed, unless the form in it has come back.
-pub fn folded(form: &str, summary: &'static str, content: impl IntoAny) -> AnyView {
-    let open = rendering().returned().is_some_and(|it| it.form == form);
-    view! { <details open=open><summary>{summary}</summary>{content.into_any()}</details> }
-        .into_any()
-}
-
 pub fn shortcuts() -> AnyView {
     let keys = KEYS.map(|(key, _, does)| view! { <li><kbd>{key}</kbd>" "{does}</li> });
     view! {

@@ -12,7 +12,7 @@ use purser_service::{Error, Power, Result};
 
 use super::parts::{self, labelled};
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Filters, Form, PostButton, hidden, select_or};
+use crate::ui::form::{Field, Filters, Form, PostButton, folded, hidden, select_or};
 use crate::ui::layout::{Heading, Tone, anchor, button, notice, switch};
 use crate::ui::table::pager;
 use crate::ui::words;
@@ -128,7 +128,7 @@ fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
         None => {
             let query = hidden("filter", query_of(filter));
             let form = view! { <Form id="save" action="/desk/filters" submit="Save the filter">{query}<Field name="name" label="Name" /></Form> };
-            Some(parts::folded("save", "Save this filter", form))
+            Some(folded("save", "Save this filter", form))
         }
     };
     (links.is_some() || action.is_some())

@@ -6,9 +6,9 @@ use purser_service::tickets::read::{self, TicketRecord};
 use purser_service::tickets::regroup::{self, TicketMerge, TicketSplit};
 use purser_service::{Error, Result};
 
-use super::parts::{self, folded};
+use super::parts;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form};
+use crate::ui::form::{Checkboxes, Field, Form, folded};
 use crate::web::Visit;
 
 pub fn forms(ticket: &TicketRecord) -> AnyView {

@@ -12,7 +12,7 @@ use super::drafts::KeptDrafts;
 use super::parts::{self, MULTIPART};
 use super::upload::Kept;
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, hidden};
+use crate::ui::form::{Field, Form, folded, hidden};
 use crate::web::{Fields, Visit, rendering};
 
 pub struct Composer {
@@ -90,7 +90,7 @@ impl Composer {
                     {note_files.fields("note")}
                 </Form>
             };
-            view! { <div class="card internal">{parts::folded("note", "Write an internal note", form)}</div> }
+            view! { <div class="card internal">{folded("note", "Write an internal note", form)}</div> }
         });
         let owner = format!("{me} {}", it.id);
         let drafts = it.triage.is_some().then(|| view! { <KeptDrafts owner /> });

@@ -8,9 +8,9 @@ use purser_service::tickets::SPAM;
 use purser_service::tickets::read::{self, TicketRecord};
 use purser_service::tickets::triage::{self, TicketChange};
 
-use super::parts::{self, folded, labelled};
+use super::parts::{self, labelled};
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, PostButton, hidden, select, select_or};
+use crate::ui::form::{Checkboxes, Field, Form, PostButton, folded, hidden, select, select_or};
 use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::words;
 use crate::web::{FORM, Visit, link, rendering};

@@ -18,13 +18,14 @@ pub(super) struct News {
     /// The message or event that it tells of.
     pub message: i64,
     pub text: String,
-    /// Those that a letter carries.
+    /// What a letter adds to the text, and the files that it carries.
+    pub more: String,
     pub files: Vec<i64>,
 }
 
 impl News {
     fn new(message: i64, text: String) -> Self {
-        Self { topic: Topic::Ticket, message, text, files: Vec::new() }
+        Self { topic: Topic::Ticket, message, text, more: String::new(), files: Vec::new() }
     }
 }
 
@@ -202,28 +203,29 @@ impl Work {
         );
         let Some(it) = it.fetch_optional(&mut *self.tx).await? else { return Ok(None) };
         let from = it.name.or(it.address.clone()).unwrap_or("The help desk".to_owned());
-        let mut text = match (it.is_event, it.author) {
+        let text = match (it.is_event, it.author) {
             (true, _) => format!("{} ({from}).", it.body.trim_end_matches('.')),
             (_, Some(_)) => format!("{from} wrote:\n\n{}", it.body),
             (_, None) => format!("{from} wrote, by mail that is not confirmed:\n\n{}", it.body),
         };
+        let mut more = String::new();
         for (name, value) in
             [("Jobs: ", it.jobs), ("Error text:\n", it.error), ("Diagnosis: ", it.diagnosis)]
         {
-            text.extend(value.map(|value| format!("\n\n{name}{value}")));
+            more.extend(value.map(|value| format!("\n\n{name}{value}")));
         }
         // A stranger's files are not passed on under the centre's name.
         let room = if it.author.is_some() { MAX_MAILED_BYTES } else { 0 };
         let (files, left_out) = self.files_within(message, room).await?;
         if !left_out.is_empty() {
-            text += &format!("\n\nAttached in the portal only: {}", left_out.join(", "));
+            more += &format!("\n\nAttached in the portal only: {}", left_out.join(", "));
         }
         if ticket.state == TicketState::Resolved && (it.by_staff || it.is_event) {
-            text += "\n\nThe ticket is resolved. If you need more, a reply reopens it.";
+            more += "\n\nThe ticket is resolved. If you need more, a reply reopens it.";
         }
         let is_asker = it.author.is_some_and(|it| ticket.askers.contains(&it));
         Ok(Some(Said {
-            news: News { files, ..News::new(message, text) },
+            news: News { more, files, ..News::new(message, text) },
             wants_an_answer: ticket.state == TicketState::Open
                 && if it.is_event { is_asker } else { !it.by_staff },
             author: it.author,
