@@ -26,8 +26,9 @@ create table reservations (
     reason            text not null,
     -- Another first block, which waits for the lead's answer.
     proposal          jsonb,
-    -- The site's rule when it was last booked.
+    -- The site's rules when it was approved.
     free_cancel_hours bigint not null,
+    charges_block     boolean not null default true,
     -- The simulated effect on others, until the next event.
     impact            jsonb,
     impact_at         timestamptz,

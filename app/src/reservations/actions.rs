@@ -1,6 +1,7 @@
 //! The lead's forms: answering a proposal, saying who may use it, and cancelling.
 
 use axum::response::Response;
+use chrono::Duration;
 use leptos::prelude::*;
 use purser_domain::Minutes;
 use purser_domain::amount::counted;
@@ -20,7 +21,12 @@ use crate::web::Visit;
 pub fn proposal(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
     let (slot, actor) = (it.proposal?, visit.actor().ok()?);
     let price = quote.map(|it| format!(", for {}", visit.unit.short(it.cost))).unwrap_or_default();
-    let offer = format!("{}{price}", counted(slot.nodes, "node"));
+    let is_late = quote.is_some_and(|it| {
+        it.cost > Minutes::ZERO
+            && slot.starts_at - Duration::hours(it.rules.free_cancel_hours) <= visit.portal().now()
+    });
+    let terms = if is_late { ". It would start too soon to be cancelled for free" } else { "" };
+    let offer = format!("{}{price}{terms}", counted(slot.nodes, "node"));
     let (action, revision, times) =
         (format!("{}/answer", parts::address(it)), it.revision, when(&slot.span()));
     let answer = match actor.leads(it.project_id) || actor.can(Power::Administer) {

@@ -8,6 +8,7 @@ use purser_domain::amount::counted;
 use purser_domain::duration::describe;
 use purser_service::reservations::capacity::{self, Calendar};
 use purser_service::reservations::quote::{self, Quote};
+use purser_service::reservations::rules;
 use purser_service::reservations::schedule::{self, Slot, Span};
 use purser_service::{Error, Result};
 
@@ -61,7 +62,7 @@ impl Answer {
         };
         let zone = quote.calendar.timezone.parse().unwrap_or(Tz::UTC);
         let is_short = quote.is_short_notice.then(|| {
-            let (needed, from) = (describe(quote.rules.notice().num_seconds()), schedule::moment(now + quote.rules.notice(), zone));
+            let (needed, from) = (rules::in_words(quote.rules.notice_hours), schedule::moment(now + quote.rules.notice(), zone));
             notice(Tone::Warn, format!("This is less than {needed} of notice. Start on {from} or later, or say under “Short notice” why it cannot wait."))
         });
         let choices = quote

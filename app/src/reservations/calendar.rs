@@ -36,7 +36,7 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView
         .step_by(HOURS_IN_A_SLOT as usize)
         .map(|it| view! { <th scope="col">{format!("{it:02}")}</th> });
     let caption = format!(
-        "Free nodes of {}, out of {}, by hour in {}",
+        "Free nodes of {}, out of {}, in three-hour steps ({})",
         calendar.partition,
         grouped(calendar.nodes),
         calendar.timezone.replace('_', " ")

@@ -4,7 +4,6 @@ use axum::response::Response;
 use chrono::Duration;
 use chrono_tz::Tz;
 use leptos::prelude::*;
-use purser_domain::duration::describe;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::paging::{MAX_SIZE, Paging};
 use purser_service::reservations::ask::{self, NewReservation};
@@ -51,6 +50,10 @@ pub fn read(values: &Values, own_zone: Tz) -> Result<NewReservation> {
     let (cluster, partition) =
         place.split_once(' ').map_or((None, &*place), |it| (Some(it.0), it.1));
     let every = fields.optional("every", str::parse::<Every>);
+    if every.is_none() {
+        let remedy = "Choose how it repeats, or leave this empty";
+        fields.optional("times", |times| if times == "1" { Ok(()) } else { Err(remedy) });
+    }
     let new = NewReservation {
         cluster: cluster.map(str::to_owned),
         partition: partition.to_owned(),
@@ -70,8 +73,7 @@ pub fn read(values: &Values, own_zone: Tz) -> Result<NewReservation> {
 }
 
 pub fn rules_in_words(rules: &Rules) -> String {
-    let [notice, cancelling] =
-        [rules.notice_hours, rules.free_cancel_hours].map(|it| describe(it * 3600));
+    let [notice, cancelling] = [rules.notice_hours, rules.free_cancel_hours].map(rules::in_words);
     let notice =
         if rules.notice_hours > 0 { format!("Ask {notice} ahead. ") } else { String::new() };
     match (rules.charges_whole_block, rules.free_cancel_hours) {

@@ -37,12 +37,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .then(|| notice(Tone::Plain, "You lead this project, so another manager has to decide."));
         let (state, details) = (parts::state_badge(&it, portal.now()), details(&visit, &it));
         let first = (actions::proposal(&visit, &it, quote.as_ref()), how_to_use(&visit, &it), how_it_was_used(&it));
-        let left = (blocks(&it), decide::cards(&visit, &it, quote.as_ref()), actions::card(&visit, &it));
-        let right = (impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&visit, &quote)), history_card(history));
+        let left = (decide::cards(&visit, &it, quote.as_ref()), actions::card(&visit, &it));
+        let right = (blocks(&it), impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&visit, &quote)), history_card(history));
         view! {
             <Heading title=title.clone() parent=anchor("/reservations", "Reservations")
                 about=format!("Reservation {}, asked for by {}", it.id, it.requester)>{calendar}{help}</Heading>
-            {own}{trouble(&it)}
+            {own}{trouble(&it)}{maintenance(&it)}
             <div class="columns top">
                 <div class="stack">{first}<Card title="The reservation" more=state>{details}</Card>{left}</div>
                 <div class="stack">{right}</div>
@@ -73,6 +73,16 @@ fn trouble(it: &Reservation) -> Option<AnyView> {
     Some(notice(if granted == 0 { Tone::Bad } else { Tone::Warn }, text))
 }
 
+fn maintenance(it: &Reservation) -> Option<AnyView> {
+    let block =
+        it.blocks.iter().find(|it| it.stage == BlockStage::Booked && it.meets_maintenance)?;
+    let text = format!(
+        "Maintenance takes some or all of {}. That time is not charged, and the block can be cancelled for free. ",
+        when(&block.span())
+    );
+    Some(notice(Tone::Warn, (text, anchor("/status", "See the maintenance"))))
+}
+
 fn details(visit: &Visit, it: &Reservation) -> AnyView {
     let text = |text: String| Some(text.into_any());
     let amount =
@@ -86,6 +96,8 @@ fn details(visit: &Visit, it: &Reservation) -> AnyView {
             let until = block.starts_at - Duration::hours(it.free_cancel_hours);
             if until > visit.portal().now() {
                 format!("Until {}", words::moment(until))
+            } else if !block.is_intact(it.slot.nodes) {
+                "Yes, while it is not granted whole".to_owned()
             } else {
                 "No longer".to_owned()
             }
@@ -169,9 +181,9 @@ fn how_it_was_used(it: &Reservation) -> Option<AnyView> {
     let got = Some(over.iter().map(|it| it.node_seconds).sum::<i64>()).filter(|it| *it > 0)?;
     let used: i64 = over.iter().map(|it| it.used_node_seconds.min(it.node_seconds)).sum();
     let jobs = counted(over.iter().map(|it| it.jobs).sum(), "job");
-    let hours = |seconds: i64| format!("{:.1}", seconds as f64 / 3600.0);
-    let text =
-        format!("{jobs} used {} of the {} node-hours that Slurm granted.", hours(used), hours(got));
+    let (unit, seconds) = if got < 3 * 3600 { ("minutes", 60.0) } else { ("hours", 3600.0) };
+    let [part, whole] = [used, got].map(|it| it as f64 / seconds);
+    let text = format!("{jobs} used {part:.1} of the {whole:.1} node-{unit} that Slurm granted.");
     let percent = format!("{}%", (200 * used + got) / (2 * got));
     let bar = bar(&[("spent", used), ("available", got - used)], got);
     Some(view! { <Card title="How much was used"><p class="figure">{percent}</p>{bar}<p>{text}</p></Card> }.into_any())

@@ -41,12 +41,15 @@ pub fn names(text: Option<&str>) -> Vec<String> {
 pub fn state_badge(it: &Reservation, now: DateTime<Utc>) -> AnyView {
     let (tone, word) = match it.state {
         ReservationState::Requested => (Tone::Busy, "Waits for a decision"),
-        _ if it.proposal.is_some() => (Tone::Warn, "Another time proposed"),
+        _ if it.proposal.is_some() => (Tone::Warn, "New time proposed"),
         _ if it.troubled_blocks().any(|it| it.granted_nodes == Some(0)) => {
             (Tone::Bad, "Not granted")
         }
         _ if it.troubled_blocks().any(|block| block.granted_nodes < Some(it.slot.nodes)) => {
             (Tone::Warn, "Granted in part")
+        }
+        _ if it.next_block(now).is_some_and(|it| it.meets_maintenance) => {
+            (Tone::Warn, "Meets maintenance")
         }
         _ if it.next_block(now).is_some_and(|it| it.starts_at <= now) => (Tone::Good, "On now"),
         ReservationState::Proposed | ReservationState::Approved => (Tone::Good, "Approved"),

@@ -10,7 +10,7 @@ use crate::web::Visit;
 const MOST_LINES: usize = 2;
 
 pub fn banner(visit: &Visit) -> Option<AnyView> {
-    let tone = if visit.headlines.first()?.is_urgent { "bad" } else { "warn" };
+    let tone = if visit.headlines.first()?.is_urgent { "bad" } else { "plain" };
     let line = |it: &Headline| {
         let (lead, rest) = match &it.outage {
             Some((place, span)) if it.is_urgent => (

@@ -17,7 +17,7 @@ const ABOUT: &str = "It becomes a reservation in Slurm, so that no job runs into
 
 pub async fn new(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    actor.require(maintenance::POWER)?;
+    maintenance::require_power(actor)?;
     let (all, mut places) = (partitions::list(portal, actor).await?, Vec::new());
     for cluster in clusters::list(portal, actor).await?.iter().filter(|it| !it.retired) {
         places.push((cluster.name.clone(), format!("All of {}", cluster.name)));
@@ -30,7 +30,7 @@ pub async fn new(visit: Visit) -> Result<Response> {
 }
 
 async fn visited(visit: &Visit) -> Result<Maintenance> {
-    visit.actor()?.require(maintenance::POWER)?;
+    maintenance::require_power(visit.actor()?)?;
     maintenance::get(visit.portal(), visit.parameter()?).await
 }
 
@@ -74,7 +74,7 @@ fn page(visit: &Visit, title: &str, it: Option<Maintenance>, places: Option<Kind
 
 async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    actor.require(maintenance::POWER)?;
+    maintenance::require_power(actor)?;
     let mut fields = visit.fields();
     let (cluster, partition) = match before {
         Some(it) => (it.cluster.clone(), it.partition.clone()),

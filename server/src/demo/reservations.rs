@@ -83,7 +83,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         "standard",
         32,
         (at(12, 8), at(12, 20)),
-        "A scaling study for our renewal. The timings need nodes that nobody else uses.",
+        "A scaling study for a paper. The timings need nodes that nobody else uses.",
     );
     ask(-1, scaling).await?;
     let workshop = wish(
@@ -117,6 +117,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     let news = NewAnnouncement {
         title: "Applications for next year's large allocations are open".to_owned(),
         details: "Ask under Requests. The help desk can help with the estimate.".to_owned(),
+        starts_at: Some(at(-5, 9)),
         ends_at: Some(at(21, 0)),
         ..NewAnnouncement::default()
     };

@@ -189,7 +189,14 @@ impl Forecast {
         };
         let mut reservations = self.snapshot.reservations.iter().flatten();
         let reserved = reservations.find(|it| Some(&it.name) == queued.reservation.as_ref());
-        let closures = if reserved.is_some() { &[] } else { &lane.closures[..] };
+        // Inside a reservation, only maintenance is in the way.
+        let is_maintenance = |closure: &&Closure| {
+            let mut all = self.snapshot.reservations.iter().flatten();
+            all.any(|it| it.name == closure.name && it.has_flag("MAINT") && Some(it) != reserved)
+        };
+        let inside: Option<Vec<Closure>> =
+            reserved.map(|_| lane.closures.iter().filter(is_maintenance).cloned().collect());
+        let closures = inside.as_deref().unwrap_or(&lane.closures);
         if reserved.is_some() {
             (wait, simulated) = (Range::default(), vec![0; simulated.len()]);
         }

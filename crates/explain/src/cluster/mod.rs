@@ -5,6 +5,7 @@ mod access;
 mod hardware;
 mod limits;
 mod offers;
+mod reserved;
 mod shape;
 mod timing;
 mod unknown;

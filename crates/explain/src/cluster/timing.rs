@@ -15,7 +15,7 @@ use crate::clue::Clue;
 use crate::words::{code, list, time};
 
 pub fn clues(cluster: &Cluster, job: &Job) -> Vec<Clue> {
-    let finders = [out_of_service, maintenance, forgotten_dependency];
+    let finders = [out_of_service, maintenance, super::reserved::misfit, forgotten_dependency];
     finders.into_iter().filter_map(|find| find(cluster, job)).collect()
 }
 
@@ -40,10 +40,7 @@ pub fn next_maintenance<'a>(
             < needed
     };
     let all = cluster.snapshot.reservations.iter().flatten();
-    let coming = all.filter(|it| {
-        it.ends_at > cluster.now
-            && it.properties.get("Flags").is_some_and(|it| it.contains("MAINT"))
-    });
+    let coming = all.filter(|it| it.ends_at > cluster.now && it.has_flag("MAINT"));
     coming.filter(|it| blocks(it)).min_by_key(|it| it.starts_at)
 }
 

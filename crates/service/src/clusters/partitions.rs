@@ -162,6 +162,15 @@ pub async fn confirm(
 pub async fn retire(portal: &Portal, actor: &Actor, id: PartitionId, retired: bool) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     let mut tx = portal.db.begin().await?;
+    let reserved = sqlx::query_scalar!(
+        "select min(id) from reservations where partition_id = $1 and state = 'approved' and $2",
+        id.0,
+        retired
+    );
+    if let Some(reservation) = reserved.fetch_one(&mut *tx).await? {
+        let message = format!("Reservation {reservation} has nodes of it. Cancel that first");
+        return Err(Error::conflict("has_reservation", "", message));
+    }
     let update = sqlx::query!(
         "update partitions set retired = $2 where id = $1 and retired <> $2",
         id.0,

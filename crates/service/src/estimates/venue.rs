@@ -177,7 +177,7 @@ impl Venue {
             reservation: text_of("reservation"),
             ..Details::default()
         };
-        let rate = self.tariff.rate(partition.id, &details, self.rules.now);
+        let rate = self.tariff.rate_ahead(partition.id, &details, self.rules.now);
         let checked =
             purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
         let mut findings =

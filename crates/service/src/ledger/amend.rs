@@ -59,6 +59,19 @@ pub(crate) async fn amend_in(
         return Err(Error::conflict("has_successor", "ends_at", message.to_owned()));
     }
 
+    let uncovered = sqlx::query_scalar!(
+        "select min(reservation_id) from reservation_blocks
+        where allocation_id = $1 and stage = 'booked' and starts_at >= $2",
+        id.0,
+        ends_at
+    );
+    if let Some(reservation) = uncovered.fetch_one(&mut **tx).await? {
+        let message = format!(
+            "It pays for reservation {reservation}, which would start after its end. Cancel that first, or choose a later end"
+        );
+        return Err(Error::conflict("has_reservation", "ends_at", message));
+    }
+
     let update = sqlx::query!(
         "update allocations set ends_at = $2, category = $3 where id = $1",
         id.0,
@@ -113,7 +126,7 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
     let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
     let it = books.find(id)?.clone();
     if it.credit != it.granted || it.balance() != it.credit || books.successor(&it).is_some() {
-        let message = "It has transfers, usage or a renewal of its own. Undo those first, or take back its credit instead";
+        let message = "It has transfers, usage, a reservation or a renewal of its own. Undo those first, or take back its credit instead";
         return Err(Error::Conflict {
             code: "allocation_in_use",
             field: None,

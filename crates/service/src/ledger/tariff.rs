@@ -162,6 +162,19 @@ impl Tariff {
         }
     }
 
+    /// For a job that is submitted now: one for a reservation starts when that does.
+    pub fn rate_ahead(
+        &self,
+        partition: PartitionId,
+        details: &Details,
+        now: DateTime<Utc>,
+    ) -> Rate {
+        let named =
+            self.reservations.iter().filter(|it| details.reservation.as_ref() == Some(&it.name));
+        let start = named.filter(|it| now < it.ends_at).map(|it| it.starts_at).min();
+        self.rate(partition, details, start.map_or(now, |it| it.max(now)))
+    }
+
     fn factor(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Factor {
         self.factors
             .iter()

@@ -1,7 +1,6 @@
 //! What a lead does: asking, and saying who may use it.
 
 use chrono::{DateTime, Utc};
-use purser_domain::duration::describe;
 use purser_domain::reservation::ReservationState;
 use purser_domain::{ProjectId, ReservationId, Unit, UserId};
 use schemars::JsonSchema;
@@ -78,7 +77,7 @@ impl NewReservation {
                 format!(
                     "A reservation needs {} of notice. Start on {} or later, or give a reason for \
                     the short notice, which a manager may waive",
-                    describe(plan.rules.notice().num_seconds()),
+                    super::rules::in_words(plan.rules.notice_hours),
                     schedule::moment(now + plan.rules.notice(), plan.zone)
                 ),
             ),
@@ -192,7 +191,7 @@ async fn members(portal: &Portal, project: ProjectId, names: &[String]) -> Resul
         none if none.is_empty() => Ok(found.iter().map(|it| it.id.into()).collect()),
         names => Err(Error::invalid(
             "users",
-            format!("Name only members of the project, unlike {names}"),
+            format!("Remove {names}: only members of the project can use it"),
         )),
     }
 }

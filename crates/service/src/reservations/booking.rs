@@ -126,6 +126,7 @@ pub(super) async fn book(
     }
     books.close(tx).await?;
     (record.slot, record.free_cancel_hours) = (plan.slot, plan.rules.free_cancel_hours);
+    record.charges_whole_block = plan.rules.charges_whole_block;
     Ok(bill)
 }
 

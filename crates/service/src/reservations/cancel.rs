@@ -103,7 +103,7 @@ async fn cancel_blocks(
     for block in &chosen {
         let is_late = now > block.starts_at - Duration::hours(record.free_cancel_hours);
         // Nobody is held to nodes that the centre cannot give.
-        let is_intact = block.granted.is_none_or(|it| it >= record.slot.nodes)
+        let is_intact = block.granted.is_some_and(|it| it >= record.slot.nodes)
             && block.closures(tx, record).await?.iter().all(|it| it.end <= now);
         let rest = match is_late && is_intact && !is_by_centre {
             true => record.slot.nodes * (block.ends_at - block.starts_at.max(now)).num_seconds(),

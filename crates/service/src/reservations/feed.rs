@@ -44,8 +44,7 @@ impl Feed {
             .map_or(format!("{}-{}", it.cluster, it.starts_at.timestamp()), |id| id.to_string());
         let mut event = self.event(&format!("maintenance-{id}"), it.revision, it.span(), "/status");
         let summary = format!("{} is down: {}", it.place(), it.title);
-        self.calendar
-            .push(event.summary(&summary).description(&it.details.replace('\r', "")).done());
+        self.calendar.push(event.summary(&summary).description(&plain(&it.details)).done());
     }
 
     /// One that waits for a decision is tentative.
@@ -72,7 +71,7 @@ impl Feed {
                 it.project
             );
             let description =
-                format!("sbatch --reservation={}\n\n{}", block.name, it.reason.replace('\r', ""));
+                format!("sbatch --reservation={}\n\n{}", block.name, plain(&it.reason));
             self.calendar.push(
                 event
                     .summary(&summary)
@@ -83,6 +82,11 @@ impl Feed {
             );
         }
     }
+}
+
+/// iCalendar has no way to write any other control character.
+fn plain(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "")
 }
 
 /// For anyone.

@@ -134,7 +134,10 @@ async fn of_plan(
             .map(|it| Obstacle { code: it.code(), message: it.to_string() })
             .collect(),
         nodes_out_of_service: plan.nodes.out_of_service as i64,
-        queue_wait_seconds: queue_wait(portal, actor, plan, project).await?,
+        queue_wait_seconds: match record.is_none_or(|it| it.state.is_undecided()) {
+            true => queue_wait(portal, actor, plan, project).await?,
+            false => None,
+        },
         calendar: capacity::draw(
             &plan.nodes,
             &claims,

@@ -67,6 +67,8 @@ pub struct Block {
     pub node_list: Option<String>,
     /// In Slurm's words.
     pub problem: Option<String>,
+    /// Maintenance that is not over takes some of its time.
+    pub meets_maintenance: bool,
     /// What the charge is for.
     pub node_seconds: i64,
     /// The jobs that started inside, and the nodes that their billing stands for, times seconds.
@@ -77,6 +79,11 @@ pub struct Block {
 impl Block {
     pub fn span(&self) -> Span {
         self.starts_at..self.ends_at
+    }
+
+    /// Nobody is held to a block that the centre has not given whole.
+    pub fn is_intact(&self, nodes: i64) -> bool {
+        self.granted_nodes.is_some_and(|it| it >= nodes) && !self.meets_maintenance
     }
 
     /// Of the nodes that it got, once it is over.
@@ -143,11 +150,15 @@ async fn select(
             proposal as "proposal: Json<Slot>", free_cancel_hours as "free_cancel_hours!",
             (select note from reservation_events where reservation_id = r.id and proposal is not null
                 and what like 'Proposed%' order by revision desc limit 1) as proposal_reason,
-            array(select name from users where id = any(user_ids) order by name) as "users!",
+            array(select name from users join memberships m on user_id = id
+                where id = any(user_ids) and m.project_id = r.project_id order by name) as "users!",
             (select json_agg(it order by number) from (
                 select number, b.name, b.starts_at, b.ends_at, stage, b.allocation_id as allocation,
                     price as cost, b.held, b.charged - b.refunded as debit, factor > 0 as has_free_jobs,
                     granted as granted_nodes, b.node_list, problem, node_seconds, jobs,
+                    exists (select from maintenance m
+                        where m.cluster_id = c.id and coalesce(m.partition_id, t.id) = t.id and not is_cancelled
+                            and m.starts_at < b.ends_at and m.ends_at > greatest(b.starts_at, $8)) as meets_maintenance,
                     coalesce(billing_seconds / nullif(billing, 0), 0)::bigint as used_node_seconds
                 from reservation_blocks b, lateral (
                     select count(*) as jobs, sum(coalesce(

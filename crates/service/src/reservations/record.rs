@@ -30,6 +30,7 @@ pub(super) struct Record {
     pub repeat: Option<Repeat>,
     pub proposal: Option<Slot>,
     pub free_cancel_hours: i64,
+    pub charges_whole_block: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +49,7 @@ impl Record {
             r#"select project_id, p.name as project, cluster_id, partition_id, t.name as partition,
                 requested_at, state as "state: ReservationState", revision, nodes, starts_at, ends_at,
                 timezone, repeat as "repeat: Json<Repeat>", proposal as "proposal: Json<Slot>",
-                free_cancel_hours
+                free_cancel_hours, charges_block
             from reservations r
             join projects p on p.id = project_id join partitions t on t.id = partition_id
             where r.id = $1"#,
@@ -71,6 +72,7 @@ impl Record {
             repeat: row.repeat.map(|it| it.0),
             proposal: row.proposal.map(|it| it.0),
             free_cancel_hours: row.free_cancel_hours,
+            charges_whole_block: row.charges_block,
         })
     }
 
@@ -84,7 +86,13 @@ impl Record {
     /// It reads through the pool, so it comes before any lock.
     pub async fn plan(&self, portal: &Portal, slot: Slot) -> Result<Plan> {
         let partition = partitions::get(portal, &Actor::system(), self.partition_id).await?;
-        Plan::new(portal, self.project_id, partition, slot, (self.repeat, self.zone)).await
+        let mut plan =
+            Plan::new(portal, self.project_id, partition, slot, (self.repeat, self.zone)).await?;
+        if !self.state.is_undecided() {
+            plan.rules.free_cancel_hours = self.free_cancel_hours;
+            plan.rules.charges_whole_block = self.charges_whole_block;
+        }
+        Ok(plan)
     }
 
     pub fn require_revision(&self, seen: Option<i32>) -> Result<()> {
@@ -132,7 +140,8 @@ impl Record {
         let update = sqlx::query!(
             "with changed as (
                 update reservations set (state, revision, nodes, starts_at, ends_at, proposal,
-                    free_cancel_hours, impact, impact_at) = ($2, $3, $4, $5, $6, $7, $8, null, null)
+                    free_cancel_hours, charges_block, impact, impact_at)
+                    = ($2, $3, $4, $5, $6, $7, $8, $13, null, null)
                 where id = $1)
             insert into reservation_events values ($1, $3, $9, $10, $11, $12)",
             self.id.0,
@@ -146,7 +155,8 @@ impl Record {
             actor.id.0,
             now,
             what,
-            note.map(str::trim).filter(|it| !it.is_empty())
+            note.map(str::trim).filter(|it| !it.is_empty()),
+            self.charges_whole_block
         );
         update.execute(&mut **tx).await?;
         journal::record(

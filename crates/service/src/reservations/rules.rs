@@ -1,6 +1,7 @@
 //! What the site asks of those who reserve.
 
 use chrono::Duration;
+use purser_domain::amount::counted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,11 @@ impl Rules {
     pub fn notice(&self) -> Duration {
         Duration::hours(self.notice_hours)
     }
+}
+
+/// `7 days`, `36 hours`
+pub fn in_words(hours: i64) -> String {
+    if hours % 24 == 0 { counted(hours / 24, "day") } else { counted(hours, "hour") }
 }
 
 pub async fn get(portal: &Portal) -> Result<Rules> {

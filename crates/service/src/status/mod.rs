@@ -78,7 +78,7 @@ pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
         union all
         select title, is_urgent, null, null, starts_at, ends_at from announcements
         where starts_at <= $1 and (ends_at is null or ends_at > $1)
-        order by 2 desc, 5"#,
+        order by 2 desc, 3, 5"#,
         portal.now(),
         portal.now() + BANNER_NOTICE
     );
@@ -94,8 +94,9 @@ pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
 
 /// These words go onto the terminal of everyone who logs in.
 fn check_words<'a>(checks: &'a mut Checks, title: &str, details: &str) -> &'a mut Checks {
+    let reorders = |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_plain = |text: &str, allowed: &[char]| {
-        !text.contains(|it: char| it.is_control() && !allowed.contains(&it))
+        !text.contains(|it: char| (it.is_control() || reorders(it)) && !allowed.contains(&it))
     };
     checks
         .that(!title.trim().is_empty(), "title", "Enter a title")

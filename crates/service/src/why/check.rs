@@ -80,7 +80,7 @@ async fn price(
         reservation: request.text("reservation").map(str::to_owned),
         ..Details::default()
     };
-    let rate = tariff.rate(partition.id, &details, now);
+    let rate = tariff.rate_ahead(partition.id, &details, now);
     let room = match project.filter(|it| tariff.enforces(*it)) {
         Some(project) => {
             admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?

@@ -18,6 +18,7 @@ use crate::reservations::schedule::Span;
 use crate::{Actor, Error, Portal, Power, Result};
 
 pub const POWER: Power = Power::ConfigurePartitions;
+const CALLED_OFF: &str = "Called off";
 const LONGEST: Duration = Duration::days(366);
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -37,6 +38,11 @@ pub struct Maintenance {
     /// Slurm's objection, for staff.
     #[serde(skip)]
     pub problem: Option<String>,
+}
+
+pub fn require_power(actor: &Actor) -> Result<()> {
+    let refusal = "Only a manager or an admin can schedule maintenance. Ask one of them.";
+    actor.require(POWER).map_err(|_| Error::Forbidden(refusal))
 }
 
 pub(super) fn place(cluster: &str, partition: Option<&str>) -> String {
@@ -109,7 +115,7 @@ impl NewMaintenance {
         portal: &Portal,
         actor: &Actor,
     ) -> Result<(ClusterId, Option<PartitionId>)> {
-        actor.require(POWER)?;
+        require_power(actor)?;
         let start = self.starts_at.max(portal.now());
         super::check_words(&mut Checks::default(), &self.title, &self.details)
             .time("starts_at", self.starts_at)
@@ -178,6 +184,7 @@ pub async fn save(
         Some(id) => Some(find(&mut *tx, now, id).await?),
         None => select(&mut *tx, now, None).await?.into_iter().find(|it| {
             it.id.is_some()
+                && it.title == new.title.trim()
                 && is_same_place(it)
                 && (it.starts_at.max(now), it.ends_at) == (starts_at, ends_at)
         }),
@@ -236,7 +243,7 @@ pub async fn save(
 
 /// Calls it off, or ends it now if it has begun.
 pub async fn end(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
-    actor.require(POWER)?;
+    require_power(actor)?;
     let cluster = clusters::id_of(&portal.db, &get(portal, id).await?.cluster).await?;
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     tariff::lock_for_change(&mut tx, cluster).await?;
@@ -251,7 +258,7 @@ pub async fn end(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     );
     update.execute(&mut *tx).await?;
     let after = Maintenance { ends_at, revision: before.revision + 1, ..before };
-    finish(tx, (actor, now), cluster, &after, Some(if has_begun { "Over" } else { "Called off" }))
+    finish(tx, (actor, now), cluster, &after, Some(if has_begun { "Over" } else { CALLED_OFF }))
         .await
 }
 
@@ -265,6 +272,9 @@ async fn finish(
     add_to_snapshot(&mut tx, cluster, now).await?;
     if let Some(news) = news {
         telling::tell_users(&mut tx, now, it, news).await?;
+    }
+    if it.ends_at > now && news.is_some_and(|it| it != CALLED_OFF) {
+        telling::tell_holders(&mut tx, now, it).await?;
     }
     let when = crate::reservations::schedule::in_words(&it.span(), chrono_tz::UTC);
     let action = format!("{}: maintenance of {}, {when}", news.unwrap_or("Reworded"), it.place());

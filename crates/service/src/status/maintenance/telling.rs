@@ -42,6 +42,40 @@ pub(super) async fn tell_users(
     Ok(())
 }
 
+/// The leads of each reservation that loses time to it.
+pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenance) -> Result<()> {
+    let hit = sqlx::query!(
+        r#"select r.id, array(select user_id from memberships where project_id = r.project_id and is_lead)
+            as "leads!: Vec<UserId>"
+        from maintenance m
+        join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
+        join reservations r on r.partition_id = t.id
+        where m.id = $1 and exists (select from reservation_blocks b where reservation_id = r.id
+            and stage = 'booked' and b.starts_at < m.ends_at and b.ends_at > m.starts_at)"#,
+        it.id
+    );
+    for reservation in hit.fetch_all(&mut **tx).await? {
+        let notice = Notice {
+            topic: Topic::Reservation,
+            key: &format!(
+                "reservation:{}:maintenance:{}:{}",
+                reservation.id,
+                it.id.unwrap_or_default(),
+                it.revision
+            ),
+            subject: &format!("Loses time to maintenance: reservation {}", reservation.id),
+            body: &format!(
+                "{} is down on {}. That time is not charged, and what it touches can be cancelled for free.",
+                it.place(),
+                schedule::in_words(&it.span(), Tz::UTC)
+            ),
+            link: &format!("/reservations/{}", reservation.id),
+        };
+        notices::tell(tx, now, &reservation.leads, notice).await?;
+    }
+    Ok(())
+}
+
 pub(super) async fn tell_of_failure(
     tx: &mut Tx,
     now: DateTime<Utc>,

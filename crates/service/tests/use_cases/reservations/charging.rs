@@ -1,6 +1,8 @@
 use purser_domain::reservation::ReservationState;
 use purser_domain::{EntryKind, Minutes};
+use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::NewAllocation;
+use purser_service::ledger::amend::{Amendment, amend};
 use purser_service::reports::usage::{self, Scope};
 use purser_service::reports::{Days, statement};
 use purser_service::reservations::cancel::{self, Cancellation, Refund};
@@ -239,4 +241,49 @@ async fn the_audit_finds_a_block_that_differs_from_its_entries_or_its_facts(db: 
         .differences;
     assert_eq!(differences.len(), 2, "{differences:?}");
     scene.portal.close().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn what_slurm_has_not_confirmed_is_free_to_cancel(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let id = scene.booked(&wish(2, 110)).await;
+    scene.set_clock(day(109));
+    assert_eq!(scene.cancel(&scene.lead, id, None).await, 0);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_approved_reservation_keeps_its_terms_its_allocation_and_its_partition(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let (portal, manager) = (&scene.portal, &scene.manager);
+    let id = scene.booked(&wish(2, 110)).await;
+    let stricter =
+        Rules { free_cancel_hours: 2000, charges_whole_block: false, ..Rules::default() };
+    rules::set(portal, manager, stricter).await.unwrap();
+    let later = decide::Proposal {
+        starts_at: at(111, 8),
+        ends_at: at(111, 12),
+        nodes: None,
+        reason: "Quieter".to_owned(),
+        revision: None,
+    };
+    decide::propose(portal, manager, id, &later).await.unwrap();
+    decide::accept(portal, &scene.lead, id, &Decision::default()).await.unwrap();
+    assert_eq!((scene.read(id).await.free_cancel_hours, scene.spent().await), (96, [8.0, 0.0]));
+
+    let until = |ends_at| Amendment {
+        ends_at: Some(ends_at),
+        category: None,
+        reason: "Shorter".to_owned(),
+    };
+    assert_eq!(
+        code(amend(portal, manager, scene.allocation, &until(at(111, 8))).await),
+        "has_reservation"
+    );
+    amend(portal, manager, scene.allocation, &until(at(111, 9))).await.unwrap();
+    assert_eq!(
+        code(partitions::retire(portal, manager, scene.partition("cpu").await, true).await),
+        "has_reservation"
+    );
+    scene.finish().await;
 }

@@ -84,6 +84,7 @@ async fn maintenance_keeps_new_reservations_out_and_is_not_charged_to_old_ones(d
             .id,
         id
     );
+    assert!(scene.read(old).await.blocks[0].meets_maintenance);
     assert_eq!(code(scene.approve(waiting).await), "nodes_taken");
 
     scene.pass_until(at(109, 11)).await;
@@ -96,6 +97,7 @@ async fn maintenance_keeps_new_reservations_out_and_is_not_charged_to_old_ones(d
     maintenance::end(&scene.portal, &scene.manager, id.unwrap()).await.unwrap();
     scene.pass_until(at(110, 12)).await;
     assert_eq!(scene.spent().await, [0.0, 6.0]);
+    assert!(scene.told("lead").await.contains(&"Loses time to maintenance".to_owned()));
     assert_eq!(scene.told("rival").await, ["Scheduled", "Starts soon", "Over"]);
     scene.finish().await;
 }
@@ -160,5 +162,57 @@ MAINTENANCE of lab: Maintenance
         banner.iter().map(|it| &*it.title).collect::<Vec<_>>(),
         ["A course", "New switches"]
     );
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn other_work_at_the_same_time_is_another_maintenance(db: PgPool) {
+    let scene = Scene::new(db).await;
+    for title in ["Cooling", "Network"] {
+        let new = NewMaintenance { title: title.to_owned(), ..outage(None, 110) };
+        maintenance::save(&scene.portal, &scene.manager, None, &new).await.unwrap();
+    }
+    let planned = status::get(&scene.portal).await.unwrap().maintenance;
+    assert_eq!(planned.iter().map(|it| &*it.title).collect::<Vec<_>>(), ["Cooling", "Network"]);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_job_for_a_reservation_is_free_and_has_to_fit_it(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.booked(&wish(2, 110)).await;
+    let made = InSlurm { node_count: 2, ..in_slurm("purser-1", "n[1-2]", "", 110) };
+    scene.hear(Snapshot { reservations: Some(vec![made]), ..Snapshot::default() }).await;
+    let script = |options: &str| {
+        format!("#!/bin/sh\n#SBATCH -A astro --reservation=purser-1 {options}\nsrun ./run\n")
+    };
+    let checked = async |options: &str| {
+        let checked =
+            check(&scene.portal, &scene.lead, NewCheck { script: script(options), cluster: None })
+                .await
+                .unwrap();
+        assert_eq!(checked.costs[0].cost.0, 0);
+        checked.explanation.findings.iter().map(|it| it.message.clone()).collect::<String>()
+    };
+    assert_eq!(checked("-p cpu -N 2 -t 4:00:00").await, "");
+    for (options, expected) in [
+        ("-p cpu -N 3 -t 60", "needs 3 nodes, and `purser-1` has 2 nodes of `cpu`"),
+        ("-p big -t 60", "`purser-1` has no node of `big`"),
+        ("-p cpu -t 5:00:00", "`purser-1` ends on 21 Apr 2030, 12:00 UTC"),
+    ] {
+        let found = checked(options).await;
+        assert!(found.contains(expected), "{found}");
+    }
+
+    let question = Question { script: Some(script("-p cpu -N 2 -t 60")), ..Question::default() };
+    let estimate = async || {
+        let estimate = planner::estimate(&scene.portal, &scene.lead, &question).await.unwrap();
+        (estimate.cost.0, estimate.timing.start.unwrap().p50)
+    };
+    assert_eq!(estimate().await, (0, at(110, 8)));
+    let early = NewMaintenance { starts_at: at(110, 6), ends_at: at(110, 9), ..outage(None, 110) };
+    maintenance::save(&scene.portal, &scene.manager, None, &early).await.unwrap();
+    assert_eq!(estimate().await, (0, at(110, 9)));
+    assert!(checked("-p cpu -t 60").await.starts_with("Maintenance takes the nodes"));
     scene.finish().await;
 }
