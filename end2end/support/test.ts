@@ -68,6 +68,8 @@ export async function awake(page: Page): Promise<void> {
 /** WCAG 2.2 AA and axe's best practices, and nothing wider than the screen. */
 export async function expectAccessible(page: Page): Promise<void> {
   await awake(page);
+  // Further down, whatever happens to lie under the top bar would count as too small to press.
+  await page.evaluate(() => scrollTo(0, 0));
   const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"];
   // Legacy mode opens no second tab for each check. No page here has frames, so it misses nothing.
   const { violations } = await new AxeBuilder({ page }).setLegacyMode().withTags(tags).analyze();

@@ -77,7 +77,7 @@ fn headline(allocation: &Allocation) -> (String, String) {
     let visit = rendering();
     if resource == Resource::Storage && balance > Minutes::ZERO && days_left(allocation).is_some() {
         let one = one_gib(allocation.starts_at..allocation.ends_at, visit.portal().now());
-        return (grouped(balance.0 / one.0), " GiB paid to the end".to_owned());
+        return (grouped(balance.0 / one.0), " GiB can be kept to the end".to_owned());
     }
     (visit.unit.figure(balance), format!(" {} available", resource.unit_name(visit.unit)))
 }

@@ -50,6 +50,7 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
             0 if it.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })
+        .only_if(has(|it| it.waiting_cpu) && has(|it| it.waiting_gpu), Table::wide_only)
         .only_if(has(|it| it.waiting_cpu), |table| {
             table.amount("Unbooked CPU", |it| some(it.waiting_cpu))
         })

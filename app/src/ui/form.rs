@@ -71,7 +71,7 @@ pub fn Form(
                 {chosen.map(|action| hidden("action", action))}
                 <p class="actions">
                     <button class="primary">{button}</button>
-                    <a class="button" href=visit.here()>"Cancel"</a>
+                    <a class="button" href=visit.here()>"Go back"</a>
                 </p>
             </div>
         }
