@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use super::{Database, too_new};
 
-/// A session's id is all that it takes to be its user.
+/// A restore must not bring back a session that was ended since.
 const LEFT_OUT: [&str; 2] = ["sessions", "sign_in_attempts"];
 
 /// Gives what it printed, unless that was sent elsewhere.

@@ -1,6 +1,9 @@
 //! Pseudonyms in the demo's centre, which has a row in every feature's tables.
 
+use chrono::{DateTime, Utc};
+use purser_domain::run::RunFacts;
 use purser_service::accounts::people;
+use purser_service::ledger::report::{RunReport, report_runs};
 use purser_service::privacy::pseudonyms::{Pseudonymising, pseudonymise};
 use purser_service::{Actor, Portal};
 use sqlx::{AssertSqlSafe, PgPool};
@@ -26,6 +29,20 @@ async fn columns_that_match(db: &PgPool, pattern: &str) -> Vec<String> {
     found
 }
 
+/// The made-up cluster never lets anyone go.
+async fn leave_the_cluster(portal: &Portal) {
+    sqlx::query("delete from slurm_members").execute(portal.pool()).await.unwrap();
+    let running = "select job, started_at, user_name, project, partition from reporting.jobs
+        where state = 'RUNNING' and user_name = any($1)";
+    let running: Vec<(i64, DateTime<Utc>, String, String, String)> =
+        sqlx::query_as(running).bind(&LEAVERS[..]).fetch_all(portal.pool()).await.unwrap();
+    let ends = running.into_iter().map(|(job, started_at, user, account, partition)| {
+        let facts = RunFacts { denied: true, ..RunFacts::default() };
+        RunReport { job, started_at, user, account, partition, facts, already_runs: false }
+    });
+    report_runs(portal, &Actor::system(), "demo", ends.collect()).await.unwrap();
+}
+
 pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     let (db, system) = (portal.pool(), &Actor::system());
     let mut words = Vec::new();
@@ -38,6 +55,7 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     for place in ["journal.action", "snapshots.content", "requests.authors", "users.name"] {
         assert!(before.iter().any(|it| it == place), "{before:?}");
     }
+    leave_the_cluster(portal).await;
     let figures = || {
         let all =
             "select concat((select json_agg(a order by allocation) from reporting.allocations a),
@@ -46,10 +64,6 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     };
     let balances = figures().await.unwrap();
 
-    // The made-up cluster never lets anyone go.
-    let leave =
-        "delete from slurm_members; update runs set hold_minutes = null where state = 'RUNNING'";
-    sqlx::raw_sql(leave).execute(db).await.unwrap();
     for name in LEAVERS {
         people::retire(portal, system, name, true).await.unwrap();
         let request = Pseudonymising { confirm: Some(name.to_owned()), ordinary_word: false };
