@@ -160,7 +160,7 @@ MAINTENANCE of lab: Maintenance
     let banner = status::headlines(&scene.portal).await.unwrap();
     assert_eq!(
         banner.iter().map(|it| &*it.title).collect::<Vec<_>>(),
-        ["A course", "New switches"]
+        ["New switches", "A course"]
     );
     scene.finish().await;
 }
