@@ -203,3 +203,16 @@ async fn the_openapi_document_has_every_route_and_no_loose_reference(db: PgPool)
     );
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn streamed_downloads_can_be_compressed(db: PgPool) {
+    let site = Site::new(db).await;
+    let (cookie, bearer) =
+        (site.sign_in("member").await, format!("Bearer {}", site.tokens["member"]));
+    let headers = [("cookie", &*cookie), ("authorization", &bearer), ("accept-encoding", "gzip")];
+    for path in ["/api/v1/users/member/export", "/people/member/data.json", "/jobs.csv"] {
+        let reply = site.send("GET", path, &headers, "").await;
+        assert_eq!((reply.status, reply.header("content-encoding")), (200, "gzip"), "{path}");
+    }
+    site.finish().await;
+}

@@ -132,14 +132,15 @@ pub async fn export(
     let action = format!("Exported the data of {name}");
     journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
 
-    let (sender, chunks) = mpsc::channel(2);
+    let (sender, mut chunks) = mpsc::channel(2);
     let portal = portal.clone();
     tokio::spawn(async move {
         if let Err(error) = write(&portal, user, &sender).await {
             _ = sender.send(Err(error)).await;
         }
     });
-    Ok(stream::unfold(chunks, |mut chunks| async move { Some((chunks.recv().await?, chunks)) }))
+    // Compression polls a stream once more after its end, which `unfold` would not survive.
+    Ok(stream::poll_fn(move |context| chunks.poll_recv(context)))
 }
 
 async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> Result<()> {
