@@ -72,6 +72,7 @@ find_postgres() {
     [[ -x $folder/initdb && -x $folder/psql ]] || continue
     version=$("$folder/initdb" --version | grep -oE '[0-9]+' | head -n 1)
     if [ "$version" -ge 15 ]; then
+      # shellcheck disable=SC2034 # database.sh reads it.
       postgres_bin=$folder
       # Debian's folders are left to `purser`, which picks the version that its data has.
       [[ $folder == /usr/lib/postgresql/* ]] || export PURSER_POSTGRES_BIN=$folder
