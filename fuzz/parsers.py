@@ -10,7 +10,6 @@ import json
 import os
 import re
 import resource
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -67,10 +66,9 @@ def seeds() -> dict[str, list[bytes]]:
 def build() -> Path:
     about = subprocess.run(["rustc", "-vV"], check=True, capture_output=True, text=True).stdout
     host = about.split("host: ")[1].split()[0]
-    # So that the libraries have the versions that the portal has.
-    shutil.copy(ROOT / "Cargo.lock", ROOT / "fuzz")
-    command = ["cargo", "build", "--quiet", "--target", host, "--target-dir", str(WORK)]
-    environment = os.environ | {"RUSTFLAGS": INSTRUMENTS}
+    command = ["cargo", "build", "--quiet", "--features", "libfuzzer"]
+    command += ["--target", host, "--target-dir", str(WORK)]
+    environment = os.environ | {"RUSTFLAGS": INSTRUMENTS, "CARGO_PROFILE_DEV_OPT_LEVEL": "1"}
     subprocess.run(command, cwd=ROOT / "fuzz", env=environment, check=True)
     return WORK / host / "debug/purser-fuzz"
 

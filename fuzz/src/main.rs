@@ -1,6 +1,6 @@
 //! Feeds libFuzzer's inputs to the parser that `PARSER` names. Any panic or overflow is a find.
 
-#![no_main]
+#![cfg_attr(feature = "libfuzzer", no_main)]
 
 #[allow(dead_code)]
 #[path = "../../crates/explain/tests/explain/lab.rs"]
@@ -24,7 +24,15 @@ const DELIMITER: &str = "|5f3a|";
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("PARSER"));
 static LAB: LazyLock<Cluster> = LazyLock::new(|| lab::lab("lab_ada"));
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+#[cfg(feature = "libfuzzer")]
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| feed(bytes));
+
+#[cfg(not(feature = "libfuzzer"))]
+fn main() -> std::io::Result<()> {
+    std::env::args_os().skip(1).try_for_each(|path| std::fs::read(path).map(|it| feed(&it)))
+}
+
+fn feed(bytes: &[u8]) {
     let text = &String::from_utf8_lossy(bytes);
     let knowledge = || Knowledge { cluster: Some(&LAB), site_rules: &[] };
     match PARSER.as_str() {
@@ -40,7 +48,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "value" => value(text),
         other => panic!("no parser is called {other}"),
     }
-});
+}
 
 fn export(bytes: &[u8]) {
     let format = "JobID,JobName,User,Account,Partition,State,Start,Elapsed,AllocTRES".to_owned();
