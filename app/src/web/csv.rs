@@ -12,18 +12,9 @@ impl Row {
         Self(Vec::new())
     }
 
-    /// Anything that a person may have written. The apostrophe keeps a formula as text.
+    /// Anything that a person may have written.
     pub fn text(mut self, text: &str) -> Self {
-        let is_formula =
-            text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-        let mut cell = if is_formula { format!("'{text}") } else { text.to_owned() };
-        // Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
-        if cell.contains(';') {
-            for sign in ['=', '+', '-', '@'] {
-                cell = cell.replace(&format!(";{sign}"), &format!(";'{sign}"));
-            }
-        }
-        self.0.push(cell);
+        self.0.push(purser_domain::without_formulas(text));
         self
     }
 

@@ -49,3 +49,17 @@ pub use text_enum::UnknownWord;
 pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
     day.and_time(NaiveTime::MIN).and_utc()
 }
+
+/// Text for a cell of a CSV file. An apostrophe keeps a spreadsheet from running it.
+pub fn without_formulas(text: &str) -> String {
+    const SIGNS: [char; 4] = ['=', '+', '-', '@'];
+    let is_formula = text.trim_start().starts_with(SIGNS) || text.starts_with(['\t', '\r']);
+    let mut cell = if is_formula { format!("'{text}") } else { text.to_owned() };
+    // Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
+    if cell.contains(';') {
+        for sign in SIGNS {
+            cell = cell.replace(&format!(";{sign}"), &format!(";'{sign}"));
+        }
+    }
+    cell
+}

@@ -43,11 +43,9 @@ impl Cell {
         }
     }
 
-    /// An apostrophe keeps a spreadsheet from running text as a formula.
     fn csv(&self, unit: Unit) -> String {
         let plain = self.plain(unit);
-        let looks_computed = plain.trim_start().starts_with(['=', '+', '-', '@']);
-        if looks_computed && !self.is_number() { format!("'{plain}") } else { plain }
+        if self.is_number() { plain } else { purser_domain::without_formulas(&plain) }
     }
 
     fn json(&self, unit: Unit) -> Value {
