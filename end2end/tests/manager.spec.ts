@@ -63,8 +63,11 @@ test("confirming a partition books what waited for it", async ({ page, demo }) =
   await link(page, "Partitions").click();
   await button(page, "Confirm gpu-next as GPU").click();
   await expect(page.getByRole("status")).toContainText("gpu-next spends GPU");
-  await page.goto(waiting);
-  await expect(page.getByText("No job matches these filters.")).toBeVisible();
+  // What takes longer than a few seconds is booked in the background.
+  await expect(async () => {
+    await page.goto(waiting);
+    await expect(page.getByText("No job matches these filters.")).toBeVisible({ timeout: 500 });
+  }).toPass({ timeout: 90_000 });
 });
 
 test("the list of allocations sorts by what is nearly spent or idle", async ({ page, demo }) => {
