@@ -60,6 +60,14 @@ test("mail goes out after a preview, and survives an outage and a kill", async (
     await button(page, "Save the settings").click();
     await expect(page.getByLabel("Expiry")).toHaveValue("daily");
 
+    await call("POST /projects/astro/members", { people: "second@example.org" });
+    await page.goto((await inbox.next("second@example.org")).link);
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("You are invited to astro");
+    await expectAccessible(page);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/invitation.png" });
+    await button(page, "Join astro").click();
+    await expect(page.getByRole("status")).toHaveText("You are a member of astro.");
+
     await inbox.whileDown(async () => {
       await refuse(3, "astro");
       await refuse(4, "bio");
@@ -71,15 +79,7 @@ test("mail goes out after a preview, and survives an outage and a kill", async (
       await portal.whileKilled(async () => {});
     });
     await inbox.next("grace@example.org", /^Job 4 /);
-    expect(inbox.received).toHaveLength(3);
-
-    await call("POST /projects/bio/members", { people: "second@example.org" });
-    await page.goto((await inbox.next("second@example.org")).link);
-    await expect(page.getByRole("heading", { level: 1 })).toHaveText("You are invited to bio");
-    await expectAccessible(page);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/invitation.png" });
-    await button(page, "Join bio").click();
-    await expect(page.getByRole("status")).toHaveText("You are a member of bio.");
+    expect(inbox.received).toHaveLength(4);
   } finally {
     await portal.stop();
     await inbox.stop();
