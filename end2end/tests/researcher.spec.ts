@@ -19,7 +19,7 @@ test("a period's debits agree across the ranking, its CSV files and the jobs beh
   expect(sum(await download(page, link(page, "CSV")))).toBe(debit);
 });
 
-test("the statement closes on the balance, and the export of jobs on the debit", async ({ page, demo }) => {
+test("the statement closes on the balance, and the jobs and reservations on the debit", async ({ page, demo }) => {
   await signInAs(page, demo, "member");
   await button(page, "Show minutes").click();
   await link(page, "climate · CPU").click();
@@ -34,7 +34,9 @@ test("the statement closes on the balance, and the export of jobs on the debit",
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Jobs");
   const jobs = await download(page, link(page, "CSV"));
   expect(jobs.length).toBeGreaterThan(1000);
-  expect(jobs.reduce((sum, job) => sum + Number(job.debit_minutes), 0)).toBe(spent);
+  const reserved = lines.filter((line) => line.reason.startsWith("Reservation")).map((line) => -Number(line.amount_minutes));
+  expect(reserved).toEqual([2 * 64 * 8 * 60]);
+  expect(jobs.reduce((sum, job) => sum + Number(job.debit_minutes), reserved[0])).toBe(spent);
 });
 
 test("a class of 200 is the top few and others", async ({ page, demo }) => {
