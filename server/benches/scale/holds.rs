@@ -31,6 +31,11 @@ fn join<T>(thread: ScopedJoinHandle<Result<T>>) -> Result<T> {
 
 pub fn measure(portal: &Portal, centre: &Centre) -> Result<()> {
     let holds = Holds { portal, started_at: now() - Days::new(200), next_job: FIRST_HELD.into() };
+    // Each import spends more of the project's credit.
+    let own = format!("GET /allocations?project={}&resource=cpu&current=true", project_name(0));
+    let allocation = &portal.call(&portal.admin, &own, &())?["items"][0]["id"];
+    let plenty = json!({ "amount": 1_000_000_000_000_i64, "reason": "For the holds" });
+    portal.call(&portal.admin, &format!("POST /allocations/{allocation}/grants"), &plenty)?;
     holds.place("alone")?;
     let is_over = &AtomicBool::new(false);
     let until_over = |work: &(dyn Fn() -> Result<()> + Sync)| {
