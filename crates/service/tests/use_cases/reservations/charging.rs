@@ -1,4 +1,5 @@
 use purser_domain::reservation::ReservationState;
+use purser_domain::ticket::NewTicket;
 use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::NewAllocation;
@@ -8,6 +9,7 @@ use purser_service::reports::{Days, statement};
 use purser_service::reservations::cancel::{self, Cancellation, Refund};
 use purser_service::reservations::rules::{self, Rules};
 use purser_service::reservations::schedule::{Every, Repeat};
+use purser_service::tickets::preview::preview;
 
 use super::*;
 
@@ -284,6 +286,24 @@ async fn an_approved_reservation_keeps_its_terms_its_allocation_and_its_partitio
     assert_eq!(
         code(partitions::retire(portal, manager, scene.partition("cpu").await, true).await),
         "has_reservation"
+    );
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_ticket_about_a_short_grant_carries_its_facts_for_members_only(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let new =
+        NewTicket { reservation: Some(scene.booked(&wish(3, 110)).await), ..NewTicket::default() };
+    scene.grant(2, "n[1-2]").await;
+    let seen = preview(&scene.portal, &scene.lead, &new).await.unwrap();
+    assert_eq!(seen.subject.as_deref(), Some("Reservation 1 of astro"));
+    let titles: Vec<&str> = seen.facts.groups.iter().map(|it| &*it.title).collect();
+    assert_eq!(titles, ["Reservation 1", "Allocation of astro for CPU"]);
+    assert!(seen.facts.groups[0].facts.contains(&("Granted".to_owned(), "2".to_owned())));
+    assert_eq!(
+        code(preview(&scene.portal, &scene.person("rival", &[]).await, &new).await),
+        "not_found"
     );
     scene.finish().await;
 }
