@@ -152,3 +152,25 @@ create trigger partitions_gain_inserted after insert on daily_load
     referencing new table as changed for each statement execute function follow_daily_load(1);
 create trigger partitions_lose_deleted after delete on daily_load
     referencing old table as changed for each statement execute function follow_daily_load('-1');
+
+-- The jobs that went wrong, which are few, with all that the commonest causes are counted from.
+create index runs_that_went_wrong on runs (started_at)
+    include (user_id, partition_id, state, exit_code, charged)
+    where state not in ('RUNNING', 'COMPLETED', 'CANCELLED') and not denied;
+
+alter table staged_runs drop uses_gpus, alter facts type bytea using null;
+
+-- The whole centre's sums of a month that is over, packed: see `reporting/digests.rs`. A row counts
+-- only while none of its days is in `stale_days`, and goes when such a day is summed again.
+create table month_digests (
+    month   date primary key,
+    charges bytea not null,
+    cores   bytea not null,
+    waits   bytea not null
+);
+alter table month_digests
+    alter charges set storage external, alter cores set storage external, alter waits set storage external;
+create index on daily_waits (day);
+
+-- Another index is just like it.
+drop index users_by_verified_address;

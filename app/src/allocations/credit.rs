@@ -11,6 +11,7 @@ use purser_service::paging::{self, Paging};
 use purser_service::reports::allocations::{self, Allocation, Filter};
 use purser_service::{Power, Result};
 
+use super::amount::Measure;
 use super::{address, name, summary};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select_or};
@@ -18,15 +19,16 @@ use crate::ui::layout::Card;
 use crate::ui::words;
 use crate::web::{Fields, Section, Visit};
 
-async fn managed(visit: &Visit) -> Result<Allocation> {
+async fn managed(visit: &Visit) -> Result<(Allocation, Measure)> {
     let allocation = super::visited(visit).await?;
     visit.actor()?.require(Power::MoveCredit)?;
-    Ok(allocation)
+    let measure = Measure::today(&allocation, visit.portal().now());
+    Ok((allocation, measure))
 }
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
+    let (allocation, measure) = managed(&visit).await?;
     let alike = Filter { resource: Some(allocation.resource), current: true, ..Filter::default() };
     let mut others = Vec::new();
     let mut paging = Paging::first(paging::MAX_SIZE);
@@ -56,7 +58,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             {super::page::heading(&allocation)}
             <div class="columns">
                 <Card title="Grant credit">
-                    <Form id="grant" action=grants submit="Review the grant"><MovementFields /></Form>
+                    <Form id="grant" action=grants submit="Review the grant"><MovementFields measure /></Form>
                 </Card>
                 <Card title="Balance" more=status>{overview}</Card>
             </div>
@@ -64,17 +66,17 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="Transfer to another allocation">
                     <Form id="transfer" action=transfers submit="Review the transfer">
                         <Field name="to" label="To" kind=select_or("Choose", others) />
-                        <MovementFields />
+                        <MovementFields measure />
                     </Form>
                 </Card>
                 <Card title="Allow an overdraft">
                     <Form id="overdraft" action=overdrafts submit="Review the overdraft">
                         <Field name="until" label="Last day" kind=Kind::Date />
-                        <MovementFields />
+                        <MovementFields measure />
                     </Form>
                 </Card>
                 <Card title="Take back unused credit">
-                    <Form id="withdrawal" action=withdrawals submit="Review the correction"><MovementFields /></Form>
+                    <Form id="withdrawal" action=withdrawals submit="Review the correction"><MovementFields measure /></Form>
                 </Card>
                 <Card title="Change the last day">
                     <Form id="end" action=end submit="Review the change">
@@ -89,16 +91,20 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 #[component]
-pub fn MovementFields() -> impl IntoView {
+pub fn MovementFields(measure: Measure) -> impl IntoView {
+    let (label, hint) = match measure {
+        Measure::Hours(_) => ("Hours".to_owned(), "Such as 5,000 or 12.5"),
+        Measure::Gib(_) => (measure.label(), measure.hint()),
+    };
     view! {
-        <Field name="amount" label="Hours" kind=Kind::Number hint="Such as 5,000 or 12.5" />
+        <Field name="amount" label kind=Kind::Number hint />
         <Field name="reason" label="Reason" hint="It is kept with the entry, and members can read it" />
     }
 }
 
 /// Reads [`MovementFields`], and ends the reading of the form.
-pub fn movement(visit: &Visit, mut fields: Fields) -> Result<Movement> {
-    let amount = fields.hours("amount");
+pub fn movement(visit: &Visit, mut fields: Fields, measure: Measure) -> Result<Movement> {
+    let amount = measure.required(&mut fields);
     let reason = fields.text("reason", "Enter a reason");
     fields.finish()?;
     let movement = Movement { amount, reason, retry_key: visit.retry_key() };
@@ -108,9 +114,9 @@ pub fn movement(visit: &Visit, mut fields: Fields) -> Result<Movement> {
 
 pub async fn grant(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
-    let grant = movement(&visit, visit.fields())?;
-    let amount = grant.amount;
+    let (allocation, measure) = managed(&visit).await?;
+    let grant = movement(&visit, visit.fields(), measure)?;
+    let amount = measure.said(grant.amount);
     let effect = format!("{} gets {amount} more. A grant cannot be deleted.", name(&allocation));
     if let Some(review) = visit.review(effect, format!("Grant {amount}")).await? {
         return Ok(review);
@@ -121,9 +127,9 @@ pub async fn grant(visit: Visit) -> Result<Response> {
 
 pub async fn take_back(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
-    let taken = movement(&visit, visit.fields())?;
-    let amount = taken.amount;
+    let (allocation, measure) = managed(&visit).await?;
+    let taken = movement(&visit, visit.fields(), measure)?;
+    let amount = measure.said(taken.amount);
     let effect = format!("{} loses {amount} of its credit.", name(&allocation));
     if let Some(review) = visit.review(effect, format!("Take back {amount}")).await? {
         return Ok(review);
@@ -134,7 +140,7 @@ pub async fn take_back(visit: Visit) -> Result<Response> {
 
 pub async fn move_end(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
+    let (allocation, _) = managed(&visit).await?;
     let mut fields = visit.fields();
     let (last, reason) =
         (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
@@ -155,7 +161,7 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
 
 pub async fn cancel(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
+    let (allocation, _) = managed(&visit).await?;
     let effect = format!(
         "{} loses all of its {}, and its period is free for another.",
         name(&allocation),
@@ -172,11 +178,11 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
 
 pub async fn transfer(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let from = managed(&visit).await?;
+    let (from, measure) = managed(&visit).await?;
     let mut fields = visit.fields();
     let to = fields.choice("to", "Choose the allocation that gets the credit", 0).into();
-    let transfer = movement(&visit, fields)?;
-    let (to, amount) = (allocations::get(portal, actor, to).await?, transfer.amount);
+    let transfer = movement(&visit, fields, measure)?;
+    let (to, amount) = (allocations::get(portal, actor, to).await?, measure.said(transfer.amount));
     let effect = format!("{} gives {amount} to {}.", name(&from), name(&to));
     if let Some(review) = visit.review(effect, format!("Transfer {amount}")).await? {
         return Ok(review);
@@ -187,11 +193,11 @@ pub async fn transfer(visit: Visit) -> Result<Response> {
 
 pub async fn overdraft(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let allocation = managed(&visit).await?;
+    let (allocation, measure) = managed(&visit).await?;
     let mut fields = visit.fields();
     let last = fields.date("until", "Enter the last day of the overdraft");
-    let overdraft = movement(&visit, fields)?;
-    let amount = overdraft.amount;
+    let overdraft = movement(&visit, fields, measure)?;
+    let amount = measure.said(overdraft.amount);
     let effect = format!(
         "Jobs may take {} {amount} further below zero until {}.",
         name(&allocation),

@@ -1,5 +1,6 @@
 //! Allocations: the list, one allocation's pages, and what managers do to them.
 
+pub mod amount;
 pub mod burn_down;
 pub mod categories;
 pub mod credit;

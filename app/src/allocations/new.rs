@@ -8,8 +8,10 @@ use purser_domain::{PartitionId, Resource, midnight};
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::{self, NewAllocation};
 use purser_service::ledger::categories;
+use purser_service::storage::one_gib;
 use purser_service::{Power, Result};
 
+use super::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, select};
 use crate::ui::layout::{Heading, anchor};
@@ -53,8 +55,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                             <Field name="starts_at" label="First day" kind=Kind::Date default=first.to_string() />
                             <Field name="ends_at" label="Last day" kind=Kind::Date default=last.to_string() />
                         </div>
-                        <Field name="amount" label="Hours" kind=Kind::Number
-                            hint="CPU, GPU or GiB hours, such as 50,000" />
+                        <Field name="amount" label="Hours, or GiB of storage" kind=Kind::Number
+                            hint="Such as 50,000. Storage is kept from the first day to the last" />
                         <Field name="reason" label="Reason" hint="For the statement, such as the award's number" />
                         <Field name="carry_over_percent" label="Carry-over (optional)" kind=Kind::Number
                             hint="Percent that it takes over of what the allocation just before it leaves" />
@@ -76,18 +78,24 @@ pub async fn create(visit: Visit) -> Result<Response> {
     let project = fields.text("project", "Enter the project's Slurm account").to_lowercase();
     let first = fields.date("starts_at", "Enter the first day");
     let last = fields.date("ends_at", "Enter the last day");
+    let resource = fields.choice("resource", "Choose a resource", Resource::Cpu);
+    let (starts_at, ends_at) = (midnight(first), midnight(last) + Duration::days(1));
+    let measure = match resource {
+        Resource::Storage => Measure::Gib(one_gib(starts_at..ends_at, starts_at)),
+        _ => Measure::Hours(resource),
+    };
     let new = NewAllocation {
         project,
-        resource: fields.choice("resource", "Choose a resource", Resource::Cpu),
+        resource,
         category: fields.text("category", "Choose a category"),
-        starts_at: midnight(first),
-        ends_at: midnight(last) + Duration::days(1),
+        starts_at,
+        ends_at,
         partitions: fields
             .all("partitions")
             .iter()
             .map(|id| PartitionId(id.parse().unwrap_or(0)))
             .collect(),
-        amount: fields.hours("amount"),
+        amount: measure.required(&mut fields),
         reason: fields.text("reason", "Enter a reason"),
         carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000)
             as i32,
@@ -97,10 +105,10 @@ pub async fn create(visit: Visit) -> Result<Response> {
     fields.finish()?;
 
     let is_new_project = allocate::rehearse(portal, actor, &new).await?;
+    let amount = measure.said(new.amount);
     let effect = format!(
-        "{} gets {} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}",
+        "{} gets {amount} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}",
         new.project,
-        new.amount,
         new.resource.label(),
         words::days(first, last),
         new.category,
@@ -114,7 +122,7 @@ pub async fn create(visit: Visit) -> Result<Response> {
         },
         if is_new_project { " No project has this name yet, so one is created." } else { "" },
     );
-    if let Some(review) = visit.review(effect, format!("Allocate {}", new.amount)).await? {
+    if let Some(review) = visit.review(effect, format!("Allocate {amount}")).await? {
         return Ok(review);
     }
     let id = allocate::create(portal, actor, &new).await?;

@@ -98,7 +98,7 @@ impl Chart {
             let x = format!("{:.2}%", 100.0 * self.label_place(day));
             let class = if index % 2 == 0 { "x" } else { "x wide-only" };
             view! {
-                <line class="tick" x1=x.clone() x2=x.clone() y1="100%" y2="102%" />
+                <line x1=x.clone() x2=x.clone() y1="100%" y2="102%" />
                 <text class=class x=x y="100%" dy="19">{label}</text>
             }
         });
@@ -130,7 +130,7 @@ impl Chart {
         view! {
             <figure class="chart">
                 <figcaption>
-                    <span class="axis-name">{gauge.axis_name(&self.measure)}</span>
+                    <span>{gauge.axis_name(&self.measure)}</span>
                     <ul class="legend">{legend.collect_view()}</ul>
                 </figcaption>
                 <div class="plot">

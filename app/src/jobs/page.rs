@@ -10,6 +10,7 @@ use purser_service::ledger::refund;
 use purser_service::reports::job::{self, JobRecord};
 use purser_service::{Power, Result, why};
 
+use crate::allocations::amount::Measure;
 use crate::allocations::credit::{MovementFields, movement};
 use crate::allocations::statement::kind_label;
 use crate::ui::bar::{bar, percent};
@@ -61,7 +62,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="In the ledger">{entries}</Card>
                 {is_refundable.then(|| view! {
                     <Card title="Refund">
-                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields /></Form>
+                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE /></Form>
                     </Card>
                 })}
             </div>
@@ -162,7 +163,7 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let job = visited(&visit).await?.job;
     actor.require(Power::Refund)?;
-    let refund = movement(&visit, visit.fields())?;
+    let refund = movement(&visit, visit.fields(), Measure::COMPUTE)?;
     let amount = refund.amount;
     let effect = format!("{} gets back {amount} for job {}.", job.project, job.label);
     if let Some(review) = visit.review(effect, format!("Refund {amount}")).await? {

@@ -131,7 +131,7 @@ impl Plot<'_> {
         view! {
             <figure class="chart course">
                 <figcaption>
-                    <span class="axis-name">{format!("{}: means of {}", self.title, describe(self.course.step_seconds))}</span>
+                    <span>{format!("{}: means of {}", self.title, describe(self.course.step_seconds))}</span>
                     <ul class="legend">{legend.collect_view()}</ul>
                 </figcaption>
                 <div class="plot">

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::ui::live::query_of;
 use leptos::html;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
@@ -31,11 +32,6 @@ async fn ask(query: String) -> Result<Answer, ServerFnError> {
     let visit = expect_context::<crate::web::Visit>();
     let values: Options = serde_urlencoded::from_str(&query)?;
     super::page::answer(&visit, &values).await.map_err(ServerFnError::new)
-}
-
-fn query_of(form: &web_sys::HtmlFormElement) -> Option<String> {
-    let data = web_sys::FormData::new_with_form(form).ok()?;
-    Some(web_sys::UrlSearchParams::new_with_str_sequence_sequence(&data).ok()?.to_string().into())
 }
 
 #[island]

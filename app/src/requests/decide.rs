@@ -9,7 +9,7 @@ use purser_service::requests::decide::{self, Approval, Decision, Decisions, Obje
 use purser_service::requests::read::{self, Request};
 use purser_service::{Error, Power, Result};
 
-use super::amount::Measure;
+use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::Card;

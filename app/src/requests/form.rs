@@ -13,8 +13,8 @@ use purser_service::reports::allocations::{self, Allocation};
 use purser_service::requests::{Terms, read};
 use purser_service::{Error, Result};
 
-use super::amount::Measure;
 use super::calculator::{Calculator, Offer};
+use crate::allocations::amount::Measure;
 use crate::allocations::summary;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select_or};

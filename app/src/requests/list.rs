@@ -10,7 +10,7 @@ use purser_service::requests::read::{self, Filter, Request};
 use purser_service::requests::{Terms, evidence};
 use purser_service::{Power, Result};
 
-use super::amount::Measure;
+use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, select_or, tick};
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, primary_button, switch};

@@ -3,7 +3,6 @@
 mod calculator;
 
 server_only! {
-    mod amount;
     mod decide;
     mod evidence;
     mod form;

@@ -8,7 +8,7 @@ use purser_service::reports::allocations;
 use purser_service::requests::Terms;
 use purser_service::requests::ask::{self, NewRequest, Revision};
 
-use super::amount::Measure;
+use crate::allocations::amount::Measure;
 use crate::web::Visit;
 
 struct Posted {

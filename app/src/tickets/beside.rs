@@ -7,6 +7,7 @@ use purser_service::tickets::context::{self, TicketContext};
 use purser_service::{Error, Result};
 
 use super::parts;
+use crate::allocations::amount::Measure;
 use crate::allocations::credit::{MovementFields, movement};
 use crate::ui::form::{Field, Form, folded, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
@@ -48,7 +49,7 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         let form = view! {
             <Form id="refund" action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
                 <Field name="run" label="Job" kind=select(charged) />
-                <MovementFields />
+                <MovementFields measure=Measure::COMPUTE />
             </Form>
         };
         folded("refund", "Refund a job", form)
@@ -68,7 +69,7 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     let jobs = context::get(portal, actor, id).await?.jobs;
     let mut fields = visit.fields();
     let run = fields.count("run", "Choose a job");
-    let refund = movement(&visit, fields)?;
+    let refund = movement(&visit, fields, Measure::COMPUTE)?;
     let job = jobs
         .into_iter()
         .find(|it| it.id.0 == run)

@@ -27,8 +27,11 @@ async fn beside(form: String, typed: String) -> Result<String, ServerFnError> {
 }
 
 fn typed(form: &str) -> Option<String> {
-    let form = document().get_element_by_id(form)?.dyn_into().ok()?;
-    let data = web_sys::FormData::new_with_form(&form).ok()?;
+    query_of(&document().get_element_by_id(form)?.dyn_into().ok()?)
+}
+
+pub fn query_of(form: &web_sys::HtmlFormElement) -> Option<String> {
+    let data = web_sys::FormData::new_with_form(form).ok()?;
     Some(web_sys::UrlSearchParams::new_with_str_sequence_sequence(&data).ok()?.to_string().into())
 }
 

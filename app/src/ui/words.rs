@@ -12,14 +12,11 @@ server_only! {
     mod days;
     mod moments;
 
-    pub use days::{date, days, last_day};
+    pub use days::{date, days};
     pub use moments::{
         brief_moment, day_of, exact_moment, in_zone, moment, typed_moment, utc_days, zone_name,
         zoned,
     };
-
-    pub fn capitalized(word: &str) -> String {
-        let mut letters = word.chars();
-        letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
-    }
+    pub use purser_domain::calendar::last_day;
+    pub use purser_explain::capitalized;
 }

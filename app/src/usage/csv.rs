@@ -50,7 +50,7 @@ async fn users(visit: &Visit, scope: Scope<'_>) -> Result<Response> {
 
 async fn days(visit: &Visit, scope: Scope<'_>) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let days = usage::by_day(portal, actor, scope, visit.query()?, None).await?;
+    let days = usage::by_day(portal, actor, scope, visit.query()?).await?;
     let rows = days.iter().map(|it| {
         Row::new()
             .value(it.day)

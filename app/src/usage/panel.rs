@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::{Minutes, UserId};
 use purser_service::Result;
-use purser_service::reports::usage::{self, Scope, Usage, UserUsage};
+use purser_service::reports::usage::{Debits, Scope, Usage, UserUsage};
 
 use super::stacked::{self, Palette};
 use crate::chart::{Chart, OTHERS};
@@ -37,9 +37,10 @@ impl Panel {
     pub async fn load(visit: &Visit, scope: Scope<'_>) -> Result<Self> {
         let (portal, actor) = visit.parts()?;
         let days = visit.query()?;
-        let usage = usage::by_user(portal, actor, scope, days).await?;
+        let debits = Debits::read(portal, actor, scope, days).await?;
+        let usage = debits.by_user();
         let palette = Palette::of(&usage.users);
-        let by_day = usage::by_day(portal, actor, scope, days, Some(&palette.users())).await?;
+        let by_day = debits.by_day(Some(&palette.users()));
 
         let today = portal.now().date_naive();
         let (resource, last_day, mut jobs_filter) = match scope {

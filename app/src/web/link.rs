@@ -1,5 +1,7 @@
 //! Builds addresses, with every name encoded.
 
+use purser_service::paths::encoded;
+pub use purser_service::paths::project;
 use serde::Serialize;
 
 pub fn query(pairs: &[(impl Serialize, impl Serialize)]) -> String {
@@ -10,16 +12,8 @@ pub fn to(path: &str, pairs: &[(&str, &str)]) -> String {
     if pairs.is_empty() { path.to_owned() } else { format!("{path}?{}", query(pairs)) }
 }
 
-fn segment(name: &str) -> String {
-    query(&[("", name)]).trim_start_matches('=').replace('+', "%20")
-}
-
-pub fn project(name: &str) -> String {
-    format!("/projects/{}", segment(name))
-}
-
 pub fn person(name: &str) -> String {
-    format!("/people/{}", segment(name))
+    format!("/people/{}", encoded(name))
 }
 
 /// An address that a request named, if it stays on this site.

@@ -4,6 +4,7 @@
 mod text_enum;
 
 pub mod amount;
+pub mod calendar;
 pub mod campaign;
 pub mod duration;
 mod entry;
@@ -24,6 +25,7 @@ pub mod run;
 pub mod scheduler;
 #[cfg(feature = "schema")]
 mod schema;
+mod shared;
 pub mod snapshot;
 #[cfg(feature = "sqlx")]
 mod sql;
@@ -31,9 +33,8 @@ mod state;
 pub mod ticket;
 pub mod why;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
-
 pub use amount::{Minutes, Unit};
+pub use calendar::midnight;
 pub use entry::EntryKind;
 pub use field::FieldError;
 pub use ids::*;
@@ -44,11 +45,6 @@ pub use role::Role;
 pub use run::Standing;
 pub use state::JobState;
 pub use text_enum::UnknownWord;
-
-/// The start of a day. Days are UTC throughout the ledger.
-pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
-    day.and_time(NaiveTime::MIN).and_utc()
-}
 
 /// Text for a cell of a CSV file. An apostrophe keeps a spreadsheet from running it.
 pub fn without_formulas(text: &str) -> String {

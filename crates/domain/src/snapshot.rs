@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::price::Weights;
+pub use crate::shared::Shared;
 
 /// Slurm's own words by Slurm's own names, such as `MaxWall` and `2-00:00:00`. Unset ones are
 /// left out.
@@ -16,17 +17,36 @@ pub type Properties = BTreeMap<String, String>;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Snapshot {
     pub taken_at: DateTime<Utc>,
-    pub queue: Option<Vec<QueuedJob>>,
-    pub nodes: Option<Vec<Node>>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<QueuedJob>>"))]
+    pub queue: Option<Shared<QueuedJob>>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<Node>>"))]
+    pub nodes: Option<Shared<Node>>,
     pub partitions: Option<Vec<PartitionState>>,
     /// With their limits.
-    pub associations: Option<Vec<Association>>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<Association>>"))]
+    pub associations: Option<Shared<Association>>,
     /// With their limits.
     pub qos: Option<Vec<Named>>,
     pub reservations: Option<Vec<Reservation>>,
-    pub shares: Option<Vec<Share>>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<Share>>"))]
+    pub shares: Option<Shared<Share>>,
     /// `scontrol show config`, without secrets.
     pub settings: Option<Properties>,
+}
+
+/// A part that is left out reads as empty.
+impl Snapshot {
+    pub fn queue(&self) -> &[QueuedJob] {
+        self.queue.as_ref().map_or(&[], |it| it)
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        self.nodes.as_ref().map_or(&[], |it| it)
+    }
+
+    pub fn associations(&self) -> &[Association] {
+        self.associations.as_ref().map_or(&[], |it| it)
+    }
 }
 
 /// A job that runs or waits.

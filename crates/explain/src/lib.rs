@@ -19,6 +19,7 @@ mod words;
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::why::{Explanation, Finding, MAX_TEXT_BYTES, SiteRule, TOO_MUCH_TEXT};
 use purser_slurm::script::Script;
+pub use words::capitalized;
 
 pub use catalogue::reasons::in_brief;
 use clue::Clue;

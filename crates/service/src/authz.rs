@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
-use sqlx::PgPool;
+use sqlx::PgExecutor;
 
 use crate::{Error, Result};
 
@@ -101,7 +101,7 @@ impl Actor {
         }
     }
 
-    pub(crate) async fn load(db: &PgPool, id: UserId) -> Result<Self> {
+    pub(crate) async fn load(db: impl PgExecutor<'_>, id: UserId) -> Result<Self> {
         let actor = sqlx::query_as!(
             Self,
             r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,

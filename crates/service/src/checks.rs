@@ -1,8 +1,10 @@
 //! Checks the fields of a request, and reports all that are wrong at once.
 
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use chrono::{DateTime, Datelike, Utc};
+use openidconnect::url::Url;
 use purser_domain::amount::grouped;
 use purser_domain::{FieldError, Minutes};
 
@@ -67,9 +69,9 @@ impl Checks {
     }
 }
 
-/// `25 Dec 2030`, for messages.
-pub(crate) fn day(time: DateTime<Utc>) -> String {
-    time.format("%-d %b %Y").to_string()
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
 }
 
 pub(crate) fn is_name(name: &str) -> bool {

@@ -3,6 +3,7 @@
 
 pub mod accounts;
 mod authz;
+mod bulk;
 mod checks;
 pub mod clusters;
 mod directory;
@@ -13,12 +14,15 @@ pub mod journal;
 pub mod lab;
 pub mod ledger;
 mod lookout;
+mod lookups;
 pub mod mail;
 pub mod members;
 pub mod notices;
 pub mod operations;
 pub mod paging;
+pub mod paths;
 mod portal;
+mod precedence;
 pub mod privacy;
 pub mod projects;
 pub mod reference;

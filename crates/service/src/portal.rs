@@ -11,9 +11,10 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 use crate::accounts::tokens::RecentSchedulers;
 use crate::ledger::group_commit::Lanes;
 use crate::lookout::Lookout;
+use crate::lookups::{self, Lookups};
 use crate::operations::schema::MIGRATIONS;
 use crate::operations::vault::Vault;
-use crate::{Error, Result};
+use crate::{Error, Result, precedence};
 
 pub(crate) type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
@@ -34,7 +35,7 @@ impl Clock {
 pub struct Portal {
     pub(crate) db: PgPool,
     /// For short statements whose best plan does not depend on their parameters, and so is made once.
-    pub(crate) lookups: PgPool,
+    pub(crate) lookups: Lookups,
     /// Holds have connections of their own: a starting job must not queue behind a report.
     pub(crate) holds: PgPool,
     lookout: Arc<Lookout>,
@@ -47,19 +48,6 @@ pub struct Portal {
 }
 
 impl Portal {
-    /// Whether the database has no tables, or else has this setting. Changes nothing in it.
-    pub async fn is_blank_or_has(options: &PgConnectOptions, setting: &str) -> sqlx::Result<bool> {
-        let db = PgPoolOptions::new().max_connections(1).connect_with(options.clone()).await?;
-        let tables = sqlx::query_scalar!(
-            r#"select count(*) as "count!" from pg_tables
-            where schemaname not in ('pg_catalog', 'information_schema')"#
-        );
-        let found = sqlx::query_scalar!("select value from settings where name = $1", setting);
-        let answer = tables.fetch_one(&db).await? == 0 || found.fetch_one(&db).await.is_ok();
-        db.close().await;
-        Ok(answer)
-    }
-
     /// Connects, and brings the schema up to date.
     pub async fn connect(options: PgConnectOptions, clock: Clock) -> sqlx::Result<Self> {
         let options = options.disable_statement_logging().options([
@@ -73,15 +61,19 @@ impl Portal {
         ]);
         let lookout = Lookout::new(options.clone());
         // Filters are optional parameters, and a plan for all values would use no index.
-        let for_pages = options.clone().options([("plan_cache_mode", "force_custom_plan")]);
+        let for_pages = options
+            .clone()
+            .options([("plan_cache_mode", "force_custom_plan"), ("work_mem", "32MB")]);
         // A hold only looks rows up by key. Its plans are made once, perhaps while a table is
         // still empty, so they are told to use the index anyway.
         let for_holds =
             options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
         let db = pool(12, &lookout).connect_with(for_pages).await?;
         MIGRATIONS.run(&db).await?;
-        let lookups = pool(6, &lookout).connect_lazy_with(for_holds.clone());
-        let holds = pool(6, &lookout).connect_lazy_with(for_holds);
+        let lookups = pool(6 + lookups::MOST_AT_HAND as u32, &lookout);
+        let lookups = Lookups::new(lookups.connect_lazy_with(for_holds.clone()));
+        let holds =
+            pool(6, &lookout).connect_lazy_with(for_holds.application_name(precedence::HOLDS));
         Ok(Self {
             db,
             lookups,
@@ -112,13 +104,20 @@ impl Portal {
 
     /// For a query that `is_among` narrows. Within one's own projects any plan will do, and making
     /// a better one would cost more than it saves.
-    pub(crate) fn pool_within(&self, projects: Option<&[ProjectId]>) -> &PgPool {
-        if projects.is_some() { &self.lookups } else { &self.db }
+    pub(crate) fn pool_within(&self, projects: Option<&[ProjectId]>) -> Lookups {
+        if projects.is_some() { self.lookups.clone() } else { Lookups::through(&self.db) }
     }
 
     /// For the session store, which brings its own SQL.
     pub fn pool(&self) -> &PgPool {
-        &self.db
+        &self.lookups
+    }
+
+    /// Of all three pools.
+    pub fn busy_connections(&self) -> usize {
+        let busy = |pool: &PgPool| (pool.size() as usize).saturating_sub(pool.num_idle());
+        let taken: usize = [&self.db, &*self.lookups, &self.holds].map(busy).iter().sum();
+        taken.saturating_sub(self.lookups.at_hand())
     }
 
     /// Gives the work up as soon as the database is found stopped or silent, but waits for one that
@@ -156,11 +155,12 @@ fn pool(size: u32, lookout: &Arc<Lookout>) -> PgPoolOptions {
         .test_before_acquire(false)
         .before_acquire(move |connection, state| {
             let is_stale = on_acquire.was_away_within(state.age);
-            // A connection that worked a moment ago is not worth a round trip to test.
-            let is_fresh = state.idle_for < Duration::from_millis(200);
+            let is_fresh = state.idle_for < lookups::FRESH;
             Box::pin(async move { Ok(!is_stale && (is_fresh || connection.ping().await.is_ok())) })
         })
-        .after_release(move |_, state| {
+        .after_release(move |connection, state| {
+            // Or each would keep room for the largest snapshot or report that it ever carried.
+            connection.shrink_buffers();
             let is_stale = on_release.was_away_within(state.age);
             Box::pin(async move { Ok(!is_stale) })
         })

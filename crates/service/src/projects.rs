@@ -124,20 +124,6 @@ pub async fn add_member(
         .await
 }
 
-/// Its page.
-pub(crate) fn path(name: &str) -> String {
-    format!("/projects/{}", encoded(name))
-}
-
-/// Slurm allows names that an address does not.
-pub(crate) fn encoded(name: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    let encoded = name
-        .bytes()
-        .map(|it| if is_plain(it) { char::from(it).to_string() } else { format!("%{it:02X}") });
-    encoded.collect()
-}
-
 /// `None` removes one. The funder decides which funder's auditors see the project.
 pub async fn set_funding(
     portal: &Portal,

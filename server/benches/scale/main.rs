@@ -77,6 +77,7 @@ fn verdict(is_met: bool) -> &'static str {
 fn await_background_work(portal: &Portal) -> Result<()> {
     let began = Instant::now();
     let is_done = "select not exists (select from stale_days)
+        and (select count(*) >= 11 from month_digests)
         and exists (select from wait_models where models is not null)";
     while portal.sql(is_done)? != "t" {
         ensure!(began.elapsed().as_secs() < 3600, "the background work does not end");

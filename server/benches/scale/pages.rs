@@ -11,7 +11,9 @@ use crate::fill::{cpu_allocation, send_snapshot};
 use crate::portal::{ADMIN, Portal};
 use crate::{now, percentile, snapshot, usage, verdict};
 
-const COMPARED_VIEWS: u32 = 300;
+/// The median counts, so that it does not matter into which of them a new forecast falls.
+const ROUNDS: usize = 5;
+const VIEWS_IN_A_ROUND: u32 = 200;
 const TIMED_VIEWS: usize = 20;
 const SLOW: Duration = Duration::from_millis(100);
 
@@ -59,14 +61,10 @@ impl<'a> Visitors<'a> {
         ] {
             // Until each connection of the pool has prepared the page's statements.
             (0..50).try_for_each(|_| portal.view(&person.cookie, &path).map(drop))?;
-            let (all, postgres) = (portal.cpu_time()?, portal.postgres_cpu_time()?);
-            (0..COMPARED_VIEWS).try_for_each(|_| portal.view(&person.cookie, &path).map(drop))?;
-            let [all, postgres] =
-                [(portal.cpu_time()?, all), (portal.postgres_cpu_time()?, postgres)].map(
-                    |(after, before)| {
-                        (after.saturating_sub(before) / COMPARED_VIEWS).as_secs_f64() * 1e3
-                    },
-                );
+            let rounds = (0..ROUNDS).map(|_| self.cost(person, &path));
+            let mut rounds = rounds.collect::<Result<Vec<_>>>()?;
+            rounds.sort();
+            let [all, postgres] = rounds[ROUNDS / 2].map(|it| it.as_secs_f64() * 1e3);
             println!(
                 "{path}: {all:.1} ms of CPU ({postgres:.1} in PostgreSQL), {:.1}% of ColdFront's{}, {} queries",
                 100.0 * all / cold_front,
@@ -75,6 +73,15 @@ impl<'a> Visitors<'a> {
             );
         }
         Ok(())
+    }
+
+    /// The CPU time of one view: all of it, and PostgreSQL's part.
+    fn cost(&self, person: &Person, path: &str) -> Result<[Duration; 2]> {
+        let used = || anyhow::Ok([self.portal.cpu_time()?, self.portal.postgres_cpu_time()?]);
+        let before = used()?;
+        (0..VIEWS_IN_A_ROUND).try_for_each(|_| self.portal.view(&person.cookie, path).map(drop))?;
+        let after = used()?;
+        Ok([0, 1].map(|it| after[it].saturating_sub(before[it]) / VIEWS_IN_A_ROUND))
     }
 
     /// Those whose path contains `only`.

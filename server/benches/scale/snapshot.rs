@@ -96,11 +96,11 @@ pub fn whole(centre: &Centre, now: DateTime<Utc>) -> Snapshot {
     });
     Snapshot {
         taken_at: now,
-        queue: Some(queue(centre, now)),
+        queue: Some(queue(centre, now).into()),
         nodes: Some(nodes.collect()),
         partitions: Some(partitions.into()),
         shares: Some(shares.collect()),
-        associations: Some(associations),
+        associations: Some(associations.into()),
         ..Snapshot::default()
     }
 }

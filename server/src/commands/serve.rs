@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use axum::Router;
 use axum::serve::ListenerExt;
 use purser_service::accounts::links;
+use purser_service::operations::schema;
 use purser_service::privacy::retention;
 use purser_service::settings::PUBLIC_URL;
 use purser_service::{Actor, Portal, settings, upkeep};
@@ -77,7 +78,7 @@ impl Demo {
         let folder = config.storage.folder("demo")?;
         let database = Database::open(&config.storage, &folder).await?;
         ensure!(
-            Portal::is_blank_or_has(&database.options, demo::BEGAN).await?,
+            schema::is_blank_or_has(&database.options, demo::BEGAN).await?,
             "the demo did not create {}, and would let anyone sign in there as an admin. \
             Unset DATABASE_URL if it is set, and give the demo an empty folder with --data",
             database.place

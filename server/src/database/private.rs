@@ -4,6 +4,7 @@
 //! the kernel drops them when a process is killed; the next one adopts what it left running.
 
 use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, chown, fchown};
 use std::os::unix::net::UnixStream;
@@ -21,6 +22,10 @@ use super::binaries;
 const PORT: u16 = 5432;
 const NOT_OURS: &str = "run this as the user that owns the folder, or as root";
 const ROLE: &str = "purser";
+const SETTINGS_HEADING: &str = "# Added by Purser. Change these as you like, but keep this line.";
+/// In the file and not on the command line, so that a site can change them. Buffers take memory
+/// only as the database grows into them.
+const SETTINGS: &str = "shared_buffers = 512MB\nmax_wal_size = 4GB\nrandom_page_cost = 1.5\n";
 /// After a kill, the old server's processes can take a moment to go.
 const START_ATTEMPTS: u32 = 20;
 
@@ -100,14 +105,12 @@ impl PrivatePostgres {
         if !self.home.join("data").exists() {
             self.create()?;
         }
+        self.tune()?;
         let mut attempts = 0;
         while !self.is_listening() {
             self.forget_dead_server()?;
             let started = self.run("pg_ctl", |command, home| {
-                let settings = format!(
-                    "-k '{}' -p {PORT} -c listen_addresses= -c max_wal_size=2GB -c random_page_cost=1.5",
-                    home.display()
-                );
+                let settings = format!("-k '{}' -p {PORT} -c listen_addresses=", home.display());
                 command.args(["start", "--wait", "--timeout=600", "-o", &settings]);
                 command.arg("-D").arg(home.join("data")).arg("-l").arg(home.join("log"));
             });
@@ -123,6 +126,14 @@ impl PrivatePostgres {
                     bail!("{error:#}\nIts log ends, newest first:\n{}", last.join("\n"));
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn tune(&self) -> Result<()> {
+        let path = self.home.join("data/postgresql.conf");
+        if !fs::read_to_string(&path)?.contains(SETTINGS_HEADING) {
+            write!(File::options().append(true).open(path)?, "\n{SETTINGS_HEADING}\n{SETTINGS}")?;
         }
         Ok(())
     }

@@ -158,9 +158,9 @@ impl Cluster {
                 }
             }));
         }
-        let nodes = Some(super::why::nodes(&queue));
+        let nodes = Some(super::why::nodes(&queue).into());
         queue.extend(super::why::stuck_jobs(&self.workload));
-        Snapshot { taken_at: self.now, queue: Some(queue), nodes, ..Snapshot::default() }
+        Snapshot { taken_at: self.now, queue: Some(queue.into()), nodes, ..Snapshot::default() }
     }
 
     pub async fn keep_running(mut self, portal: &Portal) -> Infallible {

@@ -94,8 +94,8 @@ fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
     Snapshot {
         taken_at,
         partitions: Some(partitions.collect()),
-        associations: Some(associations),
-        shares: Some(shares),
+        associations: Some(associations.into()),
+        shares: Some(shares.into()),
         qos: Some(vec![
             qos("debug", &[("MaxWall", "00:30:00"), ("MaxTRES", "cpu=128"), ("MaxJobsPU", "2")]),
             qos(cast::NORMAL.0, &[]),

@@ -96,10 +96,9 @@ async fn scrape(
     let read = read.ok().and_then(Result::ok);
 
     let mut now = Registry::with_prefix("purser");
-    let (pool, idle) = (portal.pool(), portal.pool().num_idle() as i64);
-    let busy = (i64::from(pool.size()) - idle).max(0);
+    let busy = portal.busy_connections() as i64;
     add(&mut now, "database_up", "Whether the database answered", Some(read.is_some().into()));
-    add(&mut now, "database_busy_connections", "Of this server's pool for pages", Some(busy));
+    add(&mut now, "database_busy_connections", "Of this server", Some(busy));
     add(&mut now, "resident_memory_bytes", "Of this server", resident_bytes());
     if let Some((centre, clusters)) = read {
         add_centre(&mut now, &centre);

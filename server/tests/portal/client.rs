@@ -209,6 +209,7 @@ async fn spend(portal: &Portal) {
         submitted_at: now,
         ..QueuedJob::default()
     };
-    let snapshot = Snapshot { taken_at: now, queue: Some(vec![waiting]), ..Snapshot::default() };
+    let snapshot =
+        Snapshot { taken_at: now, queue: Some(vec![waiting].into()), ..Snapshot::default() };
     snapshots::record(portal, system, "lab", &snapshot).await.unwrap();
 }

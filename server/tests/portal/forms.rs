@@ -69,3 +69,27 @@ async fn more_storage_is_asked_for_in_gib_and_its_manager_learns_that_the_asker_
     assert!(page.contains("500\u{a0}GiB") && page.contains("no longer leads the project"));
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_manager_allocates_and_grants_storage_in_gib(db: PgPool) {
+    let site = Site::new(db).await;
+    let (cookie, today) = (site.sign_in("manager").await, site.portal.now().date_naive());
+    let [first, last] = [1, 10].map(|days| today + Duration::days(days));
+    let new = format!(
+        "_form=new&project=climate&resource=storage&category=research&starts_at={first}&ends_at={last}"
+    );
+    for (page, path, form, gib) in [
+        ("/allocations/new", "/allocations", &*new, 500),
+        ("/allocations/3/credit", "/allocations/3/grants", "_form=grant", 20),
+    ] {
+        let form = format!("{form}&amount={gib}&reason=Test&_return_to={page}");
+        site.browse(&cookie, "POST", path, &form).await;
+        let review = site.browse(&cookie, "GET", page, "").await.body;
+        let effect =
+            review.split('"').find(|it| it.contains(&format!("gets {gib}\u{a0}GiB"))).unwrap();
+        site.browse(&cookie, "POST", path, &format!("{form}&_confirmed={effect}")).await;
+    }
+    let allocation = site.call("manager", "GET", "/api/v1/allocations/3", "").await.json();
+    assert_eq!(allocation["credit"], 520 * 10 * 24 * 60);
+    site.finish().await;
+}

@@ -1,6 +1,6 @@
 //! The days and periods of accounting, which are UTC for every reader.
 
-use chrono::{DateTime, Datelike, Duration, NaiveDate, Utc};
+use chrono::{Datelike, NaiveDate};
 
 /// `25 Dec 2030`
 pub fn date(day: NaiveDate) -> String {
@@ -15,9 +15,4 @@ pub fn days(from: NaiveDate, to: NaiveDate) -> String {
         (true, false) => format!("{} – {}", from.format("%-d\u{a0}%b"), date(to)),
         (false, _) => format!("{} – {}", date(from), date(to)),
     }
-}
-
-/// The last day of a period that ends at this moment.
-pub fn last_day(ends_at: DateTime<Utc>) -> NaiveDate {
-    (ends_at - Duration::seconds(1)).date_naive()
 }

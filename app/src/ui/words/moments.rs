@@ -2,10 +2,9 @@
 
 use chrono::{DateTime, Datelike, NaiveDateTime, Utc};
 use chrono_tz::Tz;
+use purser_domain::calendar::MOMENT;
 
 use crate::web::zone;
-
-const MOMENT: &str = "%-d %b %Y, %H:%M";
 
 /// `25 Dec 2030, 09:30 CET`
 pub fn moment(time: DateTime<Utc>) -> String {

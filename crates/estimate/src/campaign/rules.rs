@@ -40,7 +40,7 @@ impl Rules {
             .flatten()
             .filter(|it| names.contains(&Some(&it.name)))
             .map(|it| &it.properties);
-        let own = snapshot.associations.iter().flatten().filter(|it| {
+        let own = snapshot.associations().iter().filter(|it| {
             it.account == job.account
                 && it.user.as_ref().is_none_or(|user| *user == job.user)
                 && it.partition.as_ref().is_none_or(|name| *name == job.partition)

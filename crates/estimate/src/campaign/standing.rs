@@ -33,7 +33,7 @@ impl Standing {
         let (weights, rules) = (site.settings.priority, &site.settings.fair_share);
         let own = row.fair_share.filter(|_| weights.fair_share > 0)?;
 
-        let queued = snapshot.queue.iter().flatten().filter(|it| it.user != job.user);
+        let queued = snapshot.queue().iter().filter(|it| it.user != job.user);
         let queued = queued.filter_map(|it| users.get(&(&*it.account, &*it.user))?.fair_share);
         let listed = rows.iter().filter(|it| it.user.is_some()).filter_map(|it| it.fair_share);
         let others = mean(queued).or(mean(listed))?;

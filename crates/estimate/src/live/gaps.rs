@@ -14,7 +14,7 @@ const MOST_GAPS: usize = 6;
 
 /// When each waiting job is planned to start if all run to their limits, with its size and nodes.
 pub(super) fn bookings(lane: &Lane, snapshot: &Snapshot) -> Vec<(i64, i64, i64)> {
-    let (queue, jobs) = (&lane.outlook.queue, snapshot.queue.as_deref().unwrap_or_default());
+    let (queue, jobs) = (&lane.outlook.queue, snapshot.queue());
     let queued = |place: usize| &jobs[lane.indices[place]];
     let plan = Profile::simulate(queue, |place| (!is_limited(queued(place))).then_some(NEVER));
     let planned =
@@ -39,7 +39,7 @@ pub(super) fn of(
             reserved_in[node as usize] = reserved_in[node as usize].min(it.start - now)
         });
     }
-    let nodes = snapshot.nodes.as_deref().unwrap_or_default();
+    let nodes = snapshot.nodes();
     let own = partition.nodes.iter().map(|&it| (&nodes[it as usize], reserved_in[it as usize]));
     let idle: Vec<_> =
         own.filter(|(node, until)| node.is_up && node.cpus_in_use == 0 && *until > 0).collect();

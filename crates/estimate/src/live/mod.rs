@@ -47,7 +47,7 @@ impl Forecast {
     pub fn new(snapshot: Snapshot, past: &[Past], models: Arc<Models>, now: i64) -> Self {
         let mut site = Site::of(&snapshot);
         let (pools, cluster) = (Pools::of(&site.cluster), site.cluster.clone());
-        let queue = snapshot.queue.as_deref().unwrap_or_default();
+        let queue = snapshot.queue();
         let conditions: HashMap<usize, Conditions> = purser_sim::site::conditions_of(queue)
             .into_iter()
             .enumerate()
@@ -112,7 +112,7 @@ impl Forecast {
     }
 
     pub fn queue(&self) -> &[QueuedJob] {
-        self.snapshot.queue.as_deref().unwrap_or_default()
+        self.snapshot.queue()
     }
 }
 

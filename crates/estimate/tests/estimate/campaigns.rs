@@ -110,7 +110,7 @@ fn a_poor_fair_share_lets_later_jobs_of_others_go_first() {
         };
         let weights = [("PriorityWeightFairShare", "1000"), ("PriorityWeightAge", "1000")];
         let snapshot = Snapshot {
-            shares: Some([("otter", own), ("heron", others)].map(share).to_vec()),
+            shares: Some([("otter", own), ("heron", others)].map(share).to_vec().into()),
             settings: Some(weights.map(|it| (it.0.to_owned(), it.1.to_owned())).into()),
             ..snapshot(Vec::new())
         };

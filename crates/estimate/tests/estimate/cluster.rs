@@ -45,7 +45,7 @@ pub fn snapshot(queue: Vec<QueuedJob>) -> Snapshot {
         ..Default::default()
     };
     Snapshot {
-        queue: Some(queue),
+        queue: Some(queue.into()),
         nodes: Some((0..4).map(node).collect()),
         partitions: Some(vec![partition]),
         ..Snapshot::default()

@@ -168,7 +168,7 @@ impl Cluster {
     }
 
     fn nodes(&self) -> &[Node] {
-        self.snapshot.nodes.as_deref().unwrap_or_default()
+        self.snapshot.nodes()
     }
 
     fn nodes_of<'a>(&'a self, partition: &'a PartitionState) -> impl Iterator<Item = &'a Node> {
@@ -176,11 +176,11 @@ impl Cluster {
     }
 
     fn queue(&self) -> &[QueuedJob] {
-        self.snapshot.queue.as_deref().unwrap_or_default()
+        self.snapshot.queue()
     }
 
     fn associations(&self) -> &[Association] {
-        self.snapshot.associations.as_deref().unwrap_or_default()
+        self.snapshot.associations()
     }
 
     fn associations_of<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Association> {

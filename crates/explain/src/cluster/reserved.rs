@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use chrono::Duration;
 use purser_domain::amount::counted;
+use purser_domain::calendar::moment;
 use purser_domain::duration::slurm_limit;
 use purser_domain::snapshot::Reservation;
 use purser_domain::why::Cause::*;
 use purser_slurm::hostlist;
 
-use super::timing::{announce, moment};
+use super::timing::announce;
 use super::{Cluster, Job};
 use crate::clue::Clue;
 use crate::words::code;

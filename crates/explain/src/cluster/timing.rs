@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use chrono::{DateTime, Utc};
+use purser_domain::calendar::moment;
 use purser_domain::duration::slurm_limit;
 use purser_domain::snapshot::{Node, PartitionState, Reservation};
 use purser_domain::why::Cause::*;
@@ -17,10 +17,6 @@ use crate::words::{code, list, time};
 pub fn clues(cluster: &Cluster, job: &Job) -> Vec<Clue> {
     let finders = [out_of_service, maintenance, super::reserved::misfit, forgotten_dependency];
     finders.into_iter().filter_map(|find| find(cluster, job)).collect()
-}
-
-pub fn moment(at: DateTime<Utc>) -> String {
-    at.format("%-d %b %Y, %H:%M UTC").to_string()
 }
 
 /// With a partition, the next that leaves it too few nodes for a job of that many.

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use purser_domain::amount::{counted, grouped};
+use purser_domain::calendar::moment;
 use purser_domain::snapshot::{Node, QueuedJob};
 use purser_domain::why::Cause;
 use purser_slurm::script::Request;
 use purser_slurm::script::values::TimeLimit;
 
-use super::timing::{self, moment};
+use super::timing;
 use super::{Cluster, Job, access, hardware, limits};
 use crate::catalogue::limits::{Limit, Measure, Scope};
 use crate::catalogue::reasons;

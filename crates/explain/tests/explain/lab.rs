@@ -16,11 +16,11 @@ pub fn lab(user: &str) -> Cluster {
     nodes.iter_mut().for_each(|it| it.is_up = true);
     let snapshot = Snapshot {
         partitions: Some(scontrol::partitions(partitions, &settings).unwrap()),
-        associations: Some(limits::associations(associations, defaults).unwrap()),
+        associations: Some(limits::associations(associations, defaults).unwrap().into()),
         qos: Some(limits::qos(include_str!("../fixtures/lab/sacctmgr-qos-parsable2.txt")).unwrap()),
-        nodes: Some(nodes),
+        nodes: Some(nodes.into()),
         settings: Some(settings),
-        queue: Some(Vec::new()),
+        queue: Some(Vec::new().into()),
         reservations: Some(vec![reservation(
             "workshop",
             24,

@@ -109,7 +109,7 @@ const EXPECTED: &[(&str, &str, &[&str])] = &[
 fn set_up(id: &str, cluster: &mut Cluster) {
     let ada = |job, account, qos, cpus| running(job, "lab_ada", account, qos, cpus);
     let snapshot = &mut cluster.snapshot;
-    snapshot.queue = Some(match id {
+    let queue = match id {
         "qos-running-jobs" => vec![ada(1, "astro", "short", 1), ada(2, "astro", "short", 1)],
         "qos-user-cpus" => vec![ada(1, "astro", "peruser", 8)],
         "qos-group-cpus" => vec![ada(1, "astro", "pool", 8)],
@@ -122,7 +122,8 @@ fn set_up(id: &str, cluster: &mut Cluster) {
             ..ada(1, "astro", "normal", 256)
         }],
         _ => Vec::new(),
-    });
+    };
+    snapshot.queue = Some(queue.into());
     if ["named-node-drained", "too-few-nodes-up"].contains(&id) {
         snapshot.nodes.iter_mut().flatten().for_each(|it| it.is_up = it.name != "gpu02");
     }
@@ -226,10 +227,10 @@ fn the_queue_alone_tells_which_jobs_can_never_start() {
 #[test]
 fn jobs_that_one_may_not_see_are_counted_and_not_named() {
     let mut cluster = lab("lab_ada");
-    cluster.snapshot.queue = Some(vec![
-        running(5000, "lab_ben", "bio", "pool", 6),
-        running(7, "lab_ada", "astro", "pool", 2),
-    ]);
+    cluster.snapshot.queue = Some(
+        vec![running(5000, "lab_ben", "bio", "pool", 6), running(7, "lab_ada", "astro", "pool", 2)]
+            .into(),
+    );
     let job = QueuedJob {
         started_at: None,
         reason: Some("QOSGrpCpuLimit".into()),

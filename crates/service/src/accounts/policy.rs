@@ -1,13 +1,13 @@
 //! The ways in which people may sign in: passwords, an identity provider, or both.
 
-use openidconnect::url::{Host, Url};
+use openidconnect::url::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use super::{oidc, people, refusal};
-use crate::checks::Checks;
+use crate::checks::{Checks, is_loopback};
 use crate::operations::vault::Purpose;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -139,14 +139,6 @@ pub async fn set_rules(portal: &Portal, actor: &Actor, new: Rules) -> Result<()>
         }
     }
     Ok(tx.commit().await?)
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 /// Secrets travel only over TLS, or not at all.

@@ -12,7 +12,7 @@ pub async fn run_as(
 ) -> Result<Actor> {
     actor.require(Power::RunAs)?;
     let id = super::people::id_of(portal, user).await?;
-    let target = match Actor::load(&portal.db, id).await {
+    let target = match Actor::load(&portal.lookups, id).await {
         Err(Error::NotSignedIn) => return Err(Error::NotFound("user")),
         target => actor.in_place_of(target?, changes_something)?,
     };

@@ -1,10 +1,12 @@
 //! Clusters, their partitions and their queues.
 
 mod bounds;
+mod follow;
 pub(crate) mod parsed;
 pub mod partitions;
 pub mod queue;
 pub mod snapshots;
+pub(crate) mod stand_in;
 
 use std::collections::BTreeMap;
 

@@ -1,98 +1,115 @@
 //! The parts of snapshots, each parsed once by a server for all who ask until it changes.
 
-use std::any::Any;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use chrono::{DateTime, Utc};
 use purser_domain::ClusterId;
-use purser_domain::snapshot::{Node, QueuedJob, Reservation, Snapshot};
-use serde::de::DeserializeOwned;
+use purser_domain::snapshot::{Node, QueuedJob, Reservation, Shared, Snapshot};
 
 use super::snapshots::Taken;
 use crate::{Error, Portal, Result};
 
-/// The version of its row, and its content.
-type Part = (String, Arc<dyn Any + Send + Sync>);
+const PARTS: [&str; 8] =
+    ["queue", "nodes", "partitions", "associations", "qos", "reservations", "shares", "settings"];
 
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<HashMap<(ClusterId, &'static str), Part>>);
+pub(crate) struct Cache(Mutex<HashMap<ClusterId, Arc<tokio::sync::Mutex<Kept>>>>);
 
-impl Cache {
-    fn lock(&self) -> MutexGuard<'_, HashMap<(ClusterId, &'static str), Part>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+#[derive(Default)]
+struct Kept {
+    snapshot: Snapshot,
+    /// Of each part's row.
+    versions: HashMap<String, String>,
+}
+
+impl Kept {
+    fn replace(&mut self, part: String, version: String, text: &str) -> serde_json::Result<()> {
+        let it = &mut self.snapshot;
+        match part.as_str() {
+            "queue" => it.queue = serde_json::from_str(text)?,
+            "nodes" => it.nodes = serde_json::from_str(text)?,
+            "partitions" => it.partitions = serde_json::from_str(text)?,
+            "associations" => it.associations = serde_json::from_str(text)?,
+            "qos" => it.qos = serde_json::from_str(text)?,
+            "reservations" => it.reservations = serde_json::from_str(text)?,
+            "shares" => it.shares = serde_json::from_str(text)?,
+            _ => it.settings = serde_json::from_str(text)?,
+        }
+        self.versions.insert(part, version);
+        Ok(())
     }
 }
 
-/// Asks for the row's version each time, because another server may have received a newer one.
-async fn part<T: DeserializeOwned + Send + Sync + 'static>(
+/// A snapshot in which these parts are current, dated as the first of them is, or else as the
+/// newest. It asks for their versions each time, because another server may have received newer ones.
+async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<Snapshot> {
+    let clusters = || portal.snapshots.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let kept = clusters().entry(cluster).or_default().clone();
+    let mut kept = kept.lock_owned().await;
+    let known: Vec<Option<&String>> = parts.iter().map(|it| kept.versions.get(*it)).collect();
+    let rows = sqlx::query!(
+        r#"select k.part as "part!", taken_at as "taken_at?", version as "version!",
+            case when version is distinct from known then coalesce(content::text, 'null') end as changed
+        from unnest($2::text[], $3::text[]) with ordinality k (part, known, place)
+        left join snapshots s on s.cluster_id = $1 and s.part = k.part,
+            concat(s.xmin, ' ', taken_at) version
+        order by place"#,
+        cluster.0,
+        parts as _,
+        known as _
+    );
+    let rows = rows.fetch_all(&portal.lookups).await?;
+    let newest = rows.iter().filter_map(|it| it.taken_at).max();
+    let taken_at: DateTime<Utc> = rows[0].taken_at.or(newest).unwrap_or_default();
+    let has_changed = rows.iter().any(|it| it.changed.is_some());
+    let update = move || {
+        for row in rows {
+            row.changed.map_or(Ok(()), |text| kept.replace(row.part, row.version, &text))?;
+        }
+        Ok(Snapshot { taken_at, ..kept.snapshot.clone() })
+    };
+    match has_changed {
+        // Megabytes of it must not keep a thread from answering holds.
+        true => tokio::task::spawn_blocking(update).await.map_err(Error::internal)?,
+        false => update(),
+    }
+}
+
+async fn part<T>(
     portal: &Portal,
     cluster: ClusterId,
-    name: &'static str,
-) -> Result<Option<Taken<Arc<T>>>> {
-    let (version, kept) = portal.snapshots.lock().get(&(cluster, name)).cloned().unzip();
-    let row = sqlx::query!(
-        r#"select taken_at, version as "version!",
-            case when version is distinct from $3 then content::text end as changed
-        from snapshots, concat(xmin, ' ', taken_at) version where cluster_id = $1 and part = $2"#,
-        cluster.0,
-        name,
-        version
-    );
-    let Some(row) = row.fetch_optional(&portal.lookups).await? else { return Ok(None) };
-    let content = match row.changed {
-        None => kept.and_then(|it| it.downcast().ok()).expect("a part has one type"),
-        Some(text) => {
-            // Megabytes of it must not keep a thread from answering holds.
-            let parsed = tokio::task::spawn_blocking(move || serde_json::from_str::<T>(&text));
-            let content = Arc::new(parsed.await.map_err(Error::internal)??);
-            portal.snapshots.lock().insert((cluster, name), (row.version, content.clone()));
-            content
-        }
-    };
-    Ok(Some(Taken { taken_at: row.taken_at, content }))
+    name: &str,
+    content: fn(Snapshot) -> Option<T>,
+) -> Result<Option<Taken<T>>> {
+    let snapshot = current(portal, cluster, &[name]).await?;
+    let taken_at = snapshot.taken_at;
+    Ok(content(snapshot).map(|content| Taken { taken_at, content }))
 }
 
 pub(crate) async fn queue(
     portal: &Portal,
     cluster: ClusterId,
-) -> Result<Option<Taken<Arc<Vec<QueuedJob>>>>> {
-    part(portal, cluster, "queue").await
+) -> Result<Option<Taken<Shared<QueuedJob>>>> {
+    part(portal, cluster, "queue", |it| it.queue).await
 }
 
 pub(crate) async fn nodes(
     portal: &Portal,
     cluster: ClusterId,
-) -> Result<Option<Taken<Arc<Vec<Node>>>>> {
-    part(portal, cluster, "nodes").await
+) -> Result<Option<Taken<Shared<Node>>>> {
+    part(portal, cluster, "nodes", |it| it.nodes).await
 }
 
 /// As `scontrol` shows them to anyone, with the portal's maintenance.
 pub async fn reservations(
     portal: &Portal,
     cluster: ClusterId,
-) -> Result<Option<Taken<Arc<Vec<Reservation>>>>> {
-    part(portal, cluster, "reservations").await
+) -> Result<Option<Taken<Vec<Reservation>>>> {
+    part(portal, cluster, "reservations", |it| it.reservations).await
 }
 
-/// A copy of all parts, dated as its queue is, or else as the newest of them.
+/// Dated as its queue is, or else as the newest of its parts.
 pub(crate) async fn whole(portal: &Portal, cluster: ClusterId) -> Result<Snapshot> {
-    fn copy<T: Clone>(part: Option<Taken<Arc<T>>>) -> Option<T> {
-        part.map(|it| T::clone(&it.content))
-    }
-    let taken_at = sqlx::query_scalar!(
-        "select coalesce(max(taken_at) filter (where part = 'queue'), max(taken_at))
-        from snapshots where cluster_id = $1",
-        cluster.0
-    );
-    Ok(Snapshot {
-        taken_at: taken_at.fetch_one(&portal.lookups).await?.unwrap_or_default(),
-        queue: copy(queue(portal, cluster).await?),
-        nodes: copy(nodes(portal, cluster).await?),
-        partitions: copy(part(portal, cluster, "partitions").await?),
-        associations: copy(part(portal, cluster, "associations").await?),
-        qos: copy(part(portal, cluster, "qos").await?),
-        reservations: copy(reservations(portal, cluster).await?),
-        shares: copy(part(portal, cluster, "shares").await?),
-        settings: copy(part(portal, cluster, "settings").await?),
-    })
+    current(portal, cluster, &PARTS).await
 }

@@ -7,13 +7,13 @@ use chrono::{DateTime, Utc};
 use purser_domain::ClusterId;
 use purser_domain::estimate::Basis;
 use purser_domain::scheduler::Cluster;
-use purser_domain::snapshot::{Named, Node, PartitionState, QueuedJob, Snapshot};
+use purser_domain::snapshot::{Named, Snapshot};
 use purser_estimate::Models;
 use purser_estimate::live::{Forecast, Past};
 
 use super::{compute, history};
 use crate::clusters::partitions::{self, Partition};
-use crate::clusters::snapshots;
+use crate::clusters::{snapshots, stand_in};
 use crate::{Actor, Portal, Result};
 
 const REMEMBERED_RUNS: usize = 10_000;
@@ -23,7 +23,6 @@ const KEPT_SECONDS: i64 = 60;
 const PAST_KEPT_SECONDS: i64 = 30;
 const LATELY_SECONDS: i64 = 15;
 const STALE_SECONDS: i64 = 5 * 60;
-const MOST_MADE_UP_NODES: i64 = 200_000;
 
 #[derive(Default)]
 pub(crate) struct Cache(Mutex<HashMap<ClusterId, Arc<Slot>>>);
@@ -141,10 +140,14 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             Some(text) => Arc::new(serde_json::from_str(&text)?),
             None => models.unwrap_or_default(),
         };
-        let queue = facts.queue.take();
-        complete(&mut facts, &partitions, queue.as_deref().unwrap_or_default());
-        let queue_taken_at = queue.is_some().then_some(facts.taken_at);
-        let forecast = Forecast::new(Snapshot { queue, ..facts }, &runs, models, now);
+        let has_no_agent = facts.partitions.is_none();
+        stand_in::complete(&mut facts, &partitions);
+        // A plan has to begin with some partition.
+        if let Some(first) = facts.partitions.iter_mut().flatten().next().filter(|_| has_no_agent) {
+            first.is_default = true;
+        }
+        let queue_taken_at = facts.queue.is_some().then_some(facts.taken_at);
+        let forecast = Forecast::new(facts, &runs, models, now);
         Ok(Known {
             cluster,
             partitions,
@@ -155,49 +158,4 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         })
     });
     Ok(slot.keep(Arc::new(known.await??), now))
-}
-
-/// What a manager has entered of a partition stands in for what no agent has sent.
-fn complete(facts: &mut Snapshot, partitions: &[Partition], queue: &[QueuedJob]) {
-    let states = facts.partitions.get_or_insert_default();
-    for partition in partitions.iter().filter(|it| !it.retired) {
-        if states.iter().all(|it| it.name != partition.name) {
-            states.push(PartitionState {
-                name: partition.name.clone(),
-                is_default: states.is_empty(),
-                max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
-                weights: partition.weights,
-                ..PartitionState::default()
-            });
-        }
-    }
-    if facts.nodes.is_none() {
-        let nodes: Vec<Node> = partitions.iter().flat_map(|it| made_up_nodes(it, queue)).collect();
-        facts.nodes = (!nodes.is_empty()).then_some(nodes);
-    }
-}
-
-/// With the running jobs packed onto as few of them as can be.
-fn made_up_nodes(partition: &Partition, queue: &[QueuedJob]) -> Vec<Node> {
-    let Some(hardware) = partition.hardware else { return Vec::new() };
-    let (cpus, gpus, memory_mib) =
-        (hardware.cores_per_node, hardware.gpus_per_node, hardware.memory_gib_per_node * 1024);
-    let running =
-        queue.iter().filter(|it| it.started_at.is_some() && it.partition == partition.name);
-    let share = |job: &QueuedJob| {
-        let parts = [(job.cpus, cpus), (job.gpus, gpus), (job.memory_mib, memory_mib)].into_iter();
-        parts.filter(|it| it.1 > 0).map(|(used, all)| used as f64 / all as f64).fold(0.0, f64::max)
-    };
-    let busy = running.map(share).sum::<f64>().ceil() as i64;
-    let node = |index: i64| Node {
-        name: format!("{}-{index}", partition.name),
-        partitions: vec![partition.name.clone()],
-        is_up: true,
-        cpus,
-        cpus_in_use: if index < busy { cpus } else { 0 },
-        gpus,
-        memory_mib,
-        ..Node::default()
-    };
-    (0..hardware.nodes.min(MOST_MADE_UP_NODES)).map(node).collect()
 }

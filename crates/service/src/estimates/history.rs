@@ -1,5 +1,6 @@
 //! The runs that the estimator learns from.
 
+use futures_util::TryStreamExt;
 use purser_domain::ClusterId;
 use purser_domain::snapshot::QueuedJob;
 use purser_estimate::live::Past;
@@ -22,7 +23,7 @@ pub(super) async fn newest(portal: &Portal, cluster: ClusterId, most: usize) -> 
         portal.now(),
         most as i64
     );
-    let past = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+    let past = rows.fetch(&portal.db).map_ok(|row| {
         let job = QueuedJob {
             job: row.job_id,
             user: row.user,
@@ -38,5 +39,5 @@ pub(super) async fn newest(portal: &Portal, cluster: ClusterId, most: usize) -> 
         };
         (job, row.elapsed)
     });
-    Ok(past.collect())
+    Ok(past.try_collect().await?)
 }

@@ -72,7 +72,7 @@ impl Known {
     }
 
     fn moment(&self, seconds: i64) -> String {
-        self.after(seconds).format("%-d %b %Y, %H:%M UTC").to_string()
+        purser_domain::calendar::moment(self.after(seconds))
     }
 
     /// Without the reservation's name, which may tell whose it is.

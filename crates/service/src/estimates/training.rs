@@ -6,7 +6,7 @@ use purser_estimate::Models;
 use purser_estimate::live::Pools;
 
 use super::{forecasts, history};
-use crate::{Actor, Error, Portal, Power, Result, clusters};
+use crate::{Actor, Portal, Power, Result, clusters, precedence};
 
 const EXAMPLES: usize = 20_000;
 /// Every run shapes the queue that the examples found, but neighbours teach much the same.
@@ -19,6 +19,9 @@ const A_FIRST_IMPORT: i64 = 500;
 
 /// Does not wait for the training, so that other background work goes on.
 pub(super) async fn begin_if_due(portal: &Portal, cluster: &Cluster) -> Result<()> {
+    if precedence::is_importing(portal).await? {
+        return Ok(());
+    }
     let claimed = sqlx::query!(
         "insert into wait_models as m (cluster_id, due_at, newest_run)
         select $1, $3, coalesce(max(id), 0) from runs
@@ -53,15 +56,13 @@ pub async fn train(portal: &Portal, actor: &Actor, cluster: &str, examples: usiz
 async fn learn(portal: &Portal, cluster: &Cluster, examples: usize) -> Result<()> {
     let (known, now) = (forecasts::of(portal, cluster).await?, portal.now());
     let past = history::newest(portal, cluster.id, examples * RUNS_PER_EXAMPLE).await?;
-    // The runtime would wait for a blocking task of its own before the server could stop.
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    let work = move || {
+    let models = precedence::in_background("training", move || {
         let log = Pools::of_snapshot(known.facts()).log(&past, known.forecast.queue());
+        drop((known, past));
         let models = purser_estimate::train(&log, examples, now.timestamp());
-        _ = sender.send((models != Models::default()).then(|| serde_json::to_string(&models)));
-    };
-    std::thread::Builder::new().name("training".into()).spawn(work).map_err(Error::internal)?;
-    let Some(models) = receiver.await.map_err(Error::internal)?.transpose()? else { return Ok(()) };
+        (models != Models::default()).then(|| serde_json::to_string(&models))
+    });
+    let Some(models) = models.await?.transpose()? else { return Ok(()) };
     sqlx::query!(
         "insert into wait_models (cluster_id, due_at, newest_run, version, trained_at, models)
         select $1, $2, coalesce(max(id), 0), $3, $4, $5 from runs

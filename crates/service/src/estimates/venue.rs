@@ -77,7 +77,7 @@ impl Venue {
     ) -> Result<Self> {
         let known = forecasts::of(portal, cluster).await?;
         let mut snapshot = without_others(known.facts(), &actor.name);
-        let mut own = snapshot.associations.iter().flatten().filter(|it| it.user.is_some());
+        let mut own = snapshot.associations().iter().filter(|it| it.user.is_some());
         if actor.can(Power::ReadAllProjects)
             && !own.any(|it| account.is_none_or(|name| it.account.eq_ignore_ascii_case(name)))
         {
@@ -201,7 +201,7 @@ impl Venue {
     }
 
     fn is_choosy(&self, request: &Request, partition: &str) -> bool {
-        let nodes = self.known.facts().nodes.iter().flatten();
+        let nodes = self.known.facts().nodes().iter();
         let mut nodes = nodes.filter(|it| it.partitions.iter().any(|name| name == partition));
         let (first, has) = (nodes.next(), |option| request.text(option).is_some());
         let wants_a_kind =

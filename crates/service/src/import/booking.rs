@@ -1,74 +1,129 @@
 //! Books the staged rows of one cluster, in short batches.
 
-use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use chrono::{DateTime, Utc};
-use purser_domain::ClusterId;
-use sqlx::{AssertSqlSafe, PgConnection};
-use tokio::task::JoinHandle;
+use futures_util::TryStreamExt;
+use purser_domain::{ClusterId, UserId};
+use sqlx::PgConnection;
+use tokio::sync::mpsc::{self, Receiver, Sender};
+use tokio::task::JoinSet;
 
+use super::staged_row::StagedRow;
 use crate::ledger::batch::{Batch, MAX_RUNS};
-use crate::ledger::report::{Outcome, RunReport};
+use crate::ledger::report::Outcome;
 use crate::privacy::former_names;
-use crate::{Actor, Error, Portal, Result};
+use crate::{Error, Portal, Result, precedence};
 
 /// Each has its own projects, so their batches never wait for each other's locks.
 const LANES: usize = 3;
+/// Of the staging table: about 40,000 rows. An export is in order of submission, so these are some
+/// days' jobs, and the parts of the indexes that grow stay in memory.
+const PAGES_AT_A_TIME: i64 = 1024;
 
-type Booking = JoinHandle<Result<Vec<Outcome>>>;
+#[derive(Clone)]
+pub(super) struct Lane {
+    pub portal: Portal,
+    pub actor: UserId,
+    pub cluster: ClusterId,
+    /// Until a run turns out to be known, none is looked up.
+    pub expects_new_runs: bool,
+}
 
 pub(super) async fn book(
-    portal: &Portal,
-    actor: &Actor,
     db: &mut PgConnection,
-    (name, cluster): (&str, ClusterId),
+    cluster: &str,
+    lane: Lane,
     mut on_booked: impl FnMut(&[Outcome]),
 ) -> Result<()> {
-    let mut lanes: VecDeque<(usize, Option<Booking>)> = VecDeque::new();
-    for lane in 0..LANES {
-        open(db, name, lane).await?;
-        lanes.push_back((lane, None));
+    let (tell, mut told) = mpsc::channel(LANES);
+    let (mut lanes, mut queues) = (JoinSet::new(), Vec::new());
+    for (lane, tell) in std::iter::repeat_n((lane, tell), LANES) {
+        let (queue, rows) = mpsc::channel(1);
+        queues.push(queue);
+        // A task of its own, so that it never holds its locks while waiting to be polled.
+        lanes.spawn(lane.work(rows, tell));
     }
-    while let Some((lane, before)) = lanes.pop_front() {
-        let mut reports = next_batch(db, lane).await?;
-        if let Some(booking) = before {
-            on_booked(&booking.await.map_err(Error::internal)??);
+    let counting = async {
+        while let Some(outcomes) = told.recv().await {
+            on_booked(&outcomes);
         }
-        if !reports.is_empty() {
-            let (pool, actor, now) = (portal.lookups.clone(), actor.id, portal.now());
-            // A task of its own, so that it never holds its locks while waiting to be polled.
-            let batch = async move {
-                former_names::disguise_runs(&pool, &mut reports).await?;
-                Batch { cluster, actor, now, reports: &reports }.book(&pool).await
-            };
-            lanes.push_back((lane, Some(tokio::spawn(batch))));
+        Ok(())
+    };
+    let working = async {
+        while let Some(ended) = lanes.join_next().await {
+            ended.map_err(Error::internal)??;
         }
-    }
-    sqlx::raw_sql("close all").execute(db).await?;
-    Ok(())
+        Ok(())
+    };
+    tokio::try_join!(deal_out(db, cluster, queues), counting, working).map(drop)
 }
 
-/// Ten days at a time, so that the parts of the indexes that grow stay in memory, and within them
-/// by project, so that a batch locks few. A cursor with hold keeps no snapshot, which would stop
-/// PostgreSQL from clearing away the row versions that each hold leaves behind.
-async fn open(db: &mut PgConnection, cluster: &str, lane: usize) -> Result<()> {
-    let declare = format!(
-        r#"declare lane_{lane} no scroll cursor with hold for
-        select job_id, started_at, user_name, account, partition, facts from staged_runs
-        where cluster = $1 and abs(hashtext(account) % {LANES}) = {lane}
-        order by date_bin('10 days', started_at, 'epoch'), account collate "C", started_at, line"#
+/// By pages and not through a cursor, whose snapshot would stop PostgreSQL from clearing away the
+/// row versions that each hold leaves behind.
+async fn deal_out(
+    db: &mut PgConnection,
+    cluster: &str,
+    queues: Vec<Sender<Vec<StagedRow>>>,
+) -> Result<()> {
+    let pages = sqlx::query_scalar!(
+        r#"select pg_relation_size('staged_runs'::text) / current_setting('block_size')::int as "pages!""#
     );
-    sqlx::query(AssertSqlSafe(declare)).bind(cluster).execute(db).await?;
+    for first in (0..pages.fetch_one(&mut *db).await?).step_by(PAGES_AT_A_TIME as usize) {
+        let [from, until] = [first, first + PAGES_AT_A_TIME].map(|page| format!("({page},0)"));
+        let mut rows = sqlx::query_as!(
+            StagedRow,
+            "select job_id, started_at, submitted_at, user_name, account, partition, facts
+            from staged_runs where ctid >= $1::text::tid and ctid < $2::text::tid and cluster = $3",
+            from,
+            until,
+            cluster
+        )
+        .fetch(&mut *db);
+        let mut dealt: [Vec<StagedRow>; LANES] = Default::default();
+        while let Some(row) = rows.try_next().await? {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&row.account);
+            dealt[hash as usize % LANES].push(row);
+        }
+        for (queue, rows) in queues.iter().zip(dealt) {
+            if queue.send(rows).await.is_err() {
+                // The lane tells why.
+                return Ok(());
+            }
+        }
+    }
     Ok(())
 }
 
-async fn next_batch(db: &mut PgConnection, lane: usize) -> Result<Vec<RunReport>> {
-    let fetch = AssertSqlSafe(format!("fetch {MAX_RUNS} from lane_{lane}"));
-    let rows: Vec<(i64, DateTime<Utc>, String, String, String, String)> =
-        sqlx::query_as(fetch).fetch_all(db).await?;
-    let reports = rows.into_iter().map(|(job, started_at, user, account, partition, facts)| {
-        let facts = serde_json::from_str(&facts)?;
-        Ok(RunReport { job, started_at, user, account, partition, facts, already_runs: false })
-    });
-    reports.collect()
+impl Lane {
+    async fn work(
+        mut self,
+        mut queue: Receiver<Vec<StagedRow>>,
+        tell: Sender<Vec<Outcome>>,
+    ) -> Result<()> {
+        while let Some(mut rows) = queue.recv().await {
+            // So that a batch locks few projects.
+            rows.sort_by(|a, b| (&a.account, a.started_at).cmp(&(&b.account, b.started_at)));
+            let mut rows = rows.into_iter();
+            while rows.len() > 0 {
+                let outcomes = self.book(rows.by_ref().take(MAX_RUNS).collect()).await?;
+                tell.send(outcomes).await.map_err(Error::internal)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn book(&mut self, rows: Vec<StagedRow>) -> Result<Vec<Outcome>> {
+        precedence::wait_for_holds(&self.portal).await?;
+        let (pool, now) = (&self.portal.lookups, self.portal.now());
+        let mut reports = rows.into_iter().map(StagedRow::report).collect::<Result<Vec<_>>>()?;
+        former_names::disguise_runs(pool, &mut reports).await?;
+        let batch = Batch { cluster: self.cluster, actor: self.actor, now, reports: &reports };
+        if self.expects_new_runs
+            && let Some(outcomes) = batch.book_if_all_new(pool).await?
+        {
+            return Ok(outcomes);
+        }
+        self.expects_new_runs = false;
+        batch.book(pool).await
+    }
 }

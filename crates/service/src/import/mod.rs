@@ -5,6 +5,7 @@ pub mod associations;
 mod booking;
 mod lookalikes;
 pub mod sacct;
+mod staged_row;
 mod staging;
 
 use purser_domain::ProjectId;

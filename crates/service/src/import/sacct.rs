@@ -13,13 +13,14 @@ use purser_slurm::{BadLine, FileError};
 use serde::Serialize;
 use sqlx::{Connection, PgConnection};
 
+use super::booking::{self, Lane};
 use super::staging::{self, Piece, Staged};
-use super::{booking, lookalikes};
+use super::{lookalikes, staged_row};
 use crate::clusters::snapshots;
 use crate::ledger::batch::MAX_RUNS;
 use crate::ledger::report::Outcome;
 use crate::privacy::former_names;
-use crate::{Actor, Error, Portal, Power, Result, clusters, directory, upkeep};
+use crate::{Actor, Error, Portal, Power, Result, clusters, directory, precedence, upkeep};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -97,11 +98,9 @@ pub async fn import(
     summary.assumed_utc = staged.met_local_times && timezone.is_none();
     summary.warnings.extend(staged.warnings());
     if options.timezone.is_none() && staged.met_local_times {
-        let named = sqlx::query_scalar!("select distinct cluster from staged_runs")
-            .fetch_all(&mut db)
-            .await?;
         let elsewhere = |it: &&Cluster| {
-            named.contains(&it.name) && zone_of(it).is_some_and(|zone| Some(zone) != timezone)
+            staged.gpu_lead.contains_key(&it.name)
+                && zone_of(it).is_some_and(|zone| Some(zone) != timezone)
         };
         if let Some(Cluster { name, timezone: Some(zone), .. }) = known.iter().find(elsewhere) {
             let message = format!(
@@ -110,14 +109,18 @@ pub async fn import(
             return Err(Error::conflict("time_zone_needed", "timezone", message));
         }
     }
-    if !options.allow_lookalikes {
+    let expects_new_runs = !has_any_of(portal, staged.job_ids).await?;
+    if !options.allow_lookalikes && !expects_new_runs {
+        sqlx::raw_sql("analyze staged_runs").execute(&mut db).await?;
         lookalikes::refuse_shifted_starts(&mut db).await?;
         lookalikes::refuse_clipped_starts(&mut db).await?;
         summary.warnings.extend(lookalikes::check_other_clusters(&mut db).await?);
     }
 
-    for (name, cluster) in meet_clusters(portal, actor, &mut db).await? {
-        booking::book(portal, actor, &mut db, (&name, cluster), |outcomes| {
+    precedence::announce_import(&mut db, true).await?;
+    for (name, cluster) in meet_clusters(portal, actor, &staged).await? {
+        let lane = Lane { portal: portal.clone(), actor: actor.id, cluster, expects_new_runs };
+        booking::book(&mut db, &name, lane, |outcomes| {
             outcomes.iter().for_each(|outcome| summary.count(outcome));
             let rows = summary.new + summary.updated + summary.unchanged;
             progress(Progress::Booked { rows, of: staged.rows });
@@ -134,7 +137,7 @@ pub async fn import(
         if let Some((jobs, latest)) = staged.queues.get(&name).zip(staged.latest) {
             let snapshot = Snapshot {
                 taken_at: latest.min(portal.now()),
-                queue: Some(former_names::disguise_queue(&portal.db, jobs).await?),
+                queue: Some(former_names::disguise_queue(&portal.db, jobs).await?.into()),
                 ..Snapshot::default()
             };
             snapshots::record(portal, actor, &name, &snapshot).await?;
@@ -144,6 +147,7 @@ pub async fn import(
     if summary.new >= MAX_RUNS as u64 {
         upkeep::refresh_statistics(portal).await?;
     }
+    precedence::announce_import(&mut db, false).await?;
     db.close().await?;
     Ok(summary)
 }
@@ -158,39 +162,43 @@ async fn stage(
     cluster: Option<String>,
     mut on_bad_line: impl FnMut(BadLine),
 ) -> Result<Staged> {
-    sqlx::raw_sql("create temporary table staged_runs (like staged_runs); set work_mem = '32MB'")
+    sqlx::raw_sql("create temporary table staged_runs (like staged_runs)")
         .execute(&mut *db)
         .await?;
     let (sender, mut pieces) = tokio::sync::mpsc::channel(4);
     let staged = tokio::task::spawn_blocking(move || staging::stage(reader, cluster, &sender));
-    let mut copy = db.copy_in_raw(staging::COPY).await?;
+    let mut copy = db.copy_in_raw(staged_row::COPY).await?;
     while let Some(piece) = pieces.recv().await {
         match piece {
             Piece::Rows(rows) => drop(copy.send(rows).await?),
             Piece::BadLine(bad) => on_bad_line(bad),
         }
     }
+    // First, because PostgreSQL would only complain that the rows break off.
+    let staged = staged.await.map_err(Error::internal)?.map_err(unreadable)?;
     copy.finish().await?;
-    sqlx::raw_sql("analyze staged_runs").execute(db).await?;
-    staged.await.map_err(Error::internal)?.map_err(unreadable)
+    Ok(staged)
+}
+
+/// Whether any cluster has a run with an id in this range.
+async fn has_any_of(portal: &Portal, job_ids: Option<(i64, i64)>) -> Result<bool> {
+    let (lowest, highest) = job_ids.unzip();
+    let first = sqlx::query_scalar!("select min(job_id) from runs where job_id >= $1", lowest);
+    Ok(first.fetch_one(&portal.lookups).await?.is_some_and(|id| Some(id) <= highest))
 }
 
 /// Creates the clusters and partitions. Only the whole file shows whether a partition is for GPUs.
 async fn meet_clusters(
     portal: &Portal,
     actor: &Actor,
-    db: &mut PgConnection,
+    staged: &Staged,
 ) -> Result<BTreeMap<String, ClusterId>> {
-    let met = sqlx::query!(
-        r#"select cluster, partition, avg(uses_gpus::int) >= 0.5 as "uses_gpus!"
-        from staged_runs group by 1, 2 order by 1, 2"#
-    );
     let mut ids = BTreeMap::new();
-    for rows in met.fetch_all(&mut *db).await?.chunk_by(|a, b| a.cluster == b.cluster) {
-        let cluster = clusters::meet(portal, actor, &rows[0].cluster).await?;
-        let partitions = rows.iter().map(|it| (it.partition.as_str(), it.uses_gpus)).collect();
-        directory::partitions(db, cluster, &partitions).await?;
-        ids.insert(rows[0].cluster.clone(), cluster);
+    for (name, partitions) in &staged.gpu_lead {
+        let cluster = clusters::meet(portal, actor, name).await?;
+        let partitions = partitions.iter().map(|(name, lead)| (&**name, *lead >= 0)).collect();
+        directory::partitions(&mut *portal.db.acquire().await?, cluster, &partitions).await?;
+        ids.insert(name.clone(), cluster);
     }
     Ok(ids)
 }

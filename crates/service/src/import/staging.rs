@@ -1,7 +1,6 @@
-//! Turns `sacct` rows into the text of a `COPY`, on a thread of its own.
+//! Turns `sacct` rows into the data of a `COPY`, on a thread of its own.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::io::BufRead;
 
 use chrono::{DateTime, Utc};
@@ -14,11 +13,11 @@ use purser_slurm::sacct::{Job, ReadError, Reader};
 use purser_slurm::{BadLine, FileError};
 use tokio::sync::mpsc::Sender;
 
+use super::staged_row::{self, Source};
+use crate::bulk::Rows;
 use crate::checks::is_name;
 use crate::ledger::report::RunReport;
 
-pub(super) const COPY: &str = "copy staged_runs (cluster, job_id, started_at, submitted_at, \
-    user_name, account, partition, state, elapsed, uses_gpus, line, facts) from stdin";
 const CHUNK_BYTES: usize = 256 * 1024;
 /// Keeps memory bounded. A longer queue is not kept at all: part of one would mislead.
 const MAX_QUEUED: usize = 50_000;
@@ -40,6 +39,10 @@ pub(super) struct Staged {
     /// Running and waiting jobs, by cluster.
     pub queues: BTreeMap<String, Vec<QueuedJob>>,
     queued: usize,
+    /// The lowest and the highest raw id.
+    pub job_ids: Option<(i64, i64)>,
+    /// By cluster and partition, the runs that use GPUs less those that do not.
+    pub gpu_lead: BTreeMap<String, BTreeMap<String, i64>>,
     /// Runs that used time and have TRES, but no billing.
     unbilled: i64,
     /// The first row whose elapsed time is days longer than its Start and End allow.
@@ -53,13 +56,13 @@ pub(super) fn stage(
     pieces: &Sender<Piece>,
 ) -> Result<Staged, FileError> {
     let mut staged = Staged::default();
-    let mut text = String::new();
+    let mut rows = Rows::new();
     while let Some(item) = reader.next() {
         let problem = match item {
             Ok(mut job) => {
                 let line = job.line;
                 job.state = job.state.or(Some(guess_state(&job, reader.has_end_column())));
-                let taken = staged.take(job, cluster.as_deref(), &mut text);
+                let taken = staged.take(job, cluster.as_deref(), &mut rows);
                 taken.err().map(|message| BadLine { line, message })
             }
             Err(ReadError::Line(bad)) => Some(bad),
@@ -67,7 +70,7 @@ pub(super) fn stage(
         };
         let piece = match problem {
             Some(bad) => Piece::BadLine(bad),
-            None if text.len() >= CHUNK_BYTES => Piece::Rows(std::mem::take(&mut text).into()),
+            None if rows.bytes() >= CHUNK_BYTES => Piece::Rows(rows.take()),
             None => continue,
         };
         if pieces.blocking_send(piece).is_err() {
@@ -75,7 +78,7 @@ pub(super) fn stage(
         }
     }
     // The receiver has its own error to tell if it is gone.
-    let _ = pieces.blocking_send(Piece::Rows(text.into()));
+    let _ = pieces.blocking_send(Piece::Rows(rows.finish()));
     staged.met_local_times = reader.met_local_times();
     staged.ambiguous_times = reader.ambiguous_times();
     Ok(staged)
@@ -93,7 +96,7 @@ impl Staged {
         unbilled.into_iter().chain(overlong)
     }
 
-    fn take(&mut self, job: Job, cluster: Option<&str>, text: &mut String) -> Result<(), String> {
+    fn take(&mut self, job: Job, cluster: Option<&str>, rows: &mut Rows) -> Result<(), String> {
         let cluster = job.cluster.as_deref().or(cluster).filter(|it| is_name(it));
         let cluster = cluster.ok_or("it names no cluster; give one with --cluster")?.to_lowercase();
         let state = job.state.unwrap_or(JobState::Pending);
@@ -124,23 +127,18 @@ impl Staged {
         let mut report = report_of(job, state, started_at)?;
         report.tidy().map_err(|error| error.to_string())?;
 
-        let facts = serde_json::to_string(&report.facts).map_err(|error| error.to_string())?;
-        let details = &report.facts.details;
-        let submitted_at = details.submitted_at.map_or("\\N".to_owned(), |it| it.to_rfc3339());
-        // Names and JSON hold no tab or line break, so only a backslash is special to COPY.
-        let [cluster, user, account, partition, facts] =
-            [&cluster, &report.user, &report.account, &report.partition, &facts]
-                .map(|text| text.replace('\\', "\\\\"));
-        let _ = writeln!(
-            text,
-            "{cluster}\t{}\t{}\t{submitted_at}\t{user}\t{account}\t{partition}\t{state}\t{}\t{}\t{line}\t{facts}",
-            report.job,
-            started_at.to_rfc3339(),
-            elapsed.unwrap_or(0),
-            details.gpus > Some(0),
-        );
+        self.count(&cluster, &report);
+        let source = Source { cluster: &cluster, line, state, elapsed: elapsed.unwrap_or(0) };
+        staged_row::write(rows, report, &source).map_err(|error| error.to_string())
+    }
+
+    fn count(&mut self, cluster: &str, report: &RunReport) {
         self.rows += 1;
-        Ok(())
+        let (lowest, highest) = self.job_ids.unwrap_or((report.job, report.job));
+        self.job_ids = Some((lowest.min(report.job), highest.max(report.job)));
+        let partitions = self.gpu_lead.entry(cluster.to_owned()).or_default();
+        *partitions.entry(report.partition.clone()).or_default() +=
+            if report.facts.details.gpus > Some(0) { 1 } else { -1 };
     }
 
     fn enqueue(&mut self, cluster: &str, job: &Job, state: JobState) {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use purser_domain::ClusterId;
-use purser_domain::snapshot::Snapshot;
 use purser_sim::machine::Node;
 use purser_sim::settings::NAMES;
 use purser_sim::site::Site;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::clusters::{self, partitions};
+use crate::clusters::{self, partitions, snapshots};
 use crate::{Actor, Error, Portal, Result};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -77,13 +76,7 @@ pub(super) async fn site(portal: &Portal, cluster: ClusterId, is_past: bool) -> 
 
 /// Without an agent, each partition has the nodes that a manager entered, and shares none.
 async fn described(portal: &Portal, cluster: ClusterId) -> Result<Site> {
-    let parts = sqlx::query_scalar!(
-        r#"select (coalesce(jsonb_object_agg(part, content), '{}') || jsonb_build_object('taken_at', now()))::text as "text!"
-        from snapshots where cluster_id = $1 and part not in ('queue', 'shares')"#,
-        cluster.0
-    );
-    let snapshot: Snapshot = serde_json::from_str(&parts.fetch_one(&portal.db).await?)?;
-    let mut site = Site::of(&snapshot);
+    let mut site = Site::of(&snapshots::whole(portal, cluster).await?);
     if site.cluster.nodes.is_empty() {
         for partition in partitions::list(portal, &Actor::system()).await? {
             let is_own = partition.cluster_id == cluster && !partition.retired;

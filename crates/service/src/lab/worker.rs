@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::bench::Bench;
 use super::trial::Progress;
 use crate::error::broken_constraint;
-use crate::{Error, Portal, Result};
+use crate::{Error, Portal, Result, precedence};
 
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const LONGEST_MINUTES: u64 = 30;
@@ -129,9 +129,5 @@ async fn conduct(
         ));
     }
     let bench = Bench::load(portal, claimed.cluster_id, &claimed.question).await?;
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    // Not one of the runtime's threads, for which a server that stops would wait.
-    let thread = std::thread::Builder::new().name("lab".to_owned());
-    thread.spawn(move || sender.send(bench.run(&progress)).is_ok()).map_err(Error::internal)?;
-    receiver.await.map_err(Error::internal)
+    precedence::in_background("lab", move || bench.run(&progress)).await
 }

@@ -9,9 +9,10 @@ use purser_domain::{
     Standing, UserId,
 };
 
-use super::books::{Books, column};
+use super::books::Books;
 use super::run::{Party, RunKey, place};
 use super::tariff::Tariff;
+use crate::bulk::column;
 use crate::portal::Tx;
 use crate::{Actor, Result};
 

@@ -1,6 +1,7 @@
 //! Creates an allocation, with its first grant.
 
 use chrono::{DateTime, Utc};
+use purser_domain::calendar::day;
 use purser_domain::{AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Resource};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use super::books::{self, Books, Entry};
 use super::credit::check_cap;
 use super::rebook::{self, Affected};
 use super::retry::Retry;
-use crate::checks::{Checks, day};
+use crate::checks::Checks;
 use crate::error::broken_constraint;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, directory, projects, storage};

@@ -8,16 +8,19 @@ use purser_domain::{ClusterId, Minutes, ProjectId, UserId};
 use sqlx::PgPool;
 
 use super::admission::{self, Failure, Gate};
-use super::books::{Books, column};
+use super::books::Books;
 use super::report::{Outcome, RunReport};
 use super::run::{Booking, Party, Run, RunKey};
 use super::run_store;
 use super::tariff::Tariff;
+use crate::bulk::column;
 use crate::error::broken_constraint;
 use crate::{Result, directory};
 
 /// Few enough that a hold waits only briefly behind a batch of its project.
 pub(crate) const MAX_RUNS: usize = 2000;
+/// For fewer runs, a `COPY` costs more in round trips than it saves.
+const WORTH_A_COPY: usize = 100;
 
 /// Slurm calls a job running while its prolog is still asking. Until this much has passed, a hold
 /// for it could bypass that question.
@@ -36,11 +39,17 @@ impl Batch<'_> {
         self.book_for(pool, &self.parties(pool).await?).await
     }
 
-    /// The same, where each report's party is known already.
+    /// The same, but quicker, if none of the runs is known. Otherwise it books nothing.
+    pub async fn book_if_all_new(&self, pool: &PgPool) -> Result<Option<Vec<Outcome>>> {
+        let parties = self.parties(pool).await?;
+        self.attempt(pool, &parties, &mut parties.iter().map(|it| it.project).collect(), true).await
+    }
+
+    /// As `book`, where each report's party is known already.
     pub(super) async fn book_for(&self, pool: &PgPool, parties: &[Party]) -> Result<Vec<Outcome>> {
         let mut projects: BTreeSet<ProjectId> = parties.iter().map(|it| it.project).collect();
         loop {
-            if let Some(outcomes) = self.attempt(pool, parties, &mut projects).await? {
+            if let Some(outcomes) = self.attempt(pool, parties, &mut projects, false).await? {
                 return Ok(outcomes);
             }
         }
@@ -65,13 +74,14 @@ impl Batch<'_> {
         Ok(parties)
     }
 
-    /// `None` if a run turns out to be known under a project that is not locked. That project is
-    /// then added to `projects`, or will be found by the next attempt.
+    /// `None` if a run that it took for new is known, or is known under a project that is not
+    /// locked. That project is then added to `projects`, or will be found by the next attempt.
     async fn attempt(
         &self,
         pool: &PgPool,
         parties: &[Party],
         projects: &mut BTreeSet<ProjectId>,
+        takes_all_for_new: bool,
     ) -> Result<Option<Vec<Outcome>>> {
         let mut tx = pool.begin().await?;
         let mut tariff = Tariff::read_without_reservations(&mut tx, self.cluster).await?;
@@ -81,7 +91,10 @@ impl Batch<'_> {
         let mut keys = column(self.reports, RunReport::key);
         keys.sort_unstable();
         keys.dedup();
-        let (known, new_ids) = run_store::find(&mut tx, self.cluster, &keys).await?;
+        let (known, new_ids) = match takes_all_for_new {
+            true => (Vec::new(), run_store::new_ids(&mut tx, keys.len()).await?),
+            false => run_store::find(&mut tx, self.cluster, &keys).await?,
+        };
         if known.iter().any(|run| !books.has_project(run.party.project)) {
             projects.extend(known.iter().map(|run| run.party.project));
             return Ok(None);
@@ -93,7 +106,7 @@ impl Batch<'_> {
             true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
             false => Gate::default(),
         };
-        let mut new_ids = new_ids.into_iter();
+        let (mut new_ids, are_all_new) = (new_ids.into_iter(), known.is_empty());
 
         let mut runs: BTreeMap<RunKey, Run> = known.into_iter().map(|it| (it.key, it)).collect();
         let mut desk =
@@ -113,7 +126,11 @@ impl Batch<'_> {
 
         // In key order, so that two batches that race for the same new runs cannot deadlock.
         let changed: Vec<&Run> = desk.changed.iter().map(|key| &runs[key]).collect();
-        match run_store::save(&mut tx, self.cluster, &changed).await {
+        let saved = match are_all_new && changed.len() >= WORTH_A_COPY {
+            true => run_store::copy_new(&mut tx, self.cluster, &changed).await,
+            false => run_store::save(&mut tx, self.cluster, &changed).await,
+        };
+        match saved {
             Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
             saved => saved?,
         }

@@ -8,6 +8,7 @@ use purser_domain::{
 };
 
 use super::expiry;
+use crate::bulk::column;
 use crate::portal::Tx;
 use crate::{Error, Result};
 
@@ -345,9 +346,4 @@ impl Books {
         }
         Ok(())
     }
-}
-
-/// One field of many rows, as an array for `unnest`.
-pub(crate) fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
-    rows.iter().map(field).collect()
 }

@@ -15,6 +15,8 @@ use crate::{Actor, Portal, Result, clusters};
 const MAX_SHOWN_CHARS: usize = 1000;
 /// A longer one would not fit its index, and would fail the whole batch. The job id stands in.
 const MAX_LABEL_BYTES: usize = 2000;
+/// Slurm's are at most `255:255`. They too are in an index.
+const MAX_EXIT_CODE_BYTES: usize = 32;
 
 /// Anything that is known of a run. With `facts.hold`, it asks to start.
 #[derive(Clone, Debug)]
@@ -66,6 +68,7 @@ impl RunReport {
         details
             .label
             .take_if(|label| label.parse() == Ok(self.job) || label.len() > MAX_LABEL_BYTES);
+        details.exit_code.take_if(|it| it.len() > MAX_EXIT_CODE_BYTES);
         let Details { reservation, label, name, node_list, exit_code, .. } = details;
         for text in [reservation, label, name, node_list, exit_code].into_iter().flatten() {
             if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {

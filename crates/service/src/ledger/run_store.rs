@@ -6,9 +6,9 @@ use purser_domain::{AllocationId, ClusterId, ProjectId, Rate, RunId, Standing};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::books::column;
 use super::run::{Booking, Party, Run, RunKey};
 use crate::Result;
+use crate::bulk::{Rows, column};
 
 /// In order of start.
 pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
@@ -92,6 +92,14 @@ pub(super) async fn find(
     .await?;
     let known: Vec<i64> = ids.iter().filter_map(|it| it.known).collect();
     Ok((load(db, &known).await?, ids.iter().filter_map(|it| it.new.map(RunId)).collect()))
+}
+
+pub(super) async fn new_ids(db: &mut PgConnection, count: usize) -> Result<Vec<RunId>> {
+    let ids = sqlx::query_scalar!(
+        r#"select array(select nextval('runs_id_seq') from generate_series(1, $1)) as "ids!: Vec<RunId>""#,
+        count as i32
+    );
+    Ok(ids.fetch_one(db).await?)
 }
 
 /// A stretch of a cluster's runs, walked in order of start.
@@ -206,4 +214,40 @@ pub(super) async fn save(
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// As `save`, for runs that have no row yet.
+pub(super) async fn copy_new(
+    db: &mut PgConnection,
+    cluster: ClusterId,
+    runs: &[&Run],
+) -> sqlx::Result<()> {
+    let mut rows = Rows::new();
+    for Run { id, key, party, facts, refund_granted, booking } in runs {
+        let RunFacts { details: it, hold, segments, denied } = facts;
+        #[rustfmt::skip]
+        rows.add(&[
+            &cluster, id, &key.job, &key.started_at, &party.user, &party.project, &party.partition,
+            &it.qos, &it.reservation, &it.label, &it.name, &it.node_list, &it.exit_code,
+            &it.submitted_at, &it.time_limit_minutes, &it.nodes, &it.cpus, &it.gpus,
+            &it.memory_mib, &it.peak_memory_mib, &it.cpu_seconds,
+            &hold.map(|it| it.billing), &hold.map(|it| it.minutes), &Json(segments), denied,
+            &refund_granted.0, &facts.state().as_str(), &booking.standing.as_str(), &booking.allocation,
+            &booking.rate.partition.0, &booking.rate.qos.0,
+            &booking.held.0, &booking.charged.0, &booking.refunded.0,
+        ])?;
+    }
+    let copy = db.copy_in_raw(
+        "copy runs (cluster_id, id, job_id, started_at, user_id, project_id, partition_id,
+            qos, reservation, label, name, node_list, exit_code,
+            submitted_at, time_limit_minutes, nodes, cpus, gpus,
+            memory_mib, peak_memory_mib, cpu_seconds,
+            hold_billing, hold_minutes, segments, denied,
+            refund_granted, state, standing, allocation_id,
+            partition_factor, qos_factor,
+            held, charged, refunded) from stdin (format binary)",
+    );
+    let mut copy = copy.await?;
+    copy.send(rows.finish()).await?;
+    copy.finish().await.map(drop)
 }

@@ -1,16 +1,17 @@
 //! Turns a row of the outbox into a message, and hands it to the SMTP server.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Attachment, Mailbox, MultiPart, SinglePart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use openidconnect::url::Url;
 use sha2::{Digest, Sha256};
 use sqlx::types::Json;
 
 use super::Conversation;
+use crate::checks::is_loopback;
 use crate::tickets::files::Upload;
 use crate::{Error, Result};
 
@@ -60,7 +61,7 @@ impl Mailer {
         let (scheme, rest) = url.split_once("://").ok_or_else(|| Error::invalid("smtp", forms))?;
         let place = rest.rsplit('@').next().unwrap_or(rest);
         let is_encrypted = scheme.eq_ignore_ascii_case("smtps") || place.ends_with("?tls=required");
-        if place != rest && !is_encrypted && !is_loopback(place) {
+        if place != rest && !is_encrypted && !Url::parse(url).is_ok_and(|it| is_loopback(&it)) {
             let remedy = "The mail server's password would cross the network in the clear. \
                 Use smtps://, or end the URL in ?tls=required";
             return Err(Error::invalid("smtp", remedy));
@@ -176,12 +177,6 @@ fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
             Attachment::new(file.name.clone()).body(file.content.clone(), bytes.clone()),
         )
     }))
-}
-
-/// `place` is a host, and perhaps a port, path and query.
-fn is_loopback(place: &str) -> bool {
-    let host = place.split([':', '/', '?']).next().unwrap_or_default();
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
 }
 
 /// A spam filter may quote the link that it objects to.

@@ -10,7 +10,7 @@ use crate::ledger::books;
 use crate::notices::{self, Notice, Topic};
 use crate::portal::Tx;
 use crate::projects::{self, Project};
-use crate::{Actor, Error, Portal, Power, Result, directory, journal};
+use crate::{Actor, Error, Portal, Power, Result, directory, journal, paths};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Member {
@@ -170,7 +170,7 @@ pub(super) async fn change(
         key: &format!("membership:{standing}:{}", now.date_naive()),
         subject: &format!("You are {standing}"),
         body: &format!("{} made this change.", actor.name),
-        link: &part.map_or("/projects".to_owned(), |_| projects::path(project)),
+        link: &part.map_or("/projects".to_owned(), |_| paths::project(project)),
     };
     notices::tell(tx, now, &[user], notice).await
 }

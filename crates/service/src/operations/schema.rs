@@ -1,9 +1,10 @@
 //! Which migrations this program has, and which a database has had.
 
-use sqlx::PgConnection;
 use sqlx::migrate::Migrator;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{Connection, PgConnection};
 
-use crate::{Portal, Result};
+use crate::{Portal, Result, settings};
 
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
 
@@ -28,6 +29,14 @@ pub async fn is_blank(db: &mut PgConnection) -> sqlx::Result<bool> {
         "select from pg_tables where schemaname not in ('pg_catalog', 'information_schema')"
     );
     Ok(tables.execute(db).await?.rows_affected() == 0)
+}
+
+/// Whether the database has no tables, or else has this setting. Changes nothing in it.
+pub async fn is_blank_or_has(options: &PgConnectOptions, setting: &str) -> sqlx::Result<bool> {
+    let mut db = PgConnection::connect_with(options).await?;
+    let answer =
+        is_blank(&mut db).await? || matches!(settings::read(&mut db, setting).await, Ok(Some(_)));
+    db.close().await.map(|()| answer)
 }
 
 /// Whether a newer server has migrated the database since this one started.

@@ -11,7 +11,7 @@ use crate::clusters::partitions;
 use crate::{Actor, Portal, Power, Result, journal};
 
 /// In thousandths: the score of a core that counts as one normalized core.
-const STANDARD_SCORE: i64 = 10_000;
+pub(super) const STANDARD_SCORE: i64 = 10_000;
 const MAX_SCORE: i64 = 1_000_000;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

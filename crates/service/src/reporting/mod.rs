@@ -1,7 +1,10 @@
 //! Reports across projects: usage, utilization and waits.
 
 pub mod benchmarks;
+mod cells;
+mod digests;
 mod sums;
+mod tally;
 pub mod usage;
 pub mod utilization;
 pub mod waits;
@@ -40,6 +43,12 @@ struct Selection {
     whole_months: Range<NaiveDate>,
     projects: Option<Vec<ProjectId>>,
     partitions: Option<Vec<PartitionId>>,
+}
+
+impl Selection {
+    fn has_partition(&self, id: i32) -> bool {
+        self.partitions.as_ref().is_none_or(|it| it.contains(&PartitionId(id)))
+    }
 }
 
 impl Scope {

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use sqlx::PgConnection;
 
-use crate::ledger::books::column;
-use crate::{Portal, Result};
+use super::digests;
+use crate::bulk::column;
+use crate::{Portal, Result, precedence};
 
 const DAYS_AT_A_TIME: i64 = 200;
 /// How long a report, or a round of background work, spends on it.
@@ -16,7 +17,11 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(super) const SIZE_CLASSES: [i64; 6] = [1, 2, 9, 65, 513, 4097];
 
 pub async fn upkeep(portal: &Portal) -> Result<()> {
-    catch_up(portal).await.map(drop)
+    if !precedence::is_importing(portal).await? && catch_up(portal).await? {
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE && digests::make_one(portal).await? {}
+    }
+    Ok(())
 }
 
 /// Tells whether all that was booked before the call is now counted.
@@ -33,12 +38,15 @@ pub(super) async fn catch_up(portal: &Portal) -> Result<bool> {
     Ok(false)
 }
 
+/// Until the transaction ends. Two workers on one day would each add its rows.
+pub(super) async fn take_turn(tx: &mut PgConnection) -> Result<()> {
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('stale_days'))").execute(tx).await?;
+    Ok(())
+}
+
 async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
     let mut tx = portal.db.begin().await?;
-    // Two workers on one day would each add its rows.
-    sqlx::query!("select from pg_advisory_xact_lock(hashtext('stale_days'))")
-        .execute(&mut *tx)
-        .await?;
+    take_turn(&mut tx).await?;
     // The marks go before the runs are read, so a booking in between leaves a mark of its own.
     let days = sqlx::query!(
         r#"with days as (
@@ -47,7 +55,9 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
         ), marks as (delete from stale_days where (project_id, day) in (select * from days)),
         cores as (delete from daily_cores where (project_id, day) in (select * from days)),
         load as (delete from daily_load where (project_id, day) in (select * from days)),
-        waits as (delete from daily_waits where (project_id, day) in (select * from days))
+        waits as (delete from daily_waits where (project_id, day) in (select * from days)),
+        digests as (
+            delete from month_digests where month in (select date_trunc('month', day)::date from days))
         select project_id as "project!", day as "day!" from days"#,
         newest,
         DAYS_AT_A_TIME
@@ -85,9 +95,10 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
     Ok(days.len())
 }
 
-/// For the audit: up to `most` of each kind of sum.
+/// For the audit: up to `most` of the days, as many of the months, and every digest.
 pub async fn differences(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
-    Ok([days_unlike_runs(db, most).await?, sums_unlike_days(db, most).await?].concat())
+    let (days, sums) = (days_unlike_runs(db, most).await?, sums_unlike_days(db, most).await?);
+    Ok([days, sums, digests::differences(db).await?].concat())
 }
 
 /// Leaves out the days that are marked.

@@ -1,6 +1,7 @@
 //! Allocations with their balances and forecasts.
 
-use chrono::{DateTime, Duration, NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
+use purser_domain::calendar::last_day;
 use purser_domain::forecast::{Forecast, Spending, recent_share, recent_since};
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, text_enum};
 use schemars::JsonSchema;
@@ -40,8 +41,7 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn period(&self) -> Period {
-        let last_moment = self.ends_at - Duration::seconds(1);
-        Period { from: self.starts_at.date_naive(), to: last_moment.date_naive() }
+        Period { from: self.starts_at.date_naive(), to: last_day(self.ends_at) }
     }
 
     /// All that it could spend: its credit before the period's end took the rest.
@@ -111,7 +111,7 @@ pub async fn list(
         paging.rows_to_fetch(),
         paging.offset()?
     );
-    paging.by_offset(load(portal, &ids.fetch_all(portal.pool_within(visible)).await?).await?)
+    paging.by_offset(load(portal, &ids.fetch_all(&portal.pool_within(visible)).await?).await?)
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<Allocation> {

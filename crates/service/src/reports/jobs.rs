@@ -58,8 +58,24 @@ pub async fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<Job>> {
-    let jobs = select(portal, actor, None, filter, paging).await?;
+    let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
+    let jobs = match *filter == only_own && paging.cursor.is_none() {
+        true => own(portal, actor, paging).await?,
+        false => select(portal, actor, None, filter, paging).await?,
+    };
     Ok(paging.by_position(jobs, |job| (job.started_at, job.id.0)))
+}
+
+/// For each home page. Planning the search would cost more than all of this.
+async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Job>> {
+    let ids = sqlx::query_scalar!(
+        "select id from runs where user_id = $1 and coalesce(project_id = any($2), true)
+        order by started_at desc, id desc limit $3",
+        actor.id.0,
+        actor.visible_projects(false) as _,
+        paging.rows_to_fetch()
+    );
+    load(portal, &ids.fetch_all(&portal.lookups).await?).await
 }
 
 pub(super) async fn select(

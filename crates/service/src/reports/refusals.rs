@@ -62,7 +62,11 @@ pub async fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<Failure>> {
-    let failures = select(portal, actor, None, filter, paging).await?;
+    let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
+    let failures = match *filter == only_own && paging.cursor.is_none() {
+        true => own(portal, actor, paging).await?,
+        false => select(portal, actor, None, filter, paging).await?,
+    };
     Ok(paging.by_position(failures, |it| (it.started_at, it.id.0)))
 }
 
@@ -92,16 +96,8 @@ async fn select(
     paging: &Paging,
 ) -> Result<Vec<Failure>> {
     let (before, before_id) = paging.position()?;
-    let rows = sqlx::query!(
-        r#"select id, job_id, started_at, allocation_id as "allocation: AllocationId",
-            (select name from clusters where id = f.cluster_id) as "cluster!",
-            (select name from users where id = f.user_id) as "user!",
-            (select name from projects where id = f.project_id) as "project!",
-            (select name from partitions where id = f.partition_id) as "partition!",
-            (select resource from partitions where id = f.partition_id) as "resource!: Resource",
-            cause as "cause: RefusalCause", message, needed, available, held, billing,
-            time_limit_minutes, partition_factor, qos_factor, enforced
-        from failures f
+    let ids = sqlx::query_scalar!(
+        r#"select id from failures
         where ($1::int[] is null or project_id = any($1)) and ($2::bigint is null or id = $2)
             and ($3::text is null or project_id = (select id from projects where name = lower($3)))
             and ($4::text is null or user_id = (select id from users where name = $4))
@@ -120,7 +116,38 @@ async fn select(
         actor.private_projects() as _,
         actor.id.0
     );
-    let failures = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+    load(portal, &ids.fetch_all(&portal.db).await?).await
+}
+
+/// For each home page. Planning the search would cost more than all of this.
+async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Failure>> {
+    let ids = sqlx::query_scalar!(
+        "select id from failures where user_id = $1 and coalesce(project_id = any($2), true)
+        order by started_at desc, id desc limit $3",
+        actor.id.0,
+        actor.visible_projects(false) as _,
+        paging.rows_to_fetch()
+    );
+    load(portal, &ids.fetch_all(&portal.lookups).await?).await
+}
+
+async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::query!(
+        r#"select id, job_id, started_at, allocation_id as "allocation: AllocationId",
+            (select name from clusters where id = f.cluster_id) as "cluster!",
+            (select name from users where id = f.user_id) as "user!",
+            (select name from projects where id = f.project_id) as "project!",
+            (select name from partitions where id = f.partition_id) as "partition!",
+            (select resource from partitions where id = f.partition_id) as "resource!: Resource",
+            cause as "cause: RefusalCause", message, needed, available, held, billing,
+            time_limit_minutes, partition_factor, qos_factor, enforced
+        from failures f where id = any($1) order by started_at desc, id desc"#,
+        ids
+    );
+    let failures = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let rate = Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() };
         Failure {
             id: row.id.into(),

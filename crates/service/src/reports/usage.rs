@@ -1,5 +1,8 @@
 //! Who spent it: debits by user, in total and day by day. Jobs count on the day that they started.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use chrono::NaiveDate;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, Standing, UserId};
 use schemars::JsonSchema;
@@ -56,62 +59,6 @@ pub struct UserUsage {
     pub project_rank: i64,
 }
 
-pub async fn by_user(
-    portal: &Portal,
-    actor: &Actor,
-    scope: Scope<'_>,
-    days: Days,
-) -> Result<Usage> {
-    let (project, allocation, resource) = scope.parameters(actor)?;
-    let today = portal.now().date_naive();
-    let span = sqlx::query!(
-        "select min(day) as first, max(day) as last from daily_usage
-        where project_id = $1 and ($2::int is null or allocation_id = $2)",
-        project.0,
-        allocation as _
-    )
-    .fetch_one(&portal.lookups)
-    .await?;
-    let whole = match scope {
-        Scope::Allocation(it) => {
-            let Period { from, to } = it.period();
-            Period { from, to: today.max(span.last.unwrap_or(from)).clamp(from, to) }
-        }
-        Scope::Project(..) => {
-            Period { from: span.first.unwrap_or(today), to: span.last.unwrap_or(today) }
-        }
-    };
-    let period = days.check()?.or(whole);
-    let users = sqlx::query_as!(
-        UserUsage,
-        r#"with spent as (
-            select user_id, sum(runs) filter (where counts) as jobs,
-                sum(charged - refunded) filter (where counts) as debit,
-                row_number() over (order by sum(charged) desc, user_id) as rank
-            from daily_usage join partitions t on t.id = partition_id,
-                lateral (select ($2::int is null or allocation_id = $2)
-                    and ($3::text is null or resource = $3) and day between $4 and $5 as counts) c
-            where project_id = $1 group by user_id)
-        select u.id as "id!", u.name as "user!", u.full_name, coalesce(jobs, 0)::bigint as "jobs!",
-            coalesce(s.debit, 0)::bigint as "debit!", coalesce(m.held, 0) as "held!",
-            m.cap as "cap?: Minutes", coalesce(rank, 1000000) as "project_rank!"
-        from spent s
-        full join (select * from member_totals where allocation_id = $2) m using (user_id)
-        join users u on u.id = user_id
-        where (jobs > 0 or s.debit > 0 or m.held > 0 or m.cap is not null)
-            and ($1 <> all($6) or u.id = $7)
-        order by 5 desc, u.name"#,
-        project.0,
-        allocation as _,
-        resource,
-        period.from,
-        period.to,
-        actor.private_projects() as _,
-        actor.id.0
-    );
-    Ok(Usage { period, users: users.fetch_all(&portal.lookups).await? })
-}
-
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DayUsage {
     pub day: NaiveDate,
@@ -121,36 +68,140 @@ pub struct DayUsage {
     pub debit: Minutes,
 }
 
-/// In order of day. With `only`, everyone else is summed into one row a day.
+/// A project's daily sums, read once for all that a page shows of them.
+pub struct Debits {
+    period: Period,
+    /// By name.
+    spenders: Vec<Spender>,
+    /// Where the project hides its members' jobs from each other, the reader.
+    only_one_seen: Option<UserId>,
+}
+
+struct Spender {
+    id: UserId,
+    name: String,
+    full_name: Option<String>,
+    held: Minutes,
+    cap: Option<Minutes>,
+    project_rank: i64,
+    first_day: Option<NaiveDate>,
+    last_day: Option<NaiveDate>,
+    /// The daily sums of the scope and period, a list for each column.
+    days: Vec<NaiveDate>,
+    jobs: Vec<i64>,
+    debits: Vec<Minutes>,
+}
+
+impl Debits {
+    pub async fn read(
+        portal: &Portal,
+        actor: &Actor,
+        scope: Scope<'_>,
+        days: Days,
+    ) -> Result<Self> {
+        let (project, allocation, resource) = scope.parameters(actor)?;
+        let days = days.check()?;
+        let spenders = sqlx::query_as!(
+            Spender,
+            r#"with spent as (
+                select user_id, row_number() over (order by sum(charged) desc, user_id) as rank,
+                    min(day) filter (where is_own) as first_day, max(day) filter (where is_own) as last_day,
+                    array_agg(day) filter (where counts) as days, array_agg(runs) filter (where counts) as jobs,
+                    array_agg(charged - refunded) filter (where counts) as debits
+                from (
+                    select *, $2::int is null or allocation_id = $2 as is_own,
+                        ($2 is null or allocation_id = $2)
+                            and ($3::text is null or partition_id = any(array(select id from partitions where resource = $3)))
+                            and ($4::date is null or day >= $4) and ($5::date is null or day <= $5) as counts
+                    from daily_usage where project_id = $1 offset 0) d
+                group by user_id)
+            select u.id as "id!", u.name as "name!", u.full_name, coalesce(m.held, 0) as "held!",
+                m.cap as "cap?: Minutes", coalesce(rank, 1000000) as "project_rank!", first_day, last_day,
+                coalesce(days, '{}') as "days!", coalesce(jobs, '{}') as "jobs!",
+                coalesce(debits, '{}') as "debits!: Vec<Minutes>"
+            from spent full join (select * from member_totals where allocation_id = $2) m using (user_id)
+            join users u on u.id = user_id order by u.name"#,
+            project.0,
+            allocation as _,
+            resource,
+            days.from,
+            days.to
+        );
+        let spenders = spenders.fetch_all(&portal.lookups).await?;
+        let first = spenders.iter().filter_map(|it| it.first_day).min();
+        let last = spenders.iter().filter_map(|it| it.last_day).max();
+        let today = portal.now().date_naive();
+        let whole = match scope {
+            Scope::Allocation(it) => {
+                let Period { from, to } = it.period();
+                Period { from, to: today.max(last.unwrap_or(from)).clamp(from, to) }
+            }
+            Scope::Project(..) => {
+                Period { from: first.unwrap_or(today), to: last.unwrap_or(today) }
+            }
+        };
+        let only_one_seen = actor.private_projects().contains(&project).then_some(actor.id);
+        Ok(Self { period: days.or(whole), spenders, only_one_seen })
+    }
+
+    fn is_seen(&self, spender: &Spender) -> bool {
+        self.only_one_seen.is_none_or(|it| it == spender.id)
+    }
+
+    pub fn by_user(&self) -> Usage {
+        let users = self.spenders.iter().filter(|it| self.is_seen(it)).map(|it| UserUsage {
+            id: it.id,
+            user: it.name.clone(),
+            full_name: it.full_name.clone(),
+            jobs: it.jobs.iter().sum(),
+            debit: it.debits.iter().copied().sum(),
+            held: it.held,
+            cap: it.cap,
+            project_rank: it.project_rank,
+        });
+        let is_of_note = |it: &UserUsage| {
+            it.jobs > 0 || it.debit.max(it.held) > Minutes::ZERO || it.cap.is_some()
+        };
+        let mut users: Vec<UserUsage> = users.filter(is_of_note).collect();
+        users.sort_by_key(|it| Reverse(it.debit));
+        Usage { period: self.period, users }
+    }
+
+    /// In order of day and name. With `only`, everyone else is summed into one row a day.
+    pub fn by_day(&self, only: Option<&[UserId]>) -> Vec<DayUsage> {
+        const OTHERS: usize = usize::MAX;
+        let mut sums: BTreeMap<(NaiveDate, usize), (i64, Minutes)> = BTreeMap::new();
+        for (index, it) in self.spenders.iter().enumerate() {
+            let is_named = self.is_seen(it) && only.is_none_or(|only| only.contains(&it.id));
+            for ((day, jobs), debit) in it.days.iter().zip(&it.jobs).zip(&it.debits) {
+                let sum = sums.entry((*day, if is_named { index } else { OTHERS })).or_default();
+                *sum = (sum.0 + jobs, sum.1 + *debit);
+            }
+        }
+        let row = |((day, index), (jobs, debit))| {
+            let spender: Option<&Spender> = self.spenders.get(index);
+            DayUsage { day, user: spender.map(|it| it.name.clone()), jobs, debit }
+        };
+        sums.into_iter().map(row).collect()
+    }
+}
+
+pub async fn by_user(
+    portal: &Portal,
+    actor: &Actor,
+    scope: Scope<'_>,
+    days: Days,
+) -> Result<Usage> {
+    Ok(Debits::read(portal, actor, scope, days).await?.by_user())
+}
+
 pub async fn by_day(
     portal: &Portal,
     actor: &Actor,
     scope: Scope<'_>,
     days: Days,
-    only: Option<&[UserId]>,
 ) -> Result<Vec<DayUsage>> {
-    let (project, allocation, resource) = scope.parameters(actor)?;
-    let days = days.check()?;
-    let own = [actor.id];
-    let only = if actor.private_projects().contains(&project) { Some(&own[..]) } else { only };
-    let rows = sqlx::query_as!(
-        DayUsage,
-        r#"select day, u.name as "user?", sum(runs)::bigint as "jobs!",
-            sum(charged - refunded)::bigint as "debit!"
-        from daily_usage join partitions t on t.id = partition_id
-        left join users u on u.id = user_id and ($6::int[] is null or u.id = any($6))
-        where project_id = $1 and ($2::int is null or allocation_id = $2)
-            and ($3::text is null or resource = $3)
-            and ($4::date is null or day >= $4) and ($5::date is null or day <= $5)
-        group by 1, 2 order by 1, 2"#,
-        project.0,
-        allocation as _,
-        resource,
-        days.from,
-        days.to,
-        only as _
-    );
-    Ok(rows.fetch_all(&portal.lookups).await?)
+    Ok(Debits::read(portal, actor, scope, days).await?.by_day(None))
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -168,11 +219,19 @@ pub async fn by_standing(portal: &Portal, actor: &Actor, project: &Project) -> R
     actor.require_sight(project.id, "project")?;
     let shares = sqlx::query_as!(
         Share,
-        r#"select resource as "resource: _", standing as "standing: _", sum(runs)::bigint as "jobs!",
-            sum(charged - refunded)::bigint as "amount!",
-            min(day) as "first_day!", max(day) as "last_day!"
-        from daily_usage join partitions t on t.id = partition_id
-        where project_id = $1 group by 1, 2 order by 1, 2"#,
+        r#"select resource as "resource: _", standing as "standing: _", jobs as "jobs!", amount as "amount!",
+            coalesce((select day from daily_usage
+                where project_id = $1 and day >= first_month and standing = s.standing
+                    and partition_id = any(partitions) order by day limit 1), first_month) as "first_day!",
+            coalesce((select day from daily_usage
+                where project_id = $1 and day < last_month + 31 and standing = s.standing
+                    and partition_id = any(partitions) order by day desc limit 1), last_month) as "last_day!"
+        from (
+            select resource, standing, array_agg(partition_id) as partitions, sum(runs)::bigint as jobs,
+                sum(charged - refunded)::bigint as amount, min(day) as first_month, max(day) as last_month
+            from monthly_usage join partitions t on t.id = partition_id
+            where project_id = $1 group by 1, 2) s
+        order by 1, 2"#,
         project.id.0
     );
     Ok(shares.fetch_all(&portal.lookups).await?)

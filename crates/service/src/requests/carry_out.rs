@@ -1,13 +1,13 @@
 //! Books what a request asks for, through the ledger's own use cases. Submitting rehearses this
 //! and approving commits it, so a form refuses exactly what the ledger would.
 
-use chrono::{DateTime, Duration, Utc};
+use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
+use purser_domain::calendar::{date, last_day};
 use purser_domain::request::RequestKind;
 use purser_domain::{AllocationId, FieldError, Minutes, ProjectId, Resource, UserId};
 
 use super::terms::{Subject, Terms};
-use crate::checks::day;
 use crate::ledger::allocate::{self, NewAllocation};
 use crate::ledger::amend::{self, Amendment};
 use crate::ledger::books::{Allocation, Books};
@@ -203,7 +203,7 @@ impl Booking<'_> {
         let old_end = given(all.iter().find(|it| it.id == subject.id))?.ends_at;
         let ends_at = given(self.terms.ends_at)?;
         if ends_at <= old_end {
-            let remedy = format!("Enter a last day after {}", day(old_end - Duration::seconds(1)));
+            let remedy = format!("Enter a last day after {}", date(last_day(old_end)));
             return Err(Error::invalid("ends_at", remedy));
         }
         all.retain(|it| it.ends_at == old_end);

@@ -1,6 +1,7 @@
 //! What a manager does: approve in full or in part, ask for changes, or decline.
 
-use chrono::{DateTime, Duration, Utc};
+use chrono::{DateTime, Utc};
+use purser_domain::calendar::{date, day, last_day};
 use purser_domain::request::RequestState;
 use purser_domain::{Minutes, ProjectId, RequestId, UserId, text_enum};
 use schemars::JsonSchema;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Terms;
 use super::carry_out::{Booked, Booking};
 use super::record::Record;
-use crate::checks::{Checks, day};
+use crate::checks::Checks;
 use crate::ledger::rebook;
 use crate::notices::{self, Notice, Topic};
 use crate::portal::Tx;
@@ -105,10 +106,7 @@ impl Approval {
         );
         let later =
             asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |it| {
-                format!(
-                    "Enter a last day up to {}, as was asked for",
-                    day(it - Duration::seconds(1))
-                )
+                format!("Enter a last day up to {}, as was asked for", date(last_day(it)))
             });
         let is_period = terms.period().is_none_or(|it| !it.is_empty());
         checks
@@ -187,9 +185,8 @@ async fn approve_in(
     record.project = Some(project);
 
     let summary = Some(terms.summary(kind, record.resource)).filter(|it| !it.is_empty());
-    let period = terms
-        .period()
-        .map(|it| format!(", from {} to {}", day(it.start), day(it.end - Duration::seconds(1))));
+    let period =
+        terms.period().map(|it| format!(", from {} to {}", day(it.start), date(last_day(it.end))));
     let taker = terms.to_project.as_ref().map(|it| format!(", to {it}"));
     let summary = summary
         .map(|it| format!("{}: {it}{}.", record.title(), period.or(taker).unwrap_or_default()));

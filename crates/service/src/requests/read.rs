@@ -160,7 +160,7 @@ async fn select(
         paging.offset()?,
         Power::MoveCredit.roles() as _
     );
-    let rows = rows.fetch_all(portal.pool_within(overseen.as_deref())).await?;
+    let rows = rows.fetch_all(&portal.pool_within(overseen.as_deref())).await?;
     let requests = rows.into_iter().map(|row| Request {
         id: row.id.into(),
         is_decidable: row.state == RequestState::Submitted

@@ -1,7 +1,8 @@
 //! What a request asks for.
 
-use chrono::{DateTime, Duration, Months, Utc};
+use chrono::{DateTime, Months, Utc};
 use purser_domain::amount::grouped;
+use purser_domain::calendar::{date, last_day};
 use purser_domain::membership::is_plain_name;
 use purser_domain::request::RequestKind;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, midnight};
@@ -9,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
-use crate::checks::{Checks, day};
+use crate::checks::Checks;
 use crate::ledger::categories::{MAX_STORAGE_GIB, SiteRules};
 use crate::{Actor, Error, Result};
 
@@ -95,7 +96,7 @@ impl Terms {
             of(self.gpu, Resource::Gpu),
             self.storage_gib.filter(|it| *it > 0).map(|it| format!("{} GiB", grouped(it))),
             (self.ends_at.filter(|_| kind == RequestKind::Extension))
-                .map(|it| format!("until {}", day(it - Duration::seconds(1)))),
+                .map(|it| format!("until {}", date(last_day(it)))),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

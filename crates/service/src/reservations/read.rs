@@ -141,6 +141,30 @@ async fn select(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Vec<Reservation>> {
+    let visible = actor.visible_projects(filter.mine);
+    let ids = sqlx::query_scalar!(
+        "select id from reservations
+        where is_among(project_id, $1) and ($2::int is null or id = $2)
+            and ($3::text is null or project_id = (select id from projects where name = lower($3)))
+            and ($4::text is null or state = $4)
+            and ($5::bool is null or (state in ('requested', 'proposed', 'approved')) = $5)
+        order by case when $5 then starts_at end, starts_at desc, id limit $6 offset $7",
+        visible as _,
+        id as _,
+        filter.project,
+        filter.state.map(ReservationState::as_str),
+        filter.open,
+        paging.rows_to_fetch(),
+        paging.offset()?
+    );
+    load(portal, actor, &ids.fetch_all(&portal.pool_within(visible)).await?).await
+}
+
+/// In the order given.
+async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reservation>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     let rows = sqlx::query!(
         r#"select r.id as "id!", state as "state!: ReservationState", revision as "revision!",
             project_id as "project_id!", p.name as project, c.name as cluster, t.name as partition,
@@ -158,37 +182,26 @@ async fn select(
                     granted as granted_nodes, b.node_list, problem, node_seconds, jobs,
                     exists (select from maintenance m
                         where m.cluster_id = c.id and coalesce(m.partition_id, t.id) = t.id and not is_cancelled
-                            and m.starts_at < b.ends_at and m.ends_at > greatest(b.starts_at, $8)) as meets_maintenance,
+                            and m.starts_at < b.ends_at and m.ends_at > greatest(b.starts_at, $2)) as meets_maintenance,
                     coalesce(billing_seconds / nullif(billing, 0), 0)::bigint as used_node_seconds
                 from reservation_blocks b, lateral (
                     select count(*) as jobs, sum(coalesce(
                         (select sum((it ->> 'billing')::numeric * (it ->> 'elapsed')::numeric)
                             from jsonb_array_elements(segments) it),
-                        hold_billing * extract(epoch from least($8, b.ends_at) - started_at))) as billing_seconds
+                        hold_billing * extract(epoch from least($2, b.ends_at) - started_at))) as billing_seconds
                     from runs
                     where stage <> 'asked' and project_id = r.project_id and cluster_id = c.id and not denied
                         and started_at >= b.starts_at and started_at < b.ends_at and reservation = b.name) used
                 where reservation_id = r.id) it) as "blocks!: Json<Vec<Block>>"
-        from (
-            select * from reservations
-            where ($1::int[] is null or project_id = any($1)) and ($2::int is null or id = $2)
-                and ($3::text is null or project_id = (select id from projects where name = lower($3)))
-                and ($4::text is null or state = $4)
-                and ($5::bool is null or (state in ('requested', 'proposed', 'approved')) = $5)
-            order by case when $5 then starts_at end, starts_at desc, id limit $6 offset $7) r
+        from unnest($1::int[]) with ordinality k (wanted, place),
+            lateral (select * from reservations where id = wanted offset 0) r
         join projects p on p.id = project_id join partitions t on t.id = partition_id
         join clusters c on c.id = t.cluster_id join users u on u.id = requester_id
-        order by case when $5 then r.starts_at end, r.starts_at desc, r.id"#,
-        actor.visible_projects(filter.mine) as _,
-        id as _,
-        filter.project,
-        filter.state.map(ReservationState::as_str),
-        filter.open,
-        paging.rows_to_fetch(),
-        paging.offset()?,
+        order by place"#,
+        ids,
         portal.now()
     );
-    let reservations = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+    let reservations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let sum = |part: fn(&Block) -> Minutes| row.blocks.iter().map(part).sum();
         Reservation {
             id: row.id.into(),

@@ -1,7 +1,7 @@
 //! Projects and people, by any words of their names. There are thousands, so each is looked at.
 
 use super::{Hit, HitKind, MOST_OF_A_KIND, joined};
-use crate::{Actor, Portal, Power, Result, projects};
+use crate::{Actor, Portal, Power, Result, paths};
 
 fn words(text: &str) -> Vec<String> {
     let escaped = text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
@@ -25,7 +25,7 @@ pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<
         Hit {
             kind: HitKind::Project,
             detail: joined(about.map(String::as_str).chain(row.retired.then_some("Retired"))),
-            path: projects::path(&row.name),
+            path: paths::project(&row.name),
             title: row.name,
             is_exact: row.is_exact,
         }
@@ -59,7 +59,7 @@ pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
         detail: joined(
             row.full_name.as_deref().into_iter().chain(row.retired.then_some("Disabled")),
         ),
-        path: format!("{page}{}", projects::encoded(&row.name)),
+        path: format!("{page}{}", paths::encoded(&row.name)),
         title: row.name,
         is_exact: row.is_exact,
     });

@@ -7,7 +7,7 @@ use crate::clusters::queue;
 use crate::paging::Paging;
 use crate::reports::{jobs, refusals};
 use crate::why::job::id_in;
-use crate::{Actor, Portal, Result, projects};
+use crate::{Actor, Portal, Result, paths};
 
 /// How many of one's newest jobs are searched by name. An index of all names would slow imports.
 pub const NAMED_JOBS: i64 = 2000;
@@ -27,7 +27,7 @@ fn hit(label: &str, about: [&str; 4], path: String, is_exact: bool) -> Hit {
 }
 
 fn since(state: &str, time: DateTime<Utc>) -> String {
-    format!("{state} {}", time.format("%-d %b %Y, %H:%M UTC"))
+    format!("{state} {}", purser_domain::calendar::moment(time))
 }
 
 async fn waiting(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
@@ -50,7 +50,7 @@ async fn waiting(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
         if is_visible(&job) {
             let state = since("waiting since", job.submitted_at);
             let about = [job.name.as_deref().unwrap_or_default(), &job.user, &job.account, &state];
-            let path = format!("/why?job={}&cluster={}", job.job, projects::encoded(&row.cluster));
+            let path = format!("/why?job={}&cluster={}", job.job, paths::encoded(&row.cluster));
             hits.push(hit(job.label.as_deref().unwrap_or(id), about, path, true));
         }
     }

@@ -82,7 +82,7 @@ pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
         portal.now(),
         portal.now() + BANNER_NOTICE
     );
-    let headlines = rows.fetch_all(&portal.db).await?.into_iter().map(|it| Headline {
+    let headlines = rows.fetch_all(&portal.lookups).await?.into_iter().map(|it| Headline {
         outage: it.cluster.zip(it.ends_at).map(|(cluster, end)| {
             (maintenance::place(&cluster, it.partition.as_deref()), it.starts_at..end)
         }),

@@ -5,7 +5,8 @@ use purser_domain::{AllocationId, EntryKind, Minutes, ProjectId, Resource, midni
 
 use super::BYTES_IN_A_GIB;
 use crate::Result;
-use crate::ledger::books::{Books, Entry, column};
+use crate::bulk::column;
+use crate::ledger::books::{Books, Entry};
 use crate::portal::Tx;
 
 /// A day of so many bytes, in GiB-minutes, rounded up.

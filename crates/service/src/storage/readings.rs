@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::booking;
 use super::file_systems::{self, plain_name};
+use crate::bulk::column;
 use crate::checks::is_name;
-use crate::ledger::books::{Books, column};
+use crate::ledger::books::Books;
 use crate::{Actor, Error, Portal, Power, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! What the portal knows of the jobs that a question names.
 
-use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
+use purser_domain::calendar::moment;
 use purser_domain::duration::describe;
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::ticket::{FactGroup, NewTicket, TicketFacts};
@@ -231,8 +231,4 @@ fn group(
 
 fn amount(amount: Minutes) -> String {
     format!("{} ({})", Unit::Hours.short(amount), Unit::Minutes.short(amount))
-}
-
-fn moment(time: DateTime<Utc>) -> String {
-    time.format("%-d %b %Y, %H:%M UTC").to_string()
 }

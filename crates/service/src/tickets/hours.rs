@@ -75,8 +75,7 @@ impl Default for DeskSettings {
 
 impl DeskSettings {
     pub(super) async fn read(db: &mut PgConnection) -> Result<Self> {
-        let value = sqlx::query_scalar!("select value from settings where name = $1", SETTING);
-        let value = value.fetch_optional(db).await?;
+        let value = crate::settings::read(db, SETTING).await?;
         Ok(value.map(|it| serde_json::from_str(&it)).transpose()?.unwrap_or_default())
     }
 
@@ -87,7 +86,7 @@ impl DeskSettings {
 
     /// The working time from `start` on, without end.
     fn shifts(&self, start: DateTime<Utc>) -> impl Iterator<Item = [DateTime<Utc>; 2]> {
-        let zone: Tz = self.timezone.parse().unwrap_or(Tz::UTC);
+        let zone = Tz::from_str_insensitive(&self.timezone).unwrap_or(Tz::UTC);
         let in_utc = move |local: NaiveDateTime| {
             // A time that the clocks skip counts as an hour later.
             let mut times = [local, local + Duration::hours(1)].into_iter();
@@ -128,7 +127,7 @@ impl DeskSettings {
         checks
             .that(self.address.as_ref().is_none_or(is_address), "address", address)
             .that(
-                self.timezone.parse::<Tz>().is_ok(),
+                Tz::from_str_insensitive(&self.timezone).is_ok(),
                 "timezone",
                 "Give a zone such as Europe/Oslo",
             )
@@ -168,12 +167,7 @@ pub async fn set(portal: &Portal, actor: &Actor, settings: &DeskSettings) -> Res
     actor.require(Power::Administer)?;
     settings.check()?;
     let mut work = Work::begin(portal).await?;
-    let upsert = sqlx::query!(
-        "insert into settings values ($1, $2) on conflict (name) do update set value = $2",
-        SETTING,
-        serde_json::to_string(settings)?
-    );
-    upsert.execute(&mut *work.tx).await?;
+    crate::settings::write(&mut *work.tx, SETTING, &serde_json::to_string(settings)?).await?;
     let open = sqlx::query_scalar!(
         "select id from tickets where state = 'open' order by id for no key update"
     );

@@ -1,17 +1,15 @@
 //! What a ticket would carry, and what may answer it before it is sent.
 
 use chrono::Duration;
-use purser_domain::snapshot::Reservation;
 use purser_domain::ticket::{
     MaintenanceWindow, NewTicket, Suggested, TicketDetails, TicketPreview,
 };
 use purser_domain::why::Cause;
-use sqlx::types::Json;
 
 use super::access::Reader;
 use super::{facts, open};
 use crate::checks::Checks;
-use crate::{Actor, Portal, Result};
+use crate::{Actor, Portal, Result, clusters};
 
 const NOTICE_OF_MAINTENANCE: Duration = Duration::days(7);
 /// Of the subject, the description and the error text each, for finding what is similar.
@@ -64,14 +62,10 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<
 
 /// What is going on or comes soon, by the clusters' own reservations.
 async fn maintenance(portal: &Portal) -> Result<Vec<MaintenanceWindow>> {
-    let clusters = sqlx::query!(
-        r#"select name, content as "content: Json<Vec<Reservation>>"
-        from snapshots join clusters c on c.id = cluster_id
-        where part = 'reservations' and not retired order by name"#
-    );
     let (now, mut windows) = (portal.now(), Vec::new());
-    for cluster in clusters.fetch_all(&portal.db).await? {
-        let near = cluster.content.0.into_iter().filter(|it| {
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
+        let reservations = clusters::snapshots::reservations(portal, cluster.id).await?;
+        let near = reservations.into_iter().flat_map(|it| it.content).filter(|it| {
             it.has_flag("MAINT") && it.ends_at > now && it.starts_at < now + NOTICE_OF_MAINTENANCE
         });
         windows.extend(near.map(|it| MaintenanceWindow {

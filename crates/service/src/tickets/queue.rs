@@ -106,7 +106,11 @@ pub async fn list(
 ) -> Result<Page<TicketSummary>> {
     let reader = Reader::of(portal, actor).await?;
     filter.check()?;
-    paging.by_offset(select(portal, &reader, None, filter, paging).await?)
+    let only_asked = TicketFilter { view: Some(TicketView::Asked), ..TicketFilter::default() };
+    paging.by_offset(match *filter == only_asked {
+        true => asked(portal, &reader, paging).await?,
+        false => select(portal, &reader, None, filter, paging).await?,
+    })
 }
 
 pub(super) async fn select(
@@ -119,44 +123,34 @@ pub(super) async fn select(
     use TicketView::{Mine, Open, Overdue, Unassigned};
     let view = filter.view.unwrap_or(TicketView::All);
     let q = filter.q.as_deref().map(str::trim).filter(|it| !it.is_empty());
-    let rows = sqlx::query!(
-        r#"select t.id as "id!", subject as "subject!", state as "state!", created_at as "created_at!",
-            updated_at as "updated_at!", priority as "priority!", category as "category!", cause,
-            tags as "tags!", due_at, is_own as "is_own!", coalesce(r.name, address) as "requester!",
-            (select name from users where id = assignee_id) as assignee,
-            (select name from projects where id = project_id) as project
-        from (
-            select id, subject, state, created_at, updated_at, priority, category, cause, tags,
-                due_at, requester_id, address, assignee_id, project_id, $1 = any(askers) as is_own
-            from tickets
-            where merged_into is null and ($4::bigint[] is null or id = any($4))
-                and ($2 or askers @> array[$1::int] or copies @> array[$1::int]
-                    or (shared and project_id = any($3)))
-                and (not $5 or ($2 and $1 <> all(askers)))
-                and case $6::text
-                    when 'unassigned' then state <> 'resolved' and assignee_id is null
-                    when 'mine' then state <> 'resolved' and assignee_id = $1
-                    when 'open' then state <> 'resolved' and state = 'open'
-                    when 'waiting' then state <> 'resolved' and state = 'waiting'
-                    when 'overdue' then state <> 'resolved' and due_at <= $7
-                    when 'resolved' then state = 'resolved'
-                    when 'asked' then askers @> array[$1::int]
-                    else true end
-                -- Neither a match nor its absence may tell a requester what a note says.
-                and ($8::text is null or id = $9
-                    or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
-                        and (required_pairs(websearch_to_tsquery('english', in_parts($8))) is null
-                            or pairs @> required_pairs(websearch_to_tsquery('english', in_parts($8)))))
-                    or ((not $2 or askers @> array[$1::int])
-                        and words @@ websearch_to_tsquery('english', in_parts($8))))
-                and ($10::text is null or address = lower($10)
-                    or requester_id = (select id from users where name = $10))
-                and ($11::text is null or assignee_id = (select id from users where name = $11))
-                and ($12::text is null or priority = $12) and ($13::text is null or category = $13)
-                and ($14::text is null or cause = $14) and ($15::text is null or tags @> array[lower($15)])
-            order by case when $16 then due_at end, updated_at desc, id desc limit $17 offset $18) t
-        left join users r on r.id = requester_id
-        order by case when $16 then due_at end, updated_at desc, t.id desc"#,
+    let found = sqlx::query_scalar!(
+        r#"select id from tickets
+        where merged_into is null and ($4::bigint[] is null or id = any($4))
+            and ($2 or askers @> array[$1::int] or copies @> array[$1::int]
+                or (shared and project_id = any($3)))
+            and (not $5 or ($2 and $1 <> all(askers)))
+            and case $6::text
+                when 'unassigned' then state <> 'resolved' and assignee_id is null
+                when 'mine' then state <> 'resolved' and assignee_id = $1
+                when 'open' then state <> 'resolved' and state = 'open'
+                when 'waiting' then state <> 'resolved' and state = 'waiting'
+                when 'overdue' then state <> 'resolved' and due_at <= $7
+                when 'resolved' then state = 'resolved'
+                when 'asked' then askers @> array[$1::int]
+                else true end
+            -- Neither a match nor its absence may tell a requester what a note says.
+            and ($8::text is null or id = $9
+                or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
+                    and (required_pairs(websearch_to_tsquery('english', in_parts($8))) is null
+                        or pairs @> required_pairs(websearch_to_tsquery('english', in_parts($8)))))
+                or ((not $2 or askers @> array[$1::int])
+                    and words @@ websearch_to_tsquery('english', in_parts($8))))
+            and ($10::text is null or address = lower($10)
+                or requester_id = (select id from users where name = $10))
+            and ($11::text is null or assignee_id = (select id from users where name = $11))
+            and ($12::text is null or priority = $12) and ($13::text is null or category = $13)
+            and ($14::text is null or cause = $14) and ($15::text is null or tags @> array[lower($15)])
+        order by case when $16 then due_at end, updated_at desc, id desc limit $17 offset $18"#,
         reader.id.0,
         reader.is_staff,
         &reader.projects as _,
@@ -176,7 +170,38 @@ pub(super) async fn select(
         paging.rows_to_fetch(),
         paging.offset()?
     );
-    let summaries = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+    load(portal, reader, &found.fetch_all(&portal.db).await?).await
+}
+
+/// For each home page. Planning the search would cost more than all of this.
+async fn asked(portal: &Portal, reader: &Reader, paging: &Paging) -> Result<Vec<TicketSummary>> {
+    let ids = sqlx::query_scalar!(
+        r#"select id as "id!" from (
+            select id, updated_at from tickets where askers @> array[$1::int] and merged_into is null offset 0) t
+        order by updated_at desc, id desc limit $2 offset $3"#,
+        reader.id.0,
+        paging.rows_to_fetch(),
+        paging.offset()?
+    );
+    load(portal, reader, &ids.fetch_all(&portal.lookups).await?).await
+}
+
+/// In the order given.
+async fn load(portal: &Portal, reader: &Reader, ids: &[i64]) -> Result<Vec<TicketSummary>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::query!(
+        r#"select id, subject, state, created_at, updated_at, priority, category, cause, tags, due_at,
+            $2 = any(askers) as "is_own!",
+            coalesce((select name from users where id = requester_id), address) as "requester!",
+            (select name from users where id = assignee_id) as assignee,
+            (select name from projects where id = project_id) as project
+        from tickets where id = any($1) order by array_position($1, id)"#,
+        ids,
+        reader.id.0
+    );
+    let summaries = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let triage = Triage {
             assignee: row.assignee,
             priority: stored(&row.priority)?,

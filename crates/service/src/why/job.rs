@@ -44,7 +44,7 @@ pub async fn by_id(
             site.cluster.visible_jobs.contains(&job.job)
                 && (job.job.to_string() == id || label == id)
         };
-        let queue = site.cluster.snapshot.queue.iter().flatten();
+        let queue = site.cluster.snapshot.queue().iter();
         let Some(queued) = queue.filter(is_it).min_by_key(|it| it.started_at) else { continue };
         let answer = |explanation| Answer {
             explanation,

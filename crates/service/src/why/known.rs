@@ -1,6 +1,5 @@
 //! What the portal knows of a cluster, as the explainer takes it.
 
-use purser_domain::snapshot::{Node, PartitionState, Snapshot};
 use purser_domain::why::SiteRule;
 use purser_domain::{ClusterId, scheduler};
 use purser_explain::Knowledge;
@@ -8,7 +7,7 @@ use purser_explain::cluster::Cluster;
 
 use super::rules;
 use crate::clusters::partitions::{self, Partition};
-use crate::clusters::{self, queue, snapshots};
+use crate::clusters::{self, queue, snapshots, stand_in};
 use crate::{Actor, Error, Portal, Result};
 
 pub(super) struct Known {
@@ -73,39 +72,12 @@ pub(super) async fn site(
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| it.cluster_id == cluster.id && !it.retired);
     if snapshot.partitions.is_none() {
-        describe_by_hand(&mut snapshot, &partitions);
+        stand_in::complete(&mut snapshot, &partitions);
     }
     let may_see = queue::visibility(portal, actor).await?;
-    let visible_jobs =
-        snapshot.queue.iter().flatten().filter(|it| may_see(it)).map(|it| it.job).collect();
+    let visible_jobs = snapshot.queue().iter().filter(|it| may_see(it)).map(|it| it.job).collect();
     let factors = partitions.iter().map(|it| (it.name.clone(), it.factor)).collect();
     let known =
         Cluster { snapshot, now: portal.now(), user: actor.name.clone(), factors, visible_jobs };
     Ok(Site { id: cluster.id, name: cluster.name, cluster: known, partitions })
-}
-
-/// Without an agent, there is only what a manager has entered.
-fn describe_by_hand(snapshot: &mut Snapshot, partitions: &[Partition]) {
-    let state = |it: &Partition| PartitionState {
-        name: it.name.clone(),
-        is_default: partitions.len() == 1,
-        max_time_minutes: it.hardware.and_then(|it| it.max_time_minutes),
-        weights: it.weights,
-        ..PartitionState::default()
-    };
-    snapshot.partitions = Some(partitions.iter().map(state).collect());
-    let nodes = partitions.iter().filter_map(|it| Some((&it.name, it.hardware?))).flat_map(
-        |(name, hardware)| {
-            let node = Node {
-                partitions: vec![name.clone()],
-                is_up: true,
-                cpus: hardware.cores_per_node,
-                gpus: hardware.gpus_per_node,
-                memory_mib: hardware.memory_gib_per_node * 1024,
-                ..Node::default()
-            };
-            std::iter::repeat_n(node, hardware.nodes.clamp(0, 20_000) as usize)
-        },
-    );
-    snapshot.nodes.get_or_insert_with(|| nodes.collect());
 }

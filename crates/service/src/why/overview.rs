@@ -1,9 +1,9 @@
 //! For staff: what goes wrong most often at the centre, and for whom.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use chrono::Duration;
+use chrono::{Duration, NaiveDate};
 use purser_domain::why::Cause;
 use purser_domain::{JobState, Minutes, RefusalCause, Resource};
 use purser_explain::{ended, explain_waiting};
@@ -42,6 +42,7 @@ pub struct CauseCount {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Person {
     pub user: String,
+    /// Those that ended or were refused.
     pub jobs: i64,
     /// Not counting what the machine did to them.
     pub failed: i64,
@@ -61,47 +62,80 @@ pub struct StuckJobs {
 
 pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
     actor.require(Power::ReadAllProjects)?;
+    let since = (portal.now() - Duration::days(DAYS)).date_naive();
     let rows = sqlx::query!(
-        r#"select u.name as user, resource as "resource: Resource", state as "state: JobState",
-            exit_code, refusal as "refusal: RefusalCause", jobs as "jobs!", charged as "charged!: Minutes"
+        r#"select resource as "resource: Resource", state as "state: JobState", exit_code,
+            refusal as "refusal: RefusalCause", array_agg(user_id) as "users!",
+            array_agg(jobs) as "jobs!", sum(charged)::bigint as "charged!: Minutes"
         from (
             select user_id, partition_id, state, exit_code, null as refusal, count(*) as jobs,
-                sum(charged)::bigint as charged
-            from runs where started_at >= $1 and not denied group by 1, 2, 3, 4
+                sum(charged) as charged
+            from runs where started_at >= $1::date
+                and state not in ('RUNNING', 'COMPLETED', 'CANCELLED') and not denied
+            group by 1, 2, 3, 4
             union all
             select user_id, partition_id, null, null, cause, count(*), 0
-            from failures where started_at >= $1 and enforced group by 1, 2, 5) r
-        join users u on u.id = user_id join partitions t on t.id = partition_id"#,
-        portal.now() - Duration::days(DAYS)
+            from failures where started_at >= $1::date and enforced group by 1, 2, 5) r
+        join partitions t on t.id = partition_id group by 1, 2, 3, 4"#,
+        since
     );
-    let mut causes: BTreeMap<Cause, (CauseCount, BTreeSet<String>)> = BTreeMap::new();
-    let mut users: BTreeMap<String, (i64, BTreeMap<Cause, i64>)> = BTreeMap::new();
+    let mut causes: BTreeMap<Cause, (CauseCount, HashSet<i32>)> = BTreeMap::new();
+    let mut users: HashMap<i32, Troubles> = HashMap::new();
     for row in rows.fetch_all(&portal.db).await? {
-        let (all, failures) = users.entry(row.user.clone()).or_default();
-        *all += row.jobs;
         let ending = row.state.and_then(|state| ended::cause(state, row.exit_code.as_deref()));
         let Some(cause) = row.refusal.map(Cause::from).or(ending) else { continue };
         if ![Cause::NodeFailure, Cause::LaunchFailed, Cause::Preempted].contains(&cause) {
-            *failures.entry(cause).or_default() += row.jobs;
+            for (user, jobs) in row.users.iter().zip(&row.jobs) {
+                let troubles = users.entry(*user).or_default();
+                *troubles.by_cause.entry(cause).or_default() += jobs;
+                troubles.refusals += row.refusal.map_or(0, |_| *jobs);
+            }
         }
         let empty = CauseCount { cause, jobs: 0, users: 0, cpu: Minutes::ZERO, gpu: Minutes::ZERO };
-        let (count, who) = causes.entry(cause).or_insert((empty, BTreeSet::new()));
-        who.insert(row.user);
-        (count.jobs, count.users) = (count.jobs + row.jobs, who.len());
+        let (count, who) = causes.entry(cause).or_insert((empty, HashSet::new()));
+        who.extend(row.users);
+        (count.jobs, count.users) = (count.jobs + row.jobs.iter().sum::<i64>(), who.len());
         *if row.resource == Resource::Gpu { &mut count.gpu } else { &mut count.cpu } += row.charged;
     }
-
     let mut causes: Vec<CauseCount> = causes.into_values().map(|it| it.0).collect();
     causes.sort_by_key(|it| Reverse(it.jobs));
-    let people = users.into_iter().filter_map(|(user, (jobs, failures))| {
-        let commonest_cause = *failures.iter().max_by_key(|it| it.1)?.0;
-        Some(Person { user, jobs, failed: failures.values().sum(), commonest_cause })
+    let (people, stuck) = tokio::try_join!(people(portal, since, users), stuck(portal, actor))?;
+    Ok(Overview { causes, people, stuck })
+}
+
+/// Of one user.
+#[derive(Default)]
+struct Troubles {
+    by_cause: BTreeMap<Cause, i64>,
+    /// Those of them that are no runs.
+    refusals: i64,
+}
+
+async fn people(
+    portal: &Portal,
+    since: NaiveDate,
+    mut troubles: HashMap<i32, Troubles>,
+) -> Result<Vec<Person>> {
+    troubles.retain(|_, it| it.by_cause.values().sum::<i64>() >= LEAST_FAILURES);
+    let users = sqlx::query!(
+        r#"select id, name, coalesce(runs, 0)::bigint as "runs!" from users
+        left join (select user_id as id, sum(runs) as runs from daily_usage where day >= $1 group by 1) d
+            using (id)
+        where id in (select unnest($2::int[])) order by name"#,
+        since,
+        &Vec::from_iter(troubles.keys().copied())
+    );
+    let people = users.fetch_all(&portal.db).await?.into_iter().filter_map(|user| {
+        let Troubles { by_cause, refusals } = troubles.get(&user.id)?;
+        let commonest_cause = *by_cause.iter().max_by_key(|it| it.1)?.0;
+        let failed: i64 = by_cause.values().sum();
+        let jobs = failed.max(user.runs + refusals);
+        (failed * 5 >= jobs).then_some(Person { user: user.name, jobs, failed, commonest_cause })
     });
-    let mut people: Vec<Person> =
-        people.filter(|it| it.failed >= LEAST_FAILURES && it.failed * 5 >= it.jobs).collect();
+    let mut people: Vec<Person> = people.collect();
     people.sort_by_key(|it| Reverse(it.failed.saturating_mul(it.failed * 100 / it.jobs)));
     people.truncate(MOST_LISTED);
-    Ok(Overview { causes, people, stuck: stuck(portal, actor).await? })
+    Ok(people)
 }
 
 async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
@@ -109,8 +143,7 @@ async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
     for cluster in known::candidates(portal, actor, None).await? {
         let site = known::site(portal, actor, cluster).await?;
         let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for job in site.cluster.snapshot.queue.iter().flatten().filter(|it| it.started_at.is_none())
-        {
+        for job in site.cluster.snapshot.queue().iter().filter(|it| it.started_at.is_none()) {
             let reason = job
                 .reason
                 .as_deref()

@@ -1,7 +1,7 @@
 //! Importing `sacct` output, associations and spreadsheets.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
+use std::io::{BufReader, Cursor, Read};
 
 use chrono_tz::Europe::Berlin;
 use purser_domain::price::Weights;
@@ -308,5 +308,26 @@ async fn what_is_odd_but_possible_is_booked_with_a_warning(db: PgPool) {
         (2, 1, 2),
         "{summary:?}"
     );
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_file_that_breaks_off_is_refused_with_its_cause_and_books_nothing(db: PgPool) {
+    struct Broken;
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            Err(std::io::Error::other("the disk is gone"))
+        }
+    }
+    let centre = Centre::new(db).await;
+    let start = day(1).timestamp();
+    let row = |job| format!("{job}|ada|astro|cpu|COMPLETED|{start}|{start}|{start}|0|billing=1\n");
+    let text = format!("{HEADER}\n{}", (1..500).map(row).collect::<String>());
+    let input = BufReader::new(Cursor::new(text).chain(Broken));
+    let options = &Options::default();
+    let error = import::sacct::import(&centre.portal, &centre.admin, input, options, drop).await;
+    let error = error.unwrap_err().to_string();
+    assert!(error.contains("the disk is gone"), "{error}");
+    assert_eq!(centre.count("runs").await, 0);
     centre.finish().await;
 }

@@ -111,3 +111,26 @@ async fn totals_are_exact_before_and_after_the_allocations_exist(db: PgPool) {
     }
     centre.finish().await;
 }
+
+/// Many new runs are written by `COPY`, and few by `insert`.
+#[sqlx::test(migrations = false)]
+async fn a_run_is_stored_alike_in_a_large_batch_and_in_a_small_one(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.allocate("astro", 1000).await;
+    let header = "JobID|JobIDRaw|User|Account|Partition|QOS|Reservation|State|ExitCode|Submit|Start|\
+        End|ElapsedRaw|TimelimitRaw|AllocTRES|NodeList|JobName\n";
+    let [submit, start, end] = [0, 5, 125].map(|it| day(1).timestamp() + it);
+    let row = |job: i64| {
+        format!(
+            "1_3|{job}|ada|astro|cpu|long|beam|FAILED|2:0|{submit}|{start}|{end}|120|45|\
+            billing=11,cpu=6,gres/gpu=4,mem=7G,node=3|n[1-3]|a\\b é\n"
+        )
+    };
+    for jobs in [1..=500, 501..=501] {
+        centre.import(&format!("{header}{}", jobs.map(row).collect::<String>())).await;
+    }
+    let kinds = "select count(*), min(name) from runs r group by to_jsonb(r) - 'id' - 'job_id'";
+    let kinds: Vec<(i64, String)> = sqlx::query_as(kinds).fetch_all(&centre.db).await.unwrap();
+    assert_eq!(kinds, [(501, "a\\b é".to_owned())]);
+    centre.finish().await;
+}

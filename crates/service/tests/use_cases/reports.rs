@@ -150,7 +150,7 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
     };
     let snapshot = Snapshot {
         taken_at: day(100),
-        queue: Some(vec![queued(1, 6, Some(earlier)), queued(2, 10, None)]),
+        queue: Some(vec![queued(1, 6, Some(earlier)), queued(2, 10, None)].into()),
         ..Snapshot::default()
     };
     snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();

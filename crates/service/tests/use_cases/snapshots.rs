@@ -72,12 +72,15 @@ async fn the_queue_shows_everyones_load_and_only_ones_own_jobs(db: PgPool) {
         ..QueuedJob::default()
     };
     let snapshot = Snapshot {
-        queue: Some(vec![
-            queued(1, "astro", Some(day(99))),
-            queued(2, "bio", None),
-            queued(3, "astro", None),
-        ]),
-        nodes: Some(vec![node(16, true), node(0, false)]),
+        queue: Some(
+            vec![
+                queued(1, "astro", Some(day(99))),
+                queued(2, "bio", None),
+                queued(3, "astro", None),
+            ]
+            .into(),
+        ),
+        nodes: Some(vec![node(16, true), node(0, false)].into()),
         partitions: Some(vec![PartitionState {
             name: "cpu".to_owned(),
             ..PartitionState::default()
@@ -85,7 +88,8 @@ async fn the_queue_shows_everyones_load_and_only_ones_own_jobs(db: PgPool) {
         ..Snapshot::default()
     };
     send(&centre, CLUSTER, snapshot).await;
-    let older = Snapshot { taken_at: day(99), queue: Some(Vec::new()), ..Snapshot::default() };
+    let older =
+        Snapshot { taken_at: day(99), queue: Some(Vec::new().into()), ..Snapshot::default() };
     snapshots::record(&centre.portal, &centre.admin, CLUSTER, &older).await.unwrap();
 
     projects::add_member(&centre.portal, &centre.admin, "astro", "ada", false).await.unwrap();

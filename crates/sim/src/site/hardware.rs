@@ -14,7 +14,7 @@ pub(super) fn count(value: i64) -> u32 {
 
 impl Site {
     pub(super) fn read_hardware(&mut self, snapshot: &Snapshot) {
-        let nodes = snapshot.nodes.as_deref().unwrap_or_default();
+        let nodes = snapshot.nodes();
         for (index, node) in (0..).zip(nodes) {
             self.cluster.nodes.push(Node {
                 cores: count(node.cpus),

@@ -50,7 +50,7 @@ impl Site {
         for qos in snapshot.qos.iter().flatten() {
             site.read_qos(qos, preempted.as_ref());
         }
-        site.read_associations(snapshot.associations.as_deref().unwrap_or_default());
+        site.read_associations(snapshot.associations());
         site.read_hardware(snapshot);
         site
     }

@@ -17,11 +17,11 @@ fn site() -> Site {
     let associations =
         limits::associations(&printed("sacctmgr-associations"), &printed("sacctmgr-users"));
     Site::of(&Snapshot {
-        nodes: scontrol::nodes(&printed("scontrol-nodes")).ok(),
+        nodes: scontrol::nodes(&printed("scontrol-nodes")).ok().map(Into::into),
         partitions: scontrol::partitions(&printed("scontrol-partitions"), &settings).ok(),
         reservations: scontrol::reservations(&printed("scontrol-reservations")).ok(),
         qos: limits::qos(&printed("sacctmgr-qos")).ok(),
-        associations: associations.ok(),
+        associations: associations.ok().map(Into::into),
         settings: Some(settings),
         ..Snapshot::default()
     })

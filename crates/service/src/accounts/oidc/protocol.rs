@@ -18,7 +18,8 @@ use serde_json::{Map, Value};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::accounts::identities::Claims;
-use crate::accounts::policy::{Provider, is_loopback, is_private_channel};
+use crate::accounts::policy::{Provider, is_private_channel};
+use crate::checks::is_loopback;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: u64 = 1 << 20;

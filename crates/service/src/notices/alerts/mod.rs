@@ -92,7 +92,7 @@ fn date(day: NaiveDate) -> String {
 
 /// The last day of a half-open period.
 fn last_day(ends_at: DateTime<Utc>) -> String {
-    date((ends_at - Duration::seconds(1)).date_naive())
+    date(purser_domain::calendar::last_day(ends_at))
 }
 
 /// Inside a sentence.

@@ -5,7 +5,7 @@ use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
 
 use super::{Audience, amount, last_day, people, with_news};
 use crate::Result;
-use crate::ledger::books::column;
+use crate::bulk::column;
 use crate::notices::{Notice, Topic, tell};
 use crate::portal::Tx;
 

@@ -76,7 +76,7 @@ impl Nodes {
         }
         shared.insert(partition.name.clone(), (0..count).collect());
         let made = snapshots::reservations(portal, partition.cluster_id).await?;
-        let mut made_in_slurm = made.map(|it| it.content.to_vec()).unwrap_or_default();
+        let mut made_in_slurm = made.map(|it| it.content).unwrap_or_default();
         made_in_slurm.retain(|it| !it.name.starts_with(NAME_PREFIX));
         let cluster = clusters::by_id(portal, &Actor::system(), partition.cluster_id).await?;
         Ok(Self {

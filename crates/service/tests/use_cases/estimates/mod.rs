@@ -32,7 +32,7 @@ async fn centre(db: PgPool) -> (Centre, Actor) {
         max_time_minutes: Some(1440),
         ..PartitionState::default()
     };
-    let associations = Some([("ada", "astro"), ("bo", "bio")].map(member).to_vec());
+    let associations = Some([("ada", "astro"), ("bo", "bio")].map(member).to_vec().into());
     send(
         &centre,
         Snapshot {
@@ -70,7 +70,11 @@ fn queue(jobs: Vec<QueuedJob>) -> Snapshot {
             ..Node::default()
         }
     };
-    Snapshot { nodes: Some((0..8).map(node).collect()), queue: Some(jobs), ..Snapshot::default() }
+    Snapshot {
+        nodes: Some((0..8).map(node).collect()),
+        queue: Some(jobs.into()),
+        ..Snapshot::default()
+    }
 }
 
 /// Bo's, on `cpu`.

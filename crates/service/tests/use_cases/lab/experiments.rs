@@ -112,7 +112,7 @@ async fn todays_queue_runs_on_the_clusters_settings_and_its_users_habits(db: PgP
     let held = QueuedJob { reason: Some("JobHeldUser".to_owned()), ..queued(13, "bio", None) };
     let snapshot = Snapshot {
         taken_at: day(92),
-        queue: Some(vec![queued(11, "astro", Some(day(92))), queued(12, "bio", None), held]),
+        queue: Some(vec![queued(11, "astro", Some(day(92))), queued(12, "bio", None), held].into()),
         settings: Some(
             [("PriorityWeightTRES", "CPU=9"), ("PriorityWeightAge", "7")]
                 .map(|it| (it.0.into(), it.1.into()))

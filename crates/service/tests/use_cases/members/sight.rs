@@ -19,7 +19,7 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
     centre.tell(Job { user: "bo", ..job(4, 1) }.hold(900)).await;
     let waiting = QueuedJob { user: "ada".into(), account: "astro".into(), ..QueuedJob::default() };
     let snapshot =
-        Snapshot { taken_at: day(100), queue: Some(vec![waiting]), ..Snapshot::default() };
+        Snapshot { taken_at: day(100), queue: Some(vec![waiting].into()), ..Snapshot::default() };
     snapshots::record(portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
 
     let paths_that_show_ada = async |name: &str| {
@@ -38,7 +38,7 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
             ),
             format!(
                 "{:?}",
-                usage::by_day(portal, actor, Scope::Allocation(&allocation), days, None).await
+                usage::by_day(portal, actor, Scope::Allocation(&allocation), days).await
             ),
             format!("{:?}", caps::totals(portal, actor, astro).await),
             format!("{:?}", queue::queue(portal, actor, CLUSTER, &Default::default(), all).await),

@@ -130,3 +130,52 @@ async fn readers_see_their_own_projects_and_a_funder_s_auditor_that_funder_s(db:
     assert_eq!(shares(&centre, bob, json!({"user": "ada"})).await, "");
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn months_that_are_over_read_the_same_from_their_digests_and_follow_a_late_job(db: PgPool) {
+    let centre = centre_with_usage(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    centre.tell(ran(Job { start: day(32), ..job(7, 100) }, 200_000, 60)).await;
+    let reports = async || {
+        let mut reports = Vec::new();
+        for question in [
+            json!({"by": "user"}),
+            json!({"by": "user", "measure": "gpu"}),
+            json!({"by": "user", "measure": "cores", "partition": "cpu"}),
+            json!({"by": "user", "partition": "big"}),
+            json!({"by": "user", "from": "2030-01-31", "to": "2030-04-10"}),
+        ] {
+            let usage = usage::report(portal, admin, &asking(question.clone())).await.unwrap();
+            reports.push(json!([
+                usage,
+                waits::report(portal, admin, &asking(question)).await.unwrap()
+            ]));
+        }
+        reports
+    };
+    centre.set_clock(day(140));
+    let from_days = reports().await;
+    reporting::upkeep(portal).await.unwrap();
+    assert_eq!(centre.count("month_digests").await, 4);
+    assert_eq!(reports().await, from_days);
+
+    centre.tell(ran(Job { user: "bob", start: day(33), ..job(8, 500) }, 9, 60)).await;
+    for is_digested_again in [false, true] {
+        if is_digested_again {
+            reporting::upkeep(portal).await.unwrap();
+        }
+        let by_user = shares(&centre, admin, json!({"by": "user"})).await;
+        assert_eq!(by_user, "bob 740, ada 660, cy 120, di 5");
+        let all = waits::report(portal, admin, &asking(json!({}))).await.unwrap().all.unwrap();
+        assert_eq!((all.jobs, all.longest_seconds), (8, 200_000));
+    }
+
+    let spoil = "update month_digests set charges = '\\x00' where month = '2030-02-01'";
+    sqlx::query(spoil).execute(&centre.db).await.unwrap();
+    assert_eq!(
+        shares(&centre, admin, json!({"by": "user"})).await,
+        "ada 500, bob 240, cy 120, di 5"
+    );
+    let found = purser_service::ledger::audit::audit(portal, admin).await.unwrap().differences;
+    assert_eq!(found, ["the month of 2030-02-01: the reports' digest is not that of its days"]);
+}

@@ -103,7 +103,7 @@ impl Scene {
             .hear(Snapshot {
                 nodes,
                 partitions: Some(partitions.into()),
-                queue: Some(Vec::new()),
+                queue: Some(Vec::new().into()),
                 ..Snapshot::default()
             })
             .await;

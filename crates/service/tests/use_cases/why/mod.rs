@@ -39,9 +39,9 @@ async fn centre(db: PgPool) -> (Centre, Actor) {
     };
     let snapshot = Snapshot {
         taken_at: centre.portal.now(),
-        associations: Some(vec![member("ada"), member("ben")]),
+        associations: Some(vec![member("ada"), member("ben")].into()),
         partitions: Some(vec![cpu]),
-        queue: Some(vec![stuck]),
+        queue: Some(vec![stuck].into()),
         ..Snapshot::default()
     };
     snapshots::record(&centre.portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();

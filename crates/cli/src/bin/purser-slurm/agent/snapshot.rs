@@ -30,14 +30,14 @@ impl Agent<'_> {
             taken_at,
             queue: None,
             // The portal sizes a partition by its nodes.
-            nodes: self.attempt("read the nodes", self.slurm.nodes()),
+            nodes: self.attempt("read the nodes", self.slurm.nodes()).map(Into::into),
             partitions,
-            associations: self.attempt("read the associations", associations),
+            associations: self.attempt("read the associations", associations).map(Into::into),
             qos: self.attempt("read the QOS", self.slurm.qos()),
             reservations: self.attempt("read the reservations", self.slurm.reservations()),
             shares: match has_fair_share(&settings) {
-                true => self.attempt("read the fair shares", self.slurm.shares()),
-                false => Some(Vec::new()),
+                true => self.attempt("read the fair shares", self.slurm.shares()).map(Into::into),
+                false => Some(Vec::new().into()),
             },
             settings: Some(settings),
         };
@@ -52,7 +52,7 @@ impl Agent<'_> {
         Ok(self.portal.send_snapshot(&Snapshot {
             taken_at,
             queue: Some(jobs.into_iter().take(MAX_QUEUED_JOBS).cloned().collect()),
-            nodes: self.attempt("read the nodes", self.slurm.nodes()),
+            nodes: self.attempt("read the nodes", self.slurm.nodes()).map(Into::into),
             ..Snapshot::default()
         })?)
     }

@@ -1,4 +1,4 @@
-//! The amount of a supplement or a transfer as people type it: hours, or of storage, GiB.
+//! An amount of credit as people type it: hours, or of storage, GiB.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
@@ -17,11 +17,14 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// For a job, whichever it used.
+    pub const COMPUTE: Self = Self::Hours(Resource::Cpu);
+
     pub fn of(resource: Option<Resource>, one_gib: Option<Minutes>) -> Self {
         one_gib.map_or(Self::Hours(resource.unwrap_or(Resource::Cpu)), Self::Gib)
     }
 
-    /// For a request that is begun now.
+    /// For credit that is asked for or given now.
     pub fn today(allocation: &Allocation, now: DateTime<Utc>) -> Self {
         match allocation.resource {
             Resource::Storage => Self::Gib(one_gib(allocation.starts_at..allocation.ends_at, now)),
@@ -47,6 +50,23 @@ impl Measure {
         match self {
             Self::Hours(_) => typed_hours(amount),
             Self::Gib(one) => grouped(whole_gib(amount, one)),
+        }
+    }
+
+    /// In a sentence.
+    pub fn said(self, amount: Minutes) -> String {
+        match self {
+            Self::Hours(_) => amount.to_string(),
+            Self::Gib(_) => format!("{}\u{a0}GiB", self.typed(amount)),
+        }
+    }
+
+    pub fn required(self, fields: &mut Fields) -> Minutes {
+        match self {
+            Self::Hours(_) => fields.hours("amount"),
+            Self::Gib(one) => {
+                Minutes(fields.count("amount", "Enter the GiB").saturating_mul(one.0))
+            }
         }
     }
 
