@@ -72,6 +72,9 @@ create table reservation_blocks (
 create index on reservation_blocks (ends_at) where stage = 'booked';
 create index on reservation_blocks (id) where is_ordered;
 
+-- What reservations held of the balance when a job was refused.
+alter table failures add reserved bigint not null default 0;
+
 -- How many nodes a block had, from each change on. Only those are paid for.
 create table block_grants (
     block_id integer not null references reservation_blocks,

@@ -113,7 +113,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 fn why(failure: &Failure) -> AnyView {
     let unit = telling_unit(failure);
-    let Failure { needed, available, held, project, partition, .. } = failure;
+    let Failure { needed, available, held, reserved, project, partition, .. } = failure;
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
         RefusalCause::InsufficientCredit => {
@@ -126,12 +126,15 @@ fn why(failure: &Failure) -> AnyView {
             format!("It needed {needs}, but no allocation of {project} covered {partition} then.")
         }
     };
-    let rows = [
+    let mut rows = vec![
         ("Needed", "series-6", *needed),
         ("Available", "series-1", *available),
         ("Held by running jobs", "held", *held),
     ];
-    let whole = *needed.max(held);
+    if *reserved > Minutes::ZERO {
+        rows.push(("Held by reservations", "held", *reserved));
+    }
+    let whole = *needed.max(held).max(reserved);
     let bars = Table::new("Figures at the refusal", &rows)
         .text("At the refusal", |(name, ..)| *name)
         .text("Compared", |(_, colour, amount)| view! { <span class="meter ranked">{bar(&[(colour, amount.0)], whole.0)}</span> })
@@ -166,6 +169,11 @@ fn remedies(failure: &Failure) -> AnyView {
     let wait = waiting_helps.then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
     });
+    let cancelling_helps =
+        failure.available + failure.reserved >= failure.needed && failure.reserved > Minutes::ZERO;
+    let cancel = cancelling_helps.then(|| {
+        view! { <li><strong>"Give up a reservation. "</strong>"A lead who cancels one in time frees its price. "{anchor("/reservations", "See the reservations")}</li> }
+    });
     let (ask, whom) = match failure.cause {
         RefusalCause::InsufficientCredit => {
             ("Get more credit. ", "The project's lead can ask a manager for it.")
@@ -178,7 +186,7 @@ fn remedies(failure: &Failure) -> AnyView {
     };
     let members =
         anchor(format!("{}/members", link::project(&failure.project)), "See who leads it");
-    view! { <ul class="remedies">{shorter}{wait}<li><strong>{ask}</strong>{whom}" "{members}</li></ul> }
+    view! { <ul class="remedies">{shorter}{wait}{cancel}<li><strong>{ask}</strong>{whom}" "{members}</li></ul> }
         .into_any()
 }
 

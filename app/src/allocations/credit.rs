@@ -7,8 +7,7 @@ use purser_domain::midnight;
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::overdraft;
-use purser_service::paging::{self, Paging};
-use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::reports::allocations::{self, Allocation};
 use purser_service::{Power, Result};
 
 use super::amount::Measure;
@@ -29,19 +28,13 @@ async fn managed(visit: &Visit) -> Result<(Allocation, Measure)> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (allocation, measure) = managed(&visit).await?;
-    let alike = Filter { resource: Some(allocation.resource), current: true, ..Filter::default() };
-    let mut others = Vec::new();
-    let mut paging = Paging::first(paging::MAX_SIZE);
-    loop {
-        let page = allocations::list(portal, actor, &alike, &paging).await?;
-        others.extend(
-            page.items.iter().filter(|it| it.id != allocation.id).map(|it| (it.id, name(it))),
-        );
-        paging.cursor = page.next;
-        if paging.cursor.is_none() {
-            break;
-        }
-    }
+    let others =
+        allocations::peers(portal, actor, &allocation).await?.into_iter().map(|it| {
+            match it.partitions.is_empty() {
+                true => (it.id, it.project),
+                false => (it.id, format!("{} · {}", it.project, it.partitions.join(", "))),
+            }
+        });
 
     Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
         let [grants, transfers, overdrafts, withdrawals, end] =

@@ -20,4 +20,8 @@ server_only! {
     /// The classes that colour a series.
     pub const COLOURS: [&str; 6] = ["series-1", "series-2", "series-3", "series-4", "series-5", "series-6"];
     pub const OTHERS: &str = "others";
+
+    pub fn colour_of_rank(rank: usize) -> &'static str {
+        COLOURS.get(rank).unwrap_or(&OTHERS)
+    }
 }

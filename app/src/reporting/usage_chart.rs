@@ -3,7 +3,7 @@
 use purser_domain::Minutes;
 use purser_service::reporting::usage::{Grouping, Measure, UsageGroup, UsageReport};
 
-use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
+use crate::chart::{COLOURS, Chart, Series, Slot, Style, colour_of_rank};
 
 /// What stands before "hours".
 pub fn measure(measure: Measure) -> &'static str {
@@ -28,7 +28,7 @@ pub fn name_of(by: Grouping, group: &UsageGroup) -> String {
 }
 
 pub fn colour(by: Grouping, rank: usize) -> &'static str {
-    COLOURS.get(if by == Grouping::Month { 0 } else { rank }).unwrap_or(&OTHERS)
+    colour_of_rank(if by == Grouping::Month { 0 } else { rank })
 }
 
 pub fn chart(report: &UsageReport, csv: String) -> Chart {

@@ -9,7 +9,7 @@ use purser_service::Result;
 use purser_service::reporting::waits::{self, SizeWaits, WaitReport, Waits};
 
 use super::frame::{self, Choices};
-use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
+use crate::chart::{Chart, Series, Slot, Style, colour_of_rank};
 use crate::ui::bar::bar;
 use crate::ui::form::Filters;
 use crate::ui::layout::{Card, anchor};
@@ -57,10 +57,6 @@ fn name_of(size: &SizeWaits) -> String {
     }
 }
 
-fn colour(rank: usize) -> &'static str {
-    COLOURS.get(rank).unwrap_or(&OTHERS)
-}
-
 fn table(report: &WaitReport) -> AnyView {
     let rows: Vec<_> = report.sizes.iter().enumerate().collect();
     let longest = report.sizes.iter().map(|it| it.waits.p90_seconds).max().unwrap_or(0);
@@ -69,7 +65,7 @@ fn table(report: &WaitReport) -> AnyView {
         .total("All")
         .text("Median, and on to 9 in 10", |(rank, it)| {
             let Waits { median_seconds: median, p90_seconds: p90, .. } = it.waits;
-            view! { <span class="meter ranked">{bar(&[(colour(*rank), median), ("available", p90 - median)], longest)}</span> }
+            view! { <span class="meter ranked">{bar(&[(colour_of_rank(*rank), median), ("available", p90 - median)], longest)}</span> }
         })
         .class("grows")
         .wide_only()
@@ -100,7 +96,7 @@ fn chart(report: &WaitReport, csv: String) -> Chart {
         };
         Series {
             name: name_of(size),
-            colour: colour(rank),
+            colour: colour_of_rank(rank),
             style: Style::Steps,
             values: slots.iter().map(median).collect(),
         }

@@ -14,7 +14,7 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView
     let zone = calendar.timezone.parse().unwrap_or(Tz::UTC);
     let cell = |it: &FreeSlot| {
         if it.ends_at <= now {
-            return view! { <td class="past"></td> }.into_any();
+            return view! { <td></td> }.into_any();
         }
         let room = match it.free_nodes {
             0 => "none",

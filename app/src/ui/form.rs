@@ -202,7 +202,7 @@ pub fn ErrorSummary() -> impl IntoView {
             view! { <li><a href=target.trim_end_matches('-').to_owned()>{error.message}</a></li> }
         });
         view! {
-            <div class="notice bad summary" role="alert" tabindex="-1" autofocus>
+            <div class="notice bad" role="alert" tabindex="-1" autofocus>
                 <strong>"There is a problem"</strong>
                 <ul>{items.collect_view()}</ul>
             </div>

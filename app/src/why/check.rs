@@ -66,7 +66,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
 fn cost(cost: &Cost, unit: Unit) -> AnyView {
     let sentences = purser_explain::text::cost(cost, unit).join(" ");
     view! {
-        <div class="cost">
+        <div>
             <p class="figure">{unit.short(cost.cost)}<span>{format!(" of {}", cost.resource.label())}</span></p>
             <p>{prose(&sentences)}</p>
         </div>

@@ -144,8 +144,10 @@ pub(super) async fn record(
     sqlx::query!(
         "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
             allocation_id, cause, message, needed, available, billing, time_limit_minutes,
-            partition_factor, qos_factor, enforced, held, holders)
-        select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]')
+            partition_factor, qos_factor, enforced, held, holders, reserved)
+        select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]'),
+            (select coalesce(sum(held), 0) from reservation_blocks
+                where allocation_id = f.allocation and stage = 'booked' and f.cause <> 'member_cap')
         from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
             $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
             $14::int[], $15::int[], $17::bool[])
@@ -162,7 +164,8 @@ pub(super) async fn record(
             message = excluded.message, needed = excluded.needed, available = excluded.available,
             billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
-            enforced = excluded.enforced, held = excluded.held, holders = excluded.holders",
+            enforced = excluded.enforced, held = excluded.held, holders = excluded.holders,
+            reserved = excluded.reserved",
         cluster.0,
         &column(failures, |(key, _)| key.job),
         &column(failures, |(key, _)| key.started_at),

@@ -120,6 +120,35 @@ pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<All
     Ok(allocation)
 }
 
+/// Another allocation of the same resource, to which credit could go.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub id: AllocationId,
+    pub project: String,
+    /// Empty if it covers all partitions of its resource.
+    pub partitions: Vec<String>,
+}
+
+/// Those that are current, by project.
+pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Vec<Peer>> {
+    let peers = sqlx::query_as!(
+        Peer,
+        r#"select a.id, p.name as project,
+            case when upper_inf(a.pool) then '{}'
+                else array(select name from partitions where id <@ a.pool order by name)
+            end as "partitions!"
+        from allocations a join projects p on p.id = a.project_id
+        where is_among(p.id, $1) and not cancelled and resource = $2 and a.id <> $3
+            and starts_at <= $4 and ends_at > $4
+        order by p.name, a.id"#,
+        actor.visible_projects(false) as _,
+        of.resource.as_str(),
+        of.id.0,
+        portal.now()
+    );
+    Ok(peers.fetch_all(&portal.db).await?)
+}
+
 /// In the order given. Apart from the search, because planning this costs more than running it.
 async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
     let now = portal.now();

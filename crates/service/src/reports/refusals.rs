@@ -37,6 +37,8 @@ pub struct Failure {
     pub available: Minutes,
     /// What running jobs held of the balance or the cap at that moment.
     pub held: Minutes,
+    /// What reservations held of the balance then.
+    pub reserved: Minutes,
     pub billing: i64,
     pub time_limit_minutes: i64,
     pub rate: Rate,
@@ -142,7 +144,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             (select name from projects where id = f.project_id) as "project!",
             (select name from partitions where id = f.partition_id) as "partition!",
             (select resource from partitions where id = f.partition_id) as "resource!: Resource",
-            cause as "cause: RefusalCause", message, needed, available, held, billing,
+            cause as "cause: RefusalCause", message, needed, available, held, reserved, billing,
             time_limit_minutes, partition_factor, qos_factor, enforced
         from failures f where id = any($1) order by started_at desc, id desc"#,
         ids
@@ -165,6 +167,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             needed: row.needed.into(),
             available: row.available.into(),
             held: row.held.into(),
+            reserved: row.reserved.into(),
             billing: row.billing,
             time_limit_minutes: row.time_limit_minutes,
             rate,

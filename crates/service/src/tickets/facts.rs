@@ -139,7 +139,9 @@ impl Known {
             ("Available", amount(it.available)),
             ("Held by other jobs", amount(it.held)),
         ];
-        let facts = facts.map(|(name, value)| (name, Some(value)));
+        let reserved = (it.reserved > Minutes::ZERO).then(|| amount(it.reserved));
+        let facts = facts.into_iter().map(|(name, value)| (name, Some(value)));
+        let facts = facts.chain([("Held by reservations", reserved)]);
         self.add(group(format!("Refusal of job {}", it.job), format!("/refusals/{id}"), facts));
         Ok(())
     }

@@ -152,6 +152,9 @@ fn refused(failure: &Failure, site_rules: &[SiteRule]) -> Explanation {
             "It needed {needed} of `{}`. {available} were available, and running jobs held {held}.",
             failure.project
         ));
+        if failure.reserved > Minutes::ZERO {
+            finding.facts.push(format!("Reservations held {}.", unit.short(failure.reserved)));
+        }
         if let Some(minutes) = failure.longest_limit_minutes {
             finding.fix =
                 format!("`--time={}` would have fitted. {}", slurm_limit(minutes), finding.fix);

@@ -4,8 +4,9 @@ use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::NewAllocation;
 use purser_service::ledger::amend::{Amendment, amend};
+use purser_service::paging::Paging;
 use purser_service::reports::usage::{self, Scope};
-use purser_service::reports::{Days, statement};
+use purser_service::reports::{Days, refusals, statement};
 use purser_service::reservations::cancel::{self, Cancellation, Refund};
 use purser_service::reservations::rules::{self, Rules};
 use purser_service::reservations::schedule::{Every, Repeat};
@@ -306,4 +307,18 @@ async fn a_ticket_about_a_short_grant_carries_its_facts_for_members_only(db: PgP
         "not_found"
     );
     scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_refusal_tells_what_reservations_held_apart_from_jobs(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.booked(&wish(2, 110)).await;
+    let now = |id| Job { start: day(100), ..job(id, 10) };
+    assert!(is_accepted(&scene.tell(now(1).hold(60)).await));
+    refusal_of(scene.tell(now(2).hold(CREDIT / 10)).await);
+    let all = refusals::Filter::default();
+    let refused = refusals::list(&scene.portal, &scene.lead, &all, &Paging::default()).await;
+    let it = refused.unwrap().items.remove(0);
+    assert_eq!([it.held.0, it.reserved.0], [NODE_HOUR, 8 * NODE_HOUR]);
+    assert_eq!(it.available + it.held + it.reserved, Minutes(CREDIT));
 }
