@@ -65,8 +65,11 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
         .text("Job", |it| {
-            (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it))))
+            let when = format!("{}, {}", it.project, words::brief_moment(it.started_at, now));
+            let when = view! { <small class="phone-only">{when}</small> };
+            (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it))), when)
         })
+        .class("wraps")
         .text(&words::zoned("When"), |it| words::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())

@@ -13,7 +13,7 @@ use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
-use crate::web::{Site, Visit, zone};
+use crate::web::{BACK, Site, Visit, zone};
 use crate::{
     accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan,
     projects, queue, refusals, reporting, requests, storage, usage, why,
@@ -100,6 +100,9 @@ async fn answer(site: Arc<Site>, request: Request, handler: Handler) -> Response
     let (mut parts, body) = request.into_parts();
     let (visit, arrival) = Visit::receive(site, &mut parts, Some(body)).await;
     let outcome = match arrival {
+        Ok(()) if visit.method == Method::POST && visit.value(BACK).is_some() => {
+            visit.send_back(Vec::new(), None).await
+        }
         Ok(()) => zone::scope(visit.zone(), handler(visit.clone())).await,
         Err(error) => Err(error),
     };

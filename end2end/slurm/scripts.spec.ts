@@ -86,7 +86,8 @@ test("the quoted billing and time limit are Slurm's own", async ({ site, project
   const submitted = await both(site, project, scripts, "sbatch --parsable");
   const ids = submitted.map(([, answer]) => /(\d+)\s*$/.exec(answer)![1]);
   const rows = async () => (await site.lab.slurm("sacct", "-XnP", "-j", ids.join(), "-o", "State,TimelimitRaw,AllocTRES")).split("\n");
-  await expect.poll(async () => (await rows()).filter((it) => it.startsWith("COMPLETED")).length, { timeout: 90_000 }).toBe(ids.length);
+  // A short job's end can reach the database before its start, which brings the limit.
+  await expect.poll(async () => (await rows()).filter((it) => /^COMPLETED\|[1-9]/.test(it)).length, { timeout: 90_000 }).toBe(ids.length);
 
   const charged = (await rows()).map((row, index) => [REQUESTS[index], Number(/billing=(\d+)/.exec(row)?.[1] ?? 0), Number(row.split("|")[1])]);
   expect(submitted.map(([{ costs }], index) => [REQUESTS[index], costs[0]?.billing, costs[0]?.time_limit_minutes])).toEqual(charged);

@@ -95,7 +95,7 @@ test("the help desk refunds a job, and a manager reprices after a preview", asyn
   await page.getByLabel("Hours").fill("1.5");
   await page.getByLabel("Reason").fill("Slow scratch");
   await button(page, "Review the refund").click();
-  await button(page, "Refund 90 minutes").click();
+  await button(page, "Refund 1.5 hours").click();
   await expect(table(page, "Entries").getByRole("row", { name: /Slow scratch/ })).toContainText("90");
 
   await signInAs(page, demo, "manager");

@@ -64,16 +64,14 @@ impl Measure {
     pub fn required(self, fields: &mut Fields) -> Minutes {
         match self {
             Self::Hours(_) => fields.hours("amount"),
-            Self::Gib(one) => {
-                Minutes(fields.count("amount", "Enter the GiB").saturating_mul(one.0))
-            }
+            Self::Gib(one) => Minutes(fields.gib("amount", "Enter the GiB").saturating_mul(one.0)),
         }
     }
 
     /// `shown` is what the field was filled from. Left as it is, it is not rounded to whole GiB.
     pub fn read(self, fields: &mut Fields, shown: Option<Minutes>) -> Option<Minutes> {
         let Self::Gib(one) = self else { return fields.optional_hours("amount") };
-        let gib = fields.optional_count("amount")?;
+        let gib = fields.optional_gib("amount")?;
         shown.filter(|it| whole_gib(*it, one) == gib).or(Some(Minutes(gib.saturating_mul(one.0))))
     }
 }

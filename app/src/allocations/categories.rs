@@ -150,7 +150,7 @@ pub async fn set_rates(visit: Visit) -> Result<Response> {
     let mut fields = visit.fields();
     let [cpu_hour, gpu_hour, gib_year] =
         ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
-    let storage_gib = fields.count("storage_gib", "Enter a size, or 0 for none");
+    let storage_gib = fields.gib("storage_gib", "Enter a size, or 0 for none");
     fields.finish()?;
     categories::set_site_rules(
         portal,

@@ -3,10 +3,11 @@
 use axum::response::Response;
 use chrono::Duration;
 use leptos::prelude::*;
-use purser_domain::midnight;
+use purser_domain::amount::grouped;
+use purser_domain::{Resource, midnight};
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
-use purser_service::ledger::overdraft;
+use purser_service::ledger::{overdraft, rehearse};
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::{Power, Result};
 
@@ -45,6 +46,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Form id="cancel" action submit="Review the cancellation"><p>"It has not begun, so it can be taken back whole."</p></Form>
             </Card>
         });
+        // Storage refuses no job, so it needs none.
+        let overdraft = (allocation.resource != Resource::Storage).then(|| view! {
+            <Card title="Allow an overdraft">
+                <Form id="overdraft" action=overdrafts submit="Review the overdraft">
+                    <Field name="until" label="Last day" kind=Kind::Date />
+                    <MovementFields measure />
+                </Form>
+            </Card>
+        });
         let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
@@ -62,12 +72,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         <MovementFields measure />
                     </Form>
                 </Card>
-                <Card title="Allow an overdraft">
-                    <Form id="overdraft" action=overdrafts submit="Review the overdraft">
-                        <Field name="until" label="Last day" kind=Kind::Date />
-                        <MovementFields measure />
-                    </Form>
-                </Card>
+                {overdraft}
                 <Card title="Take back unused credit">
                     <Form id="withdrawal" action=withdrawals submit="Review the correction"><MovementFields measure /></Form>
                 </Card>
@@ -84,13 +89,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 #[component]
-pub fn MovementFields(measure: Measure) -> impl IntoView {
+pub fn MovementFields(measure: Measure, #[prop(optional)] default: String) -> impl IntoView {
     let (label, hint) = match measure {
         Measure::Hours(_) => ("Hours".to_owned(), "Such as 5,000 or 12.5"),
         Measure::Gib(_) => (measure.label(), measure.hint()),
     };
     view! {
-        <Field name="amount" label kind=Kind::Number hint />
+        <Field name="amount" label kind=Kind::Number hint default />
         <Field name="reason" label="Reason" hint="It is kept with the entry, and members can read it" />
     }
 }
@@ -111,7 +116,8 @@ pub async fn grant(visit: Visit) -> Result<Response> {
     let grant = movement(&visit, visit.fields(), measure)?;
     let amount = measure.said(grant.amount);
     let effect = format!("{} gets {amount} more. A grant cannot be deleted.", name(&allocation));
-    if let Some(review) = visit.review(effect, format!("Grant {amount}")).await? {
+    let rehearsal = rehearse::grant(portal, actor, allocation.id, &grant);
+    if let Some(review) = visit.review_after(rehearsal, effect, format!("Grant {amount}")).await? {
         return Ok(review);
     }
     credit::grant(portal, actor, allocation.id, &grant).await?;
@@ -124,7 +130,10 @@ pub async fn take_back(visit: Visit) -> Result<Response> {
     let taken = movement(&visit, visit.fields(), measure)?;
     let amount = measure.said(taken.amount);
     let effect = format!("{} loses {amount} of its credit.", name(&allocation));
-    if let Some(review) = visit.review(effect, format!("Take back {amount}")).await? {
+    let rehearsal = rehearse::take_back(portal, actor, allocation.id, &taken);
+    if let Some(review) =
+        visit.review_after(rehearsal, effect, format!("Take back {amount}")).await?
+    {
         return Ok(review);
     }
     credit::take_back(portal, actor, allocation.id, &taken).await?;
@@ -138,16 +147,28 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
     let (last, reason) =
         (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
     fields.finish()?;
-    let day = words::date(last);
-    let effect = format!(
-        "{} covers jobs that start until {day}. What is left then expires.",
-        name(&allocation)
-    );
-    if let Some(review) = visit.review(effect, format!("End it on {day}")).await? {
+    let (day, ends_at) = (words::date(last), midnight(last) + Duration::days(1));
+    let effect = match allocation.resource {
+        Resource::Storage => {
+            let [before, after] =
+                [allocation.clone(), Allocation { ends_at, ..allocation.clone() }]
+                    .map(|it| grouped(crate::storage::granted_gib(&it)));
+            format!(
+                "{} ends on {day} with the credit that it has, which then pays for {after}\u{a0}GiB on \
+                average instead of {before}. Grant or take back the difference to keep its size.",
+                name(&allocation)
+            )
+        }
+        _ => format!(
+            "{} covers jobs that start until {day}. What is left then expires.",
+            name(&allocation)
+        ),
+    };
+    let change = Amendment { ends_at: Some(ends_at), category: None, reason };
+    let rehearsal = rehearse::amend(portal, actor, allocation.id, &change);
+    if let Some(review) = visit.review_after(rehearsal, effect, format!("End it on {day}")).await? {
         return Ok(review);
     }
-    let change =
-        Amendment { ends_at: Some(midnight(last) + Duration::days(1)), category: None, reason };
     amend::amend(portal, actor, allocation.id, &change).await?;
     visit.done(&address(&allocation), format!("Its last day is {day}.")).await
 }
@@ -176,8 +197,16 @@ pub async fn transfer(visit: Visit) -> Result<Response> {
     let to = fields.choice("to", "Choose the allocation that gets the credit", 0).into();
     let transfer = movement(&visit, fields, measure)?;
     let (to, amount) = (allocations::get(portal, actor, to).await?, measure.said(transfer.amount));
-    let effect = format!("{} gives {amount} to {}.", name(&from), name(&to));
-    if let Some(review) = visit.review(effect, format!("Transfer {amount}")).await? {
+    // The same credit keeps more for fewer days.
+    let there = Measure::today(&to, portal.now()).said(transfer.amount);
+    let there = (there != amount)
+        .then(|| format!(" There that keeps about {there} until {}.", words::date(to.period().to)));
+    let effect =
+        format!("{} gives {amount} to {}.{}", name(&from), name(&to), there.unwrap_or_default());
+    let rehearsal = rehearse::transfer(portal, actor, (from.id, to.id), &transfer);
+    if let Some(review) =
+        visit.review_after(rehearsal, effect, format!("Transfer {amount}")).await?
+    {
         return Ok(review);
     }
     credit::transfer(portal, actor, (from.id, to.id), &transfer).await?;

@@ -8,7 +8,7 @@ use purser_service::reports::allocations::Allocation;
 use purser_service::storage::one_gib;
 
 use crate::ui::bar::{bar, percent};
-use crate::ui::layout::{Tone, anchor, aside, badge};
+use crate::ui::layout::{Tone, anchor, aside, badge, notice};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::rendering;
@@ -19,6 +19,9 @@ fn status(allocation: &Allocation) -> (Tone, &'static str) {
         Forecast::Ended => (Tone::Plain, "Ended"),
         Forecast::Exhausted if allocation.debit > allocation.credit => (Tone::Bad, "Overdrawn"),
         Forecast::Exhausted => (Tone::Bad, "Spent"),
+        _ if allocation.left_under_own_cap.is_some_and(|it| it <= Minutes::ZERO) => {
+            (Tone::Bad, "Cap reached")
+        }
         Forecast::Idle => (Tone::Plain, "Idle"),
         Forecast::RunsOut { .. } => (Tone::Warn, "Runs out early"),
         Forecast::Lasts { .. } => (Tone::Good, "On track"),
@@ -43,6 +46,9 @@ fn outlook(allocation: &Allocation) -> String {
             format!("{} expired{carried}.", unit.short(allocation.expired))
         }
         Forecast::Exhausted => "Nothing is left. The project's lead can ask for more.".to_owned(),
+        Forecast::Idle if allocation.debit == Minutes::ZERO => {
+            "Nothing has been spent yet.".to_owned()
+        }
         Forecast::Idle => format!("Nothing was spent in the last {RECENT_DAYS} days."),
         Forecast::RunsOut { on } if on >= period.to => {
             "At the recent rate it runs out on its last day.".to_owned()
@@ -56,6 +62,18 @@ fn outlook(allocation: &Allocation) -> String {
             format!("At the recent rate it lasts, with {} to spare.", unit.short(left_over))
         }
     }
+}
+
+fn own_cap(allocation: &Allocation) -> Option<AnyView> {
+    let (unit, left) = (rendering().unit, allocation.left_under_own_cap?);
+    let cap = unit.short(allocation.own_cap.filter(|_| allocation.forecast != Forecast::Ended)?);
+    Some(match left > Minutes::ZERO {
+        true => notice(Tone::Plain, format!("Your cap leaves you {} of {cap}.", unit.short(left))),
+        false => notice(
+            Tone::Bad,
+            format!("You have reached your cap of {cap}. The project's lead can raise it."),
+        ),
+    })
 }
 
 /// Today counts as a day left.
@@ -111,7 +129,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     let size = (allocation.resource == Resource::Storage).then(|| {
         let gib = grouped(crate::storage::granted_gib(allocation));
         format!(
-            "Counted in {}, and granted for {gib} GiB on each day. ",
+            "Counted in {}, and granted for {gib} GiB on average. ",
             Resource::Storage.unit_name(unit)
         )
     });
@@ -122,6 +140,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
             <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
+            {own_cap(allocation)}
         </div>
     }
     .into_any()
@@ -146,6 +165,7 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 
 /// The columns that every list of allocations starts with.
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
+    let unit = rendering().unit;
     Table::new(caption, allocations)
         .text("Allocation", |it| {
             (anchor(super::address(it), super::name(it)), aside(it.project_title.clone()))
@@ -154,7 +174,11 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
             let share = percent((it.debit + it.held).0, it.budget().0);
             view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }
         })
-        .amount("Available", |it| it.balance)
+        .number(&format!("Available ({})", unit.symbol()), |it| {
+            let storage =
+                (it.resource == Resource::Storage).then(|| it.resource.unit_name(unit).to_string());
+            (unit.figure(it.balance), aside(storage))
+        })
         .text("Last day", |it| words::date(it.period().to))
         .wide_only()
 }

@@ -5,7 +5,6 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::campaign::{Campaign, CampaignPlan, Comparison};
 use purser_domain::estimate::roughly;
-use purser_domain::plan::Funding;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::estimates::campaigns;
 use purser_service::{Error, Result};
@@ -13,7 +12,7 @@ use purser_service::{Error, Result};
 use crate::plan::answer;
 use crate::plan::page::{label, mistakes, own_projects};
 use crate::ui::control::{Control, Kind};
-use crate::ui::layout::{Card, Tone, aside, badge, notice};
+use crate::ui::layout::{Card, Tone, aside, badge, no_cluster, notice};
 use crate::ui::table::Table;
 use crate::web::{Section, Visit, rendering};
 
@@ -29,6 +28,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
     };
     Ok(visit.page("Plan a campaign", Section::Plan, || {
+        let frame = super::frame("Plan a campaign", "The quickest and cheapest way to run many tasks of one kind.");
+        if partitions.is_empty() {
+            return (frame, no_cluster()).into_any();
+        }
         let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
             let error = errors.iter().find(|it| it.field == name).map(|it| it.message.clone());
             let value = visit.value(name).unwrap_or(if visit.values.is_empty() { default } else { "" }).to_owned();
@@ -53,7 +56,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             None => answer::mistakes(&errors),
         };
         view! {
-            {super::frame("Plan a campaign", "The quickest and cheapest way to run many tasks of one kind.")}
+            {frame}
             <div class="columns plan">
                 <form class="card form" action="/plan/campaign">
                     {field("partition", "Partition", "", Kind::Select(choices), "")}
@@ -80,6 +83,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             </div>
             {comparison.as_ref().map(plans)}
         }
+        .into_any()
     }))
 }
 
@@ -143,16 +147,8 @@ fn recommendation(comparison: &Comparison) -> AnyView {
         range(best).map(|it| format!(" ({it})")).unwrap_or_default(),
         unit.short(best.cost)
     );
-    let unpaid = match comparison.funding {
-        Some(Funding::Short { available, .. }) => Some(format!(
-            "The project cannot pay for it all: {} is available to you.",
-            unit.short(available)
-        )),
-        Some(Funding::NoAllocation) => {
-            Some("The project has no current allocation for this partition.".to_owned())
-        }
-        _ => None,
-    };
+    let unpaid = comparison.funding.as_ref().and_then(|it| it.obstacle(unit));
+    let unpaid = unpaid.map(|it| format!("It cannot all be paid for: {it}."));
     let stale =
         comparison.basis.warnings().into_iter().next().filter(|_| comparison.basis.is_stale);
     view! {

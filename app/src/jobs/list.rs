@@ -33,6 +33,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     Ok(visit.page("Jobs", Section::Jobs, || {
         let is_filtered = filter != Filter::default();
         let empty = match is_filtered {
+            true if filter.job.is_some() => "No job matches these filters. The search box also finds one that still waits.",
             true => "No job matches these filters.",
             false if actor.can(Power::ReadAllProjects) => {
                 "No jobs yet. They appear once the cluster's accounting is imported."
@@ -106,7 +107,8 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         .text("State", |it| {
             let user =
                 is_full.then(|| view! { <small class="phone-only">{it.user.clone()}</small> });
-            (super::status_badge(it), user)
+            let when = view! { <small class="phone-only">{words::brief_moment(it.started_at, now)}</small> };
+            (super::status_badge(it), user, when)
         })
         .text(&words::zoned("Started"), |it| words::brief_moment(it.started_at, now))
         .wide_only()

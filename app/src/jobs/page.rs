@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::describe;
 use purser_domain::{JobState, Unit};
-use purser_service::ledger::refund;
+use purser_service::ledger::{refund, rehearse};
 use purser_service::reports::job::{self, JobRecord};
 use purser_service::{Power, Result, why};
 
@@ -49,7 +49,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .number("To the balance", |it| Unit::Minutes.short(-it.amount))
             .view("Nothing is booked for this job.");
         let help = button(format!("/tickets/new?run={}", job.id), "Ask for help");
-        let refunds = format!("/jobs/{}/refunds", job.id);
+        let (refunds, all) = (format!("/jobs/{}/refunds", job.id), words::typed_hours(record.charged - record.refunded));
         view! {
             <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default()>{help}</Heading>
             {crate::why::findings::of_run(&answer)}
@@ -62,7 +62,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="In the ledger">{entries}</Card>
                 {is_refundable.then(|| view! {
                     <Card title="Refund">
-                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE /></Form>
+                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE default=all /></Form>
                     </Card>
                 })}
             </div>
@@ -166,7 +166,8 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     let refund = movement(&visit, visit.fields(), Measure::COMPUTE)?;
     let amount = refund.amount;
     let effect = format!("{} gets back {amount} for job {}.", job.project, job.label);
-    if let Some(review) = visit.review(effect, format!("Refund {amount}")).await? {
+    let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
+    if let Some(review) = visit.review_after(rehearsal, effect, format!("Refund {amount}")).await? {
         return Ok(review);
     }
     refund::refund(portal, actor, job.id, &refund).await?;

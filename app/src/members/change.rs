@@ -112,10 +112,22 @@ pub async fn cap(visit: Visit) -> Result<Response> {
     fields.finish()?;
     let user = Some(&*user).filter(|it| *it != EVERYONE);
     caps::set(portal, actor, allocation.id, user, cap).await?;
-    visit
-        .done(
-            visit.return_to(),
-            format!("{} has {cap}.", user.unwrap_or("Each member who does not lead")),
-        )
-        .await
+    let totals = caps::totals(portal, actor, allocation.id).await?;
+    let reached = totals.iter().filter(|it| {
+        user.is_none_or(|user| user == it.user)
+            && it.cap.is_some_and(|cap| it.held + it.debit >= cap)
+    });
+    let reached = match Vec::from_iter(reached)[..] {
+        [] => String::new(),
+        [it] => format!(
+            " {} has used {} already, and can start no more jobs.",
+            it.user,
+            visit.unit.short(it.held + it.debit)
+        ),
+        ref several => {
+            format!(" {} members have reached theirs, and can start no more jobs.", several.len())
+        }
+    };
+    let who = user.unwrap_or("Each member who does not lead");
+    visit.done(visit.return_to(), format!("{who} has {cap}.{reached}")).await
 }

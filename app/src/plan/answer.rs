@@ -12,8 +12,19 @@ use crate::ui::words;
 
 pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
     let start = start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
-    view! { <p class="planned">{estimate.job.describe()}</p>{start}{cost(estimate, unit)} }
+    view! { <p class="planned">{estimate.job.describe()}</p>{refusal(estimate, unit)}{start}{cost(estimate, unit)} }
         .into_any()
+}
+
+fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
+    let funding = estimate.funding.as_ref()?;
+    let remedy = match *funding {
+        Funding::Short { longest_limit_minutes: Some(it), .. } => {
+            format!(" A limit of {} would fit.", slurm_limit(it))
+        }
+        _ => String::new(),
+    };
+    Some(notice(Tone::Bad, format!("It would be refused: {}.{remedy}", funding.obstacle(unit)?)))
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
@@ -55,23 +66,6 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
     .into_any()
 }
 
-fn part(
-    title: &'static str,
-    figure: String,
-    detail: String,
-    note: Option<(&str, String)>,
-) -> AnyView {
-    view! {
-        <div>
-            <h2>{title}</h2>
-            <p class="figure">{figure}</p>
-            <p class="about">{detail}</p>
-            {note.map(|(tone, text)| view! { <p class=format!("notice {tone}")>{text}</p> })}
-        </div>
-    }
-    .into_any()
-}
-
 fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
     let Rate { partition, qos } = estimate.rate;
     let factors =
@@ -87,32 +81,23 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
                 " The portal knows no billing weights for this partition, so it counts only the cores; Slurm may also bill memory or GPUs.",
         },
     );
-    let funding = estimate.funding.as_ref().map(|funding| match *funding {
-        Funding::Covered { available_after } => (
-            "good",
-            format!("The project can pay: {} would remain available.", unit.short(available_after)),
-        ),
-        Funding::NotNeeded => ("good", "The job would start whatever the balance.".to_owned()),
-        Funding::NoAllocation => (
-            "bad",
-            "It would be refused: the project has no current allocation for this partition."
-                .to_owned(),
-        ),
-        Funding::Short { available, longest_limit_minutes } => {
-            let remedy = longest_limit_minutes
-                .map_or("Not even a minute would fit.".to_owned(), |it| {
-                    format!("A limit of {} would fit.", slurm_limit(it))
-                });
-            (
-                "bad",
-                format!(
-                    "It would be refused: {} is available to you. {remedy}",
-                    unit.short(available)
-                ),
-            )
-        }
-    });
+    let paid = match estimate.funding {
+        Some(Funding::Covered { available_after }) => Some(format!(
+            "The project can pay: {} would remain available.",
+            unit.short(available_after)
+        )),
+        Some(Funding::NotNeeded) => Some("The job would start whatever the balance.".to_owned()),
+        _ => None,
+    };
     let unit = estimate.cost_unit(unit);
     let figure = format!("{} {}", unit.figure(estimate.cost), estimate.resource.unit_name(unit));
-    part("Costs at most", figure, arithmetic, funding)
+    view! {
+        <div>
+            <h2>"Costs at most"</h2>
+            <p class="figure">{figure}</p>
+            <p class="about">{arithmetic}</p>
+            {paid.map(|it| notice(Tone::Good, it))}
+        </div>
+    }
+    .into_any()
 }

@@ -5,6 +5,7 @@ use purser_domain::Unit;
 use purser_domain::amount::counted;
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::estimate::{Estimate, Gap, PlannedJob, Verdict, roughly};
+use purser_domain::plan::Funding;
 use purser_service::clusters::partitions::Partition;
 
 use crate::ui::layout::{Card, anchor, aside};
@@ -46,7 +47,15 @@ pub(super) fn view(
             (seconds, _) => format!("{} sooner", roughly(seconds)),
         })
         .number(&format!("Costs at most ({})", unit.symbol()), |it| unit.figure(it.cost))
-        .view("No other limit, partition, QOS or shape would clearly do better.");
+        .view("No other limit, partition, QOS or shape would clearly end sooner.");
+    let affordable = match estimate.funding {
+        Some(Funding::Short { longest_limit_minutes: Some(time_limit_minutes), .. }) => {
+            let job = PlannedJob { time_limit_minutes, ..estimate.job.clone() };
+            let text = format!("A limit of {}", slurm_limit(time_limit_minutes));
+            Some(view! { <p>{anchor(to("/plan", &job), text)}" can be paid for."</p> })
+        }
+        _ => None,
+    };
     let (chart, csv, gaps) = (
         chart(estimate, |job| to("/plan", job)),
         anchor(to("/plan.csv", &estimate.job), "CSV"),
@@ -55,7 +64,7 @@ pub(super) fn view(
     let open = format!("Open now on {}", estimate.job.partition);
     view! {
         <Card title="Likely wait by size and time limit" more=csv>{chart}</Card>
-        <Card title="What would do better">{alternatives}</Card>
+        <Card title="What would do better">{affordable}{alternatives}</Card>
         <Card title=open>{gaps}</Card>
     }
     .into_any()

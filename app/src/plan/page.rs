@@ -49,7 +49,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
     Ok(visit.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
-            true => view! { <p class="card empty">"No partition is known yet. They arrive with the first import of sacct output."</p> }.into_any(),
+            true => crate::ui::layout::no_cluster(),
             false => view! { <WhatIfForm partitions projects values first_answer /> }.into_any(),
         };
         view! {

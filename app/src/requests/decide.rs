@@ -84,7 +84,7 @@ pub async fn approve(visit: Visit) -> Result<Response> {
         amount,
         cpu,
         gpu,
-        storage_gib: fields.optional_count("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
+        storage_gib: fields.optional_gib("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
         ends_at: fields
             .optional_end("ends_at")
             .filter(|it| Some(words::last_day(*it)) != asked_end),

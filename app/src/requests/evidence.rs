@@ -49,6 +49,10 @@ impl Beside {
                 view! { <span class="meter">{bar(&[("spent", it.used.0)], it.awarded.max(it.used).0)}<span>{share}</span></span> }
             })
             .view("No award of this project has ended yet.");
+        let carried = (!past_awards.is_empty()).then(
+            || view! { <p class="hint">"What was carried over counts where it arrived."</p> },
+        );
+        let past = (past, carried);
         let asked =
             if request.state == RequestState::Submitted { request.asked() } else { Vec::new() };
         let promised: Vec<_> = (machine.iter())

@@ -9,6 +9,7 @@ use purser_domain::{RequestId, Resource, midnight};
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::ledger::categories::{self, Category, SiteRules};
 use purser_service::members::roster;
+use purser_service::paging::Paging;
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::requests::{Terms, read};
 use purser_service::{Error, Result};
@@ -99,6 +100,18 @@ pub async fn edit(visit: Visit) -> Result<Response> {
     .await
 }
 
+async fn still_open(
+    visit: &Visit,
+    kind: RequestKind,
+    of: &Allocation,
+) -> Result<Option<RequestId>> {
+    let (portal, actor) = visit.parts()?;
+    let (kind, project) = (Some(kind), Some(of.project.clone()));
+    let alike = read::Filter { kind, project, open: true, ..Default::default() };
+    let open = read::list(portal, actor, &alike, &Paging::default()).await?.items;
+    Ok(open.iter().find(|it| it.terms.allocation == Some(of.id)).map(|it| it.id))
+}
+
 async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let Blank { id, kind, terms, measure, objection } = blank;
@@ -108,6 +121,10 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
     };
     let (all, rules) =
         (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
+    let earlier = match subject.as_ref().filter(|_| id.is_none()) {
+        Some(subject) => still_open(visit, kind, subject).await?,
+        None => None,
+    };
     let offers = offers(kind, subject.as_ref(), partitions::list(portal, actor).await?);
     let title = match terms.project.as_ref().filter(|_| kind != RequestKind::Project) {
         Some(project) => format!("{} for {project}", kind.label()),
@@ -124,6 +141,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
         view! {
             <Heading title=title.clone() parent=anchor("/requests", "Requests") about=about(kind) />
             {objection.map(|text| notice(Tone::Warn, text))}
+            {earlier.map(|id| notice(Tone::Warn, (anchor(format!("/requests/{id}"), format!("Request {id}")), " is of this kind too, and still open. You can change that one instead.")))}
             <div class="columns top">
                 <div class="card">
                     <Form id="request" action submit="Submit the request" also=vec![("draft", "Save as a draft")]>
@@ -222,7 +240,10 @@ fn fields(
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {
-        RequestKind::Supplement => view! { <Field name="amount" label kind=Kind::Number default=amount hint /> }.into_any(),
+        RequestKind::Supplement => {
+            let hint = format!("On top of what is granted. {hint}");
+            view! { <Field name="amount" label kind=Kind::Number default=amount hint /> }.into_any()
+        }
         RequestKind::Transfer => view! {
             <Field name="to_project" label="To the project" kind=Kind::Name default=to_project hint="Its Slurm account" />
             <Field name="amount" label kind=Kind::Number default=amount hint />

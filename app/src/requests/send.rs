@@ -42,7 +42,7 @@ fn posted(visit: &Visit, measure: Measure, shown: Option<Minutes>) -> Result<Pos
         ends_at: fields.optional_end("ends_at"),
         cpu: fields.optional_hours("cpu"),
         gpu: fields.optional_hours("gpu"),
-        storage_gib: fields.optional_count("storage_gib").or(kind.is_award().then_some(0)),
+        storage_gib: fields.optional_gib("storage_gib").or(kind.is_award().then_some(0)),
         justification: justification.unwrap_or_default(),
     };
     let draft = visit.value("action") == Some("draft");

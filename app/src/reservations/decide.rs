@@ -9,8 +9,8 @@ use purser_service::reservations::cancel::{self, Refund};
 use purser_service::reservations::decide::{self, Decision, Proposal};
 use purser_service::reservations::quote::{self, Quote};
 use purser_service::reservations::read::Reservation;
-use purser_service::reservations::schedule;
-use purser_service::{Power, Result};
+use purser_service::reservations::schedule::{self, Slot};
+use purser_service::{Error, Power, Result};
 
 use super::parts;
 use crate::ui::control::Kind;
@@ -54,7 +54,10 @@ fn decision_card(it: &Reservation, quote: Option<&Quote>) -> AnyView {
 }
 
 fn proposal_card(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> AnyView {
-    let free = quote.and_then(|it| it.alternatives.first().copied());
+    // The one that the conflict's message names.
+    let distance =
+        |slot: &Slot| (slot.nodes != it.slot.nodes, (slot.starts_at - it.slot.starts_at).abs());
+    let free = quote.and_then(|quote| quote.alternatives.iter().copied().min_by_key(distance));
     let slot = free.or(it.proposal).unwrap_or(it.slot);
     let (action, revision) = (format!("{}/proposal", parts::address(it)), it.revision);
     let is_open = free.is_some() || visit.returned().is_some_and(|it| it.form == "proposal");
@@ -111,8 +114,12 @@ pub async fn decide(visit: Visit) -> Result<Response> {
     let (effect, button) = match is_declined {
         true => ("A declined reservation cannot be approved later.".to_owned(), "Decline it"),
         false => {
-            let price =
-                quote::of_waiting(portal, actor, it.id).await?.map_or(it.cost, |it| it.cost);
+            let quote = quote::of_waiting(portal, actor, it.id).await?;
+            let is_askable = it.is_decidable && it.state == ReservationState::Requested;
+            if let Some(obstacle) = quote.iter().flat_map(|it| &it.obstacles).find(|_| is_askable) {
+                return Err(Error::invalid("", &obstacle.message));
+            }
+            let price = quote.map_or(it.cost, |it| it.cost);
             let blocks = if it.blocks.len() > 1 {
                 format!(" in {}, the first", counted(it.blocks.len() as i64, "block"))
             } else {

@@ -74,11 +74,15 @@ fn trouble(it: &Reservation) -> Option<AnyView> {
 }
 
 fn maintenance(it: &Reservation) -> Option<AnyView> {
-    let block =
-        it.blocks.iter().find(|it| it.stage == BlockStage::Booked && it.meets_maintenance)?;
+    let mut hit =
+        it.blocks.iter().filter(|it| it.stage == BlockStage::Booked && it.meets_maintenance);
+    let first = when(&hit.next()?.span());
+    let (others, which) = match hit.count() {
+        0 => (String::new(), "the block"),
+        count => (format!(", and of {} more", counted(count as i64, "block")), "each such block"),
+    };
     let text = format!(
-        "Maintenance takes some or all of {}. That time is not charged, and the block can be cancelled for free. ",
-        when(&block.span())
+        "Maintenance takes some or all of {first}{others}. That time is not charged, and {which} can be cancelled for free. "
     );
     Some(notice(Tone::Warn, (text, anchor("/status", "See the maintenance"))))
 }
@@ -192,6 +196,7 @@ fn how_it_was_used(it: &Reservation) -> Option<AnyView> {
 fn blocks(it: &Reservation) -> Option<AnyView> {
     let state = |block: &Block| match (block.stage, block.granted_nodes) {
         (BlockStage::Asked, _) => String::new(),
+        (BlockStage::Booked, _) if block.meets_maintenance => "Meets maintenance".to_owned(),
         (BlockStage::Booked, None) => "Not confirmed yet".to_owned(),
         (BlockStage::Booked, Some(nodes)) => {
             format!("{} of {} granted", grouped(nodes), grouped(it.slot.nodes))
@@ -231,7 +236,7 @@ fn history_card(history: Vec<Event>) -> AnyView {
         let by = it.actor.map(|name| format!("{name}, ")).unwrap_or_default();
         view! {
             <li>
-                {it.what}<small>{format!("{by}{}", words::moment(it.happened_at))}</small>
+                {words::in_zone(&it.what)}<small>{format!("{by}{}", words::moment(it.happened_at))}</small>
                 {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }

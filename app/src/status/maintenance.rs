@@ -9,7 +9,7 @@ use purser_service::status::maintenance::{self, Maintenance, NewMaintenance};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select};
-use crate::ui::layout::{Heading, anchor};
+use crate::ui::layout::{Heading, anchor, no_cluster};
 use crate::ui::words;
 use crate::web::{Section, Visit};
 
@@ -25,6 +25,14 @@ pub async fn new(visit: Visit) -> Result<Response> {
         places.extend(own.map(|it| {
             (format!("{} {}", it.cluster, it.name), format!("{} on {}", it.name, it.cluster))
         }));
+    }
+    if places.is_empty() {
+        let title = "Schedule maintenance";
+        return Ok(visit.page(
+            title,
+            Section::Status,
+            || view! { <Heading title parent=anchor("/status", "Status") />{no_cluster()} },
+        ));
     }
     Ok(page(&visit, "Schedule maintenance", None, Some(select(places))))
 }
@@ -79,10 +87,7 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
     let (cluster, partition) = match before {
         Some(it) => (it.cluster.clone(), it.partition.clone()),
         None => {
-            let place = fields.text(
-                "partition",
-                "Choose what is down. If the list is empty, connect a cluster first",
-            );
+            let place = fields.text("partition", "Choose what is down");
             let mut names = place.split(' ').map(str::to_owned);
             (names.next().unwrap_or_default(), names.next())
         }
@@ -96,19 +101,14 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
         details: fields.optional_text("details").unwrap_or_default().to_owned(),
     };
     fields.finish()?;
-    let hit: Vec<String> = maintenance::reservations_hit(portal, actor, &new)
-        .await?
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    let hit = match &hit[..] {
-        [] => String::new(),
-        [one] => format!(" Reservation {one} loses that time, and is not charged for it."),
-        several => format!(
-            " Reservations {} lose that time, and are not charged for it.",
-            several.join(", ")
-        ),
-    };
+    let hit = maintenance::reservations_hit(portal, actor, &new).await?;
+    let hit = String::from_iter(hit.iter().map(|it| {
+        let loss = match it.is_booked {
+            true => "loses that time, and is not charged for it",
+            false => "waits for a decision on that time",
+        };
+        format!(" Reservation {} of {} {loss}.", it.id, it.project)
+    }));
     let is_moved = before.is_none_or(|it| {
         [it.starts_at, it.ends_at].map(words::typed_moment)
             != [new.starts_at, new.ends_at].map(words::typed_moment)

@@ -3,6 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Minutes;
+use purser_service::ledger::rehearse;
 use purser_service::tickets::context::{self, TicketContext};
 use purser_service::{Error, Result};
 
@@ -43,8 +44,9 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         .view("This is their first.");
     let charged =
         context.jobs.iter().filter(|it| it.allocation.is_some() && it.debit > Minutes::ZERO);
-    let charged =
-        Vec::from_iter(charged.map(|it| (it.id, format!("{}, which cost {}", it.label, it.debit))));
+    let charged = Vec::from_iter(charged.map(|it| {
+        (it.id, format!("{}, which cost {}\u{a0}h", it.label, words::typed_hours(it.debit)))
+    }));
     let refund = (!charged.is_empty()).then(|| {
         let form = view! {
             <Form id="refund" action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
@@ -78,7 +80,10 @@ pub async fn refund(visit: Visit) -> Result<Response> {
         "{} gets back {} for job {}, and the requester is told.",
         job.project, refund.amount, job.label
     );
-    if let Some(review) = visit.review(effect, format!("Refund {}", refund.amount)).await? {
+    let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
+    if let Some(review) =
+        visit.review_after(rehearsal, effect, format!("Refund {}", refund.amount)).await?
+    {
         return Ok(review);
     }
     context::refund(portal, actor, id, job.id, &refund).await?;

@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_service::tickets::queue::number_in;
 use purser_service::tickets::read::{self, TicketRecord};
 use purser_service::tickets::regroup::{self, TicketMerge, TicketSplit};
 use purser_service::{Error, Result};
@@ -43,7 +44,9 @@ pub async fn merge(visit: Visit) -> Result<Response> {
         .as_ref()
         .ok_or(Error::Forbidden("Only the help desk or a manager can merge tickets."))?;
     let mut fields = visit.fields();
-    let into = fields.count("into", "Enter the number of a ticket");
+    let remedy = "Enter the number of a ticket";
+    let into =
+        fields.required("into", remedy, |it| number_in(it).ok_or(remedy)).unwrap_or_default();
     fields.finish()?;
     let kept = match read::get(portal, actor, into).await {
         Err(Error::NotFound(_)) => {

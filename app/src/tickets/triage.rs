@@ -31,6 +31,7 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
     let take = take.map(|_| view! { <PostButton action=action.clone() label="Assign to me" class="take" value=("assignee", me) /> });
     let step = match it.state {
         TicketState::Resolved => Some(("Reopen", TicketState::Open)),
+        _ if it.triage.is_some() => Some(("Resolve without replying", TicketState::Resolved)),
         _ => may_change(ticket).then_some(("Resolve", TicketState::Resolved)),
     };
     let is_unconfirmed = ticket.messages.first().is_some_and(|it| !it.confirmed);

@@ -53,9 +53,10 @@ pub fn Control(
             }
             .into_any()
         }
+        // The browser drops one leading line break.
         Kind::Lines => view! {
             <textarea id=id.clone() name=name rows="6" aria-describedby=described_by aria-invalid=is_invalid
-                inner_html=escaped(&value)></textarea>
+                inner_html=format!("\n{}", escaped(&value))></textarea>
         }
         .into_any(),
         kind => {
@@ -94,7 +95,8 @@ pub fn Control(
     .into_any()
 }
 
-/// Leptos does not escape the children of a text area. The browser drops one leading line break.
-fn escaped(text: &str) -> String {
-    format!("\n{}", text.replace('&', "&amp;").replace('<', "&lt;"))
+/// For the `inner_html` of an element that holds only text. Leptos does not escape the children of a
+/// text area, and marks those of a title with a comment, which a browser shows there.
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -5,7 +5,7 @@ use purser_domain::FieldError;
 use purser_service::accounts::new_secret;
 
 use super::control::{Control, Kind};
-use crate::web::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, rendering};
+use crate::web::{BACK, CONFIRMED, FORM, RETRY_KEY, RETURN_TO, rendering};
 
 /// What the fields of the form that is being rendered show.
 #[derive(Clone)]
@@ -71,7 +71,7 @@ pub fn Form(
                 {chosen.map(|action| hidden("action", action))}
                 <p class="actions">
                     <button class="primary">{button}</button>
-                    <a class="button" href=visit.here()>"Go back"</a>
+                    <button name=BACK value="true">"Go back"</button>
                 </p>
             </div>
         }

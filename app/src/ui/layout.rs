@@ -47,7 +47,7 @@ pub fn primary_button(to: impl ToString, text: &'static str) -> AnyView {
 
 /// What a page about clusters says in a new portal.
 pub fn no_cluster() -> AnyView {
-    let text = "No cluster is known yet. It arrives with its agent or with the first import.";
+    let text = "No cluster is known yet. It appears once the centre has connected it, or imported its jobs.";
     view! { <p class="card empty">{text}</p> }.into_any()
 }
 

@@ -1,11 +1,10 @@
 //! Dates, times and amounts as pages spell them.
 
 use purser_domain::Minutes;
-use purser_domain::amount::format_thousandths;
 
-/// An amount as a field shows it. Two decimals read back as the same minutes.
+/// An amount as a field shows it.
 pub fn typed_hours(amount: Minutes) -> String {
-    format_thousandths((amount.0 * 100 + 30) / 60 * 10)
+    amount.decimal_hours()
 }
 
 server_only! {

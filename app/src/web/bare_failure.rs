@@ -22,7 +22,7 @@ pub fn bare_failure(error: &Error, assets: &str) -> impl IntoResponse + use<> {
         <head>
             <meta charset="utf-8" />
             <meta name="viewport" content="width=device-width, initial-scale=1" />
-            <title>{format!("{heading} · Purser")}</title>
+            <title inner_html=format!("{heading} · Purser")></title>
             <link rel="icon" href=format!("{assets}/icon.svg") />
             <link rel="stylesheet" href=format!("{assets}/style.css") />
         </head>

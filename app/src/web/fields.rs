@@ -7,7 +7,7 @@ use chrono::{DateTime, MappedLocalTime, NaiveDate, NaiveDateTime, Utc};
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_limit;
 use purser_domain::{FieldError, Minutes, midnight};
-use purser_service::{Error, Result};
+use purser_service::{Error, Result, storage};
 
 use super::zone;
 use crate::ui::words;
@@ -77,6 +77,14 @@ impl<'a> Fields<'a> {
         self.optional(name, count)
     }
 
+    pub fn gib(&mut self, name: &str, missing: &str) -> i64 {
+        self.required(name, missing, gib).unwrap_or_default()
+    }
+
+    pub fn optional_gib(&mut self, name: &str) -> Option<i64> {
+        self.optional(name, gib)
+    }
+
     pub fn date(&mut self, name: &str, missing: &str) -> NaiveDate {
         self.required(name, missing, date).unwrap_or_default()
     }
@@ -142,6 +150,22 @@ fn count(text: &str) -> Result<i64, String> {
     whole.map(|it| it / 1000).ok_or_else(|| "Enter a whole number, such as 4".to_owned())
 }
 
+/// With a unit, to the nearest.
+fn gib(text: &str) -> Result<i64, String> {
+    let number = unambiguous(text.trim_end_matches(char::is_alphabetic).trim_end())?;
+    let size = match text[number.len()..].trim().to_lowercase().as_str() {
+        "" => count(number).ok(),
+        unit => storage::bytes_in(unit).zip(parse_thousandths(number).ok()).and_then(
+            |(unit, thousandths)| {
+                i64::try_from(i128::from(unit) * i128::from(thousandths) / 1000)
+                    .ok()
+                    .map(storage::gib)
+            },
+        ),
+    };
+    size.ok_or_else(|| "Enter whole GiB or a size with its unit, such as 500 or 1.5 TiB".to_owned())
+}
+
 fn date(text: &str) -> Result<NaiveDate, &'static str> {
     let date = text.parse().ok().filter(|_| text.len() <= 10);
     date.ok_or("Enter a date as year-month-day, such as 2030-01-31")
@@ -192,6 +216,13 @@ mod tests {
         }
         assert!(count("2.000").is_err());
         assert_eq!(["0.125", "1000.500"].map(hours), [Ok(Minutes(8)), Ok(Minutes(60_030))]);
+    }
+
+    #[test]
+    fn a_size_is_in_gib_unless_it_names_its_unit() {
+        let sizes = ["500", "1,500 GiB", "1.5TiB", "2 tib", "1 TB"].map(|it| gib(it).unwrap());
+        assert_eq!(sizes, [500, 1500, 1536, 2048, 931]);
+        assert!(["1.5", "5 hours", "TiB", "99999999999 TiB"].iter().all(|it| gib(it).is_err()));
     }
 
     #[test]

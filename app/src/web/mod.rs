@@ -18,7 +18,7 @@ pub use failure::status_of;
 pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
-pub use submission::{CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};
+pub use submission::{BACK, CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};
 pub use visit::Visit;
 
 pub struct Site {

@@ -5,6 +5,7 @@ use chrono_tz::Tz;
 use leptos::prelude::*;
 
 use super::Visit;
+use crate::ui::control::escaped;
 use crate::ui::form::{ErrorSummary, PostButton};
 use crate::ui::layout::anchor;
 use crate::ui::masthead::masthead;
@@ -94,7 +95,7 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
         <head>
             <meta charset="utf-8" />
             <meta name="viewport" content="width=device-width, initial-scale=1" />
-            <title>{title}</title>
+            <title inner_html=escaped(&title)></title>
             <link rel="icon" href=asset("icon.svg") />
             <link rel="stylesheet" href=asset("style.css") />
             {is_signed_in.then(|| view! { <script type="module" src=asset("page.js")></script> })}

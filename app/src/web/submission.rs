@@ -15,6 +15,8 @@ pub const FORM: &str = "_form";
 pub const RETURN_TO: &str = "_return_to";
 pub const RETRY_KEY: &str = "_retry_key";
 pub const CONFIRMED: &str = "_confirmed";
+/// The button that leaves a review.
+pub const BACK: &str = "_back";
 
 const FLASH: &str = "flash";
 /// A form that was sent after its session had ended. It outlasts the flashes of signing in.
@@ -100,6 +102,19 @@ impl Visit {
             return Ok(None);
         }
         self.send_back(Vec::new(), Some((effect, button))).await.map(Some)
+    }
+
+    /// The same, but what would be refused is refused at once.
+    pub async fn review_after(
+        &self,
+        rehearsal: impl Future<Output = Result<()>>,
+        effect: String,
+        button: String,
+    ) -> Result<Option<Response>> {
+        if self.value(CONFIRMED) != Some(&effect) {
+            rehearsal.await?;
+        }
+        self.review(effect, button).await
     }
 
     pub async fn send_back(

@@ -34,6 +34,7 @@ pub fn explanation(explanation: &Explanation) -> AnyView {
                 </p>
             </div>
             <pre class="corrected">{script}</pre>
+            <p class="hint">"This mends how it is written. Names and limits that the cluster would refuse are left for you to choose."</p>
         }
     });
     view! { <div class="findings">{summary}{findings}{corrected}</div> }.into_any()

@@ -27,6 +27,14 @@ impl Minutes {
         self.0 / 60 + self.0 % 60 / 30
     }
 
+    /// Two decimals read back as the same minutes.
+    pub fn decimal_hours(self) -> String {
+        let sign = if self.0 < 0 { "−" } else { "" };
+        let (whole, minutes) = ((self.0 / 60).abs(), (self.0 % 60).abs());
+        let text = format!("{sign}{}.{:02}", grouped(whole), (minutes * 100 + 30) / 60);
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    }
+
     /// Reads hours as typed into a form, to the nearest minute.
     pub fn parse_hours(text: &str) -> Result<Self, NumberError> {
         let thousandths = parse_thousandths(text)?;
@@ -75,12 +83,13 @@ impl Sum for Minutes {
     }
 }
 
-/// In a sentence: hours where that is exact, and otherwise minutes.
+/// In a sentence, and exact: hours as a field takes them, or minutes where it is under one.
 impl fmt::Display for Minutes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 % 60 {
-            0 => f.write_str(&counted(self.0 / 60, "hour")),
-            _ => f.write_str(&counted(self.0, "minute")),
+        match (self.0 / 60, self.0 % 60) {
+            (hours, 0) => f.write_str(&counted(hours, "hour")),
+            (0, minutes) => f.write_str(&counted(minutes, "minute")),
+            _ => write!(f, "{} hours", self.decimal_hours()),
         }
     }
 }
@@ -196,6 +205,22 @@ mod tests {
         for (minutes, hours) in cases {
             assert_eq!(Unit::Hours.figure(Minutes(minutes)), hours);
         }
+    }
+
+    #[test]
+    fn a_sentence_says_hours_that_can_be_typed_back() {
+        assert_eq!(
+            [0, 22, 60, 90, 600, -61, 60_001].map(|it| Minutes(it).to_string()),
+            [
+                "0 hours",
+                "22 minutes",
+                "1 hour",
+                "1.5 hours",
+                "10 hours",
+                "−1.02 hours",
+                "1,000.02 hours"
+            ]
+        );
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{Minutes, PartitionId, Rate, Resource};
+use crate::{Minutes, PartitionId, Rate, Resource, Unit};
 
 /// A partition's nodes, all alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,8 +57,36 @@ pub enum Funding {
     Short {
         available: Minutes,
         longest_limit_minutes: Option<i64>,
+        /// Whether it is the asker's own cap that leaves so little.
+        #[serde(default)]
+        is_capped: bool,
     },
     NoAllocation,
+}
+
+impl Funding {
+    /// Why it cannot be paid for, as a clause.
+    pub fn obstacle(&self, unit: Unit) -> Option<String> {
+        Some(match *self {
+            Self::Covered { .. } | Self::NotNeeded => return None,
+            Self::NoAllocation => {
+                "the project has no current allocation for this partition".to_owned()
+            }
+            Self::Short { available, is_capped, .. } => {
+                let left = if available > Minutes::ZERO {
+                    unit.short(available)
+                } else {
+                    "nothing".to_owned()
+                };
+                match is_capped {
+                    true => {
+                        format!("your cap, which the project's lead can raise, leaves you {left}")
+                    }
+                    false => format!("the project has {left} available"),
+                }
+            }
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -88,8 +88,11 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
                 "{project} covers that, and would have {} left.",
                 unit.short(available_after)
             ),
-            Some(Funding::Short { available, .. }) => {
-                format!("{project} does not cover that: {} are available.", unit.short(available))
+            Some(ref short @ Funding::Short { .. }) => {
+                format!(
+                    "{project} does not cover that: {}.",
+                    short.obstacle(unit).unwrap_or_default()
+                )
             }
             Some(Funding::NoAllocation) => format!("{project} has no allocation for it."),
             Some(Funding::NotNeeded) => {

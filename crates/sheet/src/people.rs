@@ -69,7 +69,12 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
             {
                 None
             }
-            Some(columns) => under_header(record, columns).map(|it| vec![it]),
+            // An address may have been added by hand below a pasted table.
+            Some(columns) => under_header(record, columns).map(|it| vec![it]).or_else(|| {
+                let filled = Vec::from_iter(record.filled());
+                matches!(filled[..], [(_, only)] if only.contains('@'))
+                    .then(|| by_shape(record, false))?
+            }),
             None => by_shape(record, is_one_line),
         };
         match found {
@@ -81,9 +86,13 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
     }
     match people.len() {
         _ if !unread.is_empty() => Err(format!(
-            "No user name or e-mail address can be told on line {}. Put one person on each line, \
-            or a header such as \"name, user, email\" above them",
-            text::listed(&unread)
+            "No user name or e-mail address is found on line {}. {}",
+            text::listed(&unread),
+            match header {
+                Some(_) => "Put it in the column that the header names for it",
+                None =>
+                    "Put one person on each line, or a header such as \"name, user, email\" above them",
+            }
         )),
         0 => Err("Enter user names or e-mail addresses, one person on each line".to_owned()),
         1..=MAX_PEOPLE => Ok(people),

@@ -35,7 +35,7 @@ pub struct Row {
 }
 
 /// A bare letter is binary, as `du` and `lfs quota` print it.
-fn bytes_in(unit: &str) -> Option<i64> {
+pub fn bytes_in(unit: &str) -> Option<i64> {
     if text::is_among(unit, "b|byte|bytes") {
         return Some(1);
     }

@@ -203,6 +203,7 @@ async fn spend(portal: &Portal) {
     scheduler::place_hold(portal, system, too_large).await.unwrap_err();
     let waiting = QueuedJob {
         job: 7003,
+        name: Some("Spin-up".to_owned()),
         user,
         account,
         partition,

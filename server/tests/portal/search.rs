@@ -29,6 +29,8 @@ async fn each_role_finds_what_it_may_see_and_nothing_else(db: PgPool) {
         ("manager", "", "/people/manager"),
         ("checkpoints", "/tickets/1", "/tickets/1"),
         ("%231", "/tickets/1", "/tickets/1"),
+        ("Ticket+1", "/tickets/1", "/tickets/1"),
+        ("spin-up", "/why?job=7003&cluster=lab", ""),
         ("quota", "", "/tickets/1"),
         ("%25", "", ""),
     ] {

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Datelike, NaiveDateTime, Utc};
 use chrono_tz::Tz;
 use purser_domain::calendar::MOMENT;
+use purser_service::reservations::schedule::{self, Span, WITH_WEEKDAY};
 
 use crate::web::zone;
 
@@ -60,20 +61,42 @@ pub fn utc_days(label: &str) -> String {
     if zone::current() == Tz::UTC { label.to_owned() } else { format!("{label} (UTC)") }
 }
 
-/// Moves each `25 Dec 2030, 08:30 UTC` of a sentence into the reader's zone. Explanations, notices
-/// and the facts of a ticket are worded once, for every reader.
+/// Moves each moment and each span that a sentence gives in UTC into the reader's zone. Explanations,
+/// notices and the facts of a ticket are worded once, for every reader.
 pub fn in_zone(text: &str) -> String {
-    const LONGEST: usize = "25 Dec 2030, 08:30".len();
     let localized = |piece: &str| {
-        let before = piece.strip_suffix(" UTC")?;
-        [LONGEST, LONGEST - 1].into_iter().find_map(|length| {
-            let (words, time) = before.split_at_checked(before.len().checked_sub(length)?)?;
-            let time = Some(time).filter(|it| it.starts_with(|c: char| c.is_ascii_digit()))?;
-            let time = NaiveDateTime::parse_from_str(time, MOMENT).ok()?;
-            Some(format!("{words}{}", moment(time.and_utc())))
-        })
+        let (before, zone) = (piece.strip_suffix(" UTC")?, zone::current());
+        let span = || last_span(before).map(|(words, it)| (words, schedule::in_words(&it, zone)));
+        let of_weekday = || {
+            last_moment(before, WITH_WEEKDAY).map(|(words, it)| (words, schedule::moment(it, zone)))
+        };
+        let plain = || last_moment(before, MOMENT).map(|(words, it)| (words, moment(it)));
+        let (words, when) = span().or_else(of_weekday).or_else(plain)?;
+        Some(format!("{words}{when}"))
     };
     text.split_inclusive(" UTC").map(|it| localized(it).unwrap_or_else(|| it.to_owned())).collect()
+}
+
+/// What a text ends with, and the words before it.
+fn last_moment<'a>(text: &'a str, pattern: &str) -> Option<(&'a str, DateTime<Utc>)> {
+    // Only the day of the month can be shorter.
+    let shortest = DateTime::UNIX_EPOCH.format(pattern).to_string().len();
+    [shortest + 1, shortest].into_iter().find_map(|length| {
+        let (words, time) = text.split_at_checked(text.len().checked_sub(length)?)?;
+        let time = Some(time).filter(|it| !it.starts_with(' '))?;
+        Some((words, NaiveDateTime::parse_from_str(time, pattern).ok()?.and_utc()))
+    })
+}
+
+/// As `schedule::in_words` wrote it: its end may leave out the day, or the year.
+fn last_span(text: &str) -> Option<(&str, Span)> {
+    let (first, last) = text.rsplit_once('–')?;
+    let (words, start) = last_moment(first.trim_end(), WITH_WEEKDAY)?;
+    let in_year = |year: i32| last.trim().replacen(',', &format!(" {year},"), 1);
+    let same_day = format!("{}, {last}", start.format("%a %-d %b %Y"));
+    let ends = [same_day, last.trim().to_owned(), in_year(start.year()), in_year(start.year() + 1)];
+    let end = ends.iter().find_map(|it| NaiveDateTime::parse_from_str(it, WITH_WEEKDAY).ok())?;
+    Some((words, start..end.and_utc()))
 }
 
 #[cfg(test)]
@@ -105,5 +128,21 @@ mod tests {
             read_in(Tz::Asia__Tokyo, || in_zone(text)),
             "Nødstopp from 2 Mar 2030, 08:00 JST to 12 Mar 2030, 15:00 JST. Days are UTC."
         );
+    }
+
+    #[test]
+    fn a_span_moves_as_a_whole_and_a_weekday_with_its_date() {
+        let (start, zone) = ("2030-12-31T02:00:00Z".parse().unwrap(), Tz::America__Los_Angeles);
+        for hours in [1, 21, 30, 24 * 320] {
+            let span = start..start + chrono::Duration::hours(hours);
+            let text = |zone| {
+                format!(
+                    "Free until {} – on {}.",
+                    schedule::moment(start, zone),
+                    schedule::in_words(&span, zone)
+                )
+            };
+            assert_eq!(read_in(zone, || in_zone(&text(Tz::UTC))), text(zone));
+        }
     }
 }

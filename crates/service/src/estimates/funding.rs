@@ -1,7 +1,7 @@
 //! Which project would pay for a job, and whether it could.
 
 use purser_domain::plan::Funding;
-use purser_domain::{Minutes, ProjectId, Rate};
+use purser_domain::{Minutes, ProjectId, Rate, RefusalCause};
 
 use super::venue::Placed;
 use crate::ledger::admission;
@@ -49,6 +49,7 @@ fn fund(room: Option<admission::Room>, rate: Rate, billing: i64, cost: Minutes) 
             Some(_) => Funding::Short {
                 available: room.available,
                 longest_limit_minutes: rate.longest_limit(billing, room.available),
+                is_capped: room.cause == RefusalCause::MemberCap,
             },
         },
         Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,

@@ -180,7 +180,10 @@ impl NewAllocation {
             self.resource.as_str()
         );
         if strangers.fetch_one(&mut **tx).await? > 0 {
-            let remedy = format!("Choose only {} partitions, or none", self.resource.label());
+            let remedy = match self.resource {
+                Resource::Storage => "Choose no partition: storage has none".to_owned(),
+                resource => format!("Choose only {} partitions, or none", resource.label()),
+            };
             return Err(Error::invalid("partitions", remedy));
         }
         let carries_from = match self.carry_over_percent {

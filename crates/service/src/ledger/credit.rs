@@ -11,7 +11,7 @@ use super::categories::{Category, SiteRules};
 use super::retry::Retry;
 use crate::checks::Checks;
 use crate::portal::Tx;
-use crate::{Actor, Error, Portal, Power, Result};
+use crate::{Actor, Error, Portal, Power, Result, storage};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Movement {
@@ -23,6 +23,10 @@ pub struct Movement {
 impl Movement {
     pub fn check(&self) -> Result<()> {
         Checks::default().amount("amount", self.amount).text("reason", &self.reason).finish()
+    }
+
+    pub(super) fn reversed(&self) -> Minutes {
+        Minutes(self.amount.0.saturating_neg())
     }
 
     pub(super) fn retry<'a>(&'a self, actor: &'a Actor, what: String) -> Result<Retry<'a>> {
@@ -64,8 +68,8 @@ pub async fn take_back(
     allocation: AllocationId,
     taken: &Movement,
 ) -> Result<()> {
-    let (mut tx, amount) = (portal.db.begin().await?, Minutes(taken.amount.0.saturating_neg()));
-    adjust_grants(&mut tx, actor, portal.now(), allocation, taken, amount).await?;
+    let mut tx = portal.db.begin().await?;
+    adjust_grants(&mut tx, actor, portal.now(), allocation, taken, taken.reversed()).await?;
     Ok(tx.commit().await?)
 }
 
@@ -91,6 +95,7 @@ pub(crate) async fn adjust_grants(
     if amount > Minutes::ZERO {
         check_cap(tx, &books, allocation, amount).await?;
     } else if -amount > unused {
+        let unused = as_typed(before, unused, now);
         let message =
             format!("Of its grants, {unused} is neither spent nor held. Take back that or less");
         return Err(Error::conflict("insufficient_credit", "amount", message));
@@ -105,6 +110,17 @@ pub(crate) async fn adjust_grants(
     });
     books.close(tx).await?;
     retry.remember(tx, allocation).await
+}
+
+/// In the unit that people type, and rounded down so that typing it works.
+fn as_typed(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> String {
+    match of.resource {
+        Resource::Storage => {
+            let gib = amount.0 / storage::one_gib(of.starts_at..of.ends_at, now).0;
+            format!("{} GiB to its end ({amount})", grouped(gib))
+        }
+        _ => amount.to_string(),
+    }
 }
 
 /// Grants what waited for a progress report. The caps have counted it all along.
@@ -212,7 +228,7 @@ pub(crate) async fn transfer_in(
         .that(source.resource == target.resource, "to", "Choose an allocation of the same resource")
         .finish()?;
     if source.balance() < transfer.amount {
-        let available = source.balance().max(Minutes::ZERO);
+        let available = as_typed(source, source.balance().max(Minutes::ZERO), now);
         let message = format!("{giver_name} has {available} available. Transfer that or less");
         return Err(Error::conflict("insufficient_credit", "amount", message));
     }

@@ -18,6 +18,7 @@ pub mod outage;
 pub mod overdraft;
 pub(crate) mod rebook;
 pub mod refund;
+pub mod rehearse;
 pub mod report;
 mod retry;
 pub(crate) mod run;

@@ -37,6 +37,9 @@ pub struct Allocation {
     pub overdraft_until: Option<DateTime<Utc>>,
     pub last_used_on: Option<NaiveDate>,
     pub forecast: Forecast,
+    /// The caller's own cap on it, and what their held and their debit leave of that.
+    pub own_cap: Option<Minutes>,
+    pub left_under_own_cap: Option<Minutes>,
 }
 
 impl Allocation {
@@ -111,11 +114,13 @@ pub async fn list(
         paging.rows_to_fetch(),
         paging.offset()?
     );
-    paging.by_offset(load(portal, &ids.fetch_all(&portal.pool_within(visible)).await?).await?)
+    paging
+        .by_offset(load(portal, actor, &ids.fetch_all(&portal.pool_within(visible)).await?).await?)
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<Allocation> {
-    let allocation = load(portal, &[id]).await?.pop().ok_or(Error::NotFound("allocation"))?;
+    let allocation =
+        load(portal, actor, &[id]).await?.pop().ok_or(Error::NotFound("allocation"))?;
     actor.require_sight(allocation.project_id, "allocation")?;
     Ok(allocation)
 }
@@ -150,7 +155,7 @@ pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Ve
 }
 
 /// In the order given. Apart from the search, because planning this costs more than running it.
-async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
+async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
     let now = portal.now();
     let rows = sqlx::query!(
         r#"select a.id as "id!", a.project_id as "project_id!", a.project as "project!", a.title,
@@ -170,12 +175,16 @@ async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> 
                 where allocation_id = a.id and day >= $3::date)
                 + (select coalesce(sum(charged), 0)::bigint from storage_readings
                     where allocation_id = a.id and day >= $3::date) as "recent!",
-            coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until
+            coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until,
+            own.cap as "own_cap?: Minutes", own.cap - own.held - own.debit as "left_under_own_cap: Minutes"
         from unnest($1::int[]) with ordinality k (id, place),
         lateral (
             select a.*, p.name as project, p.title
             from allocations a join projects p on p.id = a.project_id
-            where a.id = k.id and not cancelled offset 0) a,
+            where a.id = k.id and not cancelled offset 0) a
+        left join lateral (
+            select cap, held, debit from member_totals
+            where allocation_id = a.id and user_id = $4 offset 0) own on true,
         lateral (
             select sum(amount) as amount, min(valid_until) as until from overdrafts
             where allocation_id = a.id and valid_until > $2) o,
@@ -188,7 +197,8 @@ async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> 
         order by place"#,
         ids as _,
         now,
-        recent_since(now)
+        recent_since(now),
+        actor.id.0
     );
     let allocations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now);
@@ -225,6 +235,8 @@ async fn load(portal: &Portal, ids: &[AllocationId]) -> Result<Vec<Allocation>> 
             overdraft_until: row.overdraft_until,
             last_used_on: row.last_used_on,
             forecast: spending.forecast(now),
+            own_cap: row.own_cap,
+            left_under_own_cap: row.left_under_own_cap,
         }
     });
     Ok(allocations.collect())

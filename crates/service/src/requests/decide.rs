@@ -99,10 +99,14 @@ impl Approval {
             ends_at: self.ends_at.or(asked.ends_at),
             ..asked.clone()
         };
-        checks.within(
+        let most = asked.storage_gib.unwrap_or(0);
+        checks.that(
+            (0..=most).contains(&terms.storage_gib.unwrap_or(0)),
             "storage_gib",
-            terms.storage_gib.unwrap_or(0),
-            0..=asked.storage_gib.unwrap_or(0),
+            format!(
+                "Enter at most the {} GiB that were asked for",
+                purser_domain::amount::grouped(most)
+            ),
         );
         let later =
             asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |it| {

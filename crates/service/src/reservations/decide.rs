@@ -62,7 +62,13 @@ async fn lock(portal: &Portal, actor: &Actor, read: &Record) -> Result<(Tx, Reco
     Ok((tx, record))
 }
 
-async fn plan_of(portal: &Portal, record: &Record, slot: Slot, remedy: &str) -> Result<Plan> {
+async fn plan_of(
+    portal: &Portal,
+    actor: &Actor,
+    record: &Record,
+    slot: Slot,
+    remedy: &str,
+) -> Result<Plan> {
     if slot.starts_at <= portal.now() {
         return Err(Error::conflict(
             "start_has_passed",
@@ -70,7 +76,7 @@ async fn plan_of(portal: &Portal, record: &Record, slot: Slot, remedy: &str) -> 
             format!("Its start has passed. {remedy}"),
         ));
     }
-    record.plan(portal, slot).await
+    record.plan(portal, actor, slot).await
 }
 
 pub async fn approve(
@@ -81,7 +87,7 @@ pub async fn approve(
 ) -> Result<()> {
     let read = for_manager(portal, actor, id, decision.revision).await?;
     read.require(read.state.is_undecided(), "approved")?;
-    let plan = plan_of(portal, &read, read.slot, "Propose another time").await?;
+    let plan = plan_of(portal, actor, &read, read.slot, "Propose another time").await?;
     let is_waived = plan.is_short_notice(read.requested_at);
     let mut checks = Checks::default();
     match &decision.reason {
@@ -159,7 +165,7 @@ pub async fn propose(
     let Proposal { starts_at, ends_at, nodes, reason, .. } = proposal;
     let slot =
         Slot { nodes: nodes.unwrap_or(read.slot.nodes), starts_at: *starts_at, ends_at: *ends_at };
-    let plan = read.plan(portal, slot).await?;
+    let plan = read.plan(portal, actor, slot).await?;
     Checks::default()
         .text("reason", reason)
         .that(plan.slot != read.slot, "starts_at", "Propose another time or size than it has")
@@ -234,7 +240,8 @@ pub async fn accept(
     answer: &Decision,
 ) -> Result<()> {
     let (read, slot) = for_lead(portal, actor, id, answer.revision).await?;
-    let plan = plan_of(portal, &read, slot, "Turn it down, and ask for another time").await?;
+    let plan =
+        plan_of(portal, actor, &read, slot, "Turn it down, and ask for another time").await?;
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     require_movable(&mut tx, &record, by.1).await?;
     let what = "Accepted the other time, which approves it";

@@ -31,6 +31,8 @@ pub(super) struct Plan {
     pub slot: Slot,
     pub repeat: Option<Repeat>,
     pub zone: Tz,
+    /// In which its obstacles are told. Somebody other than who asked has their own.
+    pub reader_zone: Tz,
     pub blocks: Vec<Span>,
     pub rules: Rules,
 }
@@ -84,7 +86,8 @@ impl Plan {
             ));
         }
         let blocks = schedule::blocks(slot.span(), repeat, zone)?;
-        Ok(Self { project, nodes, slot, repeat, zone, blocks, rules: rules::get(portal).await? })
+        let rules = rules::get(portal).await?;
+        Ok(Self { project, nodes, slot, repeat, zone, reader_zone: zone, blocks, rules })
     }
 
     pub fn is_short_notice(&self, requested_at: DateTime<Utc>) -> bool {
@@ -133,8 +136,8 @@ impl Plan {
         let mut others = self.alternatives(claims, earliest);
         others.retain(|it| it.nodes == self.slot.nodes);
         let nearest = others.iter().min_by_key(|it| (it.starts_at - self.slot.starts_at).abs());
-        let example =
-            nearest.map(|it| format!(", such as {}", schedule::in_words(&it.span(), self.zone)));
+        let example = nearest
+            .map(|it| format!(", such as {}", schedule::in_words(&it.span(), self.reader_zone)));
         let message = format!(
             "{} has {} free on {}. Choose {}another time{}",
             self.nodes.partition.name,
@@ -143,7 +146,7 @@ impl Plan {
             } else {
                 format!("only {}", counted(free, "node"))
             },
-            schedule::in_words(span, self.zone),
+            schedule::in_words(span, self.reader_zone),
             if free == 0 { "" } else { "fewer nodes or " },
             example.unwrap_or_default()
         );
@@ -204,7 +207,7 @@ impl Plan {
         }
         let message = format!(
             "The project has no allocation for {name} on {}. Choose a time within one, or request a renewal first",
-            schedule::moment(span.start, self.zone)
+            schedule::moment(span.start, self.reader_zone)
         );
         Error::conflict("no_allocation", "starts_at", message)
     }

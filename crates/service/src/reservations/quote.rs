@@ -75,7 +75,7 @@ pub async fn of_waiting(
     let record = Record::read(&mut *portal.db.acquire().await?, actor, id).await?;
     let asked = (record.state == ReservationState::Requested).then_some(record.slot);
     let Some(slot) = record.proposal.or(asked) else { return Ok(None) };
-    let plan = match record.plan(portal, slot).await {
+    let plan = match record.plan(portal, actor, slot).await {
         Err(Error::Invalid(_) | Error::Conflict { .. }) => return Ok(None),
         plan => plan?,
     };
@@ -115,8 +115,9 @@ async fn of_plan(
     let in_the_way = claims
         .iter()
         .filter(|claim| short.iter().any(|it| overlap(&claim.span, &(it.starts_at..it.ends_at))));
-    let first_day =
-        (plan.slot.starts_at - Duration::days(DAYS_BEFORE)).max(now).with_timezone(&plan.zone);
+    let first_day = (plan.slot.starts_at - Duration::days(DAYS_BEFORE))
+        .max(now)
+        .with_timezone(&plan.reader_zone);
     Ok(Quote {
         resource: plan.nodes.partition.resource,
         cost: bill.cost(),
@@ -143,7 +144,7 @@ async fn of_plan(
             &claims,
             actor,
             (first_day.date_naive(), USUAL_DAYS),
-            plan.zone,
+            plan.reader_zone,
         ),
         funds: bill.funds,
         blocks,

@@ -84,10 +84,11 @@ impl Record {
     }
 
     /// It reads through the pool, so it comes before any lock.
-    pub async fn plan(&self, portal: &Portal, slot: Slot) -> Result<Plan> {
+    pub async fn plan(&self, portal: &Portal, reader: &Actor, slot: Slot) -> Result<Plan> {
         let partition = partitions::get(portal, &Actor::system(), self.partition_id).await?;
         let mut plan =
             Plan::new(portal, self.project_id, partition, slot, (self.repeat, self.zone)).await?;
+        plan.reader_zone = reader.zone();
         if !self.state.is_undecided() {
             plan.rules.free_cancel_hours = self.free_cancel_hours;
             plan.rules.charges_whole_block = self.charges_whole_block;

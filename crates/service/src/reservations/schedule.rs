@@ -159,9 +159,13 @@ pub(super) fn blocks(first: Span, repeat: Option<Repeat>, zone: Tz) -> Result<Ve
     }
 }
 
+/// Pages find moments and spans by this pattern, and show them in the reader's zone.
+pub const WITH_WEEKDAY: &str = "%a %-d %b %Y, %H:%M";
+
 /// `Sun 3 Mar 2030, 18:00 CET`
 pub fn moment(time: DateTime<Utc>, zone: Tz) -> String {
-    time.with_timezone(&zone).format("%a %-d %b %Y, %H:%M %Z").to_string()
+    let time = time.with_timezone(&zone);
+    format!("{} {}", time.format(WITH_WEEKDAY), time.format("%Z"))
 }
 
 /// `Sun 3 Mar 2030, 18:00 – Mon 4 Mar, 06:00 CET`: what both ends share is said once.
@@ -176,7 +180,7 @@ pub fn in_words(span: &Span, zone: Tz) -> String {
         }
         _ => " – %a %-d %b %Y, %H:%M",
     };
-    format!("{}{first_zone}{}{last_zone}", start.format("%a %-d %b %Y, %H:%M"), end.format(until))
+    format!("{}{first_zone}{}{last_zone}", start.format(WITH_WEEKDAY), end.format(until))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ pub async fn tickets(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<H
         kind: HitKind::Ticket,
         detail: joined([format!("#{}", it.id).as_str(), &it.requester, it.state.as_str()]),
         path: format!("/tickets/{}", it.id),
-        is_exact: text.trim_start_matches('#') == it.id.to_string(),
+        is_exact: queue::number_in(text) == Some(it.id),
         title: it.subject,
     });
     let mut hits: Vec<_> = hits.collect();

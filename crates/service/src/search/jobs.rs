@@ -1,9 +1,10 @@
 //! A job by its id, whether it waits, ran or was refused, and one's own recent jobs by name.
 
 use chrono::{DateTime, Utc};
+use purser_domain::snapshot::QueuedJob;
 
 use super::{Hit, HitKind, MOST_OF_A_KIND, joined};
-use crate::clusters::queue;
+use crate::clusters::{self, queue, snapshots};
 use crate::paging::Paging;
 use crate::reports::{jobs, refusals};
 use crate::why::job::id_in;
@@ -16,7 +17,9 @@ pub async fn find(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>
     let mut hits = match id_in(text) {
         _ if text.starts_with('#') => Vec::new(),
         Some(id) => [waiting(portal, actor, id).await?, started(portal, actor, id).await?].concat(),
-        None => named(portal, actor, text).await?,
+        None => {
+            [named_waiting(portal, actor, text).await?, named(portal, actor, text).await?].concat()
+        }
     };
     hits.truncate(MOST_OF_A_KIND as usize);
     Ok(hits)
@@ -46,13 +49,30 @@ async fn waiting(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
         (rows.fetch_all(&portal.db).await?, queue::visibility(portal, actor).await?);
     let mut hits = Vec::new();
     for row in rows {
-        let job: purser_domain::snapshot::QueuedJob = serde_json::from_value(row.job)?;
-        if is_visible(&job) {
-            let state = since("waiting since", job.submitted_at);
-            let about = [job.name.as_deref().unwrap_or_default(), &job.user, &job.account, &state];
-            let path = format!("/why?job={}&cluster={}", job.job, paths::encoded(&row.cluster));
-            hits.push(hit(job.label.as_deref().unwrap_or(id), about, path, true));
-        }
+        let job: QueuedJob = serde_json::from_value(row.job)?;
+        hits.extend(is_visible(&job).then(|| waiting_hit(&job, &row.cluster, true)));
+    }
+    Ok(hits)
+}
+
+fn waiting_hit(job: &QueuedJob, cluster: &str, is_exact: bool) -> Hit {
+    let state = since("waiting since", job.submitted_at);
+    let about = [job.name.as_deref().unwrap_or_default(), &job.user, &job.account, &state];
+    let path = format!("/why?job={}&cluster={}", job.job, paths::encoded(cluster));
+    hit(job.label.as_ref().unwrap_or(&job.job.to_string()), about, path, is_exact)
+}
+
+async fn named_waiting(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
+    let (text, mut hits) = (text.to_lowercase(), Vec::new());
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
+        let Some(queue) = snapshots::queue(portal, cluster.id).await? else { continue };
+        let own =
+            queue.content.iter().filter(|it| it.user == actor.name && it.started_at.is_none());
+        let named =
+            own.filter(|it| it.name.as_ref().is_some_and(|it| it.to_lowercase().contains(&text)));
+        hits.extend(
+            named.take(MOST_OF_A_KIND as usize).map(|it| waiting_hit(it, &cluster.name, false)),
+        );
     }
     Ok(hits)
 }

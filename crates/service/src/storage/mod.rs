@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use purser_domain::{Minutes, midnight};
+pub use purser_sheet::storage::bytes_in;
 
 pub const BYTES_IN_A_GIB: i64 = 1 << 30;
 

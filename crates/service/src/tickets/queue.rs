@@ -35,7 +35,7 @@ purser_domain::text_schema!(TicketView);
 #[serde(default)]
 pub struct TicketFilter {
     pub view: Option<TicketView>,
-    /// Words, "a phrase", -without, one or another; or a ticket's number.
+    /// Words, "a phrase", -without, one or another; a ticket's number; or, for the desk, a requester's address.
     pub q: Option<String>,
     /// A user name, or the address of someone without an account.
     pub requester: Option<String>,
@@ -97,6 +97,12 @@ pub struct Triage {
     pub due_at: Option<DateTime<Utc>>,
 }
 
+/// In a text that is nothing else: `12`, `#12` or `ticket 12`.
+pub fn number_in(text: &str) -> Option<i64> {
+    let text = text.trim().to_lowercase();
+    text.trim_start_matches("ticket").trim_start().trim_start_matches('#').parse().ok()
+}
+
 /// The desk's work comes by what is due first, and all else newest first.
 pub async fn list(
     portal: &Portal,
@@ -139,7 +145,9 @@ pub(super) async fn select(
                 when 'asked' then askers @> array[$1::int]
                 else true end
             -- Neither a match nor its absence may tell a requester what a note says.
-            and ($8::text is null or id = $9
+            and ($8::text is null or id = $9 or address = $19
+                or ($19::text is not null and requester_id = any(array(
+                    select id from users where email_verified and lower(email) = $19)))
                 or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
                     and (required_pairs(websearch_to_tsquery('english', in_parts($8))) is null
                         or pairs @> required_pairs(websearch_to_tsquery('english', in_parts($8)))))
@@ -159,7 +167,7 @@ pub(super) async fn select(
         view.as_str(),
         portal.now(),
         q,
-        q.and_then(|it| it.trim_start_matches('#').parse::<i64>().ok()),
+        q.and_then(number_in),
         filter.requester.as_deref().map(str::trim),
         filter.assignee.as_deref().map(str::trim),
         filter.priority.map(TicketPriority::as_str),
@@ -168,7 +176,8 @@ pub(super) async fn select(
         filter.tag.as_deref().map(str::trim),
         reader.is_staff && matches!(view, Unassigned | Mine | Open | Overdue),
         paging.rows_to_fetch(),
-        paging.offset()?
+        paging.offset()?,
+        q.filter(|it| reader.is_staff && it.contains('@')).map(str::to_lowercase)
     );
     load(portal, reader, &found.fetch_all(&portal.db).await?).await
 }

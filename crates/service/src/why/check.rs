@@ -97,7 +97,11 @@ async fn price(
         .and_then(|it| rate.longest_limit(shape.billing.saturating_mul(tasks), it.available));
     let funding = project.map(|_| match (&room, refusal) {
         (_, Some(it)) if it.cause == RefusalCause::NoAllocation => Funding::NoAllocation,
-        (_, Some(it)) => Funding::Short { available: it.available, longest_limit_minutes: longest },
+        (_, Some(it)) => Funding::Short {
+            available: it.available,
+            longest_limit_minutes: longest,
+            is_capped: it.cause == RefusalCause::MemberCap,
+        },
         (Some(room), None) if room.allocation.is_some() => {
             Funding::Covered { available_after: room.available - cost }
         }

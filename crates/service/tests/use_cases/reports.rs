@@ -173,7 +173,11 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
     assert!(matches!(long.start, PlannedStart::At { wait_seconds: 10_800, .. }), "{long:?}");
     assert_eq!(
         long.funding,
-        Some(Funding::Short { available: Minutes(240), longest_limit_minutes: Some(60) })
+        Some(Funding::Short {
+            available: Minutes(240),
+            longest_limit_minutes: Some(60),
+            is_capped: false
+        })
     );
     assert_eq!(
         ask(11, 1).await.unwrap_err().to_string(),

@@ -49,3 +49,10 @@ fn a_line_without_a_user_name_or_a_whole_address_is_named() {
     }
     assert!(read(" \n").unwrap_err().starts_with("Enter user names"));
 }
+
+#[test]
+fn an_address_may_be_added_below_a_table_but_a_bare_name_is_asked_about() {
+    let table = "Name\tEmail\nAda Alpaca\tada@example.org\n";
+    assert_eq!(people(&format!("{table}Ben Bison <b@example.org>"))[1], "|b@example.org|Ben Bison");
+    assert!(read(&format!("{table}ben")).unwrap_err().ends_with("the header names for it"));
+}

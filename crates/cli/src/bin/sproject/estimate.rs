@@ -82,13 +82,11 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
         Some(Funding::Covered { available_after }) => {
             format!(", which leaves {}", unit.short(available_after))
         }
-        Some(Funding::Short { available, .. }) => {
-            format!(". It would be refused: {} is available", unit.short(available))
-        }
-        Some(Funding::NoAllocation) => {
-            ". It would be refused: the project has no allocation here".to_owned()
-        }
-        _ => String::new(),
+        Some(ref funding) => funding
+            .obstacle(unit)
+            .map(|it| format!(". It would be refused: {it}"))
+            .unwrap_or_default(),
+        None => String::new(),
     };
     let mut lines = vec![
         format!("Job       {}", job.describe()),

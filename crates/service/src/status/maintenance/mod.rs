@@ -144,18 +144,29 @@ impl NewMaintenance {
     }
 }
 
-/// The approved reservations that would lose time to it. They stay, and are not charged for that.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub id: ReservationId,
+    pub project: String,
+    /// If not, it still waits for a decision.
+    pub is_booked: bool,
+}
+
+/// The reservations that would lose time to it. Approved ones stay, and are not charged for that.
 pub async fn reservations_hit(
     portal: &Portal,
     actor: &Actor,
     new: &NewMaintenance,
-) -> Result<Vec<ReservationId>> {
+) -> Result<Vec<Hit>> {
     let (cluster, partition) = new.place(portal, actor).await?;
-    let hit = sqlx::query_scalar!(
-        r#"select distinct r.id as "id: ReservationId"
-        from reservation_blocks b join reservations r on r.id = reservation_id join partitions t on t.id = partition_id
-        where stage = 'booked' and cluster_id = $1 and coalesce($2, t.id) = t.id and b.starts_at < $4 and b.ends_at > $3
-        order by 1"#,
+    let hit = sqlx::query_as!(
+        Hit,
+        r#"select r.id, p.name as project, bool_or(stage = 'booked') as "is_booked!"
+        from reservation_blocks b join reservations r on r.id = reservation_id
+        join partitions t on t.id = partition_id join projects p on p.id = r.project_id
+        where (stage = 'booked' or (stage = 'asked' and r.state = 'requested'))
+            and cluster_id = $1 and coalesce($2, t.id) = t.id and b.starts_at < $4 and b.ends_at > $3
+        group by 1, 2 order by 1"#,
         cluster.0,
         partition as _,
         new.starts_at,

@@ -170,7 +170,7 @@ async fn a_thousand_refused_tasks_are_one_notice_whichever_server_sees_them(db: 
     centre.tell(job(1002, 4).hold(60)).await;
     team.upkeep().await;
     let next_day = &team.notices(ada, Topic::Refusal).await[1];
-    let why = "Job 1002 of ada needed 4 hours, but the allocation had 100 minutes available.";
+    let why = "Job 1002 of ada needed 4 hours, but the allocation had 1.67 hours available.";
     assert!(next_day.body.starts_with(why), "{}", next_day.body);
     join_all(servers.into_iter().map(Centre::finish)).await;
     team.centre.finish().await;

@@ -67,11 +67,12 @@ async fn maintenance_keeps_new_reservations_out_and_is_not_charged_to_old_ones(d
     let (old, waiting) =
         (scene.booked(&wish(2, 110)).await, scene.ask(&wish(1, 110)).await.unwrap());
     scene.grant(2, "").await;
+    let hit = maintenance::reservations_hit(&scene.portal, &scene.manager, &outage(None, 110))
+        .await
+        .unwrap();
     assert_eq!(
-        maintenance::reservations_hit(&scene.portal, &scene.manager, &outage(None, 110))
-            .await
-            .unwrap(),
-        [old]
+        Vec::from_iter(hit.iter().map(|it| (it.id, it.is_booked))),
+        [(old, true), (waiting, false)]
     );
     let id = maintenance::save(&scene.portal, &scene.manager, None, &outage(None, 110))
         .await

@@ -159,3 +159,15 @@ async fn automatic_mail_starts_no_loop(db: PgPool) {
     }
     assert_eq!(rounds, 11);
 }
+
+#[sqlx::test(migrations = false)]
+async fn the_desk_finds_tickets_by_the_address_of_who_asked(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let own = desk.ask(&desk.ada, json!({})).await;
+    let (_, mailed) =
+        desk.mail("guest@example.net", "To: help@hpc.test\nSubject: Hello\n\nA question").await;
+    for (address, id) in [("Ada@example.org", own), ("guest@example.net", mailed)] {
+        assert_eq!(desk.find(&desk.robin, json!({ "q": address })).await, [id]);
+        assert_eq!(desk.find(&desk.bob, json!({ "q": address })).await, [0; 0]);
+    }
+}
