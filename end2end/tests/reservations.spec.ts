@@ -2,6 +2,8 @@
 import { awake, button, expect, expectAccessible, link, signInAs, test } from "../support/test";
 import { follow, menu, open, tour } from "../support/tour";
 
+const day = (days: number) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
+
 tour("lead", "reservations", [
   ["reservations", menu("Reservations"), "Reservations"],
   ["reserve", follow("Reserve nodes"), "Reserve nodes"],
@@ -21,7 +23,6 @@ test("the form answers as one types, and offers the nearest free time", async ({
   await page.goto(`${demo.url}/reservations/new`);
   await awake(page);
   const answer = page.getByRole("region", { name: "Price and calendar" });
-  const day = (days: number) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
   await page.getByLabel("Project").selectOption("climate");
   await page.getByLabel("Partition").selectOption("large-mem");
   await page.getByLabel("Nodes").fill("4");
@@ -44,6 +45,29 @@ test("the form answers as one types, and offers the nearest free time", async ({
   await button(page, "Send the request").click();
   await expect(page.getByRole("alert")).toContainText("because the clocks go forward");
   await expect(page.getByLabel("Reason", { exact: true })).toHaveValue("All of it");
+});
+
+test("maintenance lifts the last day for cancelling, until it is called off", async ({ page, demo }) => {
+  const terms = page.locator("dt:text-is('Free to cancel') + dd");
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/maintenance/new`);
+  await page.getByLabel("What is down").selectOption("demo large-mem");
+  await page.getByLabel(/^Start/).fill(`${day(8)}T12:00`);
+  await page.getByLabel(/^End/).fill(`${day(10)}T12:00`);
+  await page.getByLabel("Title").fill("New memory");
+  await button(page, "Review it").click();
+  await expect(page.getByRole("group", { name: "Review" })).toContainText("Reservation 2 of climate loses that time");
+  await button(page, "Schedule it").click();
+  await page.goto(`${demo.url}/reservations/2`);
+  await expect(terms).toHaveText("Yes, while maintenance takes part of it");
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/manager-reservation-hit.png", fullPage: true });
+
+  await page.goto(`${demo.url}/status`);
+  await link(page, "Change New memory").click();
+  await button(page, "Call it off").click();
+  await button(page, "Open it").click();
+  await page.goto(`${demo.url}/reservations/2`);
+  await expect(terms).toContainText("Until");
 });
 
 test("an announcement reaches the banner and a stranger, until it is taken down", async ({ page, demo }) => {

@@ -98,7 +98,9 @@ fn details(visit: &Visit, it: &Reservation) -> AnyView {
     let free_until =
         it.next_block(visit.portal().now()).filter(|it| it.held > Minutes::ZERO).map(|block| {
             let until = block.starts_at - Duration::hours(it.free_cancel_hours);
-            if until > visit.portal().now() {
+            if block.meets_maintenance {
+                "Yes, while maintenance takes part of it".to_owned()
+            } else if until > visit.portal().now() {
                 format!("Until {}", words::moment(until))
             } else if !block.is_intact(it.slot.nodes) {
                 "Yes, while it is not granted whole".to_owned()
