@@ -91,6 +91,20 @@ fn await_background_work(portal: &Portal) -> Result<()> {
     Ok(())
 }
 
+/// The training that follows an import would count as CPU time of the first pages.
+fn await_rest(portal: &Portal) -> Result<()> {
+    const LULL: Duration = Duration::from_secs(6);
+    let began = Instant::now();
+    loop {
+        let before = portal.cpu_time()?;
+        std::thread::sleep(LULL);
+        if portal.cpu_time()?.saturating_sub(before) < LULL / 10 {
+            return Ok(());
+        }
+        ensure!(began.elapsed().as_secs() < 600, "the server does not come to rest");
+    }
+}
+
 fn main() -> Result<()> {
     let Arguments { size, jobs, seed, purser, data, parts, only, .. } = Arguments::parse();
     ensure!((0.01..=10.0).contains(&size), "give a --size from 0.01 to 10");
@@ -116,7 +130,11 @@ fn main() -> Result<()> {
     for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
         match part {
             Part::Assets => visitors.weigh()?,
-            Part::Cpu => fill::send_snapshot(portal, centre).and_then(|()| visitors.compare())?,
+            Part::Cpu => {
+                fill::send_snapshot(portal, centre)?;
+                await_rest(portal)?;
+                visitors.compare()?;
+            }
             Part::Pages => {
                 fill::send_snapshot(portal, centre).and_then(|()| visitors.time(&only))?
             }

@@ -111,6 +111,7 @@ impl<'a> Visitors<'a> {
             slow += usize::from(!is_quick);
         }
         println!("{slow} of {} fail or take over {SLOW:?}", pages.len());
+        self.tell_memory("meanwhile")?;
         for path in ["/", "/queue", &format!("/why?job={}", snapshot::FIRST_QUEUED)] {
             send_snapshot(portal, self.centre)?;
             let person = if path == "/" { &self.lead } else { &self.admin };
@@ -119,8 +120,12 @@ impl<'a> Visitors<'a> {
                 self.time_one(person, path)?
             );
         }
-        let peak = usage::peak_mib(portal.server.id()).context("the server has ended")?;
-        println!("The server's memory meanwhile: at most {peak} MiB{}", verdict(peak < 150));
+        self.tell_memory("with those snapshots")
+    }
+
+    fn tell_memory(&self, when: &str) -> Result<()> {
+        let peak = usage::peak_mib(self.portal.server.id()).context("the server has ended")?;
+        println!("The server's memory {when}: at most {peak} MiB{}", verdict(peak < 150));
         Ok(())
     }
 

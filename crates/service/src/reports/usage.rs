@@ -119,8 +119,9 @@ impl Debits {
                 m.cap as "cap?: Minutes", coalesce(rank, 1000000) as "project_rank!", first_day, last_day,
                 coalesce(days, '{}') as "days!", coalesce(jobs, '{}') as "jobs!",
                 coalesce(debits, '{}') as "debits!: Vec<Minutes>"
-            from spent full join (select * from member_totals where allocation_id = $2) m using (user_id)
-            join users u on u.id = user_id order by u.name"#,
+            from spent full join (select * from member_totals where allocation_id = $2) m using (user_id),
+                lateral (select id, name, full_name from users where id = user_id offset 0) u
+            order by u.name"#,
             project.0,
             allocation as _,
             resource,

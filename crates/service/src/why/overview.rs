@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use chrono::{Duration, NaiveDate};
+use chrono::Duration;
 use purser_domain::why::Cause;
 use purser_domain::{JobState, Minutes, RefusalCause, Resource};
 use purser_explain::{ended, explain_waiting};
@@ -79,9 +79,18 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
         join partitions t on t.id = partition_id group by 1, 2, 3, 4"#,
         since
     );
+    let everyone = sqlx::query_as!(
+        Runner,
+        r#"select id as "id!", name as "name!", coalesce(runs, 0)::bigint as "runs!" from users
+        left join (select user_id as id, sum(runs) as runs from daily_usage where day >= $1 group by 1) d
+            using (id)"#,
+        since
+    );
+    let (rows, everyone) =
+        tokio::try_join!(rows.fetch_all(&portal.db), everyone.fetch_all(&portal.db))?;
     let mut causes: BTreeMap<Cause, (CauseCount, HashSet<i32>)> = BTreeMap::new();
     let mut users: HashMap<i32, Troubles> = HashMap::new();
-    for row in rows.fetch_all(&portal.db).await? {
+    for row in rows {
         let ending = row.state.and_then(|state| ended::cause(state, row.exit_code.as_deref()));
         let Some(cause) = row.refusal.map(Cause::from).or(ending) else { continue };
         if ![Cause::NodeFailure, Cause::LaunchFailed, Cause::Preempted].contains(&cause) {
@@ -99,8 +108,13 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
     }
     let mut causes: Vec<CauseCount> = causes.into_values().map(|it| it.0).collect();
     causes.sort_by_key(|it| Reverse(it.jobs));
-    let (people, stuck) = tokio::try_join!(people(portal, since, users), stuck(portal, actor))?;
-    Ok(Overview { causes, people, stuck })
+    Ok(Overview { causes, people: people(everyone, users), stuck: stuck(portal, actor).await? })
+}
+
+struct Runner {
+    id: i32,
+    name: String,
+    runs: i64,
 }
 
 /// Of one user.
@@ -111,21 +125,9 @@ struct Troubles {
     refusals: i64,
 }
 
-async fn people(
-    portal: &Portal,
-    since: NaiveDate,
-    mut troubles: HashMap<i32, Troubles>,
-) -> Result<Vec<Person>> {
+fn people(everyone: Vec<Runner>, mut troubles: HashMap<i32, Troubles>) -> Vec<Person> {
     troubles.retain(|_, it| it.by_cause.values().sum::<i64>() >= LEAST_FAILURES);
-    let users = sqlx::query!(
-        r#"select id, name, coalesce(runs, 0)::bigint as "runs!" from users
-        left join (select user_id as id, sum(runs) as runs from daily_usage where day >= $1 group by 1) d
-            using (id)
-        where id in (select unnest($2::int[])) order by name"#,
-        since,
-        &Vec::from_iter(troubles.keys().copied())
-    );
-    let people = users.fetch_all(&portal.db).await?.into_iter().filter_map(|user| {
+    let people = everyone.into_iter().filter_map(|user| {
         let Troubles { by_cause, refusals } = troubles.get(&user.id)?;
         let commonest_cause = *by_cause.iter().max_by_key(|it| it.1)?.0;
         let failed: i64 = by_cause.values().sum();
@@ -133,9 +135,10 @@ async fn people(
         (failed * 5 >= jobs).then_some(Person { user: user.name, jobs, failed, commonest_cause })
     });
     let mut people: Vec<Person> = people.collect();
-    people.sort_by_key(|it| Reverse(it.failed.saturating_mul(it.failed * 100 / it.jobs)));
+    let weight = |it: &Person| it.failed.saturating_mul(it.failed * 100 / it.jobs);
+    people.sort_by(|a, b| (weight(b), &a.user).cmp(&(weight(a), &b.user)));
     people.truncate(MOST_LISTED);
-    Ok(people)
+    people
 }
 
 async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
