@@ -49,8 +49,12 @@ fn card(card: &Scorecard) -> AnyView {
         Some(at) => format!("The model learned from {} on {}.", counted(card.learned_from as i64, "past job"), words::moment(at)),
         None => "There is too little history to learn from yet, so estimates are simulations of the queue alone.".to_owned(),
     };
+    let sample = match card.one_in {
+        1 => String::new(),
+        jobs => format!(" Of the last {DAYS} days, one job in {jobs} is scored."),
+    };
     let about = format!(
-        "{learned} A job that still waits past its bound counts as late. Slurm gives one time, which stands for both its likely start and its bound."
+        "{learned}{sample} A job that still waits past its bound counts as late. Slurm gives one time, which stands for both its likely start and its bound."
     );
     let title = card.cluster.clone();
     view! { <Card title>{none}{table}<p class="about">{about}</p></Card> }.into_any()

@@ -9,10 +9,14 @@ use super::recording;
 use crate::{Actor, Portal, Power, Result, clusters};
 
 pub const DAYS: i64 = 30;
+/// Each costs a search for its run. So many tell a share to within a point or two.
+const MOST_SCORED: i64 = 4000;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Scorecard {
     pub cluster: String,
+    /// Over 1 on a busy cluster, where all but `trial` are of a sample: one job in so many.
+    pub one_in: i64,
     /// The jobs that were first seen waiting in the last 30 days.
     pub all: Score,
     /// Those with a likely wait of over five minutes.
@@ -58,6 +62,12 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Scorecard>> {
 async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
     let waiting = known.forecast.queue().iter().filter(|it| it.started_at.is_none());
     let (waiting, labels): (Vec<i64>, Vec<String>) = waiting.map(recording::key).unzip();
+    let one_in = sqlx::query_scalar!(
+        r#"select 1 + count(*) / $2 as "one_in!" from wait_estimates where cluster_id = $1"#,
+        known.cluster.id.0,
+        MOST_SCORED
+    );
+    let one_in = one_in.fetch_one(&portal.db).await?;
     let rows = sqlx::query!(
         r#"with outcomes as materialized (
             select p50, p90, (job_id, label) in (select * from unnest($2::bigint[], $4::text[])) as is_waiting,
@@ -67,7 +77,7 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
                         where (r.job_id, r.cluster_id) = (e.job_id, e.cluster_id) and started_at >= e.submitted_at)
                     else (select min(started_at) from (select started_at, cluster_id from runs r where r.label = e.label offset 0) r
                         where r.cluster_id = e.cluster_id and started_at >= e.submitted_at) end - seen_at) as wait
-            from wait_estimates e where cluster_id = $1)
+            from wait_estimates e where cluster_id = $1 and hashint8(job_id) % $5::bigint = 0)
         select line as "line!", count(*) as "jobs!", count(*) filter (where wait <= bound) as "in_time!",
             avg(greatest(wait, 0)) filter (where wait is not null)::bigint as wait, avg(abs(wait - likely))::bigint as error
         from outcomes,
@@ -79,7 +89,8 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
         known.cluster.id.0,
         &waiting,
         known.queue_taken_at.unwrap_or(portal.now()),
-        &labels
+        &labels,
+        one_in
     );
     let mut scores = [Score::default(); 4];
     for row in rows.fetch_all(&portal.db).await? {
@@ -100,6 +111,7 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
     let (cluster, learned_from) = (known.cluster.name.clone(), known.basis().learned_from);
     Ok(Scorecard {
         cluster,
+        one_in,
         all,
         long,
         with_slurm,

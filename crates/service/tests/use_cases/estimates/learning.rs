@@ -79,6 +79,21 @@ async fn the_scorecard_keeps_the_first_estimate_beside_slurms(db: PgPool) {
 }
 
 #[sqlx::test(migrations = false)]
+async fn a_busy_cluster_is_scored_on_a_fair_sample(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let every_other_long = "insert into wait_estimates
+        select id, job, '', $1, $1, job % 2 * 600, 900 from clusters, generate_series(1, 6000) job";
+    sqlx::query(every_other_long).bind(after(0)).execute(&centre.db).await.unwrap();
+    centre.set_clock(after(HOUR));
+    send(&centre, queue((1..=6000).map(|id| waiting(id, 1, 60)).collect())).await;
+    let card = scorecard::list(&centre.portal, &ada).await.unwrap().remove(0);
+    assert_eq!(card.one_in, 2);
+    assert!((2850..3150).contains(&card.all.jobs), "{card:?}");
+    assert!((1350..1650).contains(&card.long.jobs), "{card:?}");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn ten_tasks_of_an_array_are_scored_under_the_ids_that_they_get_later(db: PgPool) {
     let (centre, ada) = centre(db).await;
     let task = |index: i64| QueuedJob { label: Some(format!("50_{index}")), ..waiting(50, 4, 60) };
