@@ -106,10 +106,16 @@ async fn answer(site: Arc<Site>, request: Request, handler: Handler) -> Response
         Ok(()) => zone::scope(visit.zone(), handler(visit.clone())).await,
         Err(error) => Err(error),
     };
-    match outcome {
-        Ok(response) => response,
-        Err(error) => zone::scope(visit.zone(), visit.fail(error)).await,
+    let error = match outcome {
+        Ok(response) => return response,
+        Err(error) => error,
+    };
+    if let Some(undated) = visit.without_wrong_days(&error)
+        && let Ok(page) = zone::scope(visit.zone(), handler(undated)).await
+    {
+        return (crate::web::status_of(&error), page).into_response();
     }
+    zone::scope(visit.zone(), visit.fail(error)).await
 }
 
 async fn call_server_function(site: Arc<Site>, request: Request) -> Response {

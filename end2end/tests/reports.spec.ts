@@ -11,6 +11,25 @@ tour("manager", "reports", [
 test.describe("without wasm", () => {
   test.use({ javaScriptEnabled: false });
 
+  test("dates in the wrong order are marked on the page, and the other filters hold", async ({ page, demo, consoleErrors }) => {
+    await signInAs(page, demo, "admin");
+    const filters = "project=climate&from=2031-02-01&to=2031-01-01";
+    for (const path of ["/journal", "/jobs", "/projects/climate", "/reports/waits", "/reports"]) {
+      const reply = await page.goto(`${demo.url}${path}?${filters}`);
+      expect(reply?.status(), path).toBe(422);
+      await expect(page.getByRole("alert")).toContainText("Enter a last day");
+      await expect(page.locator("#filter-to")).toHaveValue("2031-01-01");
+      await expect(page.locator("#filter-to")).toHaveAttribute("aria-invalid", "true");
+    }
+    await expect(table(page, "Usage by project").locator("tbody a")).toHaveText(["climate"]);
+    expect(consoleErrors.splice(0).filter((it) => !it.includes("422"))).toEqual([]);
+
+    await page.getByLabel("Last day").fill("2031-03-01");
+    await button(page, "Show").click();
+    await expect(page.getByRole("alert")).toHaveCount(0);
+    await expect(page.getByLabel("Project")).toHaveValue("climate");
+  });
+
   test("a report leads from a partition to its users, and its CSV has the same total", async ({ page, demo }) => {
     const main = page.getByRole("main");
     await signInAs(page, demo, "manager");

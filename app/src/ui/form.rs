@@ -5,7 +5,7 @@ use purser_domain::FieldError;
 use purser_service::accounts::new_secret;
 
 use super::control::{Control, Kind};
-use crate::web::{BACK, CONFIRMED, FORM, RETRY_KEY, RETURN_TO, rendering};
+use crate::web::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, rendering};
 
 /// What the fields of the form that is being rendered show.
 #[derive(Clone)]
@@ -109,8 +109,10 @@ pub fn Filters(
     children: Children,
 ) -> impl IntoView {
     let visit = rendering();
-    let values = Some(visit.values.clone());
-    provide_context(State { form: "filter".to_owned(), values, errors: Vec::new() });
+    let returned = visit.returned().filter(|it| it.form == FILTER).cloned();
+    let (values, errors) =
+        returned.map_or_else(|| (visit.values.clone(), Vec::new()), |it| (it.values, it.errors));
+    provide_context(State { form: FILTER.to_owned(), values: Some(values), errors });
     let kept = keep.iter().filter_map(|name| Some(hidden(name, visit.value(name)?)));
     view! {
         <form class="filters" action=format!("{}{anchor}", visit.uri.path())>

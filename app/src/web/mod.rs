@@ -9,6 +9,7 @@ mod long_csv;
 mod shell;
 mod submission;
 mod visit;
+mod wrong_days;
 pub mod zone;
 
 use purser_service::Portal;
@@ -18,7 +19,7 @@ pub use failure::status_of;
 pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
-pub use submission::{BACK, CONFIRMED, FORM, RETRY_KEY, RETURN_TO, Returned};
+pub use submission::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, Returned};
 pub use visit::Visit;
 
 pub struct Site {

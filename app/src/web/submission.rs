@@ -18,6 +18,9 @@ pub const CONFIRMED: &str = "_confirmed";
 /// The button that leaves a review.
 pub const BACK: &str = "_back";
 
+/// The id of every form that narrows its page.
+pub const FILTER: &str = "filter";
+
 const FLASH: &str = "flash";
 /// A form that was sent after its session had ended. It outlasts the flashes of signing in.
 const INTERRUPTED: &str = "interrupted";
@@ -43,7 +46,7 @@ pub struct Returned {
 }
 
 impl Flash {
-    fn for_page(address: &str) -> Self {
+    pub fn for_page(address: &str) -> Self {
         let path = address.split(['?', '#']).next().unwrap_or_default().to_owned();
         Self { path, ..Self::default() }
     }

@@ -40,6 +40,7 @@ const UNIT: &str = "unit";
 #[derive(Clone)]
 pub struct Visit(Arc<Request>);
 
+#[derive(Clone)]
 pub struct Request {
     pub site: Arc<Site>,
     pub method: Method,
@@ -92,6 +93,12 @@ impl Visit {
         };
         let outcome = request.read(form).await;
         (Self(Arc::new(request)), outcome)
+    }
+
+    pub(super) fn without(&self, names: &[&str], flash: Flash) -> Self {
+        let mut request = Request { flash: Some(flash), ..Request::clone(self) };
+        request.values.retain(|(name, _)| !names.contains(&name.as_str()));
+        Self(Arc::new(request))
     }
 }
 

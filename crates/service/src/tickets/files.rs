@@ -18,6 +18,7 @@ pub(super) const MAX_MAILED_BYTES: i32 = 7 * 1024 * 1024;
 const MAX_UNSENT: i64 = 30;
 const MAX_NAME_CHARS: usize = 120;
 
+#[derive(Clone)]
 pub struct Upload {
     pub name: String,
     /// Of a file that is too large, a little more than the limit is enough.
