@@ -22,6 +22,12 @@ pub enum Weight {
 #[derive(Clone, Debug)]
 pub enum Edit {
     Replace(Place, String),
+    /// Replaces one name within an option.
+    Rename {
+        within: Place,
+        typed: String,
+        meant: String,
+    },
     UnixLineEnds,
     ShebangFirst,
     /// Moves this directive above the first command.
@@ -94,8 +100,11 @@ impl Clue {
     }
 
     /// On the line of the first of these options that the request sets.
-    pub fn at_option(self, request: &Request, options: &[&str]) -> Self {
+    pub fn at_option(mut self, request: &Request, options: &[&str]) -> Self {
         let setting = options.iter().find_map(|it| request.settings.get(it));
+        if let (Some(Edit::Rename { within, .. }), Some(setting)) = (&mut self.edit, setting) {
+            *within = setting.place.clone();
+        }
         self.on_line(setting.and_then(|it| it.place.line))
     }
 

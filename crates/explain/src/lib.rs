@@ -53,10 +53,10 @@ pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     within_limit(text)?;
     let parsed = Script::parse(text);
     let mut mistakes = script::clues(text, &parsed);
-    let corrected_script = script::corrected(text, &mistakes);
     if let Some(cluster) = knowledge.cluster {
         mistakes.extend(cluster.clues(&parsed).into_iter().map(|it| it.quoting(text)));
     }
+    let corrected_script = script::corrected(text, &mistakes, knowledge.cluster);
     mistakes.extend(site::in_script(text, knowledge.site_rules));
     let nothing = match knowledge.cluster {
         Some(_) => {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use purser_domain::snapshot::Properties;
 use purser_domain::why::Cause::{self, *};
 use purser_slurm::hostlist;
-use purser_slurm::script::{Gres, Request};
+use purser_slurm::script::{Gres, Place, Request};
 
 use super::hardware::features_in;
 use super::{Cluster, MISFITS};
-use crate::clue::Clue;
+use crate::clue::{Clue, Edit};
 use crate::words::{closest, code, names};
 
 type Finder = fn(&Cluster, &Request) -> Option<Clue>;
@@ -30,11 +30,17 @@ pub fn unknown<'a>(
         return None;
     }
     let message = format!("{} is not {what}; {whose} {}.", code(typed), names(known.clone()));
-    let fix = closest(typed, known)
-        .map_or("Choose one of those, or leave it out.".to_owned(), |it| {
-            format!("Write {}.", code(it))
-        });
-    Some(Clue::new(cause, rule, message, fix))
+    let Some(meant) = closest(typed, known.clone()) else {
+        return Some(Clue::new(cause, rule, message, "Choose one of those, or leave it out."));
+    };
+    // Between `cpu01` and `cpu02`, only the user can choose.
+    let is_certain = closest(typed, known.into_iter().filter(|it| *it != meant)).is_none();
+    let edit = is_certain.then(|| Edit::Rename {
+        within: Place::default(),
+        typed: typed.to_owned(),
+        meant: meant.to_owned(),
+    });
+    Some(Clue::new(cause, rule, message, format!("Write {}.", code(meant))).edit(edit))
 }
 
 pub fn clues(cluster: &Cluster, request: &Request) -> Vec<Clue> {

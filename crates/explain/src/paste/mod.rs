@@ -43,7 +43,6 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let none = Excerpt { offset: 0, text: String::new(), has_its_start: false };
     let main_excerpt = excerpts.get(main).unwrap_or(&none);
     let mut mistakes = script::clues(&main_excerpt.text, &submitted);
-    let corrected_script = script::corrected(&main_excerpt.text, &mistakes);
     if let Some(cluster) =
         knowledge.cluster.filter(|_| command.is_some() || main_excerpt.text.contains(DIRECTIVE))
     {
@@ -63,6 +62,8 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
             stands_alone(it) || symptoms.iter().any(|symptom| it.accounts_for(symptom))
         }));
     }
+    // Of the cluster's findings, only those that were kept above.
+    let corrected_script = script::corrected(&main_excerpt.text, &mistakes, None);
     mistakes.extend(site::in_script(&main_excerpt.text, knowledge.site_rules));
     let mut mistakes = placed(mistakes, main_excerpt, command.as_deref());
     for (_, other) in excerpts.iter().enumerate().filter(|it| it.0 != main) {

@@ -1,19 +1,24 @@
 //! Makes the mechanical fixes.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use purser_slurm::script::{Place, Script};
 
 use crate::clue::{Clue, Edit};
+use crate::cluster::Cluster;
 
 /// One fix can uncover the next: a directive that is moved up may have a mistake of its own.
 const MOST_ROUNDS: usize = 6;
 
 /// `None` if no fix is mechanical.
-pub fn corrected(text: &str, clues: &[Clue]) -> Option<String> {
+pub fn corrected(text: &str, clues: &[Clue], cluster: Option<&Cluster>) -> Option<String> {
     let mut text = one_round(text, clues)?;
     for _ in 1..MOST_ROUNDS {
-        match one_round(&text, &super::clues(&text, &Script::parse(&text))) {
+        let script = Script::parse(&text);
+        let mut clues = super::clues(&text, &script);
+        clues.extend(cluster.into_iter().flat_map(|it| it.clues(&script)));
+        match one_round(&text, &clues) {
             Some(better) => text = better,
             None => break,
         }
@@ -28,12 +33,10 @@ fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
         text.lines().map(|it| it.trim_end_matches('\r').to_owned()).collect();
     let mut changed = BTreeSet::new();
     for edit in &edits {
-        if let Edit::Replace(Place { line: Some(number), span }, new) = edit
-            && let Some(line) = lines.get_mut(number - 1)
-            && line.get(span.clone()).is_some()
+        if let Some((number, span, new)) = replacement(edit, &lines)
             && changed.insert(number)
         {
-            line.replace_range(span.clone(), new);
+            lines[number - 1].replace_range(span, new);
         }
     }
     match edits.iter().find(|it| matches!(it, Edit::ShebangFirst | Edit::Hoist(_))) {
@@ -45,6 +48,34 @@ fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
         None => {}
     }
     Some(lines.join("\n") + "\n")
+}
+
+/// The line's number, the bytes of it that go, and what takes their place.
+fn replacement<'a>(edit: &'a Edit, lines: &[String]) -> Option<(usize, Range<usize>, &'a str)> {
+    let text_at = |place: &Place| lines.get(place.line? - 1)?.get(place.span.clone());
+    match edit {
+        Edit::Replace(place, new) => {
+            text_at(place)?;
+            Some((place.line?, place.span.clone(), new))
+        }
+        Edit::Rename { within, typed, meant } => {
+            let start = within.span.start + name_in_option(text_at(within)?, typed)?;
+            Some((within.line?, start..start + typed.len(), meant))
+        }
+        _ => None,
+    }
+}
+
+/// Where `name` stands as a whole word in the value, in any letter case.
+fn name_in_option(option: &str, name: &str) -> Option<usize> {
+    let value_start = if option.starts_with("--") { option.find(['=', ' ', '\t'])? } else { 2 };
+    let value = option.get(value_start..)?.to_ascii_lowercase();
+    let is_of_a_name = |it: char| it.is_alphanumeric() || "_-.".contains(it);
+    let is_whole = |at: &usize| {
+        !value[..*at].ends_with(is_of_a_name) && !value[at + name.len()..].starts_with(is_of_a_name)
+    };
+    let at = value.match_indices(&name.to_ascii_lowercase()).map(|it| it.0).find(is_whole)?;
+    Some(value_start + at)
 }
 
 fn hoist(lines: Vec<String>, late: &[usize], first_command: usize) -> Vec<String> {

@@ -73,6 +73,29 @@ fn what_only_resembles_a_bad_habit_is_left_alone() {
 }
 
 #[test]
+fn a_slip_in_one_of_the_clusters_names_is_corrected_where_only_one_is_near() {
+    let cluster = lab("lab_ada");
+    let corrected = |options: &str| {
+        let script = format!("#!/bin/bash\n#SBATCH {options}\n./run\n");
+        let checked = check(&script, Knowledge { cluster: Some(&cluster), site_rules: &[] });
+        checked.unwrap().corrected_script.map(|it| it.lines().nth(1).unwrap()[8..].to_owned())
+    };
+    for (typed, meant) in [
+        ("--partition=debgu # debgu", "--partition=debug # debgu"),
+        ("-J debgu -p cpu,debgu", "-J debgu -p cpu,debug"),
+        ("-pdebgu", "-pdebug"),
+        ("--partition debgu -A Astor", "--partition debug -A astro"),
+        ("-p gpu --gres=gpu:a10:1", "-p gpu --gres=gpu:a100:1"),
+        ("--partiton=debgu", "--partition=debug"),
+    ] {
+        assert_eq!(corrected(typed).as_deref(), Some(meant));
+    }
+    for unsure in ["-p xpu", "--nodelist=cpu09", "-p elsewhere"] {
+        assert_eq!(corrected(unsure), None, "{unsure}");
+    }
+}
+
+#[test]
 fn a_partition_that_fits_is_offered_with_its_price() {
     let mut cluster = lab("lab_ada");
     cluster.factors.insert("cpu".to_owned(), purser_domain::Factor(2000));
