@@ -26,7 +26,7 @@ fn describe(topic: Topic) -> (&'static str, &'static str) {
     match topic {
         Topic::Request => ("Requests", "A request waits for your decision"),
         Topic::Decision => ("Decisions", "A request is approved, declined or sent back"),
-        Topic::Membership => ("Membership", "Your place in a project changes"),
+        Topic::Membership => ("Membership", "Your place in a project changes, or your cap"),
         Topic::Spending => ("Spending", "75%, 90% or all of an allocation is spent"),
         Topic::RunningOut => {
             ("Running out", "An allocation will not last to the end of its period")

@@ -1,13 +1,14 @@
 //! Bounds what a member holds plus what they have spent. Holds enforce it under the project's lock.
 
 use purser_domain::amount::format_thousandths;
-use purser_domain::{AllocationId, Minutes, Resource};
+use purser_domain::{AllocationId, Minutes, Resource, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::Checks;
 use crate::ledger::books::Books;
 use crate::ledger::credit::project_of;
+use crate::notices::{self, Notice, Topic};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -80,7 +81,7 @@ pub async fn set(
     actor.require_lead(project)?;
     let books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
     let share = cap.share_basis_points;
-    let is_storage = books.find(allocation)?.resource == Resource::Storage;
+    let resource = books.find(allocation)?.resource;
     Checks::default()
         .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
         .that(
@@ -90,18 +91,22 @@ pub async fn set(
         )
         .that(cap.cap.and(share).is_none(), "cap", "Enter an amount or a share, not both")
         .that(
-            !is_storage,
+            resource != Resource::Storage,
             "cap",
             "Choose a CPU or GPU allocation: storage is not counted by member",
         )
         .finish()?;
+    // `old` reads the table as it was before the statement.
     let upsert = sqlx::query!(
-        "insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
+        r#"insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
         select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4
         from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
         where a.id = $1 and (u.name = $2 or $2 is null) and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
         on conflict (allocation_id, user_id) do update
-        set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points",
+        set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points
+        returning user_id as "user: UserId", cap as "cap: Minutes", held + debit as "used!: Minutes",
+            cap is distinct from (select old.cap from member_totals old
+                where old.allocation_id = $1 and old.user_id = member_totals.user_id) as "is_new!""#,
         allocation.0,
         user,
         cap.cap as _,
@@ -109,8 +114,21 @@ pub async fn set(
         actor.can(Power::MoveCredit),
         actor.id.0
     );
-    if upsert.execute(&mut *tx).await?.rows_affected() == 0 && user.is_some() {
+    let capped = upsert.fetch_all(&mut *tx).await?;
+    if capped.is_empty() && user.is_some() {
         return Err(Error::invalid("user", "Choose a member who does not lead the project"));
+    }
+    for it in capped.iter().filter(|it| it.is_new && it.user != actor.id && !actor.is_system()) {
+        let (subject, body) =
+            news(actor, &format!("{name}'s {}", resource.label()), it.cap, it.used);
+        let notice = Notice {
+            topic: Topic::Membership,
+            key: &format!("cap:{allocation}:{subject}:{}", portal.now().timestamp()),
+            subject: &subject,
+            body: &body,
+            link: &format!("/allocations/{allocation}"),
+        };
+        notices::tell(&mut tx, portal.now(), &[it.user], notice).await?;
     }
     if user.is_none() {
         let store = sqlx::query!(
@@ -127,6 +145,17 @@ pub async fn set(
         format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
+}
+
+/// The subject and body that tell a member of their new cap.
+fn news(actor: &Actor, credit: &str, cap: Option<Minutes>, used: Minutes) -> (String, String) {
+    let who = format!("{} made this change.", actor.name);
+    let Some(cap) = cap else { return (format!("Your cap on {credit} is lifted"), who) };
+    let effect = match cap > used {
+        true => format!("It leaves you {}.", cap - used),
+        false => "You have reached it, so jobs that would spend more are refused.".to_owned(),
+    };
+    (format!("Your cap on {credit} is {cap}"), format!("{who} {effect}"))
 }
 
 /// So that a renewal does not silently lift them.

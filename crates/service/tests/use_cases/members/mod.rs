@@ -146,6 +146,38 @@ async fn a_share_is_enforced_under_concurrency_and_follows_the_credit(db: PgPool
 }
 
 #[sqlx::test(migrations = false)]
+async fn a_member_is_told_of_each_change_to_their_cap(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (astro, lea) = (centre.allocate("astro", 6000).await, &class(&centre).await);
+    centre.tell(job(1, 1).completed(3600)).await;
+    let share = Cap { cap: None, share_basis_points: Some(1000) };
+    let changes = [
+        (None, share),
+        (None, share),
+        (Some("ada"), Cap::of(Minutes(30))),
+        (Some("ada"), Cap::default()),
+    ];
+    for (user, cap) in changes {
+        caps::set(&centre.portal, lea, astro, user, cap).await.unwrap();
+    }
+    let told =
+        "select concat_ws(' | ', name, subject, body) from notices n join users u on u.id = user_id
+        where key like 'cap:%' order by name, n.id";
+    let told: Vec<String> = sqlx::query_scalar(told).fetch_all(&centre.db).await.unwrap();
+    assert_eq!(
+        told,
+        [
+            "ada | Your cap on astro's CPU is 10 hours | lea made this change. It leaves you 9 hours.",
+            "ada | Your cap on astro's CPU is 30 minutes | lea made this change. You have reached it, \
+            so jobs that would spend more are refused.",
+            "ada | Your cap on astro's CPU is lifted | lea made this change.",
+            "bo | Your cap on astro's CPU is 10 hours | lea made this change. It leaves you 10 hours.",
+        ]
+    );
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn where_the_portal_owns_the_membership_slurms_lag_changes_nothing(db: PgPool) {
     let centre = Centre::new(db).await;
     let (portal, admin, lea) = (&centre.portal, &centre.admin, &class(&centre).await);
