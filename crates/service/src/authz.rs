@@ -133,7 +133,7 @@ impl Actor {
 
     /// In which they read and type times.
     pub fn zone(&self) -> Tz {
-        self.timezone.as_deref().and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC)
+        crate::local_time::zone_or_utc(self.timezone.as_deref())
     }
 
     pub fn has_chosen_zone(&self) -> bool {

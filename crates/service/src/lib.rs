@@ -13,6 +13,7 @@ pub mod import;
 pub mod journal;
 pub mod lab;
 pub mod ledger;
+pub mod local_time;
 mod lookout;
 mod lookups;
 pub mod mail;

@@ -95,13 +95,7 @@ impl Venue {
 
     /// The time that an option gives, if it is there.
     pub fn moment(&self, options: &Options, name: &str) -> Result<Option<DateTime<Utc>>> {
-        let zone = self
-            .known
-            .cluster
-            .timezone
-            .as_ref()
-            .and_then(|it| it.parse().ok())
-            .unwrap_or(chrono_tz::UTC);
+        let zone = crate::local_time::zone_or_utc(self.known.cluster.timezone.as_deref());
         let wrong =
             || Error::invalid(name, format!("Give --{name} in a form such as {}", moment::FORMS));
         options

@@ -6,7 +6,7 @@ use purser_domain::{UserId, midnight};
 
 use crate::mail::{self, Handling, Letter};
 use crate::portal::Tx;
-use crate::{Portal, Result, settings};
+use crate::{Portal, Result, local_time, settings};
 
 /// In UTC. A digest has what came before this hour, so there is at most one a day.
 pub const DIGEST_HOUR: i64 = 6;
@@ -22,6 +22,7 @@ struct Due {
     body: String,
     link: String,
     is_daily: bool,
+    timezone: Option<String>,
 }
 
 pub(super) async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
@@ -44,16 +45,21 @@ pub(super) async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         Due,
         r#"with due as (select * from mailable_notices where not is_daily or created_at < $1)
         select id as "id!", user_id as "user!", email as "email!", subject as "subject!",
-            body as "body!", link as "link!", is_daily as "is_daily!"
+            body as "body!", link as "link!", is_daily as "is_daily!",
+            (select timezone from users where id = user_id)
         from due
         where user_id in (select user_id from due group by 1 order by min(id) limit $2)
         order by user_id, is_daily, id"#,
         last_digest_time(now),
         PEOPLE_AT_A_TIME
     );
-    let due = due.fetch_all(&mut **tx).await?;
+    let mut due = due.fetch_all(&mut **tx).await?;
     if due.is_empty() {
         return Ok(());
+    }
+    for it in &mut due {
+        let zone = local_time::zone_or_utc(it.timezone.as_deref());
+        [it.subject, it.body] = [&it.subject, &it.body].map(|text| local_time::in_zone(text, zone));
     }
     let site = settings::public_url(portal).await?;
     for notices in due.chunk_by(|a, b| a.user == b.user && a.is_daily && b.is_daily) {

@@ -164,8 +164,7 @@ pub const WITH_WEEKDAY: &str = "%a %-d %b %Y, %H:%M";
 
 /// `Sun 3 Mar 2030, 18:00 CET`
 pub fn moment(time: DateTime<Utc>, zone: Tz) -> String {
-    let time = time.with_timezone(&zone);
-    format!("{} {}", time.format(WITH_WEEKDAY), time.format("%Z"))
+    crate::local_time::spell(time, WITH_WEEKDAY, zone)
 }
 
 /// `Sun 3 Mar 2030, 18:00 – Mon 4 Mar, 06:00 CET`: what both ends share is said once.

@@ -83,7 +83,7 @@ impl Nodes {
             count,
             out_of_service: own.iter().filter(|it| !it.is_up).count(),
             places: own.into_iter().map(|it| it.name).zip(0..).collect(),
-            zone: cluster.timezone.and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC),
+            zone: crate::local_time::zone_or_utc(cluster.timezone.as_deref()),
             partition,
             shared,
             made_in_slurm,

@@ -1,7 +1,5 @@
 //! Who hears of maintenance.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use purser_domain::UserId;
@@ -12,34 +10,27 @@ use crate::portal::Tx;
 use crate::reservations::{REMINDER, schedule};
 use crate::{Portal, Result};
 
-/// The members of each project that has an allocation there, each in their own time zone.
+/// The members of each project that has an allocation there.
 pub(super) async fn tell_users(
     tx: &mut Tx,
     now: DateTime<Utc>,
     it: &Maintenance,
     news: &str,
 ) -> Result<()> {
-    let members = sqlx::query!(
-        r#"select distinct u.id as "id: UserId", u.timezone
+    let members = sqlx::query_scalar!(
+        r#"select distinct user_id as "id: UserId"
         from maintenance m
         join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
         join allocations a on a.resource = t.resource and t.id <@ a.pool and not a.cancelled
             and a.starts_at < m.ends_at and a.ends_at > m.starts_at
-        join memberships using (project_id) join users u on u.id = user_id
+        join memberships using (project_id)
         where m.id = $1"#,
         it.id
     );
-    let mut by_zone: BTreeMap<Option<String>, Vec<UserId>> = BTreeMap::new();
-    for member in members.fetch_all(&mut **tx).await? {
-        by_zone.entry(member.timezone).or_default().push(member.id);
-    }
-    for (zone, people) in by_zone {
-        let zone = zone.and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC);
-        let body =
-            format!("{}: {}.\n\n{}", it.title, schedule::in_words(&it.span(), zone), it.details);
-        tell(tx, now, (it, news), &people, body.trim()).await?;
-    }
-    Ok(())
+    let members = members.fetch_all(&mut **tx).await?;
+    let body =
+        format!("{}: {}.\n\n{}", it.title, schedule::in_words(&it.span(), Tz::UTC), it.details);
+    tell(tx, now, (it, news), &members, body.trim()).await
 }
 
 /// The leads of each reservation that loses time to it.

@@ -112,3 +112,25 @@ async fn nothing_goes_to_an_unverified_address_or_a_disabled_user(db: PgPool) {
     assert_eq!(team.mailed(&relay).await, ["new: Job 4 was refused in bio"]);
     team.centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_mailed_notice_gives_its_moments_in_the_readers_zone(db: PgPool) {
+    let team = Team::new(db).await;
+    let portal = &team.centre.portal;
+    let relay = Relay::start(portal).await;
+    team.switch_on(false).await;
+    purser_service::accounts::zone::choose(portal, &team.ada, "Asia/Tokyo").await.unwrap();
+    team.sql(
+        "insert into notices (user_id, topic, key, subject, body, link, created_at)
+        select id, 'maintenance', 'k', 'Down', 'From 1 Mar 2030, 23:00 UTC.', '/status', '2100-01-01'
+        from users where name in ('ada', 'bob')",
+    )
+    .await;
+    team.upkeep().await;
+    outbox::deliver(portal, &relay.mailer).await.unwrap();
+    let letters = relay.take();
+    for (to, moment) in [("ada@", "2 Mar 2030, 08:00 JST"), ("bob@", "1 Mar 2030, 23:00 UTC")] {
+        assert!(letters.iter().any(|it| it.contains(to) && it.contains(moment)), "{letters:?}");
+    }
+    team.centre.finish().await;
+}
