@@ -12,7 +12,7 @@ use crate::jobs::state_badge;
 use crate::ui::bar::bar;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, button, facts, notice};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
 use crate::ui::table::{Table, pager};
 use crate::ui::words;
 use crate::web::{Section, Visit, link, rendering};
@@ -98,7 +98,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
         let holders = failure.allocation.map(|_| holder_table(&failure, &holders));
         let cause = cause_label(failure.cause);
-        let help = button(format!("/tickets/new?refusal={}", failure.id), "Ask for help");
+        let help = crate::tickets::ask_about_job(("refusal", failure.id.0), &failure.user);
         view! {
             <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
@@ -177,20 +177,40 @@ fn remedies(failure: &Failure) -> AnyView {
     let cancel = cancelling_helps.then(|| {
         view! { <li><strong>"Give up a reservation. "</strong>"A lead who cancels one in time frees its price. "{anchor("/reservations", "See the reservations")}</li> }
     });
-    let (ask, whom) = match failure.cause {
+    view! { <ul class="remedies">{shorter}{wait}{cancel}{remedy_of_a_lead(failure)}</ul> }
+        .into_any()
+}
+
+/// A lead is taken to where it is done, and anyone else to who can do it.
+fn remedy_of_a_lead(failure: &Failure) -> AnyView {
+    let members = format!("{}/members", link::project(&failure.project));
+    let request = |query: &[(&str, &str)]| link::to("/requests/new", query);
+    let (remedy, whom, action) = match failure.cause {
         RefusalCause::InsufficientCredit => {
-            ("Get more credit. ", "The project's lead can ask a manager for it.")
+            let id = failure.allocation.map(|it| it.to_string()).unwrap_or_default();
+            let action =
+                anchor(request(&[("kind", "supplement"), ("allocation", &id)]), "Ask for more");
+            ("Get more credit. ", "The project's lead can ask a manager for it. ", action)
         }
-        RefusalCause::MemberCap => ("Have the cap raised. ", "Ask the project's lead."),
+        RefusalCause::MemberCap => (
+            "Have the cap raised. ",
+            "Ask the project's lead. ",
+            anchor(&members, "Change the cap"),
+        ),
         RefusalCause::NoAllocation => (
             "Use another account or partition, or get an allocation. ",
-            "The project's lead can ask a manager for one.",
+            "The project's lead can ask a manager for one. ",
+            anchor(
+                request(&[("kind", "allocation"), ("project", &failure.project)]),
+                "Ask for one",
+            ),
         ),
     };
-    let members =
-        anchor(format!("{}/members", link::project(&failure.project)), "See who leads it");
-    view! { <ul class="remedies">{shorter}{wait}{cancel}<li><strong>{ask}</strong>{whom}" "{members}</li></ul> }
-        .into_any()
+    let step = match rendering().actor().is_ok_and(|it| it.leads(failure.project_id)) {
+        true => action,
+        false => (whom, anchor(members, "See who leads it")).into_any(),
+    };
+    view! { <li><strong>{remedy}</strong>{step}</li> }.into_any()
 }
 
 fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {

@@ -76,3 +76,32 @@ test("a manager cancels an allocation that has not begun", async ({ page, demo }
   await button(page, "Cancel the allocation").click();
   await expect(page.getByRole("status")).toHaveText("The allocation is cancelled.");
 });
+
+test("a refusal leads a lead to the remedy, and a consultant to a ticket in its user's name", async ({ page, demo }) => {
+  await signInAs(page, demo, "helpdesk");
+  await page.goto(`${demo.url}/jobs`);
+  await page.getByLabel("State").selectOption("Refused");
+  await button(page, "Filter").click();
+  await expect(page.getByLabel("State")).toHaveValue("REFUSED");
+  const rows = page.locator("tbody tr");
+  await expect(rows.filter({ hasText: "Refused" })).toHaveCount(await rows.count());
+  const user = await rows.first().getByRole("cell").filter({ hasText: /^[a-z]+\d*$/ }).first().innerText();
+  await rows.first().getByRole("link").first().click();
+  await link(page.getByRole("main"), "Ask for help").click();
+  await expect(page.getByLabel("On behalf of")).toHaveValue(user);
+
+  await page.context().clearCookies();
+  await signInAs(page, demo, "lead");
+  await page.goto(`${demo.url}/refusals`);
+  await page.getByRole("row", { name: /Over the member's cap/ }).getByRole("link").first().click();
+  await link(page, "Change the cap").click();
+  await expect(page).toHaveURL(/\/members$/);
+});
+
+test("a report says whose jobs it counts", async ({ page, demo }) => {
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/reports?project=climate&partition=standard`);
+  await expect(page.getByText(/^Project climate in standard, /)).toBeVisible();
+  await link(page, "Utilization").click();
+  await expect(page.getByText(/^All projects in standard, /)).toBeVisible();
+});

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
-use purser_domain::{EntryKind, Resource};
+use purser_domain::{EntryKind, Minutes, Resource};
 use purser_service::Result;
 use purser_service::reports::allocations::Allocation;
 use purser_service::reports::statement::{self, Line, Statement};
@@ -34,6 +34,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let title = format!("Statement of {}", super::name(&allocation));
     Ok(visit.page(&title, Section::Allocations, || {
         let amount = |amount| Some(visit.unit.short(amount).into_any());
+        let counting = match allocation.resource {
+            Resource::Storage => format!(
+                "Amounts are {}: a GiB that is kept for a day costs {}. Days are in UTC.",
+                Resource::Storage.unit_name(visit.unit),
+                visit.unit.short(Minutes::from_hours(24))
+            ),
+            _ => "A job counts on the day that it started, in UTC. What running jobs and \
+                reservations hold is not in the statement."
+                .to_owned(),
+        };
         let sum = |is_counted: fn(EntryKind) -> bool| {
             amount(statement.lines.iter().filter(|it| is_counted(it.kind)).map(|it| it.amount).sum())
         };
@@ -67,10 +77,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 </Filters>
                 <div class="totals">{totals}</div>
                 {lines}
-                <p class="hint">
-                    "A job counts on the day that it started, in UTC. What running jobs and reservations \
-                    hold is not in the statement. Each figure is rounded by itself; minutes add up exactly."
-                </p>
+                <p class="hint">{counting}" Each figure is rounded by itself; minutes add up exactly."</p>
             </Card>
         }
     }))

@@ -17,9 +17,19 @@ use crate::ui::words;
 use crate::web::csv::Row;
 use crate::web::{Section, Visit, link, long_csv, rendering};
 
+/// No state of Slurm's, but the list shows it as one.
+const REFUSED: &str = "REFUSED";
+
+fn filter(visit: &Visit) -> Result<Filter> {
+    match visit.value("state") {
+        Some(REFUSED) => Ok(Filter { denied: true, ..visit.query_without("state")? }),
+        _ => visit.query(),
+    }
+}
+
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
-    let filter: Filter = visit.query()?;
+    let filter = filter(&visit)?;
     let found = jobs::list(portal, actor, &filter, &visit.paging()).await?;
     let mut partitions: Vec<_> =
         partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
@@ -46,7 +56,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let states = JobState::ALL.iter().filter(|it| {
             **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing)
         });
-        let states = select_or("Any", states.map(|it| (it, super::state_label(*it))));
+        let states = states.map(|it| (it.as_str(), super::state_label(*it)));
+        let states = select_or("Any", states.chain([(REFUSED, "Refused".to_owned())]));
         let standings = select_or("Any", Standing::ALL.iter().map(|it| (it, standing_label(*it))));
         let partitions = select_or("Any", partitions.iter().map(|it| (it, it)));
         let actions = view! {
@@ -121,7 +132,7 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
 
 /// Streams every matching run, a page at a time.
 pub async fn csv(visit: Visit) -> Result<Response> {
-    let filter: Filter = visit.query()?;
+    let filter = filter(&visit)?;
     let load = move |paging| {
         let (visit, filter) = (visit.clone(), filter.clone());
         async move {

@@ -15,7 +15,7 @@ use crate::allocations::credit::{MovementFields, movement};
 use crate::allocations::statement::kind_label;
 use crate::ui::bar::{bar, percent};
 use crate::ui::form::Form;
-use crate::ui::layout::{Card, Heading, anchor, aside, button, facts};
+use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
@@ -48,7 +48,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .wide_only()
             .number("To the balance", |it| Unit::Minutes.short(-it.amount))
             .view("Nothing is booked for this job.");
-        let help = button(format!("/tickets/new?run={}", job.id), "Ask for help");
+        let help = crate::tickets::ask_about_job(("run", job.id.0), &job.user);
         let (refunds, all) = (format!("/jobs/{}/refunds", job.id), words::typed_hours(record.charged - record.refunded));
         view! {
             <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default()>{help}</Heading>

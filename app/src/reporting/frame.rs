@@ -36,7 +36,7 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
         (link::to(path, &query), label.to_owned(), path == visit.uri.path())
     });
     let tabs = switch("Reports", tabs.collect());
-    let whose = if sees_all { "The whole centre" } else { "The projects that you can see" };
+    let whose = whose(&visit);
     let about = coverage.map_or(String::new(), |it| {
         format!("{whose}, {}", words::days(it.period.from, it.period.to))
     });
@@ -48,6 +48,23 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
         {partial}
     }
     .into_any()
+}
+
+/// `Project climate in gpu on demo`
+fn whose(visit: &Visit) -> String {
+    let filters = TABS.iter().find(|tab| tab.0 == visit.uri.path()).map_or(&[][..], |tab| tab.3);
+    let chosen = |name| visit.value(name).filter(|_| filters.contains(&name));
+    let narrowing = [("funder", "funded by"), ("partition", "in"), ("cluster", "on")];
+    let narrowing: String = narrowing
+        .into_iter()
+        .filter_map(|(name, words)| Some(format!(" {words} {}", chosen(name)?)))
+        .collect();
+    match (chosen("project"), visit.can(Power::ReadAllProjects)) {
+        (Some(project), _) => format!("Project {project}{narrowing}"),
+        (None, true) if narrowing.is_empty() => "The whole centre".to_owned(),
+        (None, true) => format!("All projects{narrowing}"),
+        (None, false) => format!("The projects that you can see{narrowing}"),
+    }
 }
 
 /// `usage-2030-01-01-to-2030-12-31`

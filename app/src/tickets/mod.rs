@@ -23,7 +23,7 @@ server_only! {
     pub mod upload;
 
     pub use ask::{FORM, suggest};
-    pub use parts::ask_about;
+    pub use parts::{ask_about, ask_about_job};
 
     pub fn routes() -> Vec<crate::routes::Route> {
         crate::routes::routes! {

@@ -6,15 +6,16 @@ use leptos::prelude::*;
 use purser_domain::duration::describe;
 use purser_domain::ticket::{MAX_BODY_CHARS, TicketPriority, TicketState};
 use purser_domain::why::Cause;
+use purser_service::Power;
 use purser_service::tickets::queue::{TicketSummary, Triage};
 
 use super::keys::{DeskKeys, KEYS};
 use crate::ui::control::Kind;
 use crate::ui::form::{PostButton, select_or, tick};
-use crate::ui::layout::{Tone, anchor, aside, badge};
+use crate::ui::layout::{Tone, anchor, aside, badge, button};
 use crate::ui::table::Table;
 use crate::ui::words;
-use crate::web::{Fields, rendering};
+use crate::web::{Fields, link, rendering};
 
 pub const MULTIPART: &str = "multipart/form-data";
 
@@ -129,4 +130,12 @@ pub fn lines_in(values: &[(String, String)], name: &str) -> Option<String> {
 pub fn ask_about(field: &'static str, text: &str) -> AnyView {
     let start = text.char_indices().rev().nth(MAX_BODY_CHARS - 1).map_or(0, |it| it.0);
     view! { <PostButton action="/tickets/new" label="Ask for help" value=(field, text[start..].to_owned()) /> }.into_any()
+}
+
+/// Opens the form about a run or a refusal. A consultant asks on behalf of the job's user.
+pub fn ask_about_job((field, id): (&str, i64), user: &str) -> AnyView {
+    let is_for_user = rendering().actor().is_ok_and(|it| it.can(Power::Advise) && it.name != user);
+    let id = id.to_string();
+    let query = [(field, &*id)].into_iter().chain(is_for_user.then_some(("requester", user)));
+    button(link::to("/tickets/new", &Vec::from_iter(query)), "Ask for help")
 }

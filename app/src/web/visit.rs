@@ -212,9 +212,15 @@ impl Request {
 
     /// The part of the query that `T` knows.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        self.query_without("")
+    }
+
+    /// For a page that reads the value `name` itself.
+    pub fn query_without<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let values = Vec::from_iter(self.values.iter().filter(|it| it.0 != name).cloned());
         let read = |values: &[_]| serde_urlencoded::from_str::<T>(&link::query(values));
-        read(&self.values).map_err(|error| {
-            let wrong = self.values.chunks(1).find(|it| read(&[]).is_ok() && read(it).is_err());
+        read(&values).map_err(|error| {
+            let wrong = values.chunks(1).find(|it| read(&[]).is_ok() && read(it).is_err());
             let cause = match wrong {
                 Some([(name, value)]) => format!("The filter “{name}” cannot be “{value}”"),
                 _ => format!("The filters in the address cannot be read ({error})"),

@@ -9,6 +9,7 @@ use sqlx::PgConnection;
 
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
+use crate::reports::Days;
 use crate::{Actor, Portal, Power, Result};
 
 const MAX_SEARCH_WORDS: usize = 20;
@@ -96,15 +97,9 @@ pub async fn search(
 ) -> Result<Page<JournalEntry>> {
     actor.require(Power::Audit)?;
     let words: Vec<&str> = filter.q.as_deref().unwrap_or_default().split_whitespace().collect();
-    let (from, to) = (filter.from.map(midnight), filter.to.map(midnight));
     let too_many = format!("Search for at most {MAX_SEARCH_WORDS} words");
-    let is_in_order = from.zip(to).is_none_or(|(from, to)| from <= to);
-    Checks::default()
-        .that(words.len() <= MAX_SEARCH_WORDS, "q", too_many)
-        .time("from", from.unwrap_or_default())
-        .time("to", to.unwrap_or_default())
-        .that(is_in_order, "to", "Enter a last day that is not before the first")
-        .finish()?;
+    Checks::default().that(words.len() <= MAX_SEARCH_WORDS, "q", too_many).finish()?;
+    let Days { from, to } = Days { from: filter.from, to: filter.to }.check()?;
     let (before, before_id) = paging.position()?;
     // Both halves of `log` are whole tables: with a join or a filter inside, neither would be read
     // in the order of its index.
@@ -157,8 +152,8 @@ pub async fn search(
         &words as _,
         filter.actor.as_deref().map(str::trim),
         filter.source.map(Source::as_str),
-        from,
-        to,
+        from.map(midnight),
+        to.map(midnight),
         LEDGER_OFFSET
     );
     Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| match it.source {

@@ -163,7 +163,7 @@ impl<'a> Visitors<'a> {
             /jobs?user={busy}&state=NODE_FAIL /jobs?project={large}&user={stranger} \
             /jobs?project={large}&partition=highmem /jobs?project={large}&state=DEADLINE \
             /jobs?project={small} /jobs?state=RUNNING /jobs?state=BOOT_FAIL /jobs?state=COMPLETED&{deep} \
-            /jobs?standing=uncovered /jobs?standing=booked /jobs?resource=gpu /jobs?partition=highmem \
+            /jobs?state=REFUSED /jobs?standing=uncovered /jobs?standing=booked /jobs?resource=gpu /jobs?partition=highmem \
             /jobs?partition=highmem&state=NODE_FAIL /jobs?partition=legacy&state=FAILED \
             /jobs?from={long_ago}&to={long_ago} /refusals?user={busy} /refusals?project={small} \
             /allocations?sort=spent /allocations?sort=idle /allocations?sort=expiring&cursor=300 \

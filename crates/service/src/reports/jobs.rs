@@ -20,6 +20,8 @@ pub struct Filter {
     pub partition: Option<String>,
     pub resource: Option<Resource>,
     pub state: Option<JobState>,
+    /// Only runs that were refused. Their state is `CANCELLED`, as in Slurm.
+    pub denied: bool,
     pub standing: Option<Standing>,
     /// A raw id, an id as Slurm prints it, or the id of an array.
     pub job: Option<String>,
@@ -118,6 +120,7 @@ pub(super) async fn select(
     // match. It then reads millions for a project that is idle, or a state that never occurs.
     let index = match (named.user, projects) {
         _ if id.is_some() || job.is_some() => "job",
+        _ if filter.denied => "start",
         (Some(_), _) => "user",
         (_, Some(_)) => "project",
         _ if by_partition || filter.state.is_some() || filter.standing.is_some() => "kind",
@@ -129,7 +132,7 @@ pub(super) async fn select(
             select * from runs
             where ($2 = 'project' or $3::int[] is null or project_id = any($3))
                 and ($2 = 'user' or $4::int is null or user_id = $4)
-                and ($5::int is null or allocation_id = $5)
+                and ($5::int is null or allocation_id = $5) and (not $23 or denied)
                 and ($2 = 'kind' or ((not $6 or partition_id = any($7))
                     and ($8::text is null or state = $8) and ($9::text is null or standing = $9)))
                 and ($10::date is null or started_at >= $10)
@@ -176,7 +179,8 @@ pub(super) async fn select(
         raw_id.map(|id| format!("{id}_")),
         raw_id.map(|id| format!("{id}+")),
         &one_or_all(&filter.state, JobState::ALL),
-        &one_or_all(&filter.standing, Standing::ALL)
+        &one_or_all(&filter.standing, Standing::ALL),
+        filter.denied
     );
     load(portal, &ids.fetch_all(&portal.db).await?).await
 }

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::{
-    AllocationId, FailureId, JobState, Minutes, Rate, RefusalCause, Resource, RunId,
+    AllocationId, FailureId, JobState, Minutes, ProjectId, Rate, RefusalCause, Resource, RunId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ pub struct Failure {
     pub job: i64,
     pub started_at: DateTime<Utc>,
     pub user: String,
+    pub project_id: ProjectId,
     pub project: String,
     pub partition: String,
     pub resource: Resource,
@@ -139,7 +140,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
         return Ok(Vec::new());
     }
     let rows = sqlx::query!(
-        r#"select id, job_id, started_at, allocation_id as "allocation: AllocationId",
+        r#"select id, job_id, started_at, project_id, allocation_id as "allocation: AllocationId",
             (select name from clusters where id = f.cluster_id) as "cluster!",
             (select name from users where id = f.user_id) as "user!",
             (select name from projects where id = f.project_id) as "project!",
@@ -158,6 +159,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             job: row.job_id,
             started_at: row.started_at,
             user: row.user,
+            project_id: row.project_id.into(),
             project: row.project,
             partition: row.partition,
             resource: row.resource,

@@ -137,8 +137,10 @@ impl Booking<'_> {
             }
             let label = resource.label();
             booked.remarks.extend(
-                (withheld > Minutes::ZERO)
-                    .then(|| format!("Of the {label}, {withheld} will follow a progress report.")),
+                (withheld > Minutes::ZERO).then(|| {
+                    let first = new.amount;
+                    format!("Of the {label}, {first} can be spent from the start, and the other {withheld} after a progress report.")
+                }),
             );
             booked.remarks.extend((carried_percent > 0).then(|| {
                 format!(

@@ -10,7 +10,7 @@ use purser_domain::{AllocationId, FailureId, Minutes, ReservationId, RunId, Unit
 use super::diagnosis;
 use crate::paging::Paging;
 use crate::reports::{allocations, job, jobs, refusals};
-use crate::{Actor, Portal, Result, reservations};
+use crate::{Actor, Error, Portal, Result, reservations};
 
 const MAX_JOBS: usize = 5;
 
@@ -29,15 +29,13 @@ pub(super) struct Known {
 /// Only what `asker` may see. An id that they typed and that names no such job adds nothing.
 pub(super) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> Result<Known> {
     let mut known = Known::default();
-    if let Some(id) = new.refusal {
-        known.add_refusal(portal, asker, id).await?;
-    }
-    if let Some(id) = new.run {
-        known.add_run(portal, asker, id).await?;
-    }
-    if let Some(id) = new.reservation {
-        known.add_reservation(portal, asker, id).await?;
-    }
+    known.add_linked(portal, asker, new).await.map_err(|error| match (error, &new.requester) {
+        (Error::NotFound(what), Some(name)) => Error::invalid(
+            "requester",
+            format!("{name} cannot see this {what}. Name someone who can, or leave this empty"),
+        ),
+        (error, _) => error,
+    })?;
     let typed = new.details.jobs.as_deref().unwrap_or_default();
     let ids = typed.split(|c: char| !c.is_ascii_digit() && c != '_' && c != '+');
     let ids: Vec<&str> = ids.filter(|it| !it.is_empty()).take(MAX_JOBS).collect();
@@ -70,6 +68,19 @@ impl Known {
             self.labels.push(label.to_owned());
         }
         self.allocations.extend(paid_by.filter(|it| !self.allocations.contains(it)));
+    }
+
+    async fn add_linked(&mut self, portal: &Portal, asker: &Actor, new: &NewTicket) -> Result<()> {
+        if let Some(id) = new.refusal {
+            self.add_refusal(portal, asker, id).await?;
+        }
+        if let Some(id) = new.run {
+            self.add_run(portal, asker, id).await?;
+        }
+        if let Some(id) = new.reservation {
+            self.add_reservation(portal, asker, id).await?;
+        }
+        Ok(())
     }
 
     async fn add_typed(&mut self, portal: &Portal, asker: &Actor, id: &str) -> Result<()> {

@@ -185,3 +185,22 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
     );
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn refused_runs_can_be_listed_alone(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.allocate("astro", 100).await;
+    centre.tell(job(1, 1).completed(60)).await;
+    for refused in [job(2, 1), Job { user: "bo", ..job(3, 1) }] {
+        centre.tell(refused.hold(500)).await;
+        centre.tell(refused.denied()).await;
+    }
+    let listed = async |user: Option<&str>| {
+        let filter =
+            jobs::Filter { denied: true, user: user.map(Into::into), ..Default::default() };
+        let found = jobs::list(&centre.portal, &centre.admin, &filter, &Paging::default()).await;
+        Vec::from_iter(found.unwrap().items.iter().map(|it| it.job))
+    };
+    assert_eq!((listed(None).await, listed(Some("ada")).await), (vec![3, 2], vec![2]));
+    centre.finish().await;
+}
