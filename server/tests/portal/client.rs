@@ -1,11 +1,14 @@
 //! A small centre behind the real router, and a client that calls it as one of its people.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::SystemTime;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request};
-use chrono::Duration;
+use chrono::{DateTime, Duration};
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::scheduler::{Mode, NewHold};
 use purser_domain::snapshot::{QueuedJob, Snapshot};
@@ -29,6 +32,8 @@ pub struct Site {
     pub portal: Portal,
     pub router: Router,
     pub tokens: HashMap<&'static str, String>,
+    /// How far the portal's clock is ahead.
+    pub skipped_seconds: Arc<AtomicI64>,
 }
 
 pub struct Reply {
@@ -59,8 +64,12 @@ impl Site {
     /// Cluster, partition, run and refusal 1 exist, all of `climate`, whose allocation is 1 and
     /// has 60,000 minutes less the run's 100. Allocation 2 is another project's.
     pub async fn new(db: PgPool) -> Self {
-        let portal =
-            Portal::connect((*db.connect_options()).clone(), Clock::system()).await.unwrap();
+        let skipped_seconds = Arc::new(AtomicI64::new(0));
+        let skipped = skipped_seconds.clone();
+        let clock = Clock::new(move || {
+            DateTime::from(SystemTime::now()) + Duration::seconds(skipped.load(Ordering::Relaxed))
+        });
+        let portal = Portal::connect((*db.connect_options()).clone(), clock).await.unwrap();
         let system = &Actor::system();
         clusters::meet(&portal, system, "lab").await.unwrap();
         clusters::meet(&portal, system, "remote").await.unwrap();
@@ -84,7 +93,12 @@ impl Site {
         }
         let people =
             USERS.map(|role| purser_app::DemoPerson { role, user: user_name(role), about: "" });
-        Self { router: purser::http::router(&portal, people.into(), None), portal, tokens }
+        Self {
+            router: purser::http::router(&portal, people.into(), None),
+            portal,
+            tokens,
+            skipped_seconds,
+        }
     }
 
     pub async fn send(

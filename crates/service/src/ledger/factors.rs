@@ -117,6 +117,14 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<
     }
 }
 
+/// Such a factor is allowed, since the QOS may be about to be made. Without an agent, none is unknown.
+pub async fn names_unknown_qos(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<bool> {
+    let (cluster, dated) = new.checked(portal, actor).await?;
+    let known = clusters::snapshots::whole(portal, cluster).await?.qos;
+    let is_unknown = known.is_some_and(|all| all.iter().all(|it| it.name != dated.name));
+    Ok(new.subject == Subject::Qos && is_unknown)
+}
+
 /// A date in the past needs `reprice`: the caller has seen the [`preview`] and means it.
 pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool) -> Result<()> {
     let now = portal.now();
@@ -130,7 +138,12 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     tariff::lock_for_change(&mut tx, cluster).await?;
     let (starts_at, ends_at) = (dated.valid_from, new.valid_until);
     let what = format!("factor {} for {} {}", dated.factor, dated.subject, dated.name);
-    for step in new.steps(dated, &Tariff::read(&mut tx, cluster).await?) {
+    let tariff = Tariff::read(&mut tx, cluster).await?;
+    // "From now" is a later moment each time, and a repeated request must add nothing.
+    let is_repeat = new.valid_from.is_none()
+        && tariff.stored(new.subject, &dated.name, starts_at) == Some(dated.factor);
+    let steps = new.steps(dated, &tariff).into_iter();
+    for step in steps.filter(|it| !is_repeat || it.valid_from != starts_at) {
         let upsert = sqlx::query!(
             "insert into charge_factors values ($1, $2, $3, $4, $5, $6)
             on conflict (cluster_id, subject, name, valid_from)

@@ -176,10 +176,14 @@ impl Tariff {
     }
 
     fn factor(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Factor {
+        self.stored(subject, name, at).unwrap_or(Factor::ONE)
+    }
+
+    pub fn stored(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Option<Factor> {
         self.factors
             .iter()
             .filter(|it| it.subject == subject.as_str() && it.name == name && it.valid_from <= at)
             .max_by_key(|it| it.valid_from)
-            .map_or(Factor::ONE, |it| it.factor)
+            .map(|it| it.factor)
     }
 }

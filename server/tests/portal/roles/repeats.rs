@@ -1,6 +1,7 @@
 //! Whoever got no answer to a POST sends it again. That must not create anything twice.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 
@@ -32,12 +33,13 @@ pub fn keyed(route: &str, role: &str, body: String) -> String {
     }
 }
 
-/// Sends it again, and names the tables that grow.
+/// Sends it again a second later, and names the tables that grow.
 pub async fn doubled(site: &Site, route: &str, role: &str, path: &str, body: &str) -> Vec<String> {
     if !route.starts_with("POST /api/") || MAKE_ANOTHER.contains(&route) {
         return Vec::new();
     }
     let before = rows(site).await;
+    site.skipped_seconds.fetch_add(1, Ordering::Relaxed);
     let again = site.call(role, "POST", path, body).await;
     assert!(again.status < 500, "{route}: {}", again.body);
     let grown = rows(site).await.into_iter().filter(|(table, count)| *count > before[table]);
