@@ -4,9 +4,9 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{EntryKind, Minutes, Resource};
-use purser_service::Result;
 use purser_service::reports::allocations::Allocation;
 use purser_service::reports::statement::{self, Line, Statement};
+use purser_service::{Result, projects};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
@@ -31,6 +31,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     if statement.period.days() > MOST_DAYS_LISTED {
         statement = statement.by_month();
     }
+    let project = projects::get(visit.portal(), visit.actor()?, &allocation.project).await?;
     let title = format!("Statement of {}", super::name(&allocation));
     Ok(visit.page(&title, Section::Allocations, || {
         let amount = |amount| Some(visit.unit.short(amount).into_any());
@@ -40,17 +41,24 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 Resource::Storage.unit_name(visit.unit),
                 visit.unit.short(Minutes::from_hours(24))
             ),
-            _ => "A job counts on the day that it started, in UTC. What running jobs and \
-                reservations hold is not in the statement."
+            _ => "A job counts on the day that it started, in UTC. A refund counts on the day that \
+                it was given, whereas reports and charts take it off the job's day. What running \
+                jobs and reservations hold is not in the statement."
                 .to_owned(),
         };
         let sum = |is_counted: fn(EntryKind) -> bool| {
-            amount(statement.lines.iter().filter(|it| is_counted(it.kind)).map(|it| it.amount).sum())
+            statement.lines.iter().filter(|it| is_counted(it.kind)).map(|it| it.amount).sum::<Minutes>()
         };
+        let (expired, carried) = (sum(|it| it == EntryKind::Expiry), sum(|it| it == EntryKind::CarryOut));
+        let if_any = |it: Minutes| amount(it).filter(|_| it != Minutes::ZERO);
+        let funding = [project.funder.map(|it| format!("Funded by {it}.")), project.grant_number.map(|it| format!("Grant {it}."))];
+        let funding = funding.into_iter().flatten().reduce(|all, it| format!("{all} {it}")).map(|it| view! { <p>{it}</p> });
         let totals = facts(vec![
             ("Opening balance", amount(statement.opening)),
-            ("Credit", sum(EntryKind::is_credit)),
-            ("Debit", sum(EntryKind::is_debit)),
+            ("Credit", amount(sum(EntryKind::is_credit) - expired - carried)),
+            ("Debit", amount(sum(EntryKind::is_debit))),
+            ("Expired", if_any(expired)),
+            ("Carried over", if_any(carried)),
             ("Closing balance", amount(statement.closing)),
             ("Held now", amount(allocation.held)),
             ("Available now", amount(allocation.balance)),
@@ -71,6 +79,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             {super::page::heading(&allocation)}
             <Card title=format!("Statement for {days}") more=anchor(csv, "CSV")>
+                {funding}
                 <Filters submit="Show">
                     <Field name="from" label="First day" kind=Kind::Date />
                     <Field name="to" label="Last day" kind=Kind::Date />

@@ -37,7 +37,8 @@ pub struct Line {
 }
 
 /// Holds are left out: they come and go. What was booked before or after the allocation's period
-/// counts on its first or last day. Expiry and carry-over appear once, as last corrected.
+/// counts on its first or last day. Expiry and carry-over appear once, as last corrected, also if
+/// the end has moved since. What was spent before a cut-over counts on the day before it.
 pub async fn statement(
     portal: &Portal,
     actor: &Actor,
@@ -55,7 +56,9 @@ pub async fn statement(
             run_id as "run: _", booked_at,
             (select reservation_id from reservation_blocks where id = block_id) as "reservation: _"
         from (
-            select least(greatest(happened_at::date, $2), $3) as day,
+            select least(greatest(case when kind in ('expiry', 'carry_out') then $3
+                    when kind = 'opening' then (happened_at - interval '1 second')::date
+                    else happened_at::date end, $2), $3) as day,
                 case when kind in ('expiry', 'carry_out') then 2 else 0 end as turn, min(id) as id,
                 kind, sum(case when kind in ('opening', 'refund') then -amount else amount end)
                     as amount,

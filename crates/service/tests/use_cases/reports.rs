@@ -7,7 +7,8 @@ use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions::{self, Description};
 use purser_service::clusters::snapshots;
 use purser_service::estimates::quote;
-use purser_service::ledger::allocate::NewAllocation;
+use purser_service::ledger::allocate::{Cutover, NewAllocation};
+use purser_service::ledger::amend::{Amendment, amend};
 use purser_service::ledger::credit;
 use purser_service::paging::Paging;
 use purser_service::reports::allocations::{self, Order};
@@ -202,5 +203,28 @@ async fn refused_runs_can_be_listed_alone(db: PgPool) {
         Vec::from_iter(found.unwrap().items.iter().map(|it| it.job))
     };
     assert_eq!((listed(None).await, listed(Some("ada")).await), (vec![3, 2], vec![2]));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_statement_has_earlier_usage_before_the_cutover_and_no_expiry_once_extended(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let Centre { portal, admin, .. } = &centre;
+    let cutover = Some(Cutover { at: day(50), spent: Minutes(300) });
+    let id = centre.try_allocate(NewAllocation { cutover, ..year("astro", 1000) }).await.unwrap();
+    let lines_after_ending_on = async |end| {
+        let change = Amendment { ends_at: Some(day(end)), category: None, reason: "Why".into() };
+        amend(portal, admin, id, &change).await.unwrap();
+        let allocation = centre.allocation(id).await;
+        let whole =
+            statement::statement(portal, admin, &allocation, Days::default()).await.unwrap();
+        let number = |date: chrono::NaiveDate| (date - day(0).date_naive()).num_days();
+        Vec::from_iter(whole.lines.iter().map(|it| (number(it.to), it.kind, it.balance.0)))
+    };
+    use EntryKind::{Expiry, Grant, Opening};
+    let before = [(0, Grant, 1000), (49, Opening, 700)];
+    assert_eq!(lines_after_ending_on(80).await, [before[0], before[1], (79, Expiry, 0)]);
+    assert_eq!(lines_after_ending_on(90).await, [before[0], before[1], (89, Expiry, 0)]);
+    assert_eq!(lines_after_ending_on(200).await, before);
     centre.finish().await;
 }
