@@ -30,7 +30,7 @@ pub enum Forecast {
 pub struct Spending {
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
-    /// Credit less debit. Holds do not count: most of a hold comes back.
+    /// Credit less debit and what reservations hold. Of a job's hold, most comes back.
     pub unspent: Minutes,
     /// The debit of runs that started since [`recent_since`].
     pub recent: Minutes,

@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::calendar::last_day;
 use purser_domain::forecast::{Forecast, Spending, recent_share, recent_since};
-use purser_domain::{AllocationId, Minutes, ProjectId, Resource, text_enum};
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource, UserId, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -175,6 +175,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
                 where allocation_id = a.id and day >= $3::date)
                 + (select coalesce(sum(charged), 0)::bigint from storage_readings
                     where allocation_id = a.id and day >= $3::date) as "recent!",
+            coalesce((select held from member_totals where allocation_id = a.id and user_id = $5), 0)
+                as "reserved!",
             coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until,
             own.cap as "own_cap?: Minutes", own.cap - own.held - own.debit as "left_under_own_cap: Minutes"
         from unnest($1::int[]) with ordinality k (id, place),
@@ -198,7 +200,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
         ids as _,
         now,
         recent_since(now),
-        actor.id.0
+        actor.id.0,
+        UserId::RESERVATIONS.0
     );
     let allocations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now);
@@ -210,7 +213,7 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
         let spending = Spending {
             starts_at: row.starts_at,
             ends_at: row.ends_at,
-            unspent: Minutes(row.credit - row.debit),
+            unspent: Minutes(row.credit - row.debit - row.reserved),
             recent: Minutes(row.recent) + before_cutover,
         };
         Allocation {

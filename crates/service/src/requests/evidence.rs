@@ -42,7 +42,8 @@ pub struct Commitment {
     pub ends_at: DateTime<Utc>,
     /// What the machine would be charged if it were always full. `null` if its size is not known.
     pub capacity: Option<Minutes>,
-    /// All projects' credit and what waits for a report, each spread evenly over its period.
+    /// All projects' credit and what waits for a report, each amount spread evenly from the day
+    /// that it came to the end of its period.
     pub promised: Minutes,
 }
 
@@ -102,13 +103,22 @@ pub async fn commitments(
         .that(!period.is_empty(), "ends_at", "Enter an end after the start")
         .finish()?;
     let promised = sqlx::query!(
-        r#"select resource as "resource: Resource",
-            sum((credit + expired + carried_out + withheld)::numeric
-                * extract(epoch from least(ends_at, $2) - greatest(starts_at, $1))
-                / extract(epoch from ends_at - starts_at))::bigint as "amount!: Minutes"
-        from allocations where starts_at < $2 and ends_at > $1 and resource <> 'storage' group by 1"#,
+        r#"select resource as "resource: Resource", sum(share)::bigint as "amount!: Minutes" from (
+            select resource, greatest(0, sum(amount::float8
+                * greatest(0, date_part('epoch', least(ends_at, $2) - greatest(since, $1)))
+                / date_part('epoch', ends_at - since))) as share
+            from allocations a join (
+                select allocation_id, amount, happened_at from entries
+                where kind in ('grant', 'transfer', 'carry_in') and kind not in ('hold', 'charge')
+                union all select id, withheld, $3 from allocations where withheld > 0
+            ) e on allocation_id = a.id,
+            lateral (select least(greatest(happened_at, starts_at), ends_at - interval '1 second')
+                as since) s
+            where starts_at < $2 and ends_at > $1 and resource <> 'storage' group by a.id) shares
+        group by 1"#,
         period.start,
-        period.end
+        period.end,
+        portal.now()
     );
     let promised = promised.fetch_all(&portal.db).await?;
     let rates = charge_when_full(portal, actor).await?;

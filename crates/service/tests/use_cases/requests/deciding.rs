@@ -189,3 +189,19 @@ async fn beside_a_request_stand_past_use_and_the_machines_promises(db: PgPool) {
     assert!(evidence::evidence(&centre.portal, ada, &request).await.unwrap().machine.is_empty());
     office.centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn an_approved_supplement_adds_all_of_itself_to_what_is_promised(db: PgPool) {
+    let office = Office::new(db).await;
+    let Office { centre, max, astro, .. } = &office;
+    let id = office.ask(Supplement, more(*astro, 600)).await.unwrap();
+    let promised = async || {
+        let request = office.request(id).await;
+        evidence::evidence(&centre.portal, max, &request).await.unwrap().machine[0].promised
+    };
+    let before = promised().await;
+    assert_eq!(before, Minutes(6000 * 265 / 365));
+    office.approve(id).await.unwrap();
+    assert_eq!(promised().await, before + Minutes(600));
+    office.centre.finish().await;
+}

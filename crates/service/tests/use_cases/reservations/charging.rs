@@ -322,3 +322,19 @@ async fn a_refusal_tells_what_reservations_held_apart_from_jobs(db: PgPool) {
     assert_eq!([it.held.0, it.reserved.0], [NODE_HOUR, 8 * NODE_HOUR]);
     assert_eq!(it.available + it.held + it.reserved, Minutes(CREDIT));
 }
+
+#[sqlx::test(migrations = false)]
+async fn the_forecast_counts_an_approved_reservation_as_spent(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.tell(job(1, 1).completed(60)).await;
+    let left_over = async || match scene.allocation(scene.allocation).await.forecast {
+        purser_domain::forecast::Forecast::Lasts { left_over } => left_over,
+        other => panic!("{other:?}"),
+    };
+    let before = left_over().await;
+    scene.booked(&wish(2, 110)).await;
+    let held = scene.allocation(scene.allocation).await.held;
+    assert!(held > Minutes::ZERO);
+    assert_eq!(left_over().await, before - held);
+    scene.finish().await;
+}
