@@ -40,11 +40,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
             switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
         });
         let (about, warning) = age(&queue, cluster, now);
-        let loads = queue.partitions.iter().map(load_card).collect_view();
+        let loads = queue.taken_at.map(|_| queue.partitions.iter().map(load_card).collect_view());
         let partitions =
             select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
         let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
-        let empty = if filter == Filter::default() {
+        let empty = if queue.taken_at.is_none() {
+            "It is not known what runs or waits."
+        } else if filter == Filter::default() {
             "None is running or waiting."
         } else {
             "No job matches these filters."

@@ -6,6 +6,7 @@ use purser_domain::amount::grouped;
 use purser_domain::duration::slurm_limit;
 use purser_domain::{Minutes, RefusalCause, Unit};
 use purser_service::Result;
+use purser_service::reports::allocations;
 use purser_service::reports::refusals::{self, Failure, Filter, Holder};
 
 use crate::jobs::state_badge;
@@ -88,6 +89,15 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
+    let is_mended = match failure
+        .allocation
+        .filter(|_| failure.enforced && failure.cause == RefusalCause::InsufficientCredit)
+    {
+        Some(id) => {
+            allocations::get(portal, actor, id).await.map(|it| it.balance >= failure.needed)?
+        }
+        None => false,
+    };
     let title = format!(
         "Job {} {} refused",
         failure.job,
@@ -102,6 +112,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
+            {is_mended.then(|| notice(Tone::Good, "The allocation now has enough available for this job. It has to be submitted again."))}
             <div class="columns">
                 <Card title=cause>{why}</Card>
                 <Card title="What would work">{remedies}</Card>
@@ -167,9 +178,7 @@ fn remedies(failure: &Failure) -> AnyView {
         .into_any(),
         None => view! { <li>"No time limit would have fitted, not even one minute."</li> }.into_any(),
     };
-    let waiting_helps =
-        failure.available + failure.held >= failure.needed && failure.held > Minutes::ZERO;
-    let wait = waiting_helps.then(|| {
+    let wait = failure.would_waiting_help().then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
     });
     let cancelling_helps =

@@ -1,9 +1,14 @@
 // Runs the real binary, with its private PostgreSQL in a folder of its own.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+
+interface Identity {
+  user: string;
+  token: string;
+}
 
 export const binary = process.env.PURSER ?? "../target/debug/purser";
 const env = { ...process.env, DATABASE_URL: "" };
@@ -39,6 +44,11 @@ export class Portal {
 
   private async end(signal: NodeJS.Signals): Promise<void> {
     if (this.child.kill(signal)) await once(this.child, "exit");
+  }
+
+  /** Of one of the demo's roles. */
+  identity(role: string): Identity {
+    return (JSON.parse(readFileSync(join(this.data, "tokens.json"), "utf8")) as Record<string, Identity>)[role];
   }
 
   /** Another command on the same data. Throws unless it succeeds. */

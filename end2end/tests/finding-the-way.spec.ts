@@ -77,7 +77,7 @@ test("a manager cancels an allocation that has not begun", async ({ page, demo }
   await expect(page.getByRole("status")).toHaveText("The allocation is cancelled.");
 });
 
-test("a refusal leads a lead to the remedy, and a consultant to a ticket in its user's name", async ({ page, demo }) => {
+test("a refusal leads a lead to the remedy, and a consultant to a ticket in its user's name", async ({ page, demo, request }) => {
   await signInAs(page, demo, "helpdesk");
   await page.goto(`${demo.url}/jobs`);
   await page.getByLabel("State").selectOption("Refused");
@@ -92,10 +92,18 @@ test("a refusal leads a lead to the remedy, and a consultant to a ticket in its 
 
   await page.context().clearCookies();
   await signInAs(page, demo, "lead");
+  const refusal = await request.post(`${demo.url}/api/v1/holds`, {
+    headers: { Authorization: `Bearer ${demo.identity("scheduler").token}` },
+    data: {
+      cluster: "demo", job: 99_000_001, started_at: new Date().toISOString(), user: demo.identity("member").user,
+      account: "climate", partition: "standard", billing: 100_000, time_limit_minutes: 100_000,
+    },
+  });
+  expect(refusal.status()).toBe(409);
   await page.goto(`${demo.url}/refusals`);
-  await page.getByRole("row", { name: /Over the member's cap/ }).getByRole("link").first().click();
-  await link(page, "Change the cap").click();
-  await expect(page).toHaveURL(/\/members$/);
+  await link(page, "99000001").click();
+  await link(page, "Ask for more").click();
+  await expect(page).toHaveURL(/kind=supplement&allocation=\d+$/);
 });
 
 test("a report says whose jobs it counts", async ({ page, demo }) => {
@@ -104,4 +112,27 @@ test("a report says whose jobs it counts", async ({ page, demo }) => {
   await expect(page.getByText(/^Project climate in standard, /)).toBeVisible();
   await link(page, "Utilization").click();
   await expect(page.getByText(/^All projects in standard, /)).toBeVisible();
+});
+
+test("a review says what happens at once, and whose cap is replaced", async ({ page, demo }) => {
+  const review = page.getByRole("group", { name: "Review" });
+  await signInAs(page, demo, "lead");
+  await page.goto(`${demo.url}/projects/hpc101/members`);
+  for (const [whom, hours] of [["duckling002", "401"], ["(everyone)", "1200"]]) {
+    await page.locator("#cap").getByLabel("Whom").selectOption(whom);
+    await page.locator("#cap").getByLabel("CPU hours").fill(hours);
+    await button(page, "Set the cap").click();
+    await expect(page.getByRole("status").or(review)).toContainText("duckling002");
+  }
+  await expect(button(review, "Replace them")).toBeVisible();
+
+  await page.context().clearCookies();
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/allocations?project=hpc101&current=true`);
+  await link(page, "hpc101 · CPU").click();
+  await link(page, "Grant credit").click();
+  await page.locator("#end").getByLabel("Last day").fill(new Date(Date.now() - 9 * 86_400_000).toISOString().slice(0, 10));
+  await page.locator("#end").getByLabel("Reason").fill("The class is over");
+  await button(page, "Review the change").click();
+  await expect(review).toContainText(/happens at once\. It has .* available.* later jobs are taken off it/);
 });

@@ -219,8 +219,7 @@ test("suggestions follow the typing, and a consultant answers an incident at onc
 });
 
 test("sproject ticket shows what it has gathered, and sends no secret", ({ demo }) => {
-  const tokens = JSON.parse(readFileSync(join(demo.data, "tokens.json"), "utf8")) as Record<string, { token: string }>;
-  const env = { PURSER_URL: demo.url, PURSER_TOKEN: tokens.member.token, LOADEDMODULES: "gcc/13", SLURM_JWT: "hunter2" };
+  const env = { PURSER_URL: demo.url, PURSER_TOKEN: demo.identity("member").token, LOADEDMODULES: "gcc/13", SLURM_JWT: "hunter2" };
   const sproject = (...words: string[]) =>
     execFileSync(resolve(dirname(binary), "sproject"), words, { env, cwd: demo.data, encoding: "utf8", stdio: "pipe" });
   const { label } = (JSON.parse(sproject("api", "GET", "/jobs?user=otter&limit=1")) as { items: { label: string }[] }).items[0];

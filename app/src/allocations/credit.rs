@@ -1,14 +1,16 @@
 //! What a manager does to an allocation: move its credit, and move its end.
 
 use axum::response::Response;
-use chrono::Duration;
+use chrono::{DateTime, Duration, Utc};
 use leptos::prelude::*;
-use purser_domain::amount::grouped;
-use purser_domain::{Resource, midnight};
+use purser_domain::amount::{counted, grouped};
+use purser_domain::{Minutes, Resource, midnight};
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::{overdraft, rehearse};
 use purser_service::reports::allocations::{self, Allocation};
+use purser_service::reports::jobs::Job;
+use purser_service::reports::{Days, statement};
 use purser_service::{Power, Result};
 
 use super::amount::Measure;
@@ -165,12 +167,51 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
         ),
     };
     let change = Amendment { ends_at: Some(ends_at), category: None, reason };
-    let rehearsal = rehearse::amend(portal, actor, allocation.id, &change);
-    if let Some(review) = visit.review_after(rehearsal, effect, format!("End it on {day}")).await? {
+    let figures = async {
+        rehearse::amend(portal, actor, allocation.id, &change).await?;
+        Ok((at_once(&visit, &allocation, ends_at).await?, format!("End it on {day}")))
+    };
+    if let Some(review) = visit.review_with(&effect, figures).await? {
         return Ok(review);
     }
     amend::amend(portal, actor, allocation.id, &change).await?;
     visit.done(&address(&allocation), format!("Its last day is {day}.")).await
+}
+
+/// What a new end does to the balance without waiting for its day.
+async fn at_once(visit: &Visit, allocation: &Allocation, ends_at: DateTime<Utc>) -> Result<String> {
+    let (portal, actor) = visit.parts()?;
+    if ends_at > portal.now() {
+        let back = (allocation.expired > Minutes::ZERO)
+            .then(|| format!(" The {} that expired come back.", allocation.expired));
+        return Ok(back.unwrap_or_default());
+    }
+    let later = Days { from: Some(ends_at.date_naive()), to: None };
+    let mut lines = statement::statement(portal, actor, allocation, later).await?.lines;
+    lines.retain(|it| it.jobs > 0);
+    let jobs = counted(lines.iter().map(|it| it.jobs).sum(), "later job");
+    let charge = visit.unit.short(-lines.iter().map(|it| it.amount).sum::<Minutes>());
+    let unbooked = (!lines.is_empty()).then(|| {
+        format!(" The {charge} of {jobs} are taken off it, and wait for another allocation.")
+    });
+    let ending = (allocation.ends_at > portal.now()).then(|| {
+        let left = visit.unit.short(allocation.balance);
+        format!(" It has {left} available, and would pay for no more jobs.")
+    });
+    let [ending, unbooked] = [ending, unbooked].map(Option::unwrap_or_default);
+    Ok(format!(" That day has passed, so this happens at once.{ending}{unbooked}"))
+}
+
+/// For the review of a refund, where the project would not get to spend it.
+pub async fn expiry_remark(visit: &Visit, job: &Job) -> Result<&'static str> {
+    let (portal, actor) = visit.parts()?;
+    let Some(id) = job.allocation else { return Ok("") };
+    Ok(match allocations::get(portal, actor, id).await?.ends_at <= portal.now() {
+        true => {
+            " Its allocation has ended, so this expires at once, apart from any share that is carried over."
+        }
+        false => "",
+    })
 }
 
 pub async fn cancel(visit: Visit) -> Result<Response> {
@@ -225,10 +266,11 @@ pub async fn overdraft(visit: Visit) -> Result<Response> {
         name(&allocation),
         words::date(last)
     );
+    let until = midnight(last) + Duration::days(1);
+    overdraft::check_end(portal, until)?;
     if let Some(review) = visit.review(effect, format!("Allow {amount}")).await? {
         return Ok(review);
     }
-    let until = midnight(last) + Duration::days(1);
     overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
     visit.done(&address(&allocation), "The overdraft is in force.").await
 }

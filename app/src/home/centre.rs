@@ -87,7 +87,10 @@ impl Centre {
             (it.idle, format!("of them had no job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
             (
                 it.refusals_last_day,
-                "refused starts in the last 24 hours".to_owned(),
+                format!(
+                    "refused {} in the last 24 hours",
+                    if it.refusals_last_day == 1 { "start" } else { "starts" }
+                ),
                 "/refusals".to_owned(),
             ),
         ];
@@ -96,7 +99,7 @@ impl Centre {
         });
         let unconfirmed = (is_manager && it.unconfirmed_partitions > 0).then(|| {
             let text = format!(
-                "Usage on {} is not booked until its resource is confirmed. ",
+                "Usage on {} is not booked until the resource is confirmed. ",
                 counted(it.unconfirmed_partitions, "new partition")
             );
             notice(Tone::Warn, (text, anchor("/partitions", "See the partitions")))

@@ -30,7 +30,10 @@ pub(super) fn view(record: &JobRecord) -> AnyView {
 }
 
 fn factors(rate: Rate) -> String {
-    format!("partition factor {} × QOS factor {}", rate.partition, rate.qos)
+    match (rate.partition.0, rate.qos.0) {
+        (0, 0) => "factor 0".to_owned(),
+        _ => format!("partition factor {} × QOS factor {}", rate.partition, rate.qos),
+    }
 }
 
 fn steps(record: &JobRecord) -> Vec<Step> {

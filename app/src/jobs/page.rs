@@ -11,7 +11,7 @@ use purser_service::reports::job::{self, JobRecord};
 use purser_service::{Power, Result, why};
 
 use crate::allocations::amount::Measure;
-use crate::allocations::credit::{MovementFields, movement};
+use crate::allocations::credit::{MovementFields, expiry_remark, movement};
 use crate::allocations::statement::kind_label;
 use crate::ui::bar::{bar, percent};
 use crate::ui::form::Form;
@@ -165,7 +165,8 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     actor.require(Power::Refund)?;
     let refund = movement(&visit, visit.fields(), Measure::COMPUTE)?;
     let amount = refund.amount;
-    let effect = format!("{} gets back {amount} for job {}.", job.project, job.label);
+    let remark = expiry_remark(&visit, &job).await?;
+    let effect = format!("{} gets back {amount} for job {}.{remark}", job.project, job.label);
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
     if let Some(review) = visit.review_after(rehearsal, effect, format!("Refund {amount}")).await? {
         return Ok(review);

@@ -41,6 +41,13 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
     visit.done(visit.return_to(), format!("{user} is a {}.", part.as_str())).await
 }
 
+fn some_of(names: &[&str]) -> String {
+    match names.split_at(names.len().min(NAMED)) {
+        (named, []) => named.join(", "),
+        (named, rest) => format!("{} and {} more", named.join(", "), grouped(rest.len() as i64)),
+    }
+}
+
 fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
     let fates = [
         (Fate::Added, added),
@@ -51,17 +58,7 @@ fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
     let sentences = fates.into_iter().filter_map(|(fate, words)| {
         let names: Vec<&str> =
             enrolled.iter().filter(|it| it.fate == fate).map(|it| &*it.person).collect();
-        let more = names
-            .len()
-            .checked_sub(NAMED + 1)
-            .map(|it| format!(" and {} more", grouped(it as i64 + 1)));
-        (!names.is_empty()).then(|| {
-            format!(
-                "{words}: {}{}.",
-                names[..names.len().min(NAMED)].join(", "),
-                more.unwrap_or_default()
-            )
-        })
+        (!names.is_empty()).then(|| format!("{words}: {}.", some_of(&names)))
     });
     sentences.collect::<Vec<_>>().join(" ")
 }
@@ -79,8 +76,11 @@ pub async fn enrol(visit: Visit) -> Result<Response> {
     let enrolled = class_list::enrol(portal, actor, &project, list).await?;
     let is_unmailed =
         enrolled.iter().any(|it| it.fate == Fate::Invited) && !mail::is_on(portal).await?;
-    let remark =
-        if is_unmailed { " The portal sends no mail, so tell the invited to sign in." } else { "" };
+    let remark = if is_unmailed {
+        " The portal sends no mail, so tell the invited yourself. Those who cannot sign in need an account from the centre."
+    } else {
+        ""
+    };
     visit.done(visit.return_to(), summary(&enrolled, ["Added", "Invited"]) + remark).await
 }
 
@@ -111,6 +111,19 @@ pub async fn cap(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     let user = Some(&*user).filter(|it| *it != EVERYONE);
+    let replaced = match user {
+        None => caps::with_own(portal, actor, allocation.id).await?,
+        Some(_) => Vec::new(),
+    };
+    if !replaced.is_empty() {
+        let names = some_of(&Vec::from_iter(replaced.iter().map(String::as_str)));
+        let effect = format!(
+            "Each member who does not lead gets {cap}. That replaces the own caps of {names}."
+        );
+        if let Some(review) = visit.review(effect, "Replace them".to_owned()).await? {
+            return Ok(review);
+        }
+    }
     caps::set(portal, actor, allocation.id, user, cap).await?;
     let totals = caps::totals(portal, actor, allocation.id).await?;
     let reached = totals.iter().filter(|it| {

@@ -27,7 +27,8 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
         view! { <Form id="accounts" action=format!("{base}/invited-accounts") submit="Give them local accounts" /> }
     });
     let hint = "They join when they first sign in with this user name or address, or follow the link in their mail. \
-        Where the centre has no single sign-on, an admin gives them accounts from this page.";
+        Where the centre has no single sign-on, an admin gives them accounts: from this page, if mail is on and \
+        their line has both a user name and an address, and otherwise under People.";
     let card = view! { <Card title=format!("{} invited", invited.len())>{table}<p class="hint">{hint}</p>{accounts}</Card> };
     (!invited.is_empty()).then(|| card.into_any())
 }

@@ -118,8 +118,10 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
     let cap = allocation.map(|it| {
         let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
         let (action, hours) = (format!("/allocations/{}/caps", it.id), format!("{} hours", it.resource.label()));
+        let of = format!("On {}, until {}.", crate::allocations::name(it), words::date(it.period().to));
         view! {
             <Card title="Cap a member">
+                <p>{of}</p>
                 <Form id="cap" action submit="Set the cap">
                     <Field name="user" label="Whom" kind=whom />
                     <div class="row">

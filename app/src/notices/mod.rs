@@ -25,7 +25,9 @@ pub fn routes() -> Vec<crate::routes::Route> {
 fn describe(topic: Topic) -> (&'static str, &'static str) {
     match topic {
         Topic::Request => ("Requests", "A request waits for your decision"),
-        Topic::Decision => ("Decisions", "A request is approved, declined or sent back"),
+        Topic::Decision => {
+            ("Decisions", "A request is approved, declined or sent back, or a job is refunded")
+        }
         Topic::Membership => ("Membership", "Your place in a project changes, or your cap"),
         Topic::Spending => ("Spending", "75%, 90% or all of an allocation is spent"),
         Topic::RunningOut => {

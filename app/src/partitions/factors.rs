@@ -78,32 +78,34 @@ pub async fn set(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
 
-    let repricing = factors::preview(portal, actor, &new).await?;
     let from = new.valid_from.map_or("now on".to_owned(), words::moment);
     let until =
         new.valid_until.map(|it| format!(" and before {}", words::moment(it))).unwrap_or_default();
-    let mut effect = format!(
+    let effect = format!(
         "Jobs of {} that start from {from}{until} get the factor {}. ",
         new.name, new.factor
     );
-    let (before, after) = (visit.unit.short(repricing.before), visit.unit.short(repricing.after));
-    let (past, button) = match repricing.runs {
-        0 => ("No job that has ended changes its price.".to_owned(), "Set the factor".to_owned()),
-        runs => {
-            let jobs = counted(runs, "job");
-            (
+    let figures = async {
+        let repricing = factors::preview(portal, actor, &new).await?;
+        let doubt = match factors::names_unknown_qos(portal, actor, &new).await? {
+            true => "The cluster has no QOS of that name, so check its spelling. ",
+            false => "",
+        };
+        let [before, after] = [repricing.before, repricing.after].map(|it| visit.unit.short(it));
+        let jobs = counted(repricing.runs, "job");
+        Ok(match repricing.runs {
+            0 => (
+                format!("{doubt}No job that has ended changes its price."),
+                "Set the factor".to_owned(),
+            ),
+            _ => (
                 format!("This reprices {jobs}, from {before} to {after} in all."),
                 format!("Reprice {jobs}"),
-            )
-        }
+            ),
+        })
     };
-    // Jobs keep ending while the review is read, so only the change itself has to be the same.
-    let confirmed = visit.value(crate::web::CONFIRMED).filter(|it| it.starts_with(&effect));
-    if confirmed.is_none() {
-        effect.push_str(&past);
-        if let Some(review) = visit.review(effect, button).await? {
-            return Ok(review);
-        }
+    if let Some(review) = visit.review_with(&effect, figures).await? {
+        return Ok(review);
     }
     factors::set(portal, actor, &new, true).await?;
     visit.done("/factors", "The factor is set.").await

@@ -3,8 +3,11 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::scheduler::{Cluster, Mode};
+use purser_domain::{Minutes, Resource};
 use purser_service::clusters;
 use purser_service::clusters::partitions::{self, Partition};
+use purser_service::paging::Paging;
+use purser_service::reports::allocations::{self, Order};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
@@ -148,11 +151,36 @@ pub async fn set_mode(visit: Visit) -> Result<Response> {
         ("run all the same", "Observe")
     };
     let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
-    if let Some(review) = visit.review(effect.clone(), format!("{verb} {whose}")).await? {
+    let figures = async {
+        let spent =
+            if mode == Mode::Enforce { spent(&visit, project).await? } else { String::new() };
+        Ok((spent, format!("{verb} {whose}")))
+    };
+    if let Some(review) = visit.review_with(&effect, figures).await? {
         return Ok(review);
     }
     clusters::set_mode(portal, actor, &cluster, project, mode).await?;
     visit.done("/partitions", effect).await
+}
+
+/// Names the current allocations that could pay for no job.
+async fn spent(visit: &Visit, project: Option<&str>) -> Result<String> {
+    const NAMED: usize = 8;
+    let (portal, actor) = visit.parts()?;
+    let (project, sort) = (project.map(str::to_owned), Some(Order::Spent));
+    let filter = allocations::Filter { project, current: true, sort, ..Default::default() };
+    let all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
+    let spent = all.iter().filter(|it| {
+        it.resource != Resource::Storage && it.balance + it.overdraft <= Minutes::ZERO
+    });
+    let names = Vec::from_iter(spent.map(crate::allocations::name));
+    let others = if names.len() > NAMED { " and others" } else { "" };
+    Ok(match names.is_empty() {
+        true => String::new(),
+        false => {
+            format!(" Nothing is left of {}{others}.", names[..names.len().min(NAMED)].join(", "))
+        }
+    })
 }
 
 pub async fn rename_cluster(visit: Visit) -> Result<Response> {

@@ -29,7 +29,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         hardware.map(|it| part(it).to_string()).unwrap_or_default()
     };
     let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
-    let weights = weights.unwrap_or_default();
+    let weights = weights.unwrap_or(Weights::usual_for(resource));
     let max_tres = vec![(
         "true".to_owned(),
         "Bill the dearest part instead of the sum".to_owned(),
@@ -140,5 +140,11 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         Description { hardware, weights: Some(weights) },
     )
     .await?;
-    visit.done("/partitions", format!("{} is saved.", partition.name)).await
+    let doubt = match partition.resource == Resource::Gpu && weights.gpu == 0 {
+        true => {
+            " Its jobs spend GPU credit, but a GPU weighs 0, so quotes will not count GPUs. Check TRESBillingWeights."
+        }
+        false => "",
+    };
+    visit.done("/partitions", format!("{} is saved.{doubt}", partition.name)).await
 }

@@ -21,13 +21,13 @@ pub struct Offer {
     pub field: String,
 }
 
-/// Each field's name, label and first value.
-const FIELDS: [(&str, &str, &str); 5] = [
-    ("jobs", "Jobs", "100"),
-    ("time", "Hours each", "12"),
-    ("cores", "Cores each", "64"),
-    ("memory", "GiB each", "0"),
-    ("gpus", "GPUs each", "0"),
+/// Each field's name, label, and first value for CPU and for GPU.
+const FIELDS: [(&str, &str, [&str; 2]); 5] = [
+    ("jobs", "Jobs", ["100", "100"]),
+    ("time", "Hours each", ["12", "12"]),
+    ("cores", "Cores each", ["64", "1"]),
+    ("memory", "GiB each", ["0", "0"]),
+    ("gpus", "GPUs each", ["0", "1"]),
 ];
 
 /// Rounded up to whole hours.
@@ -61,7 +61,9 @@ pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
     let options = Kind::Select(
         offers.iter().enumerate().map(|(index, it)| (index.to_string(), it.name.clone())).collect(),
     );
-    let (chosen, typed) = (RwSignal::new(0), RwSignal::new(FIELDS.map(|it| it.2.to_owned())));
+    let is_of_gpus = offers.first().is_some_and(|it| it.resource == Resource::Gpu);
+    let fields = FIELDS.map(|(name, label, first)| (name, label, first[usize::from(is_of_gpus)]));
+    let (chosen, typed) = (RwSignal::new(0), RwSignal::new(fields.map(|it| it.2.to_owned())));
     let answer = Signal::derive(move || {
         let offer: &Offer = offers.get(chosen.get())?;
         Some((offer.clone(), typed.with(|it| cost(offer, it.each_ref().map(String::as_str)))?))
@@ -90,7 +92,7 @@ pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
     view! {
         <div class="form" on:input=on_input>
             {control("partition", "Partition", options, "0")}
-            <div class="row">{FIELDS.map(|(name, label, value)| control(name, label, Kind::Number, value))}</div>
+            <div class="row">{fields.map(|(name, label, value)| control(name, label, Kind::Number, value))}</div>
             <div class="toolbar">
                 <output class="lead">{text}</output>
                 <button type="button" on:click=add>"Add to the request"</button>

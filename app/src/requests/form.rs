@@ -4,6 +4,7 @@ use axum::response::Response;
 use chrono::Months;
 use leptos::prelude::*;
 use purser_domain::amount::{format_thousandths, grouped};
+use purser_domain::price::Weights;
 use purser_domain::request::{RequestKind, RequestState};
 use purser_domain::{RequestId, Resource, midnight};
 use purser_service::clusters::partitions::{self, Partition};
@@ -180,7 +181,8 @@ fn offers(
             _ => return None,
         };
         let name = format!("{} on {} ({})", it.name, it.cluster, it.resource.label());
-        let (resource, weights, factor) = (it.resource, it.weights.unwrap_or_default(), it.factor);
+        let (resource, weights, factor) =
+            (it.resource, it.weights.unwrap_or(Weights::usual_for(it.resource)), it.factor);
         Some(Offer { name, resource, weights, factor, field: format!("request-{field}") })
     };
     partitions.into_iter().filter(|it| it.confirmed && !it.retired).filter_map(offer).collect()

@@ -126,15 +126,19 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
         (false, Minutes::ZERO, _) => "This costs nothing.".to_owned(),
         (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", visit.unit.short(charged)),
     };
-    let (effect, button, done) = match it.state.is_undecided() {
-        true => ("It will not be decided.".to_owned(), "Withdraw it", "The request is withdrawn."),
-        false => (
-            format!(
-                "{cost} Jobs that run inside are stopped, and those that wait for it are held."
-            ),
-            "Cancel the reservation",
-            "The reservation is cancelled.",
+    let effect =
+        format!("{cost} Jobs that run inside are stopped, and those that wait for it are held.");
+    let block = it.blocks.iter().find(|it| Some(it.number) == asked.block);
+    let (effect, button, done) = match block {
+        _ if it.state.is_undecided() => {
+            ("It will not be decided.".to_owned(), "Withdraw it", "The request is withdrawn.")
+        }
+        Some(block) => (
+            format!("Only the block of {} is cancelled. {effect}", when(&block.span())),
+            "Cancel this block",
+            "That block is cancelled, and the others stay as they were.",
         ),
+        None => (effect, "Cancel the reservation", "The reservation is cancelled."),
     };
     if let Some(review) = visit.review(effect, button.to_owned()).await? {
         return Ok(review);

@@ -9,7 +9,7 @@ use purser_service::{Error, Result};
 
 use super::parts;
 use crate::allocations::amount::Measure;
-use crate::allocations::credit::{MovementFields, movement};
+use crate::allocations::credit::{MovementFields, expiry_remark, movement};
 use crate::ui::form::{Field, Form, folded, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
 use crate::ui::table::Table;
@@ -76,8 +76,9 @@ pub async fn refund(visit: Visit) -> Result<Response> {
         .into_iter()
         .find(|it| it.id.0 == run)
         .ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
+    let remark = expiry_remark(&visit, &job).await?;
     let effect = format!(
-        "{} gets back {} for job {}, and the requester is told.",
+        "{} gets back {} for job {}, and the requester is told.{remark}",
         job.project, refund.amount, job.label
     );
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);

@@ -46,7 +46,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             <Heading title="Dashboard" parent=parts::desk() about=words::days(it.period.from, it.period.to)>{switch("Period", periods.into())}</Heading>
             <div class="tiles">{tiles.into_iter().collect_view()}</div>
-            <div class="columns">{times("First response", it.first_response)}{times("Resolution", it.resolution)}</div>
+            <div class="columns">{times("First response", "answered", it.first_response)}{times("Resolution", "resolved", it.resolution)}</div>
             <Card title="Opened and resolved">{chart}</Card>
             <div class="columns"><Card title="Top causes">{causes}</Card><Card title="Backlog">{people}</Card></div>
         }
@@ -62,11 +62,12 @@ fn working_time(seconds: i64) -> String {
     }
 }
 
-fn times(title: &'static str, times: DeskTimes) -> AnyView {
+/// `counted` names the tickets that it is of: one that is overdue has no time yet.
+fn times(title: &'static str, counted: &str, times: DeskTimes) -> AnyView {
     let content = times.median_seconds.map_or(view! { <p class="empty">"None in these days."</p> }.into_any(), |median| {
         let facts = facts(vec![
             ("9 in 10 within", times.p90_seconds.map(|it| working_time(it).into_any())),
-            ("Within their target", Some(percent(times.within_target, times.tickets).into_any())),
+            ("Within their target", Some(format!("{} of those {counted}", percent(times.within_target, times.tickets)).into_any())),
             ("Tickets", Some(grouped(times.tickets).into_any())),
         ]);
         view! { <p class="figure">{working_time(median)}<span>" median, in the desk's working time"</span></p>{facts} }.into_any()

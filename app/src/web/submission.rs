@@ -120,6 +120,20 @@ impl Visit {
         self.review(effect, button).await
     }
 
+    /// The same, with `figures` after the effect, and their button. Jobs keep ending while a review
+    /// is read, so only the effect has to be what was confirmed.
+    pub async fn review_with(
+        &self,
+        effect: &str,
+        figures: impl Future<Output = Result<(String, String)>>,
+    ) -> Result<Option<Response>> {
+        if self.value(CONFIRMED).is_some_and(|it| it.starts_with(effect)) {
+            return Ok(None);
+        }
+        let (figures, button) = figures.await?;
+        self.review(format!("{effect}{figures}"), button).await
+    }
+
     pub async fn send_back(
         &self,
         errors: Vec<FieldError>,

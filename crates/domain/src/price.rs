@@ -100,6 +100,14 @@ impl Default for Weights {
 }
 
 impl Weights {
+    /// A form's first guess. Slurm's own default counts cores, also where jobs spend GPU credit.
+    pub fn usual_for(resource: crate::Resource) -> Self {
+        match resource {
+            crate::Resource::Gpu => Self { cpu: 0, gpu: 1000, ..Self::default() },
+            _ => Self::default(),
+        }
+    }
+
     /// Slurm's `billing`, which it truncates. Only for quotes and for exports without TRES.
     pub fn billing(self, Size { cpus, memory_mib, gpus }: Size) -> i64 {
         let part = |weight: i64, count: i64| i128::from(weight) * i128::from(count);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
-use purser_domain::{ClusterId, JobState, Minutes, ProjectId, Resource};
+use purser_domain::{ClusterId, JobState, Minutes, ProjectId, Resource, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,8 @@ use super::run::Run;
 use super::run_store;
 use super::tariff::Tariff;
 use crate::checks::Checks;
-use crate::{Actor, Portal, Power, Result, clusters, journal};
+use crate::notices::{self, Notice, Topic};
+use crate::{Actor, Portal, Power, Result, clusters, journal, paths};
 
 const MAX_DAYS: i64 = 31;
 
@@ -147,9 +148,36 @@ async fn carry_out(
             sum.jobs += amounts.len() as i64;
             sum.amount += amounts.into_iter().sum();
         }
+        if is_booked && sum.jobs > 0 {
+            tell_leads(portal, id, &sum, outage).await?;
+        }
         refund.projects.extend((sum.jobs > 0).then_some(sum));
     }
     Ok(refund)
+}
+
+async fn tell_leads(
+    portal: &Portal,
+    project: ProjectId,
+    sum: &ProjectRefund,
+    outage: &Outage,
+) -> Result<()> {
+    let db = &mut *portal.db.acquire().await?;
+    let leads = sqlx::query_scalar!(
+        r#"select user_id as "id: UserId" from memberships where project_id = $1 and is_lead"#,
+        project.0
+    );
+    let leads = leads.fetch_all(&mut *db).await?;
+    let ProjectRefund { project, resource, jobs, amount } = sum;
+    let subject = format!("Refunded {amount} of {} to {project}", resource.label());
+    let notice = Notice {
+        topic: Topic::Decision,
+        key: &format!("outage:{}:{subject}", outage.starts_at.timestamp()),
+        subject: &subject,
+        body: &format!("An outage hit {}: {}", counted(*jobs, "job"), outage.reason.trim()),
+        link: &paths::project(project),
+    };
+    notices::tell(db, portal.now(), &leads, notice).await
 }
 
 async fn refund_batch(

@@ -8,6 +8,11 @@ use super::credit::{Movement, project_of};
 use crate::checks::Checks;
 use crate::{Actor, Portal, Power, Result, journal};
 
+pub fn check_end(portal: &Portal, until: DateTime<Utc>) -> Result<()> {
+    let is_ahead = until > portal.now();
+    Checks::default().time("until", until).that(is_ahead, "until", "Enter a later date").finish()
+}
+
 /// Lets jobs that start before `until` take the balance below zero by this much.
 pub async fn grant(
     portal: &Portal,
@@ -20,11 +25,7 @@ pub async fn grant(
     let (project, name) = project_of(&mut tx, actor, allocation).await?;
     actor.require(Power::MoveCredit)?;
     overdraft.check()?;
-    let is_ahead = until > portal.now();
-    Checks::default()
-        .time("until", until)
-        .that(is_ahead, "until", "Enter a later date")
-        .finish()?;
+    check_end(portal, until)?;
     let retry = overdraft.retry(actor, format!("overdraft of {allocation} until {until}"))?;
 
     books::lock(&mut tx, &[project]).await?;

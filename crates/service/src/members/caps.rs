@@ -68,6 +68,28 @@ pub async fn totals(
     Ok(totals.fetch_all(&mut *tx).await?)
 }
 
+/// The members whose own cap a cap for each member would replace.
+pub async fn with_own(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+) -> Result<Vec<String>> {
+    let mut tx = portal.db.begin().await?;
+    let (project, _) = project_of(&mut tx, actor, allocation).await?;
+    actor.require_lead(project)?;
+    let names = sqlx::query_scalar!(
+        "select name from member_totals t join users u on u.id = t.user_id
+        join memberships m on (m.project_id, m.user_id) = ($2, t.user_id)
+        where allocation_id = $1 and cap is not null and not is_lead and not exists (
+            select from standing_caps s where s.allocation_id = $1
+                and (s.basis_points = cap_basis_points or (cap_basis_points is null and s.cap = t.cap)))
+        order by name",
+        allocation.0,
+        project.0
+    );
+    Ok(names.fetch_all(&mut *tx).await?)
+}
+
 /// Without a `user`, each member who does not lead gets this cap, also those who join later.
 pub async fn set(
     portal: &Portal,

@@ -46,6 +46,13 @@ pub struct Failure {
     pub longest_limit_minutes: Option<i64>,
 }
 
+impl Failure {
+    /// Whether what running jobs held would have made up the difference.
+    pub fn would_waiting_help(&self) -> bool {
+        self.available + self.held >= self.needed && self.held > Minutes::ZERO
+    }
+}
+
 /// A job that was running at the refusal.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Holder {

@@ -93,7 +93,8 @@ pub async fn refund(
         ));
     }
     let reason = format!("Ticket {}: {}", ticket.id, refund.reason.trim());
-    ledger::refund::refund(portal, actor, run, &Movement { reason, ..refund.clone() }).await?;
+    let booked = Movement { reason, ..refund.clone() };
+    ledger::refund::refund_known_to(portal, actor, run, &booked, &ticket.askers).await?;
 
     let body =
         &format!("Refunded {} for job {}: {}", refund.amount, job.label, refund.reason.trim());

@@ -22,6 +22,8 @@ pub(super) struct Known {
     pub machine: Option<String>,
     pub project: Option<String>,
     pub jobs: Option<String>,
+    /// Typed ids that added nothing.
+    pub unknown_jobs: Vec<String>,
     labels: Vec<String>,
     allocations: Vec<AllocationId>,
 }
@@ -41,7 +43,10 @@ pub(super) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> R
     let ids: Vec<&str> = ids.filter(|it| !it.is_empty()).take(MAX_JOBS).collect();
     for id in ids {
         if !known.labels.iter().any(|it| it == id) {
+            let before = known.facts.groups.len();
             known.add_typed(portal, asker, id).await?;
+            let is_known = known.facts.groups.len() > before;
+            known.unknown_jobs.extend((!is_known).then(|| id.to_owned()));
         }
     }
     for id in std::mem::take(&mut known.allocations) {

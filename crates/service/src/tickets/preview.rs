@@ -47,11 +47,15 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<
     );
     let jobs = new.details.jobs.clone().or(known.jobs.clone());
     let still_helpful = TicketDetails { jobs, ..new.details.clone() }.still_helpful();
+    let unknown = known
+        .unknown_jobs
+        .iter()
+        .map(|id| format!("Check the job id {id}: nothing is attached for it"));
     Ok(TicketPreview {
         articles: articles.fetch_all(&portal.db).await?,
         similar_tickets: similar.fetch_all(&portal.db).await?,
         maintenance: maintenance(portal).await?,
-        still_helpful: still_helpful.into_iter().map(str::to_owned).collect(),
+        still_helpful: unknown.chain(still_helpful.into_iter().map(str::to_owned)).collect(),
         subject: known.subject,
         machine: known.machine,
         jobs: known.jobs,

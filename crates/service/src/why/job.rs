@@ -3,7 +3,7 @@
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::why::{Answer, Explanation, SiteRule};
-use purser_domain::{JobState, Minutes, Unit};
+use purser_domain::{JobState, Minutes, RefusalCause, Unit};
 use purser_explain::ended::Ended;
 use purser_explain::{Knowledge, explain_ended, explain_waiting};
 
@@ -15,10 +15,12 @@ use crate::reports::jobs;
 use crate::reports::refusals::{self, Failure};
 use crate::{Actor, Error, Portal, Result};
 
-/// The id in a text that is nothing else: `123`, `job 123_4`, `123+1` or `123.batch`.
+/// The id in a text that is nothing else: `123`, `job 123_4`, `123+1`, `123.batch` or
+/// `slurm-123.out`.
 pub fn id_in(text: &str) -> Option<&str> {
     let text = text.trim();
     let id = ["job ", "Job ", "#"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
+    let id = id.strip_prefix("slurm-").and_then(|it| it.strip_suffix(".out")).unwrap_or(id);
     let id = id.split_once("_[").map_or(id, |it| it.0).trim_end_matches(".batch");
     let is_number = |it: &str| it.parse::<u32>().is_ok();
     (text.len() < 40 && id.splitn(2, ['_', '+']).all(is_number)).then_some(id)
@@ -155,10 +157,20 @@ fn refused(failure: &Failure, site_rules: &[SiteRule]) -> Explanation {
         if failure.reserved > Minutes::ZERO {
             finding.facts.push(format!("Reservations held {}.", unit.short(failure.reserved)));
         }
-        if let Some(minutes) = failure.longest_limit_minutes {
-            finding.fix =
-                format!("`--time={}` would have fitted. {}", slurm_limit(minutes), finding.fix);
-        }
+        let shorter = match failure.longest_limit_minutes {
+            Some(minutes) => format!("`--time={}` would have fitted. ", slurm_limit(minutes)),
+            None => "No time limit would have fitted. ".to_owned(),
+        };
+        let wait = match failure.would_waiting_help() {
+            true => "There may be room once running jobs have ended. ",
+            false => "",
+        };
+        let ask = match failure.cause {
+            RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
+            RefusalCause::MemberCap => "The project's lead can raise the cap.",
+            RefusalCause::NoAllocation => continue,
+        };
+        finding.fix = format!("{shorter}{wait}{ask}");
     }
     explanation
 }

@@ -181,7 +181,12 @@ pub fn other_content(sample: &[Line]) -> Option<FileError> {
         _ if text.contains(|it: char| it.is_ascii_digit()) => None,
         _ => foreign_command(text),
     })?;
-    let problem = format!("This is the output of {command}, not of sacct.");
+    let other = if command == "sacctmgr" {
+        " `purser import sacctmgr` reads its associations."
+    } else {
+        ""
+    };
+    let problem = format!("This is the output of {command}, not of sacct.{other}");
     Some(refusal(Cause::WrongFormat, &problem))
 }
 

@@ -160,6 +160,7 @@ async fn a_member_is_told_of_each_change_to_their_cap(db: PgPool) {
     for (user, cap) in changes {
         caps::set(&centre.portal, lea, astro, user, cap).await.unwrap();
     }
+    assert_eq!(caps::with_own(&centre.portal, lea, astro).await.unwrap(), [""; 0]);
     let told =
         "select concat_ws(' | ', name, subject, body) from notices n join users u on u.id = user_id
         where key like 'cap:%' order by name, n.id";
@@ -174,6 +175,8 @@ async fn a_member_is_told_of_each_change_to_their_cap(db: PgPool) {
             "bo | Your cap on astro's CPU is 10 hours | lea made this change. It leaves you 10 hours.",
         ]
     );
+    caps::set(&centre.portal, lea, astro, Some("bo"), Cap::of(Minutes(600))).await.unwrap();
+    assert_eq!(caps::with_own(&centre.portal, lea, astro).await.unwrap(), ["bo"]);
     centre.finish().await;
 }
 

@@ -51,6 +51,12 @@ async fn a_refusals_facts_stay_as_they_were_and_propose_the_triage(db: PgPool) {
     assert_eq!(code(desk.try_ask(eve, json!({ "refusal": 1 })).await), "not_found");
     let for_eve = json!({ "refusal": 1, "requester": "eve" });
     assert_eq!(code(desk.try_ask(robin, for_eve).await), "invalid_field");
+    let new = serde_json::from_value(
+        json!({ "subject": "", "body": "", "details": { "jobs": "2, 77" } }),
+    )
+    .unwrap();
+    let helpful = preview::preview(portal, ada, &new).await.unwrap().still_helpful;
+    assert_eq!(helpful[0], "Check the job id 77: nothing is attached for it");
     let typed = desk.ask(eve, json!({ "details": { "jobs": "1 2" } })).await;
     assert_eq!(desk.read(eve, typed).await.messages[0].facts, Some(Default::default()));
     desk.centre.finish().await;

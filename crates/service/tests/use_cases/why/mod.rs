@@ -64,6 +64,12 @@ async fn a_job_is_found_wherever_it_is_by_those_who_may_see_it(db: PgPool) {
 
     assert_eq!(first("1").await.unwrap().cause, Cause::Timeout);
     assert!(first("job 2").await.unwrap().fix.starts_with("`--time=01:39:00` would have fitted"));
+    assert_eq!(first("slurm-1.out").await.unwrap().cause, Cause::Timeout);
+    centre.tell(job(4, 1000).hold(500)).await;
+    assert_eq!(
+        first("4").await.unwrap().fix,
+        "No time limit would have fitted. The project's lead can request more credit."
+    );
     assert_eq!(first("3").await, None);
     let waiting = first("9").await.unwrap();
     assert_eq!(
