@@ -42,7 +42,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 visit.unit.short(Minutes::from_hours(24))
             ),
             _ => "A job counts on the day that it started, in UTC. A refund counts on the day that \
-                it was given, whereas reports and charts take it off the job's day. What running \
+                it was given, whereas reports and debits per user take it off the job's day. What running \
                 jobs and reservations hold is not in the statement."
                 .to_owned(),
         };
