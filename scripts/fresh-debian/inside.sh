@@ -101,6 +101,81 @@ check_packages() {
   test -s /etc/purser/secret.key -a -d /var/lib/purser/postgres
 }
 
+# `run` then boots this root, and its first boot runs `check_units`.
+prepare_boot() {
+  install_with_apt /srv/packages/*.deb postgresql systemd-sysv dbus linux-image-cloud-amd64 git
+  git -C /srv/purser.git show HEAD:end2end/slurm/lab | install /dev/stdin /usr/local/sbin/lab
+  lab install
+  systemctl --quiet mask postgresql mariadb{,.socket,-extra.socket} munge slurm{d,dbd,ctld}
+  rm /usr/sbin/policy-rc.d
+  echo localhost >/etc/hostname
+  cat >/etc/systemd/system/check.service <<'UNIT'
+[Unit]
+SuccessAction=poweroff
+FailureAction=poweroff
+[Service]
+ExecStart=/bin/bash /srv/check/inside.sh booted
+StandardOutput=tty
+[Install]
+WantedBy=multi-user.target
+UNIT
+  systemctl --quiet enable check
+}
+
+eventually() {
+  local deadline=$((SECONDS + 180))
+  until "$@" 2>/dev/null; do
+    ((SECONDS < deadline))
+    sleep 2
+  done
+}
+
+# With the manual's own commands.
+check_units() {
+  trap 'journalctl --no-pager --lines 60 --unit "purser*"' EXIT
+  port=8080
+  systemctl --quiet enable --now purser purser-backup.timer
+  eventually journalctl -u purser --grep welcome >/tmp/portal.log
+  use_portal "http://127.0.0.1:$port" purser
+
+  step "The agent's unit tells the portal of a real Slurm"
+  # Slurm resolves no name on a machine whose only address is 127.0.0.1.
+  ip address add 127.0.0.2/8 dev lo
+  lab up /srv/lab 16800
+  purser cluster token lab | install -o slurm -m 600 /dev/stdin /etc/purser/token
+  printf 'portal = "%s"\ntoken_file = "/etc/purser/token"\n' "$url" >/etc/purser/slurm.toml
+  ln -sf /srv/lab/etc/slurm.conf /etc/slurm/slurm.conf
+  systemctl --quiet enable --now purser-slurm
+  eventually shows /partitions overtime
+  lab down /srv/lab
+
+  step "The portal comes back after a kill, and an upgrade restarts it"
+  systemctl kill --kill-whom=main --signal=KILL purser
+  eventually shows /projects proj01
+  test "$(systemctl show --value --property NRestarts purser)" = 1
+  local before
+  before=$(systemctl show --value --property MainPID purser)
+  dpkg --install /srv/packages/purser_*.deb >/tmp/apt.log
+  test "$(systemctl show --value --property MainPID purser)" != "$before"
+  shows /projects proj01
+
+  step "The backup's unit runs beside the portal and without it, and its file restores"
+  systemctl start purser-backup
+  systemctl stop purser
+  test "$(systemctl show --value --property Result purser)" = success
+  test -z "$(pgrep --uid purser || true)"
+  systemctl start purser-backup
+  mv /var/lib/purser/postgres /var/lib/purser/postgres.old
+  local backups=(/var/backups/purser/*.dump)
+  test ${#backups[@]} = 2
+  purser restore "${backups[0]}"
+  systemctl start purser
+  browse -o /dev/null "$url/sign-in" -d '_form=sign-in&name=admin&password=a-long-enough-phrase'
+  shows /projects proj01
+  trap - EXIT
+  step "The units work"
+}
+
 # Leaves a clone that belongs to $1 as the working folder.
 clone_as() {
   install_with_apt git sudo
@@ -115,10 +190,14 @@ clone_as() {
   cd purser
 }
 
-apt-get update -qq
-install_with_apt ca-certificates curl procps
+if [ "$1" != booted ]; then
+  apt-get update -qq
+  install_with_apt ca-certificates curl procps
+fi
 case $1 in
   packages) check_packages ;;
+  systemd) prepare_boot ;;
+  booted) check_units ;;
   tools)
     clone_as "$2"
     as "$2" ./dev tools
