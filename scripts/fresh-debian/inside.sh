@@ -104,8 +104,8 @@ check_packages() {
 # `run` then boots this root, and its first boot runs `check_units`.
 prepare_boot() {
   install_with_apt /srv/packages/*.deb postgresql systemd-sysv dbus linux-image-cloud-amd64 git
-  git -C /srv/purser.git show HEAD:end2end/slurm/lab | install /dev/stdin /usr/local/sbin/lab
-  lab install
+  install_with_apt slurm-wlm slurmdbd munge mariadb-server iproute2
+  git -C /srv/purser.git archive HEAD end2end/slurm | tar -x -C /srv
   systemctl --quiet mask postgresql mariadb{,.socket,-extra.socket} munge slurm{d,dbd,ctld}
   rm /usr/sbin/policy-rc.d
   echo localhost >/etc/hostname
@@ -141,13 +141,13 @@ check_units() {
   step "The agent's unit tells the portal of a real Slurm"
   # Slurm resolves no name on a machine whose only address is 127.0.0.1.
   ip address add 127.0.0.2/8 dev lo
-  lab up /srv/lab 16800
+  PURSER_TEST_SLURM=installed /srv/end2end/slurm/lab up /srv/lab 16800
   purser cluster token lab | install -o slurm -m 600 /dev/stdin /etc/purser/token
   printf 'portal = "%s"\ntoken_file = "/etc/purser/token"\n' "$url" >/etc/purser/slurm.toml
   ln -sf /srv/lab/etc/slurm.conf /etc/slurm/slurm.conf
   systemctl --quiet enable --now purser-slurm
   eventually shows /partitions overtime
-  lab down /srv/lab
+  PURSER_TEST_SLURM=installed /srv/end2end/slurm/lab down /srv/lab
 
   step "The portal comes back after a kill, and an upgrade restarts it"
   systemctl kill --kill-whom=main --signal=KILL purser
