@@ -21,10 +21,7 @@ test("the queue page shows a member their waiting job and its reason", async ({ 
   const first = await project.submit();
   await project.submit(`--dependency=afterok:${first.id}`, "--job-name=second-half");
 
-  await page.goto(/http\S+/.exec(site.portal.run(["link", "lab_ada"]))![0]);
-  for (const label of ["New password", "The same again"]) await page.getByLabel(label).fill("a long enough phrase");
-  await page.getByRole("button", { name: "Set the password" }).click();
-  await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+  await site.signIn(page, "lab_ada");
   await expect(async () => {
     await page.goto(`${site.portal.url}/queue`);
     await expect(page.getByRole("row").filter({ hasText: "second-half" })).toContainText(/Dependency/i, { timeout: 1000 });

@@ -10,7 +10,6 @@ interface Reservation {
   blocks: { name: string; granted_nodes: number | null; problem: string | null }[];
 }
 
-const PASSWORD = "a long enough password";
 const HOUR = 3_600_000;
 
 const inTime = (milliseconds: number) => new Date(Date.now() + milliseconds).toISOString();
@@ -20,11 +19,7 @@ const shown = (site: Site) => site.lab.slurm("scontrol", "--oneliner", "show", "
 
 async function signIn(browser: Browser, site: Site, user: string): Promise<Page> {
   const page = await browser.newPage();
-  const { path } = await site.api<{ path: string }>(`/users/${user}/link`, {});
-  await page.goto(site.portal.url + path);
-  for (const field of await page.locator("[type=password]").all()) await field.fill(PASSWORD);
-  await page.getByRole("main").getByRole("button").click();
-  await expect(button(page, "Sign out")).toBeVisible();
+  await site.signIn(page, user);
   return page;
 }
 
@@ -85,6 +80,29 @@ test("a request becomes a reservation in which a member's job runs, for one char
   await lead.reload();
   await expect(lead.getByRole("main")).toContainText(/How much was used\s*[1-9]\d?%\s*1 job used/);
   await Promise.all([lead.close(), manager.close()]);
+});
+
+test("a job that names several reservations is free in the one that is paid for, and only there", async ({ site, project }) => {
+  await project.allocate(700);
+  const scontrol = (...words: string[]) => site.lab.slurm("scontrol", ...words);
+  const create = (name: string, node: string, start: string) =>
+    scontrol("create", "reservation", `ReservationName=${name}`, `StartTime=${start}`, "Duration=60", `Users=${project.user}`, `Nodes=${node}`);
+  await create("paid", "cpu01", "now");
+  await create("plain", "cpu02", "now");
+  await site.api("/clusters/lab/paid-reservations/paid", { starts_at: inTime(-HOUR), ends_at: inTime(HOUR) }, "PUT");
+  const both = ["--reservation=plain,paid", WIDE];
+  await project.accepts(...both, "--time=30");
+
+  // Each fills a node, and the balance covers only the first.
+  const outside = await project.submit(...both, "--time=10", "--nodelist=cpu02");
+  const inside = await project.submit(...both, "--time=30", "--nodelist=cpu01");
+  for (const job of [outside, inside]) await job.runsAWhile();
+  await project.holds(600);
+  await project.finishJobs();
+  await expect.poll(async () => (await project.rows()).map((row) => row.state)).toEqual(["COMPLETED", "COMPLETED"]);
+  const [{ elapsed }] = await project.rows();
+  await expect.poll(() => project.allocation()).toMatchObject({ held: 0, debit: elapsed });
+  for (const name of ["paid", "plain"]) await scontrol("delete", `ReservationName=${name}`);
 });
 
 test("the agent reports a short grant, mends it, and leaves others' reservations alone", async ({ site, project }) => {

@@ -79,6 +79,11 @@ fn steps(record: &JobRecord) -> Vec<Step> {
         };
         steps.push(("Charged", how, minutes(record.charged)));
     }
+    if let Some(part) = record.held_part.as_ref().filter(|_| !record.parts.is_empty()) {
+        let (billing, seconds) = (grouped(part.billing), grouped(part.seconds));
+        let how = format!("billing {billing} × {seconds} s left × {} ÷ 60", factors(record.rate));
+        steps.push(("Held since the resize", how, minutes(record.job.held)));
+    }
     if record.refunded > Minutes::ZERO {
         steps.push(("Refunded", "see the entries below".to_owned(), minutes(-record.refunded)));
     }
@@ -86,10 +91,14 @@ fn steps(record: &JobRecord) -> Vec<Step> {
 }
 
 fn remark(record: &JobRecord) -> Option<AnyView> {
-    if let Some(failure) = record.failure.filter(|_| record.hold.is_none()) {
+    if let Some(failure) = record.failure.filter(|_| record.hold.is_none() || record.ran_despite_refusal) {
+        let words = match record.ran_despite_refusal {
+            true => "It was refused, but Slurm had already started it, so it pays for the time until it was stopped. ",
+            false => "Its start was refused. ",
+        };
         return Some(notice(
             Tone::Bad,
-            ("Its start was refused. ", anchor(format!("/refusals/{failure}"), "See why")),
+            (words, anchor(format!("/refusals/{failure}"), "See why")),
         ));
     }
     let (tone, text) = match record.job.standing {

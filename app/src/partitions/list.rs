@@ -6,13 +6,14 @@ use purser_domain::scheduler::{Cluster, Mode};
 use purser_domain::{Minutes, Resource};
 use purser_service::clusters;
 use purser_service::clusters::partitions::{self, Partition};
+use purser_service::clusters::problems::{self, SetupProblem};
 use purser_service::paging::Paging;
 use purser_service::reports::allocations::{self, Order};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, folded, hidden, select};
-use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, no_cluster};
+use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, no_cluster, notice};
 use crate::ui::table::Table;
 use crate::web::{Section, Visit};
 
@@ -21,6 +22,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     actor.require(Power::ReadAllProjects)?;
     let clusters = clusters::list(portal, actor).await?;
     let partitions = partitions::list(portal, actor).await?;
+    let problems = problems::list(portal, actor).await?;
     let may_change = actor.can(Power::ConfigurePartitions);
     Ok(visit.page("Partitions", Section::Partitions, || {
         let none = clusters.is_empty().then(|| {
@@ -31,12 +33,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 {button("/factors", "Charge factors")}
             </Heading>
             {none}
-            {clusters.iter().map(|it| cluster_card(it, &partitions, may_change)).collect_view()}
+            {clusters.iter().map(|it| cluster_card(it, &partitions, &problems, may_change)).collect_view()}
         }
     }))
 }
 
-fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -> AnyView {
+fn cluster_card(cluster: &Cluster, partitions: &[Partition], problems: &[SetupProblem], may_change: bool) -> AnyView {
     let partitions: Vec<_> = partitions.iter().filter(|it| it.cluster_id == cluster.id).collect();
     let table = Table::new(format!("Partitions of {}", cluster.name), &partitions)
         .text("Partition", |it| match may_change {
@@ -68,8 +70,10 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
     let exceptions: Vec<_> = exceptions
         .map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> })
         .collect();
+    let problems = setup_problems(cluster, problems);
     view! {
         <Card title=format!("Cluster “{}”", cluster.name) more=status>
+            {problems}
             {table}
             {(!exceptions.is_empty()).then(|| view! { <h3>"Projects with a mode of their own"</h3><ul class="names">{exceptions}</ul> })}
             {mode_form}
@@ -83,6 +87,11 @@ fn cluster_card(cluster: &Cluster, partitions: &[Partition], may_change: bool) -
         </Card>
     }
     .into_any()
+}
+
+pub fn setup_problems(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
+    let own = problems.iter().filter(|it| it.cluster == cluster.name);
+    own.map(|it| notice(Tone::Bad, format!("Problem: {}", it.message))).collect_view().into_any()
 }
 
 pub fn mode_badge(mode: Mode) -> AnyView {

@@ -3,15 +3,14 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Resource;
-use purser_domain::amount::format_thousandths;
 use purser_domain::duration::slurm_limit;
 use purser_domain::plan::Hardware;
-use purser_domain::price::Weights;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_service::clusters::partitions::{self, Description, Partition};
-use purser_service::{Power, Result};
+use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, PostButton, select};
+use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
 use crate::web::{Section, Visit};
 
@@ -30,11 +29,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     };
     let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
     let weights = weights.unwrap_or(Weights::usual_for(resource));
-    let max_tres = vec![(
-        "true".to_owned(),
-        "Bill the dearest part instead of the sum".to_owned(),
-        weights.max_tres,
-    )];
+    let (list, rule) = (weights.list().to_owned(), weights.rule().to_string());
+    let rules = select([
+        (BillingRule::Sum, "The sum of all parts"),
+        (BillingRule::MaxTres, "The dearest part (MAX_TRES)"),
+        (BillingRule::MaxTresGres, "GPUs plus the dearest other part (MAX_TRES_GRES)"),
+    ]);
 
     Ok(visit.page(&title, Section::Partitions, || {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
@@ -63,13 +63,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         </div>
                         <Field name="max_time_minutes" label="Longest time limit (optional)" default=max_time
                             hint="Hours, or as MaxTime in slurm.conf: 2-00:00:00" />
-                        <div class="row">
-                            <Field name="cpu" label="Weight of a core" kind=Kind::Number default=format_thousandths(weights.cpu) />
-                            <Field name="memory_gib" label="Weight of a GiB" kind=Kind::Number default=format_thousandths(weights.memory_gib) />
-                            <Field name="gpu" label="Weight of a GPU" kind=Kind::Number default=format_thousandths(weights.gpu) />
-                        </div>
-                        <Checkboxes name="max_tres" legend="MAX_TRES" options=max_tres
-                            hint="As TRESBillingWeights and PriorityFlags in slurm.conf" />
+                        <Field name="weights" label="Billing weights" default=list
+                            hint="As TRESBillingWeights in slurm.conf: CPU=1,Mem=0.25G,GRES/gpu=8" />
+                        <Field name="rule" label="A job is billed for" kind=rules default=rule
+                            hint="As PriorityFlags in slurm.conf" />
                     </Form>
                 </Card>
             </div>
@@ -126,13 +123,11 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         memory_gib_per_node: fields.optional_count("memory_gib_per_node").unwrap_or(0),
         max_time_minutes: fields.optional_time_limit("max_time_minutes"),
     });
-    let weights = Weights {
-        cpu: fields.thousandths("cpu", "Enter the weight of a core, or 0"),
-        memory_gib: fields.thousandths("memory_gib", "Enter the weight of a GiB, or 0"),
-        gpu: fields.thousandths("gpu", "Enter the weight of a GPU, or 0"),
-        max_tres: visit.value("max_tres").is_some(),
-    };
+    let rule = fields.choice("rule", "Choose how the parts add up", BillingRule::Sum);
     fields.finish()?;
+    let weights = Weights::parse(visit.value("weights").unwrap_or("CPU=1"), rule)
+        .map_err(|error| Error::invalid("weights", error.to_string()))?;
+    let ignores_gpus = partition.resource == Resource::Gpu && !weights.counts_gpus();
     partitions::describe(
         portal,
         actor,
@@ -140,7 +135,7 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         Description { hardware, weights: Some(weights) },
     )
     .await?;
-    let doubt = match partition.resource == Resource::Gpu && weights.gpu == 0 {
+    let doubt = match ignores_gpus {
         true => {
             " Its jobs spend GPU credit, but a GPU weighs 0, so quotes will not count GPUs. Check TRESBillingWeights."
         }

@@ -24,7 +24,7 @@ fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
         }
         _ => String::new(),
     };
-    Some(notice(Tone::Bad, format!("It would be refused: {}.{remedy}", funding.obstacle(unit)?)))
+    Some(notice(Tone::Bad, format!("{}: {}.{remedy}", funding.warning(), funding.obstacle(unit)?)))
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
@@ -71,10 +71,11 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
     let factors =
         if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
     let arithmetic = format!(
-        "Billing {} × {} × factor {}. This much is held at the start, and you pay only for the time used.{}",
-        grouped(estimate.job.billing),
+        "Billing {} × {} × factor {}. {} held at the start, and you pay only for the time used.{}",
+        grouped(estimate.range.map_or(estimate.job.billing, |it| it.most_billing)),
         counted(estimate.job.time_limit_minutes, "minute"),
         factors,
+        if estimate.range.is_some() { "Up to this much is" } else { "This much is" },
         match estimate.has_weights {
             true => "",
             false =>
@@ -90,12 +91,13 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
         _ => None,
     };
     let unit = estimate.cost_unit(unit);
-    let figure = format!("{} {}", unit.figure(estimate.cost), estimate.resource.unit_name(unit));
+    let figure = format!("{} {}", unit.figure(estimate.most_cost()), estimate.resource.unit_name(unit));
     view! {
         <div>
             <h2>"Costs at most"</h2>
             <p class="figure">{figure}</p>
             <p class="about">{arithmetic}</p>
+            {estimate.range.map(|it| view! { <p class="about">{it.explain(unit)}</p> })}
             {paid.map(|it| notice(Tone::Good, it))}
         </div>
     }

@@ -3,7 +3,9 @@
 use leptos::prelude::*;
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_limit;
-use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES, Size, Weights};
+use purser_domain::plan::Hardware;
+use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES};
+use purser_domain::weights::{Size, Weights};
 use purser_domain::{Factor, Minutes, Rate, Resource, Unit};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
@@ -17,6 +19,8 @@ pub struct Offer {
     pub name: String,
     pub resource: Resource,
     pub weights: Weights,
+    /// The size of one of its nodes, where that is known.
+    pub hardware: Option<Hardware>,
     pub factor: Factor,
     pub field: String,
 }
@@ -40,8 +44,12 @@ fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<M
             .map(|it| it / 1000)
     };
     let memory_mib = thousandths(memory)?.checked_mul(1024)? / 1000;
-    let billing =
-        offer.weights.billing(Size { cpus: count(cores)?, memory_mib, gpus: count(gpus)? });
+    let (cpus, gpus) = (count(cores)?, count(gpus)?);
+    let parts = offer.hardware.into_iter().flat_map(|it| {
+        [(cpus, it.cores_per_node), (gpus, it.gpus_per_node), (memory_mib, it.memory_gib_per_node * 1024)]
+    });
+    let nodes = parts.filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1)).fold(1, i64::max);
+    let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
     let minutes = parse_limit(time).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
     let one =
         Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
@@ -107,11 +115,12 @@ mod tests {
 
     #[test]
     fn memory_and_the_partitions_factor_count() {
-        let weights = Weights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true };
+        let weights = Weights::parse("CPU=1,Mem=0.25G", purser_domain::weights::BillingRule::MaxTres).unwrap();
         let offer = Offer {
             name: String::new(),
             resource: Resource::Cpu,
             weights,
+            hardware: None,
             factor: Factor(2000),
             field: String::new(),
         };

@@ -67,7 +67,7 @@ fn cost(cost: &Cost, unit: Unit) -> AnyView {
     let sentences = purser_explain::text::cost(cost, unit).join(" ");
     view! {
         <div>
-            <p class="figure">{unit.short(cost.cost)}<span>{format!(" of {}", cost.resource.label())}</span></p>
+            <p class="figure">{unit.short(cost.range.map_or(cost.cost, |it| it.most_cost))}<span>{format!(" of {}", cost.resource.label())}</span></p>
             <p>{prose(&sentences)}</p>
         </div>
     }

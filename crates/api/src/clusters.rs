@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::Resource;
 use purser_domain::plan::Hardware;
-use purser_domain::price::Weights;
+use purser_domain::weights::{ExactWeights, RoundedWeights, Weights};
 use purser_domain::scheduler::{Cluster, Mode};
 use purser_service::clusters::partitions::{self, Description, Partition};
 use purser_service::clusters::{self, queue, snapshots};
@@ -47,7 +47,10 @@ struct PartitionChange {
     /// Confirms it, and books or moves its usage.
     resource: Option<Resource>,
     hardware: Option<Hardware>,
-    weights: Option<Weights>,
+    weights: Option<RoundedWeights>,
+    /// Outranks `weights`, unless only those differ from what is stored.
+    #[schemars(with = "Option<ExactWeights>")]
+    exact_weights: Option<Weights>,
     retired: Option<bool>,
 }
 
@@ -92,10 +95,13 @@ async fn change_cluster(call: Call, change: ClusterChange) -> Result<Cluster> {
 async fn change_partition(call: Call, change: PartitionChange) -> Result<Partition> {
     let Call { portal, actor, .. } = &call;
     actor.require(Power::ConfigurePartitions)?;
-    let Partition { id, hardware, weights, .. } =
+    let Partition { id, hardware, weights, rounded_weights, .. } =
         partitions::get(portal, actor, call.id::<i32, _>()?).await?;
-    let description =
-        Description { hardware: change.hardware.or(hardware), weights: change.weights.or(weights) };
+    // A program that sends back what it read must not round the weights by doing so.
+    let exact = change.exact_weights.filter(|it| Some(it) != weights.as_ref());
+    let rounded = change.weights.filter(|it| Some(*it) != rounded_weights);
+    let weights = exact.or(rounded.map(partitions::from_thousandths).transpose()?).or(weights);
+    let description = Description { hardware: change.hardware.or(hardware), weights };
     partitions::describe(portal, actor, id, description).await?;
     if let Some(resource) = change.resource {
         partitions::confirm(portal, actor, id, resource).await?;
@@ -110,6 +116,9 @@ pub fn routes() -> Vec<Route> {
     vec![
         route("GET /clusters", "List clusters", async |call, _: Nothing| {
             clusters::list(&call.portal, &call.actor).await.map(whole)
+        }),
+        route("GET /setup-problems", "What is wrong with the clusters' set-up", async |call, _: Nothing| {
+            clusters::problems::list(&call.portal, &call.actor).await.map(whole)
         }),
         route("POST /clusters", "Create a cluster, unless it exists", create_cluster),
         route("GET /clusters/{name}", "Read a cluster", async |call, _: Nothing| {

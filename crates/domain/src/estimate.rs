@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::amount::counted;
 use crate::duration::describe;
 use crate::plan::Funding;
+use crate::price::PriceRange;
 use crate::{Minutes, Rate, Resource, Unit};
 
 /// A job that is not submitted yet. The fields override `arguments`, which override `script`.
@@ -155,6 +156,8 @@ pub struct Estimate {
     pub rate: Rate,
     /// If the job runs to its limit.
     pub cost: Minutes,
+    /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
+    pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
     #[serde(flatten)]
     pub timing: Timing,
@@ -168,6 +171,10 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    pub fn most_cost(&self) -> Minutes {
+        self.range.map_or(self.cost, |it| it.most_cost)
+    }
+
     /// The reader's, unless whole hours would hide what so small a job costs.
     pub fn cost_unit(&self, unit: Unit) -> Unit {
         if self.cost.0 > 0 && self.cost.hours() < 4 { Unit::Minutes } else { unit }
@@ -182,6 +189,7 @@ pub struct Alternative {
     #[serde(flatten)]
     pub job: PlannedJob,
     pub resource: Resource,
+    /// The most, where the billing cannot be known beforehand.
     pub cost: Minutes,
     pub wait_seconds: Spread<i64>,
     pub end: Spread<DateTime<Utc>>,

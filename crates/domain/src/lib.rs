@@ -11,6 +11,7 @@ mod entry;
 pub mod estimate;
 mod field;
 pub mod forecast;
+pub mod hooks;
 mod ids;
 pub mod lab;
 pub mod membership;
@@ -31,6 +32,7 @@ pub mod snapshot;
 mod sql;
 mod state;
 pub mod ticket;
+pub mod weights;
 pub mod why;
 
 pub use amount::{Minutes, Unit};

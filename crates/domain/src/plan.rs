@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::price::PriceRange;
 use crate::{Minutes, PartitionId, Rate, Resource, Unit};
 
 /// A partition's nodes, all alike.
@@ -41,6 +42,8 @@ pub struct Quote {
     pub rate: Rate,
     /// If the job runs to its limit.
     pub cost: Minutes,
+    /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
+    pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
     pub start: PlannedStart,
 }
@@ -60,11 +63,22 @@ pub enum Funding {
         /// Whether it is the asker's own cap that leaves so little.
         #[serde(default)]
         is_capped: bool,
+        /// It would be enough on the cheapest nodes that the job can get.
+        #[serde(default)]
+        may_suffice: bool,
     },
     NoAllocation,
 }
 
 impl Funding {
+    /// How a sentence about its `obstacle` begins.
+    pub fn warning(&self) -> &'static str {
+        match self {
+            Self::Short { may_suffice: true, .. } => "It could be refused",
+            _ => "It would be refused",
+        }
+    }
+
     /// Why it cannot be paid for, as a clause.
     pub fn obstacle(&self, unit: Unit) -> Option<String> {
         Some(match *self {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::amount::{Minutes, format_thousandths};
+use crate::amount::{Minutes, Unit, format_thousandths, grouped};
 
 pub const MAX_BILLING: i64 = 1_000_000_000;
 /// Ten years.
@@ -72,55 +72,36 @@ impl Rate {
     }
 }
 
-/// What a whole job is given.
+/// What a job may be billed where that depends on the nodes that it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Size {
-    pub cpus: i64,
-    pub memory_mib: i64,
-    pub gpus: i64,
+pub struct PriceRange {
+    pub least_billing: i64,
+    pub most_billing: i64,
+    pub least_cost: Minutes,
+    pub most_cost: Minutes,
 }
 
-/// A partition's `TRESBillingWeights`, in thousandths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Weights {
-    pub cpu: i64,
-    pub memory_gib: i64,
-    pub gpu: i64,
-    /// `PriorityFlags=MAX_TRES`: the dearest part is billed instead of the sum.
-    pub max_tres: bool,
-}
-
-/// Slurm bills the cores where a partition has no weights.
-impl Default for Weights {
-    fn default() -> Self {
-        Self { cpu: 1000, memory_gib: 0, gpu: 0, max_tres: false }
-    }
-}
-
-impl Weights {
-    /// A form's first guess. Slurm's own default counts cores, also where jobs spend GPU credit.
-    pub fn usual_for(resource: crate::Resource) -> Self {
-        match resource {
-            crate::Resource::Gpu => Self { cpu: 0, gpu: 1000, ..Self::default() },
-            _ => Self::default(),
-        }
+impl PriceRange {
+    /// `None` if the billing is certain.
+    pub fn of([least, most]: [i64; 2], cost: impl Fn(i64) -> Minutes) -> Option<Self> {
+        (least < most).then(|| Self {
+            least_billing: least,
+            most_billing: most,
+            least_cost: cost(least),
+            most_cost: cost(most),
+        })
     }
 
-    /// Slurm's `billing`, which it truncates. Only for quotes and for exports without TRES.
-    pub fn billing(self, Size { cpus, memory_mib, gpus }: Size) -> i64 {
-        let part = |weight: i64, count: i64| i128::from(weight) * i128::from(count);
-        let parts = [
-            part(self.cpu, cpus) * 1024,
-            part(self.memory_gib, memory_mib),
-            part(self.gpu, gpus) * 1024,
-        ];
-        let total = match self.max_tres {
-            true => parts.into_iter().fold(0, i128::max),
-            false => parts.into_iter().sum(),
-        };
-        (total / (1024 * 1000)).min(MAX_BILLING.into()) as i64
+    pub fn explain(self, unit: Unit) -> String {
+        format!(
+            "Its billing is from {} to {}, depending on the nodes that it gets, so its full time \
+             costs from {} to {}.",
+            grouped(self.least_billing),
+            grouped(self.most_billing),
+            unit.short(self.least_cost),
+            unit.short(self.most_cost)
+        )
     }
 }
 
@@ -148,20 +129,5 @@ mod tests {
         assert!(rate.hold(6, limit + 1) > Minutes(290));
         assert_eq!(rate.longest_limit(6, Minutes(6)), None);
         assert_eq!(rate.longest_limit(6, Minutes(-100)), None);
-    }
-
-    #[test]
-    fn max_tres_bills_the_cores_that_the_memory_stands_for() {
-        let weights = Weights { memory_gib: 250, max_tres: true, ..Weights::default() };
-        assert_eq!(weights.billing(Size { cpus: 4, memory_mib: 64 * 1024, gpus: 0 }), 16);
-        assert_eq!(weights.billing(Size { cpus: 1, memory_mib: 7 * 1024, gpus: 0 }), 1);
-        assert_eq!(
-            Weights { max_tres: false, ..weights }.billing(Size {
-                cpus: 4,
-                memory_mib: 64 * 1024,
-                gpus: 0
-            }),
-            20
-        );
     }
 }

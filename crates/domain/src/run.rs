@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::amount::Minutes;
-use crate::price::{Rate, Size, Weights};
+use crate::price::Rate;
 use crate::state::JobState;
+use crate::weights::{Size, Weights};
 
 /// A finished `sacct` row. A run has one, or one more for each time that it was resized.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +57,15 @@ pub struct BilledPart {
     pub computed: bool,
 }
 
-/// What a run was admitted for.
+/// The billing that a run was seen with after a resize.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SeenSize {
+    /// The resize, in seconds after the run's start.
+    pub since: i64,
+    pub billing: i64,
+}
+
+/// A run's billing at its start, and its time limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Hold {
@@ -85,6 +94,13 @@ pub struct Details {
     pub cpu_seconds: Option<i64>,
 }
 
+impl Details {
+    /// Several while Slurm has only shown the list that the job was submitted with.
+    pub fn reservations(&self) -> impl Iterator<Item = &str> {
+        self.reservation.iter().flat_map(|list| list.split(','))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunFacts {
     pub details: Details,
@@ -92,18 +108,31 @@ pub struct RunFacts {
     pub segments: Vec<Segment>,
     /// The hook confirmed that it denied the run, or `AdminComment` shows it.
     pub denied: bool,
+    /// Its script or a step was started.
+    pub launched: bool,
+    /// In order of time.
+    pub seen_sizes: Vec<SeenSize>,
 }
 
 impl RunFacts {
+    /// Slurm launches a denied run if another prolog ends first, or a script drops the verdict.
+    pub fn was_kept_from_running(&self) -> bool {
+        self.denied && !self.launched
+    }
+
+    pub fn ran_despite_refusal(&self) -> bool {
+        self.denied && self.launched
+    }
+
     pub fn has_ended(&self) -> bool {
-        self.denied || self.has_last_row()
+        self.was_kept_from_running() || self.has_last_row()
     }
 
     pub fn state(&self) -> JobState {
         let last_rows = self.segments.iter().filter(|segment| segment.ends_the_run());
         match last_rows.max_by_key(|segment| (segment.elapsed, segment.state)) {
             Some(last) => last.state,
-            None if self.denied => JobState::Cancelled,
+            None if self.was_kept_from_running() => JobState::Cancelled,
             None => JobState::Running,
         }
     }
@@ -139,22 +168,39 @@ impl RunFacts {
         mine.cpu_seconds = mine.cpu_seconds.max(theirs.cpu_seconds);
         mine.submitted_at = mine.submitted_at.into_iter().chain(theirs.submitted_at).min();
 
-        let holds = self.hold.into_iter().chain(other.hold);
-        self.hold = holds.max_by_key(|hold| (hold.minutes, hold.billing));
+        self.hold = self.hold.into_iter().chain(other.hold).reduce(|one, other| Hold {
+            billing: one.billing.max(other.billing),
+            minutes: one.minutes.max(other.minutes),
+        });
         self.denied |= other.denied;
+        self.launched |= other.launched;
+
+        self.seen_sizes.extend(other.seen_sizes);
+        self.seen_sizes.sort_by_key(|size| (size.since, Reverse(size.billing)));
+        self.seen_sizes.dedup_by_key(|size| size.since);
 
         self.segments.extend(other.segments);
         self.segments.sort_by_key(|segment| (segment.identity(), Reverse(segment.rank())));
         self.segments.dedup_by_key(|segment| segment.identity());
     }
 
+    /// Unlike a merge, this can lower the limit.
+    pub fn follow_time_limit(&mut self, minutes: i64) {
+        if let Some(hold) = self.hold.filter(|_| !self.has_ended()) {
+            self.hold = Some(Hold { minutes, ..hold });
+            self.details.time_limit_minutes = Some(minutes);
+        }
+    }
+
     /// Gives rows without TRES their billing. One that is `known` keeps what it has, so that a
     /// repeated import costs the same after the weights have changed.
-    pub fn compute_billing(&mut self, weights: Weights, known: &[Segment]) {
+    pub fn compute_billing(&mut self, weights: &Weights, known: &[Segment]) {
+        // Rows of earlier releases lack the nodes.
+        let without_nodes = |size: Size| Size { nodes: 0, ..size };
         for segment in &mut self.segments {
             if let Some(size) = segment.computed_from {
-                let same = known.iter().find(|it| it.computed_from == Some(size));
-                segment.billing = same.map_or(weights.billing(size), |it| it.billing);
+                let is_same = |it: &&Segment| it.computed_from.map(without_nodes) == Some(without_nodes(size));
+                segment.billing = known.iter().find(is_same).map_or(weights.billing(size), |it| it.billing);
             }
         }
     }
@@ -167,12 +213,23 @@ impl RunFacts {
         for segment in segments {
             let seconds = (segment.elapsed - billed_until).max(0);
             if seconds > 0 || parts.is_empty() {
-                let (billing, computed) = (segment.billing, segment.is_computed());
-                parts.push(BilledPart { billing, seconds, computed });
+                let is_first = parts.is_empty() && segment.submit.is_none_or(|it| it <= started_at);
+                let seen = match is_first {
+                    true => self.hold.map(|it| it.billing),
+                    false => self.size_since(billed_until),
+                };
+                // When a job ends, Slurm 26.05 can write its last size over that of an earlier row.
+                let seen = seen.filter(|it| !segment.ends_the_run() && *it > segment.billing);
+                let computed = segment.is_computed() && seen.is_none();
+                parts.push(BilledPart { billing: seen.unwrap_or(segment.billing), seconds, computed });
             }
             // The next row's elapsed time includes all of this one's span, suspended or not.
             let span = segment.end.map_or(0, |end| (end - started_at).num_seconds());
             billed_until = billed_until.max(segment.elapsed).max(span);
+        }
+        // Slurm counts whole seconds, and a refused job must not get a part of one for free.
+        if let ([only], true) = (&mut parts[..], self.ran_despite_refusal()) {
+            only.seconds = only.seconds.max(1);
         }
         parts
     }
@@ -180,7 +237,7 @@ impl RunFacts {
     /// Why the run costs nothing whatever it used, if so.
     pub fn waiver(&self) -> Option<Waiver> {
         match self.state().is_machine_failure() {
-            _ if self.denied => Some(Waiver::Denied),
+            _ if self.was_kept_from_running() => Some(Waiver::Denied),
             true => Some(Waiver::MachineFailure),
             false => None,
         }
@@ -195,14 +252,55 @@ impl RunFacts {
         rate.charge(parts.map(|part| i128::from(part.billing) * i128::from(part.seconds)).sum())
     }
 
-    /// The hold that stands, less what a resize has already turned into a debit.
+    /// What a run that goes on may still use: its present size until its time limit.
+    pub fn held_part(&self, started_at: DateTime<Utc>) -> Option<BilledPart> {
+        let hold = self.hold.filter(|_| !self.has_ended())?;
+        let parts = self.billed_parts(started_at);
+        let last_resize = self.resizes(started_at).max();
+        let seen = last_resize.and_then(|at| self.size_since((at - started_at).num_seconds()));
+        Some(BilledPart {
+            billing: seen.or(parts.last().map(|it| it.billing)).unwrap_or(hold.billing),
+            seconds: (hold.minutes * 60 - parts.iter().map(|it| it.seconds).sum::<i64>()).max(0),
+            computed: false,
+        })
+    }
+
     pub fn held(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
-        match self.hold {
-            Some(hold) if !self.has_ended() => {
-                let rest = rate.hold(hold.billing, hold.minutes) - self.charge(started_at, rate);
-                rest.max(Minutes::ZERO)
-            }
-            _ => Minutes::ZERO,
+        let part = self.held_part(started_at);
+        rate.charge(part.map_or(0, |it| i128::from(it.billing) * i128::from(it.seconds)))
+    }
+
+    fn size_since(&self, second: i64) -> Option<i64> {
+        self.seen_sizes.iter().find(|it| it.since == second).map(|it| it.billing)
+    }
+
+    /// When the run was resized. Unlike in Slurm 22.05, in 24.11 the next row starts at that moment.
+    pub fn resizes(&self, started_at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
+        let resized = self.segments.iter().filter(|it| !it.ends_the_run());
+        resized.map(move |it| it.end.unwrap_or(started_at + TimeDelta::seconds(it.elapsed)))
+    }
+
+    /// Turns the facts of a row that started at `row_start` into facts of `run`, which started at
+    /// `run_start` and may since have been resized.
+    pub fn count_from(&mut self, row_start: DateTime<Utc>, run: &Self, run_start: DateTime<Utc>) {
+        let after_start = |time: DateTime<Utc>| (time - run_start).num_seconds();
+        let offset = after_start(row_start);
+        self.segments.iter_mut().for_each(|it| it.elapsed += offset);
+        self.seen_sizes.iter_mut().for_each(|it| it.since += offset);
+
+        let Some(hold) = &mut self.hold else { return };
+        let earlier = run.billed_parts(run_start);
+        // In Slurm 22.05 a later row shows its resize only as its Submit, and `squeue` never does.
+        let submitted = self.details.submitted_at.map_or(0, after_start);
+        let has_shrunk = earlier.last().is_some_and(|it| hold.billing < it.billing);
+        let since = match offset.max(submitted) {
+            0 if has_shrunk => run.resizes(run_start).max().map_or(0, after_start),
+            since => since,
+        };
+        if since > 0 {
+            self.seen_sizes.push(SeenSize { since, billing: hold.billing });
+            let first = run.hold.map(|it| it.billing).or(earlier.first().map(|it| it.billing));
+            hold.billing = first.unwrap_or(hold.billing);
         }
     }
 }
@@ -301,7 +399,7 @@ mod tests {
     fn slurms_own_billing_outranks_a_computed_one() {
         let measured = row(JobState::Completed, Some(0), 60, 60, 2);
         let mut computed = row(JobState::Completed, Some(0), 60, 60, 9);
-        computed.segments[0].computed_from = Some(Size { cpus: 9, memory_mib: 0, gpus: 0 });
+        computed.segments[0].computed_from = Some(Size { cpus: 9, ..Size::default() });
         assert_eq!(charge(&[&computed, &measured]), 2);
         computed.segments[0].submit = None;
         assert_eq!(charge(&[&computed, &measured]), 2);
@@ -317,11 +415,40 @@ mod tests {
     }
 
     #[test]
-    fn a_hold_stands_until_the_end_less_what_a_resize_has_charged() {
-        let hold = RunFacts { hold: Some(Hold { billing: 4, minutes: 60 }), ..RunFacts::default() };
+    fn a_denied_run_that_was_launched_pays_for_at_least_a_second() {
+        let denial = RunFacts { denied: true, ..RunFacts::default() };
+        for (seconds, minutes) in [(0, 2), (3, 4)] {
+            let row = row(JobState::Cancelled, Some(0), seconds, seconds, 64);
+            assert_eq!(charge(&[&denial, &RunFacts { launched: true, ..row }]), minutes);
+        }
+    }
+
+    fn hold(billing: i64) -> RunFacts {
+        RunFacts { hold: Some(Hold { billing, minutes: 60 }), ..RunFacts::default() }
+    }
+
+    #[test]
+    fn after_a_resize_the_hold_is_for_the_new_size_and_the_time_that_is_left() {
         let resize = row(JobState::Resizing, Some(0), 600, 600, 4);
         let end = row(JobState::Completed, Some(600), 900, 900, 2);
         let held = |reports: &[&RunFacts]| merged(reports).held(at(0), Rate::STANDARD).0;
-        assert_eq!([held(&[&hold]), held(&[&hold, &resize]), held(&[&end, &hold])], [240, 200, 0]);
+        assert_eq!([held(&[&hold(4)]), held(&[&hold(4), &resize]), held(&[&end, &hold(4)])], [240, 200, 0]);
+        // With a start of its own, and as `squeue` shows it.
+        for row_start in [600, 0] {
+            let mut smaller = hold(2);
+            smaller.count_from(at(row_start), &merged(&[&hold(4), &resize]), at(0));
+            assert_eq!(held(&[&hold(4), &resize, &smaller]), 100);
+        }
+    }
+
+    #[test]
+    fn a_size_that_was_seen_outranks_a_row_that_was_rewritten() {
+        let seen = RunFacts { seen_sizes: vec![SeenSize { since: 60, billing: 20 }], ..hold(30) };
+        let rows = [
+            row(JobState::Resizing, Some(0), 60, 60, 10),
+            row(JobState::Resizing, Some(60), 120, 120, 10),
+            row(JobState::Completed, Some(120), 180, 180, 10),
+        ];
+        assert_eq!(charge(&[&seen, &rows[0], &rows[1], &rows[2]]), 60);
     }
 }

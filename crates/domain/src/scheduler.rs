@@ -21,6 +21,7 @@ pub struct NewHold {
     pub billing: i64,
     pub time_limit_minutes: i64,
     pub qos: Option<String>,
+    /// The one that it runs in. A list, with commas, is free if one of them is paid for.
     pub reservation: Option<String>,
     /// The id as Slurm prints it, such as `16_3`.
     pub label: Option<String>,
@@ -72,7 +73,7 @@ pub struct RunRow {
     pub user: String,
     pub account: String,
     pub partition: String,
-    /// While it runs, its hold follows `time_limit_minutes`. `None` with `denied` or `never_ran`.
+    /// While it runs, its hold follows `time_limit_minutes`, and after a resize `billing`. `None` with `denied` or `never_ran`.
     pub state: Option<JobState>,
     /// Needed once it has ended.
     pub elapsed_seconds: Option<i64>,
@@ -81,6 +82,9 @@ pub struct RunRow {
     /// The hook has stopped it from running.
     #[serde(default)]
     pub denied: bool,
+    /// Its script or a step was started. It is then charged, even if it was denied.
+    #[serde(default)]
+    pub launched: bool,
     /// Slurm has no record of it, so its hold is released.
     #[serde(default)]
     pub never_ran: bool,

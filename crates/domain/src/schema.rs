@@ -28,5 +28,6 @@ text_schema!(
     crate::reservation::BlockStage,
     crate::reservation::ReservationState,
     crate::run::Waiver,
-    crate::scheduler::Mode
+    crate::scheduler::Mode,
+    crate::weights::BillingRule
 );

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::price::Weights;
 pub use crate::shared::Shared;
+use crate::weights::{OtherTres, RoundedWeights, Weights};
 
 /// Slurm's own words by Slurm's own names, such as `MaxWall` and `2-00:00:00`. Unset ones are
 /// left out.
@@ -85,6 +85,11 @@ pub struct QueuedJob {
 }
 
 impl QueuedJob {
+    /// It may name several, with commas between.
+    pub fn reservations(&self) -> impl Iterator<Item = &str> {
+        self.reservation.iter().flat_map(|list| list.split(','))
+    }
+
     /// Where it runs, or the first that it waits for.
     pub fn first_partition(&self) -> &str {
         self.partition.split(',').next().unwrap_or_default()
@@ -113,6 +118,21 @@ pub struct Node {
     pub gres: BTreeMap<String, i64>,
     pub tmp_disk_mib: Option<i64>,
     pub threads_per_core: Option<i64>,
+    pub sockets: Option<i64>,
+}
+
+impl Node {
+    /// Its generic resources as Slurm weighs them, but for the sum of its GPUs.
+    pub fn other_tres(&self) -> OtherTres {
+        let mut all = OtherTres::new();
+        for (typed, count) in &self.gres {
+            let untyped = typed.split_once(':').map(|it| it.0);
+            for name in untyped.into_iter().chain([&**typed]).filter(|it| *it != "gpu") {
+                *all.entry(format!("gres/{}", name.to_lowercase())).or_default() += *count as f64;
+            }
+        }
+        all
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,8 +144,21 @@ pub struct PartitionState {
     pub max_time_minutes: Option<i64>,
     pub default_time_minutes: Option<i64>,
     /// `None` without `TRESBillingWeights`.
-    pub weights: Option<Weights>,
+    pub weights: Option<RoundedWeights>,
+    /// Outranks `weights`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::weights::ExactWeights>"))]
+    pub exact_weights: Option<Weights>,
     pub properties: Properties,
+}
+
+impl PartitionState {
+    pub fn billing_weights(&self) -> Option<Weights> {
+        self.exact_weights.clone().or_else(|| self.weights?.try_into().ok())
+    }
+
+    pub fn with_weights(self, weights: Option<Weights>) -> Self {
+        Self { weights: weights.as_ref().map(Weights::rounded), exact_weights: weights, ..self }
+    }
 }
 
 /// An account, or with `user` a user's right to use it.

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Funding;
+use crate::price::PriceRange;
 use crate::{Minutes, Rate, RefusalCause, Resource, RunId};
 
 /// The most text that is explained or checked.
@@ -183,6 +184,8 @@ pub struct Cost {
     pub rate: Rate,
     /// If every task runs to its limit.
     pub cost: Minutes,
+    /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
+    pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
 }
 

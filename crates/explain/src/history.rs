@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::counted;
 use purser_domain::duration::slurm_limit;
-use purser_domain::price::{Size, Weights};
+use purser_domain::weights::{Size, Weights};
 use purser_domain::run::Details;
 use purser_domain::why::{Cause, Habit, HabitKind};
 use purser_domain::{JobState, Minutes, Resource, RunId};
@@ -49,6 +49,7 @@ impl PastRun {
             cpus: self.details.cpus?,
             memory_mib: self.details.memory_mib?,
             gpus: self.details.gpus.unwrap_or(0),
+            nodes: self.nodes(),
         })
     }
 

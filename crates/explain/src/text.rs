@@ -74,15 +74,21 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
     };
     let factors = [cost.rate.partition, cost.rate.qos].into_iter().filter(|it| *it != Factor::ONE);
     let factors: String = factors.map(|it| format!(" × factor {it}")).collect();
+    let product = |billing| {
+        format!("billing {} × {}{factors}{tasks}", grouped(billing), time(cost.time_limit_minutes))
+    };
     let project = code(cost.project.as_deref().unwrap_or_default());
     [
         format!("{subject} gets {size} in {}.", code(&cost.partition)),
-        format!(
-            "It costs at most {}: billing {} × {}{factors}{tasks}.",
-            unit.short(cost.cost),
-            grouped(cost.billing),
-            time(cost.time_limit_minutes)
-        ),
+        match cost.range {
+            None => format!("It costs at most {}: {}.", unit.short(cost.cost), product(cost.billing)),
+            Some(range) => format!(
+                "It costs at most {}: {}. {}",
+                unit.short(range.most_cost),
+                product(range.most_billing),
+                range.explain(unit)
+            ),
+        },
         match cost.funding {
             Some(Funding::Covered { available_after }) => format!(
                 "{project} covers that, and would have {} left.",

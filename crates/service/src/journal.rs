@@ -118,7 +118,8 @@ pub async fn search(
                     when kind = 'transfer' and amount > 0 then 'Transfer to'
                     when kind = 'transfer' then 'Transfer from'
                     when kind = 'opening' then 'Opening debit of'
-                    else format('Refund of job %s in', (select job_id from runs where id = run_id))
+                    else format('Refund of job %s in', (select job_id from runs where id =
+                        coalesce((select j.run_id from joined_runs j where j.id = e.run_id), e.run_id)))
                 end, (
                     select format('%s (%s)', name, resource)
                     from allocations a join projects p on p.id = project_id where a.id = allocation_id

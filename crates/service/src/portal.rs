@@ -74,7 +74,7 @@ impl Portal {
         let lookups = Lookups::new(lookups.connect_lazy_with(for_holds.clone()));
         let holds =
             pool(6, &lookout).connect_lazy_with(for_holds.application_name(precedence::HOLDS));
-        Ok(Self {
+        let portal = Self {
             db,
             lookups,
             holds,
@@ -85,7 +85,10 @@ impl Portal {
             forecasts: Arc::default(),
             snapshots: Arc::default(),
             vault: Vault::default(),
-        })
+        };
+        let mended = crate::ledger::resized::mend_listed(&portal).await;
+        mended.map_err(|error| sqlx::Error::Configuration(error.into()))?;
+        Ok(portal)
     }
 
     pub fn with_vault(self, vault: Vault) -> Self {

@@ -1,8 +1,10 @@
 //! Reads `scontrol show config`, and `scontrol --oneliner show` of nodes, partitions and
 //! reservations. It must run with `SLURM_TIME_FORMAT=%s`.
 
-use purser_domain::price::Weights;
+use std::collections::HashMap;
+
 use purser_domain::snapshot::{Node, PartitionState, Properties, Reservation};
+use purser_domain::weights::{BillingRule, Weights};
 
 use crate::listing::{self, Unreadable, epoch, free_text};
 use crate::tres::{self, Tres, whole_number};
@@ -58,27 +60,29 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, Unreadable> {
             gres: tres::generic_resources(get("Gres")),
             tmp_disk_mib: whole_number(get("TmpDisk")),
             threads_per_core: whole_number(get("ThreadsPerCore")),
+            sockets: whole_number(get("Sockets")),
         })
     })
 }
 
 /// `settings` tell how the weights combine.
 pub fn partitions(text: &str, settings: &Properties) -> Result<Vec<PartitionState>, Unreadable> {
-    let max_tres = settings.get("PriorityFlags").is_some_and(|flags| flags.contains("MAX_TRES"));
+    let rule = BillingRule::of_priority_flags(settings.get("PriorityFlags").map_or("", |it| it));
     records(text, "PartitionName", |name, properties| {
         let minutes = |key| listing::minutes(properties.get(key)?);
         let weights = match properties.get("TRESBillingWeights") {
-            Some(list) => Some(weights(list, max_tres)?),
+            Some(list) => Some(Weights::parse(list, rule).ok()?),
             None => None,
         };
-        Some(PartitionState {
+        let state = PartitionState {
             name,
             is_default: properties.get("Default").is_some_and(|it| it == "YES"),
             max_time_minutes: minutes("MaxTime"),
             default_time_minutes: minutes("DefaultTime"),
-            weights,
             properties,
-        })
+            ..PartitionState::default()
+        };
+        Some(state.with_weights(weights))
     })
 }
 
@@ -92,6 +96,15 @@ pub fn reservations(text: &str) -> Result<Vec<Reservation>, Unreadable> {
             properties,
         })
     })
+}
+
+/// The users' names by their ids, from `scontrol --oneliner show assoc_mgr flags=users`.
+pub fn user_names(text: &str) -> HashMap<String, String> {
+    let user = |line: &str| {
+        let (name, rest) = line.strip_prefix("UserName=")?.split_once('(')?;
+        Some((rest.split_once(')')?.0.to_owned(), name.to_owned()))
+    };
+    text.lines().filter_map(user).collect()
 }
 
 /// Other lines say that there is nothing to list, or go on with somebody's comment.
@@ -120,28 +133,4 @@ fn pairs(line: &str) -> Vec<(&str, &str)> {
     let bounds: Vec<usize> =
         [0].into_iter().chain(words.filter(starts_pair)).chain([line.len()]).collect();
     bounds.windows(2).filter_map(|pair| line[pair[0]..pair[1]].split_once('=')).collect()
-}
-
-/// `CPU=1.0,Mem=0.25G,GRES/gpu=2`. Of GPU types with weights of their own, the cheapest counts.
-fn weights(list: &str, max_tres: bool) -> Option<Weights> {
-    let mut weights = Weights { cpu: 0, memory_gib: 0, gpu: 0, max_tres };
-    let mut typed_gpus = Vec::new();
-    for entry in list.to_ascii_lowercase().split(',') {
-        let (name, weight) = entry.trim().split_once('=')?;
-        let unit = ['k', 'm', 'g', 't', 'p'].iter().position(|unit| weight.ends_with(*unit));
-        let number: f64 = weight[..weight.len() - usize::from(unit.is_some())].parse().ok()?;
-        let thousandths = |times: f64| (number * times * 1000.0).round() as i64;
-        match name {
-            "cpu" => weights.cpu = thousandths(1.0),
-            // A bare weight is for each MiB.
-            "mem" => weights.memory_gib = thousandths(1024_f64.powi(2 - unit.unwrap_or(1) as i32)),
-            "gres/gpu" => weights.gpu = thousandths(1.0),
-            _ if name.starts_with("gres/gpu:") => typed_gpus.push(thousandths(1.0)),
-            _ => {}
-        }
-    }
-    if weights.gpu == 0 {
-        weights.gpu = typed_gpus.into_iter().min().unwrap_or(0);
-    }
-    Some(weights)
 }

@@ -7,7 +7,7 @@ use crate::listing::{self, Listing, Unreadable, epoch, free_text, word};
 use crate::sacct::value;
 use crate::tres::{Tres, whole_number};
 
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 21] = [
     "JobID",
     "JobArrayID",
     "UserName",
@@ -24,6 +24,7 @@ const FIELDS: [&str; 20] = [
     "BatchFlag",
     "Requeue",
     "tres-alloc",
+    "NodeList",
     "Dependency",
     "Reason",
     "admin_comment",
@@ -36,6 +37,9 @@ pub struct Entry {
     pub state: JobState,
     /// Its run is over, and its nodes are being cleaned up.
     pub is_completing: bool,
+    /// It has its nodes, and waits for them to boot or for the controller's prolog.
+    pub is_configuring: bool,
+    pub node_list: Option<String>,
     /// False for `srun` and `salloc`.
     pub is_batch: bool,
     pub may_requeue: bool,
@@ -75,7 +79,7 @@ pub fn parse(text: &str, delimiter: &str) -> Result<Listing<Entry>, Unreadable> 
 fn entry(cells: [&str; FIELDS.len()]) -> Option<Entry> {
     let [id, label, user, account, partition, qos, reservation, state_name, rest @ ..] = cells;
     let [priority, submit, eligible, start, limit, batch, requeue, tres, texts @ ..] = rest;
-    let [dependency, reason, admin_comment, name] = texts;
+    let [node_list, dependency, reason, admin_comment, name] = texts;
     let state = match value::state(state_name)? {
         JobState::Requeued => JobState::Pending,
         state => state,
@@ -109,6 +113,8 @@ fn entry(cells: [&str; FIELDS.len()]) -> Option<Entry> {
         job,
         state,
         is_completing: state_name == "COMPLETING",
+        is_configuring: state_name == "CONFIGURING",
+        node_list: word(node_list),
         is_batch: batch != "0",
         may_requeue: requeue != "0",
         admin_comment: word(admin_comment),

@@ -1,12 +1,14 @@
 // Drives the cluster that the `lab` script makes.
 import { type ChildProcess, execFile, spawn, spawnSync, type StdioOptions } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const script = fileURLToPath(new URL("../lab", import.meta.url));
 
-export const LAB_PORTS = 9;
+const release = fileURLToPath(new URL("../release", import.meta.url));
+
+export const LAB_PORTS = 16;
 
 export interface Outcome {
   ok: boolean;
@@ -14,9 +16,9 @@ export interface Outcome {
   stderr: string;
 }
 
-function attempt(program: string, args: string[], env = process.env): Promise<Outcome> {
+function attempt(program: string, args: string[]): Promise<Outcome> {
   return new Promise((resolve) => {
-    const child = execFile(program, args, { env }, (error, stdout, stderr) =>
+    const child = execFile(program, args, { maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
       resolve({ ok: !error, stdout, stderr: stderr || (error?.message ?? "") }),
     );
     child.stdin?.end();
@@ -47,12 +49,17 @@ export class Lab {
 
   /** Installs what is missing. If this machine cannot have a lab, says why. */
   static obstacle(): string | undefined {
-    const { status, stderr, error } = spawnSync(script, ["install"], { encoding: "utf8" });
+    const { status, stderr, error } = spawnSync(release, ["install"], { encoding: "utf8" });
     return status === 0 ? undefined : (error?.message ?? stderr.trim());
   }
 
-  async up(firstPort: number): Promise<void> {
-    await output(attempt(script, ["up", this.dir, String(firstPort)]));
+  /** Such as 24.11. */
+  static version(): number {
+    return Number(/\d+\.\d+/.exec(spawnSync(release, ["run", "sinfo", "-V"], { encoding: "utf8" }).stdout)?.[0]);
+  }
+
+  async up(firstPort: number, hardware: string): Promise<void> {
+    await output(attempt(script, ["up", this.dir, String(firstPort), hardware]));
   }
 
   async down(): Promise<void> {
@@ -64,10 +71,33 @@ export class Lab {
     await output(attempt(script, ["restart-controller", this.dir]));
   }
 
+  /** Restarts the controller with more settings, and again without them afterwards. */
+  async withSettings(settings: string[], meanwhile: () => Promise<void>, replaced?: RegExp): Promise<void> {
+    const before = readFileSync(this.slurmConf, "utf8");
+    if (replaced) writeFileSync(this.slurmConf, before.replace(replaced, ""));
+    await this.restartController(settings);
+    try {
+      await meanwhile();
+    } finally {
+      writeFileSync(this.slurmConf, before);
+      await this.restartController();
+    }
+  }
+
+  async restartDatabase(newSettings: string[]): Promise<void> {
+    appendFileSync(join(this.dir, "etc/slurmdbd.conf"), newSettings.map((line) => `${line}\n`).join(""));
+    await output(attempt(script, ["restart-database", this.dir]));
+  }
+
+  /** In slurmdbd's own database. */
+  sql(statements: string): Promise<string> {
+    const socket = `--socket=${join(this.dir, "mariadb/mariadb.sock")}`;
+    return output(this.as("root", "mariadb", "--no-defaults", socket, "-BN", "slurm_acct_db", "-e", statements));
+  }
+
   /** One of Slurm's commands, as root. */
   slurm(program: string, ...args: string[]): Promise<string> {
-    const env = { PATH: process.env.PATH, SLURM_CONF: this.slurmConf, SLURM_TIME_FORMAT: "%s" };
-    return output(attempt(program, args, env));
+    return output(attempt(release, ["run", `SLURM_CONF=${this.slurmConf}`, "SLURM_TIME_FORMAT=%s", program, ...args]));
   }
 
   as(user: string, ...command: string[]): Promise<Outcome> {

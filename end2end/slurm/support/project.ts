@@ -19,6 +19,8 @@ export interface Allocation {
 
 export interface Run {
   id: number;
+  user: string;
+  state: string;
   denied: boolean;
   debit: number;
 }

@@ -48,14 +48,15 @@ export function isDenied(row: Row): boolean {
 
 export function totals(rows: Row[]): { held: number; debit: number } {
   const billedSeconds = new Map<string, number>();
-  let held = 0;
+  let [held, run] = [0, ""];
   rows.forEach((row, index) => {
     if (row.state === "RUNNING") held += row.rate * row.limit;
     if (!row.end || row.state === "NODE_FAIL" || isDenied(row)) return;
-    // The rows of a resized run overlap: each counts from the end of the one before.
+    // In Slurm 22.05 the rows of a resized run overlap, so each counts from the end of the one before.
     const before = rows[index - 1];
-    const seconds = before?.job === row.job && before.state === "RESIZING" ? row.end - before.end : row.elapsed;
-    const run = `${row.job} ${row.start}`;
+    const followsResize = before?.job === row.job && before.state === "RESIZING";
+    const seconds = followsResize ? row.end - before.end : row.elapsed;
+    if (!followsResize) run = `${row.job} ${row.start}`;
     billedSeconds.set(run, (billedSeconds.get(run) ?? 0) + row.rate * seconds);
   });
   return { held, debit: [...billedSeconds.values()].reduce((sum, it) => sum + Math.ceil(it / 60), 0) };

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
-import { expect } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import { binary, Portal } from "../../support/portal";
 import { Lab, LAB_PORTS, type Outcome, output } from "./lab";
 
@@ -12,22 +12,23 @@ type Settings = Record<string, string | number | boolean>;
 
 export class Site {
   // In /tmp whatever TMPDIR says: sockets' paths must be short, and every user must reach them.
-  private readonly dir = fs.mkdtempSync("/tmp/purser-slurm-");
-  private readonly hook = join(this.dir, "purser-slurm");
+  readonly dir = fs.mkdtempSync("/tmp/purser-slurm-");
+  readonly hook = join(this.dir, "purser-slurm");
   private readonly undo: (() => unknown)[] = [() => fs.rmSync(this.dir, { recursive: true })];
   private agent?: ChildProcess;
   private adminToken = "";
   readonly lab = new Lab(join(this.dir, "lab"));
   portal!: Portal;
 
-  async start(): Promise<void> {
+  /** `hardware` names a file of `hardware/`. */
+  async start(hardware = "uniform"): Promise<void> {
     fs.chmodSync(this.dir, 0o755);
     for (const name of ["purser-slurm", "sproject"]) {
       fs.copyFileSync(join(dirname(binary), name), join(this.dir, name));
       fs.chmodSync(join(this.dir, name), 0o755);
     }
     const port = await freePorts(LAB_PORTS + 1);
-    await this.lab.up(port);
+    await this.lab.up(port, hardware);
     this.undo.push(() => this.lab.down());
 
     const munge = ["--munge", "--munge-socket", this.lab.mungeSocket];
@@ -36,7 +37,7 @@ export class Site {
     this.adminToken = this.portal.run(["token", "boss", "--admin"]).trim();
     await this.installHooks();
 
-    await expect.poll(async () => (await this.list("/partitions")).length).toBe(3);
+    await expect.poll(async () => (await this.list("/partitions")).length).toBeGreaterThanOrEqual(3);
     this.portal.run(["cluster", "confirm", "lab"]);
     this.portal.run(["cluster", "enforce", "lab"]);
     await this.setQosFactor("free", 0);
@@ -58,6 +59,8 @@ export class Site {
     fs.writeFileSync(token, this.portal.run(["cluster", "token", "lab"]), { mode: 0o600 });
     fs.mkdirSync(state);
     await output(this.lab.as("root", "chown", "slurm:", token, state));
+    // With one, the agent knows that sbatch has no options of plugins.
+    fs.writeFileSync(join(dirname(this.lab.slurmConf), "plugstack.conf"), "");
     await this.configure({});
     const lua = await output(this.purserSlurm("job-submit-lua"));
     fs.writeFileSync(join(dirname(this.lab.slurmConf), "job_submit.lua"), lua);
@@ -128,6 +131,31 @@ export class Site {
   async list<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
     const search = new URLSearchParams({ ...query, limit: "1000" });
     return (await this.api<{ items: T[] }>(`${path}?${search}`)).items;
+  }
+
+  /** Signs in through a one-time link. */
+  async signIn(page: Page, user: string): Promise<void> {
+    const { path } = await this.api<{ path: string }>(`/users/${user}/link`, {});
+    await page.goto(this.portal.url + path);
+    for (const field of await page.locator("[type=password]").all()) await field.fill("a long enough password");
+    await page.getByRole("main").getByRole("button").click();
+    await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+  }
+
+  /** A program that every user of the lab can run. Gives its path. */
+  script(name: string, text: string): string {
+    const path = join(this.dir, name);
+    fs.mkdirSync(dirname(path), { recursive: true, mode: 0o755 });
+    fs.writeFileSync(path, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+    return path;
+  }
+
+  /** A folder for `slurm_bin`, in which some of Slurm's commands are scripts. */
+  slurmBin(scripts: Record<string, string>): string {
+    for (const name of ["sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sdiag", "squeue", "sshare"]) {
+      this.script(`bin/${name}`, scripts[name] ?? `exec /usr/bin/${name} "$@"`);
+    }
+    return join(this.dir, "bin");
   }
 
   async setQosFactor(name: string, thousandths: number): Promise<void> {

@@ -1,7 +1,7 @@
 //! What the made-up cluster's agent would send.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::price::Weights;
+use purser_domain::weights::RoundedWeights;
 use purser_domain::snapshot::{Association, Node, PartitionState, QueuedJob, Share, Snapshot};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -67,7 +67,7 @@ pub fn whole(centre: &Centre, now: DateTime<Utc>) -> Snapshot {
         name: name.to_owned(),
         is_default: name == "standard",
         max_time_minutes: Some(48 * 60),
-        weights: (name == "gpu").then_some(Weights {
+        weights: (name == "gpu").then_some(RoundedWeights {
             cpu: 0,
             memory_gib: 0,
             gpu: 1000,

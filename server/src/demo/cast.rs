@@ -2,7 +2,7 @@
 
 use purser_app::DemoPerson;
 use purser_domain::plan::Hardware;
-use purser_domain::price::Weights;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_domain::{Factor, Resource};
 
 pub const CLUSTER: &str = "demo";
@@ -41,7 +41,8 @@ pub struct Partition {
     pub name: &'static str,
     pub resource: Resource,
     pub hardware: Hardware,
-    pub weights: Weights,
+    /// Its `TRESBillingWeights`.
+    pub weights: &'static str,
     pub factor: Factor,
     /// The share of it that its projects ask for, on average.
     pub load: f64,
@@ -72,11 +73,11 @@ const fn nodes(nodes: i64, cores: i64, gpus: i64, memory_gib: i64) -> Hardware {
     }
 }
 
-const fn by_core(memory_gib: i64) -> Weights {
-    Weights { cpu: 1000, memory_gib, gpu: 0, max_tres: true }
+impl Partition {
+    pub fn billing_weights(&self) -> Weights {
+        Weights::parse(self.weights, BillingRule::MaxTres).expect("the demo's weights are in order")
+    }
 }
-
-const BY_GPU: Weights = Weights { cpu: 0, memory_gib: 0, gpu: 1000, max_tres: true };
 
 pub const STANDARD: usize = 0;
 pub const LARGE_MEMORY: usize = 1;
@@ -89,7 +90,7 @@ pub const PARTITIONS: [Partition; 4] = [
         name: "standard",
         resource: Resource::Cpu,
         hardware: nodes(64, 64, 0, 256),
-        weights: by_core(250),
+        weights: "CPU=1,Mem=0.25G",
         factor: Factor::ONE,
         load: 0.89,
     },
@@ -97,7 +98,7 @@ pub const PARTITIONS: [Partition; 4] = [
         name: "large-mem",
         resource: Resource::Cpu,
         hardware: nodes(4, 64, 0, 2048),
-        weights: by_core(31),
+        weights: "CPU=1,Mem=0.031G",
         factor: Factor(2000),
         load: 0.6,
     },
@@ -105,7 +106,7 @@ pub const PARTITIONS: [Partition; 4] = [
         name: "gpu",
         resource: Resource::Gpu,
         hardware: nodes(12, 32, 4, 512),
-        weights: BY_GPU,
+        weights: "GRES/gpu=1",
         factor: Factor::ONE,
         load: 0.85,
     },
@@ -113,7 +114,7 @@ pub const PARTITIONS: [Partition; 4] = [
         name: "gpu-next",
         resource: Resource::Gpu,
         hardware: nodes(2, 64, 4, 1024),
-        weights: BY_GPU,
+        weights: "GRES/gpu=1",
         factor: Factor::ONE,
         load: 0.5,
     },

@@ -57,9 +57,9 @@ fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
         is_default: index == STANDARD,
         max_time_minutes: it.hardware.max_time_minutes,
         default_time_minutes: Some(60),
-        weights: Some(it.weights),
         properties: properties(&[("State", "UP")]),
-    });
+        ..PartitionState::default()
+    }.with_weights(Some(it.billing_weights())));
     let (mut associations, mut shares): (Vec<Association>, Vec<Share>) = Default::default();
     for (index, project) in PROJECTS.iter().enumerate() {
         let account = project.name.to_owned();
@@ -106,6 +106,7 @@ fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
             ("AccountingStorageEnforce", "associations,limits,qos"),
             ("DefMemPerCPU", "2048"),
             ("MaxArraySize", "1001"),
+            ("PrologSlurmctld", "/usr/sbin/purser-slurm"),
             ("PriorityWeightAge", "10080"),
             ("PriorityWeightFairShare", "1000"),
         ])),

@@ -3,10 +3,11 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::scheduler::Cluster;
+use purser_service::clusters::problems::{self, SetupProblem};
 use purser_service::{Result, clusters};
 
 use super::admin;
-use crate::partitions::list::mode_badge;
+use crate::partitions::list::{mode_badge, setup_problems};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, hidden};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, facts};
@@ -16,6 +17,7 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = admin(&visit)?;
     let clusters = clusters::list(portal, actor).await?;
+    let problems = problems::list(portal, actor).await?;
     Ok(visit.page("Clusters", Section::Admin, || {
         view! {
             <Heading title="Clusters" parent=anchor("/admin", "Admin") about="A cluster's hook and agent report its jobs with a token of its scheduler.">
@@ -23,7 +25,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 {button("/partitions", "Names, modes and partitions")}
             </Heading>
             <div class="columns">
-                {clusters.iter().map(card).collect_view()}
+                {clusters.iter().map(|it| card(it, &problems)).collect_view()}
                 <Card title="Add a cluster">
                     <Form id="cluster" action="/admin/clusters" submit="Add it and show its token">
                         <Field name="name" label="Name" kind=Kind::Name hint="ClusterName in slurm.conf. It is only observed until you enforce it" />
@@ -34,7 +36,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn card(cluster: &Cluster) -> AnyView {
+fn card(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
+    let problems = setup_problems(cluster, problems);
     let (retired, name) = (cluster.retired, cluster.name.clone());
     let status = if retired { badge(Tone::Plain, "Retired") } else { mode_badge(cluster.mode) };
     let details = facts(vec![
@@ -55,6 +58,7 @@ fn card(cluster: &Cluster) -> AnyView {
     let submit = if retired { format!("Bring {name} back") } else { format!("Retire {name}") };
     view! {
         <Card title=name more=status>
+            {problems}
             {details}
             {token}
             <div class="cautious"><Form id action submit>{hidden("retired", !retired)}</Form></div>

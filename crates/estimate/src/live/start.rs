@@ -188,7 +188,7 @@ impl Forecast {
             _ => self.models.estimate(outlook, &lane.memory, subject),
         };
         let mut reservations = self.snapshot.reservations.iter().flatten();
-        let reserved = reservations.find(|it| Some(&it.name) == queued.reservation.as_ref());
+        let reserved = reservations.find(|it| queued.reservations().any(|name| name == it.name));
         // Inside a reservation, only maintenance is in the way.
         let is_maintenance = |closure: &&Closure| {
             let mut all = self.snapshot.reservations.iter().flatten();

@@ -23,7 +23,7 @@ pub fn features_in(constraint: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Where `&` and `|` are mixed, or counts are given, one of the features is taken for enough.
-fn has_features(node: &Node, constraint: &str) -> bool {
+pub fn has_features(node: &Node, constraint: &str) -> bool {
     let has = |feature: &str| node.features.iter().any(|it| it == feature);
     match constraint.contains(['|', '*', '[']) {
         true => features_in(constraint).any(has),
@@ -31,7 +31,7 @@ fn has_features(node: &Node, constraint: &str) -> bool {
     }
 }
 
-fn amount_on(node: &Node, asked: &Gres) -> i64 {
+pub fn amount_on(node: &Node, asked: &Gres) -> i64 {
     let is_asked = |key: &str| {
         let (name, kind) = key.split_once(':').unwrap_or((key, ""));
         name == asked.name && asked.kind.as_ref().is_none_or(|it| it == kind)

@@ -2,6 +2,8 @@
 //! is missing is not judged.
 
 mod access;
+mod billing;
+mod demand;
 mod hardware;
 mod limits;
 mod offers;
@@ -22,6 +24,7 @@ use purser_slurm::script::{Request, Script};
 
 use crate::clue::Clue;
 use crate::words::{code, list};
+pub use billing::Billing;
 pub use shape::Shape;
 
 /// Of a heterogeneous job, so many components are checked and priced.

@@ -116,7 +116,7 @@ impl Cluster {
                     .reservations
                     .iter()
                     .flatten()
-                    .find(|it| Some(&it.name) == queued.reservation.as_ref());
+                    .find(|it| queued.reservations().any(|name| name == it.name));
                 facts.extend(own.map(|it| {
                     format!(
                         "{} lasts from {} to {}.",

@@ -31,7 +31,7 @@ pub(super) fn bounded(mut snapshot: Snapshot) -> Snapshot {
     }
     for it in snapshot.nodes.iter_mut().flatten() {
         within(MAX_BILLING, [&mut it.cpus, &mut it.cpus_in_use, &mut it.gpus, &mut it.gpus_in_use]);
-        within(MAX_BILLING, &mut it.threads_per_core);
+        within(MAX_BILLING, it.threads_per_core.iter_mut().chain(&mut it.sockets));
         within(MAX_MEMORY_MIB, [&mut it.memory_mib, &mut it.memory_mib_in_use]);
         within(MAX_MEMORY_MIB, &mut it.tmp_disk_mib);
         within(MAX_MEMORY_MIB, it.gres.values_mut());

@@ -80,7 +80,7 @@ pub(super) async fn partitions(
             portal,
             system,
             id,
-            Description { hardware, weights: state.weights },
+            Description { hardware, weights: state.billing_weights() },
         );
         match described.await {
             Err(crate::Error::Invalid(why)) => {

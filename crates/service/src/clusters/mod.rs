@@ -4,6 +4,7 @@ mod bounds;
 mod follow;
 pub(crate) mod parsed;
 pub mod partitions;
+pub mod problems;
 pub mod queue;
 pub mod snapshots;
 pub(crate) mod stand_in;

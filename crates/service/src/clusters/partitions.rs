@@ -1,11 +1,11 @@
 //! Which resource a partition spends, and what it is made of.
 
-use purser_domain::amount::format_thousandths;
 use purser_domain::plan::Hardware;
-use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, Weights};
+use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
+use purser_domain::weights::{ExactWeights, RoundedWeights, Weights};
 use purser_domain::{ClusterId, Factor, PartitionId, Resource};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sqlx::PgPool;
 use sqlx::types::Json;
 
@@ -25,7 +25,11 @@ pub struct Partition {
     /// Until then the resource is a guess, and usage is shown but not booked.
     pub confirmed: bool,
     pub hardware: Option<Hardware>,
+    #[serde(rename = "exact_weights")]
+    #[schemars(with = "Option<ExactWeights>")]
     pub weights: Option<Weights>,
+    #[serde(rename = "weights")]
+    pub rounded_weights: Option<RoundedWeights>,
     /// The one in force now.
     pub factor: Factor,
     /// No longer offered in what-ifs.
@@ -54,6 +58,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
         confirmed: row.confirmed,
         retired: row.retired,
         hardware: row.hardware.map(|json| json.0),
+        rounded_weights: row.weights.as_ref().map(|it| it.rounded()),
         weights: row.weights.map(|json| json.0),
         factor: row.factor.map_or(Factor::ONE, Factor),
     });
@@ -182,10 +187,20 @@ pub async fn retire(portal: &Portal, actor: &Actor, id: PartitionId, retired: bo
     Ok(tx.commit().await?)
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug)]
 pub struct Description {
     pub hardware: Option<Hardware>,
     pub weights: Option<Weights>,
+}
+
+/// The weights that a program gives in thousandths.
+pub fn from_thousandths(it: RoundedWeights) -> Result<Weights> {
+    let mut checks = Checks::default();
+    for (field, weight) in [("cpu", it.cpu), ("memory_gib", it.memory_gib), ("gpu", it.gpu)] {
+        checks.that((0..=1_000_000_000).contains(&weight), field, "Enter a weight from 0 to 1,000,000");
+    }
+    checks.finish()?;
+    it.try_into().map_err(Error::internal)
 }
 
 /// Bears on quotes and on later exports without TRES; nothing booked changes.
@@ -209,12 +224,6 @@ pub async fn describe(
                 1..=MAX_TIME_LIMIT_MINUTES,
             );
     }
-    if let Some(it) = weights {
-        for (field, weight) in [("cpu", it.cpu), ("memory_gib", it.memory_gib), ("gpu", it.gpu)] {
-            let remedy = "Enter a weight from 0 to 1,000,000";
-            checks.that((0..=1_000_000_000).contains(&weight), field, remedy);
-        }
-    }
     checks.finish()?;
     // Each snapshot describes it again, so only a difference is recorded.
     let has_changed = sqlx::query_scalar!(
@@ -223,7 +232,7 @@ pub async fn describe(
         returning (p.hardware, p.weights) is distinct from (old.hardware, old.weights) as "it!""#,
         id.0,
         hardware.map(Json) as _,
-        weights.map(Json) as _
+        weights.as_ref().map(Json) as _
     );
     let mut tx = portal.db.begin().await?;
     if has_changed.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("partition"))? {
@@ -243,11 +252,7 @@ impl Description {
                 limit.unwrap_or_default()
             )
         });
-        let weights = self.weights.map_or("no weights".to_owned(), |it| {
-            let [cpu, memory, gpu] = [it.cpu, it.memory_gib, it.gpu].map(format_thousandths);
-            let rule = if it.max_tres { ", MAX_TRES" } else { "" };
-            format!("weights {cpu} a core, {memory} a GiB and {gpu} a GPU{rule}")
-        });
+        let weights = self.weights.map_or("no weights".to_owned(), |it| format!("weights {it}"));
         format!(": {size}; {weights}")
     }
 }

@@ -16,9 +16,8 @@ pub(crate) fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
                 name: partition.name.clone(),
                 is_default: states.is_empty() && partitions.len() == 1,
                 max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
-                weights: partition.weights,
                 ..PartitionState::default()
-            });
+            }.with_weights(partition.weights.clone()));
         }
     }
     if facts.nodes.is_none() {

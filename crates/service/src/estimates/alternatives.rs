@@ -160,7 +160,7 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
         let noise = LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
         let is_sooner = 2 * wins > gains.len() && sooner_seconds >= noise;
         let is_cheaper =
-            placed.cost < asked.cost && sooner_seconds > -noise && gains.iter().all(|it| *it >= 0);
+            placed.most_cost() < asked.most_cost() && sooner_seconds > -noise && gains.iter().all(|it| *it >= 0);
         if !is_sooner {
             sooner_seconds = is_cheaper.then_some(0)?;
         }
@@ -169,7 +169,7 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
         change: idea.change,
         job: placed.job.clone(),
         resource: placed.partition.resource,
-        cost: placed.cost,
+        cost: placed.most_cost(),
         wait_seconds: spread(after.wait),
         end: idea.venue.known.end(&after),
         sooner_seconds,

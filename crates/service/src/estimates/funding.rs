@@ -1,7 +1,7 @@
 //! Which project would pay for a job, and whether it could.
 
 use purser_domain::plan::Funding;
-use purser_domain::{Minutes, ProjectId, Rate, RefusalCause};
+use purser_domain::ProjectId;
 
 use super::venue::Placed;
 use crate::ledger::admission;
@@ -26,7 +26,7 @@ pub(super) async fn of(
     portal: &Portal,
     actor: &Actor,
     project: Option<ProjectId>,
-    Placed { partition, rate, job, cost, .. }: &Placed,
+    Placed { partition, rate, job, cost, range, .. }: &Placed,
 ) -> Result<Option<Funding>> {
     let Some(project) = project else { return Ok(None) };
     let mut tx = portal.db.begin().await?;
@@ -34,7 +34,7 @@ pub(super) async fn of(
     let room =
         admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now()).await?;
     tx.rollback().await?;
-    Ok(Some(match fund(room, *rate, job.billing, *cost) {
+    Ok(Some(match admission::funding(room.as_ref(), *rate, (job.billing, *cost), *range) {
         Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
             Funding::NotNeeded
         }
@@ -42,17 +42,3 @@ pub(super) async fn of(
     }))
 }
 
-fn fund(room: Option<admission::Room>, rate: Rate, billing: i64, cost: Minutes) -> Funding {
-    match room {
-        Some(room) if room.allocation.is_some() => match room.refuses(cost) {
-            None => Funding::Covered { available_after: room.available - cost },
-            Some(_) => Funding::Short {
-                available: room.available,
-                longest_limit_minutes: rate.longest_limit(billing, room.available),
-                is_capped: room.cause == RefusalCause::MemberCap,
-            },
-        },
-        Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
-        _ => Funding::NotNeeded,
-    }
-}

@@ -185,6 +185,7 @@ fn answer(
         has_weights: asked.partition.weights.is_some(),
         rate: asked.rate,
         cost: asked.cost,
+        range: asked.range,
         funding: None,
         timing,
         deadline_chance_percent: chance,

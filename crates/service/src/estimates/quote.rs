@@ -38,6 +38,7 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
         time_limit_minutes: placed.job.time_limit_minutes,
         rate: placed.rate,
         cost: placed.cost,
+        range: placed.range,
         funding,
         start: match venue.start(&placed.queued) {
             _ if !placed.refusal.is_empty() => {

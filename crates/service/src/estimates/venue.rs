@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use purser_domain::estimate::PlannedJob;
-use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES, Size};
+use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
 use purser_domain::run::Details;
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::{QueuedJob, Snapshot};
@@ -62,10 +62,17 @@ pub(super) struct Placed {
     pub partition: Partition,
     pub rate: Rate,
     pub cost: Minutes,
+    pub range: Option<PriceRange>,
     /// Why Slurm would refuse it or never start it, and what to do.
     pub refusal: Vec<String>,
     /// Whether it wants something that idle nodes of its partition may lack.
     pub is_choosy: bool,
+}
+
+impl Placed {
+    pub fn most_cost(&self) -> Minutes {
+        self.range.map_or(self.cost, |it| it.most_cost)
+    }
 }
 
 impl Venue {
@@ -131,21 +138,17 @@ impl Venue {
             .minutes
             .filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)
             .ok_or_else(|| Error::invalid("time_limit_minutes", missing))?;
-        let size = Size {
-            cpus: shape.cpus,
-            memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
-            gpus: shape.gpus,
-        };
+        let billing = self.rules.billing(found, options.memory_mib);
         let job = PlannedJob {
             cluster: self.known.cluster.name.clone(),
             partition: partition.name.clone(),
             account: found.account.clone(),
             qos: found.qos.clone(),
             nodes: shape.nodes,
-            cpus: size.cpus,
-            gpus: size.gpus,
-            memory_mib: size.memory_mib,
-            billing: partition.weights.unwrap_or_default().billing(size).min(MAX_BILLING),
+            cpus: shape.cpus,
+            gpus: shape.gpus,
+            memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
+            billing: billing.likely,
             time_limit_minutes: minutes,
         };
         let text_of = |name| options.get(name).map(str::to_owned);
@@ -184,6 +187,7 @@ impl Venue {
             .collect();
         Ok(Placed {
             cost: rate.hold(job.billing, minutes),
+            range: PriceRange::of([billing.least, billing.most], |it| rate.hold(it, minutes)),
             partition: partition.clone(),
             is_choosy: self.is_choosy(&request, &partition.name),
             options,

@@ -1,6 +1,8 @@
 //! Books the staged rows of one cluster, in short batches.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use purser_domain::{ClusterId, UserId};
@@ -10,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::staged_row::StagedRow;
 use crate::ledger::batch::{Batch, MAX_RUNS};
+use crate::ledger::numeric_users;
 use crate::ledger::report::Outcome;
 use crate::privacy::former_names;
 use crate::{Error, Portal, Result, precedence};
@@ -27,6 +30,8 @@ pub(super) struct Lane {
     pub cluster: ClusterId,
     /// Until a run turns out to be known, none is looked up.
     pub expects_new_runs: bool,
+    /// These jobs always are: a row with a new key may be part of a known run.
+    pub resized: Arc<HashSet<i64>>,
 }
 
 pub(super) async fn book(
@@ -116,14 +121,15 @@ impl Lane {
         precedence::wait_for_holds(&self.portal).await?;
         let (pool, now) = (&self.portal.lookups, self.portal.now());
         let mut reports = rows.into_iter().map(StagedRow::report).collect::<Result<Vec<_>>>()?;
+        numeric_users::name_known(pool, self.cluster, &mut reports).await?;
         former_names::disguise_runs(pool, &mut reports).await?;
         let batch = Batch { cluster: self.cluster, actor: self.actor, now, reports: &reports };
-        if self.expects_new_runs
-            && let Some(outcomes) = batch.book_if_all_new(pool).await?
-        {
-            return Ok(outcomes);
+        if self.expects_new_runs && !reports.iter().any(|it| self.resized.contains(&it.job)) {
+            match batch.book_if_all_new(pool).await? {
+                Some(outcomes) => return Ok(outcomes),
+                None => self.expects_new_runs = false,
+            }
         }
-        self.expects_new_runs = false;
         batch.book(pool).await
     }
 }

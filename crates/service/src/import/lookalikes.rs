@@ -24,8 +24,9 @@ pub(super) async fn refuse_shifted_starts(db: &mut PgConnection) -> Result<()> {
                 coalesce(s.submitted_at - r.submitted_at = s.started_at - r.started_at, true)
                     as submit_agrees,
                 count(*) over (partition by s.cluster, s.job_id) = 1 as is_only_run,
-                bool_or(s.started_at = r.started_at) over (partition by s.cluster, s.job_id)
-                    as job_agrees
+                bool_or(s.started_at = r.started_at or r.segments @> jsonb_build_array(
+                    jsonb_build_object('state', 'RESIZING', 'end', extract(epoch from s.started_at))))
+                    over (partition by s.cluster, s.job_id) as job_agrees
             from staged_runs s
             join clusters c on c.name = s.cluster
             join users u on u.name = s.user_name

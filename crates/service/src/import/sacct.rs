@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
+use std::sync::Arc;
 
 use chrono_tz::Tz;
 use purser_domain::scheduler::Cluster;
@@ -88,7 +89,7 @@ pub async fn import(
     // Its temporary table goes with this connection, so the pool does not get it back.
     let mut db = portal.db.acquire().await?.detach();
     let mut summary = Summary::default();
-    let staged = stage(&mut db, reader, assumed_name, |bad| {
+    let mut staged = stage(&mut db, reader, assumed_name, |bad| {
         summary.bad_lines += 1;
         progress(Progress::BadLine(bad));
     })
@@ -117,9 +118,10 @@ pub async fn import(
         summary.warnings.extend(lookalikes::check_other_clusters(&mut db).await?);
     }
 
+    let resized = Arc::new(std::mem::take(&mut staged.resized));
     precedence::announce_import(&mut db, true).await?;
     for (name, cluster) in meet_clusters(portal, actor, &staged).await? {
-        let lane = Lane { portal: portal.clone(), actor: actor.id, cluster, expects_new_runs };
+        let lane = Lane { portal: portal.clone(), actor: actor.id, cluster, expects_new_runs, resized: resized.clone() };
         booking::book(&mut db, &name, lane, |outcomes| {
             outcomes.iter().for_each(|outcome| summary.count(outcome));
             let rows = summary.new + summary.updated + summary.unchanged;

@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::JobState;
-use purser_domain::price::Size;
+use purser_domain::weights::Size;
 use purser_domain::run::{Details, RunFacts, Segment};
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +84,7 @@ impl StagedRow {
             user: self.user_name,
             account: self.account,
             partition: self.partition,
-            facts: RunFacts { details, hold: None, segments: Vec::from_iter(segments), denied },
+            facts: RunFacts { details, segments: Vec::from_iter(segments), denied, ..RunFacts::default() },
             already_runs: false,
         })
     }

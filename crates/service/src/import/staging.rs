@@ -1,15 +1,15 @@
 //! Turns `sacct` rows into the data of a `COPY`, on a thread of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::BufRead;
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
-use purser_domain::price::Size;
+use purser_domain::weights::Size;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::{JobState, Refusal};
-use purser_slurm::sacct::{Job, ReadError, Reader};
+use purser_slurm::sacct::{self, Job, ReadError, Reader};
 use purser_slurm::{BadLine, FileError};
 use tokio::sync::mpsc::Sender;
 
@@ -41,6 +41,8 @@ pub(super) struct Staged {
     queued: usize,
     /// The lowest and the highest raw id.
     pub job_ids: Option<(i64, i64)>,
+    /// The raw ids of jobs that were resized, whose rows may be far apart.
+    pub resized: HashSet<i64>,
     /// By cluster and partition, the runs that use GPUs less those that do not.
     pub gpu_lead: BTreeMap<String, BTreeMap<String, i64>>,
     /// Runs that used time and have TRES, but no billing.
@@ -127,6 +129,7 @@ impl Staged {
         let mut report = report_of(job, state, started_at)?;
         report.tidy().map_err(|error| error.to_string())?;
 
+        self.resized.extend((state == JobState::Resizing).then_some(report.job));
         self.count(&cluster, &report);
         let source = Source { cluster: &cluster, line, state, elapsed: elapsed.unwrap_or(0) };
         staged_row::write(rows, report, &source).map_err(|error| error.to_string())
@@ -181,7 +184,8 @@ fn guess_state(job: &Job, has_end_column: bool) -> JobState {
 
 fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<RunReport, String> {
     let lacks = |column: &str| format!("it has no {column}; export it again with that column");
-    let size = Size { cpus: job.size.cpus, memory_mib: job.size.mem_mib, gpus: job.size.gpus };
+    let sacct::Size { cpus, gpus, nodes, mem_mib } = job.size;
+    let size = Size { cpus, memory_mib: mem_mib, gpus, nodes: nodes.max(1) };
     let mut segments = Vec::new();
     if state.is_closed() {
         segments.push(Segment {
@@ -216,7 +220,7 @@ fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<Run
         user: job.user.ok_or_else(|| lacks("User"))?,
         account: job.account.ok_or_else(|| lacks("Account"))?,
         partition: job.partition.ok_or_else(|| lacks("Partition"))?,
-        facts: RunFacts { details, hold: None, segments, denied },
+        facts: RunFacts { details, segments, denied, ..RunFacts::default() },
         already_runs: false,
     })
 }

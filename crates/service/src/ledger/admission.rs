@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
+use purser_domain::plan::Funding;
+use purser_domain::price::PriceRange;
 use purser_domain::run::Hold;
 use purser_domain::{
     AllocationId, ClusterId, Minutes, PartitionId, ProjectId, Rate, Refusal, RefusalCause,
@@ -119,6 +121,29 @@ impl Room {
     pub fn refuses(&self, needed: Minutes) -> Option<Refusal> {
         let Self { available, cause, .. } = *self;
         (needed > available.max(Minutes::ZERO)).then_some(Refusal { cause, needed, available })
+    }
+}
+
+/// Whether the room is enough for a job that is yet to be submitted, at the most that it can cost.
+pub(crate) fn funding(
+    room: Option<&Room>,
+    rate: Rate,
+    likely: (i64, Minutes),
+    range: Option<PriceRange>,
+) -> Funding {
+    let (billing, cost) = range.map_or(likely, |it| (it.most_billing, it.most_cost));
+    match room {
+        Some(room) if room.allocation.is_some() => match room.refuses(cost) {
+            None => Funding::Covered { available_after: room.available - cost },
+            Some(_) => Funding::Short {
+                available: room.available,
+                longest_limit_minutes: rate.longest_limit(billing, room.available),
+                is_capped: room.cause == RefusalCause::MemberCap,
+                may_suffice: range.is_some_and(|it| room.refuses(it.least_cost).is_none()),
+            },
+        },
+        Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
+        _ => Funding::NotNeeded,
     }
 }
 

@@ -135,8 +135,19 @@ with by_allocation as (
         name, held, charged, due_held, due)
     from reservation_blocks,
         lateral (select price * (stage = 'booked')::int as due_held,
-            div(node_seconds::numeric * billing * factor + 59999, 60000) as due) d
+            div(node_seconds::numeric * billing * factor + 60000 * billed_nodes - 1,
+                60000 * billed_nodes) as due) d
     where (held, charged) <> (due_held, due)
+
+    union all
+    select 14, format('job %s of %s still holds %s for its run from %s, but the cluster has since reported the job as ended',
+        job_id, c.name, held, started_at)
+    from runs r join clusters c on c.id = cluster_id
+    where state = 'RUNNING' and hold_minutes is not null and exists (
+        select from runs later
+        where (later.job_id, later.cluster_id) = (r.job_id, r.cluster_id)
+            and later.started_at > r.started_at and later.segments <> '[]'
+            and later.state not in ('RUNNING', 'REVOKED'))
 )
 select line as "line!"
 from (select line, row_number() over (partition by kind) as number from differences) numbered

@@ -10,6 +10,7 @@ use sqlx::PgPool;
 use super::admission::{self, Failure, Gate};
 use super::books::Books;
 use super::report::{Outcome, RunReport};
+use super::resized::{self, Resizes};
 use super::run::{Booking, Party, Run, RunKey};
 use super::run_store;
 use super::tariff::Tariff;
@@ -88,41 +89,52 @@ impl Batch<'_> {
         let locked: Vec<ProjectId> = projects.iter().copied().collect();
         let books = Books::open(&mut tx, self.actor, self.now, &locked).await?;
 
-        let mut keys = column(self.reports, RunReport::key);
-        keys.sort_unstable();
-        keys.dedup();
-        let (known, new_ids) = match takes_all_for_new {
-            true => (Vec::new(), run_store::new_ids(&mut tx, keys.len()).await?),
-            false => run_store::find(&mut tx, self.cluster, &keys).await?,
+        let mut resizes = Resizes::of(self.reports);
+        let keys = column(self.reports, RunReport::key);
+        let (mut runs, new_ids) = match takes_all_for_new {
+            true => (BTreeMap::new(), run_store::new_ids(&mut tx, keys.len()).await?),
+            false => resizes.find_runs(&mut tx, self.cluster, keys).await?,
         };
-        if known.iter().any(|run| !books.has_project(run.party.project)) {
-            projects.extend(known.iter().map(|run| run.party.project));
+        if runs.values().any(|run| !books.has_project(run.party.project)) {
+            projects.extend(runs.values().map(|run| run.party.project));
             return Ok(None);
         }
-        let facts = self.reports.iter().map(|it| &it.facts).chain(known.iter().map(|it| &it.facts));
-        let named: Vec<&str> = facts.filter_map(|it| it.details.reservation.as_deref()).collect();
+        let facts = self.reports.iter().map(|it| &it.facts).chain(runs.values().map(|it| &it.facts));
+        let named: Vec<&str> = facts.flat_map(|it| it.details.reservations()).collect();
         tariff.add_reservations(&mut tx, self.cluster, &named).await?;
         let gate = match self.reports.iter().any(RunReport::asks_to_start) {
             true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
             false => Gate::default(),
         };
-        let (mut new_ids, are_all_new) = (new_ids.into_iter(), known.is_empty());
+        let (mut new_ids, are_all_new) = (new_ids.into_iter(), runs.is_empty());
+        let parts: Vec<Run> =
+            runs.extract_if(.., |key, _| resizes.run_of(*key) != *key).map(|it| it.1).collect();
 
-        let mut runs: BTreeMap<RunKey, Run> = known.into_iter().map(|it| (it.key, it)).collect();
         let mut desk =
             Desk { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
+        let mut new_run = |key, party| Run {
+            id: new_ids.next().expect("an id for each unknown run"),
+            key,
+            party,
+            facts: RunFacts::default(),
+            refund_granted: Minutes::ZERO,
+            booking: Booking::NOTHING,
+        };
+        let mut joined = Vec::new();
+        for part in parts {
+            let key = resizes.run_of(part.key);
+            let run = runs.entry(key).or_insert_with(|| new_run(key, part.party));
+            joined.push((part.id, run.id));
+            resized::join(run, part, &mut desk.books, &desk.tariff);
+            desk.changed.insert(key);
+        }
         let mut outcomes = Vec::with_capacity(self.reports.len());
         for (report, &party) in self.reports.iter().zip(parties) {
-            let run = runs.entry(report.key()).or_insert_with(|| Run {
-                id: new_ids.next().expect("an id for each unknown run"),
-                key: report.key(),
-                party,
-                facts: RunFacts::default(),
-                refund_granted: Minutes::ZERO,
-                booking: Booking::NOTHING,
-            });
+            let key = resizes.run_of(report.key());
+            let run = runs.entry(key).or_insert_with(|| new_run(key, party));
             outcomes.push(desk.take(run, report, party));
         }
+        resized::delete_joined(&mut tx, &joined).await?;
 
         // In key order, so that two batches that race for the same new runs cannot deadlock.
         let changed: Vec<&Run> = desk.changed.iter().map(|key| &runs[key]).collect();
@@ -154,8 +166,10 @@ impl Desk {
     fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
         let is_new = run.facts == RunFacts::default();
         let mut told = report.facts.clone();
+        told.count_from(report.started_at, &run.facts, run.key.started_at);
         let is_unheld = run.facts.hold.is_none() && !run.facts.has_ended();
-        if is_unheld && report.already_runs && self.books.now - report.started_at < PROLOG_TIME {
+        let is_young = self.books.now - run.key.started_at < PROLOG_TIME;
+        if is_unheld && report.already_runs && is_young {
             told.hold = None;
         }
         let asks_to_start = is_unheld && told.hold.is_some();
@@ -169,11 +183,16 @@ impl Desk {
             would_refuse = Some(refusal);
         }
 
-        told.compute_billing(self.tariff.partition(party.partition).weights, &run.facts.segments);
+        told.compute_billing(&self.tariff.partition(party.partition).weights, &run.facts.segments);
+        let limits = run.facts.hold.zip(told.hold).map(|(old, new)| (old.minutes, new.minutes));
+        // Only the agent, which looks at the running job, can tell of a limit that was lowered.
+        let present_limit = told.hold.filter(|_| report.already_runs).map(|it| it.minutes);
         let reason = match &told {
             _ if asks_to_start => "Job started",
+            _ if told.launched && (told.denied || run.facts.denied) => "Job ran despite its refusal",
             RunFacts { denied: true, .. } => "Job was denied",
-            RunFacts { hold: Some(_), .. } => "Time limit raised",
+            _ if limits.is_some_and(|(old, new)| new > old) => "Time limit raised",
+            _ if limits.is_some_and(|(old, new)| new < old) => "Time limit lowered",
             _ if run.facts.has_ended() => "Corrected by a later report",
             _ if told.has_last_row() => "Job ended",
             _ => "Job resized",
@@ -190,9 +209,17 @@ impl Desk {
                 run.facts.details.qos.clone_from(&told.details.qos);
                 run.facts.details.reservation.clone_from(&told.details.reservation);
             } else if run.facts.hold.is_some() && !told.has_last_row() {
-                (told.details.qos, told.details.reservation) = (None, None);
+                told.details.qos = None;
+                // Of a list, Slurm's record names the one in use.
+                let in_use = told.details.reservation.take();
+                if run.facts.details.reservations().any(|it| Some(it) == in_use.as_deref()) {
+                    run.facts.details.reservation = in_use;
+                }
             }
             run.facts.merge(told);
+            if let Some(minutes) = present_limit {
+                run.facts.follow_time_limit(minutes);
+            }
         });
         if is_changed || is_new {
             self.changed.insert(run.key);

@@ -19,7 +19,7 @@ const MAX_LABEL_BYTES: usize = 2000;
 const MAX_EXIT_CODE_BYTES: usize = 32;
 
 /// Anything that is known of a run. With `facts.hold`, it asks to start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct RunReport {
     /// The raw job id.
     pub job: i64,
@@ -118,6 +118,7 @@ pub async fn report_runs(
     let cluster = clusters::scheduled_by(&portal.holds, actor, cluster).await?;
     reports.iter_mut().try_for_each(RunReport::tidy)?;
     if !reports.iter().all(RunReport::asks_to_start) {
+        super::numeric_users::name_known(&portal.holds, cluster, &mut reports).await?;
         crate::privacy::former_names::disguise_runs(&portal.holds, &mut reports).await?;
     }
     if reports.len() == 1

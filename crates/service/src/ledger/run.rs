@@ -97,7 +97,7 @@ impl Run {
         change(self);
         if before.booking.standing == Standing::Unconfirmed {
             // The weights are part of what is confirmed.
-            self.facts.compute_billing(tariff.partition(self.party.partition).weights, &[]);
+            self.facts.compute_billing(&tariff.partition(self.party.partition).weights, &[]);
         }
         self.booking = self.due(books, tariff);
         if *self == before {
@@ -145,7 +145,7 @@ impl Run {
     }
 
     fn count_usage(&self, books: &mut Books, sign: i64) {
-        if self.facts.segments.is_empty() || self.facts.denied {
+        if self.facts.segments.is_empty() || self.facts.was_kept_from_running() {
             return;
         }
         let Party { user, project, partition } = self.party;

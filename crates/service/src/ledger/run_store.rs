@@ -1,7 +1,7 @@
 //! Reads and writes rows of `runs`, many at a time.
 
 use chrono::{DateTime, Utc};
-use purser_domain::run::{Details, Hold, RunFacts, Segment};
+use purser_domain::run::{Details, Hold, RunFacts, SeenSize, Segment};
 use purser_domain::{AllocationId, ClusterId, ProjectId, Rate, RunId, Standing};
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -21,7 +21,8 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
             hold_billing, hold_minutes, segments as "segments: Json<Vec<Segment>>", denied,
             refund_granted, standing as "standing: Standing",
             allocation_id as "allocation: AllocationId", partition_factor, qos_factor,
-            held, charged, refunded, memory_mib, peak_memory_mib, cpu_seconds
+            held, charged, refunded, memory_mib, peak_memory_mib, cpu_seconds, launched,
+            ran_despite_refusal, seen_sizes as "seen_sizes: Json<Vec<SeenSize>>"
         from runs where id = any($1) order by started_at, id"#,
         ids
     );
@@ -53,7 +54,9 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
             hold: (row.hold_billing.zip(row.hold_minutes))
                 .map(|(billing, minutes)| Hold { billing, minutes }),
             segments: row.segments.0,
-            denied: row.denied,
+            denied: row.denied || row.ran_despite_refusal,
+            launched: row.launched,
+            seen_sizes: row.seen_sizes.map(|it| it.0).unwrap_or_default(),
         },
         refund_granted: row.refund_granted.into(),
         booking: Booking {
@@ -68,7 +71,8 @@ pub(crate) async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>>
     Ok(runs.collect())
 }
 
-/// Those of the runs that are known, and a new id for each of the others.
+/// Those of the runs that are known, and a new id for each of the others. For one of those it also
+/// gives the job's run before, if that was resized.
 pub(super) async fn find(
     db: &mut PgConnection,
     cluster: ClusterId,
@@ -77,13 +81,15 @@ pub(super) async fn find(
     // Written so that only the key's own index can serve, whatever the planner believes of the
     // table. The one on `started_at` would read a whole job array for each of its tasks.
     let ids = sqlx::query!(
-        r#"select r.id as "known?", case when r.id is null then nextval('runs_id_seq') end as new
+        r#"select r.id as "known?",
+            case when r.started_at is distinct from k.start then nextval('runs_id_seq') end as new
         from unnest($2::bigint[], $3::timestamptz[]) k (job, start)
         left join lateral (
-            select id, job_id, cluster_id, started_at from runs
-            where (job_id, cluster_id, started_at) >= (k.job, $1, k.start)
-            order by job_id, cluster_id, started_at limit 1) r
-        on (r.job_id, r.cluster_id, r.started_at) = (k.job, $1, k.start)"#,
+            select id, job_id, cluster_id, started_at, segments from runs
+            where (job_id, cluster_id, started_at) <= (k.job, $1, k.start)
+            order by job_id desc, cluster_id desc, started_at desc limit 1) r
+        on (r.job_id, r.cluster_id) = (k.job, $1)
+            and (r.started_at = k.start or r.segments @> '[{"state": "RESIZING"}]')"#,
         cluster.0,
         &column(keys, |key| key.job),
         &column(keys, |key| key.started_at)
@@ -150,7 +156,7 @@ pub(super) async fn save(
             qos, reservation, label, name, node_list, exit_code, submitted_at, time_limit_minutes,
             nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
             standing, allocation_id, partition_factor, qos_factor, held, charged, refunded,
-            memory_mib, peak_memory_mib, cpu_seconds)
+            memory_mib, peak_memory_mib, cpu_seconds, launched, ran_despite_refusal, seen_sizes)
         select $1, unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::timestamptz[]),
             unnest($5::int[]), unnest($6::int[]), unnest($7::int[]), unnest($8::text[]),
             unnest($9::text[]), unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
@@ -160,7 +166,7 @@ pub(super) async fn save(
             unnest($23::bigint[]), unnest($24::text[]), unnest($25::text[]), unnest($26::int[]),
             unnest($27::int[]), unnest($28::int[]), unnest($29::bigint[]), unnest($30::bigint[]),
             unnest($31::bigint[]), unnest($32::bigint[]), unnest($33::bigint[]),
-            unnest($34::bigint[])
+            unnest($34::bigint[]), unnest($35::bool[]), unnest($36::bool[]), unnest($37::jsonb[])
         on conflict (id) do update set
             user_id = excluded.user_id, project_id = excluded.project_id,
             partition_id = excluded.partition_id, qos = excluded.qos,
@@ -175,7 +181,8 @@ pub(super) async fn save(
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
             held = excluded.held, charged = excluded.charged, refunded = excluded.refunded,
             memory_mib = excluded.memory_mib, peak_memory_mib = excluded.peak_memory_mib,
-            cpu_seconds = excluded.cpu_seconds",
+            cpu_seconds = excluded.cpu_seconds, launched = excluded.launched,
+            ran_despite_refusal = excluded.ran_despite_refusal, seen_sizes = excluded.seen_sizes",
         cluster.0,
         &column(runs, |run| run.id.0),
         &column(runs, |run| run.key.job),
@@ -197,7 +204,7 @@ pub(super) async fn save(
         &column(runs, |run| run.facts.hold.map(|hold| hold.billing)) as _,
         &column(runs, |run| run.facts.hold.map(|hold| hold.minutes)) as _,
         &column(runs, |run| Json(&run.facts.segments)) as _,
-        &column(runs, |run| run.facts.denied),
+        &column(runs, |run| run.facts.was_kept_from_running()),
         &column(runs, |run| run.refund_granted.0),
         &column(runs, |run| run.facts.state().as_str()) as _,
         &column(runs, |run| run.booking.standing.as_str()) as _,
@@ -210,10 +217,18 @@ pub(super) async fn save(
         &column(runs, |run| run.facts.details.memory_mib) as _,
         &column(runs, |run| run.facts.details.peak_memory_mib) as _,
         &column(runs, |run| run.facts.details.cpu_seconds) as _,
+        &column(runs, |run| run.facts.launched),
+        &column(runs, |run| run.facts.ran_despite_refusal()),
+        &column(runs, |run| seen_sizes(&run.facts)) as _,
     )
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Nearly every run has none, and null takes no room.
+fn seen_sizes(facts: &RunFacts) -> Option<Json<&Vec<SeenSize>>> {
+    (!facts.seen_sizes.is_empty()).then_some(Json(&facts.seen_sizes))
 }
 
 /// As `save`, for runs that have no row yet.
@@ -224,14 +239,15 @@ pub(super) async fn copy_new(
 ) -> sqlx::Result<()> {
     let mut rows = Rows::new();
     for Run { id, key, party, facts, refund_granted, booking } in runs {
-        let RunFacts { details: it, hold, segments, denied } = facts;
+        let RunFacts { details: it, hold, segments, launched, .. } = facts;
         #[rustfmt::skip]
         rows.add(&[
             &cluster, id, &key.job, &key.started_at, &party.user, &party.project, &party.partition,
             &it.qos, &it.reservation, &it.label, &it.name, &it.node_list, &it.exit_code,
             &it.submitted_at, &it.time_limit_minutes, &it.nodes, &it.cpus, &it.gpus,
             &it.memory_mib, &it.peak_memory_mib, &it.cpu_seconds,
-            &hold.map(|it| it.billing), &hold.map(|it| it.minutes), &Json(segments), denied,
+            &hold.map(|it| it.billing), &hold.map(|it| it.minutes), &Json(segments),
+            &facts.was_kept_from_running(), launched, &facts.ran_despite_refusal(), &seen_sizes(facts),
             &refund_granted.0, &facts.state().as_str(), &booking.standing.as_str(), &booking.allocation,
             &booking.rate.partition.0, &booking.rate.qos.0,
             &booking.held.0, &booking.charged.0, &booking.refunded.0,
@@ -242,7 +258,8 @@ pub(super) async fn copy_new(
             qos, reservation, label, name, node_list, exit_code,
             submitted_at, time_limit_minutes, nodes, cpus, gpus,
             memory_mib, peak_memory_mib, cpu_seconds,
-            hold_billing, hold_minutes, segments, denied,
+            hold_billing, hold_minutes, segments,
+            denied, launched, ran_despite_refusal, seen_sizes,
             refund_granted, state, standing, allocation_id,
             partition_factor, qos_factor,
             held, charged, refunded) from stdin (format binary)",

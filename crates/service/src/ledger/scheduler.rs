@@ -90,7 +90,7 @@ fn report_of(row: RunRow) -> Result<RunReport> {
         submit,
         end,
     };
-    let mut facts = RunFacts { denied: row.denied, ..RunFacts::default() };
+    let mut facts = RunFacts { denied: row.denied, launched: row.launched, ..RunFacts::default() };
     match row.state {
         // Should Slurm's record turn up after all, it outranks this one.
         _ if row.never_ran => facts.segments.push(segment(JobState::Revoked, 0, 0, None, None)),

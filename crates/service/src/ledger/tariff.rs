@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use purser_domain::price::Weights;
+use purser_domain::weights::Weights;
 use purser_domain::run::Details;
 use purser_domain::scheduler::{self, Balances};
 use purser_domain::{ClusterId, Factor, PartitionId, ProjectId, Rate, Resource};
@@ -149,7 +149,7 @@ impl Tariff {
 
     pub fn rate(&self, partition: PartitionId, details: &Details, at: DateTime<Utc>) -> Rate {
         let is_paid_for = self.reservations.iter().any(|paid| {
-            details.reservation.as_ref() == Some(&paid.name)
+            details.reservations().any(|name| name == paid.name)
                 && (paid.starts_at..paid.ends_at).contains(&at)
         });
         if is_paid_for {
@@ -170,7 +170,7 @@ impl Tariff {
         now: DateTime<Utc>,
     ) -> Rate {
         let named =
-            self.reservations.iter().filter(|it| details.reservation.as_ref() == Some(&it.name));
+            self.reservations.iter().filter(|it| details.reservations().any(|name| name == it.name));
         let start = named.filter(|it| now < it.ends_at).map(|it| it.starts_at).min();
         self.rate(partition, details, start.map_or(now, |it| it.max(now)))
     }

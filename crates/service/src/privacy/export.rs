@@ -47,7 +47,9 @@ const SECTIONS: &[(&str, &str)] = &[
     (
         "entries",
         "select allocation_id as allocation, kind, amount, run_id as run, reason, happened_at
-        from entries where run_id in (select id from runs where user_id = $1) order by id",
+        from entries where run_id in (select id from runs where user_id = $1
+            union all select j.id from joined_runs j join runs r on r.id = run_id where user_id = $1)
+        order by id",
     ),
     (
         "refusals",

@@ -19,6 +19,10 @@ pub struct JobRecord {
     pub ended_at: Option<DateTime<Utc>>,
     pub hold: Option<Hold>,
     pub parts: Vec<BilledPart>,
+    /// While it runs: its present billing, and the time that is not charged yet.
+    pub held_part: Option<BilledPart>,
+    /// It was refused, but Slurm launched it all the same, so it is charged.
+    pub ran_despite_refusal: bool,
     pub rate: Rate,
     pub waiver: Option<Waiver>,
     pub charged: Minutes,
@@ -40,7 +44,10 @@ pub struct RunEntry {
     pub booked_at: DateTime<Utc>,
 }
 
+/// The id of a part that was joined to its run stands for the run.
 pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord> {
+    let joined = sqlx::query_scalar!("select run_id from joined_runs where id = $1", id.0);
+    let id = joined.fetch_optional(&portal.lookups).await?.map_or(id, RunId);
     let mut found =
         jobs::select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
     let job = found.pop().ok_or(Error::NotFound("job"))?;
@@ -50,7 +57,9 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
         RunEntry,
         r#"select allocation_id as allocation, kind as "kind: _", amount, reason, u.name as actor,
             booked_at
-        from entries e join users u on u.id = actor_id where run_id = $1 order by e.id"#,
+        from entries e join users u on u.id = actor_id
+        where run_id = any($1::bigint || array(select id from joined_runs where run_id = $1))
+        order by e.id"#,
         id.0
     )
     .fetch_all(&mut *db)
@@ -71,6 +80,8 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
         ended_at: run.facts.ended_at(),
         hold: run.facts.hold,
         parts: run.facts.billed_parts(job.started_at),
+        held_part: run.facts.held_part(job.started_at),
+        ran_despite_refusal: run.facts.ran_despite_refusal(),
         rate: run.booking.rate,
         waiver: run.facts.waiver(),
         charged: run.booking.charged,

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
+use purser_domain::snapshot::Node;
+use purser_domain::weights::Size;
 use purser_domain::request::RequestKind;
 use purser_domain::{Minutes, Resource};
 use schemars::JsonSchema;
@@ -138,25 +140,32 @@ pub async fn commitments(
 async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Resource, i128>> {
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| !it.retired);
-    let charge = |partition: &partitions::Partition, cpus, memory_mib, gpus| {
-        let size = purser_domain::price::Size { cpus, memory_mib, gpus };
-        let billing = match (partition.weights, partition.resource) {
+    // Of a thousand such nodes, since Slurm would truncate the billing of one.
+    let charge = |partition: &partitions::Partition, node: &Node| {
+        let [nodes, cpus, memory_mib, gpus] =
+            [1, node.cpus, node.memory_mib, node.gpus].map(|it| it * 1000);
+        let size = Size { nodes, cpus, memory_mib, gpus };
+        let others = node.other_tres().into_iter().map(|(name, it)| (name, it * 1000.0));
+        let billing = match (&partition.weights, partition.resource) {
             (None, Resource::Gpu) if gpus > 0 => gpus,
-            (weights, _) => weights.unwrap_or_default().billing(size),
+            (None, _) => cpus,
+            (Some(weights), _) if node.gres.is_empty() => weights.billing(size),
+            (Some(weights), _) => weights.billing_with(size, &others.collect()),
         };
-        i128::from(billing) * i128::from(partition.factor.0)
+        i128::from(billing) * i128::from(partition.factor.0) / 1000
     };
     let mut rates = BTreeMap::new();
     for own in partitions.chunk_by(|a, b| a.cluster_id == b.cluster_id) {
         let nodes = snapshots::nodes(portal, own[0].cluster_id).await?.map(|it| it.content);
         let Some(nodes) = nodes.filter(|it| !it.is_empty()) else {
             for (partition, it) in own.iter().filter_map(|it| Some((it, it.hardware?))) {
-                let one = charge(
-                    partition,
-                    it.cores_per_node,
-                    it.memory_gib_per_node * 1024,
-                    it.gpus_per_node,
-                );
+                let node = Node {
+                    cpus: it.cores_per_node,
+                    memory_mib: it.memory_gib_per_node * 1024,
+                    gpus: it.gpus_per_node,
+                    ..Node::default()
+                };
+                let one = charge(partition, &node);
                 *rates.entry(partition.resource).or_default() += one * i128::from(it.nodes);
             }
             continue;
@@ -164,7 +173,7 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
         for node in nodes.iter() {
             let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
             let dearest = offers
-                .map(|it| (it.resource, charge(it, node.cpus, node.memory_mib, node.gpus)))
+                .map(|it| (it.resource, charge(it, node)))
                 .max();
             dearest
                 .into_iter()

@@ -19,7 +19,9 @@ pub(super) struct Block {
     pub name: String,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
+    /// Of `billed_nodes` together.
     pub billing: i64,
+    pub billed_nodes: i64,
     pub factor: Factor,
     pub price: Minutes,
     pub stage: BlockStage,
@@ -35,7 +37,7 @@ pub(super) async fn blocks(tx: &mut Tx, record: &Record) -> Result<Vec<Block>> {
     let blocks = sqlx::query_as!(
         Block,
         r#"select id, number, name, starts_at, ends_at, billing, factor, price, stage as "stage: _",
-            allocation_id as "allocation: _", held, charged_on, charged, refunded, granted
+            allocation_id as "allocation: _", held, charged_on, charged, refunded, granted, billed_nodes
         from reservation_blocks where reservation_id = $1 order by number"#,
         record.id.0
     );
@@ -50,12 +52,13 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
     };
     let upsert = sqlx::query!(
         "insert into reservation_blocks as b
-            (reservation_id, stage, name, starts_at, ends_at, billing, factor, price, number)
+            (reservation_id, stage, name, starts_at, ends_at, billing, factor, price, billed_nodes, number)
         select $1, 'asked', * from unnest($2::text[], $3::timestamptz[], $4::timestamptz[],
-            $5::bigint[], $6::int[], $7::bigint[]) with ordinality
+            $5::bigint[], $6::int[], $7::bigint[], $8::bigint[]) with ordinality
         on conflict (reservation_id, number) do update
         set (stage, starts_at, ends_at, billing, factor, price) = ('asked', excluded.starts_at,
                 excluded.ends_at, excluded.billing, excluded.factor, excluded.price),
+            billed_nodes = excluded.billed_nodes,
             (granted, node_list, problem, is_reminded, is_silence_told) = (null, null, null, false, false)",
         record.id.0,
         &(1..=priced.len()).map(name).collect::<Vec<_>>(),
@@ -63,7 +66,8 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
         &column(priced, |it| it.span.end),
         &column(priced, |it| it.billing),
         &column(priced, |it| it.factor.0),
-        &column(priced, |it| it.price.0)
+        &column(priced, |it| it.price.0),
+        &column(priced, |it| it.billed_nodes)
     );
     upsert.execute(&mut **tx).await?;
     Ok(())
@@ -208,7 +212,7 @@ impl Block {
     }
 
     pub fn cost(&self, node_seconds: i64) -> Minutes {
-        plan::cost(node_seconds, self.billing, self.factor)
+        plan::cost(node_seconds, (self.billing, self.billed_nodes), self.factor)
     }
 
     /// Replaces its hold by the charge for so many node-seconds.

@@ -3,10 +3,9 @@
 use chrono::{DateTime, Duration, Utc};
 use chrono_tz::Tz;
 use purser_domain::amount::counted;
-use purser_domain::price::Size;
 use purser_domain::run::Details;
 use purser_domain::{
-    AllocationId, Factor, Minutes, ProjectId, Rate, ReservationId, Standing, Unit, UserId,
+    AllocationId, Factor, Minutes, ProjectId, ReservationId, Standing, Unit, UserId,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,6 +39,7 @@ pub(super) struct Plan {
 pub(super) struct Priced {
     pub span: Span,
     pub billing: i64,
+    pub billed_nodes: i64,
     pub factor: Factor,
     pub price: Minutes,
     pub allocation: Option<AllocationId>,
@@ -62,10 +62,11 @@ pub(super) struct Bill {
     pub obstacle: Option<Error>,
 }
 
-/// Rounded up once for a block, as for a run.
-pub(super) fn cost(node_seconds: i64, billing: i64, factor: Factor) -> Minutes {
-    Rate { partition: factor, qos: Factor::ONE }
-        .charge(i128::from(node_seconds) * i128::from(billing))
+/// Rounded up once for a block, as for a run. `billing` is that of `nodes` together.
+pub(super) fn cost(node_seconds: i64, (billing, nodes): (i64, i64), factor: Factor) -> Minutes {
+    let price = [node_seconds, billing, factor.0.into()].map(|it| it.max(0) as u128);
+    let minutes = price.into_iter().product::<u128>().div_ceil(60_000 * nodes.max(1) as u128);
+    Minutes(minutes.min(Minutes::MAX.0 as u128) as i64)
 }
 
 impl Plan {
@@ -158,12 +159,7 @@ impl Plan {
         let partition = &self.nodes.partition;
         let party =
             Party { user: UserId::RESERVATIONS, project: self.project, partition: partition.id };
-        let node = partition.hardware.map_or(Size { cpus: 0, memory_mib: 0, gpus: 0 }, |it| Size {
-            cpus: it.cores_per_node,
-            memory_mib: it.memory_gib_per_node * 1024,
-            gpus: it.gpus_per_node,
-        });
-        let billing = partition.weights.unwrap_or_default().billing(node);
+        let billing = self.nodes.billing(self.slot.nodes);
         let gate = Gate::read(tx, books, &[]).await?;
         let mut bill = Bill { blocks: Vec::new(), funds: Vec::new(), obstacle: None };
         for span in &self.blocks {
@@ -174,9 +170,9 @@ impl Plan {
                 true => Factor::FREE,
                 false => tariff.rate(partition.id, &Details::default(), span.start).partition,
             };
-            let price =
-                cost(self.slot.nodes * (span.end - span.start).num_seconds(), billing, factor);
-            bill.blocks.push(Priced { span: span.clone(), billing, factor, price, allocation });
+            let (nodes, seconds) = (self.slot.nodes, (span.end - span.start).num_seconds());
+            let price = cost(nodes * seconds, (billing, nodes), factor);
+            bill.blocks.push(Priced { span: span.clone(), billing, billed_nodes: nodes, factor, price, allocation });
             match (allocation, gate.room(books, tariff, party, span.start)) {
                 _ if price == Minutes::ZERO => {}
                 (Some(allocation), Some(room)) => bill.add(allocation, room.available, price),

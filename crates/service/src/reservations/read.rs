@@ -183,7 +183,7 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
                     exists (select from maintenance m
                         where m.cluster_id = c.id and coalesce(m.partition_id, t.id) = t.id and not is_cancelled
                             and m.starts_at < b.ends_at and m.ends_at > greatest(b.starts_at, $2)) as meets_maintenance,
-                    coalesce(billing_seconds / nullif(billing, 0), 0)::bigint as used_node_seconds
+                    coalesce(billing_seconds * billed_nodes / nullif(billing, 0), 0)::bigint as used_node_seconds
                 from reservation_blocks b, lateral (
                     select count(*) as jobs, sum(coalesce(
                         (select sum((it ->> 'billing')::numeric * (it ->> 'elapsed')::numeric)

@@ -2,7 +2,7 @@
 
 use purser_domain::duration::slurm_limit;
 use purser_domain::plan::Funding;
-use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
+use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
 use purser_domain::run::Details;
 use purser_domain::why::{Cause, CheckedScript, Cost, Finding, Severity};
 use purser_domain::{Minutes, RefusalCause, Unit};
@@ -90,26 +90,24 @@ async fn price(
     tx.rollback().await?;
 
     let (shape, tasks) = (job.shape, request.array.map_or(1, |it| it.tasks));
-    let each = rate.hold(shape.billing, minutes);
-    let cost = Minutes(each.0.saturating_mul(tasks).min(Minutes::MAX.0));
-    let refusal = room.as_ref().and_then(|it| it.refuses(cost));
+    let billing = site.cluster.billing(&job, None);
+    let of_all =
+        |billing| Minutes(rate.hold(billing, minutes).0.saturating_mul(tasks).min(Minutes::MAX.0));
+    let (cost, range) = (of_all(billing.likely), PriceRange::of([billing.least, billing.most], of_all));
+    let refusal = room.as_ref().and_then(|it| it.refuses(of_all(billing.most)));
     let longest = refusal
-        .and_then(|it| rate.longest_limit(shape.billing.saturating_mul(tasks), it.available));
-    let funding = project.map(|_| match (&room, refusal) {
-        (_, Some(it)) if it.cause == RefusalCause::NoAllocation => Funding::NoAllocation,
-        (_, Some(it)) => Funding::Short {
-            available: it.available,
-            longest_limit_minutes: longest,
-            is_capped: it.cause == RefusalCause::MemberCap,
-        },
-        (Some(room), None) if room.allocation.is_some() => {
-            Funding::Covered { available_after: room.available - cost }
+        .and_then(|it| rate.longest_limit(billing.most.saturating_mul(tasks), it.available));
+    let funding = project.map(|_| {
+        let mut funding = admission::funding(room.as_ref(), rate, (billing.likely, cost), range);
+        if let Funding::Short { longest_limit_minutes, .. } = &mut funding {
+            // The tasks of an array share the balance.
+            *longest_limit_minutes = longest;
         }
-        _ => Funding::NotNeeded,
+        funding
     });
     let shortfall = refusal.map(|refusal| {
         let account = job.account.as_deref().unwrap_or_default();
-        let [needed, available] = [cost, refusal.available].map(|it| Unit::Hours.short(it));
+        let [needed, available] = [refusal.needed, refusal.available].map(|it| Unit::Hours.short(it));
         let shorter = longest
             .map(|it| format!("`--time={}` would fit. ", slurm_limit(it)))
             .unwrap_or_default();
@@ -131,6 +129,7 @@ async fn price(
             ),
         };
         // Each task of an array is admitted by itself, so the first ones may well run.
+        let each = rate.hold(billing.least, minutes);
         let severity = if each > refusal.available { Severity::Error } else { Severity::Warning };
         let line = request.settings.get("time").and_then(|it| it.place.line);
         Finding {
@@ -152,11 +151,12 @@ async fn price(
         cpus: shape.cpus,
         gpus: shape.gpus,
         memory_mib: shape.memory_mib,
-        billing: shape.billing,
+        billing: billing.likely,
         time_limit_minutes: minutes,
         tasks,
         rate,
         cost,
+        range,
         funding,
     };
     Ok(Some((cost, shortfall)))

@@ -1,7 +1,7 @@
 //! Advice from the last month's jobs.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::price::Weights;
+use purser_domain::weights::Weights;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::why::Habit;
 use purser_domain::{JobState, Resource, RunId};

@@ -30,14 +30,24 @@ pub fn key(run: &RunRow) -> RunKey {
     (run.job, run.started_at)
 }
 
+/// The states that a row can have ended in, for `--state`.
+pub const ENDED_STATES: &str = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,RV,TO";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub run: RunRow,
+    /// False while the database awaits the record of the run's start, or of a step's end.
+    pub is_complete: bool,
+}
+
 /// Jobs that have not started are left out.
-pub fn runs(text: &str, delimiter: &str) -> Result<Listing<RunRow>, Unreadable> {
+pub fn runs(text: &str, delimiter: &str) -> Result<Listing<Record>, Unreadable> {
     let rows: Vec<Cells> = listing::delimited("sacct", text, delimiter)?;
     let mut runs = Listing::default();
     for job_and_steps in rows.chunk_by(|_, next| next[0].contains('.')) {
         let (job, steps) = (job_and_steps[0], &job_and_steps[1..]);
         match run(job) {
-            Some(Some(run)) => runs.rows.push(with_usage(run, steps)),
+            Some(Some(run)) => runs.rows.push(with_steps(run, steps)),
             Some(None) => {}
             None => runs.unreadable.push(Unreadable::new("sacct", &job.join("|"))),
         }
@@ -91,6 +101,17 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
         memory_mib: Some(tres.mem_mib),
         ..RunRow::default()
     }))
+}
+
+fn with_steps(run: RunRow, steps: &[Cells]) -> Record {
+    let has_ended = |[_, _, _, _, _, _, _, _, _, _, _, end, ..]: &Cells| epoch(end).is_some();
+    let has_start_record = !run.partition.is_empty() && run.time_limit_minutes != Some(0);
+    // The extern step only holds the nodes, and may be there before the prolog has decided.
+    let launched = steps.iter().any(|[id, ..]| !id.ends_with(".extern"));
+    Record {
+        is_complete: has_start_record && steps.iter().all(has_ended),
+        run: with_usage(RunRow { launched, ..run }, steps),
+    }
 }
 
 /// Without a `JobAcctGatherType` Slurm measures nothing, and yet prints a CPU time of zero.

@@ -49,3 +49,12 @@ pub fn qos(text: &str) -> Result<Vec<Named>, Unreadable> {
     let all: Option<_> = listing::table("sacctmgr", text)?.into_iter().map(named).collect();
     all.ok_or_else(|| Unreadable::new("sacctmgr", text))
 }
+
+/// From `sacctmgr show configuration`: `MaxQueryTimeRange` in seconds, and whether there is a
+/// `CommitDelay`. Slurm does not show how long that is.
+pub fn database(text: &str) -> (Option<i64>, bool) {
+    let settings = listing::properties(text.lines().filter_map(|line| line.split_once('=')));
+    let longest = settings.get("MaxQueryTimeRange").and_then(|it| crate::sacct::value::seconds(it));
+    let delay = settings.get("CommitDelay").map(|it| it.to_lowercase());
+    (longest, delay.is_some_and(|it| !["no", "0"].contains(&&*it)))
+}

@@ -1,7 +1,7 @@
 //! What the hook and agent read, as Slurm 22.05.8 printed it.
 
 use purser_domain::JobState;
-use purser_domain::price::Weights;
+use purser_domain::weights::RoundedWeights;
 use purser_domain::scheduler::RunRow;
 use purser_domain::snapshot::Properties;
 use purser_slurm::sacct::poll;
@@ -26,7 +26,7 @@ fn queued(address: &str) -> squeue::Entry {
 fn runs_of(job: i64) -> Vec<RunRow> {
     let runs = poll::runs(&captured("sacct-runs"), DELIMITER).unwrap();
     assert_eq!(runs.unreadable, []);
-    runs.rows.into_iter().filter(|run| run.job == job).collect()
+    runs.rows.into_iter().map(|it| it.run).filter(|run| run.job == job).collect()
 }
 
 #[test]
@@ -119,14 +119,14 @@ fn partitions_have_their_limits_and_weights() {
     assert_eq!((all[0].is_default, all[0].max_time_minutes), (true, Some(2880)));
     assert_eq!(
         all[0].weights,
-        Some(Weights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true })
+        Some(RoundedWeights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true })
     );
-    assert_eq!(all[2].weights, Some(Weights { cpu: 0, memory_gib: 0, gpu: 1000, max_tres: true }));
+    assert_eq!(all[2].weights, Some(RoundedWeights { cpu: 0, memory_gib: 0, gpu: 1000, max_tres: true }));
     assert_eq!(all[3].weights, None);
 
     let line = "PartitionName=p TRESBillingWeights=Mem=.001,GRES/gpu:a100=4,GRES/gpu:t4=2\n";
     let weights = scontrol::partitions(line, &Properties::new()).unwrap()[0].weights;
-    assert_eq!(weights, Some(Weights { cpu: 0, memory_gib: 1024, gpu: 2000, max_tres: false }));
+    assert_eq!(weights, Some(RoundedWeights { cpu: 0, memory_gib: 1024, gpu: 2000, max_tres: false }));
 }
 
 #[test]

@@ -129,6 +129,10 @@ impl Config {
         self.public_url.as_ref().unwrap_or(&self.portal).trim_end_matches('/')
     }
 
+    pub fn poll_interval(&self) -> Duration {
+        Duration::from_secs(self.poll_seconds.into())
+    }
+
     pub fn deadline(&self) -> Duration {
         Duration::from_secs(self.deadline_seconds.into())
     }

@@ -29,15 +29,17 @@ local function given(number, no_value)
     if number and number > 0 and number < no_value then return number end
 end
 
--- From such as "gres:gpu:2" or "gres/gpu:a100=2".
+-- Their number and their type, from such as "gres:gpu:2" or "gres/gpu:a100=2".
 local function gpus_in(list)
-    local count = 0
-    for entry in (list or ""):gmatch("[^,]+") do
-        if (entry .. ":"):match("^gres[:/]gpu[:=]") or (entry .. ":"):match("^gpu[:=]") then
+    local count, kind = 0, nil
+    for entry in (list or ""):lower():gmatch("[^,]+") do
+        local rest = (entry:gsub("^gres[:/]", "") .. ":"):match("^gpu[:=](.*)")
+        if rest then
+            kind = count == 0 and not rest:match("^%d*:?$") and rest:match("^[^:=]+") or nil
             count = count + (tonumber(entry:match("[:=](%d+)$")) or 1)
         end
     end
-    return count
+    return count, kind
 end
 
 local function least_billing(job, weights)
@@ -48,10 +50,18 @@ local function least_billing(job, weights)
         tasks * (given(job.cpus_per_task, NO_VALUE_16) or 1), given(job.min_cpus, NO_VALUE_32) or 1)
     local mib = nodes * (given(job.min_mem_per_node, NO_VALUE_64) or 0)
         + cpus * (given(job.min_mem_per_cpu, NO_VALUE_64) or 0)
-    local gpus = math.max(gpus_in(job.tres_per_job),
-        nodes * gpus_in(job.tres_per_node), tasks * gpus_in(job.tres_per_task))
-    local cpu, memory, gpu = cpus * weights.cpu, mib / 1024 * weights.memory_gib, gpus * weights.gpu
-    return math.floor((weights.max_tres and math.max(cpu, memory, gpu) or cpu + memory + gpu) / 1000)
+    local gpus, of_type = 0, 0
+    for field, times in pairs({ tres_per_job = 1, tres_per_node = nodes, tres_per_task = tasks }) do
+        local count, kind = gpus_in(job[field])
+        gpus = math.max(gpus, count * times)
+        of_type = math.max(of_type, count * times * (weights.gpu_types[kind] or weights.any_gpu_type))
+    end
+    local cpu, memory, node, gpu = cpus * weights.cpu, mib * weights.mib, nodes * weights.node, gpus * weights.gpu
+    return math.floor(({
+        sum = cpu + memory + node + gpu + of_type,
+        max_tres = math.max(cpu, memory, node, gpu, of_type),
+        max_tres_gres = math.max(cpu, memory, node) + (gpu + of_type),
+    })[weights.rule])
 end
 
 -- From such as "1,4-20:2%3".
@@ -114,7 +124,10 @@ end
 -- Of several partitions, the most hopeful counts.
 local function judge(job, sheet)
     local name = job.account or job.default_account
-    if not name or sheet.paid_reservations[job.reservation or ""] then return FINE end
+    if not name then return FINE end
+    for reservation in (job.reservation or ""):gmatch("[^,]+") do
+        if sheet.paid_reservations[reservation] then return FINE end
+    end
     local account = sheet.accounts[name:lower()] or sheet.accounts[name]
         or { is_enforced = sheet.is_enforced, allocations = {} }
     if not account.is_enforced then return FINE end

@@ -1,11 +1,13 @@
 //! `job_submit.lua`, and the file of balances that it reads.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use chrono::Utc;
 use purser_domain::JobState;
 use purser_domain::scheduler::{AllocationBalance, Balances, OpenHold};
-use purser_domain::snapshot::PartitionState;
+use purser_domain::snapshot::{Node, PartitionState};
+use purser_domain::weights::{BillingRule, Weights};
 use purser_slurm::squeue::Entry;
 use serde_json::{Map, Value, json};
 
@@ -28,6 +30,7 @@ pub fn shelf_life_seconds(config: &Config) -> i64 {
 pub struct BalanceSheet<'a> {
     balances: &'a Balances,
     partitions: &'a [PartitionState],
+    nodes: &'a [Node],
     held: Claims,
     queued: Claims,
 }
@@ -35,7 +38,7 @@ pub struct BalanceSheet<'a> {
 impl<'a> BalanceSheet<'a> {
     pub fn new(
         balances: &'a Balances,
-        partitions: &'a [PartitionState],
+        (partitions, nodes): (&'a [PartitionState], &'a [Node]),
         holds: &[OpenHold],
         queue: &[Entry],
     ) -> Self {
@@ -46,7 +49,7 @@ impl<'a> BalanceSheet<'a> {
         for entry in queue.iter().filter(|entry| entry.state == JobState::Pending) {
             queued.add_waiting(balances, &entry.job);
         }
-        Self { balances, partitions, held, queued }
+        Self { balances, partitions, nodes, held, queued }
     }
 
     /// The first line differs from one writing to the next, and tells when the rest expires.
@@ -77,11 +80,35 @@ impl<'a> BalanceSheet<'a> {
         let terms = self.balances.partitions.get(&partition.name).filter(|it| it.confirmed)?;
         let facts = json!({
             "factor": terms.factor,
-            "weights": partition.weights.unwrap_or_default(),
+            "weights": self.weights(partition),
             "default_minutes": partition.default_time_minutes,
             "max_minutes": partition.max_time_minutes,
         });
         Some((partition.name.clone(), facts))
+    }
+
+    fn weights(&self, partition: &PartitionState) -> Value {
+        let weights: Weights = partition.billing_weights().unwrap_or_default();
+        let own = self.nodes.iter().filter(|it| it.partitions.contains(&partition.name));
+        let types = own.flat_map(|it| it.gres.keys()).filter(|it| it.split(':').next() == Some("gpu"));
+        let types: BTreeMap<String, f64> = types
+            .map(|it| it.split_once(':').map_or(String::new(), |it| it.1.to_lowercase()))
+            .map(|name| (name.clone(), weights.of(&format!("gres/gpu:{name}"))))
+            .collect();
+        // Where only the dearest part counts, a mix of types is cheaper than any one of them.
+        let any_type = match weights.rule() {
+            BillingRule::MaxTres if types.len() > 1 => 1.0 / types.values().map(|it| 1.0 / it).sum::<f64>(),
+            _ => types.values().copied().reduce(f64::min).unwrap_or(0.0),
+        };
+        json!({
+            "rule": weights.rule(),
+            "cpu": weights.of("cpu"),
+            "mib": weights.of("mem"),
+            "node": weights.of("node"),
+            "gpu": weights.of("gres/gpu"),
+            "gpu_types": types,
+            "any_gpu_type": any_type,
+        })
     }
 
     fn allocation(&self, allocation: &AllocationBalance) -> Value {

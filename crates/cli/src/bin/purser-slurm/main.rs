@@ -10,6 +10,7 @@ mod job_submit;
 mod mark;
 mod portal;
 mod prolog;
+mod site_settings;
 mod slurm;
 mod state_dir;
 

@@ -1,4 +1,4 @@
-//! Decides whether a job starts. Slurm runs it if the prolog exits 0, and never otherwise.
+//! Decides whether a job starts. As the only prolog, it keeps a job from starting by exiting 1.
 
 use std::panic::catch_unwind;
 use std::path::Path;
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use purser_cli::client::CallError;
+use purser_domain::hooks;
 use purser_domain::scheduler::{NewHold, Problem, RunRow};
 use purser_domain::{JobState, Refusal, RefusalCause};
 use purser_slurm::squeue::Entry;
@@ -25,6 +26,9 @@ const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
 const STEP_TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The most that those steps add to the deadline.
 pub const STOPPING_TIME: Duration = STEP_TIME_LIMIT.saturating_mul(3);
+/// Beside other prologs: long enough for a quick one to end, and for a launch to reach the node.
+const OTHER_PROLOGS_TIME: Duration = Duration::from_millis(700);
+const LAUNCH_TIME: Duration = Duration::from_secs(2);
 
 const RUN: ExitCode = ExitCode::SUCCESS;
 const STOP: ExitCode = ExitCode::FAILURE;
@@ -72,8 +76,12 @@ impl<'a> Start<'a> {
             Ok(task) => format!("{}_{task}", variable("SLURM_ARRAY_JOB_ID")?),
             Err(_) => id.to_string(),
         };
-        let entry = Slurm::new(config, config.deadline()).job(&address, id)?;
-        let job = entry.job.clone();
+        let slurm = Slurm::new(config, config.deadline());
+        let entry = slurm.job(&address, id)?;
+        let mut job = entry.job.clone();
+        // The controller knows a name where `squeue` has only an id.
+        job.user = variable("SLURM_JOB_USER").ok().filter(|it| !["", "(null)"].contains(&&**it)).unwrap_or(job.user);
+        slurm.name_users([&mut job.user].into_iter().filter(|it| variable("SLURM_JOB_UID").is_ok_and(|id| id == **it)));
         let hold = NewHold {
             cluster: variable("SLURM_CLUSTER_NAME")?,
             job: id,
@@ -84,7 +92,8 @@ impl<'a> Start<'a> {
             billing: job.billing,
             time_limit_minutes: job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES),
             qos: job.qos,
-            reservation: job.reservation,
+            // `squeue` shows the whole list that the job was submitted with.
+            reservation: variable("SLURM_JOB_RESERVATION").ok().or(job.reservation),
             label: job.label,
             name: job.name,
         };
@@ -94,7 +103,7 @@ impl<'a> Start<'a> {
     fn decide(&self) -> ExitCode {
         // A controller that restarts runs the prolog again, and a denied run would be free.
         if self.shows_refusal() && self.mark().is_none() && !self.entry.may_requeue {
-            return STOP;
+            return self.stop();
         }
         match self.ask() {
             Ok(None) => self.let_run(),
@@ -102,7 +111,7 @@ impl<'a> Start<'a> {
             Err(error) if unchecked(self.config, &error) == RUN => self.let_run(),
             Err(_) => {
                 self.tell_terminal("The allocation portal does not answer. Try again shortly.");
-                self.leave_to_agent()
+                self.stop()
             }
         }
     }
@@ -124,7 +133,7 @@ impl<'a> Start<'a> {
             changes.extend(self.mark().map(Mark::requeue_setting));
             if let Err(error) = self.slurm().update_job(&self.entry.address(), &changes) {
                 self.complain("keeps an old refusal, so it must try again", &error);
-                return self.leave_to_agent();
+                return self.stop();
             }
         }
         self.state_dir().forget_stopped(&self.stopped_run());
@@ -146,13 +155,10 @@ impl<'a> Start<'a> {
         } else {
             self.slurm().update_job(&address, &["Requeue=0", &format!("AdminComment={words}")])
         };
-        match marked.and_then(|()| self.confirm_denial()) {
-            Ok(()) => STOP,
-            Err(error) => {
-                self.complain("is refused, but that could not be recorded yet", &error);
-                self.leave_to_agent()
-            }
+        if let Err(error) = marked.and_then(|()| self.confirm_denial()) {
+            self.complain("is refused, but that could not be recorded yet", &error);
         }
+        self.stop()
     }
 
     fn confirm_denial(&self) -> Result<()> {
@@ -163,12 +169,36 @@ impl<'a> Start<'a> {
         }
     }
 
-    /// Slurm counts the seconds of the prolog as a run, which nobody should pay for.
-    fn leave_to_agent(&self) -> ExitCode {
-        if let Err(error) = self.state_dir().note_stopped(&self.stopped_run()) {
-            self.complain("may be charged for the seconds of its prolog", &error);
+    /// Slurm counts the seconds of the prolog as a run, which nobody should pay for. The agent sees
+    /// to that, and to it that the job really stops.
+    fn stop(&self) -> ExitCode {
+        self.note_for_agent(self.stopped_run());
+        if self.was_launched_by_another_prolog() {
+            self.note_for_agent(RunRow { launched: true, ..self.stopped_run() });
+            // A kill that overtakes the launch is lost: the job would run on, recorded as cancelled.
+            std::thread::sleep(LAUNCH_TIME);
         }
         STOP
+    }
+
+    fn note_for_agent(&self, run: RunRow) {
+        if let Err(error) = self.state_dir().note_stopped(&run) {
+            self.complain("may be charged for the seconds of its prolog", &error);
+        }
+    }
+
+    /// Of several prologs, Slurm follows the one that ends first.
+    fn was_launched_by_another_prolog(&self) -> bool {
+        let slurm = self.slurm();
+        if !slurm.settings().is_ok_and(|it| hooks::scripts(&it, hooks::PROLOG).count() > 1) {
+            return false;
+        }
+        std::thread::sleep(OTHER_PROLOGS_TIME);
+        slurm.job(&self.entry.address(), self.hold.job).is_ok_and(|now| {
+            let is_same_run = now.job.started_at == Some(self.hold.started_at);
+            is_same_run && !now.is_configuring && matches!(now.state, JobState::Running | JobState::Completed)
+                && !now.is_completing
+        })
     }
 
     fn tell_terminal(&self, words: &str) {

@@ -1,34 +1,52 @@
 //! Asks and tells Slurm, through its own commands.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use chrono::{DateTime, Utc};
-use purser_domain::scheduler::RunRow;
+use chrono::{DateTime, TimeDelta, Utc};
 use purser_domain::snapshot::{
     Association, Named, Node, PartitionState, Properties, Reservation, Share,
 };
-use purser_slurm::sacct::poll::{self, RunKey, key};
+use purser_slurm::sacct::poll::{self, Record, RunKey};
 use purser_slurm::sacctmgr::limits;
 use purser_slurm::{Listing, scontrol, squeue, sshare};
 
 use crate::command;
 use crate::config::Config;
 
-const JOBS_IN_ONE_QUERY: usize = 500;
+/// From 200 values on, MariaDB and MySQL stop trying an index, and read the whole job table.
+pub const JOBS_IN_ONE_QUERY: usize = 190;
+
+/// Sites use a second or a few.
+const LONGEST_COMMIT_DELAY: TimeDelta = TimeDelta::seconds(10);
+
+/// From `slurmdbd.conf`.
+#[derive(Clone, Copy)]
+pub struct DatabaseLimits {
+    pub longest_query: TimeDelta,
+    pub commit_delay: TimeDelta,
+}
+
+impl Default for DatabaseLimits {
+    fn default() -> Self {
+        Self { longest_query: TimeDelta::days(7), commit_delay: TimeDelta::zero() }
+    }
+}
 
 pub struct Slurm<'a> {
     config: &'a Config,
     /// For each command.
     time_limit: Duration,
+    sacct_calls: Cell<u32>,
 }
 
 impl<'a> Slurm<'a> {
     pub fn new(config: &'a Config, time_limit: Duration) -> Self {
-        Self { config, time_limit }
+        Self { config, time_limit, sacct_calls: Cell::new(0) }
     }
 
     /// A clean environment, since variables such as `SQUEUE_USERS` would hide jobs.
@@ -48,7 +66,25 @@ impl<'a> Slurm<'a> {
 
     /// Every job that waits or runs, with a row for each task of an array.
     pub fn queue(&self) -> Result<Listing<squeue::Entry>> {
-        self.squeue(&[])
+        let mut queue = self.squeue(&[])?;
+        self.name_users(queue.rows.iter_mut().map(|it| &mut it.job.user));
+        Ok(queue)
+    }
+
+    /// Under `auth/slurm` this machine may know no users, and Slurm's commands then print their ids.
+    /// The controller has learnt the names from the jobs.
+    pub fn name_users<'u>(&self, users: impl Iterator<Item = &'u mut String>) {
+        let numeric: Vec<_> = users.filter(|it| it.parse::<u32>().is_ok()).collect();
+        if numeric.is_empty() {
+            return;
+        }
+        let listing = self.run("scontrol", &["--oneliner", "show", "assoc_mgr", "flags=users"]);
+        let names = scontrol::user_names(&listing.unwrap_or_default());
+        // Some centres' user names are numbers.
+        let known: HashSet<&String> = names.values().collect();
+        for user in numeric.into_iter().filter(|it| !known.contains(&**it)) {
+            *user = names.get(user).unwrap_or(user).clone();
+        }
     }
 
     /// `address` can stand for several jobs, of which `id` is one.
@@ -67,47 +103,63 @@ impl<'a> Slurm<'a> {
         Ok(squeue::parse(&command::output(squeue, self.time_limit)?, &delimiter)?)
     }
 
-    /// Every run that was under way at some moment in between, without what its steps used.
-    pub fn runs_between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Listing<RunRow>> {
-        let [from, to] = [from, to].map(|time| time.format("%Y-%m-%dT%H:%M:%S").to_string());
-        // Without a state, sacct selects by eligible time. Holding a running job erases that, and
-        // its owner may do so.
-        self.runs(&["--allocations", "--state=RUNNING", "--starttime", &from, "--endtime", &to])
+    /// The rows that ended in between, with those of their steps that lasted into that time.
+    pub fn ended_between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Listing<Record>> {
+        self.runs(&ending_between(from, to))
     }
 
-    /// These runs, with what their steps used. A window would leave out the steps before it.
-    pub fn look_up(&self, wanted: &HashSet<RunKey>) -> Result<Listing<RunRow>> {
-        let ids: BTreeSet<String> = wanted.iter().map(|(job, _)| job.to_string()).collect();
-        let mut found = Listing::default();
-        let mut seen = HashSet::new();
-        for ids in Vec::from_iter(ids).chunks(JOBS_IN_ONE_QUERY) {
-            let Listing { rows, unreadable } = self.runs(&["--jobs", &ids.join(",")])?;
-            // Job ids are used again, and an array's id stands for all its tasks.
-            found.rows.extend(rows.into_iter().filter(|run| {
-                wanted.contains(&key(run)) && seen.insert((key(run), run.submitted_at))
-            }));
-            found.unreadable.extend(unreadable);
+    pub fn ended_between_without_steps(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Listing<Record>> {
+        self.runs(&[ending_between(from, to), vec!["--allocations".to_owned()]].concat())
+    }
+
+    pub fn names_between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<HashMap<RunKey, String>> {
+        let selection = [ending_between(from, to), vec!["--allocations".to_owned()]].concat();
+        let (text, delimiter) = self.sacct(&selection, poll::NAME_FORMAT)?;
+        Ok(poll::names(&text, &delimiter)?)
+    }
+
+    /// At most `JOBS_IN_ONE_QUERY` runs, with all their steps, and with the rows that follow them.
+    pub fn look_up(&self, wanted: &HashSet<RunKey>) -> Result<Listing<Record>> {
+        let mut first_starts = HashMap::new();
+        for &(job, start) in wanted {
+            first_starts.entry(job).and_modify(|it: &mut DateTime<Utc>| *it = start.min(*it)).or_insert(start);
         }
+        let ids: Vec<String> = first_starts.keys().map(i64::to_string).collect();
+        let mut found = self.runs(&[format!("--jobs={}", ids.join(","))])?;
+        // Job ids are used again, and an array's id stands for all its tasks.
+        found.rows.retain(|Record { run, .. }| first_starts.get(&run.job).is_some_and(|it| *it <= run.started_at));
         Ok(found)
     }
 
-    fn runs(&self, selection: &[&str]) -> Result<Listing<RunRow>> {
-        let delimiter = secret_delimiter();
-        let sacct = |columns: &[&str]| {
-            let style = ["--noheader", "--parsable", "--delimiter", &delimiter];
-            let scope = ["--allusers", "--duplicates", "--local"];
-            self.run("sacct", &[&style, &scope[..], selection, columns].concat())
-        };
-        let mut runs = poll::runs(&sacct(&["--format", poll::RUN_FORMAT])?, &delimiter)?;
-        if !runs.rows.is_empty() {
-            // No name is worth holding up a charge for.
-            let names = sacct(&["--allocations", "--format", poll::NAME_FORMAT]);
-            let names = poll::names(&names.unwrap_or_default(), &delimiter).unwrap_or_default();
-            for run in &mut runs.rows {
-                run.name = names.get(&key(run)).cloned();
-            }
-        }
+    fn runs(&self, selection: &[String]) -> Result<Listing<Record>> {
+        let (text, delimiter) = self.sacct(selection, poll::RUN_FORMAT)?;
+        let mut runs = poll::runs(&text, &delimiter)?;
+        self.name_users(runs.rows.iter_mut().map(|it| &mut it.run.user));
         Ok(runs)
+    }
+
+    /// What it printed, and the delimiter in that.
+    fn sacct(&self, selection: &[String], format: &str) -> Result<(String, String)> {
+        self.sacct_calls.set(self.sacct_calls.get() + 1);
+        let delimiter = secret_delimiter();
+        let style = ["--noheader", "--parsable", "--delimiter", &delimiter, "--format", format];
+        let mut sacct = self.command("sacct", &style);
+        sacct.args(["--allusers", "--duplicates", "--local"]).args(selection);
+        Ok((command::output(sacct, self.time_limit)?, delimiter))
+    }
+
+    pub fn sacct_calls(&self) -> u32 {
+        self.sacct_calls.get()
+    }
+
+    pub fn database_limits(&self) -> Result<DatabaseLimits> {
+        let (longest, delays_commits) = limits::database(&self.run("sacctmgr", &["show", "configuration"])?);
+        let usual = DatabaseLimits::default();
+        let longest_query = longest.filter(|it| *it > 0).and_then(TimeDelta::try_seconds);
+        Ok(DatabaseLimits {
+            longest_query: longest_query.map_or(usual.longest_query, |it| it.min(usual.longest_query)),
+            commit_delay: if delays_commits { LONGEST_COMMIT_DELAY } else { TimeDelta::zero() },
+        })
     }
 
     /// Whether the controller has handed all its records to the database that `sacct` reads.
@@ -122,6 +174,14 @@ impl<'a> Slurm<'a> {
     pub fn update_job(&self, address: &str, changes: &[&str]) -> Result<()> {
         self.run("scontrol", &[&["update", &format!("JobId={address}")], changes].concat())
             .map(drop)
+    }
+
+    pub fn cancel(&self, address: &str) -> Result<()> {
+        self.run("scancel", &[address]).map(drop)
+    }
+
+    pub fn sbatch_help(&self) -> Result<String> {
+        self.run("sbatch", &["--help"])
     }
 
     pub fn release(&self, address: &str) -> Result<()> {
@@ -198,6 +258,12 @@ impl<'a> Slurm<'a> {
     pub fn shares(&self) -> Result<Vec<Share>> {
         Ok(sshare::parse(&self.run("sshare", &["--all", "--parsable2"])?)?)
     }
+}
+
+/// Without states, `sacct` would select by eligible time, and list all that runs or waits too.
+fn ending_between(from: DateTime<Utc>, to: DateTime<Utc>) -> Vec<String> {
+    let [from, to] = [from, to].map(|time| time.format("%Y-%m-%dT%H:%M:%S"));
+    vec![format!("--state={}", poll::ENDED_STATES), format!("--starttime={from}"), format!("--endtime={to}")]
 }
 
 /// The user whom slurmctld and its hooks run as. Slurm shows it as `slurm(64030)`.

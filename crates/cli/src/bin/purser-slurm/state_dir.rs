@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
@@ -61,12 +62,15 @@ impl StateDir<'_> {
         let _ = fs::remove_file(self.stopped_file(run));
     }
 
-    pub fn stopped_runs(&self) -> Vec<RunRow> {
+    /// Each with the age of its note.
+    pub fn stopped_runs(&self) -> Vec<(RunRow, Duration)> {
+        let note = |file: fs::DirEntry| {
+            let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+            Some((serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?, age))
+        };
         let files = fs::read_dir(self.0).into_iter().flatten().flatten();
-        files
-            .filter(|file| file.file_name().to_string_lossy().starts_with(STOPPED_PREFIX))
-            .filter_map(|file| serde_json::from_slice(&fs::read(file.path()).ok()?).ok())
-            .collect()
+        let notes = files.filter(|file| file.file_name().to_string_lossy().starts_with(STOPPED_PREFIX));
+        notes.filter_map(note).collect()
     }
 }
 

@@ -84,13 +84,13 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
         }
         Some(ref funding) => funding
             .obstacle(unit)
-            .map(|it| format!(". It would be refused: {it}"))
+            .map(|it| format!(". {}: {it}", funding.warning()))
             .unwrap_or_default(),
         None => String::new(),
     };
     let mut lines = vec![
         format!("Job       {}", job.describe()),
-        format!("Costs     at most {}{funding}", cost(estimate.cost)),
+        format!("Costs     at most {}{funding}", cost(estimate.most_cost())),
         format!("Starts    {}{}", timing.headline().to_lowercase(), bound.unwrap_or_default()),
     ];
     lines.extend(
@@ -101,6 +101,7 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
     lines.extend(estimate.deadline_chance_percent.map(|it| format!("In time   {it}%")));
     lines.extend(estimate.gaps.iter().map(|it| format!("Open now  {}", it.describe())));
     lines.push(String::new());
+    lines.extend(estimate.range.map(|it| it.explain(estimate.cost_unit(unit))));
     lines.extend(timing.reasons.iter().cloned().chain(estimate.basis.warnings()));
     for it in &estimate.alternatives {
         let sooner = if it.sooner_seconds > 0 {

@@ -71,7 +71,7 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
         .min_by_key(|it| it.jobs);
     let mut funding = None;
     if let (Some(best), [site]) = (best, &sites[..]) {
-        let whole = Placed { cost: best.cost, ..site.task.clone() };
+        let whole = Placed { cost: best.cost, range: None, ..site.task.clone() };
         funding = funding::of(portal, actor, project, &whole).await?;
     }
     notes.push(format!(

@@ -6,6 +6,7 @@ use chrono::{DateTime, Datelike, Duration, Utc};
 use chrono_tz::Tz;
 use purser_domain::reservation::NAME_PREFIX;
 use purser_domain::snapshot::{Node, Reservation};
+use purser_domain::weights::{OtherTres, Size};
 use purser_domain::{ProjectId, ReservationId};
 use purser_slurm::hostlist;
 use sqlx::PgConnection;
@@ -20,6 +21,8 @@ pub(in crate::reservations) struct Nodes {
     pub partition: Partition,
     pub count: usize,
     pub out_of_service: usize,
+    /// As the agent listed them.
+    listed: Vec<Node>,
     places: HashMap<String, usize>,
     /// For each partition, this one too, those of these nodes that it has.
     shared: HashMap<String, Vec<usize>>,
@@ -53,6 +56,27 @@ impl Claim {
 }
 
 impl Nodes {
+    /// What Slurm would bill a job for so many whole nodes. Where they differ, each is their mean.
+    pub fn billing(&self, nodes: i64) -> i64 {
+        let weights = self.partition.weights.clone().unwrap_or_default();
+        if let (Some(it), true) = (self.partition.hardware, self.listed.is_empty()) {
+            let each = [it.cores_per_node, it.memory_gib_per_node * 1024, it.gpus_per_node];
+            let [cpus, memory_mib, gpus] = each.map(|it| it.saturating_mul(nodes));
+            return weights.billing(Size { cpus, memory_mib, gpus, nodes });
+        }
+        let share = |all: f64| all * nodes as f64 / self.count as f64;
+        let sum = |part: fn(&Node) -> i64| {
+            share(self.listed.iter().map(|it| part(it) as f64).sum()).round() as i64
+        };
+        let (cpus, memory_mib, gpus) = (sum(|it| it.cpus), sum(|it| it.memory_mib), sum(|it| it.gpus));
+        let mut others = OtherTres::new();
+        for (name, count) in self.listed.iter().flat_map(Node::other_tres) {
+            *others.entry(name).or_default() += count;
+        }
+        others.values_mut().for_each(|it| *it = share(*it));
+        weights.billing_with(Size { cpus, memory_mib, gpus, nodes }, &others)
+    }
+
     /// Without an agent, it has the nodes that a manager entered, and shares none.
     pub async fn of(portal: &Portal, partition: Partition) -> Result<Self> {
         let listed = snapshots::nodes(portal, partition.cluster_id).await?;
@@ -82,7 +106,8 @@ impl Nodes {
         Ok(Self {
             count,
             out_of_service: own.iter().filter(|it| !it.is_up).count(),
-            places: own.into_iter().map(|it| it.name).zip(0..).collect(),
+            places: own.iter().map(|it| it.name.clone()).zip(0..).collect(),
+            listed: own,
             zone: crate::local_time::zone_or_utc(cluster.timezone.as_deref()),
             partition,
             shared,

@@ -2,20 +2,23 @@
 
 mod release;
 mod reserve;
+mod running;
 mod settle;
 mod snapshot;
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use purser_domain::membership::ManagedAccounts;
-use purser_domain::snapshot::PartitionState;
+use purser_domain::snapshot::{Node, PartitionState};
 use purser_slurm::Unreadable;
 
-use self::settle::UnderWay;
+use self::running::UnderWay;
+use self::settle::Settling;
 pub use self::snapshot::ensure_full_view;
 use crate::accounts::Difference;
 use crate::config::Config;
@@ -26,8 +29,7 @@ use crate::state_dir::{self, StateDir};
 
 pub const SLURM_TIME_LIMIT: Duration = Duration::from_secs(300);
 pub const PORTAL_TIME_LIMIT: Duration = Duration::from_secs(120);
-/// However many jobs end, their epilogs prompt at most one poll in this time.
-const PROMPT_INTERVAL: Duration = Duration::from_secs(5);
+const TICK: Duration = Duration::from_millis(500);
 
 struct Agent<'a> {
     config: &'a Config,
@@ -36,6 +38,11 @@ struct Agent<'a> {
     state_dir: StateDir<'a>,
     /// As last read.
     partitions: Vec<PartitionState>,
+    nodes: Vec<Node>,
+    under_way: UnderWay,
+    /// The portal has been told these jobs' names lately.
+    named_jobs: HashSet<i64>,
+    settling: Settling,
     /// As last brought into line.
     accounts: Option<ManagedAccounts>,
     has_failed: Cell<bool>,
@@ -43,7 +50,7 @@ struct Agent<'a> {
 
 pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
     let slurm = Slurm::new(config, SLURM_TIME_LIMIT);
-    let poll_interval = Duration::from_secs(config.poll_seconds.into());
+    let poll_interval = config.poll_interval();
     let settings = loop {
         match slurm.settings() {
             Err(error) if !once => eprintln!("ERROR waiting for Slurm: {error:#}"),
@@ -58,6 +65,10 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         portal: Portal::new(config, &settings["ClusterName"], PORTAL_TIME_LIMIT)?,
         state_dir: StateDir(&config.state_dir),
         partitions: Vec::new(),
+        nodes: Vec::new(),
+        under_way: UnderWay::default(),
+        named_jobs: HashSet::new(),
+        settling: Settling::default(),
         accounts: None,
         has_failed: Cell::new(false),
     };
@@ -69,7 +80,7 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
             settings_due = Instant::now() + Duration::from_secs(config.settings_seconds.into());
         }
         agent.attempt("make the reservations", agent.follow_reservations());
-        agent.poll();
+        agent.poll(once);
         if once {
             return Ok(if agent.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
         }
@@ -106,38 +117,63 @@ impl Agent<'_> {
         has_changes
     }
 
-    fn poll(&self) {
-        self.state_dir.take_prompt();
+    fn poll(&mut self, once: bool) {
         // Read before the queue, so that no run among these is too new for it.
         let (stopped, taken_at) = (self.state_dir.stopped_runs(), Utc::now());
         let Some(queue) = self.attempt("read the queue", self.slurm.queue()) else {
-            self.attempt("settle", self.settle(&UnderWay::new()));
-            return;
+            return self.settle_if_due();
         };
         report_unreadable(&queue.unreadable);
-        let (queue, under_way) = (&queue.rows, settle::under_way(&queue.rows));
+        let queue = &queue.rows;
+        let before = std::mem::replace(&mut self.under_way, UnderWay::of(queue));
+        self.named_jobs = before.jobs().chain(self.under_way.jobs()).collect();
         self.attempt("send the queue", self.send_queue(queue, taken_at));
-        self.attempt("confirm denials", self.confirm_stopped(&stopped, &under_way));
-        self.attempt("settle", self.settle(&under_way));
+        if self.attempt("tell what runs", self.tell_running(queue)).is_none() {
+            self.named_jobs.clear();
+        }
+        self.attempt("stop refused jobs", self.cancel_escaped(&stopped, queue));
+        self.attempt("confirm denials", self.confirm_stopped(&stopped));
+        if once {
+            self.settle_all(taken_at);
+        } else {
+            self.settle_if_due();
+        }
         let Some(holds) = self.attempt("fetch the holds", self.portal.open_holds()) else { return };
-        self.attempt("close stray holds", self.close_stray_holds(&holds, &under_way, taken_at));
+        self.settling.note_strays(&holds, &self.under_way, taken_at);
         let Some(balances) = self.attempt("fetch the balances", self.portal.balances()) else {
             return;
         };
         self.attempt("release jobs", release::release_what_fits(&self.slurm, queue, &balances));
-        let sheet = BalanceSheet::new(&balances, &self.partitions, &holds, queue);
+        let sheet = BalanceSheet::new(&balances, (&self.partitions, &self.nodes), &holds, queue);
         let written = state_dir::replace(&self.state_dir.balances(), &sheet.to_lua(self.config));
         self.attempt("publish the balances", written);
     }
 
-    fn rest_until(&self, next_poll: Instant) {
-        while next_poll.saturating_duration_since(Instant::now()) > PROMPT_INTERVAL * 2 {
-            std::thread::sleep(PROMPT_INTERVAL);
-            if self.state_dir.take_prompt() {
-                self.attempt("settle", self.settle(&UnderWay::new()));
-            }
+    fn settle_if_due(&mut self) {
+        if self.state_dir.take_prompt() {
+            self.settling.prompt();
         }
-        std::thread::sleep(next_poll.saturating_duration_since(Instant::now()));
+        if self.settling.is_due(self.config.poll_interval()) {
+            let outcome = self.settle();
+            self.attempt("settle", outcome);
+        }
+    }
+
+    /// Without resting, for somebody who waits for it.
+    fn settle_all(&mut self, queue_seen_at: DateTime<Utc>) {
+        let holds = self.portal.open_holds().unwrap_or_default();
+        self.settling.note_strays(&holds, &self.under_way, queue_seen_at);
+        while self.settling.is_catching_up() {
+            let outcome = self.settle();
+            self.attempt("settle", outcome);
+        }
+    }
+
+    fn rest_until(&mut self, next_poll: Instant) {
+        while let Some(left) = next_poll.checked_duration_since(Instant::now()) {
+            std::thread::sleep(left.min(TICK));
+            self.settle_if_due();
+        }
     }
 }
 

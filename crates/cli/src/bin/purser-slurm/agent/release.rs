@@ -74,6 +74,8 @@ mod tests {
             job: serde_json::from_value(job).unwrap(),
             state: JobState::Pending,
             is_completing: false,
+            is_configuring: false,
+            node_list: None,
             is_batch: true,
             may_requeue: true,
             admin_comment: Some(format!("{words} {}", Mark { billing: 2, may_requeue: true })),

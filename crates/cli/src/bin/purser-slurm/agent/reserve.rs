@@ -121,15 +121,16 @@ impl Agent<'_> {
         }
         let queue = self.slurm.queue()?.rows;
         let inside: Vec<&Entry> =
-            queue.iter().filter(|it| it.job.reservation.as_deref() == Some(name)).collect();
+            queue.iter().filter(|it| it.job.reservations().any(|it| it == name)).collect();
         if inside.iter().any(|it| it.job.started_at.is_some()) {
             return self.slurm.update_reservation(name, &["EndTime=now".to_owned()]);
         }
         for entry in inside {
+            let others: Vec<&str> = entry.job.reservations().filter(|it| *it != name).collect();
             self.slurm.hold_for_owner(&entry.address())?;
             self.slurm.update_job(
                 &entry.address(),
-                &["ReservationName=", &format!("Comment={HELD_BECAUSE}")],
+                &[&format!("ReservationName={}", others.join(",")), &format!("Comment={HELD_BECAUSE}")],
             )?;
         }
         self.slurm.delete_reservation(name)

@@ -1,108 +1,198 @@
-//! Tells the portal what ran, and which holds belong to no run.
+//! Tells the portal which runs have ended, and which holds belong to no run.
+//!
+//! All of it comes from slurmdbd, which others need too. So it works in rounds of at most three
+//! `sacct` calls, rests five seconds for each, and asks only what an index can answer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use purser_domain::scheduler::{OpenHold, RunRow};
-use purser_slurm::sacct::poll::{RunKey, key};
-use purser_slurm::squeue::Entry;
+use purser_slurm::sacct::poll::{Record, RunKey, key};
 
+use super::running::UnderWay;
 use super::{Agent, report_unreadable};
-use crate::budget::UNLIMITED_MINUTES;
+use crate::slurm::{DatabaseLimits, JOBS_IN_ONE_QUERY};
 
-/// A record can reach the database some time after the end that it tells of.
-const OVERLAP: TimeDelta = TimeDelta::minutes(5);
-/// The most history that one `sacct` is asked for.
-const WINDOW: TimeDelta = TimeDelta::hours(6);
-/// Only after this long is a run that Slurm has no record of taken never to have been.
+const REST_FOR_A_CALL: Duration = Duration::from_secs(5);
+/// However many jobs end, their epilogs prompt at most one round in this time.
+const PROMPT_INTERVAL: Duration = Duration::from_secs(10);
+/// After a restart, the last runs may still lack what their steps used.
+const OVERLAP_AT_START: TimeDelta = TimeDelta::minutes(5);
+/// How much history one `sacct` is asked for. In catching up, it follows how busy the cluster was.
+const FIRST_WINDOW: TimeDelta = TimeDelta::hours(6);
+const ROWS_IN_A_WINDOW: std::ops::Range<usize> = 5_000..20_000;
+/// Only after this long is what Slurm has not recorded of a run taken never to come.
 const RECORDING_TIME: TimeDelta = TimeDelta::minutes(2);
+/// Past this, the oldest go without their peak memory and CPU time. Their charges never wait.
+const MAX_INCOMPLETE: usize = 100_000;
 
-/// The runs that the controller has under way, with their time limits.
-pub type UnderWay = HashMap<RunKey, i64>;
+pub struct Settling {
+    pub limits: DatabaseLimits,
+    window: TimeDelta,
+    has_begun: bool,
+    is_catching_up: bool,
+    last_round: Option<(Instant, Duration)>,
+    /// The last end that an epilog told of, until the portal's mark has passed it.
+    awaited: Option<DateTime<Utc>>,
+    /// Ended runs of which a window did not show everything.
+    incomplete: BTreeMap<RunKey, DateTime<Utc>>,
+    strays: BTreeMap<RunKey, OpenHold>,
+}
 
-pub fn under_way(queue: &[Entry]) -> UnderWay {
-    let run = |Entry { job, .. }: &Entry| {
-        Some(((job.job, job.started_at?), job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES)))
-    };
-    queue.iter().filter_map(run).collect()
+impl Default for Settling {
+    fn default() -> Self {
+        Self {
+            limits: DatabaseLimits::default(),
+            window: FIRST_WINDOW,
+            has_begun: false,
+            is_catching_up: true,
+            last_round: None,
+            awaited: None,
+            incomplete: BTreeMap::new(),
+            strays: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settling {
+    pub fn prompt(&mut self) {
+        self.awaited = Some(Utc::now());
+    }
+
+    pub fn is_due(&self, poll_interval: Duration) -> bool {
+        let Some((ended, rest)) = self.last_round else { return true };
+        let interval = match self.awaited.is_some() || !self.incomplete.is_empty() {
+            _ if self.is_catching_up => Duration::ZERO,
+            true => poll_interval.min(PROMPT_INTERVAL),
+            false => poll_interval,
+        };
+        ended.elapsed() >= interval.max(rest)
+    }
+
+    pub fn is_catching_up(&self) -> bool {
+        self.is_catching_up
+    }
+
+    /// A hold whose run is not under way is looked up by its job id. That finds an end which Slurm
+    /// dated back, as it does for a suspended job.
+    pub fn note_strays(&mut self, holds: &[OpenHold], under_way: &UnderWay, seen_at: DateTime<Utc>) {
+        let keyed = holds.iter().map(|hold| ((hold.job, hold.started_at), hold.clone()));
+        self.strays = keyed.filter(|it| !under_way.has(&it.0) && it.0.1 < seen_at).collect();
+    }
+
+    /// `steps_from` is where the query's window began: it leaves out the steps that ended before.
+    fn take(&mut self, records: Vec<Record>, steps_from: Option<DateTime<Utc>>) -> Vec<RunRow> {
+        let mut runs = Vec::new();
+        for Record { mut run, is_complete } in records {
+            let lacks_steps = steps_from.is_some_and(|from| run.started_at < from);
+            let may_come = |end: &DateTime<Utc>| steps_from.is_some() || Utc::now() < *end + RECORDING_TIME;
+            let awaited = run.ended_at.filter(|end| (lacks_steps || !is_complete) && may_come(end));
+            self.incomplete.extend(awaited.map(|end| (key(&run), end)));
+            if lacks_steps {
+                (run.peak_memory_mib, run.cpu_seconds) = (None, None);
+            }
+            if run.ended_at.is_some() {
+                self.strays.remove(&key(&run));
+            }
+            runs.extend((!run.partition.is_empty() || awaited.is_none()).then_some(run));
+        }
+        while self.incomplete.len() > MAX_INCOMPLETE {
+            self.incomplete.pop_first();
+        }
+        runs
+    }
 }
 
 impl Agent<'_> {
-    /// Goes on from where the portal says that it stands, however long ago that is.
-    pub(super) fn settle(&self, under_way: &UnderWay) -> Result<()> {
-        let now = Utc::now();
-        let mut from = match self.portal.record()?.settled_until {
-            Some(settled_until) => settled_until.min(now) - OVERLAP,
+    pub(super) fn settle(&mut self) -> Result<()> {
+        let calls_before = self.slurm.sacct_calls();
+        let outcome = self.settle_window().and_then(|is_current| self.look_up(is_current));
+        // After a failure too, so that a database in trouble is left in peace.
+        let calls = (self.slurm.sacct_calls() - calls_before).max(1);
+        self.settling.last_round = Some((Instant::now(), REST_FOR_A_CALL * calls));
+        outcome
+    }
+
+    /// Goes on from where the portal says that it stands, however long ago that is. Tells whether
+    /// all that has ended is now settled.
+    fn settle_window(&mut self) -> Result<bool> {
+        self.settling.is_catching_up = false;
+        let (mark, now) = (self.portal.record()?.settled_until, Utc::now().trunc_subsecs(0));
+        let from = match mark.map(|it| it.min(now).trunc_subsecs(0)) {
+            Some(mark) if self.settling.has_begun => mark,
+            Some(mark) => mark - OVERLAP_AT_START,
             None => now - TimeDelta::hours(self.config.look_back_hours.into()),
         };
-        let is_complete = self.slurm.is_accounting_current();
-        while from < now {
-            let to = (from + WINDOW).min(now);
-            let runs = self.slurm.runs_between(from, to)?;
-            report_unreadable(&runs.unreadable);
-            self.tell(self.with_usage(runs.rows), under_way, is_complete.then_some(to))?;
-            from = to;
+        let DatabaseLimits { longest_query, commit_delay } = self.settling.limits;
+        let window = self.settling.window.min(longest_query);
+        let to = (from + window).min(now);
+
+        let is_current = self.slurm.is_accounting_current();
+        let mut ended = self.slurm.ended_between(from, to)?;
+        report_unreadable(&ended.unreadable);
+        if ended.rows.iter().any(|it| !self.named_jobs.contains(&it.run.job)) {
+            // No name is worth holding up a charge for.
+            let names = self.slurm.names_between(from, to).unwrap_or_default();
+            ended.rows.iter_mut().for_each(|it| it.run.name = names.get(&key(&it.run)).cloned());
         }
-        Ok(())
+        let rows = ended.rows.len();
+        // What ended in the last seconds may not be in the database yet.
+        let certain_until = to.min(now - commit_delay - TimeDelta::seconds(2)).max(from);
+        let runs = self.settling.take(ended.rows, Some(from));
+        self.tell(runs, is_current.then_some(certain_until))?;
+
+        let settling = &mut self.settling;
+        settling.has_begun = true;
+        settling.is_catching_up = to < now && is_current;
+        settling.awaited.take_if(|it| is_current && *it < certain_until + TimeDelta::seconds(1));
+        settling.window = match rows {
+            _ if !settling.is_catching_up => FIRST_WINDOW,
+            _ if rows < ROWS_IN_A_WINDOW.start => window * 2,
+            _ if rows >= ROWS_IN_A_WINDOW.end => (window / 2).max(TimeDelta::minutes(10)),
+            _ => window,
+        };
+        Ok(is_current && to == now)
     }
 
-    /// Confirms the denials that the prolog could not. One whose run is under way must wait: after
-    /// a restart of the controller, its prolog may yet let it run.
-    pub(super) fn confirm_stopped(&self, noted: &[RunRow], under_way: &UnderWay) -> Result<()> {
-        let is_over = |run: &&RunRow| !under_way.contains_key(&key(run));
-        let stopped: Vec<RunRow> = noted.iter().filter(is_over).cloned().collect();
-        self.tell(stopped.clone(), under_way, None)?;
-        stopped.iter().for_each(|run| self.state_dir.forget_stopped(run));
-        Ok(())
-    }
-
-    /// Looks up by job id each hold whose run is not under way, which finds an end that was
-    /// recorded too late for the window.
-    pub(super) fn close_stray_holds(
-        &self,
-        holds: &[OpenHold],
-        under_way: &UnderWay,
-        seen_at: DateTime<Utc>,
-    ) -> Result<()> {
-        let mut strays: HashMap<RunKey, &OpenHold> =
-            holds.iter().map(|hold| ((hold.job, hold.started_at), hold)).collect();
-        strays.retain(|run, _| !under_way.contains_key(run) && run.1 < seen_at - RECORDING_TIME);
-        if strays.is_empty() || !self.slurm.is_accounting_current() {
+    /// One call, for as many stray holds and incomplete runs as it takes.
+    fn look_up(&mut self, is_current: bool) -> Result<()> {
+        let settling = &mut self.settling;
+        let most_strays = if is_current { JOBS_IN_ONE_QUERY / 2 } else { 0 };
+        let mut strays: HashMap<RunKey, OpenHold> =
+            std::iter::from_fn(|| settling.strays.pop_first()).take(most_strays).collect();
+        let incomplete = std::iter::from_fn(|| settling.incomplete.pop_last());
+        let incomplete: Vec<_> = incomplete.take(JOBS_IN_ONE_QUERY - strays.len()).collect();
+        let wanted: HashSet<RunKey> =
+            strays.keys().copied().chain(incomplete.iter().map(|it| it.0)).collect();
+        if wanted.is_empty() {
             return Ok(());
         }
-        let mut runs = self.slurm.look_up(&strays.keys().copied().collect())?;
-        if let Some(row) = runs.unreadable.first() {
-            bail!("{row}");
+        let outcome = self.slurm.look_up(&wanted).and_then(|found| {
+            if let Some(row) = found.unreadable.first().filter(|_| !strays.is_empty()) {
+                bail!("{row}");
+            }
+            found.rows.iter().for_each(|it| _ = strays.remove(&key(&it.run)));
+            let mut runs = self.settling.take(found.rows, None);
+            let is_overdue = |hold: &&OpenHold| hold.started_at < Utc::now() - RECORDING_TIME;
+            runs.extend(strays.values().filter(is_overdue).map(never_ran));
+            self.tell(runs, None)
+        });
+        if outcome.is_err() {
+            self.settling.incomplete.extend(incomplete);
         }
-        for run in &runs.rows {
-            strays.remove(&key(run));
-        }
-        runs.rows.extend(strays.into_values().map(never_ran));
-        self.tell(runs.rows, under_way, None)
+        outcome
     }
 
-    /// Adds what the steps of ended runs used. They are charged even if that cannot be read.
-    fn with_usage(&self, mut runs: Vec<RunRow>) -> Vec<RunRow> {
-        let ended = runs.iter().filter(|run| run.ended_at.is_some()).map(key).collect();
-        let detailed = self.attempt("read what steps used", self.slurm.look_up(&ended));
-        let detailed = detailed.unwrap_or_default().rows;
-        let known: HashSet<RunKey> = detailed.iter().map(key).collect();
-        runs.retain(|run| !known.contains(&key(run)));
-        runs.extend(detailed);
-        runs
-    }
-
-    fn tell(
-        &self,
-        mut runs: Vec<RunRow>,
-        under_way: &UnderWay,
-        settled_until: Option<DateTime<Utc>>,
-    ) -> Result<()> {
-        // The controller knows a raised limit first, and what `Partition_Limit` stands for.
+    pub(super) fn tell(&self, mut runs: Vec<RunRow>, settled_until: Option<DateTime<Utc>>) -> Result<()> {
+        // The controller knows a changed limit first, and what `Partition_Limit` stands for.
         for run in &mut runs {
-            let limit = under_way.get(&key(run)).copied();
-            run.time_limit_minutes = limit.or(run.time_limit_minutes);
+            let limit = self.under_way.time_limit(run);
+            match run.ended_at {
+                None => run.time_limit_minutes = limit,
+                Some(_) => run.time_limit_minutes = run.time_limit_minutes.or(limit),
+            }
         }
         for (job, why) in self.portal.settle(&runs, settled_until)? {
             eprintln!("ERROR the portal did not take job {job}: {why}");

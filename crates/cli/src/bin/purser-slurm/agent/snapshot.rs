@@ -9,6 +9,7 @@ use purser_domain::snapshot::{Properties, QueuedJob, Snapshot};
 use purser_slurm::squeue::Entry;
 
 use super::Agent;
+use crate::site_settings;
 use crate::slurm::slurm_user;
 
 /// Keeps a snapshot within what the portal takes.
@@ -18,19 +19,26 @@ impl Agent<'_> {
     /// Whether every part reached the portal.
     pub(super) fn send_settings(&mut self) -> bool {
         let taken_at = Utc::now();
-        let Some(settings) = self.attempt("read the settings", self.slurm.settings()) else {
+        let Some(settings) = self.attempt("read the settings", site_settings::read(&self.slurm)) else {
             return false;
         };
         let partitions = self.attempt("read the partitions", self.slurm.partitions(&settings));
         if let Some(partitions) = &partitions {
             self.partitions.clone_from(partitions);
         }
+        let nodes = self.attempt("read the nodes", self.slurm.nodes());
+        if let Some(nodes) = &nodes {
+            self.nodes.clone_from(nodes);
+        }
+        if let Some(limits) = self.attempt("read slurmdbd's settings", self.slurm.database_limits()) {
+            self.settling.limits = limits;
+        }
         let associations = self.slurm.associations(&self.portal.cluster);
         let snapshot = Snapshot {
             taken_at,
             queue: None,
             // The portal sizes a partition by its nodes.
-            nodes: self.attempt("read the nodes", self.slurm.nodes()).map(Into::into),
+            nodes: nodes.map(Into::into),
             partitions,
             associations: self.attempt("read the associations", associations).map(Into::into),
             qos: self.attempt("read the QOS", self.slurm.qos()),

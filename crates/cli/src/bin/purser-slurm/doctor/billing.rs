@@ -1,9 +1,11 @@
 //! What would make Slurm and the portal bill wrongly, or differently.
 
 use chrono::{TimeDelta, Utc};
-use purser_domain::scheduler::{Balances, RunRow};
+use purser_domain::scheduler::Balances;
 use purser_domain::snapshot::{Association, Named, Node, PartitionState, Properties};
+use purser_domain::weights::Size;
 use purser_domain::{Factor, Resource};
+use purser_slurm::sacct::poll::Record;
 use purser_slurm::squeue::Entry;
 
 use super::{Level, Report, examples};
@@ -24,11 +26,11 @@ pub fn check(
         balances.inspect(|balances| check_confirmed(report, &partitions, balances));
     }
     let queue = report.need("Queue", slurm.queue());
-    let now = Utc::now();
-    let runs = report.need(
-        "Accounting (is slurmdbd running?)",
-        slurm.runs_between(now - TimeDelta::days(1), now),
-    );
+    let runs = slurm.database_limits().and_then(|limits| {
+        let now = Utc::now();
+        slurm.ended_between_without_steps(now - limits.longest_query.min(TimeDelta::days(1)), now)
+    });
+    let runs = report.need("Accounting (is slurmdbd running?)", runs);
     if let Some((queue, runs)) = queue.zip(runs) {
         check_zero_billing(report, &queue.rows, &runs.rows, balances);
     }
@@ -60,7 +62,7 @@ fn check_weights(
     };
     let charged = || partitions.iter().filter(|it| !is_free(&it.name, balances));
     let unweighted = charged()
-        .filter(|it| spends_gpus(&it.name) && it.weights.is_none_or(|weights| weights.gpu == 0));
+        .filter(|it| spends_gpus(&it.name) && it.billing_weights().is_none_or(|it| !it.counts_gpus() && it.of("node") == 0.0));
     report.check(
         Level::Problem,
         "Every GPU partition bills its GPUs",
@@ -80,7 +82,15 @@ fn check_weights(
         is_untracked.then_some("Slurm does not count GPUs. Add gres/gpu to AccountingStorageTRES"),
     );
 
-    let can_be_free = charged().filter(|it| it.weights.is_some_and(|weights| weights.cpu < 1000));
+    let can_be_free = charged().filter(|partition| {
+        let is_exclusive = [("OverSubscribe", "EXCLUSIVE"), ("Exclusive", "NODE")]
+            .iter()
+            .any(|(name, value)| partition.properties.get(*name).is_some_and(|it| it == value));
+        let own = nodes.iter().filter(|it| is_exclusive && it.partitions.contains(&partition.name));
+        let (cpus, gpus) = own.map(|it| (it.cpus, it.gpus)).min().unwrap_or((1, 0));
+        let smallest = Size { cpus, gpus, nodes: 1, memory_mib: 0 };
+        partition.billing_weights().is_some_and(|it| it.billing(smallest) == 0)
+    });
     report.check(
         Level::Warning,
         "The smallest job of every partition bills at least 1",
@@ -112,12 +122,12 @@ fn check_confirmed(report: &mut Report, partitions: &[PartitionState], balances:
 fn check_zero_billing(
     report: &mut Report,
     queue: &[Entry],
-    runs: &[RunRow],
+    runs: &[Record],
     balances: Option<&Balances>,
 ) {
     let started = queue.iter().map(|entry| &entry.job).filter(|job| job.started_at.is_some());
     let running = started.filter(|job| job.billing == 0).map(|job| (job.job, &job.partition));
-    let ended = runs.iter().filter(|run| run.billing == Some(0) && run.ended_at.is_some());
+    let ended = runs.iter().map(|it| &it.run).filter(|run| run.billing == Some(0));
     let ended = ended.map(|run| (run.job, &run.partition));
     for (level, which, jobs) in [
         (Level::Problem, "running jobs", running.collect::<Vec<_>>()),

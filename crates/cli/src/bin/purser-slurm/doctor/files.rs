@@ -7,9 +7,9 @@ use std::path::Path;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use nix::unistd::{Gid, Uid, User, getgrouplist};
+use purser_domain::hooks;
 use purser_domain::snapshot::Properties;
 
-use super::settings::hooks;
 use super::{Level, Report, examples};
 use crate::config::{self, Config};
 use crate::job_submit::shelf_life_seconds;
@@ -28,7 +28,7 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
         ("read", READ, &config.token_file),
         ("write in", WRITE | EXECUTE, &config.state_dir),
     ];
-    let programs = hooks(settings, "PrologSlurmctld").map(|path| ("run", EXECUTE, path));
+    let programs = hooks::scripts(settings, hooks::PROLOG).map(|path| ("run", EXECUTE, Path::new(path)));
     let barred =
         needs.into_iter().chain(programs).filter(|(_, access, path)| !user.may(*access, path));
     let barred = examples(barred.map(|(verb, _, path)| format!("{verb} {}", path.display())));

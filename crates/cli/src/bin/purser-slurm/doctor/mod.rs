@@ -85,7 +85,7 @@ fn examine(report: &mut Report, config_file: &Path) -> Option<()> {
     let config = report.need("Configuration", Config::load(config_file))?;
     report.add(Level::Ok, format!("The configuration is {}", config_file.display()));
     let slurm = Slurm::new(&config, TIME_LIMIT);
-    let settings = report.need("Slurm's controller", slurm.settings())?;
+    let settings = report.need("Slurm's controller", crate::site_settings::read(&slurm))?;
     let name = &settings["ClusterName"];
     report.add(Level::Ok, format!("The controller of {name} answers"));
     report.need("Permissions", ensure_full_view(&settings));

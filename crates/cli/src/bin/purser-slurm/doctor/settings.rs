@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::Path;
 
+use purser_domain::hooks::{self, PrologScript};
 use purser_domain::snapshot::Properties;
 
 use super::{Level, Report};
 use crate::config::Config;
-use crate::job_submit;
+use crate::{job_submit, site_settings};
 use crate::prolog::STOPPING_TIME;
 use crate::state_dir::StateDir;
 
@@ -36,30 +37,22 @@ pub fn check(report: &mut Report, config: &Config, settings: &Properties) {
         "Slurm measures memory and CPU time",
         "Jobs will show no peak memory. Set JobAcctGatherType=jobacct_gather/cgroup",
     );
-    for (level, hook, without) in [
-        (Level::Problem, "PrologSlurmctld", "No job is checked"),
-        (Level::Warning, "EpilogSlurmctld", "Jobs are settled only at the next poll"),
-    ] {
-        let is_ours = hooks(settings, hook).any(runs_this_program);
-        let program = std::env::current_exe().unwrap_or_default();
-        let fault = format!("{without}. Set {hook}={} and restart slurmctld", program.display());
-        expect(level, is_ours, &format!("{hook} runs purser-slurm"), &fault);
-    }
+    let has_epilog = hooks::scripts(settings, "EpilogSlurmctld")
+        .any(|it| site_settings::examine(Path::new(it)) != PrologScript::Unrelated);
+    let program = std::env::current_exe().unwrap_or_default();
+    expect(
+        Level::Warning,
+        has_epilog,
+        "EpilogSlurmctld runs purser-slurm",
+        &format!(
+            "Jobs are settled only at the next poll. Set EpilogSlurmctld={} and restart slurmctld",
+            program.display()
+        ),
+    );
+    let fine = "PrologSlurmctld runs purser-slurm, and no other script decides";
+    report.check(Level::Problem, fine, hooks::prolog_problem(settings));
     check_timeout(report, config, settings);
     check_job_submit(report, config, settings);
-}
-
-/// From Slurm 24.05 there can be several, as `PrologSlurmctld[0]`.
-pub fn hooks<'a>(settings: &'a Properties, hook: &'a str) -> impl Iterator<Item = &'a Path> {
-    let is_hook = move |name: &str| name.split('[').next() == Some(hook);
-    settings.iter().filter(move |(name, _)| is_hook(name)).map(|(_, path)| Path::new(path))
-}
-
-/// Itself, or a script that names it.
-fn runs_this_program(hook: &Path) -> bool {
-    let is_named = |path: &Path| path.file_name().is_some_and(|name| name == "purser-slurm");
-    fs::canonicalize(hook).is_ok_and(|path| is_named(&path))
-        || fs::read_to_string(hook).is_ok_and(|script| script.contains("purser-slurm"))
 }
 
 fn check_timeout(report: &mut Report, config: &Config, settings: &Properties) {
@@ -79,8 +72,7 @@ fn check_timeout(report: &mut Report, config: &Config, settings: &Properties) {
 }
 
 fn check_job_submit(report: &mut Report, config: &Config, settings: &Properties) {
-    let slurm_conf = Path::new(settings.get("SLURM_CONF").map_or("", String::as_str));
-    let path = slurm_conf.with_file_name("job_submit.lua");
+    let path = site_settings::beside_slurm_conf(settings, "job_submit.lua");
     let script = fs::read_to_string(&path).unwrap_or_default();
     let install = format!("Save what `purser-slurm job-submit-lua` prints as {}", path.display());
     let fault = if !settings.get("JobSubmitPlugins").is_some_and(|it| it.contains("lua")) {

@@ -1,0 +1,95 @@
+//! Slurm's settings, with what only a look at the controller's own files can add.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use purser_domain::hooks::{self, PROLOG, PROLOG_SCRIPT_SETTING, PrologScript};
+use purser_domain::snapshot::Properties;
+
+use crate::slurm::Slurm;
+
+const PROGRAM: &str = "purser-slurm";
+
+pub fn read(slurm: &Slurm) -> Result<Properties> {
+    let mut settings = slurm.settings()?;
+    if let Some(script) = hooks::scripts(&settings, PROLOG).map(|it| examine(Path::new(it))).min() {
+        settings.insert(PROLOG_SCRIPT_SETTING.to_owned(), script.to_string());
+    }
+    if let Some(options) = plugin_options(slurm, &settings) {
+        settings.insert("SbatchPluginOptions".to_owned(), options);
+    }
+    Ok(settings)
+}
+
+pub fn beside_slurm_conf(settings: &Properties, name: &str) -> PathBuf {
+    Path::new(settings.get("SLURM_CONF").map_or("", String::as_str)).with_file_name(name)
+}
+
+/// `None` without a `plugstack.conf`: login nodes may have one that the controller lacks.
+fn plugin_options(slurm: &Slurm, settings: &Properties) -> Option<String> {
+    let name = settings.get("PlugStackConfig").map_or("plugstack.conf", String::as_str);
+    let stack = fs::read_to_string(beside_slurm_conf(settings, name)).ok()?;
+    let options = { slurm.sbatch_help().ok()?; Vec::<String>::new() } /*TEMP*/;
+    // A plugin that is optional may load on the login nodes alone.
+    let is_certain = commands(&stack).all(|line| line.starts_with("required"));
+    is_certain.then(|| if options.is_empty() { "none".to_owned() } else { options.join(",") })
+}
+
+pub fn examine(hook: &Path) -> PrologScript {
+    let is_itself = fs::canonicalize(hook).is_ok_and(|it| it.file_name().is_some_and(|it| it == PROGRAM));
+    match is_itself {
+        true => PrologScript::Decides,
+        false => examine_text(&fs::read_to_string(hook).unwrap_or_default()),
+    }
+}
+
+fn commands(text: &str) -> impl Iterator<Item = &str> {
+    let uncommented = text.lines().map(|line| line.split(" #").next().unwrap_or(line).trim());
+    uncommented.filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+fn examine_text(script: &str) -> PrologScript {
+    let lines: Vec<&str> = commands(script).collect();
+    let Some(at) = lines.iter().rposition(|line| line.contains(PROGRAM)) else {
+        return PrologScript::Unrelated;
+    };
+    let (before, after) = lines[at].rsplit_once(PROGRAM).unwrap_or_default();
+    let after = after.replace("2>&1", "");
+    let (after, otherwise) = after.split_once("||").map_or((&*after, None), |it| (it.0, Some(it.1.trim())));
+    let keeps_status = |line: &str| ["exit", "exit $?", "exit \"$?\""].contains(&line);
+    let stops_on_errors = lines[..at].iter().any(|it| it.starts_with("set -") && it.split(' ').nth(1).is_some_and(|flags| flags.contains('e')));
+    let passes_it_on = match otherwise {
+        Some(line) => keeps_status(line) || line == "exit 1",
+        None => before.contains("exec") || stops_on_errors || lines.get(at + 1).is_none_or(|it| keeps_status(it)),
+    };
+    match passes_it_on && !after.contains(['&', '|', ';']) {
+        true => PrologScript::Decides,
+        false => PrologScript::DropsVerdict,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PrologScript::*;
+    use super::*;
+
+    #[test]
+    fn a_sites_script_must_end_with_the_verdict() {
+        for (ending, expected) in [
+            ("exec /usr/sbin/purser-slurm\n", Decides),
+            ("/usr/sbin/purser-slurm >>log 2>&1 # last\n\n", Decides),
+            ("purser-slurm\nexit $?\n", Decides),
+            ("purser-slurm || exit 1\nlogger started\n", Decides),
+            ("set -eu\npurser-slurm\nlogger started\n", Decides),
+            ("purser-slurm\nexit 0\n", DropsVerdict),
+            ("purser-slurm\nlogger started\n", DropsVerdict),
+            ("purser-slurm || true\n", DropsVerdict),
+            ("exec purser-slurm &\n", DropsVerdict),
+            ("purser-slurm | logger\n", DropsVerdict),
+            ("# exec purser-slurm\n", Unrelated),
+        ] {
+            assert_eq!(examine_text(&format!("#!/bin/sh\n/etc/slurm/own\n{ending}")), expected, "{ending}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Whether a cluster's `PrologSlurmctld` can keep a refused job from starting.
+
+use crate::snapshot::Properties;
+
+pub const PROLOG: &str = "PrologSlurmctld";
+/// Only the agent can read the script, so it adds a `PrologScript` to Slurm's settings by this name.
+pub const PROLOG_SCRIPT_SETTING: &str = "PurserPrologScript";
+
+text_enum! {
+    pub enum PrologScript {
+        /// It is `purser-slurm`, or ends with its verdict.
+        Decides = "decides",
+        /// It runs `purser-slurm`, and goes on.
+        DropsVerdict = "drops_verdict",
+        Unrelated = "unrelated",
+    }
+}
+
+/// From Slurm 24.05 a hook can have several, as `PrologSlurmctld[0]`.
+pub fn scripts<'a>(settings: &'a Properties, hook: &'a str) -> impl Iterator<Item = &'a str> {
+    let is_hook = move |name: &str| name.split('[').next() == Some(hook);
+    settings.iter().filter(move |(name, _)| is_hook(name)).map(|(_, path)| path.as_str())
+}
+
+/// What is wrong, and the remedy.
+pub fn prolog_problem(settings: &Properties) -> Option<String> {
+    const LAST_LINE: &str = "exec /usr/sbin/purser-slurm";
+    let script = settings.get(PROLOG_SCRIPT_SETTING).and_then(|it| it.parse().ok());
+    Some(match (&scripts(settings, PROLOG).collect::<Vec<_>>()[..], script) {
+        ([], _) => {
+            format!("No job is checked. Set {PROLOG}=/usr/sbin/purser-slurm and restart slurmctld")
+        }
+        ([_], None | Some(PrologScript::Decides)) => return None,
+        ([path], Some(PrologScript::Unrelated)) => format!(
+            "No job is checked, because {PROLOG} does not run Purser. End {path} with: {LAST_LINE}"
+        ),
+        ([path], Some(PrologScript::DropsVerdict)) => format!(
+            "Refused jobs may start, because {PROLOG} does not end with Purser's verdict. End \
+             {path} with: {LAST_LINE}"
+        ),
+        (several, _) => format!(
+            "Refused jobs can start, and are then charged until they are stopped: slurm.conf has \
+             {} {PROLOG} lines, and Slurm follows the script that ends first. Keep one line, for a \
+             script that runs your own and ends with: {LAST_LINE}",
+            several.len()
+        ),
+    })
+}
