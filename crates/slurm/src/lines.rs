@@ -67,6 +67,38 @@ impl<R: BufRead> Lines<R> {
         })
     }
 
+    /// The first few thousand bytes, as text.
+    pub fn beginning(&self) -> String {
+        let head = self.input.get_ref().0.get_ref();
+        match self.encoding {
+            Encoding::Utf8 { .. } => String::from_utf8_lossy(head).into_owned(),
+            Encoding::Utf16(to_unit) => {
+                let units = head.chunks_exact(2).map(|pair| to_unit([pair[0], pair[1]]));
+                String::from_utf16_lossy(&units.collect::<Vec<_>>())
+            }
+        }
+    }
+
+    /// In place of lines, for a format whose lines have no bound: some more of the file, meant as
+    /// UTF-8. Empty at its end.
+    pub fn next_bytes(&mut self) -> Vec<u8> {
+        if self.ended {
+            return Vec::new();
+        }
+        let bytes = match self.encoding {
+            Encoding::Utf8 { .. } => self
+                .input
+                .fill_buf()
+                .map(|all| all[..all.len().min(MAX_LINE_BYTES)].to_vec())
+                .inspect(|taken| self.input.consume(taken.len())),
+            Encoding::Utf16(_) => self
+                .read_chunk()
+                .map(|(text, terminated)| (text + if terminated { "\n" } else { "" }).into_bytes()),
+        };
+        self.ended = !bytes.as_ref().is_ok_and(|it| !it.is_empty());
+        bytes.map_err(|error| self.failure = Some(error)).unwrap_or_default()
+    }
+
     /// The line `offset` places after the next one.
     pub fn peek(&mut self, offset: usize) -> Option<&Line> {
         while self.ahead.len() <= offset && !self.ended {

@@ -170,9 +170,11 @@ pub fn other_content(sample: &[Line]) -> Option<FileError> {
             failure_among(sample).unwrap_or_else(|| refusal(Cause::Empty, "The file is empty.")),
         );
     };
-    if first.starts_with('{') || first == "[" || first.starts_with("[{") || first == "meta:" {
-        let problem =
-            "This is JSON or YAML, which differs between Slurm's releases and is not read.";
+    if first.starts_with("%YAML") || ["---", "meta:", "jobs:"].contains(&first) {
+        return Some(refusal(Cause::WrongFormat, "This is YAML. Only text and JSON are read."));
+    }
+    if texts().any(|text| text == "{" || text.starts_with("{\"")) {
+        let problem = "The JSON has other text above it, or nothing in it. Remove that text.";
         return Some(refusal(Cause::WrongFormat, problem));
     }
     let command = texts().find_map(|text| match text {

@@ -1,12 +1,13 @@
 //! Streams the jobs of an `sacct` export in constant memory.
 //!
 //! `header` learns the `layout`, `record` gathers the lines of one row, `align` places its
-//! pieces, and `row` makes the `Job`.
+//! pieces, and `row` makes the `Job`. `json` gives `row` the same records from `sacct --json`.
 
 mod align;
 mod column;
 mod header;
 mod job;
+mod json;
 mod kind;
 mod layout;
 pub mod poll;
@@ -59,6 +60,7 @@ pub enum ReadError {
 /// The jobs of a file in its order, without their steps.
 pub struct Reader<R: BufRead> {
     lines: Lines<R>,
+    json: Option<json::Records>,
     layout: Layout,
     clock: Clock,
     reports: VecDeque<BadLine>,
@@ -71,8 +73,13 @@ pub struct Reader<R: BufRead> {
 impl<R: BufRead> Reader<R> {
     pub fn new(input: R, options: &Options) -> Result<Self, FileError> {
         let mut lines = Lines::new(input, EXPORT_COMMAND)?;
-        let opening = lines.window(OPENING_LINES);
-        let (layout, preamble) = match find_layout(opening, options.format.as_deref()) {
+        let json = json::is_json(&lines.beginning()).then(json::Records::default);
+        let opening = lines.window(if json.is_some() { 0 } else { OPENING_LINES });
+        let found = match json {
+            Some(_) => Ok((json::layout(), 0)),
+            None => find_layout(opening, options.format.as_deref()),
+        };
+        let (layout, preamble) = match found {
             Ok(found) => found,
             Err(refusal) => return Err(lines.take_failure().unwrap_or(refusal)),
         };
@@ -82,7 +89,7 @@ impl<R: BufRead> Reader<R> {
         let skipped = preamble.len();
         lines.discard(skipped);
         let clock = Clock::new(options.timezone);
-        Ok(Self { lines, layout, clock, reports, failure, met_job: false, finished: false })
+        Ok(Self { lines, json, layout, clock, reports, failure, met_job: false, finished: false })
     }
 
     /// Whether the columns now in force have all that booking needs.
@@ -120,7 +127,7 @@ impl<R: BufRead> Reader<R> {
             Some(Remark::Harmless) => return Ok(None),
             Some(Remark::Failure) => {
                 self.failure.get_or_insert_with(|| header::export_failed(&line.text));
-                return Err(incomplete_export(&line).into());
+                return Err(incomplete_export(line.number, &line.text).into());
             }
             None => {}
         }
@@ -181,12 +188,20 @@ impl<R: BufRead> Iterator for Reader<R> {
             if let Some(report) = self.reports.pop_front() {
                 return Some(Err(report.into()));
             }
-            let Some(line) = self.lines.pop() else {
+            let item = if let Some(json) = &mut self.json {
+                let record = json.next(&mut self.lines, &self.layout)?;
+                record.and_then(|record| {
+                    let job = Row { layout: &self.layout, record: &record }.job(&mut self.clock);
+                    job.map_err(|error| json::naming_job(error, &record))
+                })
+            } else if let Some(line) = self.lines.pop() {
+                self.read(line)
+            } else {
                 self.finished = true;
                 let failure = self.failure.take().filter(|_| !self.met_job);
                 return self.lines.take_failure().or(failure).map(|error| Err(error.into()));
             };
-            if let Some(item) = self.read(line).transpose() {
+            if let Some(item) = item.transpose() {
                 self.met_job |= item.is_ok();
                 self.finished = matches!(item, Err(ReadError::File(_)));
                 return Some(item);
@@ -230,7 +245,7 @@ fn find_layout(opening: &[Line], format: Option<&str>) -> Result<(Layout, usize)
 /// Titles and prompts above the header are skipped, but not errors and rows.
 fn preamble_report(line: &Line, layout: &Layout) -> Option<BadLine> {
     match table::remark(&line.text, "sacct") {
-        Some(Remark::Failure) => Some(incomplete_export(line)),
+        Some(Remark::Failure) => Some(incomplete_export(line.number, &line.text)),
         None if layout.holds_job_values(&line.text) => Some(BadLine {
             line: line.number,
             message: "It comes before the header. Give its columns with --format.".to_owned(),
@@ -239,10 +254,10 @@ fn preamble_report(line: &Line, layout: &Layout) -> Option<BadLine> {
     }
 }
 
-fn incomplete_export(line: &Line) -> BadLine {
+fn incomplete_export(line: u64, error: &str) -> BadLine {
     let message = format!(
         "The export met an error, so jobs may be missing: {}. Export again with: {EXPORT_COMMAND}",
-        quote(&line.text)
+        quote(error)
     );
-    BadLine { line: line.number, message }
+    BadLine { line, message }
 }

@@ -75,6 +75,8 @@ const STATES: &[(&str, &str, JobState)] = &[
     ("STAGE_OUT", "SO", JobState::Running),
     ("REQUEUE_FED", "RF", JobState::Requeued),
     ("REQUEUE_HOLD", "RH", JobState::Requeued),
+    // Requeued to start again at once. It has no code of its own.
+    ("EXPEDITING", "PD", JobState::Requeued),
     ("SPECIAL_EXIT", "SE", JobState::Requeued),
     ("RESV_DEL_HOLD", "RD", JobState::Pending),
 ];

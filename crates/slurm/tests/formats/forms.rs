@@ -108,7 +108,7 @@ fn a_cut_user_or_id_refuses_the_file() {
 fn other_files_are_refused_with_the_right_command() {
     let files: [(&[u8], Cause); 7] = [
         (b"\n \n", Cause::Empty),
-        (b"{\n \"jobs\": [{\n  \"state\": {\n", Cause::WrongFormat),
+        (b"%YAML 1.1\n---\njobs:\n- account: astro\n", Cause::WrongFormat),
         (b"JOBID PARTITION NAME USER ST TIME\n1 cpu a ada R 0:01\n", Cause::WrongFormat),
         (b"JOBID|USER|STATE|START_TIME\n1|ada|RUNNING|N/A\n", Cause::WrongFormat),
         (b"\x1f\x8b\x08\0", Cause::Unreadable),

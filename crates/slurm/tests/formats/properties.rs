@@ -14,6 +14,7 @@ const FIXTURES: &[&str] = &[
     "samples/sacct-default.txt",
     "samples/sacct-requeues.txt",
     "samples/sacctmgr-associations.txt",
+    "26.05/sacct.json",
     "cases/sc-04-array-range-with-throttle.txt",
     "cases/sc-14-sacctmgr-dump-nested.txt",
 ];

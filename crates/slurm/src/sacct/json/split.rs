@@ -1,0 +1,193 @@
+//! Cuts JSON into pieces of bounded size, so that an export of any length streams and a damaged
+//! job spoils no other. `serde_json` reads the pieces.
+
+use std::io::BufRead;
+
+use crate::lines::Lines;
+
+/// Of a piece, without its steps and indentation. A job can hold its whole script.
+pub const MAX_PIECE_MIB: usize = 16;
+
+pub enum Piece {
+    /// An element of the list `jobs`, or of a list at the top.
+    Job(Vec<u8>),
+    /// An object at the top, without its jobs.
+    Envelope(Vec<u8>),
+    /// A line outside all JSON.
+    Text(Vec<u8>),
+    TooLong,
+    /// The file ends before all is closed.
+    Cut,
+}
+
+/// A value, as far as it has been read.
+#[derive(Default)]
+struct Draft {
+    line: u64,
+    bytes: Vec<u8>,
+    depth: u64,
+    is_envelope: bool,
+    is_in_string: bool,
+    is_escaped: bool,
+    /// A job can have thousands of steps, and none is needed.
+    is_in_steps: bool,
+}
+
+enum Stop {
+    Closed,
+    AtJobs,
+}
+
+impl Draft {
+    fn push(&mut self, byte: u8) -> Option<Stop> {
+        if self.is_in_string {
+            // No string holds a line break, so a lost quote spoils only its line.
+            self.is_in_string = byte != b'\n' && (self.is_escaped || byte != b'"');
+            self.is_escaped = !self.is_escaped && byte == b'\\';
+            self.keep(byte);
+            return None;
+        }
+        match byte {
+            b' ' | b'\t' | b'\r' | b'\n' => {
+                // Two numbers must not become one.
+                if self.bytes.last().is_some_and(u8::is_ascii_digit) {
+                    self.keep(b' ');
+                }
+                return None;
+            }
+            b'[' if self.is_envelope && self.depth == 1 && self.bytes.ends_with(b"\"jobs\":") => {
+                self.bytes.extend(b"[]");
+                return Some(Stop::AtJobs);
+            }
+            b'[' if self.depth == 1 && self.bytes.ends_with(b"\"steps\":") => {
+                self.keep(byte);
+                (self.depth, self.is_in_steps) = (2, true);
+            }
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => {
+                self.depth -= 1;
+                self.is_in_steps &= self.depth > 1;
+            }
+            b'"' => self.is_in_string = true,
+            _ => {}
+        }
+        self.keep(byte);
+        (self.depth == 0).then_some(Stop::Closed)
+    }
+
+    fn keep(&mut self, byte: u8) {
+        if !self.is_in_steps && !self.is_full() {
+            self.bytes.push(byte);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes.len() >= MAX_PIECE_MIB << 20
+    }
+
+    fn finish(self, piece: fn(Vec<u8>) -> Piece) -> (u64, Piece) {
+        (self.line, if self.is_full() { Piece::TooLong } else { piece(self.bytes) })
+    }
+}
+
+#[derive(Default)]
+pub struct Splitter {
+    chunk: Vec<u8>,
+    at: usize,
+    line_breaks: u64,
+    is_in_list: bool,
+    /// The object around the list that is being read.
+    envelope: Option<Draft>,
+}
+
+impl Splitter {
+    /// With the line on which it starts.
+    pub fn next(&mut self, input: &mut Lines<impl BufRead>) -> Option<(u64, Piece)> {
+        loop {
+            let line = self.line_breaks + 1;
+            let mut draft = Draft { line, ..Draft::default() };
+            match (self.peek(input), self.is_in_list) {
+                (None, _) => {
+                    return std::mem::take(&mut self.is_in_list).then_some((line, Piece::Cut));
+                }
+                (Some(b' ' | b'\t' | b'\r' | b'\n' | b','), _) => self.skip(),
+                (Some(b'{' | b'['), true) => {
+                    self.is_in_list = self.fill(&mut draft, input).is_some();
+                    return Some(if self.is_in_list {
+                        draft.finish(Piece::Job)
+                    } else {
+                        (line, Piece::Cut)
+                    });
+                }
+                (Some(b'['), false) => {
+                    self.skip();
+                    self.is_in_list = true;
+                }
+                (Some(b']'), true) => {
+                    self.skip();
+                    self.is_in_list = false;
+                    let rest = self.envelope.take().and_then(|it| self.envelope(it, input));
+                    if rest.is_some() {
+                        return rest;
+                    }
+                }
+                (Some(b'{'), false) => {
+                    if let Some(piece) = self.envelope(Draft { is_envelope: true, ..draft }, input)
+                    {
+                        return Some(piece);
+                    }
+                }
+                (Some(_), _) => return Some(self.text(draft, input)),
+            }
+        }
+    }
+
+    /// `None` where its jobs begin.
+    fn envelope(
+        &mut self,
+        mut draft: Draft,
+        input: &mut Lines<impl BufRead>,
+    ) -> Option<(u64, Piece)> {
+        match self.fill(&mut draft, input) {
+            Some(Stop::AtJobs) => {
+                (self.envelope, self.is_in_list) = (Some(draft), true);
+                None
+            }
+            Some(Stop::Closed) => Some(draft.finish(Piece::Envelope)),
+            None => Some((self.line_breaks + 1, Piece::Cut)),
+        }
+    }
+
+    /// `None` at the end of the file.
+    fn fill(&mut self, draft: &mut Draft, input: &mut Lines<impl BufRead>) -> Option<Stop> {
+        loop {
+            let stop = draft.push(self.peek(input)?);
+            self.skip();
+            if stop.is_some() {
+                return stop;
+            }
+        }
+    }
+
+    /// Up to the end of the line, or to where JSON goes on.
+    fn text(&mut self, mut draft: Draft, input: &mut Lines<impl BufRead>) -> (u64, Piece) {
+        let ends: &[u8] = if self.is_in_list { b"\n{]" } else { b"\n{" };
+        while let Some(byte) = self.peek(input).filter(|it| !ends.contains(it)) {
+            draft.keep(byte);
+            self.skip();
+        }
+        draft.finish(Piece::Text)
+    }
+
+    fn peek(&mut self, input: &mut Lines<impl BufRead>) -> Option<u8> {
+        if self.at == self.chunk.len() {
+            (self.chunk, self.at) = (input.next_bytes(), 0);
+        }
+        self.chunk.get(self.at).copied()
+    }
+
+    fn skip(&mut self) {
+        self.line_breaks += u64::from(self.chunk[self.at] == b'\n');
+        self.at += 1;
+    }
+}
