@@ -8,7 +8,11 @@ groups:
         annotations:
           summary: The portal or its database does not answer
       - alert: PurserFailsRequests
-        expr: increase(purser_http_requests_total{status="500"}[15m]) > 0
+        # A route's first failure begins a new series, which has no increase.
+        expr: >-
+          increase(purser_http_requests_total{status="500"}[15m]) > 0
+          or (purser_http_requests_total{status="500"}
+            unless purser_http_requests_total{status="500"} offset 15m)
         for: 1m
         annotations:
           summary: Requests to {{ $labels.route }} fail; the log has the cause

@@ -117,3 +117,26 @@ need_browser() {
   export CHROMIUM
   need_node_packages
 }
+
+# Installs a server for the tests, which start their own from a temporary folder. The system's is
+# neither started nor left to start at boot, and a mail server that the machine has stays.
+install_server() (
+  if [ ! -e /usr/sbin/policy-rc.d ]; then
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
+    chmod +x /usr/sbin/policy-rc.d
+  fi
+  try_packages --no-remove "$@" && update-rc.d "$1" disable
+)
+
+# Without root, the tests of those that are missing are skipped, except in CI.
+need_servers() {
+  [ "$(id -u)" = 0 ] || return 0
+  local server helpers
+  for server in "$@"; do
+    [[ -x /usr/bin/$server || -x /usr/sbin/$server ]] && continue
+    helpers=()
+    [ "$server" != glewlwyd ] || helpers=(dbconfig-no-thanks)
+    install_server "$server" "${helpers[@]}" || say "Could not install $server, which a test needs."
+  done
+}

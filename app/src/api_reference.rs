@@ -26,7 +26,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             <Heading title="API reference" about>{button("/api/v1/openapi.json", "OpenAPI")}</Heading>
             <Card title="Calling it">
-                <p>"Make a token on your account's page. On a login node, "<code>"sproject api"</code>" needs none."</p>
+                <p>"Make a token on your account's page. With MUNGE, or after "<code>"sproject login"</code>", "<code>"sproject api"</code>" needs none."</p>
                 <pre>"curl -H \"Authorization: Bearer $TOKEN\" https://PORTAL/api/v1/allocations?current=true"</pre>
                 <p>"Admins, and auditors for reading, can add the header "<code>"Purser-Run-As: USER"</code>"."</p>
             </Card>

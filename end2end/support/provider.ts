@@ -73,7 +73,7 @@ export class Provider {
       cookies: { keys: [randomUUID()] },
       features: { devInteractions: { enabled: false } },
       ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
-      claims: { profile: ["name", "preferred_username"], email: ["email", "email_verified"], campus: ["eppn"] },
+      claims: { openid: ["sub", "amr"], profile: ["name", "preferred_username"], email: ["email", "email_verified"], campus: ["eppn"] },
       findAccount: (_, subject) => {
         const login = subject.replace("subject-", "");
         const address = `${login}@example.edu`;
@@ -91,6 +91,8 @@ export class Provider {
     const accountId = `subject-${form.get("login")}`;
     const grant = new this.oidc.Grant({ accountId, clientId: CLIENT.id });
     grant.addOIDCScope(String(params.scope));
-    await this.oidc.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });
+    // The standard asks for a list, but some providers send a word.
+    const amr = "pwd" as unknown as string[];
+    await this.oidc.interactionFinished(request, response, { login: { accountId, amr }, consent: { grantId: await grant.save() } });
   }
 }

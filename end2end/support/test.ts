@@ -79,6 +79,16 @@ export async function expectAccessible(page: Page): Promise<void> {
   expect.soft(overflow, `${page.url()} scrolls sideways`).toBeLessThanOrEqual(0);
 }
 
+/** Checks the page on a phone. With SCREENSHOTS=1 it is also saved, narrow and wide. */
+export async function look(page: Page, name: string): Promise<void> {
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expectAccessible(page);
+  for (const width of [390, 1360]) {
+    await page.setViewportSize({ width, height: 800 });
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `screenshots/${name}-${width}.png`, fullPage: true, caret: "initial" });
+  }
+}
+
 /** `−1,234 h` is -1234. */
 export function figure(text: string): number {
   return Number(text.replace("−", "-").replace(/[^\d-]/g, ""));

@@ -4,7 +4,7 @@ import { TOTP } from "otpauth";
 import { Inbox, switchMailOn } from "../support/mail";
 import { Portal } from "../support/portal";
 import { CLIENT, Provider } from "../support/provider";
-import { test as base, button, download, expect, expectAccessible, link, table } from "../support/test";
+import { test as base, button, download, expect, link, look, table } from "../support/test";
 import { menu, open, tour } from "../support/tour";
 
 const PASSWORD = "a long enough phrase";
@@ -23,15 +23,6 @@ const test = base.extend<{ provider: Provider; inbox: Inbox }>({
 });
 
 const heading = (page: Page) => page.getByRole("heading", { level: 1 });
-
-async function look(page: Page, name: string): Promise<void> {
-  await page.setViewportSize({ width: 390, height: 800 });
-  await expectAccessible(page);
-  for (const width of [390, 1360]) {
-    await page.setViewportSize({ width, height: 800 });
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: `screenshots/sign-on-${name}-${width}.png`, fullPage: true, caret: "initial" });
-  }
-}
 
 async function submit(page: Page, fields: Record<string, string>, action: string): Promise<void> {
   for (const [label, text] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(text);
@@ -72,11 +63,12 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
     await expect(page.getByRole("status")).toContainText("Example University answers");
     expect(await page.content()).not.toContain("odd:signs");
     await submit(page, {}, "Sign out");
-    await look(page, "choice");
+    await look(page, "sign-on-choice");
   });
 
   await test.step("a newcomer gets an account, and arrives where they were going", async () => {
-    provider.claims.otter = { name: "Olive Otter", preferred_username: "boss" };
+    // In loose forms, as some providers send them.
+    provider.claims.otter = { name: ["Olive Otter"], preferred_username: "boss", email_verified: "true" };
     await toProvider("/account");
     await provider.logIn(page, "otter");
     await expect(page.getByRole("main")).toContainText("Olive Otter · otter");
@@ -92,7 +84,7 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
       await provider.logIn(page, login);
       await expectRefusal(words);
     }
-    await look(page, "refused");
+    await look(page, "sign-on-refused");
     await toProvider();
     await button(page, "Cancel").click();
     await expectRefusal("cancelled");
@@ -128,7 +120,7 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
     await link(page, "Continue").click();
     await provider.logIn(page, "b.badger");
     await expect(page.getByRole("status")).toHaveText("Your account is connected.");
-    await look(page, "account");
+    await look(page, "sign-on-account");
     await switchOff();
     await expect(heading(page)).toHaveText("Sign in");
     await expect(page.getByLabel("Password")).toHaveCount(0);
@@ -139,7 +131,7 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
   await test.step("a disabled user stays out, and the log tells it all", async () => {
     await page.goto(`${empty.url}/people/otter`);
     await submit(page, {}, "Disable the account");
-    await look(page, "person");
+    await look(page, "sign-on-person");
     await submit(page, {}, "Disable otter");
     await page.goto(`${empty.url}/journal`);
     await submit(page, { Words: "OTTER" }, "Search");
@@ -158,13 +150,13 @@ test("staff need their app, also after a reset by mail", async ({ page, inbox })
     await switchMailOn(portal);
     await createAdmin(page, portal);
     await expect(heading(page)).toHaveText("Set up an authenticator app");
-    await look(page, "enrol");
+    await look(page, "sign-on-enrol");
     const app = new TOTP({ secret: await page.locator(".secret").innerText() });
     await submit(page, { Code: "12345" }, "Set up the app");
     await submit(page, { Code: app.generate() }, "Set up the app");
     const recoveryCodes = (await page.locator(".secret").innerText()).split("\n");
     expect(recoveryCodes).toHaveLength(10);
-    await look(page, "recovery-codes");
+    await look(page, "sign-on-recovery-codes");
 
     await page.goto(`${portal.url}/account`);
     await page.locator("#email").getByLabel("Present password").fill(PASSWORD);
@@ -175,11 +167,11 @@ test("staff need their app, also after a reset by mail", async ({ page, inbox })
 
     await link(page, "First time here, or forgotten your password?").click();
     await submit(page, { "User name or e-mail address": "Boss@example.org" }, "Mail me a link");
-    await look(page, "forgotten");
+    await look(page, "sign-on-forgotten");
     await page.goto((await inbox.next("boss@example.org", /new password/)).link);
     await submit(page, { "New password": `${PASSWORD}!`, "The same again": `${PASSWORD}!` }, "Set the password");
     await expect(heading(page)).toHaveText("Enter your code");
-    await look(page, "code");
+    await look(page, "sign-on-code");
     await page.goto(`${portal.url}/admin`);
     await submit(page, { "User name": "boss", Password: `${PASSWORD}!` }, "Sign in");
     await submit(page, { Code: app.generate({ timestamp: Date.now() + 30_000 }) }, "Sign in");

@@ -21,7 +21,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let names = actor.full_name.iter().chain([&actor.name]).cloned();
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
     Ok(visit.page("Your account", Section::None, || {
-        let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do.");
+        let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do, and sproject login makes one for a terminal.");
         let download = super::privacy::download_button(&actor.name, "Download your data");
         view! {
             <Heading title="Your account" about=about.join(" · ")>{button("/notices/settings", "Mail settings")}{download}</Heading>

@@ -2,14 +2,14 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::Result;
-use purser_service::accounts::email;
+use purser_service::accounts::email::{self, Unreachable};
 use purser_service::accounts::people::Person;
+use purser_service::{Actor, Portal, Result};
 
 use super::{PresentPasswordField, present_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton};
-use crate::ui::layout::{Card, Tone, badge};
+use crate::ui::layout::{Card, Tone, anchor, badge, notice};
 use crate::web::{Section, Visit};
 
 /// With whether it is verified.
@@ -23,6 +23,29 @@ pub fn address(person: &Person) -> Option<AnyView> {
         .email
         .clone()
         .map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
+}
+
+/// For someone who gets no mail: why, and the link that leads to the remedy.
+pub struct Reminder {
+    pub text: String,
+    pub link: (String, String),
+}
+
+impl Reminder {
+    pub async fn load(portal: &Portal, actor: &Actor) -> Result<Option<Self>> {
+        Ok(email::unreachable(portal, actor).await?.map(|cause| {
+            let (cause, remedy) = match cause {
+                Unreachable::NoAddress => ("your account has no address".to_owned(), "Add one"),
+                Unreachable::Unverified(it) => (format!("{it} is not verified"), "Confirm it"),
+            };
+            let text = format!("You get no mail from the portal, because {cause}.");
+            Self { text, link: ("/account".to_owned(), remedy.to_owned()) }
+        }))
+    }
+
+    pub fn view(self) -> AnyView {
+        notice(Tone::Warn, (self.text, " ", anchor(self.link.0, self.link.1)))
+    }
 }
 
 pub fn card(person: &Person, uses_password: bool) -> AnyView {

@@ -3,7 +3,8 @@
 mod account;
 mod admin;
 mod authenticator;
-mod email;
+mod device_login;
+pub mod email;
 mod journal;
 mod people;
 mod person;
@@ -74,6 +75,9 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/account/authenticator/remove" => authenticator::remove,
         POST "/account/tokens" => tokens::create,
         POST "/account/tokens/{id}/revoke" => tokens::revoke,
+        GET "/device" => device_login::page,
+        POST "/device" => device_login::review,
+        POST "/device/decision" => device_login::decide,
         GET "/people" => people::list,
         POST "/people" => people::add,
         GET "/people/{name}" => person::page,

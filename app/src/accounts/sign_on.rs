@@ -3,8 +3,10 @@
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::accounts::oidc::{self, Attempt, Outcome};
+use purser_service::accounts::sign_in::SignedIn;
 use purser_service::{Error, Result};
 
+use super::email::Reminder;
 use super::sign_in::{enter, next_of};
 use crate::ui::layout::{button, primary_button};
 use crate::web::{Section, Visit, status_of};
@@ -43,9 +45,20 @@ pub async fn finish(visit: Visit) -> Result<Response> {
     let (attempt, next) = visit.forget::<(Attempt, String)>(ATTEMPT).await?.unzip();
     let next = next.as_deref().unwrap_or("/");
     match oidc::finish(visit.portal(), visit.actor().ok(), attempt, visit.query()?).await {
-        Ok(Outcome::SignedIn(user)) => enter(&visit, user, next, None).await,
+        Ok(Outcome::SignedIn(user)) => arrive(&visit, user, next).await,
         Ok(Outcome::Connected) => visit.done(next, "Your account is connected.").await,
         Err(error) => explain(&visit, error),
+    }
+}
+
+/// Providers do not all vouch for addresses. The home page says so by itself.
+async fn arrive(visit: &Visit, user: SignedIn, next: &str) -> Result<Response> {
+    let onward = enter(visit, user, next, None).await?;
+    match Reminder::load(visit.portal(), &user.actor(visit.portal()).await?).await? {
+        Some(Reminder { text, link }) if next != "/" => {
+            visit.done_with_link(next, text, link).await
+        }
+        _ => Ok(onward),
     }
 }
 

@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::reports::allocations::{self, Filter};
 
+use crate::accounts::email::Reminder;
 use crate::allocations::summary;
 use crate::ui::layout::{Card, Heading, button};
 use crate::ui::table::pager;
@@ -15,10 +16,12 @@ pub async fn page(visit: &Visit) -> Result<Response> {
     let current = Filter { current: true, ..Filter::default() };
     let found = allocations::list(portal, actor, &current, &visit.paging()).await?;
     let title = format!("Projects funded by {}", actor.funder().unwrap_or_default());
+    let reminder = Reminder::load(portal, actor).await?;
     Ok(visit.page("Home", Section::Home, || {
         let table = summary::full_table(&found.items, "None of them has a current allocation.");
         view! {
             {crate::accounts::zone::offer()}
+            {reminder.map(Reminder::view)}
             <Heading title>{button("/reports", "Reports")}</Heading>
             <Card title="Current allocations">{table}{pager(found.next)}</Card>
         }

@@ -8,6 +8,7 @@ mod own;
 use axum::response::Response;
 use purser_service::{Power, Result};
 
+use crate::accounts::email::Reminder;
 use crate::web::{Section, Visit};
 
 pub async fn page(visit: Visit) -> Result<Response> {
@@ -22,12 +23,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let advice = crate::why::panel::load(&visit).await?;
     let tickets = crate::tickets::panel::load(&visit).await?;
     let reservations = crate::reservations::panel::load(&visit).await?;
+    let reminder = Reminder::load(visit.portal(), actor).await?;
     Ok(visit.page("Home", Section::Home, || {
         // A consultant's day begins with the tickets.
         let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
         let mut tickets = Some(tickets.view());
         let centre = centre.map(|it| it.view(tickets.take_if(|_| is_consultant)));
         let own = own.map(own::Own::view);
-        (crate::accounts::zone::offer(), centre, own, reservations.view(), tickets, advice.view())
+        let notes = (crate::accounts::zone::offer(), reminder.map(Reminder::view));
+        (notes, centre, own, reservations.view(), tickets, advice.view())
     }))
 }

@@ -1,7 +1,9 @@
-//! One authenticated request.
+//! One request, and who made it.
+
+use std::net::{IpAddr, SocketAddr};
 
 use axum::body::{Bytes, to_bytes};
-use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::accounts::munge::Munge;
@@ -21,6 +23,9 @@ pub struct Gate {
 
 impl Gate {
     async fn identify(&self, route: &Route, request: &Parts) -> Result<Actor> {
+        if route.is_for_anyone {
+            return Ok(Actor::stranger());
+        }
         let header =
             |name| request.headers.get(name).map(|it| String::from_utf8_lossy(it.as_bytes()));
         let authorization = header("authorization").unwrap_or_default();
@@ -54,6 +59,7 @@ impl Gate {
 pub struct Call {
     pub portal: Portal,
     pub actor: Actor,
+    pub address: Option<IpAddr>,
     parameters: Vec<String>,
     query: String,
     body: Bytes,
@@ -73,11 +79,14 @@ impl Call {
         } else {
             route.max_body_bytes.min(1 << 20)
         };
-        let too_long =
-            |_| Error::invalid("", format!("Send a body of at most {} MiB", limit >> 20));
+        let too_long = |_| match limit >> 20 {
+            0 => Error::invalid("", format!("Send a body of at most {} KiB", limit >> 10)),
+            mib => Error::invalid("", format!("Send a body of at most {mib} MiB")),
+        };
         Ok(Self {
             portal: gate.portal.clone(),
             actor,
+            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
             parameters: parameters.iter().map(|(_, value)| value.to_owned()).collect(),
             query: parts.uri.query().unwrap_or_default().to_owned(),
             body: to_bytes(body, limit).await.map_err(too_long)?,

@@ -62,7 +62,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
     ]
 }
 
-/// The method and path of each route that needs credentials.
+/// The method and path of each route but that of the OpenAPI document.
 pub fn route_list() -> Vec<(Method, String)> {
     let routes = routes().into_iter().flat_map(|(_, routes)| routes);
     routes.map(|route| (route.method, format!("{PREFIX}{}", route.path))).collect()

@@ -79,7 +79,10 @@ fn operation(generator: &mut SchemaGenerator, tag: &str, route: &Route) -> Value
     if route.is_paged {
         parameters.extend(query_parameters(&Paging::json_schema(generator)));
     }
-    parameters.push(json!({ "$ref": "#/components/parameters/RunAs" }));
+    match route.is_for_anyone {
+        true => operation["security"] = json!([]),
+        false => parameters.push(json!({ "$ref": "#/components/parameters/RunAs" })),
+    }
     operation["parameters"] = parameters.into();
 
     let mut success = json!({ "description": route.status.canonical_reason() });

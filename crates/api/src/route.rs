@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::call::Call;
 
 const USUAL_BODY_BYTES: usize = 1024 * 1024;
+const STRANGERS_BODY_BYTES: usize = 64 * 1024;
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 type Handler = Box<dyn Fn(Call, StatusCode) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
@@ -35,6 +36,8 @@ pub struct Route {
     pub is_paged: bool,
     pub is_repeatable: bool,
     pub changes_something: bool,
+    /// It takes no credentials.
+    pub is_for_anyone: bool,
     pub max_body_bytes: usize,
     /// Its body is a file, and its limit holds for every caller.
     pub takes_a_file: bool,
@@ -116,6 +119,7 @@ where
         is_paged: false,
         is_repeatable: Output::IS_REPEATABLE,
         changes_something: method != Method::GET,
+        is_for_anyone: false,
         max_body_bytes: USUAL_BODY_BYTES,
         takes_a_file: false,
         fields: reads_body.then(field_names::<Input>),
@@ -161,6 +165,10 @@ impl Route {
     /// A POST only because its question needs a body.
     pub fn only_asks(self) -> Self {
         Self { changes_something: false, ..self.answers_ok() }
+    }
+
+    pub fn for_anyone(self) -> Self {
+        Self { is_for_anyone: true, max_body_bytes: STRANGERS_BODY_BYTES, ..self }
     }
 
     pub fn up_to_mib(self, mib: usize) -> Self {

@@ -14,6 +14,8 @@ const MAX_REPLY_BYTES: u64 = 256 * 1024 * 1024;
 
 #[derive(Clone)]
 pub enum Credentials {
+    /// For the few calls that need none.
+    Anonymous,
     Token(String),
     /// Through the `munge` program. Without a socket, the machine's own.
     Munge {
@@ -74,16 +76,19 @@ impl Client {
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, CallError> {
         let path = format!("/api/v1{path}");
         let authorization = match &self.credentials {
-            Credentials::Token(token) => format!("Bearer {token}"),
+            Credentials::Anonymous => None,
+            Credentials::Token(token) => Some(format!("Bearer {token}")),
             Credentials::Munge { socket } => {
-                format!("Munge {}", munge(socket, &munge_payload(method, &path))?)
+                Some(format!("Munge {}", munge(socket, &munge_payload(method, &path))?))
             }
         };
         let mut request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
-            .header("authorization", authorization)
             .header("content-type", "application/json");
+        if let Some(authorization) = authorization {
+            request = request.header("authorization", authorization);
+        }
         if let Some(user) = &self.run_as {
             request = request.header(RUN_AS_HEADER, user);
         }
@@ -182,7 +187,8 @@ impl Client {
 fn munge(socket: &Option<PathBuf>, payload: &str) -> Result<String, CallError> {
     let failed = |why: String| {
         CallError::NoCredential(format!(
-            "MUNGE gave no credential ({why}). Set PURSER_TOKEN to an API token instead"
+            "You are not logged in, and MUNGE gave no credential ({why}). Run `sproject login`, or \
+            set PURSER_TOKEN to an API token"
         ))
     };
     let mut command = Command::new("munge");

@@ -101,6 +101,16 @@ impl Actor {
         }
     }
 
+    /// Whoever calls a route that asks for no credentials. No user has this id.
+    pub fn stranger() -> Self {
+        Self {
+            id: UserId(i32::MIN),
+            name: "(stranger)".to_owned(),
+            roles: Vec::new(),
+            ..Self::system()
+        }
+    }
+
     pub(crate) async fn load(db: impl PgExecutor<'_>, id: UserId) -> Result<Self> {
         let actor = sqlx::query_as!(
             Self,

@@ -41,4 +41,4 @@ pub mod why;
 
 pub use authz::{Actor, Power};
 pub use error::{Error, Result};
-pub use portal::{Clock, Portal};
+pub use portal::{Clock, PoolSizes, Portal};

@@ -85,7 +85,11 @@ impl Lookout {
             return Ok(());
         }
         match PgConnection::connect_with(&self.options).await {
-            Ok(connection) => *kept = Some(connection),
+            // A pooler lets clients in even while the database behind it is away.
+            Ok(mut connection) => {
+                connection.ping().await?;
+                *kept = Some(connection);
+            }
             // A refusal such as "too many clients" is an answer, and the pools may work on.
             Err(sqlx::Error::Database(error)) if error.code().is_none_or(|it| it != "57P03") => {}
             Err(error) => return Err(error),

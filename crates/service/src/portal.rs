@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use chrono::{DateTime, SubsecRound, Utc};
 use purser_domain::ProjectId;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, PgPool};
 
 use crate::accounts::tokens::RecentSchedulers;
 use crate::ledger::group_commit::Lanes;
@@ -17,6 +17,38 @@ use crate::operations::vault::Vault;
 use crate::{Error, Result, precedence};
 
 pub(crate) type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
+
+/// Set once a connection is open, since a pooler refuses or drops them as start-up parameters. The
+/// keepalives free the locks of a server whose machine has died in half a minute, not hours.
+const FOR_ALL: &str = "set timezone = 'UTC'; set jit = off; set client_min_messages = warning;
+    set tcp_keepalives_idle = 15; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3";
+/// Filters are optional parameters, and a plan for all values would use no index.
+const FOR_PAGES: &str = "set plan_cache_mode = force_custom_plan; set work_mem = '32MB'";
+/// A hold only looks rows up by key. Its plans are made once, perhaps while a table is still empty,
+/// so they are told to use the index anyway.
+const FOR_KEYS: &str = "set plan_cache_mode = force_generic_plan; set enable_seqscan = off";
+
+/// How many connections each of a portal's pools may open.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PoolSizes {
+    pages: u32,
+    lookups: u32,
+    holds: u32,
+}
+
+impl PoolSizes {
+    pub const FULL: Self = Self { pages: 12, lookups: 6 + lookups::MOST_AT_HAND as u32, holds: 6 };
+    /// With a command, this fits the 20 connections that PgBouncer gives by default.
+    pub const SMALL: Self = Self { pages: 6, lookups: 2 + lookups::MOST_AT_HAND as u32, holds: 2 };
+    /// For a command behind a pooler. An import places no holds, and stages its rows on one more.
+    pub const COMMAND: Self =
+        Self { pages: 3, lookups: 1 + lookups::MOST_AT_HAND as u32, holds: 1 };
+
+    /// With the lookout's.
+    pub const fn connections(self) -> u32 {
+        self.pages + self.lookups + self.holds + 1
+    }
+}
 
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>);
@@ -50,30 +82,22 @@ pub struct Portal {
 impl Portal {
     /// Connects, and brings the schema up to date.
     pub async fn connect(options: PgConnectOptions, clock: Clock) -> sqlx::Result<Self> {
-        let options = options.disable_statement_logging().options([
-            ("timezone", "UTC"),
-            ("jit", "off"),
-            ("client_min_messages", "warning"),
-            // The locks of a server whose machine has died are freed in half a minute, not hours.
-            ("tcp_keepalives_idle", "15"),
-            ("tcp_keepalives_interval", "5"),
-            ("tcp_keepalives_count", "3"),
-        ]);
+        Self::connect_with_pools(options, PoolSizes::FULL, clock).await
+    }
+
+    pub async fn connect_with_pools(
+        options: PgConnectOptions,
+        sizes: PoolSizes,
+        clock: Clock,
+    ) -> sqlx::Result<Self> {
+        let options = options.disable_statement_logging();
         let lookout = Lookout::new(options.clone());
-        // Filters are optional parameters, and a plan for all values would use no index.
-        let for_pages = options
-            .clone()
-            .options([("plan_cache_mode", "force_custom_plan"), ("work_mem", "32MB")]);
-        // A hold only looks rows up by key. Its plans are made once, perhaps while a table is
-        // still empty, so they are told to use the index anyway.
-        let for_holds =
-            options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
-        let db = pool(12, &lookout).connect_with(for_pages).await?;
+        let db = pool(sizes.pages, FOR_PAGES, &lookout).connect_with(options.clone()).await?;
         MIGRATIONS.run(&db).await?;
-        let lookups = pool(6 + lookups::MOST_AT_HAND as u32, &lookout);
-        let lookups = Lookups::new(lookups.connect_lazy_with(for_holds.clone()));
-        let holds =
-            pool(6, &lookout).connect_lazy_with(for_holds.application_name(precedence::HOLDS));
+        let lookups = pool(sizes.lookups, FOR_KEYS, &lookout);
+        let lookups = Lookups::new(lookups.connect_lazy_with(options.clone()));
+        let holds = pool(sizes.holds, FOR_KEYS, &lookout)
+            .connect_lazy_with(options.application_name(precedence::HOLDS));
         let portal = Self {
             db,
             lookups,
@@ -150,11 +174,15 @@ impl Portal {
 
 /// Connections from before an outage are dropped untested. If the database has moved to another
 /// machine, a test would hang, and keep its place in the pool until TCP gives up.
-fn pool(size: u32, lookout: &Arc<Lookout>) -> PgPoolOptions {
+fn pool(size: u32, settings: &'static str, lookout: &Arc<Lookout>) -> PgPoolOptions {
     let (on_acquire, on_release) = (lookout.clone(), lookout.clone());
     PgPoolOptions::new()
         .max_connections(size)
         .acquire_timeout(Duration::from_secs(20))
+        .after_connect(move |connection, _| {
+            let settings = AssertSqlSafe(format!("{FOR_ALL}; {settings}"));
+            Box::pin(async move { connection.execute(sqlx::raw_sql(settings)).await.map(drop) })
+        })
         .test_before_acquire(false)
         .before_acquire(move |connection, state| {
             let is_stale = on_acquire.was_away_within(state.age);

@@ -78,7 +78,7 @@ impl Demo {
         let folder = config.storage.folder("demo")?;
         let database = Database::open(&config.storage, &folder).await?;
         ensure!(
-            schema::is_blank_or_has(&database.options, demo::BEGAN).await?,
+            schema::is_blank_or_has(&mut database.connect().await?, demo::BEGAN).await?,
             "the demo did not create {}, and would let anyone sign in there as an admin. \
             Unset DATABASE_URL if it is set, and give the demo an empty folder with --data",
             database.place

@@ -54,6 +54,7 @@ pub struct SignOn {
 impl Serving {
     pub fn read(sources: &Sources) -> Result<Self> {
         let listen = sources.parse(keys::LISTEN, |it| address(it).map(|_| it.to_owned()));
+        let public_url = sources.parse(keys::PUBLIC_URL, public_url);
         let serving = Self {
             storage: Storage::read(sources),
             keys: Keys {
@@ -61,14 +62,14 @@ impl Serving {
                 old: vault(sources, keys::OLD_SECRET_KEY),
             },
             listen: listen.unwrap_or_else(|| "127.0.0.1:8080".to_owned()),
-            public_url: sources.parse(keys::PUBLIC_URL, public_url),
+            public_url: public_url.clone(),
             proxies: sources.parse(keys::TRUSTED_PROXIES, str::parse).unwrap_or_default(),
             log: Log {
                 filter: sources.parse(keys::LOG_LEVEL, Log::filter),
                 is_json: sources.parse(keys::LOG_FORMAT, Log::is_json).unwrap_or(false),
             },
             metrics: metrics(sources),
-            mailer: mailer(sources),
+            mailer: mailer(sources, public_url.as_deref()),
             munge: munge(sources),
             sign_on: SignOn {
                 provider: provider(sources),
@@ -124,10 +125,11 @@ fn blame(sources: &Sources, error: &Error, key_of: impl Fn(&str) -> &'static Key
     error.field_errors().iter().for_each(|it| sources.complain(key_of(&it.field), &it.message));
 }
 
-fn mailer(sources: &Sources) -> Option<Mailer> {
+fn mailer(sources: &Sources, public_url: Option<&str>) -> Option<Mailer> {
     sources.needs(keys::SMTP, keys::MAIL_FROM);
     sources.needs(keys::MAIL_FROM, keys::SMTP);
-    let mailer = Mailer::new(&sources.text(keys::SMTP)?, &sources.text(keys::MAIL_FROM)?);
+    let mailer =
+        Mailer::new(&sources.text(keys::SMTP)?, &sources.text(keys::MAIL_FROM)?, public_url);
     let key_of = |field: &str| if field == "smtp" { keys::SMTP } else { keys::MAIL_FROM };
     mailer.map_err(|error| blame(sources, &error, key_of)).ok()
 }

@@ -11,7 +11,7 @@ use tokio::process::Command;
 use super::{Database, too_new};
 
 /// A restore must not bring back a session that was ended since.
-const LEFT_OUT: [&str; 2] = ["sessions", "sign_in_attempts"];
+const LEFT_OUT: [&str; 3] = ["device_logins", "sessions", "sign_in_attempts"];
 
 /// Gives what it printed, unless that was sent elsewhere.
 async fn run(command: &mut Command) -> Result<String> {

@@ -3,22 +3,28 @@
 pub mod archive;
 pub mod binaries;
 mod clients;
+mod pooler;
 mod private;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use purser_service::operations::schema;
-use purser_service::{Clock, Portal};
+use purser_service::{Clock, PoolSizes, Portal};
 use sqlx::migrate::MigrateError;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection};
 use url::Url;
 
 pub use crate::config::DataFolder;
 use crate::config::Storage;
 use private::PrivatePostgres;
+
+/// For a database that starts at the same time as the portal.
+const TIME_TO_START: Duration = Duration::from_secs(20);
 
 impl DataFolder {
     /// The portal's database, which is created if there is none.
@@ -61,6 +67,7 @@ impl Database {
             let socket = options.get_socket().map(|it| it.display().to_string());
             let host = socket.as_deref().unwrap_or(options.get_host());
             let place = format!("the database {name} at {host}");
+            let options = pooler::passable(options);
             return Ok(Self { options, place, url: Some(url), programs, private: None });
         }
         let place = folder.display().to_string();
@@ -73,15 +80,59 @@ impl Database {
         Ok(Self { options, place, url: None, programs, private: Some(Arc::new(private)) })
     }
 
+    fn cannot_open(&self, cause: impl Display) -> anyhow::Error {
+        anyhow!("cannot open {}: {cause}", self.place)
+    }
+
+    /// Whether a pooler stands in front of it. One that does not keep sessions is an error.
+    async fn check_pooler(&self, connection: &mut PgConnection) -> Result<bool> {
+        let check = async {
+            let is_pooled = self.url.is_some() && pooler::is_in_front(connection).await?;
+            if is_pooled {
+                pooler::require_sessions(connection, &self.options).await?;
+            }
+            anyhow::Ok(is_pooled)
+        };
+        check.await.map_err(|error| self.cannot_open(error))
+    }
+
+    /// The same, and waits for a database that is starting, as a pool does.
+    pub async fn is_pooled(&self) -> Result<bool> {
+        let pool = PgPoolOptions::new().acquire_timeout(TIME_TO_START).test_before_acquire(false);
+        let connection = pool.connect_lazy_with(self.options.clone()).acquire().await;
+        let mut connection = connection.map_err(|error| self.cannot_open(error))?.detach();
+        let is_pooled = self.check_pooler(&mut connection).await?;
+        connection.close().await?;
+        Ok(is_pooled)
+    }
+
     /// Leaves the schema as it is.
     pub async fn connect(&self) -> Result<PgConnection> {
         let connection = PgConnection::connect_with(&self.options).await;
-        connection.map_err(|error| anyhow!("cannot open {}: {error}", self.place))
+        let mut connection = connection.map_err(|error| self.cannot_open(error))?;
+        self.check_pooler(&mut connection).await?;
+        Ok(connection)
     }
 
-    /// Brings the schema up to date.
+    /// Brings the schema up to date. Behind a pooler, a command keeps to what servers leave free.
     pub async fn portal(&self) -> Result<Portal> {
-        let portal = Portal::connect(self.options.clone(), Clock::system()).await;
+        let sizes = if self.is_pooled().await? { PoolSizes::COMMAND } else { PoolSizes::FULL };
+        self.portal_with(sizes).await
+    }
+
+    /// The same for a server.
+    pub async fn portal_for_serving(&self) -> Result<Portal> {
+        let sizes = match self.is_pooled().await? {
+            true => {
+                pooler::fitting_pools(&self.options).await.map_err(|it| self.cannot_open(it))?
+            }
+            false => PoolSizes::FULL,
+        };
+        self.portal_with(sizes).await
+    }
+
+    async fn portal_with(&self, sizes: PoolSizes) -> Result<Portal> {
+        let portal = Portal::connect_with_pools(self.options.clone(), sizes, Clock::system()).await;
         portal.map_err(|error| {
             let cause = match &error {
                 sqlx::Error::Migrate(error) => match **error {
@@ -94,7 +145,7 @@ impl Database {
                 },
                 _ => error.to_string(),
             };
-            anyhow!("cannot open {}: {cause}", self.place)
+            self.cannot_open(cause)
         })
     }
 

@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::encoding::prometheus_text::{CONTENT_TYPE, encode};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
@@ -22,7 +22,6 @@ use purser_service::{Actor, Portal};
 type Labels = Vec<(&'static str, String)>;
 
 const SECONDS: [f64; 9] = [0.002, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0];
-const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Well within Prometheus's own ten seconds.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -105,11 +104,9 @@ async fn scrape(
         add_clusters(&mut now, &clusters);
     }
     let mut text = String::new();
-    let written = encode_registry(&mut text, &metrics.registry)
-        .and_then(|()| encode_registry(&mut text, &now))
-        .and_then(|()| encode_eof(&mut text));
-    match written {
-        Ok(()) => ([(header::CONTENT_TYPE, MEDIA_TYPE)], text).into_response(),
+    // Not OpenMetrics: `promtool check metrics` and some scrapers read only the older format.
+    match encode(&mut text, &metrics.registry).and_then(|()| encode(&mut text, &now)) {
+        Ok(()) => ([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }

@@ -13,7 +13,7 @@ pub async fn site_with_mail(db: PgPool) -> Site {
     let site = Site::new(db.clone()).await;
     let addresses = "update users set email = id || '@example.org', email_verified = true";
     sqlx::query(addresses).execute(&db).await.unwrap();
-    let mailer = Mailer::new("smtp://127.0.0.1", "hpc@example.org").unwrap();
+    let mailer = Mailer::new("smtp://127.0.0.1", "hpc@example.org", None).unwrap();
     switch::announce(&site.portal, &mailer).await.unwrap();
     notices::upkeep(&site.portal).await.unwrap();
     site

@@ -1,5 +1,6 @@
 //! Users, their tokens, the ways in which they sign in, and the audit log.
 
+mod device_login;
 mod privacy;
 mod sign_on;
 
@@ -121,6 +122,7 @@ pub fn routes() -> Vec<Route> {
         })
         .paged(),
     ];
+    routes.extend(device_login::routes());
     routes.extend(sign_on::routes());
     routes.extend(privacy::routes());
     routes

@@ -33,6 +33,16 @@ impl Attempts {
         Self { subject: format!("address {address}"), limit: 200 }
     }
 
+    /// Apart from passwords, so that a busy login node locks nobody out of the pages.
+    pub fn at_device_login(address: IpAddr) -> Self {
+        let Self { subject, limit } = Self::from_address(address);
+        Self { subject: format!("device {subject}"), limit }
+    }
+
+    pub fn at_device_code(user: UserId) -> Self {
+        Self { subject: format!("device code {user}"), limit: 10 }
+    }
+
     pub fn at_code(user: UserId) -> Self {
         Self { subject: format!("code {user}"), limit: 5 }
     }

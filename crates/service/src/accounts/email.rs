@@ -56,6 +56,27 @@ async fn verified(tx: &mut Tx, user: UserId) -> Result<Option<String>> {
     Ok(address.fetch_one(&mut **tx).await?)
 }
 
+/// Why someone gets none of the mail that the portal sends.
+#[derive(Debug, PartialEq)]
+pub enum Unreachable {
+    NoAddress,
+    Unverified(String),
+}
+
+/// `None` if mail reaches the actor, or the portal sends none.
+pub async fn unreachable(portal: &Portal, actor: &Actor) -> Result<Option<Unreachable>> {
+    let address = sqlx::query_scalar!(
+        "select email from users where id = $1 and not email_verified",
+        actor.id.0
+    );
+    Ok(match address.fetch_optional(&portal.lookups).await? {
+        Some(address) if mail::is_on(portal).await? => {
+            Some(address.map_or(Unreachable::NoAddress, Unreachable::Unverified))
+        }
+        _ => None,
+    })
+}
+
 /// Mails a link to the new address. A verified one stays in force until that link is followed.
 /// False if mail is off: then only an admin can verify it.
 pub async fn propose(

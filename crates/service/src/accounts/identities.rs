@@ -4,9 +4,9 @@
 use chrono::{DateTime, Utc};
 use purser_domain::{Role, UserId};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::Serialize;
 
+pub use super::claims::Claims;
 use super::people::{self, Person, SCHEDULER_PREFIX};
 use super::policy::Provider;
 use super::sign_in::{Proof, SignedIn};
@@ -15,45 +15,19 @@ use crate::checks::is_name;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
-/// What a provider says about someone.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Claims(Map<String, Value>);
+fn subject(claims: &Claims) -> Result<String> {
+    claims.subject().ok_or_else(|| Error::internal("an ID token without a subject"))
+}
 
-impl Claims {
-    pub(super) fn text(&self, claim: &str) -> Option<&str> {
-        self.0.get(claim)?.as_str().filter(|it| !it.is_empty())
-    }
-
-    /// Whether an address is verified is only ever taken from where the address is.
-    pub(super) fn complete_with(&mut self, mut more: Self) {
-        let loser = if self.text("email").is_some() { &mut more } else { &mut *self };
-        loser.0.remove("email_verified");
-        more.0.append(&mut self.0);
-        *self = more;
-    }
-
-    fn subject(&self) -> Result<&str> {
-        self.text("sub").ok_or_else(|| Error::internal("an ID token without a subject"))
-    }
-
-    fn address(&self) -> Option<&str> {
-        self.text("email").filter(|it| email::is_address(it))
-    }
-
-    fn verified_address(&self) -> Option<&str> {
-        self.address().filter(|_| self.0.get("email_verified") == Some(&Value::Bool(true)))
-    }
-
-    fn user_name(&self, provider: &Provider) -> Option<&str> {
-        let value = match &*provider.claim {
-            "email" => self.verified_address()?,
-            claim => self.text(claim)?,
-        };
-        let suffix = provider.suffix.as_deref().unwrap_or_default();
-        let (name, end) = value.split_at_checked(value.len().checked_sub(suffix.len())?)?;
-        let is_reserved = name.to_ascii_lowercase().starts_with(SCHEDULER_PREFIX);
-        (end.eq_ignore_ascii_case(suffix) && is_name(name) && !is_reserved).then_some(name)
-    }
+fn user_name<'a>(provider: &Provider, claims: &'a Claims) -> Option<&'a str> {
+    let value = match &*provider.claim {
+        "email" => claims.verified_address()?,
+        claim => claims.text(claim)?,
+    };
+    let suffix = provider.suffix.as_deref().unwrap_or_default();
+    let (name, end) = value.split_at_checked(value.len().checked_sub(suffix.len())?)?;
+    let is_reserved = name.to_ascii_lowercase().starts_with(SCHEDULER_PREFIX);
+    (end.eq_ignore_ascii_case(suffix) && is_name(name) && !is_reserved).then_some(name)
 }
 
 /// `actor` answers for the claims' being checked.
@@ -98,7 +72,7 @@ async fn holder(tx: &mut Tx, provider: &Provider, claims: &Claims) -> Result<Opt
     let user = sqlx::query_scalar!(
         "select user_id from identities where issuer = $1 and subject = $2",
         provider.issuer,
-        claims.subject()?
+        subject(claims)?
     );
     Ok(user.fetch_optional(&mut **tx).await?.map(UserId))
 }
@@ -110,7 +84,7 @@ async fn first_match(
     provider: &Provider,
     claims: &Claims,
 ) -> Result<UserId> {
-    let (name, address) = (claims.user_name(provider), claims.verified_address());
+    let (name, address) = (user_name(provider, claims), claims.verified_address());
     let lowercase = name.map(str::to_ascii_lowercase);
     let found = sqlx::query_scalar!(
         "select id from users
@@ -169,7 +143,7 @@ async fn attach(
     provider: &Provider,
     claims: &Claims,
 ) -> Result<i32> {
-    let (name, subject) = (lock_enabled(tx, user).await?, claims.subject()?);
+    let (name, subject) = (lock_enabled(tx, user).await?, subject(claims)?);
     let Provider { issuer, label, .. } = provider;
     let is_new = sqlx::query_scalar!(
         r#"insert into identities as i (issuer, subject, user_id, created_at, last_used_at)
@@ -249,28 +223,4 @@ pub async fn disconnect(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
         format!("Disconnected {} from the identity {} of {}", gone.name, gone.subject, gone.issuer);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn one_address_never_borrows_the_verification_of_another() {
-        let claims = |value| serde_json::from_value::<Claims>(value).unwrap();
-        let verified = json!({ "email": "a@example.edu", "email_verified": true });
-        let unverified = json!({ "email": "b@example.edu" });
-        for (token, user_info, expected) in [
-            (&unverified, &verified, None),
-            (&json!({ "email_verified": true }), &unverified, None),
-            (&json!({}), &verified, Some("a@example.edu")),
-            (&verified, &unverified, Some("a@example.edu")),
-        ] {
-            let mut merged = claims(token.clone());
-            merged.complete_with(claims(user_info.clone()));
-            assert_eq!(merged.verified_address(), expected);
-        }
-    }
 }

@@ -1,6 +1,8 @@
 //! People, and the ways in which they prove who they are.
 
 mod attempts;
+mod claims;
+pub mod device_login;
 pub mod email;
 pub mod identities;
 pub mod links;
@@ -85,6 +87,7 @@ async fn end_sessions(tx: &mut Tx, user: UserId) -> Result<i32> {
 pub(crate) async fn forget_expired(portal: &Portal) -> Result<()> {
     let delete = sqlx::query!(
         "with links as (delete from sign_in_links where expires_at <= $1),
+        logins as (delete from device_logins where expires_at <= $1),
         credentials as (delete from used_credentials where used_at < $1 - interval '1 day'),
         attempts as (delete from sign_in_attempts where since <= $2)
         delete from sessions where expiry_date <= now()",

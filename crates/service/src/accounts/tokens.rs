@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{digest, lock_enabled, new_secret, owner};
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
+use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
 const MAX_TOKENS: i64 = 50;
@@ -96,26 +97,45 @@ pub struct NewToken {
 pub async fn create(portal: &Portal, actor: &Actor, user: &str, name: &str) -> Result<NewToken> {
     let owner = owner(portal, actor, user, Power::Administer).await?;
     Checks::default().text("name", name).finish()?;
-    let secret = format!("purser_{}", new_secret()?);
     let mut tx = portal.db.begin().await?;
     lock_enabled(&mut tx, owner).await?;
-    let insert = sqlx::query_scalar!(
-        "insert into api_tokens (user_id, name, hash, created_at) select $1, $2, $3, $4
-        where (select count(*) from api_tokens where user_id = $1) < $5 returning id",
-        owner.0,
-        name.trim(),
-        digest(&secret),
-        portal.now(),
-        MAX_TOKENS
-    );
-    let Some(id) = insert.fetch_optional(&mut *tx).await? else {
-        let message = format!("A user can have {MAX_TOKENS} tokens. Revoke one first");
-        return Err(Error::conflict("too_many_tokens", "name", message));
-    };
+    let new = insert(portal, &mut tx, owner, name.trim()).await?;
     let action = format!("Created the token “{}” of {user}", name.trim());
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
-    Ok(NewToken { id: id.into(), token: secret })
+    Ok(new)
+}
+
+pub(super) async fn require_room(tx: &mut Tx, owner: UserId) -> Result<()> {
+    let count = sqlx::query_scalar!(
+        r#"select count(*) as "count!" from api_tokens where user_id = $1"#,
+        owner.0
+    );
+    if count.fetch_one(&mut **tx).await? < MAX_TOKENS {
+        return Ok(());
+    }
+    let message = format!("A user can have {MAX_TOKENS} tokens. Revoke one first");
+    Err(Error::conflict("too_many_tokens", "name", message))
+}
+
+/// The caller has locked the owner.
+pub(super) async fn insert(
+    portal: &Portal,
+    tx: &mut Tx,
+    owner: UserId,
+    name: &str,
+) -> Result<NewToken> {
+    require_room(tx, owner).await?;
+    let secret = format!("purser_{}", new_secret()?);
+    let insert = sqlx::query_scalar!(
+        "insert into api_tokens (user_id, name, hash, created_at) values ($1, $2, $3, $4)
+        returning id",
+        owner.0,
+        name,
+        digest(&secret),
+        portal.now()
+    );
+    Ok(NewToken { id: insert.fetch_one(&mut **tx).await?.into(), token: secret })
 }
 
 pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {

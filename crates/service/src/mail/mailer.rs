@@ -5,8 +5,9 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Attachment, Mailbox, MultiPart, SinglePart};
+use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use openidconnect::url::Url;
+use openidconnect::url::{Host, Url};
 use sha2::{Digest, Sha256};
 use sqlx::types::Json;
 
@@ -54,10 +55,10 @@ pub(super) enum Setback {
 
 impl Mailer {
     /// Connects to nothing yet. No error repeats the URL, which may hold a password.
-    pub fn new(url: &str, from: &str) -> Result<Self> {
+    pub fn new(url: &str, from: &str, public_url: Option<&str>) -> Result<Self> {
         let forms = "Give the mail server as smtp://HOST, smtp://HOST?tls=required or smtps://HOST";
         let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url);
-        let transport = builder.map_err(|_| Error::invalid("smtp", forms))?.build();
+        let mut builder = builder.map_err(|_| Error::invalid("smtp", forms))?;
         let (scheme, rest) = url.split_once("://").ok_or_else(|| Error::invalid("smtp", forms))?;
         let place = rest.rsplit('@').next().unwrap_or(rest);
         let is_encrypted = scheme.eq_ignore_ascii_case("smtps") || place.ends_with("?tls=required");
@@ -68,7 +69,10 @@ impl Mailer {
         }
         let sender = "Give the sender as an address, such as 'HPC portal <hpc@example.org>'";
         let from = from.parse().map_err(|_| Error::invalid("mail_from", sender))?;
-        Ok(Self { transport, from, server: format!("{scheme}://{place}") })
+        if let Some(name) = hello_name(url, public_url, &from) {
+            builder = builder.hello_name(ClientId::Domain(name));
+        }
+        Ok(Self { transport: builder.build(), from, server: format!("{scheme}://{place}") })
     }
 
     /// A failure comes with its cause in words.
@@ -170,6 +174,20 @@ impl Mailer {
     }
 }
 
+/// For `EHLO`, where strict relays want a fully qualified name that DNS knows. The machine's own
+/// name is often neither.
+fn hello_name(url: &str, public_url: Option<&str>, from: &Mailbox) -> Option<String> {
+    let chosen = Url::parse(url).ok()?.path().trim_matches('/').to_owned();
+    let portal = public_url.and_then(|it| Some(Url::parse(it).ok()?.host()?.to_owned()));
+    let mut hosts = portal.into_iter().chain(Host::parse(from.email.domain()).ok());
+    Some(chosen).filter(|it| !it.is_empty()).or_else(|| {
+        hosts.find_map(|host| match host {
+            Host::Domain(name) if name.contains('.') => Some(name),
+            _ => None,
+        })
+    })
+}
+
 fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
     let bytes = ContentType::parse("application/octet-stream").map_err(|it| it.to_string())?;
     Ok(files.iter().fold(MultiPart::mixed().singlepart(text), |parts, file| {
@@ -190,7 +208,21 @@ mod tests {
     use super::*;
 
     fn server(url: &str) -> Result<String, String> {
-        Mailer::new(url, "hpc@example.org").map(|it| it.server).map_err(|it| it.to_string())
+        Mailer::new(url, "hpc@example.org", None).map(|it| it.server).map_err(|it| it.to_string())
+    }
+
+    #[test]
+    fn the_greeting_names_the_urls_path_or_the_portal_or_the_senders_domain() {
+        let from = "hpc@example.org".parse().unwrap();
+        for (url, public_url, name) in [
+            ("smtp://relay/node.example.edu", Some("https://hpc.example.edu"), "node.example.edu"),
+            ("smtp://relay/?tls=required", Some("https://hpc.example.edu:8443"), "hpc.example.edu"),
+            ("smtp://relay", Some("http://192.0.2.7"), "example.org"),
+            ("smtp://relay", Some("http://portal"), "example.org"),
+            ("smtp://relay", None, "example.org"),
+        ] {
+            assert_eq!(hello_name(url, public_url, &from).unwrap(), name);
+        }
     }
 
     #[test]

@@ -1,8 +1,7 @@
 //! Which migrations this program has, and which a database has had.
 
+use sqlx::PgConnection;
 use sqlx::migrate::Migrator;
-use sqlx::postgres::PgConnectOptions;
-use sqlx::{Connection, PgConnection};
 
 use crate::{Portal, Result, settings};
 
@@ -32,11 +31,8 @@ pub async fn is_blank(db: &mut PgConnection) -> sqlx::Result<bool> {
 }
 
 /// Whether the database has no tables, or else has this setting. Changes nothing in it.
-pub async fn is_blank_or_has(options: &PgConnectOptions, setting: &str) -> sqlx::Result<bool> {
-    let mut db = PgConnection::connect_with(options).await?;
-    let answer =
-        is_blank(&mut db).await? || matches!(settings::read(&mut db, setting).await, Ok(Some(_)));
-    db.close().await.map(|()| answer)
+pub async fn is_blank_or_has(db: &mut PgConnection, setting: &str) -> sqlx::Result<bool> {
+    Ok(is_blank(db).await? || matches!(settings::read(db, setting).await, Ok(Some(_))))
 }
 
 /// Whether a newer server has migrated the database since this one started.

@@ -196,6 +196,7 @@ async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -
     let delete = sqlx::query!(
         "with tokens as (delete from api_tokens where user_id = $1),
         links as (delete from sign_in_links where user_id = $1),
+        logins as (delete from device_logins where user_id = $1),
         identities as (delete from identities where user_id = $1),
         apps as (delete from second_factors where user_id = $1),
         feeds as (delete from calendar_feeds where user_id = $1),

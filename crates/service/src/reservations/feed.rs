@@ -15,6 +15,12 @@ use crate::{Actor, Error, Portal, Result, settings};
 /// What has been over for longer leaves the feeds.
 const REMEMBERED: Duration = Duration::days(90);
 
+/// RFC 5545 wants a component in every calendar. This one shows nothing, and the library has no
+/// type for it.
+const UTC_ZONE: &str = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n\
+    TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n";
+const END: &str = "END:VCALENDAR\r\n";
+
 struct Feed {
     calendar: Calendar,
     url: String,
@@ -25,6 +31,14 @@ impl Feed {
     async fn new(portal: &Portal, name: &str) -> Result<Self> {
         let calendar = Calendar::new().name(name).ttl(&Duration::hours(1)).done();
         Ok(Self { calendar, url: settings::public_url(portal).await?, now: portal.now() })
+    }
+
+    fn text(&self) -> String {
+        let text = self.calendar.to_string();
+        match text.strip_suffix(END).filter(|_| self.calendar.components.is_empty()) {
+            Some(head) => format!("{head}{UTC_ZONE}{END}"),
+            None => text,
+        }
     }
 
     fn event(&self, id: &str, revision: i32, span: Span, path: &str) -> Event {
@@ -91,7 +105,7 @@ fn plain(text: &str) -> String {
 
 /// For anyone.
 pub async fn of_maintenance(portal: &Portal) -> Result<String> {
-    Ok(with_maintenance(portal, "Maintenance").await?.calendar.to_string())
+    Ok(with_maintenance(portal, "Maintenance").await?.text())
 }
 
 async fn with_maintenance(portal: &Portal, name: &str) -> Result<Feed> {
@@ -106,7 +120,7 @@ async fn with_maintenance(portal: &Portal, name: &str) -> Result<Feed> {
 pub async fn of_reservation(portal: &Portal, reservation: &Reservation) -> Result<String> {
     let mut feed = Feed::new(portal, &format!("Reservation {}", reservation.id)).await?;
     feed.add_reservation(reservation);
-    Ok(feed.calendar.to_string())
+    Ok(feed.text())
 }
 
 /// Maintenance, and the reservations that the secret's owner may see now.
@@ -121,7 +135,7 @@ pub async fn of_secret(portal: &Portal, secret: &str) -> Result<String> {
     let mut feed = with_maintenance(portal, "Reservations and maintenance").await?;
     let latest = read::list(portal, &actor, &Filter::default(), &Paging::first(MAX_SIZE)).await?;
     latest.items.iter().for_each(|it| feed.add_reservation(it));
-    Ok(feed.calendar.to_string())
+    Ok(feed.text())
 }
 
 /// The address of one's own feed. It is shown this once, and any earlier one stops working.

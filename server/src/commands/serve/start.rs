@@ -31,7 +31,7 @@ pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
 
 /// With its stored secrets under the present key.
 pub async fn portal(database: &Database, keys: &Keys) -> Result<Portal> {
-    let portal = database.portal().await?.with_vault(keys.present.clone());
+    let portal = database.portal_for_serving().await?.with_vault(keys.present.clone());
     vault::reseal(&portal, &Actor::system(), &keys.old, Lost::Refuse).await?;
     Ok(portal)
 }

@@ -2,13 +2,16 @@
 
 mod backup;
 mod configuration;
+mod pgbouncer;
 mod sql;
 mod watching;
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use sqlx::{AssertSqlSafe, PgPool};
 use tempfile::TempDir;
@@ -73,6 +76,28 @@ impl Machine {
         assert!(finished.status == 1 && finished.err.contains(words), "{finished:?}");
         finished.err
     }
+}
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill().and(self.0.wait());
+    }
+}
+
+/// The whole reply, with its head.
+fn ask(address: &str, request: &str, headers: &str, body: &str) -> String {
+    let mut stream = TcpStream::connect(address).unwrap();
+    let length = body.len();
+    write!(
+        stream,
+        "{request} HTTP/1.0\r\nhost: portal.test\r\n{headers}content-length: {length}\r\n\r\n{body}"
+    )
+    .unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    reply
 }
 
 fn name_of(db: &PgPool) -> String {

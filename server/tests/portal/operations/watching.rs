@@ -1,7 +1,6 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixDatagram;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,28 +9,6 @@ use super::*;
 use crate::client::Site;
 
 const TOKEN: &str = "sixteen-letters-or-more";
-
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        _ = self.0.kill().and(self.0.wait());
-    }
-}
-
-/// The whole reply, with its head.
-fn ask(address: &str, request: &str, headers: &str, body: &str) -> String {
-    let mut stream = TcpStream::connect(address).unwrap();
-    let length = body.len();
-    write!(
-        stream,
-        "{request} HTTP/1.0\r\nhost: portal.test\r\n{headers}content-length: {length}\r\n\r\n{body}"
-    )
-    .unwrap();
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply).unwrap();
-    reply
-}
 
 fn request_id(reply: &str) -> &str {
     reply.lines().find_map(|it| it.strip_prefix("x-request-id: ")).unwrap()
@@ -104,7 +81,7 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
         r#"purser_http_requests_total{method="other",route="other",status="403"} 1"#,
         r#"purser_cluster_refusals_last_hour{cluster="lab"} 1"#,
         "purser_database_up 1",
-        "# EOF",
+        "# TYPE purser_http_requests_total counter",
     ] {
         assert!(scraped.lines().any(|it| it == line), "{line} in {scraped}");
     }

@@ -1,6 +1,7 @@
 //! Every route and server function, called by every role.
 
 mod clusters;
+mod device_login;
 mod estimates;
 mod extremes;
 mod lab;
@@ -47,6 +48,7 @@ type Row = (&'static str, &'static str, &'static str);
 
 const TABLES: &[&[Row]] = &[
     clusters::ROUTES,
+    device_login::ROUTES,
     lab::ROUTES,
     ledger::ROUTES,
     members::ROUTES,

@@ -9,8 +9,9 @@ use super::DOCUMENT;
 use crate::client::Site;
 
 /// `docs/api.md` says what a repeat of each does.
-const MAKE_ANOTHER: [&str; 6] = [
+const MAKE_ANOTHER: [&str; 7] = [
     "POST /api/v1/attachments",
+    "POST /api/v1/device-logins",
     "POST /api/v1/experiments",
     "POST /api/v1/mail/test",
     "POST /api/v1/users/{name}/invitation",

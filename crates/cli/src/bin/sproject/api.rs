@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use purser_cli::client::Client;
 
 use crate::arguments::ApiCall;
-use crate::terminal;
+use crate::{settings, terminal};
 
 pub fn call(mut client: Client, call: &ApiCall) -> Result<()> {
     let method = call.method.to_uppercase();
@@ -19,6 +19,7 @@ pub fn call(mut client: Client, call: &ApiCall) -> Result<()> {
     client.run_as.clone_from(&call.run_as);
     let reply = client.send(&method, &path, &body)?;
     terminal::print(&terminal::document(&reply.body))?;
+    ensure!(reply.status != 401, "The portal answered 401. {}", settings::way_in());
     ensure!((200..300).contains(&reply.status), "The portal answered {}", reply.status);
     Ok(())
 }

@@ -29,8 +29,8 @@ pub struct Arguments {
     pub portal: Option<String>,
 }
 
-const IDENTITY: &str = "On the cluster, MUNGE tells the portal who you are. Elsewhere, set \
-    PURSER_TOKEN to an API token from your account page.";
+const IDENTITY: &str = "On a cluster with MUNGE, that tells the portal who you are. Elsewhere, run \
+    `sproject login` once, or set PURSER_TOKEN to an API token from your account page.";
 
 impl Arguments {
     /// Not left to clap, which misses a conflict between flags on either side of the sub-command.
@@ -80,6 +80,14 @@ pub enum Command {
     },
     /// Show maintenance and announcements
     Status(crate::status::Query),
+    /// Log in by approving a short code in a browser, where there is no MUNGE
+    ///
+    /// It prints an address and a code, and waits until you have signed in there and approved. The
+    /// token that it gets is saved in $XDG_CONFIG_HOME/purser/logins.toml, by default under
+    /// ~/.config, and is used for this portal from then on unless PURSER_TOKEN is set.
+    Login,
+    /// Revoke the token that `sproject login` saved, and forget it
+    Logout,
     /// Make any call to the portal's API, and print the reply
     Api(ApiCall),
     /// Print the completion script for a shell

@@ -3,7 +3,9 @@
 mod api;
 mod arguments;
 mod estimate;
+mod login;
 mod reports;
+mod saved_logins;
 mod settings;
 mod status;
 mod table;
@@ -24,14 +26,15 @@ fn main() -> ExitCode {
     match run(&Arguments::parse()) {
         Ok(code) => code,
         Err(error) => {
-            terminal::complain(&format!("{error:#}"));
+            terminal::complain(&settings::explained(&error));
             ExitCode::FAILURE
         }
     }
 }
 
 fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let connect = || settings::connect(arguments.portal.as_deref());
+    let portal = arguments.portal.as_deref();
+    let connect = || settings::connect(portal);
     let print =
         |table: Table| terminal::print(&table.render(arguments.format()?, arguments.unit())?);
     match &arguments.command {
@@ -44,7 +47,9 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         Command::Estimate { words } => {
             estimate::run(&connect()?, words, arguments.format()?, arguments.unit())
         }
-        Command::Status(query) => status::show(&connect()?, query, arguments.format()?),
+        Command::Status(query) => status::show(portal, query, arguments.format()?),
+        Command::Login => login::login(portal),
+        Command::Logout => login::logout(portal),
         Command::Api(call) => api::call(connect()?, call),
         Command::Completions { shell } => {
             terminal::print(&manuals::completions::<Arguments>(*shell))

@@ -6,8 +6,10 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use purser_cli::client::{Client, Credentials};
+use purser_cli::client::{CallError, Client, Credentials};
 use serde::Deserialize;
+
+use crate::saved_logins;
 
 const SITE_FILE: &str = "/etc/purser/sproject.toml";
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,8 +32,8 @@ impl Site {
     }
 }
 
-pub fn connect(portal: Option<&str>) -> Result<Client> {
-    let site = Site::read(Path::new(SITE_FILE))?;
+/// Without a final slash.
+fn address(portal: Option<&str>, site: &Site) -> Result<String> {
     let url = portal.filter(|it| !it.is_empty()).or(site.portal.as_deref()).with_context(|| {
         format!(
             "The portal's address is not set. Give --portal URL, set PURSER_URL, \
@@ -42,13 +44,44 @@ pub fn connect(portal: Option<&str>) -> Result<Client> {
         url.starts_with("https://") || url.starts_with("http://"),
         "The portal's address must begin with https:// or http://, unlike {url}"
     );
-    let credentials = match variable("PURSER_TOKEN") {
-        Some(token) => Credentials::Token(token),
-        None => Credentials::Munge {
-            socket: variable("PURSER_MUNGE_SOCKET").map(PathBuf::from).or(site.munge_socket),
-        },
+    Ok(url.trim_end_matches('/').to_owned())
+}
+
+pub fn connect(portal: Option<&str>) -> Result<Client> {
+    let site = Site::read(Path::new(SITE_FILE))?;
+    let url = address(portal, &site)?;
+    let token = match token_of_environment() {
+        None => saved_logins::find(&url)?.map(|it| it.token),
+        token => token,
     };
-    Ok(Client::new(url, credentials, TIMEOUT))
+    let socket = variable("PURSER_MUNGE_SOCKET").map(PathBuf::from).or(site.munge_socket);
+    Ok(Client::new(&url, token.map_or(Credentials::Munge { socket }, Credentials::Token), TIMEOUT))
+}
+
+pub fn connect_with(portal: Option<&str>, credentials: Credentials) -> Result<Client> {
+    let url = address(portal, &Site::read(Path::new(SITE_FILE))?)?;
+    Ok(Client::new(&url, credentials, TIMEOUT))
+}
+
+pub fn token_of_environment() -> Option<String> {
+    variable("PURSER_TOKEN")
+}
+
+/// What to do when the portal does not accept the credentials.
+pub fn way_in() -> &'static str {
+    match token_of_environment() {
+        Some(_) => "Correct PURSER_TOKEN, or unset it and run `sproject login`",
+        None => "Run `sproject login`",
+    }
+}
+
+/// The portal's words for a refused credential suit any client, so ours are added.
+pub fn explained(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    match error.downcast_ref() {
+        Some(CallError::Refused(it)) if it.status == 401 => format!("{text} {}", way_in()),
+        _ => text,
+    }
 }
 
 fn variable(name: &str) -> Option<String> {

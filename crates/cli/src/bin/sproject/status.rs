@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use purser_cli::client::Client;
+use purser_cli::client::Credentials;
 
 use crate::table::Format;
-use crate::terminal;
+use crate::{settings, terminal};
 
 /// A login must not hang on the portal.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -19,15 +19,16 @@ pub struct Query {
 }
 
 /// The text needs no credentials.
-pub fn show(client: &Client, query: &Query, format: Format) -> Result<()> {
+pub fn show(portal: Option<&str>, query: &Query, format: Format) -> Result<()> {
     match format {
         Format::Csv => bail!("The status is no table. Leave --csv out, or give --json"),
         Format::Json => {
-            let status: serde_json::Value = client.get("/status")?;
+            let status: serde_json::Value = settings::connect(portal)?.get("/status")?;
             return terminal::print(&terminal::document(&serde_json::to_string_pretty(&status)?));
         }
         Format::Text => {}
     }
+    let client = settings::connect_with(portal, Credentials::Anonymous)?;
     let zone = serde_urlencoded::to_string([("timezone", local_zone())])?;
     match client.public_text(&format!("/status.txt?{zone}"), TIMEOUT) {
         Ok(text) if !text.is_empty() => terminal::print(&terminal::document(&text)),

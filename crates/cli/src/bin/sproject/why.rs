@@ -58,7 +58,8 @@ pub fn check(
         )?)
     });
     let checked: CheckedScript = asked.unwrap_or_else(|error| {
-        terminal::complain(&format!("Checked without the cluster's limits and prices: {error:#}"));
+        let cause = crate::settings::explained(&error);
+        terminal::complain(&format!("Checked without the cluster's limits and prices: {cause}"));
         CheckedScript { explanation: local, cluster: None, costs: Vec::new() }
     });
     let explanation = &checked.explanation;

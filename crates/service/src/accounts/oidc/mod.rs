@@ -1,5 +1,6 @@
 //! Signing on with OpenID Connect: the code flow, with PKCE.
 
+mod id_token;
 mod protocol;
 
 use chrono::{DateTime, Duration, Utc};

@@ -1,23 +1,23 @@
 //! What is said to the provider. All of it blocks. Nothing is cached, so new keys count at once.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use openidconnect::core::{
-    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
-    CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
 };
+use openidconnect::http::{Request, StatusCode, header};
 use openidconnect::url::Url;
 use openidconnect::{
-    AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
-    EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdToken, IssuerUrl,
-    Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-    TokenResponse,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet,
+    EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge,
+    PkceCodeVerifier, RedirectUrl, Scope, UserInfoUrl,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::accounts::identities::Claims;
+use super::id_token;
+use crate::accounts::claims::Claims;
 use crate::accounts::policy::{Provider, is_private_channel};
 use crate::checks::is_loopback;
 
@@ -33,21 +33,12 @@ type Client = CoreClient<
     EndpointMaybeSet,
 >;
 
-/// The claims that no standard names, such as CILogon's `eppn`.
-#[derive(Debug, Serialize, Deserialize)]
-struct OtherClaims {
-    #[serde(flatten)]
-    all: Map<String, Value>,
+/// All that the portal needs of the token endpoint's reply.
+#[derive(Deserialize)]
+struct Tokens {
+    id_token: Option<String>,
+    access_token: String,
 }
-
-impl AdditionalClaims for OtherClaims {}
-
-type WholeIdToken = IdToken<
-    OtherClaims,
-    CoreGenderClaim,
-    CoreJweContentEncryptionAlgorithm,
-    CoreJwsSigningAlgorithm,
->;
 
 /// What ties the provider's answer to the browser that asked.
 #[derive(Serialize, Deserialize)]
@@ -65,7 +56,7 @@ pub struct Registration {
 }
 
 /// An error with all its causes.
-fn explained(error: impl std::error::Error) -> String {
+pub fn explained(error: impl std::error::Error) -> String {
     let causes = std::iter::successors(error.source(), |it| it.source());
     causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
 }
@@ -100,8 +91,7 @@ pub fn discover(issuer: &str) -> Result<CoreProviderMetadata, String> {
 }
 
 impl Registration {
-    fn client(&self) -> Result<Client, String> {
-        let metadata = discover(&self.provider.issuer)?;
+    fn client(&self, metadata: CoreProviderMetadata) -> Result<Client, String> {
         let methods = metadata.token_endpoint_auth_methods_supported();
         let takes_basic =
             methods.is_none_or(|it| it.contains(&CoreClientAuthMethod::ClientSecretBasic));
@@ -117,7 +107,7 @@ impl Registration {
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let scopes = self.provider.scopes.split_whitespace().filter(|it| *it != "openid");
         let flow = CoreAuthenticationFlow::AuthorizationCode;
-        let (address, state, nonce) = (self.client()?)
+        let (address, state, nonce) = (self.client(discover(&self.provider.issuer)?)?)
             .authorize_url(flow, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(scopes.map(|it| Scope::new(it.to_owned())))
             .set_pkce_challenge(challenge)
@@ -125,36 +115,55 @@ impl Registration {
         Ok((address.into(), Secrets { state: state.into_secret(), nonce, verifier }))
     }
 
-    /// The ID token's claims, once its signature, issuer, audience, expiry and nonce are checked.
-    pub fn redeem(&self, code: String, secrets: Secrets) -> Result<Claims, String> {
-        let client = self.client()?;
+    /// The library makes the request and words a refusal. The reply of a success is read here,
+    /// since the library would refuse it for one loose claim, or for `"expires_in": "3600"`.
+    fn exchange(
+        &self,
+        metadata: &CoreProviderMetadata,
+        code: String,
+        verifier: PkceCodeVerifier,
+    ) -> Result<Tokens, String> {
+        let (client, granted) = (self.client(metadata.clone())?, Cell::new(None));
+        let fetch_and_keep = |request: HttpRequest| {
+            let keep = |it: &HttpResponse| {
+                granted.set((it.status() == StatusCode::OK).then(|| it.body().clone()));
+            };
+            fetch(request).inspect(keep)
+        };
         let exchange = client.exchange_code(AuthorizationCode::new(code)).map_err(explained)?;
-        let tokens =
-            exchange.set_pkce_verifier(secrets.verifier).request(&fetch).map_err(explained)?;
-        let token = tokens.id_token().ok_or("it sent no ID token")?.to_string();
-        let token: WholeIdToken = token.parse().map_err(explained)?;
-        let verified =
-            token.claims(&client.id_token_verifier(), &secrets.nonce).map_err(explained)?;
-        let mut claims = as_claims(verified)?;
+        let refusal = exchange.set_pkce_verifier(verifier).request(&fetch_and_keep).err();
+        let reply = granted.take().ok_or_else(|| refusal.map(explained).unwrap_or_default())?;
+        serde_json::from_slice(&reply).map_err(explained)
+    }
+
+    /// The checked claims of whoever the code was given to.
+    pub fn redeem(&self, code: String, secrets: Secrets) -> Result<Claims, String> {
+        let metadata = discover(&self.provider.issuer)?;
+        let tokens = self.exchange(&metadata, code, secrets.verifier)?;
+        let token = tokens.id_token.ok_or("it sent no ID token")?;
+        let mut claims = id_token::verify(&token, self, &metadata, &secrets.nonce)?;
 
         // Some providers put only the subject into the token.
         let is_complete =
-            [&*self.provider.claim, "email"].iter().all(|it| claims.text(it).is_some());
-        let subject = Some(verified.subject().clone());
-        if !is_complete
-            && let Ok(request) = client.user_info(tokens.access_token().clone(), subject)
-        {
-            match request.request::<OtherClaims, CoreGenderClaim, _>(&fetch) {
-                Ok(more) => claims.complete_with(as_claims(&more)?),
-                Err(error) => {
-                    tracing::warn!("the provider gave no user info: {}", explained(error))
-                }
+            claims.text(&self.provider.claim).is_some() && claims.verified_address().is_some();
+        if !is_complete && let Some(endpoint) = metadata.userinfo_endpoint() {
+            match user_info(endpoint, &tokens.access_token) {
+                Ok(more) if more.subject() == claims.subject() => claims.complete_with(more),
+                Ok(_) => tracing::warn!("the provider gave the user info of another subject"),
+                Err(cause) => tracing::warn!("the provider gave no user info: {cause}"),
             }
         }
         Ok(claims)
     }
 }
 
-fn as_claims(claims: &impl Serialize) -> Result<Claims, String> {
-    serde_json::to_value(claims).and_then(serde_json::from_value).map_err(explained)
+fn user_info(endpoint: &UserInfoUrl, access_token: &str) -> Result<Claims, String> {
+    let request = Request::get(endpoint.url().as_str())
+        .header(header::ACCEPT, "application/json")
+        .header(header::AUTHORIZATION, format!("Bearer {access_token}"));
+    let reply = fetch(request.body(Vec::new()).map_err(explained)?).map_err(explained)?;
+    match reply.status() {
+        StatusCode::OK => serde_json::from_slice(reply.body()).map_err(explained),
+        status => Err(format!("it answered {status}")),
+    }
 }

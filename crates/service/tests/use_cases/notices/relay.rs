@@ -29,8 +29,10 @@ impl Relay {
     pub async fn start(portal: &Portal) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("smtp://{}", listener.local_addr().unwrap());
-        let relay =
-            Self { mailer: Mailer::new(&url, "hpc@example.org").unwrap(), state: Arc::default() };
+        let relay = Self {
+            mailer: Mailer::new(&url, "hpc@example.org", None).unwrap(),
+            state: Arc::default(),
+        };
         let state = relay.state.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {

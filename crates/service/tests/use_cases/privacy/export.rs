@@ -47,6 +47,7 @@ async fn each_table_that_points_to_a_person_is_exported_or_excused(db: PgPool) {
     const EXCUSED: &[&str] = &[
         "calendar_feeds",
         "charge_factors",
+        "device_logins",
         "former_names",
         "invitations",
         "overdrafts",

@@ -293,7 +293,10 @@ async fn the_feed_has_ones_own_blocks_until_its_address_is_replaced(db: PgPool) 
     );
     assert_eq!(lines("END:VEVENT").len(), 2);
     let others = secret_of(&scene.person("rival", &[]).await).await;
-    assert!(!feed::of_secret(&scene.portal, &others).await.unwrap().contains("VEVENT"));
+    let empty = feed::of_secret(&scene.portal, &others).await.unwrap();
+    let begun: Vec<_> = empty.split("\r\n").filter_map(|it| it.strip_prefix("BEGIN:")).collect();
+    assert_eq!(begun, ["VCALENDAR", "VTIMEZONE", "STANDARD"], "it needs one component");
+    assert!(empty.ends_with("\r\nEND:VTIMEZONE\r\nEND:VCALENDAR\r\n"), "{empty}");
     secret_of(&scene.lead).await;
     assert_eq!(code(feed::of_secret(&scene.portal, &first).await), "not_found");
     scene.finish().await;

@@ -57,7 +57,8 @@ async fn a_claim_needs_its_ending_and_a_site_can_refuse_newcomers(db: PgPool) {
         (json!("ada"), "no_user_name"),
         (json!("@example.edu"), "no_user_name"),
         (json!("ééééééé."), "no_user_name"),
-        (json!(["ada@example.edu"]), "no_user_name"),
+        (json!(["ada@example.edu", "bo@example.edu"]), "no_user_name"),
+        (json!(["bo@example.edu"]), "unknown_user"),
         (json!("bo@example.edu"), "unknown_user"),
         (json!("ada@Example.EDU"), "ada"),
     ] {

@@ -2,6 +2,7 @@
 
 mod administration;
 mod audit_log;
+mod device_login;
 mod identities;
 mod mailed_links;
 mod second_factor;
