@@ -194,3 +194,29 @@ async fn slurms_record_of_the_end_decides_whose_run_it_was(db: PgPool) {
     );
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_row_with_an_id_for_its_user_stays_with_the_user_who_was_held(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.allocate("astro", 1000).await;
+    centre.tell(job(1, 2).hold(60)).await;
+    centre.tell(Job { user: "1001", ..job(1, 2) }.completed(600)).await;
+    centre.tell(Job { user: "20314", ..job(2, 1) }.completed(60)).await;
+    assert_eq!(centre.usage_by_user("astro").await, [("20314".to_owned(), 1), ("ada".to_owned(), 20)].into());
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_refused_job_that_was_launched_all_the_same_is_charged(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let astro = centre.allocate("astro", 10).await;
+    for (id, is_launched) in [(1, false), (2, true)] {
+        assert!(!is_accepted(&centre.tell(job(id, 30).hold(60)).await));
+        centre.tell(job(id, 30).denied()).await;
+        let mut row = job(id, 30).completed(120);
+        row.facts.launched = is_launched;
+        centre.tell(row).await;
+    }
+    assert_eq!(centre.figures(astro).await, [10, 0, 60]);
+    centre.finish().await;
+}

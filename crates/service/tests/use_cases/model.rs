@@ -64,6 +64,8 @@ struct Run {
     seconds: i64,
     /// The billing before a resize, and its moment.
     resize: Option<(i64, i64)>,
+    /// As in newer Slurm, the row after its resize starts at that moment.
+    has_two_starts: bool,
     is_node_failure: bool,
     id: Option<RunId>,
     hold_minutes: Option<i64>,
@@ -122,8 +124,9 @@ impl Model {
         let mut figures = [self.funds[slot].map_or(0, |it| it.1), 0, 0];
         for run in self.runs.iter().filter(|it| it.slot == slot && self.is_booked(it)) {
             let standing = run.hold_minutes.filter(|_| !run.told_end && !run.denied);
-            figures[1] +=
-                standing.map_or(0, |minutes| (self.hold(run, minutes) - self.charge(run)).max(0));
+            let used = run.resize.filter(|_| run.told_resize).map_or(0, |it| it.1);
+            let left = standing.map_or(0, |minutes| (minutes * 60 - used).max(0));
+            figures[1] += divide_up(run.first_billing() * left * self.factor(run), 60_000);
             figures[2] += (self.charge(run) - run.refunds).max(0);
         }
         figures
@@ -176,6 +179,7 @@ fn draw_run(random: &mut ChaCha8Rng, id: i64, names: [&'static str; 3]) -> Run {
     let resize =
         random.random_bool(0.25).then(|| (job.billing + 2, random.random_range(0..=seconds)));
     Run {
+        has_two_starts: id % 2 == 0,
         job,
         slot,
         seconds,
@@ -247,8 +251,16 @@ async fn apply(centre: &Centre, model: &mut Model, names: [&str; 3], operation: 
         Operation::End(run) => {
             let run = &mut model.runs[run];
             let state = if run.is_node_failure { JobState::NodeFail } else { JobState::Completed };
-            tell(centre, run, run.job.row(state, run.resize.map_or(0, |it| it.1), run.seconds))
-                .await;
+            let moment = run.resize.map_or(0, |it| it.1);
+            // Until its resize is known such a row is a run of its own, which `resized.rs` tests.
+            let row = match run.has_two_starts && run.told_resize {
+                true => {
+                    let start = run.job.start + chrono::Duration::seconds(moment);
+                    Job { start, ..run.job }.row(state, 0, run.seconds - moment)
+                }
+                false => run.job.row(state, moment, run.seconds),
+            };
+            tell(centre, run, row).await;
             run.told_end = true;
         }
         Operation::Deny(run) => {

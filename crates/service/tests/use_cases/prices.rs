@@ -73,6 +73,10 @@ async fn only_a_reservation_that_is_paid_for_is_free(db: PgPool) {
     centre.tell(inside(1, "beam").completed(600)).await;
     centre.tell(inside(2, "other").completed(600)).await;
     centre.tell(Job { start: day(101), ..inside(3, "beam") }.completed(60)).await;
+    assert!(is_accepted(&centre.tell(inside(4, "other,beam").hold(9999)).await));
     assert_eq!(centre.figures(astro).await, [100, 0, 11]);
+    // The record of its end names the one that it ran in.
+    centre.tell(inside(4, "other").completed(120)).await;
+    assert_eq!(centre.figures(astro).await, [100, 0, 13]);
     centre.finish().await;
 }

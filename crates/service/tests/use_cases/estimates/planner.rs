@@ -3,6 +3,7 @@
 use purser_domain::Minutes;
 use purser_domain::estimate::Verdict;
 use purser_domain::plan::Funding;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_service::estimates::queued;
 use purser_service::paging::Paging;
 
@@ -124,5 +125,28 @@ async fn other_projects_jobs_are_only_load(db: PgPool) {
         async |id: i64| ask(&centre, &ada, &format!("-p big -t 10 -d afterok:{id}")).await.timing;
     assert_eq!(after_job(3).await.wait_seconds.unwrap().p50, 4 * HOUR);
     assert_eq!(after_job(777_002).await, after_job(999).await, "as if there were no such job");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_quote_has_the_exact_weights_and_is_a_range_where_the_nodes_decide(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let weighed = async |list: &str, hour| {
+        centre.set_clock(after(hour * HOUR));
+        let partition = PartitionState { name: "cpu".to_owned(), is_default: true, ..PartitionState::default() };
+        let partitions = vec![partition.with_weights(Weights::parse(list, BillingRule::Sum).ok())];
+        let node = |index| Node { name: format!("n{index}"), cpus: 128, ..queue(Vec::new()).nodes()[0].clone() };
+        let nodes = Some((0..50).map(node).collect());
+        send(&centre, Snapshot { partitions: Some(partitions), nodes, ..queue(Vec::new()) }).await;
+    };
+    weighed("CPU=0.0078125", 1).await;
+    let it = ask(&centre, &ada, "-n 6400 -t 600 --image=site/torch:1").await;
+    assert_eq!((it.cost, it.range), (Minutes(30_000), None));
+
+    weighed("Node=1", 2).await;
+    assert_eq!(ask(&centre, &ada, "-N 3 -t 10").await.cost, Minutes(30));
+    let spread = ask(&centre, &ada, "-n 4 -t 10").await;
+    let range = spread.range.unwrap();
+    assert_eq!([range.least_cost, spread.cost, range.most_cost].map(|it| it.0), [10, 10, 40]);
     centre.finish().await;
 }

@@ -1,5 +1,6 @@
 use purser_domain::reservation::ReservationState;
 use purser_domain::ticket::NewTicket;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_domain::{EntryKind, Minutes};
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::NewAllocation;
@@ -336,5 +337,23 @@ async fn the_forecast_counts_an_approved_reservation_as_spent(db: PgPool) {
     let held = scene.allocation(scene.allocation).await.held;
     assert!(held > Minutes::ZERO);
     assert_eq!(left_over().await, before - held);
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_block_costs_what_slurm_would_bill_its_nodes_together(db: PgPool) {
+    let scene = Scene::new(db).await;
+    let mut held = 0;
+    // Four nodes of ten cores, for four hours.
+    for (on, (list, billing)) in (110..).zip([("Node=1", 4), ("CPU=0.0500001", 2), ("CPU=1,Node=2.5", 50)]) {
+        let partition = PartitionState { name: "cpu".to_owned(), ..PartitionState::default() };
+        let weights = Weights::parse(list, BillingRule::Sum).unwrap();
+        scene.set_clock(at(100, on - 109));
+        let partitions = Some(vec![partition.with_weights(Some(weights))]);
+        scene.hear(Snapshot { partitions, ..Snapshot::default() }).await;
+        scene.booked(&wish(4, on)).await;
+        held += billing * 240;
+        assert_eq!(scene.figures(scene.allocation).await[1], held, "{list}");
+    }
     scene.finish().await;
 }
