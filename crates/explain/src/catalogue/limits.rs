@@ -39,6 +39,8 @@ pub enum Scope {
     Group,
     /// What the group's running jobs have still to run.
     RunningMinutes,
+    RunningMinutesPerUser,
+    RunningMinutesPerAccount,
     /// What the group may ever use.
     Budget,
 }
@@ -64,18 +66,38 @@ const MEASURES: [(&str, Measure); 17] = [
     ("wall", Measure::Time),
 ];
 
-const OF_MAXIMA: [(&str, Scope); 5] = [
+const OF_MAXIMA: [(&str, Scope); 7] = [
     ("perjoblimit", Scope::PerJob),
     ("pernodelimit", Scope::PerNode),
     ("minutesperjoblimit", Scope::MinutesPerJob),
     ("peruserlimit", Scope::PerUser),
     ("peraccountlimit", Scope::PerAccount),
+    ("runminsperuser", Scope::RunningMinutesPerUser),
+    ("runminsperaccount", Scope::RunningMinutesPerAccount),
 ];
 const OF_GROUPS: [(&str, Scope); 3] = [
     ("limit", Scope::Group),
     ("runminuteslimit", Scope::RunningMinutes),
     ("minuteslimit", Scope::Budget),
 ];
+
+impl Scope {
+    pub fn is_per_user(self) -> bool {
+        matches!(self, Self::PerUser | Self::RunningMinutesPerUser)
+    }
+
+    pub fn is_per_account(self) -> bool {
+        matches!(self, Self::PerAccount | Self::RunningMinutesPerAccount)
+    }
+
+    /// Whether it counts what running jobs have still to run.
+    pub fn is_of_remaining_time(self) -> bool {
+        matches!(
+            self,
+            Self::RunningMinutes | Self::RunningMinutesPerUser | Self::RunningMinutesPerAccount
+        )
+    }
+}
 
 impl Limit {
     /// In any letter case, and also where a narrow column has cut off the end.
@@ -84,7 +106,10 @@ impl Limit {
         let (is_of_qos, rest) = match (reason.strip_prefix("qos"), reason.strip_prefix("assoc")) {
             (Some(rest), _) => (true, rest),
             (_, Some(rest)) => (false, rest),
-            _ => (true, Some(&*reason).filter(|it| it.contains("peracc"))?),
+            _ => (
+                true,
+                Some(&*reason).filter(|it| it.contains("peracc") || it.contains("runminsper"))?,
+            ),
         };
         let (kind, rest) = rest.split_at_checked(3)?;
         let (measure, rest) =
@@ -141,8 +166,8 @@ impl Limit {
             Measure::Time => "time",
         };
         let whose = match self.scope {
-            Scope::PerUser => "one user",
-            Scope::PerAccount => "one account",
+            scope if scope.is_per_user() => "one user",
+            scope if scope.is_per_account() => "one account",
             Scope::PerNode => "each node of a job",
             _ if self.is_on_one_job() => "one job",
             _ => "all its users together",
@@ -156,9 +181,9 @@ impl Limit {
             (Scope::MinutesPerJob, _) => format!(
                 "The job's {what} times its time limit is more than its {owner} allows one job."
             ),
-            (Scope::RunningMinutes, _) => format!(
-                "The {owner} caps {what} times remaining time for all its running jobs, and this \
-                 job would pass the cap."
+            (scope, _) if scope.is_of_remaining_time() => format!(
+                "The {owner} caps {what} times remaining time for the running jobs of {whose}, and \
+                 this job would pass the cap."
             ),
             (_, Cause::SubmitLimit) => format!(
                 "The {owner}'s cap on {what} for {whose} is reached. Each task of an array counts."

@@ -9,7 +9,7 @@ use crate::clue::Weight::*;
 use crate::paste::phrases::{Phrases, Searchable};
 
 /// Reasons that are everyday words too, and so count only where a reason is expected.
-pub const PLAIN_WORDS: [&str; 9] = [
+pub const PLAIN_WORDS: [&str; 10] = [
     "Priority",
     "Resources",
     "Dependency",
@@ -18,7 +18,19 @@ pub const PLAIN_WORDS: [&str; 9] = [
     "Prolog",
     "Cleaning",
     "Constraints",
+    "InactiveLimit",
     "None",
+];
+
+/// The reasons that the queue shows for a job that has just ended, with the rules that explain them.
+const ENDINGS: [(&str, &str); 7] = [
+    ("DeadLine", "deadline"),
+    ("JobLaunchFailure", "launch-failed"),
+    ("NonZeroExitCode", "program-error"),
+    ("OutOfMemory", "out-of-memory"),
+    ("RaisedSignal", "raised-signal"),
+    ("SystemFailure", "launch-failed"),
+    ("TimeLimit", "timeout"),
 ];
 
 /// A reason by itself, as the queue gives it.
@@ -28,6 +40,12 @@ pub fn clue(reason: &str) -> Option<Clue> {
             REASONS.iter().flat_map(|entry| entry.phrases.iter().map(move |it| (*it, entry))),
         )
     });
+    if let Some((_, rule)) = ENDINGS.iter().find(|it| reason.split(':').next() == Some(it.0)) {
+        return Some(super::named(rule));
+    }
+    if reason.contains("not in group permitted") {
+        return Some(super::named("partition-group").never_starts());
+    }
     Limit::named(reason).map(|it| it.clue(false)).or_else(|| {
         let found = PHRASES.find(&Searchable::new(reason));
         found.into_iter().map(|it| it.0).rev().max_by_key(|it| it.weight).map(|it| it.clue())
@@ -76,9 +94,37 @@ pub static REASONS: &[Entry] = &[
     ),
     entry("being-prepared", WaitingTurn, Vague,
         &["None", "Prolog", "Cleaning", "SchedDefer", "FedJobLock", "BurstBufferResources",
-          "BurstBufferStageIn", "PowerNotAvail", "PowerReserved"],
+          "BurstBufferStageIn"],
         "The scheduler has not looked at the job yet, or is preparing what it needs.",
         "Look again in a few minutes.",
+    ),
+    entry("mpi-ports", WaitingTurn, Likely,
+        &["MpiPortsBusy"],
+        "The network ports that it reserves for MPI are taken by other jobs on its nodes.",
+        "Wait for those jobs, or ask for fewer ports with `--resv-ports`.",
+    ),
+    entry("imex-channels", WaitingTurn, Likely,
+        &["NvidiaImexChannels"],
+        "Every IMEX channel is in use, and the job needs one for its GPUs to share memory across \
+        nodes.",
+        "Wait for a job that holds one. With `--network=unique-channel-per-segment` it needs one \
+        for each segment.",
+    ),
+    entry("powered-up-nodes", WaitingTurn, Likely,
+        &["MaxPoweredUpNodes"],
+        "The job needs nodes that are switched off, and the centre allows no more to be on at once.",
+        "Wait for nodes to come free, or ask for fewer.",
+    ),
+    entry("power-cap", WaitingTurn, Likely,
+        &["PowerNotAvail", "PowerReserved"],
+        "The job would draw more electric power than the centre's cap leaves at present.",
+        "Wait for running jobs to end, or ask for fewer nodes.",
+    ),
+    entry("newer-reason", WaitingTurn, Vague,
+        // 24.11 misspells it.
+        &["InvalidReason", "InvaildReason"],
+        "The controller gives a reason that this release of Slurm's commands has no name for.",
+        "Ask the help desk if the job does not start.",
     ),
     entry("array-throttle", RunningLimit, Clear,
         &["JobArrayTaskLimit"],
@@ -100,7 +146,7 @@ pub static REASONS: &[Entry] = &[
     ).explaining(&[NodesUnavailable]),
     entry("nodes-unavailable", NodesUnavailable, Clear,
         &["ReqNodeNotAvail", "UnavailableNodes", 
-          "FrontEndDown",
+          "FrontEndDown", "BlockMaxError", "BlockFreeAction",
           "NodeDown"],
         "Nodes that the job needs are down, drained or reserved.",
         "Wait for them (`sinfo -R` says why they are out), or use other nodes or another \
@@ -180,7 +226,8 @@ pub static REASONS: &[Entry] = &[
         "Change it with `scontrol update JobId=JOB QOS=NAME`, or use another partition.",
     ).never_starts(),
     entry("reservation-gone", InvalidReservation, Certain,
-        &["ReservationDeleted", "ReservationInvalid"],
+        &["ReservationDeleted", "ReservationInvalid", "Reservation * was deleted",
+          "Reservation * is invalid"],
         "Its reservation has been deleted, or cannot be used.",
         "Submit it again without `--reservation`.",
     ).never_starts(),
@@ -188,5 +235,16 @@ pub static REASONS: &[Entry] = &[
         &["QOSUsageThreshold"],
         "Its account has used more than this QOS allows.",
         "Use another QOS, or wait for past usage to decay.",
+    ),
+    // It has ended.
+    entry("inactive", Cancelled, Likely,
+        &["InactiveLimit"],
+        "Slurm ended the job because its `srun` or `salloc` stopped answering.",
+        "Keep that terminal connected, for instance inside `tmux`, or submit with `sbatch`.",
+    ),
+    entry("raised-signal", ProgramCrash, Vague,
+        &[],
+        "A signal ended the job's script.",
+        "Read the end of its output. `sacct -j JOB -o ExitCode` shows the signal after the colon.",
     ),
 ];

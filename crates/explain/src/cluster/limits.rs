@@ -13,7 +13,7 @@ use crate::clue::Clue;
 use crate::words::{capitalized, code, list, memory, time};
 
 /// `sacctmgr`'s columns. Without a measure, the value is a list of TRES.
-const COLUMNS: [(&str, Scope, Option<Measure>); 18] = [
+const COLUMNS: [(&str, Scope, Option<Measure>); 20] = [
     ("MaxWall", Scope::PerJob, Some(Measure::Time)),
     ("MaxTRES", Scope::PerJob, None),
     ("MaxTRESPerNode", Scope::PerNode, None),
@@ -31,6 +31,8 @@ const COLUMNS: [(&str, Scope, Option<Measure>); 18] = [
     ("MaxTRESPA", Scope::PerAccount, None),
     ("GrpTRES", Scope::Group, None),
     ("GrpTRESRunMins", Scope::RunningMinutes, None),
+    ("MaxTRESRunMinsPU", Scope::RunningMinutesPerUser, None),
+    ("MaxTRESRunMinsPA", Scope::RunningMinutesPerAccount, None),
     ("GrpTRESMins", Scope::Budget, None),
 ];
 const TRES: [(&str, Measure); 5] = [
@@ -149,7 +151,8 @@ pub fn shape_of(job: &QueuedJob) -> Shape {
 
 impl Cap<'_> {
     fn counts_minutes(&self) -> bool {
-        matches!(self.limit.scope, Scope::MinutesPerJob | Scope::RunningMinutes | Scope::Budget)
+        self.limit.scope.is_of_remaining_time()
+            || matches!(self.limit.scope, Scope::MinutesPerJob | Scope::Budget)
     }
 
     fn measure(&self, shape: &Shape) -> i64 {
@@ -216,8 +219,8 @@ impl Cap<'_> {
                 false => below.contains(&other.account.as_str()),
             };
             let is_in_scope = match self.limit.scope {
-                Scope::PerUser => other.user == job.user,
-                Scope::PerAccount => Some(&other.account) == job.account.as_ref(),
+                scope if scope.is_per_user() => other.user == job.user,
+                scope if scope.is_per_account() => Some(&other.account) == job.account.as_ref(),
                 _ => true,
             };
             is_under
@@ -260,8 +263,10 @@ impl Cap<'_> {
             Scope::LeastPerJob => format!("requires at least {amount}"),
             Scope::PerJob | Scope::MinutesPerJob => format!("allows one job {amount}"),
             Scope::PerNode => format!("allows {amount} on each node"),
-            Scope::PerUser => format!("allows each user {amount}"),
-            Scope::PerAccount => format!("allows each account {amount}"),
+            Scope::PerUser | Scope::RunningMinutesPerUser => format!("allows each user {amount}"),
+            Scope::PerAccount | Scope::RunningMinutesPerAccount => {
+                format!("allows each account {amount}")
+            }
             Scope::Group | Scope::RunningMinutes => format!("allows {amount} in all"),
             Scope::Budget => format!("has a budget of {amount} in all"),
         };

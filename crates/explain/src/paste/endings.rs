@@ -48,7 +48,7 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
             "TIMELIMIT" if is_labelled && previous[0].eq_ignore_ascii_case("reason") => {
                 JobState::Timeout
             }
-            "NODEDOWN" if is_expected => JobState::NodeFail,
+            "NODEDOWN" if is_expected && !has_token(line, &["PD", "PENDING"]) => JobState::NodeFail,
             "TO" | "NF" | "PR" | "DL"
                 if !is_row || !is_shouted || line.len() > 400 || line.contains("DUE") =>
             {

@@ -10,7 +10,7 @@ use crate::clue::Clue;
 
 pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
     let (line, matched) = (text.around(span.start), &text.text[span.clone()]);
-    let is_pending = has_token(line, &["PD", "PENDING"]);
+    let is_pending = has_token(line, &["PD", "PENDING", "EXPEDITING"]);
     // sacct remembers why a job once waited.
     if !is_pending && tokens(line).any(|it| ["COMPLETED", "RUNNING"].contains(&it)) {
         return false;

@@ -2,5 +2,6 @@ mod history;
 mod lab;
 mod pastes;
 mod properties;
+mod reasons;
 mod rejections;
 mod scripts;
