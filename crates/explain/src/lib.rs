@@ -18,7 +18,7 @@ mod words;
 
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::why::{Explanation, Finding, MAX_TEXT_BYTES, SiteRule, TOO_MUCH_TEXT};
-use purser_slurm::script::Script;
+use purser_slurm::script::{Sbatch, Script};
 pub use words::capitalized;
 
 pub use catalogue::reasons::in_brief;
@@ -32,6 +32,15 @@ pub use site::{add_site_advice, is_searchable};
 pub struct Knowledge<'a> {
     pub cluster: Option<&'a Cluster>,
     pub site_rules: &'a [SiteRule],
+}
+
+impl Knowledge<'_> {
+    fn sbatch(&self) -> Sbatch {
+        self.cluster
+            .and_then(|it| it.snapshot.settings.as_ref())
+            .map(Sbatch::of)
+            .unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,12 +60,12 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong>
 /// A batch script, byte for byte as `sbatch` would get it.
 pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     within_limit(text)?;
-    let parsed = Script::parse(text);
+    let parsed = Script::parse_for(&knowledge.sbatch(), text);
     let mut mistakes = script::clues(text, &parsed);
     if let Some(cluster) = knowledge.cluster {
         mistakes.extend(cluster.clues(&parsed).into_iter().map(|it| it.quoting(text)));
     }
-    let corrected_script = script::corrected(text, &mistakes, knowledge.cluster);
+    let corrected_script = script::corrected(text, &mistakes, &parsed.sbatch, knowledge.cluster);
     mistakes.extend(site::in_script(text, knowledge.site_rules));
     let nothing = match knowledge.cluster {
         Some(_) => {

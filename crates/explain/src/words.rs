@@ -2,10 +2,9 @@
 
 use purser_domain::amount::{format_thousandths, grouped};
 use purser_domain::duration::describe;
+pub use purser_slurm::script::spelling::closest;
 
 const MOST_LISTED: usize = 8;
-/// Longer names are nobody's slip of the finger, and would be slow to compare.
-const MAX_COMPARED_BYTES: usize = 40;
 
 pub fn excerpt(text: &str, most_chars: usize) -> String {
     match text.char_indices().nth(most_chars) {
@@ -55,18 +54,4 @@ pub fn memory_value(mib: i64) -> String {
 
 pub fn time(minutes: i64) -> String {
     describe(minutes.saturating_mul(60)).replace('\u{a0}', " ")
-}
-
-/// The name that `typed` is most likely a slip for.
-pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if typed.len() > MAX_COMPARED_BYTES {
-        return None;
-    }
-    let typed = typed.to_lowercase();
-    let near = known.into_iter().filter(|it| it.len().abs_diff(typed.len()) <= 2);
-    let distances = near.map(|it| (strsim::osa_distance(&typed, &it.to_lowercase()), it));
-    distances
-        .filter(|(distance, _)| *distance <= (typed.len() / 4).clamp(1, 2))
-        .min()
-        .map(|it| it.1)
 }

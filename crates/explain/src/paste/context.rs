@@ -1,6 +1,7 @@
 //! What the rest of a paste says about a symptom.
 
 use purser_domain::why::Cause::*;
+use purser_slurm::script::spelling::option_meant;
 use purser_slurm::script::{Request, values};
 
 use super::listings::row_id;
@@ -8,7 +9,6 @@ use super::phrases::Searchable;
 use crate::catalogue;
 use crate::clue::{Clue, Weight};
 use crate::script::literals::{look_alike, placeholder};
-use crate::script::option_meant;
 use crate::words::code;
 
 /// `None` where the paste shows that the symptom has passed.

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use purser_domain::why::{Cause, Explanation, Severity};
-use purser_slurm::script::{DIRECTIVE, Problem, Script};
+use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script};
 
 use crate::catalogue::{self, Entry};
 use crate::clue::{Clue, Weight};
@@ -29,16 +29,21 @@ const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
 pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let text = split::tidy(text);
     let excerpts = split::scripts(&text);
-    let command = split::command_line(&text, &excerpts);
+    let sbatch = knowledge.sbatch();
+    let command = split::command_line(&text, &excerpts, &sbatch);
     let printed = split::without_quotations(&text, &excerpts);
     let printed = Searchable::new(&printed);
 
     // The command line submits the first script that has directives, or else the only one.
     let main = excerpts.iter().position(|it| it.text.contains(DIRECTIVE)).unwrap_or(0);
-    let own_script = excerpts.get(main).map(parse).unwrap_or_default();
+    let own_script = excerpts.get(main).map_or_else(
+        || Script { sbatch: sbatch.clone(), ..Script::default() },
+        |it| parse(it, &sbatch),
+    );
     let (arguments, command) = command.unzip();
-    let submitted = own_script.submitted_with(arguments.unwrap_or_default());
+    let mut submitted = own_script.submitted_with(arguments.unwrap_or_default());
     let mut symptoms = symptoms(&printed, &submitted, knowledge);
+    refuse_named_options(&mut submitted, &symptoms);
 
     let none = Excerpt { offset: 0, text: String::new(), has_its_start: false };
     let main_excerpt = excerpts.get(main).unwrap_or(&none);
@@ -63,11 +68,11 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
         }));
     }
     // Of the cluster's findings, only those that were kept above.
-    let corrected_script = script::corrected(&main_excerpt.text, &mistakes, None);
+    let corrected_script = script::corrected(&main_excerpt.text, &mistakes, &sbatch, None);
     mistakes.extend(site::in_script(&main_excerpt.text, knowledge.site_rules));
     let mut mistakes = placed(mistakes, main_excerpt, command.as_deref());
     for (_, other) in excerpts.iter().enumerate().filter(|it| it.0 != main) {
-        mistakes.extend(placed(script::clues(&other.text, &parse(other)), other, None));
+        mistakes.extend(placed(script::clues(&other.text, &parse(other, &sbatch)), other, None));
     }
     // Slurm has said something else of it, so it had its `#!` line.
     let was_read = !symptoms.is_empty() || printed.has_any(&["Submitted batch job"]);
@@ -99,8 +104,19 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     Explanation { corrected_script, ..explanation }
 }
 
-fn parse(excerpt: &Excerpt) -> Script {
-    let mut script = Script::parse(&excerpt.text);
+/// Where `sbatch` says that it does not know an option, no plugin adds it.
+fn refuse_named_options(script: &mut Script, symptoms: &[Clue]) {
+    let refusals = symptoms.iter().filter(|it| it.finding.rule == "unknown-option");
+    let said = refusals.filter_map(|it| it.finding.evidence.as_deref());
+    let named: HashSet<&str> = said
+        .flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)))
+        .collect();
+    let refused = script.plugin_options.extract_if(.., |it| named.contains(it.name()));
+    script.problems.extend(refused.map(Problem::UnknownOption));
+}
+
+fn parse(excerpt: &Excerpt, sbatch: &Sbatch) -> Script {
+    let mut script = Script::parse_for(sbatch, &excerpt.text);
     script.problems.retain(|it| *it != Problem::NoShebang || excerpt.has_its_start);
     script
 }

@@ -1,6 +1,6 @@
 //! Tells apart what a paste holds: scripts, a command line, and the rest.
 
-use purser_slurm::script::{DIRECTIVE, Problem, Script, is_command};
+use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script, is_command};
 
 use crate::script::here_document_end;
 
@@ -203,7 +203,7 @@ pub fn without_quotations(text: &str, scripts: &[Excerpt]) -> String {
 
 /// The options of the last submission that the paste shows, and that line. Inside a script with
 /// directives, an `sbatch` submits some other job.
-pub fn command_line(text: &str, scripts: &[Excerpt]) -> Option<(Script, String)> {
+pub fn command_line(text: &str, scripts: &[Excerpt], sbatch: &Sbatch) -> Option<(Script, String)> {
     let inside = |index: usize| {
         scripts.iter().any(|it| {
             it.text.contains(DIRECTIVE)
@@ -222,8 +222,10 @@ pub fn command_line(text: &str, scripts: &[Excerpt]) -> Option<(Script, String)>
         arguments.pop();
         arguments += next.trim_end();
     }
-    let mut script = Script::parse_arguments(&arguments).0;
+    let mut script = Script::parse_arguments_for(sbatch, &arguments).0;
+    script.plugin_options.retain(|_| program == "sbatch");
     script.problems.retain(|problem| match problem {
+        Problem::BadValue(setting) if setting.option.name == "gres-flags" => program == "sbatch",
         Problem::BadValue(setting) => {
             !setting.value.contains(['$', '`', '{', '<', '…']) && !setting.value.contains("...")
         }

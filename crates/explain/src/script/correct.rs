@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use purser_slurm::script::{Place, Script};
+use purser_slurm::script::{Place, Sbatch, Script};
 
 use crate::clue::{Clue, Edit};
 use crate::cluster::Cluster;
@@ -12,10 +12,15 @@ use crate::cluster::Cluster;
 const MOST_ROUNDS: usize = 6;
 
 /// `None` if no fix is mechanical.
-pub fn corrected(text: &str, clues: &[Clue], cluster: Option<&Cluster>) -> Option<String> {
+pub fn corrected(
+    text: &str,
+    clues: &[Clue],
+    sbatch: &Sbatch,
+    cluster: Option<&Cluster>,
+) -> Option<String> {
     let mut text = one_round(text, clues)?;
     for _ in 1..MOST_ROUNDS {
-        let script = Script::parse(&text);
+        let script = Script::parse_for(sbatch, &text);
         let mut clues = super::clues(&text, &script);
         clues.extend(cluster.into_iter().flat_map(|it| it.clues(&script)));
         match one_round(&text, &clues) {

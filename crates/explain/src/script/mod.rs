@@ -2,6 +2,7 @@
 
 mod body;
 mod correct;
+mod foreign;
 pub mod literals;
 mod manners;
 mod placement;
@@ -17,7 +18,6 @@ use purser_slurm::script::{Request, Script};
 use crate::clue::Clue;
 pub use body::here_document_end;
 pub use correct::corrected;
-pub use spelling::option_meant;
 
 /// Of each kind. More would only repeat themselves.
 const MOST_CLUES: usize = 40;
@@ -47,7 +47,8 @@ pub fn clues(text: &str, script: &Script) -> Vec<Clue> {
     let mut clues = literals::clues(&source);
     // What sbatch says of such a line is only a symptom.
     let spoilt: BTreeSet<usize> = clues.iter().filter_map(|it| it.finding.line).collect();
-    let others = [refused::clues, placement::clues, silent::clues].into_iter();
+    let others =
+        [refused::clues, placement::clues, silent::clues, foreign::plugin_notes].into_iter();
     let others = others.flat_map(|find| find(&source));
     clues.extend(others.filter(|it| it.finding.line.is_none_or(|line| !spoilt.contains(&line))));
     clues.sort_by_key(|it| {

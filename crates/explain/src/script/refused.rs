@@ -2,12 +2,13 @@
 
 use purser_domain::why::Cause::*;
 use purser_slurm::script::options::{self, Takes};
+use purser_slurm::script::spelling::option_meant;
 use purser_slurm::script::values::{self, Form};
 use purser_slurm::script::{Place, Problem, Setting, Word};
 
 use super::body::without_comment;
-use super::spelling::{memory_meant, option_meant, time_meant};
-use super::{MOST_CLUES, Source};
+use super::spelling::{memory_meant, time_meant};
+use super::{MOST_CLUES, Source, foreign};
 use crate::catalogue::submission::{DOS_FIX, MEMORY_FORMS, SHEBANG_FIX, TIME_FORMS};
 use crate::clue::{Clue, Edit};
 use crate::words::{code, names};
@@ -47,11 +48,13 @@ fn clue(problem: &Problem, source: &Source) -> Clue {
             "Close it on the same line, or remove it.",
         )
         .on_line(place.line),
-        Problem::UnknownOption(word) => unknown_option(word),
+        Problem::UnknownOption(word) => {
+            foreign::option(word, source).unwrap_or_else(|| unknown_option(word, source))
+        }
         Problem::AmbiguousOption(word, candidates) => {
             let message = format!(
                 "{} could stand for {}.",
-                code(name_of(word)),
+                code(word.name()),
                 names(candidates.iter().map(|it| format!("--{it}")))
             );
             respelt(
@@ -79,18 +82,32 @@ fn clue(problem: &Problem, source: &Source) -> Clue {
             )
             .on_line(setting.place.line)
         }
-        Problem::BadValue(setting) => bad_value(setting, source),
+        Problem::BadValue(setting) => {
+            foreign::value(setting, source).unwrap_or_else(|| bad_value(setting, source))
+        }
         Problem::StrayWord(word, before) => stray_word(word, before.as_ref(), source),
         Problem::Conflict(first, second) => {
             let (one, other) = (first.option.name, second.option.name);
-            let message = format!("`--{one}` and `--{other}` cannot be used together.");
-            Clue::new(
-                ConflictingOptions,
-                "conflicting-options",
-                message,
-                "Keep only one of the two.",
-            )
-            .on_line(second.place.line.or(first.place.line))
+            let (message, fix) = match [one.min(other), one.max(other)] {
+                ["nodes", "segment"] => (
+                    "`--nodes` is no multiple of `--segment`.".to_owned(),
+                    "Ask for a number of nodes that fills whole segments.",
+                ),
+                ["ntasks-per-core", "threads-per-core"] => (
+                    "`--ntasks-per-core` is above `--threads-per-core`.".to_owned(),
+                    "Ask for at most one task a thread.",
+                ),
+                ["distribution", "nodes"] => (
+                    "An arbitrary distribution takes its nodes from `--nodelist`.".to_owned(),
+                    "Remove `--nodes`.",
+                ),
+                _ => (
+                    format!("`--{one}` and `--{other}` cannot be used together."),
+                    "Keep only one of the two.",
+                ),
+            };
+            Clue::new(ConflictingOptions, "conflicting-options", message, fix)
+                .on_line(second.place.line.or(first.place.line))
         }
     }
 }
@@ -114,13 +131,9 @@ fn shebang(source: &Source) -> Clue {
         .edit(Edit::ShebangFirst)
 }
 
-fn name_of(word: &Word) -> &str {
-    word.text.split('=').next().unwrap_or_default()
-}
-
 /// Offers the option that was probably meant.
 fn respelt(mut clue: Clue, word: &Word) -> Clue {
-    let (name, start) = (name_of(word), word.place.span.start);
+    let (name, start) = (word.name(), word.place.span.start);
     let meant = option_meant(name).map(|it| format!("--{it}"));
     if let Some(meant) = &meant {
         clue.finding.fix = format!("Write `{meant}`.");
@@ -132,19 +145,21 @@ fn respelt(mut clue: Clue, word: &Word) -> Clue {
     )
 }
 
-fn unknown_option(word: &Word) -> Clue {
-    if let Some(letter) = name_of(word).chars().find(|it| !it.is_ascii()) {
+fn unknown_option(word: &Word, source: &Source) -> Clue {
+    if let Some(letter) = word.name().chars().find(|it| !it.is_ascii()) {
         let message = format!(
             "{} holds U+{:04X}, which is no plain letter.",
-            code(name_of(word)),
+            code(word.name()),
             u32::from(letter)
         );
         let clue = Clue::new(NonAsciiCharacter, "look-alike", message, "Type the option again.");
         return respelt(clue.explaining(&[BadDirective]), word);
     }
-    let message = format!("sbatch has no option {}.", code(name_of(word)));
-    let fix =
-        "Remove it, unless a plugin of this cluster adds it. `sbatch --help` lists the options.";
+    let message = format!("sbatch has no option {}.", code(word.name()));
+    let fix = match source.script.sbatch.plugin_options {
+        Some(_) => "No plugin of this cluster adds it either. `sbatch --help` lists the options.",
+        None => "`sbatch --help` lists the options, with those that this cluster's plugins add.",
+    };
     respelt(Clue::new(BadDirective, "unknown-option", message, fix), word)
 }
 
@@ -210,12 +225,25 @@ fn bad_value(setting: &Setting, source: &Source) -> Clue {
     };
     let mail_types =
         format!("Choose from {}, with commas between.", names(&values::MAIL_TYPES[..6]));
-    let words = if let Form::Words(words) = form {
-        names(words.iter().filter(|it| !it.is_empty()))
-    } else {
-        String::new()
+    let words = match form {
+        Form::Word(["", only]) => format!("Write `--{name}` alone, or `--{name}={only}`."),
+        Form::Word(words) | Form::Words(words) => {
+            format!("The values are {}.", names(words.iter().filter(|it| !it.is_empty())))
+        }
+        Form::GresFlags => format!(
+            "The values are {}, but never two opposites.",
+            names(values::GRES_FLAGS.as_flattened())
+        ),
+        Form::Profile => format!("The values are {}.", names(values::PROFILES)),
+        Form::UpTo(most) => format!("Write a whole number from 0 to {most}."),
+        Form::MemoryUpdate => {
+            "Write a margin in percent and a delay, such as `20@30:00`.".to_owned()
+        }
+        Form::TresPerTask => {
+            "Write CPUs, generic resources or licences, such as `cpu=4,gres/gpu=1`.".to_owned()
+        }
+        _ => "`man sbatch` lists the values.".to_owned(),
     };
-    let words = format!("The values are {words}.");
     let (cause, what, advice, meant) = match form {
         Form::Time => (TimeFormat, "a time that Slurm can read", TIME_FORMS, time_meant(value)),
         Form::Memory => {
@@ -233,12 +261,11 @@ fn bad_value(setting: &Setting, source: &Source) -> Clue {
             "Write a whole number, or a range such as `2-4`.",
             None,
         ),
-        Form::Count | Form::Number => {
+        Form::Count | Form::Number | Form::Switches => {
             (BadDirective, "a count", "Write a whole number above zero.", None)
         }
         Form::MailTypes => (BadDirective, "a kind of mail", &*mail_types, None),
-        Form::Words(_) => (BadDirective, "one of the values", &*words, None),
-        _ => (BadDirective, "one of the values", "`man sbatch` lists the values.", None),
+        _ => (BadDirective, "one of the values", &*words, None),
     };
     let meant = meant.map(|it| format!("--{name}={it}"));
     let fix =
@@ -257,7 +284,7 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
     let stray =
         |fix: String| Clue::new(BadDirective, "stray-word", &message, fix).on_line(word.place.line);
     let Some(before) = before else {
-        let is_option = options::all().any(|it| it.name == name_of(word));
+        let is_option = options::all().any(|it| it.name == word.name());
         let meant = is_option.then(|| format!("--{}", word.text));
         let fix = meant.as_ref().map_or("Remove it, or put `#` before it.".to_owned(), |it| {
             format!("Write {}.", code(it))
@@ -283,7 +310,9 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
         _ if ["job-name", "comment"].contains(&name) => {
             (BadDirective, Some(format!("\"{whole}\"")))
         }
-        Takes::OptionalValue(_) if before.value.is_empty() => (BadDirective, Some(rest.to_owned())),
+        Takes::OptionalValue(form) if before.value.is_empty() && form.accepts(rest) => {
+            (BadDirective, Some(rest.to_owned()))
+        }
         _ => (BadDirective, None),
     };
     let meant = meant.map(|it| format!("--{name}={it}"));

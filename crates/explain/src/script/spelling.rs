@@ -1,44 +1,9 @@
-//! What was meant by an option or a value that `sbatch` cannot read.
+//! What was meant by a value that `sbatch` cannot read.
 
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::slurm_limit;
-use purser_slurm::script::options;
 
-use crate::words::{closest, memory_value};
-
-/// Options that Slurm has removed, and those that people bring from elsewhere.
-const RENAMED: [(&str, &str); 24] = [
-    ("workdir", "chdir"),
-    ("work-dir", "chdir"),
-    ("cwd", "chdir"),
-    ("share", "oversubscribe"),
-    ("walltime", "time"),
-    ("wall-time", "time"),
-    ("timelimit", "time"),
-    ("time-limit", "time"),
-    ("runtime", "time"),
-    ("queue", "partition"),
-    ("project", "account"),
-    ("memory", "mem"),
-    ("mem-per-node", "mem"),
-    ("mem-per-core", "mem-per-cpu"),
-    ("name", "job-name"),
-    ("cores", "cpus-per-task"),
-    ("ncpus", "cpus-per-task"),
-    ("cpus", "cpus-per-task"),
-    ("nnodes", "nodes"),
-    ("email", "mail-user"),
-    ("stdout", "output"),
-    ("stderr", "error"),
-    ("gpu", "gpus"),
-    ("ngpus", "gpus"),
-];
-
-pub fn option_meant(name: &str) -> Option<&'static str> {
-    let name = name.trim_start_matches('-').to_lowercase().replace('_', "-");
-    let renamed = RENAMED.iter().find(|it| it.0 == name).map(|it| it.1);
-    renamed.or_else(|| closest(&name, options::all().map(|it| it.name)))
-}
+use crate::words::memory_value;
 
 /// `2h`, `1h30m`, `90.0` or `1:12:00:00`, as Slurm writes it.
 pub fn time_meant(text: &str) -> Option<String> {

@@ -4,4 +4,5 @@ mod pastes;
 mod properties;
 mod reasons;
 mod rejections;
+mod sbatch;
 mod scripts;

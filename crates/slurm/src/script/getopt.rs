@@ -3,48 +3,44 @@
 use std::iter::Peekable;
 use std::slice::Iter;
 
+use super::conflicts::conflicts;
 use super::options::{self, Spec, Takes};
-use super::{Place, Problem, Setting, Word};
-
-/// Of each group, `sbatch` takes one.
-const EXCLUSIVE: [&[&str]; 6] = [
-    &["core-spec", "thread-spec"],
-    &["ntasks-per-gpu", "ntasks-per-node"],
-    &["mem", "mem-per-cpu", "mem-per-gpu"],
-    &["cpus-per-task", "cpus-per-gpu"],
-    &["ntasks-per-gpu", "gpus-per-task"],
-    &["ntasks-per-gpu", "gpus-per-socket"],
-];
+use super::{Place, Problem, Sbatch, Script, Setting, Word, plugins, releases, spelling};
 
 type Words<'a> = Peekable<Iter<'a, Word>>;
 
-/// On a command line the options end at the first other word, which is returned.
-pub fn read<'a>(
-    words: &'a [Word],
-    is_command_line: bool,
-    problems: &mut Vec<Problem>,
-) -> (Vec<Setting>, Option<&'a Word>) {
-    let mut settings: Vec<Setting> = Vec::new();
+/// Adds one component to the script. On a command line the options end at the first other word,
+/// which is returned.
+pub fn read<'a>(words: &'a [Word], is_command_line: bool, script: &mut Script) -> Option<&'a Word> {
+    let (sbatch, mut settings) = (&script.sbatch, Vec::<Setting>::new());
     let mut words = words.iter().peekable();
-    while let Some(word) = words.next() {
+    // The correction of a stray word rewrites the line from the setting before it.
+    let mut follows_plugin_option = false;
+    let operand = loop {
+        let Some(word) = words.next() else { break None };
+        let follows_setting = !std::mem::take(&mut follows_plugin_option);
         let outcome = match word.text.strip_prefix('-') {
-            Some("-") if is_command_line || words.peek().is_none() => {
-                return (settings, words.next());
-            }
+            Some("-") if is_command_line || words.peek().is_none() => break words.next(),
             Some(name) if name.len() > 1 && name.starts_with('-') => {
-                long(word, &name[1..], &mut words).map(|it| settings.push(it))
+                long(word, &name[1..], &mut words, sbatch).map(|setting| {
+                    follows_plugin_option = setting.is_none();
+                    script.plugin_options.extend(setting.is_none().then(|| word.clone()));
+                    settings.extend(setting);
+                })
             }
             Some(letters) if !letters.is_empty() && letters != "-" => {
-                short(word, letters, &mut words, &mut settings)
+                short(word, letters, &mut words, &mut settings, sbatch)
             }
-            _ if is_command_line => return (settings, Some(word)),
+            _ if is_command_line => break Some(word),
             _ => {
-                let before = settings.last().filter(|it| it.place.line == word.place.line);
+                let before = settings
+                    .last()
+                    .filter(|it| follows_setting && it.place.line == word.place.line);
                 Err(Box::new(Problem::StrayWord(word.clone(), before.cloned())))
             }
         };
         if let Err(problem) = outcome {
-            problems.push(*problem);
+            script.problems.push(*problem);
             // What is left of a directive would only repeat the complaint.
             let is_rest = |next: &&Word| match is_command_line {
                 true => !next.text.starts_with('-') && !word.text.contains('='),
@@ -52,15 +48,45 @@ pub fn read<'a>(
             };
             while words.next_if(is_rest).is_some() {}
         }
-    }
-    (settings, None)
+    };
+    script.problems.extend(conflicts(&settings, sbatch));
+    script.components.push(settings);
+    operand
 }
 
-fn long(word: &Word, text: &str, words: &mut Words) -> Result<Setting, Box<Problem>> {
+/// `None` for the option of a plugin.
+fn long(
+    word: &Word,
+    text: &str,
+    words: &mut Words,
+    sbatch: &Sbatch,
+) -> Result<Option<Setting>, Box<Problem>> {
     let (name, attached) = text.split_once('=').map_or((text, None), |it| (it.0, Some(it.1)));
-    match options::long(name)[..] {
+    let own = sbatch.long(name);
+    let next =
+        words.peek().filter(|it| it.place.line == word.place.line && !it.text.starts_with('-'));
+    let next = next.map(|it| it.text.as_str());
+    let is_of_plugin = match &sbatch.plugin_options {
+        _ if own.iter().any(|it| it.name == name) => false,
+        Some(listed) => {
+            listed.iter().any(|it| it == name || (own.is_empty() && it.starts_with(name)))
+        }
+        // An option of another release is no plugin's.
+        None => options::long(name).is_empty() && !spelling::is_mistake(name, attached.or(next)),
+    };
+    match own[..] {
+        _ if is_of_plugin => {
+            // On a command line, the word after an unknown option can be the script.
+            let is_value = |it: &str| word.place.line.is_some() || !is_script_name(it);
+            if attached.is_none()
+                && next.is_some_and(|it| plugins::takes_value(name).unwrap_or(is_value(it)))
+            {
+                words.next();
+            }
+            Ok(None)
+        }
         [] => Err(Box::new(Problem::UnknownOption(word.clone()))),
-        [option] => setting(option, word, attached, words),
+        [option] => setting(option, word, attached, words, sbatch).map(Some),
         ref many => {
             let names = many.iter().map(|it| it.name).collect();
             Err(Box::new(Problem::AmbiguousOption(word.clone(), names)))
@@ -68,17 +94,22 @@ fn long(word: &Word, text: &str, words: &mut Words) -> Result<Setting, Box<Probl
     }
 }
 
+fn is_script_name(word: &str) -> bool {
+    [".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job", ".py"].iter().any(|it| word.ends_with(it))
+}
+
 fn short(
     word: &Word,
     letters: &str,
     words: &mut Words,
     settings: &mut Vec<Setting>,
+    sbatch: &Sbatch,
 ) -> Result<(), Box<Problem>> {
     for (at, letter) in letters.char_indices() {
         let option = options::short(letter).ok_or_else(|| Problem::UnknownOption(word.clone()))?;
         let is_flag = option.takes == Takes::Nothing;
         let attached = Some(&letters[at + 1..]).filter(|it| !it.is_empty() && !is_flag);
-        settings.push(setting(option, word, attached, words)?);
+        settings.push(setting(option, word, attached, words, sbatch)?);
         if !is_flag {
             break;
         }
@@ -91,6 +122,7 @@ fn setting(
     word: &Word,
     attached: Option<&str>,
     words: &mut Words,
+    sbatch: &Sbatch,
 ) -> Result<Setting, Box<Problem>> {
     let mut place = word.place.clone();
     let value = match (option.takes, attached) {
@@ -107,18 +139,12 @@ fn setting(
     let setting = Setting { option, value: value.unwrap_or_default().to_owned(), place };
     match (option.takes, value) {
         (Takes::Nothing, Some(_)) => Err(Box::new(Problem::UnwantedValue(setting))),
-        (Takes::Value(form) | Takes::OptionalValue(form), Some(value)) if !form.accepts(value) => {
+        (Takes::Value(form) | Takes::OptionalValue(form), Some(value))
+            if !form.accepts(value)
+                || !sbatch.is_among(releases::with_value(option.name, value)) =>
+        {
             Err(Box::new(Problem::BadValue(setting)))
         }
         _ => Ok(setting),
     }
-}
-
-pub fn conflicts(settings: &[Setting]) -> impl Iterator<Item = Problem> {
-    EXCLUSIVE.into_iter().filter_map(|group| {
-        let mut given = settings.iter().filter(|it| group.contains(&it.option.name));
-        let first = given.next()?;
-        let second = given.find(|it| it.option != first.option)?;
-        Some(Problem::Conflict(first.clone(), second.clone()))
-    })
 }

@@ -1,16 +1,24 @@
 //! Reads a batch script, and the options of a command line, as `sbatch` does. Where `sbatch` stops
 //! at the first problem, this goes on and reports them all.
 
+mod conflicts;
 mod getopt;
+mod moment;
 pub mod options;
+pub mod plugins;
+pub mod releases;
 mod request;
+mod sbatch;
+pub mod spelling;
 pub mod values;
 mod words;
 
 use std::ops::Range;
 
 use options::Spec;
+pub use plugins::plugin_options;
 pub use request::{Gres, Memory, Request};
+pub use sbatch::{PLUGIN_OPTIONS_SETTING, Sbatch};
 pub use words::Word;
 
 pub const DIRECTIVE: &str = "#SBATCH";
@@ -56,13 +64,23 @@ pub struct Script {
     /// One list for each component of a heterogeneous job, and so nearly always one.
     pub components: Vec<Vec<Setting>>,
     pub problems: Vec<Problem>,
+    /// The options that are not Slurm's own, and that a plugin adds or may add.
+    pub plugin_options: Vec<Word>,
+    /// The program by whose rules it was read.
+    pub sbatch: Sbatch,
     /// The line at which `sbatch` stops reading directives.
     pub first_command: Option<usize>,
 }
 
 impl Script {
+    /// For an unknown cluster.
     pub fn parse(text: &str) -> Self {
-        let mut script = Self::default();
+        Self::parse_for(&Sbatch::default(), text)
+    }
+
+    pub fn parse_for(sbatch: &Sbatch, text: &str) -> Self {
+        let mut script = Self { sbatch: sbatch.clone(), ..Self::default() };
+        let escapes_spaces = sbatch.release.is_none_or(|it| it >= releases::ESCAPED_SPACES);
         script.problems.extend(file_problems(text));
         let mut components = vec![Vec::new()];
         for (number, line) in (1..).zip(text.lines()) {
@@ -74,7 +92,8 @@ impl Script {
                 }
                 continue;
             };
-            let (words, unmatched) = words::of_directive(line, opening.len(), number);
+            let (words, unmatched) =
+                words::of_directive(line, opening.len(), number, escapes_spaces);
             script.problems.extend(unmatched.map(Problem::UnmatchedQuote));
             for word in words {
                 match ["hetjob", "packjob"].iter().any(|it| word.text.eq_ignore_ascii_case(it)) {
@@ -84,19 +103,20 @@ impl Script {
             }
         }
         for words in components {
-            let (settings, _) = getopt::read(&words, false, &mut script.problems);
-            script.problems.extend(getopt::conflicts(&settings));
-            script.components.push(settings);
+            getopt::read(&words, false, &mut script);
         }
         script
     }
 
     /// The options that follow `sbatch` or `srun` on a command line, and the word after them.
     pub fn parse_arguments(arguments: &str) -> (Self, Option<String>) {
-        let (words, mut problems) = (words::of_command(arguments), Vec::new());
-        let (settings, operand) = getopt::read(&words, true, &mut problems);
-        problems.extend(getopt::conflicts(&settings));
-        let script = Self { components: vec![settings], problems, first_command: None };
+        Self::parse_arguments_for(&Sbatch::default(), arguments)
+    }
+
+    pub fn parse_arguments_for(sbatch: &Sbatch, arguments: &str) -> (Self, Option<String>) {
+        let mut script = Self { sbatch: sbatch.clone(), ..Self::default() };
+        let words = words::of_command(arguments);
+        let operand = getopt::read(&words, true, &mut script);
         (script, operand.map(|it| it.text.clone()))
     }
 
@@ -105,8 +125,9 @@ impl Script {
         self.components.resize(self.components.len().max(1), Vec::new());
         self.components[0].extend(arguments.components.into_iter().flatten());
         self.problems.extend(arguments.problems);
+        self.plugin_options.extend(arguments.plugin_options);
         if !self.problems.iter().any(|it| matches!(it, Problem::Conflict(..))) {
-            self.problems.extend(getopt::conflicts(&self.components[0]));
+            self.problems.extend(conflicts::conflicts(&self.components[0], &self.sbatch));
         }
         self
     }

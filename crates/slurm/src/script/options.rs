@@ -20,18 +20,23 @@ pub enum Takes {
 
 /// The option of this name, or else all that it abbreviates.
 pub fn long(name: &str) -> Vec<&'static Spec> {
-    match all().find(|it| it.name == name) {
-        Some(option) => vec![option],
-        None => EVERYWHERE.iter().filter(|it| it.name.starts_with(name)).collect(),
+    matching(name, |_| true)
+}
+
+pub(super) fn matching(name: &str, exists: impl Fn(&Spec) -> bool) -> Vec<&'static Spec> {
+    let mut found: Vec<_> = all().filter(|it| it.name.starts_with(name) && exists(it)).collect();
+    if found.iter().any(|it| it.name == name) {
+        found.retain(|it| it.name == name);
     }
+    found
 }
 
 pub fn short(letter: char) -> Option<&'static Spec> {
-    EVERYWHERE.iter().find(|it| it.letter == Some(letter))
+    all().find(|it| it.letter == Some(letter))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Spec> {
-    EVERYWHERE.iter().chain(ON_SOME_CLUSTERS)
+    OPTIONS.iter()
 }
 
 const fn long_only(name: &'static str, takes: Takes) -> Spec {
@@ -42,19 +47,12 @@ const fn with_letter(name: &'static str, letter: char, takes: Takes) -> Spec {
     Spec { name, letter: Some(letter), takes }
 }
 
-const GRES_FLAGS: &[&str] = &[
-    "disable-binding",
-    "enforce-binding",
-    "multiple-tasks-per-sharing",
-    "one-task-per-sharing",
-    "allow-task-sharing",
-];
-
-/// Those of Slurm 22.05.
-static EVERYWHERE: &[Spec] = &[
+/// Those of Slurm 22.05 to 26.05. `releases` tells which release has which.
+static OPTIONS: &[Spec] = &[
     with_letter("account", 'A', Value(Text)),
     long_only("acctg-freq", Value(Text)),
     with_letter("array", 'a', Value(Text)),
+    long_only("autocomplete", Value(Text)),
     long_only("batch", Value(Text)),
     long_only("bb", Value(Text)),
     long_only("bbf", Value(Text)),
@@ -64,8 +62,11 @@ static EVERYWHERE: &[Spec] = &[
     long_only("cluster-constraint", Value(Text)),
     with_letter("clusters", 'M', Value(Text)),
     long_only("comment", Value(Text)),
+    long_only("consolidate-segments", Nothing),
     with_letter("constraint", 'C', Value(Text)),
     long_only("container", Value(Text)),
+    long_only("container-id", Value(Text)),
+    long_only("container-type", Value(Text)),
     long_only("context", Value(Text)),
     long_only("contiguous", Nothing),
     with_letter("core-spec", 'S', Value(Number)),
@@ -81,12 +82,22 @@ static EVERYWHERE: &[Spec] = &[
     with_letter("exclude", 'x', Value(Text)),
     long_only(
         "exclusive",
-        OptionalValue(Words(&["", "exclusive", "oversubscribe", "user", "mcs", "topo"])),
+        OptionalValue(Word(&[
+            "",
+            "user",
+            "mcs",
+            "topo",
+            "allocation",
+            "exclusive",
+            "oversubscribe",
+        ])),
     ),
     long_only("export", Value(Text)),
     long_only("export-file", Value(Text)),
-    with_letter("extra-node-info", 'B', Value(Text)),
-    long_only("get-user-env", OptionalValue(Text)),
+    long_only("external", Nothing),
+    long_only("extra", Value(Text)),
+    with_letter("extra-node-info", 'B', Value(NodeLayout)),
+    long_only("get-user-env", OptionalValue(UserEnvironment)),
     long_only("gid", Value(Text)),
     long_only("gpu-bind", Value(Text)),
     long_only("gpu-freq", Value(Text)),
@@ -95,7 +106,7 @@ static EVERYWHERE: &[Spec] = &[
     long_only("gpus-per-socket", Value(Text)),
     long_only("gpus-per-task", Value(Text)),
     long_only("gres", Value(Text)),
-    long_only("gres-flags", Value(Words(GRES_FLAGS))),
+    long_only("gres-flags", Value(GresFlags)),
     with_letter("help", 'h', Nothing),
     long_only(
         "hint",
@@ -105,7 +116,7 @@ static EVERYWHERE: &[Spec] = &[
     long_only("ignore-pbs", Nothing),
     with_letter("input", 'i', Value(Text)),
     with_letter("job-name", 'J', Value(Text)),
-    long_only("kill-on-invalid-dep", Value(Words(&["yes", "no"]))),
+    long_only("kill-on-invalid-dep", Value(Word(&["yes", "no"]))),
     with_letter("licenses", 'L', Value(Text)),
     long_only("mail-type", Value(MailTypes)),
     long_only("mail-user", Value(Text)),
@@ -114,10 +125,11 @@ static EVERYWHERE: &[Spec] = &[
     long_only("mem-bind", Value(Text)),
     long_only("mem-per-cpu", Value(Memory)),
     long_only("mem-per-gpu", Value(Memory)),
+    long_only("mem-update", Value(MemoryUpdate)),
     long_only("mincpus", Value(Count)),
     long_only("network", Value(Text)),
     long_only("nice", OptionalValue(Text)),
-    with_letter("no-kill", 'k', OptionalValue(Text)),
+    with_letter("no-kill", 'k', OptionalValue(Word(&["", "off", "no", "set"]))),
     long_only("no-requeue", Nothing),
     with_letter("nodefile", 'F', Value(Text)),
     with_letter("nodelist", 'w', Value(Text)),
@@ -128,6 +140,7 @@ static EVERYWHERE: &[Spec] = &[
     long_only("ntasks-per-node", Value(Count)),
     long_only("ntasks-per-socket", Value(Count)),
     long_only("ntasks-per-tres", Value(Count)),
+    long_only("oom-kill-step", OptionalValue(UpTo(1))),
     long_only("open-mode", Value(OpenMode)),
     with_letter("output", 'o', Value(Text)),
     with_letter("overcommit", 'O', Nothing),
@@ -137,17 +150,22 @@ static EVERYWHERE: &[Spec] = &[
     long_only("power", Value(Text)),
     long_only("prefer", Value(Text)),
     long_only("priority", Value(Text)),
-    long_only("profile", Value(Words(&["all", "none", "energy", "task", "lustre", "network"]))),
+    long_only("profile", Value(Profile)),
     long_only("propagate", OptionalValue(Text)),
     with_letter("qos", 'q', Value(Text)),
     with_letter("quiet", 'Q', Nothing),
     long_only("reboot", Nothing),
-    long_only("requeue", Nothing),
+    long_only("requeue", OptionalValue(Word(&["", "expedite"]))),
     long_only("reservation", Value(Text)),
+    long_only("resources", Value(Text)),
+    long_only("resv-ports", OptionalValue(Number)),
+    long_only("segment", Value(UpTo(65_533))),
     long_only("signal", Value(Signal)),
     long_only("sockets-per-node", Value(Count)),
     long_only("spread-job", Nothing),
-    long_only("switches", Value(Text)),
+    long_only("spread-segments", Nothing),
+    long_only("stepmgr", Nothing),
+    long_only("switches", Value(Switches)),
     long_only("tasks-per-node", Value(Count)),
     long_only("test-only", Nothing),
     long_only("thread-spec", Value(Count)),
@@ -155,36 +173,15 @@ static EVERYWHERE: &[Spec] = &[
     with_letter("time", 't', Value(Time)),
     long_only("time-min", Value(Time)),
     long_only("tmp", Value(Memory)),
+    long_only("tres-bind", Value(Text)),
+    long_only("tres-per-task", Value(TresPerTask)),
     long_only("uid", Value(Text)),
     long_only("usage", Nothing),
     long_only("use-min-nodes", Nothing),
     with_letter("verbose", 'v', Nothing),
     with_letter("version", 'V', Nothing),
     with_letter("wait", 'W', Nothing),
-    long_only("wait-all-nodes", Value(Words(&["0", "1"]))),
+    long_only("wait-all-nodes", Value(UpTo(1))),
     long_only("wckey", Value(Text)),
     long_only("wrap", Value(Text)),
-];
-
-/// Those of later releases, and of the widespread Pyxis plugin.
-static ON_SOME_CLUSTERS: &[Spec] = &[
-    long_only("consolidate-segments", Nothing),
-    long_only("container-id", Value(Text)),
-    long_only("extra", Value(Text)),
-    long_only("oom-kill-step", OptionalValue(Text)),
-    long_only("resv-ports", OptionalValue(Text)),
-    long_only("segment", Value(Count)),
-    long_only("spread-segments", Nothing),
-    long_only("stepmgr", Nothing),
-    long_only("tres-bind", Value(Text)),
-    long_only("tres-per-task", Value(Text)),
-    long_only("container-image", Value(Text)),
-    long_only("container-mounts", Value(Text)),
-    long_only("container-name", Value(Text)),
-    long_only("container-workdir", Value(Text)),
-    long_only("container-env", Value(Text)),
-    long_only("container-mount-home", Nothing),
-    long_only("no-container-mount-home", Nothing),
-    long_only("container-remap-root", Nothing),
-    long_only("container-writable", Nothing),
 ];

@@ -45,6 +45,12 @@ impl Gres {
     pub fn parse_gpus(text: &str) -> Option<Self> {
         Self::parse(&format!("gpu:{}", text.split(',').next()?))
     }
+
+    /// What a list of `--tres-per-task` has of `cpu` or `gpu`.
+    pub(super) fn per_task(list: &str, name: &str) -> Option<Self> {
+        let mut all = list.split(',').filter_map(|it| Self::parse(&it.replace('=', ":")));
+        all.find(|it| it.name.eq_ignore_ascii_case(name))
+    }
 }
 
 /// A value that cannot be read is left out.
@@ -83,7 +89,7 @@ impl Request {
             |name: &str| text(name).unwrap_or_default().split(',').filter(|it| !it.is_empty());
         let gpus = |name: &str| text(name).and_then(Gres::parse_gpus).filter(|it| it.count > 0);
         let gres = list("gres").filter(|it| *it != "none").filter_map(Gres::parse);
-        let tres_gpus = list("tres-per-task").filter_map(|it| Gres::parse(&it.replace('=', ":")));
+        let per_task = |name: &str| Gres::per_task(text("tres-per-task")?, name);
         Self {
             account: text("account").filter(|it| !it.is_empty()).map(str::to_owned),
             partitions: list("partition").map(str::to_owned).collect(),
@@ -92,15 +98,17 @@ impl Request {
             nodes: text("nodes").and_then(values::nodes).map(|it| it.0),
             tasks: count("ntasks"),
             tasks_per_node: count("ntasks-per-node").or(count("tasks-per-node")),
-            cpus_per_task: count("cpus-per-task"),
+            cpus_per_task: count("cpus-per-task").or(per_task("cpu").map(|it| it.count)),
             cpus_per_gpu: count("cpus-per-gpu"),
             memory: (size("mem").map(Memory::PerNode))
                 .or(size("mem-per-cpu").map(Memory::PerCpu))
                 .or(size("mem-per-gpu").map(Memory::PerGpu)),
             gres: gres.filter(|it| it.count > 0).chain(gpus("gpus-per-node")).collect(),
             gpus: gpus("gpus"),
-            gpus_per_task: gpus("gpus-per-task").or({ tres_gpus }.find(|it| it.name == "gpu")),
-            is_exclusive: text("exclusive").is_some_and(|it| it.is_empty() || it == "exclusive"),
+            gpus_per_task: gpus("gpus-per-task").or(per_task("gpu")),
+            is_exclusive: text("exclusive").is_some_and(|it| {
+                ["", "exclusive", "allocation"].contains(&&*it.to_ascii_lowercase())
+            }),
             array: text("array").and_then(values::array),
             licenses: list("licenses").filter_map(Gres::parse).collect(),
             settings: settings.iter().map(|(name, it)| (*name, (*it).clone())).collect(),

@@ -1,5 +1,7 @@
 //! The forms of options' values.
 
+use super::moment::is_moment;
+pub use super::moment::minutes_from_now;
 use crate::tres::whole_number;
 
 /// What `sbatch` itself checks. The controller judges the rest.
@@ -9,6 +11,8 @@ pub enum Form {
     /// Above zero.
     Count,
     Number,
+    /// From zero to this.
+    UpTo(i64),
     Nodes,
     Time,
     Moment,
@@ -17,6 +21,17 @@ pub enum Form {
     Signal,
     Distribution,
     OpenMode,
+    GresFlags,
+    /// `2:8:1`: sockets, cores and threads.
+    NodeLayout,
+    Profile,
+    Switches,
+    MemoryUpdate,
+    TresPerTask,
+    /// `10L`: a timeout and a kind of login.
+    UserEnvironment,
+    /// One of these words.
+    Word(&'static [&'static str]),
     /// A list of these words.
     Words(&'static [&'static str]),
 }
@@ -36,10 +51,18 @@ pub const MAIL_TYPES: [&str; 13] = [
     "TIME_LIMIT_50",
     "ARRAY_TASKS",
 ];
-const SIGNALS: [&str; 16] = [
+const SIGNALS: [&str; 18] = [
     "HUP", "INT", "QUIT", "ABRT", "KILL", "ALRM", "TERM", "USR1", "USR2", "URG", "CONT", "STOP",
-    "TSTP", "TTIN", "TTOU", "XCPU",
+    "TSTP", "TTIN", "TTOU", "XCPU", "CHLD", "PIPE",
 ];
+pub const PROFILES: [&str; 6] = ["all", "none", "energy", "task", "lustre", "network"];
+/// Pairs of opposites.
+pub const GRES_FLAGS: [[&str; 2]; 2] = [
+    ["enforce-binding", "disable-binding"],
+    ["multiple-tasks-per-sharing", "one-task-per-sharing"],
+];
+/// A list of sizes stays below this.
+const MOST_LISTED_NODES: i64 = 16_384;
 
 impl Form {
     pub fn accepts(self, value: &str) -> bool {
@@ -47,6 +70,7 @@ impl Form {
             Self::Text => true,
             Self::Count => number(value).is_some_and(|it| it > 0),
             Self::Number => number(value).is_some(),
+            Self::UpTo(most) => number(value).is_some_and(|it| it <= most),
             Self::Nodes => nodes(value).is_some(),
             Self::Time => time_limit(value).is_some(),
             Self::Moment => is_moment(value),
@@ -56,6 +80,18 @@ impl Form {
             Self::Signal => is_signal(value),
             Self::Distribution => is_distribution(value),
             Self::OpenMode => value.starts_with(['a', 'A', 't', 'T']),
+            Self::GresFlags => is_gres_flags(value),
+            Self::NodeLayout => value.split(':').all(|it| {
+                it.is_empty() || it.starts_with(|it: char| it == '*' || it.is_ascii_digit())
+            }),
+            Self::Profile => PROFILES.iter().any(|it| value.to_ascii_lowercase().contains(it)),
+            Self::Switches => Self::Count.accepts(value.split('@').next().unwrap_or(value)),
+            Self::MemoryUpdate => is_memory_update(value),
+            Self::TresPerTask => is_tres_per_task(value),
+            Self::UserEnvironment => {
+                split_number(value).1.chars().next().is_none_or(|it| "sSlL".contains(it))
+            }
+            Self::Word(known) => is_one_of(value, known),
             Self::Words(known) => value.split(',').all(|it| is_one_of(it, known)),
         }
     }
@@ -76,17 +112,40 @@ pub fn split_number(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
-/// The least and the most of `2` or `2-4`.
+/// The least and the most of `2` or `2-4`, or of the sizes `1,2,4-6` or `2-8:2`.
 pub fn nodes(text: &str) -> Option<(i64, i64)> {
-    let count = |text: &str| match text.strip_suffix(['k', 'K']) {
-        Some(thousands) => Some(number(thousands)? * 1024),
-        None => number(text),
+    if text.contains([',', ':']) {
+        return node_sizes(text);
+    }
+    let count = |text: &str| {
+        let (digits, unit) = split_number(text.trim().trim_start_matches('+'));
+        let times = [("", 1), ("k", 1 << 10), ("m", 1 << 20)]
+            .into_iter()
+            .find(|it| unit.eq_ignore_ascii_case(it.0));
+        Some(number(digits)? * times?.1)
     };
-    // From Slurm 23.02 on, it can be a list of sizes.
-    let sizes = || text.split([',', '-']).filter(|it| !it.is_empty() || text.ends_with('-'));
-    sizes().try_for_each(|it| count(it).map(drop))?;
-    let (least, most) = (count(sizes().next()?)?, count(sizes().next_back()?)?);
-    (least <= most).then_some((least, most))
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    let least = if least.is_empty() { 1 } else { count(least)? };
+    match count(most)? {
+        0 => Some((least, least)),
+        most => (least <= most).then_some((least, most)),
+    }
+}
+
+fn node_sizes(text: &str) -> Option<(i64, i64)> {
+    let size = |text: &str| number(text).filter(|it| *it < MOST_LISTED_NODES);
+    let span = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        size(first).zip(size(last))
+    };
+    if let Some((range, step)) = text.split_once(':') {
+        let (first, last) = span(range).filter(|it| range.contains('-') && it.0 <= it.1)?;
+        return Some((first, last - (last - first).checked_rem(size(step)?)?));
+    }
+    let parts = text.split(',').enumerate().filter(|(index, it)| *index == 0 || !it.is_empty());
+    let spans: Vec<_> = parts.map(|it| span(it.1)).collect::<Option<_>>()?;
+    // A range that runs backwards holds no size.
+    spans.into_iter().filter(|it| it.0 <= it.1).reduce(|all, it| (all.0.min(it.0), all.1.max(it.1)))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +178,7 @@ pub fn time_limit(text: &str) -> Option<TimeLimit> {
 
 /// A whole number of MiB, or of `K`, `M`, `G` or `T` with or without a `B`.
 pub fn mebibytes(text: &str) -> Option<i64> {
+    let text = text.trim_start();
     let (digits, unit) = split_number(text.strip_prefix('+').unwrap_or(text));
     let amount = whole_number(digits)?;
     match &*unit.to_ascii_uppercase() {
@@ -157,52 +217,58 @@ pub fn array(text: &str) -> Option<Array> {
     Some(array)
 }
 
-/// The minutes of `now+2hours`.
-pub fn minutes_from_now(text: &str) -> Option<i64> {
-    let text = text.to_ascii_lowercase();
-    let (digits, unit) = split_number(text.strip_prefix("now+")?);
-    let seconds = match unit.trim().trim_end_matches('s') {
-        "" | "second" => 1,
-        "minute" => 60,
-        "hour" => 3600,
-        "day" => 86_400,
-        "week" => 7 * 86_400,
-        _ => return None,
-    };
-    Some(number(digits)? * seconds / 60)
-}
-
-/// A date, a time of day, both, or a word for one.
-fn is_moment(text: &str) -> bool {
-    const WORDS: [&str; 8] =
-        ["now", "today", "tomorrow", "midnight", "elevenses", "noon", "fika", "teatime"];
-    let is_part = |part: &str| {
-        let part = part.trim_end_matches("am").trim_end_matches("pm");
-        let numbers = |separators: &[char]| {
-            part.split(separators).map(whole_number).collect::<Option<Vec<_>>>().unwrap_or_default()
-        };
-        part.is_empty()
-            || matches!(numbers(&[':'])[..], [0..24, 0..60] | [0..24, 0..60, 0..60])
-            || matches!(numbers(&['-'])[..], [1970..10_000, 1..=12, 1..=31])
-            || matches!(numbers(&['/', '.'])[..], [1..=12, 1..=31] | [1..=12, 1..=31, 0..100])
-            || matches!((part.len(), &numbers(&[])[..]), (4, [101..=1231]) if part[2..] <= *"31")
-    };
-    let rest = WORDS.iter().fold(text.to_ascii_lowercase(), |rest, word| rest.replace(word, " "));
-    let is_relative = minutes_from_now(&text.replacen("now-", "now+", 1)).is_some();
-    is_relative || (!text.is_empty() && rest.split(['t', ' ']).all(is_part))
-}
-
 /// `B:USR1@60`
 fn is_signal(text: &str) -> bool {
     let text = text.to_ascii_uppercase();
-    let text = text.split_once(':').filter(|it| it.0.len() <= 2).map_or(&*text, |it| it.1);
-    let (signal, seconds) = text.split_once('@').unwrap_or((text, "60"));
-    let is_known = SIGNALS.contains(&signal.trim_start_matches("SIG"));
+    let text =
+        ["RBR", "RB", "BR", "B", "R"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(&text);
+    let text = text.strip_prefix(':').unwrap_or(text);
+    let (signal, seconds) = text.split_once('@').unwrap_or((text, ""));
+    let is_known = SIGNALS.contains(&signal.trim().trim_start_matches("SIG"));
     (is_known || number(signal).is_some_and(|it| it > 0))
-        && number(seconds).is_some_and(|it| it <= 0xffff)
+        && (seconds.is_empty() || number(seconds).is_some_and(|it| it <= 0xffff))
 }
 
+/// `block:cyclic,Pack`, for nodes, sockets and cores; or `plane=4`.
 fn is_distribution(text: &str) -> bool {
-    let known = ["*", "block", "cyclic", "fcyclic", "arbitrary", "hostfile", "pack", "nopack"];
-    text.starts_with("plane") || text.split([':', ',']).all(|it| is_one_of(it, &known))
+    const PACKING: [&str; 2] = ["pack", "nopack"];
+    let text = text.to_ascii_lowercase();
+    if text.starts_with("plane") {
+        // Without a size here, the environment may give one.
+        return text.split_once('=').is_none_or(|it| Form::Count.accepts(it.1));
+    }
+    let (levels, packing) = text.split_once(',').unwrap_or((&text, ""));
+    let is_order = |it: &&str| ["*", "block", "cyclic", "fcyclic"].contains(it);
+    let is_known = match levels.split(':').filter(|it| !it.is_empty()).take(4).collect::<Vec<_>>()[..]
+    {
+        [] | ["fcyclic", ..] | [_, _, _, _] => false,
+        ["arbitrary" | "hostfile" | "pack" | "nopack"] => true,
+        ref orders => orders.iter().all(is_order),
+    };
+    is_known && (packing.is_empty() || PACKING.contains(&packing))
+}
+
+fn is_gres_flags(text: &str) -> bool {
+    let flags = || text.split(',').filter(|it| !it.is_empty());
+    let is_given = |flag: &&str| flags().any(|it| it.eq_ignore_ascii_case(flag));
+    flags().all(|it| is_one_of(it, GRES_FLAGS.as_flattened()))
+        && !GRES_FLAGS.iter().any(|pair| pair.iter().all(is_given))
+}
+
+/// `20@30:00`: a margin in percent, and a delay.
+fn is_memory_update(text: &str) -> bool {
+    text.split_once('@').is_some_and(|(margin, delay)| {
+        number(margin).is_some_and(|it| (1..=0xffff).contains(&it))
+            && matches!(time_limit(delay), Some(TimeLimit::Minutes(_)))
+    })
+}
+
+/// `cpu=2,gres/gpu=1`. The controller judges the names that are not refused here.
+fn is_tres_per_task(text: &str) -> bool {
+    const NEVER_PER_TASK: [&str; 8] =
+        ["mem", "energy", "node", "billing", "fs", "vmem", "pages", "bb"];
+    let is_refused = |entry: &str| {
+        ["cpu=0", "cpu:0"].contains(&entry) || NEVER_PER_TASK.iter().any(|it| entry.starts_with(it))
+    };
+    !text.to_ascii_lowercase().split(',').any(is_refused)
 }

@@ -9,15 +9,28 @@ pub struct Word {
     pub place: Place,
 }
 
+impl Word {
+    /// `--image` of `--image=debian`.
+    pub fn name(&self) -> &str {
+        self.text.split('=').next().unwrap_or_default()
+    }
+}
+
 pub fn is_space(it: char) -> bool {
     it.is_ascii_whitespace() || it == '\x0b'
 }
 
 /// The words from byte `from` on, and the place of a quote that is never closed.
-pub fn of_directive(line: &str, mut from: usize, number: usize) -> (Vec<Word>, Option<Place>) {
+pub fn of_directive(
+    line: &str,
+    mut from: usize,
+    number: usize,
+    escapes_spaces: bool,
+) -> (Vec<Word>, Option<Place>) {
     let mut words = Vec::new();
     loop {
-        let (word, is_closed) = next_word(line, from, Some(number), |it| it == '#');
+        let (word, is_closed) =
+            next_word(line, from, Some(number), |it| escapes_spaces && it == ' ', |it| it == '#');
         from = word.place.span.end;
         let unmatched = (!is_closed).then(|| word.place.clone());
         // An empty word, even `""`, ends the line.
@@ -33,7 +46,7 @@ pub fn of_directive(line: &str, mut from: usize, number: usize) -> (Vec<Word>, O
 pub fn of_command(line: &str) -> Vec<Word> {
     let (mut words, mut from) = (Vec::new(), 0);
     loop {
-        let (word, _) = next_word(line, from, None, |it| ";|&".contains(it));
+        let (word, _) = next_word(line, from, None, is_space, |it| ";|&".contains(it));
         from = word.place.span.end;
         if word.place.span.is_empty() || line[word.place.span.start..].starts_with(['#', '>']) {
             return words;
@@ -46,14 +59,14 @@ fn next_word(
     line: &str,
     from: usize,
     number: Option<usize>,
+    can_be_escaped: impl Fn(char) -> bool,
     ends_line: impl Fn(char) -> bool,
 ) -> (Word, bool) {
     let start = line.len() - line[from..].trim_start_matches(is_space).len();
     let (mut text, mut end) = (String::new(), line.len());
     let (mut quote, mut is_escaped) = (None, false);
     for (at, letter) in line[start..].char_indices() {
-        // In a directive, not even a backslash keeps a space in its word.
-        let splits = is_space(letter) && (!is_escaped || number.is_some());
+        let splits = is_space(letter) && !(is_escaped && can_be_escaped(letter));
         if quote.is_none() && (splits || (!is_escaped && ends_line(letter))) {
             end = start + at;
             break;

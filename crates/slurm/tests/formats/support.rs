@@ -93,3 +93,11 @@ pub fn is_intact(job: &Job) -> bool {
 pub fn names(jobs: &[Job]) -> Vec<&str> {
     jobs.iter().map(|job| job.name.as_deref().unwrap_or("")).collect()
 }
+
+pub fn without_lines(jobs: Vec<Job>) -> Vec<Job> {
+    jobs.into_iter().map(|job| Job { line: 0, ..job }).collect()
+}
+
+pub fn text_fixture(path: &str) -> String {
+    String::from_utf8(fixture(path)).unwrap()
+}
