@@ -81,6 +81,15 @@ test("the checker refuses the scripts that sbatch refuses, and reads the others 
   expect(Math.min(refused, count - refused)).toBeGreaterThan(count / 4);
 });
 
+test("the checker knows every option of this release's sbatch", async ({ site, project }) => {
+  // To an ambiguous abbreviation, sbatch answers with all that it could stand for.
+  const ask = "for letter in a b c d e f g h i j k l m n o p q r s t u v w; do sbatch --$letter --version </dev/null 2>&1; done; true";
+  const options = new Set((await output(site.lab.as(project.user, "sh", "-c", ask))).match(/(?<=')--[a-z-]{2,}(?=')/g));
+  expect(options.size).toBeGreaterThan(100);
+  const checked = await both(site, project, [...options].map((option) => `#!/bin/sh\n#SBATCH ${option}\ntrue\n`), "true");
+  expect(checked.flatMap(([it]) => it.findings).filter((it) => /no option|newer Slurm|could stand/.test(it.message))).toEqual([]);
+});
+
 test("the quoted billing and time limit are Slurm's own", async ({ site, project }) => {
   const scripts = REQUESTS.map((request) => `#!/bin/sh\n${own(project)} -o /dev/null\n#SBATCH ${request}\ntrue\n`);
   const submitted = await both(site, project, scripts, "sbatch --parsable");

@@ -91,15 +91,16 @@ fn steps(record: &JobRecord) -> Vec<Step> {
 }
 
 fn remark(record: &JobRecord) -> Option<AnyView> {
-    if let Some(failure) = record.failure.filter(|_| record.hold.is_none() || record.ran_despite_refusal) {
+    if let Some(failure) =
+        record.failure.filter(|_| record.hold.is_none() || record.ran_despite_refusal)
+    {
         let words = match record.ran_despite_refusal {
-            true => "It was refused, but Slurm had already started it, so it pays for the time until it was stopped. ",
+            true => {
+                "It was refused, but Slurm had already started it, so it pays for the time until it was stopped. "
+            }
             false => "Its start was refused. ",
         };
-        return Some(notice(
-            Tone::Bad,
-            (words, anchor(format!("/refusals/{failure}"), "See why")),
-        ));
+        return Some(notice(Tone::Bad, (words, anchor(format!("/refusals/{failure}"), "See why"))));
     }
     let (tone, text) = match record.job.standing {
         Standing::Booked => return None,

@@ -38,7 +38,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn cluster_card(cluster: &Cluster, partitions: &[Partition], problems: &[SetupProblem], may_change: bool) -> AnyView {
+fn cluster_card(
+    cluster: &Cluster,
+    partitions: &[Partition],
+    problems: &[SetupProblem],
+    may_change: bool,
+) -> AnyView {
     let partitions: Vec<_> = partitions.iter().filter(|it| it.cluster_id == cluster.id).collect();
     let table = Table::new(format!("Partitions of {}", cluster.name), &partitions)
         .text("Partition", |it| match may_change {

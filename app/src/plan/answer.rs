@@ -91,7 +91,8 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
         _ => None,
     };
     let unit = estimate.cost_unit(unit);
-    let figure = format!("{} {}", unit.figure(estimate.most_cost()), estimate.resource.unit_name(unit));
+    let figure =
+        format!("{} {}", unit.figure(estimate.most_cost()), estimate.resource.unit_name(unit));
     view! {
         <div>
             <h2>"Costs at most"</h2>

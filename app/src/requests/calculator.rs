@@ -46,9 +46,15 @@ fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<M
     let memory_mib = thousandths(memory)?.checked_mul(1024)? / 1000;
     let (cpus, gpus) = (count(cores)?, count(gpus)?);
     let parts = offer.hardware.into_iter().flat_map(|it| {
-        [(cpus, it.cores_per_node), (gpus, it.gpus_per_node), (memory_mib, it.memory_gib_per_node * 1024)]
+        [
+            (cpus, it.cores_per_node),
+            (gpus, it.gpus_per_node),
+            (memory_mib, it.memory_gib_per_node * 1024),
+        ]
     });
-    let nodes = parts.filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1)).fold(1, i64::max);
+    let nodes = parts
+        .filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1))
+        .fold(1, i64::max);
     let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
     let minutes = parse_limit(time).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
     let one =
@@ -115,7 +121,9 @@ mod tests {
 
     #[test]
     fn memory_and_the_partitions_factor_count() {
-        let weights = Weights::parse("CPU=1,Mem=0.25G", purser_domain::weights::BillingRule::MaxTres).unwrap();
+        let weights =
+            Weights::parse("CPU=1,Mem=0.25G", purser_domain::weights::BillingRule::MaxTres)
+                .unwrap();
         let offer = Offer {
             name: String::new(),
             resource: Resource::Cpu,

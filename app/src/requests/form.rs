@@ -4,8 +4,8 @@ use axum::response::Response;
 use chrono::Months;
 use leptos::prelude::*;
 use purser_domain::amount::{format_thousandths, grouped};
-use purser_domain::weights::Weights;
 use purser_domain::request::{RequestKind, RequestState};
+use purser_domain::weights::Weights;
 use purser_domain::{RequestId, Resource, midnight};
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::ledger::categories::{self, Category, SiteRules};
@@ -183,7 +183,14 @@ fn offers(
         let name = format!("{} on {} ({})", it.name, it.cluster, it.resource.label());
         let (resource, weights, factor) =
             (it.resource, it.weights.unwrap_or(Weights::usual_for(it.resource)), it.factor);
-        Some(Offer { name, resource, weights, hardware: it.hardware, factor, field: format!("request-{field}") })
+        Some(Offer {
+            name,
+            resource,
+            weights,
+            hardware: it.hardware,
+            factor,
+            field: format!("request-{field}"),
+        })
     };
     partitions.into_iter().filter(|it| it.confirmed && !it.retired).filter_map(offer).collect()
 }

@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use purser_domain::Resource;
 use purser_domain::plan::Hardware;
-use purser_domain::weights::{ExactWeights, RoundedWeights, Weights};
 use purser_domain::scheduler::{Cluster, Mode};
+use purser_domain::weights::{ExactWeights, RoundedWeights, Weights};
 use purser_service::clusters::partitions::{self, Description, Partition};
 use purser_service::clusters::{self, queue, snapshots};
 use purser_service::ledger::factors::{self, NewFactor};
@@ -117,9 +117,13 @@ pub fn routes() -> Vec<Route> {
         route("GET /clusters", "List clusters", async |call, _: Nothing| {
             clusters::list(&call.portal, &call.actor).await.map(whole)
         }),
-        route("GET /setup-problems", "What is wrong with the clusters' set-up", async |call, _: Nothing| {
-            clusters::problems::list(&call.portal, &call.actor).await.map(whole)
-        }),
+        route(
+            "GET /setup-problems",
+            "What is wrong with the clusters' set-up",
+            async |call, _: Nothing| {
+                clusters::problems::list(&call.portal, &call.actor).await.map(whole)
+            },
+        ),
         route("POST /clusters", "Create a cluster, unless it exists", create_cluster),
         route("GET /clusters/{name}", "Read a cluster", async |call, _: Nothing| {
             clusters::get(&call.portal, &call.actor, call.name()).await

@@ -199,8 +199,11 @@ impl RunFacts {
         let without_nodes = |size: Size| Size { nodes: 0, ..size };
         for segment in &mut self.segments {
             if let Some(size) = segment.computed_from {
-                let is_same = |it: &&Segment| it.computed_from.map(without_nodes) == Some(without_nodes(size));
-                segment.billing = known.iter().find(is_same).map_or(weights.billing(size), |it| it.billing);
+                let is_same = |it: &&Segment| {
+                    it.computed_from.map(without_nodes) == Some(without_nodes(size))
+                };
+                segment.billing =
+                    known.iter().find(is_same).map_or(weights.billing(size), |it| it.billing);
             }
         }
     }
@@ -221,7 +224,11 @@ impl RunFacts {
                 // When a job ends, Slurm 26.05 can write its last size over that of an earlier row.
                 let seen = seen.filter(|it| !segment.ends_the_run() && *it > segment.billing);
                 let computed = segment.is_computed() && seen.is_none();
-                parts.push(BilledPart { billing: seen.unwrap_or(segment.billing), seconds, computed });
+                parts.push(BilledPart {
+                    billing: seen.unwrap_or(segment.billing),
+                    seconds,
+                    computed,
+                });
             }
             // The next row's elapsed time includes all of this one's span, suspended or not.
             let span = segment.end.map_or(0, |end| (end - started_at).num_seconds());
@@ -432,7 +439,10 @@ mod tests {
         let resize = row(JobState::Resizing, Some(0), 600, 600, 4);
         let end = row(JobState::Completed, Some(600), 900, 900, 2);
         let held = |reports: &[&RunFacts]| merged(reports).held(at(0), Rate::STANDARD).0;
-        assert_eq!([held(&[&hold(4)]), held(&[&hold(4), &resize]), held(&[&end, &hold(4)])], [240, 200, 0]);
+        assert_eq!(
+            [held(&[&hold(4)]), held(&[&hold(4), &resize]), held(&[&end, &hold(4)])],
+            [240, 200, 0]
+        );
         // With a start of its own, and as `squeue` shows it.
         for row_start in [600, 0] {
             let mut smaller = hold(2);

@@ -102,7 +102,8 @@ impl Weights {
 
     /// A form's first guess. Slurm's own default counts cores, also where jobs spend GPU credit.
     pub fn usual_for(resource: Resource) -> Self {
-        let (name, tres) = if resource == Resource::Gpu { ("GRES/gpu", GPU) } else { ("CPU", "cpu") };
+        let (name, tres) =
+            if resource == Resource::Gpu { ("GRES/gpu", GPU) } else { ("CPU", "cpu") };
         let written = ExactWeights { list: format!("{name}=1"), rule: BillingRule::Sum };
         Self { written, by_tres: [(tres.to_owned(), 1.0)].into() }
     }
@@ -138,7 +139,8 @@ impl Weights {
     }
 
     pub fn billing_with(&self, size: Size, others: &OtherTres) -> i64 {
-        let own = [("cpu", size.cpus), ("mem", size.memory_mib), ("node", size.nodes), (GPU, size.gpus)];
+        let own =
+            [("cpu", size.cpus), ("mem", size.memory_mib), ("node", size.nodes), (GPU, size.gpus)];
         let own = own.map(|(name, count)| (name, count as f64));
         let (mut dearest, mut sum) = (0.0_f64, 0.0);
         for (tres, count) in own.into_iter().chain(others.iter().map(|it| (&**it.0, *it.1))) {
@@ -156,7 +158,9 @@ impl Weights {
         RoundedWeights {
             cpu: thousandths(self.of("cpu")),
             memory_gib: thousandths(self.of("mem") * 1024.0),
-            gpu: thousandths(Some(self.of(GPU)).filter(|it| *it > 0.0).or(cheapest_type).unwrap_or(0.0)),
+            gpu: thousandths(
+                Some(self.of(GPU)).filter(|it| *it > 0.0).or(cheapest_type).unwrap_or(0.0),
+            ),
             max_tres: self.rule() != BillingRule::Sum,
         }
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::counted;
 use purser_domain::duration::slurm_limit;
-use purser_domain::weights::{Size, Weights};
 use purser_domain::run::Details;
+use purser_domain::weights::{Size, Weights};
 use purser_domain::why::{Cause, Habit, HabitKind};
 use purser_domain::{JobState, Minutes, Resource, RunId};
 

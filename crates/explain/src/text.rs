@@ -81,7 +81,9 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
     [
         format!("{subject} gets {size} in {}.", code(&cost.partition)),
         match cost.range {
-            None => format!("It costs at most {}: {}.", unit.short(cost.cost), product(cost.billing)),
+            None => {
+                format!("It costs at most {}: {}.", unit.short(cost.cost), product(cost.billing))
+            }
             Some(range) => format!(
                 "It costs at most {}: {}. {}",
                 unit.short(range.most_cost),

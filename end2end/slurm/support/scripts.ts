@@ -1,4 +1,5 @@
 // Batch scripts as people write them, right and wrong, made up from a seed.
+import { seeded } from "./random";
 
 /** An option's long name, its letter, values that are in order, and values that may not be. */
 type Option = [string, string, string[], string[]];
@@ -29,8 +30,7 @@ const BY_RELEASE = ["--requeue=expedite", "--mem-update=20@5", "--mem-update=20"
 const BETWEEN = ["", "   ", "# a remark", "  # indented", "##SBATCH --bogus", "# SBATCH --bogus", " #SBATCH --bogus", "#sbatch --bogus"];
 
 export function generate(count: number, seed: number): string[] {
-  const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
-  const pick = <T>(choices: T[]) => choices[Math.floor(random() * choices.length)];
+  const { random, pick } = seeded(seed);
   const setting = ([name, letter, good, doubtful]: Option) => {
     const value = pick(good.length === 0 || random() < 0.12 ? doubtful : good);
     const forms = [`--${name}=${value}`, `--${name}=${value}`, `--${name} ${value}`, `--${name.slice(0, -1)}=${value}`];

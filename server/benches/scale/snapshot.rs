@@ -1,8 +1,8 @@
 //! What the made-up cluster's agent would send.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::weights::RoundedWeights;
 use purser_domain::snapshot::{Association, Node, PartitionState, QueuedJob, Share, Snapshot};
+use purser_domain::weights::RoundedWeights;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 

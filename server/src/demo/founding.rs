@@ -67,8 +67,10 @@ async fn install_machine(portal: &Portal) -> Result<()> {
     let mut factors = vec![(Subject::Qos, cast::SCAVENGER.0, cast::SCAVENGER.1)];
     for (index, partition) in PARTITIONS.iter().enumerate() {
         let id = partitions::meet(portal, system, CLUSTER, partition.name).await?;
-        let description =
-            Description { hardware: Some(partition.hardware), weights: Some(partition.billing_weights()) };
+        let description = Description {
+            hardware: Some(partition.hardware),
+            weights: Some(partition.billing_weights()),
+        };
         partitions::describe(portal, system, id, description).await?;
         if index != NEW {
             partitions::confirm(portal, system, id, partition.resource).await?;

@@ -52,14 +52,17 @@ fn properties(pairs: &[(&str, &str)]) -> Properties {
 }
 
 fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
-    let partitions = PARTITIONS.iter().enumerate().map(|(index, it)| PartitionState {
-        name: it.name.to_owned(),
-        is_default: index == STANDARD,
-        max_time_minutes: it.hardware.max_time_minutes,
-        default_time_minutes: Some(60),
-        properties: properties(&[("State", "UP")]),
-        ..PartitionState::default()
-    }.with_weights(Some(it.billing_weights())));
+    let partitions = PARTITIONS.iter().enumerate().map(|(index, it)| {
+        PartitionState {
+            name: it.name.to_owned(),
+            is_default: index == STANDARD,
+            max_time_minutes: it.hardware.max_time_minutes,
+            default_time_minutes: Some(60),
+            properties: properties(&[("State", "UP")]),
+            ..PartitionState::default()
+        }
+        .with_weights(Some(it.billing_weights()))
+    });
     let (mut associations, mut shares): (Vec<Association>, Vec<Share>) = Default::default();
     for (index, project) in PROJECTS.iter().enumerate() {
         let account = project.name.to_owned();

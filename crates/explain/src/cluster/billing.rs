@@ -55,7 +55,8 @@ impl Cluster {
         if most == 1 {
             placement.kinds.retain(|it| has_room(it.0, job.shape.node_needs));
         }
-        let with_memory = |size: Size| Size { memory_mib: memory_mib.unwrap_or(size.memory_mib), ..size };
+        let with_memory =
+            |size: Size| Size { memory_mib: memory_mib.unwrap_or(size.memory_mib), ..size };
         let bill = |size: Size, bound| {
             placement.weights.billing_with(with_memory(size), &placement.other_tres(size, bound))
         };
@@ -66,7 +67,11 @@ impl Cluster {
         fewest = fewest.max(placement.packed_nodes(Bound::Most)).min(most);
         let [least, most] = [(fewest, Bound::Least), (most, Bound::Most)]
             .map(|(nodes, bound)| bill(placement.size(nodes, bound), bound));
-        Billing { least, likely: bill(job.shape.size(), Bound::Most).clamp(least, most.max(least)), most: most.max(least) }
+        Billing {
+            least,
+            likely: bill(job.shape.size(), Bound::Most).clamp(least, most.max(least)),
+            most: most.max(least),
+        }
     }
 
     /// The nodes that can take at least one of its tasks.
@@ -86,14 +91,22 @@ impl Cluster {
             only.as_ref().is_none_or(|it| it.contains(&node.name))
                 && !excluded.contains(&node.name)
                 && has_room(node, needs)
-                && request.text("constraint").is_none_or(|it| node.features.is_empty() && node.sockets.is_none() || has_features(node, it))
+                && request.text("constraint").is_none_or(|it| {
+                    node.features.is_empty() && node.sockets.is_none() || has_features(node, it)
+                })
                 && request.gres.iter().all(|it| amount_on(node, it) >= it.count)
-                && request.gpus.iter().chain(&request.gpus_per_task).all(|it| amount_on(node, it) > 0)
+                && request
+                    .gpus
+                    .iter()
+                    .chain(&request.gpus_per_task)
+                    .all(|it| amount_on(node, it) > 0)
         };
-        let figures = |it: &Node| (it.cpus, it.memory_mib, it.gpus, it.threads_per_core, it.sockets);
+        let figures =
+            |it: &Node| (it.cpus, it.memory_mib, it.gpus, it.threads_per_core, it.sockets);
         let mut kinds: Vec<(&Node, i64)> = Vec::new();
         for node in self.nodes_of(job.partition).filter(is_eligible) {
-            let is_alike = |it: &&mut (&Node, i64)| figures(it.0) == figures(node) && it.0.gres == node.gres;
+            let is_alike =
+                |it: &&mut (&Node, i64)| figures(it.0) == figures(node) && it.0.gres == node.gres;
             // Neighbours are mostly alike. Looking no further keeps this quick where all differ a little.
             match kinds.iter_mut().rev().take(8).find(is_alike) {
                 Some(kind) => kind.1 += 1,
@@ -132,7 +145,11 @@ impl Placement<'_> {
             let asked = demand.request.gpus.iter().chain(&demand.request.gpus_per_task);
             asked.map(|it| amount_on(node, it)).min().unwrap_or(node.gpus)
         };
-        let has = [self.each(bound, usable_cpus), self.each(bound, |it| it.memory_mib), self.each(bound, gpus)];
+        let has = [
+            self.each(bound, usable_cpus),
+            self.each(bound, |it| it.memory_mib),
+            self.each(bound, gpus),
+        ];
         demand.packed_nodes(has.map(|it| if it > 0 { it } else { PLENTY }))
     }
 
@@ -156,7 +173,10 @@ impl Placement<'_> {
         let demand = &self.demand;
         let sum = |part: fn(&Node) -> i64| self.sum(nodes, bound, part);
         let (cpus, gpus) = match demand.grain {
-            Grain::Node => (sum(|it| it.cpus).max(demand.cpus(nodes)), sum(|it| it.gpus).max(demand.gpus(nodes))),
+            Grain::Node => (
+                sum(|it| it.cpus).max(demand.cpus(nodes)),
+                sum(|it| it.gpus).max(demand.gpus(nodes)),
+            ),
             _ => (self.cpus(nodes, bound), demand.gpus(nodes)),
         };
         let threads = match (demand.uses_one_thread, bound) {
@@ -175,7 +195,8 @@ impl Placement<'_> {
     /// Each node rounds its part up to whole cores or sockets.
     fn cpus(&self, nodes: i64, bound: Bound) -> i64 {
         let demand = &self.demand;
-        let is_even = nodes == 1 || demand.request.tasks.is_none_or(|it| it == nodes) && demand.gpus_in_all == 0;
+        let is_even = nodes == 1
+            || demand.request.tasks.is_none_or(|it| it == nodes) && demand.gpus_in_all == 0;
         self.each(bound, |node| {
             let (grain, taken) = (demand.threads_in_grain(node), demand.threads_taken(nodes, node));
             let per_task = share(taken, demand.tasks(nodes));
@@ -193,10 +214,25 @@ impl Placement<'_> {
     /// Its licences, its generic resources but GPUs, and the types of its GPUs.
     fn other_tres(&self, size: Size, bound: Bound) -> OtherTres {
         let (request, mut all) = (self.demand.request, OtherTres::new());
-        let mut add = |name: String, count: f64| *all.entry(name.to_lowercase()).or_default() += count;
-        request.licenses.iter().for_each(|it| add(format!("license/{}", it.name), it.count as f64));
+        let mut add =
+            |name: String, count: f64| *all.entry(name.to_lowercase()).or_default() += count;
+        let mut licenses: Vec<(String, f64)> = request
+            .licenses
+            .iter()
+            .map(|it| (format!("license/{}", it.name.to_lowercase()), it.count as f64))
+            .collect();
+        if request.needs_one_license {
+            let price = |it: &(String, f64)| self.weights.of(&it.0) * it.1;
+            licenses.sort_by(|a, b| price(a).total_cmp(&price(b)));
+            if bound == Bound::Most {
+                licenses.reverse();
+            }
+            licenses.truncate(1);
+        }
+        licenses.into_iter().for_each(|(name, count)| add(name, count));
         if self.demand.grain == Grain::Node {
-            let names: BTreeSet<String> = self.kinds.iter().flat_map(|it| it.0.other_tres().into_keys()).collect();
+            let names: BTreeSet<String> =
+                self.kinds.iter().flat_map(|it| it.0.other_tres().into_keys()).collect();
             for name in names.into_iter().filter(|it| self.weights.of(it) > 0.0) {
                 let on = |node: &Node| node.other_tres().get(&name).map_or(0, |it| *it as i64);
                 let count = self.sum(size.nodes, bound, on) as f64;
@@ -232,7 +268,9 @@ impl Placement<'_> {
             .map(|it| format!("gres/{}", it.to_lowercase()))
             .collect();
         let mut types: Vec<(String, f64)> = match types.is_empty() {
-            true => self.weights.gpu_types().map(|(name, weight)| (name.to_owned(), weight)).collect(),
+            true => {
+                self.weights.gpu_types().map(|(name, weight)| (name.to_owned(), weight)).collect()
+            }
             false => (types.into_iter())
                 .map(|name| (if name.contains(':') { self.weights.of(&name) } else { 0.0 }, name))
                 .map(|(weight, name)| (name, weight))
@@ -241,9 +279,17 @@ impl Placement<'_> {
         types.sort_by(|a, b| a.1.total_cmp(&b.1));
         let has_free_type = types.first().is_some_and(|it| it.1 == 0.0);
         // Where only the dearest part counts, a mix of types is cheaper than any one of them.
-        if bound == Bound::Least && gpus > 1 && self.weights.rule() == BillingRule::MaxTres && !has_free_type && types.len() > 1 {
+        if bound == Bound::Least
+            && gpus > 1
+            && self.weights.rule() == BillingRule::MaxTres
+            && !has_free_type
+            && types.len() > 1
+        {
             let each = gpus as f64 / types.iter().map(|it| 1.0 / it.1).sum::<f64>();
-            return types.into_iter().map(|(name, weight)| (name, (each / weight).floor())).collect();
+            return types
+                .into_iter()
+                .map(|(name, weight)| (name, (each / weight).floor()))
+                .collect();
         }
         let chosen = if bound == Bound::Least { types.into_iter().next() } else { types.pop() };
         chosen.filter(|it| it.1 > 0.0).map(|it| (it.0, gpus as f64)).into_iter().collect()

@@ -46,11 +46,13 @@ impl<'a> Demand<'a> {
     pub fn of(cluster: &Cluster, request: &'a Request, partition: &PartitionState) -> Self {
         let property = |name: &str| partition.properties.get(name).map_or("", String::as_str);
         let setting = |name: &str| number(&partition.properties, name);
-        let general = |name: &str| cluster.snapshot.settings.as_ref().and_then(|it| number(it, name));
+        let general =
+            |name: &str| cluster.snapshot.settings.as_ref().and_then(|it| number(it, name));
         let for_each_gpu = |name: &str| {
             let lists = [property("JobDefaults"), cluster.setting("JobDefaults").unwrap_or("")];
             let mut defaults = lists.into_iter().flat_map(|it| it.split(','));
-            let found = defaults.find_map(|it| values::number(it.strip_prefix(name)?.strip_prefix('=')?));
+            let found =
+                defaults.find_map(|it| values::number(it.strip_prefix(name)?.strip_prefix('=')?));
             found.filter(|_| request.asks_for_gpus())
         };
         let default = |of: &dyn Fn(&str) -> Option<i64>| {
@@ -78,7 +80,9 @@ impl<'a> Demand<'a> {
         }
 
         let selects = |flag: &str| match property("SelectTypeParameters") {
-            "" | "NONE" => cluster.setting("SelectTypeParameters").is_some_and(|it| it.contains(flag)),
+            "" | "NONE" => {
+                cluster.setting("SelectTypeParameters").is_some_and(|it| it.contains(flag))
+            }
             own => own.contains(flag),
         };
         let has_whole_nodes = request.is_exclusive
@@ -100,8 +104,10 @@ impl<'a> Demand<'a> {
             memory,
             cpus_per_task,
             grain,
-            uses_one_thread: matches!(request.text("hint"), Some("nomultithread" | "compute_bound" | "memory_bound"))
-                || request.text("threads-per-core") == Some("1"),
+            uses_one_thread: matches!(
+                request.text("hint"),
+                Some("nomultithread" | "compute_bound" | "memory_bound")
+            ) || request.text("threads-per-core") == Some("1"),
             has_core_per_task: request.text("ntasks-per-core") == Some("1")
                 || selects("CR_ONE_TASK_PER_CORE"),
             gpus_per_node: gpus_per_node.map(|it| it.count.min(PLENTY)).sum(),
@@ -116,11 +122,14 @@ impl<'a> Demand<'a> {
     /// How many nodes it takes if each has so much, and all of that is free.
     pub fn packed_nodes(&self, [cpus, memory_mib, gpus]: [i64; 3]) -> i64 {
         let request = self.request;
-        let by_memory = if let Memory::PerCpu(each @ 1..) = self.memory { memory_mib / each } else { PLENTY };
+        let by_memory =
+            if let Memory::PerCpu(each @ 1..) = self.memory { memory_mib / each } else { PLENTY };
         let by_gpus = gpus.checked_div(self.gpus_per_task).unwrap_or(PLENTY);
-        let tasks_that_fit =
-            request.tasks_per_node.unwrap_or((cpus.min(by_memory) / self.cpus_per_task).min(by_gpus));
-        let needed = share(request.tasks.unwrap_or(1), tasks_that_fit).max(share(self.gpus_in_all, gpus));
+        let tasks_that_fit = request
+            .tasks_per_node
+            .unwrap_or((cpus.min(by_memory) / self.cpus_per_task).min(by_gpus));
+        let needed =
+            share(request.tasks.unwrap_or(1), tasks_that_fit).max(share(self.gpus_in_all, gpus));
         let named = request.text("nodelist").and_then(purser_slurm::hostlist::expand);
         let named = named.map_or(1, |it| it.len() as i64);
         match request.text("nodes").and_then(values::nodes) {

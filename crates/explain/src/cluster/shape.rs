@@ -34,8 +34,11 @@ pub fn of(cluster: &Cluster, request: &Request, partition: &PartitionState) -> S
     let largest = |part: fn(&Node) -> i64| {
         all.iter().map(|it| part(it)).max().filter(|it| *it > 0).unwrap_or(PLENTY)
     };
-    let nodes =
-        demand.packed_nodes([largest(|it| it.cpus), largest(|it| it.memory_mib), largest(|it| it.gpus)]);
+    let nodes = demand.packed_nodes([
+        largest(|it| it.cpus),
+        largest(|it| it.memory_mib),
+        largest(|it| it.gpus),
+    ]);
     let node_needs = demand.node_needs(nodes);
 
     // Of the nodes that would do, Slurm prefers the small ones.

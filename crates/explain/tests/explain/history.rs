@@ -1,6 +1,6 @@
 use chrono::{DateTime, Duration};
-use purser_domain::price::Weights;
 use purser_domain::run::Details;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_domain::why::HabitKind;
 use purser_domain::{JobState, Minutes, Resource};
 use purser_explain::history::{PastRun, habits};
@@ -12,7 +12,7 @@ fn runs(count: i64, change: impl Fn(&mut PastRun)) -> Vec<PastRun> {
             id: id.into(),
             partition: "cpu".to_owned(),
             resource: Resource::Cpu,
-            weights: Weights { memory_gib: 250, max_tres: true, ..Weights::default() },
+            weights: Weights::parse("CPU=1,Mem=0.25G", BillingRule::MaxTres).unwrap(),
             state: JobState::Completed,
             started_at: DateTime::UNIX_EPOCH + Duration::minutes(id),
             elapsed_seconds: 3600,

@@ -197,7 +197,11 @@ pub struct Description {
 pub fn from_thousandths(it: RoundedWeights) -> Result<Weights> {
     let mut checks = Checks::default();
     for (field, weight) in [("cpu", it.cpu), ("memory_gib", it.memory_gib), ("gpu", it.gpu)] {
-        checks.that((0..=1_000_000_000).contains(&weight), field, "Enter a weight from 0 to 1,000,000");
+        checks.that(
+            (0..=1_000_000_000).contains(&weight),
+            field,
+            "Enter a weight from 0 to 1,000,000",
+        );
     }
     checks.finish()?;
     it.try_into().map_err(Error::internal)

@@ -12,12 +12,15 @@ pub(crate) fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
     let states = facts.partitions.get_or_insert_default();
     for partition in &partitions {
         if states.iter().all(|it| it.name != partition.name) {
-            states.push(PartitionState {
-                name: partition.name.clone(),
-                is_default: states.is_empty() && partitions.len() == 1,
-                max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
-                ..PartitionState::default()
-            }.with_weights(partition.weights.clone()));
+            states.push(
+                PartitionState {
+                    name: partition.name.clone(),
+                    is_default: states.is_empty() && partitions.len() == 1,
+                    max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
+                    ..PartitionState::default()
+                }
+                .with_weights(partition.weights.clone()),
+            );
         }
     }
     if facts.nodes.is_none() {

@@ -159,8 +159,9 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
             .count();
         let noise = LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
         let is_sooner = 2 * wins > gains.len() && sooner_seconds >= noise;
-        let is_cheaper =
-            placed.most_cost() < asked.most_cost() && sooner_seconds > -noise && gains.iter().all(|it| *it >= 0);
+        let is_cheaper = placed.most_cost() < asked.most_cost()
+            && sooner_seconds > -noise
+            && gains.iter().all(|it| *it >= 0);
         if !is_sooner {
             sooner_seconds = is_cheaper.then_some(0)?;
         }

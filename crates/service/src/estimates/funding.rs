@@ -1,7 +1,7 @@
 //! Which project would pay for a job, and whether it could.
 
-use purser_domain::plan::Funding;
 use purser_domain::ProjectId;
+use purser_domain::plan::Funding;
 
 use super::venue::Placed;
 use crate::ledger::admission;
@@ -41,4 +41,3 @@ pub(super) async fn of(
         verdict => verdict,
     }))
 }
-

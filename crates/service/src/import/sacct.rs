@@ -121,7 +121,13 @@ pub async fn import(
     let resized = Arc::new(std::mem::take(&mut staged.resized));
     precedence::announce_import(&mut db, true).await?;
     for (name, cluster) in meet_clusters(portal, actor, &staged).await? {
-        let lane = Lane { portal: portal.clone(), actor: actor.id, cluster, expects_new_runs, resized: resized.clone() };
+        let lane = Lane {
+            portal: portal.clone(),
+            actor: actor.id,
+            cluster,
+            expects_new_runs,
+            resized: resized.clone(),
+        };
         booking::book(&mut db, &name, lane, |outcomes| {
             outcomes.iter().for_each(|outcome| summary.count(outcome));
             let rows = summary.new + summary.updated + summary.unchanged;

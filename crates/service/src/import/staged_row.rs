@@ -3,8 +3,8 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::JobState;
-use purser_domain::weights::Size;
 use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::weights::Size;
 use serde::{Deserialize, Serialize};
 
 use crate::bulk::Rows;
@@ -84,7 +84,12 @@ impl StagedRow {
             user: self.user_name,
             account: self.account,
             partition: self.partition,
-            facts: RunFacts { details, segments: Vec::from_iter(segments), denied, ..RunFacts::default() },
+            facts: RunFacts {
+                details,
+                segments: Vec::from_iter(segments),
+                denied,
+                ..RunFacts::default()
+            },
             already_runs: false,
         })
     }

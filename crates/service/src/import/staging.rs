@@ -5,9 +5,9 @@ use std::io::BufRead;
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
-use purser_domain::weights::Size;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::snapshot::QueuedJob;
+use purser_domain::weights::Size;
 use purser_domain::{JobState, Refusal};
 use purser_slurm::sacct::{self, Job, ReadError, Reader};
 use purser_slurm::{BadLine, FileError};

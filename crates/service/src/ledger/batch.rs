@@ -99,7 +99,8 @@ impl Batch<'_> {
             projects.extend(runs.values().map(|run| run.party.project));
             return Ok(None);
         }
-        let facts = self.reports.iter().map(|it| &it.facts).chain(runs.values().map(|it| &it.facts));
+        let facts =
+            self.reports.iter().map(|it| &it.facts).chain(runs.values().map(|it| &it.facts));
         let named: Vec<&str> = facts.flat_map(|it| it.details.reservations()).collect();
         tariff.add_reservations(&mut tx, self.cluster, &named).await?;
         let gate = match self.reports.iter().any(RunReport::asks_to_start) {
@@ -189,7 +190,9 @@ impl Desk {
         let present_limit = told.hold.filter(|_| report.already_runs).map(|it| it.minutes);
         let reason = match &told {
             _ if asks_to_start => "Job started",
-            _ if told.launched && (told.denied || run.facts.denied) => "Job ran despite its refusal",
+            _ if told.launched && (told.denied || run.facts.denied) => {
+                "Job ran despite its refusal"
+            }
             RunFacts { denied: true, .. } => "Job was denied",
             _ if limits.is_some_and(|(old, new)| new > old) => "Time limit raised",
             _ if limits.is_some_and(|(old, new)| new < old) => "Time limit lowered",

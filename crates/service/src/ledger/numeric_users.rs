@@ -20,7 +20,7 @@ pub(crate) async fn name_known(
         return Ok(());
     }
     let known = sqlx::query!(
-        r#"select place as "place!", name
+        r#"select place as "place!", u.name
         from unnest($2::bigint[], $3::timestamptz[]) with ordinality k (job, start, place)
         join runs r on (job_id, cluster_id) = (k.job, $1) and (started_at = k.start or segments @>
             jsonb_build_array(jsonb_build_object('state', 'RESIZING', 'end', extract(epoch from k.start))))

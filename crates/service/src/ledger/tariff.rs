@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use purser_domain::weights::Weights;
 use purser_domain::run::Details;
 use purser_domain::scheduler::{self, Balances};
+use purser_domain::weights::Weights;
 use purser_domain::{ClusterId, Factor, PartitionId, ProjectId, Rate, Resource};
 use serde::Deserialize;
 use sqlx::types::Json;
@@ -169,8 +169,10 @@ impl Tariff {
         details: &Details,
         now: DateTime<Utc>,
     ) -> Rate {
-        let named =
-            self.reservations.iter().filter(|it| details.reservations().any(|name| name == it.name));
+        let named = self
+            .reservations
+            .iter()
+            .filter(|it| details.reservations().any(|name| name == it.name));
         let start = named.filter(|it| now < it.ends_at).map(|it| it.starts_at).min();
         self.rate(partition, details, start.map_or(now, |it| it.max(now)))
     }

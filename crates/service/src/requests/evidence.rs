@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
+use purser_domain::request::RequestKind;
 use purser_domain::snapshot::Node;
 use purser_domain::weights::Size;
-use purser_domain::request::RequestKind;
 use purser_domain::{Minutes, Resource};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -172,9 +172,7 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
         };
         for node in nodes.iter() {
             let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
-            let dearest = offers
-                .map(|it| (it.resource, charge(it, node)))
-                .max();
+            let dearest = offers.map(|it| (it.resource, charge(it, node))).max();
             dearest
                 .into_iter()
                 .for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);

@@ -172,7 +172,14 @@ impl Plan {
             };
             let (nodes, seconds) = (self.slot.nodes, (span.end - span.start).num_seconds());
             let price = cost(nodes * seconds, (billing, nodes), factor);
-            bill.blocks.push(Priced { span: span.clone(), billing, billed_nodes: nodes, factor, price, allocation });
+            bill.blocks.push(Priced {
+                span: span.clone(),
+                billing,
+                billed_nodes: nodes,
+                factor,
+                price,
+                allocation,
+            });
             match (allocation, gate.room(books, tariff, party, span.start)) {
                 _ if price == Minutes::ZERO => {}
                 (Some(allocation), Some(room)) => bill.add(allocation, room.available, price),

@@ -93,10 +93,11 @@ async fn price(
     let billing = site.cluster.billing(&job, None);
     let of_all =
         |billing| Minutes(rate.hold(billing, minutes).0.saturating_mul(tasks).min(Minutes::MAX.0));
-    let (cost, range) = (of_all(billing.likely), PriceRange::of([billing.least, billing.most], of_all));
+    let (cost, range) =
+        (of_all(billing.likely), PriceRange::of([billing.least, billing.most], of_all));
     let refusal = room.as_ref().and_then(|it| it.refuses(of_all(billing.most)));
-    let longest = refusal
-        .and_then(|it| rate.longest_limit(billing.most.saturating_mul(tasks), it.available));
+    let longest =
+        refusal.and_then(|it| rate.longest_limit(billing.most.saturating_mul(tasks), it.available));
     let funding = project.map(|_| {
         let mut funding = admission::funding(room.as_ref(), rate, (billing.likely, cost), range);
         if let Funding::Short { longest_limit_minutes, .. } = &mut funding {
@@ -107,7 +108,8 @@ async fn price(
     });
     let shortfall = refusal.map(|refusal| {
         let account = job.account.as_deref().unwrap_or_default();
-        let [needed, available] = [refusal.needed, refusal.available].map(|it| Unit::Hours.short(it));
+        let [needed, available] =
+            [refusal.needed, refusal.available].map(|it| Unit::Hours.short(it));
         let shorter = longest
             .map(|it| format!("`--time={}` would fit. ", slurm_limit(it)))
             .unwrap_or_default();

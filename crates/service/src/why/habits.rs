@@ -1,8 +1,8 @@
 //! Advice from the last month's jobs.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::weights::Weights;
 use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::weights::Weights;
 use purser_domain::why::Habit;
 use purser_domain::{JobState, Resource, RunId};
 use purser_explain::history::{PastRun, habits};

@@ -202,7 +202,10 @@ async fn a_row_with_an_id_for_its_user_stays_with_the_user_who_was_held(db: PgPo
     centre.tell(job(1, 2).hold(60)).await;
     centre.tell(Job { user: "1001", ..job(1, 2) }.completed(600)).await;
     centre.tell(Job { user: "20314", ..job(2, 1) }.completed(60)).await;
-    assert_eq!(centre.usage_by_user("astro").await, [("20314".to_owned(), 1), ("ada".to_owned(), 20)].into());
+    assert_eq!(
+        centre.usage_by_user("astro").await,
+        [("20314".to_owned(), 1), ("ada".to_owned(), 20)].into()
+    );
     centre.finish().await;
 }
 

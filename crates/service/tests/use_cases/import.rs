@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Cursor, Read};
 
 use chrono_tz::Europe::Berlin;
-use purser_domain::price::Weights;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_domain::{Minutes, Resource};
 use purser_service::clusters::partitions::{self, Description};
 use purser_service::import::sacct::{Options, Progress, Summary};
@@ -192,8 +192,8 @@ async fn an_export_without_tres_is_billed_by_the_weights_at_confirmation(db: PgP
         1|ada|astro|old|2030-02-01T08:00:00|00:10:00|4|1|64Gn\n";
     centre.import(text).await;
     assert_eq!(centre.usage_by_user("astro").await["ada"], 40);
-    for memory_gib in [250, 999] {
-        let weights = Some(Weights { memory_gib, max_tres: true, ..Weights::default() });
+    for list in ["CPU=1,Mem=0.25G", "CPU=1,Mem=0.999G"] {
+        let weights = Weights::parse(list, BillingRule::MaxTres).ok();
         let old = centre.partition("old").await;
         partitions::describe(
             &centre.portal,

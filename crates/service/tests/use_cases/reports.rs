@@ -177,7 +177,8 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
         Some(Funding::Short {
             available: Minutes(240),
             longest_limit_minutes: Some(60),
-            is_capped: false
+            is_capped: false,
+            may_suffice: false
         })
     );
     assert_eq!(

@@ -17,7 +17,11 @@ fn part(id: i64, billing: i64, after_seconds: i64) -> Job {
 
 /// 30 × 61 s, 20 × 61 s and 10 × 61 s come to 61 minutes. Each rounded up, they would be 63.
 fn rows(id: i64) -> [RunReport; 3] {
-    [part(id, 30, 0).row(Resizing, 0, 61), part(id, 20, 61).row(Resizing, 0, 61), part(id, 10, 122).row(Completed, 0, 61)]
+    [
+        part(id, 30, 0).row(Resizing, 0, 61),
+        part(id, 20, 61).row(Resizing, 0, 61),
+        part(id, 10, 122).row(Completed, 0, 61),
+    ]
 }
 
 #[sqlx::test(migrations = false)]
@@ -43,8 +47,13 @@ async fn an_export_makes_one_run_of_them_whole_or_row_by_row(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 10_000).await;
     let line = |id: i64, index: usize| {
-        let (start, state) = (day(90).timestamp() + 61 * index as i64, ["RESIZING", "RESIZING", "COMPLETED"][index]);
-        format!("{id}|ada|astro|cpu|{state}|{start}|{start}|{}|61|billing={}\n", start + 61, 30 - 10 * index)
+        let (start, state) =
+            (day(90).timestamp() + 61 * index as i64, ["RESIZING", "RESIZING", "COMPLETED"][index]);
+        format!(
+            "{id}|ada|astro|cpu|{state}|{start}|{start}|{}|61|billing={}\n",
+            start + 61,
+            30 - 10 * index
+        )
     };
     let import = async |lines: &[String]| {
         let header = "JobIDRaw|User|Account|Partition|State|Submit|Start|End|ElapsedRaw|AllocTRES";
@@ -55,7 +64,11 @@ async fn an_export_makes_one_run_of_them_whole_or_row_by_row(db: PgPool) {
         for index in order {
             import(&[line(100 + id, index)]).await;
         }
-        assert_eq!((centre.figures(astro).await[2], centre.count("runs").await), (122 * id, 2 * id), "{order:?}");
+        assert_eq!(
+            (centre.figures(astro).await[2], centre.count("runs").await),
+            (122 * id, 2 * id),
+            "{order:?}"
+        );
     }
     centre.finish().await;
 }
@@ -70,7 +83,8 @@ async fn a_refund_of_a_part_stays_with_the_run_that_it_joins(db: PgPool) {
     centre.tell(second).await;
     let run = run_of(centre.tell(first).await);
     assert_eq!(centre.figures(astro).await[2], 56);
-    let linked = purser_service::reports::job::get(&centre.portal, &centre.admin, part).await.unwrap();
+    let linked =
+        purser_service::reports::job::get(&centre.portal, &centre.admin, part).await.unwrap();
     assert_eq!(serde_json::to_value(linked).unwrap()["id"], run.0);
     centre.finish().await;
 }

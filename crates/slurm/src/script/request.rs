@@ -75,6 +75,8 @@ pub struct Request {
     pub is_exclusive: bool,
     pub array: Option<Array>,
     pub licenses: Vec<Gres>,
+    /// Any one of its licences will do.
+    pub needs_one_license: bool,
     /// The last setting of each option, by its long name.
     pub settings: BTreeMap<&'static str, Setting>,
 }
@@ -110,7 +112,11 @@ impl Request {
                 ["", "exclusive", "allocation"].contains(&&*it.to_ascii_lowercase())
             }),
             array: text("array").and_then(values::array),
-            licenses: list("licenses").filter_map(Gres::parse).collect(),
+            licenses: list("licenses")
+                .flat_map(|it| it.split('|'))
+                .filter_map(Gres::parse)
+                .collect(),
+            needs_one_license: text("licenses").is_some_and(|it| it.contains('|')),
             settings: settings.iter().map(|(name, it)| (*name, (*it).clone())).collect(),
         }
     }

@@ -1,9 +1,9 @@
 //! What the hook and agent read, as Slurm 22.05.8 printed it.
 
 use purser_domain::JobState;
-use purser_domain::weights::RoundedWeights;
 use purser_domain::scheduler::RunRow;
 use purser_domain::snapshot::Properties;
+use purser_domain::weights::RoundedWeights;
 use purser_slurm::sacct::poll;
 use purser_slurm::sacctmgr::limits;
 use purser_slurm::{scontrol, squeue, sshare};
@@ -121,12 +121,18 @@ fn partitions_have_their_limits_and_weights() {
         all[0].weights,
         Some(RoundedWeights { cpu: 1000, memory_gib: 250, gpu: 0, max_tres: true })
     );
-    assert_eq!(all[2].weights, Some(RoundedWeights { cpu: 0, memory_gib: 0, gpu: 1000, max_tres: true }));
+    assert_eq!(
+        all[2].weights,
+        Some(RoundedWeights { cpu: 0, memory_gib: 0, gpu: 1000, max_tres: true })
+    );
     assert_eq!(all[3].weights, None);
 
     let line = "PartitionName=p TRESBillingWeights=Mem=.001,GRES/gpu:a100=4,GRES/gpu:t4=2\n";
     let weights = scontrol::partitions(line, &Properties::new()).unwrap()[0].weights;
-    assert_eq!(weights, Some(RoundedWeights { cpu: 0, memory_gib: 1024, gpu: 2000, max_tres: false }));
+    assert_eq!(
+        weights,
+        Some(RoundedWeights { cpu: 0, memory_gib: 1024, gpu: 2000, max_tres: false })
+    );
 }
 
 #[test]

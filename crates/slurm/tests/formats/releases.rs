@@ -1,4 +1,5 @@
-//! Every reader, on what each release printed. `fixtures/README.md` tells what was run.
+//! Every reader, on what each release printed. The JSON of 23.02 and 23.11 is what 24.11 prints
+//! when it is asked for those versions of the format.
 
 use purser_domain::JobState::{self, *};
 use purser_slurm::sacct::Job;

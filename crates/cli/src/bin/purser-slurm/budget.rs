@@ -17,7 +17,8 @@ pub enum Prospect<'a> {
 pub fn prospect<'a>(balances: &'a Balances, job: &QueuedJob, partition: &str) -> Prospect<'a> {
     let account = balances.accounts.get(&job.account);
     let is_enforced = account.map_or(balances.is_enforced, |it| it.is_enforced);
-    let is_prepaid = job.reservations().any(|name| balances.paid_reservations.iter().any(|it| it == name));
+    let is_prepaid =
+        job.reservations().any(|name| balances.paid_reservations.iter().any(|it| it == name));
     let terms = balances.partitions.get(partition).filter(|terms| terms.confirmed);
     let Some(terms) = terms.filter(|_| is_enforced && !is_prepaid) else {
         return Prospect::NeverRefused;

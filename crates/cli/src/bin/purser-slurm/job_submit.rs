@@ -90,14 +90,17 @@ impl<'a> BalanceSheet<'a> {
     fn weights(&self, partition: &PartitionState) -> Value {
         let weights: Weights = partition.billing_weights().unwrap_or_default();
         let own = self.nodes.iter().filter(|it| it.partitions.contains(&partition.name));
-        let types = own.flat_map(|it| it.gres.keys()).filter(|it| it.split(':').next() == Some("gpu"));
+        let types =
+            own.flat_map(|it| it.gres.keys()).filter(|it| it.split(':').next() == Some("gpu"));
         let types: BTreeMap<String, f64> = types
             .map(|it| it.split_once(':').map_or(String::new(), |it| it.1.to_lowercase()))
             .map(|name| (name.clone(), weights.of(&format!("gres/gpu:{name}"))))
             .collect();
         // Where only the dearest part counts, a mix of types is cheaper than any one of them.
         let any_type = match weights.rule() {
-            BillingRule::MaxTres if types.len() > 1 => 1.0 / types.values().map(|it| 1.0 / it).sum::<f64>(),
+            BillingRule::MaxTres if types.len() > 1 => {
+                1.0 / types.values().map(|it| 1.0 / it).sum::<f64>()
+            }
             _ => types.values().copied().reduce(f64::min).unwrap_or(0.0),
         };
         json!({

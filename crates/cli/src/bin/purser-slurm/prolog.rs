@@ -80,8 +80,15 @@ impl<'a> Start<'a> {
         let entry = slurm.job(&address, id)?;
         let mut job = entry.job.clone();
         // The controller knows a name where `squeue` has only an id.
-        job.user = variable("SLURM_JOB_USER").ok().filter(|it| !["", "(null)"].contains(&&**it)).unwrap_or(job.user);
-        slurm.name_users([&mut job.user].into_iter().filter(|it| variable("SLURM_JOB_UID").is_ok_and(|id| id == **it)));
+        job.user = variable("SLURM_JOB_USER")
+            .ok()
+            .filter(|it| !["", "(null)"].contains(&&**it))
+            .unwrap_or(job.user);
+        slurm.name_users(
+            [&mut job.user]
+                .into_iter()
+                .filter(|it| variable("SLURM_JOB_UID").is_ok_and(|id| id == **it)),
+        );
         let hold = NewHold {
             cluster: variable("SLURM_CLUSTER_NAME")?,
             job: id,
@@ -196,7 +203,9 @@ impl<'a> Start<'a> {
         std::thread::sleep(OTHER_PROLOGS_TIME);
         slurm.job(&self.entry.address(), self.hold.job).is_ok_and(|now| {
             let is_same_run = now.job.started_at == Some(self.hold.started_at);
-            is_same_run && !now.is_configuring && matches!(now.state, JobState::Running | JobState::Completed)
+            is_same_run
+                && !now.is_configuring
+                && matches!(now.state, JobState::Running | JobState::Completed)
                 && !now.is_completing
         })
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use purser_domain::hooks::{self, PROLOG, PROLOG_SCRIPT_SETTING, PrologScript};
 use purser_domain::snapshot::Properties;
+use purser_slurm::script;
 
 use crate::slurm::Slurm;
 
@@ -17,7 +18,7 @@ pub fn read(slurm: &Slurm) -> Result<Properties> {
         settings.insert(PROLOG_SCRIPT_SETTING.to_owned(), script.to_string());
     }
     if let Some(options) = plugin_options(slurm, &settings) {
-        settings.insert("SbatchPluginOptions".to_owned(), options);
+        settings.insert(script::PLUGIN_OPTIONS_SETTING.to_owned(), options);
     }
     Ok(settings)
 }
@@ -30,14 +31,15 @@ pub fn beside_slurm_conf(settings: &Properties, name: &str) -> PathBuf {
 fn plugin_options(slurm: &Slurm, settings: &Properties) -> Option<String> {
     let name = settings.get("PlugStackConfig").map_or("plugstack.conf", String::as_str);
     let stack = fs::read_to_string(beside_slurm_conf(settings, name)).ok()?;
-    let options = { slurm.sbatch_help().ok()?; Vec::<String>::new() } /*TEMP*/;
+    let options = script::plugin_options(&slurm.sbatch_help().ok()?);
     // A plugin that is optional may load on the login nodes alone.
     let is_certain = commands(&stack).all(|line| line.starts_with("required"));
     is_certain.then(|| if options.is_empty() { "none".to_owned() } else { options.join(",") })
 }
 
 pub fn examine(hook: &Path) -> PrologScript {
-    let is_itself = fs::canonicalize(hook).is_ok_and(|it| it.file_name().is_some_and(|it| it == PROGRAM));
+    let is_itself =
+        fs::canonicalize(hook).is_ok_and(|it| it.file_name().is_some_and(|it| it == PROGRAM));
     match is_itself {
         true => PrologScript::Decides,
         false => examine_text(&fs::read_to_string(hook).unwrap_or_default()),
@@ -56,12 +58,19 @@ fn examine_text(script: &str) -> PrologScript {
     };
     let (before, after) = lines[at].rsplit_once(PROGRAM).unwrap_or_default();
     let after = after.replace("2>&1", "");
-    let (after, otherwise) = after.split_once("||").map_or((&*after, None), |it| (it.0, Some(it.1.trim())));
+    let (after, otherwise) =
+        after.split_once("||").map_or((&*after, None), |it| (it.0, Some(it.1.trim())));
     let keeps_status = |line: &str| ["exit", "exit $?", "exit \"$?\""].contains(&line);
-    let stops_on_errors = lines[..at].iter().any(|it| it.starts_with("set -") && it.split(' ').nth(1).is_some_and(|flags| flags.contains('e')));
+    let stops_on_errors = lines[..at].iter().any(|it| {
+        it.starts_with("set -") && it.split(' ').nth(1).is_some_and(|flags| flags.contains('e'))
+    });
     let passes_it_on = match otherwise {
         Some(line) => keeps_status(line) || line == "exit 1",
-        None => before.contains("exec") || stops_on_errors || lines.get(at + 1).is_none_or(|it| keeps_status(it)),
+        None => {
+            before.contains("exec")
+                || stops_on_errors
+                || lines.get(at + 1).is_none_or(|it| keeps_status(it))
+        }
     };
     match passes_it_on && !after.contains(['&', '|', ';']) {
         true => PrologScript::Decides,
@@ -89,7 +98,11 @@ mod tests {
             ("purser-slurm | logger\n", DropsVerdict),
             ("# exec purser-slurm\n", Unrelated),
         ] {
-            assert_eq!(examine_text(&format!("#!/bin/sh\n/etc/slurm/own\n{ending}")), expected, "{ending}");
+            assert_eq!(
+                examine_text(&format!("#!/bin/sh\n/etc/slurm/own\n{ending}")),
+                expected,
+                "{ending}"
+            );
         }
     }
 }

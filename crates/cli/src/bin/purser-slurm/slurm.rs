@@ -108,11 +108,19 @@ impl<'a> Slurm<'a> {
         self.runs(&ending_between(from, to))
     }
 
-    pub fn ended_between_without_steps(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Listing<Record>> {
+    pub fn ended_between_without_steps(
+        &self,
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+    ) -> Result<Listing<Record>> {
         self.runs(&[ending_between(from, to), vec!["--allocations".to_owned()]].concat())
     }
 
-    pub fn names_between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<HashMap<RunKey, String>> {
+    pub fn names_between(
+        &self,
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+    ) -> Result<HashMap<RunKey, String>> {
         let selection = [ending_between(from, to), vec!["--allocations".to_owned()]].concat();
         let (text, delimiter) = self.sacct(&selection, poll::NAME_FORMAT)?;
         Ok(poll::names(&text, &delimiter)?)
@@ -122,12 +130,17 @@ impl<'a> Slurm<'a> {
     pub fn look_up(&self, wanted: &HashSet<RunKey>) -> Result<Listing<Record>> {
         let mut first_starts = HashMap::new();
         for &(job, start) in wanted {
-            first_starts.entry(job).and_modify(|it: &mut DateTime<Utc>| *it = start.min(*it)).or_insert(start);
+            first_starts
+                .entry(job)
+                .and_modify(|it: &mut DateTime<Utc>| *it = start.min(*it))
+                .or_insert(start);
         }
         let ids: Vec<String> = first_starts.keys().map(i64::to_string).collect();
         let mut found = self.runs(&[format!("--jobs={}", ids.join(","))])?;
         // Job ids are used again, and an array's id stands for all its tasks.
-        found.rows.retain(|Record { run, .. }| first_starts.get(&run.job).is_some_and(|it| *it <= run.started_at));
+        found.rows.retain(|Record { run, .. }| {
+            first_starts.get(&run.job).is_some_and(|it| *it <= run.started_at)
+        });
         Ok(found)
     }
 
@@ -153,11 +166,13 @@ impl<'a> Slurm<'a> {
     }
 
     pub fn database_limits(&self) -> Result<DatabaseLimits> {
-        let (longest, delays_commits) = limits::database(&self.run("sacctmgr", &["show", "configuration"])?);
+        let (longest, delays_commits) =
+            limits::database(&self.run("sacctmgr", &["show", "configuration"])?);
         let usual = DatabaseLimits::default();
         let longest_query = longest.filter(|it| *it > 0).and_then(TimeDelta::try_seconds);
         Ok(DatabaseLimits {
-            longest_query: longest_query.map_or(usual.longest_query, |it| it.min(usual.longest_query)),
+            longest_query: longest_query
+                .map_or(usual.longest_query, |it| it.min(usual.longest_query)),
             commit_delay: if delays_commits { LONGEST_COMMIT_DELAY } else { TimeDelta::zero() },
         })
     }
@@ -263,7 +278,11 @@ impl<'a> Slurm<'a> {
 /// Without states, `sacct` would select by eligible time, and list all that runs or waits too.
 fn ending_between(from: DateTime<Utc>, to: DateTime<Utc>) -> Vec<String> {
     let [from, to] = [from, to].map(|time| time.format("%Y-%m-%dT%H:%M:%S"));
-    vec![format!("--state={}", poll::ENDED_STATES), format!("--starttime={from}"), format!("--endtime={to}")]
+    vec![
+        format!("--state={}", poll::ENDED_STATES),
+        format!("--starttime={from}"),
+        format!("--endtime={to}"),
+    ]
 }
 
 /// The user whom slurmctld and its hooks run as. Slurm shows it as `slurm(64030)`.

@@ -69,7 +69,8 @@ impl StateDir<'_> {
             Some((serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?, age))
         };
         let files = fs::read_dir(self.0).into_iter().flatten().flatten();
-        let notes = files.filter(|file| file.file_name().to_string_lossy().starts_with(STOPPED_PREFIX));
+        let notes =
+            files.filter(|file| file.file_name().to_string_lossy().starts_with(STOPPED_PREFIX));
         notes.filter_map(note).collect()
     }
 }

@@ -68,7 +68,8 @@ impl Nodes {
         let sum = |part: fn(&Node) -> i64| {
             share(self.listed.iter().map(|it| part(it) as f64).sum()).round() as i64
         };
-        let (cpus, memory_mib, gpus) = (sum(|it| it.cpus), sum(|it| it.memory_mib), sum(|it| it.gpus));
+        let (cpus, memory_mib, gpus) =
+            (sum(|it| it.cpus), sum(|it| it.memory_mib), sum(|it| it.gpus));
         let mut others = OtherTres::new();
         for (name, count) in self.listed.iter().flat_map(Node::other_tres) {
             *others.entry(name).or_default() += count;

@@ -133,9 +133,17 @@ async fn a_quote_has_the_exact_weights_and_is_a_range_where_the_nodes_decide(db:
     let (centre, ada) = centre(db).await;
     let weighed = async |list: &str, hour| {
         centre.set_clock(after(hour * HOUR));
-        let partition = PartitionState { name: "cpu".to_owned(), is_default: true, ..PartitionState::default() };
+        let partition = PartitionState {
+            name: "cpu".to_owned(),
+            is_default: true,
+            ..PartitionState::default()
+        };
         let partitions = vec![partition.with_weights(Weights::parse(list, BillingRule::Sum).ok())];
-        let node = |index| Node { name: format!("n{index}"), cpus: 128, ..queue(Vec::new()).nodes()[0].clone() };
+        let node = |index| Node {
+            name: format!("n{index}"),
+            cpus: 128,
+            ..queue(Vec::new()).nodes()[0].clone()
+        };
         let nodes = Some((0..50).map(node).collect());
         send(&centre, Snapshot { partitions: Some(partitions), nodes, ..queue(Vec::new()) }).await;
     };

@@ -345,7 +345,9 @@ async fn a_block_costs_what_slurm_would_bill_its_nodes_together(db: PgPool) {
     let scene = Scene::new(db).await;
     let mut held = 0;
     // Four nodes of ten cores, for four hours.
-    for (on, (list, billing)) in (110..).zip([("Node=1", 4), ("CPU=0.0500001", 2), ("CPU=1,Node=2.5", 50)]) {
+    for (on, (list, billing)) in
+        (110..).zip([("Node=1", 4), ("CPU=0.0500001", 2), ("CPU=1,Node=2.5", 50)])
+    {
         let partition = PartitionState { name: "cpu".to_owned(), ..PartitionState::default() };
         let weights = Weights::parse(list, BillingRule::Sum).unwrap();
         scene.set_clock(at(100, on - 109));

@@ -1,5 +1,5 @@
-use purser_domain::price::Weights;
 use purser_domain::scheduler::Mode;
+use purser_domain::weights::Weights;
 use purser_domain::{Factor, Resource};
 use purser_service::accounts::run_as::run_as;
 use purser_service::accounts::tokens;

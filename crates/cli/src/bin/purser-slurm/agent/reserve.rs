@@ -130,7 +130,10 @@ impl Agent<'_> {
             self.slurm.hold_for_owner(&entry.address())?;
             self.slurm.update_job(
                 &entry.address(),
-                &[&format!("ReservationName={}", others.join(",")), &format!("Comment={HELD_BECAUSE}")],
+                &[
+                    &format!("ReservationName={}", others.join(",")),
+                    &format!("Comment={HELD_BECAUSE}"),
+                ],
             )?;
         }
         self.slurm.delete_reservation(name)

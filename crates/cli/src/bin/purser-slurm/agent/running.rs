@@ -89,14 +89,22 @@ impl Agent<'_> {
     }
 
     /// That happens where a site's script runs the prolog and drops its verdict.
-    pub(super) fn cancel_escaped(&self, noted: &[(RunRow, Duration)], queue: &[Entry]) -> Result<()> {
+    pub(super) fn cancel_escaped(
+        &self,
+        noted: &[(RunRow, Duration)],
+        queue: &[Entry],
+    ) -> Result<()> {
         let overdue = noted.iter().filter(|it| it.1 > STOPPING_GRACE);
         let overdue: HashMap<RunKey, &RunRow> = overdue.map(|it| (key(&it.0), &it.0)).collect();
         for entry in queue.iter().filter(|it| is_at_work(it)) {
-            let Some(run) = entry.job.started_at.and_then(|it| overdue.get(&(entry.job.job, it))) else {
+            let Some(run) = entry.job.started_at.and_then(|it| overdue.get(&(entry.job.job, it)))
+            else {
                 continue;
             };
-            eprintln!("ERROR job {} runs although it was refused, and is cancelled. Run `purser-slurm doctor`", run.job);
+            eprintln!(
+                "ERROR job {} runs although it was refused, and is cancelled. Run `purser-slurm doctor`",
+                run.job
+            );
             self.state_dir.note_stopped(&RunRow { launched: true, ..(*run).clone() })?;
             self.slurm.cancel(&entry.address())?;
         }

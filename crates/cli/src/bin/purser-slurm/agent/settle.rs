@@ -77,7 +77,12 @@ impl Settling {
 
     /// A hold whose run is not under way is looked up by its job id. That finds an end which Slurm
     /// dated back, as it does for a suspended job.
-    pub fn note_strays(&mut self, holds: &[OpenHold], under_way: &UnderWay, seen_at: DateTime<Utc>) {
+    pub fn note_strays(
+        &mut self,
+        holds: &[OpenHold],
+        under_way: &UnderWay,
+        seen_at: DateTime<Utc>,
+    ) {
         let keyed = holds.iter().map(|hold| ((hold.job, hold.started_at), hold.clone()));
         self.strays = keyed.filter(|it| !under_way.has(&it.0) && it.0.1 < seen_at).collect();
     }
@@ -87,7 +92,8 @@ impl Settling {
         let mut runs = Vec::new();
         for Record { mut run, is_complete } in records {
             let lacks_steps = steps_from.is_some_and(|from| run.started_at < from);
-            let may_come = |end: &DateTime<Utc>| steps_from.is_some() || Utc::now() < *end + RECORDING_TIME;
+            let may_come =
+                |end: &DateTime<Utc>| steps_from.is_some() || Utc::now() < *end + RECORDING_TIME;
             let awaited = run.ended_at.filter(|end| (lacks_steps || !is_complete) && may_come(end));
             self.incomplete.extend(awaited.map(|end| (key(&run), end)));
             if lacks_steps {
@@ -185,7 +191,11 @@ impl Agent<'_> {
         outcome
     }
 
-    pub(super) fn tell(&self, mut runs: Vec<RunRow>, settled_until: Option<DateTime<Utc>>) -> Result<()> {
+    pub(super) fn tell(
+        &self,
+        mut runs: Vec<RunRow>,
+        settled_until: Option<DateTime<Utc>>,
+    ) -> Result<()> {
         // The controller knows a changed limit first, and what `Partition_Limit` stands for.
         for run in &mut runs {
             let limit = self.under_way.time_limit(run);

@@ -19,7 +19,8 @@ impl Agent<'_> {
     /// Whether every part reached the portal.
     pub(super) fn send_settings(&mut self) -> bool {
         let taken_at = Utc::now();
-        let Some(settings) = self.attempt("read the settings", site_settings::read(&self.slurm)) else {
+        let Some(settings) = self.attempt("read the settings", site_settings::read(&self.slurm))
+        else {
             return false;
         };
         let partitions = self.attempt("read the partitions", self.slurm.partitions(&settings));
@@ -30,7 +31,8 @@ impl Agent<'_> {
         if let Some(nodes) = &nodes {
             self.nodes.clone_from(nodes);
         }
-        if let Some(limits) = self.attempt("read slurmdbd's settings", self.slurm.database_limits()) {
+        if let Some(limits) = self.attempt("read slurmdbd's settings", self.slurm.database_limits())
+        {
             self.settling.limits = limits;
         }
         let associations = self.slurm.associations(&self.portal.cluster);

@@ -61,8 +61,10 @@ fn check_weights(
         _ => has_gpus(name),
     };
     let charged = || partitions.iter().filter(|it| !is_free(&it.name, balances));
-    let unweighted = charged()
-        .filter(|it| spends_gpus(&it.name) && it.billing_weights().is_none_or(|it| !it.counts_gpus() && it.of("node") == 0.0));
+    let unweighted = charged().filter(|it| {
+        spends_gpus(&it.name)
+            && it.billing_weights().is_none_or(|it| !it.counts_gpus() && it.of("node") == 0.0)
+    });
     report.check(
         Level::Problem,
         "Every GPU partition bills its GPUs",

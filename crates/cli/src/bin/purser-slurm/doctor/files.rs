@@ -28,7 +28,8 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
         ("read", READ, &config.token_file),
         ("write in", WRITE | EXECUTE, &config.state_dir),
     ];
-    let programs = hooks::scripts(settings, hooks::PROLOG).map(|path| ("run", EXECUTE, Path::new(path)));
+    let programs =
+        hooks::scripts(settings, hooks::PROLOG).map(|path| ("run", EXECUTE, Path::new(path)));
     let barred =
         needs.into_iter().chain(programs).filter(|(_, access, path)| !user.may(*access, path));
     let barred = examples(barred.map(|(verb, _, path)| format!("{verb} {}", path.display())));

@@ -8,9 +8,9 @@ use purser_domain::snapshot::Properties;
 
 use super::{Level, Report};
 use crate::config::Config;
-use crate::{job_submit, site_settings};
 use crate::prolog::STOPPING_TIME;
 use crate::state_dir::StateDir;
+use crate::{job_submit, site_settings};
 
 pub fn check(report: &mut Report, config: &Config, settings: &Properties) {
     let get = |name| settings.get(name).map_or("", String::as_str);
