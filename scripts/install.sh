@@ -136,7 +136,11 @@ need_servers() {
   for server in "$@"; do
     [[ -x /usr/bin/$server || -x /usr/sbin/$server ]] && continue
     helpers=()
-    [ "$server" != glewlwyd ] || helpers=(dbconfig-no-thanks)
+    if [ "$server" = glewlwyd ]; then
+      # Otherwise its package sets up a database.
+      debconf-set-selections <<<'glewlwyd glewlwyd/config_type select No configuration' || true
+      helpers=(dbconfig-no-thanks)
+    fi
     install_server "$server" "${helpers[@]}" || say "Could not install $server, which a test needs."
   done
 }

@@ -46,7 +46,7 @@ async fn each_change_is_recorded_once_and_a_repeat_not_at_all(db: PgPool) -> Res
         clusters::enrol(portal, boss, "hall").await?;
         let partition = partitions::meet(portal, boss, "hall", "cpu").await?;
         partitions::confirm(portal, boss, partition, Resource::Cpu).await?;
-        partitions::describe(portal, boss, partition, weights).await?;
+        partitions::describe(portal, boss, partition, weights.clone()).await?;
         partitions::retire(portal, boss, partition, true).await?;
         clusters::retire(portal, boss, cluster, true).await?;
     }
@@ -69,7 +69,7 @@ async fn each_change_is_recorded_once_and_a_repeat_not_at_all(db: PgPool) -> Res
         "Gave scheduler@hall the role scheduler of hall",
         "Created the partition cpu on hall",
         "Confirmed the partition cpu on hall as CPU",
-        "Described the partition cpu on hall: no size; weights 1 a core, 0 a GiB and 0 a GPU",
+        "Described the partition cpu on hall: no size; weights CPU=1",
         "Retired the partition cpu on hall",
         "Retired the cluster hall",
         "Set all projects on hall to enforce",
