@@ -10,7 +10,7 @@ const OWN_PROLOG = /^PrologSlurmctld=.*\n/m;
 const SEVERAL = /slurm.conf has 2 PrologSlurmctld lines/;
 
 /** Lets jobs that the balance cannot cover start, and tells of each what it did and what it cost. */
-async function refuse(site: Site, project: Project, sleeps: number[]) {
+async function refuse(site: Site, project: Project, sleeps: number[]): Promise<() => Promise<string[]>> {
   const jobs = [];
   for (const seconds of sleeps) {
     const work = `--wrap=echo began > ran.$SLURM_JOB_ID; sleep ${seconds}; echo ended >> ran.$SLURM_JOB_ID`;
@@ -24,8 +24,7 @@ async function refuse(site: Site, project: Project, sleeps: number[]) {
     const file = join(site.lab.work, `ran.${id}`);
     return existsSync(file) ? readFileSync(file, "utf8").trim().split("\n").pop() : "nothing";
   };
-  const outcomes = async () => (await settled()).sort((a, b) => a.job - b.job).map((it) => [work(it.job), it.debit > 0 ? "charged" : "free"].join(", "));
-  return expect.poll(outcomes);
+  return async () => (await settled()).sort((a, b) => a.job - b.job).map((it) => [work(it.job), it.debit > 0 ? "charged" : "free"].join(", "));
 }
 
 test.beforeEach(({ project }) => project.allocate(100));
@@ -34,7 +33,7 @@ test("where another prolog ends first, a refused job is stopped and pays for its
   test.skip(Lab.version() < 24.05, "Slurm allows several prologs from 24.05");
   await site.lab.withSettings([`PrologSlurmctld=${site.script("quick", "exit 0")}`], async () => {
     const outcomes = await refuse(site, project, [0, 0, 20, 20, 20, 20, 20, 20]);
-    await outcomes.toEqual([...Array<string>(2).fill("ended, charged"), ...Array<string>(6).fill("began, charged")]);
+    await expect.poll(outcomes).toEqual([...Array<string>(2).fill("ended, charged"), ...Array<string>(6).fill("began, charged")]);
     // A job that outlived its record would still be there.
     expect((await site.lab.as("root", "sh", "-c", "grep -lx 'sleep.20.' /proc/*/cmdline")).stdout).toBe("");
 
@@ -53,7 +52,7 @@ test("where another prolog ends first, a refused job is stopped and pays for its
 test("where another prolog ends last, a refused job never starts", async ({ site, project }) => {
   test.skip(Lab.version() < 24.05, "Slurm allows several prologs from 24.05");
   await site.lab.withSettings([`PrologSlurmctld=${site.script("slow", "/bin/sleep 8")}`], async () => {
-    await (await refuse(site, project, [0, 20])).toEqual(["nothing, free", "nothing, free"]);
+    await expect.poll(await refuse(site, project, [0, 20])).toEqual(["nothing, free", "nothing, free"]);
   });
 });
 
@@ -66,6 +65,6 @@ test("a site's script that ends with the verdict is in order, and one that drops
     prolog(`${site.hook}\nexit 0`);
     expect((await site.purserSlurm("doctor")).stdout).toMatch(/^PROBLEM +Refused jobs may start/m);
     await expect.poll(() => site.list("/setup-problems")).toMatchObject([{ cluster: "lab" }]);
-    await (await refuse(site, project, [600])).toContainEqual("began, charged");
+    await expect.poll(await refuse(site, project, [600])).toContainEqual("began, charged");
   }, OWN_PROLOG);
 });

@@ -55,7 +55,7 @@ export class Lab {
 
   /** Such as 24.11. */
   static version(): number {
-    return Number(/\d+\.\d+/.exec(spawnSync(release, ["run", "sinfo", "-V"], { encoding: "utf8" }).stdout)?.[0]);
+    return Number(/\d+\.\d+/.exec(spawnSync(release, ["run", "slurmctld", "-V"], { encoding: "utf8" }).stdout)?.[0]);
   }
 
   async up(firstPort: number, hardware: string): Promise<void> {

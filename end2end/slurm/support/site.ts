@@ -172,7 +172,7 @@ export class Site {
 /** Below the range from which the kernel picks, so that a restarted daemon finds its port free. */
 async function freePorts(count: number): Promise<number> {
   for (;;) {
-    const first = 20_000 + count * Math.floor(Math.random() * 1000);
+    const first = 20_000 + count * Math.floor(Math.random() * 700);
     const free = await Promise.all(Array.from({ length: count }, (_, index) => isFree(first + index)));
     if (free.every(Boolean)) return first;
   }

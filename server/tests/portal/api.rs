@@ -216,3 +216,21 @@ async fn streamed_downloads_can_be_compressed(db: PgPool) {
     }
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_partition_that_is_sent_back_as_it_was_read_keeps_its_exact_weights(db: PgPool) {
+    let site = Site::new(db).await;
+    let patch = async |change: Value| {
+        site.call("manager", "PATCH", "/api/v1/partitions/1", &change.to_string()).await.json()
+    };
+    let exact = json!({ "list": "CPU=0.0078125,Node=1", "rule": "sum" });
+    let read = patch(json!({ "exact_weights": exact })).await;
+    assert_eq!(read["weights"], json!({ "cpu": 8, "memory_gib": 0, "gpu": 0, "max_tres": false }));
+    assert_eq!(patch(json!({ "weights": read["weights"] })).await["exact_weights"], exact);
+
+    let thousandths = json!({ "cpu": 500, "memory_gib": 0, "gpu": 0, "max_tres": true });
+    assert_eq!(patch(json!({ "weights": thousandths })).await["weights"], thousandths);
+    let wrong = patch(json!({ "exact_weights": { "list": "CPU=half", "rule": "sum" } })).await;
+    assert!(wrong["detail"].as_str().unwrap().contains("is no weight"), "{wrong}");
+    site.finish().await;
+}

@@ -2,6 +2,7 @@ mod history;
 mod lab;
 mod pastes;
 mod properties;
+mod quotes;
 mod reasons;
 mod rejections;
 mod sbatch;

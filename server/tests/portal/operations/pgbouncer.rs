@@ -16,7 +16,9 @@ const PROGRAM: &str = "/usr/sbin/pgbouncer";
 fn behind_pgbouncer(db: &PgPool, settings: &str) -> Option<(Machine, Running)> {
     if !Path::new(PROGRAM).exists() && std::env::var_os("CI").is_none() {
         // Past the harness, which shows nothing of a test that passes.
-        std::io::stderr().write_all(b"skipped: install pgbouncer, or run ./dev test as root\n").unwrap();
+        std::io::stderr()
+            .write_all(b"skipped: install pgbouncer, or run ./dev test as root\n")
+            .unwrap();
         return None;
     }
     let (mut machine, real) = (Machine::new(), db.connect_options());

@@ -180,34 +180,36 @@ impl<'a> Start<'a> {
     /// to that, and to it that the job really stops.
     fn stop(&self) -> ExitCode {
         self.note_for_agent(self.stopped_run());
-        if self.was_launched_by_another_prolog() {
+        let settings = self.slurm().settings();
+        match settings.is_ok_and(|it| hooks::scripts(&it, hooks::PROLOG).count() > 1) {
+            true => self.stop_beside_other_prologs(),
+            false => STOP,
+        }
+    }
+
+    /// Of several prologs, Slurm follows the one that ends first, so the job may be under way.
+    fn stop_beside_other_prologs(&self) -> ExitCode {
+        let same_run = || {
+            let now = self.slurm().job(&self.entry.address(), self.hold.job).ok();
+            now.filter(|it| it.job.started_at == Some(self.hold.started_at))
+        };
+        let is_over = |it: &Entry| it.is_completing || it.state.is_closed();
+        std::thread::sleep(OTHER_PROLOGS_TIME);
+        let mut run = same_run();
+        if run.as_ref().is_some_and(|it| !it.is_configuring && !is_over(it)) {
             self.note_for_agent(RunRow { launched: true, ..self.stopped_run() });
             // A kill that overtakes the launch is lost: the job would run on, recorded as cancelled.
             std::thread::sleep(LAUNCH_TIME);
+            run = same_run();
         }
-        STOP
+        // A failure would requeue a job that has ended, and it would run again.
+        if run.as_ref().is_some_and(is_over) { RUN } else { STOP }
     }
 
     fn note_for_agent(&self, run: RunRow) {
         if let Err(error) = self.state_dir().note_stopped(&run) {
             self.complain("may be charged for the seconds of its prolog", &error);
         }
-    }
-
-    /// Of several prologs, Slurm follows the one that ends first.
-    fn was_launched_by_another_prolog(&self) -> bool {
-        let slurm = self.slurm();
-        if !slurm.settings().is_ok_and(|it| hooks::scripts(&it, hooks::PROLOG).count() > 1) {
-            return false;
-        }
-        std::thread::sleep(OTHER_PROLOGS_TIME);
-        slurm.job(&self.entry.address(), self.hold.job).is_ok_and(|now| {
-            let is_same_run = now.job.started_at == Some(self.hold.started_at);
-            is_same_run
-                && !now.is_configuring
-                && matches!(now.state, JobState::Running | JobState::Completed)
-                && !now.is_completing
-        })
     }
 
     fn tell_terminal(&self, words: &str) {

@@ -70,19 +70,30 @@ impl Agent<'_> {
         }
         let Some(holder) = &order.holder else { return Ok(()) };
         let users = found.properties.get("Users").map_or("", String::as_str);
-        let mut changes = Vec::new();
+        let mut outcomes = Vec::new();
+        // One by one, so that busy nodes do not keep a user out.
         if BTreeSet::from_iter(users.split_terminator(','))
             != holder.users.iter().map(String::as_str).collect()
         {
-            changes.push(format!("Users={}", holder.users.join(",")));
+            let change = format!("Users={}", holder.users.join(","));
+            outcomes.push(self.slurm.update_reservation(&order.name, &[change]));
         }
         if found.node_count != holder.nodes {
-            changes.push(format!("NodeCnt={}", holder.nodes));
+            outcomes.push(self.resize(&order.name, found.node_count, holder.nodes));
         }
-        // One by one, so that busy nodes do not keep a user out.
-        let outcomes: Vec<_> =
-            changes.chunks(1).map(|it| self.slurm.update_reservation(&order.name, it)).collect();
         outcomes.into_iter().collect()
+    }
+
+    /// Newer Slurm gives all the nodes that are asked for or none, so the most is searched for.
+    fn resize(&self, name: &str, mut granted: i64, wanted: i64) -> Result<()> {
+        let ask = |nodes: i64| self.slurm.update_reservation(name, &[format!("NodeCnt={nodes}")]);
+        ask(wanted).inspect_err(|_| {
+            let (mut refused, mut next) = (wanted, granted + 1);
+            while granted < next && next < refused {
+                *(if ask(next).is_ok() { &mut granted } else { &mut refused }) = next;
+                next = granted.midpoint(refused);
+            }
+        })
     }
 
     fn create(&self, order: &Order) -> Result<()> {
@@ -91,26 +102,25 @@ impl Agent<'_> {
         let mut settings =
             vec![format!("StartTime={}", time(start)), format!("EndTime={}", time(order.ends_at))];
         settings.extend(order.partition.iter().map(|it| format!("PartitionName={it}")));
-        match &order.holder {
-            Some(holder) => {
-                settings.extend([
-                    format!("NodeCnt={}", holder.nodes),
-                    format!("Accounts={}", holder.account),
-                ]);
-                settings.extend(
-                    (!holder.users.is_empty()).then(|| format!("Users={}", holder.users.join(","))),
-                );
-            }
-            None => {
-                let whole = if order.partition.is_some() { ",PART_NODES" } else { "" };
-                settings.extend([
-                    "Nodes=ALL".into(),
-                    "Users=root".into(),
-                    format!("Flags=MAINT,IGNORE_JOBS{whole}"),
-                ]);
-            }
-        }
-        self.slurm.create_reservation(&order.name, &settings)
+        let create = |more: &[String]| {
+            self.slurm.create_reservation(&order.name, &[&settings[..], more].concat())
+        };
+        let Some(holder) = &order.holder else {
+            let whole = if order.partition.is_some() { ",PART_NODES" } else { "" };
+            let flags = format!("Flags=MAINT,IGNORE_JOBS{whole}");
+            return create(&["Nodes=ALL".into(), "Users=root".into(), flags]);
+        };
+        let with_nodes = |nodes: i64| {
+            let mut more = vec![format!("NodeCnt={nodes}"), format!("Accounts={}", holder.account)];
+            more.extend(
+                (!holder.users.is_empty()).then(|| format!("Users={}", holder.users.join(","))),
+            );
+            create(&more)
+        };
+        with_nodes(holder.nodes).or_else(|error| match holder.nodes > 1 && with_nodes(1).is_ok() {
+            true => self.resize(&order.name, 1, holder.nodes),
+            false => Err(error),
+        })
     }
 
     /// Slurm deletes none that a job names. Waiting jobs are held, since outside it they would
