@@ -13,7 +13,7 @@ const SEVERAL = /slurm.conf has 2 PrologSlurmctld lines/;
 async function refuse(site: Site, project: Project, sleeps: number[]): Promise<() => Promise<string[]>> {
   const jobs = [];
   for (const seconds of sleeps) {
-    const work = `--wrap=echo began > ran.$SLURM_JOB_ID; sleep ${seconds}; echo ended >> ran.$SLURM_JOB_ID`;
+    const work = `--wrap=echo began > ran.$SLURM_JOB_ID; sleep ${seconds}.00${process.pid} && echo ended >> ran.$SLURM_JOB_ID`;
     jobs.push(await project.submit("--cpus-per-task=30", "--hold", "--time=1", work));
   }
   await Promise.all(jobs.map((job) => job.releaseWithLimit(600)));
@@ -35,7 +35,7 @@ test("where another prolog ends first, a refused job is stopped and pays for its
     const outcomes = await refuse(site, project, [0, 0, 20, 20, 20, 20, 20, 20]);
     await expect.poll(outcomes).toEqual([...Array<string>(2).fill("ended, charged"), ...Array<string>(6).fill("began, charged")]);
     // A job that outlived its record would still be there.
-    expect((await site.lab.as("root", "sh", "-c", "grep -lx 'sleep.20.' /proc/*/cmdline")).stdout).toBe("");
+    expect((await site.lab.as("root", "sh", "-c", `grep -lax 'sleep.20.00${process.pid}.' /proc/[0-9]*/cmdline`)).stdout).toBe("");
 
     expect(await site.purserSlurm("doctor")).toMatchObject({ ok: false, stdout: expect.stringMatching(SEVERAL) });
     await site.signIn(page, "boss");

@@ -1,7 +1,7 @@
 // Quotes against what Slurm then bills, on a cluster of unlike nodes.
 // QUOTES=1000 makes it the long run, SEED=N another, and RECORD=DIR saves what Slurm said.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Lab, output } from "./support/lab";
 import { Project } from "./support/project";
 import { requests } from "./support/requests";
@@ -16,19 +16,22 @@ interface Quote {
 const COUNT = Number(process.env.QUOTES ?? 60);
 const SEED = Number(process.env.SEED ?? 15);
 
-/** Submits them all at once, so that they meet a busy cluster. Gives the billing of the first `count` that Slurm takes. */
+/** Submits them all at once, so that they meet a busy cluster. Gives the billing of `count` that have run. */
 async function billed(site: Site, project: Project, all: string[], count: number): Promise<[string, number][]> {
   const submit = `sbatch --parsable -A ${project.name} -q free -o /dev/null --wrap 'sleep 0.2' $request 2>/dev/null`;
-  const loop = `for request; do id=$(${submit}) && echo "$id $request" && [ $((n += 1)) = ${count} ] && break; done; true`;
+  // Slurm takes a few that it then never starts.
+  const spare = 2 + Math.floor(count / 50);
+  const loop = `for request; do id=$(${submit}) && echo "$id $request" && [ $((n += 1)) = ${count + spare} ] && break; done; true`;
   const taken = (await output(site.lab.as(project.user, "sh", "-c", loop, "sh", ...all))).split("\n");
-  expect(taken).toHaveLength(count);
-  const billing = new Map<string, number>();
+  const requests = new Map(taken.map((it) => [it.split(" ")[0], it.replace(/^\d+ /, "")]));
+  let jobs: [string, number][] = [];
   await expect(async () => {
-    const rows = await site.lab.slurm("squeue", "-h", "--states=COMPLETED", "--Format=JobID:|,tres-alloc:");
-    for (const row of rows.split("\n")) billing.set(row.split("|")[0], Number(/billing=(\d+)/.exec(row)?.[1] ?? 0));
-    expect(taken.filter((it) => !billing.has(it.split(" ")[0]))).toEqual([]);
-  }).toPass({ timeout: 60_000 + count * 2000 });
-  return taken.map((it) => [it.replace(/^\d+ /, ""), billing.get(it.split(" ")[0])!]);
+    const rows = (await site.lab.slurm("squeue", "-h", "--sort=i", "--states=COMPLETED", "--Format=JobID:|,tres-alloc:")).split("\n");
+    jobs = rows.map((row): [string, number] => [requests.get(row.split("|")[0]) ?? "", Number(/billing=(\d+)/.exec(row)?.[1] ?? 0)]).filter(([request]) => request);
+    expect(jobs.length).toBeGreaterThanOrEqual(count);
+  }).toPass({ timeout: 60_000 + count * 1000 });
+  await project.cancelJobs();
+  return jobs.slice(0, count);
 }
 
 async function record(site: Site, folder: string, jobs: [string, number][]): Promise<void> {
@@ -45,13 +48,11 @@ test("each quote is the billing that Slurm gives the job, or a range that holds 
   const rules = ["SMALL_RELATIVE_TO_TIME", "MAX_TRES", ...(version >= 25.05 ? ["MAX_TRES_GRES"] : [])];
   try {
     await site.start("mixed");
-    writeFileSync(join(dirname(site.lab.slurmConf), "topology.conf"), [
-      "SwitchName=one Nodes=std[01-02],smt[01-02],gpu[01-02]",
-      "SwitchName=two Nodes=std[03-04],big01,gpu[03-04]",
-      "SwitchName=top Switches=one,two\n",
-    ].join("\n"));
-    const newer = version >= 26.05 ? ["PartitionName=exclusive Nodes=std[01-04],big01 Exclusive=NODE"] : [];
-    await site.lab.restartController(["TopologyPlugin=topology/tree", ...newer]);
+    // No price depends on the hooks, and without them the jobs pass far sooner.
+    const { slurmConf } = site.lab;
+    writeFileSync(slurmConf, readFileSync(slurmConf, "utf8").replace(/^(Prolog|Epilog)Slurmctld=.*\n/gm, ""));
+    const exclusive = version >= 26.05 ? ["Exclusive=NODE", "Exclusive=TOPO"] : version >= 24.05 ? ["ExclusiveUser=YES", "ExclusiveTopo=YES"] : ["ExclusiveUser=YES", "ExclusiveUser=YES"];
+    await site.lab.restartController(["MinJobAge=3600", ...exclusive.map((it, index) => `PartitionName=exclusive${index} Nodes=std[01-04],big01 ${it}`)]);
     const project = await Project.create(site, "quoted");
     const outcomes = [];
 

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::run::Waiver;
-use purser_domain::{Minutes, Rate, Standing, Unit};
+use purser_domain::{EntryKind, Minutes, Rate, Standing, Unit};
 use purser_service::reports::job::JobRecord;
 
 use crate::ui::layout::{Tone, anchor, aside, notice};
@@ -46,11 +46,18 @@ fn steps(record: &JobRecord) -> Vec<Step> {
             grouped(hold.minutes),
             factors(record.rate)
         );
-        steps.push((
-            "Held at the start",
-            how,
-            minutes(record.rate.hold(hold.billing, hold.minutes)),
-        ));
+        let amount = record.rate.hold(hold.billing, hold.minutes);
+        let first = record.entries.iter().find(|it| it.kind == EntryKind::Hold);
+        if let Some(first) = first.filter(|it| it.amount != amount) {
+            let how = "before its time limit or its price was changed".to_owned();
+            steps.push(("Held at the start", how, minutes(first.amount)));
+        }
+        let name = if steps.is_empty() {
+            "Held at the start"
+        } else {
+            "The whole limit after that change"
+        };
+        steps.push((name, how, minutes(amount)));
     }
     let mut billed_seconds = 0;
     for (index, part) in record.parts.iter().enumerate() {

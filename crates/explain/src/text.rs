@@ -79,7 +79,11 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
     };
     let project = code(cost.project.as_deref().unwrap_or_default());
     [
-        format!("{subject} gets {size} in {}.", code(&cost.partition)),
+        format!(
+            "{subject} gets {}{size} in {}.",
+            if cost.range.is_some() { "at least " } else { "" },
+            code(&cost.partition)
+        ),
         match cost.range {
             None => {
                 format!("It costs at most {}: {}.", unit.short(cost.cost), product(cost.billing))

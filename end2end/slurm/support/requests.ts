@@ -5,8 +5,7 @@ export function requests(count: number, seed: number, version: number): string[]
   const { random, pick } = seeded(seed);
   const sometimes = (chance: number, choices: string[]) => (random() < chance ? [pick(choices)] : []);
   const [few, many] = [() => pick([1, 2, 3, 4]), () => pick([1, 2, 3, 5, 7, 8, 12, 24, 31, 48, 96, 100, 192])];
-  const partitions = ["cpu", "bynode", "fine", "whole", "threads", "unlike", "unweighted", "gpu", "gputypes", "gputypes"];
-  if (version >= 26.05) partitions.push("exclusive");
+  const partitions = ["cpu", "bynode", "fine", "whole", "threads", "unlike", "unweighted", "gpu", "gputypes", "gputypes", "exclusive0", "exclusive1"];
 
   return Array.from({ length: count }, () => {
     const partition = pick(partitions);

@@ -165,9 +165,16 @@ pub static REASONS: &[Entry] = &[
     ).only_waits(),
     // Somebody has to release it.
     entry("held-by-user", JobHeld, Clear,
-        &["JobHeldUser", "job requeued in held state"],
+        &["JobHeldUser"],
         "The job is held, by `--hold` or `scontrol hold`.",
         "Release it with `scontrol release JOB`.",
+    ),
+    entry("requeued-and-held", JobHeld, Clear,
+        &["job requeued in held state"],
+        "The job has run, and was put back in the queue and held. Slurm does that after a failure \
+        under `--requeue=expedite`, for exit codes that the centre chooses, and on `scontrol \
+        requeuehold`.",
+        "See why it ended in its output, and release it with `scontrol release JOB`.",
     ),
     entry("held-by-admin", JobHeld, Clear,
         &["JobHeldAdmin"],

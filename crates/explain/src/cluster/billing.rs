@@ -17,7 +17,7 @@ use super::{Cluster, Job, number};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Billing {
     pub least: i64,
-    /// On the fewest nodes, and with the dearest type of GPU.
+    /// On an idle cluster, and with the dearest type of GPU.
     pub likely: i64,
     pub most: i64,
 }
@@ -65,11 +65,16 @@ impl Cluster {
             return Billing { least: billing, likely: billing, most: billing };
         }
         fewest = fewest.max(placement.packed_nodes(Bound::Most)).min(most);
+        // Of a range of nodes, Slurm gives as many as it can.
+        let likely = match job.request.text("nodes").and_then(values::nodes) {
+            Some((from, to)) if from < to => placement.size(most, Bound::Least),
+            _ => job.shape.size(),
+        };
         let [least, most] = [(fewest, Bound::Least), (most, Bound::Most)]
             .map(|(nodes, bound)| bill(placement.size(nodes, bound), bound));
         Billing {
             least,
-            likely: bill(job.shape.size(), Bound::Most).clamp(least, most.max(least)),
+            likely: bill(likely, Bound::Most).clamp(least, most.max(least)),
             most: most.max(least),
         }
     }
@@ -156,7 +161,8 @@ impl Placement<'_> {
     /// On a busy cluster, Slurm spreads a job over whatever is free.
     fn most_nodes(&self, job: &Job) -> i64 {
         let (demand, request) = (&self.demand, job.request);
-        let pieces = request.tasks.unwrap_or(demand.gpus_in_all).max(1);
+        // Its GPUs can even be on more nodes than it has tasks.
+        let pieces = request.tasks.unwrap_or(1).max(demand.gpus_in_all);
         let most = match request.text("nodes").and_then(values::nodes) {
             Some((_, most)) => most.min(request.tasks.unwrap_or(PLENTY)),
             None if demand.grain == Grain::Node && request.text("spread-job").is_none() => {
@@ -177,6 +183,14 @@ impl Placement<'_> {
                 sum(|it| it.cpus).max(demand.cpus(nodes)),
                 sum(|it| it.gpus).max(demand.gpus(nodes)),
             ),
+            // Slurm counts `--cpus-per-gpu` on each node before it knows how many GPUs that gives.
+            _ if bound == Bound::Most && nodes > 1 && demand.gpus_per_node == 0 => {
+                let considered = sum(|it| it.gpus).min(times(demand.gpus(nodes), nodes));
+                (
+                    self.cpus(nodes, bound).max(times(considered, demand.cpus_per_gpu)),
+                    demand.gpus(nodes),
+                )
+            }
             _ => (self.cpus(nodes, bound), demand.gpus(nodes)),
         };
         let threads = match (demand.uses_one_thread, bound) {
@@ -200,6 +214,8 @@ impl Placement<'_> {
         self.each(bound, |node| {
             let (grain, taken) = (demand.threads_in_grain(node), demand.threads_taken(nodes, node));
             let per_task = share(taken, demand.tasks(nodes));
+            let taken =
+                if bound == Bound::Most { taken.max(times(per_task, nodes)) } else { taken };
             let grains = match bound {
                 _ if is_even => times(share(share(taken, nodes), grain), nodes),
                 Bound::Most if per_task % grain != 0 || demand.gpus_in_all > 0 => {

@@ -37,7 +37,7 @@ pub struct Demand<'a> {
     pub gpus_per_node: i64,
     pub gpus_per_task: i64,
     pub gpus_in_all: i64,
-    cpus_per_gpu: i64,
+    pub cpus_per_gpu: i64,
     least_cpus_per_node: i64,
     least_nodes: i64,
 }
@@ -85,10 +85,9 @@ impl<'a> Demand<'a> {
             }
             own => own.contains(flag),
         };
+        // `--exclusive=topo` and `ExclusiveTopo=YES` keep others off the nodes, and bill no more.
         let has_whole_nodes = request.is_exclusive
-            || request.text("exclusive") == Some("topo")
             || property("OverSubscribe") == "EXCLUSIVE"
-            || property("ExclusiveTopo") == "YES"
             || ["NODE", "TOPO"].contains(&property("Exclusive"))
             || cluster.setting("SelectType") == Some("select/linear");
         let grain = match (has_whole_nodes, selects("CR_SOCKET"), selects("CR_CORE")) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use purser_domain::snapshot::Properties;
 use purser_domain::why::Cause::{self, *};
 use purser_slurm::hostlist;
-use purser_slurm::script::{Gres, Place, Request};
+use purser_slurm::script::{Gres, Place, Request, Sbatch, releases};
 
 use super::hardware::features_in;
 use super::{Cluster, MISFITS};
@@ -44,7 +44,7 @@ pub fn unknown<'a>(
 }
 
 pub fn clues(cluster: &Cluster, request: &Request) -> Vec<Clue> {
-    let finders: [(Finder, &[&str]); 8] = [
+    let finders: [(Finder, &[&str]); 9] = [
         (partition, &["partition"]),
         (account, &["account"]),
         (gres, &["gres", "gpus", "gpus-per-node", "gpus-per-task"]),
@@ -53,11 +53,23 @@ pub fn clues(cluster: &Cluster, request: &Request) -> Vec<Clue> {
         (license, &["licenses"]),
         (reservation, &["reservation"]),
         (array, &["array"]),
+        (expedited_requeue, &["requeue"]),
     ];
     finders
         .iter()
         .filter_map(|(find, options)| Some(find(cluster, request)?.at_option(request, options)))
         .collect()
+}
+
+fn expedited_requeue(cluster: &Cluster, request: &Request) -> Option<Clue> {
+    let release = Sbatch::of(cluster.snapshot.settings.as_ref()?).release?;
+    let asked = request.text("requeue").filter(|it| !it.is_empty())?;
+    let is_on = cluster
+        .setting("SlurmctldParameters")
+        .is_some_and(|it| it.contains("enable_expedited_requeue"));
+    let message = "This cluster has not switched expedited requeueing on.";
+    (releases::with_value("requeue", asked).contains(&release) && !is_on)
+        .then(|| Clue::new(BadDirective, "expedite-is-off", message, "Write `--requeue` alone."))
 }
 
 fn partition(cluster: &Cluster, request: &Request) -> Option<Clue> {

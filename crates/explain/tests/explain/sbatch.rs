@@ -22,7 +22,10 @@ fn checked(directives: &str, cluster: Option<&Cluster>) -> Explanation {
 
 #[test]
 fn newer_forms_are_errors_only_on_an_older_cluster() {
-    let [old, new] = ["22.05.8", "26.05.5"].map(|it| cluster_with("SLURM_VERSION", it));
+    let [old, mut new] = ["22.05.8", "26.05.5"].map(|it| cluster_with("SLURM_VERSION", it));
+    assert_eq!(checked("--requeue=expedite", Some(&new)).findings[0].rule, "expedite-is-off");
+    let settings = new.snapshot.settings.as_mut().unwrap();
+    settings.insert("SlurmctldParameters".to_owned(), "enable_expedited_requeue".to_owned());
     for directive in ["-N 1-4:2", "--requeue=expedite", "--mem-update=20@5", "--exclusive=topo"] {
         for cluster in [None, Some(&new)] {
             assert_eq!(checked(directive, cluster).findings, [], "{directive}");

@@ -133,7 +133,8 @@ fn report_of(row: RunRow) -> Result<RunReport> {
         label,
         name,
         node_list,
-        exit_code,
+        // The row before a resize has one, though the job goes on.
+        exit_code: exit_code.filter(|_| row.state != Some(JobState::Resizing)),
         submitted_at: row.submitted_at,
         time_limit_minutes: row.time_limit_minutes,
         nodes: known(row.nodes),

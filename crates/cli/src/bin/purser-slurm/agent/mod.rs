@@ -72,7 +72,7 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         accounts: None,
         has_failed: Cell::new(false),
     };
-    let mut settings_due = Instant::now();
+    let (mut settings_due, mut was_in_order) = (Instant::now(), false);
     loop {
         let is_due = Instant::now() >= settings_due;
         let has_changed = config.manage_accounts && agent.follow_accounts(is_due);
@@ -84,6 +84,11 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         if once {
             return Ok(if agent.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
         }
+        let is_in_order = !agent.has_failed.take();
+        if is_in_order && !was_in_order {
+            eprintln!("INFO {} reports to {}", agent.portal.cluster, config.portal);
+        }
+        was_in_order = is_in_order;
         agent.rest_until(Instant::now() + poll_interval);
     }
 }
