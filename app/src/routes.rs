@@ -6,14 +6,14 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::Method;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, on, post};
+use axum::routing::{get, post};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::{Error, Result};
 
-use crate::web::{BACK, Site, Visit, zone};
+use crate::web::{BACK, Freshness, Site, Visit, zone};
 use crate::{
     accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan,
     projects, queue, refusals, reporting, requests, storage, usage, why,
@@ -81,24 +81,43 @@ pub fn route_list(is_demo: bool) -> Vec<(Method, &'static str)> {
 /// Needs a session layer around it.
 pub fn router(site: Site) -> Router {
     let site = Arc::new(site);
+    let (pages, forms): (Vec<Route>, _) =
+        all(!site.demo_people.is_empty()).into_iter().partition(|it| it.0 == Method::GET);
     let mut router = Router::new();
-    for (method, path, handler) in all(!site.demo_people.is_empty()) {
+    for (_, path, handler) in pages {
         let site = site.clone();
-        let method = if method == Method::GET { MethodFilter::GET } else { MethodFilter::POST };
-        router = router.route(path, on(method, move |request| answer(site, request, handler)));
+        router = router.route(path, get(move |request| answer(site, request, handler, None)));
+    }
+    let pages = router.clone();
+    for (_, path, handler) in forms {
+        let (site, pages) = (site.clone(), Some(pages.clone()));
+        router = router.route(path, post(move |request| answer(site, request, handler, pages)));
     }
     for (path, _) in server_fn_paths() {
         let site = site.clone();
         router = router.route(path, post(move |request| call_server_function(site, request)));
     }
     let missing: Handler = |_| async { Err(Error::NotFound("page")) }.boxed();
-    let missing = move |request| answer(site, request, missing);
+    let missing = move |request| answer(site, request, missing, None);
     router.method_not_allowed_fallback(missing.clone()).fallback(missing)
 }
 
-async fn answer(site: Arc<Site>, request: Request, handler: Handler) -> Response {
+/// A form's handler also has the `pages`, on one of which the form stood.
+async fn answer(
+    site: Arc<Site>,
+    request: Request,
+    handler: Handler,
+    pages: Option<Router>,
+) -> Response {
     let (mut parts, body) = request.into_parts();
-    let (visit, arrival) = Visit::receive(site, &mut parts, Some(body)).await;
+    let (mut visit, mut arrival) = Visit::receive(site, &mut parts, Some(body)).await;
+    if let Some(pages) = pages.filter(|_| arrival.is_ok() && visit.value(BACK).is_none()) {
+        match visit.check_freshness(&pages).await {
+            Ok(Freshness::Current(merged)) => visit = merged,
+            Ok(Freshness::Stale(form)) => return form,
+            Err(error) => arrival = Err(error),
+        }
+    }
     let outcome = match arrival {
         Ok(()) if visit.method == Method::POST && visit.value(BACK).is_some() => {
             visit.send_back(Vec::new(), None).await

@@ -15,7 +15,7 @@ use super::account::way_in;
 use super::people::{project_links, roles, signs_in_with};
 use crate::jobs::activity::Activity;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, PostButton, hidden};
+use crate::ui::form::{Checkboxes, Defaults, Field, Form, PostButton, hidden};
 use crate::ui::layout::{Card, Heading, anchor, button, facts, shown_once};
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
@@ -97,7 +97,7 @@ fn roles_card(person: &Person) -> AnyView {
     let action = link::person(&person.name);
     view! {
         <Card title="Name and roles">
-            <Form id="person" action submit="Save the person">
+            <Form id="person" defaults=Defaults::Independent action submit="Save the person">
                 <Field name="full_name" label="Full name (optional)" default=full_name />
                 <Field name="email" label="Verified address (optional)" kind=Kind::Email default=email
                     hint="It gets their notices, and can reset their password" />

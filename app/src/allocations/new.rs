@@ -13,7 +13,7 @@ use purser_service::{Power, Result};
 
 use super::amount::Measure;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, select};
+use crate::ui::form::{Checkboxes, Defaults, Field, Form, select};
 use crate::ui::layout::{Heading, anchor};
 use crate::ui::words;
 use crate::web::{Section, Visit};
@@ -44,7 +44,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             <div class="narrow">
                 <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />
                 <div class="card">
-                    <Form id="new" action="/allocations" submit="Review the allocation">
+                    <Form id="new" defaults=Defaults::Suggested action="/allocations" submit="Review the allocation">
                         <Field name="project" label="Project" kind=Kind::Name default=project
                             hint="Its Slurm account, such as climate" />
                         <div class="row">

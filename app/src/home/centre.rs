@@ -117,11 +117,15 @@ impl Centre {
                 "A recent change is still being booked, so some balances are about to move.",
             )
         });
+        let failed = (it.failed_rebookings > 0).then(|| {
+            let text = "A change could not be booked, so some balances may be out of date. It is tried again every ten minutes. An admin finds the cause with purser audit.";
+            notice(Tone::Bad, text)
+        });
         let spent = summary::table("The most used allocations", &self.most_spent).view("");
         let expiring = summary::table("The allocations that end next", &self.expiring).view("");
         let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");
         view! {
-            {rebooking}{unconfirmed}{uncovered}
+            {failed}{rebooking}{unconfirmed}{uncovered}
             <div class="tiles">{tiles.collect_view()}</div>
             <div class="columns roomy">
                 <Card title="Most used" more=anchor(sorted_list(Order::Spent), "All by use")>{spent}</Card>

@@ -14,7 +14,7 @@ use crate::allocations::amount::Measure;
 use crate::allocations::credit::{MovementFields, expiry_remark, movement};
 use crate::allocations::statement::kind_label;
 use crate::ui::bar::{bar, percent};
-use crate::ui::form::Form;
+use crate::ui::form::{Defaults, Form};
 use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -62,7 +62,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="In the ledger">{entries}</Card>
                 {is_refundable.then(|| view! {
                     <Card title="Refund">
-                        <Form id="refund" action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE default=all /></Form>
+                        <Form id="refund" defaults=Defaults::Suggested action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE default=all /></Form>
                     </Card>
                 })}
             </div>
@@ -145,7 +145,14 @@ fn details(record: &JobRecord) -> AnyView {
         ("Partition", Some(format!("{} on {}", job.partition, job.cluster).into_any())),
         ("QOS", text(&details.qos)),
         ("Reservation", text(&details.reservation)),
-        ("Size", (!size.is_empty()).then(|| size.join(", ").into_any())),
+        (
+            if record.parts.len() > usize::from(record.job.state.is_closed()) {
+                "Size at the start"
+            } else {
+                "Size"
+            },
+            (!size.is_empty()).then(|| size.join(", ").into_any()),
+        ),
         ("Time limit", details.time_limit_minutes.map(|it| describe(it * 60).into_any())),
         ("CPU used", cpu_used.map(IntoAny::into_any)),
         ("Peak memory", peak_memory.map(IntoAny::into_any)),

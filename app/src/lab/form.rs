@@ -14,7 +14,7 @@ use purser_service::{Result, clusters};
 
 use super::wording;
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, hidden, select, select_or};
+use crate::ui::form::{Defaults, Field, Form, hidden, select, select_or};
 use crate::ui::layout::{Card, Heading, Tone, anchor, no_cluster, notice, switch};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -103,7 +103,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
     let largest = setup.partitions.iter().max_by_key(|it| it.1).map(|it| it.0.clone());
     let setup = setup.clone();
     view! {
-        <Form id="question" action="/lab" submit="Run the experiment">
+        <Form id="question" defaults=Defaults::Suggested action="/lab" submit="Run the experiment">
             {hidden("cluster", &it.cluster)}
             <Field name="title" label="Title (optional)" default=text(it.title) />
             <h2>"Which jobs"</h2>

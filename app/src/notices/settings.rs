@@ -6,7 +6,7 @@ use purser_service::Result;
 use purser_service::notices::preferences::{self, Delivery, Preferences};
 use purser_service::notices::{DIGEST_HOUR, Topic};
 
-use crate::ui::form::{Field, Form, select};
+use crate::ui::form::{Defaults, Field, Form, select};
 use crate::ui::layout::{Heading, Tone, anchor, notice};
 use crate::web::{Section, Visit};
 
@@ -34,7 +34,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Heading title="Mail settings" parent=anchor("/notices", "Notices") about />
                 {reach}
                 <section class="card">
-                    <Form id="topics" action="/notices/settings" submit="Save the settings">
+                    <Form id="topics" defaults=Defaults::Independent action="/notices/settings" submit="Save the settings">
                         <div class="deliveries">{topics.into_iter().map(field).collect_view()}</div>
                     </Form>
                 </section>

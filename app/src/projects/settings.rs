@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use purser_service::members::slurm;
 use purser_service::{Power, Result, projects};
 
-use crate::ui::form::{Checkboxes, Field, Form, yes_or_no};
+use crate::ui::form::{Checkboxes, Defaults, Field, Form, yes_or_no};
 use crate::ui::layout::{Card, anchor};
 use crate::web::{Section, Visit, link};
 
@@ -22,7 +22,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             {heading}
             <div class="narrow">
                 <Card title="Settings" more=anchor("/membership", "Slurm accounts")>
-                    <Form id="project" action submit="Save the project">
+                    <Form id="project" defaults=Defaults::Independent action submit="Save the project">
                         <Field name="title" label="Title (optional)" default=project.title.unwrap_or_default() />
                         <Field name="funder" label="Funding source (optional)" default=project.funder.unwrap_or_default()
                             hint="This funder's auditors can read the project" />

@@ -19,7 +19,7 @@ use super::calculator::{Calculator, Offer};
 use crate::allocations::amount::Measure;
 use crate::allocations::summary;
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, hidden, select_or};
+use crate::ui::form::{Defaults, Field, Form, hidden, select_or};
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
 use crate::ui::words::{self, typed_hours};
 use crate::web::{Section, Visit};
@@ -133,6 +133,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
     };
     Ok(visit.page(&title, Section::Requests, || {
         let action = id.map_or("/requests".to_owned(), |id| format!("/requests/{id}"));
+        let defaults = if id.is_some() { Defaults::Stored } else { Defaults::Suggested };
         let standing = subject.as_ref().map(|it| {
             let (title, status, overview) = (crate::allocations::name(it), summary::status_badge(it), summary::overview(it));
             view! { <Card title more=status>{overview}</Card> }
@@ -145,7 +146,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
             {earlier.map(|id| notice(Tone::Warn, (anchor(format!("/requests/{id}"), format!("Request {id}")), " is of this kind too, and still open. You can change that one instead.")))}
             <div class="columns top">
                 <div class="card">
-                    <Form id="request" action submit="Submit the request" also=vec![("draft", "Save as a draft")]>
+                    <Form id="request" defaults action submit="Submit the request" also=vec![("draft", "Save as a draft")]>
                         {fields(kind, terms, measure, subject, &all)}
                     </Form>
                 </div>

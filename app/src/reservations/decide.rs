@@ -14,7 +14,7 @@ use purser_service::{Error, Power, Result};
 
 use super::parts;
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, hidden};
+use crate::ui::form::{Defaults, Field, Form, hidden};
 use crate::ui::layout::Card;
 use crate::ui::words;
 use crate::web::Visit;
@@ -90,7 +90,7 @@ fn refund_card(it: &Reservation) -> AnyView {
     view! {
         <details class="card folded" open=is_open>
             <summary>"Refund"</summary>
-            <Form id="refund" action submit="Review the refund">
+            <Form id="refund" defaults=Defaults::Suggested action submit="Review the refund">
                 {hidden("revision", revision)}
                 <Field name="amount" label kind=Kind::Number default />
                 <Field name="reason" label="Reason for the refund" />

@@ -25,7 +25,14 @@ pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
     let mut by_wait: Vec<&Effect> = impact.effects.iter().collect();
     by_wait.sort_by_key(|it| it.delay.added_wait_seconds);
     let Some(middle) = by_wait.get(by_wait.len() / 2) else {
-        let why = "Nothing could be simulated: the portal has neither a queue that reaches this far, nor jobs from recent weeks.";
+        let why = match impact.basis {
+            ImpactBasis::TooLarge => {
+                "The effect is not known: there are too many jobs to simulate in half a minute."
+            }
+            _ => {
+                "Nothing could be simulated: the portal has neither a queue that reaches this far, nor jobs from recent weeks."
+            }
+        };
         return view! { <Card title=TITLE><p class="empty">{why}</p></Card> }.into_any();
     };
     let (label, basis) = match impact.basis {

@@ -10,7 +10,7 @@ use purser_service::{Error, Result};
 use super::parts;
 use crate::allocations::amount::Measure;
 use crate::allocations::credit::{MovementFields, expiry_remark, movement};
-use crate::ui::form::{Field, Form, folded, select};
+use crate::ui::form::{Defaults, Field, Form, folded, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
 use crate::ui::table::Table;
 use crate::ui::words;
@@ -49,7 +49,7 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     }));
     let refund = (!charged.is_empty()).then(|| {
         let form = view! {
-            <Form id="refund" action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
+            <Form id="refund" defaults=Defaults::Suggested action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
                 <Field name="run" label="Job" kind=select(charged) />
                 <MovementFields measure=Measure::COMPUTE />
             </Form>

@@ -10,13 +10,10 @@ use purser_service::tickets::triage::{self, TicketChange};
 
 use super::parts::{self, labelled};
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, PostButton, folded, hidden, select, select_or};
+use crate::ui::form::{Checkboxes, Defaults, Field, Form, PostButton, folded, select, select_or};
 use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::words;
 use crate::web::{FORM, Visit, link, rendering};
-
-/// What the triage form showed, so that it does not undo what a colleague has changed since.
-const SHOWN: &str = "shown";
 
 fn may_change(ticket: &TicketRecord) -> bool {
     ticket.summary.triage.is_some()
@@ -55,20 +52,13 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
     let (action, people) =
         (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
     let regrouping = super::regroup::forms(ticket);
-    let shown = [
-        ("assignee", triage.assignee.unwrap_or_default()),
-        ("priority", triage.priority.to_string()),
-        ("category", triage.category.to_string()),
-        ("cause", triage.cause.map(|it| it.to_string()).unwrap_or_default()),
-        ("tags", triage.tags.join(", ")),
-    ];
-    let before = hidden(SHOWN, link::query(&shown));
-    let [assignee, priority, category, cause, tags] = shown.map(|it| it.1);
+    let (assignee, tags) = (triage.assignee.unwrap_or_default(), triage.tags.join(", "));
+    let (priority, category) = (triage.priority.to_string(), triage.category.to_string());
+    let cause = triage.cause.map(|it| it.to_string()).unwrap_or_default();
     view! {
         <Card title="Triage" more=state>
             {due}
-            <Form id="triage" action submit="Save">
-                {before}
+            <Form id="triage" defaults=Defaults::Independent action submit="Save">
                 <div class="row">
                     <Field name="assignee" label="Assignee" kind=people default=assignee />
                     <Field name="priority" label="Priority" kind=select(labelled(TicketPriority::ALL)) default=priority />
@@ -109,7 +99,7 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         vec![("true".to_owned(), "Its members can read and answer".to_owned(), ticket.shared)];
     let form = may_change(ticket).then(|| {
         let form = view! {
-            <Form id="readers" action=parts::address(it.id) submit="Save the change">
+            <Form id="readers" defaults=Defaults::Independent action=parts::address(it.id) submit="Save the change">
                 <Field name="subject" label="Subject" default=subject />
                 <Field name="copies" label="People in copy" kind=Kind::Name hint="User names, with commas between" default=copies />
                 <Field name="project" label="Project" kind=Kind::Name default=project />
@@ -134,25 +124,18 @@ pub async fn change(visit: Visit) -> Result<Response> {
     let (id, mut fields) = (visit.parameter()?, visit.fields());
     // In a whole form, a field that is empty is one that was emptied.
     let text = |name| Some(visit.value(name).unwrap_or_default().trim().to_owned());
-    let shown: Vec<(String, String)> =
-        serde_urlencoded::from_str(visit.value(SHOWN).unwrap_or_default()).unwrap_or_default();
-    let is_new = |name| !shown.iter().any(|it| it.0 == name && Some(&it.1) == text(name).as_ref());
     let mut change = TicketChange {
         state: fields.optional("state", str::parse::<TicketState>),
-        priority: fields
-            .optional("priority", str::parse::<TicketPriority>)
-            .filter(|_| is_new("priority")),
-        category: fields
-            .optional("category", str::parse::<TicketCategory>)
-            .filter(|_| is_new("category")),
+        priority: fields.optional("priority", str::parse::<TicketPriority>),
+        category: fields.optional("category", str::parse::<TicketCategory>),
         assignee: visit.value("assignee").map(str::to_owned),
         ..TicketChange::default()
     };
     match visit.value(FORM) {
         Some("triage") => {
-            change.assignee = text("assignee").filter(|_| is_new("assignee"));
-            change.cause = text("cause").filter(|_| is_new("cause"));
-            change.tags = is_new("tags").then(|| parts::list_in(&fields, "tags"));
+            change.assignee = text("assignee");
+            change.cause = text("cause");
+            change.tags = Some(parts::list_in(&fields, "tags"));
         }
         Some("account") => change.requester = text("requester"),
         Some("readers") => {

@@ -1,22 +1,34 @@
-//! The one form component. It posts without wasm, keeps what was typed, and books once.
+//! The one form component. It posts without wasm, keeps what was typed, books once, and does not
+//! overwrite a newer change.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leptos::prelude::*;
 use purser_domain::FieldError;
 use purser_service::accounts::new_secret;
 
 use super::control::{Control, Kind};
-use crate::web::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, rendering};
+pub use crate::web::Defaults;
+use crate::web::{
+    BACK, CONFIRMED, FILTER, FORM, FreshField, RETRY_KEY, RETURN_TO, SHOWN, digests, rendering,
+};
 
 /// What the fields of the form that is being rendered show.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct State {
     form: String,
     /// `None` in a fresh form, whose fields have their defaults.
     values: Option<Vec<(String, String)>>,
     errors: Vec<FieldError>,
+    /// The fields so far that have a default.
+    fresh: Arc<Mutex<Vec<FreshField>>>,
 }
 
 impl State {
+    fn fresh(&self) -> MutexGuard<'_, Vec<FreshField>> {
+        self.fresh.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn values(&self, name: &str) -> Option<Vec<String>> {
         let named = self.values.as_ref()?.iter().filter(|(key, _)| key == name);
         Some(named.map(|(_, value)| value.clone()).collect())
@@ -43,6 +55,7 @@ pub fn Form(
     /// Further buttons: what each sends as `action`, and its words.
     #[prop(optional)]
     also: Vec<(&'static str, &'static str)>,
+    #[prop(optional)] defaults: Defaults,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let visit = rendering();
@@ -54,8 +67,17 @@ pub fn Form(
         .find(|it| it.0 == "action")
         .map(|it| it.1.clone());
     let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
-    provide_context(State { form: id.clone(), values, errors: errors.unwrap_or_default() });
+    let state =
+        State { form: id.clone(), values, errors: errors.unwrap_or_default(), ..State::default() };
+    provide_context(state.clone());
     let fields = children.map(|fields| fields());
+    let mut fresh = std::mem::take(&mut *state.fresh());
+    fresh.retain(|_| defaults != Defaults::Suggested);
+    visit.probe.iter().for_each(|it| it.offer(&id, defaults, &fresh));
+    // A form that has come back is as old as when it was first shown.
+    let shown = state.values(SHOWN).and_then(|mut it| it.pop());
+    let shown =
+        (!fresh.is_empty()).then(|| hidden(SHOWN, shown.unwrap_or_else(|| digests(&fresh))));
 
     let ending = match review {
         None => {
@@ -82,6 +104,7 @@ pub fn Form(
             {hidden(FORM, &id)}
             {hidden(RETURN_TO, visit.here())}
             {hidden(RETRY_KEY, new_secret().unwrap_or_default())}
+            {shown}
             {fields}
             {ending}
         </form>
@@ -112,7 +135,12 @@ pub fn Filters(
     let returned = visit.returned().filter(|it| it.form == FILTER).cloned();
     let (values, errors) =
         returned.map_or_else(|| (visit.values.clone(), Vec::new()), |it| (it.values, it.errors));
-    provide_context(State { form: FILTER.to_owned(), values: Some(values), errors });
+    provide_context(State {
+        form: FILTER.to_owned(),
+        values: Some(values),
+        errors,
+        ..State::default()
+    });
     let kept = keep.iter().filter_map(|name| Some(hidden(name, visit.value(name)?)));
     view! {
         <form class="filters" action=format!("{}{anchor}", visit.uri.path())>
@@ -131,10 +159,20 @@ pub fn Field(
     #[prop(into)] label: String,
     #[prop(optional, into)] hint: Option<String>,
     #[prop(optional)] kind: Kind,
-    #[prop(optional, into)] default: String,
+    #[prop(optional, into)] default: Option<String>,
 ) -> impl IntoView {
     let state = expect_context::<State>();
-    let value = state.values(name).map_or(default, |mut values| values.pop().unwrap_or_default());
+    if let Some(default) = &default {
+        let options = if let Kind::Select(options) = &kind { &options[..] } else { &[] };
+        let words = options.iter().find(|it| it.0 == *default).map_or(default, |it| &it.1).clone();
+        state.fresh().push(FreshField {
+            name,
+            label: label.clone(),
+            values: vec![default.clone()],
+            words,
+        });
+    }
+    let value = state.values(name).map_or(default, |mut values| values.pop()).unwrap_or_default();
     let id = format!("{}-{name}", state.form);
     view! { <Control id name label hint kind value error=state.error(name) /> }.into_any()
 }
@@ -148,6 +186,10 @@ pub fn Checkboxes(
     options: Vec<(String, String, bool)>,
 ) -> impl IntoView {
     let state = expect_context::<State>();
+    let (values, labels): (_, Vec<_>) =
+        options.iter().filter(|it| it.2).map(|it| (it.0.clone(), &*it.1)).unzip();
+    let words = if labels.is_empty() { "nothing ticked".to_owned() } else { labels.join(", ") };
+    state.fresh().push(FreshField { name, label: legend.to_owned(), values, words });
     let ticked = state.values(name);
     let boxes = options.into_iter().map(|(value, label, default)| {
         let checked = ticked.as_ref().map_or(default, |ticked| ticked.contains(&value));

@@ -7,6 +7,7 @@ mod fields;
 pub mod link;
 mod long_csv;
 mod shell;
+mod stale;
 mod submission;
 mod visit;
 mod wrong_days;
@@ -19,6 +20,7 @@ pub use failure::status_of;
 pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
+pub use stale::{Defaults, FreshField, Freshness, SHOWN, digests};
 pub use submission::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, Returned};
 pub use visit::Visit;
 

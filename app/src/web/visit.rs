@@ -21,6 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
 
+use super::stale::FormProbe;
 use super::submission::Flash;
 use super::{Fields, Site, link};
 use crate::tickets::upload;
@@ -53,6 +54,8 @@ pub struct Request {
     pub files: Vec<Upload>,
     /// For the banner.
     pub headlines: Vec<Headline>,
+    /// Where the page is made only to see what one of its forms holds.
+    pub probe: Option<FormProbe>,
     pub(super) session: Session,
     /// What the form before this page left for it.
     pub(super) flash: Option<Flash>,
@@ -86,6 +89,7 @@ impl Visit {
             files: Vec::new(),
             headlines: Vec::new(),
             session: parts.extensions.get::<Session>().expect("a session layer").clone(),
+            probe: parts.extensions.get().cloned(),
             flash: None,
             headers: parts.headers.clone(),
             parameter: parameters.and_then(|it| Some(it.iter().next()?.1.to_owned())),
@@ -93,6 +97,10 @@ impl Visit {
         };
         let outcome = request.read(form).await;
         (Self(Arc::new(request)), outcome)
+    }
+
+    pub(super) fn with_values(&self, values: Vec<(String, String)>) -> Self {
+        Self(Arc::new(Request { values, ..Request::clone(self) }))
     }
 
     pub(super) fn without(&self, names: &[&str], flash: Flash) -> Self {
@@ -168,7 +176,7 @@ impl Request {
         self.values =
             serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
         self.values.retain(|(_, value)| !value.trim().is_empty());
-        if self.method == Method::GET {
+        if self.method == Method::GET && self.probe.is_none() {
             self.headlines = status::headlines(self.portal()).await?;
             self.flash = Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
         }

@@ -20,6 +20,7 @@ mod roles;
 mod safety;
 mod search;
 mod sign_on;
+mod stale_forms;
 mod tickets;
 mod why;
 mod zones;

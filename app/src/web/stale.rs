@@ -1,0 +1,149 @@
+//! Keeps an old form from overwriting what has changed since it was shown.
+//!
+//! Each form carries a digest of what its fields first held. When it is sent, its page is made
+//! again, unseen, to learn what they would hold now. No handler has to take part.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::Response;
+use purser_domain::FieldError;
+use purser_service::{Error, Result};
+use tower::ServiceExt;
+
+use super::{FORM, Visit, link};
+
+/// The hidden field with the digests.
+pub const SHOWN: &str = "_shown";
+const MOST_QUOTED: usize = 80;
+
+/// What the defaults of a form's fields are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Defaults {
+    /// What is stored. If that has changed, the form comes back with the change in it.
+    #[default]
+    Stored,
+    /// The same, but its fields do not bear on each other. So only a field that both people have
+    /// changed brings it back, and otherwise both changes are kept.
+    Independent,
+    /// Only suggestions, which overwrite nothing.
+    Suggested,
+}
+
+/// A field as a fresh form has it.
+#[derive(Clone)]
+pub struct FreshField {
+    pub name: &'static str,
+    pub label: String,
+    pub values: Vec<String>,
+    /// The values, as a person reads them.
+    pub words: String,
+}
+
+/// In a request's extensions, it asks the page for the fresh fields of one form.
+#[derive(Clone)]
+pub struct FormProbe {
+    form: String,
+    found: Arc<Mutex<(Defaults, Vec<FreshField>)>>,
+}
+
+impl FormProbe {
+    pub fn offer(&self, form: &str, defaults: Defaults, fields: &[FreshField]) {
+        if form == self.form {
+            *self.found.lock().unwrap_or_else(PoisonError::into_inner) =
+                (defaults, fields.to_vec());
+        }
+    }
+}
+
+/// Alike for a field's default and for what a browser sends of it.
+fn digest<'a>(values: impl IntoIterator<Item = &'a String>) -> String {
+    let mut hasher = DefaultHasher::new();
+    let words = values.into_iter().flat_map(|it| it.trim().lines());
+    words.for_each(|line| line.hash(&mut hasher));
+    format!("{:x}", hasher.finish())
+}
+
+/// The value of [`SHOWN`].
+pub fn digests(fields: &[FreshField]) -> String {
+    link::query(&Vec::from_iter(fields.iter().map(|it| (it.name, digest(&it.values)))))
+}
+
+pub enum Freshness {
+    /// It can be handled, with these values.
+    Current(Visit),
+    Stale(Response),
+}
+
+impl Visit {
+    pub async fn check_freshness(&self, pages: &Router) -> Result<Freshness> {
+        let (Some(shown), Some(form), Ok(_)) = (self.value(SHOWN), self.value(FORM), self.actor())
+        else {
+            return Ok(Freshness::Current(self.clone()));
+        };
+        let shown: Vec<(String, String)> = serde_urlencoded::from_str(shown).unwrap_or_default();
+        let (defaults, fresh) = self.fresh_fields(pages, form).await?;
+        let (mut values, mut errors) = (self.values.clone(), Vec::new());
+        for field in &fresh {
+            let Some((_, before)) = shown.iter().find(|it| it.0 == field.name) else { continue };
+            let sent = digest(self.values.iter().filter(|it| it.0 == field.name).map(|it| &it.1));
+            if [before, &sent].contains(&&digest(&field.values)) {
+                continue;
+            }
+            let is_untouched = sent == *before;
+            if is_untouched {
+                values.retain(|it| it.0 != field.name);
+                let filled = field.values.iter().filter(|it| !it.trim().is_empty());
+                values.extend(filled.map(|it| (field.name.to_owned(), it.clone())));
+            }
+            if !is_untouched || defaults == Defaults::Stored {
+                errors.push(changed_meanwhile(field, is_untouched));
+            }
+        }
+        values.iter_mut().filter(|it| it.0 == SHOWN).for_each(|it| it.1 = digests(&fresh));
+        let visit = self.with_values(values);
+        match errors.is_empty() {
+            true => Ok(Freshness::Current(visit)),
+            false => visit.send_back(errors, None).await.map(Freshness::Stale),
+        }
+    }
+
+    /// None if the page no longer has the form. The use case then knows best what to say.
+    async fn fresh_fields(
+        &self,
+        pages: &Router,
+        form: &str,
+    ) -> Result<(Defaults, Vec<FreshField>)> {
+        let probe = FormProbe { form: form.to_owned(), found: Arc::default() };
+        let address = self.return_to().split('#').next().unwrap_or_default();
+        let request =
+            Request::get(address).extension(self.session.clone()).extension(probe.clone());
+        if let Ok(request) = request.body(Body::empty()) {
+            let Ok(page) = pages.clone().oneshot(request).await;
+            if page.status().is_server_error() {
+                return Err(Error::Unavailable);
+            }
+        }
+        Ok(std::mem::take(&mut *probe.found.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+fn changed_meanwhile(field: &FreshField, is_untouched: bool) -> FieldError {
+    let what = match field.words.trim() {
+        "" => "was emptied".to_owned(),
+        words if words.len() > MOST_QUOTED => "was changed".to_owned(),
+        words => format!("was changed to “{words}”"),
+    };
+    let remedy = match is_untouched {
+        true => "The form has that change now. Check it, and send it again",
+        false => "Send the form again to replace that with yours",
+    };
+    let label = field.label.trim_end_matches(" (optional)");
+    FieldError::new(
+        field.name,
+        format!("Nothing is saved, because “{label}” {what} after you opened this page. {remedy}"),
+    )
+}

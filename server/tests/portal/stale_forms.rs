@@ -1,0 +1,81 @@
+//! An old form never overwrites a newer change.
+
+use serde_json::json;
+use sqlx::PgPool;
+
+use crate::client::Site;
+
+/// A page as it was when somebody opened it.
+struct Tab<'a> {
+    site: &'a Site,
+    cookie: String,
+    path: &'static str,
+    html: String,
+}
+
+impl<'a> Tab<'a> {
+    async fn open(site: &'a Site, role: &'static str, path: &'static str) -> Self {
+        let cookie = site.sign_in(role).await;
+        let html = site.browse(&cookie, "GET", path, "").await.body;
+        Self { site, cookie, path, html }
+    }
+
+    /// Sends the form `id` with these fields, and shows the page that follows.
+    async fn send(&mut self, id: &str, fields: &str) {
+        let form = self.html.split_once(&format!("<form id=\"{id}\"")).unwrap().1;
+        let after = |start: &str| form.split_once(start).unwrap().1.split('"').next().unwrap();
+        let shown = after("name=\"_shown\" value=\"").replace("&amp;", "%26");
+        let body = format!("_form={id}&_return_to={}&_shown={shown}&{fields}", self.path);
+        let sent = self.site.browse(&self.cookie, "POST", after("action=\""), &body).await;
+        self.html = self.site.browse(&self.cookie, "GET", sent.header("location"), "").await.body;
+    }
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_role_that_was_taken_away_stays_away(db: PgPool) {
+    let site = Site::new(db).await;
+    let mut tab = Tab::open(&site, "admin", "/people/manager").await;
+    let path = "/api/v1/users/manager";
+    site.call("admin", "PATCH", path, r#"{"roles":[],"email":"new@example.org"}"#).await;
+    tab.send("person", "full_name=Mo&roles=manager").await;
+    let user = site.call("admin", "GET", path, "").await.json();
+    assert_eq!(
+        json!([user["full_name"], user["roles"], user["email"]]),
+        json!(["Mo", [], "new@example.org"])
+    );
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_exemption_that_was_lifted_stays_lifted(db: PgPool) {
+    let site = Site::new(db).await;
+    let path = "/api/v1/projects/other";
+    site.call("manager", "PATCH", path, r#"{"exempt":true,"funder":"NSF"}"#).await;
+    let mut tab = Tab::open(&site, "manager", "/projects/other/settings").await;
+    site.call("admin", "PATCH", path, r#"{"exempt":false,"funder":"DOE"}"#).await;
+    tab.send("project", "title=Stars&funder=NSF&exempt=true").await;
+    let it = site.call("manager", "GET", path, "").await.json();
+    assert_eq!(json!([it["title"], it["exempt"], it["funder"]]), json!(["Stars", false, "DOE"]));
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn any_other_form_comes_back_with_the_newer_change_in_it(db: PgPool) {
+    let site = Site::new(db).await;
+    let (mut first, mut second) = (
+        Tab::open(&site, "manager", "/partitions/1").await,
+        Tab::open(&site, "admin", "/partitions/1").await,
+    );
+    let weights = async || {
+        site.call("manager", "GET", "/api/v1/partitions/1", "").await.json()["exact_weights"].take()
+    };
+    second.send("description", "weights=Node%3D2&rule=sum").await;
+    first.send("description", "weights=CPU%3D1&rule=max_tres").await;
+    assert!(
+        first.html.contains("was changed to “Node=2”") && first.html.contains("value=\"Node=2\"")
+    );
+    assert_eq!(weights().await, json!({ "list": "Node=2", "rule": "sum" }));
+    first.send("description", "weights=Node%3D2&rule=max_tres").await;
+    assert_eq!(weights().await, json!({ "list": "Node=2", "rule": "max_tres" }));
+    site.finish().await;
+}
