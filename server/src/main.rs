@@ -6,7 +6,10 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    purser::commands::Command::parse().run().await.unwrap_or_else(purser::terminal::report)
+fn main() -> ExitCode {
+    let runtime = tokio::runtime::Runtime::new().expect("threads can be started");
+    let outcome = runtime.block_on(purser::commands::Command::parse().run());
+    // Dropping it would wait for every calculation that is under way, which nobody needs any more.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    outcome.unwrap_or_else(purser::terminal::report)
 }

@@ -15,6 +15,8 @@ use serde::de::DeserializeOwned;
 
 use crate::route::Route;
 
+const QUICK_TO_READ: usize = 256 * 1024;
+
 /// Finds out who is calling.
 pub struct Gate {
     pub portal: Portal,
@@ -130,14 +132,25 @@ impl Call {
 
     /// No body is one without fields.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        let body = if self.body.is_empty() { b"{}" } else { &self.body[..] };
-        let mut source = serde_json::Deserializer::from_slice(body);
-        let value = decode(&mut source, "Send a JSON object")?;
-        source
-            .end()
-            .map_err(|it| Error::invalid("", format!("Send only one JSON object: {it}")))?;
-        Ok(value)
+        from_json(&self.body)
     }
+
+    /// The same, but a large one is not read on the threads that answer holds.
+    pub async fn large_json<T: DeserializeOwned + Send + 'static>(&self) -> Result<T> {
+        if self.body.len() < QUICK_TO_READ {
+            return self.json();
+        }
+        let body = self.body.clone();
+        tokio::task::spawn_blocking(move || from_json(&body)).await.map_err(Error::internal)?
+    }
+}
+
+fn from_json<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
+    let mut source =
+        serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body });
+    let value = decode(&mut source, "Send a JSON object")?;
+    source.end().map_err(|it| Error::invalid("", format!("Send only one JSON object: {it}")))?;
+    Ok(value)
 }
 
 /// Names the field that could not be read. `whole` is the remedy where no one field is at fault.

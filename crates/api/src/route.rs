@@ -127,7 +127,7 @@ where
         gives_a_file: Output::IS_A_FILE,
         handler: Box::new(move |call, status| {
             Box::pin(async move {
-                let input = if reads_body { call.json()? } else { call.query()? };
+                let input = if reads_body { call.large_json().await? } else { call.query()? };
                 Ok(handle(call, input).await?.respond(status))
             })
         }),

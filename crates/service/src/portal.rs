@@ -75,6 +75,8 @@ pub struct Portal {
     pub(crate) schedulers: Arc<RecentSchedulers>,
     pub(crate) forecasts: Arc<crate::estimates::Cache>,
     pub(crate) snapshots: Arc<crate::clusters::parsed::Cache>,
+    /// The effect of one reservation is simulated at a time.
+    pub(crate) impact_turn: Arc<tokio::sync::Mutex<()>>,
     pub(crate) vault: Vault,
     clock: Clock,
 }
@@ -108,6 +110,7 @@ impl Portal {
             schedulers: Arc::default(),
             forecasts: Arc::default(),
             snapshots: Arc::default(),
+            impact_turn: Arc::default(),
             vault: Vault::default(),
         };
         let mended = crate::ledger::resized::mend_listed(&portal).await;

@@ -17,6 +17,7 @@ use crate::terminal::{remark, say};
 
 /// Sorts by age.
 const DATED: &str = "purser-%Y%m%dT%H%M%SZ.dump";
+const UNFINISHED: &str = ".unfinished-backup-";
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -65,13 +66,29 @@ async fn write(database: &Database, path: &Path) -> Result<u64> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().context("it is no file")?;
     ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-    let file = tempfile::Builder::new().prefix(".unfinished-backup-").tempfile_in(folder)?;
+    remove_abandoned(folder);
+    let file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder)?;
+    // Where the file system has no locks, no later backup can get one and remove this file.
+    _ = file.as_file().lock();
     archive::dump(database, file.reopen()?.into()).await?;
     archive::verify(database, file.path()).await?;
     file.as_file().sync_all()?;
     let file = file.persist_noclobber(&path)?;
     File::open(folder)?.sync_all()?;
     Ok(file.metadata()?.len())
+}
+
+/// What a backup that was killed has left. One that is under way has its file locked.
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (is_unfinished, path) =
+            (entry.file_name().to_string_lossy().starts_with(UNFINISHED), entry.path());
+        let is_free =
+            || File::options().write(true).open(&path).is_ok_and(|it| it.try_lock().is_ok());
+        if is_unfinished && is_free() && fs::remove_file(&path).is_ok() {
+            remark(format!("Deleted {}, which an interrupted backup had left.", path.display()));
+        }
+    }
 }
 
 /// Touches only files that it named itself, and never the `new` one, whatever the clock has done.

@@ -1,8 +1,10 @@
 //! Sends the portal's mail.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use purser_service::Portal;
 use purser_service::mail::{self, Mailer, outbox, switch};
 
@@ -31,8 +33,11 @@ pub async fn start(portal: &Portal, mailer: Option<Mailer>) -> Result<()> {
 async fn keep_sending(portal: Portal, mailer: Mailer) {
     let mut last_logged = None;
     loop {
-        let trouble =
-            outbox::deliver(&portal, &mailer).await.unwrap_or_else(|it| Some(it.to_string()));
+        let round = AssertUnwindSafe(outbox::deliver(&portal, &mailer)).catch_unwind().await;
+        let trouble = match round {
+            Ok(outcome) => outcome.unwrap_or_else(|it| Some(it.to_string())),
+            Err(_) => Some("sending panicked".to_owned()),
+        };
         if let Some(cause) = trouble.as_ref().filter(|_| trouble != last_logged) {
             tracing::warn!("mail waits in the outbox, and will be tried again: {cause}");
         }

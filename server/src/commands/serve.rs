@@ -1,5 +1,6 @@
 //! `purser serve` and `purser demo`.
 
+mod background;
 mod start;
 
 use std::net::SocketAddr;
@@ -14,7 +15,7 @@ use purser_service::accounts::links;
 use purser_service::operations::schema;
 use purser_service::privacy::retention;
 use purser_service::settings::PUBLIC_URL;
-use purser_service::{Actor, Portal, settings, upkeep};
+use purser_service::{Actor, Portal, settings};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -25,7 +26,6 @@ use crate::http::observe::observed;
 use crate::terminal::{remark, say};
 use crate::{demo, http};
 
-const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -136,7 +136,7 @@ async fn serve(
     router: Router,
     database: &Database,
     portal: &Portal,
-    metrics: &Metrics,
+    metrics: &Arc<Metrics>,
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let (shut_down, is_shutting_down) = tokio::sync::oneshot::channel::<()>();
@@ -147,7 +147,7 @@ async fn serve(
     let server = tokio::spawn(server.into_future());
     tokio::select! {
         () = stop => {}
-        () = keep_up(database, portal, metrics) => {}
+        () = background::keep_up(database, portal, metrics) => {}
     }
     drop(shut_down);
     match tokio::time::timeout(GRACE, server).await {
@@ -155,29 +155,4 @@ async fn serve(
         Err(_) => tracing::warn!("requests that were unfinished after {GRACE:?} are cut off"),
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Two loops, because work that waits for a dead database must not delay its revival.
-async fn keep_up(database: &Database, portal: &Portal, metrics: &Metrics) {
-    let reviving = async {
-        loop {
-            if let Err(error) = database.revive().await {
-                tracing::error!("the private PostgreSQL is down: {error:#}");
-            }
-            tokio::time::sleep(UPKEEP_INTERVAL).await;
-        }
-    };
-    let working = async {
-        loop {
-            match portal.unless_away(upkeep::run(portal)).await.flatten() {
-                Ok(()) => metrics.note_upkeep(portal),
-                Err(error) => tracing::warn!("background work will be tried again: {error}"),
-            }
-            tokio::time::sleep(UPKEEP_INTERVAL).await;
-        }
-    };
-    tokio::select! {
-        () = reviving => {}
-        () = working => {}
-    }
 }

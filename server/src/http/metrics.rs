@@ -2,6 +2,7 @@
 //! names a person or a project.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use axum::Router;
@@ -17,6 +18,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use purser_service::operations::schema;
 use purser_service::operations::vitals::{self, ClusterVitals, Vitals};
+use purser_service::upkeep::JOBS;
 use purser_service::{Actor, Portal};
 
 type Labels = Vec<(&'static str, String)>;
@@ -31,6 +33,8 @@ pub struct Metrics {
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram>,
     kept_up_at: Gauge,
+    /// When each job of the upkeep last succeeded.
+    succeeded_at: [AtomicI64; JOBS.len()],
 }
 
 impl Default for Metrics {
@@ -54,7 +58,13 @@ impl Default for Metrics {
         );
         let about = "When all background work last succeeded";
         registry.register("upkeep_timestamp_seconds", about, Gauge::clone(&kept_up_at));
-        Self { registry, requests, durations, kept_up_at }
+        Self {
+            registry,
+            requests,
+            durations,
+            kept_up_at,
+            succeeded_at: [const { AtomicI64::new(0) }; JOBS.len()],
+        }
     }
 }
 
@@ -66,8 +76,10 @@ impl Metrics {
         self.requests.get_or_create(&labels).inc();
     }
 
-    pub fn note_upkeep(&self, portal: &Portal) {
-        self.kept_up_at.set(portal.now().timestamp());
+    pub fn note_upkeep(&self, job: usize, now: i64) {
+        self.succeeded_at[job].store(now, Ordering::Relaxed);
+        let times = self.succeeded_at.iter().map(|it| it.load(Ordering::Relaxed));
+        self.kept_up_at.set(times.min().unwrap_or(now));
     }
 }
 

@@ -12,10 +12,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bench::DEEPEST_BACKFILL;
-use super::trial::{Conditions, Progress, Trial};
+use super::trial::{Conditions, Progress, StopsWhenDropped, Trial};
 use super::workload::Workload;
 use super::{change, setup};
-use crate::{Error, Portal, Result};
+use crate::{Error, Portal, Result, precedence};
 
 const WEEKS_COMPARED: usize = 3;
 const WEEKS_TRIED: i64 = 8;
@@ -28,6 +28,8 @@ const HORIZON: Duration = Duration::days(2);
 /// Less is the scheduler's own jitter.
 const NOTICEABLE_SECONDS: i64 = 300;
 const PROJECTS_NAMED: usize = 5;
+/// A manager's page may be waiting for it.
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(crate) struct Closing {
     pub partition: String,
@@ -45,6 +47,8 @@ text_enum! {
         History = "history",
         /// The portal has neither.
         None = "none",
+        /// There are too many jobs to simulate in half a minute.
+        TooLarge = "too_large",
     }
 }
 
@@ -102,8 +106,20 @@ fn if_possible<T>(outcome: Result<T>) -> Result<Option<T>> {
 pub(crate) async fn impact(
     portal: &Portal,
     cluster: ClusterId,
-    mut closing: Closing,
+    closing: Closing,
 ) -> Result<Impact> {
+    let given_up = Impact {
+        basis: ImpactBasis::TooLarge,
+        simulated_at: portal.now(),
+        blocks_simulated: 0,
+        effects: Vec::new(),
+    };
+    tokio::time::timeout(TIME_LIMIT, simulate(portal, cluster, closing))
+        .await
+        .unwrap_or(Ok(given_up))
+}
+
+async fn simulate(portal: &Portal, cluster: ClusterId, mut closing: Closing) -> Result<Impact> {
     let (now, start) = (portal.now(), closing.blocks[0].start);
     closing.blocks.retain(|it| it.start < start + SIMULATED);
     let end = closing.blocks.iter().map(|it| it.end).max().unwrap_or(start);
@@ -114,10 +130,11 @@ pub(crate) async fn impact(
         effects: Vec::new(),
     };
     let closing = std::sync::Arc::new(closing);
+    let progress = StopsWhenDropped::default();
     let run = async |site, workload, earlier| {
-        let closing = closing.clone();
-        let work = tokio::task::spawn_blocking(move || effect(site, workload, &closing, earlier));
-        work.await.map_err(Error::internal)
+        let (closing, progress) = (closing.clone(), progress.0.clone());
+        let work = move || effect(site, workload, &closing, earlier, &progress);
+        precedence::in_background("reservation", work).await
     };
 
     if let Some(mut site) =
@@ -156,6 +173,7 @@ fn effect(
     mut workload: Workload,
     closing: &Closing,
     earlier: Duration,
+    progress: &Progress,
 ) -> Option<(Effect, bool)> {
     workload.sort();
     if !(1..=DEEPEST_BACKFILL).contains(&site.settings.backfill.depth) {
@@ -177,7 +195,7 @@ fn effect(
             names: &site.names,
             limit_percent: None,
         };
-        Trial::simulated(&workload, &conditions, &Progress::default())
+        Trial::simulated(&workload, &conditions, progress)
     };
     let (before, after) = (trial(&site.cluster)?, trial(&reserved)?);
 

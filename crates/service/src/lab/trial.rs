@@ -24,6 +24,16 @@ impl Progress {
     }
 }
 
+/// Ends a simulation that nobody waits for any more.
+#[derive(Default)]
+pub(super) struct StopsWhenDropped(pub std::sync::Arc<Progress>);
+
+impl Drop for StopsWhenDropped {
+    fn drop(&mut self) {
+        self.0.must_stop.store(true, Ordering::Relaxed);
+    }
+}
+
 pub(super) struct Trial<'a> {
     pub cluster: &'a Cluster,
     /// Each one's index is that of its job in the workload.

@@ -2,7 +2,6 @@
 //! own and holds no connection, so holds and pages never wait for it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use purser_domain::ClusterId;
@@ -11,7 +10,7 @@ use sqlx::types::Json;
 use tokio::time::Instant;
 
 use super::bench::Bench;
-use super::trial::Progress;
+use super::trial::{Progress, StopsWhenDropped};
 use crate::error::broken_constraint;
 use crate::{Error, Portal, Result, precedence};
 
@@ -45,7 +44,7 @@ pub fn begin(portal: &Portal) {
 /// Returns when no experiment waits, or when somebody else is working on one.
 pub async fn work_off(portal: &Portal) -> Result<()> {
     while let Some(claimed) = claim(portal).await? {
-        let progress = StopsWhenDropped(Arc::default());
+        let progress = StopsWhenDropped::default();
         let outcome = tokio::select! {
             outcome = conduct(portal, &claimed, progress.0.clone()) => outcome,
             outcome = watch(portal, &claimed, &progress.0) => outcome.map(|()| None),
@@ -68,14 +67,6 @@ pub async fn work_off(portal: &Portal) -> Result<()> {
         update.execute(&portal.db).await?;
     }
     Ok(())
-}
-
-struct StopsWhenDropped(Arc<Progress>);
-
-impl Drop for StopsWhenDropped {
-    fn drop(&mut self) {
-        self.0.must_stop.store(true, Ordering::Relaxed);
-    }
 }
 
 async fn claim(portal: &Portal) -> Result<Option<Claimed>> {

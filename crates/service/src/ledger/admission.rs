@@ -32,6 +32,8 @@ struct Overdraft {
 pub(crate) struct Gate {
     overdrafts: Vec<Overdraft>,
     left_under_cap: HashMap<(AllocationId, UserId), Minutes>,
+    /// Usage that a rebooking is about to move into the allocation.
+    waiting: HashMap<(AllocationId, UserId), Minutes>,
 }
 
 /// The most that a job may hold, and the refusal that one minute more would meet.
@@ -46,11 +48,24 @@ impl Gate {
         let allocations: Vec<AllocationId> = books.allocations().map(|it| it.id).collect();
         let rows = sqlx::query!(
             r#"select allocation_id as "allocation!: AllocationId", amount as "amount!: Minutes",
-                valid_until, null::int as "capped: UserId"
+                valid_until, null::int as "capped: UserId", null::int as "spender: UserId"
             from overdrafts where allocation_id = any($1)
             union all
-            select allocation_id, cap - held - debit, null, user_id from member_totals
-            where allocation_id = any($1) and user_id = any($2) and cap is not null"#,
+            select allocation_id, cap - held - debit, null, user_id, null from member_totals
+            where allocation_id = any($1) and user_id = any($2) and cap is not null
+            union all
+            select a.id, w.amount, null, null, w.user_id
+            from (select * from allocations a where id = any($1) and not cancelled
+                and exists (select from rebookings where project_id = a.project_id) offset 0) a,
+            lateral (
+                select user_id, sum(greatest(charged - refunded, case when state = 'RUNNING' then
+                    ceil(hold_billing::numeric * hold_minutes * partition_factor * qos_factor / 1e6)
+                    end))::bigint as amount
+                from runs r join partitions p on p.id = partition_id
+                where r.project_id = a.project_id and allocation_id is null
+                    and started_at >= greatest(a.starts_at, a.cutover_at) and started_at < a.ends_at
+                    and confirmed and p.resource = a.resource and a.pool @> p.id
+                group by user_id) w"#,
             &allocations as _,
             users as _
         );
@@ -62,6 +77,7 @@ impl Gate {
                 amount,
                 valid_until,
             }));
+            gate.waiting.extend(row.spender.map(|user| ((allocation, user), amount)));
             gate.left_under_cap.extend(row.capped.map(|user| ((allocation, user), amount)));
         }
         Ok(gate)
@@ -94,11 +110,14 @@ impl Gate {
             // successor, its hold would take back credit that may already be spent there.
             available += allocation.expired;
         }
+        available = available - self.waiting.iter().filter(|it| it.0.0 == id).map(|it| *it.1).sum();
+        let unbooked = self.waiting.get(&(id, party.user)).copied().unwrap_or_default();
         let under_cap = self.left_under_cap.get(&(id, party.user));
-        let (available, cause) = match under_cap.map(|&it| it - books.spent_here(id, party.user)) {
-            Some(left) if left < available => (left, RefusalCause::MemberCap),
-            _ => (available, RefusalCause::InsufficientCredit),
-        };
+        let (available, cause) =
+            match under_cap.map(|&it| it - books.spent_here(id, party.user) - unbooked) {
+                Some(left) if left < available => (left, RefusalCause::MemberCap),
+                _ => (available, RefusalCause::InsufficientCredit),
+            };
         Some(Room { allocation: Some(id), available, cause })
     }
 }

@@ -148,6 +148,12 @@ with by_allocation as (
         where (later.job_id, later.cluster_id) = (r.job_id, r.cluster_id)
             and later.started_at > r.started_at and later.segments <> '[]'
             and later.state not in ('RUNNING', 'REVOKED'))
+
+    union all
+    select 15, format('the change "%s" (row %s of rebookings) cannot be booked for %s: %s',
+        reason, r.id, coalesce(p.name, 'an unknown project'), failure)
+    from rebookings r left join projects p on p.id = project_id
+    where failure is not null
 )
 select line as "line!"
 from (select line, row_number() over (partition by kind) as number from differences) numbered

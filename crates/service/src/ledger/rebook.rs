@@ -3,16 +3,18 @@
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
-use purser_domain::{ClusterId, ProjectId};
+use purser_domain::{ClusterId, ProjectId, UserId};
 
 use super::books::Books;
 use super::run_store::{self, Stretch};
 use super::tariff::Tariff;
 use crate::portal::Tx;
-use crate::{Actor, Portal, Result};
+use crate::{Actor, Error, Portal, Result};
 
 /// How long a person's request works on its rebookings before leaving the rest to the background.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// For how long one that has failed is set aside.
+const REST: chrono::Duration = chrono::Duration::minutes(10);
 
 /// The runs that a change may bear on. `None` narrows nothing.
 #[derive(Default)]
@@ -49,12 +51,16 @@ pub(crate) async fn schedule(
     Ok(())
 }
 
-/// Returns when nothing is left to rebook or, for a person who waits for a page, after a while.
+/// Returns when the actor's own changes are booked or, for a person who waits for a page, after a
+/// while.
 pub(crate) async fn finish(portal: &Portal, actor: &Actor) -> Result<()> {
     let began = Instant::now();
     while actor.is_system() || began.elapsed() < PATIENCE {
-        if !work_once(portal).await? {
-            let is_left = sqlx::query_scalar!(r#"select exists (select from rebookings) as "it!""#);
+        if !work_once(portal, Some(actor.id)).await? {
+            let is_left = sqlx::query_scalar!(
+                r#"select exists (select from rebookings where actor_id = $1 and failure is null) as "it!""#,
+                actor.id.0
+            );
             if !is_left.fetch_one(&portal.db).await? {
                 break;
             }
@@ -66,42 +72,74 @@ pub(crate) async fn finish(portal: &Portal, actor: &Actor) -> Result<()> {
 }
 
 pub(crate) async fn work_off(portal: &Portal) -> Result<()> {
-    while work_once(portal).await? {}
+    while work_once(portal, None).await? {}
     Ok(())
 }
 
-/// Rebooks one batch, if there is one to claim.
-async fn work_once(portal: &Portal) -> Result<bool> {
-    let mut tx = portal.db.begin().await?;
-    let claim = sqlx::query!("select * from rebookings order by id limit 1 for update skip locked");
-    let Some(task) = claim.fetch_optional(&mut *tx).await? else { return Ok(false) };
-    let (cluster_id, project) = (task.cluster_id.into(), task.project_id.into());
+struct Rebooking {
+    id: i64,
+    cluster_id: ClusterId,
+    project_id: ProjectId,
+    starts_at: DateTime<Utc>,
+    after_run: i64,
+    ends_at: Option<DateTime<Utc>>,
+    actor_id: UserId,
+    reason: String,
+}
 
-    let tariff = Tariff::read(&mut tx, cluster_id).await?;
-    let mut books = Books::open(&mut tx, task.actor_id.into(), portal.now(), &[project]).await?;
-    let mut stretch = Stretch {
-        cluster_id,
-        project_id: Some(project),
-        starts_at: task.starts_at,
-        after_run: task.after_run,
-        ends_at: task.ends_at,
-    };
-    let mut runs = stretch.next(&mut tx).await?;
+/// Rebooks one batch, if there is one to claim. The newest goes first, so that a small change does
+/// not wait behind the repricing of a year.
+async fn work_once(portal: &Portal, of_actor: Option<UserId>) -> Result<bool> {
+    let mut tx = portal.db.begin().await?;
+    let claim = sqlx::query_as!(
+        Rebooking,
+        "select id, cluster_id, project_id, starts_at, after_run, ends_at, actor_id, reason
+        from rebookings where ($1::int is null or actor_id = $1) and (retry_at is null or retry_at <= $2)
+        order by id desc limit 1 for update skip locked",
+        of_actor as _,
+        portal.now()
+    );
+    let Some(rebooking) = claim.fetch_optional(&mut *tx).await? else { return Ok(false) };
+    match rebook_batch(portal, &mut tx, &rebooking).await {
+        Ok(()) => tx.commit().await?,
+        Err(Error::Unavailable) => return Err(Error::Unavailable),
+        Err(error) => {
+            tx.rollback().await?;
+            let set_aside = sqlx::query!(
+                "update rebookings set failure = $2, retry_at = $3 where id = $1",
+                rebooking.id,
+                error.to_string(),
+                portal.now() + REST
+            );
+            set_aside.execute(&portal.db).await?;
+            tracing::error!("rebooking {} has failed, and is set aside: {error}", rebooking.id);
+        }
+    }
+    Ok(true)
+}
+
+async fn rebook_batch(portal: &Portal, tx: &mut Tx, rebooking: &Rebooking) -> Result<()> {
+    let Rebooking { id, cluster_id, project_id, starts_at, after_run, ends_at, .. } = *rebooking;
+    let tariff = Tariff::read(tx, cluster_id).await?;
+    let mut books = Books::open(tx, rebooking.actor_id, portal.now(), &[project_id]).await?;
+    let mut stretch =
+        Stretch { cluster_id, project_id: Some(project_id), starts_at, after_run, ends_at };
+    let mut runs = stretch.next(tx).await?;
     let is_last = runs.len() < super::batch::MAX_RUNS;
-    runs.retain_mut(|run| run.update(&mut books, &tariff, &task.reason, |_| {}));
-    run_store::save(&mut tx, cluster_id, &runs.iter().collect::<Vec<_>>()).await?;
-    books.close(&mut tx).await?;
+    runs.retain_mut(|run| run.update(&mut books, &tariff, &rebooking.reason, |_| {}));
+    run_store::save(tx, cluster_id, &runs.iter().collect::<Vec<_>>()).await?;
+    books.close(tx).await?;
 
     let progress = match is_last {
-        true => sqlx::query!("delete from rebookings where id = $1", task.id),
+        true => sqlx::query!("delete from rebookings where id = $1", id),
         false => sqlx::query!(
-            "update rebookings set starts_at = $2, after_run = $3 where id = $1",
-            task.id,
+            "update rebookings set starts_at = $2, after_run = $3, failure = null, retry_at = null
+            where id = $1",
+            id,
             stretch.starts_at,
             stretch.after_run
         ),
     };
-    progress.execute(&mut *tx).await?;
-    tx.commit().await?;
-    Ok(true)
+    progress.execute(&mut **tx).await?;
+    Ok(())
 }

@@ -24,6 +24,8 @@ pub struct Attention {
     pub refusals_last_day: i64,
     /// Whether a change is still being booked in the background.
     pub is_rebooking: bool,
+    /// Changes whose booking has failed.
+    pub failed_rebookings: i64,
 }
 
 pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
@@ -44,7 +46,8 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
                 where standing = 'uncovered' and charged > 0)
                 as "uncovered_projects!",
             (select count(*) from failures where started_at > $5) as "refusals_last_day!",
-            exists (select from rebookings) as "is_rebooking!"
+            exists (select from rebookings where failure is null) as "is_rebooking!",
+            (select count(failure) from rebookings) as "failed_rebookings!"
         from allocations a where starts_at <= $1 and ends_at > $1 and not cancelled"#,
         now,
         NEARLY_SPENT_PERCENT,

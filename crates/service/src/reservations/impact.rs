@@ -21,13 +21,21 @@ pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Op
     let asked = (record.state == ReservationState::Requested).then_some(record.slot);
     let Some(slot) = record.proposal.or(asked) else { return Ok(None) };
     let now = portal.now();
-    let kept = sqlx::query_scalar!(
-        r#"select impact as "impact!: Json<Impact>" from reservations
-        where id = $1 and impact is not null and impact_at > $2"#,
-        id.0,
-        now - KEPT
-    );
-    if let Some(kept) = kept.fetch_optional(&portal.db).await? {
+    let kept = async || {
+        let kept = sqlx::query_scalar!(
+            r#"select impact as "impact!: Json<Impact>" from reservations
+            where id = $1 and impact is not null and impact_at > $2"#,
+            id.0,
+            now - KEPT
+        );
+        kept.fetch_optional(&portal.db).await
+    };
+    if let Some(kept) = kept().await? {
+        return Ok(Some(kept.0));
+    }
+    let _turn = portal.impact_turn.lock().await;
+    // Whoever had the turn may have worked on this one.
+    if let Some(kept) = kept().await? {
         return Ok(Some(kept.0));
     }
     let blocks = schedule::blocks(slot.span(), record.repeat, record.zone)?;
@@ -46,7 +54,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Op
 }
 
 /// So that the manager who follows the notice does not wait for it.
-pub(super) async fn prepare_one(portal: &Portal) -> Result<()> {
+pub(crate) async fn prepare_one(portal: &Portal) -> Result<()> {
     let claim = sqlx::query_scalar!(
         r#"update reservations set impact_at = $1 where id = (
             select id from reservations where state = 'requested' and impact_at is null

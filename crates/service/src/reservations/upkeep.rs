@@ -4,9 +4,9 @@ use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
 use purser_domain::{Minutes, ReservationId, Unit};
 
+use super::booking;
 use super::record::{Audience, Record};
 use super::schedule::{self, Every};
-use super::{booking, impact};
 use crate::ledger::books::Books;
 use crate::notices::Topic;
 use crate::portal::Tx;
@@ -37,8 +37,7 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
         settle(&mut tx, now, &mut record).await?;
         tx.commit().await?;
     }
-    warn_of_silence(portal).await?;
-    impact::prepare_one(portal).await
+    warn_of_silence(portal).await
 }
 
 async fn lapse(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<()> {

@@ -3,6 +3,7 @@
 mod accounts;
 mod allocations;
 mod audit;
+mod background;
 mod centre;
 mod concurrency;
 mod enforcement;

@@ -39,7 +39,12 @@ async fn a_centre_moves_to_the_private_postgres_and_back_without_loss(db: PgPool
     {
         private.write(&format!("backups/{name}"), "");
     }
+    private.write("backups/.unfinished-backup-killed", "half");
+    let under_way = private.write("backups/.unfinished-backup-running", "half");
+    let lock = fs::File::open(&under_way).unwrap();
+    lock.lock().unwrap();
     private.prints("backup backups --keep 2 --data data");
+    fs::remove_file(under_way).unwrap();
     let mut kept: Vec<_> = fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).collect();
     kept.sort();
     assert!(kept.len() == 3 && kept[0].ends_with("purser-20210101T000000Z.dump"), "{kept:?}");
