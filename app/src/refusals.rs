@@ -6,7 +6,6 @@ use purser_domain::amount::grouped;
 use purser_domain::duration::slurm_limit;
 use purser_domain::{Minutes, RefusalCause, Unit};
 use purser_service::Result;
-use purser_service::reports::allocations;
 use purser_service::reports::refusals::{self, Failure, Filter, Holder};
 
 use crate::jobs::state_badge;
@@ -32,7 +31,7 @@ pub async fn list(visit: Visit) -> Result<Response> {
             <Heading title="Refusals" about="Jobs that could not be paid for when their turn came." />
             <div class="card">
                 <Filters>
-                    <Field name="job" label="Job id" kind=Kind::Number />
+                    <Field name="job" label="Job id" kind=Kind::Name />
                     <Field name="user" label="User" kind=Kind::Name />
                     <Field name="project" label="Project" kind=Kind::Name />
                 </Filters>
@@ -68,7 +67,7 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .text("Job", |it| {
             let when = format!("{}, {}", it.project, words::brief_moment(it.started_at, now));
             let when = view! { <small class="phone-only">{when}</small> };
-            (anchor(format!("/refusals/{}", it.id), it.job), aside(Some(summary(it))), when)
+            (anchor(format!("/refusals/{}", it.id), &it.label), aside(Some(summary(it))), when)
         })
         .class("wraps")
         .text(&words::zoned("When"), |it| words::brief_moment(it.started_at, now))
@@ -89,30 +88,28 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
-    let is_mended = match failure
-        .allocation
-        .filter(|_| failure.enforced && failure.cause == RefusalCause::InsufficientCredit)
-    {
-        Some(id) => {
-            allocations::get(portal, actor, id).await.map(|it| it.balance >= failure.needed)?
-        }
-        None => false,
+    let present = match failure.enforced {
+        true => refusals::if_asked_again(portal, &failure).await?,
+        false => Some(failure.clone()),
     };
     let title = format!(
         "Job {} {} refused",
-        failure.job,
+        failure.label,
         if failure.enforced { "was" } else { "would have been" }
     );
     Ok(visit.page(&title, Section::Refusals, || {
         let about = format!("{} · {}", failure.user, words::moment(failure.started_at));
-        let (why, remedies, details) = (why(&failure), remedies(&failure), details(&failure));
+        let (why, details) = (why(&failure), details(&failure));
+        let remedies = match &present {
+            Some(present) => remedies(present, &failure),
+            None => notice(Tone::Good, "There is enough for this job now. Submit it again."),
+        };
         let holders = failure.allocation.map(|_| holder_table(&failure, &holders));
         let cause = cause_label(failure.cause);
         let help = crate::tickets::ask_about_job(("refusal", failure.id.0), &failure.user);
         view! {
             <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
-            {is_mended.then(|| notice(Tone::Good, "The allocation now has enough available for this job. It has to be submitted again."))}
             <div class="columns">
                 <Card title=cause>{why}</Card>
                 <Card title="What would work">{remedies}</Card>
@@ -166,17 +163,27 @@ fn why(failure: &Failure) -> AnyView {
     view! { <p class="lead">{sentence}</p>{bars}<p class="hint">{arithmetic}</p> }.into_any()
 }
 
-fn remedies(failure: &Failure) -> AnyView {
+/// `failure` is the refusal that the job would meet now.
+fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
+    let has_changed = (failure.cause, failure.available) != (recorded.cause, recorded.available);
+    let left = telling_unit(failure).short(failure.available);
+    let now = has_changed.then(|| match failure.cause {
+        RefusalCause::InsufficientCredit => format!("{} has {left} available", failure.project),
+        RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
+        RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
+    });
+    let now = now.map(|it| notice(Tone::Warn, format!("It would be refused now too: {it}.")));
+    let fits = failure.would_fit(recorded);
     let shorter = match failure.longest_limit_minutes {
         Some(minutes) => view! {
             <li>
                 <strong>"Ask for less time. "</strong>
-                {format!("Instead of {}, the longest limit that would have fitted is ", slurm_limit(failure.time_limit_minutes))}
+                {format!("Instead of {}, the longest limit that {fits} is ", slurm_limit(failure.time_limit_minutes))}
                 <code>{format!("--time={}", slurm_limit(minutes))}</code>
             </li>
         }
         .into_any(),
-        None => view! { <li>"No time limit would have fitted, not even one minute."</li> }.into_any(),
+        None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li> }.into_any(),
     };
     let wait = failure.would_waiting_help().then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
@@ -186,7 +193,7 @@ fn remedies(failure: &Failure) -> AnyView {
     let cancel = cancelling_helps.then(|| {
         view! { <li><strong>"Give up a reservation. "</strong>"A lead who cancels one in time frees its price. "{anchor("/reservations", "See the reservations")}</li> }
     });
-    view! { <ul class="remedies">{shorter}{wait}{cancel}{remedy_of_a_lead(failure)}</ul> }
+    view! { {now}<ul class="remedies">{shorter}{wait}{cancel}{remedy_of_a_lead(failure)}</ul> }
         .into_any()
 }
 

@@ -46,6 +46,7 @@ fn all(is_demo: bool) -> Vec<Route> {
         GET "/queue" => queue::page,
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
+        POST "/plan" => plan::page::page,
     };
     let features = [
         accounts::routes,

@@ -112,5 +112,6 @@ test("sproject says why a job waits, and what is wrong with a script", async ({ 
   const checked = await site.sproject(project.user, "check", file);
   expect(checked.ok).toBe(false);
   expect(checked.stdout).toMatch(/line 3[^]*600 GiB on one node.*have 256 GiB/);
-  expect((await site.sproject(project.user, "check", "--corrected", file)).stdout).toContain("--time=06:00:00\n");
+  writeFileSync(file, `#!/bin/sh\n${own(project)}\n#SBATCH --mem=96 --time=6h\ntrue\n`);
+  expect((await site.sproject(project.user, "check", "--corrected", file)).stdout).toContain("--mem=96 --time=06:00:00\n");
 });

@@ -1,4 +1,4 @@
-import { awake, button, download, expect, link, signInAs, table, test } from "../support/test";
+import { awake, button, download, expect, link, look, signInAs, table, test } from "../support/test";
 import { firstRowOf, follow, open, tour } from "../support/tour";
 
 tour("manager", "plans", [
@@ -38,6 +38,21 @@ test("a checked script leads to its plan, and nodes alone are whole nodes", asyn
   await expect(page.getByRole("main")).toContainText(/--time=06:00 is 6\smin/);
 });
 
+test("an array is judged whole, only its directives enter the address, and 1:30 is not guessed at", async ({ page, demo }) => {
+  const answer = page.getByRole("region", { name: "Answer" });
+  await signInAs(page, demo, "member");
+  await page.goto(`${demo.url}/plan`);
+  await awake(page);
+  await page.getByRole("textbox", { name: "Time limit" }).fill("1:30");
+  await expect(answer).toContainText("1:30 is minutes and seconds. Enter 1:30:00");
+  await page.getByRole("textbox", { name: "Time limit" }).fill("1:30:00");
+  await page.getByText("Deadline, QOS or script").click();
+  await page.getByLabel("#SBATCH lines").fill(`#!/bin/bash\n#SBATCH -n 256 -t 24:00:00 --array=0-999\nKEY=secret ./run\n${"# more\n".repeat(20_000)}`);
+  await expect(answer).toContainText("The array cannot all be paid for");
+  expect(new URL(page.url()).searchParams.get("script")).toBe("#SBATCH -n 256 -t 24:00:00 --array=0-999");
+  await look(page, "plan-array");
+});
+
 test("a waiting job's explanation has its estimate, and the scorecard has Slurm's beside ours", async ({ page, demo }) => {
   await signInAs(page, demo, "manager");
   await page.goto(`${demo.url}/plan/waiting`);
@@ -51,6 +66,16 @@ test("a waiting job's explanation has its estimate, and the scorecard has Slurm'
 
 test.describe("without wasm", () => {
   test.use({ javaScriptEnabled: false });
+
+  test("a script is posted, and stays out of the address", async ({ page, demo }) => {
+    await signInAs(page, demo, "member");
+    await page.goto(`${demo.url}/plan`);
+    await page.getByText("Deadline, QOS or script").click();
+    await page.getByLabel("#SBATCH lines").fill("#!/bin/bash\n#SBATCH -n 3 -t 60\nKEY=secret ./run");
+    await button(page, "Work it out").click();
+    await expect(page.getByRole("region", { name: "Answer" })).toContainText("3 cores on 1 node");
+    expect(page.url()).toBe(`${demo.url}/plan`);
+  });
 
   test("a campaign keeps what was typed, and ends in a script", async ({ page, demo }) => {
     await signInAs(page, demo, "member");

@@ -91,11 +91,12 @@ test("a what-if is answered without a page load", async ({ page, demo }) => {
   await expect(page.getByLabel("Cores")).toHaveValue("257");
 });
 
-test("a refusal names a limit that would have fitted", async ({ page, demo }) => {
+test("a refusal names a limit that would fit", async ({ page, demo }) => {
   await signInAs(page, demo, "member");
   await button(page, "Show minutes").click();
   await page.getByRole("row", { name: /73,728|4,423,680/ }).getByRole("link").first().click();
-  const available = figure(await page.getByRole("row", { name: /^Available/ }).locator("td").last().innerText());
+  const then = await page.getByRole("row", { name: /^Available/ }).locator("td").last().innerText();
+  const available = figure(/refused now too: .* has ([\d,]+)/.exec(await page.getByRole("main").innerText())?.[1] ?? then);
   const [, days, hours, minutes] = /--time=(?:(\d+)-)?(\d+):(\d+)/.exec(await page.getByText("--time=").innerText())!;
   expect(Number(days ?? 0) * 1440 + Number(hours) * 60 + Number(minutes)).toBe(Math.floor(available / 1536));
   await expect(table(page, "Running jobs at the refusal").or(page.getByText("No job was holding"))).toBeVisible();

@@ -62,8 +62,9 @@ test("the checker marks lines in the browser, and the server adds the cluster an
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `screenshots/member-checker-${width}.png`, fullPage: true, caret: "initial" });
   }
 
-  await button(page, "Use it").click();
+  await expect(button(page, "Use it")).toHaveCount(0);
   const script = await page.getByLabel("Batch script").inputValue();
-  await page.getByLabel("Batch script").fill(script.replace("600G", "16G"));
+  await page.getByLabel("Batch script").fill(script.replace("600G", "16G").replace("06:00", "6h"));
+  await button(page, "Use it").click();
   await expect(page.locator("#answer")).toContainText(/at most 48\sh: billing 8 × 6 h\. climate covers that/);
 });

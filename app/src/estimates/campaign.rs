@@ -33,7 +33,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             return (frame, no_cluster()).into_any();
         }
         let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
-            let error = errors.iter().find(|it| it.field == name).map(|it| it.message.clone());
+            let error = errors.iter().find(|it| it.field == name.replace("_gib", "_mib") || it.field == name).map(|it| it.message.clone());
             let value = visit.value(name).unwrap_or(if visit.values.is_empty() { default } else { "" }).to_owned();
             let (id, label, hint) = (format!("campaign-{name}"), label.to_owned(), (!hint.is_empty()).then(|| hint.to_owned()));
             view! { <Control id name label hint kind value error=Signal::stored(error) /> }.into_any()
@@ -42,7 +42,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
         let choices = partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
         let more = [
-            ("throttle", "Array throttle", "A quarter of the partition if empty"),
+            ("throttle", "Array throttle", "As many as fit if empty"),
             ("pack_nodes", "Nodes of a packed job", "An eighth of the partition if empty"),
             ("jumbo_above", "Use jumbo jobs while more tasks remain than", "A fifth of them if empty"),
             ("jumbo_most_tasks", "Most tasks for jumbo jobs", ""),
@@ -128,6 +128,10 @@ fn range(plan: &CampaignPlan) -> Option<String> {
     }
 }
 
+fn is_unpaid(plan: &CampaignPlan) -> bool {
+    plan.funding.as_ref().is_some_and(|it| it.is_lacking())
+}
+
 fn script(plan: &CampaignPlan) -> AnyView {
     view! { <pre class="skeleton" tabindex="0">{plan.script.clone()}</pre> }.into_any()
 }
@@ -142,10 +146,15 @@ fn recommendation(comparison: &Comparison) -> AnyView {
         );
     };
     let about = format!(
-        "All done in about {}{}, at a cost of {}. No other plan has a clearly lower product of time and cost.",
+        "All done in about {}{}, at a cost of {}. Of the plans that {}need few submissions, none has a clearly lower product of time and cost.",
         time(best.seconds_to_100),
         range(best).map(|it| format!(" ({it})")).unwrap_or_default(),
-        unit.short(best.cost)
+        unit.short(best.cost),
+        if is_unpaid(best) || !comparison.plans.iter().any(is_unpaid) {
+            ""
+        } else {
+            "can be paid for and "
+        }
     );
     let unpaid = comparison.funding.as_ref().and_then(|it| it.obstacle(unit));
     let unpaid = unpaid.map(|it| format!("It cannot all be paid for: {it}."));
@@ -165,26 +174,29 @@ fn recommendation(comparison: &Comparison) -> AnyView {
 
 fn plans(comparison: &Comparison) -> AnyView {
     let is_best = |it: &CampaignPlan| Some(it.strategy) == comparison.recommended;
-    let table = Table::new("Plans", &comparison.plans)
-        .text("Plan", |it| {
-            (
-                it.strategy.title(),
-                " ",
-                is_best(it).then(|| badge(Tone::Good, "Recommended")),
-                aside(it.ruled_out.clone()),
-            )
-        })
-        .number("50% done", |it| time(it.seconds_to_50))
-        .wide_only()
-        .number("80% done", |it| time(it.seconds_to_80))
-        .wide_only()
-        .number("All done", |it| (time(it.seconds_to_100), aside(range(it))))
-        .class("ranged")
-        .amount("Cost", |it| it.cost)
-        .amount("Core time wasted", |it| it.wasted)
-        .wide_only()
-        .number("Jobs", |it| grouped(it.jobs))
-        .view("");
+    let table =
+        Table::new("Plans", &comparison.plans)
+            .text("Plan", |it| {
+                (
+                    it.strategy.title(),
+                    " ",
+                    is_best(it).then(|| badge(Tone::Good, "Recommended")),
+                    aside(it.ruled_out.clone().or_else(|| {
+                        is_unpaid(it).then(|| "It cannot all be paid for.".to_owned())
+                    })),
+                )
+            })
+            .number("50% done", |it| time(it.seconds_to_50))
+            .wide_only()
+            .number("80% done", |it| time(it.seconds_to_80))
+            .wide_only()
+            .number("All done", |it| (time(it.seconds_to_100), aside(range(it))))
+            .class("ranged")
+            .amount("Cost", |it| it.cost)
+            .amount("Core time wasted", |it| it.wasted)
+            .wide_only()
+            .number("Jobs", |it| grouped(it.jobs))
+            .view("");
     let scripts = comparison.plans.iter().filter(|it| it.ruled_out.is_none() && !is_best(it)).map(|it| {
         view! { <details><summary>{format!("Script: {}", it.strategy.title())}</summary>{script(it)}</details> }
     });

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use chrono::Days;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
-use purser_domain::duration::{parse_limit, slurm_limit};
+use purser_domain::duration::slurm_limit;
 use purser_domain::lab::{Closure, NodeChange, Question};
 use purser_service::lab::{self, Setup};
 use purser_service::paging::Paging;
@@ -180,14 +180,6 @@ fn today(setup: &Setup) -> AnyView {
     view! { <p class="hint">{source}</p>{table}{super::answer::ignored(&setup.ignored)} }.into_any()
 }
 
-/// To Slurm `24:00` is 24 minutes, which nobody means here.
-fn longest_limit(text: &str) -> Result<i64, &'static str> {
-    let is_ambiguous = text.matches(':').count() == 1 && !text.contains('-');
-    parse_limit(text)
-        .filter(|_| !is_ambiguous)
-        .ok_or("Enter hours, such as 24 or 1.5, or a full limit such as 24:00:00")
-}
-
 fn percent(text: &str) -> Result<i64, &'static str> {
     text.trim_end_matches(['%', ' ']).parse().map_err(|_| "Enter a whole percentage, such as 150")
 }
@@ -228,7 +220,7 @@ pub async fn begin(visit: Visit) -> Result<Response> {
         ),
         maintenance: closure(&mut fields, MAINTENANCE),
         reservations: closure(&mut fields, RESERVATION),
-        max_time_minutes: fields.optional("max_time_minutes", longest_limit),
+        max_time_minutes: fields.optional_time_limit("max_time_minutes"),
         limit_percent: fields.optional("limit_percent", percent),
     };
     fields.finish()?;

@@ -24,7 +24,7 @@ fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
         }
         _ => String::new(),
     };
-    Some(notice(Tone::Bad, format!("{}: {}.{remedy}", funding.warning(), funding.obstacle(unit)?)))
+    Some(notice(Tone::Bad, format!("{}.{remedy}", estimate.shortfall(unit)?)))
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
@@ -70,12 +70,18 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
     let Rate { partition, qos } = estimate.rate;
     let factors =
         if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
+    let (tasks, held) = match (estimate.job.tasks, estimate.range) {
+        (tasks @ 2.., _) => {
+            (format!(" × {}", counted(tasks, "task")), "Each task's part is held at its start")
+        }
+        (_, Some(_)) => (String::new(), "Up to this much is held at the start"),
+        _ => (String::new(), "This much is held at the start"),
+    };
     let arithmetic = format!(
-        "Billing {} × {} × factor {}. {} held at the start, and you pay only for the time used.{}",
+        "Billing {} × {} × factor {}{tasks}. {held}, and you pay only for the time used.{}",
         grouped(estimate.range.map_or(estimate.job.billing, |it| it.most_billing)),
         counted(estimate.job.time_limit_minutes, "minute"),
         factors,
-        if estimate.range.is_some() { "Up to this much is" } else { "This much is" },
         match estimate.has_weights {
             true => "",
             false =>

@@ -11,6 +11,7 @@ use purser_domain::FieldError;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
+use super::address::directives;
 use crate::ui::control::{Control, Kind};
 
 /// The pause in typing after which the server is asked.
@@ -34,6 +35,13 @@ async fn ask(query: String) -> Result<Answer, ServerFnError> {
     super::page::answer(&visit, &values).await.map_err(ServerFnError::new)
 }
 
+fn show_in_address(query: &str) -> Result<(), JsValue> {
+    let values = web_sys::UrlSearchParams::new_with_str(query)?;
+    values.set("script", &values.get("script").and_then(|it| directives(&it)).unwrap_or_default());
+    let address = format!("?{}", String::from(values.to_string()));
+    window().history()?.replace_state_with_url(&JsValue::NULL, "", Some(&address))
+}
+
 #[island]
 pub fn WhatIfForm(
     partitions: Options,
@@ -50,9 +58,7 @@ pub fn WhatIfForm(
         let query = form.get_untracked().and_then(|it| query_of(&it)).filter(|_| is_latest());
         let Some(query) = query else { return };
         // The address follows the form, so that an answer can be linked to.
-        let _ = window().history().and_then(|history| {
-            history.replace_state_with_url(&JsValue::NULL, "", Some(&format!("?{query}")))
-        });
+        let _ = show_in_address(&query);
         spawn_local(async move {
             let reply = ask(query).await.unwrap_or_else(|_| {
                 let remedy = "<p>The portal did not answer. Reload the page to try again.</p>";
@@ -85,6 +91,7 @@ pub fn WhatIfForm(
         <div class="columns plan">
             <form
                 class="card form"
+                method="post"
                 action="/plan"
                 node_ref=form
                 on:input=move |_| send_after(PAUSE)

@@ -1,5 +1,6 @@
 //! "Plan a job": its cost, its likely start, and what would make it sooner.
 
+mod address;
 mod island;
 
 server_only! {

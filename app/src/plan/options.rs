@@ -93,6 +93,14 @@ fn address(
         ("gpus", some(job.gpus)),
         ("memory_gib", some(if typed_or_pasted("memory_gib") { job.memory_mib / 1024 } else { 0 })),
         ("time_limit_minutes", slurm_limit(job.time_limit_minutes)),
+        (
+            "script",
+            if job.tasks > 1 {
+                format!("#SBATCH --array=0-{}", job.tasks - 1)
+            } else {
+                String::new()
+            },
+        ),
         ("deadline", typed("deadline").unwrap_or_default()),
         ("runtime_minutes", typed("runtime_minutes").filter(|_| is_same_size).unwrap_or_default()),
     ];

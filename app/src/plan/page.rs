@@ -12,14 +12,12 @@ use purser_service::why::check::{self, NewCheck};
 use purser_service::{Error, Result, projects};
 
 use super::island::{Answer, WhatIfForm};
-use super::{answer, options};
+use super::{address, answer, options};
 use crate::estimates::frame;
 use crate::ui::layout::{Card, button};
 use crate::web::csv::{self, Row};
 use crate::web::{Fields, Section, Visit, link};
 use crate::why::findings::explanation;
-
-const MOST_LINKED_BYTES: usize = 2000;
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
@@ -125,13 +123,11 @@ async fn findings(
 
 /// A link to the plan of a script. Only its directives go into the address.
 pub fn link_for(script: &str, cluster: Option<&str>) -> AnyView {
-    let head = script.lines().take_while(|it| it.trim().is_empty() || it.trim().starts_with('#'));
-    let lines: Vec<&str> = head.filter(|it| it.starts_with("#SBATCH")).collect();
-    let lines = lines.join("\n");
+    let Some(lines) = address::directives(script) else { return ().into_any() };
     let query: Vec<_> =
         [("script", &*lines)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
-    let link = || view! { <p class="actions">{button(link::to("/plan", &query), "When would it start?")}</p> };
-    (1..MOST_LINKED_BYTES).contains(&lines.len()).then(link).into_any()
+    view! { <p class="actions">{button(link::to("/plan", &query), "When would it start?")}</p> }
+        .into_any()
 }
 
 pub fn mistakes(error: Error) -> Result<Vec<FieldError>> {
@@ -177,7 +173,7 @@ async fn estimate(
     };
     fields.finish()?;
     partition.ok_or(Error::NotFound("partition"))?;
-    planner::estimate(portal, actor, &planner::yielding_to_script(question)).await
+    planner::estimate_script_first(portal, actor, question).await
 }
 
 pub async fn csv(visit: Visit) -> Result<Response> {

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use purser_domain::amount::parse_thousandths;
-use purser_domain::duration::parse_limit;
+use purser_domain::duration::parse_typed_limit;
 use purser_domain::plan::Hardware;
 use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES};
 use purser_domain::weights::{Size, Weights};
@@ -56,7 +56,7 @@ fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<M
         .filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1))
         .fold(1, i64::max);
     let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
-    let minutes = parse_limit(time).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
+    let minutes = parse_typed_limit(time).ok().filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
     let one =
         Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
     let all = one.0.checked_mul(count(jobs)?).filter(|it| *it < Minutes::MAX.0)?;

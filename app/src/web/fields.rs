@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use chrono::{DateTime, MappedLocalTime, NaiveDate, NaiveDateTime, Utc};
 use purser_domain::amount::parse_thousandths;
-use purser_domain::duration::parse_limit;
+use purser_domain::duration::parse_typed_limit;
 use purser_domain::{FieldError, Minutes, midnight};
 use purser_service::{Error, Result, storage};
 
@@ -109,7 +109,7 @@ impl<'a> Fields<'a> {
 
     /// In minutes.
     pub fn optional_time_limit(&mut self, name: &str) -> Option<i64> {
-        self.optional(name, time_limit)
+        self.optional(name, parse_typed_limit)
     }
 
     /// One of a list; `stand_in` is returned beside an error.
@@ -190,10 +190,6 @@ fn moment(text: &str) -> Result<DateTime<Utc>, String> {
     };
     let (clock, zone) = (time.format("%H:%M"), words::zone_name());
     Err(format!("{clock} {zone} {what}. Enter a time before or after the change"))
-}
-
-fn time_limit(text: &str) -> Result<i64, &'static str> {
-    parse_limit(text).ok_or("Enter hours, such as 4 or 1.5, or a Slurm limit such as 1-12:00:00")
 }
 
 #[cfg(test)]

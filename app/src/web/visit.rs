@@ -29,7 +29,7 @@ use crate::tickets::upload;
 /// Of a form, for a stranger and for someone who is signed in.
 const MAX_FORM_KIB: [usize; 2] = [64, 1024];
 /// These forms only ask, and carry a paste of up to 4 MiB, which encoding can triple.
-const PASTES: [&str; 2] = ["/why", "/why/check"];
+const PASTES: [&str; 3] = ["/why", "/why/check", "/plan"];
 const MAX_PASTE_KIB: usize = 13 * 1024;
 const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";

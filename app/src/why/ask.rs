@@ -21,8 +21,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let cluster = visit.value("cluster").map(str::to_owned);
     // An answer about a job has an address, to reload or to pass on.
     if let Some(id) = job::id_in(&text).filter(|_| is_posted) {
+        let cluster = job::submitted_in(&text).and_then(|it| it.1).or(cluster.as_deref());
         let query: Vec<(&str, &str)> =
-            [("job", id)].into_iter().chain(cluster.as_deref().map(|it| ("cluster", it))).collect();
+            [("job", id)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
         return Ok(Redirect::to(&link::to("/why", &query)).into_response());
     }
     let (answer, mistake) = match is_posted || !text.is_empty() {

@@ -23,7 +23,7 @@ pub struct Campaign {
     pub task_seconds: i64,
     /// The standard deviation, against the mean. 25 by default.
     pub spread_percent: Option<i64>,
-    /// The most tasks of an array that run at once. A quarter of the partition by default.
+    /// The most tasks of an array that run at once. As many as fit by default.
     pub throttle: Option<i64>,
     /// The size of a packed or jumbo job. An eighth of the partition by default.
     pub pack_nodes: Option<i64>,
@@ -56,7 +56,7 @@ impl Strategy {
     pub fn title(self) -> &'static str {
         match self {
             Self::Separate => "A job for each task",
-            Self::Array => "A throttled array",
+            Self::Array => "A job array",
             Self::Packed => "Tasks packed into large jobs",
             Self::Jumbo => "Preemptible jumbo jobs",
             Self::Adaptive => "Jumbo jobs, then ordinary ones",
@@ -78,7 +78,10 @@ pub struct CampaignPlan {
     /// The same in the best future and in the worst.
     pub least_seconds_to_100: Option<i64>,
     pub most_seconds_to_100: Option<i64>,
+    /// Of all the tasks, with each job rounded as the ledger rounds it.
     pub cost: Minutes,
+    /// Whether the project can pay for it.
+    pub funding: Option<crate::plan::Funding>,
     /// Core-minutes that finish no task: launches, idle workers, and tasks lost to preemption.
     pub wasted: Minutes,
     pub jobs: i64,
@@ -89,7 +92,8 @@ pub struct CampaignPlan {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Comparison {
     pub plans: Vec<CampaignPlan>,
-    /// The least product of time and cost. Null if none that is allowed finishes.
+    /// The least product of time and cost, among those that can be paid for and need few submissions.
+    /// Null if none that is allowed finishes.
     pub recommended: Option<Strategy>,
     /// How many futures each plan was simulated in.
     pub futures: u64,

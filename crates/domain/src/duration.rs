@@ -42,6 +42,19 @@ pub fn parse_limit(text: &str) -> Option<i64> {
     (1..=MAX_TIME_LIMIT_MINUTES).contains(&minutes).then_some(minutes)
 }
 
+/// A limit in a form's field. Beside a label that says hours, nobody can tell what `1:30` means.
+pub fn parse_typed_limit(text: &str) -> Result<i64, String> {
+    let form = "Enter hours, such as 4 or 1.5, or a Slurm limit such as 1-12:00:00";
+    let (text, minutes) = (text.trim(), parse_limit(text).ok_or(form)?);
+    match text.matches(':').count() == 1 && !text.contains('-') {
+        true => Err(format!(
+            "To Slurm, {text} is minutes and seconds. Enter {text}:00 for hours and minutes, or \
+             0:{text} for minutes and seconds"
+        )),
+        false => Ok(minutes),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -50,6 +63,12 @@ mod tests {
     fn durations_show_their_two_largest_units() {
         let texts = [0, 59, 3600, 3725, 90_000].map(|it| describe(it).replace('\u{a0}', " "));
         assert_eq!(texts, ["0 s", "59 s", "1 h", "1 h 2 min", "1 d 1 h"]);
+    }
+
+    #[test]
+    fn two_numbers_in_a_form_are_not_guessed_at() {
+        assert!(parse_typed_limit("1:30").unwrap_err().contains("Enter 1:30:00 for hours"));
+        assert_eq!(["1:30:00", "0:1:30", "1-2:30"].map(parse_typed_limit), [90, 2, 1590].map(Ok));
     }
 
     #[test]

@@ -125,6 +125,9 @@ pub struct PlannedJob {
     pub memory_mib: i64,
     pub billing: i64,
     pub time_limit_minutes: i64,
+    /// Of an array, and else 1. The size and the billing are those of each.
+    #[serde(default)]
+    pub tasks: i64,
 }
 
 impl PlannedJob {
@@ -134,9 +137,11 @@ impl PlannedJob {
         let account = self.account.as_ref().map(|it| format!(", under {it}"));
         let qos =
             self.qos.as_ref().filter(|it| *it != "normal").map(|it| format!(", in the QOS {it}"));
-        let [gpus, account, qos] = [gpus, account, qos].map(Option::unwrap_or_default);
+        let array = (self.tasks > 1).then(|| format!("{}, each of ", counted(self.tasks, "task")));
+        let [array, gpus, account, qos] =
+            [array, gpus, account, qos].map(Option::unwrap_or_default);
         format!(
-            "{}{gpus} on {} of {} for {}{account}{qos}",
+            "{array}{}{gpus} on {} of {} for {}{account}{qos}",
             counted(self.cpus, "core"),
             counted(self.nodes, "node"),
             self.partition,
@@ -154,7 +159,7 @@ pub struct Estimate {
     /// Without them only the cores are counted, and Slurm may bill more.
     pub has_weights: bool,
     pub rate: Rate,
-    /// If the job runs to its limit.
+    /// If the job, or every task of an array, runs to its limit.
     pub cost: Minutes,
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
     pub range: Option<PriceRange>,
@@ -173,6 +178,16 @@ pub struct Estimate {
 impl Estimate {
     pub fn most_cost(&self) -> Minutes {
         self.range.map_or(self.cost, |it| it.most_cost)
+    }
+
+    /// Why it cannot be paid for, as a sentence without its full stop.
+    pub fn shortfall(&self, unit: Unit) -> Option<String> {
+        let funding = self.funding.as_ref()?;
+        let warning = match funding {
+            Funding::Short { .. } if self.job.tasks > 1 => "The array cannot all be paid for",
+            _ => funding.warning(),
+        };
+        Some(format!("{warning}: {}", funding.obstacle(unit)?))
     }
 
     /// The reader's, unless whole hours would hide what so small a job costs.

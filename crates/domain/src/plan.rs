@@ -71,6 +71,10 @@ pub enum Funding {
 }
 
 impl Funding {
+    pub fn is_lacking(&self) -> bool {
+        matches!(self, Self::Short { .. } | Self::NoAllocation)
+    }
+
     /// How a sentence about its `obstacle` begins.
     pub fn warning(&self) -> &'static str {
         match self {

@@ -162,7 +162,7 @@ pub struct Explanation {
     pub advice: Vec<Finding>,
     /// Where there are no findings: that nothing is wrong, or that the cause is unknown.
     pub summary: Option<String>,
-    /// The script with every mechanical fix made.
+    /// The script with what Slurm would refuse mended. What Slurm accepts is never changed.
     pub corrected_script: Option<String>,
 }
 

@@ -18,7 +18,7 @@ pub enum Weight {
     Root,
 }
 
-/// A mechanical change to a script.
+/// A mechanical change to a script. It is made only for an error.
 #[derive(Clone, Debug)]
 pub enum Edit {
     Replace(Place, String),
@@ -30,8 +30,6 @@ pub enum Edit {
     },
     UnixLineEnds,
     ShebangFirst,
-    /// Moves this directive above the first command.
-    Hoist(Vec<usize>),
 }
 
 #[derive(Clone, Debug)]

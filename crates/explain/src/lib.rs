@@ -27,6 +27,9 @@ use cluster::Cluster;
 pub use paste::without_colours;
 pub use site::{add_site_advice, is_searchable};
 
+const ONLY_THE_FORM: &str = "Only the form of the script was checked, and nothing is wrong with that. \
+                             The portal does not know the size of the nodes that it asks for.";
+
 /// What is known beside the text. The default is nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Knowledge<'a> {
@@ -68,6 +71,7 @@ pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     let corrected_script = script::corrected(text, &mistakes, &parsed.sbatch, knowledge.cluster);
     mistakes.extend(site::in_script(text, knowledge.site_rules));
     let nothing = match knowledge.cluster {
+        Some(cluster) if !cluster.can_judge(&parsed) => ONLY_THE_FORM,
         Some(_) => {
             "Nothing is wrong: the directives are well formed, and the cluster can run them."
         }

@@ -74,6 +74,7 @@ pub struct Portal {
     pub(crate) lanes: Arc<Lanes>,
     pub(crate) schedulers: Arc<RecentSchedulers>,
     pub(crate) forecasts: Arc<crate::estimates::Cache>,
+    pub(crate) lines: Arc<crate::turns::Lines>,
     pub(crate) snapshots: Arc<crate::clusters::parsed::Cache>,
     /// The effect of one reservation is simulated at a time.
     pub(crate) impact_turn: Arc<tokio::sync::Mutex<()>>,
@@ -109,6 +110,7 @@ impl Portal {
             lanes: Arc::default(),
             schedulers: Arc::default(),
             forecasts: Arc::default(),
+            lines: Arc::default(),
             snapshots: Arc::default(),
             impact_turn: Arc::default(),
             vault: Vault::default(),

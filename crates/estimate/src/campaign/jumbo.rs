@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::tasks::Bag;
-use super::{LAUNCH_SECONDS, Outcome, Shape};
+use super::{LAUNCH_SECONDS, Outcome, Shape, Stint};
 
 struct Job {
     number: u64,
@@ -94,7 +94,7 @@ impl Jumbos {
     fn end(&mut self, index: usize, now: i64, outcome: &mut Outcome) -> Job {
         let job = self.jobs.remove(index);
         self.workers -= u64::from(job.workers);
-        outcome.held[1] += i64::from(job.workers) * (now - job.start);
+        outcome.hold(Stint { kind: 1, workers: job.workers, seconds: now - job.start });
         job
     }
 }

@@ -57,6 +57,43 @@ pub struct Outcome {
     pub useful: i64,
     /// A measure of the work that it took to simulate.
     pub steps: u64,
+    /// Whether only its first jobs were simulated, and the rest are taken to go at their pace.
+    pub is_extrapolated: bool,
+    /// The jobs that were simulated, and how many jobs each stands for as a fraction.
+    stints: Vec<Stint>,
+    scale: Option<(u64, u64)>,
+}
+
+/// One job's time on the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stint {
+    /// Its place in `Outcome::held`.
+    pub kind: usize,
+    pub workers: u32,
+    pub seconds: i64,
+}
+
+impl Outcome {
+    /// The sum of a price over all the campaign's jobs. `None` if none of them ever ran.
+    pub fn total(&self, price: impl Fn(Stint) -> i64) -> Option<i128> {
+        let (times, over) = self.scale.unwrap_or((1, 1));
+        let sum: i128 = self.stints.iter().map(|it| i128::from(price(*it))).sum();
+        (!self.done.is_empty()).then(|| sum * i128::from(times) / i128::from(over))
+    }
+
+    fn hold(&mut self, stint: Stint) {
+        self.held[stint.kind] += i64::from(stint.workers) * stint.seconds;
+        self.stints.push(stint);
+    }
+
+    /// Makes the figures of the tasks that were simulated those of all.
+    fn scale_up(&mut self, simulated: u64, all: u64) {
+        let whole = |it: i64| (i128::from(it) * i128::from(all) / i128::from(simulated)) as i64;
+        (self.jobs, self.held, self.useful) =
+            (whole(self.jobs as i64) as u64, self.held.map(whole), whole(self.useful));
+        let (times, over) = self.scale.unwrap_or((1, 1));
+        self.scale = Some((times * all, over * simulated));
+    }
 }
 
 impl Forecast {
@@ -109,17 +146,9 @@ impl Forecast {
         let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
         let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, future).finish();
         if bundle > 1 {
-            let whole = |it: i64| {
-                (i128::from(it) * i128::from(tasks.count) / i128::from(bundles.count)) as i64
-            };
             let done = outcome.done.iter().flat_map(|it| std::iter::repeat_n(*it, bundle as usize));
-            outcome = Outcome {
-                done: done.take(tasks.count as usize).collect(),
-                jobs: whole(outcome.jobs as i64) as u64,
-                held: outcome.held.map(whole),
-                useful: whole(outcome.useful),
-                steps: outcome.steps,
-            };
+            outcome.done = done.take(tasks.count as usize).collect();
+            outcome.scale_up(bundles.count, tasks.count);
         }
         outcome
     }

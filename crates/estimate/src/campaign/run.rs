@@ -9,7 +9,7 @@ use purser_sim::{Event, Job};
 use super::jumbo::Jumbos;
 use super::standing::FOR_EVER;
 use super::tasks::Bag;
-use super::{HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Tasks};
+use super::{HORIZON_DAYS, LAUNCH_SECONDS, Outcome, Plan, Rules, Stint, Tasks};
 use crate::Closed;
 use crate::live::Lane;
 use crate::simulation::Simulation;
@@ -17,6 +17,10 @@ use crate::simulation::Simulation;
 const CHECK_SECONDS: i64 = 600;
 /// Bounds the time that a busy centre's simulation takes.
 const MOST_ARRIVALS: u64 = 1_000_000;
+/// Bounds it for a campaign of very many jobs. The rest are taken to go at the pace of these.
+const MOST_JOBS: u64 = 40_000;
+/// More would only lengthen each pass of the scheduler.
+const MOST_WAITING: u64 = 10_000;
 /// The campaign's jobs have ids from here on.
 const OWN: u64 = 1 << 48;
 /// The simulator goes by submission, and takes none from the future. With all of them this much
@@ -92,7 +96,12 @@ impl<'a> Run<'a> {
         while (self.outcome.done.len() + self.ends.len()) < self.bag.tasks.count as usize {
             let now = self.simulation.simulator.now();
             if now >= next_check {
-                if now >= HORIZON_DAYS * 86_400 || self.arrived > MOST_ARRIVALS {
+                self.outcome.is_extrapolated =
+                    self.outcome.jobs - self.waiting.len() as u64 > MOST_JOBS;
+                if now >= HORIZON_DAYS * 86_400
+                    || self.arrived > MOST_ARRIVALS
+                    || self.outcome.is_extrapolated
+                {
                     break;
                 }
                 next_check = now + CHECK_SECONDS;
@@ -120,8 +129,20 @@ impl<'a> Run<'a> {
         }
         let now = self.simulation.simulator.now();
         self.jumbos.shrink_to(0, &mut self.bag, now, &mut self.outcome);
+        let ended = self.outcome.done.len() + self.ends.iter().filter(|it| it.0 <= now).count();
         self.outcome.done.extend(self.ends.into_iter().map(|it| it.0));
-        self.outcome.steps += self.bag.tasks.count / TASKS_PER_STEP;
+        let (simulated, count) = (self.outcome.done.len() as u64, self.bag.tasks.count);
+        if (1..count).contains(&simulated) {
+            self.outcome.jobs -= self.waiting.len() as u64;
+            self.outcome.scale_up(simulated, count);
+        }
+        if self.outcome.is_extrapolated {
+            let last = self.outcome.done.iter().copied().max().unwrap_or(now);
+            let rest =
+                (1..=(count - simulated) as i64).map(|it| last + it * now / ended.max(1) as i64);
+            self.outcome.done.extend(rest.take_while(|it| *it < HORIZON_DAYS * 86_400));
+        }
+        self.outcome.steps += count / TASKS_PER_STEP;
         self.outcome
     }
 
@@ -153,8 +174,8 @@ impl<'a> Run<'a> {
             Event::Started { job, at } => {
                 let Some(pack) = self.waiting.remove(&job.id) else { return };
                 self.running += 1;
-                self.outcome.held[if self.is_boosted { 2 } else { 0 }] +=
-                    i64::from(pack.workers) * job.runtime;
+                let kind = if self.is_boosted { 2 } else { 0 };
+                self.outcome.hold(Stint { kind, workers: pack.workers, seconds: job.runtime });
                 self.outcome.useful += pack.tasks.iter().map(|it| it.1).sum::<i64>();
                 self.ends.extend(pack.tasks.iter().map(|it| Reverse(at + it.0)));
             }
@@ -199,6 +220,7 @@ impl<'a> Run<'a> {
         let has_place = |run: &Self| {
             let waiting = run.waiting.len() as u64;
             waiting + run.running < most_jobs
+                && waiting < MOST_WAITING
                 && run.rules.ageing.is_none_or(|it| waiting < it.max(1))
         };
         while self.bag.len() > 0 && has_place(self) {

@@ -139,3 +139,12 @@ fn a_campaign_keeps_to_its_own_partition_of_a_pool() {
         forecast.run_campaign(&task, &tasks, plan, &Rules::of(&forecast.snapshot, &task), 0);
     assert_eq!(outcome.done.iter().max(), Some(&(5 * HOUR + 2 * 630)));
 }
+
+#[test]
+fn very_many_jobs_go_at_the_pace_of_the_first() {
+    let plan = Plan { shape: SINGLE, ..PLAIN };
+    let (end, outcome) = run(Vec::new(), 320_000, plan, |it| it.submitted = 40);
+    assert!(outcome.is_extrapolated && (end - 10_000 * 630).abs() < 5 * HOUR, "{end}");
+    assert_eq!((outcome.jobs, outcome.total(|it| it.seconds)), (320_000, Some(320_000 * 630)));
+    assert!(outcome.steps < 320_000, "{}", outcome.steps);
+}

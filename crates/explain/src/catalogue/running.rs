@@ -70,7 +70,14 @@ pub static MESSAGES: &[Entry] = &[
           "Job credential expired", "Invalid job credential", "Error configuring interconnect"],
         "Slurm could not start the job on its node. That is rarely the job's fault.",
         "Submit it again, and tell the help desk the job's id if it happens twice.",
-    ),
+    ).explaining(&[Cancelled]),
+    entry("prolog-failed", LaunchFailed, Certain,
+        &["Prolog failure on node", "Prolog launch failure", "Prolog hung on node",
+          "prolog failed status", "Prolog or job env setup failure"],
+        "The prolog, which the centre runs on a node before each job, failed. That is not the \
+        job's fault.",
+        "Tell the help desk the job's id and the node, and submit it again.",
+    ).explaining(&[Cancelled]),
     entry("output-path", OutputPath, Certain,
         &["Could not open stdout file", "Could not open stderr file",
           "Could not open stdin file", "IO setup failed", "Unable to open stdout file",
@@ -179,6 +186,14 @@ pub static MESSAGES: &[Entry] = &[
         partition.",
         "Add `--gres=gpu:1`, and use a partition that has GPUs.",
     ),
+    entry("too-few-gpus", GpuNotRequested, Clear,
+        &["You requested GPUs * But your machine only has", "invalid device ordinal",
+          "You requested gpu * But your machine only has"],
+        "The program wants more GPUs on a node than the job has there. A job sees only the GPUs \
+        that it asks for, numbered from 0.",
+        "Raise `--gres=gpu:N` or `--gpus-per-node`, or tell the program to use fewer. With \
+        `--gpus-per-task`, each task sees only its own.",
+    ),
     entry("gpu-unusable", EnvironmentSetup, Clear,
         &["CUDA driver version is insufficient", "no kernel image is available for execution",
           "Torch not compiled with CUDA enabled"],
@@ -216,6 +231,7 @@ pub static MESSAGES: &[Entry] = &[
     ),
     entry("killed", OutOfMemory, Likely,
         &["exited on signal 9", "KILLED BY SIGNAL: 9", "died with <Signals.SIGKILL",
+          "killed by signal: Killed",
           "error: * task * Killed"],
         "The program was killed from outside, with signal 9. In a job that was neither cancelled \
         nor out of time, that is nearly always for lack of memory.",

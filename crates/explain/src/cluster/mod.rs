@@ -65,6 +65,17 @@ impl Cluster {
         script.requests().take(MAX_COMPONENTS).flat_map(|it| self.clues_of(&it)).collect()
     }
 
+    /// Whether the nodes that a script would run on are known well enough to say that it fits them.
+    pub(crate) fn can_judge(&self, script: &Script) -> bool {
+        script.requests().take(MAX_COMPONENTS).all(|request| {
+            let is_known = |node: &Node| node.memory_mib > 1 || request.memory.is_none();
+            let is_elsewhere =
+                request.text("clusters").is_some_and(|it| Some(it) != self.setting("ClusterName"));
+            let job = self.place(&request).filter(|_| !is_elsewhere);
+            job.is_some_and(|job| self.nodes_of(job.partition).any(is_known))
+        })
+    }
+
     fn clues_of(&self, request: &Request) -> Vec<Clue> {
         let mut clues = unknown::clues(self, request);
         let Some(job) = self.place(request) else { return clues };

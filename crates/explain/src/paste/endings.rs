@@ -66,7 +66,9 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
             && is_shouted
             && token.len() > 3
             && line.len() < 400
-            && !line.contains(&format!("{token}="));
+            && [format!("{token}="), format!("${token}"), format!("${{{token}")]
+                .iter()
+                .all(|it| !line.contains(it));
         (is_expected || is_told).then_some(state)
     });
     ended::of_state(states.max()?)

@@ -34,7 +34,7 @@ pub fn row_id(line: &str) -> Option<&str> {
     (!id.is_empty() && id.bytes().all(|it| it.is_ascii_digit())).then_some(first)
 }
 
-pub fn clues(text: &Searchable) -> Vec<Clue> {
+pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {
     static PHRASES: LazyLock<Phrases<(&str, &Entry)>> = LazyLock::new(|| {
         Phrases::new(
             REASONS
@@ -47,20 +47,21 @@ pub fn clues(text: &Searchable) -> Vec<Clue> {
     });
     let mut clues: Vec<Clue> =
         reasons.into_iter().map(|((_, entry), at)| text.point(entry.clue(), at)).collect();
-    let is_about_slurm = text.has_any(&[
-        "slurm",
-        "sacct",
-        "sbatch",
-        "srun",
-        "job",
-        "jobs",
-        "jobid",
-        "state",
-        "nextflow",
-        "Error executing process",
-        "terminated with an error exit status",
-        "ExitCode",
-    ]);
+    let is_about_slurm = has_script
+        || text.has_any(&[
+            "slurm",
+            "sacct",
+            "sbatch",
+            "srun",
+            "job",
+            "jobs",
+            "jobid",
+            "state",
+            "nextflow",
+            "Error executing process",
+            "terminated with an error exit status",
+            "ExitCode",
+        ]);
     let mut at = 0;
     let mut lines = text.text.split_inclusive('\n').peekable();
     let mut previous = "";

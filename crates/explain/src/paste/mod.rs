@@ -1,5 +1,6 @@
 //! Whatever people paste.
 
+mod all_clear;
 mod context;
 mod endings;
 mod listings;
@@ -7,6 +8,7 @@ mod pending;
 pub mod phrases;
 mod split;
 mod tense;
+mod voice;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -17,21 +19,18 @@ use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script};
 use crate::catalogue::{self, Entry};
 use crate::clue::{Clue, Weight};
 use crate::{Knowledge, script, site, verdict};
+use all_clear::{NOTHING_WRONG, ONLY_SUBMITTED, UNKNOWN};
 pub use listings::row_id;
 use phrases::{Phrases, Searchable};
 use split::Excerpt;
 pub use split::without_colours;
-
-const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
-                       If a job did fail, give its id, or paste its script with the exact message.";
-const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
 
 pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let text = split::tidy(text);
     let excerpts = split::scripts(&text);
     let sbatch = knowledge.sbatch();
     let command = split::command_line(&text, &excerpts, &sbatch);
-    let printed = split::without_quotations(&text, &excerpts);
+    let printed = split::printed(&text, &excerpts);
     let printed = Searchable::new(&printed);
 
     // The command line submits the first script that has directives, or else the only one.
@@ -42,10 +41,10 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     );
     let (arguments, command) = command.unzip();
     let mut submitted = own_script.submitted_with(arguments.unwrap_or_default());
-    let mut symptoms = symptoms(&printed, &submitted, knowledge);
+    let mut symptoms = symptoms(&printed, &submitted, knowledge, !excerpts.is_empty());
     refuse_named_options(&mut submitted, &symptoms);
 
-    let none = Excerpt { offset: 0, text: String::new(), has_its_start: false };
+    let none = Excerpt::default();
     let main_excerpt = excerpts.get(main).unwrap_or(&none);
     let mut mistakes = script::clues(&main_excerpt.text, &submitted);
     if let Some(cluster) =
@@ -91,14 +90,18 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
         symptoms = symptoms.into_iter().map(|it| cluster.sharpen(it)).collect();
     }
 
-    let speaks_of_trouble =
-        printed.has_any(&["error", "failed", "fails", "fatal", "killed", "why", "Traceback"]);
-    let shows_success = printed.has_any(&["Submitted batch job", "COMPLETED", "RUNNING", "JOBID"]);
-    let is_fine =
-        !speaks_of_trouble && (shows_success || !excerpts.is_empty() || command.is_some());
-    let nothing = if is_fine { NOTHING_WRONG } else { UNKNOWN };
+    let is_troubled = all_clear::speaks_of_trouble(&printed);
+    let is_clear = !is_troubled && split::outside(&text, &excerpts).all(all_clear::is_understood);
+    let nothing = match knowledge.cluster {
+        _ if !is_clear => UNKNOWN,
+        _ if printed.has_any(&["COMPLETED", "RUNNING", "JOBID"]) => NOTHING_WRONG,
+        _ if printed.has_any(&["Submitted batch job"]) => ONLY_SUBMITTED,
+        _ if excerpts.is_empty() && command.is_none() => UNKNOWN,
+        Some(cluster) if !cluster.can_judge(&submitted) => crate::ONLY_THE_FORM,
+        _ => NOTHING_WRONG,
+    };
     let mut explanation = verdict::reach(mistakes, symptoms, nothing, knowledge.site_rules);
-    if explanation.advice.iter().any(|it| it.cause == Cause::Cancelled) {
+    if !is_troubled && explanation.advice.iter().any(|it| it.cause == Cause::Cancelled) {
         explanation.summary = explanation.summary.map(|_| crate::ended::ONLY_CANCELLED.to_owned());
     }
     Explanation { corrected_script, ..explanation }
@@ -145,7 +148,12 @@ fn placed(clues: Vec<Clue>, excerpt: &Excerpt, command: Option<&str>) -> Vec<Clu
     clues.into_iter().map(place).collect()
 }
 
-fn symptoms(text: &Searchable, submitted: &Script, knowledge: Knowledge) -> Vec<Clue> {
+fn symptoms(
+    text: &Searchable,
+    submitted: &Script,
+    knowledge: Knowledge,
+    has_script: bool,
+) -> Vec<Clue> {
     static MESSAGES: LazyLock<Phrases<&Entry>> = LazyLock::new(|| {
         Phrases::new(
             catalogue::messages()
@@ -156,7 +164,7 @@ fn symptoms(text: &Searchable, submitted: &Script, knowledge: Knowledge) -> Vec<
     let messages = messages.into_iter().map(|(entry, at)| text.point(entry.clue(), at));
     let mut seen = HashSet::new();
     let distinct = messages
-        .chain(listings::clues(text))
+        .chain(listings::clues(text, has_script))
         .filter(|it| seen.insert((it.finding.message.clone(), it.weight)));
     let request = submitted.request();
     let mut symptoms = site::in_text(text, knowledge.site_rules);

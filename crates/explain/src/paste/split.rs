@@ -1,34 +1,28 @@
 //! Tells apart what a paste holds: scripts, a command line, and the rest.
 
+use std::ops::Range;
+
 use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script, is_command};
 
-use crate::script::here_document_end;
+use super::voice::{self, Unfinished, Voice};
 
 const MOST_SCRIPTS: usize = 5;
-/// Lines that start like this are printed, and no part of a script.
-const OUTPUT: [&str; 14] = [
-    "$ ",
-    "```",
-    "sbatch:",
-    "srun:",
-    "salloc:",
-    "slurmstepd",
-    "/var/spool/",
-    "submitted batch job",
-    "traceback ",
-    "jobid",
-    "job id",
-    "error:",
-    "---",
-    "===",
-];
 
+#[derive(Default)]
 pub struct Excerpt {
     /// How many lines of the paste are above it.
     pub offset: usize,
     pub text: String,
     /// Whether its first line is that of the file.
     pub has_its_start: bool,
+    /// The lines of the paste, counted from 0 and in order, that stand in it but may be messages.
+    unclear: Vec<usize>,
+}
+
+impl Excerpt {
+    fn span(&self) -> Range<usize> {
+        self.offset..self.offset + self.text.lines().count()
+    }
 }
 
 pub fn without_colours(text: &str) -> String {
@@ -63,7 +57,7 @@ pub fn tidy(text: &str) -> String {
 }
 
 /// The indentation or a mail's quoting before a line, and the rest.
-fn margin(line: &str) -> (&str, &str) {
+pub fn margin(line: &str) -> (&str, &str) {
     line.split_at(line.len() - line.trim_start_matches([' ', '\t', '>', '|']).len())
 }
 
@@ -84,39 +78,6 @@ fn is_setup(line: &str) -> bool {
     ["module ", "export ", "source ", "set -"].iter().any(|it| line.starts_with(it))
 }
 
-fn is_prompt(line: &str) -> bool {
-    line.split_once("$ ").is_some_and(|(before, _)| {
-        before.contains('@')
-            && before.split_whitespace().count() <= 3
-            && !before.contains(['#', '"'])
-    })
-}
-
-/// Whether a line is printed or said, and not run.
-fn is_outside_script(line: &str) -> bool {
-    let line = line.trim();
-    let first = line.split(' ').next().unwrap_or_default();
-    let is_word = |word: &str| {
-        word.trim_end_matches([',', ':', '.', '?', '!'])
-            .chars()
-            .all(|it| it.is_alphabetic() || it == '\'')
-    };
-    let is_capitalized =
-        first == "I" || first.starts_with(char::is_uppercase) && first.contains(char::is_lowercase);
-    let is_sentence = is_word(first)
-        && is_capitalized
-        && first != "Rscript"
-        && (first.ends_with([':', ','])
-            || line.split(' ').take(3).filter(|it| is_word(it)).count() == 3);
-    let introduces = line.ends_with(':') && line.split(' ').all(is_word) && line.contains(' ');
-    let opening = line.chars().take(20).collect::<String>().to_lowercase();
-    is_command(line)
-        && (is_sentence
-            || introduces
-            || is_prompt(line)
-            || OUTPUT.iter().any(|it| opening.starts_with(it)))
-}
-
 pub fn scripts(text: &str) -> Vec<Excerpt> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut excerpts = Vec::new();
@@ -129,7 +90,7 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
         let below = lines[start..].iter().find(|it| is_directive(it)).unwrap_or(&lines[start]);
         let (own, shared) = (margin(lines[start]).0, margin(below).0);
         let indent = if own.starts_with(shared) { shared } else { own };
-        let end = end_of_script(&lines, start, indent);
+        let (end, unclear) = end_of_script(&lines, start, indent);
         let has_shebang = is_shebang(lines[start]);
         let is_after_cat = start > 0 && lines[start - 1].contains("$ cat ");
         if is_first_of_paste && indent.is_empty() {
@@ -148,7 +109,7 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
         let is_whole = start == 0 && script.lines().any(|it| is_command(it) && it.trim() != "...");
         let has_its_start =
             if has_shebang { start == 0 || own == indent } else { is_whole || is_after_cat };
-        excerpts.push(Excerpt { offset: start, text: script, has_its_start });
+        excerpts.push(Excerpt { offset: start, text: script, has_its_start, unclear });
         from = end;
         if excerpts.len() == MOST_SCRIPTS {
             break;
@@ -157,58 +118,78 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
     excerpts
 }
 
-fn end_of_script(lines: &[&str], start: usize, indent: &str) -> usize {
-    let mut document_end: Option<&str> = None;
+/// With the lines before it that may be messages all the same.
+fn end_of_script(lines: &[&str], start: usize, indent: &str) -> (usize, Vec<usize>) {
+    let is_shell = !["python", "Rscript", "perl", "julia", "ruby"]
+        .iter()
+        .any(|it| is_shebang(lines[start]) && lines[start].contains(it));
     let mut has_directives = is_directive(lines[start]);
-    let ends = |index: &usize| {
-        let (own_indent, line) = margin(lines[*index]);
+    let (mut unfinished, mut unclear) = (Unfinished::default(), Vec::new());
+    // Where the script ends if what is open now is never closed.
+    let (mut end, mut first_doubt) = (lines.len(), None);
+    for index in start + 1..lines.len() {
+        let (own_indent, line) = margin(lines[index]);
         // A remark among the directives that has lost its `#`.
         let is_among_directives = [index - 1, index + 1]
             .iter()
             .all(|it| lines.get(*it).is_some_and(|it| is_directive(it)));
-        if is_among_directives && !line.trim_end().ends_with(':') && document_end.is_none() {
-            return false;
+        let is_open = unfinished.is_open();
+        if is_among_directives && !line.trim_end().ends_with(':') && !is_open {
+            continue;
         }
-        if let Some(end) = document_end {
-            document_end = Some(end).filter(|_| line.trim() != end);
-            return false;
-        }
-        document_end = here_document_end(line);
-        has_directives |= is_directive(line);
+        has_directives |= is_directive(line) && !is_open;
         let has_left_margin = !line.trim().is_empty()
             && own_indent.len() < indent.trim_end().len().max(indent.len().min(1));
-        has_left_margin
-            || is_outside_script(line)
-            || (is_shebang(line) && has_directives && line.starts_with("#!"))
-    };
-    (start + 1..lines.len()).find(ends).unwrap_or(lines.len())
+        let is_next_script = is_shebang(line) && has_directives && line.starts_with("#!");
+        let unindented = lines[index].strip_prefix(indent).unwrap_or(line);
+        match voice::of(unindented, is_shell) {
+            it if it == Voice::Other || has_left_margin || is_next_script => {
+                if !is_open || unfinished.is_cut_off_by(line) {
+                    end = index;
+                    break;
+                }
+                first_doubt.get_or_insert(index);
+            }
+            Voice::Unclear if is_open => _ = first_doubt.get_or_insert(index),
+            Voice::Unclear => unclear.push(index),
+            _ => {}
+        }
+        if unclear.last() != Some(&index) {
+            unfinished.read(unindented, is_shell);
+        }
+        first_doubt = first_doubt.filter(|_| unfinished.is_open());
+    }
+    end = first_doubt.unwrap_or(end);
+    // Output follows its script, so plain words after the last evident command are output.
+    let tail = (start + 1..end).rev().filter(|it| !margin(lines[*it]).1.trim().is_empty());
+    let end = tail.take_while(|it| unclear.binary_search(it).is_ok()).last().unwrap_or(end);
+    (end, unclear)
 }
 
-/// The paste without those lines of its scripts that only speak of errors, such as comments.
-pub fn without_quotations(text: &str, scripts: &[Excerpt]) -> String {
-    let spans: Vec<_> =
-        scripts.iter().map(|it| it.offset..it.offset + it.text.lines().count()).collect();
-    let lines = text.lines().enumerate().map(|(index, line)| {
-        let own = margin(line).1;
-        let quotes = own.starts_with('#')
-            || ["echo ", "printf ", "grep ", "trap "].iter().any(|it| own.contains(it));
-        match spans.iter().any(|it| it.contains(&index)) {
-            true if quotes => "",
-            true => line.split(" # ").next().unwrap_or(line),
-            false => line,
-        }
-    });
+/// The paste with its scripts' own lines left blank: their words are not output.
+pub fn printed(text: &str, scripts: &[Excerpt]) -> String {
+    let spans: Vec<_> = scripts.iter().map(|it| (it.span(), &it.unclear)).collect();
+    let is_own = |index: usize| {
+        spans
+            .iter()
+            .any(|(span, unclear)| span.contains(&index) && unclear.binary_search(&index).is_err())
+    };
+    let lines = text.lines().enumerate().map(|(index, line)| if is_own(index) { "" } else { line });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The lines that belong to no script.
+pub fn outside<'a>(text: &'a str, scripts: &[Excerpt]) -> impl Iterator<Item = &'a str> + use<'a> {
+    let spans: Vec<_> = scripts.iter().map(Excerpt::span).collect();
+    let lines = text.lines().enumerate();
+    lines.filter(move |(index, _)| !spans.iter().any(|it| it.contains(index))).map(|it| it.1)
 }
 
 /// The options of the last submission that the paste shows, and that line. Inside a script with
 /// directives, an `sbatch` submits some other job.
 pub fn command_line(text: &str, scripts: &[Excerpt], sbatch: &Sbatch) -> Option<(Script, String)> {
     let inside = |index: usize| {
-        scripts.iter().any(|it| {
-            it.text.contains(DIRECTIVE)
-                && (it.offset..it.offset + it.text.lines().count()).contains(&index)
-        })
+        scripts.iter().any(|it| it.text.contains(DIRECTIVE) && it.span().contains(&index))
     };
     let lines: Vec<&str> = text.lines().collect();
     let calls =
@@ -238,7 +219,7 @@ pub fn command_line(text: &str, scripts: &[Excerpt], sbatch: &Sbatch) -> Option<
 }
 
 /// The program that a line calls with options, and its arguments.
-fn call(line: &str) -> Option<(&'static str, &str)> {
+pub fn call(line: &str) -> Option<(&'static str, &str)> {
     ["sbatch", "salloc", "srun"].into_iter().find_map(|program| {
         let (before, arguments) = line.split_once(&format!("{program} "))?;
         let arguments = match before.chars().last() {

@@ -1,14 +1,15 @@
-//! Makes the mechanical fixes.
+//! Mends what Slurm would refuse. What it accepts may be meant, so that is never changed.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use purser_domain::why::Severity;
 use purser_slurm::script::{Place, Sbatch, Script};
 
 use crate::clue::{Clue, Edit};
 use crate::cluster::Cluster;
 
-/// One fix can uncover the next: a directive that is moved up may have a mistake of its own.
+/// One fix can uncover the next: an option that is respelt may have a bad value.
 const MOST_ROUNDS: usize = 6;
 
 /// `None` if no fix is mechanical.
@@ -32,7 +33,8 @@ pub fn corrected(
 }
 
 fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
-    let edits: Vec<&Edit> = clues.iter().filter_map(|it| it.edit.as_ref()).collect();
+    let errors = clues.iter().filter(|it| it.finding.severity == Severity::Error);
+    let edits: Vec<&Edit> = errors.filter_map(|it| it.edit.as_ref()).collect();
     // This also drops the carriage returns.
     let mut lines: Vec<String> =
         text.lines().map(|it| it.trim_end_matches('\r').to_owned()).collect();
@@ -44,13 +46,10 @@ fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
             lines[number - 1].replace_range(span, new);
         }
     }
-    match edits.iter().find(|it| matches!(it, Edit::ShebangFirst | Edit::Hoist(_))) {
-        Some(Edit::Hoist(late)) => lines = hoist(lines, late, Script::parse(text).first_command?),
-        Some(_) => put_shebang_first(&mut lines),
-        None if changed.is_empty() && !edits.iter().any(|it| matches!(it, Edit::UnixLineEnds)) => {
-            return None;
-        }
-        None => {}
+    if edits.iter().any(|it| matches!(it, Edit::ShebangFirst)) {
+        put_shebang_first(&mut lines);
+    } else if changed.is_empty() && !edits.iter().any(|it| matches!(it, Edit::UnixLineEnds)) {
+        return None;
     }
     Some(lines.join("\n") + "\n")
 }
@@ -81,14 +80,6 @@ fn name_in_option(option: &str, name: &str) -> Option<usize> {
     };
     let at = value.match_indices(&name.to_ascii_lowercase()).map(|it| it.0).find(is_whole)?;
     Some(value_start + at)
-}
-
-fn hoist(lines: Vec<String>, late: &[usize], first_command: usize) -> Vec<String> {
-    let is_blank = |number: &usize| lines[number - 1].trim().is_empty();
-    let head = (1..first_command).rev().find(|it| !is_blank(it)).unwrap_or(1);
-    let mut numbered: Vec<(usize, String)> = (1..).zip(lines).collect();
-    numbered.sort_by_key(|(number, _)| *number > head && late.binary_search(number).is_err());
-    numbered.into_iter().map(|it| it.1).collect()
 }
 
 fn put_shebang_first(lines: &mut Vec<String>) {

@@ -11,7 +11,7 @@ use crate::clue::Clue;
 use crate::words::code;
 
 /// Options whose value is only a label or a path, so that any value is accepted.
-const FREE_TEXT: [&str; 7] =
+pub(super) const FREE_TEXT: [&str; 7] =
     ["job-name", "comment", "output", "error", "chdir", "mail-user", "export"];
 
 /// Its name, and the plain character that it stands for, if any.
@@ -51,8 +51,7 @@ pub fn placeholder(text: &str) -> Option<&str> {
             ('{', _) => enclosed(rest, '}'),
             ('<', _) => enclosed(rest, '>'),
             ('`', _) => enclosed(rest, '`'),
-            ('@', 'A'..='Z') => enclosed(rest, '@'),
-            ('%', 'A'..='Z') => enclosed(rest, '%').filter(|end| {
+            ('@' | '%', 'A'..='Z') => enclosed(rest, letter).filter(|end| {
                 *end > 4 && rest[1..end - 1].chars().all(|it| it.is_ascii_uppercase() || it == '_')
             }),
             _ => None,
@@ -141,6 +140,7 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
     );
     let effects = last_option(&fixed).map_or(&[][..], consequences);
     let place = Place { line: Some(number), span: 0..line.len() };
+    let clue = if in_label && !is_refused { clue.warning() } else { clue };
     Some(clue.explaining(&[BadDirective]).explaining(effects).replacing(&place, fixed))
 }
 
@@ -203,6 +203,12 @@ fn variable(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
         .replacing(&place, pattern.map(str::to_owned));
     Some(match option {
         _ if is_refused => clue.explaining(&[BadDirective]),
+        // `your_job` and `__main__` are names as good as any.
+        Some("job-name" | "output" | "error")
+            if found.starts_with(|it: char| it == '_' || it.is_alphabetic()) =>
+        {
+            clue.suspicion()
+        }
         Some(option) if FREE_TEXT.contains(&option) => clue.warning(),
         _ => clue,
     })

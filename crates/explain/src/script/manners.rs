@@ -103,13 +103,12 @@ fn shared_output(source: &Source) -> Option<Clue> {
     let meant = format!("--{}={stem}_%a{ending}", setting.option.name);
     let message =
         format!("Every task of the array writes to {}, and overwrites the others.", code(path));
-    let clue = advice(
+    advice(
         "array-shares-file",
-        None,
+        setting.place.line,
         message,
         format!("Write {}: `%a` is the task's index.", code(&meant)),
-    )?;
-    Some(clue.replacing(&setting.place, (!path.contains(' ')).then_some(meant)))
+    )
 }
 
 fn one_folder(source: &Source) -> Option<Clue> {

@@ -16,7 +16,7 @@ use purser_domain::why::Cause::{self, *};
 use purser_slurm::script::{Request, Script};
 
 use crate::clue::Clue;
-pub use body::here_document_end;
+pub use body::{here_document_end, without_comment};
 pub use correct::corrected;
 
 /// Of each kind. More would only repeat themselves.

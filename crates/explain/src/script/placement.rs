@@ -1,12 +1,14 @@
 //! Directives that `sbatch` passes over in silence.
 
+use std::collections::HashSet;
+
 use purser_domain::amount::counted;
 use purser_domain::why::Cause::{self, *};
-use purser_slurm::script::{DIRECTIVE, Place};
+use purser_slurm::script::{DIRECTIVE, Script};
 
 use super::body::{option_of, own_lines, without_comment};
 use super::{MOST_CLUES, Source, consequences};
-use crate::clue::{Clue, Edit};
+use crate::clue::Clue;
 use crate::words::{closest, code, names};
 
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
@@ -17,7 +19,7 @@ pub(super) fn clues(source: &Source) -> Vec<Clue> {
 }
 
 fn options_in(line: &str) -> impl Iterator<Item = &'static str> {
-    without_comment(line).split_whitespace().take(40).filter_map(option_of)
+    without_comment(line.trim_start()).split_whitespace().take(40).filter_map(option_of)
 }
 
 fn effects(options: &[&str]) -> Vec<Cause> {
@@ -42,8 +44,13 @@ fn after_command(source: &Source) -> Option<Clue> {
     );
     let fix = format!("Move every `#SBATCH` line above {culprit}.");
     let clue = Clue::new(DirectiveAfterCommand, "directive-after-command", message, fix);
-    let clue = clue.warning().on_line(late.first()?.0).explaining(&effects(&options));
-    Some(clue.edit(Edit::Hoist(late.iter().map(|it| it.0).collect())))
+    let first = late.first()?.0;
+    let head: HashSet<&str> = source.lines[..command].iter().map(|it| it.trim_end()).collect();
+    let only_repeat = late.iter().all(|it| head.contains(it.1.trim_end()));
+    // People keep the settings of other runs at the end.
+    let are_notes =
+        !source.request.settings.is_empty() && source.body.iter().all(|it| it.0 < first);
+    Some(clue.warning_if(!only_repeat && !are_notes).on_line(first).explaining(&effects(&options)))
 }
 
 /// `# SBATCH`, `#sbatch`, `#SBTACH`, `SBATCH`, or one that is indented.
@@ -56,10 +63,13 @@ fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
     }
     closest(word.trim(), ["SBATCH"])?;
     let options: Vec<&str> = options_in(line).collect();
-    // People also switch a directive off with a space, or note how they call sbatch.
-    let is_on_purpose = word.starts_with(' ') || line.contains(".sh");
+    let notes_a_call = word.trim() == "sbatch"
+        && Script::parse_arguments(without_comment(&line[opening.len()..])).1.is_some();
+    // People switch a directive off by putting something into it or before it, as in `#xSBATCH`.
+    let is_spaced = word == " SBATCH" || opening.trim() == DIRECTIVE;
+    let is_switched_off = is_spaced || word.len() > "SBATCH".len();
     let is_overruled = options.iter().all(|it| source.request.text(it).is_some());
-    if options.is_empty() || (is_on_purpose && (is_overruled || word.trim() != "SBATCH")) {
+    if options.is_empty() || notes_a_call || (is_switched_off && is_overruled) {
         return None;
     }
     let message = format!(
@@ -70,7 +80,7 @@ fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
         format!("Start it with `{DIRECTIVE}`, or with `#{DIRECTIVE}` if it is meant to be off.");
     let clue =
         Clue::new(BadDirective, "not-a-directive", message, fix).explaining(&effects(&options));
-    let is_likely = !is_on_purpose || source.request.settings.is_empty();
-    let place = Place { line: Some(number), span: 0..opening.len() };
-    Some(clue.warning_if(is_likely).replacing(&place, is_likely.then(|| DIRECTIVE.to_owned())))
+    let are_all_spaced = is_spaced && source.request.settings.is_empty();
+    let is_likely = is_command || are_all_spaced || !(is_switched_off || is_overruled);
+    Some(clue.warning_if(is_likely).on_line(number))
 }

@@ -5,14 +5,21 @@ use purser_slurm::script::values::{self, number};
 use purser_slurm::script::{Gres, Script, Setting};
 
 use super::body::words;
+use super::literals::FREE_TEXT;
 use super::{Source, consequences, refused};
 use crate::clue::Clue;
 use crate::words::{code, time};
 
+/// Hardly any program starts in less.
+const LEAST_MIB_PER_CPU: i64 = 16;
+
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
     let settings = source.request.settings.values();
-    let each =
-        settings.filter_map(|it| refused::one_hyphen(it, source).or_else(|| value(it, source)));
+    let each = settings.filter_map(|setting| {
+        let clue = refused::one_hyphen(setting, source).or_else(|| value(setting, source))?;
+        let is_accepted = FREE_TEXT.contains(&setting.option.name) && !clue.is_suspicion;
+        Some(if is_accepted { clue.warning() } else { clue })
+    });
     let whole = [too_many_tasks, missing_folder, step_too_large, gpu_partition]
         .into_iter()
         .filter_map(|find| find(source));
@@ -98,13 +105,7 @@ fn value(setting: &Setting, source: &Source) -> Option<Clue> {
             let message =
                 format!("{} is a folder, and Slurm needs a file to write to.", code(value));
             let meant = format!("--{name}={value}%x-%j.{}", &name[..3]);
-            let clue = Clue::new(
-                OutputPath,
-                "output-is-folder",
-                message,
-                format!("Write {}.", code(&meant)),
-            );
-            return Some(clue.warning().replacing(&setting.place, meant));
+            Clue::new(OutputPath, "output-is-folder", message, format!("Write {}.", code(&meant)))
         }
         _ if value.starts_with('=') => {
             let message =
@@ -116,9 +117,7 @@ fn value(setting: &Setting, source: &Source) -> Option<Clue> {
                 message,
                 format!("Write {}.", code(&meant)),
             );
-            return Some(
-                clue.warning().explaining(consequences(name)).replacing(&setting.place, meant),
-            );
+            return Some(clue.explaining(consequences(name)).replacing(&setting.place, meant));
         }
         _ if value.starts_with("--") && name != "wrap" && name != "comment" => {
             let message = format!(
@@ -143,6 +142,17 @@ fn remark(setting: &Setting, source: &Source) -> String {
     source.line(setting.place.line).get(setting.place.span.end..).unwrap_or_default().to_lowercase()
 }
 
+/// Whether the job is one that very little time and memory would do for.
+fn is_test(source: &Source) -> bool {
+    let is_for_tests = |name: &String| ["debug", "test", "dev"].iter().any(|it| name.contains(it));
+    let is_trivial = |line: &str| {
+        words(line).last() == Some("hostname")
+            || ["echo", "sleep", "srun sleep", "date"].iter().any(|it| line.starts_with(it))
+    };
+    source.request.partitions.iter().any(is_for_tests)
+        || (!source.body.is_empty() && source.body.iter().all(|it| is_trivial(it.1)))
+}
+
 fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     let (value, remark) = (&setting.value, remark(setting, source));
     let says_hours = ["hour", "hrs", "hh:mm"].iter().any(|it| remark.contains(it));
@@ -155,20 +165,9 @@ fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     }
     // Short tests are asked for in round minutes, and long runs in parts of a day.
     let is_round = minutes > 0 && minutes % 5 == 0 && minutes != 120 && !first.starts_with('0');
-    let is_test = source
-        .request
-        .partitions
-        .iter()
-        .any(|it| ["debug", "test", "dev"].iter().any(|word| it.contains(word)));
-    let is_trivial = |line: &str| {
-        words(line).last() == Some("hostname")
-            || ["echo", "sleep", "date"].iter().any(|it| line.starts_with(it))
-    };
-    let is_test =
-        is_test || (!source.body.is_empty() && source.body.iter().all(|it| is_trivial(it.1)));
     let is_likely = match is_bare {
         true => [" h", "h"].iter().any(|it| remark.contains(&format!("{minutes}{it}"))),
-        false => says_hours || !(is_round || is_test || minutes == 59),
+        false => says_hours || !(is_round || is_test(source) || minutes == 59),
     };
     if is_bare && !is_likely && minutes % 5 == 0 {
         return None;
@@ -180,7 +179,7 @@ fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     let message = format!("{} is {read}: {how}.", code(&format!("--time={value}")));
     let fix = format!("For {}, write `{meant}`.", time(minutes * 60 + seconds));
     let clue = Clue::new(TimeFormat, "minutes-for-hours", message, fix).explaining(&[Timeout]);
-    Some(clue.warning_if(is_likely).replacing(&setting.place, is_likely.then_some(meant)))
+    Some(clue.warning_if(is_likely).on_line(setting.place.line))
 }
 
 fn megabytes_for_gigabytes(setting: &Setting, source: &Source) -> Option<Clue> {
@@ -190,16 +189,19 @@ fn megabytes_for_gigabytes(setting: &Setting, source: &Source) -> Option<Clue> {
         return None;
     }
     let cpus = source.request.cpus_per_task.or(source.request.tasks_per_node).unwrap_or(1);
-    let is_likely = remark.contains("gb")
-        || size < 100
-        || (name == "mem" && (cpus >= 8 || (size < 400 && size % 50 != 0)));
+    let is_too_little = size < 100 || (name == "mem" && size / cpus.max(1) < LEAST_MIB_PER_CPU);
+    let is_likely = remark.contains("gb") || (is_too_little && !is_test(source));
     let meant = format!("--{name}={size}G");
     let message =
         format!("`--{name}={size}` is {size} megabytes: a size without a unit is not gigabytes.");
     let fix = format!("Write `{meant}` for gigabytes, or `{size}M` if so little is meant.");
     let clue = Clue::new(MemoryFormat, "megabytes-for-gigabytes", message, fix);
-    let clue = if is_likely || size < 500 { clue.explaining(&[OutOfMemory]) } else { clue };
-    Some(clue.warning_if(is_likely).replacing(&setting.place, is_likely.then_some(meant)))
+    let clue = if is_likely || size < 500 || (name == "mem" && cpus >= 8) {
+        clue.explaining(&[OutOfMemory])
+    } else {
+        clue
+    };
+    Some(clue.warning_if(is_likely).on_line(setting.place.line))
 }
 
 fn too_many_tasks(source: &Source) -> Option<Clue> {

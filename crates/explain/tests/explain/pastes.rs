@@ -120,6 +120,100 @@ fn it_tells_an_unknown_cause_from_nothing_being_wrong() {
     assert!(summary("solver error 17: mesh is not convex").contains("unknown"));
 }
 
+fn after_a_header(text: &str) -> String {
+    format!("#!/bin/bash\n#SBATCH --time=01:00:00\n{text}\n")
+}
+
+/// Each holds words of failure, or looks like a sentence.
+const CORRECT_BODIES: [&str; 19] = [
+    "H=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\")\n./serve \\\n  --wait \"$TIMEOUT\" \\\n  --quiet",
+    "./a 2> error.log",
+    "./a || touch failed",
+    "touch failed",
+    "./a\ndie 'No space left on device'",
+    "case $x in\n  [Ll]* ) ./a ;;\nesac",
+    "for f in a b; do\n  Report an error for this\ndone",
+    "python segmentation_fault.py --on-error fatal",
+    "bwa mem ref.fa failed.fq other.fq",
+    "JOBID=$(sbatch --parsable next.sh)\njobid=$JOBID\n./a 2> error",
+    "case $state in\n  TIMEOUT|NODE_FAIL) retry ;;\n  OUT_OF_MEMORY)\n    exit 1\n    ;;\n  1) die 'Disk quota exceeded' ;;\nesac",
+    "if [ $? -ne 0 ]; then\n  log \"Error: command not found\"\nfi",
+    "echo Results are in:\nls out",
+    "python - <<'END'\nassert ok, 'CUDA is not available'\nError: in the document\nEND",
+    "python -c \"\nimport torch\nif not ok:\n    print('No GPU found')\n\"",
+    "usage=\"Usage:\nThis job fails without a name\n---\"\n./run",
+    "names=(\n  Alpha Beta Gamma\n  1 2 3\n)\n./run <<< killed",
+    "on_error()\n{\n  exit $((1 << 2))\n}\ntrap on_error ERR",
+    "Cleanup\nmodule load gcc openmpi fftw hdf",
+];
+
+#[test]
+fn a_scripts_own_words_are_not_output() {
+    let python = "#!/usr/bin/env python3\n#SBATCH -n 1\n\"\"\"\nThis fails on error.\n\"\"\"\nfor x in y:\n    try:\n        f()\n    except MemoryError:\n        pass\n";
+    for script in CORRECT_BODIES.map(after_a_header).into_iter().chain([python.to_owned()]) {
+        let answer = explain(&script, Knowledge::default()).unwrap();
+        assert_eq!(
+            answer.summary.as_deref(),
+            Some("Nothing in this text is wrong."),
+            "{script}{answer:?}"
+        );
+    }
+}
+
+#[test]
+fn output_is_read_after_any_script() {
+    let outputs = [
+        ("program-crash", "Segmentation fault (core dumped)"),
+        ("out-of-memory", "Killed"),
+        ("out-of-memory", "terminate called after throwing an instance of 'std::bad_alloc'"),
+        (
+            "out-of-memory",
+            "mpirun noticed that process rank 0 on node n1 exited on signal 9 (Killed).",
+        ),
+        ("out-of-memory", "[rank0]: torch.OutOfMemoryError: CUDA out of memory."),
+        ("disk-quota", "2030-01-01 08:00:00 cannot write out.txt: Disk quota exceeded"),
+        ("command-not-found", "./inner.sh: line 3: bwa: command not found"),
+        ("timeout", "JobState=TIMEOUT Reason=TimeLimit"),
+        (
+            "gpu-not-requested",
+            "MisconfigurationException: You requested GPUs: [0, 1] But your machine only has: [0]",
+        ),
+        (
+            "launch-failed",
+            "salloc: Prolog failure on node k003\nsalloc: Job allocation 235454 has been revoked.",
+        ),
+    ];
+    let bodies = CORRECT_BODIES.into_iter();
+    assert_all_right(bodies.flat_map(|body| {
+        outputs
+            .map(|(cause, output)| (cause.to_owned(), after_a_header(&format!("{body}\n{output}"))))
+    }));
+    for unclosed in ["echo don't", "cat <<END", "./run \\"] {
+        let text = after_a_header(&format!(
+            "{unclosed}\nslurmstepd: error: can't go on: Detected 1 oom_kill event"
+        ));
+        assert_eq!(first_cause(&text), "out-of-memory", "{unclosed}");
+    }
+}
+
+#[test]
+fn output_that_is_not_understood_gets_no_all_clear() {
+    for output in [
+        "solver.MeshProblem: the mesh is not convex",
+        "the loss became nan at step 3",
+        "Submitted batch job 5\nEpoch 1 diverged",
+        "WARNING input.dat is empty",
+        "salloc: error: the gate is shut\nsalloc: Job allocation 7 has been revoked.",
+    ] {
+        let answer =
+            explain(&after_a_header(&format!("./run\n{output}")), Knowledge::default()).unwrap();
+        assert!(
+            answer.summary.as_ref().is_none_or(|it| it.contains("unknown")),
+            "{output}: {answer:?}"
+        );
+    }
+}
+
 #[test]
 fn a_centre_adds_messages_and_advice() {
     let rule = |cause, phrase: Option<&str>, fix: &str| SiteRule {

@@ -10,9 +10,7 @@ fn rules(body: &str) -> Vec<(String, Option<usize>)> {
 #[test]
 fn a_mechanical_fix_gives_a_script_with_nothing_left_to_find() {
     for (line, meant) in [
-        ("--time=06:00", "--time=06:00:00"),
         ("-t 1h30m # long", "--time=01:30:00 # long"),
-        ("--mem=96", "--mem=96G"),
         ("--mem=1.5G", "--mem=1536M"),
         ("--mem=16 GB", "--mem=16G"),
         ("--nodes = 2", "--nodes=2"),
@@ -24,7 +22,7 @@ fn a_mechanical_fix_gives_a_script_with_nothing_left_to_find() {
         ("\u{2013}c\u{a0}8", "-c 8"),
         ("-J my job", "--job-name=\"my job\""),
         ("--mail-type=BEGIN, END", "--mail-type=BEGIN,END"),
-        ("-o $SLURM_JOB_NAME-${SLURM_JOB_ID}.out", "-o %x-%j.out"),
+        ("-p=gpu", "--partition=gpu"),
     ] {
         let script = |line| format!("#!/bin/bash\n#SBATCH {line}\n./run\n");
         let checked = check(&script(line), Knowledge::default()).unwrap();
@@ -36,9 +34,62 @@ fn a_mechanical_fix_gives_a_script_with_nothing_left_to_find() {
 
 #[test]
 fn fixes_of_the_whole_file_combine() {
-    let script = "\r\n#!/bin/sh\r\n#SBATCH -n 1\r\n\r\nset -e\r\n#SBATCH --mem=8\r\n./run\r\n";
+    let script = "\r\n#!/bin/sh\r\n#SBATCH --mem=8 G\r\nset -e\r\n./run\r\n";
     let corrected = check(script, Knowledge::default()).unwrap().corrected_script.unwrap();
-    assert_eq!(corrected, "#!/bin/sh\n\n#SBATCH -n 1\n#SBATCH --mem=8G\n\nset -e\n./run\n");
+    assert_eq!(corrected, "#!/bin/sh\n\n#SBATCH --mem=8G\nset -e\n./run\n");
+}
+
+#[test]
+fn what_slurm_accepts_is_never_changed_even_beside_an_error() {
+    for (lines, is_a_finding, offered) in [
+        ("#SBATCH --time=06:00", true, "--time=06:00:00"),
+        ("#SBATCH --mem=96", true, "--mem=96G"),
+        ("#SBATCH --mem=256 -c 48", true, "--mem=256G"),
+        ("#SBATCH --mem=512 -c 8", false, "--mem=512G"),
+        ("#SBATCH --mem=256", false, "--mem=256G"),
+        ("#SBATCH -o $SLURM_JOB_ID.out", true, "%j"),
+        ("#SBATCH -J=a", true, "--job-name=a"),
+        ("#SBATCH -output=a", true, "--output"),
+        ("#SBATCH -J \u{201c}a\u{201d}", true, "\"a\""),
+        ("#SBATCH -J your_job", false, "real value"),
+        ("#SBATCH -a 1-9 -o all.log", false, "all_%a.log"),
+        ("#SBTACH -C gpu", true, "#SBATCH"),
+        ("  #SBATCH -C gpu", false, "#SBATCH"),
+        ("#SBATCH -n 1\n#xSBATCH -C gpu", false, "#SBATCH"),
+        ("set -e\n#SBATCH -n 4", true, "above"),
+        ("#SBATCH -n 4\nset -e\n#SBATCH -n 4", false, "above"),
+    ] {
+        let script = |first| format!("#!/bin/bash\n#SBATCH {first}\n{lines}\n./run\n");
+        let valid = check(&script("--nodes=1"), Knowledge::default()).unwrap();
+        assert_eq!(
+            (valid.corrected_script, !valid.findings.is_empty()),
+            (None, is_a_finding),
+            "{lines}"
+        );
+        assert!(
+            valid.findings.iter().chain(&valid.advice).any(|it| it.fix.contains(offered)),
+            "{lines}"
+        );
+        let refused = check(&script("--ndoes=1"), Knowledge::default()).unwrap();
+        assert_eq!(refused.corrected_script, Some(script("--nodes=1")), "{lines}");
+    }
+}
+
+#[test]
+fn a_cluster_can_run_only_what_its_known_nodes_hold() {
+    let mut cluster = lab("lab_ada");
+    let summary = |cluster: &_, options: &str| {
+        let (script, knowledge) = (
+            format!("#!/bin/bash\n#SBATCH {options}\n./run\n"),
+            Knowledge { cluster: Some(cluster), site_rules: &[] },
+        );
+        [check(&script, knowledge), purser_explain::explain(&script, knowledge)]
+            .map(|it| it.unwrap().summary.unwrap())
+    };
+    assert!(summary(&cluster, "-c 2")[0].contains("the cluster can run them"));
+    assert!(summary(&cluster, "-c 2 -M other").iter().all(|it| it.starts_with("Only the form")));
+    cluster.snapshot.nodes = None;
+    assert!(summary(&cluster, "-N 1 -c 4096").iter().all(|it| it.starts_with("Only the form")));
 }
 
 #[test]
@@ -66,6 +117,9 @@ fn what_only_resembles_a_bad_habit_is_left_alone() {
         "cd $HOME/run",
         "#SBATCH -a 1-9\n#SBATCH -o log_%3a\n./run > out.$SLURM_ARRAY_TASK_ID",
         "touch done.flag",
+        "#SBATCH -C gpu\n#S BATCH -C gpu&large\n./run",
+        "#sbatch --wait -p gpu next.slurm\n./run",
+        "#SBATCH --mail-user=ada@Example.org,bo@example.org\n./run",
         "cat > next.sh <<'END'\n#!/bin/bash\n#SBATCH --mem=$M\nEND",
     ] {
         assert_eq!(rules(body), [], "{body}");

@@ -36,7 +36,7 @@ impl Cache {
 #[derive(Default)]
 struct Slot {
     /// The newest runs, and when they were read. Whoever makes a forecast holds this lock.
-    past: tokio::sync::Mutex<(Arc<Vec<Past>>, i64)>,
+    past: Arc<tokio::sync::Mutex<(Arc<Vec<Past>>, i64)>>,
     /// With when it was last found to be current.
     latest: Mutex<Option<(Arc<Known>, i64)>>,
 }
@@ -98,7 +98,7 @@ pub(super) async fn of_lately(portal: &Portal, cluster: &Cluster) -> Result<Arc<
 
 pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
     let slot = portal.forecasts.slot(cluster.id);
-    let mut past = slot.past.lock().await;
+    let mut past = slot.past.clone().lock_owned().await;
     let state = sqlx::query!(
         r#"select concat(
                 (select string_agg(xmin::text, ',' order by part) from snapshots where cluster_id = $1), ';',
@@ -131,11 +131,11 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
     if past.0.is_empty() || models.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
         *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
     }
-    let runs = past.0.clone();
     let mut partitions = partitions::list(portal, &Actor::system()).await?;
     partitions.retain(|it| it.cluster_id == cluster.id);
     let cluster = cluster.clone();
-    let known = compute(move || -> Result<Known> {
+    // The lock goes with the work, so an asker who hangs up starts no second simulation.
+    let known = compute(move || {
         let models = match stored {
             Some(text) => Arc::new(serde_json::from_str(&text)?),
             None => models.unwrap_or_default(),
@@ -147,15 +147,16 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             first.is_default = true;
         }
         let queue_taken_at = facts.queue.is_some().then_some(facts.taken_at);
-        let forecast = Forecast::new(facts, &runs, models, now);
-        Ok(Known {
+        let forecast = Forecast::new(facts, &past.0, models, now);
+        let known = Known {
             cluster,
             partitions,
             forecast,
             queue_taken_at,
             trained_at: state.trained_at,
             stamp: state.stamp,
-        })
+        };
+        Ok(slot.keep(Arc::new(known), now))
     });
-    Ok(slot.keep(Arc::new(known.await??), now))
+    known.await?
 }

@@ -1,10 +1,11 @@
 //! Which project would pay for a job, and whether it could.
 
-use purser_domain::ProjectId;
 use purser_domain::plan::Funding;
+use purser_domain::{AllocationId, Minutes, ProjectId, Rate};
 
 use super::venue::Placed;
-use crate::ledger::admission;
+use crate::clusters::partitions::Partition;
+use crate::ledger::admission::{self, Room};
 use crate::ledger::tariff::Tariff;
 use crate::{Actor, Error, Portal, Result, projects};
 
@@ -21,23 +22,64 @@ pub(super) async fn project(
     }
 }
 
+/// What a project has now for one person's jobs in one partition.
+pub(super) struct Purse {
+    room: Option<Room>,
+    is_enforced: bool,
+}
+
+impl Purse {
+    pub async fn read(
+        portal: &Portal,
+        actor: &Actor,
+        project: Option<ProjectId>,
+        partition: &Partition,
+    ) -> Result<Option<Self>> {
+        let Some(project) = project else { return Ok(None) };
+        let mut tx = portal.db.begin().await?;
+        let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
+        let room =
+            admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now())
+                .await?;
+        tx.rollback().await?;
+        Ok(Some(Self { room, is_enforced: tariff.enforces(project) }))
+    }
+
+    pub fn allocation(&self) -> Option<AllocationId> {
+        self.room.as_ref()?.allocation
+    }
+
+    pub fn for_job(&self, Placed { rate, job, cost, range, .. }: &Placed) -> Funding {
+        self.as_enforced(admission::funding(
+            self.room.as_ref(),
+            *rate,
+            (job.billing, *cost),
+            *range,
+            job.tasks,
+        ))
+    }
+
+    /// For many jobs, which no one time limit would make cheaper.
+    pub fn for_sum(&self, cost: Minutes) -> Funding {
+        let mut funding =
+            admission::funding(self.room.as_ref(), Rate::STANDARD, (1, cost), None, 1);
+        if let Funding::Short { longest_limit_minutes, .. } = &mut funding {
+            *longest_limit_minutes = None;
+        }
+        self.as_enforced(funding)
+    }
+
+    fn as_enforced(&self, funding: Funding) -> Funding {
+        if funding.is_lacking() && !self.is_enforced { Funding::NotNeeded } else { funding }
+    }
+}
+
 /// Whether the project could pay its cost now.
 pub(super) async fn of(
     portal: &Portal,
     actor: &Actor,
     project: Option<ProjectId>,
-    Placed { partition, rate, job, cost, range, .. }: &Placed,
+    placed: &Placed,
 ) -> Result<Option<Funding>> {
-    let Some(project) = project else { return Ok(None) };
-    let mut tx = portal.db.begin().await?;
-    let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
-    let room =
-        admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now()).await?;
-    tx.rollback().await?;
-    Ok(Some(match admission::funding(room.as_ref(), *rate, (job.billing, *cost), *range) {
-        Funding::Short { .. } | Funding::NoAllocation if !tariff.enforces(project) => {
-            Funding::NotNeeded
-        }
-        verdict => verdict,
-    }))
+    Ok(Purse::read(portal, actor, project, &placed.partition).await?.map(|it| it.for_job(placed)))
 }

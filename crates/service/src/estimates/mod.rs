@@ -30,7 +30,7 @@ pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
     recording::forget_old(portal).await
 }
 
-/// Keeps simulations off the threads that answer holds and pages.
+/// For work that is shared or small. What grows with a question takes a `Turn`.
 async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)
 }

@@ -5,15 +5,14 @@ use std::collections::HashSet;
 use purser_domain::PartitionId;
 use purser_domain::amount::counted;
 use purser_domain::estimate::{Alternative, Estimate, Question, Timing, Verdict};
-use purser_domain::plan::Funding;
 use purser_domain::why::MAX_TEXT_BYTES;
 use purser_estimate::live::Start;
 use purser_slurm::script::Script;
-use purser_slurm::script::values::{self, split_number};
+use purser_slurm::script::values::split_number;
 
 use super::request::Options;
 use super::venue::{self, Placed, Venue};
-use super::{alternatives, chart, compute, forecasts, funding, queued};
+use super::{alternatives, chart, forecasts, funding, queued};
 use crate::clusters::queue;
 use crate::{Actor, Portal, Result, clusters};
 
@@ -21,7 +20,31 @@ const MOST_ALTERNATIVES: usize = 6;
 const MOST_CLUSTERS: usize = 6;
 
 pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Result<Estimate> {
-    let mut options = Options::of(question)?;
+    estimate_after(portal, actor, question.clone(), |it| it).await
+}
+
+/// For a form whose fields are always filled in: a script that is pasted beside them decides the
+/// size, and whatever else it sets.
+pub async fn estimate_script_first(
+    portal: &Portal,
+    actor: &Actor,
+    question: Question,
+) -> Result<Estimate> {
+    estimate_after(portal, actor, question, yielding_to_script).await
+}
+
+async fn estimate_after(
+    portal: &Portal,
+    actor: &Actor,
+    question: Question,
+    prepare: fn(Question) -> Question,
+) -> Result<Estimate> {
+    let turn = portal.lines.questions.turn(actor).await?;
+    let read = turn.run(move || {
+        let question = prepare(question);
+        Options::of(&question).map(|options| (question, options))
+    });
+    let (question, mut options) = read.await??;
     let cluster = question.cluster.as_deref().or(options.get("clusters"));
     let (first, others) = venue::clusters(portal, actor, cluster).await?;
     let mut venues = Vec::new();
@@ -31,17 +54,16 @@ pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Re
     let has_unseen = drop_unseen_jobs(portal, actor, &venues[0], &mut options).await?;
     let begin = question.begin.or(venues[0].moment(&options, "begin")?);
     let deadline = question.deadline.or(venues[0].moment(&options, "deadline")?);
-    let asked = venues[0].place(options, begin)?;
+    let (asked, venues) = turn.run(move || (venues[0].place(options, begin), venues)).await?;
+    let asked = asked?;
     let project = funding::project(portal, actor, &asked).await?;
     let funding = funding::of(portal, actor, project, &asked).await?;
 
-    let question = Question { deadline, ..question.clone() };
-    let (mut estimate, alternatives) = compute(move || answer(&venues, &asked, &question)).await?;
+    let question = Question { deadline, ..question };
+    let (mut estimate, alternatives) = turn.run(move || answer(&venues, &asked, &question)).await?;
     for (alternative, placed) in alternatives {
-        let is_unpaid = matches!(
-            funding::of(portal, actor, project, &placed).await?,
-            Some(Funding::Short { .. } | Funding::NoAllocation)
-        );
+        let is_unpaid =
+            funding::of(portal, actor, project, &placed).await?.is_some_and(|it| it.is_lacking());
         estimate.alternatives.extend((!is_unpaid).then_some(alternative));
         if estimate.alternatives.len() == MOST_ALTERNATIVES {
             break;
@@ -52,9 +74,7 @@ pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Re
     Ok(Estimate { funding, ..estimate })
 }
 
-/// For a form whose fields are always filled in: a script that is pasted beside them decides the
-/// size, and whatever else it sets.
-pub fn yielding_to_script(question: Question) -> Question {
+fn yielding_to_script(question: Question) -> Question {
     let Some(script) = question.script.as_deref().filter(|it| it.len() <= MAX_TEXT_BYTES) else {
         return question;
     };
@@ -141,9 +161,9 @@ fn answer(
         _ => (known.timing(&start), None),
     };
     let is_cut_short = question.runtime_minutes.is_some_and(|it| it > limit);
-    let tasks = asked.options.get("array").and_then(values::array).map_or(1, |it| it.tasks);
+    let tasks = asked.job.tasks;
     let array = format!(
-        "The start and the cost are those of the first of the array's {}. Plan a campaign for all of them.",
+        "The start and the end are those of the first of the array's {}. Plan a campaign to see when all are done.",
         counted(tasks, "task")
     );
     for (applies, note) in [
@@ -163,12 +183,15 @@ fn answer(
     ] {
         timing.reasons.extend(applies.then(|| note.to_owned()));
     }
-    let chance = question.deadline.filter(|_| timing.verdict != Verdict::Unknown).map(|deadline| {
-        let ends = prospect.filter(|_| !is_cut_short).map(|it| it.ends()).unwrap_or_default();
-        let in_time = ends.iter().filter(|it| known.after(**it) <= deadline).count();
-        // No start is certain.
-        (100 * in_time / ends.len().max(1)).min(99) as u8
-    });
+    let chance = question
+        .deadline
+        .filter(|_| timing.verdict != Verdict::Unknown && tasks == 1)
+        .map(|deadline| {
+            let ends = prospect.filter(|_| !is_cut_short).map(|it| it.ends()).unwrap_or_default();
+            let in_time = ends.iter().filter(|it| known.after(**it) <= deadline).count();
+            // No start is certain.
+            (100 * in_time / ends.len().max(1)).min(99) as u8
+        });
     let alternatives = if timing.verdict == Verdict::Unknown {
         Vec::new()
     } else {

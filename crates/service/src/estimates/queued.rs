@@ -65,6 +65,7 @@ pub async fn waiting(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<WaitingJobs> {
+    let _turn = portal.lines.questions.turn(actor).await?;
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
     let is_visible = queue::visibility(portal, actor).await?;
     let allows = |wanted: &Option<String>, value: &str| {

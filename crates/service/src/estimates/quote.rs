@@ -7,9 +7,9 @@ use purser_domain::plan::{PlannedStart, Quote, WhatIf};
 use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
 use purser_estimate::live::Start;
 
+use super::funding;
 use super::request::Options;
 use super::venue::Venue;
-use super::{compute, funding};
 use crate::checks::Checks;
 use crate::clusters::partitions::{self, Partition};
 use crate::{Actor, Portal, Result, clusters};
@@ -27,11 +27,13 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
         ..Question::default()
     })?;
     let cluster = clusters::get(portal, actor, &partition.cluster).await?;
+    let turn = portal.lines.questions.turn(actor).await?;
     let venue = Venue::of(portal, actor, &cluster, job.project.as_deref()).await?;
-    let placed = venue.place(options, None)?;
+    let (placed, venue) = turn.run(move || (venue.place(options, None), venue)).await?;
+    let placed = placed?;
     let project = funding::project(portal, actor, &placed).await?.filter(|_| job.project.is_some());
     let funding = funding::of(portal, actor, project, &placed).await?;
-    compute(move || Quote {
+    turn.run(move || Quote {
         resource: placed.partition.resource,
         billing: placed.job.billing,
         has_weights: placed.partition.weights.is_some(),

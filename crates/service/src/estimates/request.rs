@@ -10,6 +10,8 @@ use purser_slurm::script::{Problem, Script};
 use crate::checks::Checks;
 use crate::{Error, Result};
 
+const MOST_OPTION_BYTES: usize = 64 * 1024;
+
 /// `sbatch`'s options by their long names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Options {
@@ -52,6 +54,11 @@ impl Options {
             .map(|it| (it.option.name, it.value.clone()));
         let mut options =
             Self { values: values.collect(), memory_mib: question.memory_mib.filter(|it| *it > 0) };
+        // Each alternative reads them again.
+        let length: usize = options.values.values().map(String::len).sum();
+        let too_long =
+            format!("Shorten the options: together they may have {} KiB", MOST_OPTION_BYTES / 1024);
+        Checks::default().that(length <= MOST_OPTION_BYTES, "script", too_long).finish()?;
         let number = |value: Option<i64>| value.filter(|it| *it > 0).map(|it| it.to_string());
         let request = script.request();
         let nodes = question.nodes.or(request.nodes).unwrap_or(1);
@@ -90,6 +97,15 @@ impl Options {
     pub fn with(&self, name: &'static str, value: impl ToString) -> Self {
         let mut options = self.clone();
         options.values.insert(name, value.to_string());
+        options
+    }
+
+    /// As so many tasks side by side, each with its cores and GPUs on one node.
+    pub fn for_tasks(&self, tasks: i64, cpus: i64, gpus: i64) -> Self {
+        let mut options = self.with("ntasks", tasks).with("cpus-per-task", cpus);
+        options.memory_mib = self.memory_mib.map(|it| it.saturating_mul(tasks));
+        options.values.remove("gpus");
+        options.values.extend((gpus > 0).then(|| ("gpus-per-task", gpus.to_string())));
         options
     }
 

@@ -61,6 +61,7 @@ pub(super) struct Placed {
     pub queued: QueuedJob,
     pub partition: Partition,
     pub rate: Rate,
+    /// Of all the tasks of an array.
     pub cost: Minutes,
     pub range: Option<PriceRange>,
     /// Why Slurm would refuse it or never start it, and what to do.
@@ -150,6 +151,7 @@ impl Venue {
             memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
             billing: billing.likely,
             time_limit_minutes: minutes,
+            tasks: request.array.map_or(1, |it| it.tasks),
         };
         let text_of = |name| options.get(name).map(str::to_owned);
         let queued = QueuedJob {
@@ -185,9 +187,12 @@ impl Venue {
             .flat_map(|it| [it.message, it.fix])
             .map(|it| it.replace('`', ""))
             .collect();
+        let of_all = |billing| {
+            Minutes(rate.hold(billing, minutes).0.saturating_mul(job.tasks).min(Minutes::MAX.0))
+        };
         Ok(Placed {
-            cost: rate.hold(job.billing, minutes),
-            range: PriceRange::of([billing.least, billing.most], |it| rate.hold(it, minutes)),
+            cost: of_all(job.billing),
+            range: PriceRange::of([billing.least, billing.most], of_all),
             partition: partition.clone(),
             is_choosy: self.is_choosy(&request, &partition.name),
             options,

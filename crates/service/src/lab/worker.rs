@@ -74,10 +74,12 @@ async fn claim(portal: &Portal) -> Result<Option<Claimed>> {
         Claimed,
         r#"update experiments set state = 'running', attempt = attempt + 1, percent = 0, alive_at = now()
         where id = (
-            select id from experiments
+            select id from experiments e
             where (state = 'running' and alive_at < now() - interval '30 seconds')
                 or (state = 'queued' and not exists (select from experiments where state = 'running'))
-            order by id limit 1 for update skip locked)
+            -- Managers take turns: first comes the one who was last served longest ago.
+            order by (select max(alive_at) from experiments own where own.actor_id = e.actor_id) nulls first, id
+            limit 1 for update skip locked)
         returning id, attempt, cluster_id, question as "question: Json<Question>""#
     );
     match claim.fetch_optional(&portal.db).await {

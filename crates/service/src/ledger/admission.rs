@@ -131,9 +131,19 @@ pub(crate) async fn room_now(
     partition: PartitionId,
     now: DateTime<Utc>,
 ) -> Result<Option<Room>> {
-    let books = Books::open(tx, actor.id, now, &[project]).await?;
-    let gate = Gate::read(tx, &books, &[actor.id]).await?;
-    Ok(gate.room(&books, tariff, Party { user: actor.id, project, partition }, now))
+    room_of(tx, tariff, Party { user: actor.id, project, partition }, now).await
+}
+
+/// The same for anyone's job.
+pub(crate) async fn room_of(
+    tx: &mut Tx,
+    tariff: &Tariff,
+    party: Party,
+    now: DateTime<Utc>,
+) -> Result<Option<Room>> {
+    let books = Books::open(tx, party.user, now, &[party.project]).await?;
+    let gate = Gate::read(tx, &books, &[party.user]).await?;
+    Ok(gate.room(&books, tariff, party, now))
 }
 
 impl Room {
@@ -144,11 +154,13 @@ impl Room {
 }
 
 /// Whether the room is enough for a job that is yet to be submitted, at the most that it can cost.
+/// The cost is that of all its `tasks`, and the billing that of each.
 pub(crate) fn funding(
     room: Option<&Room>,
     rate: Rate,
     likely: (i64, Minutes),
     range: Option<PriceRange>,
+    tasks: i64,
 ) -> Funding {
     let (billing, cost) = range.map_or(likely, |it| (it.most_billing, it.most_cost));
     match room {
@@ -156,7 +168,8 @@ pub(crate) fn funding(
             None => Funding::Covered { available_after: room.available - cost },
             Some(_) => Funding::Short {
                 available: room.available,
-                longest_limit_minutes: rate.longest_limit(billing, room.available),
+                longest_limit_minutes: rate
+                    .longest_limit(billing, Minutes(room.available.0 / tasks)),
                 is_capped: room.cause == RefusalCause::MemberCap,
                 may_suffice: range.is_some_and(|it| room.refuses(it.least_cost).is_none()),
             },
@@ -168,6 +181,7 @@ pub(crate) fn funding(
 
 pub(super) struct Failure {
     pub party: Party,
+    pub label: Option<String>,
     pub allocation: Option<AllocationId>,
     pub hold: Hold,
     pub rate: Rate,
@@ -188,13 +202,13 @@ pub(super) async fn record(
     sqlx::query!(
         "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
             allocation_id, cause, message, needed, available, billing, time_limit_minutes,
-            partition_factor, qos_factor, enforced, held, holders, reserved)
+            partition_factor, qos_factor, enforced, label, held, holders, reserved)
         select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]'),
             (select coalesce(sum(held), 0) from reservation_blocks
                 where allocation_id = f.allocation and stage = 'booked' and f.cause <> 'member_cap')
         from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
             $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
-            $14::int[], $15::int[], $17::bool[])
+            $14::int[], $15::int[], $17::bool[], $18::text[])
             f (job, start, user_id, project, partition, allocation, cause),
         lateral (
             select max(total) as held, jsonb_agg(jsonb_build_array(id, held)) as holders
@@ -209,7 +223,7 @@ pub(super) async fn record(
             billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
             enforced = excluded.enforced, held = excluded.held, holders = excluded.holders,
-            reserved = excluded.reserved",
+            reserved = excluded.reserved, label = coalesce(excluded.label, failures.label)",
         cluster.0,
         &column(failures, |(key, _)| key.job),
         &column(failures, |(key, _)| key.started_at),
@@ -227,6 +241,7 @@ pub(super) async fn record(
         &column(failures, |(_, it)| it.rate.qos.0),
         HOLDERS_KEPT,
         &column(failures, |(_, it)| it.is_enforced),
+        &column(failures, |(_, it)| it.label.clone()) as _,
     )
     .execute(&mut **tx)
     .await?;

@@ -245,6 +245,15 @@ impl Desk {
         let rate = self.tariff.rate(party.partition, &report.facts.details, report.started_at);
         let refusal = room.refuses(rate.hold(hold.billing, hold.minutes))?;
         let is_enforced = self.tariff.enforces(party.project);
-        Some(Failure { party, allocation: room.allocation, hold, rate, refusal, is_enforced })
+        let label = report.facts.details.label.clone();
+        Some(Failure {
+            party,
+            label,
+            allocation: room.allocation,
+            hold,
+            rate,
+            refusal,
+            is_enforced,
+        })
     }
 }

@@ -1,12 +1,16 @@
 //! Jobs that were not allowed to start, and what would have let them.
 
 use chrono::{DateTime, Utc};
+use purser_domain::run::Details;
 use purser_domain::{
     AllocationId, FailureId, JobState, Minutes, ProjectId, Rate, RefusalCause, Resource, RunId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::admission;
+use crate::ledger::run::Party;
+use crate::ledger::tariff::Tariff;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Result};
 
@@ -15,7 +19,8 @@ use crate::{Actor, Error, Portal, Result};
 pub struct Filter {
     pub project: Option<String>,
     pub user: Option<String>,
-    pub job: Option<i64>,
+    /// A raw id, an id as Slurm prints it, or an array's.
+    pub job: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -23,6 +28,8 @@ pub struct Failure {
     pub id: FailureId,
     pub cluster: String,
     pub job: i64,
+    /// The id as Slurm prints it, such as `16_3`.
+    pub label: String,
     pub started_at: DateTime<Utc>,
     pub user: String,
     pub project_id: ProjectId,
@@ -47,6 +54,14 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// How to say that this one's longest limit fits, beside the refusal that was `recorded`.
+    pub fn would_fit(&self, recorded: &Self) -> &'static str {
+        match self.longest_limit_minutes == recorded.longest_limit_minutes {
+            true => "would have fitted",
+            false => "would fit now",
+        }
+    }
+
     /// Whether what running jobs held would have made up the difference.
     pub fn would_waiting_help(&self) -> bool {
         self.available + self.held >= self.needed && self.held > Minutes::ZERO
@@ -98,6 +113,55 @@ pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failu
     Ok((failure, holders.fetch_all(&portal.db).await?))
 }
 
+/// The refusal that the same job would meet now, by the test that its hold would be put to. `None`
+/// if it would start. `failure` is one that the actor has been given.
+pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option<Failure>> {
+    let (now, mut tx) = (portal.now(), portal.db.begin().await?);
+    let ids = sqlx::query!(
+        "select cluster_id, user_id, partition_id from failures where id = $1",
+        failure.id.0
+    );
+    let ids = ids.fetch_one(&mut *tx).await?;
+    let party = Party {
+        user: ids.user_id.into(),
+        project: failure.project_id,
+        partition: ids.partition_id.into(),
+    };
+    let tariff = Tariff::read(&mut tx, ids.cluster_id.into()).await?;
+    let room = admission::room_of(&mut tx, &tariff, party, now).await?;
+    let Some(room) = room.filter(|_| tariff.enforces(party.project)) else { return Ok(None) };
+    let rate = Rate {
+        qos: failure.rate.qos,
+        ..tariff.rate_ahead(party.partition, &Details::default(), now)
+    };
+    let Some(refusal) = room.refuses(rate.hold(failure.billing, failure.time_limit_minutes)) else {
+        return Ok(None);
+    };
+    let held = sqlx::query!(
+        r#"select (select coalesce(sum(held), 0) from member_totals
+                where allocation_id = $1 and (not $3 or user_id = $2))::bigint as "by_jobs!: Minutes",
+            (select coalesce(sum(held), 0) from reservation_blocks
+                where allocation_id = $1 and stage = 'booked' and not $3)::bigint as "by_reservations!: Minutes""#,
+        room.allocation as _,
+        ids.user_id,
+        refusal.cause == RefusalCause::MemberCap
+    );
+    let held = held.fetch_one(&mut *tx).await?;
+    tx.rollback().await?;
+    Ok(Some(Failure {
+        allocation: room.allocation,
+        cause: refusal.cause,
+        message: refusal.message(),
+        needed: refusal.needed,
+        available: refusal.available,
+        held: held.by_jobs,
+        reserved: held.by_reservations,
+        rate,
+        longest_limit_minutes: rate.longest_limit(failure.billing, refusal.available),
+        ..failure.clone()
+    }))
+}
+
 async fn select(
     portal: &Portal,
     actor: &Actor,
@@ -106,13 +170,15 @@ async fn select(
     paging: &Paging,
 ) -> Result<Vec<Failure>> {
     let (before, before_id) = paging.position()?;
+    let job = filter.job.as_deref().map(str::trim);
     let ids = sqlx::query_scalar!(
         r#"select id from failures
         where ($1::int[] is null or project_id = any($1)) and ($2::bigint is null or id = $2)
             and ($3::text is null or project_id = (select id from projects where name = lower($3)))
             and ($4::text is null or user_id = (
                 select id from users where name in ($4, lower($4)) order by name <> $4 limit 1))
-            and ($5::bigint is null or job_id = $5)
+            and ($11::text is null or job_id = $5 or label = $11
+                or starts_with(label, $11 || '_') or starts_with(label, $11 || '+'))
             and ($6::timestamptz is null or (started_at, id) < ($6, $7))
             and (project_id <> all($9) or user_id = $10)
         order by started_at desc, id desc limit $8"#,
@@ -120,12 +186,13 @@ async fn select(
         id as _,
         filter.project.as_deref().map(str::trim),
         filter.user.as_deref().map(str::trim),
-        filter.job,
+        job.and_then(|it| it.parse::<i64>().ok()),
         before,
         before_id,
         paging.rows_to_fetch(),
         actor.private_projects() as _,
-        actor.id.0
+        actor.id.0,
+        job
     );
     load(portal, &ids.fetch_all(&portal.db).await?).await
 }
@@ -147,7 +214,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
         return Ok(Vec::new());
     }
     let rows = sqlx::query!(
-        r#"select id, job_id, started_at, project_id, allocation_id as "allocation: AllocationId",
+        r#"select id, job_id, label, started_at, project_id, allocation_id as "allocation: AllocationId",
             (select name from clusters where id = f.cluster_id) as "cluster!",
             (select name from users where id = f.user_id) as "user!",
             (select name from projects where id = f.project_id) as "project!",
@@ -164,6 +231,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             id: row.id.into(),
             cluster: row.cluster,
             job: row.job_id,
+            label: row.label.unwrap_or_else(|| row.job_id.to_string()),
             started_at: row.started_at,
             user: row.user,
             project_id: row.project_id.into(),

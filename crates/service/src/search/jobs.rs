@@ -82,13 +82,8 @@ async fn started(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
     let few = Paging::first(MOST_OF_A_KIND);
     let filter = jobs::Filter { job: Some(id.to_owned()), ..Default::default() };
     let runs = jobs::list(portal, actor, &filter, &few).await?.items;
-    let mut refused = match id.parse() {
-        Ok(job) => {
-            let filter = refusals::Filter { job: Some(job), ..Default::default() };
-            refusals::list(portal, actor, &filter, &few).await?.items
-        }
-        Err(_) => Vec::new(),
-    };
+    let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
+    let mut refused = refusals::list(portal, actor, &filter, &few).await?.items;
     refused.retain(|it| it.enforced);
     // A refusal says more than the run that it denied.
     let runs = runs.iter().filter(|it| !it.denied || refused.is_empty()).map(|it| {
@@ -98,7 +93,7 @@ async fn started(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
     });
     let refusals = refused.iter().map(|it| {
         let about = ["", &it.user, &it.project, &since("refused", it.started_at)];
-        hit(id, about, format!("/refusals/{}", it.id), true)
+        hit(&it.label, about, format!("/refusals/{}", it.id), true)
     });
     Ok(runs.chain(refusals).collect())
 }

@@ -94,11 +94,14 @@ impl Known {
         {
             return self.add_run(portal, asker, run.id).await;
         }
-        let Ok(number) = id.parse::<i64>() else { return Ok(()) };
-        let filter = refusals::Filter { job: Some(number), ..Default::default() };
-        match refusals::list(portal, asker, &filter, &Paging::first(1)).await?.items.pop() {
-            Some(refusal) => self.add_refusal(portal, asker, refusal.id).await,
-            None => self.add_waiting(portal, asker, number).await,
+        let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
+        match (
+            refusals::list(portal, asker, &filter, &Paging::first(1)).await?.items.pop(),
+            id.parse(),
+        ) {
+            (Some(refusal), _) => self.add_refusal(portal, asker, refusal.id).await,
+            (None, Ok(number)) => self.add_waiting(portal, asker, number).await,
+            (None, Err(_)) => Ok(()),
         }
     }
 
@@ -158,7 +161,7 @@ impl Known {
         let reserved = (it.reserved > Minutes::ZERO).then(|| amount(it.reserved));
         let facts = facts.into_iter().map(|(name, value)| (name, Some(value)));
         let facts = facts.chain([("Held by reservations", reserved)]);
-        self.add(group(format!("Refusal of job {}", it.job), format!("/refusals/{id}"), facts));
+        self.add(group(format!("Refusal of job {}", it.label), format!("/refusals/{id}"), facts));
         Ok(())
     }
 

@@ -1,18 +1,20 @@
 //! A script before it is submitted: its mistakes, its cost, and whether the balance covers that.
 
+use std::collections::HashMap;
+
 use purser_domain::duration::slurm_limit;
-use purser_domain::plan::Funding;
 use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
 use purser_domain::run::Details;
 use purser_domain::why::{Cause, CheckedScript, Cost, Finding, Severity};
-use purser_domain::{Minutes, RefusalCause, Unit};
-use purser_explain::cluster::MAX_COMPONENTS;
+use purser_domain::{AllocationId, Minutes, RefusalCause, Unit};
+use purser_explain::cluster::{Billing, Job, MAX_COMPONENTS, Shape};
 use purser_slurm::script::{Request, Script};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::known::{self, Site};
-use crate::ledger::admission;
+use crate::clusters::partitions::Partition;
+use crate::ledger::admission::{self, Room};
 use crate::ledger::tariff::Tariff;
 use crate::{Actor, Error, Portal, Result, projects};
 
@@ -24,24 +26,38 @@ pub struct NewCheck {
     pub cluster: Option<String>,
 }
 
+/// One component of a script, as its cluster would place it.
+struct Part {
+    request: Request,
+    partition: Partition,
+    account: Option<String>,
+    qos: Option<String>,
+    shape: Shape,
+    billing: Billing,
+    minutes: i64,
+}
+
 pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<CheckedScript> {
     super::check_text("script", &new.script, "Enter a script")?;
-    let known = known::load(portal, actor, new.cluster.as_deref()).await?;
-    let (mut explanation, requests, known) = super::aside(move || {
-        let requests: Vec<Request> =
-            Script::parse(&new.script).requests().take(MAX_COMPONENTS).collect();
-        Ok((purser_explain::check(&new.script, known.knowledge())?, requests, known))
-    })
-    .await?;
+    let turn = portal.lines.questions.turn(actor).await?;
+    let known = known::load(portal, actor, &turn, new.cluster.as_deref()).await?;
+    let read = turn.run(move || {
+        let script = Script::parse(&new.script);
+        let parts =
+            script.requests().take(MAX_COMPONENTS).filter_map(|it| place(known.site.as_ref()?, it));
+        let parts: Vec<Part> = parts.collect();
+        (purser_explain::check(&new.script, known.knowledge()), parts, known)
+    });
+    let (explanation, parts, known) = read.await?;
+    let mut explanation = explanation.map_err(|it| Error::invalid("script", it))?;
 
     let mut costs = Vec::new();
     // The price of a job that would be refused, or misread, would mislead.
     let is_runnable = explanation.findings.iter().all(|it| it.severity != Severity::Error);
     if let Some(site) = known.site.as_ref().filter(|_| is_runnable) {
-        for request in &requests {
-            let Some((cost, shortfall)) = price(portal, actor, site, request).await? else {
-                continue;
-            };
+        let mut taken = HashMap::new();
+        for part in parts {
+            let (cost, shortfall) = price(portal, actor, site, part, &mut taken).await?;
             costs.push(cost);
             if let Some(mut finding) = shortfall {
                 purser_explain::add_site_advice(&mut finding, &known.rules);
@@ -54,18 +70,24 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
 }
 
 /// `None` where the partition or the time limit cannot be told.
+fn place(site: &Site, request: Request) -> Option<Part> {
+    let job = site.cluster.place(&request)?;
+    let partition = site.partitions.iter().find(|it| it.name == job.partition.name)?.clone();
+    let (minutes, billing) =
+        (job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES), site.cluster.billing(&job, None));
+    let Job { account, qos, shape, .. } = job;
+    Some(Part { request, partition, account, qos, shape, billing, minutes })
+}
+
+/// `taken` is what the earlier components would hold of each allocation.
 async fn price(
     portal: &Portal,
     actor: &Actor,
     site: &Site,
-    request: &Request,
-) -> Result<Option<(Cost, Option<Finding>)>> {
-    let placed = site.cluster.place(request).and_then(|job| {
-        let partition = site.partitions.iter().find(|it| it.name == job.partition.name)?;
-        Some((job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES), job, partition))
-    });
-    let Some((minutes, job, partition)) = placed else { return Ok(None) };
-    let project = match &job.account {
+    Part { request, partition, account, qos, shape, billing, minutes }: Part,
+    taken: &mut HashMap<AllocationId, Minutes>,
+) -> Result<(Cost, Option<Finding>)> {
+    let project = match &account {
         Some(name) => match projects::get(portal, actor, name).await {
             Err(Error::NotFound(_)) => None,
             project => Some(project?.id),
@@ -76,12 +98,12 @@ async fn price(
     let (now, mut tx) = (portal.now(), portal.db.begin().await?);
     let tariff = Tariff::read(&mut tx, site.id).await?;
     let details = Details {
-        qos: job.qos.clone(),
+        qos,
         reservation: request.text("reservation").map(str::to_owned),
         ..Details::default()
     };
     let rate = tariff.rate_ahead(partition.id, &details, now);
-    let room = match project.filter(|it| tariff.enforces(*it)) {
+    let mut room = match project.filter(|it| tariff.enforces(*it)) {
         Some(project) => {
             admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?
         }
@@ -89,25 +111,23 @@ async fn price(
     };
     tx.rollback().await?;
 
-    let (shape, tasks) = (job.shape, request.array.map_or(1, |it| it.tasks));
-    let billing = site.cluster.billing(&job, None);
+    let tasks = request.array.map_or(1, |it| it.tasks);
     let of_all =
         |billing| Minutes(rate.hold(billing, minutes).0.saturating_mul(tasks).min(Minutes::MAX.0));
     let (cost, range) =
         (of_all(billing.likely), PriceRange::of([billing.least, billing.most], of_all));
+    if let Some(Room { allocation: Some(id), available, .. }) = &mut room {
+        let taken = taken.entry(*id).or_default();
+        *available = *available - *taken;
+        *taken += of_all(billing.most);
+    }
     let refusal = room.as_ref().and_then(|it| it.refuses(of_all(billing.most)));
     let longest =
-        refusal.and_then(|it| rate.longest_limit(billing.most.saturating_mul(tasks), it.available));
-    let funding = project.map(|_| {
-        let mut funding = admission::funding(room.as_ref(), rate, (billing.likely, cost), range);
-        if let Funding::Short { longest_limit_minutes, .. } = &mut funding {
-            // The tasks of an array share the balance.
-            *longest_limit_minutes = longest;
-        }
-        funding
-    });
+        refusal.and_then(|it| rate.longest_limit(billing.most, Minutes(it.available.0 / tasks)));
+    let funding = project
+        .map(|_| admission::funding(room.as_ref(), rate, (billing.likely, cost), range, tasks));
     let shortfall = refusal.map(|refusal| {
-        let account = job.account.as_deref().unwrap_or_default();
+        let account = account.as_deref().unwrap_or_default();
         let [needed, available] =
             [refusal.needed, refusal.available].map(|it| Unit::Hours.short(it));
         let shorter = longest
@@ -127,7 +147,7 @@ async fn price(
             ),
             RefusalCause::NoAllocation => (
                 format!("No current allocation of `{account}` covers `{}`.", partition.name),
-                "Use another account or partition, or have the project's lead request one.",
+                super::NO_ALLOCATION_FIX,
             ),
         };
         // Each task of an array is admitted by itself, so the first ones may well run.
@@ -146,7 +166,7 @@ async fn price(
         }
     });
     let cost = Cost {
-        project: job.account.clone(),
+        project: account,
         partition: partition.name.clone(),
         resource: partition.resource,
         nodes: shape.nodes,
@@ -161,5 +181,5 @@ async fn price(
         range,
         funding,
     };
-    Ok(Some((cost, shortfall)))
+    Ok((cost, shortfall))
 }

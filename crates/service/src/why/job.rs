@@ -7,7 +7,7 @@ use purser_domain::{JobState, Minutes, RefusalCause, Unit};
 use purser_explain::ended::Ended;
 use purser_explain::{Knowledge, explain_ended, explain_waiting};
 
-use super::{habits, known, rules};
+use super::{NO_ALLOCATION_FIX, habits, known, rules};
 use crate::clusters::partitions;
 use crate::paging::Paging;
 use crate::reports::job::{self, JobRecord};
@@ -15,15 +15,28 @@ use crate::reports::jobs;
 use crate::reports::refusals::{self, Failure};
 use crate::{Actor, Error, Portal, Result};
 
-/// The id in a text that is nothing else: `123`, `job 123_4`, `123+1`, `123.batch` or
-/// `slurm-123.out`.
+const SUBMITTED: &str = "Submitted batch job ";
+
+/// The id in a text that is nothing else: `123`, `job 123_4`, `123+1`, `123.batch`,
+/// `slurm-123.out` or `Submitted batch job 123`.
 pub fn id_in(text: &str) -> Option<&str> {
     let text = text.trim();
+    if text.starts_with(SUBMITTED) && !text.contains('\n') {
+        return submitted_in(text).map(|it| it.0);
+    }
     let id = ["job ", "Job ", "#"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
     let id = id.strip_prefix("slurm-").and_then(|it| it.strip_suffix(".out")).unwrap_or(id);
     let id = id.split_once("_[").map_or(id, |it| it.0).trim_end_matches(".batch");
     let is_number = |it: &str| it.parse::<u32>().is_ok();
     (text.len() < 40 && id.splitn(2, ['_', '+']).all(is_number)).then_some(id)
+}
+
+/// The last job that `sbatch` announces in a text, and its cluster if that is named.
+pub fn submitted_in(text: &str) -> Option<(&str, Option<&str>)> {
+    let said = text.rsplit_once(SUBMITTED)?.1.lines().next()?.trim();
+    let (id, cluster) =
+        said.split_once(" on cluster ").map_or((said, None), |it| (it.0, Some(it.1)));
+    id.parse::<u32>().is_ok().then_some((id, cluster))
 }
 
 /// `id` is a raw id, an id as Slurm prints it, or the id of an array.
@@ -38,9 +51,9 @@ pub async fn by_id(
     let clusters = known::candidates(portal, actor, cluster).await?;
     let is_wanted = |name: &str| cluster.is_none_or(|it| it.trim().eq_ignore_ascii_case(name));
     let site_rules = &rules::all(portal).await?;
-    let mut running = None;
+    let (turn, mut running) = (portal.lines.questions.turn(actor).await?, None);
     for cluster in clusters {
-        let site = known::site(portal, actor, cluster).await?;
+        let site = known::site(portal, actor, &turn, cluster).await?;
         let is_it = |job: &&QueuedJob| {
             let label = job.label.as_deref().unwrap_or_default();
             site.cluster.visible_jobs.contains(&job.job)
@@ -48,9 +61,10 @@ pub async fn by_id(
         };
         let queue = site.cluster.snapshot.queue().iter();
         let Some(queued) = queue.filter(is_it).min_by_key(|it| it.started_at) else { continue };
+        let (queued, name) = (queued.clone(), site.name.clone());
         let answer = |explanation| Answer {
             explanation,
-            cluster: Some(site.name.clone()),
+            cluster: Some(name),
             job: Some(id.to_owned()),
             run: None,
             habits: Vec::new(),
@@ -59,8 +73,10 @@ pub async fn by_id(
             running = Some(answer(is_running()));
             continue;
         }
-        let mut explanation = explain_waiting(queued, &site.cluster, site_rules);
         let age = describe((portal.now() - site.cluster.snapshot.taken_at).num_seconds());
+        let rules = site_rules.clone();
+        let mut explanation =
+            turn.run(move || explain_waiting(&queued, &site.cluster, &rules)).await?;
         explanation
             .findings
             .iter_mut()
@@ -76,21 +92,24 @@ pub async fn by_id(
     let is_array = runs.iter().any(|it| it.label != runs[0].label);
     let has_failed =
         |it: &&jobs::Job| is_array && ![JobState::Completed, JobState::Running].contains(&it.state);
-    if let Some(run) = runs.iter().find(has_failed).or(runs.first()) {
+    let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
+    let failures = refusals::list(portal, actor, &filter, &Paging::default()).await?.items;
+    // Until its denial is reported, a refused job has no run.
+    let has_no_run = |failure: &Failure| {
+        runs.iter().all(|it| it.label != failure.label && it.label != failure.job.to_string())
+    };
+    let failure =
+        failures.into_iter().find(|it| it.enforced && is_wanted(&it.cluster) && has_no_run(it));
+    if let Some(run) = runs.iter().find(has_failed).or(runs.first().filter(|_| failure.is_none())) {
         return of_run(portal, actor, &job::get(portal, actor, run.id).await?).await;
     }
-    let filter = refusals::Filter { job: id.parse().ok(), ..Default::default() };
-    let failures = refusals::list(portal, actor, &filter, &Paging::default()).await?.items;
-    match failures
-        .into_iter()
-        .find(|it| it.enforced && filter.job.is_some() && is_wanted(&it.cluster))
-    {
+    match failure {
         Some(failure) => {
-            let explanation = refused(&failure, site_rules);
+            let explanation = refused(portal, &failure, site_rules).await?;
             Ok(Answer {
                 explanation,
                 cluster: Some(failure.cluster),
-                job: Some(id.to_owned()),
+                job: Some(failure.label),
                 run: None,
                 habits: Vec::new(),
             })
@@ -103,7 +122,9 @@ pub async fn by_id(
 pub async fn of_run(portal: &Portal, actor: &Actor, record: &JobRecord) -> Result<Answer> {
     let (job, site_rules) = (&record.job, &rules::all(portal).await?);
     let explanation = match record.failure.filter(|_| job.denied) {
-        Some(failure) => refused(&refusals::get(portal, actor, failure).await?.0, site_rules),
+        Some(failure) => {
+            refused(portal, &refusals::get(portal, actor, failure).await?.0, site_rules).await?
+        }
         None if !job.state.is_closed() => is_running(),
         None => {
             let all = partitions::list(portal, actor).await?;
@@ -137,7 +158,13 @@ fn is_running() -> Explanation {
     }
 }
 
-fn refused(failure: &Failure, site_rules: &[SiteRule]) -> Explanation {
+/// The facts are those of then, and the fix is what would work now.
+async fn refused(
+    portal: &Portal,
+    failure: &Failure,
+    site_rules: &[SiteRule],
+) -> Result<Explanation> {
+    let present = refusals::if_asked_again(portal, failure).await?;
     let mut explanation =
         purser_explain::explain(&failure.message, Knowledge { cluster: None, site_rules })
             .unwrap_or_default();
@@ -157,20 +184,37 @@ fn refused(failure: &Failure, site_rules: &[SiteRule]) -> Explanation {
         if failure.reserved > Minutes::ZERO {
             finding.facts.push(format!("Reservations held {}.", unit.short(failure.reserved)));
         }
-        let shorter = match failure.longest_limit_minutes {
-            Some(minutes) => format!("`--time={}` would have fitted. ", slurm_limit(minutes)),
-            None => "No time limit would have fitted. ".to_owned(),
+        let Some(present) = &present else {
+            finding.fix = "There is enough for it now. Submit it again.".to_owned();
+            continue;
         };
-        let wait = match failure.would_waiting_help() {
-            true => "There may be room once running jobs have ended. ",
-            false => "",
-        };
-        let ask = match failure.cause {
-            RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
-            RefusalCause::MemberCap => "The project's lead can raise the cap.",
-            RefusalCause::NoAllocation => continue,
-        };
-        finding.fix = format!("{shorter}{wait}{ask}");
+        let has_changed = (present.cause, present.available) != (failure.cause, failure.available);
+        finding.facts.extend(has_changed.then(|| match present.cause {
+            RefusalCause::InsufficientCredit => {
+                format!("Now {} are available.", unit.short(present.available))
+            }
+            RefusalCause::MemberCap => {
+                format!("Now the member's cap leaves {}.", unit.short(present.available))
+            }
+            RefusalCause::NoAllocation => "Now no allocation covers it.".to_owned(),
+        }));
+        finding.fix = remedy(present, failure);
     }
-    explanation
+    Ok(explanation)
+}
+
+fn remedy(present: &Failure, recorded: &Failure) -> String {
+    let ask = match present.cause {
+        RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
+        RefusalCause::MemberCap => "The project's lead can raise the cap.",
+        RefusalCause::NoAllocation => return NO_ALLOCATION_FIX.to_owned(),
+    };
+    let limit = present
+        .longest_limit_minutes
+        .map_or("No time limit".to_owned(), |it| format!("`--time={}`", slurm_limit(it)));
+    let wait = match present.would_waiting_help() {
+        true => "There may be room once running jobs have ended. ",
+        false => "",
+    };
+    format!("{limit} {}. {wait}{ask}", present.would_fit(recorded))
 }

@@ -8,6 +8,7 @@ use purser_explain::cluster::Cluster;
 use super::rules;
 use crate::clusters::partitions::{self, Partition};
 use crate::clusters::{self, queue, snapshots, stand_in};
+use crate::turns::Turn;
 use crate::{Actor, Error, Portal, Result};
 
 pub(super) struct Known {
@@ -33,9 +34,14 @@ impl Known {
     }
 }
 
-pub(super) async fn load(portal: &Portal, actor: &Actor, cluster: Option<&str>) -> Result<Known> {
+pub(super) async fn load(
+    portal: &Portal,
+    actor: &Actor,
+    turn: &Turn,
+    cluster: Option<&str>,
+) -> Result<Known> {
     let site = match candidates(portal, actor, cluster).await?.into_iter().next() {
-        Some(cluster) => Some(site(portal, actor, cluster).await?),
+        Some(cluster) => Some(site(portal, actor, turn, cluster).await?),
         None => None,
     };
     Ok(Known { site, rules: rules::all(portal).await? })
@@ -66,13 +72,19 @@ pub(super) async fn candidates(
 pub(super) async fn site(
     portal: &Portal,
     actor: &Actor,
+    turn: &Turn,
     cluster: scheduler::Cluster,
 ) -> Result<Site> {
     let mut snapshot = snapshots::whole(portal, cluster.id).await?;
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| it.cluster_id == cluster.id && !it.retired);
     if snapshot.partitions.is_none() {
-        stand_in::complete(&mut snapshot, &partitions);
+        let entered = partitions.clone();
+        let complete = move || {
+            stand_in::complete(&mut snapshot, &entered);
+            snapshot
+        };
+        snapshot = turn.run(complete).await?;
     }
     let may_see = queue::visibility(portal, actor).await?;
     let visible_jobs = snapshot.queue().iter().filter(|it| may_see(it)).map(|it| it.job).collect();

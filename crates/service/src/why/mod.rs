@@ -14,6 +14,9 @@ use serde::Deserialize;
 
 use crate::{Actor, Error, Portal, Result};
 
+const NO_ALLOCATION_FIX: &str =
+    "Use another account or partition, or have the project's lead request an allocation.";
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Question {
     /// A job's id, or any text of up to 4 MiB: errors, a script, Slurm's listings, a log.
@@ -24,13 +27,27 @@ pub struct Question {
 
 pub async fn ask(portal: &Portal, actor: &Actor, question: Question) -> Result<Answer> {
     check_text("text", &question.text, "Enter a job's id, or paste what you saw")?;
-    if let Some(id) = job::id_in(&question.text) {
-        return job::by_id(portal, actor, id, question.cluster.as_deref()).await;
+    let Question { text, cluster } = question;
+    let named = job::submitted_in(&text)
+        .map(|(id, on)| (id.to_owned(), on.map(str::to_owned).or(cluster.clone())));
+    if let Some(id) = job::id_in(&text) {
+        return job::by_id(portal, actor, id, named.and_then(|it| it.1).or(cluster).as_deref())
+            .await;
     }
-    let known = known::load(portal, actor, question.cluster.as_deref()).await?;
+    let turn = portal.lines.questions.turn(actor).await?;
+    let known = known::load(portal, actor, &turn, cluster.as_deref()).await?;
     let cluster = known.name();
-    let explanation =
-        aside(move || purser_explain::explain(&question.text, known.knowledge())).await?;
+    let explanation = turn.run(move || purser_explain::explain(&text, known.knowledge())).await?;
+    let explanation = explanation.map_err(|it| Error::invalid("text", it))?;
+    drop(turn);
+    // Where the text shows nothing, the record of the job that it names may.
+    if let Some((id, on)) = named.filter(|_| explanation.findings.is_empty()) {
+        match job::by_id(portal, actor, &id, on.as_deref()).await {
+            Ok(answer) if !answer.explanation.findings.is_empty() => return Ok(answer),
+            Ok(_) | Err(Error::NotFound(_) | Error::Invalid(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
     Ok(Answer { explanation, cluster, job: None, run: None, habits: Vec::new() })
 }
 
@@ -43,14 +60,4 @@ fn check_text(field: &str, text: &str, missing: &str) -> Result<()> {
         _ if text.trim().is_empty() => Err(Error::invalid(field, missing)),
         _ => Ok(()),
     }
-}
-
-/// A long text must not hold up the threads that answer holds.
-async fn aside<T: Send + 'static>(
-    read: impl FnOnce() -> Result<T, TooLong> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(read)
-        .await
-        .map_err(Error::internal)?
-        .map_err(|it| Error::invalid("", it))
 }

@@ -142,35 +142,39 @@ fn people(everyone: Vec<Runner>, mut troubles: HashMap<i32, Troubles>) -> Vec<Pe
 }
 
 async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
-    let mut stuck = Vec::new();
+    let (turn, mut stuck) = (portal.lines.questions.turn(actor).await?, Vec::new());
     for cluster in known::candidates(portal, actor, None).await? {
-        let site = known::site(portal, actor, cluster).await?;
-        let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for job in site.cluster.snapshot.queue().iter().filter(|it| it.started_at.is_none()) {
-            let reason = job
-                .reason
-                .as_deref()
-                .filter(|it| !["Priority", "Resources", "Dependency"].contains(it));
-            if let Some(reason) = reason {
-                alike.entry((&job.user, reason)).or_default().push(job);
-            }
-        }
-        let hopeless = alike.into_values().filter_map(|jobs| {
-            let finding = explain_waiting(jobs[0], &site.cluster, &[])
-                .findings
-                .pop()
-                .filter(|it| it.never_starts)?;
-            let (cluster, user) = (site.name.clone(), jobs[0].user.clone());
-            Some(StuckJobs {
-                cluster,
-                job: jobs[0].job,
-                jobs: jobs.len(),
-                user,
-                cause: finding.cause,
-                message: finding.message,
-            })
-        });
-        stuck.extend(hopeless.take(MOST_LISTED));
+        let site = known::site(portal, actor, &turn, cluster).await?;
+        stuck.extend(turn.run(move || stuck_at(&site)).await?);
     }
     Ok(stuck)
+}
+
+fn stuck_at(site: &known::Site) -> Vec<StuckJobs> {
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for job in site.cluster.snapshot.queue().iter().filter(|it| it.started_at.is_none()) {
+        let reason = job
+            .reason
+            .as_deref()
+            .filter(|it| !["Priority", "Resources", "Dependency"].contains(it));
+        if let Some(reason) = reason {
+            alike.entry((&job.user, reason)).or_default().push(job);
+        }
+    }
+    let hopeless = alike.into_values().filter_map(|jobs| {
+        let finding = explain_waiting(jobs[0], &site.cluster, &[])
+            .findings
+            .pop()
+            .filter(|it| it.never_starts)?;
+        let (cluster, user) = (site.name.clone(), jobs[0].user.clone());
+        Some(StuckJobs {
+            cluster,
+            job: jobs[0].job,
+            jobs: jobs.len(),
+            user,
+            cause: finding.cause,
+            message: finding.message,
+        })
+    });
+    hopeless.take(MOST_LISTED).collect()
 }

@@ -37,6 +37,7 @@ pub const ROUTES: &[Row] = &[
     ("GET /refusals/{id}", "", PROJECT),
     ("GET /queue", "", SIGNED_IN),
     ("GET /plan", "", SIGNED_IN),
+    ("POST /plan", "script=%23SBATCH+-t+5", SIGNED_IN),
     ("POST /fn/what-if", r#"{"query":"partition=1&cpus=1&time_limit_minutes=1"}"#, SIGNED_IN),
     ("GET /api-reference", "", ANYONE),
     ("GET /api/v1/allocations", "", SIGNED_IN),

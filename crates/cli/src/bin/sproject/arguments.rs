@@ -131,7 +131,7 @@ pub struct WhyQuery {
 pub struct CheckQuery {
     /// The script's file, or - for standard input
     pub script: PathBuf,
-    /// Print only the script, with the mechanical fixes made
+    /// Print only the script, with what Slurm would refuse mended
     #[arg(long)]
     pub corrected: bool,
     /// The cluster [default: the one that you last used]

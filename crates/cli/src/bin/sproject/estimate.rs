@@ -82,11 +82,7 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
         Some(Funding::Covered { available_after }) => {
             format!(", which leaves {}", unit.short(available_after))
         }
-        Some(ref funding) => funding
-            .obstacle(unit)
-            .map(|it| format!(". {}: {it}", funding.warning()))
-            .unwrap_or_default(),
-        None => String::new(),
+        _ => estimate.shortfall(unit).map(|it| format!(". {it}")).unwrap_or_default(),
     };
     let mut lines = vec![
         format!("Job       {}", job.describe()),

@@ -78,7 +78,7 @@ pub fn check(
     }
     let costs = checked.costs.iter().map(|it| text::cost(it, arguments.unit()).join(" "));
     let offer = explanation.corrected_script.as_ref().map(|_| {
-        "With --corrected, this prints the script with the mechanical fixes made.".to_owned()
+        "With --corrected, this prints the script with what Slurm would refuse mended.".to_owned()
     });
     show(&checked, [text::render(explanation)].into_iter().chain(costs).chain(offer), arguments)?;
     let has_error = explanation.findings.iter().any(|it| it.severity == Severity::Error);

@@ -2,10 +2,12 @@
 
 use purser_domain::Minutes;
 use purser_domain::campaign::{Campaign, CampaignPlan, Strategy};
+use purser_domain::plan::Funding;
 use purser_estimate::campaign::MOST_FUTURES;
 
 use super::script;
 use super::site::Site;
+use crate::estimates::funding::Purse;
 
 const LEAST_FUTURES: u64 = 3;
 /// About a second's. A campaign that is dear to simulate gets fewer futures.
@@ -16,16 +18,25 @@ const STEPS: u64 = 3_000_000;
 struct Trial {
     /// To 50%, 80% and 100%.
     seconds: [Option<i64>; 3],
-    cost: Minutes,
+    /// By site.
+    costs: Vec<Minutes>,
     wasted: Minutes,
     jobs: i64,
     steps: u64,
+    is_extrapolated: bool,
 }
 
-/// With the number of futures, which is odd.
-pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> (Vec<CampaignPlan>, u64) {
+pub(super) struct Simulated {
+    pub plans: Vec<CampaignPlan>,
+    /// An odd number.
+    pub futures: u64,
+    pub is_extrapolated: bool,
+}
+
+pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> Simulated {
     let first = Strategy::ALL.map(|it| trial(it, sites, campaign, 0));
     let steps: u64 = first.iter().map(|it| it.steps).sum();
+    let is_extrapolated = first.iter().any(|it| it.is_extrapolated);
     let futures = (STEPS / steps.max(1)).clamp(LEAST_FUTURES, MOST_FUTURES) | 1;
     let plan = |(strategy, first): (Strategy, Trial)| {
         // Spread over the days of the week.
@@ -44,20 +55,41 @@ pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> (Vec<CampaignPlan
             seconds_to_100,
             least_seconds_to_100: trials[0].seconds[2],
             most_seconds_to_100: trials[trials.len() - 1].seconds[2],
-            cost: median.cost,
+            cost: median.costs.iter().copied().sum(),
+            funding: funding(strategy, sites, &median.costs),
             wasted: median.wasted,
             jobs: median.jobs,
             script: scripts.collect::<Vec<_>>().join("\n"),
         }
     };
-    (Strategy::ALL.into_iter().zip(first).map(plan).collect(), futures)
+    Simulated {
+        plans: Strategy::ALL.into_iter().zip(first).map(plan).collect(),
+        futures,
+        is_extrapolated,
+    }
+}
+
+/// Sites that spend from one allocation share it. A job starts only if its whole limit can be held.
+fn funding(strategy: Strategy, sites: &[Site], costs: &[Minutes]) -> Option<Funding> {
+    let allocation = |site: &Site| site.purse.as_ref().map(Purse::allocation);
+    let verdict = |site: &Site| {
+        let shared = sites.iter().zip(costs).filter(|it| allocation(it.0) == allocation(site));
+        let cost: Minutes = shared.map(|it| *it.1).sum();
+        Some(site.purse.as_ref()?.for_sum(cost.max(site.hold(strategy))))
+    };
+    // One that cannot pay decides, and then one of which nothing is known.
+    sites
+        .iter()
+        .map(verdict)
+        .min_by_key(|it| it.as_ref().map_or(1, |it| if it.is_lacking() { 0 } else { 2 }))?
 }
 
 fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, future: u64) -> Trial {
     let (mut done, mut trial) = (Vec::new(), Trial::default());
     for site in sites {
         let outcome = site.run(strategy, campaign, future);
-        trial.cost += site.cost(&outcome);
+        trial.costs.push(site.cost(&outcome));
+        trial.is_extrapolated |= outcome.is_extrapolated;
         trial.wasted +=
             Minutes((outcome.held.iter().sum::<i64>() - outcome.useful) / 60 * site.task.job.cpus);
         trial.jobs += outcome.jobs as i64;

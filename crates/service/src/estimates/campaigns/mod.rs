@@ -1,35 +1,35 @@
 //! Compares the ways to run many tasks, and recommends one.
 
+mod choice;
+mod fit;
 mod futures;
 mod script;
 mod shares;
 mod site;
 
-use purser_domain::campaign::{Campaign, CampaignPlan, Comparison};
+use purser_domain::campaign::{Campaign, Comparison};
 use purser_domain::estimate::Question;
 use purser_estimate::campaign::{HORIZON_DAYS, LAUNCH_SECONDS};
-use tokio::sync::Semaphore;
 
 use self::site::Site;
+use super::funding::{self, Purse};
 use super::request::Options;
-use super::venue::{self, Placed, Venue};
-use super::{compute, funding};
+use super::venue::{self, Venue};
 use crate::checks::Checks;
-use crate::{Actor, Error, Portal, Result};
+use crate::{Actor, Portal, Result};
 
 pub const MAX_TASKS: i64 = 2_000_000;
 const MAX_PARTITIONS: usize = 5;
-/// A large campaign takes a core for seconds.
-static TURNS: Semaphore = Semaphore::const_new(2);
 
 pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Result<Comparison> {
     check(campaign)?;
+    let turn = portal.lines.campaigns.turn(actor).await?;
     let others = campaign
         .also_on
         .iter()
         .filter_map(|it| it.split_once('/'))
         .map(|(cluster, it)| (Some(cluster), Some(it)));
-    let (mut sites, mut project) = (Vec::<Site>::new(), None);
+    let mut sites = Vec::<Site>::new();
     for (cluster, partition) in
         std::iter::once((campaign.cluster.as_deref(), campaign.partition.as_deref())).chain(others)
     {
@@ -44,45 +44,39 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
         })?;
         let (cluster, _) = venue::clusters(portal, actor, cluster).await?;
         let venue = Venue::of(portal, actor, &cluster, campaign.account.as_deref()).await?;
-        let task = venue.place(options, None)?;
-        project = project.or(funding::project(portal, actor, &task).await?);
-        let is_new = sites.iter().all(|it| it.task.partition.id != task.partition.id);
+        let asked = campaign.clone();
+        let mut site = turn.run(move || Site::new(venue, &options, &asked)).await??;
+        let project = funding::project(portal, actor, &site.task).await?;
+        site.purse = Purse::read(portal, actor, project, &site.task.partition).await?;
+        let is_new = sites.iter().all(|it| it.task.partition.id != site.task.partition.id);
         Checks::default().that(is_new, "also_on", "Name each partition once").finish()?;
-        sites.push(Site::new(venue, task, campaign)?);
+        sites.push(site);
     }
     let slowdowns = shares::slowdowns(portal, &sites).await?;
 
-    let (turn, asked) = (TURNS.acquire().await.map_err(Error::internal)?, campaign.clone());
-    let simulated = compute(move || -> Result<_> {
-        let _turn = turn;
+    let asked = campaign.clone();
+    let simulated = turn.run(move || -> Result<_> {
         shares::divide(&mut sites, &slowdowns, &asked)?;
         let notes: Vec<String> =
             sites.iter().flat_map(|it| it.notes(&asked, sites.len() > 1)).collect();
         sites.retain(|it| it.tasks.count > 0);
         Ok((futures::simulate(&sites, &asked), sites, notes))
     });
-    let ((plans, futures), sites, mut notes) = simulated.await??;
-    let allowed = plans.iter().filter(|it| it.ruled_out.is_none());
-    // Futures differ by more than a quarter. Within that, fewer jobs are kinder to the scheduler.
-    let product = |it: &CampaignPlan| Some(it.seconds_to_100? as f64 * (it.cost.0 + 1) as f64);
-    let least = allowed.clone().filter_map(product).fold(f64::INFINITY, f64::min);
-    let best = allowed
-        .filter(|it| product(it).is_some_and(|it| it <= least * 1.25))
-        .min_by_key(|it| it.jobs);
-    let mut funding = None;
-    if let (Some(best), [site]) = (best, &sites[..]) {
-        let whole = Placed { cost: best.cost, range: None, ..site.task.clone() };
-        funding = funding::of(portal, actor, project, &whole).await?;
-    }
+    let (futures::Simulated { plans, futures, is_extrapolated }, sites, mut notes) =
+        simulated.await??;
+    let best = choice::best(&plans);
+    notes.extend(choice::note(&plans));
+    let pace = "Of a plan with very many jobs only the first are simulated, and the rest are taken to go at their pace.";
+    notes.extend(is_extrapolated.then(|| pace.to_owned()));
     notes.push(format!(
         "Each plan is simulated in the same {futures} futures, for up to {HORIZON_DAYS} days, among the present queue and a repeat \
         of the last week's submissions. Each job takes {LAUNCH_SECONDS} s to launch. A week unlike the last can fall outside the range."
     ));
     Ok(Comparison {
         recommended: best.map(|it| it.strategy),
+        funding: best.and_then(|it| it.funding.clone()),
         plans,
         futures,
-        funding,
         notes,
         basis: sites[0].venue.known.basis(),
     })

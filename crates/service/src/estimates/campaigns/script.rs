@@ -77,9 +77,16 @@ pub(super) fn of(
         ),
         Strategy::Array => {
             let size = count.min(site.rules.array_size).min(most).max(1);
-            let array = format!("array=0-{}%{}", size - 1, plan.throttle);
+            let (throttle, pace) = match campaign.throttle {
+                Some(_) => (
+                    format!("%{}", plan.throttle),
+                    "each when the one before is nearly done".to_owned(),
+                ),
+                None => (String::new(), format!("with at most {most} tasks in the queue")),
+            };
+            let array = format!("array=0-{}{throttle}", size - 1);
             let how = format!(
-                "# sbatch this.sh FIRST, for {first}, {} and so on,\n# each when the one before is nearly done.\n",
+                "# sbatch this.sh FIRST, for {first}, {} and so on,\n# {pace}.\n",
                 first + size
             );
             format!(

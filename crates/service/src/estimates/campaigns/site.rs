@@ -8,8 +8,11 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::campaign::{Campaign, Strategy};
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::Named;
-use purser_estimate::campaign::{LAUNCH_SECONDS, Outcome, Plan, Rules, Shape, Tasks};
+use purser_estimate::campaign::{LAUNCH_SECONDS, Outcome, Plan, Rules, Shape, Stint, Tasks};
 
+use super::fit;
+use crate::estimates::funding::Purse;
+use crate::estimates::request::Options;
 use crate::estimates::venue::{Placed, Venue};
 use crate::{Error, Result};
 
@@ -28,15 +31,23 @@ pub(super) struct Site {
     pub first: u64,
     /// How many tasks the whole partition can run at once.
     pub room: i64,
+    /// The cores that so many take, where tasks leave part of each node over.
+    usable_cores: Option<u64>,
     pub pack: Shape,
+    /// One packed job. Its billing need not be its tasks' times their number.
+    packed: Placed,
+    pub purse: Option<Purse>,
     /// The same task in a QOS that others preempt, and in one of higher priority.
     pub preemptible: Option<Placed>,
     pub boosted: Option<Placed>,
 }
 
 impl Site {
-    pub fn new(venue: Venue, task: Placed, campaign: &Campaign) -> Result<Self> {
+    pub fn new(venue: Venue, options: &Options, campaign: &Campaign) -> Result<Self> {
         let known = &venue.known;
+        let task =
+            venue.place(options.for_tasks(1, campaign.cpus, campaign.gpus.unwrap_or(0)), None)?;
+        fit::check(known.facts().nodes(), &task.partition.name, campaign)?;
         let share = known.queue_taken_at.and(known.forecast.share_of(&task.queued));
         let (Some((size, cores)), Some(hardware)) = (share, task.partition.hardware) else {
             let unknown = format!(
@@ -47,7 +58,9 @@ impl Site {
         };
         let (size, mut rules) =
             (i64::from(size), Rules::of(&known.forecast.snapshot, &task.queued));
-        let room = (i64::from(cores) / size).min(hardware.nodes * hardware.cores_per_node / size);
+        let each_node = (hardware.cores_per_node / size).max(1);
+        let room = (i64::from(cores) / size).min(hardware.nodes * each_node);
+        let usable_cores = (hardware.cores_per_node % size != 0).then_some((room * size) as u64);
         // A least size of job is for packed jobs to meet.
         if room == 0 || (!task.refusal.is_empty() && rules.least_nodes == 1) {
             let too_large = "Make a task smaller: the partition cannot hold one".to_owned();
@@ -56,7 +69,7 @@ impl Site {
                 Some(task.refusal.join(" ")).filter(|it| !it.is_empty()).unwrap_or(too_large),
             ));
         }
-        let workers_on = |nodes: i64| (nodes * hardware.cores_per_node / size).clamp(1, room);
+        let workers_on = |nodes: i64| (nodes * each_node).clamp(1, room);
         let most_nodes =
             rules.most_nodes.map_or(hardware.nodes, |it| hardware.nodes.min(it as i64));
         let nodes = campaign
@@ -64,7 +77,23 @@ impl Site {
             .unwrap_or(hardware.nodes / 8)
             .min(most_nodes)
             .max(rules.least_nodes as i64);
-        let workers = workers_on(nodes).min(rules.cores.map_or(room, |it| it as i64 / size)).max(1);
+        // The script asks for all its workers, and pays for those that find no task.
+        let needed = campaign.tasks.max(
+            workers_on(rules.least_nodes.min(1 << 20) as i64) * i64::from(rules.least_nodes > 1),
+        );
+        let workers = workers_on(nodes)
+            .min(rules.cores.map_or(room, |it| it as i64 / size))
+            .min(needed)
+            .max(1);
+        let pack_of = |workers| {
+            venue.place(task.options.for_tasks(workers, task.job.cpus, task.job.gpus), None)
+        };
+        let smaller = std::iter::successors(Some(workers), |it| (*it > 1).then(|| it * 3 / 4));
+        let accepted = smaller
+            .filter_map(|it| Some((it, pack_of(it).ok()?)))
+            .find(|it| it.1.refusal.is_empty());
+        let (workers, packed) =
+            accepted.map_or_else(|| pack_of(workers).map(|it| (workers, it)), Ok)?;
         rules.least_workers = workers_on(rules.least_nodes.min(1 << 20) as i64).min(workers) as u32;
 
         let all = || known.facts().qos.iter().flatten();
@@ -94,7 +123,10 @@ impl Site {
             tasks: Tasks::new(0, 1.0, 0.0),
             first: 0,
             room,
+            usable_cores,
             pack,
+            packed,
+            purse: None,
             preemptible,
             boosted,
         })
@@ -191,9 +223,10 @@ impl Site {
         match strategy {
             Strategy::Separate => Plan { shape: self.single(), ..plain },
             Strategy::Array => {
-                let throttle = (campaign.throttle.unwrap_or(self.room / 4) as u64)
-                    .min(self.rules.array_size.saturating_sub(1));
-                Plan { shape: self.single(), throttle: throttle.max(1), ..plain }
+                let most = self.rules.array_size.saturating_sub(1);
+                let throttle =
+                    campaign.throttle.map_or(u64::MAX, |it| (it as u64).min(most).max(1));
+                Plan { shape: self.single(), throttle, ..plain }
             }
             Strategy::Packed => plain,
             Strategy::Jumbo => Plan { jumbo_above: 0, ..plain },
@@ -213,7 +246,11 @@ impl Site {
 
     pub fn run(&self, strategy: Strategy, campaign: &Campaign, future: u64) -> Outcome {
         let (forecast, plan) = (&self.venue.known.forecast, self.plan(strategy, campaign));
-        forecast.run_campaign(&self.task.queued, &self.tasks, plan, &self.rules, future)
+        let rules = Rules {
+            cores: self.rules.cores.into_iter().chain(self.usable_cores).min(),
+            ..self.rules
+        };
+        forecast.run_campaign(&self.task.queued, &self.tasks, plan, &rules, future)
     }
 
     pub fn rules_out(&self, strategy: Strategy) -> Option<String> {
@@ -227,6 +264,11 @@ impl Site {
             Strategy::Array if self.rules.array_size < 2 => {
                 Some("The cluster allows no arrays.".to_owned())
             }
+            Strategy::Packed | Strategy::Jumbo | Strategy::Adaptive
+                if !self.packed.refusal.is_empty() =>
+            {
+                Some(self.packed.refusal.join(" "))
+            }
             Strategy::Jumbo | Strategy::Adaptive if self.preemptible.is_none() => {
                 Some(format!("You have no preemptible QOS on {name}."))
             }
@@ -234,14 +276,34 @@ impl Site {
         }
     }
 
+    /// What the ledger would charge for one job.
+    fn price(&self, Stint { kind, workers, seconds }: Stint) -> Minutes {
+        let placed =
+            [None, self.preemptible.as_ref(), self.boosted.as_ref()][kind].unwrap_or(&self.task);
+        let billing = match workers {
+            1 => self.task.job.billing as u128,
+            _ => (self.packed.job.billing as u128 * u128::from(workers))
+                .div_ceil(self.pack.workers.into()),
+        };
+        placed.rate.charge(billing as i128 * i128::from(seconds))
+    }
+
+    /// Where no job would run in the time simulated, that of a job for each task.
     pub fn cost(&self, outcome: &Outcome) -> Minutes {
-        let kinds = [None, self.preemptible.as_ref(), self.boosted.as_ref()]
-            .map(|it| it.unwrap_or(&self.task));
-        kinds
-            .iter()
-            .zip(outcome.held)
-            .map(|(it, seconds)| it.rate.charge(i128::from(it.job.billing) * i128::from(seconds)))
-            .sum()
+        let unsimulated =
+            || i128::from(self.hold(Strategy::Separate).0) * i128::from(self.tasks.count);
+        let total = outcome.total(|it| self.price(it).0).unwrap_or_else(unsimulated);
+        Minutes(total.min(Minutes::MAX.0.into()) as i64)
+    }
+
+    /// What one job of a plan holds when it starts.
+    pub fn hold(&self, strategy: Strategy) -> Minutes {
+        let (kind, shape) = match strategy {
+            Strategy::Separate | Strategy::Array => (0, self.single()),
+            Strategy::Packed | Strategy::Adaptive => (0, self.pack),
+            Strategy::Jumbo => (1, self.pack),
+        };
+        self.price(Stint { kind, workers: shape.workers, seconds: shape.limit })
     }
 
     pub fn notes(&self, campaign: &Campaign, is_one_of_several: bool) -> Vec<String> {

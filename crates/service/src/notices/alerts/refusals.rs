@@ -22,7 +22,7 @@ struct Spell {
     jobs: i64,
     /// The rest is of the latest refusal.
     failure: FailureId,
-    job: i64,
+    job: String,
     user: String,
     partition: String,
     needed: Minutes,
@@ -50,7 +50,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
                 began_at = case when s.began_at > $2 then s.began_at else $1 end
             returning *)
         select reader as "reader!", f.project_id, p.name as project, f.cause as "cause: _",
-            c.began_at as "began_at!", c.jobs as "jobs!", f.id as failure, job_id as job,
+            c.began_at as "began_at!", c.jobs as "jobs!", f.id as failure,
+            coalesce(f.label, job_id::text) as "job!",
             u.name as user, t.name as partition, needed, available
         from news n join counted c on (c.user_id, c.project_id, c.cause) = (reader, n.project_id, n.cause)
         join failures f on f.id = latest join projects p on p.id = f.project_id

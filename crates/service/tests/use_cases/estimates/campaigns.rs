@@ -1,7 +1,10 @@
 use purser_domain::Minutes;
 use purser_domain::campaign::{Campaign, Strategy};
+use purser_domain::plan::Funding;
 use purser_domain::snapshot::Named;
+use purser_domain::weights::{BillingRule, Weights};
 use purser_service::estimates::campaigns::compare;
+use purser_service::members::caps::{self, Cap};
 use purser_service::reporting::benchmarks;
 
 use super::*;
@@ -19,7 +22,8 @@ fn campaign() -> Campaign {
 #[sqlx::test(migrations = false)]
 async fn plans_keep_to_the_sites_rules(db: PgPool) {
     let (centre, ada) = centre(db).await;
-    let it = compare(&centre.portal, &ada, &campaign()).await.unwrap();
+    let it =
+        compare(&centre.portal, &ada, &Campaign { throttle: Some(8), ..campaign() }).await.unwrap();
     let [separate, array, _, jumbo, _] = &it.plans[..] else { panic!("{it:?}") };
     assert_eq!(
         (separate.seconds_to_50, separate.seconds_to_100, separate.jobs),
@@ -90,6 +94,13 @@ async fn partitions_share_the_tasks_by_their_scores(db: PgPool) {
             .all(|numbers| it.plans[0].script.contains(numbers))
     );
 
+    let left = Minutes(1_000_000) - it.plans[0].cost;
+    assert_eq!(
+        it.plans[0].funding,
+        Some(Funding::Covered { available_after: left }),
+        "both spend from one allocation"
+    );
+
     let busy = QueuedJob { partition: "big".to_owned(), ..running(1, 4, 600) };
     send(&centre, queue(vec![busy])).await;
     let it = compare(&centre.portal, &ada, &both).await.unwrap();
@@ -136,5 +147,69 @@ async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgP
     let output = std::process::Command::new("bash").args(["-c", &run]).output().unwrap();
     let expected = (0..40).fold("stopped\n".to_owned(), |text, it| text + &it.to_string() + "\n");
     assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn each_job_is_priced_as_the_ledger_would_and_none_is_submitted_alone(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let many = Campaign { tasks: 2000, task_seconds: 600, ..campaign() };
+    let it = compare(&centre.portal, &ada, &many).await.unwrap();
+    assert_eq!([it.plans[0].cost, it.plans[1].cost], [Minutes(2000 * 11); 2]);
+    assert_eq!(it.plans[0].seconds_to_100, it.plans[1].seconds_to_100);
+    assert!(it.plans[1].script.contains("--array=0-1000\n"), "{}", it.plans[1].script);
+    let throttled = Campaign { throttle: Some(1), pack_nodes: Some(1), tasks: 101, ..many };
+    let it = compare(&centre.portal, &ada, &throttled).await.unwrap();
+    assert_eq!(it.recommended, Some(Strategy::Packed), "{it:?}");
+
+    let cpu =
+        PartitionState { name: "cpu".to_owned(), is_default: true, ..PartitionState::default() };
+    let partitions = vec![cpu.with_weights(Weights::parse("CPU=1.5", BillingRule::Sum).ok())];
+    send(&centre, Snapshot { partitions: Some(partitions), ..Snapshot::default() }).await;
+    let it = compare(&centre.portal, &ada, &Campaign { tasks: 8, ..campaign() }).await.unwrap();
+    // Slurm cuts 1.5 to 1 for a job of one core, and bills 12 for eight.
+    assert_eq!([it.plans[1].cost, it.plans[2].cost], [Minutes(8 * 2), Minutes(12 * 2)]);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_task_must_fit_one_node(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    for (field, large) in [
+        ("cpus", Campaign { cpus: 16, ..campaign() }),
+        ("gpus", Campaign { gpus: Some(1), ..campaign() }),
+        ("memory_mib", Campaign { cpus: 2, memory_mib: Some(100_000), ..campaign() }),
+    ] {
+        let error =
+            compare(&centre.portal, &ada, &large).await.unwrap_err().field_errors().remove(0);
+        assert!(error.field == field && error.message.contains("fit one node"), "{error:?}");
+    }
+    let wide = Campaign { cpus: 5, tasks: 12, pack_nodes: Some(4), ..campaign() };
+    let it = compare(&centre.portal, &ada, &wide).await.unwrap();
+    assert_eq!(it.plans[0].seconds_to_100, Some(3 * 120), "a node holds one");
+    assert!(it.plans[2].script.contains("--ntasks=4\n"), "{}", it.plans[2].script);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_plan_that_can_be_paid_for_goes_before_a_better_one(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let astro = purser_domain::AllocationId(1);
+    // Packed jobs waste less, but only the array's small jobs fit in before a large one takes the nodes.
+    let short = Campaign { tasks: 48, task_seconds: 31, pack_nodes: Some(4), ..campaign() };
+    send(&centre, queue(vec![running(1, 1, 4), waiting(2, 4, 600)])).await;
+    let ask = async || compare(&centre.portal, &ada, &short).await.unwrap();
+    let free = ask().await;
+    let cost_of =
+        |strategy| free.plans.iter().find(|it| Some(it.strategy) == strategy).unwrap().cost;
+    let cheapest =
+        free.plans.iter().filter(|it| it.ruled_out.is_none()).min_by_key(|it| it.cost).unwrap();
+    let cap = cost_of(free.recommended) - Minutes(1);
+    assert!(cheapest.cost <= cap, "{free:?}");
+
+    caps::set(&centre.portal, &centre.admin, astro, Some("ada"), Cap::of(cap)).await.unwrap();
+    let capped = ask().await;
+    assert_eq!(capped.recommended, Some(cheapest.strategy));
+    assert!(matches!(capped.funding, Some(Funding::Covered { .. })), "{capped:?}");
     centre.finish().await;
 }

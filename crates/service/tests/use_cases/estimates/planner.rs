@@ -158,3 +158,22 @@ async fn a_quote_has_the_exact_weights_and_is_a_range_where_the_nodes_decide(db:
     assert_eq!([range.least_cost, spread.cost, range.most_cost].map(|it| it.0), [10, 10, 40]);
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn an_array_is_priced_and_judged_whole(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let it = ask(&centre, &ada, "-n 8 -t 600 --array=0-999").await;
+    assert_eq!((it.job.tasks, it.cost), (1000, Minutes(4_800_000)));
+    assert!(
+        matches!(it.funding, Some(Funding::Short { longest_limit_minutes: Some(125), .. })),
+        "{it:?}"
+    );
+    let it = ask(&centre, &ada, "-n 8 -t 125 --array=0-999").await;
+    assert_eq!(it.funding, Some(Funding::Covered { available_after: Minutes::ZERO }));
+
+    let long = question(&format!("-t 5 --exclude={}", "n1,".repeat(30_000)));
+    assert!(
+        estimate(&centre.portal, &ada, &long).await.unwrap_err().to_string().contains("64 KiB")
+    );
+    centre.finish().await;
+}

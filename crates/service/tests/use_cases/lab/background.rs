@@ -101,3 +101,19 @@ async fn a_long_run_shows_progress_leaves_holds_alone_and_can_be_cancelled(db: P
     // The copies are in no sum of the ledger, so an audit would find them.
     centre.portal.close().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn managers_take_turns(db: PgPool) {
+    let centre = centre(db).await;
+    for percent in 101..=103 {
+        ask(&centre, percent).await.unwrap();
+    }
+    let other = centre.person("mo", &[purser_domain::Role::Manager]).await;
+    lab::create(&centre.portal, &other, &Question { limit_percent: Some(104), ..day_90() })
+        .await
+        .unwrap();
+    lab::work_off(&centre.portal).await.unwrap();
+    let order = sqlx::query_scalar::<_, i32>("select id from experiments order by alive_at");
+    assert_eq!(order.fetch_all(&centre.db).await.unwrap(), [1, 4, 2, 3]);
+    centre.finish().await;
+}

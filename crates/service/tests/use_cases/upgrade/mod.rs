@@ -1,5 +1,7 @@
 //! What a release stored opens whole.
 
+mod refusal_labels;
+
 use purser_domain::{AllocationId, RunId};
 use purser_service::clusters::partitions;
 use purser_service::reports::job;

@@ -3,8 +3,12 @@
 use purser_domain::plan::Funding;
 use purser_domain::snapshot::{Association, PartitionState, QueuedJob, Snapshot};
 use purser_domain::why::{Answer, Cause, HabitKind, Severity, SiteRule};
-use purser_domain::{JobState, Minutes, Role};
+use purser_domain::{AllocationId, JobState, Minutes, Role};
 use purser_service::clusters::snapshots;
+use purser_service::ledger::credit;
+use purser_service::members::caps::{self, Cap};
+use purser_service::paging::Paging;
+use purser_service::reports::refusals;
 use purser_service::why::check::{NewCheck, check};
 use purser_service::why::{self, Question, habits, overview, rules};
 use purser_service::{Actor, Result};
@@ -63,8 +67,14 @@ async fn a_job_is_found_wherever_it_is_by_those_who_may_see_it(db: PgPool) {
         async |id| ask(&centre, &ada, id).await.unwrap().explanation.findings.into_iter().next();
 
     assert_eq!(first("1").await.unwrap().cause, Cause::Timeout);
-    assert!(first("job 2").await.unwrap().fix.starts_with("`--time=01:39:00` would have fitted"));
-    assert_eq!(first("slurm-1.out").await.unwrap().cause, Cause::Timeout);
+    assert!(first("job 2").await.unwrap().fix.starts_with("`--time=01:38:00` would fit now"));
+    for text in [
+        "slurm-1.out",
+        "Submitted batch job 1",
+        "$ sbatch a.sh\nSubmitted batch job 1 on cluster lab\n",
+    ] {
+        assert_eq!(first(text).await.unwrap().cause, Cause::Timeout, "{text}");
+    }
     centre.tell(job(4, 1000).hold(500)).await;
     assert_eq!(
         first("4").await.unwrap().fix,
@@ -107,6 +117,11 @@ async fn a_script_is_priced_against_the_balance(db: PgPool) {
         assert_eq!((finding.cause, finding.severity), (Cause::AllocationExhausted, severity));
         assert!(finding.fix.contains(fitting), "{}", finding.fix);
     }
+    let both = checked("-n 10 -t 60\n#SBATCH hetjob\n#SBATCH -n 10 -t 60").await.costs;
+    assert!(
+        matches!(both[1].funding, Some(Funding::Short { available: Minutes(400), .. })),
+        "{both:?}"
+    );
     assert_eq!(checked("-t 2h").await.costs, []);
     centre.finish().await;
 }
@@ -150,5 +165,47 @@ async fn a_rule_of_the_centre_applies_until_it_is_removed(db: PgPool) {
     assert_eq!(findings().await[0].fix, "Tidy up.");
     rules::remove(portal, helper, id).await.unwrap();
     assert_eq!(findings().await, []);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_fix_for_a_refusal_is_what_its_hold_would_need_now(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let (portal, admin, astro) = (&centre.portal, &centre.admin, AllocationId(1));
+    centre.tell(job(2, 10).hold(500)).await;
+    let fix = async || ask(&centre, &ada, "2").await.unwrap().explanation.findings.remove(0).fix;
+    assert!(fix().await.starts_with("`--time=01:40:00` would have fitted"));
+    credit::grant(portal, admin, astro, &movement(4000)).await.unwrap();
+    assert_eq!(fix().await, "There is enough for it now. Submit it again.");
+    caps::set(portal, admin, astro, Some("ada"), Cap::of(Minutes(600))).await.unwrap();
+    assert_eq!(
+        fix().await,
+        "`--time=01:00:00` would fit now. The project's lead can raise the cap."
+    );
+    assert!(is_accepted(&centre.tell(job(3, 10).hold(60)).await));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_refused_task_is_found_as_slurm_prints_it(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    for (mut report, label) in
+        [(job(124, 1).completed(60), "123_1"), (job(127, 10).hold(500), "123_4")]
+    {
+        report.facts.details.label = Some(label.to_owned());
+        centre.tell(report).await;
+    }
+    for id in ["123_4", "123", "127"] {
+        let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
+        let found =
+            refusals::list(&centre.portal, &ada, &filter, &Paging::default()).await.unwrap();
+        assert_eq!(found.items[0].label, "123_4");
+        let answer = ask(&centre, &ada, id).await.unwrap();
+        assert_eq!(
+            (answer.job.as_deref(), answer.explanation.findings[0].cause),
+            (Some("123_4"), Cause::AllocationExhausted)
+        );
+    }
+    assert_eq!(code(ask(&centre, &ada, "12").await), "not_found");
     centre.finish().await;
 }

@@ -1,0 +1,55 @@
+//! What can be said of a paste in which no failure was found. Only what is understood is cleared.
+
+use super::listings::{has_token, row_id};
+use super::phrases::Searchable;
+use super::split::{call, margin};
+use super::voice::{introduces, is_prompt};
+
+pub const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
+                           If a job did fail, give its id, or paste its script with the exact message.";
+pub const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
+pub const ONLY_SUBMITTED: &str = "Nothing failed at submission. This text does not show how the job \
+                                  went after that: give its id, or paste its output.";
+
+const TROUBLE: [&str; 9] =
+    ["error", "failed", "fails", "failure", "fatal", "killed", "exception", "traceback", "crashed"];
+/// How the lines of `sbatch` and `seff` start.
+#[rustfmt::skip]
+const REPORTS: [&str; 13] = [
+    "Submitted batch job", "sbatch: ", "Job ID:", "Array Job ID:", "Cluster:", "User/Group:", "Nodes:",
+    "Cores", "CPU Utilized:", "CPU Efficiency:", "Job Wall-clock time:", "Memory Utilized:",
+    "Memory Efficiency:",
+];
+
+/// Apart from what is typed, and from what Slurm says of every job that is cancelled.
+pub fn speaks_of_trouble(printed: &Searchable) -> bool {
+    let is_routine = |line: &str| {
+        is_typed(line) || has_token(line, &["CANCELLED", "Terminated"]) || line.contains("StdErr=")
+    };
+    printed.text.lines().any(|it| has_token(it, &TROUBLE) && !is_routine(margin(it).1))
+}
+
+/// Whether a line outside a script is a command, a word to the reader, or Slurm's report of a job.
+pub fn is_understood(line: &str) -> bool {
+    let line = margin(line).1.trim_end();
+    let is_to_reader =
+        (line.ends_with(['?', ',']) || introduces(line)) && !has_token(line, &["why"]);
+    let is_listed = has_token(line, &["JobID", "COMPLETED", "RUNNING"])
+        || (row_id(line).is_some() && has_token(line, &["R", "CG", "CD"]))
+        || line
+            .split(' ')
+            .next()
+            .is_some_and(|it| it.starts_with(char::is_uppercase) && it.contains('='));
+    !line.contains(char::is_alphanumeric)
+        || line.starts_with("```")
+        || is_typed(line)
+        || is_to_reader
+        || is_listed
+        || REPORTS.iter().any(|it| line.starts_with(it))
+}
+
+fn is_typed(line: &str) -> bool {
+    let is_call = |it: &&str| line.starts_with(*it) && call(line).is_some();
+    let goes_on = line.starts_with("--") && line[2..].starts_with(char::is_alphabetic);
+    is_prompt(line) || goes_on || ["sbatch ", "salloc ", "srun "].iter().any(is_call)
+}
