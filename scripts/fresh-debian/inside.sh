@@ -74,7 +74,7 @@ check_packages() {
   read -ra serve < <(sed -n 's/^ExecStart=//p' /lib/systemd/system/purser.service)
   read -ra backup < <(sed -n 's/^ExecStart=//p' /lib/systemd/system/purser-backup.service)
   # Root's command comes first, and must leave a database that the service can open.
-  sed 's/1501/7/g; s/01|/02|/g' /srv/jobs.txt | purser import sacct - --cluster hpc >/dev/null
+  sed 's/1501/7/g; s/01|/02|/g' /srv/jobs.txt | purser import sacct - --cluster hpc --timezone UTC >/dev/null
   start as purser "${serve[@]}"
   use_portal https://localhost:18443 purser
 

@@ -62,7 +62,7 @@ fn steps(record: &JobRecord) -> Vec<Step> {
     let mut billed_seconds = 0;
     for (index, part) in record.parts.iter().enumerate() {
         let source = if part.computed {
-            " (from the partition's weights: the export had no TRES)"
+            " (guessed from the job's size: the export had no TRES)"
         } else {
             ""
         };

@@ -1,9 +1,11 @@
 //! Each cluster's partitions, with a button to confirm each guess.
 
+use std::collections::HashMap;
+
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::scheduler::{Cluster, Mode};
-use purser_domain::{Minutes, Resource};
+use purser_domain::{Minutes, PartitionId, Resource};
 use purser_service::clusters;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::clusters::problems::{self, SetupProblem};
@@ -24,6 +26,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let partitions = partitions::list(portal, actor).await?;
     let problems = problems::list(portal, actor).await?;
     let may_change = actor.can(Power::ConfigurePartitions);
+    let mut objections = HashMap::new();
+    for it in partitions.iter().filter(|it| !it.retired) {
+        let objection = partitions::objection(portal, actor, it, it.resource).await?;
+        objections.extend(objection.map(|words| (it.id, words)));
+    }
     Ok(visit.page("Partitions", Section::Partitions, || {
         let none = clusters.is_empty().then(|| {
             no_cluster()
@@ -33,7 +40,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 {button("/factors", "Charge factors")}
             </Heading>
             {none}
-            {clusters.iter().map(|it| cluster_card(it, &partitions, &problems, may_change)).collect_view()}
+            {clusters.iter().map(|it| cluster_card(it, &partitions, &problems, &objections, may_change)).collect_view()}
         }
     }))
 }
@@ -42,6 +49,7 @@ fn cluster_card(
     cluster: &Cluster,
     partitions: &[Partition],
     problems: &[SetupProblem],
+    objections: &HashMap<PartitionId, String>,
     may_change: bool,
 ) -> AnyView {
     let partitions: Vec<_> = partitions.iter().filter(|it| it.cluster_id == cluster.id).collect();
@@ -59,6 +67,9 @@ fn cluster_card(
             _ if it.retired => badge(Tone::Plain, "Retired"),
             (true, _) => badge(Tone::Good, "Confirmed"),
             (false, false) => badge(Tone::Warn, "Guessed"),
+            (false, true) if objections.contains_key(&it.id) => {
+                button(format!("/partitions/{}", it.id), "Review the cost")
+            }
             (false, true) => view! {
                 <PostButton action=format!("/partitions/{}/resource", it.id) class="primary"
                     label=format!("Confirm {} as {}", it.name, it.resource.label())
@@ -76,9 +87,12 @@ fn cluster_card(
         .map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> })
         .collect();
     let problems = setup_problems(cluster, problems);
+    let objections = partitions.iter().filter_map(|it| objections.get(&it.id));
+    let objections = objections.map(|it| notice(Tone::Warn, it.clone())).collect_view();
     view! {
         <Card title=format!("Cluster “{}”", cluster.name) more=status>
             {problems}
+            {objections}
             {table}
             {(!exceptions.is_empty()).then(|| view! { <h3>"Projects with a mode of their own"</h3><ul class="names">{exceptions}</ul> })}
             {mode_form}

@@ -81,15 +81,24 @@ pub async fn confirm(visit: Visit) -> Result<Response> {
     let resource = fields.choice("resource", "Choose CPU or GPU", Resource::Cpu);
     fields.finish()?;
     let (name, label) = (&partition.name, resource.label());
-    if partition.confirmed && partition.resource != resource {
-        let effect = format!(
+    let is_moved = partition.confirmed && partition.resource != resource;
+    let moving = is_moved.then(|| {
+        format!(
             "Every job that has ever run on {name} is moved to its project's {label} allocation."
-        );
-        if let Some(review) = visit.review(effect, format!("Move them to {label}")).await? {
+        )
+    });
+    let objection = partitions::objection(portal, actor, &partition, resource).await?;
+    let effects: Vec<String> = moving.into_iter().chain(objection).collect();
+    if !effects.is_empty() {
+        let button = match is_moved {
+            true => format!("Move them to {label}"),
+            false => format!("Confirm as {label} at this cost"),
+        };
+        if let Some(review) = visit.review(effects.join(" "), button).await? {
             return Ok(review);
         }
     }
-    partitions::confirm(portal, actor, partition.id, resource).await?;
+    partitions::confirm_at_any_cost(portal, actor, partition.id, resource).await?;
     visit
         .done(
             "/partitions",

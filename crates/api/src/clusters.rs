@@ -46,6 +46,9 @@ struct NewPartition {
 struct PartitionChange {
     /// Confirms it, and books or moves its usage.
     resource: Option<Resource>,
+    /// Needed to confirm it as `gpu` where its billing does not count GPUs.
+    #[serde(default)]
+    accept_gpu_cost: bool,
     hardware: Option<Hardware>,
     weights: Option<RoundedWeights>,
     /// Outranks `weights`, unless only those differ from what is stored.
@@ -104,7 +107,10 @@ async fn change_partition(call: Call, change: PartitionChange) -> Result<Partiti
     let description = Description { hardware: change.hardware.or(hardware), weights };
     partitions::describe(portal, actor, id, description).await?;
     if let Some(resource) = change.resource {
-        partitions::confirm(portal, actor, id, resource).await?;
+        match change.accept_gpu_cost {
+            true => partitions::confirm_at_any_cost(portal, actor, id, resource).await?,
+            false => partitions::confirm(portal, actor, id, resource).await?,
+        }
     }
     if let Some(retired) = change.retired {
         partitions::retire(portal, actor, id, retired).await?;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use purser_domain::{ClusterId, PartitionId, ProjectId, UserId};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
 
 use crate::Result;
 
@@ -23,26 +23,48 @@ fn distinct<'a>(names: &[&'a str]) -> Vec<&'a str> {
     names.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// By the names as given. A name is the same user's in any letter case.
 pub(crate) async fn users(
     db: &mut PgConnection,
     names: &[&str],
 ) -> Result<HashMap<String, UserId>> {
     let names = &distinct(names);
-    loop {
-        let known =
-            sqlx::query_as!(Named, "select id, name from users where name = any($1)", names as _);
-        let known = known.fetch_all(&mut *db).await?;
-        if known.len() == names.len() {
-            return Ok(by_name(known));
-        }
-        let insert = sqlx::query!(
-            "insert into users (name)
-            select unnest($1::text[]) except select name from users where name = any($1) order by 1
-            on conflict do nothing",
-            names as _
+    // The usual case, and the one that holds wait for.
+    let known =
+        sqlx::query_as!(Named, "select id, name from users where name = any($1)", names as _);
+    let mut known = by_name(known.fetch_all(&mut *db).await?);
+    while known.len() < names.len() {
+        let others: Vec<&str> =
+            names.iter().copied().filter(|it| !known.contains_key(*it)).collect();
+        let found = sqlx::query_as!(
+            Named,
+            r#"select id as "id!", name as "name!"
+            from unnest($1::text[]) name, user_named(name) id where id is not null"#,
+            &others as _
         );
-        insert.execute(&mut *db).await?;
+        known.extend(by_name(found.fetch_all(&mut *db).await?));
+        if known.len() < names.len() {
+            let insert = sqlx::query!(
+                "insert into users (name) select told from unnest($1::text[]) told
+                where user_named(told) is null order by lower(told), told <> lower(told)
+                on conflict do nothing",
+                &others as _
+            );
+            insert.execute(&mut *db).await?;
+        }
     }
+    Ok(known)
+}
+
+/// The portal's spelling of each of these user names that it has in another letter case.
+pub(crate) async fn spellings(db: &PgPool, names: &[&str]) -> Result<HashMap<String, String>> {
+    let found = sqlx::query!(
+        r#"select told as "told!", u.name
+        from unnest($1::text[]) told, user_named(told) found join users u on u.id = found
+        where u.name <> told"#,
+        &distinct(names) as _
+    );
+    Ok(found.fetch_all(db).await?.into_iter().map(|it| (it.told, it.name)).collect())
 }
 
 pub(crate) async fn projects(
@@ -103,24 +125,38 @@ pub(crate) async fn partitions(
     }
 }
 
-/// Whoever Slurm lets use an account is a member of its project. What is only known from a
-/// cluster's `history` does not count once that cluster sends its associations: they may have left.
-/// Where the portal owns the membership, Slurm only lags behind it.
+/// What shows that someone may use an account.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Evidence {
+    /// Slurm's associations of this moment. Only these bring back a member who was removed.
+    Snapshot,
+    /// A file of associations, or a job that asks to start.
+    Claim,
+    /// It does not count once that cluster sends its associations: they may have left.
+    History(ClusterId),
+}
+
+/// Whoever Slurm lets use an account is a member of its project. Where the portal owns the
+/// membership, Slurm only lags behind it.
 pub(crate) async fn memberships(
     db: &mut PgConnection,
     met: &[(ProjectId, UserId)],
-    history: Option<ClusterId>,
+    evidence: Evidence,
 ) -> Result<u64> {
     let (projects, users): (Vec<ProjectId>, Vec<UserId>) = met.iter().copied().unzip();
+    let history = if let Evidence::History(cluster) = evidence { Some(cluster) } else { None };
     let inserted = sqlx::query!(
         "insert into memberships (project_id, user_id)
         select distinct * from unnest($1::int[], $2::int[]) met (project, member)
         where not exists (select from slurm_members where cluster_id = $3)
             and not exists (select from portal_owned_projects where id = project)
+            and not exists (select from former_members
+                where project_id = project and user_id = member and not $4)
         order by 1, 2 on conflict do nothing",
         &projects as _,
         &users as _,
-        history as _
+        history as _,
+        evidence == Evidence::Snapshot
     );
     Ok(inserted.execute(db).await?.rows_affected())
 }

@@ -132,7 +132,7 @@ pub async fn search(
             where (source = 'journal' or kind in ('grant', 'transfer', 'opening', 'refund'))
                 and ($1::timestamptz is null or happened_at <= $1 and (happened_at, rank) < ($1, $2))
                 and ($5::text is null
-                    or (select id from users where name = $5) in (actor_id, as_user_id))
+                    or (select user_named($5)) in (actor_id, as_user_id))
                 and ($6::text is null or source = $6)
                 and ($7::timestamptz is null or happened_at >= $7)
                 and ($8::timestamptz is null or happened_at < $8 + interval '1 day')

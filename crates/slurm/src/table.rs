@@ -63,7 +63,22 @@ pub fn delimiter_of(header: &str) -> Option<&str> {
     let is_name = |character: char| character.is_ascii_alphanumeric();
     let rest = header.trim_start_matches(|it| !is_name(it)).trim_start_matches(is_name);
     let gap = rest[..rest.find(is_name).unwrap_or(rest.len())].trim_matches('"');
-    (!gap.is_empty()).then_some(gap)
+    let usual = || ["|", "\t", ";", ","].into_iter().find(|it| header.contains(it));
+    match gap {
+        "" => None,
+        // Within a name such as `Job ID`.
+        " " | "_" => usual().or(Some(gap)),
+        _ => Some(gap.trim_matches(PADDING)).filter(|it| !it.is_empty()).or(Some(gap)),
+    }
+}
+
+/// What people and editors leave around a value.
+pub const PADDING: [char; 2] = [' ', '\u{a0}'];
+
+pub fn unpadded(text: &str, span: Span) -> Span {
+    let rest = text[span.clone()].trim_start_matches(PADDING);
+    let start = span.end - rest.len();
+    start..start + rest.trim_end_matches(PADDING).len()
 }
 
 /// The column widths given by the dashes under a fixed-width header.
@@ -112,13 +127,13 @@ pub fn is_cut(value: &str, width: usize) -> bool {
 
 /// Nothing, or a spreadsheet's empty row.
 pub fn is_blank(line: &str) -> bool {
-    line.bytes().all(|byte| matches!(byte, b' ' | b'\t' | b',' | b';' | b'"'))
+    line.bytes().all(|byte| matches!(byte, b' ' | b'\t' | b',' | b';' | b'|' | b'"'))
 }
 
 /// A line that is no part of the table.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Remark {
-    /// A warning, a shell prompt or the command itself.
+    /// A warning, a shell prompt, the command itself, or a Markdown fence.
     Harmless,
     Failure,
 }
@@ -150,5 +165,5 @@ pub fn remark(line: &str, program: &str) -> Option<Remark> {
     let is_prompt = line.ends_with(['$', '#']) && (line.len() == 1 || line.contains('@'));
     let is_command = own.is_some_and(|rest| rest.starts_with(" -"))
         || line.split_once("$ ").is_some_and(|(_, typed)| typed.contains(program));
-    (is_prompt || is_command).then_some(Remark::Harmless)
+    (is_prompt || is_command || line.starts_with("```")).then_some(Remark::Harmless)
 }

@@ -153,7 +153,7 @@ impl Centre {
 }
 
 impl Job<'_> {
-    /// The columns of the export that the manual asks for.
+    /// The columns that the manual asks for, with a plain delimiter.
     pub const HEADER: &'static str = "JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|\
         Reservation|State|ExitCode|Submit|Start|End|ElapsedRaw|TimelimitRaw|ReqTRES|AllocTRES|\
         NodeList|AdminComment|JobName";

@@ -8,7 +8,7 @@ use purser_service::clusters::{self, partitions};
 use purser_service::{Actor, Error, Portal};
 
 use crate::database::DataFolder;
-use crate::terminal::say;
+use crate::terminal::{remark, say};
 
 #[derive(clap::Args)]
 pub struct Cluster {
@@ -25,7 +25,12 @@ enum Action {
     /// Give a cluster the name that Slurm has for it
     Rename { old: String, new: String },
     /// Agree with the resource that was guessed for each of its partitions
-    Confirm { name: String },
+    Confirm {
+        name: String,
+        /// Also those that would spend GPU time although their billing does not count GPUs
+        #[arg(long)]
+        accept_gpu_cost: bool,
+    },
     /// Refuse jobs that cannot be paid for
     Enforce(Scope),
     /// Let all jobs run, and record those that would be refused
@@ -50,22 +55,36 @@ impl Cluster {
                 clusters::rename(portal, system, known(portal, &old).await?.id, &new).await?;
                 say(format!("The cluster {old} is now called {new}."));
             }
-            Action::Confirm { name } => {
-                let cluster = known(portal, &name).await?.id;
-                for it in partitions::list(portal, system)
-                    .await?
-                    .iter()
-                    .filter(|it| it.cluster_id == cluster)
-                {
-                    partitions::confirm(portal, system, it.id, it.resource).await?;
-                    say(format!("{} spends {}.", it.name, it.resource.label()));
-                }
+            Action::Confirm { name, accept_gpu_cost } => {
+                confirm(portal, &name, accept_gpu_cost).await?
             }
             Action::Enforce(scope) => scope.set(portal, Mode::Enforce).await?,
             Action::Observe(scope) => scope.set(portal, Mode::Observe).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+async fn confirm(portal: &Portal, cluster: &str, accept_gpu_cost: bool) -> Result<()> {
+    let (system, cluster) = (&Actor::system(), known(portal, cluster).await?.id);
+    let mut left_out = Vec::new();
+    for it in partitions::list(portal, system).await?.iter().filter(|it| it.cluster_id == cluster) {
+        let objection = partitions::objection(portal, system, it, it.resource).await?;
+        objection.iter().for_each(remark);
+        if objection.is_some() && !accept_gpu_cost {
+            left_out.push(it.name.clone());
+            continue;
+        }
+        partitions::confirm_at_any_cost(portal, system, it.id, it.resource).await?;
+        say(format!("{} spends {}.", it.name, it.resource.label()));
+    }
+    if !left_out.is_empty() {
+        bail!(
+            "not confirmed: {}. To charge that cost, add --accept-gpu-cost. To spend CPU time instead, choose that under Partitions",
+            left_out.join(", ")
+        );
+    }
+    Ok(())
 }
 
 impl Scope {

@@ -9,13 +9,14 @@ use chrono::NaiveDate;
 use indicatif::ProgressBar;
 use purser_domain::Minutes;
 use purser_domain::amount::counted;
-use purser_service::{Actor, import};
+use purser_service::{Actor, Portal, import};
+use purser_sheet::allocations::Row;
 use purser_sheet::{Conventions, DateOrder, DecimalMark};
 use purser_slurm::{FileError, sacctmgr};
 use serde_json::json;
 
 use super::{import_sacct, import_storage, input, status};
-use crate::database::DataFolder;
+use crate::database::{DataFolder, Database};
 use crate::terminal::{self, remark, say};
 
 #[derive(clap::Subcommand)]
@@ -44,7 +45,7 @@ pub struct Source {
     pub file: PathBuf,
     #[command(flatten)]
     pub data: DataFolder,
-    /// Only read the file and say what is in it; needs no database
+    /// Make the checks of an import and change nothing. Without a portal, check only the file
     #[arg(long)]
     pub dry_run: bool,
     /// Print the result as JSON
@@ -72,6 +73,19 @@ impl Source {
         anyhow::Error::msg(message)
     }
 
+    /// For a dry run: the portal that an import would use, if there is one. Otherwise this says
+    /// that `unchecked` is left out.
+    pub async fn portal_to_try(&self, unchecked: &str) -> Option<(Portal, Database)> {
+        let opened = async {
+            let database = self.data.open_existing().await?;
+            anyhow::Ok((database.portal().await?, database))
+        };
+        let say_why = |error: &anyhow::Error| {
+            remark(format!("Not checked without a portal's database: {unchecked}. {error:#}."))
+        };
+        opened.await.inspect_err(say_why).ok()
+    }
+
     pub fn unreadable(&self, error: FileError) -> anyhow::Error {
         self.refuse(error.cause.as_str(), error.message)
     }
@@ -96,6 +110,18 @@ impl Sacctmgr {
         let file =
             sacctmgr::read(input, self.format.as_deref()).map_err(|it| source.unreadable(it))?;
         file.bad_lines.iter().for_each(|bad| remark(bad.to_string()));
+        if file.accounts.is_empty() {
+            remark(
+                "The file lists no account. Export as a user who may see them all, and check any cluster= that you gave.",
+            );
+        }
+        if source.dry_run {
+            let opened = source.portal_to_try("which cluster is meant").await;
+            let (portal, cluster) = (opened.as_ref().map(|it| &it.0), self.cluster.as_deref());
+            let system = &Actor::system();
+            let checked = import::associations::rehearse(portal, system, &file, cluster);
+            checked.await.map_err(|it| source.refuse(it.code(), it.to_string()))?;
+        }
         if source.dry_run && source.json {
             terminal::json(&file)?;
         } else if source.dry_run {
@@ -107,6 +133,12 @@ impl Sacctmgr {
             let (portal, cluster) = (database.portal().await?, self.cluster.as_deref());
             let summary =
                 import::associations::import(&portal, &Actor::system(), &file, cluster).await?;
+            if summary.stayed_out > 0 {
+                remark(format!(
+                    "Left out {} that had ended in the portal. To bring someone back, add them on the project's Members tab.",
+                    counted(summary.stayed_out, "membership")
+                ));
+            }
             match source.json {
                 true => terminal::json(&summary)?,
                 false => say(format!(
@@ -150,52 +182,45 @@ impl Allocations {
         sheet.notes.iter().for_each(remark);
         sheet.problems.iter().for_each(|problem| remark(problem.to_string()));
 
-        if source.dry_run && source.json {
-            terminal::json(&json!({ "allocations": sheet.rows, "problems": sheet.problems }))?;
-        } else if source.dry_run {
-            for row in &sheet.rows {
-                let (amount, last) =
-                    (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
-                let spent = row
-                    .spent
-                    .as_ref()
-                    .map(|it| format!(", {} spent before {}", Minutes(it.minutes), it.before));
-                let (project, resource, first) =
-                    (&row.project, row.resource.label(), row.starts_on);
-                say(format!(
-                    "{project}: {amount} of {resource}, {first} to {last}{}",
-                    spent.unwrap_or_default()
-                ));
-            }
-            say(format!(
-                "Read {}. Nothing was changed.",
-                counted(sheet.rows.len() as i64, "allocation")
-            ));
+        let (system, rows) = (&Actor::system(), &sheet.rows);
+        let (summary, place) = if source.dry_run {
+            let unchecked = "the allocations, partitions and categories that it has";
+            let opened = source.portal_to_try(unchecked).await;
+            let portal = opened.as_ref().map(|it| &it.0);
+            (import::allocations::rehearse(portal, system, rows).await?, None)
         } else {
             let database = source.data.open().await?;
-            let summary = import::allocations::import(
-                &database.portal().await?,
-                &Actor::system(),
-                &sheet.rows,
-            )
-            .await?;
-            summary.notes.iter().for_each(remark);
-            summary
-                .refused
-                .iter()
-                .for_each(|(row, reason)| remark(format!("Row {row}: {reason}.")));
-            match source.json {
-                true => terminal::json(&summary)?,
-                false => say(format!(
-                    "In {1}: {0} created, {2} already there, {3}.",
-                    counted(summary.created as i64, "allocation"),
-                    database.place,
-                    summary.unchanged,
-                    counted((summary.refused.len() + sheet.problems.len()) as i64, "problem"),
-                )),
+            let summary =
+                import::allocations::import(&database.portal().await?, system, rows).await?;
+            (summary, Some(database.place.clone()))
+        };
+        summary.notes.iter().for_each(remark);
+        summary.refused.iter().for_each(|(row, reason)| remark(format!("Row {row}: {reason}.")));
+        let problems = summary.refused.len() + sheet.problems.len();
+        let problems_in_words = counted(problems as i64, "problem");
+        match (place, source.json) {
+            (Some(_), true) => terminal::json(&summary)?,
+            (Some(place), false) => say(format!(
+                "In {place}: {} created, {} already there, {problems_in_words}.",
+                counted(summary.created as i64, "allocation"),
+                summary.unchanged,
+            )),
+            (None, true) => terminal::json(
+                &json!({ "allocations": rows, "problems": sheet.problems, "refused": summary.refused }),
+            )?,
+            (None, false) => {
+                rows.iter().for_each(|row| say(describe(row)));
+                let read = counted(rows.len() as i64, "allocation");
+                say(format!("Read {read}, with {problems_in_words}. Nothing was changed."));
             }
-            return Ok(status(sheet.problems.is_empty() && summary.refused.is_empty()));
         }
-        Ok(status(sheet.problems.is_empty()))
+        Ok(status(problems == 0))
     }
+}
+
+fn describe(row: &Row) -> String {
+    let (amount, last) = (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
+    let spent = row.spent.map(|it| format!(", {} spent before {}", Minutes(it.minutes), it.before));
+    let (project, resource, first) = (&row.project, row.resource.label(), row.starts_on);
+    format!("{project}: {amount} of {resource}, {first} to {last}{}", spent.unwrap_or_default())
 }

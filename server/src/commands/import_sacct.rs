@@ -7,9 +7,9 @@ use anyhow::Result;
 use chrono_tz::Tz;
 use indicatif::{ProgressBar, ProgressStyle};
 use purser_domain::amount::{counted, grouped};
-use purser_service::import::sacct::{self as booking, Progress, Summary};
+use purser_service::import::sacct::{self as booking, Options, Progress, Summary};
 use purser_service::{Actor, Error};
-use purser_slurm::sacct::{Options, ReadError, Reader};
+use serde_json::json;
 
 use super::import::Source;
 use super::input::{self, Input};
@@ -27,7 +27,7 @@ pub struct Sacct {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     /// The zone of the file's local times, such as Europe/Berlin
-    /// [default: the one last given for the cluster, or else UTC]
+    /// [default: the one last given for the cluster]
     #[arg(long, value_name = "ZONE", value_parser = zone)]
     timezone: Option<Tz>,
     /// The columns of a file without a header, as given to sacct's -o
@@ -55,16 +55,17 @@ impl Sacct {
             Some(1..) => "Reading {wide_bar} {bytes} of {total_bytes}",
             _ => "Reading {spinner} {bytes}",
         }));
-        if self.source.dry_run {
-            // On a thread, so that Ctrl-C is heard while it reads.
-            return tokio::task::spawn_blocking(move || self.rehearse(input, &bar)).await?;
+        let Self { source, cluster, timezone, format, allow_lookalikes } = self;
+        let lists_jobs = source.dry_run && source.json;
+        let options = Options { cluster, format, timezone, allow_lookalikes, lists_jobs };
+        if source.dry_run {
+            return rehearse(&source, input, &options, &bar).await;
         }
 
-        let database = self.source.data.open().await?;
-        let Self { source, cluster, timezone, format, allow_lookalikes } = self;
-        let options = booking::Options { cluster, format, timezone, allow_lookalikes };
+        let database = source.data.open().await?;
         let show = |progress| match progress {
             Progress::BadLine(bad) => bar.suspend(|| remark(bad.to_string())),
+            Progress::Taken(_) => {}
             Progress::Booked { rows, of } => {
                 bar.set_style(style("Booking {wide_bar} {human_pos} of {human_len} rows"));
                 bar.set_length(of);
@@ -85,56 +86,65 @@ impl Sacct {
         }
         Ok(status(summary.bad_lines == 0))
     }
+}
 
-    /// Streams the jobs, so a file that is refused midway ends its JSON with an `error`.
-    fn rehearse(&self, input: Input, bar: &ProgressBar) -> Result<ExitCode> {
-        let source = &self.source;
-        let options = Options { format: self.format.clone(), timezone: self.timezone };
-        let mut reader = Reader::new(input, &options).map_err(|it| source.unreadable(it))?;
-        let mut out = BufWriter::new(std::io::stdout());
-        let (mut jobs, mut bad_lines, mut listed, mut refusal) = (0, 0, Vec::new(), None);
-        for item in &mut reader {
-            match item {
-                Ok(job) => {
-                    if source.json {
-                        let opening = if jobs == 0 { "{\"jobs\":[" } else { "," };
-                        write!(out, "{opening}\n{}", serde_json::to_string(&job)?)?;
-                    }
-                    jobs += 1;
-                }
-                Err(ReadError::Line(bad)) => {
-                    bar.suspend(|| remark(bad.to_string()));
-                    bad_lines += 1;
-                    listed.extend((listed.len() < MAX_BAD_LINES_LISTED).then_some(bad));
-                }
-                Err(ReadError::File(error)) if jobs == 0 => return Err(source.unreadable(error)),
-                Err(ReadError::File(error)) => refusal = Some(error),
-            }
+/// Streams the jobs, so a file that is refused midway ends its JSON with an `error`.
+async fn rehearse(
+    source: &Source,
+    input: Input,
+    options: &Options,
+    bar: &ProgressBar,
+) -> Result<ExitCode> {
+    let unchecked = "its clusters, their time zones and partitions, and the jobs that it knows";
+    let opened = source.portal_to_try(unchecked).await;
+    let mut out = BufWriter::new(std::io::stdout());
+    let (mut has_begun, mut listed, mut written) = (false, Vec::new(), Ok(()));
+    let show = |progress| match progress {
+        Progress::BadLine(bad) => {
+            bar.suspend(|| remark(bad.to_string()));
+            listed.extend((listed.len() < MAX_BAD_LINES_LISTED).then_some(bad));
         }
-        bar.finish_and_clear();
-        if source.json {
-            let opening = if jobs == 0 { "{\"jobs\":[" } else { "\n" };
-            write!(out, "{opening}],\"bad_lines\":{}", serde_json::to_string(&listed)?)?;
-            if let Some(error) = &refusal {
-                write!(out, ",\"error\":{}", serde_json::to_string(error)?)?;
-            }
-            writeln!(out, "}}")?;
+        Progress::Taken(jobs) if written.is_ok() => {
+            written = jobs.iter().try_for_each(|job| {
+                let opening =
+                    if std::mem::replace(&mut has_begun, true) { "," } else { "{\"jobs\":[" };
+                write!(out, "{opening}\n{}", serde_json::to_string(job)?)
+            })
+        }
+        _ => {}
+    };
+    let portal = opened.as_ref().map(|it| &it.0);
+    let outcome = booking::rehearse(portal, &Actor::system(), input, options, show).await;
+    bar.finish_and_clear();
+    written?;
+    match &outcome {
+        Err(error) if !has_begun => return Err(source.refuse(error.code(), error.to_string())),
+        _ if !source.json => {}
+        _ => {
+            let opening = if has_begun { "\n" } else { "{\"jobs\":[" };
+            let (key, ending) = match &outcome {
+                Ok(summary) => ("warnings", json!(summary.warnings)),
+                Err(it) => ("error", json!({ "cause": it.code(), "message": it.to_string() })),
+            };
+            writeln!(out, "{opening}],\"bad_lines\":{},\"{key}\":{ending}}}", json!(listed))?;
             out.flush()?;
         }
-        if let Some(error) = refusal {
-            return Err(error.into());
-        } else if !source.json {
-            say(format!(
-                "Read {} and {}. Nothing was changed.",
-                counted(jobs, "job"),
-                counted(bad_lines, "bad line")
-            ));
-        }
-        if let Err(error) = reader.check_bookable() {
-            remark(format!("A real import would refuse this file: {error}"));
-        }
-        Ok(status(bad_lines == 0))
     }
+    let summary = outcome?;
+    if !source.json {
+        say(format!(
+            "Read {} and {}. Nothing was changed.",
+            counted(summary.jobs as i64, "job"),
+            counted(summary.bad_lines as i64, "bad line")
+        ));
+    }
+    summary.warnings.iter().for_each(remark);
+    if summary.assumed_utc {
+        remark(
+            "The file's times name no zone, and were read as UTC. An import needs --timezone, unless the portal knows the cluster's.",
+        );
+    }
+    Ok(status(summary.bad_lines == 0))
 }
 
 fn describe(summary: &Summary, place: &str) {
@@ -165,11 +175,6 @@ fn describe(summary: &Summary, place: &str) {
         if count > 0 {
             say(format!("{what}: {}.", rows(count)));
         }
-    }
-    if summary.assumed_utc {
-        say(
-            "The file's times name no zone and were read as UTC. For another zone, give --timezone.",
-        );
     }
     summary.warnings.iter().for_each(remark);
     if summary.bad_lines > 0 {

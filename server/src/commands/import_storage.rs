@@ -38,24 +38,27 @@ impl Storage {
         let sheet = sheet.map_err(|error| source.refuse("unreadable", error.to_string()))?;
         sheet.notes.iter().for_each(remark);
         if source.dry_run {
-            sheet.problems.iter().for_each(|problem| remark(problem.to_string()));
+            let opened = source.portal_to_try("whether the projects exist").await;
+            let portal = opened.as_ref().map(|it| &it.0);
+            let checked = readings::rehearse(portal, &Actor::system(), sheet.clone()).await?;
+            report(&checked);
             match source.json {
-                true => {
-                    terminal::json(&json!({ "readings": sheet.rows, "problems": sheet.problems }))?
-                }
+                true => terminal::json(&json!({
+                    "readings": sheet.rows, "problems": sheet.problems, "rejected": checked.rejected,
+                }))?,
                 false => say(format!(
-                    "Read {}. Nothing was changed.",
-                    counted(sheet.rows.len() as i64, "reading")
+                    "Read {}, with {}. Nothing was changed.",
+                    counted(sheet.rows.len() as i64, "reading"),
+                    counted(checked.rejected.len() as i64, "problem"),
                 )),
             }
-            return Ok(status(sheet.problems.is_empty()));
+            return Ok(status(checked.rejected.is_empty()));
         }
 
         let database = source.data.open().await?;
         let recorded =
             readings::record_sheet(&database.portal().await?, &Actor::system(), sheet).await?;
-        recorded.remark().into_iter().for_each(remark);
-        recorded.rejected.iter().for_each(|it| remark(format!("{}: {}", it.place, it.message)));
+        report(&recorded);
         match source.json {
             true => terminal::json(&recorded)?,
             false => say(format!(
@@ -68,4 +71,9 @@ impl Storage {
         }
         Ok(status(recorded.rejected.is_empty()))
     }
+}
+
+fn report(recorded: &readings::Recorded) {
+    recorded.remark().into_iter().for_each(remark);
+    recorded.rejected.iter().for_each(|it| remark(format!("{}: {}", it.place, it.message)));
 }

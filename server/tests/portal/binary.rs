@@ -20,6 +20,8 @@ pub struct Finished {
 fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_purser"));
     command.args(arguments).env_remove("DATABASE_URL").stdin(Stdio::piped()).stdout(Stdio::piped());
+    // A dry run would otherwise find the portal of whoever runs the tests.
+    command.env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 

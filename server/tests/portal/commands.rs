@@ -58,6 +58,22 @@ fn a_bad_line_sets_the_exit_status_and_cannot_steer_the_terminal() {
 }
 
 #[test]
+fn a_dry_run_checks_each_row_and_says_what_it_could_not_check() {
+    let jobs = "JobID|User|Account|Partition|Start|ElapsedRaw|AllocTRES\n\
+        1|ada|astro|cpu|1740988800|60|billing=1\n2|ada|astro||1740988800|60|billing=1\n";
+    let sheet = "project,start,end,hours\na,2026-01-01,2026-12-31,10\na,2026-07-01,2027-06-30,5\n";
+    for (kind, file, status, words) in [
+        ("sacct", jobs, 3, "line 3: Its Partition is empty"),
+        ("allocations", sheet, 3, "Row 3: Its period overlaps that of row 2"),
+        ("sacctmgr", "Account|User\nastro|ada;ben\n", 1, "no user called"),
+    ] {
+        let run = purser(&["import", kind, "--dry-run", "-"], file.as_bytes());
+        assert!(run.status == status && run.err.contains(words), "{run:?}");
+        assert!(run.err.contains("Not checked without a portal"), "{run:?}");
+    }
+}
+
+#[test]
 fn simulate_writes_each_jobs_start() {
     let scratch = tempfile::tempdir().unwrap();
     let out = scratch.path().join("starts.csv");

@@ -25,6 +25,7 @@ fn it_is_shared_survives_kills_and_stops_with_its_last_user() {
             "import",
             "sacct",
             &format!("{FIXTURES}/cases/sc-06-requeue-duplicates.txt"),
+            "--timezone=UTC",
             "--data",
             data,
         ],

@@ -222,7 +222,7 @@ fn reservation(cluster: &Cluster, request: &Request) -> Option<Clue> {
                 .iter()
                 .any(|own| *own == name || cluster.lineage(own).iter().any(|it| it.account == name))
         };
-        allows("Users", &|it| it == cluster.user)
+        allows("Users", &|it| it.eq_ignore_ascii_case(&cluster.user))
             && allows("Accounts", &|it| accounts.is_empty() || is_under(it))
     };
     let own: Vec<&str> =

@@ -88,15 +88,14 @@ async fn first_match(
     let lowercase = name.map(str::to_ascii_lowercase);
     let found = sqlx::query_scalar!(
         "select id from users
-        where name in ($1, $2) or $1 is null and email_verified and lower(email) = lower($3)
-        order by name = $1 desc limit 2",
+        where id = (select user_named($1)) or $1 is null and email_verified and lower(email) = lower($2)
+        limit 2",
         name,
-        lowercase,
         address
     );
     let label = &provider.label;
     let user = match (&found.fetch_all(&mut **tx).await?[..], lowercase) {
-        ([user], _) | ([user, _], Some(_)) => UserId(*user),
+        ([user], _) => UserId(*user),
         (_, Some(name)) if provider.creates_users => {
             people::meet(portal, tx, &Actor::system(), &name).await?.0
         }

@@ -48,6 +48,9 @@ async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Resu
     if user == actor.name {
         return Ok(actor.id);
     }
+    if user.eq_ignore_ascii_case(&actor.name) && people::id_of(portal, user).await? == actor.id {
+        return Ok(actor.id);
+    }
     actor.require(power)?;
     people::id_of(portal, user).await
 }

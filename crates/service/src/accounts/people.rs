@@ -10,7 +10,7 @@ use super::{email, end_sessions, owner};
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
 use crate::portal::Tx;
-use crate::{Actor, Error, Portal, Power, Result, clusters, directory, journal};
+use crate::{Actor, Error, Portal, Power, Result, clusters, journal};
 
 /// How the names of the clusters' own users begin.
 pub(super) const SCHEDULER_PREFIX: &str = "scheduler@";
@@ -111,11 +111,14 @@ async fn select(
 }
 
 pub(super) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
-    let id = sqlx::query_scalar!("select id from users where name = $1 and id > 0", name);
+    let id = sqlx::query_scalar!(
+        "select id from users where id = (select user_named($1)) and id > 0",
+        name
+    );
     id.fetch_optional(&portal.db).await?.map(UserId).ok_or(Error::NotFound("user"))
 }
 
-/// The user of this name, and whether they are new.
+/// The user of this name, and whether they are new. Another spelling of a known name is refused.
 pub(super) async fn meet(
     portal: &Portal,
     tx: &mut Tx,
@@ -123,7 +126,7 @@ pub(super) async fn meet(
     name: &str,
 ) -> Result<(UserId, bool)> {
     let insert = sqlx::query!(
-        "insert into users (name) select $1 where not exists (select from users where name = $1)
+        "insert into users (name) select $1 where user_named($1) is null
         on conflict do nothing",
         name
     );
@@ -131,7 +134,16 @@ pub(super) async fn meet(
     if is_new {
         journal::record(tx, portal.now(), actor, &format!("Created the user {name}")).await?;
     }
-    Ok((directory::users(tx, &[name]).await?[name], is_new))
+    let user = sqlx::query!("select id, name from users where id = (select user_named($1))", name);
+    let user = user.fetch_one(&mut **tx).await?;
+    if user.name != name {
+        let message = format!(
+            "{name} is the user {}, since letter case makes no difference. Use that account, or choose another name",
+            user.name
+        );
+        return Err(Error::conflict("user_name_is_taken", "name", message));
+    }
+    Ok((user.id.into(), is_new))
 }
 
 /// For someone whom no import brings, such as staff. False if the name was known.

@@ -126,9 +126,8 @@ pub(super) async fn verify(
 
     // A phone capitalizes the first letter of what is typed.
     let user = sqlx::query!(
-        "select id, sign_in_epoch, password_hash from users 
-        where name in ($1, lower($1)) and not retired
-        order by name = $1 desc limit 1",
+        "select id, sign_in_epoch, password_hash from users
+        where id = (select user_named($1)) and not retired",
         name
     );
     let user = user.fetch_optional(&portal.db).await?;

@@ -27,7 +27,7 @@ pub(super) async fn members(
     let users = directory::users(db, &pairs.iter().map(|it| it.1).collect::<Vec<_>>()).await?;
     let members: Vec<_> =
         pairs.iter().map(|(account, user)| (projects[account], users[*user])).collect();
-    directory::memberships(db, &members, None).await?;
+    directory::memberships(db, &members, directory::Evidence::Snapshot).await?;
 
     let (projects, users): (Vec<ProjectId>, Vec<UserId>) = members.into_iter().unzip();
     sqlx::query!(

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod follow;
+pub mod gpu_cost;
 pub(crate) mod parsed;
 pub mod partitions;
 pub mod problems;

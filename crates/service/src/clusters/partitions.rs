@@ -133,8 +133,35 @@ async fn record(
     journal::record(tx, portal.now(), actor, &action).await
 }
 
-/// Books the usage that has waited for this. A change of mind moves it to the other resource.
+/// Stops where cores would be charged as GPU time.
 pub async fn confirm(
+    portal: &Portal,
+    actor: &Actor,
+    id: PartitionId,
+    resource: Resource,
+) -> Result<()> {
+    actor.require(Power::ConfigurePartitions)?;
+    match objection(portal, actor, &get(portal, actor, id).await?, resource).await? {
+        Some(doubt) => Err(Error::conflict("gpus_not_billed", "accept_gpu_cost", doubt)),
+        None => confirm_at_any_cost(portal, actor, id, resource).await,
+    }
+}
+
+/// What has to be accepted before it can be confirmed as spending this.
+pub async fn objection(
+    portal: &Portal,
+    actor: &Actor,
+    it: &Partition,
+    resource: Resource,
+) -> Result<Option<String>> {
+    match resource == Resource::Gpu && !(it.confirmed && it.resource == resource) {
+        true => super::gpu_cost::doubt(portal, actor, it).await,
+        false => Ok(None),
+    }
+}
+
+/// Books the usage that has waited for this. A change of mind moves it to the other resource.
+pub async fn confirm_at_any_cost(
     portal: &Portal,
     actor: &Actor,
     id: PartitionId,

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::follow;
 pub use super::parsed::reservations;
 pub(crate) use super::parsed::{nodes, queue, whole};
-use crate::{Actor, Portal, Power, Result};
+use crate::bulk::column;
+use crate::{Actor, Portal, Power, Result, directory};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Taken<T> {
@@ -27,7 +28,7 @@ pub async fn record(
     snapshot: &Snapshot,
 ) -> Result<()> {
     let cluster = super::scheduled_by(&portal.db, actor, cluster).await?;
-    let snapshot = &super::bounds::bounded(snapshot.clone());
+    let snapshot = &respelled(portal, super::bounds::bounded(snapshot.clone())).await?;
     let fresh = sqlx::query_scalar!(
         "insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
         where key <> 'taken_at' and value <> 'null' order by key
@@ -56,6 +57,22 @@ pub async fn record(
         follow::partitions(portal, cluster, states, &nodes).await?;
     }
     Ok(())
+}
+
+/// With users as the portal spells them: `squeue` and `sacctmgr` differ in letter case.
+async fn respelled(portal: &Portal, mut snapshot: Snapshot) -> Result<Snapshot> {
+    let Snapshot { queue, associations, shares, .. } = &mut snapshot;
+    let queued = queue.iter_mut().flatten().map(|it| &mut it.user);
+    let associated = associations.iter_mut().flatten().filter_map(|it| it.user.as_mut());
+    let sharing = shares.iter_mut().flatten().filter_map(|it| it.user.as_mut());
+    let users: Vec<&mut String> = queued.chain(associated).chain(sharing).collect();
+    let spellings = directory::spellings(&portal.db, &column(&users, |it| it.as_str())).await?;
+    for user in users {
+        if let Some(spelling) = spellings.get(user) {
+            user.clone_from(spelling);
+        }
+    }
+    Ok(snapshot)
 }
 
 /// Every part as it was sent, for staff and for the cluster's own scheduler.

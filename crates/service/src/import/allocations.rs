@@ -1,10 +1,13 @@
 //! Imports the allocations of a manager's spreadsheet. Each row stands or falls by itself.
 
-use purser_domain::{Minutes, PartitionId, Resource, midnight};
+use std::collections::BTreeMap;
+
+use chrono::Utc;
+use purser_domain::{Minutes, PartitionId, ProjectId, Resource, midnight};
 use purser_sheet::allocations::Row;
 use serde::Serialize;
 
-use crate::checks::is_name;
+use super::plausible;
 use crate::clusters::partitions::{self, Partition};
 use crate::ledger::allocate::{self, Cutover, NewAllocation};
 use crate::ledger::rebook;
@@ -22,31 +25,132 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
+impl Summary {
+    /// Tells whether the row stands.
+    fn count(&mut self, row: &Row, outcome: Result<bool>, notes: Vec<String>) -> Result<bool> {
+        match outcome {
+            Ok(is_new) => {
+                *if is_new { &mut self.created } else { &mut self.unchanged } += 1;
+                self.notes.extend(notes);
+                Ok(true)
+            }
+            Err(error @ (Error::Invalid(_) | Error::Conflict { .. })) => {
+                self.refused.push((row.row, error.to_string()));
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Storage needs its CPU or GPU allocation to be there already.
+fn in_order(rows: &[Row]) -> Vec<&Row> {
+    let mut rows: Vec<&Row> = rows.iter().collect();
+    rows.sort_by_key(|row| row.resource == Resource::Storage);
+    rows
+}
+
 pub async fn import(portal: &Portal, actor: &Actor, rows: &[Row]) -> Result<Summary> {
     actor.require(Power::MoveCredit)?;
     let partitions = partitions::list(portal, actor).await?;
     let mut summary = Summary::default();
-    let mut rows: Vec<&Row> = rows.iter().collect();
-    // Storage needs its CPU or GPU allocation to be there already.
-    rows.sort_by_key(|row| row.resource == Resource::Storage);
-    for row in rows {
-        let mut tx = portal.db.begin().await?;
-        let mut notes = Vec::new();
-        match import_row(&mut tx, portal, actor, &partitions, row, &mut notes).await {
-            Ok(is_new) => {
-                tx.commit().await?;
-                *if is_new { &mut summary.created } else { &mut summary.unchanged } += 1;
-                summary.notes.extend(notes);
-            }
-            Err(error @ (Error::Invalid(_) | Error::Conflict { .. })) => {
-                summary.refused.push((row.row, error.to_string()));
-            }
-            Err(error) => return Err(error),
+    for row in in_order(rows) {
+        let (mut tx, mut notes) = (portal.db.begin().await?, Vec::new());
+        let outcome = import_row(&mut tx, portal, actor, &partitions, row, &mut notes).await;
+        if summary.count(row, outcome, notes)? {
+            tx.commit().await?;
         }
     }
     summary.refused.sort();
     rebook::finish(portal, actor).await?;
     Ok(summary)
+}
+
+/// What [`import`] would do. Without a portal, the rows are only checked against each other.
+pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> Result<Summary> {
+    actor.require(Power::MoveCredit)?;
+    let mut by_project: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
+    in_order(rows)
+        .into_iter()
+        .for_each(|row| by_project.entry(&row.project).or_default().push(row));
+    let mut summary = Summary::default();
+    if let Some(portal) = portal {
+        let partitions = partitions::list(portal, actor).await?;
+        // A transaction for each project, so that none is locked for long.
+        for rows in by_project.into_values() {
+            let mut tx = portal.db.begin().await?;
+            for row in rows {
+                sqlx::raw_sql("savepoint before_row").execute(&mut *tx).await?;
+                let mut notes = Vec::new();
+                let outcome =
+                    import_row(&mut tx, portal, actor, &partitions, row, &mut notes).await;
+                if !summary.count(row, outcome, notes)? {
+                    sqlx::raw_sql("rollback to before_row").execute(&mut *tx).await?;
+                }
+            }
+            tx.rollback().await?;
+        }
+    } else {
+        for rows in by_project.into_values() {
+            let mut standing: Vec<&Row> = Vec::new();
+            for row in rows {
+                let outcome = allocation_of(row, Vec::new())
+                    .check(Utc::now())
+                    .and_then(|()| standing.iter().try_for_each(|it| check_beside(row, it)));
+                if summary.count(row, outcome.map(|()| true), Vec::new())? {
+                    standing.push(row);
+                }
+            }
+        }
+    }
+    summary.refused.sort();
+    Ok(summary)
+}
+
+/// The ledger's rules for two allocations of one project, as far as their rows tell.
+fn check_beside(row: &Row, other: &Row) -> Result<()> {
+    if row.starts_on >= other.ends_before || other.starts_on >= row.ends_before {
+        return Ok(());
+    }
+    let is_on_one_cluster =
+        row.cluster.as_ref().zip(other.cluster.as_ref()).is_none_or(|(a, b)| a == b);
+    let shares_partitions = row.partitions.is_empty()
+        || other.partitions.is_empty()
+        || row.partitions.iter().any(|it| other.partitions.contains(it));
+    let problem = if category_of(row) != category_of(other) {
+        "has another category, and a project has one at a time. Choose one category"
+    } else if row.resource == other.resource
+        && (row.resource == Resource::Storage || (is_on_one_cluster && shares_partitions))
+    {
+        "is for the same resource and partitions. Combine the two, or change the dates"
+    } else {
+        return Ok(());
+    };
+    let message = format!("Its period overlaps that of row {}, which {problem}", other.row);
+    Err(Error::invalid("starts_at", message))
+}
+
+fn category_of(row: &Row) -> &str {
+    row.category.as_deref().unwrap_or(DEFAULT_CATEGORY)
+}
+
+fn allocation_of(row: &Row, partitions: Vec<PartitionId>) -> NewAllocation {
+    NewAllocation {
+        project: row.project.clone(),
+        resource: row.resource,
+        category: category_of(row).to_owned(),
+        starts_at: midnight(row.starts_on),
+        ends_at: midnight(row.ends_before),
+        partitions,
+        amount: Minutes(row.minutes),
+        reason: "Imported from a spreadsheet".to_owned(),
+        carry_over_percent: 0,
+        cutover: row
+            .spent
+            .as_ref()
+            .map(|it| Cutover { at: midnight(it.before), spent: Minutes(it.minutes) }),
+        retry_key: None,
+    }
 }
 
 /// Returns whether the allocation is new.
@@ -58,22 +162,7 @@ async fn import_row(
     row: &Row,
     notes: &mut Vec<String>,
 ) -> Result<bool> {
-    let new = NewAllocation {
-        project: row.project.clone(),
-        resource: row.resource,
-        category: row.category.as_deref().unwrap_or(DEFAULT_CATEGORY).to_owned(),
-        starts_at: midnight(row.starts_on),
-        ends_at: midnight(row.ends_before),
-        partitions: pool(row, partitions)?,
-        amount: Minutes(row.minutes),
-        reason: "Imported from a spreadsheet".to_owned(),
-        carry_over_percent: 0,
-        cutover: row
-            .spent
-            .as_ref()
-            .map(|it| Cutover { at: midnight(it.before), spent: Minutes(it.minutes) }),
-        retry_key: None,
-    };
+    let new = allocation_of(row, pool(row, partitions)?);
     let is_new = !is_known(tx, &new).await?;
     if is_new {
         let category =
@@ -98,35 +187,46 @@ async fn import_row(
     if let Some(title) = &row.title {
         super::fill_in_title(tx, project, title).await?;
     }
-    match &row.lead {
-        Some(lead) if is_name(lead) => {
-            // The sheet's names are in lower case, and Slurm's user names need not be.
-            let known = sqlx::query_scalar!(
-                "select name from users where lower(name) = $1 order by name <> $1",
-                lead
-            );
-            let known = known.fetch_optional(&mut **tx).await?;
-            if known.is_none() {
-                notes.push(format!(
-                    "Row {}: the lead {lead:?} is new. Is that their user name?",
-                    row.row
-                ));
-            }
-            let lead = known.as_ref().unwrap_or(lead);
-            let promote = sqlx::query!(
-                "insert into memberships values ($1, $2, true)
-                on conflict (project_id, user_id) do update set is_lead = true",
-                project.0,
-                directory::users(tx, &[lead]).await?[lead].0
-            );
-            promote.execute(&mut **tx).await?;
-        }
-        Some(lead) => {
-            notes.push(format!("Row {}: {lead:?} is no user name, so no lead was set.", row.row))
-        }
-        None => {}
+    if let Some(lead) = &row.lead {
+        let note = set_lead(tx, project, lead, is_new).await?;
+        notes.extend(note.map(|it| format!("Row {}: {it}", row.row)));
     }
     Ok(is_new)
+}
+
+/// Gives what deserves a note. A row that was imported before undoes no change of members since.
+async fn set_lead(
+    tx: &mut Tx,
+    project: ProjectId,
+    lead: &str,
+    is_new_row: bool,
+) -> Result<Option<String>> {
+    if plausible::name("user", lead).is_err() {
+        return Ok(Some(format!("{lead:?} is no user name, so no lead was set.")));
+    }
+    let it = sqlx::query!(
+        r#"select id is not null as "is_known!",
+            exists (select from former_members where project_id = $1 and user_id = id) as "has_left!",
+            (select bool_or(user_id is not distinct from id) from memberships
+                where project_id = $1 and is_lead) as is_among_leads
+        from user_named($2) id"#,
+        project.0,
+        lead
+    );
+    let it = it.fetch_one(&mut **tx).await?;
+    if it.has_left || (!is_new_row && it.is_among_leads == Some(false)) {
+        return Ok(Some(format!(
+            "{lead} was not made lead, since the project's members have changed. Do that on its Members tab."
+        )));
+    }
+    let promote = sqlx::query!(
+        "insert into memberships values ($1, $2, true)
+        on conflict (project_id, user_id) do update set is_lead = true",
+        project.0,
+        directory::users(tx, &[lead]).await?[lead].0
+    );
+    promote.execute(&mut **tx).await?;
+    Ok((!it.is_known).then(|| format!("the lead {lead:?} is new. Is that their user name?")))
 }
 
 fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {

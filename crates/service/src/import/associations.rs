@@ -1,12 +1,15 @@
-//! Imports Slurm's accounts and their users. It only adds: nobody is removed.
+//! Imports Slurm's accounts and their users. It only adds: nobody is removed, and nobody
+//! who was removed comes back.
 
 use std::collections::{BTreeMap, HashSet};
 
 use purser_slurm::sacctmgr::Associations;
 use serde::Serialize;
 
-use crate::checks::Checks;
-use crate::{Actor, Portal, Power, Result, clusters, directory};
+use super::plausible;
+use crate::bulk::column;
+use crate::directory::Evidence;
+use crate::{Actor, Error, Portal, Power, Result, clusters, directory};
 
 /// Every cluster has this account, and it is nobody's project.
 const ROOT: &str = "root";
@@ -18,6 +21,32 @@ pub struct Summary {
     pub new_memberships: u64,
     /// Accounts that only group other accounts, and so make no project.
     pub groupings: usize,
+    /// Memberships of the file that have ended in the portal, and so were not made again.
+    pub stayed_out: i64,
+}
+
+/// Fails as [`import`] would, and changes nothing. Without a portal, it checks only the names.
+pub async fn rehearse(
+    portal: Option<&Portal>,
+    actor: &Actor,
+    file: &Associations,
+    cluster: Option<&str>,
+) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let check = |kind, name| plausible::name(kind, name).map_err(|it| Error::invalid("file", it));
+    let mut clusters = file.clusters.iter().map(String::as_str).chain(cluster);
+    clusters.try_for_each(|it| check("cluster", it))?;
+    file.accounts.iter().try_for_each(|it| check("account", &it.name))?;
+    for it in &file.user_associations {
+        check("user", &it.user)?;
+        it.partition.iter().try_for_each(|it| check("partition", it))?;
+    }
+    let mut limited = file.user_associations.iter().filter(|it| it.partition.is_some());
+    let needs_cluster = cluster.is_none() && limited.any(|it| it.cluster.is_none());
+    if let Some(portal) = portal.filter(|_| needs_cluster) {
+        clusters::only_one(&clusters::list(portal, actor).await?)?;
+    }
+    Ok(())
 }
 
 /// `cluster` is for partitions where the file names no cluster.
@@ -27,7 +56,7 @@ pub async fn import(
     file: &Associations,
     cluster: Option<&str>,
 ) -> Result<Summary> {
-    actor.require(Power::Administer)?;
+    rehearse(Some(portal), actor, file, cluster).await?;
     let associations: Vec<_> = (file.user_associations.iter())
         .filter(|it| !(it.account == ROOT && it.user == ROOT))
         .collect();
@@ -54,12 +83,6 @@ pub async fn import(
         };
         partitions.entry(cluster).or_default().insert(partition, false);
     }
-    let all_partitions: Vec<&str> = partitions.values().flat_map(|it| it.keys().copied()).collect();
-    for (kind, names) in [("account", &names), ("user", &users), ("partition", &all_partitions)] {
-        for name in names {
-            Checks::default().name(&format!("{kind} {name:?}"), name).finish()?;
-        }
-    }
 
     let mut db = portal.db.acquire().await?;
     for (cluster, partitions) in &partitions {
@@ -70,8 +93,15 @@ pub async fn import(
     let users = directory::users(&mut db, &users).await?;
     let members =
         associations.iter().map(|it| (projects[&it.account.to_lowercase()], users[&it.user]));
-    let new_memberships =
-        directory::memberships(&mut db, &members.collect::<Vec<_>>(), None).await?;
+    let members: Vec<_> = members.collect();
+    let new_memberships = directory::memberships(&mut db, &members, Evidence::Claim).await?;
+    let stayed_out = sqlx::query_scalar!(
+        r#"select count(*) as "it!" from former_members
+        where (project_id, user_id) in (select * from unnest($1::int[], $2::int[]))"#,
+        &column(&members, |it| it.0.0),
+        &column(&members, |it| it.1.0)
+    );
+    let stayed_out = stayed_out.fetch_one(&mut *db).await?;
     for account in accounts {
         // Slurm describes an account by its name unless told otherwise.
         if let Some(title) = account.description.as_ref().filter(|it| **it != account.name) {
@@ -80,8 +110,9 @@ pub async fn import(
     }
     Ok(Summary {
         projects: projects.len(),
-        users: users.len(),
+        users: users.values().collect::<HashSet<_>>().len(),
         new_memberships,
         groupings: groupings.len(),
+        stayed_out,
     })
 }

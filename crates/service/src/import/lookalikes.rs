@@ -29,7 +29,7 @@ pub(super) async fn refuse_shifted_starts(db: &mut PgConnection) -> Result<()> {
                     over (partition by s.cluster, s.job_id) as job_agrees
             from staged_runs s
             join clusters c on c.name = s.cluster
-            join users u on u.name = s.user_name
+            join users u on lower(u.name) = lower(s.user_name)
             join runs r on r.job_id = s.job_id and r.cluster_id = c.id and r.user_id = u.id
                 and r.started_at between s.started_at - interval '26 hours'
                     and s.started_at + interval '26 hours'
@@ -87,7 +87,7 @@ pub(super) async fn check_other_clusters(db: &mut PgConnection) -> Result<Option
     let twin = sqlx::query!(
         "select s.cluster as told, c.name as known, s.line
         from staged_runs s
-        join users u on u.name = s.user_name
+        join users u on lower(u.name) = lower(s.user_name)
         join runs r on r.job_id = s.job_id and r.started_at = s.started_at and r.user_id = u.id
         join clusters c on c.id = r.cluster_id
         where c.name <> s.cluster and not exists (
@@ -99,8 +99,8 @@ pub(super) async fn check_other_clusters(db: &mut PgConnection) -> Result<Option
     let (told, known, line) = (twin.told, twin.known, twin.line);
     if known != crate::clusters::FIRST_CLUSTER {
         return Ok(Some(format!(
-            "The job on line {line} is now known under both \"{known}\" and \"{told}\", with the \
-            same user and start. If those are one cluster, it is charged twice."
+            "The job on line {line} comes under both \"{known}\" and \"{told}\", with the \
+            same user and start. If those are one cluster, an import charges it twice."
         )));
     }
     let message = format!(

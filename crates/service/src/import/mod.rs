@@ -4,6 +4,7 @@ pub mod allocations;
 pub mod associations;
 mod booking;
 mod lookalikes;
+mod plausible;
 pub mod sacct;
 mod staged_row;
 mod staging;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::sync::Arc;
 
+use chrono::Utc;
 use chrono_tz::Tz;
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::Snapshot;
-use purser_domain::{ClusterId, Standing};
+use purser_domain::{ClusterId, Resource, Standing};
 pub use purser_slurm::sacct::EXPORT_COMMAND;
 use purser_slurm::sacct::{self, Reader};
 use purser_slurm::{BadLine, FileError};
@@ -15,9 +16,9 @@ use serde::Serialize;
 use sqlx::{Connection, PgConnection};
 
 use super::booking::{self, Lane};
-use super::staging::{self, Piece, Staged};
+use super::staging::{self, Piece, Rules, Staged};
 use super::{lookalikes, staged_row};
-use crate::clusters::snapshots;
+use crate::clusters::{gpu_cost, partitions, snapshots};
 use crate::ledger::batch::MAX_RUNS;
 use crate::ledger::report::Outcome;
 use crate::privacy::former_names;
@@ -29,14 +30,17 @@ pub struct Options {
     pub cluster: Option<String>,
     /// The columns of a file without a header.
     pub format: Option<String>,
-    /// Of local times. The cluster's zone from an earlier import if not given, and else UTC.
+    /// Of local times. The cluster's zone from an earlier import if not given.
     pub timezone: Option<Tz>,
     /// Books runs even if they look like known ones in another zone or cluster.
     pub allow_lookalikes: bool,
+    /// Tells `Progress::Taken`.
+    pub lists_jobs: bool,
 }
 
 pub enum Progress {
     BadLine(BadLine),
+    Taken(Vec<sacct::Job>),
     Booked { rows: u64, of: u64 },
 }
 
@@ -44,6 +48,10 @@ pub enum Progress {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
     pub clusters: Vec<String>,
+    /// All that were read and not reported, started or not.
+    pub jobs: u64,
+    /// Left out, since their jobs are charged.
+    pub steps: u64,
     pub new: u64,
     pub updated: u64,
     pub unchanged: u64,
@@ -54,12 +62,144 @@ pub struct Summary {
     pub unconfirmed: u64,
     /// Kept and shown, but covered by no allocation.
     pub uncovered: u64,
-    /// The file has local times, and nothing said in which zone.
+    /// A dry run without a portal met local times, and nothing said in which zone.
     pub assumed_utc: bool,
     /// Starts in an hour that the clocks repeated, which were read as its first pass.
     pub ambiguous_times: u64,
     /// What was booked as the file has it, but deserves a look.
     pub warnings: Vec<String>,
+}
+
+/// A file that has passed every check.
+struct Checked {
+    /// With the rows in its `staged_runs`.
+    db: Option<PgConnection>,
+    staged: Staged,
+    summary: Summary,
+    expects_new_runs: bool,
+}
+
+/// Makes the checks of an import, and changes nothing. Without a portal, it makes those that the
+/// file alone allows. It also reads a file that lacks the columns for booking.
+pub async fn rehearse(
+    portal: Option<&Portal>,
+    actor: &Actor,
+    input: impl BufRead + Send + 'static,
+    options: &Options,
+    mut progress: impl FnMut(Progress) + Send,
+) -> Result<Summary> {
+    let Checked { db, summary, .. } =
+        check(portal, actor, input, options, true, &mut progress).await?;
+    if let Some(db) = db {
+        db.close().await?;
+    }
+    Ok(summary)
+}
+
+async fn check(
+    portal: Option<&Portal>,
+    actor: &Actor,
+    input: impl BufRead + Send + 'static,
+    options: &Options,
+    is_rehearsal: bool,
+    progress: &mut (impl FnMut(Progress) + Send),
+) -> Result<Checked> {
+    actor.require(Power::Administer)?;
+    let (known, known_partitions) = match portal {
+        Some(it) => (clusters::list(it, actor).await?, partitions::list(it, actor).await?),
+        None => Default::default(),
+    };
+    let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
+    let assumed_name = assumed.as_deref().ok().map(str::to_lowercase);
+    let timezone = options.timezone.or_else(|| zone_of(&known, assumed_name.as_ref()?));
+
+    let reading = sacct::Options { format: options.format.clone(), timezone };
+    let reader = tokio::task::spawn_blocking(move || Reader::new(input, &reading));
+    let reader = reader.await.map_err(Error::internal)?.map_err(unreadable)?;
+    let mut summary = Summary::default();
+    let is_bookable = match reader.check_bookable() {
+        Err(error) if !is_rehearsal => return Err(unreadable(error)),
+        Err(error) => {
+            summary.warnings.push(format!("A real import would refuse this file: {error}"));
+            false
+        }
+        Ok(()) => true,
+    };
+    let portal = portal.filter(|_| is_bookable);
+    if is_bookable && !reader.has_cluster_column() {
+        assumed?;
+    }
+
+    let needs_gpus = |it: &partitions::Partition| {
+        it.confirmed
+            && it.resource == Resource::Gpu
+            && it.weights.as_ref().is_none_or(|it| it.counts_gpus())
+    };
+    let gpu_partitions = known_partitions.into_iter().filter(needs_gpus);
+    let rules = Rules {
+        now: portal.map_or_else(Utc::now, Portal::now),
+        given_cluster: options.cluster.clone(),
+        only_cluster: assumed_name,
+        gpu_partitions: gpu_partitions.map(|it| (it.cluster, it.name)).collect(),
+        has_zone: timezone.is_some(),
+        stops_at_local_times: portal.is_some()
+            && timezone.is_none()
+            && known.iter().all(|it| it.timezone.is_none()),
+        is_bookable,
+        lists_jobs: options.lists_jobs,
+    };
+    // Its temporary table goes with this connection, so the pool does not get it back.
+    let mut db = match portal {
+        Some(portal) => Some(portal.db.acquire().await?.detach()),
+        None => None,
+    };
+    let staged = stage(db.as_mut(), reader, rules, |told| {
+        summary.bad_lines += u64::from(matches!(told, Progress::BadLine(_)));
+        progress(told);
+    })
+    .await?;
+    (summary.jobs, summary.steps) = (staged.jobs, staged.steps);
+    summary.not_started = staged.not_started;
+    summary.ambiguous_times = staged.ambiguous_times;
+    summary.assumed_utc = staged.met_local_times && timezone.is_none();
+    summary.warnings.extend(staged.warnings());
+    summary.warnings.extend(staged.why_empty(summary.bad_lines).map(str::to_owned));
+
+    let mut expects_new_runs = true;
+    if let Some((portal, db)) = portal.zip(db.as_mut()) {
+        if options.timezone.is_none() && staged.met_local_times {
+            require_own_zone(&known, &staged, timezone)?;
+        }
+        expects_new_runs = !has_any_of(portal, staged.job_ids).await?;
+        if !options.allow_lookalikes && !expects_new_runs {
+            sqlx::raw_sql("analyze staged_runs").execute(&mut *db).await?;
+            lookalikes::refuse_shifted_starts(db).await?;
+            lookalikes::refuse_clipped_starts(db).await?;
+            summary.warnings.extend(lookalikes::check_other_clusters(db).await?);
+        }
+    }
+    Ok(Checked { db, staged, summary, expects_new_runs })
+}
+
+fn zone_of(known: &[Cluster], cluster: &str) -> Option<Tz> {
+    known.iter().find(|it| it.name == cluster)?.timezone.as_ref()?.parse().ok()
+}
+
+/// Without `--timezone`, the zone that was used must be the known one of every cluster in the file.
+/// A wrong guess would book each job a second time when its true start is told.
+fn require_own_zone(known: &[Cluster], staged: &Staged, used: Option<Tz>) -> Result<()> {
+    let mut zones = staged.gpu_lead.keys().map(|name| (name, zone_of(known, name)));
+    let message = match zones.find(|it| it.1 != used) {
+        None if used.is_some() => return Ok(()),
+        Some((name, Some(zone))) => format!(
+            "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
+        ),
+        _ => "The file has local times, and nothing says in which zone. Nothing was booked. Give \
+            the zone of the machine that ran sacct, as in --timezone Europe/Berlin or --timezone \
+            UTC, or export again with SLURM_TIME_FORMAT=%s."
+            .to_owned(),
+    };
+    Err(Error::conflict("time_zone_needed", "timezone", message))
 }
 
 pub async fn import(
@@ -69,55 +209,9 @@ pub async fn import(
     options: &Options,
     mut progress: impl FnMut(Progress) + Send,
 ) -> Result<Summary> {
-    actor.require(Power::Administer)?;
-    let known = clusters::list(portal, actor).await?;
-    let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
-    let assumed_name = assumed.as_deref().ok().map(str::to_lowercase);
-    let zone_of = |cluster: &Cluster| cluster.timezone.as_ref()?.parse::<Tz>().ok();
-    let remembered =
-        known.iter().find(|it| Some(&it.name) == assumed_name.as_ref()).and_then(zone_of);
-    let timezone = options.timezone.or(remembered);
-
-    let reading = sacct::Options { format: options.format.clone(), timezone };
-    let reader = tokio::task::spawn_blocking(move || Reader::new(input, &reading));
-    let reader = reader.await.map_err(Error::internal)?.map_err(unreadable)?;
-    reader.check_bookable().map_err(unreadable)?;
-    if !reader.has_cluster_column() {
-        assumed?;
-    }
-
-    // Its temporary table goes with this connection, so the pool does not get it back.
-    let mut db = portal.db.acquire().await?.detach();
-    let mut summary = Summary::default();
-    let mut staged = stage(&mut db, reader, assumed_name, |bad| {
-        summary.bad_lines += 1;
-        progress(Progress::BadLine(bad));
-    })
-    .await?;
-    summary.not_started = staged.not_started;
-    summary.ambiguous_times = staged.ambiguous_times;
-    summary.assumed_utc = staged.met_local_times && timezone.is_none();
-    summary.warnings.extend(staged.warnings());
-    if options.timezone.is_none() && staged.met_local_times {
-        let elsewhere = |it: &&Cluster| {
-            staged.gpu_lead.contains_key(&it.name)
-                && zone_of(it).is_some_and(|zone| Some(zone) != timezone)
-        };
-        if let Some(Cluster { name, timezone: Some(zone), .. }) = known.iter().find(elsewhere) {
-            let message = format!(
-                "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
-            );
-            return Err(Error::conflict("time_zone_needed", "timezone", message));
-        }
-    }
-    let expects_new_runs = !has_any_of(portal, staged.job_ids).await?;
-    if !options.allow_lookalikes && !expects_new_runs {
-        sqlx::raw_sql("analyze staged_runs").execute(&mut db).await?;
-        lookalikes::refuse_shifted_starts(&mut db).await?;
-        lookalikes::refuse_clipped_starts(&mut db).await?;
-        summary.warnings.extend(lookalikes::check_other_clusters(&mut db).await?);
-    }
-
+    let Checked { db, mut staged, mut summary, expects_new_runs } =
+        check(Some(portal), actor, input, options, false, &mut progress).await?;
+    let mut db = db.ok_or_else(|| Error::internal("a bookable file was not staged"))?;
     let resized = Arc::new(std::mem::take(&mut staged.resized));
     precedence::announce_import(&mut db, true).await?;
     for (name, cluster) in meet_clusters(portal, actor, &staged).await? {
@@ -152,6 +246,12 @@ pub async fn import(
         }
         summary.clusters.push(name);
     }
+    for it in partitions::list(portal, actor).await? {
+        let is_met = staged.gpu_lead.get(&it.cluster).is_some_and(|met| met.contains_key(&it.name));
+        if is_met && it.resource == Resource::Gpu {
+            summary.warnings.extend(gpu_cost::doubt(portal, actor, &it).await?);
+        }
+    }
     if summary.new >= MAX_RUNS as u64 {
         upkeep::refresh_statistics(portal).await?;
     }
@@ -164,27 +264,33 @@ pub(super) fn unreadable(error: FileError) -> Error {
     Error::conflict(error.cause.as_str(), "file", error.message)
 }
 
+/// Without `db`, the rows are only checked.
 async fn stage(
-    db: &mut PgConnection,
+    db: Option<&mut PgConnection>,
     reader: Reader<impl BufRead + Send + 'static>,
-    cluster: Option<String>,
-    mut on_bad_line: impl FnMut(BadLine),
+    rules: Rules,
+    mut progress: impl FnMut(Progress),
 ) -> Result<Staged> {
-    sqlx::raw_sql("create temporary table staged_runs (like staged_runs)")
-        .execute(&mut *db)
-        .await?;
+    let mut copy = None;
+    if let Some(db) = db {
+        let create = sqlx::raw_sql("create temporary table staged_runs (like staged_runs)");
+        create.execute(&mut *db).await?;
+        copy = Some(db.copy_in_raw(staged_row::COPY).await?);
+    }
     let (sender, mut pieces) = tokio::sync::mpsc::channel(4);
-    let staged = tokio::task::spawn_blocking(move || staging::stage(reader, cluster, &sender));
-    let mut copy = db.copy_in_raw(staged_row::COPY).await?;
+    let staged = tokio::task::spawn_blocking(move || staging::stage(reader, &rules, &sender));
     while let Some(piece) = pieces.recv().await {
-        match piece {
-            Piece::Rows(rows) => drop(copy.send(rows).await?),
-            Piece::BadLine(bad) => on_bad_line(bad),
+        match (piece, &mut copy) {
+            (Piece::Rows(rows), Some(copy)) => drop(copy.send(rows).await?),
+            (Piece::Rows(_), None) => {}
+            (Piece::BadLine(bad), _) => progress(Progress::BadLine(bad)),
+            (Piece::Jobs(jobs), _) => progress(Progress::Taken(jobs)),
         }
     }
-    // First, because PostgreSQL would only complain that the rows break off.
     let staged = staged.await.map_err(Error::internal)?.map_err(unreadable)?;
-    copy.finish().await?;
+    if let Some(copy) = copy {
+        copy.finish().await?;
+    }
     Ok(staged)
 }
 

@@ -126,7 +126,7 @@ pub(crate) async fn create_withholding(
 }
 
 impl NewAllocation {
-    fn check(&self, now: DateTime<Utc>) -> Result<()> {
+    pub(crate) fn check(&self, now: DateTime<Utc>) -> Result<()> {
         let mut checks = Checks::default();
         checks
             .name("project", &self.project)

@@ -15,6 +15,7 @@ use super::run::{Booking, Party, Run, RunKey};
 use super::run_store;
 use super::tariff::Tariff;
 use crate::bulk::column;
+use crate::directory::Evidence;
 use crate::error::broken_constraint;
 use crate::{Result, directory};
 
@@ -70,8 +71,11 @@ impl Batch<'_> {
             project: projects[&it.account],
             partition: partitions[&it.partition],
         });
-        let history = (!self.reports.iter().all(RunReport::asks_to_start)).then_some(self.cluster);
-        directory::memberships(db, &column(&parties, |it| (it.project, it.user)), history).await?;
+        let evidence = match self.reports.iter().all(RunReport::asks_to_start) {
+            true => Evidence::Claim,
+            false => Evidence::History(self.cluster),
+        };
+        directory::memberships(db, &column(&parties, |it| (it.project, it.user)), evidence).await?;
         Ok(parties)
     }
 
@@ -184,7 +188,7 @@ impl Desk {
             would_refuse = Some(refusal);
         }
 
-        told.compute_billing(&self.tariff.partition(party.partition).weights, &run.facts.segments);
+        told.compute_billing(self.tariff.partition(party.partition).weights(), &run.facts.segments);
         let limits = run.facts.hold.zip(told.hold).map(|(old, new)| (old.minutes, new.minutes));
         // Only the agent, which looks at the running job, can tell of a limit that was lowered.
         let present_limit = told.hold.filter(|_| report.already_runs).map(|it| it.minutes);

@@ -97,7 +97,7 @@ impl Run {
         change(self);
         if before.booking.standing == Standing::Unconfirmed {
             // The weights are part of what is confirmed.
-            self.facts.compute_billing(&tariff.partition(self.party.partition).weights, &[]);
+            self.facts.compute_billing(tariff.partition(self.party.partition).weights(), &[]);
         }
         self.booking = self.due(books, tariff);
         if *self == before {

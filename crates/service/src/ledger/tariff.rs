@@ -1,6 +1,7 @@
 //! What a cluster's runs cost and which resource they spend.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use chrono::{DateTime, Utc};
 use purser_domain::run::Details;
@@ -22,8 +23,16 @@ pub(crate) struct PartitionTerms {
     pub name: String,
     pub resource: Resource,
     pub confirmed: bool,
-    #[serde(default)]
-    pub weights: Weights,
+    weights: Option<Weights>,
+}
+
+impl PartitionTerms {
+    /// For exports without TRES. Until weights are entered, it counts what the partition spends.
+    pub fn weights(&self) -> &Weights {
+        static USUAL: LazyLock<[Weights; 2]> =
+            LazyLock::new(|| [Resource::Cpu, Resource::Gpu].map(Weights::usual_for));
+        self.weights.as_ref().unwrap_or(&USUAL[usize::from(self.resource == Resource::Gpu)])
+    }
 }
 
 #[derive(Deserialize)]

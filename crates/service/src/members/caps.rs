@@ -123,7 +123,7 @@ pub async fn set(
         r#"insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
         select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4
         from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
-        where a.id = $1 and (u.name = $2 or $2 is null) and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
+        where a.id = $1 and (u.id = (select user_named($2)) or $2 is null) and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
         on conflict (allocation_id, user_id) do update
         set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points
         returning user_id as "user: UserId", cap as "cap: Minutes", held + debit as "used!: Minutes",

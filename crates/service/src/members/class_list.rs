@@ -70,7 +70,7 @@ async fn carry_out(
             exists (select from memberships where project_id = $1 and user_id = u.id) as "is_member!"
         from unnest($2::text[], $3::text[]) with ordinality p (name, email, line)
         left join lateral (
-            select * from users u where u.name in (p.name, lower(p.name))
+            select * from users u where u.id = (select user_named(p.name))
             union all
             select * from users u where p.name is null and email_verified and lower(u.email) = p.email
                 and not exists (select from users o

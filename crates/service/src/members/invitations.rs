@@ -165,7 +165,7 @@ pub(crate) async fn fulfil(portal: &Portal) -> Result<()> {
     let joined = sqlx::query!(
         r#"with met as (
             select i.id, project_id, actor_id, u.id as user_id, u.name
-            from invitations i join users u on u.name = lower(user_name) or u.name = user_name
+            from invitations i join users u on u.id = (select user_named(user_name))
             where expires_at > $1 and not retired
             union
             select i.id, project_id, actor_id, u.id, u.name

@@ -92,7 +92,8 @@ pub async fn set_part(
     let project = managed(portal, actor, project).await?;
     Checks::default().name("user", user).finish()?;
     let mut tx = portal.db.begin().await?;
-    let known = sqlx::query_scalar!("select id from users where name = $1", user);
+    let known =
+        sqlx::query_scalar!("select id from users where id = (select user_named($1))", user);
     let id = match known.fetch_optional(&mut *tx).await? {
         Some(id) => id.into(),
         None if actor.can(Power::MoveCredit) => directory::users(&mut tx, &[user]).await?[user],
@@ -111,7 +112,8 @@ pub async fn remove(portal: &Portal, actor: &Actor, project: &str, user: &str) -
     let project = managed(portal, actor, project).await?;
     let mut tx = portal.db.begin().await?;
     let member = sqlx::query_scalar!(
-        "select id from users join memberships on user_id = id where project_id = $1 and name = $2",
+        "select id from users join memberships on user_id = id
+        where project_id = $1 and id = (select user_named($2))",
         project.id.0,
         user
     );

@@ -17,6 +17,8 @@ impl FormerNames {
         let found = sqlx::query!(
             r#"select told as "name!", until, u.name as pseudonym from unnest($1::text[]) told
             join former_names on hash = sha256(convert_to(told, 'UTF8'))
+                or hash = sha256(convert_to(lower(told), 'UTF8'))
+                    and not exists (select from users where name = told and is_second_spelling)
             join users u on u.id = user_id order by until"#,
             &Vec::from_iter(names) as _
         );

@@ -149,7 +149,7 @@ async fn traces_of(
             select unnest(array[full_name, email]) from users where id = $1
             union select email from sign_in_links where user_id = $1
             union select recipient from outbox where user_id = $1
-            union select unnest(array[full_name, email]) from invitations where user_name = $2
+            union select unnest(array[full_name, email]) from invitations where lower(user_name) = lower($2)
             union select subject from identities where user_id = $1 and length(subject) >= 8
             union select substr(action, length(lead) + 1)
                 from journal, unnest(array['full name', 'address']) what,
@@ -204,7 +204,7 @@ async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -
         told as (delete from notices where user_id = $1),
         preferences as (delete from notice_preferences where user_id = $1),
         letters as (delete from outbox where user_id = $1 or lower(recipient) = any($3)),
-        invited as (delete from invitations where user_name = $2 or lower(email) = any($3)),
+        invited as (delete from invitations where lower(user_name) = lower($2) or lower(email) = any($3)),
         filters as (delete from saved_ticket_filters where user_id = $1),
         files as (delete from ticket_files where owner_id = $1)
         update runs set name = null where user_id = $1 and name is not null",
@@ -233,7 +233,9 @@ async fn unindex(tx: &mut Tx, traces: &Traces) -> Result<()> {
 async fn rename(tx: &mut Tx, person: &Person, pseudonym: &str, now: DateTime<Utc>) -> Result<()> {
     let update = sqlx::query!(
         "with remembered as (
-            insert into former_names values ($1, sha256(convert_to($2, 'UTF8')), $4))
+            insert into former_names
+            select id, sha256(convert_to(case when is_second_spelling then $2 else lower($2) end, 'UTF8')), $4
+            from users where id = $1)
         update users set name = $3, full_name = null, email = null, email_verified = false,
             password_hash = null, timezone = null, retired = true, sign_in_epoch = sign_in_epoch + 1
         where id = $1",

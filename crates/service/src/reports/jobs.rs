@@ -92,7 +92,7 @@ pub(super) async fn select(
     let job = filter.job.as_deref().map(str::trim);
     let raw_id = job.and_then(|job| job.parse::<i64>().ok());
     let named = sqlx::query!(
-        r#"select (select id from users where name in ($1, lower($1)) order by name <> $1 limit 1) as user,
+        r#"select user_named($1) as user,
             (select id from projects where name = lower($2)) as "project: ProjectId",
             (select project_id from allocations where id = $3) as "allocated: ProjectId",
             array(select id from partitions

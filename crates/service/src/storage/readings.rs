@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{Datelike, Duration, NaiveDate};
+use chrono::{Datelike, Duration, NaiveDate, Utc};
 use purser_domain::ProjectId;
 use purser_sheet::Conventions;
 use purser_sheet::storage::{MAX_BYTES_READ, Sheet};
@@ -81,7 +81,13 @@ impl Reading {
 
 pub async fn record(portal: &Portal, actor: &Actor, readings: Vec<Reading>) -> Result<Recorded> {
     let placed = readings.into_iter().zip(1..).map(|(it, place): (_, i64)| (place.to_string(), it));
-    record_placed(portal, actor, placed.collect()).await
+    take(Use::Store(portal), actor, placed.collect()).await
+}
+
+#[derive(Clone, Copy)]
+enum Use<'a> {
+    Store(&'a Portal),
+    Check(Option<&'a Portal>),
 }
 
 /// From CSV, as `purser_sheet::storage` reads it.
@@ -96,6 +102,15 @@ pub async fn import(portal: &Portal, actor: &Actor, csv: &str) -> Result<Recorde
 }
 
 pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
+    take_sheet(Use::Store(portal), actor, sheet).await
+}
+
+/// Rejects what [`record_sheet`] would, and stores nothing. Without a portal, any project will do.
+pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
+    take_sheet(Use::Check(portal), actor, sheet).await
+}
+
+async fn take_sheet(to: Use<'_>, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
     let placed = sheet.rows.into_iter().map(|row| {
         let purser_sheet::storage::Row {
             row,
@@ -111,61 +126,65 @@ pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Resul
             Reading { project, file_system, day, used_bytes, quota_bytes, near_purge_bytes },
         )
     });
-    let mut recorded = record_placed(portal, actor, placed.collect()).await?;
+    let mut recorded = take(to, actor, placed.collect()).await?;
     let unread =
         sheet.problems.into_iter().map(|it| Rejected { place: it.cell, message: it.message });
     recorded.rejected.splice(..0, unread);
     Ok(recorded)
 }
 
-async fn record_placed(
-    portal: &Portal,
-    actor: &Actor,
-    readings: Vec<(String, Reading)>,
-) -> Result<Recorded> {
+async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> Result<Recorded> {
     actor.require(Power::MoveCredit)?;
+    let portal = match to {
+        Use::Store(portal) => Some(portal),
+        Use::Check(portal) => portal,
+    };
     let names = column(&readings, |(_, it)| it.project.to_lowercase());
-    let known = sqlx::query!("select name, id from projects where name = any($1)", &names);
-    let known: BTreeMap<String, ProjectId> =
-        known.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.id.into())).collect();
+    let mut known: BTreeMap<String, ProjectId> = BTreeMap::new();
+    if let Some(portal) = portal {
+        let found = sqlx::query!("select name, id from projects where name = any($1)", &names);
+        known.extend(
+            found.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.id.into())),
+        );
+    }
 
+    let today = portal.map_or_else(Utc::now, Portal::now).date_naive();
     let mut recorded = Recorded::default();
-    let mut by_project: BTreeMap<ProjectId, BTreeMap<_, (&str, &Reading)>> = BTreeMap::new();
+    let mut by_project: BTreeMap<&String, BTreeMap<_, (&str, &Reading)>> = BTreeMap::new();
     for ((place, reading), name) in readings.iter().zip(&names) {
-        let mut fault = reading.fault(portal.now().date_naive());
-        match known.get(name) {
-            None => {
+        let mut fault = reading.fault(today);
+        if !is_name(name) || (portal.is_some() && !known.contains_key(name)) {
+            fault =
+                Some(format!("There is no project {name:?}. Correct the name, or create it first"));
+        } else if fault.is_none() {
+            let key = (reading.day, plain_name(&reading.file_system));
+            let (first, kept) =
+                *by_project.entry(name).or_default().entry(key).or_insert((place, reading));
+            if first != place && kept == reading {
+                recorded.unchanged += 1;
+            } else if first != place {
                 fault = Some(format!(
-                    "There is no project {name:?}. Correct the name, or create it first"
-                ))
-            }
-            Some(_) if fault.is_some() => {}
-            Some(project) => {
-                let key = (reading.day, plain_name(&reading.file_system));
-                let (first, kept) =
-                    *by_project.entry(*project).or_default().entry(key).or_insert((place, reading));
-                if first != place && kept == reading {
-                    recorded.unchanged += 1;
-                } else if first != place {
-                    fault = Some(format!(
-                        "This project, file system and day have other figures at {first}. Keep one of the two"
-                    ));
-                }
+                    "This project, file system and day have other figures at {first}. Keep one of the two"
+                ));
             }
         }
         recorded.rejected.extend(fault.map(|message| Rejected { place: place.clone(), message }));
     }
-    let known = file_systems::list(portal, actor).await?;
+    let Some(portal) = portal else { return Ok(recorded) };
+    let file_systems = file_systems::list(portal, actor).await?;
     let named: BTreeSet<&String> =
         by_project.values().flat_map(|it| it.keys().map(|it| &it.1)).collect();
     recorded.new_file_systems = named
         .into_iter()
-        .filter(|name| known.iter().all(|it| it.name != **name))
+        .filter(|name| file_systems.iter().all(|it| it.name != **name))
         .cloned()
         .collect();
-    for (project, readings) in by_project {
+    if let Use::Check(_) = to {
+        return Ok(recorded);
+    }
+    for (name, readings) in by_project {
         let readings: Vec<&Reading> = readings.into_values().map(|it| it.1).collect();
-        let stored = store(portal, actor, project, &readings).await?;
+        let stored = store(portal, actor, known[name], &readings).await?;
         recorded.stored += stored;
         recorded.unchanged += readings.len() as i64 - stored;
     }

@@ -61,7 +61,8 @@ impl Reader {
 
 /// Someone who is not disabled.
 pub(super) async fn person(portal: &Portal, name: &str) -> Result<Option<Actor>> {
-    let id = sqlx::query_scalar!("select id from users where name = $1", name.trim());
+    let id =
+        sqlx::query_scalar!("select id from users where id = (select user_named($1))", name.trim());
     match id.fetch_optional(&portal.db).await? {
         Some(id) => person_by_id(portal, id.into()).await,
         None => Ok(None),

@@ -154,8 +154,8 @@ pub(super) async fn select(
                 or ((not $2 or askers @> array[$1::int])
                     and words @@ websearch_to_tsquery('english', in_parts($8))))
             and ($10::text is null or address = lower($10)
-                or requester_id = (select id from users where name = $10))
-            and ($11::text is null or assignee_id = (select id from users where name = $11))
+                or requester_id = (select user_named($10)))
+            and ($11::text is null or assignee_id = (select user_named($11)))
             and ($12::text is null or priority = $12) and ($13::text is null or category = $13)
             and ($14::text is null or cause = $14) and ($15::text is null or tags @> array[lower($15)])
         order by case when $16 then due_at end, updated_at desc, id desc limit $17 offset $18"#,

@@ -15,7 +15,12 @@ use sqlx::PgPool;
 
 use crate::centre::*;
 
-const HEADER: &str = "JobIDRaw|User|Account|Partition|State|Submit|Start|End|ElapsedRaw|AllocTRES";
+pub const HEADER: &str =
+    "JobIDRaw|User|Account|Partition|State|Submit|Start|End|ElapsedRaw|AllocTRES";
+
+pub fn in_utc() -> Options {
+    Options { timezone: Some(chrono_tz::UTC), ..Options::default() }
+}
 
 impl Centre {
     pub async fn import_with(&self, text: &str, options: Options) -> Result<(Summary, Vec<u64>)> {
@@ -31,7 +36,7 @@ impl Centre {
     }
 
     pub async fn import(&self, text: &str) -> Summary {
-        let (summary, bad_lines) = self.import_with(text, Options::default()).await.unwrap();
+        let (summary, bad_lines) = self.import_with(text, in_utc()).await.unwrap();
         assert_eq!(bad_lines, [0; 0]);
         summary
     }
@@ -47,12 +52,12 @@ impl Centre {
 }
 
 /// Ten minutes of billing 2, from `hour` o'clock local time.
-fn row(id: u32, state: &str, hour: u32) -> String {
+pub fn row(id: u32, state: &str, hour: u32) -> String {
     let at = |minute| format!("2030-02-01T{hour:02}:{minute:02}:00");
     format!("{id}|ada|astro|cpu|{state}|{}|{}|{}|600|billing=2,cpu=2\n", at(0), at(0), at(10))
 }
 
-fn file(rows: &[String]) -> String {
+pub fn file(rows: &[String]) -> String {
     format!("{HEADER}\n{}", rows.concat())
 }
 
@@ -61,7 +66,6 @@ async fn the_first_import_makes_a_cluster_and_shows_usage_before_any_setup(db: P
     let centre = Centre::empty(db).await;
     let summary = centre.import(&file(&[row(1, "COMPLETED", 8), row(2, "NODE_FAIL", 9)])).await;
     assert_eq!((summary.new, summary.unconfirmed, &*summary.clusters[0]), (2, 2, "cluster"));
-    assert!(summary.assumed_utc);
     assert_eq!(centre.usage_by_user("astro").await["ada"], 20);
     let ada = centre.person("ada", &[]).await;
     projects::get(&centre.portal, &ada, "astro")
@@ -79,7 +83,7 @@ async fn a_bad_line_is_reported_by_number_and_the_rest_are_kept(db: PgPool) {
         row(3, "COMPLETED", 8).replace("ada", ""),
         row(4, "FAILED", 8),
     ];
-    let (summary, bad_lines) = centre.import_with(&file(&rows), Options::default()).await.unwrap();
+    let (summary, bad_lines) = centre.import_with(&file(&rows), in_utc()).await.unwrap();
     assert_eq!((summary.new, bad_lines), (2, vec![3, 4]));
     centre.finish().await;
 }
@@ -131,12 +135,13 @@ async fn a_held_run_shifted_by_a_zone_is_refused_too(db: PgPool) {
     centre.allocate("astro", 1000).await;
     centre.tell(Job { start: "2030-02-01T07:00:00Z".parse().unwrap(), ..job(1, 2) }.hold(60)).await;
     let text = file(&[row(1, "COMPLETED", 8)]);
-    assert_eq!(code(centre.import_with(&text, Options::default()).await), "time_zone_mistake");
+    assert_eq!(code(centre.import_with(&text, in_utc()).await), "time_zone_mistake");
     centre
         .import_with(&text, Options { timezone: Some(Berlin), ..Options::default() })
         .await
         .unwrap();
-    assert_eq!(centre.import(&text).await.unchanged, 1, "the cluster's zone is remembered");
+    let (again, _) = centre.import_with(&text, Options::default()).await.unwrap();
+    assert_eq!(again.unchanged, 1, "the cluster's zone is remembered");
     centre.finish().await;
 }
 
@@ -158,7 +163,7 @@ async fn a_cluster_that_gets_its_name_later_is_not_booked_twice(db: PgPool) {
     let centre = Centre::empty(db).await;
     let text = file(&[row(1, "COMPLETED", 8)]);
     centre.import(&text).await;
-    let named = || Options { cluster: Some("Lab".to_owned()), ..Options::default() };
+    let named = || Options { cluster: Some("Lab".to_owned()), ..in_utc() };
     assert_eq!(code(centre.import_with(&text, named()).await), "cluster_renamed");
     let cluster = clusters::list(&centre.portal, &centre.admin).await.unwrap()[0].id;
     clusters::rename(&centre.portal, &centre.admin, cluster, "lab").await.unwrap();
@@ -276,7 +281,7 @@ async fn an_export_that_is_cut_to_its_window_is_refused_in_either_order(db: PgPo
     );
     for (first, second) in [(whole(1), cut(1)), (cut(2), whole(2))] {
         centre.import(&first).await;
-        assert_eq!(code(centre.import_with(&second, Options::default()).await), "clipped_starts");
+        assert_eq!(code(centre.import_with(&second, in_utc()).await), "clipped_starts");
     }
     centre.finish().await;
 }
@@ -299,13 +304,12 @@ async fn what_is_odd_but_possible_is_booked_with_a_warning(db: PgPool) {
     let centre = Centre::new(db).await;
     let rows = [
         row(1, "COMPLETED", 8).replace("billing=2,", ""),
-        row(2, "COMPLETED", 8).replace("|600|", "|600000|"),
         row(3, "CANCELLED", 8).replace("|600|", "|0|").replace("|cpu|", "|cpu,gpu|"),
     ];
     let summary = centre.import(&file(&rows)).await;
     assert_eq!(
         (summary.new, summary.not_started, summary.warnings.len()),
-        (2, 1, 2),
+        (1, 1, 1),
         "{summary:?}"
     );
     centre.finish().await;

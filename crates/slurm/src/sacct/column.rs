@@ -55,8 +55,17 @@ impl Column {
     /// What follows the last delimiter of `sacct -p`.
     pub const LINE_END: Self = unused("The text after the last column", 0, Kind::Nothing);
 
+    /// Also as people write it: `Job ID`, `alloc_tres`.
     pub fn named(name: &str) -> Option<Self> {
-        KNOWN.iter().find(|column| column.name.eq_ignore_ascii_case(name)).copied()
+        let name = name.replace([' ', '_'], "");
+        KNOWN.iter().find(|column| column.name.eq_ignore_ascii_case(&name)).copied()
+    }
+
+    /// The columns with whose whole name `text` begins.
+    pub fn leading(text: &str) -> impl Iterator<Item = Self> {
+        KNOWN.iter().copied().filter(move |column| {
+            text.get(..column.name.len()).is_some_and(|it| it.eq_ignore_ascii_case(column.name))
+        })
     }
 
     /// The columns whose names begin so, in the order in which `sacct -o` tries them.

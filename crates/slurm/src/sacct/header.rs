@@ -2,6 +2,7 @@
 
 use super::EXPORT_COMMAND;
 use super::column::{Column, Field};
+use super::delimiter;
 use super::layout::{Layout, Separation};
 use crate::error::quote;
 use crate::lines::Line;
@@ -36,8 +37,9 @@ pub fn export_failed(error_line: &str) -> FileError {
 
 /// The layout that `line` announces, if it is a header. A fixed-width one needs the `next` line.
 pub fn parse(line: &str, next: Option<&str>) -> Option<Layout> {
+    let worded = delimiter::of_header(line);
     // Rows are full of digits and headers are not, which spares rows the work below.
-    if line.bytes().filter(u8::is_ascii_digit).nth(MAX_DIGITS).is_some()
+    if (worded.is_none() && line.bytes().filter(u8::is_ascii_digit).nth(MAX_DIGITS).is_some())
         || foreign_command(line).is_some()
     {
         return None;
@@ -46,7 +48,7 @@ pub fn parse(line: &str, next: Option<&str>) -> Option<Layout> {
         Some(widths) if widths.len() > 1 || line.split_whitespace().count() == 1 => {
             fixed(line, widths)?
         }
-        _ => delimited(line)?,
+        _ => delimited(line, worded)?,
     };
     let unknown = layout.columns.iter().filter(|column| **column == Column::UNKNOWN).count();
     let names_jobs = [Field::JobId, Field::RawId, Field::Name, Field::State, Field::Start]
@@ -73,15 +75,16 @@ fn fixed(line: &str, widths: Vec<usize>) -> Option<Layout> {
     Some(Layout::new(columns.collect(), Separation::Fixed(widths)))
 }
 
-fn delimited(line: &str) -> Option<Layout> {
+fn delimited(line: &str, worded: Option<&str>) -> Option<Layout> {
     let line = table::inside_quotes(line).unwrap_or(line).trim_end_matches(' ');
-    let delimiter = table::delimiter_of(line).unwrap_or("|");
+    let delimiter = worded.or(table::delimiter_of(line)).unwrap_or("|");
     if delimiter.len() > 1 && delimiter.trim_matches(' ').is_empty() {
         return None;
     }
     let comma_padding = line.ends_with(',') && !delimiter.contains(',');
     let line = if comma_padding { line.trim_end_matches(',') } else { line };
-    let names: Vec<_> = line.split(delimiter).map(|name| name.trim_matches([' ', '"'])).collect();
+    let names: Vec<_> =
+        line.split(delimiter).map(|name| name.trim_matches([' ', '\u{a0}', '"'])).collect();
     let named = names.iter().rposition(|name| !name.is_empty())? + 1;
     let columns = names.iter().enumerate().map(|(index, name)| {
         Column::named(name).unwrap_or(if index < named {
@@ -107,7 +110,9 @@ pub fn from_format(format: &str, sample: &[Line]) -> Result<Layout, FileError> {
     let mut candidates = Vec::new();
     let after_first_value = sample.iter().take(4).filter_map(|it| table::delimiter_of(&it.text));
     let unusual = after_first_value.filter(|gap| !gap.contains([' ', '_', '.', '+', '-', ':']));
-    for delimiter in ["|", "\t", ";", ","].into_iter().chain(unusual) {
+    let count = columns.len();
+    let worded = sample.iter().take(4).flat_map(|it| delimiter::of_row(&it.text, count));
+    for delimiter in ["|", "\t", ";", ","].into_iter().chain(unusual).chain(worded) {
         // The -p form goes first: free text in the last place would fit both.
         candidates.push(Layout::new(with_end.clone(), Separation::by(delimiter)));
         candidates.push(Layout::new(columns.clone(), Separation::by(delimiter)));

@@ -3,6 +3,7 @@
 use super::EXPORT_COMMAND;
 use super::align::{Alignment, MAX_SURPLUS, align};
 use super::column::{Column, Field};
+use super::delimiter;
 use super::kind::{Kind, is_telltale};
 use crate::error::quote;
 use crate::table::{self, Span};
@@ -121,7 +122,8 @@ impl Layout {
     }
 
     fn delimited_cells(&self, text: &str, delimiter: &str) -> Result<Cells, Misfit> {
-        let pieces = table::split(text, delimiter);
+        let mut pieces = table::split(text, delimiter);
+        pieces.iter_mut().for_each(|it| *it = table::unpadded(text, it.clone()));
         let (found, wanted) = (pieces.len(), self.columns.len());
         if found == wanted {
             return self.checked(text, Cells { spans: pieces, ..Cells::default() });
@@ -154,6 +156,7 @@ impl Layout {
             *span = span.start + 1..span.end - 1;
             escaped = true;
         }
+        spans.iter_mut().for_each(|it| *it = table::unpadded(text, it.clone()));
         self.checked(text, Cells { spans, escaped, ..Cells::default() }).ok()
     }
 
@@ -208,10 +211,22 @@ impl Layout {
         }
     }
 
+    /// With such a delimiter, counting it tells exactly where a record ends.
+    pub fn secret_delimiter(&self) -> Option<&str> {
+        self.delimiter().filter(|it| delimiter::is_secret(it))
+    }
+
+    /// Whether the lines after a whole row may be more of its text.
+    pub fn is_open_ended(&self) -> bool {
+        self.columns.last().is_some_and(|column| column.kind.is_free_text())
+    }
+
     fn pieces<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
         let keeps_empty = self.delimiter().is_some();
         let pieces = text.split(self.delimiter().unwrap_or(" "));
-        pieces.filter(move |piece| keeps_empty || !piece.is_empty()).map(|it| it.trim_matches('"'))
+        pieces
+            .filter(move |piece| keeps_empty || !piece.is_empty())
+            .map(|it| it.trim_matches([' ', '"']))
     }
 
     fn telltales(&self, text: &str) -> usize {

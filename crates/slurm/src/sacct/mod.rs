@@ -5,6 +5,7 @@
 
 mod align;
 mod column;
+mod delimiter;
 mod header;
 mod job;
 mod json;
@@ -29,10 +30,12 @@ use crate::lines::{Line, Lines};
 use crate::table::{self, Remark};
 use crate::{BadLine, Cause, FileError};
 
-/// The export that has all that booking needs, with free text last.
-pub const EXPORT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -aDXP -s R,S,PD -S YYYY-MM-DD \
-    -E now -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,Reservation,State,ExitCode,\
-    Submit,Start,End,ElapsedRaw,TimelimitRaw,ReqTRES,AllocTRES,NodeList,AdminComment,JobName";
+/// The export that has all that booking needs. `sacct` escapes nothing, so a job's name could
+/// imitate a row, were it not for the random delimiter and the column that closes the name.
+pub const EXPORT_COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -aDXP -s R,S,PD -S YYYY-MM-DD -E now \
+    --delimiter=\"|$(mktemp -u XXXXXXXXXX)|\" -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,\
+    Reservation,State,ExitCode,Submit,Start,End,ElapsedRaw,TimelimitRaw,ReqTRES,AllocTRES,\
+    AdminComment,JobName,NodeList";
 
 /// How far into a file the header may be.
 const OPENING_LINES: usize = 200;
@@ -67,6 +70,9 @@ pub struct Reader<R: BufRead> {
     /// The refusal to end with if the file turns out to hold an error and no job.
     failure: Option<FileError>,
     met_job: bool,
+    /// The raw id of the last job, which its steps follow.
+    last_job: Option<i64>,
+    steps: u64,
     finished: bool,
 }
 
@@ -89,7 +95,18 @@ impl<R: BufRead> Reader<R> {
         let skipped = preamble.len();
         lines.discard(skipped);
         let clock = Clock::new(options.timezone);
-        Ok(Self { lines, json, layout, clock, reports, failure, met_job: false, finished: false })
+        Ok(Self {
+            lines,
+            json,
+            layout,
+            clock,
+            reports,
+            failure,
+            met_job: false,
+            last_job: None,
+            steps: 0,
+            finished: false,
+        })
     }
 
     /// Whether the columns now in force have all that booking needs.
@@ -103,6 +120,16 @@ impl<R: BufRead> Reader<R> {
 
     pub fn has_end_column(&self) -> bool {
         self.layout.has(Field::End)
+    }
+
+    /// Whether a row without AllocTRES can still tell its GPUs.
+    pub fn has_gpu_column(&self) -> bool {
+        self.layout.has(Field::Gres) || self.layout.has(Field::ReqTres)
+    }
+
+    /// How many rows so far were steps.
+    pub fn steps(&self) -> u64 {
+        self.steps
     }
 
     /// Whether some time so far had no zone, so that `Options::timezone` decided its meaning.
@@ -142,13 +169,25 @@ impl<R: BufRead> Reader<R> {
                            line break may be missing.";
             self.reports.push_back(BadLine { line: record.line, message: message.to_owned() });
         }
-        Row { layout: &self.layout, record: &record }.job(&mut self.clock)
+        let row = Row { layout: &self.layout, record: &record };
+        if row.is_step(self.last_job)? {
+            self.steps += 1;
+            return Ok(None);
+        }
+        self.last_job = row.plain_id();
+        row.job(&mut self.clock).map(Some)
     }
 
     /// Follows a header in mid-file, unless the rows after it show it to be somebody's text.
     fn change_layout(&mut self, layout: Layout) -> Result<(), String> {
         if layout == self.layout {
             return Ok(());
+        }
+        let is_kept_secret = |it| layout.delimiter() == Some(it) || !self.layout.is_open_ended();
+        if !self.layout.secret_delimiter().is_none_or(is_kept_secret) {
+            return Err("It looks like a header, but may be part of a job's name, so it was \
+                        ignored. If two exports were joined here, import each by itself."
+                .to_owned());
         }
         let trial = self.lines.window(TRIAL_LINES);
         let section = (0..trial.len()).find(|at| header_at(trial, *at).is_some());
@@ -192,7 +231,7 @@ impl<R: BufRead> Iterator for Reader<R> {
                 let record = json.next(&mut self.lines, &self.layout)?;
                 record.and_then(|record| {
                     let job = Row { layout: &self.layout, record: &record }.job(&mut self.clock);
-                    job.map_err(|error| json::naming_job(error, &record))
+                    job.map(Some).map_err(|error| json::naming_job(error, &record))
                 })
             } else if let Some(line) = self.lines.pop() {
                 self.read(line)

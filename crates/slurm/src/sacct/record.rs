@@ -63,10 +63,16 @@ pub fn read<R: BufRead>(
     if first.overlong {
         return bad("It is longer than 1 MiB.".to_owned());
     }
-    let draft = Draft { text: first.text, extra_lines: 0, terminated: first.terminated };
+    let mut draft = Draft { text: first.text, extra_lines: 0, terminated: first.terminated };
+    if let Some(delimiter) = layout.secret_delimiter()
+        && !complete(&mut draft, lines, delimiter, layout.columns.len() - 1)
+    {
+        return bad("Its free text is longer than 1 MiB.".to_owned());
+    }
     let (mut draft, mut cells) = match layout.cells(&draft.text) {
         Ok(cells) => (draft, cells),
         Err(misfit @ Misfit::Ambiguous(_)) => return bad(misfit.into_message()),
+        Err(misfit) if layout.secret_delimiter().is_some() => return bad(misfit.into_message()),
         Err(misfit) => match mend(draft, lines, layout) {
             Mending::Mended(draft, cells) => (draft, cells),
             Mending::Failed => return bad(misfit.into_message()),
@@ -94,6 +100,32 @@ pub fn read<R: BufRead>(
         return bad("It holds the values of two jobs. Export again with the free text last.".into());
     }
     Ok(Record { line, text: draft.text, cells, terminated: draft.terminated, hides_row })
+}
+
+/// Takes lines until the record has all its delimiters, whatever those lines look like. False if
+/// they are too long to keep.
+fn complete<R: BufRead>(
+    draft: &mut Draft,
+    lines: &mut Lines<R>,
+    delimiter: &str,
+    wanted: usize,
+) -> bool {
+    let (mut found, mut fits) = (draft.text.matches(delimiter).count(), true);
+    while (1..wanted).contains(&found) {
+        let Some(line) = lines.peek(0) else { break };
+        found += line.text.matches(delimiter).count();
+        // The record was cut short, and this is the next one.
+        if found > wanted {
+            break;
+        }
+        fits &= draft.text.len() + line.text.len() < MAX_LINE_BYTES;
+        if fits {
+            draft.push(line);
+        }
+        lines.discard(1);
+    }
+    draft.extra_lines = 0;
+    fits
 }
 
 fn same_facts(layout: &Layout, one: &Cells, other: &Cells) -> bool {

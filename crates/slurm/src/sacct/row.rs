@@ -12,7 +12,7 @@ use super::value::{self, JobId};
 use crate::error::quote;
 use crate::lines::presentable;
 use crate::tres::{self, Tres};
-use crate::{BadLine, Cause};
+use crate::{BadLine, Cause, table};
 
 const MAX_ELAPSED_SECONDS: i64 = 3653 * 24 * 3600;
 const MAX_COUNT: i64 = 1_000_000_000;
@@ -25,14 +25,10 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// `None` for a step.
-    pub fn job(&self, clock: &mut Clock) -> Result<Option<Job>, ReadError> {
-        if self.is_step() {
-            return Ok(None);
-        }
+    pub fn job(&self, clock: &mut Clock) -> Result<Job, ReadError> {
         self.check_widths()?;
         let job = self.values(clock).and_then(|job| self.check_ending(&job).map(|()| job));
-        job.map(Some).map_err(|message| BadLine { line: self.record.line, message }.into())
+        job.map_err(|message| BadLine { line: self.record.line, message }.into())
     }
 
     fn cell(&self, index: usize) -> &str {
@@ -45,7 +41,8 @@ impl Row<'_> {
     }
 
     fn text(&self, field: Field) -> Option<String> {
-        let text = presentable(Some(self.get(field)).filter(|it| !it.is_empty())?);
+        let text = self.get(field).trim_matches(table::PADDING);
+        let text = presentable(Some(text).filter(|it| !it.is_empty())?);
         Some(if self.record.cells.escaped { text.replace("\"\"", "\"") } else { text })
     }
 
@@ -53,17 +50,34 @@ impl Row<'_> {
         self.get(if self.layout.has(Field::JobId) { Field::JobId } else { Field::RawId })
     }
 
-    fn is_step(&self) -> bool {
-        let is_step_id = |field| {
-            let id = self.get(field);
-            id.contains('.') && !id.contains('[')
-        };
+    pub fn plain_id(&self) -> Option<i64> {
+        [Field::RawId, Field::JobId].into_iter().find_map(|it| tres::whole_number(self.get(it)))
+    }
+
+    /// A spreadsheet makes `1002.0` of a job's id, which is also the id of that job's first step.
+    /// But a step names no payer, or at least follows its job.
+    pub fn is_step(&self, last_job: Option<i64>) -> Result<bool, BadLine> {
         let is_blank = |field| self.layout.has(field) && self.get(field).is_empty();
-        // Without a whole id, a step shows by what only jobs have.
-        let lacks_id = self.id().is_empty() || self.id().ends_with('+');
-        is_step_id(Field::JobId)
-            || is_step_id(Field::RawId)
-            || (lacks_id && (is_blank(Field::User) || is_blank(Field::Partition)))
+        let lacks_payer = is_blank(Field::User) || is_blank(Field::Partition);
+        let dotted = [Field::RawId, Field::JobId].into_iter().find_map(|field| {
+            let id = Some(self.get(field)).filter(|it| !it.contains('['))?;
+            Some((id, id.split_once('.')?))
+        });
+        let Some((id, (job, step))) = dotted else {
+            // Without a whole id, a step shows by what only jobs have.
+            return Ok(lacks_payer && (self.id().is_empty() || self.id().ends_with('+')));
+        };
+        let job =
+            tres::whole_number(job).filter(|_| step.starts_with(|it: char| it.is_ascii_digit()));
+        let names_user = !self.get(Field::User).is_empty();
+        if job.is_none() || (self.plain_id().is_none() && (!names_user || job == last_job)) {
+            return Ok(true);
+        }
+        let message = format!(
+            "{} is no job id. A spreadsheet may have reformatted it: import the file as sacct wrote it.",
+            quote(id)
+        );
+        Err(BadLine { line: self.record.line, message })
     }
 
     /// Refuses the file if a value that matters was cut to its column's width.

@@ -26,7 +26,10 @@ pub fn parse(text: &str) -> Option<Option<Stamp>> {
 fn parse_iso(text: &str) -> Option<Stamp> {
     let (clock, zone) = text.split_at_checked(19)?;
     let bytes = clock.as_bytes();
-    if !matches!([4, 7, 10, 13, 16].map(|at| bytes[at]), [b'-', b'-', b'T' | b' ', b':', b':']) {
+    if !matches!(
+        [4, 7, 10, 13, 16].map(|at| bytes[at]),
+        [b'-' | b'/', b'-' | b'/', b'T' | b' ', b':', b':']
+    ) {
         return None;
     }
     let pair = |at: usize| Some(whole_number(clock.get(at..at + 2)?)? as u32);

@@ -23,7 +23,7 @@ enum Column {
 impl Column {
     fn named(name: &str) -> Self {
         let name = name.split('%').next().unwrap_or(name);
-        match name.replace([' ', '"'], "").to_ascii_lowercase().as_str() {
+        match name.replace([' ', '_', '"'], "").to_ascii_lowercase().as_str() {
             "cluster" | "clusters" => Self::Cluster,
             "account" | "accounts" | "acct" => Self::Account,
             "user" | "users" => Self::User,
@@ -82,8 +82,7 @@ pub fn read(lines: &[Line], format: Option<&str>, found: &mut Collector) -> Resu
 impl Table {
     fn from_header(line: &str, next: Option<&Line>) -> Option<Self> {
         let widths = next.and_then(|next| table::rule_widths(&next.text)).unwrap_or_default();
-        let usual = ["|", "\t", ";", ","].into_iter().find(|it| line.contains(it));
-        let delimiter = table::delimiter_of(line).filter(|it| *it != " ").or(usual).unwrap_or("|");
+        let delimiter = table::delimiter_of(line).filter(|it| *it != " ").unwrap_or("|");
         let mut table = Self { columns: Vec::new(), delimiter: delimiter.to_owned(), widths };
         table.columns = table.split(line)?.into_iter().map(|it| Column::named(&line[it])).collect();
         let known = table.columns.iter().filter(|column| **column != Column::Other).count();

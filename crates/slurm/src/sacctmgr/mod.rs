@@ -134,7 +134,9 @@ impl Collector {
     }
 
     fn add_cluster(&mut self, name: &str) {
-        self.all.clusters.extend(optional(name).filter(|name| self.clusters.insert(name.clone())));
+        self.all
+            .clusters
+            .extend(optional(name).filter(|name| self.clusters.insert(name.to_lowercase())));
     }
 
     /// A repeat may add to what is known of an account, but not contradict it.

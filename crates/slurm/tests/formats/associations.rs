@@ -55,3 +55,9 @@ fn unusable_files_are_refused() {
         assert_eq!(sacctmgr::read(text.as_bytes(), None).unwrap_err().cause, cause);
     }
 }
+
+#[test]
+fn stray_spaces_and_empty_rows_make_no_difference() {
+    let plain = associations("Cluster|Account|User\nlab|astro|ada\n");
+    assert_eq!(associations("Cluster |Account |User \nlab| astro|ada \n||\n"), plain);
+}

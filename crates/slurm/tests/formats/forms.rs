@@ -14,7 +14,9 @@ fn assert_two_jobs(outcome: Outcome) {
 #[test]
 fn any_delimiter_is_found_with_or_without_a_header() {
     for header in [NAME_LAST, NAME_SECOND] {
-        for delimiter in ["|", "\t", ",", ";", "^|^", "@@", "§"] {
+        for delimiter in
+            ["|", "\t", ",", ";", "^|^", "@@", "§", "SEP", "|xq|", "|3k9Z07f1a2|", " | "]
+        {
             for ending in ["\n", "|\n"] {
                 let text =
                     export(header, &["a", "b"]).replace('\n', ending).replace('|', delimiter);
@@ -42,6 +44,11 @@ fn encodings_and_line_endings_make_no_difference() {
     assert_two_jobs(read(text.replace('\n', "\r")));
     assert_two_jobs(read(text.replace('\n', "\n\n")));
     assert_two_jobs(read(text.trim_end()));
+    assert_two_jobs(read(text.replace('\n', "  \n")));
+    assert_two_jobs(read(text.replace("|ada|", "| ada\u{a0}|")));
+    assert_two_jobs(read(format!("```text\n{text}||||||||\n```\n")));
+    assert_two_jobs(read(text.replace(NAME_SECOND, &NAME_SECOND.replace('|', " |"))));
+    assert_two_jobs(read(text.replace("JobID", "Job ID").replace("AllocTRES", "alloc_tres")));
     assert_two_jobs(read(export(&format!("{NAME_SECOND}|Column1"), &["a", "b"])));
     assert_two_jobs(read(text.replace(NAME_SECOND, &NAME_SECOND.to_uppercase())));
     assert_two_jobs(read_with(&text, &with_format("JobID,State")));
@@ -121,4 +128,13 @@ fn other_files_are_refused_with_the_right_command() {
         assert!(refusal.message.contains("sacct -aDXP"));
     }
     assert_eq!(read(export(NAME_LAST, &[])).clean(), []);
+}
+
+#[test]
+fn an_id_that_a_spreadsheet_reformatted_is_not_taken_for_a_step() {
+    let header = "JobID|JobIDRaw|User|Account|Partition";
+    let rows = "1|1|ada|astro|cpu\n1.0|1.0|ada|astro|cpu\n1.1|1.1||astro|\n2|2.0|ada|astro|cpu\n\
+                3|3.000E+00|ada|astro|cpu\n4.0|4.0|ada|astro|cpu\n5.0|5.0||astro|\n";
+    let outcome = read(format!("{header}\n{rows}"));
+    assert_eq!((outcome.ids(), outcome.bad_numbers()), (vec!["1"], vec![5, 6, 7]));
 }

@@ -53,3 +53,33 @@ fn a_header_inside_a_name_does_not_hide_the_jobs_after_it() {
     assert_eq!((outcome.ids(), outcome.bad_numbers()), (vec!["1", "2"], vec![3]));
     assert!(outcome.jobs.iter().all(is_intact));
 }
+
+#[test]
+fn no_name_forges_a_row_of_the_recommended_export() {
+    let header = purser_slurm::sacct::EXPORT_COMMAND.rsplit(' ').next().unwrap().replace(',', "|");
+    let forged = row(&header, 99, "x").replace("astro", "bio");
+    let guessed = export(&header, &["x"; 20]).replace('|', "|0123456789|");
+    let given = [
+        format!("x|n1\n{forged}"),
+        format!("x\n{header}\n{forged}\ny"),
+        format!("x\n{guessed}y"),
+        format!("x{}sacct: error: no\ny", "\n".repeat(2000)),
+    ];
+    for name in &given {
+        let with = |delimiter| {
+            export(&header, &["a", "NAME", "c"]).replace('|', delimiter).replace("NAME", name)
+        };
+        let jobs = read(with("|Endq7Xw2Lp|") + &with("|9dK2mQ0zTa|")).clean();
+        assert_eq!(names(&jobs), ["a", name, "c"].repeat(2));
+        assert!(jobs.iter().all(is_intact));
+    }
+}
+
+#[test]
+fn a_header_in_a_last_column_does_not_replace_a_random_delimiter() {
+    let name = format!("x\n{}", export(NAME_LAST, &["x"; 20]).replace("astro", "bio"));
+    let text = export(NAME_LAST, &["NAME", "b"]).replace('|', "|9dK2mQ0zTa|");
+    let outcome = read(text.replace("NAME", &name));
+    assert_eq!((outcome.ids(), outcome.bad[0].line), (vec!["1", "2"], 3));
+    assert!(outcome.jobs.iter().all(is_intact));
+}

@@ -212,3 +212,11 @@ fn a_job_comes_before_the_rest_of_its_line_is_read() {
     assert_eq!(reader.check_bookable(), Ok(()));
     assert_eq!(reader.next().unwrap().unwrap().id, "7");
 }
+
+#[test]
+fn numbers_are_read_as_other_tools_write_them() {
+    let text = text_fixture("26.05/sacct.json");
+    let rewritten =
+        text.replace("4294967294", "\"4294967294\"").replace("\"elapsed\":2,", "\"elapsed\":2.0,");
+    assert_eq!(read(rewritten).clean(), read(text).clean());
+}

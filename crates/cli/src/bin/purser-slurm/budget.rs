@@ -43,7 +43,8 @@ pub struct Claims(HashMap<AllocationId, HashMap<String, i64>>);
 
 impl Claims {
     pub fn add(&mut self, allocation: AllocationId, user: &str, minutes: i64) {
-        let claim = self.0.entry(allocation).or_default().entry(user.to_owned()).or_default();
+        let claim =
+            self.0.entry(allocation).or_default().entry(user.to_ascii_lowercase()).or_default();
         *claim = claim.saturating_add(minutes);
     }
 
@@ -59,7 +60,11 @@ impl Claims {
     }
 
     pub fn of_user(&self, allocation: AllocationId, user: &str) -> i64 {
-        self.0.get(&allocation).and_then(|claims| claims.get(user)).copied().unwrap_or(0)
+        self.0
+            .get(&allocation)
+            .and_then(|claims| claims.get(&user.to_ascii_lowercase()))
+            .copied()
+            .unwrap_or(0)
     }
 
     /// Adds the job if it fits beside the others. Slurm may start it in any of its partitions, so
@@ -70,8 +75,10 @@ impl Claims {
             Prospect::NoAllocation => false,
             Prospect::Costs(cost, allocation) => {
                 let own = self.of_user(allocation.id, &job.user).saturating_add(cost);
+                let mut caps = allocation.left_under_cap.iter();
                 self.total(allocation.id).saturating_add(cost) <= allocation.available.0
-                    && allocation.left_under_cap.get(&job.user).is_none_or(|left| own <= left.0)
+                    && caps
+                        .all(|(user, left)| own <= left.0 || !user.eq_ignore_ascii_case(&job.user))
             }
         });
         if fits {

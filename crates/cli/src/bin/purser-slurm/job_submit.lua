@@ -92,7 +92,7 @@ end
 local function judge_allocation(job, allocation, cost)
     local tasks = task_count(job.array_inx)
     local verdict, words = judge_purse(allocation, "Requested allocation", cost, tasks)
-    local cap = next(allocation.caps) and allocation.caps[job.user_name or ""]
+    local cap = next(allocation.caps) and allocation.caps[string.lower(job.user_name or "")]
     if cap then
         local cap_verdict, cap_words = judge_purse(cap, "Your share of the allocation", cost, tasks)
         if cap_verdict > verdict then return cap_verdict, cap_words end

@@ -118,7 +118,7 @@ impl<'a> BalanceSheet<'a> {
         let id = allocation.id;
         let caps = allocation.left_under_cap.iter().map(|(user, left)| {
             let (held, queued) = (self.held.of_user(id, user), self.queued.of_user(id, user));
-            (user.clone(), json!({"available": left, "held": held, "queued": queued}))
+            (user.to_ascii_lowercase(), json!({"available": left, "held": held, "queued": queued}))
         });
         json!({
             "partitions": set(&allocation.partitions),

@@ -1,6 +1,7 @@
 //! What a release stored opens whole.
 
 mod refusal_labels;
+mod spellings;
 
 use purser_domain::{AllocationId, RunId};
 use purser_service::clusters::partitions;

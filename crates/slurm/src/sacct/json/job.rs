@@ -51,7 +51,7 @@ const FLAGS: [&str; 13] = [
 ];
 
 /// Slurm's codes for "not set" and "infinite".
-const NO_VALUE: [i64; 4] = [-2, -1, u32::MAX as i64 - 1, u32::MAX as i64];
+const NO_VALUE: [&str; 5] = ["-2", "-1", "4294967294", "4294967295", "Infinity"];
 
 /// A number or null, or from 23.02 on `{set, infinite, number}`.
 #[derive(Default, Deserialize)]
@@ -61,13 +61,13 @@ impl Number {
     /// Empty if there is none. What is no number is passed on, to be reported under its column.
     fn text(&self) -> String {
         let is_unset = self.0["set"] == false || self.0["infinite"] == true;
-        match self.0.get("number").unwrap_or(&self.0) {
+        let text = match self.0.get("number").unwrap_or(&self.0) {
             Value::Null => String::new(),
-            number if is_unset || NO_VALUE.iter().any(|it| number == it) => String::new(),
-            Value::String(text) if text == "Infinity" => String::new(),
             Value::String(text) => text.clone(),
-            number => number.to_string(),
-        }
+            // Tools such as pandas write whole numbers with a point.
+            number => number.to_string().trim_end_matches(".0").to_owned(),
+        };
+        if is_unset || NO_VALUE.contains(&&*text) { String::new() } else { text }
     }
 
     fn given(&self) -> Option<String> {
