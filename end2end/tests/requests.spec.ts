@@ -1,5 +1,5 @@
 // The pages of requests, members and storage, in the demo.
-import { button, expect, link, signInAs, test } from "../support/test";
+import { button, expect, link, look, signInAs, test } from "../support/test";
 import { follow, menu, open, tour } from "../support/tour";
 
 tour("lead", "requests, members and storage", [
@@ -41,4 +41,30 @@ test("a manager refunds an outage after a preview", async ({ page, demo }) => {
   const promised = /gives back (.*?)\. /.exec(await page.getByRole("group", { name: "Review" }).innerText())![1];
   await page.getByRole("button", { name: /^Refund \d+ job/ }).click();
   await expect(page.getByRole("status")).toHaveText(`Refunded ${promised}.`);
+});
+
+test("a manager reads storage in GiB, and lowers and withdraws an overdraft", async ({ page, demo }) => {
+  await signInAs(page, demo, "manager");
+  await page.goto(`${demo.url}/allocations?current=true&q=climate`);
+  await look(page, "allocations-with-storage");
+  await link(page, "climate · Storage").click();
+  await expect(page.getByRole("main")).not.toContainText("GiB hours");
+  await look(page, "storage-allocation");
+  await link(page, "Statement").click();
+  await expect(page.getByRole("columnheader", { name: "Balance (GiB)" })).toBeVisible();
+  await look(page, "storage-statement");
+
+  await page.goto(`${demo.url}/allocations?current=true&q=turbulence`);
+  await link(page, "turbulence · CPU").click();
+  const form = page.locator("form[action^='/overdrafts/']");
+  await link(page, "Grant credit").click();
+  await form.getByLabel("Hours").fill("100");
+  await form.getByLabel("Reason").fill("Mistyped");
+  await look(page, "overdraft");
+  await button(form, "Lower it").click();
+  await expect(page.getByRole("main")).toContainText(/Jobs may overdraw it by 100\sh until/);
+  await link(page, "Grant credit").click();
+  await form.getByLabel("Reason").fill("Renewed");
+  await button(form, "Withdraw it").click();
+  await expect(page.getByRole("status")).toHaveText("The overdraft is withdrawn.");
 });

@@ -65,7 +65,8 @@ test("maintenance lifts the last day for cancelling, until it is called off", as
   await page.goto(`${demo.url}/status`);
   await link(page, "Change New memory").click();
   await button(page, "Call it off").click();
-  await button(page, "Open it").click();
+  await button(page.getByRole("group", { name: "Review" }), "Call it off").click();
+  await expect(page.getByRole("status")).toHaveText("The maintenance is called off.");
   await page.goto(`${demo.url}/reservations/2`);
   await expect(terms).toContainText("Until");
 });

@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_domain::{Denomination, Unit};
 use purser_service::journal::{self, Filter, JournalEntry, Source};
 use purser_service::{Error, Result};
 
@@ -52,7 +53,12 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                 " · ",
                 anchor(
                     format!("/allocations/{allocation}/statement"),
-                    format!("{sign}{}", visit.unit.short(amount)),
+                    format!(
+                        "{sign}{}",
+                        it.one_gib
+                            .map_or(Denomination::Time(visit.unit), Denomination::Gib)
+                            .short(amount)
+                    ),
                 ),
             )
         });
@@ -97,5 +103,5 @@ fn row(entry: &JournalEntry) -> Row {
         .text(&entry.action)
         .optional(entry.allocation)
         .optional(entry.amount.map(|it| it.0))
-        .optional(entry.amount.map(|it| it.hours()))
+        .optional(entry.amount.map(|it| Denomination::Time(Unit::Hours).plain(it)))
 }

@@ -100,7 +100,7 @@ pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -
     series.retain(|it| it.values.iter().any(Option::is_some));
     Chart {
         title: "Credit that is unspent at the end of each day".to_owned(),
-        measure: allocation.resource.measure().to_owned(),
+        measure: allocation.resource.label().to_owned(),
         period,
         slots: days.iter().map(|&day| Slot { from: day, to: day }).collect(),
         series,

@@ -3,7 +3,9 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::{format_thousandths, grouped};
+use purser_domain::{Denomination, Minutes};
 use purser_service::ledger::categories::{self, Category, CategoryRules, SiteRules};
+use purser_service::ledger::rehearse;
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
@@ -12,6 +14,9 @@ use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Section, Visit, link, rendering};
+
+/// A cap on storage is kept as the credit that keeps it for a year.
+const SIZE: Denomination = Denomination::Gib(Minutes::YEAR);
 
 /// `?name=` opens one category in the form.
 pub async fn page(visit: Visit) -> Result<Response> {
@@ -39,10 +44,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
 pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
     let unit = rendering().unit;
     let allows = |it: &Category| {
-        let caps = [("CPU", it.cpu_cap), ("GPU", it.gpu_cap), ("GiB", it.storage_cap)];
+        let caps = [("CPU", it.cpu_cap), ("GPU", it.gpu_cap)];
         let caps = caps
             .into_iter()
-            .filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))));
+            .filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))))
+            .chain(it.storage_cap.map(|it| SIZE.short(it)));
         let caps: Vec<String> = it
             .credits
             .map(|it| format!("{} credits", grouped(it)))
@@ -69,9 +75,9 @@ fn category_form(opened: Option<Category>) -> AnyView {
     let value = |read: &dyn Fn(&Category) -> Option<String>| {
         opened.as_ref().and_then(read).unwrap_or_default()
     };
-    let [cpu, gpu, storage] = [0, 1, 2].map(|index| {
-        value(&|it| [it.cpu_cap, it.gpu_cap, it.storage_cap][index].map(words::typed_hours))
-    });
+    let [cpu, gpu] =
+        [0, 1].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap][index].map(words::typed_hours)));
+    let storage = value(&|it| it.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
     let (name, credits) =
         (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
     let (first, carried) =
@@ -79,12 +85,14 @@ fn category_form(opened: Option<Category>) -> AnyView {
     view! {
         <Card title more>
             <Form id="category" action="/categories" submit="Save the category" also>
-                {hidden("opened", &name)}
-                <Field name="category" label="Name" kind=Kind::Name default=name />
+                {match name.is_empty() {
+                    true => view! { <Field name="category" label="Name" kind=Kind::Name hint="It cannot be changed later" /> }.into_any(),
+                    false => hidden("opened", &name),
+                }}
                 <div class="row">
                     <Field name="cpu_cap" label="CPU hours" kind=Kind::Number default=cpu />
                     <Field name="gpu_cap" label="GPU hours" kind=Kind::Number default=gpu />
-                    <Field name="storage_cap" label="GiB hours" kind=Kind::Number default=storage />
+                    <Field name="storage_cap" label="Storage (GiB)" kind=Kind::Number default=storage />
                 </div>
                 <Field name="credits" label="Credits for all resources together" kind=Kind::Number default=credits
                     hint="An empty field is no cap. A lower cap takes back nothing that was granted" />
@@ -117,21 +125,23 @@ pub async fn save(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     actor.require(Power::MoveCredit)?;
     let mut fields = visit.fields();
-    let name = fields.text("category", "Enter a name");
-    if visit.value("action") == Some("remove") {
-        categories::remove(portal, actor, &name).await?;
-        return visit.done("/categories", format!("{name} is removed.")).await;
+    let opened = visit.value("opened");
+    if let Some(name) = opened.filter(|_| visit.value("action") == Some("remove")) {
+        return remove(&visit, name).await;
     }
-    let is_taken =
+    let name = opened.map_or_else(|| fields.text("category", "Enter a name"), str::to_owned);
+    let exists =
         categories::list(portal, actor).await?.iter().any(|it| it.name == name.to_lowercase());
-    if is_taken && visit.value("opened") != Some(&name.to_lowercase()) {
-        return Err(Error::invalid(
-            "category",
-            format!("{name} exists. Open it from the table to change it"),
-        ));
+    if exists != opened.is_some() {
+        let remedy = match exists {
+            true => "exists. Open it from the table to change it",
+            false => "has been removed. Add it anew",
+        };
+        return Err(Error::invalid("category", format!("{name} {remedy}")));
     }
-    let [cpu_cap, gpu_cap, storage_cap] =
-        ["cpu_cap", "gpu_cap", "storage_cap"].map(|it| fields.optional_hours(it));
+    let [cpu_cap, gpu_cap] = ["cpu_cap", "gpu_cap"].map(|it| fields.optional_hours(it));
+    let storage_cap =
+        fields.optional_gib("storage_cap").map(|gib| Minutes(gib.saturating_mul(SIZE.one().0)));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
         .map(|(name, default)| {
             fields.optional_count(name).unwrap_or(default).try_into().unwrap_or(i32::MAX)
@@ -142,6 +152,18 @@ pub async fn save(visit: Visit) -> Result<Response> {
         CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
     categories::save(portal, actor, &name, &rules).await?;
     visit.done("/categories", format!("{name} is saved.")).await
+}
+
+async fn remove(visit: &Visit, name: &str) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let effect =
+        format!("The category {name} is removed, with its caps. Nobody can ask for it any more.");
+    let rehearsal = rehearse::remove_category(portal, actor, name);
+    if let Some(review) = visit.review_after(rehearsal, effect, format!("Remove {name}")).await? {
+        return Ok(review);
+    }
+    categories::remove(portal, actor, name).await?;
+    visit.done("/categories", format!("{name} is removed.")).await
 }
 
 pub async fn set_rates(visit: Visit) -> Result<Response> {

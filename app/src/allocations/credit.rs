@@ -4,24 +4,24 @@ use axum::response::Response;
 use chrono::{DateTime, Duration, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::{Minutes, Resource, midnight};
+use purser_domain::{AllocationId, Minutes, Resource, midnight};
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
-use purser_service::ledger::{overdraft, rehearse};
+use purser_service::ledger::rehearse;
 use purser_service::reports::allocations::{self, Allocation};
 use purser_service::reports::jobs::Job;
 use purser_service::reports::{Days, statement};
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, own_case};
 
 use super::amount::Measure;
 use super::{address, name, summary};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select_or};
-use crate::ui::layout::Card;
+use crate::ui::layout::{Card, Tone, notice};
 use crate::ui::words;
 use crate::web::{Fields, Section, Visit};
 
-async fn managed(visit: &Visit) -> Result<(Allocation, Measure)> {
+pub(super) async fn managed(visit: &Visit) -> Result<(Allocation, Measure)> {
     let allocation = super::visited(visit).await?;
     visit.actor()?.require(Power::MoveCredit)?;
     let measure = Measure::today(&allocation, visit.portal().now());
@@ -38,6 +38,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 false => (it.id, format!("{} · {}", it.project, it.partitions.join(", "))),
             }
         });
+    let is_own =
+        own_case::is_barred(portal, actor, Power::MoveCredit, allocation.project_id, None).await?;
+    let has_ended = allocation.ends_at <= portal.now();
 
     Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
         let [grants, transfers, overdrafts, withdrawals, end] =
@@ -49,10 +52,23 @@ pub async fn page(visit: Visit) -> Result<Response> {
             </Card>
         });
         // Storage refuses no job, so it needs none.
-        let overdraft = (allocation.resource != Resource::Storage).then(|| view! {
+        let overdraft = (allocation.resource != Resource::Storage && !has_ended && !is_own).then(|| view! {
             <Card title="Allow an overdraft">
                 <Form id="overdraft" action=overdrafts submit="Review the overdraft">
                     <Field name="until" label="Last day" kind=Kind::Date />
+                    <MovementFields measure />
+                </Form>
+            </Card>
+        });
+        let grant = match (is_own, has_ended && allocation.balance >= Minutes::ZERO) {
+            (true, _) => notice(Tone::Plain, "This is your own project, so another manager has to give it credit or time. You can still give up what it has."),
+            (_, true) => notice(Tone::Plain, "It has ended without a debt, so a grant would expire at once. Change its last day first, or grant to a current allocation."),
+            _ => view! { <Form id="grant" action=grants submit="Review the grant"><MovementFields measure /></Form> }.into_any(),
+        };
+        let transfer = (!is_own).then(|| view! {
+            <Card title="Transfer to another allocation">
+                <Form id="transfer" action=transfers submit="Review the transfer">
+                    <Field name="to" label="To" kind=select_or("Choose", others) />
                     <MovementFields measure />
                 </Form>
             </Card>
@@ -62,19 +78,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
         view! {
             {super::page::heading(&allocation)}
             <div class="columns">
-                <Card title="Grant credit">
-                    <Form id="grant" action=grants submit="Review the grant"><MovementFields measure /></Form>
-                </Card>
+                <Card title="Grant credit">{grant}</Card>
                 <Card title="Balance" more=status>{overview}</Card>
             </div>
             <div class="cards">
-                <Card title="Transfer to another allocation">
-                    <Form id="transfer" action=transfers submit="Review the transfer">
-                        <Field name="to" label="To" kind=select_or("Choose", others) />
-                        <MovementFields measure />
-                    </Form>
-                </Card>
+                {transfer}
                 {overdraft}
+                {super::overdrafts::cards(&allocation)}
                 <Card title="Take back unused credit">
                     <Form id="withdrawal" action=withdrawals submit="Review the correction"><MovementFields measure /></Form>
                 </Card>
@@ -117,7 +127,12 @@ pub async fn grant(visit: Visit) -> Result<Response> {
     let (allocation, measure) = managed(&visit).await?;
     let grant = movement(&visit, visit.fields(), measure)?;
     let amount = measure.said(grant.amount);
-    let effect = format!("{} gets {amount} more. A grant cannot be deleted.", name(&allocation));
+    let only_debt = match allocation.ends_at <= portal.now() {
+        true => " It has ended, so this only covers its debt, and pays for no new job.",
+        false => "",
+    };
+    let effect =
+        format!("{} gets {amount} more.{only_debt} A grant cannot be deleted.", name(&allocation));
     let rehearsal = rehearse::grant(portal, actor, allocation.id, &grant);
     if let Some(review) = visit.review_after(rehearsal, effect, format!("Grant {amount}")).await? {
         return Ok(review);
@@ -178,24 +193,30 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
     visit.done(&address(&allocation), format!("Its last day is {day}.")).await
 }
 
+fn whole_period(allocation: &Allocation, amount: Minutes) -> String {
+    Measure::today(allocation, allocation.starts_at).said(amount)
+}
+
 /// What a new end does to the balance without waiting for its day.
 async fn at_once(visit: &Visit, allocation: &Allocation, ends_at: DateTime<Utc>) -> Result<String> {
     let (portal, actor) = visit.parts()?;
+    let unit = allocation.denomination(visit.unit);
     if ends_at > portal.now() {
-        let back = (allocation.expired > Minutes::ZERO)
-            .then(|| format!(" The {} that expired come back.", allocation.expired));
+        let back = (allocation.expired > Minutes::ZERO).then(|| {
+            format!(" The {} that expired come back.", whole_period(allocation, allocation.expired))
+        });
         return Ok(back.unwrap_or_default());
     }
     let later = Days { from: Some(ends_at.date_naive()), to: None };
     let mut lines = statement::statement(portal, actor, allocation, later).await?.lines;
     lines.retain(|it| it.jobs > 0);
     let jobs = counted(lines.iter().map(|it| it.jobs).sum(), "later job");
-    let charge = visit.unit.short(-lines.iter().map(|it| it.amount).sum::<Minutes>());
+    let charge = unit.short(-lines.iter().map(|it| it.amount).sum::<Minutes>());
     let unbooked = (!lines.is_empty()).then(|| {
         format!(" The {charge} of {jobs} are taken off it, and wait for another allocation.")
     });
     let ending = (allocation.ends_at > portal.now()).then(|| {
-        let left = visit.unit.short(allocation.balance);
+        let left = unit.short(allocation.balance);
         format!(" It has {left} available, and would pay for no more jobs.")
     });
     let [ending, unbooked] = [ending, unbooked].map(Option::unwrap_or_default);
@@ -204,8 +225,12 @@ async fn at_once(visit: &Visit, allocation: &Allocation, ends_at: DateTime<Utc>)
 
 /// For the review of a refund, where the project would not get to spend it.
 pub async fn expiry_remark(visit: &Visit, job: &Job) -> Result<&'static str> {
+    expiry_remark_of(visit, job.allocation).await
+}
+
+pub async fn expiry_remark_of(visit: &Visit, id: Option<AllocationId>) -> Result<&'static str> {
     let (portal, actor) = visit.parts()?;
-    let Some(id) = job.allocation else { return Ok("") };
+    let Some(id) = id else { return Ok("") };
     Ok(match allocations::get(portal, actor, id).await?.ends_at <= portal.now() {
         true => {
             " Its allocation has ended, so this expires at once, apart from any share that is carried over."
@@ -220,7 +245,7 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
     let effect = format!(
         "{} loses all of its {}, and its period is free for another.",
         name(&allocation),
-        allocation.credit
+        whole_period(&allocation, allocation.credit)
     );
     if let Some(review) = visit.review(effect, "Cancel the allocation".to_owned()).await? {
         return Ok(review);
@@ -252,25 +277,4 @@ pub async fn transfer(visit: Visit) -> Result<Response> {
     }
     credit::transfer(portal, actor, (from.id, to.id), &transfer).await?;
     visit.done(&address(&from), format!("Transferred {amount} to {}.", name(&to))).await
-}
-
-pub async fn overdraft(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, measure) = managed(&visit).await?;
-    let mut fields = visit.fields();
-    let last = fields.date("until", "Enter the last day of the overdraft");
-    let overdraft = movement(&visit, fields, measure)?;
-    let amount = measure.said(overdraft.amount);
-    let effect = format!(
-        "Jobs may take {} {amount} further below zero until {}.",
-        name(&allocation),
-        words::date(last)
-    );
-    let until = midnight(last) + Duration::days(1);
-    overdraft::check_end(portal, until)?;
-    if let Some(review) = visit.review(effect, format!("Allow {amount}")).await? {
-        return Ok(review);
-    }
-    overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
-    visit.done(&address(&allocation), "The overdraft is in force.").await
 }

@@ -7,6 +7,7 @@ pub mod credit;
 pub mod list;
 pub mod new;
 pub mod outage;
+mod overdrafts;
 pub mod page;
 pub mod statement;
 pub mod summary;
@@ -43,7 +44,8 @@ pub fn routes() -> Vec<crate::routes::Route> {
         GET "/allocations/{id}/credit" => credit::page,
         POST "/allocations/{id}/grants" => credit::grant,
         POST "/allocations/{id}/transfers" => credit::transfer,
-        POST "/allocations/{id}/overdrafts" => credit::overdraft,
+        POST "/allocations/{id}/overdrafts" => overdrafts::allow,
+        POST "/overdrafts/{id}" => overdrafts::lower,
         POST "/allocations/{id}/withdrawals" => credit::take_back,
         POST "/allocations/{id}/end" => credit::move_end,
         POST "/allocations/{id}/cancel" => credit::cancel,

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{PartitionId, Resource, midnight};
 use purser_service::clusters::partitions;
-use purser_service::ledger::allocate::{self, NewAllocation};
+use purser_service::ledger::allocate::{self, NewAllocation, Rehearsal};
 use purser_service::ledger::categories;
 use purser_service::storage::one_gib;
 use purser_service::{Power, Result};
@@ -104,10 +104,10 @@ pub async fn create(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
 
-    let is_new_project = allocate::rehearse(portal, actor, &new).await?;
+    let Rehearsal { is_new_project, caps } = allocate::rehearse(portal, actor, &new).await?;
     let amount = measure.said(new.amount);
     let effect = format!(
-        "{} gets {amount} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}",
+        "{} gets {amount} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}{}{}",
         new.project,
         new.resource.label(),
         words::days(first, last),
@@ -121,6 +121,17 @@ pub async fn create(visit: Visit) -> Result<Response> {
             percent => format!(", with {percent}% carry-over"),
         },
         if is_new_project { " No project has this name yet, so one is created." } else { "" },
+        match caps {
+            0 => String::new(),
+            _ => format!(
+                " It takes over the caps of {} from the period before.",
+                counted(caps, "member")
+            ),
+        },
+        match ends_at <= portal.now() {
+            true => " Its last day has passed, so what its jobs have not spent expires at once.",
+            false => "",
+        },
     );
     if let Some(review) = visit.review(effect, format!("Allocate {amount}")).await? {
         return Ok(review);

@@ -73,19 +73,29 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let outage = read(visit.fields())?;
     let preview = outage::preview(portal, actor, &outage).await?;
-    let running = match preview.still_running {
+    let rest = match preview.still_running {
         0 => String::new(),
         count => format!(" Still running, and so not refunded yet: {}.", counted(count, "job")),
+    };
+    let own = Vec::from_iter(
+        preview
+            .left_to_others
+            .iter()
+            .map(|it| format!("{} of {}", counted(it.jobs, "job"), it.project)),
+    );
+    let rest = match own.is_empty() {
+        true => rest,
+        false => format!("{rest} Another manager has to refund your own: {}.", own.join(", ")),
     };
     if preview.jobs() == 0 {
         return Err(Error::invalid(
             "starts_at",
-            format!("No such job has anything left to refund. Check the times.{running}"),
+            format!("No such job has anything left for you to refund. Check the times.{rest}"),
         ));
     }
     let jobs = counted(preview.jobs(), "job");
     let effect = format!(
-        "This gives back {} for {jobs}. A refund cannot be deleted.{running}",
+        "This gives back {} for {jobs}. A refund cannot be deleted.{rest}",
         preview.total()
     );
     if let Some(review) = visit.review(effect, format!("Refund {jobs}")).await? {
@@ -95,7 +105,7 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     visit
         .done(
             "/outage-refund",
-            format!("Refunded {} for {}.{running}", done.total(), counted(done.jobs(), "job")),
+            format!("Refunded {} for {}.{rest}", done.total(), counted(done.jobs(), "job")),
         )
         .await
 }

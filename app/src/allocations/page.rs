@@ -2,13 +2,14 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Resource;
+use purser_domain::{Resource, Standing};
 use purser_service::reports::allocations::Allocation;
 use purser_service::reports::usage::Scope;
 use purser_service::reports::{Days, statement};
 use purser_service::{Power, Result};
 
 use super::{address, burn_down, summary};
+use crate::projects::unbooked;
 use crate::storage::kept::Kept;
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice, switch};
 use crate::ui::words;
@@ -28,6 +29,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     };
     let storage =
         if is_storage { Some(Kept::of_allocation(&visit, &allocation).await?) } else { None };
+    // What waits for this very allocation is in its overview.
+    let mut uncovered = unbooked::load(&visit, &allocation.project).await?;
+    uncovered.retain(|it| (it.resource, it.standing) == (allocation.resource, Standing::Uncovered));
 
     Ok(visit.page(&super::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
@@ -35,8 +39,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
             let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", words::date(at.date_naive()));
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
+        let burn_down = burn_down.view_in(allocation.denomination(visit.unit));
+        let uncovered = unbooked::notices(&allocation.project, &uncovered);
         let hint = match is_storage {
-            true => "Each day spends the GiB that were kept on it, times 24 hours.",
+            true => "Each day spends its share of the GiB that were kept on it. What is not used now can be used later.",
             false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
         };
         view! {
@@ -47,8 +53,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <p class="hint">{hint}</p>
                     {crate::requests::offers(&allocation)}
                 </Card>
-                <Card title="Burn-down">{burn_down.view()}</Card>
+                <Card title="Burn-down">{burn_down}</Card>
             </div>
+            {uncovered}
             {cutover}
             {usage.map(Panel::view)}
             {storage.map(|it| it.view(None))}

@@ -34,12 +34,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let project = projects::get(visit.portal(), visit.actor()?, &allocation.project).await?;
     let title = format!("Statement of {}", super::name(&allocation));
     Ok(visit.page(&title, Section::Allocations, || {
-        let amount = |amount| Some(visit.unit.short(amount).into_any());
+        let unit = allocation.denomination(visit.unit);
+        let amount = |amount| Some(unit.short(amount).into_any());
         let counting = match allocation.resource {
             Resource::Storage => format!(
-                "Amounts are {}: a GiB that is kept for a day costs {}. Days are in UTC.",
-                Resource::Storage.unit_name(visit.unit),
-                visit.unit.short(Minutes::from_hours(24))
+                "Amounts are GiB that are kept for the whole period, so a day costs 1/{} of what was kept on it. Days are in UTC.",
+                allocation.period().days()
             ),
             _ => "A job counts on the day that it started, in UTC. A refund counts on the day that \
                 it was given, whereas reports and debits per user take it off the job's day. What running \
@@ -71,8 +71,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .class("wraps")
             .text("Days", |it| words::days(it.from, it.to))
             .wide_only()
-            .amount("Amount", |it| it.amount)
-            .amount("Balance", |it| it.balance)
+            .credit("Amount", |it| (it.amount, unit))
+            .credit("Balance", |it| (it.balance, unit))
             .view("Nothing was booked in this period.");
         let csv = visit.link_with(&format!("{}.csv", visit.uri.path()), &[]);
         let days = words::days(statement.period.from, statement.period.to);
@@ -86,7 +86,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 </Filters>
                 <div class="totals">{totals}</div>
                 {lines}
-                <p class="hint">{counting}" Each figure is rounded by itself; minutes add up exactly."</p>
+                <p class="hint">{counting}" Each figure is rounded by itself; the minutes in the CSV add up exactly."</p>
             </Card>
         }
     }))
@@ -142,12 +142,19 @@ fn describe(allocation: &Allocation, line: &Line) -> AnyView {
 
 pub async fn csv(visit: Visit) -> Result<Response> {
     let (allocation, statement) = load(&visit).await?;
+    let is_storage = allocation.resource == Resource::Storage;
+    let in_gib = |row: Row, amounts: [Option<Minutes>; 2]| {
+        let amounts = amounts.into_iter().filter(|_| is_storage);
+        amounts.fold(row, |row, it| {
+            row.optional(it.map(|it| allocation.denomination(visit.unit).plain(it)))
+        })
+    };
     let edge = |day, kind, balance| {
         let row = Row::new().value(day).value(kind);
-        (0..6).fold(row, |row, _| row.value("")).amount(balance)
+        in_gib((0..6).fold(row, |row, _| row.value("")).amount(balance), [None, Some(balance)])
     };
     let lines = statement.lines.iter().map(|line| {
-        Row::new()
+        let row = Row::new()
             .value(line.to)
             .value(line.kind)
             .optional((line.kind == EntryKind::Charge).then_some(line.jobs))
@@ -155,7 +162,8 @@ pub async fn csv(visit: Visit) -> Result<Response> {
             .text(line.actor.as_deref().unwrap_or_default())
             .optional(line.booked_at.map(|it| it.to_rfc3339()))
             .amount(line.amount)
-            .amount(line.balance)
+            .amount(line.balance);
+        in_gib(row, [Some(line.amount), Some(line.balance)])
     });
     let rows = std::iter::once(edge(statement.period.from, "opening_balance", statement.opening))
         .chain(lines)
@@ -163,7 +171,7 @@ pub async fn csv(visit: Visit) -> Result<Response> {
     let header = "day,kind,jobs,reason,by,booked_at,amount_minutes,amount_hours,balance_minutes,balance_hours";
     Ok(csv::file(
         &format!("{}-{}-statement", allocation.project, allocation.resource),
-        header,
+        &format!("{header}{}", if is_storage { ",amount_gib,balance_gib" } else { "" }),
         rows,
     ))
 }

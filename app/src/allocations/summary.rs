@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
 use purser_domain::{Minutes, Resource};
+use purser_service::Power;
 use purser_service::reports::allocations::Allocation;
 use purser_service::storage::one_gib;
 
@@ -22,6 +23,9 @@ fn status(allocation: &Allocation) -> (Tone, &'static str) {
         _ if allocation.left_under_own_cap.is_some_and(|it| it <= Minutes::ZERO) => {
             (Tone::Bad, "Cap reached")
         }
+        Forecast::Idle | Forecast::Lasts { .. } if allocation.unbooked > Minutes::ZERO => {
+            (Tone::Warn, "Usage waits")
+        }
         Forecast::Idle => (Tone::Plain, "Idle"),
         Forecast::RunsOut { .. } => (Tone::Warn, "Runs out early"),
         Forecast::Lasts { .. } => (Tone::Good, "On track"),
@@ -34,7 +38,7 @@ pub fn status_badge(allocation: &Allocation) -> AnyView {
 }
 
 fn outlook(allocation: &Allocation) -> String {
-    let unit = rendering().unit;
+    let unit = allocation.denomination(rendering().unit);
     let period = allocation.period();
     match allocation.forecast {
         Forecast::NotStarted => format!("Starts on {}.", words::date(period.from)),
@@ -46,6 +50,9 @@ fn outlook(allocation: &Allocation) -> String {
             format!("{} expired{carried}.", unit.short(allocation.expired))
         }
         Forecast::Exhausted => "Nothing is left. The project's lead can ask for more.".to_owned(),
+        Forecast::Idle | Forecast::Lasts { .. } if allocation.unbooked > Minutes::ZERO => {
+            "There is no forecast until its usage is booked.".to_owned()
+        }
         Forecast::Idle if allocation.debit == Minutes::ZERO => {
             "Nothing has been spent yet.".to_owned()
         }
@@ -76,6 +83,20 @@ fn own_cap(allocation: &Allocation) -> Option<AnyView> {
     })
 }
 
+fn unbooked(allocation: &Allocation) -> Option<AnyView> {
+    let names = &allocation.unconfirmed_partitions;
+    let text = format!(
+        "Usage of {} waits to be booked, and is not in these figures. A manager has to confirm which resource is spent on the {} {}. ",
+        rendering().unit.short(allocation.unbooked),
+        if names.len() == 1 { "partition" } else { "partitions" },
+        names.join(", ")
+    );
+    let remedy = rendering()
+        .can(Power::ConfigurePartitions)
+        .then(|| anchor("/partitions", "Confirm the partitions"));
+    (!names.is_empty()).then(|| notice(Tone::Warn, (text, remedy)))
+}
+
 /// Today counts as a day left.
 fn days_left(allocation: &Allocation) -> Option<i64> {
     let today = rendering().portal().now().date_naive();
@@ -97,12 +118,13 @@ fn headline(allocation: &Allocation) -> (String, String) {
         let one = one_gib(allocation.starts_at..allocation.ends_at, visit.portal().now());
         return (grouped(balance.0 / one.0), " GiB can be kept to the end".to_owned());
     }
-    (visit.unit.figure(balance), format!(" {} available", resource.unit_name(visit.unit)))
+    let unit = allocation.denomination(visit.unit);
+    (unit.figure(balance), format!(" {} available", unit.name(resource)))
 }
 
 /// The answer first; then granted, spent, held and available together; then the time.
 pub fn overview(allocation: &Allocation) -> AnyView {
-    let unit = rendering().unit;
+    let unit = allocation.denomination(rendering().unit);
     let parts = [
         ("Spent", Some("spent"), allocation.debit),
         ("Held", Some("held"), allocation.held),
@@ -119,20 +141,17 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         None if allocation.forecast == Forecast::Ended => format!("Ended on {last_day}. "),
         None => String::new(),
     };
-    let overdraft = allocation.overdraft_until.map(|until| {
-        let last_day = words::date(words::last_day(until));
-        format!(" Jobs may overdraw it by {} until {last_day}.", unit.short(allocation.overdraft))
+    let in_force = allocation.overdrafts.iter().filter(|_| allocation.forecast != Forecast::Ended);
+    let overdrafts = in_force.map(|it| {
+        format!("{} until {}", unit.short(it.amount), words::date(words::last_day(it.until)))
     });
+    let overdraft = (overdrafts.reduce(|all, it| format!("{all}, and by another {it}")))
+        .map(|all| format!(" Jobs may overdraw it by {all}."));
     let withheld = (allocation.withheld > Minutes::ZERO).then(|| {
         format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
     });
-    let size = (allocation.resource == Resource::Storage).then(|| {
-        let gib = grouped(crate::storage::granted_gib(allocation));
-        format!(
-            "Counted in {}, and granted for {gib} GiB on average. ",
-            Resource::Storage.unit_name(unit)
-        )
-    });
+    let size = (allocation.resource == Resource::Storage)
+        .then_some("Its parts are in GiB that are kept for the whole period. ");
     let (figure, meaning) = headline(allocation);
     view! {
         <div class="overview">
@@ -140,6 +159,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
             <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
+            {unbooked(allocation)}
             {own_cap(allocation)}
         </div>
     }
@@ -165,7 +185,6 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 
 /// The columns that every list of allocations starts with.
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
-    let unit = rendering().unit;
     Table::new(caption, allocations)
         .text("Allocation", |it| {
             (anchor(super::address(it), super::name(it)), aside(it.project_title.clone()))
@@ -174,18 +193,14 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
             let share = percent((it.debit + it.held).0, it.budget().0);
             view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }
         })
-        .number(&format!("Available ({})", unit.symbol()), |it| {
-            let storage =
-                (it.resource == Resource::Storage).then(|| it.resource.unit_name(unit).to_string());
-            (unit.figure(it.balance), aside(storage))
-        })
+        .credit("Available", |it| (it.balance, it.denomination(rendering().unit)))
         .text("Last day", |it| words::date(it.period().to))
         .wide_only()
 }
 
 pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
-        .amount("Granted", Allocation::budget)
+        .credit("Granted", |it| (it.budget(), it.denomination(rendering().unit)))
         .wide_only()
         .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
         .class("widest-only")

@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 use leptos::prelude::*;
-use purser_domain::Minutes;
+use purser_domain::{Denomination, Minutes};
 use purser_service::reports::Period;
 
 use super::axes::{DAYS_LABELLED_SINGLY, Scale, date_ticks};
@@ -77,7 +77,11 @@ impl Chart {
 
     /// In hours or minutes, as the reader has chosen.
     pub fn view(self) -> AnyView {
-        self.draw(Gauge::Time(rendering().unit))
+        self.view_in(Denomination::Time(rendering().unit))
+    }
+
+    pub fn view_in(self, unit: Denomination) -> AnyView {
+        self.draw(Gauge::Credit(unit))
     }
 
     /// For what is no amount of time: a value of `Minutes(n)` stands for n of `unit`.

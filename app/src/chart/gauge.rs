@@ -1,11 +1,11 @@
 //! What a chart's values count.
 
 use purser_domain::amount::grouped;
-use purser_domain::{Minutes, Unit};
+use purser_domain::{Denomination, Minutes};
 
 #[derive(Clone, Copy)]
 pub(super) enum Gauge {
-    Time(Unit),
+    Credit(Denomination),
     /// Whole numbers of the unit with this symbol.
     Plain(&'static str),
 }
@@ -13,21 +13,21 @@ pub(super) enum Gauge {
 impl Gauge {
     pub fn per_unit(self) -> f64 {
         match self {
-            Self::Time(unit) => unit.minutes() as f64,
+            Self::Credit(unit) => unit.one().0 as f64,
             Self::Plain(_) => 1.0,
         }
     }
 
     pub fn symbol(self) -> &'static str {
         match self {
-            Self::Time(unit) => unit.symbol(),
+            Self::Credit(unit) => unit.symbol(),
             Self::Plain(symbol) => symbol,
         }
     }
 
     pub fn figure(self, value: Minutes) -> String {
         match self {
-            Self::Time(unit) => unit.figure(value),
+            Self::Credit(unit) => unit.figure(value),
             Self::Plain(_) => grouped(value.0),
         }
     }
@@ -39,8 +39,8 @@ impl Gauge {
 
     pub fn axis_name(self, measure: &str) -> String {
         match self {
-            Self::Time(unit) => format!("{measure} {unit}"),
-            Self::Plain(symbol) => format!("{measure}, in {symbol}"),
+            Self::Credit(Denomination::Time(unit)) => format!("{measure} {unit}"),
+            _ => format!("{measure}, in {}", self.symbol()),
         }
     }
 }

@@ -6,12 +6,14 @@ use purser_service::Result;
 use purser_service::paging::{Page, Paging};
 use purser_service::projects::{self, ProjectSummary};
 use purser_service::reports::allocations::{self, Allocation};
+use purser_service::reports::usage::Share;
 use purser_service::requests::read::{self, Request};
 use purser_service::storage::usage::{self, PurgeWarning};
 
 use crate::allocations::summary;
 use crate::estimates::waiting::Waiting;
 use crate::jobs::activity::Activity;
+use crate::projects::unbooked;
 use crate::ui::layout::{Card, Heading, anchor, button};
 use crate::web::Visit;
 
@@ -20,6 +22,8 @@ pub struct Own {
     allocations: Page<Allocation>,
     /// Those that the allocations do not tell the whole story of.
     other_projects: Vec<ProjectSummary>,
+    /// By project.
+    unbooked: Vec<(String, Vec<Share>)>,
     activity: Activity,
     waiting: Waiting,
     requests: Vec<Request>,
@@ -37,6 +41,11 @@ impl Own {
         other_projects.retain(|it| {
             it.current_allocations == 0 || it.waiting_cpu + it.waiting_gpu > Minutes::ZERO
         });
+        let mut unbooked = Vec::new();
+        for it in other_projects.iter().filter(|it| it.waiting_cpu + it.waiting_gpu > Minutes::ZERO)
+        {
+            unbooked.push((it.name.clone(), unbooked::load(visit, &it.name).await?));
+        }
         let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {
             requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
@@ -45,6 +54,7 @@ impl Own {
             first_project,
             allocations: allocations::list(portal, actor, &current, &Paging::default()).await?,
             other_projects,
+            unbooked,
             activity: Activity::load(visit, &actor.name).await?,
         })
     }
@@ -54,7 +64,8 @@ impl Own {
         let first_job = is_new.then(|| super::newcomer::card(self.first_project.as_deref()));
         let others = (!self.other_projects.is_empty()).then(|| {
             let table = crate::projects::list::table(&self.other_projects, "");
-            view! { <Card title="Your projects with no current allocation or with unbooked usage">{table}</Card> }
+            let why = self.unbooked.iter().map(|(name, shares)| unbooked::notices(name, shares)).collect_view();
+            view! { <Card title="Your projects with no current allocation or with unbooked usage">{why}{table}</Card> }
         });
         let requests = (!self.requests.is_empty()).then(|| {
             let table = crate::requests::list::table("Your open requests", &self.requests, "");

@@ -17,6 +17,7 @@ pub(super) fn view(record: &JobRecord) -> AnyView {
     let (job, unit) = (&record.job, rendering().unit);
     let is_holding = job.held > Minutes::ZERO;
     let (amount, verb) = if is_holding { (job.held, "held") } else { (job.debit, "in all") };
+    let unit = if amount.0 > 0 && amount.hours() == 0 { Unit::Minutes } else { unit };
     let is_known = is_holding || job.denied || !record.parts.is_empty();
     let figure = is_known.then(|| {
         view! { <p class="figure">{unit.figure(amount)}<span>{format!(" {} {verb}", job.resource.unit_name(unit))}</span></p> }

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::duration::describe;
-use purser_domain::{JobState, Minutes, Standing};
+use purser_domain::{JobState, Minutes, Standing, Unit};
 use purser_service::clusters::partitions;
 use purser_service::reports::allocations;
 use purser_service::reports::jobs::{self, Filter, Job};
@@ -98,15 +98,19 @@ fn standing_label(standing: Standing) -> &'static str {
 pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     let visit = rendering();
     let now = visit.portal().now();
+    // Many jobs are this small, and minutes say more than 0.02.
+    let figure = |it: Minutes| match it.0 > 0 && it.hours() == 0 && visit.unit == Unit::Hours {
+        true => visit.unit.short(it),
+        false => visit.unit.figure(it),
+    };
     let cost = |job: &Job| match job.held {
         Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
             ("–".to_owned(), aside(None))
         }
-        Minutes::ZERO => (
-            visit.unit.figure(job.debit),
-            aside(job.standing.is_waiting().then(|| "unbooked".to_owned())),
-        ),
-        held => (visit.unit.figure(held), aside(Some("held".to_owned()))),
+        Minutes::ZERO => {
+            (figure(job.debit), aside(job.standing.is_waiting().then(|| "unbooked".to_owned())))
+        }
+        held => (figure(held), aside(Some("held".to_owned()))),
     };
     Table::new("Jobs, newest first", jobs)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), aside(it.name.clone())))

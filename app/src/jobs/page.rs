@@ -8,7 +8,7 @@ use purser_domain::duration::describe;
 use purser_domain::{JobState, Unit};
 use purser_service::ledger::{refund, rehearse};
 use purser_service::reports::job::{self, JobRecord};
-use purser_service::{Power, Result, why};
+use purser_service::{Power, Result, own_case, projects, why};
 
 use crate::allocations::amount::Measure;
 use crate::allocations::credit::{MovementFields, expiry_remark, movement};
@@ -33,6 +33,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let answer = why::job::of_run(portal, actor, &record).await?;
     let is_refundable =
         actor.can(Power::Refund) && job.allocation.is_some() && record.refunded < record.charged;
+    let is_own = is_refundable && {
+        let project = projects::get(portal, actor, &job.project).await?.id;
+        own_case::is_barred(portal, actor, Power::Refund, project, Some(&job.user)).await?
+    };
 
     Ok(visit.page(&title, Section::Jobs, || {
         let now = portal.now();
@@ -60,7 +64,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
             </div>
             <div class="columns">
                 <Card title="In the ledger">{entries}</Card>
-                {is_refundable.then(|| view! {
+                {is_own.then(|| view! { <Card title="Refund"><p>"This job is your own or your project's, so a colleague has to refund it."</p></Card> })}
+                {(is_refundable && !is_own).then(|| view! {
                     <Card title="Refund">
                         <Form id="refund" defaults=Defaults::Suggested action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE default=all /></Form>
                     </Card>

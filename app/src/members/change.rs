@@ -124,7 +124,8 @@ pub async fn cap(visit: Visit) -> Result<Response> {
             return Ok(review);
         }
     }
-    caps::set(portal, actor, allocation.id, user, cap).await?;
+    let has_followed = caps::set(portal, actor, allocation.id, user, cap).await?;
+    let next = if has_followed { ", also in the next period" } else { "" };
     let totals = caps::totals(portal, actor, allocation.id).await?;
     let reached = totals.iter().filter(|it| {
         user.is_none_or(|user| user == it.user)
@@ -142,5 +143,5 @@ pub async fn cap(visit: Visit) -> Result<Response> {
         }
     };
     let who = user.unwrap_or("Each member who does not lead");
-    visit.done(visit.return_to(), format!("{who} has {cap}.{reached}")).await
+    visit.done(visit.return_to(), format!("{who} has {cap}{next}.{reached}")).await
 }

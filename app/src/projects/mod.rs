@@ -4,6 +4,7 @@ pub mod list;
 pub mod page;
 pub mod settings;
 mod submitting;
+pub mod unbooked;
 
 use leptos::prelude::*;
 use purser_service::projects::{self, Project};

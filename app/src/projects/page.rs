@@ -2,20 +2,18 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::amount::counted;
-use purser_domain::{Minutes, Resource, Standing};
+use purser_domain::Resource;
 use purser_service::clusters::partitions;
 use purser_service::paging::{self, Paging};
 use purser_service::projects::Project;
 use purser_service::reports::allocations::{self, Filter};
 use purser_service::reports::usage::{self, Scope, Share};
-use purser_service::{Actor, Power, Result};
+use purser_service::{Power, Result};
 
 use crate::allocations::summary;
-use crate::ui::layout::{Card, Tone, anchor, notice, switch};
-use crate::ui::words;
+use crate::ui::layout::{Card, anchor, switch};
 use crate::usage::panel::Panel;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{Section, Visit, link};
 
 /// The resource that the query names, or else the first that the project has used.
 pub async fn chosen_resource(visit: &Visit, project: &Project) -> Result<(Resource, Vec<Share>)> {
@@ -62,44 +60,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
         });
         view! {
             {super::heading(&project)}
-            {shares.iter().filter_map(|share| unbooked(actor, &project, share)).collect_view()}
+            {super::unbooked::notices(&project.name, &shares)}
             <Card title="Allocations" more=new>{allocations}</Card>
             {resources}
             {usage.view()}
             {submitting}
         }
     }))
-}
-
-/// Says what waits to be booked, and for whom it waits.
-fn unbooked(actor: &Actor, project: &Project, share: &Share) -> Option<AnyView> {
-    let (why, remedy) = match share.standing {
-        _ if share.amount == Minutes::ZERO => return None,
-        Standing::Unconfirmed => (
-            "a manager has confirmed which resource their partition spends",
-            actor
-                .can(Power::ConfigurePartitions)
-                .then(|| anchor("/partitions", "Confirm the partitions")),
-        ),
-        Standing::Uncovered => {
-            let from = share.first_day.to_string();
-            let query = [
-                ("project", &*project.name),
-                ("resource", share.resource.as_str()),
-                ("from", &from),
-            ];
-            let create = || anchor(link::to("/allocations/new", &query), "Create the allocation");
-            ("an allocation covers them", actor.can(Power::MoveCredit).then(create))
-        }
-        _ => return None,
-    };
-    let unit = rendering().unit;
-    let text = format!(
-        "{} {} of {} ({}) are shown below, but will be booked only when {why}. ",
-        unit.figure(share.amount),
-        share.resource.unit_name(unit),
-        counted(share.jobs, "job"),
-        words::days(share.first_day, share.last_day),
-    );
-    Some(notice(Tone::Warn, (text, remedy)))
 }

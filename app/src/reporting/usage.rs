@@ -2,8 +2,10 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_domain::Minutes;
 use purser_domain::amount::{counted, grouped};
 use purser_service::Result;
+use purser_service::reporting::refunds::RefundsApart;
 use purser_service::reporting::usage::{self, Grouping, Measure, UsageGroup, UsageReport};
 
 use super::frame::{self, Choices, USAGE};
@@ -84,11 +86,31 @@ pub async fn page(visit: Visit) -> Result<Response> {
             {unscored}
             <section class="card">
                 <div class="toolbar"><p class="figure">{total}<span>{unit}</span></p>{groupings}</div>
+                {refunds(&report)}
                 {chart}
             </section>
             <Card title more=csv>{table}</Card>
         }
     }))
+}
+
+/// What ties the total to the statements of the same days.
+fn refunds(report: &UsageReport) -> Option<AnyView> {
+    let RefundsApart { later_refunds: later, refunds_of_earlier_jobs: earlier } = report.refunds;
+    let unit = rendering().unit;
+    let said = |amount: Minutes, words: &str| {
+        (amount != Minutes::ZERO).then(|| format!("Refunds of {} {words} ", unit.short(amount)))
+    };
+    let parts = [
+        said(later, "were given after these days, and are taken off this total."),
+        said(earlier, "were given in these days for earlier jobs, and are not taken off it."),
+    ];
+    let parts = parts.into_iter().flatten().reduce(|all, it| all + &it)?;
+    let total = unit.short(report.amount + later - earlier);
+    let text = format!(
+        "{parts}With each refund on the day that it was given, as in a statement, the total is {total}."
+    );
+    Some(view! { <p class="hint">{text}</p> }.into_any())
 }
 
 fn table(report: &UsageReport) -> AnyView {
@@ -115,6 +137,10 @@ fn table(report: &UsageReport) -> AnyView {
         .class("grows")
         .amount("Usage", |(_, it)| it.amount)
         .total(unit.figure(report.amount))
+        .only_if(
+            report.groups.iter().any(|it| it.refunds.later_refunds != Minutes::ZERO),
+            |table| table.amount("Refunded later", |(_, it)| it.refunds.later_refunds).wide_only(),
+        )
         .number("Jobs", |(_, it)| grouped(it.jobs))
         .total(grouped(report.jobs))
         .wide_only()
@@ -153,19 +179,32 @@ fn named(group: &UsageGroup) -> Row {
         .text(group.about.as_deref().unwrap_or_default())
 }
 
-fn download(report: &UsageReport, when: &str, rows: impl IntoIterator<Item = Row>) -> Response {
+/// `when` and `more` are the columns before and after the figures.
+fn download(
+    report: &UsageReport,
+    [when, more]: [&str; 2],
+    rows: impl IntoIterator<Item = Row>,
+) -> Response {
     let UsageReport { by, measure, coverage, .. } = report;
     let name = frame::file_name(&format!("usage-by-{by}"), coverage.period);
-    csv::file(&name, &format!("{by},about,{when}jobs,{measure}_minutes,{measure}_hours"), rows)
+    csv::file(
+        &name,
+        &format!("{by},about,{when}jobs,{measure}_minutes,{measure}_hours{more}"),
+        rows,
+    )
 }
 
 pub async fn csv(visit: Visit) -> Result<Response> {
     let report = asked(&visit).await?;
-    Ok(download(
-        &report,
-        "",
-        report.groups.iter().map(|it| named(it).value(it.jobs).amount(it.amount)),
-    ))
+    let rows = report.groups.iter().map(|it| {
+        let RefundsApart { later_refunds, refunds_of_earlier_jobs } = it.refunds;
+        named(it)
+            .value(it.jobs)
+            .amount(it.amount)
+            .value(later_refunds.0)
+            .value(refunds_of_earlier_jobs.0)
+    });
+    Ok(download(&report, ["", ",later_refunds_minutes,refunds_of_earlier_jobs_minutes"], rows))
 }
 
 pub async fn monthly_csv(visit: Visit) -> Result<Response> {
@@ -173,5 +212,5 @@ pub async fn monthly_csv(visit: Visit) -> Result<Response> {
     let rows = report.groups.iter().flat_map(|group| {
         group.months.iter().map(|it| named(group).value(it.month).value(it.jobs).amount(it.amount))
     });
-    Ok(download(&report, "month_from,", rows))
+    Ok(download(&report, ["month_from,", ""], rows))
 }

@@ -62,12 +62,21 @@ pub fn forms(request: &Request) -> AnyView {
     .into_any()
 }
 
-/// The second half of a double click finds the state that it wanted, and is no error.
-async fn was_just_done(visit: &Visit, outcome: Result<()>, state: RequestState) -> Result<()> {
+/// The second half of a double click finds its own decision, and is no error. One with other
+/// terms or other words is.
+async fn was_just_done(
+    visit: &Visit,
+    outcome: Result<()>,
+    state: RequestState,
+    is_same: impl Fn(&Request, &str) -> bool,
+) -> Result<()> {
     let Err(error @ Error::Conflict { .. }) = outcome else { return outcome };
-    let last = read::history(visit.portal(), &super::visited(visit).await?).await?.pop();
-    let name = &visit.actor()?.name;
-    if last.is_some_and(|it| it.state == state && it.actor == *name) { Ok(()) } else { Err(error) }
+    let (request, name) = (super::visited(visit).await?, &visit.actor()?.name);
+    let last = read::history(visit.portal(), &request).await?.pop();
+    let note = last
+        .filter(|it| it.state == state && it.actor == *name)
+        .map(|it| it.note.unwrap_or_default());
+    if note.is_some_and(|it| is_same(&request, &it)) { Ok(()) } else { Err(error) }
 }
 
 pub async fn approve(visit: Visit) -> Result<Response> {
@@ -99,7 +108,9 @@ pub async fn approve(visit: Visit) -> Result<Response> {
         },
         Err(error) => Err(error),
     };
-    was_just_done(&visit, outcome, RequestState::Approved).await?;
+    let reason = approval.reason.as_deref().unwrap_or_default();
+    let is_same = |it: &Request, note: &str| approval.has_been_given(it) && note.ends_with(reason);
+    was_just_done(&visit, outcome, RequestState::Approved, is_same).await?;
     visit.done(&format!("/requests/{}", request.id), "The request is approved.").await
 }
 
@@ -111,9 +122,10 @@ pub async fn object(visit: Visit) -> Result<Response> {
     let why = Objection { revision: fields.optional("revision", str::parse), reason };
     fields.finish()?;
     let here = format!("/requests/{}", request.id);
+    let is_same = |_: &Request, note: &str| note == why.reason.trim();
     if visit.value("action") != Some("decline") {
         let outcome = decide::request_changes(portal, actor, request.id, &why).await;
-        was_just_done(&visit, outcome, RequestState::ChangesRequested).await?;
+        was_just_done(&visit, outcome, RequestState::ChangesRequested, is_same).await?;
         return visit.done(&here, format!("{} is asked for changes.", request.requester)).await;
     }
     let effect = "A declined request cannot be submitted again.".to_owned();
@@ -127,6 +139,7 @@ pub async fn object(visit: Visit) -> Result<Response> {
         &visit,
         decide::decline(portal, actor, request.id, &why).await,
         RequestState::Declined,
+        is_same,
     )
     .await?;
     visit.done(&here, "The request is declined.").await
@@ -158,8 +171,8 @@ pub async fn several(visit: Visit) -> Result<Response> {
     let mut titles = Vec::new();
     for id in &all.requests {
         let request = read::get(portal, actor, *id).await?;
-        let summary =
-            Some(request.terms.summary(request.kind, request.resource)).filter(|it| !it.is_empty());
+        let summary = Some(request.terms.summary(request.kind, request.resource, request.one_gib))
+            .filter(|it| !it.is_empty());
         titles.push(format!(
             "{} ({})",
             request.title(),

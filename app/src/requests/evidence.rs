@@ -1,9 +1,9 @@
 //! What stands beside a request: the burn-down, the use of past awards, and the machine's promises.
 
 use leptos::prelude::*;
-use purser_domain::Minutes;
 use purser_domain::amount::counted;
 use purser_domain::request::RequestState;
+use purser_domain::{Denomination, Minutes, Resource};
 use purser_service::Result;
 use purser_service::reports::{Days, statement};
 use purser_service::requests::evidence::{self, Commitment, Evidence};
@@ -38,12 +38,16 @@ impl Beside {
     pub fn view(self, request: &Request) -> AnyView {
         let Evidence { allocations, past_awards, machine } = self.evidence;
         let current = allocations.iter().zip(self.burn_downs).map(|(it, chart)| {
-            let (overview, chart) = (summary::overview(it), chart.view());
+            let (overview, chart) =
+                (summary::overview(it), chart.view_in(it.denomination(rendering().unit)));
             view! { <Card title=name(it) more=anchor(address(it), "Open")>{overview}{chart}</Card> }
         });
         let past = Table::new("Past awards", &past_awards)
             .text("Resource", |it| format!("{}, {}", it.resource.label(), counted(it.count, "award")))
-            .amount("Awarded", |it| it.awarded)
+            .number("Awarded", |it| match it.resource {
+                Resource::Storage => format!("{} for a year", Denomination::Gib(Minutes::YEAR).short(it.awarded)),
+                _ => rendering().unit.short(it.awarded),
+            })
             .text("Used", |it| {
                 let share = percent(it.used.0, it.awarded.0);
                 view! { <span class="meter">{bar(&[("spent", it.used.0)], it.awarded.max(it.used).0)}<span>{share}</span></span> }

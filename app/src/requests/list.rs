@@ -5,7 +5,7 @@ use chrono::Months;
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::request::{RequestKind, RequestState};
-use purser_domain::{Minutes, Resource};
+use purser_domain::{Denomination, Minutes, Resource};
 use purser_service::requests::read::{self, Filter, Request};
 use purser_service::requests::{Terms, evidence};
 use purser_service::{Power, Result};
@@ -113,7 +113,12 @@ pub fn headroom(request: &Request) -> AnyView {
         return badge(Tone::Bad, "Over the cap");
     }
     let lines = capped.iter().filter(|it| it.0 != Resource::Storage || capped.len() == 1);
-    let lines = lines.map(|(resource, amount)| view! { <div>{format!("{} {}", unit.figure(*amount), resource.unit_name(unit))}</div> });
+    let lines = lines.map(|&(resource, amount)| {
+        let of_award = request.terms.period().map(|it| Denomination::of(resource, it, unit));
+        let unit =
+            request.one_gib.map(Denomination::Gib).or(of_award).unwrap_or(Denomination::Time(unit));
+        view! { <div>{format!("{} {}", unit.figure(amount), unit.name(resource))}</div> }
+    });
     (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap"))
         .into_any()
 }

@@ -35,7 +35,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             view! { <div class="secondary"><Form id="withdraw" action=format!("{here}/withdraw") submit /></div> }
         });
         let own = (is_manager && request.state == RequestState::Submitted && !request.is_decidable)
-            .then(|| notice(Tone::Plain, "This is your own request, so another manager has to decide it."));
+            .then(|| notice(Tone::Plain, "This is your own request or your project's, so another manager has to decide it."));
         let left = request.requester_has_left.then(|| {
             let text = format!("{} asked for this, but no longer leads the project. Its lead can confirm or withdraw it.", request.requester);
             notice(Tone::Warn, text)

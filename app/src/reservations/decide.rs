@@ -181,7 +181,10 @@ pub async fn refund(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     let amount = visit.unit.short(refund.amount);
-    let effect = format!("Gives {amount} back to {}. A refund cannot be taken back.", it.project);
+    let latest = it.blocks.iter().rfind(|it| it.debit > Minutes::ZERO).and_then(|it| it.allocation);
+    let remark = crate::allocations::credit::expiry_remark_of(&visit, latest).await?;
+    let effect =
+        format!("Gives {amount} back to {}.{remark} A refund cannot be taken back.", it.project);
     if let Some(review) = visit.review(effect, format!("Refund {amount}")).await? {
         return Ok(review);
     }

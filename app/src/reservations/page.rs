@@ -34,7 +34,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let calendar = is_dated.then(|| button(format!("{}/calendar.ics", parts::address(&it)), "Add to a calendar"));
         let help = button(format!("/tickets/new?reservation={}", it.id), "Ask for help");
         let own = (actor.can(Power::Decide) && it.state == ReservationState::Requested && !it.is_decidable)
-            .then(|| notice(Tone::Plain, "You lead this project, so another manager has to decide."));
+            .then(|| notice(Tone::Plain, "This is your own project, so another manager has to decide."));
         let (state, details) = (parts::state_badge(&it, portal.now()), details(&visit, &it));
         let first = (actions::proposal(&visit, &it, quote.as_ref()), how_to_use(&visit, &it), how_it_was_used(&it));
         let left = (decide::cards(&visit, &it, quote.as_ref()), actions::card(&visit, &it));

@@ -113,16 +113,35 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
         [it.starts_at, it.ends_at].map(words::typed_moment)
             != [new.starts_at, new.ends_at].map(words::typed_moment)
     });
+    let now = portal.now();
+    let place = new.partition.as_ref().unwrap_or(&new.cluster);
+    let closes_now = new.starts_at <= now && before.is_none_or(|it| it.starts_at > now);
+    let (closure, button, done) = match closes_now {
+        true => (
+            format!(
+                "That start has passed, so {place} closes now, and starts no job until {}.",
+                words::moment(new.ends_at)
+            ),
+            "Close it now",
+            "The maintenance has begun.",
+        ),
+        false => (
+            format!(
+                "No job will start in {place} that would reach into {}.",
+                schedule::in_words(&(new.starts_at..new.ends_at), visit.zone())
+            ),
+            "Schedule it",
+            "The maintenance is scheduled.",
+        ),
+    };
     let effect = format!(
-        "No job will start in {} that would reach into {}. Jobs that run already are not stopped. Everyone with an allocation there is told.{hit}",
-        new.partition.as_ref().unwrap_or(&new.cluster),
-        schedule::in_words(&(new.starts_at..new.ends_at), visit.zone())
+        "{closure} Jobs that run already are not stopped. Everyone with an allocation there is told.{hit}"
     );
-    if is_moved && let Some(review) = visit.review(effect, "Schedule it".to_owned()).await? {
+    if is_moved && let Some(review) = visit.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
     maintenance::save(portal, actor, before.and_then(|it| it.id), &new).await?;
-    visit.done("/status", "The maintenance is scheduled.").await
+    visit.done("/status", done).await
 }
 
 pub async fn schedule(visit: Visit) -> Result<Response> {
@@ -135,10 +154,37 @@ pub async fn change(visit: Visit) -> Result<Response> {
     if visit.value("action") != Some("end") {
         return save(&visit, Some(&it)).await;
     }
-    let effect = format!("Jobs can start in {} again, and its users are told.", it.place());
-    if let Some(review) = visit.review(effect, "Open it".to_owned()).await? {
+    let (now, place) = (portal.now(), it.place());
+    let mut others = maintenance::ending_after(portal, now).await?;
+    others.retain(|other| other.id != it.id && other.starts_at <= now && other.meets(&it));
+    let closed = others.first().map(|other| {
+        format!(
+            " Other maintenance keeps {} closed until {}.",
+            other.place(),
+            words::moment(other.ends_at)
+        )
+    });
+    let (effect, button, done) = match (it.starts_at <= now, &closed) {
+        (false, _) => (
+            "The maintenance will not take place, and its users are told.".to_owned(),
+            "Call it off",
+            "The maintenance is called off.".to_owned(),
+        ),
+        (true, Some(_)) => (
+            "This maintenance ends now, and its users are told.".to_owned(),
+            "End it",
+            "The maintenance is over.".to_owned(),
+        ),
+        (true, None) => (
+            format!("Jobs can start in {place} again, and its users are told."),
+            "Open it",
+            format!("{place} is open again."),
+        ),
+    };
+    let closed = closed.unwrap_or_default();
+    if let Some(review) = visit.review(effect + &closed, button.to_owned()).await? {
         return Ok(review);
     }
     maintenance::end(portal, actor, visit.parameter()?).await?;
-    visit.done("/status", format!("{} is open again.", it.place())).await
+    visit.done("/status", done + &closed).await
 }

@@ -21,8 +21,8 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     let when = |time| aside(Some(words::moment(time)));
     let balances = Table::new("Balances", &context.allocations)
         .text("Allocation", |it| anchor(allocations::address(it), allocations::name(it)))
-        .amount("Held", |it| it.held)
-        .amount("Balance", |it| it.balance)
+        .credit("Held", |it| (it.held, it.denomination(crate::web::rendering().unit)))
+        .credit("Balance", |it| (it.balance, it.denomination(crate::web::rendering().unit)))
         .view("No current allocation.");
     let jobs = Table::new("Recent jobs", &context.jobs)
         .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), when(it.started_at)))

@@ -1,7 +1,7 @@
 //! Tables with a caption, scoped headers and right-aligned numbers, built column by column.
 
 use leptos::prelude::*;
-use purser_domain::Minutes;
+use purser_domain::{Denomination, Minutes};
 
 use crate::web::rendering;
 
@@ -40,6 +40,21 @@ impl<'a, R> Table<'a, R> {
         let unit = rendering().unit;
         let figure = |row: &R| cell(row).into().map(|amount| unit.figure(amount));
         self.number(&format!("{heading} ({})", unit.symbol()), figure)
+    }
+
+    /// Of allocations. Where some are storage, each cell names its own unit.
+    pub fn credit(self, heading: &str, cell: impl Fn(&R) -> (Minutes, Denomination)) -> Self {
+        let first = self.rows.first().map(|row| cell(row).1.symbol());
+        match first.filter(|it| self.rows.iter().all(|row| cell(row).1.symbol() == *it)) {
+            Some(symbol) => self.number(&format!("{heading} ({symbol})"), |row| {
+                let (amount, unit) = cell(row);
+                unit.figure(amount)
+            }),
+            None => self.number(heading, |row| {
+                let (amount, unit) = cell(row);
+                unit.short(amount)
+            }),
+        }
     }
 
     /// Leaves the last column out on a phone.

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use purser_domain::Minutes;
+use purser_domain::{Denomination, Minutes, Unit};
 
 pub struct Row(Vec<String>);
 
@@ -30,7 +30,7 @@ impl Row {
 
     /// Two columns: exact minutes, and rounded hours.
     pub fn amount(self, amount: Minutes) -> Self {
-        self.value(amount.0).value(amount.hours())
+        self.value(amount.0).value(Denomination::Time(Unit::Hours).plain(amount))
     }
 }
 

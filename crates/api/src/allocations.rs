@@ -101,6 +101,10 @@ pub fn routes() -> Vec<Route> {
                 named(&call).await
             },
         ),
+        route("PATCH /overdrafts/{id}", "Lower, shorten or withdraw it", async |call, to| {
+            let of = overdraft::lower(&call.portal, &call.actor, call.id::<i32, _>()?, &to).await?;
+            allocations::get(&call.portal, &call.actor, of).await
+        }),
         route(
             "POST /outage-refunds/preview",
             "What refunding an outage would give back",

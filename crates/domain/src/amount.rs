@@ -6,6 +6,8 @@ use std::ops::{Add, AddAssign, Neg, Sub};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Denomination;
+
 /// Whole SU-minutes. Signed, because a balance can be overdrawn and an entry can correct another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -17,6 +19,8 @@ impl Minutes {
     pub const ZERO: Self = Self(0);
     /// The most that one entry may move: far above any centre's year, far below an overflow.
     pub const MAX: Self = Self(1_000_000_000_000_000);
+    /// Of 365 days: what keeps one GiB for a year.
+    pub const YEAR: Self = Self(365 * 24 * 60);
 
     pub const fn from_hours(hours: i64) -> Self {
         Self(hours * 60)
@@ -103,21 +107,15 @@ text_enum! {
 }
 
 impl Unit {
-    pub fn value(self, amount: Minutes) -> i64 {
-        match self {
-            Self::Hours => amount.hours(),
-            Self::Minutes => amount.0,
-        }
-    }
-
-    /// `33,333`
+    /// `33,333`, or `0.02` for what would read as 0.
     pub fn figure(self, amount: Minutes) -> String {
-        grouped(self.value(amount))
+        Denomination::Time(self).figure(amount)
     }
 
-    /// `33,333 h`
+    /// `33,333 h`, or `1 min` for what would read as 0.
     pub fn short(self, amount: Minutes) -> String {
-        format!("{}\u{a0}{}", self.figure(amount), self.symbol())
+        let unit = if amount.0 != 0 && amount.hours() == 0 { Self::Minutes } else { self };
+        format!("{}\u{a0}{}", unit.figure(amount), unit.symbol())
     }
 
     pub fn symbol(self) -> &'static str {
@@ -127,6 +125,19 @@ impl Unit {
     pub fn minutes(self) -> i64 {
         if self == Self::Hours { 60 } else { 1 }
     }
+}
+
+/// `amount` ÷ `one` to the nearest whole, or to its first decimal that is not 0 where that is none.
+pub(crate) fn never_zero(amount: i64, one: i64, whole: fn(i64) -> String, minus: &str) -> String {
+    let rounded = |size: i128| (2 * size + i128::from(one)) / (2 * i128::from(one));
+    let size = i128::from(amount).abs();
+    if size == 0 || rounded(size) > 0 {
+        return whole((rounded(size) * i128::from(amount.signum())) as i64);
+    }
+    let places = (1..).find(|it| size * 10_i128.pow(*it) >= one.into()).unwrap_or_default();
+    let (digits, width) = (rounded(size * 10_i128.pow(places)), places as usize);
+    let text = format!("{}0.{digits:0width$}", if amount < 0 { minus } else { "" });
+    text.trim_end_matches('0').to_owned()
 }
 
 /// `−1,234,567`
@@ -197,14 +208,17 @@ mod tests {
             (-51_281, "−855"),
             (1_948_719, "32,479"),
             (-240, "−4"),
-            (29, "0"),
-            (-29, "0"),
+            (0, "0"),
+            (1, "0.02"),
+            (29, "0.5"),
+            (-20, "−0.3"),
             (30, "1"),
             (-30, "−1"),
         ];
         for (minutes, hours) in cases {
             assert_eq!(Unit::Hours.figure(Minutes(minutes)), hours);
         }
+        assert_eq!([1, 30].map(|it| Unit::Hours.short(Minutes(it))), ["1\u{a0}min", "1\u{a0}h"]);
     }
 
     #[test]

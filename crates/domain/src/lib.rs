@@ -6,6 +6,7 @@ mod text_enum;
 pub mod amount;
 pub mod calendar;
 pub mod campaign;
+mod denomination;
 pub mod device_login;
 pub mod duration;
 mod entry;
@@ -38,6 +39,7 @@ pub mod why;
 
 pub use amount::{Minutes, Unit};
 pub use calendar::midnight;
+pub use denomination::Denomination;
 pub use entry::EntryKind;
 pub use field::FieldError;
 pub use ids::*;

@@ -280,6 +280,14 @@ impl Actor {
         }
     }
 
+    /// What it takes to refund so much for one job.
+    pub(crate) fn power_to_refund(&self, total: Minutes) -> Power {
+        match total > HELPDESK_REFUND_LIMIT && self.can(Power::MoveCredit) {
+            true => Power::MoveCredit,
+            false => Power::Refund,
+        }
+    }
+
     pub(crate) fn require_refund_of(&self, total: Minutes) -> Result<()> {
         if total <= HELPDESK_REFUND_LIMIT || self.can(Power::MoveCredit) {
             return Ok(());

@@ -45,6 +45,9 @@ pub struct JournalEntry {
     pub allocation: Option<AllocationId>,
     /// What that entry adds to the allocation's balance.
     pub amount: Option<Minutes>,
+    /// Where that allocation is storage: what keeps one GiB for its period.
+    #[serde(skip)]
+    pub one_gib: Option<Minutes>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -140,7 +143,9 @@ pub async fn search(
                     from unnest($4::text[]) word) is not false)
         select m.id as "id!", source as "source!", happened_at as "happened_at!",
             a.name as actor, u.name as "as_user?", action as "action!",
-            allocation as "allocation: _", amount as "amount: _"
+            allocation as "allocation: _", amount as "amount: _",
+            (select greatest(extract(epoch from ends_at - starts_at) / 60, 1)::bigint from allocations s
+                where s.id = allocation and resource = 'storage' and not cancelled) as "one_gib: _"
         from (
             (select * from matching where source = 'journal' order by happened_at desc, id desc limit $3)
             union all

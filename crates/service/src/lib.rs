@@ -20,6 +20,7 @@ pub mod mail;
 pub mod members;
 pub mod notices;
 pub mod operations;
+pub mod own_case;
 pub mod paging;
 pub mod paths;
 mod portal;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::checks::Checks;
 use crate::ledger::rebook::{self, Affected};
 use crate::members::roster::{self, Part};
+use crate::own_case::{self, Case};
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Power, Result, directory, journal};
 
@@ -124,7 +125,8 @@ pub async fn add_member(
         .await
 }
 
-/// `None` removes one. The funder decides which funder's auditors see the project.
+/// `None` removes one. The funder decides which funder's auditors see the project, and takes the
+/// spelling that other projects have for it.
 pub async fn set_funding(
     portal: &Portal,
     actor: &Actor,
@@ -141,13 +143,13 @@ pub async fn set_funding(
     let (source, number) = (funder.unwrap_or("nobody"), grant_number.unwrap_or("none"));
     Checks::default().text("funder", source).text("grant_number", number).finish()?;
     let mut tx = portal.db.begin().await?;
-    let update = sqlx::query!(
-        "update projects set funder = $2, grant_number = $3 where id = $1",
+    let update = sqlx::query_scalar!(
+        "update projects set funder = $2, grant_number = $3 where id = $1 returning funder",
         project.id.0,
         funder,
         grant_number
     );
-    update.execute(&mut *tx).await?;
+    let source = update.fetch_one(&mut *tx).await?.unwrap_or(source.to_owned());
     let action = format!("{} is funded by {source}, grant number {number}", project.name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
@@ -196,6 +198,10 @@ pub async fn describe(
         Checks::default().text("title", title).finish()?;
     }
     let mut tx = portal.db.begin().await?;
+    if exempt && !project.exempt {
+        let by = (actor, portal.now());
+        own_case::require(&mut tx, by, Power::MoveCredit, Case::of(&[project.id])).await?;
+    }
     let update = sqlx::query!(
         "update projects set title = $2, exempt = $3 where id = $1",
         project.id.0,

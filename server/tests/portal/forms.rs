@@ -10,12 +10,12 @@ use crate::client::Site;
 const SUPPLEMENT: &str = "_form=request&kind=supplement&justification=A+longer+spin-up";
 
 /// The page that answers a form.
-async fn send(site: &Site, cookie: &str, path: &str, form: &str) -> String {
+pub async fn send(site: &Site, cookie: &str, path: &str, form: &str) -> String {
     let sent = site.browse(cookie, "POST", path, form).await;
     site.browse(cookie, "GET", sent.header("location"), "").await.body
 }
 
-fn effect_in(page: &str) -> Option<&str> {
+pub fn effect_in(page: &str) -> Option<&str> {
     page.split_once("name=\"_confirmed\" value=\"")?.1.split('"').next()
 }
 

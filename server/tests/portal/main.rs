@@ -5,6 +5,7 @@ mod bad_input;
 mod binary;
 mod client;
 mod commands;
+mod credit;
 mod demo;
 mod estimates;
 mod faults;

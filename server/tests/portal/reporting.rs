@@ -12,8 +12,9 @@ async fn a_funder_s_name_stays_text_and_a_bad_question_is_explained(db: PgPool) 
     let page = site.browse(&manager, "GET", "/reports?by=funder", "").await.body;
     assert!(page.contains("=1+1&lt;script&gt;") && !page.contains("<script>alert"));
     let csv = site.browse(&manager, "GET", "/reports/usage.csv?by=funder", "").await.body;
-    let row = r#""'=1+1<script>alert(""x"")</script>",,1,100,2"#;
-    assert_eq!(csv, format!("funder,about,jobs,cpu_minutes,cpu_hours\n{row}\n"));
+    let row = r#""'=1+1<script>alert(""x"")</script>",,1,100,2,0,0"#;
+    let refunds = "later_refunds_minutes,refunds_of_earlier_jobs_minutes";
+    assert_eq!(csv, format!("funder,about,jobs,cpu_minutes,cpu_hours,{refunds}\n{row}\n"));
 
     for query in ["by=colour", "from=yesterday", "from=2030-02-01&to=2030-01-01", "to=9999-01-01"] {
         let reply =

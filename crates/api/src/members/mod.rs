@@ -125,12 +125,15 @@ pub fn routes() -> Vec<Route> {
             "PUT /allocations/{id}/caps",
             "Cap each member who does not lead",
             async |call, cap| {
-                caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, None, cap).await
+                caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, None, cap)
+                    .await
+                    .map(drop)
             },
         ),
         route("PUT /allocations/{id}/caps/{user}", "Cap a member", async |call, cap| {
             caps::set(&call.portal, &call.actor, call.id::<i32, _>()?, Some(call.last_name()), cap)
                 .await
+                .map(drop)
         }),
         route(
             "GET /clusters/{name}/accounts",

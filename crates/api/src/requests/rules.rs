@@ -10,7 +10,7 @@ use crate::route::{Nothing, Route, route, whole};
 #[derive(Deserialize, JsonSchema)]
 struct CategoryCap {
     resource: Resource,
-    /// `null` lifts it.
+    /// `null` lifts it. Storage's is a size: 525,600 for each GiB.
     cap: Option<Minutes>,
 }
 

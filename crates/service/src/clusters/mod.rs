@@ -20,6 +20,7 @@ use sqlx::types::Json;
 use crate::accounts::{people, tokens};
 use crate::checks::Checks;
 use crate::error::broken_constraint;
+use crate::own_case::{self, Case};
 use crate::{Actor, Error, Portal, Power, Result, journal, projects};
 
 /// What an empty portal calls the cluster of an export that names none.
@@ -171,10 +172,12 @@ pub async fn set_mode(
 ) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     let id = get(portal, actor, cluster).await?.id;
+    let mut unenforced = Vec::new();
     let change = match project {
         Some(name) => {
             let unknown = |_| Error::invalid("project", "Name a project that the portal knows");
             let project = projects::get(portal, actor, name).await.map_err(unknown)?;
+            unenforced.extend((mode != Mode::Enforce).then_some(project.id));
             sqlx::query!(
                 "insert into project_modes values ($1, $2, $3)
                 on conflict (cluster_id, project_id) do update set mode = $3",
@@ -191,6 +194,8 @@ pub async fn set_mode(
         ),
     };
     let mut tx = portal.db.begin().await?;
+    let (by, case) = ((actor, portal.now()), Case::of(&unenforced));
+    own_case::require(&mut tx, by, Power::ConfigurePartitions, case).await?;
     change.execute(&mut *tx).await?;
     let action = format!("Set {} on {cluster} to {mode}", project.unwrap_or("all projects"));
     journal::record(&mut tx, portal.now(), actor, &action).await?;

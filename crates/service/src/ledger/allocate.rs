@@ -12,6 +12,8 @@ use super::rebook::{self, Affected};
 use super::retry::Retry;
 use crate::checks::Checks;
 use crate::error::broken_constraint;
+use crate::members::caps;
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, directory, projects, storage};
 
@@ -52,12 +54,25 @@ pub async fn create(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Resu
     Ok(id)
 }
 
-/// Fails as [`create`] would, and changes nothing. Tells whether the project would be new.
-pub async fn rehearse(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Result<bool> {
+/// What creating an allocation does beyond its terms.
+pub struct Rehearsal {
+    pub is_new_project: bool,
+    /// The members whose caps it takes over from the period before.
+    pub caps: i64,
+}
+
+/// Fails as [`create`] would, and changes nothing.
+pub async fn rehearse(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Result<Rehearsal> {
     let mut tx = portal.db.begin().await?;
-    create_in(&mut tx, actor, portal.now(), new).await?;
+    let id = create_in(&mut tx, actor, portal.now(), new).await?;
+    let caps = sqlx::query_scalar!(
+        r#"select count(cap) as "caps!" from member_totals where allocation_id = $1"#,
+        id.0
+    );
+    let caps = caps.fetch_one(&mut *tx).await?;
     tx.rollback().await?;
-    Ok(matches!(projects::get(portal, actor, &new.project).await, Err(Error::NotFound(_))))
+    let known = projects::get(portal, actor, &new.project).await;
+    Ok(Rehearsal { is_new_project: matches!(known, Err(Error::NotFound(_))), caps })
 }
 
 pub(crate) async fn create_in(
@@ -66,6 +81,12 @@ pub(crate) async fn create_in(
     now: DateTime<Utc>,
     new: &NewAllocation,
 ) -> Result<AllocationId> {
+    let known = sqlx::query_scalar!(
+        r#"select id as "id: ProjectId" from projects where name = $1"#,
+        new.project.to_lowercase()
+    );
+    let known = known.fetch_all(&mut **tx).await?;
+    own_case::require(tx, (actor, now), Power::MoveCredit, Case::of(&known)).await?;
     create_withholding(tx, actor, now, new, Minutes::ZERO).await
 }
 
@@ -117,6 +138,7 @@ pub(crate) async fn create_withholding(
         storage::booking::settle(tx, &mut books, project, new.starts_at.date_naive()).await?;
     }
     books.close(tx).await?;
+    caps::inherit(tx, allocation).await?;
     retry.remember(tx, allocation).await?;
 
     let (starts_at, ends_at) = (Some(new.starts_at), Some(new.ends_at));

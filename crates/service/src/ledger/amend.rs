@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::allocate::explain;
 use super::books::{Books, Entry};
-use super::credit::{check_cap, project_of};
+use super::credit::{check_cap, project_of, require_decider};
 use super::rebook::{self, Affected};
 use crate::checks::Checks;
 use crate::portal::Tx;
@@ -30,9 +30,33 @@ pub async fn amend(
     change: &Amendment,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    amend_in(&mut tx, actor, portal.now(), id, change).await?;
+    amend_directly(&mut tx, actor, portal.now(), id, change).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
+}
+
+/// Without a request. A manager may give up days that their own project still has ahead.
+pub(super) async fn amend_directly(
+    tx: &mut Tx,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    id: AllocationId,
+    change: &Amendment,
+) -> Result<()> {
+    let only_gives_up = sqlx::query_scalar!(
+        r#"select coalesce(lower($2), category) = category
+            and coalesce($3, ends_at) between least($4, ends_at) and ends_at
+            as "it!"
+        from allocations where id = $1"#,
+        id.0,
+        change.category,
+        change.ends_at,
+        now
+    );
+    if only_gives_up.fetch_optional(&mut **tx).await? != Some(true) {
+        require_decider(tx, (actor, now), &[id]).await?;
+    }
+    amend_in(tx, actor, now, id, change).await
 }
 
 pub(crate) async fn amend_in(
@@ -110,13 +134,8 @@ pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<
         return cancel(portal, actor, id).await;
     }
     let ends_at = now.min(allocation.ends_at).max(allocation.starts_at + Duration::seconds(1));
-    amend(
-        portal,
-        actor,
-        id,
-        &Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() },
-    )
-    .await
+    let change = Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() };
+    amend(&portal.at(now), actor, id, &change).await
 }
 
 async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Categories, the most that they let a project be granted, and the site's rules for requests.
 
-use purser_domain::{Minutes, Resource};
+use chrono::Duration;
+use purser_domain::{Denomination, Minutes, Resource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
@@ -9,7 +10,7 @@ use crate::checks::Checks;
 use crate::error::broken_constraint;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
-const MINUTES_IN_A_YEAR: i128 = 365 * 24 * 60;
+const MINUTES_IN_A_YEAR: i128 = Minutes::YEAR.0 as i128;
 const MAX_CREDITS: i64 = 1_000_000_000_000;
 pub const MAX_STORAGE_GIB: i64 = 1_000_000_000;
 
@@ -18,6 +19,7 @@ pub struct Category {
     pub name: String,
     pub cpu_cap: Option<Minutes>,
     pub gpu_cap: Option<Minutes>,
+    /// A size, as the GiB-minutes that keep it for 365 days: 525,600 for each GiB.
     pub storage_cap: Option<Minutes>,
     /// What a project's allocations of one period may be worth together, at the exchange rates.
     pub credits: Option<i64>,
@@ -31,6 +33,7 @@ pub struct Category {
 pub struct CategoryRules {
     pub cpu_cap: Option<Minutes>,
     pub gpu_cap: Option<Minutes>,
+    /// A size, as the GiB-minutes that keep it for 365 days: 525,600 for each GiB.
     pub storage_cap: Option<Minutes>,
     pub credits: Option<i64>,
     pub first_percent: i32,
@@ -73,11 +76,15 @@ impl SiteRules {
 }
 
 impl Category {
-    pub fn cap(&self, resource: Resource) -> Option<Minutes> {
+    /// For an allocation whose period has this length. Storage's is the same size for any.
+    pub(crate) fn cap(&self, resource: Resource, length: Duration) -> Option<Minutes> {
         match resource {
             Resource::Cpu => self.cpu_cap,
             Resource::Gpu => self.gpu_cap,
-            Resource::Storage => self.storage_cap,
+            Resource::Storage => self.storage_cap.map(|cap| {
+                let kept = i128::from(cap.0) * i128::from(length.num_minutes()) / MINUTES_IN_A_YEAR;
+                Minutes(kept.min(Minutes::MAX.0.into()) as i64)
+            }),
         }
     }
 
@@ -86,6 +93,7 @@ impl Category {
     pub(crate) fn room(
         &self,
         rules: SiteRules,
+        length: Duration,
         (resource, awarded): (Resource, Minutes),
         beside: impl IntoIterator<Item = (Resource, Minutes)>,
     ) -> Option<Minutes> {
@@ -95,7 +103,7 @@ impl Category {
             let most = i128::from(Minutes::MAX.0);
             Some(Minutes(left.checked_div_euclid(rules.worth(resource))?.clamp(-most, most) as i64))
         });
-        shared.into_iter().chain(self.cap(resource).map(|cap| cap - awarded)).min()
+        shared.into_iter().chain(self.cap(resource, length).map(|cap| cap - awarded)).min()
     }
 
     pub(crate) async fn all(db: &mut PgConnection) -> Result<Vec<Self>> {
@@ -194,7 +202,7 @@ pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRu
     let mut limits = Vec::new();
     for (resource, (_, cap)) in Resource::ALL.iter().zip(caps) {
         store_cap(&mut tx, &name, *resource, cap).await?;
-        limits.extend(cap.map(|cap| format!("{cap} of {}", resource.label())));
+        limits.extend(cap.map(|cap| in_words(cap, *resource)));
     }
     limits.extend(rules.credits.map(|credits| format!("{credits} credits")));
     let action = format!(
@@ -223,10 +231,18 @@ pub async fn cap(
         .finish()?;
     let mut tx = portal.db.begin().await?;
     store_cap(&mut tx, &category, resource, cap).await?;
-    let cap = cap.map_or("any amount".to_owned(), |it| it.to_string());
-    let action = format!("The category {category} allows {cap} of {}", resource.label());
+    let cap =
+        cap.map_or(format!("any amount of {}", resource.label()), |it| in_words(it, resource));
+    let action = format!("The category {category} allows {cap}");
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
+}
+
+fn in_words(cap: Minutes, resource: Resource) -> String {
+    match resource {
+        Resource::Storage => format!("{} of storage", Denomination::Gib(Minutes::YEAR).short(cap)),
+        _ => format!("{cap} of {}", resource.label()),
+    }
 }
 
 async fn store_cap(
@@ -249,16 +265,23 @@ async fn store_cap(
     Ok(())
 }
 
-/// Only one that no allocation has.
+/// Only one that no allocation has, and that no waiting request asks for.
 pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
-    actor.require(Power::MoveCredit)?;
     let mut tx = portal.db.begin().await?;
+    remove_in(&mut tx, actor, name).await?;
+    journal::record(&mut tx, portal.now(), actor, &format!("Removed the category {name}")).await?;
+    Ok(tx.commit().await?)
+}
+
+pub(super) async fn remove_in(db: &mut PgConnection, actor: &Actor, name: &str) -> Result<()> {
+    actor.require(Power::MoveCredit)?;
+    let name = name.trim().to_lowercase();
     let delete = sqlx::query!(
         "with caps as (delete from category_caps where category = $1)
         delete from categories where name = $1",
         name
     );
-    match delete.execute(&mut *tx).await {
+    match delete.execute(&mut *db).await {
         Err(error) if broken_constraint(&error) == Some("category_is_unknown") => {
             let message = format!("Allocations have the category {name}, so it has to stay");
             return Err(Error::conflict("category_in_use", "name", message));
@@ -266,7 +289,16 @@ pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
         Ok(done) if done.rows_affected() == 0 => return Err(Error::NotFound("category")),
         done => done?,
     };
-    let action = format!("Removed the category {name}");
-    journal::record(&mut tx, portal.now(), actor, &action).await?;
-    Ok(tx.commit().await?)
+    let waiting = sqlx::query_scalar!(
+        r#"select format('request %s for %s', id, terms ->> 'project') as "it!" from requests
+        where state in ('submitted', 'changes_requested') and terms ->> 'category' = $1 order by id"#,
+        name
+    );
+    let waiting = waiting.fetch_all(db).await?.join(", ");
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let message =
+        format!("Waiting requests ask for the category {name}: {waiting}. Decide them first");
+    Err(Error::conflict("category_in_use", "name", message))
 }

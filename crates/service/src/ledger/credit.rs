@@ -10,6 +10,7 @@ use super::books::{Allocation, Books, Entry};
 use super::categories::{Category, SiteRules};
 use super::retry::Retry;
 use crate::checks::Checks;
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, storage};
 
@@ -57,8 +58,24 @@ pub async fn grant(
     grant: &Movement,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    adjust_grants(&mut tx, actor, portal.now(), allocation, grant, grant.amount).await?;
+    let by = (actor, portal.now());
+    require_decider(&mut tx, by, &[allocation]).await?;
+    adjust_grants(&mut tx, actor, by.1, allocation, grant, grant.amount).await?;
     Ok(tx.commit().await?)
+}
+
+/// For a manager's direct decision. The approval of a request makes its own check.
+pub(super) async fn require_decider(
+    tx: &mut Tx,
+    by: (&Actor, DateTime<Utc>),
+    allocations: &[AllocationId],
+) -> Result<()> {
+    let mut projects = Vec::new();
+    for id in allocations {
+        projects.push(project_of(tx, by.0, *id).await?.0);
+        by.0.require(Power::MoveCredit)?;
+    }
+    own_case::require(tx, by, Power::MoveCredit, Case::of(&projects)).await
 }
 
 /// Corrects a grant that was too large. It cannot take what is spent or held.
@@ -93,6 +110,7 @@ pub(crate) async fn adjust_grants(
     let before = books.find(allocation)?;
     let unused = (before.balance() + before.expired).min(before.granted).max(Minutes::ZERO);
     if amount > Minutes::ZERO {
+        check_covers_debt(before, amount, now)?;
         check_cap(tx, &books, allocation, amount).await?;
     } else if -amount > unused {
         let unused = as_typed(before, unused, now);
@@ -112,12 +130,30 @@ pub(crate) async fn adjust_grants(
     retry.remember(tx, allocation).await
 }
 
+/// After the end, all else would expire at once.
+fn check_covers_debt(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> Result<()> {
+    let debt = -of.balance();
+    if of.ends_at > now || amount <= debt {
+        return Ok(());
+    }
+    let message = match debt > Minutes::ZERO {
+        true => format!(
+            "This allocation has ended, so a grant can only cover its debt of {}. Enter that or less",
+            as_typed(of, debt, now)
+        ),
+        false => "This allocation has ended without a debt, so a grant would expire at once. \
+            Change its last day first, or grant it to a current allocation"
+            .to_owned(),
+    };
+    Err(Error::conflict("allocation_ended", "amount", message))
+}
+
 /// In the unit that people type, and rounded down so that typing it works.
 fn as_typed(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> String {
     match of.resource {
         Resource::Storage => {
             let gib = amount.0 / storage::one_gib(of.starts_at..of.ends_at, now).0;
-            format!("{} GiB to its end ({amount})", grouped(gib))
+            format!("{} GiB to its end", grouped(gib))
         }
         _ => amount.to_string(),
     }
@@ -151,7 +187,7 @@ pub(crate) async fn room(
     let awarded = |it: &Allocation| (it.resource, it.granted + it.withheld);
     let beside = (books.allocations_of(own.project_id))
         .filter(|it| it.id != id && it.starts_at < own.ends_at && it.ends_at > own.starts_at);
-    let room = category.room(rules, awarded(own), beside.map(awarded));
+    let room = category.room(rules, own.ends_at - own.starts_at, awarded(own), beside.map(awarded));
     Ok((category, room))
 }
 
@@ -168,24 +204,21 @@ pub(super) async fn check_cap(
     if amount <= room {
         return Ok(());
     }
-    let (resource, cap) = (allocation.resource, category.cap(allocation.resource));
+    let (resource, length) = (allocation.resource, allocation.ends_at - allocation.starts_at);
+    // In the units that people type, and rounded down so that typing it works.
+    let typed = |amount: Minutes| match resource {
+        Resource::Storage => {
+            format!("{} GiB for the period", grouped(amount.0 / length.num_minutes().max(1)))
+        }
+        _ if amount.0 < 60 => format!("{amount} of {}", resource.label()),
+        _ => format!("{} of {}", Minutes::from_hours(amount.0 / 60), resource.label()),
+    };
+    let cap = category.cap(resource, length);
     let allowed = match category.credits.filter(|_| cap.is_none_or(|cap| cap - awarded > room)) {
         Some(credits) => format!("{} for all resources together", counted(credits, "credit")),
-        None => format!("{} of {}", cap.unwrap_or(Minutes::MAX), resource.label()),
+        None => typed(cap.unwrap_or(Minutes::MAX)),
     };
-    // In the units that people type, and rounded down so that typing it works.
-    let minutes = (allocation.ends_at - allocation.starts_at).num_minutes().max(1);
-    let room = match room.max(Minutes::ZERO) {
-        room if resource == Resource::Storage => {
-            format!(
-                "{} GiB for the period ({})",
-                grouped(room.0 / minutes),
-                Minutes::from_hours(room.0 / 60)
-            )
-        }
-        room if room.0 < 60 => format!("{room} of {}", resource.label()),
-        room => format!("{} of {}", Minutes::from_hours(room.0 / 60), resource.label()),
-    };
+    let room = typed(room.max(Minutes::ZERO));
     let message = format!(
         "The {} category allows {allowed}, which leaves room for {room}. Enter that or less; \
         more needs another category or a higher cap",
@@ -201,6 +234,7 @@ pub async fn transfer(
     transfer: &Movement,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
+    require_decider(&mut tx, (actor, portal.now()), &[between.0, between.1]).await?;
     transfer_in(&mut tx, actor, portal.now(), between, transfer).await?;
     Ok(tx.commit().await?)
 }
@@ -227,6 +261,12 @@ pub(crate) async fn transfer_in(
         .that(from != to, "to", "Choose another allocation than the one that gives")
         .that(source.resource == target.resource, "to", "Choose an allocation of the same resource")
         .finish()?;
+    if target.ends_at <= now {
+        let message = format!(
+            "That allocation of {taker_name} has ended, so the credit would expire at once. Choose a current one"
+        );
+        return Err(Error::conflict("allocation_ended", "to", message));
+    }
     if source.balance() < transfer.amount {
         let available = as_typed(source, source.balance().max(Minutes::ZERO), now);
         let message = format!("{giver_name} has {available} available. Transfer that or less");

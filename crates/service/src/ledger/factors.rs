@@ -1,7 +1,7 @@
 //! Dated charge factors, the repricing that a change of the past amounts to, and paid reservations.
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use purser_domain::{ClusterId, Factor, Minutes, text_enum};
+use purser_domain::{ClusterId, Factor, Minutes, ProjectId, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use super::rebook::{self, Affected};
 use super::run_store::Stretch;
 use super::tariff::{self, DatedFactor, Tariff};
 use crate::checks::Checks;
+use crate::own_case::{self, Case, Deciders};
+use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, clusters, journal};
 
 text_enum! {
@@ -135,6 +137,7 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
         return Err(Error::conflict("needs_repricing", "valid_from", message.to_owned()));
     }
     let mut tx = portal.db.begin().await?;
+    require_not_only_own(&mut tx, (actor, now), cluster, &dated, new.valid_until).await?;
     tariff::lock_for_change(&mut tx, cluster).await?;
     let (starts_at, ends_at) = (dated.valid_from, new.valid_until);
     let what = format!("factor {} for {} {}", dated.factor, dated.subject, dated.name);
@@ -165,6 +168,37 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     journal::record(&mut tx, now, actor, &action).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
+}
+
+/// A price is a rule for everyone, unless all the jobs that it reprices are of one's own projects.
+async fn require_not_only_own(
+    tx: &mut Tx,
+    by: (&Actor, DateTime<Utc>),
+    cluster: ClusterId,
+    factor: &DatedFactor,
+    until: Option<DateTime<Utc>>,
+) -> Result<()> {
+    let own = Deciders::read(tx, by.0, Power::ConfigurePartitions).await?.own_projects();
+    if own.is_empty() {
+        return Ok(());
+    }
+    let repriced = sqlx::query_scalar!(
+        r#"with repriced as not materialized (
+            select project_id from runs
+            where cluster_id = $1 and started_at >= $4 and ($5::timestamptz is null or started_at < $5)
+                and case $2 when 'qos' then lower(qos) = $3
+                    else partition_id = (select id from partitions where cluster_id = $1 and name = $3) end)
+        select distinct project_id as "id!: ProjectId" from repriced
+        where project_id = any($6) and not exists (select from repriced where project_id <> all($6))"#,
+        cluster.0,
+        factor.subject,
+        factor.name,
+        factor.valid_from,
+        until,
+        &own as _
+    );
+    let repriced = repriced.fetch_all(&mut **tx).await?;
+    own_case::require(tx, by, Power::ConfigurePartitions, Case::of(&repriced)).await
 }
 
 fn in_words(from: DateTime<Utc>, until: Option<DateTime<Utc>>) -> String {
@@ -217,6 +251,28 @@ pub async fn mark_reservation_paid(
         .that(!period.is_empty(), "ends_at", "Enter an end after the start")
         .finish()?;
     let mut tx = portal.db.begin().await?;
+    // Those whose jobs have run in it, and those whom Slurm lets in.
+    let parties = sqlx::query!(
+        r#"with used as (
+            select project_id, user_id from runs
+            where cluster_id = $1 and started_at >= $3 and started_at < $4
+                and $2 = any(string_to_array(reservation, ','))),
+        listed as (
+            select it -> 'properties' as it from snapshots, jsonb_array_elements(content) it
+            where cluster_id = $1 and part = 'reservations' and it ->> 'name' = $2)
+        select array(select project_id from used union select id from projects, listed
+                where name = any(string_to_array(lower(it ->> 'Accounts'), ',')))
+                as "projects!: Vec<ProjectId>",
+            array(select name from users where id in (select user_id from used)
+                union select unnest(string_to_array(it ->> 'Users', ',')) from listed) as "people!""#,
+        cluster.0,
+        name,
+        period.start,
+        period.end
+    );
+    let parties = parties.fetch_one(&mut *tx).await?;
+    let case = Case { projects: &parties.projects, people: &parties.people };
+    own_case::require(&mut tx, (actor, portal.now()), Power::MoveCredit, case).await?;
     tariff::lock_for_change(&mut tx, cluster).await?;
     let upsert = sqlx::query!(
         "insert into paid_reservations as r values ($1, $2, $3, $4)

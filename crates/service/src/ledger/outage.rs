@@ -15,6 +15,7 @@ use super::run_store;
 use super::tariff::Tariff;
 use crate::checks::Checks;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case, Deciders};
 use crate::{Actor, Portal, Power, Result, clusters, journal, paths};
 
 const MAX_DAYS: i64 = 31;
@@ -37,6 +38,8 @@ pub struct OutageRefund {
     pub projects: Vec<ProjectRefund>,
     /// Jobs that ran during the outage and have no charge yet. Send it again once they have ended.
     pub still_running: i64,
+    /// The caller's own projects and jobs. A colleague refunds them by sending the same.
+    pub left_to_others: Vec<ProjectRefund>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -117,7 +120,8 @@ async fn carry_out(
     // The rows of a resized run overlap, so their sum only bounds its length.
     let candidates = sqlx::query!(
         r#"select r.id, project_id as "project_id: ProjectId", p.name as project,
-            resource as "resource: Resource", state as "state: JobState"
+            resource as "resource: Resource", state as "state: JobState",
+            (select name from users where id = user_id and name = any($6)) as own_name
         from runs r join projects p on p.id = project_id join partitions t on t.id = partition_id
         where r.cluster_id = $1 and ($2::int is null or partition_id = $2) and started_at < $4
             and allocation_id is not null and (charged > refunded or held > 0)
@@ -130,17 +134,29 @@ async fn carry_out(
         partition as _,
         outage.starts_at,
         outage.ends_at,
-        outage.completed_too
+        outage.completed_too,
+        &actor.names()
     );
     let mut refund = OutageRefund::default();
     let mut groups: BTreeMap<_, Vec<i64>> = BTreeMap::new();
     for it in candidates.fetch_all(&portal.db).await? {
         match it.state {
             JobState::Running => refund.still_running += 1,
-            _ => groups.entry((it.project, it.resource, it.project_id)).or_default().push(it.id),
+            _ => {
+                let people = Vec::from_iter(it.own_name);
+                groups
+                    .entry((it.project, it.resource, it.project_id, people))
+                    .or_default()
+                    .push(it.id)
+            }
         }
     }
-    for ((project, resource, id), runs) in groups {
+    let deciders =
+        Deciders::read(&mut *portal.db.acquire().await?, actor, Power::MoveCredit).await?;
+    for ((project, resource, id, people), runs) in groups {
+        let case = Case { projects: &[id], people: &people };
+        let is_barred = deciders.bars(case);
+        let is_booked = is_booked && !is_barred;
         let mut sum = ProjectRefund { project, resource, jobs: 0, amount: Minutes::ZERO };
         for runs in runs.chunks(MAX_RUNS) {
             let amounts =
@@ -149,9 +165,19 @@ async fn carry_out(
             sum.amount += amounts.into_iter().sum();
         }
         if is_booked && sum.jobs > 0 {
+            if deciders.is_own(case) {
+                own_case::note(&mut *portal.db.acquire().await?, (actor, portal.now()), case)
+                    .await?;
+            }
             tell_leads(portal, id, &sum, outage).await?;
         }
-        refund.projects.extend((sum.jobs > 0).then_some(sum));
+        let sums = if is_barred { &mut refund.left_to_others } else { &mut refund.projects };
+        match sums.last_mut().filter(|it| (&it.project, it.resource) == (&sum.project, resource)) {
+            Some(same) => {
+                (same.jobs, same.amount) = (same.jobs + sum.jobs, same.amount + sum.amount)
+            }
+            None => sums.extend((sum.jobs > 0).then_some(sum)),
+        }
     }
     Ok(refund)
 }

@@ -9,6 +9,7 @@ use super::run::Run;
 use super::run_store;
 use super::tariff::Tariff;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result};
 
@@ -50,7 +51,11 @@ pub(super) async fn refund_in(
     id: RunId,
     refund: &Movement,
 ) -> Result<Option<Run>> {
-    let place = sqlx::query!("select cluster_id, project_id from runs where id = $1", id.0);
+    let place = sqlx::query!(
+        "select cluster_id, project_id, u.name as user
+        from runs r join users u on u.id = user_id where r.id = $1",
+        id.0
+    );
     let place = place.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("job"))?;
     let (cluster, project) = (place.cluster_id.into(), place.project_id.into());
     actor.require_sight(project, "job")?;
@@ -64,6 +69,9 @@ pub(super) async fn refund_in(
         return Ok(None);
     }
     let mut run = run_store::load(tx, &[id.0]).await?.pop().ok_or(Error::NotFound("job"))?;
+    let total = run.booking.refunded + refund.amount;
+    let case = Case { projects: &[project], people: &[place.user] };
+    own_case::require(tx, (actor, now), actor.power_to_refund(total), case).await?;
     let booked_here = run.booking.allocation.filter(|_| run.party.project == project);
     let Some(allocation) = booked_here else {
         let message = "This job is not booked to an allocation, so there is nothing to give back";
@@ -74,7 +82,6 @@ pub(super) async fn refund_in(
         let message = format!("A refund cannot exceed the charge. Enter {refundable} or less");
         return Err(Error::conflict("refund_exceeds_charge", "amount", message));
     }
-    let total = run.booking.refunded + refund.amount;
     actor.require_refund_of(total)?;
 
     run.update(&mut books, &tariff, refund.reason.trim(), |run| run.refund_granted = total);

@@ -1,7 +1,8 @@
 //! Bounds what a member holds plus what they have spent. Holds enforce it under the project's lock.
 
+use chrono::{DateTime, Utc};
 use purser_domain::amount::format_thousandths;
-use purser_domain::{AllocationId, Minutes, Resource, UserId};
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,7 @@ use crate::checks::Checks;
 use crate::ledger::books::Books;
 use crate::ledger::credit::project_of;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -91,13 +93,14 @@ pub async fn with_own(
 }
 
 /// Without a `user`, each member who does not lead gets this cap, also those who join later.
+/// Periods that are still to begin get it too, unless they were given another. Tells whether any did.
 pub async fn set(
     portal: &Portal,
     actor: &Actor,
     allocation: AllocationId,
     user: Option<&str>,
     cap: Cap,
-) -> Result<()> {
+) -> Result<bool> {
     let mut tx = portal.db.begin().await?;
     let (project, name) = project_of(&mut tx, actor, allocation).await?;
     actor.require_lead(project)?;
@@ -118,25 +121,55 @@ pub async fn set(
             "Choose a CPU or GPU allocation: storage is not counted by member",
         )
         .finish()?;
+    let periods = sqlx::query_scalar!(
+        r#"with recursive periods (id) as (
+            select $1::int
+            union
+            select later from periods join successions on earlier = id)
+        select id as "id!" from periods join allocations using (id) where id = $1 or starts_at > $2"#,
+        allocation.0,
+        portal.now()
+    );
+    let periods = periods.fetch_all(&mut *tx).await?;
     // `old` reads the table as it was before the statement.
     let upsert = sqlx::query!(
-        r#"insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
-        select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4
-        from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
-        where a.id = $1 and (u.id = (select user_named($2)) or $2 is null) and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
-        on conflict (allocation_id, user_id) do update
-        set cap = excluded.cap, cap_basis_points = excluded.cap_basis_points
-        returning user_id as "user: UserId", cap as "cap: Minutes", held + debit as "used!: Minutes",
-            cap is distinct from (select old.cap from member_totals old
-                where old.allocation_id = $1 and old.user_id = member_totals.user_id) as "is_new!""#,
+        r#"with old as (
+            select *, case when cap_basis_points is null then cap end as amount
+            from member_totals where allocation_id = any($7)),
+        stored as (
+            insert into member_totals (allocation_id, user_id, cap, cap_basis_points, is_cap_self_imposed)
+            select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4,
+                u.id = $6 and num_nulls($3, $4) = 1 and (there.cap is null or there.is_cap_self_imposed)
+            from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
+            left join old here on (here.allocation_id, here.user_id) = ($1, u.id)
+            left join old there on (there.allocation_id, there.user_id) = (a.id, u.id)
+            where a.id = any($7) and (u.id = (select user_named($2)) or $2 is null)
+                and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
+                and (there.user_id is null or (there.amount, there.cap_basis_points)
+                    is not distinct from (here.amount, here.cap_basis_points))
+            on conflict (allocation_id, user_id) do update
+            set (cap, cap_basis_points, is_cap_self_imposed) =
+                (excluded.cap, excluded.cap_basis_points, excluded.is_cap_self_imposed)
+            returning *)
+        select allocation_id = $1 as "is_here!", user_id as "user!: UserId", u.name, s.cap as "cap: Minutes",
+            s.held + s.debit as "used!: Minutes", s.cap is distinct from old.cap as "is_new!",
+            coalesce(not old.is_cap_self_imposed and old.cap < coalesce(s.cap, old.cap + 1), false)
+                as "is_loosened!"
+        from stored s left join old using (allocation_id, user_id) join users u on u.id = user_id"#,
         allocation.0,
         user,
         cap.cap as _,
         share,
         actor.can(Power::MoveCredit),
-        actor.id.0
+        actor.id.0,
+        &periods
     );
-    let capped = upsert.fetch_all(&mut *tx).await?;
+    let mut capped = upsert.fetch_all(&mut *tx).await?;
+    if let Some(own) = capped.iter().find(|it| it.is_loosened && actor.names().contains(&it.name)) {
+        require_nobody_else(&mut tx, (actor, portal.now()), project, own.user, &own.name).await?;
+    }
+    let has_followed = capped.iter().any(|it| !it.is_here);
+    capped.retain(|it| it.is_here);
     if capped.is_empty() && user.is_some() {
         return Err(Error::invalid("user", "Choose a member who does not lead the project"));
     }
@@ -154,19 +187,56 @@ pub async fn set(
     }
     if user.is_none() {
         let store = sqlx::query!(
-            "with lifted as (delete from standing_caps where allocation_id = $1 and num_nulls($2::bigint, $3::int) = 2)
-            insert into standing_caps select $1, $2, $3 where num_nulls($2, $3) = 1
+            "with following as (
+                select id from unnest($4::int[]) id
+                left join standing_caps here on here.allocation_id = $1
+                left join standing_caps there on there.allocation_id = id
+                where (there.cap, there.basis_points) is not distinct from (here.cap, here.basis_points)),
+            lifted as (
+                delete from standing_caps
+                where allocation_id in (select id from following) and num_nulls($2::bigint, $3::int) = 2)
+            insert into standing_caps select id, $2, $3 from following where num_nulls($2, $3) = 1
             on conflict (allocation_id) do update set (cap, basis_points) = ($2, $3)",
             allocation.0,
             cap.cap as _,
-            share
+            share,
+            &periods
         );
         store.execute(&mut *tx).await?;
     }
     let action =
         format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
     journal::record(&mut tx, portal.now(), actor, &action).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    Ok(has_followed)
+}
+
+/// Before someone raises or lifts a cap that they were given. A manager can do it for anyone, and a
+/// lead for those who do not lead.
+async fn require_nobody_else(
+    tx: &mut Tx,
+    by: (&Actor, DateTime<Utc>),
+    project: ProjectId,
+    user: UserId,
+    name: &str,
+) -> Result<()> {
+    let is_for_another = sqlx::query_scalar!(
+        r#"select exists (
+            select from users u where id > 0 and id <> $2 and not retired and id in (
+                select user_id from user_roles where role = any($3)
+                union all
+                select l.user_id from memberships l join memberships own using (project_id)
+                where project_id = $1 and l.is_lead and own.user_id = $2 and not own.is_lead)) as "it!""#,
+        project.0,
+        user.0,
+        &Power::MoveCredit.roles() as _
+    );
+    if is_for_another.fetch_one(&mut **tx).await? {
+        return Err(Error::Forbidden(
+            "Nobody raises or lifts a cap that they were given. Ask a manager, or the project's lead.",
+        ));
+    }
+    own_case::note(tx, by, Case { projects: &[project], people: &[name.to_owned()] }).await
 }
 
 /// The subject and body that tell a member of their new cap.
@@ -180,18 +250,20 @@ fn news(actor: &Actor, credit: &str, cap: Option<Minutes>, used: Minutes) -> (St
     (format!("Your cap on {credit} is {cap}"), format!("{who} {effect}"))
 }
 
-/// So that a renewal does not silently lift them.
-pub(crate) async fn copy(tx: &mut Tx, from: AllocationId, to: AllocationId) -> Result<()> {
+/// So that a new period does not silently lift them. Of several before it, the tightest counts.
+pub(crate) async fn inherit(tx: &mut Tx, id: AllocationId) -> Result<()> {
     let insert = sqlx::query!(
         "with standing as (
-            insert into standing_caps select $2, cap, basis_points from standing_caps where allocation_id = $1)
-        insert into member_totals (allocation_id, user_id, cap, cap_basis_points)
-        select a.id, user_id,
+            insert into standing_caps select later, cap, basis_points
+            from successions join standing_caps on allocation_id = earlier join allocations a on a.id = later
+            where later = $1 order by coalesce(cap, share_of(a, basis_points)) limit 1)
+        insert into member_totals (allocation_id, user_id, cap, cap_basis_points, is_cap_self_imposed)
+        select distinct on (user_id) later, user_id,
             case when cap_basis_points is null then cap else share_of(a, cap_basis_points) end,
-            cap_basis_points
-        from member_totals, allocations a where allocation_id = $1 and a.id = $2 and cap is not null",
-        from.0,
-        to.0
+            cap_basis_points, is_cap_self_imposed
+        from successions join member_totals on allocation_id = earlier join allocations a on a.id = later
+        where later = $1 and cap is not null order by user_id, 3",
+        id.0
     );
     insert.execute(&mut **tx).await?;
     Ok(())

@@ -3,6 +3,7 @@
 pub mod benchmarks;
 mod cells;
 mod digests;
+pub mod refunds;
 mod sums;
 mod tally;
 pub mod usage;

@@ -4,13 +4,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
+use chrono::{Days, Months, NaiveDate};
 use purser_domain::{Minutes, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Cell, Label};
+use super::refunds::{self, Refund, RefundsApart};
 use super::{Coverage, Scope, sums};
+use crate::reports::Period;
 use crate::{Actor, Portal, Result};
 
 text_enum! {
@@ -64,6 +66,8 @@ pub struct UsageReport {
     pub measure: Measure,
     pub jobs: i64,
     pub amount: Minutes,
+    #[serde(flatten)]
+    pub refunds: RefundsApart,
     /// The largest first; months are in their own order.
     pub groups: Vec<UsageGroup>,
     /// Partitions that `normalized` leaves out, because they have no score.
@@ -78,6 +82,9 @@ pub struct UsageGroup {
     pub about: Option<String>,
     pub jobs: i64,
     pub amount: Minutes,
+    /// Of the report's period; for a month, of that month.
+    #[serde(flatten)]
+    pub refunds: RefundsApart,
     /// Those in which it has any.
     pub months: Vec<MonthUsage>,
 }
@@ -104,8 +111,15 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
     let (jobs, amount) = total(&cells);
 
     cells.sort_by_key(|it| it.id);
-    let ids: Vec<i32> = cells.chunk_by(|a, b| a.id == b.id).filter_map(|it| it[0].id).collect();
+    let refunds = refunds::read(portal, actor, question, &selection).await?;
+    let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|it| it[0].id);
+    let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|it| it.id)).collect();
     let mut labels = cells::labels(portal, by, &ids).await?;
+    let mut refunded: BTreeMap<Label, Vec<&Refund>> = BTreeMap::new();
+    for it in &refunds {
+        let label = it.id.and_then(|id| labels.get(&id).cloned());
+        refunded.entry(label.unwrap_or((it.category.clone(), None))).or_default().push(it);
+    }
     let mut labelled: BTreeMap<Label, Vec<&Cell>> = BTreeMap::new();
     for alike in cells.chunk_by(|a, b| a.id.is_some() && a.id == b.id) {
         let label = match (by, &alike[0]) {
@@ -115,7 +129,18 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
         };
         labelled.entry(label).or_default().extend(alike);
     }
-    let mut groups: Vec<UsageGroup> = labelled.into_iter().map(group).collect();
+    let mut groups: Vec<UsageGroup> = Vec::new();
+    for (label, cells) in labelled {
+        let Period { from, to } = selection.period;
+        let apart = match (by, cells[0].month) {
+            (Grouping::Month, first) => {
+                let last = first + Months::new(1) - Days::new(1);
+                RefundsApart::of(&refunds, Period { from: from.max(first), to: to.min(last) })
+            }
+            _ => RefundsApart::of(refunded.remove(&label).unwrap_or_default(), selection.period),
+        };
+        groups.push(group(label, cells, apart));
+    }
     if by != Grouping::Month {
         groups.sort_by_key(|it| (Reverse(it.amount), it.name.is_none()));
     }
@@ -124,17 +149,18 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
         _ => Vec::new(),
     };
     let coverage = Coverage { period: selection.period, is_complete };
-    Ok(UsageReport { coverage, by, measure, jobs, amount, groups, unscored })
+    let refunds = RefundsApart::of(&refunds, selection.period);
+    Ok(UsageReport { coverage, by, measure, jobs, amount, refunds, groups, unscored })
 }
 
-fn group(((name, about), mut cells): (Label, Vec<&Cell>)) -> UsageGroup {
+fn group((name, about): Label, mut cells: Vec<&Cell>, refunds: RefundsApart) -> UsageGroup {
     cells.sort_by_key(|it| it.month);
     let months = cells.chunk_by(|a, b| a.month == b.month).map(|cells| {
         let (jobs, amount) = total(cells.iter().copied());
         MonthUsage { month: cells[0].month, jobs, amount }
     });
     let (jobs, amount) = total(cells.iter().copied());
-    UsageGroup { name, about, jobs, amount, months: months.collect() }
+    UsageGroup { name, about, jobs, amount, refunds, months: months.collect() }
 }
 
 fn total<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> (i64, Minutes) {

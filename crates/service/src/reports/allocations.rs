@@ -3,11 +3,15 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::calendar::last_day;
 use purser_domain::forecast::{Forecast, Spending, recent_share, recent_since};
-use purser_domain::{AllocationId, Minutes, ProjectId, Resource, UserId, text_enum};
+use purser_domain::{
+    AllocationId, Denomination, Minutes, ProjectId, Resource, Unit, UserId, text_enum,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 
 use super::Period;
+use crate::ledger::overdraft::Overdraft;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Result};
 
@@ -33,8 +37,15 @@ pub struct Allocation {
     pub carried_out: Minutes,
     /// Awarded beside its credit, and granted after a progress report.
     pub withheld: Minutes,
+    /// The sum of `overdrafts`, and when the first of them ends.
     pub overdraft: Minutes,
     pub overdraft_until: Option<DateTime<Utc>>,
+    /// Those in force, the first to end first.
+    pub overdrafts: Vec<Overdraft>,
+    /// Usage of its period that is not in `debit` yet, and the partitions that a manager has to
+    /// confirm before it is.
+    pub unbooked: Minutes,
+    pub unconfirmed_partitions: Vec<String>,
     pub last_used_on: Option<NaiveDate>,
     pub forecast: Forecast,
     /// The caller's own cap on it, and what their held and their debit leave of that.
@@ -45,6 +56,10 @@ pub struct Allocation {
 impl Allocation {
     pub fn period(&self) -> Period {
         Period { from: self.starts_at.date_naive(), to: last_day(self.ends_at) }
+    }
+
+    pub fn denomination(&self, unit: Unit) -> Denomination {
+        Denomination::of(self.resource, self.starts_at..self.ends_at, unit)
     }
 
     /// All that it could spend: its credit before the period's end took the rest.
@@ -165,7 +180,7 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             a.carried_out as "carried_out!", a.withheld as "withheld!",
             array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
                 order by name) as "partitions!",
-            greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day,
+            greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day, w.last_day,
                 (select max(day) from storage_readings where allocation_id = a.id)) as last_used_on,
             earlier.recent::bigint as recent_before_cutover,
             coalesce((select amount from entries
@@ -177,7 +192,10 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
                     where allocation_id = a.id and day >= $3::date) as "recent!",
             coalesce((select held from member_totals where allocation_id = a.id and user_id = $5), 0)
                 as "reserved!",
-            coalesce(o.amount, 0)::bigint as "overdraft!", o.until as overdraft_until,
+            (select coalesce(json_agg(o order by until, id), '[]') from (
+                select id, amount, valid_until as until, reason from overdrafts
+                where allocation_id = a.id and valid_until > $2) o) as "overdrafts!: Json<Vec<Overdraft>>",
+            coalesce(w.amount, 0)::bigint as "unbooked!", coalesce(w.names, '{}') as "unconfirmed_partitions!",
             own.cap as "own_cap?: Minutes", own.cap - own.held - own.debit as "left_under_own_cap: Minutes"
         from unnest($1::int[]) with ordinality k (id, place),
         lateral (
@@ -188,8 +206,12 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             select cap, held, debit from member_totals
             where allocation_id = a.id and user_id = $4 offset 0) own on true,
         lateral (
-            select sum(amount) as amount, min(valid_until) as until from overdrafts
-            where allocation_id = a.id and valid_until > $2) o,
+            select sum(charged) as amount, max(day) as last_day, array_agg(distinct t.name) as names
+            from daily_usage join partitions t on t.id = partition_id
+            where exists (select from monthly_usage where project_id = a.project_id and standing = 'unconfirmed')
+                and project_id = a.project_id and standing = 'unconfirmed' and charged > 0
+                and t.resource = a.resource and t.id <@ a.pool
+                and day >= greatest(a.starts_at, a.cutover_at)::date and day < a.ends_at) w,
         lateral (
             select max(day) as last_day, sum(charged * (day >= $3::date)::int) as recent
             from daily_usage join partitions t on t.id = partition_id
@@ -234,8 +256,11 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             expired: row.expired.into(),
             carried_out: row.carried_out.into(),
             withheld: row.withheld.into(),
-            overdraft: row.overdraft.into(),
-            overdraft_until: row.overdraft_until,
+            overdraft: row.overdrafts.iter().map(|it| it.amount).sum(),
+            overdraft_until: row.overdrafts.first().map(|it| it.until),
+            overdrafts: row.overdrafts.0,
+            unbooked: row.unbooked.into(),
+            unconfirmed_partitions: row.unconfirmed_partitions,
             last_used_on: row.last_used_on,
             forecast: spending.forecast(now),
             own_cap: row.own_cap,

@@ -39,6 +39,8 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
             count(*) filter (where ends_at <= $3) as "expiring!",
             count(*) filter (where greatest(starts_at, cutover_at) < $4 and held = 0 and resource <> 'storage'
                 and not exists (select from daily_usage where allocation_id = a.id and day >= $4::date)
+                and not exists (select from monthly_usage where project_id = a.project_id
+                    and standing = 'unconfirmed' and day >= date_trunc('month', $4))
             ) as "idle!",
             (select count(*) from requests where state = 'submitted') as "waiting_requests!",
             (select count(*) from partitions where not confirmed) as "unconfirmed_partitions!",

@@ -1,8 +1,8 @@
 //! What a lead does: draft, submit, revise and withdraw.
 
 use chrono::{DateTime, Utc};
+use purser_domain::RequestId;
 use purser_domain::request::{RequestKind, RequestState};
-use purser_domain::{RequestId, UserId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sqlx::types::Json;
@@ -12,6 +12,7 @@ use super::carry_out::Booking;
 use super::record::Record;
 use crate::checks::Checks;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Result};
 
@@ -174,13 +175,11 @@ async fn submit_in(
         sqlx::query!("update requests set terms = $2 where id = $1", record.id.0, Json(terms) as _);
     store.execute(&mut **tx).await?;
     let event = record.move_to(tx, (actor, now), RequestState::Submitted, None, None).await?;
-    let managers = sqlx::query_scalar!(
-        r#"select id as "id: UserId" from users join user_roles on user_id = id
-        where role = 'manager' and not retired and name <> all($1)"#,
-        &record.authors
-    );
-    let managers = managers.fetch_all(&mut **tx).await?;
-    let summary = record.terms.summary(record.kind, record.resource);
+    let projects = record.projects();
+    let mut managers =
+        own_case::whom_to_ask(tx, Case { projects: &projects, people: &record.authors }).await?;
+    managers.retain(|it| *it != actor.id);
+    let summary = record.summary(&record.terms);
     let asked = if summary.is_empty() { "the rest of the award" } else { &summary };
     let notice = Notice {
         topic: Topic::Request,

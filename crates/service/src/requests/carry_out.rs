@@ -132,9 +132,6 @@ impl Booking<'_> {
             let id = allocate::create_withholding(tx, self.manager, self.now, &new, withheld).await;
             let id = id.map_err(|error| in_words_of_award(error, resource))?;
             booked.allocations.push(id);
-            if let Some(old) = old {
-                crate::members::caps::copy(tx, old.id, id).await?;
-            }
             let label = resource.label();
             booked.remarks.extend(
                 (withheld > Minutes::ZERO).then(|| {

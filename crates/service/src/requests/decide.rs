@@ -3,16 +3,18 @@
 use chrono::{DateTime, Utc};
 use purser_domain::calendar::{date, day, last_day};
 use purser_domain::request::RequestState;
-use purser_domain::{Minutes, ProjectId, RequestId, UserId, text_enum};
+use purser_domain::{Denomination, Minutes, RequestId, UserId, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Terms;
 use super::carry_out::{Booked, Booking};
+use super::read::Request;
 use super::record::Record;
 use crate::checks::Checks;
 use crate::ledger::rebook;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -78,12 +80,19 @@ pub struct Undecided {
 }
 
 impl Approval {
-    fn applied_to(&self, asked: &Terms) -> Result<Terms> {
+    /// Whether this is what the request has been approved with.
+    pub fn has_been_given(&self, request: &Request) -> bool {
+        let terms = self.applied_to(&request.terms, request.one_gib);
+        terms.is_ok_and(|it| Some(it) == request.approved)
+    }
+
+    fn applied_to(&self, asked: &Terms, one_gib: Option<Minutes>) -> Result<Terms> {
         let mut checks = Checks::default();
         let mut part = |field: &str, asked: Option<Minutes>, given: Option<Minutes>| {
             let most = asked.unwrap_or_default();
             let given = given.unwrap_or(most);
-            let remedy = format!("Approve no more than was asked for, which is {most}");
+            let said = one_gib.map_or(most.to_string(), |one| Denomination::Gib(one).short(most));
+            let remedy = format!("Approve no more than was asked for, which is {said}");
             checks.that(given >= Minutes::ZERO, field, "Enter zero or more").that(
                 given <= most,
                 field,
@@ -126,24 +135,17 @@ impl Approval {
     }
 }
 
-/// Nobody decides what they wrote, or what a project that they lead would give or get.
-pub(super) fn is_own(actor: &Actor, authors: &[String], projects: [Option<ProjectId>; 2]) -> bool {
-    actor.names().iter().any(|it| authors.contains(it))
-        || projects.into_iter().flatten().any(|it| actor.leads(it))
-}
-
 /// Under the lock, the second of two decisions finds the first.
 async fn lock_waiting(
     tx: &mut Tx,
-    actor: &Actor,
+    (actor, now): (&Actor, DateTime<Utc>),
     id: RequestId,
     revision: Option<i32>,
 ) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
-    actor.require(Power::Decide)?;
-    if is_own(actor, &record.authors, [record.project, record.taker]) {
-        return Err(Error::Forbidden("Nobody decides their own request. Ask another manager."));
-    }
+    let projects = record.projects();
+    let case = Case { projects: &projects, people: &record.authors };
+    own_case::require(tx, (actor, now), Power::Decide, case).await?;
     if record.state != RequestState::Submitted {
         return Err(record.in_wrong_state());
     }
@@ -170,9 +172,9 @@ async fn approve_in(
     id: RequestId,
     approval: &Approval,
 ) -> Result<String> {
-    let mut record = lock_waiting(tx, actor, id, approval.revision).await?;
+    let mut record = lock_waiting(tx, (actor, now), id, approval.revision).await?;
     let note = checked_note(approval.reason.as_deref(), false)?;
-    let terms = approval.applied_to(&record.terms)?;
+    let terms = approval.applied_to(&record.terms, record.one_gib())?;
     let is_ahead = terms.ends_at.is_none_or(|it| it > now);
     Checks::default().that(is_ahead, "ends_at", "Enter a last day that has not passed").finish()?;
     let (kind, requester) = (record.kind, record.requester);
@@ -188,7 +190,7 @@ async fn approve_in(
     store.execute(&mut **tx).await?;
     record.project = Some(project);
 
-    let summary = Some(terms.summary(kind, record.resource)).filter(|it| !it.is_empty());
+    let summary = Some(record.summary(&terms)).filter(|it| !it.is_empty());
     let period =
         terms.period().map(|it| format!(", from {} to {}", day(it.start), date(last_day(it.end))));
     let taker = terms.to_project.as_ref().map(|it| format!(", to {it}"));
@@ -250,7 +252,7 @@ async fn object(
     why: &Objection,
 ) -> Result<()> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
-    let mut record = lock_waiting(&mut tx, actor, id, why.revision).await?;
+    let mut record = lock_waiting(&mut tx, (actor, now), id, why.revision).await?;
     let note = checked_note(Some(&why.reason), true)?;
     let event = record.move_to(&mut tx, (actor, now), state, note, None).await?;
     announce(&mut tx, (actor, now), &record, event, state.label(), note.unwrap_or_default())

@@ -9,6 +9,7 @@ use sqlx::types::Json;
 
 use super::Terms;
 use crate::ledger::categories::{Category, SiteRules};
+use crate::own_case::{Case, Deciders};
 use crate::paging::{Page, Paging};
 use crate::storage::one_gib;
 use crate::{Actor, Error, Portal, Power, Result};
@@ -161,11 +162,16 @@ async fn select(
         Power::MoveCredit.roles() as _
     );
     let rows = rows.fetch_all(&portal.pool_within(overseen.as_deref())).await?;
+    let deciders =
+        Deciders::read(&mut *portal.lookups.acquire().await?, actor, Power::Decide).await?;
     let requests = rows.into_iter().map(|row| Request {
         id: row.id.into(),
         is_decidable: row.state == RequestState::Submitted
             && actor.can(Power::Decide)
-            && !super::decide::is_own(actor, &row.authors, [row.project_id, row.taker]),
+            && !deciders.bars(Case {
+                projects: &Vec::from_iter(row.project_id.into_iter().chain(row.taker)),
+                people: &row.authors,
+            }),
         is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|it| actor.leads(it)),
         requester_has_left: row.requester_has_left,
         one_gib: (row.starts_at.zip(row.ends_at))
@@ -226,7 +232,10 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
             let own = (resource, amount + raised.map_or(Minutes::ZERO, |it| it.awarded));
             let others = asked.iter().copied().filter(|it| it.0 != resource);
             let beside = beside.clone().map(|it| (it.resource, it.awarded)).chain(others);
-            Headroom { resource, amount: category.room(rules, own, beside) }
+            Headroom {
+                resource,
+                amount: category.room(rules, period.end - period.start, own, beside),
+            }
         });
         request.headroom = headroom.collect();
     }

@@ -2,12 +2,12 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::request::{RequestKind, RequestState};
-use purser_domain::{ProjectId, RequestId, Resource, UserId};
+use purser_domain::{Minutes, ProjectId, RequestId, Resource, UserId};
 use sqlx::types::Json;
 
 use super::Terms;
 use crate::portal::Tx;
-use crate::{Actor, Error, Result};
+use crate::{Actor, Error, Result, storage};
 
 pub(super) struct Record {
     pub id: RequestId,
@@ -15,11 +15,16 @@ pub(super) struct Record {
     pub state: RequestState,
     pub project: Option<ProjectId>,
     /// Of a transfer.
-    pub taker: Option<ProjectId>,
+    taker: Option<ProjectId>,
     pub requester: UserId,
     pub authors: Vec<String>,
     pub terms: Json<Terms>,
-    pub resource: Option<Resource>,
+    approved: Option<Json<Terms>>,
+    /// Of the allocation that it names.
+    resource: Option<Resource>,
+    starts_at: Option<DateTime<Utc>>,
+    ends_at: Option<DateTime<Utc>>,
+    created_at: DateTime<Utc>,
     pub revision: i32,
 }
 
@@ -29,20 +34,35 @@ impl Record {
         let overseen = actor.overseen_projects();
         let record = sqlx::query_as!(
             Self,
-            r#"select id, kind as "kind: _", state as "state: _", project_id as "project: _",
-                requester_id as requester, authors, terms as "terms: _", revision,
+            r#"select r.id, kind as "kind: _", state as "state: _", r.project_id as "project: _",
+                requester_id as requester, authors, terms as "terms: _", revision, created_at,
                 (select id from projects where name = terms ->> 'to_project') as "taker: _",
-                (select resource from allocations where id = (terms ->> 'allocation')::int)
-                    as "resource: _"
-            from requests
-            where id = $1 and (requester_id = $2
-                or (state <> 'draft' and ($3::int[] is null or project_id = any($3))))
-            for no key update"#,
+                approved as "approved: _", resource as "resource?: _", starts_at as "starts_at?",
+                ends_at as "ends_at?"
+            from requests r left join allocations a on a.id = (terms ->> 'allocation')::int
+            where r.id = $1 and (requester_id = $2
+                or (state <> 'draft' and ($3::int[] is null or r.project_id = any($3))))
+            for no key update of r"#,
             id.0,
             actor.id.0,
             overseen.as_deref() as _
         );
         record.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("request"))
+    }
+
+    /// Those that would give or get.
+    pub fn projects(&self) -> Vec<ProjectId> {
+        self.project.into_iter().chain(self.taker).collect()
+    }
+
+    /// Where it moves storage: what one GiB stands for.
+    pub fn one_gib(&self) -> Option<Minutes> {
+        let period = self.starts_at?..self.ends_at?;
+        (self.resource? == Resource::Storage).then(|| storage::one_gib(period, self.created_at))
+    }
+
+    pub fn summary(&self, terms: &Terms) -> String {
+        terms.summary(self.kind, self.resource, self.one_gib())
     }
 
     /// `Supplement for astro`
@@ -61,11 +81,17 @@ impl Record {
                 ("submitted", "waits for a decision. Withdraw it to ask anew")
             }
             RequestState::ChangesRequested => ("not_submitted", "waits for its author's changes"),
-            RequestState::Approved => ("already_decided", "has already been approved"),
-            RequestState::Declined => ("already_decided", "has already been declined"),
+            RequestState::Approved => ("already_decided", "is already decided: it was approved"),
+            RequestState::Declined => ("already_decided", "is already decided: it was declined"),
             RequestState::Withdrawn => ("withdrawn", "has been withdrawn"),
         };
-        Error::Conflict { code, field: None, message: format!("Request {} {why}", self.id) }
+        let granted = self.approved.as_ref().map(|it| self.summary(it)).filter(|it| !it.is_empty());
+        let granted = granted.map(|it| format!(" ({it})")).unwrap_or_default();
+        Error::Conflict {
+            code,
+            field: None,
+            message: format!("Request {} {why}{granted}", self.id),
+        }
     }
 
     /// Returns the id of the event, which no other has.

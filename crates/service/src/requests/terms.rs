@@ -5,7 +5,7 @@ use purser_domain::amount::grouped;
 use purser_domain::calendar::{date, last_day};
 use purser_domain::membership::is_plain_name;
 use purser_domain::request::RequestKind;
-use purser_domain::{AllocationId, Minutes, ProjectId, Resource, midnight};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, midnight};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
@@ -85,13 +85,22 @@ impl Terms {
         amounts.filter_map(|(it, amount)| Some((it, amount.filter(|it| it.0 > 0)?))).collect()
     }
 
-    /// `1,000 hours of CPU, 500 GiB`. `resource` is that of the allocation that it names.
-    pub fn summary(&self, kind: RequestKind, resource: Option<Resource>) -> String {
+    /// `1,000 hours of CPU, 500 GiB`. `resource` is that of the allocation that it names, and
+    /// where that is storage, `one_gib` is what a GiB stands for.
+    pub fn summary(
+        &self,
+        kind: RequestKind,
+        resource: Option<Resource>,
+        one_gib: Option<Minutes>,
+    ) -> String {
         let of = |amount: Option<Minutes>, resource: Resource| {
             amount.filter(|it| it.0 > 0).map(|it| format!("{it} of {}", resource.label()))
         };
         let parts = [
-            of(self.amount, resource.unwrap_or(Resource::Cpu)),
+            match one_gib {
+                Some(one) => self.amount.map(|it| Denomination::Gib(one).short(it)),
+                None => of(self.amount, resource.unwrap_or(Resource::Cpu)),
+            },
             of(self.cpu, Resource::Cpu),
             of(self.gpu, Resource::Gpu),
             self.storage_gib.filter(|it| *it > 0).map(|it| format!("{} GiB", grouped(it))),

@@ -13,6 +13,7 @@ use crate::checks::Checks;
 use crate::ledger::books::Books;
 use crate::ledger::tariff;
 use crate::notices::Topic;
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result};
 
@@ -48,6 +49,10 @@ pub async fn cancel(
     actor.require_lead(record.project_id)?;
     record.require(record.state <= ReservationState::Approved, "cancelled")?;
     let is_by_centre = !actor.leads(record.project_id);
+    if is_by_centre {
+        let projects = [record.project_id];
+        own_case::require(&mut tx, (actor, now), Power::MoveCredit, Case::of(&projects)).await?;
+    }
     if is_by_centre || it.reason.is_some() {
         Checks::default().text("reason", it.reason.as_deref().unwrap_or_default()).finish()?;
     }
@@ -172,7 +177,8 @@ pub async fn refund(
 ) -> Result<()> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let mut record = Record::lock(&mut tx, actor, id).await?;
-    actor.require(Power::MoveCredit)?;
+    own_case::require(&mut tx, (actor, now), Power::MoveCredit, Case::of(&[record.project_id]))
+        .await?;
     record.require_revision(refund.revision)?;
     Checks::default().amount("amount", refund.amount).text("reason", &refund.reason).finish()?;
     let blocks = booking::blocks(&mut tx, &record).await?;

@@ -12,6 +12,7 @@ use super::record::{Audience, Record};
 use super::schedule::{self, Slot};
 use crate::checks::Checks;
 use crate::notices::Topic;
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result};
 
@@ -35,10 +36,6 @@ pub struct Proposal {
     pub revision: Option<i32>,
 }
 
-pub(super) fn is_decider(actor: &Actor, project: purser_domain::ProjectId) -> bool {
-    actor.can(Power::Decide) && !actor.leads(project)
-}
-
 async fn for_manager(
     portal: &Portal,
     actor: &Actor,
@@ -47,8 +44,8 @@ async fn for_manager(
 ) -> Result<Record> {
     let record = Record::read(&mut *portal.db.acquire().await?, actor, id).await?;
     actor.require(Power::Decide)?;
-    if !is_decider(actor, record.project_id) {
-        return Err(Error::Forbidden("You lead this project, so another manager has to decide."));
+    if own_case::is_barred(portal, actor, Power::Decide, record.project_id, None).await? {
+        return Err(Error::Forbidden(own_case::REFUSAL));
     }
     record.require_revision(seen)?;
     Ok(record)
@@ -100,9 +97,10 @@ pub async fn approve(
     };
     checks.finish()?;
     let (mut tx, mut record) = lock(portal, actor, &read).await?;
+    let by = (actor, portal.now());
+    own_case::require(&mut tx, by, Power::Decide, Case::of(&[record.project_id])).await?;
     let what = if is_waived { "Approved, with the notice waived" } else { "Approved" };
-    grant(&mut tx, (actor, portal.now()), &mut record, &plan, (what, decision.reason.as_deref()))
-        .await?;
+    grant(&mut tx, by, &mut record, &plan, (what, decision.reason.as_deref())).await?;
     Ok(tx.commit().await?)
 }
 

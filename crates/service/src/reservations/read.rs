@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
 use super::schedule::{Repeat, Slot, Span};
+use crate::own_case::{Case, Deciders};
 use crate::paging::{Page, Paging};
-use crate::{Actor, Error, Portal, Result};
+use crate::{Actor, Error, Portal, Power, Result};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "ProjectReservation")]
@@ -201,6 +202,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
         ids,
         portal.now()
     );
+    let deciders =
+        Deciders::read(&mut *portal.lookups.acquire().await?, actor, Power::Decide).await?;
     let reservations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
         let sum = |part: fn(&Block) -> Minutes| row.blocks.iter().map(part).sum();
         Reservation {
@@ -209,7 +212,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
             revision: row.revision,
             project_id: row.project_id.into(),
             is_decidable: row.state <= ReservationState::Approved
-                && super::decide::is_decider(actor, row.project_id.into()),
+                && actor.can(Power::Decide)
+                && !deciders.bars(Case::of(&[row.project_id.into()])),
             cost: sum(|it| it.cost),
             held: sum(|it| it.held),
             debit: sum(|it| it.debit),

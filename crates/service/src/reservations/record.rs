@@ -12,6 +12,7 @@ use super::plan::Plan;
 use super::schedule::{self, Repeat, Slot};
 use crate::clusters::partitions;
 use crate::notices::{self, Notice, Topic};
+use crate::own_case::{self, Case};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Result, journal};
 
@@ -196,21 +197,23 @@ impl Record {
         occasion: &str,
         (headline, body): (&str, &str),
     ) -> Result<()> {
-        let people = sqlx::query_scalar!(
-            r#"select user_id as "id!: UserId" from (
-                select user_id from user_roles where role = 'manager' and $2
-                union
-                select user_id from memberships m join reservations r using (project_id)
-                where r.id = $1 and $3 and (is_lead or user_id = requester_id
-                    or ($4 and (user_ids = '{}' or user_id = any(user_ids))))) told
-            where user_id <> $5"#,
-            self.id.0,
-            matches!(audience, Audience::Managers | Audience::LeadsAndManagers),
-            audience != Audience::Managers,
-            audience == Audience::Users,
-            actor.id.0
-        );
-        let people = people.fetch_all(&mut **tx).await?;
+        let mut people = match audience {
+            Audience::Managers => own_case::whom_to_ask(tx, Case::of(&[self.project_id])).await?,
+            _ => {
+                let people = sqlx::query_scalar!(
+                    r#"select user_id as "id!: UserId" from user_roles where role = 'manager' and $2
+                    union
+                    select user_id from memberships m join reservations r using (project_id)
+                    where r.id = $1 and (is_lead or user_id = requester_id
+                        or ($3 and (user_ids = '{}' or user_id = any(user_ids))))"#,
+                    self.id.0,
+                    audience == Audience::LeadsAndManagers,
+                    audience == Audience::Users
+                );
+                people.fetch_all(&mut **tx).await?
+            }
+        };
+        people.retain(|it| *it != actor.id);
         let notice = Notice {
             topic,
             key: &format!("reservation:{}:{occasion}", self.id),

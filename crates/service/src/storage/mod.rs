@@ -19,7 +19,9 @@ pub fn gib(bytes: i64) -> i64 {
 }
 
 /// The credit that keeps one GiB from the day of `asked_at` to the end of an allocation's period.
+/// After that end, it is for the whole period.
 pub fn one_gib(period: Range<DateTime<Utc>>, asked_at: DateTime<Utc>) -> Minutes {
     let from = midnight(asked_at.date_naive()).max(period.start);
+    let from = if asked_at < period.end { from } else { period.start };
     Minutes((period.end - from).num_minutes().max(1))
 }

@@ -14,6 +14,7 @@ use super::file_systems::{self, plain_name};
 use crate::bulk::column;
 use crate::checks::is_name;
 use crate::ledger::books::Books;
+use crate::own_case::{self, Case, Deciders};
 use crate::{Actor, Error, Portal, Power, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -182,13 +183,43 @@ async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> R
     if let Use::Check(_) = to {
         return Ok(recorded);
     }
-    for (name, readings) in by_project {
+    let deciders =
+        Deciders::read(&mut *portal.db.acquire().await?, actor, Power::MoveCredit).await?;
+    for (name, mut readings) in by_project {
+        let project = known[name];
+        if deciders.bars(Case::of(&[project])) {
+            let refunds = take_out_lower(portal, project, &mut readings).await?;
+            let message = format!("A lower figure than before is a refund. {}", own_case::REFUSAL);
+            let rejected =
+                |place: &str| Rejected { place: place.to_owned(), message: message.clone() };
+            recorded.rejected.extend(refunds.into_iter().map(rejected));
+        }
         let readings: Vec<&Reading> = readings.into_values().map(|it| it.1).collect();
-        let stored = store(portal, actor, known[name], &readings).await?;
+        let stored = store(portal, actor, project, &readings).await?;
         recorded.stored += stored;
         recorded.unchanged += readings.len() as i64 - stored;
     }
     Ok(recorded)
+}
+
+/// The places of the readings that would lower what has been charged.
+async fn take_out_lower<'a>(
+    portal: &Portal,
+    project: ProjectId,
+    readings: &mut BTreeMap<(NaiveDate, String), (&'a str, &Reading)>,
+) -> Result<Vec<&'a str>> {
+    let charged = sqlx::query!(
+        "select day, file_system, used_bytes from storage_readings
+        where project_id = $1 and day >= $2 and charged > 0",
+        project.0,
+        readings.keys().next().map(|it| it.0)
+    );
+    let lower = charged.fetch_all(&portal.db).await?.into_iter().filter_map(|before| {
+        let key = (before.day, before.file_system);
+        let is_lower = readings.get(&key)?.1.used_bytes < before.used_bytes;
+        is_lower.then(|| readings.remove(&key))?.map(|it| it.0)
+    });
+    Ok(lower.collect())
 }
 
 async fn store(

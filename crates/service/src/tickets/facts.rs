@@ -5,7 +5,7 @@ use purser_domain::calendar::moment;
 use purser_domain::duration::describe;
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::ticket::{FactGroup, NewTicket, TicketFacts};
-use purser_domain::{AllocationId, FailureId, Minutes, ReservationId, RunId, Unit};
+use purser_domain::{AllocationId, Denomination, FailureId, Minutes, ReservationId, RunId, Unit};
 
 use super::diagnosis;
 use crate::paging::Paging;
@@ -235,7 +235,11 @@ impl Known {
 fn balance(it: &allocations::Allocation) -> FactGroup {
     let figures =
         [("Credit", it.credit), ("Spent", it.debit), ("Held", it.held), ("Balance", it.balance)];
-    let figures = figures.map(|(name, figure)| (name, Some(amount(figure))));
+    let said = |figure| match it.denomination(Unit::Hours) {
+        Denomination::Time(_) => amount(figure),
+        gib => gib.short(figure),
+    };
+    let figures = figures.map(|(name, figure)| (name, Some(said(figure))));
     let facts = figures.into_iter().chain([("Ends", Some(moment(it.ends_at)))]);
     let title = format!("Allocation of {} for {}", it.project, it.resource.label());
     group(title, format!("/allocations/{}", it.id), facts)
@@ -251,5 +255,6 @@ fn group(
 }
 
 fn amount(amount: Minutes) -> String {
-    format!("{} ({})", Unit::Hours.short(amount), Unit::Minutes.short(amount))
+    let [hours, minutes] = [Unit::Hours, Unit::Minutes].map(|it| it.short(amount));
+    if hours == minutes { minutes } else { format!("{hours} ({minutes})") }
 }

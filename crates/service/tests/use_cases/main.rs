@@ -16,6 +16,8 @@ mod lab;
 mod members;
 mod model;
 mod notices;
+mod own_case;
+mod periods;
 mod prices;
 mod privacy;
 mod reporting;

@@ -132,6 +132,10 @@ impl Model {
         figures
     }
 
+    fn has_ended(&self, slot: usize) -> bool {
+        self.first_year_ended && slot.is_multiple_of(2)
+    }
+
     fn left_at_the_end(&self, slot: usize) -> i64 {
         let [credit, held, debit] = self.before_expiry(slot);
         if self.first_year_ended { (credit - held - debit).max(0) } else { 0 }
@@ -295,13 +299,15 @@ async fn apply(centre: &Centre, model: &mut Model, names: [&str; 3], operation: 
             model.funds[slot] = model.funds[slot].or(created.map(|id| (id, 500)));
         }
         Operation::Grant { slot, minutes } => {
-            let Some((id, funds)) = &mut model.funds[slot] else { return };
-            credit::grant(portal, admin, *id, &movement(minutes)).await.unwrap();
-            *funds += minutes;
+            let Some((id, funds)) = model.funds[slot] else { return };
+            let fits = !model.has_ended(slot) || minutes <= -model.balance(slot);
+            let done = credit::grant(portal, admin, id, &movement(minutes)).await;
+            assert_eq!(done.is_ok(), fits, "{operation:?}");
+            model.funds[slot] = Some((id, funds + if fits { minutes } else { 0 }));
         }
         Operation::Transfer { from, to, minutes } => {
             let (Some(giver), Some(taker)) = (model.funds[from], model.funds[to]) else { return };
-            let fits = minutes <= model.balance(from);
+            let fits = minutes <= model.balance(from) && !model.has_ended(to);
             let done =
                 credit::transfer(portal, admin, (giver.0, taker.0), &movement(minutes)).await;
             assert_eq!(done.is_ok(), fits, "{operation:?}");

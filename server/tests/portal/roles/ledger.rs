@@ -50,6 +50,8 @@ pub const ROUTES: &[Row] = &[
     ("POST /api/v1/allocations/{id}/withdrawals", CREDIT, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/transfers", r#"{"amount":1,"reason":"Test","to":2}"#, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/overdrafts", r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#, PROJECT_MANAGER),
+    ("PATCH /api/v1/overdrafts/{id}", CREDIT, PROJECT_MANAGER),
+    ("POST /overdrafts/{id}", MOVEMENT, PROJECT_MANAGER),
     ("POST /allocations/{id}/cancel", "_form=cancel", PROJECT_MANAGER),
     ("GET /outage-refund", "", MANAGER),
     ("POST /outage-refund", "_form=outage", MANAGER),
@@ -79,5 +81,11 @@ pub const ROUTES: &[Row] = &[
 
 #[sqlx::test(migrations = false)]
 async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
-    check(Site::new(db).await, ROUTES, fill_in).await;
+    let (site, overdraft) =
+        (Site::new(db).await, r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#);
+    assert!(
+        site.call("manager", "POST", "/api/v1/allocations/1/overdrafts", overdraft).await.status
+            < 300
+    );
+    check(site, ROUTES, fill_in).await;
 }

@@ -27,7 +27,7 @@ pub const ROUTES: &[Row] = &[
     ("POST /requests/{id}/withdraw", "_form=withdraw", AUTHOR),
     ("POST /decisions", "_form=several&requests=1:1", MANAGER),
     ("GET /categories", "", MANAGER),
-    ("POST /categories", "category=startup&opened=startup&cpu_cap=5", MANAGER),
+    ("POST /categories", "opened=startup&cpu_cap=5", MANAGER),
     ("POST /categories/rates", "cpu_hour=1&gpu_hour=1&gib_year=1&storage_gib=1", MANAGER),
 
     ("GET /api/v1/requests", "", SIGNED_IN),

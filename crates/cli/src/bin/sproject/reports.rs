@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
 use purser_cli::client::{CallError, Client};
 use purser_domain::scheduler::OpenHold;
-use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -75,7 +75,7 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
             ("Balance", "balance"),
         ]);
         let amounts = |it: &Allocation| [it.credit, -it.held, -it.debit, it.balance];
-        rows.extend(allocations.iter().map(|it| it.row(amounts(it).map(Cell::Amount))));
+        rows.extend(allocations.iter().map(|it| it.row(amounts(it).map(|amount| it.cell(amount)))));
     } else {
         columns.extend([("Start date", "starts_at"), ("End date", "ends_at")]);
         rows.extend(
@@ -86,6 +86,13 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
 }
 
 impl Allocation {
+    fn cell(&self, amount: Minutes) -> Cell {
+        Cell::Credit(
+            amount,
+            Denomination::of(self.resource, self.starts_at..self.ends_at, Unit::Hours),
+        )
+    }
+
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
         let identity = [
             Cell::Id(self.project_id.0.into()),
@@ -100,7 +107,8 @@ impl Allocation {
 
 /// The rows add up to the balance.
 fn transactions(allocation: &Allocation, usage: &Usage) -> Vec<Vec<Cell>> {
-    let row = |user, kind, amount| allocation.row([user, Cell::text(kind), Cell::Amount(amount)]);
+    let row =
+        |user, kind, amount| allocation.row([user, Cell::text(kind), allocation.cell(amount)]);
     let mut spent = Vec::new();
     for it in &usage.users {
         spent.push((Cell::text(&it.user), "debit", it.debit));
@@ -190,7 +198,6 @@ fn require_project(client: &Client, name: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use purser_domain::Unit;
     use serde_json::{from_value, json};
 
     use super::*;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use chrono::{DateTime, SecondsFormat, Utc};
 use comfy_table::{CellAlignment, TableComponent, presets};
-use purser_domain::{Minutes, Unit};
+use purser_domain::{Denomination, Minutes, Unit};
 use serde_json::{Map, Value};
 
 use crate::terminal;
@@ -20,6 +20,8 @@ pub enum Cell {
     Empty,
     Id(i64),
     Amount(Minutes),
+    /// With what it is shown in to a person who has not asked for minutes.
+    Credit(Minutes, Denomination),
     Time(DateTime<Utc>),
     Text(String),
 }
@@ -30,14 +32,16 @@ impl Cell {
     }
 
     fn is_number(&self) -> bool {
-        matches!(self, Self::Id(_) | Self::Amount(_))
+        matches!(self, Self::Id(_) | Self::Amount(_) | Self::Credit(..))
     }
 
     fn plain(&self, unit: Unit) -> String {
         match self {
             Self::Empty => String::new(),
             Self::Id(id) => id.to_string(),
-            Self::Amount(amount) => unit.value(*amount).to_string(),
+            Self::Amount(amount) | Self::Credit(amount, _) => {
+                Denomination::Time(unit).plain(*amount)
+            }
             Self::Time(time) => time.format("%Y-%m-%d %H:%M:%S%:z").to_string(),
             Self::Text(text) => terminal::one_line(text),
         }
@@ -52,7 +56,7 @@ impl Cell {
         match self {
             Self::Empty => Value::Null,
             Self::Id(id) => (*id).into(),
-            Self::Amount(amount) => unit.value(*amount).into(),
+            Self::Amount(_) | Self::Credit(..) => self.plain(unit).parse().unwrap_or_default(),
             Self::Time(time) => time.to_rfc3339_opts(SecondsFormat::Secs, true).into(),
             Self::Text(text) => text.as_str().into(),
         }
@@ -96,6 +100,9 @@ impl Table {
             // A dash keeps the columns in place for awk.
             let shown = |cell: &Cell| match cell {
                 Cell::Empty => "-".to_owned(),
+                Cell::Credit(amount, gib @ Denomination::Gib(_)) if unit == Unit::Hours => {
+                    gib.plain(*amount) + gib.symbol()
+                }
                 _ => cell.plain(unit),
             };
             table.add_row(row.iter().map(shown));
@@ -155,6 +162,17 @@ mod tests {
         ];
         let text = spending("李小龙").render(Format::Text, Unit::Hours).unwrap();
         assert_eq!(text, expected.join("\n"));
+    }
+
+    #[test]
+    fn a_minute_is_not_nothing_and_storage_is_in_gib() {
+        let storage = Cell::Credit(Minutes(720_000), Denomination::Gib(Minutes(1440)));
+        let rows = vec![vec![Cell::Amount(Minutes(-1)), storage]];
+        let table = Table { columns: vec![("A", "a"), ("B", "b")], rows };
+        let shown = |format| table.render(format, Unit::Hours).unwrap();
+        assert_eq!(shown(Format::Text).lines().last(), Some("-0.02 500GiB"));
+        let json: Value = serde_json::from_str(&shown(Format::Json)).unwrap();
+        assert_eq!(json, json!([{"a": -0.02, "b": 12_000}]));
     }
 
     #[test]

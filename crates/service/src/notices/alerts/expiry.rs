@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
 
-use super::{AT_A_TIME, Audience, amount, last_day, people};
+use super::{AT_A_TIME, Audience, credit, last_day, people};
 use crate::Result;
 use crate::notices::{Notice, Topic, tell};
 use crate::portal::Tx;
@@ -17,6 +17,7 @@ struct Ending {
     project_id: ProjectId,
     project: String,
     resource: Resource,
+    starts_at: DateTime<Utc>,
     ends_at: DateTime<Utc>,
     unspent: Minutes,
     /// Which of the warnings is due.
@@ -41,7 +42,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
                 -- Not a join, which would start from every project in each round.
                 and (select true from enforced_projects where project_id = a.project_id limit 1)
             limit $4 returning *)
-        select a.id, a.project_id, p.name as project, resource as "resource: _", a.ends_at,
+        select a.id, a.project_id, p.name as project, resource as "resource: _", a.starts_at, a.ends_at,
             greatest(credit - debit, 0) as "unspent!", days as "days!",
             exists (select from allocations next
                 where next.project_id = a.project_id and next.resource = a.resource
@@ -78,8 +79,10 @@ fn words(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (String, 
         }
         _ => format!("The allocations of {project} end in {days}"),
     };
-    let unspent =
-        together.iter().map(|it| format!("{} of {}", amount(it.unspent), super::noun(it.resource)));
+    let unspent = together.iter().map(|it| {
+        let unspent = credit(it.resource, it.starts_at..it.ends_at, it.unspent);
+        format!("{unspent} of {}", super::noun(it.resource))
+    });
     let next = match is_renewed {
         true => "The next period is already granted.",
         false => {

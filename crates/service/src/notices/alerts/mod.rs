@@ -7,7 +7,7 @@ mod running_out;
 mod spending;
 
 use chrono::{DateTime, Duration, NaiveDate, Utc};
-use purser_domain::{AllocationId, Minutes, ProjectId, Resource, Unit, UserId};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit, UserId};
 
 use crate::portal::Tx;
 use crate::{Portal, Result};
@@ -83,6 +83,14 @@ fn amount(amount: Minutes) -> String {
     match amount.hours() {
         ..10 => amount.to_string(),
         _ => format!("{} hours", Unit::Hours.figure(amount)),
+    }
+}
+
+/// The same of an allocation, whose storage is in GiB.
+fn credit(of: Resource, period: std::ops::Range<DateTime<Utc>>, it: Minutes) -> String {
+    match Denomination::of(of, period, Unit::Hours) {
+        Denomination::Time(_) => amount(it),
+        gib => gib.short(it),
     }
 }
 

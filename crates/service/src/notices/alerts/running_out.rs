@@ -4,7 +4,7 @@ use chrono::{Duration, NaiveDate};
 use purser_domain::AllocationId;
 use purser_domain::forecast::Forecast;
 
-use super::{AT_A_TIME, Audience, amount, date, last_day, noun, people, with_news};
+use super::{AT_A_TIME, Audience, credit, date, last_day, noun, people, with_news};
 use crate::notices::{Notice, Topic, tell};
 use crate::portal::Tx;
 use crate::reports::allocations::{self, Allocation};
@@ -57,7 +57,8 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
 
 fn words(it: &Allocation, on: NaiveDate) -> (String, String) {
     let (project, resource, on) = (&it.project, noun(it.resource), date(on));
-    let (left, end) = (amount(it.credit - it.debit), last_day(it.ends_at));
+    let left = credit(it.resource, it.starts_at..it.ends_at, it.credit - it.debit);
+    let end = last_day(it.ends_at);
     (
         format!("{project} is on course to run out of {resource} credit on {on}"),
         format!(

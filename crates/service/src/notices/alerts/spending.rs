@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
 
-use super::{Audience, amount, last_day, people, with_news};
+use super::{Audience, last_day, people, with_news};
 use crate::Result;
 use crate::bulk::column;
 use crate::notices::{Notice, Topic, tell};
@@ -15,6 +15,7 @@ struct Moved {
     project_id: ProjectId,
     project: String,
     resource: Resource,
+    starts_at: DateTime<Utc>,
     ends_at: DateTime<Utc>,
     credit: Minutes,
     debit: Minutes,
@@ -27,7 +28,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         Moved,
         r#"select a.id as "id!", project_id as "project_id!", resource as "resource!: _",
             (select name from projects where id = project_id) as "project!",
-            ends_at as "ends_at!", credit as "credit!", debit as "debit!", percent as "percent!",
+            starts_at as "starts_at!", ends_at as "ends_at!",
+            credit as "credit!", debit as "debit!", percent as "percent!",
             percent > coalesce(spent_percent, 0) as "has_risen!"
         from allocations a left join allocation_watch w on w.allocation_id = a.id,
             lateral (select case when debit = 0 then 0 when debit >= credit then 100
@@ -68,6 +70,7 @@ impl Moved {
     fn words(&self) -> (String, String) {
         let Self { project, percent, .. } = self;
         let resource = super::noun(self.resource);
+        let amount = |it| super::credit(self.resource, self.starts_at..self.ends_at, it);
         let outlook = match self.credit - self.debit {
             left if left > Minutes::ZERO => format!("That leaves {}", amount(left)),
             _ => "Nothing is left".to_owned(),

@@ -54,6 +54,12 @@ impl Maintenance {
         self.starts_at..self.ends_at
     }
 
+    /// Whether both close some of the same partitions.
+    pub fn meets(&self, other: &Self) -> bool {
+        let partitions = self.partition.as_ref().zip(other.partition.as_ref());
+        self.cluster == other.cluster && partitions.is_none_or(|(own, other)| own == other)
+    }
+
     /// `gpu on demo`
     pub fn place(&self) -> String {
         place(&self.cluster, self.partition.as_deref())

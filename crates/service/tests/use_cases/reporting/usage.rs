@@ -6,6 +6,7 @@ use purser_service::ledger::allocate::{Cutover, NewAllocation};
 use purser_service::ledger::refund;
 use purser_service::reporting::usage::{self, Grouping};
 use purser_service::reporting::{self, benchmarks, utilization, waits};
+use purser_service::reports::statement::statement;
 use serde_json::json;
 use sqlx::PgPool;
 
@@ -178,4 +179,30 @@ async fn months_that_are_over_read_the_same_from_their_digests_and_follow_a_late
     );
     let found = purser_service::ledger::audit::audit(portal, admin).await.unwrap().differences;
     assert_eq!(found, ["the month of 2030-02-01: the reports' digest is not that of its days"]);
+}
+
+#[sqlx::test(migrations = false)]
+async fn refunds_shown_apart_tie_each_month_to_its_statement(db: PgPool) {
+    let centre = centre_with_usage(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    let astro = centre.allocation(purser_domain::AllocationId(1)).await;
+    let report = async |it| usage::report(portal, admin, &asking(it)).await.unwrap();
+    for (from, to, apart) in [
+        ("2030-01-01", "2030-01-31", [100, 0]),
+        ("2030-04-01", "2030-04-30", [0, 100]),
+        ("2030-01-01", "2030-04-30", [0, 0]),
+    ] {
+        let question = json!({"project": "astro", "from": from, "to": to});
+        let it = report(question.clone()).await;
+        let (later, earlier) = (it.refunds.later_refunds, it.refunds.refunds_of_earlier_jobs);
+        assert_eq!(([later.0, earlier.0], it.groups[0].refunds), (apart, it.refunds), "{question}");
+        let lines = statement(portal, admin, &astro, asking(question)).await.unwrap().lines;
+        let debit = lines.iter().filter(|it| it.kind.is_debit()).map(|it| -it.amount).sum();
+        assert_eq!(it.amount + later - earlier, debit);
+    }
+    for by in Grouping::ALL {
+        let it = report(json!({"by": by, "to": if *by == Grouping::Month { "2030-04-30" } else { "2030-02-28" }})).await;
+        assert_eq!(it.groups[0].refunds.later_refunds, Minutes(100), "{by}");
+    }
+    centre.finish().await;
 }

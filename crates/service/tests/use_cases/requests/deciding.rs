@@ -51,10 +51,10 @@ async fn of_simultaneous_decisions_exactly_one_counts(db: PgPool) {
 async fn nobody_decides_their_own_request_under_any_name(db: PgPool) {
     let office = Office::new(db).await;
     let (portal, whole) = (&office.centre.portal, &Approval::default());
+    let root = office.centre.person("boss", &[Role::Admin]).await;
     let own = office.ask_as(&office.max, Supplement, more(office.astro, 60)).await.unwrap();
     assert_eq!(code(office.approve(own).await), "forbidden");
 
-    let root = office.centre.person("boss", &[Role::Admin]).await;
     let as_user = async |name| run_as(portal, &root, name, "test", true).await.unwrap();
     let ghosted =
         office.ask_as(&as_user("ada").await, Supplement, more(office.astro, 60)).await.unwrap();
@@ -203,5 +203,20 @@ async fn an_approved_supplement_adds_all_of_itself_to_what_is_promised(db: PgPoo
     assert_eq!(before, Minutes(6000 * 265 / 365));
     office.approve(id).await.unwrap();
     assert_eq!(promised().await, before + Minutes(600));
+    office.centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn an_admin_is_asked_only_where_no_manager_may_decide(db: PgPool) {
+    let office = Office::new(db).await;
+    let Office { centre, max, .. } = &office;
+    centre.person("boss", &[Role::Admin]).await;
+    office.supplement(60).await;
+    projects::add_member(&centre.portal, max, "astro", "max", false).await.unwrap();
+    let id = office.supplement(60).await;
+    assert!(!office.request(id).await.is_decidable);
+    let asked = "select name from notices n join users u on u.id = user_id where topic = 'request' order by n.id";
+    let asked: Vec<String> = sqlx::query_scalar(asked).fetch_all(&centre.db).await.unwrap();
+    assert_eq!(asked, ["max", "boss"]);
     office.centre.finish().await;
 }

@@ -301,3 +301,25 @@ async fn the_feed_has_ones_own_blocks_until_its_address_is_replaced(db: PgPool) 
     assert_eq!(code(feed::of_secret(&scene.portal, &first).await), "not_found");
     scene.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_manager_in_the_project_neither_approves_nor_frees_nor_refunds_its_reservation(
+    db: PgPool,
+) {
+    use reservations::cancel::{self, Cancellation, Refund};
+    let scene = Scene::new(db).await;
+    let (portal, ada) = (&scene.portal, scene.person("ada", &[Role::Manager]).await);
+    let id = scene.ask(&wish(2, 110)).await.unwrap();
+    assert!(!read::get(portal, &ada, id).await.unwrap().is_decidable);
+    assert_eq!(code(decide::approve(portal, &ada, id, &Decision::default()).await), "forbidden");
+    scene.approve(id).await.unwrap();
+    let for_free =
+        Cancellation { reason: Some("Not needed".to_owned()), ..Cancellation::default() };
+    assert_eq!(code(cancel::cancel(portal, &ada, id, &for_free).await), "forbidden");
+    scene.grant(2, "n[1-2]").await;
+    scene.pass_until(day(111)).await;
+    let back = Refund { amount: 1.into(), reason: "Unused".to_owned(), revision: None };
+    assert_eq!(code(cancel::refund(portal, &ada, id, &back).await), "forbidden");
+    cancel::refund(portal, &scene.manager, id, &back).await.unwrap();
+    scene.finish().await;
+}

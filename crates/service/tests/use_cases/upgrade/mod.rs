@@ -1,5 +1,6 @@
 //! What a release stored opens whole.
 
+mod credit;
 mod refusal_labels;
 mod spellings;
 

@@ -1,0 +1,90 @@
+//! A manager allows, lowers and withdraws overdrafts.
+
+use axum::response::Response;
+use chrono::Duration;
+use leptos::prelude::*;
+use purser_domain::{Minutes, midnight};
+use purser_service::ledger::overdraft::{self, Lowering, Overdraft};
+use purser_service::ledger::rehearse;
+use purser_service::reports::allocations::{self, Allocation};
+use purser_service::{Power, Result};
+
+use super::credit::{managed, movement};
+use super::{address, name};
+use crate::ui::control::Kind;
+use crate::ui::form::{Field, Form};
+use crate::ui::layout::Card;
+use crate::ui::words;
+use crate::web::Visit;
+
+/// One for each that is in force.
+pub(super) fn cards(allocation: &Allocation) -> AnyView {
+    let card = |Overdraft { id, amount, until, reason }| {
+        view! {
+            <Card title=format!("Overdraft of {amount}")>
+                <p class="as-typed">{reason}</p>
+                <Form id=format!("overdraft-{id}") action=format!("/overdrafts/{id}") submit="Lower it" also=vec![("withdraw", "Withdraw it")]>
+                    <div class="row">
+                        <Field name="amount" label="Hours" kind=Kind::Number default=words::typed_hours(amount) />
+                        <Field name="until" label="Last day" kind=Kind::Date default=words::last_day(until).to_string() />
+                    </div>
+                    <Field name="reason" label="Reason" hint="Jobs that have started go on" />
+                </Form>
+            </Card>
+        }
+    };
+    allocation.overdrafts.iter().cloned().map(card).collect_view().into_any()
+}
+
+pub async fn allow(visit: Visit) -> Result<Response> {
+    let (portal, actor) = visit.parts()?;
+    let (allocation, measure) = managed(&visit).await?;
+    let mut fields = visit.fields();
+    let last = fields.date("until", "Enter the last day of the overdraft");
+    let overdraft = movement(&visit, fields, measure)?;
+    let (amount, until) = (measure.said(overdraft.amount), midnight(last) + Duration::days(1));
+    let mut others = allocation.overdrafts.clone();
+    // Or else the second half of a double click would get a new review.
+    others.retain(|it| {
+        (it.amount, it.until, &it.reason) != (overdraft.amount, until, &overdraft.reason)
+    });
+    let beside = match others.iter().map(|it| it.amount).sum() {
+        Minutes::ZERO => String::new(),
+        sum => format!(" That adds to the overdraft of {} that it has.", measure.said(sum)),
+    };
+    let (name, day) = (name(&allocation), words::date(last));
+    let effect = format!("Jobs may take {name} {amount} further below zero until {day}.{beside}");
+    let rehearsal = rehearse::overdraft(portal, actor, allocation.id, until, &overdraft);
+    if let Some(review) = visit.review_after(rehearsal, effect, format!("Allow {amount}")).await? {
+        return Ok(review);
+    }
+    overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
+    visit.done(&address(&allocation), "The overdraft is in force.").await
+}
+
+pub async fn lower(visit: Visit) -> Result<Response> {
+    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
+    let of = allocations::get(portal, actor, overdraft::allocation_of(portal, id).await?).await?;
+    actor.require(Power::MoveCredit)?;
+    let shown_end = of.overdrafts.iter().find(|it| it.id == id).map(|it| words::last_day(it.until));
+    let mut fields = visit.fields();
+    let (amount, until) = match visit.value("action") {
+        Some("withdraw") => (Minutes::ZERO, None),
+        _ => (fields.hours("amount"), fields.optional_end("until")),
+    };
+    let until = until.filter(|it| Some(words::last_day(*it)) != shown_end);
+    let to =
+        Lowering { amount: Some(amount), until, reason: fields.text("reason", "Enter a reason") };
+    fields.finish()?;
+    overdraft::lower(portal, actor, id, &to).await?;
+    let left = allocations::get(portal, actor, of.id).await?.overdrafts;
+    let notice =
+        left.iter().find(|it| it.id == id).map_or("The overdraft is withdrawn.".into(), |it| {
+            format!(
+                "The overdraft is {} until {}.",
+                it.amount,
+                words::date(words::last_day(it.until))
+            )
+        });
+    visit.done(&address(&of), notice).await
+}
