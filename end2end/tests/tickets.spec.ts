@@ -8,7 +8,7 @@ import { createTransport } from "nodemailer";
 import { SMTPServer } from "smtp-server";
 import { Inbox, switchMailOn } from "../support/mail";
 import { binary, Portal } from "../support/portal";
-import { awake, button, expect, link, signInAs, table, test } from "../support/test";
+import { awake, button, expect, link, look, signInAs, table, test } from "../support/test";
 import { follow, open, tour } from "../support/tour";
 
 const PASSWORD = "correct horse battery";
@@ -235,4 +235,45 @@ test("sproject ticket shows what it has gathered, and sends no secret", ({ demo 
     for (const part of [`Job ${label}`, "gcc/13", "srun ./model", "Disk quota exceeded", "disk-quota", "input.nml"]) expect(it).toContain(part);
     for (const secret of ["hunter2", env.PURSER_TOKEN]) expect(it).not.toContain(secret);
   }
+});
+
+test("a consultant undoes a merge, removes a reader, and hears that no mail went", async ({ page, demo }) => {
+  const post = async (role: "member" | "lead" | "helpdesk", path: string, body: string) => {
+    const headers = { authorization: `Bearer ${demo.identity(role).token}` };
+    const reply = await fetch(`${demo.url}/api/v1${path}`, { method: "POST", headers, body });
+    return (await reply.json()) as { id: number; ticket: number };
+  };
+  const own = await post("member", "/tickets", JSON.stringify({ subject: "Apples", body: "Red", shared: true, project: "climate" }));
+  const { ticket } = await post("helpdesk", "/desk/mail", "From: kim@far.test\nSubject: Pears\n\nGreen");
+  const merge = async () => {
+    await page.goto(`${demo.url}/tickets/${own.id}`);
+    await page.getByText("Merge into another").click();
+    await page.getByLabel("Number of the ticket that stays").fill(String(ticket));
+    await button(page, "Review the merge").click();
+    await expect(page.getByRole("group", { name: "Review" })).toContainText("kim@far.test, the members of climate");
+    await button(page, `Merge into ticket ${ticket}`).click();
+  };
+  await signInAs(page, demo, "helpdesk");
+  await merge();
+  await page.getByText("Undo the last merge").click();
+  await button(page, `Part ticket ${own.id} from this one`).click();
+  await page.getByText("Remove a reader").click();
+  await page.getByText("Split", { exact: true }).click();
+  await look(page, "ticket-unmerge");
+  await button(page, "Undo the merge").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Apples");
+
+  await page.goto(`${demo.url}/tickets/${ticket}`);
+  await button(page, "Close as spam").click();
+  await button(page, "Not spam").click();
+  await page.getByLabel("Reply", { exact: true }).fill("Which job?");
+  await button(page, "Send and wait for the user").click();
+  await expect(page.getByRole("status")).toContainText("No mail went, because mail is switched off. kim@far.test has no account");
+  await look(page, "ticket-not-mailed");
+
+  await merge();
+  await page.getByText("Remove a reader").click();
+  await page.getByLabel("Reader", { exact: true }).selectOption("kim@far.test");
+  await button(page, "Take them off the ticket").click();
+  await expect(page.getByRole("status")).toContainText("kim@far.test is taken off the ticket.");
 });

@@ -9,6 +9,7 @@ use purser_service::accounts::links::{self, VALID_DAYS};
 use purser_service::accounts::people::{self, Person, PersonChange};
 use purser_service::accounts::{passwords, policy, tokens, totp};
 use purser_service::privacy::pseudonyms;
+use purser_service::tickets::leaving;
 use purser_service::{Power, Result};
 
 use super::account::way_in;
@@ -164,8 +165,21 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         funder: text("funder"),
         retired: None,
     };
+    actor.require(Power::Administer)?;
+    let assigned = leaving::assigned(portal, actor, &name).await?;
     people::change(portal, actor, &name, &change).await?;
-    visit.done(&link::person(&name), format!("{name} is saved.")).await
+    let tickets = freed_tickets(assigned - leaving::assigned(portal, actor, &name).await?);
+    visit.done(&link::person(&name), format!("{name} is saved.{tickets}")).await
+}
+
+fn freed_tickets(count: i64) -> String {
+    match count {
+        ..=0 => String::new(),
+        _ => format!(
+            " That leaves {} of theirs unassigned, and the help desk is told.",
+            counted(count, "ticket")
+        ),
+    }
 }
 
 pub async fn set_status(visit: Visit) -> Result<Response> {
@@ -177,8 +191,9 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
             0 => String::new(),
             count => format!(", and revokes {} for good", counted(count as i64, "token")),
         };
+        let tickets = freed_tickets(leaving::assigned(portal, actor, &name).await?);
         let effect = format!(
-            "This signs {name} out everywhere{tokens}. It does not stop their jobs in Slurm."
+            "This signs {name} out everywhere{tokens}.{tickets} It does not stop their jobs in Slurm."
         );
         if let Some(review) = visit.review(effect, format!("Disable {name}")).await? {
             return Ok(review);

@@ -4,9 +4,11 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::why::Cause;
 use purser_service::tickets::articles::{self, ArticleText};
+use purser_service::tickets::turns::Turn;
 use purser_service::{Power, Result};
 
-use super::{markdown, parts};
+use super::markdown::Renderer;
+use super::parts;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, folded};
 use crate::ui::layout::{Heading, anchor, button};
@@ -33,17 +35,20 @@ pub async fn list(visit: Visit) -> Result<Response> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let article = articles::get(portal, actor, visit.parameter()?).await?;
-    let (text, about) = (&article.text, format!("Updated {}", words::day_of(article.updated_at)));
-    Ok(visit.page(&text.title, Section::Tickets, || {
-        let edit = actor.can(Power::Advise).then(|| {
+    let (turn, may_edit) = (Turn::take(actor, "page").await?, actor.can(Power::Advise));
+    let page = visit.page_aside(turn, (article.text.title.clone(), Section::Tickets), move || {
+        let (text, about) = (&article.text, format!("Updated {}", words::day_of(article.updated_at)));
+        let body = Renderer::default().markdown(&text.body);
+        let edit = may_edit.then(|| {
             let form = form(format!("/articles/{}", article.id), "Save the article", vec![("delete", "Delete it")], text.clone());
             folded("article", "Edit", form)
         });
         view! {
             <Heading title=text.title.clone() parent=anchor("/articles", "Articles") about>{button("/tickets/new", "Ask for help")}</Heading>
-            <div class="card article">{markdown::view(&text.body)}{edit}</div>
+            <div class="card article">{body}{edit}</div>
         }
-    }))
+    });
+    page.await
 }
 
 pub async fn new(visit: Visit) -> Result<Response> {

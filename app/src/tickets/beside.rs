@@ -78,7 +78,7 @@ pub async fn refund(visit: Visit) -> Result<Response> {
         .ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
     let remark = expiry_remark(&visit, &job).await?;
     let effect = format!(
-        "{} gets back {} for job {}, and the requester is told.{remark}",
+        "{} gets back {} for job {}, and the ticket records it.{remark}",
         job.project, refund.amount, job.label
     );
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);

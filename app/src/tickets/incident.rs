@@ -6,7 +6,7 @@ use purser_domain::amount::counted;
 use purser_domain::ticket::TicketState;
 use purser_service::Result;
 use purser_service::tickets::conversation::{self, NewMessage};
-use purser_service::tickets::{incidents, queue};
+use purser_service::tickets::{delivery, incidents, queue};
 
 use super::parts;
 use crate::ui::control::Kind;
@@ -56,5 +56,7 @@ pub async fn answer(visit: Visit) -> Result<Response> {
     let ids = parts::ids_in(&fields, "ids");
     fields.finish()?;
     conversation::reply_to_all(portal, actor, &ids, &new).await?;
-    visit.done("/tickets", format!("Answered {}.", counted(ids.len() as i64, "ticket"))).await
+    let mut notice = format!("Answered {}.", counted(ids.len() as i64, "ticket"));
+    notice.extend(delivery::not_mailed(portal, actor, &ids).await?.map(|why| format!(" {why}")));
+    visit.done("/tickets", notice).await
 }

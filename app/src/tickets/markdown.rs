@@ -7,6 +7,10 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStr
 
 /// Cleaning takes time by the square of the depth.
 const MAX_DEPTH: usize = 40;
+const MAX_CELLS: usize = 10_000;
+/// In bytes beyond those of the text. Cleaning takes a hundred times as much memory.
+const MARKUP_OF_A_TEXT: usize = 256 * 1024;
+const MARKUP_OF_A_PAGE: usize = 1024 * 1024;
 
 static CLEANER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
     let mut cleaner = ammonia::Builder::default();
@@ -17,16 +21,56 @@ static CLEANER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
     cleaner
 });
 
-pub fn view(text: &str) -> AnyView {
-    match to_html(text) {
-        Some(html) => view! { <div class="prose" inner_html=html></div> }.into_any(),
-        None => view! { <pre>{text.to_owned()}</pre> }.into_any(),
+/// Renders the texts of one page. What would take too much markup is shown as plain text.
+pub struct Renderer {
+    room: usize,
+}
+
+impl Default for Renderer {
+    fn default() -> Self {
+        Self { room: MARKUP_OF_A_PAGE }
     }
 }
 
-/// A mail's text as it is, with its web addresses as links.
-pub fn plain(text: &str) -> AnyView {
-    view! { <p class="mailed" inner_html=cleaned(linked(text))></p> }.into_any()
+impl Renderer {
+    pub fn markdown(&mut self, text: &str) -> AnyView {
+        match self.html(text, parsed) {
+            Some(html) => view! { <div class="prose" inner_html=html></div> }.into_any(),
+            None => view! { <div class="prose"><pre>{text.to_owned()}</pre></div> }.into_any(),
+        }
+    }
+
+    /// A mail's text as it is, with its web addresses as links.
+    pub fn mailed(&mut self, text: &str) -> AnyView {
+        match self.html(text, |it| Some(linked(it))) {
+            Some(html) => view! { <p class="mailed" inner_html=html></p> }.into_any(),
+            None => view! { <p class="mailed">{text.to_owned()}</p> }.into_any(),
+        }
+    }
+
+    fn html(&mut self, text: &str, read: fn(&str) -> Option<Vec<Event<'_>>>) -> Option<String> {
+        let allowed = Some(self.room.min(MARKUP_OF_A_TEXT)).filter(|it| *it > 0)?;
+        let (text, mut raw) = (text.replace("\r\n", "\n").replace('\r', "\n"), String::new());
+        html::push_html(&mut raw, read(&text)?.into_iter());
+        let markup = raw.len().saturating_sub(text.len());
+        self.room -= markup.min(allowed);
+        (markup <= allowed).then(|| CLEANER.clean(&raw).to_string())
+    }
+}
+
+/// At most. The parser fills each short row of a table, before it gives anything back.
+fn cells_in(text: &str) -> usize {
+    let (mut cells, mut columns) = (0, 0);
+    for line in text.lines() {
+        if line.trim_matches([' ', '\t']).is_empty() {
+            columns = 0;
+        } else if line.contains('|') && line.contains('-') && !line.contains(char::is_alphanumeric)
+        {
+            columns = columns.max(line.split('|').filter(|it| it.contains('-')).count());
+        }
+        cells += columns;
+    }
+    cells
 }
 
 fn linked(mut text: &str) -> Vec<Event<'static>> {
@@ -51,13 +95,11 @@ fn linked(mut text: &str) -> Vec<Event<'static>> {
     events
 }
 
-fn cleaned(events: Vec<Event>) -> String {
-    let mut raw = String::new();
-    html::push_html(&mut raw, events.into_iter());
-    CLEANER.clean(&raw).to_string()
-}
-
-fn to_html(text: &str) -> Option<String> {
+fn parsed(text: &str) -> Option<Vec<Event<'_>>> {
+    // A cell that is written takes a character.
+    if cells_in(text) > MAX_CELLS.min(text.len()) {
+        return None;
+    }
     // For each open tag, whether it is code or a link.
     let (mut events, mut open) = (Vec::new(), Vec::new());
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
@@ -93,12 +135,44 @@ fn to_html(text: &str) -> Option<String> {
             other => events.push(other),
         }
     }
-    Some(cleaned(events))
+    Some(events)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn to_html(text: &str) -> Option<String> {
+        Renderer::default().html(text, parsed)
+    }
+
+    fn table(columns: usize, row: &str, rows: usize) -> String {
+        format!("{}|\n{}|\n{}\n", "|a".repeat(columns), "|-".repeat(columns), row.repeat(rows))
+    }
+
+    #[test]
+    fn a_table_with_too_many_cells_is_not_parsed() {
+        assert_eq!(to_html(&table(3, "|a|b|c|\n", 2000)).unwrap().matches("<td>").count(), 6000);
+        assert_eq!(to_html(&table(3, "x\n", 2)).unwrap().matches("<td>").count(), 6);
+        let quoted = String::from_iter(table(90, "x\n", 90).lines().map(|it| format!("> {it}\n")));
+        for text in [
+            table(1000, "x\n", 22_000),
+            table(362, "x\n", 720).repeat(17),
+            table(90, "x\r", 90),
+            quoted,
+        ] {
+            assert_eq!(to_html(&text), None, "{}", text.len());
+        }
+    }
+
+    #[test]
+    fn the_markup_of_a_text_and_of_a_page_is_bounded() {
+        let repeated = format!("[a]: https://a.test/{}\n\n{}", "&".repeat(300), "[a] ".repeat(300));
+        assert_eq!(to_html(&repeated), None);
+        let (mut page, list) = (Renderer::default(), "- *a*\n".repeat(8000));
+        let rendered = (0..40).filter_map(|_| page.html(&list, parsed));
+        assert!((1..2 * MARKUP_OF_A_PAGE).contains(&rendered.map(|it| it.len()).sum::<usize>()));
+    }
 
     #[test]
     fn code_is_kept_and_nothing_runs_or_loads() {

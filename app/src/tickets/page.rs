@@ -4,6 +4,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::notices::inbox;
+use purser_service::tickets::turns::Turn;
 use purser_service::tickets::{context, incidents, read, triage};
 
 use super::reply::Composer;
@@ -15,6 +16,7 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let asked: i64 = visit.parameter()?;
+    let turn = Turn::take(actor, "page").await?;
     let ticket = read::get(portal, actor, asked).await?;
     let it = &ticket.summary;
     if it.id != asked {
@@ -31,7 +33,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .into_iter()
             .find(|found| found.tickets.contains(&it.id));
     }
-    Ok(visit.page(&it.subject, Section::Tickets, || {
+    let (head, before) =
+        ((it.subject.clone(), Section::Tickets), visit.fields().optional_count("before"));
+    let page = visit.page_aside(turn, head, move || {
+        let it = &ticket.summary;
         let about = format!(
             "Ticket {} · {} · opened {}",
             it.id,
@@ -52,7 +57,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             )
         });
         let state = parts::state_badge(it);
-        let thread = thread::view(&ticket, composer.stopped_at());
+        let thread = thread::view(&ticket, before, composer.stopped_at());
         let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
         let (status, readers) =
             (super::triage::status(&ticket, &consultants), super::triage::readers(&ticket));
@@ -66,5 +71,6 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <div>{status}{readers}{beside}</div>
             </div>
         }
-    }))
+    });
+    page.await
 }

@@ -1,15 +1,17 @@
-//! Merging a ticket into another, and splitting it.
+//! Merging a ticket into another, undoing that, splitting it, and taking a reader off it.
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_service::tickets::merges::{self, TicketMerge};
 use purser_service::tickets::queue::number_in;
 use purser_service::tickets::read::{self, TicketRecord};
-use purser_service::tickets::regroup::{self, TicketMerge, TicketSplit};
+use purser_service::tickets::splits::{self, TicketSplit};
+use purser_service::tickets::triage::{self, TicketChange};
 use purser_service::{Error, Result};
 
 use super::parts;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, folded};
+use crate::ui::form::{Checkboxes, Field, Form, folded, select};
 use crate::web::Visit;
 
 pub fn forms(ticket: &TicketRecord) -> AnyView {
@@ -29,11 +31,35 @@ pub fn forms(ticket: &TicketRecord) -> AnyView {
             <Form id="split" action=format!("{here}/split") submit="Split them off">
                 <Checkboxes name="messages" legend="Messages to move" options />
                 <Field name="subject" label="Subject of the new ticket" />
+                <Field name="requester" label="Its requester (optional)" kind=Kind::Name hint="A user name. Without one, it belongs to those who wrote the messages" />
             </Form>
         };
         folded("split", "Split", form)
     });
-    view! { <div>{folded("merge", "Merge into another", merge)}{split}</div> }.into_any()
+    let unmerge = ticket.last_merged.map(|old| {
+        let (action, submit) = (
+            format!("{}/unmerge", parts::address(old)),
+            format!("Part ticket {old} from this one"),
+        );
+        folded("unmerge", "Undo the last merge", view! { <Form id="unmerge" action submit /> })
+    });
+    view! { <div>{folded("merge", "Merge into another", merge)}{unmerge}{split}</div> }.into_any()
+}
+
+/// Offers everyone but the only one who asked.
+pub fn removal(ticket: &TicketRecord) -> Option<AnyView> {
+    let askers = ticket.askers.iter().filter(|_| ticket.askers.len() > 1);
+    let names = Vec::from_iter(askers.chain(&ticket.copies).map(|it| (it, it)));
+    (ticket.summary.triage.is_some() && !names.is_empty()).then(|| {
+        let (action, kind) =
+            (format!("{}/readers/remove", parts::address(ticket.summary.id)), select(names));
+        let form = view! {
+            <Form id="removal" action submit="Take them off the ticket">
+                <Field name="remove_reader" label="Reader" kind hint="What they wrote stays here" />
+            </Form>
+        };
+        folded("removal", "Remove a reader", form)
+    })
 }
 
 pub async fn merge(visit: Visit) -> Result<Response> {
@@ -54,26 +80,17 @@ pub async fn merge(visit: Visit) -> Result<Response> {
         }
         kept => kept?,
     };
-    let mut readers = [&old.askers[..], &old.copies, &kept.askers, &kept.copies].concat();
-    readers.extend(
-        kept.summary
-            .project
-            .as_ref()
-            .filter(|_| kept.shared)
-            .map(|it| format!("the members of {it}")),
-    );
-    readers.sort_unstable();
-    readers.dedup();
     let (id, into) = (old.summary.id, kept.summary.id);
+    let readers = merges::readers_after(portal, actor, id, into).await?;
     let effect = format!(
-        "All of this ticket moves to ticket {into}, \"{}\". Both conversations, without the internal notes, will be read by {}.",
+        "All of this ticket moves to ticket {into}, \"{}\". Both conversations, without the internal notes, will be read by {}. The merge can be undone.",
         kept.summary.subject,
         readers.join(", ")
     );
     if let Some(review) = visit.review(effect, format!("Merge into ticket {into}")).await? {
         return Ok(review);
     }
-    regroup::merge(portal, actor, id, &TicketMerge { into, join_readers: true }).await?;
+    merges::merge(portal, actor, id, &TicketMerge { into, join_readers: true }).await?;
     visit.done(&parts::address(into), format!("Ticket {id} is merged into this one.")).await
 }
 
@@ -81,7 +98,40 @@ pub async fn split(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let (id, subject): (i64, _) =
         (visit.parameter()?, visit.value("subject").unwrap_or_default().to_owned());
-    let split = TicketSplit { subject, messages: parts::ids_in(&visit.fields(), "messages") };
-    let new = regroup::split(portal, actor, id, &split).await?;
-    visit.done(&parts::address(new), format!("This ticket is split from ticket {id}.")).await
+    let (messages, requester) =
+        (parts::ids_in(&visit.fields(), "messages"), visit.value("requester").map(str::to_owned));
+    let new =
+        splits::split(portal, actor, id, &TicketSplit { subject, messages, requester }).await?;
+    let notice = format!("This ticket is split from ticket {id}, which keeps its readers.");
+    visit.done(&parts::address(new), notice).await
+}
+
+pub async fn unmerge(visit: Visit) -> Result<Response> {
+    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
+    let kept = read::get(portal, actor, id).await?.summary;
+    kept.triage.ok_or(Error::Forbidden("Only the help desk or a manager can undo a merge."))?;
+    let effect = format!(
+        "Ticket {id} gets back its messages, and what its own people have written since. Each ticket is then read by those who read it before the merge. The desk's later replies stay in ticket {}.",
+        kept.id
+    );
+    if let Some(review) = visit.review(effect, "Undo the merge".to_owned()).await? {
+        return Ok(review);
+    }
+    merges::undo(portal, actor, id).await?;
+    visit
+        .done(&parts::address(id), format!("This ticket is apart from ticket {} again.", kept.id))
+        .await
+}
+
+pub async fn remove_reader(visit: Visit) -> Result<Response> {
+    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
+    let name = visit.value("remove_reader").unwrap_or_default();
+    let change = TicketChange { remove_reader: Some(name.to_owned()), ..TicketChange::default() };
+    triage::change(portal, actor, id, &change).await?;
+    let ticket = read::get(portal, actor, id).await?;
+    let mut notice = format!("{name} is taken off the ticket.");
+    let project = ticket.summary.project.filter(|_| ticket.shared);
+    notice
+        .extend(project.map(|it| format!(" All members of {it} still read it, as it is shared.")));
+    visit.done(&parts::address(id), notice).await
 }

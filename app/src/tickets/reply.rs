@@ -6,6 +6,7 @@ use purser_domain::ticket::TicketState;
 use purser_service::Result;
 use purser_service::tickets::canned::{self, CannedReply};
 use purser_service::tickets::conversation::{self, NewMessage};
+use purser_service::tickets::delivery;
 use purser_service::tickets::read::TicketRecord;
 
 use super::drafts::KeptDrafts;
@@ -111,10 +112,12 @@ pub async fn send(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     conversation::reply(portal, actor, id, &new).await?;
-    visit
-        .done(
-            &parts::address(id),
-            if new.internal { "The note is added." } else { "Your reply is sent." },
-        )
-        .await
+    if new.internal {
+        return visit.done(&parts::address(id), "The note is added.").await;
+    }
+    let notice = match delivery::not_mailed(portal, actor, &[id]).await? {
+        Some(why) => format!("Your reply is saved. {why}"),
+        None => "Your reply is sent.".to_owned(),
+    };
+    visit.done(&parts::address(id), notice).await
 }

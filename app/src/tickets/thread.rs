@@ -7,22 +7,38 @@ use purser_domain::why::Explanation;
 use purser_service::tickets::files::{Attachment, is_picture};
 use purser_service::tickets::read::{TicketMessage, TicketRecord};
 
-use super::markdown;
+use super::markdown::Renderer;
 use crate::ui::layout::{self, Tone, anchor, badge};
 use crate::ui::words;
 
-/// Messages after `new_after` are marked.
-pub fn view(ticket: &TicketRecord, new_after: Option<i64>) -> AnyView {
+/// The text on one page. Earlier messages are on the next.
+const PAGE_BYTES: usize = 2 << 20;
+
+/// The newest that fit, of those before the message `before`. Those after `new_after` are marked.
+pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) -> AnyView {
     let for_desk = ticket.summary.triage.is_some();
     let is_new = |it: &TicketMessage| new_after.is_some_and(|seen| it.id > seen);
     let first_new = ticket.messages.iter().find(|it| is_new(it)).map(|it| it.id);
-    let messages = ticket
-        .messages
-        .iter()
-        .map(|it| (it.id, message(it, for_desk, is_new(it), first_new == Some(it.id))));
-    let mut all = Vec::from_iter(messages.chain(ticket.events.iter().map(|it| (it.id, event(it)))));
-    all.sort_by_key(|it| it.0);
-    view! { <ol class="thread">{all.into_iter().map(|it| it.1).collect_view()}</ol> }.into_any()
+    let events = ticket.events.iter().map(|it| (it, true));
+    let mut all = Vec::from_iter(ticket.messages.iter().map(|it| (it, false)).chain(events));
+    all.retain(|it| before.is_none_or(|before| it.0.id < before));
+    all.sort_by_key(|it| it.0.id);
+    let (mut shown, mut bytes, mut renderer) = (Vec::new(), 0, Renderer::default());
+    let mut oldest = 0;
+    while let Some((it, is_event)) = all.pop_if(|_| bytes < PAGE_BYTES) {
+        (oldest, bytes) =
+            (it.id, bytes + it.body.len() + it.quoted.as_ref().map_or(0, String::len));
+        shown.push(match is_event {
+            true => event(it),
+            false => message(it, &mut renderer, for_desk, is_new(it), first_new == Some(it.id)),
+        });
+    }
+    shown.reverse();
+    let here = super::parts::address(ticket.summary.id);
+    let earlier = (!all.is_empty())
+        .then(|| view! { <p>{anchor(format!("{here}?before={oldest}"), "Earlier messages")}</p> });
+    let newest = before.map(|_| view! { <p>{anchor(here, "The newest messages")}</p> });
+    view! { {earlier}<ol class="thread">{shown}</ol>{newest} }.into_any()
 }
 
 fn event(it: &TicketMessage) -> AnyView {
@@ -30,7 +46,13 @@ fn event(it: &TicketMessage) -> AnyView {
     view! { <li class="event">{format!("{} · {} · {}{unseen}", it.body, it.author, words::moment(it.created_at))}</li> }.into_any()
 }
 
-fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool) -> AnyView {
+fn message(
+    it: &TicketMessage,
+    renderer: &mut Renderer,
+    for_desk: bool,
+    is_new: bool,
+    is_first_new: bool,
+) -> AnyView {
     let marks = [
         (is_new, Tone::Bad, "New"),
         (it.internal, Tone::Warn, "Internal note"),
@@ -44,8 +66,8 @@ fn message(it: &TicketMessage, for_desk: bool, is_new: bool, is_first_new: bool)
     let marks =
         marks.into_iter().filter(|it| it.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
     let body = match it.by_mail {
-        true => markdown::plain(&it.body),
-        false => markdown::view(&it.body),
+        true => renderer.mailed(&it.body),
+        false => renderer.markdown(&it.body),
     };
     let quoted = it.quoted.clone().map(
         |text| view! { <details><summary>"Quoted history"</summary><pre>{text}</pre></details> },

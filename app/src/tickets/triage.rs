@@ -26,7 +26,9 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
     let action = parts::address(it.id);
     let take = it.triage.as_ref().filter(|it| it.assignee.as_ref() != Some(&me));
     let take = take.map(|_| view! { <PostButton action=action.clone() label="Assign to me" class="take" value=("assignee", me) /> });
+    let is_spam = it.triage.as_ref().is_some_and(|it| it.tags.iter().any(|it| it == SPAM));
     let step = match it.state {
+        TicketState::Resolved if is_spam => Some(("Not spam", TicketState::Open)),
         TicketState::Resolved => Some(("Reopen", TicketState::Open)),
         _ if it.triage.is_some() => Some(("Resolve without replying", TicketState::Resolved)),
         _ => may_change(ticket).then_some(("Resolve", TicketState::Resolved)),
@@ -116,7 +118,8 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         };
         folded("account", "The sender has an account", form)
     });
-    view! { <Card title="People">{facts}{form}{account}</Card> }.into_any()
+    let removal = super::regroup::removal(ticket);
+    view! { <Card title="People">{facts}{form}{account}{removal}</Card> }.into_any()
 }
 
 pub async fn change(visit: Visit) -> Result<Response> {

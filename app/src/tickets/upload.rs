@@ -1,8 +1,11 @@
 //! Forms with files: reading them, keeping the files while a form comes back, and serving them.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use leptos::prelude::*;
 use multer::{Constraints, Multipart, SizeLimit};
 use purser_domain::ticket::{MAX_FILE_BYTES, MAX_FILES};
@@ -17,6 +20,8 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 const MAX_FIELDS: usize = 200;
 /// What is too much is read and thrown away, up to this, so that the form can come back.
 const MAX_BODY_BYTES: u64 = 1 << 30;
+/// The parser keeps all that it cannot give out yet, such as headers that never end.
+const MAX_PENDING_BYTES: usize = 16 << 20;
 
 type Values = Vec<(String, String)>;
 
@@ -27,7 +32,14 @@ pub fn boundary(headers: &HeaderMap, path: &str) -> Option<String> {
 
 pub async fn read(body: Body, boundary: String) -> Result<(Values, Vec<Upload>)> {
     let limits = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_BODY_BYTES));
-    let mut form = Multipart::with_constraints(body.into_data_stream(), boundary, limits);
+    let pending = AtomicUsize::new(0);
+    let chunks = body.into_data_stream().map(|chunk| {
+        match pending.fetch_add(chunk.as_ref().map_or(0, |it| it.len()), Relaxed) {
+            ..MAX_PENDING_BYTES => chunk,
+            _ => Err(axum::Error::new("a part's headers do not end")),
+        }
+    });
+    let mut form = Multipart::with_constraints(chunks, boundary, limits);
     let broken = |_| {
         Error::invalid(
             "",
@@ -40,6 +52,7 @@ pub async fn read(body: Body, boundary: String) -> Result<(Values, Vec<Upload>)>
         let room = if file_name.is_some() { MAX_FILE_BYTES } else { text_room };
         let mut content = Vec::new();
         while let Some(chunk) = field.chunk().await.map_err(broken)? {
+            pending.store(0, Relaxed);
             content.extend_from_slice(&chunk[..chunk.len().min(room + 1 - content.len())]);
         }
         match file_name {

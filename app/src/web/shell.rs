@@ -3,6 +3,7 @@
 use axum::response::{Html, IntoResponse, Response};
 use chrono_tz::Tz;
 use leptos::prelude::*;
+use purser_service::tickets::turns::Turn;
 
 use super::Visit;
 use crate::ui::control::escaped;
@@ -56,6 +57,17 @@ impl Visit {
         });
         owner.unset();
         Html(html).into_response()
+    }
+
+    /// The same away from the threads that serve holds, for a page that grows with what people wrote.
+    pub async fn page_aside<V: IntoView + 'static>(
+        &self,
+        turn: Turn,
+        (title, section): (String, Section),
+        view: impl FnOnce() -> V + Send + 'static,
+    ) -> purser_service::Result<Response> {
+        let (visit, zone) = (self.clone(), super::zone::current());
+        turn.run(move || super::zone::within(zone, || visit.page(&title, section, view))).await
     }
 
     /// The form that was sent back to this page, if any.

@@ -10,6 +10,10 @@ pub fn scope<F: Future>(zone: Tz, answer: F) -> impl Future<Output = F::Output> 
     ZONE.scope(zone, answer)
 }
 
+pub fn within<T>(zone: Tz, render: impl FnOnce() -> T) -> T {
+    ZONE.sync_scope(zone, render)
+}
+
 pub fn current() -> Tz {
     ZONE.try_with(|it| *it).unwrap_or(Tz::UTC)
 }

@@ -180,3 +180,21 @@ async fn a_form_that_comes_back_keeps_its_text_and_files_and_no_file_can_run(db:
     assert_eq!(largest.json()["bytes"], 10 << 20);
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_page_of_heavy_messages_stays_small_and_leads_to_the_earlier_ones(db: PgPool) {
+    let site = &Site::new(db).await;
+    post(site, "member", "/tickets", json!({ "subject": "Slow", "body": "Since Monday" })).await;
+    let ragged =
+        format!("{}|\n{}|\n{}", "|a".repeat(1000), "|-".repeat(1000), "x\n".repeat(22_000));
+    for _ in 0..50 {
+        post(site, "member", "/tickets/1/messages", json!({ "body": ragged })).await;
+    }
+    let cookie = &site.sign_in("member").await;
+    let page = site.browse(cookie, "GET", "/tickets/1", "").await.body;
+    assert!(page.len() < 3 << 20 && !page.contains("<td") && !page.contains("Since Monday"));
+    assert!(page.contains("/tickets/1?before=8"));
+    assert!(
+        site.browse(cookie, "GET", "/tickets/1?before=8", "").await.body.contains("Since Monday")
+    );
+}

@@ -7,7 +7,9 @@ use axum::response::{IntoResponse, Response};
 use purser_domain::RunId;
 use purser_service::ledger::credit::Movement;
 use purser_service::tickets::files::{self, Upload};
-use purser_service::tickets::{context, conversation, open, preview, queue, read, regroup, triage};
+use purser_service::tickets::{
+    context, conversation, delivery, merges, open, preview, queue, read, splits, triage,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +18,13 @@ use crate::route::{Nothing, Reply, Route, route};
 #[derive(Serialize, JsonSchema)]
 struct Saved {
     id: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SavedMessage {
+    id: i64,
+    /// After a consultant's reply: who of those who asked gets no mail, and why.
+    not_mailed: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -75,10 +84,14 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /tickets/{id}/messages",
             "Reply, or add an internal note",
-            async |call, new| {
-                let id = conversation::reply(&call.portal, &call.actor, call.id::<i64, _>()?, &new)
-                    .await?;
-                Ok(Saved { id })
+            async |call, new: conversation::NewMessage| {
+                let (portal, actor, ticket) = (&call.portal, &call.actor, call.id::<i64, _>()?);
+                let id = conversation::reply(portal, actor, ticket, &new).await?;
+                let not_mailed = match new.internal {
+                    true => None,
+                    false => delivery::not_mailed(portal, actor, &[ticket]).await?,
+                };
+                Ok(SavedMessage { id, not_mailed })
             },
         ),
         route(
@@ -103,11 +116,18 @@ pub fn routes() -> Vec<Route> {
             },
         ),
         route("POST /tickets/{id}/merge", "Merge it into another", async |call, merge| {
-            regroup::merge(&call.portal, &call.actor, call.id::<i64, _>()?, &merge).await
+            merges::merge(&call.portal, &call.actor, call.id::<i64, _>()?, &merge).await
         }),
+        route(
+            "POST /tickets/{id}/unmerge",
+            "Undo its merge into another",
+            async |call, _: Nothing| {
+                merges::undo(&call.portal, &call.actor, call.id::<i64, _>()?).await
+            },
+        ),
         route("POST /tickets/{id}/split", "Move messages to a new ticket", async |call, split| {
             Ok(Saved {
-                id: regroup::split(&call.portal, &call.actor, call.id::<i64, _>()?, &split).await?,
+                id: splits::split(&call.portal, &call.actor, call.id::<i64, _>()?, &split).await?,
             })
         }),
         route(

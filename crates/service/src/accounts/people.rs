@@ -228,6 +228,9 @@ pub async fn change(portal: &Portal, actor: &Actor, name: &str, new: &PersonChan
     for action in &actions {
         journal::record(&mut tx, portal.now(), actor, action).await?;
     }
+    if !person.roles.is_empty() {
+        tx = crate::tickets::leaving::hand_back(portal, tx, actor, (id, name)).await?;
+    }
     tx.commit().await?;
     portal.schedulers.forget();
     Ok(())

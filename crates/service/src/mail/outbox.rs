@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::mailer::{Mailer, Outgoing, Setback};
 use super::{Handling, LIFETIME, Letter};
 use crate::paging::{Page, Paging};
-use crate::tickets::files;
+use crate::tickets::{delivery, files};
 use crate::{Actor, Error, Portal, Power, Result, notices, settings};
 
 const FIRST_RETRY: Duration = Duration::seconds(5);
@@ -59,11 +59,14 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
         };
         let ids = letter.conversation.as_ref().map_or(&[][..], |it| &it.files);
         let files = files::carried(&mut tx, ids).await?;
-        let outcome = match letter.is_wanted {
+        let outcome = match letter.is_wanted && delivery::is_still_read(&mut tx, letter.id).await? {
             true => Some(mailer.send(&letter, &files, &settings::public_url(portal).await?).await),
             false => None,
         };
         let (state, error) = match &outcome {
+            None if letter.is_wanted => {
+                (LetterState::Dropped, Some("Its reader has lost the ticket"))
+            }
             None => (LetterState::Dropped, Some("Its user is disabled, or has another address")),
             Some(Ok(())) => (LetterState::Sent, None),
             Some(Err((Setback::Refused, cause))) => (LetterState::Refused, Some(cause.as_str())),
@@ -83,6 +86,9 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
         );
         update.execute(&mut *tx).await?;
         tx.commit().await?;
+        if state == LetterState::Refused {
+            delivery::note_refusal(portal, letter.thread.as_deref(), &letter.recipient).await?;
+        }
         if let Some(Err((Setback::Outage, cause))) = outcome {
             return Ok(Some(cause));
         }

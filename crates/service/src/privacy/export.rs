@@ -87,6 +87,7 @@ const SECTIONS: &[(&str, &str)] = &[
             body, quoted, details, facts, m.created_at
         from ticket_messages m left join users u on u.id = author_id
         where not internal and (author_id = $1
+            or m.address = (select lower(email) from users where id = $1 and email_verified)
             or ticket_id in (select id from tickets where askers @> array[$1::int])) order by m.id",
     ),
     (
@@ -94,7 +95,8 @@ const SECTIONS: &[(&str, &str)] = &[
         "select message_id as message, name,
             replace(encode(content, 'base64'), chr(10), '') as base64
         from ticket_files f left join ticket_messages m on m.id = message_id
-        where owner_id = $1 and internal is not true",
+        where internal is not true and (owner_id = $1 or (owner_id is null
+            and m.address = (select lower(email) from users where id = $1 and email_verified)))",
     ),
     ("saved_filters", "select name, filter from saved_ticket_filters where user_id = $1"),
     (

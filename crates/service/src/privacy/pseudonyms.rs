@@ -206,7 +206,8 @@ async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -
         letters as (delete from outbox where user_id = $1 or lower(recipient) = any($3)),
         invited as (delete from invitations where lower(user_name) = lower($2) or lower(email) = any($3)),
         filters as (delete from saved_ticket_filters where user_id = $1),
-        files as (delete from ticket_files where owner_id = $1)
+        files as (delete from ticket_files where owner_id = $1
+            or message_id in (select id from ticket_messages where address = any($3)))
         update runs set name = null where user_id = $1 and name is not null",
         person.id.0,
         person.name,

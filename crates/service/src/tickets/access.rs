@@ -44,8 +44,7 @@ impl Reader {
     }
 
     pub fn reads(&self, ticket: &Ticket) -> bool {
-        let is_shared =
-            ticket.shared && ticket.project.is_some_and(|it| self.projects.contains(&it));
+        let is_shared = ticket.shared_with().is_some_and(|it| self.projects.contains(&it));
         self.is_staff || self.asked(ticket) || ticket.copies.contains(&self.id) || is_shared
     }
 
@@ -73,6 +72,18 @@ pub(super) async fn person_by_id(portal: &Portal, id: UserId) -> Result<Option<A
     match Actor::load(&portal.db, id).await {
         Err(Error::NotSignedIn) => Ok(None),
         actor => Ok(Some(actor?).filter(Actor::is_person)),
+    }
+}
+
+/// Whose verified address it is, if one person's alone.
+pub(super) async fn owner_of(portal: &Portal, address: &str) -> Result<Option<Actor>> {
+    let ids = sqlx::query_scalar!(
+        "select id from users where lower(email) = $1 and email_verified and not retired",
+        address
+    );
+    match ids.fetch_all(&portal.db).await?[..] {
+        [id] => person_by_id(portal, id.into()).await,
+        _ => Ok(None),
     }
 }
 

@@ -64,7 +64,9 @@ pub async fn reply_to_all(
     let mut work = Work::begin(portal).await?;
     for ticket in work.lock_several(&reader, ids).await? {
         let body = canned::filled_in(&mut work.tx, &new.body, actor, &ticket).await?;
-        work.answer(&reader, ticket, &NewMessage { body, ..new.clone() }).await?;
+        let own = NewMessage { body, ..new.clone() };
+        own.check()?;
+        work.answer(&reader, ticket, &own).await?;
     }
     work.commit().await
 }
@@ -80,6 +82,9 @@ impl Work {
         let sent = (Some(ticket.id), &*new.body);
         if let Some((_, message)) = self.earlier(reader.id, retry_key, sent).await? {
             return Ok(message);
+        }
+        if !by_staff {
+            self.require_room(&ticket).await?;
         }
         if let Some(state) = new.state {
             triage::require_right_to(state, reader, &ticket)?;

@@ -47,8 +47,7 @@ pub(super) async fn findings(
 }
 
 /// From the text alone: nobody knows who wrote it, so nothing is looked up for them.
-pub(super) async fn of_stranger(text: String) -> Result<Vec<Finding>> {
-    let explain = move || purser_explain::explain(&text, Knowledge::default());
-    let explanation = tokio::task::spawn_blocking(explain).await.map_err(Error::internal)?;
-    Ok(explanation.unwrap_or_default().findings.into_iter().take(MAX_FINDINGS).collect())
+pub(super) fn of_stranger(text: &str) -> Vec<Finding> {
+    let explanation = purser_explain::explain(text, Knowledge::default());
+    explanation.unwrap_or_default().findings.into_iter().take(MAX_FINDINGS).collect()
 }

@@ -65,7 +65,14 @@ pub fn is_picture(name: &str) -> bool {
     [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|it| name.ends_with(it))
 }
 
-/// `draft` names the form that it belongs to. There, a file of the same name is replaced.
+/// `slurm.out`, `slurm (2).out`, and so on.
+fn numbered(name: &str, number: usize) -> String {
+    let (stem, ending) = name.split_at(name.rfind('.').filter(|at| *at > 0).unwrap_or(name.len()));
+    if number == 1 { name.to_owned() } else { format!("{stem} ({number}){ending}") }
+}
+
+/// `draft` names the form that it belongs to. There, the same file is kept once, and another of the
+/// same name gets a number.
 pub async fn upload(
     portal: &Portal,
     actor: &Actor,
@@ -79,6 +86,18 @@ pub async fn upload(
             format!("{name} is larger than 10 MiB. Pack it, or give its path on the cluster");
         return Err(Error::invalid("attachments", remedy));
     }
+    let mut work = Work::begin(portal).await?;
+    work.take_turn(&format!("ticket files {}", actor.id)).await?;
+    let others = sqlx::query_scalar!(
+        "select name from ticket_files
+        where owner_id = $1 and draft = left($2, 128) and message_id is null and content <> $3",
+        actor.id.0,
+        draft,
+        file.content
+    );
+    let others = others.fetch_all(&mut *work.tx).await?;
+    let mut names = (1..=others.len() + 1).map(|number| numbered(&name, number));
+    let name = names.find(|it| !others.contains(it));
     let insert = sqlx::query_as!(
         Attachment,
         r#"insert into ticket_files (owner_id, draft, name, content, created_at)
@@ -94,7 +113,9 @@ pub async fn upload(
         MAX_UNSENT
     );
     let full = format!("{MAX_UNSENT} of your files wait for a message. Send them, or wait a day");
-    insert.fetch_optional(&portal.db).await?.ok_or_else(|| Error::invalid("attachments", full))
+    let saved = insert.fetch_optional(&mut *work.tx).await?;
+    work.commit().await?;
+    saved.ok_or_else(|| Error::invalid("attachments", full))
 }
 
 /// The files of a form, after those in `unwanted` are deleted.
@@ -155,14 +176,16 @@ impl Work {
     }
 
     /// Each reply repeats the logos and screenshots of the mail before it. They are kept once.
+    /// `owner` is the user whose export has the file, and with whose name it is deleted.
     pub(super) async fn attach_mailed(
         &mut self,
         ticket: &Ticket,
-        message: i64,
+        (message, owner): (i64, Option<UserId>),
         file: &Upload,
     ) -> Result<()> {
         let insert = sqlx::query!(
-            "insert into ticket_files (message_id, name, content, created_at) select $1, $2, $3, $4
+            "insert into ticket_files (message_id, name, content, created_at, owner_id)
+            select $1, $2, $3, $4, $7
             where not ($5 and exists (select from ticket_files join ticket_messages m on m.id = message_id
                 where ticket_id = $6 and not internal and content = $3))",
             message,
@@ -170,10 +193,43 @@ impl Work {
             file.content,
             self.now,
             is_picture(&file.name),
-            ticket.id
+            ticket.id,
+            owner as _
         );
         insert.execute(&mut *self.tx).await?;
         Ok(())
+    }
+
+    /// What a ticket's unknown sender has mailed turns out to be this user's.
+    pub(super) async fn claim_mailed(&mut self, ticket: &Ticket, owner: UserId) -> Result<()> {
+        let update = sqlx::query!(
+            "update ticket_files set owner_id = $3 where owner_id is null and message_id in (
+                select id from ticket_messages where ticket_id = $1 and address = $2)",
+            ticket.id,
+            ticket.address,
+            owner.0
+        );
+        update.execute(&mut *self.tx).await?;
+        Ok(())
+    }
+
+    /// The user under whose account this sender's mail on this ticket has been filed.
+    pub(super) async fn filed_under(
+        &mut self,
+        ticket: &Ticket,
+        sender: &str,
+    ) -> Result<Option<UserId>> {
+        // A merge also puts an address beside a requester, and then they are two people.
+        let user = sqlx::query_scalar!(
+            r#"select requester_id as "user: UserId" from tickets t
+            where $1 in (id, merged_into) and address = $2 and requester_id is not null
+                and not exists (select from tickets merged where merged_into = t.id
+                    and (address = $2 or requester_id = t.requester_id))
+            limit 1"#,
+            ticket.id,
+            sender
+        );
+        Ok(user.fetch_optional(&mut *self.tx).await?.flatten())
     }
 
     /// The ids of a message's files that fit in so many bytes, and the names of the others.

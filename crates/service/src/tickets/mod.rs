@@ -7,6 +7,7 @@ pub mod context;
 pub mod conversation;
 pub mod dashboard;
 mod deadlines;
+pub mod delivery;
 mod diagnosis;
 mod facts;
 pub mod files;
@@ -14,16 +15,20 @@ pub mod filters;
 pub mod hours;
 pub mod inbound;
 pub mod incidents;
+pub mod leaving;
 mod letters;
+pub mod merges;
 mod news;
 pub mod open;
 mod passes;
 pub mod preview;
 pub mod queue;
 pub mod read;
-pub mod regroup;
+mod readers;
+pub mod splits;
 mod ticket;
 pub mod triage;
+pub mod turns;
 mod work;
 
 use std::str::FromStr;
@@ -34,7 +39,7 @@ use purser_domain::amount::grouped;
 use crate::checks::Checks;
 use crate::{Error, Portal, Result};
 
-/// A ticket with this tag causes no mail and no notice, and counts in no figure.
+/// A ticket with this tag is resolved, causes no mail and no notice, and counts in no figure.
 pub const SPAM: &str = "spam";
 
 pub async fn upkeep(portal: &Portal) -> Result<()> {

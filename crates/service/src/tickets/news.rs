@@ -125,6 +125,20 @@ impl Work {
         Ok(())
     }
 
+    /// Of those among them who can no longer read a ticket: a notice repeats some of its words.
+    pub async fn withdraw_from(&mut self, people: &[UserId]) -> Result<()> {
+        let delete = sqlx::query!(
+            "delete from notices where user_id = any($1) and topic in ('ticket', 'desk')
+                and not reads_ticket(user_id, substring(link from '^/tickets/(\\d+)')::bigint, $2)",
+            people as _,
+            &Power::Advise.roles() as _
+        );
+        if !people.is_empty() {
+            delete.execute(&mut *self.tx).await?;
+        }
+        Ok(())
+    }
+
     /// The help desk's people. Where a centre has none, its managers and admins.
     async fn call_the_desk(
         &mut self,

@@ -37,7 +37,7 @@ pub struct TicketFilter {
     pub view: Option<TicketView>,
     /// Words, "a phrase", -without, one or another; a ticket's number; or, for the desk, a requester's address.
     pub q: Option<String>,
-    /// A user name, or the address of someone without an account.
+    /// One of those who asked: a user name, or the address of someone without an account.
     pub requester: Option<String>,
     pub assignee: Option<String>,
     pub priority: Option<TicketPriority>,
@@ -146,15 +146,15 @@ pub(super) async fn select(
                 else true end
             -- Neither a match nor its absence may tell a requester what a note says.
             and ($8::text is null or id = $9 or address = $19
-                or ($19::text is not null and requester_id = any(array(
-                    select id from users where email_verified and lower(email) = $19)))
+                or ($19::text is not null and askers && array(
+                    select id from users where email_verified and lower(email) = $19))
                 or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
                     and (required_pairs(websearch_to_tsquery('english', in_parts($8))) is null
                         or pairs @> required_pairs(websearch_to_tsquery('english', in_parts($8)))))
                 or ((not $2 or askers @> array[$1::int])
                     and words @@ websearch_to_tsquery('english', in_parts($8))))
             and ($10::text is null or address = lower($10)
-                or requester_id = (select user_named($10)))
+                or askers && array(select user_named($10)))
             and ($11::text is null or assignee_id = (select user_named($11)))
             and ($12::text is null or priority = $12) and ($13::text is null or category = $13)
             and ($14::text is null or cause = $14) and ($15::text is null or tags @> array[lower($15)])

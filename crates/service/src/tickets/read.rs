@@ -25,10 +25,12 @@ pub struct TicketRecord {
     pub shared: bool,
     /// Oldest first. Internal notes are there for the desk only.
     pub messages: Vec<TicketMessage>,
-    /// Its history: what was changed, and by whom.
+    /// Its history: what was changed, and by whom. The last 1,000 lines.
     pub events: Vec<TicketMessage>,
     /// To send with a reply.
     pub seen: i64,
+    /// For the desk: the ticket that was last merged into it, while that can be undone.
+    pub last_merged: Option<i64>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -66,16 +68,23 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
                 order by id) from ticket_files where message_id = m.id)
                 as "attachments: Json<Vec<Attachment>>"
         from ticket_messages m left join users u on u.id = author_id
-        where ticket_id = $1 and ($2 or not internal) order by m.id"#,
+        where ticket_id = $1 and ($2 or not internal) and (not is_event or m.id > coalesce((
+            select id from ticket_messages where ticket_id = $1 and is_event and ($2 or not internal)
+            order by id desc offset 1000 limit 1), 0))
+        order by m.id"#,
         ticket.id,
         reader.works_on(&ticket)
     );
     let rows = rows.fetch_all(&mut *tx).await?;
     let names = sqlx::query!(
         r#"select array(select name from users where id = any($1) order by name) as "askers!",
-            array(select name from users where id = any($2) order by name) as "copies!""#,
+            array(select name from users where id = any($2) order by name) as "copies!",
+            (select ticket_id from ticket_merges where into_id = $3 and $4
+                order by event_id desc limit 1) as last_merged"#,
         &ticket.askers as _,
-        &ticket.copies as _
+        &ticket.copies as _,
+        ticket.id,
+        reader.works_on(&ticket)
     );
     let mut names = names.fetch_one(&mut *tx).await?;
     tx.commit().await?;
@@ -92,6 +101,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
         messages: Vec::new(),
         events: Vec::new(),
         seen: rows.last().map_or(0, |it| it.id),
+        last_merged: names.last_merged,
     };
     for row in rows {
         let list = if row.is_event { &mut record.events } else { &mut record.messages };

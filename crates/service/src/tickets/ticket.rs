@@ -9,7 +9,7 @@ use sqlx::PgConnection;
 use super::access::Reader;
 use super::hours::DeskSettings;
 use super::stored;
-use crate::{Error, Result};
+use crate::{Error, Power, Result};
 
 #[derive(Clone)]
 pub(super) struct Ticket {
@@ -43,10 +43,15 @@ impl Ticket {
             r#"select subject, requester_id as "requester: UserId", address,
                 askers as "askers: Vec<UserId>", copies as "copies: Vec<UserId>",
                 project_id as "project: ProjectId", shared, state, priority, category, cause,
-                assignee_id as "assignee: UserId", tags, merged_into, updated_at, resolved_at,
+                -- An assignment may have crossed with the loss of a role.
+                (select id from users join user_roles on user_id = id
+                    where id = assignee_id and not retired and role = any($2) limit 1)
+                    as "assignee?: UserId",
+                tags, merged_into, updated_at, resolved_at,
                 worked_seconds, running_since, owed_from, first_response_seconds
             from tickets where id = $1"#,
-            id
+            id,
+            &Power::Advise.roles() as _
         );
         let row = row.fetch_optional(db).await?.ok_or(Error::NotFound("ticket"))?;
         Ok(Self {
@@ -75,11 +80,16 @@ impl Ticket {
     }
 
     /// The number of a merged ticket leads to the one that took it in.
-    pub async fn find(db: &mut PgConnection, reader: &Reader, id: i64) -> Result<Self> {
+    pub async fn current(db: &mut PgConnection, id: i64) -> Result<Self> {
         let mut ticket = Self::load(db, id).await?;
         while let Some(next) = ticket.merged_into {
             ticket = Self::load(db, next).await?;
         }
+        Ok(ticket)
+    }
+
+    pub async fn find(db: &mut PgConnection, reader: &Reader, id: i64) -> Result<Self> {
+        let ticket = Self::current(db, id).await?;
         if reader.reads(&ticket) { Ok(ticket) } else { Err(Error::NotFound("ticket")) }
     }
 
@@ -91,6 +101,28 @@ impl Ticket {
         self.tags.iter().any(|it| it == super::SPAM)
     }
 
+    pub fn clear_spam(&mut self) {
+        self.tags.retain(|it| it != super::SPAM);
+    }
+
+    /// The users who read it in their own name.
+    pub fn people(&self) -> Vec<UserId> {
+        [&self.askers[..], &self.copies[..]].concat()
+    }
+
+    /// The project whose members read it.
+    pub fn shared_with(&self) -> Option<ProjectId> {
+        self.project.filter(|_| self.shared)
+    }
+
+    /// After its askers have changed.
+    pub fn settle_people(&mut self) {
+        self.requester =
+            self.requester.filter(|it| self.askers.contains(it)).or(self.askers.first().copied());
+        self.copies.retain(|it| !self.askers.contains(it));
+        self.assignee = self.assignee.filter(|it| !self.askers.contains(it));
+    }
+
     /// What the desk's clock shows.
     pub fn worked(&self, desk: &DeskSettings, now: DateTime<Utc>) -> i64 {
         self.worked_seconds + self.running_since.map_or(0, |since| desk.between(since, now))
@@ -99,6 +131,9 @@ impl Ticket {
     pub fn enter(&mut self, state: TicketState, desk: &DeskSettings, now: DateTime<Utc>) {
         if state == self.state {
             return;
+        }
+        if state != TicketState::Resolved {
+            self.clear_spam();
         }
         self.worked_seconds = self.worked(desk, now);
         self.running_since = (state == TicketState::Open).then_some(now);

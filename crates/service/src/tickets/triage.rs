@@ -35,8 +35,12 @@ pub struct TicketChange {
     /// All of them.
     pub tags: Option<Vec<String>>,
     pub add_tag: Option<String>,
-    /// The user who sent a ticket from an unknown address. They can then read it.
+    /// The user who sent a ticket from an unknown address, and can then read it. Or one of several
+    /// who asked.
     pub requester: Option<String>,
+    /// Someone who asked or is in copy, and is to lose the ticket: a user name, or the address of
+    /// someone without an account.
+    pub remove_reader: Option<String>,
 }
 
 /// What a change's names stand for.
@@ -110,12 +114,14 @@ impl TicketChange {
             || self.project.is_some()
             || self.shared.is_some()
             || self.requester.is_some()
+            || self.remove_reader.is_some()
     }
 
     fn require_right(&self, reader: &Reader, ticket: &Ticket) -> Result<()> {
         let sorts = self.priority.is_some() || self.category.is_some() || self.cause.is_some();
         let tags = self.tags.is_some() || self.add_tag.is_some();
-        if sorts || tags || self.assignee.is_some() || self.requester.is_some() {
+        let people = [&self.assignee, &self.requester, &self.remove_reader];
+        if sorts || tags || people.iter().any(|it| it.is_some()) {
             reader.require_work_on(ticket)?;
         }
         if self.is_requesters() && !reader.is_staff && !reader.asked(ticket) {
@@ -194,12 +200,7 @@ impl Work {
         let before = ticket.clone();
         ticket.subject = change.subject.as_deref().map_or(ticket.subject, one_line);
         if let Some(requester) = &resolved.requester {
-            let remedy = "It is a user's already. Put others in copy";
-            Checks::default().that(ticket.requester.is_none(), "requester", remedy).finish()?;
-            ticket.requester = Some(requester.id);
-            ticket.askers.push(requester.id);
-            let text = format!("Filed it under the account of {}", requester.name);
-            self.tell(&mut ticket, reader.id, &text).await?;
+            self.make_requester(reader.id, &mut ticket, requester).await?;
         }
         ticket.copies = resolved.copies.clone().unwrap_or(ticket.copies);
         ticket.copies.retain(|it| !ticket.askers.contains(it));
@@ -215,6 +216,15 @@ impl Work {
         ticket.tags = tags.map(|it| it.to_lowercase()).collect();
         ticket.tags.sort_unstable();
         ticket.tags.dedup();
+        let is_filed = before.requester.is_none() && ticket.requester.is_some();
+        let state = match change.state {
+            None if ticket.is_spam() && is_filed => Some(TicketState::Open),
+            None if ticket.is_spam() => Some(TicketState::Resolved),
+            state => state,
+        };
+        if is_filed || state.is_some_and(|it| it != TicketState::Resolved) {
+            ticket.clear_spam();
+        }
         let is_own = ticket.assignee.is_some_and(|it| ticket.askers.contains(&it));
         Checks::default()
             .that(ticket.tags.len() <= MAX_TAGS, "tags", format!("Give at most {MAX_TAGS} tags"))
@@ -227,11 +237,10 @@ impl Work {
             .finish()?;
 
         self.record(reader.id, &before, &mut ticket, resolved).await?;
-        if let Some(state) = change.state.filter(|it| *it != ticket.state) {
-            // A consultant who takes it up again has changed their mind.
-            if ticket.state == TicketState::Resolved && reader.works_on(&ticket) {
-                ticket.tags.retain(|it| it != super::SPAM);
-            }
+        if let Some(name) = &change.remove_reader {
+            self.remove_reader(reader.id, &mut ticket, name.trim()).await?;
+        }
+        if let Some(state) = state.filter(|it| *it != ticket.state) {
             ticket.enter(state, &self.desk, self.now);
             if state == TicketState::Open && !reader.works_on(&ticket) {
                 ticket.owed_from.get_or_insert(ticket.worked_seconds);
@@ -244,7 +253,10 @@ impl Work {
             let event = self.tell(&mut ticket, reader.id, text).await?;
             self.spread(&ticket, event).await?;
         }
-        self.save(&ticket).await
+        self.save(&ticket).await?;
+        let mut gone = before.people();
+        gone.retain(|it| !ticket.askers.contains(it) && !ticket.copies.contains(it));
+        self.withdraw_from(&gone).await
     }
 
     /// Puts what has changed in the history, and tells those who are new to the ticket.

@@ -11,6 +11,10 @@ use super::ticket::Ticket;
 use crate::portal::Tx;
 use crate::{Error, Portal, Result};
 
+/// Of one ticket. They bound what reading it costs. The desk itself can always add more.
+const MAX_MESSAGES: i64 = 1000;
+const MAX_BYTES: i64 = 10 << 20;
+
 pub(super) struct Work {
     pub tx: Tx,
     pub now: DateTime<Utc>,
@@ -37,7 +41,10 @@ pub(super) struct Draft<'a> {
 
 impl Work {
     pub async fn begin(portal: &Portal) -> Result<Self> {
-        let mut tx = portal.db.begin().await?;
+        Self::within(portal, portal.db.begin().await?).await
+    }
+
+    pub async fn within(portal: &Portal, mut tx: Tx) -> Result<Self> {
         let desk = DeskSettings::read(&mut tx).await?;
         Ok(Self { desk, now: portal.now(), sends_mail: true, tx })
     }
@@ -97,7 +104,26 @@ impl Work {
         Ticket::load(&mut self.tx, id).await
     }
 
-    /// A message from the user opens the ticket, and one from the desk pays what was owed.
+    pub async fn require_room(&mut self, ticket: &Ticket) -> Result<()> {
+        let is_full = sqlx::query_scalar!(
+            r#"select count(*) >= $2
+                or coalesce(sum(octet_length(body) + coalesce(octet_length(quoted), 0)), 0) >= $3
+                as "is_full!"
+            from ticket_messages where ticket_id = $1 and not is_event"#,
+            ticket.id,
+            MAX_MESSAGES,
+            MAX_BYTES
+        );
+        let is_full = is_full.fetch_one(&mut *self.tx).await?;
+        let remedy = format!(
+            "A ticket holds 1,000 messages or 10 MiB of text, and this one is full. Open a new one, and mention ticket {}",
+            ticket.id
+        );
+        if is_full { Err(Error::invalid("body", remedy)) } else { Ok(()) }
+    }
+
+    /// A message from the user opens the ticket, and one from the desk pays what was owed. Spam
+    /// stays closed for a sender whom nothing vouches for.
     pub async fn post(&mut self, ticket: &mut Ticket, draft: Draft<'_>) -> Result<i64> {
         let insert = sqlx::query_scalar!(
             "insert into ticket_messages (ticket_id, author_id, address, by_staff, by_mail, internal,
@@ -123,14 +149,14 @@ impl Work {
         }
         if draft.by_staff && !draft.internal {
             // What the desk answers is no spam, and the answer has to go out.
-            ticket.tags.retain(|it| it != super::SPAM);
+            ticket.clear_spam();
         }
         if !draft.internal && !draft.is_event {
             let worked = ticket.worked(&self.desk, self.now);
             if draft.by_staff {
                 ticket.first_response_seconds.get_or_insert(worked);
                 ticket.owed_from = None;
-            } else {
+            } else if draft.author.is_some() || !ticket.is_spam() {
                 ticket.enter(TicketState::Open, &self.desk, self.now);
                 ticket.owed_from.get_or_insert(worked);
             }
@@ -176,11 +202,16 @@ impl Work {
         ticket.save(&mut self.tx, &self.desk).await?;
         self.withdraw_calls(ticket).await?;
         let index = sqlx::query!(
-            "with texts as (
-                select id, internal, in_parts(concat_ws(' ', left(body, 20000),
+            "with whole as (
+                select id, internal, concat_ws(' ', left(body, 20000),
                     (select string_agg(left(value, 5000), ' ') from jsonb_each_text(details)),
-                    (select string_agg(name, ' ') from ticket_files where message_id = m.id))) as text
+                    (select string_agg(name, ' ') from ticket_files where message_id = m.id)) as text
                 from ticket_messages m where ticket_id = $1 and not is_event),
+            texts as (
+                select id, internal, in_parts(text) as text from (
+                    select *, sum(length(text)) over (partition by internal order by id) as reach
+                    from whole) counted
+                where reach - length(text) < 100000),
             found as (
                 select to_tsvector('english', left(concat_ws(' ', in_parts($2),
                         string_agg(text, ' ' order by id) filter (where not internal)), 100000)) as open,

@@ -21,6 +21,8 @@ pub const ROUTES: &[Row] = &[
     ("POST /tickets/{id}/refunds", "_form=refund&run=1&amount=0.1&reason=R", TICKET_DESK),
     ("POST /tickets/{id}/merge", "_form=merge&into=2", TICKET_DESK),
     ("POST /tickets/{id}/split", "_form=split", TICKET_DESK),
+    ("POST /tickets/{id}/unmerge", "_form=unmerge", TICKET_DESK),
+    ("POST /tickets/{id}/readers/remove", "_form=removal&remove_reader=lead", TICKET_DESK),
     ("GET /attachments/{id}", "", TICKET),
     ("POST /desk/changes", "ids=1&tags=a", DESK),
     ("POST /desk/filters", "name=A&filter=tag%3Da", DESK),
@@ -49,6 +51,7 @@ pub const ROUTES: &[Row] = &[
     // A repeat is refused as invalid, so the test of notes has those who get through.
     ("POST /api/v1/tickets/{id}/merge", r#"{"into":2}"#, "snnnnnnnf"),
     ("POST /api/v1/tickets/{id}/split", r#"{"subject":"A","messages":[1]}"#, "snnnnnnnf"),
+    ("POST /api/v1/tickets/{id}/unmerge", "", "snfncnccf"),
     ("POST /api/v1/attachments", "A log", PEOPLE),
     ("GET /api/v1/attachments/{id}", "", TICKET),
     ("POST /api/v1/desk/changes", r#"{"ids":[1],"change":{"priority":"low"}}"#, DESK),

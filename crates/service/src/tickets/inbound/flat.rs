@@ -7,30 +7,34 @@
 use mail_parser::parsers::MessageStream;
 use mail_parser::{MessagePart, MimeHeaders};
 
-use crate::{Error, Result};
+use super::limits;
+use crate::Result;
 
-const MAX_PARTS: usize = 1000;
-const MAX_HEADER_BYTES: usize = 4096;
+/// Each part has at most one, but a text may repeat such headers.
+const MAX_TYPES: usize = 5000;
+pub const MAX_HEADER_BYTES: usize = 4096;
 /// Put before the real type, which then counts for nothing.
 const ENCLOSED: &str = " message/x-purser-flat;";
 const DIGEST: &str = " multipart/x-purser-flat;";
 
 pub fn flattened(raw: &[u8]) -> Result<Vec<u8>> {
     let (mut flat, mut copied) = (Vec::with_capacity(raw.len()), 0);
-    let colons = (0..raw.len()).filter(|&at| raw[at] == b':' && ends_in_content_type(&raw[..at]));
-    for (count, colon) in colons.enumerate() {
-        if count == MAX_PARTS {
-            return Err(Error::invalid(
-                "",
-                "The mail has over 1,000 parts. Pack them into one file",
-            ));
+    for (count, colon) in content_types(raw).enumerate() {
+        if count == MAX_TYPES {
+            return Err(limits::too_many_parts());
         }
         flat.extend(&raw[copied..=colon]);
         copied = colon + 1;
         flat.extend(stand_in(&raw[copied..]).bytes());
     }
     flat.extend(&raw[copied..]);
+    limits::check(&flat)?;
     Ok(flat)
+}
+
+/// The colon of all that may be such a header.
+pub fn content_types(raw: &[u8]) -> impl Iterator<Item = usize> {
+    (0..raw.len()).filter(|&at| raw[at] == b':' && ends_in_content_type(&raw[..at]))
 }
 
 /// The parser skips spaces within a header's name.

@@ -5,6 +5,13 @@ use super::quotes::{self, FROM};
 const SUBJECT: &[&str] =
     &["Subject", "Betreff", "Objet", "Sujet", "Asunto", "Oggetto", "Onderwerp", "Emne", "Ämne"];
 const PREFIXES: &[&str] = &["fwd", "fw", "wg", "tr", "rv", "vs", "vb", "i", "enc", "doorst"];
+const TITLES: &[&str] = &[
+    "forwarded message",
+    "begin forwarded message",
+    "weitergeleitete nachricht",
+    "message transféré",
+    "mensaje reenviado",
+];
 
 #[derive(Debug, PartialEq)]
 pub struct Forwarded {
@@ -17,6 +24,22 @@ pub struct Forwarded {
 
 pub fn is_announced_by(subject: &str) -> bool {
     subject.split_once(':').is_some_and(|it| PREFIXES.contains(&&*it.0.trim().to_lowercase()))
+}
+
+/// By its subject, or by the line that mail programs put above it.
+pub fn is_one(subject: &str, text: &str) -> bool {
+    let is_title =
+        |line: &str| TITLES.contains(&&*line.trim_matches(['-', ' ', ':', '>']).to_lowercase());
+    // A reply may quote a forward.
+    let repeats = |line: &&str| {
+        is_title(line) || line.starts_with('>') || quotes::header(line, FROM).is_some()
+    };
+    // VS is a forward in Norwegian, and in Finnish a reply, which repeats the desk's letter.
+    let is_reply = || {
+        subject.to_lowercase().starts_with("vs:")
+            && find(text).is_none_or(|it| it.subject.is_none_or(|it| it.starts_with("[Ticket ")))
+    };
+    text.lines().find(repeats).is_some_and(is_title) || (is_announced_by(subject) && !is_reply())
 }
 
 pub fn find(text: &str) -> Option<Forwarded> {
@@ -52,6 +75,15 @@ fn unquoted(line: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reply_is_no_forward_whatever_it_quotes() {
+        let forward = "---- Forwarded message ----\nFrom: kim@far.test\nSubject: Quota\n\nFull";
+        assert!(is_one("Re: Quota", &format!("Yours\n\n{forward}")));
+        assert!(is_one("VS: Quota", "Yours\n\nFra: kim@far.test\nEmne: Quota\n\nFull"));
+        assert!(!is_one("Re: Quota", &format!("Fixed\n\nFrom: Desk\n\n{forward}")));
+        assert!(!is_one("VS: [Ticket 1] Quota", "Fixed\n\n> Full"));
+    }
 
     #[test]
     fn each_mail_programs_forward_gives_the_same_mail() {

@@ -7,14 +7,16 @@ use html5ever::tokenizer::{
     BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer,
 };
 
-/// A tag takes time by the square of its attributes, so more is read in a cruder way.
-const MAX_BYTES: usize = 256 * 1024;
+/// Of a whole mail. A tag takes time by the square of its attributes, so more is read in a cruder way.
+pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_QUOTE_MARKS: usize = 8;
 
-pub fn to_text(html: &str) -> String {
-    if html.len() > MAX_BYTES {
+/// `room` is what is left of [`MAX_BYTES`].
+pub fn to_text(html: &str, room: &mut usize) -> String {
+    if html.len() > *room {
         return mail_parser::decoders::html::html_to_text(&html.replace("</div>", "<br>"));
     }
+    *room -= html.len();
     let (tokenizer, input) =
         (Tokenizer::new(Sink::default(), Default::default()), BufferQueue::default());
     input.push_back(html.into());
@@ -127,6 +129,7 @@ mod tests {
             <a href='https://a.test/log'>Log</a> <a href='https://a.test/'>https://a.test</a>\
             <table><tr><td>1</td><td>2</td></tr></table><blockquote type=cite>Old</blockquote>";
         let text = "a < b\nc\n\nif x:\n  y\n- One\n- Two\nLog <https://a.test/log> https://a.test\n1 2\n> Old\n";
-        assert_eq!(to_text(html), text);
+        let mut room = html.len() + 9;
+        assert_eq!((&*to_text(html, &mut room), room), (text, 9));
     }
 }

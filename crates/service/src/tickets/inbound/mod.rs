@@ -4,25 +4,28 @@
 mod flat;
 mod forwards;
 mod html;
+mod limits;
 mod origin;
 mod parse;
 mod quotes;
 mod text;
+mod thread;
 
 use chrono::Duration;
-use purser_domain::ticket::{TicketCategory, TicketFacts};
-use purser_domain::{UserId, text_enum};
+use purser_domain::text_enum;
+use purser_domain::ticket::{MAX_BODY_CHARS, TicketCategory, TicketFacts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::access::{self, Reader};
 use super::diagnosis;
-use super::passes::Signer;
 use super::ticket::Ticket;
+use super::turns::Turn;
 use super::work::{Draft, Work};
-use crate::{Actor, Error, Portal, Power, Result};
+use crate::{Actor, Error, Portal, Result};
 use origin::Origin;
-use parse::Mail;
+use parse::{Cover, Mail};
+use thread::Thread;
 
 pub const MAX_MAIL_BYTES: usize = 50 * 1024 * 1024;
 /// Beyond this, a sender's mail is kept and causes no mail: it may be a robot that does not say so.
@@ -48,10 +51,14 @@ pub struct MailReceipt {
     pub ticket: Option<i64>,
 }
 
-/// The ticket that a mail answers, and its writer where a pass vouches for them.
-struct Thread {
-    ticket: i64,
-    writer: Option<Reader>,
+/// How a mail has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Direct,
+    /// Through a consultant.
+    Forwarded,
+    /// The same, but it is not known to be from the ticket's own people, who must not read it.
+    ForTheDesk,
 }
 
 /// `recipient` is the envelope's, where the mail server tells it. Safe to repeat.
@@ -68,90 +75,70 @@ pub async fn receive(
             "The mail is larger than 50 MiB. Send it without the large files",
         ));
     }
-    let mut mail = Mail::parse(raw, recipient)?;
-    let mut thread = thread_of(portal, &mail).await?;
-    let mut cover = None;
-    let forwarder = mail.sender.clone();
-    if thread.is_none()
-        && owner_of(portal, &forwarder).await?.is_some_and(|it| it.can(Power::Advise))
-    {
-        cover = mail.unwrap_forward();
-        // What an enclosed mail says of its sender is the forwarder's word.
-        thread = thread_of(portal, &mail).await?.map(|it| Thread { writer: None, ..it });
+    let turn = Turn::take(actor, "mail").await?;
+    let (raw, recipient) = (raw.to_vec(), recipient.map(str::to_owned));
+    let parse = move || Mail::parse(&raw, recipient.as_deref()).map(|it| (it.is_forward(), it));
+    let (is_forward, mut mail) = turn.run(parse).await??;
+    let mut thread = Thread::of(portal, &mail).await?;
+    let sender = thread::reader_at(portal, &mail.sender).await?;
+    let is_from_desk = match &thread {
+        Some(it) => it.has_desks_pass || sender.is_some_and(|own| own.works_on(&it.ticket)),
+        None => sender.is_some_and(|it| it.is_staff),
+    };
+    let (mut cover, mut way) = (None, Way::Direct);
+    // A bounce encloses a mail too.
+    if is_forward && is_from_desk && !matches!(mail.origin, Origin::AutoReply | Origin::Ourselves) {
+        let turn = Turn::take(actor, "mail").await?;
+        (cover, mail) = turn.run(move || (mail.unwrap_forward(), mail)).await?;
+        if thread.is_none() {
+            thread = Thread::of(portal, &mail).await?;
+        }
+        way = match &thread {
+            None => Way::Forwarded,
+            Some(it) if cover.is_some() && it.includes(portal, &mail.sender).await? => {
+                Way::Forwarded
+            }
+            Some(_) => Way::ForTheDesk,
+        };
+        // What a forwarded mail says of its sender is the forwarder's word.
+        thread = thread.map(|it| Thread { writer: it.writer.filter(|_| cover.is_none()), ..it });
     }
-    if mail.origin == Origin::Ourselves || (mail.origin == Origin::AutoReply && thread.is_none()) {
-        return Ok(MailReceipt { outcome: MailOutcome::Ignored, ticket: None });
-    }
-    let receipt = file(portal, mail, thread, cover.is_some()).await?;
-    if let Some((id, cover)) = receipt.ticket.zip(cover.filter(|it| !it.trim().is_empty())) {
-        note_cover(portal, id, &forwarder, &cover).await?;
+    let is_ignored =
+        mail.origin == Origin::Ourselves || (mail.origin == Origin::AutoReply && thread.is_none());
+    let answered = thread.as_ref().map(|it| it.ticket.id);
+    let mut receipt = match is_ignored {
+        true => MailReceipt { outcome: MailOutcome::Ignored, ticket: None },
+        false => file(portal, actor, mail, thread, way).await?,
+    };
+    let cover = cover.filter(|it| !it.text.trim().is_empty() || !it.files.is_empty());
+    if let Some((id, cover)) = receipt.ticket.or(answered).zip(cover) {
+        note_cover(portal, id, &cover).await?;
+        if is_ignored {
+            receipt = MailReceipt { outcome: MailOutcome::Added, ticket: Some(id) };
+        }
     }
     Ok(receipt)
 }
 
-/// Whose verified address it is, if one person's alone.
-async fn owner_of(portal: &Portal, address: &str) -> Result<Option<Actor>> {
-    let ids = sqlx::query_scalar!(
-        "select id from users where lower(email) = $1 and email_verified and not retired",
-        address
-    );
-    match ids.fetch_all(&portal.db).await?[..] {
-        [id] => access::person_by_id(portal, id.into()).await,
-        _ => Ok(None),
-    }
-}
-
-async fn thread_of(portal: &Portal, mail: &Mail) -> Result<Option<Thread>> {
-    let signer = Signer::read(&mut *portal.db.acquire().await?).await?;
-    let mut passed_on = None;
-    for pass in &mail.passes {
-        let address = sqlx::query_scalar!(
-            "select case when $2 = 0 then (select address from tickets where id = $1)
-                else (select lower(email) from users where id = $2 and email_verified) end",
-            pass.ticket,
-            pass.user.0
-        );
-        let address = address.fetch_one(&portal.db).await?;
-        let Some(address) = address.filter(|it| signer.accepts(pass, it)) else { continue };
-        if pass.user == UserId(0) {
-            passed_on.get_or_insert(pass.ticket);
-            continue;
-        }
-        let Some(holder) = access::person_by_id(portal, pass.user).await? else { continue };
-        let holder = Reader::of(portal, &holder).await?;
-        match Ticket::find(&mut *portal.db.acquire().await?, &holder, pass.ticket).await {
-            Err(Error::NotFound(_)) => continue,
-            found => found?,
-        };
-        if address == mail.sender {
-            return Ok(Some(Thread { ticket: pass.ticket, writer: Some(holder) }));
-        }
-        passed_on.get_or_insert(pass.ticket);
-    }
-    // Someone who adds to their own mail has no pass yet.
-    let own = sqlx::query_scalar!(
-        "select ticket_id from desk_mail join ticket_messages m on m.id = message_id
-        where mail_id = any($1) and sender = $2 order by m.id desc limit 1",
-        &mail.references,
-        mail.sender
-    );
-    let ticket = passed_on.or(own.fetch_optional(&portal.db).await?);
-    Ok(ticket.map(|ticket| Thread { ticket, writer: None }))
-}
-
 async fn file(
     portal: &Portal,
+    actor: &Actor,
     mut mail: Mail,
     thread: Option<Thread>,
-    is_forwarded: bool,
+    way: Way,
 ) -> Result<MailReceipt> {
-    let fingerprint = mail.fingerprint();
-    let (body, quoted) = mail.fit();
-    let requester = owner_of(portal, &mail.sender).await?.map(|it| it.id);
-    let findings = match thread {
-        None => diagnosis::of_stranger(body.clone()).await?,
-        Some(_) => Vec::new(),
+    let known = match &thread {
+        Some(thread) => Some(thread.known(portal).await?),
+        None => None,
     };
+    let read = move || {
+        let (fingerprint, (body, quoted)) = (mail.fingerprint(), mail.fit(known.as_ref()));
+        let findings = if known.is_none() { diagnosis::of_stranger(&body) } else { Vec::new() };
+        (mail, fingerprint, body, quoted, findings)
+    };
+    let (mail, fingerprint, body, quoted, findings) =
+        Turn::take(actor, "mail").await?.run(read).await?;
+    let requester = access::owner_of(portal, &mail.sender).await?.map(|it| it.id);
 
     let mut work = Work::begin(portal).await?;
     work.take_turn(&format!("desk mail {}", mail.sender)).await?;
@@ -165,7 +152,7 @@ async fn file(
         mail.sender,
         fingerprint,
         work.now - SAME_TEXT_WITHIN,
-        thread.is_none() || is_forwarded,
+        thread.is_none() || way != Way::Direct,
         work.now
     );
     let earlier = earlier.fetch_one(&mut *work.tx).await?;
@@ -173,7 +160,7 @@ async fn file(
         return Ok(MailReceipt { outcome: MailOutcome::Duplicate, ticket: earlier.ticket });
     }
     let (mut ticket, outcome) = match &thread {
-        Some(thread) => (work.lock(thread.ticket).await?, MailOutcome::Added),
+        Some(thread) => (work.lock(thread.ticket.id).await?, MailOutcome::Added),
         None => {
             let guest = requester.is_none().then_some(&*mail.sender);
             let mut ticket = work.create(&mail.title(), requester, guest).await?;
@@ -190,23 +177,28 @@ async fn file(
         _ => false,
     };
     let writer = writer.filter(|_| !is_automatic);
+    let by_staff = writer.as_ref().is_some_and(|it| it.works_on(&ticket));
+    if !by_staff {
+        work.require_room(&ticket).await?;
+    }
     let facts = TicketFacts { findings, groups: Vec::new() };
     let draft = Draft {
         author: writer.as_ref().map(|it| it.id),
         address: writer.is_none().then_some(&mail.sender),
-        by_staff: writer.as_ref().is_some_and(|it| it.works_on(&ticket)),
+        by_staff,
         by_mail: true,
-        internal: is_automatic,
+        internal: is_automatic || way == Way::ForTheDesk,
         body: &body,
         quoted: quoted.as_deref(),
         facts: Some(&facts).filter(|it| !it.findings.is_empty()),
         ..Draft::default()
     };
     let message = work.post(&mut ticket, draft).await?;
+    let owner = draft.author.or(requester).or(work.filed_under(&ticket, &mail.sender).await?);
     for file in &mail.files {
-        work.attach_mailed(&ticket, message, file).await?;
+        work.attach_mailed(&ticket, (message, owner), file).await?;
     }
-    if let Some(consultant) = writer.as_ref().filter(|_| draft.by_staff) {
+    if let Some(consultant) = writer.as_ref().filter(|_| by_staff && !draft.internal) {
         work.answered_by(consultant, &mut ticket);
     }
     let remember = sqlx::query!(
@@ -224,6 +216,9 @@ async fn file(
     match outcome {
         MailOutcome::Opened => greet(&mut work, &mut ticket, message, &mail).await?,
         _ if is_automatic => work.mention_note(&ticket, message, None).await?,
+        _ if draft.internal => {
+            work.mention_note(&ticket, message, owner.or(Some(Actor::system().id))).await?
+        }
         _ => work.spread(&ticket, message).await?,
     }
     work.commit().await?;
@@ -246,26 +241,33 @@ async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) 
 }
 
 /// What a consultant wrote above a mail that they forwarded is meant for the desk.
-async fn note_cover(portal: &Portal, id: i64, forwarder: &str, cover: &str) -> Result<()> {
-    let body: String = cover.trim().chars().take(purser_domain::ticket::MAX_BODY_CHARS).collect();
+async fn note_cover(portal: &Portal, id: i64, cover: &Cover) -> Result<()> {
+    let text = Some(cover.text.trim()).filter(|it| !it.is_empty()).unwrap_or("(no text)");
+    let body: String = text.chars().take(MAX_BODY_CHARS).collect();
+    let owner = access::owner_of(portal, &cover.sender).await?.map(|it| it.id);
     let mut work = Work::begin(portal).await?;
     let mut ticket = work.lock(id).await?;
     let repeat = sqlx::query!(
         "select id from ticket_messages where ticket_id = $1 and address = $2 and body = $3",
         ticket.id,
-        forwarder,
+        cover.sender,
         body
     );
     if repeat.fetch_optional(&mut *work.tx).await?.is_none() {
+        work.require_room(&ticket).await?;
         let note = Draft {
-            address: Some(forwarder),
+            address: Some(&cover.sender),
             by_mail: true,
             internal: true,
             body: &body,
             ..Draft::default()
         };
-        work.post(&mut ticket, note).await?;
+        let note = work.post(&mut ticket, note).await?;
+        for file in &cover.files {
+            work.attach_mailed(&ticket, (note, owner), file).await?;
+        }
         work.save(&ticket).await?;
+        work.mention_note(&ticket, note, owner.or(Some(Actor::system().id))).await?;
     }
     work.commit().await
 }

@@ -6,6 +6,7 @@ use purser_domain::ticket::{MAX_BODY_CHARS, MAX_FILE_BYTES, MAX_FILES, MAX_SUBJE
 use sha2::{Digest, Sha256};
 
 use super::origin::{self, Origin};
+use super::quotes::Known;
 use super::{flat, forwards, quotes, text};
 use crate::tickets::files::Upload;
 use crate::tickets::one_line;
@@ -14,6 +15,17 @@ use crate::{Error, Result};
 
 const MAX_REFERENCES: usize = 50;
 const MAX_COPIES: usize = 20;
+/// Quotes and forwards are looked for line by line, and only this far.
+const MAX_SCANNED_BYTES: usize = 1 << 20;
+/// Of the enclosed mails, those that are tried as the forwarded one.
+const MAX_ENCLOSED: usize = 3;
+
+/// What a forwarder has added.
+pub struct Cover {
+    pub sender: String,
+    pub text: String,
+    pub files: Vec<Upload>,
+}
 
 pub struct Mail {
     /// Its Message-ID, or else a hash.
@@ -27,7 +39,10 @@ pub struct Mail {
     pub references: Vec<String>,
     pub files: Vec<Upload>,
     text: String,
-    enclosed: Option<Box<Mail>>,
+    /// The text beyond [`MAX_SCANNED_BYTES`].
+    overflow: String,
+    /// With its place among the files.
+    enclosed: Option<(usize, Box<Mail>)>,
 }
 
 impl Mail {
@@ -40,10 +55,11 @@ impl Mail {
         let message = MessageParser::default().parse(&raw).ok_or_else(unreadable)?;
         let mut mail =
             Self::read(&message, recipient.unwrap_or_default()).ok_or_else(unreadable)?;
-        let mut enclosed = message.attachments().filter(|it| flat::is_enclosed(it));
-        mail.enclosed = enclosed.find_map(|part| {
+        let parts = text::attachments(&message).into_iter().enumerate();
+        let mut enclosed = parts.filter(|it| flat::is_enclosed(it.1)).take(MAX_ENCLOSED);
+        mail.enclosed = enclosed.find_map(|(place, part)| {
             let raw = flat::flattened(part.contents()).ok()?;
-            Self::read(&MessageParser::default().parse(&raw)?, "").map(Box::new)
+            Some((place, Box::new(Self::read(&MessageParser::default().parse(&raw)?, "")?)))
         });
         Ok(mail)
     }
@@ -75,6 +91,8 @@ impl Mail {
         }
         let copies = origin::addresses(message.cc()).into_iter();
         let copies = copies.filter(|it| is_address(it) && *it != sender).take(MAX_COPIES);
+        let mut text = text::of(message);
+        let overflow = text.split_off(text.floor_char_boundary(MAX_SCANNED_BYTES));
         Some(Self {
             id: message.message_id().filter(is_id).map_or_else(hash, str::to_owned),
             copies: copies.map(|it| Pass::removed_from(&it)).collect(),
@@ -84,26 +102,36 @@ impl Mail {
             passes,
             references,
             files: text::files(message),
-            text: text::of(message),
+            text,
+            overflow,
             enclosed: None,
         })
     }
 
-    /// The mail that this one forwards, as an attachment or in its text, and the forwarder's words.
-    pub fn unwrap_forward(&mut self) -> Option<String> {
-        if let Some(enclosed) = self.enclosed.take() {
-            return Some(std::mem::replace(self, *enclosed).text);
+    pub fn is_forward(&self) -> bool {
+        self.enclosed.is_some() || forwards::is_one(&self.subject, &self.text)
+    }
+
+    /// Becomes the mail that it forwards, as an attachment or in its text.
+    pub fn unwrap_forward(&mut self) -> Option<Cover> {
+        if let Some((place, enclosed)) = self.enclosed.take() {
+            let Self { sender, text, mut files, .. } = std::mem::replace(self, *enclosed);
+            files.remove(place);
+            files.retain(|it| it.content.len() <= MAX_FILE_BYTES);
+            files.truncate(MAX_FILES);
+            return Some(Cover { sender, text, files });
         }
-        let inner =
-            forwards::find(&self.text).filter(|_| forwards::is_announced_by(&self.subject))?;
+        let inner = forwards::find(&self.text)?;
         self.subject = one_line(inner.subject.as_ref().unwrap_or(&self.subject));
-        (self.sender, self.text, self.copies) = (inner.sender, inner.text, Vec::new());
+        let sender = std::mem::replace(&mut self.sender, inner.sender);
+        (self.text, self.copies) = (inner.text, Vec::new());
         // Mail programs refer to what they forward as they do to what they answer.
-        if let Some(original) = self.references.first().cloned() {
+        let is_no_letter = |id: &&String| Pass::all_in(id).next().is_none();
+        if let Some(original) = self.references.first().filter(is_no_letter).cloned() {
             self.references.retain(|it| *it != original);
             self.id = original;
         }
-        Some(inner.cover)
+        Some(Cover { sender, text: inner.cover, files: Vec::new() })
     }
 
     pub fn title(&self) -> String {
@@ -117,21 +145,28 @@ impl Mail {
         let hash = Sha256::new()
             .chain_update(thread_name(&self.subject))
             .chain_update(one_line(&self.text));
+        let hash = hash.chain_update(&self.overflow);
         self.files.iter().fold(hash, |hash, it| hash.chain_update(&it.content)).finalize().to_vec()
     }
 
     /// Its body and its quoted history, within the limits. What is left out is said in the body.
-    pub fn fit(&mut self) -> (String, Option<String>) {
+    pub fn fit(&mut self, known: Option<&Known>) -> (String, Option<String>) {
         // What a first mail or a forward quotes is news to the desk: an error, often.
         let refers = !self.references.is_empty() || !self.passes.is_empty();
         let is_reply = refers && !forwards::is_announced_by(&self.subject);
-        let (new, old) = if is_reply { quotes::fold(&self.text) } else { (&*self.text, None) };
+        let (new, old) =
+            if is_reply { quotes::fold(&self.text, known) } else { (&*self.text, None) };
         let shortened = |text: &str| text.chars().take(MAX_BODY_CHARS).collect::<String>();
         let old = old.map(shortened);
         let mut body = shortened(new);
         if body.len() < new.len() {
-            body += "\n\n[The whole text is attached.]";
-            self.files.insert(0, Upload { name: "mail.txt".to_owned(), content: new.into() });
+            let mut whole = [new, if old.is_none() { &self.overflow } else { "" }].concat();
+            body += match whole.len() > MAX_FILE_BYTES {
+                true => "\n\n[The first 10 MiB of the text are attached.]",
+                false => "\n\n[The whole text is attached.]",
+            };
+            whole.truncate(whole.floor_char_boundary(MAX_FILE_BYTES));
+            self.files.insert(0, Upload { name: "mail.txt".to_owned(), content: whole.into() });
         }
         let (mut kept, mut lost) = (Vec::new(), Vec::new());
         for file in self.files.drain(..) {

@@ -17,11 +17,72 @@ const SENT: &[&str] = &[
     "Lähetetty",
 ];
 
-/// The new text, and the history that follows it. Answers between quoted lines keep their quotes.
-pub fn fold(text: &str) -> (&str, Option<&str>) {
+/// What a mail's own ticket has sent or received.
+pub struct Known {
+    tags: Vec<String>,
+    openings: Vec<String>,
+}
+
+/// How much of a message's start tells it from others, and where in a copy that is looked for.
+const OPENING_CHARS: usize = 60;
+const HEAD_LINES: usize = 16;
+/// Of what looks like a copy. Each is compared with all messages.
+const MAX_CANDIDATES: usize = 50;
+
+/// A copy may be wrapped and marked in any way.
+fn letters(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+impl Known {
+    /// `numbers` are the ticket's, and those that were merged into it.
+    pub fn new(numbers: &[i64], messages: &[String]) -> Self {
+        let messages =
+            messages.iter().map(String::as_str).chain(["The help desk has your question"]);
+        let openings = messages.map(|it| String::from_iter(letters(it).take(OPENING_CHARS)));
+        Self {
+            tags: numbers.iter().map(|it| format!("[Ticket {it}]")).collect(),
+            openings: openings.filter(|it| !it.is_empty()).collect(),
+        }
+    }
+
+    /// By a letter's subject, or by how the text after the headers or the introduction begins.
+    fn has(&self, copy: &[&str]) -> bool {
+        let head = &copy[..copy.len().min(HEAD_LINES)];
+        let is_header = |line: &&&str| {
+            line.starts_with(['-', '_']) || line.split_once(':').is_some_and(|it| it.0.len() < 24)
+        };
+        let start = match copy.iter().take(4).position(|it| it.starts_with('>')) {
+            Some(quoted) => quoted,
+            None => head
+                .iter()
+                .position(|it| it.trim().is_empty())
+                .unwrap_or_else(|| head.iter().take_while(is_header).count()),
+        };
+        let words = copy[start..].iter().take(HEAD_LINES).flat_map(|it| letters(it));
+        let words = String::from_iter(words.take(10 * OPENING_CHARS));
+        // A letter names the writer first.
+        let after = |lead: &str| words.split_once(lead).map(|it| it.1);
+        let starts = [Some(&*words), after("wrote"), after("notconfirmed")];
+        head[..start].iter().any(|line| self.tags.iter().any(|it| line.contains(it)))
+            || starts
+                .iter()
+                .flatten()
+                .any(|text| self.openings.iter().any(|it| text.starts_with(it)))
+            || words.contains("answerintheportal")
+    }
+}
+
+/// The new text, and the history that follows it. Answers between quoted lines keep their quotes,
+/// and another mail that is pasted is news. Without a ticket, only lines with `>` can be history.
+pub fn fold<'a>(text: &'a str, known: Option<&Known>) -> (&'a str, Option<&'a str>) {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let start = (0..lines.len()).find(|at| begins_a_copy(&lines[*at..]));
-    let start = trailing_quote(&lines[..start.unwrap_or(lines.len())]).or(start);
+    let copies = (0..lines.len()).filter(|at| begins_a_copy(&lines[*at..]));
+    let start =
+        copies.take(MAX_CANDIDATES).find(|at| known.is_some_and(|it| it.has(&lines[*at..])));
+    let above = &lines[..start.unwrap_or(lines.len())];
+    let start =
+        trailing_quote(above).filter(|at| known.is_none_or(|it| it.has(&above[*at..]))).or(start);
     let cut: usize = lines[..start.unwrap_or(lines.len())].iter().map(|it| it.len()).sum();
     match text.split_at(cut) {
         (new, old) if new.trim().is_empty() || old.trim().is_empty() => (text, None),
@@ -81,6 +142,10 @@ fn trailing_quote(lines: &[&str]) -> Option<usize> {
 mod tests {
     use super::*;
 
+    fn fold(text: &str) -> (&str, Option<&str>) {
+        super::fold(text, Some(&Known::new(&[7], &["Try it".to_owned()])))
+    }
+
     #[test]
     fn history_is_folded_as_mail_programs_write_it() {
         for history in [
@@ -93,8 +158,19 @@ mod tests {
             "Le lun. 7 janv. 2030 à 10:00, Desk <a@b.org> a\nécrit :\n\n> Try it\n\n--\nAda",
             "Desk schrieb am 7.1.30 um 9:05:\n> Try it\n______________\nhpc-help mailing list",
             "-----Ursprüngliche Nachricht-----\nVon: Desk\nGesendet: Montag\n\nTry it",
+            "From: Desk\nSent: Monday\nSubject: [Ticket 7] It fails\n\nResolved the ticket",
+            "On Monday, Desk wrote:\n> Robin wrote:\n>\n> Try\n> it",
         ] {
             assert_eq!(fold(&format!("It works.\n\n{history}\n")), ("It works.", Some(history)));
+        }
+    }
+
+    #[test]
+    fn another_mail_that_is_pasted_stays_with_the_question_below_it() {
+        let new = "I got this\n\nFrom: slurm@hpc.test\nDate: Monday\nSubject: Slurm Job_id=7 Failed\n\nWhy?";
+        assert_eq!(fold(new), (new, None));
+        for history in ["On Monday, Desk wrote:\n> Try it", "From: Desk\nSent: Monday\n\nTry it"] {
+            assert_eq!(fold(&format!("{new}\n\n{history}")), (new, Some(history)));
         }
     }
 
@@ -104,6 +180,7 @@ mod tests {
             "> Which job?\n7001\n> When?\nToday\n",
             "> Only a quote\n",
             "Job 471100 still says:\n\n> Disk quota exceeded\n",
+            "See\n\nOn 7 Jan 2030, Slurm wrote:\n> Job 7 failed\n",
             "From: my laptop\nit fails",
         ] {
             assert_eq!(fold(text), (text, None));

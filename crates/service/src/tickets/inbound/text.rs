@@ -3,12 +3,15 @@
 use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 use mail_parser::{Encoding, Message, MessagePart, MimeHeaders, PartType};
+use purser_domain::ticket::MAX_FILE_BYTES;
 
 use super::{flat, html};
 use crate::tickets::files::Upload;
 use crate::tickets::passes::Pass;
 
+/// It ends a little after what a file can hold.
 pub fn of(message: &Message) -> String {
+    let (mut room, mut html_room) = (MAX_FILE_BYTES + 1024, html::MAX_BYTES);
     let parts = message.text_bodies().filter_map(|part| {
         let says = |name, value: &str| {
             let found = part.content_type().and_then(|it| it.attribute(name));
@@ -19,9 +22,14 @@ pub fn of(message: &Message) -> String {
                 Some(unwrapped(text, says("delsp", "yes")))
             }
             PartType::Text(text) => Some(text.to_string()),
-            PartType::Html(markup) => Some(html::to_text(markup)),
+            PartType::Html(markup) => Some(html::to_text(markup, &mut html_room)),
             _ => None,
         }
+    });
+    let parts = parts.map(|mut text| {
+        text.truncate(text.floor_char_boundary(room));
+        room -= text.len();
+        text
     });
     let text = flat::restored(Vec::from_iter(parts).join("\n").as_bytes());
     let text =
@@ -56,14 +64,18 @@ fn unwrapped(text: &str, drops_space: bool) -> String {
 }
 
 /// Without signatures, and with the pictures of its text last: they are logos as often as not.
-pub fn files(message: &Message) -> Vec<Upload> {
+pub fn attachments<'a>(message: &'a Message<'a>) -> Vec<&'a MessagePart<'a>> {
     let is_signature = |part: &&MessagePart| {
         let kinds = ["pkcs7-signature", "x-pkcs7-signature", "pgp-signature"];
         kinds.iter().any(|it| part.is_content_type("application", it))
     };
     let mut parts = Vec::from_iter(message.attachments().filter(|it| !is_signature(it)));
     parts.sort_by_key(|it| it.content_disposition().is_none_or(|it| !it.is_attachment()));
-    let files = parts.into_iter().map(|part| {
+    parts
+}
+
+pub fn files(message: &Message) -> Vec<Upload> {
+    let files = attachments(message).into_iter().map(|part| {
         let unnamed = || match part.content_type().map(|it| (it.ctype(), it.subtype())) {
             _ if flat::is_enclosed(part) => "mail.eml".to_owned(),
             Some(("image", Some(kind))) => format!("picture.{kind}"),

@@ -1,5 +1,5 @@
 use purser_service::privacy::retention;
-use purser_service::tickets::regroup::{self, TicketMerge};
+use purser_service::tickets::merges::{self, TicketMerge};
 use purser_service::upkeep;
 
 use super::*;
@@ -14,7 +14,7 @@ async fn resolved_tickets_go_with_every_copy_once_their_period_has_passed(db: Pg
     let resolve = || json!({ "body": "Solved", "state": "resolved" });
     let [old, merged] =
         [centre.ticket_of(&ada, "Old").await, centre.ticket_of(&ada, "Again").await];
-    regroup::merge(portal, &robin, merged, &TicketMerge { into: old, join_readers: false })
+    merges::merge(portal, &robin, merged, &TicketMerge { into: old, join_readers: false })
         .await
         .unwrap();
     centre.answer(&robin, old, resolve()).await;

@@ -1,9 +1,14 @@
 //! The help desk.
 
 mod asking;
+mod forwards;
+mod leaving;
+mod limits;
 mod mail;
 mod mail_programs;
+mod mailed_files;
 mod news;
+mod regrouping;
 mod triage;
 
 use chrono::Duration;

@@ -2,15 +2,15 @@ use mail_parser::{MessageParser, MimeHeaders};
 use purser_domain::ticket::TicketState;
 use purser_service::mail::outbox;
 use purser_service::notices::inbox;
-use purser_service::tickets::dashboard;
 use purser_service::tickets::files::{self, Upload};
+use purser_service::tickets::{dashboard, delivery};
 
 use super::*;
 use crate::notices::relay::{ATTACHMENTS, Relay};
 
 impl Desk {
     /// Newest first.
-    async fn unread(&self, who: &Actor) -> Vec<String> {
+    pub(super) async fn unread(&self, who: &Actor) -> Vec<String> {
         let filter = inbox::Filter { unread: true, topic: None };
         let page = inbox::list(&self.portal, who, &filter, &Paging::default()).await.unwrap();
         page.items
@@ -119,4 +119,73 @@ async fn a_letter_carries_the_files_that_fit_and_goes_without_them_if_it_must(db
     outbox::deliver(portal, &relay.mailer).await.unwrap();
     let raw = relay.take().remove(0);
     assert!(raw.contains("Run it") && raw.contains("not take the attachments: fix.sh"), "{raw}");
+}
+
+#[sqlx::test(migrations = false)]
+async fn spam_is_never_open_and_what_shows_it_to_be_real_removes_the_tag(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let Desk { ada, robin, .. } = &desk;
+    let spam = async |from: &str, number: u8| {
+        let id =
+            desk.mail(from, format!("Message-ID: <{number}@far.test>\n\nBuy {number}")).await.1;
+        desk.change(robin, id, json!({ "add_tag": "spam" })).await.unwrap();
+        id
+    };
+    let standing = async |id| {
+        let it = desk.read(robin, id).await.summary;
+        (it.state, it.triage.unwrap().tags)
+    };
+    let answered = spam("kim@far.test", 1).await;
+    assert_eq!(desk.mail("kim@far.test", "References: <1@far.test>\n\nMore").await.1, answered);
+    assert_eq!(standing(answered).await, (TicketState::Resolved, vec!["spam".to_owned()]));
+
+    let (reopened, replied) = (spam("ada@example.org", 2).await, spam("ada@example.org", 3).await);
+    let (filed, merged) = (spam("ada@home.test", 4).await, spam("pat@far.test", 5).await);
+    desk.change(ada, reopened, json!({ "state": "open" })).await.unwrap();
+    desk.say(ada, replied, "It is me").await;
+    assert_eq!(desk.unread(robin).await[0], "ada wrote: It is me");
+    desk.change(robin, filed, json!({ "requester": "ada" })).await.unwrap();
+    desk.merge(desk.ask(ada, json!({})).await, merged).await.unwrap();
+    for id in [reopened, replied, filed, merged] {
+        assert_eq!(standing(id).await, (TicketState::Open, vec![]), "{id}");
+    }
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_consultant_learns_who_gets_no_mail_and_why(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let Desk { portal, ada, robin, .. } = &desk;
+    let (own, guests) = (desk.ask(ada, json!({})).await, desk.mail("kim@far.test", "\nHi").await.1);
+    let why =
+        async |who, id| delivery::not_mailed(portal, who, &[id]).await.unwrap().unwrap_or_default();
+    assert!(why(robin, guests).await.contains("switched off. kim@far.test has no account"));
+    assert_eq!(why(ada, own).await, "");
+
+    let relay = Relay::start(portal).await;
+    purser_service::settings::set(portal, &desk.centre.admin, "mail", "on").await.unwrap();
+    assert_eq!([why(robin, own).await, why(robin, guests).await], [""; 2]);
+    desk.prefer(ada, json!({ "ticket": "never" })).await;
+    assert!(why(robin, own).await.starts_with("No mail went to ada, who wants none"));
+    desk.edit("ada", json!({ "email": "" })).await;
+    assert!(why(robin, own).await.contains("no verified address"));
+    desk.edit("ada", json!({ "retired": true })).await;
+    assert!(why(robin, own).await.contains("disabled"));
+
+    desk.letters().await;
+    desk.say(robin, guests, "Hello").await;
+    relay.object(Some(("kim@far.test", "550 no such user")));
+    outbox::deliver(portal, &relay.mailer).await.unwrap();
+    assert_eq!(desk.unread(robin).await[0], "The mail server refused the letter to kim@far.test.");
+}
+
+#[sqlx::test(migrations = false)]
+async fn two_files_of_one_name_are_both_kept_and_one_that_is_sent_twice_once(db: PgPool) {
+    let Desk { portal, ada, .. } = &Desk::new(db).await;
+    for content in ["first", "second", "first", "second"] {
+        let file = Upload { name: "slurm.out".into(), content: content.into() };
+        files::upload(portal, ada, Some("form"), &file).await.unwrap();
+    }
+    let kept = files::unsent(portal, ada, "form", &[]).await.unwrap();
+    let kept = Vec::from_iter(kept.iter().map(|it| (&*it.name, it.bytes)));
+    assert_eq!(kept, [("slurm.out", 5), ("slurm (2).out", 6)]);
 }

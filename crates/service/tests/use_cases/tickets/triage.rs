@@ -1,5 +1,5 @@
 use purser_domain::ticket::TicketState;
-use purser_service::tickets::regroup::{self, TicketMerge, TicketSplit};
+use purser_service::tickets::merges::{self, TicketMerge};
 use purser_service::tickets::{dashboard, incidents};
 
 use super::*;
@@ -91,7 +91,7 @@ async fn merging_and_splitting_move_messages_and_their_words(db: PgPool) {
     let old = desk.ask(bob, json!({ "body": "pears" })).await;
     desk.change(robin, kept, json!({ "state": "resolved" })).await.unwrap();
     let merge = async |id, into, join_readers| {
-        regroup::merge(portal, robin, id, &TicketMerge { into, join_readers }).await
+        merges::merge(portal, robin, id, &TicketMerge { into, join_readers }).await
     };
     assert_eq!(code(merge(old, kept, false).await), "different_readers");
     merge(old, kept, true).await.unwrap();
@@ -101,10 +101,7 @@ async fn merging_and_splitting_move_messages_and_their_words(db: PgPool) {
     assert_eq!(desk.view(TicketView::All).await, [kept]);
     assert_eq!(desk.find(ada, json!({ "q": "pear", "view": "open" })).await, [kept]);
 
-    let split = async |messages| {
-        regroup::split(portal, robin, kept, &TicketSplit { subject: "Fruit".into(), messages })
-            .await
-    };
+    let split = async |messages| desk.split(kept, messages, None).await;
     assert_eq!(code(split((1..=plums).collect()).await), "invalid_field");
     let new = split(vec![plums]).await.unwrap();
     assert_eq!(desk.bodies(bob, new).await, ["plums"]);

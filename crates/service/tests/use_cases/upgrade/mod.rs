@@ -3,6 +3,7 @@
 mod credit;
 mod refusal_labels;
 mod spellings;
+mod desk;
 
 use purser_domain::{AllocationId, RunId};
 use purser_service::clusters::partitions;
