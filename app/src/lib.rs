@@ -38,7 +38,7 @@ server_only! {
     mod web;
 
     pub use routes::{route_list, router};
-    pub use web::{DemoPerson, Site, bare_failure};
+    pub use web::{DemoPerson, LateCookie, SIGNED_IN, Site, bare_failure};
 }
 
 #[cfg(feature = "hydrate")]

@@ -13,6 +13,7 @@ tour("admin", "personal data", [
   ["privacy-disabled", follow("Disabled people"), "People"],
   ["privacy-person", follow("dodo"), "dodo"],
   ["privacy-preview", follow("Pseudonymise…"), "Pseudonymise dodo"],
+  ["privacy-sentences", follow("Tick them all"), "Pseudonymise dodo"],
   ["privacy-mistyped", confirm("dod"), "Pseudonymise dodo"],
   ["privacy-done", confirm("dodo"), /^former-\d+$/],
 ]);

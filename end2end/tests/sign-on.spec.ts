@@ -59,9 +59,16 @@ test("an admin sets up a provider, and it becomes the only way in", async ({ pag
     await submit(page, { ...fields, Issuer: `${provider.issuer}/` }, "Check and save the provider");
     await expect(page.getByRole("alert")).toContainText("unexpected issuer");
     expect(await page.content()).not.toContain("odd:signs");
-    await submit(page, { ...fields, Issuer: provider.issuer }, "Check and save the provider");
+    await expect(page.getByRole("alert")).toContainText("Enter the client secret again");
+    await submit(page, { Issuer: provider.issuer }, "Check and save the provider");
+    await expect(page.getByRole("group", { name: "Review" })).toContainText("saved as a public client");
+    await submit(page, {}, "Go back");
+    await submit(page, { "Client secret": CLIENT.secret }, "Check and save the provider");
     await expect(page.getByRole("status")).toContainText("Example University answers");
     expect(await page.content()).not.toContain("odd:signs");
+    await submit(page, { "Client id": "another" }, "Check and save the provider");
+    await expect(page.getByRole("group", { name: "Review" })).toContainText("secret will be deleted");
+    await look(page, "sign-on-secret");
     await submit(page, {}, "Sign out");
     await look(page, "sign-on-choice");
   });

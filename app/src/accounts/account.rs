@@ -91,5 +91,5 @@ pub async fn change_password(visit: Visit) -> Result<Response> {
     let changed =
         passwords::change(portal, actor, present_password(&visit), new_password(&visit)?).await?;
     visit.sign_in(changed.after(earlier)).await?;
-    visit.done("/account", "Your password is changed, and other browsers are signed out.").await
+    visit.done("/account", "Your password is changed, and other browsers are signed out. Your API tokens still work: revoke any that you do not know.").await
 }

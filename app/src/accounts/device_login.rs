@@ -4,6 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::accounts::device_login::{self, DeviceLogin};
+use purser_service::accounts::tokens::USUAL_DAYS;
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
@@ -37,10 +38,11 @@ fn typed_code(visit: &Visit) -> &str {
 pub async fn review(visit: Visit) -> Result<Response> {
     const TITLE: &str = "Approve this login?";
     let (portal, actor) = visit.parts()?;
-    let DeviceLogin { name, address, created_at, .. } =
+    let DeviceLogin { name, address, read_only, created_at, .. } =
         device_login::find(portal, actor, typed_code(&visit)).await?;
+    let verb = if read_only { "read, but not change," } else { "do" };
     let effect = format!(
-        "It gets an API token that can do all that {} can, until you revoke it on your account page or run ",
+        "It gets an API token that can {verb} all that {} can. It lasts {USUAL_DAYS} days, unless you revoke it on your account page or run ",
         actor.name
     );
     let warning = "Approve only if you have just begun this login yourself. If someone gave you the code, refuse: they would get into your account.";

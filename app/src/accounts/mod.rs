@@ -98,6 +98,7 @@ pub fn routes() -> Vec<crate::routes::Route> {
         GET "/admin/privacy" => privacy::retention_page,
         POST "/admin/privacy" => privacy::set_retention,
         GET "/admin/tokens" => admin::tokens,
+        POST "/admin/desk-secret" => admin::replace_desk_secret,
         GET "/admin/sign-on" => admin::sign_on::page,
         POST "/admin/sign-on" => admin::sign_on::set_rules,
         POST "/admin/sign-on/provider" => admin::sign_on::set_provider,

@@ -8,6 +8,7 @@ use purser_service::accounts::identities::{self, Identity};
 use purser_service::accounts::links::{self, VALID_DAYS};
 use purser_service::accounts::people::{self, Person, PersonChange};
 use purser_service::accounts::{passwords, policy, tokens, totp};
+use purser_service::members::roster;
 use purser_service::privacy::pseudonyms;
 use purser_service::tickets::leaving;
 use purser_service::{Power, Result};
@@ -195,6 +196,8 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
         let effect = format!(
             "This signs {name} out everywhere{tokens}.{tickets} It does not stop their jobs in Slurm."
         );
+        let effect = effect
+            + &crate::members::left_without_lead(&roster::led_only_by(portal, actor, &name).await?);
         if let Some(review) = visit.review(effect, format!("Disable {name}")).await? {
             return Ok(review);
         }
@@ -230,7 +233,10 @@ pub async fn remove_password(visit: Visit) -> Result<Response> {
     let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
     passwords::remove(portal, actor, &name).await?;
     visit
-        .done(&link::person(&name), format!("{name} has no password now, and is signed out."))
+        .done(
+            &link::person(&name),
+            format!("{name} has no password now, and is signed out. Their API tokens are revoked."),
+        )
         .await
 }
 
@@ -248,5 +254,5 @@ pub async fn remove_authenticator(visit: Visit) -> Result<Response> {
 pub async fn disconnect(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     identities::disconnect(portal, actor, visit.parameter()?).await?;
-    visit.done(visit.return_to(), "The identity is disconnected. Whoever signs on under this name next is connected in its place.").await
+    visit.done(visit.return_to(), "The identity is disconnected, and the account's sessions and API tokens have ended. The next sign-on that matches the account is connected in its place.").await
 }

@@ -7,15 +7,18 @@ use chrono::{DateTime, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_service::Result;
-use purser_service::privacy::pseudonyms::{self, Outcome, Pseudonymising};
+use purser_service::privacy::pseudonyms::{self, Outcome, Passage, Pseudonymising};
 use purser_service::privacy::{export, retention};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, hidden};
+use crate::ui::form::{Checkboxes, Field, Form, hidden};
 use crate::ui::layout::{Card, Heading, Tone, anchor, button, notice, switch};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Section, Visit, link};
+
+/// A page lists no more of other people's sentences.
+const MOST_PASSAGES: usize = 1000;
 
 pub fn download_button(user: &str, label: &'static str) -> AnyView {
     button(format!("{}/data.json", link::person(user)), label)
@@ -48,17 +51,42 @@ fn is_ordinary_word(visit: &Visit) -> bool {
     visit.value("ordinary_word") == Some("true")
 }
 
+/// `ticked_at` is the address of the page with all of them ticked.
+fn passage_choices(passages: &[Passage], are_ticked: bool, ticked_at: String) -> Option<AnyView> {
+    let (listed, unlisted) = passages.split_at(passages.len().min(MOST_PASSAGES));
+    let option = |it: &Passage| {
+        (it.id.clone(), format!("{}«{}»{}", it.before, it.name, it.after), are_ticked)
+    };
+    let options = Vec::from_iter(listed.iter().map(option));
+    let more = (!unlisted.is_empty()).then(|| {
+        format!(
+            " {} more stay as they are. The command purser person pseudonymise lists them all.",
+            grouped(unlisted.len() as i64)
+        )
+    });
+    (!listed.is_empty()).then(|| {
+        view! {
+            <div class="passages">
+                <Checkboxes name="rewrite" legend="Other people's sentences to rewrite" options
+                    hint="Tick those in which the word between « and » means this person. The others stay as they are, for good" />
+                <p>{anchor(ticked_at, "Tick them all")}{more}</p>
+            </div>
+        }
+        .into_any()
+    })
+}
+
 pub async fn preview(visit: Visit) -> Result<Response> {
     let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
     let ordinary_word = is_ordinary_word(&visit);
-    let request = Pseudonymising { confirm: None, ordinary_word };
-    let Outcome { pseudonym, obstacles, deleted_tickets, mentions, .. } =
+    let request = Pseudonymising { ordinary_word, ..Pseudonymising::default() };
+    let Outcome { pseudonym, obstacles, deleted_tickets, mentions, passages, .. } =
         pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
     let title = format!("Pseudonymise {name}");
     Ok(visit.page(&title, Section::People, || {
         let here = format!("{}/pseudonymise", link::person(&name));
         let reach = switch("Where the user name is replaced", vec![
-            (here.clone(), "Everywhere".to_owned(), !ordinary_word),
+            (here.clone(), "In sentences too".to_owned(), !ordinary_word),
             (format!("{here}?ordinary_word=true"), "Not inside sentences".to_owned(), ordinary_word),
         ]);
         let table = Table::new("Mentions", &mentions)
@@ -72,10 +100,12 @@ pub async fn preview(visit: Visit) -> Result<Response> {
             counted(deleted_tickets, "ticket")
         );
         let (label, submit) = (format!("Type {name} to confirm"), format!("Pseudonymise {name} for good"));
+        let choices = (visit.value("all").is_some(), format!("{here}?ordinary_word={ordinary_word}&all=true"));
         let last_step = match obstacles.is_empty() {
             true => view! {
                 <Form id="pseudonym" action=here submit>
                     {hidden("ordinary_word", ordinary_word)}
+                    {passage_choices(&passages, choices.0, choices.1)}
                     <Field name="confirm" label kind=Kind::Name />
                 </Form>
             }
@@ -88,7 +118,7 @@ pub async fn preview(visit: Visit) -> Result<Response> {
             <div class="columns">
                 <Card title="What happens"><p>{effect}</p><p>{losses}</p>{last_step}</Card>
                 <Card title="Where they are mentioned">
-                    <p>"If the user name is an ordinary word, such as max, leave it inside other people's sentences."</p>
+                    <p>"Records and their own messages are rewritten. If the user name is an ordinary word, such as max, it can stay inside all sentences."</p>
                     {reach}
                     {table}
                 </Card>
@@ -100,10 +130,17 @@ pub async fn preview(visit: Visit) -> Result<Response> {
 pub async fn pseudonymise(visit: Visit) -> Result<Response> {
     let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
     let confirm = Some(visit.value("confirm").unwrap_or_default().to_owned());
-    let request = Pseudonymising { confirm, ordinary_word: is_ordinary_word(&visit) };
-    let pseudonym = pseudonyms::pseudonymise(portal, actor, &name, &request).await?.pseudonym;
-    let told =
-        format!("They are now {pseudonym}. Backups and logs keep the name until they expire.");
+    let rewrite = visit.fields().all("rewrite").into_iter().map(str::to_owned).collect();
+    let request = Pseudonymising { confirm, ordinary_word: is_ordinary_word(&visit), rewrite };
+    let Outcome { pseudonym, passages, .. } =
+        pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
+    let left = match passages.iter().filter(|it| !it.rewritten).count() {
+        0 => String::new(),
+        count => format!(", except in {} of other people", counted(count as i64, "sentence")),
+    };
+    let told = format!(
+        "They are now {pseudonym}{left}. Backups and logs keep the name until they expire."
+    );
     visit.done(&link::person(&pseudonym), told).await
 }
 

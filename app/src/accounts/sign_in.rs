@@ -3,14 +3,18 @@
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::accounts::policy::{self, WaysIn};
-use purser_service::accounts::sign_in::{self, SignedIn};
+use purser_service::accounts::sign_in::{self, Origin, SignedIn};
 use purser_service::{Actor, Error, Result, mail};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::{Card, anchor};
 use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{LateCookie, Section, Visit, link};
+
+/// The cookie of a browser in which someone has signed in. It outlasts their session.
+const MARK: &str = "known_browser";
+const MARK_SECONDS: u32 = 365 * 24 * 3600;
 
 pub async fn page(visit: Visit) -> Result<Response> {
     let next = next_of(&visit).to_owned();
@@ -68,11 +72,17 @@ pub async fn enter(
     notice: Option<&str>,
 ) -> Result<Response> {
     visit.sign_in(user).await?;
-    match (user.second_step(visit.portal()).await?, notice) {
-        (Some(_), _) => Ok(Redirect::to(&onward("/sign-in/code", next)).into_response()),
-        (None, Some(notice)) => visit.done(next, notice).await,
-        (None, None) => Ok(Redirect::to(next).into_response()),
+    let mut response = match (user.second_step(visit.portal()).await?, notice) {
+        (Some(_), _) => Redirect::to(&onward("/sign-in/code", next)).into_response(),
+        (None, Some(notice)) => visit.done(next, notice).await?,
+        (None, None) => Redirect::to(next).into_response(),
+    };
+    if let Some(mark) = user.browser_mark(visit.portal()).await? {
+        let cookie =
+            format!("{MARK}={mark}; HttpOnly; SameSite=Lax; Path=/sign-in; Max-Age={MARK_SECONDS}");
+        response.extensions_mut().insert(LateCookie(cookie));
     }
+    Ok(response)
 }
 
 pub fn next_of(visit: &Visit) -> &str {
@@ -85,7 +95,8 @@ pub async fn with_password(visit: Visit) -> Result<Response> {
     fields.text("password", "Enter your password");
     fields.finish()?;
     let password = visit.value("password").unwrap_or_default();
-    let user = sign_in::with_password(visit.portal(), &name, password, visit.address).await?;
+    let origin = Origin::Browser { address: visit.address, mark: visit.cookie(MARK) };
+    let user = sign_in::with_password(visit.portal(), &name, password, origin).await?;
     enter(&visit, user, next_of(&visit), None).await
 }
 

@@ -1,16 +1,33 @@
 //! API tokens: one's own, and for admins anyone's.
 
 use axum::response::Response;
+use chrono::{DateTime, Duration, Utc};
 use leptos::prelude::*;
-use purser_service::accounts::tokens::{self, Token};
+use purser_service::accounts::tokens::{self, Token, TokenScope, TokenTerms, USUAL_DAYS};
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, PostButton};
+use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{anchor, aside, shown_once};
 use crate::ui::table::Table;
 use crate::ui::words;
 use crate::web::{Section, Visit, link, rendering};
+
+fn reach(scope: TokenScope) -> &'static str {
+    match scope {
+        TokenScope::Full => "Reads and changes",
+        TokenScope::Read => "Only reads",
+        TokenScope::Mail => "Only delivers the help desk's mail",
+    }
+}
+
+fn life(end: Option<DateTime<Utc>>, now: DateTime<Utc>) -> String {
+    match end {
+        None => "It never expires".to_owned(),
+        Some(end) if end <= now => format!("It expired on {}", words::day_of(end)),
+        Some(end) => format!("It expires on {}", words::day_of(end)),
+    }
+}
 
 pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
     let visit = rendering();
@@ -18,7 +35,10 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
         visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
     };
     Table::new("API tokens", tokens)
-        .text("Token", |it| (it.name.clone(), aside(Some(format!("Made on {}", words::day_of(it.created_at))))))
+        .text("Token", |it| {
+            let life = life(it.expires_at, visit.portal().now());
+            (it.name.clone(), aside(Some(format!("{}. Made on {}. {life}.", reach(it.scope), words::day_of(it.created_at)))))
+        })
         .class("wraps")
         .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
         .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
@@ -29,11 +49,21 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
 
 /// `user` adds a field for whose it is, with this default.
 pub fn form(user: Option<String>) -> AnyView {
+    let is_offered = |it: &&TokenScope| **it != TokenScope::Mail || rendering().can(Power::Advise);
+    let scopes = select(TokenScope::ALL.iter().filter(is_offered).map(|it| (it, reach(*it))));
+    let usual = format!(
+        "After {USUAL_DAYS} days{}",
+        if user.is_some() { "; never for a scheduler" } else { "" }
+    );
+    let lives =
+        select([("", &*usual), ("7", "After a week"), ("365", "After a year"), ("never", "Never")]);
     view! {
         <div class="short-form">
             <Form id="token" action="/account/tokens" submit="Create a token">
                 {user.map(|default| view! { <Field name="user" label="For the user" kind=Kind::Name default /> })}
                 <Field name="name" label="Name of a new token" hint="What it is for, such as nightly report" />
+                <Field name="scope" label="What it does" kind=scopes default="full" />
+                <Field name="days" label="When it expires" kind=lives />
             </Form>
         </div>
     }
@@ -43,20 +73,25 @@ pub fn form(user: Option<String>) -> AnyView {
 pub async fn create(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let user = visit.fields().optional_text("user").unwrap_or(&actor.name);
-    let secret =
-        match tokens::create(portal, actor, user, visit.value("name").unwrap_or_default()).await {
-            Err(Error::NotFound(_)) => {
-                return Err(Error::invalid("user", "Name a user whom the portal knows"));
-            }
-            created => created?.token,
-        };
+    let (mut fields, never_expires) = (visit.fields(), visit.value("days") == Some("never"));
+    let days = if never_expires { None } else { fields.optional("days", str::parse::<u16>) };
+    let terms = TokenTerms {
+        name: visit.value("name").unwrap_or_default().to_owned(),
+        scope: fields.optional("scope", str::parse::<TokenScope>).unwrap_or_default(),
+        expires_at: days.map(|it| portal.now() + Duration::days(it.into())),
+        never_expires,
+    };
+    fields.finish()?;
+    let new = match tokens::create_with(portal, actor, user, &terms).await {
+        Err(Error::NotFound(_)) => {
+            return Err(Error::invalid("user", "Name a user whom the portal knows"));
+        }
+        created => created?,
+    };
     let title = if user == actor.name { "Your new token" } else { "The new token" };
-    Ok(show(
-        &visit,
-        title,
-        &format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}."),
-        secret,
-    ))
+    let life = life(new.expires_at, portal.now());
+    let usage = format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}. {life}.");
+    Ok(show(&visit, title, &usage, new.token))
 }
 
 /// Answers with a page instead of a redirect, so that the secret is never stored.

@@ -32,6 +32,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
                             <Field name="name" label="User name" kind=Kind::UserName hint="Your name on the cluster, if you have one" />
                         })}
                         <NewPasswordFields />
+                        {(purpose != Purpose::FirstAdmin).then(|| view! {
+                            <p class="hint">"Resetting a password signs you out elsewhere, and revokes your API tokens."</p>
+                        })}
                     </Form>
                 </div>
             </div>

@@ -5,7 +5,7 @@ use purser_domain::amount::{grouped, parse_thousandths};
 use purser_service::members::caps::{self, Cap};
 use purser_service::members::class_list::{self, Enrolled, Fate};
 use purser_service::members::roster::{self, Part};
-use purser_service::{Error, Result, mail};
+use purser_service::{Error, Power, Result, mail};
 
 use super::page::EVERYONE;
 use crate::web::Visit;
@@ -19,12 +19,19 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
     let mut fields = visit.fields();
     let user = fields.text("user", "Choose a member");
     fields.finish()?;
+    let mut leaderless = match actor.can(Power::MoveCredit) {
+        true => roster::led_only_by(portal, actor, &user).await?,
+        false => Vec::new(),
+    };
+    leaderless.retain(|it| *it == project);
+    let leaderless = super::left_without_lead(&leaderless);
     let part = match visit.value("part") {
         Some("lead") => Part::Lead,
         Some("delegate") => Part::Delegate,
         Some("none") => {
-            let effect =
-                format!("{user} leaves {project}. What they have spent stays in its accounts.");
+            let effect = format!(
+                "{user} leaves {project}. What they have spent stays in its accounts.{leaderless}"
+            );
             if let Some(review) = visit.review(effect, format!("Remove {user}")).await? {
                 return Ok(review);
             }
@@ -37,6 +44,14 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
         }
         _ => Part::Member,
     };
+    if part != Part::Lead && !leaderless.is_empty() {
+        let effect = format!("{user} becomes a {}.{leaderless}", part.as_str());
+        if let Some(review) =
+            visit.review(effect, format!("Make {user} a {}", part.as_str())).await?
+        {
+            return Ok(review);
+        }
+    }
     roster::set_part(portal, actor, &project, &user, part).await?;
     visit.done(visit.return_to(), format!("{user} is a {}.", part.as_str())).await
 }

@@ -5,6 +5,17 @@ mod invitations;
 mod page;
 pub mod slurm;
 
+/// The sentence of a review that names these projects, after a space. Empty if there are none.
+pub fn left_without_lead(projects: &[String]) -> String {
+    match projects {
+        [] => String::new(),
+        [project] => format!(" That leaves {project} without an active lead."),
+        several => {
+            format!(" That leaves these projects without an active lead: {}.", several.join(", "))
+        }
+    }
+}
+
 pub fn routes() -> Vec<crate::routes::Route> {
     crate::routes::routes! {
         GET "/projects/{name}/members" => page::page,

@@ -88,8 +88,15 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
     };
     Table::new("Members", members)
         .text("Member", |it| {
-            let part =
-                it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())));
+            let part = match it.retired {
+                true if it.is_lead => {
+                    Some(badge(Tone::Warn, format!("Disabled {}", it.part().as_str())))
+                }
+                true => Some(badge(Tone::Plain, "Disabled")),
+                false => {
+                    it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())))
+                }
+            };
             (format!("{} ", it.name), part, aside(it.full_name.clone()))
         })
         .only_if(has_figures, |table| {

@@ -22,7 +22,7 @@ pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
 pub use stale::{Defaults, FreshField, Freshness, SHOWN, digests};
 pub use submission::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, Returned};
-pub use visit::Visit;
+pub use visit::{SIGNED_IN, Visit};
 
 pub struct Site {
     pub portal: Portal,
@@ -33,6 +33,10 @@ pub struct Site {
     /// Those who can sign in with one click. Empty except in the demo.
     pub demo_people: Vec<DemoPerson>,
 }
+
+/// In a response's extensions: a cookie that is to be set after the session's.
+#[derive(Clone)]
+pub struct LateCookie(pub String);
 
 #[derive(Clone)]
 pub struct DemoPerson {

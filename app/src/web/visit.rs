@@ -31,7 +31,8 @@ const MAX_FORM_KIB: [usize; 2] = [64, 1024];
 /// These forms only ask, and carry a paste of up to 4 MiB, which encoding can triple.
 const PASTES: [&str; 3] = ["/why", "/why/check", "/plan"];
 const MAX_PASTE_KIB: usize = 13 * 1024;
-const SIGNED_IN: &str = "signed_in";
+/// The key that a session has once someone has proved who they are.
+pub const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
 const OWN_SESSION: [&str; 5] =
@@ -257,6 +258,13 @@ impl Request {
     /// The portal's address as the browser knows it. Browsers send it with every form.
     pub fn origin(&self) -> &str {
         self.headers.get(header::ORIGIN).and_then(|it| it.to_str().ok()).unwrap_or_default()
+    }
+
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
+        lines
+            .flat_map(|it| it.split(';'))
+            .find_map(|it| it.trim().strip_prefix(name)?.strip_prefix('='))
     }
 
     /// Under a new session id, so that one planted before the sign-in is worthless.

@@ -7,6 +7,7 @@ use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::accounts::munge::Munge;
+use purser_service::accounts::tokens::Errand;
 use purser_service::accounts::{run_as, tokens};
 use purser_service::paging::Paging;
 use purser_service::{Actor, Error, Portal, Power, Result};
@@ -35,7 +36,10 @@ impl Gate {
         let (method, path) =
             (request.method.as_str(), request.uri.path_and_query().map_or("", |it| it.as_str()));
         let actor = match (&*scheme.to_ascii_lowercase(), &self.munge) {
-            ("bearer", _) => tokens::authenticate(&self.portal, secret.trim()).await?,
+            ("bearer", _) => {
+                tokens::authenticate_for(&self.portal, secret.trim(), errand(route, request))
+                    .await?
+            }
             ("munge", Some(munge)) => {
                 munge.authenticate(&self.portal, secret.trim(), method, path).await?
             }
@@ -55,6 +59,17 @@ impl Gate {
             route.changes_something,
         )
         .await
+    }
+}
+
+/// What a token's scope has to allow.
+fn errand(route: &Route, request: &Parts) -> Errand {
+    let id = || request.uri.path().rsplit('/').next()?.parse::<i32>().ok();
+    match (route.method.as_str(), route.path) {
+        ("POST", "/desk/mail") => Errand::DeliverMail,
+        ("DELETE", "/tokens/{id}") => id().map_or(Errand::Change, |it| Errand::Revoke(it.into())),
+        _ if route.changes_something => Errand::Change,
+        _ => Errand::Read,
     }
 }
 

@@ -10,6 +10,8 @@ const OF_A_PROJECT: [&str; 5] = ["allocation", "job", "project", "refusal", "res
 pub enum Error {
     #[error("Sign in, or send a valid API token.")]
     NotSignedIn,
+    #[error("The API token expired on {0}. Make a new one.")]
+    TokenExpired(chrono::NaiveDate),
     #[error("The MUNGE credential is refused: {0}.")]
     BadCredential(&'static str),
     /// The ledger does not let a job start.
@@ -53,6 +55,7 @@ impl Error {
     pub fn code(&self) -> &'static str {
         match self {
             Self::NotSignedIn => "not_signed_in",
+            Self::TokenExpired(_) => "token_expired",
             Self::BadCredential(_) => "bad_credential",
             Self::Refused { refusal, .. } => refusal.cause.as_str(),
             Self::Forbidden(_) => "forbidden",
@@ -67,7 +70,7 @@ impl Error {
 
     pub fn http_status(&self) -> u16 {
         match self {
-            Self::NotSignedIn | Self::BadCredential(_) => 401,
+            Self::NotSignedIn | Self::TokenExpired(_) | Self::BadCredential(_) => 401,
             Self::Forbidden(_) => 403,
             Self::NotFound(_) => 404,
             Self::Conflict { .. } | Self::Refused { .. } => 409,

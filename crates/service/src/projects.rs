@@ -79,7 +79,7 @@ pub async fn list(
         ProjectSummary,
         r#"select p.name as "name!", p.title, p.exempt as "exempt!",
             array(select u.name from memberships m join users u on u.id = m.user_id
-                where m.project_id = p.id and is_lead order by 1) as "leads!",
+                where m.project_id = p.id and is_lead and not u.retired order by 1) as "leads!",
             (select count(*) from memberships where project_id = p.id) as "members!",
             (select count(*) from allocations
                 where project_id = p.id and starts_at <= $4 and ends_at > $4 and not cancelled)

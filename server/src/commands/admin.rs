@@ -1,17 +1,21 @@
 //! What an administrator does on the portal's own machine. All of it works while the portal runs.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use chrono::Duration;
 use purser_domain::Role;
 use purser_domain::amount::{counted, grouped};
 use purser_service::accounts::people::PersonChange;
+use purser_service::accounts::tokens::{TokenScope, TokenTerms};
 use purser_service::accounts::{links, people, tokens, totp};
 use purser_service::ledger::audit;
+use purser_service::operations::schema;
 use purser_service::{Actor, Error, Portal, settings};
 
 use crate::database::DataFolder;
-use crate::terminal::say;
+use crate::terminal::{remark, say};
 
 #[derive(clap::Args)]
 pub struct Audit {
@@ -39,6 +43,25 @@ pub(super) async fn check_ledger(portal: &Portal) -> Result<ExitCode> {
     }
     say(format!("Checked {checked}: everything agrees."));
     Ok(ExitCode::SUCCESS)
+}
+
+#[derive(clap::Args)]
+pub struct Migrate {
+    #[command(flatten)]
+    data: DataFolder,
+}
+
+impl Migrate {
+    pub async fn run(self) -> Result<ExitCode> {
+        let database = self.data.open_existing().await?;
+        database.migrated_portal().await?;
+        say(format!(
+            "The schema of {} is up to date, with migration {}.",
+            database.place,
+            schema::version()
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 #[derive(clap::Args)]
@@ -72,6 +95,15 @@ pub struct Token {
     /// Make them an admin first, and create them if need be
     #[arg(long)]
     admin: bool,
+    /// full, read, or mail for delivering the help desk's mail
+    #[arg(long, default_value = "full")]
+    scope: TokenScope,
+    /// How long it lasts [default: 90, and for ever for a scheduler]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    days: Option<u16>,
+    /// It lasts until it is revoked
+    #[arg(long, conflicts_with = "days")]
+    never_expires: bool,
     #[command(flatten)]
     data: DataFolder,
 }
@@ -89,7 +121,17 @@ impl Token {
             let promotion = PersonChange { roles, funder, ..PersonChange::default() };
             people::change(portal, system, user, &promotion).await?;
         }
-        say(or_unknown(tokens::create(portal, system, user, "Command line").await, user)?.token);
+        let terms = TokenTerms {
+            name: "Command line".to_owned(),
+            scope: self.scope,
+            expires_at: self.days.map(|it| portal.now() + Duration::days(it.into())),
+            never_expires: self.never_expires,
+        };
+        let new = or_unknown(tokens::create_with(portal, system, user, &terms).await, user)?;
+        say(new.token);
+        if let Some(end) = new.expires_at.filter(|_| std::io::stderr().is_terminal()) {
+            remark(format!("It expires on {}.", end.date_naive()));
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -122,7 +122,7 @@ impl Restore {
         let database = self.data.open().await?;
         archive::restore(&database, &self.file).await?;
         say(format!("Restored {} into {}.", self.file.display(), database.place));
-        let portal = database.portal().await?;
+        let portal = database.migrated_portal().await?;
         upkeep::refresh_statistics(&portal).await?;
         super::admin::check_ledger(&portal).await
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use purser_domain::amount::counted;
 use purser_service::Actor;
-use purser_service::operations::vault::{self, Lost};
+use purser_service::operations::reseal::{Lost, reseal};
 
 use crate::config::{DataFolder, Flags, Serving};
 use crate::terminal::say;
@@ -39,14 +39,13 @@ pub struct ForgetSecrets {
 
 impl ForgetSecrets {
     pub async fn run(self) -> Result<ExitCode> {
-        let keys = Serving::read(&self.data.sources(&Flags::default())?)?.keys;
-        let database = self.data.open_existing().await?;
+        let (database, keys) = (self.data.open_existing().await?, self.data.key_ring()?);
         let portal = database.portal().await?.with_vault(keys.present);
-        match vault::reseal(&portal, &Actor::system(), &keys.old, Lost::Forget).await? {
+        match reseal(&portal, &Actor::system(), &keys.old, Lost::Forget).await? {
             0 => say("Every secret opens, so none was forgotten."),
             count => say(format!(
-                "Forgot {}. People set up their authenticator apps anew, and an identity provider \
-                needs its client secret again.",
+                "Forgot {}. People set up their authenticator apps anew, an identity provider needs \
+                its client secret again, and answers to the help desk's earlier letters are not trusted.",
                 counted(count, "secret")
             )),
         }

@@ -4,7 +4,9 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use purser_service::operations::reseal;
 use purser_service::tickets::inbound::{self, MAX_MAIL_BYTES, MailReceipt};
+use purser_service::tickets::passes;
 use purser_service::{Actor, Error};
 
 use crate::database::DataFolder;
@@ -30,11 +32,19 @@ enum Action {
         #[arg(long, value_name = "ADDRESS")]
         recipient: Option<String>,
     },
+    /// Replace the secret that signs reply addresses. Answers to earlier letters are then not trusted
+    ReplaceSecret,
 }
 
 impl Desk {
     pub async fn run(self) -> Result<ExitCode> {
-        match self.receive().await {
+        let Action::Receive { recipient } = &self.action else {
+            let database = self.data.open_existing().await?;
+            passes::replace_secret(&database.portal().await?, &Actor::system()).await?;
+            say("The secret is replaced.");
+            return Ok(ExitCode::SUCCESS);
+        };
+        match self.receive(recipient.as_deref()).await {
             Ok(MailReceipt { outcome, ticket }) => {
                 say(ticket.map_or(outcome.to_string(), |id| format!("{outcome}: ticket {id}")));
                 Ok(ExitCode::SUCCESS)
@@ -47,12 +57,12 @@ impl Desk {
         }
     }
 
-    async fn receive(&self) -> Result<MailReceipt> {
-        let Action::Receive { recipient } = &self.action;
+    async fn receive(&self, recipient: Option<&str>) -> Result<MailReceipt> {
         let mut raw = Vec::new();
         std::io::stdin().take(MAX_MAIL_BYTES as u64 + 1).read_to_end(&mut raw)?;
         let database = self.data.open_existing().await?;
-        let portal = database.portal().await?;
-        Ok(inbound::receive(&portal, &Actor::system(), &raw, recipient.as_deref()).await?)
+        let portal = database.portal().await?.with_vault(self.data.key_ring()?.present);
+        reseal::require_desk_key(&portal).await?;
+        Ok(inbound::receive(&portal, &Actor::system(), &raw, recipient).await?)
     }
 }

@@ -63,6 +63,8 @@ pub enum Command {
     Backup(backup::Backup),
     /// Fill an empty database from a backup, and audit it
     Restore(backup::Restore),
+    /// Bring the database's schema up to date, as serve does. Older servers then stop working
+    Migrate(admin::Migrate),
     /// Export or pseudonymise a person's data
     Person(person::Person),
     /// Open psql on the reporting views
@@ -101,6 +103,7 @@ impl Command {
                 unless_interrupted(command.run(), "The database has all of the backup, or none.")
                     .await
             }
+            Self::Migrate(command) => command.run().await,
             Self::Person(command) => unless_interrupted(command.run(), "Run it again.").await,
             Self::Psql(command) => command.run().await,
             Self::ReportingRole(command) => command.run().await,

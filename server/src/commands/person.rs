@@ -32,9 +32,12 @@ enum Action {
         /// The user name again. This cannot be undone
         #[arg(long, value_name = "USER")]
         confirm: Option<String>,
-        /// For a name such as max: leave it inside sentences that people wrote
+        /// For a name such as max: leave it inside all sentences, their own too
         #[arg(long)]
         ordinary_word: bool,
+        /// Other people's sentences to rewrite, by their ids in the preview
+        #[arg(long, value_name = "ID,…", value_delimiter = ',')]
+        rewrite: Vec<String>,
     },
 }
 
@@ -44,8 +47,8 @@ impl Person {
         let portal = &database.portal().await?;
         match self.action {
             Action::Export { user } => print_export(portal, &user).await?,
-            Action::Pseudonymise { user, confirm, ordinary_word } => {
-                let request = Pseudonymising { confirm, ordinary_word };
+            Action::Pseudonymise { user, confirm, ordinary_word, rewrite } => {
+                let request = Pseudonymising { confirm, ordinary_word, rewrite };
                 let outcome =
                     pseudonyms::pseudonymise(portal, &Actor::system(), &user, &request).await;
                 tell(&user, &or_unknown(outcome, &user)?);
@@ -68,6 +71,13 @@ fn tell(user: &str, outcome: &Outcome) {
     for it in &outcome.mentions {
         let fate = if it.replaced { "" } else { ", kept as the name of something else" };
         say(format!("{}: {}{fate}", it.place, counted(it.rows, "row")));
+    }
+    if !outcome.passages.is_empty() {
+        say("Other people's sentences are kept, unless their ids are given to --rewrite:");
+    }
+    for it in &outcome.passages {
+        let fate = if it.rewritten { "rewrite" } else { "keep" };
+        say(format!("  {} {fate} {}: {}«{}»{}", it.id, it.place, it.before, it.name, it.after));
     }
     let (pseudonym, tickets) = (&outcome.pseudonym, counted(outcome.deleted_tickets, "ticket"));
     if outcome.done {

@@ -43,8 +43,9 @@ impl Serve {
         let config = Serving::read(&self.data.sources(&self.flags)?)?;
         config.log.start();
         let (listener, url) = start::bind(&config.listen).await?;
-        let database = Database::open(&config.storage, &config.storage.folder("portal")?).await?;
-        let portal = start::portal(&database, &config.keys).await?;
+        let folder = config.storage.folder("portal")?;
+        let database = Database::open(&config.storage, &folder).await?;
+        let portal = start::portal(&database, config.keys.ring(&folder)?).await?;
         let (router, metrics) = equip(&portal, config, &url, Vec::new()).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
             let public_url = settings::public_url(&portal).await?;
@@ -83,7 +84,7 @@ impl Demo {
             Unset DATABASE_URL if it is set, and give the demo an empty folder with --data",
             database.place
         );
-        let portal = start::portal(&database, &config.keys).await?;
+        let portal = start::portal(&database, config.keys.ring(&folder)?).await?;
         remark("Making up a centre and its year of jobs…");
         let cluster = tokio::select! {
             cluster = demo::prepare(&portal, self.paused) => cluster?,

@@ -1,6 +1,7 @@
 //! The portal's settings. A flag outranks a variable, and a variable the file.
 
 mod keys;
+mod secret_key;
 mod serving;
 mod sources;
 
@@ -11,7 +12,8 @@ use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
 pub use keys::Flags;
-pub use serving::{Keys, MetricsAccess, Serving, SignOn};
+pub use secret_key::{KeyRing, Keys};
+pub use serving::{MetricsAccess, Serving, SignOn};
 pub use sources::Sources;
 
 const USUAL_FILE: &str = "/etc/purser/purser.toml";
@@ -59,6 +61,16 @@ impl DataFolder {
         let sources = self.sources(&Flags::default())?;
         let storage = Storage::read(&sources);
         sources.finish().map(|_| storage)
+    }
+
+    /// For the few that read sealed secrets.
+    pub fn key_ring(&self) -> Result<KeyRing> {
+        let sources = self.sources(&Flags::default())?;
+        let (keys, storage) = (Keys::read(&sources), Storage::read(&sources));
+        sources.finish()?;
+        let ring = keys.ring(&storage.folder("portal")?)?;
+        ring.news.iter().for_each(crate::terminal::remark);
+        Ok(ring)
     }
 }
 

@@ -8,12 +8,11 @@ use purser_service::Error;
 use purser_service::accounts::munge::Munge;
 use purser_service::accounts::policy::{Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
 use purser_service::mail::Mailer;
-use purser_service::operations::vault::Vault;
 use purser_service::privacy::retention;
 use url::Url;
 
 use super::keys::{self, Key};
-use super::{Sources, Storage};
+use super::{Keys, Sources, Storage};
 use crate::http::proxies::TrustedProxies;
 use crate::logging::Log;
 use crate::terminal::remark;
@@ -35,11 +34,6 @@ pub struct Serving {
     pub keep_tickets_days: Option<i64>,
 }
 
-pub struct Keys {
-    pub present: Vault,
-    pub old: Vault,
-}
-
 pub struct MetricsAccess {
     pub listen: SocketAddr,
     pub token: Option<String>,
@@ -57,10 +51,7 @@ impl Serving {
         let public_url = sources.parse(keys::PUBLIC_URL, public_url);
         let serving = Self {
             storage: Storage::read(sources),
-            keys: Keys {
-                present: vault(sources, keys::SECRET_KEY),
-                old: vault(sources, keys::OLD_SECRET_KEY),
-            },
+            keys: Keys::read(sources),
             listen: listen.unwrap_or_else(|| "127.0.0.1:8080".to_owned()),
             public_url: public_url.clone(),
             proxies: sources.parse(keys::TRUSTED_PROXIES, str::parse).unwrap_or_default(),
@@ -100,11 +91,6 @@ fn public_url(text: &str) -> Result<String, &'static str> {
         true => Ok(text.trim_end_matches('/').to_owned()),
         false => Err("Leave out all after the host and port: the portal needs a host of its own"),
     }
-}
-
-fn vault(sources: &Sources, key: &Key) -> Vault {
-    let remedy = "Give 64 hexadecimal digits, as `openssl rand -hex 32` prints them";
-    sources.parse(key, |it| Vault::with_key(it).ok_or(remedy)).unwrap_or_default()
 }
 
 fn metrics(sources: &Sources) -> Option<MetricsAccess> {

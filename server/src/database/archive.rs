@@ -10,8 +10,9 @@ use tokio::process::Command;
 
 use super::{Database, too_new};
 
-/// A restore must not bring back a session that was ended since.
-const LEFT_OUT: [&str; 3] = ["device_logins", "sessions", "sign_in_attempts"];
+/// A restore must not bring back a session that was ended since, and no backup holds a link that
+/// opens an account.
+const LEFT_OUT: [&str; 4] = ["device_logins", "outbox_links", "sessions", "sign_in_attempts"];
 
 /// Gives what it printed, unless that was sent elsewhere.
 async fn run(command: &mut Command) -> Result<String> {

@@ -114,10 +114,31 @@ impl Database {
         Ok(connection)
     }
 
-    /// Brings the schema up to date. Behind a pooler, a command keeps to what servers leave free.
+    /// For a command, which must not migrate a schema that an older server may be using.
     pub async fn portal(&self) -> Result<Portal> {
-        let sizes = if self.is_pooled().await? { PoolSizes::COMMAND } else { PoolSizes::FULL };
+        let sizes = self.pools_of_a_command().await?;
+        let mut connection = self.connect().await?;
+        let found = schema::version_in(&mut connection).await?;
+        connection.close().await?;
+        if let Some(found) = found.filter(|it| *it < schema::version()) {
+            return Err(self.cannot_open(format!(
+                "its schema is older than this Purser's: it has migration {found} of {}. Nothing was \
+                changed. Make a backup and stop the older servers; then start `purser serve`, or run \
+                `purser migrate`",
+                schema::version()
+            )));
+        }
         self.portal_with(sizes).await
+    }
+
+    /// Behind a pooler, a command keeps to what servers leave free.
+    async fn pools_of_a_command(&self) -> Result<PoolSizes> {
+        Ok(if self.is_pooled().await? { PoolSizes::COMMAND } else { PoolSizes::FULL })
+    }
+
+    /// Brings the schema up to date.
+    pub async fn migrated_portal(&self) -> Result<Portal> {
+        self.portal_with(self.pools_of_a_command().await?).await
     }
 
     /// The same for a server.

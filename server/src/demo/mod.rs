@@ -103,7 +103,11 @@ pub async fn write_tokens(portal: &Portal, folder: &Path) -> Result<()> {
     for (role, user) in roles.chain([("scheduler", cast::SCHEDULER)]) {
         let token = all.get(role).map_or("", |it| &it.token);
         if tokens::authenticate(portal, token).await.is_err() {
-            let token = tokens::create(portal, &Actor::system(), user, "tokens.json").await?.token;
+            let terms = tokens::TokenTerms {
+                never_expires: true,
+                ..tokens::TokenTerms::named("tokens.json")
+            };
+            let token = tokens::create_with(portal, &Actor::system(), user, &terms).await?.token;
             all.insert(role.to_owned(), Credentials { user: user.to_owned(), token });
         }
     }

@@ -34,5 +34,20 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     };
     conversation::reply(then, &super::actor(portal, super::cast::HELPDESK).await?, ticket, &answer)
         .await?;
+    let question = NewTicket {
+        subject: "Files of a colleague who leaves".to_owned(),
+        body: "Can I keep what is in /home/dodo/maps? My own copy is as dead as a dodo.".to_owned(),
+        retry_key: Some("demo-colleague".to_owned()),
+        ..NewTicket::default()
+    };
+    let ticket =
+        open::open(then, &super::actor(portal, super::cast::LEAD).await?, &question).await?;
+    let answer = NewMessage {
+        body: "They are yours now.".to_owned(),
+        retry_key: Some("demo-colleague".to_owned()),
+        ..answer
+    };
+    conversation::reply(then, &super::actor(portal, super::cast::HELPDESK).await?, ticket, &answer)
+        .await?;
     Ok(people::retire(then, system, LEAVER, true).await?)
 }

@@ -10,7 +10,7 @@ pub(crate) mod proxies;
 mod sessions;
 
 use axum::Router;
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use purser_app::{DemoPerson, Site};
 use purser_service::Portal;
 use purser_service::accounts::munge::Munge;
@@ -28,7 +28,7 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
     let store = PostgresStore::new(portal.pool().clone()).with_schema_name("public");
     let store = store.and_then(|it| it.with_table_name("sessions")).expect("valid names");
     // `Secure` is added by the guard, which sees whether a request came through TLS.
-    let sessions = SessionManagerLayer::new(sessions::Hashed(store))
+    let sessions = SessionManagerLayer::new(sessions::Sealed(store, portal.clone()))
         .with_name("purser")
         .with_same_site(SameSite::Lax)
         .with_secure(false)
@@ -40,7 +40,9 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
         demo_people,
     };
     purser_app::router(site)
+        .layer(from_fn(sessions::shorten_for_strangers))
         .layer(sessions)
+        .layer(map_response(sessions::set_late_cookie))
         .layer(from_fn(guard::refuse_cross_site_requests))
         .merge(purser_api::router(portal.clone(), munge))
         .layer(CatchPanicLayer::custom(outage::mark_panic))

@@ -87,8 +87,10 @@ impl Site {
         spend(&portal).await;
 
         let mut tokens = HashMap::new();
+        let terms = tokens::TokenTerms { never_expires: true, ..tokens::TokenTerms::named("test") };
         for role in USERS {
-            let token = tokens::create(&portal, system, user_name(role), "test").await.unwrap();
+            let token =
+                tokens::create_with(&portal, system, user_name(role), &terms).await.unwrap();
             tokens.insert(role, token.token);
         }
         let people =

@@ -1,5 +1,6 @@
 //! The whole portal: its routes in process, and its binary as people run it.
 
+mod access;
 mod api;
 mod bad_input;
 mod binary;

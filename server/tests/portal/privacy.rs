@@ -66,7 +66,10 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
 
     for name in LEAVERS {
         people::retire(portal, system, name, true).await.unwrap();
-        let request = Pseudonymising { confirm: Some(name.to_owned()), ordinary_word: false };
+        let preview = pseudonymise(portal, system, name, &Pseudonymising::default()).await.unwrap();
+        let rewrite = preview.passages.into_iter().map(|it| it.id).collect();
+        let request =
+            Pseudonymising { confirm: Some(name.to_owned()), ordinary_word: false, rewrite };
         pseudonymise(portal, system, name, &request).await.unwrap();
     }
     assert_eq!(columns_that_match(db, &pattern).await, [""; 0]);

@@ -11,10 +11,11 @@ use purser_service::accounts::policy::{self, Policy};
 use purser_service::accounts::tokens;
 use purser_service::clusters::partitions;
 use purser_service::paging::{MAX_SIZE, Paging};
+use purser_service::tickets::passes;
 use purser_service::{Actor, Portal, Power, Result, journal, mail};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Filters};
+use crate::ui::form::{Field, Filters, Form};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::{Table, pager};
 use crate::web::{Section, Visit};
@@ -86,15 +87,31 @@ pub async fn tokens(visit: Visit) -> Result<Response> {
     Ok(visit.page("API tokens", Section::Admin, || {
         let form = super::tokens::form(Some(visit.value("q").unwrap_or_default().to_owned()));
         view! {
-            <Heading title="API tokens" parent=anchor("/admin", "Admin") about="A token can do what its user can, until it is revoked or they are disabled." />
+            <Heading title="API tokens" parent=anchor("/admin", "Admin") about="A token can do what its user can, within its scope and until it expires or is revoked." />
             <div class="columns wide-first">
                 <div class="card">
                     <Filters><Field name="q" label="User or token" kind=Kind::Name /></Filters>
                     {super::tokens::table(&found.items, true, "No token matches.")}
                     {pager(found.next)}
                 </div>
-                <Card title="New token">{form}</Card>
+                <div class="stack">
+                    <Card title="New token">{form}</Card>
+                    <Card title="Reply addresses">
+                        <p>"A secret signs the addresses by which people answer the help desk's mail. Replace it if it may have leaked."</p>
+                        <div class="cautious"><Form id="desk-secret" action="/admin/desk-secret" submit="Replace the secret">""</Form></div>
+                    </Card>
+                </div>
             </div>
         }
     }))
+}
+
+pub async fn replace_desk_secret(visit: Visit) -> Result<Response> {
+    let (portal, actor) = admin(&visit)?;
+    let effect = "Answers to letters that the help desk has already written then count as mail that nothing vouches for.";
+    if let Some(review) = visit.review(effect.to_owned(), "Replace it".to_owned()).await? {
+        return Ok(review);
+    }
+    passes::replace_secret(portal, actor).await?;
+    visit.done("/admin/tokens", "The secret is replaced.").await
 }

@@ -2,16 +2,21 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::Result;
+use purser_domain::FieldError;
 use purser_service::accounts::policy::{self, Policy, Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
+use purser_service::{Error, Result};
 
 use super::admin;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form};
+use crate::ui::form::{Checkboxes, Field, Form, hidden};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
-use crate::web::{Section, Visit};
+use crate::web::{Section, Visit, rendering};
 
 const HERE: &str = "/admin/sign-on";
+/// Named so that a rejected form does not keep it.
+const SECRET: &str = "client_password";
+/// In a form that has come back without the secret that was typed into it.
+const SECRET_DROPPED: &str = "secret_dropped";
 
 fn tick(label: &str, is_on: bool) -> Vec<(String, String, bool)> {
     vec![("true".to_owned(), label.to_owned(), is_on)]
@@ -55,9 +60,13 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
         creates_users: true,
     });
     let secret_hint = match has_client_secret {
-        true => "One is stored. Empty keeps it, unless issuer or client id change",
+        true => "One is stored. Empty keeps it, for the same issuer and client id",
         false => "Empty for a public client",
     };
+    let was_dropped = rendering().returned().is_some_and(|form| {
+        form.errors.iter().any(|it| it.field == SECRET)
+            || form.values.iter().any(|it| it.0 == SECRET_DROPPED)
+    });
     view! {
         <Card title="OpenID Connect provider" more=status>
             <p>"Register this redirect address there: "<code>{redirect_uri}</code></p>
@@ -66,9 +75,9 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
                 <Field name="issuer" label="Issuer" kind=Kind::Name default=it.issuer hint="Exactly as the provider spells it, such as https://cilogon.org" />
                 <div class="row">
                     <Field name="client_id" label="Client id" kind=Kind::Name default=it.client_id />
-                    // Named so that a rejected form does not keep it.
-                    <Field name="client_password" label="Client secret" kind=Kind::Password("off") hint=secret_hint />
+                    <Field name=SECRET label="Client secret" kind=Kind::Password("off") hint=secret_hint />
                 </div>
+                {was_dropped.then(|| hidden(SECRET_DROPPED, true))}
                 <Field name="scopes" label="Scopes" kind=Kind::Name default=it.scopes hint="Beside openid. CILogon's eppn needs org.cilogon.userinfo" />
                 <Field name="claim" label="Claim with the user name" kind=Kind::Name default=it.claim hint="One that users cannot choose or change themselves" />
                 <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=it.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
@@ -83,7 +92,48 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
 }
 
 pub async fn set_provider(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+    save_provider(&visit).await.map_err(|error| {
+        let mut errors = error.field_errors();
+        if errors.is_empty() || visit.value(SECRET).is_none() {
+            return error;
+        }
+        errors
+            .iter_mut()
+            .filter(|it| it.field == "client_secret")
+            .for_each(|it| it.field = SECRET.to_owned());
+        errors.push(FieldError::new(
+            SECRET,
+            "Enter the client secret again. A form that comes back never holds it",
+        ));
+        Error::Invalid(errors)
+    })
+}
+
+/// What saving without a secret does, if that may not be meant: the effect, and its button.
+fn doubt_without_secret(
+    old: &Policy,
+    is_same_client: bool,
+    was_dropped: bool,
+) -> Option<(&'static str, &'static str)> {
+    match (old.has_client_secret, is_same_client) {
+        (true, false) => Some((
+            "The issuer or the client id changes, so the stored client secret will be deleted, and the portal becomes a public client. If the new client has a secret, enter it above.",
+            "Delete the secret and save",
+        )),
+        (true, true) if was_dropped => Some((
+            "The client secret that you typed before is not in this form, so the stored one stays. To change it, enter the new one above.",
+            "Keep the stored secret and save",
+        )),
+        (false, _) if was_dropped || !is_same_client => Some((
+            "No client secret is entered, so the portal is saved as a public client. If the provider gave you a secret, enter it above.",
+            "Save without a secret",
+        )),
+        _ => None,
+    }
+}
+
+async fn save_provider(visit: &Visit) -> Result<Response> {
+    let (portal, actor) = admin(visit)?;
     let mut fields = visit.fields();
     let provider = Provider {
         label: fields.text("label", "Enter what people know the provider as"),
@@ -94,8 +144,20 @@ pub async fn set_provider(visit: Visit) -> Result<Response> {
         suffix: fields.optional_text("suffix").map(str::to_owned),
         creates_users: visit.value("creates_users").is_some(),
     };
-    let secret = fields.optional_text("client_password");
+    let mut secret = fields.optional_text(SECRET);
     fields.finish()?;
+    let old = policy::get(portal, actor).await?;
+    let is_same_client = old.provider.as_ref().is_some_and(|it| it.is_same_client(&provider));
+    let doubt = doubt_without_secret(&old, is_same_client, visit.value(SECRET_DROPPED).is_some());
+    if let Some((effect, button)) = doubt.filter(|_| secret.is_none()) {
+        let rehearsal = policy::check_provider(portal, actor, &provider, None);
+        if let Some(review) =
+            visit.review_after(rehearsal, effect.to_owned(), button.to_owned()).await?
+        {
+            return Ok(review);
+        }
+        secret = (!is_same_client).then_some("");
+    }
     policy::set_provider(portal, actor, &provider, secret).await?;
     visit
         .done(

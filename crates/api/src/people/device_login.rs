@@ -10,6 +10,9 @@ use crate::route::{Route, route};
 struct NewDeviceLogin {
     /// Shown to the person, and then the name of the token, such as `sproject for ada@login1`.
     name: String,
+    /// Asks for a token with the scope `read`.
+    #[serde(default)]
+    read_only: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,7 +38,7 @@ pub fn routes() -> Vec<Route> {
             "POST /device-logins",
             "Without credentials: begin a login that a person approves in the browser",
             async |call, new: NewDeviceLogin| {
-                device_login::begin(&call.portal, &new.name, call.address).await
+                device_login::begin(&call.portal, &new.name, new.read_only, call.address).await
             },
         )
         .answers_ok()

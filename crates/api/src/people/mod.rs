@@ -7,6 +7,7 @@ mod sign_on;
 use purser_domain::Role;
 use purser_service::accounts::people::{self, Person, PersonChange};
 use purser_service::accounts::{links, tokens, zone};
+use purser_service::tickets::passes;
 use purser_service::{Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -107,8 +108,8 @@ pub fn routes() -> Vec<Route> {
         route("GET /users/{name}/tokens", "List a user's tokens", async |call, _: Nothing| {
             tokens::list(&call.portal, &call.actor, call.name()).await.map(whole)
         }),
-        route("POST /users/{name}/tokens", "Create a token", async |call, token: Name| {
-            tokens::create(&call.portal, &call.actor, call.name(), &token.name).await
+        route("POST /users/{name}/tokens", "Create a token", async |call, terms| {
+            tokens::create_with(&call.portal, &call.actor, call.name(), &terms).await
         }),
         route("GET /tokens", "List everyone's tokens", async |call, search: Search| {
             tokens::search(&call.portal, &call.actor, search.q.as_deref(), &call.paging()?).await
@@ -117,6 +118,11 @@ pub fn routes() -> Vec<Route> {
         route("DELETE /tokens/{id}", "Revoke a token", async |call, _: Nothing| {
             tokens::revoke(&call.portal, &call.actor, call.id::<i32, _>()?).await
         }),
+        route(
+            "DELETE /desk/secret",
+            "Replace the secret of the desk's reply addresses",
+            async |call, _: Nothing| passes::replace_secret(&call.portal, &call.actor).await,
+        ),
         route("GET /journal", "Search the audit log", async |call, filter| {
             journal::search(&call.portal, &call.actor, &filter, &call.paging()?).await
         })

@@ -13,7 +13,7 @@ use crate::route::{Nothing, Route, route, whole};
 struct ProviderChange {
     #[serde(flatten)]
     provider: Provider,
-    /// If left out, the stored one stays as long as issuer and client do. Empty for none.
+    /// If left out, the stored one stays, and so must issuer and client. Empty for none.
     client_secret: Option<String>,
 }
 

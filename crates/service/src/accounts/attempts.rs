@@ -17,13 +17,25 @@ pub struct Attempts {
 }
 
 impl Attempts {
+    /// From all addresses together. It is more than one address can add.
     pub fn for_name(name: &str) -> Self {
         // Hashed, because people type their password into the name field.
         let subject = format!("name {}", hex::encode(super::digest(&name.to_lowercase())));
-        Self { subject, limit: 10 }
+        Self { subject, limit: 30 }
     }
 
-    /// Generous, because a whole campus can share one address.
+    pub fn for_name_from(name: &str, address: Option<IpAddr>, is_busy: bool) -> Self {
+        let origin = address.map(|it| Self::from_address(it).subject).unwrap_or_default();
+        let subject = format!("{} {origin}", Self::for_name(name).subject);
+        Self { subject, limit: if is_busy { 3 } else { 10 } }
+    }
+
+    /// Of browsers in which they have signed in, which no stranger can use up.
+    pub fn for_name_as_owner(name: &str) -> Self {
+        Self { subject: format!("{} owner", Self::for_name(name).subject), limit: 10 }
+    }
+
+    /// A proxy or a campus puts everyone behind one address, so this limit only makes it busy.
     pub fn from_address(address: IpAddr) -> Self {
         let address = match address.to_canonical() {
             // One machine can choose among all addresses of its /64.
@@ -33,10 +45,8 @@ impl Attempts {
         Self { subject: format!("address {address}"), limit: 200 }
     }
 
-    /// Apart from passwords, so that a busy login node locks nobody out of the pages.
-    pub fn at_device_login(address: IpAddr) -> Self {
-        let Self { subject, limit } = Self::from_address(address);
-        Self { subject: format!("device {subject}"), limit }
+    pub fn at_reset(user: UserId, is_busy: bool) -> Self {
+        Self { subject: format!("reset {user}"), limit: if is_busy { 1 } else { 5 } }
     }
 
     pub fn at_device_code(user: UserId) -> Self {
@@ -73,6 +83,14 @@ impl Attempts {
         Err(Error::TooManyAttempts { minutes })
     }
 
+    /// Counts it, and tells whether it is past the limit.
+    pub async fn is_one_too_many(&self, portal: &Portal) -> Result<bool> {
+        match self.count(portal).await {
+            Err(Error::TooManyAttempts { .. }) => Ok(true),
+            counted => counted.map(|()| false),
+        }
+    }
+
     pub async fn take_one_back(&self, db: &mut PgConnection) -> Result<()> {
         let update = sqlx::query!(
             "update sign_in_attempts set attempts = attempts - 1 where subject = $1",
@@ -84,6 +102,16 @@ impl Attempts {
 
     pub async fn forget(&self, db: &mut PgConnection) -> Result<()> {
         let delete = sqlx::query!("delete from sign_in_attempts where subject = $1", self.subject);
+        delete.execute(db).await?;
+        Ok(())
+    }
+
+    /// Wherever they came from.
+    pub async fn forget_name(db: &mut PgConnection, name: &str) -> Result<()> {
+        let delete = sqlx::query!(
+            "delete from sign_in_attempts where starts_with(subject, $1)",
+            Self::for_name(name).subject
+        );
         delete.execute(db).await?;
         Ok(())
     }

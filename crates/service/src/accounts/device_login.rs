@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::attempts::Attempts;
+use super::tokens::{TokenScope, TokenTerms};
 use super::{digest, lock_enabled, new_secret, random, refusal, require_in_person, tokens};
 use crate::checks::Checks;
 use crate::{Actor, Error, Portal, Result, journal, settings};
@@ -17,7 +18,8 @@ use crate::{Actor, Error, Portal, Result, journal, settings};
 const PAGE: &str = "/device";
 const LIFETIME: Duration = Duration::minutes(10);
 const POLLING_SECONDS: u32 = 2;
-/// Anyone can begin one, from any number of addresses.
+/// Anyone can begin one. Past this, the address with the most loses its oldest: refusing it would
+/// lock out all who share a proxy or a login node with it.
 const MOST_OPEN: i64 = 10_000;
 /// Without vowels, so that no code is a word or can be taken for digits.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
@@ -30,6 +32,8 @@ pub struct DeviceLogin {
     pub name: String,
     /// The network address that it asked from.
     pub address: Option<String>,
+    /// Whether it asks for a token that can only read.
+    pub read_only: bool,
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
 }
@@ -51,33 +55,36 @@ fn user_code_hash(typed: &str) -> Vec<u8> {
 }
 
 /// For anyone.
-pub async fn begin(portal: &Portal, name: &str, address: Option<IpAddr>) -> Result<DeviceCodes> {
+pub async fn begin(
+    portal: &Portal,
+    name: &str,
+    read_only: bool,
+    address: Option<IpAddr>,
+) -> Result<DeviceCodes> {
     // A stranger's words are shown to whoever types the code, so they cannot hide or reorder text.
     let name = name.trim();
     let is_plain = name.bytes().all(|it| it == b' ' || it.is_ascii_graphic());
     let remedy = format!("Give a name of 1 to {MAX_NAME_CHARS} printable ASCII characters");
     let is_name = is_plain && (1..=MAX_NAME_CHARS).contains(&name.len());
     Checks::default().that(is_name, "name", remedy).finish()?;
-    if let Some(address) = address {
-        Attempts::at_device_login(address).count(portal).await?;
-    }
     let (device_code, user_code, now) = (new_secret()?, new_user_code()?, portal.now());
     let insert = sqlx::query!(
-        "insert into device_logins (hash, user_code_hash, name, address, created_at, expires_at)
-        select $1, $2, $3, $4, $5, $6
-        where (select count(*) from device_logins where expires_at > $5) < $7
-        on conflict do nothing",
+        "with surplus as (delete from device_logins where hash in (
+            select hash from device_logins where state = 'waiting'
+            order by count(*) over (partition by address) desc, created_at
+            limit (select greatest(count(*) + 1 - $7, 0) from device_logins)))
+        insert into device_logins (hash, user_code_hash, name, address, created_at, expires_at, read_only)
+        values ($1, $2, $3, $4, $5, $6, $8)",
         digest(&device_code),
         user_code_hash(&user_code),
         name,
         address.map(|it| it.to_canonical().to_string()),
         now,
         now + LIFETIME,
-        MOST_OPEN
+        MOST_OPEN,
+        read_only
     );
-    if insert.execute(&portal.db).await?.rows_affected() == 0 {
-        return Err(Error::TooManyAttempts { minutes: LIFETIME.num_minutes() });
-    }
+    insert.execute(&portal.db).await?;
     Ok(DeviceCodes {
         device_code,
         user_code,
@@ -111,7 +118,7 @@ pub async fn find(portal: &Portal, actor: &Actor, user_code: &str) -> Result<Dev
     attempts.count(portal).await?;
     let login = sqlx::query_as!(
         DeviceLogin,
-        "select name, address, created_at, expires_at from device_logins
+        "select name, address, read_only, created_at, expires_at from device_logins
         where user_code_hash = $1 and state = 'waiting' and expires_at > $2",
         user_code_hash(user_code),
         portal.now()
@@ -126,7 +133,7 @@ pub async fn decide(portal: &Portal, actor: &Actor, user_code: &str, approves: b
     let login = find(portal, actor, user_code).await?;
     let mut tx = portal.db.begin().await?;
     if approves {
-        tokens::require_room(&mut tx, actor.id).await?;
+        tokens::require_room(portal, &mut tx, actor.id).await?;
     }
     let update = sqlx::query!(
         "update device_logins set state = $2, user_id = $3, sign_in_epoch = $4
@@ -151,7 +158,7 @@ pub async fn collect(portal: &Portal, device_code: &str) -> Result<DeviceToken> 
     let hash = digest(device_code);
     let expired = || refusal("expired_token", "The code has expired. Run `sproject login` again");
     let login = sqlx::query!(
-        "select state, user_id from device_logins where hash = $1 and expires_at > $2",
+        "select state, user_id, read_only from device_logins where hash = $1 and expires_at > $2",
         hash,
         portal.now()
     );
@@ -170,7 +177,9 @@ pub async fn collect(portal: &Portal, device_code: &str) -> Result<DeviceToken> 
         hash
     );
     let name = name.fetch_optional(&mut *tx).await?.ok_or_else(expired)?;
-    let new = tokens::insert(portal, &mut tx, owner, &name).await?;
+    let scope = if login.read_only { TokenScope::Read } else { TokenScope::Full };
+    let terms = TokenTerms { scope, ..TokenTerms::named(&name) };
+    let new = tokens::insert(portal, &mut tx, owner, &terms, None).await?;
     let action = format!("Created the token “{name}” of {user}");
     journal::note(&mut tx, portal.now(), (owner, None), &action).await?;
     tx.commit().await?;

@@ -119,7 +119,7 @@ pub async fn propose(
         );
         let subject = "Confirm your address for Purser";
         let letter = Letter { to: address, subject, body, link: Some(&link) };
-        mail::enqueue(&mut tx, portal.now(), letter).await?;
+        mail::enqueue(&mut tx, portal, letter).await?;
     }
     tx.commit().await?;
     Ok(can_mail)
@@ -156,7 +156,7 @@ pub async fn confirm(portal: &Portal, actor: &Actor, secret: &str) -> Result<()>
             actor.name
         );
         let letter = Letter { to, subject: "Your address in Purser has changed", body, link: None };
-        mail::enqueue(&mut tx, portal.now(), letter).await?;
+        mail::enqueue(&mut tx, portal, letter).await?;
     }
     let action = format!("Confirmed their address {address}");
     journal::record(&mut tx, portal.now(), actor, &action).await?;

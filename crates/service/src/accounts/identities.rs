@@ -10,8 +10,9 @@ pub use super::claims::Claims;
 use super::people::{self, Person, SCHEDULER_PREFIX};
 use super::policy::Provider;
 use super::sign_in::{Proof, SignedIn};
-use super::{email, end_sessions, lock_enabled, owner, refusal};
+use super::{email, end_sessions, endings, lock_enabled, owner, refusal};
 use crate::checks::is_name;
+use crate::notices::{self, Notice, Topic};
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
@@ -39,11 +40,11 @@ pub async fn sign_in(
 ) -> Result<SignedIn> {
     actor.require(Power::Administer)?;
     let mut tx = portal.db.begin().await?;
-    let user = match holder(&mut tx, provider, claims).await? {
-        Some(user) => user,
+    let (user, is_newcomer) = match holder(&mut tx, provider, claims).await? {
+        Some(user) => (user, false),
         None => first_match(portal, &mut tx, provider, claims).await?,
     };
-    let epoch = attach(portal, &mut tx, user, provider, claims).await?;
+    let epoch = attach(portal, &mut tx, (user, is_newcomer), provider, claims).await?;
     tx.commit().await?;
     Ok(SignedIn::new(portal, user, epoch, Proof::Vouched))
 }
@@ -64,7 +65,7 @@ pub(super) async fn connect(
         );
         return Err(refusal("identity_is_taken", message));
     }
-    attach(portal, &mut tx, actor.id, provider, claims).await?;
+    attach(portal, &mut tx, (actor.id, false), provider, claims).await?;
     Ok(tx.commit().await?)
 }
 
@@ -77,13 +78,14 @@ async fn holder(tx: &mut Tx, provider: &Provider, claims: &Claims) -> Result<Opt
     Ok(user.fetch_optional(&mut **tx).await?.map(UserId))
 }
 
-/// By the configured claim; without one, by an address that both sides have verified.
+/// By the configured claim; without one, by an address that both sides have verified. Also tells
+/// whether the account is new.
 async fn first_match(
     portal: &Portal,
     tx: &mut Tx,
     provider: &Provider,
     claims: &Claims,
-) -> Result<UserId> {
+) -> Result<(UserId, bool)> {
     let (name, address) = (user_name(provider, claims), claims.verified_address());
     let lowercase = name.map(str::to_ascii_lowercase);
     let found = sqlx::query_scalar!(
@@ -94,10 +96,10 @@ async fn first_match(
         address
     );
     let label = &provider.label;
-    let user = match (&found.fetch_all(&mut **tx).await?[..], lowercase) {
-        ([user], _) => UserId(*user),
+    let (user, is_newcomer) = match (&found.fetch_all(&mut **tx).await?[..], lowercase) {
+        ([user], _) => (UserId(*user), false),
         (_, Some(name)) if provider.creates_users => {
-            people::meet(portal, tx, &Actor::system(), &name).await?.0
+            people::meet(portal, tx, &Actor::system(), &name).await?
         }
         (_, Some(name)) => {
             let message = format!("{name} has no account here. Ask the centre for one");
@@ -116,29 +118,33 @@ async fn first_match(
     };
     let person = people::by_id(&mut **tx, user).await?;
     if needs_consent(&person, address) {
+        let remedy = match person.has_password {
+            true => "sign in with its password and connect it on your account page",
+            false => "ask an admin to enter the verified address that you have there",
+        };
         let message = format!(
-            "The staff account {} is not connected to {label}. If it is yours, sign in with its \
-            password and connect it on your account page, or ask an admin to remove the password",
+            "The account {} is not connected to {label}, and its name alone does not show that it \
+            is yours. If it is, {remedy}",
             person.name
         );
         return Err(refusal("not_connected", message));
     }
-    Ok(user)
+    Ok((user, is_newcomer))
 }
 
-/// Staff chose their local names freely, and the provider's `admin` may be someone else.
+/// The provider's `ada` may be someone else. A name opens only an account without a password or a role.
 fn needs_consent(person: &Person, verified_address: Option<&str>) -> bool {
     let own = person.email.as_deref().filter(|_| person.email_verified);
     let is_same = own.zip(verified_address).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
     person.roles.contains(&Role::Scheduler)
-        || (person.has_password && !person.roles.is_empty() && !is_same)
+        || ((person.has_password || !person.roles.is_empty()) && !is_same)
 }
 
 /// Notes the use, fills in what the account lacks, and gives the epoch of a new session.
 async fn attach(
     portal: &Portal,
     tx: &mut Tx,
-    user: UserId,
+    (user, is_newcomer): (UserId, bool),
     provider: &Provider,
     claims: &Claims,
 ) -> Result<i32> {
@@ -165,6 +171,21 @@ async fn attach(
     if is_new {
         let action = format!("Connected {name} to the identity {subject} of {issuer}");
         journal::note(tx, portal.now(), (user, None), &action).await?;
+    }
+    if is_new && !is_newcomer {
+        let address = claims.address().map(|it| format!(", with the address {it},"));
+        let notice = Notice {
+            topic: Topic::Account,
+            key: &format!("identity:{}", super::new_secret()?),
+            subject: &format!("Your account is now connected to {label}"),
+            body: &format!(
+                "An account at {label}{} can now sign in to Purser as {name}. If it is not yours, \
+                tell your computing centre at once.",
+                address.unwrap_or_default()
+            ),
+            link: "/account",
+        };
+        notices::alarm(tx, portal, user, notice).await?;
     }
     let account = sqlx::query!(
         "update users set full_name = coalesce(full_name, left($2, 500)) where id = $1
@@ -204,7 +225,7 @@ pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Iden
     Ok(identities.fetch_all(&portal.db).await?)
 }
 
-/// Ends the user's sessions. The next identity with their name is connected in its place.
+/// Ends the user's sessions and tokens. The next identity that matches is connected in its place.
 pub async fn disconnect(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     actor.require(Power::Administer)?;
     let mut tx = portal.db.begin().await?;
@@ -218,6 +239,7 @@ pub async fn disconnect(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
         return Err(refusal("own_account", "Ask another admin to disconnect your own identity"));
     }
     end_sessions(&mut tx, gone.user_id.into()).await?;
+    endings::revoke_credentials(&mut tx, gone.user_id.into()).await?;
     let action =
         format!("Disconnected {} from the identity {} of {}", gone.name, gone.subject, gone.issuer);
     journal::record(&mut tx, portal.now(), actor, &action).await?;

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::attempts::Attempts;
+use super::endings::revoke_credentials;
 use super::sign_in::SignedIn;
 use super::{digest, email, lock_enabled, new_secret, passwords, people, policy, refusal};
 use crate::checks::Checks;
@@ -60,6 +61,17 @@ pub(super) async fn issue(
     Ok(secret)
 }
 
+/// An admin is shown the link, so it ends with their role.
+async fn note_maker(tx: &mut Tx, secret: &str, actor: &Actor) -> Result<()> {
+    let update = sqlx::query!(
+        "update sign_in_links set made_by = nullif($2, 0) where hash = $1",
+        digest(secret),
+        actor.id.0
+    );
+    update.execute(&mut **tx).await?;
+    Ok(())
+}
+
 /// A link that creates an admin, as long as no admin can sign in.
 pub async fn for_first_admin(portal: &Portal, actor: &Actor) -> Result<Option<String>> {
     actor.require(Power::Administer)?;
@@ -91,6 +103,7 @@ pub async fn for_user(portal: &Portal, actor: &Actor, name: &str) -> Result<Stri
     let mut tx = portal.db.begin().await?;
     lock_enabled(&mut tx, user).await?;
     let secret = issue(portal, &mut tx, Kind::Password, Some(user), None).await?;
+    note_maker(&mut tx, &secret, actor).await?;
     let action = format!("Made a sign-in link for {name}");
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
@@ -135,6 +148,7 @@ pub async fn invite(
         None => (Kind::Password, "/welcome", "choose a password".to_owned()),
     };
     let secret = issue(portal, &mut tx, kind, Some(user), Some(address)).await?;
+    note_maker(&mut tx, &secret, actor).await?;
     let path = format!("{folder}/{secret}");
     if mailed {
         let body = &format!(
@@ -143,7 +157,7 @@ pub async fn invite(
         );
         let letter =
             Letter { to: address, subject: "Your Purser account", body, link: Some(&path) };
-        mail::enqueue(&mut tx, portal.now(), letter).await?;
+        mail::enqueue(&mut tx, portal, letter).await?;
     }
     journal::record(&mut tx, portal.now(), actor, &format!("Invited {name} at {address}")).await?;
     tx.commit().await?;
@@ -158,9 +172,10 @@ pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> 
         let remedy = "This portal sends no mail. Ask the centre for a one-time link";
         return Err(refusal("mail_is_off", remedy));
     }
-    if let Some(address) = from {
-        Attempts::from_address(address).count(portal).await?;
-    }
+    let is_busy = match from {
+        Some(address) => Attempts::from_address(address).is_one_too_many(portal).await?,
+        None => false,
+    };
     // Someone who only signs on gets no password: it would outlast their account at the provider.
     let users = sqlx::query!(
         r#"select id, name, email as "email!" from users u
@@ -170,9 +185,8 @@ pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> 
         who.trim()
     );
     for user in users.fetch_all(&portal.db).await? {
-        match Attempts::at_mail(user.id.into()).count(portal).await {
-            Err(Error::TooManyAttempts { .. }) => continue,
-            counted => counted?,
+        if Attempts::at_reset(user.id.into(), is_busy).is_one_too_many(portal).await? {
+            continue;
         }
         let mut tx = portal.db.begin().await?;
         let secret = issue(portal, &mut tx, Kind::Reset, Some(user.id.into()), Some(&user.email));
@@ -184,7 +198,7 @@ pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> 
         );
         let subject = "Choose a new password for Purser";
         let letter = Letter { to: &user.email, subject, body, link: Some(&link) };
-        mail::enqueue(&mut tx, portal.now(), letter).await?;
+        mail::enqueue(&mut tx, portal, letter).await?;
         tx.commit().await?;
     }
     Ok(())
@@ -206,7 +220,8 @@ pub async fn purpose(portal: &Portal, secret: &str) -> Result<Option<Purpose>> {
     })
 }
 
-/// `name` counts only for the first admin. A second factor stays, and is asked for next.
+/// `name` counts only for the first admin. A second factor stays, and is asked for next. Tokens
+/// stay only if an admin's link gives the account its first password.
 pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -> Result<SignedIn> {
     let spent = || Error::invalid("", "This link has been used or has expired. Ask for a new one");
     let mut checks = Checks::default();
@@ -219,7 +234,7 @@ pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -
 
     let mut tx = portal.db.begin().await?;
     let link = sqlx::query!(
-        "delete from sign_in_links where hash = $1 returning user_id, email",
+        "delete from sign_in_links where hash = $1 returning user_id, email, kind",
         digest(secret)
     );
     let link = link.fetch_optional(&mut *tx).await?.ok_or_else(spent)?;
@@ -237,8 +252,13 @@ pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -
     if let Some(address) = &link.email {
         email::store(&mut tx, user, Some(address), true).await?;
     }
+    let is_reset = link.kind == "reset" || people::by_id(&mut *tx, user).await?.has_password;
     let signed_in = passwords::store(portal, &mut tx, user, Some(&hash)).await?;
-    let action = "Set their password with a one-time link";
+    let mut action = "Set their password with a one-time link";
+    if is_reset {
+        revoke_credentials(&mut tx, user).await?;
+        action = "Reset their password with a one-time link, which revoked their tokens";
+    }
     journal::note(&mut tx, portal.now(), (user, None), action).await?;
     tx.commit().await?;
     Ok(signed_in)

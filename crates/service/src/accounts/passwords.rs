@@ -7,7 +7,8 @@ use purser_domain::UserId;
 use tokio::sync::Semaphore;
 
 use super::attempts::Attempts;
-use super::sign_in::{self, Proof, SignedIn};
+use super::endings::revoke_credentials;
+use super::sign_in::{self, Origin, Proof, SignedIn};
 use crate::checks::Checks;
 use crate::portal::Tx;
 use crate::{Actor, Error, Portal, Power, Result, journal};
@@ -62,14 +63,15 @@ pub(super) async fn store(
         user.0,
         hash
     );
-    Attempts::for_name(&name.fetch_one(&mut **tx).await?).forget(tx).await?;
+    let name = name.fetch_one(&mut **tx).await?;
+    Attempts::forget_name(tx, &name).await?;
     Ok(SignedIn::new(portal, user, super::end_sessions(tx, user).await?, Proof::Password))
 }
 
 /// Whoever finds a browser signed in must not be able to lock its owner out.
 pub(super) async fn require_present(portal: &Portal, actor: &Actor, password: &str) -> Result<()> {
     super::require_in_person(actor)?;
-    match sign_in::verify(portal, &actor.name, password, None).await? {
+    match sign_in::verify(portal, &actor.name, password, Origin::SignedIn).await? {
         Some(_) => Ok(()),
         None => Err(Error::invalid("current_password", "Enter your present password")),
     }
@@ -99,7 +101,8 @@ pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) ->
     Ok(signed_in)
 }
 
-/// For a password that has leaked, or that the identity provider has made needless.
+/// For a password that has leaked, or that the identity provider has made needless. Their tokens
+/// go with it.
 pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     actor.require(Power::Administer)?;
     let user = super::people::id_of(portal, name).await?;
@@ -108,7 +111,8 @@ pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     }
     let mut tx = portal.db.begin().await?;
     store(portal, &mut tx, user, None).await?;
-    let action = format!("Removed the password of {name}");
+    revoke_credentials(&mut tx, user).await?;
+    let action = format!("Removed the password of {name}, and ended their sessions and tokens");
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

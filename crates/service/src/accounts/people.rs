@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 
 use super::roles::{self, Staff};
-use super::{email, end_sessions, owner};
+use super::{email, end_sessions, endings, owner};
 use crate::checks::Checks;
 use crate::paging::{Page, Paging};
 use crate::portal::Tx;
@@ -225,6 +225,9 @@ pub async fn change(portal: &Portal, actor: &Actor, name: &str, new: &PersonChan
             false => format!("Enabled the user {name}"),
         });
     }
+    if new.retired == Some(true) || person.roles.iter().any(|it| !staff.roles.contains(it)) {
+        endings::end_what_rights_gave(&mut tx, id).await?;
+    }
     for action in &actions {
         journal::record(&mut tx, portal.now(), actor, action).await?;
     }
@@ -238,14 +241,9 @@ pub async fn change(portal: &Portal, actor: &Actor, name: &str, new: &PersonChan
 
 /// Enabling someone again brings nothing back.
 async fn store_retired(tx: &mut Tx, user: UserId, retired: bool) -> Result<()> {
-    let update = sqlx::query!(
-        "with tokens as (delete from api_tokens where user_id = $1),
-        links as (delete from sign_in_links where user_id = $1)
-        update users set retired = $2 where id = $1",
-        user.0,
-        retired
-    );
+    let update = sqlx::query!("update users set retired = $2 where id = $1", user.0, retired);
     update.execute(&mut **tx).await?;
+    endings::revoke_credentials(tx, user).await?;
     end_sessions(tx, user).await.map(drop)
 }
 

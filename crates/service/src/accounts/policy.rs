@@ -165,11 +165,15 @@ impl Provider {
         let fits = client_secret.is_none_or(|it| it.len() <= 2000);
         checks.that(fits, "client_secret", "Enter a secret of up to 2,000 characters").finish()
     }
+
+    pub fn is_same_client(&self, other: &Self) -> bool {
+        (&self.issuer, &self.client_id) == (&other.issuer, &other.client_id)
+    }
 }
 
-/// Without a `client_secret`, the stored one stays as long as issuer and client do. An empty one
-/// makes the portal a public client. The provider has to answer, except when the portal starts.
-pub async fn set_provider(
+/// Refuses what [`set_provider`] would, but for the loss of a secret. The provider has to answer,
+/// except when the portal starts.
+pub async fn check_provider(
     portal: &Portal,
     actor: &Actor,
     provider: &Provider,
@@ -177,19 +181,34 @@ pub async fn set_provider(
 ) -> Result<()> {
     actor.require(Power::Administer)?;
     provider.check(client_secret)?;
-    let old = stored(&portal.db).await?;
-    let old_provider = old.provider.as_deref();
-    let is_same_client = old_provider
-        .is_some_and(|it| (&it.issuer, &it.client_id) == (&provider.issuer, &provider.client_id));
-    if !actor.is_system() {
-        if !is_same_client {
-            require_passwords(&old)?;
-        }
-        oidc::probe(provider).await?;
+    if actor.is_system() {
+        return Ok(());
     }
-    let old_secret = old.open_client_secret(portal)?;
-    let kept = old_secret.as_deref().filter(|_| is_same_client);
-    let secret = client_secret.or(kept).filter(|it| !it.is_empty());
+    let old = stored(&portal.db).await?;
+    if !old.provider.as_ref().is_some_and(|it| it.is_same_client(provider)) {
+        require_passwords(&old)?;
+    }
+    oidc::probe(provider).await
+}
+
+/// Without a `client_secret`, the stored one stays, and so must issuer and client. An empty one makes
+/// the portal a public client.
+pub async fn set_provider(
+    portal: &Portal,
+    actor: &Actor,
+    provider: &Provider,
+    client_secret: Option<&str>,
+) -> Result<()> {
+    check_provider(portal, actor, provider, client_secret).await?;
+    let old = stored(&portal.db).await?;
+    let (old_provider, old_secret) = (old.provider.as_deref(), old.open_client_secret(portal)?);
+    let is_same_client = old_provider.is_some_and(|it| it.is_same_client(provider));
+    if old_secret.is_some() && client_secret.is_none() && !is_same_client {
+        let remedy = "The stored client secret is that of another issuer or client id. Give the \
+            new client's secret, or an empty one for a public client";
+        return Err(Error::conflict("secret_would_be_lost", "client_secret", remedy.to_owned()));
+    }
+    let secret = client_secret.or(old_secret.as_deref()).filter(|it| !it.is_empty());
     if (old_provider, old_secret.as_deref()) == (Some(provider), secret) {
         return Ok(());
     }

@@ -16,7 +16,14 @@ pub async fn run_as(
         Err(Error::NotSignedIn) => return Err(Error::NotFound("user")),
         target => actor.in_place_of(target?, changes_something)?,
     };
+    let request = &without_secrets(request);
     journal::note(&mut *portal.db.acquire().await?, portal.now(), (actor.id, Some(id)), request)
         .await?;
     Ok(target)
+}
+
+/// The address of a one-time link or of a calendar holds 64 hexadecimal digits.
+fn without_secrets(request: &str) -> String {
+    let secrets = request.split(|c: char| !c.is_ascii_hexdigit()).filter(|it| it.len() >= 64);
+    secrets.fold(request.to_owned(), |request, secret| request.replace(secret, "…"))
 }

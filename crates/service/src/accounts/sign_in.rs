@@ -7,7 +7,7 @@ use purser_domain::UserId;
 use serde::{Deserialize, Serialize};
 
 use super::attempts::Attempts;
-use super::{passwords, policy};
+use super::{digest, passwords, policy};
 use crate::{Actor, Error, Portal, Power, Result};
 
 /// How long a password counts while the second step is still to come.
@@ -65,6 +65,13 @@ impl SignedIn {
         }
     }
 
+    /// For the browser to keep, so that strangers' guesses do not lock it out. It signs nobody in.
+    pub async fn browser_mark(self, portal: &Portal) -> Result<Option<String>> {
+        let hash =
+            sqlx::query_scalar!("select password_hash from users where id = $1", self.user.0);
+        Ok(hash.fetch_one(&portal.db).await?.as_deref().map(mark_of))
+    }
+
     /// In place of an `earlier` session of the same user, whose proof still holds.
     pub fn after(self, earlier: Self) -> Self {
         if self.user == earlier.user { Self { proof: earlier.proof, ..self } } else { self }
@@ -94,14 +101,34 @@ impl SignedIn {
     }
 }
 
+/// Where a password comes from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// With the [`SignedIn::browser_mark`] that it has kept, if any.
+    Browser { address: Option<IpAddr>, mark: Option<&'a str> },
+    /// The user's own session or token.
+    SignedIn,
+}
+
+impl From<Option<IpAddr>> for Origin<'_> {
+    fn from(address: Option<IpAddr>) -> Self {
+        Self::Browser { address, mark: None }
+    }
+}
+
+/// The hash has a random salt, so nobody can guess this, and a new password voids it.
+fn mark_of(password_hash: &str) -> String {
+    hex::encode(digest(&format!("known browser {password_hash}")))
+}
+
 pub async fn with_password(
     portal: &Portal,
     name: &str,
     password: &str,
-    address: Option<IpAddr>,
+    origin: impl Into<Origin<'_>>,
 ) -> Result<SignedIn> {
     let wrong = || Error::invalid("name", "Enter the name and the password of your account");
-    verify(portal, name.trim(), password, address).await?.ok_or_else(wrong)
+    verify(portal, name.trim(), password, origin.into()).await?.ok_or_else(wrong)
 }
 
 /// For the demo's one-click sign-in.
@@ -116,14 +143,9 @@ pub(super) async fn verify(
     portal: &Portal,
     name: &str,
     password: &str,
-    address: Option<IpAddr>,
+    origin: Origin<'_>,
 ) -> Result<Option<SignedIn>> {
     policy::require_local_sign_in(portal).await?;
-    let (for_name, from_address) = (Attempts::for_name(name), address.map(Attempts::from_address));
-    for attempts in from_address.iter().chain([&for_name]) {
-        attempts.count(portal).await?;
-    }
-
     // A phone capitalizes the first letter of what is typed.
     let user = sqlx::query!(
         "select id, sign_in_epoch, password_hash from users
@@ -134,13 +156,43 @@ pub(super) async fn verify(
     let signed_in = user
         .as_ref()
         .map(|it| SignedIn::new(portal, it.id.into(), it.sign_in_epoch, Proof::Password));
-    if !passwords::matches(password, user.and_then(|it| it.password_hash)).await? {
+    let hash = user.and_then(|it| it.password_hash);
+
+    let is_own = |mark| hash.as_deref().is_some_and(|it| digest(&mark_of(it)) == digest(mark));
+    let (own, shared) = match origin {
+        Origin::Browser { address, mark } if !mark.is_some_and(is_own) => {
+            count_as_stranger(portal, name, address).await?
+        }
+        _ => {
+            let attempts = Attempts::for_name_as_owner(name);
+            attempts.count(portal).await?;
+            (attempts, Vec::new())
+        }
+    };
+    if !passwords::matches(password, hash).await? {
         return Ok(None);
     }
     let db = &mut *portal.db.acquire().await?;
-    for_name.forget(db).await?;
-    if let Some(attempts) = from_address {
+    own.forget(db).await?;
+    for attempts in shared {
         attempts.take_one_back(db).await?;
     }
     Ok(signed_in)
+}
+
+/// Gives the count of this name from this address, and those that others add to as well.
+async fn count_as_stranger(
+    portal: &Portal,
+    name: &str,
+    address: Option<IpAddr>,
+) -> Result<(Attempts, Vec<Attempts>)> {
+    let (from_address, for_name) = (address.map(Attempts::from_address), Attempts::for_name(name));
+    let is_busy = match &from_address {
+        Some(attempts) => attempts.is_one_too_many(portal).await?,
+        None => false,
+    };
+    let own = Attempts::for_name_from(name, address, is_busy);
+    own.count(portal).await?;
+    for_name.count(portal).await?;
+    Ok((own, from_address.into_iter().chain([for_name]).collect()))
 }

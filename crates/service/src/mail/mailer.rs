@@ -13,6 +13,7 @@ use sqlx::types::Json;
 
 use super::Conversation;
 use crate::checks::is_loopback;
+use crate::operations::vault::{Purpose, Vault};
 use crate::tickets::files::Upload;
 use crate::{Error, Result};
 
@@ -41,6 +42,22 @@ pub(super) struct Outgoing {
     pub carries_notices: bool,
     /// Its user is not disabled, and the address is still theirs.
     pub is_wanted: bool,
+    /// It was restored from a backup, which has no one-time links.
+    pub lacks_its_link: bool,
+}
+
+impl Outgoing {
+    /// `None` if this vault does not open its link or its passes.
+    pub fn unseal(&mut self, vault: &Vault) -> Option<()> {
+        let headers = self
+            .conversation
+            .iter_mut()
+            .flat_map(|Json(it)| std::iter::once(&mut it.message_id).chain(&mut it.reply_to));
+        for text in headers.chain(&mut self.link) {
+            *text = vault.try_open(Purpose::Letter, text)?;
+        }
+        Some(())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

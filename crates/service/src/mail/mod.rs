@@ -11,6 +11,7 @@ use sqlx::PgConnection;
 
 pub use mailer::Mailer;
 
+use crate::operations::vault::{Purpose, Vault};
 use crate::{Portal, Result, settings};
 
 /// What has not gone out by then is stale, and is dropped.
@@ -23,7 +24,7 @@ pub(crate) struct Letter<'a> {
     pub subject: &'a str,
     pub body: &'a str,
     /// A path of the portal, which follows the body as a whole address. Only this part may hold
-    /// a secret: nothing shows it.
+    /// a secret, and only with [`enqueue`].
     pub link: Option<&'a str>,
 }
 
@@ -49,13 +50,23 @@ pub(crate) struct Conversation {
     pub files: Vec<i64>,
 }
 
-/// Saved with the change that calls for it, and sent later.
+impl Conversation {
+    /// As it waits in the outbox.
+    pub fn sealed(self, vault: &Vault) -> Result<Self> {
+        let seal = |text: &str| vault.seal(Purpose::Letter, text);
+        let reply_to = self.reply_to.as_deref().map(seal).transpose()?;
+        Ok(Self { message_id: seal(&self.message_id)?, reply_to, ..self })
+    }
+}
+
+/// Saved with the change that calls for it, and sent later. Its link is sealed, and no backup has it.
 pub(crate) async fn enqueue(
     db: &mut PgConnection,
-    now: DateTime<Utc>,
+    portal: &Portal,
     letter: Letter<'_>,
 ) -> Result<()> {
-    enqueue_with(db, now, letter, Handling::default()).await
+    let link = letter.link.map(|it| portal.vault.seal(Purpose::Letter, it)).transpose()?;
+    insert(db, portal.now(), Letter { link: None, ..letter }, Handling::default(), link).await
 }
 
 pub(crate) async fn enqueue_with(
@@ -64,10 +75,22 @@ pub(crate) async fn enqueue_with(
     letter: Letter<'_>,
     handling: Handling<'_>,
 ) -> Result<()> {
+    insert(db, now, letter, handling, None).await
+}
+
+async fn insert(
+    db: &mut PgConnection,
+    now: DateTime<Utc>,
+    letter: Letter<'_>,
+    handling: Handling<'_>,
+    sealed_link: Option<String>,
+) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into outbox (recipient, subject, body, link, created_at, user_id, thread, is_test,
-            conversation)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        "with letter as (
+            insert into outbox (recipient, subject, body, link, created_at, user_id, thread, is_test,
+                conversation, has_secret_link)
+            values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10::text is not null) returning id)
+        insert into outbox_links select id, $10 from letter where $10 is not null",
         letter.to,
         letter.subject,
         letter.body,
@@ -76,7 +99,8 @@ pub(crate) async fn enqueue_with(
         handling.user as _,
         handling.thread,
         handling.is_test,
-        handling.conversation.map(sqlx::types::Json) as _
+        handling.conversation.map(sqlx::types::Json) as _,
+        sealed_link
     );
     insert.execute(db).await?;
     Ok(())

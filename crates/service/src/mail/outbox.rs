@@ -38,7 +38,10 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
         let mut tx = portal.db.begin().await?;
         let next = sqlx::query_as!(
             Outgoing,
-            r#"select id, recipient, subject, body, link, thread, message_id, created_at, attempts,
+            r#"select id, recipient, subject, body, thread, message_id, created_at, attempts,
+                coalesce(link, (select link from outbox_links where letter_id = id)) as link,
+                has_secret_link and not exists (select from outbox_links where letter_id = id)
+                    as "lacks_its_link!",
                 conversation as "conversation: _",
                 user_id is not null and conversation is null as "carries_notices!",
                 coalesce((select bool_or(not retired) from users u
@@ -53,17 +56,24 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
             portal.now() - LIFETIME,
             super::SWITCH
         );
-        let Some(letter) = next.fetch_optional(&mut *tx).await? else {
+        let Some(mut letter) = next.fetch_optional(&mut *tx).await? else {
             tx.commit().await?;
             return Ok(None);
         };
         let ids = letter.conversation.as_ref().map_or(&[][..], |it| &it.files);
         let files = files::carried(&mut tx, ids).await?;
-        let outcome = match letter.is_wanted && delivery::is_still_read(&mut tx, letter.id).await? {
+        let is_due = letter.is_wanted && !letter.lacks_its_link;
+        let outcome = match is_due && delivery::is_still_read(&mut tx, letter.id).await? {
+            true if letter.unseal(&portal.vault).is_none() => {
+                Some(Err((Setback::Deferred, "It was sealed with another secret key".to_owned())))
+            }
             true => Some(mailer.send(&letter, &files, &settings::public_url(portal).await?).await),
             false => None,
         };
         let (state, error) = match &outcome {
+            None if letter.lacks_its_link => {
+                (LetterState::Dropped, Some("Backups hold no one-time links. It needs a new one"))
+            }
             None if letter.is_wanted => {
                 (LetterState::Dropped, Some("Its reader has lost the ticket"))
             }

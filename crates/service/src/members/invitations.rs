@@ -65,7 +65,7 @@ pub(super) async fn invite(
             ),
             link: Some(&format!("/invitations/{secret}")),
         };
-        mail::enqueue(tx, now, letter).await?;
+        mail::enqueue(tx, portal, letter).await?;
     }
     Ok(is_new)
 }
@@ -107,6 +107,20 @@ pub async fn withdraw(portal: &Portal, actor: &Actor, project: &str, id: i32) ->
         0 => Err(Error::NotFound("invitation")),
         _ => Ok(()),
     }
+}
+
+/// Withdraws those that someone has sent to projects whose members they no longer manage.
+pub(crate) async fn withdraw_unbacked(tx: &mut Tx, sender: purser_domain::UserId) -> Result<()> {
+    let delete = sqlx::query!(
+        "delete from invitations i using users u where u.id = $1 and actor_id = u.id and (retired
+            or not exists (select from user_roles where user_id = u.id and role = any($2))
+            and not exists (select from memberships
+                where user_id = u.id and project_id = i.project_id and is_lead))",
+        sender.0,
+        &Power::MoveCredit.roles() as _
+    );
+    delete.execute(&mut **tx).await?;
+    Ok(())
 }
 
 /// For a site with local passwords: an admin vouches for the names and addresses that a lead gave.

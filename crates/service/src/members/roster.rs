@@ -20,6 +20,8 @@ pub struct Member {
     pub is_lead: bool,
     /// Leads on the lead's behalf, and cannot change who leads.
     pub is_delegate: bool,
+    /// Their account is disabled, so they do not act as lead or delegate.
+    pub retired: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,11 +60,25 @@ pub async fn list(portal: &Portal, actor: &Actor, project: ProjectId) -> Result<
     actor.require_sight(project, "project")?;
     let members = sqlx::query_as!(
         Member,
-        "select name, full_name, is_lead, is_delegate from memberships join users u on u.id = user_id
+        "select name, full_name, is_lead, is_delegate, retired
+        from memberships join users u on u.id = user_id
         where project_id = $1 order by not is_lead, is_delegate, name",
         project.0
     );
     Ok(members.fetch_all(&portal.db).await?)
+}
+
+/// The projects in use that have no active lead but this user. Only a manager changes who leads.
+pub async fn led_only_by(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<String>> {
+    actor.require(Power::MoveCredit)?;
+    let projects = sqlx::query_scalar!(
+        "select p.name from projects p
+        join memberships on project_id = p.id and is_lead and not is_delegate
+        join users u on u.id = user_id and not u.retired
+        where not p.retired group by p.name having bool_and(u.name = $1) order by 1",
+        user
+    );
+    Ok(projects.fetch_all(&portal.db).await?)
 }
 
 /// The project, if the actor may manage its members.
@@ -159,6 +175,10 @@ pub(super) async fn change(
         part.map(Part::as_str)
     );
     store.execute(&mut **tx).await?;
+    if before.is_some() {
+        super::invitations::withdraw_unbacked(tx, user).await?;
+        notices::withhold_unreadable(tx, user).await?;
+    }
 
     let (project, now) = (&project.name, portal.now());
     let standing = part

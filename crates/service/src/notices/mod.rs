@@ -11,7 +11,7 @@ use sqlx::PgConnection;
 
 pub use post::DIGEST_HOUR;
 
-use crate::{Portal, Result, mail};
+use crate::{Portal, Power, Result, mail};
 
 text_enum! {
     pub enum Topic {
@@ -31,6 +31,8 @@ text_enum! {
         /// One is about to start, or Slurm has not granted it.
         Reservation = "reservation",
         Maintenance = "maintenance",
+        /// A new way into one's account. It is always mailed at once.
+        Account = "account",
     }
 }
 
@@ -66,6 +68,59 @@ pub(crate) async fn tell(
         now
     );
     insert.execute(db).await?;
+    Ok(())
+}
+
+/// The same for the safety of one account. No preference stops its letter, which goes to the address
+/// that is verified at this moment.
+pub(crate) async fn alarm(
+    db: &mut PgConnection,
+    portal: &Portal,
+    user: UserId,
+    notice: Notice<'_>,
+) -> Result<()> {
+    let Notice { key, subject, body, .. } = notice;
+    tell(db, portal.now(), &[user], notice).await?;
+    let address = sqlx::query_scalar!(
+        "with posted as (update notices set awaits_mail = false where user_id = $1 and key = $2)
+        select case when email_verified then email end from users where id = $1",
+        user.0,
+        key
+    );
+    match address.fetch_one(&mut *db).await? {
+        Some(to) if mail::is_on(portal).await? => {
+            mail::enqueue(db, portal, mail::Letter { to: &to, subject, body, link: None }).await
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Mail that still waits must not tell someone what they can no longer read.
+pub(crate) async fn withhold_unreadable(db: &mut PgConnection, user: UserId) -> Result<()> {
+    let withhold = sqlx::query!(
+        "with readable (link) as (
+            select '/allocations/' || a.id from allocations a join memberships using (project_id)
+            where user_id = $1
+            union all select '/refusals/' || f.id from failures f
+            join memberships m on m.project_id = f.project_id where m.user_id = $1),
+        withheld as (
+            update notices set awaits_mail = false where user_id = $1 and case
+                when topic = 'request'
+                    then not exists (select from user_roles where user_id = $1 and role = any($2))
+                when topic in ('spending', 'running_out', 'expiry', 'refusal')
+                    then not exists (select from user_roles where user_id = $1 and role = any($3))
+                        and link not in (select link from readable)
+                end
+            returning link, subject)
+        update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
+            conversation = null, error = 'Its user can no longer read what it is about'
+        where user_id = $1 and state in ('waiting', 'refused')
+            and (link, subject) in (select link, subject from withheld)",
+        user.0,
+        &Power::Decide.roles() as _,
+        &Power::ReadAllProjects.roles() as _
+    );
+    withhold.execute(db).await?;
     Ok(())
 }
 

@@ -39,11 +39,18 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Preferences> {
     let own = own.fetch_one(&portal.db).await?;
     let mut topics: BTreeMap<_, _> = Topic::ALL.iter().map(|&it| (it, Delivery::AtOnce)).collect();
     topics.append(&mut serde_json::from_value(own.chosen)?);
+    topics.remove(&Topic::Account);
     Ok(Preferences { address: own.address, mail_is_on: mail::is_on(portal).await?, topics })
 }
 
 /// Topics that are left out stay as they are.
 pub async fn set(portal: &Portal, actor: &Actor, topics: &BTreeMap<Topic, Delivery>) -> Result<()> {
+    if topics.contains_key(&Topic::Account) {
+        return Err(crate::Error::invalid(
+            "topics",
+            "Leave out account, which is always mailed at once",
+        ));
+    }
     let upsert = sqlx::query!(
         "insert into notice_preferences select $1, key, value from jsonb_each_text($2)
         on conflict (user_id, topic) do update set delivery = excluded.delivery",

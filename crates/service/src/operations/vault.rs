@@ -1,20 +1,23 @@
-//! Encrypts the secrets that cannot be hashed, with a key that is kept outside the database: the
-//! identity provider's client secret, and the keys of authenticator apps.
+//! Encrypts the secrets that cannot be hashed, with a key that is kept outside the database.
 
 use std::sync::Arc;
 
 use purser_domain::UserId;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 
-use crate::{Actor, Error, Portal, Power, Result, journal};
+use crate::{Error, Result};
 
 const SEALED: &str = "sealed:1:";
 
 /// Whose secret it is. One that is copied to another row does not open there.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose {
+pub enum Purpose {
     ClientSecret,
     Totp(UserId),
+    DeskSecret,
+    /// A link or a pass in a letter that waits.
+    Letter,
+    Session,
 }
 
 impl Purpose {
@@ -22,22 +25,29 @@ impl Purpose {
         Aad::from(match self {
             Self::ClientSecret => "client secret".to_owned(),
             Self::Totp(user) => format!("totp {user}"),
+            Self::DeskSecret => "desk secret".to_owned(),
+            Self::Letter => "letter".to_owned(),
+            Self::Session => "session".to_owned(),
         })
     }
 }
 
-/// Without a key, it stores secrets as they are.
+/// Without a key, it stores secrets as they are. Every server has one.
 #[derive(Clone, Default)]
 pub struct Vault(Option<Arc<LessSafeKey>>);
 
 impl Vault {
     /// From 64 hexadecimal digits.
     pub fn with_key(digits: &str) -> Option<Self> {
-        let key = UnboundKey::new(&CHACHA20_POLY1305, &hex::decode(digits).ok()?).ok()?;
-        Some(Self(Some(Arc::new(LessSafeKey::new(key)))))
+        Some(Self::of(hex::decode(digits).ok()?.try_into().ok()?))
     }
 
-    pub(crate) fn seal(&self, purpose: Purpose, secret: &str) -> Result<String> {
+    pub fn of(key: [u8; 32]) -> Self {
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &key).expect("a key of the right length");
+        Self(Some(Arc::new(LessSafeKey::new(key))))
+    }
+
+    pub fn seal(&self, purpose: Purpose, secret: &str) -> Result<String> {
         let Some(key) = &self.0 else {
             return match secret.starts_with(SEALED) {
                 true => Err(Error::invalid("", format!("A secret cannot begin with {SEALED}"))),
@@ -60,7 +70,7 @@ impl Vault {
         self.try_open(purpose, stored).ok_or_else(|| Error::internal(cause))
     }
 
-    fn try_open(&self, purpose: Purpose, stored: &str) -> Option<String> {
+    pub fn try_open(&self, purpose: Purpose, stored: &str) -> Option<String> {
         let Some(digits) = stored.strip_prefix(SEALED) else { return Some(stored.to_owned()) };
         let mut bytes = hex::decode(digits).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
@@ -70,61 +80,9 @@ impl Vault {
     }
 
     /// Whether it is stored as this vault would store it.
-    fn is_own(&self, purpose: Purpose, stored: &str) -> bool {
+    pub(super) fn is_own(&self, purpose: Purpose, stored: &str) -> bool {
         self.0.is_some() == stored.starts_with(SEALED) && self.try_open(purpose, stored).is_some()
     }
-}
-
-/// What to do about secrets that open with neither key.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Lost {
-    Refuse,
-    Forget,
-}
-
-/// Brings every stored secret under the portal's key, from the `old` one or from none. Gives how
-/// many were forgotten.
-pub async fn reseal(portal: &Portal, actor: &Actor, old: &Vault, lost: Lost) -> Result<i64> {
-    actor.require(Power::Administer)?;
-    let mut tx = portal.db.begin().await?;
-    let all = sqlx::query!(
-        r#"with apps as (select user_id, secret from second_factors order by 1 for update),
-        provider as (select client_secret from sign_in_policy for update)
-        select user_id as "user?", secret as "secret!" from apps
-        union all select null, client_secret from provider where client_secret is not null"#
-    );
-    let mut forgotten = 0;
-    for row in all.fetch_all(&mut *tx).await? {
-        let purpose = row.user.map_or(Purpose::ClientSecret, |it| Purpose::Totp(it.into()));
-        if portal.vault.is_own(purpose, &row.secret) {
-            continue;
-        }
-        let secret = old.try_open(purpose, &row.secret);
-        let sealed = secret.map(|it| portal.vault.seal(purpose, &it)).transpose()?;
-        if sealed.is_none() && lost == Lost::Refuse {
-            let remedy = "The database's secrets were encrypted with a key that is not given. Name \
-                it in secrets.key_file, or in secrets.old_key_file to replace it. If it is lost, \
-                run `purser forget-secrets`";
-            return Err(Error::conflict("wrong_secret_key", "key", remedy.to_owned()));
-        }
-        forgotten += i64::from(sealed.is_none());
-        // Sessions end, or one that was waiting for a code would be let in without.
-        let store = sqlx::query!(
-            "with provider as (update sign_in_policy set client_secret = $2 where $1::int is null),
-            kept as (update second_factors set secret = $2 where user_id = $1 and $2::text is not null),
-            lost as (delete from second_factors where user_id = $1 and $2 is null)
-            update users set sign_in_epoch = sign_in_epoch + 1 where id = $1 and $2 is null",
-            row.user,
-            sealed
-        );
-        store.execute(&mut *tx).await?;
-    }
-    if forgotten > 0 {
-        let action = format!("Forgot the secrets whose key was lost: {forgotten}");
-        journal::record(&mut tx, portal.now(), actor, &action).await?;
-    }
-    tx.commit().await?;
-    Ok(forgotten)
 }
 
 #[cfg(test)]

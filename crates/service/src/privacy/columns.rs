@@ -2,19 +2,23 @@
 //! that a new table is covered without anyone's thinking of it.
 
 use futures_util::TryStreamExt;
+use purser_domain::UserId;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, PgConnection};
 
+use super::passages::Passages;
 use super::traces::{Traces, names_no_person};
 use crate::Result;
 
 /// Other people's own details, secrets, and what only programs read.
-const NOT_SEARCHED: [&str; 9] = [
+const NOT_SEARCHED: [&str; 11] = [
     "_sqlx_migrations",
     "charge_factors",
+    "desk_secrets",
     "identities",
+    "outbox_links",
     "second_factors",
     "sessions",
     "sign_in_attempts",
@@ -70,17 +74,27 @@ async fn searched(db: &mut PgConnection) -> Result<Vec<Column>> {
     Ok(all)
 }
 
+/// Whose traces are looked for.
+pub(super) struct Search<'a> {
+    pub user: UserId,
+    /// Those that they alone asked.
+    pub tickets: &'a [i64],
+    pub traces: &'a Traces,
+}
+
 /// Replaces nothing unless `is_for_real`.
 pub(super) async fn sweep(
     db: &mut PgConnection,
-    traces: &Traces,
+    search: &Search<'_>,
+    passages: &mut Passages<'_>,
     is_for_real: bool,
 ) -> Result<Vec<Mentions>> {
-    let (mut found, in_journal) = (Vec::new(), traces.without_ordinary_words());
+    let (mut found, in_journal) = (Vec::new(), search.traces.without_ordinary_words());
     for column in searched(db).await? {
-        let traces = if column.table == "journal" { &in_journal } else { traces };
+        let traces = if column.table == "journal" { &in_journal } else { search.traces };
         let replaced = !KEPT.contains(&&*column.place());
-        let changes = column.changes(db, traces, is_for_real && replaced).await?;
+        let search = Search { traces, ..*search };
+        let changes = column.changes(db, &search, passages, is_for_real && replaced).await?;
         if changes.is_empty() {
             continue;
         }
@@ -97,23 +111,45 @@ impl Column {
         format!("{}.{}", self.table, self.name)
     }
 
+    /// The rows in which no sentence has to be chosen: the person's own, and those that are only
+    /// reported. `$2` is the person, and `$3` their tickets.
+    fn unasked_rows(&self) -> &'static str {
+        match &*self.table {
+            _ if KEPT.contains(&&*self.place()) => "true",
+            "api_tokens" | "runs" | "saved_ticket_filters" => "user_id = $2",
+            "notices" | "outbox" => {
+                "user_id = $2 or substring(link from '^/tickets/([0-9]{1,18})')::bigint = any($3)"
+            }
+            "invitations" => "true",
+            "ticket_files" => "owner_id = $2",
+            "ticket_messages" => "author_id = $2 or ticket_id = any($3)",
+            "tickets" => "id = any($3)",
+            _ => "false",
+        }
+    }
+
     /// Each row's address and new value. Locked rows keep their addresses.
     async fn changes(
         &self,
         db: &mut PgConnection,
-        traces: &Traces,
+        Search { user, tickets, traces }: &Search<'_>,
+        passages: &mut Passages<'_>,
         locks: bool,
     ) -> Result<Vec<(String, Value)>> {
         let (Self { table, name, .. }, lock) = (self, if locks { "for update" } else { "" });
+        let (place, unasked) = (self.place(), self.unasked_rows());
         let select = format!(
-            r#"select ctid::text, to_jsonb("{name}") from "{table}" where "{name}"::text ~* $1 {lock}"#
+            r#"select ctid::text, to_jsonb("{name}"), ({unasked}) is true from "{table}"
+            where "{name}"::text ~* $1 {lock}"#
         );
-        let select = sqlx::query_as::<_, (String, Value)>(AssertSqlSafe(select));
-        let mut rows = select.bind(traces.pattern()).fetch(db);
+        let select = sqlx::query_as::<_, (String, Value, bool)>(AssertSqlSafe(select));
+        let mut rows = select.bind(traces.pattern()).bind(user.0).bind(*tickets).fetch(db);
         let mut changes = Vec::new();
-        while let Some((row, old)) = rows.try_next().await? {
+        while let Some((row, old, is_unasked)) = rows.try_next().await? {
             let mut new = old.clone();
-            traces.replace_in_json(&mut new);
+            traces.replace_in_json(&mut new, &mut |text, part| {
+                is_unasked || passages.allow(&place, text, part)
+            });
             if new != old {
                 changes.push((row, new));
             }

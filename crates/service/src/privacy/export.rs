@@ -29,7 +29,7 @@ const SECTIONS: &[(&str, &str)] = &[
         "identities",
         "select issuer, subject, created_at, last_used_at from identities where user_id = $1",
     ),
-    ("tokens", "select name, created_at, last_used_at from api_tokens where user_id = $1"),
+    ("tokens", "select name, scope, created_at, expires_at, last_used_at from api_tokens where user_id = $1"),
     (
         "memberships",
         "select name as project, is_lead, is_delegate

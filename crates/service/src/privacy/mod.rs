@@ -3,6 +3,7 @@
 mod columns;
 pub mod export;
 pub(crate) mod former_names;
+mod passages;
 pub mod pseudonyms;
 pub mod retention;
 mod traces;

@@ -6,8 +6,10 @@ use purser_domain::amount::counted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::columns;
 pub use super::columns::Mentions;
+use super::columns::{self, Search};
+pub use super::passages::Passage;
+use super::passages::Passages;
 use super::retention::delete_tickets;
 use super::traces::{Trace, Traces};
 use crate::accounts::people::{self, Person};
@@ -18,9 +20,12 @@ use crate::{Actor, Error, Portal, Power, Result, journal};
 pub struct Pseudonymising {
     /// The user name again. Without it, nothing is changed and the reply is a preview.
     pub confirm: Option<String>,
-    /// For a user name such as `max`: it is left in sentences that people wrote.
+    /// For a user name such as `max`: it is left in their own sentences too, and in no passage.
     #[serde(default)]
     pub ordinary_word: bool,
+    /// The ids of those `passages` of a preview that are to be rewritten.
+    #[serde(default)]
+    pub rewrite: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -33,8 +38,10 @@ pub struct Outcome {
     pub obstacles: Vec<String>,
     /// Those that they alone asked.
     pub deleted_tickets: i64,
-    /// Where a name or an address of theirs stands. A preview also counts rows that will be deleted.
+    /// Where a name or an address of theirs is replaced. A preview also counts rows that will be deleted.
     pub mentions: Vec<Mentions>,
+    /// Other people's sentences with such a word. Each stays as it is, unless it is in `rewrite`.
+    pub passages: Vec<Passage>,
 }
 
 /// When this user got their pseudonym, if they have one.
@@ -84,17 +91,27 @@ pub async fn pseudonymise(
     if done {
         delete_tickets(&mut tx, &tickets).await?;
         delete_belongings(&mut tx, person, &addresses).await?;
-        unindex(&mut tx, &traces).await?;
     }
-    let mentions = columns::sweep(&mut tx, &traces, done).await?;
+    let search = Search { user: person.id, tickets: &tickets, traces: &traces };
+    let mut passages = Passages::new(&request.rewrite);
+    let mentions = columns::sweep(&mut tx, &search, &mut passages, done).await?;
+    let passages = passages.into_list();
     if done {
+        unindex(&mut tx, &traces).await?;
         // Last, so that the row is locked only for a moment.
         rename(&mut tx, person, &pseudonym, portal.now()).await?;
         let action = format!("Pseudonymised a person as {pseudonym}");
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
-    Ok(Outcome { pseudonym, done, obstacles, deleted_tickets: tickets.len() as i64, mentions })
+    Ok(Outcome {
+        pseudonym,
+        done,
+        obstacles,
+        deleted_tickets: tickets.len() as i64,
+        mentions,
+        passages,
+    })
 }
 
 async fn obstacles(tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
@@ -217,14 +234,17 @@ async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -
     Ok(())
 }
 
-/// Takes them out of the search index of the tickets that stay.
+/// Takes them out of the search index of the tickets that no longer name them.
 async fn unindex(tx: &mut Tx, traces: &Traces) -> Result<()> {
     for trace in traces.own.iter().filter(|it| !it.is_ordinary) {
+        let pattern = Traces { own: vec![trace.clone()], others: Vec::new() }.pattern();
         let update = sqlx::query!(
-            "update tickets set words = ts_delete(words, lost), all_words = ts_delete(all_words, lost)
+            "update tickets t set words = ts_delete(words, lost), all_words = ts_delete(all_words, lost)
             from tsvector_to_array(to_tsvector('english', in_parts($1))) lost
-            where all_words @@ plainto_tsquery('english', in_parts($1))",
-            trace.text
+            where all_words @@ plainto_tsquery('english', in_parts($1)) and subject !~* $2
+                and not exists (select from ticket_messages where ticket_id = t.id and body ~* $2)",
+            trace.text,
+            pattern
         );
         update.execute(&mut **tx).await?;
     }

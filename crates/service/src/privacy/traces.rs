@@ -1,5 +1,7 @@
 //! Finds the words that identify one person in a text, and puts a pseudonym in their place.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 /// Columns and JSON keys that hold the portal's own vocabulary or the name of a thing in Slurm.
@@ -66,13 +68,17 @@ impl Traces {
         Self { own: own.collect(), others: self.others.clone() }
     }
 
-    pub fn replace(&self, text: &str) -> String {
+    /// `may` is asked about each part of the text that would be replaced.
+    pub fn replace(&self, text: &str, may: &mut impl FnMut(&str, Range<usize>) -> bool) -> String {
         let (mut done, mut rest) = (String::new(), text);
         let mut is_in_a_word = false;
         while let Some(first) = rest.chars().next() {
             let found = if is_in_a_word { None } else { self.at(rest, done.is_empty()) };
             let length = found.map_or(first.len_utf8(), |it| it.0);
-            done.push_str(found.and_then(|it| it.1).unwrap_or(&rest[..length]));
+            let start = text.len() - rest.len();
+            let replacement =
+                found.and_then(|it| it.1).filter(|_| may(text, start..start + length));
+            done.push_str(replacement.unwrap_or(&rest[..length]));
             is_in_a_word = first.is_alphanumeric();
             rest = &rest[length..];
         }
@@ -91,17 +97,21 @@ impl Traces {
         own.chain(others).max().map(|(length, _, replacement)| (length, replacement))
     }
 
-    pub fn replace_in_json(&self, value: &mut Value) {
+    pub fn replace_in_json(
+        &self,
+        value: &mut Value,
+        may: &mut impl FnMut(&str, Range<usize>) -> bool,
+    ) {
         match value {
-            Value::String(text) => *text = self.replace(text),
-            Value::Array(items) => items.iter_mut().for_each(|it| self.replace_in_json(it)),
+            Value::String(text) => *text = self.replace(text, may),
+            Value::Array(items) => items.iter_mut().for_each(|it| self.replace_in_json(it, may)),
             Value::Object(fields) => {
                 for (key, field) in fields {
                     let is_plain = |it: &Value| !it.is_object();
                     let is_a_name =
                         field.as_array().map_or(is_plain(field), |it| it.iter().all(is_plain));
                     if !(is_a_name && names_no_person(key)) {
-                        self.replace_in_json(field);
+                        self.replace_in_json(field, may);
                     }
                 }
             }
@@ -149,7 +159,7 @@ mod tests {
             ("<Ada@Example.org>, ada@example.org.uk", "<P@>, ada@example.org.uk"),
             ("— ÉMILIE DU CHÂTELET.", "— P."),
         ] {
-            assert_eq!(traces("ada", false).replace(before), after);
+            assert_eq!(traces("ada", false).replace(before, &mut |_, _| true), after);
         }
     }
 
@@ -157,7 +167,7 @@ mod tests {
     fn an_ordinary_word_goes_only_where_it_stands_alone() {
         let mut value =
             json!([{ "user": "gpu", "partitions": ["gpu"], "note": "a gpu", "job": 1 }]);
-        traces("gpu", true).replace_in_json(&mut value);
+        traces("gpu", true).replace_in_json(&mut value, &mut |_, _| true);
         assert_eq!(
             value,
             json!([{ "user": "P", "partitions": ["gpu"], "note": "a gpu", "job": 1 }])

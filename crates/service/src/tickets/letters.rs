@@ -33,7 +33,7 @@ impl Work {
         if recipients.is_empty() || !self.sends_mail || ticket.is_spam() {
             return Ok(());
         }
-        let signer = Signer::read(&mut self.tx).await?;
+        let signer = Signer::read(&mut self.tx, &self.vault).await?;
         let subject = format!("[Ticket {}] {}", ticket.id, ticket.subject);
         let (thread, path) = (format!("ticket {}", ticket.id), ticket.path());
         for (user, to) in recipients {
@@ -61,6 +61,7 @@ impl Work {
                 Letter { to: &to, subject: &subject, body: &body, link: user.map(|_| &*path) };
             let (message_id, files) = (format!("{pass}.{}", news.message), news.files.clone());
             let conversation = Conversation { message_id, references, reply_to, files };
+            let conversation = conversation.sealed(&self.vault)?;
             let (thread, conversation) = (Some(&*thread), Some(conversation));
             let handling = Handling { user, thread, conversation, ..Handling::default() };
             mail::enqueue_with(&mut self.tx, self.now, letter, handling).await?;

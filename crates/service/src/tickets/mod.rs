@@ -20,7 +20,7 @@ mod letters;
 pub mod merges;
 mod news;
 pub mod open;
-mod passes;
+pub mod passes;
 pub mod preview;
 pub mod queue;
 pub mod read;

@@ -6,7 +6,8 @@ use sha2::Sha256;
 use sqlx::PgConnection;
 
 use crate::accounts::new_secret;
-use crate::{Error, Result};
+use crate::operations::vault::{Purpose, Vault};
+use crate::{Actor, Error, Portal, Power, Result, journal};
 
 const SIGNATURE_BYTES: usize = 10;
 
@@ -20,32 +21,50 @@ pub(super) struct Pass {
     signature: Vec<u8>,
 }
 
-pub(super) struct Signer(Hmac<Sha256>);
+/// It signs with the first secret, and accepts each.
+pub(crate) struct Signer(Vec<Hmac<Sha256>>);
 
 impl Signer {
-    pub async fn read(db: &mut PgConnection) -> Result<Self> {
-        let insert = sqlx::query!(
-            "insert into settings values ('desk_secret', $1) on conflict do nothing",
-            new_secret()?
-        );
-        insert.execute(&mut *db).await?;
-        let secret = sqlx::query_scalar!("select value from settings where name = 'desk_secret'");
-        let secret = secret.fetch_one(db).await?;
-        Ok(Self(Hmac::new_from_slice(secret.as_bytes()).map_err(Error::internal)?))
-    }
-
-    fn mac(&self, ticket: i64, user: UserId, address: &str) -> Hmac<Sha256> {
-        self.0.clone().chain_update(format!("{ticket} {user} {}", address.to_lowercase()))
+    pub async fn read(db: &mut PgConnection, vault: &Vault) -> Result<Self> {
+        let stored = sqlx::query_scalar!("select secret from desk_secrets order by id");
+        let stored = stored.fetch_all(&mut *db).await?;
+        let mut secrets =
+            Vec::from_iter(stored.iter().filter_map(|it| vault.try_open(Purpose::DeskSecret, it)));
+        if secrets.is_empty() {
+            secrets.push(new_secret()?);
+            let sealed = vault.seal(Purpose::DeskSecret, &secrets[0])?;
+            sqlx::query!("insert into desk_secrets (secret) values ($1)", sealed)
+                .execute(db)
+                .await?;
+        }
+        let keyed = secrets.iter().map(|it| Hmac::new_from_slice(it.as_bytes()));
+        keyed.collect::<Result<_, _>>().map(Self).map_err(Error::internal)
     }
 
     pub fn pass(&self, ticket: i64, user: UserId, address: &str) -> String {
-        let signature = self.mac(ticket, user, address).finalize().into_bytes();
+        let signature = mac(&self.0[0], ticket, user, address).finalize().into_bytes();
         format!("t{ticket}u{user}k{}", hex::encode(&signature[..SIGNATURE_BYTES]))
     }
 
-    pub fn accepts(&self, pass: &Pass, address: &str) -> bool {
-        self.mac(pass.ticket, pass.user, address).verify_truncated_left(&pass.signature).is_ok()
+    pub(super) fn accepts(&self, pass: &Pass, address: &str) -> bool {
+        self.0.iter().any(|key| {
+            mac(key, pass.ticket, pass.user, address).verify_truncated_left(&pass.signature).is_ok()
+        })
     }
+}
+
+fn mac(key: &Hmac<Sha256>, ticket: i64, user: UserId, address: &str) -> Hmac<Sha256> {
+    key.clone().chain_update(format!("{ticket} {user} {}", address.to_lowercase()))
+}
+
+/// Voids every pass that has been given out. The next letter makes a new secret.
+pub async fn replace_secret(portal: &Portal, actor: &Actor) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let mut tx = portal.db.begin().await?;
+    sqlx::query!("delete from desk_secrets").execute(&mut *tx).await?;
+    let action = "Replaced the secret of the help desk's reply addresses";
+    journal::record(&mut tx, portal.now(), actor, action).await?;
+    Ok(tx.commit().await?)
 }
 
 impl Pass {

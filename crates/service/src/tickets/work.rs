@@ -8,6 +8,7 @@ use sqlx::types::Json;
 use super::access::Reader;
 use super::hours::DeskSettings;
 use super::ticket::Ticket;
+use crate::operations::vault::Vault;
 use crate::portal::Tx;
 use crate::{Error, Portal, Result};
 
@@ -19,6 +20,7 @@ pub(super) struct Work {
     pub tx: Tx,
     pub now: DateTime<Utc>,
     pub desk: DeskSettings,
+    pub vault: Vault,
     /// False while it answers a robot: then people are told in the portal only.
     pub sends_mail: bool,
 }
@@ -46,7 +48,7 @@ impl Work {
 
     pub async fn within(portal: &Portal, mut tx: Tx) -> Result<Self> {
         let desk = DeskSettings::read(&mut tx).await?;
-        Ok(Self { desk, now: portal.now(), sends_mail: true, tx })
+        Ok(Self { desk, now: portal.now(), sends_mail: true, vault: portal.vault.clone(), tx })
     }
 
     /// Those who want the same turn wait until this transaction ends.

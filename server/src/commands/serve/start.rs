@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use purser_service::accounts::policy;
-use purser_service::operations::vault::{self, Lost};
+use purser_service::operations::reseal::{Lost, reseal};
 use purser_service::{Actor, Portal};
 use tokio::net::TcpListener;
 
-use crate::config::{Keys, MetricsAccess, SignOn};
+use crate::config::{KeyRing, MetricsAccess, SignOn};
 use crate::database::Database;
 use crate::http::metrics::{self, Metrics};
-use crate::terminal::say;
+use crate::terminal::{remark, say};
 
 /// Also returns the address to open in a browser on this machine.
 pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
@@ -30,9 +30,17 @@ pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
 }
 
 /// With its stored secrets under the present key.
-pub async fn portal(database: &Database, keys: &Keys) -> Result<Portal> {
-    let portal = database.portal_for_serving().await?.with_vault(keys.present.clone());
-    vault::reseal(&portal, &Actor::system(), &keys.old, Lost::Refuse).await?;
+pub async fn portal(database: &Database, keys: KeyRing) -> Result<Portal> {
+    keys.news.iter().for_each(say);
+    let portal = database.portal_for_serving().await?.with_vault(keys.present);
+    let lost = if keys.is_configured { Lost::Refuse } else { Lost::SetAside };
+    if reseal(&portal, &Actor::system(), &keys.old, lost).await? > 0 {
+        remark(
+            "warning: some of the help desk's letters were signed under another secret key, so \
+            answers to them are not trusted. Name that key in secrets.key_file or \
+            secrets.old_key_file. If it is lost, run `purser forget-secrets`",
+        );
+    }
     Ok(portal)
 }
 
@@ -40,7 +48,8 @@ pub async fn portal(database: &Database, keys: &Keys) -> Result<Portal> {
 pub async fn sign_on(portal: &Portal, sign_on: &SignOn) -> Result<()> {
     let system = &Actor::system();
     if let Some((provider, secret)) = &sign_on.provider {
-        policy::set_provider(portal, system, provider, secret.as_deref()).await?;
+        let stored = policy::set_provider(portal, system, provider, secret.as_deref()).await;
+        stored.context("the identity provider of the configuration (oidc) cannot be stored")?;
     }
     let rules = policy::set_rules(portal, system, sign_on.rules).await;
     rules.context("sign_in.local (--local-sign-in) cannot be off")

@@ -17,6 +17,7 @@ pub fn purser(database_url: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_purser"));
     let log = std::env::var("PURSER_LOG").unwrap_or("off,purser_service::error=error".to_owned());
     command.args(arguments).env("DATABASE_URL", database_url).env("PURSER_LOG", log);
+    command.env("PURSER_SECRET_KEY", "1".repeat(64));
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
     command
 }

@@ -91,3 +91,21 @@ async fn a_newer_schema_is_refused_but_can_be_backed_up(db: PgPool) {
     execute(&db, "drop schema public, reporting cascade; create schema public").await;
     machine.refuses("restore newer.dump", "a newer Purser");
 }
+
+#[sqlx::test(migrations = false)]
+async fn only_a_server_a_restore_or_migrate_changes_an_older_schema(db: PgPool) {
+    sqlx::migrate!("../migrations").run_to(20, &db).await.unwrap();
+    let machine = Machine::on(&db);
+    for command in ["audit", "person export ada", "token ada --admin", "cluster token lab"] {
+        machine.refuses(command, "run `purser migrate`");
+    }
+    machine.prints("backup older.dump");
+    assert_eq!(
+        machine.prints("psql -- -XAt -c select\tmax(version)\tfrom\tpublic._sqlx_migrations"),
+        "20\n"
+    );
+    machine.prints("migrate");
+    machine.prints("audit");
+    Machine::new()
+        .prints(&format!("restore {}/older.dump --data data", machine.folder.path().display()));
+}

@@ -3,6 +3,7 @@
 mod backup;
 mod configuration;
 mod pgbouncer;
+mod secrets;
 mod sql;
 mod watching;
 
@@ -53,7 +54,7 @@ impl Machine {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_purser"));
         command.args(line.split(' ')).current_dir(&self.folder).env_remove("DATABASE_URL");
-        command.envs(self.variables.clone());
+        command.env("XDG_DATA_HOME", self.folder.path()).envs(self.variables.clone());
         command
     }
 

@@ -42,7 +42,6 @@ pub const ROUTES: &[Row] = &[
     ("POST /people/{name}", "full_name=Someone", ADMIN),
     ("POST /people/{name}/link", "", ADMIN),
     ("POST /people/{name}/status", "retired=false", ADMIN),
-    ("POST /people/{name}/password/remove", "", ADMIN),
     ("POST /people/{name}/authenticator/remove", "", ADMIN_IN_VAIN),
     ("POST /identities/{id}/disconnect", "", ADMIN_IN_VAIN),
     ("POST /people/{name}/run-as", "", AUDITOR),
@@ -51,6 +50,8 @@ pub const ROUTES: &[Row] = &[
     ("GET /journal.csv", "", AUDITOR),
     ("GET /admin", "", ADMIN),
     ("GET /admin/tokens", "", ADMIN),
+    ("POST /admin/desk-secret", "", ADMIN),
+    ("DELETE /api/v1/desk/secret", "", ADMIN),
     ("GET /admin/sign-on", "", ADMIN),
     ("POST /admin/sign-on", "local_sign_in=true", ADMIN),
     ("POST /admin/sign-on/provider", "_form=provider", ADMIN),
@@ -68,7 +69,6 @@ pub const ROUTES: &[Row] = &[
     ("POST /api/v1/users/{name}/invitation", r#"{"email":"member@example.org"}"#, ADMIN),
     ("GET /api/v1/users/{name}/identities", "", "sf+ff+f+f"),
     ("DELETE /api/v1/identities/{id}", "", ADMIN_IN_VAIN),
-    ("DELETE /api/v1/users/{name}/password", "", ADMIN),
     ("DELETE /api/v1/users/{name}/totp", "", ADMIN_IN_VAIN),
     ("GET /api/v1/tokens", "", AUDITOR),
     ("GET /api/v1/sign-on", "", AUDITOR),
@@ -88,6 +88,8 @@ pub const ROUTES: &[Row] = &[
     ("DELETE /api/v1/tokens/{id}", "", "s+nnnnnnn"),
     // Token 2 is the member's.
     ("POST /account/tokens/{id}/revoke", "", "sn+nnnnnn"),
+    ("POST /people/{name}/password/remove", "", ADMIN),
+    ("DELETE /api/v1/users/{name}/password", "", "sssffff+f"),
 ];
 
 #[sqlx::test(migrations = false)]

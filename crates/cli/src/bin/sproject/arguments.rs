@@ -85,7 +85,11 @@ pub enum Command {
     /// It prints an address and a code, and waits until you have signed in there and approved. The
     /// token that it gets is saved in $XDG_CONFIG_HOME/purser/logins.toml, by default under
     /// ~/.config, and is used for this portal from then on unless PURSER_TOKEN is set.
-    Login,
+    Login {
+        /// Ask for a token that can change nothing
+        #[arg(long)]
+        read_only: bool,
+    },
     /// Revoke the token that `sproject login` saved, and forget it
     Logout,
     /// Make any call to the portal's API, and print the reply

@@ -11,10 +11,11 @@ use serde_json::json;
 
 use crate::{saved_logins, settings, terminal};
 
-pub fn login(portal: Option<&str>) -> Result<()> {
+pub fn login(portal: Option<&str>, read_only: bool) -> Result<()> {
     let client = settings::connect_with(portal, Credentials::Anonymous)?;
     let earlier = saved_logins::find(client.url())?;
-    let codes: DeviceCodes = client.call("POST", "/device-logins", &json!({ "name": name()? }))?;
+    let question = json!({ "name": name()?, "read_only": read_only });
+    let codes: DeviceCodes = client.call("POST", "/device-logins", &question)?;
     terminal::print(&terminal::document(&format!(
         "In a browser on any machine, open  {}\nand enter the code                 {}\n\n\
         Waiting for your approval, for up to {} minutes.",

@@ -48,7 +48,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             estimate::run(&connect()?, words, arguments.format()?, arguments.unit())
         }
         Command::Status(query) => status::show(portal, query, arguments.format()?),
-        Command::Login => login::login(portal),
+        Command::Login { read_only } => login::login(portal, *read_only),
         Command::Logout => login::logout(portal),
         Command::Api(call) => api::call(connect()?, call),
         Command::Completions { shell } => {

@@ -14,7 +14,7 @@ use super::{identities, passwords, refusal};
 use crate::{Actor, Error, Portal, Result, settings};
 use protocol::{Registration, Secrets};
 
-const TIME_AT_THE_PROVIDER: Duration = Duration::minutes(30);
+const TIME_AT_THE_PROVIDER: Duration = super::sessions::STRANGERS_LIFE;
 
 /// Anyone can begin a sign-on, so the threads that wait for the provider are bounded.
 static CALLERS: Semaphore = Semaphore::const_new(16);

@@ -20,7 +20,7 @@ pub struct Thread {
 impl Thread {
     /// Only for someone who still reads the ticket, or has a letter of theirs.
     pub async fn of(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
-        let signer = Signer::read(&mut *portal.db.acquire().await?).await?;
+        let signer = Signer::read(&mut *portal.db.acquire().await?, &portal.vault).await?;
         let mut passed_on = None;
         for pass in &mail.passes {
             let address = sqlx::query_scalar!(

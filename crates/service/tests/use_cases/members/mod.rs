@@ -75,10 +75,12 @@ async fn a_class_list_adds_the_known_and_invites_the_rest_once(db: PgPool) {
         fates(true).await,
         "already_member already_member already_invited already_invited already_invited"
     );
-    let links = sqlx::query_scalar::<_, String>("select link from outbox order by recipient")
-        .fetch_all(&centre.db)
-        .await
-        .unwrap();
+    let links = sqlx::query_scalar::<_, String>(
+        "select l.link from outbox_links l join outbox on id = letter_id order by recipient",
+    )
+    .fetch_all(&centre.db)
+    .await
+    .unwrap();
     assert_eq!(links.len(), 2);
 
     let (egret, secret) =

@@ -96,8 +96,9 @@ async fn texts_lose_each_name_that_they_had_and_keep_everyone_elses(db: PgPool) 
         (preview.done, preview.deleted_tickets, centre.count("tickets").await),
         (false, 1, 2)
     );
+    let all = Vec::from_iter(preview.passages.iter().map(|it| &it.id));
     let Outcome { pseudonym: p, mentions, .. } =
-        centre.pseudonymise("ada", json!({ "confirm": "ada" })).await.unwrap();
+        centre.pseudonymise("ada", json!({ "confirm": "ada", "rewrite": all })).await.unwrap();
     let kept: Vec<_> = mentions.iter().filter(|it| !it.replaced).map(|it| &it.place).collect();
     assert_eq!(kept, ["projects.name"]);
     assert_eq!(
@@ -144,5 +145,32 @@ async fn a_name_that_is_an_ordinary_word_stays_in_sentences(db: PgPool) {
     let ticket = "select state || ': ' || body from tickets, ticket_messages where not is_event";
     assert_eq!(centre.texts(ticket).await, ["open: Is the queue open?"]);
     assert!(!centre.texts("select action from journal").await.concat().contains("open"));
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn other_peoples_sentences_change_only_where_the_admin_has_chosen(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (bob, will) =
+        (centre.person("bob", &[]).await, centre.person("will", &[Role::Helpdesk]).await);
+    let ticket = centre.ticket_of(&bob, "The job will fail. Can Will look at it?").await;
+    centre.answer(&will, ticket, json!({ "body": "See /home/will" })).await;
+    purser_service::accounts::tokens::create(&centre.portal, &bob, "bob", "what will run")
+        .await
+        .unwrap();
+    centre.describe("will", json!({ "retired": true })).await;
+
+    let passages = centre.pseudonymise("will", json!({})).await.unwrap().passages;
+    let question = passages.iter().find(|it| it.before == "Can ").unwrap();
+    assert_eq!((&*question.name, &*question.after), ("Will", " look at it?"));
+    let request = json!({ "confirm": "will", "rewrite": [question.id] });
+    let p = centre.pseudonymise("will", request).await.unwrap().pseudonym;
+    assert_eq!(
+        centre.texts("select body from ticket_messages where not is_event order by id").await,
+        [format!("The job will fail. Can {p} look at it?"), format!("See /home/{p}")]
+    );
+    assert_eq!(centre.count(&format!("notices where body like '{p} wrote:%'")).await, 1);
+    let journal = centre.texts("select action from journal where action ~ 'will'").await;
+    assert_eq!(journal, ["Created the token “what will run” of bob"]);
     centre.finish().await;
 }

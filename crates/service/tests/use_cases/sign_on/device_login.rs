@@ -17,7 +17,7 @@ fn login_node(number: u8) -> Option<IpAddr> {
 
 impl Centre {
     async fn begin_login(&self) -> DeviceCodes {
-        device_login::begin(&self.portal, NAME, login_node(1)).await.unwrap()
+        device_login::begin(&self.portal, NAME, false, login_node(1)).await.unwrap()
     }
 
     async fn decide_login(&self, actor: &Actor, codes: &DeviceCodes, approves: bool) -> Result<()> {
@@ -54,6 +54,12 @@ async fn an_approved_login_gives_one_token_of_whoever_approved(db: PgPool) {
     assert_eq!(tokens::authenticate(portal, &token.token).await.unwrap().name, "ada");
     let listed = tokens::list(portal, &ada, "ada").await.unwrap();
     assert_eq!(Vec::from_iter(listed.iter().map(|it| &it.name)), [NAME]);
+    assert_eq!(listed[0].expires_at, Some(day(190)));
+
+    let reading = device_login::begin(portal, NAME, true, None).await.unwrap();
+    centre.decide_login(&ada, &reading, true).await.unwrap();
+    let token = device_login::collect(portal, &reading.device_code).await.unwrap().token;
+    assert_eq!(code(tokens::authenticate(portal, &token).await), "forbidden");
     centre.finish().await;
 }
 
@@ -89,7 +95,7 @@ async fn guesses_and_strangers_requests_are_bounded(db: PgPool) {
     let centre = Centre::empty(db).await;
     let (portal, ada) = (&centre.portal, centre.person("ada", &[]).await);
     for name in ["", "two\nlines", "\u{202e}reversed", &"x".repeat(101)] {
-        assert_eq!(code(device_login::begin(portal, name, None).await), "invalid_field");
+        assert_eq!(code(device_login::begin(portal, name, false, None).await), "invalid_field");
     }
 
     let codes = centre.begin_login().await;
@@ -99,15 +105,14 @@ async fn guesses_and_strangers_requests_are_bounded(db: PgPool) {
     }
     assert_eq!(code(centre.decide_login(&ada, &codes, true).await), "too_many_attempts");
 
-    for _ in 1..200 {
-        centre.begin_login().await;
-    }
-    assert_eq!(code(device_login::begin(portal, NAME, login_node(1)).await), "too_many_attempts");
-    device_login::begin(portal, NAME, login_node(2)).await.unwrap();
-
-    let flood = "insert into device_logins (hash, user_code_hash, name, created_at, expires_at)
-        select int4send(n), int4send(n), '', now(), 'infinity' from generate_series(202, 10000) n";
+    let flood = "insert into device_logins (hash, user_code_hash, name, address, created_at, expires_at)
+        select int4send(n), int4send(n), '', '192.0.2.2', 'infinity', 'infinity' from generate_series(2, 10000) n";
     sqlx::query(flood).execute(&centre.db).await.unwrap();
-    assert_eq!(code(device_login::begin(portal, NAME, login_node(3)).await), "too_many_attempts");
+    let behind_the_same_proxy =
+        device_login::begin(portal, NAME, false, login_node(2)).await.unwrap();
+    assert_eq!(centre.count("device_logins").await, 10_000);
+    for kept in [codes, behind_the_same_proxy] {
+        assert_eq!(centre.why_no_token(&kept).await, "authorization_pending");
+    }
     centre.finish().await;
 }

@@ -1,5 +1,5 @@
 use purser_service::accounts::policy::Rules;
-use purser_service::accounts::{identities, passwords, sign_in};
+use purser_service::accounts::{identities, sign_in};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
@@ -99,12 +99,30 @@ async fn an_address_links_accounts_only_if_both_sides_have_verified_it(db: PgPoo
 }
 
 #[sqlx::test(migrations = false)]
-async fn a_namesake_does_not_become_staff(db: PgPool) {
+async fn a_name_alone_opens_no_account_with_a_password_or_a_role(db: PgPool) {
     let (centre, provider) = (Centre::empty(db).await, &provider());
-    centre.with_password("admin", &[Role::Admin]).await;
-    assert_eq!(sign_on(&centre, provider, named("1", "admin")).await, "not_connected");
-    passwords::remove(&centre.portal, &centre.admin, "admin").await.unwrap();
-    assert_eq!(sign_on(&centre, provider, named("1", "admin")).await, "admin");
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    purser_service::settings::set(portal, admin, "mail", "on").await.unwrap();
+    centre.with_password("lea", &[]).await;
+    centre.person("boss", &[Role::Admin]).await;
+    for name in ["lea", "boss"] {
+        centre
+            .change_person(name, json!({ "email": format!("{name}@example.edu") }))
+            .await
+            .unwrap();
+        let claims = |mailbox: &str, verified: bool| json!({ "sub": name, "preferred_username": name, "email": format!("{mailbox}@example.edu"), "email_verified": verified });
+        for refused in [named(name, name), claims("eve", true), claims(name, false)] {
+            assert_eq!(sign_on(&centre, provider, refused).await, "not_connected", "{name}");
+        }
+        for _ in 0..2 {
+            assert_eq!(sign_on(&centre, provider, claims(name, true)).await, name);
+        }
+        let told =
+            format!("outbox where recipient = '{name}@example.edu' and subject like '%Campus'");
+        assert_eq!(centre.count(&told).await, 1);
+    }
+    assert_eq!(sign_on(&centre, provider, named("3", "newcomer")).await, "newcomer");
+    assert_eq!(centre.count("notices where topic = 'account'").await, 2);
     centre.finish().await;
 }
 
@@ -119,7 +137,9 @@ async fn switching_passwords_off_closes_every_local_way_in(db: PgPool) {
     assert_eq!(code(policy::set_rules(portal, &boss, off).await), "no_provider");
     policy::set_provider(portal, system, provider, Some("secret")).await.unwrap();
     assert_eq!(code(policy::set_rules(portal, &boss, off).await), "would_lock_out");
-    let signed_on = vouched(&centre, provider, named("1", "boss")).await;
+    centre.change_person("boss", json!({ "email": "boss@example.edu" })).await.unwrap();
+    let claims = json!({ "sub": "1", "email": "boss@example.edu", "email_verified": true });
+    let signed_on = vouched(&centre, provider, claims).await;
     policy::set_rules(portal, &boss, off).await.unwrap();
 
     assert_eq!(centre.who(signed_on).await, "boss");
@@ -147,7 +167,8 @@ async fn a_client_secret_never_goes_to_another_issuer(db: PgPool) {
     };
     assert!(keeps_secret("https://a.example", Some("secret")).await.unwrap());
     assert!(keeps_secret("https://a.example", None).await.unwrap());
-    assert!(!keeps_secret("https://b.example", None).await.unwrap());
+    assert_eq!(code(keeps_secret("https://b.example", None).await), "secret_would_be_lost");
+    assert!(!keeps_secret("https://b.example", Some("")).await.unwrap());
     for issuer in ["http://a.example", "a.example", "ftp://a.example", ""] {
         assert_eq!(code(keeps_secret(issuer, None).await), "invalid_field", "{issuer}");
     }

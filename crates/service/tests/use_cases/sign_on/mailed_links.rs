@@ -14,7 +14,8 @@ async fn with_mail(db: PgPool) -> Centre {
 
 /// Takes the outbox: each letter's recipient, and the secret of its link.
 async fn letters(centre: &Centre) -> Vec<(String, String)> {
-    let sql = "delete from outbox returning recipient, coalesce(split_part(link, '/', -1), '')";
+    let sql = "delete from outbox returning recipient,
+        coalesce((select split_part(link, '/', -1) from outbox_links where letter_id = id), '')";
     sqlx::query_as(sql).fetch_all(&centre.db).await.unwrap()
 }
 

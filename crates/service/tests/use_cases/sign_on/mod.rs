@@ -3,8 +3,11 @@
 mod administration;
 mod audit_log;
 mod device_login;
+mod endings;
 mod identities;
+mod lock_outs;
 mod mailed_links;
+mod sealing;
 mod second_factor;
 
 use purser_domain::Role;

@@ -107,7 +107,8 @@ async fn the_requirement_holds_from_the_moment_someone_is_staff(db: PgPool) {
 
 #[sqlx::test(migrations = false)]
 async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgPool) {
-    use purser_service::operations::vault::{Lost, Vault, reseal};
+    use purser_service::operations::reseal::{Lost, reseal};
+    use purser_service::operations::vault::Vault;
 
     let mut centre = Centre::empty(db).await;
     enrol(&centre).await;
@@ -125,7 +126,8 @@ async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgP
         (&second, &first, Ok(0), false),
     ] {
         centre.portal = centre.portal.clone().with_vault(key.clone());
-        let resealed = reseal(&centre.portal, &centre.admin, old, Lost::Refuse).await;
+        let resealed =
+            reseal(&centre.portal, &centre.admin, std::slice::from_ref(old), Lost::Refuse).await;
         assert_eq!(resealed.map_err(|it| it.code()), outcome);
         let both = sqlx::query_scalar(
             "select secret || client_secret from second_factors, sign_in_policy",
@@ -137,7 +139,7 @@ async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgP
 
     let waiting = password_only(&centre).await;
     centre.portal = centre.portal.clone().with_vault(first);
-    assert_eq!(reseal(&centre.portal, &centre.admin, &none, Lost::Forget).await.unwrap(), 2);
+    assert_eq!(reseal(&centre.portal, &centre.admin, &[], Lost::Forget).await.unwrap(), 3);
     assert_eq!(centre.who(Ok(waiting)).await, "not_signed_in");
     assert_eq!(centre.who(Ok(password_only(&centre).await)).await, "ada");
 

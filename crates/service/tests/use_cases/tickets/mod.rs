@@ -8,6 +8,7 @@ mod mail;
 mod mail_programs;
 mod mailed_files;
 mod news;
+mod passes;
 mod regrouping;
 mod triage;
 

@@ -4,6 +4,7 @@ mod credit;
 mod refusal_labels;
 mod spellings;
 mod desk;
+mod secrets;
 
 use purser_domain::{AllocationId, RunId};
 use purser_service::clusters::partitions;

@@ -1,0 +1,35 @@
+//! What ends with a password, an identity, a role or a whole account.
+
+use purser_domain::UserId;
+
+use crate::members::invitations;
+use crate::portal::Tx;
+use crate::{Power, Result, notices};
+
+/// Whoever has been in the account may have made these, to come back with.
+pub async fn revoke_credentials(tx: &mut Tx, user: UserId) -> Result<()> {
+    let delete = sqlx::query!(
+        "with tokens as (delete from api_tokens where user_id = $1),
+        feeds as (delete from calendar_feeds where user_id = $1)
+        delete from sign_in_links where user_id = $1",
+        user.0
+    );
+    delete.execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// Once someone is disabled or has fewer roles. An admin has seen the tokens and links that they
+/// made for other people.
+pub async fn end_what_rights_gave(tx: &mut Tx, user: UserId) -> Result<()> {
+    let delete = sqlx::query!(
+        "with former as (select id from users where id = $1
+            and (retired or not exists (select from user_roles where user_id = $1 and role = any($2)))),
+        tokens as (delete from api_tokens where made_by in (table former))
+        delete from sign_in_links where made_by in (table former)",
+        user.0,
+        &Power::Administer.roles() as _
+    );
+    delete.execute(&mut **tx).await?;
+    invitations::withdraw_unbacked(tx, user).await?;
+    notices::withhold_unreadable(tx, user).await
+}
