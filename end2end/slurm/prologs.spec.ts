@@ -45,6 +45,7 @@ test("where another prolog ends first, a refused job is stopped and pays for its
     }
     await page.goto(`${site.portal.url}/jobs/${(await project.runs())[0].id}`);
     await expect(page.getByRole("main")).toContainText("It was refused, but Slurm had already started it");
+    expect((await site.sproject(project.user, "why", String((await project.rows())[7].job))).stdout).toContain("[allocation-exhausted]");
   });
   await expect.poll(() => site.list("/setup-problems")).toEqual([]);
 });

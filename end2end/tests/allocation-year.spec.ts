@@ -50,7 +50,7 @@ test("a new lead goes from first sign-on to a renewal", async ({ page, centre: {
     portal.run(["cluster", "confirm", "lab"]);
     portal.run(["cluster", "enforce", "lab"]);
     for (const name of ["badger", "duck"]) await api("POST", "/users", { name });
-    await api("PATCH", "/users/badger", { roles: ["manager"] });
+    await api("PATCH", "/users/badger", { roles: ["manager"], email: "badger@example.edu" });
     await api("PUT", "/categories/research/rules", { cpu_cap: 60 * 5000, first_percent: 100, carry_over_percent: 20 });
     await switchMailOn(portal);
   });

@@ -47,7 +47,7 @@ test("an array is judged whole, only its directives enter the address, and 1:30 
   await expect(answer).toContainText("1:30 is minutes and seconds. Enter 1:30:00");
   await page.getByRole("textbox", { name: "Time limit" }).fill("1:30:00");
   await page.getByText("Deadline, QOS or script").click();
-  await page.getByLabel("#SBATCH lines").fill(`#!/bin/bash\n#SBATCH -n 256 -t 24:00:00 --array=0-999\nKEY=secret ./run\n${"# more\n".repeat(20_000)}`);
+  await page.getByLabel("#SBATCH lines").fill(`#!/bin/bash\n#SBATCH -n 256 -t 24:00:00 --array=0-999\nKEY=secret ./run\n# ${"more ".repeat(20_000)}`);
   await expect(answer).toContainText("The array cannot all be paid for");
   expect(new URL(page.url()).searchParams.get("script")).toBe("#SBATCH -n 256 -t 24:00:00 --array=0-999");
   await look(page, "plan-array");

@@ -4,7 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::why::Cause;
 use purser_service::tickets::articles::{self, ArticleText};
-use purser_service::tickets::turns::Turn;
+use purser_service::turns;
 use purser_service::{Power, Result};
 
 use super::markdown::Renderer;
@@ -35,7 +35,7 @@ pub async fn list(visit: Visit) -> Result<Response> {
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let article = articles::get(portal, actor, visit.parameter()?).await?;
-    let (turn, may_edit) = (Turn::take(actor, "page").await?, actor.can(Power::Advise));
+    let (turn, may_edit) = (turns::for_page(portal, actor).await?, actor.can(Power::Advise));
     let page = visit.page_aside(turn, (article.text.title.clone(), Section::Tickets), move || {
         let (text, about) = (&article.text, format!("Updated {}", words::day_of(article.updated_at)));
         let body = Renderer::default().markdown(&text.body);

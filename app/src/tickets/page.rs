@@ -4,8 +4,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::notices::inbox;
-use purser_service::tickets::turns::Turn;
 use purser_service::tickets::{context, incidents, read, triage};
+use purser_service::turns;
 
 use super::reply::Composer;
 use super::{beside, parts, thread};
@@ -16,7 +16,7 @@ use crate::web::{Section, Visit};
 pub async fn page(visit: Visit) -> Result<Response> {
     let (portal, actor) = visit.parts()?;
     let asked: i64 = visit.parameter()?;
-    let turn = Turn::take(actor, "page").await?;
+    let turn = turns::for_page(portal, actor).await?;
     let ticket = read::get(portal, actor, asked).await?;
     let it = &ticket.summary;
     if it.id != asked {

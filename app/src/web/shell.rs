@@ -3,7 +3,7 @@
 use axum::response::{Html, IntoResponse, Response};
 use chrono_tz::Tz;
 use leptos::prelude::*;
-use purser_service::tickets::turns::Turn;
+use purser_service::turns::Turn;
 
 use super::Visit;
 use crate::ui::control::escaped;

@@ -5,6 +5,8 @@ use crate::snapshot::Properties;
 pub const PROLOG: &str = "PrologSlurmctld";
 /// Only the agent can read the script, so it adds a `PrologScript` to Slurm's settings by this name.
 pub const PROLOG_SCRIPT_SETTING: &str = "PurserPrologScript";
+/// And where it is installed, by this one.
+pub const PROGRAM_SETTING: &str = "PurserProgram";
 
 text_enum! {
     pub enum PrologScript {
@@ -24,24 +26,24 @@ pub fn scripts<'a>(settings: &'a Properties, hook: &'a str) -> impl Iterator<Ite
 
 /// What is wrong, and the remedy.
 pub fn prolog_problem(settings: &Properties) -> Option<String> {
-    const LAST_LINE: &str = "exec /usr/sbin/purser-slurm";
+    let program = settings.get(PROGRAM_SETTING).map_or("/usr/sbin/purser-slurm", String::as_str);
     let script = settings.get(PROLOG_SCRIPT_SETTING).and_then(|it| it.parse().ok());
     Some(match (&scripts(settings, PROLOG).collect::<Vec<_>>()[..], script) {
         ([], _) => {
-            format!("No job is checked. Set {PROLOG}=/usr/sbin/purser-slurm and restart slurmctld")
+            format!("No job is checked. Set {PROLOG}={program} and restart slurmctld")
         }
         ([_], None | Some(PrologScript::Decides)) => return None,
         ([path], Some(PrologScript::Unrelated)) => format!(
-            "No job is checked, because {PROLOG} does not run Purser. End {path} with: {LAST_LINE}"
+            "No job is checked, because {PROLOG} does not run Purser. End {path} with: exec {program}"
         ),
         ([path], Some(PrologScript::DropsVerdict)) => format!(
             "Refused jobs may start, because {PROLOG} does not end with Purser's verdict. End \
-             {path} with: {LAST_LINE}"
+             {path} with: exec {program}"
         ),
         (several, _) => format!(
             "Refused jobs can start, and are then charged until they are stopped: slurm.conf has \
              {} {PROLOG} lines, and Slurm follows the script that ends first. Keep one line, for a \
-             script that runs your own and ends with: {LAST_LINE}",
+             script that runs your own and ends with: exec {program}",
             several.len()
         ),
     })

@@ -37,7 +37,7 @@ pub mod settings;
 pub mod status;
 pub mod storage;
 pub mod tickets;
-mod turns;
+pub mod turns;
 pub mod upkeep;
 pub mod why;
 

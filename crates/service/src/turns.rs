@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use purser_domain::UserId;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Actor, Error, Result, precedence};
+use crate::{Actor, Error, Portal, Result, precedence};
 
 /// Of one person, in one line. Each keeps its text in memory while it waits.
 const MOST_REQUESTS: usize = 64;
@@ -17,34 +17,49 @@ pub(crate) struct Lines {
     pub questions: Line,
     /// These take a core for seconds.
     pub campaigns: Line,
+    /// Pages with what people wrote in Markdown.
+    pages: Line,
+    pub mail: Line,
 }
 
 impl Default for Lines {
     fn default() -> Self {
-        Self { questions: Line::new(4), campaigns: Line::new(2) }
+        // A mail server would take a refusal for final.
+        let mail = Line { most_requests: usize::MAX, ..Line::new(2) };
+        Self { questions: Line::new(4), campaigns: Line::new(2), pages: Line::new(4), mail }
     }
 }
 
+/// Take it before loading what the page shows, so that those who wait hold no memory.
+pub async fn for_page(portal: &Portal, actor: &Actor) -> Result<Turn> {
+    portal.lines.pages.turn(actor).await
+}
+
 pub(crate) struct Line {
+    most_requests: usize,
     threads: Arc<Semaphore>,
     people: Mutex<HashMap<UserId, Weak<Semaphore>>>,
 }
 
 /// It lasts until its work has ended too, so hanging up and asking again gains nothing.
-pub(crate) struct Turn {
+pub struct Turn {
     threads: Arc<Semaphore>,
     own: Arc<OwnedSemaphorePermit>,
 }
 
 impl Line {
     fn new(threads: usize) -> Self {
-        Self { threads: Arc::new(Semaphore::new(threads)), people: Mutex::default() }
+        Self {
+            most_requests: MOST_REQUESTS,
+            threads: Arc::new(Semaphore::new(threads)),
+            people: Mutex::default(),
+        }
     }
 
     /// Waits for the actor's earlier requests. Whoever has a turn must not ask for a second.
     pub async fn turn(&self, actor: &Actor) -> Result<Turn> {
         let own = self.place_of(actor.id);
-        if Arc::strong_count(&own) > MOST_REQUESTS {
+        if Arc::strong_count(&own) > self.most_requests {
             let message =
                 format!("You have {MOST_REQUESTS} such requests under way. Wait for their answers");
             return Err(Error::Conflict { code: "too_many_at_once", field: None, message });
@@ -72,7 +87,7 @@ impl Turn {
     ) -> Result<T> {
         let thread = self.threads.clone().acquire_owned().await.map_err(Error::internal)?;
         let held = (thread, self.own.clone());
-        precedence::in_background("question", move || (work(), held).0).await
+        precedence::in_background("turn", move || (work(), held).0).await
     }
 }
 
@@ -99,7 +114,8 @@ mod tests {
         drop(turn);
 
         assert!(line.turn(&ada).now_or_never().is_none());
-        assert_eq!(line.turn(&bo).await.unwrap().run(|| 7).await.unwrap(), 7);
+        let is_off_the_runtime = || tokio::runtime::Handle::try_current().is_err();
+        assert!(line.turn(&bo).await.unwrap().run(is_off_the_runtime).await.unwrap());
         drop(finish);
         line.turn(&ada).await.unwrap();
     }

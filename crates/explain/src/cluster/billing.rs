@@ -65,6 +65,14 @@ impl Cluster {
             return Billing { least: billing, likely: billing, most: billing };
         }
         fewest = fewest.max(placement.packed_nodes(Bound::Most)).min(most);
+        // With `--gpus`, Slurm 22.05 can put more tasks on a node than `--ntasks-per-node` says.
+        if job.request.nodes.is_none()
+            && job.request.tasks_per_node.is_some()
+            && placement.demand.gpus_in_all > 0
+        {
+            let most_gpus = placement.each(Bound::Most, |it| it.gpus);
+            fewest = fewest.min(share(placement.demand.gpus_in_all, most_gpus));
+        }
         // Of a range of nodes, Slurm gives as many as it can.
         let likely = match job.request.text("nodes").and_then(values::nodes) {
             Some((from, to)) if from < to => placement.size(most, Bound::Least),
@@ -214,8 +222,9 @@ impl Placement<'_> {
         self.each(bound, |node| {
             let (grain, taken) = (demand.threads_in_grain(node), demand.threads_taken(nodes, node));
             let per_task = share(taken, demand.tasks(nodes));
-            let taken =
-                if bound == Bound::Most { taken.max(times(per_task, nodes)) } else { taken };
+            let tasks_on_each = demand.request.tasks_per_node.filter(|_| demand.gpus_in_all > 0);
+            let on_all = times(times(per_task, tasks_on_each.unwrap_or(1)), nodes);
+            let taken = if bound == Bound::Most { taken.max(on_all) } else { taken };
             let grains = match bound {
                 _ if is_even => times(share(share(taken, nodes), grain), nodes),
                 Bound::Most if per_task % grain != 0 || demand.gpus_in_all > 0 => {

@@ -36,6 +36,10 @@ const SECTIONS: &[(&str, &str)] = &[
         from memberships join projects on id = project_id where user_id = $1",
     ),
     (
+        "former_memberships",
+        "select name as project from former_members join projects on id = project_id where user_id = $1",
+    ),
+    (
         "shares",
         "select allocation_id as allocation, held, debit, cap from member_totals where user_id = $1",
     ),

@@ -28,7 +28,6 @@ mod readers;
 pub mod splits;
 mod ticket;
 pub mod triage;
-pub mod turns;
 mod work;
 
 use std::str::FromStr;

@@ -121,7 +121,7 @@ pub async fn by_id(
 /// `record` is one that the actor has been given.
 pub async fn of_run(portal: &Portal, actor: &Actor, record: &JobRecord) -> Result<Answer> {
     let (job, site_rules) = (&record.job, &rules::all(portal).await?);
-    let explanation = match record.failure.filter(|_| job.denied) {
+    let explanation = match record.failure.filter(|_| job.denied || record.ran_despite_refusal) {
         Some(failure) => {
             refused(portal, &refusals::get(portal, actor, failure).await?.0, site_rules).await?
         }

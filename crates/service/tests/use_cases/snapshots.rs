@@ -48,8 +48,12 @@ async fn members_follow_the_associations_of_all_clusters(db: PgPool) {
     list(CLUSTER, &["di"]).await;
     centre.tell(job(1, 1).completed(60)).await;
     assert_eq!(members().await, ["cy", "bo", "di"], "an old job does not bring ada back");
-    assert!(is_accepted(&centre.tell(job(2, 0).hold(1)).await));
-    assert_eq!(members().await, ["cy", "ada", "bo", "di"], "a start that Slurm accepts does");
+    for (id, user) in [(2, "ada"), (3, "ed")] {
+        assert!(is_accepted(&centre.tell(Job { user, ..job(id, 0) }.hold(1)).await));
+    }
+    assert_eq!(members().await, ["cy", "bo", "di", "ed"], "a start brings only a newcomer");
+    list(CLUSTER, &["ada", "di", "ed"]).await;
+    assert_eq!(members().await, ["cy", "ada", "bo", "di", "ed"]);
     centre.finish().await;
 }
 

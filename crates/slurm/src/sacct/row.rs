@@ -41,7 +41,9 @@ impl Row<'_> {
     }
 
     fn text(&self, field: Field) -> Option<String> {
-        let text = self.get(field).trim_matches(table::PADDING);
+        // JSON tells a job's name exactly.
+        let padding: &[char] = if field == Field::Name { &[] } else { &table::PADDING };
+        let text = self.get(field).trim_matches(padding);
         let text = presentable(Some(text).filter(|it| !it.is_empty())?);
         Some(if self.record.cells.escaped { text.replace("\"\"", "\"") } else { text })
     }

@@ -51,7 +51,7 @@ pub const ROUTES: &[Row] = &[
     ("POST /api/v1/allocations/{id}/transfers", r#"{"amount":1,"reason":"Test","to":2}"#, PROJECT_MANAGER),
     ("POST /api/v1/allocations/{id}/overdrafts", r#"{"amount":1,"reason":"Test","until":"2199-01-01T00:00:00Z"}"#, PROJECT_MANAGER),
     ("PATCH /api/v1/overdrafts/{id}", CREDIT, PROJECT_MANAGER),
-    ("POST /overdrafts/{id}", MOVEMENT, PROJECT_MANAGER),
+    ("POST /overdrafts/{id}", "amount=0.02&reason=Test", PROJECT_MANAGER),
     ("POST /allocations/{id}/cancel", "_form=cancel", PROJECT_MANAGER),
     ("GET /outage-refund", "", MANAGER),
     ("POST /outage-refund", "_form=outage", MANAGER),

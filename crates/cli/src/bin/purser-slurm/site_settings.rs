@@ -17,6 +17,9 @@ pub fn read(slurm: &Slurm) -> Result<Properties> {
     if let Some(script) = hooks::scripts(&settings, PROLOG).map(|it| examine(Path::new(it))).min() {
         settings.insert(PROLOG_SCRIPT_SETTING.to_owned(), script.to_string());
     }
+    if let Ok(program) = std::env::current_exe() {
+        settings.insert(hooks::PROGRAM_SETTING.to_owned(), program.display().to_string());
+    }
     if let Some(options) = plugin_options(slurm, &settings) {
         settings.insert(script::PLUGIN_OPTIONS_SETTING.to_owned(), options);
     }

@@ -20,7 +20,6 @@ use serde::Serialize;
 use super::access::{self, Reader};
 use super::diagnosis;
 use super::ticket::Ticket;
-use super::turns::Turn;
 use super::work::{Draft, Work};
 use crate::{Actor, Error, Portal, Result};
 use origin::Origin;
@@ -75,10 +74,11 @@ pub async fn receive(
             "The mail is larger than 50 MiB. Send it without the large files",
         ));
     }
-    let turn = Turn::take(actor, "mail").await?;
+    let turn = portal.lines.mail.turn(actor).await?;
     let (raw, recipient) = (raw.to_vec(), recipient.map(str::to_owned));
     let parse = move || Mail::parse(&raw, recipient.as_deref()).map(|it| (it.is_forward(), it));
     let (is_forward, mut mail) = turn.run(parse).await??;
+    drop(turn);
     let mut thread = Thread::of(portal, &mail).await?;
     let sender = thread::reader_at(portal, &mail.sender).await?;
     let is_from_desk = match &thread {
@@ -88,7 +88,7 @@ pub async fn receive(
     let (mut cover, mut way) = (None, Way::Direct);
     // A bounce encloses a mail too.
     if is_forward && is_from_desk && !matches!(mail.origin, Origin::AutoReply | Origin::Ourselves) {
-        let turn = Turn::take(actor, "mail").await?;
+        let turn = portal.lines.mail.turn(actor).await?;
         (cover, mail) = turn.run(move || (mail.unwrap_forward(), mail)).await?;
         if thread.is_none() {
             thread = Thread::of(portal, &mail).await?;
@@ -137,7 +137,7 @@ async fn file(
         (mail, fingerprint, body, quoted, findings)
     };
     let (mail, fingerprint, body, quoted, findings) =
-        Turn::take(actor, "mail").await?.run(read).await?;
+        portal.lines.mail.turn(actor).await?.run(read).await?;
     let requester = access::owner_of(portal, &mail.sender).await?.map(|it| it.id);
 
     let mut work = Work::begin(portal).await?;

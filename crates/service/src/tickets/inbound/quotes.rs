@@ -78,8 +78,13 @@ impl Known {
 pub fn fold<'a>(text: &'a str, known: Option<&Known>) -> (&'a str, Option<&'a str>) {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let copies = (0..lines.len()).filter(|at| begins_a_copy(&lines[*at..]));
+    let copies = Vec::from_iter(copies.take(MAX_CANDIDATES));
+    // The history below a pasted mail must not vouch for it. A title and its headers are one copy.
+    let ends = Vec::from_iter(copies.iter().copied().chain(trailing_quote(&lines)));
+    let end_of =
+        |at: usize| ends.iter().copied().filter(|it| *it > at + 1).min().unwrap_or(lines.len());
     let start =
-        copies.take(MAX_CANDIDATES).find(|at| known.is_some_and(|it| it.has(&lines[*at..])));
+        copies.iter().copied().find(|&at| known.is_some_and(|it| it.has(&lines[at..end_of(at)])));
     let above = &lines[..start.unwrap_or(lines.len())];
     let start =
         trailing_quote(above).filter(|at| known.is_none_or(|it| it.has(&above[*at..]))).or(start);

@@ -41,7 +41,8 @@ async fn the_remark_above_a_forward_is_a_note_however_it_finds_its_ticket(db: Pg
             );
             assert_eq!(desk.bodies(ada, id).await, ["Since Monday", &text]);
             assert_eq!(desk.bodies(robin, id).await, ["Since Monday", &text, "A pest"]);
-            assert!(desk.letters().await.iter().all(|it| !it.1.contains("pest") && it.0 != ADA));
+            let letters = desk.letters().await;
+            assert!(letters.iter().all(|it| it.0 == ROBIN || !it.1.contains("pest")), "{way}: {letters:?}");
         }
     }
 }

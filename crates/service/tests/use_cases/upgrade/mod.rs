@@ -1,10 +1,10 @@
 //! What a release stored opens whole.
 
 mod credit;
-mod refusal_labels;
-mod spellings;
 mod desk;
+mod refusal_labels;
 mod secrets;
+mod spellings;
 
 use purser_domain::{AllocationId, RunId};
 use purser_service::clusters::partitions;
