@@ -13,7 +13,9 @@ from projects p where lower(p.funder) = lower(r.funder) and p.funder <> r.funder
 create function spell_funder() returns trigger language plpgsql as $$
 begin
     new.funder = coalesce(
-        (select funder from projects where lower(funder) = lower(new.funder) and id <> new.id limit 1),
+        (select funder from projects where id <> new.id
+            and regexp_replace(lower(funder), '\s+', ' ', 'g')
+                = regexp_replace(lower(new.funder), '\s+', ' ', 'g') limit 1),
         new.funder);
     return new;
 end $$;

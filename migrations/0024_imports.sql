@@ -21,6 +21,7 @@ create function user_named(told text) returns integer stable return coalesce(
 create table former_members (
     project_id integer not null references projects,
     user_id    integer not null references users,
+    left_at    timestamptz,
     primary key (project_id, user_id)
 );
 
@@ -31,7 +32,7 @@ except select project_id, user_id from memberships;
 create function remember_leavers() returns trigger language plpgsql as $$
 begin
     if tg_op = 'DELETE' then
-        insert into former_members values (old.project_id, old.user_id) on conflict do nothing;
+        insert into former_members values (old.project_id, old.user_id, now()) on conflict do nothing;
     else
         delete from former_members where (project_id, user_id) = (new.project_id, new.user_id);
     end if;
@@ -40,3 +41,5 @@ end $$;
 
 create trigger leavers_are_remembered after insert or delete on memberships
     for each row execute function remember_leavers();
+
+create index on former_members (user_id);

@@ -25,7 +25,8 @@ test("of 200 array tasks with credit for 100, exactly 100 run and 100 are told w
   }
   const failures = (...args: string[]) => output(site.sproject("lab_ada", "failures", "--csv", ...args));
   expect((await failures(`--project=${project.name}`)).split("\n")).toHaveLength(101);
-  expect(await failures(`--job=${rows[0].job}`)).toBe(`Job id,Error message\n${rows[0].job},${SHORT}: 0 < 10`);
+  // Not the first, whose id may be that of the whole array.
+  expect(await failures(`--job=${rows[1].job}`)).toBe(`Job id,Error message\n${rows[1].job},${SHORT}: 0 < 10`);
 
   await project.cancelJobs();
   const { debit } = await project.settles(...Array<string>(200).fill("CANCELLED"));
@@ -73,15 +74,17 @@ test("where the site chooses so, a job that lacks credit waits until credit retu
     const job = await project.submit(WIDE, "--hold", "--time=1");
     await job.releaseWithLimit(10);
     await expect.poll(() => job.field("Reason")).toMatch(/held/i);
-    await project.settles("REQUEUED");
+    // Slurm 26.05 does not always keep a row for the refused start.
+    await expect.poll(() => project.runs()).toMatchObject([{ denied: true, debit: 0 }]);
     expect(await job.field("State")).toBe("PENDING");
     expect(await job.field("admin_comment")).toContain(`${SHORT}: 100 < 600`);
 
     await site.api(`/allocations/${(await project.allocation()).id}/grants`, { amount: 500, reason: "A test" });
     await job.runsAWhile();
     await project.finishJobs();
-    const { rows, debit } = await project.settles("REQUEUED", "COMPLETED");
-    expect(debit).toBe(rows[1].elapsed);
+    await expect.poll(async () => (await project.rows()).at(-1)?.state).toBe("COMPLETED");
+    const rows = await project.rows();
+    expect((await project.settles(...rows.map((row) => row.state))).debit).toBe(rows.at(-1)?.elapsed);
   } finally {
     await site.configure({});
   }

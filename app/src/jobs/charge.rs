@@ -20,7 +20,9 @@ pub(super) fn view(record: &JobRecord) -> AnyView {
     let unit = if amount.0 > 0 && amount.hours() == 0 { Unit::Minutes } else { unit };
     let is_known = is_holding || job.denied || !record.parts.is_empty();
     let figure = is_known.then(|| {
-        view! { <p class="figure">{unit.figure(amount)}<span>{format!(" {} {verb}", job.resource.unit_name(unit))}</span></p> }
+        let (figure, units) = (unit.figure(amount), job.resource.unit_name(unit));
+        let units = if figure == "1" { units.trim_end_matches('s') } else { &units[..] };
+        view! { <p class="figure">{figure}<span>{format!(" {units} {verb}")}</span></p> }
     });
     let steps = Table::new("How the cost comes about", &steps(record))
         .text("Step", |(name, how, _)| (name.to_string(), aside(Some(how.clone()))))

@@ -55,7 +55,7 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
         )
     });
     let remedy = (is_followed && !changes.is_empty())
-        .then_some("If they stay, check that purser-slurm.toml has manage_accounts = true, and read the agent's log.");
+        .then_some("If they stay, check that slurm.toml has manage_accounts = true, and read the agent's log.");
     let (id, name) = (format!("follow-{cluster}"), cluster.clone());
     let submit =
         if is_followed { "Stop following" } else { "Make these changes, and keep following" };

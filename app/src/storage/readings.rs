@@ -9,7 +9,7 @@ use purser_service::storage::readings;
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Field, Form, yes_or_no};
+use crate::ui::form::{Checkboxes, Field, Form, hidden, yes_or_no};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
 use crate::web::{Section, Visit, link};
@@ -25,6 +25,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name"));
     let (name, is_charged, days) = opened
         .map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
+    let opened = opened.map(|it| it.name.clone()).unwrap_or_default();
     Ok(visit.page("Storage", Section::Allocations, || {
         let table = Table::new("File systems", &all)
             .text("File system", |it| anchor(link::to("/storage", &[("name", &it.name)]), &it.name))
@@ -45,6 +46,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 <Card title="File systems">
                     {table}
                     <Form id="rules" action="/storage/file-systems" submit="Save the file system">
+                        {hidden("opened", opened)}
                         <div class="row">
                             <Field name="name" label="Name" kind=Kind::Name default=name />
                             <Field name="purge_days" label="Purge after (days)" kind=Kind::Number default=days.to_string() />
@@ -92,11 +94,12 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
     let is_charged = visit.value("is_charged").is_some();
-    if file_systems::list(portal, actor)
-        .await?
-        .iter()
-        .any(|it| it.name == name && it.is_charged != is_charged)
-    {
+    let known = file_systems::list(portal, actor).await?.into_iter().find(|it| it.name == name);
+    if known.is_some() && visit.value("opened") != Some(&name) {
+        let remedy = format!("{name} exists. Open it from the table to change it");
+        return Err(Error::invalid("name", remedy));
+    }
+    if known.is_some_and(|it| it.is_charged != is_charged) {
         let effect = format!(
             "All readings of {name}, past ones too, {}.",
             if is_charged { "will be charged" } else { "will be given back" }

@@ -10,7 +10,9 @@ use purser_service::tickets::triage::{self, TicketChange};
 
 use super::parts::{self, labelled};
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Defaults, Field, Form, PostButton, folded, select, select_or};
+use crate::ui::form::{
+    Checkboxes, Defaults, Field, Form, Grounds, PostButton, folded, select, select_or,
+};
 use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::words;
 use crate::web::{FORM, Visit, link, rendering};
@@ -25,7 +27,15 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
         (&ticket.summary, rendering().actor().map(|it| it.name.clone()).unwrap_or_default());
     let action = parts::address(it.id);
     let take = it.triage.as_ref().filter(|it| it.assignee.as_ref() != Some(&me));
-    let take = take.map(|_| view! { <PostButton action=action.clone() label="Assign to me" class="take" value=("assignee", me) /> });
+    let take = take.map(|triage| {
+        let value = triage.assignee.clone().unwrap_or_default();
+        let grounds = Grounds { id: "take", value, change: "the ticket's assignee was changed" };
+        view! { <PostButton action=action.clone() label="Assign to me" class="take" value=("assignee", me) grounds /> }
+    });
+    let unless_answered = |id| {
+        let value = ticket.messages.last().map_or(0, |message| message.id).to_string();
+        Grounds { id, value, change: "someone wrote" }
+    };
     let is_spam = it.triage.as_ref().is_some_and(|it| it.tags.iter().any(|it| it == SPAM));
     let step = match it.state {
         TicketState::Resolved if is_spam => Some(("Not spam", TicketState::Open)),
@@ -35,8 +45,8 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
     };
     let is_unconfirmed = ticket.messages.first().is_some_and(|it| !it.confirmed);
     let spam = (it.triage.is_some() && is_unconfirmed && it.state == TicketState::Open)
-        .then(|| view! { <PostButton action=action.clone() label="Close as spam" value=(SPAM, "true".to_owned()) /> });
-    (take, spam, step.map(|(label, state)| view! { <PostButton action label value=("state", state.to_string()) /> })).into_any()
+        .then(|| view! { <PostButton action=action.clone() label="Close as spam" value=(SPAM, "true".to_owned()) grounds=unless_answered("spam") /> });
+    (take, spam, step.map(|(label, state)| view! { <PostButton action label value=("state", state.to_string()) grounds=unless_answered("step") /> })).into_any()
 }
 
 pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {

@@ -10,7 +10,8 @@ use purser_service::accounts::new_secret;
 use super::control::{Control, Kind};
 pub use crate::web::Defaults;
 use crate::web::{
-    BACK, CONFIRMED, FILTER, FORM, FreshField, RETRY_KEY, RETURN_TO, SHOWN, digests, rendering,
+    BACK, CONFIRMED, FILTER, FORM, FreshField, GROUNDS, RETRY_KEY, RETURN_TO, SHOWN, digests,
+    rendering,
 };
 
 /// What the fields of the form that is being rendered show.
@@ -214,6 +215,15 @@ pub fn tick(name: &'static str, value: String, label: String) -> AnyView {
         .into_any()
 }
 
+/// What a button is offered on. If that has changed when it is pressed, it does nothing.
+pub struct Grounds {
+    /// Unique on its page.
+    pub id: &'static str,
+    pub value: String,
+    /// Such as "someone has written".
+    pub change: &'static str,
+}
+
 /// A form that is only its button.
 #[component]
 pub fn PostButton(
@@ -221,14 +231,27 @@ pub fn PostButton(
     #[prop(into)] label: String,
     #[prop(optional)] class: &'static str,
     #[prop(optional)] value: Option<(&'static str, String)>,
+    #[prop(optional)] grounds: Option<Grounds>,
 ) -> impl IntoView {
     let visit = rendering();
+    let id = grounds.as_ref().map(|grounds| grounds.id);
+    let grounds = grounds.map(|Grounds { id, value, change }| {
+        let (label, values) = (change.to_owned(), vec![format!("={value}")]);
+        let fresh = [FreshField { name: GROUNDS, label, values, words: String::new() }];
+        visit.probe.iter().for_each(|probe| probe.offer(id, Defaults::Stored, &fresh));
+        (
+            hidden(FORM, id),
+            hidden(SHOWN, digests(&fresh)),
+            hidden(RETRY_KEY, new_secret().unwrap_or_default()),
+        )
+    });
     // A page that answers a form has no address of its own to come back to.
     let is_answer = visit.method == axum::http::Method::POST;
     let back = if is_answer { visit.return_to().to_owned() } else { visit.here() };
     view! {
-        <form method="post" action=action>
+        <form id=id method="post" action=action>
             {hidden(RETURN_TO, back)}
+            {grounds}
             {value.map(|(name, value)| hidden(name, value))}
             <button class=class>{label}</button>
         </form>

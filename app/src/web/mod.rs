@@ -20,7 +20,7 @@ pub use failure::status_of;
 pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
 pub use shell::{Section, rendering};
-pub use stale::{Defaults, FreshField, Freshness, SHOWN, digests};
+pub use stale::{Defaults, FreshField, Freshness, GROUNDS, SHOWN, digests};
 pub use submission::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, Returned};
 pub use visit::{SIGNED_IN, Visit};
 

@@ -18,6 +18,10 @@ use super::{FORM, Visit, link};
 
 /// The hidden field with the digests.
 pub const SHOWN: &str = "_shown";
+/// In place of a field, what a button was offered on. Its label says that this has changed.
+pub const GROUNDS: &str = "_grounds";
+/// In the session, the digest of the last form that was carried out.
+const LAST_DONE: &str = "last_done";
 const MOST_QUOTED: usize = 80;
 
 /// What the defaults of a form's fields are.
@@ -105,10 +109,28 @@ impl Visit {
         }
         values.iter_mut().filter(|it| it.0 == SHOWN).for_each(|it| it.1 = digests(&fresh));
         let visit = self.with_values(values);
-        match errors.is_empty() {
-            true => Ok(Freshness::Current(visit)),
-            false => visit.send_back(errors, None).await.map(Freshness::Stale),
+        if errors.is_empty() {
+            return Ok(Freshness::Current(visit));
         }
+        // The change that it meets may be its own, as the portal spells it.
+        let page = match self.recall::<String>(LAST_DONE).await? == Some(self.sent_digest()) {
+            true => self.done(self.return_to(), "You have sent this form already.").await?,
+            false => visit.send_back(errors, None).await?,
+        };
+        Ok(Freshness::Stale(page))
+    }
+
+    pub(super) async fn remember_as_done(&self) -> Result<()> {
+        match self.value(SHOWN) {
+            Some(_) => self.remember(LAST_DONE, self.sent_digest()).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Its retry key is among the values, so only a repeat has the same.
+    fn sent_digest(&self) -> String {
+        let is_kept = |name: &str| name != SHOWN && !name.contains("password");
+        digest(self.values.iter().filter(|(name, _)| is_kept(name)).map(|(_, value)| value))
     }
 
     /// None if the page no longer has the form. The use case then knows best what to say.
@@ -132,6 +154,14 @@ impl Visit {
 }
 
 fn changed_meanwhile(field: &FreshField, is_untouched: bool) -> FieldError {
+    if field.name == GROUNDS {
+        let message = format!(
+            "Nothing is done, because {} after you opened this page. Look at it, and press the \
+            button again if you still mean it",
+            field.label
+        );
+        return FieldError::new("", message);
+    }
     let what = match field.words.trim() {
         "" => "was emptied".to_owned(),
         words if words.len() > MOST_QUOTED => "was changed".to_owned(),

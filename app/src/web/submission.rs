@@ -73,7 +73,9 @@ impl Visit {
     }
 
     pub async fn done(&self, to: &str, notice: impl ToString) -> Result<Response> {
-        self.redirect(to, Flash { notice: Some(notice.to_string()), ..Flash::for_page(to) }).await
+        let notice = notice.to_string();
+        self.remember_as_done().await?;
+        self.redirect(to, Flash { notice: Some(notice), ..Flash::for_page(to) }).await
     }
 
     /// `link` is an address and its words.

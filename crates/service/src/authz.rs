@@ -18,6 +18,8 @@ pub struct Actor {
     cluster_name: Option<String>,
     /// Who is really asking, in a run-as.
     pub run_by: Option<String>,
+    /// The admin who made the token that they came with. What it makes ends as it does.
+    pub(crate) token_maker: Option<String>,
     projects: Vec<ProjectId>,
     leads: Vec<ProjectId>,
     /// The funder to whose projects an auditor is limited.
@@ -91,6 +93,7 @@ impl Actor {
             cluster: None,
             cluster_name: None,
             run_by: None,
+            token_maker: None,
             projects: Vec::new(),
             leads: Vec::new(),
             funder: None,
@@ -115,6 +118,7 @@ impl Actor {
         let actor = sqlx::query_as!(
             Self,
             r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
+                null::text as token_maker,
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
                 c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)

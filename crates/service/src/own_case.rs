@@ -27,6 +27,8 @@ impl<'a> Case<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stake {
     None,
+    /// Or one could leave, decide, and come back.
+    RecentMember,
     Member,
     Lead,
     Personal,
@@ -41,6 +43,7 @@ struct Person {
     has_power: bool,
     projects: Vec<ProjectId>,
     leads: Vec<ProjectId>,
+    recently_left: Vec<ProjectId>,
 }
 
 impl Person {
@@ -50,6 +53,7 @@ impl Person {
             () if case.people.contains(&self.name) => Stake::Personal,
             () if is_among(&self.leads) => Stake::Lead,
             () if is_among(&self.projects) => Stake::Member,
+            () if is_among(&self.recently_left) => Stake::RecentMember,
             () => Stake::None,
         }
     }
@@ -74,7 +78,10 @@ impl Deciders {
                 exists (select from user_roles where user_id = id and role = 'manager') as "is_manager!",
                 array(select project_id from memberships where user_id = id) as "projects!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = id and is_lead)
-                    as "leads!: Vec<ProjectId>"
+                    as "leads!: Vec<ProjectId>",
+                array(select project_id from former_members
+                    where user_id = id and left_at > now() - interval '90 days')
+                    as "recently_left!: Vec<ProjectId>"
             from users
             where id > 0 and not retired
                 and id = any(array(select * from holders union select id from users where name = any($1)))"#,
@@ -97,7 +104,12 @@ impl Deciders {
 
     /// The actor's own, under either name.
     pub fn own_projects(&self) -> Vec<ProjectId> {
-        self.0.iter().filter(|it| it.is_acting).flat_map(|it| it.projects.clone()).collect()
+        self.0
+            .iter()
+            .filter(|it| it.is_acting)
+            .flat_map(|it| it.projects.iter().chain(&it.recently_left))
+            .copied()
+            .collect()
     }
 
     pub fn is_own(&self, case: Case) -> bool {

@@ -140,6 +140,8 @@ export class Site {
     for (const field of await page.locator("[type=password]").all()) await field.fill("a long enough password");
     await page.getByRole("main").getByRole("button").click();
     await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+    // A new password ends the tokens of its user.
+    if (user === "boss") this.adminToken = this.portal.run(["token", "boss", "--admin"]).trim();
   }
 
   /** A program that every user of the lab can run. Gives its path. */

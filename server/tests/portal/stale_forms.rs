@@ -79,3 +79,35 @@ async fn any_other_form_comes_back_with_the_newer_change_in_it(db: PgPool) {
     assert_eq!(weights().await, json!({ "list": "Node=2", "rule": "max_tres" }));
     site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn an_old_button_neither_takes_nor_resolves_a_ticket_that_has_moved_on(db: PgPool) {
+    let site = Site::new(db).await;
+    site.call("member", "POST", "/api/v1/tickets", r#"{"subject":"A","body":"B"}"#).await;
+    let mut take = Tab::open(&site, "helpdesk", "/tickets/1").await;
+    let mut resolve = Tab::open(&site, "helpdesk", "/tickets/1").await;
+    site.call("manager", "PATCH", "/api/v1/tickets/1", r#"{"assignee":"manager"}"#).await;
+    site.call("member", "POST", "/api/v1/tickets/1/messages", r#"{"body":"Still"}"#).await;
+    let ticket = async || site.call("manager", "GET", "/api/v1/tickets/1", "").await.body;
+
+    take.send("take", "assignee=helpdesk").await;
+    resolve.send("step", "state=resolved").await;
+    assert!(take.html.contains("assignee was changed") && resolve.html.contains("someone wrote"));
+    assert!(!ticket().await.contains("helpdesk") && !ticket().await.contains(r#""resolved""#));
+    resolve.send("step", "state=resolved").await;
+    assert!(ticket().await.contains(r#""state":"resolved""#));
+    site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_form_that_is_sent_twice_does_not_meet_its_own_change(db: PgPool) {
+    let site = Site::new(db).await;
+    site.call("member", "POST", "/api/v1/tickets", r#"{"subject":"A","body":"B"}"#).await;
+    let mut tab = Tab::open(&site, "helpdesk", "/tickets/1").await;
+    let (page, fields) = (tab.html.clone(), "priority=normal&category=other&tags=B,a");
+    tab.send("triage", fields).await;
+    tab.html = page;
+    tab.send("triage", fields).await;
+    assert!(tab.html.contains("You have sent this form already."));
+    site.finish().await;
+}

@@ -7,6 +7,8 @@ use super::voice::{introduces, is_prompt};
 
 pub const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
                            If a job did fail, give its id, or paste its script with the exact message.";
+pub const MAYBE_UNRELATED: &str = "The text beside the script shows no failure that Purser knows. \
+                                   If a job did fail, its cause is unknown, and may not be what follows.";
 pub const NOTHING_WRONG: &str = "Nothing in this text is wrong.";
 pub const ONLY_SUBMITTED: &str = "Nothing failed at submission. This text does not show how the job \
                                   went after that: give its id, or paste its output.";

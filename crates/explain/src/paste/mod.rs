@@ -19,7 +19,7 @@ use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script};
 use crate::catalogue::{self, Entry};
 use crate::clue::{Clue, Weight};
 use crate::{Knowledge, script, site, verdict};
-use all_clear::{NOTHING_WRONG, ONLY_SUBMITTED, UNKNOWN};
+use all_clear::{MAYBE_UNRELATED, NOTHING_WRONG, ONLY_SUBMITTED, UNKNOWN};
 pub use listings::row_id;
 use phrases::{Phrases, Searchable};
 use split::Excerpt;
@@ -100,9 +100,13 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
         Some(cluster) if !cluster.can_judge(&submitted) => crate::ONLY_THE_FORM,
         _ => NOTHING_WRONG,
     };
+    let is_unexplained = !is_clear && symptoms.is_empty();
     let mut explanation = verdict::reach(mistakes, symptoms, nothing, knowledge.site_rules);
     if !is_troubled && explanation.advice.iter().any(|it| it.cause == Cause::Cancelled) {
         explanation.summary = explanation.summary.map(|_| crate::ended::ONLY_CANCELLED.to_owned());
+    }
+    if is_unexplained && explanation.findings.iter().all(|it| it.severity != Severity::Error) {
+        explanation.summary.get_or_insert_with(|| MAYBE_UNRELATED.to_owned());
     }
     Explanation { corrected_script, ..explanation }
 }

@@ -27,6 +27,12 @@ const WORDY: [&str; 29] = [
     "setenv", "export", "unset", "local", "source", "module", "ml", "spack", "conda", "mamba", "pip",
     "make", "git", "touch", "mkdir", "rm", "grep", "log",
 ];
+/// No program is called by these, and hardly any takes one as an argument.
+#[rustfmt::skip]
+const PROSE: [&str; 20] = [
+    "no", "not", "cannot", "unable", "could", "is", "was", "are", "has", "too", "detected", "failed",
+    "failure", "invalid", "illegal", "missing", "denied", "exceeded", "corrupted", "aborted",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Voice {
@@ -205,5 +211,7 @@ fn is_plain_words(line: &str, first: &str) -> bool {
         || line.contains(['$', '|', '>', '<', '&', ';', '{', '`'])
         || words().any(is_option);
     let is_long_or_capitalized = words().count() > 3 || first.starts_with(char::is_uppercase);
-    !is_code && (line.contains(": ") || (is_long_or_capitalized && !words().any(is_file)))
+    let is_prose = words().any(|word| PROSE.contains(&&*word.to_lowercase()));
+    !is_code
+        && (is_prose || line.contains(": ") || (is_long_or_capitalized && !words().any(is_file)))
 }

@@ -203,6 +203,8 @@ fn output_that_is_not_understood_gets_no_all_clear() {
         "the loss became nan at step 3",
         "Submitted batch job 5\nEpoch 1 diverged",
         "WARNING input.dat is empty",
+        "unable to open mesh.h5",
+        "stack smashing detected",
         "salloc: error: the gate is shut\nsalloc: Job allocation 7 has been revoked.",
     ] {
         let answer =
@@ -212,6 +214,14 @@ fn output_that_is_not_understood_gets_no_all_clear() {
             "{output}: {answer:?}"
         );
     }
+}
+
+#[test]
+fn a_warning_about_the_script_does_not_pass_for_the_cause() {
+    let text = "#!/bin/bash\n#SBATCH --mem=8\n./run\nsolver: the mesh is not convex";
+    let answer = explain(text, Knowledge::default()).unwrap();
+    assert_eq!(answer.findings[0].cause, Cause::MemoryFormat);
+    assert!(answer.summary.unwrap().contains("unknown"));
 }
 
 #[test]

@@ -6,12 +6,12 @@ use crate::members::invitations;
 use crate::portal::Tx;
 use crate::{Power, Result, notices};
 
-/// Whoever has been in the account may have made these, to come back with.
+/// Whoever has been in the account may have made these, also for other people, to come back with.
 pub async fn revoke_credentials(tx: &mut Tx, user: UserId) -> Result<()> {
     let delete = sqlx::query!(
-        "with tokens as (delete from api_tokens where user_id = $1),
+        "with tokens as (delete from api_tokens where $1 in (user_id, made_by)),
         feeds as (delete from calendar_feeds where user_id = $1)
-        delete from sign_in_links where user_id = $1",
+        delete from sign_in_links where $1 in (user_id, made_by)",
         user.0
     );
     delete.execute(&mut **tx).await?;

@@ -202,7 +202,7 @@ pub async fn create_with(
         .finish()?;
     let mut tx = portal.db.begin().await?;
     lock_enabled(&mut tx, owner).await?;
-    let maker = actor.run_by.as_deref().unwrap_or(&actor.name);
+    let maker = actor.token_maker.as_ref().or(actor.run_by.as_ref()).unwrap_or(&actor.name);
     let new = insert(portal, &mut tx, owner, terms, Some(maker)).await?;
     let action = format!("Created the token “{}” of {user}", name.trim());
     journal::record(&mut tx, portal.now(), actor, &action).await?;
@@ -292,7 +292,8 @@ pub async fn authenticate_for(portal: &Portal, secret: &str, errand: Errand) -> 
         "with noted as (
             update api_tokens set last_used_at = $2
             where hash = $1 and (last_used_at is null or last_used_at < $3))
-        select id, user_id, scope, expires_at from api_tokens where hash = $1",
+        select id, user_id, scope, expires_at, (select name from users where id = made_by) as maker
+        from api_tokens where hash = $1",
         hash,
         now,
         now - Duration::minutes(1)
@@ -306,7 +307,8 @@ pub async fn authenticate_for(portal: &Portal, secret: &str, errand: Errand) -> 
     if errand != Errand::Revoke(token.id.into()) {
         scope.require(errand)?;
     }
-    let actor = Actor::load(&portal.holds, token.user_id.into()).await?;
+    let mut actor = Actor::load(&portal.holds, token.user_id.into()).await?;
+    actor.token_maker = token.maker;
     if actor.roles() == [Role::Scheduler] && scope == TokenScope::Full {
         portal.schedulers.all().insert(hash, (Instant::now(), actor.clone()));
     }

@@ -16,17 +16,20 @@ pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Opt
     actor.require(Power::ReadAllProjects)?;
     let name = &it.name;
     let jobs = latest_jobs(portal, it).await?;
-    let most = |is_so: &dyn Fn(&Job) -> bool| {
-        let matching: Vec<&Job> = jobs.iter().filter(|it| is_so(it)).collect();
-        matching.first().copied().filter(|_| matching.len() * 2 > jobs.len())
+    // Jobs that cannot tell cores from GPUs are no evidence either way.
+    let most = |is_evidence: fn(&Job) -> bool, is_so: &dyn Fn(&Job) -> bool| {
+        let (matching, others): (Vec<&Job>, Vec<_>) =
+            jobs.iter().filter(|job| is_evidence(job)).partition(|job| is_so(job));
+        matching.first().copied().filter(|_| matching.len() >= others.len())
     };
     let gpu_weights = it.weights.as_ref().filter(|it| it.counts_gpus() || it.of("node") > 0.0);
     let bills_cores = |job: &Job| {
         let is_explained = gpu_weights.is_some_and(|it| it.billing(job.size) == job.billing);
-        let Size { cpus, gpus, .. } = job.size;
-        !job.is_computed && gpus > 0 && cpus != gpus && job.billing == cpus && !is_explained
+        (job.size.cpus..2 * job.size.cpus).contains(&job.billing) && !is_explained
     };
-    if let Some(Job { size, billing, .. }) = most(&bills_cores) {
+    let has_more_cores =
+        |job: &Job| !job.is_computed && (1..job.size.cpus).contains(&job.size.gpus);
+    if let Some(Job { size, billing, .. }) = most(has_more_cores, &bills_cores) {
         return Ok(Some(format!(
             "Slurm bills the cores of {name}, not its GPUs. A job there had {} and {}, so one hour of one GPU costs {}. {REMEDY}",
             counted(size.cpus, "core"),
@@ -34,7 +37,7 @@ pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Opt
             gpu_hours(*billing, size.gpus),
         )));
     }
-    if let Some(job) = most(&|job| job.is_computed && job.size.gpus == 0) {
+    if let Some(job) = most(|_| true, &|job| job.is_computed && job.size.gpus == 0) {
         let billing = match (&it.weights, it.confirmed) {
             (_, true) => job.billing,
             (weights, false) => weights.as_ref().map_or(0, |it| it.billing(job.size)),
@@ -43,6 +46,16 @@ pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Opt
             "The jobs of {name} came from an export that counts no GPUs, so an hour with {} costs {}, however many GPUs it used. To bill GPUs, import them again with AllocTRES.",
             counted(job.size.cpus, "core"),
             gpu_hours(billing, 1),
+        )));
+    }
+    if let Some(hardware) = it.hardware.filter(|hardware| hardware.gpus_per_node == 0)
+        && jobs.iter().all(|job| job.size.gpus == 0)
+    {
+        let node = Size { cpus: hardware.cores_per_node, nodes: 1, ..Size::default() };
+        return Ok(Some(format!(
+            "The nodes of {name} have no GPUs, yet one hour with {} would cost {}.",
+            counted(node.cpus, "core"),
+            gpu_hours(it.weights.as_ref().unwrap_or(&Weights::default()).billing(node), 1),
         )));
     }
     let node = it.hardware.filter(|it| it.gpus_per_node > 0).map(|it| Size {

@@ -5,6 +5,7 @@ pub mod associations;
 mod booking;
 mod lookalikes;
 mod plausible;
+mod repeats;
 pub mod sacct;
 mod staged_row;
 mod staging;

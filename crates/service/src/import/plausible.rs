@@ -42,6 +42,11 @@ pub(super) fn times(
     now: DateTime<Utc>,
     are_local: bool,
 ) -> Result<(), String> {
+    if start < DateTime::UNIX_EPOCH + ZONE_REACH {
+        return Err(
+            "Its Start is the zero of Unix time. Fill in the true one, or export again.".into()
+        );
+    }
     let elapsed = job.elapsed_seconds.filter(|_| state.is_closed()).unwrap_or(0);
     let end = job.end.filter(|_| state.is_closed());
     let last = start.max(end.unwrap_or(start + TimeDelta::seconds(elapsed)));

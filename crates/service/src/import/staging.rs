@@ -14,6 +14,7 @@ use purser_slurm::{BadLine, FileError};
 use tokio::sync::mpsc::Sender;
 
 use super::plausible;
+use super::repeats::Repeats;
 use super::staged_row::{self, Source};
 use crate::bulk::Rows;
 use crate::ledger::report::RunReport;
@@ -70,6 +71,7 @@ pub(super) struct Staged {
     unbilled: i64,
     /// Runs that used time and have no TRES.
     computed: i64,
+    repeats: Repeats,
 }
 
 /// Stops early if nobody receives any more.
@@ -171,9 +173,13 @@ impl Staged {
             job.start.filter(|_| state != JobState::Pending && has_one_partition)
         else {
             if job.elapsed_seconds > Some(0) {
-                return Err(
-                    "It ran, but has no Start or no single Partition. Export it again.".into()
-                );
+                return Err(match has_one_partition {
+                    true => "It ran, but has no Start. Fill it in, or export again.",
+                    false => {
+                        "It ran, but names several partitions. Leave only the one that it ran in."
+                    }
+                }
+                .into());
             }
             self.note(&cluster, &job, state);
             self.not_started += 1;
@@ -202,6 +208,7 @@ impl Staged {
         let is_unbilled = job.has_tres && job.billing == 0 && elapsed > 0;
         let mut report = report_of(job, state, started_at)?;
         report.tidy().map_err(|error| error.to_string())?;
+        self.repeats.check(&cluster, &report)?;
 
         self.latest = self.latest.max(Some(started_at));
         self.unbilled += i64::from(is_unbilled);

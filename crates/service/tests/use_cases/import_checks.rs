@@ -157,6 +157,8 @@ async fn a_partition_that_bills_cores_is_not_confirmed_as_gpu_time_unasked(db: P
     let rows = [
         on(1, "|a100|", "billing=32,cpu=32,gres/gpu=1"),
         on(2, "|h100|", "billing=2,cpu=32,gres/gpu=2"),
+        on(3, "|a100|", "billing=4,cpu=4"),
+        on(4, "|a100|", "billing=1,cpu=1,gres/gpu=1"),
     ];
     let cost = "one hour of one GPU costs 32 GPU hours";
     let warnings = centre.import(&file(&rows)).await.warnings;
@@ -237,4 +239,16 @@ async fn a_dry_run_refuses_the_rows_of_a_sheet_that_an_import_does(db: PgPool) {
         assert_eq!((tried.rejected.len(), centre.count("storage_readings").await), (rejected, 0));
     }
     centre.finish().await;
+}
+
+#[tokio::test]
+async fn a_run_that_a_file_tells_in_two_ways_is_reported() {
+    let first = row(1, "COMPLETED", 8);
+    let [other_payer, other_price] =
+        [("|astro|", "|bio|"), ("billing=2", "billing=99")].map(|(a, b)| first.replace(a, b));
+    let text = file(&[first.clone(), first, other_payer, other_price]);
+    let options = Options { cluster: Some(CLUSTER.to_owned()), ..in_utc() };
+    let (summary, reported) = dry_run(None, &text.replace("2030", "2020"), options).await.unwrap();
+    assert_eq!((summary.jobs, reported.len()), (2, 2), "{reported:?}");
+    assert!(reported[0].contains("another Account") && reported[1].contains("another billing"));
 }

@@ -102,6 +102,9 @@ async fn no_way_is_open_to_a_lead_a_member_or_whoever_runs_as_another(db: PgPool
     }
     assert_eq!(centre.figures(scene.astro).await, [6000, 0, 600]);
 
+    purser_service::members::roster::remove(portal, &max, "astro", "max").await.unwrap();
+    scene.expect(&centre.person("max", &[Role::Manager]).await, "forbidden").await;
+
     credit::take_back(portal, &max, scene.astro, &movement(1)).await.unwrap();
     credit::grant(portal, &max, scene.bio, &movement(1)).await.unwrap();
     scene.expect(&mia, "done").await;

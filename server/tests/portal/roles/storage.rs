@@ -4,7 +4,7 @@ use super::*;
 pub const ROUTES: &[Row] = &[
     ("GET /storage", "", MANAGER),
     ("POST /storage/readings", "csv=project,fs,day,used%0Aclimate,work,2020-01-01,1G", MANAGER),
-    ("POST /storage/file-systems", "name=work&purge_days=30&is_charged=true", MANAGER),
+    ("POST /storage/file-systems", "opened=work&name=work&purge_days=30&is_charged=true", MANAGER),
     ("GET /projects/{name}/storage", "", PROJECT),
     ("GET /projects/{name}/storage.csv", "", PROJECT),
     ("POST /api/v1/storage/readings", r#"{"readings":[]}"#, MANAGER),

@@ -4,7 +4,12 @@ use super::quotes::{self, FROM};
 
 const SUBJECT: &[&str] =
     &["Subject", "Betreff", "Objet", "Sujet", "Asunto", "Oggetto", "Onderwerp", "Emne", "Ämne"];
-const PREFIXES: &[&str] = &["fwd", "fw", "wg", "tr", "rv", "vs", "vb", "i", "enc", "doorst"];
+#[rustfmt::skip]
+const FORWARD_PREFIXES: &[&str] = &[
+    "fwd", "fw", "wg", "tr", "rv", "vb", "i", "enc", "doorst", "pd", "vl", "ilt", "转发", "轉寄", "転送",
+];
+/// Not VS, which is a reply in Finnish and a forward in Norwegian.
+const REPLY_PREFIXES: &[&str] = &["re", "aw", "sv", "antw", "odp", "r", "res", "回复", "答复"];
 const TITLES: &[&str] = &[
     "forwarded message",
     "begin forwarded message",
@@ -22,11 +27,25 @@ pub struct Forwarded {
     pub text: String,
 }
 
-pub fn is_announced_by(subject: &str) -> bool {
-    subject.split_once(':').is_some_and(|it| PREFIXES.contains(&&*it.0.trim().to_lowercase()))
+/// Without the tags, such as `[EXT]`, that mail servers and the desk put in front.
+fn untagged(mut subject: &str) -> &str {
+    while let Some((_, rest)) = subject.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        subject = rest.trim_start();
+    }
+    subject
 }
 
-/// By its subject, or by the line that mail programs put above it.
+fn has_prefix(subject: &str, prefixes: &[&str]) -> bool {
+    let prefix = untagged(subject).split_once([':', '：']).map(|(prefix, _)| prefix.trim());
+    prefix.is_some_and(|prefix| prefixes.contains(&&*prefix.to_lowercase()))
+}
+
+pub fn is_announced_by(subject: &str) -> bool {
+    has_prefix(subject, FORWARD_PREFIXES) || has_prefix(subject, &["vs"])
+}
+
+/// By its subject, or by the line that mail programs put above it. In a language that is not
+/// listed, it is one if it repeats a mail that is not the desk's own.
 pub fn is_one(subject: &str, text: &str) -> bool {
     let is_title =
         |line: &str| TITLES.contains(&&*line.trim_matches(['-', ' ', ':', '>']).to_lowercase());
@@ -34,12 +53,17 @@ pub fn is_one(subject: &str, text: &str) -> bool {
     let repeats = |line: &&str| {
         is_title(line) || line.starts_with('>') || quotes::header(line, FROM).is_some()
     };
-    // VS is a forward in Norwegian, and in Finnish a reply, which repeats the desk's letter.
-    let is_reply = || {
-        subject.to_lowercase().starts_with("vs:")
-            && find(text).is_none_or(|it| it.subject.is_none_or(|it| it.starts_with("[Ticket ")))
+    let repeats_another_mail = || {
+        let inner = find(text).and_then(|mail| mail.subject);
+        inner.is_some_and(|inner| {
+            !inner[..inner.len() - untagged(&inner).len()].contains("[Ticket ")
+        })
     };
-    text.lines().find(repeats).is_some_and(is_title) || (is_announced_by(subject) && !is_reply())
+    let has_unknown_prefix =
+        untagged(subject).contains([':', '：']) && !has_prefix(subject, REPLY_PREFIXES);
+    text.lines().find(repeats).is_some_and(is_title)
+        || has_prefix(subject, FORWARD_PREFIXES)
+        || (has_unknown_prefix && repeats_another_mail())
 }
 
 pub fn find(text: &str) -> Option<Forwarded> {
@@ -83,6 +107,17 @@ mod tests {
         assert!(is_one("VS: Quota", "Yours\n\nFra: kim@far.test\nEmne: Quota\n\nFull"));
         assert!(!is_one("Re: Quota", &format!("Fixed\n\nFrom: Desk\n\n{forward}")));
         assert!(!is_one("VS: [Ticket 1] Quota", "Fixed\n\n> Full"));
+    }
+
+    #[test]
+    fn a_forward_is_known_behind_tags_and_in_any_language() {
+        let text =
+            |subject| format!("Yours\n\n________\nFrom: kim@far.test\nSubject: {subject}\n\nFull");
+        for subject in ["[EXT] Fwd: Quota", "[Ticket 1] FW: Quota", "转发：Quota", "Πρθ: Quota"]
+        {
+            assert!(is_one(subject, &text("Re: [Ticket 1] Quota")), "{subject}");
+        }
+        assert!(!is_one("Απ: [Ticket 1] Quota", &text("[EXT] [Ticket 1] Quota")));
     }
 
     #[test]

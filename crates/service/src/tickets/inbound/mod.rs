@@ -82,7 +82,8 @@ pub async fn receive(
     let mut thread = Thread::of(portal, &mail).await?;
     let sender = thread::reader_at(portal, &mail.sender).await?;
     let is_from_desk = match &thread {
-        Some(it) => it.has_desks_pass || sender.is_some_and(|own| own.works_on(&it.ticket)),
+        // A consultant may write from an address that the portal does not know.
+        Some(it) => it.has_desks_pass || !it.includes(portal, &mail.sender).await?,
         None => sender.is_some_and(|it| it.is_staff),
     };
     let (mut cover, mut way) = (None, Way::Direct);

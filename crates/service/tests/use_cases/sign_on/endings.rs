@@ -78,6 +78,23 @@ async fn a_former_admin_keeps_no_way_into_other_peoples_accounts(db: PgPool) {
 }
 
 #[sqlx::test(migrations = false)]
+async fn what_an_admin_made_and_what_that_made_end_with_their_password(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (portal, boss) = (&centre.portal, &centre.person("boss", &[Role::Admin]).await);
+    centre.person("ada", &[]).await;
+    let first = tokens::create(portal, boss, "ada", "first").await.unwrap().token;
+    let as_ada = tokens::authenticate(portal, &first).await.unwrap();
+    let second = tokens::create(portal, &as_ada, "ada", "second").await.unwrap().token;
+    let link = links::for_user(portal, boss, "ada").await.unwrap();
+    passwords::remove(portal, &centre.admin, "boss").await.unwrap();
+    for token in [first, second] {
+        assert_eq!(code(tokens::authenticate(portal, &token).await), "not_signed_in");
+    }
+    assert!(links::purpose(portal, &link).await.unwrap().is_none());
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn invitations_and_waiting_mail_end_with_the_part_that_gave_them(db: PgPool) {
     let centre = Centre::new(db).await;
     let (portal, admin) = (&centre.portal, &centre.admin);

@@ -24,7 +24,7 @@ async fn the_remark_above_a_forward_is_a_note_however_it_finds_its_ticket(db: Pg
     let desk = Desk::new(db).await;
     let Desk { ada, robin, wren, .. } = &desk;
     for forward in [inline, enclosed] {
-        for way in 0..3 {
+        for way in 0..4 {
             let id = desk.ask(ada, json!({})).await;
             let [_, adas_letter] = desk.last_headers().await;
             desk.change(wren, id, json!({ "assignee": "robin" })).await.unwrap();
@@ -32,6 +32,7 @@ async fn the_remark_above_a_forward_is_a_note_however_it_finds_its_ticket(db: Pg
             let (from, header) = match way {
                 0 => (ROBIN, format!("References: <{adas_letter}@hpc.test>")),
                 1 => (ROBIN, format!("To: {robins_address}")),
+                2 => ("robin@home.test", format!("References: <{adas_letter}@hpc.test>")),
                 _ => ("robin@home.test", format!("To: {robins_address}")),
             };
             let text = format!("Job {id}");
@@ -42,7 +43,10 @@ async fn the_remark_above_a_forward_is_a_note_however_it_finds_its_ticket(db: Pg
             assert_eq!(desk.bodies(ada, id).await, ["Since Monday", &text]);
             assert_eq!(desk.bodies(robin, id).await, ["Since Monday", &text, "A pest"]);
             let letters = desk.letters().await;
-            assert!(letters.iter().all(|it| it.0 == ROBIN || !it.1.contains("pest")), "{way}: {letters:?}");
+            assert!(
+                letters.iter().all(|it| it.0 == ROBIN || !it.1.contains("pest")),
+                "{way}: {letters:?}"
+            );
         }
     }
 }
