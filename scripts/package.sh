@@ -39,7 +39,7 @@ stage purser bin packaging/{purser.toml,nginx.conf,alerts.yml}
 stage purser-slurm sbin packaging/slurm.toml
 stage sproject bin packaging/sproject.toml
 cp -r --no-preserve=mode README.md docs "$work/purser/usr/share/doc/purser/"
-sed -i 's|(\.\./packaging/|(../examples/|' "$work"/purser/usr/share/doc/purser/docs/*.md
+sed -i 's|(\.\./\.\./packaging/|(../../examples/|' "$work"/purser/usr/share/doc/purser/docs/*/*.md
 install -D -m 644 -t "$work/purser/lib/systemd/system" packaging/systemd/purser{.service,-backup.*}
 install -D -m 644 -t "$work/purser-slurm/lib/systemd/system" packaging/systemd/purser-slurm.service
 

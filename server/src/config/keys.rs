@@ -141,7 +141,7 @@ mod tests {
 
     #[test]
     fn the_manual_and_the_example_have_every_key() {
-        let manual = include_str!("../../../docs/configuration.md");
+        let manual = include_str!("../../../docs/reference/configuration.md");
         let example = include_str!("../../../packaging/purser.toml");
         for key in ALL {
             let row = manual.lines().find(|it| it.starts_with(&format!("| `{}`", key.name)));

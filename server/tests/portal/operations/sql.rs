@@ -3,7 +3,7 @@ use sqlx::{Connection, PgConnection};
 use super::*;
 use crate::client::Site;
 
-const MANUAL: &str = include_str!("../../../../docs/sql.md");
+const MANUAL: &str = include_str!("../../../../docs/reference/sql.md");
 
 async fn texts(db: &mut PgConnection, query: impl ToString) -> sqlx::Result<Vec<String>> {
     sqlx::query_scalar(AssertSqlSafe(query.to_string())).fetch_all(db).await
@@ -30,7 +30,7 @@ async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
             string_agg(format('`%s`', column_name), ', ' order by ordinal_position))
         from information_schema.columns where table_schema = 'reporting' group by table_name";
     for row in texts(reader, columns).await.unwrap() {
-        assert!(MANUAL.contains(&row), "docs/sql.md lacks {row}");
+        assert!(MANUAL.contains(&row), "docs/reference/sql.md lacks {row}");
     }
     let views = MANUAL.lines().filter_map(|it| it.strip_prefix("| `")?.split_once("` | `"));
     for (view, _) in views {

@@ -85,11 +85,11 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
     ] {
         assert!(scraped.lines().any(|it| it == line), "{line} in {scraped}");
     }
-    let manual = include_str!("../../../../docs/monitoring.md");
+    let manual = include_str!("../../../../docs/operations/monitoring.md");
     for name in
         scraped.lines().filter_map(|it| it.strip_prefix("# TYPE purser_")?.split(' ').next())
     {
-        assert!(manual.contains(&format!("`{name}")), "docs/monitoring.md lacks {name}");
+        assert!(manual.contains(&format!("`{name}")), "docs/operations/monitoring.md lacks {name}");
     }
     drop(server);
     site.finish().await;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::DOCUMENT;
 use crate::client::Site;
 
-/// `docs/api.md` says what a repeat of each does.
+/// `docs/reference/api.md` says what a repeat of each does.
 const MAKE_ANOTHER: [&str; 7] = [
     "POST /api/v1/attachments",
     "POST /api/v1/device-logins",
