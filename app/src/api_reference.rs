@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::ui::layout::{Card, Heading, aside, button};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 /// How far the fields of objects within objects are listed.
 const DEPTH: usize = 2;
@@ -18,9 +18,9 @@ struct Field {
     about: Option<String>,
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let document = &visit.site.openapi;
-    Ok(visit.page("API reference", Section::None, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let document = &request.site.openapi;
+    Ok(request.page("API reference", Section::None, || {
         let about = text(&document["info"]["description"]).replace('`', "");
         let topics = list(&document["tags"]).map(|tag| topic(document, text(&tag["name"]))).collect_view();
         view! {

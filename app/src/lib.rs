@@ -24,6 +24,7 @@ server_only! {
     mod jobs;
     mod members;
     mod notices;
+    mod overviews;
     mod partitions;
     mod projects;
     mod queue;

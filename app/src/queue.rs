@@ -12,26 +12,26 @@ use purser_service::{Power, Result, clusters};
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster, notice, switch};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let mut known = clusters::list(portal, actor).await?;
     known.retain(|it| !it.retired);
-    let Some(cluster) = visit.value("cluster").or(known.first().map(|it| &*it.name)) else {
-        return Ok(visit.page(
+    let Some(cluster) = request.value("cluster").or(known.first().map(|it| &*it.name)) else {
+        return Ok(request.page(
             "Queue",
             Section::Queue,
             || view! { <Heading title="Queue" />{no_cluster()} },
         ));
     };
-    let filter: Filter = visit.query()?;
-    let queue = queue::queue(portal, actor, cluster, &filter, &visit.paging()).await?;
+    let filter: Filter = request.query()?;
+    let queue = queue::queue(portal, actor, cluster, &filter, &request.paging()).await?;
 
-    Ok(visit.page("Queue", Section::Queue, || {
+    Ok(request.page("Queue", Section::Queue, || {
         let now = portal.now();
         let others = (known.len() > 1).then(|| {
             let link = |name: &str| {
@@ -79,7 +79,7 @@ fn age(queue: &Queue, cluster: &str, now: DateTime<Utc>) -> (String, Option<AnyV
         "This view is stale: the cluster has not reported for {age}. Its agent may have stopped."
     );
     (
-        format!("{cluster}, as it was {age} ago ({})", words::moment(taken_at)),
+        format!("{cluster}, as it was {age} ago ({})", format::moment(taken_at)),
         queue.is_stale.then(|| notice(Tone::Warn, stale)),
     )
 }

@@ -6,27 +6,28 @@ use purser_domain::amount::grouped;
 use purser_domain::duration::slurm_limit;
 use purser_domain::{Minutes, RefusalCause, Unit};
 use purser_service::Result;
-use purser_service::reports::refusals::{self, Failure, Filter, Holder};
+use purser_service::queries::refusals;
+use purser_service::queries::refusals::{Failure, Filter, Holder};
 
-use crate::jobs::state_badge;
 use crate::ui::bar::bar;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
+use crate::ui::format;
+use crate::ui::job_state::state_badge;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
-pub async fn list(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let filter: Filter = visit.query()?;
-    let found = refusals::list(portal, actor, &filter, &visit.paging()).await?;
+pub async fn list(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let filter: Filter = page_request.query()?;
+    let found = refusals::list(portal, actor, &filter, &page_request.paging()).await?;
     let empty = if filter == Filter::default() {
         "No job has been refused."
     } else {
         "No refusal matches these filters."
     };
-    Ok(visit.page("Refusals", Section::Refusals, || {
+    Ok(page_request.page("Refusals", Section::Refusals, || {
         view! {
             <Heading title="Refusals" about="Jobs that could not be paid for when their turn came." />
             <div class="card">
@@ -65,12 +66,12 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
         .text("Job", |it| {
-            let when = format!("{}, {}", it.project, words::brief_moment(it.started_at, now));
+            let when = format!("{}, {}", it.project, format::brief_moment(it.started_at, now));
             let when = view! { <small class="phone-only">{when}</small> };
             (anchor(format!("/refusals/{}", it.id), &it.label), aside(Some(summary(it))), when)
         })
         .class("wraps")
-        .text(&words::zoned("When"), |it| words::brief_moment(it.started_at, now))
+        .text(&format::zoned("When"), |it| format::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
         .text("Project", |it| anchor(link::project(&it.project), &it.project))
@@ -85,9 +86,10 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .view(empty)
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (failure, holders) = refusals::get(portal, actor, visit.parameter::<i64>()?.into()).await?;
+pub async fn page(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let (failure, holders) =
+        refusals::get(portal, actor, page_request.parameter::<i64>()?.into()).await?;
     let present = match failure.enforced {
         true => refusals::if_asked_again(portal, &failure).await?,
         false => Some(failure.clone()),
@@ -97,8 +99,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
         failure.label,
         if failure.enforced { "was" } else { "would have been" }
     );
-    Ok(visit.page(&title, Section::Refusals, || {
-        let about = format!("{} · {}", failure.user, words::moment(failure.started_at));
+    Ok(page_request.page(&title, Section::Refusals, || {
+        let about = format!("{} · {}", failure.user, format::moment(failure.started_at));
         let (why, details) = (why(&failure), details(&failure));
         let remedies = match &present {
             Some(present) => remedies(present, &failure),
@@ -106,7 +108,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         };
         let holders = failure.allocation.map(|_| holder_table(&failure, &holders));
         let cause = cause_label(failure.cause);
-        let help = crate::tickets::ask_about_job(("refusal", failure.id.0), &failure.user);
+        let help = crate::ui::help_buttons::ask_about_job(("refusal", failure.id.0), &failure.user);
         view! {
             <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}

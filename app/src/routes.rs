@@ -8,41 +8,30 @@ use axum::http::Method;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
-use purser_service::{Error, Result};
+use purser_service::Error;
 
-use crate::web::{BACK, Freshness, Site, Visit, zone};
+use crate::ui::live::Preview;
+use crate::web::{BACK, Freshness, Handler, PageRequest, Route, Site, routes, zone};
 use crate::{
-    accounts, allocations, api_reference, home, jobs, lab, members, notices, partitions, plan,
-    projects, queue, refusals, reporting, requests, storage, usage, why,
+    accounts, allocations, api_reference, estimates, home, jobs, lab, members, notices, overviews,
+    partitions, plan, projects, queue, refusals, reporting, requests, reservations, search, status,
+    storage, tickets, why,
 };
 
-pub type Handler = fn(Visit) -> BoxFuture<'static, Result<Response>>;
-pub type Route = (Method, &'static str, Handler);
-
-macro_rules! routes {
-    ($($method:ident $path:literal => $handler:path,)+) => {
-        vec![$((
-            axum::http::Method::$method,
-            $path,
-            (|visit| Box::pin($handler(visit))) as $crate::routes::Handler,
-        )),+]
-    };
-}
-pub(crate) use routes;
+const PREVIEW: Preview = |page_request, form, values| match form {
+    reservations::FORM => reservations::beside(page_request, values).boxed(),
+    tickets::FORM => tickets::suggest(page_request, values).boxed(),
+    _ => async { Err(Error::NotFound("form")) }.boxed(),
+};
 
 fn all(is_demo: bool) -> Vec<Route> {
     let mut routes = routes! {
         GET "/" => home::page,
-        GET "/allocations/{id}/users.csv" => usage::csv::allocation_users,
-        GET "/allocations/{id}/days.csv" => usage::csv::allocation_days,
-        GET "/projects/{name}/users.csv" => usage::csv::project_users,
-        GET "/projects/{name}/days.csv" => usage::csv::project_days,
         GET "/refusals" => refusals::list,
         GET "/refusals/{id}" => refusals::page,
-        GET "/search" => crate::search::page,
+        GET "/search" => search::page,
         GET "/queue" => queue::page,
         GET "/api-reference" => api_reference::page,
         GET "/plan" => plan::page::page,
@@ -55,15 +44,16 @@ fn all(is_demo: bool) -> Vec<Route> {
         lab::routes,
         members::routes,
         notices::routes,
+        overviews::routes,
         partitions::routes,
         projects::routes,
         reporting::routes,
         requests::routes,
-        crate::reservations::routes,
-        crate::status::routes,
+        reservations::routes,
+        status::routes,
         storage::routes,
-        crate::tickets::routes,
-        crate::estimates::routes,
+        tickets::routes,
+        estimates::routes,
         why::routes,
     ];
     routes.extend(features.iter().flat_map(|routes| routes()));
@@ -111,41 +101,44 @@ async fn answer(
     pages: Option<Router>,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let (mut visit, mut arrival) = Visit::receive(site, &mut parts, Some(body)).await;
-    if let Some(pages) = pages.filter(|_| arrival.is_ok() && visit.value(BACK).is_none()) {
-        match visit.check_freshness(&pages).await {
-            Ok(Freshness::Current(merged)) => visit = merged,
+    let (mut page_request, mut arrival) = PageRequest::receive(site, &mut parts, Some(body)).await;
+    if let Some(pages) = pages.filter(|_| arrival.is_ok() && page_request.value(BACK).is_none()) {
+        match page_request.check_freshness(&pages).await {
+            Ok(Freshness::Current(merged)) => page_request = merged,
             Ok(Freshness::Stale(form)) => return form,
             Err(error) => arrival = Err(error),
         }
     }
     let outcome = match arrival {
-        Ok(()) if visit.method == Method::POST && visit.value(BACK).is_some() => {
-            visit.send_back(Vec::new(), None).await
+        Ok(()) if page_request.method == Method::POST && page_request.value(BACK).is_some() => {
+            page_request.send_back(Vec::new(), None).await
         }
-        Ok(()) => zone::scope(visit.zone(), handler(visit.clone())).await,
+        Ok(()) => zone::scope(page_request.zone(), handler(page_request.clone())).await,
         Err(error) => Err(error),
     };
     let error = match outcome {
         Ok(response) => return response,
         Err(error) => error,
     };
-    if let Some(undated) = visit.without_wrong_days(&error)
-        && let Ok(page) = zone::scope(visit.zone(), handler(undated)).await
+    if let Some(undated) = page_request.without_wrong_days(&error)
+        && let Ok(page) = zone::scope(page_request.zone(), handler(undated)).await
     {
         return (crate::web::status_of(&error), page).into_response();
     }
-    zone::scope(visit.zone(), visit.fail(error)).await
+    zone::scope(page_request.zone(), page_request.fail(error)).await
 }
 
 async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
-    let (visit, arrival) = Visit::receive(site, &mut parts, None).await;
-    if let Err(error) = arrival.and_then(|()| visit.actor().map(drop)) {
+    let (page_request, arrival) = PageRequest::receive(site, &mut parts, None).await;
+    if let Err(error) = arrival.and_then(|()| page_request.actor().map(drop)) {
         return (crate::web::status_of(&error), error.to_string()).into_response();
     }
-    let visitors_zone = visit.zone();
-    let context = move || provide_context(visit.clone());
+    let visitors_zone = page_request.zone();
+    let context = move || {
+        provide_context(page_request.clone());
+        provide_context(PREVIEW);
+    };
     let request = Request::from_parts(parts, body);
     let reply = leptos_axum::handle_server_fns_with_context(context, request);
     zone::scope(visitors_zone, reply).await.into_response()

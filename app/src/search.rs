@@ -8,28 +8,28 @@ use purser_service::why::job::id_in;
 use purser_service::{Power, Result};
 
 use crate::ui::form::{Field, Filters, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside};
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let text = visit.value("q").unwrap_or_default().trim();
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let text = request.value("q").unwrap_or_default().trim();
     let hits =
         if text.is_empty() { Vec::new() } else { search::search(portal, actor, text).await? };
 
     let exact: Vec<_> = hits.iter().filter(|it| it.is_exact).collect();
-    if let ([hit], None) = (exact.as_slice(), visit.value("all")) {
+    if let ([hit], None) = (exact.as_slice(), request.value("all")) {
         if hits.len() == 1 {
             return Ok(Redirect::to(&hit.path).into_response());
         }
         let all = link::to("/search", &[("q", text), ("all", "true")]);
         let others = format!("See {}", counted(hits.len() as i64 - 1, "other result"));
         let notice = format!("This is the exact match for “{text}”.");
-        return visit.done_with_link(&hit.path, notice, (all, others)).await;
+        return request.done_with_link(&hit.path, notice, (all, others)).await;
     }
 
-    Ok(visit.page("Search", Section::None, || {
+    Ok(request.page("Search", Section::None, || {
         let groups = HitKind::ALL.iter().map(|kind| group(*kind, &hits, text)).collect_view();
         let guide = hits.is_empty().then(|| guide(text));
         view! {
@@ -45,7 +45,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
 
 fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
     let items = hits.iter().filter(|it| it.kind == kind).map(|it| {
-        let detail = (!it.detail.is_empty()).then(|| words::in_zone(&it.detail));
+        let detail = (!it.detail.is_empty()).then(|| format::in_zone(&it.detail));
         view! { <li>{anchor(&it.path, &it.title)}{aside(detail)}</li> }
     });
     let items: Vec<_> = items.collect();

@@ -4,23 +4,24 @@ use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_domain::Unit;
 use purser_service::accounts::people::{self, Person};
-use purser_service::accounts::policy::{self, WaysIn};
-use purser_service::accounts::{passwords, tokens};
+use purser_service::accounts::sign_in::policy::WaysIn;
+use purser_service::accounts::sign_in::{passwords, policy};
+use purser_service::accounts::tokens;
 use purser_service::{Error, Result};
 
 use super::{NewPasswordFields, PresentPasswordField, new_password, present_password};
 use crate::ui::form::{Form, folded};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let tokens = tokens::list(portal, actor, &actor.name).await?;
     let (person, ways_in) =
         (people::get(portal, actor, &actor.name).await?, policy::ways_in(portal).await?);
     let names = actor.full_name.iter().chain([&actor.name]).cloned();
     let about: Vec<String> = names.chain(actor.roles().iter().map(ToString::to_string)).collect();
-    Ok(visit.page("Your account", Section::None, || {
+    Ok(request.page("Your account", Section::None, || {
         let table = super::tokens::table(&tokens, false, "You have none. A token lets a script do what you can do, and sproject login makes one for a terminal.");
         let download = super::privacy::download_button(&actor.name, "Download your data");
         view! {
@@ -53,7 +54,7 @@ fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> 
                 {uses_password.then(|| view! { <PresentPasswordField /> })}
             </Form>
         });
-            way_in(crate::ui::words::capitalized(&label), person.has_identity, connect)
+            way_in(crate::ui::format::capitalized(&label), person.has_identity, connect)
         });
     let password = match person.has_password {
         true => folded(
@@ -79,17 +80,18 @@ fn sign_in_card(person: &Person, WaysIn { local_sign_in, provider }: WaysIn) -> 
     view! { <Card title="Signing in"><ul class="ways-in">{provider}{password}{authenticator}</ul></Card> }.into_any()
 }
 
-pub async fn choose_unit(visit: Visit) -> Result<Response> {
-    visit.actor()?;
-    visit.choose_unit(visit.fields().choice("unit", "", Unit::Hours)).await?;
-    Ok(Redirect::to(visit.return_to()).into_response())
+pub async fn choose_unit(request: PageRequest) -> Result<Response> {
+    request.actor()?;
+    request.choose_unit(request.fields().choice("unit", "", Unit::Hours)).await?;
+    Ok(Redirect::to(request.return_to()).into_response())
 }
 
-pub async fn change_password(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let earlier = visit.signed_in().await?.ok_or(Error::NotSignedIn)?;
+pub async fn change_password(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let earlier = request.signed_in().await?.ok_or(Error::NotSignedIn)?;
     let changed =
-        passwords::change(portal, actor, present_password(&visit), new_password(&visit)?).await?;
-    visit.sign_in(changed.after(earlier)).await?;
-    visit.done("/account", "Your password is changed, and other browsers are signed out. Your API tokens still work: revoke any that you do not know.").await
+        passwords::change(portal, actor, present_password(&request), new_password(&request)?)
+            .await?;
+    request.sign_in(changed.after(earlier)).await?;
+    request.done("/account", "Your password is changed, and other browsers are signed out. Your API tokens still work: revoke any that you do not know.").await
 }

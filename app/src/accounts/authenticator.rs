@@ -4,8 +4,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_service::accounts::people;
-use purser_service::accounts::sign_in::SecondStep;
-use purser_service::accounts::totp::{self, Enrolled, Key};
+use purser_service::accounts::sign_in::totp::{Enrolled, Key};
+use purser_service::accounts::sign_in::{SecondStep, totp};
 use purser_service::{Error, Result};
 use qrcode::{Color, QrCode};
 
@@ -14,7 +14,7 @@ use super::{PresentPasswordField, present_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::{anchor, shown_once};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 /// The key that is being set up, with its user: a mistyped code must not call for a new scan.
 const NEW_KEY: &str = "new_totp_key";
@@ -22,18 +22,19 @@ const SET_UP: &str = "Set up an authenticator app";
 /// The margin that scanners need, in modules.
 const QUIET_ZONE: usize = 4;
 
-async fn new_key(visit: &Visit, user: &str) -> Result<Key> {
-    if let Some((_, key)) = visit.recall::<(String, Key)>(NEW_KEY).await?.filter(|it| it.0 == user)
+async fn new_key(request: &PageRequest, user: &str) -> Result<Key> {
+    if let Some((_, key)) =
+        request.recall::<(String, Key)>(NEW_KEY).await?.filter(|it| it.0 == user)
     {
         return Ok(key);
     }
     let key = totp::new_key(user)?;
-    visit.remember(NEW_KEY, (user, &key)).await?;
+    request.remember(NEW_KEY, (user, &key)).await?;
     Ok(key)
 }
 
-fn code(visit: &Visit) -> &str {
-    visit.value("code").unwrap_or_default()
+fn code(request: &PageRequest) -> &str {
+    request.value("code").unwrap_or_default()
 }
 
 fn qr_code(text: &str) -> Option<AnyView> {
@@ -62,34 +63,38 @@ fn CodeField() -> impl IntoView {
     view! { <Field name="code" label="Code" kind=Kind::Name hint="The six digits that your authenticator app shows, or one of your recovery codes" /> }
 }
 
-fn narrow_page(visit: &Visit, title: &'static str, content: impl FnOnce() -> AnyView) -> Response {
-    visit.page(
+fn narrow_page(
+    request: &PageRequest,
+    title: &'static str,
+    content: impl FnOnce() -> AnyView,
+) -> Response {
+    request.page(
         title,
         Section::None,
         || view! { <div class="narrow"><h1>{title}</h1><div class="card">{content()}</div></div> },
     )
 }
 
-pub async fn second_step(visit: Visit) -> Result<Response> {
-    let next = next_of(&visit).to_owned();
-    let due = match visit.signed_in().await? {
-        Some(session) => session.second_step(visit.portal()).await?,
+pub async fn second_step(request: PageRequest) -> Result<Response> {
+    let next = next_of(&request).to_owned();
+    let due = match request.signed_in().await? {
+        Some(session) => session.second_step(request.portal()).await?,
         None => None,
     };
     let Some((step, user)) = due else {
-        let to = if visit.actor().is_ok() { next } else { onward("/sign-in", &next) };
+        let to = if request.actor().is_ok() { next } else { onward("/sign-in", &next) };
         return Ok(Redirect::to(&to).into_response());
     };
     if step == SecondStep::Enrol {
-        let key = new_key(&visit, &user).await?;
-        return Ok(narrow_page(&visit, SET_UP, || {
+        let key = new_key(&request, &user).await?;
+        return Ok(narrow_page(&request, SET_UP, || {
             view! {
             <p>"Staff need one to sign in with a password."</p>
             <Form id="code" action="/sign-in/code" submit="Set up the app">{hidden("next", next)}{key_fields(key)}</Form>
         }.into_any()
         }));
     }
-    Ok(narrow_page(&visit, "Enter your code", || {
+    Ok(narrow_page(&request, "Enter your code", || {
         view! {
         <Form id="code" action="/sign-in/code" submit="Sign in">{hidden("next", next)}<CodeField /></Form>
         <p class="hint">"Lost both the device and the recovery codes? An admin can remove the app from your account."</p>
@@ -97,42 +102,47 @@ pub async fn second_step(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn pass(visit: Visit) -> Result<Response> {
-    let (portal, session) = (visit.portal(), visit.signed_in().await?.ok_or(Error::NotSignedIn)?);
+pub async fn pass(request: PageRequest) -> Result<Response> {
+    let (portal, session) =
+        (request.portal(), request.signed_in().await?.ok_or(Error::NotSignedIn)?);
     match session.second_step(portal).await? {
-        None => Ok(Redirect::to(&onward("/sign-in/code", next_of(&visit))).into_response()),
+        None => Ok(Redirect::to(&onward("/sign-in/code", next_of(&request))).into_response()),
         Some((SecondStep::Enrol, user)) => {
-            let key = new_key(&visit, &user).await?;
+            let key = new_key(&request, &user).await?;
             let enrolled =
-                totp::enrol_to_sign_in(portal, session, &key.secret, code(&visit)).await?;
-            show_recovery_codes(&visit, enrolled, next_of(&visit)).await
+                totp::enrol_to_sign_in(portal, session, &key.secret, code(&request)).await?;
+            show_recovery_codes(&request, enrolled, next_of(&request)).await
         }
         Some((SecondStep::EnterCode, _)) => {
-            let (user, left) = totp::pass(portal, session, code(&visit)).await?;
+            let (user, left) = totp::pass(portal, session, code(&request)).await?;
             let notice = left.map(|left| {
                 format!("You have {} left. If your device is gone, replace the app on your account page.", counted(left.into(), "recovery code"))
             });
-            enter(&visit, user, next_of(&visit), notice.as_deref()).await
+            enter(&request, user, next_of(&request), notice.as_deref()).await
         }
     }
 }
 
 /// Answers with a page instead of a redirect, so that the codes are never stored.
-async fn show_recovery_codes(visit: &Visit, enrolled: Enrolled, next: &str) -> Result<Response> {
+async fn show_recovery_codes(
+    request: &PageRequest,
+    enrolled: Enrolled,
+    next: &str,
+) -> Result<Response> {
     const TITLE: &str = "Your recovery codes";
-    visit.forget::<(String, Key)>(NEW_KEY).await?;
-    visit.sign_in(enrolled.signed_in).await?;
+    request.forget::<(String, Key)>(NEW_KEY).await?;
+    request.sign_in(enrolled.signed_in).await?;
     let about = "The app is set up. If you lose its device, each of these codes stands in for it once. Keep them somewhere else: they are not shown again.";
-    Ok(visit.page(TITLE, Section::None, || {
+    Ok(request.page(TITLE, Section::None, || {
         shown_once(TITLE, about.to_owned(), enrolled.recovery_codes.join("\n"), next.to_owned())
     }))
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let back = || view! { <p class="hint">{anchor("/account", "Back to your account")}</p> };
     if people::get(portal, actor, &actor.name).await?.has_totp {
-        return Ok(narrow_page(&visit, "Remove your authenticator app", || {
+        return Ok(narrow_page(&request, "Remove your authenticator app", || {
             view! {
             <p>"Its recovery codes go with it. To move to a new device, remove the app and set one up again."</p>
             <Form id="app" action="/account/authenticator/remove" submit="Remove the app"><PresentPasswordField /><CodeField /></Form>
@@ -140,8 +150,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
         }.into_any()
         }));
     }
-    let key = new_key(&visit, &actor.name).await?;
-    Ok(narrow_page(&visit, SET_UP, || {
+    let key = new_key(&request, &actor.name).await?;
+    Ok(narrow_page(&request, SET_UP, || {
         view! {
         <Form id="app" action="/account/authenticator" submit="Set up the app">{key_fields(key)}<PresentPasswordField /></Form>
         {back()}
@@ -149,16 +159,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn enrol(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let key = new_key(&visit, &actor.name).await?;
+pub async fn enrol(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let key = new_key(&request, &actor.name).await?;
     let enrolled =
-        totp::enrol(portal, actor, present_password(&visit), &key.secret, code(&visit)).await?;
-    show_recovery_codes(&visit, enrolled, "/account").await
+        totp::enrol(portal, actor, present_password(&request), &key.secret, code(&request)).await?;
+    show_recovery_codes(&request, enrolled, "/account").await
 }
 
-pub async fn remove(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let user = totp::remove_own(portal, actor, present_password(&visit), code(&visit)).await?;
-    enter(&visit, user, "/account", Some("The authenticator app is removed.")).await
+pub async fn remove(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let user = totp::remove_own(portal, actor, present_password(&request), code(&request)).await?;
+    enter(&request, user, "/account", Some("The authenticator app is removed.")).await
 }

@@ -2,15 +2,15 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::accounts::email::{self, Unreachable};
-use purser_service::accounts::people::Person;
+use purser_service::accounts::people::email::Unreachable;
+use purser_service::accounts::people::{Person, email};
 use purser_service::{Actor, Portal, Result};
 
 use super::{PresentPasswordField, present_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton};
 use crate::ui::layout::{Card, Tone, anchor, badge, notice};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 /// With whether it is verified.
 pub fn address(person: &Person) -> Option<AnyView> {
@@ -67,10 +67,10 @@ pub fn card(person: &Person, uses_password: bool) -> AnyView {
     .into_any()
 }
 
-pub async fn propose(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let address = visit.fields().optional_text("email").unwrap_or_default();
-    let notice = match email::propose(portal, actor, address, present_password(&visit)).await? {
+pub async fn propose(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let address = request.fields().optional_text("email").unwrap_or_default();
+    let notice = match email::propose(portal, actor, address, present_password(&request)).await? {
         true => format!(
             "A link is on its way to {address}. The address counts once you have followed it."
         ),
@@ -78,14 +78,14 @@ pub async fn propose(visit: Visit) -> Result<Response> {
             "{address} is saved. This portal sends no mail yet, so only an admin can verify it."
         ),
     };
-    visit.done("/account", notice).await
+    request.done("/account", notice).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let address = email::proposed(portal, actor, &visit.parameter::<String>()?).await?;
-    let action = visit.uri.path().to_owned();
-    Ok(visit.page("Confirm your address", Section::None, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let address = email::proposed(portal, actor, &request.parameter::<String>()?).await?;
+    let action = request.uri.path().to_owned();
+    Ok(request.page("Confirm your address", Section::None, || {
         view! {
             <div class="narrow card">
                 <h1>"Confirm your address"</h1>
@@ -96,8 +96,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn confirm(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    email::confirm(portal, actor, &visit.parameter::<String>()?).await?;
-    visit.done("/account", "Your address is verified.").await
+pub async fn confirm(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    email::confirm(portal, actor, &request.parameter::<String>()?).await?;
+    request.done("/account", "Your address is verified.").await
 }

@@ -8,22 +8,22 @@ use purser_service::{Error, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, aside, button};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
 use crate::web::csv::Row;
-use crate::web::{Section, Visit, long_csv, rendering};
+use crate::web::{PageRequest, Section, long_csv, rendering};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let filter: Filter = visit.query()?;
-    let found = journal::search(portal, actor, &filter, &visit.paging()).await?;
-    Ok(visit.page("Audit log", Section::Journal, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let filter: Filter = request.query()?;
+    let found = journal::search(portal, actor, &filter, &request.paging()).await?;
+    Ok(request.page("Audit log", Section::Journal, || {
         let is_filtered = filter != Filter::default();
         let sources = select_or("Everything", [(Source::Journal, "Decisions and changes"), (Source::Ledger, "Credit moved")]);
         let actions = view! {
             {is_filtered.then(|| button("/journal", "Clear the filters"))}
-            {button(visit.link_with("/journal.csv", &[]), "CSV")}
+            {button(request.link_with("/journal.csv", &[]), "CSV")}
         };
         view! {
             <Heading title="Audit log"
@@ -33,8 +33,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <Field name="q" label="Words" kind=Kind::Name />
                     <Field name="actor" label="Done by" kind=Kind::Name />
                     <Field name="source" label="Kind" kind=sources />
-                    <Field name="from" label=words::utc_days("From") kind=Kind::Date />
-                    <Field name="to" label=words::utc_days("Until") kind=Kind::Date />
+                    <Field name="from" label=format::utc_days("From") kind=Kind::Date />
+                    <Field name="to" label=format::utc_days("Until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, if is_filtered { "Nothing matches this search." } else { "Nothing is recorded yet." })}
                 {pager(found.next)}
@@ -44,8 +44,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
-    let visit = rendering();
-    let when = |it: &JournalEntry| words::brief_moment(it.happened_at, visit.portal().now());
+    let request = rendering();
+    let when = |it: &JournalEntry| format::brief_moment(it.happened_at, request.portal().now());
     let what = |it: &JournalEntry| {
         let booked = it.allocation.zip(it.amount).map(|(allocation, amount)| {
             let sign = if amount.0 > 0 { "+" } else { "" };
@@ -56,31 +56,31 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                     format!(
                         "{sign}{}",
                         it.one_gib
-                            .map_or(Denomination::Time(visit.unit), Denomination::Gib)
+                            .map_or(Denomination::Time(request.unit), Denomination::Gib)
                             .short(amount)
                     ),
                 ),
             )
         });
-        view! { {it.action.clone()}{booked}<small class="phone-only">{words::moment(it.happened_at)}</small> }
+        view! { {it.action.clone()}{booked}<small class="phone-only">{format::moment(it.happened_at)}</small> }
     };
     Table::new("Audit log, newest first", entries)
         .text("Who", |it| {
             (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}"))))
         })
-        .text(&words::zoned("When"), when)
+        .text(&format::zoned("When"), when)
         .wide_only()
         .text("What", what)
         .class("breaks action")
         .view(empty)
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let filter: Filter = visit.query()?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let filter: Filter = request.query()?;
     let load = move |paging| {
-        let (visit, filter) = (visit.clone(), filter.clone());
+        let (request, filter) = (request.clone(), filter.clone());
         async move {
-            let (portal, actor) = visit.parts()?;
+            let (portal, actor) = request.parts()?;
             let page = journal::search(portal, actor, &filter, &paging).await?;
             Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
         }

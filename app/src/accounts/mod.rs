@@ -17,12 +17,12 @@ mod welcome;
 pub mod zone;
 
 use leptos::prelude::*;
-use purser_service::accounts::passwords::MIN_CHARS;
+use purser_service::accounts::sign_in::passwords::MIN_CHARS;
 use purser_service::{Error, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::Field;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 #[component]
 fn NewPasswordFields() -> impl IntoView {
@@ -38,19 +38,19 @@ fn PresentPasswordField() -> impl IntoView {
     view! { <Field name="current_password" label="Present password" kind=Kind::Password("current-password") /> }
 }
 
-fn present_password(visit: &Visit) -> &str {
-    visit.value("current_password").unwrap_or_default()
+fn present_password(request: &PageRequest) -> &str {
+    request.value("current_password").unwrap_or_default()
 }
 
-fn new_password(visit: &Visit) -> Result<&str> {
-    match visit.value("password") == visit.value("repeated_password") {
-        true => Ok(visit.value("password").unwrap_or_default()),
+fn new_password(request: &PageRequest) -> Result<&str> {
+    match request.value("password") == request.value("repeated_password") {
+        true => Ok(request.value("password").unwrap_or_default()),
         false => Err(Error::invalid("repeated_password", "Enter the same password in both fields")),
     }
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/sign-in" => sign_in::page,
         POST "/sign-in" => sign_in::with_password,
         GET "/sign-in/code" => authenticator::second_step,
@@ -92,6 +92,7 @@ pub fn routes() -> Vec<crate::routes::Route> {
         POST "/identities/{id}/disconnect" => person::disconnect,
         POST "/people/{name}/run-as" => run_as::begin,
         POST "/run-as/stop" => run_as::stop,
+        GET "/admin/tasks" => admin::tasks::page,
         GET "/journal" => journal::page,
         GET "/journal.csv" => journal::csv,
         GET "/admin" => admin::page,

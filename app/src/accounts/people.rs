@@ -3,15 +3,16 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Role;
-use purser_service::accounts::links::{self, VALID_DAYS};
 use purser_service::accounts::people::{self, Filter, Person};
+use purser_service::accounts::sign_in::links;
+use purser_service::accounts::sign_in::links::VALID_DAYS;
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, folded, select_or};
 use crate::ui::layout::{Heading, Tone, anchor, aside, badge};
 use crate::ui::table::{Table, pager};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 pub fn name(person: &Person) -> AnyView {
     (anchor(link::person(&person.name), &person.name), aside(person.full_name.clone())).into_any()
@@ -42,11 +43,11 @@ pub fn signs_in_with(person: &Person) -> AnyView {
     }
 }
 
-pub async fn list(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let found = people::find(portal, actor, &visit.query::<Filter>()?, &visit.paging()).await?;
+pub async fn list(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let found = people::find(portal, actor, &request.query::<Filter>()?, &request.paging()).await?;
     let is_admin = actor.can(Power::Administer);
-    Ok(visit.page("People", Section::People, || {
+    Ok(request.page("People", Section::People, || {
         let table = Table::new("People", &found.items)
             .text("User", name)
             .text("Projects", project_links)
@@ -76,9 +77,9 @@ pub async fn list(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn add(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let fields = visit.fields();
+pub async fn add(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let fields = request.fields();
     let name = fields.optional_text("name").unwrap_or_default();
     let Some(address) = fields.optional_text("email") else {
         if !people::create(portal, actor, name).await? {
@@ -89,18 +90,18 @@ pub async fn add(visit: Visit) -> Result<Response> {
                 ),
             ));
         }
-        return visit
+        return request
             .done(&link::person(name), format!("{name} can now be given roles and a sign-in link."))
             .await;
     };
     let invitation = links::invite(portal, actor, name, address).await?;
     if invitation.mailed {
-        return visit
+        return request
             .done(&link::person(name), format!("An invitation is on its way to {address}."))
             .await;
     }
     let about = format!(
         "This portal sends no mail, so send this to {address} yourself. It works once, and lasts {VALID_DAYS} days."
     );
-    Ok(super::person::show_link(&visit, name, &invitation.path, about))
+    Ok(super::person::show_link(&request, name, &invitation.path, about))
 }

@@ -4,23 +4,24 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Role;
 use purser_domain::amount::counted;
-use purser_service::accounts::identities::{self, Identity};
-use purser_service::accounts::links::{self, VALID_DAYS};
 use purser_service::accounts::people::{self, Person, PersonChange};
-use purser_service::accounts::{passwords, policy, tokens, totp};
+use purser_service::accounts::sign_in::identities::Identity;
+use purser_service::accounts::sign_in::links::VALID_DAYS;
+use purser_service::accounts::sign_in::{identities, links, passwords, policy, totp};
+use purser_service::accounts::tokens;
 use purser_service::members::roster;
 use purser_service::privacy::pseudonyms;
 use purser_service::tickets::leaving;
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, staff};
 
 use super::account::way_in;
 use super::people::{project_links, roles, signs_in_with};
 use crate::jobs::activity::Activity;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Defaults, Field, Form, PostButton, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, button, facts, shown_once};
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 const STAFF_ROLES: [(Role, &str); 4] = [
     (Role::Manager, "Manager: decides requests, moves credit and sets prices"),
@@ -29,10 +30,10 @@ const STAFF_ROLES: [(Role, &str); 4] = [
     (Role::Admin, "Admin: does everything"),
 ];
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::ReadAllProjects)?;
-    let person = people::get(portal, actor, &visit.parameter::<String>()?).await?;
+    let person = people::get(portal, actor, &request.parameter::<String>()?).await?;
     let (is_admin, may_audit) = (actor.can(Power::Administer), actor.can(Power::Audit));
     let (identities, tokens) = match is_admin {
         true => (
@@ -41,10 +42,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ),
         false => Default::default(),
     };
-    let activity = Activity::load(&visit, &person.name).await?;
+    let activity = Activity::load(&request, &person.name).await?;
     let pseudonymised = pseudonyms::since(portal, actor, &person.name).await?;
     let has_passwords = policy::ways_in(portal).await?.local_sign_in;
-    Ok(visit.page(&person.name, Section::People, || {
+    Ok(request.page(&person.name, Section::People, || {
         let own = |path, key| link::to(path, &[(key, &person.name)]);
         let actions = view! {
             {button(own("/queue", "user"), "In the queue")}
@@ -124,7 +125,7 @@ fn sign_in_card(
     };
     let identities = identities.iter().map(|it| {
         let about =
-            format!("Subject {}, last used on {}", it.subject, words::moment(it.last_used_at));
+            format!("Subject {}, last used on {}", it.subject, format::moment(it.last_used_at));
         let disconnect =
             act(is_other, format!("/identities/{}/disconnect", it.id), "Disconnect the identity");
         way_in(&it.issuer, true, view! { <p class="hint">{about}</p>{disconnect} })
@@ -154,9 +155,9 @@ fn sign_in_card(
     view! { <Card title="Signing in"><ul class="ways-in">{identities}{password}{authenticator}</ul></Card> }.into_any()
 }
 
-pub async fn describe(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (name, fields) = (visit.parameter::<String>()?, visit.fields());
+pub async fn describe(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (name, fields) = (request.parameter::<String>()?, request.fields());
     let text = |field| Some(fields.optional_text(field).unwrap_or_default().to_owned());
     let was_verified = people::get(portal, actor, &name).await?.email_verified;
     let change = PersonChange {
@@ -168,9 +169,9 @@ pub async fn describe(visit: Visit) -> Result<Response> {
     };
     actor.require(Power::Administer)?;
     let assigned = leaving::assigned(portal, actor, &name).await?;
-    people::change(portal, actor, &name, &change).await?;
+    staff::change(portal, actor, &name, &change).await?;
     let tickets = freed_tickets(assigned - leaving::assigned(portal, actor, &name).await?);
-    visit.done(&link::person(&name), format!("{name} is saved.{tickets}")).await
+    request.done(&link::person(&name), format!("{name} is saved.{tickets}")).await
 }
 
 fn freed_tickets(count: i64) -> String {
@@ -183,10 +184,11 @@ fn freed_tickets(count: i64) -> String {
     }
 }
 
-pub async fn set_status(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn set_status(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Administer)?;
-    let (name, retired) = (visit.parameter::<String>()?, visit.value("retired") == Some("true"));
+    let (name, retired) =
+        (request.parameter::<String>()?, request.value("retired") == Some("true"));
     if retired {
         let tokens = match tokens::list(portal, actor, &name).await?.len() {
             0 => String::new(),
@@ -198,12 +200,12 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
         );
         let effect = effect
             + &crate::members::left_without_lead(&roster::led_only_by(portal, actor, &name).await?);
-        if let Some(review) = visit.review(effect, format!("Disable {name}")).await? {
+        if let Some(review) = request.review(effect, format!("Disable {name}")).await? {
             return Ok(review);
         }
     }
-    people::retire(portal, actor, &name, retired).await?;
-    visit
+    staff::retire(portal, actor, &name, retired).await?;
+    request
         .done(
             &link::person(&name),
             format!("{name} is {}.", if retired { "disabled" } else { "enabled" }),
@@ -211,28 +213,28 @@ pub async fn set_status(visit: Visit) -> Result<Response> {
         .await
 }
 
-pub async fn issue_link(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let name: String = visit.parameter()?;
+pub async fn issue_link(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let name: String = request.parameter()?;
     let path = format!("/welcome/{}", links::for_user(portal, actor, &name).await?);
     let about = format!(
         "Send this to {name} and to nobody else. It sets their password, works once, and lasts {VALID_DAYS} days."
     );
-    Ok(show_link(&visit, &name, &path, about))
+    Ok(show_link(&request, &name, &path, about))
 }
 
 /// Answers with a page instead of a redirect, so that the secret is never stored.
-pub fn show_link(visit: &Visit, user: &str, path: &str, about: String) -> Response {
-    let address = format!("{}{path}", visit.origin());
-    visit.page("Sign-in link", Section::People, || {
+pub fn show_link(request: &PageRequest, user: &str, path: &str, about: String) -> Response {
+    let address = format!("{}{path}", request.origin());
+    request.page("Sign-in link", Section::People, || {
         shown_once("Sign-in link", about, address, link::person(user))
     })
 }
 
-pub async fn remove_password(visit: Visit) -> Result<Response> {
-    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+pub async fn remove_password(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), name) = (request.parts()?, request.parameter::<String>()?);
     passwords::remove(portal, actor, &name).await?;
-    visit
+    request
         .done(
             &link::person(&name),
             format!("{name} has no password now, and is signed out. Their API tokens are revoked."),
@@ -240,10 +242,10 @@ pub async fn remove_password(visit: Visit) -> Result<Response> {
         .await
 }
 
-pub async fn remove_authenticator(visit: Visit) -> Result<Response> {
-    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+pub async fn remove_authenticator(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), name) = (request.parts()?, request.parameter::<String>()?);
     totp::reset(portal, actor, &name).await?;
-    visit
+    request
         .done(
             &link::person(&name),
             format!("{name} has no authenticator app now, and is signed out."),
@@ -251,8 +253,8 @@ pub async fn remove_authenticator(visit: Visit) -> Result<Response> {
         .await
 }
 
-pub async fn disconnect(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    identities::disconnect(portal, actor, visit.parameter()?).await?;
-    visit.done(visit.return_to(), "The identity is disconnected, and the account's sessions and API tokens have ended. The next sign-on that matches the account is connected in its place.").await
+pub async fn disconnect(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    identities::disconnect(portal, actor, request.parameter()?).await?;
+    request.done(request.return_to(), "The identity is disconnected, and the account's sessions and API tokens have ended. The next sign-on that matches the account is connected in its place.").await
 }

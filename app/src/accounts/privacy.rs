@@ -12,10 +12,10 @@ use purser_service::privacy::{export, retention};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, button, notice, switch};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 /// A page lists no more of other people's sentences.
 const MOST_PASSAGES: usize = 1000;
@@ -27,7 +27,7 @@ pub fn download_button(user: &str, label: &'static str) -> AnyView {
 /// On a person's page, for admins.
 pub fn card(user: &str, pseudonymised: Option<DateTime<Utc>>) -> AnyView {
     let about = match pseudonymised {
-        Some(time) => format!("This has been a pseudonym since {}.", words::moment(time)),
+        Some(time) => format!("This has been a pseudonym since {}.", format::moment(time)),
         None => "Hand over all that the portal holds about them, or take their name off it once they have left.".to_owned(),
     };
     let download = download_button(user, "Download the data");
@@ -36,8 +36,8 @@ pub fn card(user: &str, pseudonymised: Option<DateTime<Utc>>) -> AnyView {
     view! { <Card title="Personal data"><p>{about}</p><p class="actions">{download}{rename}</p></Card> }.into_any()
 }
 
-pub async fn download(visit: Visit) -> Result<Response> {
-    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
+pub async fn download(page_request: PageRequest) -> Result<Response> {
+    let ((portal, actor), name) = (page_request.parts()?, page_request.parameter::<String>()?);
     let chunks = export::export(portal, actor, &name).await?;
     let file = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let headers = [
@@ -47,8 +47,8 @@ pub async fn download(visit: Visit) -> Result<Response> {
     Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
-fn is_ordinary_word(visit: &Visit) -> bool {
-    visit.value("ordinary_word") == Some("true")
+fn is_ordinary_word(page_request: &PageRequest) -> bool {
+    page_request.value("ordinary_word") == Some("true")
 }
 
 /// `ticked_at` is the address of the page with all of them ticked.
@@ -76,14 +76,14 @@ fn passage_choices(passages: &[Passage], are_ticked: bool, ticked_at: String) ->
     })
 }
 
-pub async fn preview(visit: Visit) -> Result<Response> {
-    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
-    let ordinary_word = is_ordinary_word(&visit);
+pub async fn preview(page_request: PageRequest) -> Result<Response> {
+    let ((portal, actor), name) = (page_request.parts()?, page_request.parameter::<String>()?);
+    let ordinary_word = is_ordinary_word(&page_request);
     let request = Pseudonymising { ordinary_word, ..Pseudonymising::default() };
     let Outcome { pseudonym, obstacles, deleted_tickets, mentions, passages, .. } =
         pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
     let title = format!("Pseudonymise {name}");
-    Ok(visit.page(&title, Section::People, || {
+    Ok(page_request.page(&title, Section::People, || {
         let here = format!("{}/pseudonymise", link::person(&name));
         let reach = switch("Where the user name is replaced", vec![
             (here.clone(), "In sentences too".to_owned(), !ordinary_word),
@@ -100,7 +100,7 @@ pub async fn preview(visit: Visit) -> Result<Response> {
             counted(deleted_tickets, "ticket")
         );
         let (label, submit) = (format!("Type {name} to confirm"), format!("Pseudonymise {name} for good"));
-        let choices = (visit.value("all").is_some(), format!("{here}?ordinary_word={ordinary_word}&all=true"));
+        let choices = (page_request.value("all").is_some(), format!("{here}?ordinary_word={ordinary_word}&all=true"));
         let last_step = match obstacles.is_empty() {
             true => view! {
                 <Form id="pseudonym" action=here submit>
@@ -127,11 +127,12 @@ pub async fn preview(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn pseudonymise(visit: Visit) -> Result<Response> {
-    let ((portal, actor), name) = (visit.parts()?, visit.parameter::<String>()?);
-    let confirm = Some(visit.value("confirm").unwrap_or_default().to_owned());
-    let rewrite = visit.fields().all("rewrite").into_iter().map(str::to_owned).collect();
-    let request = Pseudonymising { confirm, ordinary_word: is_ordinary_word(&visit), rewrite };
+pub async fn pseudonymise(page_request: PageRequest) -> Result<Response> {
+    let ((portal, actor), name) = (page_request.parts()?, page_request.parameter::<String>()?);
+    let confirm = Some(page_request.value("confirm").unwrap_or_default().to_owned());
+    let rewrite = page_request.fields().all("rewrite").into_iter().map(str::to_owned).collect();
+    let request =
+        Pseudonymising { confirm, ordinary_word: is_ordinary_word(&page_request), rewrite };
     let Outcome { pseudonym, passages, .. } =
         pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
     let left = match passages.iter().filter(|it| !it.rewritten).count() {
@@ -141,13 +142,13 @@ pub async fn pseudonymise(visit: Visit) -> Result<Response> {
     let told = format!(
         "They are now {pseudonym}{left}. Backups and logs keep the name until they expire."
     );
-    visit.done(&link::person(&pseudonym), told).await
+    page_request.done(&link::person(&pseudonym), told).await
 }
 
-pub async fn retention_page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn retention_page(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
     let keep_days = retention::get(portal, actor).await?.keep_days;
-    Ok(visit.page("Personal data", Section::Admin, || {
+    Ok(page_request.page("Personal data", Section::Admin, || {
         view! {
             <Heading title="Personal data" parent=anchor("/admin", "Admin") />
             <div class="columns">
@@ -167,9 +168,9 @@ pub async fn retention_page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn set_retention(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn set_retention(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let mut fields = page_request.fields();
     let keep_days = fields.count("keep_days", "Enter a number of days, or 0");
     fields.finish()?;
     let due = retention::preview(portal, actor, keep_days).await?.due;
@@ -179,10 +180,10 @@ pub async fn set_retention(visit: Visit) -> Result<Response> {
             "Keeping them for {} deletes {tickets} now, for good.",
             counted(keep_days, "day")
         );
-        if let Some(review) = visit.review(effect, format!("Delete {tickets}")).await? {
+        if let Some(review) = page_request.review(effect, format!("Delete {tickets}")).await? {
             return Ok(review);
         }
     }
     retention::set(portal, actor, keep_days).await?;
-    visit.done("/admin/privacy", format!("{}.", retention::in_words(keep_days))).await
+    page_request.done("/admin/privacy", format!("{}.", retention::in_words(keep_days))).await
 }

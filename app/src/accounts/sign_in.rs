@@ -2,35 +2,35 @@
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
-use purser_service::accounts::policy::{self, WaysIn};
-use purser_service::accounts::sign_in::{self, Origin, SignedIn};
+use purser_service::accounts::sign_in::policy::WaysIn;
+use purser_service::accounts::sign_in::{self, Origin, SignedIn, policy};
 use purser_service::{Actor, Error, Result, mail};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor};
-use crate::ui::words;
-use crate::web::{LateCookie, Section, Visit, link};
+use crate::web::{LateCookie, PageRequest, Section, link};
 
 /// The cookie of a browser in which someone has signed in. It outlasts their session.
 const MARK: &str = "known_browser";
 const MARK_SECONDS: u32 = 365 * 24 * 3600;
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let next = next_of(&visit).to_owned();
-    let WaysIn { local_sign_in, provider } = policy::ways_in(visit.portal()).await?;
-    let can_mail = mail::is_on(visit.portal()).await?;
-    Ok(visit.page("Sign in", Section::None, || {
-        let people = visit.site.demo_people.iter().map(|person| {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let next = next_of(&request).to_owned();
+    let WaysIn { local_sign_in, provider } = policy::ways_in(request.portal()).await?;
+    let can_mail = mail::is_on(request.portal()).await?;
+    Ok(request.page("Sign in", Section::None, || {
+        let people = request.site.demo_people.iter().map(|person| {
             view! {
                 <button name="user" value=person.user>
-                    <strong>{words::capitalized(person.role)}</strong>
+                    <strong>{format::capitalized(person.role)}</strong>
                     <small>{person.about}</small>
                 </button>
             }
         });
         let (people, demo_next) = (people.collect_view(), hidden("next", &next));
-        let demo = (!visit.site.demo_people.is_empty()).then(|| {
+        let demo = (!request.site.demo_people.is_empty()).then(|| {
             view! {
                 <Card title="Try the demo as">
                     <form class="roles" method="post" action="/demo/sign-in">{demo_next}{people}</form>
@@ -66,18 +66,18 @@ pub fn onward(step: &str, next: &str) -> String {
 
 /// Goes on to `next`, by way of the second step if there is one.
 pub async fn enter(
-    visit: &Visit,
+    request: &PageRequest,
     user: SignedIn,
     next: &str,
     notice: Option<&str>,
 ) -> Result<Response> {
-    visit.sign_in(user).await?;
-    let mut response = match (user.second_step(visit.portal()).await?, notice) {
+    request.sign_in(user).await?;
+    let mut response = match (user.second_step(request.portal()).await?, notice) {
         (Some(_), _) => Redirect::to(&onward("/sign-in/code", next)).into_response(),
-        (None, Some(notice)) => visit.done(next, notice).await?,
+        (None, Some(notice)) => request.done(next, notice).await?,
         (None, None) => Redirect::to(next).into_response(),
     };
-    if let Some(mark) = user.browser_mark(visit.portal()).await? {
+    if let Some(mark) = user.browser_mark(request.portal()).await? {
         let cookie =
             format!("{MARK}={mark}; HttpOnly; SameSite=Lax; Path=/sign-in; Max-Age={MARK_SECONDS}");
         response.extensions_mut().insert(LateCookie(cookie));
@@ -85,29 +85,29 @@ pub async fn enter(
     Ok(response)
 }
 
-pub fn next_of(visit: &Visit) -> &str {
-    link::local(visit.value("next"))
+pub fn next_of(request: &PageRequest) -> &str {
+    link::local(request.value("next"))
 }
 
-pub async fn with_password(visit: Visit) -> Result<Response> {
-    let mut fields = visit.fields();
+pub async fn with_password(request: PageRequest) -> Result<Response> {
+    let mut fields = request.fields();
     let name = fields.text("name", "Enter your user name");
     fields.text("password", "Enter your password");
     fields.finish()?;
-    let password = visit.value("password").unwrap_or_default();
-    let origin = Origin::Browser { address: visit.address, mark: visit.cookie(MARK) };
-    let user = sign_in::with_password(visit.portal(), &name, password, origin).await?;
-    enter(&visit, user, next_of(&visit), None).await
+    let password = request.value("password").unwrap_or_default();
+    let origin = Origin::Browser { address: request.address, mark: request.cookie(MARK) };
+    let user = sign_in::with_password(request.portal(), &name, password, origin).await?;
+    enter(&request, user, next_of(&request), None).await
 }
 
-pub async fn as_demo_person(visit: Visit) -> Result<Response> {
-    let person = visit.site.demo_people.iter().find(|it| visit.value("user") == Some(it.user));
+pub async fn as_demo_person(request: PageRequest) -> Result<Response> {
+    let person = request.site.demo_people.iter().find(|it| request.value("user") == Some(it.user));
     let user = person.ok_or(Error::NotFound("page"))?.user;
-    let user = sign_in::without_password(visit.portal(), &Actor::system(), user).await?;
-    enter(&visit, user, next_of(&visit), None).await
+    let user = sign_in::without_password(request.portal(), &Actor::system(), user).await?;
+    enter(&request, user, next_of(&request), None).await
 }
 
-pub async fn sign_out(visit: Visit) -> Result<Response> {
-    visit.sign_out().await?;
+pub async fn sign_out(request: PageRequest) -> Result<Response> {
+    request.sign_out().await?;
     Ok(Redirect::to("/sign-in").into_response())
 }

@@ -2,35 +2,35 @@
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
-use purser_service::accounts::oidc::{self, Attempt, Outcome};
-use purser_service::accounts::sign_in::SignedIn;
+use purser_service::accounts::sign_in::oidc::{Attempt, Outcome};
+use purser_service::accounts::sign_in::{SignedIn, oidc};
 use purser_service::{Error, Result};
 
 use super::email::Reminder;
 use super::sign_in::{enter, next_of};
 use crate::ui::layout::{button, primary_button};
-use crate::web::{Section, Visit, status_of};
+use crate::web::{PageRequest, Section, status_of};
 
 /// With the page to go on to.
 const ATTEMPT: &str = "sign_on";
 
 /// A link leads here, since the CSP lets no form end on another site.
-pub async fn begin(visit: Visit) -> Result<Response> {
-    let (address, attempt) = match oidc::begin(visit.portal()).await {
+pub async fn begin(request: PageRequest) -> Result<Response> {
+    let (address, attempt) = match oidc::begin(request.portal()).await {
         Ok(begun) => begun,
-        Err(error) => return explain(&visit, error),
+        Err(error) => return explain(&request, error),
     };
-    visit.remember(ATTEMPT, (attempt, next_of(&visit))).await?;
+    request.remember(ATTEMPT, (attempt, next_of(&request))).await?;
     Ok(Redirect::to(&address).into_response())
 }
 
 /// A form, so that no other site can make someone connect their account.
-pub async fn connect(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn connect(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (address, attempt) =
-        oidc::begin_connecting(portal, actor, super::present_password(&visit)).await?;
-    visit.remember(ATTEMPT, (attempt, "/account")).await?;
-    Ok(visit.page("Connect your account", Section::None, || {
+        oidc::begin_connecting(portal, actor, super::present_password(&request)).await?;
+    request.remember(ATTEMPT, (attempt, "/account")).await?;
+    Ok(request.page("Connect your account", Section::None, || {
         view! {
             <div class="narrow card">
                 <h1>"Connect your account"</h1>
@@ -41,35 +41,35 @@ pub async fn connect(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn finish(visit: Visit) -> Result<Response> {
-    let (attempt, next) = visit.forget::<(Attempt, String)>(ATTEMPT).await?.unzip();
+pub async fn finish(request: PageRequest) -> Result<Response> {
+    let (attempt, next) = request.forget::<(Attempt, String)>(ATTEMPT).await?.unzip();
     let next = next.as_deref().unwrap_or("/");
-    match oidc::finish(visit.portal(), visit.actor().ok(), attempt, visit.query()?).await {
-        Ok(Outcome::SignedIn(user)) => arrive(&visit, user, next).await,
-        Ok(Outcome::Connected) => visit.done(next, "Your account is connected.").await,
-        Err(error) => explain(&visit, error),
+    match oidc::finish(request.portal(), request.actor().ok(), attempt, request.query()?).await {
+        Ok(Outcome::SignedIn(user)) => arrive(&request, user, next).await,
+        Ok(Outcome::Connected) => request.done(next, "Your account is connected.").await,
+        Err(error) => explain(&request, error),
     }
 }
 
 /// Providers do not all vouch for addresses. The home page says so by itself.
-async fn arrive(visit: &Visit, user: SignedIn, next: &str) -> Result<Response> {
-    let onward = enter(visit, user, next, None).await?;
-    match Reminder::load(visit.portal(), &user.actor(visit.portal()).await?).await? {
+async fn arrive(request: &PageRequest, user: SignedIn, next: &str) -> Result<Response> {
+    let onward = enter(request, user, next, None).await?;
+    match Reminder::load(request.portal(), &user.actor(request.portal()).await?).await? {
         Some(Reminder { text, link }) if next != "/" => {
-            visit.done_with_link(next, text, link).await
+            request.done_with_link(next, text, link).await
         }
         _ => Ok(onward),
     }
 }
 
-fn explain(visit: &Visit, error: Error) -> Result<Response> {
+fn explain(request: &PageRequest, error: Error) -> Result<Response> {
     const TITLE: &str = "Signing on did not work";
     let Error::Conflict { message, .. } = &error else { return Err(error) };
-    let back = match visit.actor() {
+    let back = match request.actor() {
         Ok(_) => button("/account", "Go to your account"),
         Err(_) => button("/sign-in", "Back to signing in"),
     };
-    let page = visit.page(TITLE, Section::None, || {
+    let page = request.page(TITLE, Section::None, || {
         view! { <div class="narrow card"><h1>{TITLE}</h1><p>{format!("{message}.")}</p><p class="actions">{back}</p></div> }
     });
     Ok((status_of(&error), page).into_response())

@@ -8,10 +8,10 @@ use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, select};
+use crate::ui::format;
 use crate::ui::layout::{anchor, aside, shown_once};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
 fn reach(scope: TokenScope) -> &'static str {
     match scope {
@@ -24,24 +24,24 @@ fn reach(scope: TokenScope) -> &'static str {
 fn life(end: Option<DateTime<Utc>>, now: DateTime<Utc>) -> String {
     match end {
         None => "It never expires".to_owned(),
-        Some(end) if end <= now => format!("It expired on {}", words::day_of(end)),
-        Some(end) => format!("It expires on {}", words::day_of(end)),
+        Some(end) if end <= now => format!("It expired on {}", format::day_of(end)),
+        Some(end) => format!("It expires on {}", format::day_of(end)),
     }
 }
 
 pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
-    let visit = rendering();
+    let request = rendering();
     let may_revoke = |token: &Token| {
-        visit.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
+        request.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
     };
     Table::new("API tokens", tokens)
         .text("Token", |it| {
-            let life = life(it.expires_at, visit.portal().now());
-            (it.name.clone(), aside(Some(format!("{}. Made on {}. {life}.", reach(it.scope), words::day_of(it.created_at)))))
+            let life = life(it.expires_at, request.portal().now());
+            (it.name.clone(), aside(Some(format!("{}. Made on {}. {life}.", reach(it.scope), format::day_of(it.created_at)))))
         })
         .class("wraps")
         .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
-        .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), words::moment))
+        .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), format::moment))
         .class(if shows_users { "wide-only" } else { "wraps" })
         .number("Action", |it| may_revoke(it).then(|| view! { <PostButton action=format!("/account/tokens/{}/revoke", it.id) label="Revoke" /> }))
         .view(empty)
@@ -70,13 +70,13 @@ pub fn form(user: Option<String>) -> AnyView {
     .into_any()
 }
 
-pub async fn create(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let user = visit.fields().optional_text("user").unwrap_or(&actor.name);
-    let (mut fields, never_expires) = (visit.fields(), visit.value("days") == Some("never"));
+pub async fn create(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let user = request.fields().optional_text("user").unwrap_or(&actor.name);
+    let (mut fields, never_expires) = (request.fields(), request.value("days") == Some("never"));
     let days = if never_expires { None } else { fields.optional("days", str::parse::<u16>) };
     let terms = TokenTerms {
-        name: visit.value("name").unwrap_or_default().to_owned(),
+        name: request.value("name").unwrap_or_default().to_owned(),
         scope: fields.optional("scope", str::parse::<TokenScope>).unwrap_or_default(),
         expires_at: days.map(|it| portal.now() + Duration::days(it.into())),
         never_expires,
@@ -91,19 +91,19 @@ pub async fn create(visit: Visit) -> Result<Response> {
     let title = if user == actor.name { "Your new token" } else { "The new token" };
     let life = life(new.expires_at, portal.now());
     let usage = format!("Send it as “Authorization: Bearer TOKEN”, to act as {user}. {life}.");
-    Ok(show(&visit, title, &usage, new.token))
+    Ok(show(&request, title, &usage, new.token))
 }
 
 /// Answers with a page instead of a redirect, so that the secret is never stored.
-pub fn show(visit: &Visit, title: &'static str, usage: &str, secret: String) -> Response {
+pub fn show(request: &PageRequest, title: &'static str, usage: &str, secret: String) -> Response {
     let about = format!("Copy it now: it is not shown again. {usage}");
-    visit.page(title, Section::None, || {
-        shown_once(title, about, secret, visit.return_to().to_owned())
+    request.page(title, Section::None, || {
+        shown_once(title, about, secret, request.return_to().to_owned())
     })
 }
 
-pub async fn revoke(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    tokens::revoke(portal, actor, visit.parameter::<i32>()?.into()).await?;
-    visit.done(visit.return_to(), "The token is revoked.").await
+pub async fn revoke(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    tokens::revoke(portal, actor, request.parameter::<i32>()?.into()).await?;
+    request.done(request.return_to(), "The token is revoked.").await
 }

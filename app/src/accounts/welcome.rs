@@ -4,25 +4,27 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use leptos::prelude::*;
 use purser_service::Result;
-use purser_service::accounts::links::{self, Purpose, VALID_DAYS};
+use purser_service::accounts::sign_in::links;
+use purser_service::accounts::sign_in::links::{Purpose, VALID_DAYS};
 
 use super::sign_in::enter;
 use super::{NewPasswordFields, new_password};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form};
 use crate::ui::layout::{anchor, button};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let Some(purpose) = links::purpose(visit.portal(), &visit.parameter::<String>()?).await? else {
-        return Ok((StatusCode::NOT_FOUND, spent(&visit)).into_response());
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let Some(purpose) = links::purpose(request.portal(), &request.parameter::<String>()?).await?
+    else {
+        return Ok((StatusCode::NOT_FOUND, spent(&request)).into_response());
     };
     let (title, submit) = match &purpose {
         Purpose::FirstAdmin => ("Create the first admin".to_owned(), "Create the admin"),
         Purpose::Password { user } => (format!("Choose a password for {user}"), "Set the password"),
     };
-    let action = visit.uri.path().to_owned();
-    Ok(visit.page(&title, Section::None, || {
+    let action = request.uri.path().to_owned();
+    Ok(request.page(&title, Section::None, || {
         view! {
             <div class="narrow">
                 <h1>{title.clone()}</h1>
@@ -42,9 +44,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn spent(visit: &Visit) -> Response {
+fn spent(request: &PageRequest) -> Response {
     const TITLE: &str = "This link no longer works";
-    visit.page(TITLE, Section::None, || {
+    request.page(TITLE, Section::None, || {
         view! {
             <div class="narrow card">
                 <h1>{TITLE}</h1>
@@ -55,15 +57,15 @@ fn spent(visit: &Visit) -> Response {
     })
 }
 
-pub async fn set_password(visit: Visit) -> Result<Response> {
-    let name = visit.fields().optional_text("name").unwrap_or_default();
-    let secret: String = visit.parameter()?;
-    let user = links::redeem(visit.portal(), &secret, name, new_password(&visit)?).await?;
-    enter(&visit, user, "/", Some("Your password is set, and you are signed in.")).await
+pub async fn set_password(request: PageRequest) -> Result<Response> {
+    let name = request.fields().optional_text("name").unwrap_or_default();
+    let secret: String = request.parameter()?;
+    let user = links::redeem(request.portal(), &secret, name, new_password(&request)?).await?;
+    enter(&request, user, "/", Some("Your password is set, and you are signed in.")).await
 }
 
-pub async fn forgotten(visit: Visit) -> Result<Response> {
-    Ok(visit.page("Get a new password", Section::None, || {
+pub async fn forgotten(request: PageRequest) -> Result<Response> {
+    Ok(request.page("Get a new password", Section::None, || {
         view! {
             <div class="narrow">
                 <h1>"Get a new password"</h1>
@@ -79,12 +81,12 @@ pub async fn forgotten(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn ask_for_link(visit: Visit) -> Result<Response> {
-    let mut fields = visit.fields();
+pub async fn ask_for_link(request: PageRequest) -> Result<Response> {
+    let mut fields = request.fields();
     let who = fields.text("name", "Enter your user name or your address");
     fields.finish()?;
-    links::ask_for_reset(visit.portal(), &who, visit.address).await?;
-    visit
+    links::ask_for_reset(request.portal(), &who, request.address).await?;
+    request
         .done(
             "/forgotten-password",
             "If that account has a verified address, a link is on its way. It works for an hour.",

@@ -4,12 +4,12 @@ use axum::response::Response;
 use chrono_tz::{TZ_VARIANTS, Tz};
 use leptos::prelude::*;
 use purser_service::Result;
-use purser_service::accounts::zone;
+use purser_service::accounts::people::zone;
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::Card;
-use crate::web::{Visit, rendering};
+use crate::web::{PageRequest, rendering};
 
 const ACTION: &str = "/account/timezone";
 /// The other names are aliases from older times.
@@ -67,9 +67,9 @@ pub fn offer() -> Option<AnyView> {
     })
 }
 
-pub async fn choose(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let zone = zone::choose(portal, actor, visit.value("timezone").unwrap_or_default()).await?;
+pub async fn choose(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let zone = zone::choose(portal, actor, request.value("timezone").unwrap_or_default()).await?;
     let notice = format!("Your time zone is {}.", zone.name().replace('_', " "));
-    visit.done(visit.return_to(), notice).await
+    request.done(request.return_to(), notice).await
 }

@@ -3,10 +3,10 @@
 use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
 use purser_domain::{Minutes, Resource};
-use purser_service::reports::allocations::Allocation;
+use purser_service::queries::allocations::Allocation;
 use purser_service::storage::one_gib;
 
-use crate::ui::words::typed_hours;
+use crate::ui::format::typed_hours;
 use crate::web::Fields;
 
 #[derive(Clone, Copy)]
@@ -78,4 +78,9 @@ impl Measure {
 
 fn whole_gib(amount: Minutes, one: Minutes) -> i64 {
     (amount.0 + one.0 - 1) / one.0
+}
+
+/// The size that its credit pays for on every day of its period.
+pub fn granted_gib(allocation: &Allocation) -> i64 {
+    allocation.budget().0 / (allocation.ends_at - allocation.starts_at).num_minutes().max(1)
 }

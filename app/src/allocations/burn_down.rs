@@ -7,12 +7,13 @@ use chrono::NaiveDate;
 use purser_domain::forecast::Forecast;
 use purser_domain::{EntryKind, Minutes};
 use purser_service::Result;
-use purser_service::reports::allocations::Allocation;
-use purser_service::reports::statement::{self, Line, Statement};
-use purser_service::reports::{Days, Period};
+use purser_service::days::{Days, Period};
+use purser_service::queries::allocations::Allocation;
+use purser_service::queries::statement;
+use purser_service::queries::statement::{Line, Statement};
 
 use crate::chart::{Chart, Series, Slot, Style};
-use crate::web::Visit;
+use crate::web::PageRequest;
 use crate::web::csv::{self, Row};
 
 /// Evenly spaced points, beside the days on which something happened.
@@ -108,9 +109,9 @@ pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -
     }
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let allocation = super::visited(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let allocation = super::visited(&request).await?;
     let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
     let burn_down = BurnDown::new(&allocation, &statement, portal.now().date_naive());
     let rows = burn_down.days().map(|day| {

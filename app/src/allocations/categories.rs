@@ -10,26 +10,26 @@ use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
 /// A cap on storage is kept as the credit that keeps it for a year.
 const SIZE: Denomination = Denomination::Gib(Minutes::YEAR);
 
 /// `?name=` opens one category in the form.
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let (all, rules) =
         (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
-    let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name")).cloned();
-    Ok(visit.page("Categories", Section::Allocations, || {
+    let opened = all.iter().find(|it| Some(&*it.name) == request.value("name")).cloned();
+    Ok(request.page("Categories", Section::Allocations, || {
         let table = table(&all, |it| {
             anchor(
                 link::to("/categories", &[("name", &it.name)]) + "#category",
-                words::capitalized(&it.name),
+                format::capitalized(&it.name),
             )
         });
         view! {
@@ -76,7 +76,7 @@ fn category_form(opened: Option<Category>) -> AnyView {
         opened.as_ref().and_then(read).unwrap_or_default()
     };
     let [cpu, gpu] =
-        [0, 1].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap][index].map(words::typed_hours)));
+        [0, 1].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap][index].map(format::typed_hours)));
     let storage = value(&|it| it.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
     let (name, credits) =
         (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
@@ -121,13 +121,13 @@ fn rates_form(rules: SiteRules) -> AnyView {
     .into_any()
 }
 
-pub async fn save(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn save(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
-    let opened = visit.value("opened");
-    if let Some(name) = opened.filter(|_| visit.value("action") == Some("remove")) {
-        return remove(&visit, name).await;
+    let mut fields = request.fields();
+    let opened = request.value("opened");
+    if let Some(name) = opened.filter(|_| request.value("action") == Some("remove")) {
+        return remove(&request, name).await;
     }
     let name = opened.map_or_else(|| fields.text("category", "Enter a name"), str::to_owned);
     let exists =
@@ -151,25 +151,25 @@ pub async fn save(visit: Visit) -> Result<Response> {
     let rules =
         CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
     categories::save(portal, actor, &name, &rules).await?;
-    visit.done("/categories", format!("{name} is saved.")).await
+    request.done("/categories", format!("{name} is saved.")).await
 }
 
-async fn remove(visit: &Visit, name: &str) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+async fn remove(request: &PageRequest, name: &str) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let effect =
         format!("The category {name} is removed, with its caps. Nobody can ask for it any more.");
     let rehearsal = rehearse::remove_category(portal, actor, name);
-    if let Some(review) = visit.review_after(rehearsal, effect, format!("Remove {name}")).await? {
+    if let Some(review) = request.review_after(rehearsal, effect, format!("Remove {name}")).await? {
         return Ok(review);
     }
     categories::remove(portal, actor, name).await?;
-    visit.done("/categories", format!("{name} is removed.")).await
+    request.done("/categories", format!("{name} is removed.")).await
 }
 
-pub async fn set_rates(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn set_rates(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let [cpu_hour, gpu_hour, gib_year] =
         ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
     let storage_gib = fields.gib("storage_gib", "Enter a size, or 0 for none");
@@ -180,5 +180,5 @@ pub async fn set_rates(visit: Visit) -> Result<Response> {
         SiteRules { cpu_hour, gpu_hour, gib_year, storage_gib },
     )
     .await?;
-    visit.done("/categories", "The rates are saved.").await
+    request.done("/categories", "The rates are saved.").await
 }

@@ -5,32 +5,33 @@ use chrono::{DateTime, Duration, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::{AllocationId, Minutes, Resource, midnight};
+use purser_service::days::Days;
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::rehearse;
-use purser_service::reports::allocations::{self, Allocation};
-use purser_service::reports::jobs::Job;
-use purser_service::reports::{Days, statement};
+use purser_service::queries::allocations::Allocation;
+use purser_service::queries::jobs::Job;
+use purser_service::queries::{allocations, statement};
 use purser_service::{Power, Result, own_case};
 
 use super::amount::Measure;
 use super::{address, name, summary};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, notice};
-use crate::ui::words;
-use crate::web::{Fields, Section, Visit};
+use crate::web::{Fields, PageRequest, Section};
 
-pub(super) async fn managed(visit: &Visit) -> Result<(Allocation, Measure)> {
-    let allocation = super::visited(visit).await?;
-    visit.actor()?.require(Power::MoveCredit)?;
-    let measure = Measure::today(&allocation, visit.portal().now());
+pub(super) async fn managed(request: &PageRequest) -> Result<(Allocation, Measure)> {
+    let allocation = super::visited(request).await?;
+    request.actor()?.require(Power::MoveCredit)?;
+    let measure = Measure::today(&allocation, request.portal().now());
     Ok((allocation, measure))
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, measure) = managed(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, measure) = managed(&request).await?;
     let others =
         allocations::peers(portal, actor, &allocation).await?.into_iter().map(|it| {
             match it.partitions.is_empty() {
@@ -42,7 +43,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         own_case::is_barred(portal, actor, Power::MoveCredit, allocation.project_id, None).await?;
     let has_ended = allocation.ends_at <= portal.now();
 
-    Ok(visit.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
+    Ok(request.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
         let [grants, transfers, overdrafts, withdrawals, end] =
             ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
         let action = format!("{}/cancel", address(&allocation));
@@ -76,7 +77,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
-            {super::page::heading(&allocation)}
+            {super::heading::heading(&allocation)}
             <div class="columns">
                 <Card title="Grant credit">{grant}</Card>
                 <Card title="Balance" more=status>{overview}</Card>
@@ -113,19 +114,19 @@ pub fn MovementFields(measure: Measure, #[prop(optional)] default: String) -> im
 }
 
 /// Reads [`MovementFields`], and ends the reading of the form.
-pub fn movement(visit: &Visit, mut fields: Fields, measure: Measure) -> Result<Movement> {
+pub fn movement(request: &PageRequest, mut fields: Fields, measure: Measure) -> Result<Movement> {
     let amount = measure.required(&mut fields);
     let reason = fields.text("reason", "Enter a reason");
     fields.finish()?;
-    let movement = Movement { amount, reason, retry_key: visit.retry_key() };
+    let movement = Movement { amount, reason, retry_key: request.retry_key() };
     movement.check()?;
     Ok(movement)
 }
 
-pub async fn grant(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, measure) = managed(&visit).await?;
-    let grant = movement(&visit, visit.fields(), measure)?;
+pub async fn grant(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, measure) = managed(&request).await?;
+    let grant = movement(&request, request.fields(), measure)?;
     let amount = measure.said(grant.amount);
     let only_debt = match allocation.ends_at <= portal.now() {
         true => " It has ended, so this only covers its debt, and pays for no new job.",
@@ -134,42 +135,43 @@ pub async fn grant(visit: Visit) -> Result<Response> {
     let effect =
         format!("{} gets {amount} more.{only_debt} A grant cannot be deleted.", name(&allocation));
     let rehearsal = rehearse::grant(portal, actor, allocation.id, &grant);
-    if let Some(review) = visit.review_after(rehearsal, effect, format!("Grant {amount}")).await? {
+    if let Some(review) = request.review_after(rehearsal, effect, format!("Grant {amount}")).await?
+    {
         return Ok(review);
     }
     credit::grant(portal, actor, allocation.id, &grant).await?;
-    visit.done(&address(&allocation), format!("Granted {amount}.")).await
+    request.done(&address(&allocation), format!("Granted {amount}.")).await
 }
 
-pub async fn take_back(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, measure) = managed(&visit).await?;
-    let taken = movement(&visit, visit.fields(), measure)?;
+pub async fn take_back(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, measure) = managed(&request).await?;
+    let taken = movement(&request, request.fields(), measure)?;
     let amount = measure.said(taken.amount);
     let effect = format!("{} loses {amount} of its credit.", name(&allocation));
     let rehearsal = rehearse::take_back(portal, actor, allocation.id, &taken);
     if let Some(review) =
-        visit.review_after(rehearsal, effect, format!("Take back {amount}")).await?
+        request.review_after(rehearsal, effect, format!("Take back {amount}")).await?
     {
         return Ok(review);
     }
     credit::take_back(portal, actor, allocation.id, &taken).await?;
-    visit.done(&address(&allocation), format!("Took back {amount}.")).await
+    request.done(&address(&allocation), format!("Took back {amount}.")).await
 }
 
-pub async fn move_end(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, _) = managed(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn move_end(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, _) = managed(&request).await?;
+    let mut fields = request.fields();
     let (last, reason) =
         (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
     fields.finish()?;
-    let (day, ends_at) = (words::date(last), midnight(last) + Duration::days(1));
+    let (day, ends_at) = (format::date(last), midnight(last) + Duration::days(1));
     let effect = match allocation.resource {
         Resource::Storage => {
             let [before, after] =
                 [allocation.clone(), Allocation { ends_at, ..allocation.clone() }]
-                    .map(|it| grouped(crate::storage::granted_gib(&it)));
+                    .map(|it| grouped(crate::allocations::amount::granted_gib(&it)));
             format!(
                 "{} ends on {day} with the credit that it has, which then pays for {after}\u{a0}GiB on \
                 average instead of {before}. Grant or take back the difference to keep its size.",
@@ -184,13 +186,13 @@ pub async fn move_end(visit: Visit) -> Result<Response> {
     let change = Amendment { ends_at: Some(ends_at), category: None, reason };
     let figures = async {
         rehearse::amend(portal, actor, allocation.id, &change).await?;
-        Ok((at_once(&visit, &allocation, ends_at).await?, format!("End it on {day}")))
+        Ok((at_once(&request, &allocation, ends_at).await?, format!("End it on {day}")))
     };
-    if let Some(review) = visit.review_with(&effect, figures).await? {
+    if let Some(review) = request.review_with(&effect, figures).await? {
         return Ok(review);
     }
     amend::amend(portal, actor, allocation.id, &change).await?;
-    visit.done(&address(&allocation), format!("Its last day is {day}.")).await
+    request.done(&address(&allocation), format!("Its last day is {day}.")).await
 }
 
 fn whole_period(allocation: &Allocation, amount: Minutes) -> String {
@@ -198,9 +200,13 @@ fn whole_period(allocation: &Allocation, amount: Minutes) -> String {
 }
 
 /// What a new end does to the balance without waiting for its day.
-async fn at_once(visit: &Visit, allocation: &Allocation, ends_at: DateTime<Utc>) -> Result<String> {
-    let (portal, actor) = visit.parts()?;
-    let unit = allocation.denomination(visit.unit);
+async fn at_once(
+    request: &PageRequest,
+    allocation: &Allocation,
+    ends_at: DateTime<Utc>,
+) -> Result<String> {
+    let (portal, actor) = request.parts()?;
+    let unit = allocation.denomination(request.unit);
     if ends_at > portal.now() {
         let back = (allocation.expired > Minutes::ZERO).then(|| {
             format!(" The {} that expired come back.", whole_period(allocation, allocation.expired))
@@ -224,12 +230,15 @@ async fn at_once(visit: &Visit, allocation: &Allocation, ends_at: DateTime<Utc>)
 }
 
 /// For the review of a refund, where the project would not get to spend it.
-pub async fn expiry_remark(visit: &Visit, job: &Job) -> Result<&'static str> {
-    expiry_remark_of(visit, job.allocation).await
+pub async fn expiry_remark(request: &PageRequest, job: &Job) -> Result<&'static str> {
+    expiry_remark_of(request, job.allocation).await
 }
 
-pub async fn expiry_remark_of(visit: &Visit, id: Option<AllocationId>) -> Result<&'static str> {
-    let (portal, actor) = visit.parts()?;
+pub async fn expiry_remark_of(
+    request: &PageRequest,
+    id: Option<AllocationId>,
+) -> Result<&'static str> {
+    let (portal, actor) = request.parts()?;
     let Some(id) = id else { return Ok("") };
     Ok(match allocations::get(portal, actor, id).await?.ends_at <= portal.now() {
         true => {
@@ -239,42 +248,43 @@ pub async fn expiry_remark_of(visit: &Visit, id: Option<AllocationId>) -> Result
     })
 }
 
-pub async fn cancel(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, _) = managed(&visit).await?;
+pub async fn cancel(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, _) = managed(&request).await?;
     let effect = format!(
         "{} loses all of its {}, and its period is free for another.",
         name(&allocation),
         whole_period(&allocation, allocation.credit)
     );
-    if let Some(review) = visit.review(effect, "Cancel the allocation".to_owned()).await? {
+    if let Some(review) = request.review(effect, "Cancel the allocation".to_owned()).await? {
         return Ok(review);
     }
     amend::retire(portal, actor, allocation.id).await?;
-    visit
+    request
         .done(&crate::web::link::project(&allocation.project), "The allocation is cancelled.")
         .await
 }
 
-pub async fn transfer(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (from, measure) = managed(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn transfer(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (from, measure) = managed(&request).await?;
+    let mut fields = request.fields();
     let to = fields.choice("to", "Choose the allocation that gets the credit", 0).into();
-    let transfer = movement(&visit, fields, measure)?;
+    let transfer = movement(&request, fields, measure)?;
     let (to, amount) = (allocations::get(portal, actor, to).await?, measure.said(transfer.amount));
     // The same credit keeps more for fewer days.
     let there = Measure::today(&to, portal.now()).said(transfer.amount);
-    let there = (there != amount)
-        .then(|| format!(" There that keeps about {there} until {}.", words::date(to.period().to)));
+    let there = (there != amount).then(|| {
+        format!(" There that keeps about {there} until {}.", format::date(to.period().to))
+    });
     let effect =
         format!("{} gives {amount} to {}.{}", name(&from), name(&to), there.unwrap_or_default());
     let rehearsal = rehearse::transfer(portal, actor, (from.id, to.id), &transfer);
     if let Some(review) =
-        visit.review_after(rehearsal, effect, format!("Transfer {amount}")).await?
+        request.review_after(rehearsal, effect, format!("Transfer {amount}")).await?
     {
         return Ok(review);
     }
     credit::transfer(portal, actor, (from.id, to.id), &transfer).await?;
-    visit.done(&address(&from), format!("Transferred {amount} to {}.", name(&to))).await
+    request.done(&address(&from), format!("Transferred {amount} to {}.", name(&to))).await
 }

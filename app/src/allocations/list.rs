@@ -3,18 +3,19 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::Resource;
-use purser_service::reports::allocations::{self, Order};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Order;
 use purser_service::{Power, Result};
 
 use super::summary;
 use crate::ui::form::{Field, Filters, select, select_or};
 use crate::ui::layout::{Heading, button, primary_button};
 use crate::ui::table::pager;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let found = allocations::list(portal, actor, &visit.query()?, &visit.paging()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let found = allocations::list(portal, actor, &request.query()?, &request.paging()).await?;
     let is_manager = actor.can(Power::MoveCredit);
     let empty = match is_manager {
         true => {
@@ -28,7 +29,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         (Order::Expiring, "Expiring soonest"),
         (Order::Idle, "Idle longest"),
     ];
-    Ok(visit.page("Allocations", Section::Allocations, || {
+    Ok(request.page("Allocations", Section::Allocations, || {
         let resources = select_or("All", Resource::ALL.iter().map(|it| (it, it.label())));
         view! {
             <Heading title="Allocations">

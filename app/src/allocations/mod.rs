@@ -4,23 +4,24 @@ pub mod amount;
 pub mod burn_down;
 pub mod categories;
 pub mod credit;
+pub mod heading;
 pub mod list;
 pub mod new;
 pub mod outage;
 mod overdrafts;
-pub mod page;
 pub mod statement;
 pub mod summary;
 
 use purser_service::Result;
-use purser_service::reports::allocations::{self, Allocation};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Allocation;
 
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 /// The allocation that the path names.
-pub async fn visited(visit: &Visit) -> Result<Allocation> {
-    let (portal, actor) = visit.parts()?;
-    allocations::get(portal, actor, visit.parameter::<i32>()?.into()).await
+pub async fn visited(request: &PageRequest) -> Result<Allocation> {
+    let (portal, actor) = request.parts()?;
+    allocations::get(portal, actor, request.parameter::<i32>()?.into()).await
 }
 
 pub fn address(allocation: &Allocation) -> String {
@@ -32,12 +33,11 @@ pub fn name(allocation: &Allocation) -> String {
     format!("{} · {}", allocation.project, allocation.resource.label())
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/allocations" => list::page,
         GET "/allocations/new" => new::page,
         POST "/allocations" => new::create,
-        GET "/allocations/{id}" => page::page,
         GET "/allocations/{id}/burn-down.csv" => burn_down::csv,
         GET "/allocations/{id}/statement" => statement::page,
         GET "/allocations/{id}/statement.csv" => statement::csv,

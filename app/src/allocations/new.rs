@@ -14,16 +14,16 @@ use purser_service::{Power, Result};
 use super::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Defaults, Field, Form, select};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 /// The query may give `project`, `resource` and `from`, as a project's unbooked usage does.
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let categories = categories::list(portal, actor).await?;
-    let categories = select(categories.iter().map(|it| (&it.name, words::capitalized(&it.name))));
+    let categories = select(categories.iter().map(|it| (&it.name, format::capitalized(&it.name))));
     let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
         .map(|it| {
             (
@@ -33,12 +33,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
             )
         })
         .collect();
-    let first = visit.fields().optional_date("from").unwrap_or(portal.now().date_naive());
+    let first = request.fields().optional_date("from").unwrap_or(portal.now().date_naive());
     let last = first + Months::new(12) - Duration::days(1);
     let [project, resource] =
-        ["project", "resource"].map(|it| visit.value(it).unwrap_or_default().to_owned());
+        ["project", "resource"].map(|it| request.value(it).unwrap_or_default().to_owned());
 
-    Ok(visit.page("New allocation", Section::Allocations, || {
+    Ok(request.page("New allocation", Section::Allocations, || {
         let resources = select(Resource::ALL.iter().map(|it| (it, it.label())));
         view! {
             <div class="narrow">
@@ -71,10 +71,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn create(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn create(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let project = fields.text("project", "Enter the project's Slurm account").to_lowercase();
     let first = fields.date("starts_at", "Enter the first day");
     let last = fields.date("ends_at", "Enter the last day");
@@ -100,7 +100,7 @@ pub async fn create(visit: Visit) -> Result<Response> {
         carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000)
             as i32,
         cutover: None,
-        retry_key: visit.retry_key(),
+        retry_key: request.retry_key(),
     };
     fields.finish()?;
 
@@ -110,7 +110,7 @@ pub async fn create(visit: Visit) -> Result<Response> {
         "{} gets {amount} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}{}{}",
         new.project,
         new.resource.label(),
-        words::days(first, last),
+        format::days(first, last),
         new.category,
         match new.partitions.len() {
             0 => String::new(),
@@ -133,9 +133,9 @@ pub async fn create(visit: Visit) -> Result<Response> {
             false => "",
         },
     );
-    if let Some(review) = visit.review(effect, format!("Allocate {amount}")).await? {
+    if let Some(review) = request.review(effect, format!("Allocate {amount}")).await? {
         return Ok(review);
     }
     let id = allocate::create(portal, actor, &new).await?;
-    visit.done(&format!("/allocations/{id}"), "The allocation is created.").await
+    request.done(&format!("/allocations/{id}"), "The allocation is created.").await
 }

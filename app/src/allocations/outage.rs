@@ -3,16 +3,15 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_service::clusters;
 use purser_service::ledger::outage::{self, Outage};
-use purser_service::{Error, Power, Result};
+use purser_service::{Error, Power, Result, clusters};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, select, yes_or_no};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Fields, Section, Visit, link};
+use crate::web::{Fields, PageRequest, Section, link};
 
 fn read(mut fields: Fields) -> Result<Outage> {
     let outage = Outage {
@@ -26,18 +25,18 @@ fn read(mut fields: Fields) -> Result<Outage> {
     fields.finish().map(|()| outage)
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let clusters = clusters::list(portal, actor).await?;
     let clusters = select(clusters.iter().map(|it| (&it.name, &it.name)));
-    let preview = match visit.returned().filter(|it| it.review.is_some()) {
+    let preview = match request.returned().filter(|it| it.review.is_some()) {
         Some(form) => {
             Some(outage::preview(portal, actor, &read(Fields::new(&form.values))?).await?)
         }
         None => None,
     };
-    Ok(visit.page("Refund an outage", Section::Allocations, || {
+    Ok(request.page("Refund an outage", Section::Allocations, || {
         let preview = preview.map(|preview| {
             let table = Table::new("Refunds by project", &preview.projects)
                 .text("Project", |it| anchor(link::project(&it.project), format!("{} · {}", it.project, it.resource.label())))
@@ -56,8 +55,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                             <Field name="cluster" label="Cluster" kind=clusters />
                             <Field name="partition" label="Partition (optional)" kind=Kind::Name />
                         </div>
-                        <Field name="starts_at" label=words::zoned("Began") kind=Kind::Moment />
-                        <Field name="ends_at" label=words::zoned("Was over") kind=Kind::Moment />
+                        <Field name="starts_at" label=format::zoned("Began") kind=Kind::Moment />
+                        <Field name="ends_at" label=format::zoned("Was over") kind=Kind::Moment />
                         <Checkboxes name="completed_too" legend="Completed jobs" options=yes_or_no("Refund them too", false) />
                         <Field name="reason" label="Reason" hint="It is kept with each refund, and members can read it" />
                     </Form>
@@ -68,10 +67,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn refund(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn refund(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let outage = read(visit.fields())?;
+    let outage = read(request.fields())?;
     let preview = outage::preview(portal, actor, &outage).await?;
     let rest = match preview.still_running {
         0 => String::new(),
@@ -98,11 +97,11 @@ pub async fn refund(visit: Visit) -> Result<Response> {
         "This gives back {} for {jobs}. A refund cannot be deleted.{rest}",
         preview.total()
     );
-    if let Some(review) = visit.review(effect, format!("Refund {jobs}")).await? {
+    if let Some(review) = request.review(effect, format!("Refund {jobs}")).await? {
         return Ok(review);
     }
     let done = outage::refund(portal, actor, &outage).await?;
-    visit
+    request
         .done(
             "/outage-refund",
             format!("Refunded {} for {}.{rest}", done.total(), counted(done.jobs(), "job")),

@@ -6,16 +6,17 @@ use leptos::prelude::*;
 use purser_domain::{Minutes, midnight};
 use purser_service::ledger::overdraft::{self, Lowering, Overdraft};
 use purser_service::ledger::rehearse;
-use purser_service::reports::allocations::{self, Allocation};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Allocation;
 use purser_service::{Power, Result};
 
 use super::credit::{managed, movement};
 use super::{address, name};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form};
+use crate::ui::format;
 use crate::ui::layout::Card;
-use crate::ui::words;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 /// One for each that is in force.
 pub(super) fn cards(allocation: &Allocation) -> AnyView {
@@ -25,8 +26,8 @@ pub(super) fn cards(allocation: &Allocation) -> AnyView {
                 <p class="as-typed">{reason}</p>
                 <Form id=format!("overdraft-{id}") action=format!("/overdrafts/{id}") submit="Lower it" also=vec![("withdraw", "Withdraw it")]>
                     <div class="row">
-                        <Field name="amount" label="Hours" kind=Kind::Number default=words::typed_hours(amount) />
-                        <Field name="until" label="Last day" kind=Kind::Date default=words::last_day(until).to_string() />
+                        <Field name="amount" label="Hours" kind=Kind::Number default=format::typed_hours(amount) />
+                        <Field name="until" label="Last day" kind=Kind::Date default=format::last_day(until).to_string() />
                     </div>
                     <Field name="reason" label="Reason" hint="Jobs that have started go on" />
                 </Form>
@@ -36,12 +37,12 @@ pub(super) fn cards(allocation: &Allocation) -> AnyView {
     allocation.overdrafts.iter().cloned().map(card).collect_view().into_any()
 }
 
-pub async fn allow(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (allocation, measure) = managed(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn allow(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (allocation, measure) = managed(&request).await?;
+    let mut fields = request.fields();
     let last = fields.date("until", "Enter the last day of the overdraft");
-    let overdraft = movement(&visit, fields, measure)?;
+    let overdraft = movement(&request, fields, measure)?;
     let (amount, until) = (measure.said(overdraft.amount), midnight(last) + Duration::days(1));
     let mut others = allocation.overdrafts.clone();
     // Or else the second half of a double click would get a new review.
@@ -52,27 +53,29 @@ pub async fn allow(visit: Visit) -> Result<Response> {
         Minutes::ZERO => String::new(),
         sum => format!(" That adds to the overdraft of {} that it has.", measure.said(sum)),
     };
-    let (name, day) = (name(&allocation), words::date(last));
+    let (name, day) = (name(&allocation), format::date(last));
     let effect = format!("Jobs may take {name} {amount} further below zero until {day}.{beside}");
     let rehearsal = rehearse::overdraft(portal, actor, allocation.id, until, &overdraft);
-    if let Some(review) = visit.review_after(rehearsal, effect, format!("Allow {amount}")).await? {
+    if let Some(review) = request.review_after(rehearsal, effect, format!("Allow {amount}")).await?
+    {
         return Ok(review);
     }
     overdraft::grant(portal, actor, allocation.id, until, &overdraft).await?;
-    visit.done(&address(&allocation), "The overdraft is in force.").await
+    request.done(&address(&allocation), "The overdraft is in force.").await
 }
 
-pub async fn lower(visit: Visit) -> Result<Response> {
-    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
+pub async fn lower(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), id) = (request.parts()?, request.parameter()?);
     let of = allocations::get(portal, actor, overdraft::allocation_of(portal, id).await?).await?;
     actor.require(Power::MoveCredit)?;
-    let shown_end = of.overdrafts.iter().find(|it| it.id == id).map(|it| words::last_day(it.until));
-    let mut fields = visit.fields();
-    let (amount, until) = match visit.value("action") {
+    let shown_end =
+        of.overdrafts.iter().find(|it| it.id == id).map(|it| format::last_day(it.until));
+    let mut fields = request.fields();
+    let (amount, until) = match request.value("action") {
         Some("withdraw") => (Minutes::ZERO, None),
         _ => (fields.hours("amount"), fields.optional_end("until")),
     };
-    let until = until.filter(|it| Some(words::last_day(*it)) != shown_end);
+    let until = until.filter(|it| Some(format::last_day(*it)) != shown_end);
     let to =
         Lowering { amount: Some(amount), until, reason: fields.text("reason", "Enter a reason") };
     fields.finish()?;
@@ -83,8 +86,8 @@ pub async fn lower(visit: Visit) -> Result<Response> {
             format!(
                 "The overdraft is {} until {}.",
                 it.amount,
-                words::date(words::last_day(it.until))
+                format::date(format::last_day(it.until))
             )
         });
-    visit.done(&address(&of), notice).await
+    request.done(&address(&of), notice).await
 }

@@ -4,37 +4,38 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{EntryKind, Minutes, Resource};
-use purser_service::reports::allocations::Allocation;
-use purser_service::reports::statement::{self, Line, Statement};
+use purser_service::queries::allocations::Allocation;
+use purser_service::queries::statement;
+use purser_service::queries::statement::{Line, Statement};
 use purser_service::{Result, projects};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 /// A longer statement joins the jobs of each month.
 const MOST_DAYS_LISTED: i64 = 62;
 
-async fn load(visit: &Visit) -> Result<(Allocation, Statement)> {
-    let (portal, actor) = visit.parts()?;
-    let allocation = super::visited(visit).await?;
-    let statement = statement::statement(portal, actor, &allocation, visit.query()?).await?;
+async fn load(request: &PageRequest) -> Result<(Allocation, Statement)> {
+    let (portal, actor) = request.parts()?;
+    let allocation = super::visited(request).await?;
+    let statement = statement::statement(portal, actor, &allocation, request.query()?).await?;
     Ok((allocation, statement))
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (allocation, mut statement) = load(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (allocation, mut statement) = load(&request).await?;
     if statement.period.days() > MOST_DAYS_LISTED {
         statement = statement.by_month();
     }
-    let project = projects::get(visit.portal(), visit.actor()?, &allocation.project).await?;
+    let project = projects::get(request.portal(), request.actor()?, &allocation.project).await?;
     let title = format!("Statement of {}", super::name(&allocation));
-    Ok(visit.page(&title, Section::Allocations, || {
-        let unit = allocation.denomination(visit.unit);
+    Ok(request.page(&title, Section::Allocations, || {
+        let unit = allocation.denomination(request.unit);
         let amount = |amount| Some(unit.short(amount).into_any());
         let counting = match allocation.resource {
             Resource::Storage => format!(
@@ -65,19 +66,19 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ]);
         let lines = Table::new("Statement", &statement.lines)
             .text("What", |it| {
-                let days = view! { <small class="phone-only">{words::days(it.from, it.to)}</small> };
+                let days = view! { <small class="phone-only">{format::days(it.from, it.to)}</small> };
                 (describe(&allocation, it), days)
             })
             .class("wraps")
-            .text("Days", |it| words::days(it.from, it.to))
+            .text("Days", |it| format::days(it.from, it.to))
             .wide_only()
             .credit("Amount", |it| (it.amount, unit))
             .credit("Balance", |it| (it.balance, unit))
             .view("Nothing was booked in this period.");
-        let csv = visit.link_with(&format!("{}.csv", visit.uri.path()), &[]);
-        let days = words::days(statement.period.from, statement.period.to);
+        let csv = request.link_with(&format!("{}.csv", request.uri.path()), &[]);
+        let days = format::days(statement.period.from, statement.period.to);
         view! {
-            {super::page::heading(&allocation)}
+            {super::heading::heading(&allocation)}
             <Card title=format!("Statement for {days}") more=anchor(csv, "CSV")>
                 {funding}
                 <Filters submit="Show">
@@ -140,13 +141,13 @@ fn describe(allocation: &Allocation, line: &Line) -> AnyView {
     (label, aside(detail)).into_any()
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let (allocation, statement) = load(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let (allocation, statement) = load(&request).await?;
     let is_storage = allocation.resource == Resource::Storage;
     let in_gib = |row: Row, amounts: [Option<Minutes>; 2]| {
         let amounts = amounts.into_iter().filter(|_| is_storage);
         amounts.fold(row, |row, it| {
-            row.optional(it.map(|it| allocation.denomination(visit.unit).plain(it)))
+            row.optional(it.map(|it| allocation.denomination(request.unit).plain(it)))
         })
     };
     let edge = |day, kind, balance| {

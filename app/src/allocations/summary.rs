@@ -5,13 +5,13 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
 use purser_domain::{Minutes, Resource};
 use purser_service::Power;
-use purser_service::reports::allocations::Allocation;
+use purser_service::queries::allocations::Allocation;
 use purser_service::storage::one_gib;
 
 use crate::ui::bar::{bar, percent};
+use crate::ui::format;
 use crate::ui::layout::{Tone, anchor, aside, badge, notice};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::rendering;
 
 fn status(allocation: &Allocation) -> (Tone, &'static str) {
@@ -41,7 +41,7 @@ fn outlook(allocation: &Allocation) -> String {
     let unit = allocation.denomination(rendering().unit);
     let period = allocation.period();
     match allocation.forecast {
-        Forecast::NotStarted => format!("Starts on {}.", words::date(period.from)),
+        Forecast::NotStarted => format!("Starts on {}.", format::date(period.from)),
         Forecast::Ended => {
             let carried = match allocation.carried_out {
                 Minutes::ZERO => String::new(),
@@ -62,7 +62,7 @@ fn outlook(allocation: &Allocation) -> String {
         }
         Forecast::RunsOut { on } => format!(
             "At the recent rate it runs out on {}, {} early.",
-            words::date(on),
+            format::date(on),
             counted((period.to - on).num_days(), "day")
         ),
         Forecast::Lasts { left_over } => {
@@ -113,12 +113,12 @@ fn balance_bar(allocation: &Allocation) -> AnyView {
 /// Nobody can picture millions of GiB hours, so storage says what they would keep.
 fn headline(allocation: &Allocation) -> (String, String) {
     let Allocation { resource, balance, .. } = *allocation;
-    let visit = rendering();
+    let request = rendering();
     if resource == Resource::Storage && balance > Minutes::ZERO && days_left(allocation).is_some() {
-        let one = one_gib(allocation.starts_at..allocation.ends_at, visit.portal().now());
+        let one = one_gib(allocation.starts_at..allocation.ends_at, request.portal().now());
         return (grouped(balance.0 / one.0), " GiB can be kept to the end".to_owned());
     }
-    let unit = allocation.denomination(visit.unit);
+    let unit = allocation.denomination(request.unit);
     (unit.figure(balance), format!(" {} available", unit.name(resource)))
 }
 
@@ -135,7 +135,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         let key = colour.map(|colour| view! { <span class=format!("key {colour}")></span> });
         view! { <div><dt>{key}{name}</dt><dd>{unit.figure(amount)}</dd></div> }
     });
-    let last_day = words::date(allocation.period().to);
+    let last_day = format::date(allocation.period().to);
     let time = match days_left(allocation) {
         Some(days) => format!("{} left, until {last_day}. ", counted(days, "day")),
         None if allocation.forecast == Forecast::Ended => format!("Ended on {last_day}. "),
@@ -143,7 +143,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     };
     let in_force = allocation.overdrafts.iter().filter(|_| allocation.forecast != Forecast::Ended);
     let overdrafts = in_force.map(|it| {
-        format!("{} until {}", unit.short(it.amount), words::date(words::last_day(it.until)))
+        format!("{} until {}", unit.short(it.amount), format::date(format::last_day(it.until)))
     });
     let overdraft = (overdrafts.reduce(|all, it| format!("{all}, and by another {it}")))
         .map(|all| format!(" Jobs may overdraw it by {all}."));
@@ -194,7 +194,7 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
             view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }
         })
         .credit("Available", |it| (it.balance, it.denomination(rendering().unit)))
-        .text("Last day", |it| words::date(it.period().to))
+        .text("Last day", |it| format::date(it.period().to))
         .wide_only()
 }
 
@@ -202,10 +202,10 @@ pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
         .credit("Granted", |it| (it.budget(), it.denomination(rendering().unit)))
         .wide_only()
-        .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), words::date))
+        .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), format::date))
         .class("widest-only")
         .text("Outlook", |it| match it.forecast {
-            Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", words::date(on))),
+            Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", format::date(on))),
             _ => status_badge(it),
         })
         .wide_only()

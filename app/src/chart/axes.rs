@@ -3,7 +3,7 @@
 use chrono::{Datelike, NaiveDate};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
-use purser_service::reports::Period;
+use purser_service::days::Period;
 
 const MOST_DATE_TICKS: usize = 12;
 /// A longer period is labelled by months.

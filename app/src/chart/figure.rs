@@ -3,13 +3,13 @@
 use chrono::NaiveDate;
 use leptos::prelude::*;
 use purser_domain::{Denomination, Minutes};
-use purser_service::reports::Period;
+use purser_service::days::Period;
 
 use super::axes::{DAYS_LABELLED_SINGLY, Scale, date_ticks};
 use super::gauge::Gauge;
 use super::{ChartCursor, Reading, Slot, marks};
+use crate::ui::format;
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::rendering;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -119,7 +119,7 @@ impl Chart {
             Reading {
                 at: (1000.0 * if self.fills_slots() { (start + end) / 2.0 } else { end }).round()
                     as u16,
-                days: words::days(slot.from, slot.to),
+                days: format::days(slot.from, slot.to),
                 values: self
                     .series
                     .iter()
@@ -155,7 +155,7 @@ impl Chart {
     fn table(&self, gauge: Gauge) -> AnyView {
         let rows: Vec<_> = self.slots.iter().enumerate().collect();
         let table =
-            Table::new(&self.title, &rows).text("Days", |(_, it)| words::days(it.from, it.to));
+            Table::new(&self.title, &rows).text("Days", |(_, it)| format::days(it.from, it.to));
         (self.series.iter())
             .fold(table, |table, it| {
                 let heading = format!("{} ({})", it.name, gauge.symbol());

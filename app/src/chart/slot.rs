@@ -1,7 +1,7 @@
 //! Cuts a period into a chart's bars.
 
 use chrono::{Datelike, NaiveDate, Weekday};
-use purser_service::reports::Period;
+use purser_service::days::Period;
 
 /// The days of one bar. A line has its point at their end.
 #[derive(Clone, Copy)]

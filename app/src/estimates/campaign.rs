@@ -14,27 +14,27 @@ use crate::plan::page::{label, mistakes, own_projects};
 use crate::ui::control::{Control, Kind};
 use crate::ui::layout::{Card, Tone, aside, badge, no_cluster, notice};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let mut partitions = partitions::list(visit.portal(), visit.actor()?).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let mut partitions = partitions::list(request.portal(), request.actor()?).await?;
     partitions.retain(|it| !it.retired);
-    let projects = own_projects(&visit).await?;
-    let (comparison, errors) = match visit.values.is_empty() {
+    let projects = own_projects(&request).await?;
+    let (comparison, errors) = match request.values.is_empty() {
         true => (None, Vec::new()),
-        false => compare(&visit, &partitions)
+        false => compare(&request, &partitions)
             .await
             .map(|it| (Some(it), Vec::new()))
             .or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
     };
-    Ok(visit.page("Plan a campaign", Section::Plan, || {
+    Ok(request.page("Plan a campaign", Section::Plan, || {
         let frame = super::frame("Plan a campaign", "The quickest and cheapest way to run many tasks of one kind.");
         if partitions.is_empty() {
             return (frame, no_cluster()).into_any();
         }
         let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
             let error = errors.iter().find(|it| it.field == name.replace("_gib", "_mib") || it.field == name).map(|it| it.message.clone());
-            let value = visit.value(name).unwrap_or(if visit.values.is_empty() { default } else { "" }).to_owned();
+            let value = request.value(name).unwrap_or(if request.values.is_empty() { default } else { "" }).to_owned();
             let (id, label, hint) = (format!("campaign-{name}"), label.to_owned(), (!hint.is_empty()).then(|| hint.to_owned()));
             view! { <Control id name label hint kind value error=Signal::stored(error) /> }.into_any()
         };
@@ -49,7 +49,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             ("jumbo_most_campaigns", "Use none beside this many other campaigns", "3 if empty"),
             ("boost_at_percent", "Raise priority at (% done)", "90 if empty"),
         ];
-        let shows_more = more.iter().map(|it| it.0).chain(["also_on"]).any(|name| visit.fields().optional_text(name).is_some());
+        let shows_more = more.iter().map(|it| it.0).chain(["also_on"]).any(|name| request.fields().optional_text(name).is_some());
         let answer = match &comparison {
             Some(comparison) => recommendation(comparison),
             None if errors.is_empty() => view! { <p class="empty">"Describe the tasks, and five ways to run them are simulated on the present queue."</p> }.into_any(),
@@ -87,8 +87,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-async fn compare(visit: &Visit, partitions: &[Partition]) -> Result<Comparison> {
-    let mut fields = visit.fields();
+async fn compare(request: &PageRequest, partitions: &[Partition]) -> Result<Comparison> {
+    let mut fields = request.fields();
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
     let partition = partitions.iter().find(|it| it.id.0 == id);
     let others = fields.optional_text("also_on").into_iter().flat_map(|it| it.split(','));
@@ -112,7 +112,7 @@ async fn compare(visit: &Visit, partitions: &[Partition]) -> Result<Comparison> 
     };
     fields.finish()?;
     partition.ok_or(Error::NotFound("partition"))?;
-    campaigns::compare(visit.portal(), visit.actor()?, &campaign).await
+    campaigns::compare(request.portal(), request.actor()?, &campaign).await
 }
 
 fn time(seconds: Option<i64>) -> String {

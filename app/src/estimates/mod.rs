@@ -9,9 +9,9 @@ server_only! {
     mod scorecard;
     pub mod waiting;
 
-    pub fn routes() -> Vec<crate::routes::Route> {
+    pub fn routes() -> Vec<crate::web::Route> {
         use crate::plan::page as plan;
-        crate::routes::routes! {
+        crate::web::routes! {
             GET "/plan.csv" => plan::csv,
             GET "/plan/campaign" => campaign::page,
             GET "/plan/waiting" => waiting::page,

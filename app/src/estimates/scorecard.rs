@@ -7,14 +7,14 @@ use purser_domain::estimate::roughly;
 use purser_service::Result;
 use purser_service::estimates::scorecard::{self, DAYS, Scorecard};
 
+use crate::ui::format;
 use crate::ui::layout::Card;
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let cards = scorecard::list(visit.portal(), visit.actor()?).await?;
-    Ok(visit.page("Scorecard", Section::Plan, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let cards = scorecard::list(request.portal(), request.actor()?).await?;
+    Ok(request.page("Scorecard", Section::Plan, || {
         let about = "Each estimate is recorded when its job is first seen waiting, and compared with the real start. 9 in 10 should start in time.";
         (super::frame("Scorecard", about), cards.iter().map(card).collect_view())
     }))
@@ -46,7 +46,7 @@ fn card(card: &Scorecard) -> AnyView {
         .wide_only();
     let table = (!rows.is_empty()).then(|| table.view(""));
     let learned = match card.trained_at {
-        Some(at) => format!("The model learned from {} on {}.", counted(card.learned_from as i64, "past job"), words::moment(at)),
+        Some(at) => format!("The model learned from {} on {}.", counted(card.learned_from as i64, "past job"), format::moment(at)),
         None => "There is too little history to learn from yet, so estimates are simulations of the queue alone.".to_owned(),
     };
     let sample = match card.one_in {

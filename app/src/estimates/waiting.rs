@@ -10,22 +10,22 @@ use purser_service::why::job;
 use purser_service::{Result, clusters};
 
 use crate::plan::answer;
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, button};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 /// By cluster, without those that have no such job.
 pub struct Waiting(Vec<(String, WaitingJobs)>);
 
 impl Waiting {
     async fn load(
-        visit: &Visit,
+        request: &PageRequest,
         cluster: Option<&str>,
         filter: &Filter,
         paging: &Paging,
     ) -> Result<Self> {
-        let ((portal, actor), mut all) = (visit.parts()?, Vec::new());
+        let ((portal, actor), mut all) = (request.parts()?, Vec::new());
         for it in clusters::list(portal, actor)
             .await?
             .into_iter()
@@ -38,17 +38,17 @@ impl Waiting {
     }
 
     /// For the home page.
-    pub async fn own(visit: &Visit) -> Result<Self> {
-        queued::own(visit.portal(), visit.actor()?, &Paging::first(5)).await.map(Self)
+    pub async fn own(request: &PageRequest) -> Result<Self> {
+        queued::own(request.portal(), request.actor()?, &Paging::first(5)).await.map(Self)
     }
 
     /// For the page that explains a job. Nothing unless it waits, and has a start in sight.
-    pub async fn of_answer(visit: &Visit, answer: Option<&Answer>) -> Result<Self> {
+    pub async fn of_answer(request: &PageRequest, answer: Option<&Answer>) -> Result<Self> {
         let Some(Answer { job: Some(id), cluster, run: None, .. }) = answer else {
             return Ok(Self(Vec::new()));
         };
         let filter = Filter { job: Some(id.clone()), ..Filter::default() };
-        let mut all = Self::load(visit, cluster.as_deref(), &filter, &Paging::first(1)).await?;
+        let mut all = Self::load(request, cluster.as_deref(), &filter, &Paging::first(1)).await?;
         all.0.retain(|it| it.1.jobs.items[0].timing.start.is_some());
         Ok(all)
     }
@@ -58,7 +58,7 @@ impl Waiting {
         let Some((_, waiting)) = self.0.first() else { return ().into_any() };
         let first = &waiting.jobs.items[0];
         let id = first.label.clone().unwrap_or_else(|| first.job.to_string());
-        let slurm = first.slurm_start.map(|it| view! { <p class="about">{format!("Slurm's own guess is {}.", words::moment(it))}</p> });
+        let slurm = first.slurm_start.map(|it| view! { <p class="about">{format!("Slurm's own guess is {}.", format::moment(it))}</p> });
         view! {
             <section class="card answer" aria-label="Estimate">
                 <p class="planned">{format!("Job {id} on {}", first.partition)}</p>
@@ -105,13 +105,13 @@ fn table(cluster: &str, waiting: &WaitingJobs) -> AnyView {
                 .map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60))));
             (it.timing.headline(), aside(bound.or(it.timing.reasons.first().cloned())))
         })
-        .text("Likely end", |it| it.timing.end.map(|end| words::moment(end.p50)));
+        .text("Likely end", |it| it.timing.end.map(|end| format::moment(end.p50)));
     (table.view(""), answer::warnings(&waiting.basis)).into_any()
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (filter, cluster): (Filter, _) = (visit.query()?, visit.value("cluster"));
-    let all = Waiting::load(&visit, cluster, &filter, &visit.paging()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (filter, cluster): (Filter, _) = (request.query()?, request.value("cluster"));
+    let all = Waiting::load(&request, cluster, &filter, &request.paging()).await?;
     let why = filter.job.as_deref().map(|id| {
         let query: Vec<_> =
             [("job", id)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
@@ -119,10 +119,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     });
     if let Some((id, to)) = why.as_ref().filter(|_| all.0.is_empty()) {
         // It has started since, unless there is no such job.
-        job::by_id(visit.portal(), visit.actor()?, id, cluster).await?;
+        job::by_id(request.portal(), request.actor()?, id, cluster).await?;
         return Ok(Redirect::to(to).into_response());
     }
-    Ok(visit.page("Waiting jobs", Section::Plan, || {
+    Ok(request.page("Waiting jobs", Section::Plan, || {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
             let (title, table, next) =
                 (cluster.clone(), table(cluster, waiting), waiting.jobs.next.clone());

@@ -3,16 +3,17 @@
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_service::paging::Paging;
-use purser_service::reports::allocations::{self, Allocation, Filter, Order};
-use purser_service::reports::attention::{
-    self, Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT,
+use purser_service::queries::allocations::{Allocation, Filter, Order};
+use purser_service::queries::attention::{
+    Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT,
 };
-use purser_service::reports::refusals::{self, Failure};
+use purser_service::queries::refusals::Failure;
+use purser_service::queries::{allocations, attention, refusals};
 use purser_service::{Power, Result};
 
 use crate::allocations::summary;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice, primary_button};
-use crate::web::{Visit, rendering};
+use crate::web::{PageRequest, rendering};
 
 const ROWS: i64 = 6;
 
@@ -28,8 +29,8 @@ fn sorted_list(order: Order) -> String {
 }
 
 impl Centre {
-    pub async fn load(visit: &Visit) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn load(request: &PageRequest) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let few = Paging::first(ROWS);
         let [spent, expiring] = [Order::Spent, Order::Expiring].map(|it| Filter {
             current: true,

@@ -3,21 +3,22 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_service::Result;
-use purser_service::reports::allocations::{self, Filter};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Filter;
 
 use crate::accounts::email::Reminder;
 use crate::allocations::summary;
 use crate::ui::layout::{Card, Heading, button};
 use crate::ui::table::pager;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: &Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: &PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let current = Filter { current: true, ..Filter::default() };
-    let found = allocations::list(portal, actor, &current, &visit.paging()).await?;
+    let found = allocations::list(portal, actor, &current, &request.paging()).await?;
     let title = format!("Projects funded by {}", actor.funder().unwrap_or_default());
     let reminder = Reminder::load(portal, actor).await?;
-    Ok(visit.page("Home", Section::Home, || {
+    Ok(request.page("Home", Section::Home, || {
         let table = summary::full_table(&found.items, "None of them has a current allocation.");
         view! {
             {crate::accounts::zone::offer()}

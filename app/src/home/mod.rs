@@ -9,22 +9,25 @@ use axum::response::Response;
 use purser_service::{Power, Result};
 
 use crate::accounts::email::Reminder;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let actor = visit.actor()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let actor = request.actor()?;
     if actor.funder().is_some() && !actor.can(Power::ReadAllProjects) && !actor.has_projects() {
-        return funded::page(&visit).await;
+        return funded::page(&request).await;
     }
     let is_staff = actor.can(Power::ReadAllProjects);
-    let centre = if is_staff { Some(centre::Centre::load(&visit).await?) } else { None };
-    let own =
-        if actor.has_projects() || !is_staff { Some(own::Own::load(&visit).await?) } else { None };
-    let advice = crate::why::panel::load(&visit).await?;
-    let tickets = crate::tickets::panel::load(&visit).await?;
-    let reservations = crate::reservations::panel::load(&visit).await?;
-    let reminder = Reminder::load(visit.portal(), actor).await?;
-    Ok(visit.page("Home", Section::Home, || {
+    let centre = if is_staff { Some(centre::Centre::load(&request).await?) } else { None };
+    let own = if actor.has_projects() || !is_staff {
+        Some(own::Own::load(&request).await?)
+    } else {
+        None
+    };
+    let advice = crate::why::panel::load(&request).await?;
+    let tickets = crate::tickets::panel::load(&request).await?;
+    let reservations = crate::reservations::panel::load(&request).await?;
+    let reminder = Reminder::load(request.portal(), actor).await?;
+    Ok(request.page("Home", Section::Home, || {
         // A consultant's day begins with the tickets.
         let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
         let mut tickets = Some(tickets.view());

@@ -5,8 +5,9 @@ use purser_domain::Minutes;
 use purser_service::Result;
 use purser_service::paging::{Page, Paging};
 use purser_service::projects::{self, ProjectSummary};
-use purser_service::reports::allocations::{self, Allocation};
-use purser_service::reports::usage::Share;
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Allocation;
+use purser_service::queries::usage::Share;
 use purser_service::requests::read::{self, Request};
 use purser_service::storage::usage::{self, PurgeWarning};
 
@@ -15,7 +16,7 @@ use crate::estimates::waiting::Waiting;
 use crate::jobs::activity::Activity;
 use crate::projects::unbooked;
 use crate::ui::layout::{Card, Heading, anchor, button};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 pub struct Own {
     first_project: Option<String>,
@@ -31,8 +32,8 @@ pub struct Own {
 }
 
 impl Own {
-    pub async fn load(visit: &Visit) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn load(request: &PageRequest) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let current = allocations::Filter { mine: true, current: true, ..Default::default() };
         let mine = projects::Filter { mine: true, ..Default::default() };
         let mut other_projects =
@@ -44,18 +45,18 @@ impl Own {
         let mut unbooked = Vec::new();
         for it in other_projects.iter().filter(|it| it.waiting_cpu + it.waiting_gpu > Minutes::ZERO)
         {
-            unbooked.push((it.name.clone(), unbooked::load(visit, &it.name).await?));
+            unbooked.push((it.name.clone(), unbooked::load(request, &it.name).await?));
         }
         let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {
             requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
-            waiting: Waiting::own(visit).await?,
+            waiting: Waiting::own(request).await?,
             purges: usage::purge_warnings(portal, actor).await?,
             first_project,
             allocations: allocations::list(portal, actor, &current, &Paging::default()).await?,
             other_projects,
             unbooked,
-            activity: Activity::load(visit, &actor.name).await?,
+            activity: Activity::load(request, &actor.name).await?,
         })
     }
 

@@ -3,11 +3,12 @@
 use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::paging::Paging;
-use purser_service::reports::jobs::{self, Job};
-use purser_service::reports::refusals::{self, Failure};
+use purser_service::queries::jobs::Job;
+use purser_service::queries::refusals::Failure;
+use purser_service::queries::{jobs, refusals};
 
 use crate::ui::layout::{Card, anchor};
-use crate::web::{Visit, link};
+use crate::web::{PageRequest, link};
 
 pub struct Activity {
     user: String,
@@ -16,8 +17,8 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub async fn load(visit: &Visit, user: &str) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn load(request: &PageRequest, user: &str) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let of_jobs = jobs::Filter { user: Some(user.to_owned()), ..Default::default() };
         let of_refusals = refusals::Filter { user: Some(user.to_owned()), ..Default::default() };
         Ok(Self {

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::run::Waiver;
 use purser_domain::{EntryKind, Minutes, Rate, Standing, Unit};
-use purser_service::reports::job::JobRecord;
+use purser_service::queries::job::JobRecord;
 
 use crate::ui::layout::{Tone, anchor, aside, notice};
 use crate::ui::table::Table;

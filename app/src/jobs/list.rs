@@ -5,32 +5,32 @@ use leptos::prelude::*;
 use purser_domain::duration::describe;
 use purser_domain::{JobState, Minutes, Standing, Unit};
 use purser_service::clusters::partitions;
-use purser_service::reports::allocations;
-use purser_service::reports::jobs::{self, Filter, Job};
+use purser_service::queries::jobs::{Filter, Job};
+use purser_service::queries::{allocations, jobs};
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, aside, button};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
 use crate::web::csv::Row;
-use crate::web::{Section, Visit, link, long_csv, rendering};
+use crate::web::{PageRequest, Section, link, long_csv, rendering};
 
 /// No state of Slurm's, but the list shows it as one.
 const REFUSED: &str = "REFUSED";
 
-fn filter(visit: &Visit) -> Result<Filter> {
-    match visit.value("state") {
-        Some(REFUSED) => Ok(Filter { denied: true, ..visit.query_without("state")? }),
-        _ => visit.query(),
+fn filter(request: &PageRequest) -> Result<Filter> {
+    match request.value("state") {
+        Some(REFUSED) => Ok(Filter { denied: true, ..request.query_without("state")? }),
+        _ => request.query(),
     }
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let filter = filter(&visit)?;
-    let found = jobs::list(portal, actor, &filter, &visit.paging()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let filter = filter(&request)?;
+    let found = jobs::list(portal, actor, &filter, &request.paging()).await?;
     let mut partitions: Vec<_> =
         partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
     partitions.sort();
@@ -40,7 +40,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         None => None,
     };
 
-    Ok(visit.page("Jobs", Section::Jobs, || {
+    Ok(request.page("Jobs", Section::Jobs, || {
         let is_filtered = filter != Filter::default();
         let empty = match is_filtered {
             true if filter.job.is_some() => "No job matches these filters. The search box also finds one that still waits.",
@@ -56,13 +56,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let states = JobState::ALL.iter().filter(|it| {
             **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing)
         });
-        let states = states.map(|it| (it.as_str(), super::state_label(*it)));
+        let states = states.map(|it| (it.as_str(), crate::ui::job_state::state_label(*it)));
         let states = select_or("Any", states.chain([(REFUSED, "Refused".to_owned())]));
         let standings = select_or("Any", Standing::ALL.iter().map(|it| (it, standing_label(*it))));
         let partitions = select_or("Any", partitions.iter().map(|it| (it, it)));
         let actions = view! {
             {is_filtered.then(|| button("/jobs", "Clear the filters"))}
-            {button(visit.link_with("/jobs.csv", &[]), "CSV")}
+            {button(request.link_with("/jobs.csv", &[]), "CSV")}
         };
         view! {
             <Heading title parent=parent.into_any() about="Those that have started, and what each cost.">{actions}</Heading>
@@ -74,8 +74,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
                     <Field name="partition" label="Partition" kind=partitions />
                     <Field name="state" label="State" kind=states />
                     <Field name="standing" label="Booking" kind=standings />
-                    <Field name="from" label=words::utc_days("Started from") kind=Kind::Date />
-                    <Field name="to" label=words::utc_days("Started until") kind=Kind::Date />
+                    <Field name="from" label=format::utc_days("Started from") kind=Kind::Date />
+                    <Field name="to" label=format::utc_days("Started until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, true, empty)}
                 {pager(found.next)}
@@ -96,12 +96,12 @@ fn standing_label(standing: Standing) -> &'static str {
 
 /// `is_full` adds the columns that a list of one's own few jobs does without.
 pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
-    let visit = rendering();
-    let now = visit.portal().now();
+    let request = rendering();
+    let now = request.portal().now();
     // Many jobs are this small, and minutes say more than 0.02.
-    let figure = |it: Minutes| match it.0 > 0 && it.hours() == 0 && visit.unit == Unit::Hours {
-        true => visit.unit.short(it),
-        false => visit.unit.figure(it),
+    let figure = |it: Minutes| match it.0 > 0 && it.hours() == 0 && request.unit == Unit::Hours {
+        true => request.unit.short(it),
+        false => request.unit.figure(it),
     };
     let cost = |job: &Job| match job.held {
         Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
@@ -122,25 +122,25 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         .text("State", |it| {
             let user =
                 is_full.then(|| view! { <small class="phone-only">{it.user.clone()}</small> });
-            let when = view! { <small class="phone-only">{words::brief_moment(it.started_at, now)}</small> };
+            let when = view! { <small class="phone-only">{format::brief_moment(it.started_at, now)}</small> };
             (super::status_badge(it), user, when)
         })
-        .text(&words::zoned("Started"), |it| words::brief_moment(it.started_at, now))
+        .text(&format::zoned("Started"), |it| format::brief_moment(it.started_at, now))
         .wide_only()
         .only_if(is_full, |table| {
             table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only()
         })
-        .number(&format!("Cost ({})", visit.unit.symbol()), cost)
+        .number(&format!("Cost ({})", request.unit.symbol()), cost)
         .view(empty)
 }
 
 /// Streams every matching run, a page at a time.
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let filter = filter(&visit)?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let filter = filter(&request)?;
     let load = move |paging| {
-        let (visit, filter) = (visit.clone(), filter.clone());
+        let (request, filter) = (request.clone(), filter.clone());
         async move {
-            let (portal, actor) = visit.parts()?;
+            let (portal, actor) = request.parts()?;
             let page = jobs::list(portal, actor, &filter, &paging).await?;
             Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
         }

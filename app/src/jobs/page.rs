@@ -7,7 +7,8 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::describe;
 use purser_domain::{JobState, Unit};
 use purser_service::ledger::{refund, rehearse};
-use purser_service::reports::job::{self, JobRecord};
+use purser_service::queries::job;
+use purser_service::queries::job::JobRecord;
 use purser_service::{Power, Result, own_case, projects, why};
 
 use crate::allocations::amount::Measure;
@@ -15,19 +16,19 @@ use crate::allocations::credit::{MovementFields, expiry_remark, movement};
 use crate::allocations::statement::kind_label;
 use crate::ui::bar::{bar, percent};
 use crate::ui::form::{Defaults, Form};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-async fn visited(visit: &Visit) -> Result<JobRecord> {
-    let (portal, actor) = visit.parts()?;
-    job::get(portal, actor, visit.parameter::<i64>()?.into()).await
+async fn visited(request: &PageRequest) -> Result<JobRecord> {
+    let (portal, actor) = request.parts()?;
+    job::get(portal, actor, request.parameter::<i64>()?.into()).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let record = visited(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let record = visited(&request).await?;
     let job = &record.job;
     let title = format!("Job {}", job.label);
     let answer = why::job::of_run(portal, actor, &record).await?;
@@ -38,7 +39,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         own_case::is_barred(portal, actor, Power::Refund, project, Some(&job.user)).await?
     };
 
-    Ok(visit.page(&title, Section::Jobs, || {
+    Ok(request.page(&title, Section::Jobs, || {
         let now = portal.now();
         let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
         let details = details(&record);
@@ -47,16 +48,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 let is_release = it.kind == purser_domain::EntryKind::Hold && it.amount.0 < 0;
                 (if is_release { "Hold released" } else { kind_label(it.kind) }, aside(Some(it.reason.clone())))
             })
-            .text(&words::zoned("Booked"), |it| words::brief_moment(it.booked_at, now))
+            .text(&format::zoned("Booked"), |it| format::brief_moment(it.booked_at, now))
             .text("By", |it| it.actor.clone())
             .wide_only()
             .number("To the balance", |it| Unit::Minutes.short(-it.amount))
             .view("Nothing is booked for this job.");
-        let help = crate::tickets::ask_about_job(("run", job.id.0), &job.user);
-        let (refunds, all) = (format!("/jobs/{}/refunds", job.id), words::typed_hours(record.charged - record.refunded));
+        let help = crate::ui::help_buttons::ask_about_job(("run", job.id.0), &job.user);
+        let (refunds, all) = (format!("/jobs/{}/refunds", job.id), format::typed_hours(record.charged - record.refunded));
         view! {
             <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default()>{help}</Heading>
-            {crate::why::findings::of_run(&answer)}
+            {crate::ui::findings::of_run(&answer)}
             <Card title="Timeline" more=status>{timeline}</Card>
             <div class="columns">
                 <Card title="Cost">{charge}</Card>
@@ -104,7 +105,7 @@ fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
         ("Ends at the latest", latest_end),
     ];
     let moments = moments.into_iter().filter_map(|(name, time)| {
-        Some(view! { <li><strong>{name}</strong>{words::exact_moment(time?)}</li> })
+        Some(view! { <li><strong>{name}</strong>{format::exact_moment(time?)}</li> })
     });
     view! {
         <ol class="timeline">{moments.collect_view()}</ol>
@@ -171,18 +172,20 @@ fn details(record: &JobRecord) -> AnyView {
     ])
 }
 
-pub async fn refund(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let job = visited(&visit).await?.job;
+pub async fn refund(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let job = visited(&request).await?.job;
     actor.require(Power::Refund)?;
-    let refund = movement(&visit, visit.fields(), Measure::COMPUTE)?;
+    let refund = movement(&request, request.fields(), Measure::COMPUTE)?;
     let amount = refund.amount;
-    let remark = expiry_remark(&visit, &job).await?;
+    let remark = expiry_remark(&request, &job).await?;
     let effect = format!("{} gets back {amount} for job {}.{remark}", job.project, job.label);
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
-    if let Some(review) = visit.review_after(rehearsal, effect, format!("Refund {amount}")).await? {
+    if let Some(review) =
+        request.review_after(rehearsal, effect, format!("Refund {amount}")).await?
+    {
         return Ok(review);
     }
     refund::refund(portal, actor, job.id, &refund).await?;
-    visit.done(&format!("/jobs/{}", job.id), format!("Refunded {amount}.")).await
+    request.done(&format!("/jobs/{}", job.id), format!("Refunded {amount}.")).await
 }

@@ -6,9 +6,9 @@ use purser_domain::lab::{Comparison, Figures, Fit, FitVerdict, Question, Waits, 
 
 use super::charts;
 use super::wording::{NOTICEABLE_SECONDS, address, share, share_change, wait, wait_change};
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, anchor, badge, notice};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::link;
 
 const PROJECTS_SHOWN: usize = 8;
@@ -167,7 +167,7 @@ fn fit(fit: Option<&Fit>, is_of_other_days: bool) -> AnyView {
         ),
     };
     let days = if is_of_other_days {
-        format!(" It was checked on {}.", words::days(fit.from, fit.to))
+        format!(" It was checked on {}.", format::days(fit.from, fit.to))
     } else {
         String::new()
     };

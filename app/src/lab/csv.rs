@@ -5,16 +5,16 @@ use purser_domain::lab::{Comparison, Waits};
 use purser_service::{Error, Result};
 
 use super::plot::start_of;
-use crate::web::Visit;
+use crate::web::PageRequest;
 use crate::web::csv::{self, Row};
 
-async fn visited(visit: &Visit) -> Result<(i32, Comparison)> {
-    let experiment = super::experiment::visited(visit).await?;
+async fn visited(request: &PageRequest) -> Result<(i32, Comparison)> {
+    let experiment = super::experiment::visited(request).await?;
     Ok((experiment.id, experiment.comparison.ok_or(Error::NotFound("result"))?))
 }
 
-pub async fn schedule(visit: Visit) -> Result<Response> {
-    let (id, Comparison { course, .. }) = visited(&visit).await?;
+pub async fn schedule(request: PageRequest) -> Result<Response> {
+    let (id, Comparison { course, .. }) = visited(&request).await?;
     let mut rows = Vec::new();
     for (side, steps) in
         [("before", &course.before), ("after", &course.after), ("real", &course.recorded)]
@@ -32,8 +32,8 @@ pub async fn schedule(visit: Visit) -> Result<Response> {
     Ok(csv::file(&format!("experiment-{id}-schedule"), header, rows))
 }
 
-pub async fn waits(visit: Visit) -> Result<Response> {
-    let (id, it) = visited(&visit).await?;
+pub async fn waits(request: PageRequest) -> Result<Response> {
+    let (id, it) = visited(&request).await?;
     let mut rows = Vec::new();
     for (kind, groups) in [
         ("project", it.by_project),

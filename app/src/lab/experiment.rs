@@ -9,28 +9,28 @@ use purser_service::lab::{self, Experiment};
 
 use super::{answer, wording};
 use crate::ui::form::PostButton;
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, button, notice};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const REFRESH_SECONDS: u16 = 3;
 
-pub(super) async fn visited(visit: &Visit) -> Result<Experiment> {
-    let (portal, actor) = visit.parts()?;
-    lab::get(portal, actor, visit.parameter()?).await
+pub(super) async fn visited(request: &PageRequest) -> Result<Experiment> {
+    let (portal, actor) = request.parts()?;
+    lab::get(portal, actor, request.parameter()?).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let experiment = visited(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let experiment = visited(&request).await?;
     let title = wording::title(&experiment);
-    let refreshes = !experiment.state.is_over() && visit.value("refresh").is_none();
+    let refreshes = !experiment.state.is_over() && request.value("refresh").is_none();
 
-    let mut response = visit.page(&title, Section::Lab, || {
+    let mut response = request.page(&title, Section::Lab, || {
         let Experiment { id, question, asked_by, created_at, .. } = &experiment;
         let about = format!(
             "{}. Asked by {asked_by} on {}.",
             wording::jobs(question),
-            words::moment(*created_at)
+            format::moment(*created_at)
         );
         let changes = wording::changes(question).into_iter().map(|it| view! { <li>{it}</li> });
         let body = match (&experiment.comparison, experiment.state) {
@@ -75,13 +75,13 @@ fn progress(experiment: &Experiment, refreshes: bool) -> AnyView {
     .into_any()
 }
 
-pub async fn cancel(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let experiment = lab::cancel(portal, actor, visit.parameter()?).await?;
+pub async fn cancel(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let experiment = lab::cancel(portal, actor, request.parameter()?).await?;
     match experiment.state {
         ExperimentState::Cancelled => {
-            visit.done("/lab", format!("{} is cancelled.", wording::title(&experiment))).await
+            request.done("/lab", format!("{} is cancelled.", wording::title(&experiment))).await
         }
-        _ => visit.done(&wording::address(experiment.id), "It was over already.").await,
+        _ => request.done(&wording::address(experiment.id), "It was over already.").await,
     }
 }

@@ -15,10 +15,10 @@ use purser_service::{Result, clusters};
 use super::wording;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden, select, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, no_cluster, notice, switch};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Fields, Section, Visit, link};
+use crate::web::{Fields, PageRequest, Section, link};
 
 const TITLE: &str = "New experiment";
 const USUAL_DAYS: u64 = 14;
@@ -32,9 +32,9 @@ const MAINTENANCE: ClosureFields =
 const RESERVATION: ClosureFields =
     ["reservations", "reservation_end", "reservation_partition", "reservation_nodes"];
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let earlier = match visit.value("like").and_then(|it| it.parse().ok()) {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let earlier = match request.value("like").and_then(|it| it.parse().ok()) {
         Some(id) => Some(lab::get(portal, actor, id).await?.question),
         None => None,
     };
@@ -45,10 +45,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
         .map(|it| it.question.cluster);
     let mut known = clusters::list(portal, actor).await?;
     known.retain(|it| !it.retired);
-    let asked =
-        earlier.as_ref().map(|it| it.cluster.clone()).or(visit.value("cluster").map(str::to_owned));
+    let asked = earlier
+        .as_ref()
+        .map(|it| it.cluster.clone())
+        .or(request.value("cluster").map(str::to_owned));
     let Some(cluster) = asked.or(latest).or(known.first().map(|it| it.name.clone())) else {
-        return Ok(visit.page(
+        return Ok(request.page(
             TITLE,
             Section::Lab,
             || view! { <Heading title=TITLE />{no_cluster()} },
@@ -62,7 +64,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         Question { cluster: cluster.clone(), from, to, ..Question::default() }
     });
 
-    Ok(visit.page(TITLE, Section::Lab, || {
+    Ok(request.page(TITLE, Section::Lab, || {
         let others = (known.len() > 1).then(|| {
             let link = |name: &str| (link::to("/lab/new", &[("cluster", name)]), name.to_owned(), name == cluster);
             switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
@@ -113,7 +115,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
                 <Field name="to" label="Last day" kind=Kind::Date default=text(it.to) />
             </div>
             <h2>"What changes"</h2>
-            <p class="hint">{format!("Fill in one or several. Times are in {}.", words::zone_name())}</p>
+            <p class="hint">{format!("Fill in one or several. Times are in {}.", format::zone_name())}</p>
             <fieldset>
                 <legend>"The policy"</legend>
                 <Field name="policy" label="Policy" kind=policies default=text(it.policy) />
@@ -154,8 +156,8 @@ fn closure_fields(
         <fieldset>
             <legend>{legend}</legend>
             <div class="row">
-                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| words::typed_moment(it.starts_at))) />
-                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| words::typed_moment(it.ends_at))) />
+                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| format::typed_moment(it.starts_at))) />
+                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| format::typed_moment(it.ends_at))) />
             </div>
             <div class="row">
                 <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
@@ -196,10 +198,10 @@ fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
     vec![Closure { partition, nodes: fields.optional_count(nodes), starts_at, ends_at }]
 }
 
-pub async fn begin(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
-    let is_history = visit.value("source") != Some("queue");
+pub async fn begin(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
+    let is_history = request.value("source") != Some("queue");
     let signed = |text: &str| {
         text.replace('−', "-").parse().map_err(|_| "Enter a whole number, such as 8 or -8")
     };
@@ -225,7 +227,6 @@ pub async fn begin(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     let id = lab::create(portal, actor, &question).await?;
-    lab::begin(portal);
     lab::wait(portal, actor, id, PATIENCE).await?;
     Ok(Redirect::to(&wording::address(id)).into_response())
 }

@@ -10,8 +10,8 @@ server_only! {
     mod plot;
     mod wording;
 
-    pub fn routes() -> Vec<crate::routes::Route> {
-        crate::routes::routes! {
+    pub fn routes() -> Vec<crate::web::Route> {
+        crate::web::routes! {
             GET "/lab" => list::page,
             GET "/lab/new" => form::page,
             POST "/lab" => form::begin,

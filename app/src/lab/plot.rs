@@ -9,8 +9,8 @@ use purser_domain::duration::describe;
 use purser_domain::lab::Course;
 
 use crate::chart::{ChartCursor, Reading, Scale};
+use crate::ui::format;
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::zone;
 
 const MOST_TICKS: i64 = 6;
@@ -118,12 +118,12 @@ impl Plot<'_> {
         let steps: Vec<usize> = (0..self.steps()).collect();
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
-            days: words::zoned(&self.label(step)),
+            days: format::zoned(&self.label(step)),
             values: self.traces.iter().map(|it| Some(figure(it.values[step]))).collect(),
         });
         let readings: Vec<_> = readings.collect();
         let table =
-            Table::new(&self.title, &steps).text(&words::zoned("From"), |&step| self.label(step));
+            Table::new(&self.title, &steps).text(&format::zoned("From"), |&step| self.label(step));
         let table = self
             .traces
             .iter()

@@ -6,8 +6,8 @@ use purser_domain::duration::describe;
 use purser_domain::lab::{Closure, ExperimentState, Question};
 use purser_service::lab::Experiment;
 
+use crate::ui::format;
 use crate::ui::layout::{Tone, badge};
-use crate::ui::words;
 
 /// A smaller change of a wait is no gain and no loss.
 pub const NOTICEABLE_SECONDS: i64 = 60;
@@ -25,7 +25,7 @@ pub fn jobs(question: &Question) -> String {
     let jobs = question
         .from
         .zip(question.to)
-        .map_or("The queue".to_owned(), |(from, to)| words::days(from, to));
+        .map_or("The queue".to_owned(), |(from, to)| format::days(from, to));
     format!("{jobs} on {}", question.cluster)
 }
 
@@ -35,7 +35,7 @@ pub fn changes(question: &Question) -> Vec<String> {
         let nodes = it.nodes.map_or("all nodes".to_owned(), |nodes| counted(nodes, "node"));
         let partition = it.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
         let length = describe((it.ends_at - it.starts_at).num_seconds());
-        format!("{kind} of {nodes}{partition} for {length} from {}", words::moment(it.starts_at))
+        format!("{kind} of {nodes}{partition} for {length} from {}", format::moment(it.starts_at))
     };
     let mut all = Vec::from_iter(question.policy.as_ref().map(|name| format!("The policy {name}")));
     all.extend(question.settings.iter().cloned());

@@ -8,15 +8,15 @@ use purser_service::members::roster::{self, Part};
 use purser_service::{Error, Power, Result, mail};
 
 use super::page::EVERYONE;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 /// How many of each kind a review names.
 const NAMED: usize = 12;
 
-pub async fn set_part(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = roster::managed(portal, actor, &visit.parameter::<String>()?).await?.name;
-    let mut fields = visit.fields();
+pub async fn set_part(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = roster::managed(portal, actor, &request.parameter::<String>()?).await?.name;
+    let mut fields = request.fields();
     let user = fields.text("user", "Choose a member");
     fields.finish()?;
     let mut leaderless = match actor.can(Power::MoveCredit) {
@@ -25,35 +25,35 @@ pub async fn set_part(visit: Visit) -> Result<Response> {
     };
     leaderless.retain(|it| *it == project);
     let leaderless = super::left_without_lead(&leaderless);
-    let part = match visit.value("part") {
+    let part = match request.value("part") {
         Some("lead") => Part::Lead,
         Some("delegate") => Part::Delegate,
         Some("none") => {
             let effect = format!(
                 "{user} leaves {project}. What they have spent stays in its accounts.{leaderless}"
             );
-            if let Some(review) = visit.review(effect, format!("Remove {user}")).await? {
+            if let Some(review) = request.review(effect, format!("Remove {user}")).await? {
                 return Ok(review);
             }
             match roster::remove(portal, actor, &project, &user).await {
                 Ok(()) | Err(Error::NotFound(_)) => {}
                 Err(error) => return Err(error),
             }
-            let back = if user == actor.name { "/projects" } else { visit.return_to() };
-            return visit.done(back, format!("{user} is no longer in {project}.")).await;
+            let back = if user == actor.name { "/projects" } else { request.return_to() };
+            return request.done(back, format!("{user} is no longer in {project}.")).await;
         }
         _ => Part::Member,
     };
     if part != Part::Lead && !leaderless.is_empty() {
         let effect = format!("{user} becomes a {}.{leaderless}", part.as_str());
         if let Some(review) =
-            visit.review(effect, format!("Make {user} a {}", part.as_str())).await?
+            request.review(effect, format!("Make {user} a {}", part.as_str())).await?
         {
             return Ok(review);
         }
     }
     roster::set_part(portal, actor, &project, &user, part).await?;
-    visit.done(visit.return_to(), format!("{user} is a {}.", part.as_str())).await
+    request.done(request.return_to(), format!("{user} is a {}.", part.as_str())).await
 }
 
 fn some_of(names: &[&str]) -> String {
@@ -78,13 +78,14 @@ fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
     sentences.collect::<Vec<_>>().join(" ")
 }
 
-pub async fn enrol(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (project, list) = (visit.parameter::<String>()?, visit.value("people").unwrap_or_default());
+pub async fn enrol(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (project, list) =
+        (request.parameter::<String>()?, request.value("people").unwrap_or_default());
     let preview = class_list::preview(portal, actor, &project, list).await?;
     if preview.iter().any(|it| matches!(it.fate, Fate::Added | Fate::Invited)) {
         let effect = summary(&preview, ["To be added", "Not known here, and to be invited"]);
-        if let Some(review) = visit.review(effect, "Add them".to_owned()).await? {
+        if let Some(review) = request.review(effect, "Add them".to_owned()).await? {
             return Ok(review);
         }
     }
@@ -96,25 +97,25 @@ pub async fn enrol(visit: Visit) -> Result<Response> {
     } else {
         ""
     };
-    visit.done(visit.return_to(), summary(&enrolled, ["Added", "Invited"]) + remark).await
+    request.done(request.return_to(), summary(&enrolled, ["Added", "Invited"]) + remark).await
 }
 
-pub async fn hide_jobs(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let are_hidden = visit.value("private_jobs").is_some();
-    roster::hide_jobs(portal, actor, &visit.parameter::<String>()?, are_hidden).await?;
+pub async fn hide_jobs(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let are_hidden = request.value("private_jobs").is_some();
+    roster::hide_jobs(portal, actor, &request.parameter::<String>()?, are_hidden).await?;
     let notice = if are_hidden {
         "Members see only their own jobs."
     } else {
         "Members see one another's jobs."
     };
-    visit.done(visit.return_to(), notice).await
+    request.done(request.return_to(), notice).await
 }
 
-pub async fn cap(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let allocation = crate::allocations::visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn cap(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let allocation = crate::allocations::visited(&request).await?;
+    let mut fields = request.fields();
     let user = fields.text("user", "Choose a member");
     let share = |text: &str| {
         let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|it| it % 10 == 0);
@@ -135,7 +136,7 @@ pub async fn cap(visit: Visit) -> Result<Response> {
         let effect = format!(
             "Each member who does not lead gets {cap}. That replaces the own caps of {names}."
         );
-        if let Some(review) = visit.review(effect, "Replace them".to_owned()).await? {
+        if let Some(review) = request.review(effect, "Replace them".to_owned()).await? {
             return Ok(review);
         }
     }
@@ -151,12 +152,12 @@ pub async fn cap(visit: Visit) -> Result<Response> {
         [it] => format!(
             " {} has used {} already, and can start no more jobs.",
             it.user,
-            visit.unit.short(it.held + it.debit)
+            request.unit.short(it.held + it.debit)
         ),
         ref several => {
             format!(" {} members have reached theirs, and can start no more jobs.", several.len())
         }
     };
     let who = user.unwrap_or("Each member who does not lead");
-    visit.done(visit.return_to(), format!("{who} has {cap}{next}.{reached}")).await
+    request.done(request.return_to(), format!("{who} has {cap}{next}.{reached}")).await
 }

@@ -8,17 +8,17 @@ use purser_service::projects::Project;
 use purser_service::{Error, Power, Result};
 
 use crate::ui::form::{Form, PostButton};
+use crate::ui::format;
 use crate::ui::layout::{Card, aside};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
 pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
     let base = link::project(&project.name);
     let table = Table::new("Invitations", invited)
         .text("Person", |it| (it.person().to_owned(), aside(it.email.clone().filter(|_| it.user.is_some()).or(it.full_name.clone()))))
         .class("wraps")
-        .text("Until", |it| words::day_of(it.expires_at))
+        .text("Until", |it| format::day_of(it.expires_at))
         .wide_only()
         .text("Invitation", |it| view! { <PostButton action=format!("{base}/invitations/withdraw") label="Withdraw" value=("id", it.id.to_string()) /> })
         .view("");
@@ -33,59 +33,62 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
     (!invited.is_empty()).then(|| card.into_any())
 }
 
-pub async fn withdraw(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn withdraw(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let id =
-        visit.value("id").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("invitation"))?;
-    invitations::withdraw(portal, actor, &visit.parameter::<String>()?, id).await?;
-    visit.done(visit.return_to(), "The invitation is withdrawn.").await
+        request.value("id").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("invitation"))?;
+    invitations::withdraw(portal, actor, &request.parameter::<String>()?, id).await?;
+    request.done(request.return_to(), "The invitation is withdrawn.").await
 }
 
-pub async fn create_accounts(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = crate::projects::visited(&visit).await?;
+pub async fn create_accounts(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = crate::projects::visited(&request).await?;
     actor.require(Power::Administer)?;
     let effect = "Each person with a user name and an address gets that name, and a link to set their password. \
         Check first that these are their names on the cluster.";
-    if let Some(review) = visit.review(effect.to_owned(), "Create the accounts".to_owned()).await? {
+    if let Some(review) =
+        request.review(effect.to_owned(), "Create the accounts".to_owned()).await?
+    {
         return Ok(review);
     }
     let count = invitations::create_accounts(portal, actor, &project.name).await?;
-    visit.done(visit.return_to(), format!("Created {}.", counted(count, "account"))).await
+    request.done(request.return_to(), format!("Created {}.", counted(count, "account"))).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = match invitations::project_of(portal, actor, &visit.parameter::<String>()?).await
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = match invitations::project_of(portal, actor, &request.parameter::<String>()?)
+        .await
     {
         // Signing in on the way here has usually taken it up already.
         Err(Error::NotFound(_)) => {
             let text = "That invitation has been taken up or has expired. These are your projects.";
-            return visit.done("/projects", text).await;
+            return request.done("/projects", text).await;
         }
         project => project?,
     };
-    Ok(visit.page("Invitation", Section::Projects, || {
+    Ok(request.page("Invitation", Section::Projects, || {
         let (text, submit) =
             (format!("You would join it as {}.", actor.name), format!("Join {project}"));
         view! {
             <div class="narrow card">
                 <h1>{format!("You are invited to {project}")}</h1>
-                <Form id="join" action=visit.uri.path().to_owned() submit><p>{text}</p></Form>
+                <Form id="join" action=request.uri.path().to_owned() submit><p>{text}</p></Form>
             </div>
         }
     }))
 }
 
-pub async fn accept(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    match invitations::accept(portal, actor, &visit.parameter::<String>()?).await {
+pub async fn accept(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    match invitations::accept(portal, actor, &request.parameter::<String>()?).await {
         Err(Error::NotFound(_)) => {
-            visit.done("/projects", "That invitation has been taken up already.").await
+            request.done("/projects", "That invitation has been taken up already.").await
         }
         project => {
             let project = project?;
-            visit.done(&link::project(&project), format!("You are a member of {project}.")).await
+            request.done(&link::project(&project), format!("You are a member of {project}.")).await
         }
     }
 }

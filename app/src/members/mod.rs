@@ -16,8 +16,8 @@ pub fn left_without_lead(projects: &[String]) -> String {
     }
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/projects/{name}/members" => page::page,
         POST "/projects/{name}/members" => change::set_part,
         POST "/projects/{name}/class-list" => change::enrol,

@@ -11,30 +11,33 @@ use purser_service::members::invitations;
 use purser_service::members::roster::{self, Member, Part};
 use purser_service::paging::Paging;
 use purser_service::projects::Project;
-use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::{Allocation, Filter};
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, select, select_or, yes_or_no};
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, aside, badge, notice, switch};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
 /// The value of the choice that caps all who do not lead. No user name begins with a bracket.
 pub const EVERYONE: &str = "(everyone)";
 
 /// `?allocation=` chooses whose figures and caps are shown.
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = crate::projects::visited(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = crate::projects::visited(&request).await?;
     let members = roster::list(portal, actor, project.id).await?;
     let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
     let mut all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
     all.retain(|it| it.resource != Resource::Storage && it.ends_at > portal.now());
     all.sort_by_key(|it| (it.starts_at > portal.now(), it.resource));
-    let chosen =
-        all.iter().find(|it| visit.value("allocation") == Some(&it.id.to_string())).or(all.first());
+    let chosen = all
+        .iter()
+        .find(|it| request.value("allocation") == Some(&it.id.to_string()))
+        .or(all.first());
     let totals = match chosen {
         Some(allocation) => caps::totals(portal, actor, allocation.id).await?,
         None => Vec::new(),
@@ -43,9 +46,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let invited =
         if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
 
-    Ok(visit.page(&format!("Members of {}", project.name), Section::Projects, || {
+    Ok(request.page(&format!("Members of {}", project.name), Section::Projects, || {
         let views = all.iter().map(|it| {
-            let label = format!("{} until {}", it.resource.label(), words::date(it.period().to));
+            let label = format!("{} until {}", it.resource.label(), format::date(it.period().to));
             (format!("?allocation={}", it.id), label, chosen.is_some_and(|chosen| chosen.id == it.id))
         });
         let views = (all.len() > 1).then(|| switch("Allocation", views.collect()));
@@ -94,7 +97,7 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
                 }
                 true => Some(badge(Tone::Plain, "Disabled")),
                 false => {
-                    it.is_lead.then(|| badge(Tone::Busy, words::capitalized(it.part().as_str())))
+                    it.is_lead.then(|| badge(Tone::Busy, format::capitalized(it.part().as_str())))
                 }
             };
             (format!("{} ", it.name), part, aside(it.full_name.clone()))
@@ -125,7 +128,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
     let cap = allocation.map(|it| {
         let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
         let (action, hours) = (format!("/allocations/{}/caps", it.id), format!("{} hours", it.resource.label()));
-        let of = format!("On {}, until {}.", crate::allocations::name(it), words::date(it.period().to));
+        let of = format!("On {}, until {}.", crate::allocations::name(it), format::date(it.period().to));
         view! {
             <Card title="Cap a member">
                 <p>{of}</p>

@@ -8,19 +8,19 @@ use purser_service::members::slurm::{self, Difference};
 use purser_service::{Error, Power, Result};
 
 use crate::ui::form::{Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 const LISTED: usize = 500;
 const NAMED: usize = 8;
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let differences = slurm::differences(portal, actor, None).await?;
     let is_admin = actor.can(Power::Administer);
-    Ok(visit.page("Slurm accounts", Section::Projects, || {
+    Ok(request.page("Slurm accounts", Section::Projects, || {
         view! {
             <Heading title="Slurm accounts" parent=anchor("/projects", "Projects")
                 about="The portal manages the accounts of projects that began with a request, and those marked so in their settings. It touches no other." />
@@ -41,7 +41,7 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
         None => "The cluster's agent has not sent its associations yet.",
     };
     let table = Table::new(format!("Changes on {cluster}"), &changes[..changes.len().min(LISTED)])
-        .text("Change", |it| words::capitalized(&it.to_string()))
+        .text("Change", |it| format::capitalized(&it.to_string()))
         .class("wraps")
         .text("Project", |it| {
             anchor(format!("{}/members", link::project(it.account())), it.account())
@@ -51,11 +51,12 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
         format!(
             "{}, as Slurm was at {}. ",
             counted(changes.len() as i64, "change"),
-            words::moment(at)
+            format::moment(at)
         )
     });
-    let remedy = (is_followed && !changes.is_empty())
-        .then_some("If they stay, check that slurm.toml has manage_accounts = true, and read the agent's log.");
+    let remedy = (is_followed && !changes.is_empty()).then_some(
+        "If they stay, check that slurm.toml has manage_accounts = true, and read the agent's log.",
+    );
     let (id, name) = (format!("follow-{cluster}"), cluster.clone());
     let submit =
         if is_followed { "Stop following" } else { "Make these changes, and keep following" };
@@ -82,21 +83,23 @@ pub fn effect(difference: &Difference) -> String {
     )
 }
 
-pub async fn follow(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn follow(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Administer)?;
     let differences = slurm::differences(portal, actor, None).await?;
     let chosen = differences
         .iter()
-        .find(|it| visit.value("cluster") == Some(&it.cluster))
+        .find(|it| request.value("cluster") == Some(&it.cluster))
         .ok_or(Error::NotFound("cluster"))?;
-    let is_followed = visit.value("is_followed") == Some("true");
+    let is_followed = request.value("is_followed") == Some("true");
     if is_followed
-        && let Some(review) = visit.review(effect(chosen), "Follow the portal".to_owned()).await?
+        && let Some(review) = request.review(effect(chosen), "Follow the portal".to_owned()).await?
     {
         return Ok(review);
     }
     slurm::follow(portal, actor, &chosen.cluster, is_followed).await?;
     let state = if is_followed { "follow the portal" } else { "are left as they are" };
-    visit.done("/membership", format!("The managed accounts on {} {state}.", chosen.cluster)).await
+    request
+        .done("/membership", format!("The managed accounts on {} {state}.", chosen.cluster))
+        .await
 }

@@ -6,24 +6,24 @@ use purser_service::Result;
 use purser_service::notices::inbox::{self, Filter, Received};
 
 use crate::ui::form::PostButton;
+use crate::ui::format;
 use crate::ui::layout::{Heading, Tone, anchor, badge, button, switch};
 use crate::ui::table::pager;
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let filter: Filter = visit.query()?;
-    let notices = inbox::list(portal, actor, &filter, &visit.paging()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let filter: Filter = request.query()?;
+    let notices = inbox::list(portal, actor, &filter, &request.paging()).await?;
     let unread =
         inbox::list(portal, actor, &Filter { unread: true, topic: None }, &Default::default())
             .await?;
     let newest_unread = unread.items.iter().map(|it| it.id).max();
     let views = [("All", false), ("Unread", true)].map(|(label, unread)| {
-        let to = visit.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);
+        let to = request.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);
         (to, label.to_owned(), unread == filter.unread)
     });
-    Ok(visit.page("Notices", Section::Notices, || {
+    Ok(request.page("Notices", Section::Notices, || {
         let read_all = newest_unread.map(|id| {
             view! { <PostButton action="/notices/read" label="Mark all as read" value=("up_to", id.to_string()) /> }
         });
@@ -51,26 +51,26 @@ fn item(it: Received) -> AnyView {
     view! {
         <li class=is_new.then_some("unread")>
             <div>
-                <h2>{anchor(format!("/notices/{}", it.id), words::in_zone(&it.subject))}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
-                <p>{words::in_zone(&it.body)}</p>
+                <h2>{anchor(format!("/notices/{}", it.id), format::in_zone(&it.subject))}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
+                <p>{format::in_zone(&it.body)}</p>
             </div>
-            <small>{super::describe(it.topic).0}" · "{words::moment(it.created_at)}</small>
+            <small>{super::describe(it.topic).0}" · "{format::moment(it.created_at)}</small>
         </li>
     }
     .into_any()
 }
 
-pub async fn open(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let to = inbox::open(portal, actor, visit.parameter()?).await?;
+pub async fn open(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let to = inbox::open(portal, actor, request.parameter()?).await?;
     Ok(Redirect::to(link::local(Some(&to))).into_response())
 }
 
-pub async fn read_all(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn read_all(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
     let up_to = fields.optional_count("up_to");
     fields.finish()?;
     inbox::read_all(portal, actor, up_to).await?;
-    visit.done("/notices", "Your notices are marked as read.").await
+    request.done("/notices", "Your notices are marked as read.").await
 }

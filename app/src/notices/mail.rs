@@ -9,17 +9,17 @@ use purser_service::mail::switch::{self, MailPreview, MailStatus, MailSwitch};
 use purser_service::paging::Page;
 
 use crate::ui::form::{Checkboxes, Form, PostButton, hidden};
+use crate::ui::format;
 use crate::ui::layout::{self, Card, Heading, Tone, aside, badge, facts, notice};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let status = switch::status(portal, actor).await?;
     let preview = if status.on { None } else { Some(switch::preview(portal, actor).await?) };
-    let letters = outbox::list(portal, actor, &visit.query()?, &visit.paging()).await?;
-    Ok(visit.page("Mail", Section::Admin, || {
+    let letters = outbox::list(portal, actor, &request.query()?, &request.paging()).await?;
+    Ok(request.page("Mail", Section::Admin, || {
         let (is_on, has_server) = (status.on, status.server.is_some());
         view! {
             <Heading title="Mail" about="Notices, invitations and password resets">
@@ -96,8 +96,8 @@ fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
 }
 
 fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
-    let visit = rendering();
-    let now = visit.portal().now();
+    let request = rendering();
+    let now = request.portal().now();
     let views = [
         (None, "All".to_owned()),
         (Some("waiting"), format!("Waiting ({})", grouped(status.waiting))),
@@ -105,13 +105,13 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
     ];
     let views = views.map(|(state, label)| {
         (
-            visit.link_with("/mail", &[("state", state.map(str::to_owned))]) + "#outbox",
+            request.link_with("/mail", &[("state", state.map(str::to_owned))]) + "#outbox",
             label,
-            visit.value("state") == state,
+            request.value("state") == state,
         )
     });
     let stuck = status.waiting_since.filter(|since| status.on && (now - *since).num_minutes() >= 5).map(|since| {
-        let since = words::moment(since);
+        let since = format::moment(since);
         notice(Tone::Warn, format!("Mail has waited since {since}. Check the mail server, and that the portal runs with --smtp."))
     });
     let retry = (status.on && status.waiting + status.refused > 0)
@@ -119,7 +119,7 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
     let table = Table::new("Outbox", &letters.items)
         .text("Letter", |it| (it.subject.clone(), aside(Some(it.to.clone()))))
         .class("wraps")
-        .text(&words::zoned("Written"), |it| words::brief_moment(it.created_at, now))
+        .text(&format::zoned("Written"), |it| format::brief_moment(it.created_at, now))
         .wide_only()
         .text("State", |it| {
             let tone = match it.state {
@@ -128,9 +128,9 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
                 LetterState::Refused => Tone::Bad,
                 LetterState::Dropped => Tone::Plain,
             };
-            let next = it.next_attempt_at.map(|at| format!("Next attempt: {}", words::moment(at)));
+            let next = it.next_attempt_at.map(|at| format!("Next attempt: {}", format::moment(at)));
             (
-                badge(tone, words::capitalized(it.state.as_str())),
+                badge(tone, format::capitalized(it.state.as_str())),
                 aside(it.error.clone()),
                 aside(next),
             )
@@ -147,30 +147,30 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
     .into_any()
 }
 
-pub async fn switch_on(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn switch_on(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (seen, drop_waiting) =
-        (visit.value("seen").map(str::to_owned), visit.value("drop_waiting").is_some());
+        (request.value("seen").map(str::to_owned), request.value("drop_waiting").is_some());
     switch::set(portal, actor, &MailSwitch { on: true, seen, drop_waiting }).await?;
-    visit.done("/mail", "Mail is on.").await
+    request.done("/mail", "Mail is on.").await
 }
 
-pub async fn switch_off(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn switch_off(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     switch::set(portal, actor, &MailSwitch::default()).await?;
-    visit.done("/mail", "Mail is off. Notices still appear in the portal.").await
+    request.done("/mail", "Mail is off. Notices still appear in the portal.").await
 }
 
-pub async fn retry(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn retry(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let letters = outbox::retry(portal, actor).await?;
-    visit.done("/mail", format!("{} will be tried again now.", counted(letters, "letter"))).await
+    request.done("/mail", format!("{} will be tried again now.", counted(letters, "letter"))).await
 }
 
-pub async fn send_test(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn send_test(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let to = outbox::send_test(portal, actor).await?;
-    visit
+    request
         .done(
             "/mail",
             format!("A test to {to} is in the outbox. Reload this page to see how it went."),

@@ -6,8 +6,8 @@ mod settings;
 
 use purser_service::notices::Topic;
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/notices" => inbox::page,
         GET "/notices/{id}" => inbox::open,
         POST "/notices/read" => inbox::read_all,

@@ -8,18 +8,18 @@ use purser_service::notices::{DIGEST_HOUR, Topic};
 
 use crate::ui::form::{Defaults, Field, Form, select};
 use crate::ui::layout::{Heading, Tone, anchor, notice};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const CHOICES: [(Delivery, &str); 3] =
     [(Delivery::AtOnce, "At once"), (Delivery::Daily, "Daily"), (Delivery::Never, "Never")];
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let Preferences { address, mail_is_on, topics } = preferences::get(portal, actor).await?;
     let about = format!(
         "The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 UTC."
     );
-    Ok(visit.page("Mail settings", Section::Notices, || {
+    Ok(request.page("Mail settings", Section::Notices, || {
         let reach = match address {
             None => notice(Tone::Warn, ("You get no mail until ", anchor("/account", "your account"), " has a verified address.")),
             Some(address) if mail_is_on => notice(Tone::Plain, format!("Mail goes to {address}.")),
@@ -43,14 +43,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn save(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn save(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
     let chosen = Topic::ALL
         .iter()
         .filter_map(|&it| Some((it, fields.optional(it.as_str(), str::parse::<Delivery>)?)));
     let chosen = chosen.collect();
     fields.finish()?;
     preferences::set(portal, actor, &chosen).await?;
-    visit.done("/notices/settings", "Your mail settings are saved.").await
+    request.done("/notices/settings", "Your mail settings are saved.").await
 }

@@ -9,25 +9,25 @@ use purser_service::{Power, Result, clusters};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let factors = factors::list(portal, actor).await?;
     let clusters =
         select(clusters::list(portal, actor).await?.iter().map(|it| (&it.name, &it.name)));
     let may_change = actor.can(Power::ConfigurePartitions);
-    Ok(visit.page("Charge factors", Section::Partitions, || {
+    Ok(request.page("Charge factors", Section::Partitions, || {
         let table = Table::new("Charge factors", &factors)
             .text("For", |it| {
                 let kind = if it.subject == Subject::Qos.as_str() { "QOS" } else { "Partition" };
                 (it.name.clone(), aside(Some(format!("{kind} on {}", it.cluster))))
             })
             .number("Factor", |it| it.factor.to_string())
-            .text("From", |it| words::moment(it.valid_from))
+            .text("From", |it| format::moment(it.valid_from))
             .class("wraps")
             .text("Set by", |it| it.set_by.clone())
             .wide_only()
@@ -63,9 +63,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn set(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn set(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
     let new = NewFactor {
         cluster: fields.text("cluster", "Choose a cluster"),
         subject: fields.choice("subject", "Choose a partition or a QOS", Subject::Partition),
@@ -78,9 +78,9 @@ pub async fn set(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
 
-    let from = new.valid_from.map_or("now on".to_owned(), words::moment);
+    let from = new.valid_from.map_or("now on".to_owned(), format::moment);
     let until =
-        new.valid_until.map(|it| format!(" and before {}", words::moment(it))).unwrap_or_default();
+        new.valid_until.map(|it| format!(" and before {}", format::moment(it))).unwrap_or_default();
     let effect = format!(
         "Jobs of {} that start from {from}{until} get the factor {}. ",
         new.name, new.factor
@@ -91,7 +91,7 @@ pub async fn set(visit: Visit) -> Result<Response> {
             true => "The cluster has no QOS of that name, so check its spelling. ",
             false => "",
         };
-        let [before, after] = [repricing.before, repricing.after].map(|it| visit.unit.short(it));
+        let [before, after] = [repricing.before, repricing.after].map(|it| request.unit.short(it));
         let jobs = counted(repricing.runs, "job");
         Ok(match repricing.runs {
             0 => (
@@ -104,9 +104,9 @@ pub async fn set(visit: Visit) -> Result<Response> {
             ),
         })
     };
-    if let Some(review) = visit.review_with(&effect, figures).await? {
+    if let Some(review) = request.review_with(&effect, figures).await? {
         return Ok(review);
     }
     factors::set(portal, actor, &new, true).await?;
-    visit.done("/factors", "The factor is set.").await
+    request.done("/factors", "The factor is set.").await
 }

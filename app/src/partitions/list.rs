@@ -6,21 +6,21 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::scheduler::{Cluster, Mode};
 use purser_domain::{Minutes, PartitionId, Resource};
-use purser_service::clusters;
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::clusters::problems::{self, SetupProblem};
 use purser_service::paging::Paging;
-use purser_service::reports::allocations::{self, Order};
-use purser_service::{Power, Result};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Order;
+use purser_service::{Power, Result, clusters};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, folded, hidden, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, no_cluster, notice};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::ReadAllProjects)?;
     let clusters = clusters::list(portal, actor).await?;
     let partitions = partitions::list(portal, actor).await?;
@@ -31,7 +31,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let objection = partitions::objection(portal, actor, it, it.resource).await?;
         objections.extend(objection.map(|words| (it.id, words)));
     }
-    Ok(visit.page("Partitions", Section::Partitions, || {
+    Ok(request.page("Partitions", Section::Partitions, || {
         let none = clusters.is_empty().then(|| {
             no_cluster()
         });
@@ -134,14 +134,14 @@ fn partition_form(cluster: &Cluster) -> AnyView {
     )
 }
 
-pub async fn add(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn add(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let [cluster, name] =
-        ["cluster", "name"].map(|it| visit.fields().optional_text(it).unwrap_or_default());
+        ["cluster", "name"].map(|it| request.fields().optional_text(it).unwrap_or_default());
     let (id, is_new) = partitions::create(portal, actor, cluster, name).await?;
     let notice =
         if is_new { "is added. Confirm which resource it spends" } else { "is known already" };
-    visit.done(&format!("/partitions/{id}"), format!("{name} {notice}.")).await
+    request.done(&format!("/partitions/{id}"), format!("{name} {notice}.")).await
 }
 
 fn mode_form(cluster: &Cluster) -> AnyView {
@@ -164,11 +164,11 @@ fn mode_form(cluster: &Cluster) -> AnyView {
     )
 }
 
-pub async fn set_mode(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn set_mode(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::ConfigurePartitions)?;
-    let cluster = clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?.name;
-    let mut fields = visit.fields();
+    let cluster = clusters::by_id(portal, actor, request.parameter::<i32>()?.into()).await?.name;
+    let mut fields = request.fields();
     let (mode, project) =
         (fields.choice("mode", "Choose a mode", Mode::Observe), fields.optional_text("project"));
     fields.finish()?;
@@ -181,20 +181,20 @@ pub async fn set_mode(visit: Visit) -> Result<Response> {
     let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
     let figures = async {
         let spent =
-            if mode == Mode::Enforce { spent(&visit, project).await? } else { String::new() };
+            if mode == Mode::Enforce { spent(&request, project).await? } else { String::new() };
         Ok((spent, format!("{verb} {whose}")))
     };
-    if let Some(review) = visit.review_with(&effect, figures).await? {
+    if let Some(review) = request.review_with(&effect, figures).await? {
         return Ok(review);
     }
     clusters::set_mode(portal, actor, &cluster, project, mode).await?;
-    visit.done("/partitions", effect).await
+    request.done("/partitions", effect).await
 }
 
 /// Names the current allocations that could pay for no job.
-async fn spent(visit: &Visit, project: Option<&str>) -> Result<String> {
+async fn spent(request: &PageRequest, project: Option<&str>) -> Result<String> {
     const NAMED: usize = 8;
-    let (portal, actor) = visit.parts()?;
+    let (portal, actor) = request.parts()?;
     let (project, sort) = (project.map(str::to_owned), Some(Order::Spent));
     let filter = allocations::Filter { project, current: true, sort, ..Default::default() };
     let all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
@@ -211,9 +211,9 @@ async fn spent(visit: &Visit, project: Option<&str>) -> Result<String> {
     })
 }
 
-pub async fn rename_cluster(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let name = visit.fields().optional_text("name").unwrap_or_default();
-    clusters::rename(portal, actor, visit.parameter::<i32>()?.into(), name).await?;
-    visit.done("/partitions", "The cluster is renamed.").await
+pub async fn rename_cluster(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let name = request.fields().optional_text("name").unwrap_or_default();
+    clusters::rename(portal, actor, request.parameter::<i32>()?.into(), name).await?;
+    request.done("/partitions", "The cluster is renamed.").await
 }

@@ -18,8 +18,8 @@ pub fn hardware(it: Hardware) -> String {
     )
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/partitions" => list::page,
         GET "/partitions/{id}" => page::page,
         POST "/partitions" => list::add,

@@ -12,16 +12,16 @@ use purser_service::{Error, Power, Result};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-async fn visited(visit: &Visit) -> Result<Partition> {
-    let (portal, actor) = visit.parts()?;
+async fn visited(request: &PageRequest) -> Result<Partition> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::ConfigurePartitions)?;
-    partitions::get(portal, actor, visit.parameter::<i32>()?.into()).await
+    partitions::get(portal, actor, request.parameter::<i32>()?.into()).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let partition = visited(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let partition = visited(&request).await?;
     let title = format!("{} on {}", partition.name, partition.cluster);
     let Partition { id, resource, confirmed, hardware, weights, retired, .. } = partition;
     let size = move |part: fn(Hardware) -> i64| {
@@ -36,7 +36,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         (BillingRule::MaxTresGres, "GPUs plus the dearest other part (MAX_TRES_GRES)"),
     ]);
 
-    Ok(visit.page(&title, Section::Partitions, || {
+    Ok(request.page(&title, Section::Partitions, || {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
         let resources = select([Resource::Cpu, Resource::Gpu].map(|it| (it, it.label())));
         view! {
@@ -74,10 +74,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn confirm(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let partition = visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn confirm(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let partition = visited(&request).await?;
+    let mut fields = request.fields();
     let resource = fields.choice("resource", "Choose CPU or GPU", Resource::Cpu);
     fields.finish()?;
     let (name, label) = (&partition.name, resource.label());
@@ -94,12 +94,12 @@ pub async fn confirm(visit: Visit) -> Result<Response> {
             true => format!("Move them to {label}"),
             false => format!("Confirm as {label} at this cost"),
         };
-        if let Some(review) = visit.review(effects.join(" "), button).await? {
+        if let Some(review) = request.review(effects.join(" "), button).await? {
             return Ok(review);
         }
     }
     partitions::confirm_at_any_cost(portal, actor, partition.id, resource).await?;
-    visit
+    request
         .done(
             "/partitions",
             format!("{name} spends {label}. Its usage is booked wherever an allocation covers it."),
@@ -107,11 +107,11 @@ pub async fn confirm(visit: Visit) -> Result<Response> {
         .await
 }
 
-pub async fn retire(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (partition, retired) = (visited(&visit).await?, visit.value("retired") == Some("true"));
+pub async fn retire(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (partition, retired) = (visited(&request).await?, request.value("retired") == Some("true"));
     partitions::retire(portal, actor, partition.id, retired).await?;
-    visit
+    request
         .done(
             "/partitions",
             format!("{} is {}.", partition.name, if retired { "retired" } else { "back" }),
@@ -119,13 +119,13 @@ pub async fn retire(visit: Visit) -> Result<Response> {
         .await
 }
 
-pub async fn describe(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let partition = visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn describe(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let partition = visited(&request).await?;
+    let mut fields = request.fields();
     let sizes =
         ["nodes", "cores_per_node", "gpus_per_node", "memory_gib_per_node", "max_time_minutes"];
-    let hardware = sizes.iter().any(|name| visit.value(name).is_some()).then(|| Hardware {
+    let hardware = sizes.iter().any(|name| request.value(name).is_some()).then(|| Hardware {
         nodes: fields.count("nodes", "Enter the number of nodes"),
         cores_per_node: fields.count("cores_per_node", "Enter the cores of one node"),
         gpus_per_node: fields.optional_count("gpus_per_node").unwrap_or(0),
@@ -134,7 +134,7 @@ pub async fn describe(visit: Visit) -> Result<Response> {
     });
     let rule = fields.choice("rule", "Choose how the parts add up", BillingRule::Sum);
     fields.finish()?;
-    let weights = Weights::parse(visit.value("weights").unwrap_or("CPU=1"), rule)
+    let weights = Weights::parse(request.value("weights").unwrap_or("CPU=1"), rule)
         .map_err(|error| Error::invalid("weights", error.to_string()))?;
     let ignores_gpus = partition.resource == Resource::Gpu && !weights.counts_gpus();
     partitions::describe(
@@ -150,5 +150,5 @@ pub async fn describe(visit: Visit) -> Result<Response> {
         }
         false => "",
     };
-    visit.done("/partitions", format!("{} is saved.{doubt}", partition.name)).await
+    request.done("/partitions", format!("{} is saved.{doubt}", partition.name)).await
 }

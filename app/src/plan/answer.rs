@@ -7,8 +7,8 @@ use purser_domain::estimate::{Basis, Estimate, Timing, roughly};
 use purser_domain::plan::Funding;
 use purser_domain::{Factor, FieldError, Rate, Unit};
 
+use crate::ui::format;
 use crate::ui::layout::{Tone, facts, notice};
-use crate::ui::words;
 
 pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
     let start = start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
@@ -32,7 +32,7 @@ pub fn mistakes(errors: &[FieldError]) -> AnyView {
 }
 
 pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
-    let items = sentences.into_iter().map(|it| view! { <li>{words::in_zone(&it)}</li> });
+    let items = sentences.into_iter().map(|it| view! { <li>{format::in_zone(&it)}</li> });
     view! { <ul class="reasons">{items.collect_view()}</ul> }.into_any()
 }
 
@@ -44,9 +44,9 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
     let range = timing.wait_seconds.zip(timing.start).map(|(wait, start)| {
         let soonest = if wait.p10 < 60 { String::new() } else { format!(" Only 1 in 10 start within {}.", roughly(wait.p10)) };
         let bound = roughly(wait.p90.max(60));
-        view! { <p class="about">{format!("9 in 10 such jobs start within {bound}, by {}.{soonest}", words::moment(start.p90))}</p> }
+        view! { <p class="about">{format!("9 in 10 such jobs start within {bound}, by {}.{soonest}", format::moment(start.p90))}</p> }
     });
-    let moment = |time: Option<_>| time.map(|it| words::moment(it).into_any());
+    let moment = |time: Option<_>| time.map(|it| format::moment(it).into_any());
     let times = timing.start.is_some().then(|| {
         facts(vec![
             ("Likely start", moment(timing.start.map(|it| it.p50))),

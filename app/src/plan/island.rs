@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::ui::live::query_of;
 use leptos::html;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
@@ -13,6 +12,7 @@ use wasm_bindgen::JsValue;
 
 use super::address::directives;
 use crate::ui::control::{Control, Kind};
+use crate::ui::live::query_of;
 
 /// The pause in typing after which the server is asked.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -30,9 +30,9 @@ type Options = Vec<(String, String)>;
 /// `query` is the form as a browser would send it.
 #[server(prefix = "/fn", endpoint = "what-if", input = Json)]
 async fn ask(query: String) -> Result<Answer, ServerFnError> {
-    let visit = expect_context::<crate::web::Visit>();
+    let request = expect_context::<crate::web::PageRequest>();
     let values: Options = serde_urlencoded::from_str(&query)?;
-    super::page::answer(&visit, &values).await.map_err(ServerFnError::new)
+    super::page::answer(&request, &values).await.map_err(ServerFnError::new)
 }
 
 fn show_in_address(query: &str) -> Result<(), JsValue> {

@@ -42,7 +42,7 @@ pub(super) fn view(
         .class("unbroken")
         .wide_only()
         .text("Ends", |it| match (it.sooner_seconds, estimate.timing.verdict) {
-            (_, Verdict::Never) => crate::ui::words::moment(it.end.p50),
+            (_, Verdict::Never) => crate::ui::format::moment(it.end.p50),
             (0, _) => "About as soon".to_owned(),
             (seconds, _) => format!("{} sooner", roughly(seconds)),
         })

@@ -14,38 +14,39 @@ use purser_service::{Error, Result, projects};
 use super::island::{Answer, WhatIfForm};
 use super::{address, answer, options};
 use crate::estimates::frame;
+use crate::ui::findings::explanation;
 use crate::ui::layout::{Card, button};
 use crate::web::csv::{self, Row};
-use crate::web::{Fields, Section, Visit, link};
-use crate::why::findings::explanation;
+use crate::web::{Fields, PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|it| !it.retired);
-    let projects = own_projects(&visit).await?;
+    let projects = own_projects(&request).await?;
 
-    let mut values = visit.values.clone();
+    let mut values = request.values.clone();
     let first_project = projects.first().filter(|_| actor.has_projects() && values.is_empty());
     let first_project = first_project.map(|it| ("project", it.0.clone()));
     values.extend(first_project.map(|(name, value)| (name.to_owned(), value)));
-    if visit.value("time_limit_minutes").or(visit.value("script")).is_none() {
+    if request.value("time_limit_minutes").or(request.value("script")).is_none() {
         values.push(("time_limit_minutes".to_owned(), "4".to_owned()));
     }
     let first =
-        partitions.iter().find(|it| visit.value("cluster").is_none_or(|name| name == it.cluster));
-    if let Some(first) = first.or(partitions.first()).filter(|_| visit.value("partition").is_none())
+        partitions.iter().find(|it| request.value("cluster").is_none_or(|name| name == it.cluster));
+    if let Some(first) =
+        first.or(partitions.first()).filter(|_| request.value("partition").is_none())
     {
         let id =
             planner::default_partition(portal, actor, &first.cluster).await?.unwrap_or(first.id);
         values.push(("partition".to_owned(), id.to_string()));
     }
-    let first_answer = answer(&visit, &values).await?;
+    let first_answer = answer(&request, &values).await?;
 
     let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
     let partitions: Vec<_> =
         partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
-    Ok(visit.page("Plan a job", Section::Plan, || {
+    Ok(request.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
             true => crate::ui::layout::no_cluster(),
             false => view! { <WhatIfForm partitions projects values first_answer /> }.into_any(),
@@ -58,8 +59,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
 }
 
 /// The options of a field that chooses a project.
-pub async fn own_projects(visit: &Visit) -> Result<Vec<(String, String)>> {
-    let (portal, actor) = visit.parts()?;
+pub async fn own_projects(request: &PageRequest) -> Result<Vec<(String, String)>> {
+    let (portal, actor) = request.parts()?;
     let filter = projects::Filter { mine: actor.has_projects(), ..Default::default() };
     let projects =
         projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
@@ -74,13 +75,14 @@ pub fn label(partition: &Partition, names_cluster: bool) -> String {
 }
 
 /// Mistakes in the form are an answer too; only other failures are errors.
-pub(super) async fn answer(visit: &Visit, values: &[(String, String)]) -> Result<Answer> {
-    let partitions = partitions::list(visit.portal(), visit.actor()?).await?;
-    let findings = findings(visit, &partitions, values).await?;
-    Ok(match estimate(visit, &partitions, values).await {
+pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -> Result<Answer> {
+    let partitions = partitions::list(request.portal(), request.actor()?).await?;
+    let findings = findings(request, &partitions, values).await?;
+    Ok(match estimate(request, &partitions, values).await {
         Ok(it) => Answer {
-            summary_html: answer::summary(&it, visit.unit).to_html(),
-            details_html: findings + &options::view(&it, &partitions, values, visit.unit).to_html(),
+            summary_html: answer::summary(&it, request.unit).to_html(),
+            details_html: findings
+                + &options::view(&it, &partitions, values, request.unit).to_html(),
             errors: Vec::new(),
         },
         Err(error) => {
@@ -96,7 +98,7 @@ pub(super) async fn answer(visit: &Visit, values: &[(String, String)]) -> Result
 
 /// What the script checker says of a whole script, as HTML.
 async fn findings(
-    visit: &Visit,
+    request: &PageRequest,
     partitions: &[Partition],
     values: &[(String, String)],
 ) -> Result<String> {
@@ -110,7 +112,7 @@ async fn findings(
         script: script.replace("\r\n", "\n"),
         cluster: chosen.map(|it| it.cluster.clone()),
     };
-    let checked = match check::check(visit.portal(), visit.actor()?, new).await {
+    let checked = match check::check(request.portal(), request.actor()?, new).await {
         Err(Error::Invalid(_)) => return Ok(String::new()),
         checked => checked?.explanation,
     };
@@ -139,11 +141,11 @@ pub fn mistakes(error: Error) -> Result<Vec<FieldError>> {
 }
 
 async fn estimate(
-    visit: &Visit,
+    request: &PageRequest,
     partitions: &[Partition],
     values: &[(String, String)],
 ) -> Result<Estimate> {
-    let (portal, actor) = visit.parts()?;
+    let (portal, actor) = request.parts()?;
     let mut fields = Fields::new(values);
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
     let partition = partitions.iter().find(|it| it.id.0 == id);
@@ -176,9 +178,9 @@ async fn estimate(
     planner::estimate_script_first(portal, actor, question).await
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let partitions = partitions::list(visit.portal(), visit.actor()?).await?;
-    let chart = estimate(&visit, &partitions, &visit.values).await?.chart;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let partitions = partitions::list(request.portal(), request.actor()?).await?;
+    let chart = estimate(&request, &partitions, &request.values).await?.chart;
     let rows = chart.sizes.iter().flat_map(|size| {
         let cells = chart.time_limits_minutes.iter().zip(&size.wait_seconds);
         cells.map(|(limit, wait)| {

@@ -10,16 +10,16 @@ use purser_service::{Power, Result};
 use crate::ui::form::{Field, Filters, select_or};
 use crate::ui::layout::{Heading, anchor, aside};
 use crate::ui::table::{Table, pager};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let found = projects::list(portal, actor, &visit.query()?, &visit.paging()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let found = projects::list(portal, actor, &request.query()?, &request.paging()).await?;
     let empty = match actor.can(Power::ReadAllProjects) {
         true => "No project matches. Projects come from imports and from new allocations.",
         false => "None of your projects matches. A project's lead can add you to it.",
     };
-    Ok(visit.page("Projects", Section::Projects, || {
+    Ok(request.page("Projects", Section::Projects, || {
         view! {
             <Heading title="Projects" />
             <div class="card">

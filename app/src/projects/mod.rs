@@ -1,9 +1,7 @@
-//! Projects: the list, one project's usage, and its settings.
+//! Projects: the list, the heading of a project's pages, and its settings.
 
 pub mod list;
-pub mod page;
 pub mod settings;
-mod submitting;
 pub mod unbooked;
 
 use leptos::prelude::*;
@@ -11,18 +9,18 @@ use purser_service::projects::{self, Project};
 use purser_service::{Actor, Power, Result};
 
 use crate::ui::layout::{Heading, anchor, switch};
-use crate::web::{Visit, link, rendering};
+use crate::web::{PageRequest, link, rendering};
 
 /// The project that the path names.
-pub async fn visited(visit: &Visit) -> Result<Project> {
-    let (portal, actor) = visit.parts()?;
-    projects::get(portal, actor, &visit.parameter::<String>()?).await
+pub async fn visited(request: &PageRequest) -> Result<Project> {
+    let (portal, actor) = request.parts()?;
+    projects::get(portal, actor, &request.parameter::<String>()?).await
 }
 
 /// The top of each of a project's pages.
 pub fn heading(project: &Project) -> AnyView {
-    let (visit, base) = (rendering(), link::project(&project.name));
-    let can = |test: &dyn Fn(&Actor) -> bool| visit.actor().is_ok_and(test);
+    let (request, base) = (rendering(), link::project(&project.name));
+    let can = |test: &dyn Fn(&Actor) -> bool| request.actor().is_ok_and(test);
     let filtered = |path| link::to(path, &[("project", &project.name)]);
     let tabs = [
         (base.clone(), "Overview", true),
@@ -36,7 +34,7 @@ pub fn heading(project: &Project) -> AnyView {
     let tabs = tabs
         .into_iter()
         .filter(|it| it.2)
-        .map(|(to, label, _)| (to.clone(), label.to_owned(), to == visit.uri.path()));
+        .map(|(to, label, _)| (to.clone(), label.to_owned(), to == request.uri.path()));
     let tabs = switch("This project", tabs.collect());
     let grant = project.grant_number.as_ref().map(|it| format!("grant {it}"));
     let about: Vec<String> =
@@ -44,10 +42,9 @@ pub fn heading(project: &Project) -> AnyView {
     view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading> }.into_any()
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/projects" => list::page,
-        GET "/projects/{name}" => page::page,
         GET "/projects/{name}/settings" => settings::page,
         POST "/projects/{name}/settings" => settings::describe,
     }

@@ -7,12 +7,12 @@ use purser_service::{Power, Result, projects};
 
 use crate::ui::form::{Checkboxes, Defaults, Field, Form, yes_or_no};
 use crate::ui::layout::{Card, anchor};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let project = super::visited(&visit).await?;
-    visit.actor()?.require(Power::MoveCredit)?;
-    Ok(visit.page(&format!("Settings of {}", project.name), Section::Projects, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let project = super::visited(&request).await?;
+    request.actor()?.require(Power::MoveCredit)?;
+    Ok(request.page(&format!("Settings of {}", project.name), Section::Projects, || {
         let action = format!("{}/settings", link::project(&project.name));
         let heading = super::heading(&project);
         let exempt = yes_or_no("Its jobs need no allocation and are never refused", project.exempt);
@@ -37,13 +37,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn describe(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = super::visited(&visit).await?;
+pub async fn describe(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = super::visited(&request).await?;
     actor.require(Power::MoveCredit)?;
     let name = &project.name;
     let [exempt, retired, managed] =
-        ["exempt", "retired", "managed"].map(|it| visit.value(it).is_some());
+        ["exempt", "retired", "managed"].map(|it| request.value(it).is_some());
     if managed && !project.managed {
         let differences = slurm::differences(portal, actor, Some(name)).await?;
         let effects: Vec<_> = differences
@@ -53,16 +53,16 @@ pub async fn describe(visit: Visit) -> Result<Response> {
             .collect();
         if !effects.is_empty()
             && let Some(review) =
-                visit.review(effects.join(" "), "Manage the account".to_owned()).await?
+                request.review(effects.join(" "), "Manage the account".to_owned()).await?
         {
             return Ok(review);
         }
     }
     let [title, funder, grant_number] =
-        ["title", "funder", "grant_number"].map(|it| visit.fields().optional_text(it));
+        ["title", "funder", "grant_number"].map(|it| request.fields().optional_text(it));
     projects::retire(portal, actor, name, retired).await?;
     projects::describe(portal, actor, name, title, exempt).await?;
     projects::set_funding(portal, actor, name, funder, grant_number).await?;
     slurm::manage(portal, actor, name, managed).await?;
-    visit.done(&link::project(name), "The project is saved.").await
+    request.done(&link::project(name), "The project is saved.").await
 }

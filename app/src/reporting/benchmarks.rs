@@ -11,13 +11,13 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select};
 use crate::ui::layout::{Card, aside};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let all = benchmarks::list(portal, actor).await?;
     let may_set = actor.can(Power::ConfigurePartitions) && !all.is_empty();
-    Ok(visit.page("Benchmarks", Section::Reports, || {
+    Ok(request.page("Benchmarks", Section::Reports, || {
         let table = Table::new("Normalized cores", &all)
             .text("Partition", |it| (it.partition.clone(), aside(Some(it.cluster.clone()))))
             .number("Cores", |it| it.cores.map_or("Not known".to_owned(), grouped))
@@ -47,15 +47,15 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn set(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn set(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::ConfigurePartitions)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let partition: i32 = fields.choice("partition", "Choose a partition", 0);
     let score = fields.optional("score_thousandths", parse_thousandths);
     fields.finish()?;
     benchmarks::set(portal, actor, partition.into(), score).await?;
-    visit
+    request
         .done(
             BENCHMARKS,
             if score.is_some() { "The score is saved." } else { "The score is removed." },

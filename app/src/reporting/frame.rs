@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use leptos::prelude::*;
 use purser_service::clusters::partitions;
+use purser_service::days::Period;
 use purser_service::reporting::{self, Coverage};
-use purser_service::reports::Period;
 use purser_service::{Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Heading, Tone, notice, switch};
-use crate::ui::words;
-use crate::web::{Visit, link, rendering};
+use crate::web::{PageRequest, link, rendering};
 
 pub const USAGE: &str = "/reports";
 pub const WAITS: &str = "/reports/waits";
@@ -28,17 +28,17 @@ const TABS: [(&str, &str, bool, &[&str]); 4] = [
 ];
 
 pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
-    let visit = rendering();
-    let sees_all = visit.can(Power::ReadAllProjects);
+    let request = rendering();
+    let sees_all = request.can(Power::ReadAllProjects);
     let tabs = TABS.into_iter().filter(|tab| sees_all || !tab.2).map(|(path, label, _, kept)| {
         let query: Vec<_> =
-            kept.iter().filter_map(|name| Some((*name, visit.value(name)?))).collect();
-        (link::to(path, &query), label.to_owned(), path == visit.uri.path())
+            kept.iter().filter_map(|name| Some((*name, request.value(name)?))).collect();
+        (link::to(path, &query), label.to_owned(), path == request.uri.path())
     });
     let tabs = switch("Reports", tabs.collect());
-    let whose = whose(&visit);
+    let whose = whose(&request);
     let about = coverage.map_or(String::new(), |it| {
-        format!("{whose}, {}", words::days(it.period.from, it.period.to))
+        format!("{whose}, {}", format::days(it.period.from, it.period.to))
     });
     let partial = coverage.filter(|it| !it.is_complete).map(|_| {
         notice(Tone::Warn, "Jobs of a large import or change are still being counted, so these figures are too low. Reload in a few minutes.")
@@ -51,15 +51,15 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
 }
 
 /// `Project climate in gpu on demo`
-fn whose(visit: &Visit) -> String {
-    let filters = TABS.iter().find(|tab| tab.0 == visit.uri.path()).map_or(&[][..], |tab| tab.3);
-    let chosen = |name| visit.value(name).filter(|_| filters.contains(&name));
+fn whose(request: &PageRequest) -> String {
+    let filters = TABS.iter().find(|tab| tab.0 == request.uri.path()).map_or(&[][..], |tab| tab.3);
+    let chosen = |name| request.value(name).filter(|_| filters.contains(&name));
     let narrowing = [("funder", "funded by"), ("partition", "in"), ("cluster", "on")];
     let narrowing: String = narrowing
         .into_iter()
         .filter_map(|(name, words)| Some(format!(" {words} {}", chosen(name)?)))
         .collect();
-    match (chosen("project"), visit.can(Power::ReadAllProjects)) {
+    match (chosen("project"), request.can(Power::ReadAllProjects)) {
         (Some(project), _) => format!("Project {project}{narrowing}"),
         (None, true) if narrowing.is_empty() => "The whole centre".to_owned(),
         (None, true) => format!("All projects{narrowing}"),
@@ -80,8 +80,8 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub async fn load(visit: &Visit) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn load(request: &PageRequest) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let partitions = partitions::list(portal, actor).await?;
         let (clusters, partitions) = partitions.into_iter().map(|it| (it.cluster, it.name)).unzip();
         Ok(Self {

@@ -7,8 +7,8 @@ mod usage_chart;
 mod utilization;
 mod waits;
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/reports" => usage::page,
         GET "/reports/usage.csv" => usage::csv,
         GET "/reports/usage-by-month.csv" => usage::monthly_csv,

@@ -17,7 +17,7 @@ use crate::ui::form::{Field, Filters, select};
 use crate::ui::layout::{Card, Tone, anchor, aside, notice, switch};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
 /// The CSV has them all.
 const LISTED: usize = 100;
@@ -40,27 +40,27 @@ fn label(by: Grouping) -> &'static str {
     }
 }
 
-async fn asked(visit: &Visit) -> Result<UsageReport> {
-    let (portal, actor) = visit.parts()?;
-    usage::report(portal, actor, &visit.query()?).await
+async fn asked(request: &PageRequest) -> Result<UsageReport> {
+    let (portal, actor) = request.parts()?;
+    usage::report(portal, actor, &request.query()?).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (report, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (report, choices) = (asked(&request).await?, Choices::load(&request).await?);
     let title = format!("By {}", label(report.by).to_lowercase());
     let groupings = Grouping::ALL.iter().map(|&by| {
         (
-            visit.link_with(USAGE, &[("by", Some(by.to_string()))]),
+            request.link_with(USAGE, &[("by", Some(by.to_string()))]),
             label(by).to_owned(),
             by == report.by,
         )
     });
     let groupings = switch("Group by", groupings.collect());
-    let total = visit.unit.figure(report.amount);
+    let total = request.unit.figure(report.amount);
     let unit = format!(
         " {} {} in {}",
         usage_chart::measure(report.measure),
-        visit.unit,
+        request.unit,
         counted(report.jobs, "job")
     );
     let unscored = (!report.unscored.is_empty()).then(|| {
@@ -69,9 +69,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
             format!("Left out, for want of a benchmark score: {}.", report.unscored.join(", ")),
         )
     });
-    let csv = anchor(visit.link_with("/reports/usage.csv", &[]), "CSV");
-    Ok(visit.page("Usage", Section::Reports, || {
-        let monthly_csv = visit.link_with("/reports/usage-by-month.csv", &[]);
+    let csv = anchor(request.link_with("/reports/usage.csv", &[]), "CSV");
+    Ok(request.page("Usage", Section::Reports, || {
+        let monthly_csv = request.link_with("/reports/usage-by-month.csv", &[]);
         let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view());
         let table = table(&report);
         view! {
@@ -194,8 +194,8 @@ fn download(
     )
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = report.groups.iter().map(|it| {
         let RefundsApart { later_refunds, refunds_of_earlier_jobs } = it.refunds;
         named(it)
@@ -207,8 +207,8 @@ pub async fn csv(visit: Visit) -> Result<Response> {
     Ok(download(&report, ["", ",later_refunds_minutes,refunds_of_earlier_jobs_minutes"], rows))
 }
 
-pub async fn monthly_csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = report.groups.iter().flat_map(|group| {
         group.months.iter().map(|it| named(group).value(it.month).value(it.jobs).amount(it.amount))
     });

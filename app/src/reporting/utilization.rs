@@ -7,9 +7,9 @@ use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{Minutes, Resource};
 use purser_service::Result;
+use purser_service::days::Period;
 use purser_service::reporting::benchmarks::Benchmark;
 use purser_service::reporting::utilization::{self, Load, PartitionLoad, UtilizationReport};
-use purser_service::reports::Period;
 
 use super::frame::{self, Choices};
 use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
@@ -18,26 +18,26 @@ use crate::ui::form::Filters;
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const LOAD_COLUMNS: &str = "used_minutes,used_hours,capacity_minutes,percent";
 
-async fn asked(visit: &Visit) -> Result<UtilizationReport> {
-    let (portal, actor) = visit.parts()?;
-    utilization::report(portal, actor, &visit.query()?).await
+async fn asked(request: &PageRequest) -> Result<UtilizationReport> {
+    let (portal, actor) = request.parts()?;
+    utilization::report(portal, actor, &request.query()?).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
+pub async fn page(request: PageRequest) -> Result<Response> {
     let (UtilizationReport { coverage, mut partitions }, choices) =
-        (asked(&visit).await?, Choices::load(&visit).await?);
+        (asked(&request).await?, Choices::load(&request).await?);
     partitions.sort_by_key(|it| Reverse(it.load.capacity));
-    let csv = anchor(visit.link_with("/reports/utilization.csv", &[]), "CSV");
+    let csv = anchor(request.link_with("/reports/utilization.csv", &[]), "CSV");
     let chart = chart(
         coverage.period,
         &partitions,
-        visit.link_with("/reports/utilization-by-day.csv", &[]),
+        request.link_with("/reports/utilization-by-day.csv", &[]),
     );
-    Ok(visit.page("Utilization", Section::Reports, || {
+    Ok(request.page("Utilization", Section::Reports, || {
         let chart = (!chart.series.is_empty()).then(|| view! { <section class="card">{chart.view_plain("%")}</section> });
         let table = table(&partitions);
         view! {
@@ -128,8 +128,8 @@ fn with_load(row: Row, load: Load) -> Row {
     row.amount(load.used).optional(load.capacity.map(|it| it.0)).optional(load.percent)
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = report.partitions.iter().map(|it| {
         with_load(named(&it.partition), it.load)
             .optional(it.partition.cores)
@@ -139,8 +139,8 @@ pub async fn csv(visit: Visit) -> Result<Response> {
     Ok(csv::file(&frame::file_name("utilization", report.coverage.period), &header, rows))
 }
 
-pub async fn daily_csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn daily_csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = (report.partitions.iter()).flat_map(|it| {
         it.days.iter().map(|day| with_load(named(&it.partition).value(day.day), day.load))
     });

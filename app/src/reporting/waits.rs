@@ -15,23 +15,23 @@ use crate::ui::form::Filters;
 use crate::ui::layout::{Card, anchor};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const WAIT_COLUMNS: &str = "jobs,median_seconds,p90_seconds,mean_seconds,longest_seconds";
 
 type Figure = fn(Waits) -> i64;
 
-async fn asked(visit: &Visit) -> Result<WaitReport> {
-    let (portal, actor) = visit.parts()?;
-    waits::report(portal, actor, &visit.query()?).await
+async fn asked(request: &PageRequest) -> Result<WaitReport> {
+    let (portal, actor) = request.parts()?;
+    waits::report(portal, actor, &request.query()?).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (report, choices) = (asked(&visit).await?, Choices::load(&visit).await?);
-    let csv = anchor(visit.link_with("/reports/waits.csv", &[]), "CSV");
-    Ok(visit.page("Waits", Section::Reports, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (report, choices) = (asked(&request).await?, Choices::load(&request).await?);
+    let csv = anchor(request.link_with("/reports/waits.csv", &[]), "CSV");
+    Ok(request.page("Waits", Section::Reports, || {
         let overview = report.all.map(|all| {
-            let chart = chart(&report, visit.link_with("/reports/waits-by-month.csv", &[])).view_plain("min");
+            let chart = chart(&report, request.link_with("/reports/waits-by-month.csv", &[])).view_plain("min");
             let of = format!(" median wait of {}; 9 in 10 started within {}", counted(all.jobs, "job"), describe(all.p90_seconds));
             view! { <section class="card"><p class="figure">{describe(all.median_seconds)}<span>{of}</span></p>{chart}</section> }
         });
@@ -122,8 +122,8 @@ fn with_waits(row: Row, it: Waits) -> Row {
         .fold(row, Row::value)
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = report.sizes.iter().map(|it| with_waits(sized(it), it.waits));
     Ok(csv::file(
         &frame::file_name("waits", report.coverage.period),
@@ -132,8 +132,8 @@ pub async fn csv(visit: Visit) -> Result<Response> {
     ))
 }
 
-pub async fn monthly_csv(visit: Visit) -> Result<Response> {
-    let report = asked(&visit).await?;
+pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
+    let report = asked(&request).await?;
     let rows = report.sizes.iter().flat_map(|size| {
         size.months.iter().map(|it| with_waits(sized(size).value(it.month), it.waits))
     });

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 
 use crate::ui::control::{Control, Kind};
-use crate::ui::words::typed_hours;
+use crate::ui::format::typed_hours;
 
 /// A partition, and the form's field that its hours go into.
 #[derive(Clone, Serialize, Deserialize)]

@@ -12,9 +12,10 @@ use purser_service::{Error, Power, Result};
 use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
+use crate::ui::format;
+use crate::ui::format::typed_hours;
 use crate::ui::layout::Card;
-use crate::ui::words::{self, typed_hours};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 pub fn forms(request: &Request) -> AnyView {
     let (terms, revision) = (request.terms.clone(), request.revision);
@@ -39,7 +40,7 @@ pub fn forms(request: &Request) -> AnyView {
         let fields = typed.map(|(name, label, value)| {
             value.map(|default| view! { <Field name label kind=Kind::Number default /> })
         });
-        let last = terms.ends_at.map(|it| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=words::last_day(it).to_string() /> });
+        let last = terms.ends_at.map(|it| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=format::last_day(it).to_string() /> });
         view! { <div class="row wide">{fields}{last}</div> }
     };
     view! {
@@ -65,30 +66,30 @@ pub fn forms(request: &Request) -> AnyView {
 /// The second half of a double click finds its own decision, and is no error. One with other
 /// terms or other words is.
 async fn was_just_done(
-    visit: &Visit,
+    page_request: &PageRequest,
     outcome: Result<()>,
     state: RequestState,
     is_same: impl Fn(&Request, &str) -> bool,
 ) -> Result<()> {
     let Err(error @ Error::Conflict { .. }) = outcome else { return outcome };
-    let (request, name) = (super::visited(visit).await?, &visit.actor()?.name);
-    let last = read::history(visit.portal(), &request).await?.pop();
+    let (request, name) = (super::visited(page_request).await?, &page_request.actor()?.name);
+    let last = read::history(page_request.portal(), &request).await?.pop();
     let note = last
         .filter(|it| it.state == state && it.actor == *name)
         .map(|it| it.note.unwrap_or_default());
     if note.is_some_and(|it| is_same(&request, &it)) { Ok(()) } else { Err(error) }
 }
 
-pub async fn approve(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let request = super::visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn approve(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let request = super::visited(&page_request).await?;
+    let mut fields = page_request.fields();
     // An emptied field approves none of it.
     let amount =
         Measure::of(request.resource, request.one_gib).read(&mut fields, request.terms.amount);
     let [amount, cpu, gpu] = [amount, fields.optional_hours("cpu"), fields.optional_hours("gpu")]
         .map(|it| it.or(Some(Minutes::ZERO)));
-    let asked_end = request.terms.ends_at.map(words::last_day);
+    let asked_end = request.terms.ends_at.map(format::last_day);
     let approval = Approval {
         amount,
         cpu,
@@ -96,13 +97,13 @@ pub async fn approve(visit: Visit) -> Result<Response> {
         storage_gib: fields.optional_gib("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
         ends_at: fields
             .optional_end("ends_at")
-            .filter(|it| Some(words::last_day(*it)) != asked_end),
+            .filter(|it| Some(format::last_day(*it)) != asked_end),
         reason: fields.optional_text("reason").map(str::to_owned),
         revision: fields.optional("revision", str::parse),
     };
     fields.finish()?;
     let outcome = match decide::rehearse(portal, actor, request.id, &approval).await {
-        Ok(effect) => match visit.review(effect, "Approve".to_owned()).await? {
+        Ok(effect) => match page_request.review(effect, "Approve".to_owned()).await? {
             Some(review) => return Ok(review),
             None => decide::approve(portal, actor, request.id, &approval).await,
         },
@@ -110,52 +111,54 @@ pub async fn approve(visit: Visit) -> Result<Response> {
     };
     let reason = approval.reason.as_deref().unwrap_or_default();
     let is_same = |it: &Request, note: &str| approval.has_been_given(it) && note.ends_with(reason);
-    was_just_done(&visit, outcome, RequestState::Approved, is_same).await?;
-    visit.done(&format!("/requests/{}", request.id), "The request is approved.").await
+    was_just_done(&page_request, outcome, RequestState::Approved, is_same).await?;
+    page_request.done(&format!("/requests/{}", request.id), "The request is approved.").await
 }
 
-pub async fn object(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let request = super::visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn object(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let request = super::visited(&page_request).await?;
+    let mut fields = page_request.fields();
     let reason = fields.optional_text("reason").unwrap_or_default().to_owned();
     let why = Objection { revision: fields.optional("revision", str::parse), reason };
     fields.finish()?;
     let here = format!("/requests/{}", request.id);
     let is_same = |_: &Request, note: &str| note == why.reason.trim();
-    if visit.value("action") != Some("decline") {
+    if page_request.value("action") != Some("decline") {
         let outcome = decide::request_changes(portal, actor, request.id, &why).await;
-        was_just_done(&visit, outcome, RequestState::ChangesRequested, is_same).await?;
-        return visit.done(&here, format!("{} is asked for changes.", request.requester)).await;
+        was_just_done(&page_request, outcome, RequestState::ChangesRequested, is_same).await?;
+        return page_request
+            .done(&here, format!("{} is asked for changes.", request.requester))
+            .await;
     }
     let effect = "A declined request cannot be submitted again.".to_owned();
     if request.is_decidable
         && !why.reason.is_empty()
-        && let Some(review) = visit.review(effect, "Decline it".to_owned()).await?
+        && let Some(review) = page_request.review(effect, "Decline it".to_owned()).await?
     {
         return Ok(review);
     }
     was_just_done(
-        &visit,
+        &page_request,
         decide::decline(portal, actor, request.id, &why).await,
         RequestState::Declined,
         is_same,
     )
     .await?;
-    visit.done(&here, "The request is declined.").await
+    page_request.done(&here, "The request is declined.").await
 }
 
-pub async fn several(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn several(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
     actor.require(Power::Decide)?;
-    let fields = visit.fields();
+    let fields = page_request.fields();
     let chosen = fields.all("requests").into_iter().filter_map(|it| {
         let (id, revision) = it.split_once(':')?;
         Some((purser_domain::RequestId(id.parse().ok()?), revision.parse::<i32>().ok()?))
     });
     let (requests, revisions) = chosen.unzip();
     let decision =
-        visit.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
+        page_request.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
     let all = Decisions {
         requests,
         revisions,
@@ -180,13 +183,15 @@ pub async fn several(visit: Visit) -> Result<Response> {
         ));
     }
     let button = format!("{verb} {}", counted(titles.len() as i64, "request"));
-    if let Some(review) = visit.review(format!("{verb}: {}.", titles.join("; ")), button).await? {
+    if let Some(review) =
+        page_request.review(format!("{verb}: {}.", titles.join("; ")), button).await?
+    {
         return Ok(review);
     }
     let outcome = decide::several(portal, actor, &all).await?;
     let summary = format!("{done} {}.", counted(outcome.decided.len() as i64, "request"));
     if outcome.refused.is_empty() {
-        return visit.done("/requests", summary).await;
+        return page_request.done("/requests", summary).await;
     }
     let refused = outcome
         .refused

@@ -5,17 +5,18 @@ use purser_domain::amount::counted;
 use purser_domain::request::RequestState;
 use purser_domain::{Denomination, Minutes, Resource};
 use purser_service::Result;
-use purser_service::reports::{Days, statement};
+use purser_service::days::Days;
+use purser_service::queries::statement;
 use purser_service::requests::evidence::{self, Commitment, Evidence};
 use purser_service::requests::read::Request;
 
 use crate::allocations::{address, burn_down, name, summary};
 use crate::chart::Chart;
 use crate::ui::bar::{bar, percent};
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Visit, rendering};
+use crate::web::{PageRequest, rendering};
 
 pub struct Beside {
     evidence: Evidence,
@@ -23,8 +24,8 @@ pub struct Beside {
 }
 
 impl Beside {
-    pub async fn load(visit: &Visit, request: &Request) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn load(page_request: &PageRequest, request: &Request) -> Result<Self> {
+        let (portal, actor) = page_request.parts()?;
         let evidence = evidence::evidence(portal, actor, request).await?;
         let mut burn_downs = Vec::new();
         for allocation in &evidence.allocations {
@@ -78,7 +79,7 @@ impl Beside {
 pub fn commitment(it: &Commitment, asked: Minutes) -> AnyView {
     let unit = rendering().unit;
     let (promised, what) = (unit.figure(it.promised), it.resource.unit_name(unit));
-    let days = words::days(it.starts_at.date_naive(), words::last_day(it.ends_at));
+    let days = format::days(it.starts_at.date_naive(), format::last_day(it.ends_at));
     let Some(capacity) = it.capacity else {
         let text =
             format!("{promised} {what} are promised for {days}. The machine's size is not known: ");

@@ -11,7 +11,8 @@ use purser_service::clusters::partitions::{self, Partition};
 use purser_service::ledger::categories::{self, Category, SiteRules};
 use purser_service::members::roster;
 use purser_service::paging::Paging;
-use purser_service::reports::allocations::{self, Allocation};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Allocation;
 use purser_service::requests::{Terms, read};
 use purser_service::{Error, Result};
 
@@ -20,9 +21,10 @@ use crate::allocations::amount::Measure;
 use crate::allocations::summary;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden, select_or};
+use crate::ui::format;
+use crate::ui::format::typed_hours;
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
-use crate::ui::words::{self, typed_hours};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 struct Blank {
     id: Option<RequestId>,
@@ -33,16 +35,17 @@ struct Blank {
     objection: Option<String>,
 }
 
-pub async fn new(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let Some(kind) = visit.value("kind").and_then(|it| it.parse::<RequestKind>().ok()) else {
-        return super::start::page(&visit).await;
+pub async fn new(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let Some(kind) = page_request.value("kind").and_then(|it| it.parse::<RequestKind>().ok())
+    else {
+        return super::start::page(&page_request).await;
     };
     let mut terms = Terms::default();
     let mut measure = Measure::Hours(Resource::Cpu);
     let mut starts_at = midnight(portal.now().date_naive());
     if kind.names_allocation() {
-        let id: i32 = visit
+        let id: i32 = page_request
             .value("allocation")
             .and_then(|it| it.parse().ok())
             .ok_or(Error::NotFound("allocation"))?;
@@ -52,7 +55,7 @@ pub async fn new(visit: Visit) -> Result<Response> {
             (Some(old.id), Some(old.project), Some(old.category));
         starts_at = old.ends_at;
     } else if kind == RequestKind::Allocation {
-        terms.project = Some(visit.value("project").unwrap_or_default().to_owned());
+        terms.project = Some(page_request.value("project").unwrap_or_default().to_owned());
     }
     terms.storage_gib = Some(categories::site_rules(portal, actor).await?.storage_gib);
     if let Some(name) = &terms.project {
@@ -68,28 +71,29 @@ pub async fn new(visit: Visit) -> Result<Response> {
         }
         let renewed =
             own.iter().find(|it| it.resource == Resource::Storage && it.ends_at == starts_at);
-        terms.storage_gib = renewed.map(crate::storage::granted_gib).or(terms.storage_gib);
+        terms.storage_gib =
+            renewed.map(crate::allocations::amount::granted_gib).or(terms.storage_gib);
     }
     let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
     (terms.starts_at, terms.ends_at) =
         (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
-    show(&visit, Blank { id: None, kind, terms, measure, objection: None }).await
+    show(&page_request, Blank { id: None, kind, terms, measure, objection: None }).await
 }
 
-pub async fn edit(visit: Visit) -> Result<Response> {
-    let request = super::visited(&visit).await?;
+pub async fn edit(page_request: PageRequest) -> Result<Response> {
+    let request = super::visited(&page_request).await?;
     if !request.is_own || !request.state.is_editable() {
         return Ok(axum::response::IntoResponse::into_response(axum::response::Redirect::to(
             &format!("/requests/{}", request.id),
         )));
     }
-    let last = read::history(visit.portal(), &request).await?.pop();
+    let last = read::history(page_request.portal(), &request).await?.pop();
     let last = last.filter(|it| it.state == RequestState::ChangesRequested);
     let objection =
         last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
     let measure = Measure::of(request.resource, request.one_gib);
     show(
-        &visit,
+        &page_request,
         Blank {
             id: Some(request.id),
             kind: request.kind,
@@ -102,19 +106,19 @@ pub async fn edit(visit: Visit) -> Result<Response> {
 }
 
 async fn still_open(
-    visit: &Visit,
+    page_request: &PageRequest,
     kind: RequestKind,
     of: &Allocation,
 ) -> Result<Option<RequestId>> {
-    let (portal, actor) = visit.parts()?;
+    let (portal, actor) = page_request.parts()?;
     let (kind, project) = (Some(kind), Some(of.project.clone()));
     let alike = read::Filter { kind, project, open: true, ..Default::default() };
     let open = read::list(portal, actor, &alike, &Paging::default()).await?.items;
     Ok(open.iter().find(|it| it.terms.allocation == Some(of.id)).map(|it| it.id))
 }
 
-async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+async fn show(page_request: &PageRequest, blank: Blank) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
     let Blank { id, kind, terms, measure, objection } = blank;
     let subject = match terms.allocation {
         Some(id) => Some(allocations::get(portal, actor, id).await?),
@@ -123,7 +127,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
     let (all, rules) =
         (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
     let earlier = match subject.as_ref().filter(|_| id.is_none()) {
-        Some(subject) => still_open(visit, kind, subject).await?,
+        Some(subject) => still_open(page_request, kind, subject).await?,
         None => None,
     };
     let offers = offers(kind, subject.as_ref(), partitions::list(portal, actor).await?);
@@ -131,7 +135,7 @@ async fn show(visit: &Visit, blank: Blank) -> Result<Response> {
         Some(project) => format!("{} for {project}", kind.label()),
         None => kind.label().to_owned(),
     };
-    Ok(visit.page(&title, Section::Requests, || {
+    Ok(page_request.page(&title, Section::Requests, || {
         let action = id.map_or("/requests".to_owned(), |id| format!("/requests/{id}"));
         let defaults = if id.is_some() { Defaults::Stored } else { Defaults::Suggested };
         let standing = subject.as_ref().map(|it| {
@@ -198,7 +202,7 @@ fn offers(
 
 fn limits(all: &[Category], rules: SiteRules) -> AnyView {
     let table =
-        crate::allocations::categories::table(all, |it| words::capitalized(&it.name).into_any());
+        crate::allocations::categories::table(all, |it| format::capitalized(&it.name).into_any());
     let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
     let rates = all.iter().any(|it| it.credits.is_some()).then(|| {
         format!(
@@ -230,10 +234,10 @@ fn fields(
     ]
     .map(Option::unwrap_or_default);
     let first = terms.starts_at.map(|it| it.date_naive().to_string()).unwrap_or_default();
-    let last = terms.ends_at.map(|it| words::last_day(it).to_string()).unwrap_or_default();
+    let last = terms.ends_at.map(|it| format::last_day(it).to_string()).unwrap_or_default();
     let storage = terms.storage_gib.filter(|it| *it > 0).map(grouped).unwrap_or_default();
     let categories =
-        select_or("Choose", all.iter().map(|it| (&it.name, words::capitalized(&it.name))));
+        select_or("Choose", all.iter().map(|it| (&it.name, format::capitalized(&it.name))));
     let (label, hint) = (measure.label(), measure.hint());
 
     let whose = match &subject {
@@ -246,7 +250,7 @@ fn fields(
         .into_any(),
     };
     let start = match subject.filter(|_| kind == RequestKind::Renewal) {
-        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{words::date(old.ends_at.date_naive())}</p></div> }.into_any(),
+        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{format::date(old.ends_at.date_naive())}</p></div> }.into_any(),
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {

@@ -13,29 +13,29 @@ use purser_service::{Power, Result};
 use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, select_or, tick};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, primary_button, switch};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
 /// A request that has waited this long stands out.
 const LONG_WAIT_DAYS: i64 = 7;
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
     let is_staff = actor.can(Power::ReadAllProjects);
-    let is_queue = is_staff && visit.values.iter().all(|it| it.0 == "cursor");
+    let is_queue = is_staff && page_request.values.iter().all(|it| it.0 == "cursor");
     let filter = if is_queue {
         Filter { state: Some(RequestState::Submitted), ..Filter::default() }
     } else {
-        visit.query()?
+        page_request.query()?
     };
-    let found = read::list(portal, actor, &filter, &visit.paging()).await?;
+    let found = read::list(portal, actor, &filter, &page_request.paging()).await?;
     let year = portal.now()..portal.now() + Months::new(12);
     let machine =
         if is_queue { evidence::commitments(portal, actor, year).await? } else { Vec::new() };
 
-    Ok(visit.page("Requests", Section::Requests, || {
+    Ok(page_request.page("Requests", Section::Requests, || {
         let views = [("/requests", "Waiting", is_queue), ("/requests?all=true", "All", !is_queue)];
         let views = is_staff.then(|| switch("Requests", views.map(|(to, label, is)| (to.to_owned(), label.to_owned(), is)).into()));
         let pager = pager(found.next);
@@ -99,7 +99,7 @@ pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
         terms
             .ends_at
             .filter(|_| request.kind == RequestKind::Extension)
-            .map(|it| format!("Until {}", words::date(words::last_day(it)))),
+            .map(|it| format!("Until {}", format::date(format::last_day(it)))),
         (request.kind == RequestKind::ProgressReport).then(|| "The rest of the award".to_owned()),
     ];
     lines.into_iter().flatten().map(|it| view! { <div>{it}</div> }).collect_view().into_any()
@@ -140,7 +140,7 @@ pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
         .wide_only()
         .text("State", state_badge)
         .text("Since", |it| {
-            words::day_of(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at))
+            format::day_of(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at))
         })
         .wide_only()
         .view(empty)

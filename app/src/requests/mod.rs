@@ -17,13 +17,13 @@ server_only! {
     use purser_service::requests::read::{self, Request};
 
     /// The request that the path names.
-    async fn visited(visit: &crate::web::Visit) -> Result<Request> {
-        let (portal, actor) = visit.parts()?;
-        read::get(portal, actor, visit.parameter::<i32>()?.into()).await
+    async fn visited(page_request: &crate::web::PageRequest) -> Result<Request> {
+        let (portal, actor) = page_request.parts()?;
+        read::get(portal, actor, page_request.parameter::<i32>()?.into()).await
     }
 
-    pub fn routes() -> Vec<crate::routes::Route> {
-        crate::routes::routes! {
+    pub fn routes() -> Vec<crate::web::Route> {
+        crate::web::routes! {
             GET "/requests" => list::page,
             POST "/requests" => send::create,
             GET "/requests/new" => form::new,

@@ -10,23 +10,23 @@ use purser_service::{Power, Result};
 use super::evidence::Beside;
 use super::list::{amounts, headroom, state_badge};
 use crate::ui::form::Form;
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice, primary_button};
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let request = super::visited(&visit).await?;
-    let history = read::history(visit.portal(), &request).await?;
-    let beside = Beside::load(&visit, &request).await?;
-    let (portal, actor) = visit.parts()?;
+pub async fn page(page_request: PageRequest) -> Result<Response> {
+    let request = super::visited(&page_request).await?;
+    let history = read::history(page_request.portal(), &request).await?;
+    let beside = Beside::load(&page_request, &request).await?;
+    let (portal, actor) = page_request.parts()?;
     let mut obstacle = None;
     if request.is_decidable {
         let rehearsal = decide::rehearse(portal, actor, request.id, &Default::default()).await;
         obstacle = rehearsal.err().map(|it| format!("It cannot be approved as it stands, so approve less, send it back or decline it. {it}."));
     }
-    let is_manager = visit.actor()?.can(Power::Decide);
+    let is_manager = page_request.actor()?.can(Power::Decide);
 
-    Ok(visit.page(&request.title(), Section::Requests, || {
+    Ok(page_request.page(&request.title(), Section::Requests, || {
         let here = format!("/requests/{}", request.id);
         let edit = (request.is_own && request.state.is_editable())
             .then(|| primary_button(format!("{here}/edit"), "Edit and submit"));
@@ -70,9 +70,10 @@ fn details(request: &Request) -> AnyView {
         ("Headroom after it", (!request.headroom.is_empty()).then(|| headroom(request))),
         (
             "Period",
-            period.map(|it| words::days(it.start.date_naive(), words::last_day(it.end)).into_any()),
+            period
+                .map(|it| format::days(it.start.date_naive(), format::last_day(it.end)).into_any()),
         ),
-        ("Category", terms.category.as_deref().map(|it| words::capitalized(it).into_any())),
+        ("Category", terms.category.as_deref().map(|it| format::capitalized(it).into_any())),
         ("Project", project),
         ("Title", text(&terms.title)),
         ("Funding source", text(&terms.funder)),
@@ -87,7 +88,7 @@ fn history_card(history: Vec<Event>) -> Option<AnyView> {
         view! {
             <li>
                 <strong>{it.state.label()}</strong>{format!(" by {}", it.actor)}
-                <small>{words::moment(it.happened_at)}</small>
+                <small>{format::moment(it.happened_at)}</small>
                 {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }
@@ -98,22 +99,24 @@ fn history_card(history: Vec<Event>) -> Option<AnyView> {
     })
 }
 
-pub async fn withdraw(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let request = super::visited(&visit).await?;
+pub async fn withdraw(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let request = super::visited(&page_request).await?;
     let (effect, button) = match request.state {
         RequestState::Draft => ("The draft and its text will be gone.", "Delete it"),
         _ => ("It will not be decided, and cannot be submitted again.", "Withdraw it"),
     };
     if request.is_own
-        && let Some(review) = visit.review(effect.to_owned(), button.to_owned()).await?
+        && let Some(review) = page_request.review(effect.to_owned(), button.to_owned()).await?
     {
         return Ok(review);
     }
     match ask::withdraw(portal, actor, request.id).await? {
-        true => visit.done("/requests", "The draft is deleted.").await,
+        true => page_request.done("/requests", "The draft is deleted.").await,
         false => {
-            visit.done(&format!("/requests/{}", request.id), "The request is withdrawn.").await
+            page_request
+                .done(&format!("/requests/{}", request.id), "The request is withdrawn.")
+                .await
         }
     }
 }

@@ -4,12 +4,12 @@ use axum::response::Response;
 use purser_domain::request::RequestKind;
 use purser_domain::{FieldError, Minutes, RequestId, Resource, midnight};
 use purser_service::Result;
-use purser_service::reports::allocations;
+use purser_service::queries::allocations;
 use purser_service::requests::Terms;
 use purser_service::requests::ask::{self, NewRequest, Revision};
 
 use crate::allocations::amount::Measure;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 struct Posted {
     kind: RequestKind,
@@ -19,13 +19,13 @@ struct Posted {
     unreadable: Vec<FieldError>,
 }
 
-fn posted(visit: &Visit, measure: Measure, shown: Option<Minutes>) -> Result<Posted> {
-    let mut fields = visit.fields();
+fn posted(page_request: &PageRequest, measure: Measure, shown: Option<Minutes>) -> Result<Posted> {
+    let mut fields = page_request.fields();
     let kind = fields.choice("kind", "Choose what to ask for", RequestKind::Project);
     let allocation = fields.optional("allocation", str::parse::<i32>).map(Into::into);
     fields.finish()?;
 
-    let mut fields = visit.fields();
+    let mut fields = page_request.fields();
     let [project, title, funder, grant_number, to_project, category, justification] =
         ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
             .map(|it| fields.optional_text(it).map(str::to_owned));
@@ -45,7 +45,7 @@ fn posted(visit: &Visit, measure: Measure, shown: Option<Minutes>) -> Result<Pos
         storage_gib: fields.optional_gib("storage_gib").or(kind.is_award().then_some(0)),
         justification: justification.unwrap_or_default(),
     };
-    let draft = visit.value("action") == Some("draft");
+    let draft = page_request.value("action") == Some("draft");
     let unreadable = match fields.finish() {
         Ok(()) => Vec::new(),
         Err(error) if draft => error.field_errors(),
@@ -55,40 +55,43 @@ fn posted(visit: &Visit, measure: Measure, shown: Option<Minutes>) -> Result<Pos
 }
 
 async fn finish(
-    visit: &Visit,
+    page_request: &PageRequest,
     id: RequestId,
     draft: bool,
     unreadable: Vec<FieldError>,
 ) -> Result<Response> {
     if !unreadable.is_empty() {
         let notice = "The draft is saved, except for what is marked.";
-        return visit.done_in_part(&format!("/requests/{id}/edit"), notice, unreadable).await;
+        return page_request
+            .done_in_part(&format!("/requests/{id}/edit"), notice, unreadable)
+            .await;
     }
     let notice = match draft {
         true => "Saved, and not submitted yet.",
         false => "Submitted. You will be told of the decision.",
     };
-    visit.done(&format!("/requests/{id}"), notice).await
+    page_request.done(&format!("/requests/{id}"), notice).await
 }
 
-pub async fn create(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let measure = match visit.value("allocation").and_then(|it| it.parse::<i32>().ok()) {
+pub async fn create(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let measure = match page_request.value("allocation").and_then(|it| it.parse::<i32>().ok()) {
         Some(id) => {
             Measure::today(&allocations::get(portal, actor, id.into()).await?, portal.now())
         }
         None => Measure::Hours(Resource::Cpu),
     };
-    let Posted { kind, terms, draft, unreadable } = posted(&visit, measure, None)?;
-    let new = NewRequest { kind, terms, draft, retry_key: visit.retry_key() };
-    finish(&visit, ask::create(portal, actor, &new).await?, draft, unreadable).await
+    let Posted { kind, terms, draft, unreadable } = posted(&page_request, measure, None)?;
+    let new = NewRequest { kind, terms, draft, retry_key: page_request.retry_key() };
+    finish(&page_request, ask::create(portal, actor, &new).await?, draft, unreadable).await
 }
 
-pub async fn revise(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let request = super::visited(&visit).await?;
+pub async fn revise(page_request: PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
+    let request = super::visited(&page_request).await?;
     let measure = Measure::of(request.resource, request.one_gib);
-    let Posted { terms, draft, unreadable, .. } = posted(&visit, measure, request.terms.amount)?;
+    let Posted { terms, draft, unreadable, .. } =
+        posted(&page_request, measure, request.terms.amount)?;
     ask::revise(portal, actor, request.id, &Revision { terms, draft }).await?;
-    finish(&visit, request.id, draft, unreadable).await
+    finish(&page_request, request.id, draft, unreadable).await
 }

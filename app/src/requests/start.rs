@@ -5,23 +5,24 @@ use leptos::prelude::*;
 use purser_domain::request::RequestKind;
 use purser_domain::{Minutes, Resource};
 use purser_service::paging::{self, Paging};
-use purser_service::reports::allocations::{self, Allocation, Filter};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::{Allocation, Filter};
 use purser_service::{Result, projects};
 
 use crate::allocations::{name, summary};
 use crate::ui::layout::{Card, Heading, anchor, button, primary_button};
-use crate::web::{Section, Visit, link, rendering};
+use crate::web::{PageRequest, Section, link, rendering};
 
 /// After this, asking to extend or renew makes less sense than asking anew.
 const OFFERED_AFTER_END: chrono::Duration = chrono::Duration::days(180);
 
 /// Nothing for anyone but the project's leads.
 pub fn offers(allocation: &Allocation) -> AnyView {
-    let visit = rendering();
-    if !visit.actor().is_ok_and(|it| it.leads(allocation.project_id)) {
+    let page_request = rendering();
+    if !page_request.actor().is_ok_and(|it| it.leads(allocation.project_id)) {
         return ().into_any();
     }
-    let is_over = allocation.ends_at <= visit.portal().now();
+    let is_over = allocation.ends_at <= page_request.portal().now();
     let offers = [
         (
             RequestKind::ProgressReport,
@@ -39,8 +40,8 @@ pub fn offers(allocation: &Allocation) -> AnyView {
     view! { <p class="actions">{buttons.collect_view()}</p> }.into_any()
 }
 
-pub async fn page(visit: &Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(page_request: &PageRequest) -> Result<Response> {
+    let (portal, actor) = page_request.parts()?;
     let all = Paging::first(paging::MAX_SIZE);
     let mut own =
         allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all)
@@ -59,7 +60,7 @@ pub async fn page(visit: &Visit) -> Result<Response> {
     let mut led = projects::list(portal, actor, &mine, &all).await?.items;
     led.retain(|it| it.leads.contains(&actor.name));
 
-    Ok(visit.page("New request", Section::Requests, || {
+    Ok(page_request.page("New request", Section::Requests, || {
         let cards = own.iter().map(|it| {
             let (title, status, overview, offers) = (name(it), summary::status_badge(it), summary::overview(it), offers(it));
             view! { <Card title more=status>{overview}{offers}</Card> }

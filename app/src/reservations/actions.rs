@@ -16,14 +16,16 @@ use super::parts::{self, when};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::Card;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
-pub fn proposal(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
-    let (slot, actor) = (it.proposal?, visit.actor().ok()?);
-    let price = quote.map(|it| format!(", for {}", visit.unit.short(it.cost))).unwrap_or_default();
+pub fn proposal(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
+    let (slot, actor) = (it.proposal?, request.actor().ok()?);
+    let price =
+        quote.map(|it| format!(", for {}", request.unit.short(it.cost))).unwrap_or_default();
     let is_late = quote.is_some_and(|it| {
         it.cost > Minutes::ZERO
-            && slot.starts_at - Duration::hours(it.rules.free_cancel_hours) <= visit.portal().now()
+            && slot.starts_at - Duration::hours(it.rules.free_cancel_hours)
+                <= request.portal().now()
     });
     let terms = if is_late { ". It would start too soon to be cancelled for free" } else { "" };
     let offer = format!("{}{price}{terms}", counted(slot.nodes, "node"));
@@ -43,8 +45,8 @@ pub fn proposal(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> Optio
     Some(view! { <Card title="Another time is proposed"><p class="lead times">{times}<small>{offer}</small></p>{why}{answer}</Card> }.into_any())
 }
 
-pub fn card(visit: &Visit, it: &Reservation) -> Option<AnyView> {
-    let actor = visit
+pub fn card(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
+    let actor = request
         .actor()
         .ok()
         .filter(|actor| actor.manages(it.project_id) && it.state <= ReservationState::Approved)?;
@@ -72,7 +74,7 @@ pub fn card(visit: &Visit, it: &Reservation) -> Option<AnyView> {
     });
     let (default, is_open) = (
         it.users.join(" "),
-        visit.returned().is_some_and(|it| it.form == "users" || it.form == "cancel"),
+        request.returned().is_some_and(|it| it.form == "users" || it.form == "cancel"),
     );
     Some(
         view! {
@@ -90,31 +92,31 @@ pub fn card(visit: &Visit, it: &Reservation) -> Option<AnyView> {
     )
 }
 
-pub async fn answer(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (it, answer) = (super::visited(&visit).await?, super::decide::decision(&visit));
-    if visit.value("action") == Some("reject") {
+pub async fn answer(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (it, answer) = (super::visited(&request).await?, super::decide::decision(&request));
+    if request.value("action") == Some("reject") {
         decide::reject(portal, actor, it.id, &answer).await?;
-        return visit.done(&parts::address(&it), "The other time is turned down.").await;
+        return request.done(&parts::address(&it), "The other time is turned down.").await;
     }
     decide::accept(portal, actor, it.id, &answer).await?;
-    visit.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
+    request.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
 }
 
-pub async fn set_users(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = super::visited(&visit).await?;
-    ask::set_users(portal, actor, it.id, &parts::names(visit.value("users"))).await?;
-    visit.done(&parts::address(&it), "The users are saved.").await
+pub async fn set_users(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = super::visited(&request).await?;
+    ask::set_users(portal, actor, it.id, &parts::names(request.value("users"))).await?;
+    request.done(&parts::address(&it), "The users are saved.").await
 }
 
-pub async fn cancel(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = super::visited(&visit).await?;
-    let mut fields = visit.fields();
+pub async fn cancel(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = super::visited(&request).await?;
+    let mut fields = request.fields();
     let asked = Cancellation {
         block: fields.optional("block", str::parse),
-        reason: visit.value("reason").map(str::to_owned),
+        reason: request.value("reason").map(str::to_owned),
         dry_run: true,
     };
     fields.finish()?;
@@ -124,7 +126,7 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
         (true, _, Minutes::ZERO) => "It has begun, so all of it is charged.".to_owned(),
         (true, ..) => "It has begun. The time that it has had is charged, and so is any block that is too near to be cancelled for free.".to_owned(),
         (false, Minutes::ZERO, _) => "This costs nothing.".to_owned(),
-        (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", visit.unit.short(charged)),
+        (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", request.unit.short(charged)),
     };
     let effect =
         format!("{cost} Jobs that run inside are stopped, and those that wait for it are held.");
@@ -140,9 +142,9 @@ pub async fn cancel(visit: Visit) -> Result<Response> {
         ),
         None => (effect, "Cancel the reservation", "The reservation is cancelled."),
     };
-    if let Some(review) = visit.review(effect, button.to_owned()).await? {
+    if let Some(review) = request.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
     cancel::cancel(portal, actor, it.id, &Cancellation { dry_run: false, ..asked }).await?;
-    visit.done(&parts::address(&it), done).await
+    request.done(&parts::address(&it), done).await
 }

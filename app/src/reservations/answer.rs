@@ -6,16 +6,17 @@ use leptos::prelude::*;
 use purser_domain::Minutes;
 use purser_domain::amount::counted;
 use purser_domain::duration::describe;
+use purser_service::local_time::Span;
 use purser_service::reservations::capacity::{self, Calendar};
 use purser_service::reservations::quote::{self, Quote};
 use purser_service::reservations::rules;
-use purser_service::reservations::schedule::{self, Slot, Span};
-use purser_service::{Error, Result};
+use purser_service::reservations::schedule::Slot;
+use purser_service::{Error, Result, local_time};
 
 use super::calendar;
 use super::form::{self, TYPED_MOMENT, Values};
 use crate::ui::layout::{Tone, anchor, notice};
-use crate::web::{Fields, Visit, link};
+use crate::web::{Fields, PageRequest, link};
 
 pub enum Answer {
     Quote(Box<Quote>, i64),
@@ -23,14 +24,14 @@ pub enum Answer {
     Incomplete(String, Option<Calendar>),
 }
 
-pub async fn beside(visit: &Visit, values: &Values) -> Result<AnyView> {
-    Ok(load(visit, values).await?.view(visit, values))
+pub async fn beside(request: &PageRequest, values: &Values) -> Result<AnyView> {
+    Ok(load(request, values).await?.view(request, values))
 }
 
-pub async fn load(visit: &Visit, values: &Values) -> Result<Answer> {
-    let (portal, actor) = visit.parts()?;
+pub async fn load(request: &PageRequest, values: &Values) -> Result<Answer> {
+    let (portal, actor) = request.parts()?;
     let quoted = async {
-        let new = form::read(values, visit.zone())?;
+        let new = form::read(values, request.zone())?;
         Ok(Answer::Quote(quote::quote(portal, actor, &new).await?.into(), new.nodes))
     };
     let error = match quoted.await {
@@ -51,8 +52,8 @@ pub async fn load(visit: &Visit, values: &Values) -> Result<Answer> {
 }
 
 impl Answer {
-    pub fn view(&self, visit: &Visit, values: &Values) -> AnyView {
-        let now = visit.portal().now();
+    pub fn view(&self, request: &PageRequest, values: &Values) -> AnyView {
+        let now = request.portal().now();
         let (quote, nodes) = match self {
             Self::Quote(quote, nodes) => (quote, *nodes),
             Self::Incomplete(remedy, days) => {
@@ -62,7 +63,7 @@ impl Answer {
         };
         let zone = quote.calendar.timezone.parse().unwrap_or(Tz::UTC);
         let is_short = quote.is_short_notice.then(|| {
-            let (needed, from) = (rules::in_words(quote.rules.notice_hours), schedule::moment(now + quote.rules.notice(), zone));
+            let (needed, from) = (rules::in_words(quote.rules.notice_hours), local_time::with_weekday(now + quote.rules.notice(), zone));
             notice(Tone::Warn, format!("This is less than {needed} of notice. Start on {from} or later, or say under “Short notice” why it cannot wait."))
         });
         let choices = quote
@@ -72,19 +73,19 @@ impl Answer {
         let choices = (!quote.alternatives.is_empty())
             .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
         (
-            price(visit, quote, nodes, zone),
+            price(request, quote, nodes, zone),
             obstacles(quote, zone),
             choices,
             is_short,
             queue(quote),
-            days(visit, quote),
+            days(request, quote),
         )
             .into_any()
     }
 }
 
 fn offer(slot: &Slot, zone: Tz) -> String {
-    format!("{}, {}", counted(slot.nodes, "node"), schedule::in_words(&slot.span(), zone))
+    format!("{}, {}", counted(slot.nodes, "node"), local_time::span(&slot.span(), zone))
 }
 
 /// The form again, with all else as it was typed.
@@ -100,7 +101,7 @@ fn with_slot(values: &Values, slot: &Slot, zone: Tz) -> String {
     link::to("/reservations/new", &kept.chain(changed).collect::<Vec<_>>())
 }
 
-fn price(visit: &Visit, quote: &Quote, nodes: i64, zone: Tz) -> AnyView {
+fn price(request: &PageRequest, quote: &Quote, nodes: i64, zone: Tz) -> AnyView {
     let seconds: i64 =
         quote.blocks.iter().map(|it| (it.ends_at - it.starts_at).num_seconds()).sum();
     let blocks = match quote.blocks.len() {
@@ -110,26 +111,28 @@ fn price(visit: &Visit, quote: &Quote, nodes: i64, zone: Tz) -> AnyView {
     let size = format!("{} for {}{blocks}. ", counted(nodes, "node"), describe(seconds));
     let free_until = quote.blocks[0].starts_at - Duration::hours(quote.rules.free_cancel_hours);
     let cancelling =
-        (quote.cost > Minutes::ZERO).then(|| match free_until > visit.portal().now() {
-            true => format!("Cancelling is free until {}.", schedule::moment(free_until, zone)),
+        (quote.cost > Minutes::ZERO).then(|| match free_until > request.portal().now() {
+            true => {
+                format!("Cancelling is free until {}.", local_time::with_weekday(free_until, zone))
+            }
             false => "Once approved, it starts too soon to be cancelled for free.".to_owned(),
         });
     view! {
         <div>
-            <p class="figure">{visit.unit.figure(quote.cost)}<span>{format!(" {}", quote.resource.unit_name(visit.unit))}</span></p>
-            <p>{size}{funds(visit, quote)}</p>
+            <p class="figure">{request.unit.figure(quote.cost)}<span>{format!(" {}", quote.resource.unit_name(request.unit))}</span></p>
+            <p>{size}{funds(request, quote)}</p>
             <p class="hint">{cancelling}</p>
         </div>
     }
     .into_any()
 }
 
-pub fn funds(visit: &Visit, quote: &Quote) -> AnyView {
+pub fn funds(request: &PageRequest, quote: &Quote) -> AnyView {
     let covered =
         quote.funds.iter().filter(|it| it.available_after >= Minutes::ZERO).enumerate().map(
             |(index, it)| {
                 let [before, after] =
-                    [it.available, it.available_after].map(|it| visit.unit.short(it));
+                    [it.available, it.available_after].map(|it| request.unit.short(it));
                 let name = if index == 0 { "The allocation" } else { "The next one" };
                 (
                     anchor(format!("/allocations/{}", it.allocation), name),
@@ -165,7 +168,7 @@ pub fn queue(quote: &Quote) -> Option<AnyView> {
     Some(notice(Tone::Busy, text))
 }
 
-pub fn days(visit: &Visit, quote: &Quote) -> AnyView {
+pub fn days(request: &PageRequest, quote: &Quote) -> AnyView {
     let chosen: Vec<Span> = quote.blocks.iter().map(|it| it.starts_at..it.ends_at).collect();
     let down = (quote.nodes_out_of_service > 0).then(|| {
         let text = format!(
@@ -174,6 +177,6 @@ pub fn days(visit: &Visit, quote: &Quote) -> AnyView {
         );
         view! { <p class="hint">{text}</p> }
     });
-    view! { <div>{calendar::view(&quote.calendar, &chosen, visit.portal().now())}{down}</div> }
+    view! { <div>{calendar::view(&quote.calendar, &chosen, request.portal().now())}{down}</div> }
         .into_any()
 }

@@ -4,8 +4,10 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
+use purser_service::local_time;
+use purser_service::local_time::Span;
 use purser_service::reservations::capacity::{Calendar, FreeSlot, HOURS_IN_A_SLOT, Taken, TakenBy};
-use purser_service::reservations::schedule::{self, Span, overlap};
+use purser_service::reservations::schedule::overlap;
 
 use crate::ui::layout::{anchor, aside};
 
@@ -79,7 +81,7 @@ pub fn taken(taken: &[Taken], zone: Tz) -> AnyView {
             (TakenBy::Outside, Some(name), _) => format!("{name}, reserved in Slurm").into_any(),
             (TakenBy::Outside, ..) => "Reserved by the centre".into_any(),
         };
-        let when = schedule::in_words(&(it.starts_at..it.ends_at), zone);
+        let when = local_time::span(&(it.starts_at..it.ends_at), zone);
         view! { <li>{holder}{aside(Some(format!("{}, {when}", counted(it.nodes, "node"))))}</li> }
     };
     let more = taken

@@ -9,26 +9,26 @@ use purser_service::reservations::cancel::{self, Refund};
 use purser_service::reservations::decide::{self, Decision, Proposal};
 use purser_service::reservations::quote::{self, Quote};
 use purser_service::reservations::read::Reservation;
-use purser_service::reservations::schedule::{self, Slot};
-use purser_service::{Error, Power, Result};
+use purser_service::reservations::schedule::Slot;
+use purser_service::{Error, Power, Result, local_time};
 
 use super::parts;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::Card;
-use crate::ui::words;
-use crate::web::Visit;
+use crate::web::PageRequest;
 
-pub fn cards(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> AnyView {
+pub fn cards(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> AnyView {
     let is_movable =
-        it.is_decidable && (it.state.is_undecided() || it.slot.starts_at > visit.portal().now());
+        it.is_decidable && (it.state.is_undecided() || it.slot.starts_at > request.portal().now());
     let may_refund =
-        it.debit > Minutes::ZERO && visit.actor().is_ok_and(|it| it.can(Power::MoveCredit));
+        it.debit > Minutes::ZERO && request.actor().is_ok_and(|it| it.can(Power::MoveCredit));
     let decision = (it.is_decidable && it.state == ReservationState::Requested)
         .then(|| decision_card(it, quote));
     (
         decision,
-        is_movable.then(|| proposal_card(visit, it, quote)),
+        is_movable.then(|| proposal_card(request, it, quote)),
         may_refund.then(|| refund_card(it)),
     )
         .into_any()
@@ -53,14 +53,14 @@ fn decision_card(it: &Reservation, quote: Option<&Quote>) -> AnyView {
     .into_any()
 }
 
-fn proposal_card(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> AnyView {
+fn proposal_card(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> AnyView {
     // The one that the conflict's message names.
     let distance =
         |slot: &Slot| (slot.nodes != it.slot.nodes, (slot.starts_at - it.slot.starts_at).abs());
     let free = quote.and_then(|quote| quote.alternatives.iter().copied().min_by_key(distance));
     let slot = free.or(it.proposal).unwrap_or(it.slot);
     let (action, revision) = (format!("{}/proposal", parts::address(it)), it.revision);
-    let is_open = free.is_some() || visit.returned().is_some_and(|it| it.form == "proposal");
+    let is_open = free.is_some() || request.returned().is_some_and(|it| it.form == "proposal");
     let hint = match it.state.is_undecided() {
         true => "If the lead accepts, it is approved for that time",
         false => "It stays as it is until the lead accepts",
@@ -71,8 +71,8 @@ fn proposal_card(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> AnyV
             <Form id="proposal" action submit="Propose it">
                 {hidden("revision", revision)}
                 <div class="row moments">
-                    <Field name="starts_at" label=words::zoned("Start") kind=Kind::Moment default=words::typed_moment(slot.starts_at) />
-                    <Field name="ends_at" label=words::zoned("End") kind=Kind::Moment default=words::typed_moment(slot.ends_at) />
+                    <Field name="starts_at" label=format::zoned("Start") kind=Kind::Moment default=format::typed_moment(slot.starts_at) />
+                    <Field name="ends_at" label=format::zoned("End") kind=Kind::Moment default=format::typed_moment(slot.ends_at) />
                 </div>
                 <Field name="nodes" label="Nodes" kind=Kind::Number default=slot.nodes.to_string() />
                 <Field name="reason" label="Why" hint />
@@ -85,7 +85,7 @@ fn proposal_card(visit: &Visit, it: &Reservation, quote: Option<&Quote>) -> AnyV
 fn refund_card(it: &Reservation) -> AnyView {
     let (action, revision) = (format!("{}/refund", parts::address(it)), it.revision);
     let (label, default) =
-        (format!("{} hours", it.resource.measure()), words::typed_hours(it.debit));
+        (format!("{} hours", it.resource.measure()), format::typed_hours(it.debit));
     let is_open = crate::web::rendering().returned().is_some_and(|it| it.form == "refund");
     view! {
         <details class="card folded" open=is_open>
@@ -100,17 +100,17 @@ fn refund_card(it: &Reservation) -> AnyView {
     .into_any()
 }
 
-pub fn decision(visit: &Visit) -> Decision {
+pub fn decision(request: &PageRequest) -> Decision {
     Decision {
-        reason: visit.value("reason").map(str::to_owned),
-        revision: visit.value("revision").and_then(|it| it.parse().ok()),
+        reason: request.value("reason").map(str::to_owned),
+        revision: request.value("revision").and_then(|it| it.parse().ok()),
     }
 }
 
-pub async fn decide(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (it, decision) = (super::visited(&visit).await?, decision(&visit));
-    let is_declined = visit.value("action") == Some("decline");
+pub async fn decide(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (it, decision) = (super::visited(&request).await?, decision(&request));
+    let is_declined = request.value("action") == Some("decline");
     let (effect, button) = match is_declined {
         true => ("A declined reservation cannot be approved later.".to_owned(), "Decline it"),
         false => {
@@ -125,12 +125,12 @@ pub async fn decide(visit: Visit) -> Result<Response> {
             } else {
                 String::new()
             };
-            let when = schedule::in_words(&it.slot.span(), visit.zone());
+            let when = local_time::span(&it.slot.span(), request.zone());
             (
                 format!(
                     "Reserves {}{blocks} on {when}, and holds {} of {}.",
                     parts::size(&it),
-                    visit.unit.short(price),
+                    request.unit.short(price),
                     it.project
                 ),
                 "Approve",
@@ -140,54 +140,54 @@ pub async fn decide(visit: Visit) -> Result<Response> {
     if it.is_decidable
         && it.state.is_undecided()
         && (decision.reason.is_some() || !is_declined)
-        && let Some(review) = visit.review(effect, button.to_owned()).await?
+        && let Some(review) = request.review(effect, button.to_owned()).await?
     {
         return Ok(review);
     }
     if is_declined {
         decide::decline(portal, actor, it.id, &decision).await?;
-        return visit.done(&parts::address(&it), "The reservation is declined.").await;
+        return request.done(&parts::address(&it), "The reservation is declined.").await;
     }
     decide::approve(portal, actor, it.id, &decision).await?;
-    visit.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
+    request.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
 }
 
-pub async fn propose(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = super::visited(&visit).await?;
+pub async fn propose(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = super::visited(&request).await?;
     actor.require(Power::Decide)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let proposal = Proposal {
         starts_at: fields.moment("starts_at", "Enter the start"),
         ends_at: fields.moment("ends_at", "Enter the end"),
         nodes: fields.optional_count("nodes"),
         reason: fields.text("reason", "Say why another time is better"),
-        revision: decision(&visit).revision,
+        revision: decision(&request).revision,
     };
     fields.finish()?;
     decide::propose(portal, actor, it.id, &proposal).await?;
-    visit.done(&parts::address(&it), "The other time is proposed to the lead.").await
+    request.done(&parts::address(&it), "The other time is proposed to the lead.").await
 }
 
-pub async fn refund(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = super::visited(&visit).await?;
+pub async fn refund(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = super::visited(&request).await?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let refund = Refund {
         amount: fields.hours("amount"),
         reason: fields.text("reason", "Enter a reason"),
-        revision: decision(&visit).revision,
+        revision: decision(&request).revision,
     };
     fields.finish()?;
-    let amount = visit.unit.short(refund.amount);
+    let amount = request.unit.short(refund.amount);
     let latest = it.blocks.iter().rfind(|it| it.debit > Minutes::ZERO).and_then(|it| it.allocation);
-    let remark = crate::allocations::credit::expiry_remark_of(&visit, latest).await?;
+    let remark = crate::allocations::credit::expiry_remark_of(&request, latest).await?;
     let effect =
         format!("Gives {amount} back to {}.{remark} A refund cannot be taken back.", it.project);
-    if let Some(review) = visit.review(effect, format!("Refund {amount}")).await? {
+    if let Some(review) = request.review(effect, format!("Refund {amount}")).await? {
         return Ok(review);
     }
     cancel::refund(portal, actor, it.id, &refund).await?;
-    visit.done(&parts::address(&it), format!("{amount} is refunded.")).await
+    request.done(&parts::address(&it), format!("{amount} is refunded.")).await
 }

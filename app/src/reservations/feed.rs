@@ -8,7 +8,7 @@ use purser_service::reservations::feed;
 
 use crate::ui::form::PostButton;
 use crate::ui::layout::{Card, shown_once};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 pub fn icalendar(text: String) -> Response {
     ([(header::CONTENT_TYPE, "text/calendar; charset=utf-8")], text).into_response()
@@ -24,20 +24,20 @@ pub fn card() -> AnyView {
     .into_any()
 }
 
-pub async fn new_address(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn new_address(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let address = feed::new_address(portal, actor).await?;
     let about = "Add it to your calendar program as a subscription. It is shown only now, and whoever has it can read the feed.";
-    Ok(visit.page("Your calendar", Section::Reservations, || {
+    Ok(request.page("Your calendar", Section::Reservations, || {
         shown_once("Your calendar's address", about.to_owned(), address, "/reservations".to_owned())
     }))
 }
 
-pub async fn of_secret(visit: Visit) -> Result<Response> {
-    let name: String = visit.parameter()?;
-    feed::of_secret(visit.portal(), name.trim_end_matches(".ics")).await.map(icalendar)
+pub async fn of_secret(request: PageRequest) -> Result<Response> {
+    let name: String = request.parameter()?;
+    feed::of_secret(request.portal(), name.trim_end_matches(".ics")).await.map(icalendar)
 }
 
-pub async fn of_reservation(visit: Visit) -> Result<Response> {
-    feed::of_reservation(visit.portal(), &super::visited(&visit).await?).await.map(icalendar)
+pub async fn of_reservation(request: PageRequest) -> Result<Response> {
+    feed::of_reservation(request.portal(), &super::visited(&request).await?).await.map(icalendar)
 }

@@ -16,7 +16,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select, select_or};
 use crate::ui::layout::{Heading, Tone, anchor, notice};
 use crate::ui::live::Live;
-use crate::web::{Fields, Section, Visit, local_moment};
+use crate::web::{Fields, PageRequest, Section, local_moment};
 
 pub const FORM: &str = "reserve";
 pub const TYPED_MOMENT: &str = "%Y-%m-%dT%H:%M";
@@ -30,8 +30,8 @@ pub fn place_of(partition: &Partition) -> String {
 }
 
 /// Those whose nodes are known, and what a list calls them.
-pub async fn places(visit: &Visit) -> Result<Vec<(Partition, String)>> {
-    let (portal, actor) = visit.parts()?;
+pub async fn places(request: &PageRequest) -> Result<Vec<(Partition, String)>> {
+    let (portal, actor) = request.parts()?;
     let mut all = partitions::list(portal, actor).await?;
     all.retain(|it| !it.retired && it.hardware.is_some());
     let is_one_cluster = all.iter().all(|it| it.cluster_id == all[0].cluster_id);
@@ -87,8 +87,8 @@ pub fn rules_in_words(rules: &Rules) -> String {
     }
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let filter = projects::Filter { mine: !actor.can(Power::MoveCredit), ..Default::default() };
     let mut names = Vec::new();
     for project in projects::list(portal, actor, &filter, &Paging::first(MAX_SIZE)).await?.items {
@@ -96,7 +96,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
             names.push(project.name);
         }
     }
-    let (places, rules) = (places(&visit).await?, rules::get(portal).await?);
+    let (places, rules) = (places(&request).await?, rules::get(portal).await?);
     let heading = move || view! { <Heading title=TITLE parent=anchor("/reservations", "Reservations") about=rules_in_words(&rules) /> };
     let Some((project, (partition, _))) = names.first().zip(places.first()) else {
         let why = match names.is_empty() {
@@ -106,12 +106,12 @@ pub async fn page(visit: Visit) -> Result<Response> {
             }
         };
         return Ok(
-            visit.page(TITLE, Section::Reservations, || (heading(), notice(Tone::Plain, why)))
+            request.page(TITLE, Section::Reservations, || (heading(), notice(Tone::Plain, why)))
         );
     };
 
     let day = (portal.now() + rules.notice() + Duration::days(1))
-        .with_timezone(&visit.zone())
+        .with_timezone(&request.zone())
         .date_naive();
     let defaults = [
         ("project", project.clone()),
@@ -119,20 +119,20 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ("nodes", "1".to_owned()),
         ("starts_at", format!("{day}T09:00")),
         ("ends_at", format!("{day}T17:00")),
-        ("timezone", visit.zone().name().to_owned()),
+        ("timezone", request.zone().name().to_owned()),
     ];
-    let values = match visit.returned() {
+    let values = match request.returned() {
         Some(returned) => returned.values.clone(),
-        None => visit
+        None => request
             .values
             .iter()
             .cloned()
             .chain(defaults.map(|(name, it)| (name.to_owned(), it)))
             .collect(),
     };
-    let answer = answer::load(&visit, &values).await?;
-    Ok(visit.page(TITLE, Section::Reservations, || {
-        let (answer, also) = (answer.view(&visit, &values), vec![("look", "Check it first")]);
+    let answer = answer::load(&request, &values).await?;
+    Ok(request.page(TITLE, Section::Reservations, || {
+        let (answer, also) = (answer.view(&request, &values), vec![("look", "Check it first")]);
         let fields = move || fields(&values, &names, &places);
         view! {
             {heading()}
@@ -184,14 +184,15 @@ fn fields(values: &Values, projects: &[String], places: &[(Partition, String)]) 
     .into_any()
 }
 
-pub async fn send(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    if visit.value("action") == Some("look") {
-        return visit.send_back(Vec::new(), None).await;
+pub async fn send(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    if request.value("action") == Some("look") {
+        return request.send_back(Vec::new(), None).await;
     }
-    let new = NewReservation { retry_key: visit.retry_key(), ..read(&visit.values, visit.zone())? };
+    let new =
+        NewReservation { retry_key: request.retry_key(), ..read(&request.values, request.zone())? };
     let (id, _) = ask::create(portal, actor, &new).await?;
-    visit
+    request
         .done(
             &format!("/reservations/{id}"),
             "The request is sent. Nothing is held until a manager approves it.",

@@ -6,9 +6,9 @@ use purser_domain::duration::describe;
 use purser_service::reservations::impact::{Effect, Impact, ImpactBasis};
 use purser_service::reservations::read::Reservation;
 
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, anchor, badge, facts};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::link;
 
 const TITLE: &str = "The effect on others";
@@ -42,7 +42,7 @@ pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
             format!(
                 "It lies beyond today's queue, so it was placed at the same hours of {}, and their jobs were simulated with and without it.{}",
                 counted(by_wait.len() as i64, "recent week"),
-                if by_wait.len() > 1 { format!(" The figures above are for {}, the middle one.", words::date(middle.day)) } else { String::new() }
+                if by_wait.len() > 1 { format!(" The figures above are for {}, the middle one.", format::date(middle.day)) } else { String::new() }
             ),
         ),
     };
@@ -61,7 +61,7 @@ pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
     ]);
     let weeks = (impact.effects.len() > 1).then(|| {
         Table::new("The effect in each week", &impact.effects)
-            .text("Placed on", |it| words::date(it.day))
+            .text("Placed on", |it| format::date(it.day))
             .number("Idle (node-h)", |it| hours(it.idle_node_seconds))
             .number("Jobs delayed", |it| grouped(it.delay.delayed_jobs))
             .wide_only()

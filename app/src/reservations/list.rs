@@ -13,26 +13,26 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Filters, Form, select, yes_or_no};
 use crate::ui::layout::{Card, Heading, anchor, switch};
 use crate::ui::table::pager;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const VIEWS: [(&str, &str, Option<bool>); 3] =
     [("open", "Coming", Some(true)), ("closed", "Past", Some(false)), ("all", "All", None)];
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (shown, _, open) =
-        VIEWS.into_iter().find(|it| visit.value("view") == Some(it.0)).unwrap_or(VIEWS[0]);
+        VIEWS.into_iter().find(|it| request.value("view") == Some(it.0)).unwrap_or(VIEWS[0]);
     let filter =
-        Filter { project: visit.value("project").map(str::to_owned), open, ..Filter::default() };
-    let found = read::list(portal, actor, &filter, &visit.paging()).await?;
-    let (places, rules) = (places(&visit).await?, rules::get(portal).await?);
+        Filter { project: request.value("project").map(str::to_owned), open, ..Filter::default() };
+    let found = read::list(portal, actor, &filter, &request.paging()).await?;
+    let (places, rules) = (places(&request).await?, rules::get(portal).await?);
     let chosen = places
         .iter()
-        .find(|it| visit.value("partition") == Some(&place_of(&it.0)))
+        .find(|it| request.value("partition") == Some(&place_of(&it.0)))
         .or(places.first());
     let mut days = None;
     if let Some((it, _)) = chosen {
-        let mut fields = visit.fields();
+        let mut fields = request.fields();
         let from = fields.optional_date("from");
         fields.finish()?;
         let question = capacity::Question {
@@ -49,8 +49,8 @@ pub async fn page(visit: Visit) -> Result<Response> {
     let is_manager = actor.can(Power::MoveCredit);
     let may_ask = is_manager || actor.leads_any();
 
-    Ok(visit.page("Reservations", Section::Reservations, || {
-        let views = VIEWS.map(|(name, label, _)| (visit.link_with("/reservations", &[("view", Some(name.to_owned()))]), label.to_owned(), name == shown));
+    Ok(request.page("Reservations", Section::Reservations, || {
+        let views = VIEWS.map(|(name, label, _)| (request.link_with("/reservations", &[("view", Some(name.to_owned()))]), label.to_owned(), name == shown));
         let empty = match (open, may_ask) {
             (Some(true), true) => "No reservation is coming. “Reserve nodes” asks for one.",
             (Some(true), false) => "No reservation is coming. A project's lead can ask for one.",
@@ -59,7 +59,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         let title = filter.project.as_ref().map_or("Reservations".to_owned(), |it| format!("Reservations of {it}"));
         let (table, pager, views) = (parts::table("Reservations", &found.items, empty), pager(found.next), switch("Which reservations", views.into()));
         let options = select(places.iter().map(|(it, label)| (place_of(it), label)));
-        let calendar = days.map(|it| calendar_card(&visit, &it, options));
+        let calendar = days.map(|it| calendar_card(&request, &it, options));
         view! {
             <Heading title about=rules_in_words(&rules)>
                 {may_ask.then(|| view! { <a class="button primary" href="/reservations/new">"Reserve nodes"</a> })}
@@ -73,13 +73,13 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-fn calendar_card(visit: &Visit, days: &Calendar, kind: Kind) -> AnyView {
+fn calendar_card(request: &PageRequest, days: &Calendar, kind: Kind) -> AnyView {
     let next = days.days[0].day + chrono::Duration::days(USUAL_DAYS);
     let more = anchor(
-        visit.link_with("/reservations", &[("from", Some(next.to_string()))]) + "#free",
+        request.link_with("/reservations", &[("from", Some(next.to_string()))]) + "#free",
         "The next two weeks",
     );
-    let days = calendar::view(days, &[], visit.portal().now());
+    let days = calendar::view(days, &[], request.portal().now());
     view! {
         <Card title="What is free" id="free" more>
             <Filters submit="Show" keep=&["view", "project"] anchor="#free">
@@ -108,15 +108,15 @@ fn rules_card(rules: Rules) -> AnyView {
     .into_any()
 }
 
-pub async fn save_rules(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn save_rules(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let [notice_hours, free_cancel_hours] =
         ["notice_hours", "free_cancel_hours"].map(|it| fields.count(it, "Enter the hours"));
     fields.finish()?;
-    let charges_whole_block = visit.value("charges_whole_block").is_some();
+    let charges_whole_block = request.value("charges_whole_block").is_some();
     rules::set(portal, actor, Rules { notice_hours, free_cancel_hours, charges_whole_block })
         .await?;
-    visit.done("/reservations", "The rules are saved.").await
+    request.done("/reservations", "The rules are saved.").await
 }

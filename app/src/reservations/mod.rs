@@ -19,13 +19,13 @@ use purser_service::Result;
 use purser_service::reservations::read::{self, Reservation};
 
 /// The reservation that the path names.
-async fn visited(visit: &crate::web::Visit) -> Result<Reservation> {
-    let (portal, actor) = visit.parts()?;
-    read::get(portal, actor, visit.parameter::<i32>()?.into()).await
+async fn visited(request: &crate::web::PageRequest) -> Result<Reservation> {
+    let (portal, actor) = request.parts()?;
+    read::get(portal, actor, request.parameter::<i32>()?.into()).await
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/reservations" => list::page,
         POST "/reservations" => form::send,
         GET "/reservations/new" => form::page,

@@ -6,22 +6,22 @@ use leptos::prelude::*;
 use purser_domain::Minutes;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::reservation::{BlockStage, ReservationState};
+use purser_service::reservations::impact;
 use purser_service::reservations::quote::{self, Quote};
 use purser_service::reservations::read::{self, Block, Event, Reservation};
-use purser_service::reservations::{impact, schedule};
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, local_time};
 
 use super::parts::{self, when};
 use super::{actions, answer, decide};
 use crate::ui::bar::bar;
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, button, facts, notice};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = super::visited(&visit).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = super::visited(&request).await?;
     let history = read::history(portal, &it).await?;
     let quote = quote::of_waiting(portal, actor, it.id).await?;
     let impact = match actor.can(Power::ReadAllProjects) {
@@ -29,16 +29,16 @@ pub async fn page(visit: Visit) -> Result<Response> {
         false => None,
     };
     let title = format!("{} for {}", parts::size(&it), it.project);
-    Ok(visit.page(&title, Section::Reservations, || {
+    Ok(request.page(&title, Section::Reservations, || {
         let is_dated = it.state <= ReservationState::Approved;
         let calendar = is_dated.then(|| button(format!("{}/calendar.ics", parts::address(&it)), "Add to a calendar"));
         let help = button(format!("/tickets/new?reservation={}", it.id), "Ask for help");
         let own = (actor.can(Power::Decide) && it.state == ReservationState::Requested && !it.is_decidable)
             .then(|| notice(Tone::Plain, "This is your own project, so another manager has to decide."));
-        let (state, details) = (parts::state_badge(&it, portal.now()), details(&visit, &it));
-        let first = (actions::proposal(&visit, &it, quote.as_ref()), how_to_use(&visit, &it), how_it_was_used(&it));
-        let left = (decide::cards(&visit, &it, quote.as_ref()), actions::card(&visit, &it));
-        let right = (blocks(&it), impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&visit, &quote)), history_card(history));
+        let (state, details) = (parts::state_badge(&it, portal.now()), details(&request, &it));
+        let first = (actions::proposal(&request, &it, quote.as_ref()), how_to_use(&request, &it), how_it_was_used(&it));
+        let left = (decide::cards(&request, &it, quote.as_ref()), actions::card(&request, &it));
+        let right = (blocks(&it), impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&request, &quote)), history_card(history));
         view! {
             <Heading title=title.clone() parent=anchor("/reservations", "Reservations")
                 about=format!("Reservation {}, asked for by {}", it.id, it.requester)>{calendar}{help}</Heading>
@@ -87,21 +87,21 @@ fn maintenance(it: &Reservation) -> Option<AnyView> {
     Some(notice(Tone::Warn, (text, anchor("/status", "See the maintenance"))))
 }
 
-fn details(visit: &Visit, it: &Reservation) -> AnyView {
+fn details(request: &PageRequest, it: &Reservation) -> AnyView {
     let text = |text: String| Some(text.into_any());
     let amount =
-        |amount: Minutes| (amount > Minutes::ZERO).then(|| visit.unit.short(amount).into_any());
-    let theirs = it.timezone.parse().ok().map(|zone| schedule::in_words(&it.slot.span(), zone));
+        |amount: Minutes| (amount > Minutes::ZERO).then(|| request.unit.short(amount).into_any());
+    let theirs = it.timezone.parse().ok().map(|zone| local_time::span(&it.slot.span(), zone));
     let theirs = theirs
         .filter(|theirs| *theirs != when(&it.slot.span()))
         .map(|theirs| format!("As asked for: {theirs}"));
     let free_until =
-        it.next_block(visit.portal().now()).filter(|it| it.held > Minutes::ZERO).map(|block| {
+        it.next_block(request.portal().now()).filter(|it| it.held > Minutes::ZERO).map(|block| {
             let until = block.starts_at - Duration::hours(it.free_cancel_hours);
             if block.meets_maintenance {
                 "Yes, while maintenance takes part of it".to_owned()
-            } else if until > visit.portal().now() {
-                format!("Until {}", words::moment(until))
+            } else if until > request.portal().now() {
+                format!("Until {}", format::moment(until))
             } else if !block.is_intact(it.slot.nodes) {
                 "Yes, while it is not granted whole".to_owned()
             } else {
@@ -125,7 +125,11 @@ fn details(visit: &Visit, it: &Reservation) -> AnyView {
         ),
         (
             "Price",
-            text(format!("{} {}", visit.unit.figure(it.cost), it.resource.unit_name(visit.unit))),
+            text(format!(
+                "{} {}",
+                request.unit.figure(it.cost),
+                it.resource.unit_name(request.unit)
+            )),
         ),
         ("Held", amount(it.held)),
         (
@@ -152,8 +156,8 @@ fn details(visit: &Visit, it: &Reservation) -> AnyView {
     .into_any()
 }
 
-fn how_to_use(visit: &Visit, it: &Reservation) -> Option<AnyView> {
-    let block = it.next_block(visit.portal().now())?;
+fn how_to_use(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
+    let block = it.next_block(request.portal().now())?;
     let lines = format!(
         "#SBATCH --account={}\n#SBATCH --partition={}\n#SBATCH --reservation={}",
         it.project, it.partition, block.name
@@ -226,9 +230,10 @@ fn blocks(it: &Reservation) -> Option<AnyView> {
     Some(view! { <Card title="Its blocks">{table}</Card> }.into_any())
 }
 
-fn outlook(visit: &Visit, quote: &Quote) -> AnyView {
-    let (funds, obstacles) = (answer::funds(visit, quote), answer::obstacles(quote, visit.zone()));
-    let (queue, days) = (answer::queue(quote), answer::days(visit, quote));
+fn outlook(request: &PageRequest, quote: &Quote) -> AnyView {
+    let (funds, obstacles) =
+        (answer::funds(request, quote), answer::obstacles(quote, request.zone()));
+    let (queue, days) = (answer::queue(quote), answer::days(request, quote));
     view! { <Card title="Nodes and credit">{obstacles}<p>{funds}</p>{queue}{days}</Card> }
         .into_any()
 }
@@ -238,7 +243,7 @@ fn history_card(history: Vec<Event>) -> AnyView {
         let by = it.actor.map(|name| format!("{name}, ")).unwrap_or_default();
         view! {
             <li>
-                {words::in_zone(&it.what)}<small>{format!("{by}{}", words::moment(it.happened_at))}</small>
+                {format::in_zone(&it.what)}<small>{format!("{by}{}", format::moment(it.happened_at))}</small>
                 {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }

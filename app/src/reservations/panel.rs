@@ -7,14 +7,14 @@ use purser_service::reservations::read::{self, Filter, Reservation};
 use purser_service::{Power, Result};
 
 use crate::ui::layout::{Card, anchor};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 const ROWS: i64 = 5;
 
 pub struct Panel(&'static str, Vec<Reservation>);
 
-pub async fn load(visit: &Visit) -> Result<Panel> {
-    let (portal, actor) = visit.parts()?;
+pub async fn load(request: &PageRequest) -> Result<Panel> {
+    let (portal, actor) = request.parts()?;
     let open = Filter { open: Some(true), ..Filter::default() };
     let (title, filter) = match (actor.can(Power::Decide), actor.has_projects()) {
         (true, _) => {

@@ -4,8 +4,10 @@ use chrono::{DateTime, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::reservation::ReservationState;
+use purser_service::local_time;
+use purser_service::local_time::Span;
 use purser_service::reservations::read::Reservation;
-use purser_service::reservations::schedule::{self, Every, Repeat, Span};
+use purser_service::reservations::schedule::{Every, Repeat};
 
 use crate::ui::layout::{Tone, anchor, aside, badge};
 use crate::ui::table::Table;
@@ -22,7 +24,7 @@ pub fn size(it: &Reservation) -> String {
 
 /// In the reader's zone.
 pub fn when(span: &Span) -> String {
-    schedule::in_words(span, rendering().zone())
+    local_time::span(span, rendering().zone())
 }
 
 pub fn repetition(Repeat { every, times }: Repeat) -> String {

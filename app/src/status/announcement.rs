@@ -7,24 +7,24 @@ use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, yes_or_no};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn new(visit: Visit) -> Result<Response> {
-    visit.actor()?.require(Power::Advise)?;
-    Ok(page(&visit, "Post an announcement", None))
+pub async fn new(request: PageRequest) -> Result<Response> {
+    request.actor()?.require(Power::Advise)?;
+    Ok(page(&request, "Post an announcement", None))
 }
 
-pub async fn edit(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn edit(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
-    let id: i32 = visit.parameter()?;
+    let id: i32 = request.parameter()?;
     let it = announcements::list(portal, actor).await?.into_iter().find(|it| it.id == id);
-    Ok(page(&visit, "Change an announcement", Some(it.ok_or(Error::NotFound("announcement"))?)))
+    Ok(page(&request, "Change an announcement", Some(it.ok_or(Error::NotFound("announcement"))?)))
 }
 
-fn page(visit: &Visit, title: &'static str, it: Option<Announcement>) -> Response {
+fn page(request: &PageRequest, title: &'static str, it: Option<Announcement>) -> Response {
     let (action, submit, also) = match &it {
         Some(it) => {
             (format!("/announcements/{}", it.id), "Save it", vec![("remove", "Take it down")])
@@ -35,14 +35,14 @@ fn page(visit: &Visit, title: &'static str, it: Option<Announcement>) -> Respons
         yes_or_no("Show it first, and in red", it.as_ref().is_some_and(|it| it.is_urgent));
     let typed = it.map(|it| {
         [
-            words::typed_moment(it.starts_at),
-            it.ends_at.map(words::typed_moment).unwrap_or_default(),
+            format::typed_moment(it.starts_at),
+            it.ends_at.map(format::typed_moment).unwrap_or_default(),
             it.title,
             it.details,
         ]
     });
     let [start, end, name, details] = typed.unwrap_or_default();
-    visit.page(title, Section::Status, || {
+    request.page(title, Section::Status, || {
         view! {
             <div class="narrow">
                 <Heading title parent=anchor("/status", "Status") about="It stands above every page and in the login message. Anyone can read it, without signing in." />
@@ -51,8 +51,8 @@ fn page(visit: &Visit, title: &'static str, it: Option<Announcement>) -> Respons
                         <Field name="title" label="Title" default=name hint="Such as: Scratch is slow" />
                         <Field name="details" label="Details (optional)" kind=Kind::Lines default=details hint="Plain text" />
                         <div class="row moments">
-                            <Field name="starts_at" label=words::zoned("From") kind=Kind::Moment default=start hint="Empty is now" />
-                            <Field name="ends_at" label=words::zoned("Until") kind=Kind::Moment default=end hint="Empty is until taken down" />
+                            <Field name="starts_at" label=format::zoned("From") kind=Kind::Moment default=start hint="Empty is now" />
+                            <Field name="ends_at" label=format::zoned("Until") kind=Kind::Moment default=end hint="Empty is until taken down" />
                         </div>
                         <Checkboxes name="is_urgent" legend="Urgent" options />
                     </Form>
@@ -62,31 +62,31 @@ fn page(visit: &Visit, title: &'static str, it: Option<Announcement>) -> Respons
     })
 }
 
-async fn save(visit: &Visit, id: Option<i32>) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+async fn save(request: &PageRequest, id: Option<i32>) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let new = NewAnnouncement {
         title: fields.text("title", "Enter a title"),
         details: fields.optional_text("details").unwrap_or_default().to_owned(),
-        is_urgent: visit.value("is_urgent").is_some(),
+        is_urgent: request.value("is_urgent").is_some(),
         starts_at: fields.optional_moment("starts_at"),
         ends_at: fields.optional_moment("ends_at"),
     };
     fields.finish()?;
     announcements::save(portal, actor, id, &new).await?;
-    visit.done("/status", "The announcement is posted.").await
+    request.done("/status", "The announcement is posted.").await
 }
 
-pub async fn post(visit: Visit) -> Result<Response> {
-    save(&visit, None).await
+pub async fn post(request: PageRequest) -> Result<Response> {
+    save(&request, None).await
 }
 
-pub async fn change(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    if visit.value("action") != Some("remove") {
-        return save(&visit, Some(visit.parameter()?)).await;
+pub async fn change(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    if request.value("action") != Some("remove") {
+        return save(&request, Some(request.parameter()?)).await;
     }
-    announcements::take_down(portal, actor, visit.parameter()?).await?;
-    visit.done("/status", "The announcement is taken down.").await
+    announcements::take_down(portal, actor, request.parameter()?).await?;
+    request.done("/status", "The announcement is taken down.").await
 }

@@ -2,21 +2,20 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_service::Result;
 use purser_service::clusters::{self, partitions};
-use purser_service::reservations::schedule;
 use purser_service::status::maintenance::{self, Maintenance, NewMaintenance};
+use purser_service::{Result, local_time};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, no_cluster};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const ABOUT: &str = "It becomes a reservation in Slurm, so that no job runs into it. Anyone can read it, without signing in.";
 
-pub async fn new(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn new(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     maintenance::require_power(actor)?;
     let (all, mut places) = (partitions::list(portal, actor).await?, Vec::new());
     for cluster in clusters::list(portal, actor).await?.iter().filter(|it| !it.retired) {
@@ -28,28 +27,33 @@ pub async fn new(visit: Visit) -> Result<Response> {
     }
     if places.is_empty() {
         let title = "Schedule maintenance";
-        return Ok(visit.page(
+        return Ok(request.page(
             title,
             Section::Status,
             || view! { <Heading title parent=anchor("/status", "Status") />{no_cluster()} },
         ));
     }
-    Ok(page(&visit, "Schedule maintenance", None, Some(select(places))))
+    Ok(page(&request, "Schedule maintenance", None, Some(select(places))))
 }
 
-async fn visited(visit: &Visit) -> Result<Maintenance> {
-    maintenance::require_power(visit.actor()?)?;
-    maintenance::get(visit.portal(), visit.parameter()?).await
+async fn visited(request: &PageRequest) -> Result<Maintenance> {
+    maintenance::require_power(request.actor()?)?;
+    maintenance::get(request.portal(), request.parameter()?).await
 }
 
-pub async fn edit(visit: Visit) -> Result<Response> {
-    let it = visited(&visit).await?;
-    Ok(page(&visit, &format!("Maintenance of {}", it.place()), Some(it.clone()), None))
+pub async fn edit(request: PageRequest) -> Result<Response> {
+    let it = visited(&request).await?;
+    Ok(page(&request, &format!("Maintenance of {}", it.place()), Some(it.clone()), None))
 }
 
-fn page(visit: &Visit, title: &str, it: Option<Maintenance>, places: Option<Kind>) -> Response {
+fn page(
+    request: &PageRequest,
+    title: &str,
+    it: Option<Maintenance>,
+    places: Option<Kind>,
+) -> Response {
     let ending = |it: &Maintenance| {
-        if it.starts_at <= visit.portal().now() { "End it now" } else { "Call it off" }
+        if it.starts_at <= request.portal().now() { "End it now" } else { "Call it off" }
     };
     let also = Vec::from_iter(it.as_ref().map(|it| ("end", ending(it))));
     let action = it
@@ -57,10 +61,10 @@ fn page(visit: &Visit, title: &str, it: Option<Maintenance>, places: Option<Kind
         .and_then(|it| it.id)
         .map_or("/maintenance".to_owned(), |id| format!("/maintenance/{id}"));
     let typed = it.map(|it| {
-        [words::typed_moment(it.starts_at), words::typed_moment(it.ends_at), it.title, it.details]
+        [format::typed_moment(it.starts_at), format::typed_moment(it.ends_at), it.title, it.details]
     });
     let [start, end, name, details] = typed.unwrap_or_default();
-    visit.page(title, Section::Status, || {
+    request.page(title, Section::Status, || {
         view! {
             <div class="narrow">
                 <Heading title=title.to_owned() parent=anchor("/status", "Status") about=ABOUT />
@@ -68,8 +72,8 @@ fn page(visit: &Visit, title: &str, it: Option<Maintenance>, places: Option<Kind
                     <Form id="maintenance" action submit="Review it" also>
                         {places.map(|kind| view! { <Field name="partition" label="What is down" kind /> })}
                         <div class="row moments">
-                            <Field name="starts_at" label=words::zoned("Start") kind=Kind::Moment default=start />
-                            <Field name="ends_at" label=words::zoned("End") kind=Kind::Moment default=end />
+                            <Field name="starts_at" label=format::zoned("Start") kind=Kind::Moment default=start />
+                            <Field name="ends_at" label=format::zoned("End") kind=Kind::Moment default=end />
                         </div>
                         <Field name="title" label="Title" default=name hint="Such as: Upgrade of the file system" />
                         <Field name="details" label="Details (optional)" kind=Kind::Lines default=details hint="Plain text. It is also shown at login" />
@@ -80,10 +84,10 @@ fn page(visit: &Visit, title: &str, it: Option<Maintenance>, places: Option<Kind
     })
 }
 
-async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+async fn save(request: &PageRequest, before: Option<&Maintenance>) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     maintenance::require_power(actor)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let (cluster, partition) = match before {
         Some(it) => (it.cluster.clone(), it.partition.clone()),
         None => {
@@ -110,8 +114,8 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
         format!(" Reservation {} of {} {loss}.", it.id, it.project)
     }));
     let is_moved = before.is_none_or(|it| {
-        [it.starts_at, it.ends_at].map(words::typed_moment)
-            != [new.starts_at, new.ends_at].map(words::typed_moment)
+        [it.starts_at, it.ends_at].map(format::typed_moment)
+            != [new.starts_at, new.ends_at].map(format::typed_moment)
     });
     let now = portal.now();
     let place = new.partition.as_ref().unwrap_or(&new.cluster);
@@ -120,7 +124,7 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
         true => (
             format!(
                 "That start has passed, so {place} closes now, and starts no job until {}.",
-                words::moment(new.ends_at)
+                format::moment(new.ends_at)
             ),
             "Close it now",
             "The maintenance has begun.",
@@ -128,7 +132,7 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
         false => (
             format!(
                 "No job will start in {place} that would reach into {}.",
-                schedule::in_words(&(new.starts_at..new.ends_at), visit.zone())
+                local_time::span(&(new.starts_at..new.ends_at), request.zone())
             ),
             "Schedule it",
             "The maintenance is scheduled.",
@@ -137,22 +141,22 @@ async fn save(visit: &Visit, before: Option<&Maintenance>) -> Result<Response> {
     let effect = format!(
         "{closure} Jobs that run already are not stopped. Everyone with an allocation there is told.{hit}"
     );
-    if is_moved && let Some(review) = visit.review(effect, button.to_owned()).await? {
+    if is_moved && let Some(review) = request.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
     maintenance::save(portal, actor, before.and_then(|it| it.id), &new).await?;
-    visit.done("/status", done).await
+    request.done("/status", done).await
 }
 
-pub async fn schedule(visit: Visit) -> Result<Response> {
-    save(&visit, None).await
+pub async fn schedule(request: PageRequest) -> Result<Response> {
+    save(&request, None).await
 }
 
-pub async fn change(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let it = visited(&visit).await?;
-    if visit.value("action") != Some("end") {
-        return save(&visit, Some(&it)).await;
+pub async fn change(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let it = visited(&request).await?;
+    if request.value("action") != Some("end") {
+        return save(&request, Some(&it)).await;
     }
     let (now, place) = (portal.now(), it.place());
     let mut others = maintenance::ending_after(portal, now).await?;
@@ -161,7 +165,7 @@ pub async fn change(visit: Visit) -> Result<Response> {
         format!(
             " Other maintenance keeps {} closed until {}.",
             other.place(),
-            words::moment(other.ends_at)
+            format::moment(other.ends_at)
         )
     });
     let (effect, button, done) = match (it.starts_at <= now, &closed) {
@@ -182,9 +186,9 @@ pub async fn change(visit: Visit) -> Result<Response> {
         ),
     };
     let closed = closed.unwrap_or_default();
-    if let Some(review) = visit.review(effect + &closed, button.to_owned()).await? {
+    if let Some(review) = request.review(effect + &closed, button.to_owned()).await? {
         return Ok(review);
     }
-    maintenance::end(portal, actor, visit.parameter()?).await?;
-    visit.done("/status", done + &closed).await
+    maintenance::end(portal, actor, request.parameter()?).await?;
+    request.done("/status", done + &closed).await
 }

@@ -1,14 +1,11 @@
 //! The status page, the banner, and the staff's forms for both.
 
 mod announcement;
-mod banner;
 mod maintenance;
 mod page;
 
-pub use banner::banner;
-
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/status" => page::page,
         GET "/status.txt" => page::text,
         GET "/status.ics" => page::calendar,

@@ -8,26 +8,26 @@ use purser_service::reservations::{feed, schedule};
 use purser_service::status::announcements::{self, Announcement};
 use purser_service::status::maintenance::{self, Maintenance};
 use purser_service::status::{self, ClusterStatus, Status};
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, local_time};
 
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, notice};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let mut status = status::get(visit.portal()).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let mut status = status::get(request.portal()).await?;
     let [schedules, posts] = [maintenance::POWER, Power::Advise]
-        .map(|power| visit.actor().is_ok_and(|it| it.can(power)));
+        .map(|power| request.actor().is_ok_and(|it| it.can(power)));
     if posts {
-        status.announcements = announcements::list(visit.portal(), visit.actor()?).await?;
+        status.announcements = announcements::list(request.portal(), request.actor()?).await?;
     }
-    Ok(visit.page("Status", Section::Status, || {
+    Ok(request.page("Status", Section::Status, || {
         let actions = (posts.then(|| button("/announcements/new", "Post an announcement")), schedules.then(|| button("/maintenance/new", "Schedule maintenance")));
         let clusters = status.clusters.iter().map(|it| cluster(it, &status)).collect_view();
-        let planned = listed(status.maintenance.iter().map(|it| outage(&visit, it, schedules)).collect(), "None is planned.");
-        let announced = listed(status.announcements.iter().map(|it| announcement(&visit, it, posts)).collect(), "There are none.");
+        let planned = listed(status.maintenance.iter().map(|it| outage(&request, it, schedules)).collect(), "None is planned.");
+        let announced = listed(status.announcements.iter().map(|it| announcement(&request, it, posts)).collect(), "There are none.");
         view! {
-            <Heading title="Status" about=format!("As of {}", words::moment(status.now))>{actions}</Heading>
+            <Heading title="Status" about=format!("As of {}", format::moment(status.now))>{actions}</Heading>
             <div class="cards">{clusters}</div>
             <div class="columns top">
                 <Card title="Maintenance" more=anchor("/status.ics", "Calendar feed")>{planned}</Card>
@@ -86,8 +86,8 @@ fn item(
     view! { <li><div class="card-head"><h3>{title.to_owned()}" "{mark}</h3>{change}</div><p class="about">{when}</p>{details}{rest}</li> }.into_any()
 }
 
-fn outage(visit: &Visit, it: &Maintenance, is_staff: bool) -> AnyView {
-    let now = visit.portal().now();
+fn outage(request: &PageRequest, it: &Maintenance, is_staff: bool) -> AnyView {
+    let now = request.portal().now();
     let mark = match (it.starts_at - now).num_minutes() {
         minutes @ 1.. => badge(Tone::Warn, format!("In {}", describe(minutes * 60))),
         _ => badge(Tone::Bad, "Going on"),
@@ -99,13 +99,13 @@ fn outage(visit: &Visit, it: &Maintenance, is_staff: bool) -> AnyView {
         (None, false) => Some(notice(Tone::Plain, "Slurm has not confirmed it yet.")),
         (None, true) => None,
     };
-    let when = format!("{}, {}", it.place(), schedule::in_words(&it.span(), visit.zone()));
+    let when = format!("{}, {}", it.place(), local_time::span(&it.span(), request.zone()));
     let change = it.id.filter(|_| is_staff).map(|id| format!("/maintenance/{id}"));
     item(&it.title, Some(mark), when, &it.details, change, slurm.filter(|_| is_staff))
 }
 
-fn announcement(visit: &Visit, it: &Announcement, is_staff: bool) -> AnyView {
-    let (mark, verb) = match it.starts_at > visit.portal().now() {
+fn announcement(request: &PageRequest, it: &Announcement, is_staff: bool) -> AnyView {
+    let (mark, verb) = match it.starts_at > request.portal().now() {
         true => (Some(badge(Tone::Plain, "Not shown yet")), "From"),
         false => (it.is_urgent.then(|| badge(Tone::Bad, "Urgent")), "Since"),
     };
@@ -113,7 +113,7 @@ fn announcement(visit: &Visit, it: &Announcement, is_staff: bool) -> AnyView {
     item(
         &it.title,
         mark,
-        format!("{verb} {}", words::moment(it.starts_at)),
+        format!("{verb} {}", format::moment(it.starts_at)),
         &it.details,
         change,
         None,
@@ -121,12 +121,12 @@ fn announcement(visit: &Visit, it: &Announcement, is_staff: bool) -> AnyView {
 }
 
 /// A login message is better in UTC than not at all, so an unknown zone is no error.
-pub async fn text(visit: Visit) -> Result<Response> {
+pub async fn text(request: PageRequest) -> Result<Response> {
     let zone =
-        visit.value("timezone").and_then(|it| schedule::zone(it).ok()).unwrap_or(visit.zone());
-    Ok(status::get(visit.portal()).await?.to_text(zone).into_response())
+        request.value("timezone").and_then(|it| schedule::zone(it).ok()).unwrap_or(request.zone());
+    Ok(status::get(request.portal()).await?.to_text(zone).into_response())
 }
 
-pub async fn calendar(visit: Visit) -> Result<Response> {
-    feed::of_maintenance(visit.portal()).await.map(crate::reservations::icalendar)
+pub async fn calendar(request: PageRequest) -> Result<Response> {
+    feed::of_maintenance(request.portal()).await.map(crate::reservations::icalendar)
 }

@@ -8,22 +8,24 @@ use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{Minutes, Resource, midnight};
 use purser_service::Result;
+use purser_service::days::{Days, Period};
 use purser_service::paging::Paging;
 use purser_service::projects::{self, Project};
-use purser_service::reports::allocations::{self, Allocation, Filter};
-use purser_service::reports::{Days, Period};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::{Allocation, Filter};
 use purser_service::storage::usage::{self, StoredReading};
 use purser_service::storage::{file_systems, gib};
 
-use super::{granted_gib, size};
+use super::size;
+use crate::allocations::amount::granted_gib;
 use crate::allocations::summary;
 use crate::chart::{Chart, Series, Slot, Style};
 use crate::ui::bar::{bar, percent};
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, aside, badge, notice};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 const MOST_POINTS: usize = 120;
 
@@ -36,8 +38,8 @@ pub struct Kept {
 }
 
 impl Kept {
-    async fn load(visit: &Visit, project: &Project, days: Days) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    async fn load(request: &PageRequest, project: &Project, days: Days) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let filter = Filter {
             project: Some(project.name.clone()),
             resource: Some(Resource::Storage),
@@ -52,11 +54,11 @@ impl Kept {
         })
     }
 
-    pub async fn of_allocation(visit: &Visit, allocation: &Allocation) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
+    pub async fn of_allocation(request: &PageRequest, allocation: &Allocation) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
         let Period { from, to } = allocation.period();
         Self::load(
-            visit,
+            request,
             &projects::get(portal, actor, &allocation.project).await?,
             Days { from: Some(from), to: Some(to) },
         )
@@ -81,7 +83,7 @@ impl Kept {
             })
             .wide_only()
             .text("Near the purge", |it| it.near_purge_bytes.filter(|it| *it > 0).map(|it| badge(Tone::Warn, size(it))))
-            .text("Read on", |it| words::date(it.day))
+            .text("Read on", |it| format::date(it.day))
             .wide_only()
             .view("No readings in this period. The centre sends them daily.");
         let uncovered = self
@@ -152,22 +154,22 @@ impl Kept {
     }
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let project = crate::projects::visited(&visit).await?;
-    let kept = Kept::load(&visit, &project, visit.query()?).await?;
-    let now = visit.portal().now();
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let project = crate::projects::visited(&request).await?;
+    let kept = Kept::load(&request, &project, request.query()?).await?;
+    let now = request.portal().now();
     let current =
         kept.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&now)).cloned();
-    Ok(visit.page(&format!("Storage of {}", project.name), Section::Projects, || {
+    Ok(request.page(&format!("Storage of {}", project.name), Section::Projects, || {
         (crate::projects::heading(&project), kept.view(current.as_ref().map(summary::card)))
     }))
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let project = crate::projects::visited(&visit).await?;
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = crate::projects::visited(&request).await?;
     let rows =
-        usage::of_project(portal, actor, &project, visit.query()?).await?.into_iter().map(|it| {
+        usage::of_project(portal, actor, &project, request.query()?).await?.into_iter().map(|it| {
             let row = Row::new()
                 .text(&project.name)
                 .text(&it.file_system)

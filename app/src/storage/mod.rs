@@ -5,18 +5,12 @@ mod readings;
 
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
-use purser_service::reports::allocations::Allocation;
 use purser_service::storage::usage::PurgeWarning;
 use purser_service::storage::{BYTES_IN_A_GIB, gib};
 
+use crate::ui::format;
 use crate::ui::layout::{Tone, anchor, notice};
-use crate::ui::words;
 use crate::web::link;
-
-/// The size that its credit pays for on every day of its period.
-pub fn granted_gib(allocation: &Allocation) -> i64 {
-    allocation.budget().0 / (allocation.ends_at - allocation.starts_at).num_minutes().max(1)
-}
 
 /// `1,536 GiB`
 fn size(bytes: i64) -> String {
@@ -33,7 +27,7 @@ pub fn purge_notice(warning: &PurgeWarning) -> AnyView {
         "{} of {project} on {file_system} is near the purge of files older than {purge_days} days, as read on {}. \
         Move what you want to keep. ",
         size(*near_purge_bytes),
-        words::date(*day)
+        format::date(*day)
     );
     notice(
         Tone::Warn,
@@ -41,8 +35,8 @@ pub fn purge_notice(warning: &PurgeWarning) -> AnyView {
     )
 }
 
-pub fn routes() -> Vec<crate::routes::Route> {
-    crate::routes::routes! {
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
         GET "/projects/{name}/storage" => kept::page,
         GET "/projects/{name}/storage.csv" => kept::csv,
         GET "/storage" => readings::page,

@@ -12,21 +12,21 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden, yes_or_no};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
 const PROBLEMS_LISTED: usize = 20;
 const EXAMPLE: &str = "project,file_system,day,used_gib,quota_gib,near_purge_gib\nclimate,scratch,2030-01-31,8200,20480,950";
 
 /// `?name=` opens one file system in the form.
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let all = file_systems::list(portal, actor).await?;
-    let opened = all.iter().find(|it| Some(&*it.name) == visit.value("name"));
+    let opened = all.iter().find(|it| Some(&*it.name) == request.value("name"));
     let (name, is_charged, days) = opened
         .map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
     let opened = opened.map(|it| it.name.clone()).unwrap_or_default();
-    Ok(visit.page("Storage", Section::Allocations, || {
+    Ok(request.page("Storage", Section::Allocations, || {
         let table = Table::new("File systems", &all)
             .text("File system", |it| anchor(link::to("/storage", &[("name", &it.name)]), &it.name))
             .text("Price", |it| if it.is_charged { "Charged" } else { "Free" })
@@ -59,9 +59,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn import(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let csv = visit.value("csv").unwrap_or_default();
+pub async fn import(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let csv = request.value("csv").unwrap_or_default();
     let recorded = readings::import(portal, actor, csv).await?;
     let summary = format!(
         "Stored {}, and knew {} already.",
@@ -70,7 +70,7 @@ pub async fn import(visit: Visit) -> Result<Response> {
     );
     let summary = recorded.remark().map_or(summary.clone(), |remark| format!("{summary} {remark}"));
     if recorded.rejected.is_empty() {
-        return visit.done("/storage", summary).await;
+        return request.done("/storage", summary).await;
     }
     let summary = format!(
         "{summary} Correct {}, and send all of it again.",
@@ -86,16 +86,16 @@ pub async fn import(visit: Visit) -> Result<Response> {
     ))
 }
 
-pub async fn set_rules(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn set_rules(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let name = file_systems::plain_name(&fields.text("name", "Enter a name"));
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
-    let is_charged = visit.value("is_charged").is_some();
+    let is_charged = request.value("is_charged").is_some();
     let known = file_systems::list(portal, actor).await?.into_iter().find(|it| it.name == name);
-    if known.is_some() && visit.value("opened") != Some(&name) {
+    if known.is_some() && request.value("opened") != Some(&name) {
         let remedy = format!("{name} exists. Open it from the table to change it");
         return Err(Error::invalid("name", remedy));
     }
@@ -104,10 +104,10 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
             "All readings of {name}, past ones too, {}.",
             if is_charged { "will be charged" } else { "will be given back" }
         );
-        if let Some(review) = visit.review(effect, "Change the price".to_owned()).await? {
+        if let Some(review) = request.review(effect, "Change the price".to_owned()).await? {
             return Ok(review);
         }
     }
     file_systems::set(portal, actor, &name, Rules { is_charged, purge_days }).await?;
-    visit.done("/storage", format!("{name} is saved.")).await
+    request.done("/storage", format!("{name} is saved.")).await
 }

@@ -4,27 +4,26 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::why::Cause;
 use purser_service::tickets::articles::{self, ArticleText};
-use purser_service::turns;
-use purser_service::{Power, Result};
+use purser_service::{Power, Result, turns};
 
 use super::markdown::Renderer;
 use super::parts;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, folded};
+use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, button};
 use crate::ui::table::{Table, pager};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn list(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let found = articles::list(portal, actor, &visit.query()?, &visit.paging()).await?;
+pub async fn list(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let found = articles::list(portal, actor, &request.query()?, &request.paging()).await?;
     let write = actor.can(Power::Advise).then(|| button("/articles/new", "Write an article"));
-    Ok(visit.page("Articles", Section::Tickets, || {
+    Ok(request.page("Articles", Section::Tickets, || {
         let table = Table::new("Articles", &found.items)
             .text("Title", |it| anchor(format!("/articles/{}", it.id), &it.text.title))
-            .text("Updated", |it| words::day_of(it.updated_at))
-            .view(if visit.value("q").is_some() { "No article has these words." } else { "None yet. The help desk can turn any answer into one." });
+            .text("Updated", |it| format::day_of(it.updated_at))
+            .view(if request.value("q").is_some() { "No article has these words." } else { "None yet. The help desk can turn any answer into one." });
         view! {
             <Heading title="Articles" parent=parts::desk()>{write}{button("/tickets/new", "Ask for help")}</Heading>
             <section class="card articles"><Filters submit="Search"><Field name="q" label="Words" /></Filters>{table}{pager(found.next)}</section>
@@ -32,12 +31,12 @@ pub async fn list(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let article = articles::get(portal, actor, visit.parameter()?).await?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let article = articles::get(portal, actor, request.parameter()?).await?;
     let (turn, may_edit) = (turns::for_page(portal, actor).await?, actor.can(Power::Advise));
-    let page = visit.page_aside(turn, (article.text.title.clone(), Section::Tickets), move || {
-        let (text, about) = (&article.text, format!("Updated {}", words::day_of(article.updated_at)));
+    let page = request.page_aside(turn, (article.text.title.clone(), Section::Tickets), move || {
+        let (text, about) = (&article.text, format!("Updated {}", format::day_of(article.updated_at)));
         let body = Renderer::default().markdown(&text.body);
         let edit = may_edit.then(|| {
             let form = form(format!("/articles/{}", article.id), "Save the article", vec![("delete", "Delete it")], text.clone());
@@ -51,14 +50,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
     page.await
 }
 
-pub async fn new(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn new(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
-    let text = match visit.fields().optional_count("answer") {
+    let text = match request.fields().optional_count("answer") {
         Some(message) => articles::from_answer(portal, actor, message).await?,
         None => ArticleText::default(),
     };
-    Ok(visit.page("New article", Section::Tickets, || {
+    Ok(request.page("New article", Section::Tickets, || {
         view! {
             <Heading title="New article" parent=anchor("/articles", "Articles") about="Everyone who can sign in will read it. Take out names and whatever else is private." />
             <div class="card article">{form("/articles".to_owned(), "Publish", Vec::new(), text)}</div>
@@ -83,10 +82,10 @@ fn form(
     .into_any()
 }
 
-async fn save(visit: &Visit, id: Option<i64>) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+async fn save(request: &PageRequest, id: Option<i64>) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (mut fields, typed) =
-        (visit.fields(), |name| parts::lines_in(&visit.values, name).unwrap_or_default());
+        (request.fields(), |name| parts::lines_in(&request.values, name).unwrap_or_default());
     let text = ArticleText {
         title: typed("title"),
         body: typed("body"),
@@ -94,25 +93,25 @@ async fn save(visit: &Visit, id: Option<i64>) -> Result<Response> {
     };
     fields.finish()?;
     let id = articles::save(portal, actor, id, &text).await?;
-    visit.done(&format!("/articles/{id}"), "The article is published.").await
+    request.done(&format!("/articles/{id}"), "The article is published.").await
 }
 
-pub async fn publish(visit: Visit) -> Result<Response> {
-    save(&visit, None).await
+pub async fn publish(request: PageRequest) -> Result<Response> {
+    save(&request, None).await
 }
 
-pub async fn rewrite(visit: Visit) -> Result<Response> {
-    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
-    if visit.value("action") != Some("delete") {
-        return save(&visit, Some(id)).await;
+pub async fn rewrite(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), id) = (request.parts()?, request.parameter()?);
+    if request.value("action") != Some("delete") {
+        return save(&request, Some(id)).await;
     }
     actor.require(Power::Advise)?;
-    if let Some(review) = visit
+    if let Some(review) = request
         .review("The article cannot be brought back.".to_owned(), "Delete the article".to_owned())
         .await?
     {
         return Ok(review);
     }
     articles::delete(portal, actor, id).await?;
-    visit.done("/articles", "The article is deleted.").await
+    request.done("/articles", "The article is deleted.").await
 }

@@ -14,7 +14,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden, select_or};
 use crate::ui::layout::Heading;
 use crate::ui::live::Live;
-use crate::web::{Fields, Section, Visit};
+use crate::web::{Fields, PageRequest, Section};
 
 pub const FORM: &str = "ask";
 
@@ -51,29 +51,29 @@ fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
 }
 
 /// A field that is wrong is for the sending to report.
-async fn preview(visit: &Visit, values: &[(String, String)]) -> Result<TicketPreview> {
-    let (portal, actor) = visit.parts()?;
+async fn preview(request: &PageRequest, values: &[(String, String)]) -> Result<TicketPreview> {
+    let (portal, actor) = request.parts()?;
     match preview::preview(portal, actor, &read(values).0).await {
         Err(Error::Invalid(_)) => Ok(TicketPreview::default()),
         preview => preview,
     }
 }
 
-pub async fn suggest(visit: &Visit, values: &[(String, String)]) -> Result<AnyView> {
-    Ok(suggestions::view(&preview(visit, values).await?))
+pub async fn suggest(request: &PageRequest, values: &[(String, String)]) -> Result<AnyView> {
+    Ok(suggestions::view(&preview(request, values).await?))
 }
 
 /// The query fills it in, or a form of another page does.
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let returned = visit.returned().filter(|it| it.form == FORM);
-    let values = returned.map_or(&visit.values, |it| &it.values);
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let returned = request.returned().filter(|it| it.form == FORM);
+    let values = returned.map_or(&request.values, |it| &it.values);
     let kept = if returned.is_some() {
-        Kept::of_form(&visit, FORM).await?
+        Kept::of_form(&request, FORM).await?
     } else {
-        Kept::receive(&visit).await?
+        Kept::receive(&request).await?
     };
-    let preview = preview(&visit, values).await?;
+    let preview = preview(&request, values).await?;
     let mine = projects::Filter { mine: true, ..Default::default() };
     let projects =
         projects::list(portal, actor, &mine, &Paging::first(paging::MAX_SIZE)).await?.items;
@@ -89,7 +89,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
     let values = Vec::from_iter(values.iter().cloned().chain(known));
     let for_others = actor.can(Power::Advise);
-    Ok(visit.page("Ask for help", Section::Tickets, || {
+    Ok(request.page("Ask for help", Section::Tickets, || {
         let (suggestions, also) = (suggestions::view(&preview), vec![("look", "Look for an answer first")]);
         view! {
             <Heading title="Ask for help" parent=parts::desk() about="One problem a ticket, please. Only the subject and the description are required." />
@@ -186,18 +186,21 @@ fn fields(
     all.into_any()
 }
 
-pub async fn send(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let attachments = Kept::receive(&visit).await?.ids();
-    if visit.value("action") == Some("look") {
-        return visit.send_back(Vec::new(), None).await;
+pub async fn send(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let attachments = Kept::receive(&request).await?.ids();
+    if request.value("action") == Some("look") {
+        return request.send_back(Vec::new(), None).await;
     }
-    let (new, all_read) = read(&visit.values);
+    let (new, all_read) = read(&request.values);
     all_read?;
-    let id =
-        open::open(portal, actor, &NewTicket { attachments, retry_key: visit.retry_key(), ..new })
-            .await?;
-    visit
+    let id = open::open(
+        portal,
+        actor,
+        &NewTicket { attachments, retry_key: request.retry_key(), ..new },
+    )
+    .await?;
+    request
         .done(&parts::address(id), format!("The help desk has your question, as ticket {id}."))
         .await
 }

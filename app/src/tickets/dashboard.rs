@@ -10,20 +10,20 @@ use purser_service::tickets::dashboard::{self, Dashboard, DeskDay, DeskTimes};
 use super::parts;
 use crate::chart::{COLOURS, Chart, Series, Slot, Style};
 use crate::ui::bar::{bar, percent};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, facts, switch};
 use crate::ui::table::Table;
-use crate::ui::words;
 use crate::web::csv::{self, Row};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-async fn asked(visit: &Visit) -> Result<Dashboard> {
-    let (portal, actor) = visit.parts()?;
-    dashboard::get(portal, actor, visit.query()?).await
+async fn asked(request: &PageRequest) -> Result<Dashboard> {
+    let (portal, actor) = request.parts()?;
+    dashboard::get(portal, actor, request.query()?).await
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let it = asked(&visit).await?;
-    Ok(visit.page("Help desk dashboard", Section::Tickets, || {
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let it = asked(&request).await?;
+    Ok(request.page("Help desk dashboard", Section::Tickets, || {
         let periods = [7, 30, 90, 365].map(|days| (format!("/desk/dashboard?days={days}"), counted(days, "day"), it.period.days() == days));
         let backlog = it.backlog;
         let tiles = [("open", "Open", backlog.open), ("unassigned", "Unassigned", backlog.unassigned), ("overdue", "Overdue", backlog.overdue), ("waiting", "Waiting on user", backlog.waiting)];
@@ -42,9 +42,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .number("Overdue", |it| grouped(it.overdue))
             .number("Waiting", |it| grouped(it.waiting))
             .view("Every ticket is resolved.");
-        let chart = chart(&it, visit.link_with("/desk/dashboard.csv", &[])).view_plain("tickets");
+        let chart = chart(&it, request.link_with("/desk/dashboard.csv", &[])).view_plain("tickets");
         view! {
-            <Heading title="Dashboard" parent=parts::desk() about=words::days(it.period.from, it.period.to)>{switch("Period", periods.into())}</Heading>
+            <Heading title="Dashboard" parent=parts::desk() about=format::days(it.period.from, it.period.to)>{switch("Period", periods.into())}</Heading>
             <div class="tiles">{tiles.into_iter().collect_view()}</div>
             <div class="columns">{times("First response", "answered", it.first_response)}{times("Resolution", "resolved", it.resolution)}</div>
             <Card title="Opened and resolved">{chart}</Card>
@@ -103,8 +103,8 @@ fn chart(it: &Dashboard, csv: String) -> Chart {
     }
 }
 
-pub async fn csv(visit: Visit) -> Result<Response> {
-    let rows = asked(&visit)
+pub async fn csv(request: PageRequest) -> Result<Response> {
+    let rows = asked(&request)
         .await?
         .days
         .into_iter()

@@ -11,21 +11,21 @@ use purser_service::tickets::{delivery, incidents, queue};
 use super::parts;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let seen = queue::backlog(portal, actor).await?.seen;
-    let (incident, tickets) = incidents::around(portal, actor, visit.parameter()?).await?;
+    let (incident, tickets) = incidents::around(portal, actor, request.parameter()?).await?;
     let title = format!("Possible incident: {}", incident.cause.title());
     let about = format!(
         "{} with this cause since {}",
         counted(tickets.len() as i64, "ticket"),
-        words::moment(incident.began_at)
+        format::moment(incident.began_at)
     );
-    Ok(visit.page(&title, Section::Tickets, || {
+    Ok(request.page(&title, Section::Tickets, || {
         let table = parts::table(&tickets, false, "");
         let options = Vec::from_iter(tickets.iter().map(|it| (it.id.to_string(), format!("{}, ticket {}", it.requester, it.id), true)));
         let also = vec![("resolved", "Send and resolve"), ("waiting", "Send and wait for the users")];
@@ -43,14 +43,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn answer(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn answer(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
     let new = NewMessage {
-        body: parts::lines_in(&visit.values, "body").unwrap_or_default(),
+        body: parts::lines_in(&request.values, "body").unwrap_or_default(),
         seen: fields.optional_count("seen"),
         state: fields.optional("action", str::parse).or(Some(TicketState::Open)),
-        retry_key: visit.retry_key(),
+        retry_key: request.retry_key(),
         ..NewMessage::default()
     };
     let ids = parts::ids_in(&fields, "ids");
@@ -58,5 +58,5 @@ pub async fn answer(visit: Visit) -> Result<Response> {
     conversation::reply_to_all(portal, actor, &ids, &new).await?;
     let mut notice = format!("Answered {}.", counted(ids.len() as i64, "ticket"));
     notice.extend(delivery::not_mailed(portal, actor, &ids).await?.map(|why| format!(" {why}")));
-    visit.done("/tickets", notice).await
+    request.done("/tickets", notice).await
 }

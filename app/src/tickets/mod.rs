@@ -20,13 +20,12 @@ server_only! {
     mod suggestions;
     mod thread;
     mod triage;
-    pub mod upload;
+    mod upload;
 
     pub use ask::{FORM, suggest};
-    pub use parts::{ask_about, ask_about_job};
 
-    pub fn routes() -> Vec<crate::routes::Route> {
-        crate::routes::routes! {
+    pub fn routes() -> Vec<crate::web::Route> {
+        crate::web::routes! {
             GET "/tickets" => queue::page,
             GET "/tickets/new" => ask::page,
             POST "/tickets/new" => ask::page,

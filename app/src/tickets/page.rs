@@ -2,20 +2,19 @@
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
-use purser_service::Result;
 use purser_service::notices::inbox;
 use purser_service::tickets::{context, incidents, read, triage};
-use purser_service::turns;
+use purser_service::{Result, turns};
 
 use super::reply::Composer;
 use super::{beside, parts, thread};
+use crate::ui::format;
 use crate::ui::layout::{Heading, Tone, anchor, notice};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let asked: i64 = visit.parameter()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let asked: i64 = request.parameter()?;
     let turn = turns::for_page(portal, actor).await?;
     let ticket = read::get(portal, actor, asked).await?;
     let it = &ticket.summary;
@@ -23,7 +22,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         return Ok(Redirect::to(&parts::address(it.id)).into_response());
     }
     inbox::read_about(portal, actor, &parts::address(it.id)).await?;
-    let composer = Composer::load(&visit, &ticket).await?;
+    let composer = Composer::load(&request, &ticket).await?;
     let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
     if it.triage.is_some() {
         context = Some(context::get(portal, actor, it.id).await?);
@@ -34,14 +33,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
             .find(|found| found.tickets.contains(&it.id));
     }
     let (head, before) =
-        ((it.subject.clone(), Section::Tickets), visit.fields().optional_count("before"));
-    let page = visit.page_aside(turn, head, move || {
+        ((it.subject.clone(), Section::Tickets), request.fields().optional_count("before"));
+    let page = request.page_aside(turn, head, move || {
         let it = &ticket.summary;
         let about = format!(
             "Ticket {} · {} · opened {}",
             it.id,
             it.requester,
-            words::moment(it.created_at)
+            format::moment(it.created_at)
         );
         let incident = incident.map(|found| {
             let link = anchor(format!("/desk/incidents/{}", it.id), "Answer them together");

@@ -8,7 +8,7 @@ use purser_service::{Error, Power, Result};
 
 use super::parts;
 use crate::ui::layout::{Card, anchor};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 const SHOWN: i64 = 5;
 
@@ -17,8 +17,8 @@ pub struct Panel {
     tickets: Vec<TicketSummary>,
 }
 
-pub async fn load(visit: &Visit) -> Result<Panel> {
-    let (portal, actor) = visit.parts()?;
+pub async fn load(request: &PageRequest) -> Result<Panel> {
+    let (portal, actor) = request.parts()?;
     let (title, view) = match actor.can(Power::Advise) {
         true => ("Tickets that are due next", TicketView::Open),
         false => ("Your tickets", TicketView::Asked),

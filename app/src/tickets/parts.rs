@@ -4,18 +4,17 @@ use std::fmt::Display;
 
 use leptos::prelude::*;
 use purser_domain::duration::describe;
-use purser_domain::ticket::{MAX_BODY_CHARS, TicketPriority, TicketState};
+use purser_domain::ticket::{TicketPriority, TicketState};
 use purser_domain::why::Cause;
-use purser_service::Power;
 use purser_service::tickets::queue::{TicketSummary, Triage};
 
 use super::keys::{DeskKeys, KEYS};
 use crate::ui::control::Kind;
-use crate::ui::form::{PostButton, select_or, tick};
-use crate::ui::layout::{Tone, anchor, aside, badge, button};
+use crate::ui::form::{select_or, tick};
+use crate::ui::format;
+use crate::ui::layout::{Tone, anchor, aside, badge};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Fields, link, rendering};
+use crate::web::{Fields, rendering};
 
 pub const MULTIPART: &str = "multipart/form-data";
 
@@ -43,7 +42,7 @@ pub fn priority_badge(priority: TicketPriority) -> AnyView {
         TicketPriority::High => Tone::Warn,
         TicketPriority::Normal | TicketPriority::Low => Tone::Plain,
     };
-    badge(tone, words::capitalized(priority.as_str()))
+    badge(tone, format::capitalized(priority.as_str()))
 }
 
 pub fn due(triage: &Triage) -> Option<AnyView> {
@@ -82,7 +81,7 @@ pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
                 .text("Due", |it| it.triage.as_ref().and_then(due))
                 .wide_only()
         })
-        .text(&words::zoned("Updated"), |it| words::brief_moment(it.updated_at, now))
+        .text(&format::zoned("Updated"), |it| format::brief_moment(it.updated_at, now))
         .wide_only();
     view! { <div class="tickets">{table.view(empty)}</div> }.into_any()
 }
@@ -100,7 +99,7 @@ pub fn shortcuts() -> AnyView {
 }
 
 pub fn labelled<T: Display>(all: &[T]) -> Vec<(String, String)> {
-    all.iter().map(|it| (it.to_string(), words::capitalized(&it.to_string()))).collect()
+    all.iter().map(|it| (it.to_string(), format::capitalized(&it.to_string()))).collect()
 }
 
 pub fn causes(none: &str) -> Kind {
@@ -124,18 +123,4 @@ pub fn lines_in(values: &[(String, String)], name: &str) -> Option<String> {
         .iter()
         .find(|it| it.0 == name && !it.1.trim().is_empty())
         .map(|it| it.1.replace("\r\n", "\n"))
-}
-
-/// Opens the form with the end of a pasted text, as much as a ticket takes.
-pub fn ask_about(field: &'static str, text: &str) -> AnyView {
-    let start = text.char_indices().rev().nth(MAX_BODY_CHARS - 1).map_or(0, |it| it.0);
-    view! { <PostButton action="/tickets/new" label="Ask for help" value=(field, text[start..].to_owned()) /> }.into_any()
-}
-
-/// Opens the form about a run or a refusal. A consultant asks on behalf of the job's user.
-pub fn ask_about_job((field, id): (&str, i64), user: &str) -> AnyView {
-    let is_for_user = rendering().actor().is_ok_and(|it| it.can(Power::Advise) && it.name != user);
-    let id = id.to_string();
-    let query = [(field, &*id)].into_iter().chain(is_for_user.then_some(("requester", user)));
-    button(link::to("/tickets/new", &Vec::from_iter(query)), "Ask for help")
 }

@@ -13,19 +13,19 @@ use purser_service::{Error, Power, Result};
 use super::parts::{self, labelled};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form, PostButton, folded, hidden, select_or};
+use crate::ui::format;
 use crate::ui::layout::{Heading, Tone, anchor, button, notice, switch};
 use crate::ui::table::pager;
-use crate::ui::words;
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut filter: TicketFilter = visit.query()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut filter: TicketFilter = request.query()?;
     let is_staff = actor.can(Power::Advise);
     if is_staff && filter == TicketFilter::default() {
         filter.view = Some(TicketView::Open);
     }
-    let tickets = queue::list(portal, actor, &filter, &visit.paging()).await?;
+    let tickets = queue::list(portal, actor, &filter, &request.paging()).await?;
     let ask = || view! { <a class="button primary" href="/tickets/new">"Ask for help"</a> };
     if !is_staff {
         let empty = if filter.q.is_some() {
@@ -33,7 +33,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
         } else {
             "None yet. \"Ask for help\" opens one, here or on a job's page."
         };
-        return Ok(visit.page("Help desk", Section::Tickets, || {
+        return Ok(request.page("Help desk", Section::Tickets, || {
             let table = parts::table(&tickets.items, false, empty);
             let search = (filter.q.is_some() || !tickets.items.is_empty())
                 .then(|| view! { <Filters submit="Search"><Field name="q" label="Words" /></Filters> });
@@ -48,9 +48,9 @@ pub async fn page(visit: Visit) -> Result<Response> {
         (queue::backlog(portal, actor).await?, incidents::list(portal, actor).await?);
     let (saved, consultants) =
         (filters::list(portal, actor).await?, triage::consultants(portal, actor).await?);
-    Ok(visit.page("Help desk", Section::Tickets, || {
+    Ok(request.page("Help desk", Section::Tickets, || {
         let incidents = incidents.iter().take(3).map(|it| {
-            let text = format!("Possible incident: {} tickets on \"{}\" since {}. ", it.tickets.len(), it.cause.title(), words::moment(it.began_at));
+            let text = format!("Possible incident: {} tickets on \"{}\" since {}. ", it.tickets.len(), it.cause.title(), format::moment(it.began_at));
             notice(Tone::Warn, (text, anchor(format!("/desk/incidents/{}", it.tickets[0]), "Answer them together")))
         });
         let people = select_or("Anyone", consultants.iter().map(|it| (it, it)));
@@ -164,9 +164,9 @@ fn with_bulk_actions(tickets: Vec<TicketSummary>, consultants: &[String]) -> Any
     .into_any()
 }
 
-pub async fn change_all(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let mut fields = visit.fields();
+pub async fn change_all(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let mut fields = request.fields();
     let change = TicketChange {
         assignee: fields.optional_text("assignee").map(str::to_owned),
         state: fields.optional("state", str::parse::<TicketState>),
@@ -178,20 +178,22 @@ pub async fn change_all(visit: Visit) -> Result<Response> {
     let ids = parts::ids_in(&fields, "ids");
     fields.finish()?;
     triage::change_all(portal, actor, &ids, &change).await?;
-    visit.done(visit.return_to(), format!("Changed {}.", counted(ids.len() as i64, "ticket"))).await
+    request
+        .done(request.return_to(), format!("Changed {}.", counted(ids.len() as i64, "ticket")))
+        .await
 }
 
-pub async fn save_filter(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let filter = serde_urlencoded::from_str(visit.value("filter").unwrap_or_default())
+pub async fn save_filter(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let filter = serde_urlencoded::from_str(request.value("filter").unwrap_or_default())
         .map_err(|it| Error::invalid("", it))?;
-    let name = visit.value("name").unwrap_or_default().to_owned();
+    let name = request.value("name").unwrap_or_default().to_owned();
     filters::save(portal, actor, &NewSavedFilter { name, filter }).await?;
-    visit.done(visit.return_to(), "The filter is saved.").await
+    request.done(request.return_to(), "The filter is saved.").await
 }
 
-pub async fn delete_filter(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    filters::delete(portal, actor, visit.parameter()?).await?;
-    visit.done("/tickets", "The filter is forgotten.").await
+pub async fn delete_filter(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    filters::delete(portal, actor, request.parameter()?).await?;
+    request.done("/tickets", "The filter is forgotten.").await
 }

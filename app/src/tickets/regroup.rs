@@ -12,7 +12,7 @@ use purser_service::{Error, Result};
 use super::parts;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, folded, select};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 pub fn forms(ticket: &TicketRecord) -> AnyView {
     let here = parts::address(ticket.summary.id);
@@ -62,14 +62,14 @@ pub fn removal(ticket: &TicketRecord) -> Option<AnyView> {
     })
 }
 
-pub async fn merge(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let old = read::get(portal, actor, visit.parameter()?).await?;
+pub async fn merge(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let old = read::get(portal, actor, request.parameter()?).await?;
     old.summary
         .triage
         .as_ref()
         .ok_or(Error::Forbidden("Only the help desk or a manager can merge tickets."))?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let remedy = "Enter the number of a ticket";
     let into =
         fields.required("into", remedy, |it| number_in(it).ok_or(remedy)).unwrap_or_default();
@@ -87,45 +87,47 @@ pub async fn merge(visit: Visit) -> Result<Response> {
         kept.summary.subject,
         readers.join(", ")
     );
-    if let Some(review) = visit.review(effect, format!("Merge into ticket {into}")).await? {
+    if let Some(review) = request.review(effect, format!("Merge into ticket {into}")).await? {
         return Ok(review);
     }
     merges::merge(portal, actor, id, &TicketMerge { into, join_readers: true }).await?;
-    visit.done(&parts::address(into), format!("Ticket {id} is merged into this one.")).await
+    request.done(&parts::address(into), format!("Ticket {id} is merged into this one.")).await
 }
 
-pub async fn split(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn split(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (id, subject): (i64, _) =
-        (visit.parameter()?, visit.value("subject").unwrap_or_default().to_owned());
-    let (messages, requester) =
-        (parts::ids_in(&visit.fields(), "messages"), visit.value("requester").map(str::to_owned));
+        (request.parameter()?, request.value("subject").unwrap_or_default().to_owned());
+    let (messages, requester) = (
+        parts::ids_in(&request.fields(), "messages"),
+        request.value("requester").map(str::to_owned),
+    );
     let new =
         splits::split(portal, actor, id, &TicketSplit { subject, messages, requester }).await?;
     let notice = format!("This ticket is split from ticket {id}, which keeps its readers.");
-    visit.done(&parts::address(new), notice).await
+    request.done(&parts::address(new), notice).await
 }
 
-pub async fn unmerge(visit: Visit) -> Result<Response> {
-    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
+pub async fn unmerge(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), id) = (request.parts()?, request.parameter()?);
     let kept = read::get(portal, actor, id).await?.summary;
     kept.triage.ok_or(Error::Forbidden("Only the help desk or a manager can undo a merge."))?;
     let effect = format!(
         "Ticket {id} gets back its messages, and what its own people have written since. Each ticket is then read by those who read it before the merge. The desk's later replies stay in ticket {}.",
         kept.id
     );
-    if let Some(review) = visit.review(effect, "Undo the merge".to_owned()).await? {
+    if let Some(review) = request.review(effect, "Undo the merge".to_owned()).await? {
         return Ok(review);
     }
     merges::undo(portal, actor, id).await?;
-    visit
+    request
         .done(&parts::address(id), format!("This ticket is apart from ticket {} again.", kept.id))
         .await
 }
 
-pub async fn remove_reader(visit: Visit) -> Result<Response> {
-    let ((portal, actor), id) = (visit.parts()?, visit.parameter()?);
-    let name = visit.value("remove_reader").unwrap_or_default();
+pub async fn remove_reader(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), id) = (request.parts()?, request.parameter()?);
+    let name = request.value("remove_reader").unwrap_or_default();
     let change = TicketChange { remove_reader: Some(name.to_owned()), ..TicketChange::default() };
     triage::change(portal, actor, id, &change).await?;
     let ticket = read::get(portal, actor, id).await?;
@@ -133,5 +135,5 @@ pub async fn remove_reader(visit: Visit) -> Result<Response> {
     let project = ticket.summary.project.filter(|_| ticket.shared);
     notice
         .extend(project.map(|it| format!(" All members of {it} still read it, as it is shared.")));
-    visit.done(&parts::address(id), notice).await
+    request.done(&parts::address(id), notice).await
 }

@@ -14,7 +14,7 @@ use super::parts::{self, MULTIPART};
 use super::upload::Kept;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, folded, hidden};
-use crate::web::{Fields, Visit, rendering};
+use crate::web::{Fields, PageRequest, rendering};
 
 pub struct Composer {
     reply_files: Kept,
@@ -25,9 +25,9 @@ pub struct Composer {
 }
 
 impl Composer {
-    pub async fn load(visit: &Visit, ticket: &TicketRecord) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
-        let returned = visit.returned().filter(|it| it.form == "reply").and_then(|it| {
+    pub async fn load(request: &PageRequest, ticket: &TicketRecord) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
+        let returned = request.returned().filter(|it| it.form == "reply").and_then(|it| {
             Some((
                 Fields::new(&it.values).optional_count("seen")?,
                 it.errors.iter().any(|it| it.field == "seen"),
@@ -38,7 +38,7 @@ impl Composer {
             None => Vec::new(),
         };
         let (reply_files, note_files) =
-            (Kept::of_form(visit, "reply").await?, Kept::of_form(visit, "note").await?);
+            (Kept::of_form(request, "reply").await?, Kept::of_form(request, "note").await?);
         Ok(Self { reply_files, note_files, canned, returned })
     }
 
@@ -48,7 +48,7 @@ impl Composer {
 
     pub fn view(self, ticket: &TicketRecord) -> AnyView {
         let Self { reply_files, note_files, canned, returned } = self;
-        let (it, visit) = (&ticket.summary, rendering());
+        let (it, request) = (&ticket.summary, rendering());
         let action = format!("/tickets/{}/messages", it.id);
         // Until they have been told of a new message, they have not seen it.
         let seen = returned.filter(|it| !it.1).map_or(ticket.seen, |it| it.0);
@@ -61,12 +61,12 @@ impl Composer {
             ),
             (false, _) => ("Send", vec![]),
         };
-        let chosen = canned.iter().find(|it| visit.value("canned") == Some(&it.id.to_string()));
+        let chosen = canned.iter().find(|it| request.value("canned") == Some(&it.id.to_string()));
         let default = chosen.map(|it| it.body.clone()).unwrap_or_default();
         let links = canned.iter().map(|it| view! { <li><a href=format!("?canned={}#reply", it.id) data-text=it.body.clone()>{it.title.clone()}</a></li> });
         let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
         let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
-        let me = visit.actor().map_or("", |it| &it.name);
+        let me = request.actor().map_or("", |it| &it.name);
         readers.iter_mut().filter(|it| *it == me).for_each(|it| *it = "you".to_owned());
         readers.extend(
             it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")),
@@ -99,25 +99,25 @@ impl Composer {
     }
 }
 
-pub async fn send(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (id, mut fields) = (visit.parameter()?, visit.fields());
+pub async fn send(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (id, mut fields) = (request.parameter()?, request.fields());
     let new = NewMessage {
-        body: parts::lines_in(&visit.values, "body").unwrap_or_default(),
-        internal: visit.value("internal").is_some(),
+        body: parts::lines_in(&request.values, "body").unwrap_or_default(),
+        internal: request.value("internal").is_some(),
         seen: fields.optional_count("seen"),
         state: fields.optional("action", str::parse::<TicketState>),
-        attachments: Kept::receive(&visit).await?.ids(),
-        retry_key: visit.retry_key(),
+        attachments: Kept::receive(&request).await?.ids(),
+        retry_key: request.retry_key(),
     };
     fields.finish()?;
     conversation::reply(portal, actor, id, &new).await?;
     if new.internal {
-        return visit.done(&parts::address(id), "The note is added.").await;
+        return request.done(&parts::address(id), "The note is added.").await;
     }
     let notice = match delivery::not_mailed(portal, actor, &[id]).await? {
         Some(why) => format!("Your reply is saved. {why}"),
         None => "Your reply is sent.".to_owned(),
     };
-    visit.done(&parts::address(id), notice).await
+    request.done(&parts::address(id), notice).await
 }

@@ -6,7 +6,8 @@ use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::ticket::TicketPriority;
 use purser_service::tickets::canned::{self, NewCannedReply};
-use purser_service::tickets::hours::{self, DeskSettings, Targets};
+use purser_service::tickets::hours::{DeskSettings, Targets};
+use purser_service::tickets::settings as desk_settings;
 use purser_service::{Power, Result};
 
 use super::parts;
@@ -14,23 +15,23 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, PostButton};
 use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
-use crate::web::{Fields, Section, Visit};
+use crate::web::{Fields, PageRequest, Section};
 
 const DAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const TARGETS: &str = "Working hours for urgent, high, normal and low, such as 1, 4, 8, 16";
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let (settings, replies) =
-        (hours::get(portal, actor).await?, canned::list(portal, actor, None).await?);
-    Ok(visit.page("Help desk settings", Section::Tickets, || {
+        (desk_settings::get(portal, actor).await?, canned::list(portal, actor, None).await?);
+    Ok(request.page("Help desk settings", Section::Tickets, || {
         let table = Table::new("Canned replies", &replies)
             .text("Reply", |it| (anchor(format!("?edit={}#canned", it.id), &it.title), aside(Some(it.body.clone()))))
             .class("wraps")
             .number("Action", |it| view! { <PostButton action=format!("/desk/canned-replies/{}/delete", it.id) label="Delete" class="quiet" /> })
             .view("None yet. They are offered below each reply.");
-        let edited = replies.iter().find(|it| visit.value("edit") == Some(&it.id.to_string()));
+        let edited = replies.iter().find(|it| request.value("edit") == Some(&it.id.to_string()));
         let (title, body) = edited.map(|it| (it.title.clone(), it.body.clone())).unwrap_or_default();
         let hours = if actor.can(Power::Administer) { form(settings) } else { summary(&settings) };
         view! {
@@ -127,10 +128,10 @@ fn targets(fields: &mut Fields, name: &str) -> Targets {
     Targets { urgent, high, normal, low }
 }
 
-pub async fn save(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn save(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Administer)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let settings = DeskSettings {
         address: fields.optional_text("address").map(str::to_owned),
         timezone: fields.text("timezone", "Enter a zone such as Europe/Oslo"),
@@ -151,20 +152,20 @@ pub async fn save(visit: Visit) -> Result<Response> {
         resolve_after_days: fields.optional_count("resolve_after_days"),
     };
     fields.finish()?;
-    hours::set(portal, actor, &settings).await?;
-    visit.done("/desk/settings", "The settings are saved.").await
+    desk_settings::set(portal, actor, &settings).await?;
+    request.done("/desk/settings", "The settings are saved.").await
 }
 
-pub async fn save_canned(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let typed = |name| parts::lines_in(&visit.values, name).unwrap_or_default();
+pub async fn save_canned(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let typed = |name| parts::lines_in(&request.values, name).unwrap_or_default();
     canned::save(portal, actor, &NewCannedReply { title: typed("title"), body: typed("body") })
         .await?;
-    visit.done("/desk/settings", "The reply is saved.").await
+    request.done("/desk/settings", "The reply is saved.").await
 }
 
-pub async fn delete_canned(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    canned::delete(portal, actor, visit.parameter()?).await?;
-    visit.done("/desk/settings", "The reply is deleted.").await
+pub async fn delete_canned(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    canned::delete(portal, actor, request.parameter()?).await?;
+    request.done("/desk/settings", "The reply is deleted.").await
 }

@@ -5,8 +5,8 @@ use purser_domain::amount::counted;
 use purser_domain::ticket::{Suggested, TicketPreview};
 
 use super::thread;
+use crate::ui::format::moment;
 use crate::ui::layout::{Tone, anchor, notice};
-use crate::ui::words::moment;
 
 pub fn view(preview: &TicketPreview) -> AnyView {
     let maintenance = preview.maintenance.iter().map(|it| {

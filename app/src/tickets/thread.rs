@@ -4,12 +4,13 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::ticket::{TicketDetails, TicketFacts};
 use purser_domain::why::Explanation;
-use purser_service::tickets::files::{Attachment, is_picture};
+use purser_service::tickets::files::Attachment;
 use purser_service::tickets::read::{TicketMessage, TicketRecord};
+use purser_service::upload::is_picture;
 
 use super::markdown::Renderer;
+use crate::ui::format;
 use crate::ui::layout::{self, Tone, anchor, badge};
-use crate::ui::words;
 
 /// The text on one page. Earlier messages are on the next.
 const PAGE_BYTES: usize = 2 << 20;
@@ -43,7 +44,7 @@ pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) 
 
 fn event(it: &TicketMessage) -> AnyView {
     let unseen = if it.internal { " · desk only" } else { "" };
-    view! { <li class="event">{format!("{} · {} · {}{unseen}", it.body, it.author, words::moment(it.created_at))}</li> }.into_any()
+    view! { <li class="event">{format!("{} · {} · {}{unseen}", it.body, it.author, format::moment(it.created_at))}</li> }.into_any()
 }
 
 fn message(
@@ -79,7 +80,7 @@ fn message(
         .then(|| anchor(format!("/articles/new?answer={}", it.id), "Make it an article"));
     view! {
         <li class=if it.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
-            <div class="byline"><h2>{it.author_full_name.clone().unwrap_or(it.author.clone())}</h2>{marks}<small>{words::moment(it.created_at)}</small>{article}</div>
+            <div class="byline"><h2>{it.author_full_name.clone().unwrap_or(it.author.clone())}</h2>{marks}<small>{format::moment(it.created_at)}</small>{article}</div>
             {body}
             {quoted}
             {attachments(&it.attachments)}
@@ -112,7 +113,7 @@ fn details(it: &TicketDetails) -> AnyView {
         ("Tried", it.tried.clone()),
         ("Production affected", it.production.map(|it| if it { "Yes" } else { "No" }.to_owned())),
         ("People affected", it.people.map(grouped)),
-        ("Needed by", it.deadline.map(words::date)),
+        ("Needed by", it.deadline.map(format::date)),
         ("Spoke to", it.consultant.clone()),
     ];
     let has_short = short.iter().any(|it| it.1.is_some());
@@ -133,13 +134,13 @@ fn details(it: &TicketDetails) -> AnyView {
 
 pub fn findings(facts: &TicketFacts) -> Option<AnyView> {
     let explanation = Explanation { findings: facts.findings.clone(), ..Explanation::default() };
-    (!facts.findings.is_empty()).then(|| crate::why::findings::explanation(&explanation))
+    (!facts.findings.is_empty()).then(|| crate::ui::findings::explanation(&explanation))
 }
 
 pub fn fact_groups(facts: &TicketFacts, open_first: bool) -> AnyView {
     let groups = facts.groups.iter().enumerate().map(|(index, group)| {
         let rows = group.facts.iter().cloned().map(
-            |(name, value)| view! { <div><dt>{name}</dt><dd>{words::in_zone(&value)}</dd></div> },
+            |(name, value)| view! { <div><dt>{name}</dt><dd>{format::in_zone(&value)}</dd></div> },
         );
         view! {
             <details class="known" open=open_first && index == 0>

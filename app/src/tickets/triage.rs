@@ -13,9 +13,9 @@ use crate::ui::control::Kind;
 use crate::ui::form::{
     Checkboxes, Defaults, Field, Form, Grounds, PostButton, folded, select, select_or,
 };
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, facts};
-use crate::ui::words;
-use crate::web::{FORM, Visit, link, rendering};
+use crate::web::{FORM, PageRequest, link, rendering};
 
 fn may_change(ticket: &TicketRecord) -> bool {
     ticket.summary.triage.is_some()
@@ -60,7 +60,7 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
         return view! { <Card title="State" more=state><p>{text}</p></Card> }.into_any();
     };
     let due = parts::due(&triage)
-        .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(words::moment))}</p> });
+        .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(format::moment))}</p> });
     let (action, people) =
         (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
     let regrouping = super::regroup::forms(ticket);
@@ -132,19 +132,19 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
     view! { <Card title="People">{facts}{form}{account}{removal}</Card> }.into_any()
 }
 
-pub async fn change(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let (id, mut fields) = (visit.parameter()?, visit.fields());
+pub async fn change(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let (id, mut fields) = (request.parameter()?, request.fields());
     // In a whole form, a field that is empty is one that was emptied.
-    let text = |name| Some(visit.value(name).unwrap_or_default().trim().to_owned());
+    let text = |name| Some(request.value(name).unwrap_or_default().trim().to_owned());
     let mut change = TicketChange {
         state: fields.optional("state", str::parse::<TicketState>),
         priority: fields.optional("priority", str::parse::<TicketPriority>),
         category: fields.optional("category", str::parse::<TicketCategory>),
-        assignee: visit.value("assignee").map(str::to_owned),
+        assignee: request.value("assignee").map(str::to_owned),
         ..TicketChange::default()
     };
-    match visit.value(FORM) {
+    match request.value(FORM) {
         Some("triage") => {
             change.assignee = text("assignee");
             change.cause = text("cause");
@@ -156,10 +156,10 @@ pub async fn change(visit: Visit) -> Result<Response> {
             (change.subject, change.copies) =
                 (text("subject"), Some(parts::list_in(&fields, "copies")));
             change.project =
-                visit.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
-            change.shared = Some(visit.value("shared").is_some());
+                request.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
+            change.shared = Some(request.value("shared").is_some());
         }
-        _ if visit.value(SPAM).is_some() => {
+        _ if request.value(SPAM).is_some() => {
             (change.state, change.add_tag) = (Some(TicketState::Resolved), Some(SPAM.to_owned()));
         }
         _ => {}
@@ -172,5 +172,5 @@ pub async fn change(visit: Visit) -> Result<Response> {
         Some(TicketState::Open) => "The ticket is open again.",
         _ => "The ticket is changed.",
     };
-    visit.done(&parts::address(id), notice).await
+    request.done(&parts::address(id), notice).await
 }

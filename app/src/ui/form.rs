@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leptos::prelude::*;
 use purser_domain::FieldError;
-use purser_service::accounts::new_secret;
+use purser_service::secrets::new_secret;
 
 use super::control::{Control, Kind};
 pub use crate::web::Defaults;
@@ -59,8 +59,8 @@ pub fn Form(
     #[prop(optional)] defaults: Defaults,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
-    let visit = rendering();
-    let returned = visit.returned().filter(|it| it.form == id).cloned();
+    let request = rendering();
+    let returned = request.returned().filter(|it| it.form == id).cloned();
     let review = returned.as_ref().and_then(|it| it.review.clone());
     let chosen = returned
         .iter()
@@ -74,7 +74,7 @@ pub fn Form(
     let fields = children.map(|fields| fields());
     let mut fresh = std::mem::take(&mut *state.fresh());
     fresh.retain(|_| defaults != Defaults::Suggested);
-    visit.probe.iter().for_each(|it| it.offer(&id, defaults, &fresh));
+    request.probe.iter().for_each(|it| it.offer(&id, defaults, &fresh));
     // A form that has come back is as old as when it was first shown.
     let shown = state.values(SHOWN).and_then(|mut it| it.pop());
     let shown =
@@ -103,7 +103,7 @@ pub fn Form(
     view! {
         <form id=id.clone() class="form" method="post" action=action novalidate>
             {hidden(FORM, &id)}
-            {hidden(RETURN_TO, visit.here())}
+            {hidden(RETURN_TO, request.here())}
             {hidden(RETRY_KEY, new_secret().unwrap_or_default())}
             {shown}
             {fields}
@@ -132,19 +132,19 @@ pub fn Filters(
     anchor: &'static str,
     children: Children,
 ) -> impl IntoView {
-    let visit = rendering();
-    let returned = visit.returned().filter(|it| it.form == FILTER).cloned();
+    let request = rendering();
+    let returned = request.returned().filter(|it| it.form == FILTER).cloned();
     let (values, errors) =
-        returned.map_or_else(|| (visit.values.clone(), Vec::new()), |it| (it.values, it.errors));
+        returned.map_or_else(|| (request.values.clone(), Vec::new()), |it| (it.values, it.errors));
     provide_context(State {
         form: FILTER.to_owned(),
         values: Some(values),
         errors,
         ..State::default()
     });
-    let kept = keep.iter().filter_map(|name| Some(hidden(name, visit.value(name)?)));
+    let kept = keep.iter().filter_map(|name| Some(hidden(name, request.value(name)?)));
     view! {
-        <form class="filters" action=format!("{}{anchor}", visit.uri.path())>
+        <form class="filters" action=format!("{}{anchor}", request.uri.path())>
             {kept.collect_view()}
             {children()}
             <button>{submit}</button>
@@ -233,12 +233,12 @@ pub fn PostButton(
     #[prop(optional)] value: Option<(&'static str, String)>,
     #[prop(optional)] grounds: Option<Grounds>,
 ) -> impl IntoView {
-    let visit = rendering();
+    let request = rendering();
     let id = grounds.as_ref().map(|grounds| grounds.id);
     let grounds = grounds.map(|Grounds { id, value, change }| {
         let (label, values) = (change.to_owned(), vec![format!("={value}")]);
         let fresh = [FreshField { name: GROUNDS, label, values, words: String::new() }];
-        visit.probe.iter().for_each(|probe| probe.offer(id, Defaults::Stored, &fresh));
+        request.probe.iter().for_each(|probe| probe.offer(id, Defaults::Stored, &fresh));
         (
             hidden(FORM, id),
             hidden(SHOWN, digests(&fresh)),
@@ -246,8 +246,8 @@ pub fn PostButton(
         )
     });
     // A page that answers a form has no address of its own to come back to.
-    let is_answer = visit.method == axum::http::Method::POST;
-    let back = if is_answer { visit.return_to().to_owned() } else { visit.here() };
+    let is_answer = request.method == axum::http::Method::POST;
+    let back = if is_answer { request.return_to().to_owned() } else { request.here() };
     view! {
         <form id=id method="post" action=action>
             {hidden(RETURN_TO, back)}

@@ -11,16 +11,21 @@ use wasm_bindgen::JsCast;
 
 const PAUSE: Duration = Duration::from_millis(400);
 
+/// Renders what stands beside the form of this id, for these values. The router provides it.
+#[cfg(feature = "ssr")]
+pub type Preview =
+    for<'a> fn(
+        &'a crate::web::PageRequest,
+        &'a str,
+        &'a [(String, String)],
+    ) -> futures_util::future::BoxFuture<'a, purser_service::Result<AnyView>>;
+
 /// `typed` is the form as a browser would send it.
 #[server(prefix = "/fn", endpoint = "beside-form", input = Json)]
 async fn beside(form: String, typed: String) -> Result<String, ServerFnError> {
-    let visit = expect_context::<crate::web::Visit>();
+    let request = expect_context::<crate::web::PageRequest>();
     let values: Vec<(String, String)> = serde_urlencoded::from_str(&typed)?;
-    let view = match &*form {
-        crate::reservations::FORM => crate::reservations::beside(&visit, &values).await,
-        crate::tickets::FORM => crate::tickets::suggest(&visit, &values).await,
-        _ => Err(purser_service::Error::NotFound("form")),
-    };
+    let view = expect_context::<Preview>()(&request, &form, &values).await;
     Ok(view
         .unwrap_or_else(|error| view! { <p class="empty">{error.to_string()}</p> }.into_any())
         .to_html())

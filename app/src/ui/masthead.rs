@@ -5,15 +5,15 @@ use purser_domain::Unit;
 use purser_service::{Actor, Power};
 
 use super::form::PostButton;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 /// Its section, address and words, and whether this visitor has a use for it.
 type Entry = (Section, &'static str, &'static str, bool);
 
-pub fn masthead(visit: &Visit, section: Section) -> AnyView {
-    let is_demo = !visit.site.demo_people.is_empty();
-    let rest = match visit.actor() {
-        Ok(actor) => (search_box(), menu(actor, visit.unit, section)).into_any(),
+pub fn masthead(request: &PageRequest, section: Section) -> AnyView {
+    let is_demo = !request.site.demo_people.is_empty();
+    let rest = match request.actor() {
+        Ok(actor) => (search_box(), menu(actor, request.unit, section)).into_any(),
         Err(_) => view! {
             <div class="own">
                 <a href="/status">"Status"</a>
@@ -25,7 +25,7 @@ pub fn masthead(visit: &Visit, section: Section) -> AnyView {
     view! {
         <header class="masthead">
             <a class="brand" href="/">
-                <img src=format!("{}/icon.svg", visit.site.assets) alt="" width="24" height="24" />
+                <img src=format!("{}/icon.svg", request.site.assets) alt="" width="24" height="24" />
                 "Purser"
                 {is_demo.then(|| view! { <span class="badge">"Demo"</span> })}
             </a>

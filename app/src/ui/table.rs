@@ -130,12 +130,12 @@ fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -
 
 /// Links to the first and to the next page of a list.
 pub fn pager(next: Option<String>) -> AnyView {
-    let visit = rendering();
+    let request = rendering();
     let link = |cursor, label| {
-        let to = visit.link_with(visit.uri.path(), &[("cursor", cursor)]);
+        let to = request.link_with(request.uri.path(), &[("cursor", cursor)]);
         view! { <a class="button" href=to>{label}</a> }
     };
-    let first = visit.value("cursor").map(|_| link(None, "First page"));
+    let first = request.value("cursor").map(|_| link(None, "First page"));
     let next = next.map(|cursor| link(Some(cursor), "Next page"));
     (first.is_some() || next.is_some())
         .then(|| view! { <nav class="actions pager" aria-label="Pages">{first}{next}</nav> })

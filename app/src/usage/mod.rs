@@ -1,5 +1,4 @@
 //! Who spent it: the same panel for an allocation and for a whole project.
 
-pub mod csv;
 pub mod panel;
 mod stacked;

@@ -5,17 +5,17 @@ use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::{Minutes, UserId};
 use purser_service::Result;
-use purser_service::reports::usage::{Debits, Scope, Usage, UserUsage};
+use purser_service::queries::usage::{Debits, Scope, Usage, UserUsage};
 
 use super::stacked::{self, Palette};
 use crate::chart::{Chart, OTHERS};
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
+use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, switch};
 use crate::ui::table::Table;
-use crate::ui::words;
-use crate::web::{Visit, link, rendering};
+use crate::web::{PageRequest, link, rendering};
 
 /// The rest of a large class is one click away.
 const RANKED_AT_FIRST: usize = 12;
@@ -34,9 +34,9 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub async fn load(visit: &Visit, scope: Scope<'_>) -> Result<Self> {
-        let (portal, actor) = visit.parts()?;
-        let days = visit.query()?;
+    pub async fn load(request: &PageRequest, scope: Scope<'_>) -> Result<Self> {
+        let (portal, actor) = request.parts()?;
+        let days = request.query()?;
         let debits = Debits::read(portal, actor, scope, days).await?;
         let usage = debits.by_user();
         let palette = Palette::of(&usage.users);
@@ -61,17 +61,18 @@ impl Panel {
         let ends = [("from", days.from), ("to", days.to)];
         jobs_filter
             .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
-        let csv = visit.link_with(&format!("{}/days.csv", visit.uri.path()), &[]);
+        let csv = request.link_with(&format!("{}/days.csv", request.uri.path()), &[]);
         let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
         Ok(Self { usage, palette, chart, jobs_filter, project, last_day, is_private })
     }
 
     pub fn view(self) -> AnyView {
-        let visit = rendering();
-        let days = words::days(self.usage.period.from, self.usage.period.to);
+        let request = rendering();
+        let days = format::days(self.usage.period.from, self.usage.period.to);
         let presets = self.presets();
         let is_empty = self.usage.users.is_empty();
-        let csv = anchor(visit.link_with(&format!("{}/users.csv", visit.uri.path()), &[]), "CSV");
+        let csv =
+            anchor(request.link_with(&format!("{}/users.csv", request.uri.path()), &[]), "CSV");
         let ranked = self.ranked();
         let over_time = (!is_empty).then(|| self.chart.view());
         view! {
@@ -79,8 +80,8 @@ impl Panel {
                 <div class="toolbar">
                     {presets}
                     <Filters submit="Show" keep=&["resource"] anchor="#usage">
-                        <Field name="from" label=words::utc_days("First day") kind=Kind::Date />
-                        <Field name="to" label=words::utc_days("Last day") kind=Kind::Date />
+                        <Field name="from" label=format::utc_days("First day") kind=Kind::Date />
+                        <Field name="to" label=format::utc_days("Last day") kind=Kind::Date />
                     </Filters>
                 </div>
                 {over_time}
@@ -92,29 +93,29 @@ impl Panel {
     }
 
     fn presets(&self) -> AnyView {
-        let visit = rendering();
+        let request = rendering();
         let presets =
             [("All", None), ("90 days", Some(90)), ("30 days", Some(30)), ("7 days", Some(7))];
         let links = presets.map(|(label, days)| {
             let from = days.map(|days| (self.last_day - Duration::days(days - 1)).to_string());
             let to = days.map(|_| self.last_day.to_string());
             let is_current =
-                (visit.value("from"), visit.value("to")) == (from.as_deref(), to.as_deref());
-            let address = visit.link_with(visit.uri.path(), &[("from", from), ("to", to)]);
+                (request.value("from"), request.value("to")) == (from.as_deref(), to.as_deref());
+            let address = request.link_with(request.uri.path(), &[("from", from), ("to", to)]);
             (format!("{address}#usage"), label.to_owned(), is_current)
         });
         switch("Period", links.into())
     }
 
     fn ranked(&self) -> AnyView {
-        let visit = rendering();
+        let request = rendering();
         let users = &self.usage.users;
         let total: Minutes = users.iter().map(|it| it.debit).sum();
         let largest = users.first().map_or(0, |it| it.debit.0);
-        let shown = if visit.value("users").is_some() { users.len() } else { RANKED_AT_FIRST };
+        let shown = if request.value("users").is_some() { users.len() } else { RANKED_AT_FIRST };
         let mut rows: Vec<Ranked> = users.iter().take(shown).map(|it| self.row(it)).collect();
         if let Some(rest) = users.get(shown..).filter(|rest| !rest.is_empty()) {
-            let all = visit.link_with(visit.uri.path(), &[("users", Some("all".to_owned()))]);
+            let all = request.link_with(request.uri.path(), &[("users", Some("all".to_owned()))]);
             rows.push(Ranked {
                 name: format!("{} others", grouped(rest.len() as i64)),
                 about: Some("Show them all".to_owned()),
@@ -137,9 +138,9 @@ impl Panel {
             })
             .class("grows")
             .amount("Debit", |it| it.debit)
-            .total(visit.unit.figure(total))
+            .total(request.unit.figure(total))
             .only_if(held > Minutes::ZERO, |table| {
-                table.amount("Held now", |it| it.held).total(visit.unit.figure(held)).wide_only()
+                table.amount("Held now", |it| it.held).total(request.unit.figure(held)).wide_only()
             })
             .only_if(rows.iter().any(|it| it.cap.is_some()), |table| table.amount("Cap", |it| it.cap))
             .number("Jobs", |it| grouped(it.jobs))

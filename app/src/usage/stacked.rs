@@ -1,8 +1,8 @@
 //! The top few users and "others", stacked by day, week, month or year.
 
 use purser_domain::{Minutes, Resource, UserId};
-use purser_service::reports::Period;
-use purser_service::reports::usage::{DayUsage, UserUsage};
+use purser_service::days::Period;
+use purser_service::queries::usage::{DayUsage, UserUsage};
 
 use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
 

@@ -5,14 +5,14 @@ use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::Error;
 
-use super::{FORM, Section, Visit, link};
+use super::{FORM, PageRequest, Section, link};
 use crate::ui::layout::button;
 
 pub fn status_of(error: &Error) -> StatusCode {
     StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-impl Visit {
+impl PageRequest {
     pub async fn fail(&self, mut error: Error) -> Response {
         let is_form = self.method == Method::POST;
         if let Error::NotSignedIn = error
@@ -55,7 +55,7 @@ impl Visit {
             && matches!(error, Error::Forbidden(_) | Error::Internal { .. })
             && !self.uri.path().starts_with("/tickets");
         // An internal error's own words quote it.
-        let request = purser_service::reference::of_request().filter(|it| !message.contains(it));
+        let request = purser_service::request_id::of_request().filter(|it| !message.contains(it));
         let page = self.page(heading, Section::None, || {
             view! {
                 <div class="narrow card">

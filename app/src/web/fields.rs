@@ -10,7 +10,7 @@ use purser_domain::{FieldError, Minutes, midnight};
 use purser_service::{Error, Result, storage};
 
 use super::zone;
-use crate::ui::words;
+use crate::ui::format;
 
 pub struct Fields<'a> {
     values: &'a [(String, String)],
@@ -188,7 +188,7 @@ fn moment(text: &str) -> Result<DateTime<Utc>, String> {
         MappedLocalTime::Ambiguous(..) => "comes twice on that day, as the clocks go back",
         MappedLocalTime::None => "does not exist on that day, as the clocks go forward",
     };
-    let (clock, zone) = (time.format("%H:%M"), words::zone_name());
+    let (clock, zone) = (time.format("%H:%M"), format::zone_name());
     Err(format!("{clock} {zone} {what}. Enter a time before or after the change"))
 }
 
@@ -224,7 +224,7 @@ mod tests {
     #[test]
     fn an_amount_that_a_field_shows_reads_back_the_same() {
         for amount in (0..200).map(Minutes) {
-            assert_eq!(hours(&words::typed_hours(amount)), Ok(amount));
+            assert_eq!(hours(&format::typed_hours(amount)), Ok(amount));
         }
     }
 

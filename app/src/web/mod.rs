@@ -6,23 +6,26 @@ mod failure;
 mod fields;
 pub mod link;
 mod long_csv;
+mod multipart;
+mod page_request;
+mod routing;
 mod shell;
 mod stale;
 mod submission;
-mod visit;
 mod wrong_days;
 pub mod zone;
-
-use purser_service::Portal;
 
 pub use bare_failure::bare_failure;
 pub use failure::status_of;
 pub use fields::{Fields, local_moment};
 pub use long_csv::long_csv;
+pub use page_request::{PageRequest, SIGNED_IN};
+use purser_service::Portal;
+pub(crate) use routing::routes;
+pub use routing::{Handler, Route};
 pub use shell::{Section, rendering};
 pub use stale::{Defaults, FreshField, Freshness, GROUNDS, SHOWN, digests};
 pub use submission::{BACK, CONFIRMED, FILTER, FORM, RETRY_KEY, RETURN_TO, Returned};
-pub use visit::{SIGNED_IN, Visit};
 
 pub struct Site {
     pub portal: Portal,

@@ -5,12 +5,12 @@ use chrono_tz::Tz;
 use leptos::prelude::*;
 use purser_service::turns::Turn;
 
-use super::Visit;
+use super::PageRequest;
 use crate::ui::control::escaped;
 use crate::ui::form::{ErrorSummary, PostButton};
+use crate::ui::format;
 use crate::ui::layout::anchor;
 use crate::ui::masthead::masthead;
-use crate::ui::words;
 
 /// Which entry of the navigation a page belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,11 +38,11 @@ pub enum Section {
 }
 
 /// The visit whose page is being rendered.
-pub fn rendering() -> Visit {
+pub fn rendering() -> PageRequest {
     expect_context()
 }
 
-impl Visit {
+impl PageRequest {
     /// Renders a complete page. Handlers load their data first, so nothing here waits.
     pub fn page<V: IntoView + 'static>(
         &self,
@@ -66,8 +66,8 @@ impl Visit {
         (title, section): (String, Section),
         view: impl FnOnce() -> V + Send + 'static,
     ) -> purser_service::Result<Response> {
-        let (visit, zone) = (self.clone(), super::zone::current());
-        turn.run(move || super::zone::within(zone, || visit.page(&title, section, view))).await
+        let (request, zone) = (self.clone(), super::zone::current());
+        turn.run(move || super::zone::within(zone, || request.page(&title, section, view))).await
     }
 
     /// The form that was sent back to this page, if any.
@@ -76,17 +76,17 @@ impl Visit {
     }
 }
 
-fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> String {
-    let is_signed_in = visit.actor().is_ok();
+fn document(request: &PageRequest, title: &str, section: Section, content: AnyView) -> String {
+    let is_signed_in = request.actor().is_ok();
     let body = view! {
         <body>
             <a class="skip" href="#main">"Skip to the content"</a>
-            {masthead(visit, section)}
+            {masthead(request, section)}
             <main id="main">
-                {(section != Section::Status).then(|| crate::status::banner(visit))}
-                {running_as(visit)}
+                {(section != Section::Status).then(|| crate::ui::banner::banner(request))}
+                {running_as(request)}
                 <ErrorSummary />
-                {outcome(visit)}
+                {outcome(request)}
                 {content}
             </main>
             {is_signed_in.then(footer)}
@@ -94,9 +94,9 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
     }
     .to_html();
 
-    let has_errors = visit.returned().is_some_and(|form| !form.errors.is_empty());
+    let has_errors = request.returned().is_some_and(|form| !form.errors.is_empty());
     let title = format!("{}{title} · Purser", if has_errors { "Error: " } else { "" });
-    let asset = |name: &str| format!("{}/{name}", visit.site.assets);
+    let asset = |name: &str| format!("{}/{name}", request.site.assets);
     let script = body.contains("<leptos-island").then(|| {
         view! {
             <link rel="modulepreload" href=asset("app.js") />
@@ -118,8 +118,8 @@ fn document(visit: &Visit, title: &str, section: Section, content: AnyView) -> S
 }
 
 /// What the form before this page did.
-fn outcome(visit: &Visit) -> Option<AnyView> {
-    let flash = visit.flash.as_ref()?;
+fn outcome(request: &PageRequest) -> Option<AnyView> {
+    let flash = request.flash.as_ref()?;
     let is_done = flash.link.is_none() && flash.returned.is_none();
     let class = if is_done { "notice good" } else { "notice busy" };
     let (text, link) = (flash.notice.clone()?, flash.link.clone());
@@ -130,13 +130,13 @@ fn outcome(visit: &Visit) -> Option<AnyView> {
 fn footer() -> AnyView {
     let text = match super::zone::current() {
         Tz::UTC => "Times and days are in UTC. ".to_owned(),
-        _ => format!("Times are in {}, and the days of accounting in UTC. ", words::zone_name()),
+        _ => format!("Times are in {}, and the days of accounting in UTC. ", format::zone_name()),
     };
     view! { <footer>{text}{anchor("/account#times", "Choose your zone")}</footer> }.into_any()
 }
 
-fn running_as(visit: &Visit) -> Option<AnyView> {
-    let actor = visit.actor().ok()?;
+fn running_as(request: &PageRequest) -> Option<AnyView> {
+    let actor = request.actor().ok()?;
     let text = format!(
         "You are {}, running as {}. Each request is recorded under both names.",
         actor.run_by.as_ref()?,

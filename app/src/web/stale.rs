@@ -14,7 +14,7 @@ use purser_domain::FieldError;
 use purser_service::{Error, Result};
 use tower::ServiceExt;
 
-use super::{FORM, Visit, link};
+use super::{FORM, PageRequest, link};
 
 /// The hidden field with the digests.
 pub const SHOWN: &str = "_shown";
@@ -78,11 +78,11 @@ pub fn digests(fields: &[FreshField]) -> String {
 
 pub enum Freshness {
     /// It can be handled, with these values.
-    Current(Visit),
+    Current(PageRequest),
     Stale(Response),
 }
 
-impl Visit {
+impl PageRequest {
     pub async fn check_freshness(&self, pages: &Router) -> Result<Freshness> {
         let (Some(shown), Some(form), Ok(_)) = (self.value(SHOWN), self.value(FORM), self.actor())
         else {
@@ -108,14 +108,14 @@ impl Visit {
             }
         }
         values.iter_mut().filter(|it| it.0 == SHOWN).for_each(|it| it.1 = digests(&fresh));
-        let visit = self.with_values(values);
+        let page_request = self.with_values(values);
         if errors.is_empty() {
-            return Ok(Freshness::Current(visit));
+            return Ok(Freshness::Current(page_request));
         }
         // The change that it meets may be its own, as the portal spells it.
         let page = match self.recall::<String>(LAST_DONE).await? == Some(self.sent_digest()) {
             true => self.done(self.return_to(), "You have sent this form already.").await?,
-            false => visit.send_back(errors, None).await?,
+            false => page_request.send_back(errors, None).await?,
         };
         Ok(Freshness::Stale(page))
     }

@@ -7,8 +7,8 @@ use purser_service::Result;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
 
-use super::visit::session_failed;
-use super::{Visit, link};
+use super::page_request::session_failed;
+use super::{PageRequest, link};
 
 /// Hidden fields of every form.
 pub const FORM: &str = "_form";
@@ -62,7 +62,7 @@ impl Flash {
     }
 }
 
-impl Visit {
+impl PageRequest {
     /// The page that held the form.
     pub fn return_to(&self) -> &str {
         link::local(self.value(RETURN_TO))

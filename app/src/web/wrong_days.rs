@@ -4,11 +4,11 @@ use axum::http::Method;
 use purser_service::Error;
 
 use super::submission::Flash;
-use super::{FILTER, Returned, Visit};
+use super::{FILTER, PageRequest, Returned};
 
 const DAYS: [&str; 2] = ["from", "to"];
 
-impl Visit {
+impl PageRequest {
     /// The same visit without its dates, if `error` is about those alone.
     pub fn without_wrong_days(&self, error: &Error) -> Option<Self> {
         let Error::Invalid(errors) = error else { return None };

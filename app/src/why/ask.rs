@@ -7,18 +7,18 @@ use purser_domain::why::Answer;
 use purser_service::Result;
 use purser_service::why::{self, Question, job};
 
-use super::findings::{explanation, habits};
 use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
 use super::panel;
 use crate::estimates::waiting::Waiting;
+use crate::ui::findings::{explanation, habits};
 use crate::ui::layout::{Card, anchor};
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let is_posted = visit.method == Method::POST;
-    let text = typed(&visit, if is_posted { "text" } else { "job" }).unwrap_or_default();
-    let cluster = visit.value("cluster").map(str::to_owned);
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let is_posted = request.method == Method::POST;
+    let text = typed(&request, if is_posted { "text" } else { "job" }).unwrap_or_default();
+    let cluster = request.value("cluster").map(str::to_owned);
     // An answer about a job has an address, to reload or to pass on.
     if let Some(id) = job::id_in(&text).filter(|_| is_posted) {
         let cluster = job::submitted_in(&text).and_then(|it| it.1).or(cluster.as_deref());
@@ -33,11 +33,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
         )?,
         false => (None, None),
     };
-    let advice = if answer.is_none() { Some(panel::load(&visit).await?) } else { None };
-    let clusters = cluster_names(&visit).await?;
-    let waiting = Waiting::of_answer(&visit, answer.as_ref()).await?;
+    let advice = if answer.is_none() { Some(panel::load(&request).await?) } else { None };
+    let clusters = cluster_names(&request).await?;
+    let waiting = Waiting::of_answer(&request, answer.as_ref()).await?;
 
-    Ok(visit.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
+    Ok(request.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
         let hint = "An error, an sbatch line, a script, the output of squeue, sacct or scontrol, or a log: \
             all together is best. Up to 4 MiB. It is not stored.";
         let cluster = cluster_field(clusters, answer.as_ref().and_then(|it| it.cluster.clone()).or(cluster));
@@ -62,6 +62,9 @@ fn answer_view(answer: &Answer, text: &str) -> AnyView {
         explanation(&answer.explanation),
         (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)),
     );
-    let help = crate::tickets::ask_about(if answer.job.is_some() { "jobs" } else { "error" }, text);
+    let help = crate::ui::help_buttons::ask_about(
+        if answer.job.is_some() { "jobs" } else { "error" },
+        text,
+    );
     view! { <Card title more>{why}{advice}<div class="actions">{help}</div></Card> }.into_any()
 }

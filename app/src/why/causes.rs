@@ -6,17 +6,17 @@ use purser_domain::amount::grouped;
 use purser_service::Result;
 use purser_service::why::overview;
 
-use super::findings::prose;
 use super::frame::heading;
 use crate::ui::bar::{bar, percent};
+use crate::ui::findings::prose;
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit, link};
+use crate::web::{PageRequest, Section, link};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     let overview = overview::get(portal, actor).await?;
-    Ok(visit.page("Causes", Section::Why, || {
+    Ok(request.page("Causes", Section::Why, || {
         let most = overview.causes.first().map_or(0, |it| it.jobs);
         let causes = Table::new("Causes, the most frequent first", &overview.causes)
             .text("Cause", |it| it.cause.title())

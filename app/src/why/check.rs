@@ -8,26 +8,26 @@ use purser_domain::why::Cost;
 use purser_service::Result;
 use purser_service::why::check::{self, NewCheck};
 
-use super::findings::{explanation, prose};
 use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
-use crate::web::{Section, Visit};
+use crate::ui::findings::{explanation, prose};
+use crate::web::{PageRequest, Section};
 
 const OUTLINE: &str = "#!/bin/bash\n#SBATCH --job-name=example\n#SBATCH --cpus-per-task=4\n\
     #SBATCH --mem=8G\n#SBATCH --time=02:00:00\n\nsrun ./program\n";
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let script = if visit.method == Method::POST {
-        typed(&visit, "script").unwrap_or_default()
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let script = if request.method == Method::POST {
+        typed(&request, "script").unwrap_or_default()
     } else {
         OUTLINE.to_owned()
     };
     let new =
-        NewCheck { script: script.clone(), cluster: visit.value("cluster").map(str::to_owned) };
+        NewCheck { script: script.clone(), cluster: request.value("cluster").map(str::to_owned) };
     let (checked, mistake) = or_mistake(check::check(portal, actor, new).await)?;
-    let clusters = cluster_names(&visit).await?;
+    let clusters = cluster_names(&request).await?;
 
-    Ok(visit.page(
+    Ok(request.page(
         if mistake.is_some() { "Error: Check a script" } else { "Check a script" },
         Section::Why,
         || {
@@ -36,7 +36,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                 cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
             let answer = match &checked {
                 Some(it) => (
-                    it.costs.iter().map(|it| cost(it, visit.unit)).collect_view(),
+                    it.costs.iter().map(|it| cost(it, request.unit)).collect_view(),
                     (!it.costs.is_empty())
                         .then(|| crate::plan::page::link_for(&script, it.cluster.as_deref())),
                     explanation(&it.explanation),
@@ -57,7 +57,7 @@ pub async fn page(visit: Visit) -> Result<Response> {
                         <div id="answer" aria-live="polite" aria-busy="false">{answer}</div>
                     </section>
                 </div>
-                <script type="module" src=format!("{}/editor.js", visit.site.assets)></script>
+                <script type="module" src=format!("{}/editor.js", request.site.assets)></script>
             }
         },
     ))

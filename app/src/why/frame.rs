@@ -6,27 +6,27 @@ use purser_service::{Error, Power, Result, clusters};
 use crate::ui::control::{Control, Kind};
 use crate::ui::form::select;
 use crate::ui::layout::{Heading, switch};
-use crate::web::{Visit, rendering};
+use crate::web::{PageRequest, rendering};
 
 pub fn heading(title: &'static str, about: &'static str) -> AnyView {
-    let visit = rendering();
+    let request = rendering();
     let pages = [
         ("/why", "Explain", true),
         ("/why/check", "Check a script", true),
-        ("/why/causes", "Causes", visit.can(Power::ReadAllProjects)),
-        ("/why/rules", "Our advice", visit.can(Power::Advise)),
+        ("/why/causes", "Causes", request.can(Power::ReadAllProjects)),
+        ("/why/rules", "Our advice", request.can(Power::Advise)),
     ];
     let links = pages
         .into_iter()
         .filter(|it| it.2)
-        .map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == visit.uri.path()));
+        .map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == request.uri.path()));
     let pages = switch("Why", links.collect());
     view! { <Heading title about>{pages}</Heading> }.into_any()
 }
 
 /// A browser ends every line of a form in CR LF, whatever was pasted.
-pub fn typed(visit: &Visit, name: &str) -> Option<String> {
-    visit.value(name).map(|it| it.replace("\r\n", "\n"))
+pub fn typed(request: &PageRequest, name: &str) -> Option<String> {
+    request.value(name).map(|it| it.replace("\r\n", "\n"))
 }
 
 /// A mistake in the question is shown beside it. The usual redirect would have to keep megabytes of
@@ -41,8 +41,8 @@ pub fn or_mistake<T>(outcome: Result<T>) -> Result<(Option<T>, Option<String>)> 
     }
 }
 
-pub async fn cluster_names(visit: &Visit) -> Result<Vec<String>> {
-    let (portal, actor) = visit.parts()?;
+pub async fn cluster_names(request: &PageRequest) -> Result<Vec<String>> {
+    let (portal, actor) = request.parts()?;
     Ok(clusters::list(portal, actor)
         .await?
         .into_iter()

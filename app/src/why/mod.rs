@@ -4,13 +4,12 @@ server_only! {
     mod ask;
     mod causes;
     mod check;
-    pub mod findings;
     mod frame;
     pub mod panel;
     mod rules;
 
-    pub fn routes() -> Vec<crate::routes::Route> {
-        crate::routes::routes! {
+    pub fn routes() -> Vec<crate::web::Route> {
+        crate::web::routes! {
             GET "/why" => ask::page,
             POST "/why" => ask::page,
             GET "/why/check" => check::page,

@@ -5,17 +5,17 @@ use purser_domain::why::Habit;
 use purser_service::Result;
 use purser_service::why::habits;
 
-use super::findings;
+use crate::ui::findings;
 use crate::ui::layout::{Card, anchor};
-use crate::web::Visit;
+use crate::web::PageRequest;
 
 const ON_THE_HOME_PAGE: usize = 2;
 const AT_MOST: usize = 20;
 
 pub struct Panel(Vec<Habit>);
 
-pub async fn load(visit: &Visit) -> Result<Panel> {
-    let (portal, actor) = visit.parts()?;
+pub async fn load(request: &PageRequest) -> Result<Panel> {
+    let (portal, actor) = request.parts()?;
     Ok(Panel(habits::own(portal, actor).await?))
 }
 

@@ -6,19 +6,19 @@ use purser_domain::why::{Cause, SiteRule};
 use purser_service::why::rules;
 use purser_service::{Power, Result};
 
-use super::findings::prose;
 use super::frame::heading;
 use crate::ui::control::Kind;
+use crate::ui::findings::prose;
 use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{Card, aside};
 use crate::ui::table::Table;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
     let rules = rules::list(portal, actor).await?;
-    Ok(visit.page("Our advice", Section::Why, || {
+    Ok(request.page("Our advice", Section::Why, || {
         let table = Table::new("The centre's rules", &rules)
             .text("When", |it| match &it.rule.phrase {
                 Some(phrase) => (view! { <code>{phrase.clone()}</code> }, aside(Some(it.rule.cause.title().to_owned()))).into_any(),
@@ -45,10 +45,10 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn add(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
+pub async fn add(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
-    let mut fields = visit.fields();
+    let mut fields = request.fields();
     let rule = SiteRule {
         cause: fields.choice("cause", "Choose a cause", Cause::SiteRule),
         phrase: fields.optional_text("phrase").map(str::to_owned),
@@ -57,11 +57,11 @@ pub async fn add(visit: Visit) -> Result<Response> {
     };
     fields.finish()?;
     rules::add(portal, actor, rule).await?;
-    visit.done("/why/rules", "The rule is added, and applies from now on.").await
+    request.done("/why/rules", "The rule is added, and applies from now on.").await
 }
 
-pub async fn remove(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    rules::remove(portal, actor, visit.parameter()?).await?;
-    visit.done("/why/rules", "The rule is removed.").await
+pub async fn remove(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    rules::remove(portal, actor, request.parameter()?).await?;
+    request.done("/why/rules", "The rule is removed.").await
 }

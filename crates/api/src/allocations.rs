@@ -2,13 +2,12 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::AllocationId;
-use purser_service::Result;
 use purser_service::ledger::credit::Movement;
-use purser_service::ledger::{allocate, amend, audit, credit};
-use purser_service::ledger::{outage, overdraft};
-use purser_service::reports::allocations::{self, Allocation};
-use purser_service::reports::usage::Scope;
-use purser_service::reports::{entries, statement, usage};
+use purser_service::ledger::{allocate, amend, credit, outage, overdraft};
+use purser_service::queries::allocations::Allocation;
+use purser_service::queries::usage::Scope;
+use purser_service::queries::{allocations, entries, statement, usage};
+use purser_service::{Result, audit};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

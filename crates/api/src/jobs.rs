@@ -2,7 +2,7 @@
 
 use purser_service::estimates::quote;
 use purser_service::ledger::{refund, scheduler};
-use purser_service::reports::{holds, job, jobs, refusals};
+use purser_service::queries::{holds, job, jobs, refusals};
 use schemars::JsonSchema;
 use serde::Serialize;
 

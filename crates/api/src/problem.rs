@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use purser_domain::scheduler::Problem;
-use purser_service::{Error, reference};
+use purser_service::{Error, request_id};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -47,7 +47,7 @@ fn respond(status: StatusCode, problem: Problem) -> Response {
     let title = status.canonical_reason().unwrap_or_default().to_owned();
     let problem =
         Problem { kind: "about:blank".to_owned(), title, status: status.as_u16(), ..problem };
-    let body = Body { problem, request_id: reference::of_request() };
+    let body = Body { problem, request_id: request_id::of_request() };
     let mut response =
         (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
     if status == StatusCode::UNAUTHORIZED {

@@ -4,7 +4,8 @@ use purser_domain::Resource;
 use purser_service::Result;
 use purser_service::members::{roster, slurm};
 use purser_service::projects::{self, Project};
-use purser_service::reports::usage::{self, Scope};
+use purser_service::queries::usage;
+use purser_service::queries::usage::Scope;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,7 +39,7 @@ struct OfResource {
     /// `cpu` by default.
     resource: Option<Resource>,
     #[serde(flatten)]
-    days: purser_service::reports::Days,
+    days: purser_service::days::Days,
 }
 
 async fn named(call: &Call) -> Result<Project> {

@@ -14,6 +14,13 @@ pub enum Denomination {
     Gib(Minutes),
 }
 
+impl Resource {
+    /// `CPU hours`
+    pub fn unit_name(self, unit: Unit) -> String {
+        format!("{} {unit}", self.measure())
+    }
+}
+
 impl Denomination {
     /// Storage is in GiB that are kept for the whole period, so that its figures add up.
     pub fn of(resource: Resource, period: Range<DateTime<Utc>>, unit: Unit) -> Self {

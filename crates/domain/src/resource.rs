@@ -20,9 +20,4 @@ impl Resource {
     pub fn measure(self) -> &'static str {
         if self == Self::Storage { "GiB" } else { self.label() }
     }
-
-    /// `CPU hours`
-    pub fn unit_name(self, unit: crate::Unit) -> String {
-        format!("{} {unit}", self.measure())
-    }
 }

@@ -3,7 +3,7 @@
 use purser_domain::why::{Cause, Finding, Severity};
 use purser_slurm::script::{Place, Request};
 
-use crate::words::excerpt;
+use crate::format::excerpt;
 
 /// How far a symptom settles the matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,7 +7,7 @@ use purser_domain::why::Cause;
 
 use crate::catalogue::named;
 use crate::clue::{Clue, Weight};
-use crate::words::{memory, memory_value, time};
+use crate::format::{memory, memory_value, time};
 
 pub(crate) const ONLY_CANCELLED: &str = "Nothing failed: the job was cancelled.";
 /// What Slurm records in the place of a signal when it cannot open the output file.

@@ -11,7 +11,7 @@ use purser_domain::why::{Cause, Habit, HabitKind};
 use purser_domain::{JobState, Minutes, Resource, RunId};
 
 use crate::ended::{self, Ended};
-use crate::words::{code, memory, memory_value, time};
+use crate::format::{code, memory, memory_value, time};
 
 /// Fewer jobs than this are no habit.
 const LEAST_JOBS: usize = 3;

@@ -8,23 +8,23 @@ mod catalogue;
 mod clue;
 pub mod cluster;
 pub mod ended;
+mod format;
 pub mod history;
 mod paste;
+mod phrases;
 mod script;
 mod site;
 pub mod text;
 mod verdict;
-mod words;
-
-use purser_domain::snapshot::QueuedJob;
-use purser_domain::why::{Explanation, Finding, MAX_TEXT_BYTES, SiteRule, TOO_MUCH_TEXT};
-use purser_slurm::script::{Sbatch, Script};
-pub use words::capitalized;
 
 pub use catalogue::reasons::in_brief;
 use clue::Clue;
 use cluster::Cluster;
+pub use format::capitalized;
 pub use paste::without_colours;
+use purser_domain::snapshot::QueuedJob;
+use purser_domain::why::{Explanation, Finding, MAX_TEXT_BYTES, SiteRule, TOO_MUCH_TEXT};
+use purser_slurm::script::{Sbatch, Script};
 pub use site::{add_site_advice, is_searchable};
 
 const ONLY_THE_FORM: &str = "Only the form of the script was checked, and nothing is wrong with that. \

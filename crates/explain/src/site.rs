@@ -3,7 +3,7 @@
 use purser_domain::why::{Cause, Finding, SiteRule};
 
 use crate::clue::{Clue, Weight};
-use crate::paste::phrases::{Phrases, Searchable};
+use crate::phrases::{Phrases, Searchable};
 
 /// Whether a phrase is long enough to be looked for.
 pub fn is_searchable(phrase: &str) -> bool {

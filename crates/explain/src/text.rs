@@ -6,7 +6,7 @@ use purser_domain::why::{Cost, Explanation, Finding, MAX_TEXT_BYTES, Severity};
 use purser_domain::{Factor, Unit};
 
 use crate::TooLong;
-use crate::words::{code, list, memory, time};
+use crate::format::{code, list, memory, time};
 
 pub fn label(finding: &Finding) -> &'static str {
     match finding.severity {

@@ -1,10 +1,7 @@
-//! Dates.
+//! The ways in which one cell can be read as a date.
 
 use chrono::{Datelike, Days, NaiveDate};
 
-use crate::Problem;
-use crate::evidence::{Convention, Evidence, Readings};
-use crate::record::Record;
 use crate::text::{self, is_among};
 
 purser_domain::text_enum! {
@@ -15,13 +12,8 @@ purser_domain::text_enum! {
     }
 }
 
-impl Convention for DateOrder {
-    const BOTH: [Self; 2] = [Self::Dmy, Self::Mdy];
-    const FLAG: &'static str = "--date-order";
-}
-
 /// Outside these, a date is a typing mistake or another kind of number.
-const YEARS: std::ops::RangeInclusive<i32> = 1990..=2100;
+pub const YEARS: std::ops::RangeInclusive<i32> = 1990..=2100;
 const LONGEST_DATE: usize = 60;
 
 /// English, German, French, Spanish, Italian and Dutch. A name may be cut to three letters or more.
@@ -43,13 +35,13 @@ const FILLERS: &str = "st|nd|rd|th|er|of|the|de|t|年|月|日|년|월|일|mon|mo
                        wed|wednesday|thu|thur|thurs|thursday|fri|friday|sat|saturday|sun|sunday";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Time {
+pub enum Time {
     Midnight,
     EndOfDay,
     Other,
 }
 
-fn split_time(cell: &str) -> (String, Time) {
+pub fn split_time(cell: &str) -> (String, Time) {
     let cell = text::lowercase(cell.trim());
     let Some(colon) = cell.find(':') else { return (cell, Time::Midnight) };
     let (date, time) = cell.split_at(cell[..colon].trim_end_matches(char::is_numeric).len());
@@ -93,7 +85,7 @@ fn from_serial(days: &str) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(Days::new(days.parse().ok()?))
 }
 
-fn parts(cell: &str) -> Vec<String> {
+pub fn parts(cell: &str) -> Vec<String> {
     if cell.len() > LONGEST_DATE || cell.contains(['?', '<', '>', '~']) {
         return Vec::new();
     }
@@ -102,7 +94,8 @@ fn parts(cell: &str) -> Vec<String> {
     words
 }
 
-fn readings(cell: &str) -> Readings<NaiveDate> {
+/// With the day first, and with the month first.
+pub fn readings(cell: &str) -> [Option<NaiveDate>; 2] {
     let parts = parts(cell);
     let numeric = |year, month: &str, day| date_of(year, month.parse().ok()?, day);
     let named = |year, month, day| date_of(year, month_named(month)?, day);
@@ -124,89 +117,3 @@ fn readings(cell: &str) -> Readings<NaiveDate> {
 pub fn is_date(cell: &str) -> bool {
     readings(cell).iter().any(Option::is_some)
 }
-
-/// The first and last numbers of a date like 26-01-31.
-fn short_ends(cell: &str) -> Option<(u32, u32)> {
-    let [first, month, last] = &parts(cell)[..] else { return None };
-    month.parse::<u32>().ok()?;
-    first.parse().ok().zip(last.parse().ok()).filter(|_| first.len() <= 2 && last.len() == 2)
-}
-
-/// 26-01-01 and 26-12-31 are valid day first too, but then the days stay put and the years scatter.
-fn years_seem_first(short_dates: &[(u32, u32)]) -> bool {
-    const EARLIEST_LIKELY_YEAR: u32 = 15;
-    let spread = |pick: fn(&(u32, u32)) -> u32| {
-        let values = || short_dates.iter().map(pick);
-        values().max().unwrap_or(0) - values().min().unwrap_or(0)
-    };
-    short_dates.iter().all(|&(first, last)| first >= EARLIEST_LIKELY_YEAR && last <= 31)
-        && spread(|it| it.0) <= spread(|it| it.1)
-}
-
-/// Reads the dates of one file.
-pub struct Dates {
-    evidence: Evidence<DateOrder>,
-    years_seem_first: bool,
-}
-
-impl Dates {
-    pub fn survey(
-        header: &Record,
-        rows: &[&Record],
-        columns: &[usize],
-        stated: Option<DateOrder>,
-    ) -> Self {
-        let mut evidence = Evidence::new(stated);
-        let mut short_dates = Vec::new();
-        for &column in columns {
-            let heading = text::words(header.cell(column)).join(" ");
-            let hints = ["dd mm yy", "mm dd yy"].map(|it| heading.contains(it).then_some(()));
-            evidence.observe(header, column, &hints);
-            for record in rows {
-                evidence.observe(record, column, &readings(record.cell(column)));
-                short_dates.extend(short_ends(record.cell(column)));
-            }
-        }
-        let years_seem_first = !evidence.is_stated() && years_seem_first(&short_dates);
-        Self { evidence, years_seem_first }
-    }
-
-    /// A day that is meant from its start.
-    pub fn read(&self, record: &Record, column: usize) -> Result<NaiveDate, Problem> {
-        match self.read_end(record, column)? {
-            (day, false) => Ok(day),
-            (_, true) => Err(record.reject(column, HAS_TIME)),
-        }
-    }
-
-    /// A day, and whether its time says that all of it is meant (23:59).
-    pub fn read_end(&self, record: &Record, column: usize) -> Result<(NaiveDate, bool), Problem> {
-        let day = self.read_day_of(record, column)?;
-        match split_time(record.cell(column)).1 {
-            Time::Other => Err(record.reject(column, HAS_TIME)),
-            time => Ok((day, time == Time::EndOfDay)),
-        }
-    }
-
-    /// The day as it is written, whatever time follows it.
-    pub fn read_day_of(&self, record: &Record, column: usize) -> Result<NaiveDate, Problem> {
-        let cell = record.cell(column);
-        if cell.is_empty() {
-            return Err(record.problem(column, "A date is missing. Enter one such as 2026-12-31."));
-        }
-        if self.years_seem_first && short_ends(cell).is_some() {
-            let complaint = "could start with its year or with its day. Write the year with four \
-                             digits, or add --date-order dmy if the day comes first.";
-            return Err(record.reject(column, complaint));
-        }
-        self.evidence.choose(record, column, readings(cell))?.ok_or_else(|| {
-            let (first, last) = YEARS.into_inner();
-            let complaint = format!(
-                "is not a date from {first} to {last}. Enter year, month and day, as in 2026-12-31."
-            );
-            record.reject(column, &complaint)
-        })
-    }
-}
-
-const HAS_TIME: &str = "is not at midnight UTC, and only whole days are kept. Remove the time.";

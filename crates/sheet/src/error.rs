@@ -1,7 +1,6 @@
 use serde::Serialize;
 
-use crate::MAX_BYTES;
-use crate::table::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS};
+use crate::{MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS};
 
 /// Why one row cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]

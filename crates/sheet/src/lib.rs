@@ -5,6 +5,7 @@
 
 pub mod allocations;
 mod date;
+mod date_columns;
 mod encoding;
 mod error;
 mod evidence;
@@ -17,13 +18,15 @@ mod text;
 mod unit;
 
 use chrono::NaiveDate;
-
 pub use date::DateOrder;
 pub use error::{Problem, SheetError};
 pub use number::DecimalMark;
 
 /// The largest file that is read.
 pub const MAX_BYTES: usize = 16 * 1024 * 1024;
+const MAX_ROWS: usize = 200_000;
+const MAX_COLUMNS: usize = 1_000;
+const MAX_CELLS: usize = 4_000_000;
 
 /// What the person importing a file says about it.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,8 +3,7 @@
 //! The `csv` crate does not serve here: it drops empty lines, which spreadsheets number, takes a
 //! quote after a space for text, and lets a stray quote swallow the following rows unannounced.
 
-use crate::table::MAX_CELLS;
-use crate::{Problem, SheetError, date, text};
+use crate::{MAX_CELLS, Problem, SheetError, date, text};
 
 #[derive(Clone, Debug)]
 pub struct Record {

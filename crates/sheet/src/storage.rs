@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use crate::date::Dates;
+use crate::date_columns::Dates;
 use crate::number::Numbers;
 use crate::record::Record;
 use crate::table::{Headings, Table};

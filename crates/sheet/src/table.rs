@@ -1,11 +1,8 @@
 //! Finding the table in a file: its separator, its header and the rows that line up with it.
 
 use crate::record::{Record, Records, column_name};
-use crate::{Problem, SheetError, text};
+use crate::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Problem, SheetError, text};
 
-pub const MAX_ROWS: usize = 200_000;
-pub const MAX_COLUMNS: usize = 1_000;
-pub const MAX_CELLS: usize = 4_000_000;
 pub const USUAL_SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const RARE_SEPARATORS: [char; 6] = [':', '~', '^', '\x1f', '，', ' '];
 const MAX_BYTES_TO_HEADER: usize = 256 * 1024;

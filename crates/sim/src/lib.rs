@@ -6,6 +6,7 @@
 
 mod arrivals;
 pub mod esp;
+mod events;
 mod gates;
 mod job;
 mod limits;
@@ -26,12 +27,13 @@ pub mod site;
 mod state;
 mod summary;
 
+pub use events::{Event, Stint};
 pub use job::{Array, CannotRun, Conditions, Dependency, Job, Obstacle, Request};
 pub use machine::Machine;
 pub use names::{Names, Numbering};
 pub use policy::Policy;
-pub use replay::{Schedule, Stint, replay};
+pub use replay::{Schedule, replay};
 pub use resources::Fence;
 pub use settings::Settings;
-pub use simulator::{Event, Simulator};
+pub use simulator::Simulator;
 pub use summary::{Summary, occupancy};

@@ -2,21 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use crate::{CannotRun, Job, Request, Settings, Simulator};
+use crate::{CannotRun, Job, Request, Settings, Simulator, Stint};
 
 /// How soon a replay can be stopped.
 const STEPS_BETWEEN_LOOKS: usize = 64;
 /// Feeding jobs shortly before they are due keeps a second copy of the trace out of memory.
 const JOBS_AHEAD: usize = 32;
-
-/// One run of a job, from its start to its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stint {
-    /// Its place among the requests.
-    pub index: usize,
-    pub start: i64,
-    pub end: i64,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {

@@ -14,14 +14,7 @@ use crate::resources::{Fence, Resources};
 use crate::runs::Run;
 use crate::scheduler::Scheduler;
 use crate::state::State;
-use crate::{CannotRun, Job, Machine, Names, Request, Settings};
-
-/// A job that is preempted, or cut by the policy's `max_time`, ends and may start again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
-    Started { job: Job, at: i64 },
-    Ended { job: Job, started: i64, at: i64 },
-}
+use crate::{CannotRun, Event, Job, Machine, Names, Request, Settings};
 
 /// A cluster that advances one event at a time. Clone it to try a what-if.
 #[derive(Clone, Debug)]

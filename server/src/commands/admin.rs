@@ -8,11 +8,10 @@ use chrono::Duration;
 use purser_domain::Role;
 use purser_domain::amount::{counted, grouped};
 use purser_service::accounts::people::PersonChange;
+use purser_service::accounts::sign_in::{links, totp};
 use purser_service::accounts::tokens::{TokenScope, TokenTerms};
-use purser_service::accounts::{links, people, tokens, totp};
-use purser_service::ledger::audit;
-use purser_service::operations::schema;
-use purser_service::{Actor, Error, Portal, settings};
+use purser_service::accounts::{people, tokens};
+use purser_service::{Actor, Error, Portal, audit, schema, settings, staff};
 
 use crate::database::DataFolder;
 use crate::terminal::{remark, say};
@@ -119,7 +118,7 @@ impl Token {
             roles.push(Role::Admin);
             let (roles, funder) = (Some(roles), Some(String::new()));
             let promotion = PersonChange { roles, funder, ..PersonChange::default() };
-            people::change(portal, system, user, &promotion).await?;
+            staff::change(portal, system, user, &promotion).await?;
         }
         let terms = TokenTerms {
             name: "Command line".to_owned(),

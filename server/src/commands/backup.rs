@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, NaiveDateTime, Utc};
 use indicatif::HumanBytes;
+use purser_service::import::statistics;
 use purser_service::operations::vitals;
-use purser_service::upkeep;
 
 use crate::database::{DataFolder, Database, archive};
 use crate::terminal::{remark, say};
@@ -123,7 +123,7 @@ impl Restore {
         archive::restore(&database, &self.file).await?;
         say(format!("Restored {} into {}.", self.file.display(), database.place));
         let portal = database.migrated_portal().await?;
-        upkeep::refresh_statistics(&portal).await?;
+        statistics::refresh(&portal).await?;
         super::admin::check_ledger(&portal).await
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use purser_service::operations::reseal;
 use purser_service::tickets::inbound::{self, MAX_MAIL_BYTES, MailReceipt};
-use purser_service::tickets::passes;
+use purser_service::tickets::reply_tokens;
 use purser_service::{Actor, Error};
 
 use crate::database::DataFolder;
@@ -40,7 +40,7 @@ impl Desk {
     pub async fn run(self) -> Result<ExitCode> {
         let Action::Receive { recipient } = &self.action else {
             let database = self.data.open_existing().await?;
-            passes::replace_secret(&database.portal().await?, &Actor::system()).await?;
+            reply_tokens::replace_secret(&database.portal().await?, &Actor::system()).await?;
             say("The secret is replaced.");
             return Ok(ExitCode::SUCCESS);
         };

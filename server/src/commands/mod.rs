@@ -12,7 +12,6 @@ mod import;
 mod import_sacct;
 mod import_storage;
 mod input;
-mod mail;
 mod manuals;
 mod person;
 mod serve;

@@ -1,27 +1,24 @@
 //! `purser serve` and `purser demo`.
 
-mod background;
 mod start;
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use axum::Router;
 use axum::serve::ListenerExt;
-use purser_service::accounts::links;
-use purser_service::operations::schema;
+use purser_service::accounts::sign_in::links;
 use purser_service::privacy::retention;
 use purser_service::settings::PUBLIC_URL;
-use purser_service::{Actor, Portal, settings};
+use purser_service::tasks::{Supervisor, Task};
+use purser_service::{Actor, Portal, schema, settings};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{DataFolder, Flags, Serving};
 use crate::database::Database;
-use crate::http::metrics::Metrics;
 use crate::http::observe::observed;
 use crate::terminal::{remark, say};
 use crate::{demo, http};
@@ -46,7 +43,7 @@ impl Serve {
         let folder = config.storage.folder("portal")?;
         let database = Database::open(&config.storage, &folder).await?;
         let portal = start::portal(&database, config.keys.ring(&folder)?).await?;
-        let (router, metrics) = equip(&portal, config, &url, Vec::new()).await?;
+        let (router, tasks) = equip(&portal, &database, config, &url, Vec::new()).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
             let public_url = settings::public_url(&portal).await?;
             say(format!(
@@ -55,7 +52,7 @@ impl Serve {
         }
         say(format!("Purser is running at {url}, with its data in {}", database.place));
         start::tell_systemd_it_is_ready()?;
-        serve(listener, router, &database, &portal, &metrics, stop).await
+        serve(listener, router, Supervisor::start(&portal, tasks), stop).await
     }
 }
 
@@ -91,33 +88,31 @@ impl Demo {
             () = &mut stop => return Ok(ExitCode::SUCCESS),
         };
         demo::write_tokens(&portal, &folder).await?;
-        let (router, metrics) = equip(&portal, config, &url, demo::people()).await?;
+        let (router, mut tasks) = equip(&portal, &database, config, &url, demo::people()).await?;
+        tasks.extend((!self.paused).then(|| cluster.into_task()));
         say(format!("The demo is running at {url}, with its data in {}", database.place));
-
-        tokio::select! {
-            outcome = serve(listener, router, &database, &portal, &metrics, stop) => outcome,
-            never = cluster.keep_running(&portal), if !self.paused => match never {},
-        }
+        serve(listener, router, Supervisor::start(&portal, tasks), stop).await
     }
 }
 
-/// Stores what the configuration sets, and starts what runs beside the pages.
+/// Stores what the configuration sets, and gives the pages and what is to run beside them.
 async fn equip(
     portal: &Portal,
+    database: &Database,
     config: Serving,
     url: &str,
     demo_people: Vec<purser_app::DemoPerson>,
-) -> Result<(Router, Arc<Metrics>)> {
+) -> Result<(Router, Vec<Task>)> {
     let system = &Actor::system();
     settings::set(portal, system, PUBLIC_URL, config.public_url.as_deref().unwrap_or(url)).await?;
     start::sign_on(portal, &config.sign_on).await?;
     if let Some(days) = config.keep_tickets_days {
         retention::set(portal, system, days).await?;
     }
-    super::mail::start(portal, config.mailer).await?;
+    let tasks = start::tasks(portal, database, config.mailer).await?;
     let metrics = start::metrics(portal, config.metrics).await?;
     let router = http::router(portal, demo_people, config.munge);
-    Ok((observed(router, config.proxies, metrics.clone()), metrics))
+    Ok((observed(router, config.proxies, metrics), tasks))
 }
 
 /// Ctrl-C or SIGTERM, from this call on.
@@ -135,9 +130,7 @@ pub fn stop_signal() -> Result<impl Future<Output = ()> + use<>> {
 async fn serve(
     listener: TcpListener,
     router: Router,
-    database: &Database,
-    portal: &Portal,
-    metrics: &Arc<Metrics>,
+    supervisor: Supervisor,
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let (shut_down, is_shutting_down) = tokio::sync::oneshot::channel::<()>();
@@ -146,12 +139,9 @@ async fn serve(
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
     let server = server.with_graceful_shutdown(async { drop(is_shutting_down.await) });
     let server = tokio::spawn(server.into_future());
-    tokio::select! {
-        () = stop => {}
-        () = background::keep_up(database, portal, metrics) => {}
-    }
+    stop.await;
     drop(shut_down);
-    match tokio::time::timeout(GRACE, server).await {
+    match tokio::join!(tokio::time::timeout(GRACE, server), supervisor.stop()).0 {
         Ok(finished) => finished??,
         Err(_) => tracing::warn!("requests that were unfinished after {GRACE:?} are cut off"),
     }

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use nix::unistd::Uid;
-use purser_service::accounts::new_secret;
-use purser_service::operations::vault::Vault;
+use purser_service::secrets::new_secret;
+use purser_service::vault::Vault;
 
 use super::Sources;
 use super::keys::{self, Key};

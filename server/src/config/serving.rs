@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use purser_service::Error;
 use purser_service::accounts::munge::Munge;
-use purser_service::accounts::policy::{Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
+use purser_service::accounts::sign_in::policy::{Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
 use purser_service::mail::Mailer;
 use purser_service::privacy::retention;
 use url::Url;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
-use purser_service::operations::schema;
+use purser_service::schema;
 use tokio::process::Command;
 
 use super::{Database, too_new};

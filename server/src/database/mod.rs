@@ -12,8 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use purser_service::operations::schema;
-use purser_service::{Clock, PoolSizes, Portal};
+use private::PrivatePostgres;
+use purser_service::ledger::resized;
+use purser_service::tasks::{Task, failure};
+use purser_service::{Clock, PoolSizes, Portal, schema};
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection};
@@ -21,7 +23,6 @@ use url::Url;
 
 pub use crate::config::DataFolder;
 use crate::config::Storage;
-use private::PrivatePostgres;
 
 /// For a database that starts at the same time as the portal.
 const TIME_TO_START: Duration = Duration::from_secs(20);
@@ -154,7 +155,7 @@ impl Database {
 
     async fn portal_with(&self, sizes: PoolSizes) -> Result<Portal> {
         let portal = Portal::connect_with_pools(self.options.clone(), sizes, Clock::system()).await;
-        portal.map_err(|error| {
+        let portal = portal.map_err(|error| {
             let cause = match &error {
                 sqlx::Error::Migrate(error) => match **error {
                     MigrateError::VersionMissing(version) => too_new(version),
@@ -167,13 +168,23 @@ impl Database {
                 _ => error.to_string(),
             };
             self.cannot_open(cause)
-        })
+        })?;
+        resized::mend_listed(&portal).await.map_err(|error| self.cannot_open(error.to_string()))?;
+        Ok(portal)
     }
 
     /// Starts the private PostgreSQL again if it has died.
-    pub async fn revive(&self) -> Result<()> {
-        let Some(private) = self.private.clone() else { return Ok(()) };
-        tokio::task::spawn_blocking(move || private.revive()).await?
+    pub fn revival(&self) -> Option<Task> {
+        let private = self.private.clone()?;
+        let task = Task::new("Private PostgreSQL", move |_| {
+            let private = private.clone();
+            Box::pin(async {
+                let revived = tokio::task::spawn_blocking(move || private.revive()).await;
+                revived.map_err(failure)?.map_err(|error| failure(format!("{error:#}")))
+            })
+        });
+        // Recovering from a crash can take long.
+        Some(task.paced(Duration::from_secs(5), Duration::from_hours(1)).also_in_an_outage())
     }
 }
 

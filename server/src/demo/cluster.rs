@@ -2,13 +2,14 @@
 //! before each start, as the real hook does.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_service::clusters::snapshots;
 use purser_service::ledger::report::{Outcome, RunReport, report_runs};
+use purser_service::tasks::{Task, failure};
 use purser_service::{Actor, Portal};
 use purser_sim::{Event, Policy, Simulator};
 
@@ -163,13 +164,16 @@ impl Cluster {
         Snapshot { taken_at: self.now, queue: Some(queue.into()), nodes, ..Snapshot::default() }
     }
 
-    pub async fn keep_running(mut self, portal: &Portal) -> Infallible {
-        loop {
-            tokio::time::sleep(TICK).await;
-            let outcome = self.run_until(portal, portal.now()).await;
-            if let Err(error) = outcome.and(super::reservations::follow(portal).await) {
-                tracing::warn!("the demo's cluster will report again: {error:#}");
-            }
-        }
+    pub fn into_task(self) -> Task {
+        let cluster = Arc::new(tokio::sync::Mutex::new(self));
+        let task = Task::new("The demo's cluster", move |portal| {
+            let cluster = cluster.clone();
+            Box::pin(async move {
+                let outcome = cluster.lock().await.run_until(portal, portal.now()).await;
+                let outcome = outcome.and(super::reservations::follow(portal).await);
+                outcome.map_err(|error| failure(format!("{error:#}")))
+            })
+        });
+        task.paced(TICK, std::time::Duration::from_hours(1))
     }
 }

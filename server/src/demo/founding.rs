@@ -6,15 +6,15 @@ use purser_domain::scheduler::Mode;
 use purser_domain::{Factor, JobState, Minutes, Resource, Role};
 use purser_service::accounts::people;
 use purser_service::clusters::partitions::{self, Description};
-use purser_service::ledger::categories;
+use purser_service::import::statistics;
 use purser_service::ledger::credit::{self, Movement};
 use purser_service::ledger::factors::{self, NewFactor, Subject};
-use purser_service::ledger::overdraft;
 use purser_service::ledger::report::report_runs;
-use purser_service::ledger::{allocate, refund};
+use purser_service::ledger::{allocate, categories, overdraft, refund};
+use purser_service::members::roster;
 use purser_service::paging::Paging;
-use purser_service::reports::jobs;
-use purser_service::{Actor, Portal, clusters, projects, upkeep};
+use purser_service::queries::jobs;
+use purser_service::{Actor, Portal, clusters, projects, staff};
 
 use super::cast::{self, CLUSTER, NEW, PARTITIONS, PEOPLE, PROJECTS, Story};
 use super::cluster::{Cluster, Happening};
@@ -51,7 +51,7 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
         .await?;
     }
     manage_the_year(portal, manager, enforced_from).await?;
-    upkeep::refresh_statistics(portal).await?;
+    statistics::refresh(portal).await?;
 
     cluster.begin_enforcing();
     super::estimates::seed(portal, &mut cluster).await?;
@@ -108,11 +108,11 @@ async fn enrol_people(portal: &Portal) -> Result<()> {
     for person in PEOPLE {
         let role = person.role.parse::<Role>().ok();
         people::add(portal, system, person.user).await?;
-        people::describe(portal, system, person.user, None, role.as_slice()).await?;
+        staff::describe(portal, system, person.user, None, role.as_slice()).await?;
     }
     for (index, project) in PROJECTS.iter().enumerate() {
         for (rank, member) in cast::members(index).iter().enumerate() {
-            projects::add_member(portal, system, project.name, member, rank == 0).await?;
+            roster::add_member(portal, system, project.name, member, rank == 0).await?;
         }
         projects::describe(
             portal,

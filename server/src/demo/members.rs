@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use purser_domain::{Minutes, Resource, Role};
-use purser_service::accounts::people::{self, PersonChange};
+use purser_service::accounts::people::PersonChange;
 use purser_service::members::caps::{self, Cap};
 use purser_service::members::roster::{self, Part};
 use purser_service::members::{class_list, slurm};
-use purser_service::{Actor, Portal, projects};
+use purser_service::{Actor, Portal, projects, staff};
 
 use super::cast::{self, PROJECTS, Story};
 use super::{actor, current};
@@ -26,7 +26,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         }
     }
     let (roles, funder) = (Some(vec![Role::Auditor]), Some(FUNDERS[0].0.to_owned()));
-    people::change(
+    staff::change(
         portal,
         system,
         cast::OFFICER,

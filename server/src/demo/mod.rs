@@ -26,15 +26,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
+pub use cluster::Cluster;
 use purser_app::DemoPerson;
 use purser_domain::Resource;
 use purser_service::accounts::{sign_in, tokens};
 use purser_service::paging::Paging;
-use purser_service::reports::allocations::{self, Allocation};
+use purser_service::queries::allocations;
+use purser_service::queries::allocations::Allocation;
 use purser_service::{Actor, Portal, settings};
 use serde::{Deserialize, Serialize};
-
-pub use cluster::Cluster;
 use workload::Workload;
 
 /// The setting that marks a database as the demo's, and holds the moment that it was first run.

@@ -5,7 +5,7 @@ use purser_domain::ticket::{NewTicket, TicketState};
 use purser_service::accounts::people::{self, PersonChange};
 use purser_service::tickets::conversation::{self, NewMessage};
 use purser_service::tickets::open;
-use purser_service::{Actor, Portal};
+use purser_service::{Actor, Portal, staff};
 
 const LEAVER: &str = "dodo";
 
@@ -18,7 +18,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         retired: Some(false),
         ..PersonChange::default()
     };
-    people::change(then, system, LEAVER, &details).await?;
+    staff::change(then, system, LEAVER, &details).await?;
     let farewell = NewTicket {
         subject: "Please close my account".to_owned(),
         body: "I leave at the end of the month. /home/dodo can go.".to_owned(),
@@ -49,5 +49,5 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     };
     conversation::reply(then, &super::actor(portal, super::cast::HELPDESK).await?, ticket, &answer)
         .await?;
-    Ok(people::retire(then, system, LEAVER, true).await?)
+    Ok(staff::retire(then, system, LEAVER, true).await?)
 }

@@ -7,12 +7,12 @@ use chrono::Duration;
 use purser_domain::ticket::{NewTicket, TicketDetails, TicketState};
 use purser_domain::why::Cause;
 use purser_service::paging::{MAX_SIZE, Paging};
-use purser_service::reports::{jobs, refusals};
+use purser_service::queries::{jobs, refusals};
 use purser_service::tickets::articles::{self, ArticleText};
 use purser_service::tickets::canned::{self, NewCannedReply};
 use purser_service::tickets::conversation::{self, NewMessage};
-use purser_service::tickets::hours::{self, DeskSettings};
-use purser_service::tickets::{inbound, open};
+use purser_service::tickets::hours::DeskSettings;
+use purser_service::tickets::{inbound, open, settings as desk_settings};
 use purser_service::{Actor, Portal};
 
 use super::cast::{HELPDESK, MANAGER, MEMBER};
@@ -51,7 +51,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     let robin = &super::actor(portal, HELPDESK).await?;
     let badger = &super::actor(portal, MANAGER).await?;
     let settings = DeskSettings { address: Some("help@example.org".into()), ..Default::default() };
-    hours::set(portal, &Actor::system(), &settings).await?;
+    desk_settings::set(portal, &Actor::system(), &settings).await?;
     write_library(portal, robin).await?;
     let ago = |minutes: i64| portal.at(portal.now() - Duration::minutes(minutes));
 

@@ -4,8 +4,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
-use purser_service::Portal;
-use purser_service::operations::schema;
+use purser_service::{Portal, schema};
 
 type Answer = (StatusCode, &'static str);
 

@@ -2,7 +2,6 @@
 //! names a person or a project.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use axum::Router;
@@ -16,10 +15,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use purser_service::operations::schema;
 use purser_service::operations::vitals::{self, ClusterVitals, Vitals};
-use purser_service::upkeep::JOBS;
-use purser_service::{Actor, Portal};
+use purser_service::{Actor, Portal, schema, tasks};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -32,9 +29,6 @@ pub struct Metrics {
     registry: Registry,
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram>,
-    kept_up_at: Gauge,
-    /// When each job of the upkeep last succeeded.
-    succeeded_at: [AtomicI64; JOBS.len()],
 }
 
 impl Default for Metrics {
@@ -42,7 +36,7 @@ impl Default for Metrics {
         let requests = Family::<Labels, Counter>::default();
         let durations =
             Family::<Labels, Histogram>::new_with_constructor(|| Histogram::new(SECONDS));
-        let (kept_up_at, build) = (Gauge::default(), Family::<Labels, Gauge>::default());
+        let build = Family::<Labels, Gauge>::default();
         let version = env!("CARGO_PKG_VERSION").to_owned();
         build
             .get_or_create(&vec![("version", version), ("schema", schema::version().to_string())])
@@ -56,15 +50,7 @@ impl Default for Metrics {
             "Until the reply began",
             durations.clone(),
         );
-        let about = "When all background work last succeeded";
-        registry.register("upkeep_timestamp_seconds", about, Gauge::clone(&kept_up_at));
-        Self {
-            registry,
-            requests,
-            durations,
-            kept_up_at,
-            succeeded_at: [const { AtomicI64::new(0) }; JOBS.len()],
-        }
+        Self { registry, requests, durations }
     }
 }
 
@@ -74,12 +60,6 @@ impl Metrics {
         self.durations.get_or_create(&labels).observe(took.as_secs_f64());
         labels.push(("status", status.to_string()));
         self.requests.get_or_create(&labels).inc();
-    }
-
-    pub fn note_upkeep(&self, job: usize, now: i64) {
-        self.succeeded_at[job].store(now, Ordering::Relaxed);
-        let times = self.succeeded_at.iter().map(|it| it.load(Ordering::Relaxed));
-        self.kept_up_at.set(times.min().unwrap_or(now));
     }
 }
 
@@ -111,6 +91,10 @@ async fn scrape(
     add(&mut now, "database_up", "Whether the database answered", Some(read.is_some().into()));
     add(&mut now, "database_busy_connections", "Of this server", Some(busy));
     add(&mut now, "resident_memory_bytes", "Of this server", resident_bytes());
+    let tasks = tasks::list(&portal, &Actor::system()).unwrap_or_default();
+    let oldest = tasks.iter().filter(|task| task.is_routine).map(|task| task.succeeded_at).min();
+    let oldest = Some(oldest.flatten().map_or(0, |time| time.timestamp()));
+    add(&mut now, "upkeep_timestamp_seconds", "When all background work last succeeded", oldest);
     if let Some((centre, clusters)) = read {
         add_centre(&mut now, &centre);
         add_clusters(&mut now, &clusters);

@@ -9,7 +9,7 @@ use axum::extract::{ConnectInfo, MatchedPath, Request, State};
 use axum::http::HeaderValue;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
-use purser_service::reference;
+use purser_service::request_id;
 use tracing::Instrument;
 
 use super::metrics::Metrics;
@@ -40,7 +40,7 @@ async fn observe(
     let client = proxies.client(peer.ip(), request.headers());
     request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, peer.port())));
     let id = passed_id(&request).filter(|_| proxies.contain(peer.ip()));
-    let id = id.unwrap_or_else(reference::fresh);
+    let id = id.unwrap_or_else(request_id::fresh);
     // Never the address itself: it can hold a name or a one-time secret, and has no bound.
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = match matched.as_ref().map(MatchedPath::as_str) {
@@ -51,7 +51,7 @@ async fn observe(
 
     // At the highest level, so that whatever is logged has the id.
     let span = tracing::error_span!("request", id, method, route, %client);
-    let work = reference::during(id.clone(), next.run(request));
+    let work = request_id::during(id.clone(), next.run(request));
     let mut response = work.instrument(span.clone()).await;
 
     let (status, took) = (response.status().as_u16(), began.elapsed());

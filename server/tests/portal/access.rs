@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use purser_service::accounts::run_as::run_as;
+use purser_service::members::roster;
 use purser_service::{Actor, projects};
 use serde_json::{Value, json};
 use sqlx::PgPool;
@@ -145,7 +146,7 @@ async fn a_review_names_the_project_that_loses_its_last_active_lead(db: PgPool) 
             .contains("leaves climate without an active lead")
     };
     let (members, disabling) = ("/projects/climate/members", "status&retired=true");
-    projects::add_member(&site.portal, &Actor::system(), "climate", "member", true).await.unwrap();
+    roster::add_member(&site.portal, &Actor::system(), "climate", "member", true).await.unwrap();
     assert!(!warns("/people/lead", "/status", disabling).await);
     site.call("admin", "PATCH", "/api/v1/users/member", r#"{"retired":true}"#).await;
     assert!(warns("/people/lead", "/status", disabling).await);

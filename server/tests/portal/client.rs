@@ -18,7 +18,9 @@ use purser_service::clusters::{self, partitions, snapshots};
 use purser_service::ledger::allocate::{self, NewAllocation};
 use purser_service::ledger::report::{self, RunReport};
 use purser_service::ledger::scheduler;
-use purser_service::{Actor, Clock, Portal, projects};
+use purser_service::members::roster;
+use purser_service::tasks::Supervisor;
+use purser_service::{Actor, Clock, Portal, lab, projects, staff};
 use serde_json::Value;
 use sqlx::PgPool;
 use tower::ServiceExt;
@@ -33,6 +35,7 @@ pub struct Site {
     pub router: Router,
     pub tokens: HashMap<&'static str, String>,
     /// How far the portal's clock is ahead.
+    _lab: Supervisor,
     pub skipped_seconds: Arc<AtomicI64>,
 }
 
@@ -78,11 +81,11 @@ impl Site {
         let partition = partitions::meet(&portal, system, "lab", "cpu").await.unwrap();
         partitions::confirm(&portal, system, partition, Resource::Cpu).await.unwrap();
         for (project, user) in [("climate", "member"), ("climate", "lead"), ("other", "outsider")] {
-            projects::add_member(&portal, system, project, user, user == "lead").await.unwrap();
+            roster::add_member(&portal, system, project, user, user == "lead").await.unwrap();
         }
         for role in [Role::Helpdesk, Role::Auditor, Role::Manager, Role::Admin] {
             people::add(&portal, system, role.as_str()).await.unwrap();
-            people::describe(&portal, system, role.as_str(), None, &[role]).await.unwrap();
+            staff::describe(&portal, system, role.as_str(), None, &[role]).await.unwrap();
         }
         spend(&portal).await;
 
@@ -97,6 +100,7 @@ impl Site {
             USERS.map(|role| purser_app::DemoPerson { role, user: user_name(role), about: "" });
         Self {
             router: purser::http::router(&portal, people.into(), None),
+            _lab: Supervisor::start(&portal, vec![lab::task()]),
             portal,
             tokens,
             skipped_seconds,
@@ -157,8 +161,7 @@ impl Site {
     }
 
     pub async fn finish(self) {
-        let audit =
-            purser_service::ledger::audit::audit(&self.portal, &Actor::system()).await.unwrap();
+        let audit = purser_service::audit::audit(&self.portal, &Actor::system()).await.unwrap();
         self.portal.close().await;
         assert_eq!(audit.differences, Vec::<String>::new());
     }

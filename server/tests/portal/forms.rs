@@ -2,6 +2,7 @@
 
 use chrono::Duration;
 use purser_domain::midnight;
+use purser_service::members::roster;
 use serde_json::json;
 use sqlx::PgPool;
 
@@ -141,12 +142,8 @@ async fn more_storage_is_asked_for_in_gib_and_its_manager_learns_that_the_asker_
     assert_eq!(request["requester_has_left"], false);
 
     let system = purser_service::Actor::system();
-    purser_service::projects::add_member(&site.portal, &system, "climate", "member", true)
-        .await
-        .unwrap();
-    purser_service::projects::add_member(&site.portal, &system, "climate", "lead", false)
-        .await
-        .unwrap();
+    roster::add_member(&site.portal, &system, "climate", "member", true).await.unwrap();
+    roster::add_member(&site.portal, &system, "climate", "lead", false).await.unwrap();
     let page = site.browse(&site.sign_in("manager").await, "GET", "/requests/1", "").await.body;
     assert!(page.contains("500\u{a0}GiB") && page.contains("no longer leads the project"));
     site.finish().await;

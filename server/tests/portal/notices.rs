@@ -1,7 +1,7 @@
 //! Notices through the pages and the API.
 
 use purser_service::mail::{Mailer, switch};
-use purser_service::notices;
+use purser_service::{alerts, notices};
 use serde_json::json;
 use sqlx::PgPool;
 
@@ -15,7 +15,7 @@ pub async fn site_with_mail(db: PgPool) -> Site {
     sqlx::query(addresses).execute(&db).await.unwrap();
     let mailer = Mailer::new("smtp://127.0.0.1", "hpc@example.org", None).unwrap();
     switch::announce(&site.portal, &mailer).await.unwrap();
-    notices::upkeep(&site.portal).await.unwrap();
+    alerts::raise_and_post(&site.portal).await.unwrap();
     site
 }
 

@@ -5,7 +5,7 @@ use purser_domain::run::RunFacts;
 use purser_service::accounts::people;
 use purser_service::ledger::report::{RunReport, report_runs};
 use purser_service::privacy::pseudonyms::{Pseudonymising, pseudonymise};
-use purser_service::{Actor, Portal};
+use purser_service::{Actor, Portal, staff};
 use sqlx::{AssertSqlSafe, PgPool};
 
 /// A member, a lead, a manager and a consultant.
@@ -65,7 +65,7 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     let balances = figures().await.unwrap();
 
     for name in LEAVERS {
-        people::retire(portal, system, name, true).await.unwrap();
+        staff::retire(portal, system, name, true).await.unwrap();
         let preview = pseudonymise(portal, system, name, &Pseudonymising::default()).await.unwrap();
         let rewrite = preview.passages.into_iter().map(|it| it.id).collect();
         let request =

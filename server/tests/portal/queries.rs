@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use chrono::Duration;
+use purser_service::members::roster;
 use serde_json::json;
 use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
@@ -90,9 +91,7 @@ async fn grow(site: &Site, number: i64) {
         reply.json()
     };
     let system = &purser_service::Actor::system();
-    purser_service::projects::add_member(&site.portal, system, &project, "lead", true)
-        .await
-        .unwrap();
+    roster::add_member(&site.portal, system, &project, "lead", true).await.unwrap();
     let allocation = json!({
         "project": project, "resource": "cpu", "category": "research", "amount": 6000, "reason": "Test",
         "starts_at": now - Duration::days(30), "ends_at": now + Duration::days(300),

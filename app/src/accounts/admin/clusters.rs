@@ -10,15 +10,15 @@ use super::admin;
 use crate::partitions::list::{mode_badge, setup_problems};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, hidden};
+use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, facts};
-use crate::ui::words;
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let clusters = clusters::list(portal, actor).await?;
     let problems = problems::list(portal, actor).await?;
-    Ok(visit.page("Clusters", Section::Admin, || {
+    Ok(request.page("Clusters", Section::Admin, || {
         view! {
             <Heading title="Clusters" parent=anchor("/admin", "Admin") about="A cluster's hook and agent report its jobs with a token of its scheduler.">
                 {button("/admin/tokens?q=scheduler@", "Their tokens")}
@@ -46,7 +46,7 @@ fn card(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
             Some(
                 cluster
                     .settled_until
-                    .map_or("No agent has reported".to_owned(), words::moment)
+                    .map_or("No agent has reported".to_owned(), format::moment)
                     .into_any(),
             ),
         ),
@@ -67,31 +67,31 @@ fn card(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
     .into_any()
 }
 
-pub async fn issue_token(visit: Visit) -> Result<Response> {
-    let (portal, actor) = visit.parts()?;
-    let name = visit.fields().optional_text("name").unwrap_or_default();
+pub async fn issue_token(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let name = request.fields().optional_text("name").unwrap_or_default();
     let secret = clusters::new_token(portal, actor, name).await?;
     let usage = format!(
         "Put it into the token_file of purser-slurm on {name}. Earlier tokens work until they are revoked."
     );
-    Ok(crate::accounts::tokens::show(&visit, "The scheduler's token", &usage, secret))
+    Ok(crate::accounts::tokens::show(&request, "The scheduler's token", &usage, secret))
 }
 
-pub async fn retire(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn retire(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let Cluster { id, name, .. } =
-        clusters::by_id(portal, actor, visit.parameter::<i32>()?.into()).await?;
-    let retired = visit.value("retired") == Some("true");
+        clusters::by_id(portal, actor, request.parameter::<i32>()?.into()).await?;
+    let retired = request.value("retired") == Some("true");
     if retired {
         let effect = format!(
             "The hook and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays."
         );
-        if let Some(review) = visit.review(effect, "Retire the cluster".to_owned()).await? {
+        if let Some(review) = request.review(effect, "Retire the cluster".to_owned()).await? {
             return Ok(review);
         }
     }
     clusters::retire(portal, actor, id, retired).await?;
-    visit
+    request
         .done("/admin/clusters", format!("{name} is {}.", if retired { "retired" } else { "back" }))
         .await
 }

@@ -2,29 +2,31 @@
 
 pub mod clusters;
 pub mod sign_on;
+pub mod tasks;
 
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_service::accounts::people::{self, Filter};
-use purser_service::accounts::policy::{self, Policy};
+use purser_service::accounts::sign_in::policy;
+use purser_service::accounts::sign_in::policy::Policy;
 use purser_service::accounts::tokens;
 use purser_service::clusters::partitions;
 use purser_service::paging::{MAX_SIZE, Paging};
-use purser_service::tickets::passes;
+use purser_service::tickets::reply_tokens;
 use purser_service::{Actor, Portal, Power, Result, journal, mail};
 
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, Form};
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::{Table, pager};
-use crate::web::{Section, Visit};
+use crate::web::{PageRequest, Section};
 
 const RECENT_ENTRIES: i64 = 8;
 
-fn admin(visit: &Visit) -> Result<(&Portal, &Actor)> {
-    visit.actor()?.require(Power::Administer)?;
-    visit.parts()
+fn admin(request: &PageRequest) -> Result<(&Portal, &Actor)> {
+    request.actor()?.require(Power::Administer)?;
+    request.parts()
 }
 
 fn ways_in(policy: Policy) -> String {
@@ -36,8 +38,8 @@ fn ways_in(policy: Policy) -> String {
     }
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let staff = people::find(
         portal,
         actor,
@@ -60,9 +62,14 @@ pub async fn page(visit: Visit) -> Result<Response> {
         ("/partitions", "Partitions", counted(partitions.len() as i64, "partition") + &to_confirm),
         ("/factors", "Charge factors", "Prices of partitions and QOS".to_owned()),
         ("/admin/privacy", "Personal data", "Retention, exports and pseudonyms".to_owned()),
+        (
+            "/admin/tasks",
+            "Background tasks",
+            tasks::summary(&purser_service::tasks::list(portal, actor)?),
+        ),
         ("/journal", "Audit log", "Who decided or changed what".to_owned()),
     ];
-    Ok(visit.page("Admin", Section::Admin, || {
+    Ok(request.page("Admin", Section::Admin, || {
         let areas = areas.map(|(to, title, about)| view! { <a class="card tile" href=to><strong>{title}</strong>{about}</a> });
         let staff = Table::new("Staff", &staff.items)
             .text("User", super::people::name)
@@ -81,11 +88,11 @@ pub async fn page(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn tokens(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
-    let found = tokens::search(portal, actor, visit.value("q"), &visit.paging()).await?;
-    Ok(visit.page("API tokens", Section::Admin, || {
-        let form = super::tokens::form(Some(visit.value("q").unwrap_or_default().to_owned()));
+pub async fn tokens(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
+    let found = tokens::search(portal, actor, request.value("q"), &request.paging()).await?;
+    Ok(request.page("API tokens", Section::Admin, || {
+        let form = super::tokens::form(Some(request.value("q").unwrap_or_default().to_owned()));
         view! {
             <Heading title="API tokens" parent=anchor("/admin", "Admin") about="A token can do what its user can, within its scope and until it expires or is revoked." />
             <div class="columns wide-first">
@@ -106,12 +113,12 @@ pub async fn tokens(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub async fn replace_desk_secret(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn replace_desk_secret(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let effect = "Answers to letters that the help desk has already written then count as mail that nothing vouches for.";
-    if let Some(review) = visit.review(effect.to_owned(), "Replace it".to_owned()).await? {
+    if let Some(review) = request.review(effect.to_owned(), "Replace it".to_owned()).await? {
         return Ok(review);
     }
-    passes::replace_secret(portal, actor).await?;
-    visit.done("/admin/tokens", "The secret is replaced.").await
+    reply_tokens::replace_secret(portal, actor).await?;
+    request.done("/admin/tokens", "The secret is replaced.").await
 }

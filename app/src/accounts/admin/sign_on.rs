@@ -3,14 +3,17 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::FieldError;
-use purser_service::accounts::policy::{self, Policy, Provider, Rules, USUAL_CLAIM, USUAL_SCOPES};
+use purser_service::accounts::sign_in::policy;
+use purser_service::accounts::sign_in::policy::{
+    Policy, Provider, Rules, USUAL_CLAIM, USUAL_SCOPES,
+};
 use purser_service::{Error, Result};
 
 use super::admin;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
-use crate::web::{Section, Visit, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
 const HERE: &str = "/admin/sign-on";
 /// Named so that a rejected form does not keep it.
@@ -22,13 +25,13 @@ fn tick(label: &str, is_on: bool) -> Vec<(String, String, bool)> {
     vec![("true".to_owned(), label.to_owned(), is_on)]
 }
 
-pub async fn page(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let policy = policy::get(portal, actor).await?;
     let local =
         tick("People can sign in with a password, and reset it by mail", policy.local_sign_in);
     let totp = tick("Staff who use a password need an authenticator app too", policy.staff_totp);
-    Ok(visit.page("Signing in", Section::Admin, || {
+    Ok(request.page("Signing in", Section::Admin, || {
         view! {
             <Heading title="Signing in" parent=anchor("/admin", "Admin") />
             <div class="columns wide-first">
@@ -91,10 +94,10 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
     .into_any()
 }
 
-pub async fn set_provider(visit: Visit) -> Result<Response> {
-    save_provider(&visit).await.map_err(|error| {
+pub async fn set_provider(request: PageRequest) -> Result<Response> {
+    save_provider(&request).await.map_err(|error| {
         let mut errors = error.field_errors();
-        if errors.is_empty() || visit.value(SECRET).is_none() {
+        if errors.is_empty() || request.value(SECRET).is_none() {
             return error;
         }
         errors
@@ -132,9 +135,9 @@ fn doubt_without_secret(
     }
 }
 
-async fn save_provider(visit: &Visit) -> Result<Response> {
-    let (portal, actor) = admin(visit)?;
-    let mut fields = visit.fields();
+async fn save_provider(request: &PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(request)?;
+    let mut fields = request.fields();
     let provider = Provider {
         label: fields.text("label", "Enter what people know the provider as"),
         issuer: fields.text("issuer", "Enter the issuer's address"),
@@ -142,24 +145,24 @@ async fn save_provider(visit: &Visit) -> Result<Response> {
         scopes: fields.optional_text("scopes").unwrap_or_default().to_owned(),
         claim: fields.text("claim", "Enter the claim that holds the name on the cluster"),
         suffix: fields.optional_text("suffix").map(str::to_owned),
-        creates_users: visit.value("creates_users").is_some(),
+        creates_users: request.value("creates_users").is_some(),
     };
     let mut secret = fields.optional_text(SECRET);
     fields.finish()?;
     let old = policy::get(portal, actor).await?;
     let is_same_client = old.provider.as_ref().is_some_and(|it| it.is_same_client(&provider));
-    let doubt = doubt_without_secret(&old, is_same_client, visit.value(SECRET_DROPPED).is_some());
+    let doubt = doubt_without_secret(&old, is_same_client, request.value(SECRET_DROPPED).is_some());
     if let Some((effect, button)) = doubt.filter(|_| secret.is_none()) {
         let rehearsal = policy::check_provider(portal, actor, &provider, None);
         if let Some(review) =
-            visit.review_after(rehearsal, effect.to_owned(), button.to_owned()).await?
+            request.review_after(rehearsal, effect.to_owned(), button.to_owned()).await?
         {
             return Ok(review);
         }
         secret = (!is_same_client).then_some("");
     }
     policy::set_provider(portal, actor, &provider, secret).await?;
-    visit
+    request
         .done(
             HERE,
             format!(
@@ -170,21 +173,21 @@ async fn save_provider(visit: &Visit) -> Result<Response> {
         .await
 }
 
-pub async fn remove_provider(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn remove_provider(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let effect =
         "Those who have no password can no longer sign in, and the client secret is forgotten.";
-    if let Some(review) = visit.review(effect.to_owned(), "Remove it".to_owned()).await? {
+    if let Some(review) = request.review(effect.to_owned(), "Remove it".to_owned()).await? {
         return Ok(review);
     }
     policy::remove_provider(portal, actor).await?;
-    visit.done(HERE, "The provider is removed.").await
+    request.done(HERE, "The provider is removed.").await
 }
 
-pub async fn set_rules(visit: Visit) -> Result<Response> {
-    let (portal, actor) = admin(&visit)?;
+pub async fn set_rules(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = admin(&request)?;
     let old = policy::get(portal, actor).await?;
-    let [local, totp] = ["local_sign_in", "staff_totp"].map(|name| visit.value(name).is_some());
+    let [local, totp] = ["local_sign_in", "staff_totp"].map(|name| request.value(name).is_some());
     let effect = if old.local_sign_in && !local {
         Some(
             "Everyone who signed in with a password is signed out, and can come back only through the provider.",
@@ -193,11 +196,12 @@ pub async fn set_rules(visit: Visit) -> Result<Response> {
         (local && totp && !old.staff_totp).then_some("Staff who signed in with only a password are signed out, perhaps you too, and set up an app at their next sign-in.")
     };
     if let Some(effect) = effect
-        && let Some(review) = visit.review(effect.to_owned(), "Apply the rules".to_owned()).await?
+        && let Some(review) =
+            request.review(effect.to_owned(), "Apply the rules".to_owned()).await?
     {
         return Ok(review);
     }
     policy::set_rules(portal, actor, Rules { local_sign_in: Some(local), staff_totp: Some(totp) })
         .await?;
-    visit.done(HERE, "The rules are saved.").await
+    request.done(HERE, "The rules are saved.").await
 }

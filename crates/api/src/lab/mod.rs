@@ -21,7 +21,6 @@ pub fn routes() -> Vec<Route> {
             "Begin an experiment in the background",
             async |call, question: Question| {
                 let id = lab::create(&call.portal, &call.actor, &question).await?;
-                lab::begin(&call.portal);
                 lab::get(&call.portal, &call.actor, id).await
             },
         ),

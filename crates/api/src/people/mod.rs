@@ -5,10 +5,12 @@ mod privacy;
 mod sign_on;
 
 use purser_domain::Role;
-use purser_service::accounts::people::{self, Person, PersonChange};
-use purser_service::accounts::{links, tokens, zone};
-use purser_service::tickets::passes;
-use purser_service::{Result, journal};
+use purser_service::accounts::people::{self, Person, PersonChange, zone};
+use purser_service::accounts::sign_in::links;
+use purser_service::accounts::tokens;
+use purser_service::paging::Page;
+use purser_service::tickets::reply_tokens;
+use purser_service::{Result, journal, staff, tasks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +62,7 @@ async fn create(Call { portal, actor, .. }: Call, new: Name) -> Result<Repeatabl
 }
 
 async fn change(call: Call, change: PersonChange) -> Result<Person> {
-    people::change(&call.portal, &call.actor, call.name(), &change).await?;
+    staff::change(&call.portal, &call.actor, call.name(), &change).await?;
     people::get(&call.portal, &call.actor, call.name()).await
 }
 
@@ -121,7 +123,14 @@ pub fn routes() -> Vec<Route> {
         route(
             "DELETE /desk/secret",
             "Replace the secret of the desk's reply addresses",
-            async |call, _: Nothing| passes::replace_secret(&call.portal, &call.actor).await,
+            async |call, _: Nothing| reply_tokens::replace_secret(&call.portal, &call.actor).await,
+        ),
+        route(
+            "GET /tasks",
+            "List the background tasks of this server",
+            async |call, _: Nothing| {
+                tasks::list(&call.portal, &call.actor).map(|items| Page { items, next: None })
+            },
         ),
         route("GET /journal", "Search the audit log", async |call, filter| {
             journal::search(&call.portal, &call.actor, &filter, &call.paging()?).await

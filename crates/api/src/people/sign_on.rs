@@ -1,8 +1,9 @@
 //! The rules of signing in, and what each user signs in with.
 
 use purser_service::Result;
-use purser_service::accounts::policy::{self, Policy, Provider};
-use purser_service::accounts::{email, identities, passwords, totp};
+use purser_service::accounts::people::email;
+use purser_service::accounts::sign_in::policy::{Policy, Provider};
+use purser_service::accounts::sign_in::{identities, passwords, policy, totp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,9 @@
 
 use purser_service::tickets::conversation::{self, NewMessage};
 use purser_service::tickets::triage::{self, TicketChange};
-use purser_service::tickets::{articles, canned, dashboard, filters, hours, inbound, incidents};
+use purser_service::tickets::{
+    articles, canned, dashboard, filters, inbound, incidents, settings as desk_settings,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -61,10 +63,10 @@ pub fn routes() -> Vec<Route> {
         route(
             "GET /desk/settings",
             "Read its address, hours and targets",
-            async |call, _: Nothing| hours::get(&call.portal, &call.actor).await,
+            async |call, _: Nothing| desk_settings::get(&call.portal, &call.actor).await,
         ),
         route("PUT /desk/settings", "Set its address, hours and targets", async |call, it| {
-            hours::set(&call.portal, &call.actor, &it).await
+            desk_settings::set(&call.portal, &call.actor, &it).await
         }),
         route("GET /desk/canned-replies", "List canned replies", async |call, _: Nothing| {
             canned::list(&call.portal, &call.actor, None).await.map(whole)

@@ -6,10 +6,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use purser_domain::RunId;
 use purser_service::ledger::credit::Movement;
-use purser_service::tickets::files::{self, Upload};
 use purser_service::tickets::{
-    context, conversation, delivery, merges, open, preview, queue, read, splits, triage,
+    context, conversation, delivery, files, merges, open, preview, queue, read, splits, triage,
 };
+use purser_service::upload::Upload;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -6,7 +6,7 @@ use super::limits::Limit;
 use super::{Entry, entry};
 use crate::clue::Clue;
 use crate::clue::Weight::*;
-use crate::paste::phrases::{Phrases, Searchable};
+use crate::phrases::{Phrases, Searchable};
 
 /// Reasons that are everyday words too, and so count only where a reason is expected.
 pub const PLAIN_WORDS: [&str; 10] = [

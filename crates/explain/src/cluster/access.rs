@@ -5,7 +5,7 @@ use purser_domain::why::Cause::*;
 use super::unknown::{is_literal, unknown};
 use super::{Cluster, Job};
 use crate::clue::Clue;
-use crate::words::{code, names};
+use crate::format::{code, names};
 
 /// The list under `Allow…` or `Deny…` that keeps out all of `own`.
 fn excluded_by(job: &Job, subject: &str, own: &[&str]) -> Option<String> {

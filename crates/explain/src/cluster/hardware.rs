@@ -10,7 +10,7 @@ use purser_slurm::script::{Gres, Memory};
 
 use super::{Cluster, Job, MISFITS, number};
 use crate::clue::Clue;
-use crate::words::{code, memory, memory_value, names, time};
+use crate::format::{code, memory, memory_value, names, time};
 
 const CPU_OPTIONS: [&str; 5] =
     ["cpus-per-task", "ntasks-per-node", "ntasks", "cpus-per-gpu", "mincpus"];

@@ -10,7 +10,7 @@ use purser_slurm::tres;
 use super::{Cluster, Job, Shape};
 use crate::catalogue::limits::{Limit, Measure, Scope};
 use crate::clue::Clue;
-use crate::words::{capitalized, code, list, memory, time};
+use crate::format::{capitalized, code, list, memory, time};
 
 /// `sacctmgr`'s columns. Without a measure, the value is a list of TRES.
 const COLUMNS: [(&str, Scope, Option<Measure>); 20] = [

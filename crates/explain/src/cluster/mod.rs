@@ -15,17 +15,17 @@ mod waiting;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub use billing::Billing;
 use chrono::{DateTime, Utc};
 use purser_domain::Factor;
 use purser_domain::amount::format_thousandths;
 use purser_domain::snapshot::{Association, Node, PartitionState, Properties, QueuedJob, Snapshot};
 use purser_domain::why::{Cause, Severity};
 use purser_slurm::script::{Request, Script};
+pub use shape::Shape;
 
 use crate::clue::Clue;
-use crate::words::{code, list};
-pub use billing::Billing;
-pub use shape::Shape;
+use crate::format::{code, list};
 
 /// Of a heterogeneous job, so many components are checked and priced.
 pub const MAX_COMPONENTS: usize = 16;
@@ -236,7 +236,7 @@ impl Cluster {
     /// A symptom of a paste, with what the cluster can add.
     pub(crate) fn sharpen(&self, clue: Clue) -> Clue {
         let evidence = clue.finding.evidence.clone().unwrap_or_default();
-        let id = crate::paste::row_id(&evidence)
+        let id = crate::format::row_id(&evidence)
             .and_then(|it| purser_slurm::script::values::split_number(it).0.parse().ok());
         let waiting = self.queue().iter().find(|it| {
             Some(it.job) == id && it.started_at.is_none() && self.visible_jobs.contains(&it.job)

@@ -6,7 +6,7 @@ use purser_domain::snapshot::Node;
 use purser_domain::why::Cause;
 
 use super::{Cluster, timing};
-use crate::words::{code, list, memory, names, time};
+use crate::format::{code, list, memory, names, time};
 
 impl Cluster {
     pub(super) fn accounts_of<'a>(&'a self, user: &'a str) -> BTreeSet<&'a str> {

@@ -13,7 +13,7 @@ use purser_slurm::hostlist;
 use super::timing::announce;
 use super::{Cluster, Job};
 use crate::clue::Clue;
-use crate::words::code;
+use crate::format::code;
 
 /// Those of the job's partition that a reservation has.
 fn nodes<'a>(cluster: &'a Cluster, job: &Job<'a>, of: &Reservation) -> Option<HashSet<&'a str>> {

@@ -12,7 +12,7 @@ use purser_slurm::script::values;
 
 use super::{Cluster, Job, is_up};
 use crate::clue::Clue;
-use crate::words::{code, list, time};
+use crate::format::{code, list, time};
 
 pub fn clues(cluster: &Cluster, job: &Job) -> Vec<Clue> {
     let finders = [out_of_service, maintenance, super::reserved::misfit, forgotten_dependency];

@@ -10,7 +10,7 @@ use purser_slurm::script::{Gres, Place, Request, Sbatch, releases};
 use super::hardware::features_in;
 use super::{Cluster, MISFITS};
 use crate::clue::{Clue, Edit};
-use crate::words::{closest, code, names};
+use crate::format::{closest, code, names};
 
 type Finder = fn(&Cluster, &Request) -> Option<Clue>;
 

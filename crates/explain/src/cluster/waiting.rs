@@ -9,12 +9,11 @@ use purser_domain::why::Cause;
 use purser_slurm::script::Request;
 use purser_slurm::script::values::TimeLimit;
 
-use super::timing;
-use super::{Cluster, Job, access, hardware, limits};
+use super::{Cluster, Job, access, hardware, limits, timing};
 use crate::catalogue::limits::{Limit, Measure, Scope};
 use crate::catalogue::reasons;
 use crate::clue::Clue;
-use crate::words::{code, list, time};
+use crate::format::{code, list, time};
 
 impl Cluster {
     pub(crate) fn waiting(&self, queued: &QueuedJob) -> Clue {

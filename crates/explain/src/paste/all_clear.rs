@@ -1,9 +1,10 @@
 //! What can be said of a paste in which no failure was found. Only what is understood is cleared.
 
-use super::listings::{has_token, row_id};
-use super::phrases::Searchable;
+use super::listings::has_token;
 use super::split::{call, margin};
 use super::voice::{introduces, is_prompt};
+use crate::format::row_id;
+use crate::phrases::Searchable;
 
 pub const UNKNOWN: &str = "The cause is unknown: nothing in this text is a failure that Purser knows. \
                            If a job did fail, give its id, or paste its script with the exact message.";

@@ -4,12 +4,11 @@ use purser_domain::why::Cause::*;
 use purser_slurm::script::spelling::option_meant;
 use purser_slurm::script::{Request, values};
 
-use super::listings::row_id;
-use super::phrases::Searchable;
 use crate::catalogue;
 use crate::clue::{Clue, Weight};
+use crate::format::{code, row_id};
+use crate::phrases::Searchable;
 use crate::script::literals::{look_alike, placeholder};
-use crate::words::code;
 
 /// `None` where the paste shows that the symptom has passed.
 pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Clue> {

@@ -3,9 +3,10 @@
 use purser_domain::JobState;
 use purser_domain::why::Cause;
 
-use super::listings::{has_token, row_id, tokens};
-use super::phrases::Searchable;
+use super::listings::{has_token, tokens};
 use crate::clue::{Clue, Weight};
+use crate::format::row_id;
+use crate::phrases::Searchable;
 use crate::{catalogue, ended};
 
 /// The share of its memory from which a job that was killed had run out.

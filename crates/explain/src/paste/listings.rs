@@ -8,11 +8,12 @@ use purser_domain::why::Cause;
 
 use super::endings::{exit, full_memory, killed, shell_complaint, state};
 use super::pending::{is_reason, limit};
-use super::phrases::{Phrases, Searchable};
 use super::tense::is_only_mentioned;
 use crate::catalogue::reasons::REASONS;
 use crate::catalogue::{self, Entry};
 use crate::clue::Clue;
+use crate::format::row_id;
+use crate::phrases::{Phrases, Searchable};
 
 /// A long listing only repeats itself.
 const MOST_CLUES: usize = 2000;
@@ -25,13 +26,6 @@ pub fn tokens(line: &str) -> impl Iterator<Item = &str> + Clone {
 
 pub fn has_token(line: &str, wanted: &[&str]) -> bool {
     tokens(line).any(|token| wanted.iter().any(|it| it.eq_ignore_ascii_case(token)))
-}
-
-/// The id that a row of `squeue` or `sacct` starts with.
-pub fn row_id(line: &str) -> Option<&str> {
-    let first = line.trim_start_matches([' ', '\t', '>', '|']).split([' ', '\t', '|']).next()?;
-    let id = first.split(['_', '.', '+']).next()?;
-    (!id.is_empty() && id.bytes().all(|it| it.is_ascii_digit())).then_some(first)
 }
 
 pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {

@@ -5,7 +5,6 @@ mod context;
 mod endings;
 mod listings;
 mod pending;
-pub mod phrases;
 mod split;
 mod tense;
 mod voice;
@@ -13,17 +12,16 @@ mod voice;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use all_clear::{MAYBE_UNRELATED, NOTHING_WRONG, ONLY_SUBMITTED, UNKNOWN};
 use purser_domain::why::{Cause, Explanation, Severity};
 use purser_slurm::script::{DIRECTIVE, Problem, Sbatch, Script};
+use split::Excerpt;
+pub use split::without_colours;
 
 use crate::catalogue::{self, Entry};
 use crate::clue::{Clue, Weight};
+use crate::phrases::{Phrases, Searchable};
 use crate::{Knowledge, script, site, verdict};
-use all_clear::{MAYBE_UNRELATED, NOTHING_WRONG, ONLY_SUBMITTED, UNKNOWN};
-pub use listings::row_id;
-use phrases::{Phrases, Searchable};
-use split::Excerpt;
-pub use split::without_colours;
 
 pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let text = split::tidy(text);

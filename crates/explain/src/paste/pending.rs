@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::listings::{has_token, row_id, tokens};
-use super::phrases::Searchable;
+use super::listings::{has_token, tokens};
 use crate::catalogue::limits::{Limit, Scope};
 use crate::catalogue::reasons::PLAIN_WORDS;
 use crate::clue::Clue;
+use crate::format::row_id;
+use crate::phrases::Searchable;
 
 pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
     let (line, matched) = (text.around(span.start), &text.text[span.clone()]);

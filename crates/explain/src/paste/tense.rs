@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use purser_domain::why::Severity;
 
-use super::phrases::{Phrases, Searchable};
 use crate::clue::Clue;
+use crate::phrases::{Phrases, Searchable};
 
 /// What follows these words has not happened.
 const UNREAL: [&str; 9] = [

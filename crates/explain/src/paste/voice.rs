@@ -2,7 +2,7 @@
 
 use purser_slurm::script::is_command;
 
-use super::listings::row_id;
+use crate::format::row_id;
 use crate::script::{here_document_end, without_comment};
 
 /// Lines that start like this are Slurm's or a mail's, even where a script has left a quote open.

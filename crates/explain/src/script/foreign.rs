@@ -10,7 +10,7 @@ use purser_slurm::script::{Setting, Word, plugins, spelling};
 
 use super::{MOST_CLUES, Source};
 use crate::clue::Clue;
-use crate::words::code;
+use crate::format::code;
 
 /// On the options that only a plugin could add, where the cluster has not told its plugins.
 pub(super) fn plugin_notes(source: &Source) -> Vec<Clue> {

@@ -8,7 +8,7 @@ use purser_slurm::script::{DIRECTIVE, Place, Problem};
 use super::body::{option_of, without_comment};
 use super::{MOST_CLUES, Source, consequences};
 use crate::clue::Clue;
-use crate::words::code;
+use crate::format::code;
 
 /// Options whose value is only a label or a path, so that any value is accepted.
 pub(super) const FREE_TEXT: [&str; 7] =

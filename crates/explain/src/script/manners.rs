@@ -5,7 +5,7 @@ use purser_domain::why::Cause::GoodPractice;
 use super::Source;
 use super::body::words;
 use crate::clue::Clue;
-use crate::words::code;
+use crate::format::code;
 
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
     let rules = [

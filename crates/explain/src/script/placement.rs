@@ -9,7 +9,7 @@ use purser_slurm::script::{DIRECTIVE, Script};
 use super::body::{option_of, own_lines, without_comment};
 use super::{MOST_CLUES, Source, consequences};
 use crate::clue::Clue;
-use crate::words::{closest, code, names};
+use crate::format::{closest, code, names};
 
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
     let last = source.script.first_command.unwrap_or(usize::MAX);

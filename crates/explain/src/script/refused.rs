@@ -11,7 +11,7 @@ use super::spelling::{memory_meant, time_meant};
 use super::{MOST_CLUES, Source, foreign};
 use crate::catalogue::submission::{DOS_FIX, MEMORY_FORMS, SHEBANG_FIX, TIME_FORMS};
 use crate::clue::{Clue, Edit};
-use crate::words::{code, names};
+use crate::format::{code, names};
 
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
     source.script.problems.iter().take(MOST_CLUES).map(|it| clue(it, source)).collect()

@@ -8,7 +8,7 @@ use super::body::words;
 use super::literals::FREE_TEXT;
 use super::{Source, consequences, refused};
 use crate::clue::Clue;
-use crate::words::{code, time};
+use crate::format::{code, time};
 
 /// Hardly any program starts in less.
 const LEAST_MIB_PER_CPU: i64 = 16;

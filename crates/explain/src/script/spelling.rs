@@ -3,7 +3,7 @@
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::slurm_limit;
 
-use crate::words::memory_value;
+use crate::format::memory_value;
 
 /// `2h`, `1h30m`, `90.0` or `1:12:00:00`, as Slurm writes it.
 pub fn time_meant(text: &str) -> Option<String> {

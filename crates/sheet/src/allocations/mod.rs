@@ -1,4 +1,4 @@
-//! The allocations that a manager keeps in a spreadsheet. `docs/allocations-csv.md` describes the
+//! The allocations that a manager keeps in a spreadsheet. `docs/reference/allocations-csv.md` describes the
 //! file for its authors.
 
 mod amounts;

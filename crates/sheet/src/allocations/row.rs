@@ -7,7 +7,7 @@ use super::amounts::{Grant, grants};
 use super::heading::Field;
 use super::layout::Layout;
 use super::{Row, Spent};
-use crate::date::Dates;
+use crate::date_columns::Dates;
 use crate::number::Numbers;
 use crate::record::Record;
 use crate::table::Table;

@@ -5,9 +5,11 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use purser_service::accounts::policy;
+use purser_service::accounts::sign_in::policy;
+use purser_service::mail::{self, Mailer};
 use purser_service::operations::reseal::{Lost, reseal};
-use purser_service::{Actor, Portal};
+use purser_service::tasks::Task;
+use purser_service::{Actor, Portal, background, mail_delivery};
 use tokio::net::TcpListener;
 
 use crate::config::{KeyRing, MetricsAccess, SignOn};
@@ -53,6 +55,31 @@ pub async fn sign_on(portal: &Portal, sign_on: &SignOn) -> Result<()> {
     }
     let rules = policy::set_rules(portal, system, sign_on.rules).await;
     rules.context("sign_in.local (--local-sign-in) cannot be off")
+}
+
+/// The centre's background work, with this server's own.
+pub async fn tasks(
+    portal: &Portal,
+    database: &Database,
+    mailer: Option<Mailer>,
+) -> Result<Vec<Task>> {
+    let mut tasks = background::tasks();
+    tasks.extend(database.revival());
+    let is_on = mail::is_on(portal).await?;
+    match (&mailer, is_on) {
+        (None, true) => {
+            remark("Mail is switched on, but without mail.smtp (--smtp) this server sends none.")
+        }
+        (Some(_), false) => {
+            remark("Mail stays off until an admin has seen what would go out, on the page /mail.")
+        }
+        _ => {}
+    }
+    if let Some(mailer) = mailer {
+        mail::switch::announce(portal, &mailer).await?;
+        tasks.push(mail_delivery::task(mailer));
+    }
+    Ok(tasks)
 }
 
 pub async fn metrics(portal: &Portal, access: Option<MetricsAccess>) -> Result<Arc<Metrics>> {

@@ -117,5 +117,5 @@ async fn execute(db: &PgPool, sql: impl ToString) {
 
 /// Roles belong to the whole server, and outlive a test's database.
 fn new_role() -> String {
-    format!("test_{}", purser_service::reference::fresh())
+    format!("test_{}", purser_service::request_id::fresh())
 }

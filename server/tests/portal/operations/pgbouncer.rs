@@ -117,7 +117,7 @@ async fn pooling_that_keeps_no_sessions_is_refused_before_anything_is_stored(db:
         }
     }
     let mut db = db.acquire().await.unwrap();
-    assert!(purser_service::operations::schema::is_blank(&mut db).await.unwrap());
+    assert!(purser_service::schema::is_blank(&mut db).await.unwrap());
 }
 
 #[sqlx::test(migrations = false)]

@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use purser_service::accounts::links;
+use purser_service::accounts::sign_in::links;
 use purser_service::{Actor, settings};
 
 use super::*;

@@ -46,6 +46,8 @@ pub const ROUTES: &[Row] = &[
     ("POST /identities/{id}/disconnect", "", ADMIN_IN_VAIN),
     ("POST /people/{name}/run-as", "", AUDITOR),
     ("POST /run-as/stop", "", SIGNED_IN),
+    ("GET /admin/tasks", "", ADMIN),
+    ("GET /api/v1/tasks", "", ADMIN),
     ("GET /journal", "", AUDITOR),
     ("GET /journal.csv", "", AUDITOR),
     ("GET /admin", "", ADMIN),

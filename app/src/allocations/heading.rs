@@ -1,0 +1,41 @@
+//! The top of each of an allocation's pages.
+
+use leptos::prelude::*;
+use purser_domain::Resource;
+use purser_service::Power;
+use purser_service::queries::allocations::Allocation;
+
+use super::address;
+use crate::ui::format;
+use crate::ui::layout::{Heading, anchor, switch};
+use crate::web::{link, rendering};
+
+pub fn heading(allocation: &Allocation) -> AnyView {
+    let request = rendering();
+    let period = allocation.period();
+    let pool = match allocation.partitions.is_empty() {
+        true => String::new(),
+        false => format!(" · only {}", allocation.partitions.join(", ")),
+    };
+    let about = format!(
+        "{} · {}{pool}",
+        format::capitalized(&allocation.category),
+        format::days(period.from, period.to)
+    );
+    let title = allocation.project_title.as_ref().unwrap_or(&allocation.project);
+    let parent = anchor(link::project(&allocation.project), title);
+
+    let base = address(allocation);
+    let mut tabs = vec![(base.clone(), "Overview"), (format!("{base}/statement"), "Statement")];
+    if allocation.resource != Resource::Storage {
+        tabs.push((format!("/jobs?allocation={}", allocation.id), "Jobs"));
+    }
+    if request.can(Power::MoveCredit) {
+        tabs.push((format!("{base}/credit"), "Grant credit"));
+    }
+    let tabs = tabs
+        .into_iter()
+        .map(|(to, label)| (to.clone(), label.to_owned(), to == request.uri.path()));
+    let tabs = switch("This allocation", tabs.collect());
+    view! { <Heading title=super::name(allocation) parent about>{tabs}</Heading> }.into_any()
+}

@@ -1,0 +1,65 @@
+//! One allocation: what is left, how it has gone, and who spent it.
+
+use axum::response::Response;
+use leptos::prelude::*;
+use purser_domain::{Resource, Standing};
+use purser_service::Result;
+use purser_service::days::Days;
+use purser_service::queries::statement;
+use purser_service::queries::usage::Scope;
+
+use crate::allocations::heading::heading;
+use crate::allocations::{burn_down, summary};
+use crate::projects::unbooked;
+use crate::storage::kept::Kept;
+use crate::ui::format;
+use crate::ui::layout::{Card, Tone, anchor, notice};
+use crate::usage::panel::Panel;
+use crate::web::{PageRequest, Section, link};
+
+pub async fn page(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let allocation = crate::allocations::visited(&request).await?;
+    let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
+    let burn_down = burn_down::chart(&allocation, &statement, portal.now().date_naive());
+    let is_storage = allocation.resource == Resource::Storage;
+    let usage = if is_storage {
+        None
+    } else {
+        Some(Panel::load(&request, Scope::Allocation(&allocation)).await?)
+    };
+    let storage =
+        if is_storage { Some(Kept::of_allocation(&request, &allocation).await?) } else { None };
+    // What waits for this very allocation is in its overview.
+    let mut uncovered = unbooked::load(&request, &allocation.project).await?;
+    uncovered.retain(|it| (it.resource, it.standing) == (allocation.resource, Standing::Uncovered));
+
+    Ok(request.page(&crate::allocations::name(&allocation), Section::Allocations, || {
+        let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
+        let cutover = allocation.cutover_at.map(|at| {
+            let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", format::date(at.date_naive()));
+            notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
+        });
+        let burn_down = burn_down.view_in(allocation.denomination(request.unit));
+        let uncovered = unbooked::notices(&allocation.project, &uncovered);
+        let hint = match is_storage {
+            true => "Each day spends its share of the GiB that were kept on it. What is not used now can be used later.",
+            false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
+        };
+        view! {
+            {heading(&allocation)}
+            <div class="columns lead-in">
+                <Card title="Balance" more=status>
+                    {overview}
+                    <p class="hint">{hint}</p>
+                    {crate::requests::offers(&allocation)}
+                </Card>
+                <Card title="Burn-down">{burn_down}</Card>
+            </div>
+            {uncovered}
+            {cutover}
+            {usage.map(Panel::view)}
+            {storage.map(|it| it.view(None))}
+        }
+    }))
+}

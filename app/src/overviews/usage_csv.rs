@@ -1,0 +1,63 @@
+//! The panel's numbers for every user, not only the top few.
+
+use axum::response::Response;
+use purser_domain::Resource;
+use purser_service::Result;
+use purser_service::queries::usage;
+use purser_service::queries::usage::Scope;
+
+use crate::web::PageRequest;
+use crate::web::csv::{self, Row};
+use crate::{allocations, projects};
+
+pub async fn allocation_users(request: PageRequest) -> Result<Response> {
+    users(&request, Scope::Allocation(&allocations::visited(&request).await?)).await
+}
+
+pub async fn allocation_days(request: PageRequest) -> Result<Response> {
+    days(&request, Scope::Allocation(&allocations::visited(&request).await?)).await
+}
+
+pub async fn project_users(request: PageRequest) -> Result<Response> {
+    let project = projects::visited(&request).await?;
+    let (resource, _) = crate::overviews::project::chosen_resource(&request, &project).await?;
+    users(&request, Scope::Project(&project, resource)).await
+}
+
+pub async fn project_days(request: PageRequest) -> Result<Response> {
+    let project = projects::visited(&request).await?;
+    let (resource, _) = crate::overviews::project::chosen_resource(&request, &project).await?;
+    days(&request, Scope::Project(&project, resource)).await
+}
+
+fn file_name(scope: Scope, what: &str) -> String {
+    let (project, resource): (&str, Resource) = match scope {
+        Scope::Allocation(it) => (&it.project, it.resource),
+        Scope::Project(it, resource) => (&it.name, resource),
+    };
+    format!("{project}-{resource}-{what}")
+}
+
+async fn users(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let usage = usage::by_user(portal, actor, scope, request.query()?).await?;
+    let rows = usage
+        .users
+        .iter()
+        .map(|it| Row::new().text(&it.user).value(it.jobs).amount(it.debit).amount(it.held));
+    let header = "user,jobs,debit_minutes,debit_hours,held_minutes,held_hours";
+    Ok(csv::file(&file_name(scope, "users"), header, rows))
+}
+
+async fn days(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let days = usage::by_day(portal, actor, scope, request.query()?).await?;
+    let rows = days.iter().map(|it| {
+        Row::new()
+            .value(it.day)
+            .text(it.user.as_deref().unwrap_or_default())
+            .value(it.jobs)
+            .amount(it.debit)
+    });
+    Ok(csv::file(&file_name(scope, "days"), "day,user,jobs,debit_minutes,debit_hours", rows))
+}

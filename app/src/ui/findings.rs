@@ -1,0 +1,104 @@
+//! Findings and advice, the same on every page.
+
+use leptos::prelude::*;
+use purser_domain::why::{Answer, Explanation, Finding, Habit, Severity};
+
+use crate::ui::format;
+use crate::ui::layout::{Card, Tone, anchor, badge};
+use crate::web::rendering;
+
+/// Sets what stands between backticks as code.
+pub fn prose(text: &str) -> AnyView {
+    let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| {
+        match index % 2 {
+            0 => format::in_zone(part).into_any(),
+            _ => view! { <code>{part.to_owned()}</code> }.into_any(),
+        }
+    });
+    parts.collect_view().into_any()
+}
+
+/// The summary, the findings, the advice, and the corrected script.
+pub fn explanation(explanation: &Explanation) -> AnyView {
+    let summary =
+        explanation.summary.as_deref().map(|it| view! { <p class="lead">{prose(it)}</p> });
+    let findings =
+        explanation.findings.iter().chain(&explanation.advice).map(finding).collect_view();
+    let corrected = explanation.corrected_script.clone().map(|script| {
+        view! {
+            <div class="card-head">
+                <h3>"The script, corrected"</h3>
+                <p class="actions">
+                    <button type="button" name="use" hidden>"Use it"</button>
+                    <button type="button" name="copy" hidden>"Copy it"</button>
+                </p>
+            </div>
+            <pre class="corrected">{script}</pre>
+            <p class="hint">"This mends how it is written. Names and limits that the cluster would refuse are left for you to choose."</p>
+        }
+    });
+    view! { <div class="findings">{summary}{findings}{corrected}</div> }.into_any()
+}
+
+fn finding(finding: &Finding) -> AnyView {
+    let tone = match finding.severity {
+        Severity::Error => Tone::Bad,
+        Severity::Warning => Tone::Warn,
+        Severity::Waiting => Tone::Busy,
+        Severity::Advice => Tone::Plain,
+    };
+    let line =
+        finding.line.map(|line| view! { <span class="line">{format!("Line {line}")}</span> });
+    let evidence = finding
+        .evidence
+        .clone()
+        .map(|text| view! { <p class="evidence">{line}<samp>{text}</samp></p> });
+    let facts = finding.facts.iter().map(|it| view! { <li>{prose(it)}</li> }).collect_view();
+    let local = finding
+        .site_advice
+        .iter()
+        .map(|it| view! { <p><strong>"At this centre: "</strong>{prose(it)}</p> });
+    view! {
+        <article class=format!("finding {}", tone.class()) data-line=finding.line data-severity=finding.severity.as_str()>
+            <h3>{badge(tone, purser_explain::text::label(finding))}" "{finding.cause.title()}</h3>
+            <p class="lead">{prose(&finding.message)}</p>
+            {evidence}
+            {(!finding.facts.is_empty()).then(|| view! { <ul>{facts}</ul> })}
+            <p><strong>"What to do: "</strong>{prose(&finding.fix)}</p>
+            {local.collect_view()}
+        </article>
+    }
+    .into_any()
+}
+
+/// `links` if the reader is not on the latest job's page already.
+pub fn habits(habits: &[Habit], links: bool) -> AnyView {
+    let unit = rendering().unit;
+    let items = habits.iter().map(|habit| {
+        let stake =
+            format!("{} of {} {}", unit.short(habit.at_stake), habit.resource.label(), habit.stake);
+        let latest =
+            links.then(|| anchor(format!("/jobs/{}", habit.latest_run), "The latest of them"));
+        view! {
+            <article class="finding plain">
+                <h3>{stake}</h3>
+                <p>{prose(&habit.message)}" "{latest}</p>
+                <p><strong>"What to do: "</strong>{prose(&habit.fix)}</p>
+                {habit.directive.clone().map(|line| view! { <pre class="corrected">{line}</pre> })}
+            </article>
+        }
+    });
+    view! { <div class="findings">{items.collect_view()}</div> }.into_any()
+}
+
+/// For a job's page. Nothing, if all is well.
+pub fn of_run(answer: &Answer) -> AnyView {
+    let Answer { explanation: why, habits: advice, .. } = answer;
+    let why = (!why.findings.is_empty() || !why.advice.is_empty()).then(|| explanation(why));
+    let advice = (!advice.is_empty()).then(|| habits(advice, false));
+    view! {
+        {why.map(|why| view! { <Card title="Why it ended">{why}</Card> })}
+        {advice.map(|advice| view! { <Card title="Advice from jobs like it">{advice}</Card> })}
+    }
+    .into_any()
+}

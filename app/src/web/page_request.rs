@@ -1,0 +1,310 @@
+//! One request, and who made it.
+
+use std::net::{IpAddr, SocketAddr};
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, Uri, header};
+use chrono_tz::Tz;
+use purser_domain::Unit;
+use purser_service::accounts::run_as::run_as;
+use purser_service::accounts::sign_in::SignedIn;
+use purser_service::paging::Paging;
+use purser_service::status::{self, Headline};
+use purser_service::upload::Upload;
+use purser_service::{Actor, Error, Portal, Power, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower_sessions::Session;
+
+use super::stale::FormProbe;
+use super::submission::Flash;
+use super::{Fields, Site, link, multipart};
+
+/// Of a form, for a stranger and for someone who is signed in.
+const MAX_FORM_KIB: [usize; 2] = [64, 1024];
+/// These forms only ask, and carry a paste of up to 4 MiB, which encoding can triple.
+const PASTES: [&str; 3] = ["/why", "/why/check", "/plan"];
+const MAX_PASTE_KIB: usize = 13 * 1024;
+/// The key that a session has once someone has proved who they are.
+pub const SIGNED_IN: &str = "signed_in";
+const RUN_AS: &str = "run_as";
+/// Forms that change nothing but the visitor's own session.
+const OWN_SESSION: [&str; 5] =
+    ["/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
+const UNIT: &str = "unit";
+
+#[derive(Clone)]
+pub struct PageRequest(Arc<RequestData>);
+
+#[derive(Clone)]
+pub struct RequestData {
+    pub site: Arc<Site>,
+    pub method: Method,
+    pub uri: Uri,
+    pub unit: Unit,
+    pub address: Option<IpAddr>,
+    /// What a posted form holds, or else the query; without empty values.
+    pub values: Vec<(String, String)>,
+    /// Those of a ticket's form.
+    pub files: Vec<Upload>,
+    /// For the banner.
+    pub headlines: Vec<Headline>,
+    /// Where the page is made only to see what one of its forms holds.
+    pub probe: Option<FormProbe>,
+    pub(super) session: Session,
+    /// What the form before this page left for it.
+    pub(super) flash: Option<Flash>,
+    headers: HeaderMap,
+    parameter: Option<String>,
+    actor: Option<Actor>,
+}
+
+impl Deref for PageRequest {
+    type Target = RequestData;
+    fn deref(&self) -> &RequestData {
+        &self.0
+    }
+}
+
+impl PageRequest {
+    /// There is a request even if reading it failed, so that the failure gets a page.
+    pub async fn receive(
+        site: Arc<Site>,
+        parts: &mut Parts,
+        form: Option<Body>,
+    ) -> (Self, Result<()>) {
+        let parameters = RawPathParams::from_request_parts(parts, &()).await.ok();
+        let mut request = RequestData {
+            site,
+            method: parts.method.clone(),
+            uri: parts.uri.clone(),
+            unit: Unit::Hours,
+            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
+            values: Vec::new(),
+            files: Vec::new(),
+            headlines: Vec::new(),
+            session: parts.extensions.get::<Session>().expect("a session layer").clone(),
+            probe: parts.extensions.get().cloned(),
+            flash: None,
+            headers: parts.headers.clone(),
+            parameter: parameters.and_then(|it| Some(it.iter().next()?.1.to_owned())),
+            actor: None,
+        };
+        let outcome = request.read(form).await;
+        (Self(Arc::new(request)), outcome)
+    }
+
+    pub(super) fn with_values(&self, values: Vec<(String, String)>) -> Self {
+        Self(Arc::new(RequestData { values, ..RequestData::clone(self) }))
+    }
+
+    pub(super) fn without(&self, names: &[&str], flash: Flash) -> Self {
+        let mut request = RequestData { flash: Some(flash), ..RequestData::clone(self) };
+        request.values.retain(|(name, _)| !names.contains(&name.as_str()));
+        Self(Arc::new(request))
+    }
+}
+
+/// The session store fails when the database is away.
+pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
+    tracing::warn!("the session store failed: {error}");
+    Error::Unavailable
+}
+
+impl RequestData {
+    async fn read(&mut self, mut form: Option<Body>) -> Result<()> {
+        if let Some(user) = self.signed_in().await? {
+            self.actor = match user.actor(self.portal()).await {
+                Err(Error::NotSignedIn) => None,
+                actor => Some(actor?),
+            };
+        }
+        self.unit = self.session.get(UNIT).await.map_err(session_failed)?.unwrap_or(Unit::Hours);
+
+        let path = self.uri.path();
+        if let Some(user) = self.session.get::<String>(RUN_AS).await.map_err(session_failed)?
+            && let Some(actor) = self.actor.as_ref().filter(|_| !OWN_SESSION.contains(&path))
+        {
+            // Server functions only answer questions, and the unit is the visitor's own.
+            let changes = self.method == Method::POST
+                && form.is_some()
+                && path != "/account/unit"
+                && !PASTES.contains(&path);
+            match run_as(self.portal(), actor, &user, &format!("{} {path}", self.method), changes)
+                .await
+            {
+                Ok(other) => self.actor = Some(other),
+                Err(error) if changes => return Err(error),
+                // The user or the right has gone since.
+                Err(error) => return self.run_as(None).await.and(Err(error)),
+            }
+        }
+
+        if let Some(boundary) = multipart::boundary(&self.headers, path)
+            && let Some(body) = form.take_if(|_| self.method == Method::POST)
+        {
+            // A stranger's text is read only so that it can be kept while they sign in.
+            let body = match self.actor {
+                Some(_) => body,
+                None => {
+                    let whole = to_bytes(body, MAX_FORM_KIB[0] * 1024).await;
+                    whole.map_err(|_| Error::NotSignedIn)?.into()
+                }
+            };
+            (self.values, self.files) = multipart::read(body, boundary).await?;
+            self.actor()?;
+            return Ok(());
+        }
+        let (kib, remedy) = match (self.actor.is_some(), PASTES.contains(&self.uri.path())) {
+            (true, true) => (MAX_PASTE_KIB, purser_domain::why::TOO_MUCH_TEXT.to_owned()),
+            (is_signed_in, _) => {
+                let kib = MAX_FORM_KIB[usize::from(is_signed_in)];
+                (kib, format!("A form can hold {kib} KiB. Shorten its text"))
+            }
+        };
+        let encoded = match form.filter(|_| self.method == Method::POST) {
+            Some(body) => {
+                to_bytes(body, kib * 1024).await.map_err(|_| Error::invalid("", remedy))?
+            }
+            None => self.uri.query().unwrap_or_default().to_owned().into(),
+        };
+        self.values =
+            serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
+        self.values.retain(|(_, value)| !value.trim().is_empty());
+        if self.method == Method::GET && self.probe.is_none() {
+            self.headlines = status::headlines(self.portal()).await?;
+            self.flash = Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
+        }
+        Ok(())
+    }
+
+    pub fn portal(&self) -> &Portal {
+        &self.site.portal
+    }
+
+    pub fn actor(&self) -> Result<&Actor> {
+        self.actor.as_ref().ok_or(Error::NotSignedIn)
+    }
+
+    /// For what a page offers. Each use case checks for itself.
+    pub fn can(&self, power: Power) -> bool {
+        self.actor.as_ref().is_some_and(|it| it.can(power))
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.actor.as_ref().map_or(Tz::UTC, Actor::zone)
+    }
+
+    /// What nearly every use case starts with.
+    pub fn parts(&self) -> Result<(&Portal, &Actor)> {
+        Ok((self.portal(), self.actor()?))
+    }
+
+    /// The one parameter of the path.
+    pub fn parameter<T: FromStr>(&self) -> Result<T> {
+        self.parameter.as_deref().and_then(|text| text.parse().ok()).ok_or(Error::NotFound("page"))
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn fields(&self) -> Fields<'_> {
+        Fields::new(&self.values)
+    }
+
+    /// The part of the query that `T` knows.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        self.query_without("")
+    }
+
+    /// For a page that reads the value `name` itself.
+    pub fn query_without<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let values = Vec::from_iter(self.values.iter().filter(|it| it.0 != name).cloned());
+        let read = |values: &[_]| serde_urlencoded::from_str::<T>(&link::query(values));
+        read(&values).map_err(|error| {
+            let wrong = values.chunks(1).find(|it| read(&[]).is_ok() && read(it).is_err());
+            let cause = match wrong {
+                Some([(name, value)]) => format!("The filter “{name}” cannot be “{value}”"),
+                _ => format!("The filters in the address cannot be read ({error})"),
+            };
+            Error::invalid("", format!("{cause}. Go back and change it, or clear the filters"))
+        })
+    }
+
+    pub fn paging(&self) -> Paging {
+        Paging { cursor: self.value("cursor").map(str::to_owned), limit: None }
+    }
+
+    /// This page's query on `path`, from the first page on, with some values replaced or removed.
+    pub fn link_with(&self, path: &str, changes: &[(&str, Option<String>)]) -> String {
+        let is_kept = |name: &str| name != "cursor" && changes.iter().all(|(key, _)| *key != name);
+        let kept = self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let changed = changes.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
+        link::to(path, &kept.filter(|(name, _)| is_kept(name)).chain(changed).collect::<Vec<_>>())
+    }
+
+    /// Path and query.
+    pub fn here(&self) -> String {
+        self.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned()
+    }
+
+    /// The portal's address as the browser knows it. Browsers send it with every form.
+    pub fn origin(&self) -> &str {
+        self.headers.get(header::ORIGIN).and_then(|it| it.to_str().ok()).unwrap_or_default()
+    }
+
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
+        lines
+            .flat_map(|it| it.split(';'))
+            .find_map(|it| it.trim().strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// Under a new session id, so that one planted before the sign-in is worthless.
+    pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
+        self.run_as(None).await?;
+        self.session.cycle_id().await.map_err(session_failed)?;
+        self.remember(SIGNED_IN, user).await
+    }
+
+    /// What the session proves, which need not be enough to have an actor.
+    pub async fn signed_in(&self) -> Result<Option<SignedIn>> {
+        self.recall(SIGNED_IN).await
+    }
+
+    /// Keeps something in the session, for a later request of the same browser.
+    pub async fn remember(&self, key: &str, value: impl Serialize) -> Result<()> {
+        self.session.insert(key, value).await.map_err(session_failed)
+    }
+
+    pub async fn recall<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.session.get(key).await.map_err(session_failed)
+    }
+
+    /// Gives it one last time.
+    pub async fn forget<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.session.remove(key).await.map_err(session_failed)
+    }
+
+    pub async fn run_as(&self, user: Option<&str>) -> Result<()> {
+        match user {
+            Some(user) => self.session.insert(RUN_AS, user).await,
+            None => self.session.remove_value(RUN_AS).await.map(drop),
+        }
+        .map_err(session_failed)
+    }
+
+    pub async fn sign_out(&self) -> Result<()> {
+        self.session.flush().await.map_err(session_failed)
+    }
+
+    pub async fn choose_unit(&self, unit: Unit) -> Result<()> {
+        self.remember(UNIT, unit).await
+    }
+}

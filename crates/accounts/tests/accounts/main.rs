@@ -1,0 +1,4 @@
+//! The use cases on a real PostgreSQL, each test in a database of its own.
+
+mod accounts;
+mod sign_on;

@@ -1,0 +1,88 @@
+//! Whether the desk's letters reach their readers.
+
+use purser_domain::amount::grouped;
+use purser_platform::notices::Topic;
+use purser_platform::{Actor, Portal, Power, Result, mail};
+use sqlx::PgConnection;
+
+use crate::access::Reader;
+use crate::ticket::Ticket;
+use crate::work::Work;
+
+const MAX_SENTENCES: usize = 5;
+
+/// After a consultant's reply to these tickets: who of those who asked gets no mail, and why.
+pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<Option<String>> {
+    let (reader, is_on) = (Reader::of(portal, actor).await?, mail::is_on(portal).await?);
+    let db = &mut *portal.db.acquire().await?;
+    let mut tickets = Vec::new();
+    for id in ids {
+        tickets.push(Ticket::find(db, &reader, *id).await?);
+    }
+    tickets.retain(|it| reader.works_on(it));
+    let mut sentences = Vec::new();
+    if !is_on && !tickets.is_empty() {
+        sentences.push("No mail went, because mail is switched off.".to_owned());
+        let guests = tickets.iter().filter(|it| it.askers.is_empty()).flat_map(|it| &it.address);
+        sentences.extend(guests.map(|it| {
+            format!("{it} has no account and cannot see the reply, so reach them in another way.")
+        }));
+    }
+    let people = sqlx::query!(
+        r#"select name, retired, email is not null and email_verified as "has_address!",
+            (select delivery from notice_preferences where user_id = id and topic = $3)
+        from users u
+        where id = any($1) or (retired and email_verified and lower(email) = any($2)
+            and not exists (select from users
+                where lower(email) = lower(u.email) and email_verified and not retired))
+        order by name"#,
+        &Vec::from_iter(tickets.iter().flat_map(|it| it.askers.iter().map(|it| it.0))),
+        &Vec::from_iter(tickets.iter().filter_map(|it| it.address.clone())),
+        Topic::Ticket.as_str()
+    );
+    for it in people.fetch_all(db).await? {
+        let why = match it.delivery.as_deref() {
+            _ if it.retired => "whose account is disabled. They cannot see the reply",
+            _ if !is_on => continue,
+            _ if !it.has_address => "who has no verified address. They see the reply in the portal",
+            Some("never") => "who wants none about tickets. They see the reply in the portal",
+            Some("daily") => "who hears of the reply in their daily digest",
+            _ => continue,
+        };
+        sentences.push(format!("No mail went to {}, {why}.", it.name));
+    }
+    if sentences.len() > MAX_SENTENCES + 1 {
+        let more = grouped(sentences.split_off(MAX_SENTENCES).len() as i64);
+        sentences.push(format!("{more} more people got no mail."));
+    }
+    Ok(Some(sentences.join(" ")).filter(|it| !it.is_empty()))
+}
+
+/// False for a waiting letter whose recipient has lost its ticket meanwhile.
+pub async fn is_still_read(db: &mut PgConnection, letter: i64) -> Result<bool> {
+    let is_read = sqlx::query_scalar!(
+        r#"select case when user_id is not null then reads_ticket(user_id, named.id, $2)
+            else (select address from tickets where id = coalesce(named.merged_into, named.id))
+                is not distinct from recipient end as "is_read!"
+        from outbox o join tickets named on named.id = substring(thread from '^ticket (\d+)$')::bigint
+        where o.id = $1"#,
+        letter,
+        &Power::Advise.roles() as _
+    );
+    Ok(is_read.fetch_optional(db).await?.unwrap_or(true))
+}
+
+/// The desk has been told that it is sent. `thread` is that of any letter.
+pub async fn note_refusal(portal: &Portal, thread: Option<&str>, to: &str) -> Result<()> {
+    let Some(id) = thread.and_then(|it| it.strip_prefix("ticket ")?.parse().ok()) else {
+        return Ok(());
+    };
+    let mut work = Work::begin(portal).await?;
+    // A letter about it could be refused in turn.
+    work.sends_mail = false;
+    let mut ticket = work.lock(id).await?;
+    let text = format!("The mail server refused the letter to {to}");
+    let event = work.log(&mut ticket, Actor::system().id, &text).await?;
+    work.warn(&ticket, event, &format!("{text}.")).await?;
+    work.commit().await
+}

@@ -1,0 +1,114 @@
+//! The ticket that a mail answers.
+
+use purser_domain::UserId;
+use purser_platform::{Error, Portal, Result};
+
+use super::parse::Mail;
+use super::quotes::Known;
+use crate::access;
+use crate::access::Reader;
+use crate::reply_tokens::Signer;
+use crate::ticket::Ticket;
+
+pub struct Thread {
+    pub ticket: Ticket,
+    /// Where a pass vouches for them.
+    pub writer: Option<Reader>,
+    /// It answers a consultant's letter, from whatever address.
+    pub has_desks_pass: bool,
+}
+
+impl Thread {
+    /// Only for someone who still reads the ticket, or has a letter of theirs.
+    pub async fn of(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
+        let signer = Signer::read(&mut *portal.db.acquire().await?, &portal.vault).await?;
+        let mut passed_on = None;
+        for pass in &mail.passes {
+            let address = sqlx::query_scalar!(
+                "select case when $2 = 0 then (select address from tickets where id = $1)
+                    else (select lower(email) from users where id = $2 and email_verified) end",
+                pass.ticket,
+                pass.user.0
+            );
+            let address = address.fetch_one(&portal.db).await?;
+            let Some(address) = address.filter(|it| signer.accepts(pass, it)) else { continue };
+            let Some(ticket) = current(portal, pass.ticket).await? else { continue };
+            let mut thread = Self { ticket, writer: None, has_desks_pass: false };
+            if pass.user == UserId(0) {
+                if thread.ticket.address.as_ref() == Some(&address) {
+                    passed_on.get_or_insert(thread);
+                }
+                continue;
+            }
+            let Some(holder) = access::person_by_id(portal, pass.user).await? else { continue };
+            let holder = Reader::of(portal, &holder).await?;
+            thread.has_desks_pass = holder.works_on(&thread.ticket);
+            match holder.reads(&thread.ticket) {
+                true if address == mail.sender => {
+                    return Ok(Some(Self { writer: Some(holder), ..thread }));
+                }
+                true => _ = passed_on.get_or_insert(thread),
+                false => {}
+            }
+        }
+        match passed_on {
+            Some(thread) => Ok(Some(thread)),
+            None => Self::of_own_mail(portal, mail).await,
+        }
+    }
+
+    /// Someone who adds to their own mail has no pass yet.
+    async fn of_own_mail(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
+        let own = sqlx::query_scalar!(
+            "select ticket_id from desk_mail join ticket_messages m on m.id = message_id
+            where mail_id = any($1) and sender = $2 order by m.id desc limit 1",
+            &mail.references,
+            mail.sender
+        );
+        let Some(id) = own.fetch_optional(&portal.db).await? else { return Ok(None) };
+        let Some(ticket) = current(portal, id).await? else { return Ok(None) };
+        let thread = Self { ticket, writer: None, has_desks_pass: false };
+        let sender = reader_at(portal, &mail.sender).await?;
+        let reads =
+            thread.is_guest(&mail.sender) || sender.is_some_and(|it| it.reads(&thread.ticket));
+        Ok(reads.then_some(thread))
+    }
+
+    fn is_guest(&self, address: &str) -> bool {
+        self.ticket.address.as_deref() == Some(address)
+    }
+
+    /// Whether the address is of someone on the requester's side.
+    pub async fn includes(&self, portal: &Portal, address: &str) -> Result<bool> {
+        let owner = reader_at(portal, address).await?;
+        Ok(self.is_guest(address)
+            || owner.is_some_and(|it| it.reads(&self.ticket) && !it.works_on(&self.ticket)))
+    }
+
+    pub async fn known(&self, portal: &Portal) -> Result<Known> {
+        let it = sqlx::query!(
+            r#"select array(select id from tickets where id = $1 or merged_into = $1) as "numbers!",
+                array(select left(body, 300) from ticket_messages
+                    where ticket_id = $1 and not internal order by id desc limit 1000) as "messages!""#,
+            self.ticket.id
+        );
+        let it = it.fetch_one(&portal.db).await?;
+        Ok(Known::new(&it.numbers, &it.messages))
+    }
+}
+
+/// Whose verified address it is.
+pub async fn reader_at(portal: &Portal, address: &str) -> Result<Option<Reader>> {
+    match access::owner_of(portal, address).await? {
+        Some(owner) => Ok(Some(Reader::of(portal, &owner).await?)),
+        None => Ok(None),
+    }
+}
+
+/// The ticket of this number or the one that took it in, unless it has been deleted.
+async fn current(portal: &Portal, id: i64) -> Result<Option<Ticket>> {
+    match Ticket::current(&mut *portal.db.acquire().await?, id).await {
+        Err(Error::NotFound(_)) => Ok(None),
+        ticket => ticket.map(Some),
+    }
+}

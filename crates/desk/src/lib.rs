@@ -1,0 +1,60 @@
+//! The help desk.
+
+mod access;
+pub mod articles;
+pub mod canned;
+pub mod context;
+pub mod conversation;
+pub mod dashboard;
+mod deadlines;
+pub mod delivery;
+mod diagnosis;
+mod facts;
+pub mod files;
+pub mod filters;
+pub mod hours;
+pub mod inbound;
+pub mod incidents;
+pub mod leaving;
+mod letters;
+pub mod merges;
+mod news;
+pub mod open;
+pub mod preview;
+pub mod queue;
+pub mod read;
+mod readers;
+pub mod reply_tokens;
+pub mod settings;
+pub mod splits;
+mod ticket;
+pub mod triage;
+mod work;
+
+use std::str::FromStr;
+
+use purser_domain::UnknownWord;
+use purser_platform::{Error, Portal, Result};
+
+/// A ticket with this tag is resolved, causes no mail and no notice, and counts in no figure.
+pub const SPAM: &str = "spam";
+
+pub fn tasks() -> Vec<purser_platform::tasks::Task> {
+    vec![purser_platform::tasks::Task::new("Tickets", |portal| Box::pin(upkeep(portal)))]
+}
+
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    deadlines::report_missed(portal).await?;
+    deadlines::resolve_abandoned(portal).await?;
+    files::forget_unsent(portal).await
+}
+
+/// A word that we stored ourselves.
+fn stored<T: FromStr<Err = UnknownWord>>(word: &str) -> Result<T> {
+    word.parse().map_err(Error::internal)
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
+}

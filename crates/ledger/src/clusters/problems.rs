@@ -1,0 +1,29 @@
+//! What a cluster's own settings show to be wrong with its set-up.
+
+use purser_domain::hooks;
+use purser_domain::snapshot::Properties;
+use purser_platform::{Actor, Portal, Power, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+use sqlx::types::Json;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SetupProblem {
+    pub cluster: String,
+    /// What goes wrong, and the remedy.
+    pub message: String,
+}
+
+/// Of the clusters in use whose agents have sent their settings.
+pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<SetupProblem>> {
+    actor.require(Power::ReadAllProjects)?;
+    let clusters = sqlx::query!(
+        r#"select name, content as "settings: Json<Properties>"
+        from clusters join snapshots on cluster_id = id and part = 'settings'
+        where not retired order by name"#
+    );
+    let problems = clusters.fetch_all(&portal.db).await?.into_iter().filter_map(|it| {
+        Some(SetupProblem { cluster: it.name, message: hooks::prolog_problem(&it.settings)? + "." })
+    });
+    Ok(problems.collect())
+}

@@ -1,0 +1,93 @@
+//! Keeps the newest of each part of a cluster's snapshot.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use purser_domain::snapshot::Snapshot;
+use purser_platform::bulk::column;
+use purser_platform::{Actor, Portal, Power, Result, directory};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::follow;
+pub use super::parsed::{nodes, queue, reservations, whole};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Taken<T> {
+    pub taken_at: DateTime<Utc>,
+    pub content: T,
+}
+
+/// A part that is older than the stored one is dropped.
+pub async fn record(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    snapshot: &Snapshot,
+) -> Result<()> {
+    let cluster = directory::scheduled_cluster(&portal.db, actor, cluster).await?;
+    let snapshot = &respelled(portal, super::bounds::bounded(snapshot.clone())).await?;
+    let fresh = sqlx::query_scalar!(
+        "insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
+        where key <> 'taken_at' and value <> 'null' order by key
+        on conflict (cluster_id, part) do update set taken_at = $2, content = excluded.content
+            where s.taken_at <= $2
+        returning part",
+        cluster.0,
+        // One from a clock that runs ahead would keep out all that follow.
+        snapshot.taken_at.min(portal.now()),
+        sqlx::types::Json(snapshot) as _
+    )
+    .fetch_all(&portal.db)
+    .await?;
+    let is_fresh = |part: &str| fresh.iter().any(|it| it == part);
+    if is_fresh("reservations") {
+        let mut tx = portal.db.begin().await?;
+        super::maintenance::add_to_snapshot(&mut tx, cluster, portal.now()).await?;
+        tx.commit().await?;
+    }
+    if let Some(associations) = snapshot.associations.as_ref().filter(|_| is_fresh("associations"))
+    {
+        follow::members(&mut *portal.db.acquire().await?, cluster, associations).await?;
+    }
+    if let Some(states) = snapshot.partitions.as_ref().filter(|_| is_fresh("partitions")) {
+        let nodes = nodes(portal, cluster).await?.map(|it| it.content).unwrap_or_default();
+        follow::partitions(portal, cluster, states, &nodes).await?;
+    }
+    Ok(())
+}
+
+/// With users as the portal spells them: `squeue` and `sacctmgr` differ in letter case.
+async fn respelled(portal: &Portal, mut snapshot: Snapshot) -> Result<Snapshot> {
+    let Snapshot { queue, associations, shares, .. } = &mut snapshot;
+    let queued = queue.iter_mut().flatten().map(|it| &mut it.user);
+    let associated = associations.iter_mut().flatten().filter_map(|it| it.user.as_mut());
+    let sharing = shares.iter_mut().flatten().filter_map(|it| it.user.as_mut());
+    let users: Vec<&mut String> = queued.chain(associated).chain(sharing).collect();
+    let spellings = directory::spellings(&portal.db, &column(&users, |it| it.as_str())).await?;
+    for user in users {
+        if let Some(spelling) = spellings.get(user) {
+            user.clone_from(spelling);
+        }
+    }
+    Ok(snapshot)
+}
+
+/// Every part as it was sent, for staff and for the cluster's own scheduler.
+pub async fn all(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+) -> Result<BTreeMap<String, Taken<Value>>> {
+    if actor.scheduled_cluster(cluster).is_none() {
+        actor.require(Power::ReadAllProjects)?;
+    }
+    let cluster = super::get(portal, actor, cluster).await?.id;
+    let rows = sqlx::query!(
+        "select part, taken_at, content from snapshots where cluster_id = $1",
+        cluster.0
+    );
+    let rows = rows.fetch_all(&portal.db).await?.into_iter();
+    Ok(rows.map(|row| (row.part, Taken { taken_at: row.taken_at, content: row.content })).collect())
+}

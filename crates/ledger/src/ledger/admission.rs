@@ -1,0 +1,249 @@
+//! Decides whether a job may start, and records those that may not.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use purser_domain::plan::Funding;
+use purser_domain::price::PriceRange;
+use purser_domain::run::Hold;
+use purser_domain::{
+    AllocationId, ClusterId, Minutes, PartitionId, ProjectId, Rate, Refusal, RefusalCause,
+    Standing, UserId,
+};
+use purser_platform::bulk::column;
+use purser_platform::portal::Tx;
+use purser_platform::{Actor, Result};
+
+use super::books::Books;
+use super::run::{Party, RunKey, place};
+use super::tariff::Tariff;
+
+/// How many of the running jobs that held the credit a failure lists.
+const HOLDERS_KEPT: i64 = 10;
+
+struct Overdraft {
+    allocation: AllocationId,
+    amount: Minutes,
+    valid_until: DateTime<Utc>,
+}
+
+/// What widens or narrows a balance when a job asks to start.
+#[derive(Default)]
+pub struct Gate {
+    overdrafts: Vec<Overdraft>,
+    left_under_cap: HashMap<(AllocationId, UserId), Minutes>,
+    /// Usage that a rebooking is about to move into the allocation.
+    waiting: HashMap<(AllocationId, UserId), Minutes>,
+}
+
+/// The most that a job may hold, and the refusal that one minute more would meet.
+pub struct Room {
+    pub allocation: Option<AllocationId>,
+    pub available: Minutes,
+    pub cause: RefusalCause,
+}
+
+impl Gate {
+    pub async fn read(tx: &mut Tx, books: &Books, users: &[UserId]) -> Result<Self> {
+        let allocations: Vec<AllocationId> = books.allocations().map(|it| it.id).collect();
+        let rows = sqlx::query!(
+            r#"select allocation_id as "allocation!: AllocationId", amount as "amount!: Minutes",
+                valid_until, null::int as "capped: UserId", null::int as "spender: UserId"
+            from overdrafts where allocation_id = any($1)
+            union all
+            select allocation_id, cap - held - debit, null, user_id, null from member_totals
+            where allocation_id = any($1) and user_id = any($2) and cap is not null
+            union all
+            select a.id, w.amount, null, null, w.user_id
+            from (select * from allocations a where id = any($1) and not cancelled
+                and exists (select from rebookings where project_id = a.project_id) offset 0) a,
+            lateral (
+                select user_id, sum(greatest(charged - refunded, case when state = 'RUNNING' then
+                    ceil(hold_billing::numeric * hold_minutes * partition_factor * qos_factor / 1e6)
+                    end))::bigint as amount
+                from runs r join partitions p on p.id = partition_id
+                where r.project_id = a.project_id and allocation_id is null
+                    and started_at >= greatest(a.starts_at, a.cutover_at) and started_at < a.ends_at
+                    and confirmed and p.resource = a.resource and a.pool @> p.id
+                group by user_id) w"#,
+            &allocations as _,
+            users as _
+        );
+        let mut gate = Self::default();
+        for row in rows.fetch_all(&mut **tx).await? {
+            let (allocation, amount) = (row.allocation, row.amount);
+            gate.overdrafts.extend(row.valid_until.map(|valid_until| Overdraft {
+                allocation,
+                amount,
+                valid_until,
+            }));
+            gate.waiting.extend(row.spender.map(|user| ((allocation, user), amount)));
+            gate.left_under_cap.extend(row.capped.map(|user| ((allocation, user), amount)));
+        }
+        Ok(gate)
+    }
+
+    /// `None` where no job is refused: the account is exempt, or nobody can tell yet what the
+    /// job would spend.
+    pub fn room(
+        &self,
+        books: &Books,
+        tariff: &Tariff,
+        party: Party,
+        at: DateTime<Utc>,
+    ) -> Option<Room> {
+        let id = match place(books, tariff, party, at) {
+            _ if books.is_exempt(party.project) => return None,
+            (_, Some(id)) => id,
+            (Standing::Uncovered, None) => {
+                let cause = RefusalCause::NoAllocation;
+                return Some(Room { allocation: None, available: Minutes::ZERO, cause });
+            }
+            (_, None) => return None,
+        };
+        let allocation = books.allocation(id);
+        let in_force =
+            self.overdrafts.iter().filter(|it| it.allocation == id && at < it.valid_until);
+        let mut available = allocation.balance() + in_force.map(|it| it.amount).sum();
+        if books.successor(allocation).is_none() {
+            // A job that starts in the period's last second asks after the expiry. With a
+            // successor, its hold would take back credit that may already be spent there.
+            available += allocation.expired;
+        }
+        available = available - self.waiting.iter().filter(|it| it.0.0 == id).map(|it| *it.1).sum();
+        let unbooked = self.waiting.get(&(id, party.user)).copied().unwrap_or_default();
+        let under_cap = self.left_under_cap.get(&(id, party.user));
+        let (available, cause) =
+            match under_cap.map(|&it| it - books.spent_here(id, party.user) - unbooked) {
+                Some(left) if left < available => (left, RefusalCause::MemberCap),
+                _ => (available, RefusalCause::InsufficientCredit),
+            };
+        Some(Room { allocation: Some(id), available, cause })
+    }
+}
+
+/// The room that the actor's own job would find now. Roll the transaction back afterwards.
+pub async fn room_now(
+    tx: &mut Tx,
+    tariff: &Tariff,
+    actor: &Actor,
+    project: ProjectId,
+    partition: PartitionId,
+    now: DateTime<Utc>,
+) -> Result<Option<Room>> {
+    room_of(tx, tariff, Party { user: actor.id, project, partition }, now).await
+}
+
+/// The same for anyone's job.
+pub(crate) async fn room_of(
+    tx: &mut Tx,
+    tariff: &Tariff,
+    party: Party,
+    now: DateTime<Utc>,
+) -> Result<Option<Room>> {
+    let books = Books::open(tx, party.user, now, &[party.project]).await?;
+    let gate = Gate::read(tx, &books, &[party.user]).await?;
+    Ok(gate.room(&books, tariff, party, now))
+}
+
+impl Room {
+    pub fn refuses(&self, needed: Minutes) -> Option<Refusal> {
+        let Self { available, cause, .. } = *self;
+        (needed > available.max(Minutes::ZERO)).then_some(Refusal { cause, needed, available })
+    }
+}
+
+/// Whether the room is enough for a job that is yet to be submitted, at the most that it can cost.
+/// The cost is that of all its `tasks`, and the billing that of each.
+pub fn funding(
+    room: Option<&Room>,
+    rate: Rate,
+    likely: (i64, Minutes),
+    range: Option<PriceRange>,
+    tasks: i64,
+) -> Funding {
+    let (billing, cost) = range.map_or(likely, |it| (it.most_billing, it.most_cost));
+    match room {
+        Some(room) if room.allocation.is_some() => match room.refuses(cost) {
+            None => Funding::Covered { available_after: room.available - cost },
+            Some(_) => Funding::Short {
+                available: room.available,
+                longest_limit_minutes: rate
+                    .longest_limit(billing, Minutes(room.available.0 / tasks)),
+                is_capped: room.cause == RefusalCause::MemberCap,
+                may_suffice: range.is_some_and(|it| room.refuses(it.least_cost).is_none()),
+            },
+        },
+        Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
+        _ => Funding::NotNeeded,
+    }
+}
+
+pub(super) struct Failure {
+    pub party: Party,
+    pub label: Option<String>,
+    pub allocation: Option<AllocationId>,
+    pub hold: Hold,
+    pub rate: Rate,
+    pub refusal: Refusal,
+    /// If not, the job starts all the same.
+    pub is_enforced: bool,
+}
+
+/// A start that is refused again keeps its one failure, with the latest figures.
+pub(super) async fn record(
+    tx: &mut Tx,
+    cluster: ClusterId,
+    failures: &[(&RunKey, &Failure)],
+) -> Result<()> {
+    if failures.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
+            allocation_id, cause, message, needed, available, billing, time_limit_minutes,
+            partition_factor, qos_factor, enforced, label, held, holders, reserved)
+        select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]'),
+            (select coalesce(sum(held), 0) from reservation_blocks
+                where allocation_id = f.allocation and stage = 'booked' and f.cause <> 'member_cap')
+        from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
+            $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
+            $14::int[], $15::int[], $17::bool[], $18::text[])
+            f (job, start, user_id, project, partition, allocation, cause),
+        lateral (
+            select max(total) as held, jsonb_agg(jsonb_build_array(id, held)) as holders
+            from (
+                select id, held, sum(held) over () as total from runs
+                where allocation_id = f.allocation and held > 0 and job_id <> f.job
+                    and (f.cause <> 'member_cap' or user_id = f.user_id)
+                order by held desc, id limit $16) largest) h
+        on conflict (job_id, cluster_id, started_at) do update set
+            allocation_id = excluded.allocation_id, cause = excluded.cause,
+            message = excluded.message, needed = excluded.needed, available = excluded.available,
+            billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
+            partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
+            enforced = excluded.enforced, held = excluded.held, holders = excluded.holders,
+            reserved = excluded.reserved, label = coalesce(excluded.label, failures.label)",
+        cluster.0,
+        &column(failures, |(key, _)| key.job),
+        &column(failures, |(key, _)| key.started_at),
+        &column(failures, |(_, it)| it.party.user.0),
+        &column(failures, |(_, it)| it.party.project.0),
+        &column(failures, |(_, it)| it.party.partition.0),
+        &column(failures, |(_, it)| it.allocation) as _,
+        &column(failures, |(_, it)| it.refusal.cause.as_str()) as _,
+        &column(failures, |(_, it)| it.refusal.message()),
+        &column(failures, |(_, it)| it.refusal.needed.0),
+        &column(failures, |(_, it)| it.refusal.available.0),
+        &column(failures, |(_, it)| it.hold.billing),
+        &column(failures, |(_, it)| it.hold.minutes),
+        &column(failures, |(_, it)| it.rate.partition.0),
+        &column(failures, |(_, it)| it.rate.qos.0),
+        HOLDERS_KEPT,
+        &column(failures, |(_, it)| it.is_enforced),
+        &column(failures, |(_, it)| it.label.clone()) as _,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

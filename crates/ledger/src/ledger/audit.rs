@@ -1,0 +1,130 @@
+//! Recomputes every stored balance and summary, on one snapshot.
+
+use chrono::DateTime;
+use purser_domain::Minutes;
+use purser_platform::portal::Tx;
+use purser_platform::{Actor, Portal, Power, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+use sqlx::PgConnection;
+
+use super::run_store::Stretch;
+
+/// Enough of each kind to see the pattern.
+const MAX_SHOWN: i64 = 50;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Audit {
+    pub allocations: i64,
+    pub runs: i64,
+    pub entries: i64,
+    pub differences: Vec<String>,
+}
+
+/// With the transaction of that snapshot, for further checks.
+pub async fn of_ledger(portal: &Portal, actor: &Actor) -> Result<(Audit, Tx)> {
+    actor.require(Power::Audit)?;
+    let mut tx = portal.db.begin_with("begin isolation level repeatable read read only").await?;
+    let counts = sqlx::query!(
+        r#"select (select count(*) from allocations) as "allocations!",
+            (select count(*) from runs) as "runs!", (select count(*) from entries) as "entries!""#
+    )
+    .fetch_one(&mut *tx)
+    .await?;
+    let mut differences =
+        sqlx::query_file_scalar!("src/ledger/audit.sql", MAX_SHOWN).fetch_all(&mut *tx).await?;
+    differences.extend(mispriced_runs(&mut tx).await?);
+    differences.extend(days_unlike_runs(&mut tx, MAX_SHOWN).await?);
+    differences.extend(sums_unlike_days(&mut tx, MAX_SHOWN).await?);
+    let audit = Audit {
+        allocations: counts.allocations,
+        runs: counts.runs,
+        entries: counts.entries,
+        differences,
+    };
+    Ok((audit, tx))
+}
+
+/// Runs whose stored amounts do not follow from their facts and factors.
+async fn mispriced_runs(tx: &mut Tx) -> Result<Vec<String>> {
+    let mut differences = Vec::new();
+    for cluster in sqlx::query!("select id, name from clusters").fetch_all(&mut **tx).await? {
+        let mut stretch = Stretch {
+            cluster_id: cluster.id.into(),
+            project_id: None,
+            starts_at: DateTime::UNIX_EPOCH,
+            after_run: 0,
+            ends_at: None,
+        };
+        while (differences.len() as i64) < MAX_SHOWN {
+            let runs = stretch.next(tx).await?;
+            if runs.is_empty() {
+                break;
+            }
+            for run in runs {
+                let (start, booked) = (run.key.started_at, run.booking);
+                let held =
+                    booked.allocation.map_or(Minutes::ZERO, |_| run.facts.held(start, booked.rate));
+                let (due, stored) = (
+                    (held.0, run.facts.charge(start, booked.rate).0),
+                    (booked.held.0, booked.charged.0),
+                );
+                if due != stored {
+                    differences.push(format!(
+                        "job {} of {}: (held, charged) is stored as {stored:?}, but its facts give {due:?}",
+                        run.key.job, cluster.name
+                    ));
+                }
+            }
+        }
+    }
+    differences.truncate(MAX_SHOWN as usize);
+    Ok(differences)
+}
+
+/// Leaves out the days that are marked.
+async fn days_unlike_runs(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
+    let lines = sqlx::query_scalar!(
+        r#"select format(
+            'project %s on %s: the reports'' (runs, core seconds, core load, GPU load, waits) are off by (%s,%s,%s,%s,%s)',
+            project_id, day, sum(runs), sum(cores), sum(load), sum(gpus), sum(waits)) as "line!"
+        from (
+            select project_id, started_at::date, -1, -coalesce(cores * elapsed, 0),
+                -coalesce(cores * elapsed, 0), -coalesce(gpus * elapsed, 0), -(wait is not null)::int
+            from measured_runs where not is_running
+            union all select project_id, day, runs, core_seconds, 0, 0, 0 from daily_cores
+            union all select project_id, day, 0, 0, core_seconds, gpu_seconds, 0 from daily_load
+            union all select project_id, day, 0, 0, 0, 0, length(seconds) / 4 from daily_waits
+        ) parts (project_id, day, runs, cores, load, gpus, waits)
+        group by project_id, day
+        having (sum(runs), sum(cores), sum(load), sum(gpus), sum(waits)) <> (0, 0, 0, 0, 0)
+            and not exists (select from stale_days s
+                where (s.project_id, s.day) = (parts.project_id, parts.day))
+        limit $1"#,
+        most
+    );
+    Ok(lines.fetch_all(db).await?)
+}
+
+async fn sums_unlike_days(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
+    let lines = sqlx::query_scalar!(
+        r#"select format('%s: the reports'' sum of %s is not that of its days', whose, what) as "line!"
+        from (
+            select format('project %s in the month of %s', project_id, day), 'usage', partition_id,
+                standing, allocation_id, sign * runs, sign * charged, sign * refunded
+            from (select 1, * from monthly_usage union all select -1, * from usage_by_month) u (sign)
+            union all
+            select format('project %s in the month of %s', project_id, day), 'cores', partition_id,
+                standing, allocation_id, sign * runs, sign * core_seconds, 0
+            from (select 1, * from monthly_cores union all select -1, * from cores_by_month) c (sign)
+            union all
+            select format('partition %s on %s', partition_id, busy_on), 'load', partition_id,
+                null, null, sign * parts, sign * core_seconds, sign * gpu_seconds
+            from (select 1, * from partition_load union all select -1, * from load_by_partition) l (sign)
+        ) sums (whose, what, partition_id, standing, allocation_id, a, b, c)
+        group by whose, what, partition_id, standing, allocation_id
+        having (sum(a), sum(b), sum(c)) <> (0, 0, 0) limit $1"#,
+        most
+    );
+    Ok(lines.fetch_all(db).await?)
+}

@@ -1,0 +1,263 @@
+//! Books many reports of one cluster in one transaction. Holds, ends and imports all come here.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use purser_domain::run::RunFacts;
+use purser_domain::{ClusterId, Minutes, ProjectId, UserId};
+use purser_platform::bulk::column;
+use purser_platform::directory::Evidence;
+use purser_platform::error::broken_constraint;
+use purser_platform::{Result, directory};
+use sqlx::PgPool;
+
+use super::admission::{self, Failure, Gate};
+use super::books::Books;
+use super::report::{Outcome, RunReport};
+use super::resized::{self, Resizes};
+use super::run::{Booking, Party, Run, RunKey};
+use super::run_store;
+use super::tariff::Tariff;
+
+/// Few enough that a hold waits only briefly behind a batch of its project.
+pub const MAX_RUNS: usize = 2000;
+/// For fewer runs, a `COPY` costs more in round trips than it saves.
+const WORTH_A_COPY: usize = 100;
+
+/// Slurm calls a job running while its prolog is still asking. Until this much has passed, a hold
+/// for it could bypass that question.
+const PROLOG_TIME: chrono::Duration = chrono::Duration::minutes(2);
+
+pub struct Batch<'a> {
+    pub cluster: ClusterId,
+    pub actor: UserId,
+    pub now: DateTime<Utc>,
+    pub reports: &'a [RunReport],
+}
+
+impl Batch<'_> {
+    /// One outcome for each report, as if they had come one by one in this order.
+    pub async fn book(&self, pool: &PgPool) -> Result<Vec<Outcome>> {
+        self.book_for(pool, &self.parties(pool).await?).await
+    }
+
+    /// The same, but quicker, if none of the runs is known. Otherwise it books nothing.
+    pub async fn book_if_all_new(&self, pool: &PgPool) -> Result<Option<Vec<Outcome>>> {
+        let parties = self.parties(pool).await?;
+        self.attempt(pool, &parties, &mut parties.iter().map(|it| it.project).collect(), true).await
+    }
+
+    /// As `book`, where each report's party is known already.
+    pub(super) async fn book_for(&self, pool: &PgPool, parties: &[Party]) -> Result<Vec<Outcome>> {
+        let mut projects: BTreeSet<ProjectId> = parties.iter().map(|it| it.project).collect();
+        loop {
+            if let Some(outcomes) = self.attempt(pool, parties, &mut projects, false).await? {
+                return Ok(outcomes);
+            }
+        }
+    }
+
+    pub(super) async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
+        let db = &mut *pool.acquire().await?;
+        let users = directory::users(db, &column(self.reports, |it| it.user.as_str())).await?;
+        let accounts = column(self.reports, |it| it.account.as_str());
+        let projects = directory::projects(db, &accounts).await?;
+        let partitions = (self.reports.iter())
+            .map(|it| (it.partition.as_str(), it.facts.details.gpus > Some(0)))
+            .collect();
+        let partitions = directory::partitions(db, self.cluster, &partitions).await?;
+        let parties = column(self.reports, |it| Party {
+            user: users[&it.user],
+            project: projects[&it.account],
+            partition: partitions[&it.partition],
+        });
+        let evidence = match self.reports.iter().all(RunReport::asks_to_start) {
+            true => Evidence::Claim,
+            false => Evidence::History(self.cluster),
+        };
+        directory::memberships(db, &column(&parties, |it| (it.project, it.user)), evidence).await?;
+        Ok(parties)
+    }
+
+    /// `None` if a run that it took for new is known, or is known under a project that is not
+    /// locked. That project is then added to `projects`, or will be found by the next attempt.
+    async fn attempt(
+        &self,
+        pool: &PgPool,
+        parties: &[Party],
+        projects: &mut BTreeSet<ProjectId>,
+        takes_all_for_new: bool,
+    ) -> Result<Option<Vec<Outcome>>> {
+        let mut tx = pool.begin().await?;
+        let mut tariff = Tariff::read_without_reservations(&mut tx, self.cluster).await?;
+        let locked: Vec<ProjectId> = projects.iter().copied().collect();
+        let books = Books::open(&mut tx, self.actor, self.now, &locked).await?;
+
+        let mut resizes = Resizes::of(self.reports);
+        let keys = column(self.reports, RunReport::key);
+        let (mut runs, new_ids) = match takes_all_for_new {
+            true => (BTreeMap::new(), run_store::new_ids(&mut tx, keys.len()).await?),
+            false => resizes.find_runs(&mut tx, self.cluster, keys).await?,
+        };
+        if runs.values().any(|run| !books.has_project(run.party.project)) {
+            projects.extend(runs.values().map(|run| run.party.project));
+            return Ok(None);
+        }
+        let facts =
+            self.reports.iter().map(|it| &it.facts).chain(runs.values().map(|it| &it.facts));
+        let named: Vec<&str> = facts.flat_map(|it| it.details.reservations()).collect();
+        tariff.add_reservations(&mut tx, self.cluster, &named).await?;
+        let gate = match self.reports.iter().any(RunReport::asks_to_start) {
+            true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
+            false => Gate::default(),
+        };
+        let (mut new_ids, are_all_new) = (new_ids.into_iter(), runs.is_empty());
+        let parts: Vec<Run> =
+            runs.extract_if(.., |key, _| resizes.run_of(*key) != *key).map(|it| it.1).collect();
+
+        let mut desk =
+            Desk { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
+        let mut new_run = |key, party| Run {
+            id: new_ids.next().expect("an id for each unknown run"),
+            key,
+            party,
+            facts: RunFacts::default(),
+            refund_granted: Minutes::ZERO,
+            booking: Booking::NOTHING,
+        };
+        let mut joined = Vec::new();
+        for part in parts {
+            let key = resizes.run_of(part.key);
+            let run = runs.entry(key).or_insert_with(|| new_run(key, part.party));
+            joined.push((part.id, run.id));
+            resized::join(run, part, &mut desk.books, &desk.tariff);
+            desk.changed.insert(key);
+        }
+        let mut outcomes = Vec::with_capacity(self.reports.len());
+        for (report, &party) in self.reports.iter().zip(parties) {
+            let key = resizes.run_of(report.key());
+            let run = runs.entry(key).or_insert_with(|| new_run(key, party));
+            outcomes.push(desk.take(run, report, party));
+        }
+        resized::delete_joined(&mut tx, &joined).await?;
+
+        // In key order, so that two batches that race for the same new runs cannot deadlock.
+        let changed: Vec<&Run> = desk.changed.iter().map(|key| &runs[key]).collect();
+        let saved = match are_all_new && changed.len() >= WORTH_A_COPY {
+            true => run_store::copy_new(&mut tx, self.cluster, &changed).await,
+            false => run_store::save(&mut tx, self.cluster, &changed).await,
+        };
+        match saved {
+            Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
+            saved => saved?,
+        }
+        admission::record(&mut tx, self.cluster, &desk.failures.iter().collect::<Vec<_>>()).await?;
+        desk.books.close(&mut tx).await?;
+        tx.commit().await?;
+        Ok(Some(outcomes))
+    }
+}
+
+/// Takes reports one by one, in memory.
+struct Desk {
+    books: Books,
+    tariff: Tariff,
+    gate: Gate,
+    changed: BTreeSet<RunKey>,
+    failures: BTreeMap<RunKey, Failure>,
+}
+
+impl Desk {
+    fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
+        let is_new = run.facts == RunFacts::default();
+        let mut told = report.facts.clone();
+        told.count_from(report.started_at, &run.facts, run.key.started_at);
+        let is_unheld = run.facts.hold.is_none() && !run.facts.has_ended();
+        let is_young = self.books.now - run.key.started_at < PROLOG_TIME;
+        if is_unheld && report.already_runs && is_young {
+            told.hold = None;
+        }
+        let asks_to_start = is_unheld && told.hold.is_some();
+        let mut would_refuse = None;
+        if is_unheld && let Some(failure) = self.refuse(report, party) {
+            let (refusal, is_enforced) = (failure.refusal, failure.is_enforced);
+            self.failures.insert(run.key, failure);
+            if is_enforced {
+                return Outcome::Refused(refusal);
+            }
+            would_refuse = Some(refusal);
+        }
+
+        told.compute_billing(self.tariff.partition(party.partition).weights(), &run.facts.segments);
+        let limits = run.facts.hold.zip(told.hold).map(|(old, new)| (old.minutes, new.minutes));
+        // Only the agent, which looks at the running job, can tell of a limit that was lowered.
+        let present_limit = told.hold.filter(|_| report.already_runs).map(|it| it.minutes);
+        let reason = match &told {
+            _ if asks_to_start => "Job started",
+            _ if told.launched && (told.denied || run.facts.denied) => {
+                "Job ran despite its refusal"
+            }
+            RunFacts { denied: true, .. } => "Job was denied",
+            _ if limits.is_some_and(|(old, new)| new > old) => "Time limit raised",
+            _ if limits.is_some_and(|(old, new)| new < old) => "Time limit lowered",
+            _ if run.facts.has_ended() => "Corrected by a later report",
+            _ if told.has_last_row() => "Job ended",
+            _ => "Job resized",
+        };
+        let is_changed = run.update(&mut self.books, &self.tariff, reason, |run| {
+            run.party = match (run.facts.has_last_row(), told.has_last_row()) {
+                (true, true) => run.party.max(party),
+                (false, true) => party,
+                _ if asks_to_start => party,
+                _ => run.party,
+            };
+            if asks_to_start {
+                // The hold is priced as it was admitted.
+                run.facts.details.qos.clone_from(&told.details.qos);
+                run.facts.details.reservation.clone_from(&told.details.reservation);
+            } else if run.facts.hold.is_some() && !told.has_last_row() {
+                told.details.qos = None;
+                // Of a list, Slurm's record names the one in use.
+                let in_use = told.details.reservation.take();
+                if run.facts.details.reservations().any(|it| Some(it) == in_use.as_deref()) {
+                    run.facts.details.reservation = in_use;
+                }
+            }
+            run.facts.merge(told);
+            if let Some(minutes) = present_limit {
+                run.facts.follow_time_limit(minutes);
+            }
+        });
+        if is_changed || is_new {
+            self.changed.insert(run.key);
+        }
+        Outcome::Booked {
+            run: run.id,
+            allocation: run.booking.allocation,
+            standing: run.booking.standing,
+            held: run.booking.held,
+            charged: run.booking.charged,
+            is_new: is_new || asks_to_start,
+            is_changed,
+            would_refuse,
+        }
+    }
+
+    fn refuse(&self, report: &RunReport, party: Party) -> Option<Failure> {
+        let hold = report.facts.hold.filter(|_| report.asks_to_start())?;
+        let room = self.gate.room(&self.books, &self.tariff, party, report.started_at)?;
+        let rate = self.tariff.rate(party.partition, &report.facts.details, report.started_at);
+        let refusal = room.refuses(rate.hold(hold.billing, hold.minutes))?;
+        let is_enforced = self.tariff.enforces(party.project);
+        let label = report.facts.details.label.clone();
+        Some(Failure {
+            party,
+            label,
+            allocation: room.allocation,
+            hold,
+            rate,
+            refusal,
+            is_enforced,
+        })
+    }
+}

@@ -1,0 +1,349 @@
+//! The books of some projects, locked for one transaction. The only writer of entries and sums.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{DateTime, NaiveDate, Utc};
+use purser_domain::{
+    AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Resource, RunId, Standing, UserId,
+};
+use purser_platform::bulk::column;
+use purser_platform::portal::Tx;
+use purser_platform::{Error, Result};
+
+use super::expiry;
+
+#[derive(Clone, Debug)]
+pub struct Allocation {
+    pub id: AllocationId,
+    pub project_id: ProjectId,
+    pub resource: Resource,
+    pub category: String,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    /// `None` is every partition of the resource.
+    pub pool: Option<Vec<PartitionId>>,
+    pub cutover_at: Option<DateTime<Utc>>,
+    pub carries_from: Option<AllocationId>,
+    pub carry_over_percent: i32,
+    pub closed: bool,
+    pub credit: Minutes,
+    pub held: Minutes,
+    pub debit: Minutes,
+    pub granted: Minutes,
+    pub expired: Minutes,
+    pub carried_out: Minutes,
+    /// Awarded, and waiting for a progress report.
+    pub withheld: Minutes,
+    /// Its end has been moved into the future after it had closed.
+    pub reopened: bool,
+    pub changed: bool,
+}
+
+impl Allocation {
+    pub fn balance(&self) -> Minutes {
+        self.credit - self.held - self.debit
+    }
+
+    fn add(&mut self, kind: EntryKind, amount: Minutes) {
+        match kind {
+            EntryKind::Hold => self.held += amount,
+            _ if kind.is_credit() => self.credit += amount,
+            _ => self.debit += amount,
+        }
+        match kind {
+            EntryKind::Grant => self.granted += amount,
+            EntryKind::Expiry => self.expired += -amount,
+            EntryKind::CarryOut => self.carried_out += -amount,
+            _ => {}
+        }
+        self.changed = true;
+    }
+}
+
+pub struct Entry {
+    pub allocation: AllocationId,
+    pub kind: EntryKind,
+    pub amount: Minutes,
+    /// The run that it is for, and that run's user.
+    pub run: Option<(RunId, UserId)>,
+    pub reason: String,
+    pub happened_at: DateTime<Utc>,
+}
+
+/// An entry, with the user whose sums it counts in.
+struct Posted {
+    entry: Entry,
+    user: Option<UserId>,
+    block: Option<i32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UsageKey {
+    pub project: ProjectId,
+    pub day: NaiveDate,
+    pub user: UserId,
+    pub partition: PartitionId,
+    pub standing: Standing,
+    pub allocation: Option<AllocationId>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Usage {
+    pub runs: i64,
+    pub charged: Minutes,
+    pub refunded: Minutes,
+}
+
+#[derive(Clone, Copy, Default)]
+struct MemberChange {
+    held: Minutes,
+    debit: Minutes,
+}
+
+struct Project {
+    exempt: bool,
+    allocations: Vec<AllocationId>,
+}
+
+pub struct Books {
+    pub now: DateTime<Utc>,
+    actor: UserId,
+    projects: HashMap<ProjectId, Project>,
+    allocations: BTreeMap<AllocationId, Allocation>,
+    entries: Vec<Posted>,
+    members: BTreeMap<(AllocationId, UserId), MemberChange>,
+    usage: BTreeMap<UsageKey, Usage>,
+}
+
+/// Locks projects until the transaction ends, and tells which of them are exempt.
+pub async fn lock(tx: &mut Tx, projects: &[ProjectId]) -> Result<Vec<(ProjectId, bool)>> {
+    // Everyone locks in id order. Otherwise two opposite transfers would wait for each other.
+    let locked = sqlx::query!(
+        "select id, exempt from projects where id = any($1) order by id for no key update",
+        projects as _
+    );
+    Ok(locked.fetch_all(&mut **tx).await?.into_iter().map(|it| (it.id.into(), it.exempt)).collect())
+}
+
+impl Books {
+    pub async fn open(
+        tx: &mut Tx,
+        actor: UserId,
+        now: DateTime<Utc>,
+        projects: &[ProjectId],
+    ) -> Result<Self> {
+        let locked = lock(tx, projects).await?;
+        // A statement of its own, so that it sees what the lock's last holder committed.
+        let allocations = sqlx::query_as!(
+            Allocation,
+            r#"select id, project_id, resource as "resource: _", category, starts_at, ends_at,
+                case when not upper_inf(pool)
+                    then array(select id from partitions where id <@ pool)
+                end as "pool: Vec<PartitionId>",
+                cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
+                credit, held, debit, granted, expired, carried_out, withheld,
+                false as "reopened!", false as "changed!"
+            from allocations where project_id = any($1) and not cancelled"#,
+            projects as _
+        )
+        .fetch_all(&mut **tx)
+        .await?;
+
+        let mut projects: HashMap<_, _> = locked
+            .into_iter()
+            .map(|(id, exempt)| (id, Project { exempt, allocations: Vec::new() }))
+            .collect();
+        for allocation in &allocations {
+            let project = projects.entry(allocation.project_id);
+            project.and_modify(|project| project.allocations.push(allocation.id));
+        }
+        let mut books = Self {
+            now,
+            actor,
+            projects,
+            allocations: allocations.into_iter().map(|it| (it.id, it)).collect(),
+            entries: Vec::new(),
+            members: BTreeMap::new(),
+            usage: BTreeMap::new(),
+        };
+        expiry::settle(&mut books);
+        Ok(books)
+    }
+
+    pub fn has_project(&self, project: ProjectId) -> bool {
+        self.projects.contains_key(&project)
+    }
+
+    pub fn is_exempt(&self, project: ProjectId) -> bool {
+        self.projects[&project].exempt
+    }
+
+    pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        self.allocations.values()
+    }
+
+    pub fn allocations_of(&self, project: ProjectId) -> impl Iterator<Item = &Allocation> {
+        self.projects[&project].allocations.iter().map(|id| &self.allocations[id])
+    }
+
+    pub fn allocation(&self, id: AllocationId) -> &Allocation {
+        &self.allocations[&id]
+    }
+
+    /// For an id from before the lock: it may have been cancelled meanwhile.
+    pub fn find(&self, id: AllocationId) -> Result<&Allocation> {
+        self.allocations.get(&id).ok_or(Error::NotFound("allocation"))
+    }
+
+    /// The allocation that takes over part of what this one leaves.
+    pub fn successor(&self, of: &Allocation) -> Option<&Allocation> {
+        self.allocations_of(of.project_id).find(|it| it.carries_from == Some(of.id))
+    }
+
+    pub fn mark_settled(&mut self, id: AllocationId) {
+        self.allocations.entry(id).and_modify(|allocation| {
+            allocation.changed |= allocation.closed == allocation.reopened;
+            allocation.closed = !allocation.reopened;
+        });
+    }
+
+    /// Takes back the expiry of an allocation whose end now lies ahead.
+    pub fn reopen(&mut self, id: AllocationId) {
+        self.allocations.entry(id).and_modify(|allocation| allocation.reopened = true);
+    }
+
+    /// What this transaction has added so far to a member's held plus debit.
+    pub fn spent_here(&self, allocation: AllocationId, user: UserId) -> Minutes {
+        self.members.get(&(allocation, user)).map_or(Minutes::ZERO, |it| it.held + it.debit)
+    }
+
+    pub fn post(&mut self, entry: Entry) {
+        self.enter(Posted { user: entry.run.map(|(_, user)| user), block: None, entry });
+    }
+
+    /// For a block of a reservation, which no member's cap counts.
+    pub fn post_for_block(&mut self, block: i32, entry: Entry) {
+        self.enter(Posted { user: Some(UserId::RESERVATIONS), block: Some(block), entry });
+    }
+
+    fn enter(&mut self, posted: Posted) {
+        let entry = &posted.entry;
+        if entry.amount == Minutes::ZERO {
+            return;
+        }
+        let allocation = self.allocations.get_mut(&entry.allocation);
+        allocation.expect("an entry's project is locked").add(entry.kind, entry.amount);
+        if let Some(user) = posted.user {
+            let member = self.members.entry((entry.allocation, user)).or_default();
+            match entry.kind {
+                EntryKind::Hold => member.held += entry.amount,
+                _ => member.debit += entry.amount,
+            }
+        }
+        self.entries.push(posted);
+    }
+
+    pub fn usage(&mut self, key: UsageKey) -> &mut Usage {
+        self.usage.entry(key).or_default()
+    }
+
+    /// Writes all that was posted, in a number of statements that does not grow with it.
+    pub async fn close(mut self, tx: &mut Tx) -> Result<()> {
+        expiry::settle(&mut self);
+        self.usage.retain(|_, usage| *usage != Usage::default());
+        if !self.entries.is_empty() || self.allocations().any(|it| it.changed) {
+            self.write_entries(tx).await?;
+        }
+        if !self.usage.is_empty() {
+            self.write_usage(tx).await?;
+        }
+        Ok(())
+    }
+
+    async fn write_entries(&self, tx: &mut Tx) -> Result<()> {
+        let entries = &column(&self.entries, |it| &it.entry);
+        let changed: Vec<_> = self.allocations().filter(|it| it.changed).collect();
+        let members: Vec<_> = self.members.iter().collect();
+        sqlx::query!(
+            "with entered as (
+                insert into entries (actor_id, booked_at,
+                    allocation_id, kind, amount, run_id, user_id, reason, happened_at, block_id)
+                select $1, $2, * from unnest($3::int[], $4::text[], $5::bigint[], $6::bigint[],
+                    $7::int[], $8::text[], $9::timestamptz[], $22::int[])
+            ), totalled as (
+                update allocations a
+                set (credit, held, debit, granted, expired, carried_out, closed) =
+                    (n.credit, n.held, n.debit, n.granted, n.expired, n.carried_out, n.closed)
+                from unnest($10::int[], $11::bigint[], $12::bigint[], $13::bigint[],
+                    $14::bigint[], $15::bigint[], $16::bigint[], $17::bool[])
+                    n (id, credit, held, debit, granted, expired, carried_out, closed)
+                where a.id = n.id
+            )
+            insert into member_totals as m (allocation_id, user_id, held, debit)
+            select * from unnest($18::int[], $19::int[], $20::bigint[], $21::bigint[])
+            on conflict (allocation_id, user_id) do update
+            set held = m.held + excluded.held, debit = m.debit + excluded.debit",
+            self.actor.0,
+            self.now,
+            &column(entries, |it| it.allocation.0),
+            &column(entries, |it| it.kind.as_str()) as _,
+            &column(entries, |it| it.amount.0),
+            &column(entries, |it| it.run.map(|(run, _)| run)) as _,
+            &column(&self.entries, |it| it.user) as _,
+            &column(entries, |it| &*it.reason) as _,
+            &column(entries, |it| it.happened_at),
+            &column(&changed, |it| it.id.0),
+            &column(&changed, |it| it.credit.0),
+            &column(&changed, |it| it.held.0),
+            &column(&changed, |it| it.debit.0),
+            &column(&changed, |it| it.granted.0),
+            &column(&changed, |it| it.expired.0),
+            &column(&changed, |it| it.carried_out.0),
+            &column(&changed, |it| it.closed),
+            &column(&members, |((allocation, _), _)| allocation.0),
+            &column(&members, |((_, user), _)| user.0),
+            &column(&members, |(_, change)| change.held.0),
+            &column(&members, |(_, change)| change.debit.0),
+            &column(&self.entries, |it| it.block) as _,
+        )
+        .execute(&mut **tx)
+        .await?;
+        Ok(())
+    }
+
+    async fn write_usage(&self, tx: &mut Tx) -> Result<()> {
+        let usage: Vec<_> = self.usage.iter().collect();
+        sqlx::query!(
+            "insert into daily_usage as d (project_id, day, user_id, partition_id, standing,
+                allocation_id, runs, charged, refunded)
+            select * from unnest($1::int[], $2::date[], $3::int[], $4::int[], $5::text[],
+                $6::int[], $7::bigint[], $8::bigint[], $9::bigint[])
+            on conflict on constraint daily_usage_key do update
+            set runs = d.runs + excluded.runs, charged = d.charged + excluded.charged,
+                refunded = d.refunded + excluded.refunded",
+            &column(&usage, |(key, _)| key.project.0),
+            &column(&usage, |(key, _)| key.day),
+            &column(&usage, |(key, _)| key.user.0),
+            &column(&usage, |(key, _)| key.partition.0),
+            &column(&usage, |(key, _)| key.standing.as_str()) as _,
+            &column(&usage, |(key, _)| key.allocation) as _,
+            &column(&usage, |(_, change)| change.runs),
+            &column(&usage, |(_, change)| change.charged.0),
+            &column(&usage, |(_, change)| change.refunded.0),
+        )
+        .execute(&mut **tx)
+        .await?;
+
+        let left: Vec<_> = usage.into_iter().filter(|(_, change)| change.runs < 0).collect();
+        if !left.is_empty() {
+            let emptied = sqlx::query!(
+                "delete from daily_usage where runs = 0 and charged = 0
+                and (project_id, day) in (select * from unnest($1::int[], $2::date[]))",
+                &column(&left, |(key, _)| key.project.0),
+                &column(&left, |(key, _)| key.day),
+            );
+            emptied.execute(&mut **tx).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Lets holds and ends that arrive together share a commit.
+//!
+//! A job array starts all at once on one allocation, and a commit for each hold would be bound by
+//! the disk. Reports queue in a lane for their project. One that finds its lane empty goes at once;
+//! those that arrive while a batch is being written form the next. Nobody is answered before their
+//! batch is durable.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use purser_domain::{ClusterId, UserId};
+use purser_platform::{Error, Portal, Result};
+use tokio::sync::oneshot;
+
+use super::batch::{Batch, MAX_RUNS};
+use super::report::{Outcome, RunReport};
+use super::run::Party;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Lane {
+    cluster: ClusterId,
+    actor: UserId,
+    account: String,
+}
+
+type Waiting = Vec<(RunReport, oneshot::Sender<Result<Outcome>>)>;
+
+/// A lane is here exactly while a task is working on it.
+#[derive(Default)]
+struct Lanes(Mutex<HashMap<Lane, Waiting>>);
+
+impl Lanes {
+    fn all(&self) -> MutexGuard<'_, HashMap<Lane, Waiting>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The next batch; with none, the lane is closed.
+    fn take(&self, lane: &Lane) -> Option<Waiting> {
+        let mut lanes = self.all();
+        let waiting = lanes.get_mut(lane)?;
+        if waiting.is_empty() {
+            return lanes.remove(lane).and(None);
+        }
+        Some(waiting.drain(..waiting.len().min(MAX_RUNS)).collect())
+    }
+}
+
+pub(super) async fn book(
+    portal: &Portal,
+    cluster: ClusterId,
+    actor: UserId,
+    report: RunReport,
+) -> Result<Outcome> {
+    let lane = Lane { cluster, actor, account: report.account.clone() };
+    let (answer, answered) = oneshot::channel();
+    {
+        let lanes = portal.shared::<Lanes>();
+        let mut lanes = lanes.all();
+        if !lanes.contains_key(&lane) {
+            // Detached, so that a client who hangs up takes nobody else's hold with it.
+            tokio::spawn(work_off(portal.clone(), lane.clone()));
+        }
+        lanes.entry(lane).or_default().push((report, answer));
+    }
+    answered.await.map_err(Error::internal)?
+}
+
+/// Parties by user and partition. They are looked up once for as long as a lane stays busy.
+type Known = HashMap<(String, String), Party>;
+
+async fn work_off(portal: Portal, lane: Lane) {
+    let mut known = Known::new();
+    while let Some(waiting) = portal.shared::<Lanes>().take(&lane) {
+        let (reports, answers): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+        // A task of its own, so that a panic fails one batch and does not block the lane for good.
+        let batch = book_batch(portal.clone(), lane.clone(), reports, std::mem::take(&mut known));
+        let outcomes = tokio::spawn(batch).await.map_err(Error::internal).flatten().map(|booked| {
+            known = booked.1;
+            booked.0
+        });
+        for (index, answer) in answers.into_iter().enumerate() {
+            // Whoever has hung up is booked all the same.
+            let _ = answer.send(outcomes.as_ref().map(|all| all[index]).map_err(Error::clone));
+        }
+    }
+}
+
+async fn book_batch(
+    portal: Portal,
+    lane: Lane,
+    reports: Vec<RunReport>,
+    mut known: Known,
+) -> Result<(Vec<Outcome>, Known)> {
+    let batch =
+        Batch { cluster: lane.cluster, actor: lane.actor, now: portal.now(), reports: &reports };
+    let names: Vec<_> = reports.iter().map(|it| (it.user.clone(), it.partition.clone())).collect();
+    if !names.iter().all(|it| known.contains_key(it)) {
+        known.extend(names.iter().cloned().zip(batch.parties(&portal.holds).await?));
+    }
+    let parties: Vec<Party> = names.iter().map(|it| known[it]).collect();
+    Ok((batch.book_for(&portal.holds, &parties).await?, known))
+}

@@ -1,0 +1,31 @@
+//! Everything that adds entries. `docs/reference/ledger.md` states the rules.
+//!
+//! Locks are always taken in one order: a cluster's tariff (shared), then projects by id.
+
+pub mod admission;
+pub mod allocate;
+pub mod amend;
+pub mod audit;
+pub mod balances;
+pub mod batch;
+pub mod books;
+pub mod categories;
+pub mod credit;
+pub mod expiry;
+pub mod factors;
+pub mod former_names;
+pub(crate) mod group_commit;
+pub mod numeric_users;
+pub mod outage;
+pub mod overdraft;
+pub mod rebook;
+pub mod refund;
+pub mod rehearse;
+pub mod report;
+pub mod resized;
+mod retry;
+pub mod run;
+pub(crate) mod run_store;
+pub mod scheduler;
+pub(crate) mod storage_booking;
+pub mod tariff;

@@ -1,0 +1,18 @@
+//! The ledger, with the clusters, projects and members that it is kept for.
+
+pub mod clusters;
+pub mod ledger;
+pub mod members;
+pub mod projects;
+pub mod queries;
+pub mod storage;
+
+use purser_platform::tasks::Task;
+
+pub fn tasks() -> Vec<Task> {
+    vec![
+        Task::new("Rebooking", |portal| Box::pin(ledger::rebook::work_off(portal))),
+        Task::new("Expiry", |portal| Box::pin(ledger::expiry::close_ended(portal))),
+        Task::new("Invitations", |portal| Box::pin(members::invitations::fulfil(portal))),
+    ]
+}

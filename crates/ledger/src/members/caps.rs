@@ -1,0 +1,251 @@
+//! Bounds what a member holds plus what they have spent. Holds enforce it under the project's lock.
+
+use chrono::{DateTime, Utc};
+use purser_domain::amount::format_thousandths;
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource, UserId};
+use purser_platform::checks::Checks;
+use purser_platform::notices::{Notice, Topic};
+use purser_platform::own_case::Case;
+use purser_platform::portal::Tx;
+use purser_platform::{Actor, Error, Portal, Power, Result, journal, notices, own_case};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::books::Books;
+use crate::ledger::credit::project_of;
+
+/// With neither, the cap is lifted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+pub struct Cap {
+    pub cap: Option<Minutes>,
+    /// A share of the allocation's credit, in hundredths of a percent. It follows the credit.
+    pub share_basis_points: Option<i32>,
+}
+
+impl Cap {
+    pub fn of(amount: Minutes) -> Self {
+        Self { cap: Some(amount), share_basis_points: None }
+    }
+}
+
+impl std::fmt::Display for Cap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.share_basis_points, self.cap) {
+            (Some(share), _) => {
+                write!(f, "a cap of {}%", format_thousandths(i64::from(share) * 10))
+            }
+            (_, Some(cap)) => write!(f, "a cap of {cap}"),
+            _ => f.write_str("no cap"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct MemberTotal {
+    pub user: String,
+    pub held: Minutes,
+    pub debit: Minutes,
+    /// Also where it is a share.
+    pub cap: Option<Minutes>,
+    pub share_basis_points: Option<i32>,
+}
+
+/// Of those who have used the allocation or have a cap on it.
+pub async fn totals(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+) -> Result<Vec<MemberTotal>> {
+    let mut tx = portal.db.begin().await?;
+    let (project, _) = project_of(&mut tx, actor, allocation).await?;
+    let totals = sqlx::query_as!(
+        MemberTotal,
+        r#"select name as user, held, debit, cap as "cap: Minutes", cap_basis_points as share_basis_points
+        from member_totals join users u on u.id = user_id
+        where allocation_id = $1 and (not $2 or user_id = $3) order by name"#,
+        allocation.0,
+        actor.private_projects().contains(&project),
+        actor.id.0
+    );
+    Ok(totals.fetch_all(&mut *tx).await?)
+}
+
+/// The members whose own cap a cap for each member would replace.
+pub async fn with_own(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+) -> Result<Vec<String>> {
+    let mut tx = portal.db.begin().await?;
+    let (project, _) = project_of(&mut tx, actor, allocation).await?;
+    actor.require_lead(project)?;
+    let names = sqlx::query_scalar!(
+        "select name from member_totals t join users u on u.id = t.user_id
+        join memberships m on (m.project_id, m.user_id) = ($2, t.user_id)
+        where allocation_id = $1 and cap is not null and not is_lead and not exists (
+            select from standing_caps s where s.allocation_id = $1
+                and (s.basis_points = cap_basis_points or (cap_basis_points is null and s.cap = t.cap)))
+        order by name",
+        allocation.0,
+        project.0
+    );
+    Ok(names.fetch_all(&mut *tx).await?)
+}
+
+/// Without a `user`, each member who does not lead gets this cap, also those who join later.
+/// Periods that are still to begin get it too, unless they were given another. Tells whether any did.
+pub async fn set(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: AllocationId,
+    user: Option<&str>,
+    cap: Cap,
+) -> Result<bool> {
+    let mut tx = portal.db.begin().await?;
+    let (project, name) = project_of(&mut tx, actor, allocation).await?;
+    actor.require_lead(project)?;
+    let books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
+    let share = cap.share_basis_points;
+    let resource = books.find(allocation)?.resource;
+    Checks::default()
+        .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
+        .that(
+            (0..=10_000).contains(&share.unwrap_or(0)),
+            "share_basis_points",
+            "Enter a share from 0% to 100%",
+        )
+        .that(cap.cap.and(share).is_none(), "cap", "Enter an amount or a share, not both")
+        .that(
+            resource != Resource::Storage,
+            "cap",
+            "Choose a CPU or GPU allocation: storage is not counted by member",
+        )
+        .finish()?;
+    let periods = sqlx::query_scalar!(
+        r#"with recursive periods (id) as (
+            select $1::int
+            union
+            select later from periods join successions on earlier = id)
+        select id as "id!" from periods join allocations using (id) where id = $1 or starts_at > $2"#,
+        allocation.0,
+        portal.now()
+    );
+    let periods = periods.fetch_all(&mut *tx).await?;
+    // `old` reads the table as it was before the statement.
+    let upsert = sqlx::query!(
+        r#"with old as (
+            select *, case when cap_basis_points is null then cap end as amount
+            from member_totals where allocation_id = any($7)),
+        stored as (
+            insert into member_totals (allocation_id, user_id, cap, cap_basis_points, is_cap_self_imposed)
+            select a.id, u.id, case when $4::int is null then $3 else share_of(a, $4) end, $4,
+                u.id = $6 and num_nulls($3, $4) = 1 and (there.cap is null or there.is_cap_self_imposed)
+            from allocations a join memberships m using (project_id) join users u on u.id = m.user_id
+            left join old here on (here.allocation_id, here.user_id) = ($1, u.id)
+            left join old there on (there.allocation_id, there.user_id) = (a.id, u.id)
+            where a.id = any($7) and (u.id = (select user_named($2)) or $2 is null)
+                and (not is_lead or ($2 is not null and ($5 or u.id = $6)))
+                and (there.user_id is null or (there.amount, there.cap_basis_points)
+                    is not distinct from (here.amount, here.cap_basis_points))
+            on conflict (allocation_id, user_id) do update
+            set (cap, cap_basis_points, is_cap_self_imposed) =
+                (excluded.cap, excluded.cap_basis_points, excluded.is_cap_self_imposed)
+            returning *)
+        select allocation_id = $1 as "is_here!", user_id as "user!: UserId", u.name, s.cap as "cap: Minutes",
+            s.held + s.debit as "used!: Minutes", s.cap is distinct from old.cap as "is_new!",
+            coalesce(not old.is_cap_self_imposed and old.cap < coalesce(s.cap, old.cap + 1), false)
+                as "is_loosened!"
+        from stored s left join old using (allocation_id, user_id) join users u on u.id = user_id"#,
+        allocation.0,
+        user,
+        cap.cap as _,
+        share,
+        actor.can(Power::MoveCredit),
+        actor.id.0,
+        &periods
+    );
+    let mut capped = upsert.fetch_all(&mut *tx).await?;
+    if let Some(own) = capped.iter().find(|it| it.is_loosened && actor.names().contains(&it.name)) {
+        require_nobody_else(&mut tx, (actor, portal.now()), project, own.user, &own.name).await?;
+    }
+    let has_followed = capped.iter().any(|it| !it.is_here);
+    capped.retain(|it| it.is_here);
+    if capped.is_empty() && user.is_some() {
+        return Err(Error::invalid("user", "Choose a member who does not lead the project"));
+    }
+    for it in capped.iter().filter(|it| it.is_new && it.user != actor.id && !actor.is_system()) {
+        let (subject, body) =
+            news(actor, &format!("{name}'s {}", resource.label()), it.cap, it.used);
+        let notice = Notice {
+            topic: Topic::Membership,
+            key: &format!("cap:{allocation}:{subject}:{}", portal.now().timestamp()),
+            subject: &subject,
+            body: &body,
+            link: &format!("/allocations/{allocation}"),
+        };
+        notices::tell(&mut tx, portal.now(), &[it.user], notice).await?;
+    }
+    if user.is_none() {
+        let store = sqlx::query!(
+            "with following as (
+                select id from unnest($4::int[]) id
+                left join standing_caps here on here.allocation_id = $1
+                left join standing_caps there on there.allocation_id = id
+                where (there.cap, there.basis_points) is not distinct from (here.cap, here.basis_points)),
+            lifted as (
+                delete from standing_caps
+                where allocation_id in (select id from following) and num_nulls($2::bigint, $3::int) = 2)
+            insert into standing_caps select id, $2, $3 from following where num_nulls($2, $3) = 1
+            on conflict (allocation_id) do update set (cap, basis_points) = ($2, $3)",
+            allocation.0,
+            cap.cap as _,
+            share,
+            &periods
+        );
+        store.execute(&mut *tx).await?;
+    }
+    let action =
+        format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    tx.commit().await?;
+    Ok(has_followed)
+}
+
+/// Before someone raises or lifts a cap that they were given. A manager can do it for anyone, and a
+/// lead for those who do not lead.
+async fn require_nobody_else(
+    tx: &mut Tx,
+    by: (&Actor, DateTime<Utc>),
+    project: ProjectId,
+    user: UserId,
+    name: &str,
+) -> Result<()> {
+    let is_for_another = sqlx::query_scalar!(
+        r#"select exists (
+            select from users u where id > 0 and id <> $2 and not retired and id in (
+                select user_id from user_roles where role = any($3)
+                union all
+                select l.user_id from memberships l join memberships own using (project_id)
+                where project_id = $1 and l.is_lead and own.user_id = $2 and not own.is_lead)) as "it!""#,
+        project.0,
+        user.0,
+        &Power::MoveCredit.roles() as _
+    );
+    if is_for_another.fetch_one(&mut **tx).await? {
+        return Err(Error::Forbidden(
+            "Nobody raises or lifts a cap that they were given. Ask a manager, or the project's lead.",
+        ));
+    }
+    own_case::note(tx, by, Case { projects: &[project], people: &[name.to_owned()] }).await
+}
+
+/// The subject and body that tell a member of their new cap.
+fn news(actor: &Actor, credit: &str, cap: Option<Minutes>, used: Minutes) -> (String, String) {
+    let who = format!("{} made this change.", actor.name);
+    let Some(cap) = cap else { return (format!("Your cap on {credit} is lifted"), who) };
+    let effect = match cap > used {
+        true => format!("It leaves you {}.", cap - used),
+        false => "You have reached it, so jobs that would spend more are refused.".to_owned(),
+    };
+    (format!("Your cap on {credit} is {cap}"), format!("{who} {effect}"))
+}

@@ -1,0 +1,7 @@
+//! Who belongs to a project, and how much each may spend. `docs/reference/members.md` states the rules.
+
+pub mod caps;
+pub mod class_list;
+pub mod invitations;
+pub mod roster;
+pub mod slurm;

@@ -1,0 +1,120 @@
+//! Lets Slurm's accounts follow the portal's membership, where the site chooses that.
+
+use chrono::{DateTime, Utc};
+use purser_domain::membership::{AccountChange, ManagedAccounts};
+use purser_domain::snapshot::Association;
+use purser_domain::{ClusterId, ProjectId};
+use purser_platform::{Actor, Portal, Power, Result, directory, journal};
+use schemars::JsonSchema;
+use serde::Serialize;
+use sqlx::types::Json;
+
+use crate::{clusters, projects};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Difference {
+    pub cluster: String,
+    /// Whether the cluster's agent is told to make the changes.
+    pub is_followed: bool,
+    /// When Slurm's associations were read. `null` if never, and then no change is known.
+    pub taken_at: Option<DateTime<Utc>>,
+    pub changes: Vec<AccountChange>,
+}
+
+/// `also` is counted as managed even if it is not yet.
+async fn wanted(
+    portal: &Portal,
+    cluster: ClusterId,
+    also: Option<ProjectId>,
+) -> Result<ManagedAccounts> {
+    let is_followed = sqlx::query_scalar!(
+        r#"select exists (select from following_clusters where cluster_id = $1) as "it!""#,
+        cluster.0
+    );
+    let accounts = sqlx::query!(
+        r#"select name, array(
+                select u.name from memberships join users u on u.id = user_id
+                where project_id = p.id and not u.retired and not p.retired order by 1) as "users!"
+        from projects p where managed or id = $1"#,
+        also as _
+    );
+    let accounts = accounts.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.users));
+    Ok(ManagedAccounts {
+        is_followed: is_followed.fetch_one(&portal.db).await?,
+        accounts: accounts.collect(),
+    })
+}
+
+/// For the cluster's agent.
+pub async fn accounts(portal: &Portal, actor: &Actor, cluster: &str) -> Result<ManagedAccounts> {
+    let cluster = match actor.can(Power::ReadAllProjects) {
+        true => clusters::get(portal, actor, cluster).await?.id,
+        false => directory::scheduled_cluster(&portal.db, actor, cluster).await?,
+    };
+    wanted(portal, cluster, None).await
+}
+
+/// Of each cluster, against its last snapshot. With a `project`, what managing that one would do.
+pub async fn differences(
+    portal: &Portal,
+    actor: &Actor,
+    project: Option<&str>,
+) -> Result<Vec<Difference>> {
+    let project = match project {
+        Some(name) => Some(projects::get(portal, actor, name).await?),
+        None => None,
+    };
+    actor.require(Power::ReadAllProjects)?;
+    let clusters = sqlx::query!(
+        r#"select id, name, taken_at as "taken_at?", content as "content?: Json<Vec<Association>>"
+        from clusters left join snapshots on cluster_id = id and part = 'associations'
+        where not retired order by name"#
+    );
+    let mut differences = Vec::new();
+    for cluster in clusters.fetch_all(&portal.db).await? {
+        let wanted = wanted(portal, cluster.id.into(), project.as_ref().map(|it| it.id)).await?;
+        let mut changes = cluster.content.map(|it| wanted.difference(&it)).unwrap_or_default();
+        changes.retain(|change| project.as_ref().is_none_or(|it| it.name == change.account()));
+        let (is_followed, taken_at) = (wanted.is_followed, cluster.taken_at);
+        differences.push(Difference { cluster: cluster.name, is_followed, taken_at, changes });
+    }
+    Ok(differences)
+}
+
+pub async fn follow(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    is_followed: bool,
+) -> Result<()> {
+    actor.require(Power::Administer)?;
+    let cluster = clusters::get(portal, actor, cluster).await?;
+    let mut tx = portal.db.begin().await?;
+    let store = sqlx::query!(
+        "with stopped as (delete from following_clusters where cluster_id = $1 and not $2)
+        insert into following_clusters select $1 where $2 on conflict do nothing",
+        cluster.id.0,
+        is_followed
+    );
+    store.execute(&mut *tx).await?;
+    let verb = if is_followed { "follow" } else { "do not follow" };
+    let action = format!("The managed accounts on {} {verb} the portal", cluster.name);
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn manage(portal: &Portal, actor: &Actor, project: &str, is_managed: bool) -> Result<()> {
+    let project = projects::get(portal, actor, project).await?;
+    actor.require(Power::MoveCredit)?;
+    if project.managed == is_managed {
+        return Ok(());
+    }
+    let mut tx = portal.db.begin().await?;
+    let update =
+        sqlx::query!("update projects set managed = $2 where id = $1", project.id.0, is_managed);
+    update.execute(&mut *tx).await?;
+    let verb = if is_managed { "manages" } else { "does not manage" };
+    let action = format!("The portal {verb} the Slurm account {}", project.name);
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
+    Ok(tx.commit().await?)
+}

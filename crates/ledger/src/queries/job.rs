@@ -1,0 +1,95 @@
+//! One run: its facts, the arithmetic of its charge, and its entries.
+
+use chrono::{DateTime, Utc};
+use purser_domain::run::{BilledPart, Details, Hold, Waiver};
+use purser_domain::{AllocationId, EntryKind, FailureId, Minutes, Rate, RunId};
+use purser_platform::paging::Paging;
+use purser_platform::{Actor, Error, Portal, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::jobs::{self, Filter, Job};
+use crate::ledger::run_store;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct JobRecord {
+    #[serde(flatten)]
+    pub job: Job,
+    pub details: Details,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub hold: Option<Hold>,
+    pub parts: Vec<BilledPart>,
+    /// While it runs: its present billing, and the time that is not charged yet.
+    pub held_part: Option<BilledPart>,
+    /// It was refused, but Slurm launched it all the same, so it is charged.
+    pub ran_despite_refusal: bool,
+    pub rate: Rate,
+    pub waiver: Option<Waiver>,
+    pub charged: Minutes,
+    pub refunded: Minutes,
+    pub entries: Vec<RunEntry>,
+    pub failure: Option<FailureId>,
+    /// How many other runs have this job id: it was requeued, or the id was used again.
+    pub other_runs: i64,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunEntry {
+    pub allocation: AllocationId,
+    pub kind: EntryKind,
+    /// The change to held or to debit.
+    pub amount: Minutes,
+    pub reason: String,
+    pub actor: String,
+    pub booked_at: DateTime<Utc>,
+}
+
+/// The id of a part that was joined to its run stands for the run.
+pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord> {
+    let joined = sqlx::query_scalar!("select run_id from joined_runs where id = $1", id.0);
+    let id = joined.fetch_optional(&portal.lookups).await?.map_or(id, RunId);
+    let mut found =
+        jobs::select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
+    let job = found.pop().ok_or(Error::NotFound("job"))?;
+    let db = &mut *portal.db.acquire().await?;
+    let run = run_store::load(db, &[id.0]).await?.pop().ok_or(Error::NotFound("job"))?;
+    let entries = sqlx::query_as!(
+        RunEntry,
+        r#"select allocation_id as allocation, kind as "kind: _", amount, reason, u.name as actor,
+            booked_at
+        from entries e join users u on u.id = actor_id
+        where run_id = any($1::bigint || array(select id from joined_runs where run_id = $1))
+        order by e.id"#,
+        id.0
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    let related = sqlx::query!(
+        r#"select (select id from failures f
+                where (f.job_id, f.cluster_id, f.started_at) = (r.job_id, r.cluster_id, r.started_at))
+                as "failure: FailureId",
+            (select count(*) - 1 from runs o
+                where (o.job_id, o.cluster_id, o.project_id) = (r.job_id, r.cluster_id, r.project_id))
+                as "other_runs!"
+        from runs r where id = $1"#,
+        id.0
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(JobRecord {
+        ended_at: run.facts.ended_at(),
+        hold: run.facts.hold,
+        parts: run.facts.billed_parts(job.started_at),
+        held_part: run.facts.held_part(job.started_at),
+        ran_despite_refusal: run.facts.ran_despite_refusal(),
+        rate: run.booking.rate,
+        waiver: run.facts.waiver(),
+        charged: run.booking.charged,
+        refunded: run.booking.refunded,
+        details: run.facts.details,
+        job,
+        entries,
+        failure: related.failure,
+        other_runs: related.other_runs,
+    })
+}

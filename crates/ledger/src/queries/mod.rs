@@ -1,0 +1,11 @@
+//! What pages and routes read. Nothing here writes.
+
+pub mod allocations;
+pub mod attention;
+pub mod entries;
+pub mod holds;
+pub mod job;
+pub mod jobs;
+pub mod refusals;
+pub mod statement;
+pub mod usage;

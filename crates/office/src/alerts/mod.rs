@@ -1,0 +1,119 @@
+//! Notices that nobody's act sends. They are found by looking at the ledger afterwards, so that
+//! a starting job never waits for them.
+
+mod expiry;
+mod refusals;
+mod running_out;
+mod spending;
+
+use chrono::{DateTime, Duration, NaiveDate, Utc};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit, UserId};
+use purser_platform::portal::Tx;
+use purser_platform::{Portal, Result, mail, notices};
+
+/// Of each kind in one round. The rest wait for the next.
+const AT_A_TIME: i64 = 200;
+/// Far more than running jobs add between two rounds. Only an import adds so many.
+const RECENT_ENTRIES: i64 = 200_000;
+/// What no hold admitted is history if it happened longer ago than this.
+const NEWS_FOR: Duration = Duration::days(3);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Audience {
+    /// Those who can ask for more. In a project without a lead that is anyone.
+    Leads,
+    /// For what stops everyone's work.
+    Members,
+}
+
+async fn people(tx: &mut Tx, project: ProjectId, audience: Audience) -> Result<Vec<UserId>> {
+    let members = sqlx::query!(
+        "select user_id, is_lead from memberships join users u on u.id = user_id
+        where project_id = $1 and not retired",
+        project.0
+    );
+    let members = members.fetch_all(&mut **tx).await?;
+    let is_for_all = audience == Audience::Members || !members.iter().any(|it| it.is_lead);
+    Ok(members.iter().filter(|it| is_for_all || it.is_lead).map(|it| it.user_id.into()).collect())
+}
+
+/// Those of the allocations whose balance last fell by something that is news: not by imported
+/// history, and not while their project is only observed.
+async fn with_news(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    allocations: &[AllocationId],
+) -> Result<Vec<AllocationId>> {
+    if allocations.is_empty() {
+        return Ok(Vec::new());
+    }
+    let last_entry =
+        sqlx::query_scalar!("select max(id) from entries").fetch_one(&mut **tx).await?;
+    let found = sqlx::query_scalar!(
+        r#"select a.id as "id!: AllocationId"
+        from (
+            select max(id) as id from entries
+            where id > $2 and allocation_id = any($1) and kind <> 'hold'
+                and (amount < 0) = (kind in ('grant', 'transfer', 'carry_in', 'carry_out', 'expiry'))
+            group by allocation_id) latest
+        join entries e on e.id = latest.id join allocations a on a.id = e.allocation_id
+        left join runs r on r.id = e.run_id
+        where e.kind <> 'opening'
+            and (r.hold_minutes is not null or (e.happened_at > $3 and (r.id is null or exists (
+                select from user_roles where user_id = e.actor_id and role = 'scheduler'))))
+            and exists (select from enforced_projects p
+                where p.project_id = a.project_id and (r.id is null or p.cluster_id = r.cluster_id))"#,
+        allocations as _,
+        last_entry.unwrap_or(0) - RECENT_ENTRIES,
+        now - NEWS_FOR
+    );
+    Ok(found.fetch_all(&mut **tx).await?)
+}
+
+/// Rounded to hours, unless that would blur it.
+fn amount(amount: Minutes) -> String {
+    match amount.hours() {
+        ..10 => amount.to_string(),
+        _ => format!("{} hours", Unit::Hours.figure(amount)),
+    }
+}
+
+/// The same of an allocation, whose storage is in GiB.
+fn credit(of: Resource, period: std::ops::Range<DateTime<Utc>>, it: Minutes) -> String {
+    match Denomination::of(of, period, Unit::Hours) {
+        Denomination::Time(_) => amount(it),
+        gib => gib.short(it),
+    }
+}
+
+fn date(day: NaiveDate) -> String {
+    day.format("%-d %B %Y").to_string()
+}
+
+/// The last day of a half-open period.
+fn last_day(ends_at: DateTime<Utc>) -> String {
+    date(purser_domain::calendar::last_day(ends_at))
+}
+
+/// Inside a sentence.
+fn noun(resource: Resource) -> &'static str {
+    if resource == Resource::Storage { "storage" } else { resource.label() }
+}
+
+/// Raises the alerts that are due, and puts notices in the outbox.
+pub async fn raise_and_post(portal: &Portal) -> Result<()> {
+    let mut tx = portal.db.begin().await?;
+    // One server at a time: two would each make a digest of half a person's notices.
+    let turn = sqlx::query_scalar!(
+        r#"select pg_try_advisory_xact_lock(hashtext('notices')) as "is_ours!""#
+    );
+    if turn.fetch_one(&mut *tx).await? {
+        spending::raise(&mut tx, portal.now()).await?;
+        running_out::raise(portal, &mut tx).await?;
+        expiry::raise(&mut tx, portal.now()).await?;
+        refusals::raise(&mut tx, portal.now()).await?;
+        notices::post(portal, &mut tx).await?;
+    }
+    tx.commit().await?;
+    mail::outbox::forget_old(portal).await
+}

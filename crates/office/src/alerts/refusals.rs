@@ -1,0 +1,117 @@
+//! Refused jobs. A person gets one notice a day for a project and a cause, and it counts the rest.
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::amount::grouped;
+use purser_domain::{FailureId, Minutes, ProjectId, RefusalCause, UserId};
+use purser_platform::Result;
+use purser_platform::notices::{Notice, Topic, tell};
+use purser_platform::portal::Tx;
+
+use super::amount;
+
+const SPELL: Duration = Duration::hours(24);
+const REFUSALS_AT_A_TIME: i64 = 20_000;
+
+/// What one person is to be told: of their own jobs, and as a lead of everyone's.
+struct Spell {
+    reader: UserId,
+    project_id: ProjectId,
+    project: String,
+    cause: RefusalCause,
+    began_at: DateTime<Utc>,
+    jobs: i64,
+    /// The rest is of the latest refusal.
+    failure: FailureId,
+    job: String,
+    user: String,
+    partition: String,
+    needed: Minutes,
+    available: Minutes,
+}
+
+pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
+    let spells = sqlx::query_as!(
+        Spell,
+        r#"with taken as (
+            update failures set told = true where id = any(array(
+                select id from failures where enforced and not told
+                order by id limit $3 for update skip locked))
+            returning id, user_id, project_id, cause
+        ), news as (
+            select reader, project_id, cause, count(*) as jobs, max(id) as latest
+            from taken t, lateral (
+                select t.user_id union
+                select user_id from memberships where project_id = t.project_id and is_lead) r (reader)
+            group by 1, 2, 3
+        ), counted as (
+            insert into refusal_spells as s select reader, project_id, cause, $1, jobs from news
+            on conflict (user_id, project_id, cause) do update set
+                jobs = excluded.jobs + case when s.began_at > $2 then s.jobs else 0 end,
+                began_at = case when s.began_at > $2 then s.began_at else $1 end
+            returning *)
+        select reader as "reader!", f.project_id, p.name as project, f.cause as "cause: _",
+            c.began_at as "began_at!", c.jobs as "jobs!", f.id as failure,
+            coalesce(f.label, job_id::text) as "job!",
+            u.name as user, t.name as partition, needed, available
+        from news n join counted c on (c.user_id, c.project_id, c.cause) = (reader, n.project_id, n.cause)
+        join failures f on f.id = latest join projects p on p.id = f.project_id
+        join users u on u.id = f.user_id join partitions t on t.id = f.partition_id
+        order by latest, reader"#,
+        now,
+        now - SPELL,
+        REFUSALS_AT_A_TIME
+    );
+    for it in spells.fetch_all(&mut **tx).await? {
+        let key = &format!("refused:{}:{}:{}", it.project_id, it.cause, it.began_at.timestamp());
+        let (subject, body) = &it.words();
+        let link = &format!("/refusals/{}", it.failure);
+        let recount = sqlx::query!(
+            "update notices set subject = $3, body = $4, link = $5 where user_id = $1 and key = $2",
+            it.reader.0,
+            key,
+            subject,
+            body,
+            link
+        );
+        if recount.execute(&mut **tx).await?.rows_affected() == 0 {
+            let notice = Notice { topic: Topic::Refusal, key, subject, body, link };
+            tell(tx, now, &[it.reader], notice).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Spell {
+    fn words(&self) -> (String, String) {
+        let Self { project, job, user, partition, .. } = self;
+        let (subject, which) = match self.jobs {
+            1 => (format!("Job {job} was refused in {project}"), format!("Job {job} of {user}")),
+            jobs => (
+                format!("{} jobs were refused in {project}", grouped(jobs)),
+                format!("The latest, job {job} of {user},"),
+            ),
+        };
+        let available = self.available.max(Minutes::ZERO);
+        // Rounded, a near miss would read as enough.
+        let (needed, available) = match self.needed.hours() == available.hours() {
+            true => (self.needed.to_string(), available.to_string()),
+            false => (amount(self.needed), amount(available)),
+        };
+        let why = match self.cause {
+            RefusalCause::InsufficientCredit => format!(
+                "needed {needed}, but the allocation had {available} available. Shorten the time \
+                limit, wait for running jobs to end, or have a lead request a supplement."
+            ),
+            RefusalCause::MemberCap => format!(
+                "needed {needed}, but {user}'s cap left {available}. Shorten the time limit, wait \
+                for running jobs to end, or have a lead raise the cap."
+            ),
+            RefusalCause::NoAllocation => format!(
+                "asked for the partition {partition}, which no current allocation of the project \
+                covers. Submit under another account, or have a lead request an allocation."
+            ),
+        };
+        let rest = "For 24 hours, refusals like this one are only counted in the portal.";
+        (subject, format!("{which} {why} {rest}"))
+    }
+}

@@ -1,0 +1,94 @@
+//! 75%, 90% and all of an allocation spent. Holds do not count: most of a hold comes back.
+
+use chrono::{DateTime, Utc};
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
+use purser_platform::Result;
+use purser_platform::bulk::column;
+use purser_platform::notices::{Notice, Topic, tell};
+use purser_platform::portal::Tx;
+
+use super::{Audience, last_day, people, with_news};
+
+/// It has passed a threshold since the last round, in either direction.
+struct Moved {
+    id: AllocationId,
+    project_id: ProjectId,
+    project: String,
+    resource: Resource,
+    starts_at: DateTime<Utc>,
+    ends_at: DateTime<Utc>,
+    credit: Minutes,
+    debit: Minutes,
+    percent: i32,
+    has_risen: bool,
+}
+
+pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
+    let moved = sqlx::query_as!(
+        Moved,
+        r#"select a.id as "id!", project_id as "project_id!", resource as "resource!: _",
+            (select name from projects where id = project_id) as "project!",
+            starts_at as "starts_at!", ends_at as "ends_at!",
+            credit as "credit!", debit as "debit!", percent as "percent!",
+            percent > coalesce(spent_percent, 0) as "has_risen!"
+        from allocations a left join allocation_watch w on w.allocation_id = a.id,
+            lateral (select case when debit = 0 then 0 when debit >= credit then 100
+                when debit >= credit - credit / 10 then 90 when debit >= credit - credit / 4 then 75
+                else 0 end as percent) reached
+        where not closed and ends_at > $1 and percent <> coalesce(spent_percent, 0)"#,
+        now
+    );
+    let moved = moved.fetch_all(&mut **tx).await?;
+    if moved.is_empty() {
+        return Ok(());
+    }
+    let seen = sqlx::query!(
+        "insert into allocation_watch (allocation_id, spent_percent)
+        select * from unnest($1::int[], $2::int[])
+        on conflict (allocation_id) do update set spent_percent = excluded.spent_percent",
+        &column(&moved, |it| it.id.0),
+        &column(&moved, |it| it.percent)
+    );
+    seen.execute(&mut **tx).await?;
+
+    let risen: Vec<_> = moved.iter().filter(|it| it.has_risen).map(|it| it.id).collect();
+    let news = with_news(tx, now, &risen).await?;
+    for it in moved.iter().filter(|it| news.contains(&it.id)) {
+        let audience = if it.percent == 100 { Audience::Members } else { Audience::Leads };
+        let people = people(tx, it.project_id, audience).await?;
+        let (subject, body) = it.words();
+        // A refund does not make the same threshold news again, but a supplement does.
+        let key = &format!("spent:{}:{}:{}", it.id, it.percent, it.credit.0);
+        let link = &format!("/allocations/{}", it.id);
+        let notice = Notice { topic: Topic::Spending, key, subject: &subject, body: &body, link };
+        tell(tx, now, &people, notice).await?;
+    }
+    Ok(())
+}
+
+impl Moved {
+    fn words(&self) -> (String, String) {
+        let Self { project, percent, .. } = self;
+        let resource = super::noun(self.resource);
+        let amount = |it| super::credit(self.resource, self.starts_at..self.ends_at, it);
+        let outlook = match self.credit - self.debit {
+            left if left > Minutes::ZERO => format!("That leaves {}", amount(left)),
+            _ => "Nothing is left".to_owned(),
+        };
+        let remedy = match (percent, self.resource) {
+            (100, Resource::Cpu | Resource::Gpu) => {
+                "Jobs that the balance cannot cover are refused. A lead can request a supplement."
+            }
+            _ => "If more is needed, a lead can request a supplement.",
+        };
+        let (debit, credit, end) =
+            (amount(self.debit), amount(self.credit), last_day(self.ends_at));
+        (
+            format!("{project} has spent {percent}% of its {resource} allocation"),
+            format!(
+                "It has spent {debit} of {credit}. {outlook} for the period that ends on {end}. \
+                {remedy}"
+            ),
+        )
+    }
+}

@@ -1,0 +1,310 @@
+//! Imports the allocations of a manager's spreadsheet. Each row stands or falls by itself.
+
+use std::collections::BTreeMap;
+
+use chrono::Utc;
+use purser_domain::{Minutes, PartitionId, ProjectId, Resource, midnight};
+use purser_ledger::clusters::partitions;
+use purser_ledger::clusters::partitions::Partition;
+use purser_ledger::ledger::allocate::{Cutover, NewAllocation};
+use purser_ledger::ledger::{allocate, rebook};
+use purser_platform::portal::Tx;
+use purser_platform::{Actor, Error, Portal, Power, Result, directory};
+use purser_sheet::allocations::Row;
+use serde::Serialize;
+
+use super::plausible;
+
+const DEFAULT_CATEGORY: &str = "research";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Summary {
+    pub created: u64,
+    pub unchanged: u64,
+    /// Rows that the ledger refused, each with its number and the reason.
+    pub refused: Vec<(u64, String)>,
+    pub notes: Vec<String>,
+}
+
+impl Summary {
+    /// Tells whether the row stands.
+    fn count(&mut self, row: &Row, outcome: Result<bool>, notes: Vec<String>) -> Result<bool> {
+        match outcome {
+            Ok(is_new) => {
+                *if is_new { &mut self.created } else { &mut self.unchanged } += 1;
+                self.notes.extend(notes);
+                Ok(true)
+            }
+            Err(error @ (Error::Invalid(_) | Error::Conflict { .. })) => {
+                self.refused.push((row.row, error.to_string()));
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Storage needs its CPU or GPU allocation to be there already.
+fn in_order(rows: &[Row]) -> Vec<&Row> {
+    let mut rows: Vec<&Row> = rows.iter().collect();
+    rows.sort_by_key(|row| row.resource == Resource::Storage);
+    rows
+}
+
+pub async fn import(portal: &Portal, actor: &Actor, rows: &[Row]) -> Result<Summary> {
+    actor.require(Power::MoveCredit)?;
+    let partitions = partitions::list(portal, actor).await?;
+    let mut summary = Summary::default();
+    for row in in_order(rows) {
+        let (mut tx, mut notes) = (portal.db.begin().await?, Vec::new());
+        let outcome = import_row(&mut tx, portal, actor, &partitions, row, &mut notes).await;
+        if summary.count(row, outcome, notes)? {
+            tx.commit().await?;
+        }
+    }
+    summary.refused.sort();
+    rebook::finish(portal, actor).await?;
+    Ok(summary)
+}
+
+/// What [`import`] would do. Without a portal, the rows are only checked against each other.
+pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> Result<Summary> {
+    actor.require(Power::MoveCredit)?;
+    let mut by_project: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
+    in_order(rows)
+        .into_iter()
+        .for_each(|row| by_project.entry(&row.project).or_default().push(row));
+    let mut summary = Summary::default();
+    if let Some(portal) = portal {
+        let partitions = partitions::list(portal, actor).await?;
+        // A transaction for each project, so that none is locked for long.
+        for rows in by_project.into_values() {
+            let mut tx = portal.db.begin().await?;
+            for row in rows {
+                sqlx::raw_sql("savepoint before_row").execute(&mut *tx).await?;
+                let mut notes = Vec::new();
+                let outcome =
+                    import_row(&mut tx, portal, actor, &partitions, row, &mut notes).await;
+                if !summary.count(row, outcome, notes)? {
+                    sqlx::raw_sql("rollback to before_row").execute(&mut *tx).await?;
+                }
+            }
+            tx.rollback().await?;
+        }
+    } else {
+        for rows in by_project.into_values() {
+            let mut standing: Vec<&Row> = Vec::new();
+            for row in rows {
+                let outcome = allocation_of(row, Vec::new())
+                    .check(Utc::now())
+                    .and_then(|()| standing.iter().try_for_each(|it| check_beside(row, it)));
+                if summary.count(row, outcome.map(|()| true), Vec::new())? {
+                    standing.push(row);
+                }
+            }
+        }
+    }
+    summary.refused.sort();
+    Ok(summary)
+}
+
+/// The ledger's rules for two allocations of one project, as far as their rows tell.
+fn check_beside(row: &Row, other: &Row) -> Result<()> {
+    if row.starts_on >= other.ends_before || other.starts_on >= row.ends_before {
+        return Ok(());
+    }
+    let is_on_one_cluster =
+        row.cluster.as_ref().zip(other.cluster.as_ref()).is_none_or(|(a, b)| a == b);
+    let shares_partitions = row.partitions.is_empty()
+        || other.partitions.is_empty()
+        || row.partitions.iter().any(|it| other.partitions.contains(it));
+    let problem = if category_of(row) != category_of(other) {
+        "has another category, and a project has one at a time. Choose one category"
+    } else if row.resource == other.resource
+        && (row.resource == Resource::Storage || (is_on_one_cluster && shares_partitions))
+    {
+        "is for the same resource and partitions. Combine the two, or change the dates"
+    } else {
+        return Ok(());
+    };
+    let message = format!("Its period overlaps that of row {}, which {problem}", other.row);
+    Err(Error::invalid("starts_at", message))
+}
+
+fn category_of(row: &Row) -> &str {
+    row.category.as_deref().unwrap_or(DEFAULT_CATEGORY)
+}
+
+fn allocation_of(row: &Row, partitions: Vec<PartitionId>) -> NewAllocation {
+    NewAllocation {
+        project: row.project.clone(),
+        resource: row.resource,
+        category: category_of(row).to_owned(),
+        starts_at: midnight(row.starts_on),
+        ends_at: midnight(row.ends_before),
+        partitions,
+        amount: Minutes(row.minutes),
+        reason: "Imported from a spreadsheet".to_owned(),
+        carry_over_percent: 0,
+        cutover: row
+            .spent
+            .as_ref()
+            .map(|it| Cutover { at: midnight(it.before), spent: Minutes(it.minutes) }),
+        retry_key: None,
+    }
+}
+
+/// Returns whether the allocation is new.
+async fn import_row(
+    tx: &mut Tx,
+    portal: &Portal,
+    actor: &Actor,
+    partitions: &[Partition],
+    row: &Row,
+    notes: &mut Vec<String>,
+) -> Result<bool> {
+    let new = allocation_of(row, pool(row, partitions)?);
+    let is_new = !is_known(tx, &new).await?;
+    if is_new {
+        let category =
+            sqlx::query!("insert into categories values ($1) on conflict do nothing", new.category);
+        if category.execute(&mut **tx).await?.rows_affected() == 1 {
+            notes.push(format!(
+                "Row {}: the category {:?} is new, and has no cap.",
+                row.row, new.category
+            ));
+        }
+        let is_known = sqlx::query_scalar!("select id from projects where name = $1", new.project);
+        if is_known.fetch_optional(&mut **tx).await?.is_none() {
+            notes.push(format!(
+                "Row {}: the project {:?} is new. Is that its Slurm account?",
+                row.row, new.project
+            ));
+        }
+        allocate::create_in(tx, actor, portal.now(), &new).await?;
+    }
+
+    let project = directory::projects(tx, &[&row.project]).await?[&row.project];
+    if let Some(title) = &row.title {
+        super::fill_in_title(tx, project, title).await?;
+    }
+    if let Some(lead) = &row.lead {
+        let note = set_lead(tx, project, lead, is_new).await?;
+        notes.extend(note.map(|it| format!("Row {}: {it}", row.row)));
+    }
+    Ok(is_new)
+}
+
+/// Gives what deserves a note. A row that was imported before undoes no change of members since.
+async fn set_lead(
+    tx: &mut Tx,
+    project: ProjectId,
+    lead: &str,
+    is_new_row: bool,
+) -> Result<Option<String>> {
+    if plausible::name("user", lead).is_err() {
+        return Ok(Some(format!("{lead:?} is no user name, so no lead was set.")));
+    }
+    let it = sqlx::query!(
+        r#"select id is not null as "is_known!",
+            exists (select from former_members where project_id = $1 and user_id = id) as "has_left!",
+            (select bool_or(user_id is not distinct from id) from memberships
+                where project_id = $1 and is_lead) as is_among_leads
+        from user_named($2) id"#,
+        project.0,
+        lead
+    );
+    let it = it.fetch_one(&mut **tx).await?;
+    if it.has_left || (!is_new_row && it.is_among_leads == Some(false)) {
+        return Ok(Some(format!(
+            "{lead} was not made lead, since the project's members have changed. Do that on its Members tab."
+        )));
+    }
+    let promote = sqlx::query!(
+        "insert into memberships values ($1, $2, true)
+        on conflict (project_id, user_id) do update set is_lead = true",
+        project.0,
+        directory::users(tx, &[lead]).await?[lead].0
+    );
+    promote.execute(&mut **tx).await?;
+    Ok((!it.is_known).then(|| format!("the lead {lead:?} is new. Is that their user name?")))
+}
+
+fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {
+    let on_cluster = |it: &&Partition| {
+        row.cluster.as_ref().is_none_or(|name| it.cluster.eq_ignore_ascii_case(name))
+    };
+    let candidates: Vec<&Partition> = known.iter().filter(on_cluster).collect();
+    if row.partitions.is_empty() {
+        // Where there are other clusters, naming one narrows the pool to its partitions.
+        let of_resource = candidates.iter().filter(|it| it.resource == row.resource);
+        let pool: Vec<_> = of_resource.map(|it| it.id).collect();
+        let has_others = known.iter().any(|it| it.cluster_id != known[0].cluster_id);
+        return match &row.cluster {
+            Some(cluster) if has_others && row.resource != Resource::Storage => {
+                match pool.is_empty() {
+                    true => Err(unknown(&format!(
+                        "{} partition of the cluster {cluster:?}",
+                        row.resource.label()
+                    ))),
+                    false => Ok(pool),
+                }
+            }
+            _ => Ok(Vec::new()),
+        };
+    }
+    let mut pool = Vec::new();
+    for name in &row.partitions {
+        match candidates.iter().filter(|it| it.name.eq_ignore_ascii_case(name)).collect::<Vec<_>>()
+            [..]
+        {
+            [partition] => pool.push(partition.id),
+            [] => return Err(unknown(&format!("partition {name:?}"))),
+            _ => {
+                let remedy =
+                    format!("Several clusters have a partition {name:?}. Add a cluster column");
+                return Err(Error::invalid("partitions", remedy));
+            }
+        }
+    }
+    Ok(pool)
+}
+
+fn unknown(what: &str) -> Error {
+    let remedy = "Check the spelling, or import sacct output first";
+    Error::invalid("partitions", format!("The portal knows no {what}. {remedy}"))
+}
+
+/// Whether an earlier import made this very allocation. One with other figures is an error.
+async fn is_known(tx: &mut Tx, new: &NewAllocation) -> Result<bool> {
+    let known = sqlx::query!(
+        r#"select category, cutover_at,
+            (select amount from entries where allocation_id = a.id and kind = 'grant'
+                order by id limit 1) as "first_grant!",
+            granted,
+            coalesce((select amount from entries where allocation_id = a.id and kind = 'opening'), 0)
+                as "spent!"
+        from allocations a join projects p on p.id = project_id
+        where p.name = $1 and resource = $2 and starts_at = $3 and ends_at = $4
+            and pool = (select coalesce(range_agg(int4range(id, id, '[]')), '{(,)}')
+                from unnest($5::int[]) id)"#,
+        new.project,
+        new.resource.as_str(),
+        new.starts_at,
+        new.ends_at,
+        &new.partitions as _
+    );
+    let Some(known) = known.fetch_optional(&mut **tx).await? else { return Ok(false) };
+    let (cutover_at, spent) = new.cutover.map(|it| (it.at, it.spent.0)).unzip();
+    let difference = if ![known.first_grant, known.granted].contains(&new.amount.0) {
+        format!("{} granted. Grant or take back the difference on its page", Minutes(known.granted))
+    } else if (known.cutover_at, known.spent) != (cutover_at, spent.unwrap_or(0)) {
+        format!("another cut-over ({} spent), which cannot be changed", Minutes(known.spent))
+    } else if known.category != new.category {
+        format!("the category {}, which cannot be changed", known.category)
+    } else {
+        return Ok(true);
+    };
+    let message = format!("This allocation is already in the portal, with {difference}");
+    Err(Error::conflict("allocation_differs", "amount", message))
+}

@@ -1,0 +1,95 @@
+//! A report as a row of `staged_runs`. The columns are what the checks on the whole file ask about,
+//! and the rest is packed.
+
+use chrono::{DateTime, Utc};
+use purser_domain::JobState;
+use purser_domain::run::{Details, RunFacts, Segment};
+use purser_domain::weights::Size;
+use purser_ledger::ledger::report::RunReport;
+use purser_platform::bulk::Rows;
+use purser_platform::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub(super) const COPY: &str = "copy staged_runs (cluster, job_id, started_at, submitted_at, \
+    user_name, account, partition, state, elapsed, line, facts) from stdin (format binary)";
+
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    details: Details,
+    denied: bool,
+    ending: Option<Ending>,
+}
+
+/// A `Segment`, whose own form leaves fields out and so cannot be packed.
+#[derive(Serialize, Deserialize)]
+struct Ending(JobState, i64, i64, Option<Size>, Option<i64>);
+
+/// Where a report stood, and what that line said of it.
+pub(super) struct Source<'a> {
+    pub cluster: &'a str,
+    pub line: u64,
+    pub state: JobState,
+    pub elapsed: i64,
+}
+
+pub(super) fn write(rows: &mut Rows, report: RunReport, source: &Source) -> Result<()> {
+    let RunFacts { mut details, denied, segments, .. } = report.facts;
+    let submitted_at = details.submitted_at.take();
+    let ending = segments.first().map(|it| {
+        Ending(it.state, it.elapsed, it.billing, it.computed_from, it.end.map(|it| it.timestamp()))
+    });
+    let facts = postcard::to_allocvec(&Packed { details, denied, ending });
+    Ok(rows.add(&[
+        &source.cluster,
+        &report.job,
+        &report.started_at,
+        &submitted_at,
+        &report.user,
+        &report.account,
+        &report.partition,
+        &source.state.as_str(),
+        &source.elapsed,
+        &(source.line as i64),
+        &facts.map_err(Error::internal)?,
+    ])?)
+}
+
+pub(super) struct StagedRow {
+    pub job_id: i64,
+    pub started_at: DateTime<Utc>,
+    pub submitted_at: Option<DateTime<Utc>>,
+    pub user_name: String,
+    pub account: String,
+    pub partition: String,
+    pub facts: Vec<u8>,
+}
+
+impl StagedRow {
+    pub fn report(self) -> Result<RunReport> {
+        let Packed { details, denied, ending } =
+            postcard::from_bytes(&self.facts).map_err(Error::internal)?;
+        let segments = ending.map(|Ending(state, elapsed, billing, computed_from, end)| Segment {
+            state,
+            elapsed,
+            billing,
+            computed_from,
+            submit: self.submitted_at,
+            end: end.and_then(DateTime::from_timestamp_secs),
+        });
+        let details = Details { submitted_at: self.submitted_at, ..details };
+        Ok(RunReport {
+            job: self.job_id,
+            started_at: self.started_at,
+            user: self.user_name,
+            account: self.account,
+            partition: self.partition,
+            facts: RunFacts {
+                details,
+                segments: Vec::from_iter(segments),
+                denied,
+                ..RunFacts::default()
+            },
+            already_runs: false,
+        })
+    }
+}

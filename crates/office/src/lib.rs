@@ -1,0 +1,13 @@
+//! What reaches across the other use cases: imports, requests, reports, search, alerts and personal data.
+
+pub mod alerts;
+pub mod audit;
+pub mod background;
+pub mod import;
+pub mod mail_delivery;
+pub mod operations;
+pub mod privacy;
+pub mod reporting;
+pub mod requests;
+pub mod search;
+pub mod staff;

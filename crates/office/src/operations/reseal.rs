@@ -1,0 +1,141 @@
+//! Brings every stored secret under the portal's present key.
+
+use purser_desk::reply_tokens::Signer;
+use purser_platform::portal::Tx;
+use purser_platform::vault::{Purpose, Vault};
+use purser_platform::{Actor, Error, Portal, Power, Result, journal};
+
+/// What to do about secrets that open with no key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lost {
+    Refuse,
+    /// The same, but the desk's secret waits for its key while another is used. This is for a key
+    /// that the portal has made itself, as it does when a backup is tried in a new folder.
+    SetAside,
+    Forget,
+}
+
+fn wrong_key() -> Error {
+    let remedy = "The database's secrets were encrypted with a key that is not given. Name it in \
+        secrets.key_file, or in secrets.old_key_file to replace it. A key that a portal has made \
+        itself is the file secret.key in its data folder. If it is lost, run `purser forget-secrets`";
+    Error::conflict("wrong_secret_key", "key", remedy.to_owned())
+}
+
+struct Keys<'a> {
+    present: &'a Vault,
+    old: &'a [Vault],
+}
+
+impl Keys<'_> {
+    /// As the present key stores it, or `None` if no key opens it.
+    fn renew(&self, purpose: Purpose, stored: &str) -> Result<Option<String>> {
+        if self.present.is_own(purpose, stored) {
+            return Ok(Some(stored.to_owned()));
+        }
+        let secret =
+            self.old.iter().chain([self.present]).find_map(|it| it.try_open(purpose, stored));
+        secret.map(|it| self.present.seal(purpose, &it)).transpose()
+    }
+}
+
+/// From one of the `old` keys, or from none. Gives how many were forgotten or set aside.
+pub async fn reseal(portal: &Portal, actor: &Actor, old: &[Vault], lost: Lost) -> Result<i64> {
+    actor.require(Power::Administer)?;
+    let (keys, mut tx) = (&Keys { present: &portal.vault, old }, portal.db.begin().await?);
+    let count =
+        of_signing_in(&mut tx, keys, lost).await? + of_the_desk(&mut tx, keys, lost).await?;
+    of_letters(&mut tx, keys).await?;
+    // Made now, so that another server or a command with another key is noticed.
+    Signer::read(&mut tx, &portal.vault).await?;
+    if count > 0 && lost == Lost::Forget {
+        let action = format!("Forgot the secrets whose key was lost: {count}");
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
+    }
+    tx.commit().await?;
+    Ok(count)
+}
+
+async fn of_signing_in(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
+    let all = sqlx::query!(
+        r#"with apps as (select user_id, secret from second_factors order by 1 for update),
+        provider as (select client_secret from sign_in_policy for update)
+        select user_id as "user?", secret as "secret!" from apps
+        union all select null, client_secret from provider where client_secret is not null"#
+    );
+    let mut forgotten = 0;
+    for row in all.fetch_all(&mut **tx).await? {
+        let purpose = row.user.map_or(Purpose::ClientSecret, |it| Purpose::Totp(it.into()));
+        let sealed = keys.renew(purpose, &row.secret)?;
+        match &sealed {
+            Some(sealed) if *sealed == row.secret => continue,
+            Some(_) => {}
+            None if lost == Lost::Forget => forgotten += 1,
+            None => return Err(wrong_key()),
+        }
+        // Sessions end, or one that was waiting for a code would be let in without.
+        let store = sqlx::query!(
+            "with provider as (update sign_in_policy set client_secret = $2 where $1::int is null),
+            kept as (update second_factors set secret = $2 where user_id = $1 and $2::text is not null),
+            lost as (delete from second_factors where user_id = $1 and $2 is null)
+            update users set sign_in_epoch = sign_in_epoch + 1 where id = $1 and $2 is null",
+            row.user,
+            sealed
+        );
+        store.execute(&mut **tx).await?;
+    }
+    Ok(forgotten)
+}
+
+async fn of_the_desk(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
+    let all = sqlx::query!("select id, secret from desk_secrets order by id for update");
+    let (all, mut closed) = (all.fetch_all(&mut **tx).await?, Vec::new());
+    for row in &all {
+        let Some(sealed) = keys.renew(Purpose::DeskSecret, &row.secret)? else {
+            closed.push(row.id);
+            continue;
+        };
+        let store =
+            sqlx::query!("update desk_secrets set secret = $2 where id = $1", row.id, sealed);
+        store.execute(&mut **tx).await?;
+    }
+    if !closed.is_empty() && closed.len() == all.len() && lost == Lost::Refuse {
+        return Err(wrong_key());
+    } else if lost == Lost::Forget {
+        sqlx::query!("delete from desk_secrets where id = any($1)", &closed)
+            .execute(&mut **tx)
+            .await?;
+    }
+    Ok(closed.len() as i64)
+}
+
+/// A letter that no key opens waits for a server whose key does, until it is stale.
+async fn of_letters(tx: &mut Tx, keys: &Keys<'_>) -> Result<()> {
+    let all = sqlx::query!(
+        r#"select letter_id as "id!", 'link' as "part!", link as "secret!" from outbox_links
+        union all select id, part, conversation ->> part
+        from outbox, unnest(array['message_id', 'reply_to']) part
+        where conversation ->> part is not null"#
+    );
+    for row in all.fetch_all(&mut **tx).await? {
+        let sealed = keys.renew(Purpose::Letter, &row.secret)?;
+        let Some(sealed) = sealed.filter(|it| *it != row.secret) else { continue };
+        let store = sqlx::query!(
+            "with links as (update outbox_links set link = $3 where letter_id = $1 and $2::text = 'link')
+            update outbox set conversation = jsonb_set(conversation, array[$2], to_jsonb($3::text))
+            where id = $1 and $2 <> 'link'",
+            row.id,
+            row.part,
+            sealed
+        );
+        store.execute(&mut **tx).await?;
+    }
+    Ok(())
+}
+
+/// For a command that reads the desk's mail: with another key, it would trust no reply.
+pub async fn require_desk_key(portal: &Portal) -> Result<()> {
+    let all = sqlx::query_scalar!("select secret from desk_secrets").fetch_all(&portal.db).await?;
+    let opens = |it: &String| portal.vault.try_open(Purpose::DeskSecret, it).is_some();
+    if all.is_empty() || all.iter().any(opens) { Ok(()) } else { Err(wrong_key()) }
+}

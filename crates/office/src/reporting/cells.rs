@@ -1,0 +1,155 @@
+//! Reads what a usage report is made of: the sums of each group in each month.
+
+use std::collections::HashMap;
+
+use chrono::NaiveDate;
+use purser_platform::{Actor, Portal, Result};
+
+use super::Selection;
+use super::benchmarks::STANDARD_SCORE;
+use super::digests::{Digested, Part, UserSum};
+use super::usage::{Grouping, Measure, Question};
+
+/// A group may have several for one month.
+pub(super) struct Cell {
+    /// Of a project, a user or a partition.
+    pub id: Option<i32>,
+    pub category: Option<String>,
+    pub month: NaiveDate,
+    pub jobs: i64,
+    pub seconds: i64,
+}
+
+pub(super) async fn read(
+    portal: &Portal,
+    actor: &Actor,
+    question: &Question,
+    selection: &Selection,
+) -> Result<Vec<Cell>> {
+    let Question { by, measure, .. } = *question;
+    let scores = scores(portal, measure, selection).await?;
+    let is_of_all_users = by == Grouping::User
+        && question.user.is_none()
+        && question.category.is_none()
+        && actor.private_projects().is_empty();
+    let part = if measure.is_charge() { Part::Charges } else { Part::Cores };
+    let digested = match is_of_all_users {
+        true => Digested::read(portal, selection, part).await?,
+        false => Digested::nothing(selection),
+    };
+    // The sums by month do not tell users apart.
+    let has_sums_by_month = by != Grouping::User && question.user.is_none();
+    let months = if has_sums_by_month { &selection.whole_months } else { &digested.months };
+
+    // The plan is made for these very parameters, and so has only the source and joins it needs.
+    let rows = sqlx::query!(
+        r#"with used as (
+            select project_id, day, user_id, partition_id, standing, allocation_id, runs,
+                (charged - refunded) * 60 as seconds
+            from daily_usage where $2 in ('cpu', 'gpu') and (day < $11 or day >= $12)
+            union all
+            select project_id, day, null, partition_id, standing, allocation_id, runs,
+                (charged - refunded) * 60
+            from monthly_usage where $2 in ('cpu', 'gpu') and $13 and day >= $11 and day < $12
+            union all
+            select * from daily_cores where $2 in ('cores', 'normalized') and (day < $11 or day >= $12)
+            union all
+            select project_id, day, null, partition_id, standing, allocation_id, runs, core_seconds
+            from monthly_cores where $2 in ('cores', 'normalized') and $13 and day >= $11 and day < $12)
+        select case when $1 in ('project', 'funder') then d.project_id
+                when $1 = 'user' and is_shown then user_id when $1 = 'partition' then partition_id
+            end as id,
+            case when $1 = 'category' then c.category end as category,
+            case when $2 = 'normalized' then partition_id end as partition,
+            day - date_part('day', day::timestamp)::int + 1 as "month!",
+            sum(runs)::bigint as "jobs!", sum(seconds)::bigint as "seconds!"
+        from used d left join allocations a on a.id = allocation_id,
+            lateral (select user_id = $9 or d.project_id <> all($10) as is_shown) s,
+            lateral (select case when standing <> 'before_cutover' then a.category else (
+                select category from allocations
+                where project_id = d.project_id and starts_at < d.day + 1 and cutover_at > d.day
+                order by starts_at desc limit 1) end as category) c
+        where day between $3 and $4 and ($5::int[] is null or d.project_id = any($5))
+            and partition_id = any($6)
+            and ($7::text is null or (is_shown and user_id = (select user_named($7))))
+            and ($8::text is null or c.category = lower($8))
+        group by 1, 2, 3, 4"#,
+        by.as_str(),
+        measure.as_str(),
+        selection.period.from,
+        selection.period.to,
+        selection.projects as _,
+        &Vec::from_iter(scores.iter().map(|it| it.0)),
+        question.user.as_deref().map(str::trim),
+        question.category.as_deref().map(str::trim),
+        actor.id.0,
+        actor.private_projects() as _,
+        months.start,
+        months.end,
+        has_sums_by_month
+    );
+    let score_of = |partition: i32| scores.iter().find(|it| it.0 == partition).map(|it| it.1);
+    let rows = rows.map(|row| Cell {
+        id: row.id,
+        category: row.category,
+        month: row.month,
+        jobs: row.jobs,
+        seconds: weighed(row.seconds, row.partition.and_then(score_of).unwrap_or(STANDARD_SCORE)),
+    });
+    let mut cells = rows.fetch_all(&portal.db).await?;
+    for digest in digested.unpack::<UserSum>() {
+        let (month, sums) = digest?;
+        cells.extend(sums.into_iter().filter_map(|it| {
+            let seconds = weighed(it.seconds, score_of(it.partition)?);
+            Some(Cell { id: Some(it.user), category: None, month, jobs: it.jobs, seconds })
+        }));
+    }
+    Ok(cells)
+}
+
+fn weighed(seconds: i64, score: i64) -> i64 {
+    match score {
+        STANDARD_SCORE => seconds,
+        _ => (seconds as f64 * score as f64 / STANDARD_SCORE as f64).round() as i64,
+    }
+}
+
+/// The partitions that count, each with the score that its time is weighed by.
+async fn scores(
+    portal: &Portal,
+    measure: Measure,
+    selection: &Selection,
+) -> Result<Vec<(i32, i64)>> {
+    let rows = sqlx::query!(
+        r#"select id as "id!", case when $1 = 'normalized' then thousandths else $2::bigint end as "score!"
+        from partitions left join benchmark_scores on partition_id = id
+        where $1 in (resource, 'cores') or ($1 = 'normalized' and thousandths > 0)"#,
+        measure.as_str(),
+        STANDARD_SCORE
+    );
+    let rows = rows.fetch_all(&portal.lookups).await?.into_iter();
+    Ok(rows.filter(|it| selection.has_partition(it.id)).map(|it| (it.id, it.score)).collect())
+}
+
+/// A group's name, and what more there is to say of it.
+pub(super) type Label = (Option<String>, Option<String>);
+
+pub(super) async fn labels(
+    portal: &Portal,
+    by: Grouping,
+    ids: &[i32],
+) -> Result<HashMap<i32, Label>> {
+    let rows = sqlx::query!(
+        r#"select id as "id!", name, about from (
+            select id, name, title as about from projects where $1 = 'project'
+            union all select id, funder, null from projects where $1 = 'funder'
+            union all select id, name, full_name from users where $1 = 'user'
+            union all select t.id, t.name, c.name
+            from partitions t join clusters c on c.id = cluster_id where $1 = 'partition') labels
+        where id in (select unnest($2::int[]))"#,
+        by.as_str(),
+        ids
+    );
+    let rows = rows.fetch_all(&portal.db).await?.into_iter();
+    Ok(rows.map(|it| (it.id, (it.name, it.about))).collect())
+}

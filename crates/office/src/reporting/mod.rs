@@ -1,0 +1,129 @@
+//! Reports across projects: usage, utilization and waits.
+
+pub mod benchmarks;
+mod cells;
+mod digests;
+pub mod refunds;
+mod sums;
+mod tally;
+pub mod usage;
+pub mod utilization;
+pub mod waits;
+
+use std::ops::Range;
+
+use chrono::{Datelike, Months, NaiveDate};
+pub(crate) use digests::differences;
+use purser_domain::{PartitionId, ProjectId};
+use purser_platform::checks::Checks;
+use purser_platform::days::{Days, Period};
+use purser_platform::{Actor, Portal, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use sums::upkeep;
+
+const MAX_YEARS: i64 = 30;
+
+/// Which jobs a report counts, among those that its reader may see.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct Scope {
+    /// By default the twelve months up to the latest usage.
+    #[serde(flatten)]
+    pub days: Days,
+    pub project: Option<String>,
+    pub funder: Option<String>,
+    pub cluster: Option<String>,
+    pub partition: Option<String>,
+}
+
+/// A scope as queries take it. `None` narrows nothing.
+struct Selection {
+    period: Period,
+    /// The part of the period that sums by month can answer. It may be empty.
+    whole_months: Range<NaiveDate>,
+    projects: Option<Vec<ProjectId>>,
+    partitions: Option<Vec<PartitionId>>,
+}
+
+impl Selection {
+    fn has_partition(&self, id: i32) -> bool {
+        self.partitions.as_ref().is_none_or(|it| it.contains(&PartitionId(id)))
+    }
+}
+
+impl Scope {
+    async fn select(&self, portal: &Portal, actor: &Actor) -> Result<Selection> {
+        let today = portal.now().date_naive();
+        let found = sqlx::query!(
+            r#"select case when num_nonnulls($1::int[], $2::text, $3::text) > 0 then array(
+                    select id from projects
+                    where ($1 is null or id = any($1)) and ($2 is null or name = lower($2))
+                        and ($3 is null or lower(funder) = lower($3)))
+                end as "projects: Vec<ProjectId>",
+                case when num_nonnulls($4::text, $5::text) > 0 then array(
+                    select t.id from partitions t join clusters c on c.id = cluster_id
+                    where ($4 is null or c.name = lower($4)) and ($5 is null or t.name = $5))
+                end as "partitions: Vec<PartitionId>",
+                case when $1 is null then (select max(day) from daily_usage where day <= $6)
+                    else (select max((select max(day) from daily_usage
+                        where project_id = project and day <= $6)) from unnest($1) project)
+                end as last_used_on,
+                (select max(day) from daily_usage) as newest_day"#,
+            actor.visible_projects(false) as _,
+            self.project.as_deref().map(str::trim),
+            self.funder.as_deref().map(str::trim),
+            self.cluster.as_deref().map(str::trim),
+            self.partition.as_deref().map(str::trim),
+            today
+        );
+        let found = found.fetch_one(&portal.db).await?;
+        // A portal that has only old history opens on that.
+        let last_month = found.last_used_on.map_or(today, month_of);
+        let latest = today.min(last_month + Months::new(1) - chrono::Days::new(1));
+        let period = period(self.days, latest)?;
+        let day = chrono::Days::new(1);
+        let whole_until = match found.newest_day > Some(period.to) {
+            true => month_of(period.to + day),
+            false => period.to + day,
+        };
+        let whole_months = month_of(period.from - day) + Months::new(1)..whole_until;
+        Ok(Selection {
+            period,
+            whole_months,
+            projects: found.projects,
+            partitions: found.partitions,
+        })
+    }
+}
+
+fn period(days: Days, latest: NaiveDate) -> Result<Period> {
+    let days = days.check()?;
+    let to = days.to.unwrap_or(latest.max(days.from.unwrap_or(latest)));
+    let period = Period { from: days.from.unwrap_or(month_of(to) - Months::new(11)), to };
+    let remedy = format!("Choose a period of at most {MAX_YEARS} years");
+    Checks::default().that(period.days() <= MAX_YEARS * 366, "from", remedy).finish()?;
+    Ok(period)
+}
+
+/// Its first day.
+fn month_of(day: NaiveDate) -> NaiveDate {
+    day.with_day(1).unwrap_or(day)
+}
+
+/// The funding sources of the projects that the actor may see.
+pub async fn funders(portal: &Portal, actor: &Actor) -> Result<Vec<String>> {
+    let funders = sqlx::query_scalar!(
+        r#"select distinct funder as "funder!" from projects
+        where funder is not null and ($1::int[] is null or id = any($1)) order by 1"#,
+        actor.visible_projects(false) as _
+    );
+    Ok(funders.fetch_all(&portal.db).await?)
+}
+
+/// What every report begins with.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Coverage {
+    pub period: Period,
+    /// False for a while after a large import, until all of its jobs are counted.
+    pub is_complete: bool,
+}

@@ -1,0 +1,96 @@
+//! Keeps `daily_cores`, `daily_load` and `daily_waits`, by summing afresh each day that booking
+//! has marked in `stale_days`.
+
+use std::time::{Duration, Instant};
+
+use purser_platform::bulk::column;
+use purser_platform::{Portal, Result, work_priority};
+use sqlx::PgConnection;
+
+use super::digests;
+
+const DAYS_AT_A_TIME: i64 = 200;
+/// How long a report, or a round of background work, spends on it.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The fewest cores of each size class.
+pub(super) const SIZE_CLASSES: [i64; 6] = [1, 2, 9, 65, 513, 4097];
+
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    if !work_priority::is_importing(portal).await? && catch_up(portal).await? {
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE && digests::make_one(portal).await? {}
+    }
+    Ok(())
+}
+
+/// Tells whether all that was booked before the call is now counted.
+pub(super) async fn catch_up(portal: &Portal) -> Result<bool> {
+    let began = Instant::now();
+    let newest =
+        sqlx::query_scalar!("select max(id) from stale_days").fetch_one(&portal.db).await?;
+    let Some(newest) = newest else { return Ok(true) };
+    while began.elapsed() < PATIENCE {
+        if sum_some(portal, newest).await? == 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Until the transaction ends. Two workers on one day would each add its rows.
+pub(super) async fn take_turn(tx: &mut PgConnection) -> Result<()> {
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('stale_days'))").execute(tx).await?;
+    Ok(())
+}
+
+async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
+    let mut tx = portal.db.begin().await?;
+    take_turn(&mut tx).await?;
+    // The marks go before the runs are read, so a booking in between leaves a mark of its own.
+    let days = sqlx::query!(
+        r#"with days as (
+            select distinct project_id, day
+            from (select * from stale_days where id <= $1 order by id limit $2) oldest
+        ), marks as (delete from stale_days where (project_id, day) in (select * from days)),
+        cores as (delete from daily_cores where (project_id, day) in (select * from days)),
+        load as (delete from daily_load where (project_id, day) in (select * from days)),
+        waits as (delete from daily_waits where (project_id, day) in (select * from days)),
+        digests as (
+            delete from month_digests where month in (select date_trunc('month', day)::date from days))
+        select project_id as "project!", day as "day!" from days"#,
+        newest,
+        DAYS_AT_A_TIME
+    );
+    let days = days.fetch_all(&mut *tx).await?;
+    let sum = sqlx::query!(
+        "with ended as (
+            select k.day, r.* from unnest($1::int[], $2::date[]) k (project, day), lateral (
+                select * from measured_runs
+                where project_id = k.project and started_at >= k.day::timestamptz
+                    and started_at < (k.day + 1)::timestamptz and not is_running offset 0) r
+        ), cores as (
+            insert into daily_cores
+            select project_id, day, user_id, partition_id, standing, allocation_id, count(*),
+                coalesce(sum(cores * elapsed), 0)
+            from ended group by 1, 2, 3, 4, 5, 6
+        ), load as (
+            insert into daily_load
+            select project_id, ended.day, partition_id, busy.day,
+                coalesce(sum(cores * seconds), 0), coalesce(sum(gpus * seconds), 0)
+            from ended, lateral (select date_part('epoch', started_at)::bigint as start) s,
+                spread_over_days(start, start + elapsed) busy
+            group by 1, 2, 3, 4
+        )
+        insert into daily_waits
+        select project_id, day, partition_id, coalesce(width_bucket(cores, $3::bigint[]), 0),
+            string_agg(int4send(wait), '')
+        from ended where wait is not null group by 1, 2, 3, 4",
+        &column(&days, |it| it.project),
+        &column(&days, |it| it.day),
+        &SIZE_CLASSES[..]
+    );
+    sum.execute(&mut *tx).await?;
+    tx.commit().await?;
+    Ok(days.len())
+}

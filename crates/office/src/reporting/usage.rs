@@ -1,0 +1,175 @@
+//! Usage by project, user, category, funding source, partition or month. A job counts once it has
+//! ended, on the day that it started, whether or not an allocation bears it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use chrono::{Days, Months, NaiveDate};
+use purser_domain::{Minutes, text_enum};
+use purser_platform::days::Period;
+use purser_platform::{Actor, Portal, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{self, Cell, Label};
+use super::refunds::{self, Refund, RefundsApart};
+use super::{Coverage, Scope, sums};
+
+text_enum! {
+    #[derive(Default)]
+    pub enum Grouping {
+        #[default]
+        Project = "project",
+        User = "user",
+        Category = "category",
+        Funder = "funder",
+        Partition = "partition",
+        Month = "month",
+    }
+}
+
+text_enum! {
+    #[derive(Default)]
+    pub enum Measure {
+        /// What was charged on CPU partitions, net of refunds.
+        #[default]
+        Cpu = "cpu",
+        Gpu = "gpu",
+        /// Cores × elapsed time on any partition, whatever it cost.
+        Cores = "cores",
+        /// The same, times the partition's score per core / 10.
+        Normalized = "normalized",
+    }
+}
+
+purser_domain::text_schema!(Grouping, Measure);
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct Question {
+    /// `project` by default.
+    #[serde(default)]
+    pub by: Grouping,
+    /// `cpu` (the default) and `gpu` are charges; `cores` and `normalized` are core time.
+    #[serde(default)]
+    pub measure: Measure,
+    pub user: Option<String>,
+    pub category: Option<String>,
+    #[serde(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct UsageReport {
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    pub by: Grouping,
+    pub measure: Measure,
+    pub jobs: i64,
+    pub amount: Minutes,
+    #[serde(flatten)]
+    pub refunds: RefundsApart,
+    /// The largest first; months are in their own order.
+    pub groups: Vec<UsageGroup>,
+    /// Partitions that `normalized` leaves out, because they have no score.
+    pub unscored: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct UsageGroup {
+    /// Null for usage without a funder or a category, and for members whose jobs are private.
+    pub name: Option<String>,
+    /// A project's title, a user's full name, or a partition's cluster.
+    pub about: Option<String>,
+    pub jobs: i64,
+    pub amount: Minutes,
+    /// Of the report's period; for a month, of that month.
+    #[serde(flatten)]
+    pub refunds: RefundsApart,
+    /// Those in which it has any.
+    pub months: Vec<MonthUsage>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct MonthUsage {
+    /// Its first day.
+    pub month: NaiveDate,
+    pub jobs: i64,
+    pub amount: Minutes,
+}
+
+impl Measure {
+    pub(super) fn is_charge(self) -> bool {
+        matches!(self, Self::Cpu | Self::Gpu)
+    }
+}
+
+pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Result<UsageReport> {
+    let Question { by, measure, .. } = *question;
+    let selection = question.scope.select(portal, actor).await?;
+    let is_complete = measure.is_charge() || sums::catch_up(portal).await?;
+    let mut cells = cells::read(portal, actor, question, &selection).await?;
+    let (jobs, amount) = total(&cells);
+
+    cells.sort_by_key(|it| it.id);
+    let refunds = refunds::read(portal, actor, question, &selection).await?;
+    let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|it| it[0].id);
+    let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|it| it.id)).collect();
+    let mut labels = cells::labels(portal, by, &ids).await?;
+    let mut refunded: BTreeMap<Label, Vec<&Refund>> = BTreeMap::new();
+    for it in &refunds {
+        let label = it.id.and_then(|id| labels.get(&id).cloned());
+        refunded.entry(label.unwrap_or((it.category.clone(), None))).or_default().push(it);
+    }
+    let mut labelled: BTreeMap<Label, Vec<&Cell>> = BTreeMap::new();
+    for alike in cells.chunk_by(|a, b| a.id.is_some() && a.id == b.id) {
+        let label = match (by, &alike[0]) {
+            (Grouping::Month, it) => (Some(it.month.format("%Y-%m").to_string()), None),
+            (Grouping::Category, it) => (it.category.clone(), None),
+            (_, it) => it.id.and_then(|id| labels.remove(&id)).unwrap_or_default(),
+        };
+        labelled.entry(label).or_default().extend(alike);
+    }
+    let mut groups: Vec<UsageGroup> = Vec::new();
+    for (label, cells) in labelled {
+        let Period { from, to } = selection.period;
+        let apart = match (by, cells[0].month) {
+            (Grouping::Month, first) => {
+                let last = first + Months::new(1) - Days::new(1);
+                RefundsApart::of(&refunds, Period { from: from.max(first), to: to.min(last) })
+            }
+            _ => RefundsApart::of(refunded.remove(&label).unwrap_or_default(), selection.period),
+        };
+        groups.push(group(label, cells, apart));
+    }
+    if by != Grouping::Month {
+        groups.sort_by_key(|it| (Reverse(it.amount), it.name.is_none()));
+    }
+    let unscored = match measure {
+        Measure::Normalized => super::benchmarks::unscored(portal, &selection).await?,
+        _ => Vec::new(),
+    };
+    let coverage = Coverage { period: selection.period, is_complete };
+    let refunds = RefundsApart::of(&refunds, selection.period);
+    Ok(UsageReport { coverage, by, measure, jobs, amount, refunds, groups, unscored })
+}
+
+fn group((name, about): Label, mut cells: Vec<&Cell>, refunds: RefundsApart) -> UsageGroup {
+    cells.sort_by_key(|it| it.month);
+    let months = cells.chunk_by(|a, b| a.month == b.month).map(|cells| {
+        let (jobs, amount) = total(cells.iter().copied());
+        MonthUsage { month: cells[0].month, jobs, amount }
+    });
+    let (jobs, amount) = total(cells.iter().copied());
+    UsageGroup { name, about, jobs, amount, refunds, months: months.collect() }
+}
+
+fn total<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> (i64, Minutes) {
+    let (jobs, seconds) =
+        cells.into_iter().fold((0, 0), |sum, it| (sum.0 + it.jobs, sum.1 + it.seconds));
+    (jobs, minutes(seconds))
+}
+
+/// Charges are whole minutes already. Core time is rounded, each figure by itself.
+pub(super) fn minutes(seconds: i64) -> Minutes {
+    Minutes((seconds + 30) / 60)
+}

@@ -1,0 +1,183 @@
+//! What a manager weighs a request against: how the project used its awards, and how much of the
+//! machine is promised.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use chrono::{DateTime, Utc};
+use purser_domain::request::RequestKind;
+use purser_domain::snapshot::Node;
+use purser_domain::weights::Size;
+use purser_domain::{Minutes, Resource};
+use purser_ledger::clusters::{partitions, snapshots};
+use purser_ledger::queries::allocations;
+use purser_ledger::queries::allocations::Allocation;
+use purser_platform::checks::Checks;
+use purser_platform::paging::Paging;
+use purser_platform::{Actor, Portal, Power, Result, paging};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::read::Request;
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Evidence {
+    /// The one that the request names, or else the project's current ones.
+    pub allocations: Vec<Allocation>,
+    pub past_awards: Vec<PastAwards>,
+    /// For staff only.
+    pub machine: Vec<Commitment>,
+}
+
+/// A project's allocations of one resource that have ended.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PastAwards {
+    pub resource: Resource,
+    pub count: i64,
+    pub awarded: Minutes,
+    pub used: Minutes,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Commitment {
+    pub resource: Resource,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    /// What the machine would be charged if it were always full. `null` if its size is not known.
+    pub capacity: Option<Minutes>,
+    /// All projects' credit and what waits for a report, each amount spread evenly from the day
+    /// that it came to the end of its period.
+    pub promised: Minutes,
+}
+
+pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Result<Evidence> {
+    let (mut evidence, now) = (Evidence::default(), portal.now());
+    let mut all = Vec::new();
+    if request.project_id.is_some() {
+        let filter =
+            allocations::Filter { project: request.terms.project.clone(), ..Default::default() };
+        all = allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE))
+            .await?
+            .items;
+    }
+    for resource in [Resource::Cpu, Resource::Gpu] {
+        let past: Vec<_> =
+            all.iter().filter(|it| it.resource == resource && it.ends_at <= now).collect();
+        evidence.past_awards.extend((!past.is_empty()).then(|| PastAwards {
+            resource,
+            count: past.len() as i64,
+            // What was carried over counts where it arrived.
+            awarded: past.iter().map(|it| it.budget() - it.carried_out).sum(),
+            used: past.iter().map(|it| it.debit).sum(),
+        }));
+    }
+    all.retain(|it| match request.terms.allocation {
+        Some(id) => it.id == id,
+        None => (it.starts_at..it.ends_at).contains(&now) && it.resource != Resource::Storage,
+    });
+    let period = request.terms.period().or(all.first().map(|it| match request.kind {
+        RequestKind::Extension => {
+            it.starts_at.max(now)..request.terms.ends_at.unwrap_or(it.ends_at)
+        }
+        _ => it.starts_at.max(now)..it.ends_at,
+    }));
+    if let Some(period) = period.filter(|it| !it.is_empty() && actor.can(Power::ReadAllProjects)) {
+        let asked = request.asked();
+        evidence.machine = commitments(portal, actor, period).await?;
+        evidence.machine.retain(|it| {
+            request.resource == Some(it.resource)
+                || asked.iter().any(|asked| asked.0 == it.resource)
+        });
+    }
+    evidence.allocations = all;
+    Ok(evidence)
+}
+
+/// Of CPU and of GPU.
+pub async fn commitments(
+    portal: &Portal,
+    actor: &Actor,
+    period: Range<DateTime<Utc>>,
+) -> Result<Vec<Commitment>> {
+    actor.require(Power::ReadAllProjects)?;
+    Checks::default()
+        .time("starts_at", period.start)
+        .time("ends_at", period.end)
+        .that(!period.is_empty(), "ends_at", "Enter an end after the start")
+        .finish()?;
+    let promised = sqlx::query!(
+        r#"select resource as "resource: Resource", sum(share)::bigint as "amount!: Minutes" from (
+            select resource, greatest(0, sum(amount::float8
+                * greatest(0, date_part('epoch', least(ends_at, $2) - greatest(since, $1)))
+                / date_part('epoch', ends_at - since))) as share
+            from allocations a join (
+                select allocation_id, amount, happened_at from entries
+                where kind in ('grant', 'transfer', 'carry_in') and kind not in ('hold', 'charge')
+                union all select id, withheld, $3 from allocations where withheld > 0
+            ) e on allocation_id = a.id,
+            lateral (select least(greatest(happened_at, starts_at), ends_at - interval '1 second')
+                as since) s
+            where starts_at < $2 and ends_at > $1 and resource <> 'storage' group by a.id) shares
+        group by 1"#,
+        period.start,
+        period.end,
+        portal.now()
+    );
+    let promised = promised.fetch_all(&portal.db).await?;
+    let rates = charge_when_full(portal, actor).await?;
+    let minutes = i128::from((period.end - period.start).num_minutes());
+    let commitments = [Resource::Cpu, Resource::Gpu].map(|resource| Commitment {
+        resource,
+        starts_at: period.start,
+        ends_at: period.end,
+        capacity: (rates.get(&resource).filter(|it| **it > 0))
+            .map(|rate| Minutes((rate * minutes / 1000).min(Minutes::MAX.0.into()) as i64)),
+        promised: promised.iter().filter(|it| it.resource == resource).map(|it| it.amount).sum(),
+    });
+    Ok(commitments.into())
+}
+
+/// In thousandths of an SU. A node of several partitions counts once, at its dearest.
+async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Resource, i128>> {
+    let mut partitions = partitions::list(portal, actor).await?;
+    partitions.retain(|it| !it.retired);
+    // Of a thousand such nodes, since Slurm would truncate the billing of one.
+    let charge = |partition: &partitions::Partition, node: &Node| {
+        let [nodes, cpus, memory_mib, gpus] =
+            [1, node.cpus, node.memory_mib, node.gpus].map(|it| it * 1000);
+        let size = Size { nodes, cpus, memory_mib, gpus };
+        let others = node.other_tres().into_iter().map(|(name, it)| (name, it * 1000.0));
+        let billing = match (&partition.weights, partition.resource) {
+            (None, Resource::Gpu) if gpus > 0 => gpus,
+            (None, _) => cpus,
+            (Some(weights), _) if node.gres.is_empty() => weights.billing(size),
+            (Some(weights), _) => weights.billing_with(size, &others.collect()),
+        };
+        i128::from(billing) * i128::from(partition.factor.0) / 1000
+    };
+    let mut rates = BTreeMap::new();
+    for own in partitions.chunk_by(|a, b| a.cluster_id == b.cluster_id) {
+        let nodes = snapshots::nodes(portal, own[0].cluster_id).await?.map(|it| it.content);
+        let Some(nodes) = nodes.filter(|it| !it.is_empty()) else {
+            for (partition, it) in own.iter().filter_map(|it| Some((it, it.hardware?))) {
+                let node = Node {
+                    cpus: it.cores_per_node,
+                    memory_mib: it.memory_gib_per_node * 1024,
+                    gpus: it.gpus_per_node,
+                    ..Node::default()
+                };
+                let one = charge(partition, &node);
+                *rates.entry(partition.resource).or_default() += one * i128::from(it.nodes);
+            }
+            continue;
+        };
+        for node in nodes.iter() {
+            let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
+            let dearest = offers.map(|it| (it.resource, charge(it, node))).max();
+            dearest
+                .into_iter()
+                .for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);
+        }
+    }
+    Ok(rates)
+}

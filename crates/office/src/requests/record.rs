@@ -1,0 +1,125 @@
+//! A request's row, locked for one change, and the history of its states.
+
+use chrono::{DateTime, Utc};
+use purser_domain::request::{RequestKind, RequestState};
+use purser_domain::{Minutes, ProjectId, RequestId, Resource, UserId};
+use purser_ledger::storage;
+use purser_platform::portal::Tx;
+use purser_platform::{Actor, Error, Result};
+use sqlx::types::Json;
+
+use super::Terms;
+
+pub(super) struct Record {
+    pub id: RequestId,
+    pub kind: RequestKind,
+    pub state: RequestState,
+    pub project: Option<ProjectId>,
+    /// Of a transfer.
+    taker: Option<ProjectId>,
+    pub requester: UserId,
+    pub authors: Vec<String>,
+    pub terms: Json<Terms>,
+    approved: Option<Json<Terms>>,
+    /// Of the allocation that it names.
+    resource: Option<Resource>,
+    starts_at: Option<DateTime<Utc>>,
+    ends_at: Option<DateTime<Utc>>,
+    created_at: DateTime<Utc>,
+    pub revision: i32,
+}
+
+impl Record {
+    /// A draft is its author's alone. The rest is for the project's leads and for staff.
+    pub async fn lock(tx: &mut Tx, actor: &Actor, id: RequestId) -> Result<Self> {
+        let overseen = actor.overseen_projects();
+        let record = sqlx::query_as!(
+            Self,
+            r#"select r.id, kind as "kind: _", state as "state: _", r.project_id as "project: _",
+                requester_id as requester, authors, terms as "terms: _", revision, created_at,
+                (select id from projects where name = terms ->> 'to_project') as "taker: _",
+                approved as "approved: _", resource as "resource?: _", starts_at as "starts_at?",
+                ends_at as "ends_at?"
+            from requests r left join allocations a on a.id = (terms ->> 'allocation')::int
+            where r.id = $1 and (requester_id = $2
+                or (state <> 'draft' and ($3::int[] is null or r.project_id = any($3))))
+            for no key update of r"#,
+            id.0,
+            actor.id.0,
+            overseen.as_deref() as _
+        );
+        record.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("request"))
+    }
+
+    /// Those that would give or get.
+    pub fn projects(&self) -> Vec<ProjectId> {
+        self.project.into_iter().chain(self.taker).collect()
+    }
+
+    /// Where it moves storage: what one GiB stands for.
+    pub fn one_gib(&self) -> Option<Minutes> {
+        let period = self.starts_at?..self.ends_at?;
+        (self.resource? == Resource::Storage).then(|| storage::one_gib(period, self.created_at))
+    }
+
+    pub fn summary(&self, terms: &Terms) -> String {
+        terms.summary(self.kind, self.resource, self.one_gib())
+    }
+
+    /// `Supplement for astro`
+    pub fn title(&self) -> String {
+        format!("{} for {}", self.kind.label(), self.terms.project.as_deref().unwrap_or_default())
+    }
+
+    pub fn link(&self) -> String {
+        format!("/requests/{}", self.id)
+    }
+
+    pub fn in_wrong_state(&self) -> Error {
+        let (code, why) = match self.state {
+            RequestState::Draft => ("not_submitted", "has not been submitted"),
+            RequestState::Submitted => {
+                ("submitted", "waits for a decision. Withdraw it to ask anew")
+            }
+            RequestState::ChangesRequested => ("not_submitted", "waits for its author's changes"),
+            RequestState::Approved => ("already_decided", "is already decided: it was approved"),
+            RequestState::Declined => ("already_decided", "is already decided: it was declined"),
+            RequestState::Withdrawn => ("withdrawn", "has been withdrawn"),
+        };
+        let granted = self.approved.as_ref().map(|it| self.summary(it)).filter(|it| !it.is_empty());
+        let granted = granted.map(|it| format!(" ({it})")).unwrap_or_default();
+        Error::Conflict {
+            code,
+            field: None,
+            message: format!("Request {} {why}{granted}", self.id),
+        }
+    }
+
+    /// Returns the id of the event, which no other has.
+    pub async fn move_to(
+        &mut self,
+        tx: &mut Tx,
+        (actor, now): (&Actor, DateTime<Utc>),
+        state: RequestState,
+        note: Option<&str>,
+        approved: Option<&Terms>,
+    ) -> Result<i64> {
+        self.state = state;
+        let event = sqlx::query_scalar!(
+            "with moved as (
+                update requests set state = $4, approved = $6,
+                    submitted_at = case when $4 = 'submitted' then $2 else submitted_at end,
+                    decided_at = case when $4 in ('approved', 'declined') then $2 end
+                where id = $1)
+            insert into request_events (request_id, happened_at, actor_id, state, note)
+            values ($1, $2, $3, $4, $5) returning id",
+            self.id.0,
+            now,
+            actor.id.0,
+            state.as_str(),
+            note,
+            approved.map(Json) as _
+        );
+        Ok(event.fetch_one(&mut **tx).await?)
+    }
+}

@@ -1,0 +1,12 @@
+//! The use cases on a real PostgreSQL, each test in a database of its own.
+
+mod background;
+mod import;
+mod import_at_scale;
+mod import_checks;
+mod notices;
+mod privacy;
+mod reporting;
+mod requests;
+mod upgrade;
+mod user_names;

@@ -1,0 +1,244 @@
+//! What a cluster would make of one person's request.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use purser_domain::estimate::PlannedJob;
+use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
+use purser_domain::run::Details;
+use purser_domain::scheduler::Cluster;
+use purser_domain::snapshot::{QueuedJob, Snapshot};
+use purser_domain::why::Severity;
+use purser_domain::{Minutes, Rate};
+use purser_estimate::live::Start;
+use purser_explain::Knowledge;
+use purser_ledger::clusters;
+use purser_ledger::clusters::partitions::Partition;
+use purser_ledger::ledger::tariff::Tariff;
+use purser_platform::checks::is_name;
+use purser_platform::{Actor, Error, Portal, Power, Result};
+use purser_slurm::script::{Request, Script};
+
+use super::forecasts::{self, Known};
+use super::moment;
+use super::request::Options;
+
+/// The named cluster, or the only one, and the others.
+pub(super) async fn clusters(
+    portal: &Portal,
+    actor: &Actor,
+    name: Option<&str>,
+) -> Result<(Cluster, Vec<Cluster>)> {
+    let mut others = clusters::list(portal, actor).await?;
+    others.retain(|it| !it.retired);
+    let named = others
+        .iter()
+        .find(|it| name.map_or(others.len() == 1, |name| it.name.eq_ignore_ascii_case(name)));
+    let Some(first) = named.cloned() else {
+        let names = others.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
+        return Err(match others.is_empty() {
+            true => Error::NotFound("cluster"),
+            false => Error::invalid(
+                "cluster",
+                format!("Name one of these clusters, as with -M: {names}"),
+            ),
+        });
+    };
+    others.retain(|it| it.id != first.id);
+    Ok((first, others))
+}
+
+/// One cluster as one person would meet it.
+pub(super) struct ClusterContext {
+    pub known: Arc<Known>,
+    pub rules: purser_explain::cluster::Cluster,
+    pub tariff: Tariff,
+}
+
+#[derive(Clone)]
+pub(super) struct Placed {
+    pub options: Options,
+    pub job: PlannedJob,
+    pub queued: QueuedJob,
+    pub partition: Partition,
+    pub rate: Rate,
+    /// Of all the tasks of an array.
+    pub cost: Minutes,
+    pub range: Option<PriceRange>,
+    /// Why Slurm would refuse it or never start it, and what to do.
+    pub refusal: Vec<String>,
+    /// Whether it wants something that idle nodes of its partition may lack.
+    pub is_choosy: bool,
+}
+
+impl Placed {
+    pub fn most_cost(&self) -> Minutes {
+        self.range.map_or(self.cost, |it| it.most_cost)
+    }
+}
+
+impl ClusterContext {
+    pub async fn of(
+        portal: &Portal,
+        actor: &Actor,
+        cluster: &Cluster,
+        account: Option<&str>,
+    ) -> Result<Self> {
+        let known = forecasts::of(portal, cluster).await?;
+        let mut snapshot = without_others(known.facts(), &actor.name);
+        let mut own = snapshot.associations().iter().filter(|it| it.user.is_some());
+        if actor.can(Power::ReadAllProjects)
+            && !own.any(|it| account.is_none_or(|name| it.account.eq_ignore_ascii_case(name)))
+        {
+            // Staff plan for others, so their own lack of an account is no answer.
+            snapshot.associations = None;
+            snapshot.settings.iter_mut().for_each(|it| _ = it.remove("AccountingStorageEnforce"));
+        }
+        let (now, user) = (portal.now(), actor.name.clone());
+        let rules = purser_explain::cluster::Cluster { snapshot, now, user, ..Default::default() };
+        let mut tx = portal.db.begin().await?;
+        let tariff = Tariff::read(&mut tx, cluster.id).await?;
+        tx.rollback().await?;
+        Ok(Self { known, rules, tariff })
+    }
+
+    /// The time that an option gives, if it is there.
+    pub fn moment(&self, options: &Options, name: &str) -> Result<Option<DateTime<Utc>>> {
+        let zone = purser_platform::local_time::zone_or_utc(self.known.cluster.timezone.as_deref());
+        let wrong =
+            || Error::invalid(name, format!("Give --{name} in a form such as {}", moment::FORMS));
+        options
+            .get(name)
+            .map(|text| moment::parse(text, self.rules.now, zone).ok_or_else(wrong))
+            .transpose()
+    }
+
+    pub fn place(&self, options: Options, begin: Option<DateTime<Utc>>) -> Result<Placed> {
+        let text =
+            format!("#!/bin/bash\n{}\ntrue\n", options.directives(&Options::default()).join("\n"));
+        let request = Script::parse(&text).request();
+        let found = self.rules.place(&request);
+        let partition = found
+            .as_ref()
+            .and_then(|job| self.known.partitions.iter().find(|it| it.name == job.partition.name));
+        let (Some(found), Some(partition)) = (&found, partition) else {
+            let names = self
+                .known
+                .partitions
+                .iter()
+                .filter(|it| !it.retired && is_name(&it.name))
+                .map(|it| &*it.name);
+            let names = names.collect::<Vec<_>>().join(", ");
+            return Err(Error::invalid(
+                "partition",
+                format!("Give a partition of {}: {names}", self.known.cluster.name),
+            ));
+        };
+        let (shape, missing) =
+            (found.shape, "Give a time limit: without one, a job has no cost or end to estimate");
+        let minutes = shape
+            .minutes
+            .filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)
+            .ok_or_else(|| Error::invalid("time_limit_minutes", missing))?;
+        let billing = self.rules.billing(found, options.memory_mib);
+        let job = PlannedJob {
+            cluster: self.known.cluster.name.clone(),
+            partition: partition.name.clone(),
+            account: found.account.clone(),
+            qos: found.qos.clone(),
+            nodes: shape.nodes,
+            cpus: shape.cpus,
+            gpus: shape.gpus,
+            memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
+            billing: billing.likely,
+            time_limit_minutes: minutes,
+            tasks: request.array.map_or(1, |it| it.tasks),
+        };
+        let text_of = |name| options.get(name).map(str::to_owned);
+        let queued = QueuedJob {
+            user: self.rules.user.clone(),
+            account: job.account.clone().unwrap_or_default(),
+            partition: job.partition.clone(),
+            qos: job.qos.clone(),
+            reservation: text_of("reservation"),
+            nodes: job.nodes,
+            cpus: job.cpus,
+            gpus: job.gpus,
+            memory_mib: job.memory_mib,
+            time_limit_minutes: Some(minutes),
+            submitted_at: self.rules.now,
+            priority: options.get("hold").map(|_| 0),
+            dependency: text_of("dependency"),
+            eligible_at: begin,
+            ..QueuedJob::default()
+        };
+        let details = Details {
+            qos: job.qos.clone(),
+            reservation: text_of("reservation"),
+            ..Details::default()
+        };
+        let rate = self.tariff.rate_ahead(partition.id, &details, self.rules.now);
+        let checked =
+            purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
+        let mut findings =
+            checked.into_iter().flat_map(|it| it.findings).filter(|_| partition.hardware.is_some());
+        let error = findings.find(|it| it.severity == Severity::Error);
+        let refusal = error
+            .into_iter()
+            .flat_map(|it| [it.message, it.fix])
+            .map(|it| it.replace('`', ""))
+            .collect();
+        let of_all = |billing| {
+            Minutes(rate.hold(billing, minutes).0.saturating_mul(job.tasks).min(Minutes::MAX.0))
+        };
+        Ok(Placed {
+            cost: of_all(job.billing),
+            range: PriceRange::of([billing.least, billing.most], of_all),
+            partition: partition.clone(),
+            is_choosy: self.is_choosy(&request, &partition.name),
+            options,
+            job,
+            queued,
+            rate,
+            refusal,
+        })
+    }
+
+    fn is_choosy(&self, request: &Request, partition: &str) -> bool {
+        let nodes = self.known.facts().nodes().iter();
+        let mut nodes = nodes.filter(|it| it.partitions.iter().any(|name| name == partition));
+        let (first, has) = (nodes.next(), |option| request.text(option).is_some());
+        let wants_a_kind =
+            has("constraint") || request.all_gres().any(|it| it.kind.is_some() || it.name != "gpu");
+        ["nodelist", "exclude", "licenses", "contiguous", "switches"].into_iter().any(has)
+            || wants_a_kind
+                && first.is_some_and(|one| {
+                    nodes.any(|it| (&it.features, &it.gres) != (&one.features, &one.gres))
+                })
+    }
+
+    pub fn start(&self, job: &QueuedJob) -> Start {
+        match self.known.queue_taken_at {
+            Some(_) => self.known.forecast.of_new(job),
+            None => Start::Unknown,
+        }
+    }
+}
+
+/// A large centre's associations are most of its snapshot, and other people's bear on nothing here.
+fn without_others(facts: &Snapshot, user: &str) -> Snapshot {
+    let is_own = |name: &Option<String>| name.as_ref().is_none_or(|it| it == user);
+    let (associations, shares) = (facts.associations.as_ref(), facts.shares.as_ref());
+    Snapshot {
+        associations: associations
+            .map(|all| all.iter().filter(|it| is_own(&it.user)).cloned().collect()),
+        shares: shares.map(|all| all.iter().filter(|it| is_own(&it.user)).cloned().collect()),
+        taken_at: facts.taken_at,
+        queue: None,
+        nodes: facts.nodes.clone(),
+        partitions: facts.partitions.clone(),
+        qos: facts.qos.clone(),
+        reservations: facts.reservations.clone(),
+        settings: facts.settings.clone(),
+    }
+}

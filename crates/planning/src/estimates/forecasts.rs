@@ -1,0 +1,163 @@
+//! Each cluster's snapshot, simulated once for all who ask until the next one comes.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use chrono::{DateTime, Utc};
+use purser_domain::ClusterId;
+use purser_domain::estimate::Basis;
+use purser_domain::scheduler::Cluster;
+use purser_domain::snapshot::{Named, Snapshot};
+use purser_estimate::Models;
+use purser_estimate::live::{Forecast, Past};
+use purser_ledger::clusters::partitions::Partition;
+use purser_ledger::clusters::{partitions, snapshots, stand_in};
+use purser_platform::{Actor, Portal, Result};
+
+use super::{compute, history};
+
+const REMEMBERED_RUNS: usize = 10_000;
+/// Without a new snapshot, time still passes.
+const KEPT_SECONDS: i64 = 60;
+/// The runs that end in so short a time change little, and snapshots come more often.
+const PAST_KEPT_SECONDS: i64 = 30;
+const LATELY_SECONDS: i64 = 15;
+const STALE_SECONDS: i64 = 5 * 60;
+
+#[derive(Default)]
+struct Cache(Mutex<HashMap<ClusterId, Arc<Slot>>>);
+
+impl Cache {
+    fn slot(&self, cluster: ClusterId) -> Arc<Slot> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(cluster).or_default().clone()
+    }
+}
+
+#[derive(Default)]
+struct Slot {
+    /// The newest runs, and when they were read. Whoever makes a forecast holds this lock.
+    past: Arc<tokio::sync::Mutex<(Arc<Vec<Past>>, i64)>>,
+    /// With when it was last found to be current.
+    latest: Mutex<Option<(Arc<Known>, i64)>>,
+}
+
+impl Slot {
+    fn latest(&self) -> Option<(Arc<Known>, i64)> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn keep(&self, known: Arc<Known>, now: i64) -> Arc<Known> {
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((known.clone(), now));
+        known
+    }
+}
+
+pub(super) struct Known {
+    pub cluster: Cluster,
+    pub partitions: Vec<Partition>,
+    pub forecast: Forecast,
+    /// `None` if the cluster has never sent its queue.
+    pub queue_taken_at: Option<DateTime<Utc>>,
+    pub trained_at: Option<DateTime<Utc>>,
+    /// Changes with every row that it was made from, other than runs.
+    stamp: String,
+}
+
+impl Known {
+    pub fn facts(&self) -> &Snapshot {
+        &self.forecast.snapshot
+    }
+
+    pub fn is_preemptible(&self, qos: &Named) -> bool {
+        let lists = self.facts().qos.iter().flatten().filter_map(|it| it.properties.get("Preempt"));
+        lists.flat_map(|it| it.split(',')).any(|name| name == qos.name)
+            || qos
+                .properties
+                .get("PreemptMode")
+                .is_some_and(|it| ["requeue", "cancel"].contains(&&**it))
+    }
+
+    pub fn basis(&self) -> Basis {
+        let age = self.queue_taken_at.map(|at| (self.forecast.now - at.timestamp()).max(0));
+        Basis {
+            learned_from: self.forecast.models.new.as_ref().map_or(0, |it| it.examples),
+            queue_age_seconds: age,
+            is_stale: age.is_none_or(|it| it > STALE_SECONDS),
+        }
+    }
+}
+
+/// As the background work last found it, if that is only moments ago. It waits for no simulation.
+pub(super) async fn of_lately(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
+    let (latest, now) =
+        (portal.shared::<Cache>().slot(cluster.id).latest(), portal.now().timestamp());
+    match latest.filter(|it| (0..LATELY_SECONDS).contains(&(now - it.1))) {
+        Some((known, _)) => Ok(known),
+        None => of(portal, cluster).await,
+    }
+}
+
+pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
+    let slot = portal.shared::<Cache>().slot(cluster.id);
+    let mut past = slot.past.clone().lock_owned().await;
+    let state = sqlx::query!(
+        r#"select concat(
+                (select string_agg(xmin::text, ',' order by part) from snapshots where cluster_id = $1), ';',
+                (select string_agg(xmin::text, ',' order by id) from partitions where cluster_id = $1)) as "stamp!",
+            (select trained_at from wait_models where cluster_id = $1 and version = $2)"#,
+        cluster.id.0,
+        Models::VERSION
+    );
+    let (state, now) = (state.fetch_one(&portal.lookups).await?, portal.now().timestamp());
+    let latest = slot.latest().map(|it| it.0);
+    let trained_alike = latest.as_ref().filter(|it| it.trained_at == state.trained_at);
+    let is_current = |it: &&Arc<Known>| {
+        it.stamp == state.stamp
+            && it.cluster == *cluster
+            && (0..KEPT_SECONDS).contains(&(now - it.forecast.now))
+    };
+    if let Some(known) = trained_alike.filter(is_current) {
+        return Ok(slot.keep(known.clone(), now));
+    }
+
+    let models = trained_alike.map(|it| it.forecast.models.clone());
+    let stored = sqlx::query_scalar!(
+        "select models from wait_models where cluster_id = $1 and version = $2",
+        cluster.id.0,
+        Models::VERSION
+    );
+    let stored =
+        if models.is_some() { None } else { stored.fetch_optional(&portal.db).await?.flatten() };
+    let mut facts = snapshots::whole(portal, cluster.id).await?;
+    if past.0.is_empty() || models.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
+        *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
+    }
+    let mut partitions = partitions::list(portal, &Actor::system()).await?;
+    partitions.retain(|it| it.cluster_id == cluster.id);
+    let cluster = cluster.clone();
+    // The lock goes with the work, so an asker who hangs up starts no second simulation.
+    let known = compute(move || {
+        let models = match stored {
+            Some(text) => Arc::new(serde_json::from_str(&text)?),
+            None => models.unwrap_or_default(),
+        };
+        let has_no_agent = facts.partitions.is_none();
+        stand_in::complete(&mut facts, &partitions);
+        // A plan has to begin with some partition.
+        if let Some(first) = facts.partitions.iter_mut().flatten().next().filter(|_| has_no_agent) {
+            first.is_default = true;
+        }
+        let queue_taken_at = facts.queue.is_some().then_some(facts.taken_at);
+        let forecast = Forecast::new(facts, &past.0, models, now);
+        let known = Known {
+            cluster,
+            partitions,
+            forecast,
+            queue_taken_at,
+            trained_at: state.trained_at,
+            stamp: state.stamp,
+        };
+        Ok(slot.keep(Arc::new(known), now))
+    });
+    known.await?
+}

@@ -1,0 +1,74 @@
+//! What a reservation would cost everyone else, for the manager who decides it.
+
+use chrono::Duration;
+use purser_domain::ReservationId;
+use purser_domain::reservation::ReservationState;
+use purser_platform::{Actor, Portal, Power, Result};
+use sqlx::types::Json;
+
+use super::record::Record;
+use super::schedule;
+use crate::lab::reservation_impact;
+use crate::lab::reservation_impact::Closing;
+pub use crate::lab::reservation_impact::{Delay, Effect, Impact, ImpactBasis};
+
+/// The queue moves on.
+const KEPT: Duration = Duration::hours(1);
+
+#[derive(Default)]
+struct OneAtATime(tokio::sync::Mutex<()>);
+
+/// Of the proposed time, if there is one. `None` if nothing waits for a decision.
+pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Option<Impact>> {
+    let record = Record::read(&mut *portal.db.acquire().await?, actor, id).await?;
+    actor.require(Power::ReadAllProjects)?;
+    let asked = (record.state == ReservationState::Requested).then_some(record.slot);
+    let Some(slot) = record.proposal.or(asked) else { return Ok(None) };
+    let now = portal.now();
+    let kept = async || {
+        let kept = sqlx::query_scalar!(
+            r#"select impact as "impact!: Json<Impact>" from reservations
+            where id = $1 and impact is not null and impact_at > $2"#,
+            id.0,
+            now - KEPT
+        );
+        kept.fetch_optional(&portal.db).await
+    };
+    if let Some(kept) = kept().await? {
+        return Ok(Some(kept.0));
+    }
+    let simulation = portal.shared::<OneAtATime>();
+    let _turn = simulation.0.lock().await;
+    // Whoever had the turn may have worked on this one.
+    if let Some(kept) = kept().await? {
+        return Ok(Some(kept.0));
+    }
+    let blocks = schedule::blocks(slot.span(), record.repeat, record.zone)?;
+    let closing =
+        Closing { partition: record.partition, project: record.project, nodes: slot.nodes, blocks };
+    let impact = reservation_impact::impact(portal, record.cluster_id, closing).await?;
+    let keep = sqlx::query!(
+        "update reservations set (impact, impact_at) = ($3, $4) where id = $1 and revision = $2",
+        id.0,
+        record.revision,
+        Json(&impact) as _,
+        now
+    );
+    keep.execute(&portal.db).await?;
+    Ok(Some(impact))
+}
+
+/// So that the manager who follows the notice does not wait for it.
+pub(crate) async fn prepare_one(portal: &Portal) -> Result<()> {
+    let claim = sqlx::query_scalar!(
+        r#"update reservations set impact_at = $1 where id = (
+            select id from reservations where state = 'requested' and impact_at is null
+            order by id limit 1 for no key update skip locked)
+        returning id as "id: ReservationId""#,
+        portal.now()
+    );
+    match claim.fetch_optional(&portal.db).await? {
+        Some(id) => get(portal, &Actor::system(), id).await.map(drop),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,240 @@
+//! Nodes for a project at certain times: what they would cost, and whether they can be had.
+
+use chrono::{DateTime, Duration, Utc};
+use chrono_tz::Tz;
+use purser_domain::amount::counted;
+use purser_domain::run::Details;
+use purser_domain::{
+    AllocationId, Factor, Minutes, ProjectId, ReservationId, Standing, Unit, UserId,
+};
+use purser_ledger::clusters::partitions::Partition;
+use purser_ledger::ledger::admission::Gate;
+use purser_ledger::ledger::books::Books;
+use purser_ledger::ledger::run::{Party, place};
+use purser_ledger::ledger::tariff::Tariff;
+use purser_platform::local_time::Span;
+use purser_platform::portal::Tx;
+use purser_platform::{Error, Portal, Result, local_time};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::capacity::{Claim, Nodes};
+use super::rules::{self, Rules};
+use super::schedule;
+use super::schedule::{Repeat, Slot};
+
+/// How far from the wish a free slot is looked for.
+const SEARCHED_DAYS: i64 = 28;
+
+pub(super) struct Plan {
+    pub project: ProjectId,
+    pub nodes: Nodes,
+    pub slot: Slot,
+    pub repeat: Option<Repeat>,
+    pub zone: Tz,
+    /// In which its obstacles are told. Somebody other than who asked has their own.
+    pub reader_zone: Tz,
+    pub blocks: Vec<Span>,
+    pub rules: Rules,
+}
+
+pub(super) struct Priced {
+    pub span: Span,
+    pub billing: i64,
+    pub billed_nodes: i64,
+    pub factor: Factor,
+    pub price: Minutes,
+    pub allocation: Option<AllocationId>,
+}
+
+/// What one allocation would pay.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Funds {
+    pub allocation: AllocationId,
+    pub cost: Minutes,
+    pub available: Minutes,
+    /// Below zero if it cannot.
+    pub available_after: Minutes,
+}
+
+pub(super) struct Bill {
+    pub blocks: Vec<Priced>,
+    pub funds: Vec<Funds>,
+    /// Why it cannot be paid.
+    pub obstacle: Option<Error>,
+}
+
+/// Rounded up once for a block, as for a run. `billing` is that of `nodes` together.
+pub(super) fn cost(node_seconds: i64, (billing, nodes): (i64, i64), factor: Factor) -> Minutes {
+    let price = [node_seconds, billing, factor.0.into()].map(|it| it.max(0) as u128);
+    let minutes = price.into_iter().product::<u128>().div_ceil(60_000 * nodes.max(1) as u128);
+    Minutes(minutes.min(Minutes::MAX.0 as u128) as i64)
+}
+
+impl Plan {
+    pub async fn new(
+        portal: &Portal,
+        project: ProjectId,
+        partition: Partition,
+        slot: Slot,
+        (repeat, zone): (Option<Repeat>, Tz),
+    ) -> Result<Self> {
+        let slot = slot.checked(repeat, portal.now())?;
+        let nodes = Nodes::of(portal, partition).await?;
+        if slot.nodes > nodes.count as i64 {
+            let (name, all) = (&nodes.partition.name, counted(nodes.count as i64, "node"));
+            return Err(Error::invalid(
+                "nodes",
+                format!("{name} has {all}. Ask for no more than that"),
+            ));
+        }
+        let blocks = schedule::blocks(slot.span(), repeat, zone)?;
+        let rules = rules::get(portal).await?;
+        Ok(Self { project, nodes, slot, repeat, zone, reader_zone: zone, blocks, rules })
+    }
+
+    pub fn is_short_notice(&self, requested_at: DateTime<Utc>) -> bool {
+        self.slot.starts_at < requested_at + self.rules.notice()
+    }
+
+    /// All that a search for another time can meet.
+    pub async fn claims(&self, tx: &mut Tx, except: Option<ReservationId>) -> Result<Vec<Claim>> {
+        let end = self.blocks.last().map_or(self.slot.ends_at, |it| it.end);
+        let margin = Duration::days(SEARCHED_DAYS + 1);
+        self.nodes.claims(tx, &(self.slot.starts_at - margin..end + margin), except).await
+    }
+
+    /// The same nodes at the nearest free time before, the nearest after, and the nearest at this
+    /// time of day; and then as many as are free at this time.
+    pub fn alternatives(&self, claims: &[Claim], earliest: DateTime<Utc>) -> Vec<Slot> {
+        let Slot { nodes, starts_at, ends_at } = self.slot;
+        let fits = |slot: &Slot| {
+            let blocks = schedule::blocks(slot.span(), self.repeat, self.zone);
+            slot.starts_at >= earliest
+                && blocks
+                    .is_ok_and(|it| it.iter().all(|span| self.nodes.free(claims, span) >= nodes))
+        };
+        let hours = |by| {
+            let by = Duration::hours(by);
+            Slot { nodes, starts_at: starts_at + by, ends_at: ends_at + by }
+        };
+        let days = |by| {
+            let starts = schedule::days_later(starts_at, by, self.zone);
+            Slot { nodes, starts_at: starts, ends_at: starts + (ends_at - starts_at) }
+        };
+        let steps = 1..=24 * SEARCHED_DAYS;
+        let mut found = Vec::from_iter(steps.clone().map(|it| hours(-it)).find(fits));
+        found.extend(steps.map(hours).find(fits));
+        found.extend((1..=SEARCHED_DAYS).flat_map(|it| [days(it), days(-it)]).find(fits));
+        found.sort_by_key(|it| it.starts_at);
+        found.dedup();
+        let free = self.blocks.iter().map(|it| self.nodes.free(claims, it)).min().unwrap_or(0);
+        found.extend((1..nodes).contains(&free).then_some(Slot { nodes: free, ..self.slot }));
+        found
+    }
+
+    pub fn conflict(&self, claims: &[Claim], earliest: DateTime<Utc>) -> Option<Error> {
+        let free = self.blocks.iter().map(|it| (it, self.nodes.free(claims, it)));
+        let (span, free) = free.into_iter().find(|it| it.1 < self.slot.nodes)?;
+        let mut others = self.alternatives(claims, earliest);
+        others.retain(|it| it.nodes == self.slot.nodes);
+        let nearest = others.iter().min_by_key(|it| (it.starts_at - self.slot.starts_at).abs());
+        let example = nearest
+            .map(|it| format!(", such as {}", local_time::span(&it.span(), self.reader_zone)));
+        let message = format!(
+            "{} has {} free on {}. Choose {}another time{}",
+            self.nodes.partition.name,
+            if free == 0 {
+                "no node".to_owned()
+            } else {
+                format!("only {}", counted(free, "node"))
+            },
+            local_time::span(span, self.reader_zone),
+            if free == 0 { "" } else { "fewer nodes or " },
+            example.unwrap_or_default()
+        );
+        Some(Error::conflict("nodes_taken", "nodes", message))
+    }
+
+    /// Each block is priced at its own start, and falls to the allocation that covers that.
+    pub async fn bill(&self, tx: &mut Tx, books: &Books, tariff: &Tariff) -> Result<Bill> {
+        let partition = &self.nodes.partition;
+        let party =
+            Party { user: UserId::RESERVATIONS, project: self.project, partition: partition.id };
+        let billing = self.nodes.billing(self.slot.nodes);
+        let gate = Gate::read(tx, books, &[]).await?;
+        let mut bill = Bill { blocks: Vec::new(), funds: Vec::new(), obstacle: None };
+        for span in &self.blocks {
+            let (standing, allocation) = place(books, tariff, party, span.start);
+            let is_free = !self.rules.charges_whole_block
+                || matches!(standing, Standing::Exempt | Standing::BeforeCutover);
+            let factor = match is_free {
+                true => Factor::FREE,
+                false => tariff.rate(partition.id, &Details::default(), span.start).partition,
+            };
+            let (nodes, seconds) = (self.slot.nodes, (span.end - span.start).num_seconds());
+            let price = cost(nodes * seconds, (billing, nodes), factor);
+            bill.blocks.push(Priced {
+                span: span.clone(),
+                billing,
+                billed_nodes: nodes,
+                factor,
+                price,
+                allocation,
+            });
+            match (allocation, gate.room(books, tariff, party, span.start)) {
+                _ if price == Minutes::ZERO => {}
+                (Some(allocation), Some(room)) => bill.add(allocation, room.available, price),
+                // The project is exempt, and is never refused.
+                (Some(_), None) => {}
+                (None, _) => bill.obstacle = bill.obstacle.or(Some(self.uncovered(standing, span))),
+            }
+        }
+        let short = bill.funds.iter().find(|it| it.available_after < Minutes::ZERO).map(|it| {
+            let [cost, available] = [it.cost, it.available].map(|it| Unit::Hours.short(it));
+            let message = format!(
+                "The reservation costs {cost}, and the allocation has {available} available ({} < {} \
+                minutes). Choose fewer nodes or a shorter time, or request more credit first",
+                it.available.0, it.cost.0
+            );
+            Error::conflict("insufficient_credit", "nodes", message)
+        });
+        Ok(Bill { obstacle: bill.obstacle.or(short), ..bill })
+    }
+
+    fn uncovered(&self, standing: Standing, span: &Span) -> Error {
+        let name = &self.nodes.partition.name;
+        if standing == Standing::Unconfirmed {
+            let message = format!(
+                "It is not confirmed yet what {name} spends. Ask a manager to do that first"
+            );
+            return Error::conflict("partition_unconfirmed", "partition", message);
+        }
+        let message = format!(
+            "The project has no allocation for {name} on {}. Choose a time within one, or request a renewal first",
+            local_time::with_weekday(span.start, self.reader_zone)
+        );
+        Error::conflict("no_allocation", "starts_at", message)
+    }
+}
+
+impl Bill {
+    fn add(&mut self, allocation: AllocationId, available: Minutes, price: Minutes) {
+        if self.funds.last().is_none_or(|it| it.allocation != allocation) {
+            self.funds.push(Funds {
+                allocation,
+                cost: Minutes::ZERO,
+                available,
+                available_after: available,
+            });
+        }
+        if let Some(funds) = self.funds.last_mut() {
+            funds.cost += price;
+            funds.available_after = funds.available - funds.cost;
+        }
+    }
+
+    pub fn cost(&self) -> Minutes {
+        self.blocks.iter().map(|it| it.price).sum()
+    }
+}

@@ -1,0 +1,121 @@
+//! Who hears of maintenance.
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use purser_domain::UserId;
+use purser_platform::notices::{Notice, Topic};
+use purser_platform::portal::Tx;
+use purser_platform::{Portal, Result, local_time, notices};
+
+use super::Maintenance;
+
+/// How long before its start people are reminded.
+pub(super) const REMINDER: chrono::Duration = chrono::Duration::hours(24);
+
+/// The members of each project that has an allocation there.
+pub(super) async fn tell_users(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    it: &Maintenance,
+    news: &str,
+) -> Result<()> {
+    let members = sqlx::query_scalar!(
+        r#"select distinct user_id as "id: UserId"
+        from maintenance m
+        join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
+        join allocations a on a.resource = t.resource and t.id <@ a.pool and not a.cancelled
+            and a.starts_at < m.ends_at and a.ends_at > m.starts_at
+        join memberships using (project_id)
+        where m.id = $1"#,
+        it.id
+    );
+    let members = members.fetch_all(&mut **tx).await?;
+    let body =
+        format!("{}: {}.\n\n{}", it.title, local_time::span(&it.span(), Tz::UTC), it.details);
+    tell(tx, now, (it, news), &members, body.trim()).await
+}
+
+/// The leads of each reservation that loses time to it.
+pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenance) -> Result<()> {
+    let hit = sqlx::query!(
+        r#"select r.id, array(select user_id from memberships where project_id = r.project_id and is_lead)
+            as "leads!: Vec<UserId>"
+        from maintenance m
+        join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
+        join reservations r on r.partition_id = t.id
+        where m.id = $1 and exists (select from reservation_blocks b where reservation_id = r.id
+            and stage = 'booked' and b.starts_at < m.ends_at and b.ends_at > m.starts_at)"#,
+        it.id
+    );
+    for reservation in hit.fetch_all(&mut **tx).await? {
+        let notice = Notice {
+            topic: Topic::Reservation,
+            key: &format!(
+                "reservation:{}:maintenance:{}:{}",
+                reservation.id,
+                it.id.unwrap_or_default(),
+                it.revision
+            ),
+            subject: &format!("Loses time to maintenance: reservation {}", reservation.id),
+            body: &format!(
+                "{} is down on {}. That time is not charged, and what it touches can be cancelled for free.",
+                it.place(),
+                local_time::span(&it.span(), Tz::UTC)
+            ),
+            link: &format!("/reservations/{}", reservation.id),
+        };
+        notices::tell(tx, now, &reservation.leads, notice).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn tell_of_failure(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    it: &Maintenance,
+    problem: &str,
+) -> Result<()> {
+    let staff = sqlx::query_scalar!(
+        r#"select distinct user_id as "id: UserId" from user_roles where role = any($1)"#,
+        &super::POWER.roles() as _
+    );
+    let staff = staff.fetch_all(&mut **tx).await?;
+    let body = format!(
+        "Jobs may run into it until Slurm has it. The portal keeps trying.\n\nSlurm says: {problem}"
+    );
+    tell(tx, now, (it, "Not in Slurm"), &staff, &body).await
+}
+
+async fn tell(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    (it, news): (&Maintenance, &str),
+    people: &[UserId],
+    body: &str,
+) -> Result<()> {
+    let notice = Notice {
+        topic: Topic::Maintenance,
+        key: &format!("maintenance:{}:{}:{news}", it.id.unwrap_or_default(), it.revision),
+        subject: &format!("{news}: maintenance of {}", it.place()),
+        body,
+        link: "/status",
+    };
+    notices::tell(tx, now, people, notice).await
+}
+
+/// Reminds of what starts within a day.
+pub async fn upkeep(portal: &Portal) -> Result<()> {
+    let (mut tx, now) = (portal.db.begin().await?, portal.now());
+    let near = sqlx::query_scalar!(
+        "update maintenance set is_reminded = true
+        where not is_reminded and not is_cancelled and starts_at <= $2 and ends_at > $1 returning id",
+        now,
+        now + REMINDER
+    );
+    for id in near.fetch_all(&mut *tx).await? {
+        for it in super::select(&mut *tx, now, Some(id)).await? {
+            tell_users(&mut tx, now, &it, "Starts soon").await?;
+        }
+    }
+    Ok(tx.commit().await?)
+}

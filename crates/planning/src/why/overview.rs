@@ -1,0 +1,180 @@
+//! For staff: what goes wrong most often at the centre, and for whom.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use chrono::Duration;
+use purser_domain::why::Cause;
+use purser_domain::{JobState, Minutes, RefusalCause, Resource};
+use purser_explain::{ended, explain_waiting};
+use purser_platform::{Actor, Portal, Power, Result, turns};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::habits::DAYS;
+use super::known;
+
+const MOST_LISTED: usize = 25;
+/// Fewer failures than this are everyday life.
+const LEAST_FAILURES: i64 = 3;
+
+/// Of the last 30 days.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Overview {
+    /// The most frequent first.
+    pub causes: Vec<CauseCount>,
+    /// Those whose jobs fail most, by number and share.
+    pub people: Vec<Person>,
+    /// Jobs in the queues now that can never start, one for each user and reason.
+    pub stuck: Vec<StuckJobs>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct CauseCount {
+    pub cause: Cause,
+    pub jobs: i64,
+    pub users: usize,
+    /// What those runs were charged.
+    pub cpu: Minutes,
+    pub gpu: Minutes,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Person {
+    pub user: String,
+    /// Those that ended or were refused.
+    pub jobs: i64,
+    /// Not counting what the machine did to them.
+    pub failed: i64,
+    pub commonest_cause: Cause,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct StuckJobs {
+    pub cluster: String,
+    /// The first of them.
+    pub job: i64,
+    pub jobs: usize,
+    pub user: String,
+    pub cause: Cause,
+    pub message: String,
+}
+
+pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
+    actor.require(Power::ReadAllProjects)?;
+    let since = (portal.now() - Duration::days(DAYS)).date_naive();
+    let rows = sqlx::query!(
+        r#"select resource as "resource: Resource", state as "state: JobState", exit_code,
+            refusal as "refusal: RefusalCause", array_agg(user_id) as "users!",
+            array_agg(jobs) as "jobs!", sum(charged)::bigint as "charged!: Minutes"
+        from (
+            select user_id, partition_id, state, exit_code, null as refusal, count(*) as jobs,
+                sum(charged) as charged
+            from runs where started_at >= $1::date
+                and state not in ('RUNNING', 'COMPLETED', 'CANCELLED') and not denied
+            group by 1, 2, 3, 4
+            union all
+            select user_id, partition_id, null, null, cause, count(*), 0
+            from failures where started_at >= $1::date and enforced group by 1, 2, 5) r
+        join partitions t on t.id = partition_id group by 1, 2, 3, 4"#,
+        since
+    );
+    let everyone = sqlx::query_as!(
+        Runner,
+        r#"select id as "id!", name as "name!", coalesce(runs, 0)::bigint as "runs!" from users
+        left join (select user_id as id, sum(runs) as runs from daily_usage where day >= $1 group by 1) d
+            using (id)"#,
+        since
+    );
+    let (rows, everyone) =
+        tokio::try_join!(rows.fetch_all(&portal.db), everyone.fetch_all(&portal.db))?;
+    let mut causes: BTreeMap<Cause, (CauseCount, HashSet<i32>)> = BTreeMap::new();
+    let mut users: HashMap<i32, Troubles> = HashMap::new();
+    for row in rows {
+        let ending = row.state.and_then(|state| ended::cause(state, row.exit_code.as_deref()));
+        let Some(cause) = row.refusal.map(Cause::from).or(ending) else { continue };
+        if ![Cause::NodeFailure, Cause::LaunchFailed, Cause::Preempted].contains(&cause) {
+            for (user, jobs) in row.users.iter().zip(&row.jobs) {
+                let troubles = users.entry(*user).or_default();
+                *troubles.by_cause.entry(cause).or_default() += jobs;
+                troubles.refusals += row.refusal.map_or(0, |_| *jobs);
+            }
+        }
+        let empty = CauseCount { cause, jobs: 0, users: 0, cpu: Minutes::ZERO, gpu: Minutes::ZERO };
+        let (count, who) = causes.entry(cause).or_insert((empty, HashSet::new()));
+        who.extend(row.users);
+        (count.jobs, count.users) = (count.jobs + row.jobs.iter().sum::<i64>(), who.len());
+        *if row.resource == Resource::Gpu { &mut count.gpu } else { &mut count.cpu } += row.charged;
+    }
+    let mut causes: Vec<CauseCount> = causes.into_values().map(|it| it.0).collect();
+    causes.sort_by_key(|it| Reverse(it.jobs));
+    Ok(Overview { causes, people: people(everyone, users), stuck: stuck(portal, actor).await? })
+}
+
+struct Runner {
+    id: i32,
+    name: String,
+    runs: i64,
+}
+
+/// Of one user.
+#[derive(Default)]
+struct Troubles {
+    by_cause: BTreeMap<Cause, i64>,
+    /// Those of them that are no runs.
+    refusals: i64,
+}
+
+fn people(everyone: Vec<Runner>, mut troubles: HashMap<i32, Troubles>) -> Vec<Person> {
+    troubles.retain(|_, it| it.by_cause.values().sum::<i64>() >= LEAST_FAILURES);
+    let people = everyone.into_iter().filter_map(|user| {
+        let Troubles { by_cause, refusals } = troubles.get(&user.id)?;
+        let commonest_cause = *by_cause.iter().max_by_key(|it| it.1)?.0;
+        let failed: i64 = by_cause.values().sum();
+        let jobs = failed.max(user.runs + refusals);
+        (failed * 5 >= jobs).then_some(Person { user: user.name, jobs, failed, commonest_cause })
+    });
+    let mut people: Vec<Person> = people.collect();
+    let weight = |it: &Person| it.failed.saturating_mul(it.failed * 100 / it.jobs);
+    people.sort_by(|a, b| (weight(b), &a.user).cmp(&(weight(a), &b.user)));
+    people.truncate(MOST_LISTED);
+    people
+}
+
+async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
+    let (turn, mut stuck) = (turns::for_questions(portal, actor).await?, Vec::new());
+    for cluster in known::candidates(portal, actor, None).await? {
+        let site = known::site(portal, actor, &turn, cluster).await?;
+        stuck.extend(turn.run(move || stuck_at(&site)).await?);
+    }
+    Ok(stuck)
+}
+
+fn stuck_at(site: &known::Site) -> Vec<StuckJobs> {
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for job in site.cluster.snapshot.queue().iter().filter(|it| it.started_at.is_none()) {
+        let reason = job
+            .reason
+            .as_deref()
+            .filter(|it| !["Priority", "Resources", "Dependency"].contains(it));
+        if let Some(reason) = reason {
+            alike.entry((&job.user, reason)).or_default().push(job);
+        }
+    }
+    let hopeless = alike.into_values().filter_map(|jobs| {
+        let finding = explain_waiting(jobs[0], &site.cluster, &[])
+            .findings
+            .pop()
+            .filter(|it| it.never_starts)?;
+        let (cluster, user) = (site.name.clone(), jobs[0].user.clone());
+        Some(StuckJobs {
+            cluster,
+            job: jobs[0].job,
+            jobs: jobs.len(),
+            user,
+            cause: finding.cause,
+            message: finding.message,
+        })
+    });
+    hopeless.take(MOST_LISTED).collect()
+}

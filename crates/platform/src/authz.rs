@@ -1,0 +1,312 @@
+//! Who is asking, and what they may do. No other module looks at roles.
+
+use chrono_tz::Tz;
+use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
+use sqlx::PgExecutor;
+
+use crate::{Error, Result};
+
+/// A person or program whose identity has been checked.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub id: UserId,
+    pub name: String,
+    pub full_name: Option<String>,
+    timezone: Option<String>,
+    roles: Vec<Role>,
+    cluster: Option<ClusterId>,
+    cluster_name: Option<String>,
+    /// Who is really asking, in a run-as.
+    pub run_by: Option<String>,
+    /// The admin who made the token that they came with. What it makes ends as it does.
+    pub token_maker: Option<String>,
+    projects: Vec<ProjectId>,
+    leads: Vec<ProjectId>,
+    /// The funder to whose projects an auditor is limited.
+    funder: Option<String>,
+    /// Their own projects and their funder's.
+    readable: Vec<ProjectId>,
+    private: Vec<ProjectId>,
+    pub unread_notices: i64,
+    pub sign_in_epoch: i32,
+}
+
+/// What can be done across the whole centre.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    ReadAllProjects,
+    MoveCredit,
+    Decide,
+    Refund,
+    Advise,
+    ConfigurePartitions,
+    Audit,
+    RunAs,
+    Administer,
+}
+
+impl Power {
+    /// The roles that have it, as they are stored.
+    pub fn roles(self) -> Vec<&'static str> {
+        self.holders().0.iter().chain([&Role::Admin]).map(|it| it.as_str()).collect()
+    }
+
+    fn holders(self) -> (&'static [Role], &'static str) {
+        use Role::{Auditor, Helpdesk, Manager};
+        match self {
+            Self::ReadAllProjects => (
+                &[Manager, Helpdesk, Auditor],
+                "Only the centre's staff can see this. Ask the help desk for what you need.",
+            ),
+            Self::MoveCredit => (&[Manager], "Only a manager can do this. Ask one of them."),
+            Self::Decide => (&[Manager], "Only a manager can decide a request."),
+            Self::Advise => (
+                &[Manager, Helpdesk],
+                "Only the help desk or a manager can change the centre's own messages and advice.",
+            ),
+            Self::Refund => (
+                &[Manager, Helpdesk],
+                "Only the help desk or a manager can refund a job. Ask one of them.",
+            ),
+            Self::ConfigurePartitions => {
+                (&[Manager], "Only a manager or an admin can change partitions and prices.")
+            }
+            Self::Audit => (&[Auditor], "Only the centre's auditors and admins can do this."),
+            Self::RunAs => (&[Auditor], "Only an auditor or an admin can do this."),
+            Self::Administer => (&[], "Only an admin can do this. Ask one of them."),
+        }
+    }
+}
+
+/// The most that the help desk may refund for one job without a manager.
+const HELPDESK_REFUND_LIMIT: Minutes = Minutes::from_hours(1000);
+
+impl Actor {
+    /// Whoever can open the database anyway: the command line, and background work.
+    pub fn system() -> Self {
+        Self {
+            id: UserId(0),
+            name: "(system)".to_owned(),
+            full_name: None,
+            timezone: None,
+            roles: vec![Role::Admin],
+            cluster: None,
+            cluster_name: None,
+            run_by: None,
+            token_maker: None,
+            projects: Vec::new(),
+            leads: Vec::new(),
+            funder: None,
+            readable: Vec::new(),
+            private: Vec::new(),
+            unread_notices: 0,
+            sign_in_epoch: 0,
+        }
+    }
+
+    /// Whoever calls a route that asks for no credentials. No user has this id.
+    pub fn stranger() -> Self {
+        Self {
+            id: UserId(i32::MIN),
+            name: "(stranger)".to_owned(),
+            roles: Vec::new(),
+            ..Self::system()
+        }
+    }
+
+    pub async fn load(db: impl PgExecutor<'_>, id: UserId) -> Result<Self> {
+        let actor = sqlx::query_as!(
+            Self,
+            r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
+                null::text as token_maker,
+                array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
+                c.id as "cluster?: ClusterId", c.name as "cluster_name?",
+                array(select project_id from memberships where user_id = u.id)
+                    as "projects!: Vec<ProjectId>",
+                array(select project_id from memberships where user_id = u.id and is_lead)
+                    as "leads!: Vec<ProjectId>",
+                (select count(*) from notices where user_id = u.id and read_at is null) as "unread_notices!",
+                a.funder as "funder?",
+                array(select project_id from memberships where user_id = u.id
+                    union select id from projects
+                    where a.funder is not null and lower(funder) = lower(a.funder))
+                    as "readable!: Vec<ProjectId>",
+                array(select p.id from memberships join projects p on p.id = project_id
+                    where user_id = u.id and private_jobs and not is_lead
+                        and (lower(p.funder) = lower(a.funder)) is not true)
+                    as "private!: Vec<ProjectId>"
+            from users u
+            left join user_roles a on a.user_id = u.id and a.role = 'auditor'
+            left join user_roles r on r.user_id = u.id and r.role = 'scheduler'
+            left join clusters c on c.id = r.cluster_id and not c.retired
+            where u.id = $1 and u.id <> 0 and not u.retired"#,
+            id.0
+        );
+        actor.fetch_optional(db).await?.ok_or(Error::NotSignedIn)
+    }
+
+    /// In which they read and type times.
+    pub fn zone(&self) -> Tz {
+        crate::local_time::zone_or_utc(self.timezone.as_deref())
+    }
+
+    pub fn has_chosen_zone(&self) -> bool {
+        self.timezone.is_some()
+    }
+
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+
+    /// Root on a node is whoever has taken it over, so its roles are the site's choice.
+    pub fn into_node_root(mut self, is_admin: bool) -> Self {
+        self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
+        (self.cluster, self.cluster_name, self.funder) = (None, None, None);
+        self.readable.clone_from(&self.projects);
+        self
+    }
+
+    /// `target`, within what this actor may do in their place.
+    pub fn in_place_of(&self, mut target: Self, changes_something: bool) -> Result<Self> {
+        if !self.can(Power::Administer) {
+            if changes_something {
+                return Err(Error::Forbidden("An auditor who runs as a user can only read."));
+            }
+            let is_within = target.roles.is_empty()
+                && !target.projects.is_empty()
+                && target.projects.iter().all(|it| self.readable.contains(it));
+            if !self.can(Power::ReadAllProjects) && !is_within {
+                // Their pages would show other funders' projects.
+                return Err(Error::NotFound("user whose projects are all your funder's"));
+            }
+            // What only an admin can read is beyond an auditor's own scope.
+            target
+                .roles
+                .iter_mut()
+                .filter(|it| **it == Role::Admin)
+                .for_each(|it| *it = Role::Auditor);
+        }
+        target.run_by = Some(self.name.clone());
+        Ok(target)
+    }
+
+    /// The cluster of this name, if this is its scheduler.
+    pub fn scheduled_cluster(&self, name: &str) -> Option<ClusterId> {
+        self.cluster.filter(|_| {
+            self.cluster_name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        })
+    }
+
+    pub fn has_projects(&self) -> bool {
+        !self.projects.is_empty()
+    }
+
+    pub fn is_system(&self) -> bool {
+        self.id == UserId(0)
+    }
+
+    pub fn can(&self, power: Power) -> bool {
+        let is_limited = self.funder.is_some() && power != Power::RunAs;
+        let mut roles = self.roles.iter().filter(|role| !(is_limited && **role == Role::Auditor));
+        roles.any(|role| *role == Role::Admin || power.holders().0.contains(role))
+    }
+
+    pub fn funder(&self) -> Option<&str> {
+        self.funder.as_deref()
+    }
+
+    /// As its lead or a delegate.
+    pub fn leads(&self, project: ProjectId) -> bool {
+        self.leads.contains(&project)
+    }
+
+    pub fn leads_any(&self) -> bool {
+        !self.leads.is_empty()
+    }
+
+    pub fn led_projects(&self) -> &[ProjectId] {
+        &self.leads
+    }
+
+    /// Whether they manage its members and ask for its credit.
+    pub fn manages(&self, project: ProjectId) -> bool {
+        self.leads(project) || self.can(Power::MoveCredit)
+    }
+
+    /// The projects whose requests they may read, or `None` for all.
+    pub fn overseen_projects(&self) -> Option<Vec<ProjectId>> {
+        let oversees = |it: &ProjectId| self.leads(*it) || !self.projects.contains(it);
+        Some(self.visible_projects(false)?.iter().copied().filter(oversees).collect())
+    }
+
+    pub fn oversees(&self, project: ProjectId) -> bool {
+        self.overseen_projects().is_none_or(|it| it.contains(&project))
+    }
+
+    /// The projects in which they see only their own jobs.
+    pub fn private_projects(&self) -> &[ProjectId] {
+        if self.can(Power::ReadAllProjects) { &[] } else { &self.private }
+    }
+
+    /// The name of whoever is really asking, and of the user they run as.
+    pub fn names(&self) -> Vec<String> {
+        self.run_by.iter().chain([&self.name]).cloned().collect()
+    }
+
+    pub fn is_person(&self) -> bool {
+        !self.roles.contains(&Role::Scheduler)
+    }
+
+    pub fn require(&self, power: Power) -> Result<()> {
+        if self.can(power) { Ok(()) } else { Err(Error::Forbidden(power.holders().1)) }
+    }
+
+    /// The projects that a query may show, or `None` for all. `only_mine` narrows staff to theirs.
+    pub fn visible_projects(&self, only_mine: bool) -> Option<&[ProjectId]> {
+        match only_mine {
+            true => Some(&self.projects),
+            false => (!self.can(Power::ReadAllProjects)).then_some(&self.readable),
+        }
+    }
+
+    /// What one may not see does not exist.
+    pub fn require_sight(&self, project: ProjectId, what: &'static str) -> Result<()> {
+        match self.visible_projects(false) {
+            Some(projects) if !projects.contains(&project) => Err(Error::NotFound(what)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn require_lead(&self, project: ProjectId) -> Result<()> {
+        match self.manages(project) {
+            true => Ok(()),
+            false => Err(Error::Forbidden("Only the project's lead or a manager can do this.")),
+        }
+    }
+
+    /// What it takes to refund so much for one job.
+    pub fn power_to_refund(&self, total: Minutes) -> Power {
+        match total > HELPDESK_REFUND_LIMIT && self.can(Power::MoveCredit) {
+            true => Power::MoveCredit,
+            false => Power::Refund,
+        }
+    }
+
+    pub fn require_refund_of(&self, total: Minutes) -> Result<()> {
+        if total <= HELPDESK_REFUND_LIMIT || self.can(Power::MoveCredit) {
+            return Ok(());
+        }
+        let limit = format!("The help desk can refund up to {HELPDESK_REFUND_LIMIT} for one job");
+        Err(Error::conflict("refund_limit", "amount", format!("{limit}. Ask a manager for more")))
+    }
+
+    /// `None` stands for a cluster that does not exist, which only an admin gets to know.
+    pub(crate) fn require_scheduler_of(&self, cluster: Option<ClusterId>) -> Result<()> {
+        match self.can(Power::Administer) || (cluster.is_some() && self.cluster == cluster) {
+            true => Ok(()),
+            false => Err(Error::Forbidden(
+                "Only this cluster's own scheduler can report its jobs, and only until the cluster is retired.",
+            )),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Many rows for one statement: as arrays, or in the binary format of `COPY`, which is faster still.
+
+use sqlx::encode::IsNull;
+use sqlx::postgres::PgArgumentBuffer;
+use sqlx::{Encode, Postgres};
+
+/// The signature, no flags and no extension.
+const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+const NOTHING: i32 = -1;
+
+pub struct Rows(PgArgumentBuffer);
+
+impl Default for Rows {
+    fn default() -> Self {
+        let mut buffer = PgArgumentBuffer::default();
+        buffer.extend_from_slice(HEADER);
+        Self(buffer)
+    }
+}
+
+impl Rows {
+    /// Each field must have its column's very type: PostgreSQL converts nothing here.
+    pub fn add(&mut self, fields: &[&dyn Encode<'_, Postgres>]) -> sqlx::Result<()> {
+        self.0.extend_from_slice(&(fields.len() as i16).to_be_bytes());
+        for field in fields {
+            self.0.extend_from_slice(&NOTHING.to_be_bytes());
+            let start = self.0.len();
+            if let IsNull::No = field.encode_by_ref(&mut self.0).map_err(sqlx::Error::Encode)? {
+                let length = (self.0.len() - start) as i32;
+                self.0[start - 4..start].copy_from_slice(&length.to_be_bytes());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// What has been added since the last call.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut *self.0)
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.0.extend_from_slice(&(NOTHING as i16).to_be_bytes());
+        self.take()
+    }
+}
+
+/// One field of many rows, as an array for `unnest`.
+pub fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}

@@ -1,0 +1,123 @@
+//! Telling people what concerns them, in the portal and by mail.
+
+pub mod inbox;
+mod post;
+pub mod preferences;
+
+use chrono::{DateTime, Utc};
+pub use post::{DIGEST_HOUR, post};
+use purser_domain::{UserId, text_enum};
+use sqlx::PgConnection;
+
+use crate::{Portal, Power, Result, mail};
+
+text_enum! {
+    pub enum Topic {
+        /// A request waits for a manager.
+        Request = "request",
+        Decision = "decision",
+        Membership = "membership",
+        /// A threshold of an allocation's credit is spent.
+        Spending = "spending",
+        RunningOut = "running_out",
+        Expiry = "expiry",
+        Refusal = "refusal",
+        /// News of a ticket that one has asked, is in copy of, or is assigned.
+        Ticket = "ticket",
+        /// A ticket that is nobody's waits for a consultant.
+        Desk = "desk",
+        /// One is about to start, or Slurm has not granted it.
+        Reservation = "reservation",
+        Maintenance = "maintenance",
+        /// A new way into one's account. It is always mailed at once.
+        Account = "account",
+    }
+}
+
+purser_domain::text_schema!(Topic);
+
+pub struct Notice<'a> {
+    pub topic: Topic,
+    /// Nobody is told twice under one key.
+    pub key: &'a str,
+    pub subject: &'a str,
+    pub body: &'a str,
+    /// A path of the portal.
+    pub link: &'a str,
+}
+
+/// Saved with the change that it tells of.
+pub async fn tell(
+    db: &mut PgConnection,
+    now: DateTime<Utc>,
+    people: &[UserId],
+    notice: Notice<'_>,
+) -> Result<()> {
+    let insert = sqlx::query!(
+        "insert into notices (user_id, topic, key, subject, body, link, created_at)
+        select id, $2, $3, $4, $5, $6, $7 from users where id = any($1) and id <> 0 and not retired
+        order by id on conflict do nothing",
+        people as _,
+        notice.topic.as_str(),
+        notice.key,
+        notice.subject,
+        notice.body,
+        notice.link,
+        now
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+/// The same for the safety of one account. No preference stops its letter, which goes to the address
+/// that is verified at this moment.
+pub async fn alarm(
+    db: &mut PgConnection,
+    portal: &Portal,
+    user: UserId,
+    notice: Notice<'_>,
+) -> Result<()> {
+    let Notice { key, subject, body, .. } = notice;
+    tell(db, portal.now(), &[user], notice).await?;
+    let address = sqlx::query_scalar!(
+        "with posted as (update notices set awaits_mail = false where user_id = $1 and key = $2)
+        select case when email_verified then email end from users where id = $1",
+        user.0,
+        key
+    );
+    match address.fetch_one(&mut *db).await? {
+        Some(to) if mail::is_on(portal).await? => {
+            mail::enqueue(db, portal, mail::Letter { to: &to, subject, body, link: None }).await
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Mail that still waits must not tell someone what they can no longer read.
+pub async fn withhold_unreadable(db: &mut PgConnection, user: UserId) -> Result<()> {
+    let withhold = sqlx::query!(
+        "with readable (link) as (
+            select '/allocations/' || a.id from allocations a join memberships using (project_id)
+            where user_id = $1
+            union all select '/refusals/' || f.id from failures f
+            join memberships m on m.project_id = f.project_id where m.user_id = $1),
+        withheld as (
+            update notices set awaits_mail = false where user_id = $1 and case
+                when topic = 'request'
+                    then not exists (select from user_roles where user_id = $1 and role = any($2))
+                when topic in ('spending', 'running_out', 'expiry', 'refusal')
+                    then not exists (select from user_roles where user_id = $1 and role = any($3))
+                        and link not in (select link from readable)
+                end
+            returning link, subject)
+        update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
+            conversation = null, error = 'Its user can no longer read what it is about'
+        where user_id = $1 and state in ('waiting', 'refused')
+            and (link, subject) in (select link, subject from withheld)",
+        user.0,
+        &Power::Decide.roles() as _,
+        &Power::ReadAllProjects.roles() as _
+    );
+    withhold.execute(db).await?;
+    Ok(())
+}

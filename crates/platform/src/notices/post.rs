@@ -1,0 +1,96 @@
+//! Puts notices in the outbox: each by itself, or a day's together.
+
+use chrono::{DateTime, Duration, Utc};
+use purser_domain::amount::{counted, grouped};
+use purser_domain::{UserId, midnight};
+
+use crate::mail::{self, Handling, Letter};
+use crate::portal::Tx;
+use crate::{Portal, Result, local_time, settings};
+
+/// In UTC. A digest has what came before this hour, so there is at most one a day.
+pub const DIGEST_HOUR: i64 = 6;
+const MOST_IN_A_DIGEST: usize = 50;
+/// The rest wait for the next round.
+const PEOPLE_AT_A_TIME: i64 = 200;
+
+struct Due {
+    id: i64,
+    user: UserId,
+    email: String,
+    subject: String,
+    body: String,
+    link: String,
+    is_daily: bool,
+    timezone: Option<String>,
+}
+
+pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
+    let (now, is_on) = (portal.now(), mail::is_on(portal).await?);
+    // While mail is off the others wait, for an admin to see what would go out.
+    let portal_only = sqlx::query!(
+        "update notices set awaits_mail = false where id in (
+            select id from notices n where awaits_mail and (created_at <= $1
+                or ($2 and not exists (select from mailable_notices where id = n.id)))
+            for update skip locked)",
+        now - mail::LIFETIME,
+        is_on
+    );
+    portal_only.execute(&mut **tx).await?;
+    if !is_on {
+        return Ok(());
+    }
+
+    let due = sqlx::query_as!(
+        Due,
+        r#"with due as (select * from mailable_notices where not is_daily or created_at < $1)
+        select id as "id!", user_id as "user!", email as "email!", subject as "subject!",
+            body as "body!", link as "link!", is_daily as "is_daily!",
+            (select timezone from users where id = user_id)
+        from due
+        where user_id in (select user_id from due group by 1 order by min(id) limit $2)
+        order by user_id, is_daily, id"#,
+        last_digest_time(now),
+        PEOPLE_AT_A_TIME
+    );
+    let mut due = due.fetch_all(&mut **tx).await?;
+    if due.is_empty() {
+        return Ok(());
+    }
+    for it in &mut due {
+        let zone = local_time::zone_or_utc(it.timezone.as_deref());
+        [it.subject, it.body] = [&it.subject, &it.body].map(|text| local_time::in_zone(text, zone));
+    }
+    let site = settings::public_url(portal).await?;
+    for notices in due.chunk_by(|a, b| a.user == b.user && a.is_daily && b.is_daily) {
+        let Due { user, email: to, subject, body, link, is_daily, .. } = &notices[0];
+        let digest = is_daily.then(|| digest(notices, &site));
+        let letter = match &digest {
+            Some((subject, body)) => Letter { to, subject, body, link: None },
+            None => Letter { to, subject, body, link: Some(link) },
+        };
+        let handling = Handling { user: Some(*user), thread: letter.link, ..Handling::default() };
+        mail::enqueue_with(tx, now, letter, handling).await?;
+    }
+    let ids: Vec<i64> = due.iter().map(|it| it.id).collect();
+    let posted = sqlx::query!("update notices set awaits_mail = false where id = any($1)", &ids);
+    posted.execute(&mut **tx).await?;
+    Ok(())
+}
+
+fn last_digest_time(now: DateTime<Utc>) -> DateTime<Utc> {
+    let hour = Duration::hours(DIGEST_HOUR);
+    midnight((now - hour).date_naive()) + hour
+}
+
+/// Its subject and body.
+fn digest(notices: &[Due], site: &str) -> (String, String) {
+    let part = |it: &Due| format!("* {}\n\n{}\n{site}{}", it.subject, it.body, it.link);
+    let mut parts: Vec<String> = notices.iter().take(MOST_IN_A_DIGEST).map(part).collect();
+    if notices.len() > parts.len() {
+        let more = grouped((notices.len() - parts.len()) as i64);
+        parts.push(format!("And {more} more: {site}/notices"));
+    }
+    let subject = format!("Your daily digest: {}", counted(notices.len() as i64, "notice"));
+    (subject, parts.join("\n\n\n"))
+}

@@ -1,0 +1,67 @@
+//! Which work waits for which: holds go before an import, and an import before the upkeep that it
+//! would outdate. Processes see each other by the names of their connections.
+
+use std::time::Duration;
+
+use sqlx::PgConnection;
+use tokio::time::Instant;
+
+use crate::portal::HOLDS;
+use crate::{Error, Portal, Result};
+
+const IMPORT: &str = "purser import";
+
+/// Holds that come this close together are a burst, such as the start of an array.
+const BURST: Duration = Duration::from_millis(50);
+/// So that an import ends even if the holds never do.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+const NICENESS: i32 = 10;
+
+pub async fn wait_for_holds(portal: &Portal) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed() < LONGEST_WAIT && was_at_work(portal, HOLDS, Some(BURST)).await? {
+        tokio::time::sleep(4 * BURST).await;
+    }
+    Ok(())
+}
+
+pub async fn is_importing(portal: &Portal) -> Result<bool> {
+    was_at_work(portal, IMPORT, None).await
+}
+
+/// It also ends with the connection, and so with a process that is killed.
+pub async fn announce_import(db: &mut PgConnection, is_on: bool) -> Result<()> {
+    let name = if is_on { IMPORT } else { "" };
+    sqlx::query!("select from set_config('application_name', $1, false)", name).execute(db).await?;
+    Ok(())
+}
+
+async fn was_at_work(portal: &Portal, name: &str, within: Option<Duration>) -> Result<bool> {
+    let found = sqlx::query_scalar!(
+        r#"select exists (select from pg_stat_activity
+            where application_name = $1 and datname = current_database()
+                and ($2::float8 is null or state_change > clock_timestamp() - make_interval(secs => $2)))
+            as "found!""#,
+        name,
+        within.map(|it| it.as_secs_f64())
+    );
+    Ok(found.fetch_one(&portal.lookups).await?)
+}
+
+/// Runs long work at a low priority. It gets a thread of its own, because a server that stops would
+/// wait for one of the runtime's.
+pub async fn in_background<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+        // Elsewhere this would lower the whole process.
+        if cfg!(target_os = "linux") {
+            _ = rustix::process::nice(NICENESS);
+        }
+        _ = sender.send(work());
+    });
+    thread.map_err(Error::internal)?;
+    receiver.await.map_err(Error::internal)
+}

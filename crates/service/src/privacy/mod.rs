@@ -1,9 +1,0 @@
-//! Personal data: handing it out, taking the name off it, and not keeping tickets for ever.
-
-mod columns;
-pub mod export;
-pub(crate) mod former_names;
-mod passages;
-pub mod pseudonyms;
-pub mod retention;
-mod traces;
