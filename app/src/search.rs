@@ -8,7 +8,6 @@ use purser_service::why::job::id_in;
 use purser_service::{Power, Result};
 
 use crate::ui::form::{Field, Filters, hidden};
-use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside};
 use crate::web::{PageRequest, Section, link, rendering};
 
@@ -45,7 +44,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
     let items = hits.iter().filter(|it| it.kind == kind).map(|it| {
-        let detail = (!it.detail.is_empty()).then(|| format::in_zone(&it.detail));
+        let detail = (!it.detail.is_empty()).then(|| it.detail.clone());
         view! { <li>{anchor(&it.path, &it.title)}{aside(detail)}</li> }
     });
     let items: Vec<_> = items.collect();

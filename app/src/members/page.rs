@@ -53,7 +53,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         });
         let views = (all.len() > 1).then(|| switch("Allocation", views.collect()));
         let table = table(&members, &totals, chosen.is_some());
-        let hidden = actor.private_projects().contains(&project.id).then_some("In this project you see only your own jobs and figures.");
+        let hidden = (!actor.permit_to_see_jobs().shows_everyone_in(project.id)).then_some("In this project you see only your own jobs and figures.");
         let list = view! {
             <Card title=counted(members.len() as i64, "member")>{views}{table}{hidden.map(|it| view! { <p class="hint">{it}</p> })}</Card>
         };

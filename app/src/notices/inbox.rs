@@ -51,8 +51,8 @@ fn item(it: Received) -> AnyView {
     view! {
         <li class=is_new.then_some("unread")>
             <div>
-                <h2>{anchor(format!("/notices/{}", it.id), format::in_zone(&it.subject))}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
-                <p>{format::in_zone(&it.body)}</p>
+                <h2>{anchor(format!("/notices/{}", it.id), it.subject.clone())}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
+                <p>{it.body.clone()}</p>
             </div>
             <small>{super::describe(it.topic).0}" · "{format::moment(it.created_at)}</small>
         </li>

@@ -32,7 +32,7 @@ pub fn mistakes(errors: &[FieldError]) -> AnyView {
 }
 
 pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
-    let items = sentences.into_iter().map(|it| view! { <li>{format::in_zone(&it)}</li> });
+    let items = sentences.into_iter().map(|it| view! { <li>{it}</li> });
     view! { <ul class="reasons">{items.collect_view()}</ul> }.into_any()
 }
 

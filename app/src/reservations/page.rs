@@ -22,7 +22,7 @@ use crate::web::{PageRequest, Section, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let it = super::visited(&request).await?;
-    let history = read::history(portal, &it).await?;
+    let history = read::history(portal, actor, &it).await?;
     let quote = quote::of_waiting(portal, actor, it.id).await?;
     let impact = match actor.can(Power::ReadAllProjects) {
         true => impact::get(portal, actor, it.id).await?,
@@ -243,7 +243,7 @@ fn history_card(history: Vec<Event>) -> AnyView {
         let by = it.actor.map(|name| format!("{name}, ")).unwrap_or_default();
         view! {
             <li>
-                {format::in_zone(&it.what)}<small>{format!("{by}{}", format::moment(it.happened_at))}</small>
+                {it.what.clone()}<small>{format!("{by}{}", format::moment(it.happened_at))}</small>
                 {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }

@@ -139,9 +139,10 @@ pub fn findings(facts: &TicketFacts) -> Option<AnyView> {
 
 pub fn fact_groups(facts: &TicketFacts, open_first: bool) -> AnyView {
     let groups = facts.groups.iter().enumerate().map(|(index, group)| {
-        let rows = group.facts.iter().cloned().map(
-            |(name, value)| view! { <div><dt>{name}</dt><dd>{format::in_zone(&value)}</dd></div> },
-        );
+        let rows = group.facts.iter().cloned().map(|(name, value)| {
+            let value = group.moments.get(&name).map_or(value, |time| format::moment(*time));
+            view! { <div><dt>{name}</dt><dd>{value}</dd></div> }
+        });
         view! {
             <details class="known" open=open_first && index == 0>
                 <summary>{group.title.clone()}</summary>

@@ -3,7 +3,6 @@
 use leptos::prelude::*;
 use purser_domain::why::{Answer, Explanation, Finding, Habit, Severity};
 
-use crate::ui::format;
 use crate::ui::layout::{Card, Tone, anchor, badge};
 use crate::web::rendering;
 
@@ -11,7 +10,7 @@ use crate::web::rendering;
 pub fn prose(text: &str) -> AnyView {
     let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| {
         match index % 2 {
-            0 => format::in_zone(part).into_any(),
+            0 => part.to_owned().into_any(),
             _ => view! { <code>{part.to_owned()}</code> }.into_any(),
         }
     });

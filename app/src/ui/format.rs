@@ -13,7 +13,7 @@ server_only! {
 
     pub use days::{date, days};
     pub use moments::{
-        brief_moment, day_of, exact_moment, in_zone, moment, typed_moment, utc_days, zone_name,
+        brief_moment, day_of, exact_moment, moment, typed_moment, utc_days, zone_name,
         zoned,
     };
     pub use purser_domain::calendar::last_day;

@@ -57,7 +57,7 @@ impl Panel {
             Scope::Allocation(it) => (it.project_id, it.project.clone()),
             Scope::Project(it, _) => (it.id, it.name.clone()),
         };
-        let is_private = actor.private_projects().contains(&project_id);
+        let is_private = !actor.permit_to_see_jobs().shows_everyone_in(project_id);
         let ends = [("from", days.from), ("to", days.to)];
         jobs_filter
             .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));

@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::device_login::{DeviceCodes, DeviceToken, MAX_NAME_CHARS, STILL_WAITING};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::secrets::{digest, new_secret, random};
 use purser_platform::{Actor, Error, Portal, Result, journal, settings};
 use schemars::JsonSchema;
@@ -147,9 +148,11 @@ pub async fn decide(portal: &Portal, actor: &Actor, user_code: &str, approves: b
     if update.execute(&mut *tx).await?.rows_affected() == 0 {
         return Err(unknown_code());
     }
-    let decision = if approves { "Approved" } else { "Refused" };
-    let origin = login.address.map(|it| format!(" from {it}")).unwrap_or_default();
-    let action = format!("{decision} the login “{}”{origin}", login.name);
+    let origin = login.address.map(acts::login_origin).unwrap_or_default();
+    let action = match approves {
+        true => acts::login_approved(&login.name, origin),
+        false => acts::login_refused(&login.name, origin),
+    };
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -181,7 +184,7 @@ pub async fn collect(portal: &Portal, device_code: &str) -> Result<DeviceToken> 
     let scope = if login.read_only { TokenScope::Read } else { TokenScope::Full };
     let terms = TokenTerms { scope, ..TokenTerms::named(&name) };
     let new = tokens::insert(portal, &mut tx, owner, &terms, None).await?;
-    let action = format!("Created the token “{name}” of {user}");
+    let action = acts::token_created(&name, &user);
     journal::note(&mut tx, portal.now(), (owner, None), &action).await?;
     tx.commit().await?;
     Ok(DeviceToken { id: new.id, user, token: new.token })

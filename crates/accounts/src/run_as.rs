@@ -1,5 +1,6 @@
 //! Admins and auditors see the portal as another user does.
 
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 
 /// The actor for one request, which is recorded under both names before it is carried out.
@@ -17,8 +18,13 @@ pub async fn run_as(
         target => actor.in_place_of(target?, changes_something)?,
     };
     let request = &without_secrets(request);
-    journal::note(&mut *portal.db.acquire().await?, portal.now(), (actor.id, Some(id)), request)
-        .await?;
+    journal::note(
+        &mut *portal.db.acquire().await?,
+        portal.now(),
+        (actor.id, Some(id)),
+        &acts::request_made(&request[..request.floor_char_boundary(2000)]),
+    )
+    .await?;
     Ok(target)
 }
 

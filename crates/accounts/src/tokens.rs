@@ -7,6 +7,7 @@ use std::time::Instant;
 use chrono::{DateTime, Datelike, Duration, Utc};
 use purser_domain::{Role, TokenId, UserId, text_enum};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::paging::{Page, Paging};
 use purser_platform::portal::Tx;
 use purser_platform::secrets::{digest, new_secret};
@@ -206,7 +207,7 @@ pub async fn create_with(
     lock_enabled(&mut tx, owner).await?;
     let maker = actor.token_maker.as_ref().or(actor.run_by.as_ref()).unwrap_or(&actor.name);
     let new = insert(portal, &mut tx, owner, terms, Some(maker)).await?;
-    let action = format!("Created the token “{}” of {user}", name.trim());
+    let action = acts::token_created(name.trim(), user);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(new)
@@ -272,7 +273,7 @@ pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {
     );
     let mut tx = portal.db.begin().await?;
     let token = delete.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("token"))?;
-    let action = format!("Revoked the token “{}” of {}", token.name, token.user);
+    let action = acts::token_revoked(&token.name, &token.user);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     forget_schedulers(portal);

@@ -85,7 +85,8 @@ pub struct Call {
 impl Call {
     pub async fn receive(gate: &Gate, route: &Route, request: Request) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
-        let actor = gate.identify(route, &parts).await?;
+        let mut actor = gate.identify(route, &parts).await?;
+        actor.is_program = true;
         let parameters = RawPathParams::from_request_parts(&mut parts, &()).await;
         let parameters = parameters.map_err(|_| Error::NotFound("route"))?;
         // Only those who send the centre's reports get to make the portal hold that much.

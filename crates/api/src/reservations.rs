@@ -64,7 +64,7 @@ fn asking() -> Vec<Route> {
             "GET /reservations/{id}/history",
             "What has happened to it",
             async |call, _: Nothing| {
-                read::history(&call.portal, &named(&call).await?).await.map(whole)
+                read::history(&call.portal, &call.actor, &named(&call).await?).await.map(whole)
             },
         ),
         route(

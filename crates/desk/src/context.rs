@@ -6,6 +6,7 @@ use purser_ledger::ledger::credit::Movement;
 use purser_ledger::queries::allocations::Allocation;
 use purser_ledger::queries::jobs::Job;
 use purser_ledger::queries::{allocations, job, jobs, refusals};
+use purser_platform::messages::history;
 use purser_platform::paging::Paging;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
@@ -98,13 +99,12 @@ pub async fn refund(
     let booked = Movement { reason, ..refund.clone() };
     ledger::refund::refund_known_to(portal, actor, run, &booked, &ticket.askers).await?;
 
-    let body =
-        &format!("Refunded {} for job {}: {}", refund.amount, job.label, refund.reason.trim());
+    let event = &history::refund_made(refund.amount, &job.label, refund.reason.trim());
     let mut work = Work::begin(portal).await?;
     let mut ticket = work.lock(ticket.id).await?;
     let (author, retry_key) = (Some(reader.id), refund.retry_key.as_deref());
-    if work.earlier(reader.id, retry_key, (Some(ticket.id), body)).await?.is_none() {
-        let event = Draft { author, is_event: true, body, retry_key, ..Draft::default() };
+    if work.earlier(reader.id, retry_key, (Some(ticket.id), "")).await?.is_none() {
+        let event = Draft { author, event: Some(event), retry_key, ..Draft::default() };
         let event = work.post(&mut ticket, event).await?;
         work.save(&ticket).await?;
         work.spread(&ticket, event).await?;

@@ -2,6 +2,7 @@
 
 use purser_domain::ticket::{MAX_BODY_CHARS, TicketState};
 use purser_platform::checks::Checks;
+use purser_platform::messages::history;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -104,7 +105,7 @@ impl Work {
         }
         if let Some(state) = new.state {
             if state == TicketState::Resolved {
-                self.tell(&mut ticket, reader.id, "Resolved the ticket").await?;
+                self.tell(&mut ticket, reader.id, &history::resolved()).await?;
             }
             ticket.enter(state, &self.desk, self.now);
         }

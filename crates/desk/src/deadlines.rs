@@ -3,6 +3,7 @@
 use chrono::Duration;
 use purser_domain::amount::counted;
 use purser_domain::ticket::TicketState;
+use purser_platform::messages::history;
 use purser_platform::{Actor, Portal, Result};
 
 use crate::hours::DeskSettings;
@@ -25,8 +26,8 @@ pub async fn report_missed(portal: &Portal) -> Result<()> {
     );
     for id in late.fetch_all(&mut *work.tx).await? {
         let mut ticket = work.lock(id).await?;
-        let event = work.log(&mut ticket, Actor::system().id, "Missed its target").await?;
-        work.warn(&ticket, event, "This ticket has missed its target.").await?;
+        let event = work.log(&mut ticket, Actor::system().id, &history::target_missed()).await?;
+        work.warn(&ticket, event, history::has_missed_target()).await?;
     }
     work.commit().await
 }
@@ -42,7 +43,7 @@ pub async fn resolve_abandoned(portal: &Portal) -> Result<()> {
         work.now - Duration::days(days),
         AT_A_TIME
     );
-    let text = format!("Resolved after {} without a reply", counted(days, "day"));
+    let text = history::resolved_in_silence(counted(days, "day"));
     for id in silent.fetch_all(&mut *work.tx).await? {
         let mut ticket = work.lock(id).await?;
         ticket.enter(TicketState::Resolved, &desk, work.now);

@@ -1,6 +1,7 @@
 //! Whether the desk's letters reach their readers.
 
 use purser_domain::amount::grouped;
+use purser_platform::messages::history;
 use purser_platform::notices::Topic;
 use purser_platform::{Actor, Portal, Power, Result, mail};
 use sqlx::PgConnection;
@@ -81,8 +82,8 @@ pub async fn note_refusal(portal: &Portal, thread: Option<&str>, to: &str) -> Re
     // A letter about it could be refused in turn.
     work.sends_mail = false;
     let mut ticket = work.lock(id).await?;
-    let text = format!("The mail server refused the letter to {to}");
+    let text = history::mail_refused(to);
     let event = work.log(&mut ticket, Actor::system().id, &text).await?;
-    work.warn(&ticket, event, &format!("{text}.")).await?;
+    work.warn(&ticket, event, history::warning(text)).await?;
     work.commit().await
 }

@@ -1,11 +1,15 @@
 //! What the portal knows of the jobs that a question names.
 
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
-use purser_domain::calendar::moment;
 use purser_domain::duration::describe;
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::ticket::{FactGroup, NewTicket, TicketFacts};
-use purser_domain::{AllocationId, Denomination, FailureId, Minutes, ReservationId, RunId, Unit};
+use purser_domain::{
+    AllocationId, Denomination, FailureId, Minutes, ReservationId, RunId, Unit, calendar,
+};
 use purser_ledger::queries::{allocations, job, jobs, refusals};
 use purser_planning::reservations;
 use purser_platform::paging::Paging;
@@ -138,6 +142,7 @@ impl Known {
         ];
         self.add(FactGroup {
             run: Some(id),
+            moments: moments([("Started", Some(job.started_at))]),
             ..group(format!("Job {}", job.label), format!("/jobs/{id}"), facts)
         });
         Ok(())
@@ -162,7 +167,11 @@ impl Known {
         let reserved = (it.reserved > Minutes::ZERO).then(|| amount(it.reserved));
         let facts = facts.into_iter().map(|(name, value)| (name, Some(value)));
         let facts = facts.chain([("Held by reservations", reserved)]);
-        self.add(group(format!("Refusal of job {}", it.label), format!("/refusals/{id}"), facts));
+        let moments = moments([("When", Some(it.started_at))]);
+        self.add(FactGroup {
+            moments,
+            ..group(format!("Refusal of job {}", it.label), format!("/refusals/{id}"), facts)
+        });
         Ok(())
     }
 
@@ -195,7 +204,14 @@ impl Known {
             ("Held", Some(amount(it.held))),
             ("Cost", Some(amount(it.debit))),
         ];
-        self.add(group(format!("Reservation {id}"), format!("/reservations/{id}"), facts));
+        let moments = moments([
+            ("Starts", block.map(|block| block.starts_at)),
+            ("Ends", block.map(|block| block.ends_at)),
+        ]);
+        self.add(FactGroup {
+            moments,
+            ..group(format!("Reservation {id}"), format!("/reservations/{id}"), facts)
+        });
         Ok(())
     }
 
@@ -222,7 +238,11 @@ impl Known {
             ("Cores", Some(grouped(it.cpus))),
             ("Dependency", it.dependency),
         ];
-        self.add(group(format!("Job {job} in the queue"), "/queue".to_owned(), facts));
+        let moments = moments([("Submitted", Some(it.submitted_at))]);
+        self.add(FactGroup {
+            moments,
+            ..group(format!("Job {job} in the queue"), "/queue".to_owned(), facts)
+        });
         Ok(())
     }
 
@@ -243,7 +263,8 @@ fn balance(it: &allocations::Allocation) -> FactGroup {
     let figures = figures.map(|(name, figure)| (name, Some(said(figure))));
     let facts = figures.into_iter().chain([("Ends", Some(moment(it.ends_at)))]);
     let title = format!("Allocation of {} for {}", it.project, it.resource.label());
-    group(title, format!("/allocations/{}", it.id), facts)
+    let moments = moments([("Ends", Some(it.ends_at))]);
+    FactGroup { moments, ..group(title, format!("/allocations/{}", it.id), facts) }
 }
 
 fn group(
@@ -252,7 +273,18 @@ fn group(
     facts: impl IntoIterator<Item = (&'static str, Option<String>)>,
 ) -> FactGroup {
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    FactGroup { title, link, run: None, facts: facts.collect() }
+    FactGroup { title, link, run: None, facts: facts.collect(), moments: BTreeMap::new() }
+}
+
+fn moment(time: DateTime<Utc>) -> String {
+    calendar::moment(time, Utc)
+}
+
+/// A page shows these in its reader's zone.
+fn moments<const N: usize>(
+    named: [(&str, Option<DateTime<Utc>>); N],
+) -> BTreeMap<String, DateTime<Utc>> {
+    named.into_iter().filter_map(|(name, time)| Some((name.to_owned(), time?))).collect()
 }
 
 fn amount(amount: Minutes) -> String {

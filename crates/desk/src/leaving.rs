@@ -2,6 +2,7 @@
 
 use purser_domain::UserId;
 use purser_domain::ticket::TicketState;
+use purser_platform::messages::history;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Portal, Power, Result};
 
@@ -39,12 +40,12 @@ pub async fn hand_back(
     );
     let mut freed = freed.fetch_all(&mut *work.tx).await?;
     freed.retain(|it| it.state != TicketState::Resolved.as_str());
-    let line = format!("Unassigned it, as {name} has left the help desk");
-    let news = format!("This ticket is nobody's now, as {name} has left the help desk.");
+    let line = history::assignee_left(name);
+
     for it in freed {
         let mut ticket = work.lock(it.id).await?;
         let event = work.log(&mut ticket, by.id, &line).await?;
-        work.warn(&ticket, event, &news).await?;
+        work.warn(&ticket, event, history::is_nobodys(name)).await?;
     }
     work.withdraw_from(&[user]).await?;
     Ok(work.tx)

@@ -56,7 +56,7 @@ impl Work {
                 }
                 _ => "Reply to this mail, or answer in the portal:",
             };
-            let body = format!("{}{}\n\n{ending}", news.text, news.more);
+            let body = format!("{}{}\n\n{ending}", news.text.words(chrono_tz::UTC), news.more);
             let letter =
                 Letter { to: &to, subject: &subject, body: &body, link: user.map(|_| &*path) };
             let (message_id, files) = (format!("{pass}.{}", news.message), news.files.clone());

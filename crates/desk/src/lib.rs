@@ -34,6 +34,7 @@ mod work;
 use std::str::FromStr;
 
 use purser_domain::UnknownWord;
+use purser_platform::messages::one_line;
 use purser_platform::{Error, Portal, Result};
 
 /// A ticket with this tag is resolved, causes no mail and no notice, and counts in no figure.
@@ -52,9 +53,4 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
 /// A word that we stored ourselves.
 fn stored<T: FromStr<Err = UnknownWord>>(word: &str) -> Result<T> {
     word.parse().map_err(Error::internal)
-}
-
-fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
 }

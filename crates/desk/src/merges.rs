@@ -3,6 +3,7 @@
 use purser_domain::ticket::{TicketPriority, TicketState};
 use purser_domain::why::Cause;
 use purser_domain::{ProjectId, UserId};
+use purser_platform::messages::history;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,7 +73,7 @@ pub async fn merge(portal: &Portal, actor: &Actor, id: i64, merge: &TicketMerge)
         let worked = kept.worked(&work.desk, work.now);
         kept.owed_from.get_or_insert(worked);
     }
-    let text = format!("Merged ticket {}, \"{}\", into this one", old.id, old.subject);
+    let text = history::merged(old.id, &old.subject);
     let event = work.tell(&mut kept, reader.id, &text).await?;
     let moved = sqlx::query!(
         "with earlier as (update tickets set merged_into = $2 where merged_into = $1 returning id),
@@ -150,8 +151,8 @@ pub async fn undo(portal: &Portal, actor: &Actor, id: i64) -> Result<()> {
     old.merged_into = None;
     old.enter(if has_news { TicketState::Open } else { merge.before.state }, &work.desk, work.now);
     old.owed_from = merge.before.owed_from.or(has_news.then_some(old.worked_seconds));
-    work.tell(&mut old, reader.id, &format!("Undid the merge into ticket {}", kept.id)).await?;
-    work.tell(&mut kept, reader.id, &format!("Undid the merge of ticket {id}")).await?;
+    work.tell(&mut old, reader.id, &history::merge_into_undone(kept.id)).await?;
+    work.tell(&mut kept, reader.id, &history::merge_of_undone(id)).await?;
     work.save(&old).await?;
     work.save(&kept).await?;
     work.withdraw_from(&gone).await?;

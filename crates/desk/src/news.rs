@@ -2,29 +2,28 @@
 
 use purser_domain::ticket::TicketState;
 use purser_domain::{Role, UserId};
+use purser_platform::messages::{Message, history};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::{Power, Result, notices};
 
 use crate::files::MAX_MAILED_BYTES;
-use crate::one_line;
 use crate::ticket::Ticket;
 use crate::work::Work;
 
-const NOTICE_CHARS: usize = 300;
 const ERROR_CHARS: i32 = 2000;
 
 pub(crate) struct News {
     pub topic: Topic,
     /// The message or event that it tells of.
     pub message: i64,
-    pub text: String,
+    pub text: Message,
     /// What a letter adds to the text, and the files that it carries.
     pub more: String,
     pub files: Vec<i64>,
 }
 
 impl News {
-    fn new(message: i64, text: String) -> Self {
+    fn new(message: i64, text: Message) -> Self {
         Self { topic: Topic::Ticket, message, text, more: String::new(), files: Vec::new() }
     }
 }
@@ -60,7 +59,7 @@ impl Work {
     /// Says that the ticket has arrived. It repeats nothing but the subject: the sender of a mail
     /// may be forged.
     pub async fn acknowledge(&mut self, ticket: &Ticket, message: i64) -> Result<()> {
-        let text = format!("The help desk has your question, as ticket {}.", ticket.id);
+        let text = history::question_received(ticket.id);
         let asking = (&*ticket.askers, ticket.address.as_deref());
         self.write(ticket, asking, &News::new(message, text)).await
     }
@@ -71,7 +70,7 @@ impl Work {
         ticket: &Ticket,
         people: &[UserId],
         event: i64,
-        why: &str,
+        why: fn(Message) -> Message,
     ) -> Result<()> {
         let first = sqlx::query_scalar!(
             r#"select coalesce(min(id), 0) as "id!" from ticket_messages
@@ -80,7 +79,7 @@ impl Work {
         );
         let first = first.fetch_one(&mut *self.tx).await?;
         let Some(Said { news, .. }) = self.said(ticket, first).await? else { return Ok(()) };
-        let news = News { message: event, text: format!("{why}\n\n{}", news.text), ..news };
+        let news = News { message: event, text: why(news.text), ..news };
         self.inform(ticket, (people, None), &news).await
     }
 
@@ -93,16 +92,16 @@ impl Work {
     ) -> Result<()> {
         let assignee = Vec::from_iter(ticket.assignee.filter(|it| Some(*it) != by));
         let text = match by {
-            Some(_) => "A colleague has added an internal note.",
-            None => "A letter has bounced, or has had an automatic reply.",
+            Some(_) => history::note_added(),
+            None => history::mail_bounced(),
         };
-        let news = News::new(note, text.to_owned());
+        let news = News::new(note, text);
         self.notify(ticket, &assignee, &news, false).await
     }
 
     /// To its assignee, or else to the desk.
-    pub async fn warn(&mut self, ticket: &Ticket, event: i64, text: &str) -> Result<()> {
-        let news = News::new(event, text.to_owned());
+    pub async fn warn(&mut self, ticket: &Ticket, event: i64, text: Message) -> Result<()> {
+        let news = News::new(event, text);
         match ticket.assignee {
             Some(assignee) => self.inform(ticket, (&[assignee], None), &news).await,
             None => self.call_the_desk(ticket, news, None).await,
@@ -183,13 +182,9 @@ impl Work {
         if people.is_empty() || ticket.is_spam() {
             return Ok(());
         }
-        let mut body = one_line(&news.text);
-        if let Some((end, _)) = body.char_indices().nth(NOTICE_CHARS) {
-            body.replace_range(end.., "…");
-        }
+        let body = news.text.clone().excerpt();
         let key = &format!("ticket {} message {}", ticket.id, news.message);
-        let (subject, link) =
-            (&format!("Ticket {}: {}", ticket.id, ticket.subject), &ticket.path());
+        let (subject, link) = (&history::ticket(ticket.id, &ticket.subject), &ticket.path());
         let notice = Notice { topic: news.topic, key, subject, body: &body, link };
         notices::tell(&mut self.tx, self.now, people, notice).await?;
         let update = sqlx::query!(
@@ -208,6 +203,7 @@ impl Work {
     async fn said(&mut self, ticket: &Ticket, message: i64) -> Result<Option<Said>> {
         let it = sqlx::query!(
             r#"select body, author_id as "author: UserId", address, by_staff, is_event,
+                event as "event: Message",
                 (select coalesce(full_name, name) from users where id = author_id and id <> 0) as name,
                 details ->> 'jobs' as jobs, right(details ->> 'error', $2) as error,
                 facts #>> '{findings,0,message}' as diagnosis
@@ -218,9 +214,9 @@ impl Work {
         let Some(it) = it.fetch_optional(&mut *self.tx).await? else { return Ok(None) };
         let from = it.name.or(it.address.clone()).unwrap_or("The help desk".to_owned());
         let text = match (it.is_event, it.author) {
-            (true, _) => format!("{} ({from}).", it.body.trim_end_matches('.')),
-            (_, Some(_)) => format!("{from} wrote:\n\n{}", it.body),
-            (_, None) => format!("{from} wrote, by mail that is not confirmed:\n\n{}", it.body),
+            (true, _) => history::event_by(it.event.unwrap_or(it.body.into()), from),
+            (_, Some(_)) => history::wrote(from, it.body),
+            (_, None) => history::wrote_unconfirmed(from, it.body),
         };
         let mut more = String::new();
         for (name, value) in

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::ticket::{TicketDetails, TicketFacts};
+use purser_platform::messages::Message;
 use purser_platform::paging::Paging;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
@@ -64,6 +65,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
     let rows = sqlx::query!(
         r#"select m.id, coalesce(u.name, address) as "author!", author_id is not null as "confirmed!",
             full_name, by_staff, by_mail, internal, is_event, body, quoted, created_at,
+            event as "event: Message",
             details as "details: Json<TicketDetails>", facts as "facts: Json<TicketFacts>",
             (select jsonb_agg(jsonb_build_object('id', id, 'name', name, 'bytes', length(content))
                 order by id) from ticket_files where message_id = m.id)
@@ -114,7 +116,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
             by_staff: row.by_staff,
             by_mail: row.by_mail,
             internal: row.internal,
-            body: row.body,
+            body: row.event.map_or(row.body, String::from),
             quoted: row.quoted,
             details: row.details.map(|it| it.0),
             facts: row.facts.map(|it| it.0),

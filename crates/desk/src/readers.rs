@@ -2,6 +2,7 @@
 
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
+use purser_platform::messages::history;
 use purser_platform::{Actor, Result};
 
 use crate::ticket::Ticket;
@@ -21,7 +22,7 @@ impl Work {
             self.claim_mailed(ticket, user.id).await?;
         }
         if ticket.requester.replace(user.id) != Some(user.id) {
-            self.tell(ticket, by, &format!("Filed it under the account of {}", user.name)).await?;
+            self.tell(ticket, by, &history::filed(&user.name)).await?;
         }
         Ok(())
     }
@@ -51,6 +52,6 @@ impl Work {
             .that(is_named, "remove_reader", "Name someone who asked this ticket or is in copy")
             .that(is_asked, "remove_reader", "Nobody else asked this ticket, so they have to stay")
             .finish()?;
-        self.tell(ticket, by, &format!("Took {name} off the ticket")).await.map(drop)
+        self.tell(ticket, by, &history::reader_removed(name)).await.map(drop)
     }
 }

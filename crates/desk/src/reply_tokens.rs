@@ -2,6 +2,7 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use purser_domain::UserId;
+use purser_platform::messages::acts;
 use purser_platform::secrets::new_secret;
 use purser_platform::vault::{Purpose, Vault};
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
@@ -61,7 +62,7 @@ pub async fn replace_secret(portal: &Portal, actor: &Actor) -> Result<()> {
     actor.require(Power::Administer)?;
     let mut tx = portal.db.begin().await?;
     sqlx::query!("delete from desk_secrets").execute(&mut *tx).await?;
-    let action = "Replaced the secret of the help desk's reply addresses";
+    let action = &acts::desk_secret_replaced();
     journal::record(&mut tx, portal.now(), actor, action).await?;
     Ok(tx.commit().await?)
 }

@@ -1,5 +1,6 @@
 //! Reads and changes the desk's settings.
 
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Portal, Power, Result, journal};
 
 use crate::access::Reader;
@@ -25,7 +26,6 @@ pub async fn set(portal: &Portal, actor: &Actor, settings: &DeskSettings) -> Res
     for id in open.fetch_all(&mut *work.tx).await? {
         Ticket::load(&mut work.tx, id).await?.save(&mut work.tx, settings).await?;
     }
-    journal::note(&mut work.tx, work.now, (actor.id, None), "Changed the help desk's settings")
-        .await?;
+    journal::note(&mut work.tx, work.now, (actor.id, None), &acts::desk_settings_changed()).await?;
     work.commit().await
 }

@@ -3,6 +3,7 @@
 use purser_domain::UserId;
 use purser_domain::ticket::MAX_SUBJECT_CHARS;
 use purser_platform::checks::Checks;
+use purser_platform::messages::history;
 use purser_platform::{Actor, Portal, Power, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -53,8 +54,8 @@ pub async fn split(portal: &Portal, actor: &Actor, id: i64, split: &TicketSplit)
     (new.project, new.shared, new.priority) = (old.project, old.shared, old.priority);
     work.give_to_writers(&old, &mut new, chosen).await?;
     let (from, to) = (old.id, new.id);
-    work.tell(&mut old, reader.id, &format!("Moved a part to ticket {to}")).await?;
-    let event = work.tell(&mut new, reader.id, &format!("Split this from ticket {from}")).await?;
+    work.tell(&mut old, reader.id, &history::split_to(to)).await?;
+    let event = work.tell(&mut new, reader.id, &history::split_from(from)).await?;
     work.save(&old).await?;
     work.save(&new).await?;
     work.spread(&new, event).await?;

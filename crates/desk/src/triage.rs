@@ -4,6 +4,7 @@ use purser_domain::ticket::{MAX_SUBJECT_CHARS, TicketCategory, TicketPriority, T
 use purser_domain::why::Cause;
 use purser_domain::{ProjectId, UserId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, history};
 use purser_platform::{Actor, Error, Portal, Power, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -246,11 +247,11 @@ impl Work {
                 ticket.owed_from.get_or_insert(ticket.worked_seconds);
             }
             let text = match state {
-                TicketState::Open => "Reopened the ticket",
-                TicketState::Waiting => "Waits for an answer from the requester",
-                TicketState::Resolved => "Resolved the ticket",
+                TicketState::Open => history::reopened(),
+                TicketState::Waiting => history::waits_for_requester(),
+                TicketState::Resolved => history::resolved(),
             };
-            let event = self.tell(&mut ticket, reader.id, text).await?;
+            let event = self.tell(&mut ticket, reader.id, &text).await?;
             self.spread(&ticket, event).await?;
         }
         self.save(&ticket).await?;
@@ -268,36 +269,37 @@ impl Work {
         resolved: &Resolved,
     ) -> Result<()> {
         if ticket.subject != before.subject {
-            self.tell(ticket, by, &format!("Changed the subject from \"{}\"", before.subject))
-                .await?;
+            self.tell(ticket, by, &history::subject_changed(&before.subject)).await?;
         }
         if ticket.shared != before.shared || (ticket.shared && ticket.project != before.project) {
-            let text =
-                if ticket.shared { "Shared it with the project" } else { "Stopped sharing it" };
-            self.tell(ticket, by, text).await?;
+            let text = if ticket.shared { history::shared() } else { history::unshared() };
+            self.tell(ticket, by, &text).await?;
         }
         if ticket.copies != before.copies {
-            let event = self.tell(ticket, by, "Changed who is in copy").await?;
+            let event = self.tell(ticket, by, &history::copies_changed()).await?;
             let mut added = ticket.copies.clone();
             added.retain(|it| !before.copies.contains(it) && *it != by);
-            self.introduce(ticket, &added, event, "You are now in copy of this ticket.").await?;
+            self.introduce(ticket, &added, event, history::you_are_in_copy).await?;
         }
         if ticket.assignee != before.assignee {
-            let name = resolved.assignee.as_ref().map_or("nobody", |it| &it.name);
-            let event = self.log(ticket, by, &format!("Assigned it to {name}")).await?;
+            let line = resolved
+                .assignee
+                .as_ref()
+                .map_or(history::unassigned(), |user| history::assigned(&user.name));
+            let event = self.log(ticket, by, &line).await?;
             let other = Vec::from_iter(ticket.assignee.filter(|it| *it != by));
-            self.introduce(ticket, &other, event, "This ticket is now assigned to you.").await?;
+            self.introduce(ticket, &other, event, history::you_are_assigned).await?;
         }
         let cause = ticket.cause.map_or("none", Cause::as_str);
         let sorted = [
-            (ticket.priority != before.priority, format!("the priority to {}", ticket.priority)),
-            (ticket.category != before.category, format!("the category to {}", ticket.category)),
-            (ticket.cause != before.cause, format!("the cause to {cause}")),
-            (ticket.tags != before.tags, format!("the tags to [{}]", ticket.tags.join(", "))),
+            (ticket.priority != before.priority, history::new_priority(ticket.priority)),
+            (ticket.category != before.category, history::new_category(ticket.category)),
+            (ticket.cause != before.cause, history::new_cause(cause)),
+            (ticket.tags != before.tags, history::new_tags(ticket.tags.join(", "))),
         ];
-        let sorted: Vec<String> = sorted.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+        let sorted: Vec<Message> = sorted.into_iter().filter(|it| it.0).map(|it| it.1).collect();
         if !sorted.is_empty() {
-            self.log(ticket, by, &format!("Set {}", sorted.join(", "))).await?;
+            self.log(ticket, by, &history::triaged(Message::list(sorted))).await?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::UserId;
 use purser_domain::ticket::{TicketDetails, TicketFacts, TicketState};
+use purser_platform::messages::Message;
 use purser_platform::portal::Tx;
 use purser_platform::vault::Vault;
 use purser_platform::{Error, Portal, Result};
@@ -33,7 +34,8 @@ pub(crate) struct Draft<'a> {
     pub by_staff: bool,
     pub by_mail: bool,
     pub internal: bool,
-    pub is_event: bool,
+    /// A line of the ticket's history, in place of a body.
+    pub event: Option<&'a Message>,
     pub body: &'a str,
     pub quoted: Option<&'a str>,
     pub details: Option<&'a TicketDetails>,
@@ -129,21 +131,22 @@ impl Work {
     pub async fn post(&mut self, ticket: &mut Ticket, draft: Draft<'_>) -> Result<i64> {
         let insert = sqlx::query_scalar!(
             "insert into ticket_messages (ticket_id, author_id, address, by_staff, by_mail, internal,
-                is_event, body, quoted, details, facts, retry_key, created_at)
-            values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) returning id",
+                is_event, body, quoted, details, facts, retry_key, created_at, event)
+            values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) returning id",
             ticket.id,
             draft.author as _,
             draft.address,
             draft.by_staff,
             draft.by_mail,
             draft.internal,
-            draft.is_event,
+            draft.event.is_some(),
             draft.body.replace("\r\n", "\n").trim_end().to_owned(),
             draft.quoted,
             draft.details.map(Json) as _,
             draft.facts.map(Json) as _,
             draft.retry_key,
-            self.now
+            self.now,
+            draft.event as _
         );
         let id = insert.fetch_one(&mut *self.tx).await?;
         if !draft.internal {
@@ -153,7 +156,7 @@ impl Work {
             // What the desk answers is no spam, and the answer has to go out.
             ticket.clear_spam();
         }
-        if !draft.internal && !draft.is_event {
+        if !draft.internal && draft.event.is_none() {
             let worked = ticket.worked(&self.desk, self.now);
             if draft.by_staff {
                 ticket.first_response_seconds.get_or_insert(worked);
@@ -167,14 +170,14 @@ impl Work {
     }
 
     /// A line of history that the requester sees.
-    pub async fn tell(&mut self, ticket: &mut Ticket, by: UserId, body: &str) -> Result<i64> {
-        let event = Draft { author: Some(by), is_event: true, body, ..Draft::default() };
+    pub async fn tell(&mut self, ticket: &mut Ticket, by: UserId, event: &Message) -> Result<i64> {
+        let event = Draft { author: Some(by), event: Some(event), ..Draft::default() };
         self.post(ticket, event).await
     }
 
     /// A line of history for the desk.
-    pub async fn log(&mut self, ticket: &mut Ticket, by: UserId, body: &str) -> Result<i64> {
-        let event = Draft { author: Some(by), is_event: true, body, ..Draft::default() };
+    pub async fn log(&mut self, ticket: &mut Ticket, by: UserId, event: &Message) -> Result<i64> {
+        let event = Draft { author: Some(by), event: Some(event), ..Draft::default() };
         self.post(ticket, Draft { internal: true, ..event }).await
     }
 

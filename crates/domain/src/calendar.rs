@@ -1,8 +1,9 @@
 //! Days, which are UTC throughout the ledger, and how messages spell them.
 
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
+use std::fmt::Display;
 
-/// Pages find what [`moment`] wrote by this pattern, and show it in the reader's zone.
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, TimeZone, Utc};
+
 pub const MOMENT: &str = "%-d %b %Y, %H:%M";
 
 pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
@@ -24,7 +25,16 @@ pub fn day(time: DateTime<Utc>) -> String {
     date(time.date_naive())
 }
 
-/// `25 Dec 2030, 09:30 UTC`
-pub fn moment(time: DateTime<Utc>) -> String {
-    format!("{} UTC", time.format(MOMENT))
+/// `25 Dec 2030, 09:30 CET`
+pub fn moment(time: DateTime<Utc>, zone: impl TimeZone<Offset: Display>) -> String {
+    spell(time, MOMENT, zone)
+}
+
+/// By this pattern, and with the zone's abbreviation.
+pub fn spell(time: DateTime<Utc>, pattern: &str, zone: impl TimeZone<Offset: Display>) -> String {
+    let local = time.with_timezone(&zone);
+    // Many zones have only their offset, such as -03.
+    let name = local.format("%Z").to_string();
+    let prefix = if name.starts_with(['+', '-']) { "UTC" } else { "" };
+    format!("{} {prefix}{name}", local.format(pattern))
 }

@@ -24,18 +24,29 @@ pub fn slurm_limit(minutes: i64) -> String {
     if minutes >= 1440 { format!("{}-{clock}", minutes / 1440) } else { clock }
 }
 
+/// Slurm's `M`, `M:S`, `H:M:S` and `D-H[:M[:S]]`, as leniently as `sbatch` reads them.
+pub fn slurm_seconds(text: &str) -> Option<i64> {
+    let number = |part: &str| {
+        let is_digits = part.bytes().all(|byte| byte.is_ascii_digit());
+        part.parse::<i32>().ok().filter(|_| is_digits).map(i64::from)
+    };
+    let (days, clock, units): (_, _, &[i64]) = match text.split_once('-') {
+        Some(("", hours)) => return Some(number(hours)? * 3600),
+        Some((days, "")) => return Some(number(days)? * 86_400),
+        Some((days, clock)) => (number(days)?, clock, &[3600, 60, 1]),
+        None if text.matches(':').count() < 2 => (0, text, &[60, 1]),
+        None => (0, text, &[3600, 60, 1]),
+    };
+    let mut parts = clock.split(':').enumerate();
+    parts
+        .try_fold(days * 86_400, |sum, (index, part)| Some(sum + number(part)? * units.get(index)?))
+}
+
 /// Minutes from hours (`4`, `1.5`), or from Slurm's `M:SS`, `H:MM:SS` and `D-H[:MM[:SS]]`.
 pub fn parse_limit(text: &str) -> Option<i64> {
     let text = text.trim();
     let minutes = if text.contains([':', '-']) {
-        let number = |part: &str| part.trim().parse::<u32>().ok().map(i64::from);
-        let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-        let mut seconds = number(days)? * 86_400;
-        let first = usize::from(!text.contains('-') && clock.matches(':').count() == 1);
-        for (index, part) in (first..).zip(clock.split(':')) {
-            seconds += number(part)? * [3600, 60, 1].get(index)?;
-        }
-        (seconds + 59) / 60
+        (slurm_seconds(&text.replace(' ', "")).filter(|_| !text.starts_with('-'))? + 59) / 60
     } else {
         crate::Minutes::parse_hours(text).ok()?.0
     };

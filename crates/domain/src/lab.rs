@@ -85,7 +85,6 @@ pub struct Comparison {
     pub fit: Option<Fit>,
     pub course: Course,
     /// Changes that can have no effect, and why.
-    #[serde(default)]
     pub warnings: Vec<String>,
     /// What was assumed or left out.
     pub notes: Vec<String>,

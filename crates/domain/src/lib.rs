@@ -33,6 +33,7 @@ pub mod snapshot;
 #[cfg(feature = "sqlx")]
 mod sql;
 mod state;
+pub mod text;
 pub mod ticket;
 pub mod weights;
 pub mod why;

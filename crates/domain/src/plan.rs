@@ -61,7 +61,6 @@ pub enum Funding {
         available: Minutes,
         longest_limit_minutes: Option<i64>,
         /// Whether it is the asker's own cap that leaves so little.
-        #[serde(default)]
         is_capped: bool,
         /// It would be enough on the cheapest nodes that the job can get.
         #[serde(default)]

@@ -170,6 +170,9 @@ pub struct FactGroup {
     pub run: Option<RunId>,
     /// Each one's name and value.
     pub facts: Vec<(String, String)>,
+    /// Those of the facts that are moments, by name.
+    #[serde(default)]
+    pub moments: std::collections::BTreeMap<String, chrono::DateTime<chrono::Utc>>,
 }
 
 /// What a ticket would carry, and what may make it unnecessary.

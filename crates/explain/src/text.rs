@@ -33,32 +33,11 @@ fn paragraph(finding: &Finding) -> String {
     lines.join("\n")
 }
 
-/// A file as text. UTF-16, which PowerShell writes, is known by its mark; bytes that are not UTF-8
-/// are read as Windows' dashes and quotes, or as Latin-1.
 pub fn decode(bytes: &[u8]) -> Result<String, TooLong> {
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(TooLong);
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &bytes[2..].as_chunks().0.iter().map(|it| unit(*it)).collect::<Vec<_>>(),
-        )
-    };
-    let legacy = |byte: &u8| match byte {
-        0x91..=0x97 => {
-            ['\u{2018}', '\u{2019}', '\u{201c}', '\u{201d}', '\u{2022}', '\u{2013}', '\u{2014}']
-                [usize::from(byte - 0x91)]
-        }
-        _ => char::from(*byte),
-    };
-    Ok(match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => bytes
-            .utf8_chunks()
-            .flat_map(|it| it.valid().chars().chain(it.invalid().iter().map(legacy)))
-            .collect(),
-    })
+    Ok(purser_domain::text::decode(bytes).0.into_owned())
 }
 
 /// What the job gets, the arithmetic of its cost, and whether that is covered.

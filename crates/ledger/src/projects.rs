@@ -2,6 +2,7 @@
 
 use purser_domain::{Minutes, ProjectId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::own_case::Case;
 use purser_platform::paging::{Page, Paging};
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal, own_case};
@@ -134,7 +135,7 @@ pub async fn set_funding(
         grant_number
     );
     let source = update.fetch_one(&mut *tx).await?.unwrap_or(source.to_owned());
-    let action = format!("{} is funded by {source}, grant number {number}", project.name);
+    let action = acts::funding_set(&project.name, source, number);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -163,7 +164,7 @@ pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -
     }
     if retired != project.retired {
         let action =
-            format!("{} is {}", project.name, if retired { "retired" } else { "active again" });
+            (if retired { acts::project_retired } else { acts::project_active })(&project.name);
         journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
     }
     Ok(())
@@ -197,7 +198,7 @@ pub async fn describe(
         let runs = Affected { project: Some(project.id), ..Affected::default() };
         rebook::schedule(&mut tx, actor, runs, "The project's exemption changed").await?;
         let action =
-            format!("{} is {}", project.name, if exempt { "exempt" } else { "not exempt" });
+            (if exempt { acts::project_exempt } else { acts::project_not_exempt })(&project.name);
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;

@@ -1,10 +1,11 @@
 //! Who is asking, and what they may do. No other module looks at roles.
 
 use chrono_tz::Tz;
+use purser_domain::snapshot::QueuedJob;
 use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
 use sqlx::PgExecutor;
 
-use crate::{Error, Result};
+use crate::{Error, Portal, Result};
 
 /// A person or program whose identity has been checked.
 #[derive(Clone, Debug)]
@@ -13,6 +14,8 @@ pub struct Actor {
     pub name: String,
     pub full_name: Option<String>,
     timezone: Option<String>,
+    /// Programs get the times within sentences in UTC, as they get all others.
+    pub is_program: bool,
     roles: Vec<Role>,
     cluster: Option<ClusterId>,
     cluster_name: Option<String>,
@@ -78,6 +81,49 @@ impl Power {
     }
 }
 
+/// Whose jobs someone may see, which is decided here alone. Only this module can make one, and a
+/// query that names a job or its user demands it. In SQL, it is the arguments of `shows_job`.
+#[derive(Clone, Copy)]
+pub struct JobPermit<'a> {
+    reader: &'a Actor,
+    projects: Option<&'a [ProjectId]>,
+    only_own_in: &'a [ProjectId],
+}
+
+impl<'a> JobPermit<'a> {
+    pub fn reader(self) -> UserId {
+        self.reader.id
+    }
+
+    /// `None` for all.
+    pub fn projects(self) -> Option<&'a [ProjectId]> {
+        self.projects
+    }
+
+    /// The projects that hide their members' jobs from this reader.
+    pub fn only_own_in(self) -> &'a [ProjectId] {
+        self.only_own_in
+    }
+
+    pub fn shows_everyone_in(self, project: ProjectId) -> bool {
+        self.projects.is_none_or(|seen| seen.contains(&project))
+            && !self.only_own_in.contains(&project)
+    }
+
+    /// A queue has names for ids, and may have jobs of accounts that are no project yet.
+    pub async fn for_queue(self, portal: &Portal) -> Result<impl Fn(&QueuedJob) -> bool + use<'a>> {
+        let open = sqlx::query_scalar!(
+            "select name from projects where id = any($1) and id <> all($2)",
+            self.projects.unwrap_or_default() as _,
+            self.only_own_in as _
+        );
+        let open = open.fetch_all(&portal.lookups).await?;
+        Ok(move |job: &QueuedJob| {
+            self.projects.is_none() || job.user == self.reader.name || open.contains(&job.account)
+        })
+    }
+}
+
 /// The most that the help desk may refund for one job without a manager.
 const HELPDESK_REFUND_LIMIT: Minutes = Minutes::from_hours(1000);
 
@@ -89,6 +135,7 @@ impl Actor {
             name: "(system)".to_owned(),
             full_name: None,
             timezone: None,
+            is_program: false,
             roles: vec![Role::Admin],
             cluster: None,
             cluster_name: None,
@@ -118,7 +165,7 @@ impl Actor {
         let actor = sqlx::query_as!(
             Self,
             r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
-                null::text as token_maker,
+                null::text as token_maker, false as "is_program!",
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
                 c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)
@@ -148,6 +195,10 @@ impl Actor {
     /// In which they read and type times.
     pub fn zone(&self) -> Tz {
         crate::local_time::zone_or_utc(self.timezone.as_deref())
+    }
+
+    pub fn zone_of_sentences(&self) -> Tz {
+        if self.is_program { Tz::UTC } else { self.zone() }
     }
 
     pub fn has_chosen_zone(&self) -> bool {
@@ -243,9 +294,9 @@ impl Actor {
         self.overseen_projects().is_none_or(|it| it.contains(&project))
     }
 
-    /// The projects in which they see only their own jobs.
-    pub fn private_projects(&self) -> &[ProjectId] {
-        if self.can(Power::ReadAllProjects) { &[] } else { &self.private }
+    pub fn permit_to_see_jobs(&self) -> JobPermit<'_> {
+        let only_own_in = if self.can(Power::ReadAllProjects) { &[][..] } else { &self.private };
+        JobPermit { reader: self, projects: self.visible_projects(false), only_own_in }
     }
 
     /// The name of whoever is really asking, and of the user they run as.

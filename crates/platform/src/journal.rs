@@ -9,6 +9,7 @@ use sqlx::PgConnection;
 
 use crate::checks::Checks;
 use crate::days::Days;
+use crate::messages::Message;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Portal, Power, Result};
 
@@ -65,14 +66,14 @@ pub async fn note(
     db: &mut PgConnection,
     now: DateTime<Utc>,
     (actor, as_user): (UserId, Option<UserId>),
-    action: &str,
+    action: &Message,
 ) -> Result<()> {
     let insert = sqlx::query!(
-        "insert into journal (happened_at, actor_id, as_user_id, action) values ($1, $2, $3, left($4, 2000))",
+        "insert into journal (happened_at, actor_id, as_user_id, action) values ($1, $2, $3, $4)",
         now,
         actor.0,
         as_user as _,
-        action
+        action as _
     );
     insert.execute(db).await?;
     Ok(())
@@ -83,7 +84,7 @@ pub async fn record(
     db: &mut PgConnection,
     now: DateTime<Utc>,
     actor: &Actor,
-    action: &str,
+    action: &Message,
 ) -> Result<()> {
     let Some(run_by) = &actor.run_by else { return note(db, now, (actor.id, None), action).await };
     let runner = sqlx::query_scalar!("select id from users where name = $1", run_by);
@@ -115,7 +116,7 @@ pub async fn search(
         bookings as not materialized (
             select e.id, e.id - $9 as rank, 'ledger' as source, booked_at as happened_at, actor_id,
                 null::int as as_user_id,
-                format('%s %s: %s', case
+                to_jsonb(format('%s %s: %s', case
                     when kind = 'grant' and amount > 0 then 'Grant to'
                     when kind = 'grant' then 'Withdrawal from'
                     when kind = 'transfer' and amount > 0 then 'Transfer to'
@@ -126,7 +127,7 @@ pub async fn search(
                 end, (
                     select format('%s (%s)', name, resource)
                     from allocations a join projects p on p.id = project_id where a.id = allocation_id
-                ), reason) as action,
+                ), reason)) as action,
                 allocation_id as allocation,
                 case when kind in ('grant', 'transfer') then amount else -amount end as amount, kind
             from entries e),
@@ -139,10 +140,9 @@ pub async fn search(
                 and ($6::text is null or source = $6)
                 and ($7::timestamptz is null or happened_at >= $7)
                 and ($8::timestamptz is null or happened_at < $8 + interval '1 day')
-                and (select bool_and(strpos(lower(action), lower(word)) > 0)
-                    from unnest($4::text[]) word) is not false)
+                and (cardinality($4::text[]) = 0 or message_has_words(action, $4, $10)))
         select m.id as "id!", source as "source!", happened_at as "happened_at!",
-            a.name as actor, u.name as "as_user?", action as "action!",
+            a.name as actor, u.name as "as_user?", action as "action!: Message",
             allocation as "allocation: _", amount as "amount: _",
             (select greatest(extract(epoch from ends_at - starts_at) / 60, 1)::bigint from allocations s
                 where s.id = allocation and resource = 'storage' and not cancelled) as "one_gib: _"
@@ -160,7 +160,8 @@ pub async fn search(
         filter.source.map(Source::as_str),
         from.map(midnight),
         to.map(midnight),
-        LEDGER_OFFSET
+        LEDGER_OFFSET,
+        crate::messages::fixed_words()
     );
     Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| match it.source {
         Source::Journal => (it.happened_at, it.id),

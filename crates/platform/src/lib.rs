@@ -11,6 +11,7 @@ pub mod journal;
 pub mod local_time;
 pub mod lookups;
 pub mod mail;
+pub mod messages;
 pub mod notices;
 pub mod own_case;
 pub mod paging;
@@ -26,6 +27,6 @@ pub mod upload;
 pub mod vault;
 pub mod work_priority;
 
-pub use authz::{Actor, Power};
+pub use authz::{Actor, JobPermit, Power};
 pub use error::{Error, Result};
 pub use portal::{Clock, PoolSizes, Portal};

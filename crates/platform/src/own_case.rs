@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::{ProjectId, UserId};
 use sqlx::PgConnection;
 
+use crate::messages::{Message, acts};
 use crate::{Actor, Error, Portal, Power, Result, journal};
 
 pub const REFUSAL: &str = "Nobody decides their own request, or for their own project or job, \
@@ -127,8 +128,8 @@ pub async fn note(
         "select name from projects where id = any($1) order by name",
         case.projects as _
     );
-    let names = [names.fetch_all(&mut *db).await?.as_slice(), case.people].concat().join(", ");
-    let action = format!("Decided a case of their own, as nobody else could: {names}");
+    let names = [names.fetch_all(&mut *db).await?.as_slice(), case.people].concat();
+    let action = acts::own_case_decided(Message::list(names));
     journal::record(db, now, actor, &action).await
 }
 

@@ -1,14 +1,12 @@
 //! Paths of pages, for the links in notices and on other pages.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub fn project(name: &str) -> String {
     format!("/projects/{}", encoded(name))
 }
 
 /// Slurm allows names that an address does not.
 pub fn encoded(name: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    let encoded = name
-        .bytes()
-        .map(|it| if is_plain(it) { char::from(it).to_string() } else { format!("%{it:02X}") });
-    encoded.collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(name, ESCAPED).to_string()
 }

@@ -22,12 +22,8 @@ impl Upload {
 
     /// Those that make a browser save it, whatever it holds, and never show or run it.
     pub fn download_headers(&self) -> [(&'static str, String); 3] {
-        let encoded = self.name.bytes().map(|byte| match byte {
-            b'.' | b'-' | b'_' => char::from(byte).to_string(),
-            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        });
-        let disposition = format!("attachment; filename*=UTF-8''{}", encoded.collect::<String>());
+        let disposition =
+            format!("attachment; filename*=UTF-8''{}", crate::paths::encoded(&self.name));
         [
             ("content-type", "application/octet-stream".to_owned()),
             ("content-disposition", disposition),

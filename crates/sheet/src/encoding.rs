@@ -1,8 +1,6 @@
-//! From bytes to text.
+//! Takes a file as text, or says what else it is.
 
 use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::{MAX_BYTES, SheetError};
 
@@ -22,34 +20,18 @@ pub fn decode<'a>(bytes: &'a [u8], notes: &mut Vec<String>) -> Result<Cow<'a, st
     if bytes.len() > MAX_BYTES {
         return Err(SheetError::TooLarge);
     }
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
-    let text = encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
-        .ok_or(SheetError::Encoding(encoding.name()))?;
-    if encoding == WINDOWS_1252 {
-        notes.push(
-            "The file is not UTF-8 and was read as Windows-1252. If accented letters look wrong, \
+    let (text, encoding) = purser_domain::text::decode(bytes);
+    if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(bytes).is_err() {
+        return Err(SheetError::Encoding(encoding));
+    }
+    if !encoding.starts_with("UTF") {
+        notes.push(format!(
+            "The file is not UTF-8 and was read as {encoding}. If accented letters look wrong, \
              save it as CSV UTF-8."
-                .to_owned(),
-        );
+        ));
     }
     if text.trim().is_empty() {
         return Err(SheetError::Empty);
     }
     Ok(text)
-}
-
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    // In UTF-16, every other byte of digits and separators is zero.
-    let zeros = |offset| bytes.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
-    let (even, odd) = (zeros(0), zeros(1));
-    if odd > 4 * even + bytes.len() / 8 {
-        UTF_16LE
-    } else if even > 4 * odd + bytes.len() / 8 {
-        UTF_16BE
-    } else if str::from_utf8(bytes).is_ok() {
-        UTF_8
-    } else {
-        WINDOWS_1252
-    }
 }

@@ -1,7 +1,9 @@
 //! Numbered lines of bounded length, whatever the file's encoding and line endings.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, Chain, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use crate::{Cause, FileError};
 
@@ -32,16 +34,12 @@ pub struct Line {
     pub overlong: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Encoding {
-    Utf8 { line_end: u8 },
-    Utf16(fn([u8; 2]) -> u16),
-}
+type Decoded<R> = BufReader<DecodeReaderBytes<R, Vec<u8>>>;
 
 /// Lines with lookahead. A read error looks like the end of the file until `take_failure`.
 pub struct Lines<R> {
-    input: Chain<Cursor<Vec<u8>>, R>,
-    encoding: Encoding,
+    input: Chain<Cursor<Vec<u8>>, Decoded<R>>,
+    line_end: u8,
     ahead: VecDeque<Line>,
     count: u64,
     ended: bool,
@@ -50,15 +48,18 @@ pub struct Lines<R> {
 }
 
 impl<R: BufRead> Lines<R> {
-    pub fn new(mut input: R, export_command: &'static str) -> Result<Self, FileError> {
+    pub fn new(input: R, export_command: &'static str) -> Result<Self, FileError> {
+        let decoded =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let mut input = BufReader::with_capacity(1 << 16, decoded);
         let mut head = Vec::new();
         let sniffed = input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head);
-        let encoding = sniffed
-            .and_then(|_| detect_encoding(&head))
+        let line_end = sniffed
+            .and_then(|_| line_end_of(&head))
             .map_err(|error| unreadable(&error, export_command))?;
         Ok(Self {
             input: Cursor::new(head).chain(input),
-            encoding,
+            line_end,
             ahead: VecDeque::new(),
             count: 0,
             ended: false,
@@ -69,14 +70,7 @@ impl<R: BufRead> Lines<R> {
 
     /// The first few thousand bytes, as text.
     pub fn beginning(&self) -> String {
-        let head = self.input.get_ref().0.get_ref();
-        match self.encoding {
-            Encoding::Utf8 { .. } => String::from_utf8_lossy(head).into_owned(),
-            Encoding::Utf16(to_unit) => {
-                let units = head.chunks_exact(2).map(|pair| to_unit([pair[0], pair[1]]));
-                String::from_utf16_lossy(&units.collect::<Vec<_>>())
-            }
-        }
+        String::from_utf8_lossy(self.input.get_ref().0.get_ref()).into_owned()
     }
 
     /// In place of lines, for a format whose lines have no bound: some more of the file, meant as
@@ -85,16 +79,11 @@ impl<R: BufRead> Lines<R> {
         if self.ended {
             return Vec::new();
         }
-        let bytes = match self.encoding {
-            Encoding::Utf8 { .. } => self
-                .input
-                .fill_buf()
-                .map(|all| all[..all.len().min(MAX_LINE_BYTES)].to_vec())
-                .inspect(|taken| self.input.consume(taken.len())),
-            Encoding::Utf16(_) => self
-                .read_chunk()
-                .map(|(text, terminated)| (text + if terminated { "\n" } else { "" }).into_bytes()),
-        };
+        let bytes = self
+            .input
+            .fill_buf()
+            .map(<[u8]>::to_vec)
+            .inspect(|taken| self.input.consume(taken.len()));
         self.ended = !bytes.as_ref().is_ok_and(|it| !it.is_empty());
         bytes.map_err(|error| self.failure = Some(error)).unwrap_or_default()
     }
@@ -163,27 +152,10 @@ impl<R: BufRead> Lines<R> {
 
     /// Text up to a line break or the length limit, and whether it was a line break.
     fn read_chunk(&mut self) -> io::Result<(String, bool)> {
-        match self.encoding {
-            Encoding::Utf8 { line_end } => {
-                let mut bytes = Vec::with_capacity(320);
-                self.input.by_ref().take(MAX_LINE_BYTES as u64).read_until(line_end, &mut bytes)?;
-                let terminated = bytes.pop_if(|last| *last == line_end).is_some();
-                Ok((decode_utf8(bytes), terminated))
-            }
-            Encoding::Utf16(to_unit) => {
-                let (mut units, mut pair) = (Vec::new(), [0; 2]);
-                let mut terminated = false;
-                while !terminated && units.len() < MAX_LINE_BYTES {
-                    match self.input.read_exact(&mut pair) {
-                        Ok(()) if to_unit(pair) == u16::from(b'\n') => terminated = true,
-                        Ok(()) => units.push(to_unit(pair)),
-                        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
-                        Err(error) => return Err(error),
-                    }
-                }
-                Ok((String::from_utf16_lossy(&units), terminated))
-            }
-        }
+        let mut bytes = Vec::with_capacity(320);
+        self.input.by_ref().take(MAX_LINE_BYTES as u64).read_until(self.line_end, &mut bytes)?;
+        let terminated = bytes.pop_if(|last| *last == self.line_end).is_some();
+        Ok((keeping_width(bytes), terminated))
     }
 }
 
@@ -192,7 +164,7 @@ fn unreadable(error: &io::Error, export_command: &str) -> FileError {
     FileError::new(Cause::Unreadable, &problem, export_command)
 }
 
-fn detect_encoding(head: &[u8]) -> io::Result<Encoding> {
+fn line_end_of(head: &[u8]) -> io::Result<u8> {
     match head {
         [0x1f, 0x8b, ..]
         | [0xfd, b'7', b'z', ..]
@@ -201,16 +173,12 @@ fn detect_encoding(head: &[u8]) -> io::Result<Encoding> {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             Err(io::Error::other("it is a workbook or an archive, not text"))
         }
-        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => Ok(Encoding::Utf16(u16::from_le_bytes)),
-        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => Ok(Encoding::Utf16(u16::from_be_bytes)),
-        _ if head.contains(&b'\r') && !head.contains(&b'\n') => {
-            Ok(Encoding::Utf8 { line_end: b'\r' })
-        }
-        _ => Ok(Encoding::Utf8 { line_end: b'\n' }),
+        _ if head.contains(&b'\r') && !head.contains(&b'\n') => Ok(b'\r'),
+        _ => Ok(b'\n'),
     }
 }
 
-fn decode_utf8(bytes: Vec<u8>) -> String {
+fn keeping_width(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| {
         let mut text = String::new();
         for chunk in error.as_bytes().utf8_chunks() {

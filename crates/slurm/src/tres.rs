@@ -35,6 +35,12 @@ pub fn count(text: &str) -> Option<i64> {
     })
 }
 
+/// The same where the nearest will do.
+pub fn nearest_count(text: &str) -> Option<i64> {
+    let (numerator, denominator) = scaled(text, 0)?;
+    i64::try_from((numerator + denominator / 2) / denominator).ok()
+}
+
 /// An amount of memory, to the nearest MiB. A bare number is in MiB.
 pub fn mebibytes(text: &str) -> Option<i64> {
     if let Some(gibibytes) = text.strip_suffix('G').and_then(whole_number) {

@@ -58,5 +58,5 @@ pub fn short_text(path: &Path) -> Result<String> {
             path.display()
         );
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(purser_domain::text::decode(&bytes).0.into_owned())
 }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering;
 
+use purser_service::Actor;
 use purser_service::accounts::run_as::run_as;
 use purser_service::members::roster;
-use purser_service::{Actor, projects};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 

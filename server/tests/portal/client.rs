@@ -20,7 +20,7 @@ use purser_service::ledger::report::{self, RunReport};
 use purser_service::ledger::scheduler;
 use purser_service::members::roster;
 use purser_service::tasks::Supervisor;
-use purser_service::{Actor, Clock, Portal, lab, projects, staff};
+use purser_service::{Actor, Clock, Portal, lab, staff};
 use serde_json::Value;
 use sqlx::PgPool;
 use tower::ServiceExt;

@@ -1,7 +1,7 @@
 //! Notices through the pages and the API.
 
+use purser_service::alerts;
 use purser_service::mail::{Mailer, switch};
-use purser_service::{alerts, notices};
 use serde_json::json;
 use sqlx::PgPool;
 

@@ -2,19 +2,18 @@
 
 use chrono::{DateTime, Datelike, Utc};
 use chrono_tz::Tz;
-use purser_domain::calendar::MOMENT;
-use purser_service::local_time;
+use purser_domain::calendar::{MOMENT, spell};
 
 use crate::web::zone;
 
 /// `25 Dec 2030, 09:30 CET`
 pub fn moment(time: DateTime<Utc>) -> String {
-    local_time::spell(time, MOMENT, zone::current())
+    spell(time, MOMENT, zone::current())
 }
 
 /// `25 Dec 2030, 09:30:15 CET`
 pub fn exact_moment(time: DateTime<Utc>) -> String {
-    local_time::spell(time, "%-d %b %Y, %H:%M:%S", zone::current())
+    spell(time, "%-d %b %Y, %H:%M:%S", zone::current())
 }
 
 /// For a column whose heading is [`zoned`]. This year goes without saying.
@@ -51,9 +50,4 @@ pub fn zoned(label: &str) -> String {
 /// Marks days of accounting as UTC, for a reader who would take them for their own.
 pub fn utc_days(label: &str) -> String {
     if zone::current() == Tz::UTC { label.to_owned() } else { format!("{label} (UTC)") }
-}
-
-/// A sentence that gives its moments in UTC.
-pub fn in_zone(text: &str) -> String {
-    local_time::in_zone(text, zone::current())
 }

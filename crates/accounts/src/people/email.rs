@@ -3,6 +3,7 @@
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
 use purser_platform::mail::Letter;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::secrets::digest;
 use purser_platform::{Actor, Error, Portal, Result, journal, mail};
@@ -160,7 +161,7 @@ pub async fn confirm(portal: &Portal, actor: &Actor, secret: &str) -> Result<()>
         let letter = Letter { to, subject: "Your address in Purser has changed", body, link: None };
         mail::enqueue(&mut tx, portal, letter).await?;
     }
-    let action = format!("Confirmed their address {address}");
+    let action = acts::address_confirmed(&address);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

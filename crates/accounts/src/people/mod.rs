@@ -7,6 +7,7 @@ pub mod zone;
 
 use purser_domain::{Role, UserId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::paging::{Page, Paging};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal};
@@ -137,7 +138,7 @@ pub(crate) async fn meet(
     );
     let is_new = insert.execute(&mut **tx).await?.rows_affected() == 1;
     if is_new {
-        journal::record(tx, portal.now(), actor, &format!("Created the user {name}")).await?;
+        journal::record(tx, portal.now(), actor, &acts::user_created(name)).await?;
     }
     let user = sqlx::query!("select id, name from users where id = (select user_named($1))", name);
     let user = user.fetch_one(&mut **tx).await?;
@@ -217,25 +218,25 @@ pub async fn store_change(
     checks.finish()?;
 
     let mut actions = staff.store(tx, &person).await?;
-    let set = |what, to: Option<&str>| match to {
-        Some(to) => format!("Set the {what} of {name} to {to}"),
-        None => format!("Removed the {what} of {name}"),
-    };
+
     if let Some(full_name) = full_name.filter(|it| *it != person.full_name.as_deref()) {
         let update = sqlx::query!("update users set full_name = $2 where id = $1", id.0, full_name);
         update.execute(&mut **tx).await?;
-        actions.push(set("full name", full_name));
+        actions.push(
+            full_name.map_or(acts::full_name_removed(name), |new| acts::full_name_set(name, new)),
+        );
     }
     let present = (person.email.as_deref(), person.email_verified);
     if let Some(address) = address.filter(|it| (*it, it.is_some()) != present) {
         email::store(tx, id, address, true).await?;
-        actions.push(set("address", address));
+        actions
+            .push(address.map_or(acts::address_removed(name), |new| acts::address_set(name, new)));
     }
     if let Some(retired) = new.retired.filter(|it| *it != person.retired) {
         store_retired(tx, id, retired).await?;
         actions.push(match retired {
-            true => format!("Disabled the user {name}, and ended their sessions and tokens"),
-            false => format!("Enabled the user {name}"),
+            true => acts::user_disabled(name),
+            false => acts::user_enabled(name),
         });
     }
     if new.retired == Some(true) || person.roles.iter().any(|it| !staff.roles.contains(it)) {
@@ -280,7 +281,7 @@ pub async fn make_scheduler(portal: &Portal, actor: &Actor, cluster: &str) -> Re
         id.0
     );
     insert.execute(&mut *tx).await?;
-    let action = format!("{} of {cluster}", roles::gave(&name, Role::Scheduler));
+    let action = acts::scheduler_made(&name, cluster);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(name)

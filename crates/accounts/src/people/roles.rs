@@ -3,6 +3,7 @@
 use purser_domain::{Role, UserId};
 use purser_platform::Result;
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, acts};
 use purser_platform::portal::Tx;
 
 use super::Person;
@@ -38,7 +39,7 @@ impl Staff {
         }
     }
 
-    pub async fn store(&self, tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
+    pub async fn store(&self, tx: &mut Tx, person: &Person) -> Result<Vec<Message>> {
         let roles: Vec<&str> = self.roles.iter().map(|role| role.as_str()).collect();
         // A funder takes the spelling that its projects have.
         let funder = sqlx::query_scalar!(
@@ -59,27 +60,23 @@ impl Staff {
         let given = self.roles.iter().filter(|it| !person.roles.contains(it));
         let taken =
             person.roles.iter().filter(|it| **it != Role::Scheduler && !self.roles.contains(it));
-        let mut actions: Vec<String> = given.map(|role| gave(name, *role)).collect();
-        actions.extend(taken.map(|role| format!("Took the role {role} from {name}")));
+        let mut actions: Vec<Message> = given.map(|role| acts::role_given(name, role)).collect();
+        actions.extend(taken.map(|role| acts::role_taken(role, name)));
         if funder != person.funder && self.roles.contains(&Role::Auditor) {
-            let scope =
-                funder.map_or("all projects".to_owned(), |it| format!("the projects of {it}"));
-            actions.push(format!("Let {name} audit {scope}"));
+            actions.push(funder.map_or(acts::auditor_of_all(name), |funder| {
+                acts::auditor_of_funder(name, funder)
+            }));
         }
         Ok(actions)
     }
 }
 
-pub fn gave(name: &str, role: Role) -> String {
-    format!("Gave {name} the role {role}")
-}
-
-pub async fn make_admin(tx: &mut Tx, user: UserId, name: &str) -> Result<String> {
+pub async fn make_admin(tx: &mut Tx, user: UserId, name: &str) -> Result<Message> {
     let promote = sqlx::query!(
         "with limited as (delete from user_roles where user_id = $1 and funder is not null)
         insert into user_roles (user_id, role) values ($1, 'admin') on conflict do nothing",
         user.0
     );
     promote.execute(&mut **tx).await?;
-    Ok(gave(name, Role::Admin))
+    Ok(acts::role_given(name, Role::Admin))
 }

@@ -4,6 +4,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::{Role, UserId};
 use purser_platform::checks::is_name;
+use purser_platform::messages::{acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal, notices};
@@ -169,20 +170,16 @@ async fn attach(
         return Err(refusal("name_is_taken", message));
     };
     if is_new {
-        let action = format!("Connected {name} to the identity {subject} of {issuer}");
+        let action = acts::identity_connected(&name, subject, issuer);
         journal::note(tx, portal.now(), (user, None), &action).await?;
     }
     if is_new && !is_newcomer {
-        let address = claims.address().map(|it| format!(", with the address {it},"));
+        let address = claims.address().map(news::with_address);
         let notice = Notice {
             topic: Topic::Account,
             key: &format!("identity:{}", purser_platform::secrets::new_secret()?),
-            subject: &format!("Your account is now connected to {label}"),
-            body: &format!(
-                "An account at {label}{} can now sign in to Purser as {name}. If it is not yours, \
-                tell your computing centre at once.",
-                address.unwrap_or_default()
-            ),
+            subject: &news::identity_is_connected(label),
+            body: &news::identity_signs_in(label, address.unwrap_or_default(), &name),
             link: "/account",
         };
         notices::alarm(tx, portal, user, notice).await?;
@@ -240,8 +237,7 @@ pub async fn disconnect(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     }
     end_sessions(&mut tx, gone.user_id.into()).await?;
     endings::revoke_credentials(&mut tx, gone.user_id.into()).await?;
-    let action =
-        format!("Disconnected {} from the identity {} of {}", gone.name, gone.subject, gone.issuer);
+    let action = acts::identity_disconnected(&gone.name, &gone.subject, &gone.issuer);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -6,6 +6,7 @@ use chrono::Duration;
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
 use purser_platform::mail::Letter;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::secrets::{digest, new_secret};
 use purser_platform::{Actor, Error, Portal, Power, Result, journal, mail};
@@ -106,7 +107,7 @@ pub async fn for_user(portal: &Portal, actor: &Actor, name: &str) -> Result<Stri
     lock_enabled(&mut tx, user).await?;
     let secret = issue(portal, &mut tx, Kind::Password, Some(user), None).await?;
     note_maker(&mut tx, &secret, actor).await?;
-    let action = format!("Made a sign-in link for {name}");
+    let action = acts::link_made(name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(secret)
@@ -161,7 +162,7 @@ pub async fn invite(
             Letter { to: address, subject: "Your Purser account", body, link: Some(&path) };
         mail::enqueue(&mut tx, portal, letter).await?;
     }
-    journal::record(&mut tx, portal.now(), actor, &format!("Invited {name} at {address}")).await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::user_invited(name, address)).await?;
     tx.commit().await?;
     Ok(Invitation { path, mailed })
 }
@@ -256,12 +257,12 @@ pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -
     }
     let is_reset = link.kind == "reset" || people::by_id(&mut *tx, user).await?.has_password;
     let signed_in = passwords::store(portal, &mut tx, user, Some(&hash)).await?;
-    let mut action = "Set their password with a one-time link";
+    let mut action = acts::password_set();
     if is_reset {
         revoke_credentials(&mut tx, user).await?;
-        action = "Reset their password with a one-time link, which revoked their tokens";
+        action = acts::password_reset();
     }
-    journal::note(&mut tx, portal.now(), (user, None), action).await?;
+    journal::note(&mut tx, portal.now(), (user, None), &action).await?;
     tx.commit().await?;
     Ok(signed_in)
 }

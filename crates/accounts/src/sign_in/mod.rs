@@ -23,9 +23,8 @@ use crate::sign_in::attempts::Attempts;
 /// How long a password counts while the second step is still to come.
 const TIME_FOR_SECOND_STEP: Duration = Duration::minutes(15);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Proof {
-    #[default]
     Password,
     PasswordAndCode,
     /// By the identity provider, which has second factors of its own, or by the demo.
@@ -37,9 +36,7 @@ pub(crate) enum Proof {
 pub struct SignedIn {
     pub(crate) user: UserId,
     pub(crate) epoch: i32,
-    #[serde(default)]
     pub(crate) proof: Proof,
-    #[serde(default)]
     pub(crate) at: DateTime<Utc>,
 }
 

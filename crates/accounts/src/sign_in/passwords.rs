@@ -5,6 +5,7 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use tokio::sync::Semaphore;
@@ -97,7 +98,7 @@ pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) ->
     let hash = hash(new).await?;
     let mut tx = portal.db.begin().await?;
     let signed_in = store(portal, &mut tx, actor.id, Some(&hash)).await?;
-    journal::record(&mut tx, portal.now(), actor, "Changed their password").await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::password_changed()).await?;
     tx.commit().await?;
     Ok(signed_in)
 }
@@ -113,7 +114,7 @@ pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     store(portal, &mut tx, user, None).await?;
     revoke_credentials(&mut tx, user).await?;
-    let action = format!("Removed the password of {name}, and ended their sessions and tokens");
+    let action = acts::password_removed(name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -1,6 +1,7 @@
 //! The ways in which people may sign in: passwords, an identity provider, or both.
 
 use purser_platform::checks::{Checks, is_loopback};
+use purser_platform::messages::{Message, acts};
 use purser_platform::vault::Purpose;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
@@ -130,12 +131,12 @@ pub async fn set_rules(portal: &Portal, actor: &Actor, new: Rules) -> Result<()>
     sqlx::query!("update sign_in_policy set local_sign_in = $1, staff_totp = $2", local, totp)
         .execute(&mut *tx)
         .await?;
-    for (what, old, new) in [
-        ("local sign-in", old.local_sign_in, local),
-        ("the requirement of TOTP for staff", old.staff_totp, totp),
+    let state = |is_on| if is_on { "on" } else { "off" };
+    for (action, has_changed) in [
+        (acts::local_sign_in_switched(state(local)), old.local_sign_in != local),
+        (acts::staff_totp_switched(state(totp)), old.staff_totp != totp),
     ] {
-        if old != new {
-            let action = format!("Switched {what} {}", if new { "on" } else { "off" });
+        if has_changed {
             journal::record(&mut tx, portal.now(), actor, &action).await?;
         }
     }
@@ -214,10 +215,17 @@ pub async fn set_provider(
         return Ok(());
     }
     let Provider { label, issuer, client_id, claim, .. } = provider;
-    let action = format!(
-        "Set the identity provider {label}: issuer {issuer}, client {client_id}, names from {claim}{}{}",
-        provider.suffix.as_ref().map(|it| format!(" less {it}")).unwrap_or_default(),
-        if provider.creates_users { ", newcomers get an account" } else { ", known users only" }
+    let action = acts::provider_set(
+        label,
+        issuer,
+        client_id,
+        claim,
+        provider.suffix.as_ref().map(acts::provider_suffix).unwrap_or_default(),
+        if provider.creates_users {
+            acts::provider_creates_users()
+        } else {
+            acts::provider_for_known_users()
+        },
     );
     store_provider(portal, actor, Some(provider), secret, &action).await
 }
@@ -228,7 +236,7 @@ pub async fn remove_provider(portal: &Portal, actor: &Actor) -> Result<()> {
     let old = stored(&portal.db).await?;
     require_passwords(&old)?;
     let Some(provider) = old.provider else { return Ok(()) };
-    let action = format!("Removed the identity provider {}", provider.label);
+    let action = acts::provider_removed(&provider.label);
     store_provider(portal, actor, None, None, &action).await
 }
 
@@ -242,7 +250,7 @@ async fn store_provider(
     actor: &Actor,
     provider: Option<&Provider>,
     client_secret: Option<&str>,
-    action: &str,
+    action: &Message,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let update = sqlx::query!(

@@ -1,6 +1,7 @@
 //! Codes from an authenticator app (RFC 6238), and recovery codes for when its device is lost.
 
 use purser_domain::UserId;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::secrets::{digest, random};
 use purser_platform::vault::Purpose;
@@ -104,7 +105,7 @@ async fn store(portal: &Portal, user: UserId, secret: &str, code: &str) -> Resul
         return Err(refusal("has_totp", "An authenticator app is set up already. Remove it first"));
     }
     let epoch = end_sessions(&mut tx, user).await?;
-    journal::note(&mut tx, portal.now(), (user, None), "Set up an authenticator app").await?;
+    journal::note(&mut tx, portal.now(), (user, None), &acts::app_set_up()).await?;
     tx.commit().await?;
     let signed_in = SignedIn::new(portal, user, epoch, Proof::PasswordAndCode);
     Ok(Enrolled { signed_in, recovery_codes })
@@ -142,7 +143,7 @@ async fn spend(portal: &Portal, user: UserId, code: &str) -> Result<Option<i32>>
     };
     attempts.forget(&mut tx).await?;
     if step.is_none() {
-        let action = format!("Used a recovery code, which leaves {left}");
+        let action = acts::recovery_code_used(left);
         journal::note(&mut tx, portal.now(), (user, None), &action).await?;
     }
     tx.commit().await?;
@@ -171,7 +172,7 @@ pub async fn remove_own(
     spend(portal, actor.id, code).await?;
     let mut tx = portal.db.begin().await?;
     let epoch = delete(&mut tx, actor.id).await?;
-    journal::record(&mut tx, portal.now(), actor, "Removed their authenticator app").await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::own_app_removed()).await?;
     tx.commit().await?;
     Ok(SignedIn::new(portal, actor.id, epoch, Proof::Password))
 }
@@ -188,7 +189,7 @@ pub async fn reset(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     }
     let mut tx = portal.db.begin().await?;
     delete(&mut tx, user).await?;
-    let action = format!("Removed the authenticator app of {name}");
+    let action = acts::app_removed(name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

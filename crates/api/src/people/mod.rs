@@ -8,7 +8,6 @@ use purser_domain::Role;
 use purser_service::accounts::people::{self, Person, PersonChange, zone};
 use purser_service::accounts::sign_in::links;
 use purser_service::accounts::tokens;
-use purser_service::paging::Page;
 use purser_service::tickets::reply_tokens;
 use purser_service::{Result, journal, staff, tasks};
 use schemars::JsonSchema;
@@ -128,9 +127,7 @@ pub fn routes() -> Vec<Route> {
         route(
             "GET /tasks",
             "List the background tasks of this server",
-            async |call, _: Nothing| {
-                tasks::list(&call.portal, &call.actor).map(|items| Page { items, next: None })
-            },
+            async |call, _: Nothing| tasks::list(&call.portal, &call.actor).map(whole),
         ),
         route("GET /journal", "Search the audit log", async |call, filter| {
             journal::search(&call.portal, &call.actor, &filter, &call.paging()?).await

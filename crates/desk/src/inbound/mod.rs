@@ -16,6 +16,7 @@ use origin::Origin;
 use parse::{Cover, Mail};
 use purser_domain::text_enum;
 use purser_domain::ticket::{MAX_BODY_CHARS, TicketCategory, TicketFacts};
+use purser_platform::messages::{Message, history};
 use purser_platform::{Actor, Error, Portal, Result, turns};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -230,9 +231,9 @@ async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) 
     let desk = work.desk.address.clone().unwrap_or_default().to_lowercase();
     let others = Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|it| *it != desk));
     if !others.is_empty() {
-        let body = &format!("Had in copy, who get no answer: {}", others.join(", "));
+        let event = Some(&history::copies_unanswered(Message::list(others)));
         let address = Some(&*mail.sender);
-        let event = Draft { address, internal: true, is_event: true, body, ..Draft::default() };
+        let event = Draft { address, internal: true, event, ..Draft::default() };
         work.post(ticket, event).await?;
     }
     if mail.origin == Origin::Person {

@@ -34,6 +34,8 @@ pub const MAX_COMPONENTS: usize = 16;
 pub struct Cluster {
     pub snapshot: Snapshot,
     pub now: DateTime<Utc>,
+    /// In which findings give their times.
+    pub zone: chrono_tz::Tz,
     /// Who would submit.
     pub user: String,
     /// The partitions' charge factors. Those not listed are 1.

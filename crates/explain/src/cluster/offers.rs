@@ -91,7 +91,10 @@ pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
             "The highest index here is",
             cluster.max_array_size().map(|it| (it - 1).to_string()).into_iter().collect(),
         ),
-        Cause::Maintenance => return timing::next_maintenance(cluster, None).map(timing::announce),
+        Cause::Maintenance => {
+            return timing::next_maintenance(cluster, None)
+                .map(|next| timing::announce(cluster, next));
+        }
         _ => return None,
     };
     (!items.is_empty()).then(|| format!("{opening} {}.", list(items)))

@@ -73,13 +73,15 @@ pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
             "Plan around it, or ask the centre to move the reservation.",
         );
         return Some(
-            clue.warning().facts([announce(closure)]).at_option(job.request, &["reservation"]),
+            clue.warning()
+                .facts([announce(cluster, closure)])
+                .at_option(job.request, &["reservation"]),
         );
     }
     (0 < left && left < limit).then(|| {
         let message = format!(
             "{name} ends on {}, before the job's time limit, and its jobs are stopped then.",
-            moment(own.ends_at)
+            moment(own.ends_at, cluster.zone)
         );
         let fix = format!("Make sure that it needs no more than `--time={}`.", slurm_limit(left));
         Clue::new(TimeOverLimit, "outlasts-reservation", message, fix)

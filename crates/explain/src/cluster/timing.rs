@@ -40,12 +40,12 @@ pub fn next_maintenance<'a>(
     coming.filter(|it| blocks(it)).min_by_key(|it| it.starts_at)
 }
 
-pub fn announce(reservation: &Reservation) -> String {
+pub fn announce(cluster: &Cluster, reservation: &Reservation) -> String {
     format!(
         "The maintenance {} lasts from {} to {}.",
         code(&reservation.name),
-        moment(reservation.starts_at),
-        moment(reservation.ends_at)
+        moment(reservation.starts_at, cluster.zone),
+        moment(reservation.ends_at, cluster.zone)
     )
 }
 
@@ -77,7 +77,7 @@ pub fn maintenance(cluster: &Cluster, job: &Job) -> Option<Clue> {
     };
     Some(
         Clue::new(Maintenance, "runs-into-maintenance", message, fix)
-            .facts([announce(next)])
+            .facts([announce(cluster, next)])
             .at_option(job.request, &["time"]),
     )
 }

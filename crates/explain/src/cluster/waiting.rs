@@ -104,8 +104,11 @@ impl Cluster {
                 );
             }
             "dependency" | "dependency-failed" => facts.extend(self.awaited(queued)),
-            "begin-time" => facts
-                .extend(queued.eligible_at.map(|it| format!("It may start from {}.", moment(it)))),
+            "begin-time" => facts.extend(
+                queued
+                    .eligible_at
+                    .map(|it| format!("It may start from {}.", moment(it, self.zone))),
+            ),
             "licenses" => facts.extend(
                 self.setting("Licenses").map(|it| format!("The cluster has {}.", code(it))),
             ),
@@ -120,8 +123,8 @@ impl Cluster {
                     format!(
                         "{} lasts from {} to {}.",
                         code(&it.name),
-                        moment(it.starts_at),
-                        moment(it.ends_at)
+                        moment(it.starts_at, self.zone),
+                        moment(it.ends_at, self.zone)
                     )
                 }));
             }
@@ -241,7 +244,9 @@ impl Cluster {
             let other =
                 self.queue().iter().find(|it| it.job == id && self.visible_jobs.contains(&id))?;
             Some(match (other.started_at, &other.reason) {
-                (Some(since), _) => format!("job {id} has been running since {}", moment(since)),
+                (Some(since), _) => {
+                    format!("job {id} has been running since {}", moment(since, self.zone))
+                }
                 (None, reason) => {
                     format!("job {id} waits too, for {}", code(reason.as_deref().unwrap_or("None")))
                 }

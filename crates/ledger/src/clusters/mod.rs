@@ -18,6 +18,7 @@ use purser_domain::ClusterId;
 use purser_domain::scheduler::{Cluster, Mode};
 use purser_platform::checks::Checks;
 use purser_platform::error::broken_constraint;
+use purser_platform::messages::acts;
 use purser_platform::own_case::Case;
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal, own_case};
 use sqlx::types::Json;
@@ -71,7 +72,7 @@ pub async fn meet(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterI
         sqlx::query!("insert into clusters (name) values ($1) on conflict do nothing", name);
     let mut tx = portal.db.begin().await?;
     if insert.execute(&mut *tx).await?.rows_affected() == 1 {
-        let action = format!("Created the cluster {name}");
+        let action = acts::cluster_created(name);
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
@@ -135,7 +136,7 @@ pub async fn rename(portal: &Portal, actor: &Actor, id: ClusterId, name: &str) -
         }
         done => done?,
     };
-    let action = format!("Renamed the cluster {old} to {name}");
+    let action = acts::cluster_renamed(old, name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -175,7 +176,10 @@ pub async fn set_mode(
     let (by, case) = ((actor, portal.now()), Case::of(&unenforced));
     own_case::require(&mut tx, by, Power::ConfigurePartitions, case).await?;
     change.execute(&mut *tx).await?;
-    let action = format!("Set {} on {cluster} to {mode}", project.unwrap_or("all projects"));
+    let action = match project {
+        Some(project) => acts::project_mode_set(project, cluster, mode),
+        None => acts::mode_set(cluster, mode),
+    };
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -190,14 +194,11 @@ pub async fn retire(portal: &Portal, actor: &Actor, id: ClusterId, retired: bool
         retired
     );
     if let Some(name) = changed.fetch_optional(&mut *tx).await? {
-        let action = format!("{} the cluster {name}", retirement(retired));
+        let action =
+            if retired { acts::cluster_retired(name) } else { acts::cluster_brought_back(name) };
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
     tokens::forget_schedulers(portal);
     Ok(())
-}
-
-fn retirement(retired: bool) -> &'static str {
-    if retired { "Retired" } else { "Brought back" }
 }

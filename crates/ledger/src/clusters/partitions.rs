@@ -5,6 +5,7 @@ use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
 use purser_domain::weights::{ExactWeights, RoundedWeights, Weights};
 use purser_domain::{ClusterId, Factor, PartitionId, Resource};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, acts};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal};
 use schemars::JsonSchema;
@@ -94,18 +95,18 @@ pub async fn create(
     }
     let mut tx = portal.db.begin().await?;
     let id = directory::partitions(&mut tx, cluster, &[(name, false)].into()).await?[name];
-    record(portal, &mut tx, actor, id, ("Created", "")).await?;
+    record(portal, &mut tx, actor, id, acts::partition_created).await?;
     tx.commit().await?;
     Ok((id, true))
 }
 
-/// The audit log gets the partition's name between these words.
+/// `act` is given the names of the partition and of its cluster.
 async fn record(
     portal: &Portal,
     tx: &mut Tx,
     actor: &Actor,
     id: PartitionId,
-    (before, after): (&str, &str),
+    act: impl FnOnce(String, String) -> Message,
 ) -> Result<()> {
     let it = sqlx::query!(
         "select p.name, c.name as cluster from partitions p join clusters c on c.id = cluster_id
@@ -113,7 +114,7 @@ async fn record(
         id.0
     );
     let it = it.fetch_one(&mut **tx).await?;
-    let action = format!("{before} the partition {} on {}{after}", it.name, it.cluster);
+    let action = act(it.name, it.cluster);
     journal::record(tx, portal.now(), actor, &action).await
 }
 
@@ -168,8 +169,10 @@ pub async fn confirm_at_any_cost(
         let runs = Affected { cluster: Some(partition.cluster_id), ..Affected::default() };
         let reason = format!("Partition {} is confirmed as {}", partition.name, resource.label());
         rebook::schedule(&mut tx, actor, runs, &reason).await?;
-        record(portal, &mut tx, actor, id, ("Confirmed", &format!(" as {}", resource.label())))
-            .await?;
+        record(portal, &mut tx, actor, id, |name, cluster| {
+            acts::partition_confirmed(name, cluster, resource.label())
+        })
+        .await?;
     }
     tx.commit().await?;
     rebook::finish(portal, actor).await
@@ -193,7 +196,14 @@ pub async fn retire(portal: &Portal, actor: &Actor, id: PartitionId, retired: bo
         retired
     );
     if update.execute(&mut *tx).await?.rows_affected() == 1 {
-        record(portal, &mut tx, actor, id, (super::retirement(retired), "")).await?;
+        record(
+            portal,
+            &mut tx,
+            actor,
+            id,
+            if retired { acts::partition_retired } else { acts::partition_brought_back },
+        )
+        .await?;
     }
     Ok(tx.commit().await?)
 }
@@ -252,7 +262,10 @@ pub async fn describe(
     let mut tx = portal.db.begin().await?;
     if has_changed.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("partition"))? {
         let words = Description { hardware, weights }.in_words();
-        record(portal, &mut tx, actor, id, ("Described", &words)).await?;
+        record(portal, &mut tx, actor, id, |name, cluster| {
+            acts::partition_described(name, cluster, words)
+        })
+        .await?;
     }
     Ok(tx.commit().await?)
 }

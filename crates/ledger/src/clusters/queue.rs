@@ -68,7 +68,7 @@ pub async fn queue(
     let partitions = partitions.iter().filter(|it| it.cluster_id == cluster && !it.retired);
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
-    let is_visible = visibility(portal, actor).await?;
+    let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
     let mut jobs: Vec<&QueuedJob> = jobs.iter().filter(|it| is_visible(it)).collect();
     let allows = |wanted: &Option<String>, value: &str| {
         wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
@@ -83,23 +83,6 @@ pub async fn queue(
         jobs.into_iter().skip(paging.offset()? as usize).take(paging.rows_to_fetch() as usize);
     let is_stale = taken_at.is_none_or(|at| (portal.now() - at).num_seconds() > STALE_SECONDS);
     Ok(Queue { taken_at, is_stale, partitions, jobs: paging.by_offset(rows.cloned().collect())? })
-}
-
-/// Tells which jobs of a queue the actor may see.
-pub async fn visibility<'a>(
-    portal: &Portal,
-    actor: &'a Actor,
-) -> Result<impl Fn(&QueuedJob) -> bool + use<'a>> {
-    let visible = actor.visible_projects(false);
-    let names = sqlx::query_scalar!(
-        "select name from projects where id = any($1) and id <> all($2)",
-        visible.unwrap_or_default() as _,
-        actor.private_projects() as _
-    );
-    let names = names.fetch_all(&portal.lookups).await?;
-    Ok(move |job: &QueuedJob| {
-        visible.is_none() || job.user == actor.name || names.contains(&job.account)
-    })
 }
 
 fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {

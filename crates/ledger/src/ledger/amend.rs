@@ -3,6 +3,7 @@
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::{AllocationId, EntryKind, Minutes, Resource};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
@@ -115,10 +116,7 @@ pub async fn amend_in(
     }
     books.close(tx).await?;
 
-    let action = format!(
-        "Allocation {id} of {name} is {category} and ends at {ends_at}: {}",
-        change.reason.trim()
-    );
+    let action = acts::allocation_amended(id, &name, &category, ends_at, change.reason.trim());
     journal::record(tx, now, actor, &action).await?;
     let moved = (Some(ends_at.min(before.ends_at)), Some(ends_at.max(before.ends_at)));
     let runs =
@@ -181,7 +179,6 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
         }
         error => error,
     })?;
-    journal::record(&mut tx, now, actor, &format!("Allocation {id} of {name} is cancelled"))
-        .await?;
+    journal::record(&mut tx, now, actor, &acts::allocation_cancelled(id, name)).await?;
     Ok(tx.commit().await?)
 }

@@ -4,6 +4,7 @@ use chrono::Duration;
 use purser_domain::{Denomination, Minutes, Resource};
 use purser_platform::checks::Checks;
 use purser_platform::error::broken_constraint;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -160,10 +161,7 @@ pub async fn set_site_rules(portal: &Portal, actor: &Actor, rules: SiteRules) ->
     update.execute(&mut *tx).await?;
     let [cpu, gpu, gib] =
         [cpu_hour, gpu_hour, gib_year].map(purser_domain::amount::format_thousandths);
-    let action = format!(
-        "A CPU hour is {cpu} credits, a GPU hour {gpu} and a GiB year {gib}; \
-        the default storage is {storage_gib} GiB"
-    );
+    let action = acts::rates_set(cpu, gpu, gib, storage_gib);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -204,11 +202,11 @@ pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRu
         limits.extend(cap.map(|cap| in_words(cap, *resource)));
     }
     limits.extend(rules.credits.map(|credits| format!("{credits} credits")));
-    let action = format!(
-        "The category {name} allows {}, grants {}% at first and carries over {}%",
+    let action = acts::category_saved(
+        &name,
         if limits.is_empty() { "any amount".to_owned() } else { limits.join(", ") },
         rules.first_percent,
-        rules.carry_over_percent
+        rules.carry_over_percent,
     );
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
@@ -232,7 +230,7 @@ pub async fn cap(
     store_cap(&mut tx, &category, resource, cap).await?;
     let cap =
         cap.map_or(format!("any amount of {}", resource.label()), |it| in_words(it, resource));
-    let action = format!("The category {category} allows {cap}");
+    let action = acts::category_capped(category, cap);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -268,7 +266,7 @@ async fn store_cap(
 pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     remove_in(&mut tx, actor, name).await?;
-    journal::record(&mut tx, portal.now(), actor, &format!("Removed the category {name}")).await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::category_removed(name)).await?;
     Ok(tx.commit().await?)
 }
 

@@ -3,6 +3,7 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 use purser_domain::{ClusterId, Factor, Minutes, ProjectId, text_enum};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::own_case::{Case, Deciders};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal, own_case};
@@ -168,8 +169,8 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     let runs =
         Affected { cluster: Some(cluster), project: None, starts_at: Some(starts_at), ends_at };
     rebook::schedule(&mut tx, actor, runs, &format!("Repriced: {what}")).await?;
-    let verb = if starts_at < now { "Repriced with" } else { "Set" };
-    let action = format!("{verb} the {what} on {} {}", new.cluster, in_words(starts_at, ends_at));
+    let act = if starts_at < now { acts::factor_backdated } else { acts::factor_set };
+    let action = act(what, &new.cluster, in_words(starts_at, ends_at));
     journal::record(&mut tx, now, actor, &action).await?;
     tx.commit().await?;
     rebook::finish(portal, actor).await
@@ -244,10 +245,8 @@ pub async fn mark_reservation_paid(
     period: std::ops::Range<DateTime<Utc>>,
 ) -> Result<()> {
     actor.require(Power::MoveCredit)?;
-    let action = format!(
-        "Made jobs in the reservation {name} on {cluster} free {}",
-        in_words(period.start, Some(period.end))
-    );
+    let action =
+        acts::reservation_made_free(name, cluster, in_words(period.start, Some(period.end)));
     let cluster = directory::cluster_id(&portal.db, cluster).await?;
     Checks::default()
         .text("name", name)

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
 use purser_domain::{ClusterId, JobState, Minutes, ProjectId, Resource, UserId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::{Case, Deciders};
 use purser_platform::{Actor, Portal, Power, Result, directory, journal, notices, own_case, paths};
@@ -84,10 +85,13 @@ pub async fn refund(portal: &Portal, actor: &Actor, outage: &Outage) -> Result<O
     let refund = carry_out(portal, actor, outage, true).await?;
     if refund.jobs() > 0 {
         let Outage { cluster, starts_at, ends_at, reason, .. } = outage;
-        let action = format!(
-            "Refunded {} to {} that ran on {cluster} between {starts_at} and {ends_at}: {reason}",
+        let action = acts::outage_refunded(
             refund.total(),
-            counted(refund.jobs(), "job")
+            counted(refund.jobs(), "job"),
+            cluster,
+            starts_at,
+            ends_at,
+            reason,
         );
         let db = &mut *portal.db.acquire().await?;
         journal::record(db, portal.now(), actor, &action).await?;
@@ -194,12 +198,12 @@ async fn tell_leads(
     );
     let leads = leads.fetch_all(&mut *db).await?;
     let ProjectRefund { project, resource, jobs, amount } = sum;
-    let subject = format!("Refunded {amount} of {} to {project}", resource.label());
+    let subject = news::project_refunded(amount, resource.label(), project);
     let notice = Notice {
         topic: Topic::Decision,
-        key: &format!("outage:{}:{subject}", outage.starts_at.timestamp()),
+        key: &format!("outage:{}:{project}:{resource}:{}", outage.starts_at.timestamp(), amount.0),
         subject: &subject,
-        body: &format!("An outage hit {}: {}", counted(*jobs, "job"), outage.reason.trim()),
+        body: &news::outage_hit(counted(*jobs, "job"), outage.reason.trim()),
         link: &paths::project(project),
     };
     notices::tell(db, portal.now(), &leads, notice).await

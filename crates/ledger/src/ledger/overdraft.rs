@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, Minutes};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
@@ -80,9 +81,7 @@ pub(super) async fn grant_in(
     );
     insert.execute(&mut **tx).await?;
     let Movement { amount, reason, .. } = overdraft;
-    let action = format!(
-        "Allocation {allocation} of {name} may overdraw by {amount} until {until}: {reason}"
-    );
+    let action = acts::overdraft_allowed(allocation, name, amount, until, reason);
     journal::record(tx, now, actor, &action).await?;
     retry.remember(tx, allocation).await
 }
@@ -129,15 +128,11 @@ pub async fn lower(portal: &Portal, actor: &Actor, id: i32, to: &Lowering) -> Re
         until
     );
     store.execute(&mut *tx).await?;
-    let outcome = match amount {
-        Minutes::ZERO => "withdrawn".to_owned(),
-        _ => format!("lowered to {amount} until {until}"),
+    let (before, reason) = (before.amount, to.reason.trim());
+    let action = match amount {
+        Minutes::ZERO => acts::overdraft_withdrawn(before, allocation, name, reason),
+        _ => acts::overdraft_lowered(before, allocation, name, amount, until, reason),
     };
-    let action = format!(
-        "The overdraft of {} on allocation {allocation} of {name} is {outcome}: {}",
-        before.amount,
-        to.reason.trim()
-    );
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(allocation)

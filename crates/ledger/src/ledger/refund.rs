@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::{RunId, UserId};
+use purser_platform::messages::news;
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
@@ -34,8 +35,8 @@ pub async fn refund_known_to(
         let notice = Notice {
             topic: Topic::Decision,
             key: &format!("refund:{id}:{}", run.booking.refunded.0),
-            subject: &format!("Refunded {} for job {label}", refund.amount),
-            body: &format!("{}: {}", actor.name, refund.reason.trim()),
+            subject: &news::job_refunded(refund.amount, label),
+            body: &news::remark(&actor.name, refund.reason.trim()),
             link: &format!("/jobs/{id}"),
         };
         notices::tell(&mut tx, portal.now(), &[run.party.user], notice).await?;

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::amount::format_thousandths;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource, UserId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
@@ -64,7 +65,7 @@ pub async fn totals(
         from member_totals join users u on u.id = user_id
         where allocation_id = $1 and (not $2 or user_id = $3) order by name"#,
         allocation.0,
-        actor.private_projects().contains(&project),
+        !actor.permit_to_see_jobs().shows_everyone_in(project),
         actor.id.0
     );
     Ok(totals.fetch_all(&mut *tx).await?)
@@ -174,11 +175,14 @@ pub async fn set(
         return Err(Error::invalid("user", "Choose a member who does not lead the project"));
     }
     for it in capped.iter().filter(|it| it.is_new && it.user != actor.id && !actor.is_system()) {
-        let (subject, body) =
-            news(actor, &format!("{name}'s {}", resource.label()), it.cap, it.used);
+        let (subject, body) = new_cap(actor, (&name, resource.label()), it.cap, it.used);
         let notice = Notice {
             topic: Topic::Membership,
-            key: &format!("cap:{allocation}:{subject}:{}", portal.now().timestamp()),
+            key: &format!(
+                "cap:{allocation}:{:?}:{}",
+                it.cap.map(|cap| cap.0),
+                portal.now().timestamp()
+            ),
             subject: &subject,
             body: &body,
             link: &format!("/allocations/{allocation}"),
@@ -204,8 +208,10 @@ pub async fn set(
         );
         store.execute(&mut *tx).await?;
     }
-    let action =
-        format!("{} has {cap} on allocation {allocation} of {name}", user.unwrap_or("Each member"));
+    let action = match user {
+        Some(user) => acts::member_capped(user, cap, allocation, name),
+        None => acts::members_capped(cap, allocation, name),
+    };
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(has_followed)
@@ -240,12 +246,18 @@ async fn require_nobody_else(
 }
 
 /// The subject and body that tell a member of their new cap.
-fn news(actor: &Actor, credit: &str, cap: Option<Minutes>, used: Minutes) -> (String, String) {
-    let who = format!("{} made this change.", actor.name);
-    let Some(cap) = cap else { return (format!("Your cap on {credit} is lifted"), who) };
-    let effect = match cap > used {
-        true => format!("It leaves you {}.", cap - used),
-        false => "You have reached it, so jobs that would spend more are refused.".to_owned(),
+fn new_cap(
+    actor: &Actor,
+    (project, resource): (&str, &str),
+    cap: Option<Minutes>,
+    used: Minutes,
+) -> (Message, Message) {
+    let Some(cap) = cap else {
+        return (news::cap_lifted(project, resource), news::changed_by(&actor.name));
     };
-    (format!("Your cap on {credit} is {cap}"), format!("{who} {effect}"))
+    let effect = match cap > used {
+        true => news::cap_leaves(&actor.name, cap - used),
+        false => news::cap_reached(&actor.name),
+    };
+    (news::cap_set(project, resource, cap), effect)
 }

@@ -5,6 +5,7 @@ use chrono::{DateTime, Duration, Utc};
 use purser_accounts::sign_in::links;
 use purser_domain::ProjectId;
 use purser_platform::mail::Letter;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::secrets::{digest, new_secret};
 use purser_platform::{Actor, Error, Portal, Power, Result, journal, mail};
@@ -154,7 +155,7 @@ pub async fn accept(portal: &Portal, actor: &Actor, secret: &str) -> Result<Stri
         actor.id.0
     );
     let name = joined.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("open invitation"))?;
-    let action = format!("{} is a member of {name}, by invitation", actor.name);
+    let action = acts::invitation_taken(&actor.name, &name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(name)
@@ -182,7 +183,7 @@ pub(crate) async fn fulfil(portal: &Portal) -> Result<()> {
         now
     );
     for it in joined.fetch_all(&mut *tx).await? {
-        let action = format!("{} is a member of {}, by invitation", it.user, it.project);
+        let action = acts::invitation_taken(it.user, it.project);
         journal::note(&mut tx, now, (it.actor.into(), None), &action).await?;
     }
     Ok(tx.commit().await?)

@@ -3,6 +3,7 @@
 use purser_accounts::people::endings;
 use purser_domain::{ProjectId, UserId};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal, notices, paths};
@@ -182,17 +183,23 @@ pub(super) async fn change(
     }
 
     let (project, now) = (&project.name, portal.now());
-    let standing = part
-        .map_or(format!("no longer in {project}"), |it| format!("a {} of {project}", it.as_str()));
-    journal::record(tx, now, actor, &format!("{name} is {standing}")).await?;
+    let (action, subject) = match part.map(Part::as_str) {
+        Some(part) => (acts::part_given(name, part, project), news::you_have_part(part, project)),
+        None => (acts::member_removed(name, project), news::you_are_removed(project)),
+    };
+    journal::record(tx, now, actor, &action).await?;
     if user == actor.id || actor.is_system() {
         return Ok(());
     }
     let notice = Notice {
         topic: Topic::Membership,
-        key: &format!("membership:{standing}:{}", now.date_naive()),
-        subject: &format!("You are {standing}"),
-        body: &format!("{} made this change.", actor.name),
+        key: &format!(
+            "membership:{project}:{}:{}",
+            part.map_or("none", Part::as_str),
+            now.date_naive()
+        ),
+        subject: &subject,
+        body: &news::changed_by(&actor.name),
         link: &part.map_or("/projects".to_owned(), |_| paths::project(project)),
     };
     notices::tell(tx, now, &[user], notice).await
@@ -215,8 +222,8 @@ pub async fn hide_jobs(
         are_hidden
     );
     update.execute(&mut *tx).await?;
-    let seen = if are_hidden { "only their own" } else { "one another's" };
-    let action = format!("The members of {} see {seen} jobs", project.name);
+    let act = if are_hidden { acts::jobs_made_private } else { acts::jobs_made_shared };
+    let action = act(&project.name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::membership::{AccountChange, ManagedAccounts};
 use purser_domain::snapshot::Association;
 use purser_domain::{ClusterId, ProjectId};
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Portal, Power, Result, directory, journal};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -97,8 +98,8 @@ pub async fn follow(
         is_followed
     );
     store.execute(&mut *tx).await?;
-    let verb = if is_followed { "follow" } else { "do not follow" };
-    let action = format!("The managed accounts on {} {verb} the portal", cluster.name);
+    let act = if is_followed { acts::accounts_followed } else { acts::accounts_not_followed };
+    let action = act(&cluster.name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
@@ -113,8 +114,8 @@ pub async fn manage(portal: &Portal, actor: &Actor, project: &str, is_managed: b
     let update =
         sqlx::query!("update projects set managed = $2 where id = $1", project.id.0, is_managed);
     update.execute(&mut *tx).await?;
-    let verb = if is_managed { "manages" } else { "does not manage" };
-    let action = format!("The portal {verb} the Slurm account {}", project.name);
+    let act = if is_managed { acts::account_managed } else { acts::account_not_managed };
+    let action = act(&project.name);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -24,6 +24,7 @@ pub struct Entry {
 
 /// Newest first.
 pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Page<Entry>> {
+    let permit = actor.permit_to_see_jobs();
     if actor.funder().is_none() {
         actor.require(Power::ReadAllProjects)?;
     }
@@ -38,8 +39,8 @@ pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Pag
         order by e.id desc limit $2"#,
         paging.position()?.1,
         paging.rows_to_fetch(),
-        actor.visible_projects(false) as _,
-        actor.private_projects() as _
+        permit.projects() as _,
+        permit.only_own_in() as _
     );
     Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| (it.booked_at, it.id)))
 }

@@ -21,6 +21,7 @@ pub async fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<OpenHold>> {
+    let permit = actor.permit_to_see_jobs();
     let is_scheduler =
         filter.cluster.as_ref().is_some_and(|it| actor.scheduled_cluster(it).is_some());
     let (before, before_id) = paging.position()?;
@@ -45,16 +46,16 @@ pub async fn list(
             and ($1::int[] is null or project_id = any($1))
             and ($2::text is null or p.name = lower($2)) and ($3::text is null or c.name = lower($3))
             and ($4::timestamptz is null or (started_at, r.id) < ($4, $5))
-            and (project_id <> all($7) or user_id = $8)
+            and shows_job(project_id, user_id, $7, $8)
         order by started_at desc, r.id desc limit $6"#,
-        actor.visible_projects(false).filter(|_| !is_scheduler) as _,
+        permit.projects().filter(|_| !is_scheduler) as _,
         filter.project,
         filter.cluster,
         before,
         before_id,
         paging.rows_to_fetch(),
-        actor.private_projects() as _,
-        actor.id.0
+        permit.only_own_in() as _,
+        permit.reader().0
     );
     Ok(paging.by_position(holds.fetch_all(&portal.db).await?, |it| (it.started_at, it.id.0)))
 }

@@ -48,8 +48,14 @@ pub struct RunEntry {
 pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord> {
     let joined = sqlx::query_scalar!("select run_id from joined_runs where id = $1", id.0);
     let id = joined.fetch_optional(&portal.lookups).await?.map_or(id, RunId);
-    let mut found =
-        jobs::select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
+    let mut found = jobs::select(
+        portal,
+        actor.permit_to_see_jobs(),
+        Some(id),
+        &Filter::default(),
+        &Paging::default(),
+    )
+    .await?;
     let job = found.pop().ok_or(Error::NotFound("job"))?;
     let db = &mut *portal.db.acquire().await?;
     let run = run_store::load(db, &[id.0]).await?.pop().ok_or(Error::NotFound("job"))?;

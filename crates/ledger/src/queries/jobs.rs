@@ -5,7 +5,7 @@ use purser_domain::run::{RunFacts, Segment};
 use purser_domain::{AllocationId, JobState, Minutes, ProjectId, Resource, RunId, Standing};
 use purser_platform::days::Days;
 use purser_platform::paging::{Page, Paging};
-use purser_platform::{Actor, Portal, Result};
+use purser_platform::{Actor, JobPermit, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -62,7 +62,7 @@ pub async fn list(
     let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
     let jobs = match *filter == only_own && paging.cursor.is_none() {
         true => own(portal, actor, paging).await?,
-        false => select(portal, actor, None, filter, paging).await?,
+        false => select(portal, actor.permit_to_see_jobs(), None, filter, paging).await?,
     };
     Ok(paging.by_position(jobs, |job| (job.started_at, job.id.0)))
 }
@@ -81,7 +81,7 @@ async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Job>
 
 pub(super) async fn select(
     portal: &Portal,
-    actor: &Actor,
+    permit: JobPermit<'_>,
     id: Option<RunId>,
     filter: &Filter,
     paging: &Paging,
@@ -105,7 +105,7 @@ pub(super) async fn select(
     )
     .fetch_one(&portal.lookups)
     .await?;
-    let (project, visible) = (named.project.or(named.allocated), actor.visible_projects(false));
+    let (project, visible) = (named.project.or(named.allocated), permit.projects());
     let is_unknown = (filter.user.is_some() && named.user.is_none())
         || (filter.project.is_some() && named.project.is_none())
         || (filter.allocation.is_some() && named.allocated.is_none())
@@ -137,7 +137,7 @@ pub(super) async fn select(
                 and ($10::date is null or started_at >= $10)
                 and ($11::date is null or started_at < $11 + 1)
                 and ($12::timestamptz is null or (started_at, id) < ($12, $13))
-                and (cardinality($14::int[]) = 0 or project_id <> all($14) or user_id = $15))
+                and shows_job(project_id, user_id, $14, $15))
         select id as "id!" from (
             (select started_at, id from allowed where $2 = 'job' and (id = $16 or job_id = $17
                 or label = $18 or starts_with(label, $19) or starts_with(label, $20)) offset 0)
@@ -170,8 +170,8 @@ pub(super) async fn select(
         days.to,
         before,
         before_id,
-        actor.private_projects() as _,
-        actor.id.0,
+        permit.only_own_in() as _,
+        permit.reader().0,
         id as _,
         raw_id,
         job,

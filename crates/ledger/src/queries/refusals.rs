@@ -6,7 +6,7 @@ use purser_domain::{
     AllocationId, FailureId, JobState, Minutes, ProjectId, Rate, RefusalCause, Resource, RunId,
 };
 use purser_platform::paging::{Page, Paging};
-use purser_platform::{Actor, Error, Portal, Result};
+use purser_platform::{Actor, Error, JobPermit, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -90,14 +90,22 @@ pub async fn list(
     let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
     let failures = match *filter == only_own && paging.cursor.is_none() {
         true => own(portal, actor, paging).await?,
-        false => select(portal, actor, None, filter, paging).await?,
+        false => select(portal, actor.permit_to_see_jobs(), None, filter, paging).await?,
     };
     Ok(paging.by_position(failures, |it| (it.started_at, it.id.0)))
 }
 
 /// With the largest of the jobs that held the rest.
 pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failure, Vec<Holder>)> {
-    let mut found = select(portal, actor, Some(id), &Filter::default(), &Paging::default()).await?;
+    let permit = actor.permit_to_see_jobs();
+    let mut found = select(
+        portal,
+        actor.permit_to_see_jobs(),
+        Some(id),
+        &Filter::default(),
+        &Paging::default(),
+    )
+    .await?;
     let failure = found.pop().ok_or(Error::NotFound("refusal"))?;
     let holders = sqlx::query_as!(
         Holder,
@@ -105,10 +113,10 @@ pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failu
             (holder -> 1)::bigint as "held!", r.state as "state: _"
         from failures f, jsonb_array_elements(f.holders) holder
         join runs r on r.id = (holder -> 0)::bigint join users u on u.id = r.user_id
-        where f.id = $1 and (r.project_id <> all($2) or r.user_id = $3) order by 5 desc, r.id"#,
+        where f.id = $1 and shows_job(r.project_id, r.user_id, $2, $3) order by 5 desc, r.id"#,
         id.0,
-        actor.private_projects() as _,
-        actor.id.0
+        permit.only_own_in() as _,
+        permit.reader().0
     );
     Ok((failure, holders.fetch_all(&portal.db).await?))
 }
@@ -164,7 +172,7 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
 
 async fn select(
     portal: &Portal,
-    actor: &Actor,
+    permit: JobPermit<'_>,
     id: Option<FailureId>,
     filter: &Filter,
     paging: &Paging,
@@ -179,9 +187,9 @@ async fn select(
             and ($11::text is null or job_id = $5 or label = $11
                 or starts_with(label, $11 || '_') or starts_with(label, $11 || '+'))
             and ($6::timestamptz is null or (started_at, id) < ($6, $7))
-            and (project_id <> all($9) or user_id = $10)
+            and shows_job(project_id, user_id, $9, $10)
         order by started_at desc, id desc limit $8"#,
-        actor.visible_projects(false) as _,
+        permit.projects() as _,
         id as _,
         filter.project.as_deref().map(str::trim),
         filter.user.as_deref().map(str::trim),
@@ -189,8 +197,8 @@ async fn select(
         before,
         before_id,
         paging.rows_to_fetch(),
-        actor.private_projects() as _,
-        actor.id.0,
+        permit.only_own_in() as _,
+        permit.reader().0,
         job
     );
     load(portal, &ids.fetch_all(&portal.db).await?).await

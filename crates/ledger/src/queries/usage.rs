@@ -141,7 +141,8 @@ impl Debits {
                 Period { from: first.unwrap_or(today), to: last.unwrap_or(today) }
             }
         };
-        let only_one_seen = actor.private_projects().contains(&project).then_some(actor.id);
+        let only_one_seen =
+            (!actor.permit_to_see_jobs().shows_everyone_in(project)).then_some(actor.id);
         Ok(Self { period: days.or(whole), spenders, only_one_seen })
     }
 

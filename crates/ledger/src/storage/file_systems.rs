@@ -3,6 +3,7 @@
 use chrono::NaiveDate;
 use purser_domain::ProjectId;
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,8 +75,7 @@ pub async fn set(portal: &Portal, actor: &Actor, name: &str, rules: Rules) -> Re
         books.close(&mut tx).await?;
     }
     let price = if rules.is_charged { "charged" } else { "free" };
-    let action =
-        format!("The file system {name} is {price}, and purges after {} days", rules.purge_days);
+    let action = acts::file_system_set(name, price, rules.purge_days);
     journal::record(&mut tx, now, actor, &action).await?;
     Ok(tx.commit().await?)
 }

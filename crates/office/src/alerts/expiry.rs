@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
 use purser_platform::Result;
+use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 
@@ -70,29 +71,17 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     Ok(())
 }
 
-fn words(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (String, String) {
+fn words(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (Message, Message) {
     let Ending { project, ends_at, .. } = &together[0];
     let days = counted(((*ends_at - now).num_seconds() + 86_399) / 86_400, "day");
     let subject = match together {
-        [only] => {
-            format!("The {} allocation of {project} ends in {days}", super::noun(only.resource))
-        }
-        _ => format!("The allocations of {project} end in {days}"),
+        [only] => news::allocation_ends(super::noun(only.resource), project, days),
+        _ => news::allocations_end(project, days),
     };
     let unspent = together.iter().map(|it| {
         let unspent = credit(it.resource, it.starts_at..it.ends_at, it.unspent);
-        format!("{unspent} of {}", super::noun(it.resource))
+        news::amount_of(unspent, super::noun(it.resource))
     });
-    let next = match is_renewed {
-        true => "The next period is already granted.",
-        false => {
-            "Jobs that no allocation covers are refused. A lead can request a renewal or an extension."
-        }
-    };
-    let (end, unspent) = (last_day(*ends_at), unspent.collect::<Vec<_>>().join(", "));
-    let body = format!(
-        "The period ends on {end}. Still unspent: {unspent}. What is not carried over expires \
-        then. {next}"
-    );
-    (subject, body)
+    let next = if is_renewed { news::is_renewed() } else { news::is_not_renewed() };
+    (subject, news::period_ends(last_day(*ends_at), Message::list(unspent), next))
 }

@@ -4,6 +4,7 @@ use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::grouped;
 use purser_domain::{FailureId, Minutes, ProjectId, RefusalCause, UserId};
 use purser_platform::Result;
+use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 
@@ -69,8 +70,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
             "update notices set subject = $3, body = $4, link = $5 where user_id = $1 and key = $2",
             it.reader.0,
             key,
-            subject,
-            body,
+            subject as _,
+            body as _,
             link
         );
         if recount.execute(&mut **tx).await?.rows_affected() == 0 {
@@ -82,14 +83,11 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
 }
 
 impl Spell {
-    fn words(&self) -> (String, String) {
+    fn words(&self) -> (Message, Message) {
         let Self { project, job, user, partition, .. } = self;
         let (subject, which) = match self.jobs {
-            1 => (format!("Job {job} was refused in {project}"), format!("Job {job} of {user}")),
-            jobs => (
-                format!("{} jobs were refused in {project}", grouped(jobs)),
-                format!("The latest, job {job} of {user},"),
-            ),
+            1 => (news::job_refused(job, project), news::only_job(job, user)),
+            jobs => (news::jobs_refused(grouped(jobs), project), news::latest_job(job, user)),
         };
         let available = self.available.max(Minutes::ZERO);
         // Rounded, a near miss would read as enough.
@@ -98,20 +96,11 @@ impl Spell {
             false => (amount(self.needed), amount(available)),
         };
         let why = match self.cause {
-            RefusalCause::InsufficientCredit => format!(
-                "needed {needed}, but the allocation had {available} available. Shorten the time \
-                limit, wait for running jobs to end, or have a lead request a supplement."
-            ),
-            RefusalCause::MemberCap => format!(
-                "needed {needed}, but {user}'s cap left {available}. Shorten the time limit, wait \
-                for running jobs to end, or have a lead raise the cap."
-            ),
-            RefusalCause::NoAllocation => format!(
-                "asked for the partition {partition}, which no current allocation of the project \
-                covers. Submit under another account, or have a lead request an allocation."
-            ),
+            RefusalCause::InsufficientCredit => news::lacked_credit(needed, available),
+            RefusalCause::MemberCap => news::met_cap(needed, user, available),
+            RefusalCause::NoAllocation => news::lacked_allocation(partition),
         };
-        let rest = "For 24 hours, refusals like this one are only counted in the portal.";
-        (subject, format!("{which} {why} {rest}"))
+
+        (subject, news::refusal(which, why))
     }
 }

@@ -5,6 +5,7 @@ use purser_domain::AllocationId;
 use purser_domain::forecast::Forecast;
 use purser_ledger::queries::allocations;
 use purser_ledger::queries::allocations::Allocation;
+use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Portal, Result};
@@ -56,15 +57,9 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
-fn words(it: &Allocation, on: NaiveDate) -> (String, String) {
+fn words(it: &Allocation, on: NaiveDate) -> (Message, Message) {
     let (project, resource, on) = (&it.project, noun(it.resource), date(on));
     let left = credit(it.resource, it.starts_at..it.ends_at, it.credit - it.debit);
     let end = last_day(it.ends_at);
-    (
-        format!("{project} is on course to run out of {resource} credit on {on}"),
-        format!(
-            "It has {left} left. At the recent rate of spending that lasts until {on}, but the \
-            period ends on {end}. Slow down, or request a supplement in good time."
-        ),
-    )
+    (news::running_out(project, resource, &on), news::lasts_until(left, &on, end))
 }

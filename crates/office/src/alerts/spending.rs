@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
 use purser_platform::Result;
 use purser_platform::bulk::column;
+use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 
@@ -67,28 +68,23 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
 }
 
 impl Moved {
-    fn words(&self) -> (String, String) {
+    fn words(&self) -> (Message, Message) {
         let Self { project, percent, .. } = self;
         let resource = super::noun(self.resource);
         let amount = |it| super::credit(self.resource, self.starts_at..self.ends_at, it);
         let outlook = match self.credit - self.debit {
-            left if left > Minutes::ZERO => format!("That leaves {}", amount(left)),
-            _ => "Nothing is left".to_owned(),
+            left if left > Minutes::ZERO => news::some_is_left(amount(left)),
+            _ => news::nothing_is_left(),
         };
         let remedy = match (percent, self.resource) {
-            (100, Resource::Cpu | Resource::Gpu) => {
-                "Jobs that the balance cannot cover are refused. A lead can request a supplement."
-            }
-            _ => "If more is needed, a lead can request a supplement.",
+            (100, Resource::Cpu | Resource::Gpu) => news::jobs_are_refused(),
+            _ => news::supplement_is_possible(),
         };
         let (debit, credit, end) =
             (amount(self.debit), amount(self.credit), last_day(self.ends_at));
         (
-            format!("{project} has spent {percent}% of its {resource} allocation"),
-            format!(
-                "It has spent {debit} of {credit}. {outlook} for the period that ends on {end}. \
-                {remedy}"
-            ),
+            news::spent(project, percent, resource),
+            news::spent_of(debit, credit, outlook, end, remedy),
         )
     }
 }

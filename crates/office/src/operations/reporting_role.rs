@@ -1,5 +1,6 @@
 //! The PostgreSQL role that reads the views of the schema `reporting`, and nothing else.
 
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use sqlx::AssertSqlSafe;
 
@@ -51,7 +52,7 @@ pub async fn grant(portal: &Portal, actor: &Actor, role: &str) -> Result<()> {
         alter default privileges in schema reporting grant select on tables to "{role}""#
     );
     sqlx::raw_sql(AssertSqlSafe(grants)).execute(&mut *tx).await?;
-    let action = format!("Let the database role {role} read the reporting views");
+    let action = acts::views_opened(role);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }

@@ -1,6 +1,7 @@
 //! Brings every stored secret under the portal's present key.
 
 use purser_desk::reply_tokens::Signer;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::vault::{Purpose, Vault};
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
@@ -49,7 +50,7 @@ pub async fn reseal(portal: &Portal, actor: &Actor, old: &[Vault], lost: Lost) -
     // Made now, so that another server or a command with another key is noticed.
     Signer::read(&mut tx, &portal.vault).await?;
     if count > 0 && lost == Lost::Forget {
-        let action = format!("Forgot the secrets whose key was lost: {count}");
+        let action = acts::secrets_forgotten(count);
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;

@@ -26,6 +26,14 @@ const NOT_SEARCHED: [&str; 11] = [
     "users",
     "wait_models",
 ];
+/// Their values are the parts of a message, unless a release has stored a whole sentence there.
+const MESSAGES: [&str; 5] = [
+    "journal.action",
+    "notices.body",
+    "notices.subject",
+    "reservation_events.what",
+    "ticket_messages.event",
+];
 /// Of the table with millions of rows. The rest is Slurm's figures.
 const OF_RUNS: [&str; 2] = ["name", "reservation"];
 /// Prices and Slurm's reports hang on these, so they are only reported.
@@ -146,9 +154,10 @@ impl Column {
         let mut rows = select.bind(traces.pattern()).bind(user.0).bind(*tickets).fetch(db);
         let mut changes = Vec::new();
         while let Some((row, old, is_unasked)) = rows.try_next().await? {
-            let mut new = old.clone();
+            let (mut new, is_message) =
+                (old.clone(), MESSAGES.contains(&&*place) && old.is_object());
             traces.replace_in_json(&mut new, &mut |text, part| {
-                is_unasked || passages.allow(&place, text, part)
+                is_unasked || passages.allow((&place, is_message), text, part)
             });
             if new != old {
                 changes.push((row, new));

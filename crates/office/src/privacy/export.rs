@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::{Stream, TryStreamExt, stream};
 use purser_accounts::people;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use sqlx::AssertSqlSafe;
 use tokio::sync::Semaphore;
@@ -87,7 +88,7 @@ const SECTIONS: &[(&str, &str)] = &[
     (
         "ticket_messages",
         "select m.id, ticket_id as ticket, coalesce(u.name, m.address) as author,
-            body, quoted, details, facts, m.created_at
+            coalesce(event, to_jsonb(body)) as body, quoted, details, facts, m.created_at
         from ticket_messages m left join users u on u.id = author_id
         where not internal and (author_id = $1
             or m.address = (select lower(email) from users where id = $1 and email_verified)
@@ -136,7 +137,7 @@ pub async fn export(
         ));
     }
     let user = people::get(portal, actor, name).await?.id.0;
-    let action = format!("Exported the data of {name}");
+    let action = acts::data_exported(name);
     journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
 
     let (sender, mut chunks) = mpsc::channel(2);
@@ -164,7 +165,7 @@ async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> R
         let mut rows = sqlx::query_scalar::<_, String>(select).bind(user).fetch(&mut *tx);
         let mut separator = "\n  ";
         while let Some(row) = rows.try_next().await? {
-            text.extend([separator, &row]);
+            text.extend([separator, &worded(section, row)?]);
             separator = ",\n  ";
             if text.len() >= CHUNK_BYTES {
                 send(std::mem::take(&mut text)).await?;
@@ -173,4 +174,24 @@ async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> R
         text.push(']');
     }
     send(text + "}\n").await
+}
+
+/// With sentences in place of the messages that the row holds.
+fn worded(section: &str, row: String) -> Result<String> {
+    let columns: &[&str] = match section {
+        "audit_log" => &["action"],
+        "notices" => &["subject", "body"],
+        "reservation_notes" => &["what"],
+        "ticket_messages" => &["body"],
+        _ => return Ok(row),
+    };
+    let mut row: serde_json::Value = serde_json::from_str(&row)?;
+    for column in columns {
+        if row[column].is_object() {
+            let message: purser_platform::messages::Message =
+                serde_json::from_value(row[column].take())?;
+            row[column] = String::from(message).into();
+        }
+    }
+    Ok(row.to_string())
 }

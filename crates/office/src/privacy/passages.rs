@@ -45,9 +45,18 @@ impl<'a> Passages<'a> {
     }
 
     /// Whether the name at this part of a text may be replaced.
-    pub fn allow(&mut self, place: &str, text: &str, part: Range<usize>) -> bool {
+    pub fn allow(
+        &mut self,
+        (place, is_message): (&str, bool),
+        text: &str,
+        part: Range<usize>,
+    ) -> bool {
         let (before, name, after) = (&text[..part.start], &text[part.clone()], &text[part.end..]);
-        if !is_prose(place, text, (before, after)) {
+        let is_prose = match is_message {
+            true => text.contains(char::is_whitespace) && name != text,
+            false => is_prose(place, text, (before, after)),
+        };
+        if !is_prose {
             return true;
         }
         let (before, after) = (sentence_before(before), sentence_after(after));
@@ -78,6 +87,7 @@ impl<'a> Passages<'a> {
     }
 }
 
+/// Also of the sentences that releases have stored in place of messages.
 fn is_prose(place: &str, text: &str, (before, after): (&str, &str)) -> bool {
     if place == "journal.action" {
         // The portal writes it, and puts people's words in quotes or after a colon.

@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use purser_accounts::people;
 use purser_accounts::people::Person;
 use purser_domain::amount::counted;
+use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
@@ -101,7 +102,7 @@ pub async fn pseudonymise(
         unindex(&mut tx, &traces).await?;
         // Last, so that the row is locked only for a moment.
         rename(&mut tx, person, &pseudonym, portal.now()).await?;
-        let action = format!("Pseudonymised a person as {pseudonym}");
+        let action = acts::pseudonymised(&pseudonym);
         journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
@@ -169,14 +170,13 @@ async fn traces_of(
             union select recipient from outbox where user_id = $1
             union select unnest(array[full_name, email]) from invitations where lower(user_name) = lower($2)
             union select subject from identities where user_id = $1 and length(subject) >= 8
-            union select substr(action, length(lead) + 1)
-                from journal, unnest(array['full name', 'address']) what,
-                    format('Set the %s of %s to ', what, $2::text) lead
-                where starts_with(action, lead)
-            union select substring(action from '^Confirmed their address (.+)$')
-                from journal where coalesce(as_user_id, actor_id) = $1
-            union select substring(action from '^Connected \S+ to the identity (.{8,}) of \S+$')
-                from journal where actor_id = $1)
+            union select unnest(array[action ->> 'full_name', action ->> 'address']) from journal
+                where action ->> 'kind' in ('full_name_set', 'address_set') and action ->> 'user' = $2
+            union select action ->> 'address' from journal
+                where action ->> 'kind' = 'address_confirmed' and coalesce(as_user_id, actor_id) = $1
+            union select action ->> 'identity' from journal
+                where action ->> 'kind' = 'identity_connected' and actor_id = $1
+                    and length(action ->> 'identity') >= 8)
         select text as "text!" from known where trim(text) <> '' and lower(text) <> lower($2)
             and not exists (select from users where id <> $1
                 and lower(text) in (lower(name), lower(full_name), lower(email)))"#,

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::counted;
+use purser_platform::messages::{Message, acts};
 use purser_platform::{Actor, Error, Portal, Power, Result, journal, settings};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -30,9 +31,13 @@ pub fn check(keep_days: i64) -> Result<()> {
 }
 
 pub fn in_words(keep_days: i64) -> String {
+    rule(keep_days).into()
+}
+
+fn rule(keep_days: i64) -> Message {
     match keep_days {
-        0 => "Resolved tickets are kept for ever".to_owned(),
-        days => format!("Resolved tickets are kept for {}", counted(days, "day")),
+        0 => acts::tickets_kept_for_ever(),
+        days => acts::tickets_kept(counted(days, "day")),
     }
 }
 
@@ -70,7 +75,7 @@ pub async fn set(portal: &Portal, actor: &Actor, keep_days: i64) -> Result<Reten
         keep_days.to_string()
     );
     if upsert.execute(&mut *tx).await?.rows_affected() > 0 {
-        journal::record(&mut tx, portal.now(), actor, &in_words(keep_days)).await?;
+        journal::record(&mut tx, portal.now(), actor, &rule(keep_days)).await?;
     }
     tx.commit().await?;
     Ok(retention)
@@ -91,8 +96,7 @@ pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
         return Ok(());
     }
     delete_tickets(&mut tx, &due).await?;
-    let action =
-        format!("Deleted {} past the retention period", counted(due.len() as i64, "ticket"));
+    let action = acts::tickets_deleted(counted(due.len() as i64, "ticket"));
     journal::record(&mut tx, portal.now(), &Actor::system(), &action).await?;
     Ok(tx.commit().await?)
 }

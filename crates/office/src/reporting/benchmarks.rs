@@ -4,6 +4,7 @@ use purser_domain::amount::format_thousandths;
 use purser_domain::{PartitionId, Resource};
 use purser_ledger::clusters::partitions;
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -76,8 +77,7 @@ pub async fn set(
     let mut tx = portal.db.begin().await?;
     change.execute(&mut *tx).await?;
     let score = score_thousandths.map_or("none".to_owned(), format_thousandths);
-    let action =
-        format!("Set the score per core of {} on {} to {score}", partition.name, partition.cluster);
+    let action = acts::score_set(&partition.name, &partition.cluster, score);
     journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
     Ok(tx.commit().await?)
 }

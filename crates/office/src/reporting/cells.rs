@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::NaiveDate;
-use purser_platform::{Actor, Portal, Result};
+use purser_platform::{JobPermit, Portal, Result};
 
 use super::Selection;
 use super::benchmarks::STANDARD_SCORE;
@@ -22,7 +22,7 @@ pub(super) struct Cell {
 
 pub(super) async fn read(
     portal: &Portal,
-    actor: &Actor,
+    permit: JobPermit<'_>,
     question: &Question,
     selection: &Selection,
 ) -> Result<Vec<Cell>> {
@@ -31,7 +31,7 @@ pub(super) async fn read(
     let is_of_all_users = by == Grouping::User
         && question.user.is_none()
         && question.category.is_none()
-        && actor.private_projects().is_empty();
+        && permit.only_own_in().is_empty();
     let part = if measure.is_charge() { Part::Charges } else { Part::Cores };
     let digested = match is_of_all_users {
         true => Digested::read(portal, selection, part).await?,
@@ -64,7 +64,7 @@ pub(super) async fn read(
             day - date_part('day', day::timestamp)::int + 1 as "month!",
             sum(runs)::bigint as "jobs!", sum(seconds)::bigint as "seconds!"
         from used d left join allocations a on a.id = allocation_id,
-            lateral (select user_id = $9 or d.project_id <> all($10) as is_shown) s,
+            lateral (select shows_job(d.project_id, user_id, $10, $9) as is_shown) s,
             lateral (select case when standing <> 'before_cutover' then a.category else (
                 select category from allocations
                 where project_id = d.project_id and starts_at < d.day + 1 and cutover_at > d.day
@@ -82,8 +82,8 @@ pub(super) async fn read(
         &Vec::from_iter(scores.iter().map(|it| it.0)),
         question.user.as_deref().map(str::trim),
         question.category.as_deref().map(str::trim),
-        actor.id.0,
-        actor.private_projects() as _,
+        permit.reader().0,
+        permit.only_own_in() as _,
         months.start,
         months.end,
         has_sums_by_month

@@ -4,7 +4,7 @@
 use chrono::NaiveDate;
 use purser_domain::Minutes;
 use purser_platform::days::Period;
-use purser_platform::{Actor, Portal, Result};
+use purser_platform::{JobPermit, Portal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ impl RefundsApart {
 /// Those of the period's jobs, and those given in it. Their days are a statement's.
 pub(super) async fn read(
     portal: &Portal,
-    actor: &Actor,
+    permit: JobPermit<'_>,
     question: &Question,
     selection: &Selection,
 ) -> Result<Vec<Refund>> {
@@ -68,7 +68,7 @@ pub(super) async fn read(
                 select charged_on, partition_id
                 from reservation_blocks b join reservations r on r.id = reservation_id
                 where b.id = block_id offset 0) used,
-            lateral (select e.user_id = $9 or a.project_id <> all($10) as is_shown,
+            lateral (select shows_job(a.project_id, e.user_id, $10, $9) as is_shown,
                 least(greatest(happened_at, starts_at), ends_at - interval '1 second')::date as given_on) s
         where kind = 'refund' and resource = $2 and ends_at > $3::date and starts_at < $4::date + 1
             and used_on <= $4 and given_on >= $3 and used_on < given_on
@@ -85,8 +85,8 @@ pub(super) async fn read(
         selection.partitions as _,
         question.user.as_deref().map(str::trim),
         question.category.as_deref().map(str::trim),
-        actor.id.0,
-        actor.private_projects() as _
+        permit.reader().0,
+        permit.only_own_in() as _
     );
     Ok(refunds.fetch_all(&portal.db).await?)
 }

@@ -107,11 +107,11 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
     let Question { by, measure, .. } = *question;
     let selection = question.scope.select(portal, actor).await?;
     let is_complete = measure.is_charge() || sums::catch_up(portal).await?;
-    let mut cells = cells::read(portal, actor, question, &selection).await?;
+    let mut cells = cells::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
     let (jobs, amount) = total(&cells);
 
     cells.sort_by_key(|it| it.id);
-    let refunds = refunds::read(portal, actor, question, &selection).await?;
+    let refunds = refunds::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
     let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|it| it[0].id);
     let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|it| it.id)).collect();
     let mut labels = cells::labels(portal, by, &ids).await?;

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::RequestId;
 use purser_domain::request::{RequestKind, RequestState};
 use purser_platform::checks::Checks;
+use purser_platform::messages::news;
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
@@ -184,8 +185,11 @@ async fn submit_in(
     let notice = Notice {
         topic: Topic::Request,
         key: &format!("request:{event}"),
-        subject: &format!("To decide: {}", record.title()),
-        body: &format!("{} asks: {asked}.", actor.name),
+        subject: &news::request_waits(
+            record.kind.label(),
+            record.terms.project.as_deref().unwrap_or_default(),
+        ),
+        body: &news::request_asks(&actor.name, asked),
         link: &record.link(),
     };
     notices::tell(tx, now, &managers, notice).await

@@ -6,6 +6,7 @@ use purser_domain::request::RequestState;
 use purser_domain::{Denomination, Minutes, RequestId, UserId, text_enum};
 use purser_ledger::ledger::rebook;
 use purser_platform::checks::Checks;
+use purser_platform::messages::{acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
@@ -269,8 +270,11 @@ async fn announce(
     verdict: &str,
     body: &str,
 ) -> Result<()> {
-    let subject = &format!("{verdict}: {}", record.title());
-    journal::record(tx, now, actor, &format!("{subject} (request {}). {body}", record.id)).await?;
+    let project = record.terms.project.as_deref().unwrap_or_default();
+    let subject = &news::request_verdict(verdict, record.kind.label(), project);
+    journal::record(tx, now, actor, &acts::request_decided(subject.clone(), record.id, body))
+        .await?;
+    let body = &news::request_note(body);
     let people = sqlx::query_scalar!(
         r#"select user_id as "id!: UserId" from memberships where project_id = $1 and is_lead
         union select $2::int"#,

@@ -36,6 +36,7 @@ pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<
 
 /// Staff find anyone, also by address. Others find those whose jobs they may see, and are led there.
 pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
+    let permit = actor.permit_to_see_jobs();
     let is_staff = actor.can(Power::ReadAllProjects);
     let rows = sqlx::query!(
         r#"select name, full_name, retired,
@@ -47,9 +48,9 @@ pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
             and concat_ws(' ', name, full_name, case when $1 then email end) ilike all($6)
         order by 4 desc, retired, starts_with(lower(name), lower($5)) desc, name limit $7"#,
         is_staff,
-        actor.visible_projects(false).unwrap_or_default() as _,
-        actor.private_projects() as _,
-        actor.id.0,
+        permit.projects().unwrap_or_default() as _,
+        permit.only_own_in() as _,
+        permit.reader().0,
         text,
         &words(text),
         MOST_OF_A_KIND

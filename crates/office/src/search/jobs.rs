@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use purser_domain::snapshot::QueuedJob;
 use purser_ledger::clusters;
-use purser_ledger::clusters::{queue, snapshots};
+use purser_ledger::clusters::snapshots;
 use purser_ledger::queries::{jobs, refusals};
 use purser_planning::why::job::id_in;
 use purser_platform::paging::Paging;
@@ -30,8 +30,8 @@ fn hit(label: &str, about: [&str; 4], path: String, is_exact: bool) -> Hit {
     Hit { kind: HitKind::Job, title: format!("Job {label}"), detail: joined(about), path, is_exact }
 }
 
-fn since(state: &str, time: DateTime<Utc>) -> String {
-    format!("{state} {}", purser_domain::calendar::moment(time))
+fn since(state: &str, time: DateTime<Utc>, reader: &Actor) -> String {
+    format!("{state} {}", purser_domain::calendar::moment(time, reader.zone_of_sentences()))
 }
 
 async fn waiting(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
@@ -47,17 +47,17 @@ async fn waiting(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
         id
     );
     let (rows, is_visible) =
-        (rows.fetch_all(&portal.db).await?, queue::visibility(portal, actor).await?);
+        (rows.fetch_all(&portal.db).await?, actor.permit_to_see_jobs().for_queue(portal).await?);
     let mut hits = Vec::new();
     for row in rows {
         let job: QueuedJob = serde_json::from_value(row.job)?;
-        hits.extend(is_visible(&job).then(|| waiting_hit(&job, &row.cluster, true)));
+        hits.extend(is_visible(&job).then(|| waiting_hit(actor, &job, &row.cluster, true)));
     }
     Ok(hits)
 }
 
-fn waiting_hit(job: &QueuedJob, cluster: &str, is_exact: bool) -> Hit {
-    let state = since("waiting since", job.submitted_at);
+fn waiting_hit(actor: &Actor, job: &QueuedJob, cluster: &str, is_exact: bool) -> Hit {
+    let state = since("waiting since", job.submitted_at, actor);
     let about = [job.name.as_deref().unwrap_or_default(), &job.user, &job.account, &state];
     let path = format!("/why?job={}&cluster={}", job.job, paths::encoded(cluster));
     hit(job.label.as_ref().unwrap_or(&job.job.to_string()), about, path, is_exact)
@@ -72,7 +72,9 @@ async fn named_waiting(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec
         let named =
             own.filter(|it| it.name.as_ref().is_some_and(|it| it.to_lowercase().contains(&text)));
         hits.extend(
-            named.take(MOST_OF_A_KIND as usize).map(|it| waiting_hit(it, &cluster.name, false)),
+            named
+                .take(MOST_OF_A_KIND as usize)
+                .map(|it| waiting_hit(actor, it, &cluster.name, false)),
         );
     }
     Ok(hits)
@@ -88,12 +90,12 @@ async fn started(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
     refused.retain(|it| it.enforced);
     // A refusal says more than the run that it denied.
     let runs = runs.iter().filter(|it| !it.denied || refused.is_empty()).map(|it| {
-        let state = since("started", it.started_at);
+        let state = since("started", it.started_at, actor);
         let about = [it.name.as_deref().unwrap_or_default(), &it.user, &it.project, &state];
         hit(&it.label, about, format!("/jobs/{}", it.id), true)
     });
     let refusals = refused.iter().map(|it| {
-        let about = ["", &it.user, &it.project, &since("refused", it.started_at)];
+        let about = ["", &it.user, &it.project, &since("refused", it.started_at, actor)];
         hit(&it.label, about, format!("/refusals/{}", it.id), true)
     });
     Ok(runs.chain(refusals).collect())
@@ -115,7 +117,7 @@ async fn named(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
         MOST_OF_A_KIND
     );
     let hits = rows.fetch_all(&portal.db).await?.into_iter().map(|it| {
-        let about = [it.name.as_str(), "", &it.project, &since("started", it.started_at)];
+        let about = [it.name.as_str(), "", &it.project, &since("started", it.started_at, actor)];
         hit(&it.label, about, format!("/jobs/{}", it.id), false)
     });
     Ok(hits.collect())

@@ -95,7 +95,13 @@ impl ClusterContext {
             snapshot.settings.iter_mut().for_each(|it| _ = it.remove("AccountingStorageEnforce"));
         }
         let (now, user) = (portal.now(), actor.name.clone());
-        let rules = purser_explain::cluster::Cluster { snapshot, now, user, ..Default::default() };
+        let rules = purser_explain::cluster::Cluster {
+            snapshot,
+            now,
+            user,
+            zone: actor.zone_of_sentences(),
+            ..Default::default()
+        };
         let mut tx = portal.db.begin().await?;
         let tariff = Tariff::read(&mut tx, cluster.id).await?;
         tx.rollback().await?;

@@ -8,7 +8,6 @@ use purser_domain::estimate::{Alternative, Estimate, Question, Timing, Verdict};
 use purser_domain::why::MAX_TEXT_BYTES;
 use purser_estimate::live::Start;
 use purser_ledger::clusters;
-use purser_ledger::clusters::queue;
 use purser_platform::{Actor, Portal, Result, turns};
 use purser_slurm::script::Script;
 use purser_slurm::script::values::split_number;
@@ -125,7 +124,7 @@ async fn drop_unseen_jobs(
     options: &mut Options,
 ) -> Result<bool> {
     let Some(list) = options.values.remove("dependency") else { return Ok(false) };
-    let is_visible = queue::visibility(portal, actor).await?;
+    let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
     let own = here.known.forecast.queue().iter().filter(|it| is_visible(it));
     let ids: HashSet<i64> =
         own.flat_map(|it| [Some(it.job), queued::array_of(it)]).flatten().collect();
@@ -159,8 +158,8 @@ fn answer(
             Timing { verdict: Verdict::Never, reasons: asked.refusal.clone(), ..Timing::default() },
             None,
         ),
-        Start::Likely(prospect) => (known.timing(&start), Some(prospect)),
-        _ => (known.timing(&start), None),
+        Start::Likely(prospect) => (known.timing(&start, here.rules.zone), Some(prospect)),
+        _ => (known.timing(&start, here.rules.zone), None),
     };
     let is_cut_short = question.runtime_minutes.is_some_and(|it| it > limit);
     let tasks = asked.job.tasks;

@@ -6,7 +6,6 @@ use chrono::{DateTime, Utc};
 use purser_domain::estimate::{Basis, Gap, Timing, Verdict};
 use purser_domain::snapshot::QueuedJob;
 use purser_ledger::clusters;
-use purser_ledger::clusters::queue;
 use purser_platform::paging::{Page, Paging};
 use purser_platform::{Actor, Portal, Result, turns};
 use schemars::JsonSchema;
@@ -68,7 +67,7 @@ pub async fn waiting(
 ) -> Result<WaitingJobs> {
     let _turn = turns::for_questions(portal, actor).await?;
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
-    let is_visible = queue::visibility(portal, actor).await?;
+    let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
     let allows = |wanted: &Option<String>, value: &str| {
         wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
     };
@@ -82,7 +81,7 @@ pub async fn waiting(
             && is_visible(job)
     };
     let indices = chosen(&known, is_wanted, paging)?;
-    estimates(known, indices, paging).await
+    estimates(actor.zone_of_sentences(), known, indices, paging).await
 }
 
 /// One's own by cluster, for a page that must be quick. They may be a few seconds behind.
@@ -96,7 +95,10 @@ pub async fn own(
         let known = forecasts::of_lately(portal, &cluster).await?;
         let indices = chosen(&known, |job| job.user == actor.name, paging)?;
         if !indices.is_empty() {
-            all.push((cluster.name, estimates(known, indices, paging).await?));
+            all.push((
+                cluster.name,
+                estimates(actor.zone_of_sentences(), known, indices, paging).await?,
+            ));
         }
     }
     Ok(all)
@@ -119,12 +121,17 @@ fn chosen(
         .collect())
 }
 
-async fn estimates(known: Arc<Known>, indices: Vec<usize>, paging: &Paging) -> Result<WaitingJobs> {
+async fn estimates(
+    zone: chrono_tz::Tz,
+    known: Arc<Known>,
+    indices: Vec<usize>,
+    paging: &Paging,
+) -> Result<WaitingJobs> {
     let mut basis = known.basis();
     basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |it| it.examples);
     let estimate = move |index: usize| {
         let job = known.forecast.queue()[index].clone();
-        let mut timing = known.timing(&known.forecast.of_waiting(index));
+        let mut timing = known.timing(&known.forecast.of_waiting(index), zone);
         timing.reasons.extend(job.reason.as_deref().and_then(purser_explain::in_brief));
         if job.reason.as_deref() == Some("DependencyNeverSatisfied") {
             let reasons = vec![

@@ -55,9 +55,9 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
                 waiting: it.ahead.waiting,
                 queue_age_seconds: context.known.basis().queue_age_seconds.unwrap_or(0),
             },
-            start => {
-                PlannedStart::Unknown { because: context.known.timing(&start).reasons.join(" ") }
-            }
+            start => PlannedStart::Unknown {
+                because: context.known.timing(&start, context.rules.zone).reasons.join(" "),
+            },
         },
     })
     .await

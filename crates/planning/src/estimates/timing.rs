@@ -1,6 +1,7 @@
 //! A start in times and in words. Other people's jobs are only ever counted.
 
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::estimate::{Spread, Timing, Verdict, roughly};
 use purser_estimate::Range;
@@ -22,7 +23,7 @@ impl Known {
         spread(Range::of(prospect.ends())).map(|it| self.after(it))
     }
 
-    pub fn timing(&self, start: &Start) -> Timing {
+    pub fn timing(&self, start: &Start, zone: Tz) -> Timing {
         let without = |verdict, reason: &str| Timing {
             verdict,
             reasons: vec![reason.to_owned()],
@@ -56,9 +57,9 @@ impl Known {
         let gap = prospect.fits_gap.then(|| {
             "It fits on idle nodes, and would end before any waiting job needs them.".to_owned()
         });
-        let bounds = prospect.bounds.iter().map(|it| self.bound(it, prospect.ahead));
+        let bounds = prospect.bounds.iter().map(|it| self.bound(it, prospect.ahead, zone));
         let looming = prospect.looming.as_deref().map(|(it, last_start)| {
-            let (by, state, until) = (self.moment(*last_start), self.state(it), self.moment(it.end));
+            let (by, state, until) = (self.moment(*last_start, zone), self.state(it), self.moment(it.end, zone));
             format!("Unless it starts by {by}, it must wait until {until}, as its nodes will be {state}.")
         });
         let reasons = gap.into_iter().chain(bounds).chain(looming).chain(load(prospect.ahead));
@@ -71,8 +72,8 @@ impl Known {
         }
     }
 
-    fn moment(&self, seconds: i64) -> String {
-        purser_domain::calendar::moment(self.after(seconds))
+    fn moment(&self, seconds: i64, zone: Tz) -> String {
+        purser_domain::calendar::moment(self.after(seconds), zone)
     }
 
     /// Without the reservation's name, which may tell whose it is.
@@ -86,16 +87,16 @@ impl Known {
         }
     }
 
-    fn bound(&self, bound: &Bound, ahead: Ahead) -> String {
+    fn bound(&self, bound: &Bound, ahead: Ahead, zone: Tz) -> String {
         match bound {
-            Bound::Begin(wait) => format!("It may not begin before {}.", self.moment(*wait)),
+            Bound::Begin(wait) => format!("It may not begin before {}.", self.moment(*wait, zone)),
             Bound::Dependency => "It waits for a job that it depends on.".to_owned(),
-            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", self.state(it), self.moment(it.end)),
+            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", self.state(it), self.moment(it.end, zone)),
             Bound::Closure(it) => format!(
                 "Nodes that it needs are {} from {} to {}, and its time limit would run into that.",
                 self.state(it),
-                self.moment(it.start),
-                self.moment(it.end)
+                self.moment(it.start, zone),
+                self.moment(it.end, zone)
             ),
             Bound::Room if ahead.needed > ahead.free => "It needs more than is free now.".to_owned(),
             Bound::Room => "What is free is on nodes that do not suit it, or a limit on what runs at once holds it back.".to_owned(),

@@ -7,6 +7,7 @@ use purser_ledger::ledger::books::Books;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
 use purser_platform::checks::Checks;
+use purser_platform::messages::bookings;
 use purser_platform::notices::Topic;
 use purser_platform::{Actor, Error, Portal, Power, Result, local_time};
 use schemars::JsonSchema;
@@ -161,15 +162,13 @@ pub async fn create(
     booking::write(&mut tx, &record, &bill.blocks).await?;
     let asked = record.describe(&plan.slot);
     let (what, excuse) = match plan.is_short_notice(now) {
-        true => ("Requested at short notice", new.short_notice_reason.as_deref()),
-        false => ("Requested", None),
+        true => {
+            (bookings::requested_at_short_notice(asked.clone()), new.short_notice_reason.as_deref())
+        }
+        false => (bookings::requested(asked.clone()), None),
     };
-    record.save(&mut tx, (actor, now), &format!("{what}: {asked}"), excuse).await?;
-    let body = format!(
-        "{} asks for {asked}. It would cost {}.",
-        actor.name,
-        Unit::Hours.short(bill.cost())
-    );
+    record.save(&mut tx, (actor, now), &what, excuse).await?;
+    let body = bookings::asks_for(&actor.name, asked, Unit::Hours.short(bill.cost()));
     record
         .tell(&mut tx, (actor, now), (Audience::Managers, Topic::Request), "To decide", &body)
         .await?;
@@ -217,10 +216,8 @@ pub async fn set_users(
     );
     if update.execute(&mut *tx).await?.rows_affected() > 0 {
         let what = match users.len() {
-            0 => "Opened to the whole project".to_owned(),
-            count => {
-                format!("Limited to {}", purser_domain::amount::counted(count as i64, "member"))
-            }
+            0 => bookings::opened_to_all(),
+            count => bookings::limited(purser_domain::amount::counted(count as i64, "member")),
         };
         record.save(&mut tx, (actor, portal.now()), &what, None).await?;
     }

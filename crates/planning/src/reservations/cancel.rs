@@ -6,10 +6,11 @@ use purser_domain::{Minutes, ReservationId, Unit};
 use purser_ledger::ledger::books::Books;
 use purser_ledger::ledger::tariff;
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Error, Portal, Power, Result, local_time, own_case};
+use purser_platform::{Actor, Error, Portal, Power, Result, own_case};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,22 +61,20 @@ pub async fn cancel(
         let remedy = "Leave the block out: a request is withdrawn as a whole";
         Checks::default().that(it.block.is_none(), "block", remedy).finish()?;
         record.state = ReservationState::Withdrawn;
-        (Cancelled::default(), "Withdrawn".to_owned())
+        (Cancelled::default(), bookings::withdrawn())
     } else {
         cancel_blocks(&mut tx, (actor, now), &mut record, it.block, is_by_centre).await?
     };
     record.save(&mut tx, (actor, now), &what, it.reason.as_deref()).await?;
-    let body = format!(
-        "{}\n{what}, by {}. {}",
+    let body = bookings::was_cancelled(
         record.describe(&record.slot),
-        actor.name,
-        it.reason.as_deref().unwrap_or_default()
+        what,
+        &actor.name,
+        it.reason.as_deref().unwrap_or_default(),
     );
     let audience =
         if record.state == ReservationState::Withdrawn { Audience::Leads } else { Audience::Users };
-    record
-        .tell(&mut tx, (actor, now), (audience, Topic::Decision), "Cancelled", body.trim())
-        .await?;
+    record.tell(&mut tx, (actor, now), (audience, Topic::Decision), "Cancelled", &body).await?;
     if !it.dry_run {
         tx.commit().await?;
     }
@@ -88,7 +87,7 @@ async fn cancel_blocks(
     record: &mut Record,
     number: Option<i32>,
     is_by_centre: bool,
-) -> Result<(Cancelled, String)> {
+) -> Result<(Cancelled, Message)> {
     tariff::lock_for_change(tx, record.cluster_id).await?;
     let mut books = Books::open(tx, actor.id, now, &[record.project_id]).await?;
     let all = booking::blocks(tx, record).await?;
@@ -129,12 +128,12 @@ async fn cancel_blocks(
         record.state = if has_run { ReservationState::Ended } else { ReservationState::Cancelled };
     }
     let which = match number.filter(|_| all.len() > 1) {
-        Some(_) => format!("Cancelled for {}", local_time::span(&first.span(), record.zone)),
-        None => "Cancelled".to_owned(),
+        Some(_) => bookings::for_block(Message::span(&first.span(), record.zone)),
+        None => Message::default(),
     };
     let what = match outcome.charged {
-        Minutes::ZERO => format!("{which}, free of charge"),
-        charged => format!("{which}, at a charge of {}", Unit::Hours.short(charged)),
+        Minutes::ZERO => bookings::cancelled(which),
+        charged => bookings::cancelled_at_a_charge(which, Unit::Hours.short(charged)),
     };
     Ok((outcome, what))
 }
@@ -194,9 +193,9 @@ pub async fn refund(
         left = left - part;
     }
     books.close(&mut tx).await?;
-    let what = format!("Refunded {}", Unit::Hours.short(refund.amount));
+    let what = bookings::refunded(Unit::Hours.short(refund.amount));
     record.save(&mut tx, (actor, now), &what, Some(&refund.reason)).await?;
-    let body = format!("{what}, by {}: {}", actor.name, refund.reason.trim());
+    let body = bookings::was_refunded(what, &actor.name, refund.reason.trim());
     record
         .tell(&mut tx, (actor, now), (Audience::Leads, Topic::Decision), "Refunded", &body)
         .await?;

@@ -4,10 +4,11 @@ use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
 use purser_domain::{ReservationId, Unit};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Error, Portal, Power, Result, local_time, own_case};
+use purser_platform::{Actor, Error, Portal, Power, Result, own_case};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -99,7 +100,7 @@ pub async fn approve(
     let (mut tx, mut record) = lock(portal, actor, &read).await?;
     let by = (actor, portal.now());
     own_case::require(&mut tx, by, Power::Decide, Case::of(&[record.project_id])).await?;
-    let what = if is_waived { "Approved, with the notice waived" } else { "Approved" };
+    let what = &if is_waived { bookings::approved_at_short_notice() } else { bookings::approved() };
     grant(&mut tx, by, &mut record, &plan, (what, decision.reason.as_deref())).await?;
     Ok(tx.commit().await?)
 }
@@ -109,27 +110,22 @@ async fn grant(
     (actor, now): (&Actor, DateTime<Utc>),
     record: &mut Record,
     plan: &Plan,
-    (what, note): (&str, Option<&str>),
+    (what, note): (&Message, Option<&str>),
 ) -> Result<()> {
     let bill = booking::book(tx, (actor, now), record, plan).await?;
     (record.state, record.proposal) = (ReservationState::Approved, None);
     record.save(tx, (actor, now), what, note).await?;
     let free_until = plan.slot.starts_at - Duration::hours(record.free_cancel_hours);
     let terms = match (bill.cost().0, free_until > now) {
-        (0, _) => String::new(),
-        (_, true) => {
-            format!(
-                " Cancelling is free until {}.",
-                local_time::with_weekday(free_until, record.zone)
-            )
-        }
-        (_, false) => " It starts too soon to be cancelled for free.".to_owned(),
+        (0, _) => Message::default(),
+        (_, true) => bookings::free_to_cancel(Message::moment(free_until, record.zone)),
+        (_, false) => bookings::too_soon_to_cancel(),
     };
-    let body = format!(
-        "Reserved: {}. It holds {}.{terms}{}",
+    let body = bookings::reserved(
         record.describe(&plan.slot),
         Unit::Hours.short(bill.cost()),
-        note.map(|it| format!("\n\n{}: {}", actor.name, it.trim())).unwrap_or_default()
+        terms,
+        note.map(|note| bookings::closing_remark(&actor.name, note.trim())).unwrap_or_default(),
     );
     record.tell(tx, (actor, now), (Audience::Users, Topic::Decision), "Approved", &body).await
 }
@@ -146,9 +142,8 @@ pub async fn decline(
     Checks::default().text("reason", reason).finish()?;
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     (record.state, record.proposal) = (ReservationState::Declined, None);
-    record.save(&mut tx, by, "Declined", Some(reason)).await?;
-    let body =
-        format!("{} has declined {}: {}", actor.name, record.describe(&record.slot), reason.trim());
+    record.save(&mut tx, by, &bookings::declined(), Some(reason)).await?;
+    let body = bookings::has_declined(&actor.name, record.describe(&record.slot), reason.trim());
     record.tell(&mut tx, by, (Audience::Leads, Topic::Decision), "Declined", &body).await?;
     Ok(tx.commit().await?)
 }
@@ -187,13 +182,9 @@ pub async fn propose(
         record.state = ReservationState::Proposed;
     }
     let offer = record.describe(&plan.slot);
-    record.save(&mut tx, by, &format!("Proposed instead: {offer}"), Some(reason)).await?;
+    record.save(&mut tx, by, &bookings::proposed(offer.clone()), Some(reason)).await?;
     let cost = Unit::Hours.short(bill.cost());
-    let body = format!(
-        "{} proposes {offer}, for {cost}: {}\n\nAccepting it books the nodes.",
-        actor.name,
-        reason.trim()
-    );
+    let body = bookings::proposes(&actor.name, offer, cost, reason.trim());
     record
         .tell(&mut tx, by, (Audience::Leads, Topic::Decision), "Another time is proposed", &body)
         .await?;
@@ -245,9 +236,9 @@ pub async fn accept(
         plan_of(portal, actor, &read, slot, "Turn it down, and ask for another time").await?;
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     require_movable(&mut tx, &record, by.1).await?;
-    let what = "Accepted the other time, which approves it";
+    let what = &bookings::proposal_accepted();
     grant(&mut tx, by, &mut record, &plan, (what, None)).await?;
-    let body = format!("{} has accepted {}.", actor.name, record.describe(&slot));
+    let body = bookings::has_accepted(&actor.name, record.describe(&slot));
     record.tell(&mut tx, by, (Audience::Managers, Topic::Decision), "Accepted", &body).await?;
     Ok(tx.commit().await?)
 }
@@ -267,15 +258,9 @@ pub async fn reject(
     if record.state.is_undecided() {
         record.state = ReservationState::Requested;
     }
-    record.save(&mut tx, by, "Turned the other time down", reason).await?;
-    let body = format!(
-        "{} has turned down {}. {}",
-        actor.name,
-        record.describe(&slot),
-        reason.unwrap_or_default()
-    );
-    record
-        .tell(&mut tx, by, (Audience::Managers, Topic::Request), "Turned down", body.trim())
-        .await?;
+    record.save(&mut tx, by, &bookings::proposal_turned_down(), reason).await?;
+    let body =
+        bookings::has_turned_down(&actor.name, record.describe(&slot), reason.unwrap_or_default());
+    record.tell(&mut tx, by, (Audience::Managers, Topic::Request), "Turned down", &body).await?;
     Ok(tx.commit().await?)
 }

@@ -5,9 +5,10 @@ use purser_domain::ReservationId;
 use purser_domain::amount::counted;
 use purser_domain::reservation::{Grant, Holder, Order};
 use purser_platform::checks::Checks;
+use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Portal, Result, directory, local_time};
+use purser_platform::{Actor, Portal, Result, directory};
 
 use super::record::{Audience, Record};
 use crate::status::maintenance;
@@ -125,26 +126,19 @@ async fn note(tx: &mut Tx, now: DateTime<Utc>, id: ReservationId, grant: &Grant)
 
     let (asked, when) = (
         counted(record.slot.nodes, "node"),
-        local_time::span(&(block.starts_at..block.ends_at), record.zone),
+        Message::span(&(block.starts_at..block.ends_at), record.zone),
     );
-    let words =
-        grant.problem.as_ref().map(|it| format!("\n\nSlurm says: {it}")).unwrap_or_default();
-    let terms = "The portal keeps trying. Only nodes that are granted are charged, and cancelling is free meanwhile.";
+    let problem = grant.problem.as_ref().map(bookings::slurm_says).unwrap_or_default();
+    let terms = bookings::keeps_trying();
     let (headline, body) = match grant.nodes {
-        0 => {
-            ("Not granted", format!("Slurm has granted none of {asked} for {when}. {terms}{words}"))
+        0 => ("Not granted", bookings::not_granted(asked, when, terms, problem)),
+        nodes if nodes < record.slot.nodes => {
+            ("Granted in part", bookings::granted_in_part(nodes, asked, when, terms, problem))
         }
-        nodes if nodes < record.slot.nodes => (
-            "Granted in part",
-            format!("Slurm has granted {nodes} of {asked} for {when}. {terms}{words}"),
-        ),
-        _ if grant.problem.is_some() => (
-            "Not changed",
-            format!("Slurm has {asked} for {when}, but has refused a change.{words}"),
-        ),
-        _ if block.was_troubled => {
-            ("Granted in full", format!("Slurm now has all of {asked} for {when}."))
+        _ if grant.problem.is_some() => {
+            ("Not changed", bookings::not_changed(asked, when, problem))
         }
+        _ if block.was_troubled => ("Granted in full", bookings::granted_in_full(asked, when)),
         _ => return Ok(()),
     };
     // Once a day at most, however many blocks or flapping nodes there are.

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
 use purser_domain::{AllocationId, Minutes, ProjectId, ReservationId, Resource};
 use purser_platform::local_time::Span;
+use purser_platform::messages::Message;
 use purser_platform::own_case::{Case, Deciders};
 use purser_platform::paging::{Page, Paging};
 use purser_platform::{Actor, Error, Portal, Power, Result};
@@ -175,7 +176,7 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
             r.timezone as "timezone!", repeat as "repeat: Json<Repeat>", reason as "reason!",
             proposal as "proposal: Json<Slot>", free_cancel_hours as "free_cancel_hours!",
             (select note from reservation_events where reservation_id = r.id and proposal is not null
-                and what like 'Proposed%' order by revision desc limit 1) as proposal_reason,
+                and what ->> 'kind' = 'proposed' order by revision desc limit 1) as proposal_reason,
             array(select name from users join memberships m on user_id = id
                 where id = any(user_ids) and m.project_id = r.project_id order by name) as "users!",
             (select json_agg(it order by number) from (
@@ -249,12 +250,22 @@ pub struct Event {
 }
 
 /// Oldest first.
-pub async fn history(portal: &Portal, reservation: &Reservation) -> Result<Vec<Event>> {
-    let events = sqlx::query_as!(
-        Event,
-        "select happened_at, (select name from users where id = actor_id and id > 0) as actor, what, note
-        from reservation_events where reservation_id = $1 order by revision",
+pub async fn history(
+    portal: &Portal,
+    actor: &Actor,
+    reservation: &Reservation,
+) -> Result<Vec<Event>> {
+    let rows = sqlx::query!(
+        r#"select happened_at, (select name from users where id = actor_id and id > 0) as actor,
+            what as "what: Message", note
+        from reservation_events where reservation_id = $1 order by revision"#,
         reservation.id.0
     );
-    Ok(events.fetch_all(&portal.db).await?)
+    let events = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Event {
+        happened_at: row.happened_at,
+        actor: row.actor,
+        what: row.what.words(actor.zone_of_sentences()),
+        note: row.note,
+    });
+    Ok(events.collect())
 }

@@ -6,10 +6,11 @@ use purser_domain::amount::counted;
 use purser_domain::reservation::ReservationState;
 use purser_domain::{ClusterId, PartitionId, ProjectId, ReservationId, UserId};
 use purser_ledger::clusters::partitions;
+use purser_platform::messages::{Message, acts, bookings};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Error, Portal, Result, journal, local_time, notices, own_case};
+use purser_platform::{Actor, Error, Portal, Result, journal, notices, own_case};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
@@ -119,14 +120,14 @@ impl Record {
     }
 
     /// `4 nodes of gpu, Mon 4 Mar 2030, 09:00–17:00 CET, each day, 5 times`
-    pub fn describe(&self, slot: &Slot) -> String {
-        let repeat = self.repeat.map(|it| format!(", each {}, {} times", it.every, it.times));
-        let when = local_time::span(&slot.span(), self.zone);
-        format!(
-            "{} of {}, {when}{}",
+    pub fn describe(&self, slot: &Slot) -> Message {
+        let repeat = self.repeat.map(|it| bookings::repeated(it.every, it.times));
+        let time = Message::span(&slot.span(), self.zone);
+        bookings::slot(
             counted(slot.nodes, "node"),
-            self.partition,
-            repeat.unwrap_or_default()
+            &self.partition,
+            time,
+            repeat.unwrap_or_default(),
         )
     }
 
@@ -135,7 +136,7 @@ impl Record {
         &mut self,
         tx: &mut Tx,
         (actor, now): (&Actor, DateTime<Utc>),
-        what: &str,
+        what: &Message,
         note: Option<&str>,
     ) -> Result<()> {
         self.revision += 1;
@@ -156,7 +157,7 @@ impl Record {
             self.free_cancel_hours,
             actor.id.0,
             now,
-            what,
+            what as _,
             note.map(str::trim).filter(|it| !it.is_empty()),
             self.charges_whole_block
         );
@@ -165,7 +166,7 @@ impl Record {
             tx,
             now,
             actor,
-            &format!("Reservation {} of {}: {what}", self.id, self.project),
+            &acts::reservation_changed(self.id, &self.project, what.clone()),
         )
         .await
     }
@@ -177,7 +178,7 @@ impl Record {
         (actor, now): (&Actor, DateTime<Utc>),
         (audience, topic): (Audience, Topic),
         headline: &str,
-        body: &str,
+        body: &Message,
     ) -> Result<()> {
         self.tell_once(
             tx,
@@ -195,7 +196,7 @@ impl Record {
         (actor, now): (&Actor, DateTime<Utc>),
         (audience, topic): (Audience, Topic),
         occasion: &str,
-        (headline, body): (&str, &str),
+        (headline, body): (&str, &Message),
     ) -> Result<()> {
         let mut people = match audience {
             Audience::Managers => own_case::whom_to_ask(tx, Case::of(&[self.project_id])).await?,
@@ -217,7 +218,7 @@ impl Record {
         let notice = Notice {
             topic,
             key: &format!("reservation:{}:{occasion}", self.id),
-            subject: &format!("{headline}: reservation {} of {}", self.id, self.project),
+            subject: &bookings::reservation_news(headline, self.id, &self.project),
             body,
             link: &format!("/reservations/{}", self.id),
         };

@@ -3,6 +3,7 @@
 use chrono::Duration;
 use purser_domain::amount::counted;
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Portal, Power, Result, journal, settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,11 +52,10 @@ pub async fn set(portal: &Portal, actor: &Actor, rules: Rules) -> Result<()> {
         .within("free_cancel_hours", rules.free_cancel_hours, 0..=LONGEST_HOURS)
         .finish()?;
     settings::set(portal, &Actor::system(), SETTING, &serde_json::to_string(&rules)?).await?;
-    let action = format!(
-        "Reservations need {} h of notice, can be cancelled for free until {} h before, and charge {}",
+    let action = acts::reservation_rules_set(
         rules.notice_hours,
         rules.free_cancel_hours,
-        if rules.charges_whole_block { "the whole block" } else { "only their jobs" }
+        if rules.charges_whole_block { acts::whole_block() } else { acts::only_jobs() },
     );
     journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await
 }

@@ -4,9 +4,10 @@ use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
 use purser_domain::{Minutes, ReservationId, Unit};
 use purser_ledger::ledger::books::Books;
+use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Portal, Result, local_time};
+use purser_platform::{Actor, Portal, Result};
 
 use super::booking;
 use super::record::{Audience, Record};
@@ -47,15 +48,12 @@ async fn lapse(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<(
         if record.state.is_undecided() {
             record.state = ReservationState::Requested;
         }
-        record.save(tx, by, "The other time was not accepted in time", None).await?;
+        record.save(tx, by, &bookings::proposal_lapsed(), None).await?;
     }
     if record.state == ReservationState::Requested && record.slot.starts_at <= now {
         record.state = ReservationState::Lapsed;
-        record.save(tx, by, "Lapsed: its start came before a decision", None).await?;
-        let body = format!(
-            "{} was not decided before its start. Nothing is charged.",
-            record.describe(&record.slot)
-        );
+        record.save(tx, by, &bookings::lapsed(), None).await?;
+        let body = bookings::was_not_decided(record.describe(&record.slot));
         record.tell(tx, by, (Audience::LeadsAndManagers, Topic::Decision), "Lapsed", &body).await?;
     }
     Ok(())
@@ -72,19 +70,12 @@ async fn remind(tx: &mut Tx, now: DateTime<Utc>, record: &Record) -> Result<()> 
     );
     let is_daily = record.repeat.is_some_and(|it| it.every == Every::Day);
     for block in near.fetch_all(&mut **tx).await?.into_iter().filter(|it| it.ends_at > now) {
-        let body = format!(
-            "Your nodes of {} are reserved for {}. Jobs can be submitted now, with:\n\n#SBATCH --account={}\n\
-            #SBATCH --partition={}\n#SBATCH --reservation={}{}",
-            record.partition,
-            local_time::span(&(block.starts_at..block.ends_at), record.zone),
-            record.project,
-            record.partition,
-            block.name,
-            if is_daily {
-                "\n\nEach day has a name of its own, which the reservation's page lists."
-            } else {
-                ""
-            }
+        let body = bookings::starts_soon(
+            &record.partition,
+            Message::span(&(block.starts_at..block.ends_at), record.zone),
+            &record.project,
+            &block.name,
+            is_daily.then(bookings::each_day_has_a_name).unwrap_or_default(),
         );
         let occasion = format!(
             "{}:{}",
@@ -117,7 +108,7 @@ async fn settle(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<
     books.close(tx).await?;
     if to_come.is_empty() {
         record.state = ReservationState::Ended;
-        let what = format!("Ended, at a charge of {}", Unit::Hours.short(debit));
+        let what = bookings::ended(Unit::Hours.short(debit));
         record.save(tx, (system, now), &what, None).await?;
     }
     Ok(())
@@ -140,11 +131,7 @@ async fn warn_of_silence(portal: &Portal) -> Result<()> {
             id.0
         );
         told.execute(&mut *tx).await?;
-        let body = format!(
-            "The cluster's agent has not confirmed {}. Until it does, nothing is reserved in Slurm and nothing is charged. \
-            An admin should check that `purser-slurm agent` is running.",
-            record.describe(&record.slot)
-        );
+        let body = bookings::not_confirmed(record.describe(&record.slot));
         let (audience, occasion) = (
             (Audience::LeadsAndManagers, Topic::Reservation),
             format!("{}:silence", record.revision),

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -98,7 +99,7 @@ pub async fn save(
         new.ends_at
     );
     let saved = upsert.fetch_one(&mut *tx).await?;
-    journal::record(&mut tx, now, actor, &format!("Announced: {title}")).await?;
+    journal::record(&mut tx, now, actor, &acts::announced(title)).await?;
     tx.commit().await?;
     Ok(saved)
 }
@@ -108,7 +109,6 @@ pub async fn take_down(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let delete = sqlx::query_scalar!("delete from announcements where id = $1 returning title", id);
     let title = delete.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("announcement"))?;
-    journal::record(&mut tx, portal.now(), actor, &format!("Took down the announcement: {title}"))
-        .await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::announcement_removed(title)).await?;
     Ok(tx.commit().await?)
 }

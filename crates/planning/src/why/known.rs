@@ -6,7 +6,7 @@ use purser_explain::Knowledge;
 use purser_explain::cluster::Cluster;
 use purser_ledger::clusters;
 use purser_ledger::clusters::partitions::Partition;
-use purser_ledger::clusters::{partitions, queue, snapshots, stand_in};
+use purser_ledger::clusters::{partitions, snapshots, stand_in};
 use purser_platform::turns::Turn;
 use purser_platform::{Actor, Error, Portal, Result};
 
@@ -87,10 +87,16 @@ pub(super) async fn site(
         };
         snapshot = turn.run(complete).await?;
     }
-    let may_see = queue::visibility(portal, actor).await?;
+    let may_see = actor.permit_to_see_jobs().for_queue(portal).await?;
     let visible_jobs = snapshot.queue().iter().filter(|it| may_see(it)).map(|it| it.job).collect();
     let factors = partitions.iter().map(|it| (it.name.clone(), it.factor)).collect();
-    let known =
-        Cluster { snapshot, now: portal.now(), user: actor.name.clone(), factors, visible_jobs };
+    let known = Cluster {
+        snapshot,
+        now: portal.now(),
+        zone: actor.zone_of_sentences(),
+        user: actor.name.clone(),
+        factors,
+        visible_jobs,
+    };
     Ok(Site { id: cluster.id, name: cluster.name, cluster: known, partitions })
 }

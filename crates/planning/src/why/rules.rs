@@ -2,6 +2,7 @@
 
 use purser_domain::why::SiteRule;
 use purser_platform::checks::Checks;
+use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -73,7 +74,7 @@ pub async fn add(portal: &Portal, actor: &Actor, rule: SiteRule) -> Result<Rule>
         &mut tx,
         portal.now(),
         (actor.id, None),
-        &format!("Added advice on {}: {}", rule.cause, rule.fix),
+        &acts::advice_added(rule.cause, &rule.fix),
     )
     .await?;
     tx.commit().await?;
@@ -89,7 +90,7 @@ pub async fn remove(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
         &mut tx,
         portal.now(),
         (actor.id, None),
-        &format!("Removed advice on {}: {}", removed.cause, removed.fix),
+        &acts::advice_removed(&removed.cause, &removed.fix),
     )
     .await?;
     Ok(tx.commit().await?)

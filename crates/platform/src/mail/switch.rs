@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
 use super::{LIFETIME, Mailer, SWITCH};
+use crate::messages::{Message, acts};
 use crate::{Actor, Error, Portal, Power, Result, journal, settings};
 
 const SERVER: &str = "mail_server";
@@ -47,7 +48,9 @@ pub struct MailPreview {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PreviewedMessage {
     pub to: String,
+    #[serde(deserialize_with = "crate::messages::read_in_utc")]
     pub subject: String,
+    #[serde(deserialize_with = "crate::messages::read_in_utc")]
     pub body: String,
     /// It would be part of a daily digest.
     pub is_daily: bool,
@@ -117,7 +120,7 @@ async fn read_preview(db: &mut PgConnection, now: DateTime<Utc>) -> Result<MailP
             select id, email as "to", topic, subject, body, is_daily, created_at
             from mailable_notices where created_at > $1
             union all
-            select -id, recipient, 'letter', subject, body, false, created_at
+            select -id, recipient, 'letter', to_jsonb(subject), to_jsonb(body), false, created_at
             from outbox where state = 'waiting' and not is_test and created_at > $1)
         select count(*) as "total!", count(distinct "to") as "recipients!",
             left(encode(sha256(coalesce(string_agg(int8send(id), '' order by id), '')), 'hex'), 16)
@@ -155,7 +158,7 @@ pub async fn set(portal: &Portal, actor: &Actor, switch: &MailSwitch) -> Result<
     if change.execute(&mut *tx).await?.rows_affected() == 1 {
         let action = match switch.on {
             true => release_waiting(&mut tx, portal.now(), switch).await?,
-            false => "Switched mail off".to_owned(),
+            false => acts::mail_off(),
         };
         journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
     }
@@ -168,7 +171,7 @@ async fn release_waiting(
     db: &mut PgConnection,
     now: DateTime<Utc>,
     switch: &MailSwitch,
-) -> Result<String> {
+) -> Result<Message> {
     let preview = read_preview(db, now).await?;
     if switch.seen.as_ref() != Some(&preview.fingerprint) {
         let message = match switch.seen {
@@ -179,7 +182,7 @@ async fn release_waiting(
         return Err(Error::Conflict { code: "preview_not_seen", field: None, message });
     }
     if !switch.drop_waiting {
-        return Ok(format!("Switched mail on, and sent the {} that waited", preview.total));
+        return Ok(acts::mail_on(preview.total));
     }
     let drop_all = sqlx::query!(
         "with unmailed as (update notices set awaits_mail = false where awaits_mail)
@@ -188,5 +191,5 @@ async fn release_waiting(
         where state = 'waiting' and not is_test"
     );
     drop_all.execute(db).await?;
-    Ok(format!("Switched mail on, and dropped the {} that waited", preview.total))
+    Ok(acts::mail_on_afresh(preview.total))
 }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Topic;
+use crate::messages::Message;
 use crate::paging::{Page, Paging};
 use crate::{Actor, Error, Portal, Result};
 
@@ -37,12 +38,12 @@ pub async fn list(
 ) -> Result<Page<Received>> {
     let (before, before_id) = paging.position()?;
     let rows = sqlx::query!(
-        "select id, topic, subject, body, link, created_at, read_at from notices
+        r#"select id, topic, subject as "subject: Message", body as "body: Message", link, created_at, read_at from notices
         where user_id = $1 and (not $2 or read_at is null) and ($3::text is null or topic = $3)
             and ($4::timestamptz is null or (created_at, id) < ($4, $5))
             -- Whoever runs as a user may have no right to read their tickets.
             and not ($7 and topic in ('ticket', 'desk'))
-        order by created_at desc, id desc limit $6",
+        order by created_at desc, id desc limit $6"#,
         actor.id.0,
         filter.unread,
         filter.topic.map(Topic::as_str),
@@ -55,8 +56,8 @@ pub async fn list(
         Ok(Received {
             id: row.id,
             topic: row.topic.parse().map_err(Error::internal)?,
-            subject: row.subject,
-            body: row.body,
+            subject: row.subject.words(actor.zone_of_sentences()),
+            body: row.body.words(actor.zone_of_sentences()),
             link: row.link,
             created_at: row.created_at,
             read_at: row.read_at,

@@ -9,6 +9,7 @@ pub use post::{DIGEST_HOUR, post};
 use purser_domain::{UserId, text_enum};
 use sqlx::PgConnection;
 
+use crate::messages::Message;
 use crate::{Portal, Power, Result, mail};
 
 text_enum! {
@@ -40,8 +41,8 @@ pub struct Notice<'a> {
     pub topic: Topic,
     /// Nobody is told twice under one key.
     pub key: &'a str,
-    pub subject: &'a str,
-    pub body: &'a str,
+    pub subject: &'a Message,
+    pub body: &'a Message,
     /// A path of the portal.
     pub link: &'a str,
 }
@@ -60,8 +61,8 @@ pub async fn tell(
         people as _,
         notice.topic.as_str(),
         notice.key,
-        notice.subject,
-        notice.body,
+        notice.subject as _,
+        notice.body as _,
         notice.link,
         now
     );
@@ -87,6 +88,7 @@ pub async fn alarm(
     );
     match address.fetch_one(&mut *db).await? {
         Some(to) if mail::is_on(portal).await? => {
+            let [subject, body] = &[subject, body].map(|message| message.words(chrono_tz::UTC));
             mail::enqueue(db, portal, mail::Letter { to: &to, subject, body, link: None }).await
         }
         _ => Ok(()),
@@ -96,28 +98,35 @@ pub async fn alarm(
 /// Mail that still waits must not tell someone what they can no longer read.
 pub async fn withhold_unreadable(db: &mut PgConnection, user: UserId) -> Result<()> {
     let withhold = sqlx::query!(
-        "with readable (link) as (
+        r#"with readable (link) as (
             select '/allocations/' || a.id from allocations a join memberships using (project_id)
             where user_id = $1
             union all select '/refusals/' || f.id from failures f
-            join memberships m on m.project_id = f.project_id where m.user_id = $1),
-        withheld as (
-            update notices set awaits_mail = false where user_id = $1 and case
-                when topic = 'request'
-                    then not exists (select from user_roles where user_id = $1 and role = any($2))
-                when topic in ('spending', 'running_out', 'expiry', 'refusal')
-                    then not exists (select from user_roles where user_id = $1 and role = any($3))
-                        and link not in (select link from readable)
-                end
-            returning link, subject)
-        update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
-            conversation = null, error = 'Its user can no longer read what it is about'
-        where user_id = $1 and state in ('waiting', 'refused')
-            and (link, subject) in (select link, subject from withheld)",
+            join memberships m on m.project_id = f.project_id where m.user_id = $1)
+        update notices set awaits_mail = false where user_id = $1 and case
+            when topic = 'request'
+                then not exists (select from user_roles where user_id = $1 and role = any($2))
+            when topic in ('spending', 'running_out', 'expiry', 'refusal')
+                then not exists (select from user_roles where user_id = $1 and role = any($3))
+                    and link not in (select link from readable)
+            end
+        returning link, subject as "subject: Message""#,
         user.0,
         &Power::Decide.roles() as _,
         &Power::ReadAllProjects.roles() as _
     );
-    withhold.execute(db).await?;
+    let withheld = withhold.fetch_all(&mut *db).await?.into_iter();
+    let (links, subjects): (Vec<String>, Vec<String>) =
+        withheld.map(|notice| (notice.link, notice.subject.into())).unzip();
+    let drop_mail = sqlx::query!(
+        "update outbox set state = 'dropped', body = '', link = null, next_attempt_at = null,
+            conversation = null, error = 'Its user can no longer read what it is about'
+        where user_id = $1 and state in ('waiting', 'refused')
+            and (link, subject) in (select * from unnest($2::text[], $3::text[]))",
+        user.0,
+        &links,
+        &subjects
+    );
+    drop_mail.execute(db).await?;
     Ok(())
 }

@@ -5,6 +5,7 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::{UserId, midnight};
 
 use crate::mail::{self, Handling, Letter};
+use crate::messages::Message;
 use crate::portal::Tx;
 use crate::{Portal, Result, local_time, settings};
 
@@ -18,11 +19,19 @@ struct Due {
     id: i64,
     user: UserId,
     email: String,
-    subject: String,
-    body: String,
+    subject: Message,
+    body: Message,
     link: String,
     is_daily: bool,
     timezone: Option<String>,
+}
+
+impl Due {
+    /// Its subject and body, in the zone of its reader.
+    fn words(&self) -> (String, String) {
+        let zone = local_time::zone_or_utc(self.timezone.as_deref());
+        (self.subject.words(zone), self.body.words(zone))
+    }
 }
 
 pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
@@ -44,8 +53,8 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
     let due = sqlx::query_as!(
         Due,
         r#"with due as (select * from mailable_notices where not is_daily or created_at < $1)
-        select id as "id!", user_id as "user!", email as "email!", subject as "subject!",
-            body as "body!", link as "link!", is_daily as "is_daily!",
+        select id as "id!", user_id as "user!", email as "email!", subject as "subject!: Message",
+            body as "body!: Message", link as "link!", is_daily as "is_daily!",
             (select timezone from users where id = user_id)
         from due
         where user_id in (select user_id from due group by 1 order by min(id) limit $2)
@@ -53,22 +62,16 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         last_digest_time(now),
         PEOPLE_AT_A_TIME
     );
-    let mut due = due.fetch_all(&mut **tx).await?;
+    let due = due.fetch_all(&mut **tx).await?;
     if due.is_empty() {
         return Ok(());
     }
-    for it in &mut due {
-        let zone = local_time::zone_or_utc(it.timezone.as_deref());
-        [it.subject, it.body] = [&it.subject, &it.body].map(|text| local_time::in_zone(text, zone));
-    }
+
     let site = settings::public_url(portal).await?;
     for notices in due.chunk_by(|a, b| a.user == b.user && a.is_daily && b.is_daily) {
-        let Due { user, email: to, subject, body, link, is_daily, .. } = &notices[0];
-        let digest = is_daily.then(|| digest(notices, &site));
-        let letter = match &digest {
-            Some((subject, body)) => Letter { to, subject, body, link: None },
-            None => Letter { to, subject, body, link: Some(link) },
-        };
+        let first @ Due { user, email: to, link, is_daily, .. } = &notices[0];
+        let (subject, body) = &if *is_daily { digest(notices, &site) } else { first.words() };
+        let letter = Letter { to, subject, body, link: (!is_daily).then_some(link) };
         let handling = Handling { user: Some(*user), thread: letter.link, ..Handling::default() };
         mail::enqueue_with(tx, now, letter, handling).await?;
     }
@@ -85,7 +88,10 @@ fn last_digest_time(now: DateTime<Utc>) -> DateTime<Utc> {
 
 /// Its subject and body.
 fn digest(notices: &[Due], site: &str) -> (String, String) {
-    let part = |it: &Due| format!("* {}\n\n{}\n{site}{}", it.subject, it.body, it.link);
+    let part = |notice: &Due| {
+        let (subject, body) = notice.words();
+        format!("* {subject}\n\n{body}\n{site}{}", notice.link)
+    };
     let mut parts: Vec<String> = notices.iter().take(MOST_IN_A_DIGEST).map(part).collect();
     if notices.len() > parts.len() {
         let more = grouped((notices.len() - parts.len()) as i64);

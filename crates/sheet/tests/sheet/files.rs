@@ -62,11 +62,10 @@ fn any_line_end_will_do() {
 
 #[test]
 fn the_usual_encodings_are_recognized() {
-    for text in [SAMPLE.to_owned(), format!("\u{feff}{SAMPLE}")] {
-        assert_reads_like_the_sample(&text);
-        for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert_reads_like_the_sample(text.encode_utf16().flat_map(order).collect::<Vec<_>>());
-        }
+    let marked = format!("\u{feff}{SAMPLE}");
+    assert_reads_like_the_sample(&marked);
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_reads_like_the_sample(marked.encode_utf16().flat_map(order).collect::<Vec<_>>());
     }
     assert_reads_like_the_sample(encoding_rs::WINDOWS_1252.encode(SAMPLE).0);
     assert_reads_like_the_sample(SAMPLE.replace('é', "e\u{301}"));

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use purser_domain::snapshot::{Properties, Snapshot};
+use purser_slurm::hostlist;
 
 use super::Site;
-use super::values::{hosts, is_off};
+use super::values::is_off;
 use crate::machine::{Node, Partition, Reservation};
 
 pub(super) fn count(value: i64) -> u32 {
@@ -44,7 +45,11 @@ impl Site {
             let list = it.properties.get("Nodes").map_or("", String::as_str);
             let nodes = match list {
                 "ALL" => (0..nodes.len() as u32).collect(),
-                _ => hosts(list).iter().filter_map(|name| indices.get(&**name).copied()).collect(),
+                _ => hostlist::expand(list)
+                    .iter()
+                    .flatten()
+                    .filter_map(|name| indices.get(&**name).copied())
+                    .collect(),
             };
             let (start, end) = (it.starts_at.timestamp(), it.ends_at.timestamp());
             self.cluster.reservations.push(Reservation {

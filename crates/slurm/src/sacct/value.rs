@@ -110,24 +110,12 @@ pub fn is_placeholder(text: &str) -> bool {
 
 /// `[days-][hours:]minutes:seconds[.fraction]` or `days-hours[:minutes]`, in whole seconds.
 pub fn seconds(text: &str) -> Option<i64> {
-    let (days, clock) = match text.split_once('-') {
-        Some((days, clock)) => (Some(whole_number(days)?), clock),
-        None => (None, text),
-    };
-    let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
     whole_number(fraction)?;
-    let mut parts = clock.split([':']);
-    let first = whole_number(parts.next()?)?;
-    let mut sixtieths = || match parts.next() {
-        Some(part) => whole_number(part).filter(|it| *it < 60 && part.len() == 2).map(Some),
-        None => Some(None),
-    };
-    let (hours, minutes, seconds) = match (days, sixtieths()?, sixtieths()?, sixtieths()?) {
-        (_, Some(minutes), Some(seconds), None) => (first, minutes, seconds),
-        (Some(_), minutes, None, None) => (first, minutes.unwrap_or(0), 0),
-        (None, Some(seconds), None, None) => (0, first, seconds),
-        _ => return None,
-    };
-    let hours = days.unwrap_or(0).checked_mul(24)?.checked_add(hours)?;
-    hours.checked_mul(60)?.checked_add(minutes)?.checked_mul(60)?.checked_add(seconds)
+    // Only as `sacct` prints it, since this also tells which column a value belongs to.
+    let is_sixtieths = |part: &str| part.len() == 2 && part < "60";
+    let is_printed = whole.contains([':', '-'])
+        && whole.split('-').all(|part| !part.is_empty())
+        && whole.split(':').skip(1).all(is_sixtieths);
+    purser_domain::duration::slurm_seconds(whole).filter(|_| is_printed)
 }

@@ -1,5 +1,7 @@
 //! The forms of options' values.
 
+use purser_domain::duration::slurm_seconds;
+
 use super::moment::is_moment;
 pub use super::moment::minutes_from_now;
 use crate::tres::whole_number;
@@ -159,18 +161,7 @@ pub fn time_limit(text: &str) -> Option<TimeLimit> {
     if is_one_of(text, &["-1", "infinite", "unlimited"]) {
         return Some(TimeLimit::Unlimited);
     }
-    let part = |text: &str| whole_number(text).filter(|it| *it <= i64::from(i32::MAX));
-    let (days, clock) = text.split_once('-').map_or((None, text), |it| (Some(it.0), it.1));
-    let days = days.map(|it| if it.is_empty() && whole_number(clock).is_some() { "0" } else { it });
-    let clock = if days.is_some() && clock.is_empty() { "0" } else { clock };
-    let parts: Vec<i64> = clock.splitn(4, ':').map(part).collect::<Option<_>>()?;
-    let units: &[i64] = match (days, parts.len()) {
-        (_, 4..) => return None,
-        (None, 1 | 2) => &[60, 1],
-        _ => &[3600, 60, 1],
-    };
-    let seconds: i64 = parts.iter().zip(units).map(|(count, unit)| count * unit).sum();
-    Some(match seconds + days.map_or(Some(0), part)? * 86_400 {
+    Some(match slurm_seconds(text)? {
         0 => TimeLimit::Unlimited,
         seconds => TimeLimit::Minutes((seconds + 59) / 60),
     })

@@ -40,7 +40,7 @@ fn encodings_and_line_endings_make_no_difference() {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     assert_two_jobs(read(&marked));
     assert_two_jobs(read(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()));
-    assert_two_jobs(read(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()));
+    assert_two_jobs(read(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()));
     assert_two_jobs(read(text.replace('\n', "\r")));
     assert_two_jobs(read(text.replace('\n', "\n\n")));
     assert_two_jobs(read(text.trim_end()));

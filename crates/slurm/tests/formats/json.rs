@@ -45,7 +45,7 @@ fn layout_and_encoding_make_no_difference() {
         compact.clone().into(),
         format!("\u{feff}{}", pretty.replace('\n', "\r\n")).into(),
         utf16(&format!("\u{feff}{pretty}"), u16::to_le_bytes),
-        utf16(&compact, u16::to_be_bytes),
+        utf16(&format!("\u{feff}{compact}"), u16::to_be_bytes),
         format!("ada@login:~$ sacct --json\nsacct: warning: slow\n\n{pretty}\nada@login:~$\n")
             .into(),
         format!("{jobs:#}").into(),

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result, ensure};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use purser_cli::client::Client;
 
 use crate::arguments::ApiCall;
@@ -29,15 +30,9 @@ fn route(typed: &str) -> Result<String> {
     let is_address = typed.starts_with("http://") || typed.starts_with("https://");
     ensure!(!is_address, "Give a path such as /me. The address belongs in --portal");
     let path = typed.trim_start_matches('/');
-    let mut route = String::from("/");
-    for byte in path.strip_prefix("api/v1/").unwrap_or(path).bytes() {
-        if byte.is_ascii_graphic() && !b"\"#<>`".contains(&byte) {
-            route.push(byte.into());
-        } else {
-            route += &format!("%{byte:02X}");
-        }
-    }
-    Ok(route)
+    const ESCAPED: &AsciiSet =
+        &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+    Ok(format!("/{}", utf8_percent_encode(path.strip_prefix("api/v1/").unwrap_or(path), ESCAPED)))
 }
 
 #[cfg(test)]

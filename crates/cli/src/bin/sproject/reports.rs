@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use chrono::{DateTime, Utc};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use purser_cli::client::{CallError, Client};
 use purser_domain::scheduler::OpenHold;
 use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit};
@@ -186,7 +187,7 @@ fn list<T: DeserializeOwned>(
 
 /// An empty table for a mistyped name would pass for a project with nothing in it.
 fn require_project(client: &Client, name: &str) -> Result<()> {
-    let segment: String = name.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let segment = utf8_percent_encode(name, NON_ALPHANUMERIC);
     match client.get::<IgnoredAny>(&format!("/projects/{segment}")) {
         Err(CallError::Refused(problem)) if problem.status == 404 => bail!(
             "There is no project {name}, or you are not a member of it. \

@@ -10,8 +10,9 @@ use purser_ledger::clusters::maintenance::add_to_snapshot;
 use purser_ledger::ledger::tariff;
 use purser_platform::checks::Checks;
 use purser_platform::local_time::Span;
+use purser_platform::messages::{Message, acts, news};
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Error, Portal, Power, Result, directory, local_time};
+use purser_platform::{Actor, Error, Portal, Power, Result, directory};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -294,8 +295,8 @@ async fn finish(
     if it.ends_at > now && news.is_some_and(|it| it != CALLED_OFF) {
         notify::tell_holders(&mut tx, now, it).await?;
     }
-    let when = local_time::span(&it.span(), chrono_tz::UTC);
-    let action = format!("{}: maintenance of {}, {when}", news.unwrap_or("Reworded"), it.place());
+    let headline = news::maintenance(news.unwrap_or("Reworded"), it.place());
+    let action = acts::maintenance_changed(headline, Message::span(&it.span(), chrono_tz::UTC));
     purser_platform::journal::record(&mut tx, now, actor, &action).await?;
     Ok(tx.commit().await?)
 }

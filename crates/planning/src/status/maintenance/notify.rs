@@ -3,9 +3,10 @@
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use purser_domain::UserId;
+use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::portal::Tx;
-use purser_platform::{Portal, Result, local_time, notices};
+use purser_platform::{Portal, Result, notices};
 
 use super::Maintenance;
 
@@ -17,7 +18,7 @@ pub(super) async fn tell_users(
     tx: &mut Tx,
     now: DateTime<Utc>,
     it: &Maintenance,
-    news: &str,
+    state: &str,
 ) -> Result<()> {
     let members = sqlx::query_scalar!(
         r#"select distinct user_id as "id: UserId"
@@ -31,8 +32,8 @@ pub(super) async fn tell_users(
     );
     let members = members.fetch_all(&mut **tx).await?;
     let body =
-        format!("{}: {}.\n\n{}", it.title, local_time::span(&it.span(), Tz::UTC), it.details);
-    tell(tx, now, (it, news), &members, body.trim()).await
+        news::maintenance_details(&it.title, Message::span(&it.span(), Tz::UTC), &it.details);
+    tell(tx, now, (it, state), &members, &body).await
 }
 
 /// The leads of each reservation that loses time to it.
@@ -56,12 +57,8 @@ pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenan
                 it.id.unwrap_or_default(),
                 it.revision
             ),
-            subject: &format!("Loses time to maintenance: reservation {}", reservation.id),
-            body: &format!(
-                "{} is down on {}. That time is not charged, and what it touches can be cancelled for free.",
-                it.place(),
-                local_time::span(&it.span(), Tz::UTC)
-            ),
+            subject: &news::reservation_loses_time(reservation.id),
+            body: &news::place_is_down(it.place(), Message::span(&it.span(), Tz::UTC)),
             link: &format!("/reservations/{}", reservation.id),
         };
         notices::tell(tx, now, &reservation.leads, notice).await?;
@@ -80,23 +77,21 @@ pub(super) async fn tell_of_failure(
         &super::POWER.roles() as _
     );
     let staff = staff.fetch_all(&mut **tx).await?;
-    let body = format!(
-        "Jobs may run into it until Slurm has it. The portal keeps trying.\n\nSlurm says: {problem}"
-    );
+    let body = news::maintenance_not_in_slurm(problem);
     tell(tx, now, (it, "Not in Slurm"), &staff, &body).await
 }
 
 async fn tell(
     tx: &mut Tx,
     now: DateTime<Utc>,
-    (it, news): (&Maintenance, &str),
+    (it, state): (&Maintenance, &str),
     people: &[UserId],
-    body: &str,
+    body: &Message,
 ) -> Result<()> {
     let notice = Notice {
         topic: Topic::Maintenance,
-        key: &format!("maintenance:{}:{}:{news}", it.id.unwrap_or_default(), it.revision),
-        subject: &format!("{news}: maintenance of {}", it.place()),
+        key: &format!("maintenance:{}:{}:{state}", it.id.unwrap_or_default(), it.revision),
+        subject: &news::maintenance(state, it.place()),
         body,
         link: "/status",
     };

@@ -32,7 +32,11 @@ async fn short_notice_needs_a_reason_from_the_lead_and_one_from_the_manager(db: 
     let id = scene.ask(&urgent).await.unwrap();
     assert_eq!(scene.approve(id).await.unwrap_err().field_errors()[0].field, "reason");
     decide::approve(&scene.portal, &scene.manager, id, &because("Nobody's fault")).await.unwrap();
-    let last = read::history(&scene.portal, &scene.read(id).await).await.unwrap().pop().unwrap();
+    let last = read::history(&scene.portal, &scene.admin, &scene.read(id).await)
+        .await
+        .unwrap()
+        .pop()
+        .unwrap();
     assert_eq!(
         (&*last.what, last.note.as_deref()),
         ("Approved, with the notice waived", Some("Nobody's fault"))
