@@ -7,8 +7,6 @@ export default defineConfig({
     { name: "pages", testDir: "tests", workers: 1 },
   ],
   workers: 2,
-  // Two cores carry a browser, a cluster and their databases. A test that needs this is reported as flaky.
-  retries: process.env.CI ? 1 : 0,
   timeout: 240_000,
   expect: { timeout: 15_000 },
   forbidOnly: true,

@@ -200,6 +200,7 @@ test("staff need their app, also after a reset by mail", async ({ page, inbox })
 tour("admin", "admin pages", [
   ["admin", menu("Admin"), "Admin"],
   ["sign-on", (page) => page.getByRole("link", { name: /^Signing in/ }).click(), "Signing in"],
+  ["tasks", open("/admin/tasks"), "Background tasks"],
   ["tokens", open("/admin/tokens"), "API tokens"],
   ["clusters", open("/admin/clusters"), "Clusters"],
 ]);

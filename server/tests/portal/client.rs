@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::SystemTime;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request};
-use chrono::{DateTime, Duration};
+use chrono::{DateTime, Duration, Utc};
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::scheduler::{Mode, NewHold};
 use purser_domain::snapshot::{QueuedJob, Snapshot};
@@ -28,15 +27,16 @@ use tower::ServiceExt;
 /// Each user is named after their role.
 pub const USERS: [&str; 8] =
     ["outsider", "member", "lead", "helpdesk", "auditor", "manager", "admin", "scheduler"];
+const NOW: &str = "2026-03-18T10:30:00Z";
 pub const HOSTILE_NAME: &str = "=1+1<script>alert(\"x\")</script>";
 
 pub struct Site {
     pub portal: Portal,
     pub router: Router,
     pub tokens: HashMap<&'static str, String>,
-    /// How far the portal's clock is ahead.
-    _lab: Supervisor,
+    /// How far the portal's clock has been moved from [`NOW`]. It does not move by itself.
     pub skipped_seconds: Arc<AtomicI64>,
+    _lab: Supervisor,
 }
 
 pub struct Reply {
@@ -70,7 +70,7 @@ impl Site {
         let skipped_seconds = Arc::new(AtomicI64::new(0));
         let skipped = skipped_seconds.clone();
         let clock = Clock::new(move || {
-            DateTime::from(SystemTime::now()) + Duration::seconds(skipped.load(Ordering::Relaxed))
+            NOW.parse::<DateTime<Utc>>().unwrap() + Duration::seconds(skipped.load(Ordering::Relaxed))
         });
         let portal = Portal::connect((*db.connect_options()).clone(), clock).await.unwrap();
         let system = &Actor::system();
@@ -96,14 +96,19 @@ impl Site {
                 tokens::create_with(&portal, system, user_name(role), &terms).await.unwrap();
             tokens.insert(role, token.token);
         }
+        Self { tokens, skipped_seconds, ..Self::around(portal) }
+    }
+
+    /// With whatever its database holds.
+    pub fn around(portal: Portal) -> Self {
         let people =
             USERS.map(|role| purser_app::DemoPerson { role, user: user_name(role), about: "" });
         Self {
             router: purser::http::router(&portal, people.into(), None),
             _lab: Supervisor::start(&portal, vec![lab::task()]),
             portal,
-            tokens,
-            skipped_seconds,
+            tokens: HashMap::new(),
+            skipped_seconds: Arc::default(),
         }
     }
 

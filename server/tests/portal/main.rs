@@ -17,6 +17,7 @@ mod operations;
 mod privacy;
 mod private_postgres;
 mod queries;
+mod release;
 mod reporting;
 mod roles;
 mod safety;
