@@ -59,9 +59,9 @@ fn topic(document: &Value, name: &str) -> AnyView {
 }
 
 fn route(document: &Value, call: String, operation: &Value) -> AnyView {
-    let query = list(&operation["parameters"]).filter(|it| it["in"] == "query");
+    let query = list(&operation["parameters"]).filter(|parameter| parameter["in"] == "query");
     let query = query
-        .map(|it| field(document, text(&it["name"]).to_owned(), &it["schema"], false))
+        .map(|parameter| field(document, text(&parameter["name"]).to_owned(), &parameter["schema"], false))
         .collect();
     let of = |message: &Value| {
         fields(document, &message["content"]["application/json"]["schema"], "", DEPTH)
@@ -72,8 +72,8 @@ fn route(document: &Value, call: String, operation: &Value) -> AnyView {
         success.map(|(status, reply)| (status.clone(), of(reply))).unwrap_or_default();
     let part = |heading: String, fields: Vec<Field>| {
         let table = Table::new(format!("{heading} of {call}"), &fields)
-            .text("Field", |it| it.name.clone())
-            .text("Holds", |it| (it.kind.clone(), aside(it.about.clone())))
+            .text("Field", |field| field.name.clone())
+            .text("Holds", |field| (field.kind.clone(), aside(field.about.clone())))
             .class("grows")
             .view("No body.");
         view! { <h3>{heading}</h3>{table} }
@@ -92,7 +92,7 @@ fn route(document: &Value, call: String, operation: &Value) -> AnyView {
     .into_any()
 }
 
-/// Through references, and through the choice between a value and `null`.
+/// Follows `$ref`s, and the `anyOf` of a nullable value, to the schema itself.
 fn resolve<'a>(document: &'a Value, schema: &'a Value) -> &'a Value {
     let referred = text(&schema["$ref"]).strip_prefix('#').and_then(|path| document.pointer(path));
     referred.or(schema["anyOf"].get(0)).map_or(schema, |inner| resolve(document, inner))
@@ -102,7 +102,7 @@ fn fields(document: &Value, schema: &Value, prefix: &str, depth: usize) -> Vec<F
     let schema = resolve(document, schema);
     let mut all = Vec::new();
     for (name, property) in members(&schema["properties"]) {
-        let is_required = list(&schema["required"]).any(|it| it == name);
+        let is_required = list(&schema["required"]).any(|required| required == name);
         all.push(field(document, format!("{prefix}{name}"), property, !is_required));
         let inner = resolve(document, property);
         let (inner, mark) = inner.get("items").map_or((inner, ""), |items| (items, "[]"));
@@ -125,6 +125,6 @@ fn field(document: &Value, name: String, schema: &Value, is_optional: bool) -> F
         (_, kind) => kind.unwrap_or("object").to_owned(),
     };
     let about =
-        schema["description"].as_str().map(|it| it.replace("`None`", "null").replace('`', ""));
+        schema["description"].as_str().map(|text| text.replace("`None`", "null").replace('`', ""));
     Field { name, kind: if is_optional { format!("{kind}, optional") } else { kind }, about }
 }

@@ -20,8 +20,8 @@ use crate::web::{PageRequest, Section, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let mut known = clusters::list(portal, actor).await?;
-    known.retain(|it| !it.retired);
-    let Some(cluster) = request.value("cluster").or(known.first().map(|it| &*it.name)) else {
+    known.retain(|cluster| !cluster.retired);
+    let Some(cluster) = request.value("cluster").or(known.first().map(|first| &*first.name)) else {
         return Ok(request.page(
             "Queue",
             Section::Queue,
@@ -37,12 +37,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             let link = |name: &str| {
                 (link::to("/queue", &[("cluster", name)]), name.to_owned(), name == cluster)
             };
-            switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
+            switch("Cluster", known.iter().map(|other| link(&other.name)).collect())
         });
         let (about, warning) = age(&queue, cluster, now);
         let loads = queue.taken_at.map(|_| queue.partitions.iter().map(load_card).collect_view());
         let partitions =
-            select_or("Any", queue.partitions.iter().map(|it| (&it.partition, &it.partition)));
+            select_or("Any", queue.partitions.iter().map(|load| (&load.partition, &load.partition)));
         let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
         let empty = if queue.taken_at.is_none() {
             "It is not known what runs or waits."
@@ -114,44 +114,44 @@ fn load_card(load: &Load) -> AnyView {
 
 fn job_table(jobs: &[QueuedJob], cluster: &str, now: DateTime<Utc>, empty: &str) -> AnyView {
     Table::new("Waiting and running jobs", jobs)
-        .text("Job", |it| {
-            let label = it.label.clone().unwrap_or_else(|| it.job.to_string());
-            let label = match it.started_at {
+        .text("Job", |job| {
+            let label = job.label.clone().unwrap_or_else(|| job.job.to_string());
+            let label = match job.started_at {
                 Some(_) => anchor(link::to("/jobs", &[("job", &label)]), &label),
                 None => anchor(
-                    link::to("/why", &[("job", &it.job.to_string()), ("cluster", cluster)]),
+                    link::to("/why", &[("job", &job.job.to_string()), ("cluster", cluster)]),
                     &label,
                 ),
             };
-            (label, aside(it.name.clone()))
+            (label, aside(job.name.clone()))
         })
-        .text("User", |it| (it.user.clone(), aside(Some(it.account.clone()))))
-        .text("State", |it| match it.started_at {
+        .text("User", |job| (job.user.clone(), aside(Some(job.account.clone()))))
+        .text("State", |job| match job.started_at {
             Some(_) => badge(Tone::Busy, "Running"),
             None => {
-                let dependency = it.dependency.as_ref().map(|on| format!("On {on}"));
+                let dependency = job.dependency.as_ref().map(|on| format!("On {on}"));
                 let when = link::to(
                     "/plan/waiting",
-                    &[("cluster", cluster), ("job", &it.job.to_string())],
+                    &[("cluster", cluster), ("job", &job.job.to_string())],
                 );
-                let why = (it.reason.as_deref().map(explain), aside(dependency));
+                let why = (job.reason.as_deref().map(explain), aside(dependency));
                 (badge(Tone::Plain, "Waiting"), " ", anchor(when, "When?"), why).into_any()
             }
         })
         .class("breaks")
-        .text("Partition", |it| it.partition.clone())
+        .text("Partition", |job| job.partition.clone())
         .wide_only()
-        .number("Size", |it| {
-            if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") }
+        .number("Size", |job| {
+            if job.gpus > 0 { counted(job.gpus, "GPU") } else { counted(job.cpus, "core") }
         })
         .wide_only()
-        .number("For", |it| {
-            describe((now - it.started_at.unwrap_or(it.submitted_at)).num_seconds())
+        .number("For", |job| {
+            describe((now - job.started_at.unwrap_or(job.submitted_at)).num_seconds())
         })
         .wide_only()
-        .number("Limit", |it| it.time_limit_minutes.map(slurm_limit))
+        .number("Limit", |job| job.time_limit_minutes.map(slurm_limit))
         .wide_only()
-        .number("Priority", |it| it.priority.filter(|_| it.started_at.is_none()).map(grouped))
+        .number("Priority", |job| job.priority.filter(|_| job.started_at.is_none()).map(grouped))
         .wide_only()
         .view(empty)
 }

@@ -1,4 +1,4 @@
-//! One's own account: address, ways of signing in, API tokens, time zone and unit.
+//! The user's account page: e-mail address, sign-in methods, API tokens, time zone and unit.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
@@ -38,7 +38,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-/// A way of signing in, whether it is set up, and what can be done about it.
+/// Lists one sign-in method, with whether it is set up and the action that changes it.
 pub fn way_in(name: impl ToString, is_set_up: bool, action: impl IntoAny) -> AnyView {
     let status =
         if is_set_up { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };

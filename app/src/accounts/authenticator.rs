@@ -16,15 +16,15 @@ use crate::ui::form::{Field, Form, hidden};
 use crate::ui::layout::{anchor, shown_once};
 use crate::web::{PageRequest, Section};
 
-/// The key that is being set up, with its user: a mistyped code must not call for a new scan.
+/// The session entry for the key being set up and its user, so a mistyped code needs no new scan.
 const NEW_KEY: &str = "new_totp_key";
 const SET_UP: &str = "Set up an authenticator app";
-/// The margin that scanners need, in modules.
+/// The blank margin that scanners need around a QR code, in modules (its small squares).
 const QUIET_ZONE: usize = 4;
 
 async fn new_key(request: &PageRequest, user: &str) -> Result<Key> {
     if let Some((_, key)) =
-        request.recall::<(String, Key)>(NEW_KEY).await?.filter(|it| it.0 == user)
+        request.recall::<(String, Key)>(NEW_KEY).await?.filter(|stored| stored.0 == user)
     {
         return Ok(key);
     }

@@ -12,7 +12,7 @@ use crate::ui::form::{Field, Form, PostButton};
 use crate::ui::layout::{Card, Tone, anchor, badge, notice};
 use crate::web::{PageRequest, Section};
 
-/// With whether it is verified.
+/// Shows a person's address, with a badge that says whether it is verified.
 pub fn address(person: &Person) -> Option<AnyView> {
     let status = if person.email_verified {
         badge(Tone::Good, "Verified")
@@ -25,7 +25,7 @@ pub fn address(person: &Person) -> Option<AnyView> {
         .map(|address| view! { <p class="address"><span>{address}</span>{status}</p> }.into_any())
 }
 
-/// For someone who gets no mail: why, and the link that leads to the remedy.
+/// A warning for someone who gets no mail, with the reason and a link to the remedy.
 pub struct Reminder {
     pub text: String,
     pub link: (String, String),
@@ -36,7 +36,7 @@ impl Reminder {
         Ok(email::unreachable(portal, actor).await?.map(|cause| {
             let (cause, remedy) = match cause {
                 Unreachable::NoAddress => ("your account has no address".to_owned(), "Add one"),
-                Unreachable::Unverified(it) => (format!("{it} is not verified"), "Confirm it"),
+                Unreachable::Unverified(address) => (format!("{address} is not verified"), "Confirm it"),
             };
             let text = format!("You get no mail from the portal, because {cause}.");
             Self { text, link: ("/account".to_owned(), remedy.to_owned()) }

@@ -1,4 +1,4 @@
-//! The audit log, with its search in the address.
+//! The audit log's page and CSV. The search filters are in the URL.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -45,9 +45,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
     let request = rendering();
-    let when = |it: &JournalEntry| format::brief_moment(it.happened_at, request.portal().now());
-    let what = |it: &JournalEntry| {
-        let booked = it.allocation.zip(it.amount).map(|(allocation, amount)| {
+    let when = |entry: &JournalEntry| format::brief_moment(entry.happened_at, request.portal().now());
+    let what = |entry: &JournalEntry| {
+        let booked = entry.allocation.zip(entry.amount).map(|(allocation, amount)| {
             let sign = if amount.0 > 0 { "+" } else { "" };
             (
                 " · ",
@@ -55,18 +55,18 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                     format!("/allocations/{allocation}/statement"),
                     format!(
                         "{sign}{}",
-                        it.one_gib
+                        entry.one_gib
                             .map_or(Denomination::Time(request.unit), Denomination::Gib)
                             .short(amount)
                     ),
                 ),
             )
         });
-        view! { {it.action.clone()}{booked}<small class="phone-only">{format::moment(it.happened_at)}</small> }
+        view! { {entry.action.clone()}{booked}<small class="phone-only">{format::moment(entry.happened_at)}</small> }
     };
     Table::new("Audit log, newest first", entries)
-        .text("Who", |it| {
-            (it.actor.clone(), aside(it.as_user.as_ref().map(|user| format!("as {user}"))))
+        .text("Who", |entry| {
+            (entry.actor.clone(), aside(entry.as_user.as_ref().map(|user| format!("as {user}"))))
         })
         .text(&format::zoned("When"), when)
         .wide_only()
@@ -102,6 +102,6 @@ fn row(entry: &JournalEntry) -> Row {
         .value(entry.id)
         .text(&entry.action)
         .optional(entry.allocation)
-        .optional(entry.amount.map(|it| it.0))
-        .optional(entry.amount.map(|it| Denomination::Time(Unit::Hours).plain(it)))
+        .optional(entry.amount.map(|amount| amount.0))
+        .optional(entry.amount.map(|amount| Denomination::Time(Unit::Hours).plain(amount)))
 }

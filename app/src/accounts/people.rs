@@ -60,7 +60,7 @@ pub async fn list(request: PageRequest) -> Result<Response> {
             <div class="card">
                 <Filters>
                     <Field name="q" label="Name or address" kind=Kind::Name />
-                    <Field name="role" label="Role" kind=select_or("Any", Role::ALL.iter().map(|it| (it, it))) />
+                    <Field name="role" label="Role" kind=select_or("Any", Role::ALL.iter().map(|role| (role, role))) />
                     <Field name="retired" label="Status" kind=select_or("Any", [(false, "Enabled"), (true, "Disabled")]) />
                 </Filters>
                 {is_admin.then(|| folded("person", "Add or invite someone", view! {

@@ -1,4 +1,4 @@
-//! One person: what staff see of them, and what admins change.
+//! A person's page for staff, and the forms with which admins change their account.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -94,7 +94,7 @@ fn roles_card(person: &Person) -> AnyView {
     let options = STAFF_ROLES
         .map(|(role, label)| (role.to_string(), label.to_owned(), person.roles.contains(&role)));
     let [full_name, funder] =
-        [&person.full_name, &person.funder].map(|it| it.clone().unwrap_or_default());
+        [&person.full_name, &person.funder].map(|text| text.clone().unwrap_or_default());
     // Saving the roles must not verify an address that the admin has not looked at.
     let email = person.email.clone().filter(|_| person.email_verified).unwrap_or_default();
     let action = link::person(&person.name);
@@ -123,12 +123,12 @@ fn sign_in_card(
     let act = |is_offered: bool, action: String, label: &'static str| {
         is_offered.then(|| view! { <PostButton action label /> })
     };
-    let identities = identities.iter().map(|it| {
+    let identities = identities.iter().map(|identity| {
         let about =
-            format!("Subject {}, last used on {}", it.subject, format::moment(it.last_used_at));
+            format!("Subject {}, last used on {}", identity.subject, format::moment(identity.last_used_at));
         let disconnect =
-            act(is_other, format!("/identities/{}/disconnect", it.id), "Disconnect the identity");
-        way_in(&it.issuer, true, view! { <p class="hint">{about}</p>{disconnect} })
+            act(is_other, format!("/identities/{}/disconnect", identity.id), "Disconnect the identity");
+        way_in(&identity.issuer, true, view! { <p class="hint">{about}</p>{disconnect} })
     });
     let identities = identities.collect_view();
     let new_link = act(
@@ -162,8 +162,8 @@ pub async fn describe(request: PageRequest) -> Result<Response> {
     let was_verified = people::get(portal, actor, &name).await?.email_verified;
     let change = PersonChange {
         full_name: text("full_name"),
-        email: text("email").filter(|it| was_verified || !it.is_empty()),
-        roles: Some(fields.all("roles").iter().filter_map(|it| it.parse().ok()).collect()),
+        email: text("email").filter(|address| was_verified || !address.is_empty()),
+        roles: Some(fields.all("roles").iter().filter_map(|role| role.parse().ok()).collect()),
         funder: text("funder"),
         retired: None,
     };

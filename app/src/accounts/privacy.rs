@@ -17,14 +17,14 @@ use crate::ui::layout::{Card, Heading, Tone, anchor, button, notice, switch};
 use crate::ui::table::Table;
 use crate::web::{PageRequest, Section, link};
 
-/// A page lists no more of other people's sentences.
+/// The most sentences by other people that the preview offers for rewriting.
 const MOST_PASSAGES: usize = 1000;
 
 pub fn download_button(user: &str, label: &'static str) -> AnyView {
     button(format!("{}/data.json", link::person(user)), label)
 }
 
-/// On a person's page, for admins.
+/// The "Personal data" card that admins see on a person's page.
 pub fn card(user: &str, pseudonymised: Option<DateTime<Utc>>) -> AnyView {
     let about = match pseudonymised {
         Some(time) => format!("This has been a pseudonym since {}.", format::moment(time)),
@@ -51,11 +51,11 @@ fn is_ordinary_word(page_request: &PageRequest) -> bool {
     page_request.value("ordinary_word") == Some("true")
 }
 
-/// `ticked_at` is the address of the page with all of them ticked.
-fn passage_choices(passages: &[Passage], are_ticked: bool, ticked_at: String) -> Option<AnyView> {
+/// Checkboxes for the passages to rewrite. `tick_all_url` reloads the page with all of them ticked.
+fn passage_choices(passages: &[Passage], are_ticked: bool, tick_all_url: String) -> Option<AnyView> {
     let (listed, unlisted) = passages.split_at(passages.len().min(MOST_PASSAGES));
-    let option = |it: &Passage| {
-        (it.id.clone(), format!("{}«{}»{}", it.before, it.name, it.after), are_ticked)
+    let option = |passage: &Passage| {
+        (passage.id.clone(), format!("{}«{}»{}", passage.before, passage.name, passage.after), are_ticked)
     };
     let options = Vec::from_iter(listed.iter().map(option));
     let more = (!unlisted.is_empty()).then(|| {
@@ -69,7 +69,7 @@ fn passage_choices(passages: &[Passage], are_ticked: bool, ticked_at: String) ->
             <div class="passages">
                 <Checkboxes name="rewrite" legend="Other people's sentences to rewrite" options
                     hint="Tick those in which the word between « and » means this person. The others stay as they are, for good" />
-                <p>{anchor(ticked_at, "Tick them all")}{more}</p>
+                <p>{anchor(tick_all_url, "Tick them all")}{more}</p>
             </div>
         }
         .into_any()
@@ -90,9 +90,9 @@ pub async fn preview(page_request: PageRequest) -> Result<Response> {
             (format!("{here}?ordinary_word=true"), "Not inside sentences".to_owned(), ordinary_word),
         ]);
         let table = Table::new("Mentions", &mentions)
-            .text("Where", |it| it.place.clone())
-            .number("Rows", |it| grouped(it.rows))
-            .text("Will be", |it| if it.replaced { "Replaced" } else { "Kept, as the name of something else" })
+            .text("Where", |mention| mention.place.clone())
+            .number("Rows", |mention| grouped(mention.rows))
+            .text("Will be", |mention| if mention.replaced { "Replaced" } else { "Kept, as the name of something else" })
             .view("No text mentions them.");
         let effect = format!("{name} becomes {pseudonym}. Their jobs, charges and every balance stay.");
         let losses = format!(
@@ -135,7 +135,7 @@ pub async fn pseudonymise(page_request: PageRequest) -> Result<Response> {
         Pseudonymising { confirm, ordinary_word: is_ordinary_word(&page_request), rewrite };
     let Outcome { pseudonym, passages, .. } =
         pseudonyms::pseudonymise(portal, actor, &name, &request).await?;
-    let left = match passages.iter().filter(|it| !it.rewritten).count() {
+    let left = match passages.iter().filter(|passage| !passage.rewritten).count() {
         0 => String::new(),
         count => format!(", except in {} of other people", counted(count as i64, "sentence")),
     };

@@ -12,7 +12,7 @@ use crate::ui::format;
 use crate::ui::layout::{Card, anchor};
 use crate::web::{LateCookie, PageRequest, Section, link};
 
-/// The cookie of a browser in which someone has signed in. It outlasts their session.
+/// The cookie that marks a browser in which someone has signed in. It outlasts their session.
 const MARK: &str = "known_browser";
 const MARK_SECONDS: u32 = 365 * 24 * 3600;
 
@@ -59,12 +59,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-/// A step of signing in that remembers where the visitor was going.
+/// Builds the URL of a sign-in step, keeping the page that the visitor wanted as `next`.
 pub fn onward(step: &str, next: &str) -> String {
     link::to(step, &[("next", next)][..usize::from(next != "/")])
 }
 
-/// Goes on to `next`, by way of the second step if there is one.
+/// Signs the user in and redirects to `next`, by way of the authenticator step if one is due.
 pub async fn enter(
     request: &PageRequest,
     user: SignedIn,
@@ -101,7 +101,7 @@ pub async fn with_password(request: PageRequest) -> Result<Response> {
 }
 
 pub async fn as_demo_person(request: PageRequest) -> Result<Response> {
-    let person = request.site.demo_people.iter().find(|it| request.value("user") == Some(it.user));
+    let person = request.site.demo_people.iter().find(|person| request.value("user") == Some(person.user));
     let user = person.ok_or(Error::NotFound("page"))?.user;
     let user = sign_in::without_password(request.portal(), &Actor::system(), user).await?;
     enter(&request, user, next_of(&request), None).await

@@ -1,4 +1,4 @@
-//! To the identity provider and back.
+//! Single sign-on: sends the browser to the OpenID Connect provider, and handles its return.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
@@ -11,7 +11,7 @@ use super::sign_in::{enter, next_of};
 use crate::ui::layout::{button, primary_button};
 use crate::web::{PageRequest, Section, status_of};
 
-/// With the page to go on to.
+/// The session entry for the sign-on in progress and the page to open afterwards.
 const ATTEMPT: &str = "sign_on";
 
 /// A link leads here, since the CSP lets no form end on another site.
@@ -24,7 +24,7 @@ pub async fn begin(request: PageRequest) -> Result<Response> {
     Ok(Redirect::to(&address).into_response())
 }
 
-/// A form, so that no other site can make someone connect their account.
+/// Starts connecting the user's account to the provider. It is a POST, so no other site can.
 pub async fn connect(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (address, attempt) =
@@ -51,7 +51,7 @@ pub async fn finish(request: PageRequest) -> Result<Response> {
     }
 }
 
-/// Providers do not all vouch for addresses. The home page says so by itself.
+/// Signs the user in, and warns them if they get no mail. The home page has its own warning.
 async fn arrive(request: &PageRequest, user: SignedIn, next: &str) -> Result<Response> {
     let onward = enter(request, user, next, None).await?;
     match Reminder::load(request.portal(), &user.actor(request.portal()).await?).await? {

@@ -13,7 +13,7 @@ use crate::ui::layout::{anchor, aside, shown_once};
 use crate::ui::table::Table;
 use crate::web::{PageRequest, Section, link, rendering};
 
-fn reach(scope: TokenScope) -> &'static str {
+fn scope_label(scope: TokenScope) -> &'static str {
     match scope {
         TokenScope::Full => "Reads and changes",
         TokenScope::Read => "Only reads",
@@ -32,25 +32,25 @@ fn life(end: Option<DateTime<Utc>>, now: DateTime<Utc>) -> String {
 pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
     let request = rendering();
     let may_revoke = |token: &Token| {
-        request.actor().is_ok_and(|it| it.name == token.user || it.can(Power::Administer))
+        request.actor().is_ok_and(|actor| actor.name == token.user || actor.can(Power::Administer))
     };
     Table::new("API tokens", tokens)
-        .text("Token", |it| {
-            let life = life(it.expires_at, request.portal().now());
-            (it.name.clone(), aside(Some(format!("{}. Made on {}. {life}.", reach(it.scope), format::day_of(it.created_at)))))
+        .text("Token", |token| {
+            let life = life(token.expires_at, request.portal().now());
+            (token.name.clone(), aside(Some(format!("{}. Made on {}. {life}.", scope_label(token.scope), format::day_of(token.created_at)))))
         })
         .class("wraps")
-        .only_if(shows_users, |table| table.text("User", |it| anchor(link::person(&it.user), &it.user)).class("breaks"))
-        .text("Last used", |it| it.last_used_at.map_or("Never".to_owned(), format::moment))
+        .only_if(shows_users, |table| table.text("User", |token| anchor(link::person(&token.user), &token.user)).class("breaks"))
+        .text("Last used", |token| token.last_used_at.map_or("Never".to_owned(), format::moment))
         .class(if shows_users { "wide-only" } else { "wraps" })
-        .number("Action", |it| may_revoke(it).then(|| view! { <PostButton action=format!("/account/tokens/{}/revoke", it.id) label="Revoke" /> }))
+        .number("Action", |token| may_revoke(token).then(|| view! { <PostButton action=format!("/account/tokens/{}/revoke", token.id) label="Revoke" /> }))
         .view(empty)
 }
 
-/// `user` adds a field for whose it is, with this default.
+/// The form for a new token. `user` adds a field for the token's owner, with that default.
 pub fn form(user: Option<String>) -> AnyView {
-    let is_offered = |it: &&TokenScope| **it != TokenScope::Mail || rendering().can(Power::Advise);
-    let scopes = select(TokenScope::ALL.iter().filter(is_offered).map(|it| (it, reach(*it))));
+    let is_offered = |scope: &&TokenScope| **scope != TokenScope::Mail || rendering().can(Power::Advise);
+    let scopes = select(TokenScope::ALL.iter().filter(is_offered).map(|scope| (scope, scope_label(*scope))));
     let usual = format!(
         "After {USUAL_DAYS} days{}",
         if user.is_some() { "; never for a scheduler" } else { "" }
@@ -78,7 +78,7 @@ pub async fn create(request: PageRequest) -> Result<Response> {
     let terms = TokenTerms {
         name: request.value("name").unwrap_or_default().to_owned(),
         scope: fields.optional("scope", str::parse::<TokenScope>).unwrap_or_default(),
-        expires_at: days.map(|it| portal.now() + Duration::days(it.into())),
+        expires_at: days.map(|days| portal.now() + Duration::days(days.into())),
         never_expires,
     };
     fields.finish()?;

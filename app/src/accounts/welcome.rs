@@ -1,4 +1,4 @@
-//! Asking for a one-time link, and where it leads: the choice of a password.
+//! The pages to ask for a one-time link, and to choose a password after following it.
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -17,7 +17,7 @@ use crate::web::{PageRequest, Section};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let Some(purpose) = links::purpose(request.portal(), &request.parameter::<String>()?).await?
     else {
-        return Ok((StatusCode::NOT_FOUND, spent(&request)).into_response());
+        return Ok((StatusCode::NOT_FOUND, dead_link(&request)).into_response());
     };
     let (title, submit) = match &purpose {
         Purpose::FirstAdmin => ("Create the first admin".to_owned(), "Create the admin"),
@@ -44,7 +44,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-fn spent(request: &PageRequest) -> Response {
+fn dead_link(request: &PageRequest) -> Response {
     const TITLE: &str = "This link no longer works";
     request.page(TITLE, Section::None, || {
         view! {

@@ -12,7 +12,7 @@ use crate::ui::layout::Card;
 use crate::web::{PageRequest, rendering};
 
 const ACTION: &str = "/account/timezone";
-/// The other names are aliases from older times.
+/// The regions whose time zones are offered. Other zone names are legacy aliases.
 const REGIONS: [&str; 10] = [
     "Africa",
     "America",
@@ -26,14 +26,14 @@ const REGIONS: [&str; 10] = [
     "Pacific",
 ];
 
-/// A list of zones that has `present` in it.
+/// The time zones to choose from. They include `present`, even if it is a legacy alias.
 pub fn choices(present: Tz) -> Kind {
-    let is_listed = |it: &Tz| {
-        let region = it.name().split('/').next().unwrap_or_default();
-        *it != Tz::UTC && (*it == present || REGIONS.contains(&region))
+    let is_listed = |zone: &Tz| {
+        let region = zone.name().split('/').next().unwrap_or_default();
+        *zone != Tz::UTC && (*zone == present || REGIONS.contains(&region))
     };
     let zones = [Tz::UTC].into_iter().chain(TZ_VARIANTS.into_iter().filter(is_listed));
-    select(zones.map(|it| (it.name(), it.name().replace('_', " "))))
+    select(zones.map(|zone| (zone.name(), zone.name().replace('_', " "))))
 }
 
 pub fn card() -> AnyView {
@@ -50,9 +50,9 @@ pub fn card() -> AnyView {
     .into_any()
 }
 
-/// For someone who has not chosen. It stays hidden unless their browser is in another zone.
+/// Offers the browser's zone to someone who has chosen none. It stays hidden if that zone is UTC.
 pub fn offer() -> Option<AnyView> {
-    let is_open = rendering().actor().is_ok_and(|it| !it.has_chosen_zone() && it.run_by.is_none());
+    let is_open = rendering().actor().is_ok_and(|actor| !actor.has_chosen_zone() && actor.run_by.is_none());
     is_open.then(|| {
         view! {
             <div id="zone-offer" class="notice toolbar" hidden>

@@ -1,4 +1,4 @@
-//! An amount of credit as people type it: hours, or of storage, GiB.
+//! Reads and words amounts of credit as people type them: in hours, or in GiB for storage.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
@@ -12,19 +12,19 @@ use crate::web::Fields;
 #[derive(Clone, Copy)]
 pub enum Measure {
     Hours(Resource),
-    /// With the credit that keeps one of them until the last day.
+    /// Holds the credit that keeps one GiB until the allocation's last day.
     Gib(Minutes),
 }
 
 impl Measure {
-    /// For a job, whichever it used.
+    /// The measure for a job's amounts, whether it used CPUs or GPUs.
     pub const COMPUTE: Self = Self::Hours(Resource::Cpu);
 
     pub fn of(resource: Option<Resource>, one_gib: Option<Minutes>) -> Self {
         one_gib.map_or(Self::Hours(resource.unwrap_or(Resource::Cpu)), Self::Gib)
     }
 
-    /// For credit that is asked for or given now.
+    /// The measure for credit that is requested or granted at `now`.
     pub fn today(allocation: &Allocation, now: DateTime<Utc>) -> Self {
         match allocation.resource {
             Resource::Storage => Self::Gib(one_gib(allocation.starts_at..allocation.ends_at, now)),
@@ -53,7 +53,7 @@ impl Measure {
         }
     }
 
-    /// In a sentence.
+    /// Formats an amount with its unit, for use in a sentence.
     pub fn said(self, amount: Minutes) -> String {
         match self {
             Self::Hours(_) => amount.to_string(),
@@ -68,11 +68,11 @@ impl Measure {
         }
     }
 
-    /// `shown` is what the field was filled from. Left as it is, it is not rounded to whole GiB.
+    /// Reads the optional amount. A field still showing `shown` returns it, not rounded to GiB.
     pub fn read(self, fields: &mut Fields, shown: Option<Minutes>) -> Option<Minutes> {
         let Self::Gib(one) = self else { return fields.optional_hours("amount") };
         let gib = fields.optional_gib("amount")?;
-        shown.filter(|it| whole_gib(*it, one) == gib).or(Some(Minutes(gib.saturating_mul(one.0))))
+        shown.filter(|amount| whole_gib(*amount, one) == gib).or(Some(Minutes(gib.saturating_mul(one.0))))
     }
 }
 
@@ -80,7 +80,7 @@ fn whole_gib(amount: Minutes, one: Minutes) -> i64 {
     (amount.0 + one.0 - 1) / one.0
 }
 
-/// The size that its credit pays for on every day of its period.
+/// The GiB that an allocation's credit pays for on every day of its period.
 pub fn granted_gib(allocation: &Allocation) -> i64 {
     allocation.budget().0 / (allocation.ends_at - allocation.starts_at).num_minutes().max(1)
 }

@@ -1,4 +1,4 @@
-//! What is unspent day by day, against an even pace, with the forecast.
+//! The burn-down chart: an allocation's unspent credit by day, an even pace, and the forecast.
 
 use std::collections::BTreeSet;
 
@@ -16,16 +16,16 @@ use crate::chart::{Chart, Series, Slot, Style};
 use crate::web::PageRequest;
 use crate::web::csv::{self, Row};
 
-/// Evenly spaced points, beside the days on which something happened.
+/// How many evenly spaced days are plotted, besides those on which the credit changed.
 const POINTS: usize = 53;
 
 /// Each figure is for the end of a day.
 struct BurnDown<'a> {
     allocation: &'a Allocation,
     period: Period,
-    /// Without the end's expiry and carry-over, which would hide what was left.
+    /// The statement's lines, without the expiry and carry-over that would hide what was left.
     lines: Vec<&'a Line>,
-    /// The last day that has really been spent on.
+    /// The last day with real figures. The forecast starts here.
     latest: NaiveDate,
 }
 
@@ -40,7 +40,7 @@ impl<'a> BurnDown<'a> {
     fn unspent(&self, day: NaiveDate) -> Option<Minutes> {
         let until = self.lines.partition_point(|line| line.to <= day);
         (day <= self.latest)
-            .then(|| self.lines[..until].last().map_or(Minutes::ZERO, |it| it.balance))
+            .then(|| self.lines[..until].last().map_or(Minutes::ZERO, |line| line.balance))
     }
 
     fn even_pace(&self, day: NaiveDate) -> Option<Minutes> {
@@ -83,7 +83,7 @@ pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -
     let steps = burn_down
         .lines
         .iter()
-        .filter(|it| !matches!(it.kind, EntryKind::Charge | EntryKind::Refund));
+        .filter(|line| !matches!(line.kind, EntryKind::Charge | EntryKind::Refund));
     days.extend(steps.take(POINTS).flat_map(|line| [Some(line.to), line.to.pred_opt()]).flatten());
     days.retain(|day| (period.from..=period.to).contains(day));
 
@@ -98,7 +98,7 @@ pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -
         series("Forecast", "series-6", Style::Dashed, &|day| burn_down.forecast(day)),
         series("Even pace", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
     ];
-    series.retain(|it| it.values.iter().any(Option::is_some));
+    series.retain(|series| series.values.iter().any(Option::is_some));
     Chart {
         title: "Credit that is unspent at the end of each day".to_owned(),
         measure: allocation.resource.label().to_owned(),
@@ -117,7 +117,7 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
     let rows = burn_down.days().map(|day| {
         [burn_down.unspent(day), burn_down.forecast(day), burn_down.even_pace(day)]
             .into_iter()
-            .fold(Row::new().value(day), |row, amount| row.optional(amount.map(|it| it.0)))
+            .fold(Row::new().value(day), |row, amount| row.optional(amount.map(|amount| amount.0)))
     });
     let name = format!("{}-{}-burn-down", allocation.project, allocation.resource);
     Ok(csv::file(&name, "day,unspent_minutes,forecast_minutes,even_pace_minutes", rows))

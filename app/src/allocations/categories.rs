@@ -24,12 +24,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let (all, rules) =
         (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
-    let opened = all.iter().find(|it| Some(&*it.name) == request.value("name")).cloned();
+    let opened = all.iter().find(|category| Some(&*category.name) == request.value("name")).cloned();
     Ok(request.page("Categories", Section::Allocations, || {
-        let table = table(&all, |it| {
+        let table = table(&all, |category| {
             anchor(
-                link::to("/categories", &[("name", &it.name)]) + "#category",
-                format::capitalized(&it.name),
+                link::to("/categories", &[("name", &category.name)]) + "#category",
+                format::capitalized(&category.name),
             )
         });
         view! {
@@ -43,15 +43,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
     let unit = rendering().unit;
-    let allows = |it: &Category| {
-        let caps = [("CPU", it.cpu_cap), ("GPU", it.gpu_cap)];
+    let allows = |category: &Category| {
+        let caps = [("CPU", category.cpu_cap), ("GPU", category.gpu_cap)];
         let caps = caps
             .into_iter()
             .filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))))
-            .chain(it.storage_cap.map(|it| SIZE.short(it)));
-        let caps: Vec<String> = it
+            .chain(category.storage_cap.map(|cap| SIZE.short(cap)));
+        let caps: Vec<String> = category
             .credits
-            .map(|it| format!("{} credits", grouped(it)))
+            .map(|credits| format!("{} credits", grouped(credits)))
             .into_iter()
             .chain(caps)
             .collect();
@@ -61,27 +61,27 @@ pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
         .text("Category", name)
         .text("Allows", allows)
         .class("wraps")
-        .number("At first", |it| format!("{}%", it.first_percent))
-        .number("Carry-over", |it| format!("{}%", it.carry_over_percent))
+        .number("At first", |category| format!("{}%", category.first_percent))
+        .number("Carry-over", |category| format!("{}%", category.carry_over_percent))
         .wide_only()
         .view("There are no categories.")
 }
 
 fn category_form(opened: Option<Category>) -> AnyView {
     let title =
-        opened.as_ref().map_or("Add a category".to_owned(), |it| format!("Change {}", it.name));
+        opened.as_ref().map_or("Add a category".to_owned(), |category| format!("Change {}", category.name));
     let also = opened.iter().map(|_| ("remove", "Remove it")).collect::<Vec<_>>();
     let more = opened.as_ref().map(|_| anchor("/categories", "Add one instead")).into_any();
     let value = |read: &dyn Fn(&Category) -> Option<String>| {
         opened.as_ref().and_then(read).unwrap_or_default()
     };
     let [cpu, gpu] =
-        [0, 1].map(|index| value(&|it| [it.cpu_cap, it.gpu_cap][index].map(format::typed_hours)));
-    let storage = value(&|it| it.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
+        [0, 1].map(|index| value(&|category| [category.cpu_cap, category.gpu_cap][index].map(format::typed_hours)));
+    let storage = value(&|category| category.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
     let (name, credits) =
-        (value(&|it| Some(it.name.clone())), value(&|it| it.credits.map(grouped)));
+        (value(&|category| Some(category.name.clone())), value(&|category| category.credits.map(grouped)));
     let (first, carried) =
-        opened.as_ref().map_or((100, 0), |it| (it.first_percent, it.carry_over_percent));
+        opened.as_ref().map_or((100, 0), |category| (category.first_percent, category.carry_over_percent));
     view! {
         <Card title more>
             <Form id="category" action="/categories" submit="Save the category" also>
@@ -131,7 +131,7 @@ pub async fn save(request: PageRequest) -> Result<Response> {
     }
     let name = opened.map_or_else(|| fields.text("category", "Enter a name"), str::to_owned);
     let exists =
-        categories::list(portal, actor).await?.iter().any(|it| it.name == name.to_lowercase());
+        categories::list(portal, actor).await?.iter().any(|category| category.name == name.to_lowercase());
     if exists != opened.is_some() {
         let remedy = match exists {
             true => "exists. Open it from the table to change it",
@@ -139,7 +139,7 @@ pub async fn save(request: PageRequest) -> Result<Response> {
         };
         return Err(Error::invalid("category", format!("{name} {remedy}")));
     }
-    let [cpu_cap, gpu_cap] = ["cpu_cap", "gpu_cap"].map(|it| fields.optional_hours(it));
+    let [cpu_cap, gpu_cap] = ["cpu_cap", "gpu_cap"].map(|field| fields.optional_hours(field));
     let storage_cap =
         fields.optional_gib("storage_cap").map(|gib| Minutes(gib.saturating_mul(SIZE.one().0)));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
@@ -171,7 +171,7 @@ pub async fn set_rates(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let mut fields = request.fields();
     let [cpu_hour, gpu_hour, gib_year] =
-        ["cpu_hour", "gpu_hour", "gib_year"].map(|it| fields.thousandths(it, "Enter a rate"));
+        ["cpu_hour", "gpu_hour", "gib_year"].map(|field| fields.thousandths(field, "Enter a rate"));
     let storage_gib = fields.gib("storage_gib", "Enter a size, or 0 for none");
     fields.finish()?;
     categories::set_site_rules(

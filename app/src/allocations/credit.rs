@@ -33,10 +33,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (allocation, measure) = managed(&request).await?;
     let others =
-        allocations::peers(portal, actor, &allocation).await?.into_iter().map(|it| {
-            match it.partitions.is_empty() {
-                true => (it.id, it.project),
-                false => (it.id, format!("{} · {}", it.project, it.partitions.join(", "))),
+        allocations::peers(portal, actor, &allocation).await?.into_iter().map(|peer| {
+            match peer.partitions.is_empty() {
+                true => (peer.id, peer.project),
+                false => (peer.id, format!("{} · {}", peer.project, peer.partitions.join(", "))),
             }
         });
     let is_own =
@@ -45,14 +45,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page(&format!("Credit for {}", name(&allocation)), Section::Allocations, || {
         let [grants, transfers, overdrafts, withdrawals, end] =
-            ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|it| format!("{}/{it}", address(&allocation)));
+            ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|path| format!("{}/{path}", address(&allocation)));
         let action = format!("{}/cancel", address(&allocation));
         let cancel = (allocation.starts_at > portal.now()).then(|| view! {
             <Card title="Cancel it">
                 <Form id="cancel" action submit="Review the cancellation"><p>"It has not begun, so it can be taken back whole."</p></Form>
             </Card>
         });
-        // Storage refuses no job, so it needs none.
+        // A storage allocation refuses no job, so it needs no overdraft.
         let overdraft = (allocation.resource != Resource::Storage && !has_ended && !is_own).then(|| view! {
             <Card title="Allow an overdraft">
                 <Form id="overdraft" action=overdrafts submit="Review the overdraft">
@@ -113,7 +113,7 @@ pub fn MovementFields(measure: Measure, #[prop(optional)] default: String) -> im
     }
 }
 
-/// Reads [`MovementFields`], and ends the reading of the form.
+/// Reads [`MovementFields`], and fails if any of the form's fields is invalid.
 pub fn movement(request: &PageRequest, mut fields: Fields, measure: Measure) -> Result<Movement> {
     let amount = measure.required(&mut fields);
     let reason = fields.text("reason", "Enter a reason");
@@ -171,7 +171,7 @@ pub async fn move_end(request: PageRequest) -> Result<Response> {
         Resource::Storage => {
             let [before, after] =
                 [allocation.clone(), Allocation { ends_at, ..allocation.clone() }]
-                    .map(|it| grouped(crate::allocations::amount::granted_gib(&it)));
+                    .map(|version| grouped(crate::allocations::amount::granted_gib(&version)));
             format!(
                 "{} ends on {day} with the credit that it has, which then pays for {after}\u{a0}GiB on \
                 average instead of {before}. Grant or take back the difference to keep its size.",
@@ -186,7 +186,7 @@ pub async fn move_end(request: PageRequest) -> Result<Response> {
     let change = Amendment { ends_at: Some(ends_at), category: None, reason };
     let figures = async {
         rehearse::amend(portal, actor, allocation.id, &change).await?;
-        Ok((at_once(&request, &allocation, ends_at).await?, format!("End it on {day}")))
+        Ok((immediate_effect(&request, &allocation, ends_at).await?, format!("End it on {day}")))
     };
     if let Some(review) = request.review_with(&effect, figures).await? {
         return Ok(review);
@@ -199,8 +199,8 @@ fn whole_period(allocation: &Allocation, amount: Minutes) -> String {
     Measure::today(allocation, allocation.starts_at).said(amount)
 }
 
-/// What a new end does to the balance without waiting for its day.
-async fn at_once(
+/// Describes what a new end date does to the balance immediately.
+async fn immediate_effect(
     request: &PageRequest,
     allocation: &Allocation,
     ends_at: DateTime<Utc>,
@@ -215,9 +215,9 @@ async fn at_once(
     }
     let later = Days { from: Some(ends_at.date_naive()), to: None };
     let mut lines = statement::statement(portal, actor, allocation, later).await?.lines;
-    lines.retain(|it| it.jobs > 0);
-    let jobs = counted(lines.iter().map(|it| it.jobs).sum(), "later job");
-    let charge = unit.short(-lines.iter().map(|it| it.amount).sum::<Minutes>());
+    lines.retain(|line| line.jobs > 0);
+    let jobs = counted(lines.iter().map(|line| line.jobs).sum(), "later job");
+    let charge = unit.short(-lines.iter().map(|line| line.amount).sum::<Minutes>());
     let unbooked = (!lines.is_empty()).then(|| {
         format!(" The {charge} of {jobs} are taken off it, and wait for another allocation.")
     });
@@ -229,7 +229,7 @@ async fn at_once(
     Ok(format!(" That day has passed, so this happens at once.{ending}{unbooked}"))
 }
 
-/// For the review of a refund, where the project would not get to spend it.
+/// Warns in a refund's review if the allocation has ended, so that the refund would expire.
 pub async fn expiry_remark(request: &PageRequest, job: &Job) -> Result<&'static str> {
     expiry_remark_of(request, job.allocation).await
 }
@@ -272,7 +272,7 @@ pub async fn transfer(request: PageRequest) -> Result<Response> {
     let to = fields.choice("to", "Choose the allocation that gets the credit", 0).into();
     let transfer = movement(&request, fields, measure)?;
     let (to, amount) = (allocations::get(portal, actor, to).await?, measure.said(transfer.amount));
-    // The same credit keeps more for fewer days.
+    // The same credit pays for more GiB in an allocation that has fewer days left.
     let there = Measure::today(&to, portal.now()).said(transfer.amount);
     let there = (there != amount).then(|| {
         format!(" There that keeps about {there} until {}.", format::date(to.period().to))

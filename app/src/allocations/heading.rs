@@ -1,4 +1,4 @@
-//! The top of each of an allocation's pages.
+//! The heading and tabs that all of an allocation's pages share.
 
 use leptos::prelude::*;
 use purser_domain::Resource;

@@ -30,7 +30,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         (Order::Idle, "Idle longest"),
     ];
     Ok(request.page("Allocations", Section::Allocations, || {
-        let resources = select_or("All", Resource::ALL.iter().map(|it| (it, it.label())));
+        let resources = select_or("All", Resource::ALL.iter().map(|resource| (resource, resource.label())));
         view! {
             <Heading title="Allocations">
                 {is_manager.then(|| view! {

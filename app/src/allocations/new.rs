@@ -23,12 +23,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let categories = categories::list(portal, actor).await?;
-    let categories = select(categories.iter().map(|it| (&it.name, format::capitalized(&it.name))));
+    let categories = select(categories.iter().map(|category| (&category.name, format::capitalized(&category.name))));
     let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
-        .map(|it| {
+        .map(|partition| {
             (
-                it.id.to_string(),
-                format!("{}: {} ({})", it.cluster, it.name, it.resource.label()),
+                partition.id.to_string(),
+                format!("{}: {} ({})", partition.cluster, partition.name, partition.resource.label()),
                 false,
             )
         })
@@ -36,10 +36,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let first = request.fields().optional_date("from").unwrap_or(portal.now().date_naive());
     let last = first + Months::new(12) - Duration::days(1);
     let [project, resource] =
-        ["project", "resource"].map(|it| request.value(it).unwrap_or_default().to_owned());
+        ["project", "resource"].map(|field| request.value(field).unwrap_or_default().to_owned());
 
     Ok(request.page("New allocation", Section::Allocations, || {
-        let resources = select(Resource::ALL.iter().map(|it| (it, it.label())));
+        let resources = select(Resource::ALL.iter().map(|resource| (resource, resource.label())));
         view! {
             <div class="narrow">
                 <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />

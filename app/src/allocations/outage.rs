@@ -29,8 +29,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let clusters = clusters::list(portal, actor).await?;
-    let clusters = select(clusters.iter().map(|it| (&it.name, &it.name)));
-    let preview = match request.returned().filter(|it| it.review.is_some()) {
+    let clusters = select(clusters.iter().map(|cluster| (&cluster.name, &cluster.name)));
+    let preview = match request.returned().filter(|form| form.review.is_some()) {
         Some(form) => {
             Some(outage::preview(portal, actor, &read(Fields::new(&form.values))?).await?)
         }
@@ -39,9 +39,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page("Refund an outage", Section::Allocations, || {
         let preview = preview.map(|preview| {
             let table = Table::new("Refunds by project", &preview.projects)
-                .text("Project", |it| anchor(link::project(&it.project), format!("{} · {}", it.project, it.resource.label())))
-                .number("Jobs", |it| grouped(it.jobs))
-                .amount("Refund", |it| it.amount)
+                .text("Project", |share| anchor(link::project(&share.project), format!("{} · {}", share.project, share.resource.label())))
+                .number("Jobs", |share| grouped(share.jobs))
+                .amount("Refund", |share| share.amount)
                 .view("");
             view! { <Card title="Who would get it">{table}</Card> }
         });
@@ -80,7 +80,7 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
         preview
             .left_to_others
             .iter()
-            .map(|it| format!("{} of {}", counted(it.jobs, "job"), it.project)),
+            .map(|share| format!("{} of {}", counted(share.jobs, "job"), share.project)),
     );
     let rest = match own.is_empty() {
         true => rest,

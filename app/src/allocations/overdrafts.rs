@@ -18,7 +18,7 @@ use crate::ui::format;
 use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
-/// One for each that is in force.
+/// Shows a card for each overdraft in force, with a form to lower or withdraw it.
 pub(super) fn cards(allocation: &Allocation) -> AnyView {
     let card = |Overdraft { id, amount, until, reason }| {
         view! {
@@ -45,11 +45,11 @@ pub async fn allow(request: PageRequest) -> Result<Response> {
     let overdraft = movement(&request, fields, measure)?;
     let (amount, until) = (measure.said(overdraft.amount), midnight(last) + Duration::days(1));
     let mut others = allocation.overdrafts.clone();
-    // Or else the second half of a double click would get a new review.
-    others.retain(|it| {
-        (it.amount, it.until, &it.reason) != (overdraft.amount, until, &overdraft.reason)
+    // Ignore an identical overdraft, or the second half of a double click would get a new review.
+    others.retain(|other| {
+        (other.amount, other.until, &other.reason) != (overdraft.amount, until, &overdraft.reason)
     });
-    let beside = match others.iter().map(|it| it.amount).sum() {
+    let beside = match others.iter().map(|other| other.amount).sum() {
         Minutes::ZERO => String::new(),
         sum => format!(" That adds to the overdraft of {} that it has.", measure.said(sum)),
     };
@@ -69,24 +69,24 @@ pub async fn lower(request: PageRequest) -> Result<Response> {
     let of = allocations::get(portal, actor, overdraft::allocation_of(portal, id).await?).await?;
     actor.require(Power::MoveCredit)?;
     let shown_end =
-        of.overdrafts.iter().find(|it| it.id == id).map(|it| format::last_day(it.until));
+        of.overdrafts.iter().find(|overdraft| overdraft.id == id).map(|overdraft| format::last_day(overdraft.until));
     let mut fields = request.fields();
     let (amount, until) = match request.value("action") {
         Some("withdraw") => (Minutes::ZERO, None),
         _ => (fields.hours("amount"), fields.optional_end("until")),
     };
-    let until = until.filter(|it| Some(format::last_day(*it)) != shown_end);
+    let until = until.filter(|end| Some(format::last_day(*end)) != shown_end);
     let to =
         Lowering { amount: Some(amount), until, reason: fields.text("reason", "Enter a reason") };
     fields.finish()?;
     overdraft::lower(portal, actor, id, &to).await?;
     let left = allocations::get(portal, actor, of.id).await?.overdrafts;
     let notice =
-        left.iter().find(|it| it.id == id).map_or("The overdraft is withdrawn.".into(), |it| {
+        left.iter().find(|overdraft| overdraft.id == id).map_or("The overdraft is withdrawn.".into(), |lowered| {
             format!(
                 "The overdraft is {} until {}.",
-                it.amount,
-                format::date(format::last_day(it.until))
+                lowered.amount,
+                format::date(format::last_day(lowered.until))
             )
         });
     request.done(&address(&of), notice).await

@@ -1,4 +1,4 @@
-//! The statement, from an opening to a closing balance.
+//! An allocation's statement, from an opening to a closing balance, as a page and as CSV.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -17,7 +17,7 @@ use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
 use crate::web::{PageRequest, Section, link};
 
-/// A longer statement joins the jobs of each month.
+/// A statement of more days than this sums its jobs by month.
 const MOST_DAYS_LISTED: i64 = 62;
 
 async fn load(request: &PageRequest) -> Result<(Allocation, Statement)> {
@@ -48,12 +48,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 .to_owned(),
         };
         let sum = |is_counted: fn(EntryKind) -> bool| {
-            statement.lines.iter().filter(|it| is_counted(it.kind)).map(|it| it.amount).sum::<Minutes>()
+            statement.lines.iter().filter(|line| is_counted(line.kind)).map(|line| line.amount).sum::<Minutes>()
         };
-        let (expired, carried) = (sum(|it| it == EntryKind::Expiry), sum(|it| it == EntryKind::CarryOut));
-        let if_any = |it: Minutes| amount(it).filter(|_| it != Minutes::ZERO);
-        let funding = [project.funder.map(|it| format!("Funded by {it}.")), project.grant_number.map(|it| format!("Grant {it}."))];
-        let funding = funding.into_iter().flatten().reduce(|all, it| format!("{all} {it}")).map(|it| view! { <p>{it}</p> });
+        let (expired, carried) = (sum(|kind| kind == EntryKind::Expiry), sum(|kind| kind == EntryKind::CarryOut));
+        let if_any = |total: Minutes| amount(total).filter(|_| total != Minutes::ZERO);
+        let funding = [project.funder.map(|funder| format!("Funded by {funder}.")), project.grant_number.map(|number| format!("Grant {number}."))];
+        let funding = funding.into_iter().flatten().reduce(|all, part| format!("{all} {part}")).map(|text| view! { <p>{text}</p> });
         let totals = facts(vec![
             ("Opening balance", amount(statement.opening)),
             ("Credit", amount(sum(EntryKind::is_credit) - expired - carried)),
@@ -65,15 +65,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             ("Available now", amount(allocation.balance)),
         ]);
         let lines = Table::new("Statement", &statement.lines)
-            .text("What", |it| {
-                let days = view! { <small class="phone-only">{format::days(it.from, it.to)}</small> };
-                (describe(&allocation, it), days)
+            .text("What", |line| {
+                let days = view! { <small class="phone-only">{format::days(line.from, line.to)}</small> };
+                (describe(&allocation, line), days)
             })
             .class("wraps")
-            .text("Days", |it| format::days(it.from, it.to))
+            .text("Days", |line| format::days(line.from, line.to))
             .wide_only()
-            .credit("Amount", |it| (it.amount, unit))
-            .credit("Balance", |it| (it.balance, unit))
+            .credit("Amount", |line| (line.amount, unit))
+            .credit("Balance", |line| (line.balance, unit))
             .view("Nothing was booked in this period.");
         let csv = request.link_with(&format!("{}.csv", request.uri.path()), &[]);
         let days = format::days(statement.period.from, statement.period.to);
@@ -146,8 +146,8 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
     let is_storage = allocation.resource == Resource::Storage;
     let in_gib = |row: Row, amounts: [Option<Minutes>; 2]| {
         let amounts = amounts.into_iter().filter(|_| is_storage);
-        amounts.fold(row, |row, it| {
-            row.optional(it.map(|it| allocation.denomination(request.unit).plain(it)))
+        amounts.fold(row, |row, amount| {
+            row.optional(amount.map(|amount| allocation.denomination(request.unit).plain(amount)))
         })
     };
     let edge = |day, kind, balance| {
@@ -161,7 +161,7 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
             .optional((line.kind == EntryKind::Charge).then_some(line.jobs))
             .text(line.reason.as_deref().unwrap_or_default())
             .text(line.actor.as_deref().unwrap_or_default())
-            .optional(line.booked_at.map(|it| it.to_rfc3339()))
+            .optional(line.booked_at.map(|time| time.to_rfc3339()))
             .amount(line.amount)
             .amount(line.balance);
         in_gib(row, [Some(line.amount), Some(line.balance)])

@@ -20,7 +20,7 @@ fn status(allocation: &Allocation) -> (Tone, &'static str) {
         Forecast::Ended => (Tone::Plain, "Ended"),
         Forecast::Exhausted if allocation.debit > allocation.credit => (Tone::Bad, "Overdrawn"),
         Forecast::Exhausted => (Tone::Bad, "Spent"),
-        _ if allocation.left_under_own_cap.is_some_and(|it| it <= Minutes::ZERO) => {
+        _ if allocation.left_under_own_cap.is_some_and(|left| left <= Minutes::ZERO) => {
             (Tone::Bad, "Cap reached")
         }
         Forecast::Idle | Forecast::Lasts { .. } if allocation.unbooked > Minutes::ZERO => {
@@ -122,7 +122,7 @@ fn headline(allocation: &Allocation) -> (String, String) {
     (unit.figure(balance), format!(" {} available", unit.name(resource)))
 }
 
-/// The answer first; then granted, spent, held and available together; then the time.
+/// Shows what is available, then the parts of the balance, then the time left and the forecast.
 pub fn overview(allocation: &Allocation) -> AnyView {
     let unit = allocation.denomination(rendering().unit);
     let parts = [
@@ -142,10 +142,10 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         None => String::new(),
     };
     let in_force = allocation.overdrafts.iter().filter(|_| allocation.forecast != Forecast::Ended);
-    let overdrafts = in_force.map(|it| {
-        format!("{} until {}", unit.short(it.amount), format::date(format::last_day(it.until)))
+    let overdrafts = in_force.map(|overdraft| {
+        format!("{} until {}", unit.short(overdraft.amount), format::date(format::last_day(overdraft.until)))
     });
-    let overdraft = (overdrafts.reduce(|all, it| format!("{all}, and by another {it}")))
+    let overdraft = (overdrafts.reduce(|all, next| format!("{all}, and by another {next}")))
         .map(|all| format!(" Jobs may overdraw it by {all}."));
     let withheld = (allocation.withheld > Minutes::ZERO).then(|| {
         format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
@@ -175,10 +175,10 @@ pub fn card(allocation: &Allocation) -> AnyView {
     view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
 }
 
-/// Those in trouble come first.
+/// Shows a card for each allocation, those in trouble first.
 pub fn cards(allocations: &[Allocation]) -> AnyView {
     let mut sorted: Vec<_> = allocations.iter().collect();
-    sorted.sort_by_key(|it| !matches!(status(it).0, Tone::Bad | Tone::Warn));
+    sorted.sort_by_key(|allocation| !matches!(status(allocation).0, Tone::Bad | Tone::Warn));
     let cards = sorted.into_iter().map(card).collect_view();
     view! { <div class="cards">{cards}</div> }.into_any()
 }
@@ -186,27 +186,27 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 /// The columns that every list of allocations starts with.
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
     Table::new(caption, allocations)
-        .text("Allocation", |it| {
-            (anchor(super::address(it), super::name(it)), aside(it.project_title.clone()))
+        .text("Allocation", |allocation| {
+            (anchor(super::address(allocation), super::name(allocation)), aside(allocation.project_title.clone()))
         })
-        .text("Used", |it| {
-            let share = percent((it.debit + it.held).0, it.budget().0);
-            view! { <span class="meter">{balance_bar(it)}<span>{share}</span></span> }
+        .text("Used", |allocation| {
+            let share = percent((allocation.debit + allocation.held).0, allocation.budget().0);
+            view! { <span class="meter">{balance_bar(allocation)}<span>{share}</span></span> }
         })
-        .credit("Available", |it| (it.balance, it.denomination(rendering().unit)))
-        .text("Last day", |it| format::date(it.period().to))
+        .credit("Available", |allocation| (allocation.balance, allocation.denomination(rendering().unit)))
+        .text("Last day", |allocation| format::date(allocation.period().to))
         .wide_only()
 }
 
 pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
-        .credit("Granted", |it| (it.budget(), it.denomination(rendering().unit)))
+        .credit("Granted", |allocation| (allocation.budget(), allocation.denomination(rendering().unit)))
         .wide_only()
-        .text("Last used", |it| it.last_used_on.map_or("Never".to_owned(), format::date))
+        .text("Last used", |allocation| allocation.last_used_on.map_or("Never".to_owned(), format::date))
         .class("widest-only")
-        .text("Outlook", |it| match it.forecast {
+        .text("Outlook", |allocation| match allocation.forecast {
             Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", format::date(on))),
-            _ => status_badge(it),
+            _ => status_badge(allocation),
         })
         .wide_only()
         .view(empty)

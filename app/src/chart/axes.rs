@@ -1,4 +1,4 @@
-//! Round numbers and readable dates for a chart's edges.
+//! Chooses round numbers and readable dates for a chart's axes.
 
 use chrono::{Datelike, NaiveDate};
 use plotters::coord::ranged1d::Ranged;
@@ -20,13 +20,13 @@ pub struct Scale {
 impl Scale {
     pub fn around(values: impl Iterator<Item = f64>, per_unit: f64) -> Self {
         let (low, high) =
-            values.fold((0.0_f64, 2.0_f64), |(low, high), it| (low.min(it), high.max(it)));
+            values.fold((0.0_f64, 2.0_f64), |(low, high), value| (low.min(value), high.max(value)));
         let points = RangedCoordf64::from(0.0..(high - low) / per_unit).key_points(6);
         let step = points.get(1).map_or(high - low, |second| (second - points[0]) * per_unit);
         Self { low: (low / step).floor() * step, high: (high / step).ceil() * step, step, per_unit }
     }
 
-    /// Each one's height, from 0 to 1, and label.
+    /// Returns each tick's height, from 0 to 1, and its label.
     pub fn ticks(&self) -> Vec<(f64, String)> {
         let count = ((self.high - self.low) / self.step).round() as u32;
         let tick = |index: u32| {
@@ -69,7 +69,7 @@ mod tests {
     use super::*;
 
     fn labels(minutes: &[f64]) -> Vec<String> {
-        Scale::around(minutes.iter().copied(), 60.0).ticks().into_iter().map(|it| it.1).collect()
+        Scale::around(minutes.iter().copied(), 60.0).ticks().into_iter().map(|tick| tick.1).collect()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reading {
-    /// Thousandths of the width.
+    /// The position, in thousandths of the chart's width.
     pub at: u16,
     pub days: String,
     /// One for each series.
@@ -27,12 +27,12 @@ pub fn ChartCursor(
     let surface = NodeRef::<Div>::new();
 
     let point = move |event: PointerEvent| {
-        let Some(frame) = surface.get_untracked().map(|it| it.get_bounding_client_rect()) else {
+        let Some(frame) = surface.get_untracked().map(|element| element.get_bounding_client_rect()) else {
             return;
         };
         let at = (1000.0 * (f64::from(event.client_x()) - frame.left()) / frame.width()) as u16;
         let nearest =
-            readings.with_value(|all| (0..all.len()).min_by_key(|&it| all[it].at.abs_diff(at)));
+            readings.with_value(|all| (0..all.len()).min_by_key(|&slot| all[slot].at.abs_diff(at)));
         index.set(nearest.unwrap_or_default());
         is_shown.set(true);
     };

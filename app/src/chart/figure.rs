@@ -42,7 +42,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// From 0 at the period's start to 1 at its end.
+    /// A day's horizontal position, from 0 at the period's start to 1 at its end.
     pub(super) fn across(&self, day: NaiveDate) -> f64 {
         (day - self.period.from).num_days() as f64 / self.period.days() as f64
     }
@@ -52,30 +52,30 @@ impl Chart {
     }
 
     fn fills_slots(&self) -> bool {
-        self.series.iter().any(|it| matches!(it.style, Style::Bars | Style::Steps))
+        self.series.iter().any(|series| matches!(series.style, Style::Bars | Style::Steps))
     }
 
-    /// Under the middle of its day, or of its month where each month is one bar.
+    /// Places a label under the middle of its day, or of its month where each month is one bar.
     fn label_place(&self, day: NaiveDate) -> f64 {
         let by_month = self.fills_slots() && self.slots.len() == Slot::months(self.period).len();
         let month = self
             .slots
             .iter()
-            .find(|it| by_month && self.period.days() > DAYS_LABELLED_SINGLY && it.from == day);
+            .find(|slot| by_month && self.period.days() > DAYS_LABELLED_SINGLY && slot.from == day);
         let (start, end) = self.span(month.copied().unwrap_or(Slot { from: day, to: day }));
         (start + end) / 2.0
     }
 
     fn scale(&self, per_unit: f64) -> Scale {
         let stacked = (0..self.slots.len()).map(|index| {
-            let bars = self.series.iter().filter(|it| it.style == Style::Bars);
-            bars.filter_map(|it| it.values[index]).sum::<Minutes>()
+            let bars = self.series.iter().filter(|series| series.style == Style::Bars);
+            bars.filter_map(|series| series.values[index]).sum::<Minutes>()
         });
-        let single = self.series.iter().flat_map(|it| it.values.iter().flatten().copied());
-        Scale::around(stacked.chain(single).map(|it| it.0 as f64), per_unit)
+        let single = self.series.iter().flat_map(|series| series.values.iter().flatten().copied());
+        Scale::around(stacked.chain(single).map(|amount| amount.0 as f64), per_unit)
     }
 
-    /// In hours or minutes, as the reader has chosen.
+    /// Draws the chart in hours or minutes, as the reader has chosen.
     pub fn view(self) -> AnyView {
         self.view_in(Denomination::Time(rendering().unit))
     }
@@ -84,7 +84,7 @@ impl Chart {
         self.draw(Gauge::Credit(unit))
     }
 
-    /// For what is no amount of time: a value of `Minutes(n)` stands for n of `unit`.
+    /// Draws a chart of plain numbers: a value of `Minutes(n)` stands for n of `unit`.
     pub fn view_plain(self, unit: &'static str) -> AnyView {
         self.draw(Gauge::Plain(unit))
     }
@@ -106,13 +106,13 @@ impl Chart {
                 <text class=class x=x y="100%" dy="19">{label}</text>
             }
         });
-        let legend = self.series.iter().map(|it| {
+        let legend = self.series.iter().map(|series| {
             let class = format!(
                 "key {} {}",
-                it.colour,
-                if it.style == Style::Dashed { "dashed" } else { "" }
+                series.colour,
+                if series.style == Style::Dashed { "dashed" } else { "" }
             );
-            view! { <li><span class=class></span>{it.name.clone()}</li> }
+            view! { <li><span class=class></span>{series.name.clone()}</li> }
         });
         let readings = self.slots.iter().enumerate().map(|(index, slot)| {
             let (start, end) = self.span(*slot);
@@ -123,12 +123,12 @@ impl Chart {
                 values: self
                     .series
                     .iter()
-                    .map(|it| it.values[index].map(|it| gauge.short(it)))
+                    .map(|series| series.values[index].map(|amount| gauge.short(amount)))
                     .collect(),
             }
         });
         let keys: Vec<_> =
-            self.series.iter().map(|it| (it.name.clone(), it.colour.to_owned())).collect();
+            self.series.iter().map(|series| (series.name.clone(), series.colour.to_owned())).collect();
         let layers = marks::layers(&self, &scale);
 
         view! {
@@ -155,11 +155,11 @@ impl Chart {
     fn table(&self, gauge: Gauge) -> AnyView {
         let rows: Vec<_> = self.slots.iter().enumerate().collect();
         let table =
-            Table::new(&self.title, &rows).text("Days", |(_, it)| format::days(it.from, it.to));
+            Table::new(&self.title, &rows).text("Days", |(_, slot)| format::days(slot.from, slot.to));
         (self.series.iter())
-            .fold(table, |table, it| {
-                let heading = format!("{} ({})", it.name, gauge.symbol());
-                table.number(&heading, |(index, _)| it.values[*index].map(|it| gauge.figure(it)))
+            .fold(table, |table, series| {
+                let heading = format!("{} ({})", series.name, gauge.symbol());
+                table.number(&heading, |(index, _)| series.values[*index].map(|amount| gauge.figure(amount)))
             })
             .view("No days in this period.")
     }

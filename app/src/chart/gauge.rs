@@ -1,4 +1,4 @@
-//! What a chart's values count.
+//! The unit of a chart's values, and how they are formatted in it.
 
 use purser_domain::amount::grouped;
 use purser_domain::{Denomination, Minutes};

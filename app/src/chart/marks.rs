@@ -8,13 +8,13 @@ use super::{Chart, Series, Style};
 
 /// plotters works in whole pixels, so the canvas is finer than any screen and then stretched.
 const CANVAS: (u32, u32) = (4000, 1000);
-/// Of its slot's width, on each side of a bar.
+/// The gap on each side of a bar, as a share of its slot's width.
 const BAR_MARGIN: f64 = 0.1;
 
 type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// SVG of numbers and class names only: no text of any user goes in.
+/// Draws one SVG for each series. They hold only numbers and class names, never a user's text.
 pub(super) fn layers(chart: &Chart, scale: &Scale) -> String {
     let mut floors = vec![0.0; chart.slots.len()];
     let layer = |series: &Series| {
@@ -51,7 +51,7 @@ fn draw(
 fn bars(canvas: &mut Canvas, chart: &Chart, series: &Series, floors: &mut [f64]) -> Drawn {
     let bars =
         chart.slots.iter().zip(&series.values).zip(floors).filter_map(|((slot, value), floor)| {
-            let height = value.filter(|it| it.0 > 0)?.0 as f64;
+            let height = value.filter(|amount| amount.0 > 0)?.0 as f64;
             let (start, end) = chart.span(*slot);
             let margin = (end - start) * BAR_MARGIN;
             *floor += height;
@@ -66,9 +66,9 @@ fn bars(canvas: &mut Canvas, chart: &Chart, series: &Series, floors: &mut [f64])
 fn steps(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {
     let levels = chart.slots.iter().zip(&series.values).map(|(slot, value)| {
         let (start, end) = chart.span(*slot);
-        value.map(|it| [(start, it.0 as f64), (end, it.0 as f64)])
+        value.map(|level| [(start, level.0 as f64), (end, level.0 as f64)])
     });
-    for unbroken in levels.collect::<Vec<_>>().split(Option::is_none).filter(|it| !it.is_empty()) {
+    for unbroken in levels.collect::<Vec<_>>().split(Option::is_none).filter(|run| !run.is_empty()) {
         canvas.draw_series(LineSeries::new(unbroken.iter().flatten().flatten().copied(), BLACK))?;
     }
     Ok(())

@@ -11,7 +11,7 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// The finest of days, weeks, months and years that leaves each bar room, and its name.
+    /// Cuts a period into days, weeks, months or years, the finest that fits, and says which.
     pub fn fitting(period: Period) -> (&'static str, Vec<Self>) {
         match period.days() {
             ..=92 => ("day", Self::cut(period, |_| true)),

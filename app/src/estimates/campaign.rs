@@ -1,4 +1,4 @@
-//! Many tasks of one kind: the form, and the ways to run them side by side.
+//! The campaign planner's page, which compares strategies for running many tasks of one kind.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -18,14 +18,14 @@ use crate::web::{PageRequest, Section, rendering};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let mut partitions = partitions::list(request.portal(), request.actor()?).await?;
-    partitions.retain(|it| !it.retired);
+    partitions.retain(|partition| !partition.retired);
     let projects = own_projects(&request).await?;
     let (comparison, errors) = match request.values.is_empty() {
         true => (None, Vec::new()),
         false => compare(&request, &partitions)
             .await
-            .map(|it| (Some(it), Vec::new()))
-            .or_else(|it| mistakes(it).map(|errors| (None, errors)))?,
+            .map(|comparison| (Some(comparison), Vec::new()))
+            .or_else(|error| mistakes(error).map(|errors| (None, errors)))?,
     };
     Ok(request.page("Plan a campaign", Section::Plan, || {
         let frame = super::frame("Plan a campaign", "The quickest and cheapest way to run many tasks of one kind.");
@@ -33,14 +33,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             return (frame, no_cluster()).into_any();
         }
         let field = |name: &'static str, label: &str, hint: &str, kind: Kind, default: &str| {
-            let error = errors.iter().find(|it| it.field == name.replace("_gib", "_mib") || it.field == name).map(|it| it.message.clone());
+            let error = errors.iter().find(|error| error.field == name.replace("_gib", "_mib") || error.field == name).map(|error| error.message.clone());
             let value = request.value(name).unwrap_or(if request.values.is_empty() { default } else { "" }).to_owned();
             let (id, label, hint) = (format!("campaign-{name}"), label.to_owned(), (!hint.is_empty()).then(|| hint.to_owned()));
             view! { <Control id name label hint kind value error=Signal::stored(error) /> }.into_any()
         };
         let number = |name, label, hint, default| field(name, label, hint, Kind::Number, default);
-        let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
-        let choices = partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
+        let has_clusters = partitions.iter().any(|other| other.cluster != partitions[0].cluster);
+        let choices = partitions.iter().map(|partition| (partition.id.to_string(), label(partition, has_clusters))).collect();
         let more = [
             ("throttle", "Array throttle", "As many as fit if empty"),
             ("pack_nodes", "Nodes of a packed job", "An eighth of the partition if empty"),
@@ -49,7 +49,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             ("jumbo_most_campaigns", "Use none beside this many other campaigns", "3 if empty"),
             ("boost_at_percent", "Raise priority at (% done)", "90 if empty"),
         ];
-        let shows_more = more.iter().map(|it| it.0).chain(["also_on"]).any(|name| request.fields().optional_text(name).is_some());
+        let shows_more = more.iter().map(|field| field.0).chain(["also_on"]).any(|name| request.fields().optional_text(name).is_some());
         let answer = match &comparison {
             Some(comparison) => recommendation(comparison),
             None if errors.is_empty() => view! { <p class="empty">"Describe the tasks, and five ways to run them are simulated on the present queue."</p> }.into_any(),
@@ -90,17 +90,17 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 async fn compare(request: &PageRequest, partitions: &[Partition]) -> Result<Comparison> {
     let mut fields = request.fields();
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
-    let partition = partitions.iter().find(|it| it.id.0 == id);
-    let others = fields.optional_text("also_on").into_iter().flat_map(|it| it.split(','));
+    let partition = partitions.iter().find(|partition| partition.id.0 == id);
+    let others = fields.optional_text("also_on").into_iter().flat_map(|list| list.split(','));
     let campaign = Campaign {
-        cluster: partition.map(|it| it.cluster.clone()),
-        partition: partition.map(|it| it.name.clone()),
+        cluster: partition.map(|partition| partition.cluster.clone()),
+        partition: partition.map(|partition| partition.name.clone()),
         account: fields.optional_text("project").map(str::to_owned),
-        also_on: others.map(|it| it.trim().to_owned()).collect(),
+        also_on: others.map(|name| name.trim().to_owned()).collect(),
         tasks: fields.count("tasks", "Enter the number of tasks"),
         cpus: fields.count("cpus", "Enter the cores of one task"),
         gpus: fields.optional_count("gpus"),
-        memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
+        memory_mib: fields.optional_count("memory_gib").map(|gib| gib.saturating_mul(1024)),
         task_seconds: fields.count("task_seconds", "Enter the mean run time of a task"),
         spread_percent: fields.optional_count("spread_percent"),
         throttle: fields.optional_count("throttle"),
@@ -119,7 +119,7 @@ fn time(seconds: Option<i64>) -> String {
     seconds.map_or("not in sight".to_owned(), roughly)
 }
 
-/// From the best simulated future to the worst, where they differ.
+/// Words the time to finish from the best simulated scenario to the worst, if they differ.
 fn range(plan: &CampaignPlan) -> Option<String> {
     let least = roughly(plan.least_seconds_to_100?);
     match plan.most_seconds_to_100.map(roughly) {
@@ -129,7 +129,7 @@ fn range(plan: &CampaignPlan) -> Option<String> {
 }
 
 fn is_unpaid(plan: &CampaignPlan) -> bool {
-    plan.funding.as_ref().is_some_and(|it| it.is_lacking())
+    plan.funding.as_ref().is_some_and(|funding| funding.is_lacking())
 }
 
 fn script(plan: &CampaignPlan) -> AnyView {
@@ -138,7 +138,7 @@ fn script(plan: &CampaignPlan) -> AnyView {
 
 fn recommendation(comparison: &Comparison) -> AnyView {
     let unit = rendering().unit;
-    let Some(best) = comparison.plans.iter().find(|it| Some(it.strategy) == comparison.recommended)
+    let Some(best) = comparison.plans.iter().find(|plan| Some(plan.strategy) == comparison.recommended)
     else {
         return notice(
             Tone::Warn,
@@ -148,7 +148,7 @@ fn recommendation(comparison: &Comparison) -> AnyView {
     let about = format!(
         "All done in about {}{}, at a cost of {}. Of the plans that {}need few submissions, none has a clearly lower product of time and cost.",
         time(best.seconds_to_100),
-        range(best).map(|it| format!(" ({it})")).unwrap_or_default(),
+        range(best).map(|range| format!(" ({range})")).unwrap_or_default(),
         unit.short(best.cost),
         if is_unpaid(best) || !comparison.plans.iter().any(is_unpaid) {
             ""
@@ -156,8 +156,8 @@ fn recommendation(comparison: &Comparison) -> AnyView {
             "can be paid for and "
         }
     );
-    let unpaid = comparison.funding.as_ref().and_then(|it| it.obstacle(unit));
-    let unpaid = unpaid.map(|it| format!("It cannot all be paid for: {it}."));
+    let unpaid = comparison.funding.as_ref().and_then(|funding| funding.obstacle(unit));
+    let unpaid = unpaid.map(|obstacle| format!("It cannot all be paid for: {obstacle}."));
     let stale =
         comparison.basis.warnings().into_iter().next().filter(|_| comparison.basis.is_stale);
     view! {
@@ -165,7 +165,7 @@ fn recommendation(comparison: &Comparison) -> AnyView {
             <h2>"Recommended"</h2>
             <p class="figure">{best.strategy.title()}</p>
             <p class="about">{about}</p>
-            {unpaid.map(|it| notice(Tone::Bad, it))}{stale.map(|it| notice(Tone::Warn, it))}
+            {unpaid.map(|text| notice(Tone::Bad, text))}{stale.map(|text| notice(Tone::Warn, text))}
         </div>
         {script(best)}
     }
@@ -173,32 +173,32 @@ fn recommendation(comparison: &Comparison) -> AnyView {
 }
 
 fn plans(comparison: &Comparison) -> AnyView {
-    let is_best = |it: &CampaignPlan| Some(it.strategy) == comparison.recommended;
+    let is_best = |plan: &CampaignPlan| Some(plan.strategy) == comparison.recommended;
     let table =
         Table::new("Plans", &comparison.plans)
-            .text("Plan", |it| {
+            .text("Plan", |plan| {
                 (
-                    it.strategy.title(),
+                    plan.strategy.title(),
                     " ",
-                    is_best(it).then(|| badge(Tone::Good, "Recommended")),
-                    aside(it.ruled_out.clone().or_else(|| {
-                        is_unpaid(it).then(|| "It cannot all be paid for.".to_owned())
+                    is_best(plan).then(|| badge(Tone::Good, "Recommended")),
+                    aside(plan.ruled_out.clone().or_else(|| {
+                        is_unpaid(plan).then(|| "It cannot all be paid for.".to_owned())
                     })),
                 )
             })
-            .number("50% done", |it| time(it.seconds_to_50))
+            .number("50% done", |plan| time(plan.seconds_to_50))
             .wide_only()
-            .number("80% done", |it| time(it.seconds_to_80))
+            .number("80% done", |plan| time(plan.seconds_to_80))
             .wide_only()
-            .number("All done", |it| (time(it.seconds_to_100), aside(range(it))))
+            .number("All done", |plan| (time(plan.seconds_to_100), aside(range(plan))))
             .class("ranged")
-            .amount("Cost", |it| it.cost)
-            .amount("Core time wasted", |it| it.wasted)
+            .amount("Cost", |plan| plan.cost)
+            .amount("Core time wasted", |plan| plan.wasted)
             .wide_only()
-            .number("Jobs", |it| grouped(it.jobs))
+            .number("Jobs", |plan| grouped(plan.jobs))
             .view("");
-    let scripts = comparison.plans.iter().filter(|it| it.ruled_out.is_none() && !is_best(it)).map(|it| {
-        view! { <details><summary>{format!("Script: {}", it.strategy.title())}</summary>{script(it)}</details> }
+    let scripts = comparison.plans.iter().filter(|plan| plan.ruled_out.is_none() && !is_best(plan)).map(|plan| {
+        view! { <details><summary>{format!("Script: {}", plan.strategy.title())}</summary>{script(plan)}</details> }
     });
     let (scripts, notes) = (scripts.collect_view(), answer::list(comparison.notes.clone()));
     view! { <Card title="The five plans">{table}{notes}<div class="skeletons">{scripts}</div></Card> }.into_any()

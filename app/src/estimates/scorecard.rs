@@ -1,4 +1,4 @@
-//! How the estimates turned out.
+//! The scorecard page, which compares estimated start times with the real ones.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -31,18 +31,18 @@ fn card(card: &Scorecard) -> AnyView {
             card.trial.unwrap_or_default(),
         ),
     ];
-    let rows: Vec<_> = rows.into_iter().filter(|it| it.1.jobs > 0).collect();
+    let rows: Vec<_> = rows.into_iter().filter(|row| row.1.jobs > 0).collect();
     let none = (card.all.jobs == 0)
         .then(|| view! { <p class="empty">"No job with a recorded estimate has started yet."</p> });
     let table = Table::new(format!("Estimates on {}", card.cluster), &rows)
-        .text("Estimates", |it| it.0.clone())
-        .number("Jobs", |it| grouped(it.1.jobs))
-        .number("Started in time", |it| {
-            (it.1.jobs > 0)
-                .then(|| format!("{:.0}%", 100.0 * it.1.started_in_time as f64 / it.1.jobs as f64))
+        .text("Estimates", |row| row.0.clone())
+        .number("Jobs", |row| grouped(row.1.jobs))
+        .number("Started in time", |row| {
+            (row.1.jobs > 0)
+                .then(|| format!("{:.0}%", 100.0 * row.1.started_in_time as f64 / row.1.jobs as f64))
         })
-        .number("Mean error", |it| it.1.mean_error_seconds.map(roughly))
-        .number("Mean wait", |it| it.1.mean_wait_seconds.map(roughly))
+        .number("Mean error", |row| row.1.mean_error_seconds.map(roughly))
+        .number("Mean wait", |row| row.1.mean_wait_seconds.map(roughly))
         .wide_only();
     let table = (!rows.is_empty()).then(|| table.view(""));
     let learned = match card.trained_at {

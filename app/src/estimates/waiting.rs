@@ -15,7 +15,7 @@ use crate::ui::layout::{Card, anchor, aside, button};
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, link};
 
-/// By cluster, without those that have no such job.
+/// Waiting jobs by cluster. Clusters that have none are left out.
 pub struct Waiting(Vec<(String, WaitingJobs)>);
 
 impl Waiting {
@@ -26,30 +26,30 @@ impl Waiting {
         paging: &Paging,
     ) -> Result<Self> {
         let ((portal, actor), mut all) = (request.parts()?, Vec::new());
-        for it in clusters::list(portal, actor)
+        for known in clusters::list(portal, actor)
             .await?
             .into_iter()
-            .filter(|it| !it.retired && cluster.is_none_or(|name| name == it.name))
+            .filter(|known| !known.retired && cluster.is_none_or(|name| name == known.name))
         {
-            let waiting = queued::waiting(portal, actor, &it.name, filter, paging).await?;
-            all.extend((!waiting.jobs.items.is_empty()).then_some((it.name, waiting)));
+            let waiting = queued::waiting(portal, actor, &known.name, filter, paging).await?;
+            all.extend((!waiting.jobs.items.is_empty()).then_some((known.name, waiting)));
         }
         Ok(Self(all))
     }
 
-    /// For the home page.
+    /// Loads the user's first few waiting jobs, for the home page.
     pub async fn own(request: &PageRequest) -> Result<Self> {
         queued::own(request.portal(), request.actor()?, &Paging::first(5)).await.map(Self)
     }
 
-    /// For the page that explains a job. Nothing unless it waits, and has a start in sight.
+    /// Loads the job that a "why" page explains, if it waits and has an estimated start.
     pub async fn of_answer(request: &PageRequest, answer: Option<&Answer>) -> Result<Self> {
         let Some(Answer { job: Some(id), cluster, run: None, .. }) = answer else {
             return Ok(Self(Vec::new()));
         };
         let filter = Filter { job: Some(id.clone()), ..Filter::default() };
         let mut all = Self::load(request, cluster.as_deref(), &filter, &Paging::first(1)).await?;
-        all.0.retain(|it| it.1.jobs.items[0].timing.start.is_some());
+        all.0.retain(|entry| entry.1.jobs.items[0].timing.start.is_some());
         Ok(all)
     }
 
@@ -58,7 +58,7 @@ impl Waiting {
         let Some((_, waiting)) = self.0.first() else { return ().into_any() };
         let first = &waiting.jobs.items[0];
         let id = first.label.clone().unwrap_or_else(|| first.job.to_string());
-        let slurm = first.slurm_start.map(|it| view! { <p class="about">{format!("Slurm's own guess is {}.", format::moment(it))}</p> });
+        let slurm = first.slurm_start.map(|time| view! { <p class="about">{format!("Slurm's own guess is {}.", format::moment(time))}</p> });
         view! {
             <section class="card answer" aria-label="Estimate">
                 <p class="planned">{format!("Job {id} on {}", first.partition)}</p>
@@ -69,7 +69,7 @@ impl Waiting {
         .into_any()
     }
 
-    /// Nothing where no job waits.
+    /// Shows a card for each cluster on which jobs wait.
     pub fn panel(self) -> AnyView {
         let card = |(cluster, waiting): &(String, WaitingJobs)| {
             let all = anchor(
@@ -89,23 +89,23 @@ impl Waiting {
 
 fn table(cluster: &str, waiting: &WaitingJobs) -> AnyView {
     let table = Table::new(format!("Waiting jobs on {cluster}"), &waiting.jobs.items)
-        .text("Job", |it| {
-            let id = it.label.clone().unwrap_or_else(|| it.job.to_string());
+        .text("Job", |job| {
+            let id = job.label.clone().unwrap_or_else(|| job.job.to_string());
             let to = link::to("/plan/waiting", &[("cluster", cluster), ("job", &id)]);
-            (anchor(to, id), aside(it.name.clone()))
+            (anchor(to, id), aside(job.name.clone()))
         })
-        .text("User", |it| (it.user.clone(), aside(Some(it.account.clone()))))
+        .text("User", |job| (job.user.clone(), aside(Some(job.account.clone()))))
         .wide_only()
-        .text("Partition", |it| it.partition.clone())
+        .text("Partition", |job| job.partition.clone())
         .wide_only()
-        .text("Starts", |it| {
-            let bound = it
+        .text("Starts", |job| {
+            let bound = job
                 .timing
                 .wait_seconds
                 .map(|wait| format!("9 in 10 within {}", roughly(wait.p90.max(60))));
-            (it.timing.headline(), aside(bound.or(it.timing.reasons.first().cloned())))
+            (job.timing.headline(), aside(bound.or(job.timing.reasons.first().cloned())))
         })
-        .text("Likely end", |it| it.timing.end.map(|end| format::moment(end.p50)));
+        .text("Likely end", |job| job.timing.end.map(|end| format::moment(end.p50)));
     (table.view(""), answer::warnings(&waiting.basis)).into_any()
 }
 
@@ -114,7 +114,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let all = Waiting::load(&request, cluster, &filter, &request.paging()).await?;
     let why = filter.job.as_deref().map(|id| {
         let query: Vec<_> =
-            [("job", id)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
+            [("job", id)].into_iter().chain(cluster.map(|name| ("cluster", name))).collect();
         (id, link::to("/why", &query))
     });
     if let Some((id, to)) = why.as_ref().filter(|_| all.0.is_empty()) {

@@ -1,4 +1,4 @@
-//! The centre as its staff need it.
+//! The staff's home page: what needs attention in the centre, or the steps to set it up.
 
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
@@ -32,9 +32,9 @@ impl Centre {
     pub async fn load(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
         let few = Paging::first(ROWS);
-        let [spent, expiring] = [Order::Spent, Order::Expiring].map(|it| Filter {
+        let [spent, expiring] = [Order::Spent, Order::Expiring].map(|order| Filter {
             current: true,
-            sort: Some(it),
+            sort: Some(order),
             ..Filter::default()
         });
         Ok(Self {
@@ -45,7 +45,7 @@ impl Centre {
         })
     }
 
-    /// `first` stands above all else.
+    /// Shows the dashboard or the setup steps, with `first` directly under the heading.
     pub fn view(self, first: Option<AnyView>) -> AnyView {
         let is_manager = rendering().can(Power::MoveCredit);
         let is_set_up = self.attention.has_jobs && self.attention.allocations > 0;
@@ -62,35 +62,35 @@ impl Centre {
     }
 
     fn dashboard(&self, is_manager: bool) -> AnyView {
-        let it = &self.attention;
+        let counts = &self.attention;
         let tiles = [
             (
-                it.waiting_requests,
+                counts.waiting_requests,
                 format!(
                     "{} for a decision",
-                    if it.waiting_requests == 1 { "request waits" } else { "requests wait" }
+                    if counts.waiting_requests == 1 { "request waits" } else { "requests wait" }
                 ),
                 "/requests".to_owned(),
             ),
             (
-                it.nearly_spent,
+                counts.nearly_spent,
                 format!(
                     "of {} current allocations are {NEARLY_SPENT_PERCENT}% used or more",
-                    grouped(it.allocations)
+                    grouped(counts.allocations)
                 ),
                 sorted_list(Order::Spent),
             ),
             (
-                it.expiring,
+                counts.expiring,
                 format!("of them end within {EXPIRING_DAYS} days"),
                 sorted_list(Order::Expiring),
             ),
-            (it.idle, format!("of them had no job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
+            (counts.idle, format!("of them had no job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
             (
-                it.refusals_last_day,
+                counts.refusals_last_day,
                 format!(
                     "refused {} in the last 24 hours",
-                    if it.refusals_last_day == 1 { "start" } else { "starts" }
+                    if counts.refusals_last_day == 1 { "start" } else { "starts" }
                 ),
                 "/refusals".to_owned(),
             ),
@@ -98,27 +98,27 @@ impl Centre {
         let tiles = tiles.map(|(count, text, to)| {
             view! { <a class="card tile" href=to><span class="figure">{grouped(count)}</span>{text}</a> }
         });
-        let unconfirmed = (is_manager && it.unconfirmed_partitions > 0).then(|| {
+        let unconfirmed = (is_manager && counts.unconfirmed_partitions > 0).then(|| {
             let text = format!(
                 "Usage on {} is not booked until the resource is confirmed. ",
-                counted(it.unconfirmed_partitions, "new partition")
+                counted(counts.unconfirmed_partitions, "new partition")
             );
             notice(Tone::Warn, (text, anchor("/partitions", "See the partitions")))
         });
-        let uncovered = (is_manager && it.uncovered_projects > 0).then(|| {
+        let uncovered = (is_manager && counts.uncovered_projects > 0).then(|| {
             let text = format!(
                 "No allocation covers some of the usage of {}. ",
-                counted(it.uncovered_projects, "project")
+                counted(counts.uncovered_projects, "project")
             );
             notice(Tone::Warn, (text, anchor("/projects?waiting=true", "See the projects")))
         });
-        let rebooking = it.is_rebooking.then(|| {
+        let rebooking = counts.is_rebooking.then(|| {
             notice(
                 Tone::Busy,
                 "A recent change is still being booked, so some balances are about to move.",
             )
         });
-        let failed = (it.failed_rebookings > 0).then(|| {
+        let failed = (counts.failed_rebookings > 0).then(|| {
             let text = "A change could not be booked, so some balances may be out of date. It is tried again every ten minutes. An admin finds the cause with purser audit.";
             notice(Tone::Bad, text)
         });

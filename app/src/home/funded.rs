@@ -1,4 +1,4 @@
-//! What a funder's auditor comes to see.
+//! The home page of a funder's auditor: the current allocations of that funder's projects.
 
 use axum::response::Response;
 use leptos::prelude::*;

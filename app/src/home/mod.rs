@@ -31,7 +31,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         // A consultant's day begins with the tickets.
         let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
         let mut tickets = Some(tickets.view());
-        let centre = centre.map(|it| it.view(tickets.take_if(|_| is_consultant)));
+        let centre = centre.map(|centre| centre.view(tickets.take_if(|_| is_consultant)));
         let own = own.map(own::Own::view);
         let notes = (crate::accounts::zone::offer(), reminder.map(Reminder::view));
         (notes, centre, own, reservations.view(), tickets, advice.view())

@@ -1,4 +1,4 @@
-//! The way to a first job, for someone who has run none.
+//! The home page's card that guides a newcomer to their first job.
 
 use leptos::prelude::*;
 
@@ -13,7 +13,7 @@ pub fn card(project: Option<&str>) -> AnyView {
         }
         .into_any(),
         None => {
-            let user = rendering().actor().map(|it| it.name.clone()).unwrap_or_default();
+            let user = rendering().actor().map(|actor| actor.name.clone()).unwrap_or_default();
             view! {
                 <p>"A project pays for your jobs. Give its lead your user name, "<code>{user}</code>", or "
                     {anchor("/requests/new?kind=project", "ask for a project of your own")}"."</p>

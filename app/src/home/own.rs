@@ -1,4 +1,4 @@
-//! A researcher's allocations, jobs and refusals.
+//! A researcher's home page: their allocations, jobs and refusals.
 
 use leptos::prelude::*;
 use purser_domain::Minutes;
@@ -21,9 +21,9 @@ use crate::web::PageRequest;
 pub struct Own {
     first_project: Option<String>,
     allocations: Page<Allocation>,
-    /// Those that the allocations do not tell the whole story of.
+    /// The projects with no current allocation, or with unbooked usage.
     other_projects: Vec<ProjectSummary>,
-    /// By project.
+    /// Unbooked usage, by project name.
     unbooked: Vec<(String, Vec<Share>)>,
     activity: Activity,
     waiting: Waiting,
@@ -38,14 +38,14 @@ impl Own {
         let mine = projects::Filter { mine: true, ..Default::default() };
         let mut other_projects =
             projects::list(portal, actor, &mine, &Paging::default()).await?.items;
-        let first_project = other_projects.first().map(|it| it.name.clone());
-        other_projects.retain(|it| {
-            it.current_allocations == 0 || it.waiting_cpu + it.waiting_gpu > Minutes::ZERO
+        let first_project = other_projects.first().map(|project| project.name.clone());
+        other_projects.retain(|project| {
+            project.current_allocations == 0 || project.waiting_cpu + project.waiting_gpu > Minutes::ZERO
         });
         let mut unbooked = Vec::new();
-        for it in other_projects.iter().filter(|it| it.waiting_cpu + it.waiting_gpu > Minutes::ZERO)
+        for project in other_projects.iter().filter(|project| project.waiting_cpu + project.waiting_gpu > Minutes::ZERO)
         {
-            unbooked.push((it.name.clone(), unbooked::load(request, &it.name).await?));
+            unbooked.push((project.name.clone(), unbooked::load(request, &project.name).await?));
         }
         let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {

@@ -10,7 +10,7 @@ use crate::ui::layout::{Tone, anchor, aside, notice};
 use crate::ui::table::Table;
 use crate::web::rendering;
 
-/// What it is, how it is worked out, and the result.
+/// A step's name, its calculation, and its result.
 type Step = (&'static str, String, String);
 
 pub(super) fn view(record: &JobRecord) -> AnyView {
@@ -50,8 +50,8 @@ fn steps(record: &JobRecord) -> Vec<Step> {
             factors(record.rate)
         );
         let amount = record.rate.hold(hold.billing, hold.minutes);
-        let first = record.entries.iter().find(|it| it.kind == EntryKind::Hold);
-        if let Some(first) = first.filter(|it| it.amount != amount) {
+        let first = record.entries.iter().find(|entry| entry.kind == EntryKind::Hold);
+        if let Some(first) = first.filter(|entry| entry.amount != amount) {
             let how = "before its time limit or its price was changed".to_owned();
             steps.push(("Held at the start", how, minutes(first.amount)));
         }

@@ -1,4 +1,4 @@
-//! The list of runs, with its filters in the address.
+//! The list of runs, with its filters in the URL.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -17,7 +17,7 @@ use crate::ui::table::{Table, pager};
 use crate::web::csv::Row;
 use crate::web::{PageRequest, Section, link, long_csv, rendering};
 
-/// No state of Slurm's, but the list shows it as one.
+/// The state filter's value for refused jobs. Slurm has no such state.
 const REFUSED: &str = "REFUSED";
 
 fn filter(request: &PageRequest) -> Result<Filter> {
@@ -32,7 +32,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let filter = filter(&request)?;
     let found = jobs::list(portal, actor, &filter, &request.paging()).await?;
     let mut partitions: Vec<_> =
-        partitions::list(portal, actor).await?.into_iter().map(|it| it.name).collect();
+        partitions::list(portal, actor).await?.into_iter().map(|partition| partition.name).collect();
     partitions.sort();
     partitions.dedup();
     let allocation = match filter.allocation {
@@ -51,15 +51,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             false => "None yet. The jobs of your projects appear here once they have started.",
         };
         let parent = allocation
-            .map(|it| anchor(crate::allocations::address(&it), crate::allocations::name(&it)));
-        let title = filter.resource.map_or("Jobs".to_owned(), |it| format!("{} jobs", it.label()));
-        let states = JobState::ALL.iter().filter(|it| {
-            **it == JobState::Running || (it.is_closed() && **it != JobState::Resizing)
+            .map(|allocation| anchor(crate::allocations::address(&allocation), crate::allocations::name(&allocation)));
+        let title = filter.resource.map_or("Jobs".to_owned(), |resource| format!("{} jobs", resource.label()));
+        let states = JobState::ALL.iter().filter(|state| {
+            **state == JobState::Running || (state.is_closed() && **state != JobState::Resizing)
         });
-        let states = states.map(|it| (it.as_str(), crate::ui::job_state::state_label(*it)));
+        let states = states.map(|state| (state.as_str(), crate::ui::job_state::state_label(*state)));
         let states = select_or("Any", states.chain([(REFUSED, "Refused".to_owned())]));
-        let standings = select_or("Any", Standing::ALL.iter().map(|it| (it, standing_label(*it))));
-        let partitions = select_or("Any", partitions.iter().map(|it| (it, it)));
+        let standings = select_or("Any", Standing::ALL.iter().map(|standing| (standing, standing_label(*standing))));
+        let partitions = select_or("Any", partitions.iter().map(|name| (name, name)));
         let actions = view! {
             {is_filtered.then(|| button("/jobs", "Clear the filters"))}
             {button(request.link_with("/jobs.csv", &[]), "CSV")}
@@ -98,10 +98,10 @@ fn standing_label(standing: Standing) -> &'static str {
 pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     let request = rendering();
     let now = request.portal().now();
-    // Many jobs are this small, and minutes say more than 0.02.
-    let figure = |it: Minutes| match it.0 > 0 && it.hours() == 0 && request.unit == Unit::Hours {
-        true => request.unit.short(it),
-        false => request.unit.figure(it),
+    // Many jobs cost too little to show in hours, and minutes say more than 0.02 h.
+    let figure = |amount: Minutes| match amount.0 > 0 && amount.hours() == 0 && request.unit == Unit::Hours {
+        true => request.unit.short(amount),
+        false => request.unit.figure(amount),
     };
     let cost = |job: &Job| match job.held {
         Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
@@ -113,22 +113,22 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         held => (figure(held), aside(Some("held".to_owned()))),
     };
     Table::new("Jobs, newest first", jobs)
-        .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), aside(it.name.clone())))
-        .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
-        .text("Project", |it| anchor(link::project(&it.project), &it.project))
+        .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), aside(job.name.clone())))
+        .only_if(is_full, |table| table.text("User", |job| job.user.clone()).wide_only())
+        .text("Project", |job| anchor(link::project(&job.project), &job.project))
         .wide_only()
-        .text("Partition", |it| it.partition.clone())
+        .text("Partition", |job| job.partition.clone())
         .wide_only()
-        .text("State", |it| {
+        .text("State", |job| {
             let user =
-                is_full.then(|| view! { <small class="phone-only">{it.user.clone()}</small> });
-            let when = view! { <small class="phone-only">{format::brief_moment(it.started_at, now)}</small> };
-            (super::status_badge(it), user, when)
+                is_full.then(|| view! { <small class="phone-only">{job.user.clone()}</small> });
+            let when = view! { <small class="phone-only">{format::brief_moment(job.started_at, now)}</small> };
+            (super::status_badge(job), user, when)
         })
-        .text(&format::zoned("Started"), |it| format::brief_moment(it.started_at, now))
+        .text(&format::zoned("Started"), |job| format::brief_moment(job.started_at, now))
         .wide_only()
         .only_if(is_full, |table| {
-            table.number("Ran for", |it| it.elapsed_seconds.map(describe)).wide_only()
+            table.number("Ran for", |job| job.elapsed_seconds.map(describe)).wide_only()
         })
         .number(&format!("Cost ({})", request.unit.symbol()), cost)
         .view(empty)

@@ -44,14 +44,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
         let details = details(&record);
         let entries = Table::new("Entries", &record.entries)
-            .text("Entry", |it| {
-                let is_release = it.kind == purser_domain::EntryKind::Hold && it.amount.0 < 0;
-                (if is_release { "Hold released" } else { kind_label(it.kind) }, aside(Some(it.reason.clone())))
+            .text("Entry", |entry| {
+                let is_release = entry.kind == purser_domain::EntryKind::Hold && entry.amount.0 < 0;
+                (if is_release { "Hold released" } else { kind_label(entry.kind) }, aside(Some(entry.reason.clone())))
             })
-            .text(&format::zoned("Booked"), |it| format::brief_moment(it.booked_at, now))
-            .text("By", |it| it.actor.clone())
+            .text(&format::zoned("Booked"), |entry| format::brief_moment(entry.booked_at, now))
+            .text("By", |entry| entry.actor.clone())
             .wide_only()
-            .number("To the balance", |it| Unit::Minutes.short(-it.amount))
+            .number("To the balance", |entry| Unit::Minutes.short(-entry.amount))
             .view("Nothing is booked for this job.");
         let help = crate::ui::help_buttons::ask_about_job(("run", job.id.0), &job.user);
         let (refunds, all) = (format!("/jobs/{}/refunds", job.id), format::typed_hours(record.charged - record.refunded));
@@ -79,7 +79,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
     let (job, details) = (&record.job, &record.details);
     let is_running = job.state == JobState::Running;
-    let waited = details.submitted_at.map(|it| (job.started_at - it).num_seconds().max(0));
+    let waited = details.submitted_at.map(|time| (job.started_at - time).num_seconds().max(0));
     let limit = details.time_limit_minutes.map(|minutes| minutes * 60);
     let so_far = (now - job.started_at).num_seconds().clamp(0, limit.unwrap_or(i64::MAX));
     let ran = if is_running { so_far } else { job.elapsed_seconds.unwrap_or(0) };
@@ -97,7 +97,7 @@ fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
     });
     let latest_end = limit
         .filter(|_| is_running)
-        .and_then(|it| job.started_at.checked_add_signed(Duration::try_seconds(it)?));
+        .and_then(|seconds| job.started_at.checked_add_signed(Duration::try_seconds(seconds)?));
     let moments = [
         ("Submitted", details.submitted_at),
         (if job.denied { "Refused" } else { "Started" }, Some(job.started_at)),
@@ -111,7 +111,7 @@ fn timeline(record: &JobRecord, now: DateTime<Utc>) -> AnyView {
         <ol class="timeline">{moments.collect_view()}</ol>
         {(!job.denied).then(|| view! {
             <div class="overview">
-                {bar(&parts, parts.iter().map(|it| it.1).sum())}
+                {bar(&parts, parts.iter().map(|part| part.1).sum())}
                 <dl class="parts">{spans.collect_view()}</dl>
             </div>
         })}
@@ -159,7 +159,7 @@ fn details(record: &JobRecord) -> AnyView {
             },
             (!size.is_empty()).then(|| size.join(", ").into_any()),
         ),
-        ("Time limit", details.time_limit_minutes.map(|it| describe(it * 60).into_any())),
+        ("Time limit", details.time_limit_minutes.map(|minutes| describe(minutes * 60).into_any())),
         ("CPU used", cpu_used.map(IntoAny::into_any)),
         ("Peak memory", peak_memory.map(IntoAny::into_any)),
         ("Nodes", text(&details.node_list)),

@@ -1,4 +1,4 @@
-//! Before and after, and how far to trust them.
+//! Shows an experiment's result: the figures before and after, and how far to trust them.
 
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
@@ -13,15 +13,15 @@ use crate::web::link;
 
 const PROJECTS_SHOWN: usize = 8;
 
-pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
+pub fn view(id: i32, question: &Question, comparison: &Comparison) -> AnyView {
     let csv = || anchor(format!("{}/waits.csv", address(id)), "All as CSV");
-    let stranded = [(it.before.stranded, "As things are"), (it.after.stranded, "With the change")];
+    let stranded = [(comparison.before.stranded, "As things are"), (comparison.after.stranded, "With the change")];
     let stranded = stranded
         .into_iter()
-        .filter(|it| it.0 > 0)
+        .filter(|side| side.0 > 0)
         .map(|(jobs, side)| format!("{side}, {} would never start. ", counted(jobs as i64, "job")));
     let stranded: String = stranded.collect();
-    let tone = if it.after.stranded > it.before.stranded { Tone::Warn } else { Tone::Plain };
+    let tone = if comparison.after.stranded > comparison.before.stranded { Tone::Warn } else { Tone::Plain };
     let stranded = (!stranded.is_empty()).then(|| {
         notice(
             tone,
@@ -30,26 +30,26 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
         )
     });
 
-    let warnings = it.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
+    let warnings = comparison.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
 
-    let gains: Vec<_> = it
+    let gains: Vec<_> = comparison
         .by_project
         .iter()
-        .filter(|it| it.before.mean - it.after.mean >= NOTICEABLE_SECONDS)
+        .filter(|group| group.before.mean - group.after.mean >= NOTICEABLE_SECONDS)
         .collect();
-    let losses: Vec<_> = it
+    let losses: Vec<_> = comparison
         .by_project
         .iter()
         .rev()
-        .filter(|it| it.after.mean - it.before.mean >= NOTICEABLE_SECONDS)
+        .filter(|group| group.after.mean - group.before.mean >= NOTICEABLE_SECONDS)
         .collect();
     let [gains, losses] = [("gain", gains), ("lose", losses)].map(|(verb, all)| {
         let title = format!(
             "Projects that {verb}: {} of {}",
             grouped(all.len() as i64),
-            grouped(it.by_project.len() as i64)
+            grouped(comparison.by_project.len() as i64)
         );
-        let name = |it: &WaitsOfGroup| anchor(link::project(&it.name), &it.name);
+        let name = |group: &WaitsOfGroup| anchor(link::project(&group.name), &group.name);
         let table = waits(
             &format!("Mean waits of the projects that {verb} most"),
             "Project",
@@ -60,26 +60,26 @@ pub fn view(id: i32, question: &Question, it: &Comparison) -> AnyView {
         view! { <Card title more>{table}</Card> }
     });
     let [by_size, by_qos, by_partition] = [
-        ("size", "Size", &it.by_size),
-        ("QOS", "QOS", &it.by_qos),
-        ("partition", "Partition", &it.by_partition),
+        ("size", "Size", &comparison.by_size),
+        ("QOS", "QOS", &comparison.by_qos),
+        ("partition", "Partition", &comparison.by_partition),
     ]
     .map(|(key, heading, groups)| {
-        waits(&format!("Mean waits by {key}"), heading, &Vec::from_iter(groups), |it| {
-            it.name.clone().into_any()
+        waits(&format!("Mean waits by {key}"), heading, &Vec::from_iter(groups), |group| {
+            group.name.clone().into_any()
         })
     });
 
     let (tiles, fit, ignored) =
-        (tiles(it), fit(it.fit.as_ref(), question.from.is_none()), ignored(&it.ignored));
-    let (schedule, waiting) = (charts::schedule(id, &it.course), charts::waiting(id, &it.course));
+        (tiles(comparison), fit(comparison.fit.as_ref(), question.from.is_none()), ignored(&comparison.ignored));
+    let (schedule, waiting) = (charts::schedule(id, &comparison.course), charts::waiting(id, &comparison.course));
     let counted = format!(
         "The waits are those of {}. Small differences can be chance: one job's start moves many others.",
-        counted(it.jobs as i64, "job")
+        counted(comparison.jobs as i64, "job")
     );
     let notes = [counted]
         .into_iter()
-        .chain(it.notes.clone())
+        .chain(comparison.notes.clone())
         .map(|note| view! { <li>{note}</li> })
         .collect_view();
     view! {
@@ -116,11 +116,11 @@ fn tiles(Comparison { before, after, .. }: &Comparison) -> AnyView {
     };
     let gpus = before.gpu_utilization.zip(after.gpu_utilization);
     let tiles = [
-        Some(of_wait("Mean wait", |it| it.mean)),
-        Some(of_wait("9 in 10 start within", |it| it.p90)),
+        Some(of_wait("Mean wait", |waits| waits.mean)),
+        Some(of_wait("9 in 10 start within", |waits| waits.p90)),
         Some(of_share("Utilization of cores", before.utilization, after.utilization)),
         Some(gpus.map_or_else(
-            || of_wait("Longest wait", |it| it.longest),
+            || of_wait("Longest wait", |waits| waits.longest),
             |(before, after)| of_share("Utilization of GPUs", before, after),
         )),
     ];
@@ -137,13 +137,13 @@ fn waits(
     name: impl Fn(&WaitsOfGroup) -> AnyView,
 ) -> AnyView {
     Table::new(caption, groups)
-        .text(heading, |it| name(it))
-        .number("Jobs", |it| grouped(it.jobs as i64))
+        .text(heading, |group| name(group))
+        .number("Jobs", |group| grouped(group.jobs as i64))
         .wide_only()
-        .number("Before", |it| wait(it.before.mean))
+        .number("Before", |group| wait(group.before.mean))
         .wide_only()
-        .number("After", |it| wait(it.after.mean))
-        .number("Change", |it| wait_change(it.before.mean, it.after.mean))
+        .number("After", |group| wait(group.after.mean))
+        .number("Change", |group| wait_change(group.before.mean, group.after.mean))
         .view("None.")
 }
 
@@ -177,10 +177,10 @@ fn fit(fit: Option<&Fit>, is_of_other_days: bool) -> AnyView {
     );
     type Row = (&'static str, fn(&Figures) -> String);
     let rows: [Row; 4] = [
-        ("Utilization of cores", |it| share(it.utilization)),
-        ("Mean wait", |it| wait(it.waits.mean)),
-        ("Median wait", |it| wait(it.waits.median)),
-        ("9 in 10 start within", |it| wait(it.waits.p90)),
+        ("Utilization of cores", |figures| share(figures.utilization)),
+        ("Mean wait", |figures| wait(figures.waits.mean)),
+        ("Median wait", |figures| wait(figures.waits.median)),
+        ("9 in 10 start within", |figures| wait(figures.waits.p90)),
     ];
     let table = Table::new("The unchanged simulation against the record", &rows)
         .text("Figure", |row| row.0)
@@ -191,7 +191,7 @@ fn fit(fit: Option<&Fit>, is_of_other_days: bool) -> AnyView {
 }
 
 pub fn ignored(settings: &[String]) -> AnyView {
-    let items = settings.iter().map(|it| view! { <li>{it.clone()}</li> }).collect_view();
+    let items = settings.iter().map(|setting| view! { <li>{setting.clone()}</li> }).collect_view();
     (!settings.is_empty())
         .then(|| view! { <h3>"Settings that are not simulated"</h3><ul class="notes">{items}</ul> })
         .into_any()

@@ -1,4 +1,4 @@
-//! An experiment's course as charts.
+//! Charts of an experiment's cores in use and waiting jobs over time.
 
 use leptos::prelude::*;
 use purser_domain::lab::{Course, JOB_SIZES, Step};
@@ -11,16 +11,16 @@ fn csv(id: i32) -> String {
     format!("{}/schedule.csv", address(id))
 }
 
-/// Before and after on one scale, so that the eye can compare them.
+/// Charts the cores in use before and after the change, on one scale so that they compare.
 pub fn schedule(id: i32, course: &Course) -> AnyView {
     let all = || course.before.iter().chain(&course.after);
-    let highest = all().map(|it| it.cores.iter().sum()).fold(0.0, f64::max);
+    let highest = all().map(|step| step.cores.iter().sum()).fold(0.0, f64::max);
     let plots = [("before", &course.before), ("after", &course.after)].map(|(side, steps)| {
-        let sizes = (0..JOB_SIZES.len()).rev().filter(|&size| all().any(|it| it.cores[size] > 0.0));
+        let sizes = (0..JOB_SIZES.len()).rev().filter(|&size| all().any(|step| step.cores[size] > 0.0));
         let trace = |size: usize| Trace {
             name: JOB_SIZES[size],
             colour: COLOURS[size],
-            values: steps.iter().map(|it| it.cores[size]).collect(),
+            values: steps.iter().map(|step| step.cores[size]).collect(),
         };
         let title = format!("Cores in use {side}, by size of job");
         Plot {
@@ -42,15 +42,15 @@ pub fn waiting(id: i32, course: &Course) -> AnyView {
         ("Before", COLOURS[1], &course.before),
         ("After", COLOURS[0], &course.after),
     ];
-    let traces = sides.into_iter().filter(|it| !it.2.is_empty());
+    let traces = sides.into_iter().filter(|side| !side.2.is_empty());
     let traces: Vec<_> = traces
         .map(|(name, colour, steps)| Trace {
             name,
             colour,
-            values: steps.iter().map(|it| it.waiting_jobs).collect(),
+            values: steps.iter().map(|step| step.waiting_jobs).collect(),
         })
         .collect();
-    let highest = traces.iter().flat_map(|it| &it.values).copied().fold(0.0, f64::max);
+    let highest = traces.iter().flat_map(|trace| &trace.values).copied().fold(0.0, f64::max);
     Plot {
         title: "Jobs in the queue".to_owned(),
         course,

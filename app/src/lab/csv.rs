@@ -33,13 +33,13 @@ pub async fn schedule(request: PageRequest) -> Result<Response> {
 }
 
 pub async fn waits(request: PageRequest) -> Result<Response> {
-    let (id, it) = visited(&request).await?;
+    let (id, comparison) = visited(&request).await?;
     let mut rows = Vec::new();
     for (kind, groups) in [
-        ("project", it.by_project),
-        ("size", it.by_size),
-        ("qos", it.by_qos),
-        ("partition", it.by_partition),
+        ("project", comparison.by_project),
+        ("size", comparison.by_size),
+        ("qos", comparison.by_qos),
+        ("partition", comparison.by_partition),
     ] {
         for group in groups {
             let waits = [group.before, group.after]

@@ -1,4 +1,4 @@
-//! Asking a question.
+//! The form that sets up and starts an experiment.
 
 use std::time::Duration;
 
@@ -22,10 +22,10 @@ use crate::web::{Fields, PageRequest, Section, link};
 
 const TITLE: &str = "New experiment";
 const USUAL_DAYS: u64 = 14;
-/// A short experiment is shown at once, without a page of progress.
-const PATIENCE: Duration = Duration::from_millis(1500);
+/// How long to wait for the result, so that a short experiment needs no page of progress.
+const RESULT_WAIT: Duration = Duration::from_millis(1500);
 
-/// The fields of a closure: its start, end, partition and nodes.
+/// The field names of a maintenance or a reservation: its start, end, partition and nodes.
 type ClosureFields = [&'static str; 4];
 const MAINTENANCE: ClosureFields =
     ["maintenance", "maintenance_end", "maintenance_partition", "maintenance_nodes"];
@@ -34,7 +34,7 @@ const RESERVATION: ClosureFields =
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let earlier = match request.value("like").and_then(|it| it.parse().ok()) {
+    let earlier = match request.value("like").and_then(|id| id.parse().ok()) {
         Some(id) => Some(lab::get(portal, actor, id).await?.question),
         None => None,
     };
@@ -42,14 +42,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         .await?
         .items
         .pop()
-        .map(|it| it.question.cluster);
+        .map(|experiment| experiment.question.cluster);
     let mut known = clusters::list(portal, actor).await?;
-    known.retain(|it| !it.retired);
+    known.retain(|cluster| !cluster.retired);
     let asked = earlier
         .as_ref()
-        .map(|it| it.cluster.clone())
+        .map(|question| question.cluster.clone())
         .or(request.value("cluster").map(str::to_owned));
-    let Some(cluster) = asked.or(latest).or(known.first().map(|it| it.name.clone())) else {
+    let Some(cluster) = asked.or(latest).or(known.first().map(|first| first.name.clone())) else {
         return Ok(request.page(
             TITLE,
             Section::Lab,
@@ -67,7 +67,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page(TITLE, Section::Lab, || {
         let others = (known.len() > 1).then(|| {
             let link = |name: &str| (link::to("/lab/new", &[("cluster", name)]), name.to_owned(), name == cluster);
-            switch("Cluster", known.iter().map(|it| link(&it.name)).collect())
+            switch("Cluster", known.iter().map(|other| link(&other.name)).collect())
         });
         let unsized_cluster = setup.partitions.is_empty().then(|| {
             let text = format!("The lab does not know the nodes of {cluster}. Connect its agent, or ");
@@ -86,7 +86,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 fn text(value: Option<impl ToString>) -> String {
-    value.map(|it| it.to_string()).unwrap_or_default()
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 fn partitions(setup: &Setup) -> impl Iterator<Item = (&String, String)> {
@@ -96,47 +96,47 @@ fn partitions(setup: &Setup) -> impl Iterator<Item = (&String, String)> {
         .map(|(name, &nodes)| (name, format!("{name} ({})", counted(nodes as i64, "node"))))
 }
 
-fn form(it: Question, setup: &Setup) -> AnyView {
+fn form(question: Question, setup: &Setup) -> AnyView {
     let sources = [("history", "A period of history"), ("queue", "Today's queue")];
     let sources = select(sources.into_iter().take(if setup.has_queue { 2 } else { 1 }));
-    let source = if it.from.is_none() && setup.has_queue { "queue" } else { "history" };
+    let source = if question.from.is_none() && setup.has_queue { "queue" } else { "history" };
     let policies = select_or("As it is today", setup.policies.iter().map(|name| (name, name)));
-    let (nodes, own_partitions) = (it.nodes.first().cloned(), select(partitions(setup)));
-    let largest = setup.partitions.iter().max_by_key(|it| it.1).map(|it| it.0.clone());
+    let (nodes, own_partitions) = (question.nodes.first().cloned(), select(partitions(setup)));
+    let largest = setup.partitions.iter().max_by_key(|entry| entry.1).map(|entry| entry.0.clone());
     let setup = setup.clone();
     view! {
         <Form id="question" defaults=Defaults::Suggested action="/lab" submit="Run the experiment">
-            {hidden("cluster", &it.cluster)}
-            <Field name="title" label="Title (optional)" default=text(it.title) />
+            {hidden("cluster", &question.cluster)}
+            <Field name="title" label="Title (optional)" default=text(question.title) />
             <h2>"Which jobs"</h2>
             <div class="row">
                 <Field name="source" label="Jobs" kind=sources default=source />
-                <Field name="from" label="First day" kind=Kind::Date default=text(it.from) />
-                <Field name="to" label="Last day" kind=Kind::Date default=text(it.to) />
+                <Field name="from" label="First day" kind=Kind::Date default=text(question.from) />
+                <Field name="to" label="Last day" kind=Kind::Date default=text(question.to) />
             </div>
             <h2>"What changes"</h2>
             <p class="hint">{format!("Fill in one or several. Times are in {}.", format::zone_name())}</p>
             <fieldset>
                 <legend>"The policy"</legend>
-                <Field name="policy" label="Policy" kind=policies default=text(it.policy) />
-                <Field name="settings" label="Settings" kind=Kind::Lines default=it.settings.join("\n")
+                <Field name="policy" label="Policy" kind=policies default=text(question.policy) />
+                <Field name="settings" label="Settings" kind=Kind::Lines default=question.settings.join("\n")
                     hint="One a line, such as priority.size = 5000 or qos.normal.per_user.jobs = 20" />
             </fieldset>
             <fieldset>
                 <legend>"Nodes"</legend>
                 <div class="row">
-                    <Field name="nodes" label="Nodes to add" default=text(nodes.as_ref().map(|it| it.change)) hint="8 adds, -8 removes" />
-                    <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|it| it.partition).or(largest)) />
+                    <Field name="nodes" label="Nodes to add" default=text(nodes.as_ref().map(|nodes| nodes.change)) hint="8 adds, -8 removes" />
+                    <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|nodes| nodes.partition).or(largest)) />
                 </div>
             </fieldset>
-            {closure_fields("Maintenance", MAINTENANCE, it.maintenance.first(), &setup)}
-            {closure_fields("A reservation", RESERVATION, it.reservations.first(), &setup)}
+            {closure_fields("Maintenance", MAINTENANCE, question.maintenance.first(), &setup)}
+            {closure_fields("A reservation", RESERVATION, question.reservations.first(), &setup)}
             <fieldset>
                 <legend>"Time limits"</legend>
                 <div class="row">
-                    <Field name="max_time_minutes" label="Longest time limit" default=text(it.max_time_minutes.map(slurm_limit))
+                    <Field name="max_time_minutes" label="Longest time limit" default=text(question.max_time_minutes.map(slurm_limit))
                         hint="In hours. Longer jobs run in parts" />
-                    <Field name="limit_percent" label="Limit as % of run time" kind=Kind::Number default=text(it.limit_percent)
+                    <Field name="limit_percent" label="Limit as % of run time" kind=Kind::Number default=text(question.limit_percent)
                         hint="150 if nobody asked for over 1.5 times what they use" />
                 </div>
             </fieldset>
@@ -148,7 +148,7 @@ fn form(it: Question, setup: &Setup) -> AnyView {
 fn closure_fields(
     legend: &'static str,
     names: ClosureFields,
-    it: Option<&Closure>,
+    closure: Option<&Closure>,
     setup: &Setup,
 ) -> AnyView {
     let [start, end, partition, nodes] = names;
@@ -156,13 +156,13 @@ fn closure_fields(
         <fieldset>
             <legend>{legend}</legend>
             <div class="row">
-                <Field name=start label="From" kind=Kind::Moment default=text(it.map(|it| format::typed_moment(it.starts_at))) />
-                <Field name=end label="Until" kind=Kind::Moment default=text(it.map(|it| format::typed_moment(it.ends_at))) />
+                <Field name=start label="From" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.starts_at))) />
+                <Field name=end label="Until" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.ends_at))) />
             </div>
             <div class="row">
                 <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
-                    default=text(it.and_then(|it| it.partition.as_ref())) />
-                <Field name=nodes label="Nodes" kind=Kind::Number default=text(it.and_then(|it| it.nodes)) hint="All, if empty" />
+                    default=text(closure.and_then(|closure| closure.partition.as_ref())) />
+                <Field name=nodes label="Nodes" kind=Kind::Number default=text(closure.and_then(|closure| closure.nodes)) hint="All, if empty" />
             </div>
         </fieldset>
     }
@@ -176,8 +176,8 @@ fn today(setup: &Setup) -> AnyView {
     };
     let rows: Vec<_> = setup.settings.iter().collect();
     let table = Table::new("Settings", &rows)
-        .text("Setting", |it| view! { <code>{it.0.clone()}</code> })
-        .number("Value", |it| it.1.clone())
+        .text("Setting", |row| view! { <code>{row.0.clone()}</code> })
+        .number("Value", |row| row.1.clone())
         .view("");
     view! { <p class="hint">{source}</p>{table}{super::answer::ignored(&setup.ignored)} }.into_any()
 }
@@ -186,7 +186,7 @@ fn percent(text: &str) -> Result<i64, &'static str> {
     text.trim_end_matches(['%', ' ']).parse().map_err(|_| "Enter a whole percentage, such as 150")
 }
 
-/// None if all its fields are empty.
+/// Reads a maintenance or a reservation. Returns none if all its fields are empty.
 fn closure(fields: &mut Fields, names: ClosureFields) -> Vec<Closure> {
     if names.iter().all(|name| fields.optional_text(name).is_none()) {
         return Vec::new();
@@ -214,7 +214,7 @@ pub async fn begin(request: PageRequest) -> Result<Response> {
         to: is_history.then(|| fields.date("to", "Enter the last day")),
         policy: fields.optional_text("policy").map(str::to_owned),
         settings: settings
-            .filter(|it| !it.is_empty() && !it.starts_with('#'))
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
             .map(str::to_owned)
             .collect(),
         nodes: Vec::from_iter(
@@ -227,6 +227,6 @@ pub async fn begin(request: PageRequest) -> Result<Response> {
     };
     fields.finish()?;
     let id = lab::create(portal, actor, &question).await?;
-    lab::wait(portal, actor, id, PATIENCE).await?;
+    lab::wait(portal, actor, id, RESULT_WAIT).await?;
     Ok(Redirect::to(&wording::address(id)).into_response())
 }

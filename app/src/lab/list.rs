@@ -1,4 +1,4 @@
-//! The experiments so far.
+//! The policy lab's first page, which lists the experiments.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -17,10 +17,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page("Policy lab", Section::Lab, || {
         let table = Table::new("Experiments, newest first", &experiments.items)
-            .text("Experiment", |it| (anchor(wording::address(it.id), wording::title(it)), aside(Some(wording::changes(&it.question).join(". ")))))
-            .text("Jobs", |it| wording::jobs(&it.question))
+            .text("Experiment", |experiment| (anchor(wording::address(experiment.id), wording::title(experiment)), aside(Some(wording::changes(&experiment.question).join(". ")))))
+            .text("Jobs", |experiment| wording::jobs(&experiment.question))
             .wide_only()
-            .text(&format::zoned("Asked"), |it| (format::brief_moment(it.created_at, now), aside(Some(format!("by {}", it.asked_by)))))
+            .text(&format::zoned("Asked"), |experiment| (format::brief_moment(experiment.created_at, now), aside(Some(format!("by {}", experiment.asked_by)))))
             .wide_only()
             .text("State", wording::state)
             .view("None yet. Begin one to see what a change would have done to last week, or would do to today's queue.");

@@ -1,4 +1,4 @@
-//! A chart whose steps are minutes or hours, where `Chart` has days. It looks and reads out alike.
+//! A chart that looks and behaves like `Chart`, but has steps of minutes or hours, not days.
 
 use std::fmt::Write;
 
@@ -53,7 +53,7 @@ impl Plot<'_> {
             .to_string()
     }
 
-    /// Each one's place, from 0 to 1, and its label.
+    /// Returns each time tick's position, from 0 to 1, and its label.
     fn ticks(&self) -> Vec<(f64, String)> {
         // In seconds of the reader's own clock, so that ticks fall on their midnights.
         let local = self.course.starts_at.with_timezone(&zone::current()).naive_local();
@@ -61,7 +61,7 @@ impl Plot<'_> {
             (local.and_utc().timestamp(), self.course.step_seconds * self.steps() as i64);
         let gap = TICK_HOURS
             .into_iter()
-            .map(|it| 3600 * it)
+            .map(|hours| 3600 * hours)
             .find(|gap| gap * MOST_TICKS >= length)
             .unwrap_or(length);
         let round = gap.min(86_400);
@@ -77,7 +77,7 @@ impl Plot<'_> {
         times.filter_map(tick).collect()
     }
 
-    /// In a box that is one wide for each step and 1000 high.
+    /// Draws the traces in an SVG box that is one unit wide for each step and 1000 high.
     fn marks(&self, scale: &Scale) -> AnyView {
         let y = |value: f64| (1000.0 * (1.0 - value / scale.high)).round();
         let mut tops = vec![0.0; self.steps()];
@@ -112,14 +112,14 @@ impl Plot<'_> {
         let legend = self
             .traces
             .iter()
-            .map(|it| view! { <li><span class=format!("key {}", it.colour)></span>{it.name}</li> });
+            .map(|trace| view! { <li><span class=format!("key {}", trace.colour)></span>{trace.name}</li> });
         let keys: Vec<_> =
-            self.traces.iter().map(|it| (it.name.to_owned(), it.colour.to_owned())).collect();
+            self.traces.iter().map(|trace| (trace.name.to_owned(), trace.colour.to_owned())).collect();
         let steps: Vec<usize> = (0..self.steps()).collect();
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
             days: format::zoned(&self.label(step)),
-            values: self.traces.iter().map(|it| Some(figure(it.values[step]))).collect(),
+            values: self.traces.iter().map(|trace| Some(figure(trace.values[step]))).collect(),
         });
         let readings: Vec<_> = readings.collect();
         let table =
@@ -127,7 +127,7 @@ impl Plot<'_> {
         let table = self
             .traces
             .iter()
-            .fold(table, |table, it| table.number(it.name, |&step| figure(it.values[step])));
+            .fold(table, |table, trace| table.number(trace.name, |&step| figure(trace.values[step])));
         view! {
             <figure class="chart course">
                 <figcaption>

@@ -29,31 +29,31 @@ pub fn jobs(question: &Question) -> String {
     format!("{jobs} on {}", question.cluster)
 }
 
-/// A phrase for each.
+/// Describes each change that the experiment makes, in one phrase.
 pub fn changes(question: &Question) -> Vec<String> {
-    let closure = |kind: &str, it: &Closure| {
-        let nodes = it.nodes.map_or("all nodes".to_owned(), |nodes| counted(nodes, "node"));
-        let partition = it.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
-        let length = describe((it.ends_at - it.starts_at).num_seconds());
-        format!("{kind} of {nodes}{partition} for {length} from {}", format::moment(it.starts_at))
+    let closure = |kind: &str, closure: &Closure| {
+        let nodes = closure.nodes.map_or("all nodes".to_owned(), |nodes| counted(nodes, "node"));
+        let partition = closure.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+        let length = describe((closure.ends_at - closure.starts_at).num_seconds());
+        format!("{kind} of {nodes}{partition} for {length} from {}", format::moment(closure.starts_at))
     };
     let mut all = Vec::from_iter(question.policy.as_ref().map(|name| format!("The policy {name}")));
     all.extend(question.settings.iter().cloned());
-    all.extend(question.nodes.iter().map(|it| {
-        let verb = if it.change < 0 { "removed from" } else { "added to" };
-        format!("{} {verb} {}", counted(it.change.abs(), "node"), it.partition)
+    all.extend(question.nodes.iter().map(|nodes| {
+        let verb = if nodes.change < 0 { "removed from" } else { "added to" };
+        format!("{} {verb} {}", counted(nodes.change.abs(), "node"), nodes.partition)
     }));
-    all.extend(question.maintenance.iter().map(|it| closure("Maintenance", it)));
-    all.extend(question.reservations.iter().map(|it| closure("A reservation", it)));
+    all.extend(question.maintenance.iter().map(|window| closure("Maintenance", window)));
+    all.extend(question.reservations.iter().map(|window| closure("A reservation", window)));
     all.extend(
         question
             .max_time_minutes
-            .map(|it| format!("No job runs for over {} at a time", describe(60 * it))),
+            .map(|minutes| format!("No job runs for over {} at a time", describe(60 * minutes))),
     );
     all.extend(
         question
             .limit_percent
-            .map(|it| format!("Time limits of at most {}% of the run time", grouped(it))),
+            .map(|percent| format!("Time limits of at most {}% of the run time", grouped(percent))),
     );
     if all.is_empty() { vec!["Nothing changed".to_owned()] } else { all }
 }
@@ -68,7 +68,7 @@ pub fn state(experiment: &Experiment) -> AnyView {
     }
 }
 
-/// To the minute, from five minutes on.
+/// Formats a wait, rounded to the minute from five minutes on.
 pub fn wait(seconds: i64) -> String {
     describe(if seconds < 300 { seconds } else { (seconds + 30) / 60 * 60 })
 }
@@ -86,7 +86,7 @@ pub fn wait_change(before: i64, after: i64) -> AnyView {
     }
 }
 
-/// Without a tone: more nodes for the same jobs are used less, and that is no loss.
+/// A neutral badge for a change of utilization, which added nodes lower without any loss.
 pub fn share_change(before: f64, after: f64) -> AnyView {
     let points = (1000.0 * after).round() / 10.0 - (1000.0 * before).round() / 10.0;
     match points {

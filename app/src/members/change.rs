@@ -1,4 +1,4 @@
-//! What the forms of the members' page do.
+//! Handles the forms of the members' page: roles, class lists, privacy and caps.
 
 use axum::response::Response;
 use purser_domain::amount::{grouped, parse_thousandths};
@@ -10,7 +10,7 @@ use purser_service::{Error, Power, Result, mail};
 use super::page::EVERYONE;
 use crate::web::PageRequest;
 
-/// How many of each kind a review names.
+/// The most people that a review names in one list.
 const NAMED: usize = 12;
 
 pub async fn set_part(request: PageRequest) -> Result<Response> {
@@ -23,7 +23,7 @@ pub async fn set_part(request: PageRequest) -> Result<Response> {
         true => roster::led_only_by(portal, actor, &user).await?,
         false => Vec::new(),
     };
-    leaderless.retain(|it| *it == project);
+    leaderless.retain(|name| *name == project);
     let leaderless = super::left_without_lead(&leaderless);
     let part = match request.value("part") {
         Some("lead") => Part::Lead,
@@ -56,7 +56,7 @@ pub async fn set_part(request: PageRequest) -> Result<Response> {
     request.done(request.return_to(), format!("{user} is a {}.", part.as_str())).await
 }
 
-fn some_of(names: &[&str]) -> String {
+fn name_list(names: &[&str]) -> String {
     match names.split_at(names.len().min(NAMED)) {
         (named, []) => named.join(", "),
         (named, rest) => format!("{} and {} more", named.join(", "), grouped(rest.len() as i64)),
@@ -72,8 +72,8 @@ fn summary(enrolled: &[Enrolled], [added, invited]: [&str; 2]) -> String {
     ];
     let sentences = fates.into_iter().filter_map(|(fate, words)| {
         let names: Vec<&str> =
-            enrolled.iter().filter(|it| it.fate == fate).map(|it| &*it.person).collect();
-        (!names.is_empty()).then(|| format!("{words}: {}.", some_of(&names)))
+            enrolled.iter().filter(|row| row.fate == fate).map(|row| &*row.person).collect();
+        (!names.is_empty()).then(|| format!("{words}: {}.", name_list(&names)))
     });
     sentences.collect::<Vec<_>>().join(" ")
 }
@@ -83,7 +83,7 @@ pub async fn enrol(request: PageRequest) -> Result<Response> {
     let (project, list) =
         (request.parameter::<String>()?, request.value("people").unwrap_or_default());
     let preview = class_list::preview(portal, actor, &project, list).await?;
-    if preview.iter().any(|it| matches!(it.fate, Fate::Added | Fate::Invited)) {
+    if preview.iter().any(|row| matches!(row.fate, Fate::Added | Fate::Invited)) {
         let effect = summary(&preview, ["To be added", "Not known here, and to be invited"]);
         if let Some(review) = request.review(effect, "Add them".to_owned()).await? {
             return Ok(review);
@@ -91,7 +91,7 @@ pub async fn enrol(request: PageRequest) -> Result<Response> {
     }
     let enrolled = class_list::enrol(portal, actor, &project, list).await?;
     let is_unmailed =
-        enrolled.iter().any(|it| it.fate == Fate::Invited) && !mail::is_on(portal).await?;
+        enrolled.iter().any(|row| row.fate == Fate::Invited) && !mail::is_on(portal).await?;
     let remark = if is_unmailed {
         " The portal sends no mail, so tell the invited yourself. Those who cannot sign in need an account from the centre."
     } else {
@@ -118,21 +118,21 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let user = fields.text("user", "Choose a member");
     let share = |text: &str| {
-        let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|it| it % 10 == 0);
-        share.and_then(|it| i32::try_from(it / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
+        let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|share| share % 10 == 0);
+        share.and_then(|share| i32::try_from(share / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
     };
     let cap = Cap {
         cap: fields.optional_hours("cap"),
         share_basis_points: fields.optional("share_basis_points", share),
     };
     fields.finish()?;
-    let user = Some(&*user).filter(|it| *it != EVERYONE);
+    let user = Some(&*user).filter(|name| *name != EVERYONE);
     let replaced = match user {
         None => caps::with_own(portal, actor, allocation.id).await?,
         Some(_) => Vec::new(),
     };
     if !replaced.is_empty() {
-        let names = some_of(&Vec::from_iter(replaced.iter().map(String::as_str)));
+        let names = name_list(&Vec::from_iter(replaced.iter().map(String::as_str)));
         let effect = format!(
             "Each member who does not lead gets {cap}. That replaces the own caps of {names}."
         );
@@ -143,16 +143,16 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
     let has_followed = caps::set(portal, actor, allocation.id, user, cap).await?;
     let next = if has_followed { ", also in the next period" } else { "" };
     let totals = caps::totals(portal, actor, allocation.id).await?;
-    let reached = totals.iter().filter(|it| {
-        user.is_none_or(|user| user == it.user)
-            && it.cap.is_some_and(|cap| it.held + it.debit >= cap)
+    let reached = totals.iter().filter(|total| {
+        user.is_none_or(|user| user == total.user)
+            && total.cap.is_some_and(|cap| total.held + total.debit >= cap)
     });
     let reached = match Vec::from_iter(reached)[..] {
         [] => String::new(),
-        [it] => format!(
+        [total] => format!(
             " {} has used {} already, and can start no more jobs.",
-            it.user,
-            request.unit.short(it.held + it.debit)
+            total.user,
+            request.unit.short(total.held + total.debit)
         ),
         ref several => {
             format!(" {} members have reached theirs, and can start no more jobs.", several.len())

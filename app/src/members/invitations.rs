@@ -16,14 +16,14 @@ use crate::web::{PageRequest, Section, link, rendering};
 pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
     let base = link::project(&project.name);
     let table = Table::new("Invitations", invited)
-        .text("Person", |it| (it.person().to_owned(), aside(it.email.clone().filter(|_| it.user.is_some()).or(it.full_name.clone()))))
+        .text("Person", |invitation| (invitation.person().to_owned(), aside(invitation.email.clone().filter(|_| invitation.user.is_some()).or(invitation.full_name.clone()))))
         .class("wraps")
-        .text("Until", |it| format::day_of(it.expires_at))
+        .text("Until", |invitation| format::day_of(invitation.expires_at))
         .wide_only()
-        .text("Invitation", |it| view! { <PostButton action=format!("{base}/invitations/withdraw") label="Withdraw" value=("id", it.id.to_string()) /> })
+        .text("Invitation", |invitation| view! { <PostButton action=format!("{base}/invitations/withdraw") label="Withdraw" value=("id", invitation.id.to_string()) /> })
         .view("");
     let is_admin = rendering().can(Power::Administer);
-    let accounts = (is_admin && invited.iter().any(|it| it.user.is_some() && it.email.is_some())).then(|| {
+    let accounts = (is_admin && invited.iter().any(|invitation| invitation.user.is_some() && invitation.email.is_some())).then(|| {
         view! { <Form id="accounts" action=format!("{base}/invited-accounts") submit="Give them local accounts" /> }
     });
     let hint = "They join when they first sign in with this user name or address, or follow the link in their mail. \
@@ -36,7 +36,7 @@ pub fn card(project: &Project, invited: &[Invitation]) -> Option<AnyView> {
 pub async fn withdraw(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let id =
-        request.value("id").and_then(|it| it.parse().ok()).ok_or(Error::NotFound("invitation"))?;
+        request.value("id").and_then(|id| id.parse().ok()).ok_or(Error::NotFound("invitation"))?;
     invitations::withdraw(portal, actor, &request.parameter::<String>()?, id).await?;
     request.done(request.return_to(), "The invitation is withdrawn.").await
 }

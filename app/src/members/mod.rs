@@ -5,7 +5,7 @@ mod invitations;
 mod page;
 pub mod slurm;
 
-/// The sentence of a review that names these projects, after a space. Empty if there are none.
+/// Warns that these projects lose their last lead. It starts with a space, or is empty for none.
 pub fn left_without_lead(projects: &[String]) -> String {
     match projects {
         [] => String::new(),

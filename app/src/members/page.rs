@@ -32,11 +32,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let members = roster::list(portal, actor, project.id).await?;
     let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
     let mut all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
-    all.retain(|it| it.resource != Resource::Storage && it.ends_at > portal.now());
-    all.sort_by_key(|it| (it.starts_at > portal.now(), it.resource));
+    all.retain(|allocation| allocation.resource != Resource::Storage && allocation.ends_at > portal.now());
+    all.sort_by_key(|allocation| (allocation.starts_at > portal.now(), allocation.resource));
     let chosen = all
         .iter()
-        .find(|it| request.value("allocation") == Some(&it.id.to_string()))
+        .find(|allocation| request.value("allocation") == Some(&allocation.id.to_string()))
         .or(all.first());
     let totals = match chosen {
         Some(allocation) => caps::totals(portal, actor, allocation.id).await?,
@@ -47,15 +47,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
 
     Ok(request.page(&format!("Members of {}", project.name), Section::Projects, || {
-        let views = all.iter().map(|it| {
-            let label = format!("{} until {}", it.resource.label(), format::date(it.period().to));
-            (format!("?allocation={}", it.id), label, chosen.is_some_and(|chosen| chosen.id == it.id))
+        let views = all.iter().map(|allocation| {
+            let label = format!("{} until {}", allocation.resource.label(), format::date(allocation.period().to));
+            (format!("?allocation={}", allocation.id), label, chosen.is_some_and(|chosen| chosen.id == allocation.id))
         });
         let views = (all.len() > 1).then(|| switch("Allocation", views.collect()));
         let table = table(&members, &totals, chosen.is_some());
         let hidden = (!actor.permit_to_see_jobs().shows_everyone_in(project.id)).then_some("In this project you see only your own jobs and figures.");
         let list = view! {
-            <Card title=counted(members.len() as i64, "member")>{views}{table}{hidden.map(|it| view! { <p class="hint">{it}</p> })}</Card>
+            <Card title=counted(members.len() as i64, "member")>{views}{table}{hidden.map(|text| view! { <p class="hint">{text}</p> })}</Card>
         };
         let slurms = (manages && !project.portal_owns_membership).then(|| {
             notice(Tone::Plain, "Slurm's own associations decide who can submit under this project. Those you add here can \
@@ -77,37 +77,37 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyView {
     let unit = rendering().unit;
-    let totals: HashMap<&str, &MemberTotal> = totals.iter().map(|it| (&*it.user, it)).collect();
+    let totals: HashMap<&str, &MemberTotal> = totals.iter().map(|total| (&*total.user, total)).collect();
     let total = |member: &Member| totals.get(&*member.name).copied();
-    let cap = |it: &MemberTotal| {
-        let is_reached = it.cap? <= it.held + it.debit;
+    let cap = |total: &MemberTotal| {
+        let is_reached = total.cap? <= total.held + total.debit;
         let share =
-            it.share_basis_points.map(|it| format!("{}%", format_thousandths(i64::from(it) * 10)));
+            total.share_basis_points.map(|points| format!("{}%", format_thousandths(i64::from(points) * 10)));
         Some((
             is_reached.then(|| badge(Tone::Bad, "Reached")),
-            format!(" {}", unit.figure(it.cap?)),
+            format!(" {}", unit.figure(total.cap?)),
             aside(share),
         ))
     };
     Table::new("Members", members)
-        .text("Member", |it| {
-            let part = match it.retired {
-                true if it.is_lead => {
-                    Some(badge(Tone::Warn, format!("Disabled {}", it.part().as_str())))
+        .text("Member", |member| {
+            let part = match member.retired {
+                true if member.is_lead => {
+                    Some(badge(Tone::Warn, format!("Disabled {}", member.part().as_str())))
                 }
                 true => Some(badge(Tone::Plain, "Disabled")),
                 false => {
-                    it.is_lead.then(|| badge(Tone::Busy, format::capitalized(it.part().as_str())))
+                    member.is_lead.then(|| badge(Tone::Busy, format::capitalized(member.part().as_str())))
                 }
             };
-            (format!("{} ", it.name), part, aside(it.full_name.clone()))
+            (format!("{} ", member.name), part, aside(member.full_name.clone()))
         })
         .only_if(has_figures, |table| {
             table
-                .amount("Spent", |it| total(it).map(|it| it.debit))
-                .amount("Held", |it| total(it).map(|it| it.held).filter(|it| *it > Minutes::ZERO))
+                .amount("Spent", |member| total(member).map(|total| total.debit))
+                .amount("Held", |member| total(member).map(|total| total.held).filter(|held| *held > Minutes::ZERO))
                 .wide_only()
-                .number(&format!("Cap ({})", unit.symbol()), |it| total(it).and_then(cap))
+                .number(&format!("Cap ({})", unit.symbol()), |member| total(member).and_then(cap))
         })
         .view("Nobody yet.")
 }
@@ -115,8 +115,8 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
 fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>) -> AnyView {
     let base = link::project(&project.name);
     let [enrol, change, privacy] =
-        ["class-list", "members", "privacy"].map(|it| format!("{base}/{it}"));
-    let names = || members.iter().map(|it| (&*it.name, &*it.name));
+        ["class-list", "members", "privacy"].map(|path| format!("{base}/{path}"));
+    let names = || members.iter().map(|member| (&*member.name, &*member.name));
     let mut parts = vec![
         ("member", "A member"),
         ("delegate", "A delegate, who acts for the lead"),
@@ -125,10 +125,10 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
     if rendering().can(Power::MoveCredit) {
         parts.insert(2, (Part::Lead.as_str(), "A lead"));
     }
-    let cap = allocation.map(|it| {
+    let cap = allocation.map(|allocation| {
         let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
-        let (action, hours) = (format!("/allocations/{}/caps", it.id), format!("{} hours", it.resource.label()));
-        let of = format!("On {}, until {}.", crate::allocations::name(it), format::date(it.period().to));
+        let (action, hours) = (format!("/allocations/{}/caps", allocation.id), format!("{} hours", allocation.resource.label()));
+        let of = format!("On {}, until {}.", crate::allocations::name(allocation), format::date(allocation.period().to));
         view! {
             <Card title="Cap a member">
                 <p>{of}</p>

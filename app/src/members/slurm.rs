@@ -24,7 +24,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         view! {
             <Heading title="Slurm accounts" parent=anchor("/projects", "Projects")
                 about="The portal manages the accounts of projects that began with a request, and those marked so in their settings. It touches no other." />
-            {differences.into_iter().map(|it| card(it, is_admin)).collect_view()}
+            {differences.into_iter().map(|difference| card(difference, is_admin)).collect_view()}
         }
     }))
 }
@@ -41,10 +41,10 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
         None => "The cluster's agent has not sent its associations yet.",
     };
     let table = Table::new(format!("Changes on {cluster}"), &changes[..changes.len().min(LISTED)])
-        .text("Change", |it| format::capitalized(&it.to_string()))
+        .text("Change", |change| format::capitalized(&change.to_string()))
         .class("wraps")
-        .text("Project", |it| {
-            anchor(format!("{}/members", link::project(it.account())), it.account())
+        .text("Project", |change| {
+            anchor(format!("{}/members", link::project(change.account())), change.account())
         })
         .view(empty);
     let age = taken_at.map(|at| {
@@ -67,10 +67,10 @@ fn card(difference: Difference, is_admin: bool) -> AnyView {
         .into_any()
 }
 
-/// Removals first: they are what can stop somebody's work.
+/// Describes what the agent would change in Slurm. Removals come first, as they can stop work.
 pub fn effect(difference: &Difference) -> String {
     let mut changes: Vec<_> = difference.changes.iter().collect();
-    changes.sort_by_key(|it| !matches!(it, AccountChange::RemoveUser { .. }));
+    changes.sort_by_key(|change| !matches!(change, AccountChange::RemoveUser { .. }));
     let mut named: Vec<String> = changes.iter().take(NAMED).map(ToString::to_string).collect();
     named.extend(
         (changes.len() > NAMED)
@@ -89,7 +89,7 @@ pub async fn follow(request: PageRequest) -> Result<Response> {
     let differences = slurm::differences(portal, actor, None).await?;
     let chosen = differences
         .iter()
-        .find(|it| request.value("cluster") == Some(&it.cluster))
+        .find(|difference| request.value("cluster") == Some(&difference.cluster))
         .ok_or(Error::NotFound("cluster"))?;
     let is_followed = request.value("is_followed") == Some("true");
     if is_followed

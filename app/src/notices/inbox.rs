@@ -18,7 +18,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let unread =
         inbox::list(portal, actor, &Filter { unread: true, topic: None }, &Default::default())
             .await?;
-    let newest_unread = unread.items.iter().map(|it| it.id).max();
+    let newest_unread = unread.items.iter().map(|notice| notice.id).max();
     let views = [("All", false), ("Unread", true)].map(|(label, unread)| {
         let to = request.link_with("/notices", &[("unread", unread.then(|| "true".to_owned()))]);
         (to, label.to_owned(), unread == filter.unread)
@@ -46,15 +46,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-fn item(it: Received) -> AnyView {
-    let is_new = it.read_at.is_none();
+fn item(notice: Received) -> AnyView {
+    let is_new = notice.read_at.is_none();
     view! {
         <li class=is_new.then_some("unread")>
             <div>
-                <h2>{anchor(format!("/notices/{}", it.id), it.subject.clone())}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
-                <p>{it.body.clone()}</p>
+                <h2>{anchor(format!("/notices/{}", notice.id), notice.subject.clone())}" "{is_new.then(|| badge(Tone::Busy, "New"))}</h2>
+                <p>{notice.body.clone()}</p>
             </div>
-            <small>{super::describe(it.topic).0}" · "{format::moment(it.created_at)}</small>
+            <small>{super::describe(notice.topic).0}" · "{format::moment(notice.created_at)}</small>
         </li>
     }
     .into_any()

@@ -1,4 +1,4 @@
-//! The admin's page: what would go out, the switch, and the outbox.
+//! The admin's mail page: a preview of what would be sent, the on/off switch, and the outbox.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -28,7 +28,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             </Heading>
             <div class="mail">
                 {sending(&status)}
-                {preview.map(|it| would_go_out(it, has_server))}
+                {preview.map(|preview| would_go_out(preview, has_server))}
                 {outbox(&status, letters)}
             </div>
         }
@@ -54,7 +54,7 @@ fn sending(status: &MailStatus) -> AnyView {
 fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
     let MailPreview { fingerprint, total, recipients, topics, messages } = preview;
     let topics = topics.iter().map(|(topic, count)| {
-        let name = topic.parse().map_or("Letters in the outbox", |it| super::describe(it).0);
+        let name = topic.parse().map_or("Letters in the outbox", |topic| super::describe(topic).0);
         format!("{name}: {}", grouped(*count))
     });
     let topics = topics.collect::<Vec<_>>().join(" · ");
@@ -71,8 +71,8 @@ fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
     );
     let table = (total > 0).then(|| {
         Table::new("What would go out", &messages)
-            .text("To", |it| (it.to.clone(), aside(it.is_daily.then(|| "In a digest".to_owned()))))
-            .text("Message", |it| (it.subject.clone(), aside(Some(it.body.clone()))))
+            .text("To", |message| (message.to.clone(), aside(message.is_daily.then(|| "In a digest".to_owned()))))
+            .text("Message", |message| (message.subject.clone(), aside(Some(message.body.clone()))))
             .view("")
     });
     let form = has_server.then(|| {
@@ -117,21 +117,21 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
     let retry = (status.on && status.waiting + status.refused > 0)
         .then(|| view! { <PostButton action="/mail/retry" label="Try again now" /> });
     let table = Table::new("Outbox", &letters.items)
-        .text("Letter", |it| (it.subject.clone(), aside(Some(it.to.clone()))))
+        .text("Letter", |letter| (letter.subject.clone(), aside(Some(letter.to.clone()))))
         .class("wraps")
-        .text(&format::zoned("Written"), |it| format::brief_moment(it.created_at, now))
+        .text(&format::zoned("Written"), |letter| format::brief_moment(letter.created_at, now))
         .wide_only()
-        .text("State", |it| {
-            let tone = match it.state {
+        .text("State", |letter| {
+            let tone = match letter.state {
                 LetterState::Waiting => Tone::Busy,
                 LetterState::Sent => Tone::Good,
                 LetterState::Refused => Tone::Bad,
                 LetterState::Dropped => Tone::Plain,
             };
-            let next = it.next_attempt_at.map(|at| format!("Next attempt: {}", format::moment(at)));
+            let next = letter.next_attempt_at.map(|at| format!("Next attempt: {}", format::moment(at)));
             (
-                badge(tone, format::capitalized(it.state.as_str())),
-                aside(it.error.clone()),
+                badge(tone, format::capitalized(letter.state.as_str())),
+                aside(letter.error.clone()),
                 aside(next),
             )
         })

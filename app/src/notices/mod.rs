@@ -1,4 +1,4 @@
-//! Telling people what concerns them, in the portal and by mail.
+//! The pages for notices: the inbox, each user's mail settings, and the admin's mail page.
 
 mod inbox;
 mod mail;
@@ -21,7 +21,7 @@ pub fn routes() -> Vec<crate::web::Route> {
     }
 }
 
-/// Its name, and what it covers.
+/// Returns a topic's name, and what it covers.
 fn describe(topic: Topic) -> (&'static str, &'static str) {
     match topic {
         Topic::Request => ("Requests", "A request waits for your decision"),

@@ -1,4 +1,4 @@
-//! What is mailed at once, daily or never.
+//! The page on which users choose which notices are mailed at once, daily or never.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -48,7 +48,7 @@ pub async fn save(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let chosen = Topic::ALL
         .iter()
-        .filter_map(|&it| Some((it, fields.optional(it.as_str(), str::parse::<Delivery>)?)));
+        .filter_map(|&topic| Some((topic, fields.optional(topic.as_str(), str::parse::<Delivery>)?)));
     let chosen = chosen.collect();
     fields.finish()?;
     preferences::set(portal, actor, &chosen).await?;

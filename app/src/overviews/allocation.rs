@@ -30,9 +30,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     };
     let storage =
         if is_storage { Some(Kept::of_allocation(&request, &allocation).await?) } else { None };
-    // What waits for this very allocation is in its overview.
+    // Unbooked usage that this allocation will cover is already in its overview.
     let mut uncovered = unbooked::load(&request, &allocation.project).await?;
-    uncovered.retain(|it| (it.resource, it.standing) == (allocation.resource, Standing::Uncovered));
+    uncovered.retain(|share| (share.resource, share.standing) == (allocation.resource, Standing::Uncovered));
 
     Ok(request.page(&crate::allocations::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
@@ -59,7 +59,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             {uncovered}
             {cutover}
             {usage.map(Panel::view)}
-            {storage.map(|it| it.view(None))}
+            {storage.map(|storage| storage.view(None))}
         }
     }))
 }

@@ -24,7 +24,7 @@ pub async fn chosen_resource(
     let (portal, actor) = request.parts()?;
     let shares = usage::by_standing(portal, actor, project).await?;
     let named = request.query::<Filter>()?.resource;
-    Ok((named.or(shares.first().map(|it| it.resource)).unwrap_or(Resource::Cpu), shares))
+    Ok((named.or(shares.first().map(|share| share.resource)).unwrap_or(Resource::Cpu), shares))
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
@@ -53,12 +53,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         };
         let submitting = super::submitting::card(&project, &allocations, &partitions);
         let allocations = summary::full_table(&allocations, empty);
-        let mut resources: Vec<Resource> = shares.iter().map(|it| it.resource).collect();
+        let mut resources: Vec<Resource> = shares.iter().map(|share| share.resource).collect();
         resources.dedup();
         let resources = (resources.len() > 1).then(|| {
-            let link = |it: Resource| {
-                let to = request.link_with(&here, &[("resource", Some(it.to_string()))]);
-                (to, format!("{} usage", it.label()), it == resource)
+            let link = |other: Resource| {
+                let to = request.link_with(&here, &[("resource", Some(other.to_string()))]);
+                (to, format!("{} usage", other.label()), other == resource)
             };
             switch("Resource", resources.into_iter().map(link).collect())
         });

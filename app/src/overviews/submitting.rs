@@ -15,20 +15,20 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
             && allocation.resource == partition.resource
             && (allocation.partitions.is_empty() || allocation.partitions.contains(&partition.name))
     };
-    let usable = partitions.iter().filter(|it| !it.retired && it.confirmed);
+    let usable = partitions.iter().filter(|partition| !partition.retired && partition.confirmed);
     let mut usable: Vec<_> = usable
-        .filter(|it| project.exempt || allocations.iter().any(|own| covers(own, it)))
+        .filter(|partition| project.exempt || allocations.iter().any(|own| covers(own, partition)))
         .collect();
-    usable.sort_by_key(|it| it.resource);
+    usable.sort_by_key(|partition| partition.resource);
     let partition =
-        usable.first().map(|it| format!("#SBATCH --partition={}\n", it.name)).unwrap_or_default();
+        usable.first().map(|first| format!("#SBATCH --partition={}\n", first.name)).unwrap_or_default();
     let script = format!(
         "#!/bin/bash\n#SBATCH --account={}\n{partition}#SBATCH --time=01:00:00\n\nsrun ./your-program",
         project.name
     );
     let names: Vec<String> = usable
         .iter()
-        .map(|it| format!("{} on {} ({})", it.name, it.cluster, it.resource.label()))
+        .map(|partition| format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label()))
         .collect();
     let covered = match names.is_empty() {
         true => "No current allocation covers a partition, so its jobs may be refused. ".to_owned(),

@@ -1,4 +1,4 @@
-//! The panel's numbers for every user, not only the top few.
+//! The usage panel's numbers as CSV, for every user and not only the top few.
 
 use axum::response::Response;
 use purser_domain::Resource;
@@ -32,8 +32,8 @@ pub async fn project_days(request: PageRequest) -> Result<Response> {
 
 fn file_name(scope: Scope, what: &str) -> String {
     let (project, resource): (&str, Resource) = match scope {
-        Scope::Allocation(it) => (&it.project, it.resource),
-        Scope::Project(it, resource) => (&it.name, resource),
+        Scope::Allocation(allocation) => (&allocation.project, allocation.resource),
+        Scope::Project(project, resource) => (&project.name, resource),
     };
     format!("{project}-{resource}-{what}")
 }
@@ -44,7 +44,7 @@ async fn users(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
     let rows = usage
         .users
         .iter()
-        .map(|it| Row::new().text(&it.user).value(it.jobs).amount(it.debit).amount(it.held));
+        .map(|total| Row::new().text(&total.user).value(total.jobs).amount(total.debit).amount(total.held));
     let header = "user,jobs,debit_minutes,debit_hours,held_minutes,held_hours";
     Ok(csv::file(&file_name(scope, "users"), header, rows))
 }
@@ -52,12 +52,12 @@ async fn users(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
 async fn days(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let days = usage::by_day(portal, actor, scope, request.query()?).await?;
-    let rows = days.iter().map(|it| {
+    let rows = days.iter().map(|total| {
         Row::new()
-            .value(it.day)
-            .text(it.user.as_deref().unwrap_or_default())
-            .value(it.jobs)
-            .amount(it.debit)
+            .value(total.day)
+            .text(total.user.as_deref().unwrap_or_default())
+            .value(total.jobs)
+            .amount(total.debit)
     });
     Ok(csv::file(&file_name(scope, "days"), "day,user,jobs,debit_minutes,debit_hours", rows))
 }

@@ -18,18 +18,18 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let factors = factors::list(portal, actor).await?;
     let clusters =
-        select(clusters::list(portal, actor).await?.iter().map(|it| (&it.name, &it.name)));
+        select(clusters::list(portal, actor).await?.iter().map(|cluster| (&cluster.name, &cluster.name)));
     let may_change = actor.can(Power::ConfigurePartitions);
     Ok(request.page("Charge factors", Section::Partitions, || {
         let table = Table::new("Charge factors", &factors)
-            .text("For", |it| {
-                let kind = if it.subject == Subject::Qos.as_str() { "QOS" } else { "Partition" };
-                (it.name.clone(), aside(Some(format!("{kind} on {}", it.cluster))))
+            .text("For", |factor| {
+                let kind = if factor.subject == Subject::Qos.as_str() { "QOS" } else { "Partition" };
+                (factor.name.clone(), aside(Some(format!("{kind} on {}", factor.cluster))))
             })
-            .number("Factor", |it| it.factor.to_string())
-            .text("From", |it| format::moment(it.valid_from))
+            .number("Factor", |factor| factor.factor.to_string())
+            .text("From", |factor| format::moment(factor.valid_from))
             .class("wraps")
-            .text("Set by", |it| it.set_by.clone())
+            .text("Set by", |factor| factor.set_by.clone())
             .wide_only()
             .view("None is set, so every factor is 1.");
         let subjects = select([(Subject::Partition, "A partition"), (Subject::Qos, "A QOS")]);
@@ -74,13 +74,13 @@ pub async fn set(request: PageRequest) -> Result<Response> {
             fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX),
         ),
         valid_from: fields.optional_date("valid_from").map(midnight),
-        valid_until: fields.optional_date("valid_until").and_then(|it| it.succ_opt()).map(midnight),
+        valid_until: fields.optional_date("valid_until").and_then(|day| day.succ_opt()).map(midnight),
     };
     fields.finish()?;
 
     let from = new.valid_from.map_or("now on".to_owned(), format::moment);
     let until =
-        new.valid_until.map(|it| format!(" and before {}", format::moment(it))).unwrap_or_default();
+        new.valid_until.map(|end| format!(" and before {}", format::moment(end))).unwrap_or_default();
     let effect = format!(
         "Jobs of {} that start from {from}{until} get the factor {}. ",
         new.name, new.factor
@@ -91,7 +91,7 @@ pub async fn set(request: PageRequest) -> Result<Response> {
             true => "The cluster has no QOS of that name, so check its spelling. ",
             false => "",
         };
-        let [before, after] = [repricing.before, repricing.after].map(|it| request.unit.short(it));
+        let [before, after] = [repricing.before, repricing.after].map(|amount| request.unit.short(amount));
         let jobs = counted(repricing.runs, "job");
         Ok(match repricing.runs {
             0 => (

@@ -1,4 +1,4 @@
-//! Each cluster's partitions, with a button to confirm each guess.
+//! Lists each cluster's partitions, with buttons to confirm the resource guessed for each.
 
 use std::collections::HashMap;
 
@@ -27,9 +27,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let problems = problems::list(portal, actor).await?;
     let may_change = actor.can(Power::ConfigurePartitions);
     let mut objections = HashMap::new();
-    for it in partitions.iter().filter(|it| !it.retired) {
-        let objection = partitions::objection(portal, actor, it, it.resource).await?;
-        objections.extend(objection.map(|words| (it.id, words)));
+    for partition in partitions.iter().filter(|partition| !partition.retired) {
+        let objection = partitions::objection(portal, actor, partition, partition.resource).await?;
+        objections.extend(objection.map(|words| (partition.id, words)));
     }
     Ok(request.page("Partitions", Section::Partitions, || {
         let none = clusters.is_empty().then(|| {
@@ -40,7 +40,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 {button("/factors", "Charge factors")}
             </Heading>
             {none}
-            {clusters.iter().map(|it| cluster_card(it, &partitions, &problems, &objections, may_change)).collect_view()}
+            {clusters.iter().map(|cluster| cluster_card(cluster, &partitions, &problems, &objections, may_change)).collect_view()}
         }
     }))
 }
@@ -52,28 +52,28 @@ fn cluster_card(
     objections: &HashMap<PartitionId, String>,
     may_change: bool,
 ) -> AnyView {
-    let partitions: Vec<_> = partitions.iter().filter(|it| it.cluster_id == cluster.id).collect();
+    let partitions: Vec<_> = partitions.iter().filter(|partition| partition.cluster_id == cluster.id).collect();
     let table = Table::new(format!("Partitions of {}", cluster.name), &partitions)
-        .text("Partition", |it| match may_change {
-            true => anchor(format!("/partitions/{}", it.id), &it.name),
-            false => it.name.clone().into_any(),
+        .text("Partition", |partition| match may_change {
+            true => anchor(format!("/partitions/{}", partition.id), &partition.name),
+            false => partition.name.clone().into_any(),
         })
-        .text("Spends", |it| it.resource.label())
-        .text("Size", |it| it.hardware.map_or("Not entered".to_owned(), super::hardware))
+        .text("Spends", |partition| partition.resource.label())
+        .text("Size", |partition| partition.hardware.map_or("Not entered".to_owned(), super::hardware))
         .wide_only()
-        .number("Factor", |it| it.factor.to_string())
+        .number("Factor", |partition| partition.factor.to_string())
         .wide_only()
-        .text("Status", |it| match (it.confirmed, may_change) {
-            _ if it.retired => badge(Tone::Plain, "Retired"),
+        .text("Status", |partition| match (partition.confirmed, may_change) {
+            _ if partition.retired => badge(Tone::Plain, "Retired"),
             (true, _) => badge(Tone::Good, "Confirmed"),
             (false, false) => badge(Tone::Warn, "Guessed"),
-            (false, true) if objections.contains_key(&it.id) => {
-                button(format!("/partitions/{}", it.id), "Review the cost")
+            (false, true) if objections.contains_key(&partition.id) => {
+                button(format!("/partitions/{}", partition.id), "Review the cost")
             }
             (false, true) => view! {
-                <PostButton action=format!("/partitions/{}/resource", it.id) class="primary"
-                    label=format!("Confirm {} as {}", it.name, it.resource.label())
-                    value=("resource", it.resource.to_string()) />
+                <PostButton action=format!("/partitions/{}/resource", partition.id) class="primary"
+                    label=format!("Confirm {} as {}", partition.name, partition.resource.label())
+                    value=("resource", partition.resource.to_string()) />
             }
             .into_any(),
         })
@@ -87,8 +87,8 @@ fn cluster_card(
         .map(|(project, mode)| view! { <li>{project.clone()}{mode_badge(*mode)}</li> })
         .collect();
     let problems = setup_problems(cluster, problems);
-    let objections = partitions.iter().filter_map(|it| objections.get(&it.id));
-    let objections = objections.map(|it| notice(Tone::Warn, it.clone())).collect_view();
+    let objections = partitions.iter().filter_map(|partition| objections.get(&partition.id));
+    let objections = objections.map(|text| notice(Tone::Warn, text.clone())).collect_view();
     view! {
         <Card title=format!("Cluster “{}”", cluster.name) more=status>
             {problems}
@@ -109,8 +109,8 @@ fn cluster_card(
 }
 
 pub fn setup_problems(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
-    let own = problems.iter().filter(|it| it.cluster == cluster.name);
-    own.map(|it| notice(Tone::Bad, format!("Problem: {}", it.message))).collect_view().into_any()
+    let own = problems.iter().filter(|problem| problem.cluster == cluster.name);
+    own.map(|problem| notice(Tone::Bad, format!("Problem: {}", problem.message))).collect_view().into_any()
 }
 
 pub fn mode_badge(mode: Mode) -> AnyView {
@@ -137,7 +137,7 @@ fn partition_form(cluster: &Cluster) -> AnyView {
 pub async fn add(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let [cluster, name] =
-        ["cluster", "name"].map(|it| request.fields().optional_text(it).unwrap_or_default());
+        ["cluster", "name"].map(|field| request.fields().optional_text(field).unwrap_or_default());
     let (id, is_new) = partitions::create(portal, actor, cluster, name).await?;
     let notice =
         if is_new { "is added. Confirm which resource it spends" } else { "is known already" };
@@ -181,7 +181,7 @@ pub async fn set_mode(request: PageRequest) -> Result<Response> {
     let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
     let figures = async {
         let spent =
-            if mode == Mode::Enforce { spent(&request, project).await? } else { String::new() };
+            if mode == Mode::Enforce { spent_remark(&request, project).await? } else { String::new() };
         Ok((spent, format!("{verb} {whose}")))
     };
     if let Some(review) = request.review_with(&effect, figures).await? {
@@ -192,14 +192,14 @@ pub async fn set_mode(request: PageRequest) -> Result<Response> {
 }
 
 /// Names the current allocations that could pay for no job.
-async fn spent(request: &PageRequest, project: Option<&str>) -> Result<String> {
+async fn spent_remark(request: &PageRequest, project: Option<&str>) -> Result<String> {
     const NAMED: usize = 8;
     let (portal, actor) = request.parts()?;
     let (project, sort) = (project.map(str::to_owned), Some(Order::Spent));
     let filter = allocations::Filter { project, current: true, sort, ..Default::default() };
     let all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
-    let spent = all.iter().filter(|it| {
-        it.resource != Resource::Storage && it.balance + it.overdraft <= Minutes::ZERO
+    let spent = all.iter().filter(|allocation| {
+        allocation.resource != Resource::Storage && allocation.balance + allocation.overdraft <= Minutes::ZERO
     });
     let names = Vec::from_iter(spent.map(crate::allocations::name));
     let others = if names.len() > NAMED { " and others" } else { "" };

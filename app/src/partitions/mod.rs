@@ -8,12 +8,12 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::plan::Hardware;
 
 /// `48 nodes × 64 cores, 4 GPUs`
-pub fn hardware(it: Hardware) -> String {
-    let gpus = (it.gpus_per_node > 0).then(|| format!(", {}", counted(it.gpus_per_node, "GPU")));
+pub fn hardware(size: Hardware) -> String {
+    let gpus = (size.gpus_per_node > 0).then(|| format!(", {}", counted(size.gpus_per_node, "GPU")));
     format!(
         "{} × {} cores{}",
-        counted(it.nodes, "node"),
-        grouped(it.cores_per_node),
+        counted(size.nodes, "node"),
+        grouped(size.cores_per_node),
         gpus.unwrap_or_default()
     )
 }

@@ -25,9 +25,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let title = format!("{} on {}", partition.name, partition.cluster);
     let Partition { id, resource, confirmed, hardware, weights, retired, .. } = partition;
     let size = move |part: fn(Hardware) -> i64| {
-        hardware.map(|it| part(it).to_string()).unwrap_or_default()
+        hardware.map(|hardware| part(hardware).to_string()).unwrap_or_default()
     };
-    let max_time = hardware.and_then(|it| it.max_time_minutes).map(slurm_limit).unwrap_or_default();
+    let max_time = hardware.and_then(|hardware| hardware.max_time_minutes).map(slurm_limit).unwrap_or_default();
     let weights = weights.unwrap_or(Weights::usual_for(resource));
     let (list, rule) = (weights.list().to_owned(), weights.rule().to_string());
     let rules = select([
@@ -38,7 +38,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page(&title, Section::Partitions, || {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
-        let resources = select([Resource::Cpu, Resource::Gpu].map(|it| (it, it.label())));
+        let resources = select([Resource::Cpu, Resource::Gpu].map(|resource| (resource, resource.label())));
         view! {
             <Heading title=title.clone() parent=anchor("/partitions", "Partitions")
                 about=if retired { "Retired: left out of the queue page and of what-ifs. Its jobs are still booked." } else { "" }>
@@ -56,10 +56,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                     <Form id="description" action=format!("/partitions/{id}/description") submit="Save the partition">
                         <p class="hint">"What-ifs use these. A job that has run is charged by Slurm's own billing."</p>
                         <div class="row">
-                            <Field name="nodes" label="Nodes" kind=Kind::Number default=size(|it| it.nodes) />
-                            <Field name="cores_per_node" label="Cores each" kind=Kind::Number default=size(|it| it.cores_per_node) />
-                            <Field name="gpus_per_node" label="GPUs each" kind=Kind::Number default=size(|it| it.gpus_per_node) />
-                            <Field name="memory_gib_per_node" label="GiB each" kind=Kind::Number default=size(|it| it.memory_gib_per_node) />
+                            <Field name="nodes" label="Nodes" kind=Kind::Number default=size(|hardware| hardware.nodes) />
+                            <Field name="cores_per_node" label="Cores each" kind=Kind::Number default=size(|hardware| hardware.cores_per_node) />
+                            <Field name="gpus_per_node" label="GPUs each" kind=Kind::Number default=size(|hardware| hardware.gpus_per_node) />
+                            <Field name="memory_gib_per_node" label="GiB each" kind=Kind::Number default=size(|hardware| hardware.memory_gib_per_node) />
                         </div>
                         <Field name="max_time_minutes" label="Longest time limit (optional)" default=max_time
                             hint="Hours, or as MaxTime in slurm.conf: 2-00:00:00" />

@@ -1,21 +1,21 @@
-//! What of a script may stand in an address, and so in browsers' histories and proxies' logs.
+//! Picks the parts of a script that are safe in a URL, which browsers and proxies record.
 
 const MOST_BYTES: usize = 2000;
-/// These bear on no plan, and can hold a secret.
+/// These options do not affect a plan, and can hold a secret.
 const PRIVATE_OPTIONS: [&str; 4] = ["--export", "--wrap", "--comment", "--mail-user"];
 
-/// The directives that `sbatch` would read. `None` if there are none, or too many for an address.
+/// The directives that `sbatch` would read. `None` if there are none, or too many for a URL.
 pub fn directives(script: &str) -> Option<String> {
-    let head = script.lines().take_while(|it| it.trim().is_empty() || it.trim().starts_with('#'));
-    let lines = head.filter(|it| it.starts_with("#SBATCH")).filter_map(|line| {
+    let head = script.lines().take_while(|line| line.trim().is_empty() || line.trim().starts_with('#'));
+    let lines = head.filter(|line| line.starts_with("#SBATCH")).filter_map(|line| {
         let line = line.split(" #").next()?;
         let is_public =
-            |option: &&str| !PRIVATE_OPTIONS.iter().any(|it| option.starts_with(&it[1..]));
+            |option: &&str| !PRIVATE_OPTIONS.iter().any(|private| option.starts_with(&private[1..]));
         // Quoted text can hold anything, so the line ends at its first private option.
         let options: Vec<&str> = line.split(" -").take_while(is_public).collect();
-        Some(options.join(" -").trim_end().to_owned()).filter(|it| it != "#SBATCH")
+        Some(options.join(" -").trim_end().to_owned()).filter(|line| line != "#SBATCH")
     });
-    Some(lines.collect::<Vec<_>>().join("\n")).filter(|it| (1..MOST_BYTES).contains(&it.len()))
+    Some(lines.collect::<Vec<_>>().join("\n")).filter(|text| (1..MOST_BYTES).contains(&text.len()))
 }
 
 #[cfg(test)]

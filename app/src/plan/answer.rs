@@ -19,8 +19,8 @@ pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
 fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
     let funding = estimate.funding.as_ref()?;
     let remedy = match *funding {
-        Funding::Short { longest_limit_minutes: Some(it), .. } => {
-            format!(" A limit of {} would fit.", slurm_limit(it))
+        Funding::Short { longest_limit_minutes: Some(limit), .. } => {
+            format!(" A limit of {} would fit.", slurm_limit(limit))
         }
         _ => String::new(),
     };
@@ -28,16 +28,16 @@ fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
-    view! { <h2>"No answer yet"</h2>{list(errors.iter().map(|it| it.message.clone()))} }.into_any()
+    view! { <h2>"No answer yet"</h2>{list(errors.iter().map(|error| error.message.clone()))} }.into_any()
 }
 
 pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
-    let items = sentences.into_iter().map(|it| view! { <li>{it}</li> });
+    let items = sentences.into_iter().map(|sentence| view! { <li>{sentence}</li> });
     view! { <ul class="reasons">{items.collect_view()}</ul> }.into_any()
 }
 
 pub fn warnings(basis: &Basis) -> AnyView {
-    basis.warnings().into_iter().map(|it| notice(Tone::Warn, it)).collect_view().into_any()
+    basis.warnings().into_iter().map(|warning| notice(Tone::Warn, warning)).collect_view().into_any()
 }
 
 pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> AnyView {
@@ -46,13 +46,13 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
         let bound = roughly(wait.p90.max(60));
         view! { <p class="about">{format!("9 in 10 such jobs start within {bound}, by {}.{soonest}", format::moment(start.p90))}</p> }
     });
-    let moment = |time: Option<_>| time.map(|it| format::moment(it).into_any());
+    let moment = |time: Option<_>| time.map(|time| format::moment(time).into_any());
     let times = timing.start.is_some().then(|| {
         facts(vec![
-            ("Likely start", moment(timing.start.map(|it| it.p50))),
-            ("Likely end", moment(timing.end.map(|it| it.p50))),
-            ("9 in 10 end by", moment(timing.end.map(|it| it.p90))),
-            ("Chance to end in time", deadline_chance.map(|it| format!("{it}%").into_any())),
+            ("Likely start", moment(timing.start.map(|start| start.p50))),
+            ("Likely end", moment(timing.end.map(|end| end.p50))),
+            ("9 in 10 end by", moment(timing.end.map(|end| end.p90))),
+            ("Chance to end in time", deadline_chance.map(|chance| format!("{chance}%").into_any())),
         ])
     });
     let warnings = timing.start.is_some().then(|| warnings(basis));
@@ -79,7 +79,7 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
     };
     let arithmetic = format!(
         "Billing {} × {} × factor {}{tasks}. {held}, and you pay only for the time used.{}",
-        grouped(estimate.range.map_or(estimate.job.billing, |it| it.most_billing)),
+        grouped(estimate.range.map_or(estimate.job.billing, |range| range.most_billing)),
         counted(estimate.job.time_limit_minutes, "minute"),
         factors,
         match estimate.has_weights {
@@ -104,8 +104,8 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
             <h2>"Costs at most"</h2>
             <p class="figure">{figure}</p>
             <p class="about">{arithmetic}</p>
-            {estimate.range.map(|it| view! { <p class="about">{it.explain(unit)}</p> })}
-            {paid.map(|it| notice(Tone::Good, it))}
+            {estimate.range.map(|range| view! { <p class="about">{range.explain(unit)}</p> })}
+            {paid.map(|text| notice(Tone::Good, text))}
         </div>
     }
     .into_any()

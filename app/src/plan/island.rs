@@ -1,4 +1,4 @@
-//! The form that answers as one types. Before the wasm is there, it is a plain form.
+//! The planner's form, which answers as one types. Until the wasm has loaded it is a plain form.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::ui::live::query_of;
 /// The pause in typing after which the server is asked.
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// Rendered on the server, so that the browser needs none of the code that words it.
+/// The answer as HTML from the server, so that the browser needs none of the code that words it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     pub summary_html: String,
@@ -37,7 +37,7 @@ async fn ask(query: String) -> Result<Answer, ServerFnError> {
 
 fn show_in_address(query: &str) -> Result<(), JsValue> {
     let values = web_sys::UrlSearchParams::new_with_str(query)?;
-    values.set("script", &values.get("script").and_then(|it| directives(&it)).unwrap_or_default());
+    values.set("script", &values.get("script").and_then(|script| directives(&script)).unwrap_or_default());
     let address = format!("?{}", String::from(values.to_string()));
     window().history()?.replace_state_with_url(&JsValue::NULL, "", Some(&address))
 }
@@ -55,9 +55,9 @@ pub fn WhatIfForm(
 
     let send = move |turn: u32| {
         let is_latest = move || asked.get_untracked() == turn;
-        let query = form.get_untracked().and_then(|it| query_of(&it)).filter(|_| is_latest());
+        let query = form.get_untracked().and_then(|form| query_of(&form)).filter(|_| is_latest());
         let Some(query) = query else { return };
-        // The address follows the form, so that an answer can be linked to.
+        // The URL follows the form, so that an answer can be linked to.
         let _ = show_in_address(&query);
         spawn_local(async move {
             let reply = ask(query).await.unwrap_or_else(|_| {
@@ -80,9 +80,9 @@ pub fn WhatIfForm(
     let shows_more = ["qos", "runtime_minutes", "deadline", "script"].into_iter().any(is_given);
     let is_busy = move || (asked.get() != answered.get()).to_string();
     let field = move |name: &'static str, label: &str, hint: Option<&str>, kind| {
-        let value = values.iter().find(|(key, _)| key == name).map(|(_, it)| it.clone());
+        let value = values.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone());
         let error = Signal::derive(move || {
-            answer.with(|it| Some(it.errors.iter().find(|it| it.field == name)?.message.clone()))
+            answer.with(|answer| Some(answer.errors.iter().find(|error| error.field == name)?.message.clone()))
         });
         let (id, label, hint) = (format!("plan-{name}"), label.to_owned(), hint.map(str::to_owned));
         view! { <Control id name label hint kind value=value.unwrap_or_default() error /> }
@@ -130,9 +130,9 @@ pub fn WhatIfForm(
                     aria-label="Answer"
                     aria-live="polite"
                     aria-busy=is_busy
-                    inner_html=move || answer.with(|it| it.summary_html.clone())
+                    inner_html=move || answer.with(|answer| answer.summary_html.clone())
                 ></section>
-                <div class="plan-details" aria-busy=is_busy inner_html=move || answer.with(|it| it.details_html.clone())></div>
+                <div class="plan-details" aria-busy=is_busy inner_html=move || answer.with(|answer| answer.details_html.clone())></div>
             </div>
         </div>
     }

@@ -12,7 +12,7 @@ use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
 use crate::web::{Fields, link};
 
-/// The longest wait of each shade but the darkest.
+/// The longest wait, in seconds, for each of the heat map's shades but the darkest.
 const SHADES: [i64; 6] = [300, 1800, 2 * 3600, 4 * 3600, 8 * 3600, 86_400];
 
 pub(super) fn view(
@@ -27,26 +27,26 @@ pub(super) fn view(
     let to = |path: &str, job: &PlannedJob| address(path, job, &estimate.job, partitions, values);
     let unit = estimate.cost_unit(unit);
     let alternatives = Table::new("Alternatives", &estimate.alternatives)
-        .text("Change", |it| {
+        .text("Change", |option| {
             (
-                anchor(to("/plan", &it.job), &it.change),
-                view! { <pre class="directives">{it.directives.join("\n")}</pre> },
+                anchor(to("/plan", &option.job), &option.change),
+                view! { <pre class="directives">{option.directives.join("\n")}</pre> },
             )
         })
-        .text("Likely wait", |it| {
+        .text("Likely wait", |option| {
             (
-                roughly(it.wait_seconds.p50),
-                aside(Some(format!("9 in 10: {}", roughly(it.wait_seconds.p90)))),
+                roughly(option.wait_seconds.p50),
+                aside(Some(format!("9 in 10: {}", roughly(option.wait_seconds.p90)))),
             )
         })
         .class("unbroken")
         .wide_only()
-        .text("Ends", |it| match (it.sooner_seconds, estimate.timing.verdict) {
-            (_, Verdict::Never) => crate::ui::format::moment(it.end.p50),
+        .text("Ends", |option| match (option.sooner_seconds, estimate.timing.verdict) {
+            (_, Verdict::Never) => crate::ui::format::moment(option.end.p50),
             (0, _) => "About as soon".to_owned(),
             (seconds, _) => format!("{} sooner", roughly(seconds)),
         })
-        .number(&format!("Costs at most ({})", unit.symbol()), |it| unit.figure(it.cost))
+        .number(&format!("Costs at most ({})", unit.symbol()), |option| unit.figure(option.cost))
         .view("No other limit, partition, QOS or shape would clearly end sooner.");
     let affordable = match estimate.funding {
         Some(Funding::Short { longest_limit_minutes: Some(time_limit_minutes), .. }) => {
@@ -70,7 +70,7 @@ pub(super) fn view(
     .into_any()
 }
 
-/// The form for `job`, with what else was typed for `asked` and still holds.
+/// Builds the planner's URL for `job`, keeping what was typed for `asked` where it still applies.
 fn address(
     path: &str,
     job: &PlannedJob,
@@ -82,12 +82,12 @@ fn address(
     let is_same_size = (job.cpus, job.gpus) == (asked.cpus, asked.gpus);
     let typed_or_pasted = |name| typed(name).or(typed("script")).is_some();
     let partition =
-        partitions.iter().find(|it| it.cluster == job.cluster && it.name == job.partition);
+        partitions.iter().find(|partition| partition.cluster == job.cluster && partition.name == job.partition);
     let some = |count: i64| if count > 0 { count.to_string() } else { String::new() };
     let pairs = [
-        ("partition", partition.map(|it| it.id.to_string()).unwrap_or_default()),
+        ("partition", partition.map(|partition| partition.id.to_string()).unwrap_or_default()),
         ("project", job.account.clone().unwrap_or_default()),
-        ("qos", job.qos.clone().filter(|it| it != "normal").unwrap_or_default()),
+        ("qos", job.qos.clone().filter(|qos| qos != "normal").unwrap_or_default()),
         ("nodes", some(if is_same_size && typed_or_pasted("nodes") { job.nodes } else { 0 })),
         ("cpus", some(job.cpus)),
         ("gpus", some(job.gpus)),
@@ -108,7 +108,7 @@ fn address(
         path,
         &pairs
             .iter()
-            .filter(|it| !it.1.is_empty())
+            .filter(|pair| !pair.1.is_empty())
             .map(|(name, value)| (*name, &**value))
             .collect::<Vec<_>>(),
     )
@@ -117,14 +117,14 @@ fn address(
 /// A heat map that is its own table. Each cell leads to that job's plan.
 fn chart(estimate: &Estimate, to: impl Fn(&PlannedJob) -> String) -> AnyView {
     let (chart, asked) = (&estimate.chart, &estimate.job);
-    let table = Table::new("Likely wait by size and time limit", &chart.sizes).text("Size", |it| {
-        if it.gpus > 0 { counted(it.gpus, "GPU") } else { counted(it.cpus, "core") }
+    let table = Table::new("Likely wait by size and time limit", &chart.sizes).text("Size", |size| {
+        if size.gpus > 0 { counted(size.gpus, "GPU") } else { counted(size.cpus, "core") }
     });
     let table = chart.time_limits_minutes.iter().enumerate().fold(table, |table, (column, &time_limit_minutes)| {
         table.text(&describe(time_limit_minutes * 60), |size| {
             let Some(wait) = size.wait_seconds[column] else { return view! { <span>"never"</span> }.into_any() };
             let job = PlannedJob { cpus: size.cpus, gpus: size.gpus, memory_mib: size.memory_mib, time_limit_minutes, ..asked.clone() };
-            let class = format!("shade-{}", SHADES.iter().filter(|it| wait > **it).count());
+            let class = format!("shade-{}", SHADES.iter().filter(|longest| wait > **longest).count());
             let text = if wait < 60 { "now".to_owned() } else { roughly(wait) };
             view! { <a class=class href=to(&job) aria-current=(job == *asked).then_some("true")>{text}</a> }.into_any()
         })
@@ -139,17 +139,17 @@ fn gaps(
     if gaps.is_empty() {
         return view! { <p class="empty">"No whole node is idle, or waiting jobs are about to take them."</p> }.into_any();
     }
-    let line = |it: &Gap| {
+    let line = |gap: &Gap| {
         let job = PlannedJob {
-            nodes: it.nodes,
-            cpus: it.nodes * it.cores_per_node,
-            gpus: it.nodes * it.gpus_per_node,
+            nodes: gap.nodes,
+            cpus: gap.nodes * gap.cores_per_node,
+            gpus: gap.nodes * gap.gpus_per_node,
             memory_mib: 0,
-            time_limit_minutes: it.minutes.unwrap_or(asked.time_limit_minutes),
+            time_limit_minutes: gap.minutes.unwrap_or(asked.time_limit_minutes),
             ..asked.clone()
         };
         let size = if job.gpus > 0 { counted(job.gpus, "GPU") } else { counted(job.cpus, "core") };
-        view! { <li>{anchor(to(&job), it.describe())}{format!(" ({size})")}</li> }
+        view! { <li>{anchor(to(&job), gap.describe())}{format!(" ({size})")}</li> }
     };
     let lines = gaps.iter().map(line).collect_view();
     view! { <p class="about">"A job within one of these starts at once:"</p><ul class="reasons">{lines}</ul> }.into_any()

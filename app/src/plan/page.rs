@@ -1,4 +1,4 @@
-//! The page around the island, and the reading of its form.
+//! The planner's page, and the server code that turns its form into an estimate.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -22,18 +22,18 @@ use crate::web::{Fields, PageRequest, Section, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let mut partitions = partitions::list(portal, actor).await?;
-    partitions.retain(|it| !it.retired);
+    partitions.retain(|partition| !partition.retired);
     let projects = own_projects(&request).await?;
 
     let mut values = request.values.clone();
     let first_project = projects.first().filter(|_| actor.has_projects() && values.is_empty());
-    let first_project = first_project.map(|it| ("project", it.0.clone()));
+    let first_project = first_project.map(|option| ("project", option.0.clone()));
     values.extend(first_project.map(|(name, value)| (name.to_owned(), value)));
     if request.value("time_limit_minutes").or(request.value("script")).is_none() {
         values.push(("time_limit_minutes".to_owned(), "4".to_owned()));
     }
     let first =
-        partitions.iter().find(|it| request.value("cluster").is_none_or(|name| name == it.cluster));
+        partitions.iter().find(|partition| request.value("cluster").is_none_or(|name| name == partition.cluster));
     if let Some(first) =
         first.or(partitions.first()).filter(|_| request.value("partition").is_none())
     {
@@ -43,9 +43,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }
     let first_answer = answer(&request, &values).await?;
 
-    let has_clusters = partitions.iter().any(|it| it.cluster != partitions[0].cluster);
+    let has_clusters = partitions.iter().any(|other| other.cluster != partitions[0].cluster);
     let partitions: Vec<_> =
-        partitions.iter().map(|it| (it.id.to_string(), label(it, has_clusters))).collect();
+        partitions.iter().map(|partition| (partition.id.to_string(), label(partition, has_clusters))).collect();
     Ok(request.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
             true => crate::ui::layout::no_cluster(),
@@ -65,12 +65,12 @@ pub async fn own_projects(request: &PageRequest) -> Result<Vec<(String, String)>
     let projects =
         projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
     let default = (String::new(), "Your default, if any".to_owned());
-    Ok(projects.into_iter().map(|it| (it.name.clone(), it.name)).chain([default]).collect())
+    Ok(projects.into_iter().map(|project| (project.name.clone(), project.name)).chain([default]).collect())
 }
 
 pub fn label(partition: &Partition, names_cluster: bool) -> String {
     let cluster = if names_cluster { format!("{}: ", partition.cluster) } else { String::new() };
-    let hardware = partition.hardware.map(|it| format!(" ({})", crate::partitions::hardware(it)));
+    let hardware = partition.hardware.map(|hardware| format!(" ({})", crate::partitions::hardware(hardware)));
     format!("{cluster}{}{}", partition.name, hardware.unwrap_or_default())
 }
 
@@ -79,10 +79,10 @@ pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -
     let partitions = partitions::list(request.portal(), request.actor()?).await?;
     let findings = findings(request, &partitions, values).await?;
     Ok(match estimate(request, &partitions, values).await {
-        Ok(it) => Answer {
-            summary_html: answer::summary(&it, request.unit).to_html(),
+        Ok(estimate) => Answer {
+            summary_html: answer::summary(&estimate, request.unit).to_html(),
             details_html: findings
-                + &options::view(&it, &partitions, values, request.unit).to_html(),
+                + &options::view(&estimate, &partitions, values, request.unit).to_html(),
             errors: Vec::new(),
         },
         Err(error) => {
@@ -103,14 +103,14 @@ async fn findings(
     values: &[(String, String)],
 ) -> Result<String> {
     let fields = Fields::new(values);
-    let Some(script) = fields.optional_text("script").filter(|it| it.starts_with("#!")) else {
+    let Some(script) = fields.optional_text("script").filter(|script| script.starts_with("#!")) else {
         return Ok(String::new());
     };
     let chosen =
-        partitions.iter().find(|it| fields.optional_text("partition") == Some(&it.id.to_string()));
+        partitions.iter().find(|partition| fields.optional_text("partition") == Some(&partition.id.to_string()));
     let new = NewCheck {
         script: script.replace("\r\n", "\n"),
-        cluster: chosen.map(|it| it.cluster.clone()),
+        cluster: chosen.map(|partition| partition.cluster.clone()),
     };
     let checked = match check::check(request.portal(), request.actor()?, new).await {
         Err(Error::Invalid(_)) => return Ok(String::new()),
@@ -123,11 +123,11 @@ async fn findings(
     Ok(view! { <Card title="What the script checker finds">{list}</Card> }.to_html())
 }
 
-/// A link to the plan of a script. Only its directives go into the address.
+/// A link to the plan of a script. Only its directives go into the URL.
 pub fn link_for(script: &str, cluster: Option<&str>) -> AnyView {
     let Some(lines) = address::directives(script) else { return ().into_any() };
     let query: Vec<_> =
-        [("script", &*lines)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
+        [("script", &*lines)].into_iter().chain(cluster.map(|name| ("cluster", name))).collect();
     view! { <p class="actions">{button(link::to("/plan", &query), "When would it start?")}</p> }
         .into_any()
 }
@@ -148,28 +148,28 @@ async fn estimate(
     let (portal, actor) = request.parts()?;
     let mut fields = Fields::new(values);
     let id: i32 = fields.choice("partition", "Choose a partition", 0);
-    let partition = partitions.iter().find(|it| it.id.0 == id);
+    let partition = partitions.iter().find(|partition| partition.id.0 == id);
     let text = |name| Fields::new(values).optional_text(name).map(str::to_owned);
     let nodes = fields.optional_count("nodes");
     let whole = |each: fn(Hardware) -> i64| Some(nodes?.saturating_mul(each(partition?.hardware?)));
     let (cpus, gpus) = (fields.optional_count("cpus"), fields.optional_count("gpus"));
     let question = Question {
-        cluster: partition.map(|it| it.cluster.clone()),
-        partition: partition.map(|it| it.name.clone()),
+        cluster: partition.map(|partition| partition.cluster.clone()),
+        partition: partition.map(|partition| partition.name.clone()),
         account: text("project"),
         qos: text("qos"),
         nodes,
-        cpus: cpus.or(whole(|it| it.cores_per_node)),
+        cpus: cpus.or(whole(|hardware| hardware.cores_per_node)),
         gpus:
             gpus.or(
-                whole(|it| it.gpus_per_node).filter(|_| cpus.is_none() && text("script").is_none())
+                whole(|hardware| hardware.gpus_per_node).filter(|_| cpus.is_none() && text("script").is_none())
             ),
-        memory_mib: fields.optional_count("memory_gib").map(|it| it.saturating_mul(1024)),
+        memory_mib: fields.optional_count("memory_gib").map(|gib| gib.saturating_mul(1024)),
         time_limit_minutes: fields.optional_time_limit("time_limit_minutes"),
         runtime_minutes: fields.optional_time_limit("runtime_minutes"),
         deadline: fields
             .optional_time_limit("deadline")
-            .map(|it| portal.now() + chrono::Duration::minutes(it)),
+            .map(|minutes| portal.now() + chrono::Duration::minutes(minutes)),
         script: text("script"),
         ..Question::default()
     };

@@ -38,24 +38,24 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
     let some = |amount: Minutes| (amount > Minutes::ZERO).then_some(amount);
     let has = |amount: fn(&ProjectSummary) -> Minutes| {
-        projects.iter().any(|it| some(amount(it)).is_some())
+        projects.iter().any(|project| some(amount(project)).is_some())
     };
     Table::new("Projects", projects)
-        .text("Project", |it| (anchor(link::project(&it.name), &it.name), aside(it.title.clone())))
-        .text("Lead", |it| it.leads.join(", "))
+        .text("Project", |project| (anchor(link::project(&project.name), &project.name), aside(project.title.clone())))
+        .text("Lead", |project| project.leads.join(", "))
         .wide_only()
-        .number("Members", |it| grouped(it.members))
+        .number("Members", |project| grouped(project.members))
         .wide_only()
-        .number("Allocations", |it| match it.current_allocations {
-            0 if it.exempt => "Exempt".to_owned(),
+        .number("Allocations", |project| match project.current_allocations {
+            0 if project.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })
-        .only_if(has(|it| it.waiting_cpu) && has(|it| it.waiting_gpu), Table::wide_only)
-        .only_if(has(|it| it.waiting_cpu), |table| {
-            table.amount("Unbooked CPU", |it| some(it.waiting_cpu))
+        .only_if(has(|project| project.waiting_cpu) && has(|project| project.waiting_gpu), Table::wide_only)
+        .only_if(has(|project| project.waiting_cpu), |table| {
+            table.amount("Unbooked CPU", |project| some(project.waiting_cpu))
         })
-        .only_if(has(|it| it.waiting_gpu), |table| {
-            table.amount("Unbooked GPU", |it| some(it.waiting_gpu))
+        .only_if(has(|project| project.waiting_gpu), |table| {
+            table.amount("Unbooked GPU", |project| some(project.waiting_gpu))
         })
         .view(empty)
 }

@@ -17,7 +17,7 @@ pub async fn visited(request: &PageRequest) -> Result<Project> {
     projects::get(portal, actor, &request.parameter::<String>()?).await
 }
 
-/// The top of each of a project's pages.
+/// The heading and tabs that all of a project's pages share.
 pub fn heading(project: &Project) -> AnyView {
     let (request, base) = (rendering(), link::project(&project.name));
     let can = |test: &dyn Fn(&Actor) -> bool| request.actor().is_ok_and(test);
@@ -28,15 +28,15 @@ pub fn heading(project: &Project) -> AnyView {
         (format!("{base}/storage"), "Storage", true),
         (filtered("/jobs"), "Jobs", true),
         (filtered("/refusals"), "Refusals", true),
-        (filtered("/requests"), "Requests", can(&|it| it.oversees(project.id))),
-        (format!("{base}/settings"), "Settings", can(&|it| it.can(Power::MoveCredit))),
+        (filtered("/requests"), "Requests", can(&|actor| actor.oversees(project.id))),
+        (format!("{base}/settings"), "Settings", can(&|actor| actor.can(Power::MoveCredit))),
     ];
     let tabs = tabs
         .into_iter()
-        .filter(|it| it.2)
+        .filter(|tab| tab.2)
         .map(|(to, label, _)| (to.clone(), label.to_owned(), to == request.uri.path()));
     let tabs = switch("This project", tabs.collect());
-    let grant = project.grant_number.as_ref().map(|it| format!("grant {it}"));
+    let grant = project.grant_number.as_ref().map(|number| format!("grant {number}"));
     let about: Vec<String> =
         [project.title.clone(), project.funder.clone(), grant].into_iter().flatten().collect();
     view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading> }.into_any()

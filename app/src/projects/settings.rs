@@ -1,4 +1,4 @@
-//! A manager changes a project's title, funding, exemption and whether the portal manages its account.
+//! A manager sets a project's title, funding, exemption, and who manages its Slurm account.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -43,12 +43,12 @@ pub async fn describe(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let name = &project.name;
     let [exempt, retired, managed] =
-        ["exempt", "retired", "managed"].map(|it| request.value(it).is_some());
+        ["exempt", "retired", "managed"].map(|field| request.value(field).is_some());
     if managed && !project.managed {
         let differences = slurm::differences(portal, actor, Some(name)).await?;
         let effects: Vec<_> = differences
             .iter()
-            .filter(|it| it.is_followed)
+            .filter(|difference| difference.is_followed)
             .map(crate::members::slurm::effect)
             .collect();
         if !effects.is_empty()
@@ -59,7 +59,7 @@ pub async fn describe(request: PageRequest) -> Result<Response> {
         }
     }
     let [title, funder, grant_number] =
-        ["title", "funder", "grant_number"].map(|it| request.fields().optional_text(it));
+        ["title", "funder", "grant_number"].map(|field| request.fields().optional_text(field));
     projects::retire(portal, actor, name, retired).await?;
     projects::describe(portal, actor, name, title, exempt).await?;
     projects::set_funding(portal, actor, name, funder, grant_number).await?;

@@ -17,7 +17,7 @@ pub async fn load(request: &PageRequest, project: &str) -> Result<Vec<Share>> {
 }
 
 pub fn notices(project: &str, shares: &[Share]) -> AnyView {
-    shares.iter().filter_map(|it| of_share(project, it)).collect_view().into_any()
+    shares.iter().filter_map(|share| of_share(project, share)).collect_view().into_any()
 }
 
 fn of_share(project: &str, share: &Share) -> Option<AnyView> {

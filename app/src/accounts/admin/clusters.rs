@@ -25,7 +25,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 {button("/partitions", "Names, modes and partitions")}
             </Heading>
             <div class="columns">
-                {clusters.iter().map(|it| card(it, &problems)).collect_view()}
+                {clusters.iter().map(|cluster| card(cluster, &problems)).collect_view()}
                 <Card title="Add a cluster">
                     <Form id="cluster" action="/admin/clusters" submit="Add it and show its token">
                         <Field name="name" label="Name" kind=Kind::Name hint="ClusterName in slurm.conf. It is only observed until you enforce it" />

@@ -1,4 +1,4 @@
-//! The identity provider, and the rules for passwords.
+//! The admin's page for the identity provider and the rules for passwords.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -16,9 +16,9 @@ use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
 use crate::web::{PageRequest, Section, rendering};
 
 const HERE: &str = "/admin/sign-on";
-/// Named so that a rejected form does not keep it.
+/// The client secret's field. It is named as a password so that a rejected form does not keep it.
 const SECRET: &str = "client_password";
-/// In a form that has come back without the secret that was typed into it.
+/// A hidden field that marks a form that came back without the secret typed into it.
 const SECRET_DROPPED: &str = "secret_dropped";
 
 fn tick(label: &str, is_on: bool) -> Vec<(String, String, bool)> {
@@ -53,7 +53,7 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
     let is_set = provider.is_some();
     let status =
         if is_set { badge(Tone::Good, "Set up") } else { badge(Tone::Plain, "Not set up") };
-    let it = provider.unwrap_or_else(|| Provider {
+    let provider = provider.unwrap_or_else(|| Provider {
         label: String::new(),
         issuer: String::new(),
         client_id: String::new(),
@@ -67,24 +67,24 @@ fn provider_card(Policy { provider, has_client_secret, redirect_uri, .. }: Polic
         false => "Empty for a public client",
     };
     let was_dropped = rendering().returned().is_some_and(|form| {
-        form.errors.iter().any(|it| it.field == SECRET)
-            || form.values.iter().any(|it| it.0 == SECRET_DROPPED)
+        form.errors.iter().any(|error| error.field == SECRET)
+            || form.values.iter().any(|pair| pair.0 == SECRET_DROPPED)
     });
     view! {
         <Card title="OpenID Connect provider" more=status>
             <p>"Register this redirect address there: "<code>{redirect_uri}</code></p>
             <Form id="provider" action="/admin/sign-on/provider" submit="Check and save the provider">
-                <Field name="label" label="Name on the button" default=it.label hint="It completes “Sign in with …”" />
-                <Field name="issuer" label="Issuer" kind=Kind::Name default=it.issuer hint="Exactly as the provider spells it, such as https://cilogon.org" />
+                <Field name="label" label="Name on the button" default=provider.label hint="It completes “Sign in with …”" />
+                <Field name="issuer" label="Issuer" kind=Kind::Name default=provider.issuer hint="Exactly as the provider spells it, such as https://cilogon.org" />
                 <div class="row">
-                    <Field name="client_id" label="Client id" kind=Kind::Name default=it.client_id />
+                    <Field name="client_id" label="Client id" kind=Kind::Name default=provider.client_id />
                     <Field name=SECRET label="Client secret" kind=Kind::Password("off") hint=secret_hint />
                 </div>
                 {was_dropped.then(|| hidden(SECRET_DROPPED, true))}
-                <Field name="scopes" label="Scopes" kind=Kind::Name default=it.scopes hint="Beside openid. CILogon's eppn needs org.cilogon.userinfo" />
-                <Field name="claim" label="Claim with the user name" kind=Kind::Name default=it.claim hint="One that users cannot choose or change themselves" />
-                <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=it.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
-                <Checkboxes name="creates_users" legend="Newcomers" options=tick("A name that the portal has not met gets an account", it.creates_users) />
+                <Field name="scopes" label="Scopes" kind=Kind::Name default=provider.scopes hint="Beside openid. CILogon's eppn needs org.cilogon.userinfo" />
+                <Field name="claim" label="Claim with the user name" kind=Kind::Name default=provider.claim hint="One that users cannot choose or change themselves" />
+                <Field name="suffix" label="Its ending (optional)" kind=Kind::Name default=provider.suffix.unwrap_or_default() hint="Such as @example.edu. Required of everyone, and cut off" />
+                <Checkboxes name="creates_users" legend="Newcomers" options=tick("A name that the portal has not met gets an account", provider.creates_users) />
             </Form>
             {is_set.then(|| view! {
                 <div class="cautious"><Form id="removal" action="/admin/sign-on/provider/remove" submit="Remove the provider">""</Form></div>
@@ -102,8 +102,8 @@ pub async fn set_provider(request: PageRequest) -> Result<Response> {
         }
         errors
             .iter_mut()
-            .filter(|it| it.field == "client_secret")
-            .for_each(|it| it.field = SECRET.to_owned());
+            .filter(|error| error.field == "client_secret")
+            .for_each(|error| error.field = SECRET.to_owned());
         errors.push(FieldError::new(
             SECRET,
             "Enter the client secret again. A form that comes back never holds it",
@@ -112,8 +112,8 @@ pub async fn set_provider(request: PageRequest) -> Result<Response> {
     })
 }
 
-/// What saving without a secret does, if that may not be meant: the effect, and its button.
-fn doubt_without_secret(
+/// The warning and button label for saving without a secret, where that may be a mistake.
+fn missing_secret_warning(
     old: &Policy,
     is_same_client: bool,
     was_dropped: bool,
@@ -150,8 +150,8 @@ async fn save_provider(request: &PageRequest) -> Result<Response> {
     let mut secret = fields.optional_text(SECRET);
     fields.finish()?;
     let old = policy::get(portal, actor).await?;
-    let is_same_client = old.provider.as_ref().is_some_and(|it| it.is_same_client(&provider));
-    let doubt = doubt_without_secret(&old, is_same_client, request.value(SECRET_DROPPED).is_some());
+    let is_same_client = old.provider.as_ref().is_some_and(|stored| stored.is_same_client(&provider));
+    let doubt = missing_secret_warning(&old, is_same_client, request.value(SECRET_DROPPED).is_some());
     if let Some((effect, button)) = doubt.filter(|_| secret.is_none()) {
         let rehearsal = policy::check_provider(portal, actor, &provider, None);
         if let Some(review) =

@@ -1,4 +1,4 @@
-//! The background tasks of the server that answers.
+//! Shows the state of the background tasks on the server that handles the request.
 
 use axum::response::Response;
 use leptos::prelude::*;
