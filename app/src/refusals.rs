@@ -55,32 +55,32 @@ fn summary(failure: &Failure) -> String {
     format!("{}{}", if failure.enforced { "" } else { "Observed: " }, cause_label(failure.cause))
 }
 
-/// Rounded to hours, a near miss would read "needed 4, had 4".
-fn telling_unit(failure: &Failure) -> Unit {
+/// Uses minutes for a near miss, which in rounded hours would read "needed 4, had 4".
+fn unit_for(failure: &Failure) -> Unit {
     let looks_enough = failure.needed.hours() <= failure.available.hours();
     if looks_enough { Unit::Minutes } else { rendering().unit }
 }
 
-/// `is_full` adds the columns that a list of one's own few refusals does without.
+/// A table of refusals. `is_full` adds the columns for the user and for the limit that would fit.
 pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
-        .text("Job", |it| {
-            let when = format!("{}, {}", it.project, format::brief_moment(it.started_at, now));
+        .text("Job", |failure| {
+            let when = format!("{}, {}", failure.project, format::brief_moment(failure.started_at, now));
             let when = view! { <small class="phone-only">{when}</small> };
-            (anchor(format!("/refusals/{}", it.id), &it.label), aside(Some(summary(it))), when)
+            (anchor(format!("/refusals/{}", failure.id), &failure.label), aside(Some(summary(failure))), when)
         })
         .class("wraps")
-        .text(&format::zoned("When"), |it| format::brief_moment(it.started_at, now))
+        .text(&format::zoned("When"), |failure| format::brief_moment(failure.started_at, now))
         .wide_only()
-        .only_if(is_full, |table| table.text("User", |it| it.user.clone()).wide_only())
-        .text("Project", |it| anchor(link::project(&it.project), &it.project))
+        .only_if(is_full, |table| table.text("User", |failure| failure.user.clone()).wide_only())
+        .text("Project", |failure| anchor(link::project(&failure.project), &failure.project))
         .wide_only()
-        .number("Needed", |it| telling_unit(it).short(it.needed))
-        .number("Available", |it| telling_unit(it).short(it.available))
+        .number("Needed", |failure| unit_for(failure).short(failure.needed))
+        .number("Available", |failure| unit_for(failure).short(failure.available))
         .only_if(is_full, |table| {
             let fitted =
-                |it: &Failure| it.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
+                |failure: &Failure| failure.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
             table.number("Limit that would have fitted", fitted).wide_only()
         })
         .view(empty)
@@ -125,7 +125,7 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
 }
 
 fn why(failure: &Failure) -> AnyView {
-    let unit = telling_unit(failure);
+    let unit = unit_for(failure);
     let Failure { needed, available, held, reserved, project, partition, .. } = failure;
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
@@ -168,13 +168,13 @@ fn why(failure: &Failure) -> AnyView {
 /// `failure` is the refusal that the job would meet now.
 fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
     let has_changed = (failure.cause, failure.available) != (recorded.cause, recorded.available);
-    let left = telling_unit(failure).short(failure.available);
+    let left = unit_for(failure).short(failure.available);
     let now = has_changed.then(|| match failure.cause {
         RefusalCause::InsufficientCredit => format!("{} has {left} available", failure.project),
         RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
         RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
     });
-    let now = now.map(|it| notice(Tone::Warn, format!("It would be refused now too: {it}.")));
+    let now = now.map(|reason| notice(Tone::Warn, format!("It would be refused now too: {reason}.")));
     let fits = failure.would_fit(recorded);
     let shorter = match failure.longest_limit_minutes {
         Some(minutes) => view! {
@@ -199,13 +199,13 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
         .into_any()
 }
 
-/// A lead is taken to where it is done, and anyone else to who can do it.
+/// The remedy that only a lead can apply. A lead gets a link to its form, others one to the leads.
 fn remedy_of_a_lead(failure: &Failure) -> AnyView {
     let members = format!("{}/members", link::project(&failure.project));
     let request = |query: &[(&str, &str)]| link::to("/requests/new", query);
     let (remedy, whom, action) = match failure.cause {
         RefusalCause::InsufficientCredit => {
-            let id = failure.allocation.map(|it| it.to_string()).unwrap_or_default();
+            let id = failure.allocation.map(|id| id.to_string()).unwrap_or_default();
             let action =
                 anchor(request(&[("kind", "supplement"), ("allocation", &id)]), "Ask for more");
             ("Get more credit. ", "The project's lead can ask a manager for it. ", action)
@@ -224,7 +224,7 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
             ),
         ),
     };
-    let step = match rendering().actor().is_ok_and(|it| it.leads(failure.project_id)) {
+    let step = match rendering().actor().is_ok_and(|actor| actor.leads(failure.project_id)) {
         true => action,
         false => (whom, anchor(members, "See who leads it")).into_any(),
     };
@@ -232,7 +232,7 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
 }
 
 fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
-    let rest = failure.held - holders.iter().map(|it| it.held).sum();
+    let rest = failure.held - holders.iter().map(|holder| holder.held).sum();
     let empty = if rest > Minutes::ZERO {
         "None of your jobs was holding any of it."
     } else {
@@ -241,11 +241,11 @@ fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
     let rest = (rest > Minutes::ZERO)
         .then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
     let table = Table::new("Running jobs at the refusal", holders)
-        .text("Job", |it| (anchor(format!("/jobs/{}", it.run), &it.label), aside(it.name.clone())))
-        .text("User", |it| it.user.clone())
-        .text("Now", |it| state_badge(it.state))
+        .text("Job", |holder| (anchor(format!("/jobs/{}", holder.run), &holder.label), aside(holder.name.clone())))
+        .text("User", |holder| holder.user.clone())
+        .text("Now", |holder| state_badge(holder.state))
         .wide_only()
-        .amount("Held then", |it| it.held)
+        .amount("Held then", |holder| holder.held)
         .view(empty);
     view! { {table}{rest.map(|text| view! { <p class="hint">{text}</p> })} }.into_any()
 }

@@ -1,4 +1,4 @@
-//! Gathers the features' addresses, and calls their handlers in one way.
+//! Builds the router from every feature's routes, and runs the steps that all handlers share.
 
 use std::sync::Arc;
 
@@ -69,11 +69,11 @@ pub fn route_list(is_demo: bool) -> Vec<(Method, &'static str)> {
     pages.chain(server_fn_paths().map(|(path, method)| (method, path))).collect()
 }
 
-/// Needs a session layer around it.
+/// The router of all pages, forms and server functions. It needs a session layer around it.
 pub fn router(site: Site) -> Router {
     let site = Arc::new(site);
     let (pages, forms): (Vec<Route>, _) =
-        all(!site.demo_people.is_empty()).into_iter().partition(|it| it.0 == Method::GET);
+        all(!site.demo_people.is_empty()).into_iter().partition(|route| route.0 == Method::GET);
     let mut router = Router::new();
     for (_, path, handler) in pages {
         let site = site.clone();
@@ -93,7 +93,7 @@ pub fn router(site: Site) -> Router {
     router.method_not_allowed_fallback(missing.clone()).fallback(missing)
 }
 
-/// A form's handler also has the `pages`, on one of which the form stood.
+/// Runs a handler. For a form, `pages` renders its page again to find out if the form is stale.
 async fn answer(
     site: Arc<Site>,
     request: Request,

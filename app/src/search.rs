@@ -1,4 +1,4 @@
-//! What the search box finds. One exact hit leads straight to its page.
+//! The results of the search box. A single exact hit redirects to its page.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
@@ -17,7 +17,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let hits =
         if text.is_empty() { Vec::new() } else { search::search(portal, actor, text).await? };
 
-    let exact: Vec<_> = hits.iter().filter(|it| it.is_exact).collect();
+    let exact: Vec<_> = hits.iter().filter(|hit| hit.is_exact).collect();
     if let ([hit], None) = (exact.as_slice(), request.value("all")) {
         if hits.len() == 1 {
             return Ok(Redirect::to(&hit.path).into_response());
@@ -43,9 +43,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
-    let items = hits.iter().filter(|it| it.kind == kind).map(|it| {
-        let detail = (!it.detail.is_empty()).then(|| it.detail.clone());
-        view! { <li>{anchor(&it.path, &it.title)}{aside(detail)}</li> }
+    let items = hits.iter().filter(|hit| hit.kind == kind).map(|hit| {
+        let detail = (!hit.detail.is_empty()).then(|| hit.detail.clone());
+        view! { <li>{anchor(&hit.path, &hit.title)}{aside(detail)}</li> }
     });
     let items: Vec<_> = items.collect();
     let is_staff = rendering().can(Power::ReadAllProjects);

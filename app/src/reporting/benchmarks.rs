@@ -19,12 +19,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let may_set = actor.can(Power::ConfigurePartitions) && !all.is_empty();
     Ok(request.page("Benchmarks", Section::Reports, || {
         let table = Table::new("Normalized cores", &all)
-            .text("Partition", |it| (it.partition.clone(), aside(Some(it.cluster.clone()))))
-            .number("Cores", |it| it.cores.map_or("Not known".to_owned(), grouped))
-            .number("Score per core", |it| it.score_thousandths.map_or("None".to_owned(), format_thousandths))
-            .number("Normalized cores", |it| it.normalized_cores.map(|it| grouped(it.round() as i64)))
+            .text("Partition", |row| (row.partition.clone(), aside(Some(row.cluster.clone()))))
+            .number("Cores", |row| row.cores.map_or("Not known".to_owned(), grouped))
+            .number("Score per core", |row| row.score_thousandths.map_or("None".to_owned(), format_thousandths))
+            .number("Normalized cores", |row| row.normalized_cores.map(|cores| grouped(cores.round() as i64)))
             .view("No partition is known yet. They come with the first import.");
-        let partitions = select(all.iter().map(|it| (it.partition_id, format!("{} on {}", it.partition, it.cluster))));
+        let partitions = select(all.iter().map(|row| (row.partition_id, format!("{} on {}", row.partition, row.cluster))));
         let form = may_set.then(|| view! {
             <Card title="Set a score">
                 <Form id="score" action=BENCHMARKS submit="Save the score">

@@ -1,4 +1,4 @@
-//! What all reports have around them: tabs, and the fields that choose the jobs.
+//! The heading, tabs and filter fields that all reports share.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub const WAITS: &str = "/reports/waits";
 pub const UTILIZATION: &str = "/reports/utilization";
 pub const BENCHMARKS: &str = "/reports/benchmarks";
 
-/// Each tab's path and name, whether it is of the whole centre, and the filters that it takes over.
+/// Each tab's path, its name, whether only staff see it, and the filters that its link keeps.
 const TABS: [(&str, &str, bool, &[&str]); 4] = [
     (USAGE, "Usage", false, &["from", "to", "cluster", "partition", "project", "funder"]),
     (WAITS, "Waits", false, &["from", "to", "cluster", "partition", "project", "funder"]),
@@ -37,10 +37,10 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
     });
     let tabs = switch("Reports", tabs.collect());
     let whose = whose(&request);
-    let about = coverage.map_or(String::new(), |it| {
-        format!("{whose}, {}", format::days(it.period.from, it.period.to))
+    let about = coverage.map_or(String::new(), |coverage| {
+        format!("{whose}, {}", format::days(coverage.period.from, coverage.period.to))
     });
-    let partial = coverage.filter(|it| !it.is_complete).map(|_| {
+    let partial = coverage.filter(|coverage| !coverage.is_complete).map(|_| {
         notice(Tone::Warn, "Jobs of a large import or change are still being counted, so these figures are too low. Reload in a few minutes.")
     });
     view! {
@@ -50,7 +50,7 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
     .into_any()
 }
 
-/// `Project climate in gpu on demo`
+/// Describes the chosen filters, such as `Project climate in gpu on demo`.
 fn whose(request: &PageRequest) -> String {
     let filters = TABS.iter().find(|tab| tab.0 == request.uri.path()).map_or(&[][..], |tab| tab.3);
     let chosen = |name| request.value(name).filter(|_| filters.contains(&name));
@@ -72,7 +72,7 @@ pub fn file_name(report: &str, period: Period) -> String {
     format!("{report}-{}-to-{}", period.from, period.to)
 }
 
-/// What the filters offer.
+/// The options of the filters' drop-down lists.
 pub struct Choices {
     funders: BTreeSet<String>,
     clusters: BTreeSet<String>,
@@ -83,7 +83,7 @@ impl Choices {
     pub async fn load(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
         let partitions = partitions::list(portal, actor).await?;
-        let (clusters, partitions) = partitions.into_iter().map(|it| (it.cluster, it.name)).unzip();
+        let (clusters, partitions) = partitions.into_iter().map(|partition| (partition.cluster, partition.name)).unzip();
         Ok(Self {
             funders: reporting::funders(portal, actor).await?.into_iter().collect(),
             clusters,
@@ -91,7 +91,7 @@ impl Choices {
         })
     }
 
-    /// Inside `Filters`.
+    /// The fields for the period, cluster and partition. Call it inside `Filters`.
     pub fn period_and_machine(&self) -> AnyView {
         view! {
             <Field name="from" label="First day" kind=Kind::Date />
@@ -111,11 +111,11 @@ impl Choices {
     }
 }
 
-/// Left out where there is nothing to choose, unless the address has it.
+/// A drop-down filter. It is left out if there is no choice, unless the URL already sets it.
 fn one_of(name: &'static str, label: &'static str, options: &BTreeSet<String>) -> AnyView {
     let chosen = rendering().value(name).map(str::to_owned);
     let is_shown = chosen.is_some() || options.len() > 1;
     let options: BTreeSet<&String> = options.iter().chain(&chosen).collect();
-    let kind = select_or("All", options.into_iter().map(|it| (it, it)));
+    let kind = select_or("All", options.into_iter().map(|option| (option, option)));
     is_shown.then(|| view! { <Field name label kind /> }).into_any()
 }

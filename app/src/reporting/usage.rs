@@ -19,7 +19,7 @@ use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
 use crate::web::{PageRequest, Section, rendering};
 
-/// The CSV has them all.
+/// The most groups that the table lists. The CSV has them all.
 const LISTED: usize = 100;
 
 const MEASURES: [(Measure, &str); 4] = [
@@ -40,13 +40,13 @@ fn label(by: Grouping) -> &'static str {
     }
 }
 
-async fn asked(request: &PageRequest) -> Result<UsageReport> {
+async fn load(request: &PageRequest) -> Result<UsageReport> {
     let (portal, actor) = request.parts()?;
     usage::report(portal, actor, &request.query()?).await
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
-    let (report, choices) = (asked(&request).await?, Choices::load(&request).await?);
+    let (report, choices) = (load(&request).await?, Choices::load(&request).await?);
     let title = format!("By {}", label(report.by).to_lowercase());
     let groupings = Grouping::ALL.iter().map(|&by| {
         (
@@ -94,7 +94,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-/// What ties the total to the statements of the same days.
+/// Explains how refunds make the total differ from the statements of the same days.
 fn refunds(report: &UsageReport) -> Option<AnyView> {
     let RefundsApart { later_refunds: later, refunds_of_earlier_jobs: earlier } = report.refunds;
     let unit = rendering().unit;
@@ -105,7 +105,7 @@ fn refunds(report: &UsageReport) -> Option<AnyView> {
         said(later, "were given after these days, and are taken off this total."),
         said(earlier, "were given in these days for earlier jobs, and are not taken off it."),
     ];
-    let parts = parts.into_iter().flatten().reduce(|all, it| all + &it)?;
+    let parts = parts.into_iter().flatten().reduce(|all, part| all + &part)?;
     let total = unit.short(report.amount + later - earlier);
     let text = format!(
         "{parts}With each refund on the day that it was given, as in a statement, the total is {total}."
@@ -117,31 +117,31 @@ fn table(report: &UsageReport) -> AnyView {
     let unit = rendering().unit;
     let listed = if report.by == Grouping::Month { usize::MAX } else { LISTED };
     let rows: Vec<_> = report.groups.iter().enumerate().take(listed).collect();
-    let largest = report.groups.iter().map(|it| it.amount.0).max().unwrap_or(0);
+    let largest = report.groups.iter().map(|group| group.amount.0).max().unwrap_or(0);
     let table = Table::new(format!("Usage by {}", label(report.by).to_lowercase()), &rows)
-        .text(label(report.by), |(_, it)| {
-            let name = name_of(report.by, it);
+        .text(label(report.by), |(_, group)| {
+            let name = name_of(report.by, group);
             (
-                closer_look(report, it).map_or(name.clone().into_any(), |to| anchor(to, name)),
-                aside(it.about.clone()),
+                drill_down(report, group).map_or(name.clone().into_any(), |to| anchor(to, name)),
+                aside(group.about.clone()),
             )
         })
         .total("Total")
-        .text("Share", |(rank, it)| {
+        .text("Share", |(rank, group)| {
             let (bar, share) = (
-                bar(&[(colour(report.by, *rank), it.amount.0)], largest),
-                percent(it.amount.0, report.amount.0),
+                bar(&[(colour(report.by, *rank), group.amount.0)], largest),
+                percent(group.amount.0, report.amount.0),
             );
             view! { <span class="meter ranked">{bar}<span>{share}</span></span> }
         })
         .class("grows")
-        .amount("Usage", |(_, it)| it.amount)
+        .amount("Usage", |(_, group)| group.amount)
         .total(unit.figure(report.amount))
         .only_if(
-            report.groups.iter().any(|it| it.refunds.later_refunds != Minutes::ZERO),
-            |table| table.amount("Refunded later", |(_, it)| it.refunds.later_refunds).wide_only(),
+            report.groups.iter().any(|group| group.refunds.later_refunds != Minutes::ZERO),
+            |table| table.amount("Refunded later", |(_, group)| group.refunds.later_refunds).wide_only(),
         )
-        .number("Jobs", |(_, it)| grouped(it.jobs))
+        .number("Jobs", |(_, group)| grouped(group.jobs))
         .total(grouped(report.jobs))
         .wide_only()
         .view("No job that matches these filters has ended.");
@@ -155,14 +155,14 @@ fn table(report: &UsageReport) -> AnyView {
     (table, cut).into_any()
 }
 
-/// The same report of this group alone: a project by user, and the others by project.
-fn closer_look(report: &UsageReport, group: &UsageGroup) -> Option<String> {
+/// Links to the report of this group alone: a project by user, any other group by project.
+fn drill_down(report: &UsageReport, group: &UsageGroup) -> Option<String> {
     let name = Some(group.name.clone()?);
     let mut changes = match report.by {
         Grouping::Month => {
             let month = group.months.first()?.month;
             let slot =
-                Slot::months(report.coverage.period).into_iter().find(|it| it.is_in(month))?;
+                Slot::months(report.coverage.period).into_iter().find(|slot| slot.is_in(month))?;
             vec![("from", Some(slot.from.to_string())), ("to", Some(slot.to.to_string()))]
         }
         Grouping::Partition => vec![("partition", name), ("cluster", group.about.clone())],
@@ -195,12 +195,12 @@ fn download(
 }
 
 pub async fn csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
-    let rows = report.groups.iter().map(|it| {
-        let RefundsApart { later_refunds, refunds_of_earlier_jobs } = it.refunds;
-        named(it)
-            .value(it.jobs)
-            .amount(it.amount)
+    let report = load(&request).await?;
+    let rows = report.groups.iter().map(|group| {
+        let RefundsApart { later_refunds, refunds_of_earlier_jobs } = group.refunds;
+        named(group)
+            .value(group.jobs)
+            .amount(group.amount)
             .value(later_refunds.0)
             .value(refunds_of_earlier_jobs.0)
     });
@@ -208,9 +208,9 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
 }
 
 pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
+    let report = load(&request).await?;
     let rows = report.groups.iter().flat_map(|group| {
-        group.months.iter().map(|it| named(group).value(it.month).value(it.jobs).amount(it.amount))
+        group.months.iter().map(|usage| named(group).value(usage.month).value(usage.jobs).amount(usage.amount))
     });
     Ok(download(&report, ["month_from,", ""], rows))
 }

@@ -5,7 +5,7 @@ use purser_service::reporting::usage::{Grouping, Measure, UsageGroup, UsageRepor
 
 use crate::chart::{COLOURS, Chart, Series, Slot, Style, colour_of_rank};
 
-/// What stands before "hours".
+/// The measure's name as it is written before "hours".
 pub fn measure(measure: Measure) -> &'static str {
     match measure {
         Measure::Cpu => "CPU",
@@ -18,7 +18,7 @@ pub fn measure(measure: Measure) -> &'static str {
 pub fn name_of(by: Grouping, group: &UsageGroup) -> String {
     match (by, &group.name) {
         (Grouping::Month, _) => {
-            group.months.iter().map(|it| it.month.format("%B %Y").to_string()).collect()
+            group.months.iter().map(|usage| usage.month.format("%B %Y").to_string()).collect()
         }
         (_, Some(name)) => name.clone(),
         (Grouping::User, None) => "Other members".to_owned(),
@@ -36,7 +36,7 @@ pub fn chart(report: &UsageReport, csv: String) -> Chart {
     let slots = Slot::months(coverage.period);
     let series = |name: String, rank: usize, groups: &[UsageGroup]| {
         let mut sums = vec![Minutes::ZERO; slots.len()];
-        for usage in groups.iter().flat_map(|it| &it.months) {
+        for usage in groups.iter().flat_map(|group| &group.months) {
             sums[slots.partition_point(|slot| slot.to < usage.month)] += usage.amount;
         }
         Series {

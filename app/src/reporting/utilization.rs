@@ -22,15 +22,15 @@ use crate::web::{PageRequest, Section};
 
 const LOAD_COLUMNS: &str = "used_minutes,used_hours,capacity_minutes,percent";
 
-async fn asked(request: &PageRequest) -> Result<UtilizationReport> {
+async fn load(request: &PageRequest) -> Result<UtilizationReport> {
     let (portal, actor) = request.parts()?;
     utilization::report(portal, actor, &request.query()?).await
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (UtilizationReport { coverage, mut partitions }, choices) =
-        (asked(&request).await?, Choices::load(&request).await?);
-    partitions.sort_by_key(|it| Reverse(it.load.capacity));
+        (load(&request).await?, Choices::load(&request).await?);
+    partitions.sort_by_key(|row| Reverse(row.load.capacity));
     let csv = anchor(request.link_with("/reports/utilization.csv", &[]), "CSV");
     let chart = chart(
         coverage.period,
@@ -55,52 +55,52 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-fn size(it: &Benchmark) -> Option<String> {
-    if it.resource == Resource::Gpu {
-        it.gpus.map(|it| counted(it, "GPU"))
+fn size(benchmark: &Benchmark) -> Option<String> {
+    if benchmark.resource == Resource::Gpu {
+        benchmark.gpus.map(|gpus| counted(gpus, "GPU"))
     } else {
-        it.cores.map(|it| counted(it, "core"))
+        benchmark.cores.map(|cores| counted(cores, "core"))
     }
 }
 
 fn table(partitions: &[PartitionLoad]) -> AnyView {
     let rows: Vec<_> = partitions.iter().enumerate().collect();
     Table::new("Utilization by partition", &rows)
-        .text("Partition", |(_, it)| {
-            (it.partition.partition.clone(), aside(Some(it.partition.cluster.clone())))
+        .text("Partition", |(_, row)| {
+            (row.partition.partition.clone(), aside(Some(row.partition.cluster.clone())))
         })
-        .text("Busy", |(rank, it)| match it.load {
+        .text("Busy", |(rank, row)| match row.load {
             Load { used, capacity: Some(capacity), percent: Some(percent) } => {
                 let bar =
                     bar(&[(COLOURS.get(*rank).unwrap_or(&OTHERS), used.0)], capacity.max(used).0);
                 view! { <span class="meter">{bar}<span>{format!("{percent:.1}%")}</span></span> }
                     .into_any()
             }
-            _ if it.days.is_empty() => "Not yet".into_any(),
+            _ if row.days.is_empty() => "Not yet".into_any(),
             _ => anchor("/partitions", "Its size is not known"),
         })
         .class("grows")
-        .number("Size", |(_, it)| size(&it.partition))
+        .number("Size", |(_, row)| size(&row.partition))
         .wide_only()
-        .amount("Used", |(_, it)| it.load.used)
-        .amount("Capacity", |(_, it)| it.load.capacity)
+        .amount("Used", |(_, row)| row.load.used)
+        .amount("Capacity", |(_, row)| row.load.capacity)
         .wide_only()
         .view("No job had run by the end of this period.")
 }
 
-/// Of the largest partitions: more lines could not be told apart.
+/// Charts only the largest partitions, since more lines could not be told apart.
 fn chart(period: Period, partitions: &[PartitionLoad], csv: String) -> Chart {
     let (step, slots) = Slot::fitting(period);
     let has_one_cluster =
-        partitions.iter().all(|it| it.partition.cluster == partitions[0].partition.cluster);
-    let sized = partitions.iter().filter(|it| it.load.capacity.is_some());
-    let series = sized.zip(COLOURS).map(|(it, colour)| {
+        partitions.iter().all(|row| row.partition.cluster == partitions[0].partition.cluster);
+    let sized = partitions.iter().filter(|row| row.load.capacity.is_some());
+    let series = sized.zip(COLOURS).map(|(row, colour)| {
         let percent = |slot: &Slot| {
-            let days = it.days.partition_point(|it| it.day < slot.from)
-                ..it.days.partition_point(|it| it.day <= slot.to);
-            Load::over(&it.days[days]).percent.map(|it| Minutes(it.round() as i64))
+            let days = row.days.partition_point(|day| day.day < slot.from)
+                ..row.days.partition_point(|day| day.day <= slot.to);
+            Load::over(&row.days[days]).percent.map(|percent| Minutes(percent.round() as i64))
         };
-        let Benchmark { partition, cluster, .. } = &it.partition;
+        let Benchmark { partition, cluster, .. } = &row.partition;
         let name =
             if has_one_cluster { partition.clone() } else { format!("{partition} on {cluster}") };
         Series { name, colour, style: Style::Steps, values: slots.iter().map(percent).collect() }
@@ -116,8 +116,8 @@ fn chart(period: Period, partitions: &[PartitionLoad], csv: String) -> Chart {
     }
 }
 
-fn named(it: &Benchmark) -> Row {
-    Row::new().text(&it.cluster).text(&it.partition).value(if it.resource == Resource::Gpu {
+fn named(benchmark: &Benchmark) -> Row {
+    Row::new().text(&benchmark.cluster).text(&benchmark.partition).value(if benchmark.resource == Resource::Gpu {
         "gpus"
     } else {
         "cores"
@@ -125,24 +125,24 @@ fn named(it: &Benchmark) -> Row {
 }
 
 fn with_load(row: Row, load: Load) -> Row {
-    row.amount(load.used).optional(load.capacity.map(|it| it.0)).optional(load.percent)
+    row.amount(load.used).optional(load.capacity.map(|capacity| capacity.0)).optional(load.percent)
 }
 
 pub async fn csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
-    let rows = report.partitions.iter().map(|it| {
-        with_load(named(&it.partition), it.load)
-            .optional(it.partition.cores)
-            .optional(it.partition.normalized_cores)
+    let report = load(&request).await?;
+    let rows = report.partitions.iter().map(|row| {
+        with_load(named(&row.partition), row.load)
+            .optional(row.partition.cores)
+            .optional(row.partition.normalized_cores)
     });
     let header = format!("cluster,partition,counts,{LOAD_COLUMNS},cores,normalized_cores");
     Ok(csv::file(&frame::file_name("utilization", report.coverage.period), &header, rows))
 }
 
 pub async fn daily_csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
-    let rows = (report.partitions.iter()).flat_map(|it| {
-        it.days.iter().map(|day| with_load(named(&it.partition).value(day.day), day.load))
+    let report = load(&request).await?;
+    let rows = (report.partitions.iter()).flat_map(|row| {
+        row.days.iter().map(|day| with_load(named(&row.partition).value(day.day), day.load))
     });
     let header = format!("cluster,partition,counts,day,{LOAD_COLUMNS}");
     Ok(csv::file(&frame::file_name("utilization-by-day", report.coverage.period), &header, rows))

@@ -21,13 +21,13 @@ const WAIT_COLUMNS: &str = "jobs,median_seconds,p90_seconds,mean_seconds,longest
 
 type Figure = fn(Waits) -> i64;
 
-async fn asked(request: &PageRequest) -> Result<WaitReport> {
+async fn load(request: &PageRequest) -> Result<WaitReport> {
     let (portal, actor) = request.parts()?;
     waits::report(portal, actor, &request.query()?).await
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
-    let (report, choices) = (asked(&request).await?, Choices::load(&request).await?);
+    let (report, choices) = (load(&request).await?, Choices::load(&request).await?);
     let csv = anchor(request.link_with("/reports/waits.csv", &[]), "CSV");
     Ok(request.page("Waits", Section::Reports, || {
         let overview = report.all.map(|all| {
@@ -59,27 +59,27 @@ fn name_of(size: &SizeWaits) -> String {
 
 fn table(report: &WaitReport) -> AnyView {
     let rows: Vec<_> = report.sizes.iter().enumerate().collect();
-    let longest = report.sizes.iter().map(|it| it.waits.p90_seconds).max().unwrap_or(0);
+    let longest = report.sizes.iter().map(|size| size.waits.p90_seconds).max().unwrap_or(0);
     let table = Table::new("Waits by job size", &rows)
-        .text("Size", |(_, it)| name_of(it))
+        .text("Size", |(_, size)| name_of(size))
         .total("All")
-        .text("Median, and on to 9 in 10", |(rank, it)| {
-            let Waits { median_seconds: median, p90_seconds: p90, .. } = it.waits;
+        .text("Median, and on to 9 in 10", |(rank, size)| {
+            let Waits { median_seconds: median, p90_seconds: p90, .. } = size.waits;
             view! { <span class="meter ranked">{bar(&[(colour_of_rank(*rank), median), ("available", p90 - median)], longest)}</span> }
         })
         .class("grows")
         .wide_only()
-        .number("Jobs", |(_, it)| grouped(it.waits.jobs))
-        .total(grouped(report.all.map_or(0, |it| it.jobs)));
+        .number("Jobs", |(_, size)| grouped(size.waits.jobs))
+        .total(grouped(report.all.map_or(0, |waits| waits.jobs)));
     let times: [(&str, Figure, &str); 4] = [
-        ("Median", |it| it.median_seconds, ""),
-        ("9 in 10 within", |it| it.p90_seconds, ""),
-        ("Mean", |it| it.mean_seconds, "wide-only"),
-        ("Longest", |it| it.longest_seconds, "wide-only"),
+        ("Median", |waits| waits.median_seconds, ""),
+        ("9 in 10 within", |waits| waits.p90_seconds, ""),
+        ("Mean", |waits| waits.mean_seconds, "wide-only"),
+        ("Longest", |waits| waits.longest_seconds, "wide-only"),
     ];
     let table = times.into_iter().fold(table, |table, (heading, seconds, class)| {
         let total = describe(report.all.map_or(0, seconds));
-        table.number(heading, |(_, it)| describe(seconds(it.waits))).total(total).class(class)
+        table.number(heading, |(_, size)| describe(seconds(size.waits))).total(total).class(class)
     });
     table.view("No job that matches these filters has ended, or the export had no Submit column.")
 }
@@ -91,8 +91,8 @@ fn chart(report: &WaitReport, csv: String) -> Chart {
         let median = |slot: &Slot| {
             size.months
                 .iter()
-                .find(|it| slot.is_in(it.month))
-                .map(|it| Minutes((it.waits.median_seconds + 30) / 60))
+                .find(|month| slot.is_in(month.month))
+                .map(|month| Minutes((month.waits.median_seconds + 30) / 60))
         };
         Series {
             name: name_of(size),
@@ -116,15 +116,15 @@ fn sized(size: &SizeWaits) -> Row {
     Row::new().optional(size.min_cores).optional(size.max_cores)
 }
 
-fn with_waits(row: Row, it: Waits) -> Row {
-    [it.jobs, it.median_seconds, it.p90_seconds, it.mean_seconds, it.longest_seconds]
+fn with_waits(row: Row, waits: Waits) -> Row {
+    [waits.jobs, waits.median_seconds, waits.p90_seconds, waits.mean_seconds, waits.longest_seconds]
         .into_iter()
         .fold(row, Row::value)
 }
 
 pub async fn csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
-    let rows = report.sizes.iter().map(|it| with_waits(sized(it), it.waits));
+    let report = load(&request).await?;
+    let rows = report.sizes.iter().map(|size| with_waits(sized(size), size.waits));
     Ok(csv::file(
         &frame::file_name("waits", report.coverage.period),
         &format!("min_cores,max_cores,{WAIT_COLUMNS}"),
@@ -133,9 +133,9 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
 }
 
 pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
-    let report = asked(&request).await?;
+    let report = load(&request).await?;
     let rows = report.sizes.iter().flat_map(|size| {
-        size.months.iter().map(|it| with_waits(sized(size).value(it.month), it.waits))
+        size.months.iter().map(|month| with_waits(sized(size).value(month.month), month.waits))
     });
     let header = format!("min_cores,max_cores,month_from,{WAIT_COLUMNS}");
     Ok(csv::file(&frame::file_name("waits-by-month", report.coverage.period), &header, rows))

@@ -1,4 +1,4 @@
-//! Turns so many jobs of one size into hours, by the ledger's own prices.
+//! A calculator beside the request form that prices a number of equal jobs as the ledger would.
 
 use leptos::prelude::*;
 use purser_domain::amount::parse_thousandths;
@@ -25,7 +25,7 @@ pub struct Offer {
     pub field: String,
 }
 
-/// Each field's name, label, and first value for CPU and for GPU.
+/// Each field's name, label, and default values for a CPU and for a GPU partition.
 const FIELDS: [(&str, &str, [&str; 2]); 5] = [
     ("jobs", "Jobs", ["100", "100"]),
     ("time", "Hours each", ["12", "12"]),
@@ -34,32 +34,32 @@ const FIELDS: [(&str, &str, [&str; 2]); 5] = [
     ("gpus", "GPUs each", ["0", "1"]),
 ];
 
-/// Rounded up to whole hours.
+/// The cost of all the jobs, rounded up to whole hours. `None` if a field cannot be read.
 fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<Minutes> {
     let thousandths =
         |text: &str| if text.trim().is_empty() { Some(0) } else { parse_thousandths(text).ok() };
     let count = |text| {
         thousandths(text)
-            .filter(|it| it % 1000 == 0 && it / 1000 <= MAX_BILLING)
-            .map(|it| it / 1000)
+            .filter(|number| number % 1000 == 0 && number / 1000 <= MAX_BILLING)
+            .map(|number| number / 1000)
     };
     let memory_mib = thousandths(memory)?.checked_mul(1024)? / 1000;
     let (cpus, gpus) = (count(cores)?, count(gpus)?);
-    let parts = offer.hardware.into_iter().flat_map(|it| {
+    let parts = offer.hardware.into_iter().flat_map(|hardware| {
         [
-            (cpus, it.cores_per_node),
-            (gpus, it.gpus_per_node),
-            (memory_mib, it.memory_gib_per_node * 1024),
+            (cpus, hardware.cores_per_node),
+            (gpus, hardware.gpus_per_node),
+            (memory_mib, hardware.memory_gib_per_node * 1024),
         ]
     });
     let nodes = parts
         .filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1))
         .fold(1, i64::max);
     let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
-    let minutes = parse_typed_limit(time).ok().filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)?;
+    let minutes = parse_typed_limit(time).ok().filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)?;
     let one =
         Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
-    let all = one.0.checked_mul(count(jobs)?).filter(|it| *it < Minutes::MAX.0)?;
+    let all = one.0.checked_mul(count(jobs)?).filter(|total| *total < Minutes::MAX.0)?;
     Some(Minutes::from_hours((all + 59) / 60))
 }
 
@@ -73,22 +73,22 @@ fn add_to(field: &str, amount: Minutes) -> Option<()> {
 #[island]
 pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
     let options = Kind::Select(
-        offers.iter().enumerate().map(|(index, it)| (index.to_string(), it.name.clone())).collect(),
+        offers.iter().enumerate().map(|(index, offer)| (index.to_string(), offer.name.clone())).collect(),
     );
-    let is_of_gpus = offers.first().is_some_and(|it| it.resource == Resource::Gpu);
+    let is_of_gpus = offers.first().is_some_and(|offer| offer.resource == Resource::Gpu);
     let fields = FIELDS.map(|(name, label, first)| (name, label, first[usize::from(is_of_gpus)]));
-    let (chosen, typed) = (RwSignal::new(0), RwSignal::new(fields.map(|it| it.2.to_owned())));
+    let (chosen, typed) = (RwSignal::new(0), RwSignal::new(fields.map(|field| field.2.to_owned())));
     let answer = Signal::derive(move || {
         let offer: &Offer = offers.get(chosen.get())?;
-        Some((offer.clone(), typed.with(|it| cost(offer, it.each_ref().map(String::as_str)))?))
+        Some((offer.clone(), typed.with(|texts| cost(offer, texts.each_ref().map(String::as_str)))?))
     });
     let on_input = move |event| {
         let (name, value) = (
             event_target::<web_sys::Element>(&event).get_attribute("name"),
             event_target_value(&event),
         );
-        match FIELDS.iter().position(|it| Some(it.0) == name.as_deref()) {
-            Some(index) => typed.update(|it| it[index] = value),
+        match FIELDS.iter().position(|field| Some(field.0) == name.as_deref()) {
+            Some(index) => typed.update(|texts| texts[index] = value),
             None => chosen.set(value.parse().unwrap_or(0)),
         }
     };

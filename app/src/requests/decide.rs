@@ -1,4 +1,4 @@
-//! The manager's forms: one request in full or in part, or several alike.
+//! The forms with which a manager approves, sends back or declines one request or several.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -20,7 +20,7 @@ use crate::web::PageRequest;
 pub fn forms(request: &Request) -> AnyView {
     let (terms, revision) = (request.terms.clone(), request.revision);
     let [approve, object] =
-        ["approve", "objection"].map(|it| format!("/requests/{}/{it}", request.id));
+        ["approve", "objection"].map(|path| format!("/requests/{}/{path}", request.id));
     let measure = Measure::of(request.resource, request.one_gib);
     let hint = match request.kind {
         RequestKind::ProgressReport => "Approving grants what waits for this report",
@@ -28,19 +28,19 @@ pub fn forms(request: &Request) -> AnyView {
     };
     let amounts = move || {
         let typed = [
-            ("amount", measure.label(), terms.amount.map(|it| measure.typed(it))),
+            ("amount", measure.label(), terms.amount.map(|amount| measure.typed(amount))),
             ("cpu", "CPU hours".to_owned(), terms.cpu.map(typed_hours)),
             ("gpu", "GPU hours".to_owned(), terms.gpu.map(typed_hours)),
             (
                 "storage_gib",
                 "Storage (GiB)".to_owned(),
-                terms.storage_gib.filter(|it| *it > 0).map(grouped),
+                terms.storage_gib.filter(|gib| *gib > 0).map(grouped),
             ),
         ];
         let fields = typed.map(|(name, label, value)| {
             value.map(|default| view! { <Field name label kind=Kind::Number default /> })
         });
-        let last = terms.ends_at.map(|it| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=format::last_day(it).to_string() /> });
+        let last = terms.ends_at.map(|end| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=format::last_day(end).to_string() /> });
         view! { <div class="row wide">{fields}{last}</div> }
     };
     view! {
@@ -63,9 +63,9 @@ pub fn forms(request: &Request) -> AnyView {
     .into_any()
 }
 
-/// The second half of a double click finds its own decision, and is no error. One with other
-/// terms or other words is.
-async fn was_just_done(
+/// Ignores the conflict when a double click repeats the decision that was just made. A repeat with
+/// other terms or another note stays an error.
+async fn ignore_repeat(
     page_request: &PageRequest,
     outcome: Result<()>,
     state: RequestState,
@@ -75,9 +75,9 @@ async fn was_just_done(
     let (request, name) = (super::visited(page_request).await?, &page_request.actor()?.name);
     let last = read::history(page_request.portal(), &request).await?.pop();
     let note = last
-        .filter(|it| it.state == state && it.actor == *name)
-        .map(|it| it.note.unwrap_or_default());
-    if note.is_some_and(|it| is_same(&request, &it)) { Ok(()) } else { Err(error) }
+        .filter(|event| event.state == state && event.actor == *name)
+        .map(|event| event.note.unwrap_or_default());
+    if note.is_some_and(|note| is_same(&request, &note)) { Ok(()) } else { Err(error) }
 }
 
 pub async fn approve(page_request: PageRequest) -> Result<Response> {
@@ -88,7 +88,7 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
     let amount =
         Measure::of(request.resource, request.one_gib).read(&mut fields, request.terms.amount);
     let [amount, cpu, gpu] = [amount, fields.optional_hours("cpu"), fields.optional_hours("gpu")]
-        .map(|it| it.or(Some(Minutes::ZERO)));
+        .map(|amount| amount.or(Some(Minutes::ZERO)));
     let asked_end = request.terms.ends_at.map(format::last_day);
     let approval = Approval {
         amount,
@@ -97,7 +97,7 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
         storage_gib: fields.optional_gib("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
         ends_at: fields
             .optional_end("ends_at")
-            .filter(|it| Some(format::last_day(*it)) != asked_end),
+            .filter(|end| Some(format::last_day(*end)) != asked_end),
         reason: fields.optional_text("reason").map(str::to_owned),
         revision: fields.optional("revision", str::parse),
     };
@@ -110,8 +110,8 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
         Err(error) => Err(error),
     };
     let reason = approval.reason.as_deref().unwrap_or_default();
-    let is_same = |it: &Request, note: &str| approval.has_been_given(it) && note.ends_with(reason);
-    was_just_done(&page_request, outcome, RequestState::Approved, is_same).await?;
+    let is_same = |current: &Request, note: &str| approval.has_been_given(current) && note.ends_with(reason);
+    ignore_repeat(&page_request, outcome, RequestState::Approved, is_same).await?;
     page_request.done(&format!("/requests/{}", request.id), "The request is approved.").await
 }
 
@@ -126,7 +126,7 @@ pub async fn object(page_request: PageRequest) -> Result<Response> {
     let is_same = |_: &Request, note: &str| note == why.reason.trim();
     if page_request.value("action") != Some("decline") {
         let outcome = decide::request_changes(portal, actor, request.id, &why).await;
-        was_just_done(&page_request, outcome, RequestState::ChangesRequested, is_same).await?;
+        ignore_repeat(&page_request, outcome, RequestState::ChangesRequested, is_same).await?;
         return page_request
             .done(&here, format!("{} is asked for changes.", request.requester))
             .await;
@@ -138,7 +138,7 @@ pub async fn object(page_request: PageRequest) -> Result<Response> {
     {
         return Ok(review);
     }
-    was_just_done(
+    ignore_repeat(
         &page_request,
         decide::decline(portal, actor, request.id, &why).await,
         RequestState::Declined,
@@ -152,13 +152,13 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
     actor.require(Power::Decide)?;
     let fields = page_request.fields();
-    let chosen = fields.all("requests").into_iter().filter_map(|it| {
-        let (id, revision) = it.split_once(':')?;
+    let chosen = fields.all("requests").into_iter().filter_map(|choice| {
+        let (id, revision) = choice.split_once(':')?;
         Some((purser_domain::RequestId(id.parse().ok()?), revision.parse::<i32>().ok()?))
     });
     let (requests, revisions) = chosen.unzip();
     let decision =
-        page_request.value("action").and_then(|it| it.parse().ok()).unwrap_or(Decision::Approve);
+        page_request.value("action").and_then(|action| action.parse().ok()).unwrap_or(Decision::Approve);
     let all = Decisions {
         requests,
         revisions,
@@ -175,7 +175,7 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
     for id in &all.requests {
         let request = read::get(portal, actor, *id).await?;
         let summary = Some(request.terms.summary(request.kind, request.resource, request.one_gib))
-            .filter(|it| !it.is_empty());
+            .filter(|summary| !summary.is_empty());
         titles.push(format!(
             "{} ({})",
             request.title(),
@@ -196,8 +196,8 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
     let refused = outcome
         .refused
         .iter()
-        .map(|it| format!("Request {} was left as it is: {}", it.request, it.message));
+        .map(|refusal| format!("Request {} was left as it is: {}", refusal.request, refusal.message));
     Err(Error::Invalid(
-        std::iter::once(summary).chain(refused).map(|it| FieldError::new("", it)).collect(),
+        std::iter::once(summary).chain(refused).map(|message| FieldError::new("", message)).collect(),
     ))
 }

@@ -1,4 +1,4 @@
-//! What stands beside a request: the burn-down, the use of past awards, and the machine's promises.
+//! The facts beside a request: burn-downs, use of past awards, and capacity already promised.
 
 use leptos::prelude::*;
 use purser_domain::amount::counted;
@@ -38,20 +38,20 @@ impl Beside {
 
     pub fn view(self, request: &Request) -> AnyView {
         let Evidence { allocations, past_awards, machine } = self.evidence;
-        let current = allocations.iter().zip(self.burn_downs).map(|(it, chart)| {
+        let current = allocations.iter().zip(self.burn_downs).map(|(allocation, chart)| {
             let (overview, chart) =
-                (summary::overview(it), chart.view_in(it.denomination(rendering().unit)));
-            view! { <Card title=name(it) more=anchor(address(it), "Open")>{overview}{chart}</Card> }
+                (summary::overview(allocation), chart.view_in(allocation.denomination(rendering().unit)));
+            view! { <Card title=name(allocation) more=anchor(address(allocation), "Open")>{overview}{chart}</Card> }
         });
         let past = Table::new("Past awards", &past_awards)
-            .text("Resource", |it| format!("{}, {}", it.resource.label(), counted(it.count, "award")))
-            .number("Awarded", |it| match it.resource {
-                Resource::Storage => format!("{} for a year", Denomination::Gib(Minutes::YEAR).short(it.awarded)),
-                _ => rendering().unit.short(it.awarded),
+            .text("Resource", |awards| format!("{}, {}", awards.resource.label(), counted(awards.count, "award")))
+            .number("Awarded", |awards| match awards.resource {
+                Resource::Storage => format!("{} for a year", Denomination::Gib(Minutes::YEAR).short(awards.awarded)),
+                _ => rendering().unit.short(awards.awarded),
             })
-            .text("Used", |it| {
-                let share = percent(it.used.0, it.awarded.0);
-                view! { <span class="meter">{bar(&[("spent", it.used.0)], it.awarded.max(it.used).0)}<span>{share}</span></span> }
+            .text("Used", |awards| {
+                let share = percent(awards.used.0, awards.awarded.0);
+                view! { <span class="meter">{bar(&[("spent", awards.used.0)], awards.awarded.max(awards.used).0)}<span>{share}</span></span> }
             })
             .view("No award of this project has ended yet.");
         let carried = (!past_awards.is_empty()).then(
@@ -61,10 +61,10 @@ impl Beside {
         let asked =
             if request.state == RequestState::Submitted { request.asked() } else { Vec::new() };
         let promised: Vec<_> = (machine.iter())
-            .map(|it| {
+            .map(|promise| {
                 commitment(
-                    it,
-                    asked.iter().filter(|asked| asked.0 == it.resource).map(|it| it.1).sum(),
+                    promise,
+                    asked.iter().filter(|asked| asked.0 == promise.resource).map(|asked| asked.1).sum(),
                 )
             })
             .collect();
@@ -75,24 +75,24 @@ impl Beside {
     }
 }
 
-/// `asked` would come on top.
-pub fn commitment(it: &Commitment, asked: Minutes) -> AnyView {
+/// Shows how much of the machine is promised, and how much would be with `asked` on top.
+pub fn commitment(promise: &Commitment, asked: Minutes) -> AnyView {
     let unit = rendering().unit;
-    let (promised, what) = (unit.figure(it.promised), it.resource.unit_name(unit));
-    let days = format::days(it.starts_at.date_naive(), format::last_day(it.ends_at));
-    let Some(capacity) = it.capacity else {
+    let (promised, what) = (unit.figure(promise.promised), promise.resource.unit_name(unit));
+    let days = format::days(promise.starts_at.date_naive(), format::last_day(promise.ends_at));
+    let Some(capacity) = promise.capacity else {
         let text =
             format!("{promised} {what} are promised for {days}. The machine's size is not known: ");
         return view! { <p>{text}{anchor("/partitions", "describe its partitions")}"."</p> }
             .into_any();
     };
     let with_it = (asked > Minutes::ZERO).then(|| {
-        format!(" With this request it is {}.", percent((it.promised + asked).0, capacity.0))
+        format!(" With this request it is {}.", percent((promise.promised + asked).0, capacity.0))
     });
     view! {
         <div class="overview">
-            <p class="figure">{percent(it.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", it.resource.label())}</span></p>
-            {bar(&[("spent", it.promised.0), ("held", asked.0), ("available", (capacity - it.promised - asked).0)], capacity.max(it.promised + asked).0)}
+            <p class="figure">{percent(promise.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", promise.resource.label())}</span></p>
+            {bar(&[("spent", promise.promised.0), ("held", asked.0), ("available", (capacity - promise.promised - asked).0)], capacity.max(promise.promised + asked).0)}
             <p class="hint">{format!("{promised} of {} {what} for {days}.", unit.figure(capacity))}{with_it}</p>
         </div>
     }

@@ -26,7 +26,7 @@ use crate::ui::format::typed_hours;
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
 use crate::web::{PageRequest, Section};
 
-struct Blank {
+struct Prefill {
     id: Option<RequestId>,
     kind: RequestKind,
     terms: Terms,
@@ -37,7 +37,7 @@ struct Blank {
 
 pub async fn new(page_request: PageRequest) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
-    let Some(kind) = page_request.value("kind").and_then(|it| it.parse::<RequestKind>().ok())
+    let Some(kind) = page_request.value("kind").and_then(|kind| kind.parse::<RequestKind>().ok())
     else {
         return super::start::page(&page_request).await;
     };
@@ -47,7 +47,7 @@ pub async fn new(page_request: PageRequest) -> Result<Response> {
     if kind.names_allocation() {
         let id: i32 = page_request
             .value("allocation")
-            .and_then(|it| it.parse().ok())
+            .and_then(|id| id.parse().ok())
             .ok_or(Error::NotFound("allocation"))?;
         let old = allocations::get(portal, actor, id.into()).await?;
         measure = Measure::today(&old, portal.now());
@@ -63,21 +63,21 @@ pub async fn new(page_request: PageRequest) -> Result<Response> {
         (terms.funder, terms.grant_number) = (project.funder, project.grant_number);
         let own = allocations::Filter { project: Some(project.name), ..Default::default() };
         let own = allocations::list(portal, actor, &own, &Default::default()).await?.items;
-        let current = own.iter().filter(|it| (it.starts_at..it.ends_at).contains(&starts_at));
+        let current = own.iter().filter(|award| (award.starts_at..award.ends_at).contains(&starts_at));
         // Beside a running award, the form proposes what the ledger would take.
-        for it in current.filter(|_| kind == RequestKind::Allocation) {
-            (terms.category, terms.ends_at) = (Some(it.category.clone()), Some(it.ends_at));
-            terms.storage_gib = terms.storage_gib.filter(|_| it.resource != Resource::Storage);
+        for award in current.filter(|_| kind == RequestKind::Allocation) {
+            (terms.category, terms.ends_at) = (Some(award.category.clone()), Some(award.ends_at));
+            terms.storage_gib = terms.storage_gib.filter(|_| award.resource != Resource::Storage);
         }
         let renewed =
-            own.iter().find(|it| it.resource == Resource::Storage && it.ends_at == starts_at);
+            own.iter().find(|award| award.resource == Resource::Storage && award.ends_at == starts_at);
         terms.storage_gib =
             renewed.map(crate::allocations::amount::granted_gib).or(terms.storage_gib);
     }
     let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
     (terms.starts_at, terms.ends_at) =
         (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
-    show(&page_request, Blank { id: None, kind, terms, measure, objection: None }).await
+    show(&page_request, Prefill { id: None, kind, terms, measure, objection: None }).await
 }
 
 pub async fn edit(page_request: PageRequest) -> Result<Response> {
@@ -88,13 +88,13 @@ pub async fn edit(page_request: PageRequest) -> Result<Response> {
         )));
     }
     let last = read::history(page_request.portal(), &request).await?.pop();
-    let last = last.filter(|it| it.state == RequestState::ChangesRequested);
+    let last = last.filter(|event| event.state == RequestState::ChangesRequested);
     let objection =
-        last.map(|it| format!("{} asks for changes: {}", it.actor, it.note.unwrap_or_default()));
+        last.map(|event| format!("{} asks for changes: {}", event.actor, event.note.unwrap_or_default()));
     let measure = Measure::of(request.resource, request.one_gib);
     show(
         &page_request,
-        Blank {
+        Prefill {
             id: Some(request.id),
             kind: request.kind,
             terms: request.terms,
@@ -114,12 +114,12 @@ async fn still_open(
     let (kind, project) = (Some(kind), Some(of.project.clone()));
     let alike = read::Filter { kind, project, open: true, ..Default::default() };
     let open = read::list(portal, actor, &alike, &Paging::default()).await?.items;
-    Ok(open.iter().find(|it| it.terms.allocation == Some(of.id)).map(|it| it.id))
+    Ok(open.iter().find(|request| request.terms.allocation == Some(of.id)).map(|request| request.id))
 }
 
-async fn show(page_request: &PageRequest, blank: Blank) -> Result<Response> {
+async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
-    let Blank { id, kind, terms, measure, objection } = blank;
+    let Prefill { id, kind, terms, measure, objection } = prefill;
     let subject = match terms.allocation {
         Some(id) => Some(allocations::get(portal, actor, id).await?),
         None => None,
@@ -138,8 +138,8 @@ async fn show(page_request: &PageRequest, blank: Blank) -> Result<Response> {
     Ok(page_request.page(&title, Section::Requests, || {
         let action = id.map_or("/requests".to_owned(), |id| format!("/requests/{id}"));
         let defaults = if id.is_some() { Defaults::Stored } else { Defaults::Suggested };
-        let standing = subject.as_ref().map(|it| {
-            let (title, status, overview) = (crate::allocations::name(it), summary::status_badge(it), summary::overview(it));
+        let standing = subject.as_ref().map(|allocation| {
+            let (title, status, overview) = (crate::allocations::name(allocation), summary::status_badge(allocation), summary::overview(allocation));
             view! { <Card title more=status>{overview}</Card> }
         });
         let calculator = (!offers.is_empty()).then(|| view! { <Card title="From jobs to hours"><Calculator offers /></Card> });
@@ -179,32 +179,32 @@ fn offers(
     subject: Option<&Allocation>,
     partitions: Vec<Partition>,
 ) -> Vec<Offer> {
-    let offer = |it: Partition| {
+    let offer = |partition: Partition| {
         let field = match kind {
-            RequestKind::Supplement if subject?.resource == it.resource => "amount",
-            _ if kind.is_award() => it.resource.as_str(),
+            RequestKind::Supplement if subject?.resource == partition.resource => "amount",
+            _ if kind.is_award() => partition.resource.as_str(),
             _ => return None,
         };
-        let name = format!("{} on {} ({})", it.name, it.cluster, it.resource.label());
+        let name = format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label());
         let (resource, weights, factor) =
-            (it.resource, it.weights.unwrap_or(Weights::usual_for(it.resource)), it.factor);
+            (partition.resource, partition.weights.unwrap_or(Weights::usual_for(partition.resource)), partition.factor);
         Some(Offer {
             name,
             resource,
             weights,
-            hardware: it.hardware,
+            hardware: partition.hardware,
             factor,
             field: format!("request-{field}"),
         })
     };
-    partitions.into_iter().filter(|it| it.confirmed && !it.retired).filter_map(offer).collect()
+    partitions.into_iter().filter(|partition| partition.confirmed && !partition.retired).filter_map(offer).collect()
 }
 
 fn limits(all: &[Category], rules: SiteRules) -> AnyView {
     let table =
-        crate::allocations::categories::table(all, |it| format::capitalized(&it.name).into_any());
+        crate::allocations::categories::table(all, |category| format::capitalized(&category.name).into_any());
     let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
-    let rates = all.iter().any(|it| it.credits.is_some()).then(|| {
+    let rates = all.iter().any(|category| category.credits.is_some()).then(|| {
         format!(
             "In credits, a CPU hour is {cpu}, a GPU hour {gpu}, and a GiB kept for a year {gib}. "
         )
@@ -222,8 +222,8 @@ fn fields(
     subject: Option<Allocation>,
     all: &[Category],
 ) -> AnyView {
-    let amount = terms.amount.map(|it| measure.typed(it)).unwrap_or_default();
-    let [cpu, gpu] = [terms.cpu, terms.gpu].map(|it| it.map(typed_hours).unwrap_or_default());
+    let amount = terms.amount.map(|amount| measure.typed(amount)).unwrap_or_default();
+    let [cpu, gpu] = [terms.cpu, terms.gpu].map(|amount| amount.map(typed_hours).unwrap_or_default());
     let [project, title, funder, grant_number, to_project, category] = [
         terms.project,
         terms.title,
@@ -233,11 +233,11 @@ fn fields(
         terms.category,
     ]
     .map(Option::unwrap_or_default);
-    let first = terms.starts_at.map(|it| it.date_naive().to_string()).unwrap_or_default();
-    let last = terms.ends_at.map(|it| format::last_day(it).to_string()).unwrap_or_default();
-    let storage = terms.storage_gib.filter(|it| *it > 0).map(grouped).unwrap_or_default();
+    let first = terms.starts_at.map(|start| start.date_naive().to_string()).unwrap_or_default();
+    let last = terms.ends_at.map(|end| format::last_day(end).to_string()).unwrap_or_default();
+    let storage = terms.storage_gib.filter(|gib| *gib > 0).map(grouped).unwrap_or_default();
     let categories =
-        select_or("Choose", all.iter().map(|it| (&it.name, format::capitalized(&it.name))));
+        select_or("Choose", all.iter().map(|category| (&category.name, format::capitalized(&category.name))));
     let (label, hint) = (measure.label(), measure.hint());
 
     let whose = match &subject {

@@ -18,13 +18,13 @@ use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, primary_butto
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, rendering};
 
-/// A request that has waited this long stands out.
+/// A request that has waited this long is highlighted.
 const LONG_WAIT_DAYS: i64 = 7;
 
 pub async fn page(page_request: PageRequest) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
     let is_staff = actor.can(Power::ReadAllProjects);
-    let is_queue = is_staff && page_request.values.iter().all(|it| it.0 == "cursor");
+    let is_queue = is_staff && page_request.values.iter().all(|pair| pair.0 == "cursor");
     let filter = if is_queue {
         Filter { state: Some(RequestState::Submitted), ..Filter::default() }
     } else {
@@ -41,14 +41,14 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
         let pager = pager(found.next);
         let body = match is_queue {
             true => {
-                let machine = machine.iter().filter(|it| it.promised > Minutes::ZERO || it.capacity.is_some());
-                let machine = machine.map(|it| view! { <div class="card">{super::evidence::commitment(it, Minutes::ZERO)}</div> });
+                let machine = machine.iter().filter(|promise| promise.promised > Minutes::ZERO || promise.capacity.is_some());
+                let machine = machine.map(|promise| view! { <div class="card">{super::evidence::commitment(promise, Minutes::ZERO)}</div> });
                 let (machine, queue) = (machine.collect_view(), queue(found.items));
                 view! { <div class="columns">{machine}</div><Card title="Waiting for a decision, oldest first">{queue}{pager}</Card> }.into_any()
             }
             false => {
-                let states = select_or("Any", RequestState::ALL.iter().map(|it| (it, it.label())));
-                let kinds = select_or("Any", RequestKind::ALL.iter().map(|it| (it, it.label())));
+                let states = select_or("Any", RequestState::ALL.iter().map(|state| (state, state.label())));
+                let kinds = select_or("Any", RequestKind::ALL.iter().map(|kind| (kind, kind.label())));
                 view! {
                     <div class="card">
                         <Filters keep=&["all"]>
@@ -85,36 +85,36 @@ pub fn state_badge(request: &Request) -> AnyView {
 pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
     let unit = rendering().unit;
     let of = |amount: Option<Minutes>, resource: Resource| {
-        amount.map(|it| format!("{} {}", unit.figure(it), resource.unit_name(unit)))
+        amount.map(|amount| format!("{} {}", unit.figure(amount), resource.unit_name(unit)))
     };
     let lines = [
         match request.one_gib.map(Measure::Gib) {
-            Some(measure) => terms.amount.map(|it| format!("{}\u{a0}GiB", measure.typed(it))),
+            Some(measure) => terms.amount.map(|amount| format!("{}\u{a0}GiB", measure.typed(amount))),
             None => of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
         },
-        terms.to_project.as_ref().map(|it| format!("to {it}")),
+        terms.to_project.as_ref().map(|project| format!("to {project}")),
         of(terms.cpu, Resource::Cpu),
         of(terms.gpu, Resource::Gpu),
-        terms.storage_gib.filter(|it| *it > 0).map(|it| format!("{}\u{a0}GiB", grouped(it))),
+        terms.storage_gib.filter(|gib| *gib > 0).map(|gib| format!("{}\u{a0}GiB", grouped(gib))),
         terms
             .ends_at
             .filter(|_| request.kind == RequestKind::Extension)
-            .map(|it| format!("Until {}", format::date(format::last_day(it)))),
+            .map(|end| format!("Until {}", format::date(format::last_day(end)))),
         (request.kind == RequestKind::ProgressReport).then(|| "The rest of the award".to_owned()),
     ];
-    lines.into_iter().flatten().map(|it| view! { <div>{it}</div> }).collect_view().into_any()
+    lines.into_iter().flatten().map(|line| view! { <div>{line}</div> }).collect_view().into_any()
 }
 
 pub fn headroom(request: &Request) -> AnyView {
     let unit = rendering().unit;
     let capped: Vec<_> =
-        request.headroom.iter().filter_map(|it| Some((it.resource, it.amount?))).collect();
-    if capped.iter().any(|it| it.1 < Minutes::ZERO) {
+        request.headroom.iter().filter_map(|room| Some((room.resource, room.amount?))).collect();
+    if capped.iter().any(|room| room.1 < Minutes::ZERO) {
         return badge(Tone::Bad, "Over the cap");
     }
-    let lines = capped.iter().filter(|it| it.0 != Resource::Storage || capped.len() == 1);
+    let lines = capped.iter().filter(|room| room.0 != Resource::Storage || capped.len() == 1);
     let lines = lines.map(|&(resource, amount)| {
-        let of_award = request.terms.period().map(|it| Denomination::of(resource, it, unit));
+        let of_award = request.terms.period().map(|period| Denomination::of(resource, period, unit));
         let unit =
             request.one_gib.map(Denomination::Gib).or(of_award).unwrap_or(Denomination::Time(unit));
         view! { <div>{format!("{} {}", unit.figure(amount), unit.name(resource))}</div> }
@@ -136,35 +136,35 @@ pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
     Table::new(caption, requests)
         .text("Request", name)
         .class("wraps")
-        .number("Amount", |it| amounts(it, it.approved.as_ref().unwrap_or(&it.terms)))
+        .number("Amount", |request| amounts(request, request.approved.as_ref().unwrap_or(&request.terms)))
         .wide_only()
         .text("State", state_badge)
-        .text("Since", |it| {
-            format::day_of(it.decided_at.or(it.submitted_at).unwrap_or(it.created_at))
+        .text("Since", |request| {
+            format::day_of(request.decided_at.or(request.submitted_at).unwrap_or(request.created_at))
         })
         .wide_only()
         .view(empty)
 }
 
 fn queue(requests: Vec<Request>) -> AnyView {
-    let can_decide = requests.iter().any(|it| it.is_decidable);
+    let can_decide = requests.iter().any(|request| request.is_decidable);
     let table = move || {
         let now = rendering().portal().now();
-        let choice = |it: &Request| {
-            it.is_decidable.then(|| {
+        let choice = |request: &Request| {
+            request.is_decidable.then(|| {
                 tick(
                     "requests",
-                    format!("{}:{}", it.id, it.revision),
-                    format!("Choose {}", it.title()),
+                    format!("{}:{}", request.id, request.revision),
+                    format!("Choose {}", request.title()),
                 )
             })
         };
         Table::new("Waiting requests", &requests)
-            .text("Request", |it| view! { <div class="ticked">{choice(it)}<div>{name(it)}<div class="phone-only">{amounts(it, &it.terms)}</div></div></div> })
+            .text("Request", |request| view! { <div class="ticked">{choice(request)}<div>{name(request)}<div class="phone-only">{amounts(request, &request.terms)}</div></div></div> })
             .class("wraps")
-            .number("Amount", |it| amounts(it, &it.terms))
+            .number("Amount", |request| amounts(request, &request.terms))
             .wide_only()
-            .text("Waiting", |it| match (now - it.submitted_at.unwrap_or(now)).num_days() {
+            .text("Waiting", |request| match (now - request.submitted_at.unwrap_or(now)).num_days() {
                 0 => "Today".into_any(),
                 days if days >= LONG_WAIT_DAYS => badge(Tone::Warn, counted(days, "day")),
                 days => counted(days, "day").into_any(),

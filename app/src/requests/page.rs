@@ -22,7 +22,7 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
     let mut obstacle = None;
     if request.is_decidable {
         let rehearsal = decide::rehearse(portal, actor, request.id, &Default::default()).await;
-        obstacle = rehearsal.err().map(|it| format!("It cannot be approved as it stands, so approve less, send it back or decline it. {it}."));
+        obstacle = rehearsal.err().map(|error| format!("It cannot be approved as it stands, so approve less, send it back or decline it. {error}."));
     }
     let is_manager = page_request.actor()?.can(Power::Decide);
 
@@ -66,14 +66,14 @@ fn details(request: &Request) -> AnyView {
     let period = request.approved.as_ref().unwrap_or(terms).period();
     let facts = facts(vec![
         ("Asks for", Some(amounts(request, terms))),
-        ("Approved", request.approved.as_ref().map(|it| amounts(request, it))),
+        ("Approved", request.approved.as_ref().map(|approved| amounts(request, approved))),
         ("Headroom after it", (!request.headroom.is_empty()).then(|| headroom(request))),
         (
             "Period",
             period
-                .map(|it| format::days(it.start.date_naive(), format::last_day(it.end)).into_any()),
+                .map(|period| format::days(period.start.date_naive(), format::last_day(period.end)).into_any()),
         ),
-        ("Category", terms.category.as_deref().map(|it| format::capitalized(it).into_any())),
+        ("Category", terms.category.as_deref().map(|category| format::capitalized(category).into_any())),
         ("Project", project),
         ("Title", text(&terms.title)),
         ("Funding source", text(&terms.funder)),
@@ -84,12 +84,12 @@ fn details(request: &Request) -> AnyView {
 
 fn history_card(history: Vec<Event>) -> Option<AnyView> {
     let is_empty = history.is_empty();
-    let events = history.into_iter().map(|it| {
+    let events = history.into_iter().map(|event| {
         view! {
             <li>
-                <strong>{it.state.label()}</strong>{format!(" by {}", it.actor)}
-                <small>{format::moment(it.happened_at)}</small>
-                {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
+                <strong>{event.state.label()}</strong>{format!(" by {}", event.actor)}
+                <small>{format::moment(event.happened_at)}</small>
+                {event.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }
     });

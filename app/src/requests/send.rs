@@ -15,7 +15,7 @@ struct Posted {
     kind: RequestKind,
     terms: Terms,
     draft: bool,
-    /// The fields that a draft is saved without.
+    /// The errors of fields that could not be read. A draft is saved without those fields.
     unreadable: Vec<FieldError>,
 }
 
@@ -28,7 +28,7 @@ fn posted(page_request: &PageRequest, measure: Measure, shown: Option<Minutes>) 
     let mut fields = page_request.fields();
     let [project, title, funder, grant_number, to_project, category, justification] =
         ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
-            .map(|it| fields.optional_text(it).map(str::to_owned));
+            .map(|name| fields.optional_text(name).map(str::to_owned));
     let terms = Terms {
         project,
         title,
@@ -75,7 +75,7 @@ async fn finish(
 
 pub async fn create(page_request: PageRequest) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
-    let measure = match page_request.value("allocation").and_then(|it| it.parse::<i32>().ok()) {
+    let measure = match page_request.value("allocation").and_then(|id| id.parse::<i32>().ok()) {
         Some(id) => {
             Measure::today(&allocations::get(portal, actor, id.into()).await?, portal.now())
         }

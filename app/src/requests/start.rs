@@ -1,4 +1,4 @@
-//! What a lead can ask for.
+//! The page and the buttons from which a new request is started.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -13,13 +13,13 @@ use crate::allocations::{name, summary};
 use crate::ui::layout::{Card, Heading, anchor, button, primary_button};
 use crate::web::{PageRequest, Section, link, rendering};
 
-/// After this, asking to extend or renew makes less sense than asking anew.
+/// How long after its end an allocation is still offered for extension or renewal.
 const OFFERED_AFTER_END: chrono::Duration = chrono::Duration::days(180);
 
-/// Nothing for anyone but the project's leads.
+/// Buttons for the requests that this allocation allows. Only the project's leads get them.
 pub fn offers(allocation: &Allocation) -> AnyView {
     let page_request = rendering();
-    if !page_request.actor().is_ok_and(|it| it.leads(allocation.project_id)) {
+    if !page_request.actor().is_ok_and(|actor| actor.leads(allocation.project_id)) {
         return ().into_any();
     }
     let is_over = allocation.ends_at <= page_request.portal().now();
@@ -34,7 +34,7 @@ pub fn offers(allocation: &Allocation) -> AnyView {
         (RequestKind::Renewal, "Renew", true),
         (RequestKind::Transfer, "Transfer", !is_over && allocation.resource != Resource::Storage),
     ];
-    let buttons = offers.into_iter().filter(|it| it.2).map(|(kind, label, _)| {
+    let buttons = offers.into_iter().filter(|offer| offer.2).map(|(kind, label, _)| {
         button(format!("/requests/new?kind={kind}&allocation={}", allocation.id), label)
     });
     view! { <p class="actions">{buttons.collect_view()}</p> }.into_any()
@@ -47,27 +47,27 @@ pub async fn page(page_request: &PageRequest) -> Result<Response> {
         allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all)
             .await?
             .items;
-    own.retain(|it| actor.leads(it.project_id) && it.ends_at + OFFERED_AFTER_END > portal.now());
+    own.retain(|award| actor.leads(award.project_id) && award.ends_at + OFFERED_AFTER_END > portal.now());
     let is_renewed = |old: &Allocation| {
-        own.iter().any(|it| {
-            (it.project_id, it.resource) == (old.project_id, old.resource)
-                && it.starts_at >= old.ends_at
+        own.iter().any(|other| {
+            (other.project_id, other.resource) == (old.project_id, old.resource)
+                && other.starts_at >= old.ends_at
         })
     };
     let own: Vec<_> =
-        own.iter().filter(|it| it.ends_at > portal.now() || !is_renewed(it)).cloned().collect();
+        own.iter().filter(|award| award.ends_at > portal.now() || !is_renewed(award)).cloned().collect();
     let mine = projects::Filter { mine: true, ..Default::default() };
     let mut led = projects::list(portal, actor, &mine, &all).await?.items;
-    led.retain(|it| it.leads.contains(&actor.name));
+    led.retain(|project| project.leads.contains(&actor.name));
 
     Ok(page_request.page("New request", Section::Requests, || {
-        let cards = own.iter().map(|it| {
-            let (title, status, overview, offers) = (name(it), summary::status_badge(it), summary::overview(it), offers(it));
+        let cards = own.iter().map(|award| {
+            let (title, status, overview, offers) = (name(award), summary::status_badge(award), summary::overview(award), offers(award));
             view! { <Card title more=status>{overview}{offers}</Card> }
         });
-        let further = led.iter().map(|it| {
-            let to = link::to("/requests/new", &[("kind", "allocation"), ("project", &it.name)]);
-            view! { <a class="button" href=to>{format!("A new allocation for {}", it.name)}</a> }
+        let further = led.iter().map(|project| {
+            let to = link::to("/requests/new", &[("kind", "allocation"), ("project", &project.name)]);
+            view! { <a class="button" href=to>{format!("A new allocation for {}", project.name)}</a> }
         });
         let (cards, further) = (cards.collect_view(), further.collect_view());
         view! {

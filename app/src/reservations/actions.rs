@@ -18,20 +18,20 @@ use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
-pub fn proposal(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
-    let (slot, actor) = (it.proposal?, request.actor().ok()?);
+pub fn proposal(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
+    let (slot, actor) = (reservation.proposal?, request.actor().ok()?);
     let price =
-        quote.map(|it| format!(", for {}", request.unit.short(it.cost))).unwrap_or_default();
-    let is_late = quote.is_some_and(|it| {
-        it.cost > Minutes::ZERO
-            && slot.starts_at - Duration::hours(it.rules.free_cancel_hours)
+        quote.map(|quote| format!(", for {}", request.unit.short(quote.cost))).unwrap_or_default();
+    let is_late = quote.is_some_and(|quote| {
+        quote.cost > Minutes::ZERO
+            && slot.starts_at - Duration::hours(quote.rules.free_cancel_hours)
                 <= request.portal().now()
     });
     let terms = if is_late { ". It would start too soon to be cancelled for free" } else { "" };
     let offer = format!("{}{price}{terms}", counted(slot.nodes, "node"));
     let (action, revision, times) =
-        (format!("{}/answer", parts::address(it)), it.revision, when(&slot.span()));
-    let answer = match actor.leads(it.project_id) || actor.can(Power::Administer) {
+        (format!("{}/answer", parts::address(reservation)), reservation.revision, when(&slot.span()));
+    let answer = match actor.leads(reservation.project_id) || actor.can(Power::Administer) {
         true => view! {
             <Form id="answer" action submit="Accept, and book the nodes" also=vec![("reject", "Turn it down")]>
                 {hidden("revision", revision)}
@@ -41,28 +41,28 @@ pub fn proposal(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) 
         .into_any(),
         false => view! { <p class="hint">"It waits for the lead's answer, and keeps no nodes meanwhile."</p> }.into_any(),
     };
-    let why = it.proposal_reason.clone().map(|it| view! { <p class="as-typed">{it}</p> });
+    let why = reservation.proposal_reason.clone().map(|reason| view! { <p class="as-typed">{reason}</p> });
     Some(view! { <Card title="Another time is proposed"><p class="lead times">{times}<small>{offer}</small></p>{why}{answer}</Card> }.into_any())
 }
 
-pub fn card(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
+pub fn card(request: &PageRequest, reservation: &Reservation) -> Option<AnyView> {
     let actor = request
         .actor()
         .ok()
-        .filter(|actor| actor.manages(it.project_id) && it.state <= ReservationState::Approved)?;
-    let is_lead = actor.leads(it.project_id);
-    let [users, cancel] = ["users", "cancel"].map(|path| format!("{}/{path}", parts::address(it)));
-    let to_come: Vec<_> = it
+        .filter(|actor| actor.manages(reservation.project_id) && reservation.state <= ReservationState::Approved)?;
+    let is_lead = actor.leads(reservation.project_id);
+    let [users, cancel] = ["users", "cancel"].map(|path| format!("{}/{path}", parts::address(reservation)));
+    let to_come: Vec<_> = reservation
         .blocks
         .iter()
-        .filter(|it| it.stage == BlockStage::Booked)
-        .map(|it| (it.number, when(&it.span())))
+        .filter(|block| block.stage == BlockStage::Booked)
+        .map(|block| (block.number, when(&block.span())))
         .collect();
     let which = (to_come.len() > 1).then(|| select_or("All that are left", to_come));
     let submit =
-        if it.state.is_undecided() { "Withdraw the request" } else { "Review the cancellation" };
+        if reservation.state.is_undecided() { "Withdraw the request" } else { "Review the cancellation" };
     let label = if is_lead { "Why (optional)" } else { "Why the centre cancels it" };
-    let cancelling = (is_lead || !it.state.is_undecided()).then(|| {
+    let cancelling = (is_lead || !reservation.state.is_undecided()).then(|| {
         view! {
             <div class="secondary">
                 <Form id="cancel" action=cancel submit>
@@ -73,8 +73,8 @@ pub fn card(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
         }
     });
     let (default, is_open) = (
-        it.users.join(" "),
-        request.returned().is_some_and(|it| it.form == "users" || it.form == "cancel"),
+        reservation.users.join(" "),
+        request.returned().is_some_and(|returned| returned.form == "users" || returned.form == "cancel"),
     );
     Some(
         view! {
@@ -94,25 +94,25 @@ pub fn card(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
 
 pub async fn answer(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let (it, answer) = (super::visited(&request).await?, super::decide::decision(&request));
+    let (reservation, answer) = (super::visited(&request).await?, super::decide::decision(&request));
     if request.value("action") == Some("reject") {
-        decide::reject(portal, actor, it.id, &answer).await?;
-        return request.done(&parts::address(&it), "The other time is turned down.").await;
+        decide::reject(portal, actor, reservation.id, &answer).await?;
+        return request.done(&parts::address(&reservation), "The other time is turned down.").await;
     }
-    decide::accept(portal, actor, it.id, &answer).await?;
-    request.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
+    decide::accept(portal, actor, reservation.id, &answer).await?;
+    request.done(&parts::address(&reservation), "The reservation is approved, and its price is held.").await
 }
 
 pub async fn set_users(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = super::visited(&request).await?;
-    ask::set_users(portal, actor, it.id, &parts::names(request.value("users"))).await?;
-    request.done(&parts::address(&it), "The users are saved.").await
+    let reservation = super::visited(&request).await?;
+    ask::set_users(portal, actor, reservation.id, &parts::names(request.value("users"))).await?;
+    request.done(&parts::address(&reservation), "The users are saved.").await
 }
 
 pub async fn cancel(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = super::visited(&request).await?;
+    let reservation = super::visited(&request).await?;
     let mut fields = request.fields();
     let asked = Cancellation {
         block: fields.optional("block", str::parse),
@@ -120,8 +120,8 @@ pub async fn cancel(request: PageRequest) -> Result<Response> {
         dry_run: true,
     };
     fields.finish()?;
-    let outcome = cancel::cancel(portal, actor, it.id, &asked).await?;
-    // Without figures that move by the second, which would bring the review back for ever.
+    let outcome = cancel::cancel(portal, actor, reservation.id, &asked).await?;
+    // The text has no figure that changes by the second, or the review could never be confirmed.
     let cost = match (outcome.has_begun, outcome.charged, outcome.released) {
         (true, _, Minutes::ZERO) => "It has begun, so all of it is charged.".to_owned(),
         (true, ..) => "It has begun. The time that it has had is charged, and so is any block that is too near to be cancelled for free.".to_owned(),
@@ -130,9 +130,9 @@ pub async fn cancel(request: PageRequest) -> Result<Response> {
     };
     let effect =
         format!("{cost} Jobs that run inside are stopped, and those that wait for it are held.");
-    let block = it.blocks.iter().find(|it| Some(it.number) == asked.block);
+    let block = reservation.blocks.iter().find(|block| Some(block.number) == asked.block);
     let (effect, button, done) = match block {
-        _ if it.state.is_undecided() => {
+        _ if reservation.state.is_undecided() => {
             ("It will not be decided.".to_owned(), "Withdraw it", "The request is withdrawn.")
         }
         Some(block) => (
@@ -145,6 +145,6 @@ pub async fn cancel(request: PageRequest) -> Result<Response> {
     if let Some(review) = request.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
-    cancel::cancel(portal, actor, it.id, &Cancellation { dry_run: false, ..asked }).await?;
-    request.done(&parts::address(&it), done).await
+    cancel::cancel(portal, actor, reservation.id, &Cancellation { dry_run: false, ..asked }).await?;
+    request.done(&parts::address(&reservation), done).await
 }

@@ -1,4 +1,4 @@
-//! Beside the form: the price, what stands in the way, and the calendar.
+//! The preview beside the reservation form: the price, any obstacles, and the calendar.
 
 use chrono::Duration;
 use chrono_tz::Tz;
@@ -41,7 +41,7 @@ pub async fn load(request: &PageRequest, values: &Values) -> Result<Answer> {
     };
     let fields = Fields::new(values);
     let (cluster, partition) =
-        fields.optional_text("partition").and_then(|it| it.split_once(' ')).unwrap_or_default();
+        fields.optional_text("partition").and_then(|place| place.split_once(' ')).unwrap_or_default();
     let question = capacity::Question {
         cluster: Some(cluster.to_owned()),
         partition: partition.to_owned(),
@@ -58,7 +58,7 @@ impl Answer {
             Self::Quote(quote, nodes) => (quote, *nodes),
             Self::Incomplete(remedy, days) => {
                 let remedy = notice(Tone::Plain, format!("{}.", remedy.trim_end_matches('.')));
-                return (remedy, days.as_ref().map(|it| calendar::view(it, &[], now))).into_any();
+                return (remedy, days.as_ref().map(|days| calendar::view(days, &[], now))).into_any();
             }
         };
         let zone = quote.calendar.timezone.parse().unwrap_or(Tz::UTC);
@@ -69,7 +69,7 @@ impl Answer {
         let choices = quote
             .alternatives
             .iter()
-            .map(|it| view! { <li>{anchor(with_slot(values, it, zone), offer(it, zone))}</li> });
+            .map(|slot| view! { <li>{anchor(with_slot(values, slot, zone), offer(slot, zone))}</li> });
         let choices = (!quote.alternatives.is_empty())
             .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
         (
@@ -88,14 +88,14 @@ fn offer(slot: &Slot, zone: Tz) -> String {
     format!("{}, {}", counted(slot.nodes, "node"), local_time::span(&slot.span(), zone))
 }
 
-/// The form again, with all else as it was typed.
+/// The address of the form with this slot filled in, and all else as it was typed.
 fn with_slot(values: &Values, slot: &Slot, zone: Tz) -> String {
     let [start, end] = [slot.starts_at, slot.ends_at]
-        .map(|it| it.with_timezone(&zone).format(TYPED_MOMENT).to_string());
+        .map(|time| time.with_timezone(&zone).format(TYPED_MOMENT).to_string());
     let nodes = slot.nodes.to_string();
     let changed = [("nodes", &*nodes), ("starts_at", &*start), ("ends_at", &*end)];
     let is_kept = |(name, value): &(&str, &str)| {
-        !name.starts_with('_') && !value.is_empty() && changed.iter().all(|it| it.0 != *name)
+        !name.starts_with('_') && !value.is_empty() && changed.iter().all(|change| change.0 != *name)
     };
     let kept = values.iter().map(|(name, value)| (&**name, &**value)).filter(is_kept);
     link::to("/reservations/new", &kept.chain(changed).collect::<Vec<_>>())
@@ -103,7 +103,7 @@ fn with_slot(values: &Values, slot: &Slot, zone: Tz) -> String {
 
 fn price(request: &PageRequest, quote: &Quote, nodes: i64, zone: Tz) -> AnyView {
     let seconds: i64 =
-        quote.blocks.iter().map(|it| (it.ends_at - it.starts_at).num_seconds()).sum();
+        quote.blocks.iter().map(|block| (block.ends_at - block.starts_at).num_seconds()).sum();
     let blocks = match quote.blocks.len() {
         1 => String::new(),
         count => format!(" in {count} blocks"),
@@ -129,13 +129,13 @@ fn price(request: &PageRequest, quote: &Quote, nodes: i64, zone: Tz) -> AnyView 
 
 pub fn funds(request: &PageRequest, quote: &Quote) -> AnyView {
     let covered =
-        quote.funds.iter().filter(|it| it.available_after >= Minutes::ZERO).enumerate().map(
-            |(index, it)| {
+        quote.funds.iter().filter(|funds| funds.available_after >= Minutes::ZERO).enumerate().map(
+            |(index, funds)| {
                 let [before, after] =
-                    [it.available, it.available_after].map(|it| request.unit.short(it));
+                    [funds.available, funds.available_after].map(|amount| request.unit.short(amount));
                 let name = if index == 0 { "The allocation" } else { "The next one" };
                 (
-                    anchor(format!("/allocations/{}", it.allocation), name),
+                    anchor(format!("/allocations/{}", funds.allocation), name),
                     format!(" has {before} available, and {after} afterwards. "),
                 )
             },
@@ -147,7 +147,7 @@ pub fn obstacles(quote: &Quote, zone: Tz) -> AnyView {
     let obstacles = quote
         .obstacles
         .iter()
-        .map(|it| notice(Tone::Bad, format!("{}.", it.message)))
+        .map(|obstacle| notice(Tone::Bad, format!("{}.", obstacle.message)))
         .collect_view();
     let conflicts = calendar::taken(&quote.conflicts, zone);
     (!quote.obstacles.is_empty()).then(|| view! { <div>{obstacles}{conflicts}</div> }).into_any()
@@ -169,7 +169,7 @@ pub fn queue(quote: &Quote) -> Option<AnyView> {
 }
 
 pub fn days(request: &PageRequest, quote: &Quote) -> AnyView {
-    let chosen: Vec<Span> = quote.blocks.iter().map(|it| it.starts_at..it.ends_at).collect();
+    let chosen: Vec<Span> = quote.blocks.iter().map(|block| block.starts_at..block.ends_at).collect();
     let down = (quote.nodes_out_of_service > 0).then(|| {
         let text = format!(
             "Out of service now, and counted as free: {}.",

@@ -11,32 +11,32 @@ use purser_service::reservations::schedule::overlap;
 
 use crate::ui::layout::{anchor, aside};
 
-/// `chosen` are the blocks that somebody asks for.
+/// Renders the calendar, and marks the `chosen` blocks that somebody asks for.
 pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView {
     let zone = calendar.timezone.parse().unwrap_or(Tz::UTC);
-    let cell = |it: &FreeSlot| {
-        if it.ends_at <= now {
+    let cell = |slot: &FreeSlot| {
+        if slot.ends_at <= now {
             return view! { <td></td> }.into_any();
         }
-        let room = match it.free_nodes {
+        let room = match slot.free_nodes {
             0 => "none",
             free if free < calendar.nodes => "some",
             _ => "all",
         };
-        let figure = grouped(it.free_nodes);
-        match chosen.iter().any(|span| overlap(span, &(it.starts_at..it.ends_at))) {
+        let figure = grouped(slot.free_nodes);
+        match chosen.iter().any(|span| overlap(span, &(slot.starts_at..slot.ends_at))) {
             true => {
                 view! { <td class=format!("{room} chosen")><mark>{figure}</mark></td> }.into_any()
             }
             false => view! { <td class=room>{figure}</td> }.into_any(),
         }
     };
-    let rows = calendar.days.iter().map(|it| {
-        view! { <tr><th scope="row">{it.day.format("%a %-d %b").to_string()}</th>{it.slots.iter().map(cell).collect_view()}</tr> }
+    let rows = calendar.days.iter().map(|day| {
+        view! { <tr><th scope="row">{day.day.format("%a %-d %b").to_string()}</th>{day.slots.iter().map(cell).collect_view()}</tr> }
     });
     let hours = (0..24)
         .step_by(HOURS_IN_A_SLOT as usize)
-        .map(|it| view! { <th scope="col">{format!("{it:02}")}</th> });
+        .map(|hour| view! { <th scope="col">{format!("{hour:02}")}</th> });
     let caption = format!(
         "Free nodes of {}, out of {}, in three-hour steps ({})",
         calendar.partition,
@@ -68,8 +68,8 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView
 const MOST_LISTED: usize = 12;
 
 pub fn taken(taken: &[Taken], zone: Tz) -> AnyView {
-    let item = |it: &Taken| {
-        let holder = match (it.by, it.name.clone(), it.reservation) {
+    let item = |entry: &Taken| {
+        let holder = match (entry.by, entry.name.clone(), entry.reservation) {
             (TakenBy::Project, Some(project), Some(id)) => {
                 anchor(format!("/reservations/{id}"), format!("Reserved for {project}"))
             }
@@ -81,14 +81,14 @@ pub fn taken(taken: &[Taken], zone: Tz) -> AnyView {
             (TakenBy::Outside, Some(name), _) => format!("{name}, reserved in Slurm").into_any(),
             (TakenBy::Outside, ..) => "Reserved by the centre".into_any(),
         };
-        let when = local_time::span(&(it.starts_at..it.ends_at), zone);
-        view! { <li>{holder}{aside(Some(format!("{}, {when}", counted(it.nodes, "node"))))}</li> }
+        let when = local_time::span(&(entry.starts_at..entry.ends_at), zone);
+        view! { <li>{holder}{aside(Some(format!("{}, {when}", counted(entry.nodes, "node"))))}</li> }
     };
     let more = taken
         .len()
         .checked_sub(MOST_LISTED)
-        .filter(|it| *it > 0)
-        .map(|it| view! { <li class="hint">{format!("And {it} more")}</li> });
+        .filter(|count| *count > 0)
+        .map(|count| view! { <li class="hint">{format!("And {count} more")}</li> });
     let items = taken.iter().take(MOST_LISTED).map(item).collect_view();
     (!taken.is_empty()).then(|| view! { <ul class="history taken">{items}{more}</ul> }).into_any()
 }

@@ -1,4 +1,4 @@
-//! The manager's forms.
+//! The forms with which a manager decides or refunds a reservation, or proposes another time.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -19,24 +19,24 @@ use crate::ui::format;
 use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
-pub fn cards(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> AnyView {
+pub fn cards(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
     let is_movable =
-        it.is_decidable && (it.state.is_undecided() || it.slot.starts_at > request.portal().now());
+        reservation.is_decidable && (reservation.state.is_undecided() || reservation.slot.starts_at > request.portal().now());
     let may_refund =
-        it.debit > Minutes::ZERO && request.actor().is_ok_and(|it| it.can(Power::MoveCredit));
-    let decision = (it.is_decidable && it.state == ReservationState::Requested)
-        .then(|| decision_card(it, quote));
+        reservation.debit > Minutes::ZERO && request.actor().is_ok_and(|actor| actor.can(Power::MoveCredit));
+    let decision = (reservation.is_decidable && reservation.state == ReservationState::Requested)
+        .then(|| decision_card(reservation, quote));
     (
         decision,
-        is_movable.then(|| proposal_card(request, it, quote)),
-        may_refund.then(|| refund_card(it)),
+        is_movable.then(|| proposal_card(request, reservation, quote)),
+        may_refund.then(|| refund_card(reservation)),
     )
         .into_any()
 }
 
-fn decision_card(it: &Reservation, quote: Option<&Quote>) -> AnyView {
-    let (action, revision) = (format!("{}/decision", parts::address(it)), it.revision);
-    let hint = match quote.is_some_and(|it| it.is_short_notice) {
+fn decision_card(reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
+    let (action, revision) = (format!("{}/decision", parts::address(reservation)), reservation.revision);
+    let hint = match quote.is_some_and(|quote| quote.is_short_notice) {
         true => {
             "It was asked for at short notice, so approving needs a reason too. The lead reads it"
         }
@@ -53,15 +53,15 @@ fn decision_card(it: &Reservation, quote: Option<&Quote>) -> AnyView {
     .into_any()
 }
 
-fn proposal_card(request: &PageRequest, it: &Reservation, quote: Option<&Quote>) -> AnyView {
-    // The one that the conflict's message names.
+fn proposal_card(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
+    // Suggests the nearest free slot, which is the one that the conflict's message names.
     let distance =
-        |slot: &Slot| (slot.nodes != it.slot.nodes, (slot.starts_at - it.slot.starts_at).abs());
+        |slot: &Slot| (slot.nodes != reservation.slot.nodes, (slot.starts_at - reservation.slot.starts_at).abs());
     let free = quote.and_then(|quote| quote.alternatives.iter().copied().min_by_key(distance));
-    let slot = free.or(it.proposal).unwrap_or(it.slot);
-    let (action, revision) = (format!("{}/proposal", parts::address(it)), it.revision);
-    let is_open = free.is_some() || request.returned().is_some_and(|it| it.form == "proposal");
-    let hint = match it.state.is_undecided() {
+    let slot = free.or(reservation.proposal).unwrap_or(reservation.slot);
+    let (action, revision) = (format!("{}/proposal", parts::address(reservation)), reservation.revision);
+    let is_open = free.is_some() || request.returned().is_some_and(|returned| returned.form == "proposal");
+    let hint = match reservation.state.is_undecided() {
         true => "If the lead accepts, it is approved for that time",
         false => "It stays as it is until the lead accepts",
     };
@@ -82,11 +82,11 @@ fn proposal_card(request: &PageRequest, it: &Reservation, quote: Option<&Quote>)
     .into_any()
 }
 
-fn refund_card(it: &Reservation) -> AnyView {
-    let (action, revision) = (format!("{}/refund", parts::address(it)), it.revision);
+fn refund_card(reservation: &Reservation) -> AnyView {
+    let (action, revision) = (format!("{}/refund", parts::address(reservation)), reservation.revision);
     let (label, default) =
-        (format!("{} hours", it.resource.measure()), format::typed_hours(it.debit));
-    let is_open = crate::web::rendering().returned().is_some_and(|it| it.form == "refund");
+        (format!("{} hours", reservation.resource.measure()), format::typed_hours(reservation.debit));
+    let is_open = crate::web::rendering().returned().is_some_and(|returned| returned.form == "refund");
     view! {
         <details class="card folded" open=is_open>
             <summary>"Refund"</summary>
@@ -103,58 +103,58 @@ fn refund_card(it: &Reservation) -> AnyView {
 pub fn decision(request: &PageRequest) -> Decision {
     Decision {
         reason: request.value("reason").map(str::to_owned),
-        revision: request.value("revision").and_then(|it| it.parse().ok()),
+        revision: request.value("revision").and_then(|text| text.parse().ok()),
     }
 }
 
 pub async fn decide(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let (it, decision) = (super::visited(&request).await?, decision(&request));
+    let (reservation, decision) = (super::visited(&request).await?, decision(&request));
     let is_declined = request.value("action") == Some("decline");
     let (effect, button) = match is_declined {
         true => ("A declined reservation cannot be approved later.".to_owned(), "Decline it"),
         false => {
-            let quote = quote::of_waiting(portal, actor, it.id).await?;
-            let is_askable = it.is_decidable && it.state == ReservationState::Requested;
-            if let Some(obstacle) = quote.iter().flat_map(|it| &it.obstacles).find(|_| is_askable) {
+            let quote = quote::of_waiting(portal, actor, reservation.id).await?;
+            let is_askable = reservation.is_decidable && reservation.state == ReservationState::Requested;
+            if let Some(obstacle) = quote.iter().flat_map(|quote| &quote.obstacles).find(|_| is_askable) {
                 return Err(Error::invalid("", &obstacle.message));
             }
-            let price = quote.map_or(it.cost, |it| it.cost);
-            let blocks = if it.blocks.len() > 1 {
-                format!(" in {}, the first", counted(it.blocks.len() as i64, "block"))
+            let price = quote.map_or(reservation.cost, |quote| quote.cost);
+            let blocks = if reservation.blocks.len() > 1 {
+                format!(" in {}, the first", counted(reservation.blocks.len() as i64, "block"))
             } else {
                 String::new()
             };
-            let when = local_time::span(&it.slot.span(), request.zone());
+            let when = local_time::span(&reservation.slot.span(), request.zone());
             (
                 format!(
                     "Reserves {}{blocks} on {when}, and holds {} of {}.",
-                    parts::size(&it),
+                    parts::size(&reservation),
                     request.unit.short(price),
-                    it.project
+                    reservation.project
                 ),
                 "Approve",
             )
         }
     };
-    if it.is_decidable
-        && it.state.is_undecided()
+    if reservation.is_decidable
+        && reservation.state.is_undecided()
         && (decision.reason.is_some() || !is_declined)
         && let Some(review) = request.review(effect, button.to_owned()).await?
     {
         return Ok(review);
     }
     if is_declined {
-        decide::decline(portal, actor, it.id, &decision).await?;
-        return request.done(&parts::address(&it), "The reservation is declined.").await;
+        decide::decline(portal, actor, reservation.id, &decision).await?;
+        return request.done(&parts::address(&reservation), "The reservation is declined.").await;
     }
-    decide::approve(portal, actor, it.id, &decision).await?;
-    request.done(&parts::address(&it), "The reservation is approved, and its price is held.").await
+    decide::approve(portal, actor, reservation.id, &decision).await?;
+    request.done(&parts::address(&reservation), "The reservation is approved, and its price is held.").await
 }
 
 pub async fn propose(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = super::visited(&request).await?;
+    let reservation = super::visited(&request).await?;
     actor.require(Power::Decide)?;
     let mut fields = request.fields();
     let proposal = Proposal {
@@ -165,13 +165,13 @@ pub async fn propose(request: PageRequest) -> Result<Response> {
         revision: decision(&request).revision,
     };
     fields.finish()?;
-    decide::propose(portal, actor, it.id, &proposal).await?;
-    request.done(&parts::address(&it), "The other time is proposed to the lead.").await
+    decide::propose(portal, actor, reservation.id, &proposal).await?;
+    request.done(&parts::address(&reservation), "The other time is proposed to the lead.").await
 }
 
 pub async fn refund(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = super::visited(&request).await?;
+    let reservation = super::visited(&request).await?;
     actor.require(Power::MoveCredit)?;
     let mut fields = request.fields();
     let refund = Refund {
@@ -181,13 +181,13 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     };
     fields.finish()?;
     let amount = request.unit.short(refund.amount);
-    let latest = it.blocks.iter().rfind(|it| it.debit > Minutes::ZERO).and_then(|it| it.allocation);
+    let latest = reservation.blocks.iter().rfind(|block| block.debit > Minutes::ZERO).and_then(|block| block.allocation);
     let remark = crate::allocations::credit::expiry_remark_of(&request, latest).await?;
     let effect =
-        format!("Gives {amount} back to {}.{remark} A refund cannot be taken back.", it.project);
+        format!("Gives {amount} back to {}.{remark} A refund cannot be taken back.", reservation.project);
     if let Some(review) = request.review(effect, format!("Refund {amount}")).await? {
         return Ok(review);
     }
-    cancel::refund(portal, actor, it.id, &refund).await?;
-    request.done(&parts::address(&it), format!("{amount} is refunded.")).await
+    cancel::refund(portal, actor, reservation.id, &refund).await?;
+    request.done(&parts::address(&reservation), format!("{amount} is refunded.")).await
 }

@@ -1,4 +1,4 @@
-//! Reservations in one's own calendar program.
+//! iCalendar feeds of reservations, for people's own calendar programs.
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};

@@ -1,4 +1,4 @@
-//! Asking for nodes.
+//! The form that asks for a reservation of nodes.
 
 use axum::response::Response;
 use chrono::Duration;
@@ -24,21 +24,21 @@ const TITLE: &str = "Reserve nodes";
 
 pub type Values = [(String, String)];
 
-/// As one value of a list.
+/// The cluster and the partition as one value of a drop-down list.
 pub fn place_of(partition: &Partition) -> String {
     format!("{} {}", partition.cluster, partition.name)
 }
 
-/// Those whose nodes are known, and what a list calls them.
+/// The partitions in use whose nodes are known, each with its label.
 pub async fn places(request: &PageRequest) -> Result<Vec<(Partition, String)>> {
     let (portal, actor) = request.parts()?;
     let mut all = partitions::list(portal, actor).await?;
-    all.retain(|it| !it.retired && it.hardware.is_some());
-    let is_one_cluster = all.iter().all(|it| it.cluster_id == all[0].cluster_id);
-    let label = |it: &Partition| {
-        if is_one_cluster { it.name.clone() } else { format!("{} on {}", it.name, it.cluster) }
+    all.retain(|partition| !partition.retired && partition.hardware.is_some());
+    let is_one_cluster = all.iter().all(|partition| partition.cluster_id == all[0].cluster_id);
+    let label = |partition: &Partition| {
+        if is_one_cluster { partition.name.clone() } else { format!("{} on {}", partition.name, partition.cluster) }
     };
-    Ok(all.iter().map(|it| (it.clone(), label(it))).collect())
+    Ok(all.iter().map(|partition| (partition.clone(), label(partition))).collect())
 }
 
 pub fn read(values: &Values, own_zone: Tz) -> Result<NewReservation> {
@@ -48,7 +48,7 @@ pub fn read(values: &Values, own_zone: Tz) -> Result<NewReservation> {
     let moment = |text: &str| schedule::resolve(local_moment(text)?, zone, pass);
     let place = fields.text("partition", "Choose a partition");
     let (cluster, partition) =
-        place.split_once(' ').map_or((None, &*place), |it| (Some(it.0), it.1));
+        place.split_once(' ').map_or((None, &*place), |names| (Some(names.0), names.1));
     let every = fields.optional("every", str::parse::<Every>);
     if every.is_none() {
         let remedy = "Choose how it repeats, or leave this empty";
@@ -127,7 +127,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .values
             .iter()
             .cloned()
-            .chain(defaults.map(|(name, it)| (name.to_owned(), it)))
+            .chain(defaults.map(|(name, default)| (name.to_owned(), default)))
             .collect(),
     };
     let answer = answer::load(&request, &values).await?;
@@ -159,12 +159,12 @@ fn fields(values: &Values, projects: &[String], places: &[(Partition, String)]) 
     let passes = select_or("Ask me", [(Pass::First, "The first"), (Pass::Second, "The second")]);
     let has_errors = crate::web::rendering()
         .returned()
-        .is_some_and(|it| it.errors.iter().any(|it| it.field.ends_with("_at")));
+        .is_some_and(|returned| returned.errors.iter().any(|error| error.field.ends_with("_at")));
     let shows_more = has_errors || !(typed("pass") + &typed("short_notice_reason")).is_empty();
     view! {
         <div class="row wide">
-            {field("project", "Project", select(projects.iter().map(|it| (it, it))), "")}
-            {field("partition", "Partition", select(places.iter().map(|(it, label)| (place_of(it), label))), "")}
+            {field("project", "Project", select(projects.iter().map(|project| (project, project))), "")}
+            {field("partition", "Partition", select(places.iter().map(|(partition, label)| (place_of(partition), label))), "")}
             {field("nodes", "Nodes", Kind::Number, "")}
         </div>
         <div class="row moments">{field("starts_at", "Start", Kind::Moment, "")}{field("ends_at", "End", Kind::Moment, "")}</div>

@@ -1,4 +1,4 @@
-//! What a reservation would cost everyone else.
+//! Shows how much a reservation would delay other people's jobs.
 
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
@@ -23,7 +23,7 @@ fn to_the_minute(seconds: i64) -> String {
 
 pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
     let mut by_wait: Vec<&Effect> = impact.effects.iter().collect();
-    by_wait.sort_by_key(|it| it.delay.added_wait_seconds);
+    by_wait.sort_by_key(|effect| effect.delay.added_wait_seconds);
     let Some(middle) = by_wait.get(by_wait.len() / 2) else {
         let why = match impact.basis {
             ImpactBasis::TooLarge => {
@@ -61,19 +61,19 @@ pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
     ]);
     let weeks = (impact.effects.len() > 1).then(|| {
         Table::new("The effect in each week", &impact.effects)
-            .text("Placed on", |it| format::date(it.day))
-            .number("Idle (node-h)", |it| hours(it.idle_node_seconds))
-            .number("Jobs delayed", |it| grouped(it.delay.delayed_jobs))
+            .text("Placed on", |effect| format::date(effect.day))
+            .number("Idle (node-h)", |effect| hours(effect.idle_node_seconds))
+            .number("Jobs delayed", |effect| grouped(effect.delay.delayed_jobs))
             .wide_only()
-            .number("Added wait (h)", |it| hours(it.delay.added_wait_seconds))
+            .number("Added wait (h)", |effect| hours(effect.delay.added_wait_seconds))
             .view("")
     });
     let mut projects: Vec<_> = middle.projects.iter().collect();
-    projects.sort_by_key(|it| -it.1.added_wait_seconds);
+    projects.sort_by_key(|row| -row.1.added_wait_seconds);
     let projects = Table::new("The projects that wait most", &projects)
-        .text("Project", |it| anchor(link::project(it.0), it.0))
-        .number("Jobs delayed", |it| grouped(it.1.delayed_jobs))
-        .number("Added wait (h)", |it| hours(it.1.added_wait_seconds))
+        .text("Project", |row| anchor(link::project(row.0), row.0))
+        .number("Jobs delayed", |row| grouped(row.1.delayed_jobs))
+        .number("Added wait (h)", |row| hours(row.1.added_wait_seconds))
         .view("No other project would wait noticeably longer.");
     view! {
         <Card title=TITLE more=badge(Tone::Plain, label)>

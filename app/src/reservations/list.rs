@@ -21,23 +21,23 @@ const VIEWS: [(&str, &str, Option<bool>); 3] =
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (shown, _, open) =
-        VIEWS.into_iter().find(|it| request.value("view") == Some(it.0)).unwrap_or(VIEWS[0]);
+        VIEWS.into_iter().find(|tab| request.value("view") == Some(tab.0)).unwrap_or(VIEWS[0]);
     let filter =
         Filter { project: request.value("project").map(str::to_owned), open, ..Filter::default() };
     let found = read::list(portal, actor, &filter, &request.paging()).await?;
     let (places, rules) = (places(&request).await?, rules::get(portal).await?);
     let chosen = places
         .iter()
-        .find(|it| request.value("partition") == Some(&place_of(&it.0)))
+        .find(|place| request.value("partition") == Some(&place_of(&place.0)))
         .or(places.first());
     let mut days = None;
-    if let Some((it, _)) = chosen {
+    if let Some((partition, _)) = chosen {
         let mut fields = request.fields();
         let from = fields.optional_date("from");
         fields.finish()?;
         let question = capacity::Question {
-            cluster: Some(it.cluster.clone()),
-            partition: it.name.clone(),
+            cluster: Some(partition.cluster.clone()),
+            partition: partition.name.clone(),
             from,
             ..Default::default()
         };
@@ -56,10 +56,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             (Some(true), false) => "No reservation is coming. A project's lead can ask for one.",
             _ => "There is none.",
         };
-        let title = filter.project.as_ref().map_or("Reservations".to_owned(), |it| format!("Reservations of {it}"));
+        let title = filter.project.as_ref().map_or("Reservations".to_owned(), |project| format!("Reservations of {project}"));
         let (table, pager, views) = (parts::table("Reservations", &found.items, empty), pager(found.next), switch("Which reservations", views.into()));
-        let options = select(places.iter().map(|(it, label)| (place_of(it), label)));
-        let calendar = days.map(|it| calendar_card(&request, &it, options));
+        let options = select(places.iter().map(|(partition, label)| (place_of(partition), label)));
+        let calendar = days.map(|days| calendar_card(&request, &days, options));
         view! {
             <Heading title about=rules_in_words(&rules)>
                 {may_ask.then(|| view! { <a class="button primary" href="/reservations/new">"Reserve nodes"</a> })}
@@ -113,7 +113,7 @@ pub async fn save_rules(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let mut fields = request.fields();
     let [notice_hours, free_cancel_hours] =
-        ["notice_hours", "free_cancel_hours"].map(|it| fields.count(it, "Enter the hours"));
+        ["notice_hours", "free_cancel_hours"].map(|name| fields.count(name, "Enter the hours"));
     fields.finish()?;
     let charges_whole_block = request.value("charges_whole_block").is_some();
     rules::set(portal, actor, Rules { notice_hours, free_cancel_hours, charges_whole_block })

@@ -21,28 +21,28 @@ use crate::web::{PageRequest, Section, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = super::visited(&request).await?;
-    let history = read::history(portal, actor, &it).await?;
-    let quote = quote::of_waiting(portal, actor, it.id).await?;
+    let reservation = super::visited(&request).await?;
+    let history = read::history(portal, actor, &reservation).await?;
+    let quote = quote::of_waiting(portal, actor, reservation.id).await?;
     let impact = match actor.can(Power::ReadAllProjects) {
-        true => impact::get(portal, actor, it.id).await?,
+        true => impact::get(portal, actor, reservation.id).await?,
         false => None,
     };
-    let title = format!("{} for {}", parts::size(&it), it.project);
+    let title = format!("{} for {}", parts::size(&reservation), reservation.project);
     Ok(request.page(&title, Section::Reservations, || {
-        let is_dated = it.state <= ReservationState::Approved;
-        let calendar = is_dated.then(|| button(format!("{}/calendar.ics", parts::address(&it)), "Add to a calendar"));
-        let help = button(format!("/tickets/new?reservation={}", it.id), "Ask for help");
-        let own = (actor.can(Power::Decide) && it.state == ReservationState::Requested && !it.is_decidable)
+        let is_dated = reservation.state <= ReservationState::Approved;
+        let calendar = is_dated.then(|| button(format!("{}/calendar.ics", parts::address(&reservation)), "Add to a calendar"));
+        let help = button(format!("/tickets/new?reservation={}", reservation.id), "Ask for help");
+        let own = (actor.can(Power::Decide) && reservation.state == ReservationState::Requested && !reservation.is_decidable)
             .then(|| notice(Tone::Plain, "This is your own project, so another manager has to decide."));
-        let (state, details) = (parts::state_badge(&it, portal.now()), details(&request, &it));
-        let first = (actions::proposal(&request, &it, quote.as_ref()), how_to_use(&request, &it), how_it_was_used(&it));
-        let left = (decide::cards(&request, &it, quote.as_ref()), actions::card(&request, &it));
-        let right = (blocks(&it), impact.map(|impact| super::impact::card(&impact, &it)), quote.map(|quote| outlook(&request, &quote)), history_card(history));
+        let (state, details) = (parts::state_badge(&reservation, portal.now()), details(&request, &reservation));
+        let first = (actions::proposal(&request, &reservation, quote.as_ref()), how_to_use(&request, &reservation), how_it_was_used(&reservation));
+        let left = (decide::cards(&request, &reservation, quote.as_ref()), actions::card(&request, &reservation));
+        let right = (blocks(&reservation), impact.map(|impact| super::impact::card(&impact, &reservation)), quote.map(|quote| outlook(&request, &quote)), history_card(history));
         view! {
             <Heading title=title.clone() parent=anchor("/reservations", "Reservations")
-                about=format!("Reservation {}, asked for by {}", it.id, it.requester)>{calendar}{help}</Heading>
-            {own}{trouble(&it)}{maintenance(&it)}
+                about=format!("Reservation {}, asked for by {}", reservation.id, reservation.requester)>{calendar}{help}</Heading>
+            {own}{trouble(&reservation)}{maintenance(&reservation)}
             <div class="columns top">
                 <div class="stack">{first}<Card title="The reservation" more=state>{details}</Card>{left}</div>
                 <div class="stack">{right}</div>
@@ -51,16 +51,16 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-fn trouble(it: &Reservation) -> Option<AnyView> {
-    let block = it.troubled_blocks().next()?;
-    let (granted, asked) = (block.granted_nodes.unwrap_or(0), counted(it.slot.nodes, "node"));
-    let others = match it.troubled_blocks().count() - 1 {
+fn trouble(reservation: &Reservation) -> Option<AnyView> {
+    let block = reservation.troubled_blocks().next()?;
+    let (granted, asked) = (block.granted_nodes.unwrap_or(0), counted(reservation.slot.nodes, "node"));
+    let others = match reservation.troubled_blocks().count() - 1 {
         0 => String::new(),
         count => format!(", and too few for {} more", counted(count as i64, "block")),
     };
     let words =
-        block.problem.as_ref().map(|it| format!(" Slurm says: “{it}”.")).unwrap_or_default();
-    let text = match granted < it.slot.nodes {
+        block.problem.as_ref().map(|problem| format!(" Slurm says: “{problem}”.")).unwrap_or_default();
+    let text = match granted < reservation.slot.nodes {
         true => format!(
             "Slurm has granted {granted} of {asked} for {}{others}.{words} The portal keeps trying. Only nodes that \
             are granted are charged, and cancelling is free meanwhile.",
@@ -73,9 +73,9 @@ fn trouble(it: &Reservation) -> Option<AnyView> {
     Some(notice(if granted == 0 { Tone::Bad } else { Tone::Warn }, text))
 }
 
-fn maintenance(it: &Reservation) -> Option<AnyView> {
+fn maintenance(reservation: &Reservation) -> Option<AnyView> {
     let mut hit =
-        it.blocks.iter().filter(|it| it.stage == BlockStage::Booked && it.meets_maintenance);
+        reservation.blocks.iter().filter(|block| block.stage == BlockStage::Booked && block.meets_maintenance);
     let first = when(&hit.next()?.span());
     let (others, which) = match hit.count() {
         0 => (String::new(), "the block"),
@@ -87,80 +87,80 @@ fn maintenance(it: &Reservation) -> Option<AnyView> {
     Some(notice(Tone::Warn, (text, anchor("/status", "See the maintenance"))))
 }
 
-fn details(request: &PageRequest, it: &Reservation) -> AnyView {
+fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
     let text = |text: String| Some(text.into_any());
     let amount =
         |amount: Minutes| (amount > Minutes::ZERO).then(|| request.unit.short(amount).into_any());
-    let theirs = it.timezone.parse().ok().map(|zone| local_time::span(&it.slot.span(), zone));
+    let theirs = reservation.timezone.parse().ok().map(|zone| local_time::span(&reservation.slot.span(), zone));
     let theirs = theirs
-        .filter(|theirs| *theirs != when(&it.slot.span()))
+        .filter(|theirs| *theirs != when(&reservation.slot.span()))
         .map(|theirs| format!("As asked for: {theirs}"));
     let free_until =
-        it.next_block(request.portal().now()).filter(|it| it.held > Minutes::ZERO).map(|block| {
-            let until = block.starts_at - Duration::hours(it.free_cancel_hours);
+        reservation.next_block(request.portal().now()).filter(|block| block.held > Minutes::ZERO).map(|block| {
+            let until = block.starts_at - Duration::hours(reservation.free_cancel_hours);
             if block.meets_maintenance {
                 "Yes, while maintenance takes part of it".to_owned()
             } else if until > request.portal().now() {
                 format!("Until {}", format::moment(until))
-            } else if !block.is_intact(it.slot.nodes) {
+            } else if !block.is_intact(reservation.slot.nodes) {
                 "Yes, while it is not granted whole".to_owned()
             } else {
                 "No longer".to_owned()
             }
         });
-    let paid_by = it.blocks.iter().find_map(|it| it.allocation);
+    let paid_by = reservation.blocks.iter().find_map(|block| block.allocation);
     let facts = facts(vec![
-        ("Project", Some(anchor(link::project(&it.project), &it.project))),
+        ("Project", Some(anchor(link::project(&reservation.project), &reservation.project))),
         (
             "Nodes",
-            text(format!("{} of {} on {}", grouped(it.slot.nodes), it.partition, it.cluster)),
+            text(format!("{} of {} on {}", grouped(reservation.slot.nodes), reservation.partition, reservation.cluster)),
         ),
         (
             "Who may use it",
-            text(if it.users.is_empty() {
+            text(if reservation.users.is_empty() {
                 "The whole project".to_owned()
             } else {
-                it.users.join(", ")
+                reservation.users.join(", ")
             }),
         ),
         (
             "Price",
             text(format!(
                 "{} {}",
-                request.unit.figure(it.cost),
-                it.resource.unit_name(request.unit)
+                request.unit.figure(reservation.cost),
+                reservation.resource.unit_name(request.unit)
             )),
         ),
-        ("Held", amount(it.held)),
+        ("Held", amount(reservation.held)),
         (
             "Charged",
-            amount(it.debit)
-                .or((it.state > ReservationState::Approved).then(|| "Nothing".into_any())),
+            amount(reservation.debit)
+                .or((reservation.state > ReservationState::Approved).then(|| "Nothing".into_any())),
         ),
         (
             "Paid from",
             paid_by.map(|id| {
                 anchor(
                     format!("/allocations/{id}/statement"),
-                    format!("{} {}", it.project, it.resource.label()),
+                    format!("{} {}", reservation.project, reservation.resource.label()),
                 )
             }),
         ),
         ("Free to cancel", free_until.map(IntoAny::into_any)),
     ]);
     view! {
-        <p class="lead times">{when(&it.slot.span())}{aside(it.repeat.map(parts::repetition))}{aside(theirs)}</p>
+        <p class="lead times">{when(&reservation.slot.span())}{aside(reservation.repeat.map(parts::repetition))}{aside(theirs)}</p>
         {facts}
-        <p class="as-typed">{it.reason.clone()}</p>
+        <p class="as-typed">{reservation.reason.clone()}</p>
     }
     .into_any()
 }
 
-fn how_to_use(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
-    let block = it.next_block(request.portal().now())?;
+fn how_to_use(request: &PageRequest, reservation: &Reservation) -> Option<AnyView> {
+    let block = reservation.next_block(request.portal().now())?;
     let lines = format!(
         "#SBATCH --account={}\n#SBATCH --partition={}\n#SBATCH --reservation={}",
-        it.project, it.partition, block.name
+        reservation.project, reservation.partition, block.name
     );
     let slurm = match (block.granted_nodes, &block.node_list) {
         (None, _) => "Slurm has not confirmed it yet, which usually takes a minute. Until then it refuses this name.".to_owned(),
@@ -172,7 +172,7 @@ fn how_to_use(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
     } else {
         "Jobs inside pay as usual."
     };
-    let several = (it.blocks.len() > 1).then(|| {
+    let several = (reservation.blocks.len() > 1).then(|| {
         format!(" This is for {}; each block has a name of its own.", when(&block.span()))
     });
     let hint = format!(
@@ -182,48 +182,48 @@ fn how_to_use(request: &PageRequest, it: &Reservation) -> Option<AnyView> {
     Some(view! { <Card title="How to use it"><pre tabindex="0">{lines}</pre><p>{slurm}</p><p class="hint">{hint}</p></Card> }.into_any())
 }
 
-fn how_it_was_used(it: &Reservation) -> Option<AnyView> {
-    let over: Vec<&Block> = it
+fn how_it_was_used(reservation: &Reservation) -> Option<AnyView> {
+    let over: Vec<&Block> = reservation
         .blocks
         .iter()
-        .filter(|it| it.node_seconds > 0 && it.stage == BlockStage::Ended)
+        .filter(|block| block.node_seconds > 0 && block.stage == BlockStage::Ended)
         .collect();
-    let got = Some(over.iter().map(|it| it.node_seconds).sum::<i64>()).filter(|it| *it > 0)?;
-    let used: i64 = over.iter().map(|it| it.used_node_seconds.min(it.node_seconds)).sum();
-    let jobs = counted(over.iter().map(|it| it.jobs).sum(), "job");
+    let got = Some(over.iter().map(|block| block.node_seconds).sum::<i64>()).filter(|seconds| *seconds > 0)?;
+    let used: i64 = over.iter().map(|block| block.used_node_seconds.min(block.node_seconds)).sum();
+    let jobs = counted(over.iter().map(|block| block.jobs).sum(), "job");
     let (unit, seconds) = if got < 3 * 3600 { ("minutes", 60.0) } else { ("hours", 3600.0) };
-    let [part, whole] = [used, got].map(|it| it as f64 / seconds);
+    let [part, whole] = [used, got].map(|time| time as f64 / seconds);
     let text = format!("{jobs} used {part:.1} of the {whole:.1} node-{unit} that Slurm granted.");
     let percent = format!("{}%", (200 * used + got) / (2 * got));
     let bar = bar(&[("spent", used), ("available", got - used)], got);
     Some(view! { <Card title="How much was used"><p class="figure">{percent}</p>{bar}<p>{text}</p></Card> }.into_any())
 }
 
-fn blocks(it: &Reservation) -> Option<AnyView> {
+fn blocks(reservation: &Reservation) -> Option<AnyView> {
     let state = |block: &Block| match (block.stage, block.granted_nodes) {
         (BlockStage::Asked, _) => String::new(),
         (BlockStage::Booked, _) if block.meets_maintenance => "Meets maintenance".to_owned(),
         (BlockStage::Booked, None) => "Not confirmed yet".to_owned(),
         (BlockStage::Booked, Some(nodes)) => {
-            format!("{} of {} granted", grouped(nodes), grouped(it.slot.nodes))
+            format!("{} of {} granted", grouped(nodes), grouped(reservation.slot.nodes))
         }
         (BlockStage::Ended, _) => {
-            block.used_percent().map_or("Not granted".to_owned(), |it| format!("{it}% used"))
+            block.used_percent().map_or("Not granted".to_owned(), |percent| format!("{percent}% used"))
         }
         (BlockStage::Cancelled, _) => "Cancelled".to_owned(),
     };
-    let table = Table::new("Blocks", it.blocks.get(..).filter(|it| it.len() > 1)?)
-        .text("When", |it| {
+    let table = Table::new("Blocks", reservation.blocks.get(..).filter(|blocks| blocks.len() > 1)?)
+        .text("When", |block| {
             (
-                when(&it.span()),
+                when(&block.span()),
                 aside(
-                    (it.stage == BlockStage::Booked).then(|| format!("--reservation={}", it.name)),
+                    (block.stage == BlockStage::Booked).then(|| format!("--reservation={}", block.name)),
                 ),
             )
         })
         .class("wraps")
-        .amount("Cost", |it| if it.stage <= BlockStage::Booked { it.cost } else { it.debit })
-        .only_if(it.blocks.iter().any(|it| it.stage != BlockStage::Asked), |table| {
+        .amount("Cost", |block| if block.stage <= BlockStage::Booked { block.cost } else { block.debit })
+        .only_if(reservation.blocks.iter().any(|block| block.stage != BlockStage::Asked), |table| {
             table.text("State", state).class("wraps")
         })
         .view("");
@@ -239,12 +239,12 @@ fn outlook(request: &PageRequest, quote: &Quote) -> AnyView {
 }
 
 fn history_card(history: Vec<Event>) -> AnyView {
-    let events = history.into_iter().map(|it| {
-        let by = it.actor.map(|name| format!("{name}, ")).unwrap_or_default();
+    let events = history.into_iter().map(|event| {
+        let by = event.actor.map(|name| format!("{name}, ")).unwrap_or_default();
         view! {
             <li>
-                {it.what.clone()}<small>{format!("{by}{}", format::moment(it.happened_at))}</small>
-                {it.note.map(|note| view! { <p class="as-typed">{note}</p> })}
+                {event.what.clone()}<small>{format!("{by}{}", format::moment(event.happened_at))}</small>
+                {event.note.map(|note| view! { <p class="as-typed">{note}</p> })}
             </li>
         }
     });

@@ -1,4 +1,4 @@
-//! On the home page: what waits for this person, and what is coming for their projects.
+//! The home page's card of reservations: those to decide, or else those of one's own projects.
 
 use leptos::prelude::*;
 use purser_domain::reservation::ReservationState;

@@ -1,4 +1,4 @@
-//! What the pages of reservations word alike.
+//! Labels, badges and the table that the reservation pages share.
 
 use chrono::{DateTime, Utc};
 use leptos::prelude::*;
@@ -13,16 +13,16 @@ use crate::ui::layout::{Tone, anchor, aside, badge};
 use crate::ui::table::Table;
 use crate::web::rendering;
 
-pub fn address(it: &Reservation) -> String {
-    format!("/reservations/{}", it.id)
+pub fn address(reservation: &Reservation) -> String {
+    format!("/reservations/{}", reservation.id)
 }
 
 /// `4 nodes of gpu`
-pub fn size(it: &Reservation) -> String {
-    format!("{} of {}", counted(it.slot.nodes, "node"), it.partition)
+pub fn size(reservation: &Reservation) -> String {
+    format!("{} of {}", counted(reservation.slot.nodes, "node"), reservation.partition)
 }
 
-/// In the reader's zone.
+/// Formats a span of time in the reader's zone.
 pub fn when(span: &Span) -> String {
     local_time::span(span, rendering().zone())
 }
@@ -36,24 +36,24 @@ pub fn repetition(Repeat { every, times }: Repeat) -> String {
 
 pub fn names(text: Option<&str>) -> Vec<String> {
     let names =
-        text.unwrap_or_default().split(|it: char| it.is_whitespace() || it == ',' || it == ';');
-    names.filter(|it| !it.is_empty()).map(str::to_owned).collect()
+        text.unwrap_or_default().split(|letter: char| letter.is_whitespace() || letter == ',' || letter == ';');
+    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-pub fn state_badge(it: &Reservation, now: DateTime<Utc>) -> AnyView {
-    let (tone, word) = match it.state {
+pub fn state_badge(reservation: &Reservation, now: DateTime<Utc>) -> AnyView {
+    let (tone, word) = match reservation.state {
         ReservationState::Requested => (Tone::Busy, "Waits for a decision"),
-        _ if it.proposal.is_some() => (Tone::Warn, "New time proposed"),
-        _ if it.troubled_blocks().any(|it| it.granted_nodes == Some(0)) => {
+        _ if reservation.proposal.is_some() => (Tone::Warn, "New time proposed"),
+        _ if reservation.troubled_blocks().any(|block| block.granted_nodes == Some(0)) => {
             (Tone::Bad, "Not granted")
         }
-        _ if it.troubled_blocks().any(|block| block.granted_nodes < Some(it.slot.nodes)) => {
+        _ if reservation.troubled_blocks().any(|block| block.granted_nodes < Some(reservation.slot.nodes)) => {
             (Tone::Warn, "Granted in part")
         }
-        _ if it.next_block(now).is_some_and(|it| it.meets_maintenance) => {
+        _ if reservation.next_block(now).is_some_and(|block| block.meets_maintenance) => {
             (Tone::Warn, "Meets maintenance")
         }
-        _ if it.next_block(now).is_some_and(|it| it.starts_at <= now) => (Tone::Good, "On now"),
+        _ if reservation.next_block(now).is_some_and(|block| block.starts_at <= now) => (Tone::Good, "On now"),
         ReservationState::Proposed | ReservationState::Approved => (Tone::Good, "Approved"),
         ReservationState::Ended => (Tone::Plain, "Ended"),
         ReservationState::Declined => (Tone::Bad, "Declined"),
@@ -66,20 +66,20 @@ pub fn state_badge(it: &Reservation, now: DateTime<Utc>) -> AnyView {
 
 pub fn table(caption: &str, reservations: &[Reservation], empty: &str) -> AnyView {
     let now = rendering().portal().now();
-    let times = |it: &Reservation| when(&it.next_block(now).map_or(it.slot.span(), |it| it.span()));
+    let times = |reservation: &Reservation| when(&reservation.next_block(now).map_or(reservation.slot.span(), |block| block.span()));
     Table::new(caption, reservations)
-        .text("Reservation", |it| {
-            let times = view! { <small class="phone-only">{times(it)}</small> };
-            (anchor(address(it), size(it)), aside(Some(it.project.clone())), times)
+        .text("Reservation", |reservation| {
+            let times = view! { <small class="phone-only">{times(reservation)}</small> };
+            (anchor(address(reservation), size(reservation)), aside(Some(reservation.project.clone())), times)
         })
         .class("wraps")
-        .text("When", |it| (times(it), aside(it.repeat.map(repetition))))
+        .text("When", |reservation| (times(reservation), aside(reservation.repeat.map(repetition))))
         .wide_only()
         .amount(
             "Cost",
-            |it| if it.state <= ReservationState::Approved { it.cost } else { it.debit },
+            |reservation| if reservation.state <= ReservationState::Approved { reservation.cost } else { reservation.debit },
         )
         .wide_only()
-        .text("State", |it| state_badge(it, now))
+        .text("State", |reservation| state_badge(reservation, now))
         .view(empty)
 }

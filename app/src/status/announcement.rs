@@ -20,25 +20,25 @@ pub async fn edit(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
     let id: i32 = request.parameter()?;
-    let it = announcements::list(portal, actor).await?.into_iter().find(|it| it.id == id);
-    Ok(page(&request, "Change an announcement", Some(it.ok_or(Error::NotFound("announcement"))?)))
+    let found = announcements::list(portal, actor).await?.into_iter().find(|known| known.id == id);
+    Ok(page(&request, "Change an announcement", Some(found.ok_or(Error::NotFound("announcement"))?)))
 }
 
-fn page(request: &PageRequest, title: &'static str, it: Option<Announcement>) -> Response {
-    let (action, submit, also) = match &it {
-        Some(it) => {
-            (format!("/announcements/{}", it.id), "Save it", vec![("remove", "Take it down")])
+fn page(request: &PageRequest, title: &'static str, old: Option<Announcement>) -> Response {
+    let (action, submit, also) = match &old {
+        Some(old) => {
+            (format!("/announcements/{}", old.id), "Save it", vec![("remove", "Take it down")])
         }
         None => ("/announcements".to_owned(), "Post it", Vec::new()),
     };
     let options =
-        yes_or_no("Show it first, and in red", it.as_ref().is_some_and(|it| it.is_urgent));
-    let typed = it.map(|it| {
+        yes_or_no("Show it first, and in red", old.as_ref().is_some_and(|old| old.is_urgent));
+    let typed = old.map(|old| {
         [
-            format::typed_moment(it.starts_at),
-            it.ends_at.map(format::typed_moment).unwrap_or_default(),
-            it.title,
-            it.details,
+            format::typed_moment(old.starts_at),
+            old.ends_at.map(format::typed_moment).unwrap_or_default(),
+            old.title,
+            old.details,
         ]
     });
     let [start, end, name, details] = typed.unwrap_or_default();

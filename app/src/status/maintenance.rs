@@ -18,11 +18,11 @@ pub async fn new(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     maintenance::require_power(actor)?;
     let (all, mut places) = (partitions::list(portal, actor).await?, Vec::new());
-    for cluster in clusters::list(portal, actor).await?.iter().filter(|it| !it.retired) {
+    for cluster in clusters::list(portal, actor).await?.iter().filter(|cluster| !cluster.retired) {
         places.push((cluster.name.clone(), format!("All of {}", cluster.name)));
-        let own = all.iter().filter(|it| it.cluster_id == cluster.id && !it.retired);
-        places.extend(own.map(|it| {
-            (format!("{} {}", it.cluster, it.name), format!("{} on {}", it.name, it.cluster))
+        let own = all.iter().filter(|partition| partition.cluster_id == cluster.id && !partition.retired);
+        places.extend(own.map(|partition| {
+            (format!("{} {}", partition.cluster, partition.name), format!("{} on {}", partition.name, partition.cluster))
         }));
     }
     if places.is_empty() {
@@ -42,26 +42,26 @@ async fn visited(request: &PageRequest) -> Result<Maintenance> {
 }
 
 pub async fn edit(request: PageRequest) -> Result<Response> {
-    let it = visited(&request).await?;
-    Ok(page(&request, &format!("Maintenance of {}", it.place()), Some(it.clone()), None))
+    let outage = visited(&request).await?;
+    Ok(page(&request, &format!("Maintenance of {}", outage.place()), Some(outage.clone()), None))
 }
 
 fn page(
     request: &PageRequest,
     title: &str,
-    it: Option<Maintenance>,
+    outage: Option<Maintenance>,
     places: Option<Kind>,
 ) -> Response {
-    let ending = |it: &Maintenance| {
-        if it.starts_at <= request.portal().now() { "End it now" } else { "Call it off" }
+    let ending = |outage: &Maintenance| {
+        if outage.starts_at <= request.portal().now() { "End it now" } else { "Call it off" }
     };
-    let also = Vec::from_iter(it.as_ref().map(|it| ("end", ending(it))));
-    let action = it
+    let also = Vec::from_iter(outage.as_ref().map(|outage| ("end", ending(outage))));
+    let action = outage
         .as_ref()
-        .and_then(|it| it.id)
+        .and_then(|outage| outage.id)
         .map_or("/maintenance".to_owned(), |id| format!("/maintenance/{id}"));
-    let typed = it.map(|it| {
-        [format::typed_moment(it.starts_at), format::typed_moment(it.ends_at), it.title, it.details]
+    let typed = outage.map(|outage| {
+        [format::typed_moment(outage.starts_at), format::typed_moment(outage.ends_at), outage.title, outage.details]
     });
     let [start, end, name, details] = typed.unwrap_or_default();
     request.page(title, Section::Status, || {
@@ -89,7 +89,7 @@ async fn save(request: &PageRequest, before: Option<&Maintenance>) -> Result<Res
     maintenance::require_power(actor)?;
     let mut fields = request.fields();
     let (cluster, partition) = match before {
-        Some(it) => (it.cluster.clone(), it.partition.clone()),
+        Some(old) => (old.cluster.clone(), old.partition.clone()),
         None => {
             let place = fields.text("partition", "Choose what is down");
             let mut names = place.split(' ').map(str::to_owned);
@@ -106,20 +106,20 @@ async fn save(request: &PageRequest, before: Option<&Maintenance>) -> Result<Res
     };
     fields.finish()?;
     let hit = maintenance::reservations_hit(portal, actor, &new).await?;
-    let hit = String::from_iter(hit.iter().map(|it| {
-        let loss = match it.is_booked {
+    let hit = String::from_iter(hit.iter().map(|reservation| {
+        let loss = match reservation.is_booked {
             true => "loses that time, and is not charged for it",
             false => "waits for a decision on that time",
         };
-        format!(" Reservation {} of {} {loss}.", it.id, it.project)
+        format!(" Reservation {} of {} {loss}.", reservation.id, reservation.project)
     }));
-    let is_moved = before.is_none_or(|it| {
-        [it.starts_at, it.ends_at].map(format::typed_moment)
+    let is_moved = before.is_none_or(|old| {
+        [old.starts_at, old.ends_at].map(format::typed_moment)
             != [new.starts_at, new.ends_at].map(format::typed_moment)
     });
     let now = portal.now();
     let place = new.partition.as_ref().unwrap_or(&new.cluster);
-    let closes_now = new.starts_at <= now && before.is_none_or(|it| it.starts_at > now);
+    let closes_now = new.starts_at <= now && before.is_none_or(|old| old.starts_at > now);
     let (closure, button, done) = match closes_now {
         true => (
             format!(
@@ -144,7 +144,7 @@ async fn save(request: &PageRequest, before: Option<&Maintenance>) -> Result<Res
     if is_moved && let Some(review) = request.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
-    maintenance::save(portal, actor, before.and_then(|it| it.id), &new).await?;
+    maintenance::save(portal, actor, before.and_then(|old| old.id), &new).await?;
     request.done("/status", done).await
 }
 
@@ -154,13 +154,13 @@ pub async fn schedule(request: PageRequest) -> Result<Response> {
 
 pub async fn change(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let it = visited(&request).await?;
+    let outage = visited(&request).await?;
     if request.value("action") != Some("end") {
-        return save(&request, Some(&it)).await;
+        return save(&request, Some(&outage)).await;
     }
-    let (now, place) = (portal.now(), it.place());
+    let (now, place) = (portal.now(), outage.place());
     let mut others = maintenance::ending_after(portal, now).await?;
-    others.retain(|other| other.id != it.id && other.starts_at <= now && other.meets(&it));
+    others.retain(|other| other.id != outage.id && other.starts_at <= now && other.meets(&outage));
     let closed = others.first().map(|other| {
         format!(
             " Other maintenance keeps {} closed until {}.",
@@ -168,7 +168,7 @@ pub async fn change(request: PageRequest) -> Result<Response> {
             format::moment(other.ends_at)
         )
     });
-    let (effect, button, done) = match (it.starts_at <= now, &closed) {
+    let (effect, button, done) = match (outage.starts_at <= now, &closed) {
         (false, _) => (
             "The maintenance will not take place, and its users are told.".to_owned(),
             "Call it off",

@@ -45,12 +45,12 @@ impl Kept {
             resource: Some(Resource::Storage),
             ..Filter::default()
         };
-        let free = file_systems::list(portal, actor).await?.into_iter().filter(|it| !it.is_charged);
+        let free = file_systems::list(portal, actor).await?.into_iter().filter(|system| !system.is_charged);
         Ok(Self {
             project: project.name.clone(),
             readings: usage::of_project(portal, actor, project, days).await?,
             allocations: allocations::list(portal, actor, &filter, &Paging::default()).await?.items,
-            free: free.map(|it| it.name).collect(),
+            free: free.map(|system| system.name).collect(),
         })
     }
 
@@ -65,31 +65,31 @@ impl Kept {
         .await
     }
 
-    /// `balance` stands beside the latest readings.
+    /// Renders the latest readings with `balance` beside them, and a chart for each file system.
     pub fn view(self, balance: Option<AnyView>) -> AnyView {
         let mut by_system: BTreeMap<&str, Vec<&StoredReading>> = BTreeMap::new();
-        self.readings.iter().for_each(|it| by_system.entry(&it.file_system).or_default().push(it));
+        self.readings.iter().for_each(|reading| by_system.entry(&reading.file_system).or_default().push(reading));
         let latest: Vec<&StoredReading> =
-            by_system.values().filter_map(|it| it.last().copied()).collect();
-        let is_free = |it: &StoredReading| self.free.contains(&it.file_system);
+            by_system.values().filter_map(|readings| readings.last().copied()).collect();
+        let is_free = |reading: &StoredReading| self.free.contains(&reading.file_system);
         let table = Table::new("The latest readings", &latest)
-            .text("File system", |it| (it.file_system.clone(), aside(is_free(it).then(|| "Not charged".to_owned()))))
-            .number("Used", |it| size(it.used_bytes))
-            .text("Of the quota", |it| {
-                it.quota_bytes.filter(|it| *it > 0).map(|quota| {
-                    let bar = bar(&[("spent", it.used_bytes)], quota.max(it.used_bytes));
-                    view! { <span class="meter">{bar}<span>{percent(it.used_bytes, quota)}</span></span> }
+            .text("File system", |reading| (reading.file_system.clone(), aside(is_free(reading).then(|| "Not charged".to_owned()))))
+            .number("Used", |reading| size(reading.used_bytes))
+            .text("Of the quota", |reading| {
+                reading.quota_bytes.filter(|quota| *quota > 0).map(|quota| {
+                    let bar = bar(&[("spent", reading.used_bytes)], quota.max(reading.used_bytes));
+                    view! { <span class="meter">{bar}<span>{percent(reading.used_bytes, quota)}</span></span> }
                 })
             })
             .wide_only()
-            .text("Near the purge", |it| it.near_purge_bytes.filter(|it| *it > 0).map(|it| badge(Tone::Warn, size(it))))
-            .text("Read on", |it| format::date(it.day))
+            .text("Near the purge", |reading| reading.near_purge_bytes.filter(|bytes| *bytes > 0).map(|bytes| badge(Tone::Warn, size(bytes))))
+            .text("Read on", |reading| format::date(reading.day))
             .wide_only()
             .view("No readings in this period. The centre sends them daily.");
         let uncovered = self
             .readings
             .iter()
-            .filter(|it| it.allocation.is_none() && it.used_bytes > 0 && !is_free(it))
+            .filter(|reading| reading.allocation.is_none() && reading.used_bytes > 0 && !is_free(reading))
             .count();
         let uncovered = (uncovered > 0).then(|| {
             notice(
@@ -119,30 +119,30 @@ impl Kept {
             let covering = self
                 .allocations
                 .iter()
-                .find(|it| (it.starts_at..it.ends_at).contains(&midnight(day)));
-            covering.filter(|_| !self.free.iter().any(|it| it == name)).map(granted_gib)
+                .find(|allocation| (allocation.starts_at..allocation.ends_at).contains(&midnight(day)));
+            covering.filter(|_| !self.free.iter().any(|free| free == name)).map(granted_gib)
         };
         let series =
             |name: &str, colour, style, value: &dyn Fn(&StoredReading) -> Option<i64>| Series {
                 name: name.to_owned(),
                 colour,
                 style,
-                values: shown.iter().map(|it| value(it).map(Minutes)).collect(),
+                values: shown.iter().map(|reading| value(reading).map(Minutes)).collect(),
             };
         let mut series = vec![
-            series("Used", "series-1", Style::Area, &|it| Some(gib(it.used_bytes))),
-            series("Near the purge", "series-2", Style::Area, &|it| it.near_purge_bytes.map(gib)),
-            series("Quota", "others", Style::Dashed, &|it| it.quota_bytes.map(gib)),
-            series("Granted, for all file systems", "series-6", Style::Dashed, &|it| {
-                granted(it.day)
+            series("Used", "series-1", Style::Area, &|reading| Some(gib(reading.used_bytes))),
+            series("Near the purge", "series-2", Style::Area, &|reading| reading.near_purge_bytes.map(gib)),
+            series("Quota", "others", Style::Dashed, &|reading| reading.quota_bytes.map(gib)),
+            series("Granted, for all file systems", "series-6", Style::Dashed, &|reading| {
+                granted(reading.day)
             }),
         ];
-        series.retain(|it| it.values.iter().any(Option::is_some));
+        series.retain(|series| series.values.iter().any(Option::is_some));
         Chart {
             title: format!("Storage on {name}"),
             measure: "Storage".to_owned(),
             period,
-            slots: shown.iter().map(|it| Slot { from: it.day, to: it.day }).collect(),
+            slots: shown.iter().map(|reading| Slot { from: reading.day, to: reading.day }).collect(),
             series,
             csv: format!(
                 "{}/storage.csv?from={}&to={}",
@@ -159,7 +159,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let kept = Kept::load(&request, &project, request.query()?).await?;
     let now = request.portal().now();
     let current =
-        kept.allocations.iter().find(|it| (it.starts_at..it.ends_at).contains(&now)).cloned();
+        kept.allocations.iter().find(|allocation| (allocation.starts_at..allocation.ends_at).contains(&now)).cloned();
     Ok(request.page(&format!("Storage of {}", project.name), Section::Projects, || {
         (crate::projects::heading(&project), kept.view(current.as_ref().map(summary::card)))
     }))
@@ -169,13 +169,13 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let project = crate::projects::visited(&request).await?;
     let rows =
-        usage::of_project(portal, actor, &project, request.query()?).await?.into_iter().map(|it| {
+        usage::of_project(portal, actor, &project, request.query()?).await?.into_iter().map(|reading| {
             let row = Row::new()
                 .text(&project.name)
-                .text(&it.file_system)
-                .value(it.day)
-                .value(it.used_bytes);
-            row.optional(it.quota_bytes).optional(it.near_purge_bytes).amount(it.debit)
+                .text(&reading.file_system)
+                .value(reading.day)
+                .value(reading.used_bytes);
+            row.optional(reading.quota_bytes).optional(reading.near_purge_bytes).amount(reading.debit)
         });
     let header =
         "project,file_system,day,used_bytes,quota_bytes,near_purge_bytes,debit_minutes,debit_hours";

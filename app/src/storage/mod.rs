@@ -1,4 +1,4 @@
-//! What projects keep on the file systems, and the readings that tell it.
+//! Projects' storage on the file systems, and the daily readings that measure it.
 
 pub mod kept;
 mod readings;

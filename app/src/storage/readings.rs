@@ -22,15 +22,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let all = file_systems::list(portal, actor).await?;
-    let opened = all.iter().find(|it| Some(&*it.name) == request.value("name"));
+    let opened = all.iter().find(|system| Some(&*system.name) == request.value("name"));
     let (name, is_charged, days) = opened
-        .map_or((String::new(), true, 90), |it| (it.name.clone(), it.is_charged, it.purge_days));
-    let opened = opened.map(|it| it.name.clone()).unwrap_or_default();
+        .map_or((String::new(), true, 90), |system| (system.name.clone(), system.is_charged, system.purge_days));
+    let opened = opened.map(|system| system.name.clone()).unwrap_or_default();
     Ok(request.page("Storage", Section::Allocations, || {
         let table = Table::new("File systems", &all)
-            .text("File system", |it| anchor(link::to("/storage", &[("name", &it.name)]), &it.name))
-            .text("Price", |it| if it.is_charged { "Charged" } else { "Free" })
-            .number("Purge after", |it| counted(it.purge_days.into(), "day"))
+            .text("File system", |system| anchor(link::to("/storage", &[("name", &system.name)]), &system.name))
+            .text("Price", |system| if system.is_charged { "Charged" } else { "Free" })
+            .number("Purge after", |system| counted(system.purge_days.into(), "day"))
             .view("None yet. The first reading of a file system adds it.");
         view! {
             <Heading title="Storage" parent=anchor("/allocations?current=true", "Allocations")
@@ -80,9 +80,9 @@ pub async fn import(request: PageRequest) -> Result<Response> {
         .rejected
         .iter()
         .take(PROBLEMS_LISTED)
-        .map(|it| format!("{}: {}", it.place, it.message));
+        .map(|row| format!("{}: {}", row.place, row.message));
     Err(Error::Invalid(
-        std::iter::once(summary).chain(problems).map(|it| FieldError::new("csv", it)).collect(),
+        std::iter::once(summary).chain(problems).map(|message| FieldError::new("csv", message)).collect(),
     ))
 }
 
@@ -94,12 +94,12 @@ pub async fn set_rules(request: PageRequest) -> Result<Response> {
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
     let is_charged = request.value("is_charged").is_some();
-    let known = file_systems::list(portal, actor).await?.into_iter().find(|it| it.name == name);
+    let known = file_systems::list(portal, actor).await?.into_iter().find(|system| system.name == name);
     if known.is_some() && request.value("opened") != Some(&name) {
         let remedy = format!("{name} exists. Open it from the table to change it");
         return Err(Error::invalid("name", remedy));
     }
-    if known.is_some_and(|it| it.is_charged != is_charged) {
+    if known.is_some_and(|system| system.is_charged != is_charged) {
         let effect = format!(
             "All readings of {name}, past ones too, {}.",
             if is_charged { "will be charged" } else { "will be given back" }

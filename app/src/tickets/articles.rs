@@ -21,8 +21,8 @@ pub async fn list(request: PageRequest) -> Result<Response> {
     let write = actor.can(Power::Advise).then(|| button("/articles/new", "Write an article"));
     Ok(request.page("Articles", Section::Tickets, || {
         let table = Table::new("Articles", &found.items)
-            .text("Title", |it| anchor(format!("/articles/{}", it.id), &it.text.title))
-            .text("Updated", |it| format::day_of(it.updated_at))
+            .text("Title", |article| anchor(format!("/articles/{}", article.id), &article.text.title))
+            .text("Updated", |article| format::day_of(article.updated_at))
             .view(if request.value("q").is_some() { "No article has these words." } else { "None yet. The help desk can turn any answer into one." });
         view! {
             <Heading title="Articles" parent=parts::desk()>{write}{button("/tickets/new", "Ask for help")}</Heading>

@@ -18,7 +18,7 @@ use crate::web::{Fields, PageRequest, Section};
 
 pub const FORM: &str = "ask";
 
-/// What could be read, and whether all could.
+/// Reads the form as far as it can, and also returns the errors of the wrong fields.
 fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
     let mut fields = Fields::new(values);
     let text = |name| lines_in(values, name);
@@ -50,7 +50,7 @@ fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
     (new, fields.finish())
 }
 
-/// A field that is wrong is for the sending to report.
+/// An invalid field gives an empty preview. Its error is reported when the form is sent.
 async fn preview(request: &PageRequest, values: &[(String, String)]) -> Result<TicketPreview> {
     let (portal, actor) = request.parts()?;
     match preview::preview(portal, actor, &read(values).0).await {
@@ -63,11 +63,11 @@ pub async fn suggest(request: &PageRequest, values: &[(String, String)]) -> Resu
     Ok(suggestions::view(&preview(request, values).await?))
 }
 
-/// The query fills it in, or a form of another page does.
+/// Shows the form, filled in from the query or from a form that another page posted.
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let returned = request.returned().filter(|it| it.form == FORM);
-    let values = returned.map_or(&request.values, |it| &it.values);
+    let returned = request.returned().filter(|returned| returned.form == FORM);
+    let values = returned.map_or(&request.values, |returned| &returned.values);
     let kept = if returned.is_some() {
         Kept::of_form(&request, FORM).await?
     } else {
@@ -77,7 +77,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let mine = projects::Filter { mine: true, ..Default::default() };
     let projects =
         projects::list(portal, actor, &mine, &Paging::first(paging::MAX_SIZE)).await?.items;
-    let projects = Vec::from_iter(projects.into_iter().map(|it| it.name));
+    let projects = Vec::from_iter(projects.into_iter().map(|project| project.name));
 
     let known = [
         ("subject", &preview.subject),
@@ -124,7 +124,7 @@ fn fields(
         .map(|name| lines_in(values, name).map(|id| hidden(name, id)));
     let production = select_or("Not said", [("true", "Yes"), ("false", "No")]);
     let sharing = (!projects.is_empty()).then(|| {
-        let project = field("project", "Project", select_or("None", projects.iter().map(|it| (it, it))), "");
+        let project = field("project", "Project", select_or("None", projects.iter().map(|project| (project, project))), "");
         let options = vec![("true".to_owned(), "Its members can read and answer".to_owned(), lines_in(values, "shared").is_some())];
         view! { <div class="row">{project}<Checkboxes name="shared" legend="Share with the project" options /></div> }.into_any()
     });

@@ -1,4 +1,4 @@
-//! The requester's balances, jobs, refusals and earlier tickets, and the refund.
+//! Beside a ticket: the requester's balances, jobs, refusals and other tickets, and a refund form.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -21,33 +21,33 @@ use crate::web::PageRequest;
 pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     let when = |time| aside(Some(format::moment(time)));
     let balances = Table::new("Balances", &context.allocations)
-        .text("Allocation", |it| anchor(allocations::address(it), allocations::name(it)))
-        .credit("Held", |it| (it.held, it.denomination(crate::web::rendering().unit)))
-        .credit("Balance", |it| (it.balance, it.denomination(crate::web::rendering().unit)))
+        .text("Allocation", |row| anchor(allocations::address(row), allocations::name(row)))
+        .credit("Held", |row| (row.held, row.denomination(crate::web::rendering().unit)))
+        .credit("Balance", |row| (row.balance, row.denomination(crate::web::rendering().unit)))
         .view("No current allocation.");
     let jobs =
         Table::new("Recent jobs", &context.jobs)
-            .text("Job", |it| (anchor(format!("/jobs/{}", it.id), &it.label), when(it.started_at)))
+            .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), when(job.started_at)))
             .class("wraps")
-            .text("State", |it| {
-                if it.denied { badge(Tone::Bad, "Refused") } else { state_badge(it.state) }
+            .text("State", |job| {
+                if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
             })
-            .amount("Cost", |it| (it.held == Minutes::ZERO).then_some(it.debit))
+            .amount("Cost", |job| (job.held == Minutes::ZERO).then_some(job.debit))
             .view("No job has run.");
     let refusals = Table::new("Recent refusals", &context.failures)
-        .text("Job", |it| (anchor(format!("/refusals/{}", it.id), it.job), when(it.started_at)))
+        .text("Job", |failure| (anchor(format!("/refusals/{}", failure.id), failure.job), when(failure.started_at)))
         .class("wraps")
-        .amount("Needed", |it| it.needed)
-        .amount("Available", |it| it.available)
+        .amount("Needed", |failure| failure.needed)
+        .amount("Available", |failure| failure.available)
         .view("No job was refused.");
     let tickets = Table::new("Other tickets", &context.tickets)
-        .text("Ticket", |it| anchor(parts::address(it.id), &it.subject))
+        .text("Ticket", |other| anchor(parts::address(other.id), &other.subject))
         .text("State", parts::state_badge)
         .view("This is their first.");
     let charged =
-        context.jobs.iter().filter(|it| it.allocation.is_some() && it.debit > Minutes::ZERO);
-    let charged = Vec::from_iter(charged.map(|it| {
-        (it.id, format!("{}, which cost {}\u{a0}h", it.label, format::typed_hours(it.debit)))
+        context.jobs.iter().filter(|job| job.allocation.is_some() && job.debit > Minutes::ZERO);
+    let charged = Vec::from_iter(charged.map(|job| {
+        (job.id, format!("{}, which cost {}\u{a0}h", job.label, format::typed_hours(job.debit)))
     }));
     let refund = (!charged.is_empty()).then(|| {
         let form = view! {
@@ -76,7 +76,7 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     let refund = movement(&request, fields, Measure::COMPUTE)?;
     let job = jobs
         .into_iter()
-        .find(|it| it.id.0 == run)
+        .find(|job| job.id.0 == run)
         .ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
     let remark = expiry_remark(&request, &job).await?;
     let effect = format!(

@@ -7,7 +7,7 @@ use web_sys::{Element, HtmlTextAreaElement};
 
 const FORMS: [&str; 2] = ["reply", "note"];
 
-/// The field of a form, the tab's storage, and the draft's name there.
+/// The form's text area, the browser tab's session storage, and the draft's key in it.
 fn place(owner: &str, form: &str) -> Option<(HtmlTextAreaElement, web_sys::Storage, String)> {
     let field = document().get_element_by_id(&[form, "-body"].concat())?.dyn_into().ok()?;
     Some((field, window().session_storage().ok()??, [owner, form].join(" ")))

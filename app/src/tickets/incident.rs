@@ -27,7 +27,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     );
     Ok(request.page(&title, Section::Tickets, || {
         let table = parts::table(&tickets, false, "");
-        let options = Vec::from_iter(tickets.iter().map(|it| (it.id.to_string(), format!("{}, ticket {}", it.requester, it.id), true)));
+        let options = Vec::from_iter(tickets.iter().map(|ticket| (ticket.id.to_string(), format!("{}, ticket {}", ticket.requester, ticket.id), true)));
         let also = vec![("resolved", "Send and resolve"), ("waiting", "Send and wait for the users")];
         view! {
             <Heading title=title.clone() parent=parts::desk() about />

@@ -32,14 +32,14 @@ fn storage() -> Option<web_sys::Storage> {
 }
 
 fn are_on() -> bool {
-    storage().and_then(|it| it.get_item(SWITCHED_OFF).ok()?).is_none_or(|it| it.is_empty())
+    storage().and_then(|storage| storage.get_item(SWITCHED_OFF).ok()?).is_none_or(|setting| setting.is_empty())
 }
 
 fn step(by: i32) -> Option<()> {
     let rows = document().query_selector_all(ROWS).ok()?;
     let here = find(".tickets tr:focus-within .subject");
     let at = (0..rows.length())
-        .find(|at| here.as_ref().is_some_and(|it| it.is_same_node(rows.item(*at).as_ref())));
+        .find(|at| here.as_ref().is_some_and(|link| link.is_same_node(rows.item(*at).as_ref())));
     let next = at.map_or(0, |at| at.saturating_add_signed(by));
     rows.item(next)?.dyn_into::<HtmlElement>().ok()?.focus().ok()
 }
@@ -49,13 +49,13 @@ fn press(event: &ev::KeyboardEvent) -> Option<()> {
     if typing.is_some() || event.ctrl_key() || event.meta_key() || event.alt_key() || !are_on() {
         return None;
     }
-    match KEYS.iter().find(|it| it.0 == event.key())? {
+    match KEYS.iter().find(|key| key.0 == event.key())? {
         ("j", ..) => step(1)?,
         ("k", ..) => step(-1)?,
         (_, selector, _) => {
             let target = find(selector)?;
             if target.matches("textarea, [type=text]").ok()? {
-                target.closest("details").ok()?.map(|it| it.set_attribute("open", ""));
+                target.closest("details").ok()?.map(|details| details.set_attribute("open", ""));
                 target.focus().ok()?;
             } else {
                 target.click();
@@ -75,7 +75,7 @@ fn insert_canned(event: &ev::MouseEvent) -> Option<()> {
     field.focus().ok()
 }
 
-/// The switch that turns the keys off: they get in the way of speech input.
+/// Listens for the shortcuts. Its checkbox turns them off, as they get in the way of speech input.
 #[island]
 pub fn DeskKeys() -> impl IntoView {
     let is_on = RwSignal::new(true);
@@ -85,7 +85,7 @@ pub fn DeskKeys() -> impl IntoView {
         window_event_listener(ev::click, |event| _ = insert_canned(&event));
     });
     let switch = move |_| {
-        _ = storage().map(|it| it.set_item(SWITCHED_OFF, if are_on() { "off" } else { "" }))
+        _ = storage().map(|storage| storage.set_item(SWITCHED_OFF, if are_on() { "off" } else { "" }))
     };
     view! { <label><input type="checkbox" prop:checked=is_on on:change=switch />"Use these keys"</label> }
 }

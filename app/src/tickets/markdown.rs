@@ -1,14 +1,14 @@
-//! People's Markdown as HTML that can do nothing but be read.
+//! Renders users' Markdown as sanitized HTML, which runs no script and loads nothing.
 
 use std::sync::LazyLock;
 
 use leptos::prelude::*;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 
-/// Cleaning takes time by the square of the depth.
+/// The deepest nesting allowed. Sanitizing takes time that is quadratic in the depth.
 const MAX_DEPTH: usize = 40;
 const MAX_CELLS: usize = 10_000;
-/// In bytes beyond those of the text. Cleaning takes a hundred times as much memory.
+/// The bytes of HTML allowed on top of the text. Sanitizing takes a hundred times as much memory.
 const MARKUP_OF_A_TEXT: usize = 256 * 1024;
 const MARKUP_OF_A_PAGE: usize = 1024 * 1024;
 
@@ -42,14 +42,14 @@ impl Renderer {
 
     /// A mail's text as it is, with its web addresses as links.
     pub fn mailed(&mut self, text: &str) -> AnyView {
-        match self.html(text, |it| Some(linked(it))) {
+        match self.html(text, |text| Some(linked(text))) {
             Some(html) => view! { <p class="mailed" inner_html=html></p> }.into_any(),
             None => view! { <p class="mailed">{text.to_owned()}</p> }.into_any(),
         }
     }
 
     fn html(&mut self, text: &str, read: fn(&str) -> Option<Vec<Event<'_>>>) -> Option<String> {
-        let allowed = Some(self.room.min(MARKUP_OF_A_TEXT)).filter(|it| *it > 0)?;
+        let allowed = Some(self.room.min(MARKUP_OF_A_TEXT)).filter(|bytes| *bytes > 0)?;
         let (text, mut raw) = (text.replace("\r\n", "\n").replace('\r', "\n"), String::new());
         html::push_html(&mut raw, read(&text)?.into_iter());
         let markup = raw.len().saturating_sub(text.len());
@@ -58,7 +58,7 @@ impl Renderer {
     }
 }
 
-/// At most. The parser fills each short row of a table, before it gives anything back.
+/// An upper bound on table cells. It is checked first, as the parser pads all short rows up front.
 fn cells_in(text: &str) -> usize {
     let (mut cells, mut columns) = (0, 0);
     for line in text.lines() {
@@ -66,7 +66,7 @@ fn cells_in(text: &str) -> usize {
             columns = 0;
         } else if line.contains('|') && line.contains('-') && !line.contains(char::is_alphanumeric)
         {
-            columns = columns.max(line.split('|').filter(|it| it.contains('-')).count());
+            columns = columns.max(line.split('|').filter(|cell| cell.contains('-')).count());
         }
         cells += columns;
     }
@@ -74,10 +74,10 @@ fn cells_in(text: &str) -> usize {
 }
 
 fn linked(mut text: &str) -> Vec<Event<'static>> {
-    let (mut events, words) = (Vec::new(), |it: &str| Event::Text(it.to_owned().into()));
+    let (mut events, words) = (Vec::new(), |text: &str| Event::Text(text.to_owned().into()));
     let is_start = |rest: &str| rest.starts_with("https://") || rest.starts_with("http://");
     while let Some(start) =
-        text.match_indices("http").map(|it| it.0).find(|at| is_start(&text[*at..]))
+        text.match_indices("http").map(|found| found.0).find(|at| is_start(&text[*at..]))
     {
         let mut rest = text[start..].split(|c: char| c.is_whitespace() || "<>\"'()[]".contains(c));
         let address = rest.next().unwrap_or_default().trim_end_matches(['.', ',', ';', '!', '?']);
@@ -96,7 +96,7 @@ fn linked(mut text: &str) -> Vec<Event<'static>> {
 }
 
 fn parsed(text: &str) -> Option<Vec<Event<'_>>> {
-    // A cell that is written takes a character.
+    // Each cell that was really typed takes a character, so any more are padding.
     if cells_in(text) > MAX_CELLS.min(text.len()) {
         return None;
     }
@@ -114,20 +114,20 @@ fn parsed(text: &str) -> Option<Vec<Event<'_>>> {
         }
         match event {
             Event::Text(text) if !open.contains(&true) => events.extend(linked(&text)),
-            // `<jobid>` is a word of the writer's, and their lines are those of a log as often as not.
+            // HTML such as `<jobid>` stays text, and line breaks stay, since people paste logs.
             Event::Html(text) => events.extend([Event::Text(text), Event::HardBreak]),
             Event::InlineHtml(text) => events.push(Event::Text(text)),
             Event::SoftBreak => events.push(Event::HardBreak),
             Event::Start(Tag::HtmlBlock) => events.push(Event::Start(Tag::Paragraph)),
             Event::End(TagEnd::HtmlBlock) => events.push(Event::End(TagEnd::Paragraph)),
-            // The page's outline is the portal's.
+            // Headings become bold text, so that they do not change the page's outline.
             Event::Start(Tag::Heading { .. }) => {
                 events.extend([Tag::Paragraph, Tag::Strong].map(Event::Start))
             }
             Event::End(TagEnd::Heading(_)) => {
                 events.extend([TagEnd::Strong, TagEnd::Paragraph].map(Event::End))
             }
-            // Nothing loads from elsewhere.
+            // Images become links, so that nothing loads from elsewhere.
             Event::Start(Tag::Image { link_type, dest_url, title, id }) => {
                 events.push(Event::Start(Tag::Link { link_type, dest_url, title, id }));
             }
@@ -154,7 +154,7 @@ mod tests {
     fn a_table_with_too_many_cells_is_not_parsed() {
         assert_eq!(to_html(&table(3, "|a|b|c|\n", 2000)).unwrap().matches("<td>").count(), 6000);
         assert_eq!(to_html(&table(3, "x\n", 2)).unwrap().matches("<td>").count(), 6);
-        let quoted = String::from_iter(table(90, "x\n", 90).lines().map(|it| format!("> {it}\n")));
+        let quoted = String::from_iter(table(90, "x\n", 90).lines().map(|line| format!("> {line}\n")));
         for text in [
             table(1000, "x\n", 22_000),
             table(362, "x\n", 720).repeat(17),
@@ -171,7 +171,7 @@ mod tests {
         assert_eq!(to_html(&repeated), None);
         let (mut page, list) = (Renderer::default(), "- *a*\n".repeat(8000));
         let rendered = (0..40).filter_map(|_| page.html(&list, parsed));
-        assert!((1..2 * MARKUP_OF_A_PAGE).contains(&rendered.map(|it| it.len()).sum::<usize>()));
+        assert!((1..2 * MARKUP_OF_A_PAGE).contains(&rendered.map(|html| html.len()).sum::<usize>()));
     }
 
     #[test]

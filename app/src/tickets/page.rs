@@ -17,33 +17,33 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let asked: i64 = request.parameter()?;
     let turn = turns::for_page(portal, actor).await?;
     let ticket = read::get(portal, actor, asked).await?;
-    let it = &ticket.summary;
-    if it.id != asked {
-        return Ok(Redirect::to(&parts::address(it.id)).into_response());
+    let summary = &ticket.summary;
+    if summary.id != asked {
+        return Ok(Redirect::to(&parts::address(summary.id)).into_response());
     }
-    inbox::read_about(portal, actor, &parts::address(it.id)).await?;
+    inbox::read_about(portal, actor, &parts::address(summary.id)).await?;
     let composer = Composer::load(&request, &ticket).await?;
     let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
-    if it.triage.is_some() {
-        context = Some(context::get(portal, actor, it.id).await?);
+    if summary.triage.is_some() {
+        context = Some(context::get(portal, actor, summary.id).await?);
         consultants = triage::consultants(portal, actor).await?;
         incident = incidents::list(portal, actor)
             .await?
             .into_iter()
-            .find(|found| found.tickets.contains(&it.id));
+            .find(|found| found.tickets.contains(&summary.id));
     }
     let (head, before) =
-        ((it.subject.clone(), Section::Tickets), request.fields().optional_count("before"));
+        ((summary.subject.clone(), Section::Tickets), request.fields().optional_count("before"));
     let page = request.page_aside(turn, head, move || {
-        let it = &ticket.summary;
+        let summary = &ticket.summary;
         let about = format!(
             "Ticket {} · {} · opened {}",
-            it.id,
-            it.requester,
-            format::moment(it.created_at)
+            summary.id,
+            summary.requester,
+            format::moment(summary.created_at)
         );
         let incident = incident.map(|found| {
-            let link = anchor(format!("/desk/incidents/{}", it.id), "Answer them together");
+            let link = anchor(format!("/desk/incidents/{}", summary.id), "Answer them together");
             notice(
                 Tone::Warn,
                 (
@@ -55,15 +55,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 ),
             )
         });
-        let state = parts::state_badge(it);
+        let state = parts::state_badge(summary);
         let thread = thread::view(&ticket, before, composer.stopped_at());
         let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
         let (status, readers) =
             (super::triage::status(&ticket, &consultants), super::triage::readers(&ticket));
         let (beside, keys) =
-            context.map(|found| (beside::view(it.id, &found), parts::shortcuts())).unzip();
+            context.map(|found| (beside::view(summary.id, &found), parts::shortcuts())).unzip();
         view! {
-            <Heading title=it.subject.clone() parent=parts::desk() about><span class="phone-only ticket-state">{state}</span>{actions}</Heading>
+            <Heading title=summary.subject.clone() parent=parts::desk() about><span class="phone-only ticket-state">{state}</span>{actions}</Heading>
             {incident}
             <div class="ticket">
                 <div>{thread}{forms}{keys}</div>

@@ -28,12 +28,12 @@ pub async fn load(request: &PageRequest) -> Result<Panel> {
         Err(Error::Forbidden(_)) => Vec::new(),
         page => page?.items,
     };
-    tickets.retain(|it| it.state != TicketState::Resolved);
+    tickets.retain(|ticket| ticket.state != TicketState::Resolved);
     Ok(Panel { title, tickets })
 }
 
 impl Panel {
-    /// Nothing, if there are none.
+    /// The card, or nothing if there are no tickets.
     pub fn view(&self) -> AnyView {
         let (title, table) = (self.title, parts::table(&self.tickets, false, ""));
         (!self.tickets.is_empty())

@@ -1,4 +1,4 @@
-//! What several of the desk's pages show.
+//! Badges, the ticket table and form helpers that the help desk's pages share.
 
 use std::fmt::Display;
 
@@ -27,7 +27,7 @@ pub fn desk() -> AnyView {
 }
 
 pub fn state_badge(ticket: &TicketSummary) -> AnyView {
-    let is_own = rendering().actor().is_ok_and(|it| it.name == ticket.requester);
+    let is_own = rendering().actor().is_ok_and(|actor| actor.name == ticket.requester);
     match ticket.state {
         TicketState::Open => badge(Tone::Busy, "Open"),
         TicketState::Waiting if is_own => badge(Tone::Warn, "Waiting on you"),
@@ -55,33 +55,33 @@ pub fn due(triage: &Triage) -> Option<AnyView> {
     })
 }
 
-/// With `ticks`, it has to stand in a form, whose `ids` they are.
+/// A table of tickets. `ticks` adds checkboxes named `ids`, so the table must then be in a form.
 pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
-    let for_desk = tickets.iter().any(|it| it.triage.is_some());
+    let for_desk = tickets.iter().any(|ticket| ticket.triage.is_some());
     let table = Table::new("Tickets", tickets)
-        .text("Ticket", |it| {
-            let tick = it.triage.as_ref().filter(|_| ticks).map(|_| tick("ids", it.id.to_string(), format!("Select ticket {}", it.id)));
-            let sorted = it.triage.iter().flat_map(|it| it.cause.map(|it| it.title().to_owned()).into_iter().chain(it.tags.clone()));
-            let about = Vec::from_iter([format!("#{}", it.id), it.requester.clone()].into_iter().chain(sorted)).join(" · ");
-            view! { <div>{tick}<div><a class="subject" href=address(it.id)>{it.subject.clone()}</a>{aside(Some(about))}</div></div> }
+        .text("Ticket", |ticket| {
+            let tick = ticket.triage.as_ref().filter(|_| ticks).map(|_| tick("ids", ticket.id.to_string(), format!("Select ticket {}", ticket.id)));
+            let sorted = ticket.triage.iter().flat_map(|triage| triage.cause.map(|cause| cause.title().to_owned()).into_iter().chain(triage.tags.clone()));
+            let about = Vec::from_iter([format!("#{}", ticket.id), ticket.requester.clone()].into_iter().chain(sorted)).join(" · ");
+            view! { <div>{tick}<div><a class="subject" href=address(ticket.id)>{ticket.subject.clone()}</a>{aside(Some(about))}</div></div> }
         })
         .class("wraps")
-        .text("State", |it| {
-            let pressing = it.triage.as_ref().map(|it| it.priority).filter(|it| *it < TicketPriority::Normal);
-            let more = [pressing.map(priority_badge), it.triage.as_ref().and_then(due)].into_iter().flatten();
-            (state_badge(it), more.map(|it| view! { <small class="phone-only">{it}</small> }).collect_view())
+        .text("State", |ticket| {
+            let pressing = ticket.triage.as_ref().map(|triage| triage.priority).filter(|priority| *priority < TicketPriority::Normal);
+            let more = [pressing.map(priority_badge), ticket.triage.as_ref().and_then(due)].into_iter().flatten();
+            (state_badge(ticket), more.map(|mark| view! { <small class="phone-only">{mark}</small> }).collect_view())
         })
         .only_if(for_desk, |table| {
             table
-                .text("Priority", |it| it.triage.as_ref().map(|it| priority_badge(it.priority)))
+                .text("Priority", |ticket| ticket.triage.as_ref().map(|triage| priority_badge(triage.priority)))
                 .wide_only()
-                .text("Assignee", |it| it.triage.as_ref().map(|it| it.assignee.clone().map_or(aside(Some("Nobody".to_owned())), IntoAny::into_any)))
+                .text("Assignee", |ticket| ticket.triage.as_ref().map(|triage| triage.assignee.clone().map_or(aside(Some("Nobody".to_owned())), IntoAny::into_any)))
                 .wide_only()
-                .text("Due", |it| it.triage.as_ref().and_then(due))
+                .text("Due", |ticket| ticket.triage.as_ref().and_then(due))
                 .wide_only()
         })
-        .text(&format::zoned("Updated"), |it| format::brief_moment(it.updated_at, now))
+        .text(&format::zoned("Updated"), |ticket| format::brief_moment(ticket.updated_at, now))
         .wide_only();
     view! { <div class="tickets">{table.view(empty)}</div> }.into_any()
 }
@@ -99,28 +99,28 @@ pub fn shortcuts() -> AnyView {
 }
 
 pub fn labelled<T: Display>(all: &[T]) -> Vec<(String, String)> {
-    all.iter().map(|it| (it.to_string(), format::capitalized(&it.to_string()))).collect()
+    all.iter().map(|option| (option.to_string(), format::capitalized(&option.to_string()))).collect()
 }
 
 pub fn causes(none: &str) -> Kind {
-    select_or(none, Cause::ALL.iter().map(|it| (it, it.title())))
+    select_or(none, Cause::ALL.iter().map(|cause| (cause, cause.title())))
 }
 
-/// What is typed with commas or spaces between.
+/// Splits a field's text at commas, spaces and line ends.
 pub fn list_in(fields: &Fields, name: &str) -> Vec<String> {
     let words = fields.optional_text(name).unwrap_or_default().split([',', ' ', '\r', '\n']);
-    words.filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// Those that are ticked.
+/// The ids of the ticked checkboxes of this name.
 pub fn ids_in(fields: &Fields, name: &str) -> Vec<i64> {
-    fields.all(name).iter().filter_map(|it| it.parse().ok()).collect()
+    fields.all(name).iter().filter_map(|id| id.parse().ok()).collect()
 }
 
-/// As it was typed. A browser sends every line end as CRLF, whatever was pasted.
+/// A field's untrimmed text with LF line ends. Browsers send CRLF, whatever was pasted.
 pub fn lines_in(values: &[(String, String)], name: &str) -> Option<String> {
     values
         .iter()
-        .find(|it| it.0 == name && !it.1.trim().is_empty())
-        .map(|it| it.1.replace("\r\n", "\n"))
+        .find(|pair| pair.0 == name && !pair.1.trim().is_empty())
+        .map(|pair| pair.1.replace("\r\n", "\n"))
 }

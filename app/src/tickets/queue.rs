@@ -49,11 +49,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (saved, consultants) =
         (filters::list(portal, actor).await?, triage::consultants(portal, actor).await?);
     Ok(request.page("Help desk", Section::Tickets, || {
-        let incidents = incidents.iter().take(3).map(|it| {
-            let text = format!("Possible incident: {} tickets on \"{}\" since {}. ", it.tickets.len(), it.cause.title(), format::moment(it.began_at));
-            notice(Tone::Warn, (text, anchor(format!("/desk/incidents/{}", it.tickets[0]), "Answer them together")))
+        let incidents = incidents.iter().take(3).map(|incident| {
+            let text = format!("Possible incident: {} tickets on \"{}\" since {}. ", incident.tickets.len(), incident.cause.title(), format::moment(incident.began_at));
+            notice(Tone::Warn, (text, anchor(format!("/desk/incidents/{}", incident.tickets[0]), "Answer them together")))
         });
-        let people = select_or("Anyone", consultants.iter().map(|it| (it, it)));
+        let people = select_or("Anyone", consultants.iter().map(|name| (name, name)));
         let is_narrowed = TicketFilter { view: None, q: None, ..filter.clone() } != TicketFilter::default();
         let filters = view! {
             <Filters submit="Search">
@@ -117,13 +117,13 @@ fn query_of(filter: &TicketFilter) -> String {
 }
 
 fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
-    let links = saved.iter().map(|it| {
-        (format!("/tickets?{}", query_of(&it.filter)), it.name.clone(), it.filter == *filter)
+    let links = saved.iter().map(|saved| {
+        (format!("/tickets?{}", query_of(&saved.filter)), saved.name.clone(), saved.filter == *filter)
     });
     let links = (!saved.is_empty()).then(|| switch("Saved filters", links.collect()));
     let is_plain = TicketFilter { view: None, ..filter.clone() } == TicketFilter::default();
-    let action = match saved.iter().find(|it| it.filter == *filter) {
-        Some(it) => Some(view! { <PostButton action=format!("/desk/filters/{}/delete", it.id) label="Forget this filter" class="quiet" /> }.into_any()),
+    let action = match saved.iter().find(|saved| saved.filter == *filter) {
+        Some(saved) => Some(view! { <PostButton action=format!("/desk/filters/{}/delete", saved.id) label="Forget this filter" class="quiet" /> }.into_any()),
         None if is_plain => None,
         None => {
             let query = hidden("filter", query_of(filter));
@@ -137,7 +137,7 @@ fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
 }
 
 fn with_bulk_actions(tickets: Vec<TicketSummary>, consultants: &[String]) -> AnyView {
-    if tickets.iter().all(|it| it.triage.is_none()) {
+    if tickets.iter().all(|ticket| ticket.triage.is_none()) {
         return parts::table(
             &tickets,
             false,
@@ -148,7 +148,7 @@ fn with_bulk_actions(tickets: Vec<TicketSummary>, consultants: &[String]) -> Any
             },
         );
     }
-    let people = select_or("No change", consultants.iter().map(|it| (it, it)));
+    let people = select_or("No change", consultants.iter().map(|name| (name, name)));
     view! {
         <Form id="bulk" action="/desk/changes" submit="Change the selected">
             <div id="bulk-ids">{parts::table(&tickets, true, "")}</div>
@@ -186,7 +186,7 @@ pub async fn change_all(request: PageRequest) -> Result<Response> {
 pub async fn save_filter(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let filter = serde_urlencoded::from_str(request.value("filter").unwrap_or_default())
-        .map_err(|it| Error::invalid("", it))?;
+        .map_err(|error| Error::invalid("", error))?;
     let name = request.value("name").unwrap_or_default().to_owned();
     filters::save(portal, actor, &NewSavedFilter { name, filter }).await?;
     request.done(request.return_to(), "The filter is saved.").await

@@ -21,10 +21,10 @@ pub fn forms(ticket: &TicketRecord) -> AnyView {
             <Field name="into" label="Number of the ticket that stays" kind=Kind::Number />
         </Form>
     };
-    let options = Vec::from_iter(ticket.messages.iter().map(|it| {
+    let options = Vec::from_iter(ticket.messages.iter().map(|message| {
         let (kind, start) =
-            (if it.internal { " (note)" } else { "" }, String::from_iter(it.body.chars().take(50)));
-        (it.id.to_string(), format!("{}{kind}: {start}", it.author), false)
+            (if message.internal { " (note)" } else { "" }, String::from_iter(message.body.chars().take(50)));
+        (message.id.to_string(), format!("{}{kind}: {start}", message.author), false)
     }));
     let split = (options.len() > 1).then(|| {
         let form = view! {
@@ -46,10 +46,10 @@ pub fn forms(ticket: &TicketRecord) -> AnyView {
     view! { <div>{folded("merge", "Merge into another", merge)}{unmerge}{split}</div> }.into_any()
 }
 
-/// Offers everyone but the only one who asked.
+/// The form that removes a reader. It offers every reader except a sole requester.
 pub fn removal(ticket: &TicketRecord) -> Option<AnyView> {
     let askers = ticket.askers.iter().filter(|_| ticket.askers.len() > 1);
-    let names = Vec::from_iter(askers.chain(&ticket.copies).map(|it| (it, it)));
+    let names = Vec::from_iter(askers.chain(&ticket.copies).map(|name| (name, name)));
     (ticket.summary.triage.is_some() && !names.is_empty()).then(|| {
         let (action, kind) =
             (format!("{}/readers/remove", parts::address(ticket.summary.id)), select(names));
@@ -72,7 +72,7 @@ pub async fn merge(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let remedy = "Enter the number of a ticket";
     let into =
-        fields.required("into", remedy, |it| number_in(it).ok_or(remedy)).unwrap_or_default();
+        fields.required("into", remedy, |text| number_in(text).ok_or(remedy)).unwrap_or_default();
     fields.finish()?;
     let kept = match read::get(portal, actor, into).await {
         Err(Error::NotFound(_)) => {
@@ -134,6 +134,6 @@ pub async fn remove_reader(request: PageRequest) -> Result<Response> {
     let mut notice = format!("{name} is taken off the ticket.");
     let project = ticket.summary.project.filter(|_| ticket.shared);
     notice
-        .extend(project.map(|it| format!(" All members of {it} still read it, as it is shared.")));
+        .extend(project.map(|project| format!(" All members of {project} still read it, as it is shared.")));
     request.done(&parts::address(id), notice).await
 }

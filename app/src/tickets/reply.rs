@@ -20,17 +20,17 @@ pub struct Composer {
     reply_files: Kept,
     note_files: Kept,
     canned: Vec<CannedReply>,
-    /// What the writer of a reply that has come back had seen, and whether that is why it did.
+    /// For a rejected reply: the last message its writer saw, and whether a newer one stopped it.
     returned: Option<(i64, bool)>,
 }
 
 impl Composer {
     pub async fn load(request: &PageRequest, ticket: &TicketRecord) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let returned = request.returned().filter(|it| it.form == "reply").and_then(|it| {
+        let returned = request.returned().filter(|form| form.form == "reply").and_then(|form| {
             Some((
-                Fields::new(&it.values).optional_count("seen")?,
-                it.errors.iter().any(|it| it.field == "seen"),
+                Fields::new(&form.values).optional_count("seen")?,
+                form.errors.iter().any(|error| error.field == "seen"),
             ))
         });
         let canned = match ticket.summary.triage {
@@ -43,17 +43,17 @@ impl Composer {
     }
 
     pub fn stopped_at(&self) -> Option<i64> {
-        self.returned.filter(|it| it.1).map(|it| it.0)
+        self.returned.filter(|returned| returned.1).map(|returned| returned.0)
     }
 
     pub fn view(self, ticket: &TicketRecord) -> AnyView {
         let Self { reply_files, note_files, canned, returned } = self;
-        let (it, request) = (&ticket.summary, rendering());
-        let action = format!("/tickets/{}/messages", it.id);
+        let (summary, request) = (&ticket.summary, rendering());
+        let action = format!("/tickets/{}/messages", summary.id);
         // Until they have been told of a new message, they have not seen it.
-        let seen = returned.filter(|it| !it.1).map_or(ticket.seen, |it| it.0);
-        let (submit, also) = match (it.triage.is_some(), it.state) {
-            (_, TicketState::Resolved) if it.triage.is_none() => ("Send and reopen", vec![]),
+        let seen = returned.filter(|returned| !returned.1).map_or(ticket.seen, |returned| returned.0);
+        let (submit, also) = match (summary.triage.is_some(), summary.state) {
+            (_, TicketState::Resolved) if summary.triage.is_none() => ("Send and reopen", vec![]),
             (true, TicketState::Resolved) => ("Send", vec![("open", "Send and reopen")]),
             (true, _) => (
                 "Send and wait for the user",
@@ -61,15 +61,15 @@ impl Composer {
             ),
             (false, _) => ("Send", vec![]),
         };
-        let chosen = canned.iter().find(|it| request.value("canned") == Some(&it.id.to_string()));
-        let default = chosen.map(|it| it.body.clone()).unwrap_or_default();
-        let links = canned.iter().map(|it| view! { <li><a href=format!("?canned={}#reply", it.id) data-text=it.body.clone()>{it.title.clone()}</a></li> });
+        let chosen = canned.iter().find(|reply| request.value("canned") == Some(&reply.id.to_string()));
+        let default = chosen.map(|reply| reply.body.clone()).unwrap_or_default();
+        let links = canned.iter().map(|reply| view! { <li><a href=format!("?canned={}#reply", reply.id) data-text=reply.body.clone()>{reply.title.clone()}</a></li> });
         let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
         let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
-        let me = request.actor().map_or("", |it| &it.name);
-        readers.iter_mut().filter(|it| *it == me).for_each(|it| *it = "you".to_owned());
+        let me = request.actor().map_or("", |actor| &actor.name);
+        readers.iter_mut().filter(|reader| *reader == me).for_each(|reader| *reader = "you".to_owned());
         readers.extend(
-            it.project.as_ref().filter(|_| ticket.shared).map(|it| format!("the members of {it}")),
+            summary.project.as_ref().filter(|_| ticket.shared).map(|project| format!("the members of {project}")),
         );
         let hint = format!(
             "Read by {} and the help desk. Markdown works, with ``` around code",
@@ -83,7 +83,7 @@ impl Composer {
                 {reply_files.fields("reply")}
             </Form>
         };
-        let note = it.triage.is_some().then(|| {
+        let note = summary.triage.is_some().then(|| {
             let form = view! {
                 <Form id="note" action submit="Add the note" attr:enctype=MULTIPART>
                     {hidden("internal", true)}
@@ -93,8 +93,8 @@ impl Composer {
             };
             view! { <div class="card internal">{folded("note", "Write an internal note", form)}</div> }
         });
-        let owner = format!("{me} {}", it.id);
-        let drafts = it.triage.is_some().then(|| view! { <KeptDrafts owner /> });
+        let owner = format!("{me} {}", summary.id);
+        let drafts = summary.triage.is_some().then(|| view! { <KeptDrafts owner /> });
         view! { <div class="card">{reply}{drafts}</div>{note} }.into_any()
     }
 }

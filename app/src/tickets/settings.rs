@@ -27,12 +27,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         (desk_settings::get(portal, actor).await?, canned::list(portal, actor, None).await?);
     Ok(request.page("Help desk settings", Section::Tickets, || {
         let table = Table::new("Canned replies", &replies)
-            .text("Reply", |it| (anchor(format!("?edit={}#canned", it.id), &it.title), aside(Some(it.body.clone()))))
+            .text("Reply", |reply| (anchor(format!("?edit={}#canned", reply.id), &reply.title), aside(Some(reply.body.clone()))))
             .class("wraps")
-            .number("Action", |it| view! { <PostButton action=format!("/desk/canned-replies/{}/delete", it.id) label="Delete" class="quiet" /> })
+            .number("Action", |reply| view! { <PostButton action=format!("/desk/canned-replies/{}/delete", reply.id) label="Delete" class="quiet" /> })
             .view("None yet. They are offered below each reply.");
-        let edited = replies.iter().find(|it| request.value("edit") == Some(&it.id.to_string()));
-        let (title, body) = edited.map(|it| (it.title.clone(), it.body.clone())).unwrap_or_default();
+        let edited = replies.iter().find(|reply| request.value("edit") == Some(&reply.id.to_string()));
+        let (title, body) = edited.map(|reply| (reply.title.clone(), reply.body.clone())).unwrap_or_default();
         let hours = if actor.can(Power::Administer) { form(settings) } else { summary(&settings) };
         view! {
             <Heading title="Settings" parent=parts::desk() />
@@ -51,63 +51,63 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 fn listed<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
-    Vec::from_iter(all.into_iter().map(|it| it.to_string())).join(", ")
+    Vec::from_iter(all.into_iter().map(|entry| entry.to_string())).join(", ")
 }
 
-fn summary(it: &DeskSettings) -> AnyView {
+fn summary(settings: &DeskSettings) -> AnyView {
     let targets = |targets: Targets| {
-        listed(TicketPriority::ALL.iter().map(|it| format!("{it} {}\u{a0}h", targets.hours(*it))))
+        listed(TicketPriority::ALL.iter().map(|priority| format!("{priority} {}\u{a0}h", targets.hours(*priority))))
     };
     let all = [
-        ("Address", it.address.clone().unwrap_or("None".to_owned())),
+        ("Address", settings.address.clone().unwrap_or("None".to_owned())),
         (
             "Hours",
             format!(
                 "{} to {}, {}",
-                it.opens.format("%H:%M"),
-                it.closes.format("%H:%M"),
-                it.timezone
+                settings.opens.format("%H:%M"),
+                settings.closes.format("%H:%M"),
+                settings.timezone
             ),
         ),
-        ("Days", listed((1..).zip(DAYS).filter(|day| it.days.contains(&day.0)).map(|it| it.1))),
-        ("To answer", targets(it.response_hours)),
-        ("To resolve", targets(it.resolution_hours)),
+        ("Days", listed((1..).zip(DAYS).filter(|day| settings.days.contains(&day.0)).map(|day| day.1))),
+        ("To answer", targets(settings.response_hours)),
+        ("To resolve", targets(settings.resolution_hours)),
         (
             "Resolved without a reply",
-            it.resolve_after_days
-                .map_or("Never".to_owned(), |it| format!("After {}", counted(it, "day"))),
+            settings.resolve_after_days
+                .map_or("Never".to_owned(), |days| format!("After {}", counted(days, "day"))),
         ),
     ];
     let facts = facts(all.map(|(name, value)| (name, Some(value.into_any()))).into());
     view! { {facts}<p class="hint">"An admin can change these."</p> }.into_any()
 }
 
-fn form(it: DeskSettings) -> AnyView {
+fn form(settings: DeskSettings) -> AnyView {
     let targets =
-        |targets: Targets| listed(TicketPriority::ALL.iter().map(|it| targets.hours(*it)));
+        |targets: Targets| listed(TicketPriority::ALL.iter().map(|priority| targets.hours(*priority)));
     let (response, resolution, holidays) =
-        (targets(it.response_hours), targets(it.resolution_hours), listed(&it.holidays));
+        (targets(settings.response_hours), targets(settings.resolution_hours), listed(&settings.holidays));
     let options = Vec::from_iter(
         (1_u32..)
             .zip(DAYS)
-            .map(|(day, name)| (day.to_string(), name.to_owned(), it.days.contains(&day))),
+            .map(|(day, name)| (day.to_string(), name.to_owned(), settings.days.contains(&day))),
     );
-    let patience = listed(it.resolve_after_days);
-    let [opens, closes] = [it.opens, it.closes].map(|it| it.format("%H:%M").to_string());
+    let wait_days = listed(settings.resolve_after_days);
+    let [opens, closes] = [settings.opens, settings.closes].map(|time| time.format("%H:%M").to_string());
     view! {
         <Form id="hours" action="/desk/settings" submit="Save the settings">
-            <Field name="address" label="The desk's address" kind=Kind::Name default=it.address.unwrap_or_default()
+            <Field name="address" label="The desk's address" kind=Kind::Name default=settings.address.unwrap_or_default()
                 hint="Mail to it, also with +anything before the @, has to reach purser desk receive" />
             <div class="row">
                 <Field name="opens" label="Opens at" default=opens />
                 <Field name="closes" label="Closes at" default=closes />
-                <Field name="timezone" label="Time zone" kind=Kind::Name default=it.timezone />
+                <Field name="timezone" label="Time zone" kind=Kind::Name default=settings.timezone />
             </div>
             <Checkboxes name="days" legend="Working days" options />
             <Field name="holidays" label="Holidays" hint="Such as 2030-12-25, 2030-12-26" default=holidays />
             <Field name="response_hours" label="Target for an answer" hint=TARGETS default=response />
             <Field name="resolution_hours" label="Target for resolving" hint=TARGETS default=resolution />
-            <Field name="resolve_after_days" label="Days to wait for the user" kind=Kind::Number default=patience
+            <Field name="resolve_after_days" label="Days to wait for the user" kind=Kind::Number default=wait_days
                 hint="Then the ticket resolves itself, and a reply reopens it. Leave it empty for never" />
         </Form>
     }
@@ -115,13 +115,13 @@ fn form(it: DeskSettings) -> AnyView {
 }
 
 fn each<T: std::str::FromStr>(text: &str) -> Option<Vec<T>> {
-    text.split([',', ' ']).filter(|it| !it.is_empty()).map(|it| it.parse().ok()).collect()
+    text.split([',', ' ']).filter(|word| !word.is_empty()).map(|word| word.parse().ok()).collect()
 }
 
 fn targets(fields: &mut Fields, name: &str) -> Targets {
     let read = |text: &str| {
         each::<i64>(text)
-            .and_then(|it| <[i64; 4]>::try_from(it).ok())
+            .and_then(|hours| <[i64; 4]>::try_from(hours).ok())
             .ok_or("Enter four whole numbers, such as 1, 4, 8, 16")
     };
     let [urgent, high, normal, low] = fields.optional(name, read).unwrap_or_default();
@@ -141,10 +141,10 @@ pub async fn save(request: PageRequest) -> Result<Response> {
             "Enter a time such as 17:00, or 00:00 for midnight",
             NaiveTime::MIN,
         ),
-        days: fields.all("days").iter().filter_map(|it| it.parse().ok()).collect(),
+        days: fields.all("days").iter().filter_map(|day| day.parse().ok()).collect(),
         holidays: fields
-            .optional("holidays", |it| {
-                each::<NaiveDate>(it).ok_or("Enter dates such as 2030-12-25")
+            .optional("holidays", |text| {
+                each::<NaiveDate>(text).ok_or("Enter dates such as 2030-12-25")
             })
             .unwrap_or_default(),
         response_hours: targets(&mut fields, "response_hours"),

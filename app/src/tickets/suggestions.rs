@@ -9,18 +9,18 @@ use crate::ui::format::moment;
 use crate::ui::layout::{Tone, anchor, notice};
 
 pub fn view(preview: &TicketPreview) -> AnyView {
-    let maintenance = preview.maintenance.iter().map(|it| {
+    let maintenance = preview.maintenance.iter().map(|outage| {
         let (nodes, from, to) =
-            (counted(it.nodes, "node"), moment(it.starts_at), moment(it.ends_at));
+            (counted(outage.nodes, "node"), moment(outage.starts_at), moment(outage.ends_at));
         notice(
             Tone::Warn,
-            format!("Maintenance on {} takes {nodes} from {from} to {to}.", it.cluster),
+            format!("Maintenance on {} takes {nodes} from {from} to {to}.", outage.cluster),
         )
     });
     let links = |title, folder: &str, all: &[Suggested]| {
         list(
             title,
-            all.iter().map(|it| anchor(format!("/{folder}/{}", it.id), &it.title)).collect(),
+            all.iter().map(|suggested| anchor(format!("/{folder}/{}", suggested.id), &suggested.title)).collect(),
         )
     };
     let findings = (!preview.facts.findings.is_empty())
@@ -33,13 +33,13 @@ pub fn view(preview: &TicketPreview) -> AnyView {
         {links("Articles", "articles", &preview.articles)}
         {links("Your similar tickets", "tickets", &preview.similar_tickets)}
         {groups}
-        {list("What would still help", preview.still_helpful.iter().map(|it| it.clone().into_any()).collect())}
+        {list("What would still help", preview.still_helpful.iter().map(|hint| hint.clone().into_any()).collect())}
     }
     .into_any()
 }
 
 fn list(title: &'static str, items: Vec<AnyView>) -> Option<AnyView> {
     let is_empty = items.is_empty();
-    let items = items.into_iter().map(|it| view! { <li>{it}</li> }).collect_view();
+    let items = items.into_iter().map(|item| view! { <li>{item}</li> }).collect_view();
     (!is_empty).then(|| view! { <h2>{title}</h2><ul>{items}</ul> }.into_any())
 }

@@ -12,26 +12,26 @@ use super::markdown::Renderer;
 use crate::ui::format;
 use crate::ui::layout::{self, Tone, anchor, badge};
 
-/// The text on one page. Earlier messages are on the next.
+/// The most message text on one page. Earlier messages go on the next.
 const PAGE_BYTES: usize = 2 << 20;
 
-/// The newest that fit, of those before the message `before`. Those after `new_after` are marked.
+/// Renders the newest messages before `before` that fit a page, and marks those after `new_after`.
 pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) -> AnyView {
     let for_desk = ticket.summary.triage.is_some();
-    let is_new = |it: &TicketMessage| new_after.is_some_and(|seen| it.id > seen);
-    let first_new = ticket.messages.iter().find(|it| is_new(it)).map(|it| it.id);
-    let events = ticket.events.iter().map(|it| (it, true));
-    let mut all = Vec::from_iter(ticket.messages.iter().map(|it| (it, false)).chain(events));
-    all.retain(|it| before.is_none_or(|before| it.0.id < before));
-    all.sort_by_key(|it| it.0.id);
+    let is_new = |message: &TicketMessage| new_after.is_some_and(|seen| message.id > seen);
+    let first_new = ticket.messages.iter().find(|message| is_new(message)).map(|message| message.id);
+    let events = ticket.events.iter().map(|event| (event, true));
+    let mut all = Vec::from_iter(ticket.messages.iter().map(|message| (message, false)).chain(events));
+    all.retain(|entry| before.is_none_or(|before| entry.0.id < before));
+    all.sort_by_key(|entry| entry.0.id);
     let (mut shown, mut bytes, mut renderer) = (Vec::new(), 0, Renderer::default());
     let mut oldest = 0;
-    while let Some((it, is_event)) = all.pop_if(|_| bytes < PAGE_BYTES) {
+    while let Some((entry, is_event)) = all.pop_if(|_| bytes < PAGE_BYTES) {
         (oldest, bytes) =
-            (it.id, bytes + it.body.len() + it.quoted.as_ref().map_or(0, String::len));
+            (entry.id, bytes + entry.body.len() + entry.quoted.as_ref().map_or(0, String::len));
         shown.push(match is_event {
-            true => event(it),
-            false => message(it, &mut renderer, for_desk, is_new(it), first_new == Some(it.id)),
+            true => event(entry),
+            false => message(entry, &mut renderer, for_desk, is_new(entry), first_new == Some(entry.id)),
         });
     }
     shown.reverse();
@@ -42,13 +42,13 @@ pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) 
     view! { {earlier}<ol class="thread">{shown}</ol>{newest} }.into_any()
 }
 
-fn event(it: &TicketMessage) -> AnyView {
-    let unseen = if it.internal { " · desk only" } else { "" };
-    view! { <li class="event">{format!("{} · {} · {}{unseen}", it.body, it.author, format::moment(it.created_at))}</li> }.into_any()
+fn event(entry: &TicketMessage) -> AnyView {
+    let unseen = if entry.internal { " · desk only" } else { "" };
+    view! { <li class="event">{format!("{} · {} · {}{unseen}", entry.body, entry.author, format::moment(entry.created_at))}</li> }.into_any()
 }
 
 fn message(
-    it: &TicketMessage,
+    entry: &TicketMessage,
     renderer: &mut Renderer,
     for_desk: bool,
     is_new: bool,
@@ -56,35 +56,35 @@ fn message(
 ) -> AnyView {
     let marks = [
         (is_new, Tone::Bad, "New"),
-        (it.internal, Tone::Warn, "Internal note"),
-        (it.by_staff && !it.internal, Tone::Busy, "Help desk"),
+        (entry.internal, Tone::Warn, "Internal note"),
+        (entry.by_staff && !entry.internal, Tone::Busy, "Help desk"),
         (
-            it.by_mail,
+            entry.by_mail,
             Tone::Plain,
-            if it.confirmed { "By mail" } else { "By mail, sender not confirmed" },
+            if entry.confirmed { "By mail" } else { "By mail, sender not confirmed" },
         ),
     ];
     let marks =
-        marks.into_iter().filter(|it| it.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
-    let body = match it.by_mail {
-        true => renderer.mailed(&it.body),
-        false => renderer.markdown(&it.body),
+        marks.into_iter().filter(|mark| mark.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
+    let body = match entry.by_mail {
+        true => renderer.mailed(&entry.body),
+        false => renderer.markdown(&entry.body),
     };
-    let quoted = it.quoted.clone().map(
+    let quoted = entry.quoted.clone().map(
         |text| view! { <details><summary>"Quoted history"</summary><pre>{text}</pre></details> },
     );
-    let facts = it.facts.as_ref().filter(|it| !it.groups.is_empty() || !it.findings.is_empty()).map(|facts| {
+    let facts = entry.facts.as_ref().filter(|facts| !facts.groups.is_empty() || !facts.findings.is_empty()).map(|facts| {
         view! { <h3 class="hint">"As it was when the ticket was opened"</h3>{findings(facts)}{fact_groups(facts, true)} }
     });
-    let article = (for_desk && it.by_staff && !it.internal)
-        .then(|| anchor(format!("/articles/new?answer={}", it.id), "Make it an article"));
+    let article = (for_desk && entry.by_staff && !entry.internal)
+        .then(|| anchor(format!("/articles/new?answer={}", entry.id), "Make it an article"));
     view! {
-        <li class=if it.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
-            <div class="byline"><h2>{it.author_full_name.clone().unwrap_or(it.author.clone())}</h2>{marks}<small>{format::moment(it.created_at)}</small>{article}</div>
+        <li class=if entry.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
+            <div class="byline"><h2>{entry.author_full_name.clone().unwrap_or(entry.author.clone())}</h2>{marks}<small>{format::moment(entry.created_at)}</small>{article}</div>
             {body}
             {quoted}
-            {attachments(&it.attachments)}
-            {it.details.as_ref().map(details)}
+            {attachments(&entry.attachments)}
+            {entry.details.as_ref().map(details)}
             {facts}
         </li>
     }
@@ -92,12 +92,12 @@ fn message(
 }
 
 fn attachments(files: &[Attachment]) -> Option<AnyView> {
-    let items = files.iter().map(|it| {
-        let size = format!(" ({} KiB)", grouped((i64::from(it.bytes) + 1023) / 1024));
-        let address = format!("/attachments/{}", it.id);
-        let picture = is_picture(&it.name)
+    let items = files.iter().map(|file| {
+        let size = format!(" ({} KiB)", grouped((i64::from(file.bytes) + 1023) / 1024));
+        let address = format!("/attachments/{}", file.id);
+        let picture = is_picture(&file.name)
             .then(|| view! { <img src=address.clone() alt="" loading="lazy" /> });
-        view! { <li>{anchor(address, &it.name)}{size}{picture}</li> }
+        view! { <li>{anchor(address, &file.name)}{size}{picture}</li> }
     });
     (!files.is_empty()).then(|| {
         view! { <ul class="attachments" aria-label="Attachments">{items.collect_view()}</ul> }
@@ -105,25 +105,25 @@ fn attachments(files: &[Attachment]) -> Option<AnyView> {
     })
 }
 
-fn details(it: &TicketDetails) -> AnyView {
+fn details(given: &TicketDetails) -> AnyView {
     let short = [
-        ("Machine", it.machine.clone()),
-        ("Jobs", it.jobs.clone()),
-        ("Worked before", it.worked.clone()),
-        ("Tried", it.tried.clone()),
-        ("Production affected", it.production.map(|it| if it { "Yes" } else { "No" }.to_owned())),
-        ("People affected", it.people.map(grouped)),
-        ("Needed by", it.deadline.map(format::date)),
-        ("Spoke to", it.consultant.clone()),
+        ("Machine", given.machine.clone()),
+        ("Jobs", given.jobs.clone()),
+        ("Worked before", given.worked.clone()),
+        ("Tried", given.tried.clone()),
+        ("Production affected", given.production.map(|affected| if affected { "Yes" } else { "No" }.to_owned())),
+        ("People affected", given.people.map(grouped)),
+        ("Needed by", given.deadline.map(format::date)),
+        ("Spoke to", given.consultant.clone()),
     ];
-    let has_short = short.iter().any(|it| it.1.is_some());
+    let has_short = short.iter().any(|fact| fact.1.is_some());
     let short = has_short.then(|| {
         layout::facts(short.map(|(name, value)| (name, value.map(IntoAny::into_any))).into())
     });
     let long = [
-        ("Error text", &it.error, true),
-        ("Job script", &it.script, false),
-        ("Modules and environment", &it.environment, false),
+        ("Error text", &given.error, true),
+        ("Job script", &given.script, false),
+        ("Modules and environment", &given.environment, false),
     ];
     let long = long.into_iter().filter_map(|(name, text, open)| {
         let text = text.clone()?;

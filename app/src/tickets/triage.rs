@@ -1,4 +1,4 @@
-//! The forms that change a ticket: its state, its readers and its sorting.
+//! The forms that change a ticket's state, readers, assignee, priority, category and tags.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -19,14 +19,14 @@ use crate::web::{FORM, PageRequest, link, rendering};
 
 fn may_change(ticket: &TicketRecord) -> bool {
     ticket.summary.triage.is_some()
-        || rendering().actor().is_ok_and(|it| ticket.askers.contains(&it.name))
+        || rendering().actor().is_ok_and(|actor| ticket.askers.contains(&actor.name))
 }
 
 pub fn buttons(ticket: &TicketRecord) -> AnyView {
-    let (it, me) =
-        (&ticket.summary, rendering().actor().map(|it| it.name.clone()).unwrap_or_default());
-    let action = parts::address(it.id);
-    let take = it.triage.as_ref().filter(|it| it.assignee.as_ref() != Some(&me));
+    let (summary, me) =
+        (&ticket.summary, rendering().actor().map(|actor| actor.name.clone()).unwrap_or_default());
+    let action = parts::address(summary.id);
+    let take = summary.triage.as_ref().filter(|triage| triage.assignee.as_ref() != Some(&me));
     let take = take.map(|triage| {
         let value = triage.assignee.clone().unwrap_or_default();
         let grounds = Grounds { id: "take", value, change: "the ticket's assignee was changed" };
@@ -36,23 +36,23 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
         let value = ticket.messages.last().map_or(0, |message| message.id).to_string();
         Grounds { id, value, change: "someone wrote" }
     };
-    let is_spam = it.triage.as_ref().is_some_and(|it| it.tags.iter().any(|it| it == SPAM));
-    let step = match it.state {
+    let is_spam = summary.triage.as_ref().is_some_and(|triage| triage.tags.iter().any(|tag| tag == SPAM));
+    let step = match summary.state {
         TicketState::Resolved if is_spam => Some(("Not spam", TicketState::Open)),
         TicketState::Resolved => Some(("Reopen", TicketState::Open)),
-        _ if it.triage.is_some() => Some(("Resolve without replying", TicketState::Resolved)),
+        _ if summary.triage.is_some() => Some(("Resolve without replying", TicketState::Resolved)),
         _ => may_change(ticket).then_some(("Resolve", TicketState::Resolved)),
     };
-    let is_unconfirmed = ticket.messages.first().is_some_and(|it| !it.confirmed);
-    let spam = (it.triage.is_some() && is_unconfirmed && it.state == TicketState::Open)
+    let is_unconfirmed = ticket.messages.first().is_some_and(|message| !message.confirmed);
+    let spam = (summary.triage.is_some() && is_unconfirmed && summary.state == TicketState::Open)
         .then(|| view! { <PostButton action=action.clone() label="Close as spam" value=(SPAM, "true".to_owned()) grounds=unless_answered("spam") /> });
     (take, spam, step.map(|(label, state)| view! { <PostButton action label value=("state", state.to_string()) grounds=unless_answered("step") /> })).into_any()
 }
 
 pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
-    let (it, state) = (&ticket.summary, parts::state_badge(&ticket.summary));
-    let Some(triage) = it.triage.clone() else {
-        let text = match it.state {
+    let (summary, state) = (&ticket.summary, parts::state_badge(&ticket.summary));
+    let Some(triage) = summary.triage.clone() else {
+        let text = match summary.state {
             TicketState::Open => "It is the help desk's turn.",
             TicketState::Waiting => "The help desk has answered, and waits for a reply.",
             TicketState::Resolved => "If the problem is back, a reply reopens it.",
@@ -62,11 +62,11 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
     let due = parts::due(&triage)
         .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(format::moment))}</p> });
     let (action, people) =
-        (parts::address(it.id), select_or("Nobody", consultants.iter().map(|it| (it, it))));
+        (parts::address(summary.id), select_or("Nobody", consultants.iter().map(|name| (name, name))));
     let regrouping = super::regroup::forms(ticket);
     let (assignee, tags) = (triage.assignee.unwrap_or_default(), triage.tags.join(", "));
     let (priority, category) = (triage.priority.to_string(), triage.category.to_string());
-    let cause = triage.cause.map(|it| it.to_string()).unwrap_or_default();
+    let cause = triage.cause.map(|cause| cause.to_string()).unwrap_or_default();
     view! {
         <Card title="Triage" more=state>
             {due}
@@ -88,16 +88,16 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
 }
 
 pub fn readers(ticket: &TicketRecord) -> AnyView {
-    let it = &ticket.summary;
+    let summary = &ticket.summary;
     let is_guest = |name: &String| ticket.guest.as_ref() == Some(name);
-    let person = |name: &String| match it.triage.is_some() && !is_guest(name) {
+    let person = |name: &String| match summary.triage.is_some() && !is_guest(name) {
         true => view! { <div>{anchor(link::person(name), name)}</div> }.into_any(),
         false => view! { <div>{name.clone()}</div> }.into_any(),
     };
     let names = |names: &[String]| {
         (!names.is_empty()).then(|| Vec::from_iter(names.iter().map(person)).into_any())
     };
-    let project = it.project.as_ref().map(|name| {
+    let project = summary.project.as_ref().map(|name| {
         format!("{name}, {}", if ticket.shared { "shared" } else { "not shared" }).into_any()
     });
     let facts = facts(vec![
@@ -106,12 +106,12 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         ("Project", project),
     ]);
     let (subject, copies, project) =
-        (it.subject.clone(), ticket.copies.join(", "), it.project.clone().unwrap_or_default());
+        (summary.subject.clone(), ticket.copies.join(", "), summary.project.clone().unwrap_or_default());
     let options =
         vec![("true".to_owned(), "Its members can read and answer".to_owned(), ticket.shared)];
     let form = may_change(ticket).then(|| {
         let form = view! {
-            <Form id="readers" defaults=Defaults::Independent action=parts::address(it.id) submit="Save the change">
+            <Form id="readers" defaults=Defaults::Independent action=parts::address(summary.id) submit="Save the change">
                 <Field name="subject" label="Subject" default=subject />
                 <Field name="copies" label="People in copy" kind=Kind::Name hint="User names, with commas between" default=copies />
                 <Field name="project" label="Project" kind=Kind::Name default=project />
@@ -120,9 +120,9 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         };
         folded("readers", "Change the subject or who reads it", form)
     });
-    let account = (it.triage.is_some() && is_guest(&it.requester)).then(|| {
+    let account = (summary.triage.is_some() && is_guest(&summary.requester)).then(|| {
         let form = view! {
-            <Form id="account" action=parts::address(it.id) submit="File it under this user">
+            <Form id="account" action=parts::address(summary.id) submit="File it under this user">
                 <Field name="requester" label="User name" kind=Kind::Name hint="They can then read it in the portal. Answers go to the sender's address as well" />
             </Form>
         };
@@ -135,7 +135,7 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
 pub async fn change(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (id, mut fields) = (request.parameter()?, request.fields());
-    // In a whole form, a field that is empty is one that was emptied.
+    // These forms send all their fields, so a missing value means that it was cleared.
     let text = |name| Some(request.value(name).unwrap_or_default().trim().to_owned());
     let mut change = TicketChange {
         state: fields.optional("state", str::parse::<TicketState>),
@@ -156,7 +156,7 @@ pub async fn change(request: PageRequest) -> Result<Response> {
             (change.subject, change.copies) =
                 (text("subject"), Some(parts::list_in(&fields, "copies")));
             change.project =
-                request.value("project").map(str::to_owned).filter(|it| Some(it) != now.as_ref());
+                request.value("project").map(str::to_owned).filter(|project| Some(project) != now.as_ref());
             change.shared = Some(request.value("shared").is_some());
         }
         _ if request.value(SPAM).is_some() => {

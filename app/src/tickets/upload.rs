@@ -1,4 +1,4 @@
-//! Forms with files: keeping the files while a form comes back, and serving them.
+//! Attachments: keeps uploaded files while a rejected form is corrected, and serves downloads.
 
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
@@ -11,19 +11,19 @@ use purser_service::tickets::files::Attachment;
 use crate::ui::form::{Checkboxes, hidden};
 use crate::web::{Fields, PageRequest, rendering};
 
-/// The files that wait for one form.
+/// The files that were uploaded with one form, and are not yet part of a message.
 pub struct Kept {
     draft: String,
     files: Vec<Attachment>,
 }
 
 impl Kept {
-    /// Saves those that came with this request. One that is refused does not cost the others.
+    /// Saves the files of this request. If one is refused, the others are still saved.
     pub async fn receive(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let draft = request.value("draft").map_or_else(new_secret, |it| Ok(it.to_owned()))?;
+        let draft = request.value("draft").map_or_else(new_secret, |draft| Ok(draft.to_owned()))?;
         let unwanted = Vec::from_iter(
-            request.fields().all("unwanted").iter().filter_map(|it| it.parse().ok()),
+            request.fields().all("unwanted").iter().filter_map(|id| id.parse().ok()),
         );
         files::unsent(portal, actor, &draft, &unwanted).await?;
         let mut outcome = Ok(());
@@ -34,12 +34,12 @@ impl Kept {
         Ok(Self { files: files::unsent(portal, actor, &draft, &[]).await?, draft })
     }
 
-    /// Those of a form that has come back. A fresh form has none, so the file of a note that was
+    /// The files of a rejected form. A fresh form has none, so the file of a note that was
     /// never sent cannot go out with a reply.
     pub async fn of_form(request: &PageRequest, form: &str) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let returned = request.returned().filter(|it| it.form == form);
-        match returned.and_then(|it| Fields::new(&it.values).optional_text("draft")) {
+        let returned = request.returned().filter(|returned| returned.form == form);
+        match returned.and_then(|returned| Fields::new(&returned.values).optional_text("draft")) {
             Some(draft) => Ok(Self {
                 files: files::unsent(portal, actor, draft, &[]).await?,
                 draft: draft.to_owned(),
@@ -49,20 +49,20 @@ impl Kept {
     }
 
     pub fn ids(&self) -> Vec<i64> {
-        self.files.iter().map(|it| it.id).collect()
+        self.files.iter().map(|file| file.id).collect()
     }
 
-    /// Inside the form of this id.
+    /// The attachment fields, to be placed inside the form of this id.
     pub fn fields(self, form: &str) -> AnyView {
         let (request, id) = (rendering(), format!("{form}-attachments"));
         let errors =
-            request.returned().filter(|it| it.form == form).into_iter().flat_map(|it| &it.errors);
+            request.returned().filter(|returned| returned.form == form).into_iter().flat_map(|returned| &returned.errors);
         let error =
-            errors.filter(|it| it.field == "attachments").map(|it| it.message.clone()).next();
+            errors.filter(|error| error.field == "attachments").map(|error| error.message.clone()).next();
         let options = Vec::from_iter(
             self.files
                 .iter()
-                .map(|it| (it.id.to_string(), format!("Leave out {}", it.name), false)),
+                .map(|file| (file.id.to_string(), format!("Leave out {}", file.name), false)),
         );
         view! {
             {hidden("draft", self.draft)}

@@ -11,17 +11,17 @@ const MOST_LINES: usize = 2;
 
 pub fn banner(request: &PageRequest) -> Option<AnyView> {
     let tone = if request.headlines.first()?.is_urgent { "bad" } else { "plain" };
-    let line = |it: &Headline| {
-        let (lead, rest) = match &it.outage {
-            Some((place, span)) if it.is_urgent => (
+    let line = |headline: &Headline| {
+        let (lead, rest) = match &headline.outage {
+            Some((place, span)) if headline.is_urgent => (
                 format!("{place} is under maintenance"),
-                format!(" until {}: {}", format::moment(span.end), it.title),
+                format!(" until {}: {}", format::moment(span.end), headline.title),
             ),
             Some((place, span)) => (
                 format!("Maintenance of {place}"),
                 format!(" on {}", local_time::span(span, request.zone())),
             ),
-            None => (it.title.clone(), String::new()),
+            None => (headline.title.clone(), String::new()),
         };
         view! { <p><strong>{lead}</strong>{rest}</p> }
     };

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-/// Each part's class and size, left to right, as shares of `whole`. Its figures stand beside it.
+/// Draws each (class, size) as a share of `whole`. Screen readers skip it, so print figures too.
 pub fn bar(parts: &[(&str, i64)], whole: i64) -> AnyView {
     let mut left = 0.0;
     let rectangles = parts.iter().filter(|(_, size)| *size > 0).map(|(class, size)| {
@@ -14,7 +14,7 @@ pub fn bar(parts: &[(&str, i64)], whole: i64) -> AnyView {
     view! { <svg class="bar" aria-hidden="true">{rectangles.collect_view()}</svg> }.into_any()
 }
 
-/// `37%`. Only all is 100% and only nothing is 0%.
+/// Formats a share such as `37%`. It never rounds down to 0% or up to 100%.
 pub fn percent(part: i64, whole: i64) -> String {
     match (100.0 * part as f64 / whole.max(1) as f64).round() as i64 {
         0 if part > 0 => "<1%".to_owned(),

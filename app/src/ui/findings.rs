@@ -6,9 +6,9 @@ use purser_domain::why::{Answer, Explanation, Finding, Habit, Severity};
 use crate::ui::layout::{Card, Tone, anchor, badge};
 use crate::web::rendering;
 
-/// Sets what stands between backticks as code.
+/// Renders text, with the parts between backticks as code.
 pub fn prose(text: &str) -> AnyView {
-    let parts = text.split('`').enumerate().filter(|it| !it.1.is_empty()).map(|(index, part)| {
+    let parts = text.split('`').enumerate().filter(|part| !part.1.is_empty()).map(|(index, part)| {
         match index % 2 {
             0 => part.to_owned().into_any(),
             _ => view! { <code>{part.to_owned()}</code> }.into_any(),
@@ -20,7 +20,7 @@ pub fn prose(text: &str) -> AnyView {
 /// The summary, the findings, the advice, and the corrected script.
 pub fn explanation(explanation: &Explanation) -> AnyView {
     let summary =
-        explanation.summary.as_deref().map(|it| view! { <p class="lead">{prose(it)}</p> });
+        explanation.summary.as_deref().map(|text| view! { <p class="lead">{prose(text)}</p> });
     let findings =
         explanation.findings.iter().chain(&explanation.advice).map(finding).collect_view();
     let corrected = explanation.corrected_script.clone().map(|script| {
@@ -52,11 +52,11 @@ fn finding(finding: &Finding) -> AnyView {
         .evidence
         .clone()
         .map(|text| view! { <p class="evidence">{line}<samp>{text}</samp></p> });
-    let facts = finding.facts.iter().map(|it| view! { <li>{prose(it)}</li> }).collect_view();
+    let facts = finding.facts.iter().map(|fact| view! { <li>{prose(fact)}</li> }).collect_view();
     let local = finding
         .site_advice
         .iter()
-        .map(|it| view! { <p><strong>"At this centre: "</strong>{prose(it)}</p> });
+        .map(|advice| view! { <p><strong>"At this centre: "</strong>{prose(advice)}</p> });
     view! {
         <article class=format!("finding {}", tone.class()) data-line=finding.line data-severity=finding.severity.as_str()>
             <h3>{badge(tone, purser_explain::text::label(finding))}" "{finding.cause.title()}</h3>
@@ -70,7 +70,7 @@ fn finding(finding: &Finding) -> AnyView {
     .into_any()
 }
 
-/// `links` if the reader is not on the latest job's page already.
+/// Renders advice from patterns in a user's jobs. `links` adds a link to the latest job of each.
 pub fn habits(habits: &[Habit], links: bool) -> AnyView {
     let unit = rendering().unit;
     let items = habits.iter().map(|habit| {
@@ -90,7 +90,7 @@ pub fn habits(habits: &[Habit], links: bool) -> AnyView {
     view! { <div class="findings">{items.collect_view()}</div> }.into_any()
 }
 
-/// For a job's page. Nothing, if all is well.
+/// The cards on a job's page that say why it ended and give advice. Nothing, if all is well.
 pub fn of_run(answer: &Answer) -> AnyView {
     let Answer { explanation: why, habits: advice, .. } = answer;
     let why = (!why.findings.is_empty() || !why.advice.is_empty()).then(|| explanation(why));

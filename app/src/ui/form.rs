@@ -36,7 +36,7 @@ impl State {
     }
 
     fn error(&self, name: &str) -> Option<String> {
-        self.errors.iter().find(|it| it.field == name).map(|it| it.message.clone())
+        self.errors.iter().find(|error| error.field == name).map(|error| error.message.clone())
     }
 }
 
@@ -50,33 +50,33 @@ pub fn Form(
     #[prop(into)]
     id: String,
     #[prop(into)] action: String,
-    /// The button names its effect.
+    /// The main button's label, which should name its effect.
     #[prop(into)]
     submit: String,
-    /// Further buttons: what each sends as `action`, and its words.
+    /// Further buttons: what each sends as `action`, and its label.
     #[prop(optional)]
     also: Vec<(&'static str, &'static str)>,
     #[prop(optional)] defaults: Defaults,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let request = rendering();
-    let returned = request.returned().filter(|it| it.form == id).cloned();
-    let review = returned.as_ref().and_then(|it| it.review.clone());
+    let returned = request.returned().filter(|form| form.form == id).cloned();
+    let review = returned.as_ref().and_then(|form| form.review.clone());
     let chosen = returned
         .iter()
-        .flat_map(|it| &it.values)
-        .find(|it| it.0 == "action")
-        .map(|it| it.1.clone());
-    let (values, errors) = returned.map(|it| (it.values, it.errors)).unzip();
+        .flat_map(|form| &form.values)
+        .find(|pair| pair.0 == "action")
+        .map(|pair| pair.1.clone());
+    let (values, errors) = returned.map(|form| (form.values, form.errors)).unzip();
     let state =
         State { form: id.clone(), values, errors: errors.unwrap_or_default(), ..State::default() };
     provide_context(state.clone());
     let fields = children.map(|fields| fields());
     let mut fresh = std::mem::take(&mut *state.fresh());
     fresh.retain(|_| defaults != Defaults::Suggested);
-    request.probe.iter().for_each(|it| it.offer(&id, defaults, &fresh));
-    // A form that has come back is as old as when it was first shown.
-    let shown = state.values(SHOWN).and_then(|mut it| it.pop());
+    request.probe.iter().for_each(|probe| probe.offer(&id, defaults, &fresh));
+    // A form that was sent back keeps its first digests, so later changes are still noticed.
+    let shown = state.values(SHOWN).and_then(|mut values| values.pop());
     let shown =
         (!fresh.is_empty()).then(|| hidden(SHOWN, shown.unwrap_or_else(|| digests(&fresh))));
 
@@ -113,29 +113,29 @@ pub fn Form(
     .into_any()
 }
 
-/// A form that is seldom needed: closed, unless it has come back.
+/// Folds away a seldom needed form. It starts open if the form was sent back.
 pub fn folded(form: &str, summary: &'static str, content: impl IntoAny) -> AnyView {
-    let open = rendering().returned().is_some_and(|it| it.form == form);
+    let open = rendering().returned().is_some_and(|returned| returned.form == form);
     view! { <details open=open><summary>{summary}</summary>{content.into_any()}</details> }
         .into_any()
 }
 
-/// A form that narrows the page it is on, so that every view has an address.
+/// A GET form that filters the page it is on, so that every view has a URL.
 #[component]
 pub fn Filters(
     #[prop(default = "Filter")] submit: &'static str,
-    /// Parts of the query that it has no field for, and keeps.
+    /// Query parameters to keep although the form has no field for them.
     #[prop(optional)]
     keep: &'static [&'static str],
-    /// Where on the page it leads.
+    /// The fragment to scroll to, such as `#usage`.
     #[prop(optional)]
     anchor: &'static str,
     children: Children,
 ) -> impl IntoView {
     let request = rendering();
-    let returned = request.returned().filter(|it| it.form == FILTER).cloned();
+    let returned = request.returned().filter(|form| form.form == FILTER).cloned();
     let (values, errors) =
-        returned.map_or_else(|| (request.values.clone(), Vec::new()), |it| (it.values, it.errors));
+        returned.map_or_else(|| (request.values.clone(), Vec::new()), |form| (form.values, form.errors));
     provide_context(State {
         form: FILTER.to_owned(),
         values: Some(values),
@@ -165,7 +165,7 @@ pub fn Field(
     let state = expect_context::<State>();
     if let Some(default) = &default {
         let options = if let Kind::Select(options) = &kind { &options[..] } else { &[] };
-        let words = options.iter().find(|it| it.0 == *default).map_or(default, |it| &it.1).clone();
+        let words = options.iter().find(|option| option.0 == *default).map_or(default, |option| &option.1).clone();
         state.fresh().push(FreshField {
             name,
             label: label.clone(),
@@ -188,7 +188,7 @@ pub fn Checkboxes(
 ) -> impl IntoView {
     let state = expect_context::<State>();
     let (values, labels): (_, Vec<_>) =
-        options.iter().filter(|it| it.2).map(|it| (it.0.clone(), &*it.1)).unzip();
+        options.iter().filter(|option| option.2).map(|option| (option.0.clone(), &*option.1)).unzip();
     let words = if labels.is_empty() { "nothing ticked".to_owned() } else { labels.join(", ") };
     state.fresh().push(FreshField { name, label: legend.to_owned(), values, words });
     let ticked = state.values(name);
@@ -215,7 +215,7 @@ pub fn tick(name: &'static str, value: String, label: String) -> AnyView {
         .into_any()
 }
 
-/// What a button is offered on. If that has changed when it is pressed, it does nothing.
+/// The state that a button was shown for. If that has changed when it is pressed, it does nothing.
 pub struct Grounds {
     /// Unique on its page.
     pub id: &'static str,
@@ -259,10 +259,10 @@ pub fn PostButton(
     .into_any()
 }
 
-/// Stands above the heading, takes the focus, and links to each field.
+/// Lists a rejected form's errors above the heading, takes the focus, and links to each field.
 #[component]
 pub fn ErrorSummary() -> impl IntoView {
-    let returned = rendering().returned().filter(|it| !it.errors.is_empty()).cloned();
+    let returned = rendering().returned().filter(|form| !form.errors.is_empty()).cloned();
     returned.map(|returned| {
         let items = returned.errors.into_iter().map(|error| {
             let target = format!("#{}-{}", returned.form, error.field);
@@ -277,14 +277,14 @@ pub fn ErrorSummary() -> impl IntoView {
     })
 }
 
-/// Options whose value is their own text form.
+/// A drop-down list of (value, label) options.
 pub fn select<T: ToString>(options: impl IntoIterator<Item = (T, impl ToString)>) -> Kind {
     Kind::Select(
         options.into_iter().map(|(value, label)| (value.to_string(), label.to_string())).collect(),
     )
 }
 
-/// The same, after a first option that chooses nothing.
+/// Like [`select`], with a first, empty option that is labelled `none`.
 pub fn select_or<T: ToString>(
     none: &str,
     options: impl IntoIterator<Item = (T, impl ToString)>,

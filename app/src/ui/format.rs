@@ -1,8 +1,8 @@
-//! Dates, times and amounts as pages spell them.
+//! Formats dates, times and amounts for pages.
 
 use purser_domain::Minutes;
 
-/// An amount as a field shows it.
+/// Formats an amount as decimal hours, for a form field.
 pub fn typed_hours(amount: Minutes) -> String {
     amount.decimal_hours()
 }

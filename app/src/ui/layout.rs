@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-/// How a status feels. It is always said in words as well.
+/// The colour of a badge or notice. Its meaning is always said in words as well.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
     Plain,
@@ -40,7 +40,7 @@ pub fn button(to: impl ToString, text: &'static str) -> AnyView {
     view! { <a class="button" href=to.to_string()>{text}</a> }.into_any()
 }
 
-/// Leads to what the page is mostly for.
+/// A highlighted link to the page's main action.
 pub fn primary_button(to: impl ToString, text: &'static str) -> AnyView {
     view! { <a class="button primary" href=to.to_string()>{text}</a> }.into_any()
 }
@@ -81,7 +81,7 @@ pub fn Heading(
 pub fn Card(
     #[prop(into)] title: String,
     #[prop(optional)] id: Option<&'static str>,
-    /// Where to find more of it.
+    /// A link or badge beside the title.
     #[prop(optional)]
     more: Option<AnyView>,
     children: Children,
@@ -103,7 +103,7 @@ pub fn facts(facts: Vec<(&'static str, Option<AnyView>)>) -> AnyView {
     view! { <dl class="facts">{rows.collect_view()}</dl> }.into_any()
 }
 
-/// Links of which one is the present view: each one's address, label, and whether it is that one.
+/// A row of tabs. Each link has an address, a label, and whether it is the current one.
 pub fn switch(label: &'static str, links: Vec<(String, String, bool)>) -> AnyView {
     let links = links.into_iter().map(|(to, text, is_current)| {
         view! { <a href=to aria-current=is_current.then_some("true")>{text}</a> }

@@ -1,4 +1,4 @@
-//! Renews what stands beside a form as one types. The server renders it, which keeps the island
+//! Updates the preview beside a form as one types. The server renders it, which keeps the island
 //! small and lets the form work without it.
 
 use std::time::Duration;
@@ -11,7 +11,7 @@ use wasm_bindgen::JsCast;
 
 const PAUSE: Duration = Duration::from_millis(400);
 
-/// Renders what stands beside the form of this id, for these values. The router provides it.
+/// Renders the preview of the form of this id, for these values. The router provides it.
 #[cfg(feature = "ssr")]
 pub type Preview =
     for<'a> fn(
@@ -40,7 +40,7 @@ pub fn query_of(form: &web_sys::HtmlFormElement) -> Option<String> {
     Some(web_sys::UrlSearchParams::new_with_str_sequence_sequence(&data).ok()?.to_string().into())
 }
 
-/// Both are ids of elements.
+/// Keeps the preview in the element `place` current as `form` is typed into. Both are element ids.
 #[island]
 pub fn Live(form: String, place: String) -> impl IntoView {
     let latest = RwSignal::new(0_u32);

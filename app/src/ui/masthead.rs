@@ -7,7 +7,7 @@ use purser_service::{Actor, Power};
 use super::form::PostButton;
 use crate::web::{PageRequest, Section};
 
-/// Its section, address and words, and whether this visitor has a use for it.
+/// A menu entry's section, address and label, and whether this user is shown it.
 type Entry = (Section, &'static str, &'static str, bool);
 
 pub fn masthead(request: &PageRequest, section: Section) -> AnyView {
@@ -48,7 +48,7 @@ fn search_box() -> AnyView {
 /// A side bar where there is room for one, and else behind a button.
 fn menu(actor: &Actor, unit: Unit, current: Section) -> AnyView {
     let groups = groups(actor).map(|(title, entries)| {
-        let links = entries.into_iter().filter(|it| it.3).map(|(section, to, label, _)| {
+        let links = entries.into_iter().filter(|entry| entry.3).map(|(section, to, label, _)| {
             let count = (section == Section::Notices).then(|| unread(actor));
             view! { <li><a href=to aria-current=(section == current).then_some("page")>{label}{count}</a></li> }
         });

@@ -19,7 +19,7 @@ pub struct Table<'a, R> {
 }
 
 impl<'a, R> Table<'a, R> {
-    /// The first column heads the rows.
+    /// Starts a table. The first column that is added holds the row headers.
     pub fn new(caption: impl ToString, rows: &'a [R]) -> Self {
         Self { caption: caption.to_string(), rows, columns: Vec::new() }
     }
@@ -35,17 +35,17 @@ impl<'a, R> Table<'a, R> {
         self.text(heading, cell).class("number")
     }
 
-    /// In the reader's unit, which the heading names.
+    /// Adds a column of amounts in the reader's unit, which the heading names.
     pub fn amount<A: Into<Option<Minutes>>>(self, heading: &str, cell: impl Fn(&R) -> A) -> Self {
         let unit = rendering().unit;
         let figure = |row: &R| cell(row).into().map(|amount| unit.figure(amount));
         self.number(&format!("{heading} ({})", unit.symbol()), figure)
     }
 
-    /// Of allocations. Where some are storage, each cell names its own unit.
+    /// Adds a column of allocations' amounts. If their units differ, each cell names its own.
     pub fn credit(self, heading: &str, cell: impl Fn(&R) -> (Minutes, Denomination)) -> Self {
         let first = self.rows.first().map(|row| cell(row).1.symbol());
-        match first.filter(|it| self.rows.iter().all(|row| cell(row).1.symbol() == *it)) {
+        match first.filter(|symbol| self.rows.iter().all(|row| cell(row).1.symbol() == *symbol)) {
             Some(symbol) => self.number(&format!("{heading} ({symbol})"), |row| {
                 let (amount, unit) = cell(row);
                 unit.figure(amount)
@@ -69,7 +69,7 @@ impl<'a, R> Table<'a, R> {
         self
     }
 
-    /// What stands under the last column.
+    /// Sets the footer cell of the last column.
     pub fn total(mut self, total: impl ToString) -> Self {
         if let Some(column) = self.columns.last_mut() {
             column.total = Some(total.to_string());
@@ -91,20 +91,20 @@ fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -
     if rows == 0 {
         return view! { <p class="empty">{empty.to_owned()}</p> }.into_any();
     }
-    let class = |column: &Column| Some(column.class.clone()).filter(|it| !it.is_empty());
+    let class = |column: &Column| Some(column.class.clone()).filter(|class| !class.is_empty());
     let cell = |index: usize, column: &Column, content: AnyView| match index {
         0 => view! { <th scope="row" class=class(column)>{content}</th> }.into_any(),
         _ => view! { <td class=class(column)>{content}</td> }.into_any(),
     };
     let head = columns
         .iter()
-        .map(|it| view! { <th scope="col" class=class(it)>{it.heading.clone()}</th> });
+        .map(|column| view! { <th scope="col" class=class(column)>{column.heading.clone()}</th> });
     let head = head.collect_view();
-    let foot = columns.iter().any(|it| it.total.is_some()).then(|| {
+    let foot = columns.iter().any(|column| column.total.is_some()).then(|| {
         let cells = columns
             .iter()
             .enumerate()
-            .map(|(index, it)| cell(index, it, it.total.clone().into_any()));
+            .map(|(index, column)| cell(index, column, column.total.clone().into_any()));
         view! { <tfoot><tr>{cells.collect_view()}</tr></tfoot> }
     });
     let body = (0..rows).map(|_| {

@@ -1,4 +1,4 @@
-//! Who spent it: the same panel for an allocation and for a whole project.
+//! The panel of debits per user, for an allocation or for a whole project.
 
 pub mod panel;
 mod stacked;

@@ -17,7 +17,7 @@ use crate::ui::layout::{Card, anchor, aside, switch};
 use crate::ui::table::Table;
 use crate::web::{PageRequest, link, rendering};
 
-/// The rest of a large class is one click away.
+/// How many users are listed at first. A link shows the rest.
 const RANKED_AT_FIRST: usize = 12;
 
 pub struct Panel {
@@ -44,18 +44,18 @@ impl Panel {
 
         let today = portal.now().date_naive();
         let (resource, last_day, mut jobs_filter) = match scope {
-            Scope::Allocation(it) => {
-                (it.resource, today.min(it.period().to), vec![("allocation", it.id.to_string())])
+            Scope::Allocation(allocation) => {
+                (allocation.resource, today.min(allocation.period().to), vec![("allocation", allocation.id.to_string())])
             }
-            Scope::Project(it, resource) => (
+            Scope::Project(project, resource) => (
                 resource,
                 today,
-                vec![("project", it.name.clone()), ("resource", resource.to_string())],
+                vec![("project", project.name.clone()), ("resource", resource.to_string())],
             ),
         };
         let (project_id, project) = match scope {
-            Scope::Allocation(it) => (it.project_id, it.project.clone()),
-            Scope::Project(it, _) => (it.id, it.name.clone()),
+            Scope::Allocation(allocation) => (allocation.project_id, allocation.project.clone()),
+            Scope::Project(project, _) => (project.id, project.name.clone()),
         };
         let is_private = !actor.permit_to_see_jobs().shows_everyone_in(project_id);
         let ends = [("from", days.from), ("to", days.to)];
@@ -110,10 +110,10 @@ impl Panel {
     fn ranked(&self) -> AnyView {
         let request = rendering();
         let users = &self.usage.users;
-        let total: Minutes = users.iter().map(|it| it.debit).sum();
-        let largest = users.first().map_or(0, |it| it.debit.0);
+        let total: Minutes = users.iter().map(|user| user.debit).sum();
+        let largest = users.first().map_or(0, |user| user.debit.0);
         let shown = if request.value("users").is_some() { users.len() } else { RANKED_AT_FIRST };
-        let mut rows: Vec<Ranked> = users.iter().take(shown).map(|it| self.row(it)).collect();
+        let mut rows: Vec<Ranked> = users.iter().take(shown).map(|user| self.row(user)).collect();
         if let Some(rest) = users.get(shown..).filter(|rest| !rest.is_empty()) {
             let all = request.link_with(request.uri.path(), &[("users", Some("all".to_owned()))]);
             rows.push(Ranked {
@@ -121,30 +121,30 @@ impl Panel {
                 about: Some("Show them all".to_owned()),
                 address: format!("{all}#usage"),
                 colour: OTHERS,
-                jobs: rest.iter().map(|it| it.jobs).sum(),
-                debit: rest.iter().map(|it| it.debit).sum(),
-                held: rest.iter().map(|it| it.held).sum(),
+                jobs: rest.iter().map(|user| user.jobs).sum(),
+                debit: rest.iter().map(|user| user.debit).sum(),
+                held: rest.iter().map(|user| user.held).sum(),
                 cap: None,
             });
         }
-        let largest = rows.iter().map(|it| it.debit.0).fold(largest, i64::max);
-        let held: Minutes = users.iter().map(|it| it.held).sum();
+        let largest = rows.iter().map(|row| row.debit.0).fold(largest, i64::max);
+        let held: Minutes = users.iter().map(|user| user.held).sum();
         Table::new("Debits per user", &rows)
-            .text("User", |it| (anchor(&it.address, &it.name), aside(it.about.clone())))
+            .text("User", |row| (anchor(&row.address, &row.name), aside(row.about.clone())))
             .total("Total")
-            .text("Share", |it| {
-                let share = percent(it.debit.0, total.0);
-                view! { <span class="meter ranked">{bar(&[(it.colour, it.debit.0)], largest)}<span>{share}</span></span> }
+            .text("Share", |row| {
+                let share = percent(row.debit.0, total.0);
+                view! { <span class="meter ranked">{bar(&[(row.colour, row.debit.0)], largest)}<span>{share}</span></span> }
             })
             .class("grows")
-            .amount("Debit", |it| it.debit)
+            .amount("Debit", |row| row.debit)
             .total(request.unit.figure(total))
             .only_if(held > Minutes::ZERO, |table| {
-                table.amount("Held now", |it| it.held).total(request.unit.figure(held)).wide_only()
+                table.amount("Held now", |row| row.held).total(request.unit.figure(held)).wide_only()
             })
-            .only_if(rows.iter().any(|it| it.cap.is_some()), |table| table.amount("Cap", |it| it.cap))
-            .number("Jobs", |it| grouped(it.jobs))
-            .total(grouped(users.iter().map(|it| it.jobs).sum()))
+            .only_if(rows.iter().any(|row| row.cap.is_some()), |table| table.amount("Cap", |row| row.cap))
+            .number("Jobs", |row| grouped(row.jobs))
+            .total(grouped(users.iter().map(|user| user.jobs).sum()))
             .wide_only()
             .view(match self.is_private {
                 true => "No job of yours that started in this period has ended. This project hides the others' jobs.",

@@ -14,10 +14,10 @@ impl Palette {
     /// who reaches the top borrows one that is not in use.
     pub fn of(ranked: &[UserUsage]) -> Self {
         let top: Vec<_> =
-            ranked.iter().filter(|it| it.debit > Minutes::ZERO).take(COLOURS.len()).collect();
+            ranked.iter().filter(|user| user.debit > Minutes::ZERO).take(COLOURS.len()).collect();
         let own = |user: &UserUsage| COLOURS.get(user.project_rank as usize - 1).copied();
         let mut free =
-            COLOURS.into_iter().rev().filter(|it| top.iter().all(|user| own(user) != Some(*it)));
+            COLOURS.into_iter().rev().filter(|colour| top.iter().all(|user| own(user) != Some(*colour)));
         let coloured = top.iter().map(|user| {
             (user.id, user.user.clone(), own(user).or_else(|| free.next()).unwrap_or(OTHERS))
         });
@@ -25,11 +25,11 @@ impl Palette {
     }
 
     pub fn users(&self) -> Vec<UserId> {
-        self.0.iter().map(|it| it.0).collect()
+        self.0.iter().map(|entry| entry.0).collect()
     }
 
     pub fn colour(&self, user: UserId) -> &'static str {
-        self.0.iter().find(|it| it.0 == user).map_or(OTHERS, |it| it.2)
+        self.0.iter().find(|entry| entry.0 == user).map_or(OTHERS, |entry| entry.2)
     }
 }
 
@@ -44,7 +44,7 @@ pub(super) fn chart(
     let named = palette.0.iter().map(|(_, name, colour)| (Some(name), *colour));
     let series = named.chain([(None, OTHERS)]).filter_map(|(user, colour)| {
         let mut sums = vec![Minutes::ZERO; slots.len()];
-        for usage in days.iter().filter(|it| it.user.as_ref() == user) {
+        for usage in days.iter().filter(|usage| usage.user.as_ref() == user) {
             if let Some(sum) = sums.get_mut(slots.partition_point(|slot| slot.to < usage.day)) {
                 *sum += usage.debit;
             }

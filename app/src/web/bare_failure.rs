@@ -1,4 +1,4 @@
-//! The page for a request that could not even find out who made it.
+//! The error page for a request that failed before its user was known.
 
 use axum::response::{Html, IntoResponse};
 use leptos::prelude::*;
@@ -6,7 +6,7 @@ use purser_service::Error;
 
 use super::status_of;
 
-/// Needs no database. `assets` is the folder of the styles.
+/// Renders the error without using the database. `assets` is the folder of the styles.
 pub fn bare_failure(error: &Error, assets: &str) -> impl IntoResponse + use<> {
     let is_outage = matches!(error, Error::Unavailable);
     let heading = if is_outage { "The portal is not available" } else { "Something went wrong" };

@@ -1,4 +1,4 @@
-//! Downloads that a spreadsheet opens without running anything.
+//! CSV downloads, escaped so that a spreadsheet runs no cell as a formula.
 
 use axum::body::Body;
 use axum::http::header;
@@ -12,19 +12,19 @@ impl Row {
         Self(Vec::new())
     }
 
-    /// Anything that a person may have written.
+    /// Adds text that a person may have written, with formulas disarmed.
     pub fn text(mut self, text: &str) -> Self {
         self.0.push(purser_domain::without_formulas(text));
         self
     }
 
-    /// A number, a date, or one of our own words.
+    /// Adds a trusted value as it is: a number, a date, or one of our own words.
     pub fn value(self, value: impl ToString) -> Self {
         self.optional(Some(value))
     }
 
     pub fn optional(mut self, value: Option<impl ToString>) -> Self {
-        self.0.push(value.map(|it| it.to_string()).unwrap_or_default());
+        self.0.push(value.map(|value| value.to_string()).unwrap_or_default());
         self
     }
 

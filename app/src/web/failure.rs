@@ -54,8 +54,8 @@ impl PageRequest {
         let can_ask = self.actor().is_ok()
             && matches!(error, Error::Forbidden(_) | Error::Internal { .. })
             && !self.uri.path().starts_with("/tickets");
-        // An internal error's own words quote it.
-        let request = purser_service::request_id::of_request().filter(|it| !message.contains(it));
+        // An internal error's message already has the request id, so it is not shown twice.
+        let request = purser_service::request_id::of_request().filter(|id| !message.contains(id));
         let page = self.page(heading, Section::None, || {
             view! {
                 <div class="narrow card">

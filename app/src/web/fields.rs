@@ -1,4 +1,4 @@
-//! Reads typed text into values. A field that is wrong gives a stand-in and an error, so that
+//! Parses a form's fields. A wrong field gives a placeholder value and records an error, so that
 //! `finish` can report all of them at once.
 
 use std::str::FromStr;
@@ -93,12 +93,12 @@ impl<'a> Fields<'a> {
         self.optional(name, date)
     }
 
-    /// The end of a period whose last day was typed.
+    /// Reads a period's last day, and returns the midnight at which that day ends.
     pub fn optional_end(&mut self, name: &str) -> Option<DateTime<Utc>> {
         self.optional_date(name)?.succ_opt().map(midnight)
     }
 
-    /// In the visitor's time zone.
+    /// Reads a day and a time in the user's time zone.
     pub fn moment(&mut self, name: &str, missing: &str) -> DateTime<Utc> {
         self.required(name, missing, moment).unwrap_or_default()
     }
@@ -107,12 +107,12 @@ impl<'a> Fields<'a> {
         self.optional(name, moment)
     }
 
-    /// In minutes.
+    /// Reads a time limit, and returns it in minutes.
     pub fn optional_time_limit(&mut self, name: &str) -> Option<i64> {
         self.optional(name, parse_typed_limit)
     }
 
-    /// One of a list; `stand_in` is returned beside an error.
+    /// Reads a choice from a list. If it is wrong, records an error and returns `stand_in`.
     pub fn choice<T: FromStr>(&mut self, name: &str, missing: &str, stand_in: T) -> T {
         self.required(name, missing, |text| text.parse().map_err(|_| missing)).unwrap_or(stand_in)
     }
@@ -122,10 +122,10 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Much of the world writes fifty thousand as `50.000`.
+/// Refuses a number such as `50.000`, which much of the world reads as fifty thousand.
 fn unambiguous(text: &str) -> Result<&str, String> {
-    let is_digits = |it: &str| it.bytes().all(|byte| byte.is_ascii_digit());
-    let is_leading = |it: &str| (1..=3).contains(&it.len()) && !it.starts_with('0');
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_leading = |part: &str| (1..=3).contains(&part.len()) && !part.starts_with('0');
     match text.split_once('.') {
         Some((whole, rest))
             if is_leading(whole) && rest.len() == 3 && is_digits(whole) && is_digits(rest) =>
@@ -146,11 +146,11 @@ fn hours(text: &str) -> Result<Minutes, String> {
 }
 
 fn count(text: &str) -> Result<i64, String> {
-    let whole = parse_thousandths(unambiguous(text)?).ok().filter(|it| it % 1000 == 0);
-    whole.map(|it| it / 1000).ok_or_else(|| "Enter a whole number, such as 4".to_owned())
+    let whole = parse_thousandths(unambiguous(text)?).ok().filter(|number| number % 1000 == 0);
+    whole.map(|number| number / 1000).ok_or_else(|| "Enter a whole number, such as 4".to_owned())
 }
 
-/// With a unit, to the nearest.
+/// Reads whole GiB, or a size with its unit, which is rounded to the nearest GiB.
 fn gib(text: &str) -> Result<i64, String> {
     let number = unambiguous(text.trim_end_matches(char::is_alphabetic).trim_end())?;
     let size = match text[number.len()..].trim().to_lowercase().as_str() {
@@ -171,12 +171,12 @@ fn date(text: &str) -> Result<NaiveDate, &'static str> {
     date.ok_or("Enter a date as year-month-day, such as 2030-01-31")
 }
 
-/// A day and a time on some clock.
+/// Reads a day and a time that have no zone.
 pub fn local_moment(text: &str) -> Result<NaiveDateTime, &'static str> {
     let text = text.replace(' ', "T");
     let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
         .iter()
-        .find_map(|it| NaiveDateTime::parse_from_str(&text, it).ok());
+        .find_map(|pattern| NaiveDateTime::parse_from_str(&text, pattern).ok());
     let time = time.filter(|_| text.find('-') == Some(4));
     time.ok_or("Enter a day and a time, such as 2030-01-31 14:00")
 }
@@ -184,7 +184,7 @@ pub fn local_moment(text: &str) -> Result<NaiveDateTime, &'static str> {
 fn moment(text: &str) -> Result<DateTime<Utc>, String> {
     let time = local_moment(text)?;
     let what = match time.and_local_timezone(zone::current()) {
-        MappedLocalTime::Single(it) => return Ok(it.to_utc()),
+        MappedLocalTime::Single(time) => return Ok(time.to_utc()),
         MappedLocalTime::Ambiguous(..) => "comes twice on that day, as the clocks go back",
         MappedLocalTime::None => "does not exist on that day, as the clocks go forward",
     };
@@ -208,7 +208,7 @@ mod tests {
                 hours(text),
                 Err(format!("{text} can be read in two ways. Enter {answers}"))
             );
-            assert!(answers.split(" or ").all(|it| hours(it).is_ok()));
+            assert!(answers.split(" or ").all(|answer| hours(answer).is_ok()));
         }
         assert!(count("2.000").is_err());
         assert_eq!(["0.125", "1000.500"].map(hours), [Ok(Minutes(8)), Ok(Minutes(60_030))]);
@@ -216,9 +216,9 @@ mod tests {
 
     #[test]
     fn a_size_is_in_gib_unless_it_names_its_unit() {
-        let sizes = ["500", "1,500 GiB", "1.5TiB", "2 tib", "1 TB"].map(|it| gib(it).unwrap());
+        let sizes = ["500", "1,500 GiB", "1.5TiB", "2 tib", "1 TB"].map(|text| gib(text).unwrap());
         assert_eq!(sizes, [500, 1500, 1536, 2048, 931]);
-        assert!(["1.5", "5 hours", "TiB", "99999999999 TiB"].iter().all(|it| gib(it).is_err()));
+        assert!(["1.5", "5 hours", "TiB", "99999999999 TiB"].iter().all(|text| gib(text).is_err()));
     }
 
     #[test]

@@ -16,12 +16,12 @@ pub fn person(name: &str) -> String {
     format!("/people/{}", encoded(name))
 }
 
-/// An address that a request named, if it stays on this site.
+/// Returns the address if it stays on this site, and `/` otherwise.
 pub fn local(address: Option<&str>) -> &str {
-    let is_local = |it: &&str| {
-        it.starts_with('/')
-            && !it.starts_with("//")
-            && it.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+    let is_local = |address: &&str| {
+        address.starts_with('/')
+            && !address.starts_with("//")
+            && address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
     };
     address.filter(is_local).unwrap_or("/")
 }

@@ -1,4 +1,4 @@
-//! A download that is too long to hold at once.
+//! Streams a CSV download that is too long to hold in memory.
 
 use axum::body::Body;
 use axum::response::Response;
@@ -21,7 +21,7 @@ where
         let page = load(Paging { cursor, limit: Some(MAX_SIZE) });
         async move { page.await.map(|(rows, next)| (csv::encode(rows), next)) }
     };
-    // The first page is loaded before the answer begins, so that a refusal is still a page.
+    // The first page is loaded before the response begins, so that an error still gets its page.
     let first = load(None);
     let (first, next) = first.await?;
     let rest = stream::try_unfold(next, move |cursor| {

@@ -31,7 +31,7 @@ pub struct Site {
     pub portal: Portal,
     /// The folder from which styles, script and wasm are served.
     pub assets: String,
-    /// What the reference page shows.
+    /// The OpenAPI document that the API reference page shows.
     pub openapi: serde_json::Value,
     /// Those who can sign in with one click. Empty except in the demo.
     pub demo_people: Vec<DemoPerson>,

@@ -14,9 +14,9 @@ use purser_service::{Error, Result};
 
 const MAX_TEXT_BYTES: usize = 2 << 20;
 const MAX_FIELDS: usize = 200;
-/// What is too much is read and thrown away, up to this, so that the form can come back.
+/// Oversized uploads are read and discarded up to this size, so that the form can be sent back.
 const MAX_BODY_BYTES: u64 = 1 << 30;
-/// The parser keeps all that it cannot give out yet, such as headers that never end.
+/// Limits what the parser buffers without yielding anything, such as headers that never end.
 const MAX_PENDING_BYTES: usize = 16 << 20;
 
 type Values = Vec<(String, String)>;
@@ -30,7 +30,7 @@ pub async fn read(body: Body, boundary: String) -> Result<(Values, Vec<Upload>)>
     let limits = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_BODY_BYTES));
     let pending = AtomicUsize::new(0);
     let chunks = body.into_data_stream().map(|chunk| {
-        match pending.fetch_add(chunk.as_ref().map_or(0, |it| it.len()), Relaxed) {
+        match pending.fetch_add(chunk.as_ref().map_or(0, |bytes| bytes.len()), Relaxed) {
             ..MAX_PENDING_BYTES => chunk,
             _ => Err(axum::Error::new("a part's headers do not end")),
         }

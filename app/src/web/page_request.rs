@@ -1,4 +1,4 @@
-//! One request, and who made it.
+//! `PageRequest`: an HTTP request with its form values, its session and its user.
 
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Deref;
@@ -25,9 +25,9 @@ use super::stale::FormProbe;
 use super::submission::Flash;
 use super::{Fields, Site, link, multipart};
 
-/// Of a form, for a stranger and for someone who is signed in.
+/// The size limit of a form, for a stranger and for someone who is signed in.
 const MAX_FORM_KIB: [usize; 2] = [64, 1024];
-/// These forms only ask, and carry a paste of up to 4 MiB, which encoding can triple.
+/// These forms change nothing, and carry a paste of up to 4 MiB, which encoding can triple.
 const PASTES: [&str; 3] = ["/why", "/why/check", "/plan"];
 const MAX_PASTE_KIB: usize = 13 * 1024;
 /// The key that a session has once someone has proved who they are.
@@ -50,14 +50,14 @@ pub struct RequestData {
     pub address: Option<IpAddr>,
     /// What a posted form holds, or else the query; without empty values.
     pub values: Vec<(String, String)>,
-    /// Those of a ticket's form.
+    /// The files that were uploaded with a ticket's form.
     pub files: Vec<Upload>,
-    /// For the banner.
+    /// The maintenance and announcements that the banner shows.
     pub headlines: Vec<Headline>,
-    /// Where the page is made only to see what one of its forms holds.
+    /// Set when the page is rendered only to learn the current defaults of one of its forms.
     pub probe: Option<FormProbe>,
     pub(super) session: Session,
-    /// What the form before this page left for it.
+    /// The notice or rejected form that the previous request left for this page.
     pub(super) flash: Option<Flash>,
     headers: HeaderMap,
     parameter: Option<String>,
@@ -72,7 +72,7 @@ impl Deref for PageRequest {
 }
 
 impl PageRequest {
-    /// There is a request even if reading it failed, so that the failure gets a page.
+    /// Reads a request. It is returned even if reading failed, so that the error gets a page.
     pub async fn receive(
         site: Arc<Site>,
         parts: &mut Parts,
@@ -84,7 +84,7 @@ impl PageRequest {
             method: parts.method.clone(),
             uri: parts.uri.clone(),
             unit: Unit::Hours,
-            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
+            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip()),
             values: Vec::new(),
             files: Vec::new(),
             headlines: Vec::new(),
@@ -92,7 +92,7 @@ impl PageRequest {
             probe: parts.extensions.get().cloned(),
             flash: None,
             headers: parts.headers.clone(),
-            parameter: parameters.and_then(|it| Some(it.iter().next()?.1.to_owned())),
+            parameter: parameters.and_then(|found| Some(found.iter().next()?.1.to_owned())),
             actor: None,
         };
         let outcome = request.read(form).await;
@@ -191,16 +191,16 @@ impl RequestData {
         self.actor.as_ref().ok_or(Error::NotSignedIn)
     }
 
-    /// For what a page offers. Each use case checks for itself.
+    /// Whether the user has a power. It only decides what a page offers: use cases check again.
     pub fn can(&self, power: Power) -> bool {
-        self.actor.as_ref().is_some_and(|it| it.can(power))
+        self.actor.as_ref().is_some_and(|actor| actor.can(power))
     }
 
     pub fn zone(&self) -> Tz {
         self.actor.as_ref().map_or(Tz::UTC, Actor::zone)
     }
 
-    /// What nearly every use case starts with.
+    /// The portal and the signed-in actor, which nearly every use case takes first.
     pub fn parts(&self) -> Result<(&Portal, &Actor)> {
         Ok((self.portal(), self.actor()?))
     }
@@ -218,17 +218,17 @@ impl RequestData {
         Fields::new(&self.values)
     }
 
-    /// The part of the query that `T` knows.
+    /// Deserializes the query into `T`, ignoring the parameters that `T` does not know.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         self.query_without("")
     }
 
-    /// For a page that reads the value `name` itself.
+    /// Like `query`, but skips the parameter `name`, which the page reads itself.
     pub fn query_without<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let values = Vec::from_iter(self.values.iter().filter(|it| it.0 != name).cloned());
+        let values = Vec::from_iter(self.values.iter().filter(|pair| pair.0 != name).cloned());
         let read = |values: &[_]| serde_urlencoded::from_str::<T>(&link::query(values));
         read(&values).map_err(|error| {
-            let wrong = values.chunks(1).find(|it| read(&[]).is_ok() && read(it).is_err());
+            let wrong = values.chunks(1).find(|pair| read(&[]).is_ok() && read(pair).is_err());
             let cause = match wrong {
                 Some([(name, value)]) => format!("The filter “{name}” cannot be “{value}”"),
                 _ => format!("The filters in the address cannot be read ({error})"),
@@ -249,31 +249,31 @@ impl RequestData {
         link::to(path, &kept.filter(|(name, _)| is_kept(name)).chain(changed).collect::<Vec<_>>())
     }
 
-    /// Path and query.
+    /// This request's path and query.
     pub fn here(&self) -> String {
-        self.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned()
+        self.uri.path_and_query().map_or("/", |address| address.as_str()).to_owned()
     }
 
     /// The portal's address as the browser knows it. Browsers send it with every form.
     pub fn origin(&self) -> &str {
-        self.headers.get(header::ORIGIN).and_then(|it| it.to_str().ok()).unwrap_or_default()
+        self.headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default()
     }
 
     pub fn cookie(&self, name: &str) -> Option<&str> {
-        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
+        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
         lines
-            .flat_map(|it| it.split(';'))
-            .find_map(|it| it.trim().strip_prefix(name)?.strip_prefix('='))
+            .flat_map(|line| line.split(';'))
+            .find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
     }
 
-    /// Under a new session id, so that one planted before the sign-in is worthless.
+    /// Signs in under a new session id, so that one planted before the sign-in is worthless.
     pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
         self.run_as(None).await?;
         self.session.cycle_id().await.map_err(session_failed)?;
         self.remember(SIGNED_IN, user).await
     }
 
-    /// What the session proves, which need not be enough to have an actor.
+    /// The sign-in that the session holds, which need not be enough to have an actor.
     pub async fn signed_in(&self) -> Result<Option<SignedIn>> {
         self.recall(SIGNED_IN).await
     }
@@ -287,7 +287,7 @@ impl RequestData {
         self.session.get(key).await.map_err(session_failed)
     }
 
-    /// Gives it one last time.
+    /// Removes a value from the session, and returns it.
     pub async fn forget<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.session.remove(key).await.map_err(session_failed)
     }

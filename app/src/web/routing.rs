@@ -1,4 +1,4 @@
-//! How a feature lists its addresses.
+//! The `routes!` macro, with which a feature lists its paths and their handlers.
 
 use axum::http::Method;
 use axum::response::Response;

@@ -37,7 +37,7 @@ pub enum Section {
     Journal,
 }
 
-/// The visit whose page is being rendered.
+/// The request whose page is being rendered.
 pub fn rendering() -> PageRequest {
     expect_context()
 }
@@ -59,7 +59,7 @@ impl PageRequest {
         Html(html).into_response()
     }
 
-    /// The same away from the threads that serve holds, for a page that grows with what people wrote.
+    /// Like `page`, but on another thread, so that rendering users' long texts delays no hold.
     pub async fn page_aside<V: IntoView + 'static>(
         &self,
         turn: Turn,
@@ -117,7 +117,7 @@ fn document(request: &PageRequest, title: &str, section: Section, content: AnyVi
     format!("<!DOCTYPE html><html lang=\"en\">{}{body}</html>", head.to_html())
 }
 
-/// What the form before this page did.
+/// The notice that says what the previously sent form did.
 fn outcome(request: &PageRequest) -> Option<AnyView> {
     let flash = request.flash.as_ref()?;
     let is_done = flash.link.is_none() && flash.returned.is_none();

@@ -18,7 +18,7 @@ use super::{FORM, PageRequest, link};
 
 /// The hidden field with the digests.
 pub const SHOWN: &str = "_shown";
-/// In place of a field, what a button was offered on. Its label says that this has changed.
+/// A pseudo-field for the state that a button was shown for. Its label describes a change to it.
 pub const GROUNDS: &str = "_grounds";
 /// In the session, the digest of the last form that was carried out.
 const LAST_DONE: &str = "last_done";
@@ -27,17 +27,17 @@ const MOST_QUOTED: usize = 80;
 /// What the defaults of a form's fields are.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Defaults {
-    /// What is stored. If that has changed, the form comes back with the change in it.
+    /// The stored values. If one has changed, the form is sent back with the change in it.
     #[default]
     Stored,
-    /// The same, but its fields do not bear on each other. So only a field that both people have
-    /// changed brings it back, and otherwise both changes are kept.
+    /// Stored values that do not depend on each other. Only a field that both people have
+    /// changed sends the form back, and otherwise both changes are kept.
     Independent,
     /// Only suggestions, which overwrite nothing.
     Suggested,
 }
 
-/// A field as a fresh form has it.
+/// A field with the default that a newly rendered form gives it.
 #[derive(Clone)]
 pub struct FreshField {
     pub name: &'static str,
@@ -63,21 +63,21 @@ impl FormProbe {
     }
 }
 
-/// Alike for a field's default and for what a browser sends of it.
+/// Hashes values so that a field's default and what a browser sends for it give the same digest.
 fn digest<'a>(values: impl IntoIterator<Item = &'a String>) -> String {
     let mut hasher = DefaultHasher::new();
-    let words = values.into_iter().flat_map(|it| it.trim().lines());
+    let words = values.into_iter().flat_map(|value| value.trim().lines());
     words.for_each(|line| line.hash(&mut hasher));
     format!("{:x}", hasher.finish())
 }
 
 /// The value of [`SHOWN`].
 pub fn digests(fields: &[FreshField]) -> String {
-    link::query(&Vec::from_iter(fields.iter().map(|it| (it.name, digest(&it.values)))))
+    link::query(&Vec::from_iter(fields.iter().map(|field| (field.name, digest(&field.values)))))
 }
 
 pub enum Freshness {
-    /// It can be handled, with these values.
+    /// The form can be handled. The request's values include the changes that were merged in.
     Current(PageRequest),
     Stale(Response),
 }
@@ -92,27 +92,27 @@ impl PageRequest {
         let (defaults, fresh) = self.fresh_fields(pages, form).await?;
         let (mut values, mut errors) = (self.values.clone(), Vec::new());
         for field in &fresh {
-            let Some((_, before)) = shown.iter().find(|it| it.0 == field.name) else { continue };
-            let sent = digest(self.values.iter().filter(|it| it.0 == field.name).map(|it| &it.1));
+            let Some((_, before)) = shown.iter().find(|pair| pair.0 == field.name) else { continue };
+            let sent = digest(self.values.iter().filter(|pair| pair.0 == field.name).map(|pair| &pair.1));
             if [before, &sent].contains(&&digest(&field.values)) {
                 continue;
             }
             let is_untouched = sent == *before;
             if is_untouched {
-                values.retain(|it| it.0 != field.name);
-                let filled = field.values.iter().filter(|it| !it.trim().is_empty());
-                values.extend(filled.map(|it| (field.name.to_owned(), it.clone())));
+                values.retain(|pair| pair.0 != field.name);
+                let filled = field.values.iter().filter(|value| !value.trim().is_empty());
+                values.extend(filled.map(|value| (field.name.to_owned(), value.clone())));
             }
             if !is_untouched || defaults == Defaults::Stored {
                 errors.push(changed_meanwhile(field, is_untouched));
             }
         }
-        values.iter_mut().filter(|it| it.0 == SHOWN).for_each(|it| it.1 = digests(&fresh));
+        values.iter_mut().filter(|pair| pair.0 == SHOWN).for_each(|pair| pair.1 = digests(&fresh));
         let page_request = self.with_values(values);
         if errors.is_empty() {
             return Ok(Freshness::Current(page_request));
         }
-        // The change that it meets may be its own, as the portal spells it.
+        // The conflict may be with this same form, sent before and stored in normalized spelling.
         let page = match self.recall::<String>(LAST_DONE).await? == Some(self.sent_digest()) {
             true => self.done(self.return_to(), "You have sent this form already.").await?,
             false => page_request.send_back(errors, None).await?,
@@ -127,13 +127,13 @@ impl PageRequest {
         }
     }
 
-    /// Its retry key is among the values, so only a repeat has the same.
+    /// A digest of the sent form. It includes the retry key, so only a repeat has the same digest.
     fn sent_digest(&self) -> String {
         let is_kept = |name: &str| name != SHOWN && !name.contains("password");
         digest(self.values.iter().filter(|(name, _)| is_kept(name)).map(|(_, value)| value))
     }
 
-    /// None if the page no longer has the form. The use case then knows best what to say.
+    /// The form's current defaults. Empty if the page no longer has it: the use case then says why.
     async fn fresh_fields(
         &self,
         pages: &Router,

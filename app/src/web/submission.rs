@@ -15,10 +15,10 @@ pub const FORM: &str = "_form";
 pub const RETURN_TO: &str = "_return_to";
 pub const RETRY_KEY: &str = "_retry_key";
 pub const CONFIRMED: &str = "_confirmed";
-/// The button that leaves a review.
+/// The name of the button that goes back from a review.
 pub const BACK: &str = "_back";
 
-/// The id of every form that narrows its page.
+/// The id of every form that filters its page.
 pub const FILTER: &str = "filter";
 
 const FLASH: &str = "flash";
@@ -30,7 +30,7 @@ pub(super) struct Flash {
     /// Only this page shows it, whatever else the browser loads meanwhile.
     path: String,
     pub notice: Option<String>,
-    /// The address and the words of a link after the notice.
+    /// The address and the label of a link after the notice.
     pub link: Option<(String, String)>,
     pub returned: Option<Returned>,
 }
@@ -41,7 +41,7 @@ pub struct Returned {
     pub form: String,
     pub values: Vec<(String, String)>,
     pub errors: Vec<FieldError>,
-    /// What it would do, and the words of the button that does it.
+    /// If it awaits confirmation: what it would do, and the label of the button that does it.
     pub review: Option<(String, String)>,
 }
 
@@ -54,7 +54,7 @@ impl Flash {
     pub async fn take(session: &Session, path: &str, is_signed_in: bool) -> Result<Option<Self>> {
         for key in [FLASH].into_iter().chain(is_signed_in.then_some(INTERRUPTED)) {
             let flash = session.get::<Self>(key).await.map_err(session_failed)?;
-            if flash.is_some_and(|it| it.path == path) {
+            if flash.is_some_and(|flash| flash.path == path) {
                 return session.remove(key).await.map_err(session_failed);
             }
         }
@@ -78,7 +78,7 @@ impl PageRequest {
         self.redirect(to, Flash { notice: Some(notice), ..Flash::for_page(to) }).await
     }
 
-    /// `link` is an address and its words.
+    /// Redirects to `to` with a notice, followed by a `link` (its address and label).
     pub async fn done_with_link(
         &self,
         to: &str,
@@ -89,7 +89,7 @@ impl PageRequest {
             .await
     }
 
-    /// All but the wrong fields is saved, and the form at `to` shows those as they were typed.
+    /// Ends a form that was saved except for its wrong fields, which `to` shows as they were typed.
     pub async fn done_in_part(
         &self,
         to: &str,
@@ -100,7 +100,7 @@ impl PageRequest {
         self.redirect(to, Flash { notice, returned, ..Flash::for_page(to) }).await
     }
 
-    /// The step before something that is hard to undo. `None` once the person has confirmed this
+    /// Asks to confirm something that is hard to undo. `None` once the person has confirmed this
     /// very effect; changing a field changes the effect, and brings the review back.
     pub async fn review(&self, effect: String, button: String) -> Result<Option<Response>> {
         if self.value(CONFIRMED) == Some(&effect) {
@@ -109,7 +109,7 @@ impl PageRequest {
         self.send_back(Vec::new(), Some((effect, button))).await.map(Some)
     }
 
-    /// The same, but what would be refused is refused at once.
+    /// Like `review`, but first runs `rehearsal`, so that nobody confirms what would be refused.
     pub async fn review_after(
         &self,
         rehearsal: impl Future<Output = Result<()>>,
@@ -122,14 +122,14 @@ impl PageRequest {
         self.review(effect, button).await
     }
 
-    /// The same, with `figures` after the effect, and their button. Jobs keep ending while a review
+    /// Like `review`, but `figures` gives more text and the button. Jobs keep ending while a review
     /// is read, so only the effect has to be what was confirmed.
     pub async fn review_with(
         &self,
         effect: &str,
         figures: impl Future<Output = Result<(String, String)>>,
     ) -> Result<Option<Response>> {
-        if self.value(CONFIRMED).is_some_and(|it| it.starts_with(effect)) {
+        if self.value(CONFIRMED).is_some_and(|confirmed| confirmed.starts_with(effect)) {
             return Ok(None);
         }
         let (figures, button) = figures.await?;

@@ -9,11 +9,11 @@ use super::{FILTER, PageRequest, Returned};
 const DAYS: [&str; 2] = ["from", "to"];
 
 impl PageRequest {
-    /// The same visit without its dates, if `error` is about those alone.
+    /// The same request without its dates, if `error` is about those alone.
     pub fn without_wrong_days(&self, error: &Error) -> Option<Self> {
         let Error::Invalid(errors) = error else { return None };
         let is_page = self.method == Method::GET && !self.uri.path().ends_with(".csv");
-        if !is_page || !errors.iter().all(|it| DAYS.contains(&it.field.as_str())) {
+        if !is_page || !errors.iter().all(|error| DAYS.contains(&error.field.as_str())) {
             return None;
         }
         let (form, values, errors) = (FILTER.to_owned(), self.values.clone(), errors.clone());

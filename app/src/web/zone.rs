@@ -1,4 +1,4 @@
-//! The time zone of whoever is being answered. Every moment that is shown or typed is in it.
+//! The time zone of the current request's user. Every time that is shown or typed is in it.
 
 use chrono_tz::Tz;
 
@@ -15,5 +15,5 @@ pub fn within<T>(zone: Tz, render: impl FnOnce() -> T) -> T {
 }
 
 pub fn current() -> Tz {
-    ZONE.try_with(|it| *it).unwrap_or(Tz::UTC)
+    ZONE.try_with(|zone| *zone).unwrap_or(Tz::UTC)
 }

@@ -21,9 +21,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let cluster = request.value("cluster").map(str::to_owned);
     // An answer about a job has an address, to reload or to pass on.
     if let Some(id) = job::id_in(&text).filter(|_| is_posted) {
-        let cluster = job::submitted_in(&text).and_then(|it| it.1).or(cluster.as_deref());
+        let cluster = job::submitted_in(&text).and_then(|job| job.1).or(cluster.as_deref());
         let query: Vec<(&str, &str)> =
-            [("job", id)].into_iter().chain(cluster.map(|it| ("cluster", it))).collect();
+            [("job", id)].into_iter().chain(cluster.map(|name| ("cluster", name))).collect();
         return Ok(Redirect::to(&link::to("/why", &query)).into_response());
     }
     let (answer, mistake) = match is_posted || !text.is_empty() {
@@ -40,17 +40,17 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
         let hint = "An error, an sbatch line, a script, the output of squeue, sacct or scontrol, or a log: \
             all together is best. Up to 4 MiB. It is not stored.";
-        let cluster = cluster_field(clusters, answer.as_ref().and_then(|it| it.cluster.clone()).or(cluster));
+        let cluster = cluster_field(clusters, answer.as_ref().and_then(|answer| answer.cluster.clone()).or(cluster));
         view! {
             {heading("Why?", "Why a job was refused, waits or died, and what to change.")}
-            {answer.as_ref().map(|it| answer_view(it, &text))}
+            {answer.as_ref().map(|answer| answer_view(answer, &text))}
             {waiting.first_start(anchor("/plan/scorecard", "How such estimates turned out"))}
             <form class="card form paste" method="post" action="/why">
                 {text_field("text", "A job's id, or whatever you saw", hint, text, mistake)}
                 {cluster}
                 <button class="primary">"Explain it"</button>
             </form>
-            {advice.map(|it| it.whole())}
+            {advice.map(|panel| panel.whole())}
         }
     }))
 }

@@ -17,30 +17,30 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let overview = overview::get(portal, actor).await?;
     Ok(request.page("Causes", Section::Why, || {
-        let most = overview.causes.first().map_or(0, |it| it.jobs);
+        let most = overview.causes.first().map_or(0, |row| row.jobs);
         let causes = Table::new("Causes, the most frequent first", &overview.causes)
-            .text("Cause", |it| it.cause.title())
-            .text("Compared", |it| view! { <span class="meter ranked">{bar(&[("series-1", it.jobs)], most)}</span> })
+            .text("Cause", |row| row.cause.title())
+            .text("Compared", |row| view! { <span class="meter ranked">{bar(&[("series-1", row.jobs)], most)}</span> })
             .class("grows")
             .wide_only()
-            .number("Jobs", |it| grouped(it.jobs))
-            .number("Users", |it| it.users.to_string())
-            .amount("CPU spent", |it| it.cpu)
+            .number("Jobs", |row| grouped(row.jobs))
+            .number("Users", |row| row.users.to_string())
+            .amount("CPU spent", |row| row.cpu)
             .wide_only()
-            .amount("GPU spent", |it| it.gpu)
+            .amount("GPU spent", |row| row.gpu)
             .wide_only()
             .view("No job has failed or been refused.");
         let people = Table::new("People whose jobs fail most", &overview.people)
-            .text("User", |it| (anchor(link::to("/jobs", &[("user", &it.user)]), &it.user), aside(Some(it.commonest_cause.title().to_owned()))))
-            .number("Failed", |it| format!("{} of {}", grouped(it.failed), grouped(it.jobs)))
-            .number("Share", |it| percent(it.failed, it.jobs))
+            .text("User", |row| (anchor(link::to("/jobs", &[("user", &row.user)]), &row.user), aside(Some(row.commonest_cause.title().to_owned()))))
+            .number("Failed", |row| format!("{} of {}", grouped(row.failed), grouped(row.jobs)))
+            .number("Share", |row| percent(row.failed, row.jobs))
             .view("Nobody has had three jobs, and a fifth of all, fail.");
         let stuck = Table::new("Waiting jobs that can never start", &overview.stuck)
-            .text("Job", |it| {
-                let more = (it.jobs > 1).then(|| format!("and {} more", it.jobs - 1));
-                (anchor(link::to("/why", &[("job", &it.job.to_string()), ("cluster", &it.cluster)]), it.job), aside(Some(it.user.clone())), aside(more))
+            .text("Job", |row| {
+                let more = (row.jobs > 1).then(|| format!("and {} more", row.jobs - 1));
+                (anchor(link::to("/why", &[("job", &row.job.to_string()), ("cluster", &row.cluster)]), row.job), aside(Some(row.user.clone())), aside(more))
             })
-            .text("Why", |it| prose(&it.message))
+            .text("Why", |row| prose(&row.message))
             .view("None is in the queue.");
         view! {
             {heading("Causes", "What went wrong in the last 30 days, and who needs help.")}

@@ -33,13 +33,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         || {
             let hint = "It is not stored. Windows line ends do not show here: use sproject check.";
             let cluster =
-                cluster_field(clusters, checked.as_ref().and_then(|it| it.cluster.clone()));
+                cluster_field(clusters, checked.as_ref().and_then(|checked| checked.cluster.clone()));
             let answer = match &checked {
-                Some(it) => (
-                    it.costs.iter().map(|it| cost(it, request.unit)).collect_view(),
-                    (!it.costs.is_empty())
-                        .then(|| crate::plan::page::link_for(&script, it.cluster.as_deref())),
-                    explanation(&it.explanation),
+                Some(checked) => (
+                    checked.costs.iter().map(|price| cost(price, request.unit)).collect_view(),
+                    (!checked.costs.is_empty())
+                        .then(|| crate::plan::page::link_for(&script, checked.cluster.as_deref())),
+                    explanation(&checked.explanation),
                 )
                     .into_any(),
                 None => view! { <p class="empty">{mistake.clone()}</p> }.into_any(),
@@ -67,7 +67,7 @@ fn cost(cost: &Cost, unit: Unit) -> AnyView {
     let sentences = purser_explain::text::cost(cost, unit).join(" ");
     view! {
         <div>
-            <p class="figure">{unit.short(cost.range.map_or(cost.cost, |it| it.most_cost))}<span>{format!(" of {}", cost.resource.label())}</span></p>
+            <p class="figure">{unit.short(cost.range.map_or(cost.cost, |range| range.most_cost))}<span>{format!(" of {}", cost.resource.label())}</span></p>
             <p>{prose(&sentences)}</p>
         </div>
     }

@@ -18,15 +18,15 @@ pub fn heading(title: &'static str, about: &'static str) -> AnyView {
     ];
     let links = pages
         .into_iter()
-        .filter(|it| it.2)
+        .filter(|page| page.2)
         .map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == request.uri.path()));
     let pages = switch("Why", links.collect());
     view! { <Heading title about>{pages}</Heading> }.into_any()
 }
 
-/// A browser ends every line of a form in CR LF, whatever was pasted.
+/// A field's text with LF line ends. Browsers send CRLF, whatever was pasted.
 pub fn typed(request: &PageRequest, name: &str) -> Option<String> {
-    request.value(name).map(|it| it.replace("\r\n", "\n"))
+    request.value(name).map(|text| text.replace("\r\n", "\n"))
 }
 
 /// A mistake in the question is shown beside it. The usual redirect would have to keep megabytes of
@@ -46,14 +46,14 @@ pub async fn cluster_names(request: &PageRequest) -> Result<Vec<String>> {
     Ok(clusters::list(portal, actor)
         .await?
         .into_iter()
-        .filter(|it| !it.retired)
-        .map(|it| it.name)
+        .filter(|cluster| !cluster.retired)
+        .map(|cluster| cluster.name)
         .collect())
 }
 
-/// Only where there is a choice.
+/// A drop-down list of clusters, or nothing if there is no choice.
 pub fn cluster_field(names: Vec<String>, chosen: Option<String>) -> AnyView {
-    let (kind, value) = (select(names.iter().map(|it| (it, it))), chosen.unwrap_or_default());
+    let (kind, value) = (select(names.iter().map(|name| (name, name))), chosen.unwrap_or_default());
     let error: Option<String> = None;
     let field = || view! { <Control id="cluster".to_owned() name="cluster" label="Cluster".to_owned() hint=None kind value error /> };
     (names.len() > 1).then(field).into_any()

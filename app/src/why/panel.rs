@@ -20,7 +20,7 @@ pub async fn load(request: &PageRequest) -> Result<Panel> {
 }
 
 impl Panel {
-    /// The most pressing. Nothing, if there is no advice.
+    /// A card with the most pressing advice, or nothing if there is none.
     pub fn view(&self) -> AnyView {
         let more = (self.0.len() > ON_THE_HOME_PAGE).then(|| anchor("/why#advice", "All advice"));
         self.card(ON_THE_HOME_PAGE, more.into_any())

@@ -1,4 +1,4 @@
-//! The centre's own messages and advice.
+//! The page where staff add the centre's own messages and advice to the explanations.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -20,14 +20,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let rules = rules::list(portal, actor).await?;
     Ok(request.page("Our advice", Section::Why, || {
         let table = Table::new("The centre's rules", &rules)
-            .text("When", |it| match &it.rule.phrase {
-                Some(phrase) => (view! { <code>{phrase.clone()}</code> }, aside(Some(it.rule.cause.title().to_owned()))).into_any(),
-                None => it.rule.cause.title().into_any(),
+            .text("When", |row| match &row.rule.phrase {
+                Some(phrase) => (view! { <code>{phrase.clone()}</code> }, aside(Some(row.rule.cause.title().to_owned()))).into_any(),
+                None => row.rule.cause.title().into_any(),
             })
-            .text("People are told", |it| prose(format!("{} {}", it.rule.message.as_deref().unwrap_or_default(), it.rule.fix).trim()))
-            .text("Change", |it| view! { <PostButton action=format!("/why/rules/{}/remove", it.id) label="Remove" class="quiet" /> })
+            .text("People are told", |row| prose(format!("{} {}", row.rule.message.as_deref().unwrap_or_default(), row.rule.fix).trim()))
+            .text("Change", |row| view! { <PostButton action=format!("/why/rules/{}/remove", row.id) label="Remove" class="quiet" /> })
             .view("There is none yet. Add the messages of your submit filter, or a link to your own guide.");
-        let causes = select(Cause::ALL.iter().map(|it| (it, format!("{} ({it})", it.title()))));
+        let causes = select(Cause::ALL.iter().map(|cause| (cause, format!("{} ({cause})", cause.title()))));
         view! {
             {heading("Our advice", "What this centre adds to Purser's explanations.")}
             <div class="columns">

@@ -1,4 +1,4 @@
-//! Moments, in the reader's own time zone.
+//! Formats points in time in the reader's own time zone.
 
 use chrono::{DateTime, Datelike, Utc};
 use chrono_tz::Tz;
@@ -16,9 +16,9 @@ pub fn exact_moment(time: DateTime<Utc>) -> String {
     spell(time, "%-d %b %Y, %H:%M:%S", zone::current())
 }
 
-/// For a column whose heading is [`zoned`]. This year goes without saying.
+/// Leaves out the zone and the current year, for a column whose heading is [`zoned`].
 pub fn brief_moment(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
-    let [time, now] = [time, now].map(|it| it.with_timezone(&zone::current()));
+    let [time, now] = [time, now].map(|time| time.with_timezone(&zone::current()));
     let pattern = if time.year() == now.year() { "%-d %b, %H:%M" } else { MOMENT };
     time.format(pattern).to_string().replace(' ', "\u{a0}")
 }
@@ -28,7 +28,7 @@ pub fn day_of(time: DateTime<Utc>) -> String {
     super::date(time.with_timezone(&zone::current()).date_naive())
 }
 
-/// As a field shows it.
+/// Formats a time for a `datetime-local` field.
 pub fn typed_moment(time: DateTime<Utc>) -> String {
     time.with_timezone(&zone::current()).format("%Y-%m-%dT%H:%M").to_string()
 }
