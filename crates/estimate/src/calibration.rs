@@ -1,4 +1,4 @@
-//! Shifts the model's bounds by how its recent estimates turned out, so that nine in ten is true.
+//! Corrects the model's bounds by its recent errors, so that nine in ten jobs start in time.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +16,11 @@ const LEAST_ESTIMATES: usize = 50;
 pub(crate) struct Calibration([[f32; 2]; BANDS.len() + 1]);
 
 fn band(median: f32) -> usize {
-    BANDS.iter().filter(|it| median > to_scale(**it)).count()
+    BANDS.iter().filter(|edge| median > to_scale(**edge)).count()
 }
 
 impl Calibration {
-    /// From estimates that were made before their outcome was known, the newest first.
+    /// Calibrates on estimates that were made before their outcome was known, the newest first.
     pub fn new(past: impl Iterator<Item = ([f32; 3], Outcome)>) -> Self {
         let mut bands: [Vec<_>; BANDS.len() + 1] = Default::default();
         for (raw, outcome) in past.take(10 * WINDOW) {
@@ -29,10 +29,10 @@ impl Calibration {
         }
         Self(bands.map(|past| {
             [0, 2].map(|bound| {
-                let misses = past.iter().map(|(raw, it)| {
+                let misses = past.iter().map(|(raw, outcome)| {
                     // The upper bound is never below the median, so such a job is always in time.
-                    let is_safe = bound == 2 && it.wait as i64 <= to_seconds(raw[1]);
-                    (if is_safe { -raw[2] } else { to_scale(it.wait) - raw[bound] }, it.is_waiting)
+                    let is_safe = bound == 2 && outcome.wait as i64 <= to_seconds(raw[1]);
+                    (if is_safe { -raw[2] } else { to_scale(outcome.wait) - raw[bound] }, outcome.is_waiting)
                 });
                 if past.len() < LEAST_ESTIMATES {
                     0.0
@@ -49,7 +49,7 @@ impl Calibration {
     }
 }
 
-/// Kaplan and Meier's, where a value marked true is only known to be exceeded. Leaving those out
+/// The Kaplan-Meier quantile, where a value marked true is only a lower bound. Leaving those out
 /// would hide the longest waits, which are the last to be over.
 fn censored_quantile(mut values: Vec<(f32, bool)>, level: f32) -> f32 {
     values.sort_unstable_by(|one, other| one.0.total_cmp(&other.0).then(one.1.cmp(&other.1)));
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn jobs_that_still_wait_push_the_bound_out() {
         let values = |open_from: usize| {
-            (1..=100).map(|it| (it as f32, (open_from..=60).contains(&it))).collect()
+            (1..=100).map(|number| (number as f32, (open_from..=60).contains(&number))).collect()
         };
         assert_eq!(censored_quantile(values(61), 0.495), 50.0);
         assert_eq!(censored_quantile(values(41), 0.495), 67.0);

@@ -1,4 +1,4 @@
-//! Random numbers that are a function of what they are for. A job draws the same run times in
+//! Random numbers derived from fixed keys, such as a job's id. A job draws the same run times in
 //! every simulation, whatever else is queued, so two plans differ only by what was changed.
 
 /// SplitMix64's output function.

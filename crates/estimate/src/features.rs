@@ -1,4 +1,4 @@
-//! All that the model is told about one job. A change here needs a new `Models::VERSION`.
+//! Computes the model's input features for one job. A change needs a new `Models::VERSION`.
 
 use std::collections::VecDeque;
 
@@ -11,7 +11,7 @@ use crate::{Job, Memory, Outlook, Range, Subject};
 /// Below every real value, so that one split sets it apart.
 const UNKNOWN: f64 = -1.0;
 
-/// Some of the jobs in the queue.
+/// Totals over some of the jobs in the queue.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     jobs: f64,
@@ -32,8 +32,8 @@ impl Tally {
         self.work += f64::from(job.size) * left;
         self.ages += age;
         self.oldest = self.oldest.max(age);
-        self.youngest = Some(self.youngest.map_or(age, |it| it.min(age)));
-        self.least_left = Some(self.least_left.map_or(left, |it| it.min(left)));
+        self.youngest = Some(self.youngest.map_or(age, |youngest| youngest.min(age)));
+        self.least_left = Some(self.least_left.map_or(left, |least| least.min(left)));
     }
 
     fn mean_age(&self) -> f64 {
@@ -62,13 +62,13 @@ impl Tallies {
         let (mut all, queue, kinds) = (Self::default(), &outlook.queue, Kind::all_of(job));
         let add = |tallies: &mut [Tally; 7], other: &Job, age, left| {
             let alike = tallies.iter_mut().zip(kinds.iter().zip(Kind::all_of(other)));
-            alike.filter(|(_, (own, its))| *own == its).for_each(|it| it.0.add(other, age, left));
+            alike.filter(|(_, (own, its))| *own == its).for_each(|pair| pair.0.add(other, age, left));
         };
         let (of_running, of_waiting) = outlook.runtimes.split_at(queue.running.len());
-        for (it, runtime) in queue.running.iter().zip(of_running) {
-            let elapsed = queue.now - it.start;
-            add(&mut all.running, &it.job, elapsed, runtime - elapsed);
-            all.horizon = all.horizon.max(it.job.limit - elapsed);
+        for (run, runtime) in queue.running.iter().zip(of_running) {
+            let elapsed = queue.now - run.start;
+            add(&mut all.running, &run.job, elapsed, runtime - elapsed);
+            all.horizon = all.horizon.max(run.job.limit - elapsed);
         }
         let free = f64::from(queue.processors) - all.running[0].processors;
         for ((other, &runtime), is_stuck) in
@@ -108,12 +108,12 @@ pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f3
     let (now, size, limit) = (queue.now, f64::from(job.size), job.limit as f64);
     let capacity = f64::from(queue.processors.max(1));
     let free = capacity - running[0].processors;
-    let since = |time: Option<i64>| time.map_or(NEVER, |it| now - it) as f64;
+    let since = |time: Option<i64>| time.map_or(NEVER, |time| now - time) as f64;
     let runtime = recent(memory.shares(job), 30, 0.5).abs() * limit;
     let (all, unstuck) =
         (outlook.simulated(subject), Range::of(waits_in(&outlook.moving_futures, subject)));
     let first_room =
-        Range::of(outlook.moving_futures.iter().map(|it| it.opening(job.size, 1, 0)).collect());
+        Range::of(outlook.moving_futures.iter().map(|profile| profile.opening(job.size, 1, 0)).collect());
 
     let mut row = vec![
         size,
@@ -142,7 +142,7 @@ pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f3
     ];
     row.extend(
         [all.p50, all.p90, unstuck.p10, unstuck.p50, unstuck.p90, first_room.p50, first_room.p90]
-            .map(|it| it as f64),
+            .map(|wait| wait as f64),
     );
     for tally in [moving, easier, larger] {
         row.extend([tally.jobs, tally.work / capacity, tally.oldest]);
@@ -177,5 +177,5 @@ pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f3
         ]);
     }
     row.push(records[0].submitted_work.at(now) / capacity);
-    row.into_iter().map(|it| it as f32).collect()
+    row.into_iter().map(|feature| feature as f32).collect()
 }

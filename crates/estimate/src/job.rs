@@ -1,4 +1,4 @@
-//! What the estimator is told of jobs.
+//! The jobs and queues that the estimator takes as input.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use purser_sim::Conditions;
 pub struct Job {
     pub id: u64,
     pub submit: i64,
-    /// These three are any numbers that stay the same, such as `key` gives.
+    /// `user`, `class` and `pool` are any stable numbers, such as `key` gives.
     pub user: u32,
     /// Its queue, or its partition and QOS.
     pub class: u32,
@@ -49,7 +49,7 @@ pub struct Closed {
 pub struct Queue {
     pub now: i64,
     pub processors: u32,
-    /// More of them, which are closed now.
+    /// Further processors, which are reserved now and not counted in `processors`.
     pub reserved: u32,
     /// The earliest first.
     pub closed: Vec<Closed>,

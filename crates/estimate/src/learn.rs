@@ -8,13 +8,13 @@ use crate::model::Outcome;
 use crate::replay::Replay;
 use crate::{Log, Logged, Memory, Model, Outlook, Range, Subject, Trial, features};
 
-/// With fewer, the simulations answer alone.
+/// With fewer examples no model is trained, and the simulations answer alone.
 const LEAST_EXAMPLES: usize = 300;
 const MOST_EXAMPLES: usize = 30_000;
 const FIT_EVERY: usize = 1000;
 const CALIBRATE_EVERY: usize = 25;
 
-/// One is `None` where there was too little to learn from.
+/// The two wait models. Either is `None` if there was too little to learn from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Models {
     pub new: Option<Model>,
@@ -26,7 +26,7 @@ impl Models {
     /// Stored models of another version read other features, and must be trained again.
     pub const VERSION: i32 = 1;
 
-    /// The wait from now on.
+    /// Estimates the wait from now on, by the model if there is one and else by simulation.
     pub fn estimate(&self, outlook: &Outlook, memory: &Memory, subject: Subject) -> Range {
         let model = match subject {
             Subject::New(_) => &self.new,
@@ -44,7 +44,7 @@ struct Example {
     job: usize,
     at: i64,
     row: Vec<f32>,
-    /// What a model that had not seen it said.
+    /// The uncalibrated prediction of a model that had not seen this example.
     said: Option<[f32; 3]>,
 }
 
@@ -74,14 +74,14 @@ impl<'a> Learner<'a> {
 
     fn fit(&mut self, now: i64) {
         let (rows, outcomes): (Vec<&[f32]>, Vec<_>) =
-            self.known(now).map(|(it, outcome)| (&*it.row, outcome)).unzip();
+            self.known(now).map(|(example, outcome)| (&*example.row, outcome)).unzip();
         self.model = (rows.len() >= LEAST_EXAMPLES).then(|| Model::fit(&rows, &outcomes));
         self.fitted_at = self.examples.len();
         self.calibrate(now);
     }
 
     fn calibrate(&mut self, now: i64) {
-        let past = self.known(now).rev().filter_map(|(it, outcome)| Some((it.said?, outcome)));
+        let past = self.known(now).rev().filter_map(|(example, outcome)| Some((example.said?, outcome)));
         let calibration = Calibration::new(past);
         self.model.iter_mut().for_each(|model| model.calibration = calibration.clone());
     }
@@ -96,7 +96,7 @@ impl<'a> Learner<'a> {
         range
     }
 
-    /// Stands in for the portal's training, which comes round by the clock.
+    /// Adds an example and refits now and then, in place of the portal's scheduled training.
     fn add_in_turn(&mut self, example: Example) -> Option<Range> {
         let count = self.examples.len();
         if count - self.fitted_at >= (self.fitted_at / 4).clamp(LEAST_EXAMPLES, FIT_EVERY) {
@@ -105,7 +105,7 @@ impl<'a> Learner<'a> {
         self.add(example)
     }
 
-    /// The newest quarter is first estimated from the rest, to calibrate on.
+    /// Trains a model. The newest quarter is first estimated from the rest, to calibrate on.
     fn learn(log: &'a Log, examples: Vec<Example>, now: i64) -> Option<Model> {
         let (mut learner, held_from) = (Self::new(log), examples.len() * 3 / 4);
         let mut tried = Vec::new();
@@ -121,7 +121,7 @@ impl<'a> Learner<'a> {
     }
 }
 
-/// Shows each chosen job what it found at its submission, with the log's index of each waiting job.
+/// Replays the log, and visits each chosen job with the queue that it found at submission.
 fn walk(
     log: &Log,
     is_chosen: impl Fn(usize) -> bool,
@@ -159,7 +159,7 @@ pub fn train(log: &Log, examples: usize, now: i64) -> Models {
     Models { new: Learner::learn(log, new, now), waiting: Learner::learn(log, queued, now) }
 }
 
-/// Tells the estimate that each job whose id divides by `every` would have got at its submission.
+/// Reports the estimate that each job whose id divides by `every` would have got at submission.
 pub fn backtest(log: &Log, every: u64, mut tell: impl FnMut(u64, Range)) {
     let mut learner = Learner::new(log);
     walk(

@@ -1,5 +1,5 @@
-//! When a job will start. No I/O and no clock: times are seconds, and the same input always gives
-//! the same estimate.
+//! Estimates when a job will start. No I/O and no clock: times are seconds, and the same input
+//! always gives the same estimate.
 //!
 //! An `Outlook` simulates one pool's queue forward several times, with run times drawn from its
 //! `Memory`. `features` sums that up for one job, with the queue and the recent waits. A `Model`

@@ -1,4 +1,4 @@
-//! A centre's past.
+//! A centre's job history, as the estimator learns from it.
 
 use std::collections::HashMap;
 
@@ -29,7 +29,7 @@ pub struct Log {
 
 impl Log {
     pub fn new(mut jobs: Vec<Logged>, pools: HashMap<u32, u32>) -> Self {
-        jobs.sort_by_key(|it| (it.job.submit, it.job.id));
+        jobs.sort_by_key(|logged| (logged.job.submit, logged.job.id));
         Self { jobs, pools }
     }
 
@@ -38,10 +38,10 @@ impl Log {
     pub fn of_swf(rows: &[[i64; 18]], processors: Option<u32>) -> Self {
         let logged = |row: &[i64; 18]| {
             let [id, submit, wait, ran, given, _, _, asked, limit, ..] = *row;
-            let [.., user, _, _, class, pool, _, _] = row.map(|it| (it as u32).wrapping_add(1));
-            let count = |value: i64| u32::try_from(value).ok().filter(|it| *it > 0);
+            let [.., user, _, _, class, pool, _, _] = row.map(|field| (field as u32).wrapping_add(1));
+            let count = |value: i64| u32::try_from(value).ok().filter(|count| *count > 0);
             let size = count(asked).or(count(given))?;
-            let is_known = limit > 0 && [submit, wait].iter().all(|it| (0..LATEST).contains(it));
+            let is_known = limit > 0 && [submit, wait].iter().all(|time| (0..LATEST).contains(time));
             let job = Job {
                 id: id.try_into().ok()?,
                 submit,
@@ -61,7 +61,7 @@ impl Log {
         };
         Self::new(
             rows.iter().filter_map(logged).collect(),
-            processors.map(|it| (0, it)).into_iter().collect(),
+            processors.map(|count| (0, count)).into_iter().collect(),
         )
     }
 }

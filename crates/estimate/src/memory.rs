@@ -41,7 +41,7 @@ impl Kind {
     }
 }
 
-/// A sum in which each term fades.
+/// A sum whose terms decay exponentially, with a time constant of `SECONDS`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Fading<const SECONDS: u32> {
     value: f64,
@@ -87,7 +87,7 @@ pub(crate) struct Record {
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     records: HashMap<Kind, Record>,
-    /// How many of each of its kinds each waiting job found before it.
+    /// For each waiting job, how many jobs of each of its kinds were waiting when it came.
     found_waiting: HashMap<u64, [u32; 7]>,
     /// By scale, the latest submission among the started jobs of at least that scale.
     latest_started: [[Option<i64>; 32]; 32],
@@ -115,7 +115,7 @@ impl Memory {
         self.found_waiting.insert(job.id, found);
     }
 
-    /// With no processors if it was cancelled.
+    /// Records that a job started on `given` processors, or was cancelled if that is 0.
     pub(crate) fn left_queue(&mut self, job: &Job, given: u32, now: i64) {
         let (found, wait) = (self.found_waiting.remove(&job.id), (now - job.submit) as f32);
         for (kind, found) in Kind::all_of(job).into_iter().zip(found.unwrap_or_default()) {
@@ -134,7 +134,7 @@ impl Memory {
         }
         let (size, limit) = job.scale();
         for row in self.latest_started[..=size as usize].iter_mut().filter(|_| given > 0) {
-            row[..=limit as usize].iter_mut().for_each(|it| *it = (*it).max(Some(job.submit)));
+            row[..=limit as usize].iter_mut().for_each(|latest| *latest = (*latest).max(Some(job.submit)));
         }
     }
 
@@ -159,11 +159,11 @@ impl Memory {
     /// The shares of their limits that the jobs most like this one used. Empty without history.
     pub(crate) fn shares(&self, job: &Job) -> &VecDeque<f32> {
         let own = [Kind::Shape(job.user, job.size, job.limit), Kind::User(job.user)];
-        let own = own.into_iter().map(|kind| &self.of(kind).shares).find(|it| it.len() >= 3);
+        let own = own.into_iter().map(|kind| &self.of(kind).shares).find(|shares| shares.len() >= 3);
         own.unwrap_or_else(|| &self.of(Kind::All).shares)
     }
 
-    /// Those shares of its own limit, the shortest first, and whether they are its user's.
+    /// The job's likely run times, the shortest first, and whether they come from its user's jobs.
     pub(crate) fn runtimes(&self, job: &Job) -> (Vec<i64>, bool) {
         let times = self
             .shares(job)
@@ -175,7 +175,7 @@ impl Memory {
         (times, self.of(Kind::User(job.user)).shares.len() >= 10)
     }
 
-    /// For a pool whose size nobody has told.
+    /// The recent peak of processors in use, which stands in for a pool's unknown size.
     pub(crate) fn most_in_use(&self, now: i64) -> u32 {
         self.of(Kind::All).peak_processors.at(now).ceil() as u32
     }

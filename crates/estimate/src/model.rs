@@ -1,4 +1,4 @@
-//! From a job's features to the range of its wait.
+//! The model that predicts the range of a job's wait from its features.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ const STILL_TO_COME: f32 = 2.5;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outcome {
     pub wait: f32,
-    /// Then `wait` is only how long it has been so far.
+    /// If so, `wait` is only how long the job has waited so far.
     pub is_waiting: bool,
 }
 
@@ -52,13 +52,13 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// From estimates, each with the wait that followed.
+    /// Scores estimates, each paired with the wait that followed.
     pub fn of(tried: &[(Range, i64)]) -> Option<Self> {
         let jobs = tried.len() as i64;
         Some(Self {
             jobs,
             started_in_time: tried.iter().filter(|(range, wait)| *wait <= range.p90).count() as i64,
-            mean_wait: tried.iter().map(|it| it.1).sum::<i64>().checked_div(jobs)?,
+            mean_wait: tried.iter().map(|pair| pair.1).sum::<i64>().checked_div(jobs)?,
             mean_error: tried.iter().map(|(range, wait)| (wait - range.p50).abs()).sum::<i64>()
                 / jobs,
         })
@@ -66,11 +66,11 @@ impl Trial {
 }
 
 impl Model {
-    /// The oldest example comes first.
+    /// Fits a model to examples, which must come oldest first.
     pub(crate) fn fit(rows: &[&[f32]], outcomes: &[Outcome]) -> Self {
         let table = Table::new(rows);
         let target =
-            |it: &Outcome| to_scale(if it.is_waiting { it.wait * STILL_TO_COME } else { it.wait });
+            |outcome: &Outcome| to_scale(if outcome.is_waiting { outcome.wait * STILL_TO_COME } else { outcome.wait });
         let targets: Vec<f32> = outcomes.iter().map(target).collect();
         let recency = |age: usize| 0.5 + 0.5_f32.powf(age as f32 / HALF_LIFE_EXAMPLES);
         let mut weights: Vec<f32> = (0..rows.len()).rev().map(recency).collect();
@@ -79,12 +79,12 @@ impl Model {
         // wait itself, turns the trees to them and leaves the quantiles true.
         let rough = Forest::fit(&table, &targets, &weights, 0.8, ROUGH_TREES);
         let stakes: Vec<f32> =
-            rows.iter().map(|it| rough.predict(it).max(0.0) + to_scale(60.0)).collect();
+            rows.iter().map(|row| rough.predict(row).max(0.0) + to_scale(60.0)).collect();
         let mean = stakes.iter().sum::<f32>() / stakes.len() as f32;
-        weights.iter_mut().zip(stakes).for_each(|(it, stake)| *it *= stake / mean);
+        weights.iter_mut().zip(stakes).for_each(|(weight, stake)| *weight *= stake / mean);
 
         let forests =
-            [0, 1, 2].map(|it| Forest::fit(&table, &targets, &weights, LEVELS[it], TREES[it]));
+            [0, 1, 2].map(|index| Forest::fit(&table, &targets, &weights, LEVELS[index], TREES[index]));
         Self { forests, calibration: Calibration::default(), examples: rows.len(), trial: None }
     }
 

@@ -1,4 +1,4 @@
-//! A pool's queue, simulated forward several times. Every question is put to the same futures.
+//! Simulates a pool's queue under several random scenarios ("futures"), shared by all estimates.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,7 @@ use crate::chance::uniform;
 use crate::profile::Profile;
 use crate::{Job, Memory, Queue, Range};
 
-/// A long queue averages its own luck out, so it needs fewer futures.
+/// A long queue averages its own luck out, so it needs fewer scenarios.
 const SIMULATED_JOBS: usize = 3000;
 const DRAWS: std::ops::RangeInclusive<usize> = 3..=9;
 
@@ -25,14 +25,14 @@ pub struct Outlook {
     pub(crate) futures: Vec<Profile>,
     /// The same without the jobs that seem to be stuck.
     pub(crate) moving_futures: Vec<Profile>,
-    /// With the running jobs alone.
+    /// The simulation of the running jobs alone.
     pub(crate) drain: Profile,
     pub(crate) is_stuck: Vec<bool>,
     /// The mean of each job's draws, the running ones first.
     pub(crate) runtimes: Vec<i64>,
 }
 
-/// A run time like those of the past that is longer than `elapsed`.
+/// Draws a run time longer than `elapsed`, from the shares of their limits that past jobs used.
 fn draw(job: &Job, shares: &VecDeque<f32>, elapsed: i64, chance: f64) -> i64 {
     let times = shares.iter().map(|share| (f64::from(*share) * job.limit as f64).ceil() as i64);
     let mut longer = times.filter(|time| *time > elapsed);
@@ -47,11 +47,11 @@ fn draw(job: &Job, shares: &VecDeque<f32>, elapsed: i64, chance: f64) -> i64 {
 impl Queue {
     /// Each job with the seconds that it has run, or −1. The running ones come first.
     fn jobs(&self) -> impl Iterator<Item = (&Job, i64)> {
-        let running = self.running.iter().map(|it| (&it.job, self.now - it.start));
-        running.chain(self.waiting.iter().map(|it| (it, -1)))
+        let running = self.running.iter().map(|run| (&run.job, self.now - run.start));
+        running.chain(self.waiting.iter().map(|job| (job, -1)))
     }
 
-    /// Each job's run time in one future.
+    /// Each job's run time in one scenario.
     pub(crate) fn runtimes(&self, memory: &Memory, future: u64) -> Vec<i64> {
         let time = |(job, elapsed): (&Job, i64)| {
             draw(job, memory.shares(job), elapsed, uniform(job.id, future))
@@ -68,12 +68,12 @@ impl Outlook {
         for (job, elapsed) in queue.jobs() {
             let shares = memory.shares(job);
             times.extend(
-                (0..draws).map(|it| draw(job, shares, elapsed, uniform(job.id, it as u64))),
+                (0..draws).map(|index| draw(job, shares, elapsed, uniform(job.id, index as u64))),
             );
         }
         let runtimes: Vec<i64> =
-            times.chunks(draws).map(|it| it.iter().sum::<i64>() / draws as i64).collect();
-        let is_stuck: Vec<bool> = queue.waiting.iter().map(|it| memory.is_overtaken(it)).collect();
+            times.chunks(draws).map(|times| times.iter().sum::<i64>() / draws as i64).collect();
+        let is_stuck: Vec<bool> = queue.waiting.iter().map(|job| memory.is_overtaken(job)).collect();
         let first_waiting = queue.running.len();
         let simulate = |skips_stuck: bool| -> Vec<Profile> {
             let counts = |job: usize| {
@@ -98,7 +98,7 @@ impl Outlook {
         }
     }
 
-    /// Its wait in each future, from now.
+    /// The subject's wait in each scenario, from now.
     pub fn waits(&self, subject: Subject) -> Vec<i64> {
         waits_in(&self.futures, subject)
     }

@@ -1,4 +1,4 @@
-//! One simulated future of a queue.
+//! The free processors and the waits in one simulated scenario of a queue.
 
 use purser_sim::Event;
 
@@ -34,10 +34,10 @@ impl Profile {
         profile
     }
 
-    /// The first moment, from `earliest` on, at which this many stay free for this long.
+    /// The first moment, from `earliest` on, at which `size` processors stay free for `seconds`.
     pub fn opening(&self, size: u32, seconds: i64, earliest: i64) -> i64 {
         let mut open = None;
-        let first = self.steps.partition_point(|it| it.0 <= earliest).saturating_sub(1);
+        let first = self.steps.partition_point(|step| step.0 <= earliest).saturating_sub(1);
         for &(time, free) in &self.steps[first..] {
             match open {
                 Some(since) if time - since >= seconds => break,

@@ -1,4 +1,4 @@
-//! A wait that is not known exactly.
+//! An uncertain wait, as three percentiles.
 
 /// Seconds within which one, five and nine in ten such jobs start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Range {
         Self { p10, p50, p90 }
     }
 
-    /// `change` must keep their order.
+    /// Applies `change` to each percentile. It must keep their order.
     pub fn map(self, change: impl Fn(i64) -> i64) -> Self {
         Self { p10: change(self.p10), p50: change(self.p50), p90: change(self.p90) }
     }
@@ -45,10 +45,10 @@ impl Range {
         }
     }
 
-    /// The wait at any level. Up to the median it is straight in the square root, and beyond it
-    /// each halving of the remaining chance adds as much as the one before.
+    /// The wait at any quantile. Its square root is linear up to the median, and beyond that each
+    /// halving of the remaining chance adds as much as the one before.
     pub fn at(&self, level: f64) -> i64 {
-        let [low, middle, high] = [self.p10, self.p50, self.p90].map(|it| (it as f64).sqrt());
+        let [low, middle, high] = [self.p10, self.p50, self.p90].map(|wait| (wait as f64).sqrt());
         let root = match level {
             ..0.5 => (low + (middle - low) * (level - 0.1) / 0.4).max(0.0),
             _ => middle + (high - middle) * (0.5 / (1.0 - level)).ln() / 5_f64.ln(),

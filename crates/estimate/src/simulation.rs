@@ -1,4 +1,4 @@
-//! A pool's queue in the simulator, with the times at which its cores are closed to it.
+//! Runs a pool's queue in the simulator, including the times when its cores are reserved.
 
 use purser_sim::{Event, Fence, Job, Policy, Request, Simulator};
 
@@ -20,8 +20,8 @@ pub(crate) struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    /// At second 0. A job's id is its place, the running ones first, and a job for which `runtimes`
-    /// has none is left out.
+    /// Starts a simulation at second 0. A job's id is its index, the running ones first. A job for
+    /// which `runtimes` gives `None` is left out.
     pub fn new(
         queue: &Queue,
         closed: &'a [Closed],
@@ -30,10 +30,10 @@ impl<'a> Simulation<'a> {
         let processors = queue.processors + queue.reserved;
         let (mut simulator, mut free) =
             (Simulator::new(processors, Policy::Easy, 0), i64::from(processors));
-        let running = queue.running.iter().map(|it| (&it.job, Some(it.start - queue.now)));
+        let running = queue.running.iter().map(|run| (&run.job, Some(run.start - queue.now)));
         let count = queue.running.len() + queue.waiting.len();
         for (place, (job, start)) in
-            running.chain(queue.waiting.iter().map(|it| (it, None))).enumerate()
+            running.chain(queue.waiting.iter().map(|job| (job, None))).enumerate()
         {
             let Some(runtime) = runtimes(place) else { continue };
             // The simulator goes by submission, so that stands for the place in the queue.
@@ -58,9 +58,9 @@ impl<'a> Simulation<'a> {
         simulation
     }
 
-    /// A closure comes as a job that starts and ends.
+    /// Returns the next event. A closure appears as a job that starts and ends.
     pub fn next_event(&mut self, until: i64) -> Option<Event> {
-        let event = match self.coming.first().filter(|it| it.start <= until) {
+        let event = match self.coming.first().filter(|closed| closed.start <= until) {
             Some(&next) => {
                 self.simulator.next_event(next.start - 1).unwrap_or_else(|| self.close(next))
             }
@@ -84,7 +84,7 @@ impl<'a> Simulation<'a> {
 
     fn look_ahead(&mut self) {
         let next = self.coming.iter().take(FORESEEN);
-        let fences = next.map(|it| Fence { at: it.start, processors: it.processors });
+        let fences = next.map(|closed| Fence { at: closed.start, processors: closed.processors });
         self.simulator.set_fences(fences.collect());
     }
 }

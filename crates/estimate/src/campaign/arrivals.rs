@@ -1,4 +1,4 @@
-//! A stretch of other people's submissions, which is taken to repeat.
+//! Models other users' future submissions by repeating a recent stretch of the log.
 
 use purser_sim::Job;
 
@@ -15,10 +15,10 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
-    /// The last week of those that have ended. A shorter log counts as a day at least.
+    /// Takes the last week of ended jobs. A shorter log counts as a day at least.
     pub fn of<'a>(log: impl Iterator<Item = &'a Logged> + Clone) -> Self {
-        let ended = log.filter_map(|it| Some((it.job, it.end? - it.left_queue?)));
-        let submits = ended.clone().map(|it| it.0.submit);
+        let ended = log.filter_map(|logged| Some((logged.job, logged.end? - logged.left_queue?)));
+        let submits = ended.clone().map(|run| run.0.submit);
         let (Some(first), Some(last)) = (submits.clone().min(), submits.max()) else {
             return Self::default();
         };
@@ -36,14 +36,14 @@ impl Arrivals {
         Self { jobs: ended.filter_map(job).collect(), period }
     }
 
-    /// Without end. Each future begins on another day of the week.
+    /// Repeats the jobs endlessly. Each scenario begins on another day of the week.
     pub(super) fn in_future(&self, future: u64) -> impl Iterator<Item = Job> {
         let skipped = self.period * (future % MOST_FUTURES) as i64 / MOST_FUTURES as i64;
         let rounds = (0..).take_while(move |_| !self.jobs.is_empty());
         let round = move |round: i64| {
             let shift = round * self.period - skipped;
-            self.jobs.iter().map(move |it| Job { submit: it.submit + shift, ..*it })
+            self.jobs.iter().map(move |job| Job { submit: job.submit + shift, ..*job })
         };
-        rounds.flat_map(round).skip_while(|it| it.submit < 0)
+        rounds.flat_map(round).skip_while(|job| job.submit < 0)
     }
 }

@@ -31,7 +31,7 @@ impl Jumbos {
     }
 
     pub fn next_end(&self) -> Option<i64> {
-        self.in_progress.peek().map(|it| it.0.0)
+        self.in_progress.peek().map(|task| task.0.0)
     }
 
     pub fn launch(&mut self, workers: u32, bag: &mut Bag, now: i64, outcome: &mut Outcome) {
@@ -56,12 +56,12 @@ impl Jumbos {
         outcome: &mut Outcome,
     ) {
         while let Some(&Reverse((end, number, seconds))) =
-            self.in_progress.peek().filter(|it| it.0.0 <= now)
+            self.in_progress.peek().filter(|task| task.0.0 <= now)
         {
             self.in_progress.pop();
             outcome.done.push(end);
             outcome.useful += seconds;
-            let index = self.jobs.partition_point(|it| it.number < number);
+            let index = self.jobs.partition_point(|job| job.number < number);
             let job = &mut self.jobs[index];
             let goes_on =
                 self.taken < most_taken && end + bag.tasks.longest <= job.start + shape.limit;

@@ -20,7 +20,7 @@ use crate::live::Forecast;
 /// What each job spends before its first task begins.
 pub const LAUNCH_SECONDS: i64 = 30;
 pub const HORIZON_DAYS: i64 = 90;
-/// One for each day of the week that repeats.
+/// The most scenarios: one for each day of the week that repeats.
 pub const MOST_FUTURES: u64 = 7;
 const UNBUNDLED_JOBS: u64 = 20_000;
 
@@ -53,7 +53,7 @@ pub struct Outcome {
     pub jobs: u64,
     /// Worker-seconds held by ordinary, by jumbo and by boosted jobs.
     pub held: [i64; 3],
-    /// Those of them that finished a task.
+    /// The worker-seconds that went into finished tasks.
     pub useful: i64,
     /// A measure of the work that it took to simulate.
     pub steps: u64,
@@ -77,7 +77,7 @@ impl Outcome {
     /// The sum of a price over all the campaign's jobs. `None` if none of them ever ran.
     pub fn total(&self, price: impl Fn(Stint) -> i64) -> Option<i128> {
         let (times, over) = self.scale.unwrap_or((1, 1));
-        let sum: i128 = self.stints.iter().map(|it| i128::from(price(*it))).sum();
+        let sum: i128 = self.stints.iter().map(|stint| i128::from(price(*stint))).sum();
         (!self.done.is_empty()).then(|| sum * i128::from(times) / i128::from(over))
     }
 
@@ -86,9 +86,9 @@ impl Outcome {
         self.stints.push(stint);
     }
 
-    /// Makes the figures of the tasks that were simulated those of all.
+    /// Scales the figures up from the simulated tasks to all tasks.
     fn scale_up(&mut self, simulated: u64, all: u64) {
-        let whole = |it: i64| (i128::from(it) * i128::from(all) / i128::from(simulated)) as i64;
+        let whole = |part: i64| (i128::from(part) * i128::from(all) / i128::from(simulated)) as i64;
         (self.jobs, self.held, self.useful) =
             (whole(self.jobs as i64) as u64, self.held.map(whole), whole(self.useful));
         let (times, over) = self.scale.unwrap_or((1, 1));
@@ -109,8 +109,8 @@ impl Forecast {
         self.pools.job(task).map_or(0, |(lane, _)| self.lanes[lane].closures.len())
     }
 
-    /// `task` gives the partition and the size of one. Plans that are run in the same future meet the
-    /// same run times and the same arrivals.
+    /// Simulates a plan. `task` gives one task's partition and size. Plans that run in the same
+    /// scenario (`future`) meet the same run times and the same arrivals.
     pub fn run_campaign(
         &self,
         task: &QueuedJob,
@@ -124,9 +124,9 @@ impl Forecast {
         let queue = &lane.outlook.queue;
         let processors = queue.processors + queue.reserved;
         // A partition within a larger pool is a limit on cores, and the pool closes with it.
-        let own = lane.cores_of.get(task.first_partition()).filter(|it| **it < processors);
+        let own = lane.cores_of.get(task.first_partition()).filter(|cores| **cores < processors);
         let rules = &Rules {
-            cores: rules.cores.into_iter().chain(own.map(|it| u64::from(*it))).min(),
+            cores: rules.cores.into_iter().chain(own.map(|cores| u64::from(*cores))).min(),
             ..*rules
         };
         let closed = lane.closures.iter().zip(&queue.closed).map(|(closure, closed)| {
@@ -146,7 +146,7 @@ impl Forecast {
         let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
         let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, future).finish();
         if bundle > 1 {
-            let done = outcome.done.iter().flat_map(|it| std::iter::repeat_n(*it, bundle as usize));
+            let done = outcome.done.iter().flat_map(|end| std::iter::repeat_n(*end, bundle as usize));
             outcome.done = done.take(tasks.count as usize).collect();
             outcome.scale_up(bundles.count, tasks.count);
         }
@@ -156,7 +156,7 @@ impl Forecast {
 
 /// How many jobs of one task each are simulated as one: never over a hundredth of what runs at once.
 fn bundle(count: u64, at_once: u64, size: u32, rules: &Rules) -> u64 {
-    let limits = [rules.running, rules.ageing, rules.cores.map(|it| it / u64::from(size))];
+    let limits = [rules.running, rules.ageing, rules.cores.map(|cores| cores / u64::from(size))];
     let narrowest = limits.into_iter().flatten().fold(at_once.min(rules.submitted), u64::min);
     (count / UNBUNDLED_JOBS).min(narrowest / 100).max(1)
 }

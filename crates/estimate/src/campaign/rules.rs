@@ -25,39 +25,39 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// From the job's association, its account's, its QOS and its partition's.
+    /// Reads the limits of the job's association, account, QOS and partition.
     pub fn of(snapshot: &Snapshot, job: &QueuedJob) -> Self {
         let partition = snapshot
             .partitions
             .iter()
             .flatten()
-            .find(|it| it.name == job.partition)
-            .map(|it| &it.properties);
-        let names = [job.qos.as_ref(), partition.and_then(|it| it.get("QoS"))];
+            .find(|state| state.name == job.partition)
+            .map(|state| &state.properties);
+        let names = [job.qos.as_ref(), partition.and_then(|properties| properties.get("QoS"))];
         let qos = snapshot
             .qos
             .iter()
             .flatten()
-            .filter(|it| names.contains(&Some(&it.name)))
-            .map(|it| &it.properties);
-        let own = snapshot.associations().iter().filter(|it| {
-            it.account == job.account
-                && it.user.as_ref().is_none_or(|user| *user == job.user)
-                && it.partition.as_ref().is_none_or(|name| *name == job.partition)
+            .filter(|qos| names.contains(&Some(&qos.name)))
+            .map(|qos| &qos.properties);
+        let own = snapshot.associations().iter().filter(|association| {
+            association.account == job.account
+                && association.user.as_ref().is_none_or(|user| *user == job.user)
+                && association.partition.as_ref().is_none_or(|name| *name == job.partition)
         });
         let all: Vec<&Properties> = own
-            .map(|it| &it.properties)
+            .map(|association| &association.properties)
             .chain(qos)
             .chain(partition)
             .chain(&snapshot.settings)
             .collect();
         let values = |names: &'static [&str]| {
-            all.iter().flat_map(move |it| names.iter().filter_map(|name| it.get(*name)))
+            all.iter().flat_map(move |properties| names.iter().filter_map(|name| properties.get(*name)))
         };
-        let least = |names| values(names).filter_map(|it| it.parse().ok()).min();
+        let least = |names| values(names).filter_map(|text| text.parse().ok()).min();
         let counts = |names, tres: &'static str| {
             values(names).filter_map(move |list| {
-                list.split(',').find_map(|it| it.strip_prefix(tres)?.parse().ok())
+                list.split(',').find_map(|entry| entry.strip_prefix(tres)?.parse().ok())
             })
         };
         Self {
@@ -91,9 +91,9 @@ impl Rules {
         }
     }
 
-    /// Where each simulated job stands for this many.
+    /// Scales the limits for a simulation in which each job stands for `jobs` real ones.
     pub(super) fn for_bundles_of(&self, jobs: u64) -> Self {
-        let [running, ageing] = [self.running, self.ageing].map(|it| Some(it? / jobs));
+        let [running, ageing] = [self.running, self.ageing].map(|limit| Some(limit? / jobs));
         Self { submitted: self.submitted / jobs, running, ageing, ..*self }
     }
 }

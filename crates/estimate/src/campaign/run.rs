@@ -1,4 +1,4 @@
-//! One plan of a campaign, from now until its last task.
+//! Simulates one plan of a campaign, from now until its last task.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -17,7 +17,7 @@ use crate::simulation::Simulation;
 const CHECK_SECONDS: i64 = 600;
 /// Bounds the time that a busy centre's simulation takes.
 const MOST_ARRIVALS: u64 = 1_000_000;
-/// Bounds it for a campaign of very many jobs. The rest are taken to go at the pace of these.
+/// The most campaign jobs that are simulated. The rest are taken to go at the pace of these.
 const MOST_JOBS: u64 = 40_000;
 /// More would only lengthen each pass of the scheduler.
 const MOST_WAITING: u64 = 10_000;
@@ -26,7 +26,7 @@ const OWN: u64 = 1 << 48;
 /// The simulator goes by submission, and takes none from the future. With all of them this much
 /// earlier, fair share can move the others' either way.
 const BACKDATED: i64 = FOR_EVER;
-/// So many take about as long to hand to workers as one job takes to schedule.
+/// Handing out this many tasks takes about as long as scheduling one job.
 const TASKS_PER_STEP: u64 = 4;
 /// A submission before all others.
 const HEAD: i64 = -(1 << 40);
@@ -42,7 +42,7 @@ pub(super) struct Run<'a> {
     simulation: Simulation<'a>,
     arrivals: Peekable<Box<dyn Iterator<Item = Job> + 'a>>,
     arrived: u64,
-    /// In seconds of age.
+    /// The head start that fair share gives other users' jobs, in seconds of queue age.
     lead_of_others: i64,
     /// The cores of one worker.
     size: u32,
@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
                 next_check = now + CHECK_SECONDS;
                 self.check(now);
             }
-            while let Some(job) = self.arrivals.next_if(|it| it.submit <= now) {
+            while let Some(job) = self.arrivals.next_if(|job| job.submit <= now) {
                 let submit = job.submit - BACKDATED - self.lead_of_others;
                 let _ = self.simulation.simulator.submit(Job { id: OWN - 1, submit, ..job });
                 self.arrived += 1;
@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
             if !self.uses_jumbos {
                 self.submit(now);
             }
-            let times = [self.jumbos.next_end(), self.arrivals.peek().map(|it| it.submit)];
+            let times = [self.jumbos.next_end(), self.arrivals.peek().map(|job| job.submit)];
             let until = times.into_iter().flatten().fold(next_check, i64::min);
             if let Some(event) = self.simulation.next_event(until) {
                 self.follow(event);
@@ -129,8 +129,8 @@ impl<'a> Run<'a> {
         }
         let now = self.simulation.simulator.now();
         self.jumbos.shrink_to(0, &mut self.bag, now, &mut self.outcome);
-        let ended = self.outcome.done.len() + self.ends.iter().filter(|it| it.0 <= now).count();
-        self.outcome.done.extend(self.ends.into_iter().map(|it| it.0));
+        let ended = self.outcome.done.len() + self.ends.iter().filter(|end| end.0 <= now).count();
+        self.outcome.done.extend(self.ends.into_iter().map(|end| end.0));
         let (simulated, count) = (self.outcome.done.len() as u64, self.bag.tasks.count);
         if (1..count).contains(&simulated) {
             self.outcome.jobs -= self.waiting.len() as u64;
@@ -139,18 +139,18 @@ impl<'a> Run<'a> {
         if self.outcome.is_extrapolated {
             let last = self.outcome.done.iter().copied().max().unwrap_or(now);
             let rest =
-                (1..=(count - simulated) as i64).map(|it| last + it * now / ended.max(1) as i64);
-            self.outcome.done.extend(rest.take_while(|it| *it < HORIZON_DAYS * 86_400));
+                (1..=(count - simulated) as i64).map(|rank| last + rank * now / ended.max(1) as i64);
+            self.outcome.done.extend(rest.take_while(|end| *end < HORIZON_DAYS * 86_400));
         }
         self.outcome.steps += count / TASKS_PER_STEP;
         self.outcome
     }
 
-    /// Looks at the progress.
+    /// Updates fair share, the use of jumbo jobs and the boost from the progress so far.
     fn check(&mut self, now: i64) {
         let used = self.outcome.useful as f64 * f64::from(self.size);
-        self.lead_of_others = self.rules.standing.map_or(0, |it| it.lead_of_others(used));
-        while let Some(&Reverse(end)) = self.ends.peek().filter(|it| it.0 <= now) {
+        self.lead_of_others = self.rules.standing.map_or(0, |standing| standing.lead_of_others(used));
+        while let Some(&Reverse(end)) = self.ends.peek().filter(|end| end.0 <= now) {
             self.ends.pop();
             self.outcome.done.push(end);
         }
@@ -160,7 +160,7 @@ impl<'a> Run<'a> {
         if done >= self.plan.boost_at && !self.is_boosted {
             self.is_boosted = true;
             let mut waiting: Vec<_> = self.waiting.drain().collect();
-            waiting.sort_unstable_by_key(|it| it.0);
+            waiting.sort_unstable_by_key(|entry| entry.0);
             for (id, pack) in waiting {
                 self.simulation.simulator.cancel(id);
                 self.queue(id, pack, now);
@@ -176,8 +176,8 @@ impl<'a> Run<'a> {
                 self.running += 1;
                 let kind = if self.is_boosted { 2 } else { 0 };
                 self.outcome.hold(Stint { kind, workers: pack.workers, seconds: job.runtime });
-                self.outcome.useful += pack.tasks.iter().map(|it| it.1).sum::<i64>();
-                self.ends.extend(pack.tasks.iter().map(|it| Reverse(at + it.0)));
+                self.outcome.useful += pack.tasks.iter().map(|task| task.1).sum::<i64>();
+                self.ends.extend(pack.tasks.iter().map(|task| Reverse(at + task.0)));
             }
             Event::Ended { job, .. } => self.running -= u64::from(job.id >= OWN),
         }
@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
         let by_cores = self
             .rules
             .cores
-            .map(|it| (it / (u64::from(self.size) * u64::from(self.plan.shape.workers))).max(1));
+            .map(|cores| (cores / (u64::from(self.size) * u64::from(self.plan.shape.workers))).max(1));
         [self.rules.running, by_cores]
             .into_iter()
             .flatten()
@@ -221,7 +221,7 @@ impl<'a> Run<'a> {
             let waiting = run.waiting.len() as u64;
             waiting + run.running < most_jobs
                 && waiting < MOST_WAITING
-                && run.rules.ageing.is_none_or(|it| waiting < it.max(1))
+                && run.rules.ageing.is_none_or(|most| waiting < most.max(1))
         };
         while self.bag.len() > 0 && has_place(self) {
             let workers = (self.bag.len().min(shape.workers.into()) as u32)
@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
             let mut tasks = Vec::new();
             while let Some(Reverse(from)) = idle_from
                 .pop()
-                .filter(|it| it.0 == LAUNCH_SECONDS || it.0 + self.bag.tasks.longest <= shape.limit)
+                .filter(|worker| worker.0 == LAUNCH_SECONDS || worker.0 + self.bag.tasks.longest <= shape.limit)
                 && let Some(seconds) = self.bag.take()
             {
                 tasks.push((from + seconds, seconds));
@@ -244,7 +244,7 @@ impl<'a> Run<'a> {
 
     fn queue(&mut self, id: u64, pack: Pack, now: i64) {
         let (runtime, submit) = (
-            pack.tasks.iter().map(|it| it.0).max().unwrap_or(0),
+            pack.tasks.iter().map(|task| task.0).max().unwrap_or(0),
             if self.is_boosted { HEAD } else { now - BACKDATED },
         );
         let job = Job {

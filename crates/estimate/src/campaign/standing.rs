@@ -1,5 +1,5 @@
-//! Fair share, as a head start in the queue. Slurm adds a job's age to its owner's share, so a lead
-//! in the one is worth a fixed time of the other.
+//! Models fair share as a head start in the queue. Slurm adds a job's age to its owner's share, so
+//! a lead in share is worth a fixed time of waiting.
 
 use std::collections::HashMap;
 use std::f64::consts::LN_2;
@@ -27,24 +27,24 @@ impl Standing {
     pub(super) fn of(snapshot: &Snapshot, job: &QueuedJob) -> Option<Self> {
         let rows = snapshot.shares.as_deref()?;
         let users: HashMap<(&str, &str), &Share> =
-            rows.iter().filter_map(|it| Some(((&*it.account, it.user.as_deref()?), it))).collect();
+            rows.iter().filter_map(|row| Some(((&*row.account, row.user.as_deref()?), row))).collect();
         let row = users.get(&(&*job.account, &*job.user))?;
         let site = Site::of(snapshot);
         let (weights, rules) = (site.settings.priority, &site.settings.fair_share);
         let own = row.fair_share.filter(|_| weights.fair_share > 0)?;
 
-        let queued = snapshot.queue().iter().filter(|it| it.user != job.user);
-        let queued = queued.filter_map(|it| users.get(&(&*it.account, &*it.user))?.fair_share);
-        let listed = rows.iter().filter(|it| it.user.is_some()).filter_map(|it| it.fair_share);
+        let queued = snapshot.queue().iter().filter(|other| other.user != job.user);
+        let queued = queued.filter_map(|other| users.get(&(&*other.account, &*other.user))?.fair_share);
+        let listed = rows.iter().filter(|row| row.user.is_some()).filter_map(|row| row.fair_share);
         let others = mean(queued).or(mean(listed))?;
 
         // Fair Tree gives shares among siblings, and the classic formula of the whole cluster.
-        let account = rows.iter().find(|it| it.account == job.account && it.user.is_none());
+        let account = rows.iter().find(|row| row.account == job.account && row.user.is_none());
         let above =
-            if rules.tree { account.and_then(|it| it.normalized_shares) } else { Some(1.0) };
-        let share = row.normalized_shares.zip(above).map(|it| it.0 * it.1).filter(|it| *it > 0.0);
-        let recorded: f64 = users.values().map(|it| it.raw_usage as f64).sum();
-        let cores: f64 = site.cluster.up().map(|it| f64::from(it.cores)).sum();
+            if rules.tree { account.and_then(|row| row.normalized_shares) } else { Some(1.0) };
+        let share = row.normalized_shares.zip(above).map(|pair| pair.0 * pair.1).filter(|share| *share > 0.0);
+        let recorded: f64 = users.values().map(|row| row.raw_usage as f64).sum();
+        let cores: f64 = site.cluster.up().map(|node| f64::from(node.cores)).sum();
         let usage = if recorded > 0.0 { recorded } else { cores * rules.half_life.0 as f64 / LN_2 };
         let max_age = weights.max_age.0.max(1) as f64;
         Some(Self {
@@ -70,6 +70,6 @@ impl Standing {
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0_u32), |all, it| (all.0 + it, all.1 + 1));
+    let (sum, count) = values.fold((0.0, 0_u32), |all, number| (all.0 + number, all.1 + 1));
     (count > 0).then(|| sum / f64::from(count))
 }

@@ -22,7 +22,7 @@ impl Tasks {
         let draws: Vec<f64> = (0..KINDS).map(draw).collect();
         let scale = mean_seconds * KINDS as f64 / draws.iter().sum::<f64>();
         let seconds: Vec<i64> =
-            draws.iter().map(|it| ((it * scale).round() as i64).max(1)).collect();
+            draws.iter().map(|draw| ((draw * scale).round() as i64).max(1)).collect();
         Self { count, longest: seconds.iter().copied().max().unwrap_or(1), seconds }
     }
 
@@ -48,7 +48,7 @@ impl<'a> Bag<'a> {
         self.tasks.count - self.next + self.returned.len() as u64
     }
 
-    /// Its seconds.
+    /// Takes a task, and returns how many seconds it runs.
     pub fn take(&mut self) -> Option<i64> {
         self.returned.pop().or_else(|| {
             let number = (self.next < self.tasks.count).then_some(self.next)?;

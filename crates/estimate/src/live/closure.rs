@@ -8,7 +8,7 @@ use super::pools::{Pool, cores_up};
 use crate::Job;
 use crate::profile::NEVER;
 
-/// In seconds from now.
+/// A reservation or maintenance that closes some of a pool's cores. Times are seconds from now.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Closure {
     pub name: String,
@@ -20,27 +20,27 @@ pub struct Closure {
 }
 
 impl Closure {
-    /// The earliest first.
+    /// Lists the pool's present and coming closures, the earliest first.
     pub(super) fn all(cluster: &Cluster, pool: &Pool, now: i64) -> Vec<Self> {
-        let closure = |it: &Reservation| {
-            let closed: HashSet<u32> = it.nodes.iter().copied().collect();
+        let closure = |reservation: &Reservation| {
+            let closed: HashSet<u32> = reservation.nodes.iter().copied().collect();
             let is_open = |node: &&u32| !closed.contains(*node);
             let open = cores_up(cluster, pool.nodes.iter().filter(is_open));
             let hit = pool
                 .partitions(cluster)
-                .filter(|it| it.nodes.iter().any(|node| closed.contains(node)));
+                .filter(|partition| partition.nodes.iter().any(|node| closed.contains(node)));
             let open_in =
-                hit.map(|it| (it.name.clone(), cores_up(cluster, it.nodes.iter().filter(is_open))));
-            let (name, start, end) = (it.name.clone(), it.start - now, (it.end - now).min(NEVER));
+                hit.map(|partition| (partition.name.clone(), cores_up(cluster, partition.nodes.iter().filter(is_open))));
+            let (name, start, end) = (reservation.name.clone(), reservation.start - now, (reservation.end - now).min(NEVER));
             Self { name, start, end, open, open_in: open_in.collect() }
         };
         let coming = cluster
             .reservations
             .iter()
-            .filter(|it| it.end > now.max(it.start) && it.start - now < NEVER);
+            .filter(|reservation| reservation.end > now.max(reservation.start) && reservation.start - now < NEVER);
         let cores = cores_up(cluster, &pool.nodes);
-        let mut all: Vec<Self> = coming.map(closure).filter(|it| it.open < cores).collect();
-        all.sort_by_key(|it| it.start);
+        let mut all: Vec<Self> = coming.map(closure).filter(|closure| closure.open < cores).collect();
+        all.sort_by_key(|closure| closure.start);
         all
     }
 
@@ -56,12 +56,12 @@ pub(crate) struct Barred(Vec<std::ops::Range<i64>>);
 
 impl Barred {
     pub fn of(closures: &[Closure], partitions: &str, job: &Job) -> Self {
-        let blocking = closures.iter().filter(|it| it.bars(partitions, job.size));
-        Self(blocking.map(|it| it.start - job.limit + 1..it.end).collect())
+        let blocking = closures.iter().filter(|closure| closure.bars(partitions, job.size));
+        Self(blocking.map(|closure| closure.start - job.limit + 1..closure.end).collect())
     }
 
     /// The first moment from `wait` on that is in none of them.
     pub fn clear(&self, wait: i64) -> i64 {
-        self.0.iter().fold(wait, |wait, it| if it.contains(&wait) { it.end } else { wait })
+        self.0.iter().fold(wait, |wait, span| if span.contains(&wait) { span.end } else { wait })
     }
 }

@@ -18,14 +18,14 @@ pub(super) fn bookings(lane: &Lane, snapshot: &Snapshot) -> Vec<(i64, i64, i64)>
     let queued = |place: usize| &jobs[lane.indices[place]];
     let plan = Profile::simulate(queue, |place| (!is_limited(queued(place))).then_some(NEVER));
     let planned =
-        (queue.running.len()..).zip(&queue.waiting).zip(plan.waits).filter(|it| it.1 < NEVER);
+        (queue.running.len()..).zip(&queue.waiting).zip(plan.waits).filter(|entry| entry.1 < NEVER);
     let mut bookings: Vec<_> =
         planned.map(|((place, job), at)| (at, job.size.into(), queued(place).nodes)).collect();
     bookings.sort_unstable();
     bookings
 }
 
-/// The widest first, each longer than the one before.
+/// Lists a partition's gaps, the widest first, each lasting longer than the one before.
 pub(super) fn of(
     partition: &Partition,
     cluster: &Cluster,
@@ -34,31 +34,31 @@ pub(super) fn of(
     now: i64,
 ) -> Vec<Gap> {
     let mut reserved_in = vec![NEVER; cluster.nodes.len()];
-    for it in cluster.reservations.iter().filter(|it| it.end > now) {
-        it.nodes.iter().for_each(|&node| {
-            reserved_in[node as usize] = reserved_in[node as usize].min(it.start - now)
+    for reservation in cluster.reservations.iter().filter(|reservation| reservation.end > now) {
+        reservation.nodes.iter().for_each(|&node| {
+            reserved_in[node as usize] = reserved_in[node as usize].min(reservation.start - now)
         });
     }
     let nodes = snapshot.nodes();
-    let own = partition.nodes.iter().map(|&it| (&nodes[it as usize], reserved_in[it as usize]));
+    let own = partition.nodes.iter().map(|&index| (&nodes[index as usize], reserved_in[index as usize]));
     let idle: Vec<_> =
         own.filter(|(node, until)| node.is_up && node.cpus_in_use == 0 && *until > 0).collect();
-    let Some(cores_per_node) = idle.iter().map(|it| it.0.cpus.max(1)).min() else {
+    let Some(cores_per_node) = idle.iter().map(|entry| entry.0.cpus.max(1)).min() else {
         return Vec::new();
     };
-    let gpus_per_node = idle.iter().map(|it| it.0.gpus).min().unwrap_or(0);
+    let gpus_per_node = idle.iter().map(|entry| entry.0.gpus).min().unwrap_or(0);
 
     let booked = bookings
         .iter()
         .take(idle.len())
         .map(|&(at, size, nodes)| (at, nodes.max((size + cores_per_node - 1) / cores_per_node)));
-    let mut losses: Vec<(i64, i64)> = idle.iter().map(|it| (it.1, 1)).chain(booked).collect();
+    let mut losses: Vec<(i64, i64)> = idle.iter().map(|entry| (entry.1, 1)).chain(booked).collect();
     losses.sort_unstable();
     let (mut nodes, mut gaps) = (idle.len() as i64, Vec::<Gap>::new());
     for (at, lost) in losses {
         let fitting = (at < NEVER).then_some((at - MARGIN_SECONDS) / 60);
-        let minutes = fitting.into_iter().chain(partition.max_time.map(|it| it / 60)).min();
-        let shorter = gaps.last().map_or(0, |it| it.minutes.unwrap_or(i64::MAX));
+        let minutes = fitting.into_iter().chain(partition.max_time.map(|seconds| seconds / 60)).min();
+        let shorter = gaps.last().map_or(0, |gap| gap.minutes.unwrap_or(i64::MAX));
         if nodes > 0 && minutes.unwrap_or(i64::MAX) > shorter {
             gaps.push(Gap {
                 partition: partition.name.clone(),

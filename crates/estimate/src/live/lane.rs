@@ -30,7 +30,7 @@ pub(crate) struct Lane {
     pub arrivals: Arrivals,
     /// The GPUs that go with each core.
     pub gpus_per_core: f64,
-    /// Those that are up, by partition.
+    /// The cores that are up, by partition.
     pub cores_of: HashMap<String, u32>,
     /// The earliest first.
     pub closures: Vec<Closure>,
@@ -42,7 +42,7 @@ pub(crate) struct Lane {
 pub fn is_limited(job: &QueuedJob) -> bool {
     job.reason
         .as_ref()
-        .is_some_and(|it| it.starts_with("Assoc") || it.starts_with("QOS") || it.starts_with("Max"))
+        .is_some_and(|reason| reason.starts_with("Assoc") || reason.starts_with("QOS") || reason.starts_with("Max"))
 }
 
 impl Lane {
@@ -56,31 +56,31 @@ impl Lane {
     ) -> Self {
         let (cores, closures) = (cores_up(cluster, &pool.nodes), Closure::all(cluster, pool, now));
         let own = pool.partitions(cluster);
-        let cores_of = own.map(|it| (it.name.clone(), cores_up(cluster, &it.nodes))).collect();
+        let cores_of = own.map(|partition| (partition.name.clone(), cores_up(cluster, &partition.nodes))).collect();
 
-        entries.sort_by_key(|it| {
+        entries.sort_by_key(|entry| {
             (
-                it.queued.started_at.is_none(),
-                Reverse(it.queued.priority),
-                it.job.submit,
-                it.queued.job,
+                entry.queued.started_at.is_none(),
+                Reverse(entry.queued.priority),
+                entry.job.submit,
+                entry.queued.job,
             )
         });
         let mut places: HashMap<u64, u64> =
-            entries.iter().map(|it| it.queued.job as u64).zip(0..).collect();
+            entries.iter().map(|entry| entry.queued.job as u64).zip(0..).collect();
         places.extend(
             entries
                 .iter()
-                .filter_map(|it| it.conditions.array)
-                .map(|it| (it.id, ARRAYS + it.id % ARRAYS)),
+                .filter_map(|entry| entry.conditions.array)
+                .map(|array| (array.id, ARRAYS + array.id % ARRAYS)),
         );
         let mut queue = Queue { now, processors: cores, ..Queue::default() };
         let mut free = i64::from(cores);
         for (place, Entry { queued, job, conditions, .. }) in entries.iter().enumerate() {
             let mut conditions = conditions.clone();
-            conditions.array.iter_mut().for_each(|it| it.id = places[&it.id]);
+            conditions.array.iter_mut().for_each(|array| array.id = places[&array.id]);
             conditions.after.retain_mut(|(Dependency::Started(id) | Dependency::Ended(id))| {
-                places.get(id).map(|it| *id = *it).is_some()
+                places.get(id).map(|place| *id = *place).is_some()
             });
             let mut job = Job { submit: job.submit.min(now), ..*job };
             if let Some(start) = queued.started_at {
@@ -93,11 +93,11 @@ impl Lane {
                     job.size = job.size.max(pool.whole(queued.nodes).min(cores));
                 }
                 conditions.not_before =
-                    conditions.not_before.map(|it| it - now).filter(|it| *it > 0);
+                    conditions.not_before.map(|time| time - now).filter(|wait| *wait > 0);
                 // The simulation has only the pool, and would not see a partition within it close.
                 if closures
                     .iter()
-                    .any(|it| job.size <= it.open && it.bars(&queued.partition, job.size))
+                    .any(|closure| job.size <= closure.open && closure.bars(&queued.partition, job.size))
                 {
                     let barred = Barred::of(&closures, &queued.partition, &job);
                     let earliest = barred.clear(conditions.not_before.unwrap_or(0));
@@ -110,15 +110,15 @@ impl Lane {
                 .extend((conditions != Conditions::default()).then_some((place, conditions)));
         }
         // The model must not take nodes that are reserved now for free ones, unless some job needs them.
-        let widest = queue.waiting.iter().map(|it| it.size).max().unwrap_or(1);
+        let widest = queue.waiting.iter().map(|job| job.size).max().unwrap_or(1);
         let open =
-            closures.iter().filter(|it| it.start <= 0 && it.open >= widest).map(|it| it.open).min();
+            closures.iter().filter(|closure| closure.start <= 0 && closure.open >= widest).map(|closure| closure.open).min();
         queue.processors = open.unwrap_or(cores);
         queue.reserved = cores - queue.processors;
         let closed =
-            |it: &Closure| Closed { start: it.start, end: it.end, processors: cores - it.open };
+            |closure: &Closure| Closed { start: closure.start, end: closure.end, processors: cores - closure.open };
         queue.closed = closures.iter().map(closed).collect();
-        let indices = entries.iter().map(|it| it.index).collect();
+        let indices = entries.iter().map(|entry| entry.index).collect();
         let (outlook, gpus_per_core) = (Outlook::new(queue, &memory), pool.gpus_per_core());
         Self { outlook, memory, arrivals, gpus_per_core, cores_of, closures, indices }
     }

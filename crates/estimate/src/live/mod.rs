@@ -1,4 +1,4 @@
-//! Estimates for a real cluster, from its snapshot. What the snapshot says for certain binds the model.
+//! Estimates starts on a real cluster. Facts in its snapshot override the model's guesses.
 
 mod closure;
 mod gaps;
@@ -37,9 +37,9 @@ pub struct Forecast {
     conditions: HashMap<usize, Conditions>,
     /// The index of each job by its id, and of an array's last task by the array's.
     by_id: HashMap<u64, usize>,
-    /// It numbers each new name that it is asked about.
+    /// Behind a lock, because it assigns a number to each new name that it is asked about.
     site: Mutex<Site>,
-    /// Node by node and with Slurm's limits, but with the running jobs alone.
+    /// A node-by-node simulator with Slurm's limits, which holds only the running jobs.
     present: Simulator,
 }
 
@@ -51,11 +51,11 @@ impl Forecast {
         let conditions: HashMap<usize, Conditions> = purser_sim::site::conditions_of(queue)
             .into_iter()
             .enumerate()
-            .filter(|it| it.1 != Conditions::default())
+            .filter(|entry| entry.1 != Conditions::default())
             .collect();
 
         let mut entries: Vec<Vec<Entry>> = pools.all.iter().map(|_| Vec::new()).collect();
-        for (index, queued) in queue.iter().enumerate().filter(|it| it.1.reservation.is_none()) {
+        for (index, queued) in queue.iter().enumerate().filter(|entry| entry.1.reservation.is_none()) {
             let Some((pool, job)) = pools.job(queued) else { continue };
             entries[pool].push(Entry {
                 index,
@@ -67,7 +67,7 @@ impl Forecast {
         let log = pools.log(past, queue);
         let mut memories = remember(&log, now);
         let lane = |(pool, entries): (&pools::Pool, _)| {
-            let arrivals = Arrivals::of(log.jobs.iter().filter(|it| it.job.pool == pool.key));
+            let arrivals = Arrivals::of(log.jobs.iter().filter(|logged| logged.job.pool == pool.key));
             Lane::new(
                 &cluster,
                 pool,
@@ -81,7 +81,7 @@ impl Forecast {
 
         let (mut places, mut gaps) = (HashMap::new(), Vec::new());
         let mut by_id: HashMap<u64, usize> =
-            queue.iter().map(|it| it.job as u64).zip(0..).collect();
+            queue.iter().map(|job| job.job as u64).zip(0..).collect();
         for (number, (lane, pool)) in lanes.iter().zip(&pools.all).enumerate() {
             places.extend(
                 lane.indices.iter().enumerate().map(|(place, index)| (*index, (number, place))),
@@ -92,8 +92,8 @@ impl Forecast {
                     .filter_map(|index| Some((conditions.get(index)?.array?.id, *index))),
             );
             let bookings = gaps::bookings(lane, &snapshot);
-            let open = pool.partitions(&cluster).filter(|it| is_up(&snapshot, &it.name));
-            gaps.extend(open.flat_map(|it| gaps::of(it, &cluster, &snapshot, &bookings, now)));
+            let open = pool.partitions(&cluster).filter(|partition| is_up(&snapshot, &partition.name));
+            gaps.extend(open.flat_map(|partition| gaps::of(partition, &cluster, &snapshot, &bookings, now)));
         }
         let present = present(&mut site, queue, now);
         Self {
@@ -117,13 +117,13 @@ impl Forecast {
 }
 
 fn is_up(snapshot: &Snapshot, partition: &str) -> bool {
-    let state = snapshot.partitions.iter().flatten().find(|it| it.name == partition);
-    state.and_then(|it| it.properties.get("State")).is_none_or(|it| it == "UP")
+    let state = snapshot.partitions.iter().flatten().find(|state| state.name == partition);
+    state.and_then(|state| state.properties.get("State")).is_none_or(|text| text == "UP")
 }
 
 fn present(site: &mut Site, queue: &[QueuedJob], now: i64) -> Simulator {
     let running: Vec<QueuedJob> =
-        queue.iter().filter(|it| it.started_at.is_some()).cloned().collect();
+        queue.iter().filter(|job| job.started_at.is_some()).cloned().collect();
     let running = site.queue(&running);
     let Site { settings, names, cluster, .. } = site;
     settings.scheduler = Policy::Easy;
@@ -136,6 +136,6 @@ fn present(site: &mut Site, queue: &[QueuedJob], now: i64) -> Simulator {
     let mut simulator = Simulator::of(&Machine::Nodes(cluster.clone()), settings, names, now);
     running
         .into_iter()
-        .for_each(|it| simulator.resume(it.request, it.started.unwrap_or(now).min(now)));
+        .for_each(|queued| simulator.resume(queued.request, queued.started.unwrap_or(now).min(now)));
     simulator
 }

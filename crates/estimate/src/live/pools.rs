@@ -25,7 +25,7 @@ pub(crate) struct Pool {
 #[derive(Clone, Debug, Default)]
 pub struct Pools {
     pub(crate) all: Vec<Pool>,
-    /// With the partition's longest limit, and whether it gives whole nodes.
+    /// Each partition's pool index, longest time limit, and whether it gives whole nodes.
     by_partition: HashMap<String, (usize, Option<i64>, bool)>,
 }
 
@@ -36,7 +36,7 @@ impl Pool {
 
     pub fn partitions<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = &'a Partition> {
         let is_own =
-            move |it: &&Partition| it.nodes.first().is_some_and(|node| self.nodes.contains(node));
+            move |partition: &&Partition| partition.nodes.first().is_some_and(|node| self.nodes.contains(node));
         cluster.partitions.iter().filter(is_own)
     }
 
@@ -57,15 +57,15 @@ impl Pool {
         let in_cores = |(asked, all): (i64, i64)| {
             (asked.max(0) as u128 * self.totals[0] as u128).div_ceil(all as u128)
         };
-        parts.filter(|it| it.1 > 0).map(in_cores).max().unwrap_or(1).clamp(1, u32::MAX.into())
+        parts.filter(|part| part.1 > 0).map(in_cores).max().unwrap_or(1).clamp(1, u32::MAX.into())
             as u32
     }
 }
 
 /// The cores of those of these nodes that are up.
 pub(super) fn cores_up<'a>(cluster: &Cluster, nodes: impl IntoIterator<Item = &'a u32>) -> u32 {
-    let nodes = nodes.into_iter().map(|it| &cluster.nodes[*it as usize]);
-    nodes.filter(|it| !it.is_down).map(|it| it.cores).fold(0, u32::saturating_add)
+    let nodes = nodes.into_iter().map(|index| &cluster.nodes[*index as usize]);
+    nodes.filter(|node| !node.is_down).map(|node| node.cores).fold(0, u32::saturating_add)
 }
 
 impl Pools {
@@ -75,11 +75,11 @@ impl Pools {
 
     pub(crate) fn of(cluster: &Cluster) -> Self {
         let mut groups: Vec<(BTreeSet<&str>, BTreeSet<u32>)> = Vec::new();
-        for partition in cluster.partitions.iter().filter(|it| !it.nodes.is_empty()) {
+        for partition in cluster.partitions.iter().filter(|partition| !partition.nodes.is_empty()) {
             let mut own =
                 (BTreeSet::from([&*partition.name]), BTreeSet::from_iter(partition.nodes.clone()));
             for (names, nodes) in
-                groups.extract_if(.., |it| partition.nodes.iter().any(|node| it.1.contains(node)))
+                groups.extract_if(.., |group| partition.nodes.iter().any(|node| group.1.contains(node)))
             {
                 own.0.extend(names);
                 own.1.extend(nodes);
@@ -89,24 +89,24 @@ impl Pools {
         let mut pools = Self::default();
         for (index, (names, nodes)) in groups.into_iter().enumerate() {
             let total = |part: fn(&Node) -> u32| {
-                nodes.iter().map(|it| i64::from(part(&cluster.nodes[*it as usize]))).sum()
+                nodes.iter().map(|index| i64::from(part(&cluster.nodes[*index as usize]))).sum()
             };
-            let totals = [total(|it| it.cores), total(|it| it.gpus), total(|it| it.memory_mib)];
-            let own = cluster.partitions.iter().filter(|it| names.contains(&*it.name));
+            let totals = [total(|node| node.cores), total(|node| node.gpus), total(|node| node.memory_mib)];
+            let own = cluster.partitions.iter().filter(|partition| names.contains(&*partition.name));
             pools
                 .by_partition
-                .extend(own.map(|it| (it.name.clone(), (index, it.max_time, it.is_exclusive))));
-            pools.all.push(Pool { key: names.first().map_or(0, |it| key(it)), nodes, totals });
+                .extend(own.map(|partition| (partition.name.clone(), (index, partition.max_time, partition.is_exclusive))));
+            pools.all.push(Pool { key: names.first().map_or(0, |name| key(name)), nodes, totals });
         }
         pools
     }
 
-    /// With the index of its pool. `None` if its partition has no known nodes.
+    /// Converts a job, and gives its pool's index. `None` if its partition has no known nodes.
     pub(crate) fn job(&self, job: &QueuedJob) -> Option<(usize, Job)> {
         let &(index, max_time, is_exclusive) = self.by_partition.get(job.first_partition())?;
-        let limit = job.time_limit_minutes.map(|it| it.saturating_mul(60)).or(max_time);
+        let limit = job.time_limit_minutes.map(|minutes| minutes.saturating_mul(60)).or(max_time);
         // Exports leave out the default QOS as often as they name it.
-        let qos = job.qos.as_deref().filter(|it| *it != "normal").unwrap_or_default();
+        let qos = job.qos.as_deref().filter(|name| *name != "normal").unwrap_or_default();
         let job = Job {
             id: mix(job.job as u64, key(job.label.as_deref().unwrap_or_default()).into()),
             submit: job.submitted_at.timestamp(),
@@ -123,17 +123,17 @@ impl Pools {
         Some((index, job))
     }
 
-    /// Jobs inside reservations are left out: their waits say nothing of the queue.
+    /// Builds a log, without jobs inside reservations: their waits say nothing of the queue.
     pub fn log(&self, past: &[Past], queue: &[QueuedJob]) -> Log {
         let all = past
             .iter()
             .map(|(job, ran)| (job, Some(*ran)))
             .chain(queue.iter().map(|job| (job, None)));
-        let logged = all.filter(|it| it.0.reservation.is_none()).filter_map(|(queued, ran)| {
-            let (job, start) = (self.job(queued)?.1, queued.started_at.map(|it| it.timestamp()));
+        let logged = all.filter(|entry| entry.0.reservation.is_none()).filter_map(|(queued, ran)| {
+            let (job, start) = (self.job(queued)?.1, queued.started_at.map(|time| time.timestamp()));
             let end = start.zip(ran).map(|(start, ran)| start.saturating_add(ran));
             Some(Logged { job, left_queue: start, given: job.size, end })
         });
-        Log::new(logged.collect(), self.all.iter().map(|it| (it.key, it.cores())).collect())
+        Log::new(logged.collect(), self.all.iter().map(|pool| (pool.key, pool.cores())).collect())
     }
 }

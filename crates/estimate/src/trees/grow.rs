@@ -38,11 +38,11 @@ fn count(table: &Table, rows: &[u32], features: &[usize], slopes: &[f32]) -> Vec
 
 fn best_cut(histograms: &[Histogram], features: &[usize]) -> Option<Cut> {
     let [sum, rows] =
-        histograms.first()?.iter().fold([0.0; 2], |all, it| [all[0] + it[0], all[1] + it[1]]);
+        histograms.first()?.iter().fold([0.0; 2], |all, cell| [all[0] + cell[0], all[1] + cell[1]]);
     let (mut best, mut to_beat) = (None, 1e-3);
     for (histogram, &feature) in histograms.iter().zip(features) {
         let (mut low_sum, mut low_rows) = (0.0, 0.0);
-        for (last_bin, cell) in histogram.iter().enumerate().filter(|it| it.1[1] > 0.0) {
+        for (last_bin, cell) in histogram.iter().enumerate().filter(|bin| bin.1[1] > 0.0) {
             (low_sum, low_rows) = (low_sum + cell[0], low_rows + cell[1]);
             if rows - low_rows < LEAST_ROWS {
                 break;
@@ -73,7 +73,7 @@ pub(super) fn grow(
     let histograms = count(table, &rows, features, slopes);
     let (mut nodes, mut leaves) = (vec![Node::Leaf(0.0)], vec![leaf(0, rows, histograms)]);
     while leaves.len() < MOST_LEAVES {
-        let cuts = leaves.iter().enumerate().filter_map(|(index, it)| Some((index, it.best?)));
+        let cuts = leaves.iter().enumerate().filter_map(|(index, leaf)| Some((index, leaf.best?)));
         let Some((index, cut)) = cuts.max_by(|one, other| one.1.gain.total_cmp(&other.1.gain))
         else {
             break;

@@ -45,7 +45,7 @@ impl Forest {
     /// features. A leaf then moves its rows towards the quantile of what they have left over.
     pub fn fit(table: &Table, targets: &[f32], weights: &[f32], level: f32, trees: usize) -> Self {
         let base = quantile(&mut targets.to_vec(), level).unwrap_or(0.0);
-        let mut left_over: Vec<f32> = targets.iter().map(|it| it - base).collect();
+        let mut left_over: Vec<f32> = targets.iter().map(|target| target - base).collect();
         let rate = TOTAL_RATE / trees as f32;
         let tree = |number: u64| {
             // A row is drawn in proportion to its weight, so the drawn ones count alike.
@@ -54,14 +54,14 @@ impl Forest {
             };
             let rows: Vec<u32> = (0..targets.len() as u32).filter(is_drawn).collect();
             let features = (0..table.features())
-                .filter(|it| (uniform(!number, *it as u64) as f32) < FEATURES_SHARE);
+                .filter(|feature| (uniform(!number, *feature as u64) as f32) < FEATURES_SHARE);
             let slopes: Vec<f32> =
-                left_over.iter().map(|it| if *it > 0.0 { level } else { level - 1.0 }).collect();
+                left_over.iter().map(|rest| if *rest > 0.0 { level } else { level - 1.0 }).collect();
             let tree = grow(table, rows, &features.collect::<Vec<_>>(), &slopes, |rows| {
-                let mut own: Vec<f32> = rows.iter().map(|it| left_over[*it as usize]).collect();
+                let mut own: Vec<f32> = rows.iter().map(|row| left_over[*row as usize]).collect();
                 rate * quantile(&mut own, level).unwrap_or(0.0)
             });
-            left_over.iter_mut().zip(table.rows).for_each(|(it, row)| *it -= descend(&tree, row));
+            left_over.iter_mut().zip(table.rows).for_each(|(rest, row)| *rest -= descend(&tree, row));
             tree
         };
         Self { base, trees: (0..trees as u64).map(tree).collect() }

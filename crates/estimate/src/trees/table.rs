@@ -16,7 +16,7 @@ impl<'a> Table<'a> {
     pub fn new(rows: &'a [&'a [f32]]) -> Self {
         let column = |feature: usize| {
             let mut values: Vec<f32> =
-                rows.iter().step_by(rows.len().div_ceil(SAMPLE)).map(|it| it[feature]).collect();
+                rows.iter().step_by(rows.len().div_ceil(SAMPLE)).map(|row| row[feature]).collect();
             values.sort_unstable_by(f32::total_cmp);
             // The bins narrow towards the top, where the long waits are.
             let edge = |bin: usize| {
@@ -32,7 +32,7 @@ impl<'a> Table<'a> {
                 .collect();
             (edges, bins)
         };
-        let (edges, bins) = (0..rows.first().map_or(0, |it| it.len())).map(column).unzip();
+        let (edges, bins) = (0..rows.first().map_or(0, |row| row.len())).map(column).unzip();
         Self { rows, edges, bins }
     }
 

@@ -52,16 +52,16 @@ fn nothing_after_a_submission_changes_its_estimate() {
     let now = original.jobs[last].job.submit;
     let mut changed = original.clone();
     changed.jobs.truncate(last + 60);
-    for (index, it) in changed.jobs.iter_mut().enumerate() {
+    for (index, logged) in changed.jobs.iter_mut().enumerate() {
         if index > last {
-            (it.job.size, it.job.limit, it.job.user) = (3, 99_999, 0);
+            (logged.job.size, logged.job.limit, logged.job.user) = (3, 99_999, 0);
         }
-        if it.left_queue >= Some(now) {
+        if logged.left_queue >= Some(now) {
             // It starts much later with other processors, or is cancelled.
-            (it.left_queue, it.given) = (it.left_queue.map(|at| at + 50_000), index as u32 % 3);
+            (logged.left_queue, logged.given) = (logged.left_queue.map(|at| at + 50_000), index as u32 % 3);
         }
-        if it.end >= Some(now) {
-            it.end = it.end.map(|at| at + 90_000);
+        if logged.end >= Some(now) {
+            logged.end = logged.end.map(|at| at + 90_000);
         }
     }
     assert_ne!(original.jobs[..last], changed.jobs[..last], "some earlier jobs were not over");
@@ -75,17 +75,17 @@ fn nothing_after_a_submission_changes_its_estimate() {
 fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
     let log = log(2500);
     let all = estimates(&log);
-    assert!(all.values().all(|it| 0 <= it.p10 && it.p10 <= it.p50 && it.p50 <= it.p90));
+    assert!(all.values().all(|range| 0 <= range.p10 && range.p10 <= range.p50 && range.p50 <= range.p90));
     let trial = |jobs: &[Logged]| {
-        let tried = jobs.iter().map(|it| (all[&it.job.id], it.left_queue.unwrap() - it.job.submit));
+        let tried = jobs.iter().map(|logged| (all[&logged.job.id], logged.left_queue.unwrap() - logged.job.submit));
         Trial::of(&tried.collect::<Vec<_>>()).unwrap()
     };
     let (unlearned, learned) = (trial(&log.jobs[..300]), trial(&log.jobs[1000..]));
     assert!(unlearned.started_in_time * 100 / unlearned.jobs < 80, "{unlearned:?}");
     assert!((86..=94).contains(&(learned.started_in_time * 100 / learned.jobs)), "{learned:?}");
     assert!(learned.mean_error * 10 < learned.mean_wait * 6, "{learned:?}");
-    let held = log.jobs[1000..].iter().filter(|it| it.job.class == 1);
-    assert!(held.clone().filter(|it| all[&it.job.id].p50 > 6000).count() * 10 > held.count() * 9);
+    let held = log.jobs[1000..].iter().filter(|logged| logged.job.class == 1);
+    assert!(held.clone().filter(|logged| all[&logged.job.id].p50 > 6000).count() * 10 > held.count() * 9);
 }
 
 #[test]

@@ -49,8 +49,8 @@ fn separate_jobs_keep_to_the_throttle_and_to_the_sites_limits() {
     let (end, outcome) = run(Vec::new(), 64, plan, |_| {});
     assert_eq!((end, outcome.jobs, outcome.held), (2 * 630, 64, [64 * 630, 0, 0]));
     assert_eq!(run(Vec::new(), 64, Plan { throttle: 8, ..plan }, |_| {}).0, 8 * 630);
-    assert_eq!(run(Vec::new(), 64, plan, |it| it.running = Some(4)).0, 16 * 630);
-    assert_eq!(run(Vec::new(), 64, plan, |it| it.cores = Some(16)).0, 4 * 630);
+    assert_eq!(run(Vec::new(), 64, plan, |rules| rules.running = Some(4)).0, 16 * 630);
+    assert_eq!(run(Vec::new(), 64, plan, |rules| rules.cores = Some(16)).0, 4 * 630);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_packed_job_takes_tasks_while_they_fit_its_limit() {
 fn jumbo_jobs_fill_a_gap_and_lose_only_the_tasks_in_progress() {
     let queue = || vec![running(1, 2, 25), waiting(2, 4, 60)];
     let (end, outcome) = run(queue(), 48, Plan { jumbo_above: 0, ..PLAIN }, |_| {});
-    assert_eq!(outcome.done.iter().filter(|it| **it < 25 * 60).count(), 32);
+    assert_eq!(outcome.done.iter().filter(|end| **end < 25 * 60).count(), 32);
     assert_eq!((end, outcome.held), (85 * 60 + 630, [0, 16 * (25 * 60 + 630), 0]));
     assert_eq!(run(queue(), 48, PLAIN, |_| {}).0, 85 * 60 + 30 + 3 * 600);
 }
@@ -84,7 +84,7 @@ fn the_adaptive_plan_turns_to_ordinary_jobs_and_then_passes_the_queue() {
 fn no_task_runs_during_a_maintenance() {
     let forecast = forecast(with_maintenance(snapshot(Vec::new()), HOUR, 5 * HOUR));
     let (end, outcome) = run_in(&forecast, 32 * 7, Plan { shape: SINGLE, ..PLAIN }, |_| {});
-    assert_eq!(outcome.done.iter().filter(|it| **it <= HOUR).count(), 32 * 5);
+    assert_eq!(outcome.done.iter().filter(|end| **end <= HOUR).count(), 32 * 5);
     assert_eq!(end, 5 * HOUR + 2 * 630);
     assert_eq!(run_in(&forecast, 16, PLAIN, |_| {}).0, 5 * HOUR + 630, "its limit is too long");
     let (end, _) = run_in(&forecast, 32 * 7, Plan { jumbo_above: 0, ..PLAIN }, |_| {});
@@ -111,7 +111,7 @@ fn a_poor_fair_share_lets_later_jobs_of_others_go_first() {
         let weights = [("PriorityWeightFairShare", "1000"), ("PriorityWeightAge", "1000")];
         let snapshot = Snapshot {
             shares: Some([("otter", own), ("heron", others)].map(share).to_vec().into()),
-            settings: Some(weights.map(|it| (it.0.to_owned(), it.1.to_owned())).into()),
+            settings: Some(weights.map(|pair| (pair.0.to_owned(), pair.1.to_owned())).into()),
             ..snapshot(Vec::new())
         };
         let forecast = Forecast::new(snapshot, &past, Default::default(), at(0).timestamp());
@@ -124,7 +124,7 @@ fn a_poor_fair_share_lets_later_jobs_of_others_go_first() {
 #[test]
 fn bundles_of_jobs_end_when_the_jobs_themselves_would() {
     let mut large = snapshot(Vec::new());
-    large.nodes.iter_mut().flatten().for_each(|it| it.cpus = 250);
+    large.nodes.iter_mut().flatten().for_each(|node| node.cpus = 250);
     let (end, outcome) = run_in(&forecast(large), 100_000, Plan { shape: SINGLE, ..PLAIN }, |_| {});
     assert_eq!((end, outcome.jobs, outcome.held[0]), (100 * 630, 100_000, 100_000 * 630));
     assert!(outcome.steps < 50_000, "{}", outcome.steps);
@@ -143,8 +143,8 @@ fn a_campaign_keeps_to_its_own_partition_of_a_pool() {
 #[test]
 fn very_many_jobs_go_at_the_pace_of_the_first() {
     let plan = Plan { shape: SINGLE, ..PLAIN };
-    let (end, outcome) = run(Vec::new(), 320_000, plan, |it| it.submitted = 40);
+    let (end, outcome) = run(Vec::new(), 320_000, plan, |rules| rules.submitted = 40);
     assert!(outcome.is_extrapolated && (end - 10_000 * 630).abs() < 5 * HOUR, "{end}");
-    assert_eq!((outcome.jobs, outcome.total(|it| it.seconds)), (320_000, Some(320_000 * 630)));
+    assert_eq!((outcome.jobs, outcome.total(|stint| stint.seconds)), (320_000, Some(320_000 * 630)));
     assert!(outcome.steps < 320_000, "{}", outcome.steps);
 }

@@ -30,7 +30,7 @@ pub fn running(job: i64, nodes: i64, minutes: i64) -> QueuedJob {
 }
 
 pub fn snapshot(queue: Vec<QueuedJob>) -> Snapshot {
-    let busy: i64 = queue.iter().filter(|it| it.started_at.is_some()).map(|it| it.nodes).sum();
+    let busy: i64 = queue.iter().filter(|job| job.started_at.is_some()).map(|job| job.nodes).sum();
     let node = |index: i64| Node {
         name: format!("n{index}"),
         partitions: vec!["main".to_owned()],

@@ -1,4 +1,4 @@
-//! What a snapshot says for certain. Without history, every job runs to its limit.
+//! Tests estimates from a snapshot alone. Without history, every job runs to its limit.
 
 use purser_domain::snapshot::QueuedJob;
 use purser_estimate::live::{Bound, Forecast, Prospect, Start};
@@ -15,7 +15,7 @@ fn likely(start: Start) -> Prospect {
 fn a_gap_lasts_until_the_next_job_needs_its_nodes() {
     let forecast = forecast(snapshot(vec![running(1, 2, 60), waiting(2, 4, 120)]));
     assert_eq!(
-        forecast.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        forecast.gaps.iter().map(|gap| (gap.nodes, gap.minutes)).collect::<Vec<_>>(),
         [(2, Some(58))]
     );
 
@@ -40,7 +40,7 @@ fn a_job_that_lacks_resources_beside_free_cores_is_taken_to_want_whole_nodes() {
 fn slurms_priority_orders_the_queue() {
     let ranked = |job, priority| QueuedJob { priority: Some(priority), ..waiting(job, 4, 60) };
     let forecast = forecast(snapshot(vec![running(1, 4, 60), ranked(2, 10), ranked(3, 20)]));
-    assert_eq!([1, 2].map(|it| likely(forecast.of_waiting(it)).wait.p50), [2 * HOUR, HOUR]);
+    assert_eq!([1, 2].map(|index| likely(forecast.of_waiting(index)).wait.p50), [2 * HOUR, HOUR]);
 }
 
 #[test]
@@ -48,14 +48,14 @@ fn nothing_runs_into_a_maintenance() {
     let forecast =
         forecast(with_maintenance(snapshot(vec![waiting(1, 1, 180)]), 2 * HOUR, 10 * HOUR));
     assert_eq!(
-        forecast.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        forecast.gaps.iter().map(|gap| (gap.nodes, gap.minutes)).collect::<Vec<_>>(),
         [(4, Some(118))]
     );
     assert_eq!(likely(forecast.of_new(&waiting(0, 1, 100))).wait.p90, 0);
     for late in [forecast.of_new(&waiting(0, 1, 121)), forecast.of_waiting(0)].map(likely) {
         assert_eq!(late.wait.p10, 10 * HOUR);
         assert!(
-            matches!(&late.bounds[..], [Bound::Closure(it)] if it.name == "upgrade"),
+            matches!(&late.bounds[..], [Bound::Closure(closure)] if closure.name == "upgrade"),
             "{late:?}"
         );
     }
@@ -67,7 +67,7 @@ fn a_maintenance_of_one_partition_stops_its_jobs_and_not_those_of_a_larger_one()
     let forecast = forecast(with_big_closed(snapshot(vec![big(1)]), 2 * HOUR, 10 * HOUR));
     let starts =
         [forecast.of_waiting(0), forecast.of_new(&big(0)), forecast.of_new(&waiting(0, 3, 180))];
-    assert_eq!(starts.map(|it| likely(it).wait.p10), [10 * HOUR, 10 * HOUR, 0]);
+    assert_eq!(starts.map(|start| likely(start).wait.p10), [10 * HOUR, 10 * HOUR, 0]);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_backlog_of_a_maintenance_goes_first_after_it() {
     let queue = vec![running(1, 4, 60), waiting(2, 4, 120), waiting(3, 4, 45), waiting(4, 4, 45)];
     let forecast = forecast(with_maintenance(snapshot(queue), 2 * HOUR, 10 * HOUR));
     assert_eq!(
-        [1, 2, 3].map(|it| likely(forecast.of_waiting(it)).wait.p50),
+        [1, 2, 3].map(|index| likely(forecast.of_waiting(index)).wait.p50),
         [10 * HOUR, HOUR, 12 * HOUR]
     );
     assert_eq!(likely(forecast.of_new(&waiting(0, 4, 15))).wait.p50, HOUR + 45 * 60);
@@ -105,9 +105,9 @@ fn a_maintenance_is_named_where_only_a_late_start_would_meet_it() {
     };
     let open = ask(busy()).wait;
     let start = open.p10 + HOUR;
-    let it = ask(with_maintenance(busy(), start, 10 * HOUR));
-    assert_eq!((it.wait.p10, it.wait.p90, it.bounds), (open.p10, 10 * HOUR, vec![Bound::Room]));
-    assert_eq!(it.looming.map(|it| it.1), Some(open.p10));
+    let prospect = ask(with_maintenance(busy(), start, 10 * HOUR));
+    assert_eq!((prospect.wait.p10, prospect.wait.p90, prospect.bounds), (open.p10, 10 * HOUR, vec![Bound::Room]));
+    assert_eq!(prospect.looming.map(|looming| looming.1), Some(open.p10));
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_range_that_spans_a_maintenance_has_no_end_within_it() {
     let mut prospect = likely(forecast.of_new(&waiting(0, 1, 60)));
     prospect.wait.p90 = 12 * HOUR;
     let ends = prospect.ends();
-    assert!(ends.iter().all(|it| *it <= 2 * HOUR || *it >= 11 * HOUR), "{ends:?}");
+    assert!(ends.iter().all(|end| *end <= 2 * HOUR || *end >= 11 * HOUR), "{ends:?}");
     assert!(ends.contains(&HOUR) && ends.contains(&(11 * HOUR)));
 }
 

@@ -1,5 +1,5 @@
-//! Changes to a request that end it sooner or hold less. Each is tried on the same simulated
-//! futures as the request itself, and offered only if it wins there too.
+//! Suggests changes that make a job end sooner or hold less credit. Each is simulated under the
+//! same scenarios as the original request, and offered only if it wins there too.
 
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::estimate::Alternative;
@@ -11,7 +11,7 @@ use super::request::Options;
 use super::timing::spread;
 
 const MOST_OF_A_KIND: usize = 12;
-/// Less is within what the model gets wrong.
+/// A smaller gain is within the model's error.
 const LEAST_GAIN_SECONDS: i64 = 300;
 const LEAST_GAIN_SHARE: i64 = 10;
 
@@ -23,7 +23,7 @@ struct Idea<'a> {
     slowdown: f64,
 }
 
-/// The asked job's context comes first. Without a prospect, it cannot run as it is.
+/// `contexts` starts with the asked job's cluster. `prospect` is `None` if the job cannot run.
 pub(super) fn of(
     contexts: &[ClusterContext],
     asked: &Placed,
@@ -31,9 +31,9 @@ pub(super) fn of(
 ) -> Vec<(Alternative, Placed)> {
     let mut found: Vec<_> = ideas(contexts, asked, prospect)
         .into_iter()
-        .filter_map(|it| weigh(it, asked, prospect))
+        .filter_map(|idea| weigh(idea, asked, prospect))
         .collect();
-    found.sort_by_key(|(it, _)| (it.end.p50.timestamp() / LEAST_GAIN_SECONDS, it.cost));
+    found.sort_by_key(|(alternative, _)| (alternative.end.p50.timestamp() / LEAST_GAIN_SECONDS, alternative.cost));
     found
 }
 
@@ -49,12 +49,12 @@ fn ideas<'a>(
 
     // What nine in ten of their recent runs needed, and a fifth more.
     let longest =
-        prospect.filter(|it| it.knows_user).map(|it| it.runtimes[it.runtimes.len() * 9 / 10]);
+        prospect.filter(|prospect| prospect.knows_user).map(|prospect| prospect.runtimes[prospect.runtimes.len() * 9 / 10]);
     if let Some((longest, enough)) =
-        longest.map(|it| (it, (it / 50 / 5 + 1) * 5)).filter(|it| it.1 * 10 <= minutes * 9)
+        longest.map(|seconds| (seconds, (seconds / 50 / 5 + 1) * 5)).filter(|pair| pair.1 * 10 <= minutes * 9)
     {
         let (limit, needed) = (describe(enough * 60), describe((longest + 59) / 60 * 60));
-        let change = match prospect.is_some_and(|it| it.runtimes.len() == 1) {
+        let change = match prospect.is_some_and(|prospect| prospect.runtimes.len() == 1) {
             true => format!("A limit of {limit}, which leaves a margin over its {needed}"),
             false => {
                 format!("A limit of {limit}: 9 in 10 such jobs of yours need {needed} or less")
@@ -62,8 +62,8 @@ fn ideas<'a>(
         };
         ideas.push(idea(here, change, options.with("time", slurm_limit(enough))));
     }
-    let most = asked.partition.hardware.and_then(|it| it.max_time_minutes);
-    if let Some(most) = most.filter(|it| *it < minutes) {
+    let most = asked.partition.hardware.and_then(|hardware| hardware.max_time_minutes);
+    if let Some(most) = most.filter(|most| *most < minutes) {
         let change = format!(
             "A limit of {}, the longest here, if the work can be split",
             describe(most * 60)
@@ -77,15 +77,15 @@ fn ideas<'a>(
             .known
             .partitions
             .iter()
-            .filter(|it| !it.retired && it.resource == asked.partition.resource);
-        for it in alike.filter(|it| it.id != asked.partition.id).take(MOST_OF_A_KIND) {
-            let options = options.with("partition", &it.name);
+            .filter(|partition| !partition.retired && partition.resource == asked.partition.resource);
+        for partition in alike.filter(|partition| partition.id != asked.partition.id).take(MOST_OF_A_KIND) {
+            let options = options.with("partition", &partition.name);
             if is_here {
-                ideas.push(idea(context, format!("The partition {}", it.name), options));
-            } else if ["dependency", "reservation"].iter().all(|it| options.get(it).is_none()) {
+                ideas.push(idea(context, format!("The partition {}", partition.name), options));
+            } else if ["dependency", "reservation"].iter().all(|option| options.get(option).is_none()) {
                 ideas.push(idea(
                     context,
-                    format!("The partition {} of {cluster}", it.name),
+                    format!("The partition {} of {cluster}", partition.name),
                     options.with("clusters", cluster),
                 ));
             }
@@ -97,7 +97,7 @@ fn ideas<'a>(
         .qos
         .iter()
         .flatten()
-        .filter(|it| Some(&it.name) != asked.job.qos.as_ref());
+        .filter(|qos| Some(&qos.name) != asked.job.qos.as_ref());
     for qos in others.take(MOST_OF_A_KIND) {
         let risk =
             if here.known.is_preemptible(qos) { ", whose jobs may be preempted" } else { "" };
@@ -120,13 +120,13 @@ fn ideas<'a>(
     ideas
 }
 
-/// `None` unless the request has a size that divides.
+/// Scales the job's size by `times / over`. `None` unless it has a size that divides evenly.
 fn reshaped(options: &Options, times: i64, over: i64) -> Option<Options> {
     let mut changed =
-        Options { memory_mib: options.memory_mib.map(|it| it * times / over), ..options.clone() };
+        Options { memory_mib: options.memory_mib.map(|memory| memory * times / over), ..options.clone() };
     for name in ["nodes", "ntasks", "gpus"] {
         let Some(count) = options.get(name) else { continue };
-        let count = count.parse::<i64>().ok()?.checked_mul(times).filter(|it| it % over == 0)?;
+        let count = count.parse::<i64>().ok()?.checked_mul(times).filter(|scaled| scaled % over == 0)?;
         changed = changed.with(name, count / over);
     }
     (changed.values != options.values).then_some(changed)
@@ -137,12 +137,12 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
         .context
         .place(idea.options, asked.queued.eligible_at)
         .ok()
-        .filter(|it| it.refusal.is_empty())?;
+        .filter(|placed| placed.refusal.is_empty())?;
     let Start::Likely(mut after) = idea.context.start(&placed.queued) else { return None };
     let mut sooner_seconds = 0;
     if let Some(before) = before {
         after.runtimes =
-            before.runtimes.iter().map(|it| (*it as f64 * idea.slowdown) as i64).collect();
+            before.runtimes.iter().map(|runtime| (*runtime as f64 * idea.slowdown) as i64).collect();
         if placed.partition.id == asked.partition.id
             && placed.job.qos == asked.job.qos
             && idea.slowdown == 1.0
@@ -150,22 +150,22 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
             // The same job with a shorter limit fits wherever it did before.
             after.wait = after.wait.min(before.wait);
         }
-        let end = |it: &Prospect| Range::of(it.ends()).p50;
+        let end = |prospect: &Prospect| Range::of(prospect.ends()).p50;
         sooner_seconds = end(before) - end(&after);
-        let median = |it: &Prospect| it.runtimes[it.runtimes.len() / 2];
+        let median = |prospect: &Prospect| prospect.runtimes[prospect.runtimes.len() / 2];
         let pairs = before.simulated.iter().zip(&after.simulated);
         let gains: Vec<i64> =
             pairs.map(|(old, new)| old + median(before) - new - median(&after)).collect();
         // The simulation puts a new job last whatever its QOS, so there it can only tie.
         let wins = gains
             .iter()
-            .filter(|it| **it > 0 || (**it == 0 && outranks(idea.context, &placed, asked)))
+            .filter(|gain| **gain > 0 || (**gain == 0 && outranks(idea.context, &placed, asked)))
             .count();
         let noise = LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
         let is_sooner = 2 * wins > gains.len() && sooner_seconds >= noise;
         let is_cheaper = placed.most_cost() < asked.most_cost()
             && sooner_seconds > -noise
-            && gains.iter().all(|it| *it >= 0);
+            && gains.iter().all(|gain| *gain >= 0);
         if !is_sooner {
             sooner_seconds = is_cheaper.then_some(0)?;
         }
@@ -193,8 +193,8 @@ fn outranks(context: &ClusterContext, one: &Placed, other: &Placed) -> bool {
             .qos
             .iter()
             .flatten()
-            .find(|it| Some(&it.name) == job.job.qos.as_ref());
-        qos.and_then(|it| it.properties.get("Priority")?.parse::<u64>().ok()).unwrap_or(0)
+            .find(|qos| Some(&qos.name) == job.job.qos.as_ref());
+        qos.and_then(|qos| qos.properties.get("Priority")?.parse::<u64>().ok()).unwrap_or(0)
     };
     priority(one) > priority(other)
 }

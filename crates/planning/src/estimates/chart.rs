@@ -1,4 +1,4 @@
-//! The same job at other sizes and time limits.
+//! Charts how long the same job would wait at other sizes and time limits.
 
 use purser_domain::estimate::{WaitChart, WaitsOfSize};
 use purser_domain::snapshot::QueuedJob;
@@ -11,18 +11,18 @@ fn around(asked: i64, most: i64) -> Vec<i64> {
     let mut values: Vec<i64> =
         (0..9).map(|step| ((asked << step) / 16).clamp(1, most.max(1))).collect();
     values.dedup();
-    let middle = values.iter().position(|it| *it >= asked).unwrap_or(values.len());
+    let middle = values.iter().position(|value| *value >= asked).unwrap_or(values.len());
     let first = middle.saturating_sub(2).min(values.len().saturating_sub(5));
     values.into_iter().skip(first).take(5).collect()
 }
 
-/// A longer limit never starts sooner, so where the model says so it is noise. `asked` stays.
+/// Removes the model's noise: a longer limit never starts sooner. The wait at `asked` is kept.
 fn even_out(waits: &mut [Option<i64>], asked: usize) {
     for index in asked + 1..waits.len() {
-        waits[index] = waits[index].map(|it| it.max(waits[index - 1].unwrap_or(0)));
+        waits[index] = waits[index].map(|wait| wait.max(waits[index - 1].unwrap_or(0)));
     }
     for index in (1..waits.len().min(asked + 1)).rev() {
-        waits[index - 1] = waits[index - 1].map(|it| it.min(waits[index].unwrap_or(it)));
+        waits[index - 1] = waits[index - 1].map(|wait| wait.min(waits[index].unwrap_or(wait)));
     }
 }
 
@@ -57,18 +57,18 @@ pub(super) fn of(context: &ClusterContext, placed: &Placed) -> WaitChart {
             time_limit_minutes: Some(minutes),
             ..job.clone()
         }) {
-            Start::Likely(it) => Some(it.wait.p50),
+            Start::Likely(prospect) => Some(prospect.wait.p50),
             _ => None,
         };
         let mut wait_seconds: Vec<_> = limits.iter().map(wait).collect();
         even_out(
             &mut wait_seconds,
-            limits.partition_point(|it| *it < placed.job.time_limit_minutes),
+            limits.partition_point(|limit| *limit < placed.job.time_limit_minutes),
         );
         WaitsOfSize { cpus, gpus, memory_mib, wait_seconds }
     };
     let sizes: Vec<WaitsOfSize> = around(asked, most).into_iter().map(row).collect();
-    match sizes.iter().any(|it| it.wait_seconds.iter().any(Option::is_some)) {
+    match sizes.iter().any(|size| size.wait_seconds.iter().any(Option::is_some)) {
         true => WaitChart { time_limits_minutes: limits, sizes },
         false => WaitChart::default(),
     }

@@ -1,4 +1,4 @@
-//! What a cluster would make of one person's request.
+//! Applies a cluster's rules and prices to one user's job request.
 
 use std::sync::Arc;
 
@@ -23,19 +23,19 @@ use super::forecasts::{self, Known};
 use super::moment;
 use super::request::Options;
 
-/// The named cluster, or the only one, and the others.
+/// Returns the named cluster (or the only one), and then all other clusters in service.
 pub(super) async fn clusters(
     portal: &Portal,
     actor: &Actor,
     name: Option<&str>,
 ) -> Result<(Cluster, Vec<Cluster>)> {
     let mut others = clusters::list(portal, actor).await?;
-    others.retain(|it| !it.retired);
+    others.retain(|cluster| !cluster.retired);
     let named = others
         .iter()
-        .find(|it| name.map_or(others.len() == 1, |name| it.name.eq_ignore_ascii_case(name)));
+        .find(|cluster| name.map_or(others.len() == 1, |name| cluster.name.eq_ignore_ascii_case(name)));
     let Some(first) = named.cloned() else {
-        let names = others.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
+        let names = others.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", ");
         return Err(match others.is_empty() {
             true => Error::NotFound("cluster"),
             false => Error::invalid(
@@ -44,11 +44,11 @@ pub(super) async fn clusters(
             ),
         });
     };
-    others.retain(|it| it.id != first.id);
+    others.retain(|other| other.id != first.id);
     Ok((first, others))
 }
 
-/// One cluster as one person would meet it.
+/// A cluster's state, rules and prices, as they apply to one user.
 pub(super) struct ClusterContext {
     pub known: Arc<Known>,
     pub rules: purser_explain::cluster::Cluster,
@@ -62,7 +62,7 @@ pub(super) struct Placed {
     pub queued: QueuedJob,
     pub partition: Partition,
     pub rate: Rate,
-    /// Of all the tasks of an array.
+    /// The cost of the job, or of all its tasks if it is an array.
     pub cost: Minutes,
     pub range: Option<PriceRange>,
     /// Why Slurm would refuse it or never start it, and what to do.
@@ -73,7 +73,7 @@ pub(super) struct Placed {
 
 impl Placed {
     pub fn most_cost(&self) -> Minutes {
-        self.range.map_or(self.cost, |it| it.most_cost)
+        self.range.map_or(self.cost, |range| range.most_cost)
     }
 }
 
@@ -86,13 +86,13 @@ impl ClusterContext {
     ) -> Result<Self> {
         let known = forecasts::of(portal, cluster).await?;
         let mut snapshot = without_others(known.facts(), &actor.name);
-        let mut own = snapshot.associations().iter().filter(|it| it.user.is_some());
+        let mut own = snapshot.associations().iter().filter(|association| association.user.is_some());
         if actor.can(Power::ReadAllProjects)
-            && !own.any(|it| account.is_none_or(|name| it.account.eq_ignore_ascii_case(name)))
+            && !own.any(|association| account.is_none_or(|name| association.account.eq_ignore_ascii_case(name)))
         {
             // Staff plan for others, so their own lack of an account is no answer.
             snapshot.associations = None;
-            snapshot.settings.iter_mut().for_each(|it| _ = it.remove("AccountingStorageEnforce"));
+            snapshot.settings.iter_mut().for_each(|settings| _ = settings.remove("AccountingStorageEnforce"));
         }
         let (now, user) = (portal.now(), actor.name.clone());
         let rules = purser_explain::cluster::Cluster {
@@ -108,7 +108,7 @@ impl ClusterContext {
         Ok(Self { known, rules, tariff })
     }
 
-    /// The time that an option gives, if it is there.
+    /// Parses a time option such as `--begin`, if it was given.
     pub fn moment(&self, options: &Options, name: &str) -> Result<Option<DateTime<Utc>>> {
         let zone = purser_platform::local_time::zone_or_utc(self.known.cluster.timezone.as_deref());
         let wrong =
@@ -126,14 +126,14 @@ impl ClusterContext {
         let found = self.rules.place(&request);
         let partition = found
             .as_ref()
-            .and_then(|job| self.known.partitions.iter().find(|it| it.name == job.partition.name));
+            .and_then(|job| self.known.partitions.iter().find(|partition| partition.name == job.partition.name));
         let (Some(found), Some(partition)) = (&found, partition) else {
             let names = self
                 .known
                 .partitions
                 .iter()
-                .filter(|it| !it.retired && is_name(&it.name))
-                .map(|it| &*it.name);
+                .filter(|partition| !partition.retired && is_name(&partition.name))
+                .map(|partition| &*partition.name);
             let names = names.collect::<Vec<_>>().join(", ");
             return Err(Error::invalid(
                 "partition",
@@ -144,7 +144,7 @@ impl ClusterContext {
             (found.shape, "Give a time limit: without one, a job has no cost or end to estimate");
         let minutes = shape
             .minutes
-            .filter(|it| *it <= MAX_TIME_LIMIT_MINUTES)
+            .filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)
             .ok_or_else(|| Error::invalid("time_limit_minutes", missing))?;
         let billing = self.rules.billing(found, options.memory_mib);
         let job = PlannedJob {
@@ -158,7 +158,7 @@ impl ClusterContext {
             memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
             billing: billing.likely,
             time_limit_minutes: minutes,
-            tasks: request.array.map_or(1, |it| it.tasks),
+            tasks: request.array.map_or(1, |array| array.tasks),
         };
         let text_of = |name| options.get(name).map(str::to_owned);
         let queued = QueuedJob {
@@ -187,12 +187,12 @@ impl ClusterContext {
         let checked =
             purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
         let mut findings =
-            checked.into_iter().flat_map(|it| it.findings).filter(|_| partition.hardware.is_some());
-        let error = findings.find(|it| it.severity == Severity::Error);
+            checked.into_iter().flat_map(|explanation| explanation.findings).filter(|_| partition.hardware.is_some());
+        let error = findings.find(|finding| finding.severity == Severity::Error);
         let refusal = error
             .into_iter()
-            .flat_map(|it| [it.message, it.fix])
-            .map(|it| it.replace('`', ""))
+            .flat_map(|finding| [finding.message, finding.fix])
+            .map(|sentence| sentence.replace('`', ""))
             .collect();
         let of_all = |billing| {
             Minutes(rate.hold(billing, minutes).0.saturating_mul(job.tasks).min(Minutes::MAX.0))
@@ -212,14 +212,14 @@ impl ClusterContext {
 
     fn is_choosy(&self, request: &Request, partition: &str) -> bool {
         let nodes = self.known.facts().nodes().iter();
-        let mut nodes = nodes.filter(|it| it.partitions.iter().any(|name| name == partition));
+        let mut nodes = nodes.filter(|node| node.partitions.iter().any(|name| name == partition));
         let (first, has) = (nodes.next(), |option| request.text(option).is_some());
         let wants_a_kind =
-            has("constraint") || request.all_gres().any(|it| it.kind.is_some() || it.name != "gpu");
+            has("constraint") || request.all_gres().any(|gres| gres.kind.is_some() || gres.name != "gpu");
         ["nodelist", "exclude", "licenses", "contiguous", "switches"].into_iter().any(has)
             || wants_a_kind
                 && first.is_some_and(|one| {
-                    nodes.any(|it| (&it.features, &it.gres) != (&one.features, &one.gres))
+                    nodes.any(|node| (&node.features, &node.gres) != (&one.features, &one.gres))
                 })
     }
 
@@ -231,14 +231,14 @@ impl ClusterContext {
     }
 }
 
-/// A large centre's associations are most of its snapshot, and other people's bear on nothing here.
+/// Copies a snapshot without its queue or other users' associations, which make up most of it.
 fn without_others(facts: &Snapshot, user: &str) -> Snapshot {
-    let is_own = |name: &Option<String>| name.as_ref().is_none_or(|it| it == user);
+    let is_own = |name: &Option<String>| name.as_ref().is_none_or(|name| name == user);
     let (associations, shares) = (facts.associations.as_ref(), facts.shares.as_ref());
     Snapshot {
         associations: associations
-            .map(|all| all.iter().filter(|it| is_own(&it.user)).cloned().collect()),
-        shares: shares.map(|all| all.iter().filter(|it| is_own(&it.user)).cloned().collect()),
+            .map(|all| all.iter().filter(|association| is_own(&association.user)).cloned().collect()),
+        shares: shares.map(|all| all.iter().filter(|share| is_own(&share.user)).cloned().collect()),
         taken_at: facts.taken_at,
         queue: None,
         nodes: facts.nodes.clone(),

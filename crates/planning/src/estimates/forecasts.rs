@@ -1,4 +1,4 @@
-//! Each cluster's snapshot, simulated once for all who ask until the next one comes.
+//! Caches each cluster's forecast, so that a snapshot is simulated once for all requests.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,9 +17,9 @@ use purser_platform::{Actor, Portal, Result};
 use super::{compute, history};
 
 const REMEMBERED_RUNS: usize = 10_000;
-/// Without a new snapshot, time still passes.
+/// A forecast expires even without a new snapshot, because time passes.
 const KEPT_SECONDS: i64 = 60;
-/// The runs that end in so short a time change little, and snapshots come more often.
+/// Past runs are reread less often than snapshots arrive, because they change little.
 const PAST_KEPT_SECONDS: i64 = 30;
 const LATELY_SECONDS: i64 = 15;
 const STALE_SECONDS: i64 = 5 * 60;
@@ -37,7 +37,7 @@ impl Cache {
 struct Slot {
     /// The newest runs, and when they were read. Whoever makes a forecast holds this lock.
     past: Arc<tokio::sync::Mutex<(Arc<Vec<Past>>, i64)>>,
-    /// With when it was last found to be current.
+    /// The latest forecast, and when it was last found to be current.
     latest: Mutex<Option<(Arc<Known>, i64)>>,
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Known {
     /// `None` if the cluster has never sent its queue.
     pub queue_taken_at: Option<DateTime<Utc>>,
     pub trained_at: Option<DateTime<Utc>>,
-    /// Changes with every row that it was made from, other than runs.
+    /// Changes whenever a snapshot or partition row behind the forecast changes.
     stamp: String,
 }
 
@@ -69,29 +69,29 @@ impl Known {
     }
 
     pub fn is_preemptible(&self, qos: &Named) -> bool {
-        let lists = self.facts().qos.iter().flatten().filter_map(|it| it.properties.get("Preempt"));
-        lists.flat_map(|it| it.split(',')).any(|name| name == qos.name)
+        let lists = self.facts().qos.iter().flatten().filter_map(|other| other.properties.get("Preempt"));
+        lists.flat_map(|list| list.split(',')).any(|name| name == qos.name)
             || qos
                 .properties
                 .get("PreemptMode")
-                .is_some_and(|it| ["requeue", "cancel"].contains(&&**it))
+                .is_some_and(|mode| ["requeue", "cancel"].contains(&&**mode))
     }
 
     pub fn basis(&self) -> Basis {
         let age = self.queue_taken_at.map(|at| (self.forecast.now - at.timestamp()).max(0));
         Basis {
-            learned_from: self.forecast.models.new.as_ref().map_or(0, |it| it.examples),
+            learned_from: self.forecast.models.new.as_ref().map_or(0, |model| model.examples),
             queue_age_seconds: age,
-            is_stale: age.is_none_or(|it| it > STALE_SECONDS),
+            is_stale: age.is_none_or(|age| age > STALE_SECONDS),
         }
     }
 }
 
-/// As the background work last found it, if that is only moments ago. It waits for no simulation.
+/// Returns the cached forecast if it was checked moments ago, without waiting for a simulation.
 pub(super) async fn of_lately(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>> {
     let (latest, now) =
         (portal.shared::<Cache>().slot(cluster.id).latest(), portal.now().timestamp());
-    match latest.filter(|it| (0..LATELY_SECONDS).contains(&(now - it.1))) {
+    match latest.filter(|cached| (0..LATELY_SECONDS).contains(&(now - cached.1))) {
         Some((known, _)) => Ok(known),
         None => of(portal, cluster).await,
     }
@@ -109,18 +109,18 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         Models::VERSION
     );
     let (state, now) = (state.fetch_one(&portal.lookups).await?, portal.now().timestamp());
-    let latest = slot.latest().map(|it| it.0);
-    let trained_alike = latest.as_ref().filter(|it| it.trained_at == state.trained_at);
-    let is_current = |it: &&Arc<Known>| {
-        it.stamp == state.stamp
-            && it.cluster == *cluster
-            && (0..KEPT_SECONDS).contains(&(now - it.forecast.now))
+    let latest = slot.latest().map(|cached| cached.0);
+    let trained_alike = latest.as_ref().filter(|known| known.trained_at == state.trained_at);
+    let is_current = |known: &&Arc<Known>| {
+        known.stamp == state.stamp
+            && known.cluster == *cluster
+            && (0..KEPT_SECONDS).contains(&(now - known.forecast.now))
     };
     if let Some(known) = trained_alike.filter(is_current) {
         return Ok(slot.keep(known.clone(), now));
     }
 
-    let models = trained_alike.map(|it| it.forecast.models.clone());
+    let models = trained_alike.map(|known| known.forecast.models.clone());
     let stored = sqlx::query_scalar!(
         "select models from wait_models where cluster_id = $1 and version = $2",
         cluster.id.0,
@@ -133,9 +133,9 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
     }
     let mut partitions = partitions::list(portal, &Actor::system()).await?;
-    partitions.retain(|it| it.cluster_id == cluster.id);
+    partitions.retain(|partition| partition.cluster_id == cluster.id);
     let cluster = cluster.clone();
-    // The lock goes with the work, so an asker who hangs up starts no second simulation.
+    // The lock moves into the task, so a client that hangs up starts no second simulation.
     let known = compute(move || {
         let models = match stored {
             Some(text) => Arc::new(serde_json::from_str(&text)?),

@@ -11,7 +11,7 @@ use purser_platform::{Actor, Error, Portal, Result};
 
 use super::cluster_context::Placed;
 
-/// An account that is named must be one's own to see. Slurm's default need not be a project.
+/// Finds the paying project. A named account must be visible; a default one may be no project.
 pub(super) async fn project(
     portal: &Portal,
     actor: &Actor,
@@ -24,7 +24,7 @@ pub(super) async fn project(
     }
 }
 
-/// What a project has now for one person's jobs in one partition.
+/// The credit that a project has now for one user's jobs in one partition.
 pub(super) struct Purse {
     room: Option<Room>,
     is_enforced: bool,
@@ -61,7 +61,7 @@ impl Purse {
         ))
     }
 
-    /// For many jobs, which no one time limit would make cheaper.
+    /// Checks the total cost of many jobs, and so suggests no shorter time limit.
     pub fn for_sum(&self, cost: Minutes) -> Funding {
         let mut funding =
             admission::funding(self.room.as_ref(), Rate::STANDARD, (1, cost), None, 1);
@@ -76,12 +76,12 @@ impl Purse {
     }
 }
 
-/// Whether the project could pay its cost now.
+/// Tells whether the project could pay for the job now.
 pub(super) async fn of(
     portal: &Portal,
     actor: &Actor,
     project: Option<ProjectId>,
     placed: &Placed,
 ) -> Result<Option<Funding>> {
-    Ok(Purse::read(portal, actor, project, &placed.partition).await?.map(|it| it.for_job(placed)))
+    Ok(Purse::read(portal, actor, project, &placed.partition).await?.map(|purse| purse.for_job(placed)))
 }

@@ -6,7 +6,7 @@ use purser_domain::snapshot::QueuedJob;
 use purser_estimate::live::Past;
 use purser_platform::{Portal, Result};
 
-/// The last to start of those that have ended, and whose submission and limit are known.
+/// Loads the most recently started runs that have ended and have a known submission and limit.
 pub(super) async fn newest(portal: &Portal, cluster: ClusterId, most: usize) -> Result<Vec<Past>> {
     let rows = sqlx::query!(
         r#"select job_id, started_at, submitted_at as "submitted_at!", u.name as user,

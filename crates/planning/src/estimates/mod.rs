@@ -21,14 +21,14 @@ use purser_ledger::clusters;
 use purser_platform::{Actor, Error, Portal, Result};
 
 pub async fn upkeep(portal: &Portal) -> Result<()> {
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
-        // This also has the newest snapshot simulated before anyone asks.
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
+        // This also simulates the newest snapshot before anyone asks for it.
         recording::record(portal, forecasts::of(portal, cluster).await?).await?;
     }
     recording::forget_old(portal).await
 }
 
-/// For work that is shared or small. What grows with a question takes a `Turn`.
+/// Runs shared or small work on a blocking thread. Work that grows with the input takes a `Turn`.
 async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)
 }

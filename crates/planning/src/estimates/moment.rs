@@ -1,11 +1,11 @@
-//! The times that `sbatch --begin` and `--deadline` take.
+//! Parses the times that `sbatch --begin` and `--deadline` take.
 
 use chrono::{DateTime, Duration, NaiveDate, NaiveTime, Utc};
 use chrono_tz::Tz;
 
 pub(super) const FORMS: &str = "now+2hours, 16:00, tomorrow or 2030-03-01T16:00";
 
-/// In the cluster's time zone. A time of day that has passed is tomorrow's.
+/// Parses a time in the cluster's zone. A time of day that has passed means tomorrow.
 pub(super) fn parse(text: &str, now: DateTime<Utc>, zone: Tz) -> Option<DateTime<Utc>> {
     let (text, today) = (text.to_ascii_lowercase(), now.with_timezone(&zone).date_naive());
     if let Some(offset) = text.strip_prefix("now") {
@@ -20,7 +20,7 @@ pub(super) fn parse(text: &str, now: DateTime<Utc>, zone: Tz) -> Option<DateTime
             ("day", 86_400),
             ("week", 604_800),
         ];
-        let seconds = units.iter().find(|it| it.0 == unit.trim_end_matches('s'))?.1;
+        let seconds = units.iter().find(|known| known.0 == unit.trim_end_matches('s'))?.1;
         return now.checked_add_signed(Duration::seconds(
             i64::from(count.parse::<u32>().ok()?) * seconds,
         ));
@@ -33,7 +33,7 @@ pub(super) fn parse(text: &str, now: DateTime<Utc>, zone: Tz) -> Option<DateTime
             ("fika", "15:00"),
             ("teatime", "16:00"),
         ];
-        let text = named.iter().find(|it| it.0 == text).map_or(text, |it| it.1);
+        let text = named.iter().find(|entry| entry.0 == text).map_or(text, |entry| entry.1);
         ["%H:%M:%S", "%H:%M", "%I:%M%p"]
             .iter()
             .find_map(|form| NaiveTime::parse_from_str(text, form).ok())
@@ -51,7 +51,7 @@ pub(super) fn parse(text: &str, now: DateTime<Utc>, zone: Tz) -> Option<DateTime
     match (date(&text), clock(&text)) {
         (Some(day), _) => at(day, NaiveTime::MIN),
         (_, Some(time)) => {
-            at(today, time).filter(|it| *it >= now).or_else(|| at(today.succ_opt()?, time))
+            at(today, time).filter(|start| *start >= now).or_else(|| at(today.succ_opt()?, time))
         }
         _ => text.split_once('t').and_then(|(day, time)| at(date(day)?, clock(time)?)),
     }
@@ -65,7 +65,7 @@ mod tests {
     fn times_are_read_in_the_zone_of_the_cluster() {
         let now = "2030-03-01T12:00:00Z".parse().unwrap();
         let read = |text| {
-            parse(text, now, chrono_tz::Europe::Berlin).map(|it| it.format("%d %H:%M").to_string())
+            parse(text, now, chrono_tz::Europe::Berlin).map(|time| time.format("%d %H:%M").to_string())
         };
         for (text, expected) in [
             ("now+90", "01 12:01"),

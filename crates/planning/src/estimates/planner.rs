@@ -20,11 +20,11 @@ const MOST_ALTERNATIVES: usize = 6;
 const MOST_CLUSTERS: usize = 6;
 
 pub async fn estimate(portal: &Portal, actor: &Actor, question: &Question) -> Result<Estimate> {
-    estimate_after(portal, actor, question.clone(), |it| it).await
+    estimate_after(portal, actor, question.clone(), |question| question).await
 }
 
-/// For a form whose fields are always filled in: a script that is pasted beside them decides the
-/// size, and whatever else it sets.
+/// Estimates for a form whose fields are always filled in: a pasted script overrides the size and
+/// any other field that it sets.
 pub async fn estimate_script_first(
     portal: &Portal,
     actor: &Actor,
@@ -64,7 +64,7 @@ async fn estimate_after(
         turn.run(move || answer(&contexts, &asked, &question)).await?;
     for (alternative, placed) in alternatives {
         let is_unpaid =
-            funding::of(portal, actor, project, &placed).await?.is_some_and(|it| it.is_lacking());
+            funding::of(portal, actor, project, &placed).await?.is_some_and(|funding| funding.is_lacking());
         estimate.alternatives.extend((!is_unpaid).then_some(alternative));
         if estimate.alternatives.len() == MOST_ALTERNATIVES {
             break;
@@ -76,7 +76,7 @@ async fn estimate_after(
 }
 
 fn yielding_to_script(question: Question) -> Question {
-    let Some(script) = question.script.as_deref().filter(|it| it.len() <= MAX_TEXT_BYTES) else {
+    let Some(script) = question.script.as_deref().filter(|script| script.len() <= MAX_TEXT_BYTES) else {
         return question;
     };
     let request = Script::parse(&script.replace("\r\n", "\n")).request();
@@ -100,23 +100,23 @@ fn yielding_to_script(question: Question) -> Question {
     }
 }
 
-/// Where Slurm puts a job that names no partition.
+/// Returns the partition in which Slurm puts a job that names none.
 pub async fn default_partition(
     portal: &Portal,
     actor: &Actor,
     cluster: &str,
 ) -> Result<Option<PartitionId>> {
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
-    let default = known.facts().partitions.iter().flatten().find(|it| it.is_default);
+    let default = known.facts().partitions.iter().flatten().find(|state| state.is_default);
     let own = known
         .partitions
         .iter()
-        .find(|it| !it.retired && default.is_some_and(|state| state.name == it.name));
-    Ok(own.map(|it| it.id))
+        .find(|partition| !partition.retired && default.is_some_and(|state| state.name == partition.name));
+    Ok(own.map(|partition| partition.id))
 }
 
-/// Takes out of a dependency the jobs that are over, and those that one may not see, whose times
-/// the answer would give away. Whether there were any.
+/// Removes from a dependency the jobs that are over or hidden from the actor, whose times the
+/// answer would give away. Returns whether it removed any.
 async fn drop_unseen_jobs(
     portal: &Portal,
     actor: &Actor,
@@ -125,18 +125,18 @@ async fn drop_unseen_jobs(
 ) -> Result<bool> {
     let Some(list) = options.values.remove("dependency") else { return Ok(false) };
     let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
-    let own = here.known.forecast.queue().iter().filter(|it| is_visible(it));
+    let own = here.known.forecast.queue().iter().filter(|job| is_visible(job));
     let ids: HashSet<i64> =
-        own.flat_map(|it| [Some(it.job), queued::array_of(it)]).flatten().collect();
+        own.flat_map(|job| [Some(job.job), queued::array_of(job)]).flatten().collect();
     let is_seen =
         |word: &&str| split_number(word).0.parse::<i64>().ok().is_none_or(|id| ids.contains(&id));
-    // Of alternatives, the estimator follows only the first.
+    // Of dependencies joined by `?`, the estimator follows only the first.
     let first = list.split('?').next().unwrap_or_default();
     let terms =
         first.split(',').map(|term| term.split(':').filter(is_seen).collect::<Vec<_>>().join(":"));
-    let kept: Vec<String> = terms.filter(|it| it.contains(':') || it == "singleton").collect();
+    let kept: Vec<String> = terms.filter(|term| term.contains(':') || term == "singleton").collect();
     options.values.extend((!kept.is_empty()).then(|| ("dependency", kept.join(","))));
-    Ok(!first.split([',', ':']).all(|it| is_seen(&it)))
+    Ok(!first.split([',', ':']).all(|word| is_seen(&word)))
 }
 
 fn answer(
@@ -147,11 +147,11 @@ fn answer(
     let (here, known) = (&contexts[0], &contexts[0].known);
     let mut start = here.start(&asked.queued);
     let limit = asked.job.time_limit_minutes;
-    if let (Start::Likely(it), Some(minutes)) = (&mut start, question.runtime_minutes) {
-        (it.runtimes, it.knows_user) = (vec![minutes.min(limit) * 60], true);
+    if let (Start::Likely(prospect), Some(minutes)) = (&mut start, question.runtime_minutes) {
+        (prospect.runtimes, prospect.knows_user) = (vec![minutes.min(limit) * 60], true);
     }
-    if let Start::Likely(it) = &mut start {
-        it.fits_gap &= !asked.is_choosy;
+    if let Start::Likely(prospect) = &mut start {
+        prospect.fits_gap &= !asked.is_choosy;
     }
     let (mut timing, prospect) = match &start {
         _ if !asked.refusal.is_empty() => (
@@ -161,7 +161,7 @@ fn answer(
         Start::Likely(prospect) => (known.timing(&start, here.rules.zone), Some(prospect)),
         _ => (known.timing(&start, here.rules.zone), None),
     };
-    let is_cut_short = question.runtime_minutes.is_some_and(|it| it > limit);
+    let is_cut_short = question.runtime_minutes.is_some_and(|minutes| minutes > limit);
     let tasks = asked.job.tasks;
     let array = format!(
         "The start and the end are those of the first of the array's {}. Plan a campaign to see when all are done.",
@@ -188,8 +188,8 @@ fn answer(
         .deadline
         .filter(|_| timing.verdict != Verdict::Unknown && tasks == 1)
         .map(|deadline| {
-            let ends = prospect.filter(|_| !is_cut_short).map(|it| it.ends()).unwrap_or_default();
-            let in_time = ends.iter().filter(|it| known.after(**it) <= deadline).count();
+            let ends = prospect.filter(|_| !is_cut_short).map(|prospect| prospect.ends()).unwrap_or_default();
+            let in_time = ends.iter().filter(|end| known.after(**end) <= deadline).count();
             // No start is certain.
             (100 * in_time / ends.len().max(1)).min(99) as u8
         });
@@ -202,7 +202,7 @@ fn answer(
         .forecast
         .gaps
         .iter()
-        .filter(|it| known.queue_taken_at.is_some() && it.partition == asked.job.partition);
+        .filter(|gap| known.queue_taken_at.is_some() && gap.partition == asked.job.partition);
     let estimate = Estimate {
         job: asked.job.clone(),
         resource: asked.partition.resource,

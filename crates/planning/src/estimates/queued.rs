@@ -52,12 +52,12 @@ pub struct Gaps {
     pub items: Vec<Gap>,
 }
 
-/// `16` of `16_3`.
+/// The id of the job's array: `16` for `16_3`.
 pub(super) fn array_of(job: &QueuedJob) -> Option<i64> {
     job.label.as_ref()?.split_once('_')?.0.parse().ok()
 }
 
-/// Of the projects that one may see, in order of submission.
+/// Estimates the waiting jobs that the actor may see, in order of submission.
 pub async fn waiting(
     portal: &Portal,
     actor: &Actor,
@@ -69,13 +69,13 @@ pub async fn waiting(
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
     let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
     let allows = |wanted: &Option<String>, value: &str| {
-        wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
+        wanted.as_ref().is_none_or(|name| name.trim().eq_ignore_ascii_case(value))
     };
-    let id = filter.job.as_deref().map(|it| (it.trim(), it.trim().parse::<i64>().ok()));
+    let id = filter.job.as_deref().map(|text| (text.trim(), text.trim().parse::<i64>().ok()));
     let is_wanted = |job: &QueuedJob| {
         id.is_none_or(|(label, number)| {
             job.label.as_deref() == Some(label)
-                || number.is_some_and(|it| it == job.job || Some(it) == array_of(job))
+                || number.is_some_and(|number| number == job.job || Some(number) == array_of(job))
         }) && allows(&filter.user, &job.user)
             && allows(&filter.project, &job.account)
             && is_visible(job)
@@ -84,14 +84,14 @@ pub async fn waiting(
     estimates(actor.zone_of_sentences(), known, indices, paging).await
 }
 
-/// One's own by cluster, for a page that must be quick. They may be a few seconds behind.
+/// Estimates the actor's waiting jobs by cluster. To be quick, it may be a few seconds behind.
 pub async fn own(
     portal: &Portal,
     actor: &Actor,
     paging: &Paging,
 ) -> Result<Vec<(String, WaitingJobs)>> {
     let mut all = Vec::new();
-    for cluster in clusters::list(portal, actor).await?.into_iter().filter(|it| !it.retired) {
+    for cluster in clusters::list(portal, actor).await?.into_iter().filter(|cluster| !cluster.retired) {
         let known = forecasts::of_lately(portal, &cluster).await?;
         let indices = chosen(&known, |job| job.user == actor.name, paging)?;
         if !indices.is_empty() {
@@ -111,9 +111,9 @@ fn chosen(
 ) -> Result<Vec<usize>> {
     let queue = known.forecast.queue();
     let mut indices: Vec<usize> = (0..queue.len())
-        .filter(|it| queue[*it].started_at.is_none() && is_wanted(&queue[*it]))
+        .filter(|index| queue[*index].started_at.is_none() && is_wanted(&queue[*index]))
         .collect();
-    indices.sort_by_key(|it| (queue[*it].submitted_at, queue[*it].job));
+    indices.sort_by_key(|index| (queue[*index].submitted_at, queue[*index].job));
     Ok(indices
         .into_iter()
         .skip(paging.offset()? as usize)
@@ -128,7 +128,7 @@ async fn estimates(
     paging: &Paging,
 ) -> Result<WaitingJobs> {
     let mut basis = known.basis();
-    basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |it| it.examples);
+    basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |model| model.examples);
     let estimate = move |index: usize| {
         let job = known.forecast.queue()[index].clone();
         let mut timing = known.timing(&known.forecast.of_waiting(index), zone);
@@ -156,7 +156,7 @@ async fn estimates(
     Ok(WaitingJobs { basis, jobs: paging.by_offset(jobs)? })
 }
 
-/// The same for everyone who is signed in, as `sinfo` is.
+/// Lists the idle nodes that backfill could use now. As with `sinfo`, every user may see them.
 pub async fn gaps(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Gaps> {
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
     let items = known.queue_taken_at.map(|_| known.forecast.gaps.clone()).unwrap_or_default();

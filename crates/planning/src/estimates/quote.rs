@@ -48,11 +48,11 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
             _ if !placed.refusal.is_empty() => {
                 PlannedStart::Unknown { because: placed.refusal.join(" ") }
             }
-            Start::Likely(it) => PlannedStart::At {
-                at: context.known.after(it.wait.p50),
-                wait_seconds: it.wait.p50,
-                running: it.ahead.running,
-                waiting: it.ahead.waiting,
+            Start::Likely(prospect) => PlannedStart::At {
+                at: context.known.after(prospect.wait.p50),
+                wait_seconds: prospect.wait.p50,
+                running: prospect.ahead.running,
+                waiting: prospect.ahead.waiting,
                 queue_age_seconds: context.known.basis().queue_age_seconds.unwrap_or(0),
             },
             start => PlannedStart::Unknown {

@@ -16,10 +16,10 @@ use super::scorecard::DAYS;
 const MOST_AT_A_TIME: usize = 200;
 /// More would let one large array decide the score.
 const MOST_OF_AN_ARRAY: usize = 10;
-/// Slurm has no guess until its backfill has looked at a job.
-const SLURM_GETS: Duration = Duration::minutes(2);
+/// How long Slurm's guess is waited for: it has none until backfill has looked at the job.
+const SLURM_GRACE: Duration = Duration::minutes(2);
 
-/// Its `job_id` and `label` in `wait_estimates`.
+/// The job's `job_id` and `label` in `wait_estimates`.
 pub(super) fn key(job: &QueuedJob) -> (i64, String) {
     array_of(job).zip(job.label.clone()).unwrap_or((job.job, String::new()))
 }
@@ -27,15 +27,15 @@ pub(super) fn key(job: &QueuedJob) -> (i64, String) {
 pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
     let queue = known.forecast.queue();
     let waiting: Vec<usize> =
-        (0..queue.len()).filter(|it| queue[*it].started_at.is_none()).collect();
+        (0..queue.len()).filter(|index| queue[*index].started_at.is_none()).collect();
     if waiting.is_empty() || known.basis().is_stale {
         return Ok(());
     }
     let (cluster, now) = (known.cluster.id.0, known.after(0));
-    let ids: HashSet<i64> = waiting.iter().map(|it| key(&queue[*it]).0).collect();
-    let guessed = waiting.iter().filter_map(|it| {
-        let (id, label) = key(&queue[*it]);
-        Some((id, label, queue[*it].expected_start?))
+    let ids: HashSet<i64> = waiting.iter().map(|index| key(&queue[*index]).0).collect();
+    let guessed = waiting.iter().filter_map(|index| {
+        let (id, label) = key(&queue[*index]);
+        Some((id, label, queue[*index].expected_start?))
     });
     let (guessed, labels, guesses): (Vec<_>, Vec<_>, Vec<_>) = guessed.collect();
     let recorded = sqlx::query!(
@@ -49,10 +49,10 @@ pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
         &guessed,
         &labels,
         &guesses,
-        now - SLURM_GETS
+        now - SLURM_GRACE
     );
     let recorded = recorded.fetch_all(&portal.db).await?.into_iter();
-    let recorded: HashSet<_> = recorded.map(|it| (it.job_id, it.submitted_at)).collect();
+    let recorded: HashSet<_> = recorded.map(|row| (row.job_id, row.submitted_at)).collect();
     let mut unseen: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for index in waiting {
         let submission = (key(&queue[index]).0, queue[index].submitted_at);
@@ -64,9 +64,9 @@ pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
     let estimates = compute(move || {
         let estimate = |&index: &usize| {
             let job = &known.forecast.queue()[index];
-            let Start::Likely(it) = known.forecast.of_waiting(index) else { return None };
+            let Start::Likely(prospect) = known.forecast.of_waiting(index) else { return None };
             let [p50, p90] =
-                [it.wait.p50, it.wait.p90].map(|it| i32::try_from(it).unwrap_or(i32::MAX));
+                [prospect.wait.p50, prospect.wait.p90].map(|wait| i32::try_from(wait).unwrap_or(i32::MAX));
             let (id, label) = key(job);
             Some((id, label, job.submitted_at, p50, p90, job.expected_start))
         };
@@ -75,7 +75,7 @@ pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
             spaced.filter_map(estimate).collect::<Vec<_>>()
         });
         // The newest first, so that a backlog does not make their estimates late.
-        sampled.rev().filter(|it| !it.is_empty()).take(MOST_AT_A_TIME).flatten().collect()
+        sampled.rev().filter(|tasks| !tasks.is_empty()).take(MOST_AT_A_TIME).flatten().collect()
     });
     let (ids, labels, submitted, p50, p90, guesses): (
         Vec<_>,

@@ -1,4 +1,4 @@
-//! A question as `sbatch`'s own options.
+//! Converts a planner question into `sbatch` options.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ const MOST_OPTION_BYTES: usize = 64 * 1024;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Options {
     pub values: BTreeMap<&'static str, String>,
-    /// Of the whole job, which no option can say exactly.
+    /// The memory of the whole job, which no option can express exactly.
     pub memory_mib: Option<i64>,
 }
 
@@ -43,29 +43,29 @@ impl Options {
                 .finish()?;
             script = script.submitted_with(parsed);
         }
-        // Only names, paths and comments have such characters, and they bear on no start.
+        // Only names, paths and comments have such characters, and they do not affect the start.
         let is_plain = |value: &str| {
             !value.contains(|c: char| c.is_whitespace() || c.is_control() || "\"'\\#".contains(c))
         };
         let values = script
             .settings()
-            .filter(|it| is_plain(&it.value))
-            .map(|it| (it.option.name, it.value.clone()));
+            .filter(|setting| is_plain(&setting.value))
+            .map(|setting| (setting.option.name, setting.value.clone()));
         let mut options =
-            Self { values: values.collect(), memory_mib: question.memory_mib.filter(|it| *it > 0) };
-        // Each alternative reads them again.
+            Self { values: values.collect(), memory_mib: question.memory_mib.filter(|memory| *memory > 0) };
+        // The length is limited because every alternative parses the options again.
         let length: usize = options.values.values().map(String::len).sum();
         let too_long =
             format!("Shorten the options: together they may have {} KiB", MOST_OPTION_BYTES / 1024);
         Checks::default().that(length <= MOST_OPTION_BYTES, "script", too_long).finish()?;
-        let number = |value: Option<i64>| value.filter(|it| *it > 0).map(|it| it.to_string());
+        let number = |value: Option<i64>| value.filter(|count| *count > 0).map(|count| count.to_string());
         let request = script.request();
         let nodes = question.nodes.or(request.nodes).unwrap_or(1);
         let tasks =
             request.tasks.unwrap_or(nodes.saturating_mul(request.tasks_per_node.unwrap_or(1)));
         let cpus =
             question.cpus.unwrap_or(tasks.saturating_mul(request.cpus_per_task.unwrap_or(1)));
-        let per_cpu = options.memory_mib.map(|it| (it / cpus.max(1)).max(1));
+        let per_cpu = options.memory_mib.map(|memory| (memory / cpus.max(1)).max(1));
         let fields: [(_, _, &[&str]); 10] = [
             ("account", question.account.clone(), &[]),
             ("partition", question.partition.clone(), &[]),
@@ -83,7 +83,7 @@ impl Options {
             Checks::default()
                 .that(is_plain(&value), name, format!("Give the {name} without quotes or #"))
                 .finish()?;
-            options.values.retain(|it, _| !replaced.contains(it));
+            options.values.retain(|option, _| !replaced.contains(option));
             options.values.insert(name, value);
         }
         Ok(options)
@@ -99,16 +99,16 @@ impl Options {
         options
     }
 
-    /// As so many tasks side by side, each with its cores and GPUs on one node.
+    /// Asks for `tasks` parallel tasks, each with its cores and GPUs on one node.
     pub fn for_tasks(&self, tasks: i64, cpus: i64, gpus: i64) -> Self {
         let mut options = self.with("ntasks", tasks).with("cpus-per-task", cpus);
-        options.memory_mib = self.memory_mib.map(|it| it.saturating_mul(tasks));
+        options.memory_mib = self.memory_mib.map(|memory| memory.saturating_mul(tasks));
         options.values.remove("gpus");
         options.values.extend((gpus > 0).then(|| ("gpus-per-task", gpus.to_string())));
         options
     }
 
-    /// The lines for those that `other` does not have alike.
+    /// Returns the `#SBATCH` lines for the options that differ from those of `other`.
     pub fn directives(&self, other: &Self) -> Vec<String> {
         let changed = self.values.iter().filter(|(name, value)| other.get(name) != Some(value));
         changed
@@ -145,7 +145,7 @@ fn check(question: &Question) -> Result<()> {
     }
     for (field, text) in [("script", &question.script), ("arguments", &question.arguments)] {
         checks.that(
-            text.as_ref().is_none_or(|it| it.len() <= MAX_TEXT_BYTES),
+            text.as_ref().is_none_or(|text| text.len() <= MAX_TEXT_BYTES),
             field,
             TOO_MUCH_TEXT,
         );
@@ -155,7 +155,7 @@ fn check(question: &Question) -> Result<()> {
     checks.that(!is_spread_thin, "cpus", "Give at least one core for each node").finish()
 }
 
-/// `None` for what does not change the request, so that a few pasted lines will do.
+/// Says how to fix a problem. `None` if it is harmless here, so that a few pasted lines will do.
 fn remedy(problem: &Problem) -> Option<String> {
     Some(match problem {
         Problem::Empty | Problem::NoShebang | Problem::DosLineEnds | Problem::NulCharacter => {
@@ -169,8 +169,8 @@ fn remedy(problem: &Problem) -> Option<String> {
             format!("Write {:.60} in full: --{}", word.text, meant.join(" or --"))
         }
         Problem::MissingValue(option, _) => format!("Give --{} a value", option.name),
-        Problem::UnwantedValue(it) | Problem::BadValue(it) => {
-            format!("Correct --{}: it does not take {:.60}", it.option.name, it.value)
+        Problem::UnwantedValue(given) | Problem::BadValue(given) => {
+            format!("Correct --{}: it does not take {:.60}", given.option.name, given.value)
         }
         Problem::Conflict(one, other) => {
             format!("Give either --{} or --{}", one.option.name, other.option.name)

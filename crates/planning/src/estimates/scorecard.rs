@@ -1,4 +1,4 @@
-//! How the estimates turned out, beside Slurm's own for the same jobs.
+//! Scores past wait estimates against the real starts, beside Slurm's own for the same jobs.
 
 use chrono::{DateTime, Utc};
 use purser_ledger::clusters;
@@ -10,7 +10,7 @@ use super::forecasts::{self, Known};
 use super::recording;
 
 pub const DAYS: i64 = 30;
-/// Each costs a search for its run. So many tell a share to within a point or two.
+/// Each scored job costs a search for its run. This many give a share to within a point or two.
 const MOST_SCORED: i64 = 4000;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -37,7 +37,7 @@ pub struct Scorecard {
 pub struct Score {
     /// Those that have started, or still wait and are past their bound.
     pub jobs: i64,
-    /// By the time within which nine in ten should.
+    /// Those that started within their 90th-percentile estimate.
     pub started_in_time: i64,
     /// Of those that have started.
     pub mean_wait_seconds: Option<i64>,
@@ -51,17 +51,17 @@ pub async fn observe(portal: &Portal, actor: &Actor, cluster: &str) -> Result<()
     recording::record(portal, known).await
 }
 
-/// Of each cluster, for everyone who is signed in. It names no job and no person.
+/// Returns each cluster's scorecard. It names no job or person, so every user may see it.
 pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Scorecard>> {
     let mut cards = Vec::new();
-    for cluster in clusters::list(portal, actor).await?.iter().filter(|it| !it.retired) {
+    for cluster in clusters::list(portal, actor).await?.iter().filter(|cluster| !cluster.retired) {
         cards.push(card(portal, &*forecasts::of(portal, cluster).await?).await?);
     }
     Ok(cards)
 }
 
 async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
-    let waiting = known.forecast.queue().iter().filter(|it| it.started_at.is_none());
+    let waiting = known.forecast.queue().iter().filter(|job| job.started_at.is_none());
     let (waiting, labels): (Vec<i64>, Vec<String>) = waiting.map(recording::key).unzip();
     let one_in = sqlx::query_scalar!(
         r#"select 1 + count(*) / $2 as "one_in!" from wait_estimates where cluster_id = $1"#,
@@ -103,11 +103,11 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
         };
     }
     let [all, long, with_slurm, slurm] = scores;
-    let trial = known.forecast.models.new.as_ref().and_then(|it| it.trial).map(|it| Score {
-        jobs: it.jobs,
-        started_in_time: it.started_in_time,
-        mean_wait_seconds: Some(it.mean_wait),
-        mean_error_seconds: Some(it.mean_error),
+    let trial = known.forecast.models.new.as_ref().and_then(|model| model.trial).map(|trial| Score {
+        jobs: trial.jobs,
+        started_in_time: trial.started_in_time,
+        mean_wait_seconds: Some(trial.mean_wait),
+        mean_error_seconds: Some(trial.mean_error),
     });
     let (cluster, learned_from) = (known.cluster.name.clone(), known.basis().learned_from);
     Ok(Scorecard {

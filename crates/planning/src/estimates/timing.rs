@@ -1,4 +1,4 @@
-//! A start in times and in words. Other people's jobs are only ever counted.
+//! Turns a start estimate into times and sentences. Other people's jobs are only ever counted.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -20,7 +20,7 @@ impl Known {
     }
 
     pub fn end(&self, prospect: &Prospect) -> Spread<DateTime<Utc>> {
-        spread(Range::of(prospect.ends())).map(|it| self.after(it))
+        spread(Range::of(prospect.ends())).map(|seconds| self.after(seconds))
     }
 
     pub fn timing(&self, start: &Start, zone: Tz) -> Timing {
@@ -57,16 +57,16 @@ impl Known {
         let gap = prospect.fits_gap.then(|| {
             "It fits on idle nodes, and would end before any waiting job needs them.".to_owned()
         });
-        let bounds = prospect.bounds.iter().map(|it| self.bound(it, prospect.ahead, zone));
-        let looming = prospect.looming.as_deref().map(|(it, last_start)| {
-            let (by, state, until) = (self.moment(*last_start, zone), self.state(it), self.moment(it.end, zone));
+        let bounds = prospect.bounds.iter().map(|bound| self.bound(bound, prospect.ahead, zone));
+        let looming = prospect.looming.as_deref().map(|(closure, last_start)| {
+            let (by, state, until) = (self.moment(*last_start, zone), self.state(closure), self.moment(closure.end, zone));
             format!("Unless it starts by {by}, it must wait until {until}, as its nodes will be {state}.")
         });
         let reasons = gap.into_iter().chain(bounds).chain(looming).chain(load(prospect.ahead));
         Timing {
             verdict,
             wait_seconds: Some(spread(prospect.wait)),
-            start: Some(spread(prospect.wait).map(|it| self.after(it))),
+            start: Some(spread(prospect.wait).map(|wait| self.after(wait))),
             end: Some(self.end(prospect)),
             reasons: reasons.collect(),
         }
@@ -76,11 +76,11 @@ impl Known {
         purser_domain::calendar::moment(self.after(seconds), zone)
     }
 
-    /// Without the reservation's name, which may tell whose it is.
+    /// Says why nodes are closed, without the reservation's name, which may tell whose it is.
     fn state(&self, closure: &Closure) -> &'static str {
-        let own = self.facts().reservations.iter().flatten().find(|it| it.name == closure.name);
-        let flags = own.and_then(|it| it.properties.get("Flags"));
-        if flags.is_some_and(|it| it.contains("MAINT")) {
+        let own = self.facts().reservations.iter().flatten().find(|reservation| reservation.name == closure.name);
+        let flags = own.and_then(|reservation| reservation.properties.get("Flags"));
+        if flags.is_some_and(|flags| flags.contains("MAINT")) {
             "down for maintenance"
         } else {
             "reserved"
@@ -91,12 +91,12 @@ impl Known {
         match bound {
             Bound::Begin(wait) => format!("It may not begin before {}.", self.moment(*wait, zone)),
             Bound::Dependency => "It waits for a job that it depends on.".to_owned(),
-            Bound::Closure(it) if it.start <= 0 => format!("Nodes that it needs are {} until {}.", self.state(it), self.moment(it.end, zone)),
-            Bound::Closure(it) => format!(
+            Bound::Closure(closure) if closure.start <= 0 => format!("Nodes that it needs are {} until {}.", self.state(closure), self.moment(closure.end, zone)),
+            Bound::Closure(closure) => format!(
                 "Nodes that it needs are {} from {} to {}, and its time limit would run into that.",
-                self.state(it),
-                self.moment(it.start, zone),
-                self.moment(it.end, zone)
+                self.state(closure),
+                self.moment(closure.start, zone),
+                self.moment(closure.end, zone)
             ),
             Bound::Room if ahead.needed > ahead.free => "It needs more than is free now.".to_owned(),
             Bound::Room => "What is free is on nodes that do not suit it, or a limit on what runs at once holds it back.".to_owned(),

@@ -10,13 +10,13 @@ use purser_platform::{Actor, Portal, Power, Result, work_priority};
 use super::{forecasts, history};
 
 const EXAMPLES: usize = 20_000;
-/// Every run shapes the queue that the examples found, but neighbours teach much the same.
+/// Only one run in this many is an example, because neighbouring runs teach much the same.
 const RUNS_PER_EXAMPLE: usize = 5;
 const INTERVAL: Duration = Duration::hours(6);
-/// For a training that was interrupted, or had too little to learn from.
+/// The pause after a training that was interrupted, or had too little to learn from.
 const RETRY: Duration = Duration::minutes(15);
-const AN_IMPORT: i64 = 20_000;
-const A_FIRST_IMPORT: i64 = 500;
+const RETRAIN_AFTER_RUNS: i64 = 20_000;
+const FIRST_TRAINING_RUNS: i64 = 500;
 
 pub(crate) async fn train_where_due(portal: &Portal) -> Result<()> {
     for cluster in clusters::list(portal, &Actor::system()).await? {
@@ -42,8 +42,8 @@ async fn train_if_due(portal: &Portal, cluster: &Cluster) -> Result<()> {
         portal.now(),
         portal.now() + RETRY,
         Models::VERSION,
-        AN_IMPORT,
-        A_FIRST_IMPORT
+        RETRAIN_AFTER_RUNS,
+        FIRST_TRAINING_RUNS
     );
     if claimed.execute(&portal.db).await?.rows_affected() > 0 {
         learn(portal, cluster, EXAMPLES).await?;
@@ -51,7 +51,7 @@ async fn train_if_due(portal: &Portal, cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-/// At once, from at most this many jobs.
+/// Trains the cluster's models now, on at most `examples` jobs.
 pub async fn train(portal: &Portal, actor: &Actor, cluster: &str, examples: usize) -> Result<()> {
     actor.require(Power::Administer)?;
     learn(portal, &clusters::get(portal, actor, cluster).await?, examples.min(EXAMPLES)).await

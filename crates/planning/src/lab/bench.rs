@@ -1,4 +1,4 @@
-//! An experiment's simulations, and all that they need.
+//! Loads what an experiment needs, and runs its simulations.
 
 use std::sync::atomic::Ordering;
 
@@ -16,7 +16,7 @@ use super::{change, compare, setup};
 
 /// Today's queue has no outcome yet, so the simulation is checked on the days before it.
 const DAYS_CHECKED: u64 = 7;
-/// A pass that planned for a whole long queue could not be stopped for minutes.
+/// Limits backfill, because one pass over a whole long queue could not be stopped for minutes.
 pub(super) const DEEPEST_BACKFILL: u32 = 5000;
 const STRANDED_SHOWN: usize = 5;
 
@@ -58,9 +58,9 @@ impl Bench {
             let note = "Production projects are those with an allocation in any category but startup and education.";
             workload.notes.push(note.to_owned());
         }
-        for it in [&mut settings, &mut site.settings] {
-            if !(1..=DEEPEST_BACKFILL).contains(&it.backfill.depth) {
-                it.backfill.depth = DEEPEST_BACKFILL;
+        for side in [&mut settings, &mut site.settings] {
+            if !(1..=DEEPEST_BACKFILL).contains(&side.backfill.depth) {
+                side.backfill.depth = DEEPEST_BACKFILL;
             }
         }
         let warnings = change::warnings(question, &settings, &site.names, &workload);
@@ -74,13 +74,13 @@ impl Bench {
         })
     }
 
-    /// `None` if it was told to stop.
+    /// Simulates the workload with and without the change. `None` if it was told to stop.
     pub fn run(mut self, progress: &Progress) -> Option<Comparison> {
         self.workload.sort();
         self.recent.iter_mut().for_each(|(_, workload)| workload.sort());
         let Self { site, workload, changed: (cluster, settings), limit_percent, recent, warnings } =
             &self;
-        let checked = recent.as_ref().map_or(0, |(_, it)| it.jobs.len());
+        let checked = recent.as_ref().map_or(0, |(_, past)| past.jobs.len());
         progress.jobs.store(2 * workload.jobs.len() + checked, Ordering::Relaxed);
 
         let before = Trial::simulated(workload, &unchanged(site), progress)?;

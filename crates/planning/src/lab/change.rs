@@ -1,4 +1,4 @@
-//! Checks a question, and makes of it the cluster and the settings that it asks about.
+//! Validates an experiment's question, and applies its changes to the cluster and settings.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
@@ -48,24 +48,24 @@ pub(super) fn check(question: &Question, now: DateTime<Utc>) -> Result<()> {
     for (field, count) in lists {
         checks.that(count <= MOST_CHANGES, field, format!("Give at most {MOST_CHANGES} of these"));
     }
-    settings.iter().for_each(|it| _ = checks.text("settings", it));
-    let added = nodes.iter().map(|it| it.change.max(0)).fold(0, i64::saturating_add);
+    settings.iter().for_each(|line| _ = checks.text("settings", line));
+    let added = nodes.iter().map(|entry| entry.change.max(0)).fold(0, i64::saturating_add);
     checks.that(
         added <= MOST_NEW_NODES,
         "nodes",
         format!("Add at most {}", counted(MOST_NEW_NODES, "node")),
     );
     for (field, closures) in [("maintenance", maintenance), ("reservations", reservations)] {
-        for it in closures {
-            checks.time(field, it.starts_at).time(field, it.ends_at);
+        for closure in closures {
+            checks.time(field, closure.starts_at).time(field, closure.ends_at);
             checks.that(
-                it.starts_at < it.ends_at,
+                closure.starts_at < closure.ends_at,
                 field,
                 "Enter an end that is later than the start",
             );
             let is_relevant = match from.zip(*to) {
-                Some((from, to)) => it.ends_at > midnight(from) && it.starts_at.date_naive() <= to,
-                None => it.ends_at > now,
+                Some((from, to)) => closure.ends_at > midnight(from) && closure.starts_at.date_naive() <= to,
+                None => closure.ends_at > now,
             };
             let remedy = if from.is_some() {
                 "Enter times within the period"
@@ -87,13 +87,13 @@ pub(super) fn check(question: &Question, now: DateTime<Utc>) -> Result<()> {
 
 pub(super) fn apply(question: &Question, site: &Site) -> Result<(Cluster, Settings)> {
     let mut cluster = site.cluster.clone();
-    for it in &question.nodes {
-        let partition = partition(&cluster, &it.partition, "nodes")?;
-        let (count, up) = (it.change.unsigned_abs(), cluster.up_in(partition).len());
-        match it.change {
+    for entry in &question.nodes {
+        let partition = partition(&cluster, &entry.partition, "nodes")?;
+        let (count, up) = (entry.change.unsigned_abs(), cluster.up_in(partition).len());
+        match entry.change {
             0.. => cluster.grow(partition, count as u32),
             _ if count <= up as u64 => cluster.shrink(partition, count as u32),
-            _ => return Err(too_few(&it.partition, up, "nodes")),
+            _ => return Err(too_few(&entry.partition, up, "nodes")),
         }
     }
     if cluster.up().next().is_none() {
@@ -111,7 +111,7 @@ pub(super) fn apply(question: &Question, site: &Site) -> Result<(Cluster, Settin
 
 fn partition(cluster: &Cluster, name: &str, field: &str) -> Result<u32> {
     cluster.partition(name).ok_or_else(|| {
-        let names: Vec<&str> = cluster.partitions.iter().map(|it| it.name.as_str()).collect();
+        let names: Vec<&str> = cluster.partitions.iter().map(|partition| partition.name.as_str()).collect();
         Error::invalid(field, format!("Choose one of the partitions {}", names.join(", ")))
     })
 }
@@ -126,7 +126,7 @@ fn too_few(owner: &str, up: usize, field: &str) -> Error {
     )
 }
 
-/// Of the last nodes, avoiding those that are reserved then.
+/// Builds a reservation on the last nodes, avoiding those already reserved at that time.
 pub(super) fn reservation(
     cluster: &Cluster,
     closure: &Closure,
@@ -137,7 +137,7 @@ pub(super) fn reservation(
         Some(name) => cluster.up_in(partition(cluster, name, field)?),
         None => (0..)
             .zip(&cluster.nodes)
-            .filter(|(_, it)| !it.is_down)
+            .filter(|(_, node)| !node.is_down)
             .map(|(index, _)| index)
             .collect(),
     };
@@ -150,8 +150,8 @@ pub(super) fn reservation(
             ));
         }
         let mut is_taken = vec![false; cluster.nodes.len()];
-        let others = cluster.reservations.iter().filter(|it| it.start < end && start < it.end);
-        others.flat_map(|it| &it.nodes).for_each(|&node| is_taken[node as usize] = true);
+        let others = cluster.reservations.iter().filter(|other| other.start < end && start < other.end);
+        others.flat_map(|other| &other.nodes).for_each(|&node| is_taken[node as usize] = true);
         nodes.reverse();
         nodes.sort_by_key(|&node| is_taken[node as usize]);
         nodes.truncate(count as usize);
@@ -161,13 +161,13 @@ pub(super) fn reservation(
 
 fn settings(question: &Question, today: &Settings) -> Result<Settings> {
     let mut settings = match &question.policy {
-        Some(name) => Settings::named(name).map_err(|it| Error::invalid("policy", it))?.at(today),
+        Some(name) => Settings::named(name).map_err(|error| Error::invalid("policy", error))?.at(today),
         None => today.clone(),
     };
     for line in &question.settings {
         settings = settings
             .with(line)
-            .map_err(|it| Error::invalid("settings", format!("{line}: {it}")))?;
+            .map_err(|error| Error::invalid("settings", format!("{line}: {error}")))?;
     }
     if let Some(minutes) = question.max_time_minutes {
         settings.max_time = Seconds(60 * minutes);
@@ -181,7 +181,7 @@ fn settings(question: &Question, today: &Settings) -> Result<Settings> {
     Ok(settings)
 }
 
-/// Without these, a mistyped name would pass for a change that does not matter.
+/// Warns of settings with no effect, or a mistyped name would pass for a harmless change.
 pub(super) fn warnings(
     question: &Question,
     settings: &Settings,
@@ -193,19 +193,19 @@ pub(super) fn warnings(
             .split('=')
             .next()?
             .split('.')
-            .map(|it| it.trim().trim_matches(['"', '\'']))
+            .map(|part| part.trim().trim_matches(['"', '\'']))
             .collect();
         let mut requests = workload
             .jobs
             .iter()
-            .map(|it| &it.request)
-            .chain(workload.running.iter().map(|it| &it.0));
+            .map(|subject| &subject.request)
+            .chain(workload.running.iter().map(|running| &running.0));
         let has_owner = match path[..] {
-            ["qos", name, ..] => requests.any(|it| names.qos.name(it.qos) == name),
+            ["qos", name, ..] => requests.any(|request| names.qos.name(request.qos) == name),
             ["accounts", _, "users", name, ..] => {
-                requests.any(|it| names.users.name(it.user) == name)
+                requests.any(|request| names.users.name(request.user) == name)
             }
-            ["accounts", name, ..] => requests.any(|it| names.accounts.name(it.account) == name),
+            ["accounts", name, ..] => requests.any(|request| names.accounts.name(request.account) == name),
             _ => true,
         };
         let why = match path[..] {

@@ -1,4 +1,4 @@
-//! The figures of trials of one workload, side by side.
+//! Compares the waits and utilization of two trials of one workload.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -30,10 +30,10 @@ fn waits(mut all: Vec<i64>) -> Waits {
     Waits { mean: all.iter().sum::<i64>() / all.len() as i64, median: at(50), p90: at(90), longest }
 }
 
-/// An index of `JOB_SIZES`.
+/// The job's size class, as an index of `JOB_SIZES`.
 fn size_of(request: &Request, cluster: &Cluster) -> usize {
     let node = cluster.partitions[request.partition as usize].nodes.last();
-    let cores = node.map_or(1, |&it| cluster.nodes[it as usize].cores.max(1));
+    let cores = node.map_or(1, |&index| cluster.nodes[index as usize].cores.max(1));
     match request.job.processors.div_ceil(cores).max(request.nodes) {
         ..=1 => usize::from(request.job.processors >= cores),
         2..=4 => 2,
@@ -52,9 +52,9 @@ struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     fn new(workload: &'a Workload, trials: [&'a Trial<'a>; 2]) -> Self {
-        let jobs = workload.jobs.iter().enumerate().filter_map(|(index, it)| {
-            let wait = |trial: &Trial| Some((trial.waited_until(index)? - it.waits_from?).max(0));
-            Some((&it.request, [wait(trials[0])?, wait(trials[1])?]))
+        let jobs = workload.jobs.iter().enumerate().filter_map(|(index, subject)| {
+            let wait = |trial: &Trial| Some((trial.waited_until(index)? - subject.waits_from?).max(0));
+            Some((&subject.request, [wait(trials[0])?, wait(trials[1])?]))
         });
         Self { workload, trials, jobs: jobs.collect() }
     }
@@ -67,25 +67,25 @@ impl<'a> Pair<'a> {
         let Workload { running, jobs, .. } = self.workload;
         let resumed = running.iter().zip(&trial.on_nodes_up);
         let resumed =
-            resumed.map(|((it, start), share)| (it, *start, start + it.job.duration(), *share));
+            resumed.map(|((request, start), share)| (request, *start, start + request.job.duration(), *share));
         resumed
-            .chain(trial.stints.iter().map(|it| (&jobs[it.index].request, it.start, it.end, 1.0)))
+            .chain(trial.stints.iter().map(|stint| (&jobs[stint.index].request, stint.start, stint.end, 1.0)))
     }
 
     fn figures(&self, side: usize, span: &Range<i64>) -> Figures {
         let trial = self.trials[side];
         let share = |of_job: fn(&Request) -> u32, of_node: fn(&Node) -> u32| {
-            let all: f64 = trial.cluster.up().map(|it| f64::from(of_node(it))).sum();
+            let all: f64 = trial.cluster.up().map(|node| f64::from(of_node(node))).sum();
             let spans = self
                 .runs(trial)
-                .map(|(it, start, end, share)| (start, end, share * f64::from(of_job(it))));
+                .map(|(request, start, end, share)| (start, end, share * f64::from(of_job(request))));
             let mean = occupancy(spans, span.start, (span.end - span.start).max(1), 1)[0];
             (all > 0.0).then(|| mean / all)
         };
         Figures {
-            utilization: share(|it| it.job.processors, |it| it.cores).unwrap_or(0.0),
-            gpu_utilization: share(|it| it.gpus, |it| it.gpus),
-            waits: waits(self.jobs.iter().map(|it| it.1[side]).collect()),
+            utilization: share(|request| request.job.processors, |node| node.cores).unwrap_or(0.0),
+            gpu_utilization: share(|request| request.gpus, |node| node.gpus),
+            waits: waits(self.jobs.iter().map(|job| job.1[side]).collect()),
             stranded: trial.stranded(self.workload).count(),
         }
     }
@@ -111,10 +111,10 @@ impl<'a> Pair<'a> {
     fn steps(&self, trial: &'a Trial, step: i64, count: usize) -> Vec<Step> {
         let from = self.workload.period.start;
         let cores: [Vec<f64>; JOB_SIZES.len()] = std::array::from_fn(|size| {
-            let runs = self.runs(trial).filter(|it| size_of(it.0, self.trials[0].cluster) == size);
+            let runs = self.runs(trial).filter(|run| size_of(run.0, self.trials[0].cluster) == size);
             occupancy(
-                runs.map(|(it, start, end, share)| {
-                    (start, end, share * f64::from(it.job.processors))
+                runs.map(|(request, start, end, share)| {
+                    (start, end, share * f64::from(request.job.processors))
                 }),
                 from,
                 step,
@@ -122,13 +122,13 @@ impl<'a> Pair<'a> {
             )
         });
         let jobs = self.workload.jobs.iter().enumerate();
-        let waiting = jobs.filter_map(|(index, it)| {
-            Some((it.request.job.submit, trial.waited_until(index)?, 1.0))
+        let waiting = jobs.filter_map(|(index, subject)| {
+            Some((subject.request.job.submit, trial.waited_until(index)?, 1.0))
         });
         let tenths = |mean: f64| (10.0 * mean).round() / 10.0;
         let steps = occupancy(waiting, from, step, count).into_iter().enumerate().map(
             |(index, waiting)| Step {
-                cores: cores.each_ref().map(|it| tenths(it[index])),
+                cores: cores.each_ref().map(|means| tenths(means[index])),
                 waiting_jobs: tenths(waiting),
             },
         );
@@ -136,7 +136,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// Without a fit, warnings, notes or ignored settings.
+/// Compares two trials. The caller fills in the fit, warnings, notes and ignored settings.
 pub(super) fn comparison(
     workload: &Workload,
     names: &Names,
@@ -149,25 +149,25 @@ pub(super) fn comparison(
     if start == end {
         // A queue is measured for as long as it still has jobs either way, and drawn to its end.
         let last_starts =
-            trials.map(|trial| trial.stints.iter().map(|it| it.start).fold(start + HOUR, i64::max));
+            trials.map(|trial| trial.stints.iter().map(|stint| stint.start).fold(start + HOUR, i64::max));
         (measured, drawn) =
             (last_starts[0].min(last_starts[1]), last_starts[0].max(last_starts[1]) + HOUR);
     }
     let least_step = (drawn - start + MOST_STEPS - 1) / MOST_STEPS;
-    let step = STEP_MINUTES.into_iter().map(|it| 60 * it).find(|&it| it >= least_step);
+    let step = STEP_MINUTES.into_iter().map(|minutes| 60 * minutes).find(|&step| step >= least_step);
     let step = step.unwrap_or((least_step + 24 * HOUR - 1) / (24 * HOUR) * 24 * HOUR);
     let steps = |trial| pair.steps(trial, step, ((drawn - start) / step).max(1) as usize);
 
-    let mut by_project = pair.by(|it| names.accounts.name(it.account), str::to_owned);
-    by_project.sort_by_key(|it| it.after.mean - it.before.mean);
+    let mut by_project = pair.by(|request| names.accounts.name(request.account), str::to_owned);
+    by_project.sort_by_key(|group| group.after.mean - group.before.mean);
     let or_none = |name: &str| if name.is_empty() { "(none)" } else { name }.to_owned();
     Comparison {
         jobs: pair.jobs.len(),
         before: pair.figures(0, &(start..measured)),
         after: pair.figures(1, &(start..measured)),
-        by_size: pair.by(|it| size_of(it, cluster), |size| JOB_SIZES[size].to_owned()),
-        by_qos: pair.by(|it| names.qos.name(it.qos), or_none),
-        by_partition: pair.by(|it| &cluster.partitions[it.partition as usize].name, String::clone),
+        by_size: pair.by(|request| size_of(request, cluster), |size| JOB_SIZES[size].to_owned()),
+        by_qos: pair.by(|request| names.qos.name(request.qos), or_none),
+        by_partition: pair.by(|request| &cluster.partitions[request.partition as usize].name, String::clone),
         by_project,
         fit: None,
         course: Course {

@@ -27,7 +27,7 @@ pub use self::worker::{task, work_off};
 
 const POWER: Power = Power::MoveCredit;
 const MOST_UNFINISHED: i64 = 5;
-const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Experiment {
@@ -115,7 +115,7 @@ async fn select(portal: &Portal, id: Option<i32>, paging: &Paging) -> Result<Vec
     experiments.collect()
 }
 
-/// Those of all managers, newest first.
+/// Lists the experiments of all managers, newest first.
 pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Page<Experiment>> {
     require_power(actor)?;
     paging.by_offset(select(portal, None, paging).await?)
@@ -126,7 +126,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i32) -> Result<Experiment> 
     select(portal, Some(id), &Paging::default()).await?.pop().ok_or(Error::NotFound("experiment"))
 }
 
-/// As it is when it is over, or else when `patience` is.
+/// Returns the experiment once it is over, or as it stands when `patience` runs out.
 pub async fn wait(
     portal: &Portal,
     actor: &Actor,
@@ -139,11 +139,11 @@ pub async fn wait(
         if experiment.state.is_over() || tokio::time::Instant::now() >= deadline {
             return Ok(experiment);
         }
-        tokio::time::sleep(LOOK_INTERVAL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-/// One that is over stays as it is. One that runs stops within a second.
+/// Cancels an experiment, unless it is over. A running one stops within a second.
 pub async fn cancel(portal: &Portal, actor: &Actor, id: i32) -> Result<Experiment> {
     require_power(actor)?;
     let update = sqlx::query!(

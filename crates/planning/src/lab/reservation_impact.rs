@@ -1,4 +1,4 @@
-//! Runs the same jobs with and without some nodes reserved, and compares.
+//! Measures how a reservation delays other jobs, by simulating them with and without it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,21 +19,21 @@ use super::{change, setup};
 
 const WEEKS_COMPARED: usize = 3;
 const WEEKS_TRIED: i64 = 8;
-/// Of a long repetition, the blocks that start within this are simulated.
+/// Of a repeating reservation, only the blocks that start within this time are simulated.
 const SIMULATED: Duration = Duration::days(14);
 /// The days before a block in which nodes drain, and those after in which the backlog clears.
 const MARGIN: Duration = Duration::days(3);
-/// Later than this, the jobs yet to come matter more than those that wait.
+/// For a later start, future jobs matter more than today's queue, so history is used.
 const HORIZON: Duration = Duration::days(2);
-/// Less is the scheduler's own jitter.
+/// A shorter delay is only the scheduler's own jitter.
 const NOTICEABLE_SECONDS: i64 = 300;
 const PROJECTS_NAMED: usize = 5;
-/// A manager's page may be waiting for it.
+/// The simulation is given up after this long, since a manager's page may be waiting for it.
 const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub struct Closing {
     pub partition: String,
-    /// Whose own jobs' delay does not count.
+    /// The reserving project. Delays to its own jobs do not count.
     pub project: String,
     pub nodes: i64,
     pub blocks: Vec<Range<DateTime<Utc>>>,
@@ -58,7 +58,7 @@ purser_domain::text_schema!(ImpactBasis);
 pub struct Impact {
     pub basis: ImpactBasis,
     pub simulated_at: DateTime<Utc>,
-    /// The first so many.
+    /// How many blocks were simulated, counting from the first.
     pub blocks_simulated: usize,
     /// One for the queue, or one for each week, the latest first.
     pub effects: Vec<Effect>,
@@ -66,7 +66,7 @@ pub struct Impact {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
-    /// On which the first block was placed.
+    /// The day on which the first block was placed.
     pub day: NaiveDate,
     /// The work that does not happen before the blocks, while the nodes drain.
     pub idle_node_seconds: i64,
@@ -95,7 +95,7 @@ impl Delay {
     }
 }
 
-/// Too little to simulate is no error.
+/// Turns the errors that mean "too little data to simulate" into `None`.
 fn if_possible<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(Error::Conflict { .. } | Error::Invalid(_)) => Ok(None),
@@ -121,8 +121,8 @@ pub(crate) async fn impact(
 
 async fn simulate(portal: &Portal, cluster: ClusterId, mut closing: Closing) -> Result<Impact> {
     let (now, start) = (portal.now(), closing.blocks[0].start);
-    closing.blocks.retain(|it| it.start < start + SIMULATED);
-    let end = closing.blocks.iter().map(|it| it.end).max().unwrap_or(start);
+    closing.blocks.retain(|block| block.start < start + SIMULATED);
+    let end = closing.blocks.iter().map(|block| block.end).max().unwrap_or(start);
     let mut impact = Impact {
         basis: ImpactBasis::Queue,
         simulated_at: now,
@@ -155,7 +155,7 @@ async fn simulate(portal: &Portal, cluster: ClusterId, mut closing: Closing) -> 
         if let Some(workload) =
             if_possible(Workload::of_history(portal, cluster, &mut site, days).await)?
         {
-            impact.effects.extend(run(site, workload, earlier).await?.map(|it| it.0));
+            impact.effects.extend(run(site, workload, earlier).await?.map(|outcome| outcome.0));
         }
         if impact.effects.len() == WEEKS_COMPARED {
             break;
@@ -167,7 +167,7 @@ async fn simulate(portal: &Portal, cluster: ClusterId, mut closing: Closing) -> 
     })
 }
 
-/// Also tells whether jobs would still be waiting at the first block's start.
+/// Simulates one workload. Also tells whether jobs would still wait at the first block's start.
 fn effect(
     mut site: Site,
     mut workload: Workload,
@@ -201,7 +201,7 @@ fn effect(
 
     let (mut jobs, mut delay, mut by_project) =
         (0, Delay::default(), BTreeMap::<&str, Delay>::new());
-    for (index, job) in workload.jobs.iter().enumerate().filter(|it| it.1.waits_from.is_some()) {
+    for (index, job) in workload.jobs.iter().enumerate().filter(|entry| entry.1.waits_from.is_some()) {
         let project = site.names.accounts.name(job.request.account);
         if let Some((without, with)) = before.waited_until(index).zip(after.waited_until(index))
             && project != closing.project
@@ -213,10 +213,10 @@ fn effect(
     }
     let mut projects: Vec<_> = by_project
         .into_iter()
-        .filter(|it| it.1.delayed_jobs > 0 && it.1.added_wait_seconds > 0)
+        .filter(|entry| entry.1.delayed_jobs > 0 && entry.1.added_wait_seconds > 0)
         .collect();
-    projects.sort_by_key(|it| -it.1.added_wait_seconds);
-    let gaps = [workload.period.start].into_iter().chain(spans.iter().map(|it| it.end)).zip(&spans);
+    projects.sort_by_key(|entry| -entry.1.added_wait_seconds);
+    let gaps = [workload.period.start].into_iter().chain(spans.iter().map(|span| span.end)).zip(&spans);
     let idle = gaps.map(|(from, block)| {
         drained(&workload, &site.cluster, [&before, &after], from..block.start)
     });
@@ -228,10 +228,10 @@ fn effect(
         projects: projects
             .into_iter()
             .take(PROJECTS_NAMED)
-            .map(|(name, it)| (name.to_owned(), it))
+            .map(|(name, delay)| (name.to_owned(), delay))
             .collect(),
     };
-    Some((effect, before.stints.iter().any(|it| it.start >= spans[0].start)))
+    Some((effect, before.stints.iter().any(|stint| stint.start >= spans[0].start)))
 }
 
 /// The most node-seconds by which the work falls short in any stretch that ends with `gap`. Over
@@ -244,11 +244,11 @@ fn drained(
 ) -> f64 {
     let mut changes: Vec<(i64, f64)> = Vec::new();
     for (trial, sign) in [(before, 1.0), (after, -1.0)] {
-        for stint in trial.stints.iter().filter(|it| it.start < gap.end && it.end > gap.start) {
+        for stint in trial.stints.iter().filter(|stint| stint.start < gap.end && stint.end > gap.start) {
             let request = &workload.jobs[stint.index].request;
             let partition = cluster.partitions.get(request.partition as usize);
             let Some(node) =
-                partition.and_then(|it| it.nodes.last()).map(|it| cluster.nodes[*it as usize])
+                partition.and_then(|partition| partition.nodes.last()).map(|index| cluster.nodes[*index as usize])
             else {
                 continue;
             };
@@ -259,7 +259,7 @@ fn drained(
             changes.extend([(stint.end.min(gap.end), nodes), (stint.start.max(gap.start), -nodes)]);
         }
     }
-    changes.sort_by_key(|it| -it.0);
+    changes.sort_by_key(|change| -change.0);
     let (mut at, mut missing, mut lost, mut most) = (gap.end, 0.0, 0.0, 0.0_f64);
     for (time, change) in changes {
         lost += missing * (at - time) as f64;

@@ -1,4 +1,4 @@
-//! A cluster as the simulator would take it today.
+//! Describes a cluster's present nodes and settings for the simulator.
 
 use std::collections::BTreeMap;
 
@@ -40,14 +40,14 @@ pub async fn setup(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Setu
         cluster.0
     );
     let known = known.fetch_one(&portal.db).await?;
-    let has = |part: &str| known.parts.iter().any(|it| it == part);
+    let has = |part: &str| known.parts.iter().any(|name| name == part);
     site.settings.accounts.clear();
     Ok(Setup {
         partitions: site
             .cluster
             .partitions
             .into_iter()
-            .map(|it| (it.name, it.nodes.len()))
+            .map(|partition| (partition.name, partition.nodes.len()))
             .collect(),
         first_day: known.first_day,
         last_day: known.last_day,
@@ -59,12 +59,12 @@ pub async fn setup(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Setu
     })
 }
 
-/// In the past, today's broken nodes were up and the partitions took what really ran.
+/// Loads the cluster to simulate. With `is_past`, all nodes are up and no partition limits time.
 pub(super) async fn site(portal: &Portal, cluster: ClusterId, is_past: bool) -> Result<Site> {
     let mut site = described(portal, cluster).await?;
     if is_past {
-        site.cluster.nodes.iter_mut().for_each(|it| it.is_down = false);
-        site.cluster.partitions.iter_mut().for_each(|it| it.max_time = None);
+        site.cluster.nodes.iter_mut().for_each(|node| node.is_down = false);
+        site.cluster.partitions.iter_mut().for_each(|partition| partition.max_time = None);
     }
     if site.cluster.up().next().is_none() {
         let message = "No node of this cluster is known to be up. Connect its agent, or enter the \
@@ -80,15 +80,15 @@ async fn described(portal: &Portal, cluster: ClusterId) -> Result<Site> {
     if site.cluster.nodes.is_empty() {
         for partition in partitions::list(portal, &Actor::system()).await? {
             let is_own = partition.cluster_id == cluster && !partition.retired;
-            let Some(it) = partition.hardware.filter(|_| is_own) else { continue };
-            let (cores, gpus) = (it.cores_per_node as u32, it.gpus_per_node as u32);
+            let Some(hardware) = partition.hardware.filter(|_| is_own) else { continue };
+            let (cores, gpus) = (hardware.cores_per_node as u32, hardware.gpus_per_node as u32);
             let node = Node {
                 cores,
                 gpus,
-                memory_mib: it.memory_gib_per_node as u32 * 1024,
+                memory_mib: hardware.memory_gib_per_node as u32 * 1024,
                 is_down: false,
             };
-            site.cluster.add_partition(&partition.name, it.nodes as u32, node);
+            site.cluster.add_partition(&partition.name, hardware.nodes as u32, node);
         }
     }
     Ok(site)

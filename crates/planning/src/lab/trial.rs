@@ -8,7 +8,7 @@ use purser_sim::{CannotRun, Machine, Names, Request, Settings, Simulator, Stint}
 
 use super::workload::Workload;
 
-/// Between the thread that simulates and the task that watches it.
+/// Shared by the thread that simulates and the task that watches it.
 #[derive(Default)]
 pub(super) struct Progress {
     pub jobs_done: AtomicUsize,
@@ -19,7 +19,7 @@ pub(super) struct Progress {
 impl Progress {
     /// It is 100 only when the result is saved.
     pub fn percent(&self) -> i32 {
-        let [done, all] = [&self.jobs_done, &self.jobs].map(|it| it.load(Ordering::Relaxed));
+        let [done, all] = [&self.jobs_done, &self.jobs].map(|counter| counter.load(Ordering::Relaxed));
         (100 * done / all.max(1)).min(99) as i32
     }
 }
@@ -38,7 +38,7 @@ pub(super) struct Trial<'a> {
     pub cluster: &'a Cluster,
     /// Each one's index is that of its job in the workload.
     pub stints: Vec<Stint>,
-    /// Of each job that ran at the beginning, the share that is on nodes that are up.
+    /// For each job running at the beginning, the share of its cores on nodes that are up.
     pub on_nodes_up: Vec<f64>,
     refused: Vec<(usize, CannotRun)>,
     /// For each job, its last end and for how long it ran in all.
@@ -69,14 +69,14 @@ impl<'a> Trial<'a> {
     }
 
     pub fn recorded(workload: &Workload, cluster: &'a Cluster) -> Self {
-        let stints = workload.jobs.iter().enumerate().filter_map(|(index, it)| {
-            let start = it.really_started?;
-            Some(Stint { index, start, end: start + it.request.job.duration() })
+        let stints = workload.jobs.iter().enumerate().filter_map(|(index, subject)| {
+            let start = subject.really_started?;
+            Some(Stint { index, start, end: start + subject.request.job.duration() })
         });
         Self::new(workload, cluster, stints.collect())
     }
 
-    /// `None` if it was told to stop.
+    /// Runs the workload through the simulator. `None` if it was told to stop.
     pub fn simulated(
         workload: &Workload,
         conditions: &Conditions<'a>,
@@ -90,7 +90,7 @@ impl<'a> Trial<'a> {
                 .fair_share
                 .half_life
                 .bound()
-                .map_or(0.0, |it| usage.seconds_ago / it as f64);
+                .map_or(0.0, |seconds| usage.seconds_ago / seconds as f64);
             simulator.add_usage(
                 usage.account,
                 usage.user,
@@ -115,15 +115,15 @@ impl<'a> Trial<'a> {
             let up = simulator
                 .nodes_of(request.job.id)
                 .into_iter()
-                .filter(|it| !cluster.nodes[it.0 as usize].is_down);
-            (up.map(|it| f64::from(it.1)).sum::<f64>() / f64::from(request.job.processors)).min(1.0)
+                .filter(|share| !cluster.nodes[share.0 as usize].is_down);
+            (up.map(|share| f64::from(share.1)).sum::<f64>() / f64::from(request.job.processors)).min(1.0)
         });
         let on_nodes_up = on_nodes_up.collect();
 
         let (mut stints, mut refused) = (Vec::new(), Vec::new());
         let mut is_told = vec![false; workload.jobs.len()];
         let outcome =
-            simulator.play(workload.jobs.iter().map(|it| tightened(&it.request)), |told| {
+            simulator.play(workload.jobs.iter().map(|subject| tightened(&subject.request)), |told| {
                 let index = told.map_or_else(|(index, _)| index, |stint| stint.index);
                 if !std::mem::replace(&mut is_told[index], true) {
                     progress.jobs_done.fetch_add(1, Ordering::Relaxed);
@@ -142,16 +142,16 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// Why each job that counts and never ran did not.
+    /// Explains, for each counted job that never ran, why it did not.
     pub fn stranded(&self, workload: &Workload) -> impl Iterator<Item = String> {
         let jobs = workload.jobs.iter().enumerate();
         let stranded =
-            jobs.filter(|(index, it)| it.waits_from.is_some() && self.ends[*index].is_none());
-        stranded.map(|(index, it)| match self.refused.binary_search_by_key(&index, |it| it.0) {
+            jobs.filter(|(index, subject)| subject.waits_from.is_some() && self.ends[*index].is_none());
+        stranded.map(|(index, subject)| match self.refused.binary_search_by_key(&index, |refusal| refusal.0) {
             Ok(place) => self.refused[place].1.to_string(),
             Err(_) => format!(
                 "Job {} is held, or waits for a job or a reservation that never lets it start.",
-                it.request.job.id
+                subject.request.job.id
             ),
         })
     }

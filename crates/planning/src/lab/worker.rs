@@ -1,4 +1,4 @@
-//! Works experiments off, one at a time in the whole centre. The simulation has a thread of its
+//! Runs queued experiments, one at a time in the whole centre. The simulation has a thread of its
 //! own and holds no connection, so holds and pages never wait for it.
 
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use super::trial::{Progress, StopsWhenDropped};
 pub(super) const TASK: &str = "Policy lab";
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const LONGEST_MINUTES: u64 = 30;
-/// One that keeps taking its server down with it is given up.
+/// An experiment that keeps taking its server down is given up after this many attempts.
 const MOST_ATTEMPTS: i32 = 3;
 
 struct Claimed {
@@ -41,13 +41,13 @@ pub fn task() -> Task {
     task.paced(Duration::from_secs(5), time_limit)
 }
 
-/// Returns when no experiment waits, or when somebody else is working on one.
+/// Runs experiments until none waits, or another server is working on one.
 pub async fn work_off(portal: &Portal) -> Result<()> {
     while work_on_next(portal).await? {}
     Ok(())
 }
 
-/// Tells whether there was one.
+/// Runs the next experiment, and tells whether there was one.
 async fn work_on_next(portal: &Portal) -> Result<bool> {
     let Some(claimed) = claim(portal).await? else { return Ok(false) };
     let progress = StopsWhenDropped::default();

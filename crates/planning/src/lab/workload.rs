@@ -24,9 +24,9 @@ const USAGE_DAYS: i32 = 120;
 
 #[derive(Default)]
 pub(super) struct Workload {
-    /// Of today's queue, only its beginning.
+    /// The time covered. For today's queue it is empty, and only gives the beginning.
     pub period: Range<i64>,
-    /// At the beginning, the largest first, each with its start.
+    /// The jobs running at the beginning, the largest first, each with its start.
     pub running: Vec<(Request, i64)>,
     /// In order of submission.
     pub jobs: Vec<Subject>,
@@ -41,7 +41,7 @@ pub(super) struct Subject {
     pub really_started: Option<i64>,
 }
 
-/// Of one day before the beginning.
+/// One user's usage on one day before the period, for fair share.
 pub(super) struct Usage {
     pub account: u32,
     pub user: u32,
@@ -49,7 +49,7 @@ pub(super) struct Usage {
     pub processor_seconds: f64,
 }
 
-fn nothing(field: &'static str, message: &str) -> Error {
+fn no_jobs(field: &'static str, message: &str) -> Error {
     Error::conflict("no_jobs", field, message.to_owned())
 }
 
@@ -80,7 +80,7 @@ impl Workload {
         let (mut unknown, mut undated) = (0, 0);
         while let Some(row) = rows.try_next().await? {
             let so_far = (now - row.started_at).num_seconds();
-            let limit = row.time_limit_minutes.map(|it| it.saturating_mul(60));
+            let limit = row.time_limit_minutes.map(|minutes| minutes.saturating_mul(60));
             // One that still runs is taken to be halfway from here to its limit.
             let runtime =
                 row.elapsed.unwrap_or(so_far.midpoint(limit.unwrap_or(0).max(so_far))).max(1);
@@ -131,19 +131,19 @@ impl Workload {
         drop(rows);
         workload.note(unknown, "of unknown size, or of a partition of unknown size: left out.");
         workload.note(undated, "without a time of submission: simulated, but not counted.");
-        if workload.jobs.iter().all(|it| it.waits_from.is_none()) {
+        if workload.jobs.iter().all(|subject| subject.waits_from.is_none()) {
             let message =
                 "No job with a size and a time of submission came in this period. Choose another.";
-            return Err(nothing("from", message));
+            return Err(no_jobs("from", message));
         }
         workload.add_usage(portal, cluster, site, begin).await
     }
 
-    /// Each job is taken to use the share of its limit that its user's have lately.
+    /// Loads today's queue. Each job uses the share of its limit that its user's jobs lately did.
     pub async fn of_queue(portal: &Portal, cluster: ClusterId, site: &mut Site) -> Result<Self> {
         let snapshot = snapshots::queue(portal, cluster).await?;
         let snapshot = snapshot.ok_or_else(|| {
-            nothing("cluster", "The cluster has not sent its queue. Choose a period of history.")
+            no_jobs("cluster", "The cluster has not sent its queue. Choose a period of history.")
         })?;
         let habits = sqlx::query!(
             r#"select u.name, avg(least(1, (segments->-1->>'elapsed')::float8 / (60 * time_limit_minutes))) as "share!"
@@ -155,7 +155,7 @@ impl Workload {
         );
         let habits = habits.fetch_all(&portal.db).await?;
         let habits: HashMap<u32, f64> =
-            habits.iter().map(|it| (site.names.users.number(&it.name), it.share)).collect();
+            habits.iter().map(|row| (site.names.users.number(&row.name), row.share)).collect();
 
         let now = snapshot.taken_at.timestamp();
         let mut workload = Self { period: now..now, ..Self::default() };
@@ -169,7 +169,7 @@ impl Workload {
             job.submit = job.submit.min(now);
             job.runtime =
                 ((job.limit as f64 * habits.get(&request.user).unwrap_or(&1.0)) as i64).max(1);
-            match started.map(|it| it.min(now)) {
+            match started.map(|start| start.min(now)) {
                 Some(started) => {
                     if started + job.runtime <= now {
                         job.runtime = job.limit.midpoint(now - started);
@@ -184,7 +184,7 @@ impl Workload {
             }
         }
         if workload.jobs.is_empty() {
-            return Err(nothing("cluster", "No job is waiting. Choose a period of history."));
+            return Err(no_jobs("cluster", "No job is waiting. Choose a period of history."));
         }
         let note = "Each job uses the share of its limit that its user's jobs used in the last month, and no new job comes.";
         let span = "Utilization is measured until the queue first empties, so what starts jobs sooner can raise it.";
@@ -196,7 +196,7 @@ impl Workload {
         self.notes.extend((jobs > 0).then(|| format!("{} {what}", counted(jobs, "job"))));
     }
 
-    /// What was charged stands for what fair share would have counted.
+    /// Loads earlier usage for fair share, taking the ledger's charges in place of Slurm's counts.
     async fn add_usage(
         mut self,
         portal: &Portal,
@@ -214,11 +214,11 @@ impl Workload {
             begin.date_naive(),
             USAGE_DAYS
         );
-        let usage = days.fetch_all(&portal.db).await?.into_iter().map(|it| Usage {
-            account: site.names.accounts.number(&it.account),
-            user: site.names.users.number(&it.user),
-            seconds_ago: (f64::from(it.days_ago) - 0.5) * 86_400.0,
-            processor_seconds: 60.0 * it.minutes,
+        let usage = days.fetch_all(&portal.db).await?.into_iter().map(|row| Usage {
+            account: site.names.accounts.number(&row.account),
+            user: site.names.users.number(&row.user),
+            seconds_ago: (f64::from(row.days_ago) - 0.5) * 86_400.0,
+            processor_seconds: 60.0 * row.minutes,
         });
         self.usage = usage.collect();
         Ok(self)
@@ -226,9 +226,9 @@ impl Workload {
 
     /// Rows come in no order, and an experiment must give the same answer each time.
     pub fn sort(&mut self) {
-        self.running.sort_by_key(|(it, started)| {
-            (std::cmp::Reverse(it.job.processors), *started, it.job.id)
+        self.running.sort_by_key(|(request, started)| {
+            (std::cmp::Reverse(request.job.processors), *started, request.job.id)
         });
-        self.jobs.sort_by_key(|it| (it.request.job.submit, it.request.job.id, it.really_started));
+        self.jobs.sort_by_key(|subject| (subject.request.job.submit, subject.request.job.id, subject.really_started));
     }
 }

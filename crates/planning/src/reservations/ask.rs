@@ -1,4 +1,4 @@
-//! What a lead does: asking, and saying who may use it.
+//! Lets a project's lead request a reservation, and say who may use it.
 
 use chrono::{DateTime, Utc};
 use purser_domain::reservation::ReservationState;
@@ -33,7 +33,7 @@ pub struct NewReservation {
     /// Of the first block.
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
-    /// Whose clock the repetitions follow. One's own by default.
+    /// The time zone that the repetitions follow. One's own by default.
     pub timezone: Option<String>,
     pub repeat: Option<Repeat>,
     /// The members who may use it. All by default.
@@ -69,7 +69,7 @@ impl NewReservation {
             "reason",
             "Shorten the reason to 5,000 characters",
         );
-        self.retry_key.iter().for_each(|it| _ = checks.name("retry_key", it));
+        self.retry_key.iter().for_each(|key| _ = checks.name("retry_key", key));
         match &self.short_notice_reason {
             Some(reason) => checks.text("short_notice_reason", reason),
             // A manager gives the reason with the approval.
@@ -88,7 +88,7 @@ impl NewReservation {
     }
 }
 
-/// Nothing is held or promised until a manager approves it. Also tells whether it is new.
+/// Requests a reservation, and tells whether it is new. Nothing is held until it is approved.
 pub async fn create(
     portal: &Portal,
     actor: &Actor,
@@ -102,7 +102,7 @@ pub async fn create(
     let tariff =
         Tariff::read_without_reservations(&mut tx, plan.nodes.partition.cluster_id).await?;
     let books = Books::open(&mut tx, actor.id, now, &[plan.project]).await?;
-    // Under the project's lock, a double click finds its first half committed.
+    // Under the project's lock, the second request of a double click sees the first.
     let known = sqlx::query!(
         r#"select r.id as "id?", (project_id, partition_id, reason) = ($3, $4, $5) as is_same,
             (select count(*) from reservations where project_id = $3 and state = 'requested') as "waiting!"
@@ -186,9 +186,9 @@ async fn members(portal: &Portal, project: ProjectId, names: &[String]) -> Resul
         names
     );
     let found = found.fetch_all(&portal.db).await?;
-    let strangers = names.iter().filter(|name| found.iter().all(|it| it.name != **name));
+    let strangers = names.iter().filter(|name| found.iter().all(|member| member.name != **name));
     match strangers.cloned().collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => Ok(found.iter().map(|it| it.id.into()).collect()),
+        none if none.is_empty() => Ok(found.iter().map(|member| member.id.into()).collect()),
         names => Err(Error::invalid(
             "users",
             format!("Remove {names}: only members of the project can use it"),
@@ -196,7 +196,7 @@ async fn members(portal: &Portal, project: ProjectId, names: &[String]) -> Resul
     }
 }
 
-/// No names open it to the whole project.
+/// Sets who may use a reservation. An empty list opens it to the whole project.
 pub async fn set_users(
     portal: &Portal,
     actor: &Actor,

@@ -20,7 +20,7 @@ pub(super) struct Block {
     pub name: String,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
-    /// Of `billed_nodes` together.
+    /// The billing of all `billed_nodes` together.
     pub billing: i64,
     pub billed_nodes: i64,
     pub factor: Factor,
@@ -45,7 +45,7 @@ pub(super) async fn blocks(tx: &mut Tx, record: &Record) -> Result<Vec<Block>> {
     Ok(blocks.fetch_all(&mut **tx).await?)
 }
 
-/// As asked for, with nothing held.
+/// Stores the blocks as requested, with no credit held.
 pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Result<()> {
     let name = |number: usize| match priced.len() {
         1 => format!("{NAME_PREFIX}{}", record.id),
@@ -63,18 +63,18 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
             (granted, node_list, problem, is_reminded, is_silence_told) = (null, null, null, false, false)",
         record.id.0,
         &(1..=priced.len()).map(name).collect::<Vec<_>>(),
-        &column(priced, |it| it.span.start),
-        &column(priced, |it| it.span.end),
-        &column(priced, |it| it.billing),
-        &column(priced, |it| it.factor.0),
-        &column(priced, |it| it.price.0),
-        &column(priced, |it| it.billed_nodes)
+        &column(priced, |block| block.span.start),
+        &column(priced, |block| block.span.end),
+        &column(priced, |block| block.billing),
+        &column(priced, |block| block.factor.0),
+        &column(priced, |block| block.price.0),
+        &column(priced, |block| block.billed_nodes)
     );
     upsert.execute(&mut **tx).await?;
     Ok(())
 }
 
-/// Only in the books, ahead of a move.
+/// Releases the holds ahead of a move. It posts to `books`, and leaves the blocks' rows alone.
 pub(super) async fn release(tx: &mut Tx, books: &mut Books, record: &Record) -> Result<()> {
     for block in blocks(tx, record).await? {
         block.post(
@@ -116,7 +116,7 @@ pub(super) async fn book(
         forgotten as (delete from block_grants where block_id in (select id from held))
         delete from paid_reservations where cluster_id = $3 and name in (select name from held)",
         record.id.0,
-        &column(&bill.blocks, |it| it.allocation) as _,
+        &column(&bill.blocks, |block| block.allocation) as _,
         record.cluster_id.0
     );
     hold.execute(&mut **tx).await?;
@@ -177,12 +177,12 @@ impl Block {
             .fetch_all(&mut **tx)
             .await?
             .into_iter()
-            .map(|it| it.starts_at..it.ends_at)
+            .map(|row| row.starts_at..row.ends_at)
             .collect())
     }
 
-    /// What Slurm had granted, up to then. The agent may be silent during maintenance, so that is
-    /// taken out here.
+    /// Sums the node-seconds that Slurm granted up to `until`. Maintenance is subtracted here,
+    /// because the agent may be silent during it.
     pub async fn node_seconds_got(
         &self,
         tx: &mut Tx,
@@ -198,15 +198,15 @@ impl Block {
         let end = until.clamp(self.starts_at, self.ends_at);
         let changes = grants
             .iter()
-            .map(|it| it.since)
-            .chain(closures.iter().flat_map(|it| [it.start, it.end]));
+            .map(|grant| grant.since)
+            .chain(closures.iter().flat_map(|span| [span.start, span.end]));
         let mut moments: Vec<_> =
-            changes.chain([self.starts_at, end]).map(|it| it.clamp(self.starts_at, end)).collect();
+            changes.chain([self.starts_at, end]).map(|moment| moment.clamp(self.starts_at, end)).collect();
         moments.sort_unstable();
         let open =
-            moments.windows(2).filter(|pair| closures.iter().all(|it| !it.contains(&pair[0])));
+            moments.windows(2).filter(|pair| closures.iter().all(|span| !span.contains(&pair[0])));
         let got = open.map(|pair| {
-            let nodes = grants.iter().rfind(|it| it.since <= pair[0]).map_or(0, |it| it.nodes);
+            let nodes = grants.iter().rfind(|grant| grant.since <= pair[0]).map_or(0, |grant| grant.nodes);
             nodes.min(record.slot.nodes) * (pair[1] - pair[0]).num_seconds()
         });
         Ok(got.sum())

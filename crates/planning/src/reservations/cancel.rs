@@ -1,4 +1,4 @@
-//! Giving a reservation up, and giving its charge back.
+//! Cancels reservations, and refunds their charges.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
@@ -37,12 +37,12 @@ pub struct Cancelled {
     pub has_begun: bool,
 }
 
-/// Withdraws one that is undecided. What a manager cancels costs only the time that it has had.
+/// Cancels a reservation, or withdraws a request. If a manager does, only past time is charged.
 pub async fn cancel(
     portal: &Portal,
     actor: &Actor,
     id: ReservationId,
-    it: &Cancellation,
+    request: &Cancellation,
 ) -> Result<Cancelled> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let mut record = Record::lock(&mut tx, actor, id).await?;
@@ -53,29 +53,29 @@ pub async fn cancel(
         let projects = [record.project_id];
         own_case::require(&mut tx, (actor, now), Power::MoveCredit, Case::of(&projects)).await?;
     }
-    if is_by_centre || it.reason.is_some() {
-        Checks::default().text("reason", it.reason.as_deref().unwrap_or_default()).finish()?;
+    if is_by_centre || request.reason.is_some() {
+        Checks::default().text("reason", request.reason.as_deref().unwrap_or_default()).finish()?;
     }
     record.proposal = None;
     let (outcome, what) = if record.state.is_undecided() {
         let remedy = "Leave the block out: a request is withdrawn as a whole";
-        Checks::default().that(it.block.is_none(), "block", remedy).finish()?;
+        Checks::default().that(request.block.is_none(), "block", remedy).finish()?;
         record.state = ReservationState::Withdrawn;
         (Cancelled::default(), bookings::withdrawn())
     } else {
-        cancel_blocks(&mut tx, (actor, now), &mut record, it.block, is_by_centre).await?
+        cancel_blocks(&mut tx, (actor, now), &mut record, request.block, is_by_centre).await?
     };
-    record.save(&mut tx, (actor, now), &what, it.reason.as_deref()).await?;
+    record.save(&mut tx, (actor, now), &what, request.reason.as_deref()).await?;
     let body = bookings::was_cancelled(
         record.describe(&record.slot),
         what,
         &actor.name,
-        it.reason.as_deref().unwrap_or_default(),
+        request.reason.as_deref().unwrap_or_default(),
     );
     let audience =
         if record.state == ReservationState::Withdrawn { Audience::Leads } else { Audience::Users };
     record.tell(&mut tx, (actor, now), (audience, Topic::Decision), "Cancelled", &body).await?;
-    if !it.dry_run {
+    if !request.dry_run {
         tx.commit().await?;
     }
     Ok(outcome)
@@ -91,10 +91,10 @@ async fn cancel_blocks(
     tariff::lock_for_change(tx, record.cluster_id).await?;
     let mut books = Books::open(tx, actor.id, now, &[record.project_id]).await?;
     let all = booking::blocks(tx, record).await?;
-    let is_chosen = |it: &&Block| {
-        it.stage == BlockStage::Booked
-            && it.ends_at > now
-            && number.is_none_or(|number| it.number == number)
+    let is_chosen = |block: &&Block| {
+        block.stage == BlockStage::Booked
+            && block.ends_at > now
+            && number.is_none_or(|number| block.number == number)
     };
     let chosen: Vec<&Block> = all.iter().filter(is_chosen).collect();
     let Some(first) = chosen.first() else {
@@ -105,9 +105,9 @@ async fn cancel_blocks(
     let mut outcome = Cancelled { has_begun: first.starts_at <= now, ..Cancelled::default() };
     for block in &chosen {
         let is_late = now > block.starts_at - Duration::hours(record.free_cancel_hours);
-        // Nobody is held to nodes that the centre cannot give.
-        let is_intact = block.granted.is_some_and(|it| it >= record.slot.nodes)
-            && block.closures(tx, record).await?.iter().all(|it| it.end <= now);
+        // A late cancellation is free if the centre cannot provide all the nodes.
+        let is_intact = block.granted.is_some_and(|nodes| nodes >= record.slot.nodes)
+            && block.closures(tx, record).await?.iter().all(|span| span.end <= now);
         let rest = match is_late && is_intact && !is_by_centre {
             true => record.slot.nodes * (block.ends_at - block.starts_at.max(now)).num_seconds(),
             false => 0,
@@ -122,9 +122,9 @@ async fn cancel_blocks(
     }
     books.close(tx).await?;
 
-    let others: Vec<&Block> = all.iter().filter(|it| !is_chosen(it)).collect();
-    if others.iter().all(|it| it.stage != BlockStage::Booked) {
-        let has_run = others.iter().any(|it| it.stage == BlockStage::Ended);
+    let others: Vec<&Block> = all.iter().filter(|block| !is_chosen(block)).collect();
+    if others.iter().all(|block| block.stage != BlockStage::Booked) {
+        let has_run = others.iter().any(|block| block.stage == BlockStage::Ended);
         record.state = if has_run { ReservationState::Ended } else { ReservationState::Cancelled };
     }
     let which = match number.filter(|_| all.len() > 1) {
@@ -138,7 +138,7 @@ async fn cancel_blocks(
     Ok((outcome, what))
 }
 
-/// A job that starts inside before the agent has removed it pays for itself.
+/// Ends a block's free jobs, so one that starts before the agent removes it pays for itself.
 async fn stop_paying(
     tx: &mut Tx,
     record: &Record,
@@ -162,11 +162,11 @@ async fn stop_paying(
 pub struct Refund {
     pub amount: Minutes,
     pub reason: String,
-    /// The one that was looked at, so that sending this twice refunds once.
+    /// The revision that was looked at, so that sending this twice refunds once.
     pub revision: Option<i32>,
 }
 
-/// From the latest block back.
+/// Refunds part or all of a reservation's charge, starting with its latest block.
 pub async fn refund(
     portal: &Portal,
     actor: &Actor,
@@ -180,7 +180,7 @@ pub async fn refund(
     record.require_revision(refund.revision)?;
     Checks::default().amount("amount", refund.amount).text("reason", &refund.reason).finish()?;
     let blocks = booking::blocks(&mut tx, &record).await?;
-    let debit: Minutes = blocks.iter().map(|it| it.charged - it.refunded).sum();
+    let debit: Minutes = blocks.iter().map(|block| block.charged - block.refunded).sum();
     if refund.amount > debit {
         let message = format!("The reservation has cost {debit}. Refund no more than that");
         return Err(Error::conflict("exceeds_charge", "amount", message));

@@ -22,7 +22,7 @@ use super::schedule::Slot;
 pub struct Decision {
     /// Needed to decline, and to approve at short notice.
     pub reason: Option<String>,
-    /// The one that was looked at. If it has changed since, nothing is decided.
+    /// The revision that was looked at. If it has changed since, nothing is decided.
     pub revision: Option<i32>,
 }
 
@@ -52,7 +52,7 @@ async fn for_manager(
     Ok(record)
 }
 
-/// Locks what was read and planned on, unless it has changed since.
+/// Locks a reservation that was read earlier, and fails if it has changed since.
 async fn lock(portal: &Portal, actor: &Actor, read: &Record) -> Result<(Tx, Record)> {
     let mut tx = portal.db.begin().await?;
     let record = Record::lock(&mut tx, actor, read.id).await?;
@@ -148,8 +148,8 @@ pub async fn decline(
     Ok(tx.commit().await?)
 }
 
-/// Also moves one that is approved and has not begun, which stays as it is until the lead accepts.
-/// A proposal keeps no nodes, and waives the notice for its time.
+/// Proposes another time or size. An approved reservation that has not begun stays as it is until
+/// the lead accepts. A proposal keeps no nodes free, and waives the notice period.
 pub async fn propose(
     portal: &Portal,
     actor: &Actor,
@@ -171,7 +171,7 @@ pub async fn propose(
     }
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     require_movable(&mut tx, &record, by.1).await?;
-    // What could not be accepted is not proposed.
+    // Book it and roll back, so that nothing is proposed that could not be accepted.
     sqlx::query!("savepoint rehearsal").execute(&mut *tx).await?;
     let mut copy = Record::read(&mut tx, actor, id).await?;
     let bill = booking::book(&mut tx, by, &mut copy, &plan).await?;
@@ -193,7 +193,7 @@ pub async fn propose(
 
 async fn require_movable(tx: &mut Tx, record: &Record, now: DateTime<Utc>) -> Result<()> {
     let blocks = booking::blocks(tx, record).await?;
-    let is_whole = blocks.iter().all(|it| it.stage == BlockStage::Booked && it.starts_at > now);
+    let is_whole = blocks.iter().all(|block| block.stage == BlockStage::Booked && block.starts_at > now);
     let message =
         "It has begun, or is partly cancelled, so it cannot be moved. Cancel the rest instead";
     match record.state.is_undecided() || is_whole {
@@ -224,7 +224,7 @@ async fn for_lead(
     Ok((record, slot))
 }
 
-/// The manager has agreed already, so this approves it.
+/// Accepts a proposal. The manager has agreed already, so this approves the reservation.
 pub async fn accept(
     portal: &Portal,
     actor: &Actor,
@@ -243,7 +243,7 @@ pub async fn accept(
     Ok(tx.commit().await?)
 }
 
-/// It stays as it was before the proposal.
+/// Turns a proposal down, which leaves the reservation as it was before.
 pub async fn reject(
     portal: &Portal,
     actor: &Actor,
@@ -252,7 +252,7 @@ pub async fn reject(
 ) -> Result<()> {
     let (read, slot) = for_lead(portal, actor, id, answer.revision).await?;
     let reason = answer.reason.as_deref();
-    reason.iter().fold(&mut Checks::default(), |checks, it| checks.text("reason", it)).finish()?;
+    reason.iter().fold(&mut Checks::default(), |checks, reason| checks.text("reason", reason)).finish()?;
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     record.proposal = None;
     if record.state.is_undecided() {

@@ -12,7 +12,7 @@ use purser_platform::{Actor, Error, Portal, Result, settings};
 use super::read::{self, Filter, Reservation};
 use crate::status::maintenance::{self, Maintenance};
 
-/// What has been over for longer leaves the feeds.
+/// Events that ended longer ago than this are left out of the feeds.
 const REMEMBERED: Duration = Duration::days(90);
 
 /// RFC 5545 wants a component in every calendar. This one shows nothing, and the library has no
@@ -52,45 +52,45 @@ impl Feed {
             .done()
     }
 
-    fn add_maintenance(&mut self, it: &Maintenance) {
-        let id = it
+    fn add_maintenance(&mut self, outage: &Maintenance) {
+        let id = outage
             .id
-            .map_or(format!("{}-{}", it.cluster, it.starts_at.timestamp()), |id| id.to_string());
-        let mut event = self.event(&format!("maintenance-{id}"), it.revision, it.span(), "/status");
-        let summary = format!("{} is down: {}", it.place(), it.title);
-        self.calendar.push(event.summary(&summary).description(&plain(&it.details)).done());
+            .map_or(format!("{}-{}", outage.cluster, outage.starts_at.timestamp()), |id| id.to_string());
+        let mut event = self.event(&format!("maintenance-{id}"), outage.revision, outage.span(), "/status");
+        let summary = format!("{} is down: {}", outage.place(), outage.title);
+        self.calendar.push(event.summary(&summary).description(&plain(&outage.details)).done());
     }
 
-    /// One that waits for a decision is tentative.
-    fn add_reservation(&mut self, it: &Reservation) {
-        let status = match it.state {
+    /// Adds an event for each block, marked tentative while the reservation is undecided.
+    fn add_reservation(&mut self, reservation: &Reservation) {
+        let status = match reservation.state {
             ReservationState::Requested | ReservationState::Proposed => EventStatus::Tentative,
             ReservationState::Approved | ReservationState::Ended => EventStatus::Confirmed,
             _ => return,
         };
         let since = self.now - REMEMBERED;
         for block in
-            it.blocks.iter().filter(|it| it.stage != BlockStage::Cancelled && it.ends_at > since)
+            reservation.blocks.iter().filter(|block| block.stage != BlockStage::Cancelled && block.ends_at > since)
         {
             let mut event = self.event(
                 &block.name,
-                it.revision,
+                reservation.revision,
                 block.span(),
-                &format!("/reservations/{}", it.id),
+                &format!("/reservations/{}", reservation.id),
             );
             let summary = format!(
                 "{} of {} for {}",
-                counted(it.slot.nodes, "node"),
-                it.partition,
-                it.project
+                counted(reservation.slot.nodes, "node"),
+                reservation.partition,
+                reservation.project
             );
             let description =
-                format!("sbatch --reservation={}\n\n{}", block.name, plain(&it.reason));
+                format!("sbatch --reservation={}\n\n{}", block.name, plain(&reservation.reason));
             self.calendar.push(
                 event
                     .summary(&summary)
                     .description(&description)
-                    .location(&it.cluster)
+                    .location(&reservation.cluster)
                     .status(status)
                     .done(),
             );
@@ -98,12 +98,12 @@ impl Feed {
     }
 }
 
-/// iCalendar has no way to write any other control character.
+/// Removes control characters other than newline and tab, which iCalendar cannot express.
 fn plain(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && it != '\n' && it != '\t', "")
+    text.replace(|character: char| character.is_control() && character != '\n' && character != '\t', "")
 }
 
-/// For anyone.
+/// Returns the public feed of maintenance.
 pub async fn of_maintenance(portal: &Portal) -> Result<String> {
     Ok(with_maintenance(portal, "Maintenance").await?.text())
 }
@@ -113,7 +113,7 @@ async fn with_maintenance(portal: &Portal, name: &str) -> Result<Feed> {
     maintenance::ending_after(portal, feed.now - REMEMBERED)
         .await?
         .iter()
-        .for_each(|it| feed.add_maintenance(it));
+        .for_each(|outage| feed.add_maintenance(outage));
     Ok(feed)
 }
 
@@ -123,7 +123,7 @@ pub async fn of_reservation(portal: &Portal, reservation: &Reservation) -> Resul
     Ok(feed.text())
 }
 
-/// Maintenance, and the reservations that the secret's owner may see now.
+/// Returns a personal feed: maintenance, and the reservations that the secret's owner may see.
 pub async fn of_secret(portal: &Portal, secret: &str) -> Result<String> {
     let owner =
         sqlx::query_scalar!("select user_id from calendar_feeds where hash = $1", digest(secret));
@@ -134,11 +134,11 @@ pub async fn of_secret(portal: &Portal, secret: &str) -> Result<String> {
     };
     let mut feed = with_maintenance(portal, "Reservations and maintenance").await?;
     let latest = read::list(portal, &actor, &Filter::default(), &Paging::first(MAX_SIZE)).await?;
-    latest.items.iter().for_each(|it| feed.add_reservation(it));
+    latest.items.iter().for_each(|reservation| feed.add_reservation(reservation));
     Ok(feed.text())
 }
 
-/// The address of one's own feed. It is shown this once, and any earlier one stops working.
+/// Creates the address of the actor's feed. It is shown only once, and replaces any earlier one.
 pub async fn new_address(portal: &Portal, actor: &Actor) -> Result<String> {
     if actor.run_by.is_some() {
         return Err(Error::Forbidden(

@@ -12,13 +12,13 @@ use crate::lab::reservation_impact;
 use crate::lab::reservation_impact::Closing;
 pub use crate::lab::reservation_impact::{Delay, Effect, Impact, ImpactBasis};
 
-/// The queue moves on.
+/// How long a result is reused before the queue has changed too much.
 const KEPT: Duration = Duration::hours(1);
 
 #[derive(Default)]
 struct OneAtATime(tokio::sync::Mutex<()>);
 
-/// Of the proposed time, if there is one. `None` if nothing waits for a decision.
+/// Returns the impact of the proposed time, or else the requested one. `None` if neither is open.
 pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Option<Impact>> {
     let record = Record::read(&mut *portal.db.acquire().await?, actor, id).await?;
     actor.require(Power::ReadAllProjects)?;
@@ -39,7 +39,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Op
     }
     let simulation = portal.shared::<OneAtATime>();
     let _turn = simulation.0.lock().await;
-    // Whoever had the turn may have worked on this one.
+    // The previous holder of the lock may have simulated this same reservation.
     if let Some(kept) = kept().await? {
         return Ok(Some(kept.0));
     }
@@ -58,7 +58,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Op
     Ok(Some(impact))
 }
 
-/// So that the manager who follows the notice does not wait for it.
+/// Simulates one new request in advance, so that the manager who opens it need not wait.
 pub(crate) async fn prepare_one(portal: &Portal) -> Result<()> {
     let claim = sqlx::query_scalar!(
         r#"update reservations set impact_at = $1 where id = (

@@ -1,4 +1,4 @@
-//! Nodes at a time, from a lead's request to Slurm and back. `docs/reference/reservations.md` has the rules.
+//! Node reservations, from a lead's request to Slurm. See `docs/reference/reservations.md`.
 //!
 //! A reservation has a block for each repetition, and each block is one reservation in Slurm.
 //! Locks are taken in this order: the reservation, the cluster's tariff, the project.

@@ -1,4 +1,4 @@
-//! What a cluster's agent is to make in Slurm, and what it reads back.
+//! The reservations that a cluster's agent must make in Slurm, and the grants that it reports.
 
 use chrono::{DateTime, Utc};
 use purser_domain::ReservationId;
@@ -16,7 +16,7 @@ use crate::status::maintenance;
 const MOST_GRANTS: usize = 20_000;
 const LONGEST_PROBLEM: usize = 500;
 
-/// In the order to carry them out: removals make room, and what was asked for first picks first.
+/// Lists the agent's orders in sequence: removals make room, and earlier requests pick nodes first.
 /// Maintenance comes last, since Slurm lets it overlap a reservation but not the reverse.
 pub async fn list(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Vec<Order>> {
     let cluster = directory::scheduled_cluster(&portal.db, actor, cluster).await?;
@@ -31,22 +31,22 @@ pub async fn list(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Vec<O
         cluster.0,
         portal.now()
     );
-    let blocks = blocks.fetch_all(&portal.db).await?.into_iter().map(|it| Order {
-        name: it.name,
-        revision: it.revision,
-        is_wanted: it.is_wanted,
-        starts_at: it.starts_at,
-        ends_at: it.ends_at,
-        partition: Some(it.partition),
-        holder: Some(Holder { account: it.account, users: it.users, nodes: it.nodes }),
+    let blocks = blocks.fetch_all(&portal.db).await?.into_iter().map(|row| Order {
+        name: row.name,
+        revision: row.revision,
+        is_wanted: row.is_wanted,
+        starts_at: row.starts_at,
+        ends_at: row.ends_at,
+        partition: Some(row.partition),
+        holder: Some(Holder { account: row.account, users: row.users, nodes: row.nodes }),
     });
     let mut orders: Vec<Order> =
         blocks.chain(maintenance::orders(portal, cluster).await?).collect();
-    orders.sort_by_key(|it| it.is_wanted);
+    orders.sort_by_key(|order| order.is_wanted);
     Ok(orders)
 }
 
-/// One for an order that has changed since, or is unknown, is dropped.
+/// Records what Slurm granted. A grant for an unknown or since changed order is dropped.
 pub async fn report(portal: &Portal, actor: &Actor, cluster: &str, grants: &[Grant]) -> Result<()> {
     let cluster = directory::scheduled_cluster(&portal.db, actor, cluster).await?;
     Checks::default()
@@ -55,7 +55,7 @@ pub async fn report(portal: &Portal, actor: &Actor, cluster: &str, grants: &[Gra
             "grants",
             format!("Send at most {}", counted(MOST_GRANTS as i64, "grant")),
         )
-        .that(grants.iter().all(|it| it.nodes >= 0), "grants", "Give no fewer than 0 nodes")
+        .that(grants.iter().all(|grant| grant.nodes >= 0), "grants", "Give no fewer than 0 nodes")
         .finish()?;
     let known = sqlx::query!(
         r#"select b.name, reservation_id, granted, node_list, problem, stage = 'booked' and b.ends_at > $2 as "is_wanted!"
@@ -66,9 +66,9 @@ pub async fn report(portal: &Portal, actor: &Actor, cluster: &str, grants: &[Gra
     );
     let known = known.fetch_all(&portal.db).await?;
     for grant in grants {
-        let problem = grant.problem.as_ref().map(|it| it.chars().take(LONGEST_PROBLEM).collect());
+        let problem = grant.problem.as_ref().map(|text| text.chars().take(LONGEST_PROBLEM).collect());
         let grant = &Grant { problem, ..grant.clone() };
-        let Some(block) = known.iter().find(|it| it.name == grant.name) else {
+        let Some(block) = known.iter().find(|block| block.name == grant.name) else {
             maintenance::note_grant(portal, cluster, grant).await?;
             continue;
         };

@@ -1,4 +1,4 @@
-//! Nodes for a project at certain times: what they would cost, and whether they can be had.
+//! Prices a wanted reservation, and checks that its nodes are free.
 
 use chrono::{DateTime, Duration, Utc};
 use chrono_tz::Tz;
@@ -23,7 +23,7 @@ use super::rules::{self, Rules};
 use super::schedule;
 use super::schedule::{Repeat, Slot};
 
-/// How far from the wish a free slot is looked for.
+/// How far from the requested time a free slot is looked for.
 const SEARCHED_DAYS: i64 = 28;
 
 pub(super) struct Plan {
@@ -32,7 +32,7 @@ pub(super) struct Plan {
     pub slot: Slot,
     pub repeat: Option<Repeat>,
     pub zone: Tz,
-    /// In which its obstacles are told. Somebody other than who asked has their own.
+    /// The zone for times in error messages: the reader's, who need not be the requester.
     pub reader_zone: Tz,
     pub blocks: Vec<Span>,
     pub rules: Rules,
@@ -64,9 +64,9 @@ pub(super) struct Bill {
     pub obstacle: Option<Error>,
 }
 
-/// Rounded up once for a block, as for a run. `billing` is that of `nodes` together.
+/// Prices a block, rounding up once as for a run. `billing` is that of all `nodes` together.
 pub(super) fn cost(node_seconds: i64, (billing, nodes): (i64, i64), factor: Factor) -> Minutes {
-    let price = [node_seconds, billing, factor.0.into()].map(|it| it.max(0) as u128);
+    let price = [node_seconds, billing, factor.0.into()].map(|term| term.max(0) as u128);
     let minutes = price.into_iter().product::<u128>().div_ceil(60_000 * nodes.max(1) as u128);
     Minutes(minutes.min(Minutes::MAX.0 as u128) as i64)
 }
@@ -97,22 +97,22 @@ impl Plan {
         self.slot.starts_at < requested_at + self.rules.notice()
     }
 
-    /// All that a search for another time can meet.
+    /// Loads the claims on these nodes, over the whole range that `alternatives` searches.
     pub async fn claims(&self, tx: &mut Tx, except: Option<ReservationId>) -> Result<Vec<Claim>> {
-        let end = self.blocks.last().map_or(self.slot.ends_at, |it| it.end);
+        let end = self.blocks.last().map_or(self.slot.ends_at, |block| block.end);
         let margin = Duration::days(SEARCHED_DAYS + 1);
         self.nodes.claims(tx, &(self.slot.starts_at - margin..end + margin), except).await
     }
 
-    /// The same nodes at the nearest free time before, the nearest after, and the nearest at this
-    /// time of day; and then as many as are free at this time.
+    /// Suggests free slots: the nearest before, the nearest after, the nearest at the same time of
+    /// day, and then fewer nodes at the requested time.
     pub fn alternatives(&self, claims: &[Claim], earliest: DateTime<Utc>) -> Vec<Slot> {
         let Slot { nodes, starts_at, ends_at } = self.slot;
         let fits = |slot: &Slot| {
             let blocks = schedule::blocks(slot.span(), self.repeat, self.zone);
             slot.starts_at >= earliest
                 && blocks
-                    .is_ok_and(|it| it.iter().all(|span| self.nodes.free(claims, span) >= nodes))
+                    .is_ok_and(|blocks| blocks.iter().all(|span| self.nodes.free(claims, span) >= nodes))
         };
         let hours = |by| {
             let by = Duration::hours(by);
@@ -123,24 +123,24 @@ impl Plan {
             Slot { nodes, starts_at: starts, ends_at: starts + (ends_at - starts_at) }
         };
         let steps = 1..=24 * SEARCHED_DAYS;
-        let mut found = Vec::from_iter(steps.clone().map(|it| hours(-it)).find(fits));
+        let mut found = Vec::from_iter(steps.clone().map(|step| hours(-step)).find(fits));
         found.extend(steps.map(hours).find(fits));
-        found.extend((1..=SEARCHED_DAYS).flat_map(|it| [days(it), days(-it)]).find(fits));
-        found.sort_by_key(|it| it.starts_at);
+        found.extend((1..=SEARCHED_DAYS).flat_map(|step| [days(step), days(-step)]).find(fits));
+        found.sort_by_key(|slot| slot.starts_at);
         found.dedup();
-        let free = self.blocks.iter().map(|it| self.nodes.free(claims, it)).min().unwrap_or(0);
+        let free = self.blocks.iter().map(|span| self.nodes.free(claims, span)).min().unwrap_or(0);
         found.extend((1..nodes).contains(&free).then_some(Slot { nodes: free, ..self.slot }));
         found
     }
 
     pub fn conflict(&self, claims: &[Claim], earliest: DateTime<Utc>) -> Option<Error> {
-        let free = self.blocks.iter().map(|it| (it, self.nodes.free(claims, it)));
-        let (span, free) = free.into_iter().find(|it| it.1 < self.slot.nodes)?;
+        let free = self.blocks.iter().map(|span| (span, self.nodes.free(claims, span)));
+        let (span, free) = free.into_iter().find(|block| block.1 < self.slot.nodes)?;
         let mut others = self.alternatives(claims, earliest);
-        others.retain(|it| it.nodes == self.slot.nodes);
-        let nearest = others.iter().min_by_key(|it| (it.starts_at - self.slot.starts_at).abs());
+        others.retain(|slot| slot.nodes == self.slot.nodes);
+        let nearest = others.iter().min_by_key(|slot| (slot.starts_at - self.slot.starts_at).abs());
         let example = nearest
-            .map(|it| format!(", such as {}", local_time::span(&it.span(), self.reader_zone)));
+            .map(|slot| format!(", such as {}", local_time::span(&slot.span(), self.reader_zone)));
         let message = format!(
             "{} has {} free on {}. Choose {}another time{}",
             self.nodes.partition.name,
@@ -156,7 +156,7 @@ impl Plan {
         Some(Error::conflict("nodes_taken", "nodes", message))
     }
 
-    /// Each block is priced at its own start, and falls to the allocation that covers that.
+    /// Prices each block at its start, and assigns it to the allocation that covers that start.
     pub async fn bill(&self, tx: &mut Tx, books: &Books, tariff: &Tariff) -> Result<Bill> {
         let partition = &self.nodes.partition;
         let party =
@@ -190,12 +190,12 @@ impl Plan {
                 (None, _) => bill.obstacle = bill.obstacle.or(Some(self.uncovered(standing, span))),
             }
         }
-        let short = bill.funds.iter().find(|it| it.available_after < Minutes::ZERO).map(|it| {
-            let [cost, available] = [it.cost, it.available].map(|it| Unit::Hours.short(it));
+        let short = bill.funds.iter().find(|funds| funds.available_after < Minutes::ZERO).map(|funds| {
+            let [cost, available] = [funds.cost, funds.available].map(|amount| Unit::Hours.short(amount));
             let message = format!(
                 "The reservation costs {cost}, and the allocation has {available} available ({} < {} \
                 minutes). Choose fewer nodes or a shorter time, or request more credit first",
-                it.available.0, it.cost.0
+                funds.available.0, funds.cost.0
             );
             Error::conflict("insufficient_credit", "nodes", message)
         });
@@ -220,7 +220,7 @@ impl Plan {
 
 impl Bill {
     fn add(&mut self, allocation: AllocationId, available: Minutes, price: Minutes) {
-        if self.funds.last().is_none_or(|it| it.allocation != allocation) {
+        if self.funds.last().is_none_or(|funds| funds.allocation != allocation) {
             self.funds.push(Funds {
                 allocation,
                 cost: Minutes::ZERO,
@@ -235,6 +235,6 @@ impl Bill {
     }
 
     pub fn cost(&self) -> Minutes {
-        self.blocks.iter().map(|it| it.price).sum()
+        self.blocks.iter().map(|block| block.price).sum()
     }
 }

@@ -19,7 +19,7 @@ use super::rules::Rules;
 use super::schedule::{Slot, overlap};
 use crate::estimates::planner;
 
-/// Of the calendar, before the start.
+/// How many days before the start the quote's calendar begins.
 const DAYS_BEFORE: i64 = 3;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -30,13 +30,13 @@ pub struct Quote {
     pub blocks: Vec<QuotedBlock>,
     pub funds: Vec<Funds>,
     pub rules: Rules,
-    /// Then a manager has to waive the notice.
+    /// If so, a manager has to waive the notice.
     pub is_short_notice: bool,
     /// Why it would be refused, if it would.
     pub obstacles: Vec<Obstacle>,
     /// What has the nodes, where too few are free.
     pub conflicts: Vec<Taken>,
-    /// Then also the nearest that would fit.
+    /// The nearest slots that would fit, where too few nodes are free.
     pub alternatives: Vec<Slot>,
     /// They count as free, since they may be back by then.
     pub nodes_out_of_service: i64,
@@ -59,14 +59,14 @@ pub struct Obstacle {
     pub message: String,
 }
 
-/// Nothing is saved.
+/// Quotes a new reservation, and saves nothing.
 pub async fn quote(portal: &Portal, actor: &Actor, new: &NewReservation) -> Result<Quote> {
     let plan = new.plan(portal, actor).await?;
     of_plan(portal, actor, &plan, (&new.project, portal.now()), None).await
 }
 
-/// The same for one that waits for a decision or an answer, as things stand now. `None` if nothing
-/// waits, or its start has passed.
+/// Quotes a reservation that awaits a decision or an answer, as things stand now. `None` if it
+/// awaits neither, or its start has passed.
 pub async fn of_waiting(
     portal: &Portal,
     actor: &Actor,
@@ -92,7 +92,7 @@ async fn of_plan(
     record: Option<&Record>,
 ) -> Result<Quote> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
-    let claims = plan.claims(&mut tx, record.map(|it| it.id)).await?;
+    let claims = plan.claims(&mut tx, record.map(|record| record.id)).await?;
     let tariff =
         Tariff::read_without_reservations(&mut tx, plan.nodes.partition.cluster_id).await?;
     let mut books = Books::open(&mut tx, actor.id, now, &[plan.project]).await?;
@@ -104,17 +104,17 @@ async fn of_plan(
 
     let earliest = plan.slot.starts_at.min(requested_at + plan.rules.notice()).max(now);
     let conflict = plan.conflict(&claims, earliest);
-    let blocks = bill.blocks.iter().map(|it| QuotedBlock {
-        starts_at: it.span.start,
-        ends_at: it.span.end,
-        cost: it.price,
-        free_nodes: plan.nodes.free(&claims, &it.span),
+    let blocks = bill.blocks.iter().map(|block| QuotedBlock {
+        starts_at: block.span.start,
+        ends_at: block.span.end,
+        cost: block.price,
+        free_nodes: plan.nodes.free(&claims, &block.span),
     });
     let blocks: Vec<QuotedBlock> = blocks.collect();
-    let short: Vec<_> = blocks.iter().filter(|it| it.free_nodes < plan.slot.nodes).collect();
+    let short: Vec<_> = blocks.iter().filter(|block| block.free_nodes < plan.slot.nodes).collect();
     let in_the_way = claims
         .iter()
-        .filter(|claim| short.iter().any(|it| overlap(&claim.span, &(it.starts_at..it.ends_at))));
+        .filter(|claim| short.iter().any(|block| overlap(&claim.span, &(block.starts_at..block.ends_at))));
     let first_day = (plan.slot.starts_at - Duration::days(DAYS_BEFORE))
         .max(now)
         .with_timezone(&plan.reader_zone);
@@ -123,7 +123,7 @@ async fn of_plan(
         cost: bill.cost(),
         rules: plan.rules,
         is_short_notice: plan.is_short_notice(requested_at),
-        conflicts: in_the_way.map(|it| Taken::of(it, actor)).collect(),
+        conflicts: in_the_way.map(|claim| Taken::of(claim, actor)).collect(),
         alternatives: if short.is_empty() {
             Vec::new()
         } else {
@@ -132,10 +132,10 @@ async fn of_plan(
         obstacles: conflict
             .iter()
             .chain(&bill.obstacle)
-            .map(|it| Obstacle { code: it.code(), message: it.to_string() })
+            .map(|error| Obstacle { code: error.code(), message: error.to_string() })
             .collect(),
         nodes_out_of_service: plan.nodes.out_of_service as i64,
-        queue_wait_seconds: match record.is_none_or(|it| it.state.is_undecided()) {
+        queue_wait_seconds: match record.is_none_or(|record| record.state.is_undecided()) {
             true => queue_wait(portal, actor, plan, project).await?,
             false => None,
         },
@@ -151,7 +151,7 @@ async fn of_plan(
     })
 }
 
-/// The queue is no answer to a repetition, nor while the portal's view of it is stale.
+/// Estimates the wait of an ordinary job of this size. `None` for a repetition or a stale queue.
 async fn queue_wait(
     portal: &Portal,
     actor: &Actor,
@@ -168,7 +168,7 @@ async fn queue_wait(
         partition: Some(partition.name.clone()),
         nodes: Some(slot.nodes),
         cpus: Some(slot.nodes * hardware.cores_per_node),
-        gpus: Some(slot.nodes * hardware.gpus_per_node).filter(|it| *it > 0),
+        gpus: Some(slot.nodes * hardware.gpus_per_node).filter(|gpus| *gpus > 0),
         time_limit_minutes: Some((slot.ends_at - slot.starts_at).num_minutes()),
         ..Question::default()
     };
@@ -177,5 +177,5 @@ async fn queue_wait(
         estimate => estimate?,
     };
     let until_start = (slot.starts_at - portal.now()).num_seconds();
-    Ok(estimate.timing.wait_seconds.filter(|it| it.p90 <= until_start && !estimate.basis.is_stale))
+    Ok(estimate.timing.wait_seconds.filter(|wait| wait.p90 <= until_start && !estimate.basis.is_stale))
 }

@@ -84,30 +84,30 @@ impl Block {
         self.starts_at..self.ends_at
     }
 
-    /// Nobody is held to a block that the centre has not given whole.
+    /// Whether the centre provides the block in full. If not, cancelling it late is free.
     pub fn is_intact(&self, nodes: i64) -> bool {
-        self.granted_nodes.is_some_and(|it| it >= nodes) && !self.meets_maintenance
+        self.granted_nodes.is_some_and(|granted| granted >= nodes) && !self.meets_maintenance
     }
 
-    /// Of the nodes that it got, once it is over.
+    /// The share of the granted node time that jobs used, once the block is over.
     pub fn used_percent(&self) -> Option<i64> {
         let share =
             (200 * self.used_node_seconds + self.node_seconds).checked_div(2 * self.node_seconds);
-        share.map(|it| it.min(100))
+        share.map(|percent| percent.min(100))
     }
 }
 
 impl Reservation {
     /// The block that is on, or else comes next.
     pub fn next_block(&self, now: DateTime<Utc>) -> Option<&Block> {
-        self.blocks.iter().find(|it| it.stage == BlockStage::Booked && it.ends_at > now)
+        self.blocks.iter().find(|block| block.stage == BlockStage::Booked && block.ends_at > now)
     }
 
     /// The blocks still to end for which Slurm has granted too few nodes, or has an objection.
     pub fn troubled_blocks(&self) -> impl Iterator<Item = &Block> {
-        let booked = self.blocks.iter().filter(|it| it.stage == BlockStage::Booked);
-        booked.filter(|it| {
-            it.problem.is_some() || it.granted_nodes.is_some_and(|it| it < self.slot.nodes)
+        let booked = self.blocks.iter().filter(|block| block.stage == BlockStage::Booked);
+        booked.filter(|block| {
+            block.problem.is_some() || block.granted_nodes.is_some_and(|granted| granted < self.slot.nodes)
         })
     }
 }
@@ -163,7 +163,7 @@ async fn select(
     load(portal, actor, &ids.fetch_all(&portal.pool_within(visible)).await?).await
 }
 
-/// In the order given.
+/// Loads reservations in the order of `ids`.
 async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reservation>> {
     if ids.is_empty() {
         return Ok(Vec::new());
@@ -216,9 +216,9 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
             is_decidable: row.state <= ReservationState::Approved
                 && actor.can(Power::Decide)
                 && !deciders.bars(Case::of(&[row.project_id.into()])),
-            cost: sum(|it| it.cost),
-            held: sum(|it| it.held),
-            debit: sum(|it| it.debit),
+            cost: sum(|block| block.cost),
+            held: sum(|block| block.held),
+            debit: sum(|block| block.debit),
             project: row.project,
             cluster: row.cluster,
             partition: row.partition,
@@ -227,10 +227,10 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
             requested_at: row.requested_at,
             slot: Slot { nodes: row.nodes, starts_at: row.starts_at, ends_at: row.ends_at },
             timezone: row.timezone,
-            repeat: row.repeat.map(|it| it.0),
+            repeat: row.repeat.map(|json| json.0),
             users: row.users,
             reason: row.reason,
-            proposal: row.proposal.map(|it| it.0),
+            proposal: row.proposal.map(|json| json.0),
             proposal_reason: row.proposal_reason,
             free_cancel_hours: row.free_cancel_hours,
             blocks: row.blocks.0,
@@ -249,7 +249,7 @@ pub struct Event {
     pub note: Option<String>,
 }
 
-/// Oldest first.
+/// Lists a reservation's events, oldest first.
 pub async fn history(
     portal: &Portal,
     actor: &Actor,

@@ -1,4 +1,4 @@
-//! A reservation's row, its history, and telling those whom it concerns.
+//! Reads and saves a reservation's row, records its history, and sends its notices.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -38,10 +38,10 @@ pub(super) struct Record {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Audience {
     Managers,
-    /// With whoever asked for it.
+    /// The project's leads and the requester.
     Leads,
     LeadsAndManagers,
-    /// With all who may use it.
+    /// The leads, the requester and all who may use the reservation.
     Users,
 }
 
@@ -71,21 +71,21 @@ impl Record {
             revision: row.revision,
             slot: Slot { nodes: row.nodes, starts_at: row.starts_at, ends_at: row.ends_at },
             zone: schedule::zone(&row.timezone)?,
-            repeat: row.repeat.map(|it| it.0),
-            proposal: row.proposal.map(|it| it.0),
+            repeat: row.repeat.map(|json| json.0),
+            proposal: row.proposal.map(|json| json.0),
             free_cancel_hours: row.free_cancel_hours,
             charges_whole_block: row.charges_block,
         })
     }
 
-    /// Until the transaction ends.
+    /// Reads a reservation, and locks it until the transaction ends.
     pub async fn lock(tx: &mut Tx, actor: &Actor, id: ReservationId) -> Result<Self> {
         let lock = sqlx::query!("select from reservations where id = $1 for no key update", id.0);
         lock.execute(&mut **tx).await?;
         Self::read(tx, actor, id).await
     }
 
-    /// It reads through the pool, so it comes before any lock.
+    /// Plans the reservation for `slot`. It reads through the pool, so call it before any lock.
     pub async fn plan(&self, portal: &Portal, reader: &Actor, slot: Slot) -> Result<Plan> {
         let partition = partitions::get(portal, &Actor::system(), self.partition_id).await?;
         let mut plan =
@@ -100,7 +100,7 @@ impl Record {
 
     pub fn require_revision(&self, seen: Option<i32>) -> Result<()> {
         let message = "The reservation has changed meanwhile. Look at it again".to_owned();
-        match seen.is_none_or(|it| it == self.revision) {
+        match seen.is_none_or(|revision| revision == self.revision) {
             true => Ok(()),
             false => Err(Error::Conflict { code: "changed_meanwhile", field: None, message }),
         }
@@ -121,7 +121,7 @@ impl Record {
 
     /// `4 nodes of gpu, Mon 4 Mar 2030, 09:00–17:00 CET, each day, 5 times`
     pub fn describe(&self, slot: &Slot) -> Message {
-        let repeat = self.repeat.map(|it| bookings::repeated(it.every, it.times));
+        let repeat = self.repeat.map(|repeat| bookings::repeated(repeat.every, repeat.times));
         let time = Message::span(&slot.span(), self.zone);
         bookings::slot(
             counted(slot.nodes, "node"),
@@ -131,7 +131,7 @@ impl Record {
         )
     }
 
-    /// Stores what has been changed in it, as one more event of its history.
+    /// Saves the changed fields, and adds an event to the reservation's history.
     pub async fn save(
         &mut self,
         tx: &mut Tx,
@@ -158,7 +158,7 @@ impl Record {
             actor.id.0,
             now,
             what as _,
-            note.map(str::trim).filter(|it| !it.is_empty()),
+            note.map(str::trim).filter(|note| !note.is_empty()),
             self.charges_whole_block
         );
         update.execute(&mut **tx).await?;
@@ -171,7 +171,7 @@ impl Record {
         .await
     }
 
-    /// Of its latest event. Whoever caused that is not told.
+    /// Notifies the audience of the latest event, except the actor who caused it.
     pub async fn tell(
         &self,
         tx: &mut Tx,
@@ -214,7 +214,7 @@ impl Record {
                 people.fetch_all(&mut **tx).await?
             }
         };
-        people.retain(|it| *it != actor.id);
+        people.retain(|person| *person != actor.id);
         let notice = Notice {
             topic,
             key: &format!("reservation:{}:{occasion}", self.id),

@@ -1,4 +1,4 @@
-//! What the site asks of those who reserve.
+//! The centre's terms for reservations: notice, free cancellation and charging.
 
 use chrono::Duration;
 use purser_domain::amount::counted;
@@ -41,10 +41,10 @@ pub fn in_words(hours: i64) -> String {
 
 pub async fn get(portal: &Portal) -> Result<Rules> {
     let stored = settings::get(portal, SETTING).await?;
-    Ok(stored.map(|it| serde_json::from_str(&it)).transpose()?.unwrap_or_default())
+    Ok(stored.map(|text| serde_json::from_str(&text)).transpose()?.unwrap_or_default())
 }
 
-/// What is approved already keeps its terms.
+/// Changes the rules. Reservations that are already approved keep their terms.
 pub async fn set(portal: &Portal, actor: &Actor, rules: Rules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     Checks::default()

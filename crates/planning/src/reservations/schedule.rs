@@ -1,4 +1,4 @@
-//! When a reservation's blocks are, on clocks that jump.
+//! Works out the times of a reservation's blocks, across daylight saving changes.
 
 use chrono::offset::LocalResult;
 use chrono::{DateTime, Duration, NaiveDateTime, SubsecRound, Utc};
@@ -23,7 +23,7 @@ text_enum! {
 }
 
 text_enum! {
-    /// Of a local time that comes twice, when the clocks go back.
+    /// Which occurrence is meant of a local time that comes twice, when the clocks go back.
     pub enum Pass {
         First = "first",
         Second = "second",
@@ -53,7 +53,7 @@ impl Slot {
         self.starts_at..self.ends_at
     }
 
-    /// In whole seconds, as Slurm's times are.
+    /// Validates the slot, and cuts its times to whole seconds, as Slurm's are.
     pub(super) fn checked(self, repeat: Option<Repeat>, now: DateTime<Utc>) -> Result<Self> {
         let (starts_at, ends_at) = (self.starts_at.trunc_subsecs(0), self.ends_at.trunc_subsecs(0));
         let length = ends_at - starts_at;
@@ -92,7 +92,7 @@ pub fn zone(name: &str) -> Result<Tz> {
     Tz::from_str_insensitive(name.trim()).map_err(|_| Error::invalid("timezone", remedy))
 }
 
-/// A time that somebody typed. It is never guessed: a wrong hour is an hour of beam time lost.
+/// Converts a typed local time to UTC. It never guesses: a wrong hour can lose beam time.
 pub fn resolve(
     local: NaiveDateTime,
     zone: Tz,
@@ -117,8 +117,8 @@ pub fn resolve(
     }
 }
 
-/// As calendars do (RFC 5545): the first of a repeated time, and for a skipped one the offset from
-/// before the jump.
+/// Converts a local time as calendars do (RFC 5545): a repeated time means the first, and a skipped
+/// one takes the offset from before the jump.
 fn nearest(local: NaiveDateTime, zone: Tz) -> DateTime<Utc> {
     let hours_before = (0..=48).map(Duration::hours);
     let mut found = hours_before.filter_map(|back| {
@@ -135,12 +135,12 @@ pub(super) fn days_later(time: DateTime<Utc>, days: i64, zone: Tz) -> DateTime<U
     }
 }
 
-/// Each block keeps the first one's times on the clock, so a night of a change is longer or shorter.
+/// Lists the blocks. All keep the first one's local times, so a clock change alters a length.
 pub(super) fn blocks(first: Span, repeat: Option<Repeat>, zone: Tz) -> Result<Vec<Span>> {
     let Some(Repeat { every, times }) = repeat else { return Ok(vec![first]) };
     let step = if every == Every::Day { 1 } else { 7 };
     let block = |index: i64| {
-        let [start, end] = [first.start, first.end].map(|it| days_later(it, index * step, zone));
+        let [start, end] = [first.start, first.end].map(|time| days_later(time, index * step, zone));
         start..if end > start { end } else { start + (first.end - first.start) }
     };
     let blocks: Vec<Span> = (0..times).map(block).collect();
@@ -162,14 +162,14 @@ mod tests {
     use super::*;
 
     fn typed(text: &str, pass: Option<Pass>) -> Result<String, String> {
-        resolve(text.parse().unwrap(), Berlin, pass).map(|it| it.format("%H:%M").to_string())
+        resolve(text.parse().unwrap(), Berlin, pass).map(|time| time.format("%H:%M").to_string())
     }
 
     fn nights(start: &str, end: &str) -> Vec<String> {
         let first = start.parse().unwrap()..end.parse().unwrap();
         let blocks = blocks(first, Some(Repeat { every: Every::Day, times: 3 }), Berlin).unwrap();
-        let hours = |it: &Span| (it.end - it.start).num_minutes() as f64 / 60.0;
-        blocks.iter().map(|it| format!("{} {}", it.start.format("%H:%M"), hours(it))).collect()
+        let hours = |span: &Span| (span.end - span.start).num_minutes() as f64 / 60.0;
+        blocks.iter().map(|span| format!("{} {}", span.start.format("%H:%M"), hours(span))).collect()
     }
 
     #[test]

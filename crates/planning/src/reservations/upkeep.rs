@@ -1,4 +1,4 @@
-//! What time does to reservations: they lapse, are about to start, and end.
+//! Background work that lapses stale requests, sends reminders and charges ended blocks.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
@@ -44,7 +44,7 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
 async fn lapse(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<()> {
     let by = (&Actor::system(), now);
     let has_begun = record.state == ReservationState::Approved && record.slot.starts_at <= now;
-    if record.proposal.take_if(|it| it.starts_at <= now || has_begun).is_some() {
+    if record.proposal.take_if(|slot| slot.starts_at <= now || has_begun).is_some() {
         if record.state.is_undecided() {
             record.state = ReservationState::Requested;
         }
@@ -59,7 +59,7 @@ async fn lapse(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<(
     Ok(())
 }
 
-/// Of a daily repetition, only the first block.
+/// Reminds users of blocks that start soon. A daily repetition gets only one reminder.
 async fn remind(tx: &mut Tx, now: DateTime<Utc>, record: &Record) -> Result<()> {
     let near = sqlx::query!(
         "update reservation_blocks set is_reminded = true
@@ -68,8 +68,8 @@ async fn remind(tx: &mut Tx, now: DateTime<Utc>, record: &Record) -> Result<()> 
         record.id.0,
         now + REMINDER
     );
-    let is_daily = record.repeat.is_some_and(|it| it.every == Every::Day);
-    for block in near.fetch_all(&mut **tx).await?.into_iter().filter(|it| it.ends_at > now) {
+    let is_daily = record.repeat.is_some_and(|repeat| repeat.every == Every::Day);
+    for block in near.fetch_all(&mut **tx).await?.into_iter().filter(|block| block.ends_at > now) {
         let body = bookings::starts_soon(
             &record.partition,
             Message::span(&(block.starts_at..block.ends_at), record.zone),
@@ -93,13 +93,13 @@ async fn remind(tx: &mut Tx, now: DateTime<Utc>, record: &Record) -> Result<()> 
 async fn settle(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<()> {
     let blocks = booking::blocks(tx, record).await?;
     let (over, to_come): (Vec<_>, Vec<_>) =
-        blocks.iter().filter(|it| it.stage == BlockStage::Booked).partition(|it| it.ends_at <= now);
+        blocks.iter().filter(|block| block.stage == BlockStage::Booked).partition(|block| block.ends_at <= now);
     if over.is_empty() {
         return Ok(());
     }
     let system = &Actor::system();
     let mut books = Books::open(tx, system.id, now, &[record.project_id]).await?;
-    let mut debit: Minutes = blocks.iter().map(|it| it.charged - it.refunded).sum();
+    let mut debit: Minutes = blocks.iter().map(|block| block.charged - block.refunded).sum();
     for block in over {
         let got = block.node_seconds_got(tx, record, now).await?;
         block.close(tx, &mut books, record, (BlockStage::Ended, got)).await?;

@@ -47,12 +47,12 @@ pub(super) async fn current(portal: &Portal) -> Result<Vec<Announcement>> {
     select(portal, false).await
 }
 
-/// For those who post them, with the ones that are yet to appear.
+/// Lists current announcements. Those who may post them also see the ones yet to appear.
 pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Announcement>> {
     select(portal, actor.can(Power::Advise)).await
 }
 
-/// Posts one, or with `id` replaces one. Posting what stands already posts nothing.
+/// Posts an announcement, or with `id` replaces one. Posting a duplicate changes nothing.
 pub async fn save(
     portal: &Portal,
     actor: &Actor,
@@ -64,23 +64,23 @@ pub async fn save(
     let (title, details) = (new.title.trim(), new.details.trim().replace("\r\n", "\n"));
     let before = match id {
         Some(id) => {
-            Some(standing.iter().find(|it| it.id == id).ok_or(Error::NotFound("announcement"))?)
+            Some(standing.iter().find(|other| other.id == id).ok_or(Error::NotFound("announcement"))?)
         }
-        None => standing.iter().find(|it| it.title == title && it.details == details),
+        None => standing.iter().find(|other| other.title == title && other.details == details),
     };
-    let starts_at = new.starts_at.unwrap_or(before.map_or(now, |it| it.starts_at.min(now)));
+    let starts_at = new.starts_at.unwrap_or(before.map_or(now, |before| before.starts_at.min(now)));
     super::check_words(&mut Checks::default(), title, &details)
         .time("starts_at", starts_at)
         .time("ends_at", new.ends_at.unwrap_or(now))
         .that(
-            new.ends_at.is_none_or(|it| it > starts_at.max(now)),
+            new.ends_at.is_none_or(|end| end > starts_at.max(now)),
             "ends_at",
             "Enter an end in the future, and after the start",
         )
         .finish()?;
     let wanted = (title, &details, new.is_urgent, starts_at, new.ends_at);
     if let Some(same) = before
-        .filter(|it| (&*it.title, &it.details, it.is_urgent, it.starts_at, it.ends_at) == wanted)
+        .filter(|before| (&*before.title, &before.details, before.is_urgent, before.starts_at, before.ends_at) == wanted)
     {
         return Ok(same.clone());
     }
@@ -91,7 +91,7 @@ pub async fn save(
         values (coalesce($1::int, nextval('announcements_id_seq')), $2, $3, $4, $5, $6)
         on conflict (id) do update set (title, details, is_urgent, starts_at, ends_at) = ($2, $3, $4, $5, $6)
         returning *",
-        before.map(|it| it.id),
+        before.map(|before| before.id),
         title,
         details,
         new.is_urgent,

@@ -35,7 +35,7 @@ pub struct ClusterStatus {
     pub name: String,
     /// `null` without an agent.
     pub heard_at: Option<DateTime<Utc>>,
-    /// Then the counts are old.
+    /// Whether the agent has stopped reporting, so that the counts are old.
     pub is_silent: bool,
     pub nodes: i64,
     pub nodes_in_service: i64,
@@ -65,11 +65,11 @@ pub async fn get(portal: &Portal) -> Result<Status> {
 pub struct Headline {
     pub title: String,
     pub is_urgent: bool,
-    /// Of maintenance: where, and when.
+    /// For maintenance, its place and time.
     pub outage: Option<(String, std::ops::Range<DateTime<Utc>>)>,
 }
 
-/// One statement, since every page asks. The most pressing come first.
+/// Loads the banner's lines, most pressing first, in one query because every page needs them.
 pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
     let rows = sqlx::query!(
         r#"select title as "title!", starts_at <= $1 as "is_urgent!", cluster as "cluster?", partition,
@@ -82,21 +82,21 @@ pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
         portal.now(),
         portal.now() + BANNER_NOTICE
     );
-    let headlines = rows.fetch_all(&portal.lookups).await?.into_iter().map(|it| Headline {
-        outage: it.cluster.zip(it.ends_at).map(|(cluster, end)| {
-            (maintenance::place(&cluster, it.partition.as_deref()), it.starts_at..end)
+    let headlines = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Headline {
+        outage: row.cluster.zip(row.ends_at).map(|(cluster, end)| {
+            (maintenance::place(&cluster, row.partition.as_deref()), row.starts_at..end)
         }),
-        title: it.title,
-        is_urgent: it.is_urgent,
+        title: row.title,
+        is_urgent: row.is_urgent,
     });
     Ok(headlines.collect())
 }
 
-/// These words go onto the terminal of everyone who logs in.
+/// Checks a title and details, which are printed on the terminal of everyone who logs in.
 fn check_words<'a>(checks: &'a mut Checks, title: &str, details: &str) -> &'a mut Checks {
-    let reorders = |it: char| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let reorders = |character: char| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_plain = |text: &str, allowed: &[char]| {
-        !text.contains(|it: char| (it.is_control() || reorders(it)) && !allowed.contains(&it))
+        !text.contains(|character: char| (character.is_control() || reorders(character)) && !allowed.contains(&character))
     };
     checks
         .that(!title.trim().is_empty(), "title", "Enter a title")

@@ -7,30 +7,30 @@ use purser_platform::local_time;
 use super::Status;
 
 const WIDTH: usize = 76;
-/// Maintenance that is further away would be read past for months.
+/// Later maintenance is left out, or people would learn to ignore the message.
 const NOTICE: Duration = Duration::days(30);
 
 impl Status {
     /// Empty if there is nothing to say.
     pub fn to_text(&self, zone: Tz) -> String {
-        let announcements = self.announcements.iter().map(|it| {
+        let announcements = self.announcements.iter().map(|notice| {
             paragraph(
-                &format!("{}: {}", if it.is_urgent { "URGENT" } else { "NOTICE" }, it.title),
-                &it.details,
+                &format!("{}: {}", if notice.is_urgent { "URGENT" } else { "NOTICE" }, notice.title),
+                &notice.details,
             )
         });
-        let near = self.maintenance.iter().filter(|it| it.starts_at < self.now + NOTICE);
-        let maintenance = near.map(|it| {
-            let when = match it.starts_at <= self.now {
-                true => format!("Going on until {}.", local_time::with_weekday(it.ends_at, zone)),
+        let near = self.maintenance.iter().filter(|outage| outage.starts_at < self.now + NOTICE);
+        let maintenance = near.map(|outage| {
+            let when = match outage.starts_at <= self.now {
+                true => format!("Going on until {}.", local_time::with_weekday(outage.ends_at, zone)),
                 false => format!(
                     "{}.\nA job whose time limit reaches into it starts afterwards.",
-                    local_time::span(&it.span(), zone).replace(" – ", " to ").replace('–', " to ")
+                    local_time::span(&outage.span(), zone).replace(" – ", " to ").replace('–', " to ")
                 ),
             };
             paragraph(
-                &format!("MAINTENANCE of {}: {}", it.place(), it.title),
-                &format!("{when}\n{}", it.details),
+                &format!("MAINTENANCE of {}: {}", outage.place(), outage.title),
+                &format!("{when}\n{}", outage.details),
             )
         });
         announcements.chain(maintenance).collect::<Vec<_>>().join("\n")

@@ -1,4 +1,4 @@
-//! A script before it is submitted: its mistakes, its cost, and whether the balance covers that.
+//! Checks a script before submission: its mistakes, its cost, and whether the balance covers it.
 
 use std::collections::HashMap;
 
@@ -46,16 +46,16 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
     let read = turn.run(move || {
         let script = Script::parse(&new.script);
         let parts =
-            script.requests().take(MAX_COMPONENTS).filter_map(|it| place(known.site.as_ref()?, it));
+            script.requests().take(MAX_COMPONENTS).filter_map(|request| place(known.site.as_ref()?, request));
         let parts: Vec<Part> = parts.collect();
         (purser_explain::check(&new.script, known.knowledge()), parts, known)
     });
     let (explanation, parts, known) = read.await?;
-    let mut explanation = explanation.map_err(|it| Error::invalid("script", it))?;
+    let mut explanation = explanation.map_err(|error| Error::invalid("script", error))?;
 
     let mut costs = Vec::new();
     // The price of a job that would be refused, or misread, would mislead.
-    let is_runnable = explanation.findings.iter().all(|it| it.severity != Severity::Error);
+    let is_runnable = explanation.findings.iter().all(|finding| finding.severity != Severity::Error);
     if let Some(site) = known.site.as_ref().filter(|_| is_runnable) {
         let mut taken = HashMap::new();
         for part in parts {
@@ -74,7 +74,7 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
 /// `None` where the partition or the time limit cannot be told.
 fn place(site: &Site, request: Request) -> Option<Part> {
     let job = site.cluster.place(&request)?;
-    let partition = site.partitions.iter().find(|it| it.name == job.partition.name)?.clone();
+    let partition = site.partitions.iter().find(|partition| partition.name == job.partition.name)?.clone();
     let (minutes, billing) =
         (job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES), site.cluster.billing(&job, None));
     let Job { account, qos, shape, .. } = job;
@@ -105,7 +105,7 @@ async fn price(
         ..Details::default()
     };
     let rate = tariff.rate_ahead(partition.id, &details, now);
-    let mut room = match project.filter(|it| tariff.enforces(*it)) {
+    let mut room = match project.filter(|project| tariff.enforces(*project)) {
         Some(project) => {
             admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?
         }
@@ -113,7 +113,7 @@ async fn price(
     };
     tx.rollback().await?;
 
-    let tasks = request.array.map_or(1, |it| it.tasks);
+    let tasks = request.array.map_or(1, |array| array.tasks);
     let of_all =
         |billing| Minutes(rate.hold(billing, minutes).0.saturating_mul(tasks).min(Minutes::MAX.0));
     let (cost, range) =
@@ -123,17 +123,17 @@ async fn price(
         *available = *available - *taken;
         *taken += of_all(billing.most);
     }
-    let refusal = room.as_ref().and_then(|it| it.refuses(of_all(billing.most)));
+    let refusal = room.as_ref().and_then(|room| room.refuses(of_all(billing.most)));
     let longest =
-        refusal.and_then(|it| rate.longest_limit(billing.most, Minutes(it.available.0 / tasks)));
+        refusal.and_then(|refusal| rate.longest_limit(billing.most, Minutes(refusal.available.0 / tasks)));
     let funding = project
         .map(|_| admission::funding(room.as_ref(), rate, (billing.likely, cost), range, tasks));
     let shortfall = refusal.map(|refusal| {
         let account = account.as_deref().unwrap_or_default();
         let [needed, available] =
-            [refusal.needed, refusal.available].map(|it| Unit::Hours.short(it));
+            [refusal.needed, refusal.available].map(|amount| Unit::Hours.short(amount));
         let shorter = longest
-            .map(|it| format!("`--time={}` would fit. ", slurm_limit(it)))
+            .map(|limit| format!("`--time={}` would fit. ", slurm_limit(limit)))
             .unwrap_or_default();
         let (message, fix) = match refusal.cause {
             RefusalCause::InsufficientCredit => (
@@ -155,7 +155,7 @@ async fn price(
         // Each task of an array is admitted by itself, so the first ones may well run.
         let each = rate.hold(billing.least, minutes);
         let severity = if each > refusal.available { Severity::Error } else { Severity::Warning };
-        let line = request.settings.get("time").and_then(|it| it.place.line);
+        let line = request.settings.get("time").and_then(|setting| setting.place.line);
         Finding {
             severity,
             line,

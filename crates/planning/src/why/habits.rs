@@ -12,19 +12,19 @@ use sqlx::types::Json;
 pub const DAYS: i64 = 30;
 const MOST_RUNS: i64 = 2000;
 
-/// The most pressing first.
+/// Returns advice on the actor's own recent jobs, the most pressing first.
 pub async fn own(portal: &Portal, actor: &Actor) -> Result<Vec<Habit>> {
     Ok(habits(&runs(portal, actor.id.0, None, portal.now()).await?))
 }
 
-/// From a run, and the earlier ones like it of the same user and project. Whoever may see the one
-/// may see the others.
+/// Returns advice from a run and the similar earlier runs of the same user and project. Whoever may
+/// see that run may see the others.
 pub(super) async fn up_to(portal: &Portal, id: RunId) -> Result<Vec<Habit>> {
     let run = sqlx::query!("select user_id, project_id, started_at from runs where id = $1", id.0);
     let run = run.fetch_one(&portal.db).await?;
     let mut runs = runs(portal, run.user_id, Some(run.project_id), run.started_at).await?;
-    let Some(own) = runs.iter().find(|it| it.id == id).cloned() else { return Ok(Vec::new()) };
-    runs.retain(|it| it.is_like(&own));
+    let Some(own) = runs.iter().find(|run| run.id == id).cloned() else { return Ok(Vec::new()) };
+    runs.retain(|run| run.is_like(&own));
     Ok(habits(&runs))
 }
 
@@ -53,7 +53,7 @@ async fn runs(
         id: row.id.into(),
         partition: row.partition,
         resource: row.resource,
-        weights: row.weights.map(|it| it.0).unwrap_or_default(),
+        weights: row.weights.map(|json| json.0).unwrap_or_default(),
         state: row.state,
         started_at: row.started_at,
         elapsed_seconds: RunFacts { segments: row.segments.0, ..RunFacts::default() }

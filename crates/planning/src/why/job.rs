@@ -1,4 +1,4 @@
-//! One job, wherever it is: waiting, refused, running or ended.
+//! Explains one job, whether it is waiting, refused, running or ended.
 
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::QueuedJob;
@@ -22,12 +22,12 @@ const SUBMITTED: &str = "Submitted batch job ";
 pub fn id_in(text: &str) -> Option<&str> {
     let text = text.trim();
     if text.starts_with(SUBMITTED) && !text.contains('\n') {
-        return submitted_in(text).map(|it| it.0);
+        return submitted_in(text).map(|found| found.0);
     }
-    let id = ["job ", "Job ", "#"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
-    let id = id.strip_prefix("slurm-").and_then(|it| it.strip_suffix(".out")).unwrap_or(id);
-    let id = id.split_once("_[").map_or(id, |it| it.0).trim_end_matches(".batch");
-    let is_number = |it: &str| it.parse::<u32>().is_ok();
+    let id = ["job ", "Job ", "#"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
+    let id = id.strip_prefix("slurm-").and_then(|rest| rest.strip_suffix(".out")).unwrap_or(id);
+    let id = id.split_once("_[").map_or(id, |parts| parts.0).trim_end_matches(".batch");
+    let is_number = |part: &str| part.parse::<u32>().is_ok();
     (text.len() < 40 && id.splitn(2, ['_', '+']).all(is_number)).then_some(id)
 }
 
@@ -35,11 +35,11 @@ pub fn id_in(text: &str) -> Option<&str> {
 pub fn submitted_in(text: &str) -> Option<(&str, Option<&str>)> {
     let said = text.rsplit_once(SUBMITTED)?.1.lines().next()?.trim();
     let (id, cluster) =
-        said.split_once(" on cluster ").map_or((said, None), |it| (it.0, Some(it.1)));
+        said.split_once(" on cluster ").map_or((said, None), |parts| (parts.0, Some(parts.1)));
     id.parse::<u32>().is_ok().then_some((id, cluster))
 }
 
-/// `id` is a raw id, an id as Slurm prints it, or the id of an array.
+/// Explains a job by its raw id, its id as Slurm prints it, or the id of its array.
 pub async fn by_id(
     portal: &Portal,
     actor: &Actor,
@@ -49,18 +49,18 @@ pub async fn by_id(
     let id = id_in(id)
         .ok_or_else(|| Error::invalid("job", "Give a job's id, such as 1234 or 1234_7"))?;
     let clusters = known::candidates(portal, actor, cluster).await?;
-    let is_wanted = |name: &str| cluster.is_none_or(|it| it.trim().eq_ignore_ascii_case(name));
+    let is_wanted = |name: &str| cluster.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name));
     let site_rules = &rules::all(portal).await?;
     let (turn, mut running) = (turns::for_questions(portal, actor).await?, None);
     for cluster in clusters {
         let site = known::site(portal, actor, &turn, cluster).await?;
-        let is_it = |job: &&QueuedJob| {
+        let is_asked = |job: &&QueuedJob| {
             let label = job.label.as_deref().unwrap_or_default();
             site.cluster.visible_jobs.contains(&job.job)
                 && (job.job.to_string() == id || label == id)
         };
         let queue = site.cluster.snapshot.queue().iter();
-        let Some(queued) = queue.filter(is_it).min_by_key(|it| it.started_at) else { continue };
+        let Some(queued) = queue.filter(is_asked).min_by_key(|job| job.started_at) else { continue };
         let (queued, name) = (queued.clone(), site.name.clone());
         let answer = |explanation| Answer {
             explanation,
@@ -80,7 +80,7 @@ pub async fn by_id(
         explanation
             .findings
             .iter_mut()
-            .for_each(|it| it.facts.push(format!("This is the queue of {age} ago.")));
+            .for_each(|finding| finding.facts.push(format!("This is the queue of {age} ago.")));
         return Ok(answer(explanation));
     }
 
@@ -89,19 +89,19 @@ pub async fn by_id(
         jobs::list(portal, actor, &filter, &Paging::first(purser_platform::paging::MAX_SIZE))
             .await?
             .items;
-    runs.retain(|it| is_wanted(&it.cluster));
+    runs.retain(|run| is_wanted(&run.cluster));
     // Of an array, the task that went wrong is the one to explain.
-    let is_array = runs.iter().any(|it| it.label != runs[0].label);
+    let is_array = runs.iter().any(|run| run.label != runs[0].label);
     let has_failed =
-        |it: &&jobs::Job| is_array && ![JobState::Completed, JobState::Running].contains(&it.state);
+        |run: &&jobs::Job| is_array && ![JobState::Completed, JobState::Running].contains(&run.state);
     let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
     let failures = refusals::list(portal, actor, &filter, &Paging::default()).await?.items;
     // Until its denial is reported, a refused job has no run.
     let has_no_run = |failure: &Failure| {
-        runs.iter().all(|it| it.label != failure.label && it.label != failure.job.to_string())
+        runs.iter().all(|run| run.label != failure.label && run.label != failure.job.to_string())
     };
     let failure =
-        failures.into_iter().find(|it| it.enforced && is_wanted(&it.cluster) && has_no_run(it));
+        failures.into_iter().find(|failure| failure.enforced && is_wanted(&failure.cluster) && has_no_run(failure));
     if let Some(run) = runs.iter().find(has_failed).or(runs.first().filter(|_| failure.is_none())) {
         return of_run(portal, actor, &job::get(portal, actor, run.id).await?).await;
     }
@@ -120,7 +120,7 @@ pub async fn by_id(
     }
 }
 
-/// `record` is one that the actor has been given.
+/// Explains a run. The caller must have checked that the actor may see `record`.
 pub async fn of_run(portal: &Portal, actor: &Actor, record: &JobRecord) -> Result<Answer> {
     let (job, site_rules) = (&record.job, &rules::all(portal).await?);
     let explanation = match record.failure.filter(|_| job.denied || record.ran_despite_refusal) {
@@ -131,8 +131,8 @@ pub async fn of_run(portal: &Portal, actor: &Actor, record: &JobRecord) -> Resul
         None => {
             let all = partitions::list(portal, actor).await?;
             let partition =
-                all.iter().find(|it| (&it.cluster, &it.name) == (&job.cluster, &job.partition));
-            let max_time_minutes = partition.and_then(|it| it.hardware?.max_time_minutes);
+                all.iter().find(|partition| (&partition.cluster, &partition.name) == (&job.cluster, &job.partition));
+            let max_time_minutes = partition.and_then(|partition| partition.hardware?.max_time_minutes);
             let mut explanation = explain_ended(
                 &Ended { state: job.state, details: &record.details, max_time_minutes },
                 site_rules,
@@ -160,7 +160,7 @@ fn is_running() -> Explanation {
     }
 }
 
-/// The facts are those of then, and the fix is what would work now.
+/// Explains a refusal with the figures from that time, and a fix that would work now.
 async fn refused(
     portal: &Portal,
     failure: &Failure,
@@ -177,7 +177,7 @@ async fn refused(
     };
     for finding in &mut explanation.findings {
         let [needed, available, held] =
-            [failure.needed, failure.available, failure.held].map(|it| unit.short(it));
+            [failure.needed, failure.available, failure.held].map(|amount| unit.short(amount));
         finding.line = None;
         finding.facts.push(format!(
             "It needed {needed} of `{}`. {available} were available, and running jobs held {held}.",
@@ -213,7 +213,7 @@ fn remedy(present: &Failure, recorded: &Failure) -> String {
     };
     let limit = present
         .longest_limit_minutes
-        .map_or("No time limit".to_owned(), |it| format!("`--time={}`", slurm_limit(it)));
+        .map_or("No time limit".to_owned(), |minutes| format!("`--time={}`", slurm_limit(minutes)));
     let wait = match present.would_waiting_help() {
         true => "There may be room once running jobs have ended. ",
         false => "",

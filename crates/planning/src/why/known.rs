@@ -1,4 +1,4 @@
-//! What the portal knows of a cluster, as the explainer takes it.
+//! Loads what the portal knows of a cluster, in the form that the explainer takes.
 
 use purser_domain::why::SiteRule;
 use purser_domain::{ClusterId, scheduler};
@@ -27,11 +27,11 @@ pub(super) struct Site {
 
 impl Known {
     pub fn knowledge(&self) -> Knowledge<'_> {
-        Knowledge { cluster: self.site.as_ref().map(|it| &it.cluster), site_rules: &self.rules }
+        Knowledge { cluster: self.site.as_ref().map(|site| &site.cluster), site_rules: &self.rules }
     }
 
     pub fn name(&self) -> Option<String> {
-        self.site.as_ref().map(|it| it.name.clone())
+        self.site.as_ref().map(|site| site.name.clone())
     }
 }
 
@@ -55,7 +55,7 @@ pub(super) async fn candidates(
     name: Option<&str>,
 ) -> Result<Vec<scheduler::Cluster>> {
     let mut all = clusters::list(portal, actor).await?;
-    all.retain(|it| name.map_or(!it.retired, |name| it.name.eq_ignore_ascii_case(name.trim())));
+    all.retain(|cluster| name.map_or(!cluster.retired, |name| cluster.name.eq_ignore_ascii_case(name.trim())));
     if name.is_some() && all.is_empty() {
         return Err(Error::invalid("cluster", "Name a cluster that the portal knows"));
     }
@@ -65,7 +65,7 @@ pub(super) async fn candidates(
             actor.id.0
         );
         let last = last.fetch_optional(&portal.db).await?;
-        all.sort_by_key(|it| Some(it.id.0) != last);
+        all.sort_by_key(|cluster| Some(cluster.id.0) != last);
     }
     Ok(all)
 }
@@ -78,7 +78,7 @@ pub(super) async fn site(
 ) -> Result<Site> {
     let mut snapshot = snapshots::whole(portal, cluster.id).await?;
     let mut partitions = partitions::list(portal, actor).await?;
-    partitions.retain(|it| it.cluster_id == cluster.id && !it.retired);
+    partitions.retain(|partition| partition.cluster_id == cluster.id && !partition.retired);
     if snapshot.partitions.is_none() {
         let entered = partitions.clone();
         let complete = move || {
@@ -88,8 +88,8 @@ pub(super) async fn site(
         snapshot = turn.run(complete).await?;
     }
     let may_see = actor.permit_to_see_jobs().for_queue(portal).await?;
-    let visible_jobs = snapshot.queue().iter().filter(|it| may_see(it)).map(|it| it.job).collect();
-    let factors = partitions.iter().map(|it| (it.name.clone(), it.factor)).collect();
+    let visible_jobs = snapshot.queue().iter().filter(|job| may_see(job)).map(|job| job.job).collect();
+    let factors = partitions.iter().map(|partition| (partition.name.clone(), partition.factor)).collect();
     let known = Cluster {
         snapshot,
         now: portal.now(),

@@ -30,14 +30,14 @@ pub async fn ask(portal: &Portal, actor: &Actor, question: Question) -> Result<A
     let named = job::submitted_in(&text)
         .map(|(id, on)| (id.to_owned(), on.map(str::to_owned).or(cluster.clone())));
     if let Some(id) = job::id_in(&text) {
-        return job::by_id(portal, actor, id, named.and_then(|it| it.1).or(cluster).as_deref())
+        return job::by_id(portal, actor, id, named.and_then(|named| named.1).or(cluster).as_deref())
             .await;
     }
     let turn = turns::for_questions(portal, actor).await?;
     let known = known::load(portal, actor, &turn, cluster.as_deref()).await?;
     let cluster = known.name();
     let explanation = turn.run(move || purser_explain::explain(&text, known.knowledge())).await?;
-    let explanation = explanation.map_err(|it| Error::invalid("text", it))?;
+    let explanation = explanation.map_err(|error| Error::invalid("text", error))?;
     drop(turn);
     // Where the text shows nothing, the record of the job that it names may.
     if let Some((id, on)) = named.filter(|_| explanation.findings.is_empty()) {
@@ -50,7 +50,7 @@ pub async fn ask(portal: &Portal, actor: &Actor, question: Question) -> Result<A
     Ok(Answer { explanation, cluster, job: None, run: None, habits: Vec::new() })
 }
 
-/// Before anything is loaded for it.
+/// Refuses an empty or oversized text, before anything is loaded for it.
 fn check_text(field: &str, text: &str, missing: &str) -> Result<()> {
     match text.len() {
         length if length > purser_domain::why::MAX_TEXT_BYTES => {

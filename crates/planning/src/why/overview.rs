@@ -106,8 +106,8 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
         (count.jobs, count.users) = (count.jobs + row.jobs.iter().sum::<i64>(), who.len());
         *if row.resource == Resource::Gpu { &mut count.gpu } else { &mut count.cpu } += row.charged;
     }
-    let mut causes: Vec<CauseCount> = causes.into_values().map(|it| it.0).collect();
-    causes.sort_by_key(|it| Reverse(it.jobs));
+    let mut causes: Vec<CauseCount> = causes.into_values().map(|entry| entry.0).collect();
+    causes.sort_by_key(|count| Reverse(count.jobs));
     Ok(Overview { causes, people: people(everyone, users), stuck: stuck(portal, actor).await? })
 }
 
@@ -117,25 +117,25 @@ struct Runner {
     runs: i64,
 }
 
-/// Of one user.
+/// One user's failed jobs.
 #[derive(Default)]
 struct Troubles {
     by_cause: BTreeMap<Cause, i64>,
-    /// Those of them that are no runs.
+    /// How many of them were refusals, which do not count as runs.
     refusals: i64,
 }
 
 fn people(everyone: Vec<Runner>, mut troubles: HashMap<i32, Troubles>) -> Vec<Person> {
-    troubles.retain(|_, it| it.by_cause.values().sum::<i64>() >= LEAST_FAILURES);
+    troubles.retain(|_, user| user.by_cause.values().sum::<i64>() >= LEAST_FAILURES);
     let people = everyone.into_iter().filter_map(|user| {
         let Troubles { by_cause, refusals } = troubles.get(&user.id)?;
-        let commonest_cause = *by_cause.iter().max_by_key(|it| it.1)?.0;
+        let commonest_cause = *by_cause.iter().max_by_key(|entry| entry.1)?.0;
         let failed: i64 = by_cause.values().sum();
         let jobs = failed.max(user.runs + refusals);
         (failed * 5 >= jobs).then_some(Person { user: user.name, jobs, failed, commonest_cause })
     });
     let mut people: Vec<Person> = people.collect();
-    let weight = |it: &Person| it.failed.saturating_mul(it.failed * 100 / it.jobs);
+    let weight = |person: &Person| person.failed.saturating_mul(person.failed * 100 / person.jobs);
     people.sort_by(|a, b| (weight(b), &a.user).cmp(&(weight(a), &b.user)));
     people.truncate(MOST_LISTED);
     people
@@ -152,11 +152,11 @@ async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
 
 fn stuck_at(site: &known::Site) -> Vec<StuckJobs> {
     let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for job in site.cluster.snapshot.queue().iter().filter(|it| it.started_at.is_none()) {
+    for job in site.cluster.snapshot.queue().iter().filter(|job| job.started_at.is_none()) {
         let reason = job
             .reason
             .as_deref()
-            .filter(|it| !["Priority", "Resources", "Dependency"].contains(it));
+            .filter(|reason| !["Priority", "Resources", "Dependency"].contains(reason));
         if let Some(reason) = reason {
             alike.entry((&job.user, reason)).or_default().push(job);
         }
@@ -165,7 +165,7 @@ fn stuck_at(site: &known::Site) -> Vec<StuckJobs> {
         let finding = explain_waiting(jobs[0], &site.cluster, &[])
             .findings
             .pop()
-            .filter(|it| it.never_starts)?;
+            .filter(|finding| finding.never_starts)?;
         let (cluster, user) = (site.name.clone(), jobs[0].user.clone());
         Some(StuckJobs {
             cluster,

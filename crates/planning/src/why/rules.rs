@@ -16,7 +16,7 @@ pub struct Rule {
     pub rule: SiteRule,
 }
 
-/// For everyone who is signed in, since everyone is shown them.
+/// Lists the centre's rules to any user, since their advice is shown to everyone.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Rule>> {
     let rows = sqlx::query!("select id, cause, phrase, message, fix from site_rules order by id");
     let rules = rows.fetch_all(&portal.db).await?.into_iter().filter_map(|row| {
@@ -32,10 +32,10 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Rule>> {
 }
 
 pub(super) async fn all(portal: &Portal) -> Result<Vec<SiteRule>> {
-    Ok(list(portal, &Actor::system()).await?.into_iter().map(|it| it.rule).collect())
+    Ok(list(portal, &Actor::system()).await?.into_iter().map(|stored| stored.rule).collect())
 }
 
-/// Adding the same again changes nothing but its message.
+/// Adds a rule. Adding the same one again only updates its message.
 pub async fn add(portal: &Portal, actor: &Actor, rule: SiteRule) -> Result<Rule> {
     actor.require(Power::Advise)?;
     let mut checks = Checks::default();

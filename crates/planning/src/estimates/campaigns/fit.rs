@@ -1,4 +1,4 @@
-//! A task is one process, so it must fit one node.
+//! Checks that a task fits on one node, as it must, being one process.
 
 use purser_domain::amount::grouped;
 use purser_domain::campaign::Campaign;
@@ -7,17 +7,17 @@ use purser_platform::Result;
 use purser_platform::checks::Checks;
 
 pub(super) fn check(nodes: &[Node], partition: &str, campaign: &Campaign) -> Result<()> {
-    let own = nodes.iter().filter(|it| it.partitions.iter().any(|name| name == partition));
+    let own = nodes.iter().filter(|node| node.partitions.iter().any(|name| name == partition));
     let most = |part: fn(&Node) -> i64| own.clone().map(part).max();
     let mut checks = Checks::default();
     for (field, asked, most, what) in [
-        ("cpus", Some(campaign.cpus), most(|it| it.cpus), "cores"),
-        ("gpus", campaign.gpus, most(|it| it.gpus), "GPUs"),
+        ("cpus", Some(campaign.cpus), most(|node| node.cpus), "cores"),
+        ("gpus", campaign.gpus, most(|node| node.gpus), "GPUs"),
         // Where the size of the memory is not known, it is stored as 0 or 1.
         (
             "memory_mib",
             campaign.memory_mib,
-            most(|it| it.memory_mib).filter(|it| *it > 1),
+            most(|node| node.memory_mib).filter(|memory| *memory > 1),
             "MiB of memory",
         ),
     ] {

@@ -28,8 +28,8 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
     let others = campaign
         .also_on
         .iter()
-        .filter_map(|it| it.split_once('/'))
-        .map(|(cluster, it)| (Some(cluster), Some(it)));
+        .filter_map(|place| place.split_once('/'))
+        .map(|(cluster, partition)| (Some(cluster), Some(partition)));
     let mut sites = Vec::<Site>::new();
     for (cluster, partition) in
         std::iter::once((campaign.cluster.as_deref(), campaign.partition.as_deref())).chain(others)
@@ -50,7 +50,7 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
         let mut site = turn.run(move || Site::new(context, &options, &asked)).await??;
         let project = funding::project(portal, actor, &site.task).await?;
         site.purse = Purse::read(portal, actor, project, &site.task.partition).await?;
-        let is_new = sites.iter().all(|it| it.task.partition.id != site.task.partition.id);
+        let is_new = sites.iter().all(|other| other.task.partition.id != site.task.partition.id);
         Checks::default().that(is_new, "also_on", "Name each partition once").finish()?;
         sites.push(site);
     }
@@ -60,8 +60,8 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
     let simulated = turn.run(move || -> Result<_> {
         shares::divide(&mut sites, &slowdowns, &asked)?;
         let notes: Vec<String> =
-            sites.iter().flat_map(|it| it.notes(&asked, sites.len() > 1)).collect();
-        sites.retain(|it| it.tasks.count > 0);
+            sites.iter().flat_map(|site| site.notes(&asked, sites.len() > 1)).collect();
+        sites.retain(|site| site.tasks.count > 0);
         Ok((scenarios::simulate(&sites, &asked), sites, notes))
     });
     let (scenarios::Simulated { plans, futures, is_extrapolated }, sites, mut notes) =
@@ -75,8 +75,8 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
         of the last week's submissions. Each job takes {LAUNCH_SECONDS} s to launch. A week unlike the last can fall outside the range."
     ));
     Ok(Comparison {
-        recommended: best.map(|it| it.strategy),
-        funding: best.and_then(|it| it.funding.clone()),
+        recommended: best.map(|plan| plan.strategy),
+        funding: best.and_then(|plan| plan.funding.clone()),
         plans,
         futures,
         notes,
@@ -100,7 +100,7 @@ fn check(campaign: &Campaign) -> Result<()> {
         value.into_iter().for_each(|value| _ = checks.within(field, value, range.clone()));
     }
     let is_list = campaign.also_on.len() < MAX_PARTITIONS
-        && campaign.also_on.iter().all(|it| it.contains('/'));
+        && campaign.also_on.iter().all(|place| place.contains('/'));
     checks
         .that(
             is_list,

@@ -1,4 +1,4 @@
-//! Every plan in the same few futures.
+//! Simulates every campaign strategy under the same random scenarios.
 
 use purser_domain::Minutes;
 use purser_domain::campaign::{Campaign, CampaignPlan, Strategy};
@@ -9,14 +9,14 @@ use super::script;
 use super::site::Site;
 use crate::estimates::funding::Purse;
 
-const LEAST_FUTURES: u64 = 3;
-/// About a second's. A campaign that is dear to simulate gets fewer futures.
+const LEAST_SCENARIOS: u64 = 3;
+/// About a second of simulation. A campaign that is slow to simulate gets fewer scenarios.
 const STEPS: u64 = 3_000_000;
 
-/// One plan in one future, on all its sites.
+/// The result of one plan in one scenario, over all its sites.
 #[derive(Default)]
 struct Trial {
-    /// To 50%, 80% and 100%.
+    /// The time until 50%, 80% and 100% of the tasks are done.
     seconds: [Option<i64>; 3],
     /// By site.
     costs: Vec<Minutes>,
@@ -28,28 +28,28 @@ struct Trial {
 
 pub(super) struct Simulated {
     pub plans: Vec<CampaignPlan>,
-    /// An odd number.
+    /// The number of scenarios. It is odd, so that one of them is the median.
     pub futures: u64,
     pub is_extrapolated: bool,
 }
 
 pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> Simulated {
-    let first = Strategy::ALL.map(|it| trial(it, sites, campaign, 0));
-    let steps: u64 = first.iter().map(|it| it.steps).sum();
-    let is_extrapolated = first.iter().any(|it| it.is_extrapolated);
-    let futures = (STEPS / steps.max(1)).clamp(LEAST_FUTURES, MOST_FUTURES) | 1;
+    let first = Strategy::ALL.map(|strategy| trial(strategy, sites, campaign, 0));
+    let steps: u64 = first.iter().map(|trial| trial.steps).sum();
+    let is_extrapolated = first.iter().any(|trial| trial.is_extrapolated);
+    let futures = (STEPS / steps.max(1)).clamp(LEAST_SCENARIOS, MOST_FUTURES) | 1;
     let plan = |(strategy, first): (Strategy, Trial)| {
         // Spread over the days of the week.
         let others =
-            (1..futures).map(|it| trial(strategy, sites, campaign, it * MOST_FUTURES / futures));
+            (1..futures).map(|index| trial(strategy, sites, campaign, index * MOST_FUTURES / futures));
         let mut trials: Vec<Trial> = others.chain([first]).collect();
-        trials.sort_by_key(|it| it.seconds.map(|it| it.unwrap_or(i64::MAX))[2]);
+        trials.sort_by_key(|trial| trial.seconds.map(|seconds| seconds.unwrap_or(i64::MAX))[2]);
         let median = &trials[trials.len() / 2];
         let [seconds_to_50, seconds_to_80, seconds_to_100] = median.seconds;
-        let scripts = sites.iter().map(|it| script::of(strategy, it, campaign, sites.len() > 1));
+        let scripts = sites.iter().map(|site| script::of(strategy, site, campaign, sites.len() > 1));
         CampaignPlan {
             strategy,
-            ruled_out: sites.iter().find_map(|it| it.rules_out(strategy)),
+            ruled_out: sites.iter().find_map(|site| site.rules_out(strategy)),
             seconds_to_50,
             seconds_to_80,
             seconds_to_100,
@@ -73,15 +73,15 @@ pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> Simulated {
 fn funding(strategy: Strategy, sites: &[Site], costs: &[Minutes]) -> Option<Funding> {
     let allocation = |site: &Site| site.purse.as_ref().map(Purse::allocation);
     let verdict = |site: &Site| {
-        let shared = sites.iter().zip(costs).filter(|it| allocation(it.0) == allocation(site));
-        let cost: Minutes = shared.map(|it| *it.1).sum();
+        let shared = sites.iter().zip(costs).filter(|pair| allocation(pair.0) == allocation(site));
+        let cost: Minutes = shared.map(|pair| *pair.1).sum();
         Some(site.purse.as_ref()?.for_sum(cost.max(site.hold(strategy))))
     };
-    // One that cannot pay decides, and then one of which nothing is known.
+    // A site that cannot pay decides the result. Next comes one whose funding is unknown.
     sites
         .iter()
         .map(verdict)
-        .min_by_key(|it| it.as_ref().map_or(1, |it| if it.is_lacking() { 0 } else { 2 }))?
+        .min_by_key(|verdict| verdict.as_ref().map_or(1, |funding| if funding.is_lacking() { 0 } else { 2 }))?
 }
 
 fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, future: u64) -> Trial {

@@ -1,4 +1,4 @@
-//! A batch script to start from, for each strategy. `./task NUMBER` stands for the user's program.
+//! Writes a starter batch script for each strategy. `./task NUMBER` is the user's program.
 
 use purser_domain::campaign::{Campaign, Strategy};
 use purser_domain::duration::slurm_limit;
@@ -10,20 +10,20 @@ use crate::estimates::cluster_context::Placed;
 fn header(task: &Placed, shape: Shape, more: &[String]) -> String {
     let job = &task.job;
     let options = [
-        job.account.as_ref().map(|it| format!("account={it}")),
+        job.account.as_ref().map(|account| format!("account={account}")),
         Some(format!("partition={}", job.partition)),
-        task.options.get("qos").map(|it| format!("qos={it}")),
+        task.options.get("qos").map(|qos| format!("qos={qos}")),
         Some(format!("ntasks={}", shape.workers)),
         Some(format!("cpus-per-task={}", job.cpus)),
         (job.gpus > 0).then(|| format!("gpus-per-task={}", job.gpus)),
-        task.options.get("mem-per-cpu").map(|it| format!("mem-per-cpu={it}")),
+        task.options.get("mem-per-cpu").map(|memory| format!("mem-per-cpu={memory}")),
         Some(format!("time={}", slurm_limit(shape.limit / 60))),
     ];
     let lines = options.into_iter().flatten().chain(more.iter().cloned());
-    lines.fold("#!/bin/bash\n".to_owned(), |text, it| text + "#SBATCH --" + &it + "\n")
+    lines.fold("#!/bin/bash\n".to_owned(), |text, line| text + "#SBATCH --" + &line + "\n")
 }
 
-/// The tasks that are left are the lines of a file, and workers take the last under a lock.
+/// Writes the workers' loop: each takes the last line of a file of remaining tasks, under a lock.
 fn workers(site: &Site, is_preemptible: bool) -> String {
     let (first, last) = site.numbers();
     let todo = if first == 0 { "todo".to_owned() } else { format!("todo{first}") };
@@ -108,11 +108,11 @@ pub(super) fn of(
             workers(site, true)
         ),
         Strategy::Adaptive => {
-            let qos = |it: &Placed| it.job.qos.clone().unwrap_or_else(|| "normal".to_owned());
+            let qos = |task: &Placed| task.job.qos.clone().unwrap_or_else(|| "normal".to_owned());
             let boost = site
                 .boosted
                 .as_ref()
-                .map(|it| format!("# Once {} are done: sbatch --qos={}\n", plan.boost_at, qos(it)));
+                .map(|task| format!("# Once {} are done: sbatch --qos={}\n", plan.boost_at, qos(task)));
             let boost = boost.unwrap_or_default();
             if plan.jumbo_most_tasks == 0 {
                 return format!("{}\n{boost}{}", ordinary(), workers(site, false));

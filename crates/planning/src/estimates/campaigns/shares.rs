@@ -6,7 +6,7 @@ use purser_platform::{Error, Portal, Result};
 
 use super::site::Site;
 
-/// How much longer a task takes on each than on the first, by their scores for a core.
+/// How much longer a task takes on each site than on the first, by their benchmark scores.
 pub(super) async fn slowdowns(portal: &Portal, sites: &[Site]) -> Result<Vec<f64>> {
     if sites.len() == 1 {
         return Ok(vec![1.0]);
@@ -16,19 +16,19 @@ pub(super) async fn slowdowns(portal: &Portal, sites: &[Site]) -> Result<Vec<f64
         .await?;
     let score = |site: &Site| {
         let partition = &site.task.partition;
-        let found = known.iter().find(|it| PartitionId(it.partition_id) == partition.id);
+        let found = known.iter().find(|row| PartitionId(row.partition_id) == partition.id);
         let missing = format!(
             "Ask a manager to enter a benchmark score for {}, or leave it out",
             partition.name
         );
-        found.map(|it| f64::from(it.thousandths)).ok_or(Error::invalid("also_on", missing))
+        found.map(|row| f64::from(row.thousandths)).ok_or(Error::invalid("also_on", missing))
     };
     let scores = sites.iter().map(score).collect::<Result<Vec<f64>>>()?;
-    Ok(scores.iter().map(|it| scores[0] / it).collect())
+    Ok(scores.iter().map(|score| scores[0] / score).collect())
 }
 
-/// Each runs the whole campaign on trial, and gets what it has done by the time that they have
-/// done it between them. So its queue, its limits and its maintenance count beside its speed.
+/// Simulates the whole campaign on each site, and gives each what it has finished by the time they
+/// have finished it between them. So queues, limits and maintenance count as well as speed.
 pub(super) fn divide(sites: &mut [Site], slowdowns: &[f64], campaign: &Campaign) -> Result<()> {
     for (site, slowdown) in sites.iter_mut().zip(slowdowns) {
         site.assign(0..campaign.tasks, *slowdown, campaign)?;
@@ -46,7 +46,7 @@ pub(super) fn divide(sites: &mut [Site], slowdowns: &[f64], campaign: &Campaign)
     ends.truncate(campaign.tasks as usize);
     let mut first = 0;
     for (index, (site, slowdown)) in (0..).zip(sites.iter_mut().zip(slowdowns)) {
-        let so_far = ends.iter().filter(|it| it.1 <= index).count() as i64;
+        let so_far = ends.iter().filter(|end| end.1 <= index).count() as i64;
         let next =
             (campaign.tasks * so_far).checked_div(ends.len() as i64).unwrap_or(campaign.tasks);
         site.assign(first..next, *slowdown, campaign)?;

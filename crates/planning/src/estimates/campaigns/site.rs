@@ -16,9 +16,9 @@ use crate::estimates::cluster_context::{ClusterContext, Placed};
 use crate::estimates::funding::Purse;
 use crate::estimates::request::Options;
 
-/// A packed job's limit, in longest tasks. Its workers idle for less than one of them.
+/// A packed job's time limit, as a multiple of the longest task. Workers idle for less than one.
 const ROUNDS: i64 = 8;
-/// The same where shorter jobs would put more of the partition to work.
+/// The smallest such multiple, used where shorter jobs would keep more of the partition busy.
 const FEWEST_ROUNDS: i64 = 3;
 const LEAST_PACK_SECONDS: i64 = 2 * 3600;
 
@@ -27,14 +27,14 @@ pub(super) struct Site {
     pub task: Placed,
     pub rules: Rules,
     pub tasks: Tasks,
-    /// The number of the first of them.
+    /// The number of this site's first task.
     pub first: u64,
     /// How many tasks the whole partition can run at once.
     pub room: i64,
-    /// The cores that so many take, where tasks leave part of each node over.
+    /// The cores that `room` tasks take, if they leave part of each node unused.
     usable_cores: Option<u64>,
     pub pack: Shape,
-    /// One packed job. Its billing need not be its tasks' times their number.
+    /// One packed job. Its billing need not be the sum of its tasks' billing.
     packed: Placed,
     pub purse: Option<Purse>,
     /// The same task in a QOS that others preempt, and in one of higher priority.
@@ -61,17 +61,17 @@ impl Site {
         let each_node = (hardware.cores_per_node / size).max(1);
         let room = (i64::from(cores) / size).min(hardware.nodes * each_node);
         let usable_cores = (hardware.cores_per_node % size != 0).then_some((room * size) as u64);
-        // A least size of job is for packed jobs to meet.
+        // A minimum job size may refuse a single task, since packed jobs can still meet it.
         if room == 0 || (!task.refusal.is_empty() && rules.least_nodes == 1) {
             let too_large = "Make a task smaller: the partition cannot hold one".to_owned();
             return Err(Error::invalid(
                 "cpus",
-                Some(task.refusal.join(" ")).filter(|it| !it.is_empty()).unwrap_or(too_large),
+                Some(task.refusal.join(" ")).filter(|text| !text.is_empty()).unwrap_or(too_large),
             ));
         }
         let workers_on = |nodes: i64| (nodes * each_node).clamp(1, room);
         let most_nodes =
-            rules.most_nodes.map_or(hardware.nodes, |it| hardware.nodes.min(it as i64));
+            rules.most_nodes.map_or(hardware.nodes, |most| hardware.nodes.min(most as i64));
         let nodes = campaign
             .pack_nodes
             .unwrap_or(hardware.nodes / 8)
@@ -82,18 +82,18 @@ impl Site {
             workers_on(rules.least_nodes.min(1 << 20) as i64) * i64::from(rules.least_nodes > 1),
         );
         let workers = workers_on(nodes)
-            .min(rules.cores.map_or(room, |it| it as i64 / size))
+            .min(rules.cores.map_or(room, |cores| cores as i64 / size))
             .min(needed)
             .max(1);
         let pack_of = |workers| {
             context.place(task.options.for_tasks(workers, task.job.cpus, task.job.gpus), None)
         };
-        let smaller = std::iter::successors(Some(workers), |it| (*it > 1).then(|| it * 3 / 4));
+        let smaller = std::iter::successors(Some(workers), |count| (*count > 1).then(|| count * 3 / 4));
         let accepted = smaller
-            .filter_map(|it| Some((it, pack_of(it).ok()?)))
-            .find(|it| it.1.refusal.is_empty());
+            .filter_map(|count| Some((count, pack_of(count).ok()?)))
+            .find(|pack| pack.1.refusal.is_empty());
         let (workers, packed) =
-            accepted.map_or_else(|| pack_of(workers).map(|it| (workers, it)), Ok)?;
+            accepted.map_or_else(|| pack_of(workers).map(|pack| (workers, pack)), Ok)?;
         rules.least_workers = workers_on(rules.least_nodes.min(1 << 20) as i64).min(workers) as u32;
 
         let all = || known.facts().qos.iter().flatten();
@@ -101,20 +101,20 @@ impl Site {
             context
                 .place(task.options.with("qos", &qos.name), None)
                 .ok()
-                .filter(|it| it.refusal == task.refusal)
+                .filter(|placed| placed.refusal == task.refusal)
         };
         let priority = |qos: &Named| {
-            qos.properties.get("Priority").and_then(|it| it.parse::<u64>().ok()).unwrap_or(0)
+            qos.properties.get("Priority").and_then(|text| text.parse::<u64>().ok()).unwrap_or(0)
         };
-        let own = all().find(|it| Some(&it.name) == task.job.qos.as_ref()).map_or(0, priority);
+        let own = all().find(|qos| Some(&qos.name) == task.job.qos.as_ref()).map_or(0, priority);
         let preemptible = all()
-            .filter(|it| known.is_preemptible(it))
+            .filter(|qos| known.is_preemptible(qos))
             .filter_map(allowed)
-            .min_by_key(|it| it.rate.qos.0);
+            .min_by_key(|placed| placed.rate.qos.0);
         let boosted = all()
-            .filter(|it| priority(it) > own && !it.properties.contains_key("MaxWall"))
+            .filter(|qos| priority(qos) > own && !qos.properties.contains_key("MaxWall"))
             .filter_map(allowed)
-            .min_by_key(|it| it.rate.qos.0);
+            .min_by_key(|placed| placed.rate.qos.0);
         let pack = Shape { workers: workers as u32, limit: 0, refills: true };
         Ok(Self {
             context,
@@ -148,12 +148,12 @@ impl Site {
         let allows = |seconds: &i64| {
             let placed =
                 self.context.place(self.task.options.with("time", slurm_limit(seconds / 60)), None);
-            placed.is_ok_and(|it| it.refusal == self.task.refusal)
+            placed.is_ok_and(|placed| placed.refusal == self.task.refusal)
                 && self
                     .task
                     .partition
                     .hardware
-                    .and_then(|it| it.max_time_minutes)
+                    .and_then(|hardware| hardware.max_time_minutes)
                     .is_none_or(|most| *seconds <= most * 60)
         };
         let least = self.single().limit;
@@ -161,14 +161,14 @@ impl Site {
         let enough_for =
             |busy: u64| least + (count as f64 * mean / busy.max(workers) as f64) as i64;
         let limits = [
-            self.rules.running.map(|it| it.saturating_mul(workers)),
-            self.rules.cores.map(|it| it / self.task.job.cpus as u64),
+            self.rules.running.map(|jobs| jobs.saturating_mul(workers)),
+            self.rules.cores.map(|cores| cores / self.task.job.cpus as u64),
         ];
         let at_once = limits.into_iter().flatten().fold(self.room as u64, u64::min);
         let spread_out = enough_for(at_once).max(FEWEST_ROUNDS * longest).min(enough_for(workers));
         let wanted = (ROUNDS * longest).max(LEAST_PACK_SECONDS).min(spread_out) / 60 * 60;
-        let shorter = std::iter::successors(Some(wanted), |it| Some(it * 3 / 4 / 60 * 60))
-            .take_while(|it| *it > least);
+        let shorter = std::iter::successors(Some(wanted), |limit| Some(limit * 3 / 4 / 60 * 60))
+            .take_while(|limit| *limit > least);
         let too_long = || {
             format!(
                 "Shorten the tasks: the longest need {}, more than {} allows",
@@ -183,7 +183,7 @@ impl Site {
         Ok(())
     }
 
-    /// Of its first task and its last.
+    /// The numbers of this site's first and last tasks.
     pub fn numbers(&self) -> (u64, u64) {
         (self.first, (self.first + self.tasks.count).saturating_sub(1))
     }
@@ -207,7 +207,7 @@ impl Site {
                 *sum = sum.saturating_add(job.cpus);
             }
         }
-        let large = cores.values().filter(|it| **it >= i64::from(self.pack.workers) * own.cpus);
+        let large = cores.values().filter(|sum| **sum >= i64::from(self.pack.workers) * own.cpus);
         large.count() as i64 >= campaign.jumbo_most_campaigns.unwrap_or(3)
     }
 
@@ -225,7 +225,7 @@ impl Site {
             Strategy::Array => {
                 let most = self.rules.array_size.saturating_sub(1);
                 let throttle =
-                    campaign.throttle.map_or(u64::MAX, |it| (it as u64).min(most).max(1));
+                    campaign.throttle.map_or(u64::MAX, |asked| (asked as u64).min(most).max(1));
                 Plan { shape: self.single(), throttle, ..plain }
             }
             Strategy::Packed => plain,
@@ -288,11 +288,11 @@ impl Site {
         placed.rate.charge(billing as i128 * i128::from(seconds))
     }
 
-    /// Where no job would run in the time simulated, that of a job for each task.
+    /// Prices an outcome. If no job ran in the simulated time, it prices one job for each task.
     pub fn cost(&self, outcome: &Outcome) -> Minutes {
         let unsimulated =
             || i128::from(self.hold(Strategy::Separate).0) * i128::from(self.tasks.count);
-        let total = outcome.total(|it| self.price(it).0).unwrap_or_else(unsimulated);
+        let total = outcome.total(|stint| self.price(stint).0).unwrap_or_else(unsimulated);
         Minutes(total.min(Minutes::MAX.0.into()) as i64)
     }
 
@@ -332,10 +332,10 @@ impl Site {
             describe(self.pack.limit)
         );
         let limits = format!("On {name} you may have at most {}. {packs}", limits.join(", "));
-        let standing = self.rules.standing.map(|it| {
+        let standing = self.rules.standing.map(|standing| {
             format!(
                 "Your fair-share factor there is {:.2}, against {:.2} for the others, and falls as the campaign runs.",
-                it.own, it.others
+                standing.own, standing.others
             )
         });
         let closed = self.context.known.forecast.closures_of(&self.task.queued);

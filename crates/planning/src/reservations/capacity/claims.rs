@@ -1,4 +1,4 @@
-//! What has a claim on a partition's nodes, and how many that leaves.
+//! Finds the reservations and maintenance that claim a partition's nodes, and counts the rest.
 
 use std::collections::HashMap;
 
@@ -18,7 +18,7 @@ use sqlx::PgConnection;
 
 use crate::reservations::schedule::{days_later, overlap};
 
-/// Of one partition. They are known by their places in it.
+/// The nodes of one partition. Each is identified by its index in the partition.
 pub(in crate::reservations) struct Nodes {
     pub partition: Partition,
     pub count: usize,
@@ -26,10 +26,10 @@ pub(in crate::reservations) struct Nodes {
     /// As the agent listed them.
     listed: Vec<Node>,
     places: HashMap<String, usize>,
-    /// For each partition, this one too, those of these nodes that it has.
+    /// By partition name (this one's too), the indices of these nodes that the partition has.
     shared: HashMap<String, Vec<usize>>,
     made_in_slurm: Vec<Reservation>,
-    /// In which Slurm repeats them.
+    /// The time zone in which Slurm repeats its own reservations.
     zone: Tz,
 }
 
@@ -61,31 +61,31 @@ impl Nodes {
     /// What Slurm would bill a job for so many whole nodes. Where they differ, each is their mean.
     pub fn billing(&self, nodes: i64) -> i64 {
         let weights = self.partition.weights.clone().unwrap_or_default();
-        if let (Some(it), true) = (self.partition.hardware, self.listed.is_empty()) {
-            let each = [it.cores_per_node, it.memory_gib_per_node * 1024, it.gpus_per_node];
-            let [cpus, memory_mib, gpus] = each.map(|it| it.saturating_mul(nodes));
+        if let (Some(hardware), true) = (self.partition.hardware, self.listed.is_empty()) {
+            let each = [hardware.cores_per_node, hardware.memory_gib_per_node * 1024, hardware.gpus_per_node];
+            let [cpus, memory_mib, gpus] = each.map(|amount| amount.saturating_mul(nodes));
             return weights.billing(Size { cpus, memory_mib, gpus, nodes });
         }
         let share = |all: f64| all * nodes as f64 / self.count as f64;
         let sum = |part: fn(&Node) -> i64| {
-            share(self.listed.iter().map(|it| part(it) as f64).sum()).round() as i64
+            share(self.listed.iter().map(|node| part(node) as f64).sum()).round() as i64
         };
         let (cpus, memory_mib, gpus) =
-            (sum(|it| it.cpus), sum(|it| it.memory_mib), sum(|it| it.gpus));
+            (sum(|node| node.cpus), sum(|node| node.memory_mib), sum(|node| node.gpus));
         let mut others = OtherTres::new();
         for (name, count) in self.listed.iter().flat_map(Node::other_tres) {
             *others.entry(name).or_default() += count;
         }
-        others.values_mut().for_each(|it| *it = share(*it));
+        others.values_mut().for_each(|count| *count = share(*count));
         weights.billing_with(Size { cpus, memory_mib, gpus, nodes }, &others)
     }
 
-    /// Without an agent, it has the nodes that a manager entered, and shares none.
+    /// Loads a partition's nodes. Without an agent, they are those a manager entered, unshared.
     pub async fn of(portal: &Portal, partition: Partition) -> Result<Self> {
         let listed = snapshots::nodes(portal, partition.cluster_id).await?;
-        let listed = listed.map(|it| it.content).unwrap_or_default();
+        let listed = listed.map(|part| part.content).unwrap_or_default();
         let own: Vec<Node> =
-            listed.iter().filter(|it| it.partitions.contains(&partition.name)).cloned().collect();
+            listed.iter().filter(|node| node.partitions.contains(&partition.name)).cloned().collect();
         let count = match (own.len(), partition.hardware) {
             (0, Some(hardware)) => hardware.nodes.max(0) as usize,
             (count, _) => count,
@@ -99,17 +99,17 @@ impl Nodes {
         }
         let mut shared: HashMap<String, Vec<usize>> = HashMap::new();
         for (place, node) in own.iter().enumerate() {
-            node.partitions.iter().for_each(|it| shared.entry(it.clone()).or_default().push(place));
+            node.partitions.iter().for_each(|name| shared.entry(name.clone()).or_default().push(place));
         }
         shared.insert(partition.name.clone(), (0..count).collect());
         let made = snapshots::reservations(portal, partition.cluster_id).await?;
-        let mut made_in_slurm = made.map(|it| it.content).unwrap_or_default();
-        made_in_slurm.retain(|it| !it.name.starts_with(NAME_PREFIX));
+        let mut made_in_slurm = made.map(|part| part.content).unwrap_or_default();
+        made_in_slurm.retain(|reservation| !reservation.name.starts_with(NAME_PREFIX));
         let cluster = clusters::by_id(portal, &Actor::system(), partition.cluster_id).await?;
         Ok(Self {
             count,
-            out_of_service: own.iter().filter(|it| !it.is_up).count(),
-            places: own.iter().map(|it| it.name.clone()).zip(0..).collect(),
+            out_of_service: own.iter().filter(|node| !node.is_up).count(),
+            places: own.iter().map(|node| node.name.clone()).zip(0..).collect(),
             listed: own,
             zone: purser_platform::local_time::zone_or_utc(cluster.timezone.as_deref()),
             partition,
@@ -128,10 +128,10 @@ impl Nodes {
             return (self.count, self.shared_with(None));
         }
         let names = hostlist::expand(list).unwrap_or_default();
-        (names.len(), names.iter().filter_map(|it| self.places.get(it).copied()).collect())
+        (names.len(), names.iter().filter_map(|name| self.places.get(name).copied()).collect())
     }
 
-    /// In order of start. Under the tariff's lock, no other can be added meanwhile.
+    /// Loads the claims in order of start. Under the tariff's lock, none can be added meanwhile.
     pub async fn claims(
         &self,
         db: &mut PgConnection,
@@ -151,17 +151,17 @@ impl Nodes {
             except as _
         );
         let mut claims = Vec::new();
-        for it in blocks.fetch_all(&mut *db).await? {
-            let (picked, fixed) = match (&it.node_list, self.places.is_empty()) {
+        for row in blocks.fetch_all(&mut *db).await? {
+            let (picked, fixed) = match (&row.node_list, self.places.is_empty()) {
                 (Some(list), false) => self.among(list),
                 _ => Default::default(),
             };
             claims.push(Claim {
-                claimant: Claimant::Project(it.id.into(), it.project_id.into(), it.project),
-                span: it.starts_at..it.ends_at,
+                claimant: Claimant::Project(row.id.into(), row.project_id.into(), row.project),
+                span: row.starts_at..row.ends_at,
                 fixed,
-                floating: (it.nodes as usize).saturating_sub(picked),
-                reach: self.shared_with(Some(&it.partition)),
+                floating: (row.nodes as usize).saturating_sub(picked),
+                reach: self.shared_with(Some(&row.partition)),
             });
         }
         let maintenance = sqlx::query!(
@@ -174,45 +174,45 @@ impl Nodes {
         );
         let fixed =
             |claimant, span, fixed| Claim { claimant, span, fixed, floating: 0, reach: Vec::new() };
-        for it in maintenance.fetch_all(db).await? {
-            let nodes = self.shared_with(it.partition.as_deref());
-            claims.push(fixed(Claimant::Maintenance(it.title), it.starts_at..it.ends_at, nodes));
+        for row in maintenance.fetch_all(db).await? {
+            let nodes = self.shared_with(row.partition.as_deref());
+            claims.push(fixed(Claimant::Maintenance(row.title), row.starts_at..row.ends_at, nodes));
         }
-        for it in &self.made_in_slurm {
+        for reservation in &self.made_in_slurm {
             let nodes =
-                it.properties.get("Nodes").map(|list| self.among(list).1).unwrap_or_default();
-            let claimant = match it.has_flag("MAINT") {
+                reservation.properties.get("Nodes").map(|list| self.among(list).1).unwrap_or_default();
+            let claimant = match reservation.has_flag("MAINT") {
                 true => Claimant::Maintenance("Maintenance".to_owned()),
-                false => Claimant::Outside(it.name.clone()),
+                false => Claimant::Outside(reservation.name.clone()),
             };
-            let spans = recurrences(it, within, self.zone);
+            let spans = recurrences(reservation, within, self.zone);
             claims
                 .extend(spans.into_iter().map(|span| fixed(claimant.clone(), span, nodes.clone())));
         }
-        claims.retain(|it| it.nodes() > 0);
-        claims.sort_by_key(|it| it.span.start);
+        claims.retain(|claim| claim.nodes() > 0);
+        claims.sort_by_key(|claim| claim.span.start);
         Ok(claims)
     }
 
-    /// How many are sure to be free throughout. A claim whose nodes Slurm has yet to pick is taken
-    /// to get those that this partition shares with its own, as it well may.
+    /// Counts the nodes that are sure to be free throughout `span`. A claim whose nodes Slurm has
+    /// yet to pick is assumed to get those that its partition shares with this one.
     pub fn free(&self, claims: &[Claim], span: &Span) -> i64 {
-        let rivals: Vec<&Claim> = claims.iter().filter(|it| overlap(&it.span, span)).collect();
+        let rivals: Vec<&Claim> = claims.iter().filter(|claim| overlap(&claim.span, span)).collect();
         let mut is_taken = vec![false; self.count];
-        rivals.iter().flat_map(|it| &it.fixed).for_each(|&node| is_taken[node] = true);
-        let floating = rivals.iter().filter(|it| it.floating > 0).map(|it| {
-            (&it.span, it.floating.min(it.reach.iter().filter(|&&node| !is_taken[node]).count()))
+        rivals.iter().flat_map(|claim| &claim.fixed).for_each(|&node| is_taken[node] = true);
+        let floating = rivals.iter().filter(|claim| claim.floating > 0).map(|claim| {
+            (&claim.span, claim.floating.min(claim.reach.iter().filter(|&&node| !is_taken[node]).count()))
         });
         let floating: Vec<(&Span, usize)> = floating.collect();
         let at = |moment: DateTime<Utc>| {
-            floating.iter().filter(|it| it.0.contains(&moment)).map(|it| it.1).sum::<usize>()
+            floating.iter().filter(|claim| claim.0.contains(&moment)).map(|claim| claim.1).sum::<usize>()
         };
-        let peak = floating.iter().map(|it| at(it.0.start.max(span.start))).max().unwrap_or(0);
-        is_taken.iter().filter(|it| !**it).count().saturating_sub(peak) as i64
+        let peak = floating.iter().map(|claim| at(claim.0.start.max(span.start))).max().unwrap_or(0);
+        is_taken.iter().filter(|taken| !**taken).count().saturating_sub(peak) as i64
     }
 }
 
-/// Slurm shows only the next turn of a reservation that repeats.
+/// Lists a repeating reservation's occurrences, since Slurm shows only the next one.
 fn recurrences(reservation: &Reservation, within: &Span, zone: Tz) -> Vec<Span> {
     let first = reservation.starts_at..reservation.ends_at;
     let comes = |days: i64, start: DateTime<Utc>| {
@@ -230,5 +230,5 @@ fn recurrences(reservation: &Reservation, within: &Span, zone: Tz) -> Vec<Span> 
         [0].into_iter().chain(later).map(|days| (days, days_later(first.start, days, zone)));
     let spans =
         turns.filter(|(days, start)| comes(*days, *start)).map(|(_, start)| start..start + length);
-    spans.filter(|it| overlap(it, within)).collect()
+    spans.filter(|span| overlap(span, within)).collect()
 }

@@ -1,4 +1,4 @@
-//! The calendar of a partition: what is free, and what has the rest.
+//! A partition's calendar: how many nodes are free, and what takes the rest.
 
 mod claims;
 
@@ -30,7 +30,7 @@ pub struct Question {
     pub from: Option<NaiveDate>,
     /// 14 by default.
     pub days: Option<i64>,
-    /// Of the days. One's own by default.
+    /// The time zone of the days. One's own by default.
     pub timezone: Option<String>,
 }
 
@@ -55,7 +55,7 @@ pub struct CalendarDay {
 pub struct FreeSlot {
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
-    /// That could be reserved throughout.
+    /// The nodes that could be reserved for the whole slot.
     pub free_nodes: i64,
 }
 
@@ -101,19 +101,19 @@ impl Taken {
     }
 }
 
-/// One in service.
+/// Finds a partition in service by its name.
 pub async fn partition(portal: &Portal, cluster: Option<&str>, name: &str) -> Result<Partition> {
     let mut all = partitions::list(portal, &Actor::system()).await?;
-    all.retain(|it| {
-        !it.retired && cluster.is_none_or(|name| it.cluster.eq_ignore_ascii_case(name))
+    all.retain(|partition| {
+        !partition.retired && cluster.is_none_or(|name| partition.cluster.eq_ignore_ascii_case(name))
     });
     if all.is_empty() {
         return Err(Error::invalid("cluster", "Name a cluster that the portal knows"));
     }
-    match &all.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] {
+    match &all.iter().filter(|partition| partition.name == name).collect::<Vec<_>>()[..] {
         [only] => Ok((*only).clone()),
         [] => {
-            let names: Vec<&str> = all.iter().map(|it| &*it.name).collect();
+            let names: Vec<&str> = all.iter().map(|partition| &*partition.name).collect();
             Err(Error::invalid(
                 "partition",
                 format!("Choose one of the partitions {}", names.join(", ")),
@@ -126,7 +126,7 @@ pub async fn partition(portal: &Portal, cluster: Option<&str>, name: &str) -> Re
     }
 }
 
-/// For everyone who is signed in. Other projects' reservations have no name in it.
+/// Returns a partition's calendar to any user, with other projects' reservations unnamed.
 pub async fn calendar(portal: &Portal, actor: &Actor, question: &Question) -> Result<Calendar> {
     let zone = question.timezone.as_deref().map_or(Ok(actor.zone()), schedule::zone)?;
     let from = question.from.unwrap_or(portal.now().with_timezone(&zone).date_naive());
@@ -145,8 +145,8 @@ pub async fn calendar(portal: &Portal, actor: &Actor, question: &Question) -> Re
 /// The first moment at or after that hour on the clock.
 fn hour_of(day: NaiveDate, hour: u32, zone: Tz) -> DateTime<Utc> {
     let local = purser_domain::midnight(day).naive_utc() + Duration::hours(hour.into());
-    let mut candidates = (0..=2 * 24).map(|it| local + Duration::minutes(30 * it));
-    let found = candidates.find_map(|it| schedule::resolve(it, zone, Some(Pass::First)).ok());
+    let mut candidates = (0..=2 * 24).map(|step| local + Duration::minutes(30 * step));
+    let found = candidates.find_map(|time| schedule::resolve(time, zone, Some(Pass::First)).ok());
     found.unwrap_or(local.and_utc())
 }
 
@@ -163,12 +163,12 @@ pub(super) fn draw(
 ) -> Calendar {
     let slot = |day, index: u32| {
         let [starts_at, ends_at] =
-            [index, index + 1].map(|it| hour_of(day, it * HOURS_IN_A_SLOT, zone));
+            [index, index + 1].map(|index| hour_of(day, index * HOURS_IN_A_SLOT, zone));
         FreeSlot { starts_at, ends_at, free_nodes: nodes.free(claims, &(starts_at..ends_at)) }
     };
     let day = |day| CalendarDay {
         day,
-        slots: (0..24 / HOURS_IN_A_SLOT).map(|it| slot(day, it)).collect(),
+        slots: (0..24 / HOURS_IN_A_SLOT).map(|index| slot(day, index)).collect(),
     };
     let shown = period(from, days, zone);
     Calendar {
@@ -179,8 +179,8 @@ pub(super) fn draw(
         days: from.iter_days().take(days as usize).map(day).collect(),
         taken: claims
             .iter()
-            .filter(|it| overlap(&it.span, &shown))
-            .map(|it| Taken::of(it, actor))
+            .filter(|claim| overlap(&claim.span, &shown))
+            .map(|claim| Taken::of(claim, actor))
             .collect(),
     }
 }

@@ -48,7 +48,7 @@ pub fn require_power(actor: &Actor) -> Result<()> {
 }
 
 pub(super) fn place(cluster: &str, partition: Option<&str>) -> String {
-    partition.map_or(cluster.to_owned(), |it| format!("{it} on {cluster}"))
+    partition.map_or(cluster.to_owned(), |name| format!("{name} on {cluster}"))
 }
 
 impl Maintenance {
@@ -74,7 +74,7 @@ pub struct NewMaintenance {
     pub cluster: String,
     /// The whole cluster by default.
     pub partition: Option<String>,
-    /// One in the past is now.
+    /// A start in the past means now.
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
     pub title: String,
@@ -100,12 +100,12 @@ async fn select(
     Ok(all.fetch_all(db).await?)
 }
 
-/// For anyone. The soonest first.
+/// Lists the maintenance that ends after `time`, the soonest first. It is public.
 pub async fn ending_after(portal: &Portal, time: DateTime<Utc>) -> Result<Vec<Maintenance>> {
     select(&portal.db, time, None).await
 }
 
-/// One that is not over.
+/// Returns a maintenance that has not ended.
 pub async fn get(portal: &Portal, id: i32) -> Result<Maintenance> {
     find(&portal.db, portal.now(), id).await
 }
@@ -160,7 +160,7 @@ pub struct Hit {
     pub is_booked: bool,
 }
 
-/// The reservations that would lose time to it. Approved ones stay, and are not charged for that.
+/// Lists the reservations that would lose time. Approved ones stay, and do not pay for that time.
 pub async fn reservations_hit(
     portal: &Portal,
     actor: &Actor,
@@ -183,7 +183,7 @@ pub async fn reservations_hit(
     Ok(hit.fetch_all(&portal.db).await?)
 }
 
-/// Schedules one, or with `id` replaces one. Scheduling what stands already schedules nothing.
+/// Schedules a maintenance, or with `id` replaces one. Scheduling a duplicate changes nothing.
 pub async fn save(
     portal: &Portal,
     actor: &Actor,
@@ -196,16 +196,16 @@ pub async fn save(
     tariff::lock_for_change(&mut tx, cluster).await?;
     let (mut starts_at, ends_at) =
         (new.starts_at.trunc_subsecs(0).max(now), new.ends_at.trunc_subsecs(0));
-    let is_same_place = |it: &Maintenance| {
-        it.cluster.eq_ignore_ascii_case(&new.cluster) && it.partition == new.partition
+    let is_same_place = |outage: &Maintenance| {
+        outage.cluster.eq_ignore_ascii_case(&new.cluster) && outage.partition == new.partition
     };
     let before = match id {
         Some(id) => Some(find(&mut *tx, now, id).await?),
-        None => select(&mut *tx, now, None).await?.into_iter().find(|it| {
-            it.id.is_some()
-                && it.title == new.title.trim()
-                && is_same_place(it)
-                && (it.starts_at.max(now), it.ends_at) == (starts_at, ends_at)
+        None => select(&mut *tx, now, None).await?.into_iter().find(|outage| {
+            outage.id.is_some()
+                && outage.title == new.title.trim()
+                && is_same_place(outage)
+                && (outage.starts_at.max(now), outage.ends_at) == (starts_at, ends_at)
         }),
     };
     if let Some(before) = &before {
@@ -224,10 +224,10 @@ pub async fn save(
             .finish()?;
         starts_at = if has_begun { before.starts_at } else { starts_at };
     }
-    let is_moved = before.as_ref().is_none_or(|it| it.span() != (starts_at..ends_at));
+    let is_moved = before.as_ref().is_none_or(|before| before.span() != (starts_at..ends_at));
     let (title, details) = (new.title.trim(), new.details.trim().replace("\r\n", "\n"));
     if let Some(same) =
-        before.as_ref().filter(|it| !is_moved && it.title == title && it.details == details)
+        before.as_ref().filter(|before| !is_moved && before.title == title && before.details == details)
     {
         return Ok(same.clone());
     }
@@ -239,7 +239,7 @@ pub async fn save(
                 case when $9 then $8 else m.is_reminded end),
             revision = m.revision + 1, granted = case when not $9 then m.granted end
         returning id",
-        before.as_ref().and_then(|it| it.id),
+        before.as_ref().and_then(|before| before.id),
         cluster.0,
         partition as _,
         starts_at,
@@ -260,7 +260,7 @@ pub async fn save(
     Ok(saved)
 }
 
-/// Calls it off, or ends it now if it has begun.
+/// Calls a maintenance off, or ends it now if it has begun.
 pub async fn end(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     require_power(actor)?;
     let cluster = directory::cluster_id(&portal.db, &get(portal, id).await?.cluster).await?;
@@ -285,18 +285,18 @@ async fn finish(
     mut tx: Tx,
     (actor, now): (&Actor, DateTime<Utc>),
     cluster: ClusterId,
-    it: &Maintenance,
+    outage: &Maintenance,
     news: Option<&str>,
 ) -> Result<()> {
     add_to_snapshot(&mut tx, cluster, now).await?;
     if let Some(news) = news {
-        notify::tell_users(&mut tx, now, it, news).await?;
+        notify::tell_users(&mut tx, now, outage, news).await?;
     }
-    if it.ends_at > now && news.is_some_and(|it| it != CALLED_OFF) {
-        notify::tell_holders(&mut tx, now, it).await?;
+    if outage.ends_at > now && news.is_some_and(|news| news != CALLED_OFF) {
+        notify::tell_holders(&mut tx, now, outage).await?;
     }
-    let headline = news::maintenance(news.unwrap_or("Reworded"), it.place());
-    let action = acts::maintenance_changed(headline, Message::span(&it.span(), chrono_tz::UTC));
+    let headline = news::maintenance(news.unwrap_or("Reworded"), outage.place());
+    let action = acts::maintenance_changed(headline, Message::span(&outage.span(), chrono_tz::UTC));
     purser_platform::journal::record(&mut tx, now, actor, &action).await?;
     Ok(tx.commit().await?)
 }

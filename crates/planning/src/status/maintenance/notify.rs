@@ -1,4 +1,4 @@
-//! Who hears of maintenance.
+//! Sends notices about maintenance.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -13,11 +13,11 @@ use super::Maintenance;
 /// How long before its start people are reminded.
 pub(super) const REMINDER: chrono::Duration = chrono::Duration::hours(24);
 
-/// The members of each project that has an allocation there.
+/// Notifies the members of each project that has an allocation on the affected partitions.
 pub(super) async fn tell_users(
     tx: &mut Tx,
     now: DateTime<Utc>,
-    it: &Maintenance,
+    outage: &Maintenance,
     state: &str,
 ) -> Result<()> {
     let members = sqlx::query_scalar!(
@@ -28,16 +28,16 @@ pub(super) async fn tell_users(
             and a.starts_at < m.ends_at and a.ends_at > m.starts_at
         join memberships using (project_id)
         where m.id = $1"#,
-        it.id
+        outage.id
     );
     let members = members.fetch_all(&mut **tx).await?;
     let body =
-        news::maintenance_details(&it.title, Message::span(&it.span(), Tz::UTC), &it.details);
-    tell(tx, now, (it, state), &members, &body).await
+        news::maintenance_details(&outage.title, Message::span(&outage.span(), Tz::UTC), &outage.details);
+    tell(tx, now, (outage, state), &members, &body).await
 }
 
-/// The leads of each reservation that loses time to it.
-pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenance) -> Result<()> {
+/// Notifies the leads of each reservation that loses time to the maintenance.
+pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, outage: &Maintenance) -> Result<()> {
     let hit = sqlx::query!(
         r#"select r.id, array(select user_id from memberships where project_id = r.project_id and is_lead)
             as "leads!: Vec<UserId>"
@@ -46,7 +46,7 @@ pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenan
         join reservations r on r.partition_id = t.id
         where m.id = $1 and exists (select from reservation_blocks b where reservation_id = r.id
             and stage = 'booked' and b.starts_at < m.ends_at and b.ends_at > m.starts_at)"#,
-        it.id
+        outage.id
     );
     for reservation in hit.fetch_all(&mut **tx).await? {
         let notice = Notice {
@@ -54,11 +54,11 @@ pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenan
             key: &format!(
                 "reservation:{}:maintenance:{}:{}",
                 reservation.id,
-                it.id.unwrap_or_default(),
-                it.revision
+                outage.id.unwrap_or_default(),
+                outage.revision
             ),
             subject: &news::reservation_loses_time(reservation.id),
-            body: &news::place_is_down(it.place(), Message::span(&it.span(), Tz::UTC)),
+            body: &news::place_is_down(outage.place(), Message::span(&outage.span(), Tz::UTC)),
             link: &format!("/reservations/{}", reservation.id),
         };
         notices::tell(tx, now, &reservation.leads, notice).await?;
@@ -69,7 +69,7 @@ pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, it: &Maintenan
 pub(super) async fn tell_of_failure(
     tx: &mut Tx,
     now: DateTime<Utc>,
-    it: &Maintenance,
+    outage: &Maintenance,
     problem: &str,
 ) -> Result<()> {
     let staff = sqlx::query_scalar!(
@@ -78,27 +78,27 @@ pub(super) async fn tell_of_failure(
     );
     let staff = staff.fetch_all(&mut **tx).await?;
     let body = news::maintenance_not_in_slurm(problem);
-    tell(tx, now, (it, "Not in Slurm"), &staff, &body).await
+    tell(tx, now, (outage, "Not in Slurm"), &staff, &body).await
 }
 
 async fn tell(
     tx: &mut Tx,
     now: DateTime<Utc>,
-    (it, state): (&Maintenance, &str),
+    (outage, state): (&Maintenance, &str),
     people: &[UserId],
     body: &Message,
 ) -> Result<()> {
     let notice = Notice {
         topic: Topic::Maintenance,
-        key: &format!("maintenance:{}:{}:{state}", it.id.unwrap_or_default(), it.revision),
-        subject: &news::maintenance(state, it.place()),
+        key: &format!("maintenance:{}:{}:{state}", outage.id.unwrap_or_default(), outage.revision),
+        subject: &news::maintenance(state, outage.place()),
         body,
         link: "/status",
     };
     notices::tell(tx, now, people, notice).await
 }
 
-/// Reminds of what starts within a day.
+/// Reminds users of maintenance that starts within a day.
 pub async fn upkeep(portal: &Portal) -> Result<()> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let near = sqlx::query_scalar!(
@@ -108,8 +108,8 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
         now + REMINDER
     );
     for id in near.fetch_all(&mut *tx).await? {
-        for it in super::select(&mut *tx, now, Some(id)).await? {
-            tell_users(&mut tx, now, &it, "Starts soon").await?;
+        for outage in super::select(&mut *tx, now, Some(id)).await? {
+            tell_users(&mut tx, now, &outage, "Starts soon").await?;
         }
     }
     Ok(tx.commit().await?)

@@ -1,4 +1,4 @@
-//! Maintenance as a Slurm reservation.
+//! Has the agent enter maintenance in Slurm as a reservation, and records the result.
 
 use purser_domain::ClusterId;
 use purser_domain::reservation::{Grant, Order};
@@ -14,20 +14,20 @@ pub(crate) async fn orders(portal: &Portal, cluster: ClusterId) -> Result<Vec<Or
         cluster.0,
         portal.now()
     );
-    let orders = rows.fetch_all(&portal.db).await?.into_iter().map(|it| Order {
-        name: format!("{NAME_PREFIX}{}", it.id),
-        revision: it.revision,
-        is_wanted: it.is_wanted,
-        starts_at: it.starts_at,
-        ends_at: it.ends_at,
-        partition: it.partition,
+    let orders = rows.fetch_all(&portal.db).await?.into_iter().map(|row| Order {
+        name: format!("{NAME_PREFIX}{}", row.id),
+        revision: row.revision,
+        is_wanted: row.is_wanted,
+        starts_at: row.starts_at,
+        ends_at: row.ends_at,
+        partition: row.partition,
         holder: None,
     });
     Ok(orders.collect())
 }
 
 pub(crate) async fn note_grant(portal: &Portal, cluster: ClusterId, grant: &Grant) -> Result<()> {
-    let Some(id) = grant.name.strip_prefix(NAME_PREFIX).and_then(|it| it.parse::<i32>().ok())
+    let Some(id) = grant.name.strip_prefix(NAME_PREFIX).and_then(|id| id.parse::<i32>().ok())
     else {
         return Ok(());
     };

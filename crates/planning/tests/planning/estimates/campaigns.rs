@@ -23,9 +23,9 @@ fn campaign() -> Campaign {
 #[sqlx::test(migrations = false)]
 async fn plans_keep_to_the_sites_rules(db: PgPool) {
     let (centre, ada) = centre(db).await;
-    let it =
+    let result =
         compare(&centre.portal, &ada, &Campaign { throttle: Some(8), ..campaign() }).await.unwrap();
-    let [separate, array, _, jumbo, _] = &it.plans[..] else { panic!("{it:?}") };
+    let [separate, array, _, jumbo, _] = &result.plans[..] else { panic!("{result:?}") };
     assert_eq!(
         (separate.seconds_to_50, separate.seconds_to_100, separate.jobs),
         (Some(600), Some(1200), 320)
@@ -36,7 +36,7 @@ async fn plans_keep_to_the_sites_rules(db: PgPool) {
         "{array:?}"
     );
     assert!(jumbo.ruled_out.is_some());
-    for plan in &it.plans {
+    for plan in &result.plans {
         let checked = purser_explain::check(&plan.script, Default::default()).unwrap();
         assert_eq!(checked.findings, [], "{}", plan.script);
     }
@@ -51,13 +51,13 @@ async fn plans_keep_to_the_sites_rules(db: PgPool) {
         qos("spare", "Priority", "0"),
     ];
     send(&centre, Snapshot { qos: Some(qos), ..Snapshot::default() }).await;
-    let it = compare(&centre.portal, &ada, &campaign()).await.unwrap();
-    assert_eq!(it.plans[0].seconds_to_100, Some(80 * 120));
+    let result = compare(&centre.portal, &ada, &campaign()).await.unwrap();
+    assert_eq!(result.plans[0].seconds_to_100, Some(80 * 120));
     assert!(
-        it.plans[3].ruled_out.is_none() && it.plans[3].script.contains("--qos=spare"),
-        "{it:?}"
+        result.plans[3].ruled_out.is_none() && result.plans[3].script.contains("--qos=spare"),
+        "{result:?}"
     );
-    assert!(!matches!(it.recommended, None | Some(Strategy::Separate | Strategy::Array)));
+    assert!(!matches!(result.recommended, None | Some(Strategy::Separate | Strategy::Array)));
 
     let long = Campaign { task_seconds: 25 * HOUR, ..campaign() };
     assert!(
@@ -86,27 +86,27 @@ async fn partitions_share_the_tasks_by_their_scores(db: PgPool) {
             .await
             .unwrap();
     }
-    let it = compare(&centre.portal, &ada, &both).await.unwrap();
-    assert!(it.notes.concat().contains("big of lab gets 224 tasks"), "{:?}", it.notes);
-    assert_eq!(it.plans[0].seconds_to_100, Some(7 * 60));
+    let result = compare(&centre.portal, &ada, &both).await.unwrap();
+    assert!(result.notes.concat().contains("big of lab gets 224 tasks"), "{:?}", result.notes);
+    assert_eq!(result.plans[0].seconds_to_100, Some(7 * 60));
     assert!(
         ["from 0 to 95", "from 96 to 319"]
             .iter()
-            .all(|numbers| it.plans[0].script.contains(numbers))
+            .all(|numbers| result.plans[0].script.contains(numbers))
     );
 
-    let left = Minutes(1_000_000) - it.plans[0].cost;
+    let left = Minutes(1_000_000) - result.plans[0].cost;
     assert_eq!(
-        it.plans[0].funding,
+        result.plans[0].funding,
         Some(Funding::Covered { available_after: left }),
         "both spend from one allocation"
     );
 
     let busy = QueuedJob { partition: "big".to_owned(), ..running(1, 4, 600) };
     send(&centre, queue(vec![busy])).await;
-    let it = compare(&centre.portal, &ada, &both).await.unwrap();
-    assert!(it.notes.concat().contains("big of lab gets 0 tasks"), "{:?}", it.notes);
-    assert_eq!(it.plans[0].seconds_to_100, Some(10 * 120));
+    let result = compare(&centre.portal, &ada, &both).await.unwrap();
+    assert!(result.notes.concat().contains("big of lab gets 0 tasks"), "{:?}", result.notes);
+    assert_eq!(result.plans[0].seconds_to_100, Some(10 * 120));
     centre.finish().await;
 }
 
@@ -114,15 +114,15 @@ async fn partitions_share_the_tasks_by_their_scores(db: PgPool) {
 async fn the_range_comes_from_futures_that_differ(db: PgPool) {
     let (centre, ada) = centre(db).await;
     let uneven = Campaign { spread_percent: Some(80), ..campaign() };
-    let it = compare(&centre.portal, &ada, &uneven).await.unwrap();
-    let plan = &it.plans[0];
-    assert_eq!(it.futures, 7);
+    let result = compare(&centre.portal, &ada, &uneven).await.unwrap();
+    let plan = &result.plans[0];
+    assert_eq!(result.futures, 7);
     assert!(
         plan.least_seconds_to_100 < plan.seconds_to_100
             && plan.seconds_to_100 < plan.most_seconds_to_100,
         "{plan:?}"
     );
-    assert_eq!(compare(&centre.portal, &ada, &uneven).await.unwrap(), it);
+    assert_eq!(compare(&centre.portal, &ada, &uneven).await.unwrap(), result);
     centre.finish().await;
 }
 
@@ -132,7 +132,7 @@ async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgP
     let few = Campaign { tasks: 40, ..campaign() };
     let script = compare(&centre.portal, &ada, &few).await.unwrap().plans.remove(3).script;
     let first_step =
-        script.lines().find_map(|it| it.strip_prefix("# Once, before the first job: "));
+        script.lines().find_map(|line| line.strip_prefix("# Once, before the first job: "));
     // Four workers stand in for a job. The first to meet task 7 is stopped as Slurm would stop it.
     let run = format!(
         r#"cd "$(mktemp -d)"; trap 'rm -r "$PWD"' EXIT
@@ -146,7 +146,7 @@ async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgP
         first_step.unwrap()
     );
     let output = std::process::Command::new("bash").args(["-c", &run]).output().unwrap();
-    let expected = (0..40).fold("stopped\n".to_owned(), |text, it| text + &it.to_string() + "\n");
+    let expected = (0..40).fold("stopped\n".to_owned(), |text, task| text + &task.to_string() + "\n");
     assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
     centre.finish().await;
 }
@@ -155,21 +155,21 @@ async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgP
 async fn each_job_is_priced_as_the_ledger_would_and_none_is_submitted_alone(db: PgPool) {
     let (centre, ada) = centre(db).await;
     let many = Campaign { tasks: 2000, task_seconds: 600, ..campaign() };
-    let it = compare(&centre.portal, &ada, &many).await.unwrap();
-    assert_eq!([it.plans[0].cost, it.plans[1].cost], [Minutes(2000 * 11); 2]);
-    assert_eq!(it.plans[0].seconds_to_100, it.plans[1].seconds_to_100);
-    assert!(it.plans[1].script.contains("--array=0-1000\n"), "{}", it.plans[1].script);
+    let result = compare(&centre.portal, &ada, &many).await.unwrap();
+    assert_eq!([result.plans[0].cost, result.plans[1].cost], [Minutes(2000 * 11); 2]);
+    assert_eq!(result.plans[0].seconds_to_100, result.plans[1].seconds_to_100);
+    assert!(result.plans[1].script.contains("--array=0-1000\n"), "{}", result.plans[1].script);
     let throttled = Campaign { throttle: Some(1), pack_nodes: Some(1), tasks: 101, ..many };
-    let it = compare(&centre.portal, &ada, &throttled).await.unwrap();
-    assert_eq!(it.recommended, Some(Strategy::Packed), "{it:?}");
+    let result = compare(&centre.portal, &ada, &throttled).await.unwrap();
+    assert_eq!(result.recommended, Some(Strategy::Packed), "{result:?}");
 
     let cpu =
         PartitionState { name: "cpu".to_owned(), is_default: true, ..PartitionState::default() };
     let partitions = vec![cpu.with_weights(Weights::parse("CPU=1.5", BillingRule::Sum).ok())];
     send(&centre, Snapshot { partitions: Some(partitions), ..Snapshot::default() }).await;
-    let it = compare(&centre.portal, &ada, &Campaign { tasks: 8, ..campaign() }).await.unwrap();
+    let result = compare(&centre.portal, &ada, &Campaign { tasks: 8, ..campaign() }).await.unwrap();
     // Slurm cuts 1.5 to 1 for a job of one core, and bills 12 for eight.
-    assert_eq!([it.plans[1].cost, it.plans[2].cost], [Minutes(8 * 2), Minutes(12 * 2)]);
+    assert_eq!([result.plans[1].cost, result.plans[2].cost], [Minutes(8 * 2), Minutes(12 * 2)]);
     centre.finish().await;
 }
 
@@ -186,9 +186,9 @@ async fn a_task_must_fit_one_node(db: PgPool) {
         assert!(error.field == field && error.message.contains("fit one node"), "{error:?}");
     }
     let wide = Campaign { cpus: 5, tasks: 12, pack_nodes: Some(4), ..campaign() };
-    let it = compare(&centre.portal, &ada, &wide).await.unwrap();
-    assert_eq!(it.plans[0].seconds_to_100, Some(3 * 120), "a node holds one");
-    assert!(it.plans[2].script.contains("--ntasks=4\n"), "{}", it.plans[2].script);
+    let result = compare(&centre.portal, &ada, &wide).await.unwrap();
+    assert_eq!(result.plans[0].seconds_to_100, Some(3 * 120), "a node holds one");
+    assert!(result.plans[2].script.contains("--ntasks=4\n"), "{}", result.plans[2].script);
     centre.finish().await;
 }
 
@@ -202,9 +202,9 @@ async fn a_plan_that_can_be_paid_for_goes_before_a_better_one(db: PgPool) {
     let ask = async || compare(&centre.portal, &ada, &short).await.unwrap();
     let free = ask().await;
     let cost_of =
-        |strategy| free.plans.iter().find(|it| Some(it.strategy) == strategy).unwrap().cost;
+        |strategy| free.plans.iter().find(|plan| Some(plan.strategy) == strategy).unwrap().cost;
     let cheapest =
-        free.plans.iter().filter(|it| it.ruled_out.is_none()).min_by_key(|it| it.cost).unwrap();
+        free.plans.iter().filter(|plan| plan.ruled_out.is_none()).min_by_key(|plan| plan.cost).unwrap();
     let cap = cost_of(free.recommended) - Minutes(1);
     assert!(cheapest.cost <= cap, "{free:?}");
 

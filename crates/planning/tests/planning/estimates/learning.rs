@@ -8,7 +8,7 @@ use purser_platform::tasks;
 
 use super::*;
 
-/// Ada's, for ten minutes of a limit of four hours.
+/// A run of Ada's that took ten minutes of a four-hour limit.
 fn ran(id: i64, started: i64, wait: i64) -> RunReport {
     let mut report =
         Job { start: after(started), ..job(id, 8) }.row(JobState::Completed, -wait, 600);
@@ -25,7 +25,7 @@ async fn history_corrects_the_simulation_on_every_server(db: PgPool) {
     let history = (1..=600).map(|id| ran(id, -2 * HOUR * id, HOUR)).collect();
     report_runs(&centre.portal, &centre.admin, CLUSTER, history).await.unwrap();
     let mut busy = queue(Vec::new());
-    busy.nodes.iter_mut().flatten().for_each(|it| it.cpus_in_use = 1);
+    busy.nodes.iter_mut().flatten().for_each(|node| node.cpus_in_use = 1);
     send(&centre, busy).await;
     assert_eq!(ask(&centre, &ada, "-n 8 -t 240").await.timing.wait_seconds.unwrap().p50, 0);
 
@@ -34,17 +34,17 @@ async fn history_corrects_the_simulation_on_every_server(db: PgPool) {
     let learned = async {
         loop {
             match ask(other, &ada, "-n 8 -t 240").await {
-                it if it.basis.learned_from > 0 => break it,
+                answer if answer.basis.learned_from > 0 => break answer,
                 _ => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
             }
         }
     };
-    let it = tokio::time::timeout(std::time::Duration::from_secs(120), learned).await.unwrap();
-    assert_eq!((it.basis.learned_from, it.timing.wait_seconds.unwrap().p50), (600, HOUR));
-    assert_eq!(it.timing.end.unwrap().p50, after(HOUR + 600));
+    let answer = tokio::time::timeout(std::time::Duration::from_secs(120), learned).await.unwrap();
+    assert_eq!((answer.basis.learned_from, answer.timing.wait_seconds.unwrap().p50), (600, HOUR));
+    assert_eq!(answer.timing.end.unwrap().p50, after(HOUR + 600));
     assert!(
-        it.alternatives.iter().any(|it| it.directives == ["#SBATCH --time=00:15:00"]),
-        "{it:?}"
+        answer.alternatives.iter().any(|offer| offer.directives == ["#SBATCH --time=00:15:00"]),
+        "{answer:?}"
     );
     let trial = scorecard::list(&centre.portal, &ada).await.unwrap()[0].trial.unwrap();
     assert_eq!((trial.jobs, trial.started_in_time), (150, 150));

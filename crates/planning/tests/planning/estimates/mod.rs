@@ -15,7 +15,7 @@ use sqlx::PgPool;
 
 const HOUR: i64 = 3600;
 
-/// With Ada, who belongs to `astro`. Bo belongs to `bio`.
+/// Returns the centre and Ada, who belongs to `astro`. Bo belongs to `bio`.
 async fn centre(db: PgPool) -> (Centre, Actor) {
     let centre = Centre::new(db).await;
     centre.allocate("astro", 1_000_000).await;
@@ -55,8 +55,8 @@ fn queue(jobs: Vec<QueuedJob>) -> Snapshot {
         let partition = if index < 4 { "cpu" } else { "big" };
         let busy: i64 = jobs
             .iter()
-            .filter(|it| it.started_at.is_some() && it.partition == partition)
-            .map(|it| it.nodes)
+            .filter(|job| job.started_at.is_some() && job.partition == partition)
+            .map(|job| job.nodes)
             .sum();
         let cpus_in_use = if index % 4 < busy { 8 } else { 0 };
         Node {
@@ -76,7 +76,7 @@ fn queue(jobs: Vec<QueuedJob>) -> Snapshot {
     }
 }
 
-/// Bo's, on `cpu`.
+/// A waiting job of Bo's on `cpu`.
 fn waiting(job: i64, nodes: i64, minutes: i64) -> QueuedJob {
     let [user, account, partition] = ["bo", "bio", "cpu"].map(str::to_owned);
     QueuedJob {

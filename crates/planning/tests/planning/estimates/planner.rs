@@ -1,4 +1,4 @@
-//! Without history, so every job runs to its limit.
+//! Tests the planner without history, so every job runs to its limit.
 
 use purser_domain::Minutes;
 use purser_domain::estimate::Verdict;
@@ -14,40 +14,40 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
     let (centre, ada) = centre(db).await;
     send(&centre, queue(vec![running(1, 2, 60), waiting(2, 4, 120)])).await;
 
-    let it = ask(&centre, &ada, "-n 8 --time=90 --deadline=now+4hours").await;
+    let answer = ask(&centre, &ada, "-n 8 --time=90 --deadline=now+4hours").await;
     assert_eq!(
-        (it.cost, it.funding),
+        (answer.cost, answer.funding),
         (Minutes(720), Some(Funding::Covered { available_after: Minutes(999_280) }))
     );
     assert_eq!(
-        (it.timing.wait_seconds.unwrap().p50, it.timing.end.unwrap().p50),
+        (answer.timing.wait_seconds.unwrap().p50, answer.timing.end.unwrap().p50),
         (3 * HOUR, after(4 * HOUR + 1800))
     );
     assert_eq!(
-        (it.deadline_chance_percent, it.basis.learned_from, it.basis.is_stale),
+        (answer.deadline_chance_percent, answer.basis.learned_from, answer.basis.is_stale),
         (Some(0), 0, false)
     );
     assert_eq!(
-        it.gaps.iter().map(|it| (it.nodes, it.minutes)).collect::<Vec<_>>(),
+        answer.gaps.iter().map(|gap| (gap.nodes, gap.minutes)).collect::<Vec<_>>(),
         [(2, Some(58))]
     );
     let offers: Vec<_> =
-        it.alternatives.iter().map(|it| (it.directives.join(" "), it.sooner_seconds)).collect();
+        answer.alternatives.iter().map(|offer| (offer.directives.join(" "), offer.sooner_seconds)).collect();
     let wider = "#SBATCH --ntasks=16 #SBATCH --time=00:45:00".to_owned();
     assert_eq!(
         offers,
         [(wider, 3 * HOUR + 2700), ("#SBATCH --partition=big".to_owned(), 3 * HOUR)]
     );
-    assert_eq!(it.chart.time_limits_minutes, [22, 45, 90, 180, 360]);
+    assert_eq!(answer.chart.time_limits_minutes, [22, 45, 90, 180, 360]);
     let waits = |row: usize| {
-        it.chart.sizes[row].wait_seconds.iter().map(|it| it.unwrap() / HOUR).collect::<Vec<_>>()
+        answer.chart.sizes[row].wait_seconds.iter().map(|wait| wait.unwrap() / HOUR).collect::<Vec<_>>()
     };
     assert_eq!((waits(2), waits(4)), (vec![0, 0, 3, 3, 3], vec![3; 5]));
 
     let script = Some(
         "#!/bin/bash\n#SBATCH -N 2 --ntasks-per-node=8\n#SBATCH --time=9:00:00\n./run".to_owned(),
     );
-    let it = estimate(
+    let answer = estimate(
         &centre.portal,
         &ada,
         &Question { script, ..question("-t 50 --deadline=now+1hour") },
@@ -55,7 +55,7 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
     .await
     .unwrap();
     assert_eq!(
-        (it.cost, it.timing.verdict, it.deadline_chance_percent),
+        (answer.cost, answer.timing.verdict, answer.deadline_chance_percent),
         (Minutes(800), Verdict::AtOnce, Some(99))
     );
     assert_eq!(
@@ -69,8 +69,8 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
     );
 
     centre.set_clock(after(600));
-    let it = ask(&centre, &ada, "-t 5").await;
-    assert_eq!((it.basis.is_stale, it.timing.verdict), (true, Verdict::MayWait));
+    let answer = ask(&centre, &ada, "-t 5").await;
+    assert_eq!((answer.basis.is_stale, answer.timing.verdict), (true, Verdict::MayWait));
     centre.finish().await;
 }
 
@@ -148,28 +148,28 @@ async fn a_quote_has_the_exact_weights_and_is_a_range_where_the_nodes_decide(db:
         send(&centre, Snapshot { partitions: Some(partitions), nodes, ..queue(Vec::new()) }).await;
     };
     weighed("CPU=0.0078125", 1).await;
-    let it = ask(&centre, &ada, "-n 6400 -t 600 --image=site/torch:1").await;
-    assert_eq!((it.cost, it.range), (Minutes(30_000), None));
+    let answer = ask(&centre, &ada, "-n 6400 -t 600 --image=site/torch:1").await;
+    assert_eq!((answer.cost, answer.range), (Minutes(30_000), None));
 
     weighed("Node=1", 2).await;
     assert_eq!(ask(&centre, &ada, "-N 3 -t 10").await.cost, Minutes(30));
     let spread = ask(&centre, &ada, "-n 4 -t 10").await;
     let range = spread.range.unwrap();
-    assert_eq!([range.least_cost, spread.cost, range.most_cost].map(|it| it.0), [10, 10, 40]);
+    assert_eq!([range.least_cost, spread.cost, range.most_cost].map(|cost| cost.0), [10, 10, 40]);
     centre.finish().await;
 }
 
 #[sqlx::test(migrations = false)]
 async fn an_array_is_priced_and_judged_whole(db: PgPool) {
     let (centre, ada) = centre(db).await;
-    let it = ask(&centre, &ada, "-n 8 -t 600 --array=0-999").await;
-    assert_eq!((it.job.tasks, it.cost), (1000, Minutes(4_800_000)));
+    let answer = ask(&centre, &ada, "-n 8 -t 600 --array=0-999").await;
+    assert_eq!((answer.job.tasks, answer.cost), (1000, Minutes(4_800_000)));
     assert!(
-        matches!(it.funding, Some(Funding::Short { longest_limit_minutes: Some(125), .. })),
-        "{it:?}"
+        matches!(answer.funding, Some(Funding::Short { longest_limit_minutes: Some(125), .. })),
+        "{answer:?}"
     );
-    let it = ask(&centre, &ada, "-n 8 -t 125 --array=0-999").await;
-    assert_eq!(it.funding, Some(Funding::Covered { available_after: Minutes::ZERO }));
+    let answer = ask(&centre, &ada, "-n 8 -t 125 --array=0-999").await;
+    assert_eq!(answer.funding, Some(Funding::Covered { available_after: Minutes::ZERO }));
 
     let long = question(&format!("-t 5 --exclude={}", "n1,".repeat(30_000)));
     assert!(

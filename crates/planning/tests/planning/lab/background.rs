@@ -48,8 +48,8 @@ async fn a_manager_has_five_under_way_at_most_and_a_repeat_adds_none(db: PgPool)
         lab::cancel(&centre.portal, &centre.admin, 1).await.unwrap().state,
         ExperimentState::Done
     );
-    for it in servers.into_iter().chain([centre]) {
-        it.finish().await;
+    for server in servers.into_iter().chain([centre]) {
+        server.finish().await;
     }
 }
 

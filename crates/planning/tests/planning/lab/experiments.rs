@@ -12,7 +12,7 @@ use super::{HOUR, centre, compare, conducted, day_90, ran};
 
 /// Each project's mean wait in hours after the change, from the one that gains most.
 fn hours_after(comparison: &Comparison) -> Vec<(&str, i64)> {
-    comparison.by_project.iter().map(|it| (it.name.as_str(), it.after.mean / HOUR)).collect()
+    comparison.by_project.iter().map(|group| (group.name.as_str(), group.after.mean / HOUR)).collect()
 }
 
 fn closure(from: i64, to: i64, nodes: Option<i64>) -> Vec<Closure> {
@@ -34,12 +34,12 @@ async fn the_unchanged_simulation_is_held_against_the_record(db: PgPool) {
     );
     assert!((same.before.utilization - 18.0 / 48.0).abs() < 1e-9);
     assert_eq!(
-        same.by_size.iter().map(|it| &*it.name).collect::<Vec<_>>(),
+        same.by_size.iter().map(|group| &*group.name).collect::<Vec<_>>(),
         ["1 node", "2–4 nodes"]
     );
     assert_eq!((same.course.before.len(), same.course.before[20].cores[2]), (96, 8.0));
     assert_eq!(same.course.recorded, same.course.before);
-    assert_eq!(same.fit.map(|it| (it.verdict, it.near)), Some((FitVerdict::Close, 1.0)));
+    assert_eq!(same.fit.map(|fit| (fit.verdict, fit.near)), Some((FitVerdict::Close, 1.0)));
 
     // It really waited for nine days on an empty machine, for a reason that no record shows.
     centre.tell(ran(4, "bio", 1, [20, 236, 1, 1])).await;
@@ -115,7 +115,7 @@ async fn todays_queue_runs_on_the_clusters_settings_and_its_users_habits(db: PgP
         queue: Some(vec![queued(11, "astro", Some(day(92))), queued(12, "bio", None), held].into()),
         settings: Some(
             [("PriorityWeightTRES", "CPU=9"), ("PriorityWeightAge", "7")]
-                .map(|it| (it.0.into(), it.1.into()))
+                .map(|pair| (pair.0.into(), pair.1.into()))
                 .into(),
         ),
         ..Snapshot::default()
@@ -126,12 +126,12 @@ async fn todays_queue_runs_on_the_clusters_settings_and_its_users_habits(db: PgP
         "7"
     );
 
-    let it = compare(&centre, Question { from: None, to: None, nodes: nodes(2), ..day_90() }).await;
+    let result = compare(&centre, Question { from: None, to: None, nodes: nodes(2), ..day_90() }).await;
     // Ada's jobs have used 1, 1 and 1/6 of their limits: 13 of 18 hours.
-    assert!((it.before.waits.mean - 13 * HOUR).abs() <= 1, "{:?}", it.before);
-    assert_eq!((it.after.waits.mean, it.before.stranded), (0, 1));
-    assert_eq!(it.ignored, ["PriorityWeightTRES=CPU=9"]);
-    assert_eq!(it.fit.map(|it| (it.to, it.jobs)), Some((day(91).date_naive(), 3)));
+    assert!((result.before.waits.mean - 13 * HOUR).abs() <= 1, "{:?}", result.before);
+    assert_eq!((result.after.waits.mean, result.before.stranded), (0, 1));
+    assert_eq!(result.ignored, ["PriorityWeightTRES=CPU=9"]);
+    assert_eq!(result.fit.map(|fit| (fit.to, fit.jobs)), Some((day(91).date_naive(), 3)));
     centre.finish().await;
 }
 

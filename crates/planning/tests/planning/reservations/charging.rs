@@ -26,14 +26,14 @@ fn daily(times: i64, new: NewReservation) -> NewReservation {
 }
 
 impl Scene {
-    /// What it is charged, in hours of one node.
+    /// Cancels after a dry run, and returns the charge in node-hours.
     async fn cancel(&self, who: &Actor, id: ReservationId, block: Option<i32>) -> i64 {
-        let it = Cancellation { block, reason: Some("Plans changed".to_owned()), dry_run: false };
+        let request = Cancellation { block, reason: Some("Plans changed".to_owned()), dry_run: false };
         let foretold =
-            cancel::cancel(&self.portal, who, id, &Cancellation { dry_run: true, ..it.clone() })
+            cancel::cancel(&self.portal, who, id, &Cancellation { dry_run: true, ..request.clone() })
                 .await
                 .unwrap();
-        assert_eq!(cancel::cancel(&self.portal, who, id, &it).await.unwrap(), foretold);
+        assert_eq!(cancel::cancel(&self.portal, who, id, &request).await.unwrap(), foretold);
         foretold.charged.0 / NODE_HOUR
     }
 }
@@ -56,9 +56,9 @@ async fn the_block_is_held_then_charged_once_and_its_jobs_are_free(db: PgPool) {
     scene.tell(inside(1, at(110, 9)).completed(2 * 3600)).await;
     scene.pass_until(at(110, 13)).await;
     assert_eq!(scene.spent().await, [0.0, 8.0]);
-    let it = scene.read(id).await;
+    let reservation = scene.read(id).await;
     assert_eq!(
-        (it.state, it.blocks[0].jobs, it.blocks[0].used_percent()),
+        (reservation.state, reservation.blocks[0].jobs, reservation.blocks[0].used_percent()),
         (ReservationState::Ended, 1, Some(25))
     );
     assert_eq!(scene.told("ada").await, ["Approved", "Starts soon"]);
@@ -82,8 +82,8 @@ async fn the_block_is_held_then_charged_once_and_its_jobs_are_free(db: PgPool) {
     let own = statement
         .lines
         .iter()
-        .filter(|it| it.reservation == Some(id))
-        .map(|it| (it.kind, it.amount.0 / NODE_HOUR));
+        .filter(|line| line.reservation == Some(id))
+        .map(|line| (line.kind, line.amount.0 / NODE_HOUR));
     assert_eq!(own.collect::<Vec<_>>(), [(EntryKind::Charge, -8), (EntryKind::Refund, 3)]);
     assert_eq!(statement.closing, allocation.balance);
     let users =
@@ -111,7 +111,7 @@ async fn nobody_pays_for_nodes_that_slurm_did_not_grant(db: PgPool) {
     assert_eq!(scene.read(id).await.debit, Minutes(9 * NODE_HOUR));
     let troubles = ["Not granted", "Granted in part", "Granted in full", "Granted in part"];
     assert_eq!(scene.told("boss").await[1..], troubles);
-    assert_eq!(scene.told("lead").await.iter().filter(|it| troubles.contains(&&***it)).count(), 4);
+    assert_eq!(scene.told("lead").await.iter().filter(|subject| troubles.contains(&&***subject)).count(), 4);
     scene.finish().await;
 }
 
@@ -148,7 +148,7 @@ async fn cancelling_is_free_until_four_days_before_each_block(db: PgPool) {
         (ReservationState::Cancelled, [0.0, 16.0])
     );
     let orders = orders::list(&scene.portal, &scene.admin, CLUSTER).await.unwrap();
-    assert_eq!(orders.iter().map(|it| it.is_wanted).collect::<Vec<_>>(), [false; 5]);
+    assert_eq!(orders.iter().map(|order| order.is_wanted).collect::<Vec<_>>(), [false; 5]);
     scene.grant(2, "").await;
     assert_eq!(orders::list(&scene.portal, &scene.admin, CLUSTER).await.unwrap(), []);
 
@@ -206,7 +206,7 @@ async fn each_night_falls_to_its_own_allocation_and_costs_its_own_length(db: PgP
         ..daily(3, wish(1, 0))
     };
     let blocks = scene.read(scene.booked(&nights).await).await.blocks;
-    assert_eq!(blocks.iter().map(|it| it.held.0 / NODE_HOUR).collect::<Vec<_>>(), [8, 9, 8]);
+    assert_eq!(blocks.iter().map(|block| block.held.0 / NODE_HOUR).collect::<Vec<_>>(), [8, 9, 8]);
 
     scene.grant(1, "").await;
     scene.pass_until(day(366)).await;
@@ -299,7 +299,7 @@ async fn a_ticket_about_a_short_grant_carries_its_facts_for_members_only(db: PgP
     scene.grant(2, "n[1-2]").await;
     let seen = preview(&scene.portal, &scene.lead, &new).await.unwrap();
     assert_eq!(seen.subject.as_deref(), Some("Reservation 1 of astro"));
-    let titles: Vec<&str> = seen.facts.groups.iter().map(|it| &*it.title).collect();
+    let titles: Vec<&str> = seen.facts.groups.iter().map(|group| &*group.title).collect();
     assert_eq!(titles, ["Reservation 1", "Allocation of astro for CPU"]);
     assert!(seen.facts.groups[0].facts.contains(&("Granted".to_owned(), "2".to_owned())));
     assert_eq!(
@@ -318,9 +318,9 @@ async fn a_refusal_tells_what_reservations_held_apart_from_jobs(db: PgPool) {
     refusal_of(scene.tell(now(2).hold(CREDIT / 10)).await);
     let all = refusals::Filter::default();
     let refused = refusals::list(&scene.portal, &scene.lead, &all, &Paging::default()).await;
-    let it = refused.unwrap().items.remove(0);
-    assert_eq!([it.held.0, it.reserved.0], [NODE_HOUR, 8 * NODE_HOUR]);
-    assert_eq!(it.available + it.held + it.reserved, Minutes(CREDIT));
+    let refusal = refused.unwrap().items.remove(0);
+    assert_eq!([refusal.held.0, refusal.reserved.0], [NODE_HOUR, 8 * NODE_HOUR]);
+    assert_eq!(refusal.available + refusal.held + refusal.reserved, Minutes(CREDIT));
 }
 
 #[sqlx::test(migrations = false)]

@@ -92,16 +92,16 @@ async fn simultaneous_approvals_never_promise_more_nodes_than_there_are(db: PgPo
         let approvals = servers
             .iter()
             .zip(&ids)
-            .map(|(it, (id, _))| decide::approve(&it.portal, &scene.manager, *id, &plain));
+            .map(|(server, (id, _))| decide::approve(&server.portal, &scene.manager, *id, &plain));
         let outcomes = join_all(approvals).await;
         let promised: i64 =
-            outcomes.iter().zip(&ids).filter(|it| it.0.is_ok()).map(|it| it.1.1).sum();
+            outcomes.iter().zip(&ids).filter(|pair| pair.0.is_ok()).map(|pair| pair.1.1).sum();
         assert!((5..=7).contains(&promised), "{promised} nodes on day {on}");
         assert!(
-            outcomes.iter().flat_map(|it| it.as_ref().err()).all(|it| it.code() == "nodes_taken")
+            outcomes.iter().flat_map(|outcome| outcome.as_ref().err()).all(|error| error.code() == "nodes_taken")
         );
     }
-    join_all(servers.iter().map(|it| it.portal.close())).await;
+    join_all(servers.iter().map(|server| server.portal.close())).await;
     scene.finish().await;
 }
 
@@ -134,24 +134,24 @@ async fn a_conflict_comes_with_the_nearest_free_slots_and_hides_who_has_the_node
         (12 * NODE_HOUR, CREDIT - 12 * NODE_HOUR)
     );
     assert_eq!((quote.blocks[0].free_nodes, quote.obstacles[0].code), (2, "nodes_taken"));
-    let offers: Vec<_> = quote.alternatives.iter().map(|it| (it.nodes, it.starts_at)).collect();
+    let offers: Vec<_> = quote.alternatives.iter().map(|slot| (slot.nodes, slot.starts_at)).collect();
     assert_eq!(offers, [(3, at(110, 4)), (3, at(110, 12)), (3, at(111, 8)), (2, at(110, 8))]);
     assert_eq!(
-        quote.conflicts.iter().map(|it| (it.nodes, it.name.clone())).collect::<Vec<_>>(),
+        quote.conflicts.iter().map(|taken| (taken.nodes, taken.name.clone())).collect::<Vec<_>>(),
         [(4, None), (2, None)]
     );
-    assert_eq!(quote.queue_wait_seconds.map(|it| it.p90), Some(0));
+    assert_eq!(quote.queue_wait_seconds.map(|wait| wait.p90), Some(0));
 
     let question = capacity::Question { partition: "cpu".to_owned(), ..Default::default() };
     let calendar = capacity::calendar(&scene.portal, &scene.manager, &question).await.unwrap();
     let free = |index: usize| {
-        calendar.days[index].slots.iter().map(|it| it.free_nodes).collect::<Vec<_>>()
+        calendar.days[index].slots.iter().map(|slot| slot.free_nodes).collect::<Vec<_>>()
     };
     assert_eq!(
         [free(3), free(4), free(10)],
         [[8, 8, 6, 6, 8, 8, 8, 8], [8; 8], [8, 8, 2, 2, 8, 8, 8, 8]]
     );
-    let names: Vec<_> = calendar.taken.iter().map(|it| it.name.as_deref().unwrap()).collect();
+    let names: Vec<_> = calendar.taken.iter().map(|taken| taken.name.as_deref().unwrap()).collect();
     assert_eq!(names, ["vendor", "astro", "vendor"]);
     scene.finish().await;
 }
@@ -182,7 +182,7 @@ async fn the_lead_answers_a_proposal_and_an_approved_one_moves_only_then(db: PgP
     assert_eq!(scene.spent().await, [4.0, 0.0]);
     let orders = orders::list(portal, &scene.admin, CLUSTER).await.unwrap();
     assert_eq!(
-        orders.iter().map(|it| (&*it.name, it.starts_at)).collect::<Vec<_>>(),
+        orders.iter().map(|order| (&*order.name, order.starts_at)).collect::<Vec<_>>(),
         [("purser-1", at(111, 14))]
     );
     assert_eq!(scene.read(id).await.blocks[0].granted_nodes, None);
@@ -239,7 +239,7 @@ async fn beyond_the_queue_the_effect_comes_from_comparable_weeks(db: PgPool) {
     assert_eq!((impact.basis, impact.effects.len()), (ImpactBasis::History, 1));
     let effect = &impact.effects[0];
     let hours = [effect.idle_node_seconds, effect.projects["bio"].added_wait_seconds]
-        .map(|it| (it + 1800) / 3600);
+        .map(|seconds| (seconds + 1800) / 3600);
     assert_eq!((effect.day, effect.delay.delayed_jobs, hours), (day(96).date_naive(), 1, [12, 7]));
     scene.finish().await;
 }
@@ -267,7 +267,7 @@ async fn within_the_queue_the_effect_comes_from_the_jobs_that_wait(db: PgPool) {
     let effect = &impact.effects[0];
     // The second job cannot start at 05:00, and waits until 12:00, and so does the third behind it.
     let hours =
-        [effect.idle_node_seconds, effect.delay.added_wait_seconds].map(|it| (it + 1800) / 3600);
+        [effect.idle_node_seconds, effect.delay.added_wait_seconds].map(|seconds| (seconds + 1800) / 3600);
     assert_eq!((impact.basis, effect.delay.delayed_jobs, hours), (ImpactBasis::Queue, 2, [24, 14]));
     assert_eq!(code(impact::get(&scene.portal, &scene.lead, id).await), "forbidden");
     scene.finish().await;
@@ -289,7 +289,7 @@ async fn the_feed_has_ones_own_blocks_until_its_address_is_replaced(db: PgPool) 
     let first = secret_of(&scene.lead).await;
     let text = feed::of_secret(&scene.portal, &first).await.unwrap().replace("\r\n ", "");
     let lines =
-        |start: &str| text.split("\r\n").filter(|it| it.starts_with(start)).collect::<Vec<_>>();
+        |start: &str| text.split("\r\n").filter(|line| line.starts_with(start)).collect::<Vec<_>>();
     assert_eq!(lines("DTSTART"), ["DTSTART:20300421T080000Z", "DTSTART:20300428T080000Z"]);
     assert_eq!(
         lines("DESCRIPTION")[1],
@@ -298,7 +298,7 @@ async fn the_feed_has_ones_own_blocks_until_its_address_is_replaced(db: PgPool) 
     assert_eq!(lines("END:VEVENT").len(), 2);
     let others = secret_of(&scene.person("rival", &[]).await).await;
     let empty = feed::of_secret(&scene.portal, &others).await.unwrap();
-    let begun: Vec<_> = empty.split("\r\n").filter_map(|it| it.strip_prefix("BEGIN:")).collect();
+    let begun: Vec<_> = empty.split("\r\n").filter_map(|line| line.strip_prefix("BEGIN:")).collect();
     assert_eq!(begun, ["VCALENDAR", "VTIMEZONE", "STANDARD"], "it needs one component");
     assert!(empty.ends_with("\r\nEND:VTIMEZONE\r\nEND:VCALENDAR\r\n"), "{empty}");
     secret_of(&scene.lead).await;

@@ -54,8 +54,8 @@ async fn estimates_know_of_maintenance_before_slurm_does_and_until_it_is_called_
     let script = "#!/bin/sh\n#SBATCH -A astro -p big -t 11:00:00\n./run\n".to_owned();
     let checked =
         check(&scene.portal, &scene.lead, NewCheck { script, cluster: None }).await.unwrap();
-    let fixes: Vec<&str> = checked.explanation.findings.iter().map(|it| &*it.fix).collect();
-    assert!(fixes.iter().any(|it| it.contains("--time=09:55:00")), "{fixes:?}");
+    let fixes: Vec<&str> = checked.explanation.findings.iter().map(|finding| &*finding.fix).collect();
+    assert!(fixes.iter().any(|fix| fix.contains("--time=09:55:00")), "{fixes:?}");
     maintenance::end(&scene.portal, &scene.manager, id).await.unwrap();
     assert_eq!(wait("big", 1, 11).await, 0);
     assert_eq!(scene.told("ada").await, ["Scheduled", "Called off"]);
@@ -72,7 +72,7 @@ async fn maintenance_keeps_new_reservations_out_and_is_not_charged_to_old_ones(d
         .await
         .unwrap();
     assert_eq!(
-        Vec::from_iter(hit.iter().map(|it| (it.id, it.is_booked))),
+        Vec::from_iter(hit.iter().map(|hit| (hit.id, hit.is_booked))),
         [(old, true), (waiting, false)]
     );
     let id = maintenance::save(&scene.portal, &scene.manager, None, &outage(None, 110))
@@ -161,7 +161,7 @@ MAINTENANCE of lab: Maintenance
     scene.set_clock(day(101));
     let banner = status::headlines(&scene.portal).await.unwrap();
     assert_eq!(
-        banner.iter().map(|it| &*it.title).collect::<Vec<_>>(),
+        banner.iter().map(|headline| &*headline.title).collect::<Vec<_>>(),
         ["New switches", "A course"]
     );
     scene.finish().await;
@@ -175,7 +175,7 @@ async fn other_work_at_the_same_time_is_another_maintenance(db: PgPool) {
         maintenance::save(&scene.portal, &scene.manager, None, &new).await.unwrap();
     }
     let planned = status::get(&scene.portal).await.unwrap().maintenance;
-    assert_eq!(planned.iter().map(|it| &*it.title).collect::<Vec<_>>(), ["Cooling", "Network"]);
+    assert_eq!(planned.iter().map(|outage| &*outage.title).collect::<Vec<_>>(), ["Cooling", "Network"]);
     scene.finish().await;
 }
 
@@ -194,7 +194,7 @@ async fn a_job_for_a_reservation_is_free_and_has_to_fit_it(db: PgPool) {
                 .await
                 .unwrap();
         assert_eq!(checked.costs[0].cost.0, 0);
-        checked.explanation.findings.iter().map(|it| it.message.clone()).collect::<String>()
+        checked.explanation.findings.iter().map(|finding| finding.message.clone()).collect::<String>()
     };
     assert_eq!(checked("-p cpu -N 2 -t 4:00:00").await, "");
     for (options, expected) in [

@@ -59,7 +59,7 @@ fn because(reason: &str) -> Decision {
 
 fn in_slurm(name: &str, nodes: &str, flags: &str, on: i64) -> InSlurm {
     let properties =
-        [("Nodes", nodes), ("Flags", flags)].map(|(name, it)| (name.to_owned(), it.to_owned()));
+        [("Nodes", nodes), ("Flags", flags)].map(|(name, text)| (name.to_owned(), text.to_owned()));
     InSlurm {
         name: name.to_owned(),
         starts_at: at(on, 8),
@@ -117,7 +117,7 @@ impl Scene {
     }
 
     async fn ask(&self, new: &NewReservation) -> Result<ReservationId> {
-        ask::create(&self.portal, &self.lead, new).await.map(|it| it.0)
+        ask::create(&self.portal, &self.lead, new).await.map(|created| created.0)
     }
 
     async fn approve(&self, id: ReservationId) -> Result<()> {
@@ -133,12 +133,12 @@ impl Scene {
     /// As an agent would: every wanted order gets these nodes, and the others are gone.
     async fn grant(&self, nodes: i64, list: &str) {
         let orders = orders::list(&self.portal, &self.admin, CLUSTER).await.unwrap();
-        let grants = orders.into_iter().map(|it| Grant {
-            name: it.name,
-            revision: it.revision,
-            exists: it.is_wanted && nodes > 0,
+        let grants = orders.into_iter().map(|order| Grant {
+            name: order.name,
+            revision: order.revision,
+            exists: order.is_wanted && nodes > 0,
             nodes,
-            node_list: Some(list.to_owned()).filter(|it| !it.is_empty()),
+            node_list: Some(list.to_owned()).filter(|list| !list.is_empty()),
             problem: (nodes == 0).then(|| "Requested nodes are busy".to_owned()),
         });
         orders::report(&self.portal, &self.admin, CLUSTER, &grants.collect::<Vec<_>>())
@@ -159,7 +159,7 @@ impl Scene {
     /// Held and debit, in hours of one node.
     async fn spent(&self) -> [f64; 2] {
         let [_, held, debit] = self.figures(self.allocation).await;
-        [held, debit].map(|it| it as f64 / NODE_HOUR as f64)
+        [held, debit].map(|minutes| minutes as f64 / NODE_HOUR as f64)
     }
 
     /// What each of their notices says before its colon.
