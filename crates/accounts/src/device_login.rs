@@ -1,5 +1,5 @@
-//! A token for a program that has no browser, in the manner of OAuth's device flow (RFC 8628): the
-//! program shows a short code, a person approves it in the portal, and the program collects a token.
+//! Gives a token to a program without a browser, like OAuth's device flow (RFC 8628): the program
+//! shows a short code, a person approves it in the portal, and the program collects the token.
 
 use std::net::IpAddr;
 
@@ -20,10 +20,10 @@ use crate::{lock_enabled, refusal, require_in_person, tokens};
 const PAGE: &str = "/device";
 const LIFETIME: Duration = Duration::minutes(10);
 const POLLING_SECONDS: u32 = 2;
-/// Anyone can begin one. Past this, the address with the most loses its oldest: refusing it would
+/// Bounds open logins. Past this, the address with the most loses its oldest: a refusal would
 /// lock out all who share a proxy or a login node with it.
 const MOST_OPEN: i64 = 10_000;
-/// Without vowels, so that no code is a word or can be taken for digits.
+/// The codes' alphabet has no vowels, so that no code is a word or can be taken for digits.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
 const CODE_LETTERS: usize = 8;
 
@@ -51,21 +51,21 @@ fn new_user_code() -> Result<String> {
     Ok(code)
 }
 
-/// Forgives the letters' case, spaces and the hyphen.
+/// Hashes a typed code, ignoring letter case, spaces and the hyphen.
 fn user_code_hash(typed: &str) -> Vec<u8> {
-    digest(&typed.replace(|it: char| it.is_whitespace() || it == '-', "").to_uppercase())
+    digest(&typed.replace(|letter: char| letter.is_whitespace() || letter == '-', "").to_uppercase())
 }
 
-/// For anyone.
+/// Begins a login and returns its codes. It needs no credentials.
 pub async fn begin(
     portal: &Portal,
     name: &str,
     read_only: bool,
     address: Option<IpAddr>,
 ) -> Result<DeviceCodes> {
-    // A stranger's words are shown to whoever types the code, so they cannot hide or reorder text.
+    // The name is shown to whoever types the code, so it must not hide or reorder text.
     let name = name.trim();
-    let is_plain = name.bytes().all(|it| it == b' ' || it.is_ascii_graphic());
+    let is_plain = name.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic());
     let remedy = format!("Give a name of 1 to {MAX_NAME_CHARS} printable ASCII characters");
     let is_name = is_plain && (1..=MAX_NAME_CHARS).contains(&name.len());
     Checks::default().that(is_name, "name", remedy).finish()?;
@@ -80,7 +80,7 @@ pub async fn begin(
         digest(&device_code),
         user_code_hash(&user_code),
         name,
-        address.map(|it| it.to_canonical().to_string()),
+        address.map(|address| address.to_canonical().to_string()),
         now,
         now + LIFETIME,
         MOST_OPEN,
@@ -113,7 +113,7 @@ fn unknown_code() -> Error {
     Error::invalid("user_code", remedy)
 }
 
-/// Wrong codes are limited: whoever guessed one could make a stranger's terminal act as themselves.
+/// Finds a login by its code. Guesses are limited: a right one could sign in a stranger's terminal.
 pub async fn find(portal: &Portal, actor: &Actor, user_code: &str) -> Result<DeviceLogin> {
     require_may_decide(actor)?;
     let attempts = Attempts::at_device_code(actor.id);
@@ -157,7 +157,7 @@ pub async fn decide(portal: &Portal, actor: &Actor, user_code: &str, approves: b
     Ok(tx.commit().await?)
 }
 
-/// For whoever has the device code, once. The errors have the codes of RFC 8628.
+/// Exchanges an approved device code for a token, once. The errors have the codes of RFC 8628.
 pub async fn collect(portal: &Portal, device_code: &str) -> Result<DeviceToken> {
     let hash = digest(device_code);
     let expired = || refusal("expired_token", "The code has expired. Run `sproject login` again");

@@ -16,7 +16,7 @@ fn refusal(code: &'static str, message: impl ToString) -> Error {
     Error::Conflict { code, field: None, message: message.to_string() }
 }
 
-/// One's own account, or with `power` anyone's.
+/// Looks up a user whom the actor may act on: themselves, or with `power` anyone.
 async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Result<UserId> {
     if user == actor.name {
         return Ok(actor.id);
@@ -28,7 +28,7 @@ async fn owner(portal: &Portal, actor: &Actor, user: &str, power: Power) -> Resu
     people::id_of(portal, user).await
 }
 
-/// A run-as must not leave a way into the account behind.
+/// Refuses a run-as, which must not leave behind a way into the account.
 fn require_in_person(actor: &Actor) -> Result<()> {
     match actor.run_by {
         None => Ok(()),

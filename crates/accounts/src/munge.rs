@@ -1,4 +1,4 @@
-//! Knows a user by their MUNGE credential. It runs `unmunge`, so that nothing is needed to build.
+//! Authenticates users by MUNGE credential. It runs `unmunge`, so the build needs no MUNGE library.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -12,7 +12,7 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 const MAX_CREDENTIAL_BYTES: usize = 16 * 1024;
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const REPLAYED: Error =
     Error::BadCredential("it has been used before. Make a new one for each request");
 
@@ -21,13 +21,13 @@ static DECODERS: Semaphore = Semaphore::const_new(8);
 
 #[derive(Clone, Debug, Default)]
 pub struct Munge {
-    /// The machine's own, if not given.
+    /// The socket of `munged`, or `None` for the machine's default.
     pub socket: Option<PathBuf>,
     pub root_is_admin: bool,
 }
 
 impl Munge {
-    /// A user whom the portal has not met is created, with no project.
+    /// Returns the credential's user. An unknown one is created, with no project.
     pub async fn authenticate(
         &self,
         portal: &Portal,
@@ -73,7 +73,7 @@ impl Munge {
         let mut command = Command::new("unmunge");
         command
             .arg("--keys=UID")
-            .args(self.socket.iter().flat_map(|it| ["--socket".as_ref(), it.as_os_str()]));
+            .args(self.socket.iter().flat_map(|path| ["--socket".as_ref(), path.as_os_str()]));
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -86,7 +86,7 @@ impl Munge {
             }
             child.wait_with_output().await
         };
-        let output = tokio::time::timeout(PATIENCE, run).await.map_err(Error::internal)?;
+        let output = tokio::time::timeout(TIMEOUT, run).await.map_err(Error::internal)?;
         let output =
             output.map_err(|error| Error::internal(format!("cannot run unmunge: {error}")))?;
         // The statuses are the error numbers of munge(3).
@@ -111,7 +111,7 @@ fn significant(credential: &str) -> String {
     credential.chars().filter(|c| !c.is_whitespace()).take(64).collect()
 }
 
-/// The name, the user id and the payload, from `UID:   ada (1001)`, an empty line and the payload.
+/// Parses name, user id and payload from `UID:   ada (1001)`, an empty line and the payload.
 fn read(decoded: &str) -> Option<(&str, &str, &str)> {
     let (metadata, payload) = decoded.split_once("\n\n").unwrap_or((decoded, ""));
     let (name, uid) =

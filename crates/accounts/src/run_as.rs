@@ -1,9 +1,9 @@
-//! Admins and auditors see the portal as another user does.
+//! Lets admins and auditors see the portal as another user does.
 
 use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 
-/// The actor for one request, which is recorded under both names before it is carried out.
+/// Returns the actor for one request, after recording the request under both names.
 pub async fn run_as(
     portal: &Portal,
     actor: &Actor,
@@ -28,8 +28,8 @@ pub async fn run_as(
     Ok(target)
 }
 
-/// The address of a one-time link or of a calendar holds 64 hexadecimal digits.
+/// Hides the 64 hexadecimal digits that are the secret of a one-time link or a calendar address.
 fn without_secrets(request: &str) -> String {
-    let secrets = request.split(|c: char| !c.is_ascii_hexdigit()).filter(|it| it.len() >= 64);
+    let secrets = request.split(|c: char| !c.is_ascii_hexdigit()).filter(|digits| digits.len() >= 64);
     secrets.fold(request.to_owned(), |request, secret| request.replace(secret, "…"))
 }

@@ -35,7 +35,7 @@ text_enum! {
 
 purser_domain::text_schema!(TokenScope);
 
-/// What a token is shown for.
+/// What a request wants to do with a token, which the token's scope has to allow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Errand {
     Change,
@@ -74,7 +74,7 @@ pub struct TokenTerms {
 }
 
 impl TokenTerms {
-    /// With the usual scope and life.
+    /// Makes terms with the default scope and lifetime.
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
@@ -107,11 +107,11 @@ impl RecentSchedulers {
         self.all()
             .get(hash)
             .filter(|(at, _)| at.elapsed() < Self::TRUSTED_FOR)
-            .map(|it| it.1.clone())
+            .map(|entry| entry.1.clone())
     }
 }
 
-/// After a change that may have ended a scheduler's access.
+/// Clears the cache of scheduler tokens, after a change that may have ended one's access.
 pub fn forget_schedulers(portal: &Portal) {
     portal.shared::<RecentSchedulers>().all().clear();
 }
@@ -121,7 +121,7 @@ pub async fn list(portal: &Portal, actor: &Actor, user: &str) -> Result<Vec<Toke
     select(portal, Some(owner), None, &Paging::first(MAX_TOKENS)).await
 }
 
-/// Everyone's, by user.
+/// Searches everyone's tokens, sorted by user.
 pub async fn search(
     portal: &Portal,
     actor: &Actor,
@@ -172,7 +172,7 @@ pub struct NewToken {
     pub expires_at: Option<DateTime<Utc>>,
 }
 
-/// With the usual scope and life.
+/// Creates a token with the default scope and lifetime.
 pub async fn create(portal: &Portal, actor: &Actor, user: &str, name: &str) -> Result<NewToken> {
     create_with(portal, actor, user, &TokenTerms::named(name)).await
 }
@@ -188,12 +188,12 @@ pub async fn create_with(
     Checks::default()
         .text("name", name)
         .that(
-            expires_at.is_none_or(|it| it > portal.now()),
+            expires_at.is_none_or(|end| end > portal.now()),
             "expires_at",
             "Choose a time in the future",
         )
         .that(
-            expires_at.is_none_or(|it| it.year() < 2200),
+            expires_at.is_none_or(|end| end.year() < 2200),
             "expires_at",
             "Choose a time before 2200",
         )
@@ -213,7 +213,7 @@ pub async fn create_with(
     Ok(new)
 }
 
-/// Those that have expired make room.
+/// Deletes the owner's expired tokens, and fails if they are still at the limit.
 pub(crate) async fn require_room(portal: &Portal, tx: &mut Tx, owner: UserId) -> Result<()> {
     let count = sqlx::query_scalar!(
         r#"with expired as (delete from api_tokens where user_id = $1 and expires_at <= $2 returning id)
@@ -228,7 +228,7 @@ pub(crate) async fn require_room(portal: &Portal, tx: &mut Tx, owner: UserId) ->
     Err(Error::conflict("too_many_tokens", "name", message))
 }
 
-/// The caller has locked the owner.
+/// Stores a new token. The caller must have locked the owner.
 pub(crate) async fn insert(
     portal: &Portal,
     tx: &mut Tx,
@@ -280,7 +280,7 @@ pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {
     Ok(())
 }
 
-/// For anything that its owner may do.
+/// Returns the owner of a token that has the full scope.
 pub async fn authenticate(portal: &Portal, secret: &str) -> Result<Actor> {
     authenticate_for(portal, secret, Errand::Change).await
 }
@@ -301,9 +301,9 @@ pub async fn authenticate_for(portal: &Portal, secret: &str, errand: Errand) -> 
         now,
         now - Duration::minutes(1)
     );
-    // On the holds' connections, so that busy pages cannot keep a scheduler out.
+    // This uses the connections kept for holds, so that busy pages cannot keep a scheduler out.
     let token = token.fetch_optional(&portal.holds).await?.ok_or(Error::NotSignedIn)?;
-    if let Some(end) = token.expires_at.filter(|it| *it <= now) {
+    if let Some(end) = token.expires_at.filter(|end| *end <= now) {
         return Err(Error::TokenExpired(end.date_naive()));
     }
     let scope: TokenScope = token.scope.parse().map_err(Error::internal)?;

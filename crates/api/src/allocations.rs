@@ -85,8 +85,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /allocations/{id}/transfers",
             "Give credit to another",
-            async |call, it: Transfer| {
-                credit::transfer(&call.portal, &call.actor, (id(&call)?, it.to), &it.movement)
+            async |call, transfer: Transfer| {
+                credit::transfer(&call.portal, &call.actor, (id(&call)?, transfer.to), &transfer.movement)
                     .await?;
                 named(&call).await
             },
@@ -94,8 +94,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /allocations/{id}/overdrafts",
             "Allow an overdraft",
-            async |call, it: Overdraft| {
-                overdraft::grant(&call.portal, &call.actor, id(&call)?, it.until, &it.movement)
+            async |call, terms: Overdraft| {
+                overdraft::grant(&call.portal, &call.actor, id(&call)?, terms.until, &terms.movement)
                     .await?;
                 named(&call).await
             },
@@ -107,11 +107,11 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /outage-refunds/preview",
             "What refunding an outage would give back",
-            async |call, it| outage::preview(&call.portal, &call.actor, &it).await,
+            async |call, outage| outage::preview(&call.portal, &call.actor, &outage).await,
         )
         .only_asks(),
-        route("POST /outage-refunds", "Refund the jobs that an outage hit", async |call, it| {
-            outage::refund(&call.portal, &call.actor, &it).await
+        route("POST /outage-refunds", "Refund the jobs that an outage hit", async |call, outage| {
+            outage::refund(&call.portal, &call.actor, &outage).await
         })
         .answers_ok(),
         route(

@@ -1,4 +1,4 @@
-//! One request, and who made it.
+//! Authenticates an API request, and decodes its path, query and body.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::route::Route;
 
-const QUICK_TO_READ: usize = 256 * 1024;
+const LARGE_BODY_BYTES: usize = 256 * 1024;
 
 /// Finds out who is calling.
 pub struct Gate {
@@ -30,11 +30,11 @@ impl Gate {
             return Ok(Actor::stranger());
         }
         let header =
-            |name| request.headers.get(name).map(|it| String::from_utf8_lossy(it.as_bytes()));
+            |name| request.headers.get(name).map(|header| String::from_utf8_lossy(header.as_bytes()));
         let authorization = header("authorization").unwrap_or_default();
         let (scheme, secret) = authorization.split_once(' ').ok_or(Error::NotSignedIn)?;
         let (method, path) =
-            (request.method.as_str(), request.uri.path_and_query().map_or("", |it| it.as_str()));
+            (request.method.as_str(), request.uri.path_and_query().map_or("", |path| path.as_str()));
         let actor = match (&*scheme.to_ascii_lowercase(), &self.munge) {
             ("bearer", _) => {
                 tokens::authenticate_for(&self.portal, secret.trim(), errand(route, request))
@@ -62,12 +62,12 @@ impl Gate {
     }
 }
 
-/// What a token's scope has to allow.
+/// Says what a token's scope has to allow for this request.
 fn errand(route: &Route, request: &Parts) -> Errand {
     let id = || request.uri.path().rsplit('/').next()?.parse::<i32>().ok();
     match (route.method.as_str(), route.path) {
         ("POST", "/desk/mail") => Errand::DeliverMail,
-        ("DELETE", "/tokens/{id}") => id().map_or(Errand::Change, |it| Errand::Revoke(it.into())),
+        ("DELETE", "/tokens/{id}") => id().map_or(Errand::Change, |id| Errand::Revoke(id.into())),
         _ if route.changes_something => Errand::Change,
         _ => Errand::Read,
     }
@@ -89,7 +89,7 @@ impl Call {
         actor.is_program = true;
         let parameters = RawPathParams::from_request_parts(&mut parts, &()).await;
         let parameters = parameters.map_err(|_| Error::NotFound("route"))?;
-        // Only those who send the centre's reports get to make the portal hold that much.
+        // Large bodies are only for those who send the centre's reports, since they take memory.
         let is_trusted =
             !route.changes_something || actor.can(Power::MoveCredit) || !actor.is_person();
         let limit = if is_trusted || route.takes_a_file {
@@ -104,7 +104,7 @@ impl Call {
         Ok(Self {
             portal: gate.portal.clone(),
             actor,
-            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip()),
+            address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip()),
             parameters: parameters.iter().map(|(_, value)| value.to_owned()).collect(),
             query: parts.uri.query().unwrap_or_default().to_owned(),
             body: to_bytes(body, limit).await.map_err(too_long)?,
@@ -126,9 +126,9 @@ impl Call {
         self.name().parse::<Number>().map(Id::from).map_err(|_| Error::NotFound("route"))
     }
 
-    /// The part of the query that `T` knows. An empty value is one that was not given.
+    /// Decodes the query parameters that `T` knows. An empty value counts as not given.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        let has_value = |pair: &&str| pair.split_once('=').is_none_or(|it| !it.1.is_empty());
+        let has_value = |pair: &&str| pair.split_once('=').is_none_or(|pair| !pair.1.is_empty());
         let given = self.query.split('&').filter(has_value).collect::<Vec<_>>().join("&");
         let given = serde_urlencoded::Deserializer::new(form_urlencoded::parse(given.as_bytes()));
         decode(given, "Correct the query")
@@ -146,14 +146,14 @@ impl Call {
         &self.body
     }
 
-    /// No body is one without fields.
+    /// Decodes the JSON body. An empty body counts as `{}`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         from_json(&self.body)
     }
 
-    /// The same, but a large one is not read on the threads that answer holds.
+    /// Like [`Self::json`], but decodes a large body on another thread, so as not to delay holds.
     pub async fn large_json<T: DeserializeOwned + Send + 'static>(&self) -> Result<T> {
-        if self.body.len() < QUICK_TO_READ {
+        if self.body.len() < LARGE_BODY_BYTES {
             return self.json();
         }
         let body = self.body.clone();
@@ -165,11 +165,11 @@ fn from_json<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
     let mut source =
         serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body });
     let value = decode(&mut source, "Send a JSON object")?;
-    source.end().map_err(|it| Error::invalid("", format!("Send only one JSON object: {it}")))?;
+    source.end().map_err(|error| Error::invalid("", format!("Send only one JSON object: {error}")))?;
     Ok(value)
 }
 
-/// Names the field that could not be read. `whole` is the remedy where no one field is at fault.
+/// Decodes, naming the faulty field in an error. `whole` is the remedy if no one field is at fault.
 fn decode<'a, T: Deserialize<'a>>(source: impl serde::Deserializer<'a>, whole: &str) -> Result<T> {
     serde_path_to_error::deserialize(source).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().to_string());

@@ -101,8 +101,8 @@ async fn change_partition(call: Call, change: PartitionChange) -> Result<Partiti
     let Partition { id, hardware, weights, rounded_weights, .. } =
         partitions::get(portal, actor, call.id::<i32, _>()?).await?;
     // A program that sends back what it read must not round the weights by doing so.
-    let exact = change.exact_weights.filter(|it| Some(it) != weights.as_ref());
-    let rounded = change.weights.filter(|it| Some(*it) != rounded_weights);
+    let exact = change.exact_weights.filter(|new| Some(new) != weights.as_ref());
+    let rounded = change.weights.filter(|new| Some(*new) != rounded_weights);
     let weights = exact.or(rounded.map(partitions::from_thousandths).transpose()?).or(weights);
     let description = Description { hardware: change.hardware.or(hardware), weights };
     partitions::describe(portal, actor, id, description).await?;
@@ -135,13 +135,13 @@ pub fn routes() -> Vec<Route> {
             clusters::get(&call.portal, &call.actor, call.name()).await
         }),
         route("PATCH /clusters/{name}", "Rename or retire a cluster", change_cluster),
-        route("PUT /clusters/{name}/mode", "Observe or enforce", async |call, it: ModeChange| {
+        route("PUT /clusters/{name}/mode", "Observe or enforce", async |call, change: ModeChange| {
             clusters::set_mode(
                 &call.portal,
                 &call.actor,
                 call.name(),
-                it.project.as_deref(),
-                it.mode,
+                change.project.as_deref(),
+                change.mode,
             )
             .await
         }),
@@ -183,8 +183,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "PUT /clusters/{name}/paid-reservations/{reservation}",
             "Make the jobs inside a reservation free",
-            async |call, it: PaidPeriod| {
-                let period = it.starts_at..it.ends_at;
+            async |call, paid: PaidPeriod| {
+                let period = paid.starts_at..paid.ends_at;
                 factors::mark_reservation_paid(
                     &call.portal,
                     &call.actor,
@@ -209,8 +209,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /factors",
             "Set a charge factor from a date on, or for a period",
-            async |call, it: FactorChange| {
-                factors::set(&call.portal, &call.actor, &it.factor, it.reprice).await
+            async |call, change: FactorChange| {
+                factors::set(&call.portal, &call.actor, &change.factor, change.reprice).await
             },
         ),
         route("POST /factors/preview", "What a factor would reprice", async |call, factor| {

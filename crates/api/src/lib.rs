@@ -39,7 +39,7 @@ use route::Route;
 
 const PREFIX: &str = "/api/v1";
 
-/// By topic.
+/// Lists all routes, grouped by topic.
 fn routes() -> Vec<(&'static str, Vec<Route>)> {
     vec![
         ("Allocations", allocations::routes()),
@@ -68,7 +68,7 @@ pub fn route_list() -> Vec<(Method, String)> {
     routes.map(|route| (route.method, format!("{PREFIX}{}", route.path))).collect()
 }
 
-/// Without `munge`, only tokens are accepted.
+/// Builds the API's router. Without `munge`, only tokens are accepted.
 pub fn router(portal: Portal, munge: Option<Munge>) -> Router {
     let gate = Arc::new(Gate { portal, munge });
     let document = Json(document());

@@ -1,4 +1,4 @@
-//! The OpenAPI 3.1 document, from the routes and their types.
+//! Generates the OpenAPI 3.1 document from the routes and their types.
 
 use axum::http::Method;
 use purser_domain::scheduler::RUN_AS_HEADER;
@@ -16,7 +16,7 @@ const ABOUT: &str = "Amounts are whole SU-minutes, factors and weights are thous
 
 pub fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
-        .with(|it| it.definitions_path = "/components/schemas".into());
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
     let generator = &mut settings.into_generator();
     let (mut paths, mut tags) = (json!({}), Vec::new());
     for (tag, routes) in routes() {
@@ -60,7 +60,7 @@ fn operation(generator: &mut SchemaGenerator, tag: &str, route: &Route) -> Value
         })
         .collect();
     let content = |schema: Schema| json!({ "application/json": { "schema": schema } });
-    let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
+    let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let id = words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}"));
     let mut operation = json!({ "operationId": id, "tags": [tag], "summary": route.summary });
 
@@ -105,7 +105,7 @@ fn query_parameters(query: &Schema) -> Vec<Value> {
     let parameter = |(name, schema): (&String, &Value)| {
         let description = schema["description"].as_str().unwrap_or_default();
         let required = query.get("required").and_then(Value::as_array);
-        let is_required = required.is_some_and(|it| it.iter().any(|it| it == name));
+        let is_required = required.is_some_and(|names| names.iter().any(|other| other == name));
         json!({
             "name": name, "in": "query", "required": is_required, "description": description,
             "schema": schema,

@@ -1,4 +1,4 @@
-//! Projects.
+//! Routes that list, create and change projects, and report their usage.
 
 use purser_domain::Resource;
 use purser_service::Result;
@@ -50,7 +50,7 @@ async fn change(call: Call, change: ProjectChange) -> Result<Project> {
     let Call { portal, actor, .. } = &call;
     let project = roster::managed(portal, actor, call.name()).await?;
     let name = &project.name;
-    let text = |new: Option<String>, old| new.or(old).filter(|it| !it.is_empty());
+    let text = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
     if change.title.is_some() || change.exempt.is_some() {
         let (title, exempt) =
             (text(change.title, project.title), change.exempt.unwrap_or(project.exempt));
@@ -94,10 +94,10 @@ pub fn routes() -> Vec<Route> {
         route(
             "GET /projects/{name}/usage",
             "Usage by user, booked or not",
-            async |call, it: OfResource| {
+            async |call, query: OfResource| {
                 let project = named(&call).await?;
-                let scope = Scope::Project(&project, it.resource.unwrap_or(Resource::Cpu));
-                usage::by_user(&call.portal, &call.actor, scope, it.days).await
+                let scope = Scope::Project(&project, query.resource.unwrap_or(Resource::Cpu));
+                usage::by_user(&call.portal, &call.actor, scope, query.days).await
             },
         ),
     ]

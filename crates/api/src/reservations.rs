@@ -1,4 +1,4 @@
-//! Reservations, and a cluster's agent making them.
+//! Routes to request and decide reservations, and for the agent that makes them in Slurm.
 
 use purser_domain::ReservationId;
 use purser_domain::reservation::Grants;
@@ -70,8 +70,8 @@ fn asking() -> Vec<Route> {
         route(
             "PUT /reservations/{id}/users",
             "Say who may use it",
-            async |call, it: ReservationUsers| {
-                ask::set_users(&call.portal, &call.actor, id(&call)?, &it.users).await?;
+            async |call, new: ReservationUsers| {
+                ask::set_users(&call.portal, &call.actor, id(&call)?, &new.users).await?;
                 named(&call).await
             },
         ),
@@ -96,7 +96,7 @@ fn asking() -> Vec<Route> {
         route(
             "POST /reservations/{id}/cancel",
             "Withdraw or cancel it, or one block",
-            async |call, it| cancel::cancel(&call.portal, &call.actor, id(&call)?, &it).await,
+            async |call, terms| cancel::cancel(&call.portal, &call.actor, id(&call)?, &terms).await,
         )
         .answers_ok(),
         route(
@@ -166,8 +166,8 @@ fn site() -> Vec<Route> {
         route(
             "PUT /clusters/{name}/reservation-grants",
             "What the agent has read back",
-            async |call, it: Grants| {
-                orders::report(&call.portal, &call.actor, call.name(), &it.grants).await
+            async |call, report: Grants| {
+                orders::report(&call.portal, &call.actor, call.name(), &report.grants).await
             },
         )
         .ignores_unknown_fields()

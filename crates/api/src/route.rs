@@ -1,4 +1,4 @@
-//! A route, whose description is taken from the types of its handler and so cannot drift from it.
+//! Defines routes. Their OpenAPI description comes from the handler's types, so it cannot drift.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -30,7 +30,7 @@ pub struct Route {
     pub path: &'static str,
     pub summary: &'static str,
     pub status: StatusCode,
-    /// The query of a GET, and else the body.
+    /// The schema of the query for a GET, and otherwise of the body.
     pub input: Option<Describe>,
     pub reply: Option<Describe>,
     pub is_paged: bool,
@@ -45,7 +45,7 @@ pub struct Route {
     /// The fields that its body may have, or `None` for any. A mistyped one must not pass for one
     /// that was left out: that could lift a cap, or stop enforcing a whole cluster.
     fields: Option<Vec<String>>,
-    /// Those of its query. A mistyped filter must not give the whole list.
+    /// The parameters that its query may have. A mistyped filter must not give the whole list.
     parameters: Vec<String>,
     handler: Handler,
 }
@@ -69,7 +69,7 @@ impl<T: Serialize + JsonSchema + Send + 'static> Reply for T {
     }
 }
 
-/// Answers 200 instead of 201 unless it is new.
+/// A reply with a flag for whether it was just created: 201 if so, and 200 for a repeat.
 pub struct Repeatable<T>(pub T, pub bool);
 
 impl<T: Serialize + JsonSchema + Send + 'static> Reply for Repeatable<T> {
@@ -80,7 +80,7 @@ impl<T: Serialize + JsonSchema + Send + 'static> Reply for Repeatable<T> {
     }
 }
 
-/// A list that is always short.
+/// Wraps a list that is always short as a single page.
 pub fn whole<T>(items: Vec<T>) -> Page<T> {
     Page { items, next: None }
 }
@@ -102,9 +102,9 @@ where
     let has_reply = TypeId::of::<Output::Body>() != TypeId::of::<()>();
     let reads_body = has_input && method != Method::GET;
     let input: Describe =
-        if reads_body { |it| it.subschema_for::<Input>() } else { Input::json_schema };
+        if reads_body { |schemas| schemas.subschema_for::<Input>() } else { Input::json_schema };
     let mut parameters = if reads_body { Vec::new() } else { field_names::<Input>() };
-    // Also where the list is always whole, so that a client can read all lists alike.
+    // Even single-page lists accept paging, so that a client can read all lists alike.
     if Output::Body::schema_name().ends_with("Page") {
         parameters.extend(field_names::<Paging>());
     }
@@ -115,7 +115,7 @@ where
             _ => StatusCode::OK,
         },
         input: has_input.then_some(input),
-        reply: has_reply.then_some(|it| it.subschema_for::<Output::Body>()),
+        reply: has_reply.then_some(|schemas| schemas.subschema_for::<Output::Body>()),
         is_paged: false,
         is_repeatable: Output::IS_REPEATABLE,
         changes_something: method != Method::GET,
@@ -140,16 +140,16 @@ where
 fn field_names<T: JsonSchema>() -> Vec<String> {
     let schema = T::json_schema(&mut SchemaGenerator::default());
     let properties = schema.get("properties").and_then(serde_json::Value::as_object);
-    properties.into_iter().flat_map(|it| it.keys().cloned()).collect()
+    properties.into_iter().flat_map(|fields| fields.keys().cloned()).collect()
 }
 
 impl Route {
-    /// A cluster's tools may be newer than the portal, and know more.
+    /// Accepts unknown fields in the body, because a cluster's tools may be newer than the portal.
     pub fn ignores_unknown_fields(self) -> Self {
         Self { fields: None, ..self }
     }
 
-    /// It takes `cursor` and `limit`.
+    /// Lets the route take `cursor` and `limit`.
     pub fn paged(mut self) -> Self {
         self.parameters.extend(field_names::<Paging>());
         self.parameters.sort_unstable();
@@ -157,12 +157,12 @@ impl Route {
         Self { is_paged: true, ..self }
     }
 
-    /// A POST that makes nothing with an id.
+    /// Answers 200 instead of 201, for a POST that creates nothing with an id.
     pub fn answers_ok(self) -> Self {
         Self { status: StatusCode::OK, ..self }
     }
 
-    /// A POST only because its question needs a body.
+    /// Marks a POST as read-only: it is a POST only because its question needs a body.
     pub fn only_asks(self) -> Self {
         Self { changes_something: false, ..self.answers_ok() }
     }
@@ -196,7 +196,7 @@ fn refuse_unknown(
     known: &[String],
     what: &str,
 ) -> Result<()> {
-    let Some(unknown) = given.find(|it| !known.contains(it)) else { return Ok(()) };
+    let Some(unknown) = given.find(|name| !known.contains(name)) else { return Ok(()) };
     let unknown: String = unknown.chars().take(128).collect();
     let remedy = match known {
         [] => format!("Remove {unknown:?}. This route has no {what}"),

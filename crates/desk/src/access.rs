@@ -1,4 +1,4 @@
-//! Who reads which tickets, and who reads the internal notes on them.
+//! Decides who may read a ticket, and who may read its internal notes.
 
 use purser_domain::{ProjectId, UserId};
 use purser_platform::{Actor, Error, Portal, Power, Result};
@@ -19,7 +19,7 @@ impl Reader {
         if let Some(name) = &actor.run_by {
             // Tickets are no accounting records, so they lie beyond an auditor's own scope.
             let real = person(portal, name).await?;
-            if !real.is_some_and(|it| it.can(Power::Advise)) {
+            if !real.is_some_and(|user| user.can(Power::Advise)) {
                 return Err(Error::Forbidden("An auditor who runs as a user reads no tickets."));
             }
         }
@@ -44,7 +44,7 @@ impl Reader {
     }
 
     pub fn reads(&self, ticket: &Ticket) -> bool {
-        let is_shared = ticket.shared_with().is_some_and(|it| self.projects.contains(&it));
+        let is_shared = ticket.shared_with().is_some_and(|project| self.projects.contains(&project));
         self.is_staff || self.asked(ticket) || ticket.copies.contains(&self.id) || is_shared
     }
 
@@ -58,7 +58,7 @@ impl Reader {
     }
 }
 
-/// Someone who is not disabled.
+/// Finds a user by name, unless they are disabled or not a person.
 pub(crate) async fn person(portal: &Portal, name: &str) -> Result<Option<Actor>> {
     let id =
         sqlx::query_scalar!("select id from users where id = (select user_named($1))", name.trim());
@@ -75,7 +75,7 @@ pub(crate) async fn person_by_id(portal: &Portal, id: UserId) -> Result<Option<A
     }
 }
 
-/// Whose verified address it is, if one person's alone.
+/// Finds the person with this verified address, if exactly one has it.
 pub(crate) async fn owner_of(portal: &Portal, address: &str) -> Result<Option<Actor>> {
     let ids = sqlx::query_scalar!(
         "select id from users where lower(email) = $1 and email_verified and not retired",

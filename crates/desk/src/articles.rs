@@ -1,4 +1,4 @@
-//! Answers that everyone who is signed in can read.
+//! Help articles, which every signed-in user can read.
 
 use chrono::{DateTime, Utc};
 use purser_domain::ticket::{MAX_BODY_CHARS, MAX_SUBJECT_CHARS};
@@ -33,7 +33,7 @@ pub struct ArticleSearch {
     pub q: Option<String>,
 }
 
-/// The best match first, or by title.
+/// Lists articles with the best match first, or by title if there is no search.
 pub async fn list(
     portal: &Portal,
     _: &Actor,
@@ -67,14 +67,14 @@ async fn select(
         paging.offset()?
     );
     let articles = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
-        let cause = row.cause.and_then(|it| it.parse().ok());
+        let cause = row.cause.and_then(|cause| cause.parse().ok());
         let text = ArticleText { title: row.title, body: row.body, cause };
         Article { id: row.id, text, updated_at: row.updated_at }
     });
     Ok(articles.collect())
 }
 
-/// What an article would say, from a public answer and its ticket's subject.
+/// Drafts an article from a consultant's public answer and its ticket's subject.
 pub async fn from_answer(portal: &Portal, actor: &Actor, message: i64) -> Result<ArticleText> {
     Reader::staff(portal, actor).await?;
     let found = sqlx::query!(
@@ -82,15 +82,15 @@ pub async fn from_answer(portal: &Portal, actor: &Actor, message: i64) -> Result
         where m.id = $1 and by_staff and not internal and not is_event",
         message
     );
-    let it = found.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("answer"))?;
+    let answer = found.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("answer"))?;
     Ok(ArticleText {
-        title: it.subject,
-        body: it.body,
-        cause: it.cause.and_then(|it| it.parse().ok()),
+        title: answer.subject,
+        body: answer.body,
+        cause: answer.cause.and_then(|cause| cause.parse().ok()),
     })
 }
 
-/// Without an `id`, a new one, unless this very text is there already. Gives its id.
+/// Saves an article and returns its id. Without an `id` it adds one, unless the same text exists.
 pub async fn save(
     portal: &Portal,
     actor: &Actor,

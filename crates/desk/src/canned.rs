@@ -1,4 +1,4 @@
-//! Replies that the desk gives often.
+//! Reusable replies to questions that the help desk often gets.
 
 use purser_domain::ticket::{MAX_BODY_CHARS, MAX_SUBJECT_CHARS};
 use purser_platform::checks::Checks;
@@ -25,7 +25,7 @@ pub struct NewCannedReply {
     pub body: String,
 }
 
-/// For a ticket, with the gaps filled in.
+/// Lists the canned replies. Given a ticket, it fills in their placeholders.
 pub async fn list(portal: &Portal, actor: &Actor, ticket: Option<i64>) -> Result<Vec<CannedReply>> {
     let reader = Reader::staff(portal, actor).await?;
     let db = &mut *portal.db.acquire().await?;

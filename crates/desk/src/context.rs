@@ -1,4 +1,4 @@
-//! What stands beside a ticket for the consultant, and the refund that can be made from there.
+//! The requester's jobs, balances and other tickets, shown to consultants, and refunds from there.
 
 use purser_domain::{RunId, UserId};
 use purser_ledger::ledger;
@@ -20,7 +20,7 @@ use crate::{access, queue};
 
 const RECENT: i64 = 8;
 
-/// The requester's, as they are now.
+/// The requester's current jobs, refusals, allocations and other tickets.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct TicketContext {
     /// Those that the ticket names, and then the most recent.
@@ -54,11 +54,11 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketContex
         context.jobs.push(job::get(portal, actor, run).await?.job);
     }
     let requester = access::person_by_id(portal, ticket.requester.unwrap_or(UserId(0))).await?;
-    let user = requester.as_ref().map(|it| it.name.clone());
+    let user = requester.as_ref().map(|user| user.name.clone());
     if let Some(requester) = &requester {
         let filter = jobs::Filter { user: user.clone(), ..Default::default() };
         let mut latest = jobs::list(portal, actor, &filter, &recent).await?.items;
-        latest.retain(|job| context.jobs.iter().all(|it| it.id != job.id));
+        latest.retain(|job| context.jobs.iter().all(|named| named.id != job.id));
         context.jobs.extend(latest);
         let filter = refusals::Filter { user: user.clone(), ..Default::default() };
         context.failures = refusals::list(portal, actor, &filter, &Paging::first(3)).await?.items;
@@ -69,13 +69,13 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketContex
     if let Some(requester) = user.or(ticket.address) {
         let filter = TicketFilter { requester: Some(requester), ..Default::default() };
         context.tickets = queue::select(portal, &reader, None, &filter, &recent).await?;
-        context.tickets.retain(|it| it.id != ticket.id);
+        context.tickets.retain(|other| other.id != ticket.id);
     }
     Ok(context)
 }
 
-/// Of a job that is the requester's or that the ticket names. The ledger's limits apply, its entry
-/// names the ticket, and the requester is told.
+/// Refunds a job that is the requester's or that the ticket names. The ledger's limits apply, its
+/// entry names the ticket, and the requester is told.
 pub async fn refund(
     portal: &Portal,
     actor: &Actor,
@@ -87,7 +87,7 @@ pub async fn refund(
     refund.check()?;
     let job = job::get(portal, actor, run).await?.job;
     let owner = access::person(portal, &job.user).await?;
-    if !owner.is_some_and(|it| ticket.askers.contains(&it.id))
+    if !owner.is_some_and(|owner| ticket.askers.contains(&owner.id))
         && !named_runs(portal, &ticket).await?.contains(&run)
     {
         return Err(Error::invalid(

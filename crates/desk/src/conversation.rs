@@ -39,7 +39,7 @@ impl NewMessage {
     }
 }
 
-/// Gives the message's id.
+/// Adds a reply or an internal note to a ticket, and returns the message's id.
 pub async fn reply(portal: &Portal, actor: &Actor, id: i64, new: &NewMessage) -> Result<i64> {
     let reader = Reader::of(portal, actor).await?;
     let mut work = Work::begin(portal).await?;
@@ -53,7 +53,7 @@ pub async fn reply(portal: &Portal, actor: &Actor, id: i64, new: &NewMessage) ->
     Ok(message)
 }
 
-/// The same answer to each, with `{name}` filled in. Nobody learns of the others.
+/// Sends one answer to several tickets, with `{name}` filled in. No requester sees the others.
 pub async fn reply_to_all(
     portal: &Portal,
     actor: &Actor,
@@ -114,7 +114,7 @@ impl Work {
         Ok(message)
     }
 
-    /// Whoever answers first takes the ticket, and it is the user's turn.
+    /// Assigns an unassigned ticket to the consultant who answered, and waits on the user.
     pub(crate) fn answered_by(&self, consultant: &Reader, ticket: &mut Ticket) {
         ticket.assignee.get_or_insert(consultant.id);
         if ticket.state == TicketState::Open {

@@ -1,4 +1,4 @@
-//! How the desk is doing: its backlog, its times, and what people ask about.
+//! The help desk's statistics: backlog, response times and the most frequent causes.
 
 use chrono::{Duration, NaiveDate};
 use purser_domain::midnight;
@@ -97,9 +97,9 @@ pub async fn get(portal: &Portal, actor: &Actor, query: DashboardQuery) -> Resul
         SPAM
     );
     let causes = causes.fetch_all(&portal.db).await?.into_iter();
-    let causes = causes.map(|it| CauseCount {
-        cause: it.cause.and_then(|it| it.parse().ok()),
-        tickets: it.tickets,
+    let causes = causes.map(|row| CauseCount {
+        cause: row.cause.and_then(|cause| cause.parse().ok()),
+        tickets: row.tickets,
     });
     Ok(Dashboard {
         period,
@@ -119,7 +119,7 @@ async fn times(
     to_resolve: bool,
 ) -> Result<DeskTimes> {
     let (priorities, seconds): (Vec<&str>, Vec<i64>) =
-        TicketPriority::ALL.iter().map(|it| (it.as_str(), targets.seconds(*it))).unzip();
+        TicketPriority::ALL.iter().map(|priority| (priority.as_str(), targets.seconds(*priority))).unzip();
     let times = sqlx::query_as!(
         DeskTimes,
         r#"select count(taken) as "tickets!", count(*) filter (where taken <= target) as "within_target!",

@@ -1,4 +1,4 @@
-//! What the passing of time does to tickets.
+//! Background work that reports missed targets and resolves abandoned tickets.
 
 use chrono::Duration;
 use purser_domain::amount::counted;
@@ -9,10 +9,10 @@ use purser_platform::{Actor, Portal, Result};
 use crate::hours::DeskSettings;
 use crate::work::Work;
 
-/// The rest wait for the next round.
-const AT_A_TIME: i64 = 50;
+/// How many tickets one round handles. The rest wait for the next.
+const BATCH_SIZE: i64 = 50;
 
-/// Once for each target.
+/// Warns of tickets that have missed a target, once for each target.
 pub async fn report_missed(portal: &Portal) -> Result<()> {
     let mut work = Work::begin(portal).await?;
     let late = sqlx::query_scalar!(
@@ -22,7 +22,7 @@ pub async fn report_missed(portal: &Portal) -> Result<()> {
             limit $2 for no key update skip locked))
         returning id",
         work.now,
-        AT_A_TIME
+        BATCH_SIZE
     );
     for id in late.fetch_all(&mut *work.tx).await? {
         let mut ticket = work.lock(id).await?;
@@ -32,7 +32,7 @@ pub async fn report_missed(portal: &Portal) -> Result<()> {
     work.commit().await
 }
 
-/// Those whose requester has stopped answering.
+/// Resolves the tickets whose requester has stopped answering.
 pub async fn resolve_abandoned(portal: &Portal) -> Result<()> {
     let desk = DeskSettings::read(&mut *portal.db.acquire().await?).await?;
     let Some(days) = desk.resolve_after_days else { return Ok(()) };
@@ -41,7 +41,7 @@ pub async fn resolve_abandoned(portal: &Portal) -> Result<()> {
         "select id from tickets where state <> 'resolved' and state = 'waiting' and updated_at <= $1
         limit $2 for no key update skip locked",
         work.now - Duration::days(days),
-        AT_A_TIME
+        BATCH_SIZE
     );
     let text = history::resolved_in_silence(counted(days, "day"));
     for id in silent.fetch_all(&mut *work.tx).await? {

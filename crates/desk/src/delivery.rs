@@ -1,4 +1,4 @@
-//! Whether the desk's letters reach their readers.
+//! Checks whether the help desk's mail reaches its recipients.
 
 use purser_domain::amount::grouped;
 use purser_platform::messages::history;
@@ -12,7 +12,7 @@ use crate::work::Work;
 
 const MAX_SENTENCES: usize = 5;
 
-/// After a consultant's reply to these tickets: who of those who asked gets no mail, and why.
+/// Explains which requesters get no mail about a consultant's reply to these tickets, and why.
 pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<Option<String>> {
     let (reader, is_on) = (Reader::of(portal, actor).await?, mail::is_on(portal).await?);
     let db = &mut *portal.db.acquire().await?;
@@ -20,13 +20,13 @@ pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<O
     for id in ids {
         tickets.push(Ticket::find(db, &reader, *id).await?);
     }
-    tickets.retain(|it| reader.works_on(it));
+    tickets.retain(|ticket| reader.works_on(ticket));
     let mut sentences = Vec::new();
     if !is_on && !tickets.is_empty() {
         sentences.push("No mail went, because mail is switched off.".to_owned());
-        let guests = tickets.iter().filter(|it| it.askers.is_empty()).flat_map(|it| &it.address);
-        sentences.extend(guests.map(|it| {
-            format!("{it} has no account and cannot see the reply, so reach them in another way.")
+        let guests = tickets.iter().filter(|ticket| ticket.askers.is_empty()).flat_map(|ticket| &ticket.address);
+        sentences.extend(guests.map(|guest| {
+            format!("{guest} has no account and cannot see the reply, so reach them in another way.")
         }));
     }
     let people = sqlx::query!(
@@ -37,29 +37,29 @@ pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<O
             and not exists (select from users
                 where lower(email) = lower(u.email) and email_verified and not retired))
         order by name"#,
-        &Vec::from_iter(tickets.iter().flat_map(|it| it.askers.iter().map(|it| it.0))),
-        &Vec::from_iter(tickets.iter().filter_map(|it| it.address.clone())),
+        &Vec::from_iter(tickets.iter().flat_map(|ticket| ticket.askers.iter().map(|user| user.0))),
+        &Vec::from_iter(tickets.iter().filter_map(|ticket| ticket.address.clone())),
         Topic::Ticket.as_str()
     );
-    for it in people.fetch_all(db).await? {
-        let why = match it.delivery.as_deref() {
-            _ if it.retired => "whose account is disabled. They cannot see the reply",
+    for person in people.fetch_all(db).await? {
+        let why = match person.delivery.as_deref() {
+            _ if person.retired => "whose account is disabled. They cannot see the reply",
             _ if !is_on => continue,
-            _ if !it.has_address => "who has no verified address. They see the reply in the portal",
+            _ if !person.has_address => "who has no verified address. They see the reply in the portal",
             Some("never") => "who wants none about tickets. They see the reply in the portal",
             Some("daily") => "who hears of the reply in their daily digest",
             _ => continue,
         };
-        sentences.push(format!("No mail went to {}, {why}.", it.name));
+        sentences.push(format!("No mail went to {}, {why}.", person.name));
     }
     if sentences.len() > MAX_SENTENCES + 1 {
         let more = grouped(sentences.split_off(MAX_SENTENCES).len() as i64);
         sentences.push(format!("{more} more people got no mail."));
     }
-    Ok(Some(sentences.join(" ")).filter(|it| !it.is_empty()))
+    Ok(Some(sentences.join(" ")).filter(|text| !text.is_empty()))
 }
 
-/// False for a waiting letter whose recipient has lost its ticket meanwhile.
+/// Returns false if a queued letter's recipient has since lost access to its ticket.
 pub async fn is_still_read(db: &mut PgConnection, letter: i64) -> Result<bool> {
     let is_read = sqlx::query_scalar!(
         r#"select case when user_id is not null then reads_ticket(user_id, named.id, $2)
@@ -73,13 +73,13 @@ pub async fn is_still_read(db: &mut PgConnection, letter: i64) -> Result<bool> {
     Ok(is_read.fetch_optional(db).await?.unwrap_or(true))
 }
 
-/// The desk has been told that it is sent. `thread` is that of any letter.
+/// Warns the desk that the mail server refused a letter. Ignores a `thread` that is no ticket's.
 pub async fn note_refusal(portal: &Portal, thread: Option<&str>, to: &str) -> Result<()> {
-    let Some(id) = thread.and_then(|it| it.strip_prefix("ticket ")?.parse().ok()) else {
+    let Some(id) = thread.and_then(|thread| thread.strip_prefix("ticket ")?.parse().ok()) else {
         return Ok(());
     };
     let mut work = Work::begin(portal).await?;
-    // A letter about it could be refused in turn.
+    // A warning by mail could be refused in turn.
     work.sends_mail = false;
     let mut ticket = work.lock(id).await?;
     let text = history::mail_refused(to);

@@ -1,4 +1,4 @@
-//! What the portal knows of the jobs that a question names.
+//! Gathers facts about the jobs, refusals and reservations that a new ticket names.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ use crate::diagnosis;
 
 const MAX_JOBS: usize = 5;
 
-/// The subject, machine and project are the first job's.
+/// The gathered facts. The subject, machine and project come from the first job.
 #[derive(Default)]
 pub(crate) struct Known {
     pub facts: TicketFacts,
@@ -33,7 +33,7 @@ pub(crate) struct Known {
     allocations: Vec<AllocationId>,
 }
 
-/// Only what `asker` may see. An id that they typed and that names no such job adds nothing.
+/// Gathers only what `asker` may see. A typed id that names no such job adds nothing.
 pub(crate) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> Result<Known> {
     let mut known = Known::default();
     known.add_linked(portal, asker, new).await.map_err(|error| match (error, &new.requester) {
@@ -45,9 +45,9 @@ pub(crate) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> R
     })?;
     let typed = new.details.jobs.as_deref().unwrap_or_default();
     let ids = typed.split(|c: char| !c.is_ascii_digit() && c != '_' && c != '+');
-    let ids: Vec<&str> = ids.filter(|it| !it.is_empty()).take(MAX_JOBS).collect();
+    let ids: Vec<&str> = ids.filter(|id| !id.is_empty()).take(MAX_JOBS).collect();
     for id in ids {
-        if !known.labels.iter().any(|it| it == id) {
+        if !known.labels.iter().any(|label| label == id) {
             let before = known.facts.groups.len();
             known.add_typed(portal, asker, id).await?;
             let is_known = known.facts.groups.len() > before;
@@ -57,14 +57,14 @@ pub(crate) async fn gather(portal: &Portal, asker: &Actor, new: &NewTicket) -> R
     for id in std::mem::take(&mut known.allocations) {
         known.facts.groups.push(balance(&allocations::get(portal, asker, id).await?));
     }
-    known.jobs = Some(known.labels.join(", ")).filter(|it| !it.is_empty());
+    known.jobs = Some(known.labels.join(", ")).filter(|jobs| !jobs.is_empty());
     let of_job = known.labels.first().map(|label| (label.as_str(), known.machine.as_deref()));
     known.facts.findings = diagnosis::findings(portal, asker, of_job, new).await?;
     Ok(known)
 }
 
 impl Known {
-    fn meet(
+    fn note_job(
         &mut self,
         label: &str,
         subject: String,
@@ -74,10 +74,10 @@ impl Known {
         self.subject.get_or_insert(subject);
         self.machine.get_or_insert(place[0].to_owned());
         self.project.get_or_insert(place[1].to_owned());
-        if !self.labels.iter().any(|it| it == label) {
+        if !self.labels.iter().any(|known| known == label) {
             self.labels.push(label.to_owned());
         }
-        self.allocations.extend(paid_by.filter(|it| !self.allocations.contains(it)));
+        self.allocations.extend(paid_by.filter(|id| !self.allocations.contains(id)));
     }
 
     async fn add_linked(&mut self, portal: &Portal, asker: &Actor, new: &NewTicket) -> Result<()> {
@@ -112,31 +112,31 @@ impl Known {
 
     async fn add_run(&mut self, portal: &Portal, asker: &Actor, id: RunId) -> Result<()> {
         let record = job::get(portal, asker, id).await?;
-        let (job, it) = (&record.job, &record.details);
+        let (job, details) = (&record.job, &record.details);
         if let Some(refusal) = record.failure {
             self.add_refusal(portal, asker, refusal).await?;
         }
         let state = job.state.as_str().to_lowercase().replace('_', " ");
         let subject = format!("Job {}: {state}", job.label);
-        self.meet(&job.label, subject, [&job.cluster, &job.project], job.allocation);
-        let mib = |it: i64| format!("{} MiB", grouped(it));
+        self.note_job(&job.label, subject, [&job.cluster, &job.project], job.allocation);
+        let mib = |size: i64| format!("{} MiB", grouped(size));
         let facts = [
             ("State", Some(job.state.to_string())),
-            ("Exit code", it.exit_code.clone()),
+            ("Exit code", details.exit_code.clone()),
             ("Name", job.name.clone()),
             ("User", Some(job.user.clone())),
             ("Project", Some(job.project.clone())),
             ("Partition", Some(format!("{} on {}", job.partition, job.cluster))),
-            ("QOS", it.qos.clone()),
-            ("Reservation", it.reservation.clone()),
+            ("QOS", details.qos.clone()),
+            ("Reservation", details.reservation.clone()),
             ("Started", Some(moment(job.started_at))),
             ("Elapsed", job.elapsed_seconds.map(describe)),
-            ("Time limit", it.time_limit_minutes.map(|it| describe(it * 60))),
-            ("Nodes", it.node_list.clone()),
-            ("Cores", it.cpus.map(grouped)),
-            ("GPUs", it.gpus.filter(|it| *it > 0).map(grouped)),
-            ("Memory", it.memory_mib.map(mib)),
-            ("Peak memory", it.peak_memory_mib.map(mib)),
+            ("Time limit", details.time_limit_minutes.map(|minutes| describe(minutes * 60))),
+            ("Nodes", details.node_list.clone()),
+            ("Cores", details.cpus.map(grouped)),
+            ("GPUs", details.gpus.filter(|gpus| *gpus > 0).map(grouped)),
+            ("Memory", details.memory_mib.map(mib)),
+            ("Peak memory", details.peak_memory_mib.map(mib)),
             ("Held", (job.held > Minutes::ZERO).then(|| amount(job.held))),
             ("Cost", Some(amount(job.debit))),
         ];
@@ -149,28 +149,28 @@ impl Known {
     }
 
     async fn add_refusal(&mut self, portal: &Portal, asker: &Actor, id: FailureId) -> Result<()> {
-        let (it, _) = refusals::get(portal, asker, id).await?;
-        let subject = format!("Job {} was refused", it.job);
-        self.meet(&it.job.to_string(), subject, [&it.cluster, &it.project], it.allocation);
+        let (refusal, _) = refusals::get(portal, asker, id).await?;
+        let subject = format!("Job {} was refused", refusal.job);
+        self.note_job(&refusal.job.to_string(), subject, [&refusal.cluster, &refusal.project], refusal.allocation);
         let facts = [
-            ("Message", it.message),
-            ("When", moment(it.started_at)),
-            ("User", it.user),
-            ("Project", it.project),
-            ("Partition", format!("{} on {}", it.partition, it.cluster)),
-            ("Billing", grouped(it.billing)),
-            ("Time limit", describe(it.time_limit_minutes * 60)),
-            ("Needed", amount(it.needed)),
-            ("Available", amount(it.available)),
-            ("Held by other jobs", amount(it.held)),
+            ("Message", refusal.message),
+            ("When", moment(refusal.started_at)),
+            ("User", refusal.user),
+            ("Project", refusal.project),
+            ("Partition", format!("{} on {}", refusal.partition, refusal.cluster)),
+            ("Billing", grouped(refusal.billing)),
+            ("Time limit", describe(refusal.time_limit_minutes * 60)),
+            ("Needed", amount(refusal.needed)),
+            ("Available", amount(refusal.available)),
+            ("Held by other jobs", amount(refusal.held)),
         ];
-        let reserved = (it.reserved > Minutes::ZERO).then(|| amount(it.reserved));
+        let reserved = (refusal.reserved > Minutes::ZERO).then(|| amount(refusal.reserved));
         let facts = facts.into_iter().map(|(name, value)| (name, Some(value)));
         let facts = facts.chain([("Held by reservations", reserved)]);
-        let moments = moments([("When", Some(it.started_at))]);
+        let moments = moments([("When", Some(refusal.started_at))]);
         self.add(FactGroup {
             moments,
-            ..group(format!("Refusal of job {}", it.label), format!("/refusals/{id}"), facts)
+            ..group(format!("Refusal of job {}", refusal.label), format!("/refusals/{id}"), facts)
         });
         Ok(())
     }
@@ -181,28 +181,28 @@ impl Known {
         asker: &Actor,
         id: ReservationId,
     ) -> Result<()> {
-        let it = reservations::read::get(portal, asker, id).await?;
-        let troubled = it.troubled_blocks().next();
-        let block = troubled.or(it.next_block(portal.now())).or(it.blocks.last());
-        self.subject.get_or_insert(format!("Reservation {id} of {}", it.project));
-        self.machine.get_or_insert(it.cluster.clone());
-        self.project.get_or_insert(it.project.clone());
+        let reservation = reservations::read::get(portal, asker, id).await?;
+        let troubled = reservation.troubled_blocks().next();
+        let block = troubled.or(reservation.next_block(portal.now())).or(reservation.blocks.last());
+        self.subject.get_or_insert(format!("Reservation {id} of {}", reservation.project));
+        self.machine.get_or_insert(reservation.cluster.clone());
+        self.project.get_or_insert(reservation.project.clone());
         self.allocations
-            .extend(block.and_then(|it| it.allocation).filter(|it| !self.allocations.contains(it)));
+            .extend(block.and_then(|block| block.allocation).filter(|id| !self.allocations.contains(id)));
         let facts = [
-            ("State", Some(it.state.to_string())),
-            ("Project", Some(it.project.clone())),
-            ("Partition", Some(format!("{} on {}", it.partition, it.cluster))),
-            ("Nodes", Some(grouped(it.slot.nodes))),
-            ("Blocks", it.repeat.map(|it| format!("{}, one each {}", it.times, it.every))),
-            ("Name in Slurm", block.map(|it| it.name.clone())),
-            ("Starts", block.map(|it| moment(it.starts_at))),
-            ("Ends", block.map(|it| moment(it.ends_at))),
-            ("Granted", block.and_then(|it| it.granted_nodes).map(grouped)),
-            ("Slurm says", block.and_then(|it| it.problem.clone())),
-            ("Users", Some(it.users.join(", ")).filter(|it| !it.is_empty())),
-            ("Held", Some(amount(it.held))),
-            ("Cost", Some(amount(it.debit))),
+            ("State", Some(reservation.state.to_string())),
+            ("Project", Some(reservation.project.clone())),
+            ("Partition", Some(format!("{} on {}", reservation.partition, reservation.cluster))),
+            ("Nodes", Some(grouped(reservation.slot.nodes))),
+            ("Blocks", reservation.repeat.map(|repeat| format!("{}, one each {}", repeat.times, repeat.every))),
+            ("Name in Slurm", block.map(|block| block.name.clone())),
+            ("Starts", block.map(|block| moment(block.starts_at))),
+            ("Ends", block.map(|block| moment(block.ends_at))),
+            ("Granted", block.and_then(|block| block.granted_nodes).map(grouped)),
+            ("Slurm says", block.and_then(|block| block.problem.clone())),
+            ("Users", Some(reservation.users.join(", ")).filter(|users| !users.is_empty())),
+            ("Held", Some(amount(reservation.held))),
+            ("Cost", Some(amount(reservation.debit))),
         ];
         let moments = moments([
             ("Starts", block.map(|block| block.starts_at)),
@@ -215,7 +215,7 @@ impl Known {
         Ok(())
     }
 
-    /// One of their own that has not started.
+    /// Adds one of the asker's own jobs that is still in the queue.
     async fn add_waiting(&mut self, portal: &Portal, asker: &Actor, job: i64) -> Result<()> {
         let found = sqlx::query!(
             r#"select c.name, queued as "queued!"
@@ -225,20 +225,20 @@ impl Known {
             asker.name
         );
         let Some(found) = found.fetch_optional(&portal.db).await? else { return Ok(()) };
-        let it: QueuedJob = serde_json::from_value(found.queued)?;
-        self.meet(&job.to_string(), format!("Job {job} waits"), [&found.name, &it.account], None);
+        let queued: QueuedJob = serde_json::from_value(found.queued)?;
+        self.note_job(&job.to_string(), format!("Job {job} waits"), [&found.name, &queued.account], None);
         let facts = [
-            ("Reason", it.reason),
-            ("Name", it.name),
-            ("Project", Some(it.account)),
-            ("Partition", Some(format!("{} on {}", it.partition, found.name))),
-            ("QOS", it.qos),
-            ("Submitted", Some(moment(it.submitted_at))),
-            ("Time limit", it.time_limit_minutes.map(|it| describe(it.saturating_mul(60)))),
-            ("Cores", Some(grouped(it.cpus))),
-            ("Dependency", it.dependency),
+            ("Reason", queued.reason),
+            ("Name", queued.name),
+            ("Project", Some(queued.account)),
+            ("Partition", Some(format!("{} on {}", queued.partition, found.name))),
+            ("QOS", queued.qos),
+            ("Submitted", Some(moment(queued.submitted_at))),
+            ("Time limit", queued.time_limit_minutes.map(|minutes| describe(minutes.saturating_mul(60)))),
+            ("Cores", Some(grouped(queued.cpus))),
+            ("Dependency", queued.dependency),
         ];
-        let moments = moments([("Submitted", Some(it.submitted_at))]);
+        let moments = moments([("Submitted", Some(queued.submitted_at))]);
         self.add(FactGroup {
             moments,
             ..group(format!("Job {job} in the queue"), "/queue".to_owned(), facts)
@@ -253,18 +253,18 @@ impl Known {
     }
 }
 
-fn balance(it: &allocations::Allocation) -> FactGroup {
+fn balance(allocation: &allocations::Allocation) -> FactGroup {
     let figures =
-        [("Credit", it.credit), ("Spent", it.debit), ("Held", it.held), ("Balance", it.balance)];
-    let said = |figure| match it.denomination(Unit::Hours) {
+        [("Credit", allocation.credit), ("Spent", allocation.debit), ("Held", allocation.held), ("Balance", allocation.balance)];
+    let said = |figure| match allocation.denomination(Unit::Hours) {
         Denomination::Time(_) => amount(figure),
         gib => gib.short(figure),
     };
     let figures = figures.map(|(name, figure)| (name, Some(said(figure))));
-    let facts = figures.into_iter().chain([("Ends", Some(moment(it.ends_at)))]);
-    let title = format!("Allocation of {} for {}", it.project, it.resource.label());
-    let moments = moments([("Ends", Some(it.ends_at))]);
-    FactGroup { moments, ..group(title, format!("/allocations/{}", it.id), facts) }
+    let facts = figures.into_iter().chain([("Ends", Some(moment(allocation.ends_at)))]);
+    let title = format!("Allocation of {} for {}", allocation.project, allocation.resource.label());
+    let moments = moments([("Ends", Some(allocation.ends_at))]);
+    FactGroup { moments, ..group(title, format!("/allocations/{}", allocation.id), facts) }
 }
 
 fn group(
@@ -280,7 +280,7 @@ fn moment(time: DateTime<Utc>) -> String {
     calendar::moment(time, Utc)
 }
 
-/// A page shows these in its reader's zone.
+/// Collects the named times, which a page shows in its reader's time zone.
 fn moments<const N: usize>(
     named: [(&str, Option<DateTime<Utc>>); N],
 ) -> BTreeMap<String, DateTime<Utc>> {
@@ -288,6 +288,6 @@ fn moments<const N: usize>(
 }
 
 fn amount(amount: Minutes) -> String {
-    let [hours, minutes] = [Unit::Hours, Unit::Minutes].map(|it| it.short(amount));
+    let [hours, minutes] = [Unit::Hours, Unit::Minutes].map(|unit| unit.short(amount));
     if hours == minutes { minutes } else { format!("{hours} ({minutes})") }
 }

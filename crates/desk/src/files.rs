@@ -31,8 +31,8 @@ fn numbered(name: &str, number: usize) -> String {
     if number == 1 { name.to_owned() } else { format!("{stem} ({number}){ending}") }
 }
 
-/// `draft` names the form that it belongs to. There, the same file is kept once, and another of the
-/// same name gets a number.
+/// Stores a file for the form that `draft` names. Within a form, the same file is kept once, and
+/// a different file of the same name gets a number.
 pub async fn upload(
     portal: &Portal,
     actor: &Actor,
@@ -57,7 +57,7 @@ pub async fn upload(
     );
     let others = others.fetch_all(&mut *work.tx).await?;
     let mut names = (1..=others.len() + 1).map(|number| numbered(&name, number));
-    let name = names.find(|it| !others.contains(it));
+    let name = names.find(|name| !others.contains(name));
     let insert = sqlx::query_as!(
         Attachment,
         r#"insert into ticket_files (owner_id, draft, name, content, created_at)
@@ -78,7 +78,7 @@ pub async fn upload(
     saved.ok_or_else(|| Error::invalid("attachments", full))
 }
 
-/// The files of a form, after those in `unwanted` are deleted.
+/// Deletes the files in `unwanted`, and lists the form's other unsent files.
 pub async fn unsent(
     portal: &Portal,
     actor: &Actor,
@@ -117,7 +117,7 @@ pub async fn download(portal: &Portal, actor: &Actor, id: i64) -> Result<Upload>
 }
 
 impl Work {
-    /// Only one's own files that no message has yet.
+    /// Attaches uploads to a message. They must be the owner's, and not attached yet.
     pub(crate) async fn attach(&mut self, message: i64, owner: UserId, ids: &[i64]) -> Result<()> {
         if ids.len() > MAX_FILES {
             return Err(Error::invalid("attachments", format!("Attach at most {MAX_FILES} files")));
@@ -135,7 +135,7 @@ impl Work {
         }
     }
 
-    /// Each reply repeats the logos and screenshots of the mail before it. They are kept once.
+    /// Attaches a mailed file. Pictures are kept once, because each reply repeats earlier ones.
     /// `owner` is the user whose export has the file, and with whose name it is deleted.
     pub(crate) async fn attach_mailed(
         &mut self,
@@ -160,7 +160,7 @@ impl Work {
         Ok(())
     }
 
-    /// What a ticket's unknown sender has mailed turns out to be this user's.
+    /// Makes this user the owner of the files that the ticket's unknown sender has mailed.
     pub(crate) async fn claim_mailed(&mut self, ticket: &Ticket, owner: UserId) -> Result<()> {
         let update = sqlx::query!(
             "update ticket_files set owner_id = $3 where owner_id is null and message_id in (
@@ -192,7 +192,7 @@ impl Work {
         Ok(user.fetch_optional(&mut *self.tx).await?.flatten())
     }
 
-    /// The ids of a message's files that fit in so many bytes, and the names of the others.
+    /// Returns the ids of a message's files that fit in `room` bytes, and the others' names.
     pub(crate) async fn files_within(
         &mut self,
         message: i64,
@@ -213,7 +213,7 @@ impl Work {
     }
 }
 
-/// Those of a letter that is about to go out.
+/// Loads the attachments of a letter that is about to be sent.
 pub async fn carried(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Upload>> {
     let files = sqlx::query_as!(
         Upload,

@@ -31,7 +31,7 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<SavedFilter>> {
         actor.id.0
     );
     let rows = rows.fetch_all(&portal.db).await?.into_iter();
-    Ok(rows.map(|it| SavedFilter { id: it.id, name: it.name, filter: it.filter.0 }).collect())
+    Ok(rows.map(|row| SavedFilter { id: row.id, name: row.name, filter: row.filter.0 }).collect())
 }
 
 pub async fn save(portal: &Portal, actor: &Actor, new: &NewSavedFilter) -> Result<i64> {

@@ -72,7 +72,7 @@ impl Default for DeskSettings {
 impl DeskSettings {
     pub(crate) async fn read(db: &mut PgConnection) -> Result<Self> {
         let value = purser_platform::settings::read(db, SETTING).await?;
-        Ok(value.map(|it| serde_json::from_str(&it)).transpose()?.unwrap_or_default())
+        Ok(value.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
     }
 
     fn length_of_day(&self) -> Duration {
@@ -80,25 +80,25 @@ impl DeskSettings {
         self.closes - self.opens + Duration::days(is_to_midnight.into())
     }
 
-    /// The working time from `start` on, without end.
+    /// Yields the start and end of each working period from `start` on, without end.
     fn shifts(&self, start: DateTime<Utc>) -> impl Iterator<Item = [DateTime<Utc>; 2]> {
         let zone = Tz::from_str_insensitive(&self.timezone).unwrap_or(Tz::UTC);
         let in_utc = move |local: NaiveDateTime| {
             // A time that the clocks skip counts as an hour later.
             let mut times = [local, local + Duration::hours(1)].into_iter();
-            let time = times.find_map(|it| it.and_local_timezone(zone).earliest());
-            time.map_or(local.and_utc(), |it| it.to_utc())
+            let time = times.find_map(|time| time.and_local_timezone(zone).earliest());
+            time.map_or(local.and_utc(), |time| time.to_utc())
         };
         let days = start.with_timezone(&zone).date_naive().iter_days().filter(|day| {
             self.days.contains(&day.weekday().number_from_monday()) && !self.holidays.contains(day)
         });
         let opening = days.map(|day| day.and_time(self.opens));
         let shifts =
-            opening.map(move |it| [in_utc(it).max(start), in_utc(it + self.length_of_day())]);
+            opening.map(move |opens| [in_utc(opens).max(start), in_utc(opens + self.length_of_day())]);
         shifts.filter(|[from, to]| from < to)
     }
 
-    /// In working seconds.
+    /// Counts the working seconds between two times.
     pub(crate) fn between(&self, start: DateTime<Utc>, end: DateTime<Utc>) -> i64 {
         let shifts = self.shifts(start).take_while(|[from, _]| *from < end);
         shifts.map(|[from, to]| (to.min(end) - from).num_seconds()).sum()
@@ -116,7 +116,7 @@ impl DeskSettings {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let is_address = |it: &String| it.parse::<lettre::Address>().is_ok() && !it.contains('+');
+        let is_address = |text: &String| text.parse::<lettre::Address>().is_ok() && !text.contains('+');
         let address = "Give an address without a +, such as help@example.org";
         let has_days = (1..=7).contains(&self.days.len());
         let mut checks = Checks::default();
@@ -133,7 +133,7 @@ impl DeskSettings {
                 "Close at least an hour after opening",
             )
             .that(
-                has_days && self.days.iter().all(|it| (1..=7).contains(it)),
+                has_days && self.days.iter().all(|day| (1..=7).contains(day)),
                 "days",
                 "Choose at least one day, from 1 to 7",
             )
@@ -142,7 +142,7 @@ impl DeskSettings {
         for (field, targets) in
             [("response_hours", self.response_hours), ("resolution_hours", self.resolution_hours)]
         {
-            let is_sane = |it: &TicketPriority| (1..=1000).contains(&targets.hours(*it));
+            let is_sane = |priority: &TicketPriority| (1..=1000).contains(&targets.hours(*priority));
             checks.that(
                 TicketPriority::ALL.iter().all(is_sane),
                 field,

@@ -1,4 +1,4 @@
-//! Tickets with the same cause in a short time, which may be one fault of the machine's.
+//! Finds incidents: bursts of tickets with the same cause, which may come from a single fault.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ pub struct Incident {
     pub tickets: Vec<i64>,
 }
 
-/// Newest first.
+/// Lists possible incidents, newest first.
 pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Incident>> {
     Reader::staff(portal, actor).await?;
     let rows = sqlx::query!(
@@ -40,26 +40,26 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Incident>> {
     let rows = rows.fetch_all(&portal.db).await?;
     let groups = rows.chunk_by(|a, b| a.cause == b.cause && b.created_at - a.created_at <= GAP);
     let large = groups
-        .filter(|it| it.iter().map(|it| &it.who).collect::<BTreeSet<_>>().len() >= LEAST_PEOPLE);
+        .filter(|group| group.iter().map(|row| &row.who).collect::<BTreeSet<_>>().len() >= LEAST_PEOPLE);
     let mut incidents = Vec::from_iter(large.filter_map(|group| {
-        let tickets = group.iter().map(|it| it.id).collect();
+        let tickets = group.iter().map(|row| row.id).collect();
         Some(Incident {
             cause: group[0].cause.parse().ok()?,
             began_at: group[0].created_at,
             tickets,
         })
     }));
-    incidents.sort_by_key(|it| std::cmp::Reverse(it.began_at));
+    incidents.sort_by_key(|incident| std::cmp::Reverse(incident.began_at));
     Ok(incidents)
 }
 
-/// The incident that this ticket belongs to.
+/// Returns the incident that this ticket belongs to, with all of its tickets.
 pub async fn around(
     portal: &Portal,
     actor: &Actor,
     ticket: i64,
 ) -> Result<(Incident, Vec<TicketSummary>)> {
-    let found = list(portal, actor).await?.into_iter().find(|it| it.tickets.contains(&ticket));
+    let found = list(portal, actor).await?.into_iter().find(|incident| incident.tickets.contains(&ticket));
     let incident = found.ok_or(Error::NotFound("incident"))?;
     let (reader, all) = (Reader::staff(portal, actor).await?, TicketFilter::default());
     let paging = Paging::first(paging::MAX_SIZE);

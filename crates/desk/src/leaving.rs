@@ -20,7 +20,7 @@ pub async fn assigned(portal: &Portal, actor: &Actor, name: &str) -> Result<i64>
     Ok(count.fetch_one(&portal.db).await?)
 }
 
-/// Within the transaction that has changed a user. Does nothing to a consultant who still is one.
+/// Unassigns a user's tickets if they are no longer a consultant, in that change's transaction.
 pub async fn hand_back(
     portal: &Portal,
     tx: Tx,
@@ -39,11 +39,11 @@ pub async fn hand_back(
         &Power::Advise.roles() as _
     );
     let mut freed = freed.fetch_all(&mut *work.tx).await?;
-    freed.retain(|it| it.state != TicketState::Resolved.as_str());
+    freed.retain(|row| row.state != TicketState::Resolved.as_str());
     let line = history::assignee_left(name);
 
-    for it in freed {
-        let mut ticket = work.lock(it.id).await?;
+    for row in freed {
+        let mut ticket = work.lock(row.id).await?;
         let event = work.log(&mut ticket, by.id, &line).await?;
         work.warn(&ticket, event, history::is_nobodys(name)).await?;
     }

@@ -1,4 +1,4 @@
-//! Mail from the desk, which can be answered.
+//! Queues the help desk's outgoing mail, which recipients can answer by replying.
 
 use purser_domain::UserId;
 use purser_platform::mail::{Conversation, Handling, Letter};
@@ -11,7 +11,7 @@ use crate::ticket::Ticket;
 use crate::work::Work;
 
 impl Work {
-    /// To a guest, and to those of these people who want this topic at once.
+    /// Mails the news to the guest, and to those of these people who want this topic at once.
     pub async fn write(
         &mut self,
         ticket: &Ticket,
@@ -28,8 +28,8 @@ impl Work {
             news.topic.as_str()
         );
         let known = known.fetch_all(&mut *self.tx).await?.into_iter();
-        let known = known.map(|it| (Some(UserId(it.id)), it.email));
-        let recipients: Vec<_> = known.chain(guest.map(|it| (None, it.to_owned()))).collect();
+        let known = known.map(|row| (Some(UserId(row.id)), row.email));
+        let recipients: Vec<_> = known.chain(guest.map(|guest| (None, guest.to_owned()))).collect();
         if recipients.is_empty() || !self.sends_mail || ticket.is_spam() {
             return Ok(());
         }
@@ -47,7 +47,7 @@ impl Work {
             let references = their_own.fetch_all(&mut *self.tx).await?;
             let pass = signer.pass(ticket.id, user.unwrap_or(UserId(0)), &to);
             let reply_to =
-                self.desk.address.as_ref().map(|it| it.replacen('@', &format!("+{pass}@"), 1));
+                self.desk.address.as_ref().map(|address| address.replacen('@', &format!("+{pass}@"), 1));
             let ending = match (&reply_to, user) {
                 (_, None) => "Reply to this mail to answer.",
                 (None, _) => "Answer in the portal:",

@@ -1,4 +1,4 @@
-//! The help desk.
+//! The help desk: tickets, their mail, triage and help articles.
 
 mod access;
 pub mod articles;
@@ -50,7 +50,7 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
     files::forget_unsent(portal).await
 }
 
-/// A word that we stored ourselves.
+/// Parses an enum's value from the database, where an unknown word is an internal error.
 fn stored<T: FromStr<Err = UnknownWord>>(word: &str) -> Result<T> {
     word.parse().map_err(Error::internal)
 }

@@ -1,4 +1,4 @@
-//! Merges two tickets, and parts them again. Messages move as they are, so a note stays a note.
+//! Merges two tickets, and undoes merges. Messages move unchanged, so internal notes stay internal.
 
 use purser_domain::ticket::{TicketPriority, TicketState};
 use purser_domain::why::Cause;
@@ -22,10 +22,10 @@ pub struct TicketMerge {
     pub join_readers: bool,
 }
 
-/// What a merge changes, as it was.
+/// The values from before a merge, kept so that it can be undone.
 #[derive(Debug, Serialize, Deserialize)]
 struct Before {
-    /// Of the ticket that goes. The rest is of the one that stays.
+    /// This and `owed_from` are the merged ticket's. The rest are from the ticket that stays.
     state: TicketState,
     owed_from: Option<i64>,
     askers: Vec<UserId>,
@@ -39,7 +39,7 @@ struct Before {
     tags: Vec<String>,
 }
 
-/// Everyone who would read both conversations.
+/// Names everyone who would read both conversations after a merge.
 pub async fn readers_after(
     portal: &Portal,
     actor: &Actor,
@@ -93,7 +93,7 @@ pub async fn merge(portal: &Portal, actor: &Actor, id: i64, merge: &TicketMerge)
     work.commit().await
 }
 
-/// `id` is the ticket that went. It gets its messages back, with what its own people wrote since.
+/// Undoes the merge of ticket `id`. It gets back its messages, and what its people wrote since.
 pub async fn undo(portal: &Portal, actor: &Actor, id: i64) -> Result<()> {
     let reader = Reader::of(portal, actor).await?;
     let mut work = Work::begin(portal).await?;
@@ -111,16 +111,16 @@ pub async fn undo(portal: &Portal, actor: &Actor, id: i64) -> Result<()> {
     );
     let merge = match merge.fetch_optional(&mut *work.tx).await? {
         None if kept.id == id => Err(format!("Ticket {id} is not merged into another")),
-        Some(it) if it.last == Some(id) => Ok(it),
+        Some(merge) if merge.last == Some(id) => Ok(merge),
         None => Err(format!("It is not recorded what ticket {id} held. {by_hand}")),
-        Some(it) => {
-            Err(format!("First undo the later merge, of ticket {}", it.last.unwrap_or(kept.id)))
+        Some(merge) => {
+            Err(format!("First undo the later merge, of ticket {}", merge.last.unwrap_or(kept.id)))
         }
     };
     let merge = merge.map_err(refusal)?;
     let (mut old, mut gone) = (Ticket::load(&mut work.tx, id).await?, kept.people());
     merge.before.restore(&mut kept, &old);
-    gone.retain(|it| !kept.askers.contains(it) && !kept.copies.contains(it));
+    gone.retain(|user| !kept.askers.contains(user) && !kept.copies.contains(user));
     let moved = sqlx::query!(
         r#"with earlier as (update tickets set merged_into = $2 where id = any($3)),
         -- It names the other ticket's subject.
@@ -138,7 +138,7 @@ pub async fn undo(portal: &Portal, actor: &Actor, id: i64) -> Result<()> {
         &gone as _,
         old.address.as_ref().filter(|_| old.address != kept.address)
     );
-    let has_news = moved.fetch_all(&mut *work.tx).await?.iter().any(|it| it.is_new);
+    let has_news = moved.fetch_all(&mut *work.tx).await?.iter().any(|row| row.is_new);
     let is_asked = kept.requester.is_some() || kept.address.is_some();
     if !is_asked
         || work.public_messages(&old).await?.is_empty()
@@ -160,7 +160,7 @@ pub async fn undo(portal: &Portal, actor: &Actor, id: i64) -> Result<()> {
 }
 
 impl Work {
-    /// The one that goes and the one that stays, if all their readers fit on one ticket.
+    /// Locks the ticket that goes and the one that stays, if one ticket can keep all their readers.
     async fn lock_pair(&mut self, reader: &Reader, id: i64, into: i64) -> Result<[Ticket; 2]> {
         reader.require_work_on(&Ticket::find(&mut self.tx, reader, id).await?)?;
         let another = || Error::invalid("into", "Give the number of another ticket");
@@ -194,10 +194,10 @@ impl Work {
     }
 }
 
-fn readers(it: &Ticket) -> impl PartialEq + use<> {
-    let mut people = it.people();
+fn readers(ticket: &Ticket) -> impl PartialEq + use<> {
+    let mut people = ticket.people();
     people.sort_unstable();
-    (people, it.address.clone(), it.shared_with())
+    (people, ticket.address.clone(), ticket.shared_with())
 }
 
 fn join<T: Ord + Clone>(all: &mut Vec<T>, more: &[T]) {
@@ -247,11 +247,11 @@ impl Before {
     /// Takes back what came from `old`. What was changed since stays.
     fn restore(&self, kept: &mut Ticket, old: &Ticket) {
         let mut promoted = self.copies.clone();
-        promoted.retain(|it| kept.askers.contains(it));
-        kept.askers.retain(|it| self.askers.contains(it) || !old.askers.contains(it));
-        kept.copies.retain(|it| self.copies.contains(it) || !old.copies.contains(it));
+        promoted.retain(|user| kept.askers.contains(user));
+        kept.askers.retain(|user| self.askers.contains(user) || !old.askers.contains(user));
+        kept.copies.retain(|user| self.copies.contains(user) || !old.copies.contains(user));
         join(&mut kept.copies, &promoted);
-        kept.tags.retain(|it| self.tags.contains(it) || !old.tags.contains(it));
+        kept.tags.retain(|tag| self.tags.contains(tag) || !old.tags.contains(tag));
         kept.address.take_if(|_| !self.has_guest);
         if kept.project == old.project && (old.shared || self.project.is_none()) {
             (kept.project, kept.shared) = (self.project, self.shared && kept.shared);

@@ -1,4 +1,4 @@
-//! Who is told what about a ticket, in the portal and by mail. No internal note's text comes here.
+//! Notifies people about a ticket, in the portal and by mail, never with an internal note's text.
 
 use purser_domain::ticket::TicketState;
 use purser_domain::{Role, UserId};
@@ -37,7 +37,7 @@ struct Said {
 }
 
 impl Work {
-    /// Tells a public message to all who follow the ticket, except its author.
+    /// Sends a public message to all who follow the ticket, except its author.
     pub async fn spread(&mut self, ticket: &Ticket, message: i64) -> Result<()> {
         let Some(said) = self.said(ticket, message).await? else { return Ok(()) };
         let followers = ticket.askers.iter().chain(&ticket.copies).chain(&ticket.assignee);
@@ -50,7 +50,7 @@ impl Work {
         Ok(())
     }
 
-    /// A ticket that came by mail. Its alleged sender is not sent its text.
+    /// Tells the desk of a ticket that came by mail. Its unverified sender is not sent the text.
     pub async fn announce(&mut self, ticket: &Ticket, message: i64) -> Result<()> {
         let Some(said) = self.said(ticket, message).await? else { return Ok(()) };
         self.call_the_desk(ticket, said.news, None).await
@@ -83,14 +83,14 @@ impl Work {
         self.inform(ticket, (people, None), &news).await
     }
 
-    /// Tells the assignee only that there is one. Without an author, it came by itself.
+    /// Tells the assignee that there is a new note, without its text. Automatic mail has no `by`.
     pub async fn mention_note(
         &mut self,
         ticket: &Ticket,
         note: i64,
         by: Option<UserId>,
     ) -> Result<()> {
-        let assignee = Vec::from_iter(ticket.assignee.filter(|it| Some(*it) != by));
+        let assignee = Vec::from_iter(ticket.assignee.filter(|user| Some(*user) != by));
         let text = match by {
             Some(_) => history::note_added(),
             None => history::mail_bounced(),
@@ -99,7 +99,7 @@ impl Work {
         self.notify(ticket, &assignee, &news, false).await
     }
 
-    /// To its assignee, or else to the desk.
+    /// Sends a warning to the ticket's assignee, or to the whole desk if it has none.
     pub async fn warn(&mut self, ticket: &Ticket, event: i64, text: Message) -> Result<()> {
         let news = News::new(event, text);
         match ticket.assignee {
@@ -108,7 +108,7 @@ impl Work {
         }
     }
 
-    /// Once a ticket is somebody's, the other consultants need not look.
+    /// Marks the desk's notices as read once the ticket is assigned or no longer open.
     pub async fn withdraw_calls(&mut self, ticket: &Ticket) -> Result<()> {
         let update = sqlx::query!(
             "update notices set read_at = $3, awaits_mail = false where id in (
@@ -124,7 +124,7 @@ impl Work {
         Ok(())
     }
 
-    /// Of those among them who can no longer read a ticket: a notice repeats some of its words.
+    /// Deletes these people's notices about tickets they have lost, since notices quote them.
     pub async fn withdraw_from(&mut self, people: &[UserId]) -> Result<()> {
         let delete = sqlx::query!(
             "delete from notices where user_id = any($1) and topic in ('ticket', 'desk')
@@ -138,7 +138,7 @@ impl Work {
         Ok(())
     }
 
-    /// The help desk's people. Where a centre has none, its managers and admins.
+    /// Notifies the help desk's staff or, where a centre has none, its managers and admins.
     async fn call_the_desk(
         &mut self,
         ticket: &Ticket,
@@ -154,8 +154,8 @@ impl Work {
             Role::Helpdesk.as_str()
         );
         let mut desk = desk.fetch_all(&mut *self.tx).await?;
-        desk.retain(|it| {
-            Some(*it) != author && !ticket.askers.contains(it) && !ticket.copies.contains(it)
+        desk.retain(|user| {
+            Some(*user) != author && !ticket.askers.contains(user) && !ticket.copies.contains(user)
         });
         self.inform(ticket, (&desk, None), &News { topic: Topic::Desk, ..news }).await
     }
@@ -170,8 +170,8 @@ impl Work {
         self.write(ticket, audience, news).await
     }
 
-    /// What is mailed at once goes as a letter that can be answered, so a notice is mailed only as
-    /// part of a digest.
+    /// Adds notices in the portal. They are mailed only in a digest, because immediate mail goes
+    /// as a letter that can be answered.
     async fn notify(
         &mut self,
         ticket: &Ticket,
@@ -199,9 +199,9 @@ impl Work {
         Ok(())
     }
 
-    /// `None` for an internal one.
+    /// Loads a message as news, or returns `None` if it is internal.
     async fn said(&mut self, ticket: &Ticket, message: i64) -> Result<Option<Said>> {
-        let it = sqlx::query!(
+        let query = sqlx::query!(
             r#"select body, author_id as "author: UserId", address, by_staff, is_event,
                 event as "event: Message",
                 (select coalesce(full_name, name) from users where id = author_id and id <> 0) as name,
@@ -211,35 +211,35 @@ impl Work {
             message,
             ERROR_CHARS
         );
-        let Some(it) = it.fetch_optional(&mut *self.tx).await? else { return Ok(None) };
-        let from = it.name.or(it.address.clone()).unwrap_or("The help desk".to_owned());
-        let text = match (it.is_event, it.author) {
-            (true, _) => history::event_by(it.event.unwrap_or(it.body.into()), from),
-            (_, Some(_)) => history::wrote(from, it.body),
-            (_, None) => history::wrote_unconfirmed(from, it.body),
+        let Some(row) = query.fetch_optional(&mut *self.tx).await? else { return Ok(None) };
+        let from = row.name.or(row.address.clone()).unwrap_or("The help desk".to_owned());
+        let text = match (row.is_event, row.author) {
+            (true, _) => history::event_by(row.event.unwrap_or(row.body.into()), from),
+            (_, Some(_)) => history::wrote(from, row.body),
+            (_, None) => history::wrote_unconfirmed(from, row.body),
         };
         let mut more = String::new();
         for (name, value) in
-            [("Jobs: ", it.jobs), ("Error text:\n", it.error), ("Diagnosis: ", it.diagnosis)]
+            [("Jobs: ", row.jobs), ("Error text:\n", row.error), ("Diagnosis: ", row.diagnosis)]
         {
             more.extend(value.map(|value| format!("\n\n{name}{value}")));
         }
         // A stranger's files are not passed on under the centre's name.
-        let room = if it.author.is_some() { MAX_MAILED_BYTES } else { 0 };
+        let room = if row.author.is_some() { MAX_MAILED_BYTES } else { 0 };
         let (files, left_out) = self.files_within(message, room).await?;
         if !left_out.is_empty() {
             more += &format!("\n\nAttached in the portal only: {}", left_out.join(", "));
         }
-        if ticket.state == TicketState::Resolved && (it.by_staff || it.is_event) {
+        if ticket.state == TicketState::Resolved && (row.by_staff || row.is_event) {
             more += "\n\nThe ticket is resolved. If you need more, a reply reopens it.";
         }
-        let is_asker = it.author.is_some_and(|it| ticket.askers.contains(&it));
+        let is_asker = row.author.is_some_and(|user| ticket.askers.contains(&user));
         Ok(Some(Said {
             news: News { more, files, ..News::new(message, text) },
             wants_an_answer: ticket.state == TicketState::Open
-                && if it.is_event { is_asker } else { !it.by_staff },
-            author: it.author,
-            address: it.address,
+                && if row.is_event { is_asker } else { !row.by_staff },
+            author: row.author,
+            address: row.address,
         }))
     }
 }

@@ -14,7 +14,7 @@ use crate::{access, facts};
 
 const MAX_ANSWER_CHARS: usize = 2000;
 
-/// Gives its number.
+/// Opens a ticket and returns its number.
 pub async fn open(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<i64> {
     Reader::of(portal, actor).await?;
     let mut checks = Checks::default();
@@ -25,7 +25,7 @@ pub async fn open(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<i64
     check_details(&mut checks, &new.details).finish()?;
     let requester = requester(portal, actor, new).await?;
     let mut copies = access::in_copy(portal, &new.copies).await?;
-    copies.retain(|it| *it != requester.id);
+    copies.retain(|user| *user != requester.id);
     let known = facts::gather(portal, &requester, new).await?;
     let project = match new.project.as_deref() {
         Some(name) => Some(own_project(portal, &requester, name).await?),
@@ -48,7 +48,7 @@ pub async fn open(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<i64
     let mut ticket = work.create(&new.subject, Some(requester.id), None).await?;
     (ticket.project, ticket.shared, ticket.copies) = (project, new.shared, copies);
     ticket.priority = details.priority(work.now.date_naive());
-    ticket.cause = known.facts.findings.first().map(|it| it.cause);
+    ticket.cause = known.facts.findings.first().map(|finding| finding.cause);
     ticket.category = ticket.cause.map_or(TicketCategory::Other, TicketCategory::of);
     let first = Draft {
         author: Some(actor.id),
@@ -69,25 +69,25 @@ pub async fn open(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<i64
     Ok(ticket.id)
 }
 
-pub(crate) fn check_details<'a>(checks: &'a mut Checks, it: &TicketDetails) -> &'a mut Checks {
+pub(crate) fn check_details<'a>(checks: &'a mut Checks, details: &TicketDetails) -> &'a mut Checks {
     for (field, text, limit) in [
-        ("machine", &it.machine, MAX_SUBJECT_CHARS),
-        ("jobs", &it.jobs, MAX_ANSWER_CHARS),
-        ("error", &it.error, MAX_BODY_CHARS),
-        ("script", &it.script, MAX_BODY_CHARS),
-        ("environment", &it.environment, MAX_BODY_CHARS),
-        ("worked", &it.worked, MAX_ANSWER_CHARS),
-        ("tried", &it.tried, MAX_BODY_CHARS),
-        ("consultant", &it.consultant, MAX_SUBJECT_CHARS),
+        ("machine", &details.machine, MAX_SUBJECT_CHARS),
+        ("jobs", &details.jobs, MAX_ANSWER_CHARS),
+        ("error", &details.error, MAX_BODY_CHARS),
+        ("script", &details.script, MAX_BODY_CHARS),
+        ("environment", &details.environment, MAX_BODY_CHARS),
+        ("worked", &details.worked, MAX_ANSWER_CHARS),
+        ("tried", &details.tried, MAX_BODY_CHARS),
+        ("consultant", &details.consultant, MAX_SUBJECT_CHARS),
     ] {
         checks.at_most(field, text.as_deref().unwrap_or_default(), limit);
     }
-    checks.within("people", it.people.unwrap_or(1), 1..=100_000)
+    checks.within("people", details.people.unwrap_or(1), 1..=100_000)
 }
 
-/// The facts are gathered with this person's sight, because they will read them.
+/// Returns whom the ticket is for. Facts are gathered with their rights, since they will read them.
 pub(crate) async fn requester(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<Actor> {
-    let Some(name) = new.requester.as_deref().filter(|it| *it != actor.name) else {
+    let Some(name) = new.requester.as_deref().filter(|name| *name != actor.name) else {
         return Ok(actor.clone());
     };
     Reader::staff(portal, actor).await?;
@@ -115,7 +115,7 @@ pub(crate) async fn own_project(portal: &Portal, person: &Actor, name: &str) -> 
     })
 }
 
-/// The job's, or the only one.
+/// Guesses the project: the job's, or else the person's only one.
 async fn likely_project(
     portal: &Portal,
     person: &Actor,

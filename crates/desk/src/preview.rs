@@ -1,4 +1,4 @@
-//! What a ticket would carry, and what may answer it before it is sent.
+//! Previews an unsent ticket: its facts, and the articles and tickets that may already answer it.
 
 use chrono::Duration;
 use purser_domain::ticket::{
@@ -13,18 +13,18 @@ use crate::access::Reader;
 use crate::{facts, open};
 
 const NOTICE_OF_MAINTENANCE: Duration = Duration::days(7);
-/// Of the subject, the description and the error text each, for finding what is similar.
-const TELLING_CHARS: usize = 1000;
+/// How much of the subject, description and error text is used to find similar texts.
+const COMPARED_CHARS: usize = 1000;
 
-/// Nothing is required, and nothing is saved.
+/// Previews a ticket without saving it. No field is required.
 pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<TicketPreview> {
     Reader::of(portal, actor).await?;
     open::check_details(&mut Checks::default(), &new.details).finish()?;
     let asker = open::requester(portal, actor, new).await?;
     let known = facts::gather(portal, &asker, new).await?;
-    let cause = known.facts.findings.first().map(|it| Cause::as_str(it.cause));
+    let cause = known.facts.findings.first().map(|finding| Cause::as_str(finding.cause));
     let texts = [&*new.subject, &*new.body, new.details.error.as_deref().unwrap_or_default()];
-    let text = texts.map(|it| it.chars().take(TELLING_CHARS).collect::<String>()).join(" ");
+    let text = texts.map(|text| text.chars().take(COMPARED_CHARS).collect::<String>()).join(" ");
 
     let articles = sqlx::query_as!(
         Suggested,
@@ -65,19 +65,19 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<
     })
 }
 
-/// What is going on or comes soon, by the clusters' own reservations.
+/// Lists current and upcoming maintenance, as the clusters' own reservations show it.
 async fn maintenance(portal: &Portal) -> Result<Vec<MaintenanceWindow>> {
     let (now, mut windows) = (portal.now(), Vec::new());
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
         let reservations = clusters::snapshots::reservations(portal, cluster.id).await?;
-        let near = reservations.into_iter().flat_map(|it| it.content).filter(|it| {
-            it.has_flag("MAINT") && it.ends_at > now && it.starts_at < now + NOTICE_OF_MAINTENANCE
+        let near = reservations.into_iter().flat_map(|snapshot| snapshot.content).filter(|window| {
+            window.has_flag("MAINT") && window.ends_at > now && window.starts_at < now + NOTICE_OF_MAINTENANCE
         });
-        windows.extend(near.map(|it| MaintenanceWindow {
+        windows.extend(near.map(|window| MaintenanceWindow {
             cluster: cluster.name.clone(),
-            starts_at: it.starts_at,
-            ends_at: it.ends_at,
-            nodes: it.node_count,
+            starts_at: window.starts_at,
+            ends_at: window.ends_at,
+            nodes: window.node_count,
         }));
     }
     Ok(windows)

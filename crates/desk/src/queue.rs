@@ -55,20 +55,20 @@ impl TicketFilter {
             ("assignee", &self.assignee),
             ("tag", &self.tag),
         ] {
-            let is_short = text.as_ref().is_none_or(|it| it.chars().count() <= 500);
+            let is_short = text.as_ref().is_none_or(|text| text.chars().count() <= 500);
             checks.that(is_short, field, "Search for at most 500 characters");
         }
         checks.finish()
     }
 
-    /// Whether it asks about what only the desk sees.
+    /// Whether the filter uses fields that only the desk sees.
     fn is_triage(&self) -> bool {
         let sorts = self.priority.is_some() || self.category.is_some() || self.cause.is_some();
         let views = [TicketView::Unassigned, TicketView::Mine, TicketView::Overdue];
         sorts
             || self.assignee.is_some()
             || self.tag.is_some()
-            || self.view.is_some_and(|it| views.contains(&it))
+            || self.view.is_some_and(|view| views.contains(&view))
     }
 }
 
@@ -97,13 +97,13 @@ pub struct Triage {
     pub due_at: Option<DateTime<Utc>>,
 }
 
-/// In a text that is nothing else: `12`, `#12` or `ticket 12`.
+/// Parses a text that is only a ticket number: `12`, `#12` or `ticket 12`.
 pub fn number_in(text: &str) -> Option<i64> {
     let text = text.trim().to_lowercase();
     text.trim_start_matches("ticket").trim_start().trim_start_matches('#').parse().ok()
 }
 
-/// The desk's work comes by what is due first, and all else newest first.
+/// Lists tickets: the desk's work queues by due time, and all other views newest first.
 pub async fn list(
     portal: &Portal,
     actor: &Actor,
@@ -128,7 +128,7 @@ pub(crate) async fn select(
 ) -> Result<Vec<TicketSummary>> {
     use TicketView::{Mine, Open, Overdue, Unassigned};
     let view = filter.view.unwrap_or(TicketView::All);
-    let q = filter.q.as_deref().map(str::trim).filter(|it| !it.is_empty());
+    let q = filter.q.as_deref().map(str::trim).filter(|text| !text.is_empty());
     let found = sqlx::query_scalar!(
         r#"select id from tickets
         where merged_into is null and ($4::bigint[] is null or id = any($4))
@@ -177,12 +177,12 @@ pub(crate) async fn select(
         reader.is_staff && matches!(view, Unassigned | Mine | Open | Overdue),
         paging.rows_to_fetch(),
         paging.offset()?,
-        q.filter(|it| reader.is_staff && it.contains('@')).map(str::to_lowercase)
+        q.filter(|text| reader.is_staff && text.contains('@')).map(str::to_lowercase)
     );
     load(portal, reader, &found.fetch_all(&portal.db).await?).await
 }
 
-/// For each home page. Planning the search would cost more than all of this.
+/// Lists one's own tickets for the home page. Planning the full search query would cost more.
 async fn asked(portal: &Portal, reader: &Reader, paging: &Paging) -> Result<Vec<TicketSummary>> {
     let ids = sqlx::query_scalar!(
         r#"select id as "id!" from (
@@ -195,7 +195,7 @@ async fn asked(portal: &Portal, reader: &Reader, paging: &Paging) -> Result<Vec<
     load(portal, reader, &ids.fetch_all(&portal.lookups).await?).await
 }
 
-/// In the order given.
+/// Loads the tickets' summaries in the order of `ids`.
 async fn load(portal: &Portal, reader: &Reader, ids: &[i64]) -> Result<Vec<TicketSummary>> {
     if ids.is_empty() {
         return Ok(Vec::new());
@@ -215,7 +215,7 @@ async fn load(portal: &Portal, reader: &Reader, ids: &[i64]) -> Result<Vec<Ticke
             assignee: row.assignee,
             priority: stored(&row.priority)?,
             category: stored(&row.category)?,
-            cause: row.cause.and_then(|it| it.parse().ok()),
+            cause: row.cause.and_then(|cause| cause.parse().ok()),
             tags: row.tags,
             due_at: row.due_at,
         };

@@ -56,7 +56,7 @@ pub struct TicketMessage {
     pub created_at: DateTime<Utc>,
 }
 
-/// The number of a merged ticket gives the one that took it in.
+/// Reads a ticket. The number of a merged ticket leads to the one that it was merged into.
 pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord> {
     let reader = Reader::of(portal, actor).await?;
     let mut tx = portal.db.begin_with("begin isolation level repeatable read read only").await?;
@@ -103,7 +103,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
         shared: ticket.shared,
         messages: Vec::new(),
         events: Vec::new(),
-        seen: rows.last().map_or(0, |it| it.id),
+        seen: rows.last().map_or(0, |row| row.id),
         last_merged: names.last_merged,
     };
     for row in rows {
@@ -118,9 +118,9 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketRecord
             internal: row.internal,
             body: row.event.map_or(row.body, String::from),
             quoted: row.quoted,
-            details: row.details.map(|it| it.0),
-            facts: row.facts.map(|it| it.0),
-            attachments: row.attachments.map(|it| it.0).unwrap_or_default(),
+            details: row.details.map(|json| json.0),
+            facts: row.facts.map(|json| json.0),
+            attachments: row.attachments.map(|json| json.0).unwrap_or_default(),
             created_at: row.created_at,
         });
     }

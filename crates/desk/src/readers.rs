@@ -1,4 +1,4 @@
-//! The desk's changes to who asked a ticket.
+//! Lets the desk change a ticket's requester or remove one of its readers.
 
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
@@ -40,9 +40,9 @@ impl Work {
             &ticket.people() as _
         );
         let user = user.fetch_optional(&mut *self.tx).await?;
-        let guest = ticket.address.take_if(|it| user.is_none() && *it == name.to_lowercase());
-        ticket.askers.retain(|it| Some(*it) != user);
-        ticket.copies.retain(|it| Some(*it) != user);
+        let guest = ticket.address.take_if(|guest| user.is_none() && *guest == name.to_lowercase());
+        ticket.askers.retain(|asker| Some(*asker) != user);
+        ticket.copies.retain(|copy| Some(*copy) != user);
         ticket.settle_people();
         let (is_named, is_asked) = (
             user.is_some() || guest.is_some(),

@@ -1,4 +1,4 @@
-//! Each letter of the desk carries a pass, which lets its reader answer by mail.
+//! Signed reply tokens. Each letter from the desk carries one, so its reader can answer by mail.
 
 use hmac::{Hmac, KeyInit, Mac};
 use purser_domain::UserId;
@@ -21,7 +21,7 @@ pub(crate) struct ReplyToken {
     signature: Vec<u8>,
 }
 
-/// It signs with the first secret, and accepts each.
+/// Signs reply tokens with the first secret, and accepts those signed with any of them.
 pub struct Signer(Vec<Hmac<Sha256>>);
 
 impl Signer {
@@ -29,7 +29,7 @@ impl Signer {
         let stored = sqlx::query_scalar!("select secret from desk_secrets order by id");
         let stored = stored.fetch_all(&mut *db).await?;
         let mut secrets =
-            Vec::from_iter(stored.iter().filter_map(|it| vault.try_open(Purpose::DeskSecret, it)));
+            Vec::from_iter(stored.iter().filter_map(|sealed| vault.try_open(Purpose::DeskSecret, sealed)));
         if secrets.is_empty() {
             secrets.push(new_secret()?);
             let sealed = vault.seal(Purpose::DeskSecret, &secrets[0])?;
@@ -37,7 +37,7 @@ impl Signer {
                 .execute(db)
                 .await?;
         }
-        let keyed = secrets.iter().map(|it| Hmac::new_from_slice(it.as_bytes()));
+        let keyed = secrets.iter().map(|secret| Hmac::new_from_slice(secret.as_bytes()));
         keyed.collect::<Result<_, _>>().map(Self).map_err(Error::internal)
     }
 
@@ -46,9 +46,9 @@ impl Signer {
         format!("t{ticket}u{user}k{}", hex::encode(&signature[..SIGNATURE_BYTES]))
     }
 
-    pub(crate) fn accepts(&self, pass: &ReplyToken, address: &str) -> bool {
+    pub(crate) fn accepts(&self, token: &ReplyToken, address: &str) -> bool {
         self.0.iter().any(|key| {
-            mac(key, pass.ticket, pass.user, address).verify_truncated_left(&pass.signature).is_ok()
+            mac(key, token.ticket, token.user, address).verify_truncated_left(&token.signature).is_ok()
         })
     }
 }
@@ -57,7 +57,7 @@ fn mac(key: &Hmac<Sha256>, ticket: i64, user: UserId, address: &str) -> Hmac<Sha
     key.clone().chain_update(format!("{ticket} {user} {}", address.to_lowercase()))
 }
 
-/// Voids every pass that has been given out. The next letter makes a new secret.
+/// Voids every reply token that has been given out. The next letter makes a new secret.
 pub async fn replace_secret(portal: &Portal, actor: &Actor) -> Result<()> {
     actor.require(Power::Administer)?;
     let mut tx = portal.db.begin().await?;
@@ -68,11 +68,11 @@ pub async fn replace_secret(portal: &Portal, actor: &Actor) -> Result<()> {
 }
 
 impl ReplyToken {
-    /// In any letter case: mail servers change it.
+    /// Parses a token in any letter case, because mail servers change the case.
     fn parse(word: &str) -> Option<Self> {
         let (ticket, rest) = word.strip_prefix(['t', 'T'])?.split_once(['u', 'U'])?;
         let (user, signature) = rest.split_once(['k', 'K'])?;
-        let signature = hex::decode(signature).ok().filter(|it| it.len() == SIGNATURE_BYTES)?;
+        let signature = hex::decode(signature).ok().filter(|bytes| bytes.len() == SIGNATURE_BYTES)?;
         Some(Self { ticket: ticket.parse().ok()?, user: UserId(user.parse().ok()?), signature })
     }
 
@@ -80,7 +80,7 @@ impl ReplyToken {
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter_map(Self::parse)
     }
 
-    /// A quoted header must not hand one person's pass to the other readers.
+    /// Strips tokens from a text, so that a quoted header does not leak one to other readers.
     pub fn removed_from(text: &str) -> String {
         let is_gap = |c: char| !c.is_ascii_alphanumeric();
         let parts = text.split_inclusive(is_gap).map(|part| {

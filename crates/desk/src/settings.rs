@@ -13,7 +13,7 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<DeskSettings> {
     DeskSettings::read(&mut *portal.db.acquire().await?).await
 }
 
-/// The targets of open tickets follow.
+/// Saves the settings, and recomputes the due times of open tickets.
 pub async fn set(portal: &Portal, actor: &Actor, settings: &DeskSettings) -> Result<()> {
     actor.require(Power::Administer)?;
     settings.check()?;

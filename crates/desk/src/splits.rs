@@ -23,7 +23,7 @@ pub struct TicketSplit {
     pub requester: Option<String>,
 }
 
-/// Gives the new ticket's number.
+/// Splits messages off into a new ticket, and returns its number.
 pub async fn split(portal: &Portal, actor: &Actor, id: i64, split: &TicketSplit) -> Result<i64> {
     let reader = Reader::of(portal, actor).await?;
     reader.require_work_on(&Ticket::find(&mut *portal.db.acquire().await?, &reader, id).await?)?;
@@ -72,7 +72,7 @@ impl Work {
         Ok(ids.fetch_all(&mut *self.tx).await?)
     }
 
-    /// `new` has the readers of `old`, and keeps them unless it is not about all who asked there.
+    /// Narrows the readers of `new` to its writers, unless all who asked in `old` are among them.
     async fn give_to_writers(
         &mut self,
         old: &Ticket,
@@ -96,9 +96,9 @@ impl Work {
         );
         let rows = rows.fetch_all(&mut *self.tx).await?;
         let mut writers =
-            Vec::from_iter(chosen.into_iter().chain(rows.iter().filter_map(|it| it.user)));
+            Vec::from_iter(chosen.into_iter().chain(rows.iter().filter_map(|row| row.user)));
         let mut guest =
-            old.address.clone().filter(|_| rows.iter().any(|it| it.address == old.address));
+            old.address.clone().filter(|_| rows.iter().any(|row| row.address == old.address));
         if let Some(address) = &old.address
             && let Some(user) = self.filed_under(old, address).await?
         {
@@ -106,16 +106,16 @@ impl Work {
             writers.extend(guest.as_ref().map(|_| user));
             guest = writers.contains(&user).then(|| address.clone());
         }
-        let is_all = old.askers.iter().all(|it| writers.contains(it)) && guest == old.address;
+        let is_all = old.askers.iter().all(|user| writers.contains(user)) && guest == old.address;
         if writers.is_empty() && guest.is_none() {
             return Ok(());
         }
         if !is_all {
-            new.askers.retain(|it| writers.contains(it));
+            new.askers.retain(|user| writers.contains(user));
             (new.copies, new.address, new.shared) = (Vec::new(), guest, false);
         }
         new.requester = writers.first().copied();
-        new.askers.extend(new.requester.filter(|it| !new.askers.contains(it)));
+        new.askers.extend(new.requester.filter(|user| !new.askers.contains(user)));
         new.copies.extend(writers);
         new.copies.sort_unstable();
         new.copies.dedup();

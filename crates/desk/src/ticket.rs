@@ -37,7 +37,7 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    /// The ticket of this number itself, merged or not.
+    /// Loads the ticket with this very number, even if it was merged into another.
     pub async fn load(db: &mut PgConnection, id: i64) -> Result<Self> {
         let row = sqlx::query!(
             r#"select subject, requester_id as "requester: UserId", address,
@@ -66,7 +66,7 @@ impl Ticket {
             state: stored(&row.state)?,
             priority: stored(&row.priority)?,
             category: stored(&row.category)?,
-            cause: row.cause.and_then(|it| it.parse().ok()),
+            cause: row.cause.and_then(|cause| cause.parse().ok()),
             assignee: row.assignee,
             tags: row.tags,
             merged_into: row.merged_into,
@@ -79,7 +79,7 @@ impl Ticket {
         })
     }
 
-    /// The number of a merged ticket leads to the one that took it in.
+    /// Loads a ticket, following its merges to the one that now holds its messages.
     pub async fn current(db: &mut PgConnection, id: i64) -> Result<Self> {
         let mut ticket = Self::load(db, id).await?;
         while let Some(next) = ticket.merged_into {
@@ -98,14 +98,14 @@ impl Ticket {
     }
 
     pub fn is_spam(&self) -> bool {
-        self.tags.iter().any(|it| it == crate::SPAM)
+        self.tags.iter().any(|tag| tag == crate::SPAM)
     }
 
     pub fn clear_spam(&mut self) {
-        self.tags.retain(|it| it != crate::SPAM);
+        self.tags.retain(|tag| tag != crate::SPAM);
     }
 
-    /// The users who read it in their own name.
+    /// Lists the users who asked the ticket or are in copy.
     pub fn people(&self) -> Vec<UserId> {
         [&self.askers[..], &self.copies[..]].concat()
     }
@@ -115,15 +115,15 @@ impl Ticket {
         self.project.filter(|_| self.shared)
     }
 
-    /// After its askers have changed.
+    /// Makes the requester, copies and assignee consistent after the askers have changed.
     pub fn settle_people(&mut self) {
         self.requester =
-            self.requester.filter(|it| self.askers.contains(it)).or(self.askers.first().copied());
-        self.copies.retain(|it| !self.askers.contains(it));
-        self.assignee = self.assignee.filter(|it| !self.askers.contains(it));
+            self.requester.filter(|user| self.askers.contains(user)).or(self.askers.first().copied());
+        self.copies.retain(|user| !self.askers.contains(user));
+        self.assignee = self.assignee.filter(|user| !self.askers.contains(user));
     }
 
-    /// What the desk's clock shows.
+    /// Counts the working seconds for which the ticket has been open.
     pub fn worked(&self, desk: &DeskSettings, now: DateTime<Utc>) -> i64 {
         self.worked_seconds + self.running_since.map_or(0, |since| desk.between(since, now))
     }
@@ -142,10 +142,10 @@ impl Ticket {
         (self.state, self.updated_at) = (state, now);
     }
 
-    /// The earlier of its two targets.
+    /// Returns the earlier of the response and resolution deadlines, while the ticket is open.
     fn due_at(&self, desk: &DeskSettings) -> Option<DateTime<Utc>> {
         let resolution = desk.resolution_hours.seconds(self.priority);
-        let response = self.owed_from.map(|it| it + desk.response_hours.seconds(self.priority));
+        let response = self.owed_from.map(|since| since + desk.response_hours.seconds(self.priority));
         let left = response.unwrap_or(resolution).min(resolution) - self.worked_seconds;
         Some(desk.after(self.running_since?, left))
     }

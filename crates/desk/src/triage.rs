@@ -44,7 +44,7 @@ pub struct TicketChange {
     pub remove_reader: Option<String>,
 }
 
-/// What a change's names stand for.
+/// The users and the project that a change names, looked up.
 #[derive(Default)]
 struct Resolved {
     copies: Option<Vec<UserId>>,
@@ -70,7 +70,7 @@ pub async fn change(portal: &Portal, actor: &Actor, id: i64, change: &TicketChan
     work.commit().await
 }
 
-/// All of them, or none.
+/// Applies one change to several tickets: to all of them, or to none.
 pub async fn change_all(
     portal: &Portal,
     actor: &Actor,
@@ -79,7 +79,7 @@ pub async fn change_all(
 ) -> Result<()> {
     let reader = Reader::staff(portal, actor).await?;
     let one_by_one = "Change the subject and the readers of one ticket at a time";
-    Checks::default().that(!change.is_requesters(), "change", one_by_one).finish()?;
+    Checks::default().that(!change.edits_subject_or_readers(), "change", one_by_one).finish()?;
     let resolved = change.resolve(portal).await?;
     let mut work = Work::begin(portal).await?;
     for ticket in work.lock_several(&reader, ids).await? {
@@ -88,7 +88,7 @@ pub async fn change_all(
     work.commit().await
 }
 
-/// Those who can be assigned.
+/// Names the people to whom a ticket can be assigned.
 pub async fn consultants(portal: &Portal, actor: &Actor) -> Result<Vec<String>> {
     Reader::staff(portal, actor).await?;
     let names = sqlx::query_scalar!(
@@ -109,7 +109,7 @@ pub(crate) fn require_right_to(state: TicketState, reader: &Reader, ticket: &Tic
 }
 
 impl TicketChange {
-    fn is_requesters(&self) -> bool {
+    fn edits_subject_or_readers(&self) -> bool {
         self.subject.is_some()
             || self.copies.is_some()
             || self.project.is_some()
@@ -122,10 +122,10 @@ impl TicketChange {
         let sorts = self.priority.is_some() || self.category.is_some() || self.cause.is_some();
         let tags = self.tags.is_some() || self.add_tag.is_some();
         let people = [&self.assignee, &self.requester, &self.remove_reader];
-        if sorts || tags || people.iter().any(|it| it.is_some()) {
+        if sorts || tags || people.iter().any(|name| name.is_some()) {
             reader.require_work_on(ticket)?;
         }
-        if self.is_requesters() && !reader.is_staff && !reader.asked(ticket) {
+        if self.edits_subject_or_readers() && !reader.is_staff && !reader.asked(ticket) {
             return Err(Error::Forbidden("Only its requester or the help desk can change this."));
         }
         self.state.map_or(Ok(()), |state| require_right_to(state, reader, ticket))
@@ -136,12 +136,12 @@ impl TicketChange {
         if let Some(subject) = &self.subject {
             checks.written("subject", &one_line(subject), "Enter a subject", MAX_SUBJECT_CHARS);
         }
-        let is_tag = |it: &String| {
-            (1..=40).contains(&it.chars().count())
-                && it.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        let is_tag = |tag: &String| {
+            (1..=40).contains(&tag.chars().count())
+                && tag.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
         };
         let are_tags = self.tags.iter().flatten().chain(&self.add_tag).all(is_tag);
-        let is_cause = |it: &String| it.is_empty() || it.parse::<Cause>().is_ok();
+        let is_cause = |cause: &String| cause.is_empty() || cause.parse::<Cause>().is_ok();
         checks
             .that(
                 are_tags,
@@ -158,8 +158,8 @@ impl TicketChange {
         if let Some(names) = &self.copies {
             resolved.copies = Some(access::in_copy(portal, names).await?);
         }
-        if let Some(name) = self.assignee.as_deref().filter(|it| !it.is_empty()) {
-            let found = access::person(portal, name).await?.filter(|it| it.can(Power::Advise));
+        if let Some(name) = self.assignee.as_deref().filter(|name| !name.is_empty()) {
+            let found = access::person(portal, name).await?.filter(|user| user.can(Power::Advise));
             let remedy =
                 || Error::invalid("assignee", "Choose someone of the help desk, or a manager");
             resolved.assignee = Some(found.ok_or_else(remedy)?);
@@ -184,7 +184,7 @@ impl Work {
         for id in ids {
             let ticket = self.lock_for(reader, *id).await?;
             reader.require_work_on(&ticket)?;
-            if tickets.iter().all(|it| it.id != ticket.id) {
+            if tickets.iter().all(|other| other.id != ticket.id) {
                 tickets.push(ticket);
             }
         }
@@ -204,17 +204,17 @@ impl Work {
             self.make_requester(reader.id, &mut ticket, requester).await?;
         }
         ticket.copies = resolved.copies.clone().unwrap_or(ticket.copies);
-        ticket.copies.retain(|it| !ticket.askers.contains(it));
+        ticket.copies.retain(|user| !ticket.askers.contains(user));
         ticket.project = resolved.project.or(ticket.project);
         ticket.shared = change.shared.unwrap_or(ticket.shared);
         ticket.priority = change.priority.unwrap_or(ticket.priority);
         ticket.category = change.category.unwrap_or(ticket.category);
-        ticket.cause = change.cause.as_ref().map_or(ticket.cause, |it| it.parse().ok());
+        ticket.cause = change.cause.as_ref().map_or(ticket.cause, |cause| cause.parse().ok());
         if change.assignee.is_some() {
-            ticket.assignee = resolved.assignee.as_ref().map(|it| it.id);
+            ticket.assignee = resolved.assignee.as_ref().map(|user| user.id);
         }
         let tags = change.tags.as_ref().unwrap_or(&before.tags).iter().chain(&change.add_tag);
-        ticket.tags = tags.map(|it| it.to_lowercase()).collect();
+        ticket.tags = tags.map(|tag| tag.to_lowercase()).collect();
         ticket.tags.sort_unstable();
         ticket.tags.dedup();
         let is_filed = before.requester.is_none() && ticket.requester.is_some();
@@ -223,10 +223,10 @@ impl Work {
             None if ticket.is_spam() => Some(TicketState::Resolved),
             state => state,
         };
-        if is_filed || state.is_some_and(|it| it != TicketState::Resolved) {
+        if is_filed || state.is_some_and(|state| state != TicketState::Resolved) {
             ticket.clear_spam();
         }
-        let is_own = ticket.assignee.is_some_and(|it| ticket.askers.contains(&it));
+        let is_own = ticket.assignee.is_some_and(|user| ticket.askers.contains(&user));
         Checks::default()
             .that(ticket.tags.len() <= MAX_TAGS, "tags", format!("Give at most {MAX_TAGS} tags"))
             .that(
@@ -241,7 +241,7 @@ impl Work {
         if let Some(name) = &change.remove_reader {
             self.remove_reader(reader.id, &mut ticket, name.trim()).await?;
         }
-        if let Some(state) = state.filter(|it| *it != ticket.state) {
+        if let Some(state) = state.filter(|state| *state != ticket.state) {
             ticket.enter(state, &self.desk, self.now);
             if state == TicketState::Open && !reader.works_on(&ticket) {
                 ticket.owed_from.get_or_insert(ticket.worked_seconds);
@@ -256,7 +256,7 @@ impl Work {
         }
         self.save(&ticket).await?;
         let mut gone = before.people();
-        gone.retain(|it| !ticket.askers.contains(it) && !ticket.copies.contains(it));
+        gone.retain(|user| !ticket.askers.contains(user) && !ticket.copies.contains(user));
         self.withdraw_from(&gone).await
     }
 
@@ -278,7 +278,7 @@ impl Work {
         if ticket.copies != before.copies {
             let event = self.tell(ticket, by, &history::copies_changed()).await?;
             let mut added = ticket.copies.clone();
-            added.retain(|it| !before.copies.contains(it) && *it != by);
+            added.retain(|user| !before.copies.contains(user) && *user != by);
             self.introduce(ticket, &added, event, history::you_are_in_copy).await?;
         }
         if ticket.assignee != before.assignee {
@@ -287,7 +287,7 @@ impl Work {
                 .as_ref()
                 .map_or(history::unassigned(), |user| history::assigned(&user.name));
             let event = self.log(ticket, by, &line).await?;
-            let other = Vec::from_iter(ticket.assignee.filter(|it| *it != by));
+            let other = Vec::from_iter(ticket.assignee.filter(|user| *user != by));
             self.introduce(ticket, &other, event, history::you_are_assigned).await?;
         }
         let cause = ticket.cause.map_or("none", Cause::as_str);
@@ -297,7 +297,7 @@ impl Work {
             (ticket.cause != before.cause, history::new_cause(cause)),
             (ticket.tags != before.tags, history::new_tags(ticket.tags.join(", "))),
         ];
-        let sorted: Vec<Message> = sorted.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+        let sorted: Vec<Message> = sorted.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect();
         if !sorted.is_empty() {
             self.log(ticket, by, &history::triaged(Message::list(sorted))).await?;
         }

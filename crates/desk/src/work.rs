@@ -13,7 +13,7 @@ use crate::access::Reader;
 use crate::hours::DeskSettings;
 use crate::ticket::Ticket;
 
-/// Of one ticket. They bound what reading it costs. The desk itself can always add more.
+/// Limits for one ticket, which bound the cost of reading it. The desk can always add more.
 const MAX_MESSAGES: i64 = 1000;
 const MAX_BYTES: i64 = 10 << 20;
 
@@ -22,7 +22,7 @@ pub(crate) struct Work {
     pub now: DateTime<Utc>,
     pub desk: DeskSettings,
     pub vault: Vault,
-    /// False while it answers a robot: then people are told in the portal only.
+    /// False while handling automatic mail: then people are told in the portal only.
     pub sends_mail: bool,
 }
 
@@ -53,14 +53,14 @@ impl Work {
         Ok(Self { desk, now: portal.now(), sends_mail: true, vault: portal.vault.clone(), tx })
     }
 
-    /// Those who want the same turn wait until this transaction ends.
+    /// Takes a named lock, which is held until this transaction ends.
     pub async fn take_turn(&mut self, name: &str) -> Result<()> {
         let lock = sqlx::query!("select from pg_advisory_xact_lock(hashtextextended($1, 0))", name);
         lock.execute(&mut *self.tx).await?;
         Ok(())
     }
 
-    /// In id order, so that two changes of several tickets cannot wait for each other.
+    /// Locks tickets in id order, so that two changes of several tickets cannot deadlock.
     pub async fn lock_all(&mut self, ids: &[i64]) -> Result<()> {
         let lock = sqlx::query!(
             "select from tickets
@@ -72,7 +72,7 @@ impl Work {
         Ok(())
     }
 
-    /// The ticket of this number, or the one that it was merged into.
+    /// Locks and loads the ticket with this number, or the one that it was merged into.
     pub async fn lock(&mut self, mut id: i64) -> Result<Ticket> {
         loop {
             self.lock_all(&[id]).await?;
@@ -85,10 +85,10 @@ impl Work {
     }
 
     pub async fn lock_for(&mut self, reader: &Reader, id: i64) -> Result<Ticket> {
-        Some(self.lock(id).await?).filter(|it| reader.reads(it)).ok_or(Error::NotFound("ticket"))
+        Some(self.lock(id).await?).filter(|ticket| reader.reads(ticket)).ok_or(Error::NotFound("ticket"))
     }
 
-    /// Open, and owed an answer.
+    /// Creates an open ticket that awaits the desk's answer.
     pub async fn create(
         &mut self,
         subject: &str,
@@ -126,8 +126,8 @@ impl Work {
         if is_full { Err(Error::invalid("body", remedy)) } else { Ok(()) }
     }
 
-    /// A message from the user opens the ticket, and one from the desk pays what was owed. Spam
-    /// stays closed for a sender whom nothing vouches for.
+    /// Adds a message. A user's opens the ticket, and the desk's meets the response target. Spam
+    /// stays closed if the sender is unverified.
     pub async fn post(&mut self, ticket: &mut Ticket, draft: Draft<'_>) -> Result<i64> {
         let insert = sqlx::query_scalar!(
             "insert into ticket_messages (ticket_id, author_id, address, by_staff, by_mail, internal,
@@ -169,19 +169,19 @@ impl Work {
         Ok(id)
     }
 
-    /// A line of history that the requester sees.
+    /// Adds a line of history that the requester sees.
     pub async fn tell(&mut self, ticket: &mut Ticket, by: UserId, event: &Message) -> Result<i64> {
         let event = Draft { author: Some(by), event: Some(event), ..Draft::default() };
         self.post(ticket, event).await
     }
 
-    /// A line of history for the desk.
+    /// Adds a line of history that only the desk sees.
     pub async fn log(&mut self, ticket: &mut Ticket, by: UserId, event: &Message) -> Result<i64> {
         let event = Draft { author: Some(by), event: Some(event), ..Draft::default() };
         self.post(ticket, Draft { internal: true, ..event }).await
     }
 
-    /// The ticket and message that an earlier request with this key made.
+    /// Finds the ticket and message that an earlier request with this retry key made.
     pub async fn earlier(
         &mut self,
         author: UserId,
@@ -190,7 +190,7 @@ impl Work {
     ) -> Result<Option<(i64, i64)>> {
         let Some(key) = key else { return Ok(None) };
         self.take_turn(&format!("ticket message {author} {key}")).await?;
-        // With another text it is no repeat: the form was gone back to, and sent again.
+        // A different text is no repeat: the user went back to the form and sent it again.
         let found = sqlx::query!(
             "select ticket_id, id from ticket_messages
             where author_id = $1 and retry_key = $2 and coalesce(ticket_id = $3, true) and body = $4",
@@ -199,10 +199,10 @@ impl Work {
             ticket,
             body.replace("\r\n", "\n").trim_end().to_owned()
         );
-        Ok(found.fetch_optional(&mut *self.tx).await?.map(|it| (it.ticket_id, it.id)))
+        Ok(found.fetch_optional(&mut *self.tx).await?.map(|row| (row.ticket_id, row.id)))
     }
 
-    /// With its words for the search. They are cut to what a `tsvector` always holds.
+    /// Saves the ticket and indexes its words for the search, cut to what a `tsvector` can hold.
     pub async fn save(&mut self, ticket: &Ticket) -> Result<()> {
         ticket.save(&mut self.tx, &self.desk).await?;
         self.withdraw_calls(ticket).await?;

@@ -1,4 +1,4 @@
-//! People's e-mail addresses. One counts once a link that was sent to it has been followed.
+//! People's e-mail addresses. An address is verified by following a link that was sent to it.
 
 use purser_domain::UserId;
 use purser_platform::checks::Checks;
@@ -29,7 +29,7 @@ pub(crate) fn check<'a>(checks: &'a mut Checks, address: &str) -> &'a mut Checks
     checks.that(is_address(address), "email", remedy)
 }
 
-/// Voids the links that were mailed elsewhere.
+/// Stores the user's address, and voids the links that were mailed to any other.
 pub(crate) async fn store(
     tx: &mut Tx,
     user: UserId,
@@ -66,7 +66,7 @@ pub enum Unreachable {
     Unverified(String),
 }
 
-/// `None` if mail reaches the actor, or the portal sends none.
+/// Says why mail cannot reach the actor. Returns `None` if it can, or if mail is off.
 pub async fn unreachable(portal: &Portal, actor: &Actor) -> Result<Option<Unreachable>> {
     let address = sqlx::query_scalar!(
         "select email from users where id = $1 and not email_verified",
@@ -128,7 +128,7 @@ pub async fn propose(
     Ok(can_mail)
 }
 
-/// The address that a link would confirm. It is nothing to anyone but its own user: otherwise
+/// Returns the address that a link would confirm. Only its own user can use the link: otherwise
 /// one careless click would give the address, and its invitations, to a stranger's account.
 pub async fn proposed(portal: &Portal, actor: &Actor, secret: &str) -> Result<String> {
     let address = sqlx::query_scalar!(
@@ -141,7 +141,7 @@ pub async fn proposed(portal: &Portal, actor: &Actor, secret: &str) -> Result<St
     address.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("link"))
 }
 
-/// The address that it replaces is told, since a new address can reset the password.
+/// Confirms a new address. The old one is told, since the new one can reset the password.
 pub async fn confirm(portal: &Portal, actor: &Actor, secret: &str) -> Result<()> {
     require_in_person(actor)?;
     let (address, can_mail) = (proposed(portal, actor, secret).await?, mail::is_on(portal).await?);
@@ -152,7 +152,7 @@ pub async fn confirm(portal: &Portal, actor: &Actor, secret: &str) -> Result<()>
         return Err(Error::NotFound("link"));
     }
     store(&mut tx, actor.id, Some(&address), true).await?;
-    if let Some(to) = earlier.as_deref().filter(|it| can_mail && *it != address) {
+    if let Some(to) = earlier.as_deref().filter(|old| can_mail && *old != address) {
         let body = &format!(
             "Mail for the account {} now goes to {address}. If you did not ask for this, tell \
             your computing centre at once.",

@@ -1,10 +1,10 @@
-//! What ends with a password, an identity, a role or a whole account.
+//! Revokes tokens, links and invitations when a password, identity, role or account ends.
 
 use purser_domain::UserId;
 use purser_platform::portal::Tx;
 use purser_platform::{Power, Result, notices};
 
-/// Whoever has been in the account may have made these, also for other people, to come back with.
+/// Deletes the tokens, feeds and links that a user has or made: an intruder could return with them.
 pub async fn revoke_credentials(tx: &mut Tx, user: UserId) -> Result<()> {
     let delete = sqlx::query!(
         "with tokens as (delete from api_tokens where $1 in (user_id, made_by)),
@@ -16,8 +16,8 @@ pub async fn revoke_credentials(tx: &mut Tx, user: UserId) -> Result<()> {
     Ok(())
 }
 
-/// Once someone is disabled or has fewer roles. An admin has seen the tokens and links that they
-/// made for other people.
+/// Revokes what depended on rights that the user has lost. That includes the tokens and links
+/// that they made for others as an admin, because they have seen those secrets.
 pub async fn end_what_rights_gave(tx: &mut Tx, user: UserId) -> Result<()> {
     let delete = sqlx::query!(
         "with former as (select id from users where id = $1
@@ -32,7 +32,7 @@ pub async fn end_what_rights_gave(tx: &mut Tx, user: UserId) -> Result<()> {
     notices::withhold_unreadable(tx, user).await
 }
 
-/// Withdraws those that someone has sent to projects whose members they no longer manage.
+/// Withdraws the invitations that someone has sent for projects they no longer manage.
 pub async fn withdraw_invitations(tx: &mut Tx, sender: UserId) -> Result<()> {
     let delete = sqlx::query!(
         "delete from invitations i using users u where u.id = $1 and actor_id = u.id and (retired

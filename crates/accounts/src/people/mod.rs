@@ -18,7 +18,7 @@ use sqlx::PgExecutor;
 use crate::people::roles::Staff;
 use crate::{end_sessions, owner};
 
-/// How the names of the clusters' own users begin.
+/// The prefix of the user names under which clusters report their jobs.
 pub(crate) const SCHEDULER_PREFIX: &str = "scheduler@";
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -71,7 +71,7 @@ pub async fn find(
     paging.by_offset(select(&portal.db, None, filter, paging).await?)
 }
 
-/// Oneself, or for staff anyone.
+/// Reads one's own record. Staff can read anyone's.
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Person> {
     by_id(&portal.db, owner(portal, actor, name, Power::ReadAllProjects).await?).await
 }
@@ -124,7 +124,7 @@ pub(crate) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
     id.fetch_optional(&portal.db).await?.map(UserId).ok_or(Error::NotFound("user"))
 }
 
-/// The user of this name, and whether they are new. Another spelling of a known name is refused.
+/// Finds or creates a user, and says whether they are new. Refuses a known name in another case.
 pub(crate) async fn meet(
     portal: &Portal,
     tx: &mut Tx,
@@ -152,7 +152,7 @@ pub(crate) async fn meet(
     Ok((user.id.into(), is_new))
 }
 
-/// For someone whom no import brings, such as staff. False if the name was known.
+/// Creates a user whom no import brings, such as staff. Returns false if the name was known.
 pub async fn create(portal: &Portal, actor: &Actor, name: &str) -> Result<bool> {
     actor.require(Power::Administer)?;
     Checks::default().name("name", name).finish()?;
@@ -162,7 +162,7 @@ pub async fn create(portal: &Portal, actor: &Actor, name: &str) -> Result<bool> 
     Ok(is_new)
 }
 
-/// A known name stays as it is.
+/// Creates a user, unless one of this name exists.
 pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     create(portal, actor, name).await.map(drop)
 }
@@ -181,7 +181,7 @@ pub struct PersonChange {
     pub retired: Option<bool>,
 }
 
-/// The part of changing a person that concerns their account. Gives them as they were before.
+/// Stores the account's part of a change to a person, and returns them as they were before.
 pub async fn store_change(
     tx: &mut Tx,
     portal: &Portal,
@@ -198,7 +198,7 @@ pub async fn store_change(
     let id = id.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("user"))?;
     let person = by_id(&mut **tx, id).await?;
     let [full_name, address] = [&new.full_name, &new.email]
-        .map(|text| text.as_deref().map(|it| Some(it.trim()).filter(|it| !it.is_empty())));
+        .map(|text| text.as_deref().map(|text| Some(text.trim()).filter(|text| !text.is_empty())));
     let staff = Staff::changed(&person, new.roles.as_deref(), new.funder.as_deref());
 
     let mut checks = Checks::default();
@@ -219,7 +219,7 @@ pub async fn store_change(
 
     let mut actions = staff.store(tx, &person).await?;
 
-    if let Some(full_name) = full_name.filter(|it| *it != person.full_name.as_deref()) {
+    if let Some(full_name) = full_name.filter(|new| *new != person.full_name.as_deref()) {
         let update = sqlx::query!("update users set full_name = $2 where id = $1", id.0, full_name);
         update.execute(&mut **tx).await?;
         actions.push(
@@ -227,19 +227,19 @@ pub async fn store_change(
         );
     }
     let present = (person.email.as_deref(), person.email_verified);
-    if let Some(address) = address.filter(|it| (*it, it.is_some()) != present) {
+    if let Some(address) = address.filter(|new| (*new, new.is_some()) != present) {
         email::store(tx, id, address, true).await?;
         actions
             .push(address.map_or(acts::address_removed(name), |new| acts::address_set(name, new)));
     }
-    if let Some(retired) = new.retired.filter(|it| *it != person.retired) {
+    if let Some(retired) = new.retired.filter(|retired| *retired != person.retired) {
         store_retired(tx, id, retired).await?;
         actions.push(match retired {
             true => acts::user_disabled(name),
             false => acts::user_enabled(name),
         });
     }
-    if new.retired == Some(true) || person.roles.iter().any(|it| !staff.roles.contains(it)) {
+    if new.retired == Some(true) || person.roles.iter().any(|role| !staff.roles.contains(role)) {
         endings::end_what_rights_gave(tx, id).await?;
     }
     for action in &actions {
@@ -248,7 +248,7 @@ pub async fn store_change(
     Ok(person)
 }
 
-/// Enabling someone again brings nothing back.
+/// Disables or enables a user. Enabling does not bring back their tokens or sessions.
 async fn store_retired(tx: &mut Tx, user: UserId, retired: bool) -> Result<()> {
     let update = sqlx::query!("update users set retired = $2 where id = $1", user.0, retired);
     update.execute(&mut **tx).await?;
@@ -256,7 +256,7 @@ async fn store_retired(tx: &mut Tx, user: UserId, retired: bool) -> Result<()> {
     end_sessions(tx, user).await.map(drop)
 }
 
-/// The name of the user whose tokens report a cluster's jobs, who is created if there is none.
+/// Returns the name of the user whose tokens report a cluster's jobs, creating it if needed.
 pub async fn make_scheduler(portal: &Portal, actor: &Actor, cluster: &str) -> Result<String> {
     actor.require(Power::Administer)?;
     let id = directory::cluster_id(&portal.db, cluster).await?;

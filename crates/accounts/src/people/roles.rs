@@ -15,14 +15,14 @@ pub struct Staff {
 }
 
 impl Staff {
-    /// What `person` has once these are given. A funder goes with the auditor's role.
+    /// Returns the person's roles after a change. Only an auditor keeps a funder.
     pub fn changed(person: &Person, roles: Option<&[Role]>, funder: Option<&str>) -> Self {
-        let kept = || person.roles.iter().copied().filter(|it| *it != Role::Scheduler).collect();
+        let kept = || person.roles.iter().copied().filter(|role| *role != Role::Scheduler).collect();
         let mut roles: Vec<Role> = roles.map_or_else(kept, Vec::from);
         roles.sort();
         roles.dedup();
         let kept = person.funder.as_deref().filter(|_| roles.contains(&Role::Auditor));
-        let funder = funder.or(kept).map(str::trim).filter(|it| !it.is_empty());
+        let funder = funder.or(kept).map(str::trim).filter(|name| !name.is_empty());
         Self { funder: funder.map(str::to_owned), roles }
     }
 
@@ -57,9 +57,9 @@ impl Staff {
         let funder = funder.fetch_all(&mut **tx).await?.pop().flatten();
 
         let name = &person.name;
-        let given = self.roles.iter().filter(|it| !person.roles.contains(it));
+        let given = self.roles.iter().filter(|role| !person.roles.contains(role));
         let taken =
-            person.roles.iter().filter(|it| **it != Role::Scheduler && !self.roles.contains(it));
+            person.roles.iter().filter(|role| **role != Role::Scheduler && !self.roles.contains(role));
         let mut actions: Vec<Message> = given.map(|role| acts::role_given(name, role)).collect();
         actions.extend(taken.map(|role| acts::role_taken(role, name)));
         if funder != person.funder && self.roles.contains(&Role::Auditor) {

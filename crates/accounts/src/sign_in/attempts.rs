@@ -1,4 +1,4 @@
-//! Limits how often something may be tried.
+//! Rate limits for passwords, codes and requests for mailed links.
 
 use std::net::IpAddr;
 
@@ -16,7 +16,7 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    /// From all addresses together. It is more than one address can add.
+    /// Counts attempts at a name from all addresses. One address alone cannot reach this limit.
     pub fn for_name(name: &str) -> Self {
         // Hashed, because people type their password into the name field.
         let subject =
@@ -25,22 +25,22 @@ impl Attempts {
     }
 
     pub fn for_name_from(name: &str, address: Option<IpAddr>, is_busy: bool) -> Self {
-        let origin = address.map(|it| Self::from_address(it).subject).unwrap_or_default();
+        let origin = address.map(|address| Self::from_address(address).subject).unwrap_or_default();
         let subject = format!("{} {origin}", Self::for_name(name).subject);
         Self { subject, limit: if is_busy { 3 } else { 10 } }
     }
 
-    /// Of browsers in which they have signed in, which no stranger can use up.
+    /// Counts attempts from the owner's known browsers, an allowance that strangers cannot use up.
     pub fn for_name_as_owner(name: &str) -> Self {
         Self { subject: format!("{} owner", Self::for_name(name).subject), limit: 10 }
     }
 
-    /// A proxy or a campus puts everyone behind one address, so this limit only makes it busy.
+    /// Many people can share one address, so exceeding this limit only tightens the other limits.
     pub fn from_address(address: IpAddr) -> Self {
         let address = match address.to_canonical() {
             // One machine can choose among all addresses of its /64.
-            IpAddr::V6(it) => IpAddr::V6((it.to_bits() >> 64 << 64).into()),
-            it => it,
+            IpAddr::V6(address) => IpAddr::V6((address.to_bits() >> 64 << 64).into()),
+            other => other,
         };
         Self { subject: format!("address {address}"), limit: 200 }
     }
@@ -61,7 +61,7 @@ impl Attempts {
         Self { subject: format!("mail {user}"), limit: 5 }
     }
 
-    /// Counted before the check, so that attempts sent all at once are limited too.
+    /// Counts an attempt, and fails past the limit. Call it first, to limit parallel attempts too.
     pub async fn count(&self, portal: &Portal) -> Result<()> {
         let now = portal.now();
         let counted = sqlx::query!(
@@ -83,7 +83,7 @@ impl Attempts {
         Err(Error::TooManyAttempts { minutes })
     }
 
-    /// Counts it, and tells whether it is past the limit.
+    /// Counts an attempt, and tells whether it is past the limit.
     pub async fn is_one_too_many(&self, portal: &Portal) -> Result<bool> {
         match self.count(portal).await {
             Err(Error::TooManyAttempts { .. }) => Ok(true),
@@ -106,7 +106,7 @@ impl Attempts {
         Ok(())
     }
 
-    /// Wherever they came from.
+    /// Forgets all attempts at this name, from any address.
     pub async fn forget_name(db: &mut PgConnection, name: &str) -> Result<()> {
         let delete = sqlx::query!(
             "delete from sign_in_attempts where starts_with(subject, $1)",

@@ -9,8 +9,8 @@ use crate::people::email;
 pub struct Claims(pub(crate) Map<String, Value>);
 
 impl Claims {
-    /// A provider in front of LDAP or SAML may send each attribute as a list. Of several values,
-    /// none is chosen.
+    /// Returns a claim's single value. A provider in front of LDAP or SAML may send it as a list,
+    /// and a list of several values gives `None`.
     fn single(&self, claim: &str) -> Option<&Value> {
         match self.0.get(claim)? {
             Value::Array(values) => values.first().filter(|_| values.len() == 1),
@@ -19,22 +19,22 @@ impl Claims {
     }
 
     pub(crate) fn text(&self, claim: &str) -> Option<&str> {
-        self.single(claim)?.as_str().filter(|it| !it.is_empty())
+        self.single(claim)?.as_str().filter(|text| !text.is_empty())
     }
 
     /// Some providers send their own number for the user as a number.
     pub(crate) fn subject(&self) -> Option<String> {
         match self.0.get("sub")? {
             Value::Number(number) if !number.is_f64() => Some(number.to_string()),
-            value => value.as_str().filter(|it| !it.is_empty()).map(str::to_owned),
+            value => value.as_str().filter(|text| !text.is_empty()).map(str::to_owned),
         }
     }
 
     pub(crate) fn address(&self) -> Option<&str> {
-        self.text("email").filter(|it| email::is_address(it))
+        self.text("email").filter(|address| email::is_address(address))
     }
 
-    /// Silence, or anything but a plain yes, is a no.
+    /// Returns the address only if the provider clearly says that it is verified.
     pub(crate) fn verified_address(&self) -> Option<&str> {
         let is_verified = match self.single("email_verified")? {
             Value::String(word) => word.eq_ignore_ascii_case("true") || word == "1",
@@ -43,7 +43,7 @@ impl Claims {
         self.address().filter(|_| is_verified)
     }
 
-    /// Whether an address is verified is only ever taken from a source that has this very address.
+    /// Fills in missing claims. `email_verified` is taken only from a source with the same address.
     pub(crate) fn complete_with(&mut self, mut more: Self) {
         self.0.retain(|_, value| !value.is_null() && *value != "");
         if !self.0.contains_key("email") {

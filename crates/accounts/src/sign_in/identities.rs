@@ -1,5 +1,5 @@
-//! Which user an identity is. An identity is an issuer and a subject; its other claims count only
-//! the first time that it is seen.
+//! Maps a provider's identities to users. An identity is an issuer and a subject; its other claims
+//! count only the first time that it is seen.
 
 use chrono::{DateTime, Utc};
 use purser_domain::{Role, UserId};
@@ -32,7 +32,7 @@ fn user_name<'a>(provider: &Provider, claims: &'a Claims) -> Option<&'a str> {
     (end.eq_ignore_ascii_case(suffix) && is_name(name) && !is_reserved).then_some(name)
 }
 
-/// `actor` answers for the claims' being checked.
+/// Signs in the user with these claims. `actor` vouches that the claims have been verified.
 pub async fn sign_in(
     portal: &Portal,
     actor: &Actor,
@@ -50,7 +50,7 @@ pub async fn sign_in(
     Ok(SignedIn::new(portal, user, epoch, Proof::Vouched))
 }
 
-/// Someone who is signed in has proved both sides, whatever name the provider has for them.
+/// Connects an identity to the actor. They have proved both, so the names need not match.
 pub(crate) async fn connect(
     portal: &Portal,
     actor: &Actor,
@@ -79,8 +79,8 @@ async fn holder(tx: &mut Tx, provider: &Provider, claims: &Claims) -> Result<Opt
     Ok(user.fetch_optional(&mut **tx).await?.map(UserId))
 }
 
-/// By the configured claim; without one, by an address that both sides have verified. Also tells
-/// whether the account is new.
+/// Matches a new identity to a user by the configured claim, or else by an address that both
+/// sides have verified. Also tells whether the account is new.
 async fn first_match(
     portal: &Portal,
     tx: &mut Tx,
@@ -108,7 +108,7 @@ async fn first_match(
         }
         (_, None) => {
             let claim = if provider.claim == "email" { "verified email" } else { &provider.claim };
-            let ending = provider.suffix.as_ref().map(|it| format!(" that ends in {it}"));
+            let ending = provider.suffix.as_ref().map(|suffix| format!(" that ends in {suffix}"));
             let message = format!(
                 "{label} did not say who you are on the cluster: it sent no usable {claim}{}. \
                 Sign in there with the account of your institution, or ask the centre",

@@ -64,7 +64,7 @@ pub(crate) async fn issue(
     Ok(secret)
 }
 
-/// An admin is shown the link, so it ends with their role.
+/// Records the admin who made a link: they have seen it, so it ends with their role.
 async fn note_maker(tx: &mut Tx, secret: &str, actor: &Actor) -> Result<()> {
     let update = sqlx::query!(
         "update sign_in_links set made_by = nullif($2, 0) where hash = $1",
@@ -75,7 +75,7 @@ async fn note_maker(tx: &mut Tx, secret: &str, actor: &Actor) -> Result<()> {
     Ok(())
 }
 
-/// A link that creates an admin, as long as no admin can sign in.
+/// Makes a link that creates an admin, as long as no admin can sign in.
 pub async fn for_first_admin(portal: &Portal, actor: &Actor) -> Result<Option<String>> {
     actor.require(Power::Administer)?;
     if has_admin(portal).await? || !policy::ways_in(portal).await?.local_sign_in {
@@ -98,7 +98,7 @@ async fn has_admin(portal: &Portal) -> Result<bool> {
     Ok(exists.fetch_one(&portal.db).await?)
 }
 
-/// Voids the user's earlier link. Their password holds until the new link is used.
+/// Makes a link to set a password, voiding the last one. The old password works until it is used.
 pub async fn for_user(portal: &Portal, actor: &Actor, name: &str) -> Result<String> {
     actor.require(Power::Administer)?;
     let user = people::id_of(portal, name).await?;
@@ -121,7 +121,7 @@ pub struct Invitation {
     pub mailed: bool,
 }
 
-/// A first sign-in, for a user who is created if they are new. Only an admin can say that a name
+/// Invites a user to a first sign-in, creating them if needed. Only an admin can say that a name
 /// on the cluster and an address belong to one person.
 pub async fn invite(
     portal: &Portal,
@@ -179,7 +179,7 @@ pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> 
         Some(address) => Attempts::from_address(address).is_one_too_many(portal).await?,
         None => false,
     };
-    // Someone who only signs on gets no password: it would outlast their account at the provider.
+    // Single sign-on users get no password: it would outlast their account at the provider.
     let users = sqlx::query!(
         r#"select id, name, email as "email!" from users u
         where (name in ($1, lower($1)) or lower(email) = lower($1)) and email_verified and not retired
@@ -207,7 +207,7 @@ pub async fn ask_for_reset(portal: &Portal, who: &str, from: Option<IpAddr>) -> 
     Ok(())
 }
 
-/// `None` if the link is unknown, used or too old. Looking does not use it up.
+/// Says what a link is for, without using it up. Returns `None` if it is unknown, used or old.
 pub async fn purpose(portal: &Portal, secret: &str) -> Result<Option<Purpose>> {
     let link = sqlx::query_scalar!(
         r#"select u.name as "name?" from sign_in_links left join users u on u.id = user_id
@@ -223,8 +223,8 @@ pub async fn purpose(portal: &Portal, secret: &str) -> Result<Option<Purpose>> {
     })
 }
 
-/// `name` counts only for the first admin. A second factor stays, and is asked for next. Tokens
-/// stay only if an admin's link gives the account its first password.
+/// Sets a password by link. `name` is only for the first admin. A second factor is asked for next.
+/// The user's tokens survive only if an admin's link gives the account its first password.
 pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -> Result<SignedIn> {
     let spent = || Error::invalid("", "This link has been used or has expired. Ask for a new one");
     let mut checks = Checks::default();

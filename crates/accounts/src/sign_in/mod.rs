@@ -52,7 +52,7 @@ impl SignedIn {
         Self { user, epoch, proof, at: portal.now() }
     }
 
-    /// The user as they are now: roles and projects are never kept in the session. Nor is the
+    /// Loads the user as they are now: roles and projects are never kept in the session. Nor is the
     /// policy, so a stricter one ends the sessions that fall short of it.
     pub async fn actor(self, portal: &Portal) -> Result<Actor> {
         match self.standing(portal).await? {
@@ -61,7 +61,7 @@ impl SignedIn {
         }
     }
 
-    /// The step, and the name of the user. `None` if there is none, or it is too late for it.
+    /// Returns the pending second step and the user's name, unless there is none or it is too late.
     pub async fn second_step(self, portal: &Portal) -> Result<Option<(SecondStep, String)>> {
         let is_recent = portal.now() - self.at < TIME_FOR_SECOND_STEP;
         match self.standing(portal).await {
@@ -72,14 +72,14 @@ impl SignedIn {
         }
     }
 
-    /// For the browser to keep, so that strangers' guesses do not lock it out. It signs nobody in.
+    /// Returns a mark that exempts a browser from lock-outs by strangers. It signs nobody in.
     pub async fn browser_mark(self, portal: &Portal) -> Result<Option<String>> {
         let hash =
             sqlx::query_scalar!("select password_hash from users where id = $1", self.user.0);
         Ok(hash.fetch_one(&portal.db).await?.as_deref().map(mark_of))
     }
 
-    /// In place of an `earlier` session of the same user, whose proof still holds.
+    /// Carries over the proof of an `earlier` session, if that was the same user's.
     pub fn after(self, earlier: Self) -> Self {
         if self.user == earlier.user { Self { proof: earlier.proof, ..self } } else { self }
     }
@@ -123,7 +123,7 @@ impl From<Option<IpAddr>> for Origin<'_> {
     }
 }
 
-/// The hash has a random salt, so nobody can guess this, and a new password voids it.
+/// Derives a browser mark. The hash's salt makes it unguessable, and a new password voids it.
 fn mark_of(password_hash: &str) -> String {
     hex::encode(digest(&format!("known browser {password_hash}")))
 }
@@ -138,7 +138,7 @@ pub async fn with_password(
     verify(portal, name.trim(), password, origin.into()).await?.ok_or_else(wrong)
 }
 
-/// For the demo's one-click sign-in.
+/// Signs a user in without a password, for the demo's one-click sign-in.
 pub async fn without_password(portal: &Portal, actor: &Actor, name: &str) -> Result<SignedIn> {
     actor.require(Power::Administer)?;
     let user = sqlx::query!("select id, sign_in_epoch from users where name = $1 and id > 0", name);
@@ -162,10 +162,10 @@ pub(crate) async fn verify(
     let user = user.fetch_optional(&portal.db).await?;
     let signed_in = user
         .as_ref()
-        .map(|it| SignedIn::new(portal, it.id.into(), it.sign_in_epoch, Proof::Password));
-    let hash = user.and_then(|it| it.password_hash);
+        .map(|user| SignedIn::new(portal, user.id.into(), user.sign_in_epoch, Proof::Password));
+    let hash = user.and_then(|user| user.password_hash);
 
-    let is_own = |mark| hash.as_deref().is_some_and(|it| digest(&mark_of(it)) == digest(mark));
+    let is_own = |mark| hash.as_deref().is_some_and(|hash| digest(&mark_of(hash)) == digest(mark));
     let (own, shared) = match origin {
         Origin::Browser { address, mark } if !mark.is_some_and(is_own) => {
             count_as_stranger(portal, name, address).await?
@@ -187,7 +187,7 @@ pub(crate) async fn verify(
     Ok(signed_in)
 }
 
-/// Gives the count of this name from this address, and those that others add to as well.
+/// Counts an attempt. Returns the counter for this name and address, and the shared counters.
 async fn count_as_stranger(
     portal: &Portal,
     name: &str,

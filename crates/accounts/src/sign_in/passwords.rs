@@ -35,7 +35,7 @@ pub(crate) fn check(checks: &mut Checks, password: &str) {
 pub(crate) async fn hash(password: &str) -> Result<String> {
     let password = password.to_owned();
     let hash =
-        move || Argon2::default().hash_password(password.as_bytes()).map(|it| it.to_string());
+        move || Argon2::default().hash_password(password.as_bytes()).map(|hash| hash.to_string());
     in_turn(hash).await?.map_err(Error::internal)
 }
 
@@ -52,7 +52,7 @@ pub(crate) async fn matches(password: &str, stored: Option<String>) -> Result<bo
     .await
 }
 
-/// Also ends the user's sessions, voids their links and lifts a lock-out.
+/// Stores a password's hash, ends the user's sessions, voids their links and lifts a lock-out.
 pub(crate) async fn store(
     portal: &Portal,
     tx: &mut Tx,
@@ -70,7 +70,7 @@ pub(crate) async fn store(
     Ok(SignedIn::new(portal, user, crate::end_sessions(tx, user).await?, Proof::Password))
 }
 
-/// Whoever finds a browser signed in must not be able to lock its owner out.
+/// Checks the current password, so that whoever finds an open session cannot lock its owner out.
 pub(crate) async fn require_present(portal: &Portal, actor: &Actor, password: &str) -> Result<()> {
     crate::require_in_person(actor)?;
     match sign_in::verify(portal, &actor.name, password, Origin::SignedIn).await? {
@@ -79,7 +79,7 @@ pub(crate) async fn require_present(portal: &Portal, actor: &Actor, password: &s
     }
 }
 
-/// Before a change that opens another way into the account.
+/// Checks the password, if the actor has one, before a change that opens another way in.
 pub(crate) async fn require_if_any(portal: &Portal, actor: &Actor, password: &str) -> Result<()> {
     crate::require_in_person(actor)?;
     let has_password = crate::people::by_id(&portal.db, actor.id).await?.has_password;
@@ -89,7 +89,7 @@ pub(crate) async fn require_if_any(portal: &Portal, actor: &Actor, password: &st
     }
 }
 
-/// The result replaces the present session's, which ends like all others.
+/// Changes the password and ends all sessions. The result replaces the caller's session.
 pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) -> Result<SignedIn> {
     let mut checks = Checks::default();
     check(&mut checks, new);
@@ -103,8 +103,8 @@ pub async fn change(portal: &Portal, actor: &Actor, current: &str, new: &str) ->
     Ok(signed_in)
 }
 
-/// For a password that has leaked, or that the identity provider has made needless. Their tokens
-/// go with it.
+/// Removes a user's password and tokens, after a leak or because the identity provider has made
+/// the password needless.
 pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     actor.require(Power::Administer)?;
     let user = crate::people::id_of(portal, name).await?;

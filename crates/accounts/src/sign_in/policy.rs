@@ -49,7 +49,7 @@ pub struct Policy {
 #[derive(Clone, Debug)]
 pub struct WaysIn {
     pub local_sign_in: bool,
-    /// Its label.
+    /// The identity provider's label.
     pub provider: Option<String>,
 }
 
@@ -63,7 +63,7 @@ pub(crate) struct Stored {
 impl Stored {
     pub fn open_client_secret(&self, portal: &Portal) -> Result<Option<String>> {
         let sealed = self.client_secret.as_deref();
-        sealed.map(|it| portal.vault.open(Purpose::ClientSecret, it)).transpose()
+        sealed.map(|secret| portal.vault.open(Purpose::ClientSecret, secret)).transpose()
     }
 }
 
@@ -78,7 +78,7 @@ pub(crate) async fn stored(db: impl PgExecutor<'_>) -> Result<Stored> {
 
 pub async fn ways_in(portal: &Portal) -> Result<WaysIn> {
     let Stored { local_sign_in, provider, .. } = stored(&portal.db).await?;
-    Ok(WaysIn { local_sign_in, provider: provider.map(|it| it.0.label) })
+    Ok(WaysIn { local_sign_in, provider: provider.map(|json| json.0.label) })
 }
 
 pub(crate) async fn require_local_sign_in(portal: &Portal) -> Result<()> {
@@ -93,12 +93,12 @@ pub(crate) async fn require_local_sign_in(portal: &Portal) -> Result<()> {
 
 pub async fn get(portal: &Portal, actor: &Actor) -> Result<Policy> {
     actor.require(Power::Audit)?;
-    let it = stored(&portal.db).await?;
+    let policy = stored(&portal.db).await?;
     Ok(Policy {
-        local_sign_in: it.local_sign_in,
-        staff_totp: it.staff_totp,
-        provider: it.provider.map(|it| it.0),
-        has_client_secret: it.client_secret.is_some(),
+        local_sign_in: policy.local_sign_in,
+        staff_totp: policy.staff_totp,
+        provider: policy.provider.map(|json| json.0),
+        has_client_secret: policy.client_secret.is_some(),
         redirect_uri: oidc::redirect_uri(portal).await?,
     })
 }
@@ -143,7 +143,7 @@ pub async fn set_rules(portal: &Portal, actor: &Actor, new: Rules) -> Result<()>
     Ok(tx.commit().await?)
 }
 
-/// Secrets travel only over TLS, or not at all.
+/// Whether secrets may be sent to this URL: over TLS, or without leaving the machine.
 pub(crate) fn is_private_channel(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
@@ -164,7 +164,7 @@ impl Provider {
         if let Some(suffix) = &self.suffix {
             checks.name("suffix", suffix);
         }
-        let fits = client_secret.is_none_or(|it| it.len() <= 2000);
+        let fits = client_secret.is_none_or(|secret| secret.len() <= 2000);
         checks.that(fits, "client_secret", "Enter a secret of up to 2,000 characters").finish()
     }
 
@@ -173,7 +173,7 @@ impl Provider {
     }
 }
 
-/// Refuses what [`set_provider`] would, but for the loss of a secret. The provider has to answer,
+/// Runs the checks of [`set_provider`], except that for a lost secret. The provider has to answer,
 /// except when the portal starts.
 pub async fn check_provider(
     portal: &Portal,
@@ -187,14 +187,14 @@ pub async fn check_provider(
         return Ok(());
     }
     let old = stored(&portal.db).await?;
-    if !old.provider.as_ref().is_some_and(|it| it.is_same_client(provider)) {
+    if !old.provider.as_ref().is_some_and(|old| old.is_same_client(provider)) {
         require_passwords(&old)?;
     }
     oidc::probe(provider).await
 }
 
-/// Without a `client_secret`, the stored one stays, and so must issuer and client. An empty one makes
-/// the portal a public client.
+/// Sets the identity provider. Without a `client_secret` the stored one stays, and so must the
+/// issuer and client. An empty secret makes the portal a public client.
 pub async fn set_provider(
     portal: &Portal,
     actor: &Actor,
@@ -204,13 +204,13 @@ pub async fn set_provider(
     check_provider(portal, actor, provider, client_secret).await?;
     let old = stored(&portal.db).await?;
     let (old_provider, old_secret) = (old.provider.as_deref(), old.open_client_secret(portal)?);
-    let is_same_client = old_provider.is_some_and(|it| it.is_same_client(provider));
+    let is_same_client = old_provider.is_some_and(|old| old.is_same_client(provider));
     if old_secret.is_some() && client_secret.is_none() && !is_same_client {
         let remedy = "The stored client secret is that of another issuer or client id. Give the \
             new client's secret, or an empty one for a public client";
         return Err(Error::conflict("secret_would_be_lost", "client_secret", remedy.to_owned()));
     }
-    let secret = client_secret.or(old_secret.as_deref()).filter(|it| !it.is_empty());
+    let secret = client_secret.or(old_secret.as_deref()).filter(|secret| !secret.is_empty());
     if (old_provider, old_secret.as_deref()) == (Some(provider), secret) {
         return Ok(());
     }
@@ -230,7 +230,7 @@ pub async fn set_provider(
     store_provider(portal, actor, Some(provider), secret, &action).await
 }
 
-/// Its identities stay, and count again if the same issuer comes back.
+/// Removes the provider. Its identities stay, and count again if the same issuer comes back.
 pub async fn remove_provider(portal: &Portal, actor: &Actor) -> Result<()> {
     actor.require(Power::Administer)?;
     let old = stored(&portal.db).await?;
@@ -256,7 +256,7 @@ async fn store_provider(
     let update = sqlx::query!(
         "update sign_in_policy set provider = $1, client_secret = $2",
         provider.map(Json) as _,
-        client_secret.map(|it| portal.vault.seal(Purpose::ClientSecret, it)).transpose()?
+        client_secret.map(|secret| portal.vault.seal(Purpose::ClientSecret, secret)).transpose()?
     );
     update.execute(&mut *tx).await?;
     journal::record(&mut tx, portal.now(), actor, action).await?;

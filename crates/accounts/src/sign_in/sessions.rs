@@ -3,14 +3,14 @@
 use chrono::Duration;
 use purser_platform::{Portal, Result};
 
-/// From a stranger's last form, or from their leaving for the identity provider.
+/// How long an anonymous session lasts after its last form, or after leaving for the provider.
 pub const STRANGERS_LIFE: Duration = Duration::minutes(15);
 const MOST_SMALL: i64 = 1000;
-/// Those that hold a long text are counted apart, so that they push out no sign-on.
+/// Sessions that hold a long text are counted apart, so that they push out no pending sign-on.
 const MOST_LARGE: i64 = 100;
 const LARGE_BYTES: i32 = 8192;
 
-/// Deletes the oldest beyond the bounds, among those that end by this Unix time.
+/// Deletes the oldest sessions beyond the bounds, among those that end by this Unix time.
 pub async fn trim(portal: &Portal, ending_by: i64) -> Result<()> {
     let delete = sqlx::query!(
         "with ranked as (

@@ -38,15 +38,15 @@ fn generator(secret: Vec<u8>) -> TOTP {
     TOTP::new_unchecked(Algorithm::SHA1, 6, 0, STEP_SECONDS as u64, secret)
 }
 
-/// Apps show codes in groups.
+/// Removes spaces and hyphens, because apps show codes in groups.
 fn compact(code: &str) -> String {
     code.replace(|c: char| c.is_whitespace() || c == '-', "").to_lowercase()
 }
 
-/// The step whose code this is, allowing for a clock that is one step off.
+/// Finds the time step that this code belongs to, allowing for a clock that is one step off.
 fn step_of(portal: &Portal, secret: &str, code: &str) -> Result<Option<i64>> {
     let bytes = Secret::Encoded(secret.to_owned()).to_bytes().ok();
-    let bytes = bytes.filter(|it| (16..=64).contains(&it.len()));
+    let bytes = bytes.filter(|bytes| (16..=64).contains(&bytes.len()));
     let remedy = || Error::invalid("secret", "Give the secret as 16 to 64 bytes in Base32");
     let (generator, code) = (generator(bytes.ok_or_else(remedy)?), compact(code));
     let now = portal.now().timestamp() / STEP_SECONDS;
@@ -71,7 +71,7 @@ pub async fn enrol(
     store(portal, actor.id, secret, code).await
 }
 
-/// For staff who cannot finish signing in without it.
+/// Sets up an authenticator app during sign-in, for staff who are required to have one.
 pub async fn enrol_to_sign_in(
     portal: &Portal,
     session: SignedIn,
@@ -84,7 +84,7 @@ pub async fn enrol_to_sign_in(
 
 async fn require_step(portal: &Portal, session: SignedIn, step: SecondStep) -> Result<()> {
     let due = session.second_step(portal).await?;
-    due.filter(|it| it.0 == step).map(drop).ok_or(Error::NotSignedIn)
+    due.filter(|due| due.0 == step).map(drop).ok_or(Error::NotSignedIn)
 }
 
 async fn store(portal: &Portal, user: UserId, secret: &str, code: &str) -> Result<Enrolled> {
@@ -92,7 +92,7 @@ async fn store(portal: &Portal, user: UserId, secret: &str, code: &str) -> Resul
     let step = step_of(portal, secret, code)?.ok_or_else(|| Error::invalid("code", remedy))?;
     let recovery_codes =
         (0..RECOVERY_CODES).map(|_| recovery_code()).collect::<Result<Vec<_>>>()?;
-    let hashes: Vec<Vec<u8>> = recovery_codes.iter().map(|it| digest(&compact(it))).collect();
+    let hashes: Vec<Vec<u8>> = recovery_codes.iter().map(|code| digest(&compact(code))).collect();
     let mut tx = portal.db.begin().await?;
     let insert = sqlx::query!(
         "insert into second_factors values ($1, $2, $3, $4) on conflict do nothing",
@@ -161,7 +161,7 @@ pub async fn pass(
     Ok((SignedIn { proof: Proof::PasswordAndCode, ..session }, left))
 }
 
-/// The result replaces the present session. Staff who need an app have to set up the next at once.
+/// Removes one's own app and returns a new session. Staff who need an app must set up another.
 pub async fn remove_own(
     portal: &Portal,
     actor: &Actor,
@@ -177,7 +177,7 @@ pub async fn remove_own(
     Ok(SignedIn::new(portal, actor.id, epoch, Proof::Password))
 }
 
-/// For someone who has lost both the device and the recovery codes.
+/// Removes the app of someone who has lost both the device and the recovery codes.
 pub async fn reset(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     actor.require(Power::Administer)?;
     let user = people::id_of(portal, name).await?;
@@ -194,7 +194,7 @@ pub async fn reset(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// Sessions end, or one that was waiting for a code would be let in without.
+/// Deletes the app and ends all sessions, or one that awaits a code would get in without it.
 async fn delete(tx: &mut Tx, user: UserId) -> Result<i32> {
     let delete = sqlx::query!("delete from second_factors where user_id = $1", user.0);
     if delete.execute(&mut **tx).await?.rows_affected() == 0 {

@@ -1,4 +1,4 @@
-//! When a job would start, and what would make it sooner.
+//! Routes that estimate when a job would start, and what would make it start sooner.
 
 use purser_service::estimates::{campaigns, planner, queued, scorecard};
 
@@ -12,8 +12,8 @@ pub fn routes() -> Vec<Route> {
             async |call, job| planner::estimate(&call.portal, &call.actor, &job).await,
         )
         .only_asks(),
-        route("POST /estimates/campaigns", "Compare ways to run many tasks", async |call, it| {
-            campaigns::compare(&call.portal, &call.actor, &it).await
+        route("POST /estimates/campaigns", "Compare ways to run many tasks", async |call, tasks| {
+            campaigns::compare(&call.portal, &call.actor, &tasks).await
         })
         .only_asks(),
         route(

@@ -50,13 +50,13 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /projects/{name}/members",
             "Add or invite a list of people",
-            async |call, it: ClassList| {
+            async |call, list: ClassList| {
                 let (portal, actor, project) = (&call.portal, &call.actor, call.name());
-                match it.dry_run {
+                match list.dry_run {
                     true => {
-                        class_list::preview(portal, actor, project, &it.people).await.map(whole)
+                        class_list::preview(portal, actor, project, &list.people).await.map(whole)
                     }
-                    false => class_list::enrol(portal, actor, project, &it.people).await.map(whole),
+                    false => class_list::enrol(portal, actor, project, &list.people).await.map(whole),
                 }
             },
         )
@@ -64,8 +64,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "PUT /projects/{name}/members/{user}",
             "Add or change a member",
-            async |call, it: Membership| {
-                let part = match (it.is_lead, it.is_delegate) {
+            async |call, member: Membership| {
+                let part = match (member.is_lead, member.is_delegate) {
                     (false, false) => Part::Member,
                     (true, false) if call.actor.can(Power::MoveCredit) => Part::Lead,
                     _ => Part::Delegate,
@@ -143,15 +143,15 @@ pub fn routes() -> Vec<Route> {
         route(
             "PUT /clusters/{name}/accounts",
             "Let them follow the portal, or stop",
-            async |call, it: Following| {
-                slurm::follow(&call.portal, &call.actor, call.name(), it.is_followed).await
+            async |call, change: Following| {
+                slurm::follow(&call.portal, &call.actor, call.name(), change.is_followed).await
             },
         ),
         route(
             "GET /account-differences",
             "How Slurm's accounts differ from the portal's",
-            async |call, it: OfProject| {
-                slurm::differences(&call.portal, &call.actor, it.project.as_deref())
+            async |call, query: OfProject| {
+                slurm::differences(&call.portal, &call.actor, query.project.as_deref())
                     .await
                     .map(whole)
             },

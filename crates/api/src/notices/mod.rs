@@ -1,4 +1,4 @@
-//! Telling people what concerns them, in the portal and by mail.
+//! Routes for notices, each person's mail preferences, and the outbox.
 
 use std::collections::BTreeMap;
 
@@ -41,8 +41,8 @@ pub fn routes() -> Vec<Route> {
         route("POST /notices/{id}/read", "Mark one as read", async |call, _: Nothing| {
             inbox::open(&call.portal, &call.actor, call.id::<i64, _>()?).await.map(drop)
         }),
-        route("POST /notices/read", "Mark all as read", async |call, it: ReadNotices| {
-            inbox::read_all(&call.portal, &call.actor, it.up_to).await
+        route("POST /notices/read", "Mark all as read", async |call, seen: ReadNotices| {
+            inbox::read_all(&call.portal, &call.actor, seen.up_to).await
         }),
         route("GET /notices/settings", "Read what is mailed to you", async |call, _: Nothing| {
             preferences::get(&call.portal, &call.actor).await
@@ -50,8 +50,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "PATCH /notices/settings",
             "Have topics mailed at once, daily or never",
-            async |call, it: PreferencesChange| {
-                preferences::set(&call.portal, &call.actor, &it.topics).await?;
+            async |call, change: PreferencesChange| {
+                preferences::set(&call.portal, &call.actor, &change.topics).await?;
                 preferences::get(&call.portal, &call.actor).await
             },
         ),
@@ -61,8 +61,8 @@ pub fn routes() -> Vec<Route> {
         route("GET /mail/preview", "What would go out", async |call, _: Nothing| {
             switch::preview(&call.portal, &call.actor).await
         }),
-        route("PUT /mail", "Switch mail off, or on after a preview", async |call, it| {
-            switch::set(&call.portal, &call.actor, &it).await
+        route("PUT /mail", "Switch mail off, or on after a preview", async |call, change| {
+            switch::set(&call.portal, &call.actor, &change).await
         }),
         route("GET /mail/outbox", "List letters, without their text", async |call, filter| {
             outbox::list(&call.portal, &call.actor, &filter, &call.paging()?).await

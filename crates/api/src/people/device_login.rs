@@ -62,8 +62,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /device-logins/decision",
             "Approve or refuse a login",
-            async |call, it: DeviceLoginDecision| {
-                device_login::decide(&call.portal, &call.actor, &it.user_code, it.approve).await
+            async |call, decision: DeviceLoginDecision| {
+                device_login::decide(&call.portal, &call.actor, &decision.user_code, decision.approve).await
             },
         ),
     ]

@@ -1,4 +1,4 @@
-//! A person's data, and how long tickets are kept.
+//! Routes to export or pseudonymise a person's data, and to set how long tickets are kept.
 
 use axum::body::Body;
 use axum::http::{StatusCode, header};
@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::route::{Nothing, Reply, Route, route};
 
-/// JSON that is sent as it is read.
+/// A JSON reply that is streamed while it is read from the database.
 struct Streamed(Body);
 
 impl Reply for Streamed {

@@ -126,9 +126,9 @@ pub fn routes() -> Vec<Route> {
         route("POST /me/email/confirm", "Verify that address", async |call, link: LinkSecret| {
             email::confirm(&call.portal, &call.actor, &link.secret).await
         }),
-        route("PUT /me/password", "Change your password", async |call, it: PasswordChange| {
+        route("PUT /me/password", "Change your password", async |call, new: PasswordChange| {
             let changed =
-                passwords::change(&call.portal, &call.actor, &it.current_password, &it.password);
+                passwords::change(&call.portal, &call.actor, &new.current_password, &new.password);
             changed.await.map(drop)
         }),
         route(
@@ -141,8 +141,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /me/totp/remove",
             "Remove your authenticator",
-            async |call, it: TotpRemoval| {
-                totp::remove_own(&call.portal, &call.actor, &it.current_password, &it.code)
+            async |call, proof: TotpRemoval| {
+                totp::remove_own(&call.portal, &call.actor, &proof.current_password, &proof.code)
                     .await
                     .map(drop)
             },

@@ -30,8 +30,8 @@ pub fn routes() -> Vec<Route> {
             "Scores and normalized cores",
             async |call, _: Nothing| benchmarks::list(&call.portal, &call.actor).await.map(whole),
         ),
-        route("PUT /partitions/{id}/benchmark", "Set a score per core", async |call, it: Score| {
-            let score = Some(it.score_thousandths);
+        route("PUT /partitions/{id}/benchmark", "Set a score per core", async |call, new: Score| {
+            let score = Some(new.score_thousandths);
             benchmarks::set(&call.portal, &call.actor, call.id::<i32, _>()?, score).await
         }),
         route("DELETE /partitions/{id}/benchmark", "Remove the score", async |call, _: Nothing| {

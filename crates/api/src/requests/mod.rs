@@ -105,9 +105,9 @@ fn deciding() -> Vec<Route> {
         route(
             "GET /commitments",
             "How much of the machine is promised",
-            async |call, it: Period| {
-                let from = it.starts_at.unwrap_or(call.portal.now());
-                let until = it.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
+            async |call, period: Period| {
+                let from = period.starts_at.unwrap_or(call.portal.now());
+                let until = period.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
                 evidence::commitments(&call.portal, &call.actor, from..until).await.map(whole)
             },
         ),

@@ -1,4 +1,4 @@
-//! Categories and exchange rates.
+//! Routes for the categories of requests, and for exchange rates.
 
 use purser_domain::{Minutes, Resource};
 use purser_service::ledger::categories;
@@ -22,8 +22,8 @@ pub fn routes() -> Vec<Route> {
         route(
             "PUT /categories/{name}",
             "Create a category or set a cap",
-            async |call, it: CategoryCap| {
-                categories::cap(&call.portal, &call.actor, call.name(), it.resource, it.cap).await
+            async |call, new: CategoryCap| {
+                categories::cap(&call.portal, &call.actor, call.name(), new.resource, new.cap).await
             },
         ),
         route("PUT /categories/{name}/rules", "Replace all of its rules", async |call, rules| {

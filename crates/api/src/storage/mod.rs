@@ -21,9 +21,9 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /storage/readings",
             "Record daily readings, once however often sent",
-            async |call, it: Readings| {
+            async |call, body: Readings| {
                 let (portal, actor) = (&call.portal, &call.actor);
-                match (it.readings, it.csv) {
+                match (body.readings, body.csv) {
                     (Some(list), None) => readings::record(portal, actor, list).await,
                     (None, Some(csv)) => readings::import(portal, actor, &csv).await,
                     _ => Err(Error::invalid("readings", "Give either readings or csv")),

@@ -35,11 +35,11 @@ struct Envelope {
 
 pub fn routes() -> Vec<Route> {
     vec![
-        route("POST /desk/changes", "Change several tickets", async |call, it: ChangeOfMany| {
-            triage::change_all(&call.portal, &call.actor, &it.ids, &it.change).await
+        route("POST /desk/changes", "Change several tickets", async |call, bulk: ChangeOfMany| {
+            triage::change_all(&call.portal, &call.actor, &bulk.ids, &bulk.change).await
         }),
-        route("POST /desk/replies", "Answer several tickets", async |call, it: ReplyToMany| {
-            let ReplyToMany { ids, body, seen, state, retry_key } = it;
+        route("POST /desk/replies", "Answer several tickets", async |call, reply: ReplyToMany| {
+            let ReplyToMany { ids, body, seen, state, retry_key } = reply;
             let new = NewMessage { body, seen, state, retry_key, ..NewMessage::default() };
             conversation::reply_to_all(&call.portal, &call.actor, &ids, &new).await
         }),
@@ -65,8 +65,8 @@ pub fn routes() -> Vec<Route> {
             "Read its address, hours and targets",
             async |call, _: Nothing| desk_settings::get(&call.portal, &call.actor).await,
         ),
-        route("PUT /desk/settings", "Set its address, hours and targets", async |call, it| {
-            desk_settings::set(&call.portal, &call.actor, &it).await
+        route("PUT /desk/settings", "Set its address, hours and targets", async |call, settings| {
+            desk_settings::set(&call.portal, &call.actor, &settings).await
         }),
         route("GET /desk/canned-replies", "List canned replies", async |call, _: Nothing| {
             canned::list(&call.portal, &call.actor, None).await.map(whole)

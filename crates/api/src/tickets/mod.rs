@@ -1,4 +1,4 @@
-//! The help desk.
+//! Routes for single tickets, their messages and their attachments.
 
 mod desk;
 
@@ -104,13 +104,13 @@ pub fn routes() -> Vec<Route> {
         route(
             "POST /tickets/{id}/refunds",
             "Refund a job, and tell the requester",
-            async |call, it: TicketRefund| {
+            async |call, refund: TicketRefund| {
                 context::refund(
                     &call.portal,
                     &call.actor,
                     call.id::<i64, _>()?,
-                    it.run,
-                    &it.movement,
+                    refund.run,
+                    &refund.movement,
                 )
                 .await
             },

@@ -1,4 +1,4 @@
-//! Why a submission failed, a job waits or a job died.
+//! Routes that explain why a submission failed, a job waits or a job died.
 
 use purser_service::why::{self, check, habits, overview, rules};
 

@@ -10,10 +10,10 @@ use purser_platform::Result;
 
 use super::limits;
 
-/// Each part has at most one, but a text may repeat such headers.
+/// Limits `Content-Type` headers. Each part has at most one, but a text may quote more.
 const MAX_TYPES: usize = 5000;
 pub const MAX_HEADER_BYTES: usize = 4096;
-/// Put before the real type, which then counts for nothing.
+/// These are inserted before the real content type, so that the parser ignores it.
 const ENCLOSED: &str = " message/x-purser-flat;";
 const DIGEST: &str = " multipart/x-purser-flat;";
 
@@ -32,21 +32,21 @@ pub fn flattened(raw: &[u8]) -> Result<Vec<u8>> {
     Ok(flat)
 }
 
-/// The colon of all that may be such a header.
+/// Finds the colon of everything that may be a `Content-Type` header.
 pub fn content_types(raw: &[u8]) -> impl Iterator<Item = usize> {
     (0..raw.len()).filter(|&at| raw[at] == b':' && ends_in_content_type(&raw[..at]))
 }
 
 /// The parser skips spaces within a header's name.
 fn ends_in_content_type(before: &[u8]) -> bool {
-    let letters = before.iter().rev().filter(|it| !it.is_ascii_whitespace());
+    let letters = before.iter().rev().filter(|byte| !byte.is_ascii_whitespace());
     letters.map(u8::to_ascii_lowercase).take(12).eq("content-type".bytes().rev())
 }
 
 fn stand_in(onwards: &[u8]) -> &'static str {
     let mut header = MessageStream::new(&onwards[..onwards.len().min(MAX_HEADER_BYTES)]);
     let value = header.parse_content_type();
-    match value.as_content_type().map(|it| (it.ctype(), it.subtype())) {
+    match value.as_content_type().map(|kind| (kind.ctype(), kind.subtype())) {
         _ if header.offset() >= MAX_HEADER_BYTES => ENCLOSED,
         Some(("message", Some("rfc822" | "global"))) => ENCLOSED,
         Some(("multipart", Some("digest"))) => DIGEST,
@@ -58,12 +58,12 @@ pub fn is_enclosed(part: &MessagePart) -> bool {
     part.is_content_type("message", "x-purser-flat")
 }
 
-/// As it was sent, where a text or an attachment repeats such headers.
+/// Undoes the flattening in a text or an attachment that quotes such headers.
 pub fn restored(content: &[u8]) -> Vec<u8> {
-    let mut pieces = content.split_inclusive(|it| *it == b':');
+    let mut pieces = content.split_inclusive(|byte| *byte == b':');
     let mut whole = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
-        let bare = [ENCLOSED, DIGEST].iter().find_map(|it| piece.strip_prefix(it.as_bytes()));
+        let bare = [ENCLOSED, DIGEST].iter().find_map(|marker| piece.strip_prefix(marker.as_bytes()));
         whole.extend_from_slice(bare.unwrap_or(piece));
     }
     whole

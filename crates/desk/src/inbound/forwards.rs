@@ -1,4 +1,4 @@
-//! A mail that is forwarded in the text of another.
+//! Detects and extracts a mail that is forwarded in the text of another.
 
 use super::quotes::{self, FROM};
 
@@ -27,7 +27,7 @@ pub struct Forwarded {
     pub text: String,
 }
 
-/// Without the tags, such as `[EXT]`, that mail servers and the desk put in front.
+/// Strips the tags, such as `[EXT]`, that mail servers and the desk put before a subject.
 fn untagged(mut subject: &str) -> &str {
     while let Some((_, rest)) = subject.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
         subject = rest.trim_start();
@@ -44,8 +44,8 @@ pub fn is_announced_by(subject: &str) -> bool {
     has_prefix(subject, FORWARD_PREFIXES) || has_prefix(subject, &["vs"])
 }
 
-/// By its subject, or by the line that mail programs put above it. In a language that is not
-/// listed, it is one if it repeats a mail that is not the desk's own.
+/// Recognises a forward by its subject, or by the line that mail programs put above it. In an
+/// unlisted language, a mail counts as a forward if it repeats one that is not the desk's own.
 pub fn is_one(subject: &str, text: &str) -> bool {
     let is_title =
         |line: &str| TITLES.contains(&&*line.trim_matches(['-', ' ', ':', '>']).to_lowercase());
@@ -68,32 +68,32 @@ pub fn is_one(subject: &str, text: &str) -> bool {
 
 pub fn find(text: &str) -> Option<Forwarded> {
     let mut lines = Vec::from_iter(text.lines());
-    let from = lines.iter().position(|it| quotes::header(unquoted(it), FROM).is_some())?;
+    let from = lines.iter().position(|line| quotes::header(unquoted(line), FROM).is_some())?;
     // Apple Mail quotes all of it.
     if lines[from].starts_with('>') {
-        lines.iter_mut().for_each(|it| *it = unquoted(it));
+        lines.iter_mut().for_each(|line| *line = unquoted(line));
     }
     // Thunderbird puts the subject and the date first.
     let is_header = |line: &&&str| {
-        line.split_once(':').is_some_and(|it| it.0.trim().chars().count() < 16 && !it.1.is_empty())
+        line.split_once(':').is_some_and(|pair| pair.0.trim().chars().count() < 16 && !pair.1.is_empty())
     };
     let start = from - lines[..from].iter().rev().take_while(is_header).count();
-    let end = from + lines[from..].iter().take_while(|it| !it.trim().is_empty()).count();
-    let header = |names| lines[start..end].iter().find_map(|it| quotes::header(it, names));
+    let end = from + lines[from..].iter().take_while(|line| !line.trim().is_empty()).count();
+    let header = |names| lines[start..end].iter().find_map(|line| quotes::header(line, names));
     let mut words = header(FROM)?.split(['<', '>', '[', ']', ':', ' ', '\t']);
     let cover = lines[..start].join("\n");
     let (above, last) = cover.trim_end().rsplit_once('\n').unwrap_or(("", cover.trim_end()));
     let is_title = last.starts_with(['-', '_']) || last.to_lowercase().contains("forwarded");
     Some(Forwarded {
         cover: if is_title { above } else { &cover }.trim().to_owned(),
-        sender: words.rfind(|it| it.parse::<lettre::Address>().is_ok())?.to_lowercase(),
+        sender: words.rfind(|word| word.parse::<lettre::Address>().is_ok())?.to_lowercase(),
         subject: header(SUBJECT).map(str::to_owned),
         text: lines[end..].join("\n").trim().to_owned(),
     })
 }
 
 fn unquoted(line: &str) -> &str {
-    line.strip_prefix('>').map_or(line, |it| it.strip_prefix(' ').unwrap_or(it))
+    line.strip_prefix('>').map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The text of a mail that has only HTML, with its lines, quotes and links as a plain mail has them.
+//! Converts an HTML-only mail to plain text, keeping its lines, quotes and links.
 
 use std::cell::RefCell;
 
@@ -7,7 +7,7 @@ use html5ever::tokenizer::{
     BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer,
 };
 
-/// Of a whole mail. A tag takes time by the square of its attributes, so more is read in a cruder way.
+/// The HTML budget of one mail. A tag's attributes take quadratic time, so more is read crudely.
 pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_QUOTE_MARKS: usize = 8;
 
@@ -36,7 +36,7 @@ impl TokenSink for Sink {
         match token {
             Token::CharacterTokens(text) if !writer.is_hidden => writer.write(&text),
             Token::TagToken(tag) => {
-                writer.meet(&tag);
+                writer.handle_tag(&tag);
                 if writer.is_hidden {
                     return TokenSinkResult::RawData(RawKind::Rawtext);
                 }
@@ -81,7 +81,7 @@ impl Writer {
         }
     }
 
-    fn meet(&mut self, tag: &Tag) {
+    fn handle_tag(&mut self, tag: &Tag) {
         let (name, opens) = (&*tag.name, tag.kind == TagKind::StartTag);
         let blocks =
             ["div", "p", "pre", "blockquote", "ul", "ol", "li", "tr", "hr", "h1", "h2", "h3"];
@@ -101,15 +101,15 @@ impl Writer {
             ("blockquote", true) => self.quotes += 1,
             ("blockquote", false) => self.quotes = self.quotes.saturating_sub(1),
             ("a", true) => {
-                let target = tag.attrs.iter().find(|it| &*it.name.local == "href");
+                let target = tag.attrs.iter().find(|attribute| &*attribute.name.local == "href");
                 self.link =
-                    target.map(|it| it.value.to_string()).filter(|it| it.starts_with("http"));
+                    target.map(|href| href.value.to_string()).filter(|url| url.starts_with("http"));
             }
             ("a", false) => {
-                let is_shown = |it: &String| {
-                    self.line.trim_end_matches([' ', '/']).ends_with(it.trim_end_matches('/'))
+                let is_shown = |url: &String| {
+                    self.line.trim_end_matches([' ', '/']).ends_with(url.trim_end_matches('/'))
                 };
-                if let Some(link) = self.link.take().filter(|it| !is_shown(it)) {
+                if let Some(link) = self.link.take().filter(|url| !is_shown(url)) {
                     self.write(&format!(" <{link}>"));
                 }
             }

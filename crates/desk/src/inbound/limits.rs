@@ -10,7 +10,7 @@ use purser_platform::{Error, Result};
 use super::{MAX_MAIL_BYTES, flat};
 
 const MAX_PARTS: usize = 1000;
-/// Of all parts together.
+/// The limit for the headers of all parts together.
 const MAX_HEADER_BYTES: usize = 512 * 1024;
 /// RFC 2046 allows 70.
 const MAX_BOUNDARY_BYTES: usize = 200;
@@ -23,15 +23,15 @@ fn broken_boundaries() -> Error {
     Error::invalid("", "The boundaries between the mail's parts are broken. Send it anew")
 }
 
-/// Of a flattened mail. As for the parser, a boundary counts anywhere in a line.
+/// Checks a flattened mail against the limits. As in the parser, a boundary counts anywhere.
 pub fn check(mail: &[u8]) -> Result<()> {
     let declared = Vec::from_iter(
         flat::content_types(mail).filter_map(|at| Some((at, delimiter(&mail[at + 1..])?))),
     );
-    if declared.iter().any(|it| it.1.len() > MAX_BOUNDARY_BYTES) {
+    if declared.iter().any(|boundary| boundary.1.len() > MAX_BOUNDARY_BYTES) {
         return Err(broken_boundaries());
     }
-    let mut last_use = BTreeMap::from_iter(declared.iter().map(|it| (it.1.as_bytes(), 0)));
+    let mut last_use = BTreeMap::from_iter(declared.iter().map(|boundary| (boundary.1.as_bytes(), 0)));
     let finder = AhoCorasick::new(last_use.keys()).map_err(Error::internal)?;
     let (mut room, mut parts, mut last_start) = (MAX_HEADER_BYTES, 0, None);
     take_headers(mail, &mut room)?;
@@ -46,7 +46,7 @@ pub fn check(mail: &[u8]) -> Result<()> {
         }
         take_headers(rest, &mut room)?;
     }
-    let unused = declared.iter().filter(|it| last_use[it.1.as_bytes()] < it.0).count();
+    let unused = declared.iter().filter(|boundary| last_use[boundary.1.as_bytes()] < boundary.0).count();
     if unused * mail.len() > 4 * MAX_MAIL_BYTES { Err(broken_boundaries()) } else { Ok(()) }
 }
 
@@ -54,11 +54,11 @@ fn delimiter(onwards: &[u8]) -> Option<String> {
     // Flattening may have lengthened it.
     let header = &onwards[..onwards.len().min(4 * flat::MAX_HEADER_BYTES)];
     let value = MessageStream::new(header).parse_content_type();
-    let kind = value.as_content_type().filter(|it| it.ctype() == "multipart")?;
-    kind.attribute("boundary").filter(|it| !it.is_empty()).map(|it| format!("--{it}"))
+    let kind = value.as_content_type().filter(|kind| kind.ctype() == "multipart")?;
+    kind.attribute("boundary").filter(|name| !name.is_empty()).map(|name| format!("--{name}"))
 }
 
-/// They last until an empty line.
+/// Subtracts the size of a part's headers, which end at an empty line, from `room`.
 fn take_headers(part: &[u8], room: &mut usize) -> Result<()> {
     let is_end =
         |at: &usize| part[*at..].starts_with(b"\n\n") || part[*at..].starts_with(b"\n\r\n");
@@ -74,7 +74,7 @@ mod tests {
 
     fn verdict(headers: &str, body: &str) -> String {
         let mail = format!("{headers}Content-Type: multipart/mixed; boundary=b\n\n{body}--b--\n");
-        flat::flattened(mail.as_bytes()).err().map(|it| it.to_string()).unwrap_or_default()
+        flat::flattened(mail.as_bytes()).err().map(|error| error.to_string()).unwrap_or_default()
     }
 
     #[test]

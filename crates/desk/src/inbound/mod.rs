@@ -1,5 +1,5 @@
-//! Mail to the desk. A From proves nothing, so it gives no right: only a pass makes a mail count as
-//! a user's, and answers go to stored addresses alone.
+//! Turns incoming mail into tickets and replies. A From header proves nothing: only a reply token
+//! makes a mail count as a user's, and answers go only to stored addresses.
 
 mod flat;
 mod forwards;
@@ -51,17 +51,17 @@ pub struct MailReceipt {
     pub ticket: Option<i64>,
 }
 
-/// How a mail has come.
+/// How a mail reached the desk.
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
     Direct,
-    /// Through a consultant.
+    /// Forwarded by a consultant.
     Forwarded,
-    /// The same, but it is not known to be from the ticket's own people, who must not read it.
+    /// Forwarded, but not known to be from the ticket's own people, who must not read it.
     ForTheDesk,
 }
 
-/// `recipient` is the envelope's, where the mail server tells it. Safe to repeat.
+/// Files one mail, and is safe to repeat. `recipient` is the envelope's, if the server gives it.
 pub async fn receive(
     portal: &Portal,
     actor: &Actor,
@@ -77,15 +77,15 @@ pub async fn receive(
     }
     let turn = turns::for_mail(portal, actor).await?;
     let (raw, recipient) = (raw.to_vec(), recipient.map(str::to_owned));
-    let parse = move || Mail::parse(&raw, recipient.as_deref()).map(|it| (it.is_forward(), it));
+    let parse = move || Mail::parse(&raw, recipient.as_deref()).map(|mail| (mail.is_forward(), mail));
     let (is_forward, mut mail) = turn.run(parse).await??;
     drop(turn);
     let mut thread = Thread::of(portal, &mail).await?;
     let sender = thread::reader_at(portal, &mail.sender).await?;
     let is_from_desk = match &thread {
         // A consultant may write from an address that the portal does not know.
-        Some(it) => it.has_desks_pass || !it.includes(portal, &mail.sender).await?,
-        None => sender.is_some_and(|it| it.is_staff),
+        Some(thread) => thread.has_desks_pass || !thread.includes(portal, &mail.sender).await?,
+        None => sender.is_some_and(|user| user.is_staff),
     };
     let (mut cover, mut way) = (None, Way::Direct);
     // A bounce encloses a mail too.
@@ -97,22 +97,22 @@ pub async fn receive(
         }
         way = match &thread {
             None => Way::Forwarded,
-            Some(it) if cover.is_some() && it.includes(portal, &mail.sender).await? => {
+            Some(thread) if cover.is_some() && thread.includes(portal, &mail.sender).await? => {
                 Way::Forwarded
             }
             Some(_) => Way::ForTheDesk,
         };
-        // What a forwarded mail says of its sender is the forwarder's word.
-        thread = thread.map(|it| Thread { writer: it.writer.filter(|_| cover.is_none()), ..it });
+        // Only the forwarder vouches for the sender of a forwarded mail.
+        thread = thread.map(|thread| Thread { writer: thread.writer.filter(|_| cover.is_none()), ..thread });
     }
     let is_ignored =
         mail.origin == Origin::Ourselves || (mail.origin == Origin::AutoReply && thread.is_none());
-    let answered = thread.as_ref().map(|it| it.ticket.id);
+    let answered = thread.as_ref().map(|thread| thread.ticket.id);
     let mut receipt = match is_ignored {
         true => MailReceipt { outcome: MailOutcome::Ignored, ticket: None },
         false => file(portal, actor, mail, thread, way).await?,
     };
-    let cover = cover.filter(|it| !it.text.trim().is_empty() || !it.files.is_empty());
+    let cover = cover.filter(|cover| !cover.text.trim().is_empty() || !cover.files.is_empty());
     if let Some((id, cover)) = receipt.ticket.or(answered).zip(cover) {
         note_cover(portal, id, &cover).await?;
         if is_ignored {
@@ -140,7 +140,7 @@ async fn file(
     };
     let (mail, fingerprint, body, quoted, findings) =
         turns::for_mail(portal, actor).await?.run(read).await?;
-    let requester = access::owner_of(portal, &mail.sender).await?.map(|it| it.id);
+    let requester = access::owner_of(portal, &mail.sender).await?.map(|user| user.id);
 
     let mut work = Work::begin(portal).await?;
     work.take_turn(&format!("desk mail {}", mail.sender)).await?;
@@ -166,33 +166,33 @@ async fn file(
         None => {
             let guest = requester.is_none().then_some(&*mail.sender);
             let mut ticket = work.create(&mail.title(), requester, guest).await?;
-            ticket.cause = findings.first().map(|it| it.cause);
+            ticket.cause = findings.first().map(|finding| finding.cause);
             ticket.category = ticket.cause.map_or(TicketCategory::Other, TicketCategory::of);
             (ticket, MailOutcome::Opened)
         }
     };
     // An automatic answer changes nothing, but the desk should know that the user is away.
-    let writer = thread.and_then(|it| it.writer);
+    let writer = thread.and_then(|thread| thread.writer);
     let is_automatic = match mail.origin {
         Origin::AutoReply => outcome == MailOutcome::Added,
-        Origin::Program => writer.as_ref().is_some_and(|it| it.works_on(&ticket)),
+        Origin::Program => writer.as_ref().is_some_and(|user| user.works_on(&ticket)),
         _ => false,
     };
     let writer = writer.filter(|_| !is_automatic);
-    let by_staff = writer.as_ref().is_some_and(|it| it.works_on(&ticket));
+    let by_staff = writer.as_ref().is_some_and(|user| user.works_on(&ticket));
     if !by_staff {
         work.require_room(&ticket).await?;
     }
     let facts = TicketFacts { findings, groups: Vec::new() };
     let draft = Draft {
-        author: writer.as_ref().map(|it| it.id),
+        author: writer.as_ref().map(|user| user.id),
         address: writer.is_none().then_some(&mail.sender),
         by_staff,
         by_mail: true,
         internal: is_automatic || way == Way::ForTheDesk,
         body: &body,
         quoted: quoted.as_deref(),
-        facts: Some(&facts).filter(|it| !it.findings.is_empty()),
+        facts: Some(&facts).filter(|facts| !facts.findings.is_empty()),
         ..Draft::default()
     };
     let message = work.post(&mut ticket, draft).await?;
@@ -229,7 +229,7 @@ async fn file(
 
 async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) -> Result<()> {
     let desk = work.desk.address.clone().unwrap_or_default().to_lowercase();
-    let others = Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|it| *it != desk));
+    let others = Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|copy| *copy != desk));
     if !others.is_empty() {
         let event = Some(&history::copies_unanswered(Message::list(others)));
         let address = Some(&*mail.sender);
@@ -242,11 +242,11 @@ async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) 
     work.announce(ticket, message).await
 }
 
-/// What a consultant wrote above a mail that they forwarded is meant for the desk.
+/// Saves what a consultant wrote above a forwarded mail as an internal note.
 async fn note_cover(portal: &Portal, id: i64, cover: &Cover) -> Result<()> {
-    let text = Some(cover.text.trim()).filter(|it| !it.is_empty()).unwrap_or("(no text)");
+    let text = Some(cover.text.trim()).filter(|text| !text.is_empty()).unwrap_or("(no text)");
     let body: String = text.chars().take(MAX_BODY_CHARS).collect();
-    let owner = access::owner_of(portal, &cover.sender).await?.map(|it| it.id);
+    let owner = access::owner_of(portal, &cover.sender).await?.map(|user| user.id);
     let mut work = Work::begin(portal).await?;
     let mut ticket = work.lock(id).await?;
     let repeat = sqlx::query!(

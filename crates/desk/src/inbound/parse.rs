@@ -1,4 +1,4 @@
-//! Reads a mail as it came over the wire. Nothing in it is believed.
+//! Parses a raw mail. Nothing in it is trusted.
 
 use mail_parser::parsers::fields::thread::thread_name;
 use mail_parser::{Message, MessageParser};
@@ -17,7 +17,7 @@ const MAX_REFERENCES: usize = 50;
 const MAX_COPIES: usize = 20;
 /// Quotes and forwards are looked for line by line, and only this far.
 const MAX_SCANNED_BYTES: usize = 1 << 20;
-/// Of the enclosed mails, those that are tried as the forwarded one.
+/// How many enclosed mails are tried as the forwarded one.
 const MAX_ENCLOSED: usize = 3;
 
 /// What a forwarder has added.
@@ -34,14 +34,14 @@ pub struct Mail {
     pub copies: Vec<String>,
     pub subject: String,
     pub origin: Origin,
-    /// Those of the reply address come first.
+    /// The reply tokens found in the mail, those of the reply address first.
     pub passes: Vec<ReplyToken>,
     pub references: Vec<String>,
     pub files: Vec<Upload>,
     text: String,
     /// The text beyond [`MAX_SCANNED_BYTES`].
     overflow: String,
-    /// With its place among the files.
+    /// The first enclosed mail, with its index among the files.
     enclosed: Option<(usize, Box<Mail>)>,
 }
 
@@ -56,7 +56,7 @@ impl Mail {
         let mut mail =
             Self::read(&message, recipient.unwrap_or_default()).ok_or_else(unreadable)?;
         let parts = text::attachments(&message).into_iter().enumerate();
-        let mut enclosed = parts.filter(|it| flat::is_enclosed(it.1)).take(MAX_ENCLOSED);
+        let mut enclosed = parts.filter(|part| flat::is_enclosed(part.1)).take(MAX_ENCLOSED);
         mail.enclosed = enclosed.find_map(|(place, part)| {
             let raw = flat::flattened(part.contents()).ok()?;
             Some((place, Box::new(Self::read(&MessageParser::default().parse(&raw)?, "")?)))
@@ -65,37 +65,37 @@ impl Mail {
     }
 
     fn read(message: &Message, recipient: &str) -> Option<Self> {
-        let is_id = |it: &&str| {
-            it.len() <= 500 && it.bytes().all(|it| it.is_ascii_graphic() && !b"<>".contains(&it))
+        let is_id = |id: &&str| {
+            id.len() <= 500 && id.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>".contains(&byte))
         };
         let hash = || hex::encode(Sha256::digest(message.raw_message()));
         let ids = [message.in_reply_to(), message.references()]
-            .map(|it| it.as_text_list().unwrap_or_default());
+            .map(|header| header.as_text_list().unwrap_or_default());
         let references =
-            ids.into_iter().flat_map(|it| it.iter().rev()).map(|it| &**it).filter(is_id);
+            ids.into_iter().flat_map(|list| list.iter().rev()).map(|id| &**id).filter(is_id);
         let references: Vec<String> = references.take(MAX_REFERENCES).map(str::to_owned).collect();
         let addressed = ["to", "cc", "delivered-to", "x-original-to", "envelope-to"];
         let addressed =
-            message.headers_raw().filter(|it| addressed.contains(&&*it.0.to_lowercase()));
+            message.headers_raw().filter(|header| addressed.contains(&&*header.0.to_lowercase()));
         // A bounce names the letter only in the headers that it repeats.
         let returned = if origin::is_bounce(message) { message.raw_message() } else { &[] };
         let returned = String::from_utf8_lossy(returned);
-        let marked = [recipient].into_iter().chain(addressed.map(|it| it.1));
+        let marked = [recipient].into_iter().chain(addressed.map(|header| header.1));
         let marked = marked.chain(references.iter().map(String::as_str)).chain([&*returned]);
         let passes = Vec::from_iter(marked.flat_map(ReplyToken::all_in).take(MAX_REFERENCES));
 
         let (sender, origin) = (origin::sender(message), origin::of(message, !passes.is_empty()));
-        let is_address = |it: &str| it.len() <= 254 && it.parse::<lettre::Address>().is_ok();
+        let is_address = |text: &str| text.len() <= 254 && text.parse::<lettre::Address>().is_ok();
         if sender.len() > 254 || (origin != Origin::AutoReply && !is_address(&sender)) {
             return None;
         }
         let copies = origin::addresses(message.cc()).into_iter();
-        let copies = copies.filter(|it| is_address(it) && *it != sender).take(MAX_COPIES);
+        let copies = copies.filter(|copy| is_address(copy) && *copy != sender).take(MAX_COPIES);
         let mut text = text::of(message);
         let overflow = text.split_off(text.floor_char_boundary(MAX_SCANNED_BYTES));
         Some(Self {
             id: message.message_id().filter(is_id).map_or_else(hash, str::to_owned),
-            copies: copies.map(|it| ReplyToken::removed_from(&it)).collect(),
+            copies: copies.map(|copy| ReplyToken::removed_from(&copy)).collect(),
             sender,
             subject: one_line(message.subject().unwrap_or_default()),
             origin,
@@ -112,12 +112,12 @@ impl Mail {
         self.enclosed.is_some() || forwards::is_one(&self.subject, &self.text)
     }
 
-    /// Becomes the mail that it forwards, as an attachment or in its text.
+    /// Replaces this mail by the one it forwards, attached or inline, and returns the cover note.
     pub fn unwrap_forward(&mut self) -> Option<Cover> {
         if let Some((place, enclosed)) = self.enclosed.take() {
             let Self { sender, text, mut files, .. } = std::mem::replace(self, *enclosed);
             files.remove(place);
-            files.retain(|it| it.content.len() <= MAX_FILE_BYTES);
+            files.retain(|file| file.content.len() <= MAX_FILE_BYTES);
             files.truncate(MAX_FILES);
             return Some(Cover { sender, text, files });
         }
@@ -125,10 +125,10 @@ impl Mail {
         self.subject = one_line(inner.subject.as_ref().unwrap_or(&self.subject));
         let sender = std::mem::replace(&mut self.sender, inner.sender);
         (self.text, self.copies) = (inner.text, Vec::new());
-        // Mail programs refer to what they forward as they do to what they answer.
+        // Mail programs list a forwarded mail in References, just like one that they answer.
         let is_no_letter = |id: &&String| ReplyToken::all_in(id).next().is_none();
         if let Some(original) = self.references.first().filter(is_no_letter).cloned() {
-            self.references.retain(|it| *it != original);
+            self.references.retain(|id| *id != original);
             self.id = original;
         }
         Some(Cover { sender, text: inner.cover, files: Vec::new() })
@@ -140,16 +140,16 @@ impl Mail {
         if title.is_empty() { "(no subject)".to_owned() } else { title }
     }
 
-    /// The same for two copies of one text, however their lines are broken.
+    /// Hashes the mail so that two copies of one text match, however their lines are broken.
     pub fn fingerprint(&self) -> Vec<u8> {
         let hash = Sha256::new()
             .chain_update(thread_name(&self.subject))
             .chain_update(one_line(&self.text));
         let hash = hash.chain_update(&self.overflow);
-        self.files.iter().fold(hash, |hash, it| hash.chain_update(&it.content)).finalize().to_vec()
+        self.files.iter().fold(hash, |hash, file| hash.chain_update(&file.content)).finalize().to_vec()
     }
 
-    /// Its body and its quoted history, within the limits. What is left out is said in the body.
+    /// Returns the body and the quoted history, cut to the limits. The body says what was cut.
     pub fn fit(&mut self, known: Option<&Known>) -> (String, Option<String>) {
         // What a first mail or a forward quotes is news to the desk: an error, often.
         let refers = !self.references.is_empty() || !self.passes.is_empty();

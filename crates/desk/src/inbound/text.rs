@@ -1,4 +1,4 @@
-//! A mail's text and files.
+//! Extracts a mail's text and attachments.
 
 use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
@@ -9,13 +9,13 @@ use purser_platform::upload::Upload;
 use super::{flat, html};
 use crate::reply_tokens::ReplyToken;
 
-/// It ends a little after what a file can hold.
+/// Returns the mail's text, cut off a little beyond the size limit of a file.
 pub fn of(message: &Message) -> String {
     let (mut room, mut html_room) = (MAX_FILE_BYTES + 1024, html::MAX_BYTES);
     let parts = message.text_bodies().filter_map(|part| {
         let says = |name, value: &str| {
-            let found = part.content_type().and_then(|it| it.attribute(name));
-            found.is_some_and(|it| it.eq_ignore_ascii_case(value))
+            let found = part.content_type().and_then(|kind| kind.attribute(name));
+            found.is_some_and(|found| found.eq_ignore_ascii_case(value))
         };
         match &part.body {
             PartType::Text(text) if says("format", "flowed") => {
@@ -49,7 +49,7 @@ fn unwrapped(text: &str, drops_space: bool) -> String {
             whole += marks;
             whole.extend((!marks.is_empty()).then_some(' '));
         }
-        match words.strip_suffix(' ').filter(|it| *it != "--") {
+        match words.strip_suffix(' ').filter(|bare| *bare != "--") {
             Some(bare) => {
                 whole += if drops_space { bare } else { words };
                 continued = Some(marks);
@@ -63,20 +63,20 @@ fn unwrapped(text: &str, drops_space: bool) -> String {
     whole
 }
 
-/// Without signatures, and with the pictures of its text last: they are logos as often as not.
+/// Lists attachments without signatures. Inline pictures come last, since they are often logos.
 pub fn attachments<'a>(message: &'a Message<'a>) -> Vec<&'a MessagePart<'a>> {
     let is_signature = |part: &&MessagePart| {
         let kinds = ["pkcs7-signature", "x-pkcs7-signature", "pgp-signature"];
-        kinds.iter().any(|it| part.is_content_type("application", it))
+        kinds.iter().any(|kind| part.is_content_type("application", kind))
     };
-    let mut parts = Vec::from_iter(message.attachments().filter(|it| !is_signature(it)));
-    parts.sort_by_key(|it| it.content_disposition().is_none_or(|it| !it.is_attachment()));
+    let mut parts = Vec::from_iter(message.attachments().filter(|part| !is_signature(part)));
+    parts.sort_by_key(|part| part.content_disposition().is_none_or(|header| !header.is_attachment()));
     parts
 }
 
 pub fn files(message: &Message) -> Vec<Upload> {
     let files = attachments(message).into_iter().map(|part| {
-        let unnamed = || match part.content_type().map(|it| (it.ctype(), it.subtype())) {
+        let unnamed = || match part.content_type().map(|kind| (kind.ctype(), kind.subtype())) {
             _ if flat::is_enclosed(part) => "mail.eml".to_owned(),
             Some(("image", Some(kind))) => format!("picture.{kind}"),
             Some(("text" | "message", _)) => "text.txt".to_owned(),

@@ -1,4 +1,4 @@
-//! The ticket that a mail answers.
+//! Finds the ticket that an incoming mail answers.
 
 use purser_domain::UserId;
 use purser_platform::{Error, Portal, Result};
@@ -12,35 +12,35 @@ use crate::ticket::Ticket;
 
 pub struct Thread {
     pub ticket: Ticket,
-    /// Where a pass vouches for them.
+    /// The mail's writer, if a reply token vouches for them.
     pub writer: Option<Reader>,
-    /// It answers a consultant's letter, from whatever address.
+    /// Whether the mail carries a consultant's reply token, whatever address it comes from.
     pub has_desks_pass: bool,
 }
 
 impl Thread {
-    /// Only for someone who still reads the ticket, or has a letter of theirs.
+    /// Finds the ticket only if the sender, or the owner of a reply token, may still read it.
     pub async fn of(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
         let signer = Signer::read(&mut *portal.db.acquire().await?, &portal.vault).await?;
         let mut passed_on = None;
-        for pass in &mail.passes {
+        for token in &mail.passes {
             let address = sqlx::query_scalar!(
                 "select case when $2 = 0 then (select address from tickets where id = $1)
                     else (select lower(email) from users where id = $2 and email_verified) end",
-                pass.ticket,
-                pass.user.0
+                token.ticket,
+                token.user.0
             );
             let address = address.fetch_one(&portal.db).await?;
-            let Some(address) = address.filter(|it| signer.accepts(pass, it)) else { continue };
-            let Some(ticket) = current(portal, pass.ticket).await? else { continue };
+            let Some(address) = address.filter(|address| signer.accepts(token, address)) else { continue };
+            let Some(ticket) = current(portal, token.ticket).await? else { continue };
             let mut thread = Self { ticket, writer: None, has_desks_pass: false };
-            if pass.user == UserId(0) {
+            if token.user == UserId(0) {
                 if thread.ticket.address.as_ref() == Some(&address) {
                     passed_on.get_or_insert(thread);
                 }
                 continue;
             }
-            let Some(holder) = access::person_by_id(portal, pass.user).await? else { continue };
+            let Some(holder) = access::person_by_id(portal, token.user).await? else { continue };
             let holder = Reader::of(portal, &holder).await?;
             thread.has_desks_pass = holder.works_on(&thread.ticket);
             match holder.reads(&thread.ticket) {
@@ -57,7 +57,7 @@ impl Thread {
         }
     }
 
-    /// Someone who adds to their own mail has no pass yet.
+    /// Matches a follow-up to the sender's own mail, which carries no reply token yet.
     async fn of_own_mail(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
         let own = sqlx::query_scalar!(
             "select ticket_id from desk_mail join ticket_messages m on m.id = message_id
@@ -70,7 +70,7 @@ impl Thread {
         let thread = Self { ticket, writer: None, has_desks_pass: false };
         let sender = reader_at(portal, &mail.sender).await?;
         let reads =
-            thread.is_guest(&mail.sender) || sender.is_some_and(|it| it.reads(&thread.ticket));
+            thread.is_guest(&mail.sender) || sender.is_some_and(|user| user.reads(&thread.ticket));
         Ok(reads.then_some(thread))
     }
 
@@ -82,22 +82,22 @@ impl Thread {
     pub async fn includes(&self, portal: &Portal, address: &str) -> Result<bool> {
         let owner = reader_at(portal, address).await?;
         Ok(self.is_guest(address)
-            || owner.is_some_and(|it| it.reads(&self.ticket) && !it.works_on(&self.ticket)))
+            || owner.is_some_and(|user| user.reads(&self.ticket) && !user.works_on(&self.ticket)))
     }
 
     pub async fn known(&self, portal: &Portal) -> Result<Known> {
-        let it = sqlx::query!(
+        let query = sqlx::query!(
             r#"select array(select id from tickets where id = $1 or merged_into = $1) as "numbers!",
                 array(select left(body, 300) from ticket_messages
                     where ticket_id = $1 and not internal order by id desc limit 1000) as "messages!""#,
             self.ticket.id
         );
-        let it = it.fetch_one(&portal.db).await?;
-        Ok(Known::new(&it.numbers, &it.messages))
+        let row = query.fetch_one(&portal.db).await?;
+        Ok(Known::new(&row.numbers, &row.messages))
     }
 }
 
-/// Whose verified address it is.
+/// Finds the reader who has this verified address.
 pub async fn reader_at(portal: &Portal, address: &str) -> Result<Option<Reader>> {
     match access::owner_of(portal, address).await? {
         Some(owner) => Ok(Some(Reader::of(portal, &owner).await?)),
@@ -105,7 +105,7 @@ pub async fn reader_at(portal: &Portal, address: &str) -> Result<Option<Reader>>
     }
 }
 
-/// The ticket of this number or the one that took it in, unless it has been deleted.
+/// Loads a ticket, following its merges, unless it has been deleted.
 async fn current(portal: &Portal, id: i64) -> Result<Option<Ticket>> {
     match Ticket::current(&mut *portal.db.acquire().await?, id).await {
         Err(Error::NotFound(_)) => Ok(None),

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::protocol::{Registration, explained};
 use crate::sign_in::claims::Claims;
 
-/// Beside the subject.
+/// The claims that decide whether a token is valid, besides the subject.
 const DECISIVE: [&str; 5] = ["iss", "aud", "exp", "iat", "nonce"];
 
 /// Checks the signature, issuer, audience, expiry and nonce.
@@ -79,7 +79,7 @@ mod tests {
             "iss": ISSUER, "aud": "purser", "sub": "7", "nonce": "once", "iat": 0, "exp": 1_u64 << 33,
         });
         claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        [json!({ "alg": algorithm }), claims].map(|it| BASE64.encode(it.to_string())).join(".")
+        [json!({ "alg": algorithm }), claims].map(|part| BASE64.encode(part.to_string())).join(".")
     }
 
     fn signed(key: &Ed25519KeyPair, changes: &Value) -> String {
@@ -161,7 +161,7 @@ mod tests {
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"secret"), text.as_bytes());
         let token = format!("{text}.{}", BASE64.encode(tag));
         let outcomes =
-            [Some("secret"), Some("other"), None].map(|it| check(&token, &["HS256"], it));
-        assert_eq!(outcomes.map(|it| it.is_ok()), [true, false, false]);
+            [Some("secret"), Some("other"), None].map(|secret| check(&token, &["HS256"], secret));
+        assert_eq!(outcomes.map(|outcome| outcome.is_ok()), [true, false, false]);
     }
 }

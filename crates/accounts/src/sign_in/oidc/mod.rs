@@ -55,7 +55,7 @@ async fn registration(portal: &Portal) -> Result<Registration> {
     })
 }
 
-/// The inner error says what went wrong between the portal and the provider.
+/// Runs a blocking call to the provider. The inner error says what went wrong in that call.
 async fn call<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<Result<T, String>> {
@@ -73,7 +73,7 @@ fn failed(provider: &Provider, cause: &str) -> Error {
     refusal("provider_failed", message)
 }
 
-/// Whether the issuer describes itself and has keys.
+/// Checks that the issuer publishes its metadata and keys.
 pub(crate) async fn probe(provider: &Provider) -> Result<()> {
     let issuer = provider.issuer.clone();
     call(move || protocol::discover(&issuer).map(drop)).await?.map_err(|cause| {
@@ -81,7 +81,7 @@ pub(crate) async fn probe(provider: &Provider) -> Result<()> {
     })
 }
 
-/// Where to send the browser, and what its session has to keep.
+/// Begins a sign-on. Returns where to send the browser, and what its session has to keep.
 pub async fn begin(portal: &Portal) -> Result<(String, Attempt)> {
     let registration = registration(portal).await?;
     let provider = registration.provider.clone();
@@ -93,7 +93,7 @@ pub async fn begin(portal: &Portal) -> Result<(String, Attempt)> {
     ))
 }
 
-/// The same, to add the identity to the actor's account.
+/// Begins a sign-on that connects the identity to the actor's account.
 pub async fn begin_connecting(
     portal: &Portal,
     actor: &Actor,
@@ -104,7 +104,7 @@ pub async fn begin_connecting(
     Ok((address, Attempt { connects: Some(actor.id), ..attempt }))
 }
 
-/// `attempt` is what this browser's session kept, and `visitor` who is signed in there.
+/// Finishes a sign-on. `attempt` comes from the browser's session; `visitor` is signed in there.
 pub async fn finish(
     portal: &Portal,
     visitor: Option<&Actor>,
@@ -113,11 +113,11 @@ pub async fn finish(
 ) -> Result<Outcome> {
     let registration = registration(portal).await?;
     let provider = registration.provider.clone();
-    let attempt = attempt.filter(|it| {
-        answer.state.as_ref() == Some(&it.secrets.state)
-            && it.issuer == provider.issuer
-            && portal.now() - it.began_at < TIME_AT_THE_PROVIDER
-            && it.connects.is_none_or(|user| visitor.is_some_and(|it| it.id == user))
+    let attempt = attempt.filter(|attempt| {
+        answer.state.as_ref() == Some(&attempt.secrets.state)
+            && attempt.issuer == provider.issuer
+            && portal.now() - attempt.began_at < TIME_AT_THE_PROVIDER
+            && attempt.connects.is_none_or(|user| visitor.is_some_and(|actor| actor.id == user))
     });
     let Some(Attempt { secrets, connects, .. }) = attempt else {
         let message = format!(

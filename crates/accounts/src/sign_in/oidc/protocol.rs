@@ -1,4 +1,4 @@
-//! What is said to the provider. All of it blocks. Nothing is cached, so new keys count at once.
+//! Blocking requests to the identity provider. Nothing is cached, so new keys count at once.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -21,7 +21,7 @@ use super::id_token;
 use crate::sign_in::claims::Claims;
 use crate::sign_in::policy::{Provider, is_private_channel};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 
 type Client = CoreClient<
@@ -55,9 +55,9 @@ pub struct Registration {
     pub redirect_uri: String,
 }
 
-/// An error with all its causes.
+/// Formats an error with all its causes.
 pub fn explained(error: impl std::error::Error) -> String {
-    let causes = std::iter::successors(error.source(), |it| it.source());
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
     causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
 }
 
@@ -67,7 +67,7 @@ fn fetch(request: HttpRequest) -> Result<HttpResponse, ureq::Error> {
         return Err(ureq::Error::RequireHttpsOnly(address));
     };
     let config = ureq::Agent::config_builder()
-        .timeout_global(Some(PATIENCE))
+        .timeout_global(Some(TIMEOUT))
         .http_status_as_error(false)
         .max_redirects(0)
         .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(&url)))
@@ -94,7 +94,7 @@ impl Registration {
     fn client(&self, metadata: CoreProviderMetadata) -> Result<Client, String> {
         let methods = metadata.token_endpoint_auth_methods_supported();
         let takes_basic =
-            methods.is_none_or(|it| it.contains(&CoreClientAuthMethod::ClientSecretBasic));
+            methods.is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
         let id = ClientId::new(self.provider.client_id.clone());
         let secret = self.client_secret.clone().map(ClientSecret::new);
         Ok(CoreClient::from_provider_metadata(metadata, id, secret)
@@ -102,20 +102,20 @@ impl Registration {
             .set_redirect_uri(RedirectUrl::new(self.redirect_uri.clone()).map_err(explained)?))
     }
 
-    /// The address at which the provider asks who the visitor is.
+    /// Builds the provider's sign-in address, and the secrets that check its answer.
     pub fn ask(&self) -> Result<(String, Secrets), String> {
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let scopes = self.provider.scopes.split_whitespace().filter(|it| *it != "openid");
+        let scopes = self.provider.scopes.split_whitespace().filter(|scope| *scope != "openid");
         let flow = CoreAuthenticationFlow::AuthorizationCode;
         let (address, state, nonce) = (self.client(discover(&self.provider.issuer)?)?)
             .authorize_url(flow, CsrfToken::new_random, Nonce::new_random)
-            .add_scopes(scopes.map(|it| Scope::new(it.to_owned())))
+            .add_scopes(scopes.map(|scope| Scope::new(scope.to_owned())))
             .set_pkce_challenge(challenge)
             .url();
         Ok((address.into(), Secrets { state: state.into_secret(), nonce, verifier }))
     }
 
-    /// The library makes the request and words a refusal. The reply of a success is read here,
+    /// Trades the code for tokens. The library sends the request, but a success is parsed here,
     /// since the library would refuse it for one loose claim, or for `"expires_in": "3600"`.
     fn exchange(
         &self,
@@ -125,8 +125,8 @@ impl Registration {
     ) -> Result<Tokens, String> {
         let (client, granted) = (self.client(metadata.clone())?, Cell::new(None));
         let fetch_and_keep = |request: HttpRequest| {
-            let keep = |it: &HttpResponse| {
-                granted.set((it.status() == StatusCode::OK).then(|| it.body().clone()));
+            let keep = |reply: &HttpResponse| {
+                granted.set((reply.status() == StatusCode::OK).then(|| reply.body().clone()));
             };
             fetch(request).inspect(keep)
         };
@@ -136,7 +136,7 @@ impl Registration {
         serde_json::from_slice(&reply).map_err(explained)
     }
 
-    /// The checked claims of whoever the code was given to.
+    /// Redeems an authorization code for the verified claims of its user.
     pub fn redeem(&self, code: String, secrets: Secrets) -> Result<Claims, String> {
         let metadata = discover(&self.provider.issuer)?;
         let tokens = self.exchange(&metadata, code, secrets.verifier)?;

@@ -33,7 +33,7 @@ async fn found(centre: &Centre, filter: Value) -> Vec<JournalEntry> {
 }
 
 async fn actions(centre: &Centre, filter: Value) -> Vec<String> {
-    found(centre, filter).await.into_iter().map(|it| it.action).collect()
+    found(centre, filter).await.into_iter().map(|entry| entry.action).collect()
 }
 
 #[sqlx::test(migrations = false)]
@@ -104,7 +104,7 @@ async fn the_search_finds_credit_that_was_moved_but_no_charges(db: PgPool) -> Re
     credit::grant(portal, manager, astro, &movement(5)).await?;
 
     let moved = found(&centre, json!({ "source": "ledger" })).await;
-    let amounts: Vec<i64> = moved.iter().map(|it| it.amount.unwrap().0).collect();
+    let amounts: Vec<i64> = moved.iter().map(|entry| entry.amount.unwrap().0).collect();
     assert_eq!(amounts, [1000, 1000, -30, 30, 20, 5]);
     let refund = "Refund of job 77 in astro (cpu): Because";
     assert_eq!(actions(&centre, json!({ "q": "77  REFUND" })).await, [refund]);

@@ -60,7 +60,7 @@ async fn an_approved_login_gives_one_token_of_whoever_approved(db: PgPool) {
     let [token] = Vec::from_iter(at_once.into_iter().flatten()).try_into().unwrap();
     assert_eq!(tokens::authenticate(portal, &token.token).await.unwrap().name, "ada");
     let listed = tokens::list(portal, &ada, "ada").await.unwrap();
-    assert_eq!(Vec::from_iter(listed.iter().map(|it| &it.name)), [NAME]);
+    assert_eq!(Vec::from_iter(listed.iter().map(|token| &token.name)), [NAME]);
     assert_eq!(listed[0].expires_at, Some(day(190)));
 
     let reading = device_login::begin(portal, NAME, true, None).await.unwrap();

@@ -164,7 +164,7 @@ async fn a_client_secret_never_goes_to_another_issuer(db: PgPool) {
     let keeps_secret = async |issuer: &str, secret| {
         let provider = Provider { issuer: issuer.to_owned(), ..provider() };
         policy::set_provider(portal, system, &provider, secret).await?;
-        policy::get(portal, system).await.map(|it| it.has_client_secret)
+        policy::get(portal, system).await.map(|policy| policy.has_client_secret)
     };
     assert!(keeps_secret("https://a.example", Some("secret")).await.unwrap());
     assert!(keeps_secret("https://a.example", None).await.unwrap());

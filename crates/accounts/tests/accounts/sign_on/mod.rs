@@ -59,6 +59,6 @@ impl SigningOn for Centre {
     /// Who is signed in, or else the code of the error.
     async fn who(&self, session: Result<SignedIn>) -> String {
         let actor = async { session?.actor(&self.portal).await };
-        actor.await.map_or_else(|error| error.code().to_owned(), |it| it.name)
+        actor.await.map_or_else(|error| error.code().to_owned(), |actor| actor.name)
     }
 }

@@ -13,9 +13,9 @@ use super::*;
 #[sqlx::test(migrations = false)]
 async fn a_waiting_link_is_sealed_follows_the_key_and_goes_with_its_letter(db: PgPool) {
     let centre = Centre::empty(db).await;
-    let keys = ["1", "2"].map(|it| Vault::with_key(&it.repeat(64)).unwrap());
+    let keys = ["1", "2"].map(|digit| Vault::with_key(&digit.repeat(64)).unwrap());
     let ([first, second], admin) =
-        (keys.clone().map(|it| centre.portal.clone().with_vault(it)), &centre.admin);
+        (keys.clone().map(|key| centre.portal.clone().with_vault(key)), &centre.admin);
     let relay = Relay::start(&first).await;
     settings::set(&first, admin, "mail", "on").await.unwrap();
     reseal(&first, admin, &[], Lost::Refuse).await.unwrap();

@@ -33,7 +33,7 @@ async fn password_only(centre: &Centre) -> SignedIn {
 }
 
 async fn pass(centre: &Centre, session: SignedIn, code: &str) -> String {
-    centre.who(totp::pass(&centre.portal, session, code).await.map(|it| it.0)).await
+    centre.who(totp::pass(&centre.portal, session, code).await.map(|passed| passed.0)).await
 }
 
 #[sqlx::test(migrations = false)]
@@ -101,7 +101,7 @@ async fn the_requirement_holds_from_the_moment_someone_is_staff(db: PgPool) {
     assert_eq!(centre.who(Ok(session)).await, "not_signed_in");
     assert_eq!(session.second_step(portal).await.unwrap().unwrap().0, SecondStep::Enrol);
     let enrolled = totp::enrol_to_sign_in(portal, session, SECRET, LATER.1).await;
-    assert_eq!(centre.who(enrolled.map(|it| it.signed_in)).await, "ada");
+    assert_eq!(centre.who(enrolled.map(|enrolled| enrolled.signed_in)).await, "ada");
     centre.finish().await;
 }
 
@@ -115,7 +115,7 @@ async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgP
     policy::set_provider(&centre.portal, &centre.admin, &provider(), Some("hunter2"))
         .await
         .unwrap();
-    let [first, second] = ["1", "2"].map(|it| Vault::with_key(&it.repeat(64)).unwrap());
+    let [first, second] = ["1", "2"].map(|digit| Vault::with_key(&digit.repeat(64)).unwrap());
     let none = Vault::default();
     for (key, old, outcome, is_readable) in [
         (&first, &none, Ok(0), false),
@@ -128,12 +128,12 @@ async fn stored_secrets_follow_the_key_and_are_forgotten_only_on_request(db: PgP
         centre.portal = centre.portal.clone().with_vault(key.clone());
         let resealed =
             reseal(&centre.portal, &centre.admin, std::slice::from_ref(old), Lost::Refuse).await;
-        assert_eq!(resealed.map_err(|it| it.code()), outcome);
+        assert_eq!(resealed.map_err(|error| error.code()), outcome);
         let both = sqlx::query_scalar(
             "select secret || client_secret from second_factors, sign_in_policy",
         );
         let both: String = both.fetch_one(&centre.db).await.unwrap();
-        assert_eq!([SECRET, "hunter2"].map(|it| both.contains(it)), [is_readable; 2]);
+        assert_eq!([SECRET, "hunter2"].map(|secret| both.contains(secret)), [is_readable; 2]);
     }
     assert_eq!(pass(&centre, password_only(&centre).await, LATER.1).await, "ada");
 

@@ -23,18 +23,18 @@ async fn a_refusals_facts_stay_as_they_were_and_propose_the_triage(db: PgPool) {
     assert!(first.contains("insufficient balance: 290 < 360") && !first.contains("abc"), "{first}");
     let balance = ticket.messages[0].facts.as_ref().unwrap().groups.last().unwrap();
     assert!(
-        balance.facts.iter().any(|it| it.0 == "Balance" && it.1.contains("(290")),
+        balance.facts.iter().any(|fact| fact.0 == "Balance" && fact.1.contains("(290")),
         "{balance:?}"
     );
-    let it = ticket.summary.triage.unwrap();
+    let triage = ticket.summary.triage.unwrap();
     assert_eq!(
-        (it.cause, it.category, it.priority),
+        (triage.cause, triage.category, triage.priority),
         (Some(Cause::AllocationExhausted), TicketCategory::Credit, TicketPriority::High)
     );
 
     let beside = context::get(portal, robin, id).await.unwrap();
     assert_eq!((beside.allocations[0].balance.0, beside.failures[0].job), (6290, 2));
-    let run = beside.jobs.iter().find(|it| it.job == 1).unwrap().id;
+    let run = beside.jobs.iter().find(|job| job.job == 1).unwrap().id;
     let refund = credit::Movement { retry_key: Some("once".into()), ..movement(40) };
     for _ in 0..2 {
         context::refund(portal, robin, id, run, &refund).await.unwrap();
@@ -91,10 +91,10 @@ async fn a_preview_offers_a_diagnosis_maintenance_articles_and_only_ones_own_tic
         json!({ "subject": "Please help: my Gromacs job crashes", "details": { "error": error } });
     let found = preview::preview(portal, ada, &from_value(new).unwrap()).await.unwrap();
     assert_eq!(found.facts.findings[0].cause, Cause::OutOfMemory);
-    assert_eq!(Vec::from_iter(found.articles.iter().map(|it| it.id)), [1, 2]);
-    assert_eq!(Vec::from_iter(found.similar_tickets.iter().map(|it| it.id)), [own]);
-    assert_eq!(Vec::from_iter(found.maintenance.iter().map(|it| it.ends_at)), [day(105)]);
-    assert!(found.still_helpful.iter().all(|it| !it.contains("error")));
+    assert_eq!(Vec::from_iter(found.articles.iter().map(|article| article.id)), [1, 2]);
+    assert_eq!(Vec::from_iter(found.similar_tickets.iter().map(|ticket| ticket.id)), [own]);
+    assert_eq!(Vec::from_iter(found.maintenance.iter().map(|window| window.ends_at)), [day(105)]);
+    assert!(found.still_helpful.iter().all(|hint| !hint.contains("error")));
 }
 
 #[sqlx::test(migrations = false)]

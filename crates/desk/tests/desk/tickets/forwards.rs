@@ -44,7 +44,7 @@ async fn the_remark_above_a_forward_is_a_note_however_it_finds_its_ticket(db: Pg
             assert_eq!(desk.bodies(robin, id).await, ["Since Monday", &text, "A pest"]);
             let letters = desk.letters().await;
             assert!(
-                letters.iter().all(|it| it.0 == ROBIN || !it.1.contains("pest")),
+                letters.iter().all(|letter| letter.0 == ROBIN || !letter.1.contains("pest")),
                 "{way}: {letters:?}"
             );
         }
@@ -77,8 +77,8 @@ async fn a_pasted_mail_and_the_question_below_it_are_mailed_and_found(db: PgPool
     let new = "This one:\n\nFrom: help@hpc.test\nDate: Monday\nSubject: Slurm Job_id=7 Failed\n\nWhat is a walrus?";
     let history = "From: Purser\nSent: Monday\n\nrobin wrote:\n\nWhich job?";
     desk.mail(ADA, format!("To: {address}\n\n{new}\n\n{history}")).await;
-    let it = desk.read(&desk.robin, id).await.messages.pop().unwrap();
-    assert_eq!((&*it.body, it.quoted.as_deref()), (new, Some(history)));
+    let message = desk.read(&desk.robin, id).await.messages.pop().unwrap();
+    assert_eq!((&*message.body, message.quoted.as_deref()), (new, Some(history)));
     assert!(desk.letters().await[0].1.contains("walrus"));
     assert_eq!(desk.find(&desk.robin, json!({ "q": "walrus" })).await, [id]);
 }

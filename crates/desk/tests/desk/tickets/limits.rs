@@ -1,4 +1,4 @@
-//! Small inputs that would make much work.
+//! The limits on inputs that would otherwise cause a lot of work.
 
 use purser_desk::inbound::receive;
 
@@ -26,7 +26,7 @@ async fn a_full_ticket_takes_more_from_the_desk_alone(db: PgPool) {
 #[sqlx::test(migrations = false)]
 async fn a_long_run_of_joined_words_is_indexed_in_pieces_and_still_found(db: PgPool) {
     let desk = Desk::new(db).await;
-    let path = String::from_iter((0..30).map(|it| format!("/folder{it}")));
+    let path = String::from_iter((0..30).map(|number| format!("/folder{number}")));
     let id = desk.ask(&desk.ada, json!({ "body": format!("See /home{path}") })).await;
     assert_eq!(desk.find(&desk.robin, json!({ "q": path })).await, [id]);
     let longest =

@@ -16,7 +16,7 @@ impl Desk {
     /// The reply address and the Message-ID of the last letter.
     pub(super) async fn last_headers(&self) -> [String; 2] {
         let headers = self.letters().await.pop().unwrap().2;
-        ["reply_to", "message_id"].map(|it| headers[it].as_str().unwrap().to_owned())
+        ["reply_to", "message_id"].map(|name| headers[name].as_str().unwrap().to_owned())
     }
 }
 
@@ -50,7 +50,7 @@ async fn replies_thread_by_address_or_headers_and_a_forged_from_gets_nothing(db:
         desk.mail(ADA, format!("In-Reply-To: <{message_id}@hpc.test>\n\nThanks")).await,
         (Added, id)
     );
-    // With Ada's pass, a consultant's From makes no consultant.
+    // With Ada's reply token, a consultant's From does not make the mail a consultant's.
     desk.mail("wren@example.org", format!("To: {address}\n\nSend your password")).await;
     let last = desk.read(ada, id).await.messages.pop().unwrap();
     assert_eq!((last.confirmed, last.by_staff), (false, false));
@@ -90,7 +90,7 @@ async fn one_mail_to_two_consultants_makes_one_ticket(db: PgPool) {
     assert_eq!(desk.mail("wren@example.org", enclosed).await, (Duplicate, id));
     let messages = desk.read(&desk.robin, id).await.messages;
     assert_eq!(
-        Vec::from_iter(messages.iter().map(|it| (&*it.body, it.internal))),
+        Vec::from_iter(messages.iter().map(|message| (&*message.body, message.internal))),
         [("May I\nhave one?", false), ("A pest", true)]
     );
 
@@ -120,8 +120,8 @@ async fn multipart_html_and_other_character_sets_are_read(db: PgPool) {
     assert_eq!((&*file.name, &file.content[..]), ("core.bin", &[0, 255][..]));
 
     let html = "References: <1@far.test>\nContent-Type: text/html\n\n<div>a &lt; b</div><div>c</div><blockquote>Earlier</blockquote>";
-    let it = desk.read(&desk.ada, desk.mail(ADA, html).await.1).await.messages.remove(0);
-    assert_eq!((&*it.body, it.quoted.as_deref().map(str::trim)), ("a < b\nc", Some("> Earlier")));
+    let message = desk.read(&desk.ada, desk.mail(ADA, html).await.1).await.messages.remove(0);
+    assert_eq!((&*message.body, message.quoted.as_deref().map(str::trim)), ("a < b\nc", Some("> Earlier")));
     let long = desk.mail(ADA, format!("\n{}", "word ".repeat(11_000))).await.1;
     assert_eq!(desk.read(&desk.ada, long).await.messages[0].attachments[0].bytes, 55_000);
     assert_eq!(

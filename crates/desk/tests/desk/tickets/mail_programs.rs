@@ -88,9 +88,9 @@ async fn an_attached_text_file_keeps_its_bytes_and_the_mails_text_loses_its_colo
         let id = desk.mail(sender, [above.as_bytes(), &mail.concat()].concat()).await.1;
         let message = desk.read(&desk.robin, id).await.messages.remove(0);
         assert_eq!((&*message.body, message.attachments.len()), ("Failed", 3));
-        for it in message.attachments {
-            let file = files::download(&desk.portal, &desk.robin, it.id).await.unwrap();
-            assert_eq!(file.content, b"Gr\xfc\xdfe\r\n", "{sender} {}", it.id);
+        for attachment in message.attachments {
+            let file = files::download(&desk.portal, &desk.robin, attachment.id).await.unwrap();
+            assert_eq!(file.content, b"Gr\xfc\xdfe\r\n", "{sender} {}", attachment.id);
         }
     }
 }
@@ -104,5 +104,5 @@ async fn outlooks_logo_is_kept_once_and_a_signature_never(db: PgPool) {
     let id = desk.mail(KIM, format!("Message-ID: <1@far.test>\n{parts}")).await.1;
     desk.mail(KIM, format!("References: <1@far.test>\n{parts}")).await;
     let messages = desk.read(&desk.robin, id).await.messages;
-    assert_eq!(Vec::from_iter(messages.iter().map(|it| it.attachments.len())), [1, 0]);
+    assert_eq!(Vec::from_iter(messages.iter().map(|message| message.attachments.len())), [1, 0]);
 }

@@ -1,4 +1,4 @@
-//! A mailed file is its sender's, as an uploaded one is.
+//! A mailed file belongs to its sender, just as an uploaded one does.
 
 use futures_util::TryStreamExt;
 use purser_office::privacy::export::export;
@@ -31,7 +31,7 @@ async fn they_are_exported_and_deleted_with_their_sender(db: PgPool) {
     let text: String = export(portal, admin, "bob").await.unwrap().try_collect().await.unwrap();
     let all: Value = serde_json::from_str(&text).unwrap();
     let files = all["attachments"].as_array().unwrap().iter();
-    let mut names = Vec::from_iter(files.map(|it| it["name"].as_str().unwrap()));
+    let mut names = Vec::from_iter(files.map(|file| file["name"].as_str().unwrap()));
     names.sort_unstable();
     assert_eq!(names, ["filed", "first", "later", "reply"]);
 

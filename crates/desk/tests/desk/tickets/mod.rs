@@ -104,13 +104,13 @@ impl Desk {
     }
 
     async fn bodies(&self, who: &Actor, id: i64) -> Vec<String> {
-        self.read(who, id).await.messages.into_iter().map(|it| it.body).collect()
+        self.read(who, id).await.messages.into_iter().map(|message| message.body).collect()
     }
 
     async fn find(&self, who: &Actor, filter: Value) -> Vec<i64> {
         let filter: TicketFilter = from_value(filter).unwrap();
         let page = queue::list(&self.portal, who, &filter, &Paging::default()).await.unwrap();
-        page.items.iter().map(|it| it.id).collect()
+        page.items.iter().map(|ticket| ticket.id).collect()
     }
 
     async fn view(&self, view: TicketView) -> Vec<i64> {
@@ -125,6 +125,6 @@ impl Desk {
     }
 
     async fn recipients(&self) -> Vec<String> {
-        self.letters().await.into_iter().map(|it| it.0).collect()
+        self.letters().await.into_iter().map(|letter| letter.0).collect()
     }
 }

@@ -15,8 +15,8 @@ impl Desk {
         let page = inbox::list(&self.portal, who, &filter, &Paging::default()).await.unwrap();
         page.items
             .into_iter()
-            .filter(|it| it.link.starts_with("/tickets"))
-            .map(|it| it.body)
+            .filter(|notice| notice.link.starts_with("/tickets"))
+            .map(|notice| notice.body)
             .collect()
     }
 
@@ -108,7 +108,7 @@ async fn a_letter_carries_the_files_that_fit_and_goes_without_them_if_it_must(db
     let raw = relay.take().remove(0);
     let mail = MessageParser::default().parse(&raw).unwrap();
     let carried =
-        Vec::from_iter(mail.attachments().map(|it| (it.attachment_name(), it.contents())));
+        Vec::from_iter(mail.attachments().map(|part| (part.attachment_name(), part.contents())));
     assert_eq!(carried, [(Some("größe.bin"), &[255; 3][..])]);
     assert!(raw.contains("Attached in the portal only: core"), "{raw}");
 
@@ -132,8 +132,8 @@ async fn spam_is_never_open_and_what_shows_it_to_be_real_removes_the_tag(db: PgP
         id
     };
     let standing = async |id| {
-        let it = desk.read(robin, id).await.summary;
-        (it.state, it.triage.unwrap().tags)
+        let summary = desk.read(robin, id).await.summary;
+        (summary.state, summary.triage.unwrap().tags)
     };
     let answered = spam("kim@far.test", 1).await;
     assert_eq!(desk.mail("kim@far.test", "References: <1@far.test>\n\nMore").await.1, answered);
@@ -186,6 +186,6 @@ async fn two_files_of_one_name_are_both_kept_and_one_that_is_sent_twice_once(db:
         files::upload(portal, ada, Some("form"), &file).await.unwrap();
     }
     let kept = files::unsent(portal, ada, "form", &[]).await.unwrap();
-    let kept = Vec::from_iter(kept.iter().map(|it| (&*it.name, it.bytes)));
+    let kept = Vec::from_iter(kept.iter().map(|file| (&*file.name, file.bytes)));
     assert_eq!(kept, [("slurm.out", 5), ("slurm (2).out", 6)]);
 }

@@ -22,9 +22,9 @@ impl Desk {
 
     /// The requester, all who asked, those in copy, and the project that it is shared with.
     async fn readers(&self, id: i64) -> String {
-        let it = self.read(&self.robin, id).await;
-        let project = it.summary.project.filter(|_| it.shared).unwrap_or_default();
-        [it.summary.requester, it.askers.join(" "), it.copies.join(" "), project].join("/")
+        let ticket = self.read(&self.robin, id).await;
+        let project = ticket.summary.project.filter(|_| ticket.shared).unwrap_or_default();
+        [ticket.summary.requester, ticket.askers.join(" "), ticket.copies.join(" "), project].join("/")
     }
 }
 

@@ -28,7 +28,7 @@ async fn passes_are_sealed_while_they_wait_and_end_with_their_secret(db: PgPool)
 
     mail_delivery::deliver(portal, &relay.mailer).await.unwrap();
     let sent = relay.take().pop().unwrap();
-    let address = sent.lines().find_map(|it| it.strip_prefix("Reply-To: ")).unwrap();
+    let address = sent.lines().find_map(|line| line.strip_prefix("Reply-To: ")).unwrap();
     let is_trusted = async |words| {
         let (_, ticket) = desk.mail("ada@example.org", format!("To: {address}\n\n{words}")).await;
         desk.read(&desk.robin, ticket).await.messages.pop().unwrap().confirmed

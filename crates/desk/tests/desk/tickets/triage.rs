@@ -32,13 +32,13 @@ async fn targets_count_working_hours_and_pause_while_it_is_the_users_turn(db: Pg
     desk.wait(2);
     desk.change(robin, id, json!({ "state": "resolved" })).await.unwrap();
 
-    let it = dashboard::get(portal, robin, Default::default()).await.unwrap();
+    let report = dashboard::get(portal, robin, Default::default()).await.unwrap();
     assert_eq!(
-        (it.first_response.median_seconds, it.first_response.within_target),
+        (report.first_response.median_seconds, report.first_response.within_target),
         (Some(9 * 3600), 0)
     );
-    assert_eq!((it.resolution.median_seconds, it.resolution.within_target), (Some(12 * 3600), 1));
-    assert_eq!(Vec::from_iter(it.days.iter().map(|it| (it.opened, it.resolved))), [(1, 0), (0, 1)]);
+    assert_eq!((report.resolution.median_seconds, report.resolution.within_target), (Some(12 * 3600), 1));
+    assert_eq!(Vec::from_iter(report.days.iter().map(|day| (day.opened, day.resolved))), [(1, 0), (0, 1)]);
 }
 
 #[sqlx::test(migrations = false)]
@@ -140,7 +140,7 @@ async fn tickets_with_one_cause_in_a_short_time_are_answered_together(db: PgPool
     assert_eq!(desk.bodies(bob, ids[2]).await[1], "Fixed, bob");
     assert_eq!(
         desk.recipients().await,
-        ["ada", "ada", "bob", "wren"].map(|it| format!("{it}@example.org"))
+        ["ada", "ada", "bob", "wren"].map(|name| format!("{name}@example.org"))
     );
     assert!(incidents::list(portal, robin).await.unwrap().is_empty());
 }
