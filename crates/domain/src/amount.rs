@@ -19,19 +19,19 @@ impl Minutes {
     pub const ZERO: Self = Self(0);
     /// The most that one entry may move: far above any centre's year, far below an overflow.
     pub const MAX: Self = Self(1_000_000_000_000_000);
-    /// Of 365 days: what keeps one GiB for a year.
+    /// The minutes of 365 days, which is the credit that keeps one GiB for a year.
     pub const YEAR: Self = Self(365 * 24 * 60);
 
     pub const fn from_hours(hours: i64) -> Self {
         Self(hours * 60)
     }
 
-    /// To the nearest hour; halves go away from zero, so a debit and its refund look alike.
+    /// Rounds to the nearest hour, halves away from zero, so a debit and its refund look alike.
     pub fn hours(self) -> i64 {
         self.0 / 60 + self.0 % 60 / 30
     }
 
-    /// Two decimals read back as the same minutes.
+    /// Formats hours with up to two decimals, which is enough to read back the same minutes.
     pub fn decimal_hours(self) -> String {
         let sign = if self.0 < 0 { "−" } else { "" };
         let (whole, minutes) = ((self.0 / 60).abs(), (self.0 % 60).abs());
@@ -87,7 +87,7 @@ impl Sum for Minutes {
     }
 }
 
-/// In a sentence, and exact: hours as a field takes them, or minutes where it is under one.
+/// Formats the exact amount for a sentence: in hours, or in minutes if it is under an hour.
 impl fmt::Display for Minutes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.0 / 60, self.0 % 60) {
@@ -127,14 +127,14 @@ impl Unit {
     }
 }
 
-/// `amount` ÷ `one` to the nearest whole, or to its first decimal that is not 0 where that is none.
+/// Formats `amount` ÷ `one` as a whole number, or with decimals if it would otherwise read as 0.
 pub(crate) fn never_zero(amount: i64, one: i64, whole: fn(i64) -> String, minus: &str) -> String {
     let rounded = |size: i128| (2 * size + i128::from(one)) / (2 * i128::from(one));
     let size = i128::from(amount).abs();
     if size == 0 || rounded(size) > 0 {
         return whole((rounded(size) * i128::from(amount.signum())) as i64);
     }
-    let places = (1..).find(|it| size * 10_i128.pow(*it) >= one.into()).unwrap_or_default();
+    let places = (1..).find(|power| size * 10_i128.pow(*power) >= one.into()).unwrap_or_default();
     let (digits, width) = (rounded(size * 10_i128.pow(places)), places as usize);
     let text = format!("{}0.{digits:0width$}", if amount < 0 { minus } else { "" });
     text.trim_end_matches('0').to_owned()
@@ -218,13 +218,13 @@ mod tests {
         for (minutes, hours) in cases {
             assert_eq!(Unit::Hours.figure(Minutes(minutes)), hours);
         }
-        assert_eq!([1, 30].map(|it| Unit::Hours.short(Minutes(it))), ["1\u{a0}min", "1\u{a0}h"]);
+        assert_eq!([1, 30].map(|minutes| Unit::Hours.short(Minutes(minutes))), ["1\u{a0}min", "1\u{a0}h"]);
     }
 
     #[test]
     fn a_sentence_says_hours_that_can_be_typed_back() {
         assert_eq!(
-            [0, 22, 60, 90, 600, -61, 60_001].map(|it| Minutes(it).to_string()),
+            [0, 22, 60, 90, 600, -61, 60_001].map(|minutes| Minutes(minutes).to_string()),
             [
                 "0 hours",
                 "22 minutes",

@@ -10,7 +10,7 @@ pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
     day.and_time(NaiveTime::MIN).and_utc()
 }
 
-/// Of a period that ends at this moment.
+/// The last day of a period that ends at this moment.
 pub fn last_day(ends_at: DateTime<Utc>) -> NaiveDate {
     (ends_at - TimeDelta::seconds(1)).date_naive()
 }
@@ -20,7 +20,7 @@ pub fn date(day: NaiveDate) -> String {
     day.format("%-d %b %Y").to_string()
 }
 
-/// The date on which it falls.
+/// Formats the UTC date of a moment.
 pub fn day(time: DateTime<Utc>) -> String {
     date(time.date_naive())
 }
@@ -30,7 +30,7 @@ pub fn moment(time: DateTime<Utc>, zone: impl TimeZone<Offset: Display>) -> Stri
     spell(time, MOMENT, zone)
 }
 
-/// By this pattern, and with the zone's abbreviation.
+/// Formats a moment by this pattern, followed by the zone's abbreviation.
 pub fn spell(time: DateTime<Utc>, pattern: &str, zone: impl TimeZone<Offset: Display>) -> String {
     let local = time.with_timezone(&zone);
     // Many zones have only their offset, such as -03.

@@ -1,4 +1,4 @@
-//! Many tasks of one kind, and the ways to run them.
+//! Types for planning a campaign: many tasks of one kind, and the strategies for running them.
 
 use serde::{Deserialize, Serialize};
 
@@ -70,12 +70,12 @@ pub struct CampaignPlan {
     pub strategy: Strategy,
     /// Why the site does not allow it. The figures then say what it would give.
     pub ruled_out: Option<String>,
-    /// Until 50%, 80% and all of the tasks are done, in the median of the simulated futures. Null if
-    /// that is beyond the simulation.
+    /// Until 50%, 80% and all of the tasks are done, in the median of the simulated scenarios. Null
+    /// if that is beyond the simulation.
     pub seconds_to_50: Option<i64>,
     pub seconds_to_80: Option<i64>,
     pub seconds_to_100: Option<i64>,
-    /// The same in the best future and in the worst.
+    /// The time until all tasks are done, in the best scenario and in the worst.
     pub least_seconds_to_100: Option<i64>,
     pub most_seconds_to_100: Option<i64>,
     /// Of all the tasks, with each job rounded as the ledger rounds it.
@@ -95,9 +95,9 @@ pub struct Comparison {
     /// The least product of time and cost, among those that can be paid for and need few submissions.
     /// Null if none that is allowed finishes.
     pub recommended: Option<Strategy>,
-    /// How many futures each plan was simulated in.
+    /// How many random scenarios each plan was simulated in.
     pub futures: u64,
-    /// Whether the project can pay for that one.
+    /// Whether the project can pay for the recommended plan.
     pub funding: Option<crate::plan::Funding>,
     /// The limits that were respected and what was assumed, a sentence each.
     pub notes: Vec<String>,

@@ -1,4 +1,4 @@
-//! What `sproject login` and the portal say to each other.
+//! The messages that `sproject login` and the portal exchange.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use crate::TokenId;
 
 pub const MAX_NAME_CHARS: usize = 100;
 
-/// The code of the problem that tells a program to ask again.
+/// The error code that tells a program to ask again.
 pub const STILL_WAITING: &str = "authorization_pending";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -53,7 +53,7 @@ pub fn parse_limit(text: &str) -> Option<i64> {
     (1..=MAX_TIME_LIMIT_MINUTES).contains(&minutes).then_some(minutes)
 }
 
-/// A limit in a form's field. Beside a label that says hours, nobody can tell what `1:30` means.
+/// Reads a time limit from a form. Refuses `1:30`, which is ambiguous beside a label of hours.
 pub fn parse_typed_limit(text: &str) -> Result<i64, String> {
     let form = "Enter hours, such as 4 or 1.5, or a Slurm limit such as 1-12:00:00";
     let (text, minutes) = (text.trim(), parse_limit(text).ok_or(form)?);
@@ -72,7 +72,7 @@ mod tests {
 
     #[test]
     fn durations_show_their_two_largest_units() {
-        let texts = [0, 59, 3600, 3725, 90_000].map(|it| describe(it).replace('\u{a0}', " "));
+        let texts = [0, 59, 3600, 3725, 90_000].map(|seconds| describe(seconds).replace('\u{a0}', " "));
         assert_eq!(texts, ["0 s", "59 s", "1 h", "1 h 2 min", "1 d 1 h"]);
     }
 

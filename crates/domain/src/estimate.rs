@@ -1,4 +1,4 @@
-//! When a job would start, and what would make it sooner.
+//! Types for estimating when a job would start, and what would make it start sooner.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ pub struct Question {
     pub script: Option<String>,
 }
 
-/// What one, five and nine in ten such jobs do not exceed.
+/// The 10th, 50th and 90th percentiles over such jobs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "SpreadOf{T}"))]
 pub struct Spread<T> {
@@ -134,9 +134,9 @@ impl PlannedJob {
     /// `128 cores on 2 nodes of standard for 2 h, under climate`
     pub fn describe(&self) -> String {
         let gpus = (self.gpus > 0).then(|| format!(" and {}", counted(self.gpus, "GPU")));
-        let account = self.account.as_ref().map(|it| format!(", under {it}"));
+        let account = self.account.as_ref().map(|name| format!(", under {name}"));
         let qos =
-            self.qos.as_ref().filter(|it| *it != "normal").map(|it| format!(", in the QOS {it}"));
+            self.qos.as_ref().filter(|name| *name != "normal").map(|name| format!(", in the QOS {name}"));
         let array = (self.tasks > 1).then(|| format!("{}, each of ", counted(self.tasks, "task")));
         let [array, gpus, account, qos] =
             [array, gpus, account, qos].map(Option::unwrap_or_default);
@@ -177,7 +177,7 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn most_cost(&self) -> Minutes {
-        self.range.map_or(self.cost, |it| it.most_cost)
+        self.range.map_or(self.cost, |range| range.most_cost)
     }
 
     /// Why it cannot be paid for, as a sentence without its full stop.
@@ -190,7 +190,7 @@ impl Estimate {
         Some(format!("{warning}: {}", funding.obstacle(unit)?))
     }
 
-    /// The reader's, unless whole hours would hide what so small a job costs.
+    /// The unit for the cost: the reader's, unless whole hours would hide so small a cost.
     pub fn cost_unit(&self, unit: Unit) -> Unit {
         if self.cost.0 > 0 && self.cost.hours() < 4 { Unit::Minutes } else { unit }
     }
@@ -249,12 +249,12 @@ impl Gap {
     /// `12 nodes for up to 47 min`
     pub fn describe(&self) -> String {
         let time =
-            self.minutes.map_or("any time".to_owned(), |it| format!("up to {}", describe(it * 60)));
+            self.minutes.map_or("any time".to_owned(), |limit| format!("up to {}", describe(limit * 60)));
         format!("{} for {time}", counted(self.nodes, "node"))
     }
 }
 
-/// A wait no more exactly than an estimate deserves: `40 min`, `3 h 30 min`, `2 d 4 h`.
+/// Formats a wait no more exactly than an estimate deserves: `40 min`, `3 h 30 min`, `2 d 4 h`.
 pub fn roughly(seconds: i64) -> String {
     let step = match seconds {
         ..60 => return "under 1\u{a0}min".to_owned(),

@@ -1,4 +1,4 @@
-//! When an allocation runs out, if spending goes on as it has lately.
+//! Forecasts when an allocation runs out, if spending goes on as it has lately.
 
 use std::ops::Range;
 
@@ -44,7 +44,7 @@ pub fn recent_since(now: DateTime<Utc>) -> NaiveDate {
 pub fn recent_share(amount: Minutes, period: Range<DateTime<Utc>>, now: DateTime<Utc>) -> Minutes {
     let recent = period.end - period.start.max(crate::midnight(recent_since(now)));
     let [recent, whole] =
-        [recent, period.end - period.start].map(|it| i128::from(it.num_seconds().max(0)));
+        [recent, period.end - period.start].map(|span| i128::from(span.num_seconds().max(0)));
     Minutes((i128::from(amount.0) * recent / whole.max(1)) as i64)
 }
 

@@ -1,11 +1,11 @@
-//! Whether a cluster's `PrologSlurmctld` can keep a refused job from starting.
+//! Checks whether a cluster's `PrologSlurmctld` can keep a refused job from starting.
 
 use crate::snapshot::Properties;
 
 pub const PROLOG: &str = "PrologSlurmctld";
-/// Only the agent can read the script, so it adds a `PrologScript` to Slurm's settings by this name.
+/// The setting under which the agent reports a `PrologScript`. Only the agent can read the script.
 pub const PROLOG_SCRIPT_SETTING: &str = "PurserPrologScript";
-/// And where it is installed, by this one.
+/// The setting under which the agent reports where `purser-slurm` is installed.
 pub const PROGRAM_SETTING: &str = "PurserProgram";
 
 text_enum! {
@@ -18,16 +18,16 @@ text_enum! {
     }
 }
 
-/// From Slurm 24.05 a hook can have several, as `PrologSlurmctld[0]`.
+/// Lists a hook's scripts. From Slurm 24.05 there can be several, as `PrologSlurmctld[0]`.
 pub fn scripts<'a>(settings: &'a Properties, hook: &'a str) -> impl Iterator<Item = &'a str> {
     let is_hook = move |name: &str| name.split('[').next() == Some(hook);
     settings.iter().filter(move |(name, _)| is_hook(name)).map(|(_, path)| path.as_str())
 }
 
-/// What is wrong, and the remedy.
+/// Describes what is wrong with the prolog's setup, and the remedy.
 pub fn prolog_problem(settings: &Properties) -> Option<String> {
     let program = settings.get(PROGRAM_SETTING).map_or("/usr/sbin/purser-slurm", String::as_str);
-    let script = settings.get(PROLOG_SCRIPT_SETTING).and_then(|it| it.parse().ok());
+    let script = settings.get(PROLOG_SCRIPT_SETTING).and_then(|word| word.parse().ok());
     Some(match (&scripts(settings, PROLOG).collect::<Vec<_>>()[..], script) {
         ([], _) => {
             format!("No job is checked. Set {PROLOG}={program} and restart slurmctld")

@@ -37,6 +37,6 @@ id! {
 }
 
 impl UserId {
-    /// No person: what reservations hold and cost is booked under this user.
+    /// The pseudo-user under whom reservations' holds and charges are booked.
     pub const RESERVATIONS: Self = Self(-1);
 }

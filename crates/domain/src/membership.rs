@@ -1,4 +1,4 @@
-//! What has to change for Slurm's accounts to have the members that the portal has.
+//! Works out the changes that give Slurm's accounts the members that the portal has.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -53,28 +53,28 @@ pub fn is_plain_name(name: &str) -> bool {
 }
 
 impl ManagedAccounts {
-    /// In the order in which they can be made. Slurm keeps names in lower case.
+    /// Lists the changes in an order in which they can be made. Slurm keeps names in lower case.
     pub fn difference(&self, associations: &[Association]) -> Vec<AccountChange> {
         let mut present: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        for it in associations {
-            let users = present.entry(it.account.to_lowercase()).or_default();
-            users.extend(it.user.as_deref().map(str::to_lowercase));
+        for association in associations {
+            let users = present.entry(association.account.to_lowercase()).or_default();
+            users.extend(association.user.as_deref().map(str::to_lowercase));
         }
         let mut changes = Vec::new();
-        let touchable = self.accounts.iter().filter(|it| is_plain_name(it.0) && it.0 != "root");
+        let touchable = self.accounts.iter().filter(|entry| is_plain_name(entry.0) && entry.0 != "root");
         for (account, wanted) in touchable {
             let has = present.remove(account).unwrap_or_else(|| {
                 changes.push(AccountChange::AddAccount { account: account.clone() });
                 BTreeSet::new()
             });
             let missing =
-                wanted.iter().filter(|it| is_plain_name(it) && !has.contains(&it.to_lowercase()));
+                wanted.iter().filter(|user| is_plain_name(user) && !has.contains(&user.to_lowercase()));
             changes.extend(missing.map(|user| AccountChange::AddUser {
                 account: account.clone(),
                 user: user.clone(),
             }));
-            let wanted: BTreeSet<String> = wanted.iter().map(|it| it.to_lowercase()).collect();
-            let extra = has.difference(&wanted).filter(|it| is_plain_name(it));
+            let wanted: BTreeSet<String> = wanted.iter().map(|user| user.to_lowercase()).collect();
+            let extra = has.difference(&wanted).filter(|user| is_plain_name(user));
             changes.extend(extra.map(|user| AccountChange::RemoveUser {
                 account: account.clone(),
                 user: user.clone(),
@@ -89,7 +89,7 @@ mod tests {
     use super::*;
 
     fn difference(wanted: &[(&str, &[&str])], present: &[(&str, &str)]) -> Vec<String> {
-        let owned = |names: &[&str]| names.iter().map(|it| it.to_string()).collect();
+        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
         let accounts = wanted.iter().map(|(name, users)| (name.to_string(), owned(users)));
         let present = present.iter().map(|(account, user)| Association {
             account: account.to_string(),

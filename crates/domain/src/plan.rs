@@ -74,7 +74,7 @@ impl Funding {
         matches!(self, Self::Short { .. } | Self::NoAllocation)
     }
 
-    /// How a sentence about its `obstacle` begins.
+    /// The opening of a sentence that goes on with `obstacle`.
     pub fn warning(&self) -> &'static str {
         match self {
             Self::Short { may_suffice: true, .. } => "It could be refused",

@@ -41,6 +41,6 @@ impl Refusal {
     pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
         let comment = admin_comment.unwrap_or_default().trim_start();
         let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION];
-        state == JobState::Cancelled && openings.iter().any(|it| comment.starts_with(it))
+        state == JobState::Cancelled && openings.iter().any(|opening| comment.starts_with(opening))
     }
 }

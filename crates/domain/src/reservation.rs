@@ -1,9 +1,9 @@
-//! What the portal and a cluster's agent tell each other of reservations and maintenance.
+//! The messages about reservations and maintenance between the portal and a cluster's agent.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-/// Of every reservation that the portal makes in Slurm. The agent touches no other.
+/// Begins the name of each reservation that the portal makes in Slurm. The agent touches no other.
 pub const NAME_PREFIX: &str = "purser-";
 
 text_enum! {

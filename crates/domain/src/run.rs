@@ -35,8 +35,8 @@ impl Segment {
         self.state != JobState::Resizing
     }
 
-    /// Of two tellings of one row, the greater counts. Any total order would make merging
-    /// independent of order; this one prefers Slurm's own billing and the fuller account.
+    /// Of two reports of one row, the greater counts. Any total order would make merging
+    /// independent of order; this one prefers Slurm's own billing and the fuller report.
     fn rank(&self) -> impl Ord + use<> {
         (!self.is_computed(), self.ends_the_run(), self.elapsed, self.state, self.billing, self.end)
     }
@@ -95,7 +95,7 @@ pub struct Details {
 }
 
 impl Details {
-    /// Several while Slurm has only shown the list that the job was submitted with.
+    /// Lists the run's reservations: several while Slurm has only shown the submitted list.
     pub fn reservations(&self) -> impl Iterator<Item = &str> {
         self.reservation.iter().flat_map(|list| list.split(','))
     }
@@ -142,10 +142,10 @@ impl RunFacts {
     }
 
     pub fn ended_at(&self) -> Option<DateTime<Utc>> {
-        self.segments.iter().filter(|it| it.ends_the_run()).filter_map(|it| it.end).max()
+        self.segments.iter().filter(|row| row.ends_the_run()).filter_map(|row| row.end).max()
     }
 
-    /// Slurm's record of the end outranks every other report.
+    /// Whether Slurm's record of the end is known, which outranks every other report.
     pub fn has_last_row(&self) -> bool {
         self.segments.iter().any(Segment::ends_the_run)
     }
@@ -184,7 +184,7 @@ impl RunFacts {
         self.segments.dedup_by_key(|segment| segment.identity());
     }
 
-    /// Unlike a merge, this can lower the limit.
+    /// Sets a running job's time limit. Unlike a merge, this can lower it.
     pub fn follow_time_limit(&mut self, minutes: i64) {
         if let Some(hold) = self.hold.filter(|_| !self.has_ended()) {
             self.hold = Some(Hold { minutes, ..hold });
@@ -199,30 +199,30 @@ impl RunFacts {
         let without_nodes = |size: Size| Size { nodes: 0, ..size };
         for segment in &mut self.segments {
             if let Some(size) = segment.computed_from {
-                let is_same = |it: &&Segment| {
-                    it.computed_from.map(without_nodes) == Some(without_nodes(size))
+                let is_same = |other: &&Segment| {
+                    other.computed_from.map(without_nodes) == Some(without_nodes(size))
                 };
                 segment.billing =
-                    known.iter().find(is_same).map_or(weights.billing(size), |it| it.billing);
+                    known.iter().find(is_same).map_or(weights.billing(size), |known| known.billing);
             }
         }
     }
 
     pub fn billed_parts(&self, started_at: DateTime<Utc>) -> Vec<BilledPart> {
         let mut segments: Vec<&Segment> = self.segments.iter().collect();
-        segments.sort_by_key(|it| (it.elapsed, it.ends_the_run(), it.is_computed(), it.submit));
+        segments.sort_by_key(|row| (row.elapsed, row.ends_the_run(), row.is_computed(), row.submit));
         let mut parts = Vec::new();
         let mut billed_until = 0;
         for segment in segments {
             let seconds = (segment.elapsed - billed_until).max(0);
             if seconds > 0 || parts.is_empty() {
-                let is_first = parts.is_empty() && segment.submit.is_none_or(|it| it <= started_at);
+                let is_first = parts.is_empty() && segment.submit.is_none_or(|submit| submit <= started_at);
                 let seen = match is_first {
-                    true => self.hold.map(|it| it.billing),
+                    true => self.hold.map(|hold| hold.billing),
                     false => self.size_since(billed_until),
                 };
                 // When a job ends, Slurm 26.05 can write its last size over that of an earlier row.
-                let seen = seen.filter(|it| !segment.ends_the_run() && *it > segment.billing);
+                let seen = seen.filter(|billing| !segment.ends_the_run() && *billing > segment.billing);
                 let computed = segment.is_computed() && seen.is_none();
                 parts.push(BilledPart {
                     billing: seen.unwrap_or(segment.billing),
@@ -266,25 +266,25 @@ impl RunFacts {
         let last_resize = self.resizes(started_at).max();
         let seen = last_resize.and_then(|at| self.size_since((at - started_at).num_seconds()));
         Some(BilledPart {
-            billing: seen.or(parts.last().map(|it| it.billing)).unwrap_or(hold.billing),
-            seconds: (hold.minutes * 60 - parts.iter().map(|it| it.seconds).sum::<i64>()).max(0),
+            billing: seen.or(parts.last().map(|part| part.billing)).unwrap_or(hold.billing),
+            seconds: (hold.minutes * 60 - parts.iter().map(|part| part.seconds).sum::<i64>()).max(0),
             computed: false,
         })
     }
 
     pub fn held(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
         let part = self.held_part(started_at);
-        rate.charge(part.map_or(0, |it| i128::from(it.billing) * i128::from(it.seconds)))
+        rate.charge(part.map_or(0, |part| i128::from(part.billing) * i128::from(part.seconds)))
     }
 
     fn size_since(&self, second: i64) -> Option<i64> {
-        self.seen_sizes.iter().find(|it| it.since == second).map(|it| it.billing)
+        self.seen_sizes.iter().find(|size| size.since == second).map(|size| size.billing)
     }
 
     /// When the run was resized. Unlike in Slurm 22.05, in 24.11 the next row starts at that moment.
     pub fn resizes(&self, started_at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
-        let resized = self.segments.iter().filter(|it| !it.ends_the_run());
-        resized.map(move |it| it.end.unwrap_or(started_at + TimeDelta::seconds(it.elapsed)))
+        let resized = self.segments.iter().filter(|row| !row.ends_the_run());
+        resized.map(move |row| row.end.unwrap_or(started_at + TimeDelta::seconds(row.elapsed)))
     }
 
     /// Turns the facts of a row that started at `row_start` into facts of `run`, which started at
@@ -292,21 +292,21 @@ impl RunFacts {
     pub fn count_from(&mut self, row_start: DateTime<Utc>, run: &Self, run_start: DateTime<Utc>) {
         let after_start = |time: DateTime<Utc>| (time - run_start).num_seconds();
         let offset = after_start(row_start);
-        self.segments.iter_mut().for_each(|it| it.elapsed += offset);
-        self.seen_sizes.iter_mut().for_each(|it| it.since += offset);
+        self.segments.iter_mut().for_each(|row| row.elapsed += offset);
+        self.seen_sizes.iter_mut().for_each(|size| size.since += offset);
 
         let Some(hold) = &mut self.hold else { return };
         let earlier = run.billed_parts(run_start);
         // In Slurm 22.05 a later row shows its resize only as its Submit, and `squeue` never does.
         let submitted = self.details.submitted_at.map_or(0, after_start);
-        let has_shrunk = earlier.last().is_some_and(|it| hold.billing < it.billing);
+        let has_shrunk = earlier.last().is_some_and(|part| hold.billing < part.billing);
         let since = match offset.max(submitted) {
             0 if has_shrunk => run.resizes(run_start).max().map_or(0, after_start),
             since => since,
         };
         if since > 0 {
             self.seen_sizes.push(SeenSize { since, billing: hold.billing });
-            let first = run.hold.map(|it| it.billing).or(earlier.first().map(|it| it.billing));
+            let first = run.hold.map(|hold| hold.billing).or(earlier.first().map(|part| part.billing));
             hold.billing = first.unwrap_or(hold.billing);
         }
     }

@@ -1,4 +1,4 @@
-//! What a cluster's hook and agent say to the portal, and what it answers.
+//! The messages that a cluster's hook and agent send to the portal, and its answers.
 
 use std::collections::BTreeMap;
 

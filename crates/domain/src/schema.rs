@@ -1,4 +1,4 @@
-//! Describes the word enums for the OpenAPI document.
+//! Describes `text_enum!` enums for the OpenAPI document.
 
 /// Implements `JsonSchema` for enums made by [`text_enum!`].
 #[macro_export]

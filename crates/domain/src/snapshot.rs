@@ -37,15 +37,15 @@ pub struct Snapshot {
 /// A part that is left out reads as empty.
 impl Snapshot {
     pub fn queue(&self) -> &[QueuedJob] {
-        self.queue.as_ref().map_or(&[], |it| it)
+        self.queue.as_ref().map_or(&[], |jobs| jobs)
     }
 
     pub fn nodes(&self) -> &[Node] {
-        self.nodes.as_ref().map_or(&[], |it| it)
+        self.nodes.as_ref().map_or(&[], |nodes| nodes)
     }
 
     pub fn associations(&self) -> &[Association] {
-        self.associations.as_ref().map_or(&[], |it| it)
+        self.associations.as_ref().map_or(&[], |list| list)
     }
 }
 
@@ -85,7 +85,7 @@ pub struct QueuedJob {
 }
 
 impl QueuedJob {
-    /// It may name several, with commas between.
+    /// Lists the job's reservations. It may name several, with commas between.
     pub fn reservations(&self) -> impl Iterator<Item = &str> {
         self.reservation.iter().flat_map(|list| list.split(','))
     }
@@ -126,8 +126,8 @@ impl Node {
     pub fn other_tres(&self) -> OtherTres {
         let mut all = OtherTres::new();
         for (typed, count) in &self.gres {
-            let untyped = typed.split_once(':').map(|it| it.0);
-            for name in untyped.into_iter().chain([&**typed]).filter(|it| *it != "gpu") {
+            let untyped = typed.split_once(':').map(|parts| parts.0);
+            for name in untyped.into_iter().chain([&**typed]).filter(|name| *name != "gpu") {
                 *all.entry(format!("gres/{}", name.to_lowercase())).or_default() += *count as f64;
             }
         }
@@ -196,7 +196,7 @@ pub struct Reservation {
 
 impl Reservation {
     pub fn has_flag(&self, flag: &str) -> bool {
-        self.properties.get("Flags").is_some_and(|flags| flags.split(',').any(|it| it == flag))
+        self.properties.get("Flags").is_some_and(|flags| flags.split(',').any(|known| known == flag))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads the word enums from text columns.
+//! Lets sqlx read `text_enum!` enums from text columns.
 
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgHasArrayType, PgTypeInfo, PgValueRef};

@@ -1,10 +1,10 @@
-//! From a file's bytes to text.
+//! Decodes a file's bytes as text.
 
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-/// As a browser reads a page that names no encoding. Also gives the name of the encoding.
+/// Guesses the encoding as a browser does, and returns the text with the encoding's name.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static str) {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);

@@ -31,7 +31,7 @@ macro_rules! text_enum {
             type Err = $crate::UnknownWord;
 
             fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                let known = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(text));
+                let known = Self::ALL.iter().find(|variant| variant.as_str().eq_ignore_ascii_case(text));
                 known.copied().ok_or_else(|| $crate::UnknownWord {
                     word: text.to_owned(),
                     allowed: &[$($text),+],

@@ -7,7 +7,7 @@ use crate::why::{Cause, Finding};
 use crate::{FailureId, RunId};
 
 pub const MAX_SUBJECT_CHARS: usize = 200;
-/// Of a message, an article, an error text, a script or an environment.
+/// The longest message, article, error text, script or environment.
 pub const MAX_BODY_CHARS: usize = 50_000;
 pub const MAX_FILE_BYTES: usize = 10 * 1024 * 1024;
 pub const MAX_FILES: usize = 10;
@@ -94,10 +94,10 @@ pub struct TicketDetails {
 }
 
 impl TicketDetails {
-    /// From impact and deadline.
+    /// Derives a priority from the impact and the deadline.
     pub fn priority(&self, today: NaiveDate) -> TicketPriority {
         let (people, stops_work) = (self.people.unwrap_or(1), self.production == Some(true));
-        let days = self.deadline.map_or(i64::MAX, |it| (it - today).num_days());
+        let days = self.deadline.map_or(i64::MAX, |day| (day - today).num_days());
         if people >= 20 || (stops_work && (people >= 5 || days <= 1)) {
             TicketPriority::Urgent
         } else if stops_work || people >= 5 || days <= 3 {
@@ -119,7 +119,7 @@ impl TicketDetails {
             (self.tried.is_none(), "What you have tried"),
             (self.production.is_none(), "Whether production work is affected"),
         ];
-        wanted.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+        wanted.into_iter().filter(|hint| hint.0).map(|hint| hint.1).collect()
     }
 }
 
@@ -215,7 +215,7 @@ pub fn is_secret_name(name: &str) -> bool {
     let anywhere = ["SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "APIKEY", "COOKIE", "JWT"];
     let words = ["KEY", "PASS", "PWD", "PW", "PAT", "AUTH", "AUTHORIZATION", "WEBHOOK"];
     let is_secret = |word: &str| words.contains(&word) || word.ends_with("TOKEN");
-    name != "PWD" && (anywhere.iter().any(|it| name.contains(it)) || name.split('_').any(is_secret))
+    name != "PWD" && (anywhere.iter().any(|part| name.contains(part)) || name.split('_').any(is_secret))
 }
 
 /// A script or an environment without the values of variables that are named like secrets, and
@@ -235,7 +235,7 @@ pub fn without_secrets(text: &str) -> String {
 /// Where the value begins in `NAME=value`, `--name=value` or `setenv NAME value`.
 fn secret_start(line: &str) -> Option<usize> {
     if let Some((name, value)) =
-        line.trim_start().strip_prefix("setenv ").and_then(|it| it.split_once(' '))
+        line.trim_start().strip_prefix("setenv ").and_then(|rest| rest.split_once(' '))
         && is_secret_name(name)
     {
         return Some(line.len() - value.len());
@@ -280,7 +280,7 @@ mod tests {
     fn priority_follows_impact_and_deadline() {
         let today = NaiveDate::default();
         let priority = |production, people, days: Option<u64>| {
-            let deadline = days.map(|it| today + chrono::Days::new(it));
+            let deadline = days.map(|count| today + chrono::Days::new(count));
             TicketDetails { production, people, deadline, ..Default::default() }.priority(today)
         };
         assert_eq!(priority(None, None, None), TicketPriority::Normal);

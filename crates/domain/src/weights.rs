@@ -45,7 +45,7 @@ text_enum! {
 
 impl BillingRule {
     pub fn of_priority_flags(flags: &str) -> Self {
-        let has = |flag| flags.split(',').any(|it| it.trim() == flag);
+        let has = |flag| flags.split(',').any(|known| known.trim() == flag);
         match (has("MAX_TRES"), has("MAX_TRES_GRES")) {
             (_, true) => Self::MaxTresGres,
             (true, false) => Self::MaxTres,
@@ -90,7 +90,7 @@ pub struct BadWeight(String);
 impl Weights {
     pub fn parse(list: &str, rule: BillingRule) -> Result<Self, BadWeight> {
         let list: String = list.trim().trim_matches('"').split_whitespace().collect();
-        let entries = list.split(',').filter(|it| !it.is_empty());
+        let entries = list.split(',').filter(|entry| !entry.is_empty());
         let by_tres: BTreeMap<_, _> = entries
             .map(|entry| weight_of(entry).ok_or_else(|| BadWeight(entry.to_owned())))
             .collect::<Result<_, _>>()?;
@@ -100,7 +100,7 @@ impl Weights {
         }
     }
 
-    /// A form's first guess. Slurm's own default counts cores, also where jobs spend GPU credit.
+    /// The weights that a form suggests. Slurm's own default counts cores, even on GPU partitions.
     pub fn usual_for(resource: Resource) -> Self {
         let (name, tres) =
             if resource == Resource::Gpu { ("GRES/gpu", GPU) } else { ("CPU", "cpu") };
@@ -116,7 +116,7 @@ impl Weights {
         self.written.rule
     }
 
-    /// Of one core, MiB, node and so on.
+    /// The weight of one core, MiB, node and so on.
     pub fn of(&self, tres: &str) -> f64 {
         self.by_tres.get(tres).copied().unwrap_or(0.0)
     }
@@ -131,7 +131,7 @@ impl Weights {
         self.of(GPU) > 0.0 || self.gpu_types().any(|(_, weight)| weight > 0.0)
     }
 
-    /// For GPUs whose type nothing tells: they count as the cheapest that has a weight.
+    /// Computes a job's billing. Its GPUs, of unknown type, count as the cheapest weighted type.
     pub fn billing(&self, size: Size) -> i64 {
         let cheapest = self.gpu_types().min_by(|a, b| a.1.total_cmp(&b.1));
         let typed = cheapest.map(|(name, _)| (name.to_owned(), size.gpus as f64));
@@ -143,7 +143,7 @@ impl Weights {
             [("cpu", size.cpus), ("mem", size.memory_mib), ("node", size.nodes), (GPU, size.gpus)];
         let own = own.map(|(name, count)| (name, count as f64));
         let (mut dearest, mut sum) = (0.0_f64, 0.0);
-        for (tres, count) in own.into_iter().chain(others.iter().map(|it| (&**it.0, *it.1))) {
+        for (tres, count) in own.into_iter().chain(others.iter().map(|other| (&**other.0, *other.1))) {
             match self.rule().takes_dearest_of(tres) {
                 true => dearest = dearest.max(count * self.of(tres)),
                 false => sum += count * self.of(tres),
@@ -154,19 +154,19 @@ impl Weights {
 
     pub fn rounded(&self) -> RoundedWeights {
         let thousandths = |weight: f64| (weight * 1000.0).round() as i64;
-        let cheapest_type = self.gpu_types().map(|it| it.1).reduce(f64::min);
+        let cheapest_type = self.gpu_types().map(|typed| typed.1).reduce(f64::min);
         RoundedWeights {
             cpu: thousandths(self.of("cpu")),
             memory_gib: thousandths(self.of("mem") * 1024.0),
             gpu: thousandths(
-                Some(self.of(GPU)).filter(|it| *it > 0.0).or(cheapest_type).unwrap_or(0.0),
+                Some(self.of(GPU)).filter(|weight| *weight > 0.0).or(cheapest_type).unwrap_or(0.0),
             ),
             max_tres: self.rule() != BillingRule::Sum,
         }
     }
 }
 
-/// `Mem=0.25G` is a quarter for each GiB.
+/// Reads one entry's name and weight. `Mem=0.25G` is a quarter for each GiB.
 fn weight_of(entry: &str) -> Option<(String, f64)> {
     let entry = entry.to_lowercase();
     let (name, weight) = entry.split_once('=')?;
@@ -174,10 +174,10 @@ fn weight_of(entry: &str) -> Option<(String, f64)> {
         || ["billing", "cpu", "energy", "mem", "node", "pages", "vmem"].contains(&name);
     let without_bytes = weight.strip_suffix('b').unwrap_or(weight);
     let number = without_bytes.strip_suffix(['k', 'm', 'g', 't', 'p']).unwrap_or(weight);
-    let unit = weight[number.len()..].chars().next().and_then(|it| "kmgtp".find(it));
+    let unit = weight[number.len()..].chars().next().and_then(|suffix| "kmgtp".find(suffix));
     let own_unit = if name == "mem" || name.starts_with("bb/") { 2 } else { 0 };
     let power = unit.map_or(0, |index| (index as i32 + 1 - own_unit).max(0));
-    let number = number.parse::<f64>().ok().filter(|it| (0.0..=MAX_WEIGHT).contains(it))?;
+    let number = number.parse::<f64>().ok().filter(|number| (0.0..=MAX_WEIGHT).contains(number))?;
     is_tres.then(|| (name.to_owned(), number / 1024_f64.powi(power)))
 }
 
@@ -233,10 +233,10 @@ pub struct RoundedWeights {
 impl TryFrom<RoundedWeights> for Weights {
     type Error = BadWeight;
 
-    fn try_from(it: RoundedWeights) -> Result<Self, BadWeight> {
+    fn try_from(rounded: RoundedWeights) -> Result<Self, BadWeight> {
         let [cpu, memory, gpu] =
-            [it.cpu, it.memory_gib, it.gpu].map(|it| format_thousandths(it).replace(',', ""));
-        let rule = if it.max_tres { BillingRule::MaxTres } else { BillingRule::Sum };
+            [rounded.cpu, rounded.memory_gib, rounded.gpu].map(|weight| format_thousandths(weight).replace(',', ""));
+        let rule = if rounded.max_tres { BillingRule::MaxTres } else { BillingRule::Sum };
         Self::parse(&format!("CPU={cpu},Mem={memory}G,GRES/gpu={gpu}"), rule)
     }
 }

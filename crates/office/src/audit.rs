@@ -1,4 +1,4 @@
-//! `purser audit`: the ledger's checks, and those of the reports' digests.
+//! Runs `purser audit`: checks the ledger, and the monthly digests that reports read.
 
 use purser_ledger::ledger;
 pub use purser_ledger::ledger::audit::Audit;

@@ -1,4 +1,4 @@
-//! The background work of a whole centre.
+//! Lists the background tasks of all crates.
 
 use purser_platform::tasks::Task;
 

@@ -1,4 +1,4 @@
-//! What reaches across the other use cases: imports, requests, reports, search, alerts and personal data.
+//! Use cases that span the other crates: imports, requests, reports, search, alerts and privacy.
 
 pub mod alerts;
 pub mod audit;

@@ -25,10 +25,10 @@ pub fn task(mailer: Mailer) -> Task {
     task.paced(std::time::Duration::from_secs(1), std::time::Duration::from_hours(6))
 }
 
-/// Sends all that is due. Stops at a sign that the mail server is away, and returns it.
+/// Sends all letters that are due. Stops if the mail server seems down, and returns the cause.
 ///
-/// A letter's row stays locked while it is sent, so no other server takes it, and a server that
-/// dies lets go of it. Only a death between the sending and the commit sends it twice.
+/// A letter's row stays locked while it is sent, so no other server takes it, and a crash releases
+/// it. Only a crash between sending and committing sends it twice.
 pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>> {
     loop {
         let mut tx = portal.db.begin().await?;
@@ -56,7 +56,7 @@ pub async fn deliver(portal: &Portal, mailer: &Mailer) -> Result<Option<String>>
             tx.commit().await?;
             return Ok(None);
         };
-        let ids = letter.conversation.as_ref().map_or(&[][..], |it| &it.files);
+        let ids = letter.conversation.as_ref().map_or(&[][..], |conversation| &conversation.files);
         let files = files::carried(&mut tx, ids).await?;
         let is_due = letter.is_wanted && !letter.lacks_its_link;
         let outcome = match is_due && delivery::is_still_read(&mut tx, letter.id).await? {

@@ -1,4 +1,4 @@
-//! Changes a person's account together with the work that hung on their roles.
+//! Changes a person's account, and hands back the work that depended on their roles.
 
 use purser_accounts::people::PersonChange;
 use purser_accounts::{people, tokens};

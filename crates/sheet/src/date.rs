@@ -1,4 +1,4 @@
-//! The ways in which one cell can be read as a date.
+//! Reads one cell as a date, in each way that is possible.
 
 use chrono::{Datelike, Days, NaiveDate};
 
@@ -94,7 +94,7 @@ pub fn parts(cell: &str) -> Vec<String> {
     words
 }
 
-/// With the day first, and with the month first.
+/// Reads a cell twice: with the day first, and with the month first.
 pub fn readings(cell: &str) -> [Option<NaiveDate>; 2] {
     let parts = parts(cell);
     let numeric = |year, month: &str, day| date_of(year, month.parse().ok()?, day);

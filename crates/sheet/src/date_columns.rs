@@ -1,4 +1,4 @@
-//! The dates of one file, whose cells settle whether the day or the month comes first.
+//! Reads the dates of one file, whose cells settle whether the day or the month comes first.
 
 use chrono::NaiveDate;
 
@@ -27,7 +27,7 @@ fn years_seem_first(short_dates: &[(u32, u32)]) -> bool {
         values().max().unwrap_or(0) - values().min().unwrap_or(0)
     };
     short_dates.iter().all(|&(first, last)| first >= EARLIEST_LIKELY_YEAR && last <= 31)
-        && spread(|it| it.0) <= spread(|it| it.1)
+        && spread(|ends| ends.0) <= spread(|ends| ends.1)
 }
 
 /// Reads the dates of one file.
@@ -47,7 +47,7 @@ impl Dates {
         let mut short_dates = Vec::new();
         for &column in columns {
             let heading = text::words(header.cell(column)).join(" ");
-            let hints = ["dd mm yy", "mm dd yy"].map(|it| heading.contains(it).then_some(()));
+            let hints = ["dd mm yy", "mm dd yy"].map(|hint| heading.contains(hint).then_some(()));
             evidence.observe(header, column, &hints);
             for record in rows {
                 evidence.observe(record, column, &readings(record.cell(column)));
@@ -58,7 +58,7 @@ impl Dates {
         Self { evidence, years_seem_first }
     }
 
-    /// A day that is meant from its start.
+    /// Reads a day, and refuses any time but midnight.
     pub fn read(&self, record: &Record, column: usize) -> Result<NaiveDate, Problem> {
         match self.read_end(record, column)? {
             (day, false) => Ok(day),
@@ -66,7 +66,7 @@ impl Dates {
         }
     }
 
-    /// A day, and whether its time says that all of it is meant (23:59).
+    /// Reads a day, and whether its time (23:59) says that the whole day is included.
     pub fn read_end(&self, record: &Record, column: usize) -> Result<(NaiveDate, bool), Problem> {
         let day = self.read_day_of(record, column)?;
         match split_time(record.cell(column)).1 {
@@ -75,7 +75,7 @@ impl Dates {
         }
     }
 
-    /// The day as it is written, whatever time follows it.
+    /// Reads the day as it is written, and ignores any time after it.
     pub fn read_day_of(&self, record: &Record, column: usize) -> Result<NaiveDate, Problem> {
         let cell = record.cell(column);
         if cell.is_empty() {

@@ -1,4 +1,4 @@
-//! Takes a file as text, or says what else it is.
+//! Decodes a file as text, or names the other format that it is in.
 
 use std::borrow::Cow;
 

@@ -39,7 +39,7 @@ impl<C: Convention> Evidence<C> {
         witness.get_or_insert_with(|| record.describe(column));
     }
 
-    /// `None` when the cell has no reading at all.
+    /// Picks the cell's reading that fits the option or the file. `None` if it has no reading.
     pub fn choose<T: PartialEq + Display>(
         &self,
         record: &Record,

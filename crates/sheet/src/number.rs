@@ -1,4 +1,4 @@
-//! Numbers, read exactly.
+//! Reads numbers exactly, with either decimal mark and any grouping of digits.
 
 use std::fmt;
 
@@ -36,13 +36,13 @@ impl Decimal {
         self.digits == 0
     }
 
-    /// To the nearest whole minute, or `None` if that does not fit.
+    /// Converts to the nearest whole minute, or `None` on overflow.
     pub fn minutes(self, unit: Unit) -> Option<i64> {
         let exponent = self.exponent + unit.power_of_ten.unwrap_or(0);
         Self { exponent, ..self }.times(unit.minutes.unwrap_or(60))
     }
 
-    /// To the nearest whole number, or `None` if that does not fit.
+    /// Multiplies and rounds to the nearest whole number, or gives `None` on overflow.
     pub fn times(self, factor: i64) -> Option<i64> {
         let product = self.digits.checked_mul(factor.into())?;
         let rounded = match 10i128.checked_pow(self.exponent.unsigned_abs()) {
@@ -66,7 +66,7 @@ impl fmt::Display for Decimal {
     }
 }
 
-/// A cell taken apart.
+/// A cell split into its figures, exponent and suffix.
 struct Spelling {
     figures: String,
     exponent: Option<i8>,
@@ -95,7 +95,7 @@ impl Spelling {
         if self.unit().is_some() { self.figure_readings() } else { [None, None] }
     }
 
-    /// Whatever the suffix.
+    /// Reads the figures with each decimal mark, and ignores the suffix.
     fn figure_readings(&self) -> Readings<Decimal> {
         [('.', ','), (',', '.')].map(|(mark, grouper)| {
             let (whole, fraction) = self.figures.split_once(mark).unwrap_or((&self.figures, ""));
@@ -122,11 +122,11 @@ impl Spelling {
     }
 }
 
-/// In threes, or the Indian way: twos, and three at the end.
+/// Whether digits are grouped in threes, or the Indian way: twos, and three at the end.
 fn is_grouped(whole: &str, grouper: char) -> bool {
     let sizes: Vec<_> = whole.split(grouper).map(str::len).collect();
     let [first, middle @ .., 3] = &sizes[..] else { return false };
-    let in_groups_of = |size| (1..=size).contains(first) && middle.iter().all(|&it| it == size);
+    let in_groups_of = |size| (1..=size).contains(first) && middle.iter().all(|&length| length == size);
     !whole.starts_with('0') && (in_groups_of(3) || in_groups_of(2))
 }
 
@@ -152,7 +152,7 @@ impl Numbers {
         Self(evidence)
     }
 
-    /// For what is no amount of time: the number, and whatever is written after it.
+    /// Reads a number that is not an amount of time, and whatever is written after it.
     pub fn read_before_suffix(
         &self,
         record: &Record,

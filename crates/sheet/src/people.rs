@@ -1,4 +1,4 @@
-//! A class list as it is pasted: from a spreadsheet, a course system's export or a mail's header.
+//! Reads a class list that is pasted from a spreadsheet, a course system or a mail's header.
 
 use crate::record::{Record, Records};
 use crate::table::USUAL_SEPARATORS;
@@ -7,7 +7,7 @@ use crate::text;
 pub const MAX_PEOPLE: usize = 2000;
 const MAX_CELL_CHARS: usize = 254;
 
-/// Has a user name, an address or both.
+/// One person of the list, with a user name, an address or both.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Person {
     pub user: Option<String>,
@@ -35,29 +35,29 @@ fn meaning(heading: &str) -> Option<Column> {
         (Column::Name, "name|fullname|student|studentname|lastname|surname|familyname"),
     ];
     let heading = text::words(heading).concat();
-    known.into_iter().find(|(_, names)| text::is_among(&heading, names)).map(|it| it.0)
+    known.into_iter().find(|(_, names)| text::is_among(&heading, names)).map(|entry| entry.0)
 }
 
-/// The error names the lines that cannot be read, and what to do.
+/// Reads the list. The error names the lines that cannot be read, and what to do.
 pub fn read(list: &str) -> Result<Vec<Person>, String> {
     let list = list.trim_start_matches('\u{feff}');
     let separator =
-        ['\t', ';', '|'].into_iter().find(|it| list.contains(*it)).unwrap_or(USUAL_SEPARATORS[0]);
+        ['\t', ';', '|'].into_iter().find(|sign| list.contains(*sign)).unwrap_or(USUAL_SEPARATORS[0]);
     let records = Records::new(list, separator).collect::<Result<Vec<Record>, _>>();
-    let mut records = records.map_err(|it| it.to_string())?;
-    records.retain(|it| it.filled().next().is_some() && !it.cell(0).starts_with('#'));
+    let mut records = records.map_err(|error| error.to_string())?;
+    records.retain(|record| record.filled().next().is_some() && !record.cell(0).starts_with('#'));
     // Canvas puts this row under its header.
-    records.retain(|it| it.cell(0) != "Points Possible");
+    records.retain(|record| record.cell(0) != "Points Possible");
     let is_one_line = records.len() == 1;
     let header = records.iter().position(|record| {
-        record.cells.iter().any(|it| matches!(meaning(it), Some(Column::User | Column::Email)))
+        record.cells.iter().any(|cell| matches!(meaning(cell), Some(Column::User | Column::Email)))
     });
-    // Further down, it is somebody whose user name is such a word.
+    // Below the first row, one such word alone is somebody's user name, not a header.
     let header = header.filter(|at| {
-        *at == 0 || records[*at].cells.iter().filter_map(|it| meaning(it)).count() > 1
+        *at == 0 || records[*at].cells.iter().filter_map(|cell| meaning(cell)).count() > 1
     });
     let columns: Option<Vec<_>> =
-        header.map(|at| records[at].cells.iter().map(|it| meaning(it)).collect());
+        header.map(|at| records[at].cells.iter().map(|cell| meaning(cell)).collect());
 
     let (mut people, mut unread) = (Vec::new(), Vec::new());
     for record in &records[header.map_or(0, |at| at + 1)..] {
@@ -65,12 +65,12 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
             _ if record
                 .cells
                 .iter()
-                .any(|it| it.chars().count() > MAX_CELL_CHARS && !it.contains(' ')) =>
+                .any(|cell| cell.chars().count() > MAX_CELL_CHARS && !cell.contains(' ')) =>
             {
                 None
             }
             // An address may have been added by hand below a pasted table.
-            Some(columns) => under_header(record, columns).map(|it| vec![it]).or_else(|| {
+            Some(columns) => under_header(record, columns).map(|person| vec![person]).or_else(|| {
                 let filled = Vec::from_iter(record.filled());
                 matches!(filled[..], [(_, only)] if only.contains('@'))
                     .then(|| by_shape(record, false))?
@@ -108,7 +108,7 @@ fn address(word: &str) -> Option<String> {
     let is_domain = domain.contains('.')
         && domain
             .split('.')
-            .all(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '-'));
+            .all(|label| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-'));
     let is_local =
         !local.is_empty() && local.chars().all(|c| c.is_alphanumeric() || "._+-'".contains(c));
     (is_domain && is_local && word.len() <= MAX_CELL_CHARS).then(|| word.to_owned())
@@ -128,11 +128,11 @@ fn under_header(record: &Record, columns: &[Option<Column>]) -> Option<Person> {
     let cells = |wanted| {
         let own =
             record.filled().filter(move |(index, _)| columns.get(*index) == Some(&Some(wanted)));
-        own.map(|it| it.1).filter(|it| !text::is_blank(it))
+        own.map(|pair| pair.1).filter(|cell| !text::is_blank(cell))
     };
     let (user, email) = (cells(Column::User).next(), cells(Column::Email).next());
     user.or(email)?;
-    let email = email.map_or(Some(None), |it| address(it).map(Some))?;
+    let email = email.map_or(Some(None), |cell| address(cell).map(Some))?;
     let names: Vec<&str> = cells(Column::GivenName).chain(cells(Column::Name)).collect();
     // Course systems often sign people in by their address.
     let (user, email) = match user.and_then(address) {
@@ -151,59 +151,59 @@ fn by_shape(record: &Record, is_one_line: bool) -> Option<Vec<Person>> {
     let words: Vec<&str> = record
         .cells
         .iter()
-        .flat_map(|it| it.split([' ', ',']))
-        .filter(|it| !it.is_empty())
+        .flat_map(|cell| cell.split([' ', ',']))
+        .filter(|word| !word.is_empty())
         .collect();
-    let is_filler = |it: &&str| it.chars().all(|c| c.is_ascii_digit() || "-–•*.)".contains(c));
+    let is_filler = |word: &&str| word.chars().all(|c| c.is_ascii_digit() || "-–•*.)".contains(c));
     let words: Vec<&str> =
-        words.iter().copied().filter(|it| words.len() == 1 || !is_filler(it)).collect();
+        words.iter().copied().filter(|word| words.len() == 1 || !is_filler(word)).collect();
     let is_lower_name =
-        |it: &str| is_user_name(it) && !it.contains('@') && !it.starts_with(char::is_uppercase);
-    if !words.iter().any(|it| it.contains('@')) {
+        |word: &str| is_user_name(word) && !word.contains('@') && !word.starts_with(char::is_uppercase);
+    if !words.iter().any(|word| word.contains('@')) {
         let named = |user: &str, rest: &[&str]| Person {
             user: Some(user.to_owned()),
             email: None,
             full_name: full_name(rest),
         };
-        let is_given_name = |it: &str| {
-            it.starts_with(char::is_uppercase) && it.chars().skip(1).all(char::is_lowercase)
+        let is_given_name = |word: &str| {
+            word.starts_with(char::is_uppercase) && word.chars().skip(1).all(char::is_lowercase)
         };
         // Among several lines, "ada lovelace" is one person's name.
-        let has_spaces = record.cells.iter().any(|it| it.contains(' '));
+        let has_spaces = record.cells.iter().any(|cell| cell.contains(' '));
         return match words[..] {
             [only] => (is_user_name(only) && !is_given_name(only)).then(|| vec![named(only, &[])]),
-            _ if words.iter().all(|it| is_lower_name(it)) && (is_one_line || !has_spaces) => {
-                Some(words.iter().map(|it| named(it, &[])).collect())
+            _ if words.iter().all(|word| is_lower_name(word)) && (is_one_line || !has_spaces) => {
+                Some(words.iter().map(|word| named(word, &[])).collect())
             }
             // Only a cell of its own: "van der Waals" begins with no user name.
             _ => match record
                 .cells
                 .iter()
-                .filter(|it| is_lower_name(it) && !is_filler(&it.as_str()))
+                .filter(|cell| is_lower_name(cell) && !is_filler(&cell.as_str()))
                 .collect::<Vec<_>>()[..]
             {
                 [user] => Some(vec![named(
                     user,
-                    &words.iter().copied().filter(|it| it != user).collect::<Vec<_>>(),
+                    &words.iter().copied().filter(|word| word != user).collect::<Vec<_>>(),
                 )]),
                 _ => None,
             },
         };
     }
     // Each address ends a person, and what follows the only one belongs to it too.
-    let has_one = words.iter().filter(|it| it.contains('@')).count() == 1;
-    let groups = words.split_inclusive(|it| !has_one && it.contains('@'));
+    let has_one = words.iter().filter(|word| word.contains('@')).count() == 1;
+    let groups = words.split_inclusive(|word| !has_one && word.contains('@'));
     let person = |group: &[&str]| {
-        let email = address(group.iter().find(|it| it.contains('@'))?)?;
-        let rest: Vec<&str> = group.iter().copied().filter(|it| !it.contains('@')).collect();
+        let email = address(group.iter().find(|word| word.contains('@'))?)?;
+        let rest: Vec<&str> = group.iter().copied().filter(|word| !word.contains('@')).collect();
         let stands_alone =
-            |word: &&str| rest.len() == 1 || record.cells.iter().any(|it| it == word);
-        let is_display_name = group.iter().any(|it| it.starts_with('<'));
+            |word: &&str| rest.len() == 1 || record.cells.iter().any(|cell| cell == word);
+        let is_display_name = group.iter().any(|word| word.starts_with('<'));
         let user = rest
             .iter()
             .copied()
-            .find(|it| !is_display_name && is_lower_name(it) && stands_alone(it));
-        let names: Vec<&str> = rest.iter().copied().filter(|it| Some(*it) != user).collect();
+            .find(|word| !is_display_name && is_lower_name(word) && stands_alone(word));
+        let names: Vec<&str> = rest.iter().copied().filter(|word| Some(*word) != user).collect();
         Some(Person {
             user: user.map(str::to_owned),
             email: Some(email),

@@ -1,4 +1,4 @@
-//! From text to rows of cells.
+//! Splits text into rows of cells.
 //!
 //! The `csv` crate does not serve here: it drops empty lines, which spreadsheets number, takes a
 //! quote after a space for text, and lets a stray quote swallow the following rows unannounced.
@@ -7,7 +7,7 @@ use crate::{MAX_CELLS, Problem, SheetError, date, text};
 
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// As a spreadsheet numbers it.
+    /// The row's number, as a spreadsheet shows it.
     pub row: u64,
     /// Tidied, and without the empty ones at the end.
     pub cells: Vec<String>,
@@ -51,7 +51,7 @@ pub fn column_name(column: usize) -> String {
     }
 }
 
-/// The rows that are not empty.
+/// Iterates over the rows that are not empty.
 pub struct Records<'a> {
     rest: &'a str,
     separator: char,
@@ -91,7 +91,7 @@ impl<'a> Records<'a> {
         Ok(record)
     }
 
-    /// `None` for a stray quote.
+    /// Reads the next cell, or gives `None` for a stray quote.
     fn cell(&mut self) -> Option<String> {
         let separator = self.separator;
         let unpadded = self.rest.trim_start_matches(|c| c != separator && matches!(c, ' ' | '\t'));
@@ -119,7 +119,7 @@ impl<'a> Records<'a> {
     /// Two stray quotes, such as ditto marks, make one valid cell of everything between them.
     fn holds_rows(&self, quoted: &str) -> bool {
         quoted.contains(self.separator)
-            && quoted.split([self.separator, '\r', '\n']).filter(|it| date::is_date(it)).count() > 1
+            && quoted.split([self.separator, '\r', '\n']).filter(|cell| date::is_date(cell)).count() > 1
     }
 }
 

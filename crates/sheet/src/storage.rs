@@ -1,4 +1,4 @@
-//! Daily readings of file systems: a project, a file system, a day and what was used.
+//! Reads daily storage usage: each row has a project, a file system, a day and the space used.
 
 use chrono::NaiveDate;
 use serde::Serialize;
@@ -24,7 +24,7 @@ pub struct Sheet {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Row {
-    /// As a spreadsheet numbers it.
+    /// The row's number, as a spreadsheet shows it.
     pub row: u64,
     pub project: String,
     pub file_system: String,
@@ -34,7 +34,7 @@ pub struct Row {
     pub near_purge_bytes: Option<i64>,
 }
 
-/// A bare letter is binary, as `du` and `lfs quota` print it.
+/// The bytes in a unit such as `gib`. A bare letter is binary, as `du` and `lfs quota` print it.
 pub fn bytes_in(unit: &str) -> Option<i64> {
     if text::is_among(unit, "b|byte|bytes") {
         return Some(1);
@@ -48,13 +48,13 @@ pub fn bytes_in(unit: &str) -> Option<i64> {
 }
 
 fn meaning(heading: &str) -> Option<&'static str> {
-    ranked_meaning(heading).map(|it| it.0)
+    ranked_meaning(heading).map(|ranked| ranked.0)
 }
 
 /// Of two headings with one meaning, as `df`'s Size and Used, the one of the lower rank counts.
 fn ranked_meaning(heading: &str) -> Option<(&'static str, usize)> {
     let mut words = text::words(heading);
-    words.retain(|it| bytes_in(it).is_none() && !text::is_among(it, "in|name|dd|mm|yy|yyyy|utc"));
+    words.retain(|word| bytes_in(word).is_none() && !text::is_among(word, "in|name|dd|mm|yy|yyyy|utc"));
     let known = [
         ("project", "project|account|group|projectid|slurmaccount"),
         ("file system", "filesystem|fs|volume|mount|mountpoint"),
@@ -72,12 +72,12 @@ fn ranked_meaning(heading: &str) -> Option<(&'static str, usize)> {
         };
     known
         .into_iter()
-        .find_map(|(meaning, names)| Some((meaning, names.split('|').position(|it| it == name)?)))
+        .find_map(|(meaning, names)| Some((meaning, names.split('|').position(|known| known == name)?)))
 }
 
 struct Reader<'a> {
     table: &'a Table,
-    /// Of project, file system, day and used.
+    /// The columns of project, file system, day and used.
     required: [usize; 4],
     quota: Option<usize>,
     near_purge: Option<usize>,
@@ -90,17 +90,17 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
     let text = encoding::decode(bytes, &mut sheet.notes)?;
     let table = Table::find(&text, &HEADINGS)?;
     let column = |name: &str| {
-        let ranks = table.header.filled().filter_map(|(_, it)| ranked_meaning(it));
-        let best = ranks.filter(|it| it.0 == name).min();
+        let ranks = table.header.filled().filter_map(|(_, heading)| ranked_meaning(heading));
+        let best = ranks.filter(|ranked| ranked.0 == name).min();
         let mut found =
-            table.header.filled().filter(|(_, it)| best.is_some() && ranked_meaning(it) == best);
+            table.header.filled().filter(|(_, heading)| best.is_some() && ranked_meaning(heading) == best);
         match (found.next(), found.next()) {
             (_, Some((second, _))) => {
                 let complaint =
                     format!("is a second column for {name}. Delete or rename one of the two.");
                 Err(table.header.reject(second, &complaint))
             }
-            (first, None) => Ok(first.map(|it| it.0)),
+            (first, None) => Ok(first.map(|cell| cell.0)),
         }
     };
     let mut required = [0; 4];
@@ -114,7 +114,7 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
     let is_data = |record: &&Record| {
         let is_remark = record.cell(0).starts_with('#');
         let is_total =
-            text::words(record.cell(0)).iter().any(|it| text::is_among(it, "total|totals|sum"));
+            text::words(record.cell(0)).iter().any(|word| text::is_among(word, "total|totals|sum"));
         record.filled().next().is_some()
             && !is_remark
             && !(is_total && record.cell(required[2]).is_empty())
@@ -133,7 +133,7 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
         dates: Dates::survey(&table.header, &records, &required[2..3], conventions.date_order),
         numbers: Numbers::survey(&records, &sizes, conventions.decimal),
     };
-    let usual_width = records.iter().map(|it| it.width).min().unwrap_or_default();
+    let usual_width = records.iter().map(|record| record.width).min().unwrap_or_default();
     for record in records {
         table.check_not_header(record, &HEADINGS)?;
         match table.check_aligned(record, usual_width, &sizes).and_then(|()| reader.row(record)) {
@@ -152,11 +152,11 @@ impl Reader<'_> {
             name => Ok(text::lowercase(name)),
         };
         let optional = |column: Option<usize>| {
-            let filled = column.filter(|it| {
-                let cell = text::lowercase(record.cell(*it));
+            let filled = column.filter(|column| {
+                let cell = text::lowercase(record.cell(*column));
                 !text::is_blank(&cell) && !text::is_among(&cell, "none|unlimited|n/a|na")
             });
-            filled.map(|it| self.size(record, it)).transpose()
+            filled.map(|column| self.size(record, column)).transpose()
         };
         Ok(Row {
             row: record.row,
@@ -174,17 +174,17 @@ impl Reader<'_> {
         let (number, suffix) = self.numbers.read_before_suffix(record, column, complaint)?;
         // `lfs quota` names the unit once, over what is used.
         let heading =
-            [column, self.required[3]].map(|it| text::words(self.table.header.cell(it))).concat();
+            [column, self.required[3]].map(|index| text::words(self.table.header.cell(index))).concat();
         let unit = match suffix.trim() {
             "" if number.is_zero() => 1,
-            "" => heading.iter().find_map(|it| bytes_in(it)).ok_or_else(|| {
+            "" => heading.iter().find_map(|word| bytes_in(word)).ok_or_else(|| {
                 let remedy = "has no unit. Name one in the column's heading, as in \"Used (GiB)\".";
                 record.reject(column, remedy)
             })?,
             suffix => bytes_in(&text::lowercase(suffix))
                 .ok_or_else(|| record.reject(column, complaint))?,
         };
-        let bytes = number.times(unit).filter(|it| *it <= MAX_BYTES_READ);
+        let bytes = number.times(unit).filter(|bytes| *bytes <= MAX_BYTES_READ);
         bytes.ok_or_else(|| record.reject(column, "is more than 1 EiB. Check its unit."))
     }
 }

@@ -1,4 +1,4 @@
-//! Finding the table in a file: its separator, its header and the rows that line up with it.
+//! Finds the table in a file: its separator, its header and the rows that line up with it.
 
 use crate::record::{Record, Records, column_name};
 use crate::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Problem, SheetError, text};
@@ -17,7 +17,7 @@ pub struct Headings {
 
 impl Headings {
     fn missing_from(&self, record: &Record) -> Vec<&'static str> {
-        let found: Vec<_> = record.filled().filter_map(|(_, it)| (self.recognize)(it)).collect();
+        let found: Vec<_> = record.filled().filter_map(|(_, cell)| (self.recognize)(cell)).collect();
         self.required.iter().copied().filter(|name| !found.contains(name)).collect()
     }
 }
@@ -57,7 +57,7 @@ impl Table {
                 }
                 if missing.len() < fewest_missing && separator != ' ' {
                     fewest_missing = missing.len();
-                    let names: Vec<_> = record.filled().map(|(_, it)| text::quoted(it)).collect();
+                    let names: Vec<_> = record.filled().map(|(_, cell)| text::quoted(cell)).collect();
                     let headings = text::listed(&names);
                     failure = SheetError::MissingColumns { row: record.row, missing, headings };
                 }

@@ -1,4 +1,4 @@
-//! Cleaning, comparing and quoting what people typed.
+//! Cleans, compares and quotes what people typed.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -8,7 +8,7 @@ pub fn tidy(text: &str) -> String {
         matches!(c, '\0' | '\x1a' | '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
     };
     // The formula with which exports stop Excel from reinterpreting a value.
-    let text = text.strip_prefix("=\"").and_then(|it| it.strip_suffix('"')).unwrap_or(text);
+    let text = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
     let visible: String = text.chars().filter(|&c| !invisible(c)).nfc().collect();
     visible.split_whitespace().collect::<Vec<_>>().join(" ")
 }

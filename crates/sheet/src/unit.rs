@@ -1,4 +1,4 @@
-//! What an amount counts, as said in a heading ("GPU hours", "kSU") or after a number ("50k").
+//! Reads an amount's unit from a heading ("GPU hours", "kSU") or from after a number ("50k").
 
 use purser_domain::Resource;
 
@@ -19,7 +19,7 @@ const HOURS: &str = "h|hr|hrs|hour|hours|stunden|std|heures|horas|uren";
 const NEUTRAL: &str = "su|sus|service|unit|units|core|cores|credit|credits|billing";
 
 impl Unit {
-    /// `None` unless every word is understood.
+    /// Reads a unit, or gives `None` unless every word is understood.
     pub fn parse(text: &str) -> Option<Self> {
         if text.contains(['$', '€', '£', '¥', '/', '+', '?', '<', '>']) {
             return None;
@@ -44,9 +44,9 @@ impl Unit {
         Self::of_simple_word(word).or_else(|| {
             (1..word.len()).find_map(|middle| {
                 let (first, rest) = word.split_at_checked(middle)?;
-                let first = Self::of_simple_word(first).filter(|it| it.minutes.is_none())?;
+                let first = Self::of_simple_word(first).filter(|unit| unit.minutes.is_none())?;
                 // Multipliers come first: "sum" is not a million SUs.
-                first.and(Self::of_word(rest).filter(|it| it.power_of_ten.is_none())?)
+                first.and(Self::of_word(rest).filter(|unit| unit.power_of_ten.is_none())?)
             })
         })
     }
@@ -67,7 +67,7 @@ impl Unit {
         Some(unit)
     }
 
-    /// What both say together, or `None` if they disagree.
+    /// Combines two units, or gives `None` if they disagree.
     pub fn and(self, other: Self) -> Option<Self> {
         fn agreed<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<Option<T>> {
             (one.is_none() || other.is_none() || one == other).then_some(one.or(other))

@@ -1,4 +1,4 @@
-//! 30 and 7 days before a period ends. A project's allocations that end together are one notice.
+//! Warns 30 and 7 days before allocations end, in one notice for a project's that end together.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
@@ -27,7 +27,7 @@ struct Ending {
 }
 
 pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
-    // A warning whose day came before the allocation's start or cut-over is history.
+    // A warning that fell due before the allocation's start or cut-over is not sent.
     let ending = sqlx::query_as!(
         Ending,
         r#"with due as (
@@ -58,11 +58,11 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     let ending = ending.fetch_all(&mut **tx).await?;
     for together in ending.chunk_by(|a, b| (a.project_id, a.ends_at) == (b.project_id, b.ends_at)) {
         let Ending { id, project_id, ends_at, days, .. } = together[0];
-        let is_renewed = together.iter().all(|it| it.is_renewed);
+        let is_renewed = together.iter().all(|ending| ending.is_renewed);
         let stops_work = days == LAST_WARNING_DAYS && !is_renewed;
         let audience = if stops_work { Audience::Members } else { Audience::Leads };
         let people = people(tx, project_id, audience).await?;
-        let (subject, body) = words(together, is_renewed, now);
+        let (subject, body) = messages(together, is_renewed, now);
         let key = &format!("expiry:{project_id}:{}:{days}", ends_at.timestamp());
         let link = &format!("/allocations/{id}");
         let notice = Notice { topic: Topic::Expiry, key, subject: &subject, body: &body, link };
@@ -71,16 +71,16 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     Ok(())
 }
 
-fn words(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (Message, Message) {
+fn messages(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (Message, Message) {
     let Ending { project, ends_at, .. } = &together[0];
     let days = counted(((*ends_at - now).num_seconds() + 86_399) / 86_400, "day");
     let subject = match together {
         [only] => news::allocation_ends(super::noun(only.resource), project, days),
         _ => news::allocations_end(project, days),
     };
-    let unspent = together.iter().map(|it| {
-        let unspent = credit(it.resource, it.starts_at..it.ends_at, it.unspent);
-        news::amount_of(unspent, super::noun(it.resource))
+    let unspent = together.iter().map(|ending| {
+        let unspent = credit(ending.resource, ending.starts_at..ending.ends_at, ending.unspent);
+        news::amount_of(unspent, super::noun(ending.resource))
     });
     let next = if is_renewed { news::is_renewed() } else { news::is_not_renewed() };
     (subject, news::period_ends(last_day(*ends_at), Message::list(unspent), next))

@@ -1,5 +1,5 @@
-//! Notices that nobody's act sends. They are found by looking at the ledger afterwards, so that
-//! a starting job never waits for them.
+//! Raises alerts about spending, expiry and refused jobs. A background task finds them in the
+//! ledger afterwards, so that a starting job never waits for them.
 
 mod expiry;
 mod refusals;
@@ -11,11 +11,11 @@ use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Un
 use purser_platform::portal::Tx;
 use purser_platform::{Portal, Result, mail, notices};
 
-/// Of each kind in one round. The rest wait for the next.
+/// The most alerts of one kind in a round. The rest wait for the next.
 const AT_A_TIME: i64 = 200;
-/// Far more than running jobs add between two rounds. Only an import adds so many.
+/// How many of the newest entries are searched. Only an import adds so many between two rounds.
 const RECENT_ENTRIES: i64 = 200_000;
-/// What no hold admitted is history if it happened longer ago than this.
+/// Usage without a hold raises no alert if it happened longer ago than this.
 const NEWS_FOR: Duration = Duration::days(3);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,12 +33,12 @@ async fn people(tx: &mut Tx, project: ProjectId, audience: Audience) -> Result<V
         project.0
     );
     let members = members.fetch_all(&mut **tx).await?;
-    let is_for_all = audience == Audience::Members || !members.iter().any(|it| it.is_lead);
-    Ok(members.iter().filter(|it| is_for_all || it.is_lead).map(|it| it.user_id.into()).collect())
+    let is_for_all = audience == Audience::Members || !members.iter().any(|member| member.is_lead);
+    Ok(members.iter().filter(|member| is_for_all || member.is_lead).map(|member| member.user_id.into()).collect())
 }
 
-/// Those of the allocations whose balance last fell by something that is news: not by imported
-/// history, and not while their project is only observed.
+/// Keeps the allocations whose last drop in balance deserves an alert. Imported history does not,
+/// nor does usage while the project is only observed.
 async fn with_news(
     tx: &mut Tx,
     now: DateTime<Utc>,
@@ -70,7 +70,7 @@ async fn with_news(
     Ok(found.fetch_all(&mut **tx).await?)
 }
 
-/// Rounded to hours, unless that would blur it.
+/// Formats an amount in whole hours, or exactly if it is under ten hours.
 fn amount(amount: Minutes) -> String {
     match amount.hours() {
         ..10 => amount.to_string(),
@@ -78,11 +78,11 @@ fn amount(amount: Minutes) -> String {
     }
 }
 
-/// The same of an allocation, whose storage is in GiB.
-fn credit(of: Resource, period: std::ops::Range<DateTime<Utc>>, it: Minutes) -> String {
+/// Formats an allocation's amount like `amount`, but storage in GiB.
+fn credit(of: Resource, period: std::ops::Range<DateTime<Utc>>, minutes: Minutes) -> String {
     match Denomination::of(of, period, Unit::Hours) {
-        Denomination::Time(_) => amount(it),
-        gib => gib.short(it),
+        Denomination::Time(_) => amount(minutes),
+        gib => gib.short(minutes),
     }
 }
 
@@ -95,7 +95,7 @@ fn last_day(ends_at: DateTime<Utc>) -> String {
     date(purser_domain::calendar::last_day(ends_at))
 }
 
-/// Inside a sentence.
+/// Names a resource in the middle of a sentence.
 fn noun(resource: Resource) -> &'static str {
     if resource == Resource::Storage { "storage" } else { resource.label() }
 }
@@ -103,7 +103,7 @@ fn noun(resource: Resource) -> &'static str {
 /// Raises the alerts that are due, and puts notices in the outbox.
 pub async fn raise_and_post(portal: &Portal) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    // One server at a time: two would each make a digest of half a person's notices.
+    // One server at a time, or two would each mail a digest of half a person's notices.
     let turn = sqlx::query_scalar!(
         r#"select pg_try_advisory_xact_lock(hashtext('notices')) as "is_ours!""#
     );

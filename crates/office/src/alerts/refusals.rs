@@ -1,4 +1,4 @@
-//! Refused jobs. A person gets one notice a day for a project and a cause, and it counts the rest.
+//! Alerts people to refused jobs, in one notice a day per project and cause that counts them.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::grouped;
@@ -13,7 +13,7 @@ use super::amount;
 const SPELL: Duration = Duration::hours(24);
 const REFUSALS_AT_A_TIME: i64 = 20_000;
 
-/// What one person is to be told: of their own jobs, and as a lead of everyone's.
+/// A day's refusals for one reader: of their own jobs, and for a lead, of the whole project's.
 struct Spell {
     reader: UserId,
     project_id: ProjectId,
@@ -21,7 +21,7 @@ struct Spell {
     cause: RefusalCause,
     began_at: DateTime<Utc>,
     jobs: i64,
-    /// The rest is of the latest refusal.
+    /// This field and those below describe the latest refusal.
     failure: FailureId,
     job: String,
     user: String,
@@ -62,13 +62,13 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         now - SPELL,
         REFUSALS_AT_A_TIME
     );
-    for it in spells.fetch_all(&mut **tx).await? {
-        let key = &format!("refused:{}:{}:{}", it.project_id, it.cause, it.began_at.timestamp());
-        let (subject, body) = &it.words();
-        let link = &format!("/refusals/{}", it.failure);
+    for spell in spells.fetch_all(&mut **tx).await? {
+        let key = &format!("refused:{}:{}:{}", spell.project_id, spell.cause, spell.began_at.timestamp());
+        let (subject, body) = &spell.messages();
+        let link = &format!("/refusals/{}", spell.failure);
         let recount = sqlx::query!(
             "update notices set subject = $3, body = $4, link = $5 where user_id = $1 and key = $2",
-            it.reader.0,
+            spell.reader.0,
             key,
             subject as _,
             body as _,
@@ -76,14 +76,14 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         );
         if recount.execute(&mut **tx).await?.rows_affected() == 0 {
             let notice = Notice { topic: Topic::Refusal, key, subject, body, link };
-            tell(tx, now, &[it.reader], notice).await?;
+            tell(tx, now, &[spell.reader], notice).await?;
         }
     }
     Ok(())
 }
 
 impl Spell {
-    fn words(&self) -> (Message, Message) {
+    fn messages(&self) -> (Message, Message) {
         let Self { project, job, user, partition, .. } = self;
         let (subject, which) = match self.jobs {
             1 => (news::job_refused(job, project), news::only_job(job, user)),

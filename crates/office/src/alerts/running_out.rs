@@ -1,4 +1,4 @@
-//! An allocation that will not last to the end of its period, by the forecast that its page shows.
+//! Warns leads when the forecast says that an allocation will run out before its period ends.
 
 use chrono::{Duration, NaiveDate};
 use purser_domain::AllocationId;
@@ -39,27 +39,27 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
             short.push((allocation, on));
         }
     }
-    let news = with_news(tx, now, &short.iter().map(|it| it.0.id).collect::<Vec<_>>()).await?;
-    for (it, on) in short.iter().filter(|it| news.contains(&it.0.id)) {
+    let news = with_news(tx, now, &short.iter().map(|pair| pair.0.id).collect::<Vec<_>>()).await?;
+    for (allocation, on) in short.iter().filter(|pair| news.contains(&pair.0.id)) {
         let warned = sqlx::query!(
             "update allocation_watch set warned_at_credit = $2 where allocation_id = $1",
-            it.id.0,
-            it.credit.0
+            allocation.id.0,
+            allocation.credit.0
         );
         warned.execute(&mut **tx).await?;
-        let people = people(tx, it.project_id, Audience::Leads).await?;
-        let (subject, body) = words(it, *on);
-        let key = &format!("running-out:{}:{}", it.id, it.credit.0);
-        let link = &format!("/allocations/{}", it.id);
+        let people = people(tx, allocation.project_id, Audience::Leads).await?;
+        let (subject, body) = messages(allocation, *on);
+        let key = &format!("running-out:{}:{}", allocation.id, allocation.credit.0);
+        let link = &format!("/allocations/{}", allocation.id);
         let notice = Notice { topic: Topic::RunningOut, key, subject: &subject, body: &body, link };
         tell(tx, now, &people, notice).await?;
     }
     Ok(())
 }
 
-fn words(it: &Allocation, on: NaiveDate) -> (Message, Message) {
-    let (project, resource, on) = (&it.project, noun(it.resource), date(on));
-    let left = credit(it.resource, it.starts_at..it.ends_at, it.credit - it.debit);
-    let end = last_day(it.ends_at);
+fn messages(allocation: &Allocation, on: NaiveDate) -> (Message, Message) {
+    let (project, resource, on) = (&allocation.project, noun(allocation.resource), date(on));
+    let left = credit(allocation.resource, allocation.starts_at..allocation.ends_at, allocation.credit - allocation.debit);
+    let end = last_day(allocation.ends_at);
     (news::running_out(project, resource, &on), news::lasts_until(left, &on, end))
 }

@@ -1,4 +1,4 @@
-//! 75%, 90% and all of an allocation spent. Holds do not count: most of a hold comes back.
+//! Alerts when 75%, 90% and all of an allocation is spent. Holds do not count: most comes back.
 
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, Minutes, ProjectId, Resource};
@@ -10,7 +10,7 @@ use purser_platform::portal::Tx;
 
 use super::{Audience, last_day, people, with_news};
 
-/// It has passed a threshold since the last round, in either direction.
+/// An allocation that has crossed a threshold since the last round, in either direction.
 struct Moved {
     id: AllocationId,
     project_id: ProjectId,
@@ -47,20 +47,20 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         "insert into allocation_watch (allocation_id, spent_percent)
         select * from unnest($1::int[], $2::int[])
         on conflict (allocation_id) do update set spent_percent = excluded.spent_percent",
-        &column(&moved, |it| it.id.0),
-        &column(&moved, |it| it.percent)
+        &column(&moved, |row| row.id.0),
+        &column(&moved, |row| row.percent)
     );
     seen.execute(&mut **tx).await?;
 
-    let risen: Vec<_> = moved.iter().filter(|it| it.has_risen).map(|it| it.id).collect();
+    let risen: Vec<_> = moved.iter().filter(|row| row.has_risen).map(|row| row.id).collect();
     let news = with_news(tx, now, &risen).await?;
-    for it in moved.iter().filter(|it| news.contains(&it.id)) {
-        let audience = if it.percent == 100 { Audience::Members } else { Audience::Leads };
-        let people = people(tx, it.project_id, audience).await?;
-        let (subject, body) = it.words();
-        // A refund does not make the same threshold news again, but a supplement does.
-        let key = &format!("spent:{}:{}:{}", it.id, it.percent, it.credit.0);
-        let link = &format!("/allocations/{}", it.id);
+    for allocation in moved.iter().filter(|row| news.contains(&row.id)) {
+        let audience = if allocation.percent == 100 { Audience::Members } else { Audience::Leads };
+        let people = people(tx, allocation.project_id, audience).await?;
+        let (subject, body) = allocation.messages();
+        // The key includes the credit: a supplement makes a threshold alert again, a refund not.
+        let key = &format!("spent:{}:{}:{}", allocation.id, allocation.percent, allocation.credit.0);
+        let link = &format!("/allocations/{}", allocation.id);
         let notice = Notice { topic: Topic::Spending, key, subject: &subject, body: &body, link };
         tell(tx, now, &people, notice).await?;
     }
@@ -68,10 +68,10 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
 }
 
 impl Moved {
-    fn words(&self) -> (Message, Message) {
+    fn messages(&self) -> (Message, Message) {
         let Self { project, percent, .. } = self;
         let resource = super::noun(self.resource);
-        let amount = |it| super::credit(self.resource, self.starts_at..self.ends_at, it);
+        let amount = |minutes| super::credit(self.resource, self.starts_at..self.ends_at, minutes);
         let outlook = match self.credit - self.debit {
             left if left > Minutes::ZERO => news::some_is_left(amount(left)),
             _ => news::nothing_is_left(),

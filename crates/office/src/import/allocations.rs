@@ -1,4 +1,4 @@
-//! Imports the allocations of a manager's spreadsheet. Each row stands or falls by itself.
+//! Imports the allocations of a manager's spreadsheet. Each row is accepted or refused by itself.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Tells whether the row stands.
+    /// Counts a row's outcome, and returns whether the row was accepted.
     fn count(&mut self, row: &Row, outcome: Result<bool>, notes: Vec<String>) -> Result<bool> {
         match outcome {
             Ok(is_new) => {
@@ -44,7 +44,7 @@ impl Summary {
     }
 }
 
-/// Storage needs its CPU or GPU allocation to be there already.
+/// Puts storage rows last, because they need their CPU or GPU allocation to exist.
 fn in_order(rows: &[Row]) -> Vec<&Row> {
     let mut rows: Vec<&Row> = rows.iter().collect();
     rows.sort_by_key(|row| row.resource == Resource::Storage);
@@ -67,7 +67,7 @@ pub async fn import(portal: &Portal, actor: &Actor, rows: &[Row]) -> Result<Summ
     Ok(summary)
 }
 
-/// What [`import`] would do. Without a portal, the rows are only checked against each other.
+/// Previews [`import`]. Without a portal, the rows are only checked against each other.
 pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> Result<Summary> {
     actor.require(Power::MoveCredit)?;
     let mut by_project: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
@@ -97,7 +97,7 @@ pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> R
             for row in rows {
                 let outcome = allocation_of(row, Vec::new())
                     .check(Utc::now())
-                    .and_then(|()| standing.iter().try_for_each(|it| check_beside(row, it)));
+                    .and_then(|()| standing.iter().try_for_each(|other| check_beside(row, other)));
                 if summary.count(row, outcome.map(|()| true), Vec::new())? {
                     standing.push(row);
                 }
@@ -108,7 +108,7 @@ pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> R
     Ok(summary)
 }
 
-/// The ledger's rules for two allocations of one project, as far as their rows tell.
+/// Checks two rows of one project against the ledger's rules for overlapping allocations.
 fn check_beside(row: &Row, other: &Row) -> Result<()> {
     if row.starts_on >= other.ends_before || other.starts_on >= row.ends_before {
         return Ok(());
@@ -117,7 +117,7 @@ fn check_beside(row: &Row, other: &Row) -> Result<()> {
         row.cluster.as_ref().zip(other.cluster.as_ref()).is_none_or(|(a, b)| a == b);
     let shares_partitions = row.partitions.is_empty()
         || other.partitions.is_empty()
-        || row.partitions.iter().any(|it| other.partitions.contains(it));
+        || row.partitions.iter().any(|name| other.partitions.contains(name));
     let problem = if category_of(row) != category_of(other) {
         "has another category, and a project has one at a time. Choose one category"
     } else if row.resource == other.resource
@@ -149,7 +149,7 @@ fn allocation_of(row: &Row, partitions: Vec<PartitionId>) -> NewAllocation {
         cutover: row
             .spent
             .as_ref()
-            .map(|it| Cutover { at: midnight(it.before), spent: Minutes(it.minutes) }),
+            .map(|spent| Cutover { at: midnight(spent.before), spent: Minutes(spent.minutes) }),
         retry_key: None,
     }
 }
@@ -190,12 +190,12 @@ async fn import_row(
     }
     if let Some(lead) = &row.lead {
         let note = set_lead(tx, project, lead, is_new).await?;
-        notes.extend(note.map(|it| format!("Row {}: {it}", row.row)));
+        notes.extend(note.map(|note| format!("Row {}: {note}", row.row)));
     }
     Ok(is_new)
 }
 
-/// Gives what deserves a note. A row that was imported before undoes no change of members since.
+/// Sets the lead, and may return a note. A repeated import undoes no later change of members.
 async fn set_lead(
     tx: &mut Tx,
     project: ProjectId,
@@ -205,7 +205,7 @@ async fn set_lead(
     if plausible::name("user", lead).is_err() {
         return Ok(Some(format!("{lead:?} is no user name, so no lead was set.")));
     }
-    let it = sqlx::query!(
+    let query = sqlx::query!(
         r#"select id is not null as "is_known!",
             exists (select from former_members where project_id = $1 and user_id = id) as "has_left!",
             (select bool_or(user_id is not distinct from id) from memberships
@@ -214,8 +214,8 @@ async fn set_lead(
         project.0,
         lead
     );
-    let it = it.fetch_one(&mut **tx).await?;
-    if it.has_left || (!is_new_row && it.is_among_leads == Some(false)) {
+    let user = query.fetch_one(&mut **tx).await?;
+    if user.has_left || (!is_new_row && user.is_among_leads == Some(false)) {
         return Ok(Some(format!(
             "{lead} was not made lead, since the project's members have changed. Do that on its Members tab."
         )));
@@ -227,19 +227,19 @@ async fn set_lead(
         directory::users(tx, &[lead]).await?[lead].0
     );
     promote.execute(&mut **tx).await?;
-    Ok((!it.is_known).then(|| format!("the lead {lead:?} is new. Is that their user name?")))
+    Ok((!user.is_known).then(|| format!("the lead {lead:?} is new. Is that their user name?")))
 }
 
 fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {
-    let on_cluster = |it: &&Partition| {
-        row.cluster.as_ref().is_none_or(|name| it.cluster.eq_ignore_ascii_case(name))
+    let on_cluster = |partition: &&Partition| {
+        row.cluster.as_ref().is_none_or(|name| partition.cluster.eq_ignore_ascii_case(name))
     };
     let candidates: Vec<&Partition> = known.iter().filter(on_cluster).collect();
     if row.partitions.is_empty() {
         // Where there are other clusters, naming one narrows the pool to its partitions.
-        let of_resource = candidates.iter().filter(|it| it.resource == row.resource);
-        let pool: Vec<_> = of_resource.map(|it| it.id).collect();
-        let has_others = known.iter().any(|it| it.cluster_id != known[0].cluster_id);
+        let of_resource = candidates.iter().filter(|partition| partition.resource == row.resource);
+        let pool: Vec<_> = of_resource.map(|partition| partition.id).collect();
+        let has_others = known.iter().any(|other| other.cluster_id != known[0].cluster_id);
         return match &row.cluster {
             Some(cluster) if has_others && row.resource != Resource::Storage => {
                 match pool.is_empty() {
@@ -255,7 +255,7 @@ fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {
     }
     let mut pool = Vec::new();
     for name in &row.partitions {
-        match candidates.iter().filter(|it| it.name.eq_ignore_ascii_case(name)).collect::<Vec<_>>()
+        match candidates.iter().filter(|known| known.name.eq_ignore_ascii_case(name)).collect::<Vec<_>>()
             [..]
         {
             [partition] => pool.push(partition.id),
@@ -295,7 +295,7 @@ async fn is_known(tx: &mut Tx, new: &NewAllocation) -> Result<bool> {
         &new.partitions as _
     );
     let Some(known) = known.fetch_optional(&mut **tx).await? else { return Ok(false) };
-    let (cutover_at, spent) = new.cutover.map(|it| (it.at, it.spent.0)).unzip();
+    let (cutover_at, spent) = new.cutover.map(|cutover| (cutover.at, cutover.spent.0)).unzip();
     let difference = if ![known.first_grant, known.granted].contains(&new.amount.0) {
         format!("{} granted. Grant or take back the difference on its page", Minutes(known.granted))
     } else if (known.cutover_at, known.spent) != (cutover_at, spent.unwrap_or(0)) {

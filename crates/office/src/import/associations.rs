@@ -26,7 +26,7 @@ pub struct Summary {
     pub stayed_out: i64,
 }
 
-/// Fails as [`import`] would, and changes nothing. Without a portal, it checks only the names.
+/// Makes the checks of [`import`], and changes nothing. Without a portal, it checks only names.
 pub async fn rehearse(
     portal: Option<&Portal>,
     actor: &Actor,
@@ -34,23 +34,23 @@ pub async fn rehearse(
     cluster: Option<&str>,
 ) -> Result<()> {
     actor.require(Power::Administer)?;
-    let check = |kind, name| plausible::name(kind, name).map_err(|it| Error::invalid("file", it));
+    let check = |kind, name| plausible::name(kind, name).map_err(|error| Error::invalid("file", error));
     let mut clusters = file.clusters.iter().map(String::as_str).chain(cluster);
-    clusters.try_for_each(|it| check("cluster", it))?;
-    file.accounts.iter().try_for_each(|it| check("account", &it.name))?;
-    for it in &file.user_associations {
-        check("user", &it.user)?;
-        it.partition.iter().try_for_each(|it| check("partition", it))?;
+    clusters.try_for_each(|name| check("cluster", name))?;
+    file.accounts.iter().try_for_each(|account| check("account", &account.name))?;
+    for association in &file.user_associations {
+        check("user", &association.user)?;
+        association.partition.iter().try_for_each(|name| check("partition", name))?;
     }
-    let mut limited = file.user_associations.iter().filter(|it| it.partition.is_some());
-    let needs_cluster = cluster.is_none() && limited.any(|it| it.cluster.is_none());
+    let mut limited = file.user_associations.iter().filter(|row| row.partition.is_some());
+    let needs_cluster = cluster.is_none() && limited.any(|row| row.cluster.is_none());
     if let Some(portal) = portal.filter(|_| needs_cluster) {
         clusters::only_one(&clusters::list(portal, actor).await?)?;
     }
     Ok(())
 }
 
-/// `cluster` is for partitions where the file names no cluster.
+/// Imports the file. `cluster` applies to partitions for which the file names no cluster.
 pub async fn import(
     portal: &Portal,
     actor: &Actor,
@@ -59,18 +59,18 @@ pub async fn import(
 ) -> Result<Summary> {
     rehearse(Some(portal), actor, file, cluster).await?;
     let associations: Vec<_> = (file.user_associations.iter())
-        .filter(|it| !(it.account == ROOT && it.user == ROOT))
+        .filter(|row| !(row.account == ROOT && row.user == ROOT))
         .collect();
-    let used: HashSet<&str> = associations.iter().map(|it| it.account.as_str()).collect();
+    let used: HashSet<&str> = associations.iter().map(|row| row.account.as_str()).collect();
     let parents: HashSet<&str> =
-        file.accounts.iter().filter_map(|it| it.parent.as_deref()).collect();
-    let (groupings, accounts): (Vec<_>, Vec<_>) = file.accounts.iter().partition(|it| {
-        (it.name == ROOT || parents.contains(&*it.name)) && !used.contains(&*it.name)
+        file.accounts.iter().filter_map(|account| account.parent.as_deref()).collect();
+    let (groupings, accounts): (Vec<_>, Vec<_>) = file.accounts.iter().partition(|account| {
+        (account.name == ROOT || parents.contains(&*account.name)) && !used.contains(&*account.name)
     });
-    let names = accounts.iter().map(|it| it.name.as_str()).chain(used.iter().copied());
+    let names = accounts.iter().map(|account| account.name.as_str()).chain(used.iter().copied());
     let names: Vec<String> = names.map(str::to_lowercase).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let users: Vec<&str> = associations.iter().map(|it| it.user.as_str()).collect();
+    let users: Vec<&str> = associations.iter().map(|row| row.user.as_str()).collect();
 
     let mut partitions: BTreeMap<String, BTreeMap<&str, bool>> = BTreeMap::new();
     let known = clusters::list(portal, actor).await?;
@@ -78,7 +78,7 @@ pub async fn import(
         let Some(partition) = &association.partition else { continue };
         let cluster = match association.cluster.as_deref().or(cluster) {
             // A second cluster beside the one that still lacks its name would split its runs.
-            Some(_) if known.iter().any(|it| it.name == clusters::FIRST_CLUSTER) => continue,
+            Some(_) if known.iter().any(|known| known.name == clusters::FIRST_CLUSTER) => continue,
             Some(cluster) => cluster.to_owned(),
             None => clusters::only_one(&known)?,
         };
@@ -93,19 +93,19 @@ pub async fn import(
     let projects = directory::projects(&mut db, &names).await?;
     let users = directory::users(&mut db, &users).await?;
     let members =
-        associations.iter().map(|it| (projects[&it.account.to_lowercase()], users[&it.user]));
+        associations.iter().map(|row| (projects[&row.account.to_lowercase()], users[&row.user]));
     let members: Vec<_> = members.collect();
     let new_memberships = directory::memberships(&mut db, &members, Evidence::Claim).await?;
     let stayed_out = sqlx::query_scalar!(
         r#"select count(*) as "it!" from former_members
         where (project_id, user_id) in (select * from unnest($1::int[], $2::int[]))"#,
-        &column(&members, |it| it.0.0),
-        &column(&members, |it| it.1.0)
+        &column(&members, |pair| pair.0.0),
+        &column(&members, |pair| pair.1.0)
     );
     let stayed_out = stayed_out.fetch_one(&mut *db).await?;
     for account in accounts {
         // Slurm describes an account by its name unless told otherwise.
-        if let Some(title) = account.description.as_ref().filter(|it| **it != account.name) {
+        if let Some(title) = account.description.as_ref().filter(|text| **text != account.name) {
             super::fill_in_title(&mut db, projects[&account.name.to_lowercase()], title).await?;
         }
     }

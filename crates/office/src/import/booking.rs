@@ -16,10 +16,10 @@ use tokio::task::JoinSet;
 
 use super::staged_row::StagedRow;
 
-/// Each has its own projects, so their batches never wait for each other's locks.
+/// How many workers book in parallel. Each has its own projects, so none waits for another's locks.
 const LANES: usize = 3;
-/// Of the staging table: about 40,000 rows. An export is in order of submission, so these are some
-/// days' jobs, and the parts of the indexes that grow stay in memory.
+/// Pages of the staging table to read at once: about 40,000 rows. An export is in order of
+/// submission, so these span a few days, and the growing parts of the indexes stay in memory.
 const PAGES_AT_A_TIME: i64 = 1024;
 
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub(super) struct Lane {
     pub cluster: ClusterId,
     /// Until a run turns out to be known, none is looked up.
     pub expects_new_runs: bool,
-    /// These jobs always are: a row with a new key may be part of a known run.
+    /// Resized jobs are always looked up: a row with a new key may be part of a known run.
     pub resized: Arc<HashSet<i64>>,
 }
 
@@ -59,12 +59,12 @@ pub(super) async fn book(
         }
         Ok(())
     };
-    tokio::try_join!(deal_out(db, cluster, queues), counting, working).map(drop)
+    tokio::try_join!(distribute(db, cluster, queues), counting, working).map(drop)
 }
 
-/// By pages and not through a cursor, whose snapshot would stop PostgreSQL from clearing away the
-/// row versions that each hold leaves behind.
-async fn deal_out(
+/// Distributes the staged rows to the lanes. It reads by pages, because a cursor's snapshot would
+/// stop PostgreSQL from vacuuming the row versions that each hold leaves behind.
+async fn distribute(
     db: &mut PgConnection,
     cluster: &str,
     queues: Vec<Sender<Vec<StagedRow>>>,
@@ -90,7 +90,7 @@ async fn deal_out(
         }
         for (queue, rows) in queues.iter().zip(dealt) {
             if queue.send(rows).await.is_err() {
-                // The lane tells why.
+                // The lane has failed, and reports its own error.
                 return Ok(());
             }
         }
@@ -123,7 +123,7 @@ impl Lane {
         numeric_users::name_known(pool, self.cluster, &mut reports).await?;
         former_names::disguise_runs(pool, &mut reports).await?;
         let batch = Batch { cluster: self.cluster, actor: self.actor, now, reports: &reports };
-        if self.expects_new_runs && !reports.iter().any(|it| self.resized.contains(&it.job)) {
+        if self.expects_new_runs && !reports.iter().any(|report| self.resized.contains(&report.job)) {
             match batch.book_if_all_new(pool).await? {
                 Some(outcomes) => return Ok(outcomes),
                 None => self.expects_new_runs = false,

@@ -80,8 +80,8 @@ pub(super) async fn refuse_clipped_starts(db: &mut PgConnection) -> Result<()> {
     Err(Error::conflict("clipped_starts", "file", message))
 }
 
-/// The usual way there: one export had a Cluster column, and an earlier one had none.
-/// Two clusters that were both given their names may have such twins, so that is only remarked on.
+/// Finds runs already known under another cluster, as when only one export had a Cluster column.
+/// Two clusters that were both named on purpose may have such twins, so that only gives a warning.
 pub(super) async fn check_other_clusters(db: &mut PgConnection) -> Result<Option<String>> {
     let twin = sqlx::query!(
         "select s.cluster as told, c.name as known, s.line

@@ -15,7 +15,7 @@ use purser_domain::ProjectId;
 use purser_platform::Result;
 use sqlx::PgConnection;
 
-/// A title that someone has set in the portal stays.
+/// Gives a project a title, unless it already has one.
 async fn fill_in_title(db: &mut PgConnection, project: ProjectId, title: &str) -> Result<()> {
     let update = sqlx::query!(
         "update projects set title = left($2, 500) where id = $1 and title is null",

@@ -1,5 +1,5 @@
-//! What no export of Slurm holds, though it is well formed: a spreadsheet, a clock or a hand put it
-//! there.
+//! Rejects names and times that are well formed but that Slurm could not have written: they come
+//! from a spreadsheet, a wrong clock or editing by hand.
 
 use chrono::{DateTime, Offset, TimeDelta, Utc};
 use purser_domain::JobState;
@@ -7,21 +7,21 @@ use purser_domain::duration::describe;
 use purser_platform::checks::is_name;
 use purser_slurm::sacct::Job;
 
-/// By which two machines' clocks may differ, or one may be put right.
+/// How far two machines' clocks may differ, or one may jump when it is corrected.
 const CLOCK_ERROR: TimeDelta = TimeDelta::minutes(5);
 /// The furthest that a local time is from UTC.
 pub(super) const ZONE_REACH: TimeDelta = TimeDelta::hours(14);
 
-/// Slurm separates lists and options with these characters, so no name can hold them.
+/// Rejects a name that Slurm cannot have, such as one with a separator of lists or options.
 pub(super) fn name(kind: &str, name: &str) -> Result<(), String> {
-    let is_allowed = |it: char| match it {
+    let is_allowed = |letter: char| match letter {
         '\u{ff00}'..='\u{ffef}' => false,
-        _ => it.is_alphanumeric() || "_-.@+$\\/:&#%~".contains(it),
+        _ => letter.is_alphanumeric() || "_-.@+$\\/:&#%~".contains(letter),
     };
     let is_reformatted =
         (name.ends_with(".0") || name.contains("E+")) && name.parse::<f64>().is_ok();
     let is_possible = is_name(name)
-        && name.starts_with(|it: char| it.is_alphanumeric() || it == '_')
+        && name.starts_with(|first: char| first.is_alphanumeric() || first == '_')
         && name.chars().all(is_allowed)
         && !(name.ends_with('.') || name.eq_ignore_ascii_case("n/a") || is_reformatted);
     match is_possible {
@@ -33,7 +33,7 @@ pub(super) fn name(kind: &str, name: &str) -> Result<(), String> {
     }
 }
 
-/// Elapsed is charged, so Start and End must have room for it. It is shorter after a suspension.
+/// Checks a job's times. Elapsed is charged, so it must fit between Start and End.
 pub(super) fn times(
     job: &Job,
     state: JobState,
@@ -71,7 +71,7 @@ pub(super) fn times(
     ))
 }
 
-/// In any zone, since a dry run may not know the export's.
+/// Whether any zone set its clocks back in this span. A dry run may not know the export's zone.
 fn clocks_went_back(start: DateTime<Utc>, end: DateTime<Utc>) -> bool {
     chrono_tz::TZ_VARIANTS.iter().any(|zone| {
         let offset = |at: DateTime<Utc>| at.with_timezone(zone).offset().fix().local_minus_utc();

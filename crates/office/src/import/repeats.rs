@@ -1,11 +1,11 @@
-//! Finds a run that one file tells twice with different payers or prices, in constant memory.
+//! Finds a run that one file lists twice with different payers or prices, in constant memory.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use purser_domain::JobState;
 use purser_ledger::ledger::report::RunReport;
 
-/// A run is remembered until one with this much higher an id takes its place.
+/// The table's size. A run is remembered until one whose id is this much higher takes its place.
 const PLACES: usize = 1 << 19;
 
 /// For each place, the hashes of a run's key, of its payer, and of its last billing or else 0.

@@ -27,15 +27,15 @@ use super::{lookalikes, staged_row, statistics};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// For rows that name no cluster.
+    /// The cluster of rows that name none.
     pub cluster: Option<String>,
     /// The columns of a file without a header.
     pub format: Option<String>,
-    /// Of local times. The cluster's zone from an earlier import if not given.
+    /// The zone of local times. By default, the cluster's zone from an earlier import.
     pub timezone: Option<Tz>,
     /// Books runs even if they look like known ones in another zone or cluster.
     pub allow_lookalikes: bool,
-    /// Tells `Progress::Taken`.
+    /// Whether to report the accepted jobs through `Progress::Taken`.
     pub lists_jobs: bool,
 }
 
@@ -45,13 +45,13 @@ pub enum Progress {
     Booked { rows: u64, of: u64 },
 }
 
-/// The counts are of rows; a resized run has several.
+/// What an import did. The counts are of rows, and a resized run has several.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
     pub clusters: Vec<String>,
-    /// All that were read and not reported, started or not.
+    /// All job rows that were accepted, started or not.
     pub jobs: u64,
-    /// Left out, since their jobs are charged.
+    /// Job steps, which are left out because their jobs are charged.
     pub steps: u64,
     pub new: u64,
     pub updated: u64,
@@ -73,7 +73,7 @@ pub struct Summary {
 
 /// A file that has passed every check.
 struct Checked {
-    /// With the rows in its `staged_runs`.
+    /// The connection whose temporary table `staged_runs` holds the rows.
     db: Option<PgConnection>,
     staged: Staged,
     summary: Summary,
@@ -107,7 +107,7 @@ async fn check(
 ) -> Result<Checked> {
     actor.require(Power::Administer)?;
     let (known, known_partitions) = match portal {
-        Some(it) => (clusters::list(it, actor).await?, partitions::list(it, actor).await?),
+        Some(portal) => (clusters::list(portal, actor).await?, partitions::list(portal, actor).await?),
         None => Default::default(),
     };
     let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
@@ -131,21 +131,21 @@ async fn check(
         assumed?;
     }
 
-    let needs_gpus = |it: &partitions::Partition| {
-        it.confirmed
-            && it.resource == Resource::Gpu
-            && it.weights.as_ref().is_none_or(|it| it.counts_gpus())
+    let needs_gpus = |partition: &partitions::Partition| {
+        partition.confirmed
+            && partition.resource == Resource::Gpu
+            && partition.weights.as_ref().is_none_or(|weights| weights.counts_gpus())
     };
     let gpu_partitions = known_partitions.into_iter().filter(needs_gpus);
     let rules = Rules {
         now: portal.map_or_else(Utc::now, Portal::now),
         given_cluster: options.cluster.clone(),
         only_cluster: assumed_name,
-        gpu_partitions: gpu_partitions.map(|it| (it.cluster, it.name)).collect(),
+        gpu_partitions: gpu_partitions.map(|partition| (partition.cluster, partition.name)).collect(),
         has_zone: timezone.is_some(),
         stops_at_local_times: portal.is_some()
             && timezone.is_none()
-            && known.iter().all(|it| it.timezone.is_none()),
+            && known.iter().all(|cluster| cluster.timezone.is_none()),
         is_bookable,
         lists_jobs: options.lists_jobs,
     };
@@ -183,14 +183,14 @@ async fn check(
 }
 
 fn zone_of(known: &[Cluster], cluster: &str) -> Option<Tz> {
-    known.iter().find(|it| it.name == cluster)?.timezone.as_ref()?.parse().ok()
+    known.iter().find(|other| other.name == cluster)?.timezone.as_ref()?.parse().ok()
 }
 
 /// Without `--timezone`, the zone that was used must be the known one of every cluster in the file.
-/// A wrong guess would book each job a second time when its true start is told.
+/// A wrong guess would book each job a second time when its true start is reported.
 fn require_own_zone(known: &[Cluster], staged: &Staged, used: Option<Tz>) -> Result<()> {
     let mut zones = staged.gpu_lead.keys().map(|name| (name, zone_of(known, name)));
-    let message = match zones.find(|it| it.1 != used) {
+    let message = match zones.find(|pair| pair.1 != used) {
         None if used.is_some() => return Ok(()),
         Some((name, Some(zone))) => format!(
             "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
@@ -247,10 +247,10 @@ pub async fn import(
         }
         summary.clusters.push(name);
     }
-    for it in partitions::list(portal, actor).await? {
-        let is_met = staged.gpu_lead.get(&it.cluster).is_some_and(|met| met.contains_key(&it.name));
-        if is_met && it.resource == Resource::Gpu {
-            summary.warnings.extend(gpu_cost::doubt(portal, actor, &it).await?);
+    for partition in partitions::list(portal, actor).await? {
+        let is_met = staged.gpu_lead.get(&partition.cluster).is_some_and(|met| met.contains_key(&partition.name));
+        if is_met && partition.resource == Resource::Gpu {
+            summary.warnings.extend(gpu_cost::doubt(portal, actor, &partition).await?);
         }
     }
     if summary.new >= MAX_RUNS as u64 {
@@ -265,7 +265,7 @@ pub(super) fn unreadable(error: FileError) -> Error {
     Error::conflict(error.cause.as_str(), "file", error.message)
 }
 
-/// Without `db`, the rows are only checked.
+/// Checks the rows and copies them into `staged_runs`. Without `db`, they are only checked.
 async fn stage(
     db: Option<&mut PgConnection>,
     reader: Reader<impl BufRead + Send + 'static>,

@@ -1,5 +1,5 @@
-//! A report as a row of `staged_runs`. The columns are what the checks on the whole file ask about,
-//! and the rest is packed.
+//! Stores a run's report as a row of `staged_runs`. What the checks on the whole file need has its
+//! own columns, and the rest is packed into one.
 
 use chrono::{DateTime, Utc};
 use purser_domain::JobState;
@@ -20,11 +20,11 @@ struct Packed {
     ending: Option<Ending>,
 }
 
-/// A `Segment`, whose own form leaves fields out and so cannot be packed.
+/// A `Segment` for postcard, which cannot read the segment's own form: that skips empty fields.
 #[derive(Serialize, Deserialize)]
 struct Ending(JobState, i64, i64, Option<Size>, Option<i64>);
 
-/// Where a report stood, and what that line said of it.
+/// The line of the file that a report came from, and what that line said.
 pub(super) struct Source<'a> {
     pub cluster: &'a str,
     pub line: u64,
@@ -35,8 +35,8 @@ pub(super) struct Source<'a> {
 pub(super) fn write(rows: &mut Rows, report: RunReport, source: &Source) -> Result<()> {
     let RunFacts { mut details, denied, segments, .. } = report.facts;
     let submitted_at = details.submitted_at.take();
-    let ending = segments.first().map(|it| {
-        Ending(it.state, it.elapsed, it.billing, it.computed_from, it.end.map(|it| it.timestamp()))
+    let ending = segments.first().map(|segment| {
+        Ending(segment.state, segment.elapsed, segment.billing, segment.computed_from, segment.end.map(|end| end.timestamp()))
     });
     let facts = postcard::to_allocvec(&Packed { details, denied, ending });
     Ok(rows.add(&[

@@ -27,7 +27,7 @@ const MAX_QUEUED: usize = 50_000;
 pub(super) enum Piece {
     Rows(Vec<u8>),
     BadLine(BadLine),
-    /// Those that were taken, if `Rules::lists_jobs`.
+    /// The accepted jobs, if `Rules::lists_jobs` is set.
     Jobs(Vec<Job>),
 }
 
@@ -46,10 +46,10 @@ pub(super) struct Rules {
     pub lists_jobs: bool,
 }
 
-/// What a file tells apart from its runs.
+/// The counts and facts that staging gathers about a whole file.
 #[derive(Default)]
 pub(super) struct Staged {
-    /// All that were taken, started or not.
+    /// All job rows that were accepted, started or not.
     pub jobs: u64,
     pub rows: u64,
     pub steps: u64,
@@ -74,7 +74,7 @@ pub(super) struct Staged {
     repeats: Repeats,
 }
 
-/// Stops early if nobody receives any more.
+/// Checks each row and sends it on to `pieces`. Stops early if the receiver is gone.
 pub(super) fn stage(
     mut reader: Reader<impl BufRead>,
     rules: &Rules,
@@ -113,7 +113,7 @@ pub(super) fn stage(
             return Ok(staged);
         }
     }
-    // The receiver has its own error to tell if it is gone.
+    // If the receiver is gone, it reports its own error.
     let _ = pieces.blocking_send(Piece::Jobs(listed));
     let _ = pieces.blocking_send(Piece::Rows(rows.finish()));
     staged.met_local_times = reader.met_local_times();
@@ -168,7 +168,7 @@ impl Staged {
         let cluster = cluster.to_lowercase();
         let state = job.state.unwrap_or_else(|| guess_state(&job, file.has_end_column()));
         // A job that was cancelled while it waited may have a Start, and still name several.
-        let has_one_partition = !job.partition.as_ref().is_some_and(|it| it.contains(','));
+        let has_one_partition = !job.partition.as_ref().is_some_and(|list| list.contains(','));
         let Some(started_at) =
             job.start.filter(|_| state != JobState::Pending && has_one_partition)
         else {
@@ -263,7 +263,7 @@ impl Staged {
     }
 }
 
-/// Of a job without AllocTRES, whose billing has to come from its size.
+/// Checks that a job without AllocTRES has a size from which its billing can be computed.
 fn check_size(
     job: &Job,
     cluster: &str,
@@ -279,8 +279,8 @@ fn check_size(
     Err(format!("It has {lack}, so its cost is unknown. Export it again with AllocTRES."))
 }
 
-/// For a file without State. If it has no End either, each row is charged for its elapsed time,
-/// and a later export of a job that was still running adds the rest.
+/// Guesses the state in a file without State. If it has no End either, each row is charged for its
+/// elapsed time, and a later export of a job that was still running adds the rest.
 fn guess_state(job: &Job, has_end_column: bool) -> JobState {
     match (job.start, job.end) {
         (None, None) => JobState::Pending,

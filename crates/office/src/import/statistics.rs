@@ -1,8 +1,8 @@
-//! Keeps the planner's statistics in step with a large import.
+//! Refreshes PostgreSQL's planner statistics after a large import.
 
 use purser_platform::{Portal, Result};
 
-/// After booking many runs: pages are opened before autovacuum has looked at the tables.
+/// Analyzes the large tables now, because people open pages before autovacuum gets to them.
 pub async fn refresh(portal: &Portal) -> Result<()> {
     sqlx::raw_sql("analyze runs, entries, daily_usage, monthly_usage").execute(&portal.db).await?;
     Ok(())

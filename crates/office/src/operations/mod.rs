@@ -1,4 +1,4 @@
-//! What running the portal takes: stored secrets, vital signs, and a role for reports.
+//! Tools for operators: re-encrypting secrets, monitoring figures, and a database role for reports.
 
 pub mod reporting_role;
 pub mod reseal;

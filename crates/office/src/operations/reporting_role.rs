@@ -1,4 +1,4 @@
-//! The PostgreSQL role that reads the views of the schema `reporting`, and nothing else.
+//! Sets up a PostgreSQL role that reads the views of the schema `reporting`, and nothing else.
 
 use purser_platform::messages::acts;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};

@@ -1,4 +1,4 @@
-//! Brings every stored secret under the portal's present key.
+//! Re-encrypts every stored secret with the portal's present key.
 
 use purser_desk::reply_tokens::Signer;
 use purser_platform::messages::acts;
@@ -10,8 +10,8 @@ use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lost {
     Refuse,
-    /// The same, but the desk's secret waits for its key while another is used. This is for a key
-    /// that the portal has made itself, as it does when a backup is tried in a new folder.
+    /// Refuses too, but keeps the desk's secret until its key returns, and uses a new one. This is
+    /// for a key that the portal has made itself, as when a backup is tried in a new folder.
     SetAside,
     Forget,
 }
@@ -29,25 +29,25 @@ struct Keys<'a> {
 }
 
 impl Keys<'_> {
-    /// As the present key stores it, or `None` if no key opens it.
+    /// Returns the secret sealed with the present key, or `None` if no key opens it.
     fn renew(&self, purpose: Purpose, stored: &str) -> Result<Option<String>> {
         if self.present.is_own(purpose, stored) {
             return Ok(Some(stored.to_owned()));
         }
         let secret =
-            self.old.iter().chain([self.present]).find_map(|it| it.try_open(purpose, stored));
-        secret.map(|it| self.present.seal(purpose, &it)).transpose()
+            self.old.iter().chain([self.present]).find_map(|vault| vault.try_open(purpose, stored));
+        secret.map(|secret| self.present.seal(purpose, &secret)).transpose()
     }
 }
 
-/// From one of the `old` keys, or from none. Gives how many were forgotten or set aside.
+/// Reseals secrets that are plain or under an `old` key. Counts those forgotten or set aside.
 pub async fn reseal(portal: &Portal, actor: &Actor, old: &[Vault], lost: Lost) -> Result<i64> {
     actor.require(Power::Administer)?;
     let (keys, mut tx) = (&Keys { present: &portal.vault, old }, portal.db.begin().await?);
     let count =
-        of_signing_in(&mut tx, keys, lost).await? + of_the_desk(&mut tx, keys, lost).await?;
-    of_letters(&mut tx, keys).await?;
-    // Made now, so that another server or a command with another key is noticed.
+        reseal_sign_in(&mut tx, keys, lost).await? + reseal_desk(&mut tx, keys, lost).await?;
+    reseal_letters(&mut tx, keys).await?;
+    // Creates the desk's secret now, so that a server or command with another key is noticed.
     Signer::read(&mut tx, &portal.vault).await?;
     if count > 0 && lost == Lost::Forget {
         let action = acts::secrets_forgotten(count);
@@ -57,7 +57,7 @@ pub async fn reseal(portal: &Portal, actor: &Actor, old: &[Vault], lost: Lost) -
     Ok(count)
 }
 
-async fn of_signing_in(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
+async fn reseal_sign_in(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
     let all = sqlx::query!(
         r#"with apps as (select user_id, secret from second_factors order by 1 for update),
         provider as (select client_secret from sign_in_policy for update)
@@ -66,7 +66,7 @@ async fn of_signing_in(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> 
     );
     let mut forgotten = 0;
     for row in all.fetch_all(&mut **tx).await? {
-        let purpose = row.user.map_or(Purpose::ClientSecret, |it| Purpose::Totp(it.into()));
+        let purpose = row.user.map_or(Purpose::ClientSecret, |user| Purpose::Totp(user.into()));
         let sealed = keys.renew(purpose, &row.secret)?;
         match &sealed {
             Some(sealed) if *sealed == row.secret => continue,
@@ -88,7 +88,7 @@ async fn of_signing_in(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> 
     Ok(forgotten)
 }
 
-async fn of_the_desk(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
+async fn reseal_desk(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
     let all = sqlx::query!("select id, secret from desk_secrets order by id for update");
     let (all, mut closed) = (all.fetch_all(&mut **tx).await?, Vec::new());
     for row in &all {
@@ -111,7 +111,7 @@ async fn of_the_desk(tx: &mut Tx, keys: &Keys<'_>, lost: Lost) -> Result<i64> {
 }
 
 /// A letter that no key opens waits for a server whose key does, until it is stale.
-async fn of_letters(tx: &mut Tx, keys: &Keys<'_>) -> Result<()> {
+async fn reseal_letters(tx: &mut Tx, keys: &Keys<'_>) -> Result<()> {
     let all = sqlx::query!(
         r#"select letter_id as "id!", 'link' as "part!", link as "secret!" from outbox_links
         union all select id, part, conversation ->> part
@@ -120,7 +120,7 @@ async fn of_letters(tx: &mut Tx, keys: &Keys<'_>) -> Result<()> {
     );
     for row in all.fetch_all(&mut **tx).await? {
         let sealed = keys.renew(Purpose::Letter, &row.secret)?;
-        let Some(sealed) = sealed.filter(|it| *it != row.secret) else { continue };
+        let Some(sealed) = sealed.filter(|sealed| *sealed != row.secret) else { continue };
         let store = sqlx::query!(
             "with links as (update outbox_links set link = $3 where letter_id = $1 and $2::text = 'link')
             update outbox set conversation = jsonb_set(conversation, array[$2], to_jsonb($3::text))
@@ -134,9 +134,9 @@ async fn of_letters(tx: &mut Tx, keys: &Keys<'_>) -> Result<()> {
     Ok(())
 }
 
-/// For a command that reads the desk's mail: with another key, it would trust no reply.
+/// Fails unless the key opens the desk's secret. With another key, no reply would be trusted.
 pub async fn require_desk_key(portal: &Portal) -> Result<()> {
     let all = sqlx::query_scalar!("select secret from desk_secrets").fetch_all(&portal.db).await?;
-    let opens = |it: &String| portal.vault.try_open(Purpose::DeskSecret, it).is_some();
+    let opens = |secret: &String| portal.vault.try_open(Purpose::DeskSecret, secret).is_some();
     if all.is_empty() || all.iter().any(opens) { Ok(()) } else { Err(wrong_key()) }
 }

@@ -58,7 +58,7 @@ pub async fn read(portal: &Portal, actor: &Actor) -> Result<(Vitals, Vec<Cluster
     Ok((centre.fetch_one(&portal.db).await?, clusters.fetch_all(&portal.db).await?))
 }
 
-/// On a bare connection, because a backup must not migrate the database.
+/// Records a backup's time. It takes a bare connection, because a backup must not migrate.
 pub async fn note_backup(db: &mut PgConnection) -> sqlx::Result<()> {
     let upsert = sqlx::query!(
         "insert into settings values ('backed_up_at', to_json(now()) #>> '{}')

@@ -1,5 +1,5 @@
-//! Looks for a person's traces in every column of text. The columns come from the catalogue, so
-//! that a new table is covered without anyone's thinking of it.
+//! Looks for a person's names and addresses in every text column. The columns come from
+//! PostgreSQL's catalogue, so that a new table is covered automatically.
 
 use futures_util::TryStreamExt;
 use purser_domain::UserId;
@@ -12,7 +12,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use super::passages::Passages;
 use super::traces::{Traces, names_no_person};
 
-/// Other people's own details, secrets, and what only programs read.
+/// Tables that hold only other people's details, secrets, or what only programs read.
 const NOT_SEARCHED: [&str; 11] = [
     "_sqlx_migrations",
     "charge_factors",
@@ -26,7 +26,7 @@ const NOT_SEARCHED: [&str; 11] = [
     "users",
     "wait_models",
 ];
-/// Their values are the parts of a message, unless a release has stored a whole sentence there.
+/// Columns that hold a structured message, or a whole sentence if an earlier release stored it.
 const MESSAGES: [&str; 5] = [
     "journal.action",
     "notices.body",
@@ -34,9 +34,9 @@ const MESSAGES: [&str; 5] = [
     "reservation_events.what",
     "ticket_messages.event",
 ];
-/// Of the table with millions of rows. The rest is Slurm's figures.
-const OF_RUNS: [&str; 2] = ["name", "reservation"];
-/// Prices and Slurm's reports hang on these, so they are only reported.
+/// The only columns searched in `runs`, which has millions of rows. The rest is Slurm's figures.
+const RUN_COLUMNS: [&str; 2] = ["name", "reservation"];
+/// Columns that prices and Slurm's reports depend on. Matches in them are reported, not replaced.
 const KEPT: [&str; 9] = [
     "categories.name",
     "clusters.name",
@@ -75,9 +75,9 @@ async fn searched(db: &mut PgConnection) -> Result<Vec<Column>> {
         order by 1, 2"#
     );
     let mut all = all.fetch_all(db).await?;
-    all.retain(|it| match &*it.table {
-        "runs" => OF_RUNS.contains(&&*it.name),
-        table => !NOT_SEARCHED.contains(&table) && !names_no_person(&it.name),
+    all.retain(|column| match &*column.table {
+        "runs" => RUN_COLUMNS.contains(&&*column.name),
+        table => !NOT_SEARCHED.contains(&table) && !names_no_person(&column.name),
     });
     Ok(all)
 }
@@ -85,12 +85,12 @@ async fn searched(db: &mut PgConnection) -> Result<Vec<Column>> {
 /// Whose traces are looked for.
 pub(super) struct Search<'a> {
     pub user: UserId,
-    /// Those that they alone asked.
+    /// The tickets of which this person is the only asker.
     pub tickets: &'a [i64],
     pub traces: &'a Traces,
 }
 
-/// Replaces nothing unless `is_for_real`.
+/// Finds the person's traces in every searched column, and replaces them if `is_for_real`.
 pub(super) async fn sweep(
     db: &mut PgConnection,
     search: &Search<'_>,
@@ -119,8 +119,8 @@ impl Column {
         format!("{}.{}", self.table, self.name)
     }
 
-    /// The rows in which no sentence has to be chosen: the person's own, and those that are only
-    /// reported. `$2` is the person, and `$3` their tickets.
+    /// A SQL condition for the rows that need no admin's choice: the person's own, and those that
+    /// are only reported. `$2` is the person, and `$3` their tickets.
     fn unasked_rows(&self) -> &'static str {
         match &*self.table {
             _ if KEPT.contains(&&*self.place()) => "true",
@@ -136,7 +136,7 @@ impl Column {
         }
     }
 
-    /// Each row's address and new value. Locked rows keep their addresses.
+    /// Returns each changed row's `ctid` and new value. Only a locked row keeps its `ctid`.
     async fn changes(
         &self,
         db: &mut PgConnection,

@@ -1,4 +1,4 @@
-//! All that the portal holds about one person, as one JSON document from one snapshot.
+//! Exports all that the portal holds about a person, as one JSON document from one snapshot.
 
 use std::time::Duration;
 
@@ -11,9 +11,9 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{self, Sender};
 
 const CHUNK_BYTES: usize = 64 * 1024;
-/// Each holds a connection for as long as its reader takes, so they are few and cannot stall.
+/// An export holds a connection until it is read, so few run at once and a slow reader times out.
 static EXPORTS: Semaphore = Semaphore::const_new(2);
-const PATIENCE: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Each list's name, and its query for the user `$1`. No secret and no internal note is among them.
 const SECTIONS: &[(&str, &str)] = &[
@@ -123,7 +123,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ),
 ];
 
-/// One's own, or for an admin anyone's. A failure on the way ends the stream before the document.
+/// Streams one's own data, or for an admin anyone's. A failure leaves the document incomplete.
 pub async fn export(
     portal: &Portal,
     actor: &Actor,
@@ -154,7 +154,7 @@ pub async fn export(
 async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> Result<()> {
     let _turn = EXPORTS.acquire().await.map_err(Error::internal)?;
     let send = |text: String| async move {
-        sender.send_timeout(Ok(text), PATIENCE).await.map_err(|_| Error::Unavailable)
+        sender.send_timeout(Ok(text), SEND_TIMEOUT).await.map_err(|_| Error::Unavailable)
     };
     let mut tx = portal.db.begin_with("begin isolation level repeatable read read only").await?;
     sqlx::raw_sql("set local statement_timeout = 0").execute(&mut *tx).await?;
@@ -165,7 +165,7 @@ async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> R
         let mut rows = sqlx::query_scalar::<_, String>(select).bind(user).fetch(&mut *tx);
         let mut separator = "\n  ";
         while let Some(row) = rows.try_next().await? {
-            text.extend([separator, &worded(section, row)?]);
+            text.extend([separator, &with_sentences(section, row)?]);
             separator = ",\n  ";
             if text.len() >= CHUNK_BYTES {
                 send(std::mem::take(&mut text)).await?;
@@ -176,8 +176,8 @@ async fn write(portal: &Portal, user: i32, sender: &Sender<Result<String>>) -> R
     send(text + "}\n").await
 }
 
-/// With sentences in place of the messages that the row holds.
-fn worded(section: &str, row: String) -> Result<String> {
+/// Turns the structured messages in a JSON row into sentences.
+fn with_sentences(section: &str, row: String) -> Result<String> {
     let columns: &[&str] = match section {
         "audit_log" => &["action"],
         "notices" => &["subject", "body"],

@@ -1,4 +1,4 @@
-//! Personal data: handing it out, taking the name off it, and not keeping tickets for ever.
+//! Exports and pseudonymises personal data, and deletes old tickets.
 
 mod columns;
 pub mod export;

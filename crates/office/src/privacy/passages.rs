@@ -1,5 +1,5 @@
-//! Other people's sentences that hold one of a person's names. In "the job will fail", nothing shows
-//! that `will` is not the user, so each is rewritten only if an admin has chosen it.
+//! Collects other people's sentences that hold one of a person's names. In "the job will fail",
+//! `will` may not be the user, so each is rewritten only if an admin has chosen it.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -8,13 +8,13 @@ use purser_platform::secrets::digest;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-/// On each side of the name.
+/// The most characters shown on each side of the name.
 const MOST_CHARS: usize = 100;
-/// What Slurm has reported.
+/// Columns that hold Slurm's records, which are never prose.
 const RECORDS: [&str; 3] = ["failures.holders", "snapshots.content", "ticket_messages.facts"];
-/// What follows the name with which the portal itself begins a notice.
+/// What follows a user's name where the portal itself begins a notice with it.
 const OPENINGS: [&str; 4] = [" asks: ", " asks for ", " made this change.", " wrote:"];
-/// People write these, so even a single word in them is prose.
+/// Columns that people write, so that even a single word in them is prose.
 const WRITTEN: [&str; 11] = [
     "body", "details", "fix", "message", "name", "note", "phrase", "quoted", "reason", "subject",
     "title",
@@ -74,7 +74,7 @@ impl<'a> Passages<'a> {
         rewritten
     }
 
-    /// The longest names first: a full name or an address is seldom anything else.
+    /// Lists the longest names first: a full name or an address is seldom anything else.
     pub fn into_list(self) -> Vec<Passage> {
         let mut all = Vec::from_iter(self.found.into_values());
         all.sort_by(|a, b| {
@@ -87,30 +87,30 @@ impl<'a> Passages<'a> {
     }
 }
 
-/// Also of the sentences that releases have stored in place of messages.
+/// Whether a plain text is a person's prose. Earlier releases stored messages as plain text too.
 fn is_prose(place: &str, text: &str, (before, after): (&str, &str)) -> bool {
     if place == "journal.action" {
         // The portal writes it, and puts people's words in quotes or after a colon.
         return before.contains(": ") || before.rfind('“') > before.rfind('”');
     }
     let is_told = ["notices.body", "outbox.body"].contains(&place) && before.is_empty();
-    if is_told && OPENINGS.iter().any(|it| after.starts_with(it)) {
+    if is_told && OPENINGS.iter().any(|opening| after.starts_with(opening)) {
         return false;
     }
-    let is_written = place.split_once('.').is_some_and(|it| WRITTEN.contains(&it.1));
+    let is_written = place.split_once('.').is_some_and(|parts| WRITTEN.contains(&parts.1));
     !RECORDS.contains(&place)
         && (is_written || place == "tickets.tags" || text.contains(char::is_whitespace))
 }
 
 fn sentence_before(text: &str) -> &str {
-    let near = &text[text.char_indices().rev().nth(MOST_CHARS).map_or(0, |it| it.0)..];
+    let near = &text[text.char_indices().rev().nth(MOST_CHARS).map_or(0, |found| found.0)..];
     let ends =
         ["\n", ". ", "? ", "! "].into_iter().filter_map(|end| Some(near.rfind(end)? + end.len()));
     &near[ends.max().unwrap_or(0)..]
 }
 
 fn sentence_after(text: &str) -> &str {
-    let near = &text[..text.char_indices().nth(MOST_CHARS).map_or(text.len(), |it| it.0)];
+    let near = &text[..text.char_indices().nth(MOST_CHARS).map_or(text.len(), |found| found.0)];
     let line = near.lines().next().unwrap_or_default();
     let ends = [". ", "? ", "! "].into_iter().filter_map(|end| Some(line.find(end)? + 1));
     &line[..ends.min().unwrap_or(line.len())]

@@ -38,7 +38,7 @@ pub struct Outcome {
     pub done: bool,
     /// What has to happen first.
     pub obstacles: Vec<String>,
-    /// Those that they alone asked.
+    /// How many tickets are deleted: those of which this person is the only asker.
     pub deleted_tickets: i64,
     /// Where a name or an address of theirs is replaced. A preview also counts rows that will be deleted.
     pub mentions: Vec<Mentions>,
@@ -61,7 +61,7 @@ pub async fn pseudonymise(
 ) -> Result<Outcome> {
     actor.require(Power::Administer)?;
     let done = request.confirm.is_some();
-    if request.confirm.as_ref().is_some_and(|it| it.trim() != name) {
+    if request.confirm.as_ref().is_some_and(|typed| typed.trim() != name) {
         return Err(Error::invalid("confirm", format!("Type {name} to confirm")));
     }
     let person = &people::get(portal, actor, name).await?;
@@ -82,7 +82,7 @@ pub async fn pseudonymise(
     }
     let pseudonym = free_name(&mut tx, person).await?;
     let traces = traces_of(&mut tx, person, &pseudonym, request.ordinary_word).await?;
-    let addresses = traces.own.iter().map(|it| it.text.to_lowercase()).collect::<Vec<_>>();
+    let addresses = traces.own.iter().map(|trace| trace.text.to_lowercase()).collect::<Vec<_>>();
     let tickets = sqlx::query_scalar!(
         "select id from tickets where merged_into is null and askers <@ array[$1::int]
             and coalesce(lower(address) = any($2), true) order by id",
@@ -117,7 +117,7 @@ pub async fn pseudonymise(
 }
 
 async fn obstacles(tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
-    let it = sqlx::query!(
+    let query = sqlx::query!(
         r#"select retired, exists (select from former_names where user_id = $1) as "is_done!",
             id < 1 or id in (select user_id from user_roles where role = 'scheduler') as "is_program!",
             array(select distinct c.name from slurm_members join clusters c on c.id = cluster_id
@@ -127,12 +127,12 @@ async fn obstacles(tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
         from users where id = $1"#,
         person.id.0
     );
-    let it = it.fetch_one(&mut **tx).await?;
-    let (name, clusters) = (&person.name, it.clusters.join(", "));
+    let user = query.fetch_one(&mut **tx).await?;
+    let (name, clusters) = (&person.name, user.clusters.join(", "));
     let obstacles = [
-        (it.is_done, format!("{name} is a pseudonym already.")),
-        (it.is_program, format!("{name} is no person.")),
-        (!it.retired, format!("Disable the account of {name}.")),
+        (user.is_done, format!("{name} is a pseudonym already.")),
+        (user.is_program, format!("{name} is no person.")),
+        (!user.retired, format!("Disable the account of {name}.")),
         (
             !clusters.is_empty(),
             format!(
@@ -140,9 +140,9 @@ async fn obstacles(tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
                 the name again, and wait for the agent's next snapshot."
             ),
         ),
-        (it.running > 0, format!("Wait for the end of {}.", counted(it.running, "running job"))),
+        (user.running > 0, format!("Wait for the end of {}.", counted(user.running, "running job"))),
     ];
-    Ok(obstacles.into_iter().filter(|it| it.0).map(|it| it.1).collect())
+    Ok(obstacles.into_iter().filter(|check| check.0).map(|check| check.1).collect())
 }
 
 async fn free_name(tx: &mut Tx, person: &Person) -> Result<String> {
@@ -155,8 +155,8 @@ async fn free_name(tx: &mut Tx, person: &Person) -> Result<String> {
     Ok(name.fetch_one(&mut **tx).await?)
 }
 
-/// Their user name, and each full name, address and identity that they have had, unless someone
-/// else has it now.
+/// Collects what identifies a person: their user name, and each full name, address and identity
+/// that they have had, unless someone else has it now.
 async fn traces_of(
     tx: &mut Tx,
     person: &Person,
@@ -203,13 +203,13 @@ async fn traces_of(
             or lower(text) not in (select lower(it) from unnest($3::text[]) it))"#,
         person.id.0,
         traces.pattern(),
-        &traces.own.iter().map(|it| it.text.clone()).collect::<Vec<_>>()
+        &traces.own.iter().map(|trace| trace.text.clone()).collect::<Vec<_>>()
     );
     traces.others = others.fetch_all(&mut **tx).await?;
     Ok(traces)
 }
 
-/// All that no account needs. People name their jobs freely, so those names go too.
+/// Deletes what accounting does not need. People name their jobs freely, so those names go too.
 async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -> Result<()> {
     let delete = sqlx::query!(
         "with tokens as (delete from api_tokens where user_id = $1),
@@ -235,9 +235,9 @@ async fn delete_belongings(tx: &mut Tx, person: &Person, addresses: &[String]) -
     Ok(())
 }
 
-/// Takes them out of the search index of the tickets that no longer name them.
+/// Removes the person's names from the search index of the tickets that no longer mention them.
 async fn unindex(tx: &mut Tx, traces: &Traces) -> Result<()> {
-    for trace in traces.own.iter().filter(|it| !it.is_ordinary) {
+    for trace in traces.own.iter().filter(|trace| !trace.is_ordinary) {
         let pattern = Traces { own: vec![trace.clone()], others: Vec::new() }.pattern();
         let update = sqlx::query!(
             "update tickets t set words = ts_delete(words, lost), all_words = ts_delete(all_words, lost)

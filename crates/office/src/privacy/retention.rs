@@ -9,7 +9,7 @@ use serde::Serialize;
 use sqlx::PgConnection;
 
 const KEEP_DAYS: &str = "keep_tickets_days";
-/// Short enough for any rule, and too long for a slip of the finger to empty the desk.
+/// The shortest retention: it suits any policy, yet a typing slip cannot empty the desk.
 const SHORTEST_DAYS: i64 = 30;
 const LONGEST_DAYS: i64 = 36_500;
 const AT_ONCE: i64 = 500;
@@ -42,7 +42,7 @@ fn rule(keep_days: i64) -> Message {
 }
 
 async fn stored(portal: &Portal) -> Result<i64> {
-    Ok(settings::get(portal, KEEP_DAYS).await?.and_then(|it| it.parse().ok()).unwrap_or(0))
+    Ok(settings::get(portal, KEEP_DAYS).await?.and_then(|days| days.parse().ok()).unwrap_or(0))
 }
 
 fn limit(portal: &Portal, keep_days: i64) -> Option<DateTime<Utc>> {
@@ -53,7 +53,7 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Retention> {
     preview(portal, actor, stored(portal).await?).await
 }
 
-/// What a period would do.
+/// Counts the tickets that this retention period would delete.
 pub async fn preview(portal: &Portal, actor: &Actor, keep_days: i64) -> Result<Retention> {
     actor.require(Power::Administer)?;
     check(keep_days)?;
@@ -101,7 +101,7 @@ pub(crate) async fn upkeep(portal: &Portal) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// With those that were merged into them, and with every copy of their words.
+/// Deletes tickets, those merged into them, and every copy of their text in notices and mail.
 pub(super) async fn delete_tickets(db: &mut PgConnection, ids: &[i64]) -> Result<()> {
     let delete = sqlx::query!(
         "with doomed as (select id from tickets where id = any($1) or merged_into = any($1)),

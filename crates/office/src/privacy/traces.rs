@@ -53,31 +53,31 @@ pub(super) struct Traces {
 }
 
 impl Traces {
-    /// For PostgreSQL's `~*`. It finds all that `replace` would change, and a little more.
+    /// A pattern for PostgreSQL's `~*`. It finds all that `replace` would change, and some more.
     pub fn pattern(&self) -> String {
         let escape =
             |c: char| if c.is_ascii_punctuation() { format!("\\{c}") } else { c.to_string() };
-        let each = self.own.iter().map(|it| it.text.chars().map(escape).collect::<String>());
+        let each = self.own.iter().map(|trace| trace.text.chars().map(escape).collect::<String>());
         // In the text form of JSON, a line break before a word is `\n`.
         format!(r"(^|[^[:alnum:]]|\\[nrt])({})($|[^[:alnum:]])", Vec::from_iter(each).join("|"))
     }
 
-    /// For text in which every occurrence of the user name is the user's.
+    /// Marks no trace as ordinary, for text in which the user name always means the user.
     pub fn without_ordinary_words(&self) -> Self {
-        let own = self.own.iter().map(|it| Trace { is_ordinary: false, ..it.clone() });
+        let own = self.own.iter().map(|trace| Trace { is_ordinary: false, ..trace.clone() });
         Self { own: own.collect(), others: self.others.clone() }
     }
 
-    /// `may` is asked about each part of the text that would be replaced.
+    /// Replaces each trace in `text`, where `may` allows it for that range.
     pub fn replace(&self, text: &str, may: &mut impl FnMut(&str, Range<usize>) -> bool) -> String {
         let (mut done, mut rest) = (String::new(), text);
         let mut is_in_a_word = false;
         while let Some(first) = rest.chars().next() {
             let found = if is_in_a_word { None } else { self.at(rest, done.is_empty()) };
-            let length = found.map_or(first.len_utf8(), |it| it.0);
+            let length = found.map_or(first.len_utf8(), |found| found.0);
             let start = text.len() - rest.len();
             let replacement =
-                found.and_then(|it| it.1).filter(|_| may(text, start..start + length));
+                found.and_then(|found| found.1).filter(|_| may(text, start..start + length));
             done.push_str(replacement.unwrap_or(&rest[..length]));
             is_in_a_word = first.is_alphanumeric();
             rest = &rest[length..];
@@ -104,12 +104,12 @@ impl Traces {
     ) {
         match value {
             Value::String(text) => *text = self.replace(text, may),
-            Value::Array(items) => items.iter_mut().for_each(|it| self.replace_in_json(it, may)),
+            Value::Array(items) => items.iter_mut().for_each(|element| self.replace_in_json(element, may)),
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    let is_plain = |it: &Value| !it.is_object();
+                    let is_plain = |field: &Value| !field.is_object();
                     let is_a_name =
-                        field.as_array().map_or(is_plain(field), |it| it.iter().all(is_plain));
+                        field.as_array().map_or(is_plain(field), |list| list.iter().all(is_plain));
                     if !(is_a_name && names_no_person(key)) {
                         self.replace_in_json(field, may);
                     }
@@ -124,7 +124,7 @@ impl Traces {
 fn word_at(text: &str, word: &str) -> Option<usize> {
     let mut letters = text.chars();
     let is_same =
-        |wanted: char| letters.next().is_some_and(|it| it.to_lowercase().eq(wanted.to_lowercase()));
+        |wanted: char| letters.next().is_some_and(|letter| letter.to_lowercase().eq(wanted.to_lowercase()));
     let is_there = word.chars().all(is_same);
     let rest = letters.as_str();
     (is_there && !word.is_empty() && !rest.starts_with(char::is_alphanumeric))

@@ -1,4 +1,4 @@
-//! A partition's benchmark score per core, by which unlike machines compare.
+//! Keeps each partition's benchmark score per core, by which different machines are compared.
 
 use purser_domain::amount::format_thousandths;
 use purser_domain::{PartitionId, Resource};
@@ -34,17 +34,17 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Benchmark>> {
     actor.require(Power::ReadAllProjects)?;
     let scores = sqlx::query!("select partition_id, thousandths from benchmark_scores");
     let scores = scores.fetch_all(&portal.db).await?;
-    let benchmarks = partitions::list(portal, actor).await?.into_iter().map(|it| {
-        let score = scores.iter().find(|score| score.partition_id == it.id.0);
-        let score = score.map(|it| i64::from(it.thousandths));
-        let cores = it.hardware.map(|it| it.nodes * it.cores_per_node);
+    let benchmarks = partitions::list(portal, actor).await?.into_iter().map(|partition| {
+        let score = scores.iter().find(|score| score.partition_id == partition.id.0);
+        let score = score.map(|row| i64::from(row.thousandths));
+        let cores = partition.hardware.map(|size| size.nodes * size.cores_per_node);
         Benchmark {
-            partition_id: it.id,
-            cluster: it.cluster,
-            partition: it.name,
-            resource: it.resource,
+            partition_id: partition.id,
+            cluster: partition.cluster,
+            partition: partition.name,
+            resource: partition.resource,
             cores,
-            gpus: it.hardware.map(|it| it.nodes * it.gpus_per_node),
+            gpus: partition.hardware.map(|size| size.nodes * size.gpus_per_node),
             score_thousandths: score,
             normalized_cores: (cores.zip(score))
                 .map(|(cores, score)| (cores * score) as f64 / STANDARD_SCORE as f64),
@@ -53,7 +53,7 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Benchmark>> {
     Ok(benchmarks.collect())
 }
 
-/// `None` removes it. A score holds for all of the partition's history, and changes no charge.
+/// Sets or removes a score. It applies to all of the partition's history, and changes no charge.
 pub async fn set(
     portal: &Portal,
     actor: &Actor,
@@ -62,7 +62,7 @@ pub async fn set(
 ) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     let partition = partitions::get(portal, actor, id).await?;
-    let is_possible = score_thousandths.is_none_or(|it| (1..=MAX_SCORE).contains(&it));
+    let is_possible = score_thousandths.is_none_or(|score| (1..=MAX_SCORE).contains(&score));
     let remedy = "Enter the score of one core, above 0 and at most 1,000";
     Checks::default().that(is_possible, "score_thousandths", remedy).finish()?;
     let change = match score_thousandths {

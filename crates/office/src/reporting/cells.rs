@@ -10,9 +10,9 @@ use super::benchmarks::STANDARD_SCORE;
 use super::digests::{Digested, Part, UserSum};
 use super::usage::{Grouping, Measure, Question};
 
-/// A group may have several for one month.
+/// The sums of one group in one month. A group may have several cells for a month.
 pub(super) struct Cell {
-    /// Of a project, a user or a partition.
+    /// The id of a project, a user or a partition, depending on the grouping.
     pub id: Option<i32>,
     pub category: Option<String>,
     pub month: NaiveDate,
@@ -41,7 +41,7 @@ pub(super) async fn read(
     let has_sums_by_month = by != Grouping::User && question.user.is_none();
     let months = if has_sums_by_month { &selection.whole_months } else { &digested.months };
 
-    // The plan is made for these very parameters, and so has only the source and joins it needs.
+    // PostgreSQL plans for these very parameters, and so reads only the tables that they need.
     let rows = sqlx::query!(
         r#"with used as (
             select project_id, day, user_id, partition_id, standing, allocation_id, runs,
@@ -79,7 +79,7 @@ pub(super) async fn read(
         selection.period.from,
         selection.period.to,
         selection.projects as _,
-        &Vec::from_iter(scores.iter().map(|it| it.0)),
+        &Vec::from_iter(scores.iter().map(|score| score.0)),
         question.user.as_deref().map(str::trim),
         question.category.as_deref().map(str::trim),
         permit.reader().0,
@@ -88,7 +88,7 @@ pub(super) async fn read(
         months.end,
         has_sums_by_month
     );
-    let score_of = |partition: i32| scores.iter().find(|it| it.0 == partition).map(|it| it.1);
+    let score_of = |partition: i32| scores.iter().find(|score| score.0 == partition).map(|score| score.1);
     let rows = rows.map(|row| Cell {
         id: row.id,
         category: row.category,
@@ -99,9 +99,9 @@ pub(super) async fn read(
     let mut cells = rows.fetch_all(&portal.db).await?;
     for digest in digested.unpack::<UserSum>() {
         let (month, sums) = digest?;
-        cells.extend(sums.into_iter().filter_map(|it| {
-            let seconds = weighed(it.seconds, score_of(it.partition)?);
-            Some(Cell { id: Some(it.user), category: None, month, jobs: it.jobs, seconds })
+        cells.extend(sums.into_iter().filter_map(|sum| {
+            let seconds = weighed(sum.seconds, score_of(sum.partition)?);
+            Some(Cell { id: Some(sum.user), category: None, month, jobs: sum.jobs, seconds })
         }));
     }
     Ok(cells)
@@ -128,7 +128,7 @@ async fn scores(
         STANDARD_SCORE
     );
     let rows = rows.fetch_all(&portal.lookups).await?.into_iter();
-    Ok(rows.filter(|it| selection.has_partition(it.id)).map(|it| (it.id, it.score)).collect())
+    Ok(rows.filter(|row| selection.has_partition(row.id)).map(|row| (row.id, row.score)).collect())
 }
 
 /// A group's name, and what more there is to say of it.
@@ -151,5 +151,5 @@ pub(super) async fn labels(
         ids
     );
     let rows = rows.fetch_all(&portal.db).await?.into_iter();
-    Ok(rows.map(|it| (it.id, (it.name, it.about))).collect())
+    Ok(rows.map(|row| (row.id, (row.name, row.about))).collect())
 }

@@ -1,5 +1,5 @@
-//! The whole centre's sums by user and its waits, packed into one row for each month that is over.
-//! A year of either is otherwise a million daily rows.
+//! Packs the centre's usage by user and its waits into a digest: one row for each past month. A
+//! year of either is otherwise a million daily rows.
 
 use std::ops::Range;
 
@@ -29,11 +29,11 @@ pub(super) struct UserSum {
 pub(super) struct WaitCounts {
     pub partition: i32,
     pub size_class: i32,
-    /// From the shortest wait: how much longer it is than the one before, and its jobs.
+    /// For each wait, shortest first: the seconds beyond the one before, and its count of jobs.
     pub steps: Vec<(u32, u32)>,
 }
 
-/// The first two hold `UserSum`s, and the last `WaitCounts`.
+/// A column of a digest. The first two hold `UserSum`s, and the last `WaitCounts`.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
     Charges = 1,
@@ -41,7 +41,7 @@ pub(super) enum Part {
     Waits,
 }
 
-/// Months that follow each other, with the digest of each.
+/// Consecutive months, with the digest of each.
 pub(super) struct Digested {
     pub months: Range<NaiveDate>,
     packed: Vec<(NaiveDate, Vec<u8>)>,
@@ -52,7 +52,7 @@ impl Digested {
         Self { months: selection.period.from..selection.period.from, packed: Vec::new() }
     }
 
-    /// They hold all partitions, whatever the selection.
+    /// Reads the digests of the selection's whole months. They hold all partitions, unfiltered.
     pub async fn read(portal: &Portal, selection: &Selection, part: Part) -> Result<Self> {
         if selection.projects.is_some() {
             return Ok(Self::nothing(selection));
@@ -87,7 +87,7 @@ impl Digested {
     }
 }
 
-/// Makes the newest one that is missing. Tells whether there was any.
+/// Makes the newest digest that is missing, and returns whether there was one.
 pub(super) async fn make_one(portal: &Portal) -> Result<bool> {
     let last = month_of(portal.now().date_naive() - SETTLED_AFTER) - Months::new(1);
     let mut tx = portal.db.begin().await?;
@@ -159,7 +159,7 @@ async fn wait_counts(db: &mut PgConnection, days: &Range<NaiveDate>) -> Result<V
     Ok(counts.try_collect().await?)
 }
 
-/// For the audit.
+/// Lists the stored digests that differ from their days' sums, for the audit.
 pub(crate) async fn differences(db: &mut PgConnection) -> Result<Vec<String>> {
     let stored = sqlx::query!(
         "select * from month_digests
@@ -167,11 +167,11 @@ pub(crate) async fn differences(db: &mut PgConnection) -> Result<Vec<String>> {
         order by month"
     );
     let mut differences = Vec::new();
-    for it in stored.fetch_all(&mut *db).await? {
-        if digest(db, it.month).await? != [it.charges, it.cores, it.waits] {
+    for row in stored.fetch_all(&mut *db).await? {
+        if digest(db, row.month).await? != [row.charges, row.cores, row.waits] {
             differences.push(format!(
                 "the month of {}: the reports' digest is not that of its days",
-                it.month
+                row.month
             ));
         }
     }

@@ -36,7 +36,7 @@ pub struct Scope {
     pub partition: Option<String>,
 }
 
-/// A scope as queries take it. `None` narrows nothing.
+/// A `Scope` resolved to dates and ids. A filter that is `None` lets everything through.
 struct Selection {
     period: Period,
     /// The part of the period that sums by month can answer. It may be empty.
@@ -47,7 +47,7 @@ struct Selection {
 
 impl Selection {
     fn has_partition(&self, id: i32) -> bool {
-        self.partitions.as_ref().is_none_or(|it| it.contains(&PartitionId(id)))
+        self.partitions.as_ref().is_none_or(|ids| ids.contains(&PartitionId(id)))
     }
 }
 
@@ -77,7 +77,7 @@ impl Scope {
             today
         );
         let found = found.fetch_one(&portal.db).await?;
-        // A portal that has only old history opens on that.
+        // A portal that has only old usage shows that by default.
         let last_month = found.last_used_on.map_or(today, month_of);
         let latest = today.min(last_month + Months::new(1) - chrono::Days::new(1));
         let period = period(self.days, latest)?;
@@ -105,7 +105,7 @@ fn period(days: Days, latest: NaiveDate) -> Result<Period> {
     Ok(period)
 }
 
-/// Its first day.
+/// The first day of the month.
 fn month_of(day: NaiveDate) -> NaiveDate {
     day.with_day(1).unwrap_or(day)
 }
@@ -120,7 +120,7 @@ pub async fn funders(portal: &Portal, actor: &Actor) -> Result<Vec<String>> {
     Ok(funders.fetch_all(&portal.db).await?)
 }
 
-/// What every report begins with.
+/// The period that a report covers, and whether all of its jobs are counted.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct Coverage {
     pub period: Period,

@@ -1,5 +1,5 @@
-//! A report takes a refund off its job's day, and a statement off the day that it was given. These
-//! are the refunds by which the two differ.
+//! Finds the refunds by which a report and a statement differ. A report counts a refund on its
+//! job's day, and a statement on the day that it was given.
 
 use chrono::NaiveDate;
 use purser_domain::Minutes;
@@ -21,7 +21,7 @@ pub struct RefundsApart {
 }
 
 pub(super) struct Refund {
-    /// As in a cell.
+    /// The group's id, as in `Cell`.
     pub id: Option<i32>,
     pub category: Option<String>,
     used_on: NaiveDate,
@@ -32,10 +32,10 @@ pub(super) struct Refund {
 impl RefundsApart {
     pub(super) fn of<'a>(refunds: impl IntoIterator<Item = &'a Refund>, days: Period) -> Self {
         let (mut apart, within) = (Self::default(), days.from..=days.to);
-        for it in refunds {
-            match (within.contains(&it.used_on), within.contains(&it.given_on)) {
-                (true, false) => apart.later_refunds += it.amount,
-                (false, true) => apart.refunds_of_earlier_jobs += it.amount,
+        for refund in refunds {
+            match (within.contains(&refund.used_on), within.contains(&refund.given_on)) {
+                (true, false) => apart.later_refunds += refund.amount,
+                (false, true) => apart.refunds_of_earlier_jobs += refund.amount,
                 _ => {}
             }
         }
@@ -43,7 +43,7 @@ impl RefundsApart {
     }
 }
 
-/// Those of the period's jobs, and those given in it. Their days are a statement's.
+/// Reads the refunds of the period's jobs and those given in it, dated as on a statement.
 pub(super) async fn read(
     portal: &Portal,
     permit: JobPermit<'_>,

@@ -10,8 +10,8 @@ use sqlx::PgConnection;
 use super::digests;
 
 const DAYS_AT_A_TIME: i64 = 200;
-/// How long a report, or a round of background work, spends on it.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a report, or a round of background work, spends on catching up.
+const TIME_BUDGET: Duration = Duration::from_secs(2);
 
 /// The fewest cores of each size class.
 pub(super) const SIZE_CLASSES: [i64; 6] = [1, 2, 9, 65, 513, 4097];
@@ -19,18 +19,18 @@ pub(super) const SIZE_CLASSES: [i64; 6] = [1, 2, 9, 65, 513, 4097];
 pub async fn upkeep(portal: &Portal) -> Result<()> {
     if !work_priority::is_importing(portal).await? && catch_up(portal).await? {
         let began = Instant::now();
-        while began.elapsed() < PATIENCE && digests::make_one(portal).await? {}
+        while began.elapsed() < TIME_BUDGET && digests::make_one(portal).await? {}
     }
     Ok(())
 }
 
-/// Tells whether all that was booked before the call is now counted.
+/// Sums stale days, and returns whether all that was booked before the call is now counted.
 pub(super) async fn catch_up(portal: &Portal) -> Result<bool> {
     let began = Instant::now();
     let newest =
         sqlx::query_scalar!("select max(id) from stale_days").fetch_one(&portal.db).await?;
     let Some(newest) = newest else { return Ok(true) };
-    while began.elapsed() < PATIENCE {
+    while began.elapsed() < TIME_BUDGET {
         if sum_some(portal, newest).await? == 0 {
             return Ok(true);
         }
@@ -38,7 +38,7 @@ pub(super) async fn catch_up(portal: &Portal) -> Result<bool> {
     Ok(false)
 }
 
-/// Until the transaction ends. Two workers on one day would each add its rows.
+/// Locks out other workers until the transaction ends. Two on one day would each add its rows.
 pub(super) async fn take_turn(tx: &mut PgConnection) -> Result<()> {
     sqlx::query!("select from pg_advisory_xact_lock(hashtext('stale_days'))").execute(tx).await?;
     Ok(())
@@ -86,8 +86,8 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
         select project_id, day, partition_id, coalesce(width_bucket(cores, $3::bigint[]), 0),
             string_agg(int4send(wait), '')
         from ended where wait is not null group by 1, 2, 3, 4",
-        &column(&days, |it| it.project),
-        &column(&days, |it| it.day),
+        &column(&days, |row| row.project),
+        &column(&days, |row| row.day),
         &SIZE_CLASSES[..]
     );
     sum.execute(&mut *tx).await?;

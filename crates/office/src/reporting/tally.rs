@@ -9,15 +9,15 @@ const COUNTED_SECONDS: usize = 1 << 17;
 pub(super) struct Tally {
     /// How many waited 0 seconds, 1 second, and so on, up to the longest that has come.
     counts: Vec<u32>,
-    /// Those of `COUNTED_SECONDS` and more, one by one.
+    /// The waits of `COUNTED_SECONDS` and more, one by one.
     long: Vec<u32>,
 }
 
 impl Tally {
-    /// Of waits that are packed as in `daily_waits`.
+    /// Counts waits that are packed as in `daily_waits`.
     pub fn of(packed: &[u8]) -> Self {
         let mut tally = Self::default();
-        packed.as_chunks().0.iter().for_each(|it| tally.add(u32::from_be_bytes(*it), 1));
+        packed.as_chunks().0.iter().for_each(|bytes| tally.add(u32::from_be_bytes(*bytes), 1));
         tally
     }
 
@@ -37,10 +37,10 @@ impl Tally {
         (0..).zip(self.counts.iter().copied()).chain(self.long.iter().map(|wait| (*wait, 1)))
     }
 
-    /// As `WaitCounts` keeps them.
+    /// Encodes the waits for `WaitCounts::steps`.
     pub fn steps(&mut self) -> Vec<(u32, u32)> {
         let mut before = 0;
-        let waits = self.in_order().filter(|it| it.1 > 0);
+        let waits = self.in_order().filter(|pair| pair.1 > 0);
         waits.map(|(wait, jobs)| (wait - std::mem::replace(&mut before, wait), jobs)).collect()
     }
 
@@ -69,8 +69,8 @@ impl Tally {
             })
             .peekable();
         let mut percentile = |percent: i64| {
-            while so_far.next_if(|it| it.1 * 100 < jobs * percent).is_some() {}
-            so_far.peek().map(|it| it.0)
+            while so_far.next_if(|pair| pair.1 * 100 < jobs * percent).is_some() {}
+            so_far.peek().map(|pair| pair.0)
         };
         Some(Waits {
             jobs,
@@ -90,7 +90,7 @@ mod tests {
     fn counted_and_long_waits_give_the_figures_of_a_sorted_list() {
         for jobs in [1_usize, 2, 10, 11, 1001] {
             let mut seconds: Vec<i64> =
-                (1..=jobs as i64).map(|it| it.pow(3) * 7919 % 200_003).collect();
+                (1..=jobs as i64).map(|job| job.pow(3) * 7919 % 200_003).collect();
             let [mut tally, mut other] = <[Tally; 2]>::default();
             for (index, wait) in seconds.iter().enumerate() {
                 if index % 2 == 0 { &mut tally } else { &mut other }.add(*wait as u32, 1);

@@ -1,5 +1,5 @@
-//! Usage by project, user, category, funding source, partition or month. A job counts once it has
-//! ended, on the day that it started, whether or not an allocation bears it.
+//! Reports usage by project, user, category, funding source, partition or month. A job counts once
+//! it has ended, on the day that it started, whether or not it is booked to an allocation.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -85,13 +85,13 @@ pub struct UsageGroup {
     /// Of the report's period; for a month, of that month.
     #[serde(flatten)]
     pub refunds: RefundsApart,
-    /// Those in which it has any.
+    /// The months in which the group has usage.
     pub months: Vec<MonthUsage>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct MonthUsage {
-    /// Its first day.
+    /// The first day of the month.
     pub month: NaiveDate,
     pub jobs: i64,
     pub amount: Minutes,
@@ -110,22 +110,22 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
     let mut cells = cells::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
     let (jobs, amount) = total(&cells);
 
-    cells.sort_by_key(|it| it.id);
+    cells.sort_by_key(|cell| cell.id);
     let refunds = refunds::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
-    let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|it| it[0].id);
-    let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|it| it.id)).collect();
+    let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|alike| alike[0].id);
+    let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|refund| refund.id)).collect();
     let mut labels = cells::labels(portal, by, &ids).await?;
     let mut refunded: BTreeMap<Label, Vec<&Refund>> = BTreeMap::new();
-    for it in &refunds {
-        let label = it.id.and_then(|id| labels.get(&id).cloned());
-        refunded.entry(label.unwrap_or((it.category.clone(), None))).or_default().push(it);
+    for refund in &refunds {
+        let label = refund.id.and_then(|id| labels.get(&id).cloned());
+        refunded.entry(label.unwrap_or((refund.category.clone(), None))).or_default().push(refund);
     }
     let mut labelled: BTreeMap<Label, Vec<&Cell>> = BTreeMap::new();
     for alike in cells.chunk_by(|a, b| a.id.is_some() && a.id == b.id) {
         let label = match (by, &alike[0]) {
-            (Grouping::Month, it) => (Some(it.month.format("%Y-%m").to_string()), None),
-            (Grouping::Category, it) => (it.category.clone(), None),
-            (_, it) => it.id.and_then(|id| labels.remove(&id)).unwrap_or_default(),
+            (Grouping::Month, cell) => (Some(cell.month.format("%Y-%m").to_string()), None),
+            (Grouping::Category, cell) => (cell.category.clone(), None),
+            (_, cell) => cell.id.and_then(|id| labels.remove(&id)).unwrap_or_default(),
         };
         labelled.entry(label).or_default().extend(alike);
     }
@@ -142,7 +142,7 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
         groups.push(group(label, cells, apart));
     }
     if by != Grouping::Month {
-        groups.sort_by_key(|it| (Reverse(it.amount), it.name.is_none()));
+        groups.sort_by_key(|group| (Reverse(group.amount), group.name.is_none()));
     }
     let unscored = match measure {
         Measure::Normalized => super::benchmarks::unscored(portal, &selection).await?,
@@ -154,7 +154,7 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
 }
 
 fn group((name, about): Label, mut cells: Vec<&Cell>, refunds: RefundsApart) -> UsageGroup {
-    cells.sort_by_key(|it| it.month);
+    cells.sort_by_key(|cell| cell.month);
     let months = cells.chunk_by(|a, b| a.month == b.month).map(|cells| {
         let (jobs, amount) = total(cells.iter().copied());
         MonthUsage { month: cells[0].month, jobs, amount }
@@ -165,7 +165,7 @@ fn group((name, about): Label, mut cells: Vec<&Cell>, refunds: RefundsApart) -> 
 
 fn total<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> (i64, Minutes) {
     let (jobs, seconds) =
-        cells.into_iter().fold((0, 0), |sum, it| (sum.0 + it.jobs, sum.1 + it.seconds));
+        cells.into_iter().fold((0, 0), |sum, cell| (sum.0 + cell.jobs, sum.1 + cell.seconds));
     (jobs, minutes(seconds))
 }
 

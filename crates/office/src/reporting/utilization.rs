@@ -1,4 +1,4 @@
-//! How much of each partition jobs occupied, day by day. A job counts on each day that it ran.
+//! Reports how much of each partition jobs occupied by day. A job counts on each day that it ran.
 
 use std::collections::HashMap;
 
@@ -57,18 +57,18 @@ pub struct Load {
 
 impl Load {
     fn new(used: Minutes, capacity: Option<Minutes>) -> Self {
-        let capacity = capacity.filter(|it| *it > Minutes::ZERO);
-        let percent = capacity.map(|it| (1000.0 * used.0 as f64 / it.0 as f64).round() / 10.0);
+        let capacity = capacity.filter(|total| *total > Minutes::ZERO);
+        let percent = capacity.map(|total| (1000.0 * used.0 as f64 / total.0 as f64).round() / 10.0);
         Self { used, capacity, percent }
     }
 
     pub fn over(days: &[DayLoad]) -> Self {
-        let capacity = days.iter().filter_map(|it| it.load.capacity).sum();
-        Self::new(days.iter().map(|it| it.load.used).sum(), Some(capacity))
+        let capacity = days.iter().filter_map(|day| day.load.capacity).sum();
+        Self::new(days.iter().map(|day| day.load.used).sum(), Some(capacity))
     }
 }
 
-/// A figure of the whole centre, and so only for those who see all of it.
+/// Reports utilization. It covers the whole centre, so only those who see all projects get it.
 pub async fn report(
     portal: &Portal,
     actor: &Actor,
@@ -102,17 +102,17 @@ pub async fn report(
     );
     let busy = busy.fetch_all(&portal.db).await?;
 
-    let is_selected = |id| selection.partitions.as_ref().is_none_or(|it| it.contains(&id));
-    let loads = all.into_iter().filter(|it| is_selected(it.partition_id)).filter_map(|partition| {
+    let is_selected = |id| selection.partitions.as_ref().is_none_or(|ids| ids.contains(&id));
+    let loads = all.into_iter().filter(|benchmark| is_selected(benchmark.partition_id)).filter_map(|partition| {
         let by_gpu = partition.resource == Resource::Gpu;
-        let own = busy.iter().filter(|it| it.partition == partition.partition_id);
+        let own = busy.iter().filter(|row| row.partition == partition.partition_id);
         let seconds: HashMap<NaiveDate, i64> =
-            own.map(|it| (it.day, if by_gpu { it.gpus } else { it.cores })).collect();
+            own.map(|row| (row.day, if by_gpu { row.gpus } else { row.cores })).collect();
         let size = if by_gpu { partition.gpus } else { partition.cores };
         let load_on = |day: NaiveDate| {
             let open_for = (now - midnight(day)).num_seconds().min(86_400);
             let used = minutes(seconds.get(&day).copied().unwrap_or(0));
-            DayLoad { day, load: Load::new(used, size.map(|it| minutes(it * open_for))) }
+            DayLoad { day, load: Load::new(used, size.map(|size| minutes(size * open_for))) }
         };
         let days = period.from.max(*seconds.keys().min()?).iter_days();
         let days: Vec<_> =

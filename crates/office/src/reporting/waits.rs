@@ -1,4 +1,4 @@
-//! How long jobs of each size waited, from submission to start.
+//! Reports how long jobs of each size waited, from submission to start.
 
 use std::collections::BTreeMap;
 
@@ -80,10 +80,10 @@ pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<Wai
     };
     for digest in digested.unpack::<WaitCounts>() {
         let (month, mut counts) = digest?;
-        counts.retain(|it| selection.has_partition(it.partition));
+        counts.retain(|count| selection.has_partition(count.partition));
         for of_size in counts.chunk_by(|a, b| a.size_class == b.size_class) {
             let mut tally = Tally::default();
-            of_size.iter().for_each(|it| tally.add_steps(&it.steps));
+            of_size.iter().for_each(|count| tally.add_steps(&count.steps));
             note(of_size[0].size_class, month, tally);
         }
         // Millions of waits must not keep a thread from answering holds.
@@ -97,11 +97,11 @@ pub async fn report(portal: &Portal, actor: &Actor, scope: &Scope) -> Result<Wai
     let mut all = Tally::default();
     let sizes = sizes.into_iter().filter_map(|((_, size_class), (mut tally, mut months))| {
         all.include(&tally);
-        months.sort_by_key(|it| it.month);
+        months.sort_by_key(|waits| waits.month);
         let class = (size_class as usize).checked_sub(1);
         Some(SizeWaits {
-            min_cores: class.map(|it| SIZE_CLASSES[it]),
-            max_cores: class.and_then(|it| SIZE_CLASSES.get(it + 1)).map(|next| next - 1),
+            min_cores: class.map(|index| SIZE_CLASSES[index]),
+            max_cores: class.and_then(|index| SIZE_CLASSES.get(index + 1)).map(|next| next - 1),
             waits: tally.waits()?,
             months,
         })

@@ -1,4 +1,4 @@
-//! What a lead does: draft, submit, revise and withdraw.
+//! Lets a lead draft, submit, revise and withdraw a request.
 
 use chrono::{DateTime, Utc};
 use purser_domain::RequestId;
@@ -39,7 +39,7 @@ pub struct Revision {
     pub draft: bool,
 }
 
-/// Sending the same key and terms again gives the first request.
+/// Creates a request. Repeating a retry key with the same terms returns the first request.
 pub async fn create(portal: &Portal, actor: &Actor, new: &NewRequest) -> Result<RequestId> {
     let (mut terms, now) = (new.terms.clone(), portal.now());
     let mut tx = portal.db.begin().await?;
@@ -80,7 +80,7 @@ pub async fn create(portal: &Portal, actor: &Actor, new: &NewRequest) -> Result<
 
 async fn lock_own(tx: &mut Tx, actor: &Actor, id: RequestId) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
-    match record.requester == actor.id || record.project.is_some_and(|it| actor.leads(it)) {
+    match record.requester == actor.id || record.project.is_some_and(|project| actor.leads(project)) {
         true => Ok(record),
         false => {
             Err(Error::Forbidden("Only its author or a lead of the project can change a request."))
@@ -143,7 +143,7 @@ async fn submit_in(
     mut record: Record,
 ) -> Result<()> {
     record.terms.complete(tx, record.kind, now).await?;
-    // Of these kinds, a second one could never be approved beside the first.
+    // For these kinds, a second request could never be approved beside the first.
     let twin = sqlx::query_scalar!(
         "select id from requests where state = 'submitted' and kind = $1
             and kind in ('project', 'renewal', 'progress_report') and terms ->> 'project' = $2
@@ -179,7 +179,7 @@ async fn submit_in(
     let projects = record.projects();
     let mut managers =
         own_case::whom_to_ask(tx, Case { projects: &projects, people: &record.authors }).await?;
-    managers.retain(|it| *it != actor.id);
+    managers.retain(|manager| *manager != actor.id);
     let summary = record.summary(&record.terms);
     let asked = if summary.is_empty() { "the rest of the award" } else { &summary };
     let notice = Notice {
@@ -195,7 +195,7 @@ async fn submit_in(
     notices::tell(tx, now, &managers, notice).await
 }
 
-/// A draft that nobody else has seen is deleted. Tells whether it was.
+/// Withdraws a request, or deletes it if it is still a draft. Returns whether it was deleted.
 pub async fn withdraw(portal: &Portal, actor: &Actor, id: RequestId) -> Result<bool> {
     let mut tx = portal.db.begin().await?;
     let mut record = lock_own(&mut tx, actor, id).await?;

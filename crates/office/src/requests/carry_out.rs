@@ -23,18 +23,18 @@ pub(super) struct Booking<'a> {
     pub requester: UserId,
     pub manager: &'a Actor,
     pub now: DateTime<Utc>,
-    /// What the entries say.
+    /// The reason that the ledger's entries carry.
     pub reason: String,
 }
 
 pub(super) struct Booked {
     pub project: ProjectId,
     pub allocations: Vec<AllocationId>,
-    /// What the terms do not tell, in sentences.
+    /// Sentences about effects that the terms do not show.
     pub remarks: Vec<String>,
 }
 
-/// Complete terms have every field that their kind uses.
+/// Unwraps a field of submitted terms, which have every field that their kind uses.
 fn given<T>(field: Option<T>) -> Result<T> {
     field.ok_or_else(|| Error::internal("a submitted request lacks a field"))
 }
@@ -56,7 +56,7 @@ impl Booking<'_> {
             RequestKind::ProgressReport => self.release(tx, &subject, &mut booked).await?,
             RequestKind::Transfer => {
                 let (to, amount) = (self.taker(tx, &subject).await?, given(self.terms.amount)?);
-                credit::transfer_in(tx, self.manager, self.now, (subject.id, to), &self.of(amount))
+                credit::transfer_in(tx, self.manager, self.now, (subject.id, to), &self.movement(amount))
                     .await?;
                 booked.allocations.push(to);
             }
@@ -65,19 +65,19 @@ impl Booking<'_> {
         Ok(booked)
     }
 
-    fn of(&self, amount: Minutes) -> Movement {
+    fn movement(&self, amount: Minutes) -> Movement {
         Movement { amount, reason: self.reason.clone(), retry_key: None }
     }
 
     async fn grant(&self, tx: &mut Tx, to: AllocationId, amount: Minutes) -> Result<()> {
-        credit::adjust_grants(tx, self.manager, self.now, to, &self.of(amount), amount).await
+        credit::adjust_grants(tx, self.manager, self.now, to, &self.movement(amount), amount).await
     }
 
-    /// Locks the project. Storage comes last, because it must lie within the others.
+    /// Locks the project and lists its allocations: storage last, as it must lie within the others.
     async fn allocations_of(&self, tx: &mut Tx, project: ProjectId) -> Result<Vec<Allocation>> {
         let books = Books::open(tx, self.manager.id, self.now, &[project]).await?;
         let mut all: Vec<_> = books.allocations().cloned().collect();
-        all.sort_by_key(|it| it.resource);
+        all.sort_by_key(|allocation| allocation.resource);
         Ok(all)
     }
 
@@ -86,31 +86,31 @@ impl Booking<'_> {
         let period = given(terms.period())?;
         let category = Category::named(tx, given(terms.category.as_deref())?).await?;
         if self.kind == RequestKind::Project {
-            self.found_project(tx, name).await?;
+            self.create_project(tx, name).await?;
         }
         let (project, funding) = self.record_funding(tx, name).await?;
         let mut ending = self.allocations_of(tx, project).await?;
-        if let Some(old) = ending.iter().find(|it| Some(it.id) == terms.allocation)
-            && ending.iter().any(|it| {
-                (it.resource, &it.pool, it.starts_at) == (old.resource, &old.pool, old.ends_at)
+        if let Some(old) = ending.iter().find(|own| Some(own.id) == terms.allocation)
+            && ending.iter().any(|next| {
+                (next.resource, &next.pool, next.starts_at) == (old.resource, &old.pool, old.ends_at)
             })
         {
             let message =
                 "This allocation has been renewed already. Ask for a supplement to the new one";
             return Err(Error::conflict("already_renewed", "allocation", message.to_owned()));
         }
-        ending.retain(|it| self.kind == RequestKind::Renewal && it.ends_at == period.start);
-        if terms.allocation.is_some_and(|id| ending.iter().all(|it| it.id != id)) {
+        ending.retain(|old| self.kind == RequestKind::Renewal && old.ends_at == period.start);
+        if terms.allocation.is_some_and(|id| ending.iter().all(|old| old.id != id)) {
             let message =
                 "The old period's end has moved since. It has to be sent back and submitted again";
             return Err(Error::conflict("period_moved", "allocation", message.to_owned()));
         }
-        ending.sort_by_key(|it| Some(it.id) != terms.allocation);
+        ending.sort_by_key(|old| Some(old.id) != terms.allocation);
 
         let mut booked =
             Booked { project, allocations: Vec::new(), remarks: Vec::from_iter(funding) };
         for (resource, amount) in terms.amounts() {
-            let old = ending.iter().find(|it| it.resource == resource);
+            let old = ending.iter().find(|old| old.resource == resource);
             // Files cannot wait for a report, and unused space is nothing to save up.
             let (first_percent, carried_percent) = match resource {
                 Resource::Storage => (100, 0),
@@ -123,7 +123,7 @@ impl Booking<'_> {
                 category: category.name.clone(),
                 starts_at: period.start,
                 ends_at: period.end,
-                partitions: old.and_then(|it| it.pool.clone()).unwrap_or_default(),
+                partitions: old.and_then(|old| old.pool.clone()).unwrap_or_default(),
                 amount: amount - withheld,
                 reason: self.reason.clone(),
                 carry_over_percent: carried_percent,
@@ -131,7 +131,7 @@ impl Booking<'_> {
                 retry_key: None,
             };
             let id = allocate::create_withholding(tx, self.manager, self.now, &new, withheld).await;
-            let id = id.map_err(|error| in_words_of_award(error, resource))?;
+            let id = id.map_err(|error| at_award_field(error, resource))?;
             booked.allocations.push(id);
             let label = resource.label();
             booked.remarks.extend(
@@ -149,7 +149,7 @@ impl Booking<'_> {
         Ok(booked)
     }
 
-    /// Never replaces a funder: that would move the project's whole past to other auditors.
+    /// Records the funder, but never replaces one: that would show the past to other auditors.
     async fn record_funding(&self, tx: &mut Tx, name: &str) -> Result<(ProjectId, Option<String>)> {
         let project =
             sqlx::query!("select id, funder from projects where name = $1 for no key update", name);
@@ -176,7 +176,7 @@ impl Booking<'_> {
         Ok((project.id.into(), remark))
     }
 
-    async fn found_project(&self, tx: &mut Tx, name: &str) -> Result<()> {
+    async fn create_project(&self, tx: &mut Tx, name: &str) -> Result<()> {
         // An account that only groups others is no project, but its name is taken all the same.
         let insert = sqlx::query!(
             "with founded as (
@@ -197,17 +197,17 @@ impl Booking<'_> {
         Ok(())
     }
 
-    /// The project's allocations that end together go on together.
+    /// Extends the allocation, and the project's others that end at the same time.
     async fn extend(&self, tx: &mut Tx, subject: &Subject, booked: &mut Booked) -> Result<()> {
         let mut all = self.allocations_of(tx, subject.project_id).await?;
-        let old_end = given(all.iter().find(|it| it.id == subject.id))?.ends_at;
+        let old_end = given(all.iter().find(|own| own.id == subject.id))?.ends_at;
         let ends_at = given(self.terms.ends_at)?;
         if ends_at <= old_end {
             let remedy = format!("Enter a last day after {}", date(last_day(old_end)));
             return Err(Error::invalid("ends_at", remedy));
         }
-        all.retain(|it| it.ends_at == old_end);
-        booked.allocations = all.iter().map(|it| it.id).collect();
+        all.retain(|other| other.ends_at == old_end);
+        booked.allocations = all.iter().map(|other| other.id).collect();
         let change =
             Amendment { ends_at: Some(ends_at), category: None, reason: self.reason.clone() };
         for allocation in &all {
@@ -241,20 +241,20 @@ impl Booking<'_> {
 
     async fn release(&self, tx: &mut Tx, subject: &Subject, booked: &mut Booked) -> Result<()> {
         let mut all = self.allocations_of(tx, subject.project_id).await?;
-        all.retain(|it| it.ends_at == subject.ends_at && it.withheld > Minutes::ZERO);
+        all.retain(|other| other.ends_at == subject.ends_at && other.withheld > Minutes::ZERO);
         if all.is_empty() {
             let message = "Nothing of this award waits for a report. Ask for a supplement instead";
             return Err(Error::conflict("nothing_withheld", "allocation", message.to_owned()));
         }
-        booked.allocations = all.iter().map(|it| it.id).collect();
-        for it in all {
-            credit::release_withheld(tx, self.manager, self.now, &it, &self.reason).await?;
-            booked.remarks.push(format!("It releases {} of {}.", it.withheld, it.resource.label()));
+        booked.allocations = all.iter().map(|other| other.id).collect();
+        for allocation in all {
+            credit::release_withheld(tx, self.manager, self.now, &allocation, &self.reason).await?;
+            booked.remarks.push(format!("It releases {} of {}.", allocation.withheld, allocation.resource.label()));
         }
         Ok(())
     }
 
-    /// The other project's current allocation; of several, the one for the giver's partitions.
+    /// Finds the allocation that gets a transfer; of several, the one for the giver's partitions.
     async fn taker(&self, tx: &mut Tx, giver: &Subject) -> Result<AllocationId> {
         let name = given(self.terms.to_project.as_deref())?;
         let taker = sqlx::query_scalar!(
@@ -281,14 +281,14 @@ fn at_field(error: Error, rename: impl Fn(&str) -> &'static str) -> Error {
             Error::Conflict { code, field: field.map(&rename), message }
         }
         Error::Invalid(errors) => Error::Invalid(
-            errors.iter().map(|it| FieldError::new(rename(&it.field), &it.message)).collect(),
+            errors.iter().map(|error| FieldError::new(rename(&error.field), &error.message)).collect(),
         ),
         error => error,
     }
 }
 
-/// The ledger has one `amount`, where an award has one for each resource.
-fn in_words_of_award(error: Error, resource: Resource) -> Error {
+/// Points a ledger error at the form's field: an award has an amount for each resource.
+fn at_award_field(error: Error, resource: Resource) -> Error {
     let own = if resource == Resource::Storage { "storage_gib" } else { resource.as_str() };
     at_field(error, |field| match field {
         "category" => "category",

@@ -1,4 +1,4 @@
-//! What a manager does: approve in full or in part, ask for changes, or decline.
+//! Lets a manager approve a request in full or in part, ask for changes, or decline it.
 
 use chrono::{DateTime, Utc};
 use purser_domain::calendar::{date, day, last_day};
@@ -84,7 +84,7 @@ impl Approval {
     /// Whether this is what the request has been approved with.
     pub fn has_been_given(&self, request: &Request) -> bool {
         let terms = self.applied_to(&request.terms, request.one_gib);
-        terms.is_ok_and(|it| Some(it) == request.approved)
+        terms.is_ok_and(|terms| Some(terms) == request.approved)
     }
 
     fn applied_to(&self, asked: &Terms, one_gib: Option<Minutes>) -> Result<Terms> {
@@ -99,7 +99,7 @@ impl Approval {
                 field,
                 remedy,
             );
-            Some(given).filter(|it| *it > Minutes::ZERO)
+            Some(given).filter(|amount| *amount > Minutes::ZERO)
         };
         let terms = Terms {
             amount: part("amount", asked.amount, self.amount),
@@ -119,10 +119,10 @@ impl Approval {
             ),
         );
         let later =
-            asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |it| {
-                format!("Enter a last day up to {}, as was asked for", date(last_day(it)))
+            asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |end| {
+                format!("Enter a last day up to {}, as was asked for", date(last_day(end)))
             });
-        let is_period = terms.period().is_none_or(|it| !it.is_empty());
+        let is_period = terms.period().is_none_or(|period| !period.is_empty());
         checks
             .that(terms.ends_at <= asked.ends_at, "ends_at", later)
             .that(is_period, "ends_at", "Enter an end after the start")
@@ -136,7 +136,7 @@ impl Approval {
     }
 }
 
-/// Under the lock, the second of two decisions finds the first.
+/// Locks a request that waits for a decision, so that the second of two decisions sees the first.
 async fn lock_waiting(
     tx: &mut Tx,
     (actor, now): (&Actor, DateTime<Utc>),
@@ -150,7 +150,7 @@ async fn lock_waiting(
     if record.state != RequestState::Submitted {
         return Err(record.in_wrong_state());
     }
-    if revision.is_some_and(|it| it != record.revision) {
+    if revision.is_some_and(|seen| seen != record.revision) {
         let message = format!("Request {id} has changed since you read it. Read it again");
         return Err(Error::Conflict { code: "request_changed", field: None, message });
     }
@@ -158,11 +158,11 @@ async fn lock_waiting(
 }
 
 fn checked_note(note: Option<&str>, is_needed: bool) -> Result<Option<&str>> {
-    let note = note.map(str::trim).filter(|it| !it.is_empty());
+    let note = note.map(str::trim).filter(|note| !note.is_empty());
     let too_long = format!("Shorten the reason to {MAX_NOTE_CHARS} characters");
     Checks::default()
         .that(note.is_some() || !is_needed, "reason", "Enter a reason for the requester to read")
-        .that(note.map_or(0, |it| it.chars().count()) <= MAX_NOTE_CHARS, "reason", too_long)
+        .that(note.map_or(0, |note| note.chars().count()) <= MAX_NOTE_CHARS, "reason", too_long)
         .finish()?;
     Ok(note)
 }
@@ -176,7 +176,7 @@ async fn approve_in(
     let mut record = lock_waiting(tx, (actor, now), id, approval.revision).await?;
     let note = checked_note(approval.reason.as_deref(), false)?;
     let terms = approval.applied_to(&record.terms, record.one_gib())?;
-    let is_ahead = terms.ends_at.is_none_or(|it| it > now);
+    let is_ahead = terms.ends_at.is_none_or(|end| end > now);
     Checks::default().that(is_ahead, "ends_at", "Enter a last day that has not passed").finish()?;
     let (kind, requester) = (record.kind, record.requester);
     let reason = format!("{}, request {id}", kind.label());
@@ -191,12 +191,12 @@ async fn approve_in(
     store.execute(&mut **tx).await?;
     record.project = Some(project);
 
-    let summary = Some(record.summary(&terms)).filter(|it| !it.is_empty());
+    let summary = Some(record.summary(&terms)).filter(|text| !text.is_empty());
     let period =
-        terms.period().map(|it| format!(", from {} to {}", day(it.start), date(last_day(it.end))));
-    let taker = terms.to_project.as_ref().map(|it| format!(", to {it}"));
+        terms.period().map(|period| format!(", from {} to {}", day(period.start), date(last_day(period.end))));
+    let taker = terms.to_project.as_ref().map(|project| format!(", to {project}"));
     let summary = summary
-        .map(|it| format!("{}: {it}{}.", record.title(), period.or(taker).unwrap_or_default()));
+        .map(|text| format!("{}: {text}{}.", record.title(), period.or(taker).unwrap_or_default()));
     let effect = summary.into_iter().chain(remarks).collect::<Vec<_>>().join(" ");
     let verdict = if terms == *record.terms { "Approved" } else { "Approved in part" };
     let body = [Some(&*effect), note].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
@@ -206,7 +206,7 @@ async fn approve_in(
     Ok(effect)
 }
 
-/// What [`approve`] would do now, in sentences. Fails as it would.
+/// Describes in sentences what [`approve`] would do now, or fails as it would.
 pub async fn rehearse(
     portal: &Portal,
     actor: &Actor,
@@ -219,7 +219,7 @@ pub async fn rehearse(
     Ok(effect)
 }
 
-/// The credit and the decision are one transaction.
+/// Approves a request. The credit and the decision are one transaction.
 pub async fn approve(
     portal: &Portal,
     actor: &Actor,
@@ -261,7 +261,7 @@ async fn object(
     Ok(tx.commit().await?)
 }
 
-/// To the journal, and to the requester and the project's leads.
+/// Records a decision in the journal, and notifies the requester and the project's leads.
 async fn announce(
     tx: &mut Tx,
     (actor, now): (&Actor, DateTime<Utc>),
@@ -300,7 +300,7 @@ impl Decisions {
     }
 }
 
-/// Each by itself: one that cannot be decided does not hold up the others.
+/// Decides several requests one by one, so that one that fails does not hold up the others.
 pub async fn several(portal: &Portal, actor: &Actor, all: &Decisions) -> Result<Decided> {
     all.check(actor)?;
     let mut outcome = Decided::default();

@@ -1,4 +1,4 @@
-//! What a manager weighs a request against: how the project used its awards, and how much of the
+//! Gathers the facts for deciding a request: how the project used its awards, and how much of the
 //! machine is promised.
 
 use std::collections::BTreeMap;
@@ -62,38 +62,38 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
     }
     for resource in [Resource::Cpu, Resource::Gpu] {
         let past: Vec<_> =
-            all.iter().filter(|it| it.resource == resource && it.ends_at <= now).collect();
+            all.iter().filter(|own| own.resource == resource && own.ends_at <= now).collect();
         evidence.past_awards.extend((!past.is_empty()).then(|| PastAwards {
             resource,
             count: past.len() as i64,
             // What was carried over counts where it arrived.
-            awarded: past.iter().map(|it| it.budget() - it.carried_out).sum(),
-            used: past.iter().map(|it| it.debit).sum(),
+            awarded: past.iter().map(|award| award.budget() - award.carried_out).sum(),
+            used: past.iter().map(|award| award.debit).sum(),
         }));
     }
-    all.retain(|it| match request.terms.allocation {
-        Some(id) => it.id == id,
-        None => (it.starts_at..it.ends_at).contains(&now) && it.resource != Resource::Storage,
+    all.retain(|allocation| match request.terms.allocation {
+        Some(id) => allocation.id == id,
+        None => (allocation.starts_at..allocation.ends_at).contains(&now) && allocation.resource != Resource::Storage,
     });
-    let period = request.terms.period().or(all.first().map(|it| match request.kind {
+    let period = request.terms.period().or(all.first().map(|first| match request.kind {
         RequestKind::Extension => {
-            it.starts_at.max(now)..request.terms.ends_at.unwrap_or(it.ends_at)
+            first.starts_at.max(now)..request.terms.ends_at.unwrap_or(first.ends_at)
         }
-        _ => it.starts_at.max(now)..it.ends_at,
+        _ => first.starts_at.max(now)..first.ends_at,
     }));
-    if let Some(period) = period.filter(|it| !it.is_empty() && actor.can(Power::ReadAllProjects)) {
+    if let Some(period) = period.filter(|period| !period.is_empty() && actor.can(Power::ReadAllProjects)) {
         let asked = request.asked();
         evidence.machine = commitments(portal, actor, period).await?;
-        evidence.machine.retain(|it| {
-            request.resource == Some(it.resource)
-                || asked.iter().any(|asked| asked.0 == it.resource)
+        evidence.machine.retain(|commitment| {
+            request.resource == Some(commitment.resource)
+                || asked.iter().any(|asked| asked.0 == commitment.resource)
         });
     }
     evidence.allocations = all;
     Ok(evidence)
 }
 
-/// Of CPU and of GPU.
+/// Compares the credit promised for a period with the machine's capacity, for CPU and for GPU.
 pub async fn commitments(
     portal: &Portal,
     actor: &Actor,
@@ -130,23 +130,23 @@ pub async fn commitments(
         resource,
         starts_at: period.start,
         ends_at: period.end,
-        capacity: (rates.get(&resource).filter(|it| **it > 0))
+        capacity: (rates.get(&resource).filter(|rate| **rate > 0))
             .map(|rate| Minutes((rate * minutes / 1000).min(Minutes::MAX.0.into()) as i64)),
-        promised: promised.iter().filter(|it| it.resource == resource).map(|it| it.amount).sum(),
+        promised: promised.iter().filter(|row| row.resource == resource).map(|row| row.amount).sum(),
     });
     Ok(commitments.into())
 }
 
-/// In thousandths of an SU. A node of several partitions counts once, at its dearest.
+/// The full machine's charge rate, in thousandths of an SU. A shared node counts at its dearest.
 async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Resource, i128>> {
     let mut partitions = partitions::list(portal, actor).await?;
-    partitions.retain(|it| !it.retired);
-    // Of a thousand such nodes, since Slurm would truncate the billing of one.
+    partitions.retain(|partition| !partition.retired);
+    // Prices a thousand such nodes, since Slurm would truncate the billing of one.
     let charge = |partition: &partitions::Partition, node: &Node| {
         let [nodes, cpus, memory_mib, gpus] =
-            [1, node.cpus, node.memory_mib, node.gpus].map(|it| it * 1000);
+            [1, node.cpus, node.memory_mib, node.gpus].map(|count| count * 1000);
         let size = Size { nodes, cpus, memory_mib, gpus };
-        let others = node.other_tres().into_iter().map(|(name, it)| (name, it * 1000.0));
+        let others = node.other_tres().into_iter().map(|(name, count)| (name, count * 1000.0));
         let billing = match (&partition.weights, partition.resource) {
             (None, Resource::Gpu) if gpus > 0 => gpus,
             (None, _) => cpus,
@@ -157,23 +157,23 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
     };
     let mut rates = BTreeMap::new();
     for own in partitions.chunk_by(|a, b| a.cluster_id == b.cluster_id) {
-        let nodes = snapshots::nodes(portal, own[0].cluster_id).await?.map(|it| it.content);
-        let Some(nodes) = nodes.filter(|it| !it.is_empty()) else {
-            for (partition, it) in own.iter().filter_map(|it| Some((it, it.hardware?))) {
+        let nodes = snapshots::nodes(portal, own[0].cluster_id).await?.map(|part| part.content);
+        let Some(nodes) = nodes.filter(|nodes| !nodes.is_empty()) else {
+            for (partition, hardware) in own.iter().filter_map(|own| Some((own, own.hardware?))) {
                 let node = Node {
-                    cpus: it.cores_per_node,
-                    memory_mib: it.memory_gib_per_node * 1024,
-                    gpus: it.gpus_per_node,
+                    cpus: hardware.cores_per_node,
+                    memory_mib: hardware.memory_gib_per_node * 1024,
+                    gpus: hardware.gpus_per_node,
                     ..Node::default()
                 };
                 let one = charge(partition, &node);
-                *rates.entry(partition.resource).or_default() += one * i128::from(it.nodes);
+                *rates.entry(partition.resource).or_default() += one * i128::from(hardware.nodes);
             }
             continue;
         };
         for node in nodes.iter() {
-            let offers = own.iter().filter(|it| node.partitions.contains(&it.name));
-            let dearest = offers.map(|it| (it.resource, charge(it, node))).max();
+            let offers = own.iter().filter(|partition| node.partitions.contains(&partition.name));
+            let dearest = offers.map(|offer| (offer.resource, charge(offer, node))).max();
             dearest
                 .into_iter()
                 .for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);

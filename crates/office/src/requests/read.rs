@@ -1,4 +1,4 @@
-//! Lists of requests, and one with its history.
+//! Lists requests, and reads one with its history.
 
 use chrono::{DateTime, Utc};
 use purser_domain::request::{RequestKind, RequestState};
@@ -41,7 +41,7 @@ pub struct Request {
     pub is_own: bool,
     /// It waits, and its requester could no longer ask for it.
     pub requester_has_left: bool,
-    /// Where it moves storage: what one GiB stands for.
+    /// For a request about storage, the credit that one GiB stands for.
     #[serde(skip)]
     pub one_gib: Option<Minutes>,
 }
@@ -78,11 +78,11 @@ impl Request {
     /// `Supplement for astro`
     pub fn title(&self) -> String {
         let label = self.kind.label();
-        self.terms.project.as_ref().map_or(label.to_owned(), |it| format!("{label} for {it}"))
+        self.terms.project.as_ref().map_or(label.to_owned(), |project| format!("{label} for {project}"))
     }
 
     pub fn is_approved_in_part(&self) -> bool {
-        self.approved.as_ref().is_some_and(|it| *it != self.terms)
+        self.approved.as_ref().is_some_and(|terms| *terms != self.terms)
     }
 
     /// What it would add to the project's grants.
@@ -108,7 +108,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RequestId) -> Result<Reques
     found.pop().ok_or(Error::NotFound("request"))
 }
 
-/// Oldest first.
+/// Lists a request's changes of state, oldest first.
 pub async fn history(portal: &Portal, request: &Request) -> Result<Vec<Event>> {
     let events = sqlx::query_as!(
         Event,
@@ -172,7 +172,7 @@ async fn select(
                 projects: &Vec::from_iter(row.project_id.into_iter().chain(row.taker)),
                 people: &row.authors,
             }),
-        is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|it| actor.leads(it)),
+        is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|project| actor.leads(project)),
         requester_has_left: row.requester_has_left,
         one_gib: (row.starts_at.zip(row.ends_at))
             .filter(|_| row.resource == Some(Resource::Storage))
@@ -183,7 +183,7 @@ async fn select(
         project_id: row.project_id,
         terms: row.terms.0,
         resource: row.resource,
-        approved: row.approved.map(|it| it.0),
+        approved: row.approved.map(|json| json.0),
         allocations: row.allocations,
         headroom: Vec::new(),
         revision: row.revision,
@@ -198,13 +198,13 @@ async fn select(
 
 async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     let waiting: Vec<_> =
-        requests.iter_mut().filter(|it| it.state == RequestState::Submitted).collect();
+        requests.iter_mut().filter(|request| request.state == RequestState::Submitted).collect();
     if waiting.is_empty() {
         return Ok(());
     }
     let db = &mut *portal.lookups.acquire().await?;
     let (categories, rules) = (Category::all(db).await?, SiteRules::read(db).await?);
-    let projects: Vec<ProjectId> = waiting.iter().filter_map(|it| it.project_id).collect();
+    let projects: Vec<ProjectId> = waiting.iter().filter_map(|request| request.project_id).collect();
     let allocations = sqlx::query!(
         r#"select id as "id: AllocationId", project_id as "project: ProjectId", category, starts_at,
             ends_at, resource as "resource: Resource", granted + withheld as "awarded!: Minutes"
@@ -216,22 +216,22 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     for request in waiting {
         let is_supplement = request.kind == RequestKind::Supplement;
         let raised =
-            allocations.iter().find(|it| is_supplement && Some(it.id) == request.terms.allocation);
-        let name = raised.map(|it| &it.category).or(request.terms.category.as_ref());
-        let period = raised.map(|it| it.starts_at..it.ends_at).or(request.terms.period());
-        let category = categories.iter().find(|it| Some(&it.name) == name);
+            allocations.iter().find(|own| is_supplement && Some(own.id) == request.terms.allocation);
+        let name = raised.map(|raised| &raised.category).or(request.terms.category.as_ref());
+        let period = raised.map(|raised| raised.starts_at..raised.ends_at).or(request.terms.period());
+        let category = categories.iter().find(|known| Some(&known.name) == name);
         let Some((category, period)) = category.zip(period) else { continue };
-        let beside = allocations.iter().filter(|it| {
-            Some(it.project) == request.project_id
-                && raised.is_none_or(|raised| raised.id != it.id)
-                && it.starts_at < period.end
-                && it.ends_at > period.start
+        let beside = allocations.iter().filter(|other| {
+            Some(other.project) == request.project_id
+                && raised.is_none_or(|raised| raised.id != other.id)
+                && other.starts_at < period.end
+                && other.ends_at > period.start
         });
         let asked = request.asked();
         let headroom = asked.iter().map(|&(resource, amount)| {
-            let own = (resource, amount + raised.map_or(Minutes::ZERO, |it| it.awarded));
-            let others = asked.iter().copied().filter(|it| it.0 != resource);
-            let beside = beside.clone().map(|it| (it.resource, it.awarded)).chain(others);
+            let own = (resource, amount + raised.map_or(Minutes::ZERO, |raised| raised.awarded));
+            let others = asked.iter().copied().filter(|other| other.0 != resource);
+            let beside = beside.clone().map(|other| (other.resource, other.awarded)).chain(others);
             Headroom {
                 resource,
                 amount: category.room(rules, period.end - period.start, own, beside),

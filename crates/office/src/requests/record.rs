@@ -1,4 +1,4 @@
-//! A request's row, locked for one change, and the history of its states.
+//! Locks a request's row for one change, and records each change of its state.
 
 use chrono::{DateTime, Utc};
 use purser_domain::request::{RequestKind, RequestState};
@@ -15,13 +15,13 @@ pub(super) struct Record {
     pub kind: RequestKind,
     pub state: RequestState,
     pub project: Option<ProjectId>,
-    /// Of a transfer.
+    /// The project that gets a transfer.
     taker: Option<ProjectId>,
     pub requester: UserId,
     pub authors: Vec<String>,
     pub terms: Json<Terms>,
     approved: Option<Json<Terms>>,
-    /// Of the allocation that it names.
+    /// The resource and period of the allocation that the request names.
     resource: Option<Resource>,
     starts_at: Option<DateTime<Utc>>,
     ends_at: Option<DateTime<Utc>>,
@@ -30,7 +30,7 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// A draft is its author's alone. The rest is for the project's leads and for staff.
+    /// Locks a request. Only its author sees a draft; the project's leads and staff see the rest.
     pub async fn lock(tx: &mut Tx, actor: &Actor, id: RequestId) -> Result<Self> {
         let overseen = actor.overseen_projects();
         let record = sqlx::query_as!(
@@ -51,12 +51,12 @@ impl Record {
         record.fetch_optional(&mut **tx).await?.ok_or(Error::NotFound("request"))
     }
 
-    /// Those that would give or get.
+    /// The projects that would give or get credit.
     pub fn projects(&self) -> Vec<ProjectId> {
         self.project.into_iter().chain(self.taker).collect()
     }
 
-    /// Where it moves storage: what one GiB stands for.
+    /// For a request about storage, the credit that one GiB stands for.
     pub fn one_gib(&self) -> Option<Minutes> {
         let period = self.starts_at?..self.ends_at?;
         (self.resource? == Resource::Storage).then(|| storage::one_gib(period, self.created_at))
@@ -86,8 +86,8 @@ impl Record {
             RequestState::Declined => ("already_decided", "is already decided: it was declined"),
             RequestState::Withdrawn => ("withdrawn", "has been withdrawn"),
         };
-        let granted = self.approved.as_ref().map(|it| self.summary(it)).filter(|it| !it.is_empty());
-        let granted = granted.map(|it| format!(" ({it})")).unwrap_or_default();
+        let granted = self.approved.as_ref().map(|terms| self.summary(terms)).filter(|text| !text.is_empty());
+        let granted = granted.map(|text| format!(" ({text})")).unwrap_or_default();
         Error::Conflict {
             code,
             field: None,
@@ -95,7 +95,7 @@ impl Record {
         }
     }
 
-    /// Returns the id of the event, which no other has.
+    /// Changes the state, and returns the id of the event that records this.
     pub async fn move_to(
         &mut self,
         tx: &mut Tx,

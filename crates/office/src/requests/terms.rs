@@ -1,4 +1,4 @@
-//! What a request asks for.
+//! The terms of a request: what it asks for, with their checks and defaults.
 
 use chrono::{DateTime, Months, Utc};
 use purser_domain::amount::grouped;
@@ -17,7 +17,7 @@ const MAX_JUSTIFICATION_CHARS: usize = 20_000;
 const MAX_YEARS: u32 = 10;
 const MAX_PROJECT_NAME_CHARS: usize = 64;
 
-/// Each kind uses some of these. A draft may lack any.
+/// What a request asks for. Each kind uses some of these fields, and a draft may lack any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Terms {
@@ -78,10 +78,10 @@ impl Terms {
 
     /// What an award asks for of each resource, storage last.
     pub fn amounts(&self) -> Vec<(Resource, Minutes)> {
-        let minutes = self.period().map_or(0, |it| (it.end - it.start).num_minutes());
+        let minutes = self.period().map_or(0, |period| (period.end - period.start).num_minutes());
         let storage = self.storage_gib.map(|gib| Minutes(gib.saturating_mul(minutes)));
         let amounts = Resource::ALL.iter().copied().zip([self.cpu, self.gpu, storage]);
-        amounts.filter_map(|(it, amount)| Some((it, amount.filter(|it| it.0 > 0)?))).collect()
+        amounts.filter_map(|(resource, amount)| Some((resource, amount.filter(|amount| amount.0 > 0)?))).collect()
     }
 
     /// `1,000 hours of CPU, 500 GiB`. `resource` is that of the allocation that it names, and
@@ -93,18 +93,18 @@ impl Terms {
         one_gib: Option<Minutes>,
     ) -> String {
         let of = |amount: Option<Minutes>, resource: Resource| {
-            amount.filter(|it| it.0 > 0).map(|it| format!("{it} of {}", resource.label()))
+            amount.filter(|amount| amount.0 > 0).map(|amount| format!("{amount} of {}", resource.label()))
         };
         let parts = [
             match one_gib {
-                Some(one) => self.amount.map(|it| Denomination::Gib(one).short(it)),
+                Some(one) => self.amount.map(|amount| Denomination::Gib(one).short(amount)),
                 None => of(self.amount, resource.unwrap_or(Resource::Cpu)),
             },
             of(self.cpu, Resource::Cpu),
             of(self.gpu, Resource::Gpu),
-            self.storage_gib.filter(|it| *it > 0).map(|it| format!("{} GiB", grouped(it))),
+            self.storage_gib.filter(|gib| *gib > 0).map(|gib| format!("{} GiB", grouped(gib))),
             (self.ends_at.filter(|_| kind == RequestKind::Extension))
-                .map(|it| format!("until {}", date(last_day(it)))),
+                .map(|end| format!("until {}", date(last_day(end)))),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -141,7 +141,7 @@ impl Terms {
                 Some(subject.project_id)
             }
         };
-        project.map_or(Ok(()), |it| actor.require_lead(it))?;
+        project.map_or(Ok(()), |project| actor.require_lead(project))?;
         self.check_bounds(kind)?;
         Ok(project)
     }
@@ -157,10 +157,10 @@ impl Terms {
 
     fn tidy(&mut self) {
         for name in [&mut self.project, &mut self.to_project, &mut self.category] {
-            *name = name.take().map(|it| it.trim().to_lowercase()).filter(|it| !it.is_empty());
+            *name = name.take().map(|text| text.trim().to_lowercase()).filter(|text| !text.is_empty());
         }
         for text in [&mut self.title, &mut self.funder, &mut self.grant_number] {
-            *text = text.take().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+            *text = text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         }
         self.justification = self.justification.trim().replace("\r\n", "\n");
     }
@@ -215,7 +215,7 @@ impl Terms {
             .finish()
     }
 
-    /// Fills in the defaults, and refuses what lacks something. Before it is submitted.
+    /// Fills in the defaults before submission, and refuses terms that still lack something.
     pub(super) async fn complete(
         &mut self,
         db: &mut PgConnection,

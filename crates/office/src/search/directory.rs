@@ -1,12 +1,12 @@
-//! Projects and people, by any words of their names. There are thousands, so each is looked at.
+//! Finds projects and people by words of their names. With only thousands, no index is needed.
 
 use purser_platform::{Actor, Portal, Power, Result, paths};
 
 use super::{Hit, HitKind, MOST_OF_A_KIND, joined};
 
-fn words(text: &str) -> Vec<String> {
+fn patterns(text: &str) -> Vec<String> {
     let escaped = text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
-    escaped.split_whitespace().map(|it| format!("%{it}%")).collect()
+    escaped.split_whitespace().map(|word| format!("%{word}%")).collect()
 }
 
 pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
@@ -18,7 +18,7 @@ pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<
         order by 6 desc, retired, starts_with(name, lower($2)) desc, name limit $4"#,
         actor.visible_projects(false) as _,
         text,
-        &words(text),
+        &patterns(text),
         MOST_OF_A_KIND
     );
     let hits = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
@@ -34,7 +34,7 @@ pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<
     Ok(hits.collect())
 }
 
-/// Staff find anyone, also by address. Others find those whose jobs they may see, and are led there.
+/// Finds people. Staff find anyone, also by address; others only those whose jobs they may see.
 pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
     let permit = actor.permit_to_see_jobs();
     let is_staff = actor.can(Power::ReadAllProjects);
@@ -52,7 +52,7 @@ pub async fn people(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
         permit.only_own_in() as _,
         permit.reader().0,
         text,
-        &words(text),
+        &patterns(text),
         MOST_OF_A_KIND
     );
     let page = if is_staff { "/people/" } else { "/jobs?user=" };

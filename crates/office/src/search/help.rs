@@ -1,4 +1,4 @@
-//! Tickets and articles, through the help desk's own searches, which keep internal notes hidden.
+//! Finds tickets and articles through the help desk's searches, which keep internal notes hidden.
 
 use purser_desk::articles::ArticleSearch;
 use purser_desk::queue::TicketFilter;
@@ -14,26 +14,26 @@ pub async fn tickets(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<H
         Err(Error::Forbidden(_)) => return Ok(Vec::new()),
         found => found?.items,
     };
-    let hits = found.into_iter().map(|it| Hit {
+    let hits = found.into_iter().map(|ticket| Hit {
         kind: HitKind::Ticket,
-        detail: joined([format!("#{}", it.id).as_str(), &it.requester, it.state.as_str()]),
-        path: format!("/tickets/{}", it.id),
-        is_exact: queue::number_in(text) == Some(it.id),
-        title: it.subject,
+        detail: joined([format!("#{}", ticket.id).as_str(), &ticket.requester, ticket.state.as_str()]),
+        path: format!("/tickets/{}", ticket.id),
+        is_exact: queue::number_in(text) == Some(ticket.id),
+        title: ticket.subject,
     });
     let mut hits: Vec<_> = hits.collect();
-    hits.sort_by_key(|it| !it.is_exact);
+    hits.sort_by_key(|hit| !hit.is_exact);
     Ok(hits)
 }
 
 pub async fn articles(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
     let search = ArticleSearch { q: Some(text.to_owned()) };
     let found = articles::list(portal, actor, &search, &Paging::first(MOST_OF_A_KIND)).await?;
-    let hits = found.items.into_iter().map(|it| Hit {
+    let hits = found.items.into_iter().map(|article| Hit {
         kind: HitKind::Article,
-        title: it.text.title,
+        title: article.text.title,
         detail: String::new(),
-        path: format!("/articles/{}", it.id),
+        path: format!("/articles/{}", article.id),
         is_exact: false,
     });
     Ok(hits.collect())

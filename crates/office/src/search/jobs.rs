@@ -1,4 +1,4 @@
-//! A job by its id, whether it waits, ran or was refused, and one's own recent jobs by name.
+//! Finds a waiting, started or refused job by its id, and one's own recent jobs by name.
 
 use chrono::{DateTime, Utc};
 use purser_domain::snapshot::QueuedJob;
@@ -65,38 +65,38 @@ fn waiting_hit(actor: &Actor, job: &QueuedJob, cluster: &str, is_exact: bool) ->
 
 async fn named_waiting(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
     let (text, mut hits) = (text.to_lowercase(), Vec::new());
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|it| !it.retired) {
+    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
         let Some(queue) = snapshots::queue(portal, cluster.id).await? else { continue };
         let own =
-            queue.content.iter().filter(|it| it.user == actor.name && it.started_at.is_none());
+            queue.content.iter().filter(|job| job.user == actor.name && job.started_at.is_none());
         let named =
-            own.filter(|it| it.name.as_ref().is_some_and(|it| it.to_lowercase().contains(&text)));
+            own.filter(|job| job.name.as_ref().is_some_and(|name| name.to_lowercase().contains(&text)));
         hits.extend(
             named
                 .take(MOST_OF_A_KIND as usize)
-                .map(|it| waiting_hit(actor, it, &cluster.name, false)),
+                .map(|job| waiting_hit(actor, job, &cluster.name, false)),
         );
     }
     Ok(hits)
 }
 
-/// Each run and each refusal is exact, so an array or a job that was requeued gives a list.
+/// Finds the runs and refusals with this id. An array or a requeued job gives several exact hits.
 async fn started(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
     let few = Paging::first(MOST_OF_A_KIND);
     let filter = jobs::Filter { job: Some(id.to_owned()), ..Default::default() };
     let runs = jobs::list(portal, actor, &filter, &few).await?.items;
     let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
     let mut refused = refusals::list(portal, actor, &filter, &few).await?.items;
-    refused.retain(|it| it.enforced);
+    refused.retain(|refusal| refusal.enforced);
     // A refusal says more than the run that it denied.
-    let runs = runs.iter().filter(|it| !it.denied || refused.is_empty()).map(|it| {
-        let state = since("started", it.started_at, actor);
-        let about = [it.name.as_deref().unwrap_or_default(), &it.user, &it.project, &state];
-        hit(&it.label, about, format!("/jobs/{}", it.id), true)
+    let runs = runs.iter().filter(|run| !run.denied || refused.is_empty()).map(|run| {
+        let state = since("started", run.started_at, actor);
+        let about = [run.name.as_deref().unwrap_or_default(), &run.user, &run.project, &state];
+        hit(&run.label, about, format!("/jobs/{}", run.id), true)
     });
-    let refusals = refused.iter().map(|it| {
-        let about = ["", &it.user, &it.project, &since("refused", it.started_at, actor)];
-        hit(&it.label, about, format!("/refusals/{}", it.id), true)
+    let refusals = refused.iter().map(|refusal| {
+        let about = ["", &refusal.user, &refusal.project, &since("refused", refusal.started_at, actor)];
+        hit(&refusal.label, about, format!("/refusals/{}", refusal.id), true)
     });
     Ok(runs.chain(refusals).collect())
 }
@@ -116,9 +116,9 @@ async fn named(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
         actor.visible_projects(false) as _,
         MOST_OF_A_KIND
     );
-    let hits = rows.fetch_all(&portal.db).await?.into_iter().map(|it| {
-        let about = [it.name.as_str(), "", &it.project, &since("started", it.started_at, actor)];
-        hit(&it.label, about, format!("/jobs/{}", it.id), false)
+    let hits = rows.fetch_all(&portal.db).await?.into_iter().map(|row| {
+        let about = [row.name.as_str(), "", &row.project, &since("started", row.started_at, actor)];
+        hit(&row.label, about, format!("/jobs/{}", row.id), false)
     });
     Ok(hits.collect())
 }

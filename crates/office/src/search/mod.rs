@@ -11,7 +11,7 @@ use purser_platform::{Actor, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Each kind's own list has the rest.
+/// The most hits of each kind. That kind's own list page shows the rest.
 pub const MOST_OF_A_KIND: i64 = 8;
 const MAX_CHARS: usize = 500;
 
@@ -44,7 +44,7 @@ pub struct Hit {
     pub is_exact: bool,
 }
 
-/// By kind, and within a kind the best first.
+/// Searches everything. The hits are grouped by kind, with the best of each kind first.
 pub async fn search(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
     let text = text.trim();
     let too_long = format!("Search for at most {MAX_CHARS} characters");
@@ -63,5 +63,5 @@ pub async fn search(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
 }
 
 fn joined<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" · ")
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }

@@ -241,7 +241,7 @@ async fn a_spreadsheet_imports_once_and_names_the_rows_that_the_ledger_refuses(d
         (
             summary.created,
             summary.unchanged,
-            summary.refused.iter().map(|it| it.0).collect::<Vec<_>>(),
+            summary.refused.iter().map(|refusal| refusal.0).collect::<Vec<_>>(),
         )
     };
     assert_eq!(import("100").await, (2, 0, vec![4]));
@@ -351,7 +351,7 @@ async fn a_resized_job_is_one_run_whether_imported_whole_or_row_by_row(db: PgPoo
     };
     for (id, order) in (1..).zip([[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]])
     {
-        import(&order.map(|it| line(id, it))).await;
+        import(&order.map(|index| line(id, index))).await;
         for index in order {
             import(&[line(100 + id, index)]).await;
         }

@@ -21,7 +21,7 @@ const HEADER: &str =
 /// Minutes by project and user.
 type Totals = BTreeMap<&'static str, BTreeMap<String, i64>>;
 
-/// With requeues, node failures, resizes, and rows from while a run was still going.
+/// Generates rows with requeues, node failures, resizes, and runs that were still going.
 fn generate() -> (Vec<String>, Totals) {
     let random = &mut ChaCha8Rng::seed_from_u64(7);
     let (mut rows, mut totals) = (Vec::new(), Totals::new());
@@ -107,7 +107,7 @@ async fn totals_are_exact_before_and_after_the_allocations_exist(db: PgPool) {
             Days::default(),
         );
         let booked: BTreeMap<_, _> =
-            usage.await.unwrap().users.into_iter().map(|it| (it.user, it.debit.0)).collect();
+            usage.await.unwrap().users.into_iter().map(|row| (row.user, row.debit.0)).collect();
         assert_eq!(booked, totals[project], "{project}");
         assert_eq!(allocation.debit.0, totals[project].values().sum::<i64>());
     }
@@ -121,7 +121,7 @@ async fn a_run_is_stored_alike_in_a_large_batch_and_in_a_small_one(db: PgPool) {
     centre.allocate("astro", 1000).await;
     let header = "JobID|JobIDRaw|User|Account|Partition|QOS|Reservation|State|ExitCode|Submit|Start|\
         End|ElapsedRaw|TimelimitRaw|AllocTRES|NodeList|JobName\n";
-    let [submit, start, end] = [0, 5, 125].map(|it| day(1).timestamp() + it);
+    let [submit, start, end] = [0, 5, 125].map(|offset| day(1).timestamp() + offset);
     let row = |job: i64| {
         format!(
             "1_3|{job}|ada|astro|cpu|long|beam|FAILED|2:0|{submit}|{start}|{end}|120|45|\

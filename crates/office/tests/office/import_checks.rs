@@ -43,7 +43,7 @@ impl Checking for Centre {
     async fn member_names(&self, project: &str) -> Vec<String> {
         let project = projects::get(&self.portal, &self.admin, project).await.unwrap();
         let members = roster::list(&self.portal, &self.admin, project.id).await.unwrap();
-        members.into_iter().map(|it| it.name).collect()
+        members.into_iter().map(|member| member.name).collect()
     }
 
     async fn try_gpu(&self, name: &str) -> Result<()> {
@@ -189,10 +189,10 @@ async fn a_partition_that_bills_cores_is_not_confirmed_as_gpu_time_unasked(db: P
     };
     for (list, objection) in [("CPU=1", "costs 16 GPU hours"), ("CPU=1,GRES/gpu=16", "")] {
         let weights = Weights::parse(list, BillingRule::Sum).ok();
-        let (id, it) =
+        let (id, description) =
             (centre.partition("new").await, Description { hardware: Some(size), weights });
-        partitions::describe(&centre.portal, &centre.admin, id, it).await.unwrap();
-        let said = centre.try_gpu("new").await.err().map(|it| it.to_string()).unwrap_or_default();
+        partitions::describe(&centre.portal, &centre.admin, id, description).await.unwrap();
+        let said = centre.try_gpu("new").await.err().map(|error| error.to_string()).unwrap_or_default();
         assert!(said.contains(objection) && said.is_empty() == objection.is_empty(), "{said}");
     }
     centre.finish().await;
@@ -234,7 +234,7 @@ async fn a_dry_run_refuses_the_rows_of_a_sheet_that_an_import_does(db: PgPool) {
         bio,cpu,research,2030-07-01,2031-06-30,500\n";
     let rows = purser_sheet::allocations::read(text.as_bytes(), Default::default()).unwrap().rows;
     let alone = allocations::rehearse(None, admin, &rows).await.unwrap();
-    assert_eq!(Vec::from_iter(alone.refused.iter().map(|it| it.0)), [3, 4]);
+    assert_eq!(Vec::from_iter(alone.refused.iter().map(|refusal| refusal.0)), [3, 4]);
     let tried = allocations::rehearse(Some(portal), admin, &rows).await.unwrap();
     assert_eq!((tried.refused.len(), centre.count("allocations").await), (3, 1));
     assert_eq!(tried, allocations::import(portal, admin, &rows).await.unwrap());

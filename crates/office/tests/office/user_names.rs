@@ -1,4 +1,4 @@
-//! A user name is one user's in any letter case.
+//! A user name means the same user in any letter case.
 
 use purser_accounts::people;
 use purser_accounts::people::PersonChange;

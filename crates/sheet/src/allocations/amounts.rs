@@ -1,4 +1,4 @@
-//! What a row grants and what it has spent, for each resource.
+//! Reads what a row grants and what it has spent, for each resource.
 
 use purser_domain::{Minutes, Resource};
 
@@ -25,13 +25,13 @@ const UNITS_DISAGREE: &str = "disagrees with a heading or another cell of its ro
 
 pub fn grants(record: &Record, layout: &Layout, numbers: &Numbers) -> Result<Vec<Grant>, Problem> {
     let row_unit = row_unit(record, layout)?;
-    let filled = |field| layout.all(field).filter(|it| !is_blank(record.cell(it.index)));
+    let filled = |field| layout.all(field).filter(|column| !is_blank(record.cell(column.index)));
     let mut grants = Vec::new();
     for column in filled(Field::Amount) {
         let unit = column.heading.unit.and(row_unit);
         if let Some((resource, minutes)) = minutes(record, column, unit, numbers)? {
             let (resource, unit) = (resource.unwrap_or(Resource::Cpu), unit.unwrap_or_default());
-            if minutes == 0 || grants.iter().any(|it: &Grant| it.resource == resource) {
+            if minutes == 0 || grants.iter().any(|grant: &Grant| grant.resource == resource) {
                 let complaint =
                     "is under a minute, or a second amount of one resource. Correct it.";
                 return Err(record.reject(column.index, complaint));
@@ -62,7 +62,7 @@ fn add_spent(
         (None, [only]) if is_alone => Some(only),
         (None, _) if is_alone => None,
         (resource, all) => {
-            all.iter_mut().find(|it| it.resource == resource.unwrap_or(Resource::Cpu))
+            all.iter_mut().find(|grant| grant.resource == resource.unwrap_or(Resource::Cpu))
         }
     };
     let Some(grant) = grant else {
@@ -81,7 +81,7 @@ fn add_spent(
     Ok(())
 }
 
-/// `None` for a zero, which needs no unit.
+/// Reads a cell's resource and minutes, or gives `None` for a zero, which needs no unit.
 fn minutes(
     record: &Record,
     column: Column,
@@ -103,11 +103,11 @@ fn minutes(
 fn row_unit(record: &Record, layout: &Layout) -> Result<Unit, Problem> {
     let mut unit = Unit::default();
     if let Some(column) = layout.index(Field::Resource) {
-        let stated = resource_unit(record.cell(column)).filter(|it| it.resource.is_some());
+        let stated = resource_unit(record.cell(column)).filter(|unit| unit.resource.is_some());
         let complaint = "is not a resource. Enter cpu, gpu or storage.";
         unit = stated.ok_or_else(|| record.reject(column, complaint))?;
     }
-    if let Some(column) = layout.index(Field::Unit).filter(|&it| !is_blank(record.cell(it))) {
+    if let Some(column) = layout.index(Field::Unit).filter(|&column| !is_blank(record.cell(column))) {
         let complaint = "is not a known unit. Enter hours or minutes.";
         let stated = Unit::parse(record.cell(column));
         let stated = stated.ok_or_else(|| record.reject(column, complaint))?;

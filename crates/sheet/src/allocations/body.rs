@@ -17,10 +17,10 @@ pub fn data_rows<'a>(
     layout: &Layout,
     notes: &mut Vec<String>,
 ) -> Result<Vec<&'a Record>, Problem> {
-    let has_date = |it: &Record, column| date::is_date(it.cell(column));
-    let has_period = |it: &Record| has_date(it, layout.start) && has_date(it, layout.end);
+    let has_date = |record: &Record, column| date::is_date(record.cell(column));
+    let has_period = |record: &Record| has_date(record, layout.start) && has_date(record, layout.end);
     let has_amount =
-        |it: &Record| layout.all(Field::Amount).any(|at| number::is_number(it.cell(at.index)));
+        |record: &Record| layout.all(Field::Amount).any(|at| number::is_number(record.cell(at.index)));
     for record in &table.above {
         if has_period(record) && has_amount(record) {
             let message = "This allocation is above the header. Move the header to the top.";
@@ -29,7 +29,7 @@ pub fn data_rows<'a>(
         check_remark_sets_no_scale(record, layout)?;
     }
 
-    let last_dated = table.rows.iter().rfind(|it| has_period(it)).map_or(u64::MAX, |it| it.row);
+    let last_dated = table.rows.iter().rfind(|record| has_period(record)).map_or(u64::MAX, |record| record.row);
     let (mut data, mut skipped) = (Vec::new(), Vec::new());
     for record in &table.rows {
         let project = record.cell(layout.project);
@@ -76,25 +76,25 @@ fn names_total(record: &Record, layout: &Layout) -> bool {
     }
 }
 
-/// A whole row that was pasted in with another separator.
+/// Whether a cell holds a whole row that was pasted in with another separator.
 fn hides_cells(cell: &str) -> bool {
     let mut separators = USUAL_SEPARATORS.into_iter().chain([' ']);
     separators.any(|separator| {
         let pieces = || cell.split(separator);
-        pieces().filter(|it| date::is_date(it)).count() > 1
-            && pieces().any(|it| number::is_number(it) && !date::is_date(it))
+        pieces().filter(|piece| date::is_date(piece)).count() > 1
+            && pieces().any(|piece| number::is_number(piece) && !date::is_date(piece))
     })
 }
 
 /// "All figures in thousands" must not be skipped as if it said nothing.
 fn check_remark_sets_no_scale(record: &Record, layout: &Layout) -> Result<(), Problem> {
     let is_stated = layout.index(Field::Unit).is_some()
-        || layout.all(Field::Amount).all(|it| it.heading.unit.rescales());
+        || layout.all(Field::Amount).all(|column| column.heading.unit.rescales());
     let sets_scale = |cell: &str| {
         let rescales = |word: &str| Unit::of_word(word).is_some_and(Unit::rescales);
         let words = text::words(cell);
-        let after_cue = words.iter().skip_while(|it| !is_among(it, "in|are|unit|units|x")).skip(1);
-        Unit::parse(cell).is_some_and(|it| it.rescales() && cell.len() > 1)
+        let after_cue = words.iter().skip_while(|word| !is_among(word, "in|are|unit|units|x")).skip(1);
+        Unit::parse(cell).is_some_and(|unit| unit.rescales() && cell.len() > 1)
             || after_cue.take(2).any(|word| word.len() > 1 && rescales(word))
     };
     match record.filled().find(|(_, cell)| !is_stated && sets_scale(cell)) {
@@ -107,14 +107,14 @@ fn check_remark_sets_no_scale(record: &Record, layout: &Layout) -> Result<(), Pr
     }
 }
 
-/// Nor must a subheading "GPU allocations", when rows would otherwise be taken for CPU.
+/// Refuses a subheading such as "GPU allocations", when rows would otherwise be taken for CPU.
 fn check_remark_sets_no_resource(
     record: &Record,
     column: usize,
     layout: &Layout,
 ) -> Result<(), Problem> {
     let words = text::words(record.cell(column));
-    if layout.names_resources() || !words.iter().any(|it| is_among(it, "gpu|gpus|storage")) {
+    if layout.names_resources() || !words.iter().any(|word| is_among(word, "gpu|gpus|storage")) {
         return Ok(());
     }
     let complaint = "suggests that the rows below are not CPU time. Add a column \"resource\" with \

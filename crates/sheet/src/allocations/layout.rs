@@ -1,4 +1,4 @@
-//! Which column holds what.
+//! Decides which column of the table holds which field.
 
 use purser_domain::Resource;
 
@@ -19,21 +19,21 @@ pub struct Layout {
     pub project: usize,
     pub start: usize,
     pub end: usize,
-    /// One a field, but for amounts and spending one a resource.
+    /// One column for each field, but for amounts and spending one for each resource.
     columns: Vec<Column>,
 }
 
 impl Layout {
-    /// Takes a row of units under the header out of the table.
+    /// Works out the layout, and removes a row of units under the header from the table.
     pub fn of(table: &mut Table, notes: &mut Vec<String>) -> Result<Self, Problem> {
         let mut candidates: Vec<_> =
             (0..table.header.cells.len()).filter_map(|index| candidate(table, index)).collect();
         absorb_units_row(table, &mut candidates)?;
         let columns = choose(table, candidates)?;
         let required = |field| {
-            let column = columns.iter().find(|it| it.heading.field == field);
+            let column = columns.iter().find(|column| column.heading.field == field);
             let message = format!("No column has the heading \"{field:?}\". Add one.");
-            column.map(|it| it.index).ok_or_else(|| table.header.problem(0, message))
+            column.map(|column| column.index).ok_or_else(|| table.header.problem(0, message))
         };
         let (project, start) = (required(Field::Project)?, required(Field::Start)?);
         let end = required(Field::End)?;
@@ -41,47 +41,47 @@ impl Layout {
         let layout = Self { project, start, end, columns };
         layout.check_spending_is_not_ignored(table)?;
         layout.check_vague_amount_stands_alone(table)?;
-        if layout.all(Field::Amount).any(|it| it.heading.unit.rescales()) {
-            let bare = layout.all(Field::Spent).filter(|it| it.heading.unit.is_bare());
-            notes.extend(bare.map(|it| {
-                format!("{} was read in the unit of the amount.", table.header.describe(it.index))
+        if layout.all(Field::Amount).any(|column| column.heading.unit.rescales()) {
+            let bare = layout.all(Field::Spent).filter(|column| column.heading.unit.is_bare());
+            notes.extend(bare.map(|column| {
+                format!("{} was read in the unit of the amount.", table.header.describe(column.index))
             }));
         }
-        let used: Vec<_> = layout.columns.iter().map(|it| it.index).collect();
+        let used: Vec<_> = layout.columns.iter().map(|column| column.index).collect();
         notes.extend(table.note_on_ignored_columns(&used));
         Ok(layout)
     }
 
     pub fn all(&self, field: Field) -> impl Iterator<Item = Column> + '_ {
-        self.columns.iter().copied().filter(move |it| it.heading.field == field)
+        self.columns.iter().copied().filter(move |column| column.heading.field == field)
     }
 
     pub fn index(&self, field: Field) -> Option<usize> {
-        self.all(field).next().map(|it| it.index)
+        self.all(field).next().map(|column| column.index)
     }
 
     pub fn number_columns(&self) -> Vec<usize> {
-        self.all(Field::Amount).chain(self.all(Field::Spent)).map(|it| it.index).collect()
+        self.all(Field::Amount).chain(self.all(Field::Spent)).map(|column| column.index).collect()
     }
 
     /// Whether anything in the table tells one resource from another.
     pub fn names_resources(&self) -> bool {
         self.index(Field::Resource).or(self.index(Field::Unit)).is_some()
-            || self.all(Field::Amount).any(|it| it.heading.unit.resource.is_some())
+            || self.all(Field::Amount).any(|column| column.heading.unit.resource.is_some())
     }
 
     /// Beside "Node hours" or "GPU hours", "Allocation" may be an id and "Total" a sum.
     fn check_vague_amount_stands_alone(&self, table: &Table) -> Result<(), Problem> {
-        let is_vague = |it: &Column| !it.heading.is_clear && it.heading.unit.resource.is_none();
+        let is_vague = |column: &Column| !column.heading.is_clear && column.heading.unit.resource.is_none();
         let Some(vague) = self.all(Field::Amount).find(is_vague) else { return Ok(()) };
         let other = table.header.filled().find(|&(index, heading)| {
             let words = text::words(heading);
             index != vague.index
-                && words.iter().any(|it| Unit::of_word(it).is_some_and(|it| it.minutes.is_some()))
+                && words.iter().any(|word| Unit::of_word(word).is_some_and(|unit| unit.minutes.is_some()))
                 && !mentions_spending(&words)
                 && !words
                     .iter()
-                    .any(|it| is_among(it, "remaining|left|balance|available|requested"))
+                    .any(|word| is_among(word, "remaining|left|balance|available|requested"))
         });
         let Some((other, _)) = other else { return Ok(()) };
         let complaint = format!(
@@ -100,7 +100,7 @@ impl Layout {
             let words = text::words(heading);
             mentions_spending(&words)
                 && !words.iter().any(|word| is_among(word, "%|percent|percentage"))
-                && self.columns.iter().all(|it| it.index != index)
+                && self.columns.iter().all(|column| column.index != index)
                 && table.values(index).any(number::is_number)
         });
         let complaint = "may be the amount already spent. If so, rename the column \"spent\"; if \
@@ -118,25 +118,25 @@ fn mostly(table: &Table, index: usize, test: impl Fn(&str) -> bool) -> bool {
 /// What a column could be, going by its heading and, where that says little, by its values.
 fn candidate(table: &Table, index: usize) -> Option<Column> {
     let holds_resources = || {
-        let is_resource = |it: &str| resource_unit(it).is_some_and(|it| it.resource.is_some());
-        mostly(table, index, |it| it.len() < 20 && is_resource(it))
+        let is_resource = |cell: &str| resource_unit(cell).is_some_and(|unit| unit.resource.is_some());
+        mostly(table, index, |cell| cell.len() < 20 && is_resource(cell))
     };
     let heads_spending =
-        |it: &String| Heading::parse(it).is_some_and(|it| it.field == Field::Spent);
+        |cell: &String| Heading::parse(cell).is_some_and(|heading| heading.field == Field::Spent);
     let vaguely = |field| Heading { field, is_clear: false, unit: Unit::default() };
     let heading = match Heading::parse(table.header.cell(index)) {
         None if holds_resources() => vaguely(Field::Resource),
-        Some(it) if it.field == Field::Category && !it.is_clear && holds_resources() => {
+        Some(heading) if heading.field == Field::Category && !heading.is_clear && holds_resources() => {
             vaguely(Field::Resource)
         }
         // "Spent before" may head the amounts as well as their date.
-        Some(it)
-            if it.field == Field::Cutover
+        Some(heading)
+            if heading.field == Field::Cutover
                 && mentions_spending(&text::words(table.header.cell(index)))
                 && !table.header.cells.iter().any(heads_spending)
                 && mostly(table, index, number::is_number) =>
         {
-            Heading { field: Field::Spent, ..it }
+            Heading { field: Field::Spent, ..heading }
         }
         other => other?,
     };
@@ -170,22 +170,22 @@ fn absorb_units_row(table: &mut Table, columns: &mut [Column]) -> Result<(), Pro
 /// Keeps the best column for each purpose, and refuses a tie that matters.
 fn choose(table: &Table, mut candidates: Vec<Column>) -> Result<Vec<Column>, Problem> {
     let purpose =
-        |it: &Column| (it.heading.field, it.heading.unit.resource.unwrap_or(Resource::Cpu));
-    let holds_names = |it: &Column| mostly(table, it.index, is_name);
-    let merit = |it: &Column| {
-        let wants_names = matches!(it.heading.field, Field::Project | Field::Lead);
-        (it.heading.is_clear, wants_names && holds_names(it))
+        |column: &Column| (column.heading.field, column.heading.unit.resource.unwrap_or(Resource::Cpu));
+    let holds_names = |column: &Column| mostly(table, column.index, is_name);
+    let merit = |column: &Column| {
+        let wants_names = matches!(column.heading.field, Field::Project | Field::Lead);
+        (column.heading.is_clear, wants_names && holds_names(column))
     };
-    candidates.sort_by_cached_key(|it| std::cmp::Reverse(merit(it)));
+    candidates.sort_by_cached_key(|column| std::cmp::Reverse(merit(column)));
     let mut chosen: Vec<Column> = Vec::new();
     let mut spare_title = None;
     for column in candidates {
         let field = column.heading.field;
-        let Some(rival) = chosen.iter().find(|it| purpose(it) == purpose(&column)) else {
+        let Some(rival) = chosen.iter().find(|other| purpose(other) == purpose(&column)) else {
             chosen.push(column);
             continue;
         };
-        let differs = table.rows.iter().any(|it| it.cell(rival.index) != it.cell(column.index));
+        let differs = table.rows.iter().any(|row| row.cell(rival.index) != row.cell(column.index));
         if merit(rival) == merit(&column) && differs && field != Field::Title {
             let complaint = format!(
                 "and {} could both be the {} column. Rename or delete the one that is not.",
@@ -194,16 +194,16 @@ fn choose(table: &Table, mut candidates: Vec<Column>) -> Result<Vec<Column>, Pro
             );
             return Err(table.header.reject(column.index, &complaint));
         }
-        if field == Field::Project && table.values(column.index).any(|it| it.contains(' ')) {
+        if field == Field::Project && table.values(column.index).any(|cell| cell.contains(' ')) {
             spare_title = Some(column);
         }
     }
     if let Some(mut column) = spare_title
-        && chosen.iter().all(|it| it.heading.field != Field::Title)
+        && chosen.iter().all(|other| other.heading.field != Field::Title)
     {
         column.heading.field = Field::Title;
         chosen.push(column);
     }
-    chosen.sort_by_key(|it| purpose(it).1);
+    chosen.sort_by_key(|column| purpose(column).1);
     Ok(chosen)
 }

@@ -1,5 +1,5 @@
-//! The allocations that a manager keeps in a spreadsheet. `docs/reference/allocations-csv.md` describes the
-//! file for its authors.
+//! Reads the allocations that a manager keeps in a spreadsheet. `docs/reference/allocations-csv.md`
+//! describes the file for its authors.
 
 mod amounts;
 mod body;
@@ -30,7 +30,7 @@ pub struct Sheet {
 /// One allocation. A row with both CPU hours and GPU hours gives two.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Row {
-    /// As the spreadsheet numbers it.
+    /// The row's number, as the spreadsheet shows it.
     #[serde(skip)]
     pub row: u64,
     pub project: String,

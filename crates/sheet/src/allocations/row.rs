@@ -1,4 +1,4 @@
-//! From one row's cells to its allocations.
+//! Turns the cells of one row into its allocations.
 
 use chrono::{Datelike, Days, NaiveDate};
 use purser_domain::Resource;
@@ -39,7 +39,7 @@ pub struct RowReader<'a> {
     numbers: Numbers,
     number_columns: Vec<usize>,
     usual_width: usize,
-    /// The heading says so, as in "Last day".
+    /// Whether the heading says that the end date is included, as "Last day" does.
     end_is_inclusive: bool,
     cutover: Option<NaiveDate>,
 }
@@ -61,7 +61,7 @@ impl<'a> RowReader<'a> {
             dates: Dates::survey(&table.header, records, &date_columns, conventions.date_order),
             numbers: Numbers::survey(records, &number_columns, conventions.decimal),
             number_columns,
-            usual_width: records.iter().map(|it| it.width).min().unwrap_or(0),
+            usual_width: records.iter().map(|record| record.width).min().unwrap_or(0),
             end_is_inclusive: end_heading.iter().any(|word| is_among(word, "inclusive|last")),
             cutover: conventions.cutover,
         }
@@ -83,13 +83,13 @@ impl<'a> RowReader<'a> {
                 return Err(problems.into_iter().flatten().collect());
             }
         };
-        let lowercase = |field| self.text(record, field).map(|it| it.map(text::lowercase));
+        let lowercase = |field| self.text(record, field).map(|cell| cell.map(text::lowercase));
         let rows = grants.iter().map(|grant| {
             Ok(Row {
                 row: record.row,
                 project: project.clone(),
                 resource: grant.resource,
-                category: lowercase(Field::Category)?.map(|it| it.trim_end_matches('.').into()),
+                category: lowercase(Field::Category)?.map(|name| name.trim_end_matches('.').into()),
                 starts_on,
                 ends_before,
                 minutes: grant.minutes,
@@ -176,7 +176,7 @@ impl<'a> RowReader<'a> {
         let list = text::lowercase(self.text(record, Field::Partitions)?.unwrap_or(""));
         let pieces = list.split([',', ';', '|', '/', '+', '&', ' ']);
         let mut names: Vec<_> =
-            pieces.filter(|it| !matches!(*it, "" | "and")).map(str::to_owned).collect();
+            pieces.filter(|name| !matches!(*name, "" | "and")).map(str::to_owned).collect();
         names.sort();
         names.dedup();
         let complaint = if !names.iter().all(|name| is_name(name)) {
@@ -198,6 +198,6 @@ impl<'a> RowReader<'a> {
         if cell.contains(char::is_control) {
             return Err(record.reject(column, "has control characters. Type the text again."));
         }
-        Ok(Some(cell).filter(|it| !is_blank(it) && !it.eq_ignore_ascii_case("n/a")))
+        Ok(Some(cell).filter(|cell| !is_blank(cell) && !cell.eq_ignore_ascii_case("n/a")))
     }
 }

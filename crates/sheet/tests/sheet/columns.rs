@@ -6,7 +6,7 @@ use crate::{assert_refused, rows, sheet};
 #[track_caller]
 fn amounts(headings: &str, cells: &str) -> Vec<(Resource, i64, Option<i64>)> {
     let rows = rows(&file(headings, cells));
-    rows.iter().map(|it| (it.resource, it.minutes, it.spent.map(|it| it.minutes))).collect()
+    rows.iter().map(|row| (row.resource, row.minutes, row.spent.map(|spent| spent.minutes))).collect()
 }
 
 fn file(headings: &str, cells: &str) -> String {
@@ -38,7 +38,7 @@ fn what_was_spent_is_in_its_own_unit_or_else_the_amounts() {
         assert_eq!(amounts(&format!("Hours,{heading}"), "2,1"), [(Cpu, 120, Some(60))]);
     }
     let serial = "project,start,end,hours,spent,spent as of\na,YEAR,2,1,46100";
-    assert_eq!(rows(serial)[0].spent.map(|it| it.minutes), Some(60));
+    assert_eq!(rows(serial)[0].spent.map(|spent| spent.minutes), Some(60));
     assert_eq!(amounts("Minutes,Spent", "2,1"), [(Cpu, 2, Some(1))]);
     assert_eq!(amounts("Hours,Spent (min)", "2,1"), [(Cpu, 120, Some(1))]);
 }

@@ -9,7 +9,7 @@ use crate::{SAMPLE, assert_refused, day, rows};
 #[track_caller]
 fn assert_reads_like_the_sample(bytes: impl AsRef<[u8]>) {
     let unnumbered =
-        |rows: Vec<Row>| rows.into_iter().map(|it| Row { row: 0, ..it }).collect::<Vec<_>>();
+        |rows: Vec<Row>| rows.into_iter().map(|row| Row { row: 0, ..row }).collect::<Vec<_>>();
     let sheet = read(bytes.as_ref(), Conventions::default()).unwrap();
     assert_eq!(sheet.problems, []);
     assert_eq!(unnumbered(sheet.rows), unnumbered(rows(SAMPLE)));

@@ -8,8 +8,8 @@ const HEADER: &str = "project,start,end,hours,spent,cutover,title\n";
 #[test]
 fn a_bad_row_is_left_out_with_all_its_problems() {
     let sheet = sheet(&format!("{HEADER}a,YEAR,1\nb c,soon,2026-12-31,x\nd,YEAR,1"));
-    assert_eq!(sheet.rows.iter().map(|it| it.row).collect::<Vec<_>>(), [2, 4]);
-    assert_eq!(sheet.problems.iter().map(|it| &it.cell).collect::<Vec<_>>(), ["A3", "B3", "D3"]);
+    assert_eq!(sheet.rows.iter().map(|row| row.row).collect::<Vec<_>>(), [2, 4]);
+    assert_eq!(sheet.problems.iter().map(|problem| &problem.cell).collect::<Vec<_>>(), ["A3", "B3", "D3"]);
 }
 
 #[test]
@@ -17,7 +17,7 @@ fn spending_needs_a_cutover_date_from_its_row_or_the_option() {
     let text = format!("{HEADER}a,YEAR,9,2\nb,YEAR,9,0,2026-03-01\n");
     assert_refused(&text, "E2: \"2\" is spent, but not said by when");
     let conventions = Conventions { cutover: Some(day("2026-05-01")), ..Conventions::default() };
-    let spent: Vec<_> = sheet_with(&text, conventions).rows.iter().map(|it| it.spent).collect();
+    let spent: Vec<_> = sheet_with(&text, conventions).rows.iter().map(|row| row.spent).collect();
     let expected = [(120, "2026-05-01"), (0, "2026-03-01")];
     assert_eq!(spent, expected.map(|(minutes, date)| Some(Spent { minutes, before: day(date) })));
     assert_eq!(rows(&format!("{HEADER}a,YEAR,9,0"))[0].spent, None);

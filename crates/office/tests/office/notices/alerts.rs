@@ -1,4 +1,4 @@
-//! What the ledger makes the portal say, to whom, and how often.
+//! Tests which alerts the ledger raises, to whom, and how often.
 
 use chrono::Duration;
 use futures_util::future::join_all;
@@ -15,7 +15,7 @@ use super::*;
 use crate::import::Importing;
 
 fn spent(percents: &[i32]) -> Vec<String> {
-    percents.iter().map(|it| format!("astro has spent {it}% of its CPU allocation")).collect()
+    percents.iter().map(|percent| format!("astro has spent {percent}% of its CPU allocation")).collect()
 }
 
 #[sqlx::test(migrations = false)]
@@ -72,7 +72,7 @@ async fn imports_and_observed_projects_tell_nobody(db: PgPool) {
     team.upkeep().await;
     assert_eq!((centre.count("failures").await, centre.count("notices").await), (1, 0));
 
-    // What passed in silence is not made up for, but what passes from now on is told.
+    // Thresholds passed earlier raise no late alert, but those passed from now on do.
     centre.set_mode(None, Mode::Enforce).await;
     team.spend(5, 1).await;
     team.spend(6, 89).await;
@@ -130,7 +130,7 @@ async fn a_period_s_end_is_told_30_and_7_days_ahead_and_anew_after_an_extension(
         }
     };
     pass(&[334, 335, 336, 357, 358, 359]).await;
-    let [first, last] = [30, 7].map(|it| format!("The allocations of astro end in {it} days"));
+    let [first, last] = [30, 7].map(|days| format!("The allocations of astro end in {days} days"));
     assert_eq!(team.told(grace, Topic::Expiry).await, [first, last.clone()]);
     assert_eq!(team.told(ada, Topic::Expiry).await, [last]);
     let body = &team.notices(ada, Topic::Expiry).await[0].body;
@@ -161,7 +161,7 @@ async fn a_thousand_refused_tasks_are_one_notice_whichever_server_sees_them(db: 
         let rounds = servers
             .iter()
             .chain([centre])
-            .map(|it| purser_office::alerts::raise_and_post(&it.portal));
+            .map(|server| purser_office::alerts::raise_and_post(&server.portal));
         join_all(rounds).await.into_iter().for_each(Result::unwrap);
         centre.set_clock(centre.portal.now() + Duration::hours(7));
     }

@@ -64,6 +64,6 @@ impl Team {
     }
 
     async fn told(&self, reader: &Actor, topic: Topic) -> Vec<String> {
-        self.notices(reader, topic).await.into_iter().map(|it| it.subject).collect()
+        self.notices(reader, topic).await.into_iter().map(|notice| notice.subject).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! From a notice to a letter: the switch, the preferences and the digest.
+//! Tests how notices become mail: the site's switch, the preferences and the digest.
 
 use chrono::Duration;
 use purser_office::{mail_delivery, staff};
@@ -23,7 +23,7 @@ impl Team {
         self.upkeep().await;
         mail_delivery::deliver(&self.centre.portal, &relay.mailer).await.unwrap();
         let summary = |message: &String| {
-            let header = |name| message.lines().find_map(|it| it.strip_prefix(name)).unwrap();
+            let header = |name| message.lines().find_map(|line| line.strip_prefix(name)).unwrap();
             format!("{}: {}", header("To: ").trim_end_matches("@example.org"), header("Subject: "))
         };
         relay.take().iter().map(summary).collect()
@@ -132,7 +132,7 @@ async fn a_mailed_notice_gives_its_moments_in_the_readers_zone(db: PgPool) {
     mail_delivery::deliver(portal, &relay.mailer).await.unwrap();
     let letters = relay.take();
     for (to, moment) in [("ada@", "2 Mar 2030, 08:00 JST"), ("bob@", "1 Mar 2030, 23:00 UTC")] {
-        assert!(letters.iter().any(|it| it.contains(to) && it.contains(moment)), "{letters:?}");
+        assert!(letters.iter().any(|letter| letter.contains(to) && letter.contains(moment)), "{letters:?}");
     }
     team.centre.finish().await;
 }

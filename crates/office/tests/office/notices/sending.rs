@@ -12,7 +12,7 @@ use super::*;
 const SECRET: &str = "0123456789abcdef";
 
 impl Team {
-    /// As an invitation is.
+    /// Queues a letter the way an invitation is queued.
     async fn write_to(&self, name: &str, subject: &str) {
         let insert = "insert into outbox (recipient, subject, body, link, created_at)
             values ($1 || '@example.org', $2, 'Come in', '/welcome/' || $3, $4)";
@@ -97,8 +97,8 @@ async fn several_servers_send_each_letter_once(db: PgPool) {
         team.write_to(&format!("user{number}"), "Welcome").await;
     }
     let servers = team.centre.servers(3).await;
-    let rounds = servers.iter().map(|it| mail_delivery::deliver(&it.portal, &relay.mailer));
-    assert!(join_all(rounds).await.into_iter().all(|it| it.unwrap().is_none()));
+    let rounds = servers.iter().map(|server| mail_delivery::deliver(&server.portal, &relay.mailer));
+    assert!(join_all(rounds).await.into_iter().all(|outage| outage.unwrap().is_none()));
     assert_eq!(relay.take().len(), 12);
     assert_eq!(team.centre.count("outbox where state = 'sent' and attempts = 1").await, 12);
     join_all(servers.into_iter().map(Centre::finish)).await;

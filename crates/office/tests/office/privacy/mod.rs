@@ -25,7 +25,7 @@ impl Describing for Centre {
         staff::change(&self.portal, &self.admin, name, &from_value(change).unwrap()).await.unwrap();
     }
 
-    /// With one attachment.
+    /// Opens a ticket with one attachment.
     async fn ticket_of(&self, who: &Actor, body: &str) -> i64 {
         let file = Upload { name: "job.log".to_owned(), content: b"killed".to_vec() };
         let file = files::upload(&self.portal, who, None, &file).await.unwrap();

@@ -103,10 +103,10 @@ async fn texts_lose_each_name_that_they_had_and_keep_everyone_elses(db: PgPool) 
         (preview.done, preview.deleted_tickets, centre.count("tickets").await),
         (false, 1, 2)
     );
-    let all = Vec::from_iter(preview.passages.iter().map(|it| &it.id));
+    let all = Vec::from_iter(preview.passages.iter().map(|passage| &passage.id));
     let Outcome { pseudonym: p, mentions, .. } =
         centre.pseudonymise("ada", json!({ "confirm": "ada", "rewrite": all })).await.unwrap();
-    let kept: Vec<_> = mentions.iter().filter(|it| !it.replaced).map(|it| &it.place).collect();
+    let kept: Vec<_> = mentions.iter().filter(|mention| !mention.replaced).map(|mention| &mention.place).collect();
     assert_eq!(kept, ["projects.name"]);
     assert_eq!(
         centre.texts("select body from ticket_messages where not is_event").await,
@@ -126,7 +126,7 @@ async fn texts_lose_each_name_that_they_had_and_keep_everyone_elses(db: PgPool) 
     for (words, found) in [("Byron", vec![]), ("ab@old.test", vec![]), ("Canada", vec![theirs])] {
         let filter = from_value(json!({ "q": words })).unwrap();
         let page = queue::list(&centre.portal, &other, &filter, &Default::default()).await.unwrap();
-        assert_eq!(Vec::from_iter(page.items.iter().map(|it| it.id)), found, "{words}");
+        assert_eq!(Vec::from_iter(page.items.iter().map(|ticket| ticket.id)), found, "{words}");
     }
     assert_eq!(centre.count("ticket_files").await, 1);
     assert_eq!(centre.figures(allocation).await, [1005, 0, 0]);
@@ -166,7 +166,7 @@ async fn other_peoples_sentences_change_only_where_the_admin_has_chosen(db: PgPo
     centre.describe("will", json!({ "retired": true })).await;
 
     let passages = centre.pseudonymise("will", json!({})).await.unwrap().passages;
-    let question = passages.iter().find(|it| it.before == "Can ").unwrap();
+    let question = passages.iter().find(|passage| passage.before == "Can ").unwrap();
     assert_eq!((&*question.name, &*question.after), ("Will", " look at it?"));
     let request = json!({ "confirm": "will", "rewrite": [question.id] });
     let p = centre.pseudonymise("will", request).await.unwrap().pseudonym;

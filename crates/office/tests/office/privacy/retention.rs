@@ -24,7 +24,7 @@ async fn resolved_tickets_go_with_every_copy_once_their_period_has_passed(db: Pg
     centre.set_clock(day(102));
     centre.answer(&robin, recent, resolve()).await;
     let copies = "select link from notices union all select concat(thread) from outbox";
-    let is_of_old = |it: &String| it.contains("ticket") && it.ends_with(&old.to_string());
+    let is_of_old = |place: &String| place.contains("ticket") && place.ends_with(&old.to_string());
     assert!(centre.texts(copies).await.iter().any(is_of_old));
 
     centre.set_clock(day(131));
@@ -34,7 +34,7 @@ async fn resolved_tickets_go_with_every_copy_once_their_period_has_passed(db: Pg
     assert_eq!(retention::set(portal, admin, 30).await.unwrap().due, 1);
     tasks::run_each(portal, purser_office::background::tasks()).await.unwrap();
     let left = centre.texts("select id::text from tickets order by id").await;
-    assert_eq!(left, [open, recent].map(|it| it.to_string()));
+    assert_eq!(left, [open, recent].map(|id| id.to_string()));
     assert_eq!(centre.count("ticket_files").await, 2);
     assert!(!centre.texts(copies).await.iter().any(is_of_old));
 

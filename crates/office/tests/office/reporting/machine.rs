@@ -49,9 +49,9 @@ async fn a_job_counts_on_each_day_that_it_ran_and_while_it_runs(db: PgPool) {
     centre.set_clock(day(100) + Duration::hours(12));
 
     let report =
-        async |it| utilization::report(portal, admin, &asking(it)).await.unwrap().partitions;
+        async |question| utilization::report(portal, admin, &asking(question)).await.unwrap().partitions;
     let [cpu, big, gpu] = &report(json!({})).await[..] else { panic!("three partitions") };
-    let percents: Vec<_> = cpu.days.iter().map(|it| it.load.percent.unwrap()).collect();
+    let percents: Vec<_> = cpu.days.iter().map(|day| day.load.percent.unwrap()).collect();
     assert_eq!(percents, [25.0, 100.0, 50.0, 20.0]);
     assert_eq!((cpu.load.used.hours(), cpu.load.percent), (444, Some(52.9)));
     assert_eq!(cpu.partition.normalized_cores, Some(14.5));
@@ -78,7 +78,7 @@ async fn waits_are_exact_however_booking_and_summing_interleave(db: PgPool) {
         })
         .collect();
     jobs.shuffle(random);
-    // The first telling knows neither size nor submission, and the second changes no charge.
+    // The first report knows neither size nor submission, and the second changes no charge.
     let book = async {
         for part in jobs.chunks(101) {
             let bare = part.iter().map(|(job, _)| job.completed(HOUR)).collect();
@@ -97,7 +97,7 @@ async fn waits_are_exact_however_booking_and_summing_interleave(db: PgPool) {
 
     let expected = |cores: std::ops::RangeInclusive<i64>| {
         let mut waits: Vec<i64> =
-            jobs.iter().filter(|it| cores.contains(&it.0.billing)).map(|it| it.1).collect();
+            jobs.iter().filter(|job| cores.contains(&job.0.billing)).map(|job| job.1).collect();
         waits.sort_unstable();
         let reached = |share: f64| waits[(waits.len() as f64 * share).ceil() as usize - 1];
         Waits {
@@ -110,7 +110,7 @@ async fn waits_are_exact_however_booking_and_summing_interleave(db: PgPool) {
     };
     let report = waits::report(portal, admin, &Default::default()).await.unwrap();
     let found: Vec<_> =
-        report.sizes.iter().map(|it| (it.min_cores.unwrap(), it.max_cores, it.waits)).collect();
+        report.sizes.iter().map(|size| (size.min_cores.unwrap(), size.max_cores, size.waits)).collect();
     let classes = [(1, Some(1)), (2, Some(8)), (9, Some(64)), (4097, None)];
     assert_eq!(
         found,

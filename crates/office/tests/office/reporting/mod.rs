@@ -18,7 +18,7 @@ fn ran(job: Job, waited: i64, elapsed: i64) -> RunReport {
     report
 }
 
-/// A question as the API would be asked it.
+/// Builds a question from JSON, as the API would.
 fn asking<T: serde::de::DeserializeOwned>(question: Value) -> T {
     serde_json::from_value(question).unwrap()
 }

@@ -41,7 +41,7 @@ async fn centre_with_usage(db: PgPool) -> Centre {
 async fn shares(centre: &Centre, reader: &Actor, question: Value) -> String {
     let report = usage::report(&centre.portal, reader, &asking(question)).await.unwrap();
     let groups = report.groups.iter();
-    let shares = groups.map(|it| format!("{} {}", it.name.as_deref().unwrap_or("-"), it.amount.0));
+    let shares = groups.map(|group| format!("{} {}", group.name.as_deref().unwrap_or("-"), group.amount.0));
     shares.collect::<Vec<_>>().join(", ")
 }
 
@@ -69,7 +69,7 @@ async fn every_grouping_adds_up_to_the_same_net_charge(db: PgPool) {
     ] {
         assert_eq!(shares(&centre, &centre.admin, question.clone()).await, expected, "{question}");
     }
-    let report = async |it| usage::report(&centre.portal, &centre.admin, &asking(it)).await;
+    let report = async |question| usage::report(&centre.portal, &centre.admin, &asking(question)).await;
     for by in Grouping::ALL {
         let report = report(json!({"by": by})).await.unwrap();
         assert_eq!((report.jobs, report.amount), (5, Minutes(925)), "{by}");
@@ -187,23 +187,23 @@ async fn refunds_shown_apart_tie_each_month_to_its_statement(db: PgPool) {
     let centre = centre_with_usage(db).await;
     let (portal, admin) = (&centre.portal, &centre.admin);
     let astro = centre.allocation(purser_domain::AllocationId(1)).await;
-    let report = async |it| usage::report(portal, admin, &asking(it)).await.unwrap();
+    let report = async |question| usage::report(portal, admin, &asking(question)).await.unwrap();
     for (from, to, apart) in [
         ("2030-01-01", "2030-01-31", [100, 0]),
         ("2030-04-01", "2030-04-30", [0, 100]),
         ("2030-01-01", "2030-04-30", [0, 0]),
     ] {
         let question = json!({"project": "astro", "from": from, "to": to});
-        let it = report(question.clone()).await;
-        let (later, earlier) = (it.refunds.later_refunds, it.refunds.refunds_of_earlier_jobs);
-        assert_eq!(([later.0, earlier.0], it.groups[0].refunds), (apart, it.refunds), "{question}");
+        let answer = report(question.clone()).await;
+        let (later, earlier) = (answer.refunds.later_refunds, answer.refunds.refunds_of_earlier_jobs);
+        assert_eq!(([later.0, earlier.0], answer.groups[0].refunds), (apart, answer.refunds), "{question}");
         let lines = statement(portal, admin, &astro, asking(question)).await.unwrap().lines;
-        let debit = lines.iter().filter(|it| it.kind.is_debit()).map(|it| -it.amount).sum();
-        assert_eq!(it.amount + later - earlier, debit);
+        let debit = lines.iter().filter(|line| line.kind.is_debit()).map(|line| -line.amount).sum();
+        assert_eq!(answer.amount + later - earlier, debit);
     }
     for by in Grouping::ALL {
-        let it = report(json!({"by": by, "to": if *by == Grouping::Month { "2030-04-30" } else { "2030-02-28" }})).await;
-        assert_eq!(it.groups[0].refunds.later_refunds, Minutes(100), "{by}");
+        let answer = report(json!({"by": by, "to": if *by == Grouping::Month { "2030-04-30" } else { "2030-02-28" }})).await;
+        assert_eq!(answer.groups[0].refunds.later_refunds, Minutes(100), "{by}");
     }
     centre.finish().await;
 }

@@ -92,7 +92,7 @@ async fn credits_are_shared_across_resources_at_the_sites_rates(db: PgPool) {
 
     let id = office.ask(Project, terms(349_400)).await.unwrap();
     let room: Vec<_> =
-        office.request(id).await.headroom.iter().map(|it| it.amount.unwrap().hours()).collect();
+        office.request(id).await.headroom.iter().map(|room| room.amount.unwrap().hours()).collect();
     assert_eq!(room, [100, 2, 100 * 365 * 24]);
     office.centre.finish().await;
 }

@@ -20,12 +20,12 @@ async fn of_simultaneous_decisions_exactly_one_counts(db: PgPool) {
         (office.supplement(600).await, office.centre.person("mia", &[Role::Manager]).await);
     let (servers, whole) = (office.centre.servers(3).await, Approval::default());
     let clicks = servers.iter().flat_map(|server| {
-        [&office.max, &other].map(|it| decide::approve(&server.portal, it, id, &whole))
+        [&office.max, &other].map(|manager| decide::approve(&server.portal, manager, id, &whole))
     });
     let mut outcomes: Vec<_> = join_all(clicks)
         .await
         .iter()
-        .map(|it| it.as_ref().map_or_else(|it| it.code(), |()| ""))
+        .map(|outcome| outcome.as_ref().map_or_else(|error| error.code(), |()| ""))
         .collect();
     outcomes.sort();
     assert_eq!(
@@ -113,7 +113,7 @@ async fn a_manager_approves_no_more_than_was_asked_and_only_what_they_have_read(
     assert!(request.is_approved_in_part());
     assert_eq!(office.centre.figures(*astro).await, [6900, 0, 0]);
     let states: Vec<_> =
-        read::history(portal, &request).await.unwrap().iter().map(|it| it.state.as_str()).collect();
+        read::history(portal, &request).await.unwrap().iter().map(|event| event.state.as_str()).collect();
     assert_eq!(states, ["submitted", "changes_requested", "submitted", "approved"]);
     office.centre.finish().await;
 }
@@ -142,7 +142,7 @@ async fn of_several_those_that_no_longer_fit_stay_waiting(db: PgPool) {
     let outcome = decide::several(portal, &office.max, &all).await.unwrap();
     assert_eq!(outcome.decided, [requests[0], requests[2]]);
     assert_eq!(
-        outcome.refused.iter().map(|it| &*it.code).collect::<Vec<_>>(),
+        outcome.refused.iter().map(|refusal| &*refusal.code).collect::<Vec<_>>(),
         ["over_category_cap", "project_exists"]
     );
     let left = office.request(requests[1]).await;

@@ -1,4 +1,4 @@
-//! Funders get one spelling, and periods to come the caps that they missed.
+//! An upgrade gives each funder one spelling, and future periods the caps that they missed.
 
 use purser_domain::{AllocationId, Minutes};
 use purser_ledger::members::caps;
@@ -34,6 +34,6 @@ async fn a_funder_has_its_commonest_spelling_and_a_missed_cap_follows(db: PgPool
     );
 
     let totals = caps::totals(portal, admin, AllocationId(2)).await.unwrap();
-    assert_eq!(Vec::from_iter(totals.iter().map(|it| it.cap)), [Some(Minutes(60)), None]);
+    assert_eq!(Vec::from_iter(totals.iter().map(|total| total.cap)), [Some(Minutes(60)), None]);
     centre.finish().await;
 }

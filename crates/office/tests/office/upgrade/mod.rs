@@ -1,4 +1,4 @@
-//! What a release stored opens whole.
+//! Tests that data stored by earlier releases survives the migrations.
 
 mod credit;
 mod desk;

@@ -19,6 +19,6 @@ async fn a_refusal_takes_the_label_of_its_run(db: PgPool) {
         refusals::list(&centre.portal, &centre.admin, &Default::default(), &Paging::default())
             .await
             .unwrap();
-    assert_eq!(Vec::from_iter(all.items.iter().map(|it| &*it.label)), ["4", "2_1"]);
+    assert_eq!(Vec::from_iter(all.items.iter().map(|refusal| &*refusal.label)), ["4", "2_1"]);
     centre.finish().await;
 }
