@@ -1,13 +1,13 @@
-//! A bundle of its own, so that only the page with the editor loads it. `app/editor.js` calls it.
+//! The script checker for `app/editor.js`, as its own WebAssembly bundle that only that page loads.
 
 use wasm_bindgen::prelude::wasm_bindgen;
 
-/// One for each finding: its line, its severity and its message, with tabs between.
+/// Gives a string for each finding: its line, its severity and its message, with tabs between.
 #[wasm_bindgen]
 pub fn marks(script: &str) -> Vec<String> {
     let findings = purser_explain::marks(script).unwrap_or_default().into_iter();
     findings
-        .filter_map(|it| Some(format!("{}\t{}\t{}", it.line?, it.severity, it.message)))
+        .filter_map(|finding| Some(format!("{}\t{}\t{}", finding.line?, finding.severity, finding.message)))
         .collect()
 }
 

@@ -1,11 +1,11 @@
-//! A finding, with what is needed to rank it and to make its fix.
+//! A clue is a finding plus what is needed to rank it and to apply its fix.
 
 use purser_domain::why::{Cause, Finding, Severity};
 use purser_slurm::script::{Place, Request};
 
 use crate::format::excerpt;
 
-/// How far a symptom settles the matter.
+/// How sure we are that a symptom names the real cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Weight {
     /// Many causes end like this, so any other finding replaces it.
@@ -36,9 +36,9 @@ pub enum Edit {
 pub struct Clue {
     pub finding: Finding,
     pub weight: Weight,
-    /// The symptoms that it would account for, beside those of its own cause.
+    /// The causes of other symptoms that this clue would explain.
     pub explains: Vec<Cause>,
-    /// Advice by itself, and the finding once one of those symptoms shows.
+    /// A suspicion is only advice, until a symptom that it explains turns up.
     pub is_suspicion: bool,
     pub edit: Option<Edit>,
 }
@@ -97,13 +97,13 @@ impl Clue {
         self
     }
 
-    /// On the line of the first of these options that the request sets.
+    /// Points the clue at the line of the first of these options that the request sets.
     pub fn at_option(mut self, request: &Request, options: &[&str]) -> Self {
-        let setting = options.iter().find_map(|it| request.settings.get(it));
+        let setting = options.iter().find_map(|option| request.settings.get(option));
         if let (Some(Edit::Rename { within, .. }), Some(setting)) = (&mut self.edit, setting) {
             *within = setting.place.clone();
         }
-        self.on_line(setting.and_then(|it| it.place.line))
+        self.on_line(setting.and_then(|setting| setting.place.line))
     }
 
     pub fn shown_by(mut self, evidence: &str) -> Self {
@@ -111,9 +111,9 @@ impl Clue {
         self
     }
 
-    /// Makes its line of a script its evidence.
+    /// Quotes the clue's line of the script as its evidence.
     pub fn quoting(self, script: &str) -> Self {
-        match self.finding.line.and_then(|it| script.lines().nth(it - 1)) {
+        match self.finding.line.and_then(|line| script.lines().nth(line - 1)) {
             Some(line) if !line.is_empty() => self.shown_by(line),
             _ => self,
         }

@@ -1,4 +1,4 @@
-//! How a job ended, by its state and exit code.
+//! Explains how a job ended, from its state and exit code.
 
 use purser_domain::JobState;
 use purser_domain::duration::slurm_limit;
@@ -12,7 +12,7 @@ use crate::format::{memory, memory_value, time};
 pub(crate) const ONLY_CANCELLED: &str = "Nothing failed: the job was cancelled.";
 /// What Slurm records in the place of a signal when it cannot open the output file.
 const IO_ERROR: u8 = 53;
-/// And when the job's memory ran out.
+/// What Slurm records in the place of a signal when the job's memory ran out.
 const OUT_OF_MEMORY: u8 = 125;
 
 pub struct Ended<'a> {
@@ -22,16 +22,16 @@ pub struct Ended<'a> {
     pub max_time_minutes: Option<i64>,
 }
 
-/// `exit_code` is Slurm's `code:signal`. `None` if the job did not fail.
+/// Why a job failed, or `None` if it did not. `exit_code` is Slurm's `code:signal`.
 pub fn cause(state: JobState, exit_code: Option<&str>) -> Option<Cause> {
-    of_record(state, exit_code).map(|it| it.finding.cause).filter(|it| *it != Cause::Cancelled)
+    of_record(state, exit_code).map(|clue| clue.finding.cause).filter(|cause| *cause != Cause::Cancelled)
 }
 
 fn of_record(state: JobState, exit_code: Option<&str>) -> Option<Clue> {
     if state != JobState::Failed {
         return of_state(state);
     }
-    let numbers = exit_code.and_then(|it| it.split_once(':'));
+    let numbers = exit_code.and_then(|code| code.split_once(':'));
     let numbers = numbers.and_then(|(code, signal)| code.parse().ok().zip(signal.parse().ok()));
     numbers
         .and_then(|(code, signal)| of_exit(code, signal))
@@ -52,7 +52,7 @@ pub(crate) fn of_state(state: JobState) -> Option<Clue> {
     }))
 }
 
-/// A shell reports its child's signal as 128 more.
+/// Explains an exit code or signal. A shell reports its child's signal N as the code 128 + N.
 pub(crate) fn of_exit(code: u8, signal: u8) -> Option<Clue> {
     let signal = if signal == 0 && (129..=159).contains(&code) { code - 128 } else { signal };
     let rule = match (code, signal) {
@@ -78,7 +78,7 @@ pub(crate) fn clue(job: &Ended) -> Option<Clue> {
     let details = job.details;
     let exit_code = details.exit_code.as_deref();
     let evidence = exit_code
-        .map_or(format!("State={}", job.state), |it| format!("State={} ExitCode={it}", job.state));
+        .map_or(format!("State={}", job.state), |code| format!("State={} ExitCode={code}", job.state));
     let mut clue = of_record(job.state, exit_code)?.shown_by(&evidence);
     let finding = &mut clue.finding;
     match (finding.cause, details.time_limit_minutes, details.memory_mib) {
@@ -98,7 +98,7 @@ pub(crate) fn clue(job: &Ended) -> Option<Clue> {
         (Cause::OutOfMemory, _, Some(given @ 1..)) => {
             let peak = details
                 .peak_memory_mib
-                .map(|it| format!(", and the highest use that Slurm sampled was {}", memory(it)));
+                .map(|peak| format!(", and the highest use that Slurm sampled was {}", memory(peak)));
             finding.facts.push(format!("It had {}{}.", memory(given), peak.unwrap_or_default()));
             let each = given / details.nodes.unwrap_or(1).max(1);
             let more = (each.saturating_mul(3) / 2 / 1024 + 1) * 1024;

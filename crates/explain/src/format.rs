@@ -1,4 +1,4 @@
-//! How findings spell names, sizes and lists.
+//! Formats names, sizes and lists for the text of findings.
 
 use purser_domain::amount::{format_thousandths, grouped};
 use purser_domain::duration::describe;
@@ -13,14 +13,14 @@ pub fn excerpt(text: &str, most_chars: usize) -> String {
     }
 }
 
-/// Somebody's text, marked as typed.
+/// Wraps a user's text in backticks, shortened if it is long.
 pub fn code(text: &str) -> String {
     format!("`{}`", excerpt(text, 100).replace('`', "'"))
 }
 
-/// `a`, `b` and `c`
+/// Lists names as "`a`, `b` and `c`".
 pub fn names<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    list(names.into_iter().map(|it| code(it.as_ref())).collect())
+    list(names.into_iter().map(|name| code(name.as_ref())).collect())
 }
 
 pub fn list(mut items: Vec<String>) -> String {
@@ -47,7 +47,7 @@ pub fn memory(mib: i64) -> String {
     }
 }
 
-/// The value of `--mem`.
+/// Writes a size as `--mem` takes it, such as `4G`.
 pub fn memory_value(mib: i64) -> String {
     if mib % 1024 == 0 { format!("{}G", mib / 1024) } else { format!("{mib}M") }
 }
@@ -60,5 +60,5 @@ pub fn time(minutes: i64) -> String {
 pub fn row_id(line: &str) -> Option<&str> {
     let first = line.trim_start_matches([' ', '\t', '>', '|']).split([' ', '\t', '|']).next()?;
     let id = first.split(['_', '.', '+']).next()?;
-    (!id.is_empty() && id.bytes().all(|it| it.is_ascii_digit())).then_some(first)
+    (!id.is_empty() && id.bytes().all(|byte| byte.is_ascii_digit())).then_some(first)
 }

@@ -1,4 +1,4 @@
-//! Advice from someone's past jobs. Jobs of one kind share a partition and the stem of their name.
+//! Finds wasteful habits in a user's past jobs, grouped by partition and the stem of their name.
 
 use std::collections::BTreeMap;
 
@@ -34,10 +34,10 @@ pub struct PastRun {
 }
 
 impl PastRun {
-    /// `sweep` of `sweep-017`.
+    /// The job's name without its trailing number: `sweep` for `sweep-017`.
     fn stem(&self) -> &str {
         let name = self.details.name.as_deref().unwrap_or_default();
-        name.trim_end_matches(|it: char| it.is_ascii_digit() || "-_. ()".contains(it))
+        name.trim_end_matches(|letter: char| letter.is_ascii_digit() || "-_. ()".contains(letter))
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -57,10 +57,10 @@ impl PastRun {
         self.details.nodes.unwrap_or(1).max(1)
     }
 
-    /// What it would have cost less at another size.
+    /// How much less the run would have cost at the size that `change` gives.
     fn saving(&self, change: impl Fn(Size) -> Size) -> Minutes {
         let billings =
-            self.size().map(|it| (self.weights.billing(it), self.weights.billing(change(it))));
+            self.size().map(|size| (self.weights.billing(size), self.weights.billing(change(size))));
         billings.map_or(Minutes::ZERO, |(was, would)| self.part(was - would, was))
     }
 
@@ -70,7 +70,7 @@ impl PastRun {
     }
 }
 
-/// The most pressing first.
+/// Finds the habits in these runs, the most pressing first.
 pub fn habits(runs: &[PastRun]) -> Vec<Habit> {
     let mut kinds: BTreeMap<_, Vec<&PastRun>> = BTreeMap::new();
     for run in runs {
@@ -78,21 +78,21 @@ pub fn habits(runs: &[PastRun]) -> Vec<Habit> {
     }
     let mut habits = Vec::new();
     for mut runs in kinds.into_values() {
-        runs.sort_by_key(|it| (it.started_at, it.id.0));
+        runs.sort_by_key(|run| (run.started_at, run.id.0));
         let completed: Vec<&PastRun> =
-            runs.iter().copied().filter(|it| it.state == JobState::Completed).collect();
-        let has_met = |state| runs.iter().any(|it| it.state == state);
+            runs.iter().copied().filter(|run| run.state == JobState::Completed).collect();
+        let has_met = |state| runs.iter().any(|run| run.state == state);
         habits.extend(repeated_failure(&runs));
         habits.extend(short_jobs(&completed));
         habits.extend(idle_cores(&completed));
         habits.extend(unused_memory(&completed).filter(|_| !has_met(JobState::OutOfMemory)));
         habits.extend(long_limit(&completed).filter(|_| !has_met(JobState::Timeout)));
     }
-    habits.sort_by_key(|it| (it.kind == HabitKind::LongTimeLimit, std::cmp::Reverse(it.at_stake)));
+    habits.sort_by_key(|habit| (habit.kind == HabitKind::LongTimeLimit, std::cmp::Reverse(habit.at_stake)));
     habits
 }
 
-/// `message` goes on from the jobs' description.
+/// Builds a habit if there are enough runs. `message` continues "N jobs in PARTITION".
 fn habit(
     kind: HabitKind,
     runs: &[&PastRun],
@@ -123,29 +123,29 @@ fn habit(
     })
 }
 
-fn changing(habit: Habit, option: String) -> Option<Habit> {
+fn with_directive(habit: Habit, option: String) -> Option<Habit> {
     (habit.at_stake >= LEAST_AT_STAKE)
         .then(|| Habit { directive: Some(format!("#SBATCH {option}")), ..habit })
 }
 
-/// The jobs that asked for the same as the latest. Someone who has changed it needs no telling.
+/// Keeps the runs that asked for the same as the latest, so a mended habit gets no advice.
 fn like_the_latest<'a, T: PartialEq>(
     runs: &[&'a PastRun],
     asked: impl Fn(&PastRun) -> Option<T>,
 ) -> Vec<&'a PastRun> {
-    let latest = runs.last().and_then(|it| asked(it));
-    runs.iter().copied().filter(|it| latest.is_some() && asked(it) == latest).collect()
+    let latest = runs.last().and_then(|run| asked(run));
+    runs.iter().copied().filter(|run| latest.is_some() && asked(run) == latest).collect()
 }
 
 fn repeated_failure(runs: &[&PastRun]) -> Option<Habit> {
     let cause_of = |run: &PastRun| ended::cause(run.state, run.details.exit_code.as_deref());
     let latest = runs.last()?;
     let cause =
-        cause_of(latest).filter(|it| ![Cause::NodeFailure, Cause::Preempted].contains(it))?;
+        cause_of(latest).filter(|cause| ![Cause::NodeFailure, Cause::Preempted].contains(cause))?;
     let since_success =
-        runs.iter().rposition(|it| it.state == JobState::Completed).map_or(0, |it| it + 1);
+        runs.iter().rposition(|run| run.state == JobState::Completed).map_or(0, |index| index + 1);
     let failed: Vec<&PastRun> =
-        runs[since_success..].iter().copied().filter(|it| cause_of(it) == Some(cause)).collect();
+        runs[since_success..].iter().copied().filter(|run| cause_of(run) == Some(cause)).collect();
     let finding = ended::clue(&Ended {
         state: latest.state,
         details: &latest.details,
@@ -153,7 +153,7 @@ fn repeated_failure(runs: &[&PastRun]) -> Option<Habit> {
     })?
     .finding;
     let message = format!("failed in a row, in the same way. {}", finding.message);
-    let spent = failed.iter().map(|it| it.charged).sum();
+    let spent = failed.iter().map(|run| run.charged).sum();
     habit(
         HabitKind::RepeatedFailure,
         &failed,
@@ -165,11 +165,11 @@ fn repeated_failure(runs: &[&PastRun]) -> Option<Habit> {
 
 fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
     let short: Vec<&PastRun> =
-        runs.iter().copied().filter(|it| it.elapsed_seconds < SHORT_SECONDS).collect();
+        runs.iter().copied().filter(|run| run.elapsed_seconds < SHORT_SECONDS).collect();
     short
         .windows(SWARM_JOBS)
-        .find(|it| it[SWARM_JOBS - 1].started_at - it[0].started_at < Duration::days(1))?;
-    let mean = (short.iter().map(|it| it.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
+        .find(|swarm| swarm[SWARM_JOBS - 1].started_at - swarm[0].started_at < Duration::days(1))?;
+    let mean = (short.iter().map(|run| run.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
     let bundle = (1800 / mean).min(short.len() as i64);
     let message = format!(
         "ran {mean} s each on average. Scheduling and starting a job takes about as long, and \
@@ -183,7 +183,7 @@ fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
         &short,
         message,
         &fix,
-        (short.iter().map(|it| it.charged).sum(), "spent in very short jobs"),
+        (short.iter().map(|run| run.charged).sum(), "spent in very short jobs"),
     )?;
     Some(Habit {
         directive: Some(format!("#SBATCH --array=0-{}:{bundle}", short.len() - 1)),
@@ -192,27 +192,27 @@ fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
 }
 
 fn idle_cores(runs: &[&PastRun]) -> Option<Habit> {
-    let runs = like_the_latest(runs, |it| {
-        it.details.cpus.filter(|_| it.details.cpu_seconds > Some(0) && it.elapsed_seconds >= 300)
+    let runs = like_the_latest(runs, |run| {
+        run.details.cpus.filter(|_| run.details.cpu_seconds > Some(0) && run.elapsed_seconds >= 300)
     });
     let latest = runs.last()?;
     let cpus = latest.details.cpus?;
     let busy_tenths = runs
         .iter()
-        .filter_map(|it| Some(it.details.cpu_seconds?.saturating_mul(10) / it.elapsed_seconds))
+        .filter_map(|run| Some(run.details.cpu_seconds?.saturating_mul(10) / run.elapsed_seconds))
         .max()?;
-    // A fifth more than the busiest of them kept busy.
+    // Suggest a fifth more cores than the busiest run used.
     let enough = (busy_tenths.saturating_mul(12) / 100 + 1).min(cpus);
     let message = format!(
         "asked for {cpus} cores, and kept at most {}.{} busy.",
         busy_tenths / 10,
         busy_tenths % 10
     );
-    let saved = runs.iter().map(|it| it.saving(|size| Size { cpus: enough, ..size })).sum();
+    let saved = runs.iter().map(|run| run.saving(|size| Size { cpus: enough, ..size })).sum();
     let fix = "Ask for fewer, or check that the program is told how many it has.";
     let habit = habit(HabitKind::IdleCores, &runs, message, fix, (saved, "paid for and not used"))
         .filter(|_| enough * 2 <= cpus)?;
-    changing(
+    with_directive(
         habit,
         format!("--{}={enough}", if latest.nodes() > 1 { "ntasks" } else { "cpus-per-task" }),
     )
@@ -220,17 +220,17 @@ fn idle_cores(runs: &[&PastRun]) -> Option<Habit> {
 
 /// Slurm's peak is that of one task, so only jobs on one node are judged.
 fn unused_memory(runs: &[&PastRun]) -> Option<Habit> {
-    let runs = like_the_latest(runs, |it| {
-        it.details.memory_mib.filter(|_| it.details.peak_memory_mib > Some(0) && it.nodes() == 1)
+    let runs = like_the_latest(runs, |run| {
+        run.details.memory_mib.filter(|_| run.details.peak_memory_mib > Some(0) && run.nodes() == 1)
     });
     let latest = runs.last()?;
     let (asked, peak) = (
         latest.details.memory_mib?,
-        runs.iter().filter_map(|it| it.details.peak_memory_mib).max()?,
+        runs.iter().filter_map(|run| run.details.peak_memory_mib).max()?,
     );
     let enough = (peak.saturating_mul(5) / 4 / 1024 + 1) * 1024;
     let saved: Minutes =
-        runs.iter().map(|it| it.saving(|size| Size { memory_mib: enough, ..size })).sum();
+        runs.iter().map(|run| run.saving(|size| Size { memory_mib: enough, ..size })).sum();
     let used = format!("asked for {}, and used at most {}.", memory(asked), memory(peak));
     let habit = if saved > Minutes::ZERO && enough < asked / 4 * 3 {
         let size = latest.size()?;
@@ -247,29 +247,29 @@ fn unused_memory(runs: &[&PastRun]) -> Option<Habit> {
             (saved, "paid for and not used"),
         )
     } else {
-        let idle = runs.iter().map(|it| it.part(asked - enough, asked)).sum();
+        let idle = runs.iter().map(|run| run.part(asked - enough, asked)).sum();
         let fix = "Ask for less: the jobs would fit sooner, and leave room for others.";
         habit(HabitKind::UnusedMemory, &runs, used, fix, (idle, "ran beside idle memory"))
             .filter(|_| enough <= asked / 4 && asked >= 16 * 1024)
     };
-    changing(habit?, format!("--mem={}", memory_value(enough)))
+    with_directive(habit?, format!("--mem={}", memory_value(enough)))
 }
 
 fn long_limit(runs: &[&PastRun]) -> Option<Habit> {
-    let runs = like_the_latest(runs, |it| it.details.time_limit_minutes);
+    let runs = like_the_latest(runs, |run| run.details.time_limit_minutes);
     let limit = runs.last()?.details.time_limit_minutes?;
-    let longest = runs.iter().map(|it| it.elapsed_seconds / 60 + 1).max()?;
-    // Half as much again, in quarters of an hour.
+    let longest = runs.iter().map(|run| run.elapsed_seconds / 60 + 1).max()?;
+    // Suggest 1.5 times the longest run, rounded up to a quarter of an hour.
     let enough = (longest * 3 / 2 / 15 + 1) * 15;
     let message = format!("asked for {}, and the longest ran {}.", time(limit), time(longest));
     let fix = "Ask for less time. Backfill starts a job early only if its whole limit fits a gap, \
                and the whole limit is held from the balance.";
     let held = runs
         .iter()
-        .map(|it| it.part((limit - enough).saturating_mul(60), it.elapsed_seconds.max(60)))
+        .map(|run| run.part((limit - enough).saturating_mul(60), run.elapsed_seconds.max(60)))
         .sum();
     let habit = habit(HabitKind::LongTimeLimit, &runs, message, fix, (held, "held and not needed"));
-    changing(
+    with_directive(
         habit.filter(|_| limit >= 120 && enough * 3 <= limit)?,
         format!("--time={}", slurm_limit(enough)),
     )

@@ -1,8 +1,8 @@
-//! From a message, a script or a job to its cause and fix, by rules over parsed facts.
+//! Finds the cause of a Slurm problem, and its fix, from a message, a script or a job.
 //!
-//! Each reader gives clues: `paste` the symptoms in a text, by the `catalogue`; `script` the mistakes
-//! in a batch script; `cluster` those that only a cluster's configuration shows. `verdict` puts each
-//! mistake in the place of the symptom that it explains.
+//! Three modules give clues: `paste` finds the `catalogue`'s symptoms in a text, `script` finds
+//! mistakes in a batch script, and `cluster` those that only a cluster's configuration shows.
+//! `verdict` ranks them, and replaces each symptom by the mistake that explains it.
 
 mod catalogue;
 mod clue;
@@ -30,7 +30,7 @@ pub use site::{add_site_advice, is_searchable};
 const ONLY_THE_FORM: &str = "Only the form of the script was checked, and nothing is wrong with that. \
                              The portal does not know the size of the nodes that it asks for.";
 
-/// What is known beside the text. The default is nothing.
+/// What the explainer knows besides the text. By default it knows no cluster and no site rules.
 #[derive(Clone, Copy, Default)]
 pub struct Knowledge<'a> {
     pub cluster: Option<&'a Cluster>,
@@ -40,7 +40,7 @@ pub struct Knowledge<'a> {
 impl Knowledge<'_> {
     fn sbatch(&self) -> Sbatch {
         self.cluster
-            .and_then(|it| it.snapshot.settings.as_ref())
+            .and_then(|cluster| cluster.snapshot.settings.as_ref())
             .map(Sbatch::of)
             .unwrap_or_default()
     }
@@ -54,19 +54,19 @@ fn within_limit(text: &str) -> Result<(), TooLong> {
     if text.len() > MAX_TEXT_BYTES { Err(TooLong) } else { Ok(()) }
 }
 
-/// Whatever people paste: errors, command lines, a script, Slurm's listings, logs, or a mix.
+/// Explains pasted text: errors, command lines, a script, Slurm's listings, logs, or a mix.
 pub fn explain(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     within_limit(text)?;
     Ok(paste::explain(text, knowledge))
 }
 
-/// A batch script, byte for byte as `sbatch` would get it.
+/// Checks a batch script, given byte for byte as `sbatch` would get it.
 pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
     within_limit(text)?;
     let parsed = Script::parse_for(&knowledge.sbatch(), text);
     let mut mistakes = script::clues(text, &parsed);
     if let Some(cluster) = knowledge.cluster {
-        mistakes.extend(cluster.clues(&parsed).into_iter().map(|it| it.quoting(text)));
+        mistakes.extend(cluster.clues(&parsed).into_iter().map(|clue| clue.quoting(text)));
     }
     let corrected_script = script::corrected(text, &mistakes, &parsed.sbatch, knowledge.cluster);
     mistakes.extend(site::in_script(text, knowledge.site_rules));
@@ -85,15 +85,15 @@ pub fn check(text: &str, knowledge: Knowledge) -> Result<Explanation, TooLong> {
 /// so that a browser need not load the rest.
 pub fn marks(text: &str) -> Result<Vec<Finding>, TooLong> {
     within_limit(text)?;
-    Ok(script::clues(text, &Script::parse(text)).into_iter().map(|it| it.finding).collect())
+    Ok(script::clues(text, &Script::parse(text)).into_iter().map(|clue| clue.finding).collect())
 }
 
-/// A job of the cluster's queue that has not started.
+/// Explains why a queued job has not started.
 pub fn explain_waiting(job: &QueuedJob, cluster: &Cluster, rules: &[SiteRule]) -> Explanation {
     verdict::reach(Vec::new(), vec![cluster.waiting(job)], "", rules)
 }
 
-/// A job that has ended.
+/// Explains how a finished job ended.
 pub fn explain_ended(job: &ended::Ended, rules: &[SiteRule]) -> Explanation {
     let clues: Vec<Clue> = ended::clue(job).into_iter().collect();
     verdict::reach(Vec::new(), clues, "Nothing is wrong: Slurm recorded no failure.", rules)

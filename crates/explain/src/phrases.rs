@@ -52,15 +52,15 @@ impl<'a> Searchable<'a> {
             }
         }
         let line_starts =
-            [0].into_iter().chain(text.match_indices('\n').map(|it| it.0 + 1)).collect();
+            [0].into_iter().chain(text.match_indices('\n').map(|newline| newline.0 + 1)).collect();
         Self { text, letters, origins, line_starts }
     }
 
     fn is_boundary(&self, index: usize) -> bool {
-        self.origins.get(index).is_none_or(|it| it.1)
+        self.origins.get(index).is_none_or(|origin| origin.1)
     }
 
-    /// Where `part` ends, if it stands at `index` as whole words.
+    /// The index at which `part` ends, if it matches as whole words from `index` on.
     fn matches(&self, part: &[u8], index: usize) -> Option<usize> {
         let end = index + part.len();
         (self.is_boundary(index)
@@ -70,10 +70,10 @@ impl<'a> Searchable<'a> {
     }
 
     pub fn has_any(&self, phrases: &[&str]) -> bool {
-        !Phrases::new(phrases.iter().map(|it| (*it, ()))).find(self).is_empty()
+        !Phrases::new(phrases.iter().map(|phrase| (*phrase, ()))).find(self).is_empty()
     }
 
-    /// Counted from 1.
+    /// The number, counted from 1, of the line that holds this byte.
     pub fn line_of(&self, at: usize) -> usize {
         self.line_starts.partition_point(|start| *start <= at)
     }
@@ -82,7 +82,7 @@ impl<'a> Searchable<'a> {
     pub fn around(&self, at: usize) -> &'a str {
         let line = self.line_of(at);
         let start = self.line_starts[line - 1].max(at.saturating_sub(EVIDENCE_BEFORE));
-        let end = self.line_starts.get(line).map_or(self.text.len(), |it| it - 1).min(at + 300);
+        let end = self.line_starts.get(line).map_or(self.text.len(), |next| next - 1).min(at + 300);
         &self.text[self.text.ceil_char_boundary(start)..self.text.floor_char_boundary(end)]
     }
 
@@ -93,16 +93,16 @@ impl<'a> Searchable<'a> {
 }
 
 pub struct Phrases<T> {
-    /// Each as the parts between its gaps.
+    /// Each phrase, split at its `*` gaps, with its value.
     all: Vec<(Vec<Vec<u8>>, T)>,
     by_opening: HashMap<[u8; KEY_BYTES], Vec<usize>>,
 }
 
 fn parts(phrase: &str) -> Vec<Vec<u8>> {
-    phrase.split('*').map(|it| Searchable::new(it).letters).filter(|it| !it.is_empty()).collect()
+    phrase.split('*').map(|part| Searchable::new(part).letters).filter(|part| !part.is_empty()).collect()
 }
 
-/// Padded where a phrase's first part is shorter.
+/// The index key of a phrase: its first bytes, padded with zeros if there are too few.
 fn key(letters: &[u8]) -> [u8; KEY_BYTES] {
     std::array::from_fn(|index| letters.get(index).copied().unwrap_or(0))
 }
@@ -116,7 +116,7 @@ impl Phrases<()> {
 impl<T> Phrases<T> {
     pub fn new<'a>(phrases: impl Iterator<Item = (&'a str, T)>) -> Self {
         let all: Vec<_> =
-            phrases.map(|(it, value)| (parts(it), value)).filter(|it| !it.0.is_empty()).collect();
+            phrases.map(|(phrase, value)| (parts(phrase), value)).filter(|phrase| !phrase.0.is_empty()).collect();
         let mut by_opening: HashMap<_, Vec<usize>> = HashMap::new();
         for (index, (parts, _)) in all.iter().enumerate() {
             by_opening.entry(key(&parts[0])).or_default().push(index);
@@ -124,12 +124,12 @@ impl<T> Phrases<T> {
         Self { all, by_opening }
     }
 
-    /// The first place of each phrase, in the order of the text. The place is that of its last part.
+    /// Finds each phrase's first match, in text order, with the byte at which its last part starts.
     pub fn find(&self, text: &Searchable) -> Vec<(&T, usize)> {
         self.find_where(text, |_, _| true)
     }
 
-    /// `counts` is given the bytes of the text that matched.
+    /// Like `find`, but skips the matches whose range of bytes `counts` rejects.
     pub fn find_where(
         &self,
         text: &Searchable,
@@ -137,7 +137,7 @@ impl<T> Phrases<T> {
     ) -> Vec<(&T, usize)> {
         let (mut found, mut is_found) = (Vec::new(), vec![false; self.all.len()]);
         let letters = &text.letters;
-        for start in (0..letters.len()).filter(|it| text.is_boundary(*it)) {
+        for start in (0..letters.len()).filter(|index| text.is_boundary(*index)) {
             let ends = (start + 1..=letters.len()).take(KEY_BYTES);
             let keys = ends.filter(|end| end - start == KEY_BYTES || text.is_boundary(*end));
             for &index in

@@ -1,4 +1,4 @@
-//! What a centre adds to the catalogue.
+//! Applies a centre's own messages and advice, on top of the built-in catalogue.
 
 use purser_domain::why::{Cause, Finding, SiteRule};
 
@@ -11,13 +11,13 @@ pub fn is_searchable(phrase: &str) -> bool {
 }
 
 pub fn add_site_advice(finding: &mut Finding, rules: &[SiteRule]) {
-    let general = rules.iter().filter(|it| it.phrase.is_none() && it.cause == finding.cause);
-    finding.site_advice.extend(general.map(|it| it.fix.clone()));
+    let general = rules.iter().filter(|rule| rule.phrase.is_none() && rule.cause == finding.cause);
+    finding.site_advice.extend(general.map(|rule| rule.fix.clone()));
 }
 
-/// A centre knows its own messages best, so they outrank Slurm's.
+/// Finds the centre's phrases in a text. It knows its own messages best, so they outrank Slurm's.
 pub fn in_text(text: &Searchable, rules: &[SiteRule]) -> Vec<Clue> {
-    let phrases = Phrases::new(rules.iter().filter_map(|it| Some((it.phrase.as_deref()?, it))));
+    let phrases = Phrases::new(rules.iter().filter_map(|rule| Some((rule.phrase.as_deref()?, rule))));
     let clue = |(rule, at): (&&SiteRule, usize)| {
         let message = rule.message.as_deref().unwrap_or(rule.cause.title());
         let clue = text.point(Clue::new(rule.cause, "site", message, &rule.fix), at);
@@ -29,10 +29,10 @@ pub fn in_text(text: &Searchable, rules: &[SiteRule]) -> Vec<Clue> {
     phrases.find(text).into_iter().map(clue).collect()
 }
 
-/// Only advice is about scripts. The other rules are about what is printed.
+/// Applies the centre's good-practice rules to a script. Its other rules only match output.
 pub fn in_script(text: &str, rules: &[SiteRule]) -> Vec<Clue> {
     let rules: Vec<_> =
-        rules.iter().filter(|it| it.cause == Cause::GoodPractice).cloned().collect();
+        rules.iter().filter(|rule| rule.cause == Cause::GoodPractice).cloned().collect();
     if rules.is_empty() {
         return Vec::new();
     }

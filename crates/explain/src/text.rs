@@ -1,4 +1,4 @@
-//! Text in and out: a file as people saved it, and an explanation for a terminal or a mail.
+//! Decodes uploaded files, and renders explanations and costs as plain text.
 
 use purser_domain::amount::{counted, grouped};
 use purser_domain::plan::Funding;
@@ -26,10 +26,10 @@ pub fn render(explanation: &Explanation) -> String {
 fn paragraph(finding: &Finding) -> String {
     let place = finding.line.map(|line| format!(", line {line}")).unwrap_or_default();
     let mut lines = vec![format!("{}{place} [{}]", label(finding), finding.cause)];
-    lines.extend(finding.evidence.iter().map(|it| format!("  | {it}")));
-    lines.extend([&finding.message].into_iter().chain(&finding.facts).map(|it| format!("  {it}")));
+    lines.extend(finding.evidence.iter().map(|line| format!("  | {line}")));
+    lines.extend([&finding.message].into_iter().chain(&finding.facts).map(|line| format!("  {line}")));
     lines.push(format!("  Fix: {}", finding.fix));
-    lines.extend(finding.site_advice.iter().map(|it| format!("  At this centre: {it}")));
+    lines.extend(finding.site_advice.iter().map(|advice| format!("  At this centre: {advice}")));
     lines.join("\n")
 }
 
@@ -40,19 +40,19 @@ pub fn decode(bytes: &[u8]) -> Result<String, TooLong> {
     Ok(purser_domain::text::decode(bytes).0.into_owned())
 }
 
-/// What the job gets, the arithmetic of its cost, and whether that is covered.
+/// Three sentences: what the job gets, how its cost is computed, and whether that is covered.
 pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
     let parts = [(cost.nodes, "node"), (cost.cpus, "CPU"), (cost.gpus, "GPU")]
         .into_iter()
-        .filter(|it| it.0 > 0);
+        .filter(|part| part.0 > 0);
     let memory = (cost.memory_mib > 0).then(|| memory(cost.memory_mib));
     let size = list(parts.map(|(count, noun)| counted(count, noun)).chain(memory).collect());
     let (subject, tasks) = match cost.tasks {
         1 => ("The job", String::new()),
         tasks => ("Each task", format!(" × {}", counted(tasks, "task"))),
     };
-    let factors = [cost.rate.partition, cost.rate.qos].into_iter().filter(|it| *it != Factor::ONE);
-    let factors: String = factors.map(|it| format!(" × factor {it}")).collect();
+    let factors = [cost.rate.partition, cost.rate.qos].into_iter().filter(|factor| *factor != Factor::ONE);
+    let factors: String = factors.map(|factor| format!(" × factor {factor}")).collect();
     let product = |billing| {
         format!("billing {} × {}{factors}{tasks}", grouped(billing), time(cost.time_limit_minutes))
     };

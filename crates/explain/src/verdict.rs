@@ -8,7 +8,7 @@ use crate::clue::{Clue, Weight};
 
 const MOST_FINDINGS: usize = 50;
 
-/// `nothing` is the summary where nothing is found.
+/// Merges mistakes and symptoms into an explanation. `nothing` is its summary if it has no finding.
 pub fn reach(
     mistakes: Vec<Clue>,
     symptoms: Vec<Clue>,
@@ -19,7 +19,7 @@ pub fn reach(
     let (mut shown, mut unshown) = (Vec::new(), Vec::new());
     for mut mistake in mistakes {
         let can_explain = mistake.is_suspicion || mistake.finding.severity != Severity::Advice;
-        match symptoms.iter().find(|it| can_explain && mistake.accounts_for(it)) {
+        match symptoms.iter().find(|symptom| can_explain && mistake.accounts_for(symptom)) {
             Some(symptom) => {
                 if mistake.finding.severity != Severity::Waiting {
                     mistake = mistake.severity(Severity::Error);
@@ -29,8 +29,8 @@ pub fn reach(
                 match mistake.finding.evidence {
                     None => mistake.finding.evidence = evidence.map(str::to_owned),
                     Some(_) => {
-                        mistake.finding.facts.extend(evidence.map(|it| {
-                            format!("It explains the message `{}`.", it.replace('`', "'"))
+                        mistake.finding.facts.extend(evidence.map(|line| {
+                            format!("It explains the message `{}`.", line.replace('`', "'"))
                         }))
                     }
                 }
@@ -39,28 +39,28 @@ pub fn reach(
             None => unshown.push(mistake),
         }
     }
-    shown.sort_by_key(|it| it.is_suspicion);
-    unshown.sort_by_key(|it| it.finding.severity);
-    let has_error = shown.iter().chain(&unshown).any(|it| it.finding.severity == Severity::Error);
+    shown.sort_by_key(|clue| clue.is_suspicion);
+    unshown.sort_by_key(|clue| clue.finding.severity);
+    let has_error = shown.iter().chain(&unshown).any(|clue| clue.finding.severity == Severity::Error);
     symptoms.retain(|symptom| {
         let is_outdone = has_error && symptom.weight == Weight::Vague;
-        !is_outdone && !shown.iter().any(|it| it.accounts_for(symptom))
+        !is_outdone && !shown.iter().any(|clue| clue.accounts_for(symptom))
     });
 
-    let all = shown.into_iter().chain(symptoms).chain(unshown).map(|it| it.finding);
+    let all = shown.into_iter().chain(symptoms).chain(unshown).map(|clue| clue.finding);
     let (mut advice, mut findings): (Vec<Finding>, Vec<Finding>) =
-        all.partition(|it| it.severity == Severity::Advice);
+        all.partition(|finding| finding.severity == Severity::Advice);
     for list in [&mut findings, &mut advice] {
         list.truncate(MOST_FINDINGS);
-        list.iter_mut().for_each(|it| crate::site::add_site_advice(it, site_rules));
+        list.iter_mut().for_each(|finding| crate::site::add_site_advice(finding, site_rules));
     }
     let summary = findings.is_empty().then(|| nothing.to_owned());
     Explanation { findings, advice, summary, corrected_script: None }
 }
 
-/// The best for each cause, without those that a better one accounts for.
+/// Keeps the strongest symptom of each cause, unless a stronger one explains it.
 fn strongest(mut symptoms: Vec<Clue>) -> Vec<Clue> {
-    symptoms.sort_by_key(|it| Reverse(it.weight));
+    symptoms.sort_by_key(|symptom| Reverse(symptom.weight));
     let mut kept: Vec<Clue> = Vec::new();
     for symptom in symptoms {
         let is_outdone = |better: &Clue| {

@@ -1,4 +1,4 @@
-//! What can be wrong with a line or with a whole file.
+//! The errors of the readers: a bad line, or a refused file.
 
 use serde::{Serialize, Serializer};
 

@@ -1,4 +1,4 @@
-//! Lists of nodes, such as `cpu[01-04,07],gpu1`.
+//! Expands lists of nodes, such as `cpu[01-04,07],gpu1`.
 
 use crate::tres::whole_number;
 
@@ -9,12 +9,12 @@ const MAX_NAME_BYTES: usize = 128;
 /// `None` if the list is malformed, or names more nodes than any cluster has.
 pub fn expand(list: &str) -> Option<Vec<String>> {
     let mut depth = 0;
-    let patterns = list.split(|it| {
-        depth += i32::from(it == '[') - i32::from(it == ']');
-        depth == 0 && (it == ',' || it == ' ')
+    let patterns = list.split(|letter| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        depth == 0 && (letter == ',' || letter == ' ')
     });
     let mut hosts = Vec::new();
-    for pattern in patterns.filter(|it| !it.is_empty()) {
+    for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
         hosts.extend(expand_pattern(pattern, MAX_HOSTS.checked_sub(hosts.len())?)?);
     }
     Some(hosts)

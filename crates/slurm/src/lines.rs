@@ -1,4 +1,4 @@
-//! Numbered lines of bounded length, whatever the file's encoding and line endings.
+//! Reads numbered lines of bounded length, whatever the file's encoding and line endings.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
@@ -16,7 +16,7 @@ const SNIFFED_BYTES: u64 = 4096;
 /// fixed-width columns stay in place.
 pub const UNDECODABLE: char = '\u{1a}';
 
-/// Text as callers get it: without NUL, which PostgreSQL refuses.
+/// Replaces undecodable bytes and NUL, which PostgreSQL refuses, by U+FFFD.
 pub fn presentable(text: &str) -> String {
     if text.bytes().any(|byte| byte == 0 || byte == UNDECODABLE as u8) {
         text.replace(['\0', UNDECODABLE], "\u{fffd}")
@@ -30,7 +30,7 @@ pub struct Line {
     pub text: String,
     /// False for a last line without a line break, which may have been cut short.
     pub terminated: bool,
-    /// `text` is only the beginning.
+    /// The line was over the limit, so `text` is only its beginning.
     pub overlong: bool,
 }
 
@@ -73,8 +73,8 @@ impl<R: BufRead> Lines<R> {
         String::from_utf8_lossy(self.input.get_ref().0.get_ref()).into_owned()
     }
 
-    /// In place of lines, for a format whose lines have no bound: some more of the file, meant as
-    /// UTF-8. Empty at its end.
+    /// Reads the next chunk of the file, for a format whose lines have no bound. The bytes should
+    /// be UTF-8, but are not checked. Empty at the end of the file.
     pub fn next_bytes(&mut self) -> Vec<u8> {
         if self.ended {
             return Vec::new();
@@ -84,7 +84,7 @@ impl<R: BufRead> Lines<R> {
             .fill_buf()
             .map(<[u8]>::to_vec)
             .inspect(|taken| self.input.consume(taken.len()));
-        self.ended = !bytes.as_ref().is_ok_and(|it| !it.is_empty());
+        self.ended = !bytes.as_ref().is_ok_and(|chunk| !chunk.is_empty());
         bytes.map_err(|error| self.failure = Some(error)).unwrap_or_default()
     }
 

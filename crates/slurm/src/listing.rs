@@ -1,4 +1,4 @@
-//! What the readers of a live cluster's listings share.
+//! Helpers for reading the listings of a live cluster.
 
 use chrono::{DateTime, Utc};
 use purser_domain::snapshot::Properties;
@@ -23,7 +23,7 @@ impl Unreadable {
     }
 }
 
-/// One odd row does not hide the others.
+/// The rows that could be read and those that could not, so one odd row hides no other.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listing<T> {
     pub rows: Vec<T>,
@@ -70,7 +70,7 @@ pub(crate) fn table(command: &'static str, text: &str) -> Result<Vec<Properties>
     lines.map(row).collect()
 }
 
-/// Leaves out what is unset. Of a name that is given twice, the first counts.
+/// Collects names and values, leaving out unset ones. Of a repeated name, the first counts.
 pub(crate) fn properties<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Properties {
     let mut properties = Properties::new();
     for (name, value) in pairs {
@@ -88,9 +88,9 @@ pub(crate) fn word(cell: &str) -> Option<String> {
     is_set(cell).then(|| cell.to_owned())
 }
 
-/// Somebody's own words, made short and kept to one line.
+/// Shortens a user's free text and keeps it to one line.
 pub(crate) fn free_text(cell: &str) -> Option<String> {
-    let printable = cell.chars().map(|it| if it.is_control() { ' ' } else { it });
+    let printable = cell.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
     is_set(cell).then(|| printable.take(MAX_TEXT_CHARS).collect())
 }
 

@@ -48,7 +48,7 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, Unreadable> {
             name,
             partitions: list("Partitions"),
             state: state.clone(),
-            is_up: !state.ends_with('*') && !UNAVAILABLE.iter().any(|it| state.contains(it)),
+            is_up: !state.ends_with('*') && !UNAVAILABLE.iter().any(|flag| state.contains(flag)),
             cpus: whole_number(get("CPUEfctv")).or(whole_number(get("CPUTot")))?,
             cpus_in_use: whole_number(get("CPUAlloc"))?,
             gpus: Tres::parse(get("CfgTRES"))?.gpus.max(tres::gpus_in_gres(get("Gres"))),
@@ -65,9 +65,9 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, Unreadable> {
     })
 }
 
-/// `settings` tell how the weights combine.
+/// Reads the partitions. `settings` tell how their billing weights combine.
 pub fn partitions(text: &str, settings: &Properties) -> Result<Vec<PartitionState>, Unreadable> {
-    let rule = BillingRule::of_priority_flags(settings.get("PriorityFlags").map_or("", |it| it));
+    let rule = BillingRule::of_priority_flags(settings.get("PriorityFlags").map_or("", |flags| flags));
     records(text, "PartitionName", |name, properties| {
         let minutes = |key| listing::minutes(properties.get(key)?);
         let weights = match properties.get("TRESBillingWeights") {
@@ -76,7 +76,7 @@ pub fn partitions(text: &str, settings: &Properties) -> Result<Vec<PartitionStat
         };
         let state = PartitionState {
             name,
-            is_default: properties.get("Default").is_some_and(|it| it == "YES"),
+            is_default: properties.get("Default").is_some_and(|flag| flag == "YES"),
             max_time_minutes: minutes("MaxTime"),
             default_time_minutes: minutes("DefaultTime"),
             properties,
@@ -92,7 +92,7 @@ pub fn reservations(text: &str) -> Result<Vec<Reservation>, Unreadable> {
             name,
             starts_at: epoch(properties.get("StartTime")?)?,
             ends_at: epoch(properties.get("EndTime")?)?,
-            node_count: properties.get("NodeCnt").and_then(|it| whole_number(it)).unwrap_or(0),
+            node_count: properties.get("NodeCnt").and_then(|count| whole_number(count)).unwrap_or(0),
             properties,
         })
     })
@@ -107,7 +107,7 @@ pub fn user_names(text: &str) -> HashMap<String, String> {
     text.lines().filter_map(user).collect()
 }
 
-/// Other lines say that there is nothing to list, or go on with somebody's comment.
+/// Reads each line that starts with `name_key=`. Others are notices, or continue a comment.
 fn records<T>(
     text: &str,
     name_key: &str,
@@ -126,8 +126,8 @@ fn records<T>(
 fn pairs(line: &str) -> Vec<(&str, &str)> {
     let starts_pair = |at: &usize| {
         let rest = &line[*at..];
-        let after_name = rest.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
-        rest.starts_with(|it: char| it.is_ascii_uppercase()) && after_name.starts_with('=')
+        let after_name = rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+        rest.starts_with(|letter: char| letter.is_ascii_uppercase()) && after_name.starts_with('=')
     };
     let words = line.match_indices(' ').map(|(at, _)| at + 1);
     let bounds: Vec<usize> =

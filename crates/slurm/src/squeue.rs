@@ -64,7 +64,7 @@ pub fn format(delimiter: &str) -> String {
     FIELDS.map(|field| format!("{field}:{delimiter}")).join(",")
 }
 
-/// The output of `squeue --noheader --array` in that format.
+/// Reads the output of `squeue --noheader --array`, run with the `--Format` of `format`.
 pub fn parse(text: &str, delimiter: &str) -> Result<Listing<Entry>, Unreadable> {
     let mut jobs = Listing::default();
     for cells in listing::delimited("squeue", text, delimiter)? {

@@ -1,4 +1,4 @@
-//! The Standard Workload Format of the Parallel Workloads Archive: comments that start with `;`,
+//! Reads the Parallel Workloads Archive's Standard Workload Format: comments that start with `;`,
 //! then a job a line as 18 numbers, with -1 for unknown.
 
 mod quick;
@@ -25,7 +25,7 @@ pub struct Trace {
 pub struct Record {
     pub id: u64,
     pub submit: i64,
-    /// Those allocated, or else those requested.
+    /// The processors allocated, or else those requested.
     pub processors: u32,
     pub limit: i64,
     /// At most `limit`, although real jobs overrun it a little.
@@ -65,7 +65,7 @@ pub enum SwfError {
     BadField { line: u64, field: usize, text: String },
 }
 
-/// Reading the origins takes half as long again.
+/// Reads a trace. With `with_origins` it takes about 50% longer.
 pub fn read(input: impl BufRead, with_origins: bool) -> Result<Trace, SwfError> {
     let mut trace = Trace::default();
     trace.processors = each_job(input, |line| {
@@ -209,8 +209,8 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 fn number(word: &[u8]) -> Option<i64> {
     let word = str::from_utf8(word).ok()?;
     let decimal =
-        || word.parse().ok().filter(|it: &f64| it.abs() < 1e18).map(|it| it.round() as i64);
-    word.parse().ok().filter(|it: &i64| it.unsigned_abs() < 10_u64.pow(18)).or_else(decimal)
+        || word.parse().ok().filter(|number: &f64| number.abs() < 1e18).map(|number| number.round() as i64);
+    word.parse().ok().filter(|number: &i64| number.unsigned_abs() < 10_u64.pow(18)).or_else(decimal)
 }
 
 #[cfg(test)]
@@ -288,7 +288,7 @@ mod tests {
                 let onwards = format!("{line}\n{}", "6 ".repeat(70));
                 assert_eq!(
                     quick::numbers(onwards.as_bytes(), line.len(), [1, 18]),
-                    plain.map(|it| [it; 2]),
+                    plain.map(|number| [number; 2]),
                     "{line}"
                 );
             }

@@ -1,4 +1,4 @@
-//! What the tables of `sacct` and `sacctmgr` share: delimiters, quotes, widths and stray messages.
+//! Splits the tables of `sacct` and `sacctmgr`: delimiters, quotes, widths and stray messages.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub fn split(text: &str, delimiter: &str) -> Vec<Span> {
         start = at + delimiter.len();
     };
     if let [byte] = *delimiter.as_bytes() {
-        text.bytes().enumerate().filter(|(_, it)| *it == byte).for_each(|(at, _)| cut(at));
+        text.bytes().enumerate().filter(|(_, found)| *found == byte).for_each(|(at, _)| cut(at));
     } else {
         text.match_indices(delimiter).for_each(|(at, _)| cut(at));
     }
@@ -61,14 +61,14 @@ pub fn inside_quotes(cell: &str) -> Option<&str> {
 /// What follows the first column name of a header, up to the second.
 pub fn delimiter_of(header: &str) -> Option<&str> {
     let is_name = |character: char| character.is_ascii_alphanumeric();
-    let rest = header.trim_start_matches(|it| !is_name(it)).trim_start_matches(is_name);
+    let rest = header.trim_start_matches(|letter| !is_name(letter)).trim_start_matches(is_name);
     let gap = rest[..rest.find(is_name).unwrap_or(rest.len())].trim_matches('"');
-    let usual = || ["|", "\t", ";", ","].into_iter().find(|it| header.contains(it));
+    let usual = || ["|", "\t", ";", ","].into_iter().find(|usual| header.contains(usual));
     match gap {
         "" => None,
         // Within a name such as `Job ID`.
         " " | "_" => usual().or(Some(gap)),
-        _ => Some(gap.trim_matches(PADDING)).filter(|it| !it.is_empty()).or(Some(gap)),
+        _ => Some(gap.trim_matches(PADDING)).filter(|trimmed| !trimmed.is_empty()).or(Some(gap)),
     }
 }
 
@@ -125,7 +125,7 @@ pub fn is_cut(value: &str, width: usize) -> bool {
     value.len() >= width && (value.ends_with('+') || value.starts_with("##"))
 }
 
-/// Nothing, or a spreadsheet's empty row.
+/// Whether the line is empty, or a spreadsheet's empty row.
 pub fn is_blank(line: &str) -> bool {
     line.bytes().all(|byte| matches!(byte, b' ' | b'\t' | b',' | b';' | b'|' | b'"'))
 }
@@ -140,7 +140,7 @@ pub enum Remark {
 
 /// Recognises what `program` or its shell wrote to the same file as the table.
 pub fn remark(line: &str, program: &str) -> Option<Remark> {
-    if line.starts_with(|it: char| it.is_ascii_digit()) {
+    if line.starts_with(|letter: char| letter.is_ascii_digit()) {
         return None;
     }
     let line = line.trim().trim_start_matches('"');

@@ -1,4 +1,4 @@
-//! Lists of trackable resources, such as `billing=4,cpu=4,gres/gpu:a100=1,mem=8G`.
+//! Parses lists of trackable resources (TRES), such as `billing=4,cpu=4,gres/gpu:a100=1,mem=8G`.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ pub fn count(text: &str) -> Option<i64> {
     })
 }
 
-/// The same where the nearest will do.
+/// Like `count`, but rounds to the nearest whole number.
 pub fn nearest_count(text: &str) -> Option<i64> {
     let (numerator, denominator) = scaled(text, 0)?;
     i64::try_from((numerator + denominator / 2) / denominator).ok()
@@ -127,8 +127,8 @@ pub fn gpus_in_gres(list: &str) -> i64 {
 /// A node's `Gres`, such as `gpu:a100:4(S:0,1),nvme:800G`, by name and type.
 pub fn generic_resources(list: &str) -> BTreeMap<String, i64> {
     let mut resources = BTreeMap::new();
-    let outside_brackets = list.split('(').map(|part| part.split_once(')').map_or(part, |it| it.1));
-    for entry in outside_brackets.collect::<String>().split(',').filter(|it| !it.is_empty()) {
+    let outside_brackets = list.split('(').map(|part| part.split_once(')').map_or(part, |halves| halves.1));
+    for entry in outside_brackets.collect::<String>().split(',').filter(|entry| !entry.is_empty()) {
         let counted = entry.rsplit_once(':').and_then(|(name, last)| Some((name, count(last)?)));
         let (name, amount) = counted.unwrap_or((entry, 1));
         let total: &mut i64 = resources.entry(name.replace(":no_consume", "")).or_default();

@@ -100,7 +100,7 @@ impl Scope {
 }
 
 impl Limit {
-    /// In any letter case, and also where a narrow column has cut off the end.
+    /// Parses a reason's name in any letter case, even if a narrow column has cut off its end.
     pub fn named(reason: &str) -> Option<Self> {
         let reason = reason.get(..reason.len().min(60))?.to_ascii_lowercase();
         let (is_of_qos, rest) = match (reason.strip_prefix("qos"), reason.strip_prefix("assoc")) {
@@ -108,14 +108,14 @@ impl Limit {
             (_, Some(rest)) => (false, rest),
             _ => (
                 true,
-                Some(&*reason).filter(|it| it.contains("peracc") || it.contains("runminsper"))?,
+                Some(&*reason).filter(|reason| reason.contains("peracc") || reason.contains("runminsper"))?,
             ),
         };
         let (kind, rest) = rest.split_at_checked(3)?;
         let (measure, rest) =
-            MEASURES.iter().find_map(|(word, it)| Some((*it, rest.strip_prefix(word)?)))?;
+            MEASURES.iter().find_map(|(word, measure)| Some((*measure, rest.strip_prefix(word)?)))?;
         let ending = |endings: &[(&str, Scope)]| {
-            let mut matching = endings.iter().filter(|it| it.0.starts_with(rest)).map(|it| it.1);
+            let mut matching = endings.iter().filter(|ending| ending.0.starts_with(rest)).map(|ending| ending.1);
             matching.next().filter(|_| rest.is_empty() || matching.next().is_none())
         };
         let scope = match (kind, measure) {
@@ -139,7 +139,7 @@ impl Limit {
         )
     }
 
-    /// `is_alone` if the job breaks the limit whatever else runs.
+    /// The cause to report. `is_alone` means that the job breaks the limit whatever else runs.
     pub fn cause(self, is_alone: bool) -> Cause {
         match (self.measure, self.scope) {
             (_, Scope::Budget) => Cause::AllocationExhausted,

@@ -72,8 +72,8 @@ pub fn messages() -> impl Iterator<Item = &'static Entry> {
     submission::MESSAGES.iter().chain(running::MESSAGES)
 }
 
-/// For a symptom that is told by other means than its phrases.
+/// The clue of a catalogue rule, for a symptom that was recognised without its phrases.
 pub fn named(rule: &str) -> Clue {
     let mut all = messages().chain(reasons::REASONS);
-    all.find(|it| it.rule == rule).expect("a rule of the catalogue").clue()
+    all.find(|entry| entry.rule == rule).expect("a rule of the catalogue").clue()
 }

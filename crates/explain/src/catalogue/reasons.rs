@@ -1,4 +1,4 @@
-//! Why a job waits, as `squeue` and `scontrol` say it. The reasons that name a limit are in `limits`.
+//! Explains the waiting reasons of `squeue` and `scontrol`. Those of limits are in `limits`.
 
 use purser_domain::why::Cause::*;
 
@@ -33,26 +33,26 @@ const ENDINGS: [(&str, &str); 7] = [
     ("TimeLimit", "timeout"),
 ];
 
-/// A reason by itself, as the queue gives it.
+/// Explains a bare reason, as the queue gives it.
 pub fn clue(reason: &str) -> Option<Clue> {
     static PHRASES: std::sync::LazyLock<Phrases<&Entry>> = std::sync::LazyLock::new(|| {
         Phrases::new(
-            REASONS.iter().flat_map(|entry| entry.phrases.iter().map(move |it| (*it, entry))),
+            REASONS.iter().flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, entry))),
         )
     });
-    if let Some((_, rule)) = ENDINGS.iter().find(|it| reason.split(':').next() == Some(it.0)) {
+    if let Some((_, rule)) = ENDINGS.iter().find(|ending| reason.split(':').next() == Some(ending.0)) {
         return Some(super::named(rule));
     }
     if reason.contains("not in group permitted") {
         return Some(super::named("partition-group").never_starts());
     }
-    Limit::named(reason).map(|it| it.clue(false)).or_else(|| {
+    Limit::named(reason).map(|limit| limit.clue(false)).or_else(|| {
         let found = PHRASES.find(&Searchable::new(reason));
-        found.into_iter().map(|it| it.0).rev().max_by_key(|it| it.weight).map(|it| it.clue())
+        found.into_iter().map(|hit| hit.0).rev().max_by_key(|entry| entry.weight).map(|entry| entry.clue())
     })
 }
 
-/// One sentence, for a list of jobs.
+/// Explains a reason in one sentence, for a list of jobs.
 pub fn in_brief(reason: &str) -> Option<String> {
     let message = clue(reason)?.finding.message;
     Some(message.split_inclusive(". ").next()?.trim_end().replace('`', ""))

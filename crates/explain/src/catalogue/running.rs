@@ -1,4 +1,4 @@
-//! What a job's log says when it dies.
+//! The catalogue of messages that a failed job leaves in its log.
 
 use purser_domain::why::Cause::*;
 

@@ -1,4 +1,4 @@
-//! What `sbatch`, `srun` and `salloc` say when they refuse a job.
+//! The catalogue of messages with which `sbatch`, `srun` and `salloc` refuse a job.
 
 use purser_domain::why::Cause::*;
 

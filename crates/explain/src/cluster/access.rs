@@ -1,4 +1,4 @@
-//! Who may run in a partition, and under which QOS.
+//! Checks that a job's account and QOS may use its partition.
 
 use purser_domain::why::Cause::*;
 
@@ -7,18 +7,18 @@ use super::{Cluster, Job};
 use crate::clue::Clue;
 use crate::format::{code, names};
 
-/// The list under `Allow…` or `Deny…` that keeps out all of `own`.
+/// Describes the partition's `Allow…` or `Deny…` list, if it shuts out the names in `own`.
 fn excluded_by(job: &Job, subject: &str, own: &[&str]) -> Option<String> {
     let list = |kind: &str| {
-        job.partition.properties.get(&format!("{kind}{subject}")).filter(|it| *it != "ALL")
+        job.partition.properties.get(&format!("{kind}{subject}")).filter(|list| *list != "ALL")
     };
-    let has_own = |list: &&String| list.split(',').any(|it| own.contains(&it));
+    let has_own = |list: &&String| list.split(',').any(|name| own.contains(&name));
     let allowed = list("Allow")
-        .filter(|it| !has_own(it))
-        .map(|it| format!("admits only {}", names(it.split(','))));
+        .filter(|list| !has_own(list))
+        .map(|list| format!("admits only {}", names(list.split(','))));
     allowed.or(list("Deny")
         .filter(has_own)
-        .map(|it| format!("does not admit {}", names(it.split(',')))))
+        .map(|list| format!("does not admit {}", names(list.split(',')))))
 }
 
 pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
@@ -30,7 +30,7 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
         .partition
         .properties
         .get("State")
-        .filter(|it| ["DRAIN", "INACTIVE"].contains(&it.as_str()))
+        .filter(|state| ["DRAIN", "INACTIVE"].contains(&state.as_str()))
     {
         let message = format!("{partition} takes no new jobs: its state is {state}.");
         return refused(
@@ -41,9 +41,9 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
             "partition",
         );
     }
-    let account = job.account.as_deref().filter(|it| is_literal(it))?;
+    let account = job.account.as_deref().filter(|account| is_literal(account))?;
     let lineage: Vec<&str> =
-        cluster.lineage(account).iter().map(|it| it.account.as_str()).chain([account]).collect();
+        cluster.lineage(account).iter().map(|row| row.account.as_str()).chain([account]).collect();
     if let Some(rule) = excluded_by(job, "Accounts", &lineage) {
         let message =
             format!("Of accounts, {partition} {rule}, and the job's is {}.", code(account));
@@ -56,8 +56,8 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
         );
     }
     let Some(association) = cluster.association(job) else {
-        let own = cluster.associations_of(job.user).filter(|it| it.account == account);
-        let partitions: Vec<&String> = own.filter_map(|it| it.partition.as_ref()).collect();
+        let own = cluster.associations_of(job.user).filter(|row| row.account == account);
+        let partitions: Vec<&String> = own.filter_map(|row| row.partition.as_ref()).collect();
         let message = format!(
             "You may use {} only in {}, and not in {partition}.",
             code(account),
@@ -75,7 +75,7 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let qos = job
         .qos
         .as_deref()
-        .filter(|it| is_literal(it) && !it.contains(',') && cluster.enforces("qos"))?;
+        .filter(|qos| is_literal(qos) && !qos.contains(',') && cluster.enforces("qos"))?;
     let (rule, what) = match cluster.qos(qos) {
         None if cluster.snapshot.qos.is_some() => ("unknown-qos", "a QOS".to_owned()),
         _ => ("qos-not-granted", format!("granted to you in {}", code(account))),
@@ -83,8 +83,8 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let granted = association
         .properties
         .get("QOS")
-        .and_then(|it| unknown((InvalidQos, rule), (qos, &what), "you have", it.split(',')));
-    granted.map(|it| it.at_option(request, &["qos"])).or_else(|| {
+        .and_then(|list| unknown((InvalidQos, rule), (qos, &what), "you have", list.split(',')));
+    granted.map(|clue| clue.at_option(request, &["qos"])).or_else(|| {
         let message = format!(
             "Of QOS, {partition} {}, and the job's is {}.",
             excluded_by(job, "Qos", &[qos])?,
@@ -94,9 +94,9 @@ pub fn refusal(cluster: &Cluster, job: &Job) -> Option<Clue> {
     })
 }
 
-/// Only a suspicion, because the portal does not know anyone's Unix groups.
+/// Notes a partition's `AllowGroups`. Only a suspicion: the portal does not know Unix groups.
 pub fn groups(job: &Job) -> Option<Clue> {
-    let groups = job.partition.properties.get("AllowGroups").filter(|it| *it != "ALL")?;
+    let groups = job.partition.properties.get("AllowGroups").filter(|groups| *groups != "ALL")?;
     let message = format!(
         "Of Unix groups, {} admits only {}.",
         code(&job.partition.name),

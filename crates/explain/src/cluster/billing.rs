@@ -1,4 +1,4 @@
-//! The `billing` that Slurm would give a job, and how far that depends on the nodes that it gets.
+//! Predicts the `billing` that Slurm would give a job, as a range over the nodes that it may get.
 //!
 //! No weight is negative, so the least of every resource gives the least billing, and the most of
 //! every resource the most.
@@ -17,7 +17,7 @@ use super::{Cluster, Job, number};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Billing {
     pub least: i64,
-    /// On an idle cluster, and with the dearest type of GPU.
+    /// The billing on an idle cluster, with the dearest type of GPU.
     pub likely: i64,
     pub most: i64,
 }
@@ -43,7 +43,7 @@ struct Placement<'a> {
 }
 
 impl Cluster {
-    /// `memory_mib` stands for the whole job's, where no option could say that exactly.
+    /// Predicts a job's billing. `memory_mib` overrides its total memory, which options may round.
     pub fn billing(&self, job: &Job, memory_mib: Option<i64>) -> Billing {
         let demand = Demand::of(self, job.request, job.partition);
         let mut placement = Placement {
@@ -53,7 +53,7 @@ impl Cluster {
         };
         let (mut fewest, most) = (job.shape.nodes, placement.most_nodes(job));
         if most == 1 {
-            placement.kinds.retain(|it| has_room(it.0, job.shape.node_needs));
+            placement.kinds.retain(|kind| has_room(kind.0, job.shape.node_needs));
         }
         let with_memory =
             |size: Size| Size { memory_mib: memory_mib.unwrap_or(size.memory_mib), ..size };
@@ -70,7 +70,7 @@ impl Cluster {
             && job.request.tasks_per_node.is_some()
             && placement.demand.gpus_in_all > 0
         {
-            let most_gpus = placement.each(Bound::Most, |it| it.gpus);
+            let most_gpus = placement.each(Bound::Most, |node| node.gpus);
             fewest = fewest.min(share(placement.demand.gpus_in_all, most_gpus));
         }
         // Of a range of nodes, Slurm gives as many as it can.
@@ -87,40 +87,40 @@ impl Cluster {
         }
     }
 
-    /// The nodes that can take at least one of its tasks.
+    /// Groups into kinds the nodes that can take at least one of the job's tasks.
     fn kinds_for<'a>(&'a self, job: &Job<'a>, demand: &Demand) -> Vec<(&'a Node, i64)> {
         let request = job.request;
         let names = |option| {
             request.text(option).and_then(hostlist::expand).map(HashSet::<String>::from_iter)
         };
         // Slurm adds to the named nodes if the job needs more.
-        let only = names("nodelist").filter(|it| it.len() as i64 >= job.shape.nodes);
+        let only = names("nodelist").filter(|named| named.len() as i64 >= job.shape.nodes);
         let excluded = names("exclude").unwrap_or_default();
         let tasks = request.tasks_per_node.filter(|_| request.tasks.is_none()).unwrap_or(1);
         let cpus = times(tasks, demand.cpus_per_task);
         let gpus = demand.gpus_per_node.max(times(tasks, demand.gpus_per_task));
         let needs = [cpus, demand.memory_mib([1, cpus, gpus], 0), gpus];
         let is_eligible = |node: &&Node| {
-            only.as_ref().is_none_or(|it| it.contains(&node.name))
+            only.as_ref().is_none_or(|named| named.contains(&node.name))
                 && !excluded.contains(&node.name)
                 && has_room(node, needs)
-                && request.text("constraint").is_none_or(|it| {
-                    node.features.is_empty() && node.sockets.is_none() || has_features(node, it)
+                && request.text("constraint").is_none_or(|wanted| {
+                    node.features.is_empty() && node.sockets.is_none() || has_features(node, wanted)
                 })
-                && request.gres.iter().all(|it| amount_on(node, it) >= it.count)
+                && request.gres.iter().all(|gres| amount_on(node, gres) >= gres.count)
                 && request
                     .gpus
                     .iter()
                     .chain(&request.gpus_per_task)
-                    .all(|it| amount_on(node, it) > 0)
+                    .all(|gres| amount_on(node, gres) > 0)
         };
         let figures =
-            |it: &Node| (it.cpus, it.memory_mib, it.gpus, it.threads_per_core, it.sockets);
+            |node: &Node| (node.cpus, node.memory_mib, node.gpus, node.threads_per_core, node.sockets);
         let mut kinds: Vec<(&Node, i64)> = Vec::new();
         for node in self.nodes_of(job.partition).filter(is_eligible) {
             let is_alike =
-                |it: &&mut (&Node, i64)| figures(it.0) == figures(node) && it.0.gres == node.gres;
-            // Neighbours are mostly alike. Looking no further keeps this quick where all differ a little.
+                |kind: &&mut (&Node, i64)| figures(kind.0) == figures(node) && kind.0.gres == node.gres;
+            // Neighbours are mostly alike. Trying only the last few kinds keeps this quick.
             match kinds.iter_mut().rev().take(8).find(is_alike) {
                 Some(kind) => kind.1 += 1,
                 None => kinds.push((node, 1)),
@@ -132,22 +132,22 @@ impl Cluster {
 
 impl Placement<'_> {
     fn each(&self, bound: Bound, part: impl Fn(&Node) -> i64) -> i64 {
-        bound.of(self.kinds.iter().map(|it| part(it.0))).unwrap_or(0)
+        bound.of(self.kinds.iter().map(|kind| part(kind.0))).unwrap_or(0)
     }
 
-    /// Over the `count` nodes that have the least, or the most.
+    /// Sums `part` over the `count` nodes that have the least of it, or the most.
     fn sum(&self, count: i64, bound: Bound, part: impl Fn(&Node) -> i64) -> i64 {
-        let mut kinds: Vec<(i64, i64)> = self.kinds.iter().map(|it| (part(it.0), it.1)).collect();
-        kinds.sort_by_key(|it| if bound == Bound::Least { it.0 } else { -it.0 });
+        let mut kinds: Vec<(i64, i64)> = self.kinds.iter().map(|kind| (part(kind.0), kind.1)).collect();
+        kinds.sort_by_key(|kind| if bound == Bound::Least { kind.0 } else { -kind.0 });
         let (mut sum, mut left) = (0_i64, count);
         for (each, present) in &kinds {
             sum = sum.saturating_add(each.saturating_mul(left.min(*present)));
             left -= left.min(*present);
         }
-        sum.saturating_add(kinds.last().map_or(0, |it| it.0.saturating_mul(left)))
+        sum.saturating_add(kinds.last().map_or(0, |kind| kind.0.saturating_mul(left)))
     }
 
-    /// On the smallest nodes, or the largest.
+    /// How many nodes the job needs when packed onto the smallest nodes, or the largest.
     fn packed_nodes(&self, bound: Bound) -> i64 {
         let demand = &self.demand;
         let usable_cpus = |node: &Node| match demand.uses_one_thread {
@@ -156,17 +156,17 @@ impl Placement<'_> {
         };
         let gpus = |node: &Node| {
             let asked = demand.request.gpus.iter().chain(&demand.request.gpus_per_task);
-            asked.map(|it| amount_on(node, it)).min().unwrap_or(node.gpus)
+            asked.map(|gres| amount_on(node, gres)).min().unwrap_or(node.gpus)
         };
         let has = [
             self.each(bound, usable_cpus),
-            self.each(bound, |it| it.memory_mib),
+            self.each(bound, |node| node.memory_mib),
             self.each(bound, gpus),
         ];
-        demand.packed_nodes(has.map(|it| if it > 0 { it } else { PLENTY }))
+        demand.packed_nodes(has.map(|amount| if amount > 0 { amount } else { PLENTY }))
     }
 
-    /// On a busy cluster, Slurm spreads a job over whatever is free.
+    /// The most nodes that the job can get: a busy cluster spreads it over whatever is free.
     fn most_nodes(&self, job: &Job) -> i64 {
         let (demand, request) = (&self.demand, job.request);
         // Its GPUs can even be on more nodes than it has tasks.
@@ -178,7 +178,7 @@ impl Placement<'_> {
             }
             None => pieces,
         };
-        let present = self.kinds.iter().map(|it| it.1).sum();
+        let present = self.kinds.iter().map(|kind| kind.1).sum();
         let allowed = number(&job.partition.properties, "MaxNodes").unwrap_or(PLENTY);
         most.min(present).min(allowed).max(job.shape.nodes)
     }
@@ -188,12 +188,12 @@ impl Placement<'_> {
         let sum = |part: fn(&Node) -> i64| self.sum(nodes, bound, part);
         let (cpus, gpus) = match demand.grain {
             Grain::Node => (
-                sum(|it| it.cpus).max(demand.cpus(nodes)),
-                sum(|it| it.gpus).max(demand.gpus(nodes)),
+                sum(|node| node.cpus).max(demand.cpus(nodes)),
+                sum(|node| node.gpus).max(demand.gpus(nodes)),
             ),
             // Slurm counts `--cpus-per-gpu` on each node before it knows how many GPUs that gives.
             _ if bound == Bound::Most && nodes > 1 && demand.gpus_per_node == 0 => {
-                let considered = sum(|it| it.gpus).min(times(demand.gpus(nodes), nodes));
+                let considered = sum(|node| node.gpus).min(times(demand.gpus(nodes), nodes));
                 (
                     self.cpus(nodes, bound).max(times(considered, demand.cpus_per_gpu)),
                     demand.gpus(nodes),
@@ -202,23 +202,23 @@ impl Placement<'_> {
             _ => (self.cpus(nodes, bound), demand.gpus(nodes)),
         };
         let threads = match (demand.uses_one_thread, bound) {
-            (true, Bound::Least) => self.each(Bound::Most, |it| it.threads_per_core.unwrap_or(1)),
-            (true, Bound::Most) => self.each(Bound::Least, |it| it.threads_per_core.unwrap_or(1)),
+            (true, Bound::Least) => self.each(Bound::Most, |node| node.threads_per_core.unwrap_or(1)),
+            (true, Bound::Most) => self.each(Bound::Least, |node| node.threads_per_core.unwrap_or(1)),
             (false, _) => 1,
         };
         let used_cpus = match demand.grain {
             Grain::Core if demand.uses_one_thread => demand.cpus(nodes),
             _ => share(cpus, threads).max(demand.cpus(nodes)),
         };
-        let memory_mib = demand.memory_mib([nodes, used_cpus, gpus], sum(|it| it.memory_mib));
+        let memory_mib = demand.memory_mib([nodes, used_cpus, gpus], sum(|node| node.memory_mib));
         Size { nodes, cpus, gpus, memory_mib }
     }
 
-    /// Each node rounds its part up to whole cores or sockets.
+    /// The CPUs that the job is given. Each node rounds its part up to whole cores or sockets.
     fn cpus(&self, nodes: i64, bound: Bound) -> i64 {
         let demand = &self.demand;
         let is_even = nodes == 1
-            || demand.request.tasks.is_none_or(|it| it == nodes) && demand.gpus_in_all == 0;
+            || demand.request.tasks.is_none_or(|tasks| tasks == nodes) && demand.gpus_in_all == 0;
         self.each(bound, |node| {
             let (grain, taken) = (demand.threads_in_grain(node), demand.threads_taken(nodes, node));
             let per_task = share(taken, demand.tasks(nodes));
@@ -236,7 +236,7 @@ impl Placement<'_> {
         })
     }
 
-    /// Its licences, its generic resources but GPUs, and the types of its GPUs.
+    /// The job's other billed resources: licences, types of GPU and other generic resources.
     fn other_tres(&self, size: Size, bound: Bound) -> OtherTres {
         let (request, mut all) = (self.demand.request, OtherTres::new());
         let mut add =
@@ -244,10 +244,10 @@ impl Placement<'_> {
         let mut licenses: Vec<(String, f64)> = request
             .licenses
             .iter()
-            .map(|it| (format!("license/{}", it.name.to_lowercase()), it.count as f64))
+            .map(|license| (format!("license/{}", license.name.to_lowercase()), license.count as f64))
             .collect();
         if request.needs_one_license {
-            let price = |it: &(String, f64)| self.weights.of(&it.0) * it.1;
+            let price = |license: &(String, f64)| self.weights.of(&license.0) * license.1;
             licenses.sort_by(|a, b| price(a).total_cmp(&price(b)));
             if bound == Bound::Most {
                 licenses.reverse();
@@ -257,17 +257,17 @@ impl Placement<'_> {
         licenses.into_iter().for_each(|(name, count)| add(name, count));
         if self.demand.grain == Grain::Node {
             let names: BTreeSet<String> =
-                self.kinds.iter().flat_map(|it| it.0.other_tres().into_keys()).collect();
-            for name in names.into_iter().filter(|it| self.weights.of(it) > 0.0) {
-                let on = |node: &Node| node.other_tres().get(&name).map_or(0, |it| *it as i64);
+                self.kinds.iter().flat_map(|kind| kind.0.other_tres().into_keys()).collect();
+            for name in names.into_iter().filter(|name| self.weights.of(name) > 0.0) {
+                let on = |node: &Node| node.other_tres().get(&name).map_or(0, |count| *count as i64);
                 let count = self.sum(size.nodes, bound, on) as f64;
                 add(name, count);
             }
             return all;
         }
-        let counts = (request.gres.iter().map(|it| (it, size.nodes)))
-            .chain(request.gpus_per_task.iter().map(|it| (it, self.demand.tasks(size.nodes))))
-            .chain(request.gpus.iter().map(|it| (it, 1)));
+        let counts = (request.gres.iter().map(|gres| (gres, size.nodes)))
+            .chain(request.gpus_per_task.iter().map(|gres| (gres, self.demand.tasks(size.nodes))))
+            .chain(request.gpus.iter().map(|gres| (gres, 1)));
         let mut typed_gpus = 0;
         for (Gres { name, kind, count }, repeats) in counts {
             let mut count = times(*count, repeats);
@@ -285,12 +285,12 @@ impl Placement<'_> {
         all
     }
 
-    /// The cheapest or dearest types that GPUs of any type can turn out to have.
+    /// Picks the cheapest or dearest types for GPUs that were requested without a type.
     fn types_for(&self, gpus: i64, bound: Bound) -> Vec<(String, f64)> {
-        let on_nodes = self.kinds.iter().flat_map(|it| it.0.gres.keys());
+        let on_nodes = self.kinds.iter().flat_map(|kind| kind.0.gres.keys());
         let types: BTreeSet<String> = on_nodes
-            .filter(|it| it.split(':').next() == Some("gpu"))
-            .map(|it| format!("gres/{}", it.to_lowercase()))
+            .filter(|name| name.split(':').next() == Some("gpu"))
+            .map(|name| format!("gres/{}", name.to_lowercase()))
             .collect();
         let mut types: Vec<(String, f64)> = match types.is_empty() {
             true => {
@@ -302,7 +302,7 @@ impl Placement<'_> {
                 .collect(),
         };
         types.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let has_free_type = types.first().is_some_and(|it| it.1 == 0.0);
+        let has_free_type = types.first().is_some_and(|kind| kind.1 == 0.0);
         // Where only the dearest part counts, a mix of types is cheaper than any one of them.
         if bound == Bound::Least
             && gpus > 1
@@ -310,13 +310,13 @@ impl Placement<'_> {
             && !has_free_type
             && types.len() > 1
         {
-            let each = gpus as f64 / types.iter().map(|it| 1.0 / it.1).sum::<f64>();
+            let each = gpus as f64 / types.iter().map(|kind| 1.0 / kind.1).sum::<f64>();
             return types
                 .into_iter()
                 .map(|(name, weight)| (name, (each / weight).floor()))
                 .collect();
         }
         let chosen = if bound == Bound::Least { types.into_iter().next() } else { types.pop() };
-        chosen.filter(|it| it.1 > 0.0).map(|it| (it.0, gpus as f64)).into_iter().collect()
+        chosen.filter(|kind| kind.1 > 0.0).map(|kind| (kind.0, gpus as f64)).into_iter().collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What a request needs on a given number of nodes, once the cluster's defaults are filled in.
+//! Computes what a request needs on a given number of nodes, with the cluster's defaults.
 
 use purser_domain::snapshot::{Node, PartitionState};
 use purser_slurm::script::{Memory, Request, values};
@@ -16,7 +16,7 @@ pub fn share(whole: i64, parts: i64) -> i64 {
     (whole.min(PLENTY) + parts.clamp(1, PLENTY) - 1) / parts.clamp(1, PLENTY)
 }
 
-/// The least that Slurm hands out.
+/// The smallest part of a node that Slurm allocates.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Grain {
     Thread,
@@ -30,7 +30,7 @@ pub struct Demand<'a> {
     pub memory: Memory,
     pub cpus_per_task: i64,
     pub grain: Grain,
-    /// It leaves the other threads of its cores idle, and is billed for them.
+    /// The job leaves the other threads of its cores idle, and is billed for them.
     pub uses_one_thread: bool,
     /// No two of its tasks share a core.
     pub has_core_per_task: bool,
@@ -47,12 +47,12 @@ impl<'a> Demand<'a> {
         let property = |name: &str| partition.properties.get(name).map_or("", String::as_str);
         let setting = |name: &str| number(&partition.properties, name);
         let general =
-            |name: &str| cluster.snapshot.settings.as_ref().and_then(|it| number(it, name));
+            |name: &str| cluster.snapshot.settings.as_ref().and_then(|settings| number(settings, name));
         let for_each_gpu = |name: &str| {
             let lists = [property("JobDefaults"), cluster.setting("JobDefaults").unwrap_or("")];
-            let mut defaults = lists.into_iter().flat_map(|it| it.split(','));
+            let mut defaults = lists.into_iter().flat_map(|list| list.split(','));
             let found =
-                defaults.find_map(|it| values::number(it.strip_prefix(name)?.strip_prefix('=')?));
+                defaults.find_map(|entry| values::number(entry.strip_prefix(name)?.strip_prefix('=')?));
             found.filter(|_| request.asks_for_gpus())
         };
         let default = |of: &dyn Fn(&str) -> Option<i64>| {
@@ -64,7 +64,7 @@ impl<'a> Demand<'a> {
             .unwrap_or(Memory::PerCpu(0));
 
         // Memory above the most for a CPU is paid for with more CPUs.
-        let most_per_cpu = setting("MaxMemPerCPU").or(general("MaxMemPerCPU")).filter(|it| *it > 0);
+        let most_per_cpu = setting("MaxMemPerCPU").or(general("MaxMemPerCPU")).filter(|most| *most > 0);
         let mut cpus_per_task = request.cpus_per_task.unwrap_or(1).max(1);
         let mut least_cpus_per_node = request.text("mincpus").and_then(values::number).unwrap_or(1);
         match (memory, most_per_cpu) {
@@ -81,7 +81,7 @@ impl<'a> Demand<'a> {
 
         let selects = |flag: &str| match property("SelectTypeParameters") {
             "" | "NONE" => {
-                cluster.setting("SelectTypeParameters").is_some_and(|it| it.contains(flag))
+                cluster.setting("SelectTypeParameters").is_some_and(|flags| flags.contains(flag))
             }
             own => own.contains(flag),
         };
@@ -97,7 +97,7 @@ impl<'a> Demand<'a> {
             _ => Grain::Thread,
         };
         let cpus_per_gpu = for_each_gpu("DefCpuPerGPU").filter(|_| request.cpus_per_task.is_none());
-        let gpus_per_node = request.gres.iter().filter(|it| it.name == "gpu");
+        let gpus_per_node = request.gres.iter().filter(|gres| gres.name == "gpu");
         Self {
             request,
             memory,
@@ -109,16 +109,16 @@ impl<'a> Demand<'a> {
             ) || request.text("threads-per-core") == Some("1"),
             has_core_per_task: request.text("ntasks-per-core") == Some("1")
                 || selects("CR_ONE_TASK_PER_CORE"),
-            gpus_per_node: gpus_per_node.map(|it| it.count.min(PLENTY)).sum(),
-            gpus_per_task: request.gpus_per_task.as_ref().map_or(0, |it| it.count.min(PLENTY)),
-            gpus_in_all: request.gpus.as_ref().map_or(0, |it| it.count.min(PLENTY)),
+            gpus_per_node: gpus_per_node.map(|gres| gres.count.min(PLENTY)).sum(),
+            gpus_per_task: request.gpus_per_task.as_ref().map_or(0, |gres| gres.count.min(PLENTY)),
+            gpus_in_all: request.gpus.as_ref().map_or(0, |gres| gres.count.min(PLENTY)),
             cpus_per_gpu: request.cpus_per_gpu.or(cpus_per_gpu).unwrap_or(0),
             least_cpus_per_node,
             least_nodes: setting("MinNodes").unwrap_or(1),
         }
     }
 
-    /// How many nodes it takes if each has so much, and all of that is free.
+    /// How many nodes the job needs if each has these CPUs, memory and GPUs, all of them free.
     pub fn packed_nodes(&self, [cpus, memory_mib, gpus]: [i64; 3]) -> i64 {
         let request = self.request;
         let by_memory =
@@ -130,7 +130,7 @@ impl<'a> Demand<'a> {
         let needed =
             share(request.tasks.unwrap_or(1), tasks_that_fit).max(share(self.gpus_in_all, gpus));
         let named = request.text("nodelist").and_then(purser_slurm::hostlist::expand);
-        let named = named.map_or(1, |it| it.len() as i64);
+        let named = named.map_or(1, |hosts| hosts.len() as i64);
         match request.text("nodes").and_then(values::nodes) {
             // sbatch gives no job more nodes than it has tasks.
             Some((least, most)) => needed.clamp(least, most).min(request.tasks.unwrap_or(PLENTY)),
@@ -148,14 +148,14 @@ impl<'a> Demand<'a> {
         times(self.gpus_per_node, nodes).max(self.gpus_in_all).max(of_tasks)
     }
 
-    /// Before they are rounded up to the grain.
+    /// The job's CPUs, before they are rounded up to the grain.
     pub fn cpus(&self, nodes: i64) -> i64 {
         times(self.tasks(nodes), self.cpus_per_task)
             .max(times(self.gpus(nodes), self.cpus_per_gpu))
             .max(times(self.least_cpus_per_node, nodes))
     }
 
-    /// `whole` is all the memory of its nodes.
+    /// The job's total memory. `whole` is all the memory of its nodes, which `--mem=0` asks for.
     pub fn memory_mib(&self, [nodes, cpus, gpus]: [i64; 3], whole: i64) -> i64 {
         match self.memory {
             Memory::PerNode(0) => whole,
@@ -174,7 +174,7 @@ impl<'a> Demand<'a> {
         [cpus, self.memory_mib([1, cpus, gpus], 0), gpus]
     }
 
-    /// The threads in the least that it is given of a node.
+    /// How many of this node's threads make up one grain.
     pub fn threads_in_grain(&self, node: &Node) -> i64 {
         match self.grain {
             Grain::Thread => 1,
@@ -185,7 +185,7 @@ impl<'a> Demand<'a> {
         .max(1)
     }
 
-    /// The threads that it takes up for those that it uses.
+    /// The threads that the job occupies, including those that it leaves idle.
     pub fn threads_taken(&self, nodes: i64, node: &Node) -> i64 {
         let threads = node.threads_per_core.filter(|_| self.grain != Grain::Thread).unwrap_or(1);
         let whole_cores = times(share(self.cpus_per_task, threads), threads);

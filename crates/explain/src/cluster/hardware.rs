@@ -1,4 +1,4 @@
-//! Whether a partition's nodes, and its own limits, can ever hold a job.
+//! Checks whether a partition's nodes and limits can ever hold a job.
 
 use purser_domain::amount::counted;
 use purser_domain::duration::slurm_limit;
@@ -19,12 +19,12 @@ const GRES_OPTIONS: [&str; 4] = ["gres", "gpus-per-node", "gpus", "gpus-per-task
 
 pub fn features_in(constraint: &str) -> impl Iterator<Item = &str> {
     let terms = constraint.split(['&', '|', ',', '(', ')', '[', ']']).take(64);
-    terms.filter_map(|it| it.split('*').next()).filter(|it| !it.is_empty())
+    terms.filter_map(|term| term.split('*').next()).filter(|name| !name.is_empty())
 }
 
-/// Where `&` and `|` are mixed, or counts are given, one of the features is taken for enough.
+/// Whether a node meets a constraint. With `|` or counts in it, any one feature is taken as enough.
 pub fn has_features(node: &Node, constraint: &str) -> bool {
-    let has = |feature: &str| node.features.iter().any(|it| it == feature);
+    let has = |feature: &str| node.features.iter().any(|own| own == feature);
     match constraint.contains(['|', '*', '[']) {
         true => features_in(constraint).any(has),
         false => features_in(constraint).all(has),
@@ -34,12 +34,12 @@ pub fn has_features(node: &Node, constraint: &str) -> bool {
 pub fn amount_on(node: &Node, asked: &Gres) -> i64 {
     let is_asked = |key: &str| {
         let (name, kind) = key.split_once(':').unwrap_or((key, ""));
-        name == asked.name && asked.kind.as_ref().is_none_or(|it| it == kind)
+        name == asked.name && asked.kind.as_ref().is_none_or(|wanted| wanted == kind)
     };
     match node.gres.is_empty() && asked.name == "gpu" {
         true => node.gpus,
         false => {
-            node.gres.iter().filter(|it| is_asked(it.0)).fold(0, |sum, it| it.1.saturating_add(sum))
+            node.gres.iter().filter(|gres| is_asked(gres.0)).fold(0, |sum, gres| gres.1.saturating_add(sum))
         }
     }
 }
@@ -48,18 +48,18 @@ pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let nodes: Vec<&Node> = cluster.nodes_of(job.partition).collect();
     let physical = || {
         Some(&nodes)
-            .filter(|it| !it.is_empty())
-            .and_then(|it| in_all(job, it).or_else(|| on_one_node(cluster, job, it)))
+            .filter(|nodes| !nodes.is_empty())
+            .and_then(|nodes| over_total(job, nodes).or_else(|| on_one_node(cluster, job, nodes)))
     };
-    over_partition_limit(cluster, job).or_else(|| physical().map(|it| it.explaining(&MISFITS)))
+    over_partition_limit(cluster, job).or_else(|| physical().map(|clue| clue.explaining(&MISFITS)))
 }
 
-/// Those that can be told from a job's time and number of nodes.
+/// Checks the partition's limits on a job's time and number of nodes.
 pub fn over_partition_limit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let (name, request, limit) =
         (code(&job.partition.name), job.request, |key| number(&job.partition.properties, key));
-    let flags = job.qos.as_ref().and_then(|it| cluster.qos(it)?.get("Flags"));
-    let holds = |flag: &str| flags.is_none_or(|it| !it.contains(flag));
+    let flags = job.qos.as_ref().and_then(|qos| cluster.qos(qos)?.get("Flags"));
+    let holds = |flag: &str| flags.is_none_or(|flags| !flags.contains(flag));
     let shortest = request.text("time-min").and_then(values::time_limit).or(request.time);
     let asked =
         match (shortest, job.partition.max_time_minutes.filter(|_| holds("PartitionTimeLimit"))) {
@@ -100,9 +100,9 @@ pub fn over_partition_limit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     Some(clue.explaining(&MISFITS).at_option(request, &["nodes", "ntasks"]))
 }
 
-fn in_all(job: &Job, nodes: &[&Node]) -> Option<Clue> {
-    let sum = |part: fn(&Node) -> i64| nodes.iter().map(|it| part(it)).fold(0, i64::saturating_add);
-    let (cpus, gpus) = (sum(|it| it.cpus), sum(|it| it.gpus));
+fn over_total(job: &Job, nodes: &[&Node]) -> Option<Clue> {
+    let sum = |part: fn(&Node) -> i64| nodes.iter().map(|node| part(node)).fold(0, i64::saturating_add);
+    let (cpus, gpus) = (sum(|node| node.cpus), sum(|node| node.gpus));
     let (rule, asked, all, options) = match job.request.nodes {
         None if job.request.tasks > Some(1) && job.shape.cpus > cpus => {
             ("cpus-over-cluster", counted(job.shape.cpus, "CPU"), cpus, &CPU_OPTIONS[2..])
@@ -120,7 +120,7 @@ fn in_all(job: &Job, nodes: &[&Node]) -> Option<Clue> {
     )
 }
 
-/// Narrows the partition's nodes by one demand after another, and names the one that leaves too few.
+/// Filters the partition's nodes by each demand in turn, and names the one that leaves too few.
 fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
     let (request, [cpus, mib, gpus]) = (job.request, job.shape.node_needs);
     let default = if request.partitions.is_empty() { ", the default partition," } else { "" };
@@ -131,20 +131,20 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
     let mut nodes = all.to_vec();
     let named = request
         .text("nodelist")
-        .filter(|it| !it.contains(['/', '$']))
+        .filter(|list| !list.contains(['/', '$']))
         .and_then(hostlist::expand)
         .unwrap_or_default();
     if let Some(outside) =
-        named.iter().take(1000).find(|name| all.iter().all(|it| it.name != **name))
+        named.iter().take(1000).find(|name| all.iter().all(|node| node.name != **name))
     {
         let message = format!("{name} does not have the node {}.", code(outside));
         return unfit("node-outside-partition", message, "Name one of its nodes.", &["nodelist"]);
     }
     if let Some(constraint) = request
         .text("constraint")
-        .filter(|it| !it.is_empty() && !it.contains('$') && all[0].threads_per_core.is_some())
+        .filter(|wanted| !wanted.is_empty() && !wanted.contains('$') && all[0].threads_per_core.is_some())
     {
-        nodes.retain(|it| has_features(it, constraint));
+        nodes.retain(|node| has_features(node, constraint));
         if nodes.is_empty() {
             let message = format!("No node of {name} has {}.", names(features_in(constraint)));
             return unfit(
@@ -156,17 +156,17 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
         }
     }
 
-    // Gives the most that a node has, if that is too little.
+    // Drops the nodes that have too little. If none is left, gives the most that one had.
     let mut narrow = |needed: i64, has: &dyn Fn(&Node) -> i64| {
-        let most = nodes.iter().map(|it| has(it)).max().unwrap_or(0);
+        let most = nodes.iter().map(|node| has(node)).max().unwrap_or(0);
         let such = if nodes.len() < all.len() { "that meet its other demands " } else { "" };
-        nodes.retain(|it| has(it) >= needed);
+        nodes.retain(|node| has(node) >= needed);
         nodes.is_empty().then_some((most, format!("nodes of {name} {such}have")))
     };
     for asked in request.all_gres().take(16) {
         let needed =
             if asked.name == "gpu" && request.gres.len() <= 1 { gpus } else { asked.count };
-        let Some((most, have)) = narrow(needed, &|it| amount_on(it, asked)) else { continue };
+        let Some((most, have)) = narrow(needed, &|node| amount_on(node, asked)) else { continue };
         let what = code(
             &asked
                 .kind
@@ -189,7 +189,7 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
         };
     }
     let most_cpus = number(&job.partition.properties, "MaxCPUsPerNode").unwrap_or(i64::MAX);
-    if let Some((most, have)) = narrow(cpus, &|it| it.cpus.min(most_cpus)) {
+    if let Some((most, have)) = narrow(cpus, &|node| node.cpus.min(most_cpus)) {
         let fix = "Ask for fewer on each node. Only separate tasks can be spread over nodes.";
         return unfit(
             "cpus-over-node",
@@ -210,7 +210,7 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
     };
     // Where the portal knows no size of memory, it has stored 0.
     if let Some((most, have)) =
-        narrow(mib, &|it| if it.memory_mib > 1 { it.memory_mib } else { i64::MAX })
+        narrow(mib, &|node| if node.memory_mib > 1 { node.memory_mib } else { i64::MAX })
     {
         return unfit(
             "memory-over-node",
@@ -232,7 +232,7 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
         );
     }
     let disk = request.text("tmp").and_then(values::mebibytes).unwrap_or(0);
-    if let Some((most, have)) = narrow(disk, &|it| it.tmp_disk_mib.unwrap_or(i64::MAX)) {
+    if let Some((most, have)) = narrow(disk, &|node| node.tmp_disk_mib.unwrap_or(i64::MAX)) {
         let message = format!(
             "The job asks for {} of temporary disk; {have} {}.",
             memory(disk),
@@ -240,7 +240,7 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
         );
         return unfit("tmp-over-node", message, "Lower or remove `--tmp`.", &["tmp"]);
     }
-    let is_uniform = request.text("constraint").is_none_or(|it| !it.contains(['*', '[']));
+    let is_uniform = request.text("constraint").is_none_or(|wanted| !wanted.contains(['*', '[']));
     let message = format!(
         "The job needs {} nodes; {name} has {} that are large enough.",
         job.shape.nodes,

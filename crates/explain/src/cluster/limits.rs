@@ -1,4 +1,4 @@
-//! The limits of the QOS and accounts that a job is under, and how much of each is in use.
+//! Checks a job against the limits of its QOS and accounts, and tells how much of each is in use.
 
 use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::slurm_limit;
@@ -64,7 +64,7 @@ fn caps_in<'a>(owner: &'a str, is_of_qos: bool, properties: &'a Properties) -> V
                 .filter_map(|(name, amount)| {
                     let amount =
                         if name == "mem" { tres::mebibytes(amount) } else { tres::count(amount) };
-                    Some((TRES.iter().find(|it| it.0 == name)?.1, amount))
+                    Some((TRES.iter().find(|known| known.0 == name)?.1, amount))
                 })
                 .collect(),
         };
@@ -76,7 +76,7 @@ fn caps_in<'a>(owner: &'a str, is_of_qos: bool, properties: &'a Properties) -> V
     caps
 }
 
-/// Of one limit, the partition's QOS overrides the job's, and that the association's.
+/// The limits on a job. The partition's QOS overrides the job's, which overrides the association.
 pub fn caps<'a>(cluster: &'a Cluster, job: &'a Job<'a>) -> Vec<Cap<'a>> {
     if !cluster.enforces("limits") {
         return Vec::new();
@@ -85,54 +85,54 @@ pub fn caps<'a>(cluster: &'a Cluster, job: &'a Job<'a>) -> Vec<Cap<'a>> {
     let mut qos: Vec<_> =
         names.into_iter().flatten().filter_map(|name| Some((name, cluster.qos(name)?))).collect();
     let has_flag = |properties: &Properties, flag: &str| {
-        properties.get("Flags").is_some_and(|it| it.contains(flag))
+        properties.get("Flags").is_some_and(|flags| flags.contains(flag))
     };
-    if qos.last().is_some_and(|it| has_flag(it.1, "OverPartQOS")) {
+    if qos.last().is_some_and(|qos| has_flag(qos.1, "OverPartQOS")) {
         qos.reverse();
     }
     // The limits of a relative QOS are percentages.
     let of_qos = qos
         .into_iter()
-        .filter(|it| !has_flag(it.1, "Relative"))
-        .flat_map(|(name, it)| caps_in(name, true, it));
+        .filter(|qos| !has_flag(qos.1, "Relative"))
+        .flat_map(|(name, properties)| caps_in(name, true, properties));
     let own = cluster
         .association(job)
         .into_iter()
-        .flat_map(|it| caps_in(&it.account, false, &it.properties));
+        .flat_map(|row| caps_in(&row.account, false, &row.properties));
     let mut caps: Vec<Cap> = Vec::new();
     // A group limit on a user's own association counts only that user's jobs.
-    let own = own.map(|it| match it.limit.scope {
-        Scope::Group => Cap { limit: Limit { scope: Scope::PerUser, ..it.limit }, ..it },
-        _ => it,
+    let own = own.map(|cap| match cap.limit.scope {
+        Scope::Group => Cap { limit: Limit { scope: Scope::PerUser, ..cap.limit }, ..cap },
+        _ => cap,
     });
     for cap in of_qos.chain(own) {
         if !caps
             .iter()
-            .any(|it| (it.limit.measure, it.limit.scope) == (cap.limit.measure, cap.limit.scope))
+            .any(|known| (known.limit.measure, known.limit.scope) == (cap.limit.measure, cap.limit.scope))
         {
             caps.push(cap);
         }
     }
     let above = cluster.lineage(job.account.as_deref().unwrap_or_default()).into_iter();
-    let shared = above.flat_map(|it| caps_in(&it.account, false, &it.properties));
-    caps.extend(shared.filter(|it| {
-        matches!(it.limit.scope, Scope::Group | Scope::RunningMinutes | Scope::Budget)
+    let shared = above.flat_map(|row| caps_in(&row.account, false, &row.properties));
+    caps.extend(shared.filter(|cap| {
+        matches!(cap.limit.scope, Scope::Group | Scope::RunningMinutes | Scope::Budget)
     }));
     caps
 }
 
 pub fn longest(cluster: &Cluster, job: &Job) -> Option<i64> {
-    caps(cluster, job).iter().find(|it| it.limit.measure == Measure::Time).map(|it| it.amount)
+    caps(cluster, job).iter().find(|cap| cap.limit.measure == Measure::Time).map(|cap| cap.amount)
 }
 
 /// A limit that the job breaks by itself, or that refuses it now.
 pub fn broken(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let caps = caps(cluster, job);
     let is_broken = |cap: &&Cap| match cap.limit.measure {
-        Measure::QueuedJobs => cap.asked(job) + cap.users(cluster, job).len() as i64 > cap.amount,
+        Measure::QueuedJobs => cap.asked(job) + cap.counted_jobs(cluster, job).len() as i64 > cap.amount,
         _ => cap.is_broken_alone(job),
     };
-    caps.iter().find(is_broken).map(|it| it.clue(cluster, job))
+    caps.iter().find(is_broken).map(|cap| cap.clue(cluster, job))
 }
 
 pub fn shape_of(job: &QueuedJob) -> Shape {
@@ -145,7 +145,7 @@ pub fn shape_of(job: &QueuedJob) -> Shape {
         memory_mib,
         billing,
         minutes,
-        node_needs: [cpus, memory_mib, gpus].map(|it| it / nodes.max(1)),
+        node_needs: [cpus, memory_mib, gpus].map(|total| total / nodes.max(1)),
     }
 }
 
@@ -178,7 +178,7 @@ impl Cap<'_> {
 
     fn asked(&self, job: &Job) -> i64 {
         match self.limit.measure {
-            Measure::QueuedJobs => job.request.array.map_or(1, |it| it.tasks),
+            Measure::QueuedJobs => job.request.array.map_or(1, |array| array.tasks),
             _ => self.measure(&job.shape),
         }
     }
@@ -190,15 +190,15 @@ impl Cap<'_> {
         }
     }
 
-    /// The jobs that count against it.
-    fn users<'a>(&self, cluster: &'a Cluster, job: &Job) -> Vec<&'a QueuedJob> {
+    /// The jobs in the queue that count against this cap.
+    fn counted_jobs<'a>(&self, cluster: &'a Cluster, job: &Job) -> Vec<&'a QueuedJob> {
         if self.limit.is_on_one_job() || self.limit.scope == Scope::Budget {
             return Vec::new();
         }
         let is_of_partition =
-            job.partition.properties.get("QoS").is_some_and(|it| it == self.owner);
+            job.partition.properties.get("QoS").is_some_and(|qos| qos == self.owner);
         let accounts =
-            cluster.associations().iter().filter(|it| it.user.is_none() && !self.limit.is_of_qos);
+            cluster.associations().iter().filter(|row| row.user.is_none() && !self.limit.is_of_qos);
         let mut below = vec![self.owner];
         for account in accounts.filter(|_| self.limit.scope != Scope::PerUser) {
             // sacctmgr lists a parent before its children.
@@ -206,7 +206,7 @@ impl Cap<'_> {
                 account
                     .parent
                     .as_deref()
-                    .filter(|it| below.contains(it))
+                    .filter(|parent| below.contains(parent))
                     .map(|_| account.account.as_str()),
             );
         }
@@ -230,7 +230,7 @@ impl Cap<'_> {
         cluster.queue().iter().filter(counts).collect()
     }
 
-    fn words(&self, amount: i64) -> String {
+    fn describe(&self, amount: i64) -> String {
         let noun = match self.limit.measure {
             Measure::Time if amount == i64::MAX => return "unlimited time".to_owned(),
             Measure::Time => return time(amount),
@@ -253,7 +253,7 @@ impl Cap<'_> {
 
     pub fn clue(&self, cluster: &Cluster, job: &Job) -> Clue {
         let is_alone = self.is_broken_alone(job);
-        let (cause, amount) = (self.limit.cause(is_alone), self.words(self.amount));
+        let (cause, amount) = (self.limit.cause(is_alone), self.describe(self.amount));
         let owner = format!(
             "{} {}",
             if self.limit.is_of_qos { "the QOS" } else { "the account" },
@@ -270,7 +270,7 @@ impl Cap<'_> {
             Scope::Group | Scope::RunningMinutes => format!("allows {amount} in all"),
             Scope::Budget => format!("has a budget of {amount} in all"),
         };
-        let asked = self.words(self.asked(job));
+        let asked = self.describe(self.asked(job));
         let message = match self.limit.measure {
             Measure::RunningJobs => format!("{} {rule}.", capitalized(&owner)),
             Measure::QueuedJobs => format!("This adds {asked}; {owner} {rule}."),
@@ -301,31 +301,31 @@ impl Cap<'_> {
     /// How much is in use, and by which jobs.
     fn usage(&self, cluster: &Cluster, job: &Job) -> Option<String> {
         let share = |other: &QueuedJob| {
-            let ran = other.started_at.map_or(0, |it| (cluster.now - it).num_minutes());
-            let minutes = other.time_limit_minutes.map(|it| (it - ran).max(0));
+            let ran = other.started_at.map_or(0, |start| (cluster.now - start).num_minutes());
+            let minutes = other.time_limit_minutes.map(|limit| (limit - ran).max(0));
             self.measure(&Shape { minutes, ..shape_of(other) })
         };
-        let mut users = Some(self.users(cluster, job)).filter(|it| !it.is_empty())?;
-        users.sort_by_key(|it| std::cmp::Reverse(share(it)));
-        let used = users.iter().map(|it| share(it)).fold(0, i64::saturating_add);
+        let mut others = Some(self.counted_jobs(cluster, job)).filter(|jobs| !jobs.is_empty())?;
+        others.sort_by_key(|other| std::cmp::Reverse(share(other)));
+        let used = others.iter().map(|other| share(other)).fold(0, i64::saturating_add);
         let counts_jobs = matches!(self.limit.measure, Measure::RunningJobs | Measure::QueuedJobs);
-        let visible = users.iter().filter(|it| cluster.visible_jobs.contains(&it.job)).take(5);
+        let visible = others.iter().filter(|other| cluster.visible_jobs.contains(&other.job)).take(5);
         let mut named: Vec<String> = visible
-            .map(|it| {
+            .map(|other| {
                 let (id, size) =
-                    (it.label.clone().unwrap_or(it.job.to_string()), self.words(share(it)));
+                    (other.label.clone().unwrap_or(other.job.to_string()), self.describe(share(other)));
                 if counts_jobs {
-                    format!("job {id} of {}", it.user)
+                    format!("job {id} of {}", other.user)
                 } else {
-                    format!("job {id} of {} ({size})", it.user)
+                    format!("job {id} of {} ({size})", other.user)
                 }
             })
             .collect();
         named.extend(
-            Some((users.len() - named.len()) as i64)
-                .filter(|it| *it > 0)
-                .map(|it| counted(it, "other job")),
+            Some((others.len() - named.len()) as i64)
+                .filter(|rest| *rest > 0)
+                .map(|rest| counted(rest, "other job")),
         );
-        Some(format!("In use now: {}, by {}.", self.words(used), list(named)))
+        Some(format!("In use now: {}, by {}.", self.describe(used), list(named)))
     }
 }

@@ -1,5 +1,5 @@
-//! From Slurm's general message to the fact, by a cluster's snapshot. A part of the snapshot that
-//! is missing is not judged.
+//! Checks requests against a cluster's snapshot, to find the fact behind Slurm's general message.
+//! Checks that need a missing part of the snapshot are skipped.
 
 mod access;
 mod billing;
@@ -27,16 +27,16 @@ pub use shape::Shape;
 use crate::clue::Clue;
 use crate::format::{code, list};
 
-/// Of a heterogeneous job, so many components are checked and priced.
+/// At most this many components of a heterogeneous job are checked and priced.
 pub const MAX_COMPONENTS: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub snapshot: Snapshot,
     pub now: DateTime<Utc>,
-    /// In which findings give their times.
+    /// The time zone in which findings give their times.
     pub zone: chrono_tz::Tz,
-    /// Who would submit.
+    /// The user who would submit the job.
     pub user: String,
     /// The partitions' charge factors. Those not listed are 1.
     pub factors: BTreeMap<String, Factor>,
@@ -59,12 +59,12 @@ impl Cluster {
     /// Where a request would run: in the first of its partitions that can take it.
     pub fn place<'a>(&'a self, request: &'a Request) -> Option<Job<'a>> {
         let jobs: Vec<Job> =
-            self.partitions_of(request).map(|it| self.job(request, &self.user, it)).collect();
-        jobs.iter().find(|it| self.obstacle(it).is_none()).or(jobs.first()).cloned()
+            self.partitions_of(request).map(|partition| self.job(request, &self.user, partition)).collect();
+        jobs.iter().find(|job| self.obstacle(job).is_none()).or(jobs.first()).cloned()
     }
 
     pub(crate) fn clues(&self, script: &Script) -> Vec<Clue> {
-        script.requests().take(MAX_COMPONENTS).flat_map(|it| self.clues_of(&it)).collect()
+        script.requests().take(MAX_COMPONENTS).flat_map(|request| self.clues_of(&request)).collect()
     }
 
     /// Whether the nodes that a script would run on are known well enough to say that it fits them.
@@ -72,7 +72,7 @@ impl Cluster {
         script.requests().take(MAX_COMPONENTS).all(|request| {
             let is_known = |node: &Node| node.memory_mib > 1 || request.memory.is_none();
             let is_elsewhere =
-                request.text("clusters").is_some_and(|it| Some(it) != self.setting("ClusterName"));
+                request.text("clusters").is_some_and(|name| Some(name) != self.setting("ClusterName"));
             let job = self.place(&request).filter(|_| !is_elsewhere);
             job.is_some_and(|job| self.nodes_of(job.partition).any(is_known))
         })
@@ -82,11 +82,11 @@ impl Cluster {
         let mut clues = unknown::clues(self, request);
         let Some(job) = self.place(request) else { return clues };
         if clues.is_empty() {
-            clues.extend(self.obstacle(&job).map(|it| self.with_alternatives(it, &job)));
-        } else if clues.iter().all(|it| it.finding.cause == Cause::InvalidAccount) {
+            clues.extend(self.obstacle(&job).map(|clue| self.with_alternatives(clue, &job)));
+        } else if clues.iter().all(|clue| clue.finding.cause == Cause::InvalidAccount) {
             clues.extend(hardware::misfit(self, &job));
         }
-        if clues.iter().all(|it| it.finding.severity != Severity::Error) {
+        if clues.iter().all(|clue| clue.finding.severity != Severity::Error) {
             clues.extend(access::groups(&job));
             clues.extend(timing::clues(self, &job));
         }
@@ -106,15 +106,15 @@ impl Cluster {
             i64::from(factor.0)
         };
         let others =
-            self.partitions().iter().filter(|it| it.name != job.partition.name && is_up(it));
-        let others = others.map(|it| self.job(job.request, job.user, it));
+            self.partitions().iter().filter(|other| other.name != job.partition.name && is_up(other));
+        let others = others.map(|other| self.job(job.request, job.user, other));
         let mut fitting: Vec<Job> = others
-            .filter(|it| self.obstacle(it).is_none() && access::groups(it).is_none())
+            .filter(|other| self.obstacle(other).is_none() && access::groups(other).is_none())
             .collect();
         // A job that needs no GPU should not be sent to occupy them.
         let picks_nodes = job.request.asks_for_gpus()
-            || ["constraint", "nodelist"].iter().any(|it| job.request.text(it).is_some());
-        fitting.retain(|it| picks_nodes || self.nodes_of(it.partition).any(|node| node.gpus == 0));
+            || ["constraint", "nodelist"].iter().any(|option| job.request.text(option).is_some());
+        fitting.retain(|other| picks_nodes || self.nodes_of(other.partition).any(|node| node.gpus == 0));
         fitting.sort_by_key(price);
         let described = fitting.iter().take(3).map(|other| {
             match (price(other) * 1000).checked_div(price(job)) {
@@ -143,8 +143,8 @@ impl Cluster {
         partition: &'a PartitionState,
     ) -> Job<'a> {
         let default =
-            || self.associations_of(user).find(|it| it.is_default).map(|it| it.account.clone());
-        let account = request.account.as_ref().map(|it| it.to_lowercase()).or_else(default);
+            || self.associations_of(user).find(|row| row.is_default).map(|row| row.account.clone());
+        let account = request.account.as_ref().map(|name| name.to_lowercase()).or_else(default);
         let mut job = Job {
             request,
             user,
@@ -153,9 +153,9 @@ impl Cluster {
             qos: None,
             shape: shape::of(self, request, partition),
         };
-        job.qos = request.qos.as_ref().map(|it| it.to_lowercase()).or_else(|| {
+        job.qos = request.qos.as_ref().map(|name| name.to_lowercase()).or_else(|| {
             let properties = &self.association(&job)?.properties;
-            let only = properties.get("QOS").filter(|it| !it.contains(','));
+            let only = properties.get("QOS").filter(|list| !list.contains(','));
             Some(properties.get("DefaultQOS").or(only).map_or("normal", String::as_str).to_owned())
         });
         if request.time.is_none() && partition.default_time_minutes.is_none() {
@@ -177,9 +177,9 @@ impl Cluster {
             .partitions
             .iter()
             .take(32)
-            .filter_map(|name| self.partitions().iter().find(|it| it.name == *name));
+            .filter_map(|name| self.partitions().iter().find(|known| known.name == *name));
         named.chain(
-            self.partitions().iter().filter(|it| it.is_default && request.partitions.is_empty()),
+            self.partitions().iter().filter(|known| known.is_default && request.partitions.is_empty()),
         )
     }
 
@@ -188,7 +188,7 @@ impl Cluster {
     }
 
     fn nodes_of<'a>(&'a self, partition: &'a PartitionState) -> impl Iterator<Item = &'a Node> {
-        self.nodes().iter().filter(|it| it.partitions.contains(&partition.name))
+        self.nodes().iter().filter(|node| node.partitions.contains(&partition.name))
     }
 
     fn queue(&self) -> &[QueuedJob] {
@@ -200,27 +200,27 @@ impl Cluster {
     }
 
     fn associations_of<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a Association> {
-        self.associations().iter().filter(move |it| it.user.as_deref() == Some(user))
+        self.associations().iter().filter(move |row| row.user.as_deref() == Some(user))
     }
 
-    /// One for the job's partition outranks one for all.
+    /// The job's association. One for its partition outranks one for all partitions.
     fn association<'a>(&'a self, job: &Job<'a>) -> Option<&'a Association> {
         let own =
-            self.associations_of(job.user).filter(|it| Some(&it.account) == job.account.as_ref());
-        own.filter(|it| it.partition.as_ref().is_none_or(|name| *name == job.partition.name))
-            .max_by_key(|it| it.partition.is_some())
+            self.associations_of(job.user).filter(|row| Some(&row.account) == job.account.as_ref());
+        own.filter(|row| row.partition.as_ref().is_none_or(|name| *name == job.partition.name))
+            .max_by_key(|row| row.partition.is_some())
     }
 
     /// An account's own row, and those of the accounts above it.
     fn lineage(&self, account: &str) -> Vec<&Association> {
         let row = |name: &str| {
-            self.associations().iter().find(|it| it.user.is_none() && it.account == name)
+            self.associations().iter().find(|row| row.user.is_none() && row.account == name)
         };
-        std::iter::successors(row(account), |it| row(it.parent.as_ref()?)).take(32).collect()
+        std::iter::successors(row(account), |child| row(child.parent.as_ref()?)).take(32).collect()
     }
 
     fn qos(&self, name: &str) -> Option<&Properties> {
-        self.snapshot.qos.iter().flatten().find(|it| it.name == name).map(|it| &it.properties)
+        self.snapshot.qos.iter().flatten().find(|qos| qos.name == name).map(|qos| &qos.properties)
     }
 
     fn setting(&self, name: &str) -> Option<&str> {
@@ -235,17 +235,17 @@ impl Cluster {
             || (what == "associations" && list != "none")
     }
 
-    /// A symptom of a paste, with what the cluster can add.
+    /// Adds what the cluster knows to a symptom that was found in a paste.
     pub(crate) fn sharpen(&self, clue: Clue) -> Clue {
         let evidence = clue.finding.evidence.clone().unwrap_or_default();
         let id = crate::format::row_id(&evidence)
-            .and_then(|it| purser_slurm::script::values::split_number(it).0.parse().ok());
-        let waiting = self.queue().iter().find(|it| {
-            Some(it.job) == id && it.started_at.is_none() && self.visible_jobs.contains(&it.job)
+            .and_then(|id| purser_slurm::script::values::split_number(id).0.parse().ok());
+        let waiting = self.queue().iter().find(|job| {
+            Some(job.job) == id && job.started_at.is_none() && self.visible_jobs.contains(&job.job)
         });
         // Another cluster, or another year, may have a job of the same id.
         let is_same = |job: &&QueuedJob| {
-            job.reason.as_ref().is_some_and(|it| evidence.contains(it.get(..12).unwrap_or(it)))
+            job.reason.as_ref().is_some_and(|reason| evidence.contains(reason.get(..12).unwrap_or(reason)))
         };
         match waiting.filter(is_same) {
             Some(job) => {
@@ -260,7 +260,7 @@ impl Cluster {
 }
 
 fn is_up(partition: &PartitionState) -> bool {
-    partition.properties.get("State").is_none_or(|it| it == "UP")
+    partition.properties.get("State").is_none_or(|state| state == "UP")
 }
 
 /// A number among Slurm's settings. `None` for `UNLIMITED` and the like.
@@ -268,6 +268,6 @@ fn number(properties: &Properties, name: &str) -> Option<i64> {
     purser_slurm::tres::count(properties.get(name)?)
 }
 
-/// The messages that Slurm gives for a request which does not fit.
+/// The causes that Slurm's messages suggest when a request does not fit.
 const MISFITS: [Cause; 4] =
     [Cause::UnsatisfiableRequest, Cause::JobSizeLimit, Cause::InvalidGres, Cause::SiteRule];

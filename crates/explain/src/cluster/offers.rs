@@ -1,4 +1,4 @@
-//! What the cluster has to offer, in sentences.
+//! Lists the accounts, partitions and other choices that a cluster offers a user.
 
 use std::collections::BTreeSet;
 
@@ -10,23 +10,23 @@ use crate::format::{code, list, memory, names, time};
 
 impl Cluster {
     pub(super) fn accounts_of<'a>(&'a self, user: &'a str) -> BTreeSet<&'a str> {
-        self.associations_of(user).map(|it| it.account.as_str()).collect()
+        self.associations_of(user).map(|row| row.account.as_str()).collect()
     }
 
     pub(super) fn listed_partitions(&self) -> impl Iterator<Item = &str> + Clone {
-        let is_hidden = |it: &purser_domain::snapshot::PartitionState| {
-            it.properties.get("Hidden").is_some_and(|it| it == "YES")
+        let is_hidden = |partition: &purser_domain::snapshot::PartitionState| {
+            partition.properties.get("Hidden").is_some_and(|flag| flag == "YES")
         };
-        self.partitions().iter().filter(move |it| !is_hidden(it)).map(|it| it.name.as_str())
+        self.partitions().iter().filter(move |partition| !is_hidden(partition)).map(|partition| partition.name.as_str())
     }
 
-    /// Such as `gpu:a100`.
+    /// The names of the cluster's generic resources, such as `gpu:a100`.
     pub(super) fn gres_names(&self) -> BTreeSet<&str> {
         let untyped =
-            self.nodes().iter().any(|it| it.gpus > 0 && it.gres.is_empty()).then_some("gpu");
+            self.nodes().iter().any(|node| node.gpus > 0 && node.gres.is_empty()).then_some("gpu");
         self.nodes()
             .iter()
-            .flat_map(|it| it.gres.keys())
+            .flat_map(|node| node.gres.keys())
             .map(String::as_str)
             .chain(untyped)
             .collect()
@@ -37,14 +37,14 @@ impl Cluster {
     }
 }
 
-/// For a message that comes without its request.
+/// A sentence that lists the valid choices, for an error that was pasted without its request.
 pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
     let user = &cluster.user;
     let listed = || {
         cluster
             .partitions()
             .iter()
-            .filter(|it| cluster.listed_partitions().any(|name| name == it.name))
+            .filter(|partition| cluster.listed_partitions().any(|name| name == partition.name))
     };
     let (opening, items): (&str, Vec<String>) = match cause {
         Cause::InvalidAccount => {
@@ -59,7 +59,7 @@ pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
         Cause::InvalidQos => {
             let granted = cluster
                 .associations_of(user)
-                .filter_map(|it| Some((&it.account, it.properties.get("QOS")?)));
+                .filter_map(|row| Some((&row.account, row.properties.get("QOS")?)));
             (
                 "You may use",
                 granted
@@ -68,19 +68,19 @@ pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
             )
         }
         Cause::TimeOverLimit => {
-            let limits = listed().filter_map(|it| {
-                Some(format!("{} in {}", time(it.max_time_minutes?), code(&it.name)))
+            let limits = listed().filter_map(|partition| {
+                Some(format!("{} in {}", time(partition.max_time_minutes?), code(&partition.name)))
             });
             ("The partitions allow", limits.collect())
         }
         Cause::UnsatisfiableRequest => {
             let sizes = listed().filter_map(|partition| {
                 let most = |part: fn(&Node) -> i64| cluster.nodes_of(partition).map(part).max();
-                let gpus = most(|it| it.gpus).filter(|it| *it > 0).map(|it| format!(", {it} GPUs"));
+                let gpus = most(|node| node.gpus).filter(|count| *count > 0).map(|count| format!(", {count} GPUs"));
                 let size = format!(
                     "{} CPUs, {}{}",
-                    most(|it| it.cpus)?,
-                    memory(most(|it| it.memory_mib)?),
+                    most(|node| node.cpus)?,
+                    memory(most(|node| node.memory_mib)?),
                     gpus.unwrap_or_default()
                 );
                 Some(format!("{} ({size})", code(&partition.name)))
@@ -89,7 +89,7 @@ pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
         }
         Cause::ArrayTooLarge => (
             "The highest index here is",
-            cluster.max_array_size().map(|it| (it - 1).to_string()).into_iter().collect(),
+            cluster.max_array_size().map(|size| (size - 1).to_string()).into_iter().collect(),
         ),
         Cause::Maintenance => {
             return timing::next_maintenance(cluster, None)

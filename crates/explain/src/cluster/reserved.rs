@@ -1,4 +1,4 @@
-//! Whether a job fits the reservation that it names.
+//! Checks whether a job fits the reservation that it names.
 
 use std::collections::HashSet;
 
@@ -15,20 +15,20 @@ use super::{Cluster, Job};
 use crate::clue::Clue;
 use crate::format::code;
 
-/// Those of the job's partition that a reservation has.
+/// The nodes of the job's partition that a reservation holds.
 fn nodes<'a>(cluster: &'a Cluster, job: &Job<'a>, of: &Reservation) -> Option<HashSet<&'a str>> {
     let list = of.properties.get("Nodes")?;
     let named: HashSet<String> = hostlist::expand(list)?.into_iter().collect();
-    let own = cluster.nodes_of(job.partition).map(|it| it.name.as_str());
-    Some(own.filter(|it| list == "ALL" || named.contains(*it)).collect())
+    let own = cluster.nodes_of(job.partition).map(|node| node.name.as_str());
+    Some(own.filter(|name| list == "ALL" || named.contains(*name)).collect())
 }
 
 pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let (all, name) = (cluster.snapshot.reservations.as_ref()?, job.request.text("reservation")?);
-    // With these flags a job may reach beyond it.
+    // With `FLEX` or `ANY_NODES`, a job may reach beyond its reservation.
     let own = all
         .iter()
-        .find(|it| it.name == name && !it.has_flag("FLEX") && !it.has_flag("ANY_NODES"))?;
+        .find(|known| known.name == name && !known.has_flag("FLEX") && !known.has_flag("ANY_NODES"))?;
     let (reserved, name) = (nodes(cluster, job, own)?, code(name));
     let (have, needed) = (reserved.len() as i64, job.shape.nodes);
     if have < needed {
@@ -54,15 +54,15 @@ pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let (left, limit) =
         ((own.ends_at - start).num_minutes(), job.shape.minutes.unwrap_or(i64::MAX));
     let end = start + Duration::minutes(limit.min(left));
-    let closure = all.iter().find(|it| {
+    let outage = all.iter().find(|other| {
         let is_closed =
             |closed: HashSet<&str>| (reserved.difference(&closed).count() as i64) < needed;
-        it.name != own.name
-            && it.has_flag("MAINT")
-            && (it.starts_at < end && start < it.ends_at)
-            && nodes(cluster, job, it).is_some_and(is_closed)
+        other.name != own.name
+            && other.has_flag("MAINT")
+            && (other.starts_at < end && start < other.ends_at)
+            && nodes(cluster, job, other).is_some_and(is_closed)
     });
-    if let Some(closure) = closure {
+    if let Some(outage) = outage {
         let message = format!(
             "Maintenance takes the nodes of {name}, and no job starts that would reach into it."
         );
@@ -74,7 +74,7 @@ pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
         );
         return Some(
             clue.warning()
-                .facts([announce(cluster, closure)])
+                .facts([announce(cluster, outage)])
                 .at_option(job.request, &["reservation"]),
         );
     }

@@ -1,4 +1,4 @@
-//! What Slurm would give a request on an idle cluster.
+//! Computes the nodes, CPUs, memory and time that Slurm would give a request on an idle cluster.
 
 use purser_domain::snapshot::{Node, PartitionState};
 use purser_domain::weights::Size;
@@ -14,11 +14,11 @@ pub struct Shape {
     pub cpus: i64,
     pub gpus: i64,
     pub memory_mib: i64,
-    /// With the cheapest type of GPU.
+    /// The billing with the cheapest type of GPU.
     pub billing: i64,
-    /// `None` without any limit.
+    /// The time limit, or `None` if there is none.
     pub minutes: Option<i64>,
-    /// The least that one node must have.
+    /// The CPUs, memory in MiB and GPUs that one node must have.
     pub node_needs: [i64; 3],
 }
 
@@ -32,18 +32,18 @@ pub fn of(cluster: &Cluster, request: &Request, partition: &PartitionState) -> S
     let demand = Demand::of(cluster, request, partition);
     let all: Vec<&Node> = cluster.nodes_of(partition).collect();
     let largest = |part: fn(&Node) -> i64| {
-        all.iter().map(|it| part(it)).max().filter(|it| *it > 0).unwrap_or(PLENTY)
+        all.iter().map(|node| part(node)).max().filter(|most| *most > 0).unwrap_or(PLENTY)
     };
     let nodes = demand.packed_nodes([
-        largest(|it| it.cpus),
-        largest(|it| it.memory_mib),
-        largest(|it| it.gpus),
+        largest(|node| node.cpus),
+        largest(|node| node.memory_mib),
+        largest(|node| node.gpus),
     ]);
     let node_needs = demand.node_needs(nodes);
 
     // Of the nodes that would do, Slurm prefers the small ones.
-    let fitting = all.iter().filter(|it| has_room(it, node_needs));
-    let node = fitting.min_by_key(|it| (it.cpus, it.memory_mib)).or(all.first());
+    let fitting = all.iter().filter(|node| has_room(node, node_needs));
+    let node = fitting.min_by_key(|node| (node.cpus, node.memory_mib)).or(all.first());
     let (mut cpus, mut gpus) = (demand.cpus(nodes), demand.gpus(nodes));
     if let Some(node) = node {
         let grain = demand.threads_in_grain(node);
@@ -55,9 +55,9 @@ pub fn of(cluster: &Cluster, request: &Request, partition: &PartitionState) -> S
             gpus = gpus.max(times(node.gpus, nodes));
         }
     }
-    let threads = node.and_then(|it| it.threads_per_core).filter(|_| demand.uses_one_thread);
+    let threads = node.and_then(|node| node.threads_per_core).filter(|_| demand.uses_one_thread);
     let used_cpus = share(cpus, threads.unwrap_or(1)).max(demand.cpus(nodes));
-    let whole_memory = times(node.map_or(0, |it| it.memory_mib), nodes);
+    let whole_memory = times(node.map_or(0, |node| node.memory_mib), nodes);
     let memory_mib = demand.memory_mib([nodes, used_cpus, gpus], whole_memory);
     let weights = partition.billing_weights().unwrap_or_default();
     Shape {

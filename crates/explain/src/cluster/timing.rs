@@ -1,4 +1,4 @@
-//! What will delay a job that is otherwise in order.
+//! Finds what will delay a valid job: nodes that are down, maintenance and dependencies.
 
 use std::collections::HashSet;
 
@@ -19,7 +19,7 @@ pub fn clues(cluster: &Cluster, job: &Job) -> Vec<Clue> {
     finders.into_iter().filter_map(|find| find(cluster, job)).collect()
 }
 
-/// With a partition, the next that leaves it too few nodes for a job of that many.
+/// The next maintenance. Given a partition and a count of nodes, the next that leaves fewer free.
 pub fn next_maintenance<'a>(
     cluster: &'a Cluster,
     job: Option<(&PartitionState, i64)>,
@@ -29,15 +29,15 @@ pub fn next_maintenance<'a>(
         let nodes = reservation
             .properties
             .get("Nodes")
-            .filter(|it| *it != "ALL")
-            .and_then(|it| hostlist::expand(it));
+            .filter(|list| *list != "ALL")
+            .and_then(|list| hostlist::expand(list));
         let Some(reserved) = nodes.map(HashSet::<String>::from_iter) else { return true };
-        (cluster.nodes_of(partition).filter(|it| !reserved.contains(&it.name)).count() as i64)
+        (cluster.nodes_of(partition).filter(|node| !reserved.contains(&node.name)).count() as i64)
             < needed
     };
     let all = cluster.snapshot.reservations.iter().flatten();
-    let coming = all.filter(|it| it.ends_at > cluster.now && it.has_flag("MAINT"));
-    coming.filter(|it| blocks(it)).min_by_key(|it| it.starts_at)
+    let coming = all.filter(|window| window.ends_at > cluster.now && window.has_flag("MAINT"));
+    coming.filter(|window| blocks(window)).min_by_key(|window| window.starts_at)
 }
 
 pub fn announce(cluster: &Cluster, reservation: &Reservation) -> String {
@@ -84,7 +84,7 @@ pub fn maintenance(cluster: &Cluster, job: &Job) -> Option<Clue> {
 
 pub fn describe_down(nodes: &[&Node]) -> String {
     let described = nodes.iter().map(|node| {
-        let reason = node.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+        let reason = node.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         format!("{} ({}{reason})", code(&node.name), node.state)
     });
     format!("Out of service: {}.", list(described.collect()))
@@ -93,13 +93,13 @@ pub fn describe_down(nodes: &[&Node]) -> String {
 pub fn out_of_service(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let name = code(&job.partition.name);
     let (up, mut down): (Vec<&Node>, Vec<&Node>) =
-        cluster.nodes_of(job.partition).partition(|it| it.is_up);
+        cluster.nodes_of(job.partition).partition(|node| node.is_up);
     let named: HashSet<String> =
         job.request.text("nodelist").and_then(hostlist::expand).into_iter().flatten().collect();
     let (rule, message) = if !is_up(job.partition) {
         ("partition-down", format!("{name} is down: it queues jobs, and starts none."))
-    } else if down.iter().any(|it| named.contains(&it.name)) {
-        down.retain(|it| named.contains(&it.name));
+    } else if down.iter().any(|node| named.contains(&node.name)) {
+        down.retain(|node| named.contains(&node.name));
         ("named-node-down", "A node that the job names is out of service.".to_owned())
     } else if !down.is_empty() && job.shape.nodes > up.len() as i64 {
         (
@@ -124,17 +124,17 @@ pub fn out_of_service(cluster: &Cluster, job: &Job) -> Option<Clue> {
 pub fn dependencies(list: &str) -> impl Iterator<Item = i64> {
     list.split([':', ',', '?'])
         .take(100)
-        .filter_map(|it| values::number(values::split_number(it).0))
+        .filter_map(|part| values::number(values::split_number(part).0))
 }
 
 fn forgotten_dependency(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let queue = cluster.snapshot.queue.as_ref()?;
     let is_queued = |id: &i64| {
-        queue.iter().any(|it| {
-            it.job == *id || it.label.as_ref().is_some_and(|it| it.starts_with(&format!("{id}_")))
+        queue.iter().any(|queued| {
+            queued.job == *id || queued.label.as_ref().is_some_and(|label| label.starts_with(&format!("{id}_")))
         })
     };
-    let id = dependencies(job.request.text("dependency")?).find(|it| !is_queued(it))?;
+    let id = dependencies(job.request.text("dependency")?).find(|id| !is_queued(id))?;
     let message = format!(
         "Job {id} is not in the queue: it has ended, never existed, or is only seconds old. Once \
          Slurm has forgotten a job, some releases refuse a dependency on it and others start at \

@@ -1,4 +1,4 @@
-//! Names in a request that the cluster does not know, or that are not the user's to use.
+//! Finds names in a request that the cluster does not know, or that the user may not use.
 
 use std::collections::BTreeSet;
 
@@ -14,19 +14,19 @@ use crate::format::{closest, code, names};
 
 type Finder = fn(&Cluster, &Request) -> Option<Clue>;
 
-/// What the shell or a template was meant to fill in cannot be judged.
+/// False for a name with a variable or placeholder in it, which cannot be checked.
 pub fn is_literal(name: &str) -> bool {
     !name.contains(['$', '{', '<', '`'])
 }
 
-/// `None` if `typed` is one of `known`. `what` has its article, and `whose` introduces the list.
+/// Reports `typed` unless it is in `known`. `what` is like "a node", and `whose` like "you have".
 pub fn unknown<'a>(
     (cause, rule): (Cause, &str),
     (typed, what): (&str, &str),
     whose: &str,
     known: impl IntoIterator<Item = &'a str> + Clone,
 ) -> Option<Clue> {
-    if !is_literal(typed) || known.clone().into_iter().any(|it| it == typed) {
+    if !is_literal(typed) || known.clone().into_iter().any(|name| name == typed) {
         return None;
     }
     let message = format!("{} is not {what}; {whose} {}.", code(typed), names(known.clone()));
@@ -34,7 +34,7 @@ pub fn unknown<'a>(
         return Some(Clue::new(cause, rule, message, "Choose one of those, or leave it out."));
     };
     // Between `cpu01` and `cpu02`, only the user can choose.
-    let is_certain = closest(typed, known.into_iter().filter(|it| *it != meant)).is_none();
+    let is_certain = closest(typed, known.into_iter().filter(|name| *name != meant)).is_none();
     let edit = is_certain.then(|| Edit::Rename {
         within: Place::default(),
         typed: typed.to_owned(),
@@ -63,20 +63,20 @@ pub fn clues(cluster: &Cluster, request: &Request) -> Vec<Clue> {
 
 fn expedited_requeue(cluster: &Cluster, request: &Request) -> Option<Clue> {
     let release = Sbatch::of(cluster.snapshot.settings.as_ref()?).release?;
-    let asked = request.text("requeue").filter(|it| !it.is_empty())?;
+    let asked = request.text("requeue").filter(|mode| !mode.is_empty())?;
     let is_on = cluster
         .setting("SlurmctldParameters")
-        .is_some_and(|it| it.contains("enable_expedited_requeue"));
+        .is_some_and(|flags| flags.contains("enable_expedited_requeue"));
     let message = "This cluster has not switched expedited requeueing on.";
     (releases::with_value("requeue", asked).contains(&release) && !is_on)
         .then(|| Clue::new(BadDirective, "expedite-is-off", message, "Write `--requeue` alone."))
 }
 
 fn partition(cluster: &Cluster, request: &Request) -> Option<Clue> {
-    let all = Some(cluster.partitions()).filter(|it| !it.is_empty())?;
+    let all = Some(cluster.partitions()).filter(|all| !all.is_empty())?;
     if request.partitions.is_empty()
         && cluster.snapshot.settings.is_some()
-        && !all.iter().any(|it| it.is_default)
+        && !all.iter().any(|known| known.is_default)
     {
         let fix = format!("Add `--partition` with one of {}.", names(cluster.listed_partitions()));
         let clue = Clue::new(
@@ -88,7 +88,7 @@ fn partition(cluster: &Cluster, request: &Request) -> Option<Clue> {
         // A centre's filter may choose one.
         return Some(clue.warning_if(cluster.setting("JobSubmitPlugins").is_none()));
     }
-    let typed = request.partitions.iter().find(|name| all.iter().all(|it| it.name != **name))?;
+    let typed = request.partitions.iter().find(|name| all.iter().all(|known| known.name != **name))?;
     unknown(
         (InvalidPartition, "unknown-partition"),
         (typed, "a partition"),
@@ -122,14 +122,14 @@ fn account(cluster: &Cluster, request: &Request) -> Option<Clue> {
 
 fn gres(cluster: &Cluster, request: &Request) -> Option<Clue> {
     let known = cluster.gres_names();
-    let is_described = cluster.nodes().iter().any(|it| it.threads_per_core.is_some());
+    let is_described = cluster.nodes().iter().any(|node| node.threads_per_core.is_some());
     let found =
         request.all_gres().filter(|_| is_described).find_map(|Gres { name, kind, .. }| {
             let kinds: BTreeSet<&str> = known
                 .iter()
-                .filter_map(|it| it.strip_prefix(name.as_str())?.strip_prefix(':'))
+                .filter_map(|key| key.strip_prefix(name.as_str())?.strip_prefix(':'))
                 .collect();
-            let bare: BTreeSet<&str> = known.iter().filter_map(|it| it.split(':').next()).collect();
+            let bare: BTreeSet<&str> = known.iter().filter_map(|key| key.split(':').next()).collect();
             unknown(
                 (InvalidGres, "unknown-gres"),
                 (name, "a generic resource"),
@@ -146,14 +146,14 @@ fn gres(cluster: &Cluster, request: &Request) -> Option<Clue> {
                 )
             })
         });
-    found.map(|it| it.explaining(&MISFITS))
+    found.map(|clue| clue.explaining(&MISFITS))
 }
 
 fn feature(cluster: &Cluster, request: &Request) -> Option<Clue> {
-    cluster.nodes().iter().find(|it| it.threads_per_core.is_some())?;
+    cluster.nodes().iter().find(|node| node.threads_per_core.is_some())?;
     let known: BTreeSet<&str> =
-        cluster.nodes().iter().flat_map(|it| &it.features).map(String::as_str).collect();
-    let typed = features_in(request.text("constraint")?).find(|it| !known.contains(it))?;
+        cluster.nodes().iter().flat_map(|node| &node.features).map(String::as_str).collect();
+    let typed = features_in(request.text("constraint")?).find(|name| !known.contains(name))?;
     unknown(
         (UnsatisfiableRequest, "unknown-feature"),
         (typed, "a feature of any node"),
@@ -163,14 +163,14 @@ fn feature(cluster: &Cluster, request: &Request) -> Option<Clue> {
 }
 
 fn node(cluster: &Cluster, request: &Request) -> Option<Clue> {
-    cluster.nodes().iter().find(|it| it.threads_per_core.is_some())?;
-    let known: BTreeSet<&str> = cluster.nodes().iter().map(|it| it.name.as_str()).collect();
+    cluster.nodes().iter().find(|node| node.threads_per_core.is_some())?;
+    let known: BTreeSet<&str> = cluster.nodes().iter().map(|node| node.name.as_str()).collect();
     let lists = ["nodelist", "exclude"]
         .iter()
-        .filter_map(|it| request.text(it))
-        .filter(|it| !it.contains('/'));
+        .filter_map(|option| request.text(option))
+        .filter(|list| !list.contains('/'));
     let typed =
-        lists.filter_map(hostlist::expand).flatten().find(|it| !known.contains(it.as_str()))?;
+        lists.filter_map(hostlist::expand).flatten().find(|name| !known.contains(name.as_str()))?;
     unknown((UnsatisfiableRequest, "unknown-node"), (&typed, "a node"), "the cluster has", known)
 }
 
@@ -182,10 +182,10 @@ fn license(cluster: &Cluster, request: &Request) -> Option<Clue> {
         .split(',')
         .filter_map(Gres::parse)
         .collect();
-    // Those of a licence server are in the accounting database, and not in the settings.
-    request.licenses.iter().filter(|it| !it.name.contains('@')).find_map(|asked| {
-        let Some(all) = known.iter().find(|it| it.name == asked.name) else {
-            let known = known.iter().map(|it| it.name.as_str());
+    // A server's licences (`name@server`) are in the accounting database, not in the settings.
+    request.licenses.iter().filter(|license| !license.name.contains('@')).find_map(|asked| {
+        let Some(all) = known.iter().find(|license| license.name == asked.name) else {
+            let known = known.iter().map(|license| license.name.as_str());
             return unknown(
                 (InvalidLicense, "unknown-license"),
                 (&asked.name, "a licence"),
@@ -213,21 +213,21 @@ fn reservation(cluster: &Cluster, request: &Request) -> Option<Clue> {
     let admits = |properties: &Properties| {
         let allows = |key: &str, is_own: &dyn Fn(&str) -> bool| {
             properties.get(key).is_none_or(|list| match list.starts_with('-') {
-                true => !list.split(',').any(|it| is_own(it.trim_start_matches('-'))),
+                true => !list.split(',').any(|name| is_own(name.trim_start_matches('-'))),
                 false => list.split(',').any(is_own),
             })
         };
         let is_under = |name: &str| {
             accounts
                 .iter()
-                .any(|own| *own == name || cluster.lineage(own).iter().any(|it| it.account == name))
+                .any(|own| *own == name || cluster.lineage(own).iter().any(|row| row.account == name))
         };
-        allows("Users", &|it| it.eq_ignore_ascii_case(&cluster.user))
-            && allows("Accounts", &|it| accounts.is_empty() || is_under(it))
+        allows("Users", &|name| name.eq_ignore_ascii_case(&cluster.user))
+            && allows("Accounts", &|name| accounts.is_empty() || is_under(name))
     };
     let own: Vec<&str> =
-        all.iter().filter(|it| admits(&it.properties)).map(|it| it.name.as_str()).collect();
-    let (rule, what) = match all.iter().any(|it| it.name == typed) {
+        all.iter().filter(|known| admits(&known.properties)).map(|known| known.name.as_str()).collect();
+    let (rule, what) = match all.iter().any(|known| known.name == typed) {
         true => ("reservation-denied", "reserved for you or your accounts"),
         false => ("unknown-reservation", "a reservation"),
     };

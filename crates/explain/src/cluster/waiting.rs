@@ -1,4 +1,4 @@
-//! Why a job of the queue has not started.
+//! Explains why a queued job has not started.
 
 use std::cmp::Reverse;
 
@@ -18,7 +18,7 @@ use crate::format::{code, list, time};
 impl Cluster {
     pub(crate) fn waiting(&self, queued: &QueuedJob) -> Clue {
         let reason = queued.reason.as_deref().unwrap_or("None");
-        let told = reasons::clue(reason).unwrap_or_else(|| {
+        let general = reasons::clue(reason).unwrap_or_else(|| {
             let message = "Slurm gives a reason that Purser does not know.";
             Clue::new(
                 Cause::WaitingTurn,
@@ -39,40 +39,40 @@ impl Cluster {
             let job = self.job(&request, &queued.user, partition);
             Job { shape: limits::shape_of(queued), ..job }
         });
-        let mut clue = match job.as_ref().and_then(|job| self.particular(job, &told, reason)) {
-            Some(clue) if told.finding.never_starts => clue.never_starts(),
+        let mut clue = match job.as_ref().and_then(|job| self.exact_cause(job, &general, reason)) {
+            Some(clue) if general.finding.never_starts => clue.never_starts(),
             Some(clue) => clue,
-            None => told,
+            None => general,
         };
         let facts = self.circumstances(queued, job.as_ref(), &clue);
         clue.finding.fix = clue.finding.fix.replace("JOB", &queued.job.to_string());
         clue.shown_by(&format!("Reason={reason}")).facts(facts)
     }
 
-    /// The fact behind Slurm's reason.
-    fn particular(&self, job: &Job, told: &Clue, reason: &str) -> Option<Clue> {
+    /// Finds the particular limit or outage behind Slurm's general reason.
+    fn exact_cause(&self, job: &Job, general: &Clue, reason: &str) -> Option<Clue> {
         if let Some(limit) = Limit::named(reason) {
-            let is_named = |it: Limit| {
-                it == limit
-                    || (!it.is_of_qos
-                        && it.scope == Scope::PerUser
-                        && Limit { scope: Scope::Group, ..it } == limit)
+            let is_named = |other: Limit| {
+                other == limit
+                    || (!other.is_of_qos
+                        && other.scope == Scope::PerUser
+                        && Limit { scope: Scope::Group, ..other } == limit)
             };
             let mut caps = limits::caps(self, job);
-            caps.retain(|it| is_named(it.limit));
+            caps.retain(|cap| is_named(cap.limit));
             return caps
                 .iter()
-                .find(|it| it.is_broken_alone(job))
+                .find(|cap| cap.is_broken_alone(job))
                 .or(caps.first())
-                .map(|it| it.clue(self, job));
+                .map(|cap| cap.clue(self, job));
         }
-        match told.finding.cause {
+        match general.finding.cause {
             Cause::Maintenance => timing::maintenance(self, job),
             Cause::NodesUnavailable => {
                 timing::out_of_service(self, job).or_else(|| timing::maintenance(self, job))
             }
-            _ if told.finding.never_starts => {
-                self.lasting_obstacle(job).filter(|it| it.accounts_for(told))
+            _ if general.finding.never_starts => {
+                self.lasting_obstacle(job).filter(|clue| clue.accounts_for(general))
             }
             _ => None,
         }
@@ -80,13 +80,13 @@ impl Cluster {
 
     fn lasting_obstacle(&self, job: &Job) -> Option<Clue> {
         let refusal =
-            access::refusal(self, job).filter(|it| it.finding.cause != Cause::NodesUnavailable);
+            access::refusal(self, job).filter(|clue| clue.finding.cause != Cause::NodesUnavailable);
         refusal.or_else(|| hardware::over_partition_limit(self, job)).or_else(|| {
             let caps = limits::caps(self, job);
             let broken = caps
                 .iter()
-                .find(|it| it.limit.measure != Measure::QueuedJobs && it.is_broken_alone(job));
-            broken.map(|it| it.clue(self, job))
+                .find(|cap| cap.limit.measure != Measure::QueuedJobs && cap.is_broken_alone(job));
+            broken.map(|cap| cap.clue(self, job))
         })
     }
 
@@ -95,22 +95,22 @@ impl Cluster {
         match &*clue.finding.rule {
             "priority" | "resources" | "being-prepared" => {
                 facts.push(self.place_in_queue(queued));
-                facts.extend(job.and_then(|it| self.load(it)));
+                facts.extend(job.and_then(|job| self.load(job)));
                 facts.extend(self.fair_share(queued));
-                let next = job.and_then(|it| timing::maintenance(self, it));
+                let next = job.and_then(|job| timing::maintenance(self, job));
                 facts.extend(
                     next.into_iter()
-                        .flat_map(|it| [it.finding.message].into_iter().chain(it.finding.facts)),
+                        .flat_map(|clue| [clue.finding.message].into_iter().chain(clue.finding.facts)),
                 );
             }
             "dependency" | "dependency-failed" => facts.extend(self.awaited(queued)),
             "begin-time" => facts.extend(
                 queued
                     .eligible_at
-                    .map(|it| format!("It may start from {}.", moment(it, self.zone))),
+                    .map(|start| format!("It may start from {}.", moment(start, self.zone))),
             ),
             "licenses" => facts.extend(
-                self.setting("Licenses").map(|it| format!("The cluster has {}.", code(it))),
+                self.setting("Licenses").map(|list| format!("The cluster has {}.", code(list))),
             ),
             "reservation" => {
                 let own = self
@@ -118,21 +118,21 @@ impl Cluster {
                     .reservations
                     .iter()
                     .flatten()
-                    .find(|it| queued.reservations().any(|name| name == it.name));
-                facts.extend(own.map(|it| {
+                    .find(|known| queued.reservations().any(|name| name == known.name));
+                facts.extend(own.map(|own| {
                     format!(
                         "{} lasts from {} to {}.",
-                        code(&it.name),
-                        moment(it.starts_at, self.zone),
-                        moment(it.ends_at, self.zone)
+                        code(&own.name),
+                        moment(own.starts_at, self.zone),
+                        moment(own.ends_at, self.zone)
                     )
                 }));
             }
             "nodes-unavailable" | "nodes-down-or-taken" => {
                 let down: Vec<&Node> = job
                     .iter()
-                    .flat_map(|it| self.nodes_of(it.partition))
-                    .filter(|it| !it.is_up)
+                    .flat_map(|job| self.nodes_of(job.partition))
+                    .filter(|node| !node.is_up)
                     .collect();
                 facts.extend((!down.is_empty()).then(|| timing::describe_down(&down)));
             }
@@ -140,11 +140,11 @@ impl Cluster {
         }
         // Only a remark, because an administrator can exempt one job from a limit.
         let further = job.filter(|_| !clue.finding.never_starts && !queued.partition.contains(','));
-        let further = further.and_then(|it| self.lasting_obstacle(it));
-        facts.extend(further.map(|it| {
+        let further = further.and_then(|job| self.lasting_obstacle(job));
+        facts.extend(further.map(|clue| {
             format!(
                 "After that it will meet another obstacle. {} {}",
-                it.finding.message, it.finding.fix
+                clue.finding.message, clue.finding.fix
             )
         }));
         facts.push(format!(
@@ -154,26 +154,26 @@ impl Cluster {
         facts
     }
 
-    /// Among the jobs that could start.
+    /// Describes the job's place among the waiting jobs that are ready to start.
     fn place_in_queue(&self, queued: &QueuedJob) -> String {
         let partition = queued.first_partition();
-        let competes = |it: &&QueuedJob| {
-            let is_ready = it
+        let competes = |other: &&QueuedJob| {
+            let is_ready = other
                 .reason
                 .as_deref()
-                .is_none_or(|it| ["Priority", "Resources", "None"].contains(&it));
-            it.started_at.is_none() && is_ready && it.partition.split(',').any(|it| it == partition)
+                .is_none_or(|reason| ["Priority", "Resources", "None"].contains(&reason));
+            other.started_at.is_none() && is_ready && other.partition.split(',').any(|name| name == partition)
         };
-        let rank = |it: &QueuedJob| (Reverse(it.priority), it.submitted_at, it.job);
+        let rank = |other: &QueuedJob| (Reverse(other.priority), other.submitted_at, other.job);
         let waiting: Vec<&QueuedJob> = self.queue().iter().filter(competes).collect();
-        let ahead = waiting.iter().filter(|it| rank(it) < rank(queued)).count() as i64;
+        let ahead = waiting.iter().filter(|other| rank(other) < rank(queued)).count() as i64;
         let place = format!(
             "It is number {} of {} in line for {}",
             grouped(ahead + 1),
             grouped(waiting.len().max(1) as i64),
             code(partition)
         );
-        match (queued.priority, waiting.iter().filter_map(|it| it.priority).max()) {
+        match (queued.priority, waiting.iter().filter_map(|other| other.priority).max()) {
             (Some(own), Some(first)) if ahead > 0 => format!(
                 "{place}. Its priority is {}, and the first job's {}.",
                 grouped(own),
@@ -187,12 +187,12 @@ impl Cluster {
         let counts_gpus = job.shape.gpus > 0;
         let (noun, needed) =
             if counts_gpus { ("GPU", job.shape.gpus) } else { ("CPU", job.shape.cpus) };
-        let parts = |it: &Node| {
-            if counts_gpus { (it.gpus, it.gpus_in_use) } else { (it.cpus, it.cpus_in_use) }
+        let parts = |node: &Node| {
+            if counts_gpus { (node.gpus, node.gpus_in_use) } else { (node.cpus, node.cpus_in_use) }
         };
-        let nodes = self.nodes_of(job.partition).filter(|it| it.is_up).map(parts);
-        let (all, used) = nodes.fold((0_i64, 0_i64), |sum, it| {
-            (sum.0.saturating_add(it.0), sum.1.saturating_add(it.1))
+        let nodes = self.nodes_of(job.partition).filter(|node| node.is_up).map(parts);
+        let (all, used) = nodes.fold((0_i64, 0_i64), |sum, part| {
+            (sum.0.saturating_add(part.0), sum.1.saturating_add(part.1))
         });
         let free = all.saturating_sub(used);
         let kept = match free >= needed {
@@ -210,13 +210,13 @@ impl Cluster {
 
     fn fair_share(&self, queued: &QueuedJob) -> Option<String> {
         let weight = |name: &str| {
-            self.setting(name).and_then(|it| it.parse::<i64>().ok()).filter(|it| *it > 0)
+            self.setting(name).and_then(|text| text.parse::<i64>().ok()).filter(|points| *points > 0)
         };
         let points = weight("PriorityWeightFairShare")?;
         let shares =
-            self.snapshot.shares.iter().flatten().filter(|it| it.account == queued.account);
+            self.snapshot.shares.iter().flatten().filter(|share| share.account == queued.account);
         let share = { shares }
-            .find(|it| it.user.as_ref() == Some(&queued.user))?
+            .find(|share| share.user.as_ref() == Some(&queued.user))?
             .fair_share?
             .clamp(0.0, 1.0);
         let meaning = match share {
@@ -242,7 +242,7 @@ impl Cluster {
         let dependency = queued.dependency.as_deref()?;
         let states = timing::dependencies(dependency).filter_map(|id| {
             let other =
-                self.queue().iter().find(|it| it.job == id && self.visible_jobs.contains(&id))?;
+                self.queue().iter().find(|other| other.job == id && self.visible_jobs.contains(&id))?;
             Some(match (other.started_at, &other.reason) {
                 (Some(since), _) => {
                     format!("job {id} has been running since {}", moment(since, self.zone))
@@ -252,11 +252,11 @@ impl Cluster {
                 }
             })
         });
-        let states = Some(states.collect::<Vec<_>>()).filter(|it| !it.is_empty());
+        let states = Some(states.collect::<Vec<_>>()).filter(|states| !states.is_empty());
         Some(format!(
             "It depends on {}{}.",
             code(dependency),
-            states.map(|it| format!(": {}", list(it))).unwrap_or_default()
+            states.map(|states| format!(": {}", list(states))).unwrap_or_default()
         ))
     }
 }

@@ -1,4 +1,4 @@
-//! What can be said of a paste in which no failure was found. Only what is understood is cleared.
+//! Chooses the summary of a paste with no known failure. Only understood text gets an all-clear.
 
 use super::listings::has_token;
 use super::split::{call, margin};
@@ -24,12 +24,12 @@ const REPORTS: [&str; 13] = [
     "Memory Efficiency:",
 ];
 
-/// Apart from what is typed, and from what Slurm says of every job that is cancelled.
+/// Whether the output has a word of failure, outside commands and routine notices of cancellation.
 pub fn speaks_of_trouble(printed: &Searchable) -> bool {
     let is_routine = |line: &str| {
         is_typed(line) || has_token(line, &["CANCELLED", "Terminated"]) || line.contains("StdErr=")
     };
-    printed.text.lines().any(|it| has_token(it, &TROUBLE) && !is_routine(margin(it).1))
+    printed.text.lines().any(|line| has_token(line, &TROUBLE) && !is_routine(margin(line).1))
 }
 
 /// Whether a line outside a script is a command, a word to the reader, or Slurm's report of a job.
@@ -42,17 +42,17 @@ pub fn is_understood(line: &str) -> bool {
         || line
             .split(' ')
             .next()
-            .is_some_and(|it| it.starts_with(char::is_uppercase) && it.contains('='));
+            .is_some_and(|word| word.starts_with(char::is_uppercase) && word.contains('='));
     !line.contains(char::is_alphanumeric)
         || line.starts_with("```")
         || is_typed(line)
         || is_to_reader
         || is_listed
-        || REPORTS.iter().any(|it| line.starts_with(it))
+        || REPORTS.iter().any(|opening| line.starts_with(opening))
 }
 
 fn is_typed(line: &str) -> bool {
-    let is_call = |it: &&str| line.starts_with(*it) && call(line).is_some();
+    let is_call = |program: &&str| line.starts_with(*program) && call(line).is_some();
     let goes_on = line.starts_with("--") && line[2..].starts_with(char::is_alphabetic);
     is_prompt(line) || goes_on || ["sbatch ", "salloc ", "srun "].iter().any(is_call)
 }

@@ -1,4 +1,4 @@
-//! What the rest of a paste says about a symptom.
+//! Refines a symptom with what the rest of the paste says.
 
 use purser_domain::why::Cause::*;
 use purser_slurm::script::spelling::option_meant;
@@ -10,7 +10,7 @@ use crate::format::{code, row_id};
 use crate::phrases::Searchable;
 use crate::script::literals::{look_alike, placeholder};
 
-/// `None` where the paste shows that the symptom has passed.
+/// Adjusts a symptom to its context. `None` if the paste shows that the problem has passed.
 pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Clue> {
     let evidence = clue.finding.evidence.clone().unwrap_or_default();
     let instead =
@@ -53,7 +53,7 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
         }
         "command-not-found" => {
             let name =
-                evidence.rsplit(": ").nth(1).filter(|it| !it.contains(' ') && !it.is_empty());
+                evidence.rsplit(": ").nth(1).filter(|name| !name.contains(' ') && !name.is_empty());
             if let Some(name) = name.filter(|_| {
                 row_id(&evidence).is_none() && !evidence.to_lowercase().contains("exit")
             }) {
@@ -63,9 +63,9 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
         "unknown-option" => {
             let option = evidence
                 .split(['\'', '`', '"', '=', ' ', '\u{2018}', '\u{2019}'])
-                .find(|it| it.starts_with("--") && it.len() > 2);
+                .find(|word| word.starts_with("--") && word.len() > 2);
             if let Some((option, meant)) =
-                option.and_then(|it| Some((it, option_meant(it)?))).filter(|it| it.0[2..] != *it.1)
+                option.and_then(|option| Some((option, option_meant(option)?))).filter(|pair| pair.0[2..] != *pair.1)
             {
                 clue.finding.fix = format!("Write `--{meant}` in place of {}.", code(option));
             }
@@ -73,7 +73,7 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
         "accounting-policy"
             if request.array.is_none()
                 && request.time.is_some()
-                && request.minutes().is_none_or(|it| it > 3 * 1440) =>
+                && request.minutes().is_none_or(|minutes| minutes > 3 * 1440) =>
         {
             clue.finding.cause = TimeOverLimit;
             clue.finding
@@ -87,15 +87,15 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
             );
         }
         "array-too-large" => {
-            let highest = request.array.map(|it| {
-                format!("Its highest index is {}. Slurm's default allows 1000.", it.highest_index)
+            let highest = request.array.map(|array| {
+                format!("Its highest index is {}. Slurm's default allows 1000.", array.highest_index)
             });
             clue.finding.facts.extend(highest);
         }
         _ => {}
     }
-    let labelled = evidence.split_once("JobId=").and_then(|it| row_id(it.1));
-    if let Some(id) = row_id(&evidence).or(labelled).map(|it| values::split_number(it).0) {
+    let labelled = evidence.split_once("JobId=").and_then(|halves| row_id(halves.1));
+    if let Some(id) = row_id(&evidence).or(labelled).map(|id| values::split_number(id).0) {
         clue.finding.fix = clue.finding.fix.replace("JOB", id);
     }
     Some(clue)
@@ -115,18 +115,18 @@ fn quoted_mistake(clue: &Clue, evidence: &str) -> Option<Clue> {
     let (_, said) =
         evidence.split_once("sbatch: ").filter(|_| repeats_value.contains(&&*clue.finding.rule))?;
     // GNU's own quotes around an option are curly in many locales.
-    let is_odd = |it: char| {
-        it == '\u{fffd}' || (look_alike(it).is_some() && !"\u{2018}\u{2019}".contains(it))
+    let is_odd = |letter: char| {
+        letter == '\u{fffd}' || (look_alike(letter).is_some() && !"\u{2018}\u{2019}".contains(letter))
     };
     if said.contains(is_odd)
-        || ["\\342", "\\xe2", "\\302", "\\xc2", "\\u201", "M-b"].iter().any(|it| said.contains(it))
+        || ["\\342", "\\xe2", "\\302", "\\xc2", "\\u201", "M-b"].iter().any(|escape| said.contains(escape))
     {
         let message = "An option holds a look-alike character, such as a typographic dash or a \
                        no-break space.";
         let fix = "Type the line again by hand. `grep -nP '[^\\x00-\\x7F]' FILE` finds it.";
         return Some(Clue::new(NonAsciiCharacter, "look-alike", message, fix).weight(Weight::Root));
     }
-    let found = placeholder(said).filter(|it| !it.starts_with('`') && !it.contains(' '))?;
+    let found = placeholder(said).filter(|found| !found.starts_with('`') && !found.contains(' '))?;
     let message =
         format!("Slurm was given {} literally: nothing fills in an `#SBATCH` line.", code(found));
     let fix = "Write the value itself, or give the option on the sbatch command line, where \
@@ -134,9 +134,9 @@ fn quoted_mistake(clue: &Clue, evidence: &str) -> Option<Clue> {
     Some(Clue::new(UnexpandedVariable, "variable", message, fix).weight(Weight::Root))
 }
 
-/// A line of `sbatch` that is none of Slurm's own is the centre's filter speaking.
+/// Takes an `sbatch` error that is not one of Slurm's own for a message of the centre's filter.
 pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
-    let is_unexplained = |it: &Clue| it.weight == Weight::Vague || it.finding.cause == SiteRule;
+    let is_unexplained = |clue: &Clue| clue.weight == Weight::Vague || clue.finding.cause == SiteRule;
     if !known.iter().all(is_unexplained)
         || text.has_any(&["Submitted batch job"]) && known.is_empty()
     {
@@ -145,7 +145,7 @@ pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
     let lower = text.text.to_ascii_lowercase();
     let at = ["sbatch: error: ", "srun: error: ", "salloc: error: "].into_iter().find_map(
         |opening| {
-            lower.match_indices(opening).take(50).map(|it| it.0 + opening.len()).find(|at| {
+            lower.match_indices(opening).take(50).map(|hit| hit.0 + opening.len()).find(|at| {
                 let said = lower[*at..].lines().next().unwrap_or_default();
                 let slurms_own = [
                     "batch job submission",
@@ -155,14 +155,14 @@ pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
                 ];
                 let is_remark = ["ignoring", "warning", "deprecated", "task "]
                     .iter()
-                    .any(|it| said.contains(it));
+                    .any(|word| said.contains(word));
                 said.split(' ').count() >= 3
                     && !is_remark
-                    && !slurms_own.iter().any(|it| said.starts_with(it))
+                    && !slurms_own.iter().any(|own| said.starts_with(own))
             })
         },
     )?;
-    let is_refused = !known.is_empty() && known.iter().any(|it| it.finding.cause != ProgramError)
+    let is_refused = !known.is_empty() && known.iter().any(|clue| clue.finding.cause != ProgramError)
         || text.has_any(&[
             "submission failed",
             "sbatch: error: * not allowed",
@@ -174,11 +174,11 @@ pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
     is_refused.then(|| text.point(catalogue::named("site-filter").weight(Weight::Clear), at))
 }
 
-/// A job without any output, whose output file lies in a folder.
+/// Suspects a missing folder when a job's output path has one and the job wrote nothing.
 pub fn no_output(text: &Searchable, request: &Request) -> Option<Clue> {
     let path =
-        request.text("output").or(request.text("error")).filter(|it| !it.starts_with("/dev/"))?;
-    let folder = path.rsplit('/').nth(1).filter(|it| it.len() < 100 && *it != ".")?;
+        request.text("output").or(request.text("error")).filter(|path| !path.starts_with("/dev/"))?;
+    let folder = path.rsplit('/').nth(1).filter(|name| name.len() < 100 && *name != ".")?;
     let is_missing =
         text.has_any(&[&format!("{folder}: No such file"), &format!("{folder} * does not exist")]);
     let signs = [

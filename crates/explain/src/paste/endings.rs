@@ -1,4 +1,4 @@
-//! Where a line tells how a job or a program ended.
+//! Recognises lines that tell how a job or a program ended.
 
 use purser_domain::JobState;
 use purser_domain::why::Cause;
@@ -9,15 +9,15 @@ use crate::format::row_id;
 use crate::phrases::Searchable;
 use crate::{catalogue, ended};
 
-/// The share of its memory from which a job that was killed had run out.
+/// A failed job that used at least this share of its memory is taken to have run out.
 const FULL_PERCENT: f64 = 95.0;
 
 pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
-    let is_heading = tokens(line).next().is_some_and(|it| it.eq_ignore_ascii_case("JobID"))
+    let is_heading = tokens(line).next().is_some_and(|word| word.eq_ignore_ascii_case("JobID"))
         && !line.contains([':', '='])
-        && !line.contains(|it: char| it.is_ascii_digit());
-    // States are named there to select jobs, and not told of one.
-    let is_command = ["--state", "sacct -", "squeue -"].iter().any(|it| line.contains(it))
+        && !line.contains(|letter: char| letter.is_ascii_digit());
+    // A command names states to select jobs, not to report on one.
+    let is_command = ["--state", "sacct -", "squeue -"].iter().any(|command| line.contains(command))
         && !line.contains("show");
     if is_heading || is_command {
         return None;
@@ -25,20 +25,20 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
     let is_row = row_id(line).is_some();
     let mut previous = ["", ""];
     let pairs = tokens(line).zip(tokens(line).skip(1).chain([""]));
-    // A summary counts none of a state.
-    let states = pairs.filter(|it| is_row || it.1 != "0").filter_map(|(token, _)| {
-        let is_labelled = previous.iter().any(|it| {
+    // Skip a state that a summary counts zero times.
+    let states = pairs.filter(|pair| is_row || pair.1 != "0").filter_map(|(token, _)| {
+        let is_labelled = previous.iter().any(|word| {
             ["state", "jobstate", "status", "reason"]
                 .iter()
-                .any(|label| it.eq_ignore_ascii_case(label))
+                .any(|label| word.eq_ignore_ascii_case(label))
         });
         previous = [previous[1], token];
-        let is_shouted = !token.contains(|it: char| it.is_ascii_lowercase());
+        let is_shouted = !token.contains(|letter: char| letter.is_ascii_lowercase());
         let upper = token.get(..token.len().min(20))?.to_ascii_uppercase();
         let is_expected = is_labelled
             || (is_row
                 && (is_shouted
-                    || line.bytes().take(400).all(|it| !it.is_ascii_uppercase())
+                    || line.bytes().take(400).all(|byte| !byte.is_ascii_uppercase())
                         && line.len() < 400
                         && line.contains("  ")));
         let state = match &*upper {
@@ -69,13 +69,13 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
             && line.len() < 400
             && [format!("{token}="), format!("${token}"), format!("${{{token}")]
                 .iter()
-                .all(|it| !line.contains(it));
+                .all(|variable| !line.contains(variable));
         (is_expected || is_told).then_some(state)
     });
     ended::of_state(states.max()?)
 }
 
-/// `127:0` in a row, `ExitCode=0:9`, `exit code 137`, or Nextflow's status on a line of its own.
+/// Reads `127:0` in a row, `ExitCode=0:9`, `exit code 137`, or Nextflow's status on its own line.
 pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
     let number =
         |text: &str| text.parse::<u8>().ok().filter(|_| text == "0" || !text.starts_with('0'));
@@ -84,7 +84,7 @@ pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
     };
     let is_label = |words: [&str; 2]| {
         let [first, second] =
-            words.map(|it| it.get(..it.len().min(12)).unwrap_or_default().to_ascii_lowercase());
+            words.map(|word| word.get(..word.len().min(12)).unwrap_or_default().to_ascii_lowercase());
         ["exitcode", "exit_code", "exitstatus"].contains(&&*second)
             || (["exit", "error"].contains(&&*first)
                 && ["code", "status"].contains(&&*second)
@@ -96,16 +96,16 @@ pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
     }
     let is_failed_row = row_id(line).is_some() && has_token(line, &["FAILED"]);
     let (code, signal) = tokens(line).find_map(|token| {
-        let is_labelled = token.starts_with(|it: char| it.is_ascii_digit()) && is_label(before);
+        let is_labelled = token.starts_with(|letter: char| letter.is_ascii_digit()) && is_label(before);
         before = [before[1], token];
         match is_labelled {
-            true => pair(token).or(number(token).map(|it| (it, 0))),
-            false => pair(token).filter(|it| is_failed_row && (it.0 == 0 || it.1 == 0)),
+            true => pair(token).or(number(token).map(|code| (code, 0))),
+            false => pair(token).filter(|pair| is_failed_row && (pair.0 == 0 || pair.1 == 0)),
         }
     })?;
     let is_of_job = is_failed_row || has_token(line, &["FAILED", "srun", "ExitCode"]);
     let clue = ended::of_exit(code, signal)
-        .filter(|it| is_of_job || it.finding.cause != Cause::ProgramError)?;
+        .filter(|clue| is_of_job || clue.finding.cause != Cause::ProgramError)?;
     let weight = if clue.finding.cause == Cause::OutputPath {
         clue.weight
     } else {
@@ -114,22 +114,22 @@ pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
     Some(clue.weight(weight))
 }
 
-/// The shell's `line 9: 23817 Killed  python tile.py`.
+/// Recognises the shell's `line 9: 23817 Killed  python tile.py`.
 pub fn killed(line: &str) -> Option<Clue> {
     let mut pairs = tokens(line).zip(tokens(line).skip(1));
     let is_reported = pairs.any(|(id, word)| {
         word.eq_ignore_ascii_case("killed")
             && id.len() > 2
-            && id.bytes().all(|it| it.is_ascii_digit())
+            && id.bytes().all(|byte| byte.is_ascii_digit())
     });
     ((is_reported && has_token(line, &["line"])) || line.trim() == "Killed")
         .then(|| catalogue::named("killed"))
 }
 
-/// `line 8: ./solver: No such file or directory`, and `sh: 1: solver: not found`.
+/// Recognises `line 8: ./solver: No such file or directory` and `sh: 1: solver: not found`.
 pub fn shell_complaint(line: &str) -> Option<Clue> {
     // A carriage return in the name has let the rest of the message overwrite its start.
-    if [": command not found", ": No such file or directory"].iter().any(|it| line.starts_with(it))
+    if [": command not found", ": No such file or directory"].iter().any(|message| line.starts_with(message))
     {
         return Some(catalogue::named("dos-line-endings"));
     }
@@ -147,7 +147,7 @@ pub fn shell_complaint(line: &str) -> Option<Clue> {
     }))
 }
 
-/// `seff`'s `Memory Efficiency: 98.88% of 8.00 GB`.
+/// Recognises nearly full memory in `seff`'s `Memory Efficiency: 98.88% of 8.00 GB`.
 pub fn full_memory(text: &Searchable) -> Option<Clue> {
     let at = text.text.to_ascii_lowercase().find("memory efficiency:")?;
     let line = text.around(at);

@@ -1,5 +1,5 @@
-//! Reasons, states and exit codes, in `squeue`, `sacct`, `scontrol`, `seff`, Slurm's mails and the
-//! logs of workflow tools. Each is known by the words around it and not by its column, so any format
+//! Finds reasons, states and exit codes in `squeue`, `sacct`, `scontrol`, `seff`, Slurm's mails
+//! and workflow logs. Each is known by the words around it and not by its column, so any format
 //! will do, and so will a row without its heading.
 
 use std::sync::LazyLock;
@@ -19,13 +19,13 @@ use crate::phrases::{Phrases, Searchable};
 const MOST_CLUES: usize = 2000;
 
 pub fn tokens(line: &str) -> impl Iterator<Item = &str> + Clone {
-    line.split(|it: char| !it.is_ascii_alphanumeric() && !"_:".contains(it))
-        .map(|it| it.trim_matches(':'))
-        .filter(|it| !it.is_empty())
+    line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_:".contains(letter))
+        .map(|token| token.trim_matches(':'))
+        .filter(|token| !token.is_empty())
 }
 
 pub fn has_token(line: &str, wanted: &[&str]) -> bool {
-    tokens(line).any(|token| wanted.iter().any(|it| it.eq_ignore_ascii_case(token)))
+    tokens(line).any(|token| wanted.iter().any(|word| word.eq_ignore_ascii_case(token)))
 }
 
 pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {
@@ -33,7 +33,7 @@ pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {
         Phrases::new(
             REASONS
                 .iter()
-                .flat_map(|entry| entry.phrases.iter().map(move |it| (*it, (*it, entry)))),
+                .flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, (*phrase, entry)))),
         )
     });
     let reasons = PHRASES.find_where(text, |(phrase, _), span| {
@@ -69,12 +69,12 @@ pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {
             (line.contains("(failed)") && line.contains("after"))
                 .then(|| catalogue::named("dependency-failed")),
         ];
-        clues.extend(found.into_iter().flatten().map(|it| text.point(it, at)));
+        clues.extend(found.into_iter().flatten().map(|clue| text.point(clue, at)));
         (at, previous) = (at + line.len(), line);
     }
     let has_failed = clues
         .iter()
-        .any(|it| it.finding.cause.arises_in_a_run() && it.finding.cause != Cause::Cancelled);
+        .any(|clue| clue.finding.cause.arises_in_a_run() && clue.finding.cause != Cause::Cancelled);
     clues.extend(full_memory(text).filter(|_| has_failed));
     clues
 }

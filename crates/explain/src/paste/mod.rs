@@ -1,4 +1,4 @@
-//! Whatever people paste.
+//! Explains pasted text: splits it into scripts, a command line and output, and checks each.
 
 mod all_clear;
 mod context;
@@ -32,10 +32,10 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     let printed = Searchable::new(&printed);
 
     // The command line submits the first script that has directives, or else the only one.
-    let main = excerpts.iter().position(|it| it.text.contains(DIRECTIVE)).unwrap_or(0);
+    let main = excerpts.iter().position(|excerpt| excerpt.text.contains(DIRECTIVE)).unwrap_or(0);
     let own_script = excerpts.get(main).map_or_else(
         || Script { sbatch: sbatch.clone(), ..Script::default() },
-        |it| parse(it, &sbatch),
+        |excerpt| parse(excerpt, &sbatch),
     );
     let (arguments, command) = command.unzip();
     let mut submitted = own_script.submitted_with(arguments.unwrap_or_default());
@@ -49,43 +49,43 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
         knowledge.cluster.filter(|_| command.is_some() || main_excerpt.text.contains(DIRECTIVE))
     {
         // A job that has run was acceptable, and a fragment does not show the whole request.
-        let has_run = symptoms.iter().any(|it| it.finding.cause.arises_in_a_run());
+        let has_run = symptoms.iter().any(|symptom| symptom.finding.cause.arises_in_a_run());
         let is_whole = main_excerpt.has_its_start || command.is_some();
-        let stands_alone = |it: &Clue| {
-            !has_run && is_whole && (symptoms.is_empty() || it.finding.cause != Cause::SubmitLimit)
+        let stands_alone = |clue: &Clue| {
+            !has_run && is_whole && (symptoms.is_empty() || clue.finding.cause != Cause::SubmitLimit)
         };
         // The job depended on has left the queue, but Slurm remembers that it failed.
-        let has_failed = symptoms.iter().any(|it| it.finding.rule == "dependency-failed");
+        let has_failed = symptoms.iter().any(|symptom| symptom.finding.rule == "dependency-failed");
         let clues = cluster
             .clues(&submitted)
             .into_iter()
-            .filter(|it| !has_failed || it.finding.rule != "unknown-dependency");
-        mistakes.extend(clues.filter(|it| {
-            stands_alone(it) || symptoms.iter().any(|symptom| it.accounts_for(symptom))
+            .filter(|clue| !has_failed || clue.finding.rule != "unknown-dependency");
+        mistakes.extend(clues.filter(|clue| {
+            stands_alone(clue) || symptoms.iter().any(|symptom| clue.accounts_for(symptom))
         }));
     }
-    // Of the cluster's findings, only those that were kept above.
+    // No cluster is passed, so that only the cluster's findings kept above are corrected.
     let corrected_script = script::corrected(&main_excerpt.text, &mistakes, &sbatch, None);
     mistakes.extend(site::in_script(&main_excerpt.text, knowledge.site_rules));
     let mut mistakes = placed(mistakes, main_excerpt, command.as_deref());
-    for (_, other) in excerpts.iter().enumerate().filter(|it| it.0 != main) {
+    for (_, other) in excerpts.iter().enumerate().filter(|entry| entry.0 != main) {
         mistakes.extend(placed(script::clues(&other.text, &parse(other, &sbatch)), other, None));
     }
-    // Slurm has said something else of it, so it had its `#!` line.
+    // If Slurm said anything else about the script, the real file had its `#!` line.
     let was_read = !symptoms.is_empty() || printed.has_any(&["Submitted batch job"]);
-    if was_read && symptoms.iter().all(|it| it.finding.cause != Cause::MissingShebang) {
-        mistakes.retain(|it| it.finding.cause != Cause::MissingShebang);
+    if was_read && symptoms.iter().all(|symptom| symptom.finding.cause != Cause::MissingShebang) {
+        mistakes.retain(|mistake| mistake.finding.cause != Cause::MissingShebang);
     }
     symptoms.extend(context::no_output(&printed, &submitted.request()));
     // A short limit that ran out was only misread if hours were expected.
     if !printed.has_any(&["hour", "hours", "hrs"]) {
         let short_limits = mistakes
             .iter_mut()
-            .filter(|it| it.is_suspicion && it.finding.cause == Cause::TimeFormat);
-        short_limits.for_each(|it| it.explains.clear());
+            .filter(|mistake| mistake.is_suspicion && mistake.finding.cause == Cause::TimeFormat);
+        short_limits.for_each(|mistake| mistake.explains.clear());
     }
     if let Some(cluster) = knowledge.cluster {
-        symptoms = symptoms.into_iter().map(|it| cluster.sharpen(it)).collect();
+        symptoms = symptoms.into_iter().map(|symptom| cluster.sharpen(symptom)).collect();
     }
 
     let is_troubled = all_clear::speaks_of_trouble(&printed);
@@ -100,10 +100,10 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     };
     let is_unexplained = !is_clear && symptoms.is_empty();
     let mut explanation = verdict::reach(mistakes, symptoms, nothing, knowledge.site_rules);
-    if !is_troubled && explanation.advice.iter().any(|it| it.cause == Cause::Cancelled) {
+    if !is_troubled && explanation.advice.iter().any(|advice| advice.cause == Cause::Cancelled) {
         explanation.summary = explanation.summary.map(|_| crate::ended::ONLY_CANCELLED.to_owned());
     }
-    if is_unexplained && explanation.findings.iter().all(|it| it.severity != Severity::Error) {
+    if is_unexplained && explanation.findings.iter().all(|finding| finding.severity != Severity::Error) {
         explanation.summary.get_or_insert_with(|| MAYBE_UNRELATED.to_owned());
     }
     Explanation { corrected_script, ..explanation }
@@ -111,30 +111,30 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
 
 /// Where `sbatch` says that it does not know an option, no plugin adds it.
 fn refuse_named_options(script: &mut Script, symptoms: &[Clue]) {
-    let refusals = symptoms.iter().filter(|it| it.finding.rule == "unknown-option");
-    let said = refusals.filter_map(|it| it.finding.evidence.as_deref());
+    let refusals = symptoms.iter().filter(|symptom| symptom.finding.rule == "unknown-option");
+    let said = refusals.filter_map(|refusal| refusal.finding.evidence.as_deref());
     let named: HashSet<&str> = said
-        .flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)))
+        .flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)))
         .collect();
-    let refused = script.plugin_options.extract_if(.., |it| named.contains(it.name()));
+    let refused = script.plugin_options.extract_if(.., |option| named.contains(option.name()));
     script.problems.extend(refused.map(Problem::UnknownOption));
 }
 
 fn parse(excerpt: &Excerpt, sbatch: &Sbatch) -> Script {
     let mut script = Script::parse_for(sbatch, &excerpt.text);
-    script.problems.retain(|it| *it != Problem::NoShebang || excerpt.has_its_start);
+    script.problems.retain(|problem| *problem != Problem::NoShebang || excerpt.has_its_start);
     script
 }
 
-/// Counts lines from the top of the paste.
+/// Renumbers an excerpt's clues from the top of the paste, and quotes their lines.
 fn placed(clues: Vec<Clue>, excerpt: &Excerpt, command: Option<&str>) -> Vec<Clue> {
     let lines: Vec<&str> = excerpt.text.lines().collect();
     // Without its `#!` a script may only have been pasted in part, so other mistakes come first.
-    let is_unsure = |it: &Clue| {
-        it.finding.cause == Cause::MissingShebang && excerpt.text.starts_with(DIRECTIVE)
+    let is_unsure = |clue: &Clue| {
+        clue.finding.cause == Cause::MissingShebang && excerpt.text.starts_with(DIRECTIVE)
     };
     let has_others =
-        clues.iter().any(|it| !is_unsure(it) && it.finding.severity != Severity::Advice);
+        clues.iter().any(|clue| !is_unsure(clue) && clue.finding.severity != Severity::Advice);
     let place = |clue: Clue| {
         let clue = if is_unsure(&clue) && has_others { clue.suspicion() } else { clue };
         match (clue.finding.line, command) {
@@ -159,7 +159,7 @@ fn symptoms(
     static MESSAGES: LazyLock<Phrases<&Entry>> = LazyLock::new(|| {
         Phrases::new(
             catalogue::messages()
-                .flat_map(|entry| entry.phrases.iter().map(move |it| (*it, entry))),
+                .flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, entry))),
         )
     });
     let messages = MESSAGES.find_where(text, |_, span| tense::is_reported(text.text, span));
@@ -167,18 +167,18 @@ fn symptoms(
     let mut seen = HashSet::new();
     let distinct = messages
         .chain(listings::clues(text, has_script))
-        .filter(|it| seen.insert((it.finding.message.clone(), it.weight)));
+        .filter(|clue| seen.insert((clue.finding.message.clone(), clue.weight)));
     let request = submitted.request();
     let mut symptoms = site::in_text(text, knowledge.site_rules);
-    symptoms.extend(distinct.filter_map(|it| context::refine(it, text, &request)));
+    symptoms.extend(distinct.filter_map(|clue| context::refine(clue, text, &request)));
     tense::leave_the_past(text, &mut symptoms);
     symptoms.extend(context::centre_says(text, &symptoms));
     // A workflow tool reports sbatch's own exit code as if it were the job's.
     if symptoms
         .iter()
-        .any(|it| !it.finding.cause.arises_in_a_run() && it.finding.severity == Severity::Error)
+        .any(|symptom| !symptom.finding.cause.arises_in_a_run() && symptom.finding.severity == Severity::Error)
     {
-        symptoms.retain(|it| it.weight != Weight::Vague || !it.finding.cause.arises_in_a_run());
+        symptoms.retain(|symptom| symptom.weight != Weight::Vague || !symptom.finding.cause.arises_in_a_run());
     }
     symptoms
 }

@@ -1,4 +1,4 @@
-//! Where a word is the reason for which a job waits.
+//! Decides whether a word in a paste is the reason for which a job waits.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
     let (line, matched) = (text.around(span.start), &text.text[span.clone()]);
     let is_pending = has_token(line, &["PD", "PENDING", "EXPEDITING"]);
     // sacct remembers why a job once waited.
-    if !is_pending && tokens(line).any(|it| ["COMPLETED", "RUNNING"].contains(&it)) {
+    if !is_pending && tokens(line).any(|token| ["COMPLETED", "RUNNING"].contains(&token)) {
         return false;
     }
     if !PLAIN_WORDS.contains(&phrase) {
@@ -32,7 +32,7 @@ pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
         && row_id(line).is_some()
         && (matched == phrase
             || !after.starts_with([' ', '='])
-            || after.chars().take(40).take_while(|it| *it != '\n').all(char::is_whitespace));
+            || after.chars().take(40).take_while(|letter| *letter != '\n').all(char::is_whitespace));
     let is_queued = is_pending
         || has_token(
             &before,
@@ -50,23 +50,23 @@ pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
 }
 
 pub fn limit(line: &str, next_line: &str) -> Option<Clue> {
-    let words = line.split(|it: char| !it.is_ascii_alphanumeric() && it != '=');
-    let words = words.map(|it| {
-        it.rsplit_once('=').filter(|it| it.0.eq_ignore_ascii_case("reason")).map_or(it, |it| it.1)
+    let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '=');
+    let words = words.map(|word| {
+        word.rsplit_once('=').filter(|pair| pair.0.eq_ignore_ascii_case("reason")).map_or(word, |pair| pair.1)
     });
     let wrapped = tokens(line)
         .last()
         .zip(tokens(next_line).next())
         .map(|(head, tail)| format!("{head}{tail}"));
     let whole =
-        wrapped.filter(|it| it.len() < 60 && it.len() > 12).and_then(|it| Limit::named(&it));
+        wrapped.filter(|word| word.len() < 60 && word.len() > 12).and_then(|word| Limit::named(&word));
     let limit = whole
-        .or_else(|| words.filter(|it| it.len() > 7 && !it.contains('=')).find_map(Limit::named))?;
+        .or_else(|| words.filter(|word| word.len() > 7 && !word.contains('=')).find_map(Limit::named))?;
     // sacctmgr has columns that are named like the limits for each account.
     let is_heading = limit.scope == Scope::PerAccount
         && !line.contains('(')
         && !has_token(line, &["PD", "PENDING", "reason", "error"]);
-    let is_over = is_heading || tokens(line).any(|it| ["COMPLETED", "RUNNING"].contains(&it));
+    let is_over = is_heading || tokens(line).any(|token| ["COMPLETED", "RUNNING"].contains(&token));
     (!is_over).then(|| {
         limit.clue(has_token(line, &["error"]) && has_token(line, &["sbatch", "srun", "salloc"]))
     })

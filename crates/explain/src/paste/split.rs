@@ -1,4 +1,4 @@
-//! Tells apart what a paste holds: scripts, a command line, and the rest.
+//! Splits a paste into scripts, a command line, and the rest.
 
 use std::ops::Range;
 
@@ -31,17 +31,17 @@ pub fn without_colours(text: &str) -> String {
     for piece in pieces {
         let code = piece
             .strip_prefix('[')
-            .map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
-        plain += code.and_then(|it| it.get(1..)).unwrap_or(piece);
+            .map(|rest| rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ';'));
+        plain += code.and_then(|rest| rest.get(1..)).unwrap_or(piece);
     }
     plain
 }
 
-/// Without a terminal's colours, and with a script that was logged as one string unfolded.
+/// Removes a terminal's colours, and unfolds a script that was logged as one string.
 pub fn tidy(text: &str) -> String {
     let mut plain = without_colours(text);
     // As `cat -A` and vi show carriage returns.
-    if plain.lines().any(|it| it.starts_with("#!") && it.contains("^M")) {
+    if plain.lines().any(|line| line.starts_with("#!") && line.contains("^M")) {
         plain = (plain + "\n").replace("^M$\n", "\r\n").replace("^M\n", "\r\n");
     }
     let unfold = |line: &str| match line.contains("\\n#SBATCH")
@@ -65,7 +65,7 @@ fn is_shebang(line: &str) -> bool {
     let line = margin(line).1.trim_start_matches('\u{feff}');
     let path = line.trim_start_matches(['#', '!', ' ']);
     let is_near_miss = (path.len() < line.len() || path.trim_end() == "/bin/bash")
-        && ["/bin/", "/usr/bin/"].iter().any(|it| path.starts_with(it));
+        && ["/bin/", "/usr/bin/"].iter().any(|folder| path.starts_with(folder));
     (line.starts_with("#!") && !line.contains("SBATCH"))
         || (is_near_miss && path.split_whitespace().count() <= 2)
 }
@@ -75,19 +75,19 @@ fn is_directive(line: &str) -> bool {
 }
 
 fn is_setup(line: &str) -> bool {
-    ["module ", "export ", "source ", "set -"].iter().any(|it| line.starts_with(it))
+    ["module ", "export ", "source ", "set -"].iter().any(|opening| line.starts_with(opening))
 }
 
 pub fn scripts(text: &str) -> Vec<Excerpt> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut excerpts = Vec::new();
     let mut from = 0;
-    while let Some(found) = lines[from..].iter().position(|it| is_shebang(it) || is_directive(it)) {
+    while let Some(found) = lines[from..].iter().position(|line| is_shebang(line) || is_directive(line)) {
         let mut start = from + found;
         let is_first_of_paste = lines[..start]
             .iter()
-            .all(|it| !is_command(it) || it.trim() == "\u{feff}" || is_setup(it));
-        let below = lines[start..].iter().find(|it| is_directive(it)).unwrap_or(&lines[start]);
+            .all(|line| !is_command(line) || line.trim() == "\u{feff}" || is_setup(line));
+        let below = lines[start..].iter().find(|line| is_directive(line)).unwrap_or(&lines[start]);
         let (own, shared) = (margin(lines[start]).0, margin(below).0);
         let indent = if own.starts_with(shared) { shared } else { own };
         let (end, unclear) = end_of_script(&lines, start, indent);
@@ -97,16 +97,16 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
             start = 0;
         }
         let unindented =
-            lines[start..end].iter().map(|it| it.strip_prefix(indent).unwrap_or(margin(it).1));
+            lines[start..end].iter().map(|line| line.strip_prefix(indent).unwrap_or(margin(line).1));
         let mut script: String = unindented.collect();
 
         // A mail or a Windows clipboard ends every line like that, whatever the script's file had.
         let rest_has_returns =
-            lines[..start].iter().chain(&lines[end..]).any(|it| it.ends_with("\r\n"));
+            lines[..start].iter().chain(&lines[end..]).any(|line| line.ends_with("\r\n"));
         if rest_has_returns {
             script = script.replace("\r\n", "\n");
         }
-        let is_whole = start == 0 && script.lines().any(|it| is_command(it) && it.trim() != "...");
+        let is_whole = start == 0 && script.lines().any(|line| is_command(line) && line.trim() != "...");
         let has_its_start =
             if has_shebang { start == 0 || own == indent } else { is_whole || is_after_cat };
         excerpts.push(Excerpt { offset: start, text: script, has_its_start, unclear });
@@ -118,11 +118,11 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
     excerpts
 }
 
-/// With the lines before it that may be messages all the same.
+/// Finds where a script ends, and which of its lines may be messages instead.
 fn end_of_script(lines: &[&str], start: usize, indent: &str) -> (usize, Vec<usize>) {
     let is_shell = !["python", "Rscript", "perl", "julia", "ruby"]
         .iter()
-        .any(|it| is_shebang(lines[start]) && lines[start].contains(it));
+        .any(|language| is_shebang(lines[start]) && lines[start].contains(language));
     let mut has_directives = is_directive(lines[start]);
     let (mut unfinished, mut unclear) = (Unfinished::default(), Vec::new());
     // Where the script ends if what is open now is never closed.
@@ -132,7 +132,7 @@ fn end_of_script(lines: &[&str], start: usize, indent: &str) -> (usize, Vec<usiz
         // A remark among the directives that has lost its `#`.
         let is_among_directives = [index - 1, index + 1]
             .iter()
-            .all(|it| lines.get(*it).is_some_and(|it| is_directive(it)));
+            .all(|beside| lines.get(*beside).is_some_and(|line| is_directive(line)));
         let is_open = unfinished.is_open();
         if is_among_directives && !line.trim_end().ends_with(':') && !is_open {
             continue;
@@ -143,7 +143,7 @@ fn end_of_script(lines: &[&str], start: usize, indent: &str) -> (usize, Vec<usiz
         let is_next_script = is_shebang(line) && has_directives && line.starts_with("#!");
         let unindented = lines[index].strip_prefix(indent).unwrap_or(line);
         match voice::of(unindented, is_shell) {
-            it if it == Voice::Other || has_left_margin || is_next_script => {
+            speaker if speaker == Voice::Other || has_left_margin || is_next_script => {
                 if !is_open || unfinished.is_cut_off_by(line) {
                     end = index;
                     break;
@@ -161,14 +161,14 @@ fn end_of_script(lines: &[&str], start: usize, indent: &str) -> (usize, Vec<usiz
     }
     end = first_doubt.unwrap_or(end);
     // Output follows its script, so plain words after the last evident command are output.
-    let tail = (start + 1..end).rev().filter(|it| !margin(lines[*it]).1.trim().is_empty());
-    let end = tail.take_while(|it| unclear.binary_search(it).is_ok()).last().unwrap_or(end);
+    let tail = (start + 1..end).rev().filter(|index| !margin(lines[*index]).1.trim().is_empty());
+    let end = tail.take_while(|index| unclear.binary_search(index).is_ok()).last().unwrap_or(end);
     (end, unclear)
 }
 
 /// The paste with its scripts' own lines left blank: their words are not output.
 pub fn printed(text: &str, scripts: &[Excerpt]) -> String {
-    let spans: Vec<_> = scripts.iter().map(|it| (it.span(), &it.unclear)).collect();
+    let spans: Vec<_> = scripts.iter().map(|script| (script.span(), &script.unclear)).collect();
     let is_own = |index: usize| {
         spans
             .iter()
@@ -182,19 +182,19 @@ pub fn printed(text: &str, scripts: &[Excerpt]) -> String {
 pub fn outside<'a>(text: &'a str, scripts: &[Excerpt]) -> impl Iterator<Item = &'a str> + use<'a> {
     let spans: Vec<_> = scripts.iter().map(Excerpt::span).collect();
     let lines = text.lines().enumerate();
-    lines.filter(move |(index, _)| !spans.iter().any(|it| it.contains(index))).map(|it| it.1)
+    lines.filter(move |(index, _)| !spans.iter().any(|span| span.contains(index))).map(|line| line.1)
 }
 
 /// The options of the last submission that the paste shows, and that line. Inside a script with
 /// directives, an `sbatch` submits some other job.
 pub fn command_line(text: &str, scripts: &[Excerpt], sbatch: &Sbatch) -> Option<(Script, String)> {
     let inside = |index: usize| {
-        scripts.iter().any(|it| it.text.contains(DIRECTIVE) && it.span().contains(&index))
+        scripts.iter().any(|script| script.text.contains(DIRECTIVE) && script.span().contains(&index))
     };
     let lines: Vec<&str> = text.lines().collect();
     let calls =
         lines.iter().enumerate().rev().filter_map(|(index, line)| Some((index, call(line)?)));
-    let (index, (program, first)) = calls.take(20).find(|it| !inside(it.0))?;
+    let (index, (program, first)) = calls.take(20).find(|found| !inside(found.0))?;
     let mut arguments = first.trim_end().to_owned();
     for next in &lines[index + 1..] {
         if !arguments.ends_with('\\') {
@@ -224,7 +224,7 @@ pub fn call(line: &str) -> Option<(&'static str, &str)> {
         let (before, arguments) = line.split_once(&format!("{program} "))?;
         let arguments = match before.chars().last() {
             Some(quote @ ('"' | '\'' | '`')) => arguments.split(quote).next()?,
-            Some('(') => arguments.rsplit_once(')').map_or(arguments, |it| it.0),
+            Some('(') => arguments.rsplit_once(')').map_or(arguments, |halves| halves.0),
             _ => arguments,
         };
         let first = arguments.split_whitespace().next()?;

@@ -61,7 +61,7 @@ impl<'a> Unfinished<'a> {
             || self.is_continued
     }
 
-    /// Whether a line shows that this was never meant to reach so far.
+    /// Whether this line is surely output, so that an open quote or block cannot include it.
     pub fn is_cut_off_by(&self, line: &str) -> bool {
         self.here_document.is_none() && starts_with_any(line.trim(), &SURELY_PRINTED)
     }
@@ -69,7 +69,7 @@ impl<'a> Unfinished<'a> {
     fn count_blocks(&mut self, line: &str) {
         // In csh such a line needs no end.
         let needs_no_end = line.starts_with("if (") && !line.contains("then");
-        for first in line.split(';').filter_map(|it| it.split_whitespace().next()) {
+        for first in line.split(';').filter_map(|command| command.split_whitespace().next()) {
             match first {
                 "if" | "case" | "for" | "foreach" | "while" | "until" if !needs_no_end => {
                     self.blocks += 1
@@ -111,7 +111,7 @@ impl<'a> Unfinished<'a> {
     }
 }
 
-/// Of a line that begins a command, if it is the script's at all.
+/// Decides whether a line that continues no earlier command is the script's or someone else's.
 pub fn of(line: &str, is_shell: bool) -> Voice {
     let is_indented = line.starts_with([' ', '\t']);
     let line = without_comment(line).trim();
@@ -137,7 +137,7 @@ pub fn is_prompt(line: &str) -> bool {
     })
 }
 
-/// `This is what I get:`
+/// Whether the line introduces a quotation, like `This is what I get:`.
 pub fn introduces(line: &str) -> bool {
     line.ends_with(':') && line.split(' ').all(is_word) && line.contains(' ')
 }
@@ -145,22 +145,22 @@ pub fn introduces(line: &str) -> bool {
 fn starts_with_any(line: &str, openings: &[&str]) -> bool {
     openings
         .iter()
-        .any(|it| line.get(..it.len()).is_some_and(|start| start.eq_ignore_ascii_case(it)))
+        .any(|opening| line.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening)))
 }
 
 fn is_word(word: &str) -> bool {
     word.trim_end_matches([',', ':', '.', '?', '!'])
         .chars()
-        .all(|it| it.is_alphabetic() || it == '\'')
+        .all(|letter| letter.is_alphabetic() || letter == '\'')
 }
 
 fn is_printed(line: &str, first: &str) -> bool {
     let is_field = FIELDS
         .iter()
-        .filter_map(|it| line.strip_prefix(it))
-        .any(|it| it.starts_with(char::is_alphanumeric));
+        .filter_map(|field| line.strip_prefix(field))
+        .any(|rest| rest.starts_with(char::is_alphanumeric));
     is_field
-        || ["Error:", "Exception:"].iter().any(|it| first.ends_with(it))
+        || ["Error:", "Exception:"].iter().any(|ending| first.ends_with(ending))
         || is_prompt(line)
         || starts_with_any(line, &SURELY_PRINTED)
         || (starts_with_any(line, &PRINTED) && !line.ends_with(')') && !line.contains(" = "))
@@ -173,21 +173,21 @@ fn is_sentence(line: &str, first: &str) -> bool {
         && is_capitalized
         && first != "Rscript"
         && (first.ends_with([':', ','])
-            || line.split(' ').take(3).filter(|it| is_word(it)).count() == 3)
+            || line.split(' ').take(3).filter(|word| is_word(word)).count() == 3)
 }
 
-/// `die "out of memory"`
+/// Recognises a call such as `die "out of memory"`.
 fn has_a_quoted_argument(line: &str, first: &str) -> bool {
-    first.chars().all(|it| it.is_alphabetic() || it == '_')
+    first.chars().all(|letter| letter.is_alphabetic() || letter == '_')
         && line[first.len()..].trim_start().starts_with(['"', '\''])
 }
 
-/// It starts with a speaker's name, a job's id, a time, a tag or a level of a log.
+/// Whether the line starts with a speaker's name, a job's id, a time, a tag or a log level.
 fn cannot_be_a_command(line: &str, first: &str) -> bool {
     let is_followed = first.len() < line.len();
     let is_speaker = first.len() > 1 && first.ends_with(':') && !first.contains(['=', '$']);
-    let is_time = first.starts_with(|it: char| it.is_ascii_digit())
-        && first.chars().all(|it| it.is_ascii_digit() || "-:/.,TZ".contains(it));
+    let is_time = first.starts_with(|letter: char| letter.is_ascii_digit())
+        && first.chars().all(|letter| letter.is_ascii_digit() || "-:/.,TZ".contains(letter));
     let is_tag = first.starts_with('[') && !["[", "[["].contains(&first) && !first.ends_with(')');
     let is_row = row_id(line).is_some() && !first.ends_with(')') && !line.contains(";;");
     let is_call = first.ends_with("()") && !line.contains('{');
@@ -204,7 +204,7 @@ fn is_plain_words(line: &str, first: &str) -> bool {
         word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic)
     };
     let is_file =
-        |word: &str| word.split(['.', '/']).skip(1).any(|it| it.starts_with(char::is_alphabetic));
+        |word: &str| word.split(['.', '/']).skip(1).any(|part| part.starts_with(char::is_alphabetic));
     let is_code = WORDY.contains(&first)
         || first.contains(['=', ')', '"', '\''])
         || !first.contains(char::is_alphabetic)

@@ -1,4 +1,4 @@
-//! Just enough of the shell to tell a script's commands from its comments and here-documents.
+//! Parses just enough shell to tell a script's commands from its comments and here-documents.
 
 use purser_slurm::script::{is_command, options};
 
@@ -6,8 +6,8 @@ use purser_slurm::script::{is_command, options};
 pub fn here_document_end(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once("<<").filter(|_| is_command(line))?;
     let rest = rest.trim_start_matches(['-', ' ', '\'', '"', '\\']);
-    let end = rest.split(|it: char| !it.is_alphanumeric() && !"_!".contains(it)).next()?;
-    end.starts_with(|it: char| !it.is_numeric()).then_some(end)
+    let end = rest.split(|letter: char| !letter.is_alphanumeric() && !"_!".contains(letter)).next()?;
+    end.starts_with(|letter: char| !letter.is_numeric()).then_some(end)
 }
 
 /// The script's own lines, by number: not those of the scripts that it writes.
@@ -25,7 +25,7 @@ pub fn own_lines<'a>(lines: &[&'a str]) -> impl Iterator<Item = (usize, &'a str)
         quote = ['"', '\'']
             .into_iter()
             .find(opens_text)
-            .filter(|it| is_command(line) && writes && (*it == '"' || line.contains("'#")));
+            .filter(|quote| is_command(line) && writes && (*quote == '"' || line.contains("'#")));
         true
     })
 }
@@ -41,8 +41,8 @@ pub fn without_comment(line: &str) -> &str {
 }
 
 pub fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|it: char| it.is_whitespace() || ";|&()`\"'".contains(it))
-        .filter(|it| !it.is_empty())
+    line.split(|letter: char| letter.is_whitespace() || ";|&()`\"'".contains(letter))
+        .filter(|word| !word.is_empty())
 }
 
 /// The long name of the option that a word sets.
@@ -51,5 +51,5 @@ pub fn option_of(word: &str) -> Option<&'static str> {
         Some(long) => options::long(long.split('=').next()?).first().copied(),
         None => options::short(word.strip_prefix('-')?.chars().next()?),
     };
-    option.map(|it| it.name)
+    option.map(|option| option.name)
 }

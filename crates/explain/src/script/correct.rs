@@ -1,4 +1,4 @@
-//! Mends what Slurm would refuse. What it accepts may be meant, so that is never changed.
+//! Corrects what Slurm would refuse in a script. What it accepts may be meant, so is never changed.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 /// One fix can uncover the next: an option that is respelt may have a bad value.
 const MOST_ROUNDS: usize = 6;
 
-/// `None` if no fix is mechanical.
+/// The script with its errors corrected, or `None` if no fix is mechanical.
 pub fn corrected(
     text: &str,
     clues: &[Clue],
@@ -23,7 +23,7 @@ pub fn corrected(
     for _ in 1..MOST_ROUNDS {
         let script = Script::parse_for(sbatch, &text);
         let mut clues = super::clues(&text, &script);
-        clues.extend(cluster.into_iter().flat_map(|it| it.clues(&script)));
+        clues.extend(cluster.into_iter().flat_map(|cluster| cluster.clues(&script)));
         match one_round(&text, &clues) {
             Some(better) => text = better,
             None => break,
@@ -33,11 +33,11 @@ pub fn corrected(
 }
 
 fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
-    let errors = clues.iter().filter(|it| it.finding.severity == Severity::Error);
-    let edits: Vec<&Edit> = errors.filter_map(|it| it.edit.as_ref()).collect();
+    let errors = clues.iter().filter(|clue| clue.finding.severity == Severity::Error);
+    let edits: Vec<&Edit> = errors.filter_map(|clue| clue.edit.as_ref()).collect();
     // This also drops the carriage returns.
     let mut lines: Vec<String> =
-        text.lines().map(|it| it.trim_end_matches('\r').to_owned()).collect();
+        text.lines().map(|line| line.trim_end_matches('\r').to_owned()).collect();
     let mut changed = BTreeSet::new();
     for edit in &edits {
         if let Some((number, span, new)) = replacement(edit, &lines)
@@ -46,9 +46,9 @@ fn one_round(text: &str, clues: &[Clue]) -> Option<String> {
             lines[number - 1].replace_range(span, new);
         }
     }
-    if edits.iter().any(|it| matches!(it, Edit::ShebangFirst)) {
+    if edits.iter().any(|edit| matches!(edit, Edit::ShebangFirst)) {
         put_shebang_first(&mut lines);
-    } else if changed.is_empty() && !edits.iter().any(|it| matches!(it, Edit::UnixLineEnds)) {
+    } else if changed.is_empty() && !edits.iter().any(|edit| matches!(edit, Edit::UnixLineEnds)) {
         return None;
     }
     Some(lines.join("\n") + "\n")
@@ -74,11 +74,11 @@ fn replacement<'a>(edit: &'a Edit, lines: &[String]) -> Option<(usize, Range<usi
 fn name_in_option(option: &str, name: &str) -> Option<usize> {
     let value_start = if option.starts_with("--") { option.find(['=', ' ', '\t'])? } else { 2 };
     let value = option.get(value_start..)?.to_ascii_lowercase();
-    let is_of_a_name = |it: char| it.is_alphanumeric() || "_-.".contains(it);
+    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
     let is_whole = |at: &usize| {
         !value[..*at].ends_with(is_of_a_name) && !value[at + name.len()..].starts_with(is_of_a_name)
     };
-    let at = value.match_indices(&name.to_ascii_lowercase()).map(|it| it.0).find(is_whole)?;
+    let at = value.match_indices(&name.to_ascii_lowercase()).map(|hit| hit.0).find(is_whole)?;
     Some(value_start + at)
 }
 
@@ -87,7 +87,7 @@ fn put_shebang_first(lines: &mut Vec<String>) {
         let path = line.trim_start_matches(['\u{feff}', ' ', '\t', '#', '!']);
         let is_shell =
             path.trim_end().ends_with("sh") || path.contains("sh -") || line.contains('!');
-        let is_path = ["/bin/", "/usr/", "bin/"].iter().any(|it| path.starts_with(it));
+        let is_path = ["/bin/", "/usr/", "bin/"].iter().any(|folder| path.starts_with(folder));
         (is_path && is_shell).then(|| format!("#!/{}", path.trim_start_matches('/')))
     };
     let mut candidates =
@@ -96,5 +96,5 @@ fn put_shebang_first(lines: &mut Vec<String>) {
     if let Some((index, _)) = found {
         lines.remove(index);
     }
-    lines.insert(0, found.map_or("#!/bin/bash".to_owned(), |it| it.1));
+    lines.insert(0, found.map_or("#!/bin/bash".to_owned(), |shebang| shebang.1));
 }

@@ -1,4 +1,4 @@
-//! Options and values that belong elsewhere: to a plugin, to `srun` or to another release of Slurm.
+//! Explains options and values that belong to a plugin, to `srun` or to another release of Slurm.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use super::{MOST_CLUES, Source};
 use crate::clue::Clue;
 use crate::format::code;
 
-/// On the options that only a plugin could add, where the cluster has not told its plugins.
+/// Notes the options that only a plugin could add, if the cluster's plugins are unknown.
 pub(super) fn plugin_notes(source: &Source) -> Vec<Clue> {
     let script = source.script;
     let unconfirmed = script.plugin_options.iter().filter(|word| {
@@ -55,7 +55,7 @@ pub(super) fn value(setting: &Setting, source: &Source) -> Option<Clue> {
 }
 
 fn other_release(what: &str, releases: Range<Release>, source: &Source) -> Option<Clue> {
-    let release = source.script.sbatch.release.filter(|it| !releases.contains(it))?;
+    let release = source.script.sbatch.release.filter(|release| !releases.contains(release))?;
     let age = if release < releases.start { "a newer" } else { "an older" };
     let message = format!("{} needs {age} Slurm than this cluster's {release}.", code(what));
     let fix = "Do without it here. `man sbatch` on the cluster shows what its release takes.";

@@ -1,4 +1,4 @@
-//! What `sbatch` takes literally: look-alike characters, variables and unfilled placeholders.
+//! Finds what `sbatch` takes literally: look-alike characters, variables and unfilled placeholders.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::format::code;
 pub(super) const FREE_TEXT: [&str; 7] =
     ["job-name", "comment", "output", "error", "chdir", "mail-user", "export"];
 
-/// Its name, and the plain character that it stands for, if any.
+/// For a look-alike character, its name and the plain character that it stands for, if any.
 pub fn look_alike(letter: char) -> Option<(&'static str, Option<char>)> {
     Some(match letter {
         '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe63}' => ("a typographic dash", Some('-')),
@@ -34,9 +34,9 @@ pub fn look_alike(letter: char) -> Option<(&'static str, Option<char>)> {
 
 /// The first variable, command substitution or template's placeholder.
 pub fn placeholder(text: &str) -> Option<&str> {
-    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let enclosed = |rest: &str, close: char| {
-        let (inside, _) = rest.char_indices().take(80).skip(1).find(|it| it.1 == close)?;
+        let (inside, _) = rest.char_indices().take(80).skip(1).find(|letter| letter.1 == close)?;
         let end = rest.len() - rest[inside..].trim_start_matches(close).len();
         rest[..inside].contains(char::is_alphabetic).then_some(end)
     };
@@ -52,17 +52,17 @@ pub fn placeholder(text: &str) -> Option<&str> {
             ('<', _) => enclosed(rest, '>'),
             ('`', _) => enclosed(rest, '`'),
             ('@' | '%', 'A'..='Z') => enclosed(rest, letter).filter(|end| {
-                *end > 4 && rest[1..end - 1].chars().all(|it| it.is_ascii_uppercase() || it == '_')
+                *end > 4 && rest[1..end - 1].chars().all(|letter| letter.is_ascii_uppercase() || letter == '_')
             }),
             _ => None,
         };
         length.map(|length| &rest[..length])
     });
     marked.or_else(|| {
-        text.split(|it| !is_name(it)).find(|word| {
+        text.split(|letter| !is_name(letter)).find(|word| {
             ["YOUR_", "your_", "CHANGEME", "CHANGE_ME", "REPLACE_", "INSERT_"]
                 .iter()
-                .any(|it| word.starts_with(it))
+                .any(|opening| word.starts_with(opening))
                 || (word.len() > 4 && word.starts_with("__") && word.ends_with("__"))
         })
     })
@@ -94,12 +94,12 @@ fn line_of(problem: &Problem) -> Option<usize> {
 }
 
 fn plain(letter: char) -> Option<char> {
-    look_alike(letter).map_or(Some(letter), |it| it.1)
+    look_alike(letter).map_or(Some(letter), |alike| alike.1)
 }
 
-/// A word processor makes one dash of two hyphens.
+/// Replaces look-alikes by plain characters, and restores a `--` that became one dash.
 fn plain_line(line: &str) -> String {
-    let words = line.split_inclusive(|it| plain(it) == Some(' ')).map(|word| {
+    let words = line.split_inclusive(|letter| plain(letter) == Some(' ')).map(|word| {
         let fixed: String = word.chars().filter_map(plain).collect();
         let name = fixed.trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default();
         let is_long = name.len() > 1 && option_of(&format!("--{name}")).is_some();
@@ -121,8 +121,8 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
         is_quoted ^= letter == '"' || letter == '\'';
         Some((at, letter, look_alike(letter).filter(|_| !is_quoted)?))
     })?;
-    let is_prose = stands_for.is_some_and(|it| !" \"'".contains(it)) || letter == '\u{2019}';
-    let in_label = last_option(&line[..at]).is_some_and(|it| FREE_TEXT.contains(&it));
+    let is_prose = stands_for.is_some_and(|letter| !" \"'".contains(letter)) || letter == '\u{2019}';
+    let in_label = last_option(&line[..at]).is_some_and(|option| FREE_TEXT.contains(&option));
     if !is_refused && is_prose && in_label {
         return None;
     }
@@ -144,12 +144,12 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
     Some(clue.explaining(&[BadDirective]).explaining(effects).replacing(&place, fixed))
 }
 
-/// `[project]` or `ACCOUNT_NAME` from a guide, or a program's word for a missing value.
+/// Finds a dummy value: `[project]` or `ACCOUNT_NAME` from a guide, or a program's `None`.
 fn stand_in(line: &str) -> Option<&str> {
-    last_option(line).filter(|it| ["account", "partition", "qos", "time", "mem"].contains(it))?;
+    last_option(line).filter(|option| ["account", "partition", "qos", "time", "mem"].contains(option))?;
     let value = line.trim_end().rsplit(['=', ' ']).next()?;
-    let is_label = ["ACCOUNT", "PROJECT", "PARTITION"].iter().any(|it| value.contains(it))
-        && !value.contains(|it: char| it.is_ascii_digit());
+    let is_label = ["ACCOUNT", "PROJECT", "PARTITION"].iter().any(|label| value.contains(label))
+        && !value.contains(|letter: char| letter.is_ascii_digit());
     (is_label || value.starts_with('[') || ["None", "null", "undefined"].contains(&value))
         .then_some(value)
 }
@@ -205,7 +205,7 @@ fn variable(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
         _ if is_refused => clue.explaining(&[BadDirective]),
         // `your_job` and `__main__` are names as good as any.
         Some("job-name" | "output" | "error")
-            if found.starts_with(|it: char| it == '_' || it.is_alphabetic()) =>
+            if found.starts_with(|letter: char| letter == '_' || letter.is_alphabetic()) =>
         {
             clue.suspicion()
         }

@@ -1,4 +1,4 @@
-//! Advice on what slows the cluster for everyone, or spoils results later.
+//! Gives advice on scripts that slow the cluster for everyone, or spoil results later.
 
 use purser_domain::why::Cause::GoodPractice;
 
@@ -34,7 +34,7 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
     let (line, command) = source.body.iter().find_map(|(number, line)| {
         let mut previous = "";
         let command =
-            line.split(';').flat_map(|it| words(it).take_while(|it| *it != "echo")).find(|word| {
+            line.split(';').flat_map(|part| words(part).take_while(|word| *word != "echo")).find(|word| {
                 let opens = ["for", "while", "until"].contains(word)
                     && ["", "do", "then"].contains(&previous);
                 depth = (depth + usize::from(opens)).saturating_sub(usize::from(*word == "done"));
@@ -68,14 +68,14 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
 fn work_in_home(source: &Source) -> Option<Clue> {
     let job = &source.request;
     let is_heavy =
-        job.array.is_some_and(|it| it.tasks >= 20) || job.nodes > Some(1) || job.tasks >= Some(32);
+        job.array.is_some_and(|array| array.tasks >= 20) || job.nodes > Some(1) || job.tasks >= Some(32);
     let is_home =
-        |word: &str| ["$HOME", "${HOME}", "~", "/home/"].iter().any(|it| word.starts_with(it));
+        |word: &str| ["$HOME", "${HOME}", "~", "/home/"].iter().any(|home| word.starts_with(home));
     let writes_there = |line: &str| {
         let pairs = words(line).zip(words(line).skip(1));
         { pairs }.any(|(before, word)| {
             ["cd", ">", ">>", "-o", "--output", "--outdir"].contains(&before) && is_home(word)
-        }) || line.split_once("TMPDIR=").is_some_and(|it| is_home(it.1.trim_start_matches('"')))
+        }) || line.split_once("TMPDIR=").is_some_and(|halves| is_home(halves.1.trim_start_matches('"')))
     };
     let (line, _) = source.body.iter().find(|(_, line)| is_heavy && writes_there(line))?;
     advice(
@@ -88,15 +88,15 @@ fn work_in_home(source: &Source) -> Option<Clue> {
 }
 
 fn shared_output(source: &Source) -> Option<Clue> {
-    source.request.array.filter(|it| it.tasks > 1)?;
+    source.request.array.filter(|array| array.tasks > 1)?;
     let differs = |path: &str| {
-        path.split('%').skip(1).any(|it| {
-            it.trim_start_matches(|it: char| it.is_ascii_digit()).starts_with(['a', 'j', 'J'])
+        path.split('%').skip(1).any(|pattern| {
+            pattern.trim_start_matches(|letter: char| letter.is_ascii_digit()).starts_with(['a', 'j', 'J'])
         })
     };
-    let settings = ["output", "error"].iter().filter_map(|it| source.request.settings.get(it));
+    let settings = ["output", "error"].iter().filter_map(|option| source.request.settings.get(option));
     let setting = { settings }
-        .find(|it| !differs(&it.value) && it.value != "/dev/null" && !it.value.contains('$'))?;
+        .find(|setting| !differs(&setting.value) && setting.value != "/dev/null" && !setting.value.contains('$'))?;
     let path = &setting.value;
     let (stem, ending) = path
         .split_at(path.rfind('.').filter(|at| !path[*at..].contains('/')).unwrap_or(path.len()));
@@ -113,9 +113,9 @@ fn shared_output(source: &Source) -> Option<Clue> {
 
 fn one_folder(source: &Source) -> Option<Clue> {
     let job = &source.request;
-    let tasks = job.array.filter(|it| it.tasks > 1)?.tasks;
+    let tasks = job.array.filter(|array| array.tasks > 1)?.tasks;
     let fixed_target = |line: &'_ str| {
-        let target = words(line).zip(words(line).skip(1)).find(|it| [">", ">>"].contains(&it.0))?.1;
+        let target = words(line).zip(words(line).skip(1)).find(|pair| [">", ">>"].contains(&pair.0))?.1;
         (!target.contains('$') && !target.starts_with("/dev/")).then(|| target.to_owned())
     };
     let mut before_cd =
@@ -135,7 +135,7 @@ fn one_folder(source: &Source) -> Option<Clue> {
         );
     }
     let output = job.text("output").unwrap_or_default();
-    let folder = output.rsplit_once('/').map_or("", |it| it.0);
+    let folder = output.rsplit_once('/').map_or("", |halves| halves.0);
     if tasks < 1000 || folder.contains("%a") || output == "/dev/null" {
         return None;
     }
@@ -145,18 +145,18 @@ fn one_folder(source: &Source) -> Option<Clue> {
     );
     let fix = "Let each task work in a folder of its own, or let one task handle many inputs.";
     advice("array-shares-folder", None, message, fix)
-        .map(|it| it.at_option(job, &["output", "array"]))
+        .map(|clue| clue.at_option(job, &["output", "array"]))
 }
 
 fn unversioned_module(source: &Source) -> Option<Clue> {
     let (line, module) = source.body.iter().find_map(|(number, line)| {
         let modules = ["module load ", "module add ", "ml load ", "ml "]
             .iter()
-            .find_map(|it| line.strip_prefix(it))?;
-        let is_bare = |it: &&str| {
-            !it.contains(['/', '$', '>'])
-                && !it.contains(|it: char| it.is_ascii_digit())
-                && !it.starts_with('-')
+            .find_map(|opening| line.strip_prefix(opening))?;
+        let is_bare = |word: &&str| {
+            !word.contains(['/', '$', '>'])
+                && !word.contains(|letter: char| letter.is_ascii_digit())
+                && !word.starts_with('-')
         };
         let module = words(modules.split([';', '&', '|']).next()?).find(is_bare)?;
         (!["purge", "list", "reset"].contains(&module)).then_some((*number, module))
@@ -175,7 +175,7 @@ fn unversioned_module(source: &Source) -> Option<Clue> {
 
 fn dodging_the_purge(source: &Source) -> Option<Clue> {
     let touches_many = |line: &str| {
-        let has = |wanted| words(line).any(|it| it == wanted);
+        let has = |wanted| words(line).any(|word| word == wanted);
         has("touch")
             && (has("find") || has("xargs") || (line.starts_with("touch") && line.contains('*')))
     };

@@ -1,4 +1,4 @@
-//! The mistakes in a batch script that show without knowing the cluster.
+//! Finds the mistakes in a batch script that show without knowing the cluster.
 
 mod body;
 mod correct;
@@ -19,7 +19,7 @@ use crate::clue::Clue;
 pub use body::{here_document_end, without_comment};
 pub use correct::corrected;
 
-/// Of each kind. More would only repeat themselves.
+/// The most clues of each kind. More would only repeat themselves.
 const MOST_CLUES: usize = 40;
 
 struct Source<'a> {
@@ -36,26 +36,26 @@ impl<'a> Source<'a> {
     }
 
     fn line(&self, number: Option<usize>) -> &'a str {
-        number.and_then(|it| self.lines.get(it - 1)).copied().unwrap_or_default()
+        number.and_then(|number| self.lines.get(number - 1)).copied().unwrap_or_default()
     }
 }
 
-/// `script` is `text` parsed, with any options of the command line.
+/// Finds a script's mistakes. `script` is `text` parsed, with any options of the command line.
 pub fn clues(text: &str, script: &Script) -> Vec<Clue> {
     let lines: Vec<&str> = text.lines().collect();
     let source = Source { body: body::commands(&lines), lines, script, request: script.request() };
     let mut clues = literals::clues(&source);
-    // What sbatch says of such a line is only a symptom.
-    let spoilt: BTreeSet<usize> = clues.iter().filter_map(|it| it.finding.line).collect();
+    // Other complaints about these lines only follow from the mistake just found.
+    let flagged: BTreeSet<usize> = clues.iter().filter_map(|clue| clue.finding.line).collect();
     let others =
         [refused::clues, placement::clues, silent::clues, foreign::plugin_notes].into_iter();
     let others = others.flat_map(|find| find(&source));
-    clues.extend(others.filter(|it| it.finding.line.is_none_or(|line| !spoilt.contains(&line))));
-    clues.sort_by_key(|it| {
-        (it.finding.cause != DosLineEndings, it.finding.line.unwrap_or(usize::MAX))
+    clues.extend(others.filter(|clue| clue.finding.line.is_none_or(|line| !flagged.contains(&line))));
+    clues.sort_by_key(|clue| {
+        (clue.finding.cause != DosLineEndings, clue.finding.line.unwrap_or(usize::MAX))
     });
     clues.extend(manners::clues(&source));
-    clues.into_iter().map(|it| it.quoting(text)).collect()
+    clues.into_iter().map(|clue| clue.quoting(text)).collect()
 }
 
 /// What can follow if an option is ignored, or has another value than was meant.

@@ -1,4 +1,4 @@
-//! Directives that `sbatch` passes over in silence.
+//! Finds directives that `sbatch` silently ignores, because they are misplaced or misspelt.
 
 use std::collections::HashSet;
 
@@ -23,7 +23,7 @@ fn options_in(line: &str) -> impl Iterator<Item = &'static str> {
 }
 
 fn effects(options: &[&str]) -> Vec<Cause> {
-    options.iter().flat_map(|it| consequences(it)).copied().collect()
+    options.iter().flat_map(|option| consequences(option)).copied().collect()
 }
 
 fn after_command(source: &Source) -> Option<Clue> {
@@ -40,20 +40,20 @@ fn after_command(source: &Source) -> Option<Clue> {
         "sbatch stops reading directives at the first command, {culprit}. It ignores {} after \
          that, with {}.",
         counted(late.len() as i64, "directive"),
-        names(options.iter().map(|it| format!("--{it}"))),
+        names(options.iter().map(|name| format!("--{name}"))),
     );
     let fix = format!("Move every `#SBATCH` line above {culprit}.");
     let clue = Clue::new(DirectiveAfterCommand, "directive-after-command", message, fix);
     let first = late.first()?.0;
-    let head: HashSet<&str> = source.lines[..command].iter().map(|it| it.trim_end()).collect();
-    let only_repeat = late.iter().all(|it| head.contains(it.1.trim_end()));
+    let head: HashSet<&str> = source.lines[..command].iter().map(|line| line.trim_end()).collect();
+    let only_repeat = late.iter().all(|line| head.contains(line.1.trim_end()));
     // People keep the settings of other runs at the end.
     let are_notes =
-        !source.request.settings.is_empty() && source.body.iter().all(|it| it.0 < first);
+        !source.request.settings.is_empty() && source.body.iter().all(|command| command.0 < first);
     Some(clue.warning_if(!only_repeat && !are_notes).on_line(first).explaining(&effects(&options)))
 }
 
-/// `# SBATCH`, `#sbatch`, `#SBTACH`, `SBATCH`, or one that is indented.
+/// Recognises `# SBATCH`, `#sbatch`, `#SBTACH`, `SBATCH`, and an indented directive.
 fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
     let (opening, _) = line.split_once(" -").filter(|_| !line.starts_with(DIRECTIVE))?;
     let word = opening.trim().trim_start_matches('#');
@@ -68,7 +68,7 @@ fn misspelt(number: usize, line: &str, source: &Source) -> Option<Clue> {
     // People switch a directive off by putting something into it or before it, as in `#xSBATCH`.
     let is_spaced = word == " SBATCH" || opening.trim() == DIRECTIVE;
     let is_switched_off = is_spaced || word.len() > "SBATCH".len();
-    let is_overruled = options.iter().all(|it| source.request.text(it).is_some());
+    let is_overruled = options.iter().all(|option| source.request.text(option).is_some());
     if options.is_empty() || notes_a_call || (is_switched_off && is_overruled) {
         return None;
     }

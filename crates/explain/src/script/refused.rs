@@ -1,4 +1,4 @@
-//! What makes `sbatch` refuse a script by itself.
+//! Explains the problems for which `sbatch` refuses a script before it asks the controller.
 
 use purser_domain::why::Cause::*;
 use purser_slurm::script::options::{self, Takes};
@@ -14,7 +14,7 @@ use crate::clue::{Clue, Edit};
 use crate::format::{code, names};
 
 pub(super) fn clues(source: &Source) -> Vec<Clue> {
-    source.script.problems.iter().take(MOST_CLUES).map(|it| clue(it, source)).collect()
+    source.script.problems.iter().take(MOST_CLUES).map(|problem| clue(problem, source)).collect()
 }
 
 fn clue(problem: &Problem, source: &Source) -> Clue {
@@ -55,7 +55,7 @@ fn clue(problem: &Problem, source: &Source) -> Clue {
             let message = format!(
                 "{} could stand for {}.",
                 code(word.name()),
-                names(candidates.iter().map(|it| format!("--{it}")))
+                names(candidates.iter().map(|name| format!("--{name}")))
             );
             respelt(
                 Clue::new(
@@ -134,7 +134,7 @@ fn shebang(source: &Source) -> Clue {
 /// Offers the option that was probably meant.
 fn respelt(mut clue: Clue, word: &Word) -> Clue {
     let (name, start) = (word.name(), word.place.span.start);
-    let meant = option_meant(name).map(|it| format!("--{it}"));
+    let meant = option_meant(name).map(|name| format!("--{name}"));
     if let Some(meant) = &meant {
         clue.finding.fix = format!("Write `{meant}`.");
     }
@@ -146,7 +146,7 @@ fn respelt(mut clue: Clue, word: &Word) -> Clue {
 }
 
 fn unknown_option(word: &Word, source: &Source) -> Clue {
-    if let Some(letter) = word.name().chars().find(|it| !it.is_ascii()) {
+    if let Some(letter) = word.name().chars().find(|letter| !letter.is_ascii()) {
         let message = format!(
             "{} holds U+{:04X}, which is no plain letter.",
             code(word.name()),
@@ -197,7 +197,7 @@ fn spaces_around_equals(setting: &Setting, source: &Source) -> Option<Clue> {
 pub(super) fn one_hyphen(setting: &Setting, source: &Source) -> Option<Clue> {
     let (_, text) = onwards(&setting.place, source);
     let name = text.strip_prefix('-')?.split(['=', ' ']).next()?;
-    let meant = options::all().find(|it| it.name == name)?.name;
+    let meant = options::all().find(|option| option.name == name)?.name;
     let message = format!(
         "With one hyphen, `-{meant}` is read as the option `--{}` with the value {}.",
         setting.option.name,
@@ -228,7 +228,7 @@ fn bad_value(setting: &Setting, source: &Source) -> Clue {
     let words = match form {
         Form::Word(["", only]) => format!("Write `--{name}` alone, or `--{name}={only}`."),
         Form::Word(words) | Form::Words(words) => {
-            format!("The values are {}.", names(words.iter().filter(|it| !it.is_empty())))
+            format!("The values are {}.", names(words.iter().filter(|word| !word.is_empty())))
         }
         Form::GresFlags => format!(
             "The values are {}, but never two opposites.",
@@ -267,9 +267,9 @@ fn bad_value(setting: &Setting, source: &Source) -> Clue {
         Form::MailTypes => (BadDirective, "a kind of mail", &*mail_types, None),
         _ => (BadDirective, "one of the values", &*words, None),
     };
-    let meant = meant.map(|it| format!("--{name}={it}"));
+    let meant = meant.map(|fixed| format!("--{name}={fixed}"));
     let fix =
-        meant.as_ref().map_or(advice.to_owned(), |it| format!("Write {}. {advice}", code(it)));
+        meant.as_ref().map_or(advice.to_owned(), |meant| format!("Write {}. {advice}", code(meant)));
     let message = match value.is_empty() || value.starts_with("--") {
         true => format!("`--{name}` has no value."),
         false => format!("{} is not {what}, which `--{name}` needs.", code(value)),
@@ -284,10 +284,10 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
     let stray =
         |fix: String| Clue::new(BadDirective, "stray-word", &message, fix).on_line(word.place.line);
     let Some(before) = before else {
-        let is_option = options::all().any(|it| it.name == word.name());
+        let is_option = options::all().any(|option| option.name == word.name());
         let meant = is_option.then(|| format!("--{}", word.text));
-        let fix = meant.as_ref().map_or("Remove it, or put `#` before it.".to_owned(), |it| {
-            format!("Write {}.", code(it))
+        let fix = meant.as_ref().map_or("Remove it, or put `#` before it.".to_owned(), |meant| {
+            format!("Write {}.", code(meant))
         });
         return stray(fix).replacing(&word.place, meant);
     };
@@ -301,10 +301,10 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
     let (cause, meant) = match before.option.takes {
         _ if rest.contains(" -") || rest.contains('"') => (BadDirective, None),
         Takes::Value(Form::Memory) => {
-            memory_meant(&whole).map_or((BadDirective, None), |it| (MemoryFormat, Some(it)))
+            memory_meant(&whole).map_or((BadDirective, None), |size| (MemoryFormat, Some(size)))
         }
         Takes::Value(Form::Time) => {
-            time_meant(&whole).map_or((BadDirective, None), |it| (TimeFormat, Some(it)))
+            time_meant(&whole).map_or((BadDirective, None), |limit| (TimeFormat, Some(limit)))
         }
         _ if before.value.ends_with(',') => (BadDirective, Some(whole.replace(", ", ","))),
         _ if ["job-name", "comment"].contains(&name) => {
@@ -315,10 +315,10 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
         }
         _ => (BadDirective, None),
     };
-    let meant = meant.map(|it| format!("--{name}={it}"));
+    let meant = meant.map(|fixed| format!("--{name}={fixed}"));
     let unsure = "Put quotes around a value that has spaces, and `#` before a remark.".to_owned();
     let mut clue = stray(
-        meant.as_ref().map_or(unsure, |it| format!("Write {}: a space ends a value.", code(it))),
+        meant.as_ref().map_or(unsure, |meant| format!("Write {}: a space ends a value.", code(meant))),
     );
     clue.finding.cause = cause;
     clue.explaining(&[BadDirective]).replacing(&place, meant)

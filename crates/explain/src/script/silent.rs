@@ -1,4 +1,4 @@
-//! What `sbatch` reads without complaint, though it hardly does what was meant.
+//! Finds settings that `sbatch` reads without complaint, but that hardly do what was meant.
 
 use purser_domain::why::Cause::*;
 use purser_slurm::script::values::{self, number};
@@ -29,7 +29,7 @@ pub(super) fn clues(source: &Source) -> Vec<Clue> {
 fn value(setting: &Setting, source: &Source) -> Option<Clue> {
     let (name, value) = (setting.option.name, setting.value.as_str());
     let is_list_of =
-        |parse: fn(&str) -> Option<Gres>| value.split(',').all(|it| parse(it).is_some());
+        |parse: fn(&str) -> Option<Gres>| value.split(',').all(|entry| parse(entry).is_some());
     // Only a shell has seen the command line, and what it made of a variable is unknown.
     if value.contains(['$', '`', '{']) {
         return None;
@@ -137,25 +137,25 @@ fn typed_name<'a>(setting: &Setting, source: &Source<'a>) -> &'a str {
     typed.split(['=', ' ']).next().unwrap_or_default()
 }
 
-/// What its author wrote beside a setting.
+/// The rest of a setting's line, usually a comment, in lower case.
 fn remark(setting: &Setting, source: &Source) -> String {
     source.line(setting.place.line).get(setting.place.span.end..).unwrap_or_default().to_lowercase()
 }
 
 /// Whether the job is one that very little time and memory would do for.
 fn is_test(source: &Source) -> bool {
-    let is_for_tests = |name: &String| ["debug", "test", "dev"].iter().any(|it| name.contains(it));
+    let is_for_tests = |name: &String| ["debug", "test", "dev"].iter().any(|word| name.contains(word));
     let is_trivial = |line: &str| {
         words(line).last() == Some("hostname")
-            || ["echo", "sleep", "srun sleep", "date"].iter().any(|it| line.starts_with(it))
+            || ["echo", "sleep", "srun sleep", "date"].iter().any(|command| line.starts_with(command))
     };
     source.request.partitions.iter().any(is_for_tests)
-        || (!source.body.is_empty() && source.body.iter().all(|it| is_trivial(it.1)))
+        || (!source.body.is_empty() && source.body.iter().all(|command| is_trivial(command.1)))
 }
 
 fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     let (value, remark) = (&setting.value, remark(setting, source));
-    let says_hours = ["hour", "hrs", "hh:mm"].iter().any(|it| remark.contains(it));
+    let says_hours = ["hour", "hrs", "hh:mm"].iter().any(|word| remark.contains(word));
     let (first, second) = value.split_once(':').unwrap_or((value, "00"));
     let (minutes, seconds) = (number(first)?, number(second)?);
     let is_bare = !value.contains(':');
@@ -166,7 +166,7 @@ fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
     // Short tests are asked for in round minutes, and long runs in parts of a day.
     let is_round = minutes > 0 && minutes % 5 == 0 && minutes != 120 && !first.starts_with('0');
     let is_likely = match is_bare {
-        true => [" h", "h"].iter().any(|it| remark.contains(&format!("{minutes}{it}"))),
+        true => [" h", "h"].iter().any(|unit| remark.contains(&format!("{minutes}{unit}"))),
         false => says_hours || !(is_round || is_test(source) || minutes == 59),
     };
     if is_bare && !is_likely && minutes % 5 == 0 {
@@ -184,7 +184,7 @@ fn minutes_for_hours(setting: &Setting, source: &Source) -> Option<Clue> {
 
 fn megabytes_for_gigabytes(setting: &Setting, source: &Source) -> Option<Clue> {
     let (name, remark) = (setting.option.name, remark(setting, source));
-    let size = number(&setting.value).filter(|it| (1..1000).contains(it))?;
+    let size = number(&setting.value).filter(|size| (1..1000).contains(size))?;
     if remark.contains("mb") || remark.contains("mega") {
         return None;
     }
@@ -224,12 +224,12 @@ fn too_many_tasks(source: &Source) -> Option<Clue> {
 }
 
 fn missing_folder(source: &Source) -> Option<Clue> {
-    let setting = ["output", "error"].iter().find_map(|it| source.request.settings.get(it))?;
+    let setting = ["output", "error"].iter().find_map(|option| source.request.settings.get(option))?;
     let (folder, _) = setting.value.rsplit_once('/')?;
     let folder = folder.trim_start_matches("./");
     let makes_it = |line: &str| {
         line.starts_with("mkdir")
-            && words(line).any(|it| it.trim_start_matches("./").trim_end_matches('/') == folder)
+            && words(line).any(|word| word.trim_start_matches("./").trim_end_matches('/') == folder)
     };
     source.body.iter().find(|(_, line)| makes_it(line))?;
     let message = format!(
@@ -268,7 +268,7 @@ fn step_too_large(source: &Source) -> Option<Clue> {
 
 fn gpu_partition(source: &Source) -> Option<Clue> {
     let job = &source.request;
-    let partition = job.partitions.iter().find(|it| it.contains("gpu"))?;
+    let partition = job.partitions.iter().find(|name| name.contains("gpu"))?;
     (!job.asks_for_gpus() && !job.is_exclusive).then(|| {
         let message = format!(
             "The job asks for no GPU. Choosing the partition {} does not give it one.",

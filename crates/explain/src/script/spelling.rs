@@ -1,11 +1,11 @@
-//! What was meant by a value that `sbatch` cannot read.
+//! Guesses what was meant by a time or size that `sbatch` cannot read.
 
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::slurm_limit;
 
 use crate::format::memory_value;
 
-/// `2h`, `1h30m`, `90.0` or `1:12:00:00`, as Slurm writes it.
+/// Rewrites `2h`, `1h30m`, `90.0` or `1:12:00:00` in Slurm's form.
 pub fn time_meant(text: &str) -> Option<String> {
     let text = text.trim().to_lowercase();
     if let [days, hours, minutes, seconds] = text.splitn(5, ':').collect::<Vec<_>>()[..] {
@@ -28,10 +28,10 @@ pub fn time_meant(text: &str) -> Option<String> {
     (milliseconds > 0).then(|| slurm_limit((milliseconds - 1) / 60_000 + 1))
 }
 
-/// `1.5G`, `4 GiB` or `16gigs`, as Slurm writes it.
+/// Rewrites `1.5G`, `4 GiB` or `16gigs` in Slurm's form.
 pub fn memory_meant(text: &str) -> Option<String> {
     let text = text.trim().to_lowercase();
-    let (thousandths, unit, _) = quantity(&text).filter(|it| it.2.is_empty())?;
+    let (thousandths, unit, _) = quantity(&text).filter(|parts| parts.2.is_empty())?;
     let mib = match unit.chars().next() {
         None if thousandths >= 1_000_000 => 1,
         Some('m') => 1,
@@ -44,9 +44,9 @@ pub fn memory_meant(text: &str) -> Option<String> {
 
 /// A number in thousandths, its unit, and what follows.
 fn quantity(text: &str) -> Option<(i64, &str, &str)> {
-    let after_number = text.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let after_number = text.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     let number = parse_thousandths(&text[..text.len() - after_number.len()]).ok()?;
     let unit = after_number.trim_start();
-    let rest = unit.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    let rest = unit.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
     Some((number, &unit[..unit.len() - rest.len()], rest.trim_start()))
 }

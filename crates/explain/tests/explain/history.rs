@@ -34,7 +34,7 @@ fn runs(count: i64, change: impl Fn(&mut PastRun)) -> Vec<PastRun> {
 }
 
 fn advice(runs: &[PastRun]) -> Vec<(HabitKind, Option<String>, i64)> {
-    habits(runs).into_iter().map(|it| (it.kind, it.directive, it.at_stake.hours())).collect()
+    habits(runs).into_iter().map(|habit| (habit.kind, habit.directive, habit.at_stake.hours())).collect()
 }
 
 fn only(kind: HabitKind, option: &str, hours: i64) -> Vec<(HabitKind, Option<String>, i64)> {
@@ -44,12 +44,12 @@ fn only(kind: HabitKind, option: &str, hours: i64) -> Vec<(HabitKind, Option<Str
 #[test]
 fn well_sized_jobs_and_single_outliers_get_no_advice() {
     assert_eq!(advice(&runs(10, |_| {})), []);
-    assert_eq!(advice(&runs(2, |it| it.details.time_limit_minutes = Some(2880))), []);
+    assert_eq!(advice(&runs(2, |run| run.details.time_limit_minutes = Some(2880))), []);
 }
 
 #[test]
 fn a_limit_far_above_the_run_time_is_lowered_until_its_owner_does() {
-    let mut all = runs(4, |it| it.details.time_limit_minutes = Some(1425));
+    let mut all = runs(4, |run| run.details.time_limit_minutes = Some(1425));
     assert_eq!(advice(&all), only(HabitKind::LongTimeLimit, "--time=01:45:00", 4 * 8 * 22));
     all[3].details.time_limit_minutes = Some(105);
     assert_eq!(advice(&all), []);
@@ -57,29 +57,29 @@ fn a_limit_far_above_the_run_time_is_lowered_until_its_owner_does() {
 
 #[test]
 fn idle_cores_are_priced() {
-    let all = runs(3, |it| it.details.cpu_seconds = Some(3600));
+    let all = runs(3, |run| run.details.cpu_seconds = Some(3600));
     assert_eq!(advice(&all), only(HabitKind::IdleCores, "--cpus-per-task=2", 3 * 6));
 }
 
 #[test]
 fn memory_that_raises_the_bill_is_told_from_memory_that_only_idles() {
-    let dear = runs(3, |it| {
-        (it.details.memory_mib, it.charged) = (Some(128 * 1024), Minutes::from_hours(32))
+    let dear = runs(3, |run| {
+        (run.details.memory_mib, run.charged) = (Some(128 * 1024), Minutes::from_hours(32))
     });
     assert_eq!(advice(&dear), only(HabitKind::MemoryRaisesBill, "--mem=4G", 3 * 24));
-    let idle = runs(3, |it| it.details.memory_mib = Some(32 * 1024));
+    let idle = runs(3, |run| run.details.memory_mib = Some(32 * 1024));
     assert_eq!(advice(&idle), only(HabitKind::UnusedMemory, "--mem=4G", 21));
 }
 
 #[test]
 fn a_swarm_of_short_jobs_should_be_bundled() {
-    let all = runs(60, |it| (it.elapsed_seconds, it.charged) = (60, Minutes(8)));
+    let all = runs(60, |run| (run.elapsed_seconds, run.charged) = (60, Minutes(8)));
     assert_eq!(advice(&all), only(HabitKind::ShortJobs, "--array=0-59:30", 8));
 }
 
 #[test]
 fn the_same_failure_counts_until_a_run_succeeds() {
-    let mut all = runs(4, |it| it.state = JobState::OutOfMemory);
+    let mut all = runs(4, |run| run.state = JobState::OutOfMemory);
     let habit = &habits(&all)[0];
     assert_eq!(
         (habit.kind, habit.jobs, habit.at_stake.hours()),

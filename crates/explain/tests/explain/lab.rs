@@ -13,7 +13,7 @@ pub fn lab(user: &str) -> Cluster {
     let defaults = "User|Def Acct\nlab_ada|astro\nlab_ben|bio\nlab_cho|class\n";
     let mut nodes =
         scontrol::nodes(include_str!("../fixtures/lab/scontrol-node-oneliner.txt")).unwrap();
-    nodes.iter_mut().for_each(|it| it.is_up = true);
+    nodes.iter_mut().for_each(|node| node.is_up = true);
     let snapshot = Snapshot {
         partitions: Some(scontrol::partitions(partitions, &settings).unwrap()),
         associations: Some(limits::associations(associations, defaults).unwrap().into()),

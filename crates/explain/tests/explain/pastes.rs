@@ -2,11 +2,11 @@ use purser_domain::why::{Cause, MAX_TEXT_BYTES, SiteRule};
 use purser_explain::{Knowledge, TooLong, explain, in_brief};
 use serde_json::Value;
 
-/// Each one's cause and text.
+/// The sample pastes, each as its expected cause and its text.
 pub fn cases() -> Vec<(String, String)> {
     let given = include_str!("../fixtures/cases.jsonl").lines().map(|line| {
         let case: Value = serde_json::from_str(line).unwrap();
-        ["cause", "input"].map(|it| case[it].as_str().unwrap().to_owned()).into()
+        ["cause", "input"].map(|key| case[key].as_str().unwrap().to_owned()).into()
     });
     let variants = include_str!("../fixtures/variants.txt").split("=== ").skip(1).map(|case| {
         let (cause, text) = case.split_once('\n').unwrap();
@@ -17,18 +17,18 @@ pub fn cases() -> Vec<(String, String)> {
 
 fn first_cause(text: &str) -> &'static str {
     let findings = explain(text, Knowledge::default()).unwrap().findings;
-    findings.first().map_or("none", |it| it.cause.as_str())
+    findings.first().map_or("none", |finding| finding.cause.as_str())
 }
 
 fn assert_all_right(cases: impl Iterator<Item = (String, String)>) {
     let wrong =
-        cases.map(|(cause, text)| (first_cause(&text), cause, text)).filter(|it| it.0 != it.1);
+        cases.map(|(cause, text)| (first_cause(&text), cause, text)).filter(|case| case.0 != case.1);
     let wrong: Vec<_> =
         wrong.map(|(found, cause, text)| format!("{found}, not {cause}: {text:?}")).collect();
     assert!(wrong.is_empty(), "{} are wrong:\n{}", wrong.len(), wrong.join("\n"));
 }
 
-/// A script would be another script in another letter case, or wrapped.
+/// The cases that can be re-cased or wrapped, which would change the meaning of a script.
 fn without_scripts() -> impl Iterator<Item = (String, String)> {
     cases()
         .into_iter()
@@ -210,7 +210,7 @@ fn output_that_is_not_understood_gets_no_all_clear() {
         let answer =
             explain(&after_a_header(&format!("./run\n{output}")), Knowledge::default()).unwrap();
         assert!(
-            answer.summary.as_ref().is_none_or(|it| it.contains("unknown")),
+            answer.summary.as_ref().is_none_or(|summary| summary.contains("unknown")),
             "{output}: {answer:?}"
         );
     }

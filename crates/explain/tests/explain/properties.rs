@@ -21,7 +21,7 @@ const PIECES: &[&str] = &[
 ];
 
 fn texts(most_pieces: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(select(PIECES), 1..most_pieces).prop_map(|it| it.concat())
+    prop::collection::vec(select(PIECES), 1..most_pieces).prop_map(|pieces| pieces.concat())
 }
 
 fn seeded(cases: u32) -> Config {
@@ -57,8 +57,8 @@ fn nanoseconds_to_read(text: &str) -> u128 {
     read(text);
     on_cpu()
         .zip(before)
-        .map(|it| it.0 - it.1)
-        .filter(|it| *it > 0)
+        .map(|times| times.0 - times.1)
+        .filter(|spent| *spent > 0)
         .unwrap_or(started.elapsed().as_nanos())
 }
 

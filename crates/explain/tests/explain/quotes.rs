@@ -1,4 +1,4 @@
-//! Quotes against the billing that each release gave the same requests.
+//! Compares quotes with the billing that each Slurm release gave the same requests.
 
 use std::fs;
 

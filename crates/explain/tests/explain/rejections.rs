@@ -105,7 +105,7 @@ const EXPECTED: &[(&str, &str, &[&str])] = &[
     ("partition-qos-pending", "invalid-qos", &["admits only `high`, and the job's is `normal`"]),
 ];
 
-/// What the case's `setup` says was going on.
+/// Puts the cluster in the state that the case's `setup` describes.
 fn set_up(id: &str, cluster: &mut Cluster) {
     let ada = |job, account, qos, cpus| running(job, "lab_ada", account, qos, cpus);
     let snapshot = &mut cluster.snapshot;
@@ -125,7 +125,7 @@ fn set_up(id: &str, cluster: &mut Cluster) {
     };
     snapshot.queue = Some(queue.into());
     if ["named-node-drained", "too-few-nodes-up"].contains(&id) {
-        snapshot.nodes.iter_mut().flatten().for_each(|it| it.is_up = it.name != "gpu02");
+        snapshot.nodes.iter_mut().flatten().for_each(|node| node.is_up = node.name != "gpu02");
     }
     if id == "runs-into-maintenance" {
         snapshot.reservations = Some(vec![reservation(
@@ -136,7 +136,7 @@ fn set_up(id: &str, cluster: &mut Cluster) {
     }
 }
 
-/// As the agent would have sent it.
+/// The case's job, as the agent would have reported it from the queue.
 fn queued(case: &Value, cluster: &Cluster) -> QueuedJob {
     let text = |name: &str| case[name].as_str().unwrap();
     let request =
@@ -188,7 +188,7 @@ fn first_finding(case: &Value) -> Option<Finding> {
 }
 
 fn cases() -> impl Iterator<Item = Value> {
-    include_str!("../fixtures/rejections.jsonl").lines().map(|it| serde_json::from_str(it).unwrap())
+    include_str!("../fixtures/rejections.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
 }
 
 #[test]
@@ -196,17 +196,17 @@ fn each_is_explained_down_to_its_particular_cause() {
     assert_eq!(cases().count(), EXPECTED.len());
     let wrong = cases().zip(EXPECTED).filter_map(|(case, (id, cause, words))| {
         assert_eq!(case["id"], *id);
-        let Some(it) = first_finding(&case) else { return Some(format!("{id}: no finding")) };
+        let Some(finding) = first_finding(&case) else { return Some(format!("{id}: no finding")) };
         let said = format!(
             "{} {} {} {}",
-            it.message,
-            it.facts.join(" "),
-            it.fix,
-            it.evidence.unwrap_or_default()
+            finding.message,
+            finding.facts.join(" "),
+            finding.fix,
+            finding.evidence.unwrap_or_default()
         );
         let is_right =
-            it.cause.as_str() == *cause && words.iter().all(|words| said.contains(words));
-        (!is_right).then(|| format!("{id}: {}: {said}", it.cause))
+            finding.cause.as_str() == *cause && words.iter().all(|words| said.contains(words));
+        (!is_right).then(|| format!("{id}: {}: {said}", finding.cause))
     });
     let wrong: Vec<String> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -214,7 +214,7 @@ fn each_is_explained_down_to_its_particular_cause() {
 
 #[test]
 fn the_queue_alone_tells_which_jobs_can_never_start() {
-    for case in cases().filter(|it| it["outcome"] == "pending") {
+    for case in cases().filter(|case| case["outcome"] == "pending") {
         let mut cluster = lab(case["user"].as_str().unwrap());
         set_up(case["id"].as_str().unwrap(), &mut cluster);
         let finding = &explain_waiting(&queued(&case, &cluster), &cluster, &[]).findings[0];

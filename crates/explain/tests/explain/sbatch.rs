@@ -22,7 +22,7 @@ fn checked(directives: &str, cluster: Option<&Cluster>) -> Explanation {
 
 #[test]
 fn newer_forms_are_errors_only_on_an_older_cluster() {
-    let [old, mut new] = ["22.05.8", "26.05.5"].map(|it| cluster_with("SLURM_VERSION", it));
+    let [old, mut new] = ["22.05.8", "26.05.5"].map(|version| cluster_with("SLURM_VERSION", version));
     assert_eq!(checked("--requeue=expedite", Some(&new)).findings[0].rule, "expedite-is-off");
     let settings = new.snapshot.settings.as_mut().unwrap();
     settings.insert("SlurmctldParameters".to_owned(), "enable_expedited_requeue".to_owned());
@@ -106,7 +106,7 @@ fn a_paste_blames_only_the_option_that_sbatch_names() {
         + "$ sbatch job.sh\nsbatch: unrecognized option '--scratch=4G'\n";
     let found = explain(&paste, Knowledge::default()).unwrap().findings;
     assert_eq!(
-        found.iter().map(|it| (&*it.rule, it.line)).collect::<Vec<_>>(),
+        found.iter().map(|finding| (&*finding.rule, finding.line)).collect::<Vec<_>>(),
         [("unknown-option", Some(3))]
     );
 }

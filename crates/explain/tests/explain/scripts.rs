@@ -4,7 +4,7 @@ use crate::lab::lab;
 
 fn rules(body: &str) -> Vec<(String, Option<usize>)> {
     let checked = check(&format!("#!/bin/bash\n{body}\n"), Knowledge::default()).unwrap();
-    checked.findings.into_iter().chain(checked.advice).map(|it| (it.rule, it.line)).collect()
+    checked.findings.into_iter().chain(checked.advice).map(|finding| (finding.rule, finding.line)).collect()
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn what_slurm_accepts_is_never_changed_even_beside_an_error() {
             "{lines}"
         );
         assert!(
-            valid.findings.iter().chain(&valid.advice).any(|it| it.fix.contains(offered)),
+            valid.findings.iter().chain(&valid.advice).any(|finding| finding.fix.contains(offered)),
             "{lines}"
         );
         let refused = check(&script("--ndoes=1"), Knowledge::default()).unwrap();
@@ -84,12 +84,12 @@ fn a_cluster_can_run_only_what_its_known_nodes_hold() {
             Knowledge { cluster: Some(cluster), site_rules: &[] },
         );
         [check(&script, knowledge), purser_explain::explain(&script, knowledge)]
-            .map(|it| it.unwrap().summary.unwrap())
+            .map(|answer| answer.unwrap().summary.unwrap())
     };
     assert!(summary(&cluster, "-c 2")[0].contains("the cluster can run them"));
-    assert!(summary(&cluster, "-c 2 -M other").iter().all(|it| it.starts_with("Only the form")));
+    assert!(summary(&cluster, "-c 2 -M other").iter().all(|text| text.starts_with("Only the form")));
     cluster.snapshot.nodes = None;
-    assert!(summary(&cluster, "-N 1 -c 4096").iter().all(|it| it.starts_with("Only the form")));
+    assert!(summary(&cluster, "-N 1 -c 4096").iter().all(|text| text.starts_with("Only the form")));
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn a_slip_in_one_of_the_clusters_names_is_corrected_where_only_one_is_near() {
     let corrected = |options: &str| {
         let script = format!("#!/bin/bash\n#SBATCH {options}\n./run\n");
         let checked = check(&script, Knowledge { cluster: Some(&cluster), site_rules: &[] });
-        checked.unwrap().corrected_script.map(|it| it.lines().nth(1).unwrap()[8..].to_owned())
+        checked.unwrap().corrected_script.map(|text| text.lines().nth(1).unwrap()[8..].to_owned())
     };
     for (typed, meant) in [
         ("--partition=debgu # debgu", "--partition=debug # debgu"),

@@ -1,4 +1,4 @@
-//! Shares out the pieces of a row that has more of them than there are columns.
+//! Assigns a row's pieces to its columns when some values contain the delimiter.
 
 use super::column::{Column, Field};
 use super::kind::Kind;
@@ -125,7 +125,7 @@ impl Aligner<'_> {
         shifts[self.columns.len()].retain(|shift| *shift == self.surplus);
         for index in (0..self.columns.len()).rev() {
             let (earlier, later) = shifts.split_at_mut(index + 1);
-            earlier[index].retain(|it| self.placements(index, *it, &later[0]).next().is_some());
+            earlier[index].retain(|shift| self.placements(index, *shift, &later[0]).next().is_some());
         }
         shifts
     }

@@ -43,19 +43,19 @@ impl Field {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Column {
     pub name: &'static str,
-    /// Without `-P`, unless `%` gives another.
+    /// Its width when `sacct` runs without `-P`, unless `%` gives another.
     pub width: usize,
     pub kind: Kind,
     pub field: Option<Field>,
 }
 
 impl Column {
-    /// Nothing says that it is not free text.
+    /// An unknown column is treated as free text, since it might be.
     pub const UNKNOWN: Self = unused("An unknown column", 0, Kind::Note);
     /// What follows the last delimiter of `sacct -p`.
     pub const LINE_END: Self = unused("The text after the last column", 0, Kind::Nothing);
 
-    /// Also as people write it: `Job ID`, `alloc_tres`.
+    /// Finds a column by name, also as people write it: `Job ID`, `alloc_tres`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.replace([' ', '_'], "");
         KNOWN.iter().find(|column| column.name.eq_ignore_ascii_case(&name)).copied()
@@ -64,14 +64,14 @@ impl Column {
     /// The columns with whose whole name `text` begins.
     pub fn leading(text: &str) -> impl Iterator<Item = Self> {
         KNOWN.iter().copied().filter(move |column| {
-            text.get(..column.name.len()).is_some_and(|it| it.eq_ignore_ascii_case(column.name))
+            text.get(..column.name.len()).is_some_and(|start| start.eq_ignore_ascii_case(column.name))
         })
     }
 
     /// The columns whose names begin so, in the order in which `sacct -o` tries them.
     pub fn starting_with(prefix: &str) -> impl Iterator<Item = Self> {
         KNOWN.iter().copied().filter(move |column| {
-            column.name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix))
+            column.name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
         })
     }
 

@@ -108,10 +108,10 @@ pub fn from_format(format: &str, sample: &[Line]) -> Result<Layout, FileError> {
     let (columns, widths) = parse_format(format)?;
     let with_end: Vec<_> = columns.iter().copied().chain([Column::LINE_END]).collect();
     let mut candidates = Vec::new();
-    let after_first_value = sample.iter().take(4).filter_map(|it| table::delimiter_of(&it.text));
+    let after_first_value = sample.iter().take(4).filter_map(|line| table::delimiter_of(&line.text));
     let unusual = after_first_value.filter(|gap| !gap.contains([' ', '_', '.', '+', '-', ':']));
     let count = columns.len();
-    let worded = sample.iter().take(4).flat_map(|it| delimiter::of_row(&it.text, count));
+    let worded = sample.iter().take(4).flat_map(|line| delimiter::of_row(&line.text, count));
     for delimiter in ["|", "\t", ";", ","].into_iter().chain(unusual).chain(worded) {
         // The -p form goes first: free text in the last place would fit both.
         candidates.push(Layout::new(with_end.clone(), Separation::by(delimiter)));
@@ -169,7 +169,7 @@ fn foreign_command(line: &str) -> Option<&'static str> {
 
 /// Why a file that starts with these lines, none of them a header, holds no `sacct` table.
 pub fn other_content(sample: &[Line]) -> Option<FileError> {
-    let texts = || sample.iter().map(|line| line.text.trim()).filter(|it| !table::is_blank(it));
+    let texts = || sample.iter().map(|line| line.text.trim()).filter(|text| !table::is_blank(text));
     let Some(first) = texts().find(|text| table::remark(text, "sacct").is_none()) else {
         return Some(
             failure_among(sample).unwrap_or_else(|| refusal(Cause::Empty, "The file is empty.")),
@@ -185,7 +185,7 @@ pub fn other_content(sample: &[Line]) -> Option<FileError> {
     let command = texts().find_map(|text| match text {
         _ if text.starts_with("Cluster - ") => Some("sacctmgr"),
         _ if text.starts_with("JobId=") => Some("scontrol"),
-        _ if text.contains(|it: char| it.is_ascii_digit()) => None,
+        _ if text.contains(|letter: char| letter.is_ascii_digit()) => None,
         _ => foreign_command(text),
     })?;
     let other = if command == "sacctmgr" {

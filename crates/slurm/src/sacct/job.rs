@@ -1,4 +1,4 @@
-//! One allocation record.
+//! A job as one record of an `sacct` export describes it.
 
 use chrono::{DateTime, Utc};
 use purser_domain::JobState;

@@ -1,4 +1,4 @@
-//! What a column's values look like. `sacct` escapes nothing, so this is what finds the columns.
+//! Describes each column's values. `sacct` escapes nothing, so their form locates the columns.
 
 use super::{time, value};
 use crate::lines::UNDECODABLE;
@@ -58,7 +58,7 @@ impl Kind {
             Self::RawDuration => tres::whole_number(text).is_some() || value::is_placeholder(text),
             Self::Count => tres::count(text).is_some(),
             Self::Measure => {
-                let is_number = text.starts_with(|it: char| it.is_ascii_digit() || it == '-');
+                let is_number = text.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-');
                 (is_number && is_plain(text) && !text.contains(' ')) || value::is_placeholder(text)
             }
             Self::Tres => Tres::parse(text).is_some(),

@@ -123,7 +123,7 @@ impl Layout {
 
     fn delimited_cells(&self, text: &str, delimiter: &str) -> Result<Cells, Misfit> {
         let mut pieces = table::split(text, delimiter);
-        pieces.iter_mut().for_each(|it| *it = table::unpadded(text, it.clone()));
+        pieces.iter_mut().for_each(|piece| *piece = table::unpadded(text, piece.clone()));
         let (found, wanted) = (pieces.len(), self.columns.len());
         if found == wanted {
             return self.checked(text, Cells { spans: pieces, ..Cells::default() });
@@ -156,7 +156,7 @@ impl Layout {
             *span = span.start + 1..span.end - 1;
             escaped = true;
         }
-        spans.iter_mut().for_each(|it| *it = table::unpadded(text, it.clone()));
+        spans.iter_mut().for_each(|span| *span = table::unpadded(text, span.clone()));
         self.checked(text, Cells { spans, escaped, ..Cells::default() }).ok()
     }
 
@@ -211,9 +211,9 @@ impl Layout {
         }
     }
 
-    /// With such a delimiter, counting it tells exactly where a record ends.
+    /// The delimiter, if users cannot guess it. Counting it then tells exactly where a record ends.
     pub fn secret_delimiter(&self) -> Option<&str> {
-        self.delimiter().filter(|it| delimiter::is_secret(it))
+        self.delimiter().filter(|secret| delimiter::is_secret(secret))
     }
 
     /// Whether the lines after a whole row may be more of its text.
@@ -226,7 +226,7 @@ impl Layout {
         let pieces = text.split(self.delimiter().unwrap_or(" "));
         pieces
             .filter(move |piece| keeps_empty || !piece.is_empty())
-            .map(|it| it.trim_matches([' ', '"']))
+            .map(|piece| piece.trim_matches([' ', '"']))
     }
 
     fn telltales(&self, text: &str) -> usize {
@@ -254,7 +254,7 @@ impl Layout {
     /// Whether the line has a job id where rows have theirs, ahead of any free text.
     pub fn starts_row(&self, line: &str) -> bool {
         let leading = &self.columns[..self.first_text.unwrap_or(self.columns.len())];
-        let Some(index) = leading.iter().position(|it| it.kind == Kind::JobId) else {
+        let Some(index) = leading.iter().position(|column| column.kind == Kind::JobId) else {
             return false;
         };
         let mut rest = self.pieces(line).skip(index);
@@ -279,7 +279,7 @@ impl Layout {
     /// Whether the line may be a row that a line break in free text has interrupted.
     pub fn may_be_interrupted(&self, line: &str) -> bool {
         self.first_text.is_some_and(|first| match self.delimiter() {
-            Some(delimiter) if self.columns[..first].iter().all(|it| !it.kind.holds(delimiter)) => {
+            Some(delimiter) if self.columns[..first].iter().all(|column| !column.kind.holds(delimiter)) => {
                 let fitting = self.pieces(line).zip(&self.columns[..=first]);
                 fitting.filter(|(piece, column)| column.kind.accepts(piece)).count() > first
             }
@@ -294,7 +294,7 @@ impl Layout {
         self.delimiter().is_some()
             && reached.last().is_some_and(|column| column.kind == Kind::Text)
             && self.pieces(line).zip(reached).all(|(piece, column)| column.kind.accepts(piece))
-            && reached.iter().any(|it| matches!(it.field, Some(Field::User | Field::Account)))
+            && reached.iter().any(|column| matches!(column.field, Some(Field::User | Field::Account)))
     }
 
     /// Whether the free text has taken in what looks like another row, as happens when a line
@@ -305,9 +305,9 @@ impl Layout {
         }
         let free = || {
             let all = self.columns.iter().zip(&cells.spans);
-            all.filter(|(it, _)| it.kind.is_free_text()).map(|(_, span)| &text[span.clone()])
+            all.filter(|(column, _)| column.kind.is_free_text()).map(|(_, span)| &text[span.clone()])
         };
-        let surplus: usize = free().map(|it| self.pieces(it).count().saturating_sub(1)).sum();
+        let surplus: usize = free().map(|cell| self.pieces(cell).count().saturating_sub(1)).sum();
         let is_long_enough =
             surplus + 1 >= self.columns.len() || (spans_lines && self.has_facts_after_text());
         is_long_enough && free().map(|value| self.telltales(value)).sum::<usize>() >= 2

@@ -143,7 +143,7 @@ impl<R: BufRead> Reader<R> {
         self.clock.ambiguous_starts
     }
 
-    /// `None` if the line holds no job.
+    /// Reads the record that starts on this line. `None` if it holds no job.
     fn read(&mut self, line: Line) -> Result<Option<Job>, ReadError> {
         if table::is_blank(&line.text) || table::rule_widths(&line.text).is_some() {
             return Ok(None);
@@ -183,7 +183,7 @@ impl<R: BufRead> Reader<R> {
         if layout == self.layout {
             return Ok(());
         }
-        let is_kept_secret = |it| layout.delimiter() == Some(it) || !self.layout.is_open_ended();
+        let is_kept_secret = |secret| layout.delimiter() == Some(secret) || !self.layout.is_open_ended();
         if !self.layout.secret_delimiter().is_none_or(is_kept_secret) {
             return Err("It looks like a header, but may be part of a job's name, so it was \
                         ignored. If two exports were joined here, import each by itself."
@@ -202,7 +202,7 @@ impl<R: BufRead> Reader<R> {
         }
         let old = std::mem::replace(&mut self.layout, layout);
         if old.check_bookable().is_ok() {
-            self.check_bookable().map_err(|it| format!("The columns change here. {it}"))?;
+            self.check_bookable().map_err(|error| format!("The columns change here. {error}"))?;
         }
         let moves_fact = |(old, new): (&column::Column, &column::Column)| {
             old.is_fact() && old.field != new.field

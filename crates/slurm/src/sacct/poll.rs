@@ -40,7 +40,7 @@ pub struct Record {
     pub is_complete: bool,
 }
 
-/// Jobs that have not started are left out.
+/// Reads a listing in `RUN_FORMAT`. Jobs that have not started are left out.
 pub fn runs(text: &str, delimiter: &str) -> Result<Listing<Record>, Unreadable> {
     let rows: Vec<Cells> = listing::delimited("sacct", text, delimiter)?;
     let mut runs = Listing::default();
@@ -89,7 +89,7 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
         admin_comment: free_text(admin_comment),
         submitted_at: epoch(submit),
         ended_at: epoch(end).filter(|_| state.is_closed()),
-        time_limit_minutes: whole_number(limit).filter(|it| *it <= MAX_TIME_LIMIT_MINUTES),
+        time_limit_minutes: whole_number(limit).filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES),
         qos: word(qos),
         reservation: word(reservation),
         label: word(label).filter(|label| label != id),

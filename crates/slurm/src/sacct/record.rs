@@ -140,7 +140,7 @@ fn continuation<R: BufRead>(draft: &Draft, lines: &mut Lines<R>, layout: &Layout
     loop {
         let so_far = longer.as_ref().unwrap_or(draft);
         let Some(line) = lines.peek(so_far.extra_lines) else { break };
-        let is_cut_id = !line.terminated && line.text.starts_with(|it: char| it.is_ascii_digit());
+        let is_cut_id = !line.terminated && line.text.starts_with(|letter: char| letter.is_ascii_digit());
         let is_blank = table::is_blank(&line.text) && line.text != "\"";
         let is_other = || {
             layout.resembles_row(&line.text)
@@ -171,7 +171,7 @@ fn mend<R: BufRead>(mut draft: Draft, lines: &mut Lines<R>, layout: &Layout) -> 
     let may_forge_payer = layout.stops_in_text_after_payer(&draft.text);
     let (mut enclosed_rows, mut attempts) = (0, 0);
     let mut outcome = Mending::Failed;
-    while let Some(line) = lines.peek(draft.extra_lines).filter(|it| draft.has_room_for(it)) {
+    while let Some(line) = lines.peek(draft.extra_lines).filter(|line| draft.has_room_for(line)) {
         let text = line.text.as_str();
         let has_columns = layout.delimiter().is_none_or(|delimiter| text.contains(delimiter));
         if !has_columns && !text.ends_with('"') {

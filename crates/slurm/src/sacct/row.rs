@@ -44,7 +44,7 @@ impl Row<'_> {
         // JSON tells a job's name exactly.
         let padding: &[char] = if field == Field::Name { &[] } else { &table::PADDING };
         let text = self.get(field).trim_matches(padding);
-        let text = presentable(Some(text).filter(|it| !it.is_empty())?);
+        let text = presentable(Some(text).filter(|text| !text.is_empty())?);
         Some(if self.record.cells.escaped { text.replace("\"\"", "\"") } else { text })
     }
 
@@ -53,16 +53,16 @@ impl Row<'_> {
     }
 
     pub fn plain_id(&self) -> Option<i64> {
-        [Field::RawId, Field::JobId].into_iter().find_map(|it| tres::whole_number(self.get(it)))
+        [Field::RawId, Field::JobId].into_iter().find_map(|field| tres::whole_number(self.get(field)))
     }
 
-    /// A spreadsheet makes `1002.0` of a job's id, which is also the id of that job's first step.
-    /// But a step names no payer, or at least follows its job.
+    /// Whether the row is a step. A spreadsheet can turn a job's id into `1002.0`, like a step's,
+    /// but a real step names no payer, or at least follows its job.
     pub fn is_step(&self, last_job: Option<i64>) -> Result<bool, BadLine> {
         let is_blank = |field| self.layout.has(field) && self.get(field).is_empty();
         let lacks_payer = is_blank(Field::User) || is_blank(Field::Partition);
         let dotted = [Field::RawId, Field::JobId].into_iter().find_map(|field| {
-            let id = Some(self.get(field)).filter(|it| !it.contains('['))?;
+            let id = Some(self.get(field)).filter(|id| !id.contains('['))?;
             Some((id, id.split_once('.')?))
         });
         let Some((id, (job, step))) = dotted else {
@@ -70,7 +70,7 @@ impl Row<'_> {
             return Ok(lacks_payer && (self.id().is_empty() || self.id().ends_with('+')));
         };
         let job =
-            tres::whole_number(job).filter(|_| step.starts_with(|it: char| it.is_ascii_digit()));
+            tres::whole_number(job).filter(|_| step.starts_with(|letter: char| letter.is_ascii_digit()));
         let names_user = !self.get(Field::User).is_empty();
         if job.is_none() || (self.plain_id().is_none() && (!names_user || job == last_job)) {
             return Ok(true);
@@ -119,7 +119,7 @@ impl Row<'_> {
         let stamps = [Field::Submit, Field::Start, Field::End]
             .map(|field| time::parse(self.get(field)).flatten());
         let [submit, start, end] =
-            clock.resolve(stamps, elapsed_seconds.map(|it| it.saturating_add(suspended)))?;
+            clock.resolve(stamps, elapsed_seconds.map(|seconds| seconds.saturating_add(suspended)))?;
         let allocated = self.tres(Field::AllocTres);
         let (size, requested_mem_mib) = self.size(allocated);
         let Tres { billing, cpus, gpus, .. } = allocated.unwrap_or_default();
@@ -209,7 +209,7 @@ impl Row<'_> {
         };
         let cpus = best(|tres| tres.cpus, [Field::AllocCpus, Field::ReqCpus]);
         let nodes = best(|tres| tres.nodes, [Field::Nodes, Field::ReqNodes]);
-        let gpus = known.map_or_else(|| tres::gpus_in_gres(self.get(Field::Gres)), |it| it.gpus);
+        let gpus = known.map_or_else(|| tres::gpus_in_gres(self.get(Field::Gres)), |tres| tres.gpus);
         // Before Slurm 21.08, ReqMem is for each CPU or each node.
         let memory = self.get(Field::ReqMem);
         let (amount, times) = match (memory.strip_suffix('c'), memory.strip_suffix('n')) {

@@ -1,4 +1,4 @@
-//! Times, and the moments that local times stand for.
+//! Parses `sacct`'s times, and converts local ones to UTC.
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
@@ -36,7 +36,7 @@ fn parse_iso(text: &str) -> Option<Stamp> {
     let date = NaiveDate::from_ymd_opt((pair(0)? * 100 + pair(2)?) as i32, pair(5)?, pair(8)?)?;
     let local = date.and_hms_opt(pair(11)?, pair(14)?, pair(17)?)?;
     let zone = match zone.strip_prefix('.') {
-        Some(fraction) => fraction.trim_start_matches(|it: char| it.is_ascii_digit()),
+        Some(fraction) => fraction.trim_start_matches(|letter: char| letter.is_ascii_digit()),
         None => zone,
     };
     let offset = match zone.trim_start() {
@@ -52,9 +52,9 @@ fn offset_minutes(text: &str) -> Option<i64> {
     let (hours, minutes) = digits.split_at_checked(2)?;
     let minutes = match minutes.strip_prefix(':').unwrap_or(minutes) {
         "" => 0,
-        minutes => whole_number(minutes).filter(|it| *it < 60 && minutes.len() == 2)?,
+        minutes => whole_number(minutes).filter(|count| *count < 60 && minutes.len() == 2)?,
     };
-    let total = whole_number(hours).filter(|it| *it < 24)? * 60 + minutes;
+    let total = whole_number(hours).filter(|hours| *hours < 24)? * 60 + minutes;
     match sign {
         "+" => Some(total),
         "-" => Some(-total),
@@ -93,11 +93,11 @@ impl Clock {
         }
         let misfit = |[submit, start, end]: Moments| {
             let between = |from, to| Option::zip(from, to).map(|(from, to)| seconds(from, to));
-            let is_backwards = |from, to| between(from, to).is_some_and(|it| it < 0);
+            let is_backwards = |from, to| between(from, to).is_some_and(|span| span < 0);
             let error = between(start, end).zip(run_seconds).map(|(span, run)| span.abs_diff(run));
             (error, is_backwards(start, end), is_backwards(submit, start.or(end)))
         };
-        let best = (0..8).map(pick).min_by_key(|it| (misfit(*it), it[1])).unwrap_or_default();
+        let best = (0..8).map(pick).min_by_key(|moments| (misfit(*moments), moments[1])).unwrap_or_default();
         if (0..8).map(pick).any(|other| other[1] != best[1] && misfit(other) == misfit(best)) {
             self.ambiguous_starts += 1;
         }

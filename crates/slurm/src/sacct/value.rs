@@ -1,4 +1,4 @@
-//! Job ids, states and durations.
+//! Parses job ids, states and durations.
 
 use purser_domain::JobState;
 

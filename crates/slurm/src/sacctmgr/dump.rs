@@ -1,4 +1,4 @@
-//! The file that `sacctmgr dump` writes: `Account - 'name':Option=value:…`.
+//! Reads the file that `sacctmgr dump` writes: `Account - 'name':Option=value:…`.
 
 use super::{Account, Collector, UserAssociation, optional, tres_minutes};
 use crate::error::quote;

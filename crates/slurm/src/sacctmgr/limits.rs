@@ -14,7 +14,7 @@ pub const ASSOCIATION_FORMAT: &str = "format=Account,User,Partition,ParentName,S
 /// For `sacctmgr --parsable2 show users`.
 pub const USER_FORMAT: &str = "format=User,DefaultAccount";
 
-/// `users` tells each user's default account.
+/// Reads a listing in `ASSOCIATION_FORMAT`. `users`, in `USER_FORMAT`, gives the default accounts.
 pub fn associations(text: &str, users: &str) -> Result<Vec<Association>, Unreadable> {
     let default_of = |mut user: Properties| Some((user.remove("User")?, user.remove("Def Acct")?));
     let defaults: HashMap<String, String> =
@@ -38,7 +38,7 @@ pub fn associations(text: &str, users: &str) -> Result<Vec<Association>, Unreada
     let all: Option<Vec<_>> =
         listing::table("sacctmgr", text)?.into_iter().map(association).collect();
     // Every cluster has the account `root`.
-    all.filter(|all| all.iter().any(|it| it.account == "root"))
+    all.filter(|all| all.iter().any(|row| row.account == "root"))
         .ok_or_else(|| Unreadable::new("sacctmgr", text))
 }
 
@@ -54,7 +54,7 @@ pub fn qos(text: &str) -> Result<Vec<Named>, Unreadable> {
 /// `CommitDelay`. Slurm does not show how long that is.
 pub fn database(text: &str) -> (Option<i64>, bool) {
     let settings = listing::properties(text.lines().filter_map(|line| line.split_once('=')));
-    let longest = settings.get("MaxQueryTimeRange").and_then(|it| crate::sacct::value::seconds(it));
-    let delay = settings.get("CommitDelay").map(|it| it.to_lowercase());
-    (longest, delay.is_some_and(|it| !["no", "0"].contains(&&*it)))
+    let longest = settings.get("MaxQueryTimeRange").and_then(|range| crate::sacct::value::seconds(range));
+    let delay = settings.get("CommitDelay").map(|delay| delay.to_lowercase());
+    (longest, delay.is_some_and(|delay| !["no", "0"].contains(&&*delay)))
 }

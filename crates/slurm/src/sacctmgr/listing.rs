@@ -1,4 +1,4 @@
-//! The table that `sacctmgr show associations` prints.
+//! Reads the table that `sacctmgr show associations` prints.
 
 use super::{Account, Collector, UserAssociation, optional, refusal, tres_minutes};
 use crate::error::quote;
@@ -82,11 +82,11 @@ pub fn read(lines: &[Line], format: Option<&str>, found: &mut Collector) -> Resu
 impl Table {
     fn from_header(line: &str, next: Option<&Line>) -> Option<Self> {
         let widths = next.and_then(|next| table::rule_widths(&next.text)).unwrap_or_default();
-        let delimiter = table::delimiter_of(line).filter(|it| *it != " ").unwrap_or("|");
+        let delimiter = table::delimiter_of(line).filter(|gap| *gap != " ").unwrap_or("|");
         let mut table = Self { columns: Vec::new(), delimiter: delimiter.to_owned(), widths };
-        table.columns = table.split(line)?.into_iter().map(|it| Column::named(&line[it])).collect();
+        table.columns = table.split(line)?.into_iter().map(|span| Column::named(&line[span])).collect();
         let known = table.columns.iter().filter(|column| **column != Column::Other).count();
-        let has_numbers = line.contains(|it: char| it.is_ascii_digit());
+        let has_numbers = line.contains(|letter: char| letter.is_ascii_digit());
         (known >= 2 && table.columns.contains(&Column::Account) && !has_numbers).then_some(table)
     }
 
@@ -141,7 +141,7 @@ impl Table {
     fn check_widths(&self, line: &Line, cells: &[&str]) -> Result<(), FileError> {
         let mut all = cells.iter().zip(&self.widths).zip(&self.columns);
         // Not trimmed on the left: the indentation of a tree takes up room too.
-        match all.find(|((cell, width), it)| it.matters() && table::is_cut(cell, **width)) {
+        match all.find(|((cell, width), column)| column.matters() && table::is_cut(cell, **width)) {
             None => Ok(()),
             Some(((cell, _), _)) => {
                 let problem = format!(
@@ -161,7 +161,7 @@ impl Table {
         ancestors: &mut Vec<(usize, String)>,
         found: &mut Collector,
     ) -> Result<(), String> {
-        let padded = |column| self.columns.iter().position(|it| *it == column).map(|at| cells[at]);
+        let padded = |column| self.columns.iter().position(|known| *known == column).map(|at| cells[at]);
         let get = |column| padded(column).unwrap_or("").trim();
         let account = optional(get(Column::Account)).ok_or("It names no account.")?;
         found.add_cluster(get(Column::Cluster));
@@ -177,7 +177,7 @@ impl Table {
         let mut tree_parent = None;
         if !ancestors.is_empty() || (depth == 0 && is_left_aligned) {
             ancestors.retain(|(above, _)| *above < depth);
-            tree_parent = ancestors.last().filter(|it| it.0 + 1 == depth).map(|it| it.1.clone());
+            tree_parent = ancestors.last().filter(|above| above.0 + 1 == depth).map(|above| above.1.clone());
             ancestors.push((depth, account.clone()));
         }
         found.add_account(Account {

@@ -1,4 +1,4 @@
-//! Accounts and their users, from `sacctmgr dump` or `sacctmgr show associations`.
+//! Reads accounts and their users from `sacctmgr dump` or `sacctmgr show associations`.
 
 mod dump;
 pub mod limits;
@@ -49,7 +49,7 @@ pub struct UserAssociation {
     pub cluster: Option<String>,
 }
 
-/// `format` is the list that followed `format=`, for a listing without a header.
+/// Reads a dump or a listing. One without a header needs `format`, the list after `format=`.
 pub fn read(input: impl BufRead, format: Option<&str>) -> Result<Associations, FileError> {
     let mut found = Collector::default();
     let mut failure = None;

@@ -1,13 +1,13 @@
-//! The options that `sbatch` does not take together.
+//! Finds options that `sbatch` does not take together.
 
 use super::releases::Release;
 use super::values::{self, number};
 use super::{Gres, Problem, Sbatch, Setting};
 
-/// Nothing newer is held against a script for an unknown cluster.
+/// The release assumed for an unknown cluster. Conflicts of later releases are not reported.
 const ASSUMED: Release = Release(24, 11);
 
-/// None of `these` goes with any of `those`, from a release on, if their values are as `when` says.
+/// From release `since` on, `these` options conflict with `those` if `when` holds for their values.
 struct Rule {
     these: &'static [&'static str],
     those: &'static [&'static str],
@@ -53,7 +53,7 @@ static RULES: &[Rule] = &[
         .when(|tasks, threads| number(tasks) > number(threads))
         .since(24, 11),
     never(&["gres"], &["gpus-per-node"])
-        .when(|list, _| list.split(',').filter_map(Gres::parse).any(|it| it.name == "gpu"))
+        .when(|list, _| list.split(',').filter_map(Gres::parse).any(|gres| gres.name == "gpu"))
         .since(26, 5),
     never(&["segment"], &["nodes"]).when(leaves_nodes_over).since(26, 5),
 ];
@@ -67,7 +67,7 @@ fn leaves_nodes_over(segment: &str, nodes: &str) -> bool {
 
 pub fn conflicts(settings: &[Setting], sbatch: &Sbatch) -> impl Iterator<Item = Problem> {
     let release = sbatch.release.unwrap_or(ASSUMED);
-    let last = |names: &[&str]| settings.iter().rposition(|it| names.contains(&it.option.name));
+    let last = |names: &[&str]| settings.iter().rposition(|setting| names.contains(&setting.option.name));
     RULES.iter().filter(move |rule| rule.since <= release).filter_map(move |rule| {
         let (one, other) = (last(rule.these)?, last(rule.those)?);
         let [first, second] = [one.min(other), one.max(other)].map(|at| &settings[at]);

@@ -1,4 +1,4 @@
-//! From words to settings, by the rules of `getopt_long`.
+//! Turns words into settings, by the rules of `getopt_long`.
 
 use std::iter::Peekable;
 use std::slice::Iter;
@@ -35,7 +35,7 @@ pub fn read<'a>(words: &'a [Word], is_command_line: bool, script: &mut Script) -
             _ => {
                 let before = settings
                     .last()
-                    .filter(|it| follows_setting && it.place.line == word.place.line);
+                    .filter(|setting| follows_setting && setting.place.line == word.place.line);
                 Err(Box::new(Problem::StrayWord(word.clone(), before.cloned())))
             }
         };
@@ -54,22 +54,22 @@ pub fn read<'a>(words: &'a [Word], is_command_line: bool, script: &mut Script) -
     operand
 }
 
-/// `None` for the option of a plugin.
+/// Reads a long option. `None` if it is a plugin's.
 fn long(
     word: &Word,
     text: &str,
     words: &mut Words,
     sbatch: &Sbatch,
 ) -> Result<Option<Setting>, Box<Problem>> {
-    let (name, attached) = text.split_once('=').map_or((text, None), |it| (it.0, Some(it.1)));
+    let (name, attached) = text.split_once('=').map_or((text, None), |halves| (halves.0, Some(halves.1)));
     let own = sbatch.long(name);
     let next =
-        words.peek().filter(|it| it.place.line == word.place.line && !it.text.starts_with('-'));
-    let next = next.map(|it| it.text.as_str());
+        words.peek().filter(|next| next.place.line == word.place.line && !next.text.starts_with('-'));
+    let next = next.map(|next| next.text.as_str());
     let is_of_plugin = match &sbatch.plugin_options {
-        _ if own.iter().any(|it| it.name == name) => false,
+        _ if own.iter().any(|option| option.name == name) => false,
         Some(listed) => {
-            listed.iter().any(|it| it == name || (own.is_empty() && it.starts_with(name)))
+            listed.iter().any(|known| known == name || (own.is_empty() && known.starts_with(name)))
         }
         // An option of another release is no plugin's.
         None => options::long(name).is_empty() && !spelling::is_mistake(name, attached.or(next)),
@@ -77,9 +77,9 @@ fn long(
     match own[..] {
         _ if is_of_plugin => {
             // On a command line, the word after an unknown option can be the script.
-            let is_value = |it: &str| word.place.line.is_some() || !is_script_name(it);
+            let is_value = |text: &str| word.place.line.is_some() || !is_script_name(text);
             if attached.is_none()
-                && next.is_some_and(|it| plugins::takes_value(name).unwrap_or(is_value(it)))
+                && next.is_some_and(|text| plugins::takes_value(name).unwrap_or(is_value(text)))
             {
                 words.next();
             }
@@ -88,14 +88,14 @@ fn long(
         [] => Err(Box::new(Problem::UnknownOption(word.clone()))),
         [option] => setting(option, word, attached, words, sbatch).map(Some),
         ref many => {
-            let names = many.iter().map(|it| it.name).collect();
+            let names = many.iter().map(|option| option.name).collect();
             Err(Box::new(Problem::AmbiguousOption(word.clone(), names)))
         }
     }
 }
 
 fn is_script_name(word: &str) -> bool {
-    [".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job", ".py"].iter().any(|it| word.ends_with(it))
+    [".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job", ".py"].iter().any(|ending| word.ends_with(ending))
 }
 
 fn short(
@@ -108,7 +108,7 @@ fn short(
     for (at, letter) in letters.char_indices() {
         let option = options::short(letter).ok_or_else(|| Problem::UnknownOption(word.clone()))?;
         let is_flag = option.takes == Takes::Nothing;
-        let attached = Some(&letters[at + 1..]).filter(|it| !it.is_empty() && !is_flag);
+        let attached = Some(&letters[at + 1..]).filter(|rest| !rest.is_empty() && !is_flag);
         settings.push(setting(option, word, attached, words, sbatch)?);
         if !is_flag {
             break;

@@ -54,7 +54,7 @@ pub enum Problem {
     MissingValue(&'static Spec, Place),
     UnwantedValue(Setting),
     BadValue(Setting),
-    /// With the option before it on its line.
+    /// A word that is neither option nor value, with the setting before it on its line.
     StrayWord(Word, Option<Setting>),
     Conflict(Setting, Setting),
 }
@@ -73,18 +73,18 @@ pub struct Script {
 }
 
 impl Script {
-    /// For an unknown cluster.
+    /// Parses a script for an unknown cluster.
     pub fn parse(text: &str) -> Self {
         Self::parse_for(&Sbatch::default(), text)
     }
 
     pub fn parse_for(sbatch: &Sbatch, text: &str) -> Self {
         let mut script = Self { sbatch: sbatch.clone(), ..Self::default() };
-        let escapes_spaces = sbatch.release.is_none_or(|it| it >= releases::ESCAPED_SPACES);
+        let escapes_spaces = sbatch.release.is_none_or(|release| release >= releases::ESCAPED_SPACES);
         script.problems.extend(file_problems(text));
         let mut components = vec![Vec::new()];
         for (number, line) in (1..).zip(text.lines()) {
-            let Some(opening) = [DIRECTIVE, "#SLURM"].into_iter().find(|it| line.starts_with(it))
+            let Some(opening) = [DIRECTIVE, "#SLURM"].into_iter().find(|opening| line.starts_with(opening))
             else {
                 if is_command(line) && number > 1 {
                     script.first_command = Some(number);
@@ -96,7 +96,7 @@ impl Script {
                 words::of_directive(line, opening.len(), number, escapes_spaces);
             script.problems.extend(unmatched.map(Problem::UnmatchedQuote));
             for word in words {
-                match ["hetjob", "packjob"].iter().any(|it| word.text.eq_ignore_ascii_case(it)) {
+                match ["hetjob", "packjob"].iter().any(|keyword| word.text.eq_ignore_ascii_case(keyword)) {
                     true => components.push(Vec::new()),
                     false => components.last_mut().expect("there is a first").push(word),
                 }
@@ -117,7 +117,7 @@ impl Script {
         let mut script = Self { sbatch: sbatch.clone(), ..Self::default() };
         let words = words::of_command(arguments);
         let operand = getopt::read(&words, true, &mut script);
-        (script, operand.map(|it| it.text.clone()))
+        (script, operand.map(|word| word.text.clone()))
     }
 
     /// Options on the command line override those in the script.
@@ -126,7 +126,7 @@ impl Script {
         self.components[0].extend(arguments.components.into_iter().flatten());
         self.problems.extend(arguments.problems);
         self.plugin_options.extend(arguments.plugin_options);
-        if !self.problems.iter().any(|it| matches!(it, Problem::Conflict(..))) {
+        if !self.problems.iter().any(|problem| matches!(problem, Problem::Conflict(..))) {
             self.problems.extend(conflicts::conflicts(&self.components[0], &self.sbatch));
         }
         self
@@ -148,7 +148,7 @@ impl Script {
 
 /// Whether a line is neither blank nor a comment, by C's idea of a space.
 pub fn is_command(line: &str) -> bool {
-    line.trim_start_matches(words::is_space).starts_with(|it| it != '#')
+    line.trim_start_matches(words::is_space).starts_with(|letter| letter != '#')
 }
 
 fn file_problems(text: &str) -> Vec<Problem> {

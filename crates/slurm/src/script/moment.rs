@@ -1,4 +1,4 @@
-//! The moments of `--begin` and `--deadline`.
+//! Recognises the dates and times that `--begin` and `--deadline` take.
 
 use super::values::{number, split_number};
 use crate::tres::whole_number;
@@ -33,13 +33,13 @@ pub fn is_moment(text: &str) -> bool {
     }
     let mut rest = text.trim_start_matches(GAPS);
     loop {
-        let word = WORDS.iter().find_map(|it| rest.strip_prefix(it));
+        let word = WORDS.iter().find_map(|word| rest.strip_prefix(word));
         let Some(after) = word.or_else(|| after_clock(rest)).or_else(|| after_date(rest)) else {
             return false;
         };
         rest = after.trim_start_matches(GAPS);
         // The `T` between a date and a time.
-        rest = rest.strip_prefix('t').filter(|it| !it.starts_with(['o', 'e'])).unwrap_or(rest);
+        rest = rest.strip_prefix('t').filter(|after| !after.starts_with(['o', 'e'])).unwrap_or(rest);
         if rest.is_empty() {
             return true;
         }
@@ -52,10 +52,10 @@ fn digits(text: &str, least: usize, most: usize) -> Option<(i64, &str)> {
     Some((whole_number(&text[..length]).filter(|_| length >= least)?, &text[length..]))
 }
 
-/// `16:00`, `16:00:30` or `4:00 pm`.
+/// What follows a leading time of day: `16:00`, `16:00:30` or `4:00 pm`.
 fn after_clock(text: &str) -> Option<&str> {
     fn after_sixtieths(text: &str) -> Option<&str> {
-        digits(text.strip_prefix(':')?, 2, 2).filter(|it| it.0 < 60).map(|it| it.1)
+        digits(text.strip_prefix(':')?, 2, 2).filter(|parts| parts.0 < 60).map(|parts| parts.1)
     }
     let (hour, rest) = digits(text, 1, 2)?;
     let rest = after_sixtieths(rest)?;
@@ -66,7 +66,7 @@ fn after_clock(text: &str) -> Option<&str> {
     }
 }
 
-/// `2030-01-31`, or month, day and perhaps year with `/`, `.` or nothing between.
+/// What follows a leading date: `2030-01-31`, or `MMDD[YY]` with `/`, `.` or nothing between.
 fn after_date(text: &str) -> Option<&str> {
     fn unseparated(text: &str) -> &str {
         text.strip_prefix(['/', '.']).unwrap_or(text)
@@ -78,7 +78,7 @@ fn after_date(text: &str) -> Option<&str> {
     let rest = if is_iso {
         rest
     } else {
-        digits(unseparated(rest), 2, 2).map_or(unseparated(rest), |it| it.1)
+        digits(unseparated(rest), 2, 2).map_or(unseparated(rest), |year| year.1)
     };
     ((1..=12).contains(&month) && (1..=31).contains(&day)).then_some(rest)
 }

@@ -24,15 +24,15 @@ pub fn long(name: &str) -> Vec<&'static Spec> {
 }
 
 pub(super) fn matching(name: &str, exists: impl Fn(&Spec) -> bool) -> Vec<&'static Spec> {
-    let mut found: Vec<_> = all().filter(|it| it.name.starts_with(name) && exists(it)).collect();
-    if found.iter().any(|it| it.name == name) {
-        found.retain(|it| it.name == name);
+    let mut found: Vec<_> = all().filter(|option| option.name.starts_with(name) && exists(option)).collect();
+    if found.iter().any(|option| option.name == name) {
+        found.retain(|option| option.name == name);
     }
     found
 }
 
 pub fn short(letter: char) -> Option<&'static Spec> {
-    all().find(|it| it.letter == Some(letter))
+    all().find(|option| option.letter == Some(letter))
 }
 
 pub fn all() -> impl Iterator<Item = &'static Spec> {
@@ -47,7 +47,7 @@ const fn with_letter(name: &'static str, letter: char, takes: Takes) -> Spec {
     Spec { name, letter: Some(letter), takes }
 }
 
-/// Those of Slurm 22.05 to 26.05. `releases` tells which release has which.
+/// The options of Slurm 22.05 to 26.05. `releases` tells which release has which.
 static OPTIONS: &[Spec] = &[
     with_letter("account", 'A', Value(Text)),
     long_only("acctg-freq", Value(Text)),

@@ -1,6 +1,6 @@
 //! The options that SPANK plugins add to `sbatch`.
 
-/// Those of Pyxis, Shifter, uenv and other widespread plugins that take a value.
+/// The options of Pyxis, Shifter, uenv and other widespread plugins that take a value.
 const WITH_A_VALUE: [&str; 17] = [
     "auks",
     "container-env",
@@ -20,8 +20,8 @@ const WITH_A_VALUE: [&str; 17] = [
     "view",
     "volume",
 ];
-/// Those of the same plugins that take none, or only after `=`.
-const WITHOUT: [&str; 12] = [
+/// The options of the same plugins that take no value, or one only after `=`.
+const WITHOUT_A_VALUE: [&str; 12] = [
     "ccm",
     "container-entrypoint",
     "container-entrypoint-log",
@@ -36,24 +36,24 @@ const WITHOUT: [&str; 12] = [
     "x11",
 ];
 
-/// `None` unless it is the option of a widespread plugin.
+/// Whether a widespread plugin's option takes a value. `None` for any other name.
 pub fn takes_value(name: &str) -> Option<bool> {
     let takes_one = WITH_A_VALUE.contains(&name);
-    (takes_one || WITHOUT.contains(&name)).then_some(takes_one)
+    (takes_one || WITHOUT_A_VALUE.contains(&name)).then_some(takes_one)
 }
 
 pub(super) fn is_name(name: &str) -> bool {
-    name.starts_with(|it: char| it.is_ascii_alphanumeric())
-        && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))
+    name.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 /// The long names, without dashes, that the output of `sbatch --help` lists as those of plugins.
 pub fn plugin_options(help: &str) -> Vec<String> {
     // A description that runs over is indented further, and may begin with any option's name.
     const DESCRIPTION_INDENT: usize = 12;
-    let section = help.lines().skip_while(|it| !it.starts_with("Options provided by plugins"));
+    let section = help.lines().skip_while(|line| !line.starts_with("Options provided by plugins"));
     // A long name has a blank line above it, so only the next heading ends the section.
-    let section = section.skip(1).take_while(|it| it.is_empty() || it.starts_with(' '));
+    let section = section.skip(1).take_while(|line| line.is_empty() || line.starts_with(' '));
     let names = section.filter_map(|line| {
         let (indent, option) = line.split_once("--")?;
         let is_entry = indent.len() < DESCRIPTION_INDENT && indent.trim().is_empty();

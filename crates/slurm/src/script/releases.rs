@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use super::values;
 
-/// Its year and month.
+/// A release of Slurm, as its year and month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release(pub u8, pub u8);
 
 impl Release {
-    /// Before and after every release.
+    /// The range that holds every release.
     pub(super) const ALWAYS: Range<Self> = Self(0, 0)..Self(u8::MAX, 0);
 
     /// From a version such as `24.11.5`.
@@ -28,9 +28,9 @@ impl std::fmt::Display for Release {
     }
 }
 
-/// Newest first.
+/// The releases that were tried, newest first.
 pub(super) const TRIED: [Release; 3] = [Release(26, 5), Release(24, 11), Release(22, 5)];
-/// Before it, not even a backslash keeps a space in a directive's word.
+/// The first release in which a backslash keeps a space in a directive's word.
 pub(super) const ESCAPED_SPACES: Release = Release(23, 2);
 
 fn since(year: u8, month: u8) -> Range<Release> {
@@ -66,7 +66,7 @@ pub fn with_value(name: &str, value: &str) -> Range<Release> {
         ("exclusive", "allocation") => since(25, 5),
         ("requeue", _) => since(25, 11),
         ("get-user-env", _) => before(26, 5),
-        ("mem-bind", list) if list.split(',').any(|it| it == "sort") => before(26, 5),
+        ("mem-bind", list) if list.split(',').any(|word| word == "sort") => before(26, 5),
         _ => Release::ALWAYS,
     }
 }

@@ -5,7 +5,7 @@ use super::plugins;
 
 /// Longer names are nobody's slip of the finger, and would be slow to compare.
 const MAX_COMPARED_BYTES: usize = 40;
-/// Up to here, a name is often one letter away from an unrelated one, as `gpfs` is from `gpus`.
+/// A name this short is often one letter away from an unrelated one, as `gpfs` is from `gpus`.
 const SHORT_NAME_BYTES: usize = 5;
 
 /// Options that Slurm has removed, and those that people bring from elsewhere.
@@ -70,8 +70,8 @@ pub fn option_meant(name: &str) -> Option<&'static str> {
         return None;
     }
     let name = plain(name);
-    let renamed = RENAMED.iter().find(|it| it.0 == name).map(|it| it.1);
-    renamed.or_else(|| closest(&name, options::all().map(|it| it.name)))
+    let renamed = RENAMED.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
+    renamed.or_else(|| closest(&name, options::all().map(|option| option.name)))
 }
 
 /// Whether a long option that Slurm does not have is evidently no plugin's either.
@@ -84,7 +84,7 @@ pub(super) fn is_mistake(name: &str, value: Option<&str>) -> bool {
         (Takes::Value(_), None) | (Takes::Nothing, Some(_)) => false,
         _ => true,
     };
-    name.len() > SHORT_NAME_BYTES || options::long(meant).iter().any(|it| fits(it.takes))
+    name.len() > SHORT_NAME_BYTES || options::long(meant).iter().any(|option| fits(option.takes))
 }
 
 /// The name that `typed` is most likely a slip for.
@@ -93,10 +93,10 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         return None;
     }
     let typed = typed.to_lowercase();
-    let near = known.into_iter().filter(|it| it.len().abs_diff(typed.len()) <= 2);
-    let distances = near.map(|it| (strsim::osa_distance(&typed, &it.to_lowercase()), it));
+    let near = known.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= 2);
+    let distances = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
     distances
         .filter(|(distance, _)| *distance <= (typed.len() / 4).clamp(1, 2))
         .min()
-        .map(|it| it.1)
+        .map(|nearest| nearest.1)
 }

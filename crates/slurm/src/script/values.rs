@@ -1,4 +1,4 @@
-//! The forms of options' values.
+//! Parses and checks the values of `sbatch`'s options.
 
 use purser_domain::duration::slurm_seconds;
 
@@ -6,11 +6,11 @@ use super::moment::is_moment;
 pub use super::moment::minutes_from_now;
 use crate::tres::whole_number;
 
-/// What `sbatch` itself checks. The controller judges the rest.
+/// The form that `sbatch` itself requires of a value. The controller judges the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Text,
-    /// Above zero.
+    /// A whole number above zero.
     Count,
     Number,
     /// From zero to this.
@@ -63,50 +63,50 @@ pub const GRES_FLAGS: [[&str; 2]; 2] = [
     ["enforce-binding", "disable-binding"],
     ["multiple-tasks-per-sharing", "one-task-per-sharing"],
 ];
-/// A list of sizes stays below this.
+/// Each count in a list such as `--nodes=1,2,4` must be below this.
 const MOST_LISTED_NODES: i64 = 16_384;
 
 impl Form {
     pub fn accepts(self, value: &str) -> bool {
         match self {
             Self::Text => true,
-            Self::Count => number(value).is_some_and(|it| it > 0),
+            Self::Count => number(value).is_some_and(|count| count > 0),
             Self::Number => number(value).is_some(),
-            Self::UpTo(most) => number(value).is_some_and(|it| it <= most),
+            Self::UpTo(most) => number(value).is_some_and(|count| count <= most),
             Self::Nodes => nodes(value).is_some(),
             Self::Time => time_limit(value).is_some(),
             Self::Moment => is_moment(value),
             Self::Memory => mebibytes(value).is_some(),
             // One known word is enough: the others are dropped in silence.
-            Self::MailTypes => value.split(',').any(|it| is_one_of(it, &MAIL_TYPES)),
+            Self::MailTypes => value.split(',').any(|word| is_one_of(word, &MAIL_TYPES)),
             Self::Signal => is_signal(value),
             Self::Distribution => is_distribution(value),
             Self::OpenMode => value.starts_with(['a', 'A', 't', 'T']),
             Self::GresFlags => is_gres_flags(value),
-            Self::NodeLayout => value.split(':').all(|it| {
-                it.is_empty() || it.starts_with(|it: char| it == '*' || it.is_ascii_digit())
+            Self::NodeLayout => value.split(':').all(|part| {
+                part.is_empty() || part.starts_with(|letter: char| letter == '*' || letter.is_ascii_digit())
             }),
-            Self::Profile => PROFILES.iter().any(|it| value.to_ascii_lowercase().contains(it)),
+            Self::Profile => PROFILES.iter().any(|profile| value.to_ascii_lowercase().contains(profile)),
             Self::Switches => Self::Count.accepts(value.split('@').next().unwrap_or(value)),
             Self::MemoryUpdate => is_memory_update(value),
             Self::TresPerTask => is_tres_per_task(value),
             Self::UserEnvironment => {
-                split_number(value).1.chars().next().is_none_or(|it| "sSlL".contains(it))
+                split_number(value).1.chars().next().is_none_or(|letter| "sSlL".contains(letter))
             }
             Self::Word(known) => is_one_of(value, known),
-            Self::Words(known) => value.split(',').all(|it| is_one_of(it, known)),
+            Self::Words(known) => value.split(',').all(|word| is_one_of(word, known)),
         }
     }
 }
 
 fn is_one_of(word: &str, known: &[&str]) -> bool {
-    known.iter().any(|it| it.eq_ignore_ascii_case(word))
+    known.iter().any(|name| name.eq_ignore_ascii_case(word))
 }
 
-/// As `strtol` reads it.
+/// Reads a whole number as `strtol` does, with any leading spaces and `+`.
 pub fn number(text: &str) -> Option<i64> {
     let text = text.trim_start();
-    whole_number(text.strip_prefix('+').unwrap_or(text)).filter(|it| *it < i64::from(i32::MAX))
+    whole_number(text.strip_prefix('+').unwrap_or(text)).filter(|number| *number < i64::from(i32::MAX))
 }
 
 /// The leading digits, and what follows.
@@ -123,7 +123,7 @@ pub fn nodes(text: &str) -> Option<(i64, i64)> {
         let (digits, unit) = split_number(text.trim().trim_start_matches('+'));
         let times = [("", 1), ("k", 1 << 10), ("m", 1 << 20)]
             .into_iter()
-            .find(|it| unit.eq_ignore_ascii_case(it.0));
+            .find(|suffix| unit.eq_ignore_ascii_case(suffix.0));
         Some(number(digits)? * times?.1)
     };
     let (least, most) = text.split_once('-').unwrap_or((text, text));
@@ -135,19 +135,19 @@ pub fn nodes(text: &str) -> Option<(i64, i64)> {
 }
 
 fn node_sizes(text: &str) -> Option<(i64, i64)> {
-    let size = |text: &str| number(text).filter(|it| *it < MOST_LISTED_NODES);
+    let size = |text: &str| number(text).filter(|size| *size < MOST_LISTED_NODES);
     let span = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         size(first).zip(size(last))
     };
     if let Some((range, step)) = text.split_once(':') {
-        let (first, last) = span(range).filter(|it| range.contains('-') && it.0 <= it.1)?;
+        let (first, last) = span(range).filter(|ends| range.contains('-') && ends.0 <= ends.1)?;
         return Some((first, last - (last - first).checked_rem(size(step)?)?));
     }
-    let parts = text.split(',').enumerate().filter(|(index, it)| *index == 0 || !it.is_empty());
-    let spans: Vec<_> = parts.map(|it| span(it.1)).collect::<Option<_>>()?;
+    let parts = text.split(',').enumerate().filter(|(index, part)| *index == 0 || !part.is_empty());
+    let spans: Vec<_> = parts.map(|part| span(part.1)).collect::<Option<_>>()?;
     // A range that runs backwards holds no size.
-    spans.into_iter().filter(|it| it.0 <= it.1).reduce(|all, it| (all.0.min(it.0), all.1.max(it.1)))
+    spans.into_iter().filter(|span| span.0 <= span.1).reduce(|all, span| (all.0.min(span.0), all.1.max(span.1)))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,10 +190,10 @@ pub struct Array {
     pub throttle: Option<i64>,
 }
 
-/// `1,4-20:2%3`
+/// Parses the value of `--array`, such as `1,4-20:2%3`.
 pub fn array(text: &str) -> Option<Array> {
     let (list, throttle) = match text.split_once('%') {
-        Some((list, throttle)) => (list, number(throttle).filter(|it| *it > 0)),
+        Some((list, throttle)) => (list, number(throttle).filter(|most| *most > 0)),
         None => (text, None),
     };
     let mut array = Array { throttle, ..Array::default() };
@@ -201,23 +201,23 @@ pub fn array(text: &str) -> Option<Array> {
         let (span, step) = part.split_once(':').unwrap_or((part, "1"));
         let (first, last) = span.split_once('-').unwrap_or((span, span));
         let (first, last) = (number(first)?, number(last)?);
-        let length = Some(last - first).filter(|it| *it >= 0)?;
+        let length = Some(last - first).filter(|length| *length >= 0)?;
         array.tasks += length.checked_div(number(step)?)? + 1;
         array.highest_index = array.highest_index.max(last);
     }
     Some(array)
 }
 
-/// `B:USR1@60`
+/// Checks the value of `--signal`, such as `B:USR1@60`.
 fn is_signal(text: &str) -> bool {
     let text = text.to_ascii_uppercase();
     let text =
-        ["RBR", "RB", "BR", "B", "R"].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(&text);
+        ["RBR", "RB", "BR", "B", "R"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(&text);
     let text = text.strip_prefix(':').unwrap_or(text);
     let (signal, seconds) = text.split_once('@').unwrap_or((text, ""));
     let is_known = SIGNALS.contains(&signal.trim().trim_start_matches("SIG"));
-    (is_known || number(signal).is_some_and(|it| it > 0))
-        && (seconds.is_empty() || number(seconds).is_some_and(|it| it <= 0xffff))
+    (is_known || number(signal).is_some_and(|code| code > 0))
+        && (seconds.is_empty() || number(seconds).is_some_and(|delay| delay <= 0xffff))
 }
 
 /// `block:cyclic,Pack`, for nodes, sockets and cores; or `plane=4`.
@@ -226,11 +226,11 @@ fn is_distribution(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     if text.starts_with("plane") {
         // Without a size here, the environment may give one.
-        return text.split_once('=').is_none_or(|it| Form::Count.accepts(it.1));
+        return text.split_once('=').is_none_or(|halves| Form::Count.accepts(halves.1));
     }
     let (levels, packing) = text.split_once(',').unwrap_or((&text, ""));
-    let is_order = |it: &&str| ["*", "block", "cyclic", "fcyclic"].contains(it);
-    let is_known = match levels.split(':').filter(|it| !it.is_empty()).take(4).collect::<Vec<_>>()[..]
+    let is_order = |order: &&str| ["*", "block", "cyclic", "fcyclic"].contains(order);
+    let is_known = match levels.split(':').filter(|level| !level.is_empty()).take(4).collect::<Vec<_>>()[..]
     {
         [] | ["fcyclic", ..] | [_, _, _, _] => false,
         ["arbitrary" | "hostfile" | "pack" | "nopack"] => true,
@@ -240,16 +240,16 @@ fn is_distribution(text: &str) -> bool {
 }
 
 fn is_gres_flags(text: &str) -> bool {
-    let flags = || text.split(',').filter(|it| !it.is_empty());
-    let is_given = |flag: &&str| flags().any(|it| it.eq_ignore_ascii_case(flag));
-    flags().all(|it| is_one_of(it, GRES_FLAGS.as_flattened()))
+    let flags = || text.split(',').filter(|flag| !flag.is_empty());
+    let is_given = |flag: &&str| flags().any(|given| given.eq_ignore_ascii_case(flag));
+    flags().all(|flag| is_one_of(flag, GRES_FLAGS.as_flattened()))
         && !GRES_FLAGS.iter().any(|pair| pair.iter().all(is_given))
 }
 
 /// `20@30:00`: a margin in percent, and a delay.
 fn is_memory_update(text: &str) -> bool {
     text.split_once('@').is_some_and(|(margin, delay)| {
-        number(margin).is_some_and(|it| (1..=0xffff).contains(&it))
+        number(margin).is_some_and(|percent| (1..=0xffff).contains(&percent))
             && matches!(time_limit(delay), Some(TimeLimit::Minutes(_)))
     })
 }
@@ -259,7 +259,7 @@ fn is_tres_per_task(text: &str) -> bool {
     const NEVER_PER_TASK: [&str; 8] =
         ["mem", "energy", "node", "billing", "fs", "vmem", "pages", "bb"];
     let is_refused = |entry: &str| {
-        ["cpu=0", "cpu:0"].contains(&entry) || NEVER_PER_TASK.iter().any(|it| entry.starts_with(it))
+        ["cpu=0", "cpu:0"].contains(&entry) || NEVER_PER_TASK.iter().any(|name| entry.starts_with(name))
     };
     !text.to_ascii_lowercase().split(',').any(is_refused)
 }

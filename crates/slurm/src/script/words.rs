@@ -2,7 +2,7 @@
 
 use super::Place;
 
-/// Without its quotes and backslashes.
+/// A word and its place, without its quotes and backslashes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Word {
     pub text: String,
@@ -10,14 +10,14 @@ pub struct Word {
 }
 
 impl Word {
-    /// `--image` of `--image=debian`.
+    /// The part before any `=`: `--image` for `--image=debian`.
     pub fn name(&self) -> &str {
         self.text.split('=').next().unwrap_or_default()
     }
 }
 
-pub fn is_space(it: char) -> bool {
-    it.is_ascii_whitespace() || it == '\x0b'
+pub fn is_space(letter: char) -> bool {
+    letter.is_ascii_whitespace() || letter == '\x0b'
 }
 
 /// The words from byte `from` on, and the place of a quote that is never closed.
@@ -30,23 +30,23 @@ pub fn of_directive(
     let mut words = Vec::new();
     loop {
         let (word, is_closed) =
-            next_word(line, from, Some(number), |it| escapes_spaces && it == ' ', |it| it == '#');
+            next_word(line, from, Some(number), |letter| escapes_spaces && letter == ' ', |letter| letter == '#');
         from = word.place.span.end;
         let unmatched = (!is_closed).then(|| word.place.clone());
         // An empty word, even `""`, ends the line.
         let is_last = word.text.is_empty() || !is_closed;
-        words.extend(Some(word).filter(|it| !it.text.is_empty()));
+        words.extend(Some(word).filter(|word| !word.text.is_empty()));
         if is_last {
             return (words, unmatched);
         }
     }
 }
 
-/// Up to the shell's next operator or comment.
+/// The words of a command line, up to the shell's next operator or comment.
 pub fn of_command(line: &str) -> Vec<Word> {
     let (mut words, mut from) = (Vec::new(), 0);
     loop {
-        let (word, _) = next_word(line, from, None, is_space, |it| ";|&".contains(it));
+        let (word, _) = next_word(line, from, None, is_space, |letter| ";|&".contains(letter));
         from = word.place.span.end;
         if word.place.span.is_empty() || line[word.place.span.start..].starts_with(['#', '>']) {
             return words;

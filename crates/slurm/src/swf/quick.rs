@@ -7,8 +7,8 @@ use super::{FIELDS, number, words};
 const WIDTH: usize = 128;
 const EACH_BYTE: u64 = u64::MAX / 255;
 
-/// Of the line that is the first `length` bytes of `onwards`, and ends in a line break. The fields
-/// must be in rising order. `None` for a line that is long, wrong or too near the buffer's end.
+/// Reads `fields`, given in rising order, from the line that is the first `length` bytes of
+/// `onwards` and ends in a line break. `None` if it is long, wrong or too near the buffer's end.
 #[inline(always)]
 pub(super) fn numbers<const N: usize>(
     onwards: &[u8],

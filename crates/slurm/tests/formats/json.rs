@@ -73,7 +73,7 @@ fn a_name_forges_nothing() {
         assert_eq!((job.name.as_deref(), job.billing), (Some(name), 8));
     }
     let text = document(&[job_with(&[("/name", json!("caf~\0"))])]);
-    let latin1: Vec<u8> = text.bytes().map(|it| if it == b'~' { 0xe9 } else { it }).collect();
+    let latin1: Vec<u8> = text.bytes().map(|byte| if byte == b'~' { 0xe9 } else { byte }).collect();
     assert_eq!(names(&read(latin1).clean()), ["caf\u{fffd}\u{fffd}"]);
 }
 
@@ -140,10 +140,10 @@ fn a_lost_quote_costs_only_its_job_and_is_placed() {
 
 #[test]
 fn an_export_that_stops_anywhere_keeps_its_whole_jobs_and_says_so() {
-    let jobs = [numbered(1), numbered(2)].map(|it| it.to_string());
+    let jobs = [numbered(1), numbered(2)].map(|job| job.to_string());
     let text = format!(r#"{{"jobs":[{},{}],"errors":[]}}"#, jobs[0], jobs[1]);
     let whole = read(&text).clean();
-    for length in (2..text.len()).filter(|it| text.is_char_boundary(*it)) {
+    for length in (2..text.len()).filter(|length| text.is_char_boundary(*length)) {
         let outcome = read(&text[..length]);
         let count = jobs.iter().filter(|job| text[..length].contains(*job)).count();
         assert_eq!((&outcome.jobs[..], outcome.bad.len()), (&whole[..count], 1), "{length}");

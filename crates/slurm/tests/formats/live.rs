@@ -26,7 +26,7 @@ fn queued(address: &str) -> squeue::Entry {
 fn runs_of(job: i64) -> Vec<RunRow> {
     let runs = poll::runs(&captured("sacct-runs"), DELIMITER).unwrap();
     assert_eq!(runs.unreadable, []);
-    runs.rows.into_iter().map(|it| it.run).filter(|run| run.job == job).collect()
+    runs.rows.into_iter().map(|record| record.run).filter(|run| run.job == job).collect()
 }
 
 #[test]
@@ -147,10 +147,10 @@ fn the_name_of_a_reservation_can_hold_a_space() {
 fn associations_know_parents_defaults_and_limits() {
     let users = captured("sacctmgr-users");
     let all = limits::associations(&captured("sacctmgr-associations"), &users).unwrap();
-    let of_ada = all.iter().filter(|it| it.user.as_deref() == Some("lab_ada"));
-    let defaults: Vec<_> = of_ada.map(|it| (it.account.as_str(), it.is_default)).collect();
+    let of_ada = all.iter().filter(|row| row.user.as_deref() == Some("lab_ada"));
+    let defaults: Vec<_> = of_ada.map(|row| (row.account.as_str(), row.is_default)).collect();
     assert_eq!(defaults, [("astro", true), ("bio", false)]);
-    let class = all.iter().find(|it| it.account == "class").unwrap();
+    let class = all.iter().find(|row| row.account == "class").unwrap();
     assert_eq!((class.parent.as_deref(), &*class.properties["GrpTRES"]), (Some("root"), "cpu=32"));
 }
 

@@ -23,7 +23,7 @@ fn jobs(release: &str, file: &str) -> Vec<Job> {
 fn the_text_export_has_every_kind_of_job() {
     for release in RELEASES {
         let all = jobs(release, "sacct.txt");
-        let rows = |id: &str| all.iter().filter(|it| it.id == id).collect::<Vec<_>>();
+        let rows = |id: &str| all.iter().filter(|job| job.id == id).collect::<Vec<_>>();
         let expected: [(&str, &[(JobState, i64)]); 12] = [
             ("1", &[(Completed, 8)]),
             ("2", &[(Failed, 1)]),
@@ -39,7 +39,7 @@ fn the_text_export_has_every_kind_of_job() {
             ("20", &[(NodeFail, 1)]),
         ];
         for (id, runs) in expected {
-            let found: Vec<_> = rows(id).iter().map(|it| (it.state.unwrap(), it.billing)).collect();
+            let found: Vec<_> = rows(id).iter().map(|job| (job.state.unwrap(), job.billing)).collect();
             assert_eq!(found, runs, "{release}: job {id}");
         }
         let plain = rows("1")[0];
@@ -81,7 +81,7 @@ fn the_json_gives_the_jobs_of_the_text() {
     for release in RELEASES {
         let mut text = jobs(release, "sacct.txt");
         // Before 25.11, the text takes 128 off such an exit code.
-        text.iter_mut().find(|it| it.id == "9").unwrap().exit_code = Some("200:0".to_owned());
+        text.iter_mut().find(|job| job.id == "9").unwrap().exit_code = Some("200:0".to_owned());
         assert_eq!(jobs(release, "sacct.json"), text, "{release}");
     }
 }
@@ -94,12 +94,12 @@ fn the_other_shapes_of_json_give_them_too() {
         ("26.05", "sacct-complex.json", "26.05"),
     ] {
         let (json, mut text) = (jobs(shape, file), jobs(release, "sacct.txt"));
-        text.retain(|job| json.iter().any(|it| it.id == job.id));
+        text.retain(|job| json.iter().any(|other| other.id == job.id));
         // 23.02 tells a signal, but calls every exit a success.
         let hidden = text
             .iter_mut()
-            .filter(|it| shape == "23.02" && it.state != Some(Completed) && it.id != "8");
-        hidden.for_each(|it| it.exit_code = None);
+            .filter(|job| shape == "23.02" && job.state != Some(Completed) && job.id != "8");
+        hidden.for_each(|job| job.exit_code = None);
         assert_eq!((json.len(), json), (11, text), "{shape}");
     }
 }
@@ -109,7 +109,7 @@ fn json_with_steps_and_typed_gpus_has_one_job() {
     for (release, billing) in [("24.11", 80), ("26.05", 81)] {
         let found: Vec<_> = jobs(release, "sacct-steps.json")
             .iter()
-            .map(|it| (it.billing, it.gpus, it.elapsed_seconds))
+            .map(|job| (job.billing, job.gpus, job.elapsed_seconds))
             .collect();
         assert_eq!(found, [(billing, 2, Some(6))]);
     }
@@ -117,21 +117,21 @@ fn json_with_steps_and_typed_gpus_has_one_job() {
 
 #[test]
 fn the_json_of_22_05_gives_the_charges_of_its_text() {
-    let charge = |it: &Job| {
+    let charge = |job: &Job| {
         (
-            it.id.clone(),
-            it.account.clone(),
-            it.state,
-            [it.submit, it.start, it.end],
-            it.elapsed_seconds,
-            it.billing,
-            it.size,
+            job.id.clone(),
+            job.account.clone(),
+            job.state,
+            [job.submit, job.start, job.end],
+            job.elapsed_seconds,
+            job.billing,
+            job.size,
         )
     };
     let text: Vec<_> = jobs("samples", "sacct-epoch.txt").iter().map(charge).collect();
     let json = jobs("22.05", "sacct-steps.json");
     assert_eq!(
-        json.iter().map(|it| &*it.id).collect::<Vec<_>>(),
+        json.iter().map(|job| &*job.id).collect::<Vec<_>>(),
         ["161", "3", "8", "18+0", "18+1", "161"]
     );
     json.iter().for_each(|job| assert!(text.contains(&charge(job)), "{job:?}"));
@@ -163,7 +163,7 @@ fn nodes_have_their_sizes_and_states() {
         assert_eq!((nodes.len(), down.is_up, down.reason.as_deref()), (6, false, Some("bad fan")));
         assert_eq!((gpu.is_up, gpu.cpus, gpu.gpus, gpu.memory_mib), (true, 64, 4, 262_144));
         assert_eq!(gpu.partitions, ["gpu"]);
-        assert_eq!(nodes.iter().map(|it| it.cpus_in_use).sum::<i64>(), 2, "{release}");
+        assert_eq!(nodes.iter().map(|node| node.cpus_in_use).sum::<i64>(), 2, "{release}");
     }
 }
 
@@ -173,7 +173,7 @@ fn partitions_and_reservations_have_their_limits() {
         let settings = scontrol::settings(&captured(release, "scontrol-config")).unwrap();
         let all =
             scontrol::partitions(&captured(release, "scontrol-partitions"), &settings).unwrap();
-        let found: Vec<_> = all.iter().map(|it| (&*it.name, it.is_default)).collect();
+        let found: Vec<_> = all.iter().map(|partition| (&*partition.name, partition.is_default)).collect();
         assert_eq!(found, [("cpu", true), ("overtime", false), ("gpu", false)]);
         assert_eq!((all[0].default_time_minutes, all[0].max_time_minutes), (Some(30), Some(2880)));
 
@@ -193,14 +193,14 @@ fn each_export_of_accounts_gives_the_same_tree() {
         for name in ["sacctmgr-export", "sacctmgr-tree", "sacctmgr-dump"] {
             let found = sacctmgr::read(captured(release, name).as_bytes(), None).unwrap();
             let tree: Vec<_> =
-                found.accounts.iter().map(|it| (&*it.name, it.parent.as_deref())).collect();
+                found.accounts.iter().map(|account| (&*account.name, account.parent.as_deref())).collect();
             assert_eq!(
                 tree,
                 [("root", None), ("science", Some("root")), ("astro", Some("science"))],
                 "{release}: {name}"
             );
             let users: Vec<_> =
-                found.user_associations.iter().map(|it| (&*it.user, &*it.account)).collect();
+                found.user_associations.iter().map(|row| (&*row.user, &*row.account)).collect();
             assert_eq!(users, [("root", "root"), ("lab_ada", "astro")]);
             assert_eq!(
                 (found.accounts[2].grp_tres_mins["billing"], &*found.clusters[0]),
@@ -228,9 +228,9 @@ fn associations_qos_and_shares_have_their_values() {
         );
 
         let qos = limits::qos(&captured(release, "sacctmgr-qos")).unwrap();
-        let high = &qos.iter().find(|it| it.name == "high").unwrap().properties;
+        let high = &qos.iter().find(|qos| qos.name == "high").unwrap().properties;
         assert_eq!(
-            ["UsageFactor", "MaxWall", "MaxTRESPU"].map(|it| &*high[it]),
+            ["UsageFactor", "MaxWall", "MaxTRESPU"].map(|key| &*high[key]),
             ["2.000000", "02:00:00", "cpu=64"]
         );
 

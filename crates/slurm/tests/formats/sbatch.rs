@@ -19,7 +19,7 @@ fn parse(sbatch: &Sbatch, directive: &str) -> Script {
 fn each_release_accepts_what_its_sbatch_accepted() {
     let answers = text_fixture("sbatch-answers.txt");
     let mut differences = Vec::new();
-    for (accepted, directive) in answers.lines().filter_map(|it| it.split_once(' ')) {
+    for (accepted, directive) in answers.lines().filter_map(|line| line.split_once(' ')) {
         if UNCHECKED.contains(&directive) || directive == IGNORED {
             continue;
         }

@@ -1,4 +1,4 @@
-//! A job in the JSON of any release, and the cells that the text export has for it.
+//! Reads a job from the JSON of any release, and gives the cells that the text export would have.
 
 use purser_domain::JobState;
 use serde::Deserialize;
@@ -58,7 +58,7 @@ const NO_VALUE: [&str; 5] = ["-2", "-1", "4294967294", "4294967295", "Infinity"]
 struct Number(Value);
 
 impl Number {
-    /// Empty if there is none. What is no number is passed on, to be reported under its column.
+    /// The number as text, or empty if unset. Other values pass, to be reported under their column.
     fn text(&self) -> String {
         let is_unset = self.0["set"] == false || self.0["infinite"] == true;
         let text = match self.0.get("number").unwrap_or(&self.0) {
@@ -71,12 +71,12 @@ impl Number {
     }
 
     fn given(&self) -> Option<String> {
-        Some(self.text()).filter(|it| !it.is_empty())
+        Some(self.text()).filter(|text| !text.is_empty())
     }
 
     /// For an id or a limit, where zero too stands for none.
     fn nonzero(&self) -> Option<String> {
-        self.given().filter(|it| it != "0")
+        self.given().filter(|text| text != "0")
     }
 }
 
@@ -107,7 +107,7 @@ pub struct Job {
     exit_code: Value,
 }
 
-/// What tells a job that cannot be read from the output of another command.
+/// The fields that tell an unreadable `sacct` job from the output of another command.
 #[derive(Default, Deserialize)]
 pub struct Outline {
     pub job_id: Option<u64>,
@@ -174,7 +174,7 @@ impl Job {
     /// In the order of `COLUMNS`.
     pub fn cells(&self) -> [String; COLUMNS.len()] {
         let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
-        let user = self.user.as_deref().filter(|it| !it.is_empty());
+        let user = self.user.as_deref().filter(|user| !user.is_empty());
         let state = self.state();
         let exit_code = self.exit_code(&state).unwrap_or_default();
         [
@@ -184,8 +184,8 @@ impl Job {
             text(user.or(self.association["user"].as_str())),
             text(self.account.as_deref()),
             text(self.partition.as_deref()),
-            // The word stands for a QOS that has been deleted.
-            text(self.qos.as_deref().filter(|it| *it != "Unknown")),
+            // `Unknown` stands for a QOS that has been deleted.
+            text(self.qos.as_deref().filter(|qos| *qos != "Unknown")),
             text(self.reservation.name.as_str()),
             state,
             exit_code,
@@ -208,12 +208,12 @@ impl Job {
 
     fn id(&self) -> String {
         let Array { job_id, task_id, task, limits } = &self.array;
-        let waiting = task.as_deref().filter(|it| !it.is_empty());
+        let waiting = task.as_deref().filter(|mask| !mask.is_empty());
         match (job_id.nonzero(), waiting, task_id.given(), self.het.job_id.nonzero()) {
             (Some(array), Some(waiting), ..) => {
                 let at_once = Number(limits["max"]["running"]["tasks"].clone()).nonzero();
-                let throttle = at_once.map(|it| format!("%{it}")).unwrap_or_default();
-                let list = tasks::list(waiting).map_or(waiting.to_owned(), |it| it + &throttle);
+                let throttle = at_once.map(|limit| format!("%{limit}")).unwrap_or_default();
+                let list = tasks::list(waiting).map_or(waiting.to_owned(), |list| list + &throttle);
                 format!("{array}_[{list}]")
             }
             (Some(array), _, Some(task), _) => format!("{array}_{task}"),
@@ -226,14 +226,14 @@ impl Job {
     fn state(&self) -> String {
         let current = &self.state.current;
         let words = current.as_array().map_or(std::slice::from_ref(current), Vec::as_slice);
-        let flag = FLAGS.into_iter().find(|flag| words.iter().any(|it| it == flag));
+        let flag = FLAGS.into_iter().find(|flag| words.iter().any(|word| word == flag));
         flag.or_else(|| words.first()?.as_str()).unwrap_or_default().to_owned()
     }
 
     fn exit_code(&self, state: &str) -> Option<String> {
         let part = |value: &Value| Number(value.clone()).nonzero();
         let Value::Object(exit) = &self.exit_code else { return None };
-        let signal = exit.get("signal").and_then(|it| part(it.get("id").or(it.get("signal_id"))?));
+        let signal = exit.get("signal").and_then(|signal| part(signal.get("id").or(signal.get("signal_id"))?));
         if let Some(signal) = signal {
             return Some(format!("0:{signal}"));
         }
@@ -247,11 +247,11 @@ impl Job {
 
 /// As `billing=4,gres/gpu=1`. Memory is in MiB, and energy is no part of a job's size.
 fn tres_list(resources: &Option<Vec<Resource>>) -> String {
-    let entries = resources.iter().flatten().filter(|it| it.r#type != "energy").filter_map(|it| {
-        let count = it.count.given()?;
-        Some(match it.name.as_deref() {
-            None | Some("") => format!("{}={count}", it.r#type),
-            Some(name) => format!("{}/{name}={count}", it.r#type),
+    let entries = resources.iter().flatten().filter(|tres| tres.r#type != "energy").filter_map(|tres| {
+        let count = tres.count.given()?;
+        Some(match tres.name.as_deref() {
+            None | Some("") => format!("{}={count}", tres.r#type),
+            Some(name) => format!("{}/{name}={count}", tres.r#type),
         })
     });
     entries.collect::<Vec<_>>().join(",")

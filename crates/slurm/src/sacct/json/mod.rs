@@ -46,7 +46,7 @@ pub fn is_json(beginning: &str) -> bool {
     let is_aside = |line: &&str| {
         line.trim().is_empty() || (!line.starts_with('{') && table::remark(line, "sacct").is_some())
     };
-    let marks = lines.skip_while(is_aside).flat_map(str::chars).filter(|it| !it.is_whitespace());
+    let marks = lines.skip_while(is_aside).flat_map(str::chars).filter(|letter| !letter.is_whitespace());
     ["{\"", "[{", "[]", "{}"].contains(&&*marks.take(2).collect::<String>())
 }
 
@@ -54,7 +54,7 @@ pub fn layout() -> Layout {
     Layout::new(COLUMNS.into_iter().filter_map(Column::named).collect(), Separation::by("|"))
 }
 
-/// A whole export can be one line, so that only its id tells which job is meant.
+/// Adds the job's id to an error, since a whole export can be on one line.
 pub fn naming_job(error: ReadError, record: &Record) -> ReadError {
     let ReadError::Line(BadLine { line, message }) = error else { return error };
     let id = &record.text[record.cells.spans[RAW_ID].clone()];
@@ -174,11 +174,11 @@ impl Records {
             }
             _ => {}
         }
-        for error in errors.into_iter().filter(|it| it.error_number != Some(NOTHING_FOUND)) {
+        for error in errors.into_iter().filter(|error| error.error_number != Some(NOTHING_FOUND)) {
             let words = [error.error, error.description].into_iter().flatten();
             self.export_error(
                 line,
-                &words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(": "),
+                &words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(": "),
             );
         }
     }
@@ -196,10 +196,10 @@ impl Records {
     }
 }
 
-/// Without its position, which is that within a piece.
+/// The error's message without its position, which counts from the piece and not the file.
 fn reason(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    quote(message.rsplit_once(" at line ").map_or(&*message, |it| it.0))
+    quote(message.rsplit_once(" at line ").map_or(&*message, |halves| halves.0))
 }
 
 fn record(line: u64, cells: &[String]) -> Record {

@@ -5,7 +5,7 @@ use std::io::BufRead;
 
 use crate::lines::Lines;
 
-/// Of a piece, without its steps and indentation. A job can hold its whole script.
+/// The largest piece, not counting steps and indentation. A job can hold its whole script.
 pub const MAX_PIECE_MIB: usize = 16;
 
 pub enum Piece {
@@ -101,7 +101,7 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    /// With the line on which it starts.
+    /// The next piece, with the line on which it starts.
     pub fn next(&mut self, input: &mut Lines<impl BufRead>) -> Option<(u64, Piece)> {
         loop {
             let line = self.line_breaks + 1;
@@ -126,7 +126,7 @@ impl Splitter {
                 (Some(b']'), true) => {
                     self.skip();
                     self.is_in_list = false;
-                    let rest = self.envelope.take().and_then(|it| self.envelope(it, input));
+                    let rest = self.envelope.take().and_then(|outer| self.envelope(outer, input));
                     if rest.is_some() {
                         return rest;
                     }
@@ -142,7 +142,7 @@ impl Splitter {
         }
     }
 
-    /// `None` where its jobs begin.
+    /// Reads on in a top-level object. `None` on reaching its list of jobs.
     fn envelope(
         &mut self,
         mut draft: Draft,
@@ -158,7 +158,7 @@ impl Splitter {
         }
     }
 
-    /// `None` at the end of the file.
+    /// Adds bytes to the draft until it stops. `None` at the end of the file.
     fn fill(&mut self, draft: &mut Draft, input: &mut Lines<impl BufRead>) -> Option<Stop> {
         loop {
             let stop = draft.push(self.peek(input)?);
@@ -169,10 +169,10 @@ impl Splitter {
         }
     }
 
-    /// Up to the end of the line, or to where JSON goes on.
+    /// Reads text that is not JSON, up to the end of the line or to where JSON goes on.
     fn text(&mut self, mut draft: Draft, input: &mut Lines<impl BufRead>) -> (u64, Piece) {
         let ends: &[u8] = if self.is_in_list { b"\n{]" } else { b"\n{" };
-        while let Some(byte) = self.peek(input).filter(|it| !ends.contains(it)) {
+        while let Some(byte) = self.peek(input).filter(|byte| !ends.contains(byte)) {
             draft.keep(byte);
             self.skip();
         }

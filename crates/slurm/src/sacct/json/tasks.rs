@@ -1,4 +1,4 @@
-//! The tasks of an array that have not started, which the JSON has as a mask of bits.
+//! Decodes an array's unstarted tasks, which the JSON gives as a mask of bits.
 
 /// `0x1FFFF2` as `1,4-20`, the way `sacct` writes it in a job's id. `None` if it is no mask.
 pub fn list(mask: &str) -> Option<String> {
