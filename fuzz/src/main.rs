@@ -18,7 +18,7 @@ use purser_sim::site::Site;
 use purser_sim::{Job, Names, Policy, Settings};
 use purser_slurm::{hostlist, sacct, sacctmgr, scontrol, squeue, sshare, swf, tres};
 
-/// That of the recorded samples.
+/// The delimiter used in the recorded samples.
 const DELIMITER: &str = "|5f3a|";
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("PARSER"));
@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| feed(bytes));
 
 #[cfg(not(feature = "libfuzzer"))]
 fn main() -> std::io::Result<()> {
-    std::env::args_os().skip(1).try_for_each(|path| std::fs::read(path).map(|it| feed(&it)))
+    std::env::args_os().skip(1).try_for_each(|path| std::fs::read(path).map(|bytes| feed(&bytes)))
 }
 
 fn feed(bytes: &[u8]) {
@@ -87,13 +87,13 @@ fn polls(text: &str) {
 fn trace(bytes: &[u8]) {
     let mut jobs = Vec::new();
     if let Ok(trace) = swf::read(bytes, true) {
-        jobs.extend(trace.jobs.iter().map(|it| {
-            let &swf::Record { id, submit, processors, limit, runtime } = it;
+        jobs.extend(trace.jobs.iter().map(|record| {
+            let &swf::Record { id, submit, processors, limit, runtime } = record;
             Job { id, submit, processors, limit, runtime }
         }));
     }
     if let Ok(requests) = purser_sim::recorded::read(bytes, &mut Names::default()) {
-        jobs.extend(requests.iter().map(|it| it.job));
+        jobs.extend(requests.iter().map(|request| request.job));
     }
     black_box(purser_sim::replay(&jobs, 128, Policy::ALL[bytes.len() % Policy::ALL.len()]).is_ok());
 }
@@ -125,7 +125,7 @@ fn policy(text: &str) {
     black_box(purser_sim::replay(&Vec::from_iter((0..8).map(job)), 8, settings).is_ok());
 }
 
-/// What is read is written so that it reads the same.
+/// Checks that a value that is parsed, printed and parsed again stays the same.
 fn value(text: &str) {
     if let Some(minutes) = duration::parse_limit(text) {
         assert_eq!(duration::parse_limit(&duration::slurm_limit(minutes)), Some(minutes));
@@ -133,7 +133,7 @@ fn value(text: &str) {
     if let Ok(number) = parse_thousandths(text) {
         assert_eq!(parse_thousandths(&format_thousandths(number)).ok(), Some(number));
     }
-    black_box(Minutes::parse_hours(text).map(|it| it.to_string()).is_ok());
+    black_box(Minutes::parse_hours(text).map(|amount| amount.to_string()).is_ok());
     black_box((tres::Tres::parse(text), tres::gpus_in_gres(text), tres::generic_resources(text)));
     black_box((tres::count(text), tres::mebibytes(text), hostlist::expand(text)));
 }

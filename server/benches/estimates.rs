@@ -1,5 +1,5 @@
-//! An estimate with its alternatives and chart, through HTTP, on the demo with a long queue put in
-//! its place. Run it with `./dev cargo bench -p purser --bench estimates`. `PURSER` may name
+//! Times an estimate with its alternatives and chart, over HTTP, on the demo with a long queue in
+//! its cluster. Run it with `./dev cargo bench -p purser --bench estimates`. `PURSER` may name
 //! another binary to measure.
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -26,22 +26,22 @@ struct Demo {
 /// Wall time, and CPU time of the server and PostgreSQL, which a busy machine does not stretch.
 type Took = [Duration; 2];
 
-/// Of a process and its children, in the kernel's ticks of 10 ms.
+/// The CPU time of a process and its children, which the kernel counts in ticks of 10 ms.
 fn cpu_time(process: u32) -> Duration {
     let read = |name: String| {
         std::fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default()
     };
     let stat = read("stat".to_owned());
     let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-    let ticks: u64 = fields.skip(11).take(4).filter_map(|it| it.parse::<u64>().ok()).sum();
+    let ticks: u64 = fields.skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum();
     let children = read(format!("task/{process}/children"));
-    let children = children.split(' ').filter_map(|it| it.parse().ok());
+    let children = children.split(' ').filter_map(|id| id.parse().ok());
     Duration::from_millis(10 * ticks) + children.map(cpu_time).sum()
 }
 
 fn summary(times: &[Took]) -> String {
     let [wall, cpu] = [0, 1].map(|kind| {
-        let mut times: Vec<Duration> = times.iter().map(|it| it[kind]).collect();
+        let mut times: Vec<Duration> = times.iter().map(|took| took[kind]).collect();
         times.sort();
         let (median, p95) = (times[times.len() / 2], times[times.len() * 95 / 100 - 1]);
         format!("median {median:.0?}, 95th percentile {p95:.0?}")

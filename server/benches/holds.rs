@@ -1,5 +1,5 @@
-//! Holds a second on one allocation, through HTTP and with durable commits, beside the design that
-//! it has to beat on the same PostgreSQL. Run it with `./dev cargo bench -p purser --bench holds`.
+//! Measures holds per second on one allocation, over HTTP with durable commits, against a simple
+//! global lock on the same PostgreSQL. Run it with `./dev cargo bench -p purser --bench holds`.
 
 use std::io::{BufRead, BufReader as BlockingReader};
 use std::path::Path;
@@ -47,7 +47,7 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }
 
-/// As little HTTP as will do: the clients share two cores with what they measure.
+/// A minimal HTTP client, since the clients share two cores with what they measure.
 struct Client {
     stream: BufReader<TcpStream>,
     token: String,
@@ -78,7 +78,7 @@ impl Client {
     }
 }
 
-/// Holds a second, and the median and 99th-percentile time of one.
+/// Returns the holds per second, and the median and 99th-percentile time of one.
 async fn place_holds(
     address: &str,
     token: &str,

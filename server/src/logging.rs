@@ -1,4 +1,4 @@
-//! The log, on standard error.
+//! Sets up the log, which goes to standard error.
 
 use std::io::{IsTerminal, stderr};
 
@@ -11,15 +11,15 @@ pub struct Log {
 }
 
 impl Log {
-    /// For commands, which the file's settings for the portal's log do not concern.
+    /// The log of a command, which follows `PURSER_LOG` and not the configuration file.
     pub fn of_a_command() -> Self {
-        let filter = std::env::var("PURSER_LOG").ok().and_then(|it| Self::filter(&it).ok());
+        let filter = std::env::var("PURSER_LOG").ok().and_then(|text| Self::filter(&text).ok());
         Self { filter, is_json: false }
     }
 
     pub fn filter(text: &str) -> Result<String, &'static str> {
         // To `tracing` a mistyped level is the name of a module, and silences all others.
-        let is_clear = |it: &str| it.contains('=') || it.trim().parse::<LevelFilter>().is_ok();
+        let is_clear = |part: &str| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok();
         match text.split(',').all(is_clear) && EnvFilter::try_new(text).is_ok() {
             true => Ok(text.to_owned()),
             false => Err("Give error, warn, info or debug, or a filter such as warn,purser=info"),

@@ -15,12 +15,12 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// A result, on standard output. A reader that has gone away is no failure.
+/// Prints a result on standard output. A closed pipe is no failure.
 pub fn say(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stdout(), "{}", printable(text.as_ref()));
 }
 
-/// A remark, on standard error.
+/// Prints a remark on standard error.
 pub fn remark(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text.as_ref()));
 }
@@ -31,7 +31,7 @@ pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 pub fn report(error: anyhow::Error) -> ExitCode {
     let cause = error.downcast_ref::<std::io::Error>();
-    if cause.is_none_or(|it| it.kind() != ErrorKind::BrokenPipe) {
+    if cause.is_none_or(|cause| cause.kind() != ErrorKind::BrokenPipe) {
         remark(format!("error: {error:#}"));
     }
     ExitCode::FAILURE

@@ -17,7 +17,7 @@ pub enum Credentials {
     /// For the few calls that need none.
     Anonymous,
     Token(String),
-    /// Through the `munge` program. Without a socket, the machine's own.
+    /// Credentials from the `munge` program. Without a socket, it uses the machine's default.
     Munge {
         socket: Option<PathBuf>,
     },
@@ -72,7 +72,7 @@ impl Client {
         &self.url
     }
 
-    /// Any status is a reply. `path` is what follows `/api/v1`, with its query.
+    /// Sends a request. No status is an error. `path` is what follows `/api/v1`, with its query.
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Result<Reply, CallError> {
         let path = format!("/api/v1{path}");
         let authorization = match &self.credentials {
@@ -95,7 +95,7 @@ impl Client {
         self.exchange(request, body)
     }
 
-    /// One of the few addresses outside the API that need no credentials.
+    /// Fetches text from one of the few addresses outside the API that need no credentials.
     pub fn public_text(&self, path: &str, timeout: Duration) -> Result<String, CallError> {
         let client = Self::new(&self.url, self.credentials.clone(), timeout);
         match client.exchange(ureq::http::Request::get(format!("{}{path}", self.url)), &[])? {
@@ -144,7 +144,7 @@ impl Client {
         self.decode(self.send("POST", &format!("{path}?{query}"), content)?)
     }
 
-    /// Every page of a list.
+    /// Fetches every page of a list.
     pub fn list<T: DeserializeOwned>(
         &self,
         path: &str,
@@ -153,7 +153,7 @@ impl Client {
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
             let paging =
-                [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|it| ("cursor", it)));
+                [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|cursor| ("cursor", cursor)));
             let query: Vec<_> = query.iter().copied().chain(paging).collect();
             let query = serde_urlencoded::to_string(query).unwrap_or_default();
             let page: Page<T> = self.get(&format!("{path}?{query}"))?;

@@ -21,13 +21,13 @@ const CLASSES: [(char, f64, usize, i64); 13] = [
     ('L', 0.125, 36, 369),
     ('M', 0.25, 15, 192),
 ];
-/// With the two of class Z.
+/// The number of jobs, including the two full-machine jobs of class Z.
 pub const JOBS: usize = 230;
 const LIMIT: i64 = 3600;
 const Z_SUBMITS: [i64; 2] = [40 * 60, 120 * 60];
 const Z_SECONDS: i64 = 100;
 const Z_LIMIT: i64 = 200;
-/// These arrive a second apart.
+/// The number of jobs at the start that arrive a second apart.
 const FIRST_BURST: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -46,7 +46,7 @@ fn draws(modulus: u64) -> impl Iterator<Item = u64> {
 
 /// Each job with its class, in order of submission. No job is smaller than one processor.
 pub fn workload(processors: u32, mode: Mode) -> Vec<(char, Request)> {
-    let mut left: Vec<_> = CLASSES.iter().flat_map(|it| std::iter::repeat_n(it, it.2)).collect();
+    let mut left: Vec<_> = CLASSES.iter().flat_map(|class| std::iter::repeat_n(class, class.2)).collect();
     let (mut gaps, mut submit) = (draws(30_000), 0);
     let mut jobs = Vec::new();
     for draw in draws(1_000_000).take(left.len()) {
@@ -65,14 +65,14 @@ pub fn workload(processors: u32, mode: Mode) -> Vec<(char, Request)> {
         let job = Job { id, submit, processors, limit: Z_LIMIT, runtime: Z_SECONDS };
         jobs.push(('Z', Request { is_urgent: true, ..job.into() }));
     }
-    jobs.sort_by_key(|(_, it): &(char, Request)| it.job.submit);
+    jobs.sort_by_key(|(_, request): &(char, Request)| request.job.submit);
     jobs
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
     pub mode: Mode,
-    /// Those that ran: a policy's limits can refuse some.
+    /// How many jobs ran. A policy's limits can refuse some.
     pub jobs: usize,
     /// Processor-seconds of work, over processors × (elapsed + reboot time).
     pub efficiency: f64,
@@ -92,7 +92,7 @@ impl Outcome {
 }
 
 pub fn run(processors: u32, settings: &Settings, mode: Mode, reboot_seconds: i64) -> Outcome {
-    let requests: Vec<Request> = workload(processors, mode).into_iter().map(|it| it.1).collect();
+    let requests: Vec<Request> = workload(processors, mode).into_iter().map(|pair| pair.1).collect();
     let schedule = Simulator::new(processors, settings.clone(), -1).schedule(requests.clone());
     let share = |index: usize| f64::from(requests[index].job.processors) / f64::from(processors);
     let spans =
@@ -102,15 +102,15 @@ pub fn run(processors: u32, settings: &Settings, mode: Mode, reboot_seconds: i64
     let elapsed_seconds = spans.iter().map(|span| span.1).max().unwrap_or(0);
     let waits = requests.iter().zip(schedule.starts(requests.len()));
     let waits: Vec<_> =
-        waits.filter_map(|(it, start)| Some((it.is_urgent, start? - it.job.submit))).collect();
+        waits.filter_map(|(request, start)| Some((request.is_urgent, start? - request.job.submit))).collect();
     Outcome {
         mode,
         jobs: waits.len(),
         efficiency: work / (elapsed_seconds + reboot_seconds).max(1) as f64,
         elapsed_seconds,
-        mean_wait_seconds: waits.iter().map(|it| it.1).sum::<i64>() as f64
+        mean_wait_seconds: waits.iter().map(|wait| wait.1).sum::<i64>() as f64
             / waits.len().max(1) as f64,
-        z_waits_seconds: waits.iter().filter(|it| it.0).map(|it| it.1).collect(),
+        z_waits_seconds: waits.iter().filter(|wait| wait.0).map(|wait| wait.1).collect(),
         spans,
     }
 }

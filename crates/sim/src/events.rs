@@ -1,4 +1,4 @@
-//! What a simulation reports.
+//! The events and runs that a simulation reports.
 
 use crate::Job;
 

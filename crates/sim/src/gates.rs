@@ -9,7 +9,7 @@ use crate::{Array, Dependency};
 pub(crate) struct Gates {
     /// Jobs to look at again, since something that they waited for has happened.
     pub woken: VecDeque<Slot>,
-    /// Each one's time, and the job's serial number and slot.
+    /// When to wake a job, with its serial number and slot.
     alarms: BTreeSet<(i64, u32, Slot)>,
     /// By the id of a job or an array. Kept only once some job has had a dependency.
     progress: Option<BTreeMap<u64, Progress>>,
@@ -34,10 +34,10 @@ fn array(job: &LiveJob) -> Option<Array> {
     job.conditions()?.array
 }
 
-/// Those by which others can depend on it.
+/// The ids by which other jobs can depend on this one: its array's and its own.
 fn ids(job: &LiveJob) -> impl Iterator<Item = u64> {
     let own = job.request.job.id;
-    array(job).map(|it| it.id).filter(|&id| id != own).into_iter().chain([own])
+    array(job).map(|array| array.id).filter(|&id| id != own).into_iter().chain([own])
 }
 
 fn count(progress: &mut BTreeMap<u64, Progress>, job: &LiveJob) {
@@ -53,13 +53,13 @@ impl Gates {
     pub fn submitted(&mut self, jobs: &LiveJobs, slot: Slot) {
         if let Some(progress) = &mut self.progress {
             count(progress, &jobs[slot]);
-        } else if jobs[slot].conditions().is_some_and(|it| !it.after.is_empty()) {
+        } else if jobs[slot].conditions().is_some_and(|conditions| !conditions.after.is_empty()) {
             let progress = self.progress.insert(BTreeMap::new());
             jobs.iter().for_each(|(_, job)| count(progress, job));
         }
     }
 
-    /// If not, the job is woken when that may have changed.
+    /// Whether the job's conditions are met. If not, it is woken when that may have changed.
     pub fn lets_through(&mut self, job: &mut LiveJob, slot: Slot, now: i64) -> bool {
         let Some(conditions) = job.conditions() else { return true };
         if conditions.is_held {
@@ -71,7 +71,7 @@ impl Gates {
         }
         for &dependency in &conditions.after {
             let (Dependency::Started(id) | Dependency::Ended(id)) = dependency;
-            if let Some(other) = self.progress.as_mut().and_then(|it| it.get_mut(&id))
+            if let Some(other) = self.progress.as_mut().and_then(|all| all.get_mut(&id))
                 && (other.unstarted > 0 || dependency == Dependency::Ended(id))
             {
                 other.waiting.push(slot);
@@ -101,16 +101,16 @@ impl Gates {
     #[inline]
     pub fn started(&mut self, job: &mut LiveJob) {
         if !std::mem::replace(&mut job.has_started, true) && self.progress.is_some() {
-            self.advance(job, |it| &mut it.unstarted);
+            self.advance(job, |progress| &mut progress.unstarted);
         }
     }
 
-    /// It has ended or been cancelled.
+    /// Notes that a job has ended or been cancelled, and wakes those that waited for it.
     #[inline]
     pub fn finished(&mut self, job: &mut LiveJob) {
         self.started(job);
         if self.progress.is_some() {
-            self.advance(job, |it| &mut it.unended);
+            self.advance(job, |progress| &mut progress.unended);
         }
         if let Some(array) = array(job).filter(|_| job.has_array_place)
             && let Some(throttle) = self.throttles.get_mut(&array.id)
@@ -149,7 +149,7 @@ impl Gates {
         let is_other = |other: &Slot| *other != slot;
         self.woken.retain(is_other);
         self.alarms.retain(|alarm| is_other(&alarm.2));
-        self.throttles.values_mut().for_each(|it| it.waiting.retain(is_other));
-        self.progress.iter_mut().flatten().for_each(|(_, it)| it.waiting.retain(is_other));
+        self.throttles.values_mut().for_each(|throttle| throttle.waiting.retain(is_other));
+        self.progress.iter_mut().flatten().for_each(|(_, progress)| progress.waiting.retain(is_other));
     }
 }

@@ -1,4 +1,4 @@
-//! What is submitted.
+//! The jobs that are submitted to the simulator, and why one may never run.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Job {
@@ -30,7 +30,7 @@ pub struct Request {
     pub partition: u32,
     /// The job is divided evenly among this many nodes. With 0 it takes cores wherever they are.
     pub nodes: u32,
-    /// Of the whole job, as is its memory.
+    /// GPUs and memory are totals for the whole job.
     pub gpus: u32,
     pub memory_mib: u64,
     /// It shares its nodes with no other job.
@@ -58,15 +58,15 @@ impl Request {
 /// What keeps a job out of the queue. It does not age meanwhile.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Conditions {
-    /// Until `Simulator::release`.
+    /// The job is held until `Simulator::release`.
     pub is_held: bool,
     pub not_before: Option<i64>,
     pub after: Vec<Dependency>,
     pub array: Option<Array>,
 }
 
-/// On the job with this id, or on every task of the array with it. One that the simulator does
-/// not have is taken to be over.
+/// A dependency on the job with this id, or on all tasks of that array. An id that the simulator
+/// does not know counts as ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dependency {
     Started(u64),

@@ -1,4 +1,4 @@
-//! What users, accounts and QOS have running, against what they may.
+//! Counts what users, accounts and QOS have running, and checks it against their limits.
 
 use std::collections::HashMap;
 
@@ -27,7 +27,7 @@ struct Counter {
 
 fn most(limits: Limits) -> Amounts {
     let Limits { jobs, processors, nodes, gpus, memory_mib } = limits;
-    [jobs, processors, nodes, gpus, memory_mib].map(|it| it.unwrap_or(u64::MAX))
+    [jobs, processors, nodes, gpus, memory_mib].map(|limit| limit.unwrap_or(u64::MAX))
 }
 
 fn size(job: &LiveJob) -> Amounts {
@@ -41,7 +41,7 @@ fn is_within(size: Amounts, used: Amounts, most: Amounts) -> bool {
 
 impl Counters {
     pub fn new(settings: &Settings) -> Self {
-        let per_job = settings.qos.values().any(|it| it.per_job != Limits::default());
+        let per_job = settings.qos.values().any(|qos| qos.per_job != Limits::default());
         Self { is_needed: per_job || settings.has_limits(), ..Self::default() }
     }
 
@@ -65,21 +65,21 @@ impl Counters {
         let Request { user, account, qos, .. } = job.request;
         let of_qos = settings.qos.get(names.qos.name(qos));
         let of_account = settings.accounts.get(names.accounts.name(account));
-        let of_member = of_account.and_then(|it| it.users.get(names.users.name(user)));
-        let own_total = of_account.map(|it| it.total).filter(|it| *it != Limits::default());
+        let of_member = of_account.and_then(|account| account.users.get(names.users.name(user)));
+        let own_total = of_account.map(|account| account.total).filter(|total| *total != Limits::default());
         let (user, account, qos) = (Some(user), Some(account), Some(qos));
         let scopes = [
             ([user, None, None], Some(settings.per_user)),
             ([None, account, None], own_total.or(Some(settings.per_account))),
-            ([user, account, None], of_member.map(|it| it.total)),
-            ([None, None, qos], of_qos.map(|it| it.total)),
-            ([user, None, qos], of_qos.map(|it| it.per_user)),
-            ([None, account, qos], of_qos.map(|it| it.per_account)),
+            ([user, account, None], of_member.map(|member| member.total)),
+            ([None, None, qos], of_qos.map(|qos| qos.total)),
+            ([user, None, qos], of_qos.map(|qos| qos.per_user)),
+            ([None, account, qos], of_qos.map(|qos| qos.per_account)),
         ];
         let size = size(job);
-        let mut can_run = of_qos.is_none_or(|it| is_within(size, [0; 5], most(it.per_job)));
+        let mut can_run = of_qos.is_none_or(|qos| is_within(size, [0; 5], most(qos.per_job)));
         for (scope, limits) in scopes {
-            let Some(most) = limits.filter(|it| *it != Limits::default()).map(most) else {
+            let Some(most) = limits.filter(|limits| *limits != Limits::default()).map(most) else {
                 continue;
             };
             can_run &= is_within(size, [0; 5], most);
@@ -94,7 +94,7 @@ impl Counters {
     #[inline]
     pub fn allow(&self, job: &LiveJob) -> bool {
         let mut counters = job.counters.iter().map(|&index| &self.counters[index as usize]);
-        counters.all(|it| is_within(size(job), it.used, it.most))
+        counters.all(|counter| is_within(size(job), counter.used, counter.most))
     }
 
     /// `change` adds the job's size or takes it away.

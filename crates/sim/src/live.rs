@@ -72,7 +72,7 @@ pub(crate) struct LiveJobs {
 }
 
 impl LiveJobs {
-    /// What the slot's last job left in the other fields is set before it is next read.
+    /// Reuses a vacant slot. Fields that are not reset here are set before they are next read.
     #[inline(always)]
     pub fn insert(&mut self, request: Request, claim: Claim, serial: u32) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -105,7 +105,7 @@ impl LiveJobs {
     }
 
     pub fn with_id(&self, id: u64) -> Vec<Slot> {
-        self.iter().filter(|(_, it)| it.request.job.id == id).map(|(slot, _)| slot).collect()
+        self.iter().filter(|(_, live)| live.request.job.id == id).map(|(slot, _)| slot).collect()
     }
 }
 

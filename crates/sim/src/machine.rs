@@ -1,4 +1,4 @@
-//! What jobs run on.
+//! The machine that jobs run on: a plain pool of processors, or a cluster of nodes.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Machine {
@@ -40,7 +40,7 @@ pub struct Partition {
     pub priority: u32,
 }
 
-/// Nodes that are kept for the jobs that name it. Maintenance is one that no job names.
+/// Nodes that only jobs naming this reservation may use. No job names a maintenance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reservation {
     pub name: String,
@@ -67,7 +67,7 @@ impl Cluster {
         cluster
     }
 
-    /// With nodes of its own. Gives its index.
+    /// Adds a partition with `count` new nodes, and returns its index.
     pub fn add_partition(&mut self, name: &str, count: u32, node: Node) -> u32 {
         let nodes = (self.nodes.len() as u32..).take(count as usize).collect();
         self.nodes.extend(std::iter::repeat_n(node, count as usize));
@@ -76,7 +76,7 @@ impl Cluster {
     }
 
     pub fn partition(&self, name: &str) -> Option<u32> {
-        self.partitions.iter().position(|it| it.name == name).map(|index| index as u32)
+        self.partitions.iter().position(|partition| partition.name == name).map(|index| index as u32)
     }
 
     pub fn up(&self) -> impl Iterator<Item = &Node> {
@@ -85,19 +85,19 @@ impl Cluster {
 
     /// The nodes of a partition that are up.
     pub fn up_in(&self, partition: u32) -> Vec<u32> {
-        let nodes = self.partitions.get(partition as usize).into_iter().flat_map(|it| &it.nodes);
-        let is_up = |node: &u32| self.nodes.get(*node as usize).is_some_and(|it| !it.is_down);
+        let nodes = self.partitions.get(partition as usize).into_iter().flat_map(|partition| &partition.nodes);
+        let is_up = |node: &u32| self.nodes.get(*node as usize).is_some_and(|node| !node.is_down);
         nodes.copied().filter(is_up).collect()
     }
 
     /// Adds nodes like the partition's last, to it and to all others that have that node.
     pub fn grow(&mut self, partition: u32, count: u32) {
-        let model = self.partitions.get(partition as usize).and_then(|it| it.nodes.last());
+        let model = self.partitions.get(partition as usize).and_then(|partition| partition.nodes.last());
         let Some(&model) = model else { return };
         let added = self.nodes.len() as u32..self.nodes.len() as u32 + count;
         let node = Node { is_down: false, ..self.nodes[model as usize] };
         self.nodes.extend(added.clone().map(|_| node));
-        for partition in self.partitions.iter_mut().filter(|it| it.nodes.contains(&model)) {
+        for partition in self.partitions.iter_mut().filter(|partition| partition.nodes.contains(&model)) {
             partition.nodes.extend(added.clone());
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-/// Complete them before making the simulator that is to look them up.
+/// All the names in a workload. Add them before making the simulator, which copies them.
 #[derive(Clone, Debug, Default)]
 pub struct Names {
     pub users: Numbering,

@@ -1,4 +1,4 @@
-//! The `jobs.csv` of a run that was recorded on a real Slurm.
+//! Reads the `jobs.csv` of a run that was recorded on a real Slurm.
 
 use std::io::Read;
 
@@ -51,15 +51,15 @@ pub struct Hardware {
 }
 
 impl From<Hardware> for Cluster {
-    fn from(it: Hardware) -> Self {
+    fn from(hardware: Hardware) -> Self {
         let (cores, gpus, memory_mib) =
-            (it.cpus_per_node, it.gpus_per_node, it.memory_mib_per_node);
-        Self::of(it.nodes, Node { cores, gpus, memory_mib, is_down: false })
+            (hardware.cpus_per_node, hardware.gpus_per_node, hardware.memory_mib_per_node);
+        Self::of(hardware.nodes, Node { cores, gpus, memory_mib, is_down: false })
     }
 }
 
-/// In order of submission. Slurm schedules on whole seconds, so a job has its nodes until the
-/// next one after its end.
+/// Reads the jobs in order of submission. Slurm schedules on whole seconds, so time limits and
+/// runtimes are rounded up.
 pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreadable> {
     let mut requests = Vec::new();
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(input);
@@ -69,7 +69,7 @@ pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreada
         let times = [row.submit_offset_s, row.limit_s, row.runtime_s];
         if row.cpus == 0
             || row.limit_s == 0.0
-            || !times.iter().all(|it| (0.0..MAX_SECONDS).contains(it))
+            || !times.iter().all(|time| (0.0..MAX_SECONDS).contains(time))
         {
             return Err(Unreadable::BadJob(row.job_id));
         }
@@ -90,7 +90,7 @@ pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreada
             ..job.into()
         });
     }
-    requests.sort_by_key(|it| (it.job.submit, it.job.id));
+    requests.sort_by_key(|request| (request.job.submit, request.job.id));
     Ok(requests)
 }
 

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use crate::{CannotRun, Job, Request, Settings, Simulator, Stint};
 
-/// How soon a replay can be stopped.
-const STEPS_BETWEEN_LOOKS: usize = 64;
+/// Steps between calls of the watcher, which bounds how soon a replay can be stopped.
+const STEPS_BETWEEN_REPORTS: usize = 64;
 /// Feeding jobs shortly before they are due keeps a second copy of the trace out of memory.
 const JOBS_AHEAD: usize = 32;
 
@@ -30,7 +30,7 @@ impl Schedule {
 impl Simulator {
     /// Submits the requests, which come in order of submission, and runs until nothing more can
     /// start. `watch` is given each stint or refusal, and can stop the run. Jobs that the simulator
-    /// had before are not told of.
+    /// had before are not reported.
     pub fn play(
         &mut self,
         requests: impl IntoIterator<Item = Request>,
@@ -65,7 +65,7 @@ impl Simulator {
         let mut has_more = true;
         while has_more {
             has_more = self.run_a_while(until);
-            for stint in self.state.stints.iter_mut().flat_map(|it| it.drain(..)) {
+            for stint in self.state.stints.iter_mut().flat_map(|stints| stints.drain(..)) {
                 if let Some(index) = stint.index.checked_sub(first) {
                     watch(Ok(Stint { index, ..stint }))?;
                 }
@@ -74,16 +74,16 @@ impl Simulator {
         ControlFlow::Continue(())
     }
 
-    /// Whether there is more to do until then.
+    /// Runs a few steps, and returns whether there is more to do before `until`.
     fn run_a_while(&mut self, until: i64) -> bool {
-        self.state.now <= until && (0..STEPS_BETWEEN_LOOKS).all(|_| self.step(until))
+        self.state.now <= until && (0..STEPS_BETWEEN_REPORTS).all(|_| self.step(until))
     }
 
-    /// All that `play` tells.
+    /// Runs `play` to the end, and collects every stint and refusal.
     pub fn schedule(&mut self, requests: impl IntoIterator<Item = Request>) -> Schedule {
         let mut schedule = Schedule::default();
-        let _ = self.play(requests, |told| {
-            schedule.note(told);
+        let _ = self.play(requests, |outcome| {
+            schedule.note(outcome);
             ControlFlow::Continue(())
         });
         schedule
@@ -91,8 +91,8 @@ impl Simulator {
 }
 
 impl Schedule {
-    pub fn note(&mut self, told: Result<Stint, (usize, CannotRun)>) {
-        match told {
+    pub fn note(&mut self, outcome: Result<Stint, (usize, CannotRun)>) {
+        match outcome {
             Ok(stint) => self.stints.push(stint),
             Err(refusal) => self.refused.push(refusal),
         }

@@ -8,9 +8,9 @@ use crate::live::Slot;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Run {
     pub end: i64,
-    /// Those that reach their limit come first in their second.
+    /// The job ends before its limit. Within a second, such runs come after those that reach it.
     pub is_early: bool,
-    /// Then the order is that of the starts.
+    /// The order of the starts, which breaks the remaining ties.
     pub sequence: u32,
     /// `None` once it has left at its limit, and only waits for its pass.
     pub slot: Option<Slot>,

@@ -29,7 +29,7 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    /// Of a pool of processors.
+    /// Simulates a plain pool of processors.
     pub fn new(processors: u32, policy: impl Into<Settings>, now: i64) -> Self {
         Self::of(&Machine::Pool(processors), &policy.into(), &Names::default(), now)
     }
@@ -84,7 +84,7 @@ impl Simulator {
         Ok(())
     }
 
-    /// Replaces them all. Only plain EASY on a pool keeps to them: a cluster of nodes has
+    /// Replaces all fences. Only plain EASY on a pool keeps to them: a cluster of nodes has
     /// reservations. When one is reached, it is for the caller to occupy its processors.
     pub fn set_fences(&mut self, earliest_first: Vec<Fence>) {
         if let Resources::Pool(pool) = &mut self.state.resources {
@@ -92,7 +92,7 @@ impl Simulator {
         }
     }
 
-    /// What a user has run for an account before now, decayed as fair share counts it.
+    /// Adds a user's earlier usage in an account, already decayed as fair share counts it.
     pub fn add_usage(&mut self, account: u32, user: u32, processor_seconds: f64) {
         let State { rules, priorities, now, .. } = &mut self.state;
         let member =
@@ -150,7 +150,7 @@ impl Simulator {
             } else {
                 let times = [next_run.map(|run| run.end), self.arrivals.next_time(), alarm, timer];
                 self.state.now =
-                    times.into_iter().fold(until, |next, it| next.min(it.unwrap_or(until)));
+                    times.into_iter().fold(until, |next, time| next.min(time.unwrap_or(until)));
                 return now < until;
             }
         }
@@ -217,8 +217,8 @@ impl Simulator {
     /// The jobs that have arrived and are waiting, in the order of their submission.
     pub fn queued(&self) -> impl Iterator<Item = Job> + '_ {
         let jobs = &self.state.jobs;
-        let waiting = jobs.iter().filter(|(_, it)| {
-            it.stage != Stage::Running && it.request.job.submit <= self.state.now
+        let waiting = jobs.iter().filter(|(_, live)| {
+            live.stage != Stage::Running && live.request.job.submit <= self.state.now
         });
         let mut turns: Vec<_> = waiting.map(|(slot, _)| jobs.turn(slot)).collect();
         turns.sort_unstable();

@@ -1,4 +1,4 @@
-//! All that changes as jobs come, start and end. When they do is for others to say.
+//! The state that changes as jobs arrive, start and end. The scheduler decides when they do.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::{Event, Machine, Names, Obstacle, Policy, Request, Settings, Stint};
 pub(crate) struct Rules {
     pub settings: Settings,
     pub names: Names,
-    /// By number.
+    /// Indexed by the QOS number that `names` gave.
     pub qos: Vec<Qos>,
     partitions: Vec<Partition>,
     reservations: Vec<Reservation>,
@@ -46,7 +46,7 @@ pub(crate) struct State {
     pub urgent: VecDeque<Slot>,
     pub runs: Runs,
     runs_begun: u32,
-    /// Not yet told.
+    /// Events that the caller has not fetched yet.
     pub events: VecDeque<Event>,
     /// A replay wants these instead, each with its job's serial number as its index.
     pub stints: Option<Vec<Stint>>,
@@ -56,10 +56,10 @@ impl State {
     pub fn new(machine: &Machine, settings: &Settings, names: &Names, now: i64) -> Self {
         let (partitions, reservations) = match machine {
             Machine::Pool(_) => Default::default(),
-            Machine::Nodes(it) => (it.partitions.clone(), it.reservations.clone()),
+            Machine::Nodes(cluster) => (cluster.partitions.clone(), cluster.reservations.clone()),
         };
         let qos =
-            names.qos.all().iter().map(|it| settings.qos.get(it).cloned().unwrap_or_default());
+            names.qos.all().iter().map(|name| settings.qos.get(name).cloned().unwrap_or_default());
         let (qos, names, settings) = (qos.collect(), names.clone(), settings.clone());
         let is_plain = matches!(settings.scheduler, Policy::Fcfs | Policy::Easy)
             && matches!(machine, Machine::Pool(_))
@@ -92,18 +92,18 @@ impl State {
     pub fn add(&mut self, mut request: Request, serial: u32) -> (Slot, Option<Obstacle>) {
         let Rules { settings, names, qos, partitions, reservations } = &*self.rules;
         let qos = qos.get(request.qos as usize);
-        if let Some(name) = qos.and_then(|it| it.partition.as_ref())
-            && let Some(own) = partitions.iter().position(|it| it.name == *name)
+        if let Some(name) = qos.and_then(|qos| qos.partition.as_ref())
+            && let Some(own) = partitions.iter().position(|partition| partition.name == *name)
         {
             request.partition = own as u32;
         }
-        if let Some(reserved) = request.reservation.and_then(|it| reservations.get(it as usize)) {
+        if let Some(reserved) = request.reservation.and_then(|index| reservations.get(index as usize)) {
             let not_before = &mut request.conditions_mut().not_before;
             *not_before = (*not_before).max(Some(reserved.start));
         }
         let limit = request.job.limit.min(settings.max_time.bound().unwrap_or(i64::MAX));
-        let of_partition = partitions.get(request.partition as usize).and_then(|it| it.max_time);
-        let most = of_partition.into_iter().chain(qos.and_then(|it| it.max_time.bound())).min();
+        let of_partition = partitions.get(request.partition as usize).and_then(|partition| partition.max_time);
+        let most = of_partition.into_iter().chain(qos.and_then(|qos| qos.max_time.bound())).min();
         let too_long = most.filter(|&most| limit > most).map(|most| Obstacle::TimeLimit { most });
 
         let (claim, too_large) = self.resources.claim(&request);
@@ -124,7 +124,7 @@ impl State {
             job.stage = Stage::Gated;
             return false;
         }
-        if let Some(most) = self.rules.settings.max_time.bound().filter(|&it| job.claim.limit > it)
+        if let Some(most) = self.rules.settings.max_time.bound().filter(|&most| job.claim.limit > most)
         {
             job.put_off += job.claim.limit - most;
             (job.claim.limit, job.request.job.limit) = (most, most);
@@ -143,12 +143,12 @@ impl State {
             queue.push(turn, claim.processors, claim.limit);
         } else {
             let priority = self.priorities.queued(&mut self.jobs[slot], self.now);
-            let tier = self.rules.partitions.get(claim.partition as usize).map_or(0, |it| it.tier);
+            let tier = self.rules.partitions.get(claim.partition as usize).map_or(0, |partition| partition.tier);
             self.ranked.push(Entry { tier, priority, turn, processors: claim.processors });
         }
     }
 
-    /// Ends a pass, and takes `started` back. Whether it has any.
+    /// Removes the started jobs from the queue after a pass. Returns whether there were any.
     pub fn dequeue(&mut self, mut started: Vec<usize>) -> bool {
         self.ranked.remove_all(&started);
         let has_any = !started.is_empty();
@@ -201,7 +201,7 @@ impl State {
     }
 
     #[inline]
-    fn tell_end(&mut self, slot: Slot) {
+    fn report_end(&mut self, slot: Slot) {
         let LiveJob { request: Request { job, .. }, serial, since: started, .. } = self.jobs[slot];
         match &mut self.stints {
             Some(stints) => {
@@ -214,7 +214,7 @@ impl State {
     #[inline]
     pub fn end(&mut self, slot: Slot) {
         self.vacate(slot);
-        self.tell_end(slot);
+        self.report_end(slot);
         let live = &mut self.jobs[slot];
         let job = &mut live.request.job;
         if live.put_off > 0 && job.runtime > job.limit {
@@ -230,7 +230,7 @@ impl State {
     pub fn preempt(&mut self, slot: Slot) {
         self.runs.remove(slot);
         self.vacate(slot);
-        self.tell_end(slot);
+        self.report_end(slot);
         match self.rules.qos.get(self.jobs[slot].request.qos as usize) {
             Some(qos) if qos.cancel_when_preempted => self.finish(slot),
             _ => self.requeue(slot),
@@ -260,7 +260,7 @@ impl State {
             (Stage::Arriving | Stage::Gone, _) => {}
             (Stage::Gated, _) => self.gates.forget(slot),
             (Stage::Queued, _) if self.urgent.contains(&slot) => {
-                self.urgent.retain(|&it| it != slot)
+                self.urgent.retain(|&other| other != slot)
             }
             (Stage::Queued, Some(queue)) => queue.remove(slot),
             (Stage::Queued, None) => {

@@ -1,4 +1,4 @@
-//! How good a schedule is.
+//! Measures a schedule's waits, slowdown and utilization.
 
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Of jobs, each with its first start and its last end.
+    /// Summarizes jobs, each given with its first start and its last end.
     pub fn of(runs: impl IntoIterator<Item = (Job, i64, i64)>, processors: u64) -> Self {
         let (mut count, mut waits, mut slowdowns, mut work) = (0, 0.0, 0.0, 0.0);
         let (mut longest_wait, mut first_submit, mut last_end) = (0, i64::MAX, i64::MIN);

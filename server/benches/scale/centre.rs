@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 pub const CLUSTER: &str = "big";
 pub const DAY: i64 = 86_400;
 pub const CORES_PER_NODE: i64 = 128;
-/// With their nodes at the full size. `legacy` closed after the year's first month.
+/// Each partition and its node count at full size. `legacy` closed after the year's first month.
 pub const PARTITIONS: [(&str, usize); 5] =
     [("standard", 3000), ("gpu", 700), ("debug", 100), ("highmem", 100), ("legacy", 100)];
 const NAMES: [&str; 8] = ["relax", "train", "md", "cfd", "align", "reco", "sweep", "post"];
@@ -46,7 +46,7 @@ pub struct Job<'a> {
     state: &'static str,
 }
 
-/// The order of the names is not that of the sizes.
+/// A name that is scrambled, so that sorting by name does not sort projects by size.
 pub fn project_name(index: usize) -> String {
     format!("project{:05}", (index + 1) * 61_803 % 100_000)
 }
@@ -85,12 +85,12 @@ impl Centre {
 
     /// The busiest project that has no more members than this.
     pub fn project_of(&self, members: usize) -> usize {
-        self.members.iter().position(|it| it.len() <= members).unwrap_or(0)
+        self.members.iter().position(|users| users.len() <= members).unwrap_or(0)
     }
 
     pub fn burst(&self, random: &mut ChaCha8Rng, has_legacy: bool) -> Burst {
         let share = random.random_range(0.0..self.shares[self.shares.len() - 1]);
-        let project = self.shares.partition_point(|it| *it < share);
+        let project = self.shares.partition_point(|sum| *sum < share);
         let members = &self.members[project];
         let user = members[((members.len() + 1) as f64).powf(random.random()) as usize - 1];
         let jobs = (3.0 / random.random_range(1e-4..1.0_f64).powf(0.85)) as i64 - 2;

@@ -138,7 +138,7 @@ fn start_and_refuse_jobs(portal: &Portal, centre: &Centre, seed: u64) -> Result<
         ..running[index % running.len()].clone()
     });
     for (hold, expected) in
-        too_dear.map(|it| (it, 409)).chain(running.iter().map(|it| (it.clone(), 201)))
+        too_dear.map(|hold| (hold, 409)).chain(running.iter().map(|hold| (hold.clone(), 201)))
     {
         let (status, answer) = portal.try_call(&portal.scheduler, "POST /holds", &hold)?;
         ensure!(status == expected, "job {}: {answer}", hold.job);

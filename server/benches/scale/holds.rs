@@ -1,4 +1,4 @@
-//! Holds on the largest project, alone and beside the heaviest work that the portal does.
+//! Times holds on the largest project, alone and beside the portal's heaviest work.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
@@ -102,7 +102,7 @@ impl Holds<'_> {
             })?;
             let mut times = times.into_inner()?;
             let rate = times.len() as f64 / began.elapsed().as_secs_f64();
-            let [median, slow, slowest] = [50, 99, 100].map(|it| percentile(&mut times, it));
+            let [median, slow, slowest] = [50, 99, 100].map(|percent| percentile(&mut times, percent));
             println!(
                 "Holds {circumstances}, {clients} at once: {rate:.0} a second, median {median:.1?}, 99% {slow:.1?}, slowest {slowest:.0?}"
             );

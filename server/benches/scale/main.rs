@@ -1,4 +1,4 @@
-//! The portal at the size of a national centre. It needs Linux and `psql`. Run it with
+//! Measures the portal at the size of a national centre. It needs Linux and `psql`. Run it with
 //! `./dev cargo bench -p purser --bench scale -- --size 0.1`.
 
 mod centre;
@@ -73,7 +73,7 @@ fn verdict(is_met: bool) -> &'static str {
     if is_met { "" } else { " (MISSED)" }
 }
 
-/// Until the reports' sums are made and the waits are learned.
+/// Waits until the reports' sums are made and the wait models are trained.
 fn await_background_work(portal: &Portal) -> Result<()> {
     let began = Instant::now();
     let is_done = "select not exists (select from stale_days)
@@ -91,7 +91,7 @@ fn await_background_work(portal: &Portal) -> Result<()> {
     Ok(())
 }
 
-/// The training that follows an import would count as CPU time of the first pages.
+/// Waits for an idle server, since the training after an import would count as the pages' CPU time.
 fn await_rest(portal: &Portal) -> Result<()> {
     const LULL: Duration = Duration::from_secs(6);
     let began = Instant::now();
@@ -113,7 +113,7 @@ fn main() -> Result<()> {
     let jobs = jobs.unwrap_or((size * 1e7).round() as i64);
     let (marker, recipe) =
         (data.join("centre.txt"), format!("--size {size} --jobs {jobs} --seed {seed}"));
-    let is_filled = fs::read_to_string(&marker).is_ok_and(|it| it == recipe);
+    let is_filled = fs::read_to_string(&marker).is_ok_and(|text| text == recipe);
     ensure!(
         is_filled || !data.join("postgres").exists(),
         "{} holds a portal that is not the whole centre of {recipe}. Name another folder",

@@ -1,4 +1,4 @@
-//! What pages cost, how long they take, and what they weigh.
+//! Measures the CPU time, response time and download size of pages.
 
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::fill::{cpu_allocation, send_snapshot};
 use crate::portal::{ADMIN, Portal};
 use crate::{now, percentile, snapshot, usage, verdict};
 
-/// The median counts, so that it does not matter into which of them a new forecast falls.
+/// The median round counts, so that a new forecast that falls into one does not matter.
 const ROUNDS: usize = 5;
 const VIEWS_IN_A_ROUND: u32 = 200;
 const TIMED_VIEWS: usize = 20;
@@ -27,11 +27,11 @@ pub struct Visitors<'a> {
     portal: &'a Portal,
     centre: &'a Centre,
     admin: Person,
-    /// Of a project of ten members.
+    /// Leads a project of ten members.
     lead: Person,
     /// Leads the largest project, and runs more jobs than anyone.
     busiest: Person,
-    /// Of the smallest project.
+    /// Leads the smallest project.
     quietest: Person,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Visitors<'a> {
         })
     }
 
-    /// With ColdFront 1.1.10's milliseconds of CPU time for its like page, at 10,000 users.
+    /// Compares each page's CPU time with ColdFront 1.1.10's for a like page, at 10,000 users.
     pub fn compare(&self) -> Result<()> {
         let (portal, project) = (self.portal, self.centre.project_of(10));
         for (person, path, cold_front) in [
@@ -64,7 +64,7 @@ impl<'a> Visitors<'a> {
             let rounds = (0..ROUNDS).map(|_| self.cost(person, &path));
             let mut rounds = rounds.collect::<Result<Vec<_>>>()?;
             rounds.sort();
-            let [all, postgres] = rounds[ROUNDS / 2].map(|it| it.as_secs_f64() * 1e3);
+            let [all, postgres] = rounds[ROUNDS / 2].map(|time| time.as_secs_f64() * 1e3);
             println!(
                 "{path}: {all:.1} ms of CPU ({postgres:.1} in PostgreSQL), {:.1}% of ColdFront's{}, {} queries",
                 100.0 * all / cold_front,
@@ -81,13 +81,13 @@ impl<'a> Visitors<'a> {
         let before = used()?;
         (0..VIEWS_IN_A_ROUND).try_for_each(|_| self.portal.view(&person.cookie, path).map(drop))?;
         let after = used()?;
-        Ok([0, 1].map(|it| after[it].saturating_sub(before[it]) / VIEWS_IN_A_ROUND))
+        Ok([0, 1].map(|kind| after[kind].saturating_sub(before[kind]) / VIEWS_IN_A_ROUND))
     }
 
-    /// Those whose path contains `only`.
+    /// Times the pages whose path contains `only`.
     pub fn time(&self, only: &str) -> Result<()> {
         let (portal, mut pages, mut slow) = (self.portal, self.pages()?, 0);
-        pages.retain(|it| it.1.contains(only));
+        pages.retain(|page| page.1.contains(only));
         usage::forget_peak(portal.server.id())?;
         println!(
             "Milliseconds: the first view, the 95th percentile of {TIMED_VIEWS}, and the CPU time of one"
@@ -106,7 +106,7 @@ impl<'a> Visitors<'a> {
             let cpu = portal.cpu_time()?.saturating_sub(before) / TIMED_VIEWS as u32;
             let figures = [times[0], percentile(&mut times, 95), cpu];
             let ([first, p95, cpu], is_quick) =
-                (figures.map(|it| it.as_millis()), figures[1] <= SLOW);
+                (figures.map(|time| time.as_millis()), figures[1] <= SLOW);
             println!("{first:6} {p95:6} {cpu:6}  {:8} {path}{}", person.role, verdict(is_quick));
             slow += usize::from(!is_quick);
         }
@@ -190,19 +190,19 @@ impl<'a> Visitors<'a> {
         Ok(pages.collect())
     }
 
-    /// Of an allocation's page, which has charts and so loads the wasm.
+    /// Measures the assets of an allocation's page, which has charts and so loads the wasm.
     pub fn weigh(&self) -> Result<()> {
         let path = format!("/allocations/{}", cpu_allocation(self.portal, 0)?);
         let page =
             self.portal.open(&self.admin.cookie, &path, "identity")?.body_mut().read_to_string()?;
         let style =
-            page.split('"').find(|it| it.ends_with("/style.css")).context("a style sheet")?;
+            page.split('"').find(|part| part.ends_with("/style.css")).context("a style sheet")?;
         let mut bytes = 0;
         for name in ["style.css", "icon.svg", "boot.js", "app.js", "app_bg.wasm"] {
             let mut reply = self.portal.open("", &style.replace("style.css", name), "gzip")?;
-            let caching = reply.headers().get("cache-control").and_then(|it| it.to_str().ok());
+            let caching = reply.headers().get("cache-control").and_then(|header| header.to_str().ok());
             ensure!(
-                caching.is_some_and(|it| it.contains("immutable")),
+                caching.is_some_and(|header| header.contains("immutable")),
                 "{name} is not kept for good"
             );
             bytes += reply.body_mut().read_to_vec()?.len();
@@ -220,7 +220,7 @@ impl<'a> Visitors<'a> {
         let first = began.elapsed();
         let rows = BufReader::new(body.into_reader())
             .lines()
-            .try_fold(0, |rows, it| it.map(|_| rows + 1))?;
+            .try_fold(0, |rows, line| line.map(|_| rows + 1))?;
         println!(
             "An export of {rows} jobs begins after {first:.0?}, takes {:.1?}, and adds {} MiB to the server",
             began.elapsed(),

@@ -38,7 +38,7 @@ fn purser(binary: &Path, data: &Path) -> Command {
 
 fn output(command: &mut Command) -> Result<String> {
     let output = command.output()?;
-    let [said, remarks] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let [said, remarks] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     ensure!(output.status.success(), "{command:?} failed: {said}{remarks}");
     Ok(said.trim().to_owned())
 }
@@ -116,7 +116,7 @@ impl Portal {
         Ok(reply)
     }
 
-    /// Fetches it as a browser does, and tells the bytes that came.
+    /// Fetches a page as a browser does, and returns how many bytes came.
     pub fn view(&self, cookie: &str, path: &str) -> Result<u64> {
         let mut body = self.open(cookie, path, "gzip")?.into_body().into_reader();
         Ok(std::io::copy(&mut body, &mut std::io::sink())?)
@@ -137,7 +137,7 @@ impl Portal {
         Ok(usage::cpu_time(self.server.id()) + self.postgres_cpu_time()?)
     }
 
-    /// Of one view, by PostgreSQL's log. The fewest of five leaves the background work out.
+    /// Counts a view's queries in PostgreSQL's log. The fewest of five leaves background work out.
     pub fn queries(&self, cookie: &str, path: &str) -> Result<usize> {
         let log_statements = |which: &str| {
             self.sql(&format!("alter system set log_statement = '{which}'"))?;

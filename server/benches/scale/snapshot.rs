@@ -76,7 +76,7 @@ pub fn whole(centre: &Centre, now: DateTime<Utc>) -> Snapshot {
         ..PartitionState::default()
     });
     let associations = centre.members.iter().enumerate().flat_map(|(project, users)| {
-        let users = users.iter().map(|it| Some(user_name(*it))).chain([None]);
+        let users = users.iter().map(|user| Some(user_name(*user))).chain([None]);
         users.map(move |user| Association {
             account: project_name(project),
             parent: user.is_none().then(|| "root".to_owned()),
@@ -86,9 +86,9 @@ pub fn whole(centre: &Centre, now: DateTime<Utc>) -> Snapshot {
         })
     });
     let associations: Vec<_> = associations.collect();
-    let shares = associations.iter().map(|it| Share {
-        account: it.account.clone(),
-        user: it.user.clone(),
+    let shares = associations.iter().map(|association| Share {
+        account: association.account.clone(),
+        user: association.user.clone(),
         normalized_shares: Some(0.001),
         raw_usage: 1_000_000,
         effective_usage: Some(0.001),

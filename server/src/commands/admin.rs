@@ -1,4 +1,4 @@
-//! What an administrator does on the portal's own machine. All of it works while the portal runs.
+//! `purser audit`, `migrate`, `link` and `token`, which an administrator runs beside the portal.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -123,7 +123,7 @@ impl Token {
         let terms = TokenTerms {
             name: "Command line".to_owned(),
             scope: self.scope,
-            expires_at: self.days.map(|it| portal.now() + Duration::days(it.into())),
+            expires_at: self.days.map(|days| portal.now() + Duration::days(days.into())),
             never_expires: self.never_expires,
         };
         let new = or_unknown(tokens::create_with(portal, system, user, &terms).await, user)?;

@@ -1,4 +1,4 @@
-//! `purser backtest`.
+//! `purser backtest` estimates each wait in a job trace as the portal would have.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -35,7 +35,7 @@ impl Backtest {
             let count = counted((rows.len() - log.jobs.len()) as i64, "job");
             remark(format!("Left out {count} without a submit time, wait, size or limit."));
         }
-        let count = log.jobs.iter().filter(|it| it.job.id.is_multiple_of(self.every)).count();
+        let count = log.jobs.iter().filter(|entry| entry.job.id.is_multiple_of(self.every)).count();
         ensure!(
             count > 0,
             "the trace has no job with a recorded wait whose number divides by {}",

@@ -15,7 +15,7 @@ use purser_service::operations::vitals;
 use crate::database::{DataFolder, Database, archive};
 use crate::terminal::{remark, say};
 
-/// Sorts by age.
+/// The pattern of a backup's file name. Such names sort by age.
 const DATED: &str = "purser-%Y%m%dT%H%M%SZ.dump";
 const UNFINISHED: &str = ".unfinished-backup-";
 
@@ -60,7 +60,7 @@ impl Backup {
     }
 }
 
-/// The name appears only once the file is whole, has been read back, and is on the disk.
+/// Writes a backup. Its name appears only once the file is whole, verified and on the disk.
 async fn write(database: &Database, path: &Path) -> Result<u64> {
     ensure!(!path.exists(), "it exists already. Name a new file, or a folder");
     let path = std::path::absolute(path)?;
@@ -78,27 +78,27 @@ async fn write(database: &Database, path: &Path) -> Result<u64> {
     Ok(file.metadata()?.len())
 }
 
-/// What a backup that was killed has left. One that is under way has its file locked.
+/// Deletes the files of backups that were killed. One that is under way has its file locked.
 fn remove_abandoned(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let (is_unfinished, path) =
             (entry.file_name().to_string_lossy().starts_with(UNFINISHED), entry.path());
         let is_free =
-            || File::options().write(true).open(&path).is_ok_and(|it| it.try_lock().is_ok());
+            || File::options().write(true).open(&path).is_ok_and(|file| file.try_lock().is_ok());
         if is_unfinished && is_free() && fs::remove_file(&path).is_ok() {
             remark(format!("Deleted {}, which an interrupted backup had left.", path.display()));
         }
     }
 }
 
-/// Touches only files that it named itself, and never the `new` one, whatever the clock has done.
+/// Deletes old backups: only files named by `DATED`, and never `new`, whatever the clock has done.
 fn prune(folder: &Path, new: &Path, keep: usize) -> Result<()> {
     let mut dated = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let is_dated =
             NaiveDateTime::parse_from_str(&entry.file_name().to_string_lossy(), DATED).is_ok();
-        dated.extend(Some(entry.path()).filter(|it| is_dated && it != new));
+        dated.extend(Some(entry.path()).filter(|path| is_dated && path != new));
     }
     dated.sort();
     for old in dated.iter().rev().skip(keep - 1) {

@@ -1,4 +1,4 @@
-//! `purser cluster`: from a cluster's first token to enforcement.
+//! `purser cluster` sets a cluster up, from its first token to enforcing its balances.
 
 use std::process::ExitCode;
 
@@ -68,15 +68,15 @@ impl Cluster {
 async fn confirm(portal: &Portal, cluster: &str, accept_gpu_cost: bool) -> Result<()> {
     let (system, cluster) = (&Actor::system(), known(portal, cluster).await?.id);
     let mut left_out = Vec::new();
-    for it in partitions::list(portal, system).await?.iter().filter(|it| it.cluster_id == cluster) {
-        let objection = partitions::objection(portal, system, it, it.resource).await?;
+    for partition in partitions::list(portal, system).await?.iter().filter(|partition| partition.cluster_id == cluster) {
+        let objection = partitions::objection(portal, system, partition, partition.resource).await?;
         objection.iter().for_each(remark);
         if objection.is_some() && !accept_gpu_cost {
-            left_out.push(it.name.clone());
+            left_out.push(partition.name.clone());
             continue;
         }
-        partitions::confirm_at_any_cost(portal, system, it.id, it.resource).await?;
-        say(format!("{} spends {}.", it.name, it.resource.label()));
+        partitions::confirm_at_any_cost(portal, system, partition.id, partition.resource).await?;
+        say(format!("{} spends {}.", partition.name, partition.resource.label()));
     }
     if !left_out.is_empty() {
         bail!(

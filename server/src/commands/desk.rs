@@ -12,7 +12,7 @@ use purser_service::{Actor, Error};
 use crate::database::DataFolder;
 use crate::terminal::{report, say};
 
-/// As in sysexits.h: the mail server returns the mail to its sender, or tries again later.
+/// Exit codes of sysexits.h: the mail server returns the mail to its sender, or tries again later.
 const UNREADABLE: u8 = 65;
 const TRY_AGAIN: u8 = 75;
 

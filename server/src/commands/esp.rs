@@ -1,4 +1,4 @@
-//! `purser esp`.
+//! `purser esp` runs the ESP2 benchmark under each scheduling policy and compares the results.
 
 use std::process::ExitCode;
 
@@ -49,7 +49,7 @@ struct Results<'a> {
     full: Outcome,
 }
 
-/// The first policy's figures stand at the top.
+/// The JSON output. The first policy's figures are repeated at the top level.
 #[derive(Serialize)]
 struct Document<'a> {
     processors: u32,
@@ -100,7 +100,7 @@ impl Esp {
     }
 
     fn print_table(&self, all: &[Results]) {
-        let width = all.iter().map(|it| it.policy.chars().count()).fold("Policy".len(), usize::max);
+        let width = all.iter().map(|results| results.policy.chars().count()).fold("Policy".len(), usize::max);
         let line = |[policy, a, b, c, d, waits]: [&str; 6]| {
             say(format!("{policy:width$}  {a:>10} {b:>9}   {c:>10} {d:>9}  {waits}").trim_end());
         };
@@ -108,25 +108,25 @@ impl Esp {
         say(format!("{:width$}  {:22} With the two full-machine jobs", "", "Throughput mode"));
         line(["Policy", "Efficiency", "Elapsed", "Efficiency", "Elapsed", "They waited"]);
         for Results { policy, throughput, full } in all {
-            let efficiency = |it: &Outcome| format!("{:.2}%", 100.0 * it.efficiency);
+            let efficiency = |outcome: &Outcome| format!("{:.2}%", 100.0 * outcome.efficiency);
             let seconds = |seconds: i64| format!("{} s", grouped(seconds));
             let waits: Vec<String> = full.z_waits_seconds.iter().copied().map(seconds).collect();
             let [first, second] =
-                [throughput, full].map(|it| [efficiency(it), seconds(it.elapsed_seconds)]);
+                [throughput, full].map(|outcome| [efficiency(outcome), seconds(outcome.elapsed_seconds)]);
             line([policy, &first[0], &first[1], &second[0], &second[1], &waits.join(" and ")]);
         }
-        for it in all.iter().filter(|it| it.full.jobs < esp::JOBS) {
+        for results in all.iter().filter(|results| results.full.jobs < esp::JOBS) {
             say(format!(
                 "Under {}, only {} of the {} jobs could run.",
-                it.policy,
-                it.full.jobs,
+                results.policy,
+                results.full.jobs,
                 esp::JOBS
             ));
         }
     }
 
     fn print_chart(&self, all: &[Results]) {
-        let longest = all.iter().map(|it| self.chosen(it).elapsed_seconds).fold(1, i64::max);
+        let longest = all.iter().map(|results| self.chosen(results).elapsed_seconds).fold(1, i64::max);
         let step = (longest as u64).div_ceil(CHART_COLUMNS as u64) as i64;
         let mode =
             if self.throughput { "in throughput mode" } else { "with the full-machine jobs" };
@@ -137,10 +137,10 @@ impl Esp {
             for row in (0..CHART_ROWS).rev() {
                 let eighths = |share: f64| (8.0 * (share * CHART_ROWS as f64 - row as f64)).round();
                 let bars: String =
-                    shares.iter().map(|&it| BLOCKS[(eighths(it) as usize).min(8)]).collect();
+                    shares.iter().map(|&share| BLOCKS[(eighths(share) as usize).min(8)]).collect();
                 let label =
-                    [(0, "0%"), (CHART_ROWS - 1, "100%")].into_iter().find(|it| it.0 == row);
-                say(format!("{:>4} │{}", label.map_or("", |it| it.1), bars.trim_end()));
+                    [(0, "0%"), (CHART_ROWS - 1, "100%")].into_iter().find(|tick| tick.0 == row);
+                say(format!("{:>4} │{}", label.map_or("", |tick| tick.1), bars.trim_end()));
             }
         }
         let end = describe(step * CHART_COLUMNS as i64);

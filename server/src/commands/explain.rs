@@ -1,4 +1,4 @@
-//! `purser explain`.
+//! `purser explain` explains an error, a script or a log without a database.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

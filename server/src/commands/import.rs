@@ -65,7 +65,7 @@ impl Import {
 }
 
 impl Source {
-    /// With `--json`, a program gets the refusal too.
+    /// Makes the error for a refused file. With `--json`, it also prints the refusal as JSON.
     pub fn refuse(&self, cause: &str, message: String) -> anyhow::Error {
         if self.json {
             let _ = terminal::json(&json!({ "error": { "cause": cause, "message": message } }));
@@ -73,8 +73,8 @@ impl Source {
         anyhow::Error::msg(message)
     }
 
-    /// For a dry run: the portal that an import would use, if there is one. Otherwise this says
-    /// that `unchecked` is left out.
+    /// Opens the portal for a dry run, if there is one. Otherwise it tells the user
+    /// that `unchecked` is not checked.
     pub async fn portal_to_try(&self, unchecked: &str) -> Option<(Portal, Database)> {
         let opened = async {
             let database = self.data.open_existing().await?;
@@ -108,7 +108,7 @@ impl Sacctmgr {
         let source = &self.source;
         let input = input::open(&source.file, &ProgressBar::hidden())?;
         let file =
-            sacctmgr::read(input, self.format.as_deref()).map_err(|it| source.unreadable(it))?;
+            sacctmgr::read(input, self.format.as_deref()).map_err(|error| source.unreadable(error))?;
         file.bad_lines.iter().for_each(|bad| remark(bad.to_string()));
         if file.accounts.is_empty() {
             remark(
@@ -117,10 +117,10 @@ impl Sacctmgr {
         }
         if source.dry_run {
             let opened = source.portal_to_try("which cluster is meant").await;
-            let (portal, cluster) = (opened.as_ref().map(|it| &it.0), self.cluster.as_deref());
+            let (portal, cluster) = (opened.as_ref().map(|pair| &pair.0), self.cluster.as_deref());
             let system = &Actor::system();
             let checked = import::associations::rehearse(portal, system, &file, cluster);
-            checked.await.map_err(|it| source.refuse(it.code(), it.to_string()))?;
+            checked.await.map_err(|error| source.refuse(error.code(), error.to_string()))?;
         }
         if source.dry_run && source.json {
             terminal::json(&file)?;
@@ -186,7 +186,7 @@ impl Allocations {
         let (summary, place) = if source.dry_run {
             let unchecked = "the allocations, partitions and categories that it has";
             let opened = source.portal_to_try(unchecked).await;
-            let portal = opened.as_ref().map(|it| &it.0);
+            let portal = opened.as_ref().map(|pair| &pair.0);
             (import::allocations::rehearse(portal, system, rows).await?, None)
         } else {
             let database = source.data.open().await?;
@@ -220,7 +220,7 @@ impl Allocations {
 
 fn describe(row: &Row) -> String {
     let (amount, last) = (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
-    let spent = row.spent.map(|it| format!(", {} spent before {}", Minutes(it.minutes), it.before));
+    let spent = row.spent.map(|spent| format!(", {} spent before {}", Minutes(spent.minutes), spent.before));
     let (project, resource, first) = (&row.project, row.resource.label(), row.starts_on);
     format!("{project}: {amount} of {resource}, {first} to {last}{}", spent.unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! `purser import sacct`.
+//! `purser import sacct` books the jobs in an export of `sacct`.
 
 use std::io::{BufWriter, Write};
 use std::process::ExitCode;
@@ -16,7 +16,7 @@ use super::input::{self, Input};
 use super::status;
 use crate::terminal::{self, remark, say};
 
-/// Of a dry run's JSON. Standard error gets them all.
+/// The most bad lines that a dry run's JSON lists. Standard error gets them all.
 const MAX_BAD_LINES_LISTED: usize = 1000;
 
 #[derive(clap::Args)]
@@ -88,7 +88,7 @@ impl Sacct {
     }
 }
 
-/// Streams the jobs, so a file that is refused midway ends its JSON with an `error`.
+/// Does a dry run. It streams the jobs, so a file refused midway ends its JSON with an `error`.
 async fn rehearse(
     source: &Source,
     input: Input,
@@ -113,7 +113,7 @@ async fn rehearse(
         }
         _ => {}
     };
-    let portal = opened.as_ref().map(|it| &it.0);
+    let portal = opened.as_ref().map(|pair| &pair.0);
     let outcome = booking::rehearse(portal, &Actor::system(), input, options, show).await;
     bar.finish_and_clear();
     written?;
@@ -124,7 +124,7 @@ async fn rehearse(
             let opening = if has_begun { "\n" } else { "{\"jobs\":[" };
             let (key, ending) = match &outcome {
                 Ok(summary) => ("warnings", json!(summary.warnings)),
-                Err(it) => ("error", json!({ "cause": it.code(), "message": it.to_string() })),
+                Err(error) => ("error", json!({ "cause": error.code(), "message": error.to_string() })),
             };
             writeln!(out, "{opening}],\"bad_lines\":{},\"{key}\":{ending}}}", json!(listed))?;
             out.flush()?;

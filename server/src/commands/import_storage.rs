@@ -1,4 +1,4 @@
-//! `purser import storage`.
+//! `purser import storage` records daily storage readings from a CSV file.
 
 use std::io::Read;
 use std::process::ExitCode;
@@ -39,7 +39,7 @@ impl Storage {
         sheet.notes.iter().for_each(remark);
         if source.dry_run {
             let opened = source.portal_to_try("whether the projects exist").await;
-            let portal = opened.as_ref().map(|it| &it.0);
+            let portal = opened.as_ref().map(|pair| &pair.0);
             let checked = readings::rehearse(portal, &Actor::system(), sheet.clone()).await?;
             report(&checked);
             match source.json {
@@ -75,5 +75,5 @@ impl Storage {
 
 fn report(recorded: &readings::Recorded) {
     recorded.remark().into_iter().for_each(remark);
-    recorded.rejected.iter().for_each(|it| remark(format!("{}: {}", it.place, it.message)));
+    recorded.rejected.iter().for_each(|row| remark(format!("{}: {}", row.place, row.message)));
 }

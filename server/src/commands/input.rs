@@ -13,7 +13,7 @@ const MAX_TEXT_MIB: u64 = 64;
 
 pub type Input = Box<dyn BufRead + Send>;
 
-/// `-` is standard input. `progress` counts the bytes as stored.
+/// Opens `path`, or standard input for `-`. `progress` counts the bytes before unpacking.
 pub fn open(path: &Path, progress: &ProgressBar) -> Result<Input> {
     let unreadable = || format!("cannot read {}", path.display());
     let source: Box<dyn Read + Send> = if path == Path::new("-") {
@@ -47,7 +47,7 @@ pub fn open(path: &Path, progress: &ProgressBar) -> Result<Input> {
     }
 }
 
-/// A file of settings, read whole.
+/// Reads a small text file, such as one of settings, whole.
 pub fn short_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let mut input = open(path, &ProgressBar::hidden())?.take(MAX_TEXT_MIB * 1024 * 1024);

@@ -1,4 +1,4 @@
-//! The command line.
+//! Defines the command line of `purser`, and runs the chosen command.
 
 mod admin;
 mod backtest;

@@ -1,4 +1,4 @@
-//! `purser person`: what someone may ask of the centre about their data.
+//! `purser person` exports or pseudonymises what the portal holds about someone.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -51,7 +51,7 @@ impl Person {
                 let request = Pseudonymising { confirm, ordinary_word, rewrite };
                 let outcome =
                     pseudonyms::pseudonymise(portal, &Actor::system(), &user, &request).await;
-                tell(&user, &or_unknown(outcome, &user)?);
+                print_outcome(&user, &or_unknown(outcome, &user)?);
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -67,17 +67,17 @@ async fn print_export(portal: &Portal, user: &str) -> Result<()> {
     Ok(())
 }
 
-fn tell(user: &str, outcome: &Outcome) {
-    for it in &outcome.mentions {
-        let fate = if it.replaced { "" } else { ", kept as the name of something else" };
-        say(format!("{}: {}{fate}", it.place, counted(it.rows, "row")));
+fn print_outcome(user: &str, outcome: &Outcome) {
+    for mention in &outcome.mentions {
+        let fate = if mention.replaced { "" } else { ", kept as the name of something else" };
+        say(format!("{}: {}{fate}", mention.place, counted(mention.rows, "row")));
     }
     if !outcome.passages.is_empty() {
         say("Other people's sentences are kept, unless their ids are given to --rewrite:");
     }
-    for it in &outcome.passages {
-        let fate = if it.rewritten { "rewrite" } else { "keep" };
-        say(format!("  {} {fate} {}: {}«{}»{}", it.id, it.place, it.before, it.name, it.after));
+    for passage in &outcome.passages {
+        let fate = if passage.rewritten { "rewrite" } else { "keep" };
+        say(format!("  {} {fate} {}: {}«{}»{}", passage.id, passage.place, passage.before, passage.name, passage.after));
     }
     let (pseudonym, tickets) = (&outcome.pseudonym, counted(outcome.deleted_tickets, "ticket"));
     if outcome.done {
@@ -86,6 +86,6 @@ fn tell(user: &str, outcome: &Outcome) {
     say(format!("Nothing was changed. {user} would become {pseudonym}, and lose {tickets}."));
     match outcome.obstacles.is_empty() {
         true => say(format!("To do it for good, add: --confirm {user}")),
-        false => outcome.obstacles.iter().for_each(|it| say(format!("First: {it}"))),
+        false => outcome.obstacles.iter().for_each(|obstacle| say(format!("First: {obstacle}"))),
     }
 }

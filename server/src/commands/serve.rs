@@ -43,7 +43,7 @@ impl Serve {
         let folder = config.storage.folder("portal")?;
         let database = Database::open(&config.storage, &folder).await?;
         let portal = start::portal(&database, config.keys.ring(&folder)?).await?;
-        let (router, tasks) = equip(&portal, &database, config, &url, Vec::new()).await?;
+        let (router, tasks) = assemble(&portal, &database, config, &url, Vec::new()).await?;
         if let Some(secret) = links::for_first_admin(&portal, &Actor::system()).await? {
             let public_url = settings::public_url(&portal).await?;
             say(format!(
@@ -88,15 +88,15 @@ impl Demo {
             () = &mut stop => return Ok(ExitCode::SUCCESS),
         };
         demo::write_tokens(&portal, &folder).await?;
-        let (router, mut tasks) = equip(&portal, &database, config, &url, demo::people()).await?;
+        let (router, mut tasks) = assemble(&portal, &database, config, &url, demo::people()).await?;
         tasks.extend((!self.paused).then(|| cluster.into_task()));
         say(format!("The demo is running at {url}, with its data in {}", database.place));
         serve(listener, router, Supervisor::start(&portal, tasks), stop).await
     }
 }
 
-/// Stores what the configuration sets, and gives the pages and what is to run beside them.
-async fn equip(
+/// Stores the configuration's settings, and returns the router and the background tasks.
+async fn assemble(
     portal: &Portal,
     database: &Database,
     config: Serving,
@@ -115,7 +115,7 @@ async fn equip(
     Ok((observed(router, config.proxies, metrics), tasks))
 }
 
-/// Ctrl-C or SIGTERM, from this call on.
+/// A future that completes at the first Ctrl-C or SIGTERM after this call.
 pub fn stop_signal() -> Result<impl Future<Output = ()> + use<>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

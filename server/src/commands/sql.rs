@@ -1,4 +1,4 @@
-//! `purser psql` and `purser reporting-role`: the ways to the reporting views.
+//! `purser psql` and `purser reporting-role` give access to the reporting views.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -20,13 +20,13 @@ const SETTINGS_AS_SCRIPT: &str = r"select set_config('search_path', 'reporting',
 /// psql's short options whose value may follow in the same word.
 const TAKE_A_VALUE: &str = "cdfFhLopPRTUv";
 
-/// psql reads its standard input only if it is given no command or file, or is told to.
+/// Puts `script` first among psql's arguments. Without a command or file, stdin is read after it.
 fn after_script(script: &Path, arguments: Vec<OsString>) -> Vec<OsString> {
-    let has_work = arguments.iter().map(|it| it.to_string_lossy()).any(|word| {
+    let has_work = arguments.iter().map(|word| word.to_string_lossy()).any(|word| {
         match (word.strip_prefix("--"), word.strip_prefix('-')) {
             (Some(long), _) => long.starts_with("com") || long.starts_with("fil"),
             (_, Some(short)) => {
-                matches!(short.chars().find(|it| TAKE_A_VALUE.contains(*it)), Some('c' | 'f'))
+                matches!(short.chars().find(|letter| TAKE_A_VALUE.contains(*letter)), Some('c' | 'f'))
             }
             _ => false,
         }

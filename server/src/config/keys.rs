@@ -4,9 +4,9 @@ use clap::{Arg, ArgAction, ArgMatches};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
-    /// With its name in `--help`.
+    /// Plain text, with the placeholder that `--help` shows for it.
     Text(&'static str),
-    /// In the file, relative to the file.
+    /// A path. In the configuration file, it is relative to that file.
     Path,
     /// Never printed. `KEY_file` and `VARIABLE_FILE` name a file that holds it.
     Secret,
@@ -23,7 +23,7 @@ pub struct Key {
     pub name: &'static str,
     pub variable: &'static str,
     pub shape: Shape,
-    /// With its help.
+    /// The setting's flag and its help text, if it has a flag.
     flag: &'static [(&'static str, &'static str)],
 }
 
@@ -144,17 +144,17 @@ mod tests {
         let manual = include_str!("../../../docs/reference/configuration.md");
         let example = include_str!("../../../packaging/purser.toml");
         for key in ALL {
-            let row = manual.lines().find(|it| it.starts_with(&format!("| `{}`", key.name)));
-            let flags = key.flag.iter().map(|it| format!("`--{}`", it.0));
+            let row = manual.lines().find(|line| line.starts_with(&format!("| `{}`", key.name)));
+            let flags = key.flag.iter().map(|flag| format!("`--{}`", flag.0));
             for word in flags.chain([format!("`{}`", key.variable)]) {
-                assert!(row.is_some_and(|it| it.contains(&word)), "{}: {word}", key.name);
+                assert!(row.is_some_and(|row| row.contains(&word)), "{}: {word}", key.name);
             }
             let (table, name) = key.name.split_once('.').unwrap_or(("", key.name));
-            let part = example.split("\n[").enumerate().find(|(number, it)| {
-                if table.is_empty() { *number == 0 } else { it.starts_with(&format!("{table}]")) }
+            let part = example.split("\n[").enumerate().find(|(number, section)| {
+                if table.is_empty() { *number == 0 } else { section.starts_with(&format!("{table}]")) }
             });
             let sets = |line: &str| line.trim_start_matches('#').starts_with(name);
-            assert!(part.is_some_and(|it| it.1.lines().any(sets)), "{}", key.name);
+            assert!(part.is_some_and(|section| section.1.lines().any(sets)), "{}", key.name);
         }
     }
 }

@@ -31,14 +31,14 @@ pub struct DataFolder {
 }
 
 impl DataFolder {
-    /// A trial in a folder of its own must not reach the machine's real database or mail server.
+    /// Gathers the settings. `--data` skips the usual file, so a trial cannot reach real services.
     pub fn sources(&self, flags: &Flags) -> Result<Sources> {
         let usual = Some(Path::new(USUAL_FILE))
-            .filter(|it| self.folder.is_none() && it.try_exists().unwrap_or(true));
+            .filter(|path| self.folder.is_none() && path.try_exists().unwrap_or(true));
         self.gather(self.config.as_deref().or(usual), flags)
     }
 
-    /// Nor must the demo.
+    /// Gathers the demo's settings. It never reads the usual file, which names real services.
     pub fn sources_of_demo(&self, flags: &Flags) -> Result<Sources> {
         self.gather(self.config.as_deref(), flags)
     }
@@ -49,21 +49,21 @@ impl DataFolder {
             sources.add_file(file)?;
         }
         sources.add_environment();
-        let folder = self.folder.clone().map(|it| (keys::DATA, "data", it));
+        let folder = self.folder.clone().map(|path| (keys::DATA, "data", path));
         for (key, flag, value) in flags.0.iter().cloned().chain(folder) {
             sources.add_flag(key, flag, value);
         }
         Ok(sources)
     }
 
-    /// All that commands other than `serve` need. They do not open the other secrets' files.
+    /// Reads only where the database is, so that most commands need not open other secrets' files.
     pub fn storage(&self) -> Result<Storage> {
         let sources = self.sources(&Flags::default())?;
         let storage = Storage::read(&sources);
         sources.finish().map(|_| storage)
     }
 
-    /// For the few that read sealed secrets.
+    /// Reads the secret keys, for the few commands that open sealed secrets.
     pub fn key_ring(&self) -> Result<KeyRing> {
         let sources = self.sources(&Flags::default())?;
         let (keys, storage) = (Keys::read(&sources), Storage::read(&sources));
@@ -86,7 +86,7 @@ pub struct Storage {
 impl Storage {
     fn read(sources: &Sources) -> Self {
         let site = sources.parse(keys::DATABASE_URL, |text| {
-            let url = Url::parse(text).ok().filter(|it| it.scheme().starts_with("postgres"));
+            let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("postgres"));
             url.zip(text.parse().ok()).ok_or("Give a URL such as postgres://user@host/database")
         });
         let [folder, programs] =
@@ -94,7 +94,7 @@ impl Storage {
         Self { folder, site, programs }
     }
 
-    /// `name` is that of the default.
+    /// The data folder. `name` is the last part of its default path.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let base = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
         let base = base.or(std::env::home_dir().map(|home| home.join(".local/share")));

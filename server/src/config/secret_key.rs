@@ -16,7 +16,7 @@ use super::keys::{self, Key};
 const FILE: &str = "secret.key";
 const FORM: &str = "Give 64 hexadecimal digits, as `openssl rand -hex 32` prints them";
 
-/// What the configuration gives.
+/// The secret keys that the configuration gives.
 pub struct Keys {
     present: Option<Vault>,
     old: Option<Vault>,
@@ -24,16 +24,16 @@ pub struct Keys {
 
 pub struct KeyRing {
     pub present: Vault,
-    /// What stored secrets may still be sealed with.
+    /// Earlier keys, which stored secrets may still be sealed with.
     pub old: Vec<Vault>,
     pub is_configured: bool,
-    /// For the admin, if the key has just been made.
+    /// A message for the admin, if the key has just been made.
     pub news: Option<String>,
 }
 
 impl Keys {
     pub(super) fn read(sources: &Sources) -> Self {
-        let vault = |key: &Key| sources.parse(key, |it| Vault::with_key(it).ok_or(FORM));
+        let vault = |key: &Key| sources.parse(key, |text| Vault::with_key(text).ok_or(FORM));
         Self { present: vault(keys::SECRET_KEY), old: vault(keys::OLD_SECRET_KEY) }
     }
 
@@ -63,7 +63,7 @@ fn read(path: &Path) -> Result<Vault> {
     Vault::with_key(fs::read_to_string(path)?.trim()).context(FORM)
 }
 
-/// False if another process was faster. Only the folder's owner can read the key.
+/// Makes a key that only the folder's owner can read. Returns false if another process was faster.
 fn make(folder: &Path, path: &Path) -> Result<bool> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -74,7 +74,7 @@ fn make(folder: &Path, path: &Path) -> Result<bool> {
     }
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
-        Err(it) if it.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
         persisted => persisted?,
     };
     File::open(folder)?.sync_all()?;

@@ -1,4 +1,4 @@
-//! What a running portal is told, checked before anything is started or stored.
+//! The settings of a running portal, checked before anything is started or stored.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -40,14 +40,14 @@ pub struct MetricsAccess {
 }
 
 pub struct SignOn {
-    /// With its client secret.
+    /// The identity provider and its client secret.
     pub provider: Option<(Provider, Option<String>)>,
     pub rules: Rules,
 }
 
 impl Serving {
     pub fn read(sources: &Sources) -> Result<Self> {
-        let listen = sources.parse(keys::LISTEN, |it| address(it).map(|_| it.to_owned()));
+        let listen = sources.parse(keys::LISTEN, |text| address(text).map(|_| text.to_owned()));
         let public_url = sources.parse(keys::PUBLIC_URL, public_url);
         let serving = Self {
             storage: Storage::read(sources),
@@ -74,7 +74,7 @@ impl Serving {
                 retention::check(days).map(|()| days)
             }),
         };
-        sources.finish()?.iter().for_each(|it| remark(format!("warning: {it}")));
+        sources.finish()?.iter().for_each(|warning| remark(format!("warning: {warning}")));
         Ok(serving)
     }
 }
@@ -85,7 +85,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 fn public_url(text: &str) -> Result<String, &'static str> {
-    let url = Url::parse(text).ok().filter(|it| ["http", "https"].contains(&it.scheme()));
+    let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.ok_or("Give a whole address, such as https://purser.example.edu")?;
     match url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization()) {
         true => Ok(text.trim_end_matches('/').to_owned()),
@@ -95,8 +95,8 @@ fn public_url(text: &str) -> Result<String, &'static str> {
 
 fn metrics(sources: &Sources) -> Option<MetricsAccess> {
     sources.needs(keys::METRICS_TOKEN, keys::METRICS_LISTEN);
-    let token = sources.parse(keys::METRICS_TOKEN, |it| match it.len() >= SHORTEST_TOKEN {
-        true => Ok(it.to_owned()),
+    let token = sources.parse(keys::METRICS_TOKEN, |text| match text.len() >= SHORTEST_TOKEN {
+        true => Ok(text.to_owned()),
         false => Err(format!("Give at least {SHORTEST_TOKEN} random characters")),
     });
     let listen = sources.parse(keys::METRICS_LISTEN, address)?;
@@ -108,7 +108,7 @@ fn metrics(sources: &Sources) -> Option<MetricsAccess> {
 
 /// Passes a use case's complaints on to the keys that its fields came from.
 fn blame(sources: &Sources, error: &Error, key_of: impl Fn(&str) -> &'static Key) {
-    error.field_errors().iter().for_each(|it| sources.complain(key_of(&it.field), &it.message));
+    error.field_errors().iter().for_each(|problem| sources.complain(key_of(&problem.field), &problem.message));
 }
 
 fn mailer(sources: &Sources, public_url: Option<&str>) -> Option<Mailer> {
@@ -147,7 +147,7 @@ fn provider(sources: &Sources) -> Option<(Provider, Option<String>)> {
     let secret = sources.exact_text(keys::OIDC_CLIENT_SECRET);
     if let Err(error) = provider.check(secret.as_deref()) {
         blame(sources, &error, |field| {
-            let named = keys::ALL.iter().find(|it| it.name.strip_prefix("oidc.") == Some(field));
+            let named = keys::ALL.iter().find(|key| key.name.strip_prefix("oidc.") == Some(field));
             named.copied().unwrap_or(keys::OIDC_ISSUER)
         });
     }

@@ -35,7 +35,7 @@ impl Sources {
         let shown = path.display();
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
         let table =
-            parse(text.trim_start_matches('\u{feff}')).map_err(|it| anyhow!("{shown}, {it}"))?;
+            parse(text.trim_start_matches('\u{feff}')).map_err(|error| anyhow!("{shown}, {error}"))?;
         self.file = Some(path.to_owned());
         for (name, value) in table {
             match value {
@@ -54,30 +54,30 @@ impl Sources {
         let origin = format!("{name} in {}", file.display());
         let is_in_a_file =
             |key: &Key| key.shape == Shape::Secret && name.strip_suffix("_file") == Some(key.name);
-        let Some(key) = keys::ALL.iter().find(|it| it.name == name || is_in_a_file(it)) else {
+        let Some(key) = keys::ALL.iter().find(|key| key.name == name || is_in_a_file(key)) else {
             return self.problems.get_mut().push(format!("{origin}: {}", unknown(name)));
         };
         let is_in_a_file = is_in_a_file(key);
         let text = match (key.shape, value) {
-            (Shape::Switch | Shape::OnOff, Value::Boolean(it)) => Ok(it.to_string()),
+            (Shape::Switch | Shape::OnOff, Value::Boolean(is_on)) => Ok(is_on.to_string()),
             (Shape::Switch | Shape::OnOff, _) => Err("Give true or false, without quotes"),
-            (Shape::Number, Value::Integer(it)) => Ok(it.to_string()),
+            (Shape::Number, Value::Integer(number)) => Ok(number.to_string()),
             (Shape::Number, _) => Err("Give a whole number, without quotes"),
             (Shape::List, Value::Array(items)) if items.iter().all(Value::is_str) => {
                 Ok(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","))
             }
             (Shape::List, _) => Err(r#"Give a list of texts, such as ["127.0.0.1"]"#),
-            (shape, Value::String(it))
-                if !it.is_empty() && (is_in_a_file || shape == Shape::Path) =>
+            (shape, Value::String(path))
+                if !path.is_empty() && (is_in_a_file || shape == Shape::Path) =>
             {
-                Ok(file.with_file_name("").join(it).display().to_string())
+                Ok(file.with_file_name("").join(path).display().to_string())
             }
-            (_, Value::String(it)) => Ok(it),
+            (_, Value::String(text)) => Ok(text),
             _ => Err("Give a text, in quotes"),
         };
         let twice = "Give the secret or its file, not both";
         match text
-            .and_then(|it| if self.given.contains_key(key.name) { Err(twice) } else { Ok(it) })
+            .and_then(|text| if self.given.contains_key(key.name) { Err(twice) } else { Ok(text) })
         {
             Ok(text) => {
                 // An address without a user in it is no secret.
@@ -97,7 +97,7 @@ impl Sources {
         let read = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
         for key in keys::ALL {
             let of_file = format!("{}_FILE", key.variable);
-            let file = read(&of_file).filter(|it| key.shape == Shape::Secret && !it.is_empty());
+            let file = read(&of_file).filter(|path| key.shape == Shape::Secret && !path.is_empty());
             let given = match (read(key.variable), file) {
                 (Some(text), Some(_)) if !text.is_empty() => {
                     let problem = format!("{}: Set this or {of_file}, not both", key.variable);
@@ -120,7 +120,7 @@ impl Sources {
     }
 
     fn warn_if_open(&self, file: &Path, secret: &str) {
-        if fs::metadata(file).is_ok_and(|it| it.permissions().mode() & 0o004 != 0) {
+        if fs::metadata(file).is_ok_and(|metadata| metadata.permissions().mode() & 0o004 != 0) {
             let file = file.display();
             let warning = format!("every user can read {secret} in {file}. Run: chmod o-r {file}");
             self.warnings.borrow_mut().push(warning);
@@ -128,19 +128,19 @@ impl Sources {
     }
 
     pub(super) fn complain(&self, key: &Key, remedy: impl Display) {
-        let origin = self.given.get(key.name).map_or(key.name, |it| &it.origin);
+        let origin = self.given.get(key.name).map_or(key.name, |given| &given.origin);
         self.problems.borrow_mut().push(format!("{origin}: {remedy}"));
     }
 
     /// Complains if `key` is given without `other`.
     pub(super) fn needs(&self, key: &Key, other: &Key) {
-        let is_given = |key: &Key| self.given.get(key.name).is_some_and(|it| !it.text.is_empty());
+        let is_given = |key: &Key| self.given.get(key.name).is_some_and(|given| !given.text.is_empty());
         if is_given(key) && !is_given(other) {
             self.complain(key, format!("Give {} ({}) too", other.name, other.variable));
         }
     }
 
-    /// Also an empty one, which is how a variable takes back what the file says.
+    /// A setting's text, even if empty: an empty variable cancels what the file says.
     pub(super) fn exact_text(&self, key: &Key) -> Option<String> {
         let given = self.given.get(key.name)?;
         if !given.is_in_a_file || given.text.is_empty() {
@@ -156,7 +156,7 @@ impl Sources {
     }
 
     pub(super) fn text(&self, key: &Key) -> Option<String> {
-        self.exact_text(key).filter(|it| !it.is_empty())
+        self.exact_text(key).filter(|text| !text.is_empty())
     }
 
     pub(super) fn parse<T, E: Display>(
@@ -175,7 +175,7 @@ impl Sources {
         })
     }
 
-    /// Gives the warnings.
+    /// Fails with all the problems found so far, or else returns the warnings.
     pub fn finish(&self) -> Result<Vec<String>> {
         match &self.problems.take()[..] {
             [] => Ok(self.warnings.take()),
@@ -197,27 +197,27 @@ impl Sources {
                 Shape::Secret if !text.is_empty() => "(hidden)".to_owned(),
                 _ => format!("{text:?}"),
             };
-            let origin = origin.split_once(" in ").map_or(&**origin, |it| it.1);
+            let origin = origin.split_once(" in ").map_or(&**origin, |parts| parts.1);
             Some(format!("{} = {value}  # {origin}", key.name))
         })
     }
 }
 
-/// Not with the parser's own report, which quotes a line that may hold a secret.
+/// Parses TOML. The parser's own report is not used, as it quotes a line that may hold a secret.
 fn parse(text: &str) -> Result<Table, String> {
     text.parse().map_err(|error: toml::de::Error| {
         let before = text.bytes().take(error.span().unwrap_or_default().start);
-        let line = before.filter(|it| *it == b'\n').count() + 1;
+        let line = before.filter(|byte| *byte == b'\n').count() + 1;
         format!("line {line}: {}", error.message().trim().replace('\n', "; "))
     })
 }
 
 fn unknown(name: &str) -> String {
-    let names = || keys::ALL.iter().map(|it| it.name);
-    let mistyped = names().map(|it| (strsim::osa_distance(it, name), it)).min();
-    let mistyped = mistyped.filter(|it| it.0 <= name.len() / 4).map(|it| it.1);
+    let names = || keys::ALL.iter().map(|key| key.name);
+    let mistyped = names().map(|known| (strsim::osa_distance(known, name), known)).min();
+    let mistyped = mistyped.filter(|best| best.0 <= name.len() / 4).map(|best| best.1);
     // A key that follows a table's heading has slipped into that table.
-    let misplaced = names().find(|it| it.rsplit('.').next() == name.rsplit('.').next());
+    let misplaced = names().find(|known| known.rsplit('.').next() == name.rsplit('.').next());
     match mistyped.or(misplaced) {
         Some(near) => format!("There is no such key. Did you mean {near}?"),
         None => "There is no such key. The manual's page on configuration lists them".to_owned(),

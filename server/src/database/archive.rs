@@ -14,7 +14,7 @@ use super::{Database, too_new};
 /// opens an account.
 const LEFT_OUT: [&str; 4] = ["device_logins", "outbox_links", "sessions", "sign_in_attempts"];
 
-/// Gives what it printed, unless that was sent elsewhere.
+/// Runs a command, and returns its standard output unless that was sent elsewhere.
 async fn run(command: &mut Command) -> Result<String> {
     let child = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let output = child.wait_with_output().await?;
@@ -23,7 +23,7 @@ async fn run(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// One snapshot, while the portal runs.
+/// Dumps one consistent snapshot of the database, while the portal runs.
 pub async fn dump(database: &Database, to: Stdio) -> Result<()> {
     let mut command = database.client("pg_dump").await?;
     command.args(["--format=custom", "--no-password", "--lock-wait-timeout=10min"]);
@@ -37,12 +37,12 @@ async fn read(database: &Database, archive: &Path, flags: &[&str]) -> Result<Str
     read.with_context(|| format!("{} is no whole backup of Purser", archive.display()))
 }
 
-/// Reads all of it.
+/// Checks an archive by reading all of it.
 pub async fn verify(database: &Database, archive: &Path) -> Result<()> {
     read(database, archive, &["--file=/dev/null"]).await.map(drop)
 }
 
-/// All or nothing, and only into an empty database.
+/// Restores an archive in one transaction, and only into an empty database.
 pub async fn restore(database: &Database, archive: &Path) -> Result<()> {
     ensure!(
         schema::is_blank(&mut database.connect().await?).await?,
@@ -52,7 +52,7 @@ pub async fn restore(database: &Database, archive: &Path) -> Result<()> {
     );
     let flags = ["--data-only", "--table=_sqlx_migrations", "--file=-"];
     let migrations = read(database, archive, &flags).await?;
-    match migrations.lines().filter_map(|it| it.split_once('\t')?.0.parse::<i64>().ok()).max() {
+    match migrations.lines().filter_map(|line| line.split_once('\t')?.0.parse::<i64>().ok()).max() {
         None => bail!("{} is a backup of something other than Purser", archive.display()),
         Some(version) if version > schema::version() => {
             bail!("cannot restore {}: {}", archive.display(), too_new(version))
@@ -61,9 +61,9 @@ pub async fn restore(database: &Database, archive: &Path) -> Result<()> {
     }
     // Only their owner may comment on these, and that can be the site's administrator.
     let is_foreign =
-        |it: &&str| it.contains(" COMMENT - EXTENSION ") || it.contains(" COMMENT - SCHEMA public");
+        |line: &&str| line.contains(" COMMENT - EXTENSION ") || line.contains(" COMMENT - SCHEMA public");
     let mut list = tempfile::NamedTempFile::new()?;
-    for line in read(database, archive, &["--list"]).await?.lines().filter(|it| !is_foreign(it)) {
+    for line in read(database, archive, &["--list"]).await?.lines().filter(|line| !is_foreign(line)) {
         writeln!(list, "{line}")?;
     }
     let mut command = database.client("pg_restore").await?;

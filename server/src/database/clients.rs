@@ -17,7 +17,7 @@ const PARAMETERS: [(&[&str], &str); 6] = [
 ];
 
 impl Database {
-    /// It is told by its environment, because other users can read a command line.
+    /// Prepares a client. Settings go in its environment, as other users can read a command line.
     pub async fn client(&self, program: &str) -> Result<Command> {
         let version = self.connect().await?.server_version_num().unwrap_or_default() / 10_000;
         let mut command =
@@ -46,8 +46,8 @@ impl Database {
             command.env("PGPASSWORD", &*percent_decode_str(password).decode_utf8_lossy());
         }
         for (name, value) in url.query_pairs() {
-            let known = PARAMETERS.iter().filter(|it| it.0.contains(&&*name));
-            command.envs(known.map(|it| (it.1, &*value)));
+            let known = PARAMETERS.iter().filter(|parameter| parameter.0.contains(&&*name));
+            command.envs(known.map(|parameter| (parameter.1, &*value)));
         }
         Ok(command)
     }

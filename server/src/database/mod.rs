@@ -24,7 +24,7 @@ use url::Url;
 pub use crate::config::DataFolder;
 use crate::config::Storage;
 
-/// For a database that starts at the same time as the portal.
+/// How long to wait for a database that starts at the same time as the portal.
 const TIME_TO_START: Duration = Duration::from_secs(20);
 
 impl DataFolder {
@@ -34,7 +34,7 @@ impl DataFolder {
         Database::open(&storage, &storage.folder("portal")?).await
     }
 
-    /// For commands that would give a misleading answer on a new, empty database.
+    /// Opens the database only if it exists, for commands that would mislead on an empty one.
     pub async fn open_existing(&self) -> Result<Database> {
         let storage = self.storage()?;
         let folder = storage.folder("portal")?;
@@ -53,7 +53,7 @@ impl DataFolder {
 /// Dropping it stops the private PostgreSQL, unless another `purser` is using it.
 pub struct Database {
     pub options: PgConnectOptions,
-    /// For telling people which one it is; holds no password.
+    /// Describes the database in messages. It holds no password.
     pub place: String,
     url: Option<Url>,
     programs: Option<PathBuf>,
@@ -65,7 +65,7 @@ impl Database {
         let programs = storage.programs.clone();
         if let Some((url, options)) = storage.site.clone() {
             let name = options.get_database().unwrap_or(options.get_username());
-            let socket = options.get_socket().map(|it| it.display().to_string());
+            let socket = options.get_socket().map(|path| path.display().to_string());
             let host = socket.as_deref().unwrap_or(options.get_host());
             let place = format!("the database {name} at {host}");
             let options = pooler::passable(options);
@@ -97,7 +97,7 @@ impl Database {
         check.await.map_err(|error| self.cannot_open(error))
     }
 
-    /// The same, and waits for a database that is starting, as a pool does.
+    /// Whether a pooler stands in front of the database. It waits for one that is still starting.
     pub async fn is_pooled(&self) -> Result<bool> {
         let pool = PgPoolOptions::new().acquire_timeout(TIME_TO_START).test_before_acquire(false);
         let connection = pool.connect_lazy_with(self.options.clone()).acquire().await;
@@ -107,7 +107,7 @@ impl Database {
         Ok(is_pooled)
     }
 
-    /// Leaves the schema as it is.
+    /// Opens one connection, without migrating the schema.
     pub async fn connect(&self) -> Result<PgConnection> {
         let connection = PgConnection::connect_with(&self.options).await;
         let mut connection = connection.map_err(|error| self.cannot_open(error))?;
@@ -115,13 +115,13 @@ impl Database {
         Ok(connection)
     }
 
-    /// For a command, which must not migrate a schema that an older server may be using.
+    /// Opens the portal for a command. It refuses an older schema, which a server may be using.
     pub async fn portal(&self) -> Result<Portal> {
         let sizes = self.pools_of_a_command().await?;
         let mut connection = self.connect().await?;
         let found = schema::version_in(&mut connection).await?;
         connection.close().await?;
-        if let Some(found) = found.filter(|it| *it < schema::version()) {
+        if let Some(found) = found.filter(|version| *version < schema::version()) {
             return Err(self.cannot_open(format!(
                 "its schema is older than this Purser's: it has migration {found} of {}. Nothing was \
                 changed. Make a backup and stop the older servers; then start `purser serve`, or run \
@@ -137,16 +137,16 @@ impl Database {
         Ok(if self.is_pooled().await? { PoolSizes::COMMAND } else { PoolSizes::FULL })
     }
 
-    /// Brings the schema up to date.
+    /// Opens the portal for a command, and brings the schema up to date.
     pub async fn migrated_portal(&self) -> Result<Portal> {
         self.portal_with(self.pools_of_a_command().await?).await
     }
 
-    /// The same for a server.
+    /// Opens the portal with a server's pools, and brings the schema up to date.
     pub async fn portal_for_serving(&self) -> Result<Portal> {
         let sizes = match self.is_pooled().await? {
             true => {
-                pooler::fitting_pools(&self.options).await.map_err(|it| self.cannot_open(it))?
+                pooler::fitting_pools(&self.options).await.map_err(|error| self.cannot_open(error))?
             }
             false => PoolSizes::FULL,
         };

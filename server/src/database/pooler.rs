@@ -12,8 +12,8 @@ use sqlx::{ConnectOptions, Connection, PgConnection, Row};
 use tokio::time::timeout;
 
 /// A pooler that has no connection left lets a client in, and then leaves its query waiting.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// For a command beside the server. It has no lookout.
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// Connections left free for a command beside the server, which needs none for database health.
 const SPARE: u32 = PoolSizes::COMMAND.connections() - 1;
 const ENOUGH: u32 = PoolSizes::FULL.connections() + SPARE;
 
@@ -25,7 +25,7 @@ pub fn passable(options: PgConnectOptions) -> PgConnectOptions {
 }
 
 async fn ask(connection: &mut PgConnection, query: &'static str) -> Result<String> {
-    let Ok(row) = timeout(PATIENCE, sqlx::raw_sql(query).fetch_one(connection)).await else {
+    let Ok(row) = timeout(TIMEOUT, sqlx::raw_sql(query).fetch_one(connection)).await else {
         bail!(
             "it lets Purser in but does not answer, as a pooler does that has no connection left or \
             cannot reach PostgreSQL. Look at the pooler's log, and give it a pool_size of {ENOUGH} \
@@ -35,7 +35,7 @@ async fn ask(connection: &mut PgConnection, query: &'static str) -> Result<Strin
     Ok(row?.try_get(0)?)
 }
 
-/// PostgreSQL knows whether a setting came in the start-up message. A pooler passes it on with `SET`.
+/// Detects a pooler, which passes settings on with `SET` and not in the start-up message.
 pub async fn is_in_front(connection: &mut PgConnection) -> Result<bool> {
     let source = "select source from pg_settings where name = 'application_name'";
     Ok(ask(connection, source).await? != "client")
@@ -58,7 +58,7 @@ pub async fn require_sessions(first: &mut PgConnection, options: &PgConnectOptio
     }
     second.close().await?;
     ensure!(
-        seen[0] != seen[1] && seen.iter().all(|it| it.len() == 1),
+        seen[0] != seen[1] && seen.iter().all(|backends| backends.len() == 1),
         "its pooler shares sessions between clients, as transaction and statement pooling do, and \
         Purser keeps settings, prepared statements and temporary tables in its sessions. Set \
         pool_mode = session for this database, or connect to PostgreSQL itself"
@@ -66,7 +66,7 @@ pub async fn require_sessions(first: &mut PgConnection, options: &PgConnectOptio
     Ok(())
 }
 
-/// Pools that outgrew the pooler's would let idle pages keep a starting job from the database.
+/// Sizes the pools to fit the pooler's, or else pages could keep a starting job from the database.
 pub async fn fitting_pools(options: &PgConnectOptions) -> Result<PoolSizes> {
     let open = async || {
         let mut connection = PgConnection::connect_with(options).await?;

@@ -60,7 +60,7 @@ impl PrivatePostgres {
         };
         let (turn, presence) = (lock_file("turn.lock")?, lock_file("presence.lock")?);
         let version = fs::read_to_string(home.join("data/PG_VERSION")).ok();
-        let programs = binaries::server(version.and_then(|it| it.trim().parse().ok()), programs)?;
+        let programs = binaries::server(version.and_then(|text| text.trim().parse().ok()), programs)?;
         let postgres =
             Self { home_handle: File::open(&home)?, home, programs, owner, turn, presence };
         postgres.in_turn(|| {
@@ -138,7 +138,7 @@ impl PrivatePostgres {
         Ok(())
     }
 
-    /// Under another name until it is complete, so that a kill leaves nothing half made.
+    /// Builds the data under another name first, so that a kill leaves nothing half made.
     fn create(&self) -> Result<()> {
         let unfinished = self.home.join("data.new");
         if unfinished.exists() {
@@ -161,14 +161,14 @@ impl PrivatePostgres {
         Ok(fs::rename(unfinished, self.home.join("data"))?)
     }
 
-    /// PostgreSQL would take a zombie, or a stranger with the same process id, for a live server.
+    /// Removes stale lock files. PostgreSQL would take a zombie or a reused id for a live server.
     fn forget_dead_server(&self) -> Result<()> {
         for lock in ["data/postmaster.pid".to_owned(), format!(".s.PGSQL.{PORT}.lock")] {
             let path = self.home.join(lock);
             let Ok(text) = fs::read_to_string(&path) else { continue };
             let status =
                 fs::read_to_string(format!("/proc/{}/stat", text.lines().next().unwrap_or("0")));
-            if status.is_ok_and(|it| !it.contains("(postgres)") || it.contains(") Z "))
+            if status.is_ok_and(|status| !status.contains("(postgres)") || status.contains(") Z "))
                 || text.is_empty()
             {
                 fs::remove_file(path)?;
@@ -199,7 +199,7 @@ impl PrivatePostgres {
     }
 }
 
-/// As root: the user and group of the folder's owner, after giving a new folder away.
+/// Chooses the user and group to run PostgreSQL as when we are root, and gives them a new folder.
 fn adopt(home: &Path) -> Result<(u32, u32)> {
     let folder = home.metadata()?;
     if folder.uid() != 0 {

@@ -67,7 +67,7 @@ fn spent(
     resource: Resource,
     period: std::ops::Range<DateTime<Utc>>,
 ) -> Minutes {
-    let own = history.iter().filter(|it| it.job.project == project && it.job.partition != NEW);
+    let own = history.iter().filter(|run| run.job.project == project && run.job.partition != NEW);
     let cost = |run: &Happening| {
         let partition = &PARTITIONS[run.job.partition];
         let counts = partition.resource == resource && period.contains(&time(run.started));
@@ -77,7 +77,7 @@ fn spent(
     own.filter_map(cost).sum()
 }
 
-/// To two significant digits of hours, as a committee would.
+/// Rounds to two significant digits of hours, as a committee would.
 fn round(minutes: f64) -> Minutes {
     let hours = (minutes / 60.0).max(100.0);
     let step = 10_f64.powi(hours.log10() as i32 - 1);

@@ -145,7 +145,7 @@ pub struct Project {
     pub story: Story,
     /// How many months before this one its current allocation began.
     pub months_in: u32,
-    /// Its weight on each partition.
+    /// Its relative share of the load on each partition.
     pub appetite: [u32; 4],
     /// The cores of its typical job on `standard`.
     pub cores: u32,
@@ -212,7 +212,7 @@ impl Project {
 /// The lead comes first, and the others in order of how much they compute.
 pub fn members(index: usize) -> Vec<String> {
     let colleagues =
-        |count| (0..count).map(|it| RESEARCHERS[(index * 7 + it * 11) % RESEARCHERS.len()]);
+        |count| (0..count).map(|step| RESEARCHERS[(index * 7 + step * 11) % RESEARCHERS.len()]);
     let names: Vec<&str> = match PROJECTS[index].name {
         "climate" => [LEAD, "alpaca", MEMBER].into_iter().chain(colleagues(8).skip(1)).collect(),
         "glacier" => ["walrus", "puffin", MEMBER, "narwhal", "seal"].into(),

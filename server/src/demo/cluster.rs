@@ -23,7 +23,7 @@ const MOST_STEPS: i32 = 150;
 pub struct Cluster {
     pub(super) workload: Workload,
     partitions: Vec<Simulator>,
-    /// Those that are submitted, or about to be, and have not ended.
+    /// The jobs that are submitted, or about to be, and have not ended.
     jobs: HashMap<u64, Job>,
     now: DateTime<Utc>,
     next_hour: u64,
@@ -49,7 +49,7 @@ impl Cluster {
     pub(super) fn empty(workload: Workload, now: DateTime<Utc>) -> Self {
         let simulator = |units| Simulator::new(units as u32, Policy::Easy, now.timestamp());
         Self {
-            partitions: PARTITIONS.iter().map(|it| simulator(it.units())).collect(),
+            partitions: PARTITIONS.iter().map(|partition| simulator(partition.units())).collect(),
             jobs: HashMap::new(),
             next_hour: workload.hour_of(now),
             unreported: Vec::new(),
@@ -58,7 +58,7 @@ impl Cluster {
         }
     }
 
-    /// As its last snapshot shows it.
+    /// Rebuilds the cluster from its last snapshot.
     pub(super) async fn resume(portal: &Portal, workload: Workload) -> Result<Self> {
         let snapshot = snapshots::all(portal, &Actor::system(), CLUSTER).await?.remove("queue");
         let snapshot =
@@ -80,7 +80,7 @@ impl Cluster {
     pub(super) fn simulate(&mut self, until: DateTime<Utc>) -> Result<Vec<Happening>> {
         while self.next_hour <= self.workload.hour_of(until) {
             let submitted = self.workload.submitted_in(self.next_hour);
-            for job in submitted.into_iter().filter(|it| it.sim.submit > self.now.timestamp()) {
+            for job in submitted.into_iter().filter(|job| job.sim.submit > self.now.timestamp()) {
                 self.partitions[job.partition].submit(job.sim)?;
                 self.jobs.insert(job.sim.id, job);
             }
@@ -98,7 +98,7 @@ impl Cluster {
                 happenings.extend(job.map(|job| Happening { job, started, ended }));
             }
         }
-        happenings.sort_by_key(|it| it.ended.unwrap_or(it.started));
+        happenings.sort_by_key(|event| event.ended.unwrap_or(event.started));
         self.now = self.now.max(until);
         Ok(happenings)
     }

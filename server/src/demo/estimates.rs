@@ -1,4 +1,4 @@
-//! A first model of the demo's waits, some hours of its estimates to score, and the scheduler's own.
+//! Trains the demo's first wait model, scores some estimates, and plans the scheduler's own starts.
 
 use std::collections::HashMap;
 

@@ -30,7 +30,7 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
     let enforced_from = began - ENFORCED_FOR;
     let mut cluster = Cluster::empty(workload, first_hour);
     let mut history = cluster.simulate(enforced_from)?;
-    history.retain(|it| it.ended.is_some());
+    history.retain(|run| run.ended.is_some());
 
     let at_first = &portal.at(first_hour);
     install_machine(at_first).await?;
@@ -41,7 +41,7 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
     }
     let scheduler = &actor(portal, cast::SCHEDULER).await?;
     for runs in history.chunks(HISTORY_BATCH) {
-        let then = runs.last().and_then(|it| it.ended).map_or(first_hour, time);
+        let then = runs.last().and_then(|run| run.ended).map_or(first_hour, time);
         report_runs(
             &portal.at(then),
             scheduler,
@@ -165,7 +165,7 @@ async fn manage_the_year(portal: &Portal, manager: &Actor, now: DateTime<Utc>) -
     };
     let found = jobs::list(portal, manager, &timed_out, &Paging::first(200)).await?;
     let is_small = |debit| (Minutes(1)..=Minutes::from_hours(1000)).contains(&debit);
-    if let Some(job) = found.items.iter().find(|it| is_small(it.debit)) {
+    if let Some(job) = found.items.iter().find(|job| is_small(job.debit)) {
         let outage = Movement {
             amount: job.debit,
             retry_key: None,

@@ -99,9 +99,9 @@ pub async fn write_tokens(portal: &Portal, folder: &Path) -> Result<()> {
     let path = folder.join("tokens.json");
     let earlier = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut all: BTreeMap<String, Credentials> = earlier.unwrap_or_default();
-    let roles = cast::PEOPLE.iter().map(|it| (it.role, it.user));
+    let roles = cast::PEOPLE.iter().map(|person| (person.role, person.user));
     for (role, user) in roles.chain([("scheduler", cast::SCHEDULER)]) {
-        let token = all.get(role).map_or("", |it| &it.token);
+        let token = all.get(role).map_or("", |saved| &saved.token);
         if tokens::authenticate(portal, token).await.is_err() {
             let terms = tokens::TokenTerms {
                 never_expires: true,

@@ -1,4 +1,4 @@
-//! Someone who has left, and whom the admin can pseudonymise.
+//! Adds a person who has left the centre, and whom the admin can pseudonymise.
 
 use anyhow::Result;
 use purser_domain::ticket::{NewTicket, TicketState};

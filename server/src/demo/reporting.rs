@@ -11,11 +11,11 @@ const SCORES: [(usize, i64); 3] = [(STANDARD, 17_400), (LARGE_MEMORY, 12_800), (
 /// Safe to repeat.
 pub async fn seed(portal: &Portal) -> Result<()> {
     let manager = &super::actor(portal, MANAGER).await?;
-    for it in benchmarks::list(portal, manager).await? {
+    for benchmark in benchmarks::list(portal, manager).await? {
         if let Some((_, score)) =
-            SCORES.iter().find(|(index, _)| PARTITIONS[*index].name == it.partition)
+            SCORES.iter().find(|(index, _)| PARTITIONS[*index].name == benchmark.partition)
         {
-            benchmarks::set(portal, manager, it.partition_id, Some(*score)).await?;
+            benchmarks::set(portal, manager, benchmark.partition_id, Some(*score)).await?;
         }
     }
     Ok(())

@@ -22,14 +22,14 @@ use super::actor;
 use super::cast::{self, CLUSTER, HELPDESK, MANAGER, MEMBER, PROJECTS, SCHEDULER};
 use super::workload::Workload;
 
-/// Each step is skipped if it has been taken.
+/// Safe to repeat: each step is skipped if it has been taken.
 pub async fn seed(portal: &Portal) -> Result<()> {
     let began: DateTime<Utc> =
         settings::get(portal, super::BEGAN).await?.unwrap_or_default().parse()?;
     let at = |day, hour| midnight(began.date_naive()) + Duration::days(day) + Duration::hours(hour);
     let manager = &actor(portal, MANAGER).await?;
     let ask = async |day, new: NewReservation| -> Result<Option<ReservationId>> {
-        let project = PROJECTS.iter().position(|it| it.name == new.project).unwrap_or(0);
+        let project = PROJECTS.iter().position(|project| project.name == new.project).unwrap_or(0);
         let lead = actor(portal, &cast::members(project)[0]).await?;
         let new =
             NewReservation { retry_key: Some(format!("demo{}", new.starts_at.timestamp())), ..new };
@@ -124,7 +124,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     announcements::save(portal, &actor(portal, HELPDESK).await?, None, &news).await?;
 
     let properties = [("Nodes", "gpu-11,gpu-12"), ("Users", "root")]
-        .map(|(name, it)| (name.to_owned(), it.to_owned()));
+        .map(|(name, text)| (name.to_owned(), text.to_owned()));
     let outside = Reservation {
         name: "vendor-test".to_owned(),
         starts_at: at(4, 8),
@@ -179,15 +179,15 @@ async fn record(portal: &Portal, reservations: Vec<Reservation>) -> Result<()> {
     Ok(snapshots::record(portal, &actor(portal, SCHEDULER).await?, CLUSTER, &snapshot).await?)
 }
 
-/// What `purser-slurm agent` and Slurm do between them. The made-up jobs take no notice of it.
+/// Carries out the portal's orders as the agent and Slurm would. The made-up jobs ignore them.
 pub async fn follow(portal: &Portal) -> Result<()> {
     let scheduler = &actor(portal, SCHEDULER).await?;
     let stored =
         snapshots::reservations(portal, clusters::get(portal, scheduler, CLUSTER).await?.id)
             .await?;
-    let stored = stored.map(|it| it.content).unwrap_or_default();
+    let stored = stored.map(|stored| stored.content).unwrap_or_default();
     let mut made: Vec<Reservation> =
-        stored.iter().filter(|it| !it.name.starts_with(NAME_PREFIX)).cloned().collect();
+        stored.iter().filter(|known| !known.name.starts_with(NAME_PREFIX)).cloned().collect();
     let mut grants = Vec::new();
     for order in orders::list(portal, scheduler, CLUSTER).await? {
         let mut grant = Grant {
@@ -206,36 +206,36 @@ pub async fn follow(portal: &Portal) -> Result<()> {
         grants.push(grant);
     }
     orders::report(portal, scheduler, CLUSTER, &grants).await?;
-    if !stored.iter().filter(|it| !it.has_flag("MAINT")).eq(&made) {
+    if !stored.iter().filter(|known| !known.has_flag("MAINT")).eq(&made) {
         record(portal, made).await?;
     }
     Ok(())
 }
 
-/// On the partition's last nodes that no other reservation has then.
+/// Makes a reservation on the partition's last nodes that no other one has at that time.
 fn make(order: &Order, made: &[Reservation]) -> Reservation {
-    let rivals = made.iter().filter(|it| {
-        order.holder.is_some() && it.starts_at < order.ends_at && order.starts_at < it.ends_at
+    let rivals = made.iter().filter(|other| {
+        order.holder.is_some() && other.starts_at < order.ends_at && order.starts_at < other.ends_at
     });
     let taken: BTreeSet<&str> =
-        rivals.filter_map(|it| it.properties.get("Nodes")).flat_map(|it| it.split(',')).collect();
+        rivals.filter_map(|other| other.properties.get("Nodes")).flat_map(|list| list.split(',')).collect();
     let mut nodes = super::why::nodes(&[]);
-    nodes.retain(|it| {
-        order.partition.as_ref().is_none_or(|name| it.partitions.contains(name))
-            && !taken.contains(&*it.name)
+    nodes.retain(|node| {
+        order.partition.as_ref().is_none_or(|name| node.partitions.contains(name))
+            && !taken.contains(&*node.name)
     });
-    let spare = order.holder.as_ref().map_or(0, |it| nodes.len().saturating_sub(it.nodes as usize));
-    let names: Vec<String> = nodes.into_iter().skip(spare).map(|it| it.name).collect();
+    let spare = order.holder.as_ref().map_or(0, |holder| nodes.len().saturating_sub(holder.nodes as usize));
+    let names: Vec<String> = nodes.into_iter().skip(spare).map(|node| node.name).collect();
     let holder = order
         .holder
         .iter()
-        .flat_map(|it| [("Accounts", it.account.clone()), ("Users", it.users.join(","))]);
-    let properties = holder.chain([("Nodes", names.join(","))]).filter(|it| !it.1.is_empty());
+        .flat_map(|holder| [("Accounts", holder.account.clone()), ("Users", holder.users.join(","))]);
+    let properties = holder.chain([("Nodes", names.join(","))]).filter(|pair| !pair.1.is_empty());
     Reservation {
         name: order.name.clone(),
         starts_at: order.starts_at,
         ends_at: order.ends_at,
         node_count: names.len() as i64,
-        properties: properties.map(|(name, it)| (name.to_owned(), it)).collect(),
+        properties: properties.map(|(name, text)| (name.to_owned(), text)).collect(),
     }
 }

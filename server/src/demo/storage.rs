@@ -47,7 +47,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
                     day,
                     used_bytes: used * BYTES_IN_A_GIB,
                     quota_bytes: Some(quota * BYTES_IN_A_GIB),
-                    near_purge_bytes: near_purge.map(|it| it * BYTES_IN_A_GIB),
+                    near_purge_bytes: near_purge.map(|gib| gib * BYTES_IN_A_GIB),
                 };
             let work =
                 gib * kept_percent * (days + 2 * number) / (300 * days) - gib * (number % 9) / 400;

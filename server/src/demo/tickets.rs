@@ -57,8 +57,8 @@ pub async fn seed(portal: &Portal) -> Result<()> {
 
     let filter = jobs::Filter { partition: Some("standard".into()), ..Default::default() };
     let recent = jobs::list(portal, robin, &filter, &Paging::first(MAX_SIZE)).await?.items;
-    let is_researcher = |it: &&str| *it != MEMBER && it.chars().all(char::is_alphabetic);
-    let users = BTreeSet::from_iter(recent.iter().map(|it| &*it.user).filter(is_researcher));
+    let is_researcher = |user: &&str| *user != MEMBER && user.chars().all(char::is_alphabetic);
+    let users = BTreeSet::from_iter(recent.iter().map(|job| &*job.user).filter(is_researcher));
     let users = Vec::from_iter(users);
     let asker = |number: usize| users[number % users.len()];
 
@@ -150,7 +150,7 @@ async fn write_library(portal: &Portal, robin: &Actor) -> Result<()> {
         ("Finding a module", MODULE, Cause::EnvironmentSetup),
         ("Running longer than the time limit", TIME, Cause::Timeout),
     ] {
-        let id = written.iter().find(|it| it.text.title == title).map(|it| it.id);
+        let id = written.iter().find(|article| article.text.title == title).map(|article| article.id);
         let text = ArticleText { title: title.into(), body: question.2.into(), cause: Some(cause) };
         articles::save(portal, robin, id, &text).await?;
     }

@@ -52,16 +52,16 @@ fn properties(pairs: &[(&str, &str)]) -> Properties {
 }
 
 fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
-    let partitions = PARTITIONS.iter().enumerate().map(|(index, it)| {
+    let partitions = PARTITIONS.iter().enumerate().map(|(index, partition)| {
         PartitionState {
-            name: it.name.to_owned(),
+            name: partition.name.to_owned(),
             is_default: index == STANDARD,
-            max_time_minutes: it.hardware.max_time_minutes,
+            max_time_minutes: partition.hardware.max_time_minutes,
             default_time_minutes: Some(60),
             properties: properties(&[("State", "UP")]),
             ..PartitionState::default()
         }
-        .with_weights(Some(it.billing_weights()))
+        .with_weights(Some(partition.billing_weights()))
     });
     let (mut associations, mut shares): (Vec<Association>, Vec<Share>) = Default::default();
     for (index, project) in PROJECTS.iter().enumerate() {
@@ -72,7 +72,7 @@ fn configuration(taken_at: DateTime<Utc>) -> Snapshot {
             ..Default::default()
         });
         for (place, user) in cast::members(index).into_iter().enumerate() {
-            let is_default = associations.iter().all(|it| it.user.as_ref() != Some(&user));
+            let is_default = associations.iter().all(|other| other.user.as_ref() != Some(&user));
             let (account, user) = (account.clone(), Some(user));
             // The first few of a project do most of its work.
             let fair_share = Some((0.1 + 0.12 * place as f64).min(0.95));
@@ -122,8 +122,8 @@ pub fn nodes(queue: &[QueuedJob]) -> Vec<Node> {
     let mut nodes = Vec::new();
     for partition in &PARTITIONS {
         let running =
-            queue.iter().filter(|it| it.started_at.is_some() && it.partition == partition.name);
-        let (cpus, gpus) = running.fold((0, 0), |sum, it| (sum.0 + it.cpus, sum.1 + it.gpus));
+            queue.iter().filter(|job| job.started_at.is_some() && job.partition == partition.name);
+        let (cpus, gpus) = running.fold((0, 0), |sum, job| (sum.0 + job.cpus, sum.1 + job.gpus));
         let hardware = partition.hardware;
         nodes.extend((0..hardware.nodes).map(|index| {
             let share = |used: i64, each: i64| (used - index * each).clamp(0, each);
@@ -139,7 +139,7 @@ pub fn nodes(queue: &[QueuedJob]) -> Vec<Node> {
                 gpus_in_use: share(gpus, hardware.gpus_per_node),
                 memory_mib: hardware.memory_gib_per_node * 1024,
                 gres: Some(("gpu".to_owned(), hardware.gpus_per_node))
-                    .filter(|it| it.1 > 0)
+                    .filter(|gres| gres.1 > 0)
                     .into_iter()
                     .collect(),
                 threads_per_core: Some(1),
@@ -154,7 +154,7 @@ fn hours_before(workload: &Workload, hours: i64) -> DateTime<Utc> {
     workload.began - Duration::hours(hours)
 }
 
-/// Two of the member's that will wait for ever.
+/// Two of the member's jobs that will wait for ever.
 pub fn stuck_jobs(workload: &Workload) -> [QueuedJob; 2] {
     let job = |hours_ago, name: &str, qos: &str, reason: &str| QueuedJob {
         job: workload.spare_id(hours_before(workload, hours_ago), 2) as i64,

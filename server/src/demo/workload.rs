@@ -74,10 +74,10 @@ impl Workload {
     pub fn job(&self, id: u64) -> Option<Job> {
         self.submitted_in(id.checked_sub(FIRST_ID)? / IDS_AN_HOUR)
             .into_iter()
-            .find(|it| it.sim.id == id)
+            .find(|job| job.sim.id == id)
     }
 
-    /// In order of submission.
+    /// The jobs that are submitted in this hour, in order of submission.
     pub fn submitted_in(&self, hour: u64) -> Vec<Job> {
         let random = &mut ChaCha8Rng::seed_from_u64(hour);
         let time = self.first_hour + Duration::hours(hour as i64);
@@ -87,10 +87,10 @@ impl Workload {
         let bustle = if is_office_hour { 1.5 } else { 0.75 };
         let mut jobs = Vec::new();
         for (partition, machine) in PARTITIONS.iter().enumerate() {
-            let all_appetite: u32 = PROJECTS.iter().map(|it| it.appetite[partition]).sum();
+            let all_appetite: u32 = PROJECTS.iter().map(|project| project.appetite[partition]).sum();
             let capacity = machine.units() as f64 * machine.load / f64::from(all_appetite);
             for (project, about) in
-                PROJECTS.iter().enumerate().filter(|(_, it)| it.appetite[partition] > 0)
+                PROJECTS.iter().enumerate().filter(|(_, project)| project.appetite[partition] > 0)
             {
                 let wanted = capacity * f64::from(about.appetite[partition]);
                 let expected = bustle
@@ -118,7 +118,7 @@ impl Workload {
         jobs
     }
 
-    /// 1 on average. Each project has its own busy and quiet weeks.
+    /// A factor on a project's load, 1 on average. Each project has its own busy and quiet weeks.
     fn activity(&self, project: usize, partition: usize, time: DateTime<Utc>) -> f64 {
         let days_ago = (self.began - time).num_days();
         let is_active = match PROJECTS[project].story {
@@ -165,14 +165,14 @@ impl Workload {
         Job { sim, project, partition, user, name, qos, state }
     }
 
-    /// One that `submitted_in` never gives.
+    /// A job id of this hour that `submitted_in` never uses.
     pub fn spare_id(&self, hour: DateTime<Utc>, which: u64) -> u64 {
         FIRST_ID + (self.hour_of(hour) + 1) * IDS_AN_HOUR - 1 - which % SPARE_IDS
     }
 
     /// A job of the member's that their tight project cannot pay for. They try it every day.
     pub fn oversized(&self, hour: DateTime<Utc>) -> Option<Job> {
-        let project = PROJECTS.iter().position(|it| it.story == Story::Tight)?;
+        let project = PROJECTS.iter().position(|project| project.story == Story::Tight)?;
         let id = self.spare_id(hour, 0);
         let (submit, limit) = (hour.timestamp(), 48 * 3600);
         Some(Job {
@@ -253,7 +253,7 @@ impl Job {
         }
     }
 
-    /// As the cluster's queue shows it at `now`.
+    /// The job as the cluster's queue shows it at `now`.
     pub fn queued(&self, started: Option<i64>, now: DateTime<Utc>) -> QueuedJob {
         let RunReport { job, user, account, partition, facts, .. } = self.start(0);
         let (cpus, gpus) = self.size();
@@ -328,7 +328,7 @@ mod tests {
             let workload = Workload::new(began.parse().unwrap());
             let (last, began) = (workload.hour_of(workload.began), workload.began.timestamp());
             let jobs = (last - 200..last).flat_map(|hour| workload.submitted_in(hour));
-            Vec::from_iter(jobs.map(|it| (it.sim.id, it.user, it.name, began - it.sim.submit)))
+            Vec::from_iter(jobs.map(|job| (job.sim.id, job.user, job.name, began - job.sim.submit)))
         };
         let on_a_sunday_night = jobs("2031-06-01T03:17:41.5Z");
         assert!(on_a_sunday_night.len() > 200);

@@ -48,13 +48,13 @@ pub fn router() -> Router {
 
 impl Asset {
     fn response(self, request: &HeaderMap) -> Response {
-        let accepted = request.get(header::ACCEPT_ENCODING).and_then(|it| it.to_str().ok());
+        let accepted = request.get(header::ACCEPT_ENCODING).and_then(|header| header.to_str().ok());
         let headers = [
             (header::CONTENT_TYPE, self.media_type),
             (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (header::VARY, "Accept-Encoding"),
         ];
-        match accepted.is_some_and(|it| it.contains("gzip")) {
+        match accepted.is_some_and(|header| header.contains("gzip")) {
             true => (headers, [(header::CONTENT_ENCODING, "gzip")], self.gzipped).into_response(),
             false => (headers, self.plain).into_response(),
         }

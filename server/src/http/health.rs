@@ -1,4 +1,4 @@
-//! What a supervisor or a load balancer asks.
+//! The health checks that a supervisor or a load balancer polls.
 
 use axum::Router;
 use axum::extract::State;
@@ -8,28 +8,28 @@ use purser_service::{Portal, schema};
 
 type Answer = (StatusCode, &'static str);
 
-const WELL: Answer = (StatusCode::OK, "ok\n");
-const AWAY: Answer = (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n");
+const HEALTHY: Answer = (StatusCode::OK, "ok\n");
+const UNREACHABLE: Answer = (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n");
 
 pub fn router(portal: &Portal) -> Router {
     Router::new()
-        .route("/livez", get(WELL))
+        .route("/livez", get(HEALTHY))
         .route("/healthz", get(health))
         .route("/readyz", get(readiness))
         .with_state(portal.clone())
 }
 
 async fn health(State(portal): State<Portal>) -> Answer {
-    if portal.is_reachable().await { WELL } else { AWAY }
+    if portal.is_reachable().await { HEALTHY } else { UNREACHABLE }
 }
 
 async fn readiness(State(portal): State<Portal>) -> Answer {
     if !portal.is_reachable().await {
-        return AWAY;
+        return UNREACHABLE;
     }
     match schema::has_moved_on(&portal).await {
-        Ok(false) => WELL,
+        Ok(false) => HEALTHY,
         Ok(true) => (StatusCode::SERVICE_UNAVAILABLE, "a newer Purser has migrated the database\n"),
-        Err(_) => AWAY,
+        Err(_) => UNREACHABLE,
     }
 }

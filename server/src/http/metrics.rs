@@ -21,8 +21,8 @@ use purser_service::{Actor, Portal, schema, tasks};
 type Labels = Vec<(&'static str, String)>;
 
 const SECONDS: [f64; 9] = [0.002, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0];
-/// Well within Prometheus's own ten seconds.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long a scrape waits for the database: well within Prometheus's own ten seconds.
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What this server counts. What the database holds is read at each scrape.
 pub struct Metrics {
@@ -67,7 +67,7 @@ pub fn router(metrics: Arc<Metrics>, portal: &Portal, token: Option<String>) -> 
     Router::new().route("/metrics", get(scrape)).with_state((metrics, portal.clone(), token))
 }
 
-/// Takes as long for a near miss as for any other.
+/// Compares in constant time, so that timing does not reveal the token.
 fn is_same(given: &[u8], wanted: &[u8]) -> bool {
     given.len() == wanted.len()
         && given.iter().zip(wanted).fold(0, |all, (a, b)| all | (a ^ b)) == 0
@@ -77,13 +77,13 @@ async fn scrape(
     State((metrics, portal, token)): State<(Arc<Metrics>, Portal, Option<String>)>,
     headers: HeaderMap,
 ) -> Response {
-    let given = headers.get(header::AUTHORIZATION).map_or(&[][..], |it| it.as_bytes());
-    if token.is_some_and(|it| !is_same(given, format!("Bearer {it}").as_bytes())) {
+    let given = headers.get(header::AUTHORIZATION).map_or(&[][..], |header| header.as_bytes());
+    if token.is_some_and(|token| !is_same(given, format!("Bearer {token}").as_bytes())) {
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
         return (StatusCode::UNAUTHORIZED, challenge, "Send metrics.token as a bearer token.\n")
             .into_response();
     }
-    let read = tokio::time::timeout(PATIENCE, vitals::read(&portal, &Actor::system())).await;
+    let read = tokio::time::timeout(TIMEOUT, vitals::read(&portal, &Actor::system())).await;
     let read = read.ok().and_then(Result::ok);
 
     let mut now = Registry::with_prefix("purser");
@@ -115,26 +115,26 @@ fn add(registry: &mut Registry, name: &str, about: &str, value: Option<i64>) {
 
 fn resident_bytes() -> Option<i64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|it| it.strip_prefix("VmRSS:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
     Some(line.split_whitespace().next()?.parse::<i64>().ok()? * 1024)
 }
 
-fn add_centre(registry: &mut Registry, it: &Vitals) {
-    let backed_up_at = it.backed_up_at.map_or(0, |it| it.timestamp());
+fn add_centre(registry: &mut Registry, vitals: &Vitals) {
+    let backed_up_at = vitals.backed_up_at.map_or(0, |time| time.timestamp());
     for (name, about, value) in [
-        ("database_size_bytes", "On disk", it.database_bytes),
+        ("database_size_bytes", "On disk", vitals.database_bytes),
         ("backup_timestamp_seconds", "When `purser backup` last succeeded", backed_up_at),
-        ("mail_waiting", "Letters in the outbox", it.waiting_letters),
-        ("mail_refused", "Letters that the mail server refused", it.refused_letters),
-        ("rebookings_waiting", "Changes of terms that are still being booked", it.rebookings),
+        ("mail_waiting", "Letters in the outbox", vitals.waiting_letters),
+        ("mail_refused", "Letters that the mail server refused", vitals.refused_letters),
+        ("rebookings_waiting", "Changes of terms that are still being booked", vitals.rebookings),
         (
             "runs_unbooked",
             "Runs that wait for a confirmed partition or an allocation",
-            it.unbooked_runs,
+            vitals.unbooked_runs,
         ),
-        ("requests_undecided", "Requests that wait for a manager", it.undecided_requests),
-        ("tickets_open", "Tickets that are not resolved", it.open_tickets),
-        ("tickets_overdue", "Tickets past their response target", it.overdue_tickets),
+        ("requests_undecided", "Requests that wait for a manager", vitals.undecided_requests),
+        ("tickets_open", "Tickets that are not resolved", vitals.open_tickets),
+        ("tickets_overdue", "Tickets past their response target", vitals.overdue_tickets),
     ] {
         add(registry, name, about, Some(value));
     }
@@ -143,20 +143,20 @@ fn add_centre(registry: &mut Registry, it: &Vitals) {
 fn add_clusters(registry: &mut Registry, clusters: &[ClusterVitals]) {
     let mut add = |name: &str, about: &str, value: fn(&ClusterVitals) -> Option<i64>| {
         let family = Family::<Labels, Gauge>::default();
-        for (cluster, value) in clusters.iter().filter_map(|it| Some((it, value(it)?))) {
+        for (cluster, value) in clusters.iter().filter_map(|cluster| Some((cluster, value(cluster)?))) {
             family
                 .get_or_create(&vec![("cluster", cluster.name.replace(['"', '\\'], "_"))])
                 .set(value);
         }
         registry.register(format!("cluster_{name}"), about, family);
     };
-    add("enforced", "Whether its balances stop jobs", |it| Some(it.is_enforced.into()));
-    add("holds", "Running jobs that were admitted", |it| Some(it.holds));
-    add("refusals_last_hour", "Jobs that were refused", |it| Some(it.refusals_last_hour));
-    add("snapshot_timestamp_seconds", "When its agent last reported", |it| {
-        Some(it.snapshot_at?.timestamp())
+    add("enforced", "Whether its balances stop jobs", |cluster| Some(cluster.is_enforced.into()));
+    add("holds", "Running jobs that were admitted", |cluster| Some(cluster.holds));
+    add("refusals_last_hour", "Jobs that were refused", |cluster| Some(cluster.refusals_last_hour));
+    add("snapshot_timestamp_seconds", "When its agent last reported", |cluster| {
+        Some(cluster.snapshot_at?.timestamp())
     });
-    add("settled_timestamp_seconds", "Up to when its ended jobs are booked", |it| {
-        Some(it.settled_until?.timestamp())
+    add("settled_timestamp_seconds", "Up to when its ended jobs are booked", |cluster| {
+        Some(cluster.settled_until?.timestamp())
     });
 }

@@ -26,7 +26,7 @@ const SESSION_LIFE: Duration = Duration::days(14);
 /// `demo_people` can sign in without a password, so only the demo names any.
 pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge>) -> Router {
     let store = PostgresStore::new(portal.pool().clone()).with_schema_name("public");
-    let store = store.and_then(|it| it.with_table_name("sessions")).expect("valid names");
+    let store = store.and_then(|store| store.with_table_name("sessions")).expect("valid names");
     // `Secure` is added by the guard, which sees whether a request came through TLS.
     let sessions = SessionManagerLayer::new(sessions::Sealed(store, portal.clone()))
         .with_name("purser")

@@ -26,7 +26,7 @@ pub fn observed(router: Router, proxies: TrustedProxies, metrics: Arc<Metrics>) 
 /// The proxy's own id, so that its log and ours can be joined.
 fn passed_id(request: &Request) -> Option<String> {
     let id = request.headers().get(REQUEST_ID)?.to_str().ok()?;
-    let is_plain = id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     (is_plain && (8..=64).contains(&id.len())).then(|| id.to_owned())
 }
 
@@ -47,7 +47,7 @@ async fn observe(
         Some(path) if path.starts_with(super::assets::FOLDER) => "assets",
         path => path.unwrap_or("other"),
     };
-    let method = METHODS.into_iter().find(|it| request.method() == it).unwrap_or("other");
+    let method = METHODS.into_iter().find(|known| request.method() == known).unwrap_or("other");
 
     // At the highest level, so that whatever is logged has the id.
     let span = tracing::error_span!("request", id, method, route, %client);

@@ -14,7 +14,7 @@ use super::assets;
 #[derive(Clone)]
 struct Panicked;
 
-/// For `explain_failures` to fill in. The panic itself is in the log already.
+/// Marks the response for `explain_failures` to fill in. The panic itself is in the log already.
 pub fn mark_panic(_: Box<dyn Any + Send>) -> Response {
     Extension(Panicked).into_response()
 }
@@ -26,8 +26,8 @@ pub async fn explain_failures(
 ) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
     let error = match portal.unless_away(next.run(request)).await {
-        Ok(it) if it.extensions().get::<Panicked>().is_some() => Error::internal("it panicked"),
-        Ok(it) if !is_unsaved_session(&it) => return with_retry_time(it),
+        Ok(response) if response.extensions().get::<Panicked>().is_some() => Error::internal("it panicked"),
+        Ok(response) if !is_unsaved_session(&response) => return with_retry_time(response),
         _ => Error::Unavailable,
     };
     with_retry_time(match is_api {

@@ -11,8 +11,8 @@ pub struct TrustedProxies(Vec<(u128, u32)>);
 
 fn bits(address: IpAddr) -> u128 {
     match address {
-        IpAddr::V4(it) => it.to_ipv6_mapped().to_bits(),
-        IpAddr::V6(it) => it.to_bits(),
+        IpAddr::V4(address) => address.to_ipv6_mapped().to_bits(),
+        IpAddr::V6(address) => address.to_bits(),
     }
 }
 
@@ -22,10 +22,10 @@ impl FromStr for TrustedProxies {
     fn from_str(list: &str) -> Result<Self, String> {
         let network = |text: &str| {
             let (address, length) =
-                text.split_once('/').map_or((text, None), |it| (it.0, Some(it.1)));
+                text.split_once('/').map_or((text, None), |parts| (parts.0, Some(parts.1)));
             let address: IpAddr = address.parse().ok()?;
             let whole = if address.is_ipv4() { 32 } else { 128 };
-            let length: u32 = length.map_or(Some(whole), |it| it.parse().ok())?;
+            let length: u32 = length.map_or(Some(whole), |digits| digits.parse().ok())?;
             (1..=whole).contains(&length).then(|| (bits(address), 128 - whole + length))
         };
         let each = list.split(',').map(str::trim).map(|text| {
@@ -41,13 +41,13 @@ impl TrustedProxies {
         self.0.iter().any(|(network, length)| (network ^ bits(address)).leading_zeros() >= *length)
     }
 
-    /// Each proxy appends whom it heard from. All before the first stranger may be made up.
+    /// Finds the client in `X-Forwarded-For`. Entries before the last untrusted one may be forged.
     pub fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let lines = headers.get_all("x-forwarded-for").iter();
         let mut hops =
-            lines.flat_map(|it| it.as_bytes().split(|byte| *byte == b',')).rev().map(|hop| {
+            lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b',')).rev().map(|hop| {
                 let hop = std::str::from_utf8(hop).ok()?.trim();
-                hop.parse().or(hop.parse::<SocketAddr>().map(|it| it.ip())).ok()
+                hop.parse().or(hop.parse::<SocketAddr>().map(|socket| socket.ip())).ok()
             });
         let mut client = peer;
         while self.contain(client)

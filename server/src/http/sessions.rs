@@ -19,7 +19,7 @@ use tower_sessions::{Expiry, Session, SessionStore};
 use tower_sessions_sqlx_store::PostgresStore;
 
 const SEALED: &str = "sealed";
-/// For the sessions that others save meanwhile, perhaps by another server's clock.
+/// A margin for sessions that others save meanwhile, perhaps by another server's clock.
 const LEEWAY_SECONDS: i64 = 60;
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ fn hashed(id: &Id) -> Id {
     Id(i128::from_le_bytes(std::array::from_fn(|index| digest[index])))
 }
 
-/// Only the browser has the id.
+/// Derives the sealing key from the session's id, which only the browser has.
 fn vault_of(id: &Id) -> Vault {
     Vault::of(Sha256::new().chain_update("key").chain_update(id.0.to_le_bytes()).finalize().into())
 }
@@ -66,7 +66,7 @@ impl SessionStore for Sealed {
 
     async fn load(&self, id: &Id) -> Result<Option<Record>> {
         let Some(mut record) = self.0.load(&hashed(id)).await? else { return Ok(None) };
-        if let Some(sealed) = record.data.get(SEALED).and_then(|it| it.as_str()) {
+        if let Some(sealed) = record.data.get(SEALED).and_then(|sealed| sealed.as_str()) {
             let Some(text) = vault_of(id).try_open(Purpose::Session, sealed) else {
                 return Ok(None);
             };
@@ -80,7 +80,7 @@ impl SessionStore for Sealed {
     }
 }
 
-/// Inside the session layer.
+/// Shortens the session of someone who is not signed in. It runs inside the session layer.
 pub async fn shorten_for_strangers(session: Session, request: Request, next: Next) -> Response {
     let response = next.run(request).await;
     if session.is_modified() && matches!(session.get_value(SIGNED_IN).await, Ok(None)) {
@@ -90,10 +90,10 @@ pub async fn shorten_for_strangers(session: Session, request: Request, next: Nex
     response
 }
 
-/// Outside it, for clients that keep only the first cookie.
+/// Adds a `LateCookie` after the session's, for clients that keep only the first cookie.
 pub async fn set_late_cookie(mut response: Response) -> Response {
     let cookie = response.extensions_mut().remove::<LateCookie>();
-    if let Some(cookie) = cookie.and_then(|it| HeaderValue::try_from(it.0).ok()) {
+    if let Some(cookie) = cookie.and_then(|cookie| HeaderValue::try_from(cookie.0).ok()) {
         response.headers_mut().append(header::SET_COOKIE, cookie);
     }
     response

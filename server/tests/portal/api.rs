@@ -27,7 +27,7 @@ async fn a_hold_is_created_once_and_shows_in_the_balance(db: PgPool) {
         .await
         .json();
     let figures = ["project", "resource", "credit", "held", "debit", "balance"]
-        .map(|it| &list["items"][0][it]);
+        .map(|field| &list["items"][0][field]);
     assert_eq!(json!(figures), json!(["climate", "cpu", 60_000, 360, 100, 59_540]));
     assert_eq!(list["next"], Value::Null);
     site.finish().await;

@@ -68,7 +68,7 @@ async fn an_absurd_snapshot_or_label_breaks_nothing_that_comes_after(db: PgPool)
     let paid = site.call("admin", "PUT", "/api/v1/clusters/lab/paid-reservations/r", far).await;
     assert_eq!(paid.json()["errors"][0]["field"], "ends_at");
     let label =
-        String::from_iter((0..1000).flat_map(|it| char::from_u32(0x4e00 + it * it % 20_000)));
+        String::from_iter((0..1000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000)));
     let hold = json!({
         "cluster": "lab", "job": 1, "started_at": now, "user": "member", "account": "climate",
         "partition": "cpu", "billing": 1, "time_limit_minutes": 1, "label": label,

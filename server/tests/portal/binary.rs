@@ -29,7 +29,7 @@ pub fn purser(arguments: &[&str], input: &[u8]) -> Finished {
     let mut child = command(arguments).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Finished { status: output.status.code().unwrap(), out, err }
 }
 

@@ -94,7 +94,7 @@ fn simulate_writes_each_jobs_start() {
         assert!(run.err.contains("1 job wider than the machine"), "{run:?}");
         let csv = std::fs::read_to_string(&out).unwrap();
         assert_eq!(
-            csv.lines().skip(1).filter_map(|it| it.rsplit(',').next()).collect::<Vec<_>>(),
+            csv.lines().skip(1).filter_map(|row| row.rsplit(',').next()).collect::<Vec<_>>(),
             starts
         );
     }

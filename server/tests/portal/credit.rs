@@ -1,4 +1,4 @@
-//! What the pages of allocations, categories and maintenance say is what happens.
+//! Checks that the pages of allocations, categories and maintenance say what really happens.
 
 use chrono::Duration;
 use purser_domain::midnight;

@@ -38,7 +38,7 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
         };
         let found = allocations::list(&portal, &actor, &climate, &Paging::default()).await.unwrap();
         let is_ample =
-            found.items.first().is_some_and(|it| it.balance > Minutes::from_hours(1_000_000));
+            found.items.first().is_some_and(|allocation| allocation.balance > Minutes::from_hours(1_000_000));
         assert_eq!(is_ample, ["member", "lead"].contains(&role), "{role}");
     }
 
@@ -54,8 +54,8 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
             .jobs
             .items;
     let mut on_cluster: Vec<i64> =
-        on_cluster.iter().filter(|it| it.started_at.is_some()).map(|it| it.job).collect();
-    let mut in_ledger: Vec<i64> = in_ledger.iter().map(|it| it.job).collect();
+        on_cluster.iter().filter(|entry| entry.started_at.is_some()).map(|entry| entry.job).collect();
+    let mut in_ledger: Vec<i64> = in_ledger.iter().map(|run| run.job).collect();
     on_cluster.sort_unstable();
     in_ledger.sort_unstable();
     assert_eq!(in_ledger, on_cluster);

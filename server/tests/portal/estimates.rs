@@ -14,7 +14,7 @@ fn a_backtest_has_a_row_for_each_chosen_job() {
     ];
     let trace = jobs
         .iter()
-        .fold("; MaxProcs: 4\n".to_owned(), |text, it| text + it + " -1 1 3 1 -1 -1 -1 -1 -1\n");
+        .fold("; MaxProcs: 4\n".to_owned(), |text, job| text + job + " -1 1 3 1 -1 -1 -1 -1 -1\n");
     let backtest = |every, input: &str| {
         purser(
             &["backtest", "-", "--every", every, "--out", out.to_str().unwrap()],

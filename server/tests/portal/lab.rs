@@ -77,7 +77,7 @@ fn esp_gives_its_figures_as_json_and_compares_policies() {
     };
     assert!((efficiency(&[]) - 0.8508).abs() < 0.00005 && efficiency(&["--interval", "5m"]) < 0.8);
     let table = purser(&["esp", "--policy", "easy,fcfs"], b"").out;
-    assert!(["85.08%", "\nfcfs\n", "100% │"].iter().all(|it| table.contains(it)), "{table}");
+    assert!(["85.08%", "\nfcfs\n", "100% │"].iter().all(|text| table.contains(text)), "{table}");
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn simulate_replays_sacct_output() {
         9|ben|PENDING|1800000200|None|0|60|\n";
     let summary = printed(&["simulate", "-", "--policy", "fair-share"], export);
     let figures = ["processors", "jobs", "left_out", "mean_wait", "recorded_mean_wait"]
-        .map(|it| summary[it].as_f64().unwrap());
+        .map(|field| summary[field].as_f64().unwrap());
     assert_eq!(figures, [4.0, 2.0, 1.0, 250.0, 300.0]);
     assert_eq!(
         printed(

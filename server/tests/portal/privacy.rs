@@ -29,7 +29,7 @@ async fn columns_that_match(db: &PgPool, pattern: &str) -> Vec<String> {
     found
 }
 
-/// The made-up cluster never lets anyone go.
+/// Ends the leavers' jobs and all Slurm memberships, which the made-up cluster never does.
 async fn leave_the_cluster(portal: &Portal) {
     sqlx::query("delete from slurm_members").execute(portal.pool()).await.unwrap();
     let running = "select job, started_at, user_name, project, partition from reporting.jobs
@@ -53,7 +53,7 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     let pattern = format!("(^|[^a-z]|\\\\n)({})($|[^a-z])", words.join("|"));
     let before = columns_that_match(db, &pattern).await;
     for place in ["journal.action", "snapshots.content", "requests.authors", "users.name"] {
-        assert!(before.iter().any(|it| it == place), "{before:?}");
+        assert!(before.iter().any(|column| column == place), "{before:?}");
     }
     leave_the_cluster(portal).await;
     let figures = || {
@@ -67,7 +67,7 @@ pub async fn assert_that_pseudonyms_leave_no_trace(portal: &Portal) {
     for name in LEAVERS {
         staff::retire(portal, system, name, true).await.unwrap();
         let preview = pseudonymise(portal, system, name, &Pseudonymising::default()).await.unwrap();
-        let rewrite = preview.passages.into_iter().map(|it| it.id).collect();
+        let rewrite = preview.passages.into_iter().map(|passage| passage.id).collect();
         let request =
             Pseudonymising { confirm: Some(name.to_owned()), ordinary_word: false, rewrite };
         pseudonymise(portal, system, name, &request).await.unwrap();

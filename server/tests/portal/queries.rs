@@ -51,7 +51,7 @@ async fn relay(
     }
 }
 
-/// The same database, by way of a relay.
+/// Connects to the same database through a relay that counts statements.
 async fn counted(db: &PgPool, count: Arc<AtomicUsize>) -> PgPool {
     let (real, listener) = (db.connect_options(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let relayed = PgConnectOptions::new_without_pgpass()
@@ -64,7 +64,7 @@ async fn counted(db: &PgPool, count: Arc<AtomicUsize>) -> PgPool {
         while let Ok((client, _)) = listener.accept().await {
             let (real, count) = (real.clone(), count.clone());
             let socket =
-                real.get_socket().map(|it| it.join(format!(".s.PGSQL.{}", real.get_port())));
+                real.get_socket().map(|folder| folder.join(format!(".s.PGSQL.{}", real.get_port())));
             tokio::spawn(async move {
                 match socket {
                     Some(path) => relay(client, UnixStream::connect(path).await?, &count).await,

@@ -7,7 +7,7 @@ use crate::client::Site;
 async fn paths(site: &Site, role: &str, text: &str) -> Vec<String> {
     let reply = site.call(role, "GET", &format!("/api/v1/search?q={text}"), "").await.json();
     let hits = reply["items"].as_array().unwrap_or_else(|| panic!("{text}: {reply}")).iter();
-    hits.map(|it| it["path"].as_str().unwrap().to_owned()).collect()
+    hits.map(|hit| hit["path"].as_str().unwrap().to_owned()).collect()
 }
 
 #[sqlx::test(migrations = false)]

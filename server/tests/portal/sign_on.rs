@@ -127,7 +127,7 @@ async fn an_admin_brings_a_cluster_into_use_and_retires_it_with_forms(db: PgPool
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| json!([it["valid_from"], it["factor"]]));
+        .map(|step| json!([step["valid_from"], step["factor"]]));
     assert_eq!(
         steps.collect::<Vec<_>>(),
         [json!(["2020-04-01T00:00:00Z", 1000]), json!(["2020-03-01T00:00:00Z", 2000])]

@@ -54,8 +54,8 @@ async fn an_exemption_that_was_lifted_stays_lifted(db: PgPool) {
     let mut tab = Tab::open(&site, "manager", "/projects/other/settings").await;
     site.call("admin", "PATCH", path, r#"{"exempt":false,"funder":"DOE"}"#).await;
     tab.send("project", "title=Stars&funder=NSF&exempt=true").await;
-    let it = site.call("manager", "GET", path, "").await.json();
-    assert_eq!(json!([it["title"], it["exempt"], it["funder"]]), json!(["Stars", false, "DOE"]));
+    let project = site.call("manager", "GET", path, "").await.json();
+    assert_eq!(json!([project["title"], project["exempt"], project["funder"]]), json!(["Stars", false, "DOE"]));
     site.finish().await;
 }
 

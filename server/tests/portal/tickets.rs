@@ -17,9 +17,9 @@ async fn post(site: &Site, role: &str, path: &str, body: Value) -> Reply {
 fn readable_paths() -> Vec<String> {
     let pages =
         purser_app::route_list(true).into_iter().map(|(method, path)| (method, path.to_owned()));
-    let paths = pages.chain(purser_api::route_list()).filter(|it| it.0 == "GET").map(|it| it.1);
-    let is_the_desks = |path: &str| ["/tickets", "/attachments"].iter().any(|it| path.contains(it));
-    let paths = paths.filter(|it| !it.contains('{') || it.contains("{id}")).flat_map(|path| {
+    let paths = pages.chain(purser_api::route_list()).filter(|route| route.0 == "GET").map(|route| route.1);
+    let is_the_desks = |path: &str| ["/tickets", "/attachments"].iter().any(|prefix| path.contains(prefix));
+    let paths = paths.filter(|path| !path.contains('{') || path.contains("{id}")).flat_map(|path| {
         let ids = if is_the_desks(&path) && path.contains("{id}") { 1..=4 } else { 1..=1 };
         ids.map(move |id| path.replace("{id}", &id.to_string()))
     });
@@ -127,8 +127,8 @@ async fn an_internal_note_is_on_no_path_that_is_open_to_a_requester(db: PgPool) 
     .await
     .unwrap();
     assert!(
-        letters.iter().any(|it| it.contains("Try again"))
-            && letters.iter().all(|it| !it.contains(NOTE))
+        letters.iter().any(|letter| letter.contains("Try again"))
+            && letters.iter().all(|letter| !letter.contains(NOTE))
     );
 }
 

@@ -1,5 +1,5 @@
-//! Which of a user's jobs age. Each job is in a group, alone unless blocks are on, and a user's
-//! groups begin to age in the order that they came.
+//! Decides which jobs gain priority with age. Each is in a group, alone unless blocks are on. A
+//! user's groups begin to age in the order that they came.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -34,9 +34,9 @@ struct User {
 }
 
 fn shape(job: &LiveJob) -> BlockShape {
-    let (it, claim) = (&job.request, &job.claim);
+    let (request, claim) = (&job.request, &job.claim);
     (
-        [it.user, it.account, it.qos, it.partition, claim.nodes, claim.processors, it.gpus],
+        [request.user, request.account, request.qos, request.partition, claim.nodes, claim.processors, request.gpus],
         claim.limit,
     )
 }
@@ -64,7 +64,7 @@ impl Ageing {
         if self.allowance.is_none() {
             return;
         }
-        if let Some(&block) = self.blocks.as_ref().and_then(|it| it.get(&shape(job))) {
+        if let Some(&block) = self.blocks.as_ref().and_then(|blocks| blocks.get(&shape(job))) {
             self.groups[block as usize].jobs += 1;
             job.ageing_group = block;
             return;

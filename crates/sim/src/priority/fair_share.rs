@@ -1,4 +1,4 @@
-//! Base shares against decaying usage, for accounts and for the users in them.
+//! Computes fair-share factors from the shares and decaying usage of accounts and their users.
 //!
 //! Only ratios of usage matter. So old usage is not shrunk: new usage counts for ever more, by a
 //! `scale` that doubles with each half-life, and nothing has to be done as time passes.
@@ -54,13 +54,13 @@ struct Member {
     account: usize,
     own: Holder,
     factor: f64,
-    /// Which refresh the classic factor is of.
+    /// The number of the refresh at which the classic factor was last computed.
     refreshed: Option<u64>,
 }
 
 fn shares(settings: &Settings, own: Option<u32>, is_in: impl Fn(&str, &Group) -> bool) -> f64 {
     let groups = settings.fair_share.groups.iter().filter(|(name, group)| is_in(name, group));
-    f64::from(own.unwrap_or(1)) * f64::from(groups.map(|it| it.1.shares).max().unwrap_or(1))
+    f64::from(own.unwrap_or(1)) * f64::from(groups.map(|group| group.1.shares).max().unwrap_or(1))
 }
 
 impl FairShare {
@@ -76,16 +76,16 @@ impl FairShare {
             for user in account.users.keys() {
                 let member = all.add_member(index, name, user, settings);
                 all.member_indices
-                    .extend(number.zip(names.users.find(user)).map(|it| (it, member)));
+                    .extend(number.zip(names.users.find(user)).map(|key| (key, member)));
             }
         }
         all
     }
 
     fn add_account(&mut self, name: &str, settings: &Settings) -> usize {
-        let own = settings.accounts.get(name).and_then(|it| it.shares);
+        let own = settings.accounts.get(name).and_then(|account| account.shares);
         let shares = shares(settings, own, |group_name, group| {
-            group_name == name || group.accounts.iter().any(|it| it == name)
+            group_name == name || group.accounts.iter().any(|account| account == name)
         });
         self.root.children_shares += shares;
         self.accounts.push(Holder { shares, ..Holder::default() });
@@ -93,8 +93,8 @@ impl FairShare {
     }
 
     fn add_member(&mut self, account: usize, name: &str, user: &str, settings: &Settings) -> u32 {
-        let own = settings.accounts.get(name).and_then(|it| it.users.get(user)?.shares);
-        let shares = shares(settings, own, |_, group| group.users.iter().any(|it| it == user));
+        let own = settings.accounts.get(name).and_then(|account| account.users.get(user)?.shares);
+        let shares = shares(settings, own, |_, group| group.users.iter().any(|member| member == user));
         self.accounts[account].children_shares += shares;
         self.ranking.push(([0.0; 2], self.members.len()));
         let own = Holder { shares, ..Holder::default() };
@@ -131,7 +131,7 @@ impl FairShare {
             return half_lives.exp2();
         }
         let shrink = (-half_lives).exp2();
-        let members = self.members.iter_mut().map(|it| &mut it.own);
+        let members = self.members.iter_mut().map(|member| &mut member.own);
         let all = members.chain(&mut self.accounts).chain([&mut self.root]);
         all.for_each(|holder| holder.settled *= shrink);
         (self.origin, self.scale) = (Some(now), 1.0);
@@ -151,7 +151,7 @@ impl FairShare {
         self.change(member, -processors * scale, processors);
     }
 
-    /// Usage from before the simulation, as it has decayed by now.
+    /// Adds usage from before the simulation, already decayed to the present.
     pub fn add_usage(&mut self, member: u32, processor_seconds: f64, now: i64) {
         let scale = self.scale_at(now);
         let weight = if self.half_life == 0.0 { 1.0 } else { scale * LN_2 / self.half_life };
@@ -171,7 +171,7 @@ impl FairShare {
     fn rank(&mut self) {
         for (key, index) in &mut self.ranking {
             let Member { account, own, .. } = self.members[*index];
-            *key = [self.accounts[account], own].map(|it| it.usage_for_a_share(self.scale));
+            *key = [self.accounts[account], own].map(|holder| holder.usage_for_a_share(self.scale));
         }
         // Of numbers that are not negative, the bits are in the same order.
         self.ranking.sort_by_key(|(key, _)| key.map(f64::to_bits));
@@ -183,7 +183,7 @@ impl FairShare {
         }
     }
 
-    /// From 1 without usage towards 0. The classic one is ½ for usage that matches the share.
+    /// The factor falls from 1 towards 0 with usage. The classic one is ½ at exactly the share.
     pub(super) fn factor(&mut self, member: u32) -> f64 {
         let member = &mut self.members[member as usize];
         if !self.is_tree && member.refreshed.replace(self.refreshes) != Some(self.refreshes) {
@@ -191,7 +191,7 @@ impl FairShare {
             let part = member.own.shares / account.children_shares;
             let share = part * account.shares / self.root.children_shares;
             let [own, of_account, all] =
-                [&member.own, account, &self.root].map(|it| it.usage(self.scale));
+                [&member.own, account, &self.root].map(|holder| holder.usage(self.scale));
             let effective = if all > 0.0 { (own + (of_account - own) * part) / all } else { 0.0 };
             member.factor = if share > 0.0 { (-effective / share).exp2() } else { 0.0 };
         }

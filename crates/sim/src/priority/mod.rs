@@ -35,7 +35,7 @@ impl Priorities {
         let of_qos = names.qos.all().iter().map(|name| match settings.qos.get(name) {
             None => weights.base.into(),
             Some(qos) => {
-                let all = settings.qos.values().map(|it| it.priority);
+                let all = settings.qos.values().map(|other| other.priority);
                 f64::from(qos.base.unwrap_or(weights.base)) + share(weights.qos, qos.priority, all)
             }
         });
@@ -43,7 +43,7 @@ impl Priorities {
             Machine::Pool(processors) => (*processors as usize, &[][..]),
             Machine::Nodes(cluster) => (cluster.up().count(), &cluster.partitions[..]),
         };
-        let all = || partitions.iter().map(|it| it.priority);
+        let all = || partitions.iter().map(|partition| partition.priority);
         Self {
             weights,
             of_qos: of_qos.collect(),
@@ -75,7 +75,7 @@ impl Priorities {
         }
     }
 
-    /// Gives its first priority.
+    /// Notes that a job has joined the queue, and returns its first priority.
     pub fn queued(&mut self, job: &mut LiveJob, now: i64) -> u32 {
         let of_nodes = (f64::from(job.claim.nodes) / self.nodes).min(1.0);
         let of_processors = (f64::from(job.claim.processors) / self.processors).min(1.0);
@@ -115,8 +115,8 @@ impl Priorities {
         (priority as u32).max(1)
     }
 
-    /// Works all priorities out again if a period has passed. Whether a job has passed another, or
-    /// the priority `mark`.
+    /// Recomputes all priorities if a period has passed. Returns whether a job has passed another
+    /// or crossed the priority `mark`.
     pub fn refresh(&mut self, queue: &mut Ranked, jobs: &LiveJobs, now: i64, mark: u32) -> bool {
         let mut has_crossed = false;
         if self.change_with_time() && now >= self.as_of.saturating_add(self.period()) {

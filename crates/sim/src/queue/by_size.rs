@@ -6,7 +6,7 @@ use crate::live::{Slot, Turn};
 /// One lane for each job size that is waiting, narrowest first.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BySize {
-    /// Each one's size, and its index in `lanes`.
+    /// Each lane's job size, and its index in `lanes`.
     waiting: Vec<(u32, usize)>,
     lanes: Vec<Lane>,
     /// Emptied lanes, kept because most jobs would otherwise allocate one.
@@ -26,7 +26,7 @@ impl BySize {
     #[inline]
     pub fn push(&mut self, turn: Turn, processors: u32, limit: i64) {
         let leads = self.head().is_none_or(|(head, _)| turn < self.turn(head));
-        let lane = match self.waiting.binary_search_by_key(&processors, |it| it.0) {
+        let lane = match self.waiting.binary_search_by_key(&processors, |size| size.0) {
             Ok(rank) => self.waiting[rank].1,
             Err(rank) => {
                 let lane = self.spare.pop().unwrap_or_else(|| {
@@ -44,14 +44,14 @@ impl BySize {
         }
     }
 
-    /// With its processors.
+    /// The first job in the queue, and how many processors it needs.
     pub fn head(&self) -> Option<(Place, u32)> {
         let lane = self.leading?;
         Some((Place { lane, index: self.lanes[lane].front }, self.lanes[lane].processors))
     }
 
     pub fn narrowest(&self) -> Option<u32> {
-        self.waiting.first().map(|it| it.0)
+        self.waiting.first().map(|size| size.0)
     }
 
     pub fn limit(&self, place: Place) -> i64 {
@@ -65,7 +65,7 @@ impl BySize {
     /// The first job of at most `widest` processors whose limit is within what `time_for` allows
     /// a job of its size.
     pub fn first_fitting(&self, widest: i64, time_for: impl Fn(u32) -> i64) -> Option<Place> {
-        let lanes = self.waiting.iter().take_while(|it| i64::from(it.0) <= widest);
+        let lanes = self.waiting.iter().take_while(|size| i64::from(size.0) <= widest);
         lanes
             .filter_map(|&(processors, lane)| {
                 Some(Place { lane, index: self.lanes[lane].first_within(time_for(processors))? })
@@ -79,12 +79,12 @@ impl BySize {
         let led = Some(place.lane) == self.leading && place.index == lane.front;
         lane.vacate(place.index);
         if lane.turns.is_empty() {
-            self.waiting.retain(|it| it.1 != place.lane);
+            self.waiting.retain(|size| size.1 != place.lane);
             self.spare.push(place.lane);
         }
         if led {
             let first = |&lane: &usize| &self.lanes[lane].turns[self.lanes[lane].front];
-            self.leading = self.waiting.iter().map(|it| it.1).min_by_key(first);
+            self.leading = self.waiting.iter().map(|size| size.1).min_by_key(first);
         }
         slot
     }
@@ -148,7 +148,7 @@ impl Lane {
     fn rebuild_with(&mut self, turn: Turn, limit: u64) {
         let waiting = self.waiting().map(|index| (self.turns[index], self.limit(index)));
         let mut jobs: Vec<_> = waiting.collect();
-        jobs.insert(jobs.partition_point(|it| it.0 < turn), (turn, limit));
+        jobs.insert(jobs.partition_point(|job| job.0 < turn), (turn, limit));
         let capacity = (2 * jobs.len()).next_power_of_two();
         self.front = 0;
         self.turns.clear();

@@ -39,15 +39,15 @@ impl Ranked {
 
     pub fn push(&mut self, entry: Entry) {
         self.narrowest = self.narrowest.min(entry.processors);
-        if self.is_unsorted || self.entries.back().is_none_or(|it| it.order() < entry.order()) {
+        if self.is_unsorted || self.entries.back().is_none_or(|last| last.order() < entry.order()) {
             self.entries.push_back(entry);
         } else {
-            let index = self.entries.partition_point(|it| it.order() < entry.order());
+            let index = self.entries.partition_point(|other| other.order() < entry.order());
             self.entries.insert(index, entry);
         }
     }
 
-    /// Indices in rising order.
+    /// Removes the entries at `indices`, which must be in rising order.
     pub fn remove_all(&mut self, indices: &[usize]) {
         for &index in indices.iter().rev() {
             self.entries.remove(index);
@@ -55,7 +55,7 @@ impl Ranked {
     }
 
     pub fn remove(&mut self, slot: Slot) {
-        self.entries.retain(|it| it.turn.slot != slot);
+        self.entries.retain(|entry| entry.turn.slot != slot);
     }
 
     pub fn has_one_within(&mut self, processors: i64) -> bool {
@@ -63,9 +63,9 @@ impl Ranked {
             return false;
         }
         let mut narrowest = u32::MAX;
-        let found = self.entries.iter().any(|it| {
-            narrowest = narrowest.min(it.processors);
-            i64::from(it.processors) <= processors
+        let found = self.entries.iter().any(|entry| {
+            narrowest = narrowest.min(entry.processors);
+            i64::from(entry.processors) <= processors
         });
         if !found {
             self.narrowest = narrowest;
@@ -78,7 +78,7 @@ impl Ranked {
         self.is_unsorted = true;
     }
 
-    /// Whether that changed the order.
+    /// Sorts the queue if needed, and returns whether the order changed.
     pub fn sort(&mut self) -> bool {
         let is_due = std::mem::take(&mut self.is_unsorted)
             && !self.entries.iter().is_sorted_by_key(Entry::order);

@@ -14,10 +14,10 @@ fn sum(run: &[Offer], part: fn(&Offer) -> u32) -> u64 {
     run.iter().map(|offer| u64::from(part(offer))).sum()
 }
 
-/// Each node and its pieces, from offers in the order of their nodes. All, if they are too few.
+/// Picks nodes and their pieces from offers in node order. It takes all if they are too few.
 pub(super) fn choose(offers: &[Offer], pieces: u32) -> Vec<(u32, u32)> {
     let runs = offers.chunk_by(|left, right| left.node + 1 == right.node);
-    let mut runs: Vec<(u64, &[Offer])> = runs.map(|run| (sum(run, |it| it.pieces), run)).collect();
+    let mut runs: Vec<(u64, &[Offer])> = runs.map(|run| (sum(run, |offer| offer.pieces), run)).collect();
     if runs.iter().all(|run| run.0 < pieces.into()) {
         runs.sort_by_key(|run| Reverse(run.0));
     }
@@ -28,7 +28,7 @@ pub(super) fn choose(offers: &[Offer], pieces: u32) -> Vec<(u32, u32)> {
             take(largest, &mut wanted, &mut chosen);
         } else {
             let enough = rest.iter().filter(|run| run.0 >= wanted.into());
-            let tightest = enough.min_by_key(|run| sum(run.1, |it| it.free_cores));
+            let tightest = enough.min_by_key(|run| sum(run.1, |offer| offer.free_cores));
             take(tightest.map_or(largest, |run| run.1), &mut wanted, &mut chosen);
         }
         rest = if wanted > 0 { smaller } else { &[] };
@@ -37,7 +37,7 @@ pub(super) fn choose(offers: &[Offer], pieces: u32) -> Vec<(u32, u32)> {
 }
 
 fn take(run: &[Offer], wanted: &mut u32, chosen: &mut Vec<(u32, u32)>) {
-    let single = run.iter().filter(|it| it.pieces >= *wanted).min_by_key(|it| it.free_cores);
+    let single = run.iter().filter(|offer| offer.pieces >= *wanted).min_by_key(|offer| offer.free_cores);
     for offer in single.map_or(run, std::slice::from_ref) {
         let pieces = offer.pieces.min(*wanted);
         if pieces == 0 {

@@ -1,4 +1,4 @@
-//! What never changes of a cluster, and what a request comes to on it.
+//! The fixed shape of a cluster, and how a request is divided among its nodes.
 
 use super::node_set::NodeSet;
 use super::{Claim, Packing, Shape};
@@ -90,27 +90,27 @@ impl Layout {
         });
         let sizes: Vec<Size> = sizes.collect();
         let mut all_up = set(&[]);
-        let partitions = (0..).zip(&cluster.partitions).map(|(index, it)| {
+        let partitions = (0..).zip(&cluster.partitions).map(|(index, partition)| {
             let up = set(&cluster.up_in(index));
             all_up.add(&up);
             Area {
-                all: set(&it.nodes),
+                all: set(&partition.nodes),
                 kinds: kinds(&sizes, &up),
                 up,
-                is_exclusive: it.is_exclusive,
+                is_exclusive: partition.is_exclusive,
             }
         });
         let partitions = partitions.collect();
         let reservations = cluster.reservations.iter();
         let reservations =
-            reservations.map(|it| Reserved { start: it.start, end: it.end, nodes: set(&it.nodes) });
+            reservations.map(|own| Reserved { start: own.start, end: own.end, nodes: set(&own.nodes) });
         Self { sizes, up: all_up, partitions, reservations: reservations.collect() }
     }
 
     pub fn claim(&self, request: &Request) -> (Claim, Option<Obstacle>) {
         let Request { job, partition, reservation, gpus, .. } = *request;
         let area = self.partitions.get(partition as usize);
-        let largest = area.and_then(|it| it.kinds.last()).map_or(Size::default(), |kind| kind.0);
+        let largest = area.and_then(|area| area.kinds.last()).map_or(Size::default(), |kind| kind.0);
         let fewest = |asked: u64, each: u32| asked.div_ceil(each.max(1).into());
         let fewest_nodes = fewest(job.processors.into(), largest.cores)
             .max(fewest(gpus.into(), largest.gpus))
@@ -118,7 +118,7 @@ impl Layout {
             .clamp(1, u32::MAX.into());
         let nodes = if request.nodes > 0 { request.nodes } else { fewest_nodes as u32 };
         let (pieces, packing) = match () {
-            _ if request.is_exclusive || area.is_some_and(|it| it.is_exclusive) => {
+            _ if request.is_exclusive || area.is_some_and(|area| area.is_exclusive) => {
                 (nodes, Packing::WholeNodes)
             }
             _ if request.nodes > 0 => (nodes, Packing::OneToANode),
@@ -131,7 +131,7 @@ impl Layout {
             memory_mib: request.memory_mib.div_ceil(pieces.into()).try_into().unwrap_or(u32::MAX),
         };
         let (processors, limit, shape) = (job.processors, job.limit, Shape { piece, packing });
-        let sizes = area.into_iter().flat_map(|it| &it.kinds).map(|kind| kind.0);
+        let sizes = area.into_iter().flat_map(|area| &area.kinds).map(|kind| kind.0);
         let most_to_a_node = sizes.map(|size| shape.pieces_in(size, size)).max().unwrap_or(0);
         let claim = Claim {
             processors,
@@ -183,6 +183,6 @@ impl Layout {
     }
 
     pub fn next_reservation_end(&self, now: i64) -> Option<i64> {
-        self.reservations.iter().map(|it| it.end).filter(|&end| end > now).min()
+        self.reservations.iter().map(|reserved| reserved.end).filter(|&end| end > now).min()
     }
 }

@@ -1,4 +1,4 @@
-//! What is free, now and in the plan. A pool only counts, and a cluster knows each node.
+//! Tracks free resources, now and in the plan. A pool only counts, and a cluster knows each node.
 
 mod choice;
 mod layout;
@@ -30,7 +30,7 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// Jobs of one lane wait for each other.
+    /// The partition and reservation. Jobs of one lane wait for each other.
     pub fn lane(&self) -> (u32, Option<u32>) {
         (self.partition, self.reservation)
     }
@@ -57,7 +57,7 @@ pub(crate) type Placement = Vec<(u32, Size)>;
 #[derive(Clone, Debug)]
 pub(crate) struct Booking {
     pub start: i64,
-    /// Where the search found it. That for another job like it need not look before.
+    /// Where the search found it. The search for an identical job can begin here.
     pub found_from: i64,
     end: i64,
     processors: u32,
@@ -104,10 +104,10 @@ pub(crate) enum Resources {
 }
 
 macro_rules! either {
-    ($resources:expr, $it:ident => $call:expr) => {
+    ($resources:expr, $inner:ident => $call:expr) => {
         match $resources {
-            Resources::Pool($it) => $call,
-            Resources::Nodes($it) => $call,
+            Resources::Pool($inner) => $call,
+            Resources::Nodes($inner) => $call,
         }
     };
 }
@@ -120,7 +120,7 @@ impl Resources {
         }
     }
 
-    /// The claim, and what keeps it from ever being met.
+    /// Turns a request into a claim, with the obstacle if it can never be met.
     #[inline]
     pub fn claim(&self, request: &Request) -> (Claim, Option<Obstacle>) {
         match self {
@@ -129,16 +129,16 @@ impl Resources {
         }
     }
 
-    /// No job with more processors can start now.
+    /// The free processors. No job that needs more can start now.
     #[inline]
     pub fn free(&self) -> i64 {
-        either!(self, it => it.free())
+        either!(self, inner => inner.free())
     }
 
     /// Whether it can start now without touching a booking or a reservation.
     #[inline]
     pub fn fits(&self, claim: &Claim, sight: &Sight) -> bool {
-        i64::from(claim.processors) <= self.free() && either!(self, it => it.fits(claim, sight))
+        i64::from(claim.processors) <= self.free() && either!(self, inner => inner.fits(claim, sight))
     }
 
     /// Where a job that fits goes.
@@ -184,26 +184,26 @@ impl Resources {
 
     /// The soonest start if every running job lasts to its limit. It is not booked yet.
     pub fn earliest(&mut self, claim: &Claim, sight: &Sight) -> Option<Booking> {
-        either!(self, it => it.earliest(claim, sight))
+        either!(self, inner => inner.earliest(claim, sight))
     }
 
     pub fn book(&mut self, booking: &Booking) {
-        either!(self, it => it.book(booking));
+        either!(self, inner => inner.book(booking));
     }
 
     pub fn unbook(&mut self, booking: &Booking) {
-        either!(self, it => it.unbook(booking));
+        either!(self, inner => inner.unbook(booking));
     }
 
     pub fn clear_plan(&mut self) {
-        either!(self, it => it.clear_plan());
+        either!(self, inner => inner.clear_plan());
     }
 
     pub fn forget_before(&mut self, now: i64) {
-        either!(self, it => it.forget_before(now));
+        either!(self, inner => inner.forget_before(now));
     }
 
-    /// Keeps the nodes that a job waits for from the jobs behind it. Whether any are left.
+    /// Closes a waiting job's nodes to the jobs behind it. Returns whether any may still be open.
     pub fn close(&mut self, claim: &Claim) -> bool {
         match self {
             Self::Pool(_) => false,

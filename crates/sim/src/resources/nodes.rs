@@ -15,15 +15,15 @@ use crate::machine::Cluster;
 pub(crate) struct Nodes {
     pub(super) layout: Arc<Layout>,
     pub(super) free: Vec<Size>,
-    /// Of the nodes that are up.
+    /// The free cores of the nodes that are up.
     free_cores: i64,
     with_free_cores: NodeSet,
-    /// By deadline.
+    /// The running jobs, sorted by deadline.
     pub(super) tenants: Vec<Tenant>,
     /// A booking takes its nodes whole, however little of them the job needs.
     pub(super) booked: Timeline<NodeSet>,
     closed: NodeSet,
-    /// Good until a job starts or ends.
+    /// A cache that is valid until a job starts or ends.
     pub(super) outlooks: Vec<Outlook>,
 }
 
@@ -40,7 +40,7 @@ impl Nodes {
         let count = layout.sizes.len();
         Self {
             free: layout.sizes.clone(),
-            free_cores: layout.up.iter().map(|it| i64::from(layout.sizes[it as usize].cores)).sum(),
+            free_cores: layout.up.iter().map(|node| i64::from(layout.sizes[node as usize].cores)).sum(),
             with_free_cores: NodeSet::of(count, 0..count as u32),
             tenants: Vec::new(),
             booked: Timeline::new(NodeSet::of(count, [])),
@@ -97,12 +97,12 @@ impl Nodes {
 
     pub(super) fn fits(&self, claim: &Claim, sight: &Sight) -> bool {
         self.usable_now(claim, sight)
-            .is_some_and(|it| self.can_hold(&it, claim.shape, claim.pieces))
+            .is_some_and(|nodes| self.can_hold(&nodes, claim.shape, claim.pieces))
     }
 
     pub(super) fn place(&self, claim: &Claim, sight: &Sight) -> Placement {
         let nodes = self.usable_now(claim, sight);
-        nodes.map(|it| self.place_on(&it, claim.shape, claim.pieces)).unwrap_or_default()
+        nodes.map(|nodes| self.place_on(&nodes, claim.shape, claim.pieces)).unwrap_or_default()
     }
 
     /// A snapshot does not say where jobs run, and another packing than Slurm's can leave no room
@@ -113,12 +113,12 @@ impl Nodes {
         };
         let mut reserved = area.up.clone();
         if let Some(own) =
-            claim.reservation.and_then(|it| self.layout.reservations.get(it as usize))
+            claim.reservation.and_then(|index| self.layout.reservations.get(index as usize))
         {
             reserved.keep(&own.nodes);
         }
         let areas = [&reserved, &area.up, &area.all];
-        match areas.into_iter().find(|it| self.can_hold(it, claim.shape, claim.pieces)) {
+        match areas.into_iter().find(|nodes| self.can_hold(nodes, claim.shape, claim.pieces)) {
             Some(nodes) => self.place_on(nodes, claim.shape, claim.pieces),
             None => {
                 let mut core = Shape::default();
@@ -134,13 +134,13 @@ impl Nodes {
 
     pub(super) fn occupy(&mut self, slot: Slot, placement: &Placement, deadline: i64) {
         self.adjust(placement, |free, taken| free - taken);
-        let index = self.tenants.partition_point(|it| it.deadline <= deadline);
+        let index = self.tenants.partition_point(|tenant| tenant.deadline <= deadline);
         self.tenants.insert(index, Tenant { deadline, slot, placement: placement.clone() });
     }
 
     pub(super) fn vacate(&mut self, slot: Slot, deadline: i64) {
-        let first = self.tenants.partition_point(|it| it.deadline < deadline);
-        if let Some(offset) = self.tenants[first..].iter().position(|it| it.slot == slot) {
+        let first = self.tenants.partition_point(|tenant| tenant.deadline < deadline);
+        if let Some(offset) = self.tenants[first..].iter().position(|tenant| tenant.slot == slot) {
             let tenant = self.tenants.remove(first + offset);
             self.adjust(&tenant.placement, |free, taken| free + taken);
         }

@@ -24,7 +24,7 @@ impl Outlook {
             }
         };
         let mut free = nodes.free.clone();
-        (0..).zip(&free).for_each(|(node, &it)| gain(i64::MIN, node, room(node, it), it.cores));
+        (0..).zip(&free).for_each(|(node, &size)| gain(i64::MIN, node, room(node, size), size.cores));
         for tenant in &nodes.tenants {
             for &(node, size) in &tenant.placement {
                 let before = free[node as usize];
@@ -38,27 +38,27 @@ impl Outlook {
 
     /// When the nodes have room for the pieces, if that is by the time `latest`.
     fn time_for(&self, mut pieces: u32, nodes: &NodeSet, latest: i64) -> Option<i64> {
-        self.gains.iter().take_while(|it| it.0 <= latest).find_map(|(time, offer)| {
+        self.gains.iter().take_while(|gain| gain.0 <= latest).find_map(|(time, offer)| {
             pieces = pieces.saturating_sub(offer.pieces * u32::from(nodes.contains(offer.node)));
             (pieces == 0).then_some(*time)
         })
     }
 
-    /// In the order of their nodes.
+    /// The room that these nodes have at `time`, in node order.
     fn offers_at(&self, time: i64, nodes: &NodeSet, cluster_size: usize) -> Vec<Offer> {
         let mut offers = vec![Offer::default(); cluster_size];
-        for &(_, gain) in &self.gains[..self.gains.partition_point(|it| it.0 <= time)] {
+        for &(_, gain) in &self.gains[..self.gains.partition_point(|gain| gain.0 <= time)] {
             let offer = &mut offers[gain.node as usize];
             *offer = Offer { pieces: offer.pieces + gain.pieces, ..gain };
         }
-        offers.retain(|it| it.pieces > 0 && nodes.contains(it.node));
+        offers.retain(|offer| offer.pieces > 0 && nodes.contains(offer.node));
         offers
     }
 }
 
 impl Nodes {
     pub(super) fn earliest(&mut self, claim: &Claim, sight: &Sight) -> Option<Booking> {
-        let known = self.outlooks.iter().position(|it| it.shape == claim.shape);
+        let known = self.outlooks.iter().position(|outlook| outlook.shape == claim.shape);
         let index = known.unwrap_or_else(|| {
             self.outlooks.push(Outlook::new(self, claim.shape));
             self.outlooks.len() - 1
@@ -89,7 +89,7 @@ impl Nodes {
                 let chosen =
                     choose(&outlook.offers_at(start, &usable, self.free.len()), claim.pieces);
                 let nodes: Vec<u32> = chosen.into_iter().map(|(node, _)| node).collect();
-                if usable_from(start).is_some_and(|it| nodes.iter().all(|&node| it.contains(node)))
+                if usable_from(start).is_some_and(|usable| nodes.iter().all(|&node| usable.contains(node)))
                 {
                     let end = sight.booked_until(start, claim.limit);
                     let booking = Booking {

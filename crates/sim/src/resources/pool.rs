@@ -9,9 +9,9 @@ pub(crate) struct Pool {
     processors: u32,
     /// Negative while resumed jobs hold more than there is.
     free: i64,
-    /// By deadline, the latest first, one entry a second.
+    /// When processors come back: the latest deadline first, and at most one entry for each second.
     returns: Vec<Return>,
-    /// What is free at each time, bookings counted. Most passes need none, so it is drawn late.
+    /// What is free at each time, after bookings. It is built on demand, as most passes need none.
     plan: Timeline<i64>,
     has_plan: bool,
     /// The earliest first.
@@ -68,10 +68,10 @@ impl Pool {
         }
     }
 
-    /// Or takes them back, if they are negative.
+    /// Lends processors until `deadline`. A negative count takes them back.
     pub(super) fn lend(&mut self, processors: i64, deadline: i64) {
         self.free -= processors;
-        match self.returns.binary_search_by(|it| deadline.cmp(&it.deadline)) {
+        match self.returns.binary_search_by(|due| deadline.cmp(&due.deadline)) {
             Ok(index) if self.returns[index].processors == -processors => {
                 self.returns.remove(index);
             }
@@ -84,28 +84,28 @@ impl Pool {
         }
     }
 
-    /// Assumes that every running job lasts to its limit.
+    /// Finds when `needed` processors will be free, if every running job lasts to its limit.
     pub fn shadow(&self, needed: u32) -> Option<Shadow> {
         let mut extra = self.free - i64::from(needed);
-        self.returns.iter().rev().find_map(|it| {
-            extra += it.processors;
-            (extra >= 0).then_some(Shadow { time: it.deadline, extra })
+        self.returns.iter().rev().find_map(|due| {
+            extra += due.processors;
+            (extra >= 0).then_some(Shadow { time: due.deadline, extra })
         })
     }
 
-    /// How many more processors may be lent beyond it.
+    /// How many more processors may be lent beyond the fence.
     pub fn room_past(&self, fence: &Fence) -> i64 {
-        let late = self.returns.iter().take_while(|it| it.deadline > fence.at);
-        let held: i64 = late.map(|it| it.processors).sum();
+        let late = self.returns.iter().take_while(|due| due.deadline > fence.at);
+        let held: i64 = late.map(|due| due.processors).sum();
         i64::from(self.processors) - i64::from(fence.processors) - held
     }
 
     fn draw_plan(&mut self) {
         let mut free = self.free;
         self.plan.reset(free);
-        for it in self.returns.iter().rev() {
-            free += it.processors;
-            self.plan.push(it.deadline, free);
+        for due in self.returns.iter().rev() {
+            free += due.processors;
+            self.plan.push(due.deadline, free);
         }
         self.has_plan = true;
     }
@@ -138,12 +138,12 @@ impl Pool {
         })
     }
 
-    pub(super) fn book(&mut self, it: &Booking) {
-        self.plan.change(it.start, it.end, |free| *free -= i64::from(it.processors));
+    pub(super) fn book(&mut self, booking: &Booking) {
+        self.plan.change(booking.start, booking.end, |free| *free -= i64::from(booking.processors));
     }
 
-    pub(super) fn unbook(&mut self, it: &Booking) {
-        self.plan.change(it.start, it.end, |free| *free += i64::from(it.processors));
+    pub(super) fn unbook(&mut self, booking: &Booking) {
+        self.plan.change(booking.start, booking.end, |free| *free += i64::from(booking.processors));
     }
 
     pub(super) fn clear_plan(&mut self) {

@@ -1,6 +1,6 @@
 //! A value that changes in steps.
 
-/// Each step lasts until the next. The first reaches back, and the last on, for ever.
+/// Each step lasts until the next. The first has no beginning, and the last has no end.
 #[derive(Clone, Debug)]
 pub(super) struct Timeline<T> {
     steps: Vec<(i64, T)>,
@@ -16,7 +16,7 @@ impl<T: Clone + PartialEq> Timeline<T> {
         self.steps.push((i64::MIN, value));
     }
 
-    /// Later than all others.
+    /// Appends a step, which must be later than all others.
     pub fn push(&mut self, time: i64, value: T) {
         self.steps.push((time, value));
     }
@@ -24,7 +24,7 @@ impl<T: Clone + PartialEq> Timeline<T> {
     fn index(&self, time: i64) -> usize {
         // Most questions are about the present, which is at the front.
         match self.steps.get(1) {
-            Some(second) if second.0 <= time => self.steps.partition_point(|it| it.0 <= time) - 1,
+            Some(second) if second.0 <= time => self.steps.partition_point(|step| step.0 <= time) - 1,
             _ => 0,
         }
     }

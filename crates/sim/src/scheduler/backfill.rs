@@ -81,14 +81,14 @@ impl Backfiller {
         Sight {
             now,
             from: now,
-            horizon: self.settings.window.bound().map_or(i64::MAX, |it| now.saturating_add(it)),
+            horizon: self.settings.window.bound().map_or(i64::MAX, |window| now.saturating_add(window)),
             resolution: self.settings.resolution.0.max(1),
             end_grouping: self.settings.end_grouping.0,
         }
     }
 
-    /// Fills `seen`. Whether some jobs came too late for this pass.
-    fn look(&mut self, state: &State) -> bool {
+    /// Fills `seen`, and returns whether some jobs came too late for this pass.
+    fn select_candidates(&mut self, state: &State) -> bool {
         let Backfill { depth, depth_per_user, depth_per_association, depth_per_partition, .. } =
             self.settings;
         let depths = [depth_per_user, depth_per_association, depth_per_partition];
@@ -132,7 +132,7 @@ impl Backfiller {
     }
 
     pub fn pass(&mut self, state: &mut State) -> Outcome {
-        let has_more = self.look(state);
+        let has_more = self.select_candidates(state);
         let mut started = std::mem::take(&mut state.started);
         if self.keeps_plan() {
             self.revise(state, &mut started);
@@ -183,12 +183,12 @@ impl Backfiller {
         if self.reserved_lanes.contains(&lane) || !state.counters.allow(job) {
             return None;
         }
-        let from = match self.last_search.filter(|it| it.0 == job.claim && !self.keeps_plan()) {
+        let from = match self.last_search.filter(|last| last.0 == job.claim && !self.keeps_plan()) {
             Some((_, found_from)) => found_from?,
             None => sight.from,
         };
         let booking = state.resources.earliest(&job.claim, &Sight { from, ..*sight });
-        self.last_search = Some((job.claim, booking.as_ref().map(|it| it.found_from)));
+        self.last_search = Some((job.claim, booking.as_ref().map(|booking| booking.found_from)));
         let booking = booking?;
         state.resources.book(&booking);
         self.reserved_lanes.extend(self.only_heads.then_some(lane));
@@ -203,13 +203,13 @@ impl Backfiller {
         state.resources.forget_before(state.now);
         for seen in std::mem::take(&mut self.seen) {
             let is_allowed = state.counters.allow(&state.jobs[seen.slot]);
-            let kept = state.jobs[seen.slot].booking.as_ref().map(|it| it.start);
+            let kept = state.jobs[seen.slot].booking.as_ref().map(|booking| booking.start);
             let stands = is_allowed && kept.is_some_and(|start| start > state.now);
             if stands && !compresses && i64::from(seen.processors) > state.resources.free() {
                 continue;
             }
             let old = state.jobs[seen.slot].booking.take();
-            old.iter().for_each(|it| state.resources.unbook(it));
+            old.iter().for_each(|booking| state.resources.unbook(booking));
             let claim = state.jobs[seen.slot].claim;
             if is_allowed && state.resources.fits(&claim, &sight) {
                 state.start_ranked(seen.slot, state.resources.place(&claim, &sight));
@@ -236,12 +236,12 @@ impl Backfiller {
         starts.filter(|&start| start > state.now).min()
     }
 
-    /// Leaves its bookings in the state.
+    /// The planned start of each job that gets a reservation. The bookings stay in `state`.
     pub fn planned(&mut self, state: &mut State) -> Vec<(Job, i64)> {
         if self.keeps_plan() {
             return self.kept(state).collect();
         }
-        self.look(state);
+        self.select_candidates(state);
         let sight = self.sight(state.now);
         let plan = std::mem::take(&mut self.seen).into_iter().filter_map(|seen| {
             let booking = self.reserve(state, seen, &sight)?;

@@ -5,7 +5,7 @@ use super::{Outcome, preemption};
 use crate::resources::Sight;
 use crate::state::State;
 
-/// Looks at `depth` jobs, or with 0 at all. Only one of a priority above `stops_above` stops others.
+/// Tries `depth` jobs, or all if it is 0. Only a priority above `stops_above` blocks other jobs.
 pub(super) fn pass(state: &mut State, depth: u32, stops_above: u32, may_preempt: bool) -> Outcome {
     let sight = Sight::exact(state.now);
     let waiting = state.ranked.entries().len();
@@ -20,13 +20,13 @@ pub(super) fn pass(state: &mut State, depth: u32, stops_above: u32, may_preempt:
             continue;
         }
         let booking = state.jobs[slot].booking.take();
-        booking.iter().for_each(|it| state.resources.unbook(it));
+        booking.iter().for_each(|booking| state.resources.unbook(booking));
         if state.resources.fits(&claim, &sight) {
             state.start_ranked(slot, state.resources.place(&claim, &sight));
         } else if may_preempt && let Some(placement) = preemption::make_room(state, slot) {
             state.start_ranked(slot, placement);
         } else {
-            booking.iter().for_each(|it| state.resources.book(it));
+            booking.iter().for_each(|booking| state.resources.book(booking));
             state.jobs[slot].booking = booking;
             if entry.priority > stops_above {
                 if !state.resources.close(&claim) {

@@ -1,4 +1,4 @@
-//! When the passes run. One that could start nothing is skipped, and so is one that would find
+//! Decides when passes run. One that could start nothing is skipped, and so is one that would find
 //! everything as the last one left it: a quiet night costs no time.
 
 mod backfill;
@@ -48,13 +48,13 @@ impl Timer {
         self.due = Some(self.due.map_or(time, |due| due.min(time)));
     }
 
-    /// For the first multiple of `period` from `now` on at which it has not rung.
+    /// Sets the timer to the first multiple of `period` from `now` on at which it has not rung.
     fn set_by_period(&mut self, now: i64, period: i64) {
         if self.due.is_none() {
             let from = if self.last == Some(now) { now.checked_add(1) } else { Some(now) };
             let period = period.max(1);
             self.due =
-                from.and_then(|it| it.checked_add((period - it.rem_euclid(period)) % period));
+                from.and_then(|time| time.checked_add((period - time.rem_euclid(period)) % period));
         }
     }
 
@@ -77,7 +77,7 @@ impl Scheduler {
             policy: settings.scheduler,
             main,
             backfiller: Backfiller::new(settings),
-            has_preemption: settings.qos.values().any(|it| !it.preempts.is_empty()),
+            has_preemption: settings.qos.values().any(|qos| !qos.preempts.is_empty()),
             is_pass_due: false,
             event_pass: Timer::default(),
             interval_pass: Timer::default(),
@@ -120,7 +120,7 @@ impl Scheduler {
             self.is_pass_due |= fits || self.acts_without_room() || !state.is_first_come;
         } else {
             let delayed =
-                self.event_pass.last.map(|it| it.saturating_add(self.main.submit_delay.0));
+                self.event_pass.last.map(|last| last.saturating_add(self.main.submit_delay.0));
             self.after_event(state.now, delayed.unwrap_or(state.now).max(state.now));
         }
     }
@@ -274,7 +274,7 @@ impl Scheduler {
         let now = state.now;
         (self.opening.due, self.reranking.due) = (None, None);
         if !state.ranked.entries().is_empty() || !state.urgent.is_empty() {
-            let kept = self.backfiller.as_ref().and_then(|it| it.next_kept_start(state));
+            let kept = self.backfiller.as_ref().and_then(|backfiller| backfiller.next_kept_start(state));
             let exempt = self.has_preemption.then(|| preemption::next_victim_time(state)).flatten();
             let times = [state.resources.next_reservation_end(now), kept, exempt];
             self.opening.due = times.into_iter().flatten().min();
@@ -305,9 +305,9 @@ struct Outcome {
     has_more: bool,
 }
 
-/// Whether all have started. They go before every plan, so no start stays promised.
+/// Starts urgent jobs, and returns whether all have started. They cancel every planned start.
 fn start_urgent(state: &mut State) -> bool {
-    let queued: Vec<Slot> = state.ranked.entries().iter().map(|it| it.turn.slot).collect();
+    let queued: Vec<Slot> = state.ranked.entries().iter().map(|entry| entry.turn.slot).collect();
     queued.into_iter().for_each(|slot| state.unbook(slot));
     let sight = Sight::exact(state.now);
     while let Some(&slot) = state.urgent.front() {

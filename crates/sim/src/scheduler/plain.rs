@@ -18,8 +18,8 @@ pub(super) fn pass(state: &mut State, backfills: bool) {
     state.is_settled = true;
 }
 
-/// If no job that waits can start, a pass would start the newcomer or nothing. This finds out
-/// which without one. False if it takes a pass after all.
+/// Starts or queues a new job without a full pass, which works while no waiting job can start.
+/// Returns false if a pass is needed after all.
 #[inline]
 pub(super) fn arrive(state: &mut State, slot: Slot, backfills: bool) -> bool {
     let (Some(queue), Resources::Pool(pool)) = (&state.by_size, &state.resources) else {
@@ -38,8 +38,8 @@ pub(super) fn arrive(state: &mut State, slot: Slot, backfills: bool) -> bool {
     let processors = i64::from(job.claim.processors);
     let may_pass = |(_, wanted)| {
         let shadow = backfills.then(|| pool.shadow(wanted)).flatten();
-        shadow.is_some_and(|it| {
-            processors <= it.extra || job.claim.limit <= it.time.saturating_sub(state.now)
+        shadow.is_some_and(|shadow| {
+            processors <= shadow.extra || job.claim.limit <= shadow.time.saturating_sub(state.now)
         })
     };
     match processors <= pool.free() && queue.head().is_none_or(may_pass) {
@@ -69,23 +69,23 @@ fn choose(queue: &BySize, pool: &Pool, now: i64, backfills: bool) -> Option<Plac
     })
 }
 
-/// A head that could not be over before a fence keeps nothing back for itself.
+/// Chooses a job when there are fences. A head that would run into one reserves nothing.
 #[inline(never)]
 fn choose_before_fences(queue: &BySize, pool: &Pool, now: i64) -> Option<Place> {
     let (head, wanted) = queue.head()?;
     if i64::from(queue.narrowest()?) > pool.free() {
         return None;
     }
-    let rooms: Vec<_> = pool.fences.iter().map(|it| (it.at - now, pool.room_past(it))).collect();
+    let rooms: Vec<_> = pool.fences.iter().map(|fence| (fence.at - now, pool.room_past(fence))).collect();
     let until_fence = |processors: u32| {
-        rooms.iter().find(|it| i64::from(processors) > it.1).map_or(i64::MAX, |it| it.0)
+        rooms.iter().find(|room| i64::from(processors) > room.1).map_or(i64::MAX, |room| room.0)
     };
     let shadow = (i64::from(wanted) > pool.free()).then(|| pool.shadow(wanted)).flatten();
     let shadow = shadow
-        .filter(|it| (it.time - now).saturating_add(queue.limit(head)) <= until_fence(wanted));
+        .filter(|shadow| (shadow.time - now).saturating_add(queue.limit(head)) <= until_fence(wanted));
     queue.first_fitting(pool.free(), |processors| {
-        let in_the_way = shadow.as_ref().filter(|it| i64::from(processors) > it.extra);
-        in_the_way.map_or(i64::MAX, |it| it.time - now).min(until_fence(processors))
+        let in_the_way = shadow.as_ref().filter(|shadow| i64::from(processors) > shadow.extra);
+        in_the_way.map_or(i64::MAX, |shadow| shadow.time - now).min(until_fence(processors))
     })
 }
 

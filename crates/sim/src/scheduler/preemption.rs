@@ -12,7 +12,7 @@ fn running(state: &State) -> impl Iterator<Item = (Slot, &LiveJob)> {
 
 fn safe_until(state: &State, job: &LiveJob) -> i64 {
     let qos = state.rules.qos.get(job.request.qos as usize);
-    job.since.saturating_add(qos.map_or(0, |it| it.preempt_after.0))
+    job.since.saturating_add(qos.map_or(0, |qos| qos.preempt_after.0))
 }
 
 /// When a running job next loses its protection.
@@ -20,11 +20,11 @@ pub(super) fn next_victim_time(state: &State) -> Option<i64> {
     running(state).map(|(_, job)| safe_until(state, job)).filter(|&time| time > state.now).min()
 }
 
-/// The lowest QOS first, and in it those that would lose the least work.
+/// The jobs that may be preempted: the lowest QOS first, and then those that lose the least work.
 fn candidates(state: &State, slot: Slot) -> Vec<Slot> {
     let (rules, own) = (&state.rules, state.jobs[slot].request.qos);
-    let preempts = rules.qos.get(own as usize).map_or(&[][..], |it| &it.preempts);
-    let weaker: Vec<u32> = preempts.iter().filter_map(|it| rules.names.qos.find(it)).collect();
+    let preempts = rules.qos.get(own as usize).map_or(&[][..], |qos| &qos.preempts);
+    let weaker: Vec<u32> = preempts.iter().filter_map(|name| rules.names.qos.find(name)).collect();
     if weaker.is_empty() {
         return Vec::new();
     }
@@ -53,7 +53,7 @@ fn restore(state: &mut State, slot: Slot) {
     state.resources.occupy(slot, &job.claim, &job.placement, job.deadline());
 }
 
-/// Stops nothing unless that is enough, and then no job that can stay.
+/// Preempts only the jobs that must go for this one to fit, and none if it still would not fit.
 pub(super) fn make_room(state: &mut State, slot: Slot) -> Option<Placement> {
     let (claim, sight) = (state.jobs[slot].claim, Sight::exact(state.now));
     let mut victims = candidates(state, slot);

@@ -1,4 +1,4 @@
-//! Policies as TOML, and those that have a name.
+//! Reads and writes policies as TOML, and holds the named presets.
 
 use toml::{Table, Value};
 
@@ -32,11 +32,11 @@ fn unreadable(error: impl ToString) -> BadSettings {
 
 impl Settings {
     pub fn named(name: &str) -> Result<Self, BadSettings> {
-        let is_it = |other: &str| other.eq_ignore_ascii_case(name);
-        if let Some(&policy) = Policy::ALL.iter().find(|it| is_it(it.as_str())) {
+        let is_named = |other: &str| other.eq_ignore_ascii_case(name);
+        if let Some(&policy) = Policy::ALL.iter().find(|policy| is_named(policy.as_str())) {
             return Ok(policy.into());
         }
-        let preset = PRESETS.iter().find(|it| is_it(it.0));
+        let preset = PRESETS.iter().find(|preset| is_named(preset.0));
         Self::from_toml(preset.ok_or_else(|| BadSettings::UnknownName(name.to_owned()))?.1)
     }
 
@@ -45,7 +45,7 @@ impl Settings {
     pub fn from_toml(text: &str) -> Result<Self, BadSettings> {
         let mut table: Table = text.trim_start_matches('\u{feff}').parse().map_err(unreadable)?;
         let base = table.remove("extends").or_else(|| table.get("scheduler").cloned());
-        let base = base.map_or("slurm".to_owned(), |it| plain(&it));
+        let base = base.map_or("slurm".to_owned(), |name| plain(&name));
         Self::named(&base)?.merged(table)
     }
 
@@ -55,7 +55,7 @@ impl Settings {
         table.to_string()
     }
 
-    /// With one `NAME=VALUE` changed, such as `backfill.interval=5m` or Slurm's `bf_interval=300`.
+    /// A copy with one `NAME=VALUE` changed: `backfill.interval=5m`, or Slurm's `bf_interval=300`.
     pub fn with(&self, assignment: &str) -> Result<Self, BadSettings> {
         let (name, value) = assignment.split_once('=').ok_or(BadSettings::NoValue)?;
         if let Some(changed) = site::with_setting(self, name.trim(), value.trim()) {
@@ -93,7 +93,7 @@ fn merge(table: &mut Table, changes: Table) {
     }
 }
 
-/// Limits that limit nothing.
+/// Removes empty tables, such as limits that limit nothing.
 fn drop_empty(table: &mut Table) {
     table.retain(|_, value| {
         value.as_table_mut().is_none_or(|inner| {

@@ -108,7 +108,7 @@ pub struct Priority {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FairShare {
-    /// Of usage.
+    /// The time after which past usage counts half.
     pub half_life: Seconds,
     /// Slurm's Fair Tree, which ranks users, instead of its classic formula.
     pub tree: bool,
@@ -140,7 +140,7 @@ pub struct Limits {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Qos {
-    /// Against that of the other QOS, it gives the factor of `Priority::qos`.
+    /// Divided by the highest of any QOS, this is the factor for `Priority::qos`.
     pub priority: u32,
     /// Replaces `Priority::base`.
     pub base: Option<u32>,
@@ -224,8 +224,8 @@ impl From<Policy> for Settings {
 }
 
 impl Settings {
-    /// This policy at a site, which keeps its accounts, its limits, and the QOS that this one does
-    /// not name. A scheduler by itself takes the site's other settings too.
+    /// Applies this policy to a site, keeping the site's accounts and limits, and any QOS that it
+    /// does not name. A plain scheduler takes the site's other settings too.
     pub fn at(mut self, site: &Self) -> Self {
         if self == self.scheduler.into() {
             let backfill =
@@ -251,14 +251,14 @@ impl Settings {
         self
     }
 
-    /// With passes only this often, and none because a job comes or ends.
+    /// Makes passes run only at this interval, and never because a job arrives or ends.
     pub fn at_intervals(mut self, interval: Seconds) -> Self {
         (self.main.on_events, self.main.interval, self.backfill.interval) =
             (false, interval, interval);
         self
     }
 
-    /// Whether it can matter whose a job is.
+    /// Whether a job's user, account or QOS can affect the schedule.
     pub fn tells_owners_apart(&self) -> bool {
         let (priority, backfill) = (self.priority, self.backfill);
         self.has_limits()
@@ -269,13 +269,13 @@ impl Settings {
     }
 
     pub(crate) fn has_limits(&self) -> bool {
-        let of_qos = self.qos.values().flat_map(|it| [it.total, it.per_user, it.per_account]);
+        let of_qos = self.qos.values().flat_map(|qos| [qos.total, qos.per_user, qos.per_account]);
         let of_accounts = self
             .accounts
             .values()
-            .flat_map(|it| it.users.values().map(|user| user.total).chain([it.total]));
+            .flat_map(|account| account.users.values().map(|user| user.total).chain([account.total]));
         let mut all = of_qos.chain(of_accounts).chain([self.per_user, self.per_account]);
-        all.any(|it| it != Limits::default())
+        all.any(|limits| limits != Limits::default())
     }
 
     /// Whether the queue is always in the order of submission.

@@ -1,4 +1,4 @@
-//! QOS and associations: their priorities, shares and limits.
+//! Reads the priorities, shares and limits of QOS and associations.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ fn number<T: std::str::FromStr>(properties: &Properties, name: &str) -> Option<T
 }
 
 impl Site {
-    /// From the columns that limit resources and jobs.
+    /// Reads limits from the column `tres`, for resources, and the columns `jobs`, for job counts.
     fn limits(
         &mut self,
         owner: &str,
@@ -43,11 +43,11 @@ impl Site {
         let mut others = Vec::new();
         let limits = values::limits(properties.get(tres).map_or("", String::as_str), &mut others);
         self.ignored.extend(others.iter().map(|name| format!("{tres} on {name}, of {owner}")));
-        Limits { jobs: jobs.iter().filter_map(|it| number(properties, it)).min(), ..limits }
+        Limits { jobs: jobs.iter().filter_map(|name| number(properties, name)).min(), ..limits }
     }
 
     fn ignore(&mut self, owner: &str, properties: &Properties, names: &[&str]) {
-        let given = names.iter().filter(|it| properties.get(**it).is_some_and(|it| !is_off(it)));
+        let given = names.iter().filter(|name| properties.get(**name).is_some_and(|text| !is_off(text)));
         self.ignored.extend(given.map(|name| format!("{name} of {owner}")));
     }
 
@@ -62,7 +62,7 @@ impl Site {
                 .filter(|_| self.enforces_limits)
                 .and_then(time)
                 .unwrap_or_default(),
-            preempts: preempts.flat_map(|it| it.split(',')).map(str::to_owned).collect(),
+            preempts: preempts.flat_map(|list| list.split(',')).map(str::to_owned).collect(),
             cancel_when_preempted: match text("PreemptMode") {
                 None | Some("cluster") => usual.cancel_when_preempted,
                 Some(mode) => mode == "cancel",
@@ -75,7 +75,7 @@ impl Site {
             ..Qos::default()
         };
         self.ignore(OWNER, properties, &OTHER_LIMITS);
-        if number(properties, "UsageFactor").is_some_and(|it: f64| it != 1.0) {
+        if number(properties, "UsageFactor").is_some_and(|factor: f64| factor != 1.0) {
             self.ignore(OWNER, properties, &["UsageFactor"]);
         }
         self.settings.qos.insert(name.clone(), qos);
@@ -102,25 +102,25 @@ impl Site {
     /// Fair share here has one level of accounts. Each gets the part of the machine that the levels
     /// above it leave it.
     fn flatten_shares(&mut self, associations: &[Association]) {
-        let accounts = associations.iter().filter(|it| it.user.is_none());
+        let accounts = associations.iter().filter(|association| association.user.is_none());
         let parents: BTreeMap<&str, &str> =
-            accounts.filter_map(|it| Some((it.account.as_str(), it.parent.as_deref()?))).collect();
+            accounts.filter_map(|row| Some((row.account.as_str(), row.parent.as_deref()?))).collect();
         if parents.values().all(|&parent| parent == "root") {
             return;
         }
         self.ignored.insert("The usage and limits of an account over those below it".to_owned());
         let accounts = self.settings.accounts.clone();
         let shares =
-            |name: &str| f64::from(accounts.get(name).and_then(|it| it.shares).unwrap_or(1));
+            |name: &str| f64::from(accounts.get(name).and_then(|account| account.shares).unwrap_or(1));
         let mut below: BTreeMap<&str, f64> = BTreeMap::new();
         for (&account, &parent) in &parents {
             *below.entry(parent).or_default() += shares(account);
         }
         for (name, account) in &mut self.settings.accounts {
-            let line = std::iter::successors(Some(name.as_str()), |it| parents.get(it).copied());
+            let line = std::iter::successors(Some(name.as_str()), |child| parents.get(child).copied());
             let parts = line
                 .take(MAX_DEPTH)
-                .filter_map(|it| Some(shares(it) / below[parents.get(it)?].max(1.0)));
+                .filter_map(|level| Some(shares(level) / below[parents.get(level)?].max(1.0)));
             let is_only_a_parent =
                 name == "root" || (account.users.is_empty() && below.contains_key(&**name));
             account.shares =

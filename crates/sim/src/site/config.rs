@@ -1,4 +1,4 @@
-//! The controller's settings.
+//! Translates the settings of Slurm's controller into the simulator's.
 
 use purser_domain::snapshot::{Properties, Snapshot};
 
@@ -23,7 +23,7 @@ pub(super) fn bears_on_scheduling(name: &str) -> bool {
     SCHEDULING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// With one setting changed that is named as in `slurm.conf`, or in its `SchedulerParameters`.
+/// Copies `settings` with one change, named as in `slurm.conf` or its `SchedulerParameters`.
 pub(crate) fn with_setting(settings: &Settings, name: &str, value: &str) -> Option<Settings> {
     let name = name.to_ascii_lowercase();
     let mut site = Site { settings: settings.clone(), ..Site::of(&Snapshot::default()) };
@@ -41,7 +41,7 @@ fn set<T>(setting: &mut T, value: Option<T>) -> Option<()> {
 }
 
 impl Site {
-    /// Gives what holds for a preempted job whose QOS does not say.
+    /// Applies the configuration, and returns the preemption defaults for a QOS that sets none.
     pub(super) fn read_config(&mut self, config: &Properties) -> Qos {
         let mut preempted = Qos::default();
         self.settings.main.submit_delay = Seconds(3);
@@ -56,13 +56,13 @@ impl Site {
             name.eq_ignore_ascii_case("PriorityType") && value.ends_with("basic")
         };
         if config.iter().any(is_basic) {
-            let it = &mut self.settings.priority;
-            (it.age, it.size, it.qos, it.partition, it.fair_share) = (0, 0, 0, 0, 0);
+            let priority = &mut self.settings.priority;
+            (priority.age, priority.size, priority.qos, priority.partition, priority.fair_share) = (0, 0, 0, 0, 0);
         }
         preempted
     }
 
-    /// `None` for a setting that the simulator does not follow.
+    /// Applies one setting. Returns `None` if the simulator does not follow it.
     fn follow(&mut self, name: &str, value: &str, preempted: &mut Qos) -> Option<()> {
         let (priority, lower) = (&mut self.settings.priority, value.to_ascii_lowercase());
         let number = value.parse().ok();
@@ -81,7 +81,7 @@ impl Site {
             }
             "selecttype" => set(&mut self.gives_whole_nodes, Some(lower.ends_with("linear"))),
             "accountingstorageenforce" => {
-                let enforces = ["limits", "safe", "all"].iter().any(|it| lower.contains(it));
+                let enforces = ["limits", "safe", "all"].iter().any(|flag| lower.contains(flag));
                 set(&mut self.enforces_limits, Some(enforces))
             }
             "preempttype" => {
@@ -123,7 +123,7 @@ impl Site {
         list: &str,
         follow: fn(&mut Self, &str, Option<u32>) -> Option<()>,
     ) -> Option<()> {
-        for item in list.split(',').map(str::trim).filter(|it| !is_off(it)) {
+        for item in list.split(',').map(str::trim).filter(|entry| !is_off(entry)) {
             let (key, value) = item.split_once('=').unwrap_or((item, ""));
             if follow(self, &key.to_ascii_lowercase(), value.parse().ok()).is_none() {
                 self.ignored.insert(format!("{name}={item}"));
@@ -135,7 +135,7 @@ impl Site {
     fn parameter(&mut self, name: &str, number: Option<u32>) -> Option<()> {
         let (main, backfill) = (&mut self.settings.main, &mut self.settings.backfill);
         let seconds =
-            |unit: i64| number.map(|it| Seconds(i64::from(it) * unit).min(Seconds::days(3650)));
+            |unit: i64| number.map(|count| Seconds(i64::from(count) * unit).min(Seconds::days(3650)));
         match name {
             "default_queue_depth" => set(&mut main.depth, number),
             "sched_interval" => set(&mut main.interval, seconds(1)),
@@ -150,7 +150,7 @@ impl Site {
             "bf_max_job_assoc" => set(&mut backfill.depth_per_association, number),
             "bf_max_job_part" => set(&mut backfill.depth_per_partition, number),
             "bf_min_prio_reserve" => {
-                set(&mut backfill.reserve_above, number.map(|it| it.saturating_sub(1)))
+                set(&mut backfill.reserve_above, number.map(|lowest| lowest.saturating_sub(1)))
             }
             // A simulated pass is never interrupted.
             "bf_continue" => Some(()),

@@ -1,4 +1,4 @@
-//! Nodes, partitions and reservations.
+//! Reads a snapshot's nodes, partitions and reservations.
 
 use std::collections::HashMap;
 
@@ -40,9 +40,9 @@ impl Site {
         }
 
         let indices: HashMap<&str, u32> =
-            nodes.iter().map(|it| it.name.as_str()).zip(0..).collect();
-        for it in snapshot.reservations.iter().flatten() {
-            let list = it.properties.get("Nodes").map_or("", String::as_str);
+            nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
+        for reservation in snapshot.reservations.iter().flatten() {
+            let list = reservation.properties.get("Nodes").map_or("", String::as_str);
             let nodes = match list {
                 "ALL" => (0..nodes.len() as u32).collect(),
                 _ => hostlist::expand(list)
@@ -51,14 +51,14 @@ impl Site {
                     .filter_map(|name| indices.get(&**name).copied())
                     .collect(),
             };
-            let (start, end) = (it.starts_at.timestamp(), it.ends_at.timestamp());
+            let (start, end) = (reservation.starts_at.timestamp(), reservation.ends_at.timestamp());
             self.cluster.reservations.push(Reservation {
-                name: it.name.clone(),
+                name: reservation.name.clone(),
                 start,
                 end,
                 nodes,
             });
-            let flags = it.properties.get("Flags").into_iter().flat_map(|it| it.split(','));
+            let flags = reservation.properties.get("Flags").into_iter().flat_map(|list| list.split(','));
             let followed =
                 ["MAINT", "SPEC_NODES", "ALL_NODES", "PART_NODES", "IGNORE_JOBS", "STATIC"];
             let others = flags.filter(|flag| !followed.contains(flag));

@@ -1,4 +1,4 @@
-//! A real Slurm cluster, as the simulator takes it.
+//! Translates a real Slurm cluster into the simulator's settings and machine.
 
 mod accounting;
 mod config;
@@ -46,7 +46,7 @@ impl Site {
             has_preemption: false,
             enforces_limits: true,
         };
-        let preempted = snapshot.settings.as_ref().map(|it| site.read_config(it));
+        let preempted = snapshot.settings.as_ref().map(|config| site.read_config(config));
         for qos in snapshot.qos.iter().flatten() {
             site.read_qos(qos, preempted.as_ref());
         }
@@ -55,7 +55,7 @@ impl Site {
         site
     }
 
-    /// From `scontrol show config` or a `slurm.conf`. Tables of `sacctmgr --parsable2 show qos`
+    /// Reads `scontrol show config` or a `slurm.conf`. Tables of `sacctmgr --parsable2 show qos`
     /// and `show associations` may follow.
     pub fn from_text(text: &str) -> Result<Self, NoSettings> {
         let mut snapshot = Snapshot::default();
@@ -63,7 +63,7 @@ impl Site {
         for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
             let cells: Vec<&str> = line.split('|').collect();
             if cells.len() == 1 {
-                let pair = line.split('#').next().and_then(|it| it.split_once('='));
+                let pair = line.split('#').next().and_then(|line| line.split_once('='));
                 let pair = pair.map(|(name, value)| (name.trim().into(), value.trim().into()));
                 snapshot.settings.get_or_insert_default().extend(pair);
             } else if cells.contains(&"Name") || cells.contains(&"Account") {

@@ -1,4 +1,4 @@
-//! A snapshot's queue as requests.
+//! Turns the jobs in a snapshot's queue into the simulator's requests.
 
 use std::collections::HashMap;
 
@@ -27,7 +27,7 @@ pub fn nodes_for(nodes: i64, cpus: i64, gpus: i64, cores_per_node: u32) -> u32 {
     if is_fixed { count(nodes) } else { 0 }
 }
 
-/// `16` of `16_3`.
+/// The id of a task's array: `16` for `16_3`.
 fn array_of(job: &QueuedJob) -> Option<u64> {
     job.label.as_ref()?.split_once('_')?.0.parse().ok()
 }
@@ -40,24 +40,24 @@ impl Site {
         }
         let indices = names.split(',').filter_map(|name| self.cluster.partition(name));
         let parts: Vec<&Partition> =
-            indices.map(|it| &self.cluster.partitions[it as usize]).collect();
-        let mut nodes: Vec<u32> = parts.iter().flat_map(|it| &it.nodes).copied().collect();
+            indices.map(|index| &self.cluster.partitions[index as usize]).collect();
+        let mut nodes: Vec<u32> = parts.iter().flat_map(|part| &part.nodes).copied().collect();
         nodes.sort_unstable();
         nodes.dedup();
-        let longest = parts.iter().max_by_key(|it| it.max_time.unwrap_or(i64::MAX))?;
+        let longest = parts.iter().max_by_key(|part| part.max_time.unwrap_or(i64::MAX))?;
         let union = Partition { name: names.to_owned(), nodes, ..(*longest).clone() };
         self.cluster.partitions.push(union);
         Some(self.cluster.partitions.len() as u32 - 1)
     }
 
-    /// Without its conditions, and running to its limit. `None` if its partition is unknown.
+    /// The job as a request without conditions that runs to its limit, if its partition is known.
     pub fn request(&mut self, job: &QueuedJob) -> Option<Request> {
         let partition = self.partition(&job.partition)?;
         let own = &self.cluster.partitions[partition as usize];
         let cores = own.nodes.last().map_or(0, |&node| self.cluster.nodes[node as usize].cores);
-        let limit = job.time_limit_minutes.map(|it| it.saturating_mul(60)).or(own.max_time);
+        let limit = job.time_limit_minutes.map(|minutes| minutes.saturating_mul(60)).or(own.max_time);
         let limit = limit.unwrap_or(NO_LIMIT).clamp(60, NO_LIMIT);
-        let reserved = |name| self.cluster.reservations.iter().position(|it| it.name == name);
+        let reserved = |name| self.cluster.reservations.iter().position(|known| known.name == name);
         Some(Request {
             job: Job {
                 id: job.job as u64,
@@ -73,7 +73,7 @@ impl Site {
             nodes: nodes_for(job.nodes, job.cpus, job.gpus, cores),
             gpus: count(job.gpus),
             memory_mib: job.memory_mib.max(0) as u64,
-            reservation: job.reservation.as_deref().and_then(reserved).map(|it| it as u32),
+            reservation: job.reservation.as_deref().and_then(reserved).map(|index| index as u32),
             ..Request::default()
         })
     }
@@ -82,19 +82,19 @@ impl Site {
     /// Jobs of unknown partitions are left out.
     pub fn queue(&mut self, jobs: &[QueuedJob]) -> Vec<Queued> {
         let mut jobs: Vec<_> = jobs.iter().zip(conditions_of(jobs)).collect();
-        jobs.sort_by_key(|(it, _)| (it.submitted_at, it.job));
+        jobs.sort_by_key(|(job, _)| (job.submitted_at, job.job));
         let mut queue = Vec::new();
         for (job, conditions) in jobs {
             let Some(mut request) = self.request(job) else { continue };
             request.conditions = (conditions != Conditions::default()).then(|| conditions.into());
-            queue.push(Queued { request, started: job.started_at.map(|it| it.timestamp()) });
+            queue.push(Queued { request, started: job.started_at.map(|start| start.timestamp()) });
         }
-        queue.sort_by_key(|it| std::cmp::Reverse(it.started.map(|_| it.request.job.processors)));
+        queue.sort_by_key(|queued| std::cmp::Reverse(queued.started.map(|_| queued.request.job.processors)));
         queue
     }
 }
 
-/// One for each job, in their order.
+/// The holds, dependencies and array throttle of each job, in the order given.
 pub fn conditions_of(jobs: &[QueuedJob]) -> Vec<Conditions> {
     let (throttles, mut namesakes) = (throttles(jobs), HashMap::new());
     let mut order: Vec<usize> = (0..jobs.len()).collect();
@@ -125,12 +125,12 @@ fn throttles(jobs: &[QueuedJob]) -> HashMap<u64, u32> {
 
 /// Every dependency is taken to be met in the end, and of alternatives only the first counts.
 fn conditions(job: &QueuedJob, namesake: Option<u64>) -> Conditions {
-    let list = job.dependency.as_deref().and_then(|it| it.split('?').next()).unwrap_or_default();
+    let list = job.dependency.as_deref().and_then(|text| text.split('?').next()).unwrap_or_default();
     let mut after = Vec::new();
-    for mut parts in list.split(',').map(|it| it.split(':')) {
+    for mut parts in list.split(',').map(|entry| entry.split(':')) {
         let kind = parts.next().unwrap_or_default();
         let ids =
-            parts.filter_map(|it| it.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+            parts.filter_map(|part| part.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
         match kind {
             "after" => after.extend(ids.map(Dependency::Started)),
             _ if kind.starts_with("singleton") => after.extend(namesake.map(Dependency::Ended)),
@@ -142,7 +142,7 @@ fn conditions(job: &QueuedJob, namesake: Option<u64>) -> Conditions {
         is_held: job.priority == Some(0)
             || reason.starts_with("JobHeld")
             || reason == "DependencyNeverSatisfied",
-        not_before: job.eligible_at.filter(|_| reason == "BeginTime").map(|it| it.timestamp()),
+        not_before: job.eligible_at.filter(|_| reason == "BeginTime").map(|time| time.timestamp()),
         after,
         array: None,
     }

@@ -1,4 +1,4 @@
-//! Values as Slurm prints them.
+//! Parses times, limits and switches as Slurm prints them.
 
 use purser_domain::duration::parse_limit;
 use purser_slurm::tres;
@@ -24,7 +24,7 @@ pub(super) fn time(value: &str) -> Option<Seconds> {
     Some(Seconds(60 * minutes))
 }
 
-/// From a list such as `cpu=32,mem=16G,gres/gpu=2`. `others` gets what has no place in `Limits`.
+/// Parses a list such as `cpu=32,mem=16G,gres/gpu=2`. `others` gets the names that `Limits` lacks.
 pub(super) fn limits(list: &str, others: &mut Vec<String>) -> Limits {
     let mut limits = Limits::default();
     for (name, value) in tres::entries(list).flatten() {

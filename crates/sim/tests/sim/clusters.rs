@@ -22,16 +22,16 @@ fn jobs_share_a_node_until_its_cores_memory_or_gpus_run_out() {
         easy(Cluster::of(1, node), &all)
     };
     assert_eq!(with(|_| {}), [0, 0, 0]);
-    assert_eq!(with(|it| it.job.processors = 4), [0, 0, 10]);
-    assert_eq!(with(|it| it.memory_mib = 50), [0, 0, 10]);
-    assert_eq!(with(|it| it.gpus = 1), [0, 0, 10]);
-    assert_eq!(with(|it| it.is_exclusive = true), [0, 10, 20]);
+    assert_eq!(with(|request| request.job.processors = 4), [0, 0, 10]);
+    assert_eq!(with(|request| request.memory_mib = 50), [0, 0, 10]);
+    assert_eq!(with(|request| request.gpus = 1), [0, 0, 10]);
+    assert_eq!(with(|request| request.is_exclusive = true), [0, 10, 20]);
 }
 
 #[test]
 fn only_a_job_without_a_node_count_gathers_scattered_cores() {
     let mut all = requests(&[(0, 3, 10, 10), (0, 3, 10, 10), (1, 2, 5, 5)]);
-    all[..2].iter_mut().for_each(|it| it.nodes = 1);
+    all[..2].iter_mut().for_each(|request| request.nodes = 1);
     assert_eq!(easy(cluster(2, 4), &all), [0, 0, 1]);
     all[2].nodes = 1;
     assert_eq!(easy(cluster(2, 4), &all), [0, 0, 10]);
@@ -78,7 +78,7 @@ fn an_array_keeps_to_its_throttle_and_others_can_wait_for_all_of_it() {
     let mut all = requests(&[(0, 1, 10, 10); 7]);
     all[..5]
         .iter_mut()
-        .for_each(|it| it.conditions_mut().array = Some(Array { id: 50, throttle: Some(2) }));
+        .for_each(|task| task.conditions_mut().array = Some(Array { id: 50, throttle: Some(2) }));
     all[5].conditions_mut().after = vec![Dependency::Ended(50), Dependency::Ended(999)];
     all[6].conditions_mut().after = vec![Dependency::Started(3)];
     assert_eq!(easy(cluster(8, 1), &all), [0, 0, 10, 10, 20, 30, 10]);
@@ -89,7 +89,7 @@ fn a_held_job_waits_for_its_release_and_blocks_nobody() {
     let mut all = requests(&[(0, 1, 10, 10), (1, 1, 10, 10)]);
     all[0].conditions_mut().is_held = true;
     let mut simulator = Simulator::new(1, policy("slurm", &[]), -1);
-    all.iter().for_each(|it| simulator.submit(it.clone()).unwrap());
+    all.iter().for_each(|request| simulator.submit(request.clone()).unwrap());
     assert_eq!(events(&mut simulator, 500)[0], Event::Started { job: all[1].job, at: 1 });
     simulator.release(1);
     assert_eq!(events(&mut simulator, 500), [Event::Started { job: all[0].job, at: 500 }]);
@@ -123,7 +123,7 @@ fn a_job_that_can_never_run_is_refused_with_the_cause() {
         let machine = Machine::Nodes(cluster(2, 4));
         let mut simulator =
             Simulator::of(&machine, &policy("slurm", &[limit]), &names(&["short"]), 0);
-        simulator.submit(request).err().map(|it| it.obstacle)
+        simulator.submit(request).err().map(|refusal| refusal.obstacle)
     };
     let job = requests(&[(0, 6, 100, 100)]).remove(0);
     assert_eq!(obstacle("qos.short.max_time=100", job.clone()), None);
@@ -145,7 +145,7 @@ fn preemption_stops_no_more_than_it_must_and_requeues_or_cancels() {
         let mut simulator =
             Simulator::of(&Machine::Pool(4), &settings, &names(&["low", "high"]), -1);
         let stints = simulator.schedule(all.clone()).stints.into_iter();
-        stints.map(|it| (it.index, it.start, it.end)).collect::<Vec<_>>()
+        stints.map(|stint| (stint.index, stint.start, stint.end)).collect::<Vec<_>>()
     };
     assert_eq!(stints("max_time=0"), [(0, 0, 20), (2, 20, 30), (1, 1, 101), (0, 30, 130)]);
     assert_eq!(
@@ -159,6 +159,6 @@ fn preemption_stops_no_more_than_it_must_and_requeues_or_cancels() {
 fn a_job_longer_than_the_policy_allows_runs_in_parts_that_each_queue() {
     let mut simulator = Simulator::new(1, policy("easy", &["max_time=40"]), -1);
     let stints = simulator.schedule(requests(&[(0, 1, 100, 90), (5, 1, 10, 10)])).stints;
-    let spans: Vec<_> = stints.iter().map(|it| (it.index, it.start, it.end)).collect();
+    let spans: Vec<_> = stints.iter().map(|stint| (stint.index, stint.start, stint.end)).collect();
     assert_eq!(spans, [(0, 0, 40), (1, 40, 50), (0, 50, 90), (0, 90, 100)]);
 }

@@ -36,26 +36,26 @@ fn request() -> impl Strategy<Value = Request> {
         let (partition, nodes, gpus, memory_mib, is_exclusive) = shape;
         let job = Job { id: 0, submit, processors, limit, runtime };
         let gpus = if partition == 1 { gpus } else { 0 };
-        let mut it =
+        let mut request =
             Request { user, qos, partition, nodes, gpus, memory_mib, is_exclusive, ..job.into() };
         match twist {
-            0 => it.reservation = Some(0),
-            1 => it.conditions_mut().not_before = Some(submit + limit),
-            2..5 => it.conditions_mut().array = Some(Array { id: 1000, throttle: Some(THROTTLE) }),
-            5 => it.conditions_mut().after = vec![Dependency::Ended(runtime as u64)],
+            0 => request.reservation = Some(0),
+            1 => request.conditions_mut().not_before = Some(submit + limit),
+            2..5 => request.conditions_mut().array = Some(Array { id: 1000, throttle: Some(THROTTLE) }),
+            5 => request.conditions_mut().after = vec![Dependency::Ended(runtime as u64)],
             _ => {}
         }
-        it
+        request
     })
 }
 
 fn workload() -> impl Strategy<Value = Vec<Request>> {
     vec(request(), 1..40).prop_map(|mut all| {
-        all.sort_by_key(|it| it.job.submit);
-        for (id, it) in (0..).zip(&mut all) {
-            it.job.id = id;
-            it.conditions.iter_mut().for_each(|it| {
-                it.after.retain(|&it| matches!(it, Dependency::Ended(other) if other < id))
+        all.sort_by_key(|request| request.job.submit);
+        for (id, request) in (0..).zip(&mut all) {
+            request.job.id = id;
+            request.conditions.iter_mut().for_each(|conditions| {
+                conditions.after.retain(|&dependency| matches!(dependency, Dependency::Ended(other) if other < id))
             });
         }
         all
@@ -70,7 +70,7 @@ fn policies() -> Vec<Settings> {
         "qos.low.preempt_after=3",
         "backfill={ interval = 3, resolution = 4, end_grouping = 2, depth = 8 }",
     ];
-    let mut all = ["fcfs", "easy", "conservative", "slurm"].map(|it| policy(it, &busy)).to_vec();
+    let mut all = ["fcfs", "easy", "conservative", "slurm"].map(|name| policy(name, &busy)).to_vec();
     all.extend(
         ["backfill.plan=keep", "priority.blocks=true", "priority.ageing_jobs=1", "max_time=9"]
             .map(|change| all[3].with(change).unwrap()),
@@ -85,7 +85,7 @@ fn check_nodes(simulator: &Simulator, all: &[Request]) {
     for (job, _) in simulator.running() {
         let (request, placement) = (&all[job.id as usize], simulator.nodes_of(job.id));
         let partition = &cluster.partitions[request.partition as usize];
-        let cores: u32 = placement.iter().map(|it| it.1).sum();
+        let cores: u32 = placement.iter().map(|share| share.1).sum();
         assert!(
             cores >= job.processors
                 && (request.nodes == 0 || placement.len() == request.nodes as usize)
@@ -94,9 +94,9 @@ fn check_nodes(simulator: &Simulator, all: &[Request]) {
             let node = cluster.nodes[index as usize];
             assert!(partition.nodes.contains(&index) && !node.is_down);
             assert!(own == node.cores || !(request.is_exclusive || partition.is_exclusive));
-            for (number, it) in (0..).zip(&cluster.reservations) {
+            for (number, reserved) in (0..).zip(&cluster.reservations) {
                 let is_reserved =
-                    (it.start..it.end).contains(&simulator.now()) && it.nodes.contains(&index);
+                    (reserved.start..reserved.end).contains(&simulator.now()) && reserved.nodes.contains(&index);
                 assert_eq!(is_reserved, request.reservation == Some(number), "job {}", job.id);
             }
             // In sixtieths, its part of the job's GPUs and memory.
@@ -106,8 +106,8 @@ fn check_nodes(simulator: &Simulator, all: &[Request]) {
         }
     }
     for (node, used) in cluster.nodes.iter().zip(used) {
-        let has = [node.cores, node.gpus, node.memory_mib].map(|it| 60 * u64::from(it));
-        assert!((0..3).all(|it| used[it] <= has[it]), "{used:?} of {has:?}");
+        let has = [node.cores, node.gpus, node.memory_mib].map(|amount| 60 * u64::from(amount));
+        assert!((0..3).all(|part| used[part] <= has[part]), "{used:?} of {has:?}");
     }
 }
 
@@ -115,23 +115,23 @@ fn check_limits(simulator: &Simulator, all: &[Request]) {
     let running: Vec<&Request> =
         simulator.running().map(|(job, _)| &all[job.id as usize]).collect();
     let tasks =
-        running.iter().filter(|it| it.conditions.as_ref().is_some_and(|it| it.array.is_some()));
+        running.iter().filter(|request| request.conditions.as_ref().is_some_and(|conditions| conditions.array.is_some()));
     assert!(tasks.count() <= THROTTLE as usize);
     for user in 0..3 {
-        let own = running.iter().filter(|it| it.user == user);
-        assert!(own.map(|it| it.job.processors).sum::<u32>() <= PROCESSORS_PER_USER);
+        let own = running.iter().filter(|request| request.user == user);
+        assert!(own.map(|request| request.job.processors).sum::<u32>() <= PROCESSORS_PER_USER);
     }
 }
 
-/// Each start that backfill has promised at any time, and checks each start against them.
+/// Records every start that backfill promises, and checks that no job starts later.
 fn check_promises(mut simulator: Simulator, all: Vec<Request>, only_the_first: bool) {
-    let mut left = all.into_iter().filter(|it| simulator.submit(it.clone()).is_ok()).count();
+    let mut left = all.into_iter().filter(|request| simulator.submit(request.clone()).is_ok()).count();
     let mut promised: HashMap<u64, i64> = HashMap::new();
     for now in 0.. {
         for event in events(&mut simulator, now) {
             if let Event::Started { job, at } = event {
                 assert!(
-                    promised.get(&job.id).is_none_or(|&it| at <= it),
+                    promised.get(&job.id).is_none_or(|&promise| at <= promise),
                     "job {} at {at}: {promised:?}",
                     job.id
                 );
@@ -141,7 +141,7 @@ fn check_promises(mut simulator: Simulator, all: Vec<Request>, only_the_first: b
         let planned =
             simulator.planned().into_iter().take(if only_the_first { 1 } else { usize::MAX });
         planned.for_each(|(job, start)| {
-            _ = promised.entry(job.id).and_modify(|it| *it = start.min(*it)).or_insert(start)
+            _ = promised.entry(job.id).and_modify(|promise| *promise = start.min(*promise)).or_insert(start)
         });
         if left == 0 {
             return;
@@ -156,8 +156,8 @@ proptest! {
     fn nothing_is_overcommitted_and_no_job_starts_early(all in workload(), settings in select(policies())) {
         let mut simulator = Simulator::of(&Machine::Nodes(cluster()), &settings, &names(&QOS), -1);
         let mut unfinished: BTreeMap<u64, i64> = BTreeMap::new();
-        for it in all.iter().filter(|it| simulator.submit((*it).clone()).is_ok()) {
-            unfinished.insert(it.job.id, it.job.duration());
+        for request in all.iter().filter(|request| simulator.submit((*request).clone()).is_ok()) {
+            unfinished.insert(request.job.id, request.job.duration());
         }
         for now in 0..1500 {
             let happened = events(&mut simulator, now);
@@ -168,9 +168,9 @@ proptest! {
                         let conditions = request.conditions.clone().unwrap_or_default();
                         prop_assert!(at >= request.job.submit && Some(at) >= conditions.not_before);
                         let has_ended = |id: &u64| unfinished.get(id).is_none_or(|left| *left <= 0 || all[*id as usize].reservation.is_some());
-                        prop_assert!(conditions.after.iter().all(|it| matches!(it, Dependency::Ended(id) if has_ended(id))));
+                        prop_assert!(conditions.after.iter().all(|dependency| matches!(dependency, Dependency::Ended(id) if has_ended(id))));
                     }
-                    Event::Ended { job, started, at } => _ = unfinished.entry(job.id).and_modify(|it| *it -= at - started),
+                    Event::Ended { job, started, at } => _ = unfinished.entry(job.id).and_modify(|left| *left -= at - started),
                 }
             }
             if !happened.is_empty() || now < 100 {
@@ -179,7 +179,7 @@ proptest! {
             }
         }
         // Only a reservation's end strands a job, and with it those that depend on it.
-        let is_plain = |id: u64| all[id as usize].reservation.is_none() && all[id as usize].conditions.as_ref().is_none_or(|it| it.after.is_empty());
+        let is_plain = |id: u64| all[id as usize].reservation.is_none() && all[id as usize].conditions.as_ref().is_none_or(|conditions| conditions.after.is_empty());
         prop_assert!(unfinished.iter().all(|(&id, &left)| left <= 0 || !is_plain(id)), "{unfinished:?}");
     }
 
@@ -193,8 +193,8 @@ proptest! {
         let settings = policy(name, &["backfill={ interval = 2, resolution = 1, end_grouping = 0 }", &plan_setting]);
         // A plan that is rebuilt holds only for the first job, and only until another passes it.
         let is_rebuilt = plan == "rebuild";
-        let simple = |it: Request| Request { reservation: None, conditions: None, partition: 0, gpus: 0, ..it };
-        let all = all.into_iter().map(|it| if is_rebuilt { simple(it) } else { Request { reservation: None, ..it } });
+        let simple = |request: Request| Request { reservation: None, conditions: None, partition: 0, gpus: 0, ..request };
+        let all = all.into_iter().map(|request| if is_rebuilt { simple(request) } else { Request { reservation: None, ..request } });
         let machine = if on_nodes { Machine::Nodes(cluster()) } else { Machine::Pool(12) };
         check_promises(Simulator::of(&machine, &settings, &names(&QOS), -1), all.collect(), is_rebuilt);
     }

@@ -39,7 +39,7 @@ fn events(simulator: &mut Simulator, until: i64) -> Vec<Event> {
     std::iter::from_fn(|| simulator.next_event(until)).collect()
 }
 
-/// `PROPTEST_CASES` asks for more.
+/// A fixed seed and number of cases. Set `PROPTEST_CASES` to run more.
 fn seeded(cases: u32) -> Config {
     let cases =
         if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { cases };
@@ -52,7 +52,7 @@ fn cluster(nodes: u32, cores: u32) -> Cluster {
 
 /// A policy of this name, with some settings changed.
 fn policy(name: &str, changes: &[&str]) -> Settings {
-    changes.iter().fold(Settings::named(name).unwrap(), |it, change| it.with(change).unwrap())
+    changes.iter().fold(Settings::named(name).unwrap(), |settings, change| settings.with(change).unwrap())
 }
 
 /// Numbered from 0 in this order.
@@ -62,12 +62,12 @@ fn names(qos: &[&str]) -> Names {
         names.users.number(user);
         names.accounts.number(account);
     }
-    qos.iter().for_each(|it| _ = names.qos.number(it));
+    qos.iter().for_each(|name| _ = names.qos.number(name));
     names
 }
 
 /// Each job's first start, or −1 if it has none.
 fn starts(machine: &Machine, settings: &Settings, qos: &[&str], requests: &[Request]) -> Vec<i64> {
     let schedule = Simulator::of(machine, settings, &names(qos), -1).schedule(requests.to_vec());
-    schedule.starts(requests.len()).into_iter().map(|it| it.unwrap_or(-1)).collect()
+    schedule.starts(requests.len()).into_iter().map(|start| start.unwrap_or(-1)).collect()
 }

@@ -13,7 +13,7 @@ fn busy_nersc(changes: &[&str], waiting: &[Request]) -> Simulator {
     let settings = policy("nersc-2020", &[changes, &["backfill.window=0"]].concat());
     let mut simulator = Simulator::of(&Machine::Pool(10), &settings, &names(&QOS), -1);
     simulator.resume(requests(&[(0, 10, 10 * DAY, 10 * DAY)]).remove(0), 0);
-    waiting.iter().for_each(|it| simulator.submit(it.clone()).unwrap());
+    waiting.iter().for_each(|request| simulator.submit(request.clone()).unwrap());
     simulator
 }
 
@@ -21,7 +21,7 @@ fn busy_nersc(changes: &[&str], waiting: &[Request]) -> Simulator {
 fn reserved_at(simulator: &mut Simulator, time: i64) -> Vec<u64> {
     events(simulator, time);
     let mut planned = simulator.planned();
-    planned.sort_by_key(|it| it.1);
+    planned.sort_by_key(|plan| plan.1);
     planned.into_iter().map(|(job, _)| job.id).collect()
 }
 
@@ -85,7 +85,7 @@ fn debug_has_its_own_nodes_and_interactive_its_limits() {
         (1, 64, 4 * HOUR, 60),
         (2, 100, 60, 60),
     ]);
-    all.iter_mut().zip([0, 2, 3, 3, 3, 4]).for_each(|(it, qos)| it.qos = qos);
+    all.iter_mut().zip([0, 2, 3, 3, 3, 4]).for_each(|(request, qos)| request.qos = qos);
     let starts = starts(&Machine::Nodes(machine), &policy("nersc-2020", &[]), &QOS, &all);
     assert_eq!(starts, [0, 1, -1, -1, DAY + 60, DAY]);
 }
@@ -94,7 +94,7 @@ fn debug_has_its_own_nodes_and_interactive_its_limits() {
 fn under_fair_share_a_production_user_gets_more_of_a_full_machine() {
     let specs: Vec<_> = (0..100).map(|_| (0, 1, HOUR, HOUR)).collect();
     let mut all = requests(&specs);
-    all.iter_mut().skip(1).step_by(2).for_each(|it| (it.user, it.account) = (1, 1));
+    all.iter_mut().skip(1).step_by(2).for_each(|request| (request.user, request.account) = (1, 1));
     let bens_of_the_first_fifty = |changes: &[&str]| {
         let starts = starts(&Machine::Pool(1), &policy("fair-share", changes), &[], &all);
         starts.iter().skip(1).step_by(2).filter(|&&start| start < 50 * HOUR).count()
@@ -111,7 +111,7 @@ fn fair_share_cuts_a_job_at_seven_days() {
         9 * DAY,
         8 * DAY,
     )]));
-    assert_eq!(schedule.stints.iter().map(|it| it.end).collect::<Vec<_>>(), [7 * DAY, 8 * DAY]);
+    assert_eq!(schedule.stints.iter().map(|stint| stint.end).collect::<Vec<_>>(), [7 * DAY, 8 * DAY]);
 }
 
 #[test]

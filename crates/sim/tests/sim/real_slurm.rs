@@ -1,4 +1,4 @@
-//! Against runs that were recorded on Slurm 22.05. `--nocapture` shows each one's figures.
+//! Compares the simulator with runs recorded on Slurm 22.05. `--nocapture` shows the figures.
 
 use std::fs;
 use std::path::Path;
@@ -20,7 +20,7 @@ fn ratios(folder: &Path) -> [f64; 2] {
     assert_eq!(stints.len(), requests.len());
 
     let summary =
-        Summary::of(stints.iter().map(|it| (requests[it.index].job, it.start, it.end)), 1);
+        Summary::of(stints.iter().map(|stint| (requests[stint.index].job, stint.start, stint.end)), 1);
     let simulated = [stints.last().unwrap().end as f64, summary.mean_wait];
     let real: Value = serde_json::from_str(&read("summary.json")).unwrap();
     let real = ["makespan_s", "mean_wait_s"].map(|name| real[name].as_f64().unwrap());
@@ -31,16 +31,16 @@ fn ratios(folder: &Path) -> [f64; 2] {
 #[test]
 fn makespans_and_waits_are_near_the_real_ones() {
     let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runs")).unwrap();
-    let mut folders: Vec<_> = folders.map(|it| it.unwrap().path()).collect();
+    let mut folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
     folders.sort();
     let errors: Vec<_> =
-        folders.iter().map(|it| ratios(it).map(|ratio| (ratio - 1.0).abs())).collect();
+        folders.iter().map(|folder| ratios(folder).map(|ratio| (ratio - 1.0).abs())).collect();
     let missed = folders.iter().zip(&errors).filter(|(_, error)| error[0] > 0.05);
     let missed: Vec<_> = missed.map(|(folder, _)| folder.file_name().unwrap()).collect();
     // These two are 8.2% and 5.2% off. They are two of four recordings of one workload, which Slurm
     // itself finished in 296 to 322 seconds.
     assert_eq!(missed, ["random-2", "random-2c"]);
-    assert!(errors.iter().map(|it| it[1]).sum::<f64>() / (errors.len() as f64) < 0.15);
+    assert!(errors.iter().map(|error| error[1]).sum::<f64>() / (errors.len() as f64) < 0.15);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What a real Slurm printed, as settings, a machine and a queue.
+//! Reads a real Slurm's output into settings, a machine and a queue.
 
 use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_sim::settings::Seconds;
@@ -82,13 +82,13 @@ fn accounts_below_others_get_their_part_of_the_parents_share() {
 #[test]
 fn a_queue_keeps_its_holds_dependencies_and_throttles() {
     let entries = squeue::parse(&printed("squeue"), "|5f3a|").unwrap().rows;
-    let jobs: Vec<QueuedJob> = entries.into_iter().map(|it| it.job).collect();
+    let jobs: Vec<QueuedJob> = entries.into_iter().map(|entry| entry.job).collect();
     let queue = site().queue(&jobs);
     let of = |id| {
-        queue.iter().find(|it| it.request.job.id == id).unwrap().request.conditions.clone().unwrap()
+        queue.iter().find(|queued| queued.request.job.id == id).unwrap().request.conditions.clone().unwrap()
     };
     assert_eq!(
-        queue.iter().map(|it| it.started.is_some()).collect::<Vec<_>>(),
+        queue.iter().map(|queued| queued.started.is_some()).collect::<Vec<_>>(),
         [true, true, false, false, false, false]
     );
     assert_eq!(of(21).array, Some(Array { id: 21, throttle: Some(1) }));

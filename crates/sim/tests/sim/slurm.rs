@@ -102,7 +102,7 @@ fn usage_from_before_counts_and_fades() {
             (60 * DAY + 1, 1, 9, 9),
             (60 * DAY + 2, 1, 9, 9),
         ]);
-        all[..2].iter_mut().for_each(|it| (it.user, it.account) = (1, 1));
+        all[..2].iter_mut().for_each(|request| (request.user, request.account) = (1, 1));
         simulator.schedule(all).stints[1].index
     };
     assert_eq!(

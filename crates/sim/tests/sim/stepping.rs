@@ -1,4 +1,4 @@
-//! A cluster that keeps running.
+//! Tests a simulator that is advanced step by step, as for a live cluster.
 
 use purser_sim::Event::{Ended, Started};
 use purser_sim::{Policy, Simulator};

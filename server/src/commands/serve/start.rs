@@ -17,7 +17,7 @@ use crate::database::Database;
 use crate::http::metrics::{self, Metrics};
 use crate::terminal::{remark, say};
 
-/// Also returns the address to open in a browser on this machine.
+/// Starts listening, and also returns the address to open in a browser on this machine.
 pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
     let listener = TcpListener::bind(address).await.with_context(|| {
         format!(
@@ -31,7 +31,7 @@ pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
     Ok((listener, url))
 }
 
-/// With its stored secrets under the present key.
+/// Opens the portal, and reseals its stored secrets under the present key.
 pub async fn portal(database: &Database, keys: KeyRing) -> Result<Portal> {
     keys.news.iter().for_each(say);
     let portal = database.portal_for_serving().await?.with_vault(keys.present);
@@ -46,7 +46,7 @@ pub async fn portal(database: &Database, keys: KeyRing) -> Result<Portal> {
     Ok(portal)
 }
 
-/// What is given is stored, as if an admin had set it.
+/// Stores the configured sign-on settings, as if an admin had set them.
 pub async fn sign_on(portal: &Portal, sign_on: &SignOn) -> Result<()> {
     let system = &Actor::system();
     if let Some((provider, secret)) = &sign_on.provider {
@@ -57,7 +57,7 @@ pub async fn sign_on(portal: &Portal, sign_on: &SignOn) -> Result<()> {
     rules.context("sign_in.local (--local-sign-in) cannot be off")
 }
 
-/// The centre's background work, with this server's own.
+/// The portal's background tasks, plus this server's mail delivery and database revival.
 pub async fn tasks(
     portal: &Portal,
     database: &Database,
@@ -95,7 +95,7 @@ pub async fn metrics(portal: &Portal, access: Option<MetricsAccess>) -> Result<A
     Ok(metrics)
 }
 
-/// As sd_notify(3) describes, so that `systemctl start` returns only then, or fails.
+/// Notifies systemd as in sd_notify(3), so that `systemctl start` waits until the portal is ready.
 pub fn tell_systemd_it_is_ready() -> Result<()> {
     let Ok(socket) = std::env::var("NOTIFY_SOCKET") else { return Ok(()) };
     let address = match socket.strip_prefix('@') {

@@ -1,4 +1,4 @@
-//! `purser simulate`.
+//! `purser simulate` replays a job trace under a scheduling policy.
 
 mod report;
 mod trace;
@@ -59,7 +59,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// Says which of its settings are ignored.
+    /// Reads `--slurm-config`, and prints which of its settings are not simulated.
     pub fn site(&self) -> Result<Option<Site>> {
         let Some(path) = &self.slurm_config else { return Ok(None) };
         let site = Site::from_text(&input::short_text(path)?);
@@ -93,7 +93,7 @@ impl Simulate {
             say(settings.to_toml().trim_end());
             return Ok(ExitCode::SUCCESS);
         };
-        if let Some(out) = self.out.as_ref().and_then(|it| it.canonicalize().ok()) {
+        if let Some(out) = self.out.as_ref().and_then(|out| out.canonicalize().ok()) {
             ensure!(
                 path.canonicalize().ok() != Some(out),
                 "--out would overwrite the trace. Name another file"
@@ -107,8 +107,8 @@ impl Simulate {
         let order = trace.order();
         let index = |rank: usize| order.as_ref().map_or(rank, |order| order[rank]);
         let requests = (0..trace.len()).map(|rank| trace.request(index(rank)));
-        let _ = Simulator::of(&machine, &settings, &trace.names, i64::MIN).play(requests, |told| {
-            match told {
+        let _ = Simulator::of(&machine, &settings, &trace.names, i64::MIN).play(requests, |outcome| {
+            match outcome {
                 Ok(Stint { index: rank, start, end }) => replayed.ran(index(rank), start, end),
                 Err((_, refusal)) => replayed.refused(refusal),
             }
@@ -120,8 +120,8 @@ impl Simulate {
 
     /// A recorded run keeps Slurm's settings beside its jobs.
     fn find_recorded_settings(&mut self) {
-        let beside = self.trace.as_ref().filter(|it| it.ends_with("jobs.csv"));
-        let beside = beside.map(|it| it.with_file_name("settings.txt")).filter(|it| it.is_file());
+        let beside = self.trace.as_ref().filter(|path| path.ends_with("jobs.csv"));
+        let beside = beside.map(|path| path.with_file_name("settings.txt")).filter(|path| path.is_file());
         if let Some(path) =
             beside.filter(|_| self.policy == "slurm" && self.tuning.slurm_config.is_none())
         {

@@ -1,4 +1,4 @@
-//! What a replay prints and writes.
+//! Collects the results of a replay, prints their summary and writes them as CSV.
 
 use std::fs::File;
 use std::io::Write;
@@ -50,7 +50,7 @@ impl<'a> Replayed<'a> {
             Summary::of(self.runs().map(|(_, job, start, end)| (job, start, end)), processors);
         let stuck = trace.len() - summary.jobs - self.refusals.len();
         let is_wide =
-            |it: &&CannotRun| matches!(it.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes);
+            |refusal: &&CannotRun| matches!(refusal.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes);
         let too_wide = self.refusals.iter().filter(is_wide).count();
         for (count, why) in [
             (trace.skipped as usize, "without a run time, limit or size"),
@@ -62,7 +62,7 @@ impl<'a> Replayed<'a> {
                 remark(format!("Left out {} {why}.", counted(count as i64, "job")));
             }
         }
-        self.refusals.iter().take(REFUSALS_SHOWN).for_each(|it| remark(it.to_string()));
+        self.refusals.iter().take(REFUSALS_SHOWN).for_each(|refusal| remark(refusal.to_string()));
         ensure!(summary.jobs > 0, "the trace has no job that can run on {processors} processors");
         if let Some(path) = out {
             self.write(path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -107,7 +107,7 @@ impl<'a> Replayed<'a> {
         for (index, job, start, _) in self.runs() {
             match self.trace.labels.get(index) {
                 // A range of tasks can hold commas, but has not run.
-                Some(label) => text.extend(label.bytes().filter(|&it| it != b',')),
+                Some(label) => text.extend(label.bytes().filter(|&byte| byte != b',')),
                 None => text.extend_from_slice(digits.format(job.id).as_bytes()),
             }
             for number in [job.submit, job.processors.into(), job.limit, job.runtime, start] {

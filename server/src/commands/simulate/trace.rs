@@ -61,7 +61,7 @@ impl Trace {
             line if line.starts_with("job_id,submit_s,") => {
                 anyhow::bail!("this is a recorded run's result. Give the jobs.csv beside it")
             }
-            line if recorded::COLUMNS[..2].iter().any(|it| line.contains(it)) => {
+            line if recorded::COLUMNS[..2].iter().any(|column| line.contains(column)) => {
                 Self::recorded(input, path)
             }
             line if line.starts_with(|c: char| c.is_ascii_digit())
@@ -78,14 +78,14 @@ impl Trace {
         let swf::Trace { processors, jobs, origins, skipped } = swf::read(input, with_owners)?;
         let (mut names, mut known) = (Names::default(), HashMap::new());
         let mut number = |kind: u8, names: &mut Numbering, id: Option<u32>| {
-            let name = || id.map(|it| it.to_string()).unwrap_or_default();
+            let name = || id.map(|id| id.to_string()).unwrap_or_default();
             *known.entry((kind, id)).or_insert_with(|| names.number(&name()))
         };
-        let owners = origins.iter().map(|it| {
+        let owners = origins.iter().map(|origin| {
             [
-                number(0, &mut names.users, it.user),
-                number(1, &mut names.accounts, it.group.or(it.user)),
-                number(2, &mut names.qos, it.queue),
+                number(0, &mut names.users, origin.user),
+                number(1, &mut names.accounts, origin.group.or(origin.user)),
+                number(2, &mut names.qos, origin.queue),
             ]
         });
         let owners = owners.collect();
@@ -145,23 +145,23 @@ impl Trace {
             *in_use += change;
             Some(*in_use)
         });
-        trace.peak = in_use.max().and_then(|it| it.try_into().ok());
+        trace.peak = in_use.max().and_then(|peak| peak.try_into().ok());
         trace.recorded_wait = Some(waits / trace.requests.len() as f64);
         Ok(trace)
     }
 
-    /// With its real start. A job without a limit is given its run time as one.
+    /// The row as a request, and its real start. A job without a limit gets its run time as one.
     fn request_of(&mut self, row: &sacct::Job) -> Option<(Request, i64)> {
         let runtime =
-            row.elapsed_seconds.filter(|&it| it > 0 && row.state != Some(JobState::Resizing))?;
+            row.elapsed_seconds.filter(|&seconds| seconds > 0 && row.state != Some(JobState::Resizing))?;
         let job = Job {
             id: row.raw_id.map_or(row.line, i64::unsigned_abs),
             submit: row.submit?.timestamp(),
-            processors: row.size.cpus.try_into().ok().filter(|&it| it > 0)?,
+            processors: row.size.cpus.try_into().ok().filter(|&cpus| cpus > 0)?,
             limit: row
                 .time_limit_minutes
-                .filter(|&it| it > 0)
-                .map_or(runtime, |it| it.saturating_mul(60)),
+                .filter(|&minutes| minutes > 0)
+                .map_or(runtime, |minutes| minutes.saturating_mul(60)),
             runtime,
         };
         let start = row.start?.timestamp();
@@ -176,14 +176,14 @@ impl Trace {
         Some((request, start))
     }
 
-    /// Makes sacct's jobs ask what they would of such nodes.
+    /// Adjusts the node and GPU counts of sacct's jobs to nodes of this kind.
     pub fn fit_to(&mut self, node: Hardware) {
-        for it in self.requests.iter_mut().take(self.labels.len()) {
-            it.gpus = if node.gpus_per_node == 0 { 0 } else { it.gpus };
-            it.nodes = nodes_for(
-                it.nodes.into(),
-                it.job.processors.into(),
-                it.gpus.into(),
+        for request in self.requests.iter_mut().take(self.labels.len()) {
+            request.gpus = if node.gpus_per_node == 0 { 0 } else { request.gpus };
+            request.nodes = nodes_for(
+                request.nodes.into(),
+                request.job.processors.into(),
+                request.gpus.into(),
                 node.cpus_per_node,
             );
         }

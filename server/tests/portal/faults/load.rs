@@ -50,8 +50,8 @@ impl Load {
         wait_until(call, || {
             server = 1 - server;
             match self.servers[server].send(call, &self.bearers[role], body) {
-                Ok(it) if it.status == 503 => self.count("503"),
-                Ok(it) => answer = Some(it),
+                Ok(reply) if reply.status == 503 => self.count("503"),
+                Ok(reply) => answer = Some(reply),
                 Err(_) => self.count("no answer"),
             }
             answer.is_some()
@@ -77,7 +77,7 @@ pub struct Client<'a> {
     /// Job ids and retry keys come from it.
     serial: i64,
     running: Vec<Job>,
-    /// With their charges.
+    /// The jobs that have ended, each with its charge.
     ended: Vec<(Job, i64)>,
 }
 
@@ -114,13 +114,13 @@ impl<'a> Client<'a> {
             }),
             _ => vec![send(server)],
         };
-        answers.retain(|it| it.status != 409);
+        answers.retain(|answer| answer.status != 409);
         let reply = answers.pop()?.json();
-        assert!(answers.iter().all(|it| it.json()["id"] == reply["id"]), "{call}: {answers:?}");
+        assert!(answers.iter().all(|answer| answer.json()["id"] == reply["id"]), "{call}: {answers:?}");
         Some(reply)
     }
 
-    /// With what names the run.
+    /// Adds the fields that identify the job's run.
     fn of_job(&self, job: Job, mut fields: Value) -> Value {
         let (account, user) = PROJECTS[job.project];
         let run = json!({
@@ -190,7 +190,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    /// Of less than half, so that a second booking would not be refused as too much.
+    /// Refunds less than half, so that a second booking would not be refused as too much.
     fn refund(&mut self) {
         let Some((job, charge)) = self.ended.pop() else { return };
         let amount = charge / 3 + 1;
@@ -215,7 +215,7 @@ impl<'a> Client<'a> {
     }
 
     fn ticket(&mut self) {
-        let [asked, answered] = ["asked", "answered"].map(|it| format!("{it}-{}", self.serial));
+        let [asked, answered] = ["asked", "answered"].map(|word| format!("{word}-{}", self.serial));
         let ticket = json!({ "subject": asked, "body": asked, "retry_key": asked });
         let id = &self.post("member", "/tickets", ticket).unwrap()["id"];
         let reply = json!({ "body": answered, "retry_key": answered });

@@ -47,7 +47,7 @@ impl Centre {
             credentials
         });
         let bearers =
-            tokens.into_iter().map(|it| (it.0, format!("authorization: Bearer {}", it.1)));
+            tokens.into_iter().map(|pair| (pair.0, format!("authorization: Bearer {}", pair.1)));
         let (bearers, cookie) = (bearers.collect(), format!("cookie: {cookie}"));
         Self { postgres, runtime, bearers, cookie, began }
     }

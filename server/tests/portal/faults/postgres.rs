@@ -34,7 +34,7 @@ impl Postgres {
             port: TcpListener::bind((HOST, 0)).unwrap().local_addr().unwrap().port().to_string(),
             postmaster: None,
         };
-        chown(&postgres.folder, postgres.owner.as_ref().map(|it| it.uid.as_raw()), None).unwrap();
+        chown(&postgres.folder, postgres.owner.as_ref().map(|user| user.uid.as_raw()), None).unwrap();
         let settings = ["-Ddata", "-Upurser", "-Atrust", "-EUTF8", "--locale=C", "--no-sync"];
         assert!(postgres.command("initdb").args(settings).status().unwrap().success());
         postgres.start();
@@ -54,11 +54,11 @@ impl Postgres {
         command
     }
 
-    /// Without `fsync`, a commit still outlives any process. Only the machine stays up.
+    /// Starts without `fsync`, which is safe here: tests kill processes, and never the machine.
     pub fn start(&mut self) {
         wait_until("PostgreSQL starts", || {
             // It refuses to start until the last process of a killed one has gone.
-            if self.postmaster.as_mut().is_none_or(|it| it.try_wait().unwrap().is_some()) {
+            if self.postmaster.as_mut().is_none_or(|child| child.try_wait().unwrap().is_some()) {
                 let mut command = self.command("postgres");
                 command.args(["-Ddata", "-F", "-k", "", "-h", HOST, "-p", &self.port]);
                 command.stderr(File::create(self.folder.path().join("log")).unwrap());
@@ -66,7 +66,7 @@ impl Postgres {
             }
             let own = format!("{}\n", self.postmaster.as_ref().unwrap().id());
             let status = fs::read_to_string(self.folder.path().join("data/postmaster.pid"));
-            status.is_ok_and(|it| it.starts_with(&own) && it.contains("\nready"))
+            status.is_ok_and(|text| text.starts_with(&own) && text.contains("\nready"))
         });
     }
 
@@ -87,10 +87,10 @@ impl Postgres {
         let Some(parent) = self.postmaster.as_ref().map(Child::id) else { return };
         let children = || {
             let ids = fs::read_dir("/proc").unwrap();
-            let ids = ids.filter_map(|it| it.ok()?.file_name().to_str()?.parse::<i32>().ok());
+            let ids = ids.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<i32>().ok());
             ids.filter(|id| {
                 let status = fs::read_to_string(format!("/proc/{id}/status"));
-                status.is_ok_and(|it| it.contains(&format!("\nPPid:\t{parent}\n")))
+                status.is_ok_and(|text| text.contains(&format!("\nPPid:\t{parent}\n")))
             })
         };
         // A dead one has no children to find.

@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 /// Less than the 20 s for which a pool waits.
-const PATIENCE: Duration = Duration::from_secs(18);
+const TIMEOUT: Duration = Duration::from_secs(18);
 
 pub fn purser(database_url: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_purser"));
@@ -69,14 +69,14 @@ impl Server {
     }
 
     pub fn connect(&self) -> io::Result<TcpStream> {
-        let address = self.process.lock().unwrap().as_ref().map(|it| it.1);
+        let address = self.process.lock().unwrap().as_ref().map(|process| process.1);
         TcpStream::connect(address.ok_or(io::ErrorKind::NotConnected)?)
     }
 
     /// `call` is a method and a path, and `header` says who is calling.
     pub fn send(&self, call: &str, header: &str, body: &str) -> io::Result<Answer> {
         let mut stream = self.connect()?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let length = body.len();
         let request =
             format!("{call} HTTP/1.0\r\n{header}\r\ncontent-length: {length}\r\n\r\n{body}");
@@ -84,7 +84,7 @@ impl Server {
         let mut text = String::new();
         stream.read_to_string(&mut text)?;
         let (head, body) = text.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-        let length = head.lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         if length > Some(body.len()) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

@@ -57,8 +57,8 @@ impl Fault {
     fn strike(self, load: &Load, postgres: &mut Postgres, chance: &mut ChaCha8Rng) {
         match self {
             Self::StopServers(which, signal) => {
-                which.iter().for_each(|&it| load.servers[it].signal(signal));
-                for server in which.iter().map(|&it| &load.servers[it]) {
+                which.iter().for_each(|&index| load.servers[index].signal(signal));
+                for server in which.iter().map(|&index| &load.servers[index]) {
                     assert_eq!(server.wait().unwrap().success(), signal == SIGTERM);
                     server.start();
                 }
@@ -80,10 +80,10 @@ impl Fault {
     }
 }
 
-/// Lets the clients go home, also when the test fails.
-struct Bell<'a>(&'a AtomicBool);
+/// Tells the clients to stop, also when the test fails.
+struct StopOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Bell<'_> {
+impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -91,7 +91,7 @@ impl Drop for Bell<'_> {
 
 #[test]
 fn no_acknowledged_write_is_lost_or_booked_twice_and_nothing_overdraws() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |it| it.parse().expect(name));
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect(name));
     let (seed, seconds): (u64, u64) = (setting("FAULTS_SEED", 1), setting("FAULTS_SECONDS", 0));
     let mut chance = ChaCha8Rng::seed_from_u64(seed);
     let mut centre = Centre::new();
@@ -107,11 +107,11 @@ fn no_acknowledged_write_is_lost_or_booked_twice_and_nothing_overdraws() {
 
     let is_over = &AtomicBool::new(false);
     thread::scope(|scope| {
-        let _bell = Bell(is_over);
+        let _stop = StopOnDrop(is_over);
         for number in 1..=CLIENTS + 1 {
             let mut client = Client::new(load, number, ChaCha8Rng::seed_from_u64(chance.random()));
             scope.spawn(move || {
-                let _bell = Bell(is_over);
+                let _stop = StopOnDrop(is_over);
                 while !is_over.load(Ordering::Relaxed) {
                     if number <= CLIENTS { client.act() } else { client.import() }
                 }

@@ -71,7 +71,7 @@ fn the_packaged_file_is_in_order_with_every_key_switched_on() {
     let example = include_str!("../../../../packaging/purser.toml");
     let lines = example
         .lines()
-        .map(|it| it.strip_prefix('#').filter(|it| !it.starts_with(' ')).unwrap_or(it));
+        .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
     machine.write("purser.toml", &Vec::from_iter(lines).join("\n").replace("/etc/purser/", ""));
     for secret in ["secret.key", "secret.key.old", "metrics-token", "oidc-secret"] {
         machine.write(secret, &"a".repeat(64));

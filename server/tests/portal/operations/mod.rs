@@ -60,7 +60,7 @@ impl Machine {
 
     fn run(&self, line: &str) -> Finished {
         let output = self.command(line).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Finished { status: output.status.code().unwrap(), out, err }
     }
 

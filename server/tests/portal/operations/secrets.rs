@@ -40,8 +40,8 @@ async fn a_portal_makes_its_key_and_a_backup_holds_no_secret(db: PgPool) {
     let mut elsewhere = Machine::on(&db);
     let refused = elsewhere.run("desk receive");
     assert!(refused.status == 75 && refused.err.contains("secrets.key_file"), "{refused:?}");
-    for it in [&mut machine, &mut elsewhere] {
-        it.set("PURSER_SECRET_KEY", "1".repeat(64));
+    for host in [&mut machine, &mut elsewhere] {
+        host.set("PURSER_SECRET_KEY", "1".repeat(64));
     }
     elsewhere.refuses("serve --listen 127.0.0.1:0", "a key that is not given");
     greeting(&machine);

@@ -32,7 +32,7 @@ async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
     for row in texts(reader, columns).await.unwrap() {
         assert!(MANUAL.contains(&row), "docs/reference/sql.md lacks {row}");
     }
-    let views = MANUAL.lines().filter_map(|it| it.strip_prefix("| `")?.split_once("` | `"));
+    let views = MANUAL.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` | `"));
     for (view, _) in views {
         let rows = texts(reader, format!("select v::text from reporting.{view} v")).await.unwrap();
         assert!(!rows.concat().contains("Private"), "{view}");
@@ -40,7 +40,7 @@ async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
     let tables = "select relname::text from pg_class
         where relnamespace = 'public'::regnamespace and relkind in ('r', 'v')";
     let reading =
-        texts(reader, tables).await.unwrap().into_iter().map(|it| format!("select '' from {it}"));
+        texts(reader, tables).await.unwrap().into_iter().map(|table| format!("select '' from {table}"));
     let writing = ["update reporting.projects set exempt = true", "create table mine ()"];
     for statement in reading.chain(writing.map(str::to_owned)) {
         let error = texts(reader, &statement).await.unwrap_err();
@@ -57,8 +57,8 @@ async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
         texts(reader, figures).await.unwrap(),
         ["59900 59900 100 (7001,600,100) (7002,1000000) open"]
     );
-    let examples = MANUAL.split("```sql\n").filter_map(|it| Some(it.split_once(";\n```")?.0));
-    for example in examples.filter(|it| it.starts_with("select")) {
+    let examples = MANUAL.split("```sql\n").filter_map(|part| Some(part.split_once(";\n```")?.0));
+    for example in examples.filter(|example| example.starts_with("select")) {
         let rows = texts(reader, format!("select it::text from ({example}) it")).await.unwrap();
         assert!(!rows.is_empty(), "{example}");
     }

@@ -11,7 +11,7 @@ use crate::client::Site;
 const TOKEN: &str = "sixteen-letters-or-more";
 
 fn request_id(reply: &str) -> &str {
-    reply.lines().find_map(|it| it.strip_prefix("x-request-id: ")).unwrap()
+    reply.lines().find_map(|line| line.strip_prefix("x-request-id: ")).unwrap()
 }
 
 #[sqlx::test(migrations = false)]
@@ -31,8 +31,8 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
     let mut server = Running(serve.spawn().unwrap());
     let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut address = || {
-        let address = lines.find_map(|it| {
-            Some(it.split_once(" at http://")?.1.split([',', '/']).next()?.to_owned())
+        let address = lines.find_map(|line| {
+            Some(line.split_once(" at http://")?.1.split([',', '/']).next()?.to_owned())
         });
         address.unwrap_or_else(|| panic!("{}", fs::read_to_string(&log).unwrap()))
     };
@@ -59,7 +59,7 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
     assert!(id.len() == 12 && problem.contains(&format!("Quote reference {id}")), "{problem}");
     let log = fs::read_to_string(&log).unwrap();
     let lines =
-        log.lines().filter(|it| it.contains(id)).map(|it| serde_json::from_str(it).unwrap());
+        log.lines().filter(|line| line.contains(id)).map(|line| serde_json::from_str(line).unwrap());
     let [cause, answer]: [Value; 2] = Vec::from_iter(lines).try_into().unwrap();
     assert!(cause["message"].as_str().unwrap().contains("\"journal\" does not exist"), "{cause}");
     assert_eq!(
@@ -83,11 +83,11 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
         "purser_database_up 1",
         "# TYPE purser_http_requests_total counter",
     ] {
-        assert!(scraped.lines().any(|it| it == line), "{line} in {scraped}");
+        assert!(scraped.lines().any(|found| found == line), "{line} in {scraped}");
     }
     let manual = include_str!("../../../../docs/operations/monitoring.md");
     for name in
-        scraped.lines().filter_map(|it| it.strip_prefix("# TYPE purser_")?.split(' ').next())
+        scraped.lines().filter_map(|line| line.strip_prefix("# TYPE purser_")?.split(' ').next())
     {
         assert!(manual.contains(&format!("`{name}")), "docs/operations/monitoring.md lacks {name}");
     }

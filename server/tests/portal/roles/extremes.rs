@@ -11,18 +11,18 @@ use crate::client::Site;
 const LEFT_OUT: &str = "PUT /api/v1/sign-on/provider";
 const DEPTH: usize = 4;
 
-/// Tells of each request that got a 5xx.
+/// Describes each request that got a 5xx.
 pub async fn crashes(site: &Site, route: &str, role: &str, path: &str, body: &str) -> Vec<String> {
     let (method, template) = route.split_once(' ').unwrap();
     let operation = &DOCUMENT["paths"][template][method.to_lowercase()];
     let mut requests = Vec::new();
     let parameters = operation["parameters"].as_array().into_iter().flatten();
-    for parameter in parameters.filter(|it| it["in"] == "query") {
+    for parameter in parameters.filter(|parameter| parameter["in"] == "query") {
         let name = parameter["name"].as_str().unwrap();
         let joint = if path.contains('?') { '&' } else { '?' };
         for value in variants(&parameter["schema"], None, 1) {
             let text = value.as_str().map_or(value.to_string(), str::to_owned);
-            let encoded: String = text.bytes().map(|it| format!("%{it:02X}")).collect();
+            let encoded: String = text.bytes().map(|byte| format!("%{byte:02X}")).collect();
             requests.push((format!("{path}{joint}{name}={encoded}"), body.to_owned()));
         }
     }
@@ -34,7 +34,7 @@ pub async fn crashes(site: &Site, route: &str, role: &str, path: &str, body: &st
     }
     if route != LEFT_OUT {
         let bodies = variants(schema, valid.as_ref(), DEPTH).into_iter();
-        requests.extend(bodies.map(|it| (path.to_owned(), it.to_string())));
+        requests.extend(bodies.map(|body| (path.to_owned(), body.to_string())));
     }
 
     let mut crashes = Vec::new();
@@ -46,16 +46,16 @@ pub async fn crashes(site: &Site, route: &str, role: &str, path: &str, body: &st
     crashes
 }
 
-/// With its type, past references and the choice of being null.
+/// Follows references and nullable choices, and returns the schema with its type.
 fn resolved(schema: &Value) -> (&Value, &str) {
-    let target = schema["$ref"].as_str().and_then(|it| DOCUMENT.pointer(&it[1..]));
+    let target = schema["$ref"].as_str().and_then(|target| DOCUMENT.pointer(&target[1..]));
     match target.or(schema["anyOf"].get(0)).or(schema["oneOf"].get(0)) {
         Some(inner) if schema["properties"].is_null() => resolved(inner),
         _ => (schema, schema["type"].as_str().or(schema["type"][0].as_str()).unwrap_or_default()),
     }
 }
 
-/// The least that has the right shape.
+/// The smallest value that fits the schema.
 fn plain(schema: &Value) -> Value {
     match resolved(schema) {
         (schema, "object") => {
@@ -78,7 +78,7 @@ fn variants(schema: &Value, valid: Option<&Value>, depth: usize) -> Vec<Value> {
     let extremes = match resolved(schema) {
         _ if depth == 0 => return Vec::new(),
         (schema, "object") => {
-            let valid = valid.filter(|it| it.is_object()).cloned().unwrap_or_else(|| plain(schema));
+            let valid = valid.filter(|example| example.is_object()).cloned().unwrap_or_else(|| plain(schema));
             let mut all = Vec::new();
             for (name, field) in schema["properties"].as_object().into_iter().flatten() {
                 for value in variants(field, valid.get(name), depth - 1) {
@@ -90,8 +90,8 @@ fn variants(schema: &Value, valid: Option<&Value>, depth: usize) -> Vec<Value> {
             return all;
         }
         (schema, "array") => {
-            let items = variants(&schema["items"], valid.and_then(|it| it.get(0)), depth);
-            return items.into_iter().map(|it| json!([it])).collect();
+            let items = variants(&schema["items"], valid.and_then(|list| list.get(0)), depth);
+            return items.into_iter().map(|element| json!([element])).collect();
         }
         (schema, "integer") if schema["format"] == "int32" => json!([i32::MAX, i32::MIN, 0, -1]),
         (schema, "integer") if schema["format"] == "uint32" => json!([u32::MAX, 0]),
@@ -107,7 +107,7 @@ fn variants(schema: &Value, valid: Option<&Value>, depth: usize) -> Vec<Value> {
             Some("date") => json!(["+262142-12-31", "-262143-01-01", "9999-12-31", "1970-01-01"]),
             // The first is too long for an index even when it is compressed.
             _ => {
-                let varied = (0..2000).flat_map(|it| char::from_u32(0x4e00 + it * it % 20_000));
+                let varied = (0..2000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000));
                 json!([String::from_iter(varied), "a\0b", "", "%_\\'\"\r\n:*&|!(", "İ".repeat(100)])
             }
         },

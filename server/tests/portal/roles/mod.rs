@@ -72,13 +72,13 @@ fn the_table_has_every_route() {
         purser_app::route_list(true).into_iter().map(|(method, path)| format!("{method} {path}"));
     let api = purser_api::route_list().into_iter().map(|(method, path)| format!("{method} {path}"));
     let served: BTreeSet<String> = pages.chain(api).collect();
-    let listed: BTreeSet<String> = TABLES.concat().iter().map(|it| it.0.to_owned()).collect();
+    let listed: BTreeSet<String> = TABLES.concat().iter().map(|row| row.0.to_owned()).collect();
     assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), [""; 0]);
 }
 
 fn fill_in(path: &str) -> String {
     let names = [("/projects/", "climate"), ("/clusters/", "lab")];
-    let name = names.iter().find(|it| path.contains(it.0)).map_or("member", |it| it.1);
+    let name = names.iter().find(|pair| path.contains(pair.0)).map_or("member", |pair| pair.1);
     let id = if path.starts_with("/account/") { "2" } else { "1" };
     let values = [
         ("{id}", id),
@@ -127,7 +127,7 @@ async fn check(site: Site, routes: &[Row], fill_in: impl Fn(&str) -> String) {
             // A page's own address comes back in its forms, and tells nobody anything.
             let shown = reply.body.replace(&path, "");
             for secret in ["climate", "7001", "7002", "7003"]
-                .map(|it| [format!(">{it}"), format!("\"{it}\""), format!(",{it},")])
+                .map(|word| [format!(">{word}"), format!("\"{word}\""), format!(",{word},")])
                 .concat()
             {
                 assert!(

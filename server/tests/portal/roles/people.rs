@@ -98,7 +98,7 @@ pub const ROUTES: &[Row] = &[
 async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
     let site = Site::new(db).await;
     let (to_retype, others): (Vec<Row>, Vec<Row>) =
-        ROUTES.iter().partition(|it| it.2.contains('r'));
+        ROUTES.iter().partition(|row| row.2.contains('r'));
     for (route, body, expected) in to_retype {
         let (method, path) = route.split_once(' ').unwrap();
         let mut verdicts = String::new();

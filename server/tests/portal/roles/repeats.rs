@@ -23,8 +23,8 @@ const MAKE_ANOTHER: [&str; 7] = [
 pub fn keyed(route: &str, role: &str, body: String) -> String {
     let Some(path) = route.strip_prefix("POST ") else { return body };
     let schema = &DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"];
-    let schema = schema["schema"]["$ref"].as_str().and_then(|it| DOCUMENT.pointer(&it[1..]));
-    let takes_key = schema.is_some_and(|it| it["properties"]["retry_key"].is_object());
+    let schema = schema["schema"]["$ref"].as_str().and_then(|target| DOCUMENT.pointer(&target[1..]));
+    let takes_key = schema.is_some_and(|schema| schema["properties"]["retry_key"].is_object());
     match serde_json::from_str::<Value>(&body) {
         Ok(mut fields) if takes_key => {
             fields["retry_key"] = format!("{role}{path}").into();
@@ -47,7 +47,7 @@ pub async fn doubled(site: &Site, route: &str, role: &str, path: &str, body: &st
     grown.map(|(table, _)| format!("{route}: a repeat adds to {table}")).collect()
 }
 
-/// The journal may tell of both attempts.
+/// Counts the rows of each table but the journal, which may record both attempts.
 async fn rows(site: &Site) -> BTreeMap<String, i64> {
     let pool = site.portal.pool();
     let counts = sqlx::query_scalar::<_, String>(

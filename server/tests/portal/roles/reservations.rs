@@ -86,7 +86,7 @@ fn ids(path: &str) -> String {
         ("/accept", "4"),
         ("/reject", "5"),
     ];
-    let id = own.into_iter().find(|it| path.ends_with(it.0)).map_or("1", |it| it.1);
+    let id = own.into_iter().find(|pair| path.ends_with(pair.0)).map_or("1", |pair| pair.1);
     let query = if path.ends_with("-calendar") { "?partition=cpu" } else { "" };
     fill_in(&path.replace("{id}", id)) + query
 }
@@ -96,9 +96,9 @@ async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
     let site = Site::new(db).await;
     let soon = (site.portal.now() + chrono::Duration::days(10)).date_naive().to_string();
     let dated = |body: &str| &*body.replace("SOON", &soon).leak();
-    let nodes = (1..=4).map(|it| {
+    let nodes = (1..=4).map(|number| {
         format!(
-            r#"{{"name":"n{it}","partitions":["cpu"],"is_up":true,"cpus":4,"memory_mib":4096}}"#
+            r#"{{"name":"n{number}","partitions":["cpu"],"is_up":true,"cpus":4,"memory_mib":4096}}"#
         )
     });
     let snapshot = format!(

@@ -22,7 +22,7 @@ impl Difference {
         Ok(Self { is_followed: wanted.is_followed, changes, associations })
     }
 
-    /// One change that Slurm refuses, as it does while a leaving user's jobs run, stops no other.
+    /// Tries every change, even if Slurm refuses one, as it does while a leaving user's jobs run.
     pub fn make(mut self, slurm: &Slurm, cluster: &str) -> Result<()> {
         let mut refused = Vec::new();
         for change in std::mem::take(&mut self.changes) {
@@ -56,17 +56,17 @@ impl Difference {
             }
             AccountChange::RemoveUser { account, user } => {
                 let name = &format!("Name={user}");
-                let is_theirs = |it: &Association| {
-                    it.user.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(user))
+                let is_theirs = |association: &Association| {
+                    association.user.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(user))
                 };
                 let (leaving, mut staying): (Vec<_>, Vec<_>) = self
                     .associations
                     .iter_mut()
-                    .filter(|it| is_theirs(it))
-                    .partition(|it| it.account == *account);
+                    .filter(|association| is_theirs(association))
+                    .partition(|association| association.account == *account);
                 // Slurm keeps a user's default account for as long as they have another.
                 if let Some(other) =
-                    staying.first_mut().filter(|_| leaving.iter().any(|it| it.is_default))
+                    staying.first_mut().filter(|_| leaving.iter().any(|association| association.is_default))
                 {
                     let default = &format!("DefaultAccount={}", other.account);
                     slurm.change_accounts(&[
@@ -76,7 +76,7 @@ impl Difference {
                 }
                 slurm
                     .change_accounts(&["delete", "user", "where", name, in_account, on_cluster])?;
-                self.associations.retain(|it| !(is_theirs(it) && it.account == *account));
+                self.associations.retain(|association| !(is_theirs(association) && association.account == *account));
                 Ok(())
             }
         }

@@ -10,15 +10,15 @@ use purser_domain::{AllocationId, Factor, Rate};
 pub enum Prospect<'a> {
     NeverRefused,
     NoAllocation,
-    /// In minutes.
+    /// The cost in minutes, and the allocation that would pay it.
     Costs(i64, &'a AllocationBalance),
 }
 
 pub fn prospect<'a>(balances: &'a Balances, job: &QueuedJob, partition: &str) -> Prospect<'a> {
     let account = balances.accounts.get(&job.account);
-    let is_enforced = account.map_or(balances.is_enforced, |it| it.is_enforced);
+    let is_enforced = account.map_or(balances.is_enforced, |account| account.is_enforced);
     let is_prepaid =
-        job.reservations().any(|name| balances.paid_reservations.iter().any(|it| it == name));
+        job.reservations().any(|name| balances.paid_reservations.iter().any(|paid| paid == name));
     let terms = balances.partitions.get(partition).filter(|terms| terms.confirmed);
     let Some(terms) = terms.filter(|_| is_enforced && !is_prepaid) else {
         return Prospect::NeverRefused;
@@ -26,8 +26,8 @@ pub fn prospect<'a>(balances: &'a Balances, job: &QueuedJob, partition: &str) ->
     let qos = job.qos.as_ref().and_then(|qos| balances.qos_factors.get(qos));
     let rate = Rate { partition: terms.factor, qos: qos.copied().unwrap_or(Factor::ONE) };
     let cost = rate.hold(job.billing, job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES)).0;
-    let mut allocations = account.into_iter().flat_map(|it| &it.allocations);
-    match allocations.find(|it| it.partitions.iter().any(|name| name == partition)) {
+    let mut allocations = account.into_iter().flat_map(|account| &account.allocations);
+    match allocations.find(|allocation| allocation.partitions.iter().any(|name| name == partition)) {
         _ if cost == 0 => Prospect::NeverRefused,
         Some(allocation) => Prospect::Costs(cost, allocation),
         None => Prospect::NoAllocation,
@@ -70,7 +70,7 @@ impl Claims {
     /// Adds the job if it fits beside the others. Slurm may start it in any of its partitions, so
     /// it has to fit in each.
     pub fn admit(&mut self, balances: &Balances, job: &QueuedJob) -> bool {
-        let fits = job.partition.split(',').all(|it| match prospect(balances, job, it) {
+        let fits = job.partition.split(',').all(|partition| match prospect(balances, job, partition) {
             Prospect::NeverRefused => true,
             Prospect::NoAllocation => false,
             Prospect::Costs(cost, allocation) => {

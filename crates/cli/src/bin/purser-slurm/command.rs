@@ -14,7 +14,7 @@ pub fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stati
     receiver
 }
 
-/// What it printed, if it succeeded.
+/// Runs the command and returns its standard output. Fails if it fails or outlasts `limit`.
 pub fn output(mut command: Command, limit: Duration) -> Result<String> {
     let program = command.get_program().display().to_string();
     let deadline = Instant::now() + limit;
@@ -31,7 +31,7 @@ pub fn output(mut command: Command, limit: Duration) -> Result<String> {
     };
     let (status, printed, complaint) = (child.wait()?, printed?, complaint?);
     // `scontrol` follows the cause with general advice.
-    let cause = complaint.lines().find(|it| it.starts_with("Error "));
+    let cause = complaint.lines().find(|line| line.starts_with("Error "));
     let words = cause.or(complaint.lines().last()).or(printed.lines().last()).unwrap_or_default();
     ensure!(status.success(), "{program} failed ({status}): {}", words.trim());
     Ok(printed)

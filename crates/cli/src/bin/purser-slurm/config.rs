@@ -1,4 +1,4 @@
-//! The site's settings.
+//! Reads and checks the configuration file of `purser-slurm`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -97,7 +97,7 @@ impl Config {
             ("slurm_bin", Some(&config.slurm_bin)),
             ("state_dir", Some(&config.state_dir)),
         ] {
-            ensure!(path.is_none_or(|it| it.is_absolute()), "set `{key}` to an absolute path");
+            ensure!(path.is_none_or(|path| path.is_absolute()), "set `{key}` to an absolute path");
         }
         for (key, value, most) in [
             ("deadline_seconds", config.deadline_seconds, 600),
@@ -110,7 +110,7 @@ impl Config {
         Ok(config)
     }
 
-    /// What a broken file still tells: whether jobs may run unchecked, and where to complain.
+    /// Reads from a broken file what it can: whether jobs may run unchecked, and where to log.
     pub fn salvage(path: &Path) -> Self {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         let setting = |key: &str| {

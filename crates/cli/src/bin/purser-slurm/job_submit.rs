@@ -1,4 +1,4 @@
-//! `job_submit.lua`, and the file of balances that it reads.
+//! Generates `job_submit.lua`, and the file of balances that it reads.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -52,19 +52,19 @@ impl<'a> BalanceSheet<'a> {
         Self { balances, partitions, nodes, held, queued }
     }
 
-    /// The first line differs from one writing to the next, and tells when the rest expires.
+    /// Renders the balances file. Its first line changes with each write, and gives the expiry.
     pub fn to_lua(&self, config: &Config) -> String {
         let accounts = self.balances.accounts.iter().map(|(name, account)| {
             let allocations: Vec<Value> =
-                account.allocations.iter().map(|it| self.allocation(it)).collect();
+                account.allocations.iter().map(|allocation| self.allocation(allocation)).collect();
             (name.clone(), json!({"is_enforced": account.is_enforced, "allocations": allocations}))
         });
-        let partitions = self.partitions.iter().filter_map(|it| self.partition(it));
+        let partitions = self.partitions.iter().filter_map(|partition| self.partition(partition));
         let sheet = json!({
             "link": config.link_base(),
             "refuses": config.at_submission == AtSubmission::Refuse,
             "is_enforced": self.balances.is_enforced,
-            "default_partition": self.partitions.iter().find(|it| it.is_default).map(|it| &it.name),
+            "default_partition": self.partitions.iter().find(|partition| partition.is_default).map(|partition| &partition.name),
             "partitions": partitions.collect::<Map<_, _>>(),
             "qos_factors": self.balances.qos_factors,
             "paid_reservations": set(&self.balances.paid_reservations),
@@ -75,9 +75,9 @@ impl<'a> BalanceSheet<'a> {
         format!("-- expires {expiry}, written {now}\nreturn {}\n", lua(&sheet))
     }
 
-    /// `None` where no job is refused.
+    /// A partition's prices and time limits, or `None` if no job is refused there.
     fn partition(&self, partition: &PartitionState) -> Option<(String, Value)> {
-        let terms = self.balances.partitions.get(&partition.name).filter(|it| it.confirmed)?;
+        let terms = self.balances.partitions.get(&partition.name).filter(|terms| terms.confirmed)?;
         let facts = json!({
             "factor": terms.factor,
             "weights": self.weights(partition),
@@ -89,17 +89,17 @@ impl<'a> BalanceSheet<'a> {
 
     fn weights(&self, partition: &PartitionState) -> Value {
         let weights: Weights = partition.billing_weights().unwrap_or_default();
-        let own = self.nodes.iter().filter(|it| it.partitions.contains(&partition.name));
+        let own = self.nodes.iter().filter(|node| node.partitions.contains(&partition.name));
         let types =
-            own.flat_map(|it| it.gres.keys()).filter(|it| it.split(':').next() == Some("gpu"));
+            own.flat_map(|node| node.gres.keys()).filter(|name| name.split(':').next() == Some("gpu"));
         let types: BTreeMap<String, f64> = types
-            .map(|it| it.split_once(':').map_or(String::new(), |it| it.1.to_lowercase()))
+            .map(|name| name.split_once(':').map_or(String::new(), |parts| parts.1.to_lowercase()))
             .map(|name| (name.clone(), weights.of(&format!("gres/gpu:{name}"))))
             .collect();
         // Where only the dearest part counts, a mix of types is cheaper than any one of them.
         let any_type = match weights.rule() {
             BillingRule::MaxTres if types.len() > 1 => {
-                1.0 / types.values().map(|it| 1.0 / it).sum::<f64>()
+                1.0 / types.values().map(|weight| 1.0 / weight).sum::<f64>()
             }
             _ => types.values().copied().reduce(f64::min).unwrap_or(0.0),
         };

@@ -1,4 +1,4 @@
-//! The portal's routes for one cluster.
+//! Calls the portal's API on behalf of one cluster.
 
 use std::time::Duration;
 
@@ -40,8 +40,8 @@ impl Portal {
         self.client.call("POST", "/holds", hold)
     }
 
-    /// Gives the rows that the portal rejected. `settled_until` goes with the last batch, so that
-    /// a failure on the way loses nothing.
+    /// Reports runs, and returns the rejected ones. `settled_until` goes with the last batch, so
+    /// that a failure on the way loses nothing.
     pub fn settle(
         &self,
         runs: &[RunRow],

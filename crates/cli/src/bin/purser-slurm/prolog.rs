@@ -22,11 +22,11 @@ use crate::state_dir::StateDir;
 
 const ATTEMPTS: u32 = 3;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
-/// For each step in stopping a job. Once it is refused, no delay lets it run.
+/// The time allowed for each step in stopping a job. No delay lets a refused job run.
 const STEP_TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The most that those steps add to the deadline.
 pub const STOPPING_TIME: Duration = STEP_TIME_LIMIT.saturating_mul(3);
-/// Beside other prologs: long enough for a quick one to end, and for a launch to reach the node.
+/// With other prologs, the waits for a quick one to end and for a launch to reach the node.
 const OTHER_PROLOGS_TIME: Duration = Duration::from_millis(700);
 const LAUNCH_TIME: Duration = Duration::from_secs(2);
 
@@ -43,7 +43,7 @@ pub fn run(config_file: &Path) -> ExitCode {
     outcome.unwrap_or_else(|error| unchecked(&config, &error))
 }
 
-/// Whatever keeps the portal from deciding, the site's setting decides instead.
+/// Falls back on `when_portal_down` whenever the portal cannot decide, whatever the cause.
 fn unchecked(config: &Config, cause: &anyhow::Error) -> ExitCode {
     let (outcome, words) = match config.when_portal_down {
         WhenPortalDown::Run => (RUN, "runs unchecked, and is charged later"),
@@ -82,12 +82,12 @@ impl<'a> Start<'a> {
         // The controller knows a name where `squeue` has only an id.
         job.user = variable("SLURM_JOB_USER")
             .ok()
-            .filter(|it| !["", "(null)"].contains(&&**it))
+            .filter(|name| !["", "(null)"].contains(&&**name))
             .unwrap_or(job.user);
         slurm.name_users(
             [&mut job.user]
                 .into_iter()
-                .filter(|it| variable("SLURM_JOB_UID").is_ok_and(|id| id == **it)),
+                .filter(|user| variable("SLURM_JOB_UID").is_ok_and(|id| id == **user)),
         );
         let hold = NewHold {
             cluster: variable("SLURM_CLUSTER_NAME")?,
@@ -123,7 +123,7 @@ impl<'a> Start<'a> {
         }
     }
 
-    /// The refusal, if there is one.
+    /// Asks the portal for a hold before the deadline, and returns the refusal if there is one.
     fn ask(&self) -> Result<Option<Problem>> {
         let portal = Portal::new(self.config, &self.hold.cluster, self.config.deadline())?;
         let hold = self.hold.clone();
@@ -134,7 +134,7 @@ impl<'a> Start<'a> {
     }
 
     fn let_run(&self) -> ExitCode {
-        // Under an earlier refusal's words, a run that its owner cancels would pass for denied.
+        // Clear an earlier refusal's comment, or a run that its owner cancels would look denied.
         if self.shows_refusal() || self.mark().is_some() {
             let mut changes = vec!["AdminComment="];
             changes.extend(self.mark().map(Mark::requeue_setting));
@@ -155,7 +155,7 @@ impl<'a> Start<'a> {
         let can_wait = self.entry.is_batch && self.leader.is_none();
         let address = self.leader.clone().unwrap_or_else(|| self.entry.address());
         let marked = if self.config.when_short == WhenShort::Hold && can_wait {
-            let may_requeue = self.mark().map_or(self.entry.may_requeue, |it| it.may_requeue);
+            let may_requeue = self.mark().map_or(self.entry.may_requeue, |mark| mark.may_requeue);
             let mark = Mark { billing: self.hold.billing, may_requeue };
             let comment = format!("AdminComment={words} {mark}");
             self.slurm().update_job(&address, &["Requeue=1", "Priority=0", &comment])
@@ -176,12 +176,12 @@ impl<'a> Start<'a> {
         }
     }
 
-    /// Slurm counts the seconds of the prolog as a run, which nobody should pay for. The agent sees
-    /// to that, and to it that the job really stops.
+    /// Stops the job, and leaves a note for the agent. The agent makes sure that it really stops,
+    /// and that nobody pays for the prolog's seconds, which Slurm counts as a run.
     fn stop(&self) -> ExitCode {
         self.note_for_agent(self.stopped_run());
         let settings = self.slurm().settings();
-        match settings.is_ok_and(|it| hooks::scripts(&it, hooks::PROLOG).count() > 1) {
+        match settings.is_ok_and(|settings| hooks::scripts(&settings, hooks::PROLOG).count() > 1) {
             true => self.stop_beside_other_prologs(),
             false => STOP,
         }
@@ -191,12 +191,12 @@ impl<'a> Start<'a> {
     fn stop_beside_other_prologs(&self) -> ExitCode {
         let same_run = || {
             let now = self.slurm().job(&self.entry.address(), self.hold.job).ok();
-            now.filter(|it| it.job.started_at == Some(self.hold.started_at))
+            now.filter(|entry| entry.job.started_at == Some(self.hold.started_at))
         };
-        let is_over = |it: &Entry| it.is_completing || it.state.is_closed();
+        let is_over = |entry: &Entry| entry.is_completing || entry.state.is_closed();
         std::thread::sleep(OTHER_PROLOGS_TIME);
         let mut run = same_run();
-        if run.as_ref().is_some_and(|it| !it.is_configuring && !is_over(it)) {
+        if run.as_ref().is_some_and(|entry| !entry.is_configuring && !is_over(entry)) {
             self.note_for_agent(RunRow { launched: true, ..self.stopped_run() });
             // A kill that overtakes the launch is lost: the job would run on, recorded as cancelled.
             std::thread::sleep(LAUNCH_TIME);

@@ -1,4 +1,4 @@
-//! Slurm's settings, with what only a look at the controller's own files can add.
+//! Reads Slurm's settings, and adds what only the controller's own files can tell.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ const PROGRAM: &str = "purser-slurm";
 
 pub fn read(slurm: &Slurm) -> Result<Properties> {
     let mut settings = slurm.settings()?;
-    if let Some(script) = hooks::scripts(&settings, PROLOG).map(|it| examine(Path::new(it))).min() {
+    if let Some(script) = hooks::scripts(&settings, PROLOG).map(|hook| examine(Path::new(hook))).min() {
         settings.insert(PROLOG_SCRIPT_SETTING.to_owned(), script.to_string());
     }
     if let Ok(program) = std::env::current_exe() {
@@ -30,7 +30,7 @@ pub fn beside_slurm_conf(settings: &Properties, name: &str) -> PathBuf {
     Path::new(settings.get("SLURM_CONF").map_or("", String::as_str)).with_file_name(name)
 }
 
-/// `None` without a `plugstack.conf`: login nodes may have one that the controller lacks.
+/// The options that plugins add to `sbatch`. Unknown without a `plugstack.conf` on this machine.
 fn plugin_options(slurm: &Slurm, settings: &Properties) -> Option<String> {
     let name = settings.get("PlugStackConfig").map_or("plugstack.conf", String::as_str);
     let stack = fs::read_to_string(beside_slurm_conf(settings, name)).ok()?;
@@ -42,7 +42,7 @@ fn plugin_options(slurm: &Slurm, settings: &Properties) -> Option<String> {
 
 pub fn examine(hook: &Path) -> PrologScript {
     let is_itself =
-        fs::canonicalize(hook).is_ok_and(|it| it.file_name().is_some_and(|it| it == PROGRAM));
+        fs::canonicalize(hook).is_ok_and(|path| path.file_name().is_some_and(|name| name == PROGRAM));
     match is_itself {
         true => PrologScript::Decides,
         false => examine_text(&fs::read_to_string(hook).unwrap_or_default()),
@@ -62,17 +62,17 @@ fn examine_text(script: &str) -> PrologScript {
     let (before, after) = lines[at].rsplit_once(PROGRAM).unwrap_or_default();
     let after = after.replace("2>&1", "");
     let (after, otherwise) =
-        after.split_once("||").map_or((&*after, None), |it| (it.0, Some(it.1.trim())));
+        after.split_once("||").map_or((&*after, None), |parts| (parts.0, Some(parts.1.trim())));
     let keeps_status = |line: &str| ["exit", "exit $?", "exit \"$?\""].contains(&line);
-    let stops_on_errors = lines[..at].iter().any(|it| {
-        it.starts_with("set -") && it.split(' ').nth(1).is_some_and(|flags| flags.contains('e'))
+    let stops_on_errors = lines[..at].iter().any(|line| {
+        line.starts_with("set -") && line.split(' ').nth(1).is_some_and(|flags| flags.contains('e'))
     });
     let passes_it_on = match otherwise {
         Some(line) => keeps_status(line) || line == "exit 1",
         None => {
             before.contains("exec")
                 || stops_on_errors
-                || lines.get(at + 1).is_none_or(|it| keeps_status(it))
+                || lines.get(at + 1).is_none_or(|line| keeps_status(line))
         }
     };
     match passes_it_on && !after.contains(['&', '|', ';']) {

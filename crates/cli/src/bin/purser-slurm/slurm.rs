@@ -1,4 +1,4 @@
-//! Asks and tells Slurm, through its own commands.
+//! Reads and changes Slurm's state by running its commands.
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -24,7 +24,7 @@ pub const JOBS_IN_ONE_QUERY: usize = 190;
 /// Sites use a second or a few.
 const LONGEST_COMMIT_DELAY: TimeDelta = TimeDelta::seconds(10);
 
-/// From `slurmdbd.conf`.
+/// The settings of `slurmdbd.conf` that affect queries.
 #[derive(Clone, Copy)]
 pub struct DatabaseLimits {
     pub longest_query: TimeDelta,
@@ -39,7 +39,7 @@ impl Default for DatabaseLimits {
 
 pub struct Slurm<'a> {
     config: &'a Config,
-    /// For each command.
+    /// The time allowed for each command.
     time_limit: Duration,
     sacct_calls: Cell<u32>,
 }
@@ -49,7 +49,7 @@ impl<'a> Slurm<'a> {
         Self { config, time_limit, sacct_calls: Cell::new(0) }
     }
 
-    /// A clean environment, since variables such as `SQUEUE_USERS` would hide jobs.
+    /// Builds a command with a clean environment: variables such as `SQUEUE_USERS` would hide jobs.
     fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.config.slurm_bin.join(program));
         command.args(arguments).env_clear().env("TZ", "UTC").env("SLURM_TIME_FORMAT", "%s");
@@ -67,14 +67,14 @@ impl<'a> Slurm<'a> {
     /// Every job that waits or runs, with a row for each task of an array.
     pub fn queue(&self) -> Result<Listing<squeue::Entry>> {
         let mut queue = self.squeue(&[])?;
-        self.name_users(queue.rows.iter_mut().map(|it| &mut it.job.user));
+        self.name_users(queue.rows.iter_mut().map(|entry| &mut entry.job.user));
         Ok(queue)
     }
 
-    /// Under `auth/slurm` this machine may know no users, and Slurm's commands then print their ids.
-    /// The controller has learnt the names from the jobs.
+    /// Replaces numeric user ids by names. Under `auth/slurm` this machine may know no users, but
+    /// the controller has learnt their names from the jobs.
     pub fn name_users<'u>(&self, users: impl Iterator<Item = &'u mut String>) {
-        let numeric: Vec<_> = users.filter(|it| it.parse::<u32>().is_ok()).collect();
+        let numeric: Vec<_> = users.filter(|user| user.parse::<u32>().is_ok()).collect();
         if numeric.is_empty() {
             return;
         }
@@ -82,16 +82,16 @@ impl<'a> Slurm<'a> {
         let names = scontrol::user_names(&listing.unwrap_or_default());
         // Some centres' user names are numbers.
         let known: HashSet<&String> = names.values().collect();
-        for user in numeric.into_iter().filter(|it| !known.contains(&**it)) {
+        for user in numeric.into_iter().filter(|user| !known.contains(&**user)) {
             *user = names.get(user).unwrap_or(user).clone();
         }
     }
 
-    /// `address` can stand for several jobs, of which `id` is one.
+    /// Reads the job `id` from the queue. `address` can stand for several jobs, such as an array.
     pub fn job(&self, address: &str, id: i64) -> Result<squeue::Entry> {
         let Listing { rows, unreadable } = self.squeue(&["--states=all", "--jobs", address])?;
         rows.into_iter().find(|entry| entry.job.job == id).with_context(|| {
-            unreadable.first().map_or(format!("squeue does not list job {id}"), |it| it.to_string())
+            unreadable.first().map_or(format!("squeue does not list job {id}"), |row| row.to_string())
         })
     }
 
@@ -126,20 +126,20 @@ impl<'a> Slurm<'a> {
         Ok(poll::names(&text, &delimiter)?)
     }
 
-    /// At most `JOBS_IN_ONE_QUERY` runs, with all their steps, and with the rows that follow them.
+    /// Reads at most `JOBS_IN_ONE_QUERY` runs, with all their steps and their jobs' later rows.
     pub fn look_up(&self, wanted: &HashSet<RunKey>) -> Result<Listing<Record>> {
         let mut first_starts = HashMap::new();
         for &(job, start) in wanted {
             first_starts
                 .entry(job)
-                .and_modify(|it: &mut DateTime<Utc>| *it = start.min(*it))
+                .and_modify(|first: &mut DateTime<Utc>| *first = start.min(*first))
                 .or_insert(start);
         }
         let ids: Vec<String> = first_starts.keys().map(i64::to_string).collect();
         let mut found = self.runs(&[format!("--jobs={}", ids.join(","))])?;
         // Job ids are used again, and an array's id stands for all its tasks.
         found.rows.retain(|Record { run, .. }| {
-            first_starts.get(&run.job).is_some_and(|it| *it <= run.started_at)
+            first_starts.get(&run.job).is_some_and(|first| *first <= run.started_at)
         });
         Ok(found)
     }
@@ -147,11 +147,11 @@ impl<'a> Slurm<'a> {
     fn runs(&self, selection: &[String]) -> Result<Listing<Record>> {
         let (text, delimiter) = self.sacct(selection, poll::RUN_FORMAT)?;
         let mut runs = poll::runs(&text, &delimiter)?;
-        self.name_users(runs.rows.iter_mut().map(|it| &mut it.run.user));
+        self.name_users(runs.rows.iter_mut().map(|record| &mut record.run.user));
         Ok(runs)
     }
 
-    /// What it printed, and the delimiter in that.
+    /// Runs `sacct`, and returns its output and the delimiter used in it.
     fn sacct(&self, selection: &[String], format: &str) -> Result<(String, String)> {
         self.sacct_calls.set(self.sacct_calls.get() + 1);
         let delimiter = secret_delimiter();
@@ -169,10 +169,10 @@ impl<'a> Slurm<'a> {
         let (longest, delays_commits) =
             limits::database(&self.run("sacctmgr", &["show", "configuration"])?);
         let usual = DatabaseLimits::default();
-        let longest_query = longest.filter(|it| *it > 0).and_then(TimeDelta::try_seconds);
+        let longest_query = longest.filter(|seconds| *seconds > 0).and_then(TimeDelta::try_seconds);
         Ok(DatabaseLimits {
             longest_query: longest_query
-                .map_or(usual.longest_query, |it| it.min(usual.longest_query)),
+                .map_or(usual.longest_query, |query| query.min(usual.longest_query)),
             commit_delay: if delays_commits { LONGEST_COMMIT_DELAY } else { TimeDelta::zero() },
         })
     }
@@ -203,7 +203,7 @@ impl<'a> Slurm<'a> {
         self.run("scontrol", &["release", address]).map(drop)
     }
 
-    /// So that its owner can release it.
+    /// Holds a job in such a way that its owner can release it.
     pub fn hold_for_owner(&self, address: &str) -> Result<()> {
         self.run("scontrol", &["uhold", address]).map(drop)
     }
@@ -291,7 +291,7 @@ pub fn slurm_user(settings: &Properties) -> Option<(&str, u32)> {
     Some((name, id.parse().ok()?))
 }
 
-/// New for each command, so that no job's name can hold it. The system seeds `RandomState`.
+/// A random delimiter for each command, so that no job's name can contain it.
 fn secret_delimiter() -> String {
     format!("|{:016x}|", RandomState::new().hash_one(()))
 }

@@ -36,7 +36,7 @@ impl StateDir<'_> {
         fs::remove_file(self.prompt()).is_ok()
     }
 
-    /// Slurm discards what a hook prints.
+    /// Appends to the prolog's log file, since Slurm discards what a hook prints.
     pub fn log(&self, message: &str) {
         let path = self.log_file();
         if fs::metadata(&path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
@@ -62,7 +62,7 @@ impl StateDir<'_> {
         let _ = fs::remove_file(self.stopped_file(run));
     }
 
-    /// Each with the age of its note.
+    /// The runs that the prolog stopped, each with the age of its note.
     pub fn stopped_runs(&self) -> Vec<(RunRow, Duration)> {
         let note = |file: fs::DirEntry| {
             let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
@@ -75,7 +75,7 @@ impl StateDir<'_> {
     }
 }
 
-/// A reader sees the old file or the new, never a part.
+/// Writes a file atomically: a reader sees the old file or the new, never a part.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
     let draft = path.with_file_name(format!(".draft-{}", std::process::id()));
     let _ = fs::remove_file(&draft);

@@ -1,4 +1,4 @@
-//! `sproject api`: any call, signed like the others.
+//! `sproject api` makes any call to the portal's API, with the user's credentials.
 
 use std::io::{self, IsTerminal, Read};
 

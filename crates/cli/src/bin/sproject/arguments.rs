@@ -1,4 +1,4 @@
-//! The command line.
+//! Defines the command line of `sproject`.
 
 use std::path::PathBuf;
 

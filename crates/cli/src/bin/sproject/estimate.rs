@@ -1,4 +1,4 @@
-//! `sproject estimate`: `sbatch`'s command line, answered with a plan in place of a job.
+//! `sproject estimate` takes `sbatch`'s arguments, and predicts the job's cost and start.
 
 use std::fs::File;
 use std::io::Read;
@@ -31,17 +31,17 @@ const VARIABLES: [(&str, &str); 10] = [
 
 pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Result<()> {
     let inherited = VARIABLES.iter().filter_map(|(variable, option)| {
-        let value = std::env::var(format!("SBATCH_{variable}")).ok().filter(|it| !it.is_empty())?;
+        let value = std::env::var(format!("SBATCH_{variable}")).ok().filter(|text| !text.is_empty())?;
         Some(format!("--{option}={value}"))
     });
     let quoted: Vec<String> = inherited
         .chain(words.iter().cloned())
-        .map(|it| format!("'{}'", it.replace('\'', "'\\''")))
+        .map(|word| format!("'{}'", word.replace('\'', "'\\''")))
         .collect();
     let arguments = quoted.join(" ");
     let path = Script::parse_arguments(&arguments).1;
-    let mut options = words.iter().take_while(|it| Some(*it) != path.as_ref());
-    if let Some(flag) = options.find(|it| ["--json", "--csv", "--exact"].contains(&it.as_str())) {
+    let mut options = words.iter().take_while(|word| Some(*word) != path.as_ref());
+    if let Some(flag) = options.find(|word| ["--json", "--csv", "--exact"].contains(&word.as_str())) {
         bail!("Put {flag} before the options of sbatch: sproject {flag} estimate …");
     }
     let script =
@@ -55,17 +55,17 @@ pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Res
             let waits = estimate
                 .timing
                 .wait_seconds
-                .map_or(",,".to_owned(), |it| format!("{},{},{}", it.p10, it.p50, it.p90));
+                .map_or(",,".to_owned(), |wait| format!("{},{},{}", wait.p10, wait.p50, wait.p90));
             format!("cost_minutes,p10,p50,p90\n{},{waits}\n", estimate.cost.0)
         }
         Format::Text => lines(&estimate, unit)
             .iter()
-            .map(|it| terminal::one_line(&it.replace('\u{a0}', " ")) + "\n")
+            .map(|line| terminal::one_line(&line.replace('\u{a0}', " ")) + "\n")
             .collect(),
     })
 }
 
-/// Its directives come first, so the start of a long script is enough.
+/// Reads only the start of a long script, since the directives come first.
 fn read(path: &str) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_TEXT_BYTES as u64 / 4).read_to_end(&mut bytes)?;
@@ -77,12 +77,12 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
     let cost = |amount| estimate.cost_unit(unit).short(amount);
     let moment = |time: DateTime<Utc>| time.format("%-d %b %H:%M UTC");
     let bound =
-        timing.wait_seconds.map(|it| format!("; 9 in 10 within {}", roughly(it.p90.max(60))));
+        timing.wait_seconds.map(|wait| format!("; 9 in 10 within {}", roughly(wait.p90.max(60))));
     let funding = match estimate.funding {
         Some(Funding::Covered { available_after }) => {
             format!(", which leaves {}", unit.short(available_after))
         }
-        _ => estimate.shortfall(unit).map(|it| format!(". {it}")).unwrap_or_default(),
+        _ => estimate.shortfall(unit).map(|text| format!(". {text}")).unwrap_or_default(),
     };
     let mut lines = vec![
         format!("Job       {}", job.describe()),
@@ -92,16 +92,16 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
     lines.extend(
         timing
             .end
-            .map(|it| format!("Ends      about {}; 9 in 10 by {}", moment(it.p50), moment(it.p90))),
+            .map(|end| format!("Ends      about {}; 9 in 10 by {}", moment(end.p50), moment(end.p90))),
     );
-    lines.extend(estimate.deadline_chance_percent.map(|it| format!("In time   {it}%")));
-    lines.extend(estimate.gaps.iter().map(|it| format!("Open now  {}", it.describe())));
+    lines.extend(estimate.deadline_chance_percent.map(|chance| format!("In time   {chance}%")));
+    lines.extend(estimate.gaps.iter().map(|gap| format!("Open now  {}", gap.describe())));
     lines.push(String::new());
-    lines.extend(estimate.range.map(|it| it.explain(estimate.cost_unit(unit))));
+    lines.extend(estimate.range.map(|range| range.explain(estimate.cost_unit(unit))));
     lines.extend(timing.reasons.iter().cloned().chain(estimate.basis.warnings()));
-    for it in &estimate.alternatives {
-        let sooner = if it.sooner_seconds > 0 {
-            format!(", ends {} sooner", roughly(it.sooner_seconds))
+    for alternative in &estimate.alternatives {
+        let sooner = if alternative.sooner_seconds > 0 {
+            format!(", ends {} sooner", roughly(alternative.sooner_seconds))
         } else {
             String::new()
         };
@@ -109,12 +109,12 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
             String::new(),
             format!(
                 "{}. Waits {}{sooner}, costs at most {}.",
-                it.change,
-                roughly(it.wait_seconds.p50),
-                cost(it.cost)
+                alternative.change,
+                roughly(alternative.wait_seconds.p50),
+                cost(alternative.cost)
             ),
         ]);
-        lines.extend(it.directives.iter().cloned());
+        lines.extend(alternative.directives.iter().cloned());
     }
     lines
 }

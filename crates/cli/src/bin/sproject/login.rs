@@ -1,4 +1,4 @@
-//! `sproject login` and `sproject logout`: a way in where there is no MUNGE.
+//! `sproject login` and `sproject logout` manage a token, for machines without MUNGE.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -39,16 +39,16 @@ pub fn login(portal: Option<&str>, read_only: bool) -> Result<()> {
     terminal::print(&terminal::document(&outcome))
 }
 
-/// Such as `sproject for ada@login1`, by which the person knows their own request and token.
+/// Names the token so that its owner recognizes it, such as `sproject for ada@login1`.
 fn name() -> Result<String> {
     let uid = Uid::effective();
-    let user = User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |it| it.name);
+    let user = User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |user| user.name);
     let name = format!("sproject for {user}@{}", gethostname()?.to_string_lossy());
-    let plain = name.chars().map(|it| if it == ' ' || it.is_ascii_graphic() { it } else { '?' });
+    let plain = name.chars().map(|letter| if letter == ' ' || letter.is_ascii_graphic() { letter } else { '?' });
     Ok(plain.take(MAX_NAME_CHARS).collect())
 }
 
-/// The portal ends the wait when the code expires. One that is restarting does not.
+/// Polls until the login is approved or the code expires. It outlasts a restart of the portal.
 fn wait_for_token(client: &Client, codes: &DeviceCodes) -> Result<DeviceToken> {
     let deadline = Instant::now() + Duration::from_secs(codes.expires_in.into());
     let question = json!({ "device_code": codes.device_code });
@@ -56,8 +56,8 @@ fn wait_for_token(client: &Client, codes: &DeviceCodes) -> Result<DeviceToken> {
         sleep(Duration::from_secs(codes.interval.max(1).into()));
         let has_time = Instant::now() < deadline;
         match client.call("POST", "/device-logins/token", &question) {
-            Err(CallError::Refused(it)) if it.code == STILL_WAITING => {}
-            Err(CallError::Refused(it)) if it.status == 503 && has_time => {}
+            Err(CallError::Refused(problem)) if problem.code == STILL_WAITING => {}
+            Err(CallError::Refused(problem)) if problem.status == 503 && has_time => {}
             Err(CallError::NoAnswer(_)) if has_time => {}
             outcome => return Ok(outcome?),
         }
@@ -75,11 +75,11 @@ pub fn logout(portal: Option<&str>) -> Result<()> {
     terminal::print("Logged out. The token is revoked.\n")
 }
 
-/// One that the portal no longer accepts has been revoked already.
+/// Revokes a token. One that the portal no longer accepts counts as revoked.
 fn revoke(portal: &str, login: &DeviceToken) -> Result<()> {
     let client = settings::connect_with(Some(portal), Credentials::Token(login.token.clone()))?;
     match client.call("DELETE", &format!("/tokens/{}", login.id), &json!({})) {
-        Err(CallError::Refused(it)) if it.status == 401 => Ok(()),
+        Err(CallError::Refused(problem)) if problem.status == 401 => Ok(()),
         outcome => Ok(outcome?),
     }
 }

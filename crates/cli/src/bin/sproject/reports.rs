@@ -65,8 +65,8 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
     let mut rows = Vec::new();
     if query.by_user {
         columns.extend([("User", "user"), ("Transaction", "transaction"), AMOUNT]);
-        for it in &allocations {
-            rows.extend(transactions(it, &client.get(&format!("/allocations/{}/usage", it.id))?));
+        for allocation in &allocations {
+            rows.extend(transactions(allocation, &client.get(&format!("/allocations/{}/usage", allocation.id))?));
         }
     } else if query.detail {
         columns.extend([
@@ -75,12 +75,12 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
             ("Debit", "debit"),
             ("Balance", "balance"),
         ]);
-        let amounts = |it: &Allocation| [it.credit, -it.held, -it.debit, it.balance];
-        rows.extend(allocations.iter().map(|it| it.row(amounts(it).map(|amount| it.cell(amount)))));
+        let amounts = |allocation: &Allocation| [allocation.credit, -allocation.held, -allocation.debit, allocation.balance];
+        rows.extend(allocations.iter().map(|each| each.row(amounts(each).map(|amount| each.cell(amount)))));
     } else {
         columns.extend([("Start date", "starts_at"), ("End date", "ends_at")]);
         rows.extend(
-            allocations.iter().map(|it| it.row([it.starts_at, it.ends_at].map(Cell::Time))),
+            allocations.iter().map(|allocation| allocation.row([allocation.starts_at, allocation.ends_at].map(Cell::Time))),
         );
     }
     Ok(Table { columns, rows })
@@ -106,17 +106,17 @@ impl Allocation {
     }
 }
 
-/// The rows add up to the balance.
+/// Lists the credit and each user's debit and holds. The rows add up to the balance.
 fn transactions(allocation: &Allocation, usage: &Usage) -> Vec<Vec<Cell>> {
     let row =
         |user, kind, amount| allocation.row([user, Cell::text(kind), allocation.cell(amount)]);
     let mut spent = Vec::new();
-    for it in &usage.users {
-        spent.push((Cell::text(&it.user), "debit", it.debit));
-        spent.push((Cell::text(&it.user), "hold", it.held));
+    for user in &usage.users {
+        spent.push((Cell::text(&user.user), "debit", user.debit));
+        spent.push((Cell::text(&user.user), "hold", user.held));
     }
     // What was spent before a cut-over is nobody's.
-    let itemized: Minutes = usage.users.iter().map(|it| it.debit).sum();
+    let itemized: Minutes = usage.users.iter().map(|user| user.debit).sum();
     spent.push((Cell::Empty, "debit", (allocation.debit - itemized).max(Minutes::ZERO)));
     spent.retain(|(.., amount)| *amount != Minutes::ZERO);
 
@@ -154,11 +154,11 @@ pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
 }
 
 pub fn failures(client: &Client, scope: &Scope, job: Option<u32>) -> Result<Table> {
-    let job = job.map(|it| it.to_string());
-    let failures = list(client, "/failures", scope, job.as_deref().map(|it| ("job", it)))?;
-    let row = |it: Failure| {
-        let remark = if it.enforced { "" } else { " (not enforced: the job ran)" };
-        vec![Cell::Id(it.job), Cell::Text(it.message + remark)]
+    let job = job.map(|id| id.to_string());
+    let failures = list(client, "/failures", scope, job.as_deref().map(|id| ("job", id)))?;
+    let row = |failure: Failure| {
+        let remark = if failure.enforced { "" } else { " (not enforced: the job ran)" };
+        vec![Cell::Id(failure.job), Cell::Text(failure.message + remark)]
     };
     Ok(Table {
         columns: vec![JOB, ("Error message", "message")],
@@ -177,7 +177,7 @@ fn list<T: DeserializeOwned>(
     filter: Option<(&str, &str)>,
 ) -> Result<Vec<T>> {
     let project = scope.project.as_deref();
-    let query: Vec<_> = project.map(|it| ("project", it)).into_iter().chain(filter).collect();
+    let query: Vec<_> = project.map(|name| ("project", name)).into_iter().chain(filter).collect();
     let items = client.list(path, &query)?;
     if let Some(project) = project.filter(|_| items.is_empty()) {
         require_project(client, project)?;

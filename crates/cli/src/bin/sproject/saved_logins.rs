@@ -16,7 +16,7 @@ type Logins = BTreeMap<String, DeviceToken>;
 
 pub fn path() -> Result<PathBuf> {
     let folder = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
-    let folder = folder.filter(|it| it.is_absolute());
+    let folder = folder.filter(|folder| folder.is_absolute());
     let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".config")));
     Ok(folder.context("There is no home folder. Set XDG_CONFIG_HOME")?.join("purser/logins.toml"))
 }

@@ -1,4 +1,4 @@
-//! Where the portal is, and how to prove who is asking.
+//! Finds the portal's address and the user's credentials.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -32,9 +32,9 @@ impl Site {
     }
 }
 
-/// Without a final slash.
+/// The portal's address, without a final slash.
 fn address(portal: Option<&str>, site: &Site) -> Result<String> {
-    let url = portal.filter(|it| !it.is_empty()).or(site.portal.as_deref()).with_context(|| {
+    let url = portal.filter(|url| !url.is_empty()).or(site.portal.as_deref()).with_context(|| {
         format!(
             "The portal's address is not set. Give --portal URL, set PURSER_URL, \
             or ask an administrator to set `portal` in {SITE_FILE}"
@@ -51,7 +51,7 @@ pub fn connect(portal: Option<&str>) -> Result<Client> {
     let site = Site::read(Path::new(SITE_FILE))?;
     let url = address(portal, &site)?;
     let token = match token_of_environment() {
-        None => saved_logins::find(&url)?.map(|it| it.token),
+        None => saved_logins::find(&url)?.map(|login| login.token),
         token => token,
     };
     let socket = variable("PURSER_MUNGE_SOCKET").map(PathBuf::from).or(site.munge_socket);
@@ -75,17 +75,17 @@ pub fn way_in() -> &'static str {
     }
 }
 
-/// The portal's words for a refused credential suit any client, so ours are added.
+/// Formats an error. For refused credentials, it adds how to log in with `sproject`.
 pub fn explained(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     match error.downcast_ref() {
-        Some(CallError::Refused(it)) if it.status == 401 => format!("{text} {}", way_in()),
+        Some(CallError::Refused(problem)) if problem.status == 401 => format!("{text} {}", way_in()),
         _ => text,
     }
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+    env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub struct Query {
     quiet: bool,
 }
 
-/// The text needs no credentials.
+/// Prints the status. Only the JSON format needs credentials.
 pub fn show(portal: Option<&str>, query: &Query, format: Format) -> Result<()> {
     match format {
         Format::Csv => bail!("The status is no table. Leave --csv out, or give --json"),
@@ -38,7 +38,7 @@ pub fn show(portal: Option<&str>, query: &Query, format: Format) -> Result<()> {
     }
 }
 
-/// The portal falls back on UTC for one that it does not know.
+/// The name of this machine's time zone. The portal uses UTC if it does not know the name.
 fn local_zone() -> String {
     let link = || Some(std::fs::read_link("/etc/localtime").ok()?.to_str()?.to_owned());
     let name = std::env::var("TZ").ok().or_else(link).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! One table, three formats.
+//! Renders a table as text, CSV or JSON.
 
 use anyhow::Result;
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -20,7 +20,7 @@ pub enum Cell {
     Empty,
     Id(i64),
     Amount(Minutes),
-    /// With what it is shown in to a person who has not asked for minutes.
+    /// An amount, and the unit to show it in unless the user asks for minutes.
     Credit(Minutes, Denomination),
     Time(DateTime<Utc>),
     Text(String),

@@ -1,10 +1,10 @@
-//! Output that other people's text cannot turn into commands to the terminal.
+//! Prints output, escaping other people's text so that it cannot control the terminal.
 
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 
-/// A reader that has had enough, such as `head`, is no error.
+/// Writes to standard output. A pipe that is closed early, as by `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
@@ -22,7 +22,7 @@ pub fn one_line(text: &str) -> String {
     escape(text, &[])
 }
 
-/// Keeps the layout, and JSON keeps its meaning.
+/// Escapes control characters other than newlines and tabs. JSON keeps its meaning.
 pub fn document(text: &str) -> String {
     let text = escape(&text.replace("\r\n", "\n"), &['\n', '\t']);
     if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }

@@ -1,4 +1,4 @@
-//! `sproject why` and `sproject check`.
+//! `sproject why` explains a job or a message, and `sproject check` checks a script.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -28,7 +28,7 @@ pub fn why(client: &Client, query: &WhyQuery, arguments: &Arguments) -> Result<(
     let answer: Answer =
         client.call("POST", "/explanations", &json!({ "text": text, "cluster": query.cluster }))?;
     let title = answer.job.as_ref().map(|job| format!("Job {job}"));
-    let habits = answer.habits.iter().map(|it| habit(it, arguments.unit()));
+    let habits = answer.habits.iter().map(|each| habit(each, arguments.unit()));
     show(
         &answer,
         title.into_iter().chain([text::render(&answer.explanation)]).chain(habits),
@@ -50,8 +50,8 @@ pub fn check(
         text::decode(&bytes)?
     };
     let local = purser_explain::check(&script, Knowledge::default())?;
-    let asked = client.and_then(|it| {
-        Ok(it.call(
+    let asked = client.and_then(|client| {
+        Ok(client.call(
             "POST",
             "/script-checks",
             &json!({ "script": script, "cluster": query.cluster }),
@@ -76,17 +76,17 @@ pub fn check(
         })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let costs = checked.costs.iter().map(|it| text::cost(it, arguments.unit()).join(" "));
+    let costs = checked.costs.iter().map(|cost| text::cost(cost, arguments.unit()).join(" "));
     let offer = explanation.corrected_script.as_ref().map(|_| {
         "With --corrected, this prints the script with what Slurm would refuse mended.".to_owned()
     });
     show(&checked, [text::render(explanation)].into_iter().chain(costs).chain(offer), arguments)?;
-    let has_error = explanation.findings.iter().any(|it| it.severity == Severity::Error);
+    let has_error = explanation.findings.iter().any(|finding| finding.severity == Severity::Error);
     Ok(if has_error { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn habit(habit: &Habit, unit: Unit) -> String {
-    let directive = habit.directive.as_ref().map(|it| format!("\n  {it}")).unwrap_or_default();
+    let directive = habit.directive.as_ref().map(|line| format!("\n  {line}")).unwrap_or_default();
     let stake = format!("{} {}", unit.short(habit.at_stake), habit.stake);
     format!("Advice from past jobs [{stake}]\n  {}\n  Fix: {}{directive}", habit.message, habit.fix)
 }
@@ -104,7 +104,7 @@ fn show(
     terminal::print(&terminal::document(&text))
 }
 
-/// Stops one byte past the limit.
+/// Reads a file or standard input up to one byte past the limit, so that excess shows.
 fn read(path: &Path) -> Result<Vec<u8>> {
     let unreadable = || format!("Cannot read {}", path.display());
     let source: Box<dyn Read> = match path == Path::new("-") {

@@ -1,4 +1,4 @@
-//! Keeps the portal and the cluster in step. All that it must remember, the portal does.
+//! The agent keeps the portal and the cluster in step. All its lasting state is in the portal.
 
 mod release;
 mod reserve;
@@ -36,14 +36,14 @@ struct Agent<'a> {
     slurm: Slurm<'a>,
     portal: Portal,
     state_dir: StateDir<'a>,
-    /// As last read.
+    /// The partitions and nodes as they were last read from Slurm.
     partitions: Vec<PartitionState>,
     nodes: Vec<Node>,
     under_way: UnderWay,
     /// The portal has been told these jobs' names lately.
     named_jobs: HashSet<i64>,
     settling: Settling,
-    /// As last brought into line.
+    /// The portal's list of accounts that was last applied to Slurm.
     accounts: Option<ManagedAccounts>,
     has_failed: Cell<bool>,
 }
@@ -94,7 +94,7 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
 }
 
 impl Agent<'_> {
-    /// A step that fails is tried again at the next poll, and does not keep the others waiting.
+    /// Logs a failed step, so that the other steps go on. The next poll tries it again.
     fn attempt<T>(&self, what: &str, outcome: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
         let report = |error: anyhow::Error| {
             eprintln!("ERROR cannot {what}: {error:#}");
@@ -103,12 +103,12 @@ impl Agent<'_> {
         outcome.map_err(|error| report(error.into())).ok()
     }
 
-    /// Asks Slurm only when the portal's list is new, or when `is_due`. Tells whether it tried to
-    /// change anything.
+    /// Updates Slurm's accounts if the portal's list is new or `is_due`. Returns whether it tried
+    /// to change anything.
     fn follow_accounts(&mut self, is_due: bool) -> bool {
         let wanted = self.attempt("fetch the accounts", self.portal.managed_accounts());
         let Some(wanted) =
-            wanted.filter(|it| it.is_followed && (is_due || self.accounts.as_ref() != Some(it)))
+            wanted.filter(|accounts| accounts.is_followed && (is_due || self.accounts.as_ref() != Some(accounts)))
         else {
             return false;
         };
@@ -123,7 +123,7 @@ impl Agent<'_> {
     }
 
     fn poll(&mut self, once: bool) {
-        // Read before the queue, so that no run among these is too new for it.
+        // Read the stopped runs first, so that none of them is newer than the queue.
         let (stopped, taken_at) = (self.state_dir.stopped_runs(), Utc::now());
         let Some(queue) = self.attempt("read the queue", self.slurm.queue()) else {
             return self.settle_if_due();
@@ -164,7 +164,7 @@ impl Agent<'_> {
         }
     }
 
-    /// Without resting, for somebody who waits for it.
+    /// Settles everything without pauses, for `--once`.
     fn settle_all(&mut self, queue_seen_at: DateTime<Utc>) {
         let holds = self.portal.open_holds().unwrap_or_default();
         self.settling.note_strays(&holds, &self.under_way, queue_seen_at);

@@ -19,7 +19,7 @@ pub fn release_what_fits(slurm: &Slurm, queue: &[Entry], balances: &Balances) ->
     outcome
 }
 
-/// Oldest first. A job that was released keeps its mark, and its claim, until its prolog passes.
+/// The held jobs that now fit, oldest first. A released job claims credit until its prolog passes.
 fn fitting<'a>(queue: &'a [Entry], balances: &Balances) -> Vec<(&'a Entry, Mark)> {
     let marked = |entry: &'a Entry| Some((entry, Mark::find(entry.admin_comment.as_deref()?)?));
     let as_started =
@@ -27,8 +27,8 @@ fn fitting<'a>(queue: &'a [Entry], balances: &Balances) -> Vec<(&'a Entry, Mark)
     let mut claims = Claims::default();
     let mut held = Vec::new();
     for (entry, mark) in queue.iter().filter_map(marked) {
-        // A hold on a job that was released is somebody else's.
-        let was_released = entry.admin_comment.iter().any(|it| it.starts_with(RELEASED));
+        // If a job that we released is held again, somebody else held it.
+        let was_released = entry.admin_comment.iter().any(|comment| comment.starts_with(RELEASED));
         if entry.is_held() && !was_released {
             held.push((entry, mark));
         } else if entry.job.priority != Some(0) && !is_over(entry) {

@@ -17,20 +17,20 @@ const HELD_BECAUSE: &str = "Its reservation was cancelled. Release it to run it 
 impl Agent<'_> {
     pub(super) fn follow_reservations(&self) -> Result<()> {
         let mut orders = self.portal.reservation_orders()?;
-        orders.retain(|it| it.name.starts_with(NAME_PREFIX));
+        orders.retain(|order| order.name.starts_with(NAME_PREFIX));
         if orders.is_empty() {
             return Ok(());
         }
         let before = self.slurm.reservations()?;
         let mut problems = Vec::new();
         for order in &orders {
-            let outcome = self.carry_out(order, before.iter().find(|it| it.name == order.name));
-            problems.push(outcome.err().map(|it| slurms_words(&it)));
+            let outcome = self.carry_out(order, before.iter().find(|found| found.name == order.name));
+            problems.push(outcome.err().map(|error| slurm_message(&error)));
         }
         let (now, after, nodes) = (Utc::now(), self.slurm.reservations()?, self.slurm.nodes()?);
         let unusable = unusable_nodes(&nodes, &after, now);
         let grants = orders.iter().zip(problems).map(|(order, problem)| {
-            let found = after.iter().find(|it| it.name == order.name && it.ends_at > now);
+            let found = after.iter().find(|found| found.name == order.name && found.ends_at > now);
             Grant { problem, ..read_back(order, found, &unusable, now) }
         });
         self.portal.send_grants(&Grants { grants: grants.collect() })?;
@@ -84,7 +84,7 @@ impl Agent<'_> {
         outcomes.into_iter().collect()
     }
 
-    /// Newer Slurm gives all the nodes that are asked for or none, so the most is searched for.
+    /// Newer Slurm grants all requested nodes or none, so this bisects for the largest count.
     fn resize(&self, name: &str, mut granted: i64, wanted: i64) -> Result<()> {
         let ask = |nodes: i64| self.slurm.update_reservation(name, &[format!("NodeCnt={nodes}")]);
         ask(wanted).inspect_err(|_| {
@@ -101,7 +101,7 @@ impl Agent<'_> {
         let start = order.starts_at.max(Utc::now());
         let mut settings =
             vec![format!("StartTime={}", time(start)), format!("EndTime={}", time(order.ends_at))];
-        settings.extend(order.partition.iter().map(|it| format!("PartitionName={it}")));
+        settings.extend(order.partition.iter().map(|name| format!("PartitionName={name}")));
         let create = |more: &[String]| {
             self.slurm.create_reservation(&order.name, &[&settings[..], more].concat())
         };
@@ -123,20 +123,20 @@ impl Agent<'_> {
         })
     }
 
-    /// Slurm deletes none that a job names. Waiting jobs are held, since outside it they would
-    /// cost what their owners have not agreed to. With running jobs it is ended, and they with it.
+    /// Slurm cannot delete a reservation in use. Waiting jobs are held, since outside it they would
+    /// cost more than their owners agreed to. If jobs run in it, it is ended, which ends them too.
     fn remove(&self, name: &str) -> Result<()> {
         if self.slurm.delete_reservation(name).is_ok() {
             return Ok(());
         }
         let queue = self.slurm.queue()?.rows;
         let inside: Vec<&Entry> =
-            queue.iter().filter(|it| it.job.reservations().any(|it| it == name)).collect();
-        if inside.iter().any(|it| it.job.started_at.is_some()) {
+            queue.iter().filter(|entry| entry.job.reservations().any(|named| named == name)).collect();
+        if inside.iter().any(|entry| entry.job.started_at.is_some()) {
             return self.slurm.update_reservation(name, &["EndTime=now".to_owned()]);
         }
         for entry in inside {
-            let others: Vec<&str> = entry.job.reservations().filter(|it| *it != name).collect();
+            let others: Vec<&str> = entry.job.reservations().filter(|other| *other != name).collect();
             self.slurm.hold_for_owner(&entry.address())?;
             self.slurm.update_job(
                 &entry.address(),
@@ -155,22 +155,22 @@ fn time(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%dT%H:%M:%S").to_string()
 }
 
-/// The same from one poll to the next, so that it is news only once.
-fn slurms_words(error: &anyhow::Error) -> String {
+/// Slurm's own error text, which stays the same between polls and so is announced only once.
+fn slurm_message(error: &anyhow::Error) -> String {
     let text = error.to_string();
     text.split_once("): ")
-        .map_or(&*text, |it| it.1)
+        .map_or(&*text, |parts| parts.1)
         .trim_start_matches("slurm_update error: ")
         .to_owned()
 }
 
-/// One that was made late has a later start than its order.
+/// Whether the times match the order. A reservation that was made late starts after its order.
 fn is_on_time(order: &Order, found: &Reservation, now: DateTime<Utc>) -> bool {
     found.ends_at == order.ends_at && found.starts_at.max(now) == order.starts_at.max(now)
 }
 
 fn names_in(reservation: &Reservation) -> Vec<String> {
-    reservation.properties.get("Nodes").and_then(|it| hostlist::expand(it)).unwrap_or_default()
+    reservation.properties.get("Nodes").and_then(|list| hostlist::expand(list)).unwrap_or_default()
 }
 
 fn unusable_nodes(
@@ -180,14 +180,14 @@ fn unusable_nodes(
 ) -> HashSet<String> {
     let closed = reservations
         .iter()
-        .filter(|it| it.has_flag("MAINT") && (it.starts_at..it.ends_at).contains(&now));
+        .filter(|reservation| reservation.has_flag("MAINT") && (reservation.starts_at..reservation.ends_at).contains(&now));
     closed
         .flat_map(names_in)
-        .chain(nodes.iter().filter(|it| !it.is_up).map(|it| it.name.clone()))
+        .chain(nodes.iter().filter(|node| !node.is_up).map(|node| node.name.clone()))
         .collect()
 }
 
-/// Slurm can grant fewer nodes than were asked for, and still exit 0.
+/// Reports what Slurm really granted: it can give fewer nodes than were asked for, and exit 0.
 fn read_back(
     order: &Order,
     found: Option<&Reservation>,
@@ -200,9 +200,9 @@ fn read_back(
         exists: found.is_some(),
         ..Grant::default()
     };
-    let Some(found) = found.filter(|it| is_on_time(order, it, now)) else { return grant };
+    let Some(found) = found.filter(|found| is_on_time(order, found, now)) else { return grant };
     let lost = match order.holder.is_some() && found.starts_at <= now {
-        true => names_in(found).iter().filter(|it| unusable.contains(*it)).count() as i64,
+        true => names_in(found).iter().filter(|node| unusable.contains(*node)).count() as i64,
         false => 0,
     };
     Grant {
@@ -225,7 +225,7 @@ mod tests {
 
     fn reservation(nodes: &str, flags: &str, start: i64, end: i64) -> Reservation {
         let properties =
-            [("Nodes", nodes), ("Flags", flags)].map(|(name, it)| (name.to_owned(), it.to_owned()));
+            [("Nodes", nodes), ("Flags", flags)].map(|(name, text)| (name.to_owned(), text.to_owned()));
         Reservation {
             starts_at: hour(start),
             ends_at: hour(end),

@@ -29,7 +29,7 @@ impl UnderWay {
     }
 
     pub fn has(&self, (job, start): &RunKey) -> bool {
-        self.0.get(job).is_some_and(|it| it.0 == *start)
+        self.0.get(job).is_some_and(|run| run.0 == *start)
     }
 
     pub fn jobs(&self) -> impl Iterator<Item = i64> {
@@ -38,11 +38,11 @@ impl UnderWay {
 
     /// After a resize, a row of `sacct` can start later than the controller says.
     pub fn time_limit(&self, row: &RunRow) -> Option<i64> {
-        self.0.get(&row.job).filter(|it| it.0 <= row.started_at).map(|it| it.1)
+        self.0.get(&row.job).filter(|run| run.0 <= row.started_at).map(|run| run.1)
     }
 }
 
-fn is_at_work(entry: &Entry) -> bool {
+fn is_executing(entry: &Entry) -> bool {
     matches!(entry.state, JobState::Running | JobState::Suspended)
         && !entry.is_completing
         && !entry.is_configuring
@@ -73,31 +73,31 @@ fn row_of(entry: &Entry) -> Option<RunRow> {
 }
 
 impl Agent<'_> {
-    /// Their holds then follow their sizes and limits.
+    /// Reports the running jobs, so that their holds follow changes of size and time limit.
     pub(super) fn tell_running(&self, queue: &[Entry]) -> Result<()> {
-        self.tell(queue.iter().filter(|it| is_at_work(it)).filter_map(row_of).collect(), None)
+        self.tell(queue.iter().filter(|entry| is_executing(entry)).filter_map(row_of).collect(), None)
     }
 
-    /// Confirms the prolog's denials. One whose run is under way must wait: after a restart of the
+    /// Confirms the prolog's denials, except for runs still under way: after a restart of the
     /// controller, its prolog may yet let it run.
     pub(super) fn confirm_stopped(&self, noted: &[(RunRow, Duration)]) -> Result<()> {
-        let over = noted.iter().map(|it| &it.0).filter(|run| !self.under_way.has(&key(run)));
+        let over = noted.iter().map(|note| &note.0).filter(|run| !self.under_way.has(&key(run)));
         let over: Vec<RunRow> = over.cloned().collect();
         self.tell(over.clone(), None)?;
         over.iter().for_each(|run| self.state_dir.forget_stopped(run));
         Ok(())
     }
 
-    /// That happens where a site's script runs the prolog and drops its verdict.
+    /// Cancels refused jobs that run anyway, as when a site's script ignores the prolog's status.
     pub(super) fn cancel_escaped(
         &self,
         noted: &[(RunRow, Duration)],
         queue: &[Entry],
     ) -> Result<()> {
-        let overdue = noted.iter().filter(|it| it.1 > STOPPING_GRACE);
-        let overdue: HashMap<RunKey, &RunRow> = overdue.map(|it| (key(&it.0), &it.0)).collect();
-        for entry in queue.iter().filter(|it| is_at_work(it)) {
-            let Some(run) = entry.job.started_at.and_then(|it| overdue.get(&(entry.job.job, it)))
+        let overdue = noted.iter().filter(|note| note.1 > STOPPING_GRACE);
+        let overdue: HashMap<RunKey, &RunRow> = overdue.map(|note| (key(&note.0), &note.0)).collect();
+        for entry in queue.iter().filter(|entry| is_executing(entry)) {
+            let Some(run) = entry.job.started_at.and_then(|start| overdue.get(&(entry.job.job, start)))
             else {
                 continue;
             };

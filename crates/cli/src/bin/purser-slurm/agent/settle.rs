@@ -23,9 +23,9 @@ const OVERLAP_AT_START: TimeDelta = TimeDelta::minutes(5);
 /// How much history one `sacct` is asked for. In catching up, it follows how busy the cluster was.
 const FIRST_WINDOW: TimeDelta = TimeDelta::hours(6);
 const ROWS_IN_A_WINDOW: std::ops::Range<usize> = 5_000..20_000;
-/// Only after this long is what Slurm has not recorded of a run taken never to come.
+/// How long Slurm gets to record a run before its missing data is taken to be lost.
 const RECORDING_TIME: TimeDelta = TimeDelta::minutes(2);
-/// Past this, the oldest go without their peak memory and CPU time. Their charges never wait.
+/// Past this many incomplete runs, the oldest lose peak memory and CPU time. Charges never wait.
 const MAX_INCOMPLETE: usize = 100_000;
 
 pub struct Settling {
@@ -34,7 +34,7 @@ pub struct Settling {
     has_begun: bool,
     is_catching_up: bool,
     last_round: Option<(Instant, Duration)>,
-    /// The last end that an epilog told of, until the portal's mark has passed it.
+    /// When an epilog last reported an end, until the portal's `settled_until` has passed it.
     awaited: Option<DateTime<Utc>>,
     /// Ended runs of which a window did not show everything.
     incomplete: BTreeMap<RunKey, DateTime<Utc>>,
@@ -84,10 +84,10 @@ impl Settling {
         seen_at: DateTime<Utc>,
     ) {
         let keyed = holds.iter().map(|hold| ((hold.job, hold.started_at), hold.clone()));
-        self.strays = keyed.filter(|it| !under_way.has(&it.0) && it.0.1 < seen_at).collect();
+        self.strays = keyed.filter(|stray| !under_way.has(&stray.0) && stray.0.1 < seen_at).collect();
     }
 
-    /// `steps_from` is where the query's window began: it leaves out the steps that ended before.
+    /// Makes rows, and notes incomplete ones. The query left out steps ended before `steps_from`.
     fn take(&mut self, records: Vec<Record>, steps_from: Option<DateTime<Utc>>) -> Vec<RunRow> {
         let mut runs = Vec::new();
         for Record { mut run, is_complete } in records {
@@ -121,12 +121,12 @@ impl Agent<'_> {
         outcome
     }
 
-    /// Goes on from where the portal says that it stands, however long ago that is. Tells whether
-    /// all that has ended is now settled.
+    /// Settles the next window after the portal's `settled_until`, however old that is. Returns
+    /// whether all that has ended is now settled.
     fn settle_window(&mut self) -> Result<bool> {
         self.settling.is_catching_up = false;
         let (mark, now) = (self.portal.record()?.settled_until, Utc::now().trunc_subsecs(0));
-        let from = match mark.map(|it| it.min(now).trunc_subsecs(0)) {
+        let from = match mark.map(|mark| mark.min(now).trunc_subsecs(0)) {
             Some(mark) if self.settling.has_begun => mark,
             Some(mark) => mark - OVERLAP_AT_START,
             None => now - TimeDelta::hours(self.config.look_back_hours.into()),
@@ -138,10 +138,10 @@ impl Agent<'_> {
         let is_current = self.slurm.is_accounting_current();
         let mut ended = self.slurm.ended_between(from, to)?;
         report_unreadable(&ended.unreadable);
-        if ended.rows.iter().any(|it| !self.named_jobs.contains(&it.run.job)) {
+        if ended.rows.iter().any(|row| !self.named_jobs.contains(&row.run.job)) {
             // No name is worth holding up a charge for.
             let names = self.slurm.names_between(from, to).unwrap_or_default();
-            ended.rows.iter_mut().for_each(|it| it.run.name = names.get(&key(&it.run)).cloned());
+            ended.rows.iter_mut().for_each(|row| row.run.name = names.get(&key(&row.run)).cloned());
         }
         let rows = ended.rows.len();
         // What ended in the last seconds may not be in the database yet.
@@ -152,7 +152,7 @@ impl Agent<'_> {
         let settling = &mut self.settling;
         settling.has_begun = true;
         settling.is_catching_up = to < now && is_current;
-        settling.awaited.take_if(|it| is_current && *it < certain_until + TimeDelta::seconds(1));
+        settling.awaited.take_if(|end| is_current && *end < certain_until + TimeDelta::seconds(1));
         settling.window = match rows {
             _ if !settling.is_catching_up => FIRST_WINDOW,
             _ if rows < ROWS_IN_A_WINDOW.start => window * 2,
@@ -162,7 +162,7 @@ impl Agent<'_> {
         Ok(is_current && to == now)
     }
 
-    /// One call, for as many stray holds and incomplete runs as it takes.
+    /// Looks up as many stray holds and incomplete runs as fit in one `sacct` call.
     fn look_up(&mut self, is_current: bool) -> Result<()> {
         let settling = &mut self.settling;
         let most_strays = if is_current { JOBS_IN_ONE_QUERY / 2 } else { 0 };
@@ -171,7 +171,7 @@ impl Agent<'_> {
         let incomplete = std::iter::from_fn(|| settling.incomplete.pop_last());
         let incomplete: Vec<_> = incomplete.take(JOBS_IN_ONE_QUERY - strays.len()).collect();
         let wanted: HashSet<RunKey> =
-            strays.keys().copied().chain(incomplete.iter().map(|it| it.0)).collect();
+            strays.keys().copied().chain(incomplete.iter().map(|run| run.0)).collect();
         if wanted.is_empty() {
             return Ok(());
         }
@@ -179,7 +179,7 @@ impl Agent<'_> {
             if let Some(row) = found.unreadable.first().filter(|_| !strays.is_empty()) {
                 bail!("{row}");
             }
-            found.rows.iter().for_each(|it| _ = strays.remove(&key(&it.run)));
+            found.rows.iter().for_each(|row| _ = strays.remove(&key(&row.run)));
             let mut runs = self.settling.take(found.rows, None);
             let is_overdue = |hold: &&OpenHold| hold.started_at < Utc::now() - RECORDING_TIME;
             runs.extend(strays.values().filter(is_overdue).map(never_ran));

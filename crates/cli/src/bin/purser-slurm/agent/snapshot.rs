@@ -16,7 +16,7 @@ use crate::slurm::slurm_user;
 const MAX_QUEUED_JOBS: usize = 75_000;
 
 impl Agent<'_> {
-    /// Whether every part reached the portal.
+    /// Sends all but the queue. Returns whether the partitions and associations reached the portal.
     pub(super) fn send_settings(&mut self) -> bool {
         let taken_at = Utc::now();
         let Some(settings) = self.attempt("read the settings", site_settings::read(&self.slurm))
@@ -69,7 +69,7 @@ impl Agent<'_> {
 }
 
 fn has_fair_share(settings: &Properties) -> bool {
-    settings.get("PriorityType").is_some_and(|it| it.contains("multifactor"))
+    settings.get("PriorityType").is_some_and(|plugin| plugin.contains("multifactor"))
 }
 
 /// Under `PrivateData`, Slurm shows other users a part of each listing as if it were the whole.

@@ -1,4 +1,4 @@
-//! What would make Slurm and the portal bill wrongly, or differently.
+//! Checks for settings that would make Slurm and the portal bill wrongly, or differently.
 
 use chrono::{TimeDelta, Utc};
 use purser_domain::scheduler::Balances;
@@ -43,7 +43,7 @@ pub fn check(
 }
 
 fn is_free(partition: &str, balances: Option<&Balances>) -> bool {
-    let terms = balances.and_then(|it| it.partitions.get(partition));
+    let terms = balances.and_then(|balances| balances.partitions.get(partition));
     terms.is_some_and(|terms| terms.factor == Factor::FREE)
 }
 
@@ -56,19 +56,19 @@ fn check_weights(
 ) {
     let has_gpus = |name| nodes.iter().any(|node| node.gpus > 0 && node.partitions.contains(name));
     // A partition that spans GPU nodes may be meant to spend CPU time.
-    let spends_gpus = |name| match balances.and_then(|it| it.partitions.get(name)) {
+    let spends_gpus = |name| match balances.and_then(|balances| balances.partitions.get(name)) {
         Some(terms) if terms.confirmed => terms.resource == Resource::Gpu,
         _ => has_gpus(name),
     };
-    let charged = || partitions.iter().filter(|it| !is_free(&it.name, balances));
-    let unweighted = charged().filter(|it| {
-        spends_gpus(&it.name)
-            && it.billing_weights().is_none_or(|it| !it.counts_gpus() && it.of("node") == 0.0)
+    let charged = || partitions.iter().filter(|partition| !is_free(&partition.name, balances));
+    let unweighted = charged().filter(|partition| {
+        spends_gpus(&partition.name)
+            && partition.billing_weights().is_none_or(|weights| !weights.counts_gpus() && weights.of("node") == 0.0)
     });
     report.check(
         Level::Problem,
         "Every GPU partition bills its GPUs",
-        examples(unweighted.map(|it| &it.name)).map(|names| {
+        examples(unweighted.map(|partition| &partition.name)).map(|names| {
             format!(
                 "Cores or nothing, instead of GPUs, would be charged as GPU time in {names}. \
                  Set TRESBillingWeights=GRES/gpu=1.0 there"
@@ -87,16 +87,16 @@ fn check_weights(
     let can_be_free = charged().filter(|partition| {
         let is_exclusive = [("OverSubscribe", "EXCLUSIVE"), ("Exclusive", "NODE")]
             .iter()
-            .any(|(name, value)| partition.properties.get(*name).is_some_and(|it| it == value));
-        let own = nodes.iter().filter(|it| is_exclusive && it.partitions.contains(&partition.name));
-        let (cpus, gpus) = own.map(|it| (it.cpus, it.gpus)).min().unwrap_or((1, 0));
+            .any(|(name, value)| partition.properties.get(*name).is_some_and(|set| set == value));
+        let own = nodes.iter().filter(|node| is_exclusive && node.partitions.contains(&partition.name));
+        let (cpus, gpus) = own.map(|node| (node.cpus, node.gpus)).min().unwrap_or((1, 0));
         let smallest = Size { cpus, gpus, nodes: 1, memory_mib: 0 };
-        partition.billing_weights().is_some_and(|it| it.billing(smallest) == 0)
+        partition.billing_weights().is_some_and(|weights| weights.billing(smallest) == 0)
     });
     report.check(
         Level::Warning,
         "The smallest job of every partition bills at least 1",
-        examples(can_be_free.map(|it| &it.name)).map(|names| {
+        examples(can_be_free.map(|partition| &partition.name)).map(|names| {
             format!(
                 "A small job, or one without GPUs, can bill zero in {names}. Require a GPU there \
                  (MinTRES=gres/gpu=1 on the partition's QOS), or give CPU a weight of 1 or more"
@@ -106,8 +106,8 @@ fn check_weights(
 }
 
 fn check_confirmed(report: &mut Report, partitions: &[PartitionState], balances: &Balances) {
-    let is_confirmed = |name: &String| balances.partitions.get(name).is_some_and(|it| it.confirmed);
-    let unconfirmed = partitions.iter().map(|it| &it.name).filter(|name| !is_confirmed(name));
+    let is_confirmed = |name: &String| balances.partitions.get(name).is_some_and(|terms| terms.confirmed);
+    let unconfirmed = partitions.iter().map(|partition| &partition.name).filter(|name| !is_confirmed(name));
     report.check(
         Level::Problem,
         "The portal knows what every partition spends",
@@ -120,7 +120,7 @@ fn check_confirmed(report: &mut Report, partitions: &[PartitionState], balances:
     );
 }
 
-/// Those that have ended are only a warning, since nothing can be done about them.
+/// Finds jobs that bill zero. Ended ones are only a warning, since nothing can be done about them.
 fn check_zero_billing(
     report: &mut Report,
     queue: &[Entry],
@@ -129,7 +129,7 @@ fn check_zero_billing(
 ) {
     let started = queue.iter().map(|entry| &entry.job).filter(|job| job.started_at.is_some());
     let running = started.filter(|job| job.billing == 0).map(|job| (job.job, &job.partition));
-    let ended = runs.iter().map(|it| &it.run).filter(|run| run.billing == Some(0));
+    let ended = runs.iter().map(|record| &record.run).filter(|run| run.billing == Some(0));
     let ended = ended.map(|run| (run.job, &run.partition));
     for (level, which, jobs) in [
         (Level::Problem, "running jobs", running.collect::<Vec<_>>()),
@@ -169,11 +169,11 @@ fn check_factors(report: &mut Report, qos: &[Named], balances: &Balances) {
 }
 
 fn check_leftover_budgets(report: &mut Report, qos: &[Named], associations: &[Association]) {
-    let of_accounts = associations.iter().map(|it| match &it.user {
-        Some(user) => (format!("user {user} in {}", it.account), &it.properties),
-        None => (format!("account {}", it.account), &it.properties),
+    let of_accounts = associations.iter().map(|association| match &association.user {
+        Some(user) => (format!("user {user} in {}", association.account), &association.properties),
+        None => (format!("account {}", association.account), &association.properties),
     });
-    let of_qos = qos.iter().map(|it| (format!("QOS {}", it.name), &it.properties));
+    let of_qos = qos.iter().map(|qos| (format!("QOS {}", qos.name), &qos.properties));
     let all = (of_accounts.chain(of_qos)).filter_map(|(whose, properties)| {
         Some(format!("{whose} ({})", properties.get("GrpTRESMins")?))
     });

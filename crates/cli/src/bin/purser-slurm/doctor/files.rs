@@ -1,4 +1,4 @@
-//! Whether the Slurm user, who runs the hooks, can reach what they need, and how they have fared.
+//! Checks that the Slurm user can reach the hooks' files, and that the hooks work.
 
 use std::ffi::CString;
 use std::fs;
@@ -36,17 +36,17 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
     report.check(
         Level::Problem,
         format!("The user {name} can reach the hook, its configuration, token and state"),
-        barred.map(|it| format!("The user {name} cannot {it}. Create it, or use chown and chmod")),
+        barred.map(|action| format!("The user {name} cannot {action}. Create it, or use chown and chmod")),
     );
 
-    let is_open = |path: &Path, bits| fs::metadata(path).is_ok_and(|it| it.mode() & bits != 0);
+    let is_open = |path: &Path, bits| fs::metadata(path).is_ok_and(|file| file.mode() & bits != 0);
     let exposed = [(&config.token_file, READ | WRITE), (&config.state_dir, WRITE)];
     let exposed = exposed.into_iter().filter(|(path, bits)| is_open(path, *bits));
     report.check(
         Level::Problem,
         "Other users can neither read the token nor change the state",
         examples(exposed.map(|(path, _)| path.display()))
-            .map(|it| format!("Any user can get at {it}, and so undo charges. Use chmod o-rw")),
+            .map(|paths| format!("Any user can get at {paths}, and so undo charges. Use chmod o-rw")),
     );
 
     let own = config::default_path();
@@ -60,7 +60,7 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
 
 fn check_state(report: &mut Report, config: &Config) {
     let state_dir = StateDir(&config.state_dir);
-    let age = fs::metadata(state_dir.balances()).map(|it| Utc::now().timestamp() - it.mtime());
+    let age = fs::metadata(state_dir.balances()).map(|file| Utc::now().timestamp() - file.mtime());
     report.check(
         Level::Problem,
         "The balances for job_submit.lua are fresh",
@@ -71,7 +71,7 @@ fn check_state(report: &mut Report, config: &Config) {
 
     let log = fs::read_to_string(state_dir.log_file()).unwrap_or_default();
     let is_recent = |line: &&str| {
-        let time = line.split(' ').next().and_then(|it| it.parse::<DateTime<Utc>>().ok());
+        let time = line.split(' ').next().and_then(|word| word.parse::<DateTime<Utc>>().ok());
         time.is_some_and(|time| time > Utc::now() - TimeDelta::hours(1))
     };
     let path = state_dir.log_file();
@@ -94,7 +94,7 @@ impl Identity {
         Self { id, groups: groups.into_iter().flatten().map(Gid::as_raw).collect() }
     }
 
-    /// By the modes of the file and of the folders above it.
+    /// Whether this user has `access` to the path, judging by its mode and those of its folders.
     fn may(&self, access: u32, path: &Path) -> bool {
         let allows = |path: &Path, access: u32| {
             fs::metadata(path).is_ok_and(|file| {
@@ -107,7 +107,7 @@ impl Identity {
             })
         };
         fs::canonicalize(path).is_ok_and(|path| {
-            allows(&path, access) && path.ancestors().skip(1).all(|it| allows(it, EXECUTE))
+            allows(&path, access) && path.ancestors().skip(1).all(|folder| allows(folder, EXECUTE))
         })
     }
 }

@@ -39,7 +39,7 @@ impl Report {
         self.0.push((level, words.split_whitespace().collect::<Vec<_>>().join(" ")));
     }
 
-    /// `fine` if there is no `fault`.
+    /// Records `fault` at `level`, or the message `fine` if there is no fault.
     fn check(&mut self, level: Level, fine: impl Display, fault: Option<impl Display>) {
         match fault {
             Some(fault) => self.add(level, fault),
@@ -47,16 +47,16 @@ impl Report {
         }
     }
 
-    /// What other checks need. Without it they are left out.
+    /// Unwraps what later checks depend on. An error is recorded, and those checks are skipped.
     fn need<T>(&mut self, what: &str, outcome: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
         let fail = |error: anyhow::Error| self.add(Level::Problem, format!("{what}: {error:#}"));
         outcome.map_err(Into::into).map_err(fail).ok()
     }
 }
 
-/// The first few, or `None` if there is none.
+/// Lists the first few items, or returns `None` if there are none.
 fn examples(all: impl Iterator<Item = impl Display>) -> Option<String> {
-    let all: Vec<String> = all.map(|it| it.to_string()).collect();
+    let all: Vec<String> = all.map(|example| example.to_string()).collect();
     match all.len() {
         0 => None,
         1..=MAX_EXAMPLES => Some(all.join(", ")),
@@ -124,6 +124,6 @@ fn check_cluster(report: &mut Report, config: &Config, cluster: &Cluster) {
     report.check(
         Level::Problem,
         "The agent is up to date",
-        lag.map(|it| format!("{it}. {remedy}")),
+        lag.map(|lag| format!("{lag}. {remedy}")),
     );
 }

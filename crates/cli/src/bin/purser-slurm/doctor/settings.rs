@@ -1,4 +1,4 @@
-//! What `slurm.conf` must say.
+//! Checks the settings that Purser needs in `slurm.conf`.
 
 use std::fs;
 use std::path::Path;
@@ -38,7 +38,7 @@ pub fn check(report: &mut Report, config: &Config, settings: &Properties) {
         "Jobs will show no peak memory. Set JobAcctGatherType=jobacct_gather/cgroup",
     );
     let has_epilog = hooks::scripts(settings, "EpilogSlurmctld")
-        .any(|it| site_settings::examine(Path::new(it)) != PrologScript::Unrelated);
+        .any(|script| site_settings::examine(Path::new(script)) != PrologScript::Unrelated);
     let program = std::env::current_exe().unwrap_or_default();
     expect(
         Level::Warning,
@@ -59,7 +59,7 @@ fn check_timeout(report: &mut Report, config: &Config, settings: &Properties) {
     let needed = (config.deadline() + STOPPING_TIME).as_secs() + 5;
     // Slurm shows no timeout as 65534. From 25.05 the prolog has one of its own.
     let set = ["PrologTimeout", "PrologEpilogTimeout"].into_iter().find_map(|name| {
-        settings.get(name)?.split(' ').next()?.parse::<u64>().ok().filter(|it| *it < 65_534)
+        settings.get(name)?.split(' ').next()?.parse::<u64>().ok().filter(|seconds| *seconds < 65_534)
     });
     let remedy = format!("Set PrologEpilogTimeout={needed} or more");
     match set {
@@ -75,7 +75,7 @@ fn check_job_submit(report: &mut Report, config: &Config, settings: &Properties)
     let path = site_settings::beside_slurm_conf(settings, "job_submit.lua");
     let script = fs::read_to_string(&path).unwrap_or_default();
     let install = format!("Save what `purser-slurm job-submit-lua` prints as {}", path.display());
-    let fault = if !settings.get("JobSubmitPlugins").is_some_and(|it| it.contains("lua")) {
+    let fault = if !settings.get("JobSubmitPlugins").is_some_and(|plugins| plugins.contains("lua")) {
         Some(format!(
             "sbatch gives no warning of lacking credit. {install}, and set JobSubmitPlugins=lua"
         ))

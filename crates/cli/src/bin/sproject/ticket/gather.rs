@@ -1,4 +1,4 @@
-//! What a ticket takes from the machine: the script, the log, files and the environment.
+//! Collects the script, the log, files and the environment for a ticket.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -40,7 +40,7 @@ const FAMILIES: &[&str] = &[
 ];
 const LOG_LINES: usize = 60;
 
-/// A log can be larger than the memory.
+/// Reads only the last `bytes` of a file, since a log can be larger than the memory.
 pub fn read_end(path: &Path, bytes: u64) -> Result<String> {
     let read = || {
         let (mut file, mut end) = (File::open(path)?, Vec::new());
@@ -59,10 +59,10 @@ pub fn end_of_log(path: &Path) -> Result<String> {
     Ok(without_secrets(&lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")))
 }
 
-/// Empty where there is no Slurm.
+/// The output of a Slurm command, which is empty where there is no Slurm.
 fn slurm(program: &str, arguments: &[&str]) -> String {
     let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
-    String::from_utf8_lossy(&output.map(|it| it.stdout).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned()
 }
 
 /// The controller forgets a job minutes after its end. The accounting database keeps the script
@@ -71,26 +71,26 @@ pub fn slurms_script(job: &str) -> Option<String> {
     let script = |text: String| Some(text[text.find("#!")?..].to_owned());
     script(slurm("scontrol", &["write", "batch_script", job, "-"]))
         .or_else(|| script(slurm("sacct", &["--batch-script", "--jobs", job])))
-        .filter(|it| it.chars().count() <= MAX_BODY_CHARS)
+        .filter(|script| script.chars().count() <= MAX_BODY_CHARS)
 }
 
-/// The first that has something in it.
+/// Finds the job's log: the first of its possible output files that is not empty.
 pub fn log_of(job: &str) -> Option<PathBuf> {
     let has_text = |path: &PathBuf| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && File::open(path).is_ok()
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && File::open(path).is_ok()
     };
     Some(PathBuf::from(format!("slurm-{job}.out"))).filter(has_text).or_else(|| {
         let record = slurm("scontrol", &["show", "job", job]);
-        let named = |name| record.lines().find_map(|it| it.trim_start().strip_prefix(name));
+        let named = |name| record.lines().find_map(|line| line.trim_start().strip_prefix(name));
         ["StdErr=", "StdOut="].into_iter().filter_map(named).map(PathBuf::from).find(has_text)
     })
 }
 
-/// Its name and content.
+/// Reads a file to attach, and returns its name and content.
 pub fn attachment(path: &Path) -> Result<(String, Vec<u8>)> {
     let mut content = Vec::new();
     File::open(path)
-        .and_then(|it| it.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut content))
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut content))
         .with_context(|| format!("Cannot read {}", path.display()))?;
     ensure!(
         content.len() <= MAX_FILE_BYTES,
@@ -101,9 +101,9 @@ pub fn attachment(path: &Path) -> Result<(String, Vec<u8>)> {
 }
 
 pub fn environment(variables: impl Iterator<Item = (String, String)>) -> String {
-    let is_telling =
-        |name: &str| VARIABLES.contains(&name) || FAMILIES.iter().any(|it| name.starts_with(it));
-    let wanted = variables.filter(|(name, _)| is_telling(name) && !is_secret_name(name));
+    let is_relevant =
+        |name: &str| VARIABLES.contains(&name) || FAMILIES.iter().any(|prefix| name.starts_with(prefix));
+    let wanted = variables.filter(|(name, _)| is_relevant(name) && !is_secret_name(name));
     let mut lines: Vec<String> = wanted.map(|(name, value)| format!("{name}={value}")).collect();
     lines.sort_unstable();
     without_secrets(&lines.join("\n")).chars().take(MAX_BODY_CHARS).collect()

@@ -79,7 +79,7 @@ struct Saved {
 pub fn ask(client: &Client, request: &Request) -> Result<()> {
     ensure!(request.attach.len() <= MAX_FILES, "Attach at most {MAX_FILES} files. Pack them");
     let files: Vec<_> =
-        request.attach.iter().map(|it| gather::attachment(it)).collect::<Result<_>>()?;
+        request.attach.iter().map(|path| gather::attachment(path)).collect::<Result<_>>()?;
     let mut new = request.gather()?;
     let preview: TicketPreview = client.call("POST", "/tickets/preview", &new)?;
     new.subject = request.subject.clone().or(preview.subject.clone()).unwrap_or_default();
@@ -94,7 +94,7 @@ pub fn ask(client: &Client, request: &Request) -> Result<()> {
         let first =
             prompt("What did you do, expect and see? End with a lone . or Ctrl-D", "--message")?;
         let lines = [first].into_iter().chain(io::stdin().lines().map_while(Result::ok));
-        new.body = Vec::from_iter(lines.take_while(|it| it != ".")).join("\n");
+        new.body = Vec::from_iter(lines.take_while(|line| line != ".")).join("\n");
     }
     if !request.yes
         && !prompt("Send this to the help desk? [y/N]", "--yes")?.starts_with(['y', 'Y'])
@@ -119,12 +119,12 @@ fn prompt(question: &str, flag: &str) -> Result<String> {
 impl Request {
     fn gather(&self) -> Result<NewTicket> {
         let job = self.job.as_deref();
-        let is_id = |it: &str| it.split(['_', '+']).all(|it| it.parse::<u32>().is_ok());
+        let is_id = |text: &str| text.split(['_', '+']).all(|part| part.parse::<u32>().is_ok());
         if !job.is_none_or(is_id) {
             bail!("Give --job as an id, such as 1234 or 1234_7");
         }
         let script =
-            self.script.as_deref().map(|it| gather::read_end(it, 4 * MAX_BODY_CHARS as u64 + 1));
+            self.script.as_deref().map(|path| gather::read_end(path, 4 * MAX_BODY_CHARS as u64 + 1));
         let script = script.transpose()?.or_else(|| gather::slurms_script(job?));
         let log = self.log.clone().or_else(|| gather::log_of(job?));
         let variables = std::env::vars_os().filter_map(|(name, value)| {
@@ -161,22 +161,22 @@ fn describe(
     preview: &TicketPreview,
     portal: &str,
 ) -> String {
-    let it = &new.details;
+    let details = &new.details;
     let said = [
         ("Subject", Some(new.subject.clone())),
         ("Description", Some(new.body.clone())),
-        ("Worked before", it.worked.clone()),
-        ("Tried", it.tried.clone()),
-        ("Production is affected", it.production.map(|_| "yes".to_owned())),
-        ("People affected", it.people.map(|it| it.to_string())),
-        ("Needed by", it.deadline.map(|it| it.to_string())),
-        ("Spoke to", it.consultant.clone()),
+        ("Worked before", details.worked.clone()),
+        ("Tried", details.tried.clone()),
+        ("Production is affected", details.production.map(|_| "yes".to_owned())),
+        ("People affected", details.people.map(|count| count.to_string())),
+        ("Needed by", details.deadline.map(|date| date.to_string())),
+        ("Spoke to", details.consultant.clone()),
         ("In copy", Some(new.copies.join(", "))),
         ("Shared with the project", new.shared.then(|| "yes".to_owned())),
-        ("Files, as they are", Some(Vec::from_iter(files.iter().map(|it| &*it.0)).join(", "))),
-        ("End of the log", it.error.clone()),
-        ("Script", it.script.clone()),
-        ("Modules and environment, without secrets", it.environment.clone()),
+        ("Files, as they are", Some(Vec::from_iter(files.iter().map(|file| &*file.0)).join(", "))),
+        ("End of the log", details.error.clone()),
+        ("Script", details.script.clone()),
+        ("Modules and environment, without secrets", details.environment.clone()),
     ];
     let mut parts: Vec<(String, String)> =
         said.into_iter().map(|(name, text)| (name.to_owned(), text.unwrap_or_default())).collect();
@@ -185,7 +185,7 @@ fn describe(
         let facts = group.facts.iter().map(|(name, value)| format!("{name}: {value}"));
         parts.push((group.title.clone(), lines(facts.collect())));
     }
-    if let Some(job) = it.jobs.as_ref().filter(|_| preview.facts.groups.is_empty()) {
+    if let Some(job) = details.jobs.as_ref().filter(|_| preview.facts.groups.is_empty()) {
         parts.push((format!("Job {job}"), "The portal knows no such job of yours".to_owned()));
     }
     let findings =
@@ -193,13 +193,13 @@ fn describe(
     let maintenance = preview
         .maintenance
         .iter()
-        .map(|it| format!("{}: {} to {}", it.cluster, it.starts_at, it.ends_at));
+        .map(|window| format!("{}: {} to {}", window.cluster, window.starts_at, window.ends_at));
     let articles =
-        preview.articles.iter().map(|it| format!("{}: {portal}/articles/{}", it.title, it.id));
+        preview.articles.iter().map(|article| format!("{}: {portal}/articles/{}", article.title, article.id));
     let similar = preview
         .similar_tickets
         .iter()
-        .map(|it| format!("{}: {portal}/tickets/{}", it.title, it.id));
+        .map(|ticket| format!("{}: {portal}/tickets/{}", ticket.title, ticket.id));
     let offered = [
         ("This may be the answer", purser_explain::text::render(&findings)),
         ("Maintenance", lines(maintenance.collect())),
@@ -208,7 +208,7 @@ fn describe(
         ("What would still help", preview.still_helpful.join("\n")),
     ];
     parts.extend(offered.map(|(name, text)| (name.to_owned(), text)));
-    let parts = parts.iter().filter(|it| !it.1.is_empty());
+    let parts = parts.iter().filter(|part| !part.1.is_empty());
     let parts =
         parts.map(|(name, text)| format!("{name}\n  {}", text.trim_end().replace('\n', "\n  ")));
     parts.collect::<Vec<_>>().join("\n\n")
