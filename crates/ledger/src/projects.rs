@@ -1,4 +1,4 @@
-//! Projects.
+//! Lists, creates, describes and retires projects.
 
 use purser_domain::{Minutes, ProjectId};
 use purser_platform::checks::Checks;
@@ -110,8 +110,8 @@ pub async fn list(
     paging.by_offset(projects.fetch_all(&portal.lookups).await?)
 }
 
-/// `None` removes one. The funder decides which funder's auditors see the project, and takes the
-/// spelling that other projects have for it.
+/// Sets the funder and grant number; `None` removes one. The funder decides which auditors see the
+/// project, and takes the spelling that other projects have for it.
 pub async fn set_funding(
     portal: &Portal,
     actor: &Actor,
@@ -140,14 +140,14 @@ pub async fn set_funding(
     Ok(tx.commit().await?)
 }
 
-/// A known name stays as it is.
+/// Creates a project unless it exists.
 pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     Checks::default().name("name", name).finish()?;
     directory::projects(&mut *portal.db.acquire().await?, &[&name.to_lowercase()]).await.map(drop)
 }
 
-/// Only once its allocations have ended, so that no credit goes out of sight.
+/// Retires or restores a project. Retiring needs all allocations ended, so no credit is hidden.
 pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -> Result<()> {
     let project = get(portal, actor, name).await?;
     actor.require(Power::MoveCredit)?;

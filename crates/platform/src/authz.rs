@@ -1,4 +1,4 @@
-//! Who is asking, and what they may do. No other module looks at roles.
+//! Identifies who is asking and decides what they may do. No other module looks at roles.
 
 use chrono_tz::Tz;
 use purser_domain::snapshot::QueuedJob;
@@ -14,14 +14,14 @@ pub struct Actor {
     pub name: String,
     pub full_name: Option<String>,
     timezone: Option<String>,
-    /// Programs get the times within sentences in UTC, as they get all others.
+    /// Whether this is a program, which gets all times in UTC, also those within sentences.
     pub is_program: bool,
     roles: Vec<Role>,
     cluster: Option<ClusterId>,
     cluster_name: Option<String>,
     /// Who is really asking, in a run-as.
     pub run_by: Option<String>,
-    /// The admin who made the token that they came with. What it makes ends as it does.
+    /// The admin who made the caller's token. What the token creates ends when the token does.
     pub token_maker: Option<String>,
     projects: Vec<ProjectId>,
     leads: Vec<ProjectId>,
@@ -49,9 +49,9 @@ pub enum Power {
 }
 
 impl Power {
-    /// The roles that have it, as they are stored.
+    /// Returns the stored names of the roles that have this power.
     pub fn roles(self) -> Vec<&'static str> {
-        self.holders().0.iter().chain([&Role::Admin]).map(|it| it.as_str()).collect()
+        self.holders().0.iter().chain([&Role::Admin]).map(|role| role.as_str()).collect()
     }
 
     fn holders(self) -> (&'static [Role], &'static str) {
@@ -95,7 +95,7 @@ impl<'a> JobPermit<'a> {
         self.reader.id
     }
 
-    /// `None` for all.
+    /// Returns the projects that the reader may see, or `None` for all.
     pub fn projects(self) -> Option<&'a [ProjectId]> {
         self.projects
     }
@@ -110,7 +110,7 @@ impl<'a> JobPermit<'a> {
             && !self.only_own_in.contains(&project)
     }
 
-    /// A queue has names for ids, and may have jobs of accounts that are no project yet.
+    /// Returns a test for queued jobs, which carry names and may belong to no project yet.
     pub async fn for_queue(self, portal: &Portal) -> Result<impl Fn(&QueuedJob) -> bool + use<'a>> {
         let open = sqlx::query_scalar!(
             "select name from projects where id = any($1) and id <> all($2)",
@@ -128,7 +128,7 @@ impl<'a> JobPermit<'a> {
 const HELPDESK_REFUND_LIMIT: Minutes = Minutes::from_hours(1000);
 
 impl Actor {
-    /// Whoever can open the database anyway: the command line, and background work.
+    /// Returns the admin used by commands and background work, which can open the database anyway.
     pub fn system() -> Self {
         Self {
             id: UserId(0),
@@ -151,7 +151,7 @@ impl Actor {
         }
     }
 
-    /// Whoever calls a route that asks for no credentials. No user has this id.
+    /// Returns the actor for routes that ask for no credentials. No user has this id.
     pub fn stranger() -> Self {
         Self {
             id: UserId(i32::MIN),
@@ -192,7 +192,7 @@ impl Actor {
         actor.fetch_optional(db).await?.ok_or(Error::NotSignedIn)
     }
 
-    /// In which they read and type times.
+    /// Returns the time zone in which the actor reads and types times.
     pub fn zone(&self) -> Tz {
         crate::local_time::zone_or_utc(self.timezone.as_deref())
     }
@@ -209,7 +209,7 @@ impl Actor {
         &self.roles
     }
 
-    /// Root on a node is whoever has taken it over, so its roles are the site's choice.
+    /// Gives a node's root user only the roles that the site chose, since nodes get taken over.
     pub fn into_node_root(mut self, is_admin: bool) -> Self {
         self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
         (self.cluster, self.cluster_name, self.funder) = (None, None, None);
@@ -217,7 +217,7 @@ impl Actor {
         self
     }
 
-    /// `target`, within what this actor may do in their place.
+    /// Returns the actor for a run-as: `target`, limited to what this actor may do in their place.
     pub fn in_place_of(&self, mut target: Self, changes_something: bool) -> Result<Self> {
         if !self.can(Power::Administer) {
             if changes_something {
@@ -225,7 +225,7 @@ impl Actor {
             }
             let is_within = target.roles.is_empty()
                 && !target.projects.is_empty()
-                && target.projects.iter().all(|it| self.readable.contains(it));
+                && target.projects.iter().all(|project| self.readable.contains(project));
             if !self.can(Power::ReadAllProjects) && !is_within {
                 // Their pages would show other funders' projects.
                 return Err(Error::NotFound("user whose projects are all your funder's"));
@@ -234,14 +234,14 @@ impl Actor {
             target
                 .roles
                 .iter_mut()
-                .filter(|it| **it == Role::Admin)
-                .for_each(|it| *it = Role::Auditor);
+                .filter(|role| **role == Role::Admin)
+                .for_each(|role| *role = Role::Auditor);
         }
         target.run_by = Some(self.name.clone());
         Ok(target)
     }
 
-    /// The cluster of this name, if this is its scheduler.
+    /// Returns the named cluster if this actor is its scheduler.
     pub fn scheduled_cluster(&self, name: &str) -> Option<ClusterId> {
         self.cluster.filter(|_| {
             self.cluster_name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
@@ -266,7 +266,7 @@ impl Actor {
         self.funder.as_deref()
     }
 
-    /// As its lead or a delegate.
+    /// Whether the actor is the project's lead or a delegate.
     pub fn leads(&self, project: ProjectId) -> bool {
         self.leads.contains(&project)
     }
@@ -279,19 +279,19 @@ impl Actor {
         &self.leads
     }
 
-    /// Whether they manage its members and ask for its credit.
+    /// Whether the actor may manage the project's members and request credit for it.
     pub fn manages(&self, project: ProjectId) -> bool {
         self.leads(project) || self.can(Power::MoveCredit)
     }
 
     /// The projects whose requests they may read, or `None` for all.
     pub fn overseen_projects(&self) -> Option<Vec<ProjectId>> {
-        let oversees = |it: &ProjectId| self.leads(*it) || !self.projects.contains(it);
+        let oversees = |project: &ProjectId| self.leads(*project) || !self.projects.contains(project);
         Some(self.visible_projects(false)?.iter().copied().filter(oversees).collect())
     }
 
     pub fn oversees(&self, project: ProjectId) -> bool {
-        self.overseen_projects().is_none_or(|it| it.contains(&project))
+        self.overseen_projects().is_none_or(|overseen| overseen.contains(&project))
     }
 
     pub fn permit_to_see_jobs(&self) -> JobPermit<'_> {
@@ -320,7 +320,7 @@ impl Actor {
         }
     }
 
-    /// What one may not see does not exist.
+    /// Fails with "not found" if the actor may not see the project, to hide that it exists.
     pub fn require_sight(&self, project: ProjectId, what: &'static str) -> Result<()> {
         match self.visible_projects(false) {
             Some(projects) if !projects.contains(&project) => Err(Error::NotFound(what)),
@@ -335,7 +335,7 @@ impl Actor {
         }
     }
 
-    /// What it takes to refund so much for one job.
+    /// Returns the power under which the actor would refund this total for one job.
     pub fn power_to_refund(&self, total: Minutes) -> Power {
         match total > HELPDESK_REFUND_LIMIT && self.can(Power::MoveCredit) {
             true => Power::MoveCredit,

@@ -1,4 +1,4 @@
-//! Many rows for one statement: as arrays, or in the binary format of `COPY`, which is faster still.
+//! Sends many rows in one statement: as arrays, or faster still in the binary format of `COPY`.
 
 use sqlx::encode::IsNull;
 use sqlx::postgres::PgArgumentBuffer;
@@ -6,7 +6,7 @@ use sqlx::{Encode, Postgres};
 
 /// The signature, no flags and no extension.
 const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const NOTHING: i32 = -1;
+const NULL_OR_END: i32 = -1;
 
 pub struct Rows(PgArgumentBuffer);
 
@@ -19,11 +19,11 @@ impl Default for Rows {
 }
 
 impl Rows {
-    /// Each field must have its column's very type: PostgreSQL converts nothing here.
+    /// Adds a row. Each field must have its column's exact type: PostgreSQL converts nothing here.
     pub fn add(&mut self, fields: &[&dyn Encode<'_, Postgres>]) -> sqlx::Result<()> {
         self.0.extend_from_slice(&(fields.len() as i16).to_be_bytes());
         for field in fields {
-            self.0.extend_from_slice(&NOTHING.to_be_bytes());
+            self.0.extend_from_slice(&NULL_OR_END.to_be_bytes());
             let start = self.0.len();
             if let IsNull::No = field.encode_by_ref(&mut self.0).map_err(sqlx::Error::Encode)? {
                 let length = (self.0.len() - start) as i32;
@@ -37,13 +37,13 @@ impl Rows {
         self.0.len()
     }
 
-    /// What has been added since the last call.
+    /// Takes the bytes that were added since the last call.
     pub fn take(&mut self) -> Vec<u8> {
         std::mem::take(&mut *self.0)
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        self.0.extend_from_slice(&(NOTHING as i16).to_be_bytes());
+        self.0.extend_from_slice(&(NULL_OR_END as i16).to_be_bytes());
         self.take()
     }
 }

@@ -24,7 +24,7 @@ impl Checks {
         self
     }
 
-    /// The name of something in Slurm.
+    /// Checks a Slurm name, such as that of a user, account or partition.
     pub fn name(&mut self, field: &str, name: &str) -> &mut Self {
         if is_name(name) {
             return self;
@@ -84,7 +84,7 @@ impl Checks {
 
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 pub fn is_name(name: &str) -> bool {

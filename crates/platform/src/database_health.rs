@@ -1,8 +1,8 @@
-//! Tells a database that is away from one that is busy.
+//! Detects an unreachable database, and distinguishes it from one that is only busy.
 //!
-//! A pool cannot: it waits for both alike, and a query to a frozen server waits for ever. So when
-//! work takes a while, the lookout pings on a connection that nothing else can occupy. Once that
-//! fails, it keeps trying until the database is back. While all is quick it does nothing.
+//! A pool waits for both alike, and a query to a frozen server waits for ever. So when work takes a
+//! while, this module pings on a dedicated connection. Once a ping fails, it keeps trying until the
+//! database is back. While all work is quick it does nothing.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -41,23 +41,23 @@ impl DatabaseHealth {
     /// Whether the database has been away within this much time.
     pub fn was_away_within(&self, time: Duration) -> bool {
         let last_missed = self.last_missed.lock().unwrap_or_else(PoisonError::into_inner);
-        last_missed.is_some_and(|it| it.elapsed() < time)
+        last_missed.is_some_and(|missed| missed.elapsed() < time)
     }
 
-    /// Keeps looking for as long as it is awaited.
+    /// Returns once the database is unreachable, and pings it regularly until then.
     pub async fn until_away(self: &Arc<Self>) {
         let mut is_away = self.is_away.subscribe();
-        while timeout(INTERVAL, is_away.wait_for(|it| *it)).await.is_err() {
+        while timeout(INTERVAL, is_away.wait_for(|away| *away)).await.is_err() {
             if let Ok(connection) = self.connection.clone().try_lock_owned() {
-                tokio::spawn(self.clone().look(connection));
+                tokio::spawn(self.clone().probe(connection));
             }
         }
     }
 
-    async fn look(self: Arc<Self>, mut connection: OwnedMutexGuard<Option<PgConnection>>) {
+    async fn probe(self: Arc<Self>, mut connection: OwnedMutexGuard<Option<PgConnection>>) {
         loop {
             let failure = match timeout(SILENCE, self.ping(&mut connection)).await {
-                Ok(pinged) => pinged.err().map(|it| it.to_string()),
+                Ok(pinged) => pinged.err().map(|error| error.to_string()),
                 Err(_) => Some(format!("no answer in {SILENCE:?}")),
             };
             if failure.is_some() {
@@ -91,7 +91,7 @@ impl DatabaseHealth {
                 *kept = Some(connection);
             }
             // A refusal such as "too many clients" is an answer, and the pools may work on.
-            Err(sqlx::Error::Database(error)) if error.code().is_none_or(|it| it != "57P03") => {}
+            Err(sqlx::Error::Database(error)) if error.code().is_none_or(|code| code != "57P03") => {}
             Err(error) => return Err(error),
         }
         Ok(())

@@ -34,7 +34,7 @@ impl Days {
         Ok(self)
     }
 
-    /// Open ends are taken from `whole`, and the result is never empty.
+    /// Fills the open ends from `whole`. The result is never empty.
     pub fn or(self, whole: Period) -> Period {
         let from = self.from.unwrap_or(whole.from.min(self.to.unwrap_or(whole.from)));
         Period { from, to: self.to.unwrap_or(whole.to.max(from)) }

@@ -23,7 +23,7 @@ fn distinct<'a>(names: &[&'a str]) -> Vec<&'a str> {
     names.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// By the names as given. A name is the same user's in any letter case.
+/// Finds or creates users in any letter case, and returns their ids by the names as given.
 pub async fn users(db: &mut PgConnection, names: &[&str]) -> Result<HashMap<String, UserId>> {
     let names = &distinct(names);
     // The usual case, and the one that holds wait for.
@@ -32,7 +32,7 @@ pub async fn users(db: &mut PgConnection, names: &[&str]) -> Result<HashMap<Stri
     let mut known = by_name(known.fetch_all(&mut *db).await?);
     while known.len() < names.len() {
         let others: Vec<&str> =
-            names.iter().copied().filter(|it| !known.contains_key(*it)).collect();
+            names.iter().copied().filter(|name| !known.contains_key(*name)).collect();
         let found = sqlx::query_as!(
             Named,
             r#"select id as "id!", name as "name!"
@@ -53,7 +53,7 @@ pub async fn users(db: &mut PgConnection, names: &[&str]) -> Result<HashMap<Stri
     Ok(known)
 }
 
-/// The portal's spelling of each of these user names that it has in another letter case.
+/// Returns the stored spelling of each user name that differs from it in letter case.
 pub async fn spellings(db: &PgPool, names: &[&str]) -> Result<HashMap<String, String>> {
     let found = sqlx::query!(
         r#"select told as "told!", u.name
@@ -61,7 +61,7 @@ pub async fn spellings(db: &PgPool, names: &[&str]) -> Result<HashMap<String, St
         where u.name <> told"#,
         &distinct(names) as _
     );
-    Ok(found.fetch_all(db).await?.into_iter().map(|it| (it.told, it.name)).collect())
+    Ok(found.fetch_all(db).await?.into_iter().map(|row| (row.told, row.name)).collect())
 }
 
 pub async fn projects(db: &mut PgConnection, names: &[&str]) -> Result<HashMap<String, ProjectId>> {
@@ -86,8 +86,8 @@ pub async fn projects(db: &mut PgConnection, names: &[&str]) -> Result<HashMap<S
     }
 }
 
-/// `met` tells for each name whether its jobs use GPUs. That or its name makes a new partition's
-/// resource `gpu`; either way it is a guess until someone confirms it.
+/// Finds or creates partitions. `met` tells for each name whether its jobs use GPUs. If so, or if
+/// its name contains `gpu`, a new partition's resource is guessed to be `gpu` until confirmed.
 pub async fn partitions(
     db: &mut PgConnection,
     cluster: ClusterId,
@@ -126,12 +126,12 @@ pub enum Evidence {
     Snapshot,
     /// A file of associations, or a job that asks to start.
     Claim,
-    /// It does not count once that cluster sends its associations: they may have left.
+    /// A past job. It is ignored once its cluster sends associations, as the user may have left.
     History(ClusterId),
 }
 
-/// Whoever Slurm lets use an account is a member of its project. Where the portal owns the
-/// membership, Slurm only lags behind it.
+/// Makes the users of Slurm accounts members of those projects. Projects whose membership the
+/// portal owns are skipped, since there Slurm only lags behind.
 pub async fn memberships(
     db: &mut PgConnection,
     met: &[(ProjectId, UserId)],
@@ -168,7 +168,7 @@ pub async fn cluster_id(db: &PgPool, name: &str) -> Result<ClusterId> {
     find_cluster(db, name).await?.ok_or_else(unknown_cluster)
 }
 
-/// The cluster, if the actor speaks for its scheduler.
+/// Returns the cluster's id if the actor is its scheduler or an admin.
 pub async fn scheduled_cluster(db: &PgPool, actor: &Actor, name: &str) -> Result<ClusterId> {
     if let Some(own) = actor.scheduled_cluster(name) {
         return Ok(own);

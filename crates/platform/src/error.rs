@@ -17,13 +17,13 @@ pub enum Error {
     /// The ledger does not let a job start.
     #[error("{}", refusal.message())]
     Refused { job: i64, refusal: Refusal },
-    /// Says who may do it.
+    /// The actor lacks permission. The text says who has it.
     #[error("{0}")]
     Forbidden(&'static str),
-    /// Also what one may not see.
+    /// The thing does not exist, or the actor may not see it.
     #[error("There is no such {0}{hint}.", hint = if OF_A_PROJECT.contains(.0) { ", or it belongs to a project that you are not a member of" } else { "" })]
     NotFound(&'static str),
-    #[error("{}", .0.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; "))]
+    #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "))]
     Invalid(Vec<FieldError>),
     /// The request is well formed, but the present state forbids it.
     #[error("{message}")]
@@ -81,7 +81,7 @@ impl Error {
         }
     }
 
-    /// What a form shows; empty if retyping would not help.
+    /// Returns the errors that a form shows, or none if retyping would not help.
     pub fn field_errors(&self) -> Vec<FieldError> {
         match self {
             Self::Invalid(errors) => errors.clone(),
@@ -94,7 +94,7 @@ impl Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        let code = error.as_database_error().and_then(|it| it.code()).unwrap_or_default();
+        let code = error.as_database_error().and_then(|cause| cause.code()).unwrap_or_default();
         match &error {
             sqlx::Error::Io(_) | sqlx::Error::Tls(_) => {}
             sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => {}

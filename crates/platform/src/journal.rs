@@ -1,5 +1,5 @@
-//! The audit log: acts that leave no entry in the ledger, each request made as another user, and
-//! beside them the ledger's entries that someone decided.
+//! The audit log records acts that leave no ledger entry, and each request made as another user. A
+//! search also lists the ledger entries that a person decided, such as grants and refunds.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::{AllocationId, Minutes, UserId, midnight, text_enum};
@@ -42,11 +42,11 @@ pub struct JournalEntry {
     /// The user in whose place they acted.
     pub as_user: Option<String>,
     pub action: String,
-    /// Of an entry in the ledger.
+    /// The allocation, if this is an entry in the ledger.
     pub allocation: Option<AllocationId>,
     /// What that entry adds to the allocation's balance.
     pub amount: Option<Minutes>,
-    /// Where that allocation is storage: what keeps one GiB for its period.
+    /// For a storage allocation, the amount that pays for one GiB over its whole period.
     #[serde(skip)]
     pub one_gib: Option<Minutes>,
 }
@@ -92,7 +92,7 @@ pub async fn record(
     note(db, now, (runner, Some(actor.id)), action).await
 }
 
-/// Newest first.
+/// Searches the journal and the ledger's decided entries, newest first.
 pub async fn search(
     portal: &Portal,
     actor: &Actor,
@@ -163,9 +163,9 @@ pub async fn search(
         LEDGER_OFFSET,
         crate::messages::fixed_words()
     );
-    Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| match it.source {
-        Source::Journal => (it.happened_at, it.id),
-        Source::Ledger => (it.happened_at, it.id - LEDGER_OFFSET),
+    Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |entry| match entry.source {
+        Source::Journal => (entry.happened_at, entry.id),
+        Source::Ledger => (entry.happened_at, entry.id - LEDGER_OFFSET),
     }))
 }
 

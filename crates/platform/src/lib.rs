@@ -1,4 +1,4 @@
-//! What every use case stands on: connections, permission, errors, notices, mail and background tasks.
+//! The base of all use cases: connections, permissions, errors, notices, mail and background tasks.
 
 pub mod authz;
 pub mod bulk;

@@ -1,4 +1,4 @@
-//! Moments in a reader's own time zone, for pages and for mail.
+//! Formats times in a reader's own time zone, for pages and for mail.
 
 use chrono::{DateTime, Days, Utc};
 use chrono_tz::Tz;
@@ -6,9 +6,9 @@ use purser_domain::calendar::spell;
 
 pub type Span = std::ops::Range<DateTime<Utc>>;
 
-/// Of a stored name.
+/// Parses a stored time zone name, and falls back to UTC.
 pub fn zone_or_utc(name: Option<&str>) -> Tz {
-    name.and_then(|it| it.parse().ok()).unwrap_or(Tz::UTC)
+    name.and_then(|name| name.parse().ok()).unwrap_or(Tz::UTC)
 }
 
 const WITH_WEEKDAY: &str = "%a %-d %b %Y, %H:%M";
@@ -20,8 +20,8 @@ pub fn with_weekday(time: DateTime<Utc>, zone: Tz) -> String {
 
 /// `Sun 3 Mar 2030, 18:00 – Mon 4 Mar, 06:00 CET`: what both ends share is said once.
 pub fn span(span: &Span, zone: Tz) -> String {
-    let [start, end] = [span.start, span.end].map(|it| it.with_timezone(&zone));
-    let [first_zone, last_zone] = [start, end].map(|it| it.format(" %Z").to_string());
+    let [start, end] = [span.start, span.end].map(|time| time.with_timezone(&zone));
+    let [first_zone, last_zone] = [start, end].map(|time| time.format(" %Z").to_string());
     let first_zone = if first_zone == last_zone { "" } else { &first_zone };
     let until = match end.date_naive() {
         day if day == start.date_naive() => "–%H:%M",

@@ -1,6 +1,6 @@
 //! A pool for short statements. sqlx tests each connection that goes back to a pool, which doubles
-//! the round trips of such a statement. One that has just been answered needs no test, so it is kept
-//! at hand for the next.
+//! the round trips of such a statement. A connection that has just answered needs no test, so it is
+//! cached for the next statement instead.
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,7 +15,7 @@ use sqlx::{Connection, Describe, Either, Execute, Executor, PgPool, Postgres, Sq
 
 /// A connection that worked this short a time ago is not worth a round trip to test.
 pub(crate) const FRESH: Duration = Duration::from_millis(200);
-/// The pool cannot give these to anyone else.
+/// The most connections to cache. The pool cannot lend cached ones to anyone else.
 pub(crate) const MOST_AT_HAND: usize = 2;
 
 type Kept = Vec<(PoolConnection<Postgres>, Instant)>;
@@ -30,10 +30,10 @@ pub struct Lookups {
 struct AtHand(Mutex<Kept>);
 
 impl Drop for AtHand {
-    /// Giving them back would need a runtime, which may be gone.
+    /// Detaches the connections: returning them to the pool needs a runtime, which may be gone.
     fn drop(&mut self) {
         let kept = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        kept.drain(..).for_each(|it| drop(it.0.detach()));
+        kept.drain(..).for_each(|idle| drop(idle.0.detach()));
     }
 }
 
@@ -42,7 +42,7 @@ impl Lookups {
         Self { pool, at_hand: Some(Arc::default()) }
     }
 
-    /// Another pool in this shape. It keeps nothing at hand.
+    /// Wraps a pool without caching its connections.
     pub fn through(pool: &PgPool) -> Self {
         Self { pool: pool.clone(), at_hand: None }
     }
@@ -52,12 +52,12 @@ impl Lookups {
     }
 
     pub fn at_hand(&self) -> usize {
-        self.kept().map_or(0, |it| it.len())
+        self.kept().map_or(0, |kept| kept.len())
     }
 
     async fn take(&self) -> sqlx::Result<PoolConnection<Postgres>> {
         let fresh = self.kept().and_then(|mut kept| {
-            kept.retain(|it| it.1.elapsed() < FRESH);
+            kept.retain(|idle| idle.1.elapsed() < FRESH);
             kept.pop()
         });
         match fresh {
@@ -66,12 +66,12 @@ impl Lookups {
         }
     }
 
-    /// Only after a whole answer. A statement that fails or is given up drops its connection into
-    /// the pool instead.
+    /// Caches a connection after a complete answer. A statement that fails or is cancelled returns
+    /// its connection to the pool instead.
     fn keep(&self, mut connection: PoolConnection<Postgres>) {
         connection.shrink_buffers();
         if let Some(mut kept) =
-            self.kept().filter(|it| it.len() < MOST_AT_HAND && !self.is_closed())
+            self.kept().filter(|kept| kept.len() < MOST_AT_HAND && !self.is_closed())
         {
             kept.push((connection, Instant::now()));
         }
@@ -79,7 +79,7 @@ impl Lookups {
 
     pub async fn close(&self) {
         let closed = self.pool.close();
-        self.kept().iter_mut().for_each(|it| it.clear());
+        self.kept().iter_mut().for_each(|kept| kept.clear());
         closed.await;
     }
 }
@@ -94,7 +94,7 @@ impl Deref for Lookups {
 impl<'c> Executor<'c> for &'c Lookups {
     type Database = Postgres;
 
-    /// It does not stream: the first row comes with the last.
+    /// Collects all rows before it yields the first.
     fn fetch_many<'e, 'q: 'e, E>(
         self,
         query: E,

@@ -1,4 +1,4 @@
-//! The one rule for all that gives credit: nobody decides their own case while someone else could.
+//! Guards every decision that gives credit: nobody decides their own case while someone else could.
 
 use chrono::{DateTime, Utc};
 use purser_domain::{ProjectId, UserId};
@@ -24,11 +24,11 @@ impl<'a> Case<'a> {
     }
 }
 
-/// Where everyone who could decide has a stake, those with the least do.
+/// A person's interest in a case. If all who could decide have one, those with the least decide.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stake {
     None,
-    /// Or one could leave, decide, and come back.
+    /// Counts because a member could otherwise leave, decide, and come back.
     RecentMember,
     Member,
     Lead,
@@ -39,7 +39,7 @@ struct Person {
     id: UserId,
     name: String,
     is_manager: bool,
-    /// In a run-as, true of both.
+    /// Whether this is the actor. In a run-as, both people count.
     is_acting: bool,
     has_power: bool,
     projects: Vec<ProjectId>,
@@ -49,7 +49,7 @@ struct Person {
 
 impl Person {
     fn stake(&self, case: Case) -> Stake {
-        let is_among = |own: &[ProjectId]| case.projects.iter().any(|it| own.contains(it));
+        let is_among = |own: &[ProjectId]| case.projects.iter().any(|project| own.contains(project));
         match () {
             () if case.people.contains(&self.name) => Stake::Personal,
             () if is_among(&self.leads) => Stake::Lead,
@@ -93,22 +93,22 @@ impl Deciders {
     }
 
     fn own_stake(&self, case: Case) -> Stake {
-        let stakes = self.0.iter().filter(|it| it.is_acting).map(|it| it.stake(case));
+        let stakes = self.0.iter().filter(|person| person.is_acting).map(|person| person.stake(case));
         stakes.max().unwrap_or(Stake::None)
     }
 
-    /// Whether the actor has to leave it to someone else.
+    /// Whether the actor must leave the case to someone with a smaller stake.
     pub fn bars(&self, case: Case) -> bool {
         let own = self.own_stake(case);
-        self.0.iter().any(|it| it.has_power && it.stake(case) < own)
+        self.0.iter().any(|person| person.has_power && person.stake(case) < own)
     }
 
-    /// The actor's own, under either name.
+    /// Returns the actor's current and recently left projects; in a run-as, those of both people.
     pub fn own_projects(&self) -> Vec<ProjectId> {
         self.0
             .iter()
-            .filter(|it| it.is_acting)
-            .flat_map(|it| it.projects.iter().chain(&it.recently_left))
+            .filter(|person| person.is_acting)
+            .flat_map(|person| person.projects.iter().chain(&person.recently_left))
             .copied()
             .collect()
     }
@@ -118,7 +118,7 @@ impl Deciders {
     }
 }
 
-/// For auditors, when someone goes on to decide a case of their own.
+/// Records in the audit log that the actor has decided a case of their own.
 pub async fn note(
     db: &mut PgConnection,
     (actor, now): (&Actor, DateTime<Utc>),
@@ -133,7 +133,7 @@ pub async fn note(
     journal::record(db, now, actor, &action).await
 }
 
-/// In place of [`Actor::require`], in the transaction of the decision.
+/// Like [`Actor::require`], but also applies the own-case rule. Use the decision's transaction.
 pub async fn require(
     db: &mut PgConnection,
     (actor, now): (&Actor, DateTime<Utc>),
@@ -148,15 +148,15 @@ pub async fn require(
     if deciders.is_own(case) { note(db, (actor, now), case).await } else { Ok(()) }
 }
 
-/// Who is told that it waits: the managers who may decide it, or else the admins who may.
+/// Returns whom to notify of a waiting case: the managers who may decide it, or else such admins.
 pub async fn whom_to_ask(db: &mut PgConnection, case: Case<'_>) -> Result<Vec<UserId>> {
     let Deciders(all) = Deciders::with_acting(db, &[], Power::Decide).await?;
-    let rank = |it: &Person| (it.stake(case), !it.is_manager);
+    let rank = |person: &Person| (person.stake(case), !person.is_manager);
     let first = all.iter().map(rank).min();
-    Ok(all.iter().filter(|it| Some(rank(it)) == first).map(|it| it.id).collect())
+    Ok(all.iter().filter(|person| Some(rank(person)) == first).map(|person| person.id).collect())
 }
 
-/// For what a page offers. `user` is the one whose job it is.
+/// Whether the rule bars the actor, so that a page can hide the action. `user` owns the job.
 pub async fn is_barred(
     portal: &Portal,
     actor: &Actor,

@@ -33,7 +33,7 @@ impl Paging {
         self.limit.unwrap_or(DEFAULT_SIZE).clamp(1, MAX_SIZE)
     }
 
-    /// One row more than the page holds tells whether there is a next one.
+    /// Returns the page size plus one: the extra row shows whether there is a next page.
     pub fn rows_to_fetch(&self) -> i64 {
         self.size() + 1
     }
@@ -43,7 +43,7 @@ impl Paging {
         self.cursor.as_deref().map(|text| parse(text).ok_or_else(remedy)).transpose()
     }
 
-    /// For lists of thousands at most, which can be sorted in several ways.
+    /// Reads the cursor as an offset, for short lists that can be sorted in several ways.
     pub fn offset(&self) -> Result<i64> {
         Ok(self.read(|text| text.parse::<u32>().ok())?.unwrap_or(0).into())
     }
@@ -53,7 +53,7 @@ impl Paging {
         Ok(self.cut(rows, |_| next.to_string()))
     }
 
-    /// For lists of millions, newest first: the time and id of the last row shown.
+    /// Reads the cursor as the time and id of the last row shown, for long lists, newest first.
     pub fn position(&self) -> Result<(Option<DateTime<Utc>>, Option<i64>)> {
         let position = self.read(|text| {
             let (seconds, id) = text.split_once('-')?;

@@ -5,7 +5,7 @@ pub fn project(name: &str) -> String {
     format!("/projects/{}", encoded(name))
 }
 
-/// Slurm allows names that an address does not.
+/// Percent-encodes a name, since Slurm allows characters that a URL does not.
 pub fn encoded(name: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(name, ESCAPED).to_string()

@@ -20,7 +20,7 @@ pub type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
 
-/// The name of the connections that holds use, by which other processes see them at work.
+/// The application name of the holds' connections, by which other processes see their activity.
 pub(crate) const HOLDS: &str = "purser holds";
 
 /// Set once a connection is open, since a pooler refuses or drops them as start-up parameters. The
@@ -49,7 +49,7 @@ impl PoolSizes {
     pub const COMMAND: Self =
         Self { pages: 3, lookups: 1 + lookups::MOST_AT_HAND as u32, holds: 1 };
 
-    /// With the health's.
+    /// Returns the total number of connections, including the one for database health checks.
     pub const fn connections(self) -> u32 {
         self.pages + self.lookups + self.holds + 1
     }
@@ -104,7 +104,7 @@ impl Portal {
         Ok(Self { db, lookups, holds, health, clock, shared, vault })
     }
 
-    /// This server's one `T`: a cache or a queue, which belongs to the module that defines it.
+    /// Returns this server's single `T`, such as a cache or a queue that one module owns.
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut all = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
         let one = all.entry(TypeId::of::<T>()).or_insert_with(|| Arc::<T>::default());
@@ -115,28 +115,28 @@ impl Portal {
         Self { vault, ..self }
     }
 
-    /// The same connections at another time.
+    /// Returns a portal with the same connections and a clock fixed at `time`.
     pub fn at(&self, time: DateTime<Utc>) -> Self {
         Self { clock: Clock::new(move || time), ..self.clone() }
     }
 
-    /// In whole seconds, as Slurm's times are.
+    /// Returns the time in whole seconds, like Slurm's times.
     pub fn now(&self) -> DateTime<Utc> {
         (self.clock.0)().trunc_subsecs(0)
     }
 
-    /// For a query that `is_among` narrows. Within one's own projects any plan will do, and making
-    /// a better one would cost more than it saves.
+    /// Chooses the pool for a query that filters with `is_among`. Within a user's own projects the
+    /// generic plan will do, and making a better one would cost more than it saves.
     pub fn pool_within(&self, projects: Option<&[ProjectId]>) -> Lookups {
         if projects.is_some() { self.lookups.clone() } else { Lookups::through(&self.db) }
     }
 
-    /// For the session store, which brings its own SQL.
+    /// Returns a plain pool for the session store, which brings its own SQL.
     pub fn pool(&self) -> &PgPool {
         &self.lookups
     }
 
-    /// Of all three pools.
+    /// Counts the connections in use across all three pools.
     pub fn busy_connections(&self) -> usize {
         let busy = |pool: &PgPool| (pool.size() as usize).saturating_sub(pool.num_idle());
         let taken: usize = [&self.db, &*self.lookups, &self.holds].map(busy).iter().sum();
@@ -186,7 +186,7 @@ fn pool(size: u32, settings: &'static str, health: &Arc<DatabaseHealth>) -> PgPo
             Box::pin(async move { Ok(!is_stale && (is_fresh || connection.ping().await.is_ok())) })
         })
         .after_release(move |connection, state| {
-            // Or each would keep room for the largest snapshot or report that it ever carried.
+            // Otherwise each connection keeps buffers for the largest result it ever carried.
             connection.shrink_buffers();
             let is_stale = on_release.was_away_within(state.age);
             Box::pin(async move { Ok(!is_stale) })

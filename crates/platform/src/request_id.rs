@@ -12,7 +12,7 @@ pub async fn during<T>(request: String, work: impl Future<Output = T>) -> T {
     REQUEST.scope(request, work).await
 }
 
-/// `None` in commands and background work.
+/// Returns the current request's id, or `None` in commands and background work.
 pub fn of_request() -> Option<String> {
     REQUEST.try_with(String::clone).ok()
 }

@@ -1,16 +1,16 @@
-//! Which migrations this program has, and which a database has had.
+//! Compares this program's migrations with those applied to a database.
 
 use sqlx::PgConnection;
 
 use crate::portal::MIGRATIONS;
 use crate::{Portal, Result, settings};
 
-/// The newest that this program can work with.
+/// Returns the newest schema version that this program knows.
 pub fn version() -> i64 {
-    MIGRATIONS.iter().map(|it| it.version).max().unwrap_or_default()
+    MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default()
 }
 
-/// `None` where no portal has ever run.
+/// Returns the database's schema version, or `None` if no portal has ever run on it.
 pub async fn version_in(db: &mut PgConnection) -> sqlx::Result<Option<i64>> {
     // Not checked at compile time: the table is the migrator's own.
     let has_table = sqlx::query_scalar("select to_regclass('_sqlx_migrations') is not null");

@@ -21,7 +21,7 @@ use crate::{Actor, Error, Portal, Power, Result};
 
 const USUAL_PAUSE: Duration = Duration::from_secs(5);
 const USUAL_TIME_LIMIT: Duration = Duration::from_secs(600);
-/// Enough to note that a mail has gone, which would otherwise be sent again.
+/// The grace period at shutdown: enough to mark a mail as sent, so that it is not sent again.
 const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 
 type Work = dyn Fn(&Portal) -> BoxFuture<'_, Result<()>> + Send + Sync;
@@ -43,17 +43,17 @@ impl Task {
         Self { name, pause, time_limit, needs_database: true, work: Box::new(work) }
     }
 
-    /// For work that is not routine: `pause` lies between two rounds that succeed.
+    /// Sets a task's own time limit, and the `pause` between two successful rounds.
     pub fn paced(self, pause: Duration, time_limit: Duration) -> Self {
         Self { pause, time_limit, ..self }
     }
 
-    /// Other rounds are given up when the database is away.
+    /// Lets the task run while the database is unreachable, when other tasks are cancelled.
     pub fn also_in_an_outage(self) -> Self {
         Self { needs_database: false, ..self }
     }
 
-    /// A panic, and taking too long, are errors like any other.
+    /// Runs one round. A panic or a timeout becomes an ordinary error.
     pub async fn run_once(&self, portal: &Portal) -> Result<()> {
         let work = AssertUnwindSafe(async { (self.work)(portal).await }).catch_unwind();
         match timeout(self.time_limit, work).await {
@@ -64,12 +64,12 @@ impl Task {
     }
 }
 
-/// Of a round, in words that an admin may read.
+/// Makes the error of a failed round, with a cause that admins may read.
 pub fn failure(cause: impl ToString) -> Error {
     Error::Conflict { code: "task_failed", field: None, message: cause.to_string() }
 }
 
-/// One round of each, in turn. One that fails does not hold up the others.
+/// Runs one round of each task in turn. A failure does not stop the others.
 pub async fn run_each(portal: &Portal, tasks: Vec<Task>) -> Result<()> {
     let mut outcome = Ok(());
     for task in tasks {
@@ -78,7 +78,7 @@ pub async fn run_each(portal: &Portal, tasks: Vec<Task>) -> Result<()> {
     outcome
 }
 
-/// Since this server started.
+/// How a background task has fared since this server started.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct TaskStatus {
     pub name: &'static str,
@@ -108,7 +108,7 @@ impl Board {
     }
 }
 
-/// The tasks of the server that answers, by name.
+/// Lists this server's tasks by name.
 pub fn list(portal: &Portal, actor: &Actor) -> Result<Vec<TaskStatus>> {
     actor.require(Power::Administer)?;
     Ok(portal.shared::<Board>().lines().values().map(|(status, _)| status.clone()).collect())
@@ -121,7 +121,7 @@ pub fn wake(portal: &Portal, name: &str) {
     }
 }
 
-/// The tasks end when it is dropped.
+/// Runs tasks in the background until it is dropped.
 pub struct Supervisor {
     running: JoinSet<()>,
     is_stopping: watch::Sender<bool>,
@@ -155,7 +155,7 @@ impl Supervisor {
         supervisor
     }
 
-    /// Rounds that are under way get a moment to end.
+    /// Stops all tasks, after giving running rounds a moment to end.
     pub async fn stop(mut self) {
         self.is_stopping.send_replace(true);
         let all_ended = async { while self.running.join_next().await.is_some() {} };
@@ -164,7 +164,7 @@ impl Supervisor {
     }
 }
 
-/// Gives the time of the next.
+/// Runs one round, records its outcome, and returns when the next one is due.
 async fn supervise_round(portal: &Portal, task: &Task) -> Instant {
     let board = portal.shared::<Board>();
     board.update(task.name, |status| status.running_since = Some(portal.now()));

@@ -1,5 +1,5 @@
-//! Heavy work that people ask for. Each person has one request under way, so whoever sends many
-//! waits only for their own, and the others' come in between.
+//! Queues heavy requests fairly. Each person runs one request at a time, so whoever sends many
+//! delays only their own, and other people's requests run in between.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Actor, Error, Portal, Result, work_priority};
 
-/// Of one person, in one line. Each keeps its text in memory while it waits.
+/// The most requests that one person may have in one queue. Each holds memory while it waits.
 const MOST_REQUESTS: usize = 64;
 
 struct Lines {
@@ -21,29 +21,29 @@ struct Lines {
 
 impl Default for Lines {
     fn default() -> Self {
-        // A mail server would take a refusal for final.
+        // Mail has no limit, because a mail server would treat a refusal as final.
         let mail = Line { most_requests: usize::MAX, ..Line::new(2) };
         Self { questions: Line::new(4), campaigns: Line::new(2), pages: Line::new(4), mail }
     }
 }
 
-/// Estimates, explanations and script checks, which mostly take milliseconds.
+/// Waits for a turn for an estimate, explanation or script check. These mostly take milliseconds.
 pub async fn for_questions(portal: &Portal, actor: &Actor) -> Result<Turn> {
     portal.shared::<Lines>().questions.turn(actor).await
 }
 
-/// These take a core for seconds.
+/// Waits for a turn to simulate a campaign, which takes a core for seconds.
 pub async fn for_campaigns(portal: &Portal, actor: &Actor) -> Result<Turn> {
     portal.shared::<Lines>().campaigns.turn(actor).await
 }
 
-/// Reading a mail that has come for the help desk.
+/// Waits for a turn to parse a mail that was sent to the help desk.
 pub async fn for_mail(portal: &Portal, actor: &Actor) -> Result<Turn> {
     portal.shared::<Lines>().mail.turn(actor).await
 }
 
-/// For a page with what people wrote in Markdown.
-/// Take it before loading what the page shows, so that those who wait hold no memory.
+/// Waits for a turn to render a page with users' Markdown. Take it before loading what the page
+/// shows, so that waiting requests hold no memory.
 pub async fn for_page(portal: &Portal, actor: &Actor) -> Result<Turn> {
     portal.shared::<Lines>().pages.turn(actor).await
 }
@@ -54,7 +54,7 @@ struct Line {
     people: Mutex<HashMap<UserId, Weak<Semaphore>>>,
 }
 
-/// It lasts until its work has ended too, so hanging up and asking again gains nothing.
+/// A person's right to run work. It lasts until the work ends, even if they disconnect.
 pub struct Turn {
     threads: Arc<Semaphore>,
     own: Arc<OwnedSemaphorePermit>,
@@ -85,7 +85,7 @@ impl Line {
         let mut people = self.people.lock().unwrap_or_else(PoisonError::into_inner);
         people.get(&person).and_then(Weak::upgrade).unwrap_or_else(|| {
             let place = Arc::new(Semaphore::new(1));
-            people.retain(|_, it| it.strong_count() > 0);
+            people.retain(|_, other| other.strong_count() > 0);
             people.insert(person, Arc::downgrade(&place));
             place
         })
@@ -93,7 +93,7 @@ impl Line {
 }
 
 impl Turn {
-    /// Off the threads that answer holds, and at a lower priority than theirs.
+    /// Runs the work on a low-priority thread of its own, so that it cannot delay holds.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
@@ -138,8 +138,8 @@ mod tests {
         let (line, ada) = (Line::new(2), person(1));
         let _first = line.turn(&ada).await.unwrap();
         let mut waiting = Vec::from_iter((1..MOST_REQUESTS).map(|_| line.turn(&ada).boxed()));
-        assert!(waiting.iter_mut().all(|it| it.now_or_never().is_none()));
-        assert_eq!(line.turn(&ada).await.err().map(|it| it.code()), Some("too_many_at_once"));
+        assert!(waiting.iter_mut().all(|turn| turn.now_or_never().is_none()));
+        assert_eq!(line.turn(&ada).await.err().map(|error| error.code()), Some("too_many_at_once"));
         line.turn(&person(2)).await.unwrap();
     }
 }

@@ -5,12 +5,12 @@ const MAX_NAME_CHARS: usize = 120;
 #[derive(Clone)]
 pub struct Upload {
     pub name: String,
-    /// Of a file that is too large, a little more than the limit is enough.
+    /// For an oversized file, only a little more than the limit needs to be read.
     pub content: Vec<u8>,
 }
 
 impl Upload {
-    /// Without its folder, and without what could disguise its ending.
+    /// Returns the name without its folder or any character that could disguise its extension.
     pub fn safe_name(&self) -> String {
         let name = self.name.rsplit(['/', '\\']).next().unwrap_or_default();
         let is_plain = |c: char| c.is_alphanumeric() || " ._-+()".contains(c);
@@ -20,7 +20,7 @@ impl Upload {
         if name.trim_matches('.').is_empty() { "file".to_owned() } else { name }
     }
 
-    /// Those that make a browser save it, whatever it holds, and never show or run it.
+    /// Returns the headers that make a browser save the file, and never show or run it.
     pub fn download_headers(&self) -> [(&'static str, String); 3] {
         let disposition =
             format!("attachment; filename*=UTF-8''{}", crate::paths::encoded(&self.name));
@@ -32,8 +32,8 @@ impl Upload {
     }
 }
 
-/// By its name. Never SVG, which can hold a script.
+/// Whether the name is that of a picture. SVG does not count, since it can hold a script.
 pub fn is_picture(name: &str) -> bool {
     let name = name.to_lowercase();
-    [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|it| name.ends_with(it))
+    [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|ending| name.ends_with(ending))
 }

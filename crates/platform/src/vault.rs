@@ -9,13 +9,13 @@ use crate::{Error, Result};
 
 const SEALED: &str = "sealed:1:";
 
-/// Whose secret it is. One that is copied to another row does not open there.
+/// What a secret belongs to. A secret copied to another purpose or user cannot be decrypted.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     ClientSecret,
     Totp(UserId),
     DeskSecret,
-    /// A link or a pass in a letter that waits.
+    /// A link or a reply token in a letter that waits in the outbox.
     Letter,
     Session,
 }
@@ -32,12 +32,12 @@ impl Purpose {
     }
 }
 
-/// Without a key, it stores secrets as they are. Every server has one.
+/// Encrypts and decrypts secrets. Without a key it leaves them plain, but every server has a key.
 #[derive(Clone, Default)]
 pub struct Vault(Option<Arc<LessSafeKey>>);
 
 impl Vault {
-    /// From 64 hexadecimal digits.
+    /// Makes a vault from a key of 64 hexadecimal digits.
     pub fn with_key(digits: &str) -> Option<Self> {
         Some(Self::of(hex::decode(digits).ok()?.try_into().ok()?))
     }
@@ -79,7 +79,7 @@ impl Vault {
         String::from_utf8(secret.to_vec()).ok()
     }
 
-    /// Whether it is stored as this vault would store it.
+    /// Whether the secret is stored as this vault would store it.
     pub fn is_own(&self, purpose: Purpose, stored: &str) -> bool {
         self.0.is_some() == stored.starts_with(SEALED) && self.try_open(purpose, stored).is_some()
     }
@@ -91,8 +91,8 @@ mod tests {
 
     #[test]
     fn a_secret_opens_only_with_its_key_and_in_its_own_row() {
-        let [vault, other] = ["1", "2"].map(|it| Vault::with_key(&it.repeat(64)).unwrap());
-        let [own, foreign] = [1, 2].map(|it| Purpose::Totp(UserId(it)));
+        let [vault, other] = ["1", "2"].map(|digit| Vault::with_key(&digit.repeat(64)).unwrap());
+        let [own, foreign] = [1, 2].map(|id| Purpose::Totp(UserId(id)));
         let sealed = vault.seal(own, "GEZD").unwrap();
         assert_ne!(sealed, vault.seal(own, "GEZD").unwrap());
         assert_eq!(vault.try_open(own, &sealed).unwrap(), "GEZD");

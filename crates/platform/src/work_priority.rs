@@ -1,5 +1,5 @@
-//! Which work waits for which: holds go before an import, and an import before the upkeep that it
-//! would outdate. Processes see each other by the names of their connections.
+//! Gives holds priority over an import, and an import priority over the upkeep that it would
+//! outdate. Processes detect each other by the application names of their connections.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ const IMPORT: &str = "purser import";
 
 /// Holds that come this close together are a burst, such as the start of an array.
 const BURST: Duration = Duration::from_millis(50);
-/// So that an import ends even if the holds never do.
+/// The longest that an import waits for holds, so that it ends even if they never stop.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const NICENESS: i32 = 10;
 
@@ -29,7 +29,7 @@ pub async fn is_importing(portal: &Portal) -> Result<bool> {
     was_at_work(portal, IMPORT, None).await
 }
 
-/// It also ends with the connection, and so with a process that is killed.
+/// Marks a connection as importing. The mark ends with the connection, also after a crash.
 pub async fn announce_import(db: &mut PgConnection, is_on: bool) -> Result<()> {
     let name = if is_on { IMPORT } else { "" };
     sqlx::query!("select from set_config('application_name', $1, false)", name).execute(db).await?;
@@ -43,7 +43,7 @@ async fn was_at_work(portal: &Portal, name: &str, within: Option<Duration>) -> R
                 and ($2::float8 is null or state_change > clock_timestamp() - make_interval(secs => $2)))
             as "found!""#,
         name,
-        within.map(|it| it.as_secs_f64())
+        within.map(|time| time.as_secs_f64())
     );
     Ok(found.fetch_one(&portal.lookups).await?)
 }
@@ -56,7 +56,7 @@ pub async fn in_background<T: Send + 'static>(
 ) -> Result<T> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
-        // Elsewhere this would lower the whole process.
+        // Only Linux applies this to one thread; elsewhere it would lower the whole process.
         if cfg!(target_os = "linux") {
             _ = rustix::process::nice(NICENESS);
         }

@@ -1,4 +1,4 @@
-//! A small centre with a clock that tests move, and the words that they are written in.
+//! Test support: a small centre with a clock that tests move, and builders for jobs and credit.
 
 pub mod relay;
 
@@ -28,7 +28,7 @@ use sqlx::PgPool;
 
 pub const CLUSTER: &str = "lab";
 
-/// Midnight, counted from 1 January 2030.
+/// Returns midnight of the day with this number. Day 0 is 1 January 2030.
 pub fn day(number: i64) -> DateTime<Utc> {
     "2030-01-01T00:00:00Z".parse::<DateTime<Utc>>().unwrap() + Duration::days(number)
 }
@@ -41,7 +41,7 @@ pub struct Centre {
 }
 
 impl Centre {
-    /// It is day 100.
+    /// Starts a centre without clusters, with its clock at day 100.
     pub async fn empty(db: PgPool) -> Self {
         let now = Arc::new(AtomicI64::new(day(100).timestamp()));
         let seconds = now.clone();
@@ -53,7 +53,7 @@ impl Centre {
         Self { portal, admin: Actor::system(), db, now }
     }
 
-    /// Enforced, with the confirmed partitions `cpu`, `big` and `gpu`.
+    /// Starts a centre with one enforced cluster and its confirmed partitions `cpu`, `big`, `gpu`.
     pub async fn new(db: PgPool) -> Self {
         let centre = Self::empty(db).await;
         clusters::meet(&centre.portal, &centre.admin, CLUSTER).await.unwrap();
@@ -66,7 +66,7 @@ impl Centre {
         centre
     }
 
-    /// More portals on the same database, each with a connection open.
+    /// Starts more portals on the same database, each with a connection open.
     pub async fn servers(&self, count: usize) -> Vec<Self> {
         let mut servers = Vec::new();
         for _ in 0..count {
@@ -121,20 +121,20 @@ impl Centre {
         allocations::get(&self.portal, &self.admin, id).await.unwrap()
     }
 
-    /// Credit, held and debit.
+    /// Returns an allocation's credit, held and debit.
     pub async fn figures(&self, id: AllocationId) -> [i64; 3] {
-        let it = self.allocation(id).await;
-        assert_eq!(it.balance, it.credit - it.held - it.debit);
-        [it.credit.0, it.held.0, it.debit.0]
+        let allocation = self.allocation(id).await;
+        assert_eq!(allocation.balance, allocation.credit - allocation.held - allocation.debit);
+        [allocation.credit.0, allocation.held.0, allocation.debit.0]
     }
 
-    /// Booked or not.
+    /// Returns a project's CPU usage by user, whether it is booked or not.
     pub async fn usage_by_user(&self, project: &str) -> BTreeMap<String, i64> {
         let project = projects::get(&self.portal, &self.admin, project).await.unwrap();
         let scope = Scope::Project(&project, Resource::Cpu);
         let usage =
             usage::by_user(&self.portal, &self.admin, scope, Days::default()).await.unwrap();
-        usage.users.into_iter().map(|it| (it.user, it.debit.0)).collect()
+        usage.users.into_iter().map(|row| (row.user, row.debit.0)).collect()
     }
 
     pub async fn count(&self, table: &str) -> i64 {
@@ -142,7 +142,7 @@ impl Centre {
         sqlx::query_scalar(sql).fetch_one(&self.db).await.unwrap()
     }
 
-    /// Every test ends with a clean audit.
+    /// Closes the portal and asserts a clean audit. Every test ends with this.
     pub async fn finish(self) {
         let differences = self.differences().await;
         self.portal.close().await;
@@ -154,7 +154,7 @@ impl Centre {
     }
 }
 
-/// CPU for days 0 to 365.
+/// Describes a CPU allocation for days 0 to 365.
 pub fn year(project: &str, minutes: i64) -> NewAllocation {
     NewAllocation {
         project: project.to_owned(),
@@ -187,7 +187,7 @@ pub struct Job {
     pub billing: i64,
 }
 
-/// Ada's, in `astro` on `cpu`, started on day 100.
+/// Describes a job of Ada's, in `astro` on `cpu`, started on day 100.
 pub fn job(id: i64, billing: i64) -> Job {
     Job {
         id,

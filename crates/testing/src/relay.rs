@@ -8,9 +8,9 @@ use purser_platform::mail::{Mailer, switch};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-/// Stands for a recipient in an objection to the connection itself.
+/// Use this as an objection's recipient to refuse the connection itself.
 pub const GREETING: &str = "greeting";
-/// The same, in an objection to any message with an attachment.
+/// Use this as an objection's recipient to refuse any message with an attachment.
 pub const ATTACHMENTS: &str = "Content-Disposition: attachment";
 
 #[derive(Default)]
@@ -47,9 +47,9 @@ impl Relay {
         self.state.lock().unwrap().objection = objection;
     }
 
-    /// Those that came since the last call, with quoted-printable's line breaks undone.
+    /// Takes the messages received since the last call, with quoted-printable's line breaks undone.
     pub fn take(&self) -> Vec<String> {
-        self.state.lock().unwrap().messages.drain(..).map(|it| it.replace("=\n", "")).collect()
+        self.state.lock().unwrap().messages.drain(..).map(|message| message.replace("=\n", "")).collect()
     }
 }
 
@@ -58,18 +58,18 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
     let mut lines = BufReader::new(reader).lines();
     let objection = state.lock().unwrap().objection.filter(|(to, _)| *to == GREETING);
     writer
-        .write_all(format!("{}\r\n", objection.map_or("220 ready", |it| it.1)).as_bytes())
+        .write_all(format!("{}\r\n", objection.map_or("220 ready", |objection| objection.1)).as_bytes())
         .await?;
     while let Some(line) = lines.next_line().await? {
         if line == "DATA" {
             writer.write_all(b"354 go on\r\n").await?;
             let mut message = String::new();
-            while let Some(line) = lines.next_line().await?.filter(|it| it != ".") {
+            while let Some(line) = lines.next_line().await?.filter(|line| line != ".") {
                 message += &format!("{line}\n");
             }
             let objection = state.lock().unwrap().objection;
             if let Some((_, answer)) =
-                objection.filter(|it| it.0 == ATTACHMENTS && message.contains(it.0))
+                objection.filter(|objection| objection.0 == ATTACHMENTS && message.contains(objection.0))
             {
                 writer.write_all(format!("{answer}\r\n").as_bytes()).await?;
                 continue;
@@ -79,7 +79,7 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
         let objection = state.lock().unwrap().objection;
         let objection = objection.filter(|(to, _)| line.starts_with("RCPT") && line.contains(to));
         writer
-            .write_all(format!("{}\r\n", objection.map_or("250 ok", |it| it.1)).as_bytes())
+            .write_all(format!("{}\r\n", objection.map_or("250 ok", |objection| objection.1)).as_bytes())
             .await?;
     }
     Ok(())

@@ -9,22 +9,22 @@ use sqlx::PgConnection;
 
 use super::partitions::{self, Description};
 
-/// Who has left an account on every cluster is no member any more, unless they lead it.
+/// Syncs members with Slurm. Non-leads who have left an account on every cluster are removed.
 pub(super) async fn members(
     db: &mut PgConnection,
     cluster: ClusterId,
     associations: &[Association],
 ) -> Result<()> {
     let pairs =
-        associations.iter().filter_map(|it| Some((it.account.to_lowercase(), it.user.as_deref()?)));
+        associations.iter().filter_map(|association| Some((association.account.to_lowercase(), association.user.as_deref()?)));
     let pairs: Vec<_> = pairs
         .filter(|(account, user)| {
             is_name(account) && is_name(user) && (&**account, *user) != ("root", "root")
         })
         .collect();
     let projects =
-        directory::projects(db, &pairs.iter().map(|it| &*it.0).collect::<Vec<_>>()).await?;
-    let users = directory::users(db, &pairs.iter().map(|it| it.1).collect::<Vec<_>>()).await?;
+        directory::projects(db, &pairs.iter().map(|pair| &*pair.0).collect::<Vec<_>>()).await?;
+    let users = directory::users(db, &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>()).await?;
     let members: Vec<_> =
         pairs.iter().map(|(account, user)| (projects[account], users[*user])).collect();
     directory::memberships(db, &members, directory::Evidence::Snapshot).await?;
@@ -51,7 +51,7 @@ pub(super) async fn members(
     Ok(())
 }
 
-/// Where a partition's nodes differ, its size is that of their mean.
+/// Syncs partitions with Slurm. Where a partition's nodes differ, their mean size is stored.
 pub(super) async fn partitions(
     portal: &Portal,
     cluster: ClusterId,
@@ -59,21 +59,21 @@ pub(super) async fn partitions(
     nodes: &[Node],
 ) -> Result<()> {
     let system = &Actor::system();
-    for state in states.iter().filter(|it| is_name(&it.name)) {
+    for state in states.iter().filter(|state| is_name(&state.name)) {
         let own: Vec<&Node> =
-            nodes.iter().filter(|it| it.partitions.contains(&state.name)).collect();
+            nodes.iter().filter(|node| node.partitions.contains(&state.name)).collect();
         let count = own.len() as i64;
         let mean = |part: fn(&Node) -> i64| {
-            own.iter().map(|it| part(it)).fold(0, i64::saturating_add) / count.max(1)
+            own.iter().map(|node| part(node)).fold(0, i64::saturating_add) / count.max(1)
         };
         let hardware = (count > 0).then(|| Hardware {
             nodes: count,
-            cores_per_node: mean(|it| it.cpus),
-            gpus_per_node: mean(|it| it.gpus),
-            memory_gib_per_node: mean(|it| it.memory_mib) / 1024,
+            cores_per_node: mean(|node| node.cpus),
+            gpus_per_node: mean(|node| node.gpus),
+            memory_gib_per_node: mean(|node| node.memory_mib) / 1024,
             max_time_minutes: state.max_time_minutes,
         });
-        let met = [(&*state.name, count > 0 && own.iter().all(|it| it.gpus > 0))].into();
+        let met = [(&*state.name, count > 0 && own.iter().all(|node| node.gpus > 0))].into();
         let id = directory::partitions(&mut *portal.db.acquire().await?, cluster, &met).await?
             [&state.name];
         let described = partitions::describe(

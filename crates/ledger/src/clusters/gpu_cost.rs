@@ -1,5 +1,5 @@
-//! Whether a partition's billing counts its GPUs. Without weights Slurm bills cores, and each
-//! would then be charged as a GPU.
+//! Checks whether a partition's billing counts its GPUs. Without weights Slurm bills cores, and
+//! each core would then be charged as a GPU.
 
 use purser_domain::amount::{counted, grouped};
 use purser_domain::run::Segment;
@@ -11,20 +11,20 @@ use super::partitions::Partition;
 
 const REMEDY: &str = "To bill GPUs, set TRESBillingWeights=GRES/gpu=1.0 on it in slurm.conf.";
 
-/// What would be amiss if its jobs spent GPU time, with the cost and the remedy.
-pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Option<String>> {
+/// Returns a warning, with cost and remedy, if charging the partition as GPU time would be wrong.
+pub async fn doubt(portal: &Portal, actor: &Actor, partition: &Partition) -> Result<Option<String>> {
     actor.require(Power::ReadAllProjects)?;
-    let name = &it.name;
-    let jobs = latest_jobs(portal, it).await?;
+    let name = &partition.name;
+    let jobs = latest_jobs(portal, partition).await?;
     // Jobs that cannot tell cores from GPUs are no evidence either way.
     let most = |is_evidence: fn(&Job) -> bool, is_so: &dyn Fn(&Job) -> bool| {
         let (matching, others): (Vec<&Job>, Vec<_>) =
             jobs.iter().filter(|job| is_evidence(job)).partition(|job| is_so(job));
         matching.first().copied().filter(|_| matching.len() >= others.len())
     };
-    let gpu_weights = it.weights.as_ref().filter(|it| it.counts_gpus() || it.of("node") > 0.0);
+    let gpu_weights = partition.weights.as_ref().filter(|weights| weights.counts_gpus() || weights.of("node") > 0.0);
     let bills_cores = |job: &Job| {
-        let is_explained = gpu_weights.is_some_and(|it| it.billing(job.size) == job.billing);
+        let is_explained = gpu_weights.is_some_and(|weights| weights.billing(job.size) == job.billing);
         (job.size.cpus..2 * job.size.cpus).contains(&job.billing) && !is_explained
     };
     let has_more_cores =
@@ -38,9 +38,9 @@ pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Opt
         )));
     }
     if let Some(job) = most(|_| true, &|job| job.is_computed && job.size.gpus == 0) {
-        let billing = match (&it.weights, it.confirmed) {
+        let billing = match (&partition.weights, partition.confirmed) {
             (_, true) => job.billing,
-            (weights, false) => weights.as_ref().map_or(0, |it| it.billing(job.size)),
+            (weights, false) => weights.as_ref().map_or(0, |weights| weights.billing(job.size)),
         };
         return Ok(Some(format!(
             "The jobs of {name} came from an export that counts no GPUs, so an hour with {} costs {}, however many GPUs it used. To bill GPUs, import them again with AllocTRES.",
@@ -48,26 +48,26 @@ pub async fn doubt(portal: &Portal, actor: &Actor, it: &Partition) -> Result<Opt
             gpu_hours(billing, 1),
         )));
     }
-    if let Some(hardware) = it.hardware.filter(|hardware| hardware.gpus_per_node == 0)
+    if let Some(hardware) = partition.hardware.filter(|hardware| hardware.gpus_per_node == 0)
         && jobs.iter().all(|job| job.size.gpus == 0)
     {
         let node = Size { cpus: hardware.cores_per_node, nodes: 1, ..Size::default() };
         return Ok(Some(format!(
             "The nodes of {name} have no GPUs, yet one hour with {} would cost {}.",
             counted(node.cpus, "core"),
-            gpu_hours(it.weights.as_ref().unwrap_or(&Weights::default()).billing(node), 1),
+            gpu_hours(partition.weights.as_ref().unwrap_or(&Weights::default()).billing(node), 1),
         )));
     }
-    let node = it.hardware.filter(|it| it.gpus_per_node > 0).map(|it| Size {
-        cpus: it.cores_per_node,
-        gpus: it.gpus_per_node,
-        memory_mib: it.memory_gib_per_node * 1024,
+    let node = partition.hardware.filter(|hardware| hardware.gpus_per_node > 0).map(|hardware| Size {
+        cpus: hardware.cores_per_node,
+        gpus: hardware.gpus_per_node,
+        memory_mib: hardware.memory_gib_per_node * 1024,
         nodes: 1,
     });
     // Where no weights are entered, the jobs that Slurm has billed say more than the nodes do.
-    let is_unweighted = gpu_weights.is_none() && (it.weights.is_some() || jobs.is_empty());
+    let is_unweighted = gpu_weights.is_none() && (partition.weights.is_some() || jobs.is_empty());
     Ok(node.filter(|_| is_unweighted).map(|node| {
-        let billing = it.weights.as_ref().unwrap_or(&Weights::default()).billing(node);
+        let billing = partition.weights.as_ref().unwrap_or(&Weights::default()).billing(node);
         format!(
             "The weights of {name} do not count GPUs. On a whole node, one hour of one GPU costs {}. {REMEDY}",
             gpu_hours(billing, node.gpus)
@@ -88,7 +88,7 @@ struct Job {
     is_computed: bool,
 }
 
-/// A few of each project's last days. No index has the runs of a partition.
+/// Samples recent jobs by project and day, because no index finds the runs of a partition.
 async fn latest_jobs(portal: &Portal, partition: &Partition) -> Result<Vec<Job>> {
     let rows = sqlx::query!(
         r#"select cpus, gpus, nodes, memory_mib, segments as "segments!: Json<Vec<Segment>>"

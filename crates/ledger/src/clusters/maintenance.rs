@@ -1,4 +1,4 @@
-//! Planned maintenance, as the reservations of a snapshot.
+//! Adds planned maintenance to a cluster's snapshot, as reservations.
 
 use chrono::{DateTime, Utc};
 use purser_domain::ClusterId;
@@ -9,15 +9,15 @@ use sqlx::types::Json;
 
 pub const NAME_PREFIX: &str = "purser-maintenance-";
 
-/// Estimates and explanations read the snapshot. With this they know of maintenance from the moment
-/// that it is scheduled, whenever the agent makes it.
+/// Writes planned maintenance into the snapshot, so that estimates and explanations know of it at
+/// once, even before the agent has created it in Slurm.
 pub async fn add_to_snapshot(tx: &mut Tx, cluster: ClusterId, now: DateTime<Utc>) -> Result<()> {
     let stored = sqlx::query_scalar!(
         r#"select content as "content: Json<Vec<Reservation>>" from snapshots
         where cluster_id = $1 and part = 'reservations' for update"#,
         cluster.0
     );
-    let before = stored.fetch_optional(&mut **tx).await?.map(|it| it.0).unwrap_or_default();
+    let before = stored.fetch_optional(&mut **tx).await?.map(|json| json.0).unwrap_or_default();
     // Without an agent, a partition's nodes are named as the estimator makes them up.
     let planned = sqlx::query!(
         r#"select m.id, starts_at, ends_at, coalesce(listed.count, (t.hardware -> 'nodes')::bigint, 0) as "count!",
@@ -31,16 +31,16 @@ pub async fn add_to_snapshot(tx: &mut Tx, cluster: ClusterId, now: DateTime<Utc>
         cluster.0,
         now
     );
-    let planned = planned.fetch_all(&mut **tx).await?.into_iter().map(|it| Reservation {
-        name: format!("{NAME_PREFIX}{}", it.id),
-        starts_at: it.starts_at,
-        ends_at: it.ends_at,
-        node_count: it.count,
-        properties: [("Nodes", &*it.nodes), ("Flags", "MAINT,IGNORE_JOBS"), ("Users", "root")]
+    let planned = planned.fetch_all(&mut **tx).await?.into_iter().map(|row| Reservation {
+        name: format!("{NAME_PREFIX}{}", row.id),
+        starts_at: row.starts_at,
+        ends_at: row.ends_at,
+        node_count: row.count,
+        properties: [("Nodes", &*row.nodes), ("Flags", "MAINT,IGNORE_JOBS"), ("Users", "root")]
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
             .into(),
     });
-    let others = before.iter().filter(|it| !it.name.starts_with(NAME_PREFIX)).cloned();
+    let others = before.iter().filter(|other| !other.name.starts_with(NAME_PREFIX)).cloned();
     let after: Vec<Reservation> = others.chain(planned).collect();
     if after != before {
         let upsert = sqlx::query!(

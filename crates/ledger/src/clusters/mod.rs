@@ -28,7 +28,7 @@ use crate::projects;
 /// What an empty portal calls the cluster of an export that names none.
 pub const FIRST_CLUSTER: &str = "cluster";
 
-/// For everyone who is signed in, but with the modes of only the projects that they may see.
+/// Lists all clusters. Project modes are included only for projects that the actor may see.
 pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Cluster>> {
     let rows = sqlx::query!(
         r#"select id, name, timezone, mode as "mode: Mode", settled_until, retired,
@@ -54,16 +54,16 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Cluster>> {
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Cluster> {
     let reader = if actor.scheduled_cluster(name).is_some() { &Actor::system() } else { actor };
     let cluster =
-        list(portal, reader).await?.into_iter().find(|it| it.name.eq_ignore_ascii_case(name));
+        list(portal, reader).await?.into_iter().find(|cluster| cluster.name.eq_ignore_ascii_case(name));
     cluster.ok_or(Error::NotFound("cluster"))
 }
 
 pub async fn by_id(portal: &Portal, actor: &Actor, id: ClusterId) -> Result<Cluster> {
-    let cluster = list(portal, actor).await?.into_iter().find(|it| it.id == id);
+    let cluster = list(portal, actor).await?.into_iter().find(|cluster| cluster.id == id);
     cluster.ok_or(Error::NotFound("cluster"))
 }
 
-/// The cluster of this name, which is created if it is new.
+/// Returns the id of the named cluster, and creates the cluster if it is new.
 pub async fn meet(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterId> {
     actor.require(Power::Administer)?;
     Checks::default().name("cluster", name).finish()?;
@@ -79,7 +79,7 @@ pub async fn meet(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterI
     directory::cluster_id(&portal.db, name).await
 }
 
-/// Gives a cluster its scheduler, whose name it returns, and tells whether the cluster is new.
+/// Creates a cluster's scheduler user. Returns its name, and whether the cluster is new.
 pub async fn enrol(portal: &Portal, actor: &Actor, name: &str) -> Result<(String, bool)> {
     actor.require(Power::Administer)?;
     Checks::default().name("name", name).finish()?;
@@ -112,7 +112,7 @@ pub fn only_one(clusters: &[Cluster]) -> Result<String> {
         [] => Ok(FIRST_CLUSTER.to_owned()),
         [only] => Ok(only.name.clone()),
         several => {
-            let names: Vec<&str> = several.iter().map(|it| it.name.as_str()).collect();
+            let names: Vec<&str> = several.iter().map(|cluster| cluster.name.as_str()).collect();
             let names = names.join(", ");
             let remedy = format!("The file names no cluster. Choose one with --cluster: {names}");
             Err(Error::invalid("cluster", remedy))
@@ -184,7 +184,7 @@ pub async fn set_mode(
     Ok(tx.commit().await?)
 }
 
-/// Its scheduler is refused from then on. Its history stays.
+/// Retires or restores a cluster. Retiring locks out its scheduler and keeps its history.
 pub async fn retire(portal: &Portal, actor: &Actor, id: ClusterId, retired: bool) -> Result<()> {
     actor.require(Power::Administer)?;
     let mut tx = portal.db.begin().await?;

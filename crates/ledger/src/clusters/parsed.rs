@@ -1,4 +1,4 @@
-//! The parts of snapshots, each parsed once by a server for all who ask until it changes.
+//! Caches parsed snapshots, so that a server parses each part only once until it changes.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,36 +19,36 @@ struct Cache(Mutex<HashMap<ClusterId, Arc<tokio::sync::Mutex<Kept>>>>);
 #[derive(Default)]
 struct Kept {
     snapshot: Snapshot,
-    /// Of each part's row.
+    /// The version of each part's database row.
     versions: HashMap<String, String>,
 }
 
 impl Kept {
     fn replace(&mut self, part: String, version: String, text: &str) -> serde_json::Result<()> {
-        let it = &mut self.snapshot;
+        let snapshot = &mut self.snapshot;
         match part.as_str() {
-            "queue" => it.queue = serde_json::from_str(text)?,
-            "nodes" => it.nodes = serde_json::from_str(text)?,
-            "partitions" => it.partitions = serde_json::from_str(text)?,
-            "associations" => it.associations = serde_json::from_str(text)?,
-            "qos" => it.qos = serde_json::from_str(text)?,
-            "reservations" => it.reservations = serde_json::from_str(text)?,
-            "shares" => it.shares = serde_json::from_str(text)?,
-            _ => it.settings = serde_json::from_str(text)?,
+            "queue" => snapshot.queue = serde_json::from_str(text)?,
+            "nodes" => snapshot.nodes = serde_json::from_str(text)?,
+            "partitions" => snapshot.partitions = serde_json::from_str(text)?,
+            "associations" => snapshot.associations = serde_json::from_str(text)?,
+            "qos" => snapshot.qos = serde_json::from_str(text)?,
+            "reservations" => snapshot.reservations = serde_json::from_str(text)?,
+            "shares" => snapshot.shares = serde_json::from_str(text)?,
+            _ => snapshot.settings = serde_json::from_str(text)?,
         }
         self.versions.insert(part, version);
         Ok(())
     }
 }
 
-/// A snapshot in which these parts are current, dated as the first of them is, or else as the
-/// newest. It asks for their versions each time, because another server may have received newer ones.
+/// Returns a snapshot with these parts up to date, dated like the first part or else the newest. It
+/// checks their versions each time, because another server may have received newer ones.
 async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<Snapshot> {
     let cache = portal.shared::<Cache>();
     let clusters = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
     let kept = clusters().entry(cluster).or_default().clone();
     let mut kept = kept.lock_owned().await;
-    let known: Vec<Option<&String>> = parts.iter().map(|it| kept.versions.get(*it)).collect();
+    let known: Vec<Option<&String>> = parts.iter().map(|part| kept.versions.get(*part)).collect();
     let rows = sqlx::query!(
         r#"select k.part as "part!", taken_at as "taken_at?", version as "version!",
             case when version is distinct from known then coalesce(content::text, 'null') end as changed
@@ -61,9 +61,9 @@ async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<
         known as _
     );
     let rows = rows.fetch_all(&portal.lookups).await?;
-    let newest = rows.iter().filter_map(|it| it.taken_at).max();
+    let newest = rows.iter().filter_map(|row| row.taken_at).max();
     let taken_at: DateTime<Utc> = rows[0].taken_at.or(newest).unwrap_or_default();
-    let has_changed = rows.iter().any(|it| it.changed.is_some());
+    let has_changed = rows.iter().any(|row| row.changed.is_some());
     let update = move || {
         for row in rows {
             row.changed.map_or(Ok(()), |text| kept.replace(row.part, row.version, &text))?;
@@ -71,7 +71,7 @@ async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<
         Ok(Snapshot { taken_at, ..kept.snapshot.clone() })
     };
     match has_changed {
-        // Megabytes of it must not keep a thread from answering holds.
+        // Parsing megabytes must not block a thread that answers holds.
         true => tokio::task::spawn_blocking(update).await.map_err(Error::internal)?,
         false => update(),
     }
@@ -92,22 +92,22 @@ pub async fn queue(
     portal: &Portal,
     cluster: ClusterId,
 ) -> Result<Option<Taken<Shared<QueuedJob>>>> {
-    part(portal, cluster, "queue", |it| it.queue).await
+    part(portal, cluster, "queue", |snapshot| snapshot.queue).await
 }
 
 pub async fn nodes(portal: &Portal, cluster: ClusterId) -> Result<Option<Taken<Shared<Node>>>> {
-    part(portal, cluster, "nodes", |it| it.nodes).await
+    part(portal, cluster, "nodes", |snapshot| snapshot.nodes).await
 }
 
-/// As `scontrol` shows them to anyone, with the portal's maintenance.
+/// Returns the reservations that `scontrol` shows to anyone, plus the portal's maintenance.
 pub async fn reservations(
     portal: &Portal,
     cluster: ClusterId,
 ) -> Result<Option<Taken<Vec<Reservation>>>> {
-    part(portal, cluster, "reservations", |it| it.reservations).await
+    part(portal, cluster, "reservations", |snapshot| snapshot.reservations).await
 }
 
-/// Dated as its queue is, or else as the newest of its parts.
+/// Returns the whole snapshot, dated like its queue or else like its newest part.
 pub async fn whole(portal: &Portal, cluster: ClusterId) -> Result<Snapshot> {
     current(portal, cluster, &PARTS).await
 }

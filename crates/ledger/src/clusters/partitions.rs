@@ -1,4 +1,4 @@
-//! Which resource a partition spends, and what it is made of.
+//! Manages partitions: the resource that each spends, its hardware and its billing weights.
 
 use purser_domain::plan::Hardware;
 use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
@@ -22,7 +22,7 @@ pub struct Partition {
     pub cluster: String,
     pub name: String,
     pub resource: Resource,
-    /// Until then the resource is a guess, and usage is shown but not booked.
+    /// Until it is confirmed, the resource is a guess, and usage is shown but not booked.
     pub confirmed: bool,
     pub hardware: Option<Hardware>,
     #[serde(rename = "exact_weights")]
@@ -30,13 +30,13 @@ pub struct Partition {
     pub weights: Option<Weights>,
     #[serde(rename = "weights")]
     pub rounded_weights: Option<RoundedWeights>,
-    /// The one in force now.
+    /// The charge factor in force now.
     pub factor: Factor,
     /// No longer offered in what-ifs.
     pub retired: bool,
 }
 
-/// The same for everyone who is signed in, as `sinfo` is.
+/// Lists all partitions. Like `sinfo`, it is open to everyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
     let rows = sqlx::query!(
         r#"select p.id, p.cluster_id, c.name as cluster, p.name, resource as "resource: Resource",
@@ -58,7 +58,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
         confirmed: row.confirmed,
         retired: row.retired,
         hardware: row.hardware.map(|json| json.0),
-        rounded_weights: row.weights.as_ref().map(|it| it.rounded()),
+        rounded_weights: row.weights.as_ref().map(|weights| weights.rounded()),
         weights: row.weights.map(|json| json.0),
         factor: row.factor.map_or(Factor::ONE, Factor),
     });
@@ -66,11 +66,11 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, id: PartitionId) -> Result<Partition> {
-    let partition = list(portal, actor).await?.into_iter().find(|it| it.id == id);
+    let partition = list(portal, actor).await?.into_iter().find(|partition| partition.id == id);
     partition.ok_or(Error::NotFound("partition"))
 }
 
-/// The partition of this name, which is created unconfirmed if it is new.
+/// Returns the id of the named partition, and creates it unconfirmed if it is new.
 pub async fn meet(
     portal: &Portal,
     actor: &Actor,
@@ -80,7 +80,7 @@ pub async fn meet(
     Ok(create(portal, actor, cluster, name).await?.0)
 }
 
-/// Also tells whether it is new.
+/// Like [`meet`], but also returns whether the partition is new.
 pub async fn create(
     portal: &Portal,
     actor: &Actor,
@@ -100,7 +100,7 @@ pub async fn create(
     Ok((id, true))
 }
 
-/// `act` is given the names of the partition and of its cluster.
+/// Records a change in the audit log. `act` gets the names of the partition and its cluster.
 async fn record(
     portal: &Portal,
     tx: &mut Tx,
@@ -108,17 +108,17 @@ async fn record(
     id: PartitionId,
     act: impl FnOnce(String, String) -> Message,
 ) -> Result<()> {
-    let it = sqlx::query!(
+    let query = sqlx::query!(
         "select p.name, c.name as cluster from partitions p join clusters c on c.id = cluster_id
         where p.id = $1",
         id.0
     );
-    let it = it.fetch_one(&mut **tx).await?;
-    let action = act(it.name, it.cluster);
+    let names = query.fetch_one(&mut **tx).await?;
+    let action = act(names.name, names.cluster);
     journal::record(tx, portal.now(), actor, &action).await
 }
 
-/// Stops where cores would be charged as GPU time.
+/// Confirms a partition's resource, but refuses if cores would be charged as GPU time.
 pub async fn confirm(
     portal: &Portal,
     actor: &Actor,
@@ -132,20 +132,20 @@ pub async fn confirm(
     }
 }
 
-/// What has to be accepted before it can be confirmed as spending this.
+/// Returns the warning to accept, if any, before the partition is confirmed with this resource.
 pub async fn objection(
     portal: &Portal,
     actor: &Actor,
-    it: &Partition,
+    partition: &Partition,
     resource: Resource,
 ) -> Result<Option<String>> {
-    match resource == Resource::Gpu && !(it.confirmed && it.resource == resource) {
-        true => super::gpu_cost::doubt(portal, actor, it).await,
+    match resource == Resource::Gpu && !(partition.confirmed && partition.resource == resource) {
+        true => super::gpu_cost::doubt(portal, actor, partition).await,
         false => Ok(None),
     }
 }
 
-/// Books the usage that has waited for this. A change of mind moves it to the other resource.
+/// Confirms without the GPU check, and books waiting usage or moves it to the new resource.
 pub async fn confirm_at_any_cost(
     portal: &Portal,
     actor: &Actor,
@@ -214,10 +214,10 @@ pub struct Description {
     pub weights: Option<Weights>,
 }
 
-/// The weights that a program gives in thousandths.
-pub fn from_thousandths(it: RoundedWeights) -> Result<Weights> {
+/// Checks and converts weights that the API receives in thousandths.
+pub fn from_thousandths(weights: RoundedWeights) -> Result<Weights> {
     let mut checks = Checks::default();
-    for (field, weight) in [("cpu", it.cpu), ("memory_gib", it.memory_gib), ("gpu", it.gpu)] {
+    for (field, weight) in [("cpu", weights.cpu), ("memory_gib", weights.memory_gib), ("gpu", weights.gpu)] {
         checks.that(
             (0..=1_000_000_000).contains(&weight),
             field,
@@ -225,10 +225,10 @@ pub fn from_thousandths(it: RoundedWeights) -> Result<Weights> {
         );
     }
     checks.finish()?;
-    it.try_into().map_err(Error::internal)
+    weights.try_into().map_err(Error::internal)
 }
 
-/// Bears on quotes and on later exports without TRES; nothing booked changes.
+/// Sets hardware and weights, for quotes and later exports without TRES. Nothing booked changes.
 pub async fn describe(
     portal: &Portal,
     actor: &Actor,
@@ -237,15 +237,15 @@ pub async fn describe(
 ) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     let mut checks = Checks::default();
-    if let Some(it) = hardware {
+    if let Some(hardware) = hardware {
         checks
-            .within("nodes", it.nodes, 1..=200_000)
-            .within("cores_per_node", it.cores_per_node, 1..=10_000)
-            .within("gpus_per_node", it.gpus_per_node, 0..=1000)
-            .within("memory_gib_per_node", it.memory_gib_per_node, 0..=1_000_000)
+            .within("nodes", hardware.nodes, 1..=200_000)
+            .within("cores_per_node", hardware.cores_per_node, 1..=10_000)
+            .within("gpus_per_node", hardware.gpus_per_node, 0..=1000)
+            .within("memory_gib_per_node", hardware.memory_gib_per_node, 0..=1_000_000)
             .within(
                 "max_time_minutes",
-                it.max_time_minutes.unwrap_or(1),
+                hardware.max_time_minutes.unwrap_or(1),
                 1..=MAX_TIME_LIMIT_MINUTES,
             );
     }
@@ -272,15 +272,15 @@ pub async fn describe(
 
 impl Description {
     fn in_words(self) -> String {
-        let size = self.hardware.map_or("no size".to_owned(), |it| {
-            let limit = it.max_time_minutes.map(|it| format!(", up to {it} minutes"));
-            let Hardware { nodes, cores_per_node, gpus_per_node, memory_gib_per_node, .. } = it;
+        let size = self.hardware.map_or("no size".to_owned(), |hardware| {
+            let limit = hardware.max_time_minutes.map(|minutes| format!(", up to {minutes} minutes"));
+            let Hardware { nodes, cores_per_node, gpus_per_node, memory_gib_per_node, .. } = hardware;
             format!(
                 "{nodes} × {cores_per_node} cores, {gpus_per_node} GPUs and {memory_gib_per_node} GiB{}",
                 limit.unwrap_or_default()
             )
         });
-        let weights = self.weights.map_or("no weights".to_owned(), |it| format!("weights {it}"));
+        let weights = self.weights.map_or("no weights".to_owned(), |weights| format!("weights {weights}"));
         format!(": {size}; {weights}")
     }
 }

@@ -1,4 +1,4 @@
-//! What a cluster's own settings show to be wrong with its set-up.
+//! Finds set-up problems in the Slurm settings that a cluster has sent.
 
 use purser_domain::hooks;
 use purser_domain::snapshot::Properties;
@@ -14,7 +14,7 @@ pub struct SetupProblem {
     pub message: String,
 }
 
-/// Of the clusters in use whose agents have sent their settings.
+/// Lists the problems of all active clusters whose agents have sent their settings.
 pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<SetupProblem>> {
     actor.require(Power::ReadAllProjects)?;
     let clusters = sqlx::query!(
@@ -22,8 +22,8 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<SetupProblem>> {
         from clusters join snapshots on cluster_id = id and part = 'settings'
         where not retired order by name"#
     );
-    let problems = clusters.fetch_all(&portal.db).await?.into_iter().filter_map(|it| {
-        Some(SetupProblem { cluster: it.name, message: hooks::prolog_problem(&it.settings)? + "." })
+    let problems = clusters.fetch_all(&portal.db).await?.into_iter().filter_map(|row| {
+        Some(SetupProblem { cluster: row.name, message: hooks::prolog_problem(&row.settings)? + "." })
     });
     Ok(problems.collect())
 }

@@ -28,9 +28,9 @@ pub struct Queue {
     /// `None` if the cluster has never sent its queue.
     pub taken_at: Option<DateTime<Utc>>,
     pub is_stale: bool,
-    /// Of all projects' jobs, whatever the filter.
+    /// The load from all projects' jobs, whatever the filter.
     pub partitions: Vec<Load>,
-    /// Of the projects that one may see: waiting ones first, by priority.
+    /// The jobs of the projects that one may see: waiting ones first, by priority.
     #[serde(flatten)]
     pub jobs: Page<QueuedJob>,
 }
@@ -42,7 +42,7 @@ pub struct Load {
     pub counts_gpus: bool,
     /// `None` where its size is not known.
     pub total: Option<i64>,
-    /// Also by jobs of other partitions that share its nodes.
+    /// Includes what jobs of other partitions use on shared nodes.
     pub in_use: i64,
     /// Free, but on nodes that take no jobs.
     pub down: i64,
@@ -61,17 +61,17 @@ pub async fn queue(
 ) -> Result<Queue> {
     let cluster = super::get(portal, actor, cluster).await?.id;
     let (taken_at, jobs) =
-        snapshots::queue(portal, cluster).await?.map(|it| (it.taken_at, it.content)).unzip();
+        snapshots::queue(portal, cluster).await?.map(|queue| (queue.taken_at, queue.content)).unzip();
     let jobs = jobs.unwrap_or_default();
-    let nodes = snapshots::nodes(portal, cluster).await?.map(|it| it.content).unwrap_or_default();
+    let nodes = snapshots::nodes(portal, cluster).await?.map(|nodes| nodes.content).unwrap_or_default();
     let partitions = partitions::list(portal, actor).await?;
-    let partitions = partitions.iter().filter(|it| it.cluster_id == cluster && !it.retired);
+    let partitions = partitions.iter().filter(|partition| partition.cluster_id == cluster && !partition.retired);
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
     let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
-    let mut jobs: Vec<&QueuedJob> = jobs.iter().filter(|it| is_visible(it)).collect();
+    let mut jobs: Vec<&QueuedJob> = jobs.iter().filter(|job| is_visible(job)).collect();
     let allows = |wanted: &Option<String>, value: &str| {
-        wanted.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(value))
+        wanted.as_ref().is_none_or(|name| name.trim().eq_ignore_ascii_case(value))
     };
     jobs.retain(|job| {
         allows(&filter.user, &job.user)
@@ -86,7 +86,7 @@ pub async fn queue(
 }
 
 fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
-    let has_gpus = partition.hardware.is_none_or(|it| it.gpus_per_node > 0);
+    let has_gpus = partition.hardware.is_none_or(|hardware| hardware.gpus_per_node > 0);
     let counts_gpus = partition.resource == purser_domain::Resource::Gpu && has_gpus;
     let pick =
         |cores: i64, gpus: i64| if counts_gpus { gpus } else { cores }.clamp(0, u32::MAX.into());
@@ -95,16 +95,16 @@ fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
     let (running, waiting): (Vec<_>, Vec<_>) = own_jobs.partition(|job| job.started_at.is_some());
     let size_of = |jobs: &[&QueuedJob]| jobs.iter().map(|job| pick(job.cpus, job.gpus)).sum();
 
-    let nodes: Vec<_> = nodes.iter().filter(|it| it.partitions.contains(&partition.name)).collect();
+    let nodes: Vec<_> = nodes.iter().filter(|node| node.partitions.contains(&partition.name)).collect();
     let (size, used) =
-        (|it: &Node| pick(it.cpus, it.gpus), |it: &Node| pick(it.cpus_in_use, it.gpus_in_use));
+        (|node: &Node| pick(node.cpus, node.gpus), |node: &Node| pick(node.cpus_in_use, node.gpus_in_use));
     let (total, in_use) = match nodes.is_empty() {
         true => (
-            partition.hardware.map(|it| it.nodes * pick(it.cores_per_node, it.gpus_per_node)),
+            partition.hardware.map(|size| size.nodes * pick(size.cores_per_node, size.gpus_per_node)),
             size_of(&running),
         ),
         false => {
-            (Some(nodes.iter().map(|it| size(it)).sum()), nodes.iter().map(|it| used(it)).sum())
+            (Some(nodes.iter().map(|node| size(node)).sum()), nodes.iter().map(|node| used(node)).sum())
         }
     };
     Load {
@@ -112,7 +112,7 @@ fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
         counts_gpus,
         total,
         in_use,
-        down: nodes.iter().filter(|it| !it.is_up).map(|it| size(it) - used(it)).sum(),
+        down: nodes.iter().filter(|node| !node.is_up).map(|node| size(node) - used(node)).sum(),
         running_jobs: running.len() as i64,
         waiting_jobs: waiting.len() as i64,
         wanted: size_of(&waiting),

@@ -19,7 +19,7 @@ pub struct Taken<T> {
     pub content: T,
 }
 
-/// A part that is older than the stored one is dropped.
+/// Stores a snapshot, except for any part that is older than the stored one.
 pub async fn record(
     portal: &Portal,
     actor: &Actor,
@@ -35,13 +35,13 @@ pub async fn record(
             where s.taken_at <= $2
         returning part",
         cluster.0,
-        // One from a clock that runs ahead would keep out all that follow.
+        // A snapshot dated in the future would block all that follow.
         snapshot.taken_at.min(portal.now()),
         sqlx::types::Json(snapshot) as _
     )
     .fetch_all(&portal.db)
     .await?;
-    let is_fresh = |part: &str| fresh.iter().any(|it| it == part);
+    let is_fresh = |part: &str| fresh.iter().any(|name| name == part);
     if is_fresh("reservations") {
         let mut tx = portal.db.begin().await?;
         super::maintenance::add_to_snapshot(&mut tx, cluster, portal.now()).await?;
@@ -52,20 +52,20 @@ pub async fn record(
         follow::members(&mut *portal.db.acquire().await?, cluster, associations).await?;
     }
     if let Some(states) = snapshot.partitions.as_ref().filter(|_| is_fresh("partitions")) {
-        let nodes = nodes(portal, cluster).await?.map(|it| it.content).unwrap_or_default();
+        let nodes = nodes(portal, cluster).await?.map(|nodes| nodes.content).unwrap_or_default();
         follow::partitions(portal, cluster, states, &nodes).await?;
     }
     Ok(())
 }
 
-/// With users as the portal spells them: `squeue` and `sacctmgr` differ in letter case.
+/// Gives user names the portal's spelling: `squeue` and `sacctmgr` differ in letter case.
 async fn respelled(portal: &Portal, mut snapshot: Snapshot) -> Result<Snapshot> {
     let Snapshot { queue, associations, shares, .. } = &mut snapshot;
-    let queued = queue.iter_mut().flatten().map(|it| &mut it.user);
-    let associated = associations.iter_mut().flatten().filter_map(|it| it.user.as_mut());
-    let sharing = shares.iter_mut().flatten().filter_map(|it| it.user.as_mut());
+    let queued = queue.iter_mut().flatten().map(|job| &mut job.user);
+    let associated = associations.iter_mut().flatten().filter_map(|association| association.user.as_mut());
+    let sharing = shares.iter_mut().flatten().filter_map(|share| share.user.as_mut());
     let users: Vec<&mut String> = queued.chain(associated).chain(sharing).collect();
-    let spellings = directory::spellings(&portal.db, &column(&users, |it| it.as_str())).await?;
+    let spellings = directory::spellings(&portal.db, &column(&users, |user| user.as_str())).await?;
     for user in users {
         if let Some(spelling) = spellings.get(user) {
             user.clone_from(spelling);

@@ -1,4 +1,4 @@
-//! What a manager has entered of a partition stands in for what no agent has sent.
+//! Fills the gaps in a snapshot from the partition details that a manager has entered.
 
 use purser_domain::snapshot::{Node, PartitionState, QueuedJob, Shared, Snapshot};
 
@@ -6,17 +6,17 @@ use super::partitions::Partition;
 
 const MOST_MADE_UP_NODES: i64 = 200_000;
 
-/// Nobody enters which partition is the default, so only a lone one counts as that.
+/// Adds missing partitions and nodes. An added partition is the default only if it is the only one.
 pub fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
-    let partitions: Vec<&Partition> = partitions.iter().filter(|it| !it.retired).collect();
+    let partitions: Vec<&Partition> = partitions.iter().filter(|partition| !partition.retired).collect();
     let states = facts.partitions.get_or_insert_default();
     for partition in &partitions {
-        if states.iter().all(|it| it.name != partition.name) {
+        if states.iter().all(|state| state.name != partition.name) {
             states.push(
                 PartitionState {
                     name: partition.name.clone(),
                     is_default: states.is_empty() && partitions.len() == 1,
-                    max_time_minutes: partition.hardware.and_then(|it| it.max_time_minutes),
+                    max_time_minutes: partition.hardware.and_then(|hardware| hardware.max_time_minutes),
                     ..PartitionState::default()
                 }
                 .with_weights(partition.weights.clone()),
@@ -25,21 +25,21 @@ pub fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
     }
     if facts.nodes.is_none() {
         let nodes: Shared<Node> =
-            partitions.iter().flat_map(|it| made_up_nodes(it, facts.queue())).collect();
+            partitions.iter().flat_map(|partition| made_up_nodes(partition, facts.queue())).collect();
         facts.nodes = (!nodes.is_empty()).then_some(nodes);
     }
 }
 
-/// With the running jobs packed onto as few of them as can be.
+/// Invents a partition's nodes, with the running jobs packed onto as few as possible.
 fn made_up_nodes(partition: &Partition, queue: &[QueuedJob]) -> Vec<Node> {
     let Some(hardware) = partition.hardware else { return Vec::new() };
     let (cpus, gpus, memory_mib) =
         (hardware.cores_per_node, hardware.gpus_per_node, hardware.memory_gib_per_node * 1024);
     let running =
-        queue.iter().filter(|it| it.started_at.is_some() && it.partition == partition.name);
+        queue.iter().filter(|job| job.started_at.is_some() && job.partition == partition.name);
     let share = |job: &QueuedJob| {
         let parts = [(job.cpus, cpus), (job.gpus, gpus), (job.memory_mib, memory_mib)].into_iter();
-        parts.filter(|it| it.1 > 0).map(|(used, all)| used as f64 / all as f64).fold(0.0, f64::max)
+        parts.filter(|part| part.1 > 0).map(|(used, all)| used as f64 / all as f64).fold(0.0, f64::max)
     };
     let busy = running.map(share).sum::<f64>().ceil() as i64;
     let node = |index: i64| Node {

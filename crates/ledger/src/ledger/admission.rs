@@ -27,7 +27,7 @@ struct Overdraft {
     valid_until: DateTime<Utc>,
 }
 
-/// What widens or narrows a balance when a job asks to start.
+/// The overdrafts, member caps and unbooked usage that adjust a balance when a job asks to start.
 #[derive(Default)]
 pub struct Gate {
     overdrafts: Vec<Overdraft>,
@@ -45,7 +45,7 @@ pub struct Room {
 
 impl Gate {
     pub async fn read(tx: &mut Tx, books: &Books, users: &[UserId]) -> Result<Self> {
-        let allocations: Vec<AllocationId> = books.allocations().map(|it| it.id).collect();
+        let allocations: Vec<AllocationId> = books.allocations().map(|allocation| allocation.id).collect();
         let rows = sqlx::query!(
             r#"select allocation_id as "allocation!: AllocationId", amount as "amount!: Minutes",
                 valid_until, null::int as "capped: UserId", null::int as "spender: UserId"
@@ -83,8 +83,8 @@ impl Gate {
         Ok(gate)
     }
 
-    /// `None` where no job is refused: the account is exempt, or nobody can tell yet what the
-    /// job would spend.
+    /// Returns how much a job may hold. `None` means that it cannot be refused: the account is
+    /// exempt, or the partition's resource is unconfirmed, or the job predates the cut-over.
     pub fn room(
         &self,
         books: &Books,
@@ -103,18 +103,18 @@ impl Gate {
         };
         let allocation = books.allocation(id);
         let in_force =
-            self.overdrafts.iter().filter(|it| it.allocation == id && at < it.valid_until);
-        let mut available = allocation.balance() + in_force.map(|it| it.amount).sum();
+            self.overdrafts.iter().filter(|overdraft| overdraft.allocation == id && at < overdraft.valid_until);
+        let mut available = allocation.balance() + in_force.map(|overdraft| overdraft.amount).sum();
         if books.successor(allocation).is_none() {
             // A job that starts in the period's last second asks after the expiry. With a
             // successor, its hold would take back credit that may already be spent there.
             available += allocation.expired;
         }
-        available = available - self.waiting.iter().filter(|it| it.0.0 == id).map(|it| *it.1).sum();
+        available = available - self.waiting.iter().filter(|usage| usage.0.0 == id).map(|usage| *usage.1).sum();
         let unbooked = self.waiting.get(&(id, party.user)).copied().unwrap_or_default();
         let under_cap = self.left_under_cap.get(&(id, party.user));
         let (available, cause) =
-            match under_cap.map(|&it| it - books.spent_here(id, party.user) - unbooked) {
+            match under_cap.map(|&left| left - books.spent_here(id, party.user) - unbooked) {
                 Some(left) if left < available => (left, RefusalCause::MemberCap),
                 _ => (available, RefusalCause::InsufficientCredit),
             };
@@ -134,7 +134,7 @@ pub async fn room_now(
     room_of(tx, tariff, Party { user: actor.id, project, partition }, now).await
 }
 
-/// The same for anyone's job.
+/// Like [`room_now`], but for any user's job.
 pub(crate) async fn room_of(
     tx: &mut Tx,
     tariff: &Tariff,
@@ -162,7 +162,7 @@ pub fn funding(
     range: Option<PriceRange>,
     tasks: i64,
 ) -> Funding {
-    let (billing, cost) = range.map_or(likely, |it| (it.most_billing, it.most_cost));
+    let (billing, cost) = range.map_or(likely, |range| (range.most_billing, range.most_cost));
     match room {
         Some(room) if room.allocation.is_some() => match room.refuses(cost) {
             None => Funding::Covered { available_after: room.available - cost },
@@ -171,7 +171,7 @@ pub fn funding(
                 longest_limit_minutes: rate
                     .longest_limit(billing, Minutes(room.available.0 / tasks)),
                 is_capped: room.cause == RefusalCause::MemberCap,
-                may_suffice: range.is_some_and(|it| room.refuses(it.least_cost).is_none()),
+                may_suffice: range.is_some_and(|range| room.refuses(range.least_cost).is_none()),
             },
         },
         Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
@@ -186,11 +186,11 @@ pub(super) struct Failure {
     pub hold: Hold,
     pub rate: Rate,
     pub refusal: Refusal,
-    /// If not, the job starts all the same.
+    /// If false, the refusal is only recorded and the job starts anyway.
     pub is_enforced: bool,
 }
 
-/// A start that is refused again keeps its one failure, with the latest figures.
+/// Stores refusals. A start that is refused again keeps its one row, with the latest figures.
 pub(super) async fn record(
     tx: &mut Tx,
     cluster: ClusterId,
@@ -227,21 +227,21 @@ pub(super) async fn record(
         cluster.0,
         &column(failures, |(key, _)| key.job),
         &column(failures, |(key, _)| key.started_at),
-        &column(failures, |(_, it)| it.party.user.0),
-        &column(failures, |(_, it)| it.party.project.0),
-        &column(failures, |(_, it)| it.party.partition.0),
-        &column(failures, |(_, it)| it.allocation) as _,
-        &column(failures, |(_, it)| it.refusal.cause.as_str()) as _,
-        &column(failures, |(_, it)| it.refusal.message()),
-        &column(failures, |(_, it)| it.refusal.needed.0),
-        &column(failures, |(_, it)| it.refusal.available.0),
-        &column(failures, |(_, it)| it.hold.billing),
-        &column(failures, |(_, it)| it.hold.minutes),
-        &column(failures, |(_, it)| it.rate.partition.0),
-        &column(failures, |(_, it)| it.rate.qos.0),
+        &column(failures, |(_, failure)| failure.party.user.0),
+        &column(failures, |(_, failure)| failure.party.project.0),
+        &column(failures, |(_, failure)| failure.party.partition.0),
+        &column(failures, |(_, failure)| failure.allocation) as _,
+        &column(failures, |(_, failure)| failure.refusal.cause.as_str()) as _,
+        &column(failures, |(_, failure)| failure.refusal.message()),
+        &column(failures, |(_, failure)| failure.refusal.needed.0),
+        &column(failures, |(_, failure)| failure.refusal.available.0),
+        &column(failures, |(_, failure)| failure.hold.billing),
+        &column(failures, |(_, failure)| failure.hold.minutes),
+        &column(failures, |(_, failure)| failure.rate.partition.0),
+        &column(failures, |(_, failure)| failure.rate.qos.0),
         HOLDERS_KEPT,
-        &column(failures, |(_, it)| it.is_enforced),
-        &column(failures, |(_, it)| it.label.clone()) as _,
+        &column(failures, |(_, failure)| failure.is_enforced),
+        &column(failures, |(_, failure)| failure.label.clone()) as _,
     )
     .execute(&mut **tx)
     .await?;

@@ -45,7 +45,7 @@ pub struct Cutover {
     pub spent: Minutes,
 }
 
-/// Also books the usage that has waited for it.
+/// Creates an allocation, and books the usage that was waiting for it.
 pub async fn create(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Result<AllocationId> {
     let mut tx = portal.db.begin().await?;
     let id = create_in(&mut tx, actor, portal.now(), new).await?;
@@ -54,7 +54,7 @@ pub async fn create(portal: &Portal, actor: &Actor, new: &NewAllocation) -> Resu
     Ok(id)
 }
 
-/// What creating an allocation does beyond its terms.
+/// The side effects that creating an allocation would have.
 pub struct Rehearsal {
     pub is_new_project: bool,
     /// The members whose caps it takes over from the period before.
@@ -90,7 +90,7 @@ pub async fn create_in(
     create_withholding(tx, actor, now, new, Minutes::ZERO).await
 }
 
-/// `withheld` is awarded beside the first grant, and waits for a progress report.
+/// Creates an allocation with an extra `withheld` amount, granted after a progress report.
 pub async fn create_withholding(
     tx: &mut Tx,
     actor: &Actor,
@@ -129,7 +129,7 @@ pub async fn create_withholding(
     }
     let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);
     let spent =
-        new.cutover.map(|it| (EntryKind::Opening, it.spent, "Spent before the cut-over", it.at));
+        new.cutover.map(|cutover| (EntryKind::Opening, cutover.spent, "Spent before the cut-over", cutover.at));
     for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
         let reason = reason.to_owned();
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
@@ -170,7 +170,7 @@ impl NewAllocation {
         checks.finish()
     }
 
-    /// The constraint would refuse it too, but could not say what is allowed.
+    /// Refuses a second category in one period, with a more helpful message than the constraint's.
     async fn check_category(&self, tx: &mut Tx, project: ProjectId) -> Result<()> {
         let other = sqlx::query!(
             "select category, ends_at from allocations
@@ -225,7 +225,7 @@ impl NewAllocation {
             self.starts_at,
             self.ends_at,
             &self.partitions as _,
-            self.cutover.map(|it| it.at),
+            self.cutover.map(|cutover| cutover.at),
             carries_from,
             self.carry_over_percent
         );
@@ -258,7 +258,7 @@ impl NewAllocation {
     }
 }
 
-/// What a broken constraint of `allocations` means.
+/// Turns a broken constraint of `allocations` into an error that users can act on.
 pub(super) fn explain(error: sqlx::Error, project: &str, resource: Resource) -> Error {
     let resource = resource.label();
     match broken_constraint(&error) {
@@ -288,7 +288,7 @@ pub(super) fn explain(error: sqlx::Error, project: &str, resource: Resource) -> 
     }
 }
 
-/// So that a new period does not silently lift them. Of several before it, the tightest counts.
+/// Copies member caps from the period before. Of several predecessors, the tightest cap counts.
 async fn inherit_caps(tx: &mut Tx, id: AllocationId) -> Result<()> {
     let insert = sqlx::query!(
         "with standing as (

@@ -36,7 +36,7 @@ pub async fn amend(
     rebook::finish(portal, actor).await
 }
 
-/// Without a request. A manager may give up days that their own project still has ahead.
+/// Amends without a request. Giving up future days is exempt from the own-case rule.
 pub(super) async fn amend_directly(
     tx: &mut Tx,
     actor: &Actor,
@@ -124,8 +124,8 @@ pub async fn amend_in(
     rebook::schedule(tx, actor, runs, "The allocation's end was moved").await
 }
 
-/// Ends it now, so that what is left expires. One that has not begun is cancelled: its grants are
-/// taken back, and its period is free for another.
+/// Ends an allocation now, so that what is left expires. One that has not begun is cancelled: its
+/// grants are taken back, and its period is free for another.
 pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
     let allocation =
         sqlx::query!("select project_id, starts_at, ends_at from allocations where id = $1", id.0);
@@ -146,8 +146,8 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
     let (project, name) = project_of(&mut tx, actor, id).await?;
     actor.require(Power::MoveCredit)?;
     let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
-    let it = books.find(id)?.clone();
-    if it.credit != it.granted || it.balance() != it.credit || books.successor(&it).is_some() {
+    let allocation = books.find(id)?.clone();
+    if allocation.credit != allocation.granted || allocation.balance() != allocation.credit || books.successor(&allocation).is_some() {
         let message = "It has transfers, usage, a reservation or a renewal of its own. Undo those first, or take back its credit instead";
         return Err(Error::Conflict {
             code: "allocation_in_use",
@@ -159,7 +159,7 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
     books.post(Entry {
         allocation: id,
         kind,
-        amount: -it.granted,
+        amount: -allocation.granted,
         run: None,
         reason,
         happened_at: now,
@@ -171,7 +171,7 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
         where id = $1",
         id.0
     );
-    update.execute(&mut *tx).await.map_err(|error| match explain(error, &name, it.resource) {
+    update.execute(&mut *tx).await.map_err(|error| match explain(error, &name, allocation.resource) {
         Error::Conflict { code, .. } => {
             let message =
                 "Storage lies within it. Cancel the storage of this period first".to_owned();

@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 
 use super::run_store::Stretch;
 
-/// Enough of each kind to see the pattern.
+/// How many differences of each kind are shown: enough to see the pattern.
 const MAX_SHOWN: i64 = 50;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -21,7 +21,7 @@ pub struct Audit {
     pub differences: Vec<String>,
 }
 
-/// With the transaction of that snapshot, for further checks.
+/// Audits the ledger. Also returns the transaction, for further checks on the same snapshot.
 pub async fn of_ledger(portal: &Portal, actor: &Actor) -> Result<(Audit, Tx)> {
     actor.require(Power::Audit)?;
     let mut tx = portal.db.begin_with("begin isolation level repeatable read read only").await?;
@@ -82,7 +82,7 @@ async fn mispriced_runs(tx: &mut Tx) -> Result<Vec<String>> {
     Ok(differences)
 }
 
-/// Leaves out the days that are marked.
+/// Finds daily summaries that differ from their runs, except on days marked as stale.
 async fn days_unlike_runs(db: &mut PgConnection, most: i64) -> Result<Vec<String>> {
     let lines = sqlx::query_scalar!(
         r#"select format(

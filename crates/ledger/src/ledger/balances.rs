@@ -9,7 +9,7 @@ use sqlx::types::Json;
 
 use super::tariff::Tariff;
 
-/// Locks no project: it is advice, and the hold decides.
+/// Reads the balances without locking projects: they are only advice, and the hold decides.
 pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Balances> {
     let cluster = match actor.can(Power::ReadAllProjects) {
         true => {

@@ -24,8 +24,8 @@ pub const MAX_RUNS: usize = 2000;
 /// For fewer runs, a `COPY` costs more in round trips than it saves.
 const WORTH_A_COPY: usize = 100;
 
-/// Slurm calls a job running while its prolog is still asking. Until this much has passed, a hold
-/// for it could bypass that question.
+/// Slurm shows a job as running while its prolog still asks for admission. Until this much time has
+/// passed, a hold from the agent could bypass that check.
 const PROLOG_TIME: chrono::Duration = chrono::Duration::minutes(2);
 
 pub struct Batch<'a> {
@@ -36,20 +36,20 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// One outcome for each report, as if they had come one by one in this order.
+    /// Books the reports and returns an outcome for each, as if they had come one by one.
     pub async fn book(&self, pool: &PgPool) -> Result<Vec<Outcome>> {
         self.book_for(pool, &self.parties(pool).await?).await
     }
 
-    /// The same, but quicker, if none of the runs is known. Otherwise it books nothing.
+    /// A quicker `book` for runs that are all new. If any is known, it books nothing.
     pub async fn book_if_all_new(&self, pool: &PgPool) -> Result<Option<Vec<Outcome>>> {
         let parties = self.parties(pool).await?;
-        self.attempt(pool, &parties, &mut parties.iter().map(|it| it.project).collect(), true).await
+        self.attempt(pool, &parties, &mut parties.iter().map(|party| party.project).collect(), true).await
     }
 
     /// As `book`, where each report's party is known already.
     pub(super) async fn book_for(&self, pool: &PgPool, parties: &[Party]) -> Result<Vec<Outcome>> {
-        let mut projects: BTreeSet<ProjectId> = parties.iter().map(|it| it.project).collect();
+        let mut projects: BTreeSet<ProjectId> = parties.iter().map(|party| party.project).collect();
         loop {
             if let Some(outcomes) = self.attempt(pool, parties, &mut projects, false).await? {
                 return Ok(outcomes);
@@ -59,28 +59,28 @@ impl Batch<'_> {
 
     pub(super) async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
         let db = &mut *pool.acquire().await?;
-        let users = directory::users(db, &column(self.reports, |it| it.user.as_str())).await?;
-        let accounts = column(self.reports, |it| it.account.as_str());
+        let users = directory::users(db, &column(self.reports, |report| report.user.as_str())).await?;
+        let accounts = column(self.reports, |report| report.account.as_str());
         let projects = directory::projects(db, &accounts).await?;
         let partitions = (self.reports.iter())
-            .map(|it| (it.partition.as_str(), it.facts.details.gpus > Some(0)))
+            .map(|report| (report.partition.as_str(), report.facts.details.gpus > Some(0)))
             .collect();
         let partitions = directory::partitions(db, self.cluster, &partitions).await?;
-        let parties = column(self.reports, |it| Party {
-            user: users[&it.user],
-            project: projects[&it.account],
-            partition: partitions[&it.partition],
+        let parties = column(self.reports, |report| Party {
+            user: users[&report.user],
+            project: projects[&report.account],
+            partition: partitions[&report.partition],
         });
         let evidence = match self.reports.iter().all(RunReport::asks_to_start) {
             true => Evidence::Claim,
             false => Evidence::History(self.cluster),
         };
-        directory::memberships(db, &column(&parties, |it| (it.project, it.user)), evidence).await?;
+        directory::memberships(db, &column(&parties, |party| (party.project, party.user)), evidence).await?;
         Ok(parties)
     }
 
-    /// `None` if a run that it took for new is known, or is known under a project that is not
-    /// locked. That project is then added to `projects`, or will be found by the next attempt.
+    /// Tries to book the batch. Returns `None` if a run taken for new is known, or belongs to an
+    /// unlocked project. That project is then added to `projects`, or found by the next attempt.
     async fn attempt(
         &self,
         pool: &PgPool,
@@ -104,19 +104,19 @@ impl Batch<'_> {
             return Ok(None);
         }
         let facts =
-            self.reports.iter().map(|it| &it.facts).chain(runs.values().map(|it| &it.facts));
-        let named: Vec<&str> = facts.flat_map(|it| it.details.reservations()).collect();
+            self.reports.iter().map(|report| &report.facts).chain(runs.values().map(|run| &run.facts));
+        let named: Vec<&str> = facts.flat_map(|facts| facts.details.reservations()).collect();
         tariff.add_reservations(&mut tx, self.cluster, &named).await?;
         let gate = match self.reports.iter().any(RunReport::asks_to_start) {
-            true => Gate::read(&mut tx, &books, &column(parties, |it| it.user)).await?,
+            true => Gate::read(&mut tx, &books, &column(parties, |party| party.user)).await?,
             false => Gate::default(),
         };
         let (mut new_ids, are_all_new) = (new_ids.into_iter(), runs.is_empty());
         let parts: Vec<Run> =
-            runs.extract_if(.., |key, _| resizes.run_of(*key) != *key).map(|it| it.1).collect();
+            runs.extract_if(.., |key, _| resizes.run_of(*key) != *key).map(|entry| entry.1).collect();
 
-        let mut desk =
-            Desk { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
+        let mut booker =
+            Booker { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
         let mut new_run = |key, party| Run {
             id: new_ids.next().expect("an id for each unknown run"),
             key,
@@ -130,19 +130,19 @@ impl Batch<'_> {
             let key = resizes.run_of(part.key);
             let run = runs.entry(key).or_insert_with(|| new_run(key, part.party));
             joined.push((part.id, run.id));
-            resized::join(run, part, &mut desk.books, &desk.tariff);
-            desk.changed.insert(key);
+            resized::join(run, part, &mut booker.books, &booker.tariff);
+            booker.changed.insert(key);
         }
         let mut outcomes = Vec::with_capacity(self.reports.len());
         for (report, &party) in self.reports.iter().zip(parties) {
             let key = resizes.run_of(report.key());
             let run = runs.entry(key).or_insert_with(|| new_run(key, party));
-            outcomes.push(desk.take(run, report, party));
+            outcomes.push(booker.take(run, report, party));
         }
         resized::delete_joined(&mut tx, &joined).await?;
 
         // In key order, so that two batches that race for the same new runs cannot deadlock.
-        let changed: Vec<&Run> = desk.changed.iter().map(|key| &runs[key]).collect();
+        let changed: Vec<&Run> = booker.changed.iter().map(|key| &runs[key]).collect();
         let saved = match are_all_new && changed.len() >= WORTH_A_COPY {
             true => run_store::copy_new(&mut tx, self.cluster, &changed).await,
             false => run_store::save(&mut tx, self.cluster, &changed).await,
@@ -151,15 +151,15 @@ impl Batch<'_> {
             Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
             saved => saved?,
         }
-        admission::record(&mut tx, self.cluster, &desk.failures.iter().collect::<Vec<_>>()).await?;
-        desk.books.close(&mut tx).await?;
+        admission::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>()).await?;
+        booker.books.close(&mut tx).await?;
         tx.commit().await?;
         Ok(Some(outcomes))
     }
 }
 
-/// Takes reports one by one, in memory.
-struct Desk {
+/// Applies reports to the books one by one, in memory.
+struct Booker {
     books: Books,
     tariff: Tariff,
     gate: Gate,
@@ -167,7 +167,7 @@ struct Desk {
     failures: BTreeMap<RunKey, Failure>,
 }
 
-impl Desk {
+impl Booker {
     fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
         let is_new = run.facts == RunFacts::default();
         let mut told = report.facts.clone();
@@ -191,7 +191,7 @@ impl Desk {
         told.compute_billing(self.tariff.partition(party.partition).weights(), &run.facts.segments);
         let limits = run.facts.hold.zip(told.hold).map(|(old, new)| (old.minutes, new.minutes));
         // Only the agent, which looks at the running job, can tell of a limit that was lowered.
-        let present_limit = told.hold.filter(|_| report.already_runs).map(|it| it.minutes);
+        let present_limit = told.hold.filter(|_| report.already_runs).map(|hold| hold.minutes);
         let reason = match &told {
             _ if asks_to_start => "Job started",
             _ if told.launched && (told.denied || run.facts.denied) => {
@@ -217,9 +217,9 @@ impl Desk {
                 run.facts.details.reservation.clone_from(&told.details.reservation);
             } else if run.facts.hold.is_some() && !told.has_last_row() {
                 told.details.qos = None;
-                // Of a list, Slurm's record names the one in use.
+                // If the job asked for several reservations, Slurm's record names the one in use.
                 let in_use = told.details.reservation.take();
-                if run.facts.details.reservations().any(|it| Some(it) == in_use.as_deref()) {
+                if run.facts.details.reservations().any(|name| Some(name) == in_use.as_deref()) {
                     run.facts.details.reservation = in_use;
                 }
             }

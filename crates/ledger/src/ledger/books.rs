@@ -1,4 +1,4 @@
-//! The books of some projects, locked for one transaction. The only writer of entries and sums.
+//! `Books` locks some projects for one transaction, and is the only writer of entries and sums.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -122,7 +122,7 @@ pub async fn lock(tx: &mut Tx, projects: &[ProjectId]) -> Result<Vec<(ProjectId,
         "select id, exempt from projects where id = any($1) order by id for no key update",
         projects as _
     );
-    Ok(locked.fetch_all(&mut **tx).await?.into_iter().map(|it| (it.id.into(), it.exempt)).collect())
+    Ok(locked.fetch_all(&mut **tx).await?.into_iter().map(|row| (row.id.into(), row.exempt)).collect())
 }
 
 impl Books {
@@ -161,7 +161,7 @@ impl Books {
             now,
             actor,
             projects,
-            allocations: allocations.into_iter().map(|it| (it.id, it)).collect(),
+            allocations: allocations.into_iter().map(|allocation| (allocation.id, allocation)).collect(),
             entries: Vec::new(),
             members: BTreeMap::new(),
             usage: BTreeMap::new(),
@@ -190,14 +190,14 @@ impl Books {
         &self.allocations[&id]
     }
 
-    /// For an id from before the lock: it may have been cancelled meanwhile.
+    /// Looks up an id that was read before the lock, and whose allocation may since be cancelled.
     pub fn find(&self, id: AllocationId) -> Result<&Allocation> {
         self.allocations.get(&id).ok_or(Error::NotFound("allocation"))
     }
 
     /// The allocation that takes over part of what this one leaves.
     pub fn successor(&self, of: &Allocation) -> Option<&Allocation> {
-        self.allocations_of(of.project_id).find(|it| it.carries_from == Some(of.id))
+        self.allocations_of(of.project_id).find(|next| next.carries_from == Some(of.id))
     }
 
     pub fn mark_settled(&mut self, id: AllocationId) {
@@ -214,14 +214,14 @@ impl Books {
 
     /// What this transaction has added so far to a member's held plus debit.
     pub fn spent_here(&self, allocation: AllocationId, user: UserId) -> Minutes {
-        self.members.get(&(allocation, user)).map_or(Minutes::ZERO, |it| it.held + it.debit)
+        self.members.get(&(allocation, user)).map_or(Minutes::ZERO, |change| change.held + change.debit)
     }
 
     pub fn post(&mut self, entry: Entry) {
         self.enter(Posted { user: entry.run.map(|(_, user)| user), block: None, entry });
     }
 
-    /// For a block of a reservation, which no member's cap counts.
+    /// Posts an entry for a reservation block, which counts towards no member's cap.
     pub fn post_for_block(&mut self, block: i32, entry: Entry) {
         self.enter(Posted { user: Some(UserId::RESERVATIONS), block: Some(block), entry });
     }
@@ -251,7 +251,7 @@ impl Books {
     pub async fn close(mut self, tx: &mut Tx) -> Result<()> {
         expiry::settle(&mut self);
         self.usage.retain(|_, usage| *usage != Usage::default());
-        if !self.entries.is_empty() || self.allocations().any(|it| it.changed) {
+        if !self.entries.is_empty() || self.allocations().any(|allocation| allocation.changed) {
             self.write_entries(tx).await?;
         }
         if !self.usage.is_empty() {
@@ -261,8 +261,8 @@ impl Books {
     }
 
     async fn write_entries(&self, tx: &mut Tx) -> Result<()> {
-        let entries = &column(&self.entries, |it| &it.entry);
-        let changed: Vec<_> = self.allocations().filter(|it| it.changed).collect();
+        let entries = &column(&self.entries, |posted| &posted.entry);
+        let changed: Vec<_> = self.allocations().filter(|allocation| allocation.changed).collect();
         let members: Vec<_> = self.members.iter().collect();
         sqlx::query!(
             "with entered as (
@@ -285,26 +285,26 @@ impl Books {
             set held = m.held + excluded.held, debit = m.debit + excluded.debit",
             self.actor.0,
             self.now,
-            &column(entries, |it| it.allocation.0),
-            &column(entries, |it| it.kind.as_str()) as _,
-            &column(entries, |it| it.amount.0),
-            &column(entries, |it| it.run.map(|(run, _)| run)) as _,
-            &column(&self.entries, |it| it.user) as _,
-            &column(entries, |it| &*it.reason) as _,
-            &column(entries, |it| it.happened_at),
-            &column(&changed, |it| it.id.0),
-            &column(&changed, |it| it.credit.0),
-            &column(&changed, |it| it.held.0),
-            &column(&changed, |it| it.debit.0),
-            &column(&changed, |it| it.granted.0),
-            &column(&changed, |it| it.expired.0),
-            &column(&changed, |it| it.carried_out.0),
-            &column(&changed, |it| it.closed),
+            &column(entries, |entry| entry.allocation.0),
+            &column(entries, |entry| entry.kind.as_str()) as _,
+            &column(entries, |entry| entry.amount.0),
+            &column(entries, |entry| entry.run.map(|(run, _)| run)) as _,
+            &column(&self.entries, |posted| posted.user) as _,
+            &column(entries, |entry| &*entry.reason) as _,
+            &column(entries, |entry| entry.happened_at),
+            &column(&changed, |allocation| allocation.id.0),
+            &column(&changed, |allocation| allocation.credit.0),
+            &column(&changed, |allocation| allocation.held.0),
+            &column(&changed, |allocation| allocation.debit.0),
+            &column(&changed, |allocation| allocation.granted.0),
+            &column(&changed, |allocation| allocation.expired.0),
+            &column(&changed, |allocation| allocation.carried_out.0),
+            &column(&changed, |allocation| allocation.closed),
             &column(&members, |((allocation, _), _)| allocation.0),
             &column(&members, |((_, user), _)| user.0),
             &column(&members, |(_, change)| change.held.0),
             &column(&members, |(_, change)| change.debit.0),
-            &column(&self.entries, |it| it.block) as _,
+            &column(&self.entries, |posted| posted.block) as _,
         )
         .execute(&mut **tx)
         .await?;

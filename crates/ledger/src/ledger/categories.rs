@@ -61,7 +61,7 @@ impl SiteRules {
         Ok(rules.fetch_one(db).await?)
     }
 
-    /// Of one minute, in thousandths of a credit ÷ the minutes of a year, so that it is whole.
+    /// Returns one minute's worth in thousandths of a credit, times a year's minutes to stay whole.
     fn worth(self, resource: Resource) -> i128 {
         match resource {
             Resource::Cpu => i128::from(self.cpu_hour) * (MINUTES_IN_A_YEAR / 60),
@@ -71,12 +71,12 @@ impl SiteRules {
     }
 
     fn worth_of(self, amounts: impl IntoIterator<Item = (Resource, Minutes)>) -> i128 {
-        amounts.into_iter().map(|(it, amount)| self.worth(it) * i128::from(amount.0)).sum()
+        amounts.into_iter().map(|(resource, amount)| self.worth(resource) * i128::from(amount.0)).sum()
     }
 }
 
 impl Category {
-    /// For an allocation whose period has this length. Storage's is the same size for any.
+    /// Returns the cap for a period of this length. Only the storage cap scales with the length.
     pub fn cap(&self, resource: Resource, length: Duration) -> Option<Minutes> {
         match resource {
             Resource::Cpu => self.cpu_cap,
@@ -121,17 +121,17 @@ impl Category {
 
     pub async fn named(db: &mut PgConnection, name: &str) -> Result<Self> {
         let (mut all, name) = (Self::all(db).await?, name.trim().to_lowercase());
-        match all.iter().position(|it| it.name == name) {
+        match all.iter().position(|category| category.name == name) {
             Some(index) => Ok(all.swap_remove(index)),
             None => {
-                let names: Vec<&str> = all.iter().map(|it| &*it.name).collect();
+                let names: Vec<&str> = all.iter().map(|category| &*category.name).collect();
                 Err(Error::invalid("category", format!("Choose a category: {}", names.join(", "))))
             }
         }
     }
 }
 
-/// The same for everyone who is signed in.
+/// Lists the categories, for anyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Category>> {
     Category::all(&mut *portal.db.acquire().await?).await
 }
@@ -140,7 +140,7 @@ pub async fn site_rules(portal: &Portal, _: &Actor) -> Result<SiteRules> {
     SiteRules::read(&mut *portal.db.acquire().await?).await
 }
 
-/// New rates count for what is granted from now on, and take back nothing.
+/// Sets the site's rules. New rates apply to future grants, and take back nothing.
 pub async fn set_site_rules(portal: &Portal, actor: &Actor, rules: SiteRules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let SiteRules { cpu_hour, gpu_hour, gib_year, storage_gib } = rules;
@@ -166,7 +166,7 @@ pub async fn set_site_rules(portal: &Portal, actor: &Actor, rules: SiteRules) ->
     Ok(tx.commit().await?)
 }
 
-/// Creates the category if it is new. A lower cap takes back nothing that was granted.
+/// Creates or changes a category. A lower cap takes back nothing that was granted.
 pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let name = name.trim().to_lowercase();
@@ -229,7 +229,7 @@ pub async fn cap(
     let mut tx = portal.db.begin().await?;
     store_cap(&mut tx, &category, resource, cap).await?;
     let cap =
-        cap.map_or(format!("any amount of {}", resource.label()), |it| in_words(it, resource));
+        cap.map_or(format!("any amount of {}", resource.label()), |cap| in_words(cap, resource));
     let action = acts::category_capped(category, cap);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
@@ -262,7 +262,7 @@ async fn store_cap(
     Ok(())
 }
 
-/// Only one that no allocation has, and that no waiting request asks for.
+/// Removes a category, unless an allocation has it or a waiting request asks for it.
 pub async fn remove(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     remove_in(&mut tx, actor, name).await?;

@@ -1,4 +1,4 @@
-//! Grants and transfers.
+//! Grants credit, takes it back, and transfers it between allocations.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::{counted, grouped};
@@ -65,7 +65,7 @@ pub async fn grant(
     Ok(tx.commit().await?)
 }
 
-/// For a manager's direct decision. The approval of a request makes its own check.
+/// Applies the own-case rule to a direct decision. Approving a request has its own check.
 pub(super) async fn require_decider(
     tx: &mut Tx,
     by: (&Actor, DateTime<Utc>),
@@ -131,7 +131,7 @@ pub async fn adjust_grants(
     retry.remember(tx, allocation).await
 }
 
-/// After the end, all else would expire at once.
+/// Limits a grant to an ended allocation to its debt, since any more would expire at once.
 fn check_covers_debt(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> Result<()> {
     let debt = -of.balance();
     if of.ends_at > now || amount <= debt {
@@ -149,7 +149,7 @@ fn check_covers_debt(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> Re
     Err(Error::conflict("allocation_ended", "amount", message))
 }
 
-/// In the unit that people type, and rounded down so that typing it works.
+/// Formats an amount in the unit that people type, rounded down so that typing it works.
 fn as_typed(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> String {
     match of.resource {
         Resource::Storage => {
@@ -177,7 +177,7 @@ pub async fn release_withheld(
     books.close(tx).await
 }
 
-/// Its category, and how much more that lets it be granted if there is a cap.
+/// Returns an allocation's category and, if that has a cap, how much more may be granted.
 pub async fn room(
     tx: &mut Tx,
     books: &Books,
@@ -185,9 +185,9 @@ pub async fn room(
 ) -> Result<(Category, Option<Minutes>)> {
     let own = books.allocation(id);
     let (category, rules) = (Category::named(tx, &own.category).await?, SiteRules::read(tx).await?);
-    let awarded = |it: &Allocation| (it.resource, it.granted + it.withheld);
+    let awarded = |allocation: &Allocation| (allocation.resource, allocation.granted + allocation.withheld);
     let beside = (books.allocations_of(own.project_id))
-        .filter(|it| it.id != id && it.starts_at < own.ends_at && it.ends_at > own.starts_at);
+        .filter(|other| other.id != id && other.starts_at < own.ends_at && other.ends_at > own.starts_at);
     let room = category.room(rules, own.ends_at - own.starts_at, awarded(own), beside.map(awarded));
     Ok((category, room))
 }

@@ -1,4 +1,4 @@
-//! What an allocation leaves at its end is carried over or expires, and is corrected ever after.
+//! Expires or carries over what an allocation leaves, and corrects that after any later change.
 
 use chrono::Duration;
 use purser_domain::{AllocationId, EntryKind, Minutes, ProjectId};
@@ -8,8 +8,8 @@ use super::books::{Books, Entry};
 
 /// Posts the difference between the expiry and carry-over that are due and those booked.
 pub(super) fn settle(books: &mut Books) {
-    let ended = books.allocations().filter(|it| it.closed || it.ends_at <= books.now);
-    let mut ended: Vec<_> = ended.map(|it| (it.ends_at, it.id)).collect();
+    let ended = books.allocations().filter(|allocation| allocation.closed || allocation.ends_at <= books.now);
+    let mut ended: Vec<_> = ended.map(|allocation| (allocation.ends_at, allocation.id)).collect();
     // Oldest first: what one carries over is part of what the next one leaves.
     ended.sort_unstable();
     for (_, id) in ended {
@@ -24,7 +24,7 @@ fn settle_one(books: &mut Books, id: AllocationId) {
         false => (ended.balance() + ended.expired + ended.carried_out).max(Minutes::ZERO),
     };
     let successor = books.successor(ended);
-    let percent = successor.map_or(0, |it| it.carry_over_percent);
+    let percent = successor.map_or(0, |next| next.carry_over_percent);
     let carried = Minutes((i128::from(left.0) * i128::from(percent) / 100) as i64);
     let more_carried = carried - ended.carried_out;
 

@@ -1,4 +1,4 @@
-//! Dated charge factors, the repricing that a change of the past amounts to, and paid reservations.
+//! Sets dated charge factors, reprices runs after a backdated change, and marks reservations paid.
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use purser_domain::{ClusterId, Factor, Minutes, ProjectId, text_enum};
@@ -50,7 +50,7 @@ impl NewFactor {
         let cluster = directory::cluster_id(&portal.db, &self.cluster).await?;
         let valid_from = self.valid_from.unwrap_or(portal.now());
         let is_in_range = (0..=Factor::MAX.0).contains(&self.factor.0);
-        let is_in_order = self.valid_until.is_none_or(|it| it > valid_from);
+        let is_in_order = self.valid_until.is_none_or(|until| until > valid_from);
         Checks::default()
             .name("name", &self.name)
             .time("valid_from", valid_from)
@@ -78,14 +78,14 @@ impl NewFactor {
             valid_from,
             factor,
         };
-        let known = tariff.factors.iter().filter(|it| {
-            (&it.subject, &it.name) == (&first.subject, &first.name) && it.valid_from <= until
+        let known = tariff.factors.iter().filter(|dated| {
+            (&dated.subject, &dated.name) == (&first.subject, &first.name) && dated.valid_from <= until
         });
-        let afterwards = known.clone().max_by_key(|it| it.valid_from);
+        let afterwards = known.clone().max_by_key(|dated| dated.valid_from);
         let within =
-            known.map(|it| it.valid_from).filter(|it| first.valid_from < *it && *it < until);
+            known.map(|dated| dated.valid_from).filter(|from| first.valid_from < *from && *from < until);
         let steps = within.chain([first.valid_from]).map(|from| step(from, first.factor));
-        steps.chain([step(until, afterwards.map_or(Factor::ONE, |it| it.factor))]).collect()
+        steps.chain([step(until, afterwards.map_or(Factor::ONE, |dated| dated.factor))]).collect()
     }
 }
 
@@ -120,7 +120,7 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<
     }
 }
 
-/// Such a factor is allowed, since the QOS may be about to be made. Without an agent, none is unknown.
+/// Whether the snapshot, if any, lacks the factor's QOS. That is allowed: it may be created soon.
 pub async fn names_unknown_qos(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<bool> {
     let (cluster, dated) = new.checked(portal, actor).await?;
     let is_unknown = sqlx::query_scalar!(
@@ -133,7 +133,7 @@ pub async fn names_unknown_qos(portal: &Portal, actor: &Actor, new: &NewFactor) 
     Ok(new.subject == Subject::Qos && is_unknown)
 }
 
-/// A date in the past needs `reprice`: the caller has seen the [`preview`] and means it.
+/// Sets a factor. A past date needs `reprice`, which confirms that the [`preview`] was seen.
 pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool) -> Result<()> {
     let now = portal.now();
     let (cluster, dated) = new.checked(portal, actor).await?;
@@ -152,7 +152,7 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     let is_repeat = new.valid_from.is_none()
         && tariff.stored(new.subject, &dated.name, starts_at) == Some(dated.factor);
     let steps = new.steps(dated, &tariff).into_iter();
-    for step in steps.filter(|it| !is_repeat || it.valid_from != starts_at) {
+    for step in steps.filter(|step| !is_repeat || step.valid_from != starts_at) {
         let upsert = sqlx::query!(
             "insert into charge_factors values ($1, $2, $3, $4, $5, $6)
             on conflict (cluster_id, subject, name, valid_from)
@@ -176,7 +176,7 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     rebook::finish(portal, actor).await
 }
 
-/// A price is a rule for everyone, unless all the jobs that it reprices are of one's own projects.
+/// Applies the own-case rule if all the jobs that a factor reprices are in the actor's projects.
 async fn require_not_only_own(
     tx: &mut Tx,
     by: (&Actor, DateTime<Utc>),
@@ -208,8 +208,8 @@ async fn require_not_only_own(
 }
 
 fn in_words(from: DateTime<Utc>, until: Option<DateTime<Utc>>) -> String {
-    let time = |it: DateTime<Utc>| it.to_rfc3339_opts(SecondsFormat::Secs, true);
-    let end = until.map_or("on".to_owned(), |it| format!("until {}", time(it)));
+    let time = |moment: DateTime<Utc>| moment.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let end = until.map_or("on".to_owned(), |until| format!("until {}", time(until)));
     format!("from {} {end}", time(from))
 }
 
@@ -255,7 +255,7 @@ pub async fn mark_reservation_paid(
         .that(!period.is_empty(), "ends_at", "Enter an end after the start")
         .finish()?;
     let mut tx = portal.db.begin().await?;
-    // Those whose jobs have run in it, and those whom Slurm lets in.
+    // The case concerns those whose jobs have run in the reservation, and those whom Slurm admits.
     let parties = sqlx::query!(
         r#"with used as (
             select project_id, user_id from runs

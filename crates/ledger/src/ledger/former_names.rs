@@ -35,7 +35,7 @@ impl FormerNames {
 }
 
 pub async fn disguise_runs(db: &PgPool, reports: &mut [RunReport]) -> Result<()> {
-    let former = FormerNames::among(db, reports.iter().map(|it| &*it.user).collect()).await?;
+    let former = FormerNames::among(db, reports.iter().map(|report| &*report.user).collect()).await?;
     for report in reports {
         if let Some(pseudonym) = former.pseudonym(&report.user, report.started_at) {
             (report.user, report.facts.details.name) = (pseudonym, None);
@@ -45,7 +45,7 @@ pub async fn disguise_runs(db: &PgPool, reports: &mut [RunReport]) -> Result<()>
 }
 
 pub async fn disguise_queue(db: &PgPool, jobs: &[QueuedJob]) -> Result<Vec<QueuedJob>> {
-    let former = FormerNames::among(db, jobs.iter().map(|it| &*it.user).collect()).await?;
+    let former = FormerNames::among(db, jobs.iter().map(|job| &*job.user).collect()).await?;
     let disguised = jobs.iter().map(|job| match former.pseudonym(&job.user, job.submitted_at) {
         Some(user) => QueuedJob { user, name: None, ..job.clone() },
         None => job.clone(),

@@ -25,7 +25,7 @@ struct Lane {
 
 type Waiting = Vec<(RunReport, oneshot::Sender<Result<Outcome>>)>;
 
-/// A lane is here exactly while a task is working on it.
+/// The queued reports by lane. A lane has an entry exactly while a task is working on it.
 #[derive(Default)]
 struct Lanes(Mutex<HashMap<Lane, Waiting>>);
 
@@ -79,7 +79,7 @@ async fn work_off(portal: Portal, lane: Lane) {
             booked.0
         });
         for (index, answer) in answers.into_iter().enumerate() {
-            // Whoever has hung up is booked all the same.
+            // A client that has disconnected is booked all the same.
             let _ = answer.send(outcomes.as_ref().map(|all| all[index]).map_err(Error::clone));
         }
     }
@@ -93,10 +93,10 @@ async fn book_batch(
 ) -> Result<(Vec<Outcome>, Known)> {
     let batch =
         Batch { cluster: lane.cluster, actor: lane.actor, now: portal.now(), reports: &reports };
-    let names: Vec<_> = reports.iter().map(|it| (it.user.clone(), it.partition.clone())).collect();
-    if !names.iter().all(|it| known.contains_key(it)) {
+    let names: Vec<_> = reports.iter().map(|report| (report.user.clone(), report.partition.clone())).collect();
+    if !names.iter().all(|key| known.contains_key(key)) {
         known.extend(names.iter().cloned().zip(batch.parties(&portal.holds).await?));
     }
-    let parties: Vec<Party> = names.iter().map(|it| known[it]).collect();
+    let parties: Vec<Party> = names.iter().map(|key| known[key]).collect();
     Ok((batch.book_for(&portal.holds, &parties).await?, known))
 }

@@ -1,4 +1,4 @@
-//! Slurm prints a user id where the machine knows no name for it, as is usual under `auth/slurm`.
+//! Resolves the numeric user ids that Slurm prints if it knows no name, as under `auth/slurm`.
 
 use purser_domain::ClusterId;
 use purser_platform::Result;
@@ -7,10 +7,10 @@ use sqlx::PgPool;
 
 use super::report::RunReport;
 
-/// A report that has a number for its user takes the user that its run is known under. Any other
-/// stays as it is, since some centres' user names are numbers.
+/// Replaces a report's numeric user with the user already stored for its run. If the run is unknown
+/// the number stays, since some centres' user names are numbers.
 pub async fn name_known(db: &PgPool, cluster: ClusterId, reports: &mut [RunReport]) -> Result<()> {
-    let is_numeric = |it: &&mut RunReport| it.user.bytes().all(|byte| byte.is_ascii_digit());
+    let is_numeric = |report: &&mut RunReport| report.user.bytes().all(|byte| byte.is_ascii_digit());
     let mut numeric: Vec<&mut RunReport> = reports.iter_mut().filter(is_numeric).collect();
     if numeric.is_empty() {
         return Ok(());
@@ -22,8 +22,8 @@ pub async fn name_known(db: &PgPool, cluster: ClusterId, reports: &mut [RunRepor
             jsonb_build_array(jsonb_build_object('state', 'RESIZING', 'end', extract(epoch from k.start))))
         join users u on u.id = user_id"#,
         cluster.0,
-        &column(&numeric, |it| it.job),
-        &column(&numeric, |it| it.started_at)
+        &column(&numeric, |report| report.job),
+        &column(&numeric, |report| report.started_at)
     );
     for row in known.fetch_all(db).await? {
         numeric[row.place as usize - 1].user = row.name;

@@ -53,14 +53,14 @@ pub struct ProjectRefund {
 
 impl OutageRefund {
     pub fn jobs(&self) -> i64 {
-        self.projects.iter().map(|it| it.jobs).sum()
+        self.projects.iter().map(|refund| refund.jobs).sum()
     }
 
     /// `120 hours of CPU and 3 hours of GPU`
     pub fn total(&self) -> String {
         let totals = Resource::ALL.iter().filter_map(|&resource| {
-            let own = self.projects.iter().filter(|it| it.resource == resource);
-            let total: Minutes = own.map(|it| it.amount).sum();
+            let own = self.projects.iter().filter(|refund| refund.resource == resource);
+            let total: Minutes = own.map(|refund| refund.amount).sum();
             (total > Minutes::ZERO).then(|| format!("{total} of {}", resource.label()))
         });
         totals.collect::<Vec<_>>().join(" and ")
@@ -70,8 +70,8 @@ impl OutageRefund {
 impl Outage {
     fn hit(&self, run: &Run) -> bool {
         let lasted = run.facts.elapsed().map(chrono::Duration::seconds);
-        let ended_at = run.facts.ended_at().or(lasted.map(|it| run.key.started_at + it));
-        ended_at.is_some_and(|it| it >= self.starts_at)
+        let ended_at = run.facts.ended_at().or(lasted.map(|length| run.key.started_at + length));
+        ended_at.is_some_and(|end| end >= self.starts_at)
     }
 }
 
@@ -142,15 +142,15 @@ async fn carry_out(
     );
     let mut refund = OutageRefund::default();
     let mut groups: BTreeMap<_, Vec<i64>> = BTreeMap::new();
-    for it in candidates.fetch_all(&portal.db).await? {
-        match it.state {
+    for run in candidates.fetch_all(&portal.db).await? {
+        match run.state {
             JobState::Running => refund.still_running += 1,
             _ => {
-                let people = Vec::from_iter(it.own_name);
+                let people = Vec::from_iter(run.own_name);
                 groups
-                    .entry((it.project, it.resource, it.project_id, people))
+                    .entry((run.project, run.resource, run.project_id, people))
                     .or_default()
-                    .push(it.id)
+                    .push(run.id)
             }
         }
     }
@@ -175,7 +175,7 @@ async fn carry_out(
             tell_leads(portal, id, &sum, outage).await?;
         }
         let sums = if is_barred { &mut refund.left_to_others } else { &mut refund.projects };
-        match sums.last_mut().filter(|it| (&it.project, it.resource) == (&sum.project, resource)) {
+        match sums.last_mut().filter(|last| (&last.project, last.resource) == (&sum.project, resource)) {
             Some(same) => {
                 (same.jobs, same.amount) = (same.jobs + sum.jobs, same.amount + sum.amount)
             }
@@ -226,9 +226,9 @@ async fn refund_batch(
     let amounts = runs.iter().map(owed).collect();
     if is_booked {
         for run in &mut runs {
-            // All of it, also if it is repriced later.
-            run.update(&mut books, &tariff, outage.reason.trim(), |it| {
-                it.refund_granted = Minutes::MAX
+            // Refund the whole charge, even if the run is repriced later.
+            run.update(&mut books, &tariff, outage.reason.trim(), |run| {
+                run.refund_granted = Minutes::MAX
             });
         }
         run_store::save(&mut tx, cluster, &runs.iter().collect::<Vec<_>>()).await?;

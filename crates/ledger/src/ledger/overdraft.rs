@@ -22,7 +22,7 @@ pub struct Overdraft {
     pub reason: String,
 }
 
-/// What is left out stays.
+/// Lowers or shortens an overdraft. Fields that are left out stay as they are.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(rename = "OverdraftLowering")]
 pub struct Lowering {
@@ -86,13 +86,13 @@ pub(super) async fn grant_in(
     retry.remember(tx, allocation).await
 }
 
-/// The allocation that it is of.
+/// Returns the allocation that an overdraft belongs to.
 pub async fn allocation_of(portal: &Portal, id: i32) -> Result<AllocationId> {
     let of = sqlx::query_scalar!("select allocation_id from overdrafts where id = $1", id);
     Ok(of.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("overdraft"))?.into())
 }
 
-/// Jobs that have started keep their holds.
+/// Lowers, shortens or withdraws an overdraft. Jobs that have started keep their holds.
 pub async fn lower(portal: &Portal, actor: &Actor, id: i32, to: &Lowering) -> Result<AllocationId> {
     let allocation = allocation_of(portal, id).await?;
     let mut tx = portal.db.begin().await?;

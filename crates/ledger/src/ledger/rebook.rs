@@ -1,4 +1,4 @@
-//! Looks at runs again after a change of partition, price or allocation, in short batches.
+//! Rebooks runs in short batches after a change of partition, price or allocation.
 
 use std::time::{Duration, Instant};
 
@@ -12,9 +12,9 @@ use super::run_store::{self, Stretch};
 use super::tariff::Tariff;
 
 /// How long a person's request works on its rebookings before leaving the rest to the background.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// For how long one that has failed is set aside.
-const REST: chrono::Duration = chrono::Duration::minutes(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// How long a failed rebooking waits before it is tried again.
+const RETRY_DELAY: chrono::Duration = chrono::Duration::minutes(10);
 
 /// The runs that a change may bear on. `None` narrows nothing.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Affected {
     pub ends_at: Option<DateTime<Utc>>,
 }
 
-/// Saves the need with the change that causes it, so that a crash cannot lose it.
+/// Queues a rebooking in the transaction of the change, so that a crash cannot lose it.
 pub async fn schedule(tx: &mut Tx, actor: &Actor, runs: Affected, reason: &str) -> Result<()> {
     sqlx::query!(
         "insert into rebookings (cluster_id, project_id, starts_at, ends_at, actor_id, reason)
@@ -46,11 +46,11 @@ pub async fn schedule(tx: &mut Tx, actor: &Actor, runs: Affected, reason: &str) 
     Ok(())
 }
 
-/// Returns when the actor's own changes are booked or, for a person who waits for a page, after a
-/// while.
+/// Works through the actor's own rebookings. For a person, who waits for a page, it stops after a
+/// while and leaves the rest to the background.
 pub async fn finish(portal: &Portal, actor: &Actor) -> Result<()> {
     let began = Instant::now();
-    while actor.is_system() || began.elapsed() < PATIENCE {
+    while actor.is_system() || began.elapsed() < LONGEST_WAIT {
         if !work_once(portal, Some(actor.id)).await? {
             let is_left = sqlx::query_scalar!(
                 r#"select exists (select from rebookings where actor_id = $1 and failure is null) as "it!""#,
@@ -104,7 +104,7 @@ async fn work_once(portal: &Portal, of_actor: Option<UserId>) -> Result<bool> {
                 "update rebookings set failure = $2, retry_at = $3 where id = $1",
                 rebooking.id,
                 error.to_string(),
-                portal.now() + REST
+                portal.now() + RETRY_DELAY
             );
             set_aside.execute(&portal.db).await?;
             tracing::error!("rebooking {} has failed, and is set aside: {error}", rebooking.id);

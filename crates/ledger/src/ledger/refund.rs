@@ -18,7 +18,7 @@ pub async fn refund(portal: &Portal, actor: &Actor, id: RunId, refund: &Movement
     refund_known_to(portal, actor, id, refund, &[]).await
 }
 
-/// The job's user gets a notice, unless they are among the `informed`.
+/// Refunds a run and notifies its user, unless they are among the `informed`.
 pub async fn refund_known_to(
     portal: &Portal,
     actor: &Actor,
@@ -29,7 +29,7 @@ pub async fn refund_known_to(
     let mut tx = portal.db.begin().await?;
     let run = refund_in(&mut tx, actor, portal.now(), id, refund).await?;
     if let Some(run) =
-        run.filter(|it| it.party.user != actor.id && !informed.contains(&it.party.user))
+        run.filter(|run| run.party.user != actor.id && !informed.contains(&run.party.user))
     {
         let label = run.facts.details.label.unwrap_or_else(|| run.key.job.to_string());
         let notice = Notice {
@@ -44,7 +44,7 @@ pub async fn refund_known_to(
     Ok(tx.commit().await?)
 }
 
-/// The run as it then is, or `None` for a repeat.
+/// Books a refund. Returns the updated run, or `None` for a repeated request.
 pub(super) async fn refund_in(
     tx: &mut Tx,
     actor: &Actor,

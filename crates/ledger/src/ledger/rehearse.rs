@@ -1,4 +1,4 @@
-//! Each fails as the change itself would, and changes nothing.
+//! Dry runs of ledger changes. Each fails as the real change would, and is then rolled back.
 
 use chrono::{DateTime, Utc};
 use purser_domain::{AllocationId, RunId};
@@ -9,10 +9,10 @@ use super::credit::{self, Movement};
 use super::overdraft;
 use super::refund::refund_in;
 
-pub async fn grant(portal: &Portal, actor: &Actor, id: AllocationId, it: &Movement) -> Result<()> {
+pub async fn grant(portal: &Portal, actor: &Actor, id: AllocationId, movement: &Movement) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     credit::require_decider(&mut tx, (actor, portal.now()), &[id]).await?;
-    credit::adjust_grants(&mut tx, actor, portal.now(), id, it, it.amount).await?;
+    credit::adjust_grants(&mut tx, actor, portal.now(), id, movement, movement.amount).await?;
     Ok(tx.rollback().await?)
 }
 
@@ -20,10 +20,10 @@ pub async fn take_back(
     portal: &Portal,
     actor: &Actor,
     id: AllocationId,
-    it: &Movement,
+    taken: &Movement,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    credit::adjust_grants(&mut tx, actor, portal.now(), id, it, it.reversed()).await?;
+    credit::adjust_grants(&mut tx, actor, portal.now(), id, taken, taken.reversed()).await?;
     Ok(tx.rollback().await?)
 }
 
@@ -31,23 +31,23 @@ pub async fn transfer(
     portal: &Portal,
     actor: &Actor,
     between: (AllocationId, AllocationId),
-    it: &Movement,
+    movement: &Movement,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     credit::require_decider(&mut tx, (actor, portal.now()), &[between.0, between.1]).await?;
-    credit::transfer_in(&mut tx, actor, portal.now(), between, it).await?;
+    credit::transfer_in(&mut tx, actor, portal.now(), between, movement).await?;
     Ok(tx.rollback().await?)
 }
 
-pub async fn refund(portal: &Portal, actor: &Actor, id: RunId, it: &Movement) -> Result<()> {
+pub async fn refund(portal: &Portal, actor: &Actor, id: RunId, movement: &Movement) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    refund_in(&mut tx, actor, portal.now(), id, it).await?;
+    refund_in(&mut tx, actor, portal.now(), id, movement).await?;
     Ok(tx.rollback().await?)
 }
 
-pub async fn amend(portal: &Portal, actor: &Actor, id: AllocationId, it: &Amendment) -> Result<()> {
+pub async fn amend(portal: &Portal, actor: &Actor, id: AllocationId, change: &Amendment) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    amend_directly(&mut tx, actor, portal.now(), id, it).await?;
+    amend_directly(&mut tx, actor, portal.now(), id, change).await?;
     Ok(tx.rollback().await?)
 }
 
@@ -56,10 +56,10 @@ pub async fn overdraft(
     actor: &Actor,
     id: AllocationId,
     until: DateTime<Utc>,
-    it: &Movement,
+    movement: &Movement,
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
-    overdraft::grant_in(&mut tx, (actor, portal.now()), id, until, it).await?;
+    overdraft::grant_in(&mut tx, (actor, portal.now()), id, until, movement).await?;
     Ok(tx.rollback().await?)
 }
 

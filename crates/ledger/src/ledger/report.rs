@@ -13,9 +13,9 @@ use super::run::RunKey;
 
 /// Longer job names and node lists are cut: they are only shown.
 const MAX_SHOWN_CHARS: usize = 1000;
-/// A longer one would not fit its index, and would fail the whole batch. The job id stands in.
+/// A longer label would not fit its index and would fail the batch, so the job id replaces it.
 const MAX_LABEL_BYTES: usize = 2000;
-/// Slurm's are at most `255:255`. They too are in an index.
+/// Exit codes are indexed too. Slurm's longest is `255:255`.
 const MAX_EXIT_CODE_BYTES: usize = 32;
 
 /// Anything that is known of a run. With `facts.hold`, it asks to start.
@@ -28,7 +28,7 @@ pub struct RunReport {
     pub account: String,
     pub partition: String,
     pub facts: RunFacts,
-    /// It has started without asking, so its hold is not judged.
+    /// The job is already running, so its hold cannot be refused.
     pub already_runs: bool,
 }
 
@@ -58,17 +58,17 @@ impl RunReport {
         self.facts.hold.is_some() && !self.already_runs
     }
 
-    /// Spells the report as Slurm's own records do, and checks it.
+    /// Normalises the report to match Slurm's own records, and checks it.
     pub fn tidy(&mut self) -> Result<()> {
         self.started_at = self.started_at.trunc_subsecs(0);
         self.account = self.account.to_lowercase();
         let details = &mut self.facts.details;
-        details.qos = details.qos.take().filter(|it| !it.is_empty()).map(|it| it.to_lowercase());
-        details.reservation.take_if(|it| it.is_empty());
+        details.qos = details.qos.take().filter(|qos| !qos.is_empty()).map(|qos| qos.to_lowercase());
+        details.reservation.take_if(|name| name.is_empty());
         details
             .label
             .take_if(|label| label.parse() == Ok(self.job) || label.len() > MAX_LABEL_BYTES);
-        details.exit_code.take_if(|it| it.len() > MAX_EXIT_CODE_BYTES);
+        details.exit_code.take_if(|code| code.len() > MAX_EXIT_CODE_BYTES);
         let Details { reservation, label, name, node_list, exit_code, .. } = details;
         for text in [reservation, label, name, node_list, exit_code].into_iter().flatten() {
             if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {
@@ -90,11 +90,11 @@ impl RunReport {
         }
         for (field, time) in [
             ("submitted_at", details.submitted_at),
-            ("ended_at", self.facts.segments.first().and_then(|it| it.end)),
+            ("ended_at", self.facts.segments.first().and_then(|segment| segment.end)),
         ] {
             checks.time(field, time.unwrap_or(self.started_at));
         }
-        details.time_limit_minutes.take_if(|it| !(0..=MAX_TIME_LIMIT_MINUTES).contains(it));
+        details.time_limit_minutes.take_if(|limit| !(0..=MAX_TIME_LIMIT_MINUTES).contains(limit));
         if let Some(hold) = self.facts.hold {
             checks.within("billing", hold.billing, 0..=MAX_BILLING);
             checks.within("time_limit_minutes", hold.minutes, 0..=MAX_TIME_LIMIT_MINUTES);

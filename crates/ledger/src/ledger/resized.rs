@@ -26,17 +26,17 @@ const JOINED: &str = "Joined the parts of a resized job";
 pub(super) struct Resizes(HashMap<RunKey, RunKey>);
 
 impl Resizes {
-    /// Gives the keys that the rows after these facts' resizes have.
+    /// Links the rows that follow this run's resizes to it, and returns their keys.
     fn note(&mut self, key: RunKey, facts: &RunFacts) -> Vec<RunKey> {
-        let later = facts.resizes(key.started_at).filter(|it| *it > key.started_at);
+        let later = facts.resizes(key.started_at).filter(|start| *start > key.started_at);
         let later: Vec<RunKey> = later.map(|started_at| RunKey { started_at, ..key }).collect();
-        self.0.extend(later.iter().map(|it| (*it, key)));
+        self.0.extend(later.iter().map(|part| (*part, key)));
         later
     }
 
     pub fn of(reports: &[RunReport]) -> Self {
         let mut resizes = Self::default();
-        reports.iter().for_each(|it| _ = resizes.note(it.key(), &it.facts));
+        reports.iter().for_each(|report| _ = resizes.note(report.key(), &report.facts));
         resizes
     }
 
@@ -48,8 +48,8 @@ impl Resizes {
         key
     }
 
-    /// The stored runs that these keys are, or are parts of, or that are later parts of them; and
-    /// at least as many new ids as there are unknown runs.
+    /// Loads the stored runs for these keys, with their earlier and later parts. Also returns at
+    /// least as many new ids as there are unknown runs.
     pub async fn find_runs(
         &mut self,
         db: &mut PgConnection,
@@ -87,7 +87,7 @@ pub(super) fn join(run: &mut Run, mut part: Run, books: &mut Books, tariff: &Tar
     });
 }
 
-/// Each pair is a part and the run that it has joined. Links to the part then lead to the run.
+/// Deletes the part of each (part, run) pair, and redirects links from the part to the run.
 pub(super) async fn delete_joined(db: &mut PgConnection, pairs: &[(RunId, RunId)]) -> Result<()> {
     if !pairs.is_empty() {
         sqlx::query!(
@@ -95,8 +95,8 @@ pub(super) async fn delete_joined(db: &mut PgConnection, pairs: &[(RunId, RunId)
             led_on as (update joined_runs j set run_id = p.run_id from pairs p where j.run_id = p.id),
             noted as (insert into joined_runs table pairs)
             delete from runs where id = any($1)",
-            &column(pairs, |it| it.0.0),
-            &column(pairs, |it| it.1.0)
+            &column(pairs, |pair| pair.0.0),
+            &column(pairs, |pair| pair.1.0)
         )
         .execute(db)
         .await?;
@@ -113,15 +113,15 @@ pub async fn mend_listed(portal: &Portal) -> Result<()> {
             MAX_RUNS as i64
         );
         let mut listed = listed.fetch_all(&portal.db).await?;
-        let Some(cluster) = listed.first().map(|it| it.cluster) else { return Ok(()) };
-        listed.retain(|it| it.cluster == cluster);
-        let ids = column(&listed, |it| it.run_id);
+        let Some(cluster) = listed.first().map(|row| row.cluster) else { return Ok(()) };
+        listed.retain(|row| row.cluster == cluster);
+        let ids = column(&listed, |row| row.run_id);
         if let Some(cluster) = cluster {
             let runs = run_store::load(&mut *portal.db.acquire().await?, &ids).await?;
-            let parties: Vec<Party> = column(&runs, |it| it.party);
-            let reports = column(&runs, |it| RunReport {
-                job: it.key.job,
-                started_at: it.key.started_at,
+            let parties: Vec<Party> = column(&runs, |run| run.party);
+            let reports = column(&runs, |run| RunReport {
+                job: run.key.job,
+                started_at: run.key.started_at,
                 ..RunReport::default()
             });
             let (actor, now) = (Actor::system().id, portal.now());

@@ -31,7 +31,7 @@ impl<'a> Retry<'a> {
         );
         match earlier.fetch_optional(&mut **tx).await? {
             Some(earlier) if earlier.request != self.request => Err(reused()),
-            earlier => Ok(earlier.map(|it| it.allocation_id.into())),
+            earlier => Ok(earlier.map(|row| row.allocation_id.into())),
         }
     }
 

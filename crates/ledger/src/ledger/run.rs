@@ -57,7 +57,7 @@ impl Booking {
     };
 }
 
-/// The allocation that bears a run, or why none does.
+/// Returns the allocation that pays for a run, or the reason why none does.
 pub fn place(
     books: &Books,
     tariff: &Tariff,
@@ -68,16 +68,16 @@ pub fn place(
     if !partition.confirmed {
         return (Standing::Unconfirmed, None);
     }
-    let covering = books.allocations_of(party.project).find(|it| {
-        it.resource == partition.resource
-            && (it.starts_at..it.ends_at).contains(&started_at)
-            && it.pool.as_ref().is_none_or(|pool| pool.contains(&party.partition))
+    let covering = books.allocations_of(party.project).find(|allocation| {
+        allocation.resource == partition.resource
+            && (allocation.starts_at..allocation.ends_at).contains(&started_at)
+            && allocation.pool.as_ref().is_none_or(|pool| pool.contains(&party.partition))
     });
     match covering {
-        Some(it) if it.cutover_at.is_some_and(|cutover| started_at < cutover) => {
+        Some(allocation) if allocation.cutover_at.is_some_and(|cutover| started_at < cutover) => {
             (Standing::BeforeCutover, None)
         }
-        Some(it) => (Standing::Booked, Some(it.id)),
+        Some(allocation) => (Standing::Booked, Some(allocation.id)),
         None if books.is_exempt(party.project) => (Standing::Exempt, None),
         None => (Standing::Uncovered, None),
     }
@@ -121,7 +121,7 @@ impl Run {
 
     fn post_difference(&self, before: &Self, books: &mut Books, reason: &str) {
         let account = |run: &Self| run.booking.allocation.map(|id| (id, run.party.user));
-        let amounts = |it: Booking| [it.held, it.charged, -it.refunded];
+        let amounts = |booking: Booking| [booking.held, booking.charged, -booking.refunded];
         let (old, new) = (amounts(before.booking), amounts(self.booking));
         let changes = if account(before) == account(self) {
             [(account(self), [0, 1, 2].map(|index| new[index] - old[index])), (None, new)]

@@ -10,7 +10,7 @@ use sqlx::types::Json;
 
 use super::run::{Booking, Party, Run, RunKey};
 
-/// In order of start.
+/// Loads runs by id, in order of start.
 pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
     if ids.is_empty() {
         return Ok(Vec::new());
@@ -56,7 +56,7 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
             segments: row.segments.0,
             denied: row.denied || row.ran_despite_refusal,
             launched: row.launched,
-            seen_sizes: row.seen_sizes.map(|it| it.0).unwrap_or_default(),
+            seen_sizes: row.seen_sizes.map(|json| json.0).unwrap_or_default(),
         },
         refund_granted: row.refund_granted.into(),
         booking: Booking {
@@ -71,8 +71,8 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
     Ok(runs.collect())
 }
 
-/// Those of the runs that are known, and a new id for each of the others. For one of those it also
-/// gives the job's run before, if that was resized.
+/// Returns the known runs, and a new id for each unknown key. For an unknown key it also returns
+/// the job's previous run, if that was resized.
 pub(super) async fn find(
     db: &mut PgConnection,
     cluster: ClusterId,
@@ -96,8 +96,8 @@ pub(super) async fn find(
     )
     .fetch_all(&mut *db)
     .await?;
-    let known: Vec<i64> = ids.iter().filter_map(|it| it.known).collect();
-    Ok((load(db, &known).await?, ids.iter().filter_map(|it| it.new.map(RunId)).collect()))
+    let known: Vec<i64> = ids.iter().filter_map(|row| row.known).collect();
+    Ok((load(db, &known).await?, ids.iter().filter_map(|row| row.new.map(RunId)).collect()))
 }
 
 pub(super) async fn new_ids(db: &mut PgConnection, count: usize) -> Result<Vec<RunId>> {
@@ -118,7 +118,7 @@ pub(super) struct Stretch {
 }
 
 impl Stretch {
-    /// The next runs, none at the end. The stretch then begins after them.
+    /// Returns the next batch of runs and advances past it. The batch is empty at the end.
     pub async fn next(&mut self, db: &mut PgConnection) -> Result<Vec<Run>> {
         let ids = sqlx::query_scalar!(
             "select id from runs
@@ -226,7 +226,7 @@ pub(super) async fn save(
     Ok(())
 }
 
-/// Nearly every run has none, and null takes no room.
+/// Stores an empty list as null, which takes no room. Nearly every run's list is empty.
 fn seen_sizes(facts: &RunFacts) -> Option<Json<&Vec<SeenSize>>> {
     (!facts.seen_sizes.is_empty()).then_some(Json(&facts.seen_sizes))
 }
@@ -239,14 +239,15 @@ pub(super) async fn copy_new(
 ) -> sqlx::Result<()> {
     let mut rows = Rows::default();
     for Run { id, key, party, facts, refund_granted, booking } in runs {
-        let RunFacts { details: it, hold, segments, launched, .. } = facts;
+        let RunFacts { details, hold, segments, launched, .. } = facts;
         #[rustfmt::skip]
         rows.add(&[
             &cluster, id, &key.job, &key.started_at, &party.user, &party.project, &party.partition,
-            &it.qos, &it.reservation, &it.label, &it.name, &it.node_list, &it.exit_code,
-            &it.submitted_at, &it.time_limit_minutes, &it.nodes, &it.cpus, &it.gpus,
-            &it.memory_mib, &it.peak_memory_mib, &it.cpu_seconds,
-            &hold.map(|it| it.billing), &hold.map(|it| it.minutes), &Json(segments),
+            &details.qos, &details.reservation, &details.label, &details.name, &details.node_list,
+            &details.exit_code, &details.submitted_at, &details.time_limit_minutes, &details.nodes,
+            &details.cpus, &details.gpus, &details.memory_mib, &details.peak_memory_mib,
+            &details.cpu_seconds,
+            &hold.map(|hold| hold.billing), &hold.map(|hold| hold.minutes), &Json(segments),
             &facts.was_kept_from_running(), launched, &facts.ran_despite_refusal(), &seen_sizes(facts),
             &refund_granted.0, &facts.state().as_str(), &booking.standing.as_str(), &booking.allocation,
             &booking.rate.partition.0, &booking.rate.qos.0,

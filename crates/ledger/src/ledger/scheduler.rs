@@ -49,7 +49,7 @@ pub async fn place_hold(
     }
 }
 
-/// One row that cannot be taken does not keep the agent from settling the others.
+/// Books the agent's `sacct` rows. A bad row is rejected without holding up the others.
 pub async fn settle(
     portal: &Portal,
     actor: &Actor,
@@ -77,7 +77,7 @@ pub async fn settle(
         );
         advance.execute(&portal.holds).await?;
     }
-    let is_news = |it: &&Outcome| matches!(it, Outcome::Booked { is_changed: true, .. });
+    let is_news = |outcome: &&Outcome| matches!(outcome, Outcome::Booked { is_changed: true, .. });
     Ok(Settled { changed: outcomes.iter().filter(is_news).count(), rejected })
 }
 
@@ -126,7 +126,7 @@ fn report_of(row: RunRow) -> Result<RunReport> {
         exit_code,
         ..
     } = row;
-    let known = |count: Option<i64>| count.filter(|it| *it > 0);
+    let known = |count: Option<i64>| count.filter(|count| *count > 0);
     facts.details = Details {
         qos,
         reservation,

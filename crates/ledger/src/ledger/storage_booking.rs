@@ -26,7 +26,7 @@ fn charge(bytes: i64) -> Minutes {
     Minutes(((i128::from(bytes) * 24 * 60 + unit - 1) / unit) as i64)
 }
 
-/// Looks at the readings from `first` on. A day belongs to the allocation that covers its start.
+/// Rebooks the readings from `first` on. A day belongs to the allocation that covers its start.
 pub async fn settle(
     tx: &mut Tx,
     books: &mut Books,
@@ -44,12 +44,12 @@ pub async fn settle(
     let mut changed = Vec::new();
     for mut reading in readings.fetch_all(&mut **tx).await? {
         let at = midnight(reading.day);
-        let covering = books.allocations_of(project).find(|it| {
-            it.resource == Resource::Storage
-                && (it.starts_at..it.ends_at).contains(&at)
-                && it.cutover_at.is_none_or(|cutover| cutover <= at)
+        let covering = books.allocations_of(project).find(|allocation| {
+            allocation.resource == Resource::Storage
+                && (allocation.starts_at..allocation.ends_at).contains(&at)
+                && allocation.cutover_at.is_none_or(|cutover| cutover <= at)
         });
-        let allocation = covering.map(|it| it.id);
+        let allocation = covering.map(|allocation| allocation.id);
         let due = if reading.is_charged && allocation.is_some() {
             charge(reading.used_bytes)
         } else {
@@ -81,10 +81,10 @@ pub async fn settle(
         from unnest($2::date[], $3::text[], $4::int[], $5::bigint[]) n (day, file_system, allocation, charged)
         where project_id = $1 and r.day = n.day and r.file_system = n.file_system",
         project.0,
-        &column(&changed, |it| it.day),
-        &column(&changed, |it| &*it.file_system) as _,
-        &column(&changed, |it| it.allocation) as _,
-        &column(&changed, |it| it.charged.0)
+        &column(&changed, |reading| reading.day),
+        &column(&changed, |reading| &*reading.file_system) as _,
+        &column(&changed, |reading| reading.allocation) as _,
+        &column(&changed, |reading| reading.charged.0)
     );
     update.execute(&mut **tx).await?;
     Ok(())

@@ -27,7 +27,7 @@ pub struct PartitionTerms {
 }
 
 impl PartitionTerms {
-    /// For exports without TRES. Until weights are entered, it counts what the partition spends.
+    /// Returns the weights for exports without TRES; by default, they count the resource spent.
     pub fn weights(&self) -> &Weights {
         static USUAL: LazyLock<[Weights; 2]> =
             LazyLock::new(|| [Resource::Cpu, Resource::Gpu].map(Weights::usual_for));
@@ -70,12 +70,12 @@ pub async fn lock_for_change(tx: &mut Tx, cluster: ClusterId) -> Result<()> {
 }
 
 impl Tariff {
-    /// The tariff stays as read until the transaction ends. Any number of readers share the lock.
+    /// Reads the tariff under a shared lock, so that it cannot change until the transaction ends.
     pub async fn read(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
         Self::select(tx, cluster, true).await
     }
 
-    /// For holds: the paid reservations grow with the years, and few jobs name one.
+    /// Reads the tariff for holds. Paid reservations pile up over the years, and few jobs name one.
     pub async fn read_without_reservations(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
         Self::select(tx, cluster, false).await
     }
@@ -128,21 +128,21 @@ impl Tariff {
         self.is_enforced != self.exceptions.contains(&project)
     }
 
-    /// As it stands at one moment, with no accounts yet.
+    /// Returns the terms in force at one moment, as `Balances` without any accounts.
     pub fn terms(&self, at: DateTime<Utc>) -> Balances {
-        let partitions = self.partitions.values().map(|it| {
-            let factor = self.factor(Subject::Partition, &it.name, at);
-            let (resource, confirmed) = (it.resource, it.confirmed);
-            (it.name.clone(), scheduler::PartitionTerms { resource, confirmed, factor })
+        let partitions = self.partitions.values().map(|terms| {
+            let factor = self.factor(Subject::Partition, &terms.name, at);
+            let (resource, confirmed) = (terms.resource, terms.confirmed);
+            (terms.name.clone(), scheduler::PartitionTerms { resource, confirmed, factor })
         });
-        let qos = self.factors.iter().filter(|it| it.subject == Subject::Qos.as_str());
-        let paid = self.reservations.iter().filter(|it| at < it.ends_at);
+        let qos = self.factors.iter().filter(|dated| dated.subject == Subject::Qos.as_str());
+        let paid = self.reservations.iter().filter(|paid| at < paid.ends_at);
         Balances {
             partitions: partitions.collect(),
             qos_factors: qos
-                .map(|it| (it.name.clone(), self.factor(Subject::Qos, &it.name, at)))
+                .map(|dated| (dated.name.clone(), self.factor(Subject::Qos, &dated.name, at)))
                 .collect(),
-            paid_reservations: paid.map(|it| it.name.clone()).collect(),
+            paid_reservations: paid.map(|paid| paid.name.clone()).collect(),
             is_enforced: self.is_enforced,
             accounts: Default::default(),
         }
@@ -171,7 +171,7 @@ impl Tariff {
         }
     }
 
-    /// For a job that is submitted now: one for a reservation starts when that does.
+    /// Returns the rate of a job submitted now. A job in a paid reservation starts when that does.
     pub fn rate_ahead(
         &self,
         partition: PartitionId,
@@ -181,9 +181,9 @@ impl Tariff {
         let named = self
             .reservations
             .iter()
-            .filter(|it| details.reservations().any(|name| name == it.name));
-        let start = named.filter(|it| now < it.ends_at).map(|it| it.starts_at).min();
-        self.rate(partition, details, start.map_or(now, |it| it.max(now)))
+            .filter(|paid| details.reservations().any(|name| name == paid.name));
+        let start = named.filter(|paid| now < paid.ends_at).map(|paid| paid.starts_at).min();
+        self.rate(partition, details, start.map_or(now, |start| start.max(now)))
     }
 
     fn factor(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Factor {
@@ -193,8 +193,8 @@ impl Tariff {
     pub fn stored(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Option<Factor> {
         self.factors
             .iter()
-            .filter(|it| it.subject == subject.as_str() && it.name == name && it.valid_from <= at)
-            .max_by_key(|it| it.valid_from)
-            .map(|it| it.factor)
+            .filter(|dated| dated.subject == subject.as_str() && dated.name == name && dated.valid_from <= at)
+            .max_by_key(|dated| dated.valid_from)
+            .map(|dated| dated.factor)
     }
 }

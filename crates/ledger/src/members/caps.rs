@@ -1,4 +1,4 @@
-//! Bounds what a member holds plus what they have spent. Holds enforce it under the project's lock.
+//! Caps what a member holds plus what they have spent. Holds check this under the project's lock.
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::format_thousandths;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::books::Books;
 use crate::ledger::credit::project_of;
 
-/// With neither, the cap is lifted.
+/// A member's cap, as an amount or a share. With neither, the cap is lifted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct Cap {
     pub cap: Option<Minutes>,
@@ -46,12 +46,12 @@ pub struct MemberTotal {
     pub user: String,
     pub held: Minutes,
     pub debit: Minutes,
-    /// Also where it is a share.
+    /// The cap as an amount, even if it was set as a share.
     pub cap: Option<Minutes>,
     pub share_basis_points: Option<i32>,
 }
 
-/// Of those who have used the allocation or have a cap on it.
+/// Lists the totals of everyone who has used the allocation or has a cap on it.
 pub async fn totals(
     portal: &Portal,
     actor: &Actor,
@@ -71,7 +71,7 @@ pub async fn totals(
     Ok(totals.fetch_all(&mut *tx).await?)
 }
 
-/// The members whose own cap a cap for each member would replace.
+/// Lists the members with an individual cap, which a cap for all members would replace.
 pub async fn with_own(
     portal: &Portal,
     actor: &Actor,
@@ -93,8 +93,8 @@ pub async fn with_own(
     Ok(names.fetch_all(&mut *tx).await?)
 }
 
-/// Without a `user`, each member who does not lead gets this cap, also those who join later.
-/// Periods that are still to begin get it too, unless they were given another. Tells whether any did.
+/// Sets a cap. Without a `user`, it applies to all present and future members who do not lead.
+/// Later periods get it too unless they were given another; returns whether any did.
 pub async fn set(
     portal: &Portal,
     actor: &Actor,
@@ -166,28 +166,28 @@ pub async fn set(
         &periods
     );
     let mut capped = upsert.fetch_all(&mut *tx).await?;
-    if let Some(own) = capped.iter().find(|it| it.is_loosened && actor.names().contains(&it.name)) {
+    if let Some(own) = capped.iter().find(|row| row.is_loosened && actor.names().contains(&row.name)) {
         require_nobody_else(&mut tx, (actor, portal.now()), project, own.user, &own.name).await?;
     }
-    let has_followed = capped.iter().any(|it| !it.is_here);
-    capped.retain(|it| it.is_here);
+    let has_followed = capped.iter().any(|row| !row.is_here);
+    capped.retain(|row| row.is_here);
     if capped.is_empty() && user.is_some() {
         return Err(Error::invalid("user", "Choose a member who does not lead the project"));
     }
-    for it in capped.iter().filter(|it| it.is_new && it.user != actor.id && !actor.is_system()) {
-        let (subject, body) = new_cap(actor, (&name, resource.label()), it.cap, it.used);
+    for member in capped.iter().filter(|row| row.is_new && row.user != actor.id && !actor.is_system()) {
+        let (subject, body) = new_cap(actor, (&name, resource.label()), member.cap, member.used);
         let notice = Notice {
             topic: Topic::Membership,
             key: &format!(
                 "cap:{allocation}:{:?}:{}",
-                it.cap.map(|cap| cap.0),
+                member.cap.map(|cap| cap.0),
                 portal.now().timestamp()
             ),
             subject: &subject,
             body: &body,
             link: &format!("/allocations/{allocation}"),
         };
-        notices::tell(&mut tx, portal.now(), &[it.user], notice).await?;
+        notices::tell(&mut tx, portal.now(), &[member.user], notice).await?;
     }
     if user.is_none() {
         let store = sqlx::query!(
@@ -217,8 +217,8 @@ pub async fn set(
     Ok(has_followed)
 }
 
-/// Before someone raises or lifts a cap that they were given. A manager can do it for anyone, and a
-/// lead for those who do not lead.
+/// Refuses to let someone loosen a cap that they were given, if another person could do it: a
+/// manager for anyone, or a lead for those who do not lead.
 async fn require_nobody_else(
     tx: &mut Tx,
     by: (&Actor, DateTime<Utc>),

@@ -40,7 +40,7 @@ pub async fn preview(
     carry_out(portal, actor, project, list, false).await
 }
 
-/// All or nothing: a line that cannot be read is named, and nobody is added.
+/// Adds or invites everyone listed. If a line cannot be read, it is named and nobody is added.
 pub async fn enrol(
     portal: &Portal,
     actor: &Actor,
@@ -58,12 +58,12 @@ async fn carry_out(
     is_kept: bool,
 ) -> Result<Vec<Enrolled>> {
     let project = roster::managed(portal, actor, project).await?;
-    let people = people::read(list).map_err(|it| Error::invalid("people", it))?;
+    let people = people::read(list).map_err(|error| Error::invalid("people", error))?;
     let is_mail_on = purser_platform::mail::is_on(portal).await?;
     let mut tx = portal.db.begin().await?;
     books::lock(&mut tx, &[project.id]).await?;
     let (names, emails): (Vec<_>, Vec<_>) =
-        people.iter().map(|it| (it.user.clone(), it.email.clone())).unzip();
+        people.iter().map(|person| (person.user.clone(), person.email.clone())).unzip();
     // An address stands in only for a missing name: beside a mistyped one it could add the wrong person.
     let known = sqlx::query!(
         r#"select u.id as "id?", u.name as "name?", coalesce(u.retired, false) as "retired!",

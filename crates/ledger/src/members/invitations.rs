@@ -1,5 +1,5 @@
-//! Memberships that wait for their person. A lead never creates an account: they could take a
-//! user name that is somebody else's on the cluster.
+//! Invites people whom the portal does not know yet. A lead never creates an account: they could
+//! take a user name that is somebody else's on the cluster.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_accounts::sign_in::links;
@@ -34,7 +34,7 @@ impl Invitation {
     }
 }
 
-/// Tells whether it is new. One that is not is not mailed again.
+/// Stores and mails an invitation, unless it exists already. Returns whether it is new.
 pub(super) async fn invite(
     tx: &mut Tx,
     portal: &Portal,
@@ -123,7 +123,7 @@ pub async fn create_accounts(portal: &Portal, actor: &Actor, project: &str) -> R
     // Otherwise a name that has appeared in the last seconds would be given to this address.
     fulfil(portal).await?;
     let (invited, mut count) = (list(portal, actor, project).await?, 0);
-    for (user, email) in invited.iter().filter_map(|it| it.user.as_deref().zip(it.email.as_deref()))
+    for (user, email) in invited.iter().filter_map(|invitee| invitee.user.as_deref().zip(invitee.email.as_deref()))
     {
         links::invite(portal, actor, user, email).await?;
         count += 1;
@@ -161,7 +161,7 @@ pub async fn accept(portal: &Portal, actor: &Actor, secret: &str) -> Result<Stri
     Ok(name)
 }
 
-/// Makes members of the invited who have appeared, and forgets the invitations that are too old.
+/// Turns invitations into memberships once their users exist, and deletes expired invitations.
 pub(crate) async fn fulfil(portal: &Portal) -> Result<()> {
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let joined = sqlx::query!(
@@ -182,9 +182,9 @@ pub(crate) async fn fulfil(portal: &Portal) -> Result<()> {
         from joined join met using (project_id, user_id) join projects p on p.id = project_id"#,
         now
     );
-    for it in joined.fetch_all(&mut *tx).await? {
-        let action = acts::invitation_taken(it.user, it.project);
-        journal::note(&mut tx, now, (it.actor.into(), None), &action).await?;
+    for row in joined.fetch_all(&mut *tx).await? {
+        let action = acts::invitation_taken(row.user, row.project);
+        journal::note(&mut tx, now, (row.actor.into(), None), &action).await?;
     }
     Ok(tx.commit().await?)
 }

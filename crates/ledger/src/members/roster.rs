@@ -57,7 +57,7 @@ impl Part {
     }
 }
 
-/// Leads first.
+/// Lists a project's members, leads first.
 pub async fn list(portal: &Portal, actor: &Actor, project: ProjectId) -> Result<Vec<Member>> {
     actor.require_sight(project, "project")?;
     let members = sqlx::query_as!(
@@ -96,7 +96,7 @@ async fn part_of(db: &mut PgConnection, project: ProjectId, user: UserId) -> Res
         project.0,
         user.0
     );
-    Ok(found.fetch_optional(db).await?.map(|it| Part::of(it.is_lead, it.is_delegate)))
+    Ok(found.fetch_optional(db).await?.map(|row| Part::of(row.is_lead, row.is_delegate)))
 }
 
 /// Adds a member or changes their part. Only a manager can name a user whom the portal has not met.
@@ -125,7 +125,7 @@ pub async fn set_part(
     Ok(tx.commit().await?)
 }
 
-/// What they have spent stays in the project's accounts, and so does their cap.
+/// Removes a member. What they have spent stays in the project's accounts, and so does their cap.
 pub async fn remove(portal: &Portal, actor: &Actor, project: &str, user: &str) -> Result<()> {
     let project = managed(portal, actor, project).await?;
     let mut tx = portal.db.begin().await?;
@@ -140,7 +140,7 @@ pub async fn remove(portal: &Portal, actor: &Actor, project: &str, user: &str) -
     Ok(tx.commit().await?)
 }
 
-/// `None` takes them out of the project.
+/// Sets a user's part in the project. `None` removes them from it.
 pub(super) async fn change(
     tx: &mut Tx,
     portal: &Portal,
@@ -154,7 +154,7 @@ pub(super) async fn change(
     if before == part {
         return Ok(());
     }
-    let touches = |it| [before, part].contains(&Some(it));
+    let touches = |wanted| [before, part].contains(&Some(wanted));
     if !actor.can(Power::MoveCredit) {
         if touches(Part::Lead) {
             return Err(Error::Forbidden("Only a manager can change who leads a project."));

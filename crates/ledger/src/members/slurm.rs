@@ -22,7 +22,7 @@ pub struct Difference {
     pub changes: Vec<AccountChange>,
 }
 
-/// `also` is counted as managed even if it is not yet.
+/// Returns the accounts and users that Slurm should have, treating `also` as managed too.
 async fn wanted(
     portal: &Portal,
     cluster: ClusterId,
@@ -39,14 +39,14 @@ async fn wanted(
         from projects p where managed or id = $1"#,
         also as _
     );
-    let accounts = accounts.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.users));
+    let accounts = accounts.fetch_all(&portal.db).await?.into_iter().map(|row| (row.name, row.users));
     Ok(ManagedAccounts {
         is_followed: is_followed.fetch_one(&portal.db).await?,
         accounts: accounts.collect(),
     })
 }
 
-/// For the cluster's agent.
+/// Returns the managed accounts and their users, for the cluster's agent.
 pub async fn accounts(portal: &Portal, actor: &Actor, cluster: &str) -> Result<ManagedAccounts> {
     let cluster = match actor.can(Power::ReadAllProjects) {
         true => clusters::get(portal, actor, cluster).await?.id,
@@ -55,7 +55,7 @@ pub async fn accounts(portal: &Portal, actor: &Actor, cluster: &str) -> Result<M
     wanted(portal, cluster, None).await
 }
 
-/// Of each cluster, against its last snapshot. With a `project`, what managing that one would do.
+/// Compares each cluster's snapshot with the portal. With a `project`, previews managing that one.
 pub async fn differences(
     portal: &Portal,
     actor: &Actor,
@@ -73,9 +73,9 @@ pub async fn differences(
     );
     let mut differences = Vec::new();
     for cluster in clusters.fetch_all(&portal.db).await? {
-        let wanted = wanted(portal, cluster.id.into(), project.as_ref().map(|it| it.id)).await?;
-        let mut changes = cluster.content.map(|it| wanted.difference(&it)).unwrap_or_default();
-        changes.retain(|change| project.as_ref().is_none_or(|it| it.name == change.account()));
+        let wanted = wanted(portal, cluster.id.into(), project.as_ref().map(|project| project.id)).await?;
+        let mut changes = cluster.content.map(|actual| wanted.difference(&actual)).unwrap_or_default();
+        changes.retain(|change| project.as_ref().is_none_or(|project| project.name == change.account()));
         let (is_followed, taken_at) = (wanted.is_followed, cluster.taken_at);
         differences.push(Difference { cluster: cluster.name, is_followed, taken_at, changes });
     }

@@ -149,7 +149,7 @@ pub struct Peer {
     pub partitions: Vec<String>,
 }
 
-/// Those that are current, by project.
+/// Lists the other current allocations of the same resource, ordered by project.
 pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Vec<Peer>> {
     let peers = sqlx::query_as!(
         Peer,
@@ -169,7 +169,7 @@ pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Ve
     Ok(peers.fetch_all(&portal.db).await?)
 }
 
-/// In the order given. Apart from the search, because planning this costs more than running it.
+/// Loads allocations in the order given. Separate from the search, as planning it is costly.
 async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
     let now = portal.now();
     let rows = sqlx::query!(
@@ -256,8 +256,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             expired: row.expired.into(),
             carried_out: row.carried_out.into(),
             withheld: row.withheld.into(),
-            overdraft: row.overdrafts.iter().map(|it| it.amount).sum(),
-            overdraft_until: row.overdrafts.first().map(|it| it.until),
+            overdraft: row.overdrafts.iter().map(|overdraft| overdraft.amount).sum(),
+            overdraft_until: row.overdrafts.first().map(|first| first.until),
             overdrafts: row.overdrafts.0,
             unbooked: row.unbooked.into(),
             unconfirmed_partitions: row.unconfirmed_partitions,

@@ -8,7 +8,7 @@ pub const NEARLY_SPENT_PERCENT: i64 = 90;
 pub const EXPIRING_DAYS: i64 = 30;
 pub const IDLE_DAYS: i64 = 60;
 
-/// The allocation counts are of current ones.
+/// Counts for the staff's home page. Only current allocations are counted.
 #[derive(Clone, Debug, Serialize)]
 pub struct Attention {
     pub has_jobs: bool,

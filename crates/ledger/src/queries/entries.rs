@@ -22,7 +22,7 @@ pub struct Entry {
     pub booked_at: DateTime<Utc>,
 }
 
-/// Newest first.
+/// Lists the ledger's entries, newest first.
 pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Page<Entry>> {
     let permit = actor.permit_to_see_jobs();
     if actor.funder().is_none() {
@@ -42,5 +42,5 @@ pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Pag
         permit.projects() as _,
         permit.only_own_in() as _
     );
-    Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |it| (it.booked_at, it.id)))
+    Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |entry| (entry.booked_at, entry.id)))
 }

@@ -14,7 +14,7 @@ pub struct Filter {
     pub cluster: Option<String>,
 }
 
-/// Newest first.
+/// Lists the open holds, newest first.
 pub async fn list(
     portal: &Portal,
     actor: &Actor,
@@ -23,7 +23,7 @@ pub async fn list(
 ) -> Result<Page<OpenHold>> {
     let permit = actor.permit_to_see_jobs();
     let is_scheduler =
-        filter.cluster.as_ref().is_some_and(|it| actor.scheduled_cluster(it).is_some());
+        filter.cluster.as_ref().is_some_and(|name| actor.scheduled_cluster(name).is_some());
     let (before, before_id) = paging.position()?;
     let holds = sqlx::query_as!(
         OpenHold,
@@ -57,5 +57,5 @@ pub async fn list(
         permit.only_own_in() as _,
         permit.reader().0
     );
-    Ok(paging.by_position(holds.fetch_all(&portal.db).await?, |it| (it.started_at, it.id.0)))
+    Ok(paging.by_position(holds.fetch_all(&portal.db).await?, |hold| (hold.started_at, hold.id.0)))
 }

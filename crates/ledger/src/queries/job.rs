@@ -44,7 +44,7 @@ pub struct RunEntry {
     pub booked_at: DateTime<Utc>,
 }
 
-/// The id of a part that was joined to its run stands for the run.
+/// Loads one run. The id of a resized job's joined part leads to the whole run.
 pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord> {
     let joined = sqlx::query_scalar!("select run_id from joined_runs where id = $1", id.0);
     let id = joined.fetch_optional(&portal.lookups).await?.map_or(id, RunId);

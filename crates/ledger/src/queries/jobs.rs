@@ -67,7 +67,7 @@ pub async fn list(
     Ok(paging.by_position(jobs, |job| (job.started_at, job.id.0)))
 }
 
-/// For each home page. Planning the search would cost more than all of this.
+/// Loads the actor's newest jobs for the home page, without the cost of planning the full search.
 async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Job>> {
     let ids = sqlx::query_scalar!(
         "select id from runs where user_id = $1 and coalesce(project_id = any($2), true)

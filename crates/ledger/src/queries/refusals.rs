@@ -54,7 +54,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// How to say that this one's longest limit fits, beside the refusal that was `recorded`.
+    /// Words whether this longest limit fitted when the refusal was `recorded`, or fits only now.
     pub fn would_fit(&self, recorded: &Self) -> &'static str {
         match self.longest_limit_minutes == recorded.longest_limit_minutes {
             true => "would have fitted",
@@ -92,10 +92,10 @@ pub async fn list(
         true => own(portal, actor, paging).await?,
         false => select(portal, actor.permit_to_see_jobs(), None, filter, paging).await?,
     };
-    Ok(paging.by_position(failures, |it| (it.started_at, it.id.0)))
+    Ok(paging.by_position(failures, |failure| (failure.started_at, failure.id.0)))
 }
 
-/// With the largest of the jobs that held the rest.
+/// Returns a refusal, with the running jobs that held the most credit at that time.
 pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failure, Vec<Holder>)> {
     let permit = actor.permit_to_see_jobs();
     let mut found = select(
@@ -193,7 +193,7 @@ async fn select(
         id as _,
         filter.project.as_deref().map(str::trim),
         filter.user.as_deref().map(str::trim),
-        job.and_then(|it| it.parse::<i64>().ok()),
+        job.and_then(|job| job.parse::<i64>().ok()),
         before,
         before_id,
         paging.rows_to_fetch(),
@@ -204,7 +204,7 @@ async fn select(
     load(portal, &ids.fetch_all(&portal.db).await?).await
 }
 
-/// For each home page. Planning the search would cost more than all of this.
+/// Loads the actor's newest refusals for the home page, without the cost of planning the search.
 async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Failure>> {
     let ids = sqlx::query_scalar!(
         "select id from failures where user_id = $1 and coalesce(project_id = any($2), true)

@@ -31,7 +31,7 @@ pub struct Line {
     pub actor: Option<String>,
     /// The job that a refund is for.
     pub run: Option<RunId>,
-    /// The one that a charge or refund is for.
+    /// The reservation that a charge or refund is for.
     pub reservation: Option<ReservationId>,
     pub booked_at: Option<DateTime<Utc>>,
 }

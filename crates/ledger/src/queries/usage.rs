@@ -1,4 +1,4 @@
-//! Who spent it: debits by user, in total and day by day. Jobs count on the day that they started.
+//! Sums debits by user, in total and day by day. Jobs count on the day that they started.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::allocations::Allocation;
 use crate::projects::Project;
 
-/// Whose usage.
+/// Selects the usage to sum.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     Allocation(&'a Allocation),
@@ -27,8 +27,8 @@ impl Scope<'_> {
         actor: &Actor,
     ) -> Result<(ProjectId, Option<AllocationId>, Option<&'static str>)> {
         let parameters = match self {
-            Self::Allocation(it) => (it.project_id, Some(it.id), None),
-            Self::Project(it, resource) => (it.id, None, Some(resource.as_str())),
+            Self::Allocation(allocation) => (allocation.project_id, Some(allocation.id), None),
+            Self::Project(project, resource) => (project.id, None, Some(resource.as_str())),
         };
         actor.require_sight(parameters.0, "project")?;
         Ok(parameters)
@@ -51,10 +51,10 @@ pub struct UserUsage {
     pub jobs: i64,
     /// Net of refunds.
     pub debit: Minutes,
-    /// Now, whatever the period.
+    /// What the user holds now, whatever the period.
     pub held: Minutes,
     pub cap: Option<Minutes>,
-    /// From 1, by all that the user ever spent in the project: the same in each of its charts.
+    /// The rank from 1 by all-time spending in the project, so it is the same in all its charts.
     #[serde(skip)]
     pub project_rank: i64,
 }
@@ -71,9 +71,9 @@ pub struct DayUsage {
 /// A project's daily sums, read once for all that a page shows of them.
 pub struct Debits {
     period: Period,
-    /// By name.
+    /// Sorted by name.
     spenders: Vec<Spender>,
-    /// Where the project hides its members' jobs from each other, the reader.
+    /// The reader, if the project hides its members' jobs from each other.
     only_one_seen: Option<UserId>,
 }
 
@@ -129,12 +129,12 @@ impl Debits {
             days.to
         );
         let spenders = spenders.fetch_all(&portal.lookups).await?;
-        let first = spenders.iter().filter_map(|it| it.first_day).min();
-        let last = spenders.iter().filter_map(|it| it.last_day).max();
+        let first = spenders.iter().filter_map(|spender| spender.first_day).min();
+        let last = spenders.iter().filter_map(|spender| spender.last_day).max();
         let today = portal.now().date_naive();
         let whole = match scope {
-            Scope::Allocation(it) => {
-                let Period { from, to } = it.period();
+            Scope::Allocation(allocation) => {
+                let Period { from, to } = allocation.period();
                 Period { from, to: today.max(last.unwrap_or(from)).clamp(from, to) }
             }
             Scope::Project(..) => {
@@ -147,42 +147,42 @@ impl Debits {
     }
 
     fn is_seen(&self, spender: &Spender) -> bool {
-        self.only_one_seen.is_none_or(|it| it == spender.id)
+        self.only_one_seen.is_none_or(|reader| reader == spender.id)
     }
 
     pub fn by_user(&self) -> Usage {
-        let users = self.spenders.iter().filter(|it| self.is_seen(it)).map(|it| UserUsage {
-            id: it.id,
-            user: it.name.clone(),
-            full_name: it.full_name.clone(),
-            jobs: it.jobs.iter().sum(),
-            debit: it.debits.iter().copied().sum(),
-            held: it.held,
-            cap: it.cap,
-            project_rank: it.project_rank,
+        let users = self.spenders.iter().filter(|spender| self.is_seen(spender)).map(|spender| UserUsage {
+            id: spender.id,
+            user: spender.name.clone(),
+            full_name: spender.full_name.clone(),
+            jobs: spender.jobs.iter().sum(),
+            debit: spender.debits.iter().copied().sum(),
+            held: spender.held,
+            cap: spender.cap,
+            project_rank: spender.project_rank,
         });
-        let is_of_note = |it: &UserUsage| {
-            it.jobs > 0 || it.debit.max(it.held) > Minutes::ZERO || it.cap.is_some()
+        let is_of_note = |user: &UserUsage| {
+            user.jobs > 0 || user.debit.max(user.held) > Minutes::ZERO || user.cap.is_some()
         };
         let mut users: Vec<UserUsage> = users.filter(is_of_note).collect();
-        users.sort_by_key(|it| Reverse(it.debit));
+        users.sort_by_key(|user| Reverse(user.debit));
         Usage { period: self.period, users }
     }
 
-    /// In order of day and name. With `only`, everyone else is summed into one row a day.
+    /// Returns daily usage by day and name. With `only`, everyone else is summed into one row.
     pub fn by_day(&self, only: Option<&[UserId]>) -> Vec<DayUsage> {
         const OTHERS: usize = usize::MAX;
         let mut sums: BTreeMap<(NaiveDate, usize), (i64, Minutes)> = BTreeMap::new();
-        for (index, it) in self.spenders.iter().enumerate() {
-            let is_named = self.is_seen(it) && only.is_none_or(|only| only.contains(&it.id));
-            for ((day, jobs), debit) in it.days.iter().zip(&it.jobs).zip(&it.debits) {
+        for (index, spender) in self.spenders.iter().enumerate() {
+            let is_named = self.is_seen(spender) && only.is_none_or(|only| only.contains(&spender.id));
+            for ((day, jobs), debit) in spender.days.iter().zip(&spender.jobs).zip(&spender.debits) {
                 let sum = sums.entry((*day, if is_named { index } else { OTHERS })).or_default();
                 *sum = (sum.0 + jobs, sum.1 + *debit);
             }
         }
         let row = |((day, index), (jobs, debit))| {
             let spender: Option<&Spender> = self.spenders.get(index);
-            DayUsage { day, user: spender.map(|it| it.name.clone()), jobs, debit }
+            DayUsage { day, user: spender.map(|spender| spender.name.clone()), jobs, debit }
         };
         sums.into_iter().map(row).collect()
     }

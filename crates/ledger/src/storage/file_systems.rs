@@ -31,7 +31,7 @@ pub fn plain_name(name: &str) -> String {
     name.trim().trim_matches('/').to_lowercase()
 }
 
-/// The same for everyone who is signed in.
+/// Lists the file systems, for anyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
     let all = sqlx::query_as!(
         FileSystem,
@@ -40,7 +40,7 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<FileSystem>> {
     Ok(all.fetch_all(&portal.db).await?)
 }
 
-/// Creates it if it is new.
+/// Sets a file system's rules, and creates the file system if it is new.
 pub async fn set(portal: &Portal, actor: &Actor, name: &str, rules: Rules) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     let (name, now) = (plain_name(name), portal.now());

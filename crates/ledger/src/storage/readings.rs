@@ -1,4 +1,4 @@
-//! Takes the daily readings. One that is sent again replaces the first, and books the difference.
+//! Records daily storage readings. A resent one replaces the first, and the difference is booked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,7 +26,7 @@ pub struct Reading {
     pub day: NaiveDate,
     pub used_bytes: i64,
     pub quota_bytes: Option<i64>,
-    /// Of files that the file system's purge will soon remove.
+    /// The size of the files that the file system's purge will soon remove.
     pub near_purge_bytes: Option<i64>,
 }
 
@@ -37,7 +37,7 @@ pub struct Recorded {
     pub unchanged: i64,
     /// Met for the first time, and charged until a manager says otherwise.
     pub new_file_systems: Vec<String>,
-    /// The others are kept all the same.
+    /// The readings that were refused. The others are kept all the same.
     pub rejected: Vec<Rejected>,
 }
 
@@ -49,7 +49,7 @@ pub struct Rejected {
 }
 
 impl Recorded {
-    /// So that a mistyped name does not pass for a second file system.
+    /// Names the new file systems, so that a mistyped name is noticed.
     pub fn remark(&self) -> Option<String> {
         let names = self.new_file_systems.join(", ");
         (!names.is_empty()).then(|| format!("New file systems, which are charged: {names}."))
@@ -68,7 +68,7 @@ impl Reading {
             (self.day > today + Duration::days(1), "Give a day that has begun"),
             (self.day.year() < 1970, "Give a day from 1970 on"),
             (
-                sizes.iter().flatten().any(|it| !(0..=MAX_BYTES_READ).contains(it)),
+                sizes.iter().flatten().any(|size| !(0..=MAX_BYTES_READ).contains(size)),
                 "Give sizes from 0 to 1 EiB",
             ),
             (
@@ -76,42 +76,42 @@ impl Reading {
                 "Give no more as near the purge than is used",
             ),
         ];
-        faults.into_iter().find(|it| it.0).map(|it| it.1.to_owned())
+        faults.into_iter().find(|fault| fault.0).map(|fault| fault.1.to_owned())
     }
 }
 
 pub async fn record(portal: &Portal, actor: &Actor, readings: Vec<Reading>) -> Result<Recorded> {
-    let placed = readings.into_iter().zip(1..).map(|(it, place): (_, i64)| (place.to_string(), it));
-    take(Use::Store(portal), actor, placed.collect()).await
+    let placed = readings.into_iter().zip(1..).map(|(reading, place): (_, i64)| (place.to_string(), reading));
+    take(Mode::Store(portal), actor, placed.collect()).await
 }
 
 #[derive(Clone, Copy)]
-enum Use<'a> {
+enum Mode<'a> {
     Store(&'a Portal),
     Check(Option<&'a Portal>),
 }
 
-/// From CSV, as `purser_sheet::storage` reads it.
+/// Records readings from CSV text, as `purser_sheet::storage` reads it.
 pub async fn import(portal: &Portal, actor: &Actor, csv: &str) -> Result<Recorded> {
     actor.require(Power::MoveCredit)?;
     let sheet = purser_sheet::storage::read(csv.as_bytes(), Conventions::default());
-    let mut sheet = sheet.map_err(|it| Error::invalid("csv", it))?;
-    for problem in sheet.problems.iter_mut().filter(|it| it.message.contains(" --")) {
+    let mut sheet = sheet.map_err(|error| Error::invalid("csv", error))?;
+    for problem in sheet.problems.iter_mut().filter(|problem| problem.message.contains(" --")) {
         problem.message += " Such flags are the command's; here, write 2030-01-31 and 1500.5.";
     }
     record_sheet(portal, actor, sheet).await
 }
 
 pub async fn record_sheet(portal: &Portal, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
-    take_sheet(Use::Store(portal), actor, sheet).await
+    take_sheet(Mode::Store(portal), actor, sheet).await
 }
 
 /// Rejects what [`record_sheet`] would, and stores nothing. Without a portal, any project will do.
 pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
-    take_sheet(Use::Check(portal), actor, sheet).await
+    take_sheet(Mode::Check(portal), actor, sheet).await
 }
 
-async fn take_sheet(to: Use<'_>, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
+async fn take_sheet(mode: Mode<'_>, actor: &Actor, sheet: Sheet) -> Result<Recorded> {
     let placed = sheet.rows.into_iter().map(|row| {
         let purser_sheet::storage::Row {
             row,
@@ -127,25 +127,25 @@ async fn take_sheet(to: Use<'_>, actor: &Actor, sheet: Sheet) -> Result<Recorded
             Reading { project, file_system, day, used_bytes, quota_bytes, near_purge_bytes },
         )
     });
-    let mut recorded = take(to, actor, placed.collect()).await?;
+    let mut recorded = take(mode, actor, placed.collect()).await?;
     let unread =
-        sheet.problems.into_iter().map(|it| Rejected { place: it.cell, message: it.message });
+        sheet.problems.into_iter().map(|problem| Rejected { place: problem.cell, message: problem.message });
     recorded.rejected.splice(..0, unread);
     Ok(recorded)
 }
 
-async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> Result<Recorded> {
+async fn take(mode: Mode<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> Result<Recorded> {
     actor.require(Power::MoveCredit)?;
-    let portal = match to {
-        Use::Store(portal) => Some(portal),
-        Use::Check(portal) => portal,
+    let portal = match mode {
+        Mode::Store(portal) => Some(portal),
+        Mode::Check(portal) => portal,
     };
-    let names = column(&readings, |(_, it)| it.project.to_lowercase());
+    let names = column(&readings, |(_, reading)| reading.project.to_lowercase());
     let mut known: BTreeMap<String, ProjectId> = BTreeMap::new();
     if let Some(portal) = portal {
         let found = sqlx::query!("select name, id from projects where name = any($1)", &names);
         known.extend(
-            found.fetch_all(&portal.db).await?.into_iter().map(|it| (it.name, it.id.into())),
+            found.fetch_all(&portal.db).await?.into_iter().map(|row| (row.name, row.id.into())),
         );
     }
 
@@ -174,13 +174,13 @@ async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> R
     let Some(portal) = portal else { return Ok(recorded) };
     let file_systems = file_systems::list(portal, actor).await?;
     let named: BTreeSet<&String> =
-        by_project.values().flat_map(|it| it.keys().map(|it| &it.1)).collect();
+        by_project.values().flat_map(|days| days.keys().map(|key| &key.1)).collect();
     recorded.new_file_systems = named
         .into_iter()
-        .filter(|name| file_systems.iter().all(|it| it.name != **name))
+        .filter(|name| file_systems.iter().all(|known| known.name != **name))
         .cloned()
         .collect();
-    if let Use::Check(_) = to {
+    if let Mode::Check(_) = mode {
         return Ok(recorded);
     }
     let deciders =
@@ -194,7 +194,7 @@ async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> R
                 |place: &str| Rejected { place: place.to_owned(), message: message.clone() };
             recorded.rejected.extend(refunds.into_iter().map(rejected));
         }
-        let readings: Vec<&Reading> = readings.into_values().map(|it| it.1).collect();
+        let readings: Vec<&Reading> = readings.into_values().map(|placed| placed.1).collect();
         let stored = store(portal, actor, project, &readings).await?;
         recorded.stored += stored;
         recorded.unchanged += readings.len() as i64 - stored;
@@ -202,7 +202,7 @@ async fn take(to: Use<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -> R
     Ok(recorded)
 }
 
-/// The places of the readings that would lower what has been charged.
+/// Removes the readings that would lower an earlier charge, and returns their places in the input.
 async fn take_out_lower<'a>(
     portal: &Portal,
     project: ProjectId,
@@ -212,12 +212,12 @@ async fn take_out_lower<'a>(
         "select day, file_system, used_bytes from storage_readings
         where project_id = $1 and day >= $2 and charged > 0",
         project.0,
-        readings.keys().next().map(|it| it.0)
+        readings.keys().next().map(|key| key.0)
     );
     let lower = charged.fetch_all(&portal.db).await?.into_iter().filter_map(|before| {
         let key = (before.day, before.file_system);
         let is_lower = readings.get(&key)?.1.used_bytes < before.used_bytes;
-        is_lower.then(|| readings.remove(&key))?.map(|it| it.0)
+        is_lower.then(|| readings.remove(&key))?.map(|placed| placed.0)
     });
     Ok(lower.collect())
 }
@@ -228,13 +228,13 @@ async fn store(
     project: ProjectId,
     readings: &[&Reading],
 ) -> Result<i64> {
-    let file_systems = column(readings, |it| plain_name(&it.file_system));
+    let file_systems = column(readings, |reading| plain_name(&reading.file_system));
     let mut tx = portal.db.begin().await?;
-    let meet = sqlx::query!(
+    let insert = sqlx::query!(
         "insert into file_systems select distinct unnest($1::text[]) order by 1 on conflict do nothing",
         &file_systems
     );
-    meet.execute(&mut *tx).await?;
+    insert.execute(&mut *tx).await?;
     // Shared, so that a change of what is charged waits for this, and then finds its readings.
     sqlx::query!("select from file_systems where name = any($1) for share", &file_systems)
         .execute(&mut *tx)
@@ -250,11 +250,11 @@ async fn store(
             (excluded.used_bytes, excluded.quota_bytes, excluded.near_purge_bytes)
         returning day",
         project.0,
-        &column(readings, |it| it.day),
+        &column(readings, |reading| reading.day),
         &file_systems,
-        &column(readings, |it| it.used_bytes),
-        &column(readings, |it| it.quota_bytes) as _,
-        &column(readings, |it| it.near_purge_bytes) as _
+        &column(readings, |reading| reading.used_bytes),
+        &column(readings, |reading| reading.quota_bytes) as _,
+        &column(readings, |reading| reading.near_purge_bytes) as _
     );
     let days = days.fetch_all(&mut *tx).await?;
     if let Some(first) = days.iter().min() {

@@ -1,4 +1,4 @@
-//! What a project keeps, and what is about to be purged.
+//! Shows how much a project stores, and what is about to be purged.
 
 use chrono::{Duration, NaiveDate};
 use purser_domain::{AllocationId, Minutes};
@@ -19,12 +19,12 @@ pub struct StoredReading {
     pub used_bytes: i64,
     pub quota_bytes: Option<i64>,
     pub near_purge_bytes: Option<i64>,
-    /// `null` until one covers the day.
+    /// `null` until an allocation covers the day.
     pub allocation: Option<AllocationId>,
     pub debit: Minutes,
 }
 
-/// By day. Without a first day, those of the year before the last.
+/// Lists a project's readings by day. Without a first day, it covers one year up to the last day.
 pub async fn of_project(
     portal: &Portal,
     actor: &Actor,
@@ -57,7 +57,7 @@ pub struct PurgeWarning {
     pub purge_days: i32,
 }
 
-/// Of the actor's own projects, by each file system's latest reading.
+/// Lists purge warnings for the actor's own projects, from each file system's latest reading.
 pub async fn purge_warnings(portal: &Portal, actor: &Actor) -> Result<Vec<PurgeWarning>> {
     let warnings = sqlx::query_as!(
         PurgeWarning,

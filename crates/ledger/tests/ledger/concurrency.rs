@@ -17,8 +17,8 @@ async fn four_simultaneous_holds_of_five_on_a_balance_of_ten_accept_exactly_two(
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 10).await;
     let servers = centre.servers(4).await;
-    let outcomes = join_all((1..).zip(&servers).map(|(id, it)| it.tell(job(id, 1).hold(5)))).await;
-    assert_eq!(outcomes.iter().filter(|it| is_accepted(it)).count(), 2);
+    let outcomes = join_all((1..).zip(&servers).map(|(id, server)| server.tell(job(id, 1).hold(5)))).await;
+    assert_eq!(outcomes.iter().filter(|outcome| is_accepted(outcome)).count(), 2);
     assert_eq!((centre.figures(astro).await, centre.count("failures").await), ([10, 10, 0], 2));
     centre.finish().await;
 }
@@ -32,7 +32,7 @@ async fn simultaneous_holds_stay_under_a_members_cap(db: PgPool) {
         .await
         .unwrap();
     let servers = centre.servers(4).await;
-    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, it)| it.tell(job(id, 1).hold(30))))
+    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))))
         .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
     centre.finish().await;
@@ -69,21 +69,21 @@ async fn hundreds_of_holds_ends_and_credits_neither_overdraw_nor_deadlock(db: Pg
     });
     // Batches that span all projects, each naming them in another order.
     let batches = (0..20).map(async |turn| {
-        let free = (0..4).map(|it| Job {
-            account: PROJECTS[(it + turn) % 4],
-            ..job(1000 + (turn * 4 + it) as i64, 0)
+        let free = (0..4).map(|index| Job {
+            account: PROJECTS[(index + turn) % 4],
+            ..job(1000 + (turn * 4 + index) as i64, 0)
         });
-        report_runs(portal, admin, CLUSTER, free.map(|it| it.completed(60)).collect())
+        report_runs(portal, admin, CLUSTER, free.map(|job| job.completed(60)).collect())
             .await
             .unwrap();
     });
     let (admitted, ..) = tokio::join!(join_all(jobs), join_all(credits), join_all(batches));
 
-    let admitted = admitted.iter().filter(|it| **it).count() as i64;
+    let admitted = admitted.iter().filter(|started| **started).count() as i64;
     assert!((200..=300).contains(&admitted), "{admitted}");
     let figures = join_all(allocations.iter().map(|id| centre.figures(*id))).await;
     assert_eq!(
-        [0, 1, 2].map(|part| figures.iter().map(|it| it[part]).sum::<i64>()),
+        [0, 1, 2].map(|part| figures.iter().map(|figures| figures[part]).sum::<i64>()),
         [3000, 0, admitted * 10]
     );
     let lowest: i64 = sqlx::query_scalar(
@@ -155,7 +155,7 @@ async fn an_array_shares_its_commits(db: PgPool) {
     let centre = Centre::new(db).await;
     centre.allocate("astro", 1000).await;
     let outcomes = join_all((1..=200).map(|id| centre.tell(job(id, 1).hold(10)))).await;
-    assert_eq!(outcomes.iter().filter(|it| is_accepted(it)).count(), 100);
+    assert_eq!(outcomes.iter().filter(|outcome| is_accepted(outcome)).count(), 100);
     assert!(centre.count("(select distinct xmin::text from runs) commits").await <= 10);
     centre.finish().await;
 }

@@ -57,7 +57,7 @@ async fn an_observed_project_is_accounted_and_never_refused(db: PgPool) {
         refusals::list(&centre.portal, &centre.admin, &Default::default(), &Paging::default())
             .await
             .unwrap();
-    let found: Vec<_> = found.items.iter().map(|it| (it.job, it.enforced, it.held.0)).collect();
+    let found: Vec<_> = found.items.iter().map(|failure| (failure.job, failure.enforced, failure.held.0)).collect();
     assert_eq!(found, [(2, true, 0), (1, false, 0)]);
     centre.set_mode(None, Mode::Observe).await;
     assert!(is_accepted(&centre.tell(bio(3)).await), "the mode of all ends each exception");
@@ -111,7 +111,7 @@ async fn one_bad_row_holds_up_no_other(db: PgPool) {
         settle(&centre, vec![ended(1, 60), ended(2, -5), row(3, Some(JobState::Failed)), named])
             .await;
     assert_eq!(
-        (settled.changed, settled.rejected.iter().map(|it| it.0).collect::<Vec<_>>()),
+        (settled.changed, settled.rejected.iter().map(|row| row.0).collect::<Vec<_>>()),
         (2, vec![2, 3])
     );
     let cluster = clusters::get(&centre.portal, &centre.admin, CLUSTER).await.unwrap();

@@ -120,10 +120,10 @@ impl Model {
 
     /// Credit before any expiry, held and debit.
     fn before_expiry(&self, slot: usize) -> [i64; 3] {
-        let mut figures = [self.funds[slot].map_or(0, |it| it.1), 0, 0];
-        for run in self.runs.iter().filter(|it| it.slot == slot && self.is_booked(it)) {
+        let mut figures = [self.funds[slot].map_or(0, |funds| funds.1), 0, 0];
+        for run in self.runs.iter().filter(|run| run.slot == slot && self.is_booked(run)) {
             let standing = run.hold_minutes.filter(|_| !run.told_end && !run.denied);
-            let used = run.resize.filter(|_| run.told_resize).map_or(0, |it| it.1);
+            let used = run.resize.filter(|_| run.told_resize).map_or(0, |resize| resize.1);
             let left = standing.map_or(0, |minutes| (minutes * 60 - used).max(0));
             figures[1] += divide_up(run.first_billing() * left * self.factor(run), 60_000);
             figures[2] += (self.charge(run) - run.refunds).max(0);
@@ -229,7 +229,7 @@ async fn tell(centre: &Centre, run: &mut Run, report: RunReport) {
     run.id = Some(run_of(centre.tell(report).await));
 }
 
-/// Does it to both, and checks that they accept and refuse alike.
+/// Applies an operation to the ledger and the model, and checks that they accept and refuse alike.
 async fn apply(centre: &Centre, model: &mut Model, names: [&str; 3], operation: Operation) {
     let (portal, admin) = (&centre.portal, &centre.admin);
     match operation {
@@ -254,7 +254,7 @@ async fn apply(centre: &Centre, model: &mut Model, names: [&str; 3], operation: 
         Operation::End(run) => {
             let run = &mut model.runs[run];
             let state = if run.is_node_failure { JobState::NodeFail } else { JobState::Completed };
-            let moment = run.resize.map_or(0, |it| it.1);
+            let moment = run.resize.map_or(0, |resize| resize.1);
             // Until its resize is known such a row is a run of its own, which `resized.rs` tests.
             let row = match run.has_two_starts && run.told_resize {
                 true => {
@@ -365,10 +365,10 @@ async fn the_ledger_agrees_with_the_model_after_every_operation(db: PgPool) {
                     .await
                     .unwrap();
             for (slot, funds) in model.funds.iter().enumerate() {
-                let stored = stored.iter().find(|it| funds.is_some_and(|(id, _)| id.0 == it.0));
+                let stored = stored.iter().find(|row| funds.is_some_and(|(id, _)| id.0 == row.0));
                 let expected = funds.map(|_| model.figures(slot));
                 assert_eq!(
-                    stored.map(|it| [it.1, it.2, it.3]),
+                    stored.map(|row| [row.1, row.2, row.3]),
                     expected,
                     "seed {seed}, step {step}, slot {slot}: {operation:?}"
                 );

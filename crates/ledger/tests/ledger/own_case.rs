@@ -42,7 +42,7 @@ impl Scene {
         self.centre.person(name, &[role]).await
     }
 
-    /// Each direct way of giving `astro` something, and how it ends.
+    /// Tries each direct way of favouring `astro`, and returns the outcome of each.
     async fn favours(&self, by: &Actor) -> Vec<(&'static str, &'static str)> {
         let (Self { astro, bio, run, .. }, portal, some) =
             (self, &self.centre.portal, &movement(1));
@@ -80,12 +80,12 @@ impl Scene {
             ),
             ("past end", amend::amend(portal, by, *astro, &change(Some(day(50)), None)).await),
         ];
-        outcomes.map(|(way, it)| (way, it.map_or_else(|it| it.code(), |()| "done"))).into()
+        outcomes.map(|(way, result)| (way, result.map_or_else(|error| error.code(), |()| "done"))).into()
     }
 
     async fn expect(&self, by: &Actor, outcome: &str) {
         let mut others = self.favours(by).await;
-        others.retain(|it| it.1 != outcome);
+        others.retain(|favour| favour.1 != outcome);
         assert_eq!(others, [], "{}", by.name);
     }
 }

@@ -15,7 +15,7 @@ fn days(from: i64, until: i64, minutes: i64) -> NewAllocation {
 
 async fn caps_of(centre: &Centre, id: AllocationId) -> String {
     let totals = caps::totals(&centre.portal, &centre.admin, id).await.unwrap();
-    let caps = totals.iter().filter_map(|it| Some(format!("{} {}", it.user, it.cap?.0)));
+    let caps = totals.iter().filter_map(|total| Some(format!("{} {}", total.user, total.cap?.0)));
     caps.collect::<Vec<_>>().join(", ")
 }
 
@@ -99,7 +99,7 @@ async fn each_overdraft_is_lowered_shortened_or_withdrawn_by_itself(db: PgPool) 
     lower(1, Some(50), Some(120)).await.unwrap();
     let left = centre.allocation(astro).await.overdrafts;
     assert_eq!(
-        Vec::from_iter(left.iter().map(|it| (it.amount.0, it.until))),
+        Vec::from_iter(left.iter().map(|overdraft| (overdraft.amount.0, overdraft.until))),
         [(100, day(105)), (50, day(120))]
     );
     lower(2, Some(0), None).await.unwrap();

@@ -31,7 +31,7 @@ async fn a_statement_leads_from_its_opening_to_its_closing_balance(db: PgPool) {
         .unwrap()
         .by_month();
     let lines: Vec<_> =
-        statement.lines.iter().map(|it| (it.kind, it.amount.0, it.balance.0)).collect();
+        statement.lines.iter().map(|line| (line.kind, line.amount.0, line.balance.0)).collect();
     use EntryKind::{Charge, Expiry, Grant};
     assert_eq!(
         lines,
@@ -62,7 +62,7 @@ async fn pages_of_jobs_miss_and_repeat_nothing_and_hide_other_projects(db: PgPoo
         let (mut ids, mut paging) = (Vec::new(), Paging::first(3));
         loop {
             let page = jobs::list(&centre.portal, &ada, &filter, &paging).await.unwrap();
-            ids.extend(page.items.iter().map(|it| it.job));
+            ids.extend(page.items.iter().map(|job| job.job));
             paging.cursor = page.next;
             if paging.cursor.is_none() {
                 return ids;
@@ -108,7 +108,7 @@ async fn allocations_sort_by_what_is_nearly_spent_expiring_or_idle(db: PgPool) {
             .await
             .unwrap();
         assert_eq!(
-            found.items.into_iter().map(|it| it.project).collect::<String>(),
+            found.items.into_iter().map(|allocation| allocation.project).collect::<String>(),
             expected,
             "{order}"
         );
@@ -129,7 +129,7 @@ async fn refused_runs_can_be_listed_alone(db: PgPool) {
         let filter =
             jobs::Filter { denied: true, user: user.map(Into::into), ..Default::default() };
         let found = jobs::list(&centre.portal, &centre.admin, &filter, &Paging::default()).await;
-        Vec::from_iter(found.unwrap().items.iter().map(|it| it.job))
+        Vec::from_iter(found.unwrap().items.iter().map(|job| job.job))
     };
     assert_eq!((listed(None).await, listed(Some("ada")).await), (vec![3, 2], vec![2]));
     centre.finish().await;
@@ -148,7 +148,7 @@ async fn a_statement_has_earlier_usage_before_the_cutover_and_no_expiry_once_ext
         let whole =
             statement::statement(portal, admin, &allocation, Days::default()).await.unwrap();
         let number = |date: chrono::NaiveDate| (date - day(0).date_naive()).num_days();
-        Vec::from_iter(whole.lines.iter().map(|it| (number(it.to), it.kind, it.balance.0)))
+        Vec::from_iter(whole.lines.iter().map(|line| (number(line.to), line.kind, line.balance.0)))
     };
     use EntryKind::{Expiry, Grant, Opening};
     let before = [(0, Grant, 1000), (49, Opening, 700)];

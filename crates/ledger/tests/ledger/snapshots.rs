@@ -38,7 +38,7 @@ async fn members_follow_the_associations_of_all_clusters(db: PgPool) {
             .await
             .unwrap()
             .into_iter()
-            .map(|it| it.name)
+            .map(|member| member.name)
             .collect::<Vec<_>>()
     };
     list(CLUSTER, &["ada", "bo", "cy", "di"]).await;
@@ -108,7 +108,7 @@ async fn the_queue_shows_everyones_load_and_only_ones_own_jobs(db: PgPool) {
         (load.total, load.in_use, load.down, load.waiting_jobs, load.wanted),
         (Some(128), 16, 64, 2, 32)
     );
-    assert_eq!(seen.jobs.items.iter().map(|it| it.job).collect::<Vec<_>>(), [3, 1]);
+    assert_eq!(seen.jobs.items.iter().map(|job| job.job).collect::<Vec<_>>(), [3, 1]);
     centre.set_clock(day(100) + Duration::minutes(6));
     assert_eq!((seen.is_stale, look().await.is_stale), (false, true));
 

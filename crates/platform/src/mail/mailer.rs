@@ -17,14 +17,14 @@ use crate::upload::Upload;
 use crate::vault::{Purpose, Vault};
 use crate::{Error, Result};
 
-/// For one whole letter. lettre's own limit covers only the connecting.
+/// The time limit for sending one letter. lettre's own limit covers only connecting.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_SUBJECT_CHARS: usize = 200;
 
 pub struct Mailer {
     transport: AsyncSmtpTransport<Tokio1Executor>,
     pub(super) from: Mailbox,
-    /// Its URL without the login.
+    /// The mail server's URL without the login.
     pub(super) server: String,
 }
 
@@ -47,12 +47,12 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
-    /// `None` if this vault does not open its link or its passes.
+    /// Decrypts the letter's link and reply tokens. Returns `None` if this vault cannot.
     pub fn unseal(&mut self, vault: &Vault) -> Option<()> {
         let headers = self
             .conversation
             .iter_mut()
-            .flat_map(|Json(it)| std::iter::once(&mut it.message_id).chain(&mut it.reply_to));
+            .flat_map(|Json(mail)| std::iter::once(&mut mail.message_id).chain(&mut mail.reply_to));
         for text in headers.chain(&mut self.link) {
             *text = vault.try_open(Purpose::Letter, text)?;
         }
@@ -64,9 +64,9 @@ impl Outgoing {
 pub enum Setback {
     /// The server takes no mail from us for now.
     Outage,
-    /// It wants this letter later.
+    /// The server asks us to try this letter later.
     Deferred,
-    /// It will not take this letter.
+    /// The server refuses this letter for good.
     Refused,
 }
 
@@ -79,7 +79,7 @@ impl Mailer {
         let (scheme, rest) = url.split_once("://").ok_or_else(|| Error::invalid("smtp", forms))?;
         let place = rest.rsplit('@').next().unwrap_or(rest);
         let is_encrypted = scheme.eq_ignore_ascii_case("smtps") || place.ends_with("?tls=required");
-        if place != rest && !is_encrypted && !Url::parse(url).is_ok_and(|it| is_loopback(&it)) {
+        if place != rest && !is_encrypted && !Url::parse(url).is_ok_and(|url| is_loopback(&url)) {
             let remedy = "The mail server's password would cross the network in the clear. \
                 Use smtps://, or end the URL in ?tls=required";
             return Err(Error::invalid("smtp", remedy));
@@ -92,7 +92,7 @@ impl Mailer {
         Ok(Self { transport: builder.build(), from, server: format!("{scheme}://{place}") })
     }
 
-    /// A failure comes with its cause in words.
+    /// Sends a letter. A failure comes with its kind and a readable cause.
     pub async fn send(
         &self,
         letter: &Outgoing,
@@ -100,7 +100,7 @@ impl Mailer {
         site: &str,
     ) -> Result<(), (Setback, String)> {
         match self.hand_over(letter, self.compose(letter, (files, &[]), site)).await {
-            // A limit on size or on kinds of files must not cost the text.
+            // The attachments may be what was refused, so try the text alone.
             Err((Setback::Refused, _)) if !files.is_empty() => {
                 self.hand_over(letter, self.compose(letter, (&[], files), site)).await
             }
@@ -129,11 +129,11 @@ impl Mailer {
         let answer = without_secrets(error.to_string(), letter.link.as_deref());
         Err((
             setback,
-            without_secrets(answer, letter.conversation.as_ref().map(|it| &*it.message_id)),
+            without_secrets(answer, letter.conversation.as_ref().map(|mail| &*mail.message_id)),
         ))
     }
 
-    /// The error of a server that turns everyone away at its greeting looks like a letter's refusal.
+    /// Whether the server lets us connect. A refused greeting looks just like a refused letter.
     async fn is_open(&self) -> bool {
         matches!(
             tokio::time::timeout(TIMEOUT, self.transport.test_connection()).await,
@@ -152,7 +152,7 @@ impl Mailer {
         let header = |name, value| HeaderValue::new(HeaderName::new_from_ascii_str(name), value);
         let one_line = letter.subject.chars().map(|c| if c.is_control() { ' ' } else { c });
         let conversation = letter.conversation.as_deref();
-        let id = conversation.map_or(&letter.message_id, |it| &it.message_id);
+        let id = conversation.map_or(&letter.message_id, |mail| &mail.message_id);
         let mut message = Message::builder()
             .from(self.from.clone())
             .to(Mailbox::new(None, to))
@@ -163,12 +163,12 @@ impl Mailer {
             .raw_header(header("Auto-Submitted", "auto-generated".to_owned()));
         if let Some(thread) = &letter.thread {
             let root = format!("<{}@{domain}>", hex::encode(&Sha256::digest(thread)[..12]));
-            let earlier = conversation.iter().flat_map(|it| &it.references);
+            let earlier = conversation.iter().flat_map(|mail| &mail.references);
             let ids: Vec<_> =
-                [root].into_iter().chain(earlier.map(|it| format!("<{it}>"))).collect();
+                [root].into_iter().chain(earlier.map(|id| format!("<{id}>"))).collect();
             message = message.in_reply_to(ids[ids.len() - 1].clone()).references(ids.join(" "));
         }
-        if let Some(address) = conversation.and_then(|it| it.reply_to.as_ref()?.parse().ok()) {
+        if let Some(address) = conversation.and_then(|mail| mail.reply_to.as_ref()?.parse().ok()) {
             message = message.reply_to(Mailbox::new(self.from.name.clone(), address));
         }
         let mut text = format!("{}\n", letter.body.trim_end());
@@ -179,7 +179,7 @@ impl Mailer {
             message = message.raw_header(header("List-Unsubscribe", format!("<{settings}>")));
         }
         if !refused.is_empty() {
-            let names = Vec::from_iter(refused.iter().map(|it| &*it.name)).join(", ");
+            let names = Vec::from_iter(refused.iter().map(|file| &*file.name)).join(", ");
             text += &format!("\nThe mail server would not take the attachments: {names}\n");
         }
         let text = SinglePart::plain(text);
@@ -191,13 +191,13 @@ impl Mailer {
     }
 }
 
-/// For `EHLO`, where strict relays want a fully qualified name that DNS knows. The machine's own
-/// name is often neither.
+/// Chooses the name for `EHLO`. Strict relays want a fully qualified name that DNS knows, and the
+/// machine's own name often is not one.
 fn hello_name(url: &str, public_url: Option<&str>, from: &Mailbox) -> Option<String> {
     let chosen = Url::parse(url).ok()?.path().trim_matches('/').to_owned();
-    let portal = public_url.and_then(|it| Some(Url::parse(it).ok()?.host()?.to_owned()));
+    let portal = public_url.and_then(|url| Some(Url::parse(url).ok()?.host()?.to_owned()));
     let mut hosts = portal.into_iter().chain(Host::parse(from.email.domain()).ok());
-    Some(chosen).filter(|it| !it.is_empty()).or_else(|| {
+    Some(chosen).filter(|name| !name.is_empty()).or_else(|| {
         hosts.find_map(|host| match host {
             Host::Domain(name) if name.contains('.') => Some(name),
             _ => None,
@@ -206,7 +206,7 @@ fn hello_name(url: &str, public_url: Option<&str>, from: &Mailbox) -> Option<Str
 }
 
 fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
-    let bytes = ContentType::parse("application/octet-stream").map_err(|it| it.to_string())?;
+    let bytes = ContentType::parse("application/octet-stream").map_err(|error| error.to_string())?;
     Ok(files.iter().fold(MultiPart::mixed().singlepart(text), |parts, file| {
         parts.singlepart(
             Attachment::new(file.name.clone()).body(file.content.clone(), bytes.clone()),
@@ -214,7 +214,7 @@ fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
     }))
 }
 
-/// A spam filter may quote the link that it objects to.
+/// Removes a link's secrets from the server's answer, since a spam filter may quote the link.
 fn without_secrets(answer: String, link: Option<&str>) -> String {
     let parts = link.unwrap_or_default().split(['/', '?', '=', '&', '#', '.']);
     parts.filter(|part| part.len() >= 12).fold(answer, |answer, part| answer.replace(part, "…"))
@@ -225,7 +225,7 @@ mod tests {
     use super::*;
 
     fn server(url: &str) -> Result<String, String> {
-        Mailer::new(url, "hpc@example.org", None).map(|it| it.server).map_err(|it| it.to_string())
+        Mailer::new(url, "hpc@example.org", None).map(|mailer| mailer.server).map_err(|error| error.to_string())
     }
 
     #[test]

@@ -13,7 +13,7 @@ use sqlx::PgConnection;
 use crate::vault::{Purpose, Vault};
 use crate::{Portal, Result, settings};
 
-/// What has not gone out by then is stale, and is dropped.
+/// Mail that is still unsent after this long is dropped as stale.
 pub const LIFETIME: Duration = Duration::days(7);
 pub const SWITCH: &str = "mail";
 
@@ -29,7 +29,7 @@ pub struct Letter<'a> {
 
 #[derive(Default)]
 pub struct Handling<'a> {
-    /// Whose notices it carries. It is sent only while the address is still theirs.
+    /// The user whose notices it carries. It is sent only while the address is still theirs.
     pub user: Option<UserId>,
     /// Letters with the same word here are shown as one conversation.
     pub thread: Option<&'a str>,
@@ -37,12 +37,12 @@ pub struct Handling<'a> {
     pub conversation: Option<Conversation>,
 }
 
-/// What a letter of the help desk adds. Its headers hold a secret: nothing shows them.
+/// The extra data of a help desk letter. Its headers hold a secret, so they are never shown.
 #[derive(Serialize, Deserialize)]
 pub struct Conversation {
-    /// What stands before the `@`.
+    /// The part of the `Message-ID` before the `@`.
     pub message_id: String,
-    /// Whole ids, oldest first.
+    /// The complete ids of earlier messages, oldest first.
     pub references: Vec<String>,
     pub reply_to: Option<String>,
     /// The ids of a ticket's files, which are read when it is sent.
@@ -50,7 +50,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// As it waits in the outbox.
+    /// Encrypts the headers that hold a secret, for storage in the outbox.
     pub fn sealed(self, vault: &Vault) -> Result<Self> {
         let seal = |text: &str| vault.seal(Purpose::Letter, text);
         let reply_to = self.reply_to.as_deref().map(seal).transpose()?;
@@ -58,9 +58,9 @@ impl Conversation {
     }
 }
 
-/// Saved with the change that calls for it, and sent later. Its link is sealed, and no backup has it.
+/// Adds a letter to the outbox. Its link is encrypted, and left out of backups.
 pub async fn enqueue(db: &mut PgConnection, portal: &Portal, letter: Letter<'_>) -> Result<()> {
-    let link = letter.link.map(|it| portal.vault.seal(Purpose::Letter, it)).transpose()?;
+    let link = letter.link.map(|link| portal.vault.seal(Purpose::Letter, link)).transpose()?;
     insert(db, portal.now(), Letter { link: None, ..letter }, Handling::default(), link).await
 }
 
@@ -101,7 +101,7 @@ async fn insert(
     Ok(())
 }
 
-/// Whether a letter would reach anyone.
+/// Whether an admin has switched mail on.
 pub async fn is_on(portal: &Portal) -> Result<bool> {
     Ok(settings::get(portal, SWITCH).await?.as_deref() == Some("on"))
 }

@@ -1,4 +1,4 @@
-//! Empties the outbox, and shows admins what became of each letter.
+//! Lets admins list, retry and test outgoing mail, and drops old letters.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::text_enum;
@@ -61,7 +61,7 @@ pub struct Filter {
     pub state: Option<LetterState>,
 }
 
-/// Newest first.
+/// Lists the letters in the outbox, newest first.
 pub async fn list(
     portal: &Portal,
     actor: &Actor,
@@ -93,10 +93,10 @@ pub async fn list(
             error: row.error,
         })
     });
-    Ok(paging.by_position(letters.collect::<Result<_>>()?, |it| (it.created_at, it.id)))
+    Ok(paging.by_position(letters.collect::<Result<_>>()?, |letter| (letter.created_at, letter.id)))
 }
 
-/// After a repair: makes all that waits or was refused due now, and tells how many that is.
+/// Makes all waiting and refused letters due now, and returns their number.
 pub async fn retry(portal: &Portal, actor: &Actor) -> Result<i64> {
     actor.require(Power::Administer)?;
     let update = sqlx::query!(

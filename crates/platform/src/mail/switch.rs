@@ -34,7 +34,7 @@ pub struct MailStatus {
 /// What would go out if mail were switched on now.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct MailPreview {
-    /// Names this very list. Switching mail on takes it as `seen`.
+    /// Identifies this exact list. Pass it as `seen` to switch mail on.
     pub fingerprint: String,
     pub total: i64,
     pub recipients: i64,
@@ -44,7 +44,7 @@ pub struct MailPreview {
     pub messages: Vec<PreviewedMessage>,
 }
 
-/// Without its link, which may hold a secret.
+/// A message that would go out, without its link, which may hold a secret.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PreviewedMessage {
     pub to: String,
@@ -66,7 +66,7 @@ pub struct MailSwitch {
     pub drop_waiting: bool,
 }
 
-/// Lets admins know that a server is there to empty the outbox.
+/// Stores the mail server and the sender, so that admins can see that mail is set up.
 pub async fn announce(portal: &Portal, mailer: &Mailer) -> Result<()> {
     settings::set(portal, &Actor::system(), SERVER, &mailer.server).await?;
     settings::set(portal, &Actor::system(), SENDER, &mailer.from.to_string()).await
@@ -166,7 +166,7 @@ pub async fn set(portal: &Portal, actor: &Actor, switch: &MailSwitch) -> Result<
     status(portal, actor).await
 }
 
-/// Returns what was done, for the journal.
+/// Releases or drops the previewed mail, and returns the message for the audit log.
 async fn release_waiting(
     db: &mut PgConnection,
     now: DateTime<Utc>,

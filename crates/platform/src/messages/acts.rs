@@ -1,4 +1,4 @@
-//! What the audit log says that somebody did.
+//! The wordings of the audit log.
 
 messages! {
     login_approved(name, origin) = "Approved the login “{name}”{origin}";

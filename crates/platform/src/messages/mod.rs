@@ -1,5 +1,5 @@
-//! What the portal has to tell later: notices, the audit log, and the history of tickets and
-//! reservations. A message is stored as its kind and its values, and worded when it is shown.
+//! Stored messages: notices, the audit log, and the history of tickets and reservations. A message
+//! is stored as its kind and its values, and worded when it is shown.
 //!
 //! A kind's wording may change. Its name and the names of its values are a stored format.
 
@@ -47,7 +47,7 @@ const EXCERPT_CHARS: usize = 300;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Message {
-    /// A name, a figure or somebody's own words. Releases have also stored whole sentences so.
+    /// A name, a figure or a user's own words. Older rows also hold whole sentences this way.
     Text(String),
     List(Vec<Message>),
     Worded {
@@ -55,13 +55,13 @@ pub enum Message {
         #[serde(flatten)]
         values: BTreeMap<String, Message>,
     },
-    /// Without a zone of its own, it is shown in its reader's.
+    /// A moment or a span. Without a time zone of its own, it is shown in the reader's.
     Time {
         at: DateTime<Utc>,
         until: Option<DateTime<Utc>>,
         timezone: Option<String>,
     },
-    /// Its beginning, on one line.
+    /// The beginning of another message, on one line.
     Excerpt {
         excerpt: Box<Message>,
     },
@@ -73,12 +73,12 @@ impl Message {
         Self::Worded { kind: kind.to_owned(), values }
     }
 
-    /// With commas between.
+    /// Makes a list that is shown with commas between its items.
     pub fn list(items: impl IntoIterator<Item: Into<Self>>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())
     }
 
-    /// `zone` is that of a reservation. UTC stands for none.
+    /// Makes a moment shown in a reservation's `zone`, or in the reader's zone if that is UTC.
     pub fn moment(at: DateTime<Utc>, zone: Tz) -> Self {
         Self::Time { at, until: None, timezone: own_zone(zone) }
     }
@@ -171,7 +171,7 @@ impl<T: Display> From<T> for Message {
     }
 }
 
-/// In UTC.
+/// Words the message with UTC as the reader's time zone.
 impl From<Message> for String {
     fn from(message: Message) -> Self {
         message.words(Tz::UTC)

@@ -1,4 +1,4 @@
-//! One's own notices. Nobody reads another's, except by running as them.
+//! A user's own notices. Nobody reads another's, except by running as them.
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
@@ -29,7 +29,7 @@ pub struct Filter {
     pub topic: Option<Topic>,
 }
 
-/// Newest first.
+/// Lists the actor's notices, newest first.
 pub async fn list(
     portal: &Portal,
     actor: &Actor,
@@ -63,10 +63,10 @@ pub async fn list(
             read_at: row.read_at,
         })
     });
-    Ok(paging.by_position(notices.collect::<Result<_>>()?, |it| (it.created_at, it.id)))
+    Ok(paging.by_position(notices.collect::<Result<_>>()?, |notice| (notice.created_at, notice.id)))
 }
 
-/// Marks it as read, and returns its link. What is opened in a run-as stays new to its owner.
+/// Marks a notice as read, except in a run-as, and returns its link.
 pub async fn open(portal: &Portal, actor: &Actor, id: i64) -> Result<String> {
     let link = sqlx::query_scalar!(
         "update notices set read_at = coalesce(read_at, $3) where id = $1 and user_id = $2
@@ -78,7 +78,7 @@ pub async fn open(portal: &Portal, actor: &Actor, id: i64) -> Result<String> {
     link.fetch_optional(&portal.db).await?.ok_or(Error::NotFound("notice"))
 }
 
-/// Marks those about a page that their owner is looking at.
+/// Marks as read the notices that link to the page which the actor is viewing.
 pub async fn read_about(portal: &Portal, actor: &Actor, link: &str) -> Result<()> {
     let update = sqlx::query!(
         "update notices set read_at = $3 where user_id = $1 and link = $2 and read_at is null",
@@ -92,7 +92,7 @@ pub async fn read_about(portal: &Portal, actor: &Actor, link: &str) -> Result<()
     Ok(())
 }
 
-/// With `up_to`, those that came after the notice of that id stay unread.
+/// Marks the actor's notices as read. With `up_to`, those after that id stay unread.
 pub async fn read_all(portal: &Portal, actor: &Actor, up_to: Option<i64>) -> Result<()> {
     let update = sqlx::query!(
         "update notices set read_at = $2

@@ -1,4 +1,4 @@
-//! Telling people what concerns them, in the portal and by mail.
+//! Notifies people of what concerns them, in the portal and by mail.
 
 pub mod inbox;
 mod post;
@@ -25,9 +25,9 @@ text_enum! {
         Refusal = "refusal",
         /// News of a ticket that one has asked, is in copy of, or is assigned.
         Ticket = "ticket",
-        /// A ticket that is nobody's waits for a consultant.
+        /// An unassigned ticket waits for a consultant.
         Desk = "desk",
-        /// One is about to start, or Slurm has not granted it.
+        /// A reservation is about to start, or Slurm has not granted it.
         Reservation = "reservation",
         Maintenance = "maintenance",
         /// A new way into one's account. It is always mailed at once.
@@ -47,7 +47,7 @@ pub struct Notice<'a> {
     pub link: &'a str,
 }
 
-/// Saved with the change that it tells of.
+/// Stores a notice for each person. Call it in the transaction of the change that it reports.
 pub async fn tell(
     db: &mut PgConnection,
     now: DateTime<Utc>,
@@ -70,8 +70,8 @@ pub async fn tell(
     Ok(())
 }
 
-/// The same for the safety of one account. No preference stops its letter, which goes to the address
-/// that is verified at this moment.
+/// Sends a security notice to one user. It ignores their mail preferences, and is mailed to the
+/// address that is verified at this moment.
 pub async fn alarm(
     db: &mut PgConnection,
     portal: &Portal,
@@ -95,7 +95,7 @@ pub async fn alarm(
     }
 }
 
-/// Mail that still waits must not tell someone what they can no longer read.
+/// Cancels unsent mail about things that the user may no longer read.
 pub async fn withhold_unreadable(db: &mut PgConnection, user: UserId) -> Result<()> {
     let withhold = sqlx::query!(
         r#"with readable (link) as (

@@ -1,4 +1,4 @@
-//! Puts notices in the outbox: each by itself, or a day's together.
+//! Puts notices in the outbox, one by one or as a daily digest.
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::amount::{counted, grouped};
@@ -9,10 +9,10 @@ use crate::messages::Message;
 use crate::portal::Tx;
 use crate::{Portal, Result, local_time, settings};
 
-/// In UTC. A digest has what came before this hour, so there is at most one a day.
+/// The UTC hour of the daily digest, which holds the notices from before that hour.
 pub const DIGEST_HOUR: i64 = 6;
 const MOST_IN_A_DIGEST: usize = 50;
-/// The rest wait for the next round.
+/// How many people one round handles. The rest wait for the next round.
 const PEOPLE_AT_A_TIME: i64 = 200;
 
 struct Due {
@@ -27,7 +27,7 @@ struct Due {
 }
 
 impl Due {
-    /// Its subject and body, in the zone of its reader.
+    /// Returns the subject and body, with times in the reader's zone.
     fn words(&self) -> (String, String) {
         let zone = local_time::zone_or_utc(self.timezone.as_deref());
         (self.subject.words(zone), self.body.words(zone))
@@ -36,7 +36,7 @@ impl Due {
 
 pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
     let (now, is_on) = (portal.now(), mail::is_on(portal).await?);
-    // While mail is off the others wait, for an admin to see what would go out.
+    // While mail is off, fresh notices keep waiting, so that an admin can preview them.
     let portal_only = sqlx::query!(
         "update notices set awaits_mail = false where id in (
             select id from notices n where awaits_mail and (created_at <= $1
@@ -75,7 +75,7 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         let handling = Handling { user: Some(*user), thread: letter.link, ..Handling::default() };
         mail::enqueue_with(tx, now, letter, handling).await?;
     }
-    let ids: Vec<i64> = due.iter().map(|it| it.id).collect();
+    let ids: Vec<i64> = due.iter().map(|notice| notice.id).collect();
     let posted = sqlx::query!("update notices set awaits_mail = false where id = any($1)", &ids);
     posted.execute(&mut **tx).await?;
     Ok(())
@@ -86,7 +86,7 @@ fn last_digest_time(now: DateTime<Utc>) -> DateTime<Utc> {
     midnight((now - hour).date_naive()) + hour
 }
 
-/// Its subject and body.
+/// Returns the subject and body of a daily digest.
 fn digest(notices: &[Due], site: &str) -> (String, String) {
     let part = |notice: &Due| {
         let (subject, body) = notice.words();

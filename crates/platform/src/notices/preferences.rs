@@ -1,4 +1,4 @@
-//! When each topic is mailed. The portal lists every notice, whatever is chosen here.
+//! Users choose when each topic is mailed. The portal lists every notice regardless.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ purser_domain::text_schema!(Delivery);
 pub struct Preferences {
     /// Where mail goes. Without a verified address there is none.
     pub address: Option<String>,
-    /// Whether the portal sends any.
+    /// Whether the portal sends mail at all.
     pub mail_is_on: bool,
     pub topics: BTreeMap<Topic, Delivery>,
 }
@@ -37,7 +37,7 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Preferences> {
         actor.id.0
     );
     let own = own.fetch_one(&portal.db).await?;
-    let mut topics: BTreeMap<_, _> = Topic::ALL.iter().map(|&it| (it, Delivery::AtOnce)).collect();
+    let mut topics: BTreeMap<_, _> = Topic::ALL.iter().map(|&topic| (topic, Delivery::AtOnce)).collect();
     topics.append(&mut serde_json::from_value(own.chosen)?);
     topics.remove(&Topic::Account);
     Ok(Preferences { address: own.address, mail_is_on: mail::is_on(portal).await?, topics })

@@ -28,7 +28,7 @@ async fn class(centre: &Centre) -> Actor {
 async fn names(centre: &Centre) -> String {
     let astro = projects::get(&centre.portal, &centre.admin, "astro").await.unwrap().id;
     let members = roster::list(&centre.portal, &centre.admin, astro).await.unwrap();
-    members.iter().map(|it| &*it.name).collect::<Vec<_>>().join(" ")
+    members.iter().map(|member| &*member.name).collect::<Vec<_>>().join(" ")
 }
 
 #[sqlx::test(migrations = false)]
@@ -66,7 +66,7 @@ async fn a_class_list_adds_the_known_and_invites_the_rest_once(db: PgPool) {
         } else {
             class_list::preview(portal, lea, "astro", list).await
         };
-        enrolled.unwrap().iter().map(|it| it.fate.as_str()).collect::<Vec<_>>().join(" ")
+        enrolled.unwrap().iter().map(|person| person.fate.as_str()).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(fates(false).await, "already_member added invited invited invited");
     assert_eq!((names(&centre).await.as_str(), centre.count("outbox").await), ("lea ada bo", 0));
@@ -128,7 +128,7 @@ async fn a_share_is_enforced_under_concurrency_and_follows_the_credit(db: PgPool
         .await
         .unwrap();
     let servers = centre.servers(4).await;
-    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, it)| it.tell(job(id, 1).hold(30))))
+    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))))
         .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
 

@@ -43,7 +43,7 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
             format!("{:?}", caps::totals(portal, actor, astro).await),
             format!("{:?}", queue::queue(portal, actor, CLUSTER, &Default::default(), all).await),
         ];
-        shown.iter().filter(|it| it.contains("\"ada\"")).count()
+        shown.iter().filter(|text| text.contains("\"ada\"")).count()
     };
     assert_eq!(paths_that_show_ada("bo").await, 9);
     roster::hide_jobs(portal, &lea, "astro", true).await.unwrap();
@@ -78,7 +78,7 @@ async fn a_funders_auditor_reads_that_funders_projects_and_nothing_else(db: PgPo
     assert_eq!(code(allocations::get(portal, owl, bio).await), "not_found");
     assert_eq!(jobs::list(portal, owl, &Default::default(), all).await.unwrap().items.len(), 2);
     let entries = entries::list(portal, owl, all).await.unwrap().items;
-    assert_eq!(entries.iter().map(|it| it.allocation).collect::<Vec<_>>(), [astro; 3]);
+    assert_eq!(entries.iter().map(|entry| entry.allocation).collect::<Vec<_>>(), [astro; 3]);
     assert!(!owl.can(Power::ReadAllProjects) && !owl.can(Power::Audit));
     assert!(run_as(portal, owl, "ada", "test", false).await.is_ok());
     assert_eq!(code(run_as(portal, owl, "bo", "test", false).await), "not_found");

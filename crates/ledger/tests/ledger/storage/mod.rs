@@ -112,7 +112,7 @@ async fn a_bad_reading_is_named_and_the_others_are_kept(db: PgPool) {
     let typo = Reading { project: "astr0".into(), ..reading(1, 1) };
     let recorded =
         send(&centre, &[reading(1, 1), typo, reading(102, 1), reading(2, -1), reading(1, 2)]).await;
-    let places: Vec<_> = recorded.rejected.iter().map(|it| &*it.place).collect();
+    let places: Vec<_> = recorded.rejected.iter().map(|row| &*row.place).collect();
     assert_eq!((recorded.stored, places), (1, vec!["2", "3", "4", "5"]));
     centre.finish().await;
 }
@@ -125,7 +125,7 @@ async fn members_are_warned_of_a_purge_by_the_latest_recent_reading(db: PgPool) 
     let near = |number, bytes| Reading { near_purge_bytes: Some(bytes), ..reading(number, 1) };
     let warnings = async |actor| {
         let warnings = usage::purge_warnings(&centre.portal, actor).await.unwrap();
-        warnings.iter().map(|it| (it.near_purge_bytes, it.purge_days)).collect::<Vec<_>>()
+        warnings.iter().map(|warning| (warning.near_purge_bytes, warning.purge_days)).collect::<Vec<_>>()
     };
     send(&centre, &[near(80, 5)]).await;
     assert_eq!(warnings(&ada).await, []);
