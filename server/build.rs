@@ -52,8 +52,8 @@ fn main() -> Result<()> {
     }
 
     let options = grass::Options::default().style(grass::OutputStyle::Compressed);
-    let style =
-        grass::from_path(root.join("style/main.scss"), &options).map_err(|it| anyhow!("{it}"))?;
+    let style = grass::from_path(root.join("style/main.scss"), &options)
+        .map_err(|error| anyhow!("{error}"))?;
     fs::write(out.join("style.css"), style)?;
     fs::copy(root.join("style/icon.svg"), out.join("icon.svg"))?;
     for script in ["boot.js", "editor.js", "page.js"] {
@@ -101,7 +101,7 @@ fn compile_wasm(root: &Path, out: &Path, file: &str, arguments: &str) -> Result<
     // Only the files that the wasm was made from, so that editing a page does not rebuild it.
     let wasm = target.join(WASM).join("wasm").join(file);
     let sources = fs::read_to_string(wasm.with_extension("d"))?.replace("\\ ", "\0");
-    for source in sources.split_whitespace().filter(|it| it.ends_with(".rs")) {
+    for source in sources.split_whitespace().filter(|path| path.ends_with(".rs")) {
         println!("cargo:rerun-if-changed={}", root.join(source.replace('\0', " ")).display());
     }
     Ok(wasm)
@@ -112,13 +112,16 @@ fn toolchain() -> Result<(PathBuf, PathBuf)> {
     let running = (env::var("CARGO")?.into(), env::var("RUSTC")?.into());
     let cache = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
-        .or(env::home_dir().map(|it| it.join(".cache")));
-    let installed =
-        cache.map(|it| it.join("purser/rust/bin")).map(|it| (it.join("cargo"), it.join("rustc")));
+        .or(env::home_dir().map(|home| home.join(".cache")));
+    let installed = cache
+        .map(|bin| bin.join("purser/rust/bin"))
+        .map(|folder| (folder.join("cargo"), folder.join("rustc")));
     for (cargo, rustc) in std::iter::once(running).chain(installed) {
         let answer =
             Command::new(&rustc).args(["--print", "target-libdir", "--target", WASM]).output();
-        if answer.is_ok_and(|it| Path::new(String::from_utf8_lossy(&it.stdout).trim()).is_dir()) {
+        if answer
+            .is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_dir())
+        {
             return Ok((cargo, rustc));
         }
     }

@@ -61,7 +61,9 @@ fn topic(document: &Value, name: &str) -> AnyView {
 fn route(document: &Value, call: String, operation: &Value) -> AnyView {
     let query = list(&operation["parameters"]).filter(|parameter| parameter["in"] == "query");
     let query = query
-        .map(|parameter| field(document, text(&parameter["name"]).to_owned(), &parameter["schema"], false))
+        .map(|parameter| {
+            field(document, text(&parameter["name"]).to_owned(), &parameter["schema"], false)
+        })
         .collect();
     let of = |message: &Value| {
         fields(document, &message["content"]["application/json"]["schema"], "", DEPTH)

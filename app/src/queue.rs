@@ -41,8 +41,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         });
         let (about, warning) = age(&queue, cluster, now);
         let loads = queue.taken_at.map(|_| queue.partitions.iter().map(load_card).collect_view());
-        let partitions =
-            select_or("Any", queue.partitions.iter().map(|load| (&load.partition, &load.partition)));
+        let partitions = select_or(
+            "Any",
+            queue.partitions.iter().map(|load| (&load.partition, &load.partition)),
+        );
         let title = if actor.can(Power::ReadAllProjects) { "Jobs" } else { "Your projects' jobs" };
         let empty = if queue.taken_at.is_none() {
             "It is not known what runs or waits."

@@ -66,9 +66,14 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
     let now = rendering().portal().now();
     Table::new("Refusals, newest first", failures)
         .text("Job", |failure| {
-            let when = format!("{}, {}", failure.project, format::brief_moment(failure.started_at, now));
+            let when =
+                format!("{}, {}", failure.project, format::brief_moment(failure.started_at, now));
             let when = view! { <small class="phone-only">{when}</small> };
-            (anchor(format!("/refusals/{}", failure.id), &failure.label), aside(Some(summary(failure))), when)
+            (
+                anchor(format!("/refusals/{}", failure.id), &failure.label),
+                aside(Some(summary(failure))),
+                when,
+            )
         })
         .class("wraps")
         .text(&format::zoned("When"), |failure| format::brief_moment(failure.started_at, now))
@@ -79,8 +84,9 @@ pub fn table(failures: &[Failure], is_full: bool, empty: &str) -> AnyView {
         .number("Needed", |failure| unit_for(failure).short(failure.needed))
         .number("Available", |failure| unit_for(failure).short(failure.available))
         .only_if(is_full, |table| {
-            let fitted =
-                |failure: &Failure| failure.longest_limit_minutes.map_or("None".to_owned(), slurm_limit);
+            let fitted = |failure: &Failure| {
+                failure.longest_limit_minutes.map_or("None".to_owned(), slurm_limit)
+            };
             table.number("Limit that would have fitted", fitted).wide_only()
         })
         .view(empty)
@@ -174,7 +180,8 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
         RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
         RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
     });
-    let now = now.map(|reason| notice(Tone::Warn, format!("It would be refused now too: {reason}.")));
+    let now =
+        now.map(|reason| notice(Tone::Warn, format!("It would be refused now too: {reason}.")));
     let fits = failure.would_fit(recorded);
     let shorter = match failure.longest_limit_minutes {
         Some(minutes) => view! {
@@ -241,7 +248,9 @@ fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
     let rest = (rest > Minutes::ZERO)
         .then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
     let table = Table::new("Running jobs at the refusal", holders)
-        .text("Job", |holder| (anchor(format!("/jobs/{}", holder.run), &holder.label), aside(holder.name.clone())))
+        .text("Job", |holder| {
+            (anchor(format!("/jobs/{}", holder.run), &holder.label), aside(holder.name.clone()))
+        })
         .text("User", |holder| holder.user.clone())
         .text("Now", |holder| state_badge(holder.state))
         .wide_only()

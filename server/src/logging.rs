@@ -19,7 +19,8 @@ impl Log {
 
     pub fn filter(text: &str) -> Result<String, &'static str> {
         // To `tracing` a mistyped level is the name of a module, and silences all others.
-        let is_clear = |part: &str| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok();
+        let is_clear =
+            |part: &str| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok();
         match text.split(',').all(is_clear) && EnvFilter::try_new(text).is_ok() {
             true => Ok(text.to_owned()),
             false => Err("Give error, warn, info or debug, or a filter such as warn,purser=info"),

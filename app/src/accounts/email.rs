@@ -36,7 +36,9 @@ impl Reminder {
         Ok(email::unreachable(portal, actor).await?.map(|cause| {
             let (cause, remedy) = match cause {
                 Unreachable::NoAddress => ("your account has no address".to_owned(), "Add one"),
-                Unreachable::Unverified(address) => (format!("{address} is not verified"), "Confirm it"),
+                Unreachable::Unverified(address) => {
+                    (format!("{address} is not verified"), "Confirm it")
+                }
             };
             let text = format!("You get no mail from the portal, because {cause}.");
             Self { text, link: ("/account".to_owned(), remedy.to_owned()) }

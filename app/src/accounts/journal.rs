@@ -45,7 +45,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
     let request = rendering();
-    let when = |entry: &JournalEntry| format::brief_moment(entry.happened_at, request.portal().now());
+    let when =
+        |entry: &JournalEntry| format::brief_moment(entry.happened_at, request.portal().now());
     let what = |entry: &JournalEntry| {
         let booked = entry.allocation.zip(entry.amount).map(|(allocation, amount)| {
             let sign = if amount.0 > 0 { "+" } else { "" };
@@ -55,7 +56,8 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                     format!("/allocations/{allocation}/statement"),
                     format!(
                         "{sign}{}",
-                        entry.one_gib
+                        entry
+                            .one_gib
                             .map_or(Denomination::Time(request.unit), Denomination::Gib)
                             .short(amount)
                     ),

@@ -124,10 +124,16 @@ fn sign_in_card(
         is_offered.then(|| view! { <PostButton action label /> })
     };
     let identities = identities.iter().map(|identity| {
-        let about =
-            format!("Subject {}, last used on {}", identity.subject, format::moment(identity.last_used_at));
-        let disconnect =
-            act(is_other, format!("/identities/{}/disconnect", identity.id), "Disconnect the identity");
+        let about = format!(
+            "Subject {}, last used on {}",
+            identity.subject,
+            format::moment(identity.last_used_at)
+        );
+        let disconnect = act(
+            is_other,
+            format!("/identities/{}/disconnect", identity.id),
+            "Disconnect the identity",
+        );
         way_in(&identity.issuer, true, view! { <p class="hint">{about}</p>{disconnect} })
     });
     let identities = identities.collect_view();

@@ -52,10 +52,18 @@ fn is_ordinary_word(page_request: &PageRequest) -> bool {
 }
 
 /// Checkboxes for the passages to rewrite. `tick_all_url` reloads the page with all of them ticked.
-fn passage_choices(passages: &[Passage], are_ticked: bool, tick_all_url: String) -> Option<AnyView> {
+fn passage_choices(
+    passages: &[Passage],
+    are_ticked: bool,
+    tick_all_url: String,
+) -> Option<AnyView> {
     let (listed, unlisted) = passages.split_at(passages.len().min(MOST_PASSAGES));
     let option = |passage: &Passage| {
-        (passage.id.clone(), format!("{}«{}»{}", passage.before, passage.name, passage.after), are_ticked)
+        (
+            passage.id.clone(),
+            format!("{}«{}»{}", passage.before, passage.name, passage.after),
+            are_ticked,
+        )
     };
     let options = Vec::from_iter(listed.iter().map(option));
     let more = (!unlisted.is_empty()).then(|| {

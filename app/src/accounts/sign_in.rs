@@ -101,7 +101,8 @@ pub async fn with_password(request: PageRequest) -> Result<Response> {
 }
 
 pub async fn as_demo_person(request: PageRequest) -> Result<Response> {
-    let person = request.site.demo_people.iter().find(|person| request.value("user") == Some(person.user));
+    let person =
+        request.site.demo_people.iter().find(|person| request.value("user") == Some(person.user));
     let user = person.ok_or(Error::NotFound("page"))?.user;
     let user = sign_in::without_password(request.portal(), &Actor::system(), user).await?;
     enter(&request, user, next_of(&request), None).await

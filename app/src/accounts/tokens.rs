@@ -49,8 +49,10 @@ pub fn table(tokens: &[Token], shows_users: bool, empty: &str) -> AnyView {
 
 /// The form for a new token. `user` adds a field for the token's owner, with that default.
 pub fn form(user: Option<String>) -> AnyView {
-    let is_offered = |scope: &&TokenScope| **scope != TokenScope::Mail || rendering().can(Power::Advise);
-    let scopes = select(TokenScope::ALL.iter().filter(is_offered).map(|scope| (scope, scope_label(*scope))));
+    let is_offered =
+        |scope: &&TokenScope| **scope != TokenScope::Mail || rendering().can(Power::Advise);
+    let scopes =
+        select(TokenScope::ALL.iter().filter(is_offered).map(|scope| (scope, scope_label(*scope))));
     let usual = format!(
         "After {USUAL_DAYS} days{}",
         if user.is_some() { "; never for a scheduler" } else { "" }

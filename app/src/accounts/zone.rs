@@ -52,7 +52,8 @@ pub fn card() -> AnyView {
 
 /// Offers the browser's zone to someone who has chosen none. It stays hidden if that zone is UTC.
 pub fn offer() -> Option<AnyView> {
-    let is_open = rendering().actor().is_ok_and(|actor| !actor.has_chosen_zone() && actor.run_by.is_none());
+    let is_open =
+        rendering().actor().is_ok_and(|actor| !actor.has_chosen_zone() && actor.run_by.is_none());
     is_open.then(|| {
         view! {
             <div id="zone-offer" class="notice toolbar" hidden>

@@ -72,7 +72,9 @@ impl Measure {
     pub fn read(self, fields: &mut Fields, shown: Option<Minutes>) -> Option<Minutes> {
         let Self::Gib(one) = self else { return fields.optional_hours("amount") };
         let gib = fields.optional_gib("amount")?;
-        shown.filter(|amount| whole_gib(*amount, one) == gib).or(Some(Minutes(gib.saturating_mul(one.0))))
+        shown
+            .filter(|amount| whole_gib(*amount, one) == gib)
+            .or(Some(Minutes(gib.saturating_mul(one.0))))
     }
 }
 

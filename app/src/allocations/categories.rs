@@ -24,7 +24,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let (all, rules) =
         (categories::list(portal, actor).await?, categories::site_rules(portal, actor).await?);
-    let opened = all.iter().find(|category| Some(&*category.name) == request.value("name")).cloned();
+    let opened =
+        all.iter().find(|category| Some(&*category.name) == request.value("name")).cloned();
     Ok(request.page("Categories", Section::Allocations, || {
         let table = table(&all, |category| {
             anchor(
@@ -68,20 +69,26 @@ pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
 }
 
 fn category_form(opened: Option<Category>) -> AnyView {
-    let title =
-        opened.as_ref().map_or("Add a category".to_owned(), |category| format!("Change {}", category.name));
+    let title = opened
+        .as_ref()
+        .map_or("Add a category".to_owned(), |category| format!("Change {}", category.name));
     let also = opened.iter().map(|_| ("remove", "Remove it")).collect::<Vec<_>>();
     let more = opened.as_ref().map(|_| anchor("/categories", "Add one instead")).into_any();
     let value = |read: &dyn Fn(&Category) -> Option<String>| {
         opened.as_ref().and_then(read).unwrap_or_default()
     };
-    let [cpu, gpu] =
-        [0, 1].map(|index| value(&|category| [category.cpu_cap, category.gpu_cap][index].map(format::typed_hours)));
-    let storage = value(&|category| category.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
-    let (name, credits) =
-        (value(&|category| Some(category.name.clone())), value(&|category| category.credits.map(grouped)));
-    let (first, carried) =
-        opened.as_ref().map_or((100, 0), |category| (category.first_percent, category.carry_over_percent));
+    let [cpu, gpu] = [0, 1].map(|index| {
+        value(&|category| [category.cpu_cap, category.gpu_cap][index].map(format::typed_hours))
+    });
+    let storage =
+        value(&|category| category.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
+    let (name, credits) = (
+        value(&|category| Some(category.name.clone())),
+        value(&|category| category.credits.map(grouped)),
+    );
+    let (first, carried) = opened
+        .as_ref()
+        .map_or((100, 0), |category| (category.first_percent, category.carry_over_percent));
     view! {
         <Card title more>
             <Form id="category" action="/categories" submit="Save the category" also>
@@ -130,8 +137,10 @@ pub async fn save(request: PageRequest) -> Result<Response> {
         return remove(&request, name).await;
     }
     let name = opened.map_or_else(|| fields.text("category", "Enter a name"), str::to_owned);
-    let exists =
-        categories::list(portal, actor).await?.iter().any(|category| category.name == name.to_lowercase());
+    let exists = categories::list(portal, actor)
+        .await?
+        .iter()
+        .any(|category| category.name == name.to_lowercase());
     if exists != opened.is_some() {
         let remedy = match exists {
             true => "exists. Open it from the table to change it",

@@ -32,13 +32,12 @@ pub(super) async fn managed(request: &PageRequest) -> Result<(Allocation, Measur
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (allocation, measure) = managed(&request).await?;
-    let others =
-        allocations::peers(portal, actor, &allocation).await?.into_iter().map(|peer| {
-            match peer.partitions.is_empty() {
-                true => (peer.id, peer.project),
-                false => (peer.id, format!("{} · {}", peer.project, peer.partitions.join(", "))),
-            }
-        });
+    let others = allocations::peers(portal, actor, &allocation).await?.into_iter().map(|peer| {
+        match peer.partitions.is_empty() {
+            true => (peer.id, peer.project),
+            false => (peer.id, format!("{} · {}", peer.project, peer.partitions.join(", "))),
+        }
+    });
     let is_own =
         own_case::is_barred(portal, actor, Power::MoveCredit, allocation.project_id, None).await?;
     let has_ended = allocation.ends_at <= portal.now();

@@ -23,12 +23,19 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
     let categories = categories::list(portal, actor).await?;
-    let categories = select(categories.iter().map(|category| (&category.name, format::capitalized(&category.name))));
+    let categories = select(
+        categories.iter().map(|category| (&category.name, format::capitalized(&category.name))),
+    );
     let pool: Vec<_> = (partitions::list(portal, actor).await?.into_iter())
         .map(|partition| {
             (
                 partition.id.to_string(),
-                format!("{}: {} ({})", partition.cluster, partition.name, partition.resource.label()),
+                format!(
+                    "{}: {} ({})",
+                    partition.cluster,
+                    partition.name,
+                    partition.resource.label()
+                ),
                 false,
             )
         })

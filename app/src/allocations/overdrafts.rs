@@ -68,8 +68,11 @@ pub async fn lower(request: PageRequest) -> Result<Response> {
     let ((portal, actor), id) = (request.parts()?, request.parameter()?);
     let of = allocations::get(portal, actor, overdraft::allocation_of(portal, id).await?).await?;
     actor.require(Power::MoveCredit)?;
-    let shown_end =
-        of.overdrafts.iter().find(|overdraft| overdraft.id == id).map(|overdraft| format::last_day(overdraft.until));
+    let shown_end = of
+        .overdrafts
+        .iter()
+        .find(|overdraft| overdraft.id == id)
+        .map(|overdraft| format::last_day(overdraft.until));
     let mut fields = request.fields();
     let (amount, until) = match request.value("action") {
         Some("withdraw") => (Minutes::ZERO, None),
@@ -81,13 +84,15 @@ pub async fn lower(request: PageRequest) -> Result<Response> {
     fields.finish()?;
     overdraft::lower(portal, actor, id, &to).await?;
     let left = allocations::get(portal, actor, of.id).await?.overdrafts;
-    let notice =
-        left.iter().find(|overdraft| overdraft.id == id).map_or("The overdraft is withdrawn.".into(), |lowered| {
+    let notice = left.iter().find(|overdraft| overdraft.id == id).map_or(
+        "The overdraft is withdrawn.".into(),
+        |lowered| {
             format!(
                 "The overdraft is {} until {}.",
                 lowered.amount,
                 format::date(format::last_day(lowered.until))
             )
-        });
+        },
+    );
     request.done(&address(&of), notice).await
 }

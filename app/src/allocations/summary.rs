@@ -143,7 +143,11 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     };
     let in_force = allocation.overdrafts.iter().filter(|_| allocation.forecast != Forecast::Ended);
     let overdrafts = in_force.map(|overdraft| {
-        format!("{} until {}", unit.short(overdraft.amount), format::date(format::last_day(overdraft.until)))
+        format!(
+            "{} until {}",
+            unit.short(overdraft.amount),
+            format::date(format::last_day(overdraft.until))
+        )
     });
     let overdraft = (overdrafts.reduce(|all, next| format!("{all}, and by another {next}")))
         .map(|all| format!(" Jobs may overdraw it by {all}."));
@@ -187,22 +191,31 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
     Table::new(caption, allocations)
         .text("Allocation", |allocation| {
-            (anchor(super::address(allocation), super::name(allocation)), aside(allocation.project_title.clone()))
+            (
+                anchor(super::address(allocation), super::name(allocation)),
+                aside(allocation.project_title.clone()),
+            )
         })
         .text("Used", |allocation| {
             let share = percent((allocation.debit + allocation.held).0, allocation.budget().0);
             view! { <span class="meter">{balance_bar(allocation)}<span>{share}</span></span> }
         })
-        .credit("Available", |allocation| (allocation.balance, allocation.denomination(rendering().unit)))
+        .credit("Available", |allocation| {
+            (allocation.balance, allocation.denomination(rendering().unit))
+        })
         .text("Last day", |allocation| format::date(allocation.period().to))
         .wide_only()
 }
 
 pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
-        .credit("Granted", |allocation| (allocation.budget(), allocation.denomination(rendering().unit)))
+        .credit("Granted", |allocation| {
+            (allocation.budget(), allocation.denomination(rendering().unit))
+        })
         .wide_only()
-        .text("Last used", |allocation| allocation.last_used_on.map_or("Never".to_owned(), format::date))
+        .text("Last used", |allocation| {
+            allocation.last_used_on.map_or("Never".to_owned(), format::date)
+        })
         .class("widest-only")
         .text("Outlook", |allocation| match allocation.forecast {
             Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", format::date(on))),

@@ -69,7 +69,11 @@ mod tests {
     use super::*;
 
     fn labels(minutes: &[f64]) -> Vec<String> {
-        Scale::around(minutes.iter().copied(), 60.0).ticks().into_iter().map(|tick| tick.1).collect()
+        Scale::around(minutes.iter().copied(), 60.0)
+            .ticks()
+            .into_iter()
+            .map(|tick| tick.1)
+            .collect()
     }
 
     #[test]

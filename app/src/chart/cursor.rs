@@ -27,7 +27,8 @@ pub fn ChartCursor(
     let surface = NodeRef::<Div>::new();
 
     let point = move |event: PointerEvent| {
-        let Some(frame) = surface.get_untracked().map(|element| element.get_bounding_client_rect()) else {
+        let Some(frame) = surface.get_untracked().map(|element| element.get_bounding_client_rect())
+        else {
             return;
         };
         let at = (1000.0 * (f64::from(event.client_x()) - frame.left()) / frame.width()) as u16;

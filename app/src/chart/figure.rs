@@ -127,8 +127,11 @@ impl Chart {
                     .collect(),
             }
         });
-        let keys: Vec<_> =
-            self.series.iter().map(|series| (series.name.clone(), series.colour.to_owned())).collect();
+        let keys: Vec<_> = self
+            .series
+            .iter()
+            .map(|series| (series.name.clone(), series.colour.to_owned()))
+            .collect();
         let layers = marks::layers(&self, &scale);
 
         view! {
@@ -154,12 +157,14 @@ impl Chart {
 
     fn table(&self, gauge: Gauge) -> AnyView {
         let rows: Vec<_> = self.slots.iter().enumerate().collect();
-        let table =
-            Table::new(&self.title, &rows).text("Days", |(_, slot)| format::days(slot.from, slot.to));
+        let table = Table::new(&self.title, &rows)
+            .text("Days", |(_, slot)| format::days(slot.from, slot.to));
         (self.series.iter())
             .fold(table, |table, series| {
                 let heading = format!("{} ({})", series.name, gauge.symbol());
-                table.number(&heading, |(index, _)| series.values[*index].map(|amount| gauge.figure(amount)))
+                table.number(&heading, |(index, _)| {
+                    series.values[*index].map(|amount| gauge.figure(amount))
+                })
             })
             .view("No days in this period.")
     }

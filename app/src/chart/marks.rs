@@ -68,7 +68,8 @@ fn steps(canvas: &mut Canvas, chart: &Chart, series: &Series) -> Drawn {
         let (start, end) = chart.span(*slot);
         value.map(|level| [(start, level.0 as f64), (end, level.0 as f64)])
     });
-    for unbroken in levels.collect::<Vec<_>>().split(Option::is_none).filter(|run| !run.is_empty()) {
+    for unbroken in levels.collect::<Vec<_>>().split(Option::is_none).filter(|run| !run.is_empty())
+    {
         canvas.draw_series(LineSeries::new(unbroken.iter().flatten().flatten().copied(), BLACK))?;
     }
     Ok(())

@@ -138,7 +138,8 @@ fn script(plan: &CampaignPlan) -> AnyView {
 
 fn recommendation(comparison: &Comparison) -> AnyView {
     let unit = rendering().unit;
-    let Some(best) = comparison.plans.iter().find(|plan| Some(plan.strategy) == comparison.recommended)
+    let Some(best) =
+        comparison.plans.iter().find(|plan| Some(plan.strategy) == comparison.recommended)
     else {
         return notice(
             Tone::Warn,

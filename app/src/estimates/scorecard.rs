@@ -38,8 +38,9 @@ fn card(card: &Scorecard) -> AnyView {
         .text("Estimates", |row| row.0.clone())
         .number("Jobs", |row| grouped(row.1.jobs))
         .number("Started in time", |row| {
-            (row.1.jobs > 0)
-                .then(|| format!("{:.0}%", 100.0 * row.1.started_in_time as f64 / row.1.jobs as f64))
+            (row.1.jobs > 0).then(|| {
+                format!("{:.0}%", 100.0 * row.1.started_in_time as f64 / row.1.jobs as f64)
+            })
         })
         .number("Mean error", |row| row.1.mean_error_seconds.map(roughly))
         .number("Mean wait", |row| row.1.mean_wait_seconds.map(roughly))

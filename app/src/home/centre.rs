@@ -85,7 +85,11 @@ impl Centre {
                 format!("of them end within {EXPIRING_DAYS} days"),
                 sorted_list(Order::Expiring),
             ),
-            (counts.idle, format!("of them had no job for {IDLE_DAYS} days"), sorted_list(Order::Idle)),
+            (
+                counts.idle,
+                format!("of them had no job for {IDLE_DAYS} days"),
+                sorted_list(Order::Idle),
+            ),
             (
                 counts.refusals_last_day,
                 format!(

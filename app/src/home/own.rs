@@ -40,10 +40,13 @@ impl Own {
             projects::list(portal, actor, &mine, &Paging::default()).await?.items;
         let first_project = other_projects.first().map(|project| project.name.clone());
         other_projects.retain(|project| {
-            project.current_allocations == 0 || project.waiting_cpu + project.waiting_gpu > Minutes::ZERO
+            project.current_allocations == 0
+                || project.waiting_cpu + project.waiting_gpu > Minutes::ZERO
         });
         let mut unbooked = Vec::new();
-        for project in other_projects.iter().filter(|project| project.waiting_cpu + project.waiting_gpu > Minutes::ZERO)
+        for project in other_projects
+            .iter()
+            .filter(|project| project.waiting_cpu + project.waiting_gpu > Minutes::ZERO)
         {
             unbooked.push((project.name.clone(), unbooked::load(request, &project.name).await?));
         }

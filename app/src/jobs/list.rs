@@ -31,8 +31,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let filter = filter(&request)?;
     let found = jobs::list(portal, actor, &filter, &request.paging()).await?;
-    let mut partitions: Vec<_> =
-        partitions::list(portal, actor).await?.into_iter().map(|partition| partition.name).collect();
+    let mut partitions: Vec<_> = partitions::list(portal, actor)
+        .await?
+        .into_iter()
+        .map(|partition| partition.name)
+        .collect();
     partitions.sort();
     partitions.dedup();
     let allocation = match filter.allocation {
@@ -99,7 +102,10 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     let request = rendering();
     let now = request.portal().now();
     // Many jobs cost too little to show in hours, and minutes say more than 0.02 h.
-    let figure = |amount: Minutes| match amount.0 > 0 && amount.hours() == 0 && request.unit == Unit::Hours {
+    let figure = |amount: Minutes| match amount.0 > 0
+        && amount.hours() == 0
+        && request.unit == Unit::Hours
+    {
         true => request.unit.short(amount),
         false => request.unit.figure(amount),
     };

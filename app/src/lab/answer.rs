@@ -15,13 +15,20 @@ const PROJECTS_SHOWN: usize = 8;
 
 pub fn view(id: i32, question: &Question, comparison: &Comparison) -> AnyView {
     let csv = || anchor(format!("{}/waits.csv", address(id)), "All as CSV");
-    let stranded = [(comparison.before.stranded, "As things are"), (comparison.after.stranded, "With the change")];
+    let stranded = [
+        (comparison.before.stranded, "As things are"),
+        (comparison.after.stranded, "With the change"),
+    ];
     let stranded = stranded
         .into_iter()
         .filter(|side| side.0 > 0)
         .map(|(jobs, side)| format!("{side}, {} would never start. ", counted(jobs as i64, "job")));
     let stranded: String = stranded.collect();
-    let tone = if comparison.after.stranded > comparison.before.stranded { Tone::Warn } else { Tone::Plain };
+    let tone = if comparison.after.stranded > comparison.before.stranded {
+        Tone::Warn
+    } else {
+        Tone::Plain
+    };
     let stranded = (!stranded.is_empty()).then(|| {
         notice(
             tone,
@@ -30,7 +37,8 @@ pub fn view(id: i32, question: &Question, comparison: &Comparison) -> AnyView {
         )
     });
 
-    let warnings = comparison.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
+    let warnings =
+        comparison.warnings.iter().map(|text| notice(Tone::Warn, text.clone())).collect_view();
 
     let gains: Vec<_> = comparison
         .by_project
@@ -70,9 +78,13 @@ pub fn view(id: i32, question: &Question, comparison: &Comparison) -> AnyView {
         })
     });
 
-    let (tiles, fit, ignored) =
-        (tiles(comparison), fit(comparison.fit.as_ref(), question.from.is_none()), ignored(&comparison.ignored));
-    let (schedule, waiting) = (charts::schedule(id, &comparison.course), charts::waiting(id, &comparison.course));
+    let (tiles, fit, ignored) = (
+        tiles(comparison),
+        fit(comparison.fit.as_ref(), question.from.is_none()),
+        ignored(&comparison.ignored),
+    );
+    let (schedule, waiting) =
+        (charts::schedule(id, &comparison.course), charts::waiting(id, &comparison.course));
     let counted = format!(
         "The waits are those of {}. Small differences can be chance: one job's start moves many others.",
         counted(comparison.jobs as i64, "job")

@@ -16,7 +16,8 @@ pub fn schedule(id: i32, course: &Course) -> AnyView {
     let all = || course.before.iter().chain(&course.after);
     let highest = all().map(|step| step.cores.iter().sum()).fold(0.0, f64::max);
     let plots = [("before", &course.before), ("after", &course.after)].map(|(side, steps)| {
-        let sizes = (0..JOB_SIZES.len()).rev().filter(|&size| all().any(|step| step.cores[size] > 0.0));
+        let sizes =
+            (0..JOB_SIZES.len()).rev().filter(|&size| all().any(|step| step.cores[size] > 0.0));
         let trace = |size: usize| Trace {
             name: JOB_SIZES[size],
             colour: COLOURS[size],

@@ -32,7 +32,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             wording::jobs(question),
             format::moment(*created_at)
         );
-        let changes = wording::changes(question).into_iter().map(|change| view! { <li>{change}</li> });
+        let changes =
+            wording::changes(question).into_iter().map(|change| view! { <li>{change}</li> });
         let body = match (&experiment.comparison, experiment.state) {
             (Some(comparison), _) => answer::view(*id, question, comparison),
             (_, ExperimentState::Failed) => notice(

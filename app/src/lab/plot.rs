@@ -113,8 +113,11 @@ impl Plot<'_> {
             .traces
             .iter()
             .map(|trace| view! { <li><span class=format!("key {}", trace.colour)></span>{trace.name}</li> });
-        let keys: Vec<_> =
-            self.traces.iter().map(|trace| (trace.name.to_owned(), trace.colour.to_owned())).collect();
+        let keys: Vec<_> = self
+            .traces
+            .iter()
+            .map(|trace| (trace.name.to_owned(), trace.colour.to_owned()))
+            .collect();
         let steps: Vec<usize> = (0..self.steps()).collect();
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
@@ -124,10 +127,9 @@ impl Plot<'_> {
         let readings: Vec<_> = readings.collect();
         let table =
             Table::new(&self.title, &steps).text(&format::zoned("From"), |&step| self.label(step));
-        let table = self
-            .traces
-            .iter()
-            .fold(table, |table, trace| table.number(trace.name, |&step| figure(trace.values[step])));
+        let table = self.traces.iter().fold(table, |table, trace| {
+            table.number(trace.name, |&step| figure(trace.values[step]))
+        });
         view! {
             <figure class="chart course">
                 <figcaption>

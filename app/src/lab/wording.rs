@@ -33,9 +33,13 @@ pub fn jobs(question: &Question) -> String {
 pub fn changes(question: &Question) -> Vec<String> {
     let closure = |kind: &str, closure: &Closure| {
         let nodes = closure.nodes.map_or("all nodes".to_owned(), |nodes| counted(nodes, "node"));
-        let partition = closure.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+        let partition =
+            closure.partition.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
         let length = describe((closure.ends_at - closure.starts_at).num_seconds());
-        format!("{kind} of {nodes}{partition} for {length} from {}", format::moment(closure.starts_at))
+        format!(
+            "{kind} of {nodes}{partition} for {length} from {}",
+            format::moment(closure.starts_at)
+        )
     };
     let mut all = Vec::from_iter(question.policy.as_ref().map(|name| format!("The policy {name}")));
     all.extend(question.settings.iter().cloned());

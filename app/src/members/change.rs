@@ -118,8 +118,11 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let user = fields.text("user", "Choose a member");
     let share = |text: &str| {
-        let share = parse_thousandths(text.trim_end_matches('%')).ok().filter(|share| share % 10 == 0);
-        share.and_then(|share| i32::try_from(share / 10).ok()).ok_or("Enter a share such as 5 or 0.25")
+        let share =
+            parse_thousandths(text.trim_end_matches('%')).ok().filter(|share| share % 10 == 0);
+        share
+            .and_then(|share| i32::try_from(share / 10).ok())
+            .ok_or("Enter a share such as 5 or 0.25")
     };
     let cap = Cap {
         cap: fields.optional_hours("cap"),

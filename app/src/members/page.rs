@@ -32,7 +32,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let members = roster::list(portal, actor, project.id).await?;
     let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
     let mut all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
-    all.retain(|allocation| allocation.resource != Resource::Storage && allocation.ends_at > portal.now());
+    all.retain(|allocation| {
+        allocation.resource != Resource::Storage && allocation.ends_at > portal.now()
+    });
     all.sort_by_key(|allocation| (allocation.starts_at > portal.now(), allocation.resource));
     let chosen = all
         .iter()
@@ -77,12 +79,14 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyView {
     let unit = rendering().unit;
-    let totals: HashMap<&str, &MemberTotal> = totals.iter().map(|total| (&*total.user, total)).collect();
+    let totals: HashMap<&str, &MemberTotal> =
+        totals.iter().map(|total| (&*total.user, total)).collect();
     let total = |member: &Member| totals.get(&*member.name).copied();
     let cap = |total: &MemberTotal| {
         let is_reached = total.cap? <= total.held + total.debit;
-        let share =
-            total.share_basis_points.map(|points| format!("{}%", format_thousandths(i64::from(points) * 10)));
+        let share = total
+            .share_basis_points
+            .map(|points| format!("{}%", format_thousandths(i64::from(points) * 10)));
         Some((
             is_reached.then(|| badge(Tone::Bad, "Reached")),
             format!(" {}", unit.figure(total.cap?)),
@@ -96,16 +100,18 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
                     Some(badge(Tone::Warn, format!("Disabled {}", member.part().as_str())))
                 }
                 true => Some(badge(Tone::Plain, "Disabled")),
-                false => {
-                    member.is_lead.then(|| badge(Tone::Busy, format::capitalized(member.part().as_str())))
-                }
+                false => member
+                    .is_lead
+                    .then(|| badge(Tone::Busy, format::capitalized(member.part().as_str()))),
             };
             (format!("{} ", member.name), part, aside(member.full_name.clone()))
         })
         .only_if(has_figures, |table| {
             table
                 .amount("Spent", |member| total(member).map(|total| total.debit))
-                .amount("Held", |member| total(member).map(|total| total.held).filter(|held| *held > Minutes::ZERO))
+                .amount("Held", |member| {
+                    total(member).map(|total| total.held).filter(|held| *held > Minutes::ZERO)
+                })
                 .wide_only()
                 .number(&format!("Cap ({})", unit.symbol()), |member| total(member).and_then(cap))
         })

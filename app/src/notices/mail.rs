@@ -71,7 +71,9 @@ fn would_go_out(preview: MailPreview, has_server: bool) -> AnyView {
     );
     let table = (total > 0).then(|| {
         Table::new("What would go out", &messages)
-            .text("To", |message| (message.to.clone(), aside(message.is_daily.then(|| "In a digest".to_owned()))))
+            .text("To", |message| {
+                (message.to.clone(), aside(message.is_daily.then(|| "In a digest".to_owned())))
+            })
             .text("Message", |message| (message.subject.clone(), aside(Some(message.body.clone()))))
             .view("")
     });
@@ -128,7 +130,8 @@ fn outbox(status: &MailStatus, letters: Page<ListedLetter>) -> AnyView {
                 LetterState::Refused => Tone::Bad,
                 LetterState::Dropped => Tone::Plain,
             };
-            let next = letter.next_attempt_at.map(|at| format!("Next attempt: {}", format::moment(at)));
+            let next =
+                letter.next_attempt_at.map(|at| format!("Next attempt: {}", format::moment(at)));
             (
                 badge(tone, format::capitalized(letter.state.as_str())),
                 aside(letter.error.clone()),

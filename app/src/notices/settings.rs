@@ -46,9 +46,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 pub async fn save(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let mut fields = request.fields();
-    let chosen = Topic::ALL
-        .iter()
-        .filter_map(|&topic| Some((topic, fields.optional(topic.as_str(), str::parse::<Delivery>)?)));
+    let chosen = Topic::ALL.iter().filter_map(|&topic| {
+        Some((topic, fields.optional(topic.as_str(), str::parse::<Delivery>)?))
+    });
     let chosen = chosen.collect();
     fields.finish()?;
     preferences::set(portal, actor, &chosen).await?;

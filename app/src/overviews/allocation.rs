@@ -32,7 +32,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         if is_storage { Some(Kept::of_allocation(&request, &allocation).await?) } else { None };
     // Unbooked usage that this allocation will cover is already in its overview.
     let mut uncovered = unbooked::load(&request, &allocation.project).await?;
-    uncovered.retain(|share| (share.resource, share.standing) == (allocation.resource, Standing::Uncovered));
+    uncovered.retain(|share| {
+        (share.resource, share.standing) == (allocation.resource, Standing::Uncovered)
+    });
 
     Ok(request.page(&crate::allocations::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));

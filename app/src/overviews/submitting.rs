@@ -20,15 +20,19 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
         .filter(|partition| project.exempt || allocations.iter().any(|own| covers(own, partition)))
         .collect();
     usable.sort_by_key(|partition| partition.resource);
-    let partition =
-        usable.first().map(|first| format!("#SBATCH --partition={}\n", first.name)).unwrap_or_default();
+    let partition = usable
+        .first()
+        .map(|first| format!("#SBATCH --partition={}\n", first.name))
+        .unwrap_or_default();
     let script = format!(
         "#!/bin/bash\n#SBATCH --account={}\n{partition}#SBATCH --time=01:00:00\n\nsrun ./your-program",
         project.name
     );
     let names: Vec<String> = usable
         .iter()
-        .map(|partition| format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label()))
+        .map(|partition| {
+            format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label())
+        })
         .collect();
     let covered = match names.is_empty() {
         true => "No current allocation covers a partition, so its jobs may be refused. ".to_owned(),

@@ -41,10 +41,9 @@ fn file_name(scope: Scope, what: &str) -> String {
 async fn users(request: &PageRequest, scope: Scope<'_>) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let usage = usage::by_user(portal, actor, scope, request.query()?).await?;
-    let rows = usage
-        .users
-        .iter()
-        .map(|total| Row::new().text(&total.user).value(total.jobs).amount(total.debit).amount(total.held));
+    let rows = usage.users.iter().map(|total| {
+        Row::new().text(&total.user).value(total.jobs).amount(total.debit).amount(total.held)
+    });
     let header = "user,jobs,debit_minutes,debit_hours,held_minutes,held_hours";
     Ok(csv::file(&file_name(scope, "users"), header, rows))
 }

@@ -17,8 +17,9 @@ use crate::web::{PageRequest, Section};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let factors = factors::list(portal, actor).await?;
-    let clusters =
-        select(clusters::list(portal, actor).await?.iter().map(|cluster| (&cluster.name, &cluster.name)));
+    let clusters = select(
+        clusters::list(portal, actor).await?.iter().map(|cluster| (&cluster.name, &cluster.name)),
+    );
     let may_change = actor.can(Power::ConfigurePartitions);
     Ok(request.page("Charge factors", Section::Partitions, || {
         let table = Table::new("Charge factors", &factors)
@@ -74,13 +75,18 @@ pub async fn set(request: PageRequest) -> Result<Response> {
             fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX),
         ),
         valid_from: fields.optional_date("valid_from").map(midnight),
-        valid_until: fields.optional_date("valid_until").and_then(|day| day.succ_opt()).map(midnight),
+        valid_until: fields
+            .optional_date("valid_until")
+            .and_then(|day| day.succ_opt())
+            .map(midnight),
     };
     fields.finish()?;
 
     let from = new.valid_from.map_or("now on".to_owned(), format::moment);
-    let until =
-        new.valid_until.map(|end| format!(" and before {}", format::moment(end))).unwrap_or_default();
+    let until = new
+        .valid_until
+        .map(|end| format!(" and before {}", format::moment(end)))
+        .unwrap_or_default();
     let effect = format!(
         "Jobs of {} that start from {from}{until} get the factor {}. ",
         new.name, new.factor
@@ -91,7 +97,8 @@ pub async fn set(request: PageRequest) -> Result<Response> {
             true => "The cluster has no QOS of that name, so check its spelling. ",
             false => "",
         };
-        let [before, after] = [repricing.before, repricing.after].map(|amount| request.unit.short(amount));
+        let [before, after] =
+            [repricing.before, repricing.after].map(|amount| request.unit.short(amount));
         let jobs = counted(repricing.runs, "job");
         Ok(match repricing.runs {
             0 => (

@@ -52,14 +52,17 @@ fn cluster_card(
     objections: &HashMap<PartitionId, String>,
     may_change: bool,
 ) -> AnyView {
-    let partitions: Vec<_> = partitions.iter().filter(|partition| partition.cluster_id == cluster.id).collect();
+    let partitions: Vec<_> =
+        partitions.iter().filter(|partition| partition.cluster_id == cluster.id).collect();
     let table = Table::new(format!("Partitions of {}", cluster.name), &partitions)
         .text("Partition", |partition| match may_change {
             true => anchor(format!("/partitions/{}", partition.id), &partition.name),
             false => partition.name.clone().into_any(),
         })
         .text("Spends", |partition| partition.resource.label())
-        .text("Size", |partition| partition.hardware.map_or("Not entered".to_owned(), super::hardware))
+        .text("Size", |partition| {
+            partition.hardware.map_or("Not entered".to_owned(), super::hardware)
+        })
         .wide_only()
         .number("Factor", |partition| partition.factor.to_string())
         .wide_only()
@@ -110,7 +113,9 @@ fn cluster_card(
 
 pub fn setup_problems(cluster: &Cluster, problems: &[SetupProblem]) -> AnyView {
     let own = problems.iter().filter(|problem| problem.cluster == cluster.name);
-    own.map(|problem| notice(Tone::Bad, format!("Problem: {}", problem.message))).collect_view().into_any()
+    own.map(|problem| notice(Tone::Bad, format!("Problem: {}", problem.message)))
+        .collect_view()
+        .into_any()
 }
 
 pub fn mode_badge(mode: Mode) -> AnyView {
@@ -180,8 +185,11 @@ pub async fn set_mode(request: PageRequest) -> Result<Response> {
     };
     let effect = format!("On {cluster}, jobs of {whose} that cannot be paid for {fate}.");
     let figures = async {
-        let spent =
-            if mode == Mode::Enforce { spent_remark(&request, project).await? } else { String::new() };
+        let spent = if mode == Mode::Enforce {
+            spent_remark(&request, project).await?
+        } else {
+            String::new()
+        };
         Ok((spent, format!("{verb} {whose}")))
     };
     if let Some(review) = request.review_with(&effect, figures).await? {
@@ -199,7 +207,8 @@ async fn spent_remark(request: &PageRequest, project: Option<&str>) -> Result<St
     let filter = allocations::Filter { project, current: true, sort, ..Default::default() };
     let all = allocations::list(portal, actor, &filter, &Paging::default()).await?.items;
     let spent = all.iter().filter(|allocation| {
-        allocation.resource != Resource::Storage && allocation.balance + allocation.overdraft <= Minutes::ZERO
+        allocation.resource != Resource::Storage
+            && allocation.balance + allocation.overdraft <= Minutes::ZERO
     });
     let names = Vec::from_iter(spent.map(crate::allocations::name));
     let others = if names.len() > NAMED { " and others" } else { "" };

@@ -9,7 +9,8 @@ use purser_domain::plan::Hardware;
 
 /// `48 nodes × 64 cores, 4 GPUs`
 pub fn hardware(size: Hardware) -> String {
-    let gpus = (size.gpus_per_node > 0).then(|| format!(", {}", counted(size.gpus_per_node, "GPU")));
+    let gpus =
+        (size.gpus_per_node > 0).then(|| format!(", {}", counted(size.gpus_per_node, "GPU")));
     format!(
         "{} × {} cores{}",
         counted(size.nodes, "node"),

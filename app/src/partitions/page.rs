@@ -27,7 +27,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let size = move |part: fn(Hardware) -> i64| {
         hardware.map(|hardware| part(hardware).to_string()).unwrap_or_default()
     };
-    let max_time = hardware.and_then(|hardware| hardware.max_time_minutes).map(slurm_limit).unwrap_or_default();
+    let max_time = hardware
+        .and_then(|hardware| hardware.max_time_minutes)
+        .map(slurm_limit)
+        .unwrap_or_default();
     let weights = weights.unwrap_or(Weights::usual_for(resource));
     let (list, rule) = (weights.list().to_owned(), weights.rule().to_string());
     let rules = select([

@@ -6,11 +6,13 @@ const PRIVATE_OPTIONS: [&str; 4] = ["--export", "--wrap", "--comment", "--mail-u
 
 /// The directives that `sbatch` would read. `None` if there are none, or too many for a URL.
 pub fn directives(script: &str) -> Option<String> {
-    let head = script.lines().take_while(|line| line.trim().is_empty() || line.trim().starts_with('#'));
+    let head =
+        script.lines().take_while(|line| line.trim().is_empty() || line.trim().starts_with('#'));
     let lines = head.filter(|line| line.starts_with("#SBATCH")).filter_map(|line| {
         let line = line.split(" #").next()?;
-        let is_public =
-            |option: &&str| !PRIVATE_OPTIONS.iter().any(|private| option.starts_with(&private[1..]));
+        let is_public = |option: &&str| {
+            !PRIVATE_OPTIONS.iter().any(|private| option.starts_with(&private[1..]))
+        };
         // Quoted text can hold anything, so the line ends at its first private option.
         let options: Vec<&str> = line.split(" -").take_while(is_public).collect();
         Some(options.join(" -").trim_end().to_owned()).filter(|line| line != "#SBATCH")

@@ -28,7 +28,8 @@ fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
 }
 
 pub fn mistakes(errors: &[FieldError]) -> AnyView {
-    view! { <h2>"No answer yet"</h2>{list(errors.iter().map(|error| error.message.clone()))} }.into_any()
+    view! { <h2>"No answer yet"</h2>{list(errors.iter().map(|error| error.message.clone()))} }
+        .into_any()
 }
 
 pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
@@ -37,7 +38,12 @@ pub fn list(sentences: impl IntoIterator<Item = String>) -> AnyView {
 }
 
 pub fn warnings(basis: &Basis) -> AnyView {
-    basis.warnings().into_iter().map(|warning| notice(Tone::Warn, warning)).collect_view().into_any()
+    basis
+        .warnings()
+        .into_iter()
+        .map(|warning| notice(Tone::Warn, warning))
+        .collect_view()
+        .into_any()
 }
 
 pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> AnyView {
@@ -52,7 +58,10 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
             ("Likely start", moment(timing.start.map(|start| start.p50))),
             ("Likely end", moment(timing.end.map(|end| end.p50))),
             ("9 in 10 end by", moment(timing.end.map(|end| end.p90))),
-            ("Chance to end in time", deadline_chance.map(|chance| format!("{chance}%").into_any())),
+            (
+                "Chance to end in time",
+                deadline_chance.map(|chance| format!("{chance}%").into_any()),
+            ),
         ])
     });
     let warnings = timing.start.is_some().then(|| warnings(basis));

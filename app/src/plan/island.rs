@@ -37,7 +37,10 @@ async fn ask(query: String) -> Result<Answer, ServerFnError> {
 
 fn show_in_address(query: &str) -> Result<(), JsValue> {
     let values = web_sys::UrlSearchParams::new_with_str(query)?;
-    values.set("script", &values.get("script").and_then(|script| directives(&script)).unwrap_or_default());
+    values.set(
+        "script",
+        &values.get("script").and_then(|script| directives(&script)).unwrap_or_default(),
+    );
     let address = format!("?{}", String::from(values.to_string()));
     window().history()?.replace_state_with_url(&JsValue::NULL, "", Some(&address))
 }
@@ -82,7 +85,9 @@ pub fn WhatIfForm(
     let field = move |name: &'static str, label: &str, hint: Option<&str>, kind| {
         let value = values.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone());
         let error = Signal::derive(move || {
-            answer.with(|answer| Some(answer.errors.iter().find(|error| error.field == name)?.message.clone()))
+            answer.with(|answer| {
+                Some(answer.errors.iter().find(|error| error.field == name)?.message.clone())
+            })
         });
         let (id, label, hint) = (format!("plan-{name}"), label.to_owned(), hint.map(str::to_owned));
         view! { <Control id name label hint kind value=value.unwrap_or_default() error /> }

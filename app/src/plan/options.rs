@@ -81,8 +81,9 @@ fn address(
     let typed = |name| Fields::new(values).optional_text(name).map(str::to_owned);
     let is_same_size = (job.cpus, job.gpus) == (asked.cpus, asked.gpus);
     let typed_or_pasted = |name| typed(name).or(typed("script")).is_some();
-    let partition =
-        partitions.iter().find(|partition| partition.cluster == job.cluster && partition.name == job.partition);
+    let partition = partitions
+        .iter()
+        .find(|partition| partition.cluster == job.cluster && partition.name == job.partition);
     let some = |count: i64| if count > 0 { count.to_string() } else { String::new() };
     let pairs = [
         ("partition", partition.map(|partition| partition.id.to_string()).unwrap_or_default()),
@@ -117,9 +118,10 @@ fn address(
 /// A heat map that is its own table. Each cell leads to that job's plan.
 fn chart(estimate: &Estimate, to: impl Fn(&PlannedJob) -> String) -> AnyView {
     let (chart, asked) = (&estimate.chart, &estimate.job);
-    let table = Table::new("Likely wait by size and time limit", &chart.sizes).text("Size", |size| {
-        if size.gpus > 0 { counted(size.gpus, "GPU") } else { counted(size.cpus, "core") }
-    });
+    let table =
+        Table::new("Likely wait by size and time limit", &chart.sizes).text("Size", |size| {
+            if size.gpus > 0 { counted(size.gpus, "GPU") } else { counted(size.cpus, "core") }
+        });
     let table = chart.time_limits_minutes.iter().enumerate().fold(table, |table, (column, &time_limit_minutes)| {
         table.text(&describe(time_limit_minutes * 60), |size| {
             let Some(wait) = size.wait_seconds[column] else { return view! { <span>"never"</span> }.into_any() };

@@ -32,8 +32,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     if request.value("time_limit_minutes").or(request.value("script")).is_none() {
         values.push(("time_limit_minutes".to_owned(), "4".to_owned()));
     }
-    let first =
-        partitions.iter().find(|partition| request.value("cluster").is_none_or(|name| name == partition.cluster));
+    let first = partitions
+        .iter()
+        .find(|partition| request.value("cluster").is_none_or(|name| name == partition.cluster));
     if let Some(first) =
         first.or(partitions.first()).filter(|_| request.value("partition").is_none())
     {
@@ -44,8 +45,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let first_answer = answer(&request, &values).await?;
 
     let has_clusters = partitions.iter().any(|other| other.cluster != partitions[0].cluster);
-    let partitions: Vec<_> =
-        partitions.iter().map(|partition| (partition.id.to_string(), label(partition, has_clusters))).collect();
+    let partitions: Vec<_> = partitions
+        .iter()
+        .map(|partition| (partition.id.to_string(), label(partition, has_clusters)))
+        .collect();
     Ok(request.page("Plan a job", Section::Plan, || {
         let form = match partitions.is_empty() {
             true => crate::ui::layout::no_cluster(),
@@ -65,12 +68,17 @@ pub async fn own_projects(request: &PageRequest) -> Result<Vec<(String, String)>
     let projects =
         projects::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
     let default = (String::new(), "Your default, if any".to_owned());
-    Ok(projects.into_iter().map(|project| (project.name.clone(), project.name)).chain([default]).collect())
+    Ok(projects
+        .into_iter()
+        .map(|project| (project.name.clone(), project.name))
+        .chain([default])
+        .collect())
 }
 
 pub fn label(partition: &Partition, names_cluster: bool) -> String {
     let cluster = if names_cluster { format!("{}: ", partition.cluster) } else { String::new() };
-    let hardware = partition.hardware.map(|hardware| format!(" ({})", crate::partitions::hardware(hardware)));
+    let hardware =
+        partition.hardware.map(|hardware| format!(" ({})", crate::partitions::hardware(hardware)));
     format!("{cluster}{}{}", partition.name, hardware.unwrap_or_default())
 }
 
@@ -103,11 +111,13 @@ async fn findings(
     values: &[(String, String)],
 ) -> Result<String> {
     let fields = Fields::new(values);
-    let Some(script) = fields.optional_text("script").filter(|script| script.starts_with("#!")) else {
+    let Some(script) = fields.optional_text("script").filter(|script| script.starts_with("#!"))
+    else {
         return Ok(String::new());
     };
-    let chosen =
-        partitions.iter().find(|partition| fields.optional_text("partition") == Some(&partition.id.to_string()));
+    let chosen = partitions
+        .iter()
+        .find(|partition| fields.optional_text("partition") == Some(&partition.id.to_string()));
     let new = NewCheck {
         script: script.replace("\r\n", "\n"),
         cluster: chosen.map(|partition| partition.cluster.clone()),
@@ -160,10 +170,8 @@ async fn estimate(
         qos: text("qos"),
         nodes,
         cpus: cpus.or(whole(|hardware| hardware.cores_per_node)),
-        gpus:
-            gpus.or(
-                whole(|hardware| hardware.gpus_per_node).filter(|_| cpus.is_none() && text("script").is_none())
-            ),
+        gpus: gpus.or(whole(|hardware| hardware.gpus_per_node)
+            .filter(|_| cpus.is_none() && text("script").is_none())),
         memory_mib: fields.optional_count("memory_gib").map(|gib| gib.saturating_mul(1024)),
         time_limit_minutes: fields.optional_time_limit("time_limit_minutes"),
         runtime_minutes: fields.optional_time_limit("runtime_minutes"),

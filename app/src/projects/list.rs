@@ -41,7 +41,9 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
         projects.iter().any(|project| some(amount(project)).is_some())
     };
     Table::new("Projects", projects)
-        .text("Project", |project| (anchor(link::project(&project.name), &project.name), aside(project.title.clone())))
+        .text("Project", |project| {
+            (anchor(link::project(&project.name), &project.name), aside(project.title.clone()))
+        })
         .text("Lead", |project| project.leads.join(", "))
         .wide_only()
         .number("Members", |project| grouped(project.members))
@@ -50,7 +52,10 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
             0 if project.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })
-        .only_if(has(|project| project.waiting_cpu) && has(|project| project.waiting_gpu), Table::wide_only)
+        .only_if(
+            has(|project| project.waiting_cpu) && has(|project| project.waiting_gpu),
+            Table::wide_only,
+        )
         .only_if(has(|project| project.waiting_cpu), |table| {
             table.amount("Unbooked CPU", |project| some(project.waiting_cpu))
         })

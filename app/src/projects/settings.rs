@@ -2,8 +2,9 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_service::members::project_settings::{self, ProjectChange};
 use purser_service::members::slurm;
-use purser_service::{Power, Result, projects};
+use purser_service::{Power, Result};
 
 use crate::ui::form::{Checkboxes, Defaults, Field, Form, yes_or_no};
 use crate::ui::layout::{Card, anchor};
@@ -58,11 +59,11 @@ pub async fn describe(request: PageRequest) -> Result<Response> {
             return Ok(review);
         }
     }
-    let [title, funder, grant_number] =
-        ["title", "funder", "grant_number"].map(|field| request.fields().optional_text(field));
-    projects::retire(portal, actor, name, retired).await?;
-    projects::describe(portal, actor, name, title, exempt).await?;
-    projects::set_funding(portal, actor, name, funder, grant_number).await?;
-    slurm::manage(portal, actor, name, managed).await?;
+    let [title, funder, grant_number] = ["title", "funder", "grant_number"]
+        .map(|field| Some(request.fields().optional_text(field).unwrap_or_default().to_owned()));
+    let [exempt, retired, managed] = [exempt, retired, managed].map(Some);
+    let change =
+        ProjectChange { title, funder, grant_number, exempt, retired, managed, private_jobs: None };
+    project_settings::change(portal, actor, name, change).await?;
     request.done(&link::project(name), "The project is saved.").await
 }

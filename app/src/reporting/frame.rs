@@ -83,7 +83,8 @@ impl Choices {
     pub async fn load(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
         let partitions = partitions::list(portal, actor).await?;
-        let (clusters, partitions) = partitions.into_iter().map(|partition| (partition.cluster, partition.name)).unzip();
+        let (clusters, partitions) =
+            partitions.into_iter().map(|partition| (partition.cluster, partition.name)).unzip();
         Ok(Self {
             funders: reporting::funders(portal, actor).await?.into_iter().collect(),
             clusters,

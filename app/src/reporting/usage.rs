@@ -139,7 +139,9 @@ fn table(report: &UsageReport) -> AnyView {
         .total(unit.figure(report.amount))
         .only_if(
             report.groups.iter().any(|group| group.refunds.later_refunds != Minutes::ZERO),
-            |table| table.amount("Refunded later", |(_, group)| group.refunds.later_refunds).wide_only(),
+            |table| {
+                table.amount("Refunded later", |(_, group)| group.refunds.later_refunds).wide_only()
+            },
         )
         .number("Jobs", |(_, group)| grouped(group.jobs))
         .total(grouped(report.jobs))
@@ -210,7 +212,10 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
 pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
     let report = load(&request).await?;
     let rows = report.groups.iter().flat_map(|group| {
-        group.months.iter().map(|usage| named(group).value(usage.month).value(usage.jobs).amount(usage.amount))
+        group
+            .months
+            .iter()
+            .map(|usage| named(group).value(usage.month).value(usage.jobs).amount(usage.amount))
     });
     Ok(download(&report, ["month_from,", ""], rows))
 }

@@ -117,11 +117,10 @@ fn chart(period: Period, partitions: &[PartitionLoad], csv: String) -> Chart {
 }
 
 fn named(benchmark: &Benchmark) -> Row {
-    Row::new().text(&benchmark.cluster).text(&benchmark.partition).value(if benchmark.resource == Resource::Gpu {
-        "gpus"
-    } else {
-        "cores"
-    })
+    Row::new()
+        .text(&benchmark.cluster)
+        .text(&benchmark.partition)
+        .value(if benchmark.resource == Resource::Gpu { "gpus" } else { "cores" })
 }
 
 fn with_load(row: Row, load: Load) -> Row {

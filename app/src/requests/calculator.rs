@@ -56,7 +56,8 @@ fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<M
         .filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1))
         .fold(1, i64::max);
     let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
-    let minutes = parse_typed_limit(time).ok().filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)?;
+    let minutes =
+        parse_typed_limit(time).ok().filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)?;
     let one =
         Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
     let all = one.0.checked_mul(count(jobs)?).filter(|total| *total < Minutes::MAX.0)?;
@@ -73,14 +74,21 @@ fn add_to(field: &str, amount: Minutes) -> Option<()> {
 #[island]
 pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
     let options = Kind::Select(
-        offers.iter().enumerate().map(|(index, offer)| (index.to_string(), offer.name.clone())).collect(),
+        offers
+            .iter()
+            .enumerate()
+            .map(|(index, offer)| (index.to_string(), offer.name.clone()))
+            .collect(),
     );
     let is_of_gpus = offers.first().is_some_and(|offer| offer.resource == Resource::Gpu);
     let fields = FIELDS.map(|(name, label, first)| (name, label, first[usize::from(is_of_gpus)]));
     let (chosen, typed) = (RwSignal::new(0), RwSignal::new(fields.map(|field| field.2.to_owned())));
     let answer = Signal::derive(move || {
         let offer: &Offer = offers.get(chosen.get())?;
-        Some((offer.clone(), typed.with(|texts| cost(offer, texts.each_ref().map(String::as_str)))?))
+        Some((
+            offer.clone(),
+            typed.with(|texts| cost(offer, texts.each_ref().map(String::as_str)))?,
+        ))
     });
     let on_input = move |event| {
         let (name, value) = (

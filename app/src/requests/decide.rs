@@ -110,7 +110,8 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
         Err(error) => Err(error),
     };
     let reason = approval.reason.as_deref().unwrap_or_default();
-    let is_same = |current: &Request, note: &str| approval.has_been_given(current) && note.ends_with(reason);
+    let is_same =
+        |current: &Request, note: &str| approval.has_been_given(current) && note.ends_with(reason);
     ignore_repeat(&page_request, outcome, RequestState::Approved, is_same).await?;
     page_request.done(&format!("/requests/{}", request.id), "The request is approved.").await
 }
@@ -157,8 +158,10 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
         Some((purser_domain::RequestId(id.parse().ok()?), revision.parse::<i32>().ok()?))
     });
     let (requests, revisions) = chosen.unzip();
-    let decision =
-        page_request.value("action").and_then(|action| action.parse().ok()).unwrap_or(Decision::Approve);
+    let decision = page_request
+        .value("action")
+        .and_then(|action| action.parse().ok())
+        .unwrap_or(Decision::Approve);
     let all = Decisions {
         requests,
         revisions,
@@ -193,11 +196,13 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
     if outcome.refused.is_empty() {
         return page_request.done("/requests", summary).await;
     }
-    let refused = outcome
-        .refused
-        .iter()
-        .map(|refusal| format!("Request {} was left as it is: {}", refusal.request, refusal.message));
+    let refused = outcome.refused.iter().map(|refusal| {
+        format!("Request {} was left as it is: {}", refusal.request, refusal.message)
+    });
     Err(Error::Invalid(
-        std::iter::once(summary).chain(refused).map(|message| FieldError::new("", message)).collect(),
+        std::iter::once(summary)
+            .chain(refused)
+            .map(|message| FieldError::new("", message))
+            .collect(),
     ))
 }

@@ -64,7 +64,11 @@ impl Beside {
             .map(|promise| {
                 commitment(
                     promise,
-                    asked.iter().filter(|asked| asked.0 == promise.resource).map(|asked| asked.1).sum(),
+                    asked
+                        .iter()
+                        .filter(|asked| asked.0 == promise.resource)
+                        .map(|asked| asked.1)
+                        .sum(),
                 )
             })
             .collect();

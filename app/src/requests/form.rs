@@ -63,14 +63,16 @@ pub async fn new(page_request: PageRequest) -> Result<Response> {
         (terms.funder, terms.grant_number) = (project.funder, project.grant_number);
         let own = allocations::Filter { project: Some(project.name), ..Default::default() };
         let own = allocations::list(portal, actor, &own, &Default::default()).await?.items;
-        let current = own.iter().filter(|award| (award.starts_at..award.ends_at).contains(&starts_at));
+        let current =
+            own.iter().filter(|award| (award.starts_at..award.ends_at).contains(&starts_at));
         // Beside a running award, the form proposes what the ledger would take.
         for award in current.filter(|_| kind == RequestKind::Allocation) {
             (terms.category, terms.ends_at) = (Some(award.category.clone()), Some(award.ends_at));
             terms.storage_gib = terms.storage_gib.filter(|_| award.resource != Resource::Storage);
         }
-        let renewed =
-            own.iter().find(|award| award.resource == Resource::Storage && award.ends_at == starts_at);
+        let renewed = own
+            .iter()
+            .find(|award| award.resource == Resource::Storage && award.ends_at == starts_at);
         terms.storage_gib =
             renewed.map(crate::allocations::amount::granted_gib).or(terms.storage_gib);
     }
@@ -89,8 +91,9 @@ pub async fn edit(page_request: PageRequest) -> Result<Response> {
     }
     let last = read::history(page_request.portal(), &request).await?.pop();
     let last = last.filter(|event| event.state == RequestState::ChangesRequested);
-    let objection =
-        last.map(|event| format!("{} asks for changes: {}", event.actor, event.note.unwrap_or_default()));
+    let objection = last.map(|event| {
+        format!("{} asks for changes: {}", event.actor, event.note.unwrap_or_default())
+    });
     let measure = Measure::of(request.resource, request.one_gib);
     show(
         &page_request,
@@ -114,7 +117,10 @@ async fn still_open(
     let (kind, project) = (Some(kind), Some(of.project.clone()));
     let alike = read::Filter { kind, project, open: true, ..Default::default() };
     let open = read::list(portal, actor, &alike, &Paging::default()).await?.items;
-    Ok(open.iter().find(|request| request.terms.allocation == Some(of.id)).map(|request| request.id))
+    Ok(open
+        .iter()
+        .find(|request| request.terms.allocation == Some(of.id))
+        .map(|request| request.id))
 }
 
 async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> {
@@ -185,9 +191,13 @@ fn offers(
             _ if kind.is_award() => partition.resource.as_str(),
             _ => return None,
         };
-        let name = format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label());
-        let (resource, weights, factor) =
-            (partition.resource, partition.weights.unwrap_or(Weights::usual_for(partition.resource)), partition.factor);
+        let name =
+            format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label());
+        let (resource, weights, factor) = (
+            partition.resource,
+            partition.weights.unwrap_or(Weights::usual_for(partition.resource)),
+            partition.factor,
+        );
         Some(Offer {
             name,
             resource,
@@ -197,12 +207,17 @@ fn offers(
             field: format!("request-{field}"),
         })
     };
-    partitions.into_iter().filter(|partition| partition.confirmed && !partition.retired).filter_map(offer).collect()
+    partitions
+        .into_iter()
+        .filter(|partition| partition.confirmed && !partition.retired)
+        .filter_map(offer)
+        .collect()
 }
 
 fn limits(all: &[Category], rules: SiteRules) -> AnyView {
-    let table =
-        crate::allocations::categories::table(all, |category| format::capitalized(&category.name).into_any());
+    let table = crate::allocations::categories::table(all, |category| {
+        format::capitalized(&category.name).into_any()
+    });
     let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
     let rates = all.iter().any(|category| category.credits.is_some()).then(|| {
         format!(
@@ -223,7 +238,8 @@ fn fields(
     all: &[Category],
 ) -> AnyView {
     let amount = terms.amount.map(|amount| measure.typed(amount)).unwrap_or_default();
-    let [cpu, gpu] = [terms.cpu, terms.gpu].map(|amount| amount.map(typed_hours).unwrap_or_default());
+    let [cpu, gpu] =
+        [terms.cpu, terms.gpu].map(|amount| amount.map(typed_hours).unwrap_or_default());
     let [project, title, funder, grant_number, to_project, category] = [
         terms.project,
         terms.title,
@@ -236,8 +252,10 @@ fn fields(
     let first = terms.starts_at.map(|start| start.date_naive().to_string()).unwrap_or_default();
     let last = terms.ends_at.map(|end| format::last_day(end).to_string()).unwrap_or_default();
     let storage = terms.storage_gib.filter(|gib| *gib > 0).map(grouped).unwrap_or_default();
-    let categories =
-        select_or("Choose", all.iter().map(|category| (&category.name, format::capitalized(&category.name))));
+    let categories = select_or(
+        "Choose",
+        all.iter().map(|category| (&category.name, format::capitalized(&category.name))),
+    );
     let (label, hint) = (measure.label(), measure.hint());
 
     let whose = match &subject {

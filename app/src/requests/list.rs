@@ -89,7 +89,9 @@ pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
     };
     let lines = [
         match request.one_gib.map(Measure::Gib) {
-            Some(measure) => terms.amount.map(|amount| format!("{}\u{a0}GiB", measure.typed(amount))),
+            Some(measure) => {
+                terms.amount.map(|amount| format!("{}\u{a0}GiB", measure.typed(amount)))
+            }
             None => of(terms.amount, request.resource.unwrap_or(Resource::Cpu)),
         },
         terms.to_project.as_ref().map(|project| format!("to {project}")),
@@ -114,7 +116,8 @@ pub fn headroom(request: &Request) -> AnyView {
     }
     let lines = capped.iter().filter(|room| room.0 != Resource::Storage || capped.len() == 1);
     let lines = lines.map(|&(resource, amount)| {
-        let of_award = request.terms.period().map(|period| Denomination::of(resource, period, unit));
+        let of_award =
+            request.terms.period().map(|period| Denomination::of(resource, period, unit));
         let unit =
             request.one_gib.map(Denomination::Gib).or(of_award).unwrap_or(Denomination::Time(unit));
         view! { <div>{format!("{} {}", unit.figure(amount), unit.name(resource))}</div> }
@@ -136,11 +139,15 @@ pub fn table(caption: &str, requests: &[Request], empty: &str) -> AnyView {
     Table::new(caption, requests)
         .text("Request", name)
         .class("wraps")
-        .number("Amount", |request| amounts(request, request.approved.as_ref().unwrap_or(&request.terms)))
+        .number("Amount", |request| {
+            amounts(request, request.approved.as_ref().unwrap_or(&request.terms))
+        })
         .wide_only()
         .text("State", state_badge)
         .text("Since", |request| {
-            format::day_of(request.decided_at.or(request.submitted_at).unwrap_or(request.created_at))
+            format::day_of(
+                request.decided_at.or(request.submitted_at).unwrap_or(request.created_at),
+            )
         })
         .wide_only()
         .view(empty)

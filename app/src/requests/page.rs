@@ -70,10 +70,14 @@ fn details(request: &Request) -> AnyView {
         ("Headroom after it", (!request.headroom.is_empty()).then(|| headroom(request))),
         (
             "Period",
-            period
-                .map(|period| format::days(period.start.date_naive(), format::last_day(period.end)).into_any()),
+            period.map(|period| {
+                format::days(period.start.date_naive(), format::last_day(period.end)).into_any()
+            }),
         ),
-        ("Category", terms.category.as_deref().map(|category| format::capitalized(category).into_any())),
+        (
+            "Category",
+            terms.category.as_deref().map(|category| format::capitalized(category).into_any()),
+        ),
         ("Project", project),
         ("Title", text(&terms.title)),
         ("Funding source", text(&terms.funder)),

@@ -47,15 +47,20 @@ pub async fn page(page_request: &PageRequest) -> Result<Response> {
         allocations::list(portal, actor, &Filter { mine: true, ..Filter::default() }, &all)
             .await?
             .items;
-    own.retain(|award| actor.leads(award.project_id) && award.ends_at + OFFERED_AFTER_END > portal.now());
+    own.retain(|award| {
+        actor.leads(award.project_id) && award.ends_at + OFFERED_AFTER_END > portal.now()
+    });
     let is_renewed = |old: &Allocation| {
         own.iter().any(|other| {
             (other.project_id, other.resource) == (old.project_id, old.resource)
                 && other.starts_at >= old.ends_at
         })
     };
-    let own: Vec<_> =
-        own.iter().filter(|award| award.ends_at > portal.now() || !is_renewed(award)).cloned().collect();
+    let own: Vec<_> = own
+        .iter()
+        .filter(|award| award.ends_at > portal.now() || !is_renewed(award))
+        .cloned()
+        .collect();
     let mine = projects::Filter { mine: true, ..Default::default() };
     let mut led = projects::list(portal, actor, &mine, &all).await?.items;
     led.retain(|project| project.leads.contains(&actor.name));

@@ -18,7 +18,11 @@ use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
-pub fn proposal(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> Option<AnyView> {
+pub fn proposal(
+    request: &PageRequest,
+    reservation: &Reservation,
+    quote: Option<&Quote>,
+) -> Option<AnyView> {
     let (slot, actor) = (reservation.proposal?, request.actor().ok()?);
     let price =
         quote.map(|quote| format!(", for {}", request.unit.short(quote.cost))).unwrap_or_default();
@@ -29,8 +33,11 @@ pub fn proposal(request: &PageRequest, reservation: &Reservation, quote: Option<
     });
     let terms = if is_late { ". It would start too soon to be cancelled for free" } else { "" };
     let offer = format!("{}{price}{terms}", counted(slot.nodes, "node"));
-    let (action, revision, times) =
-        (format!("{}/answer", parts::address(reservation)), reservation.revision, when(&slot.span()));
+    let (action, revision, times) = (
+        format!("{}/answer", parts::address(reservation)),
+        reservation.revision,
+        when(&slot.span()),
+    );
     let answer = match actor.leads(reservation.project_id) || actor.can(Power::Administer) {
         true => view! {
             <Form id="answer" action submit="Accept, and book the nodes" also=vec![("reject", "Turn it down")]>
@@ -41,17 +48,20 @@ pub fn proposal(request: &PageRequest, reservation: &Reservation, quote: Option<
         .into_any(),
         false => view! { <p class="hint">"It waits for the lead's answer, and keeps no nodes meanwhile."</p> }.into_any(),
     };
-    let why = reservation.proposal_reason.clone().map(|reason| view! { <p class="as-typed">{reason}</p> });
+    let why = reservation
+        .proposal_reason
+        .clone()
+        .map(|reason| view! { <p class="as-typed">{reason}</p> });
     Some(view! { <Card title="Another time is proposed"><p class="lead times">{times}<small>{offer}</small></p>{why}{answer}</Card> }.into_any())
 }
 
 pub fn card(request: &PageRequest, reservation: &Reservation) -> Option<AnyView> {
-    let actor = request
-        .actor()
-        .ok()
-        .filter(|actor| actor.manages(reservation.project_id) && reservation.state <= ReservationState::Approved)?;
+    let actor = request.actor().ok().filter(|actor| {
+        actor.manages(reservation.project_id) && reservation.state <= ReservationState::Approved
+    })?;
     let is_lead = actor.leads(reservation.project_id);
-    let [users, cancel] = ["users", "cancel"].map(|path| format!("{}/{path}", parts::address(reservation)));
+    let [users, cancel] =
+        ["users", "cancel"].map(|path| format!("{}/{path}", parts::address(reservation)));
     let to_come: Vec<_> = reservation
         .blocks
         .iter()
@@ -59,8 +69,11 @@ pub fn card(request: &PageRequest, reservation: &Reservation) -> Option<AnyView>
         .map(|block| (block.number, when(&block.span())))
         .collect();
     let which = (to_come.len() > 1).then(|| select_or("All that are left", to_come));
-    let submit =
-        if reservation.state.is_undecided() { "Withdraw the request" } else { "Review the cancellation" };
+    let submit = if reservation.state.is_undecided() {
+        "Withdraw the request"
+    } else {
+        "Review the cancellation"
+    };
     let label = if is_lead { "Why (optional)" } else { "Why the centre cancels it" };
     let cancelling = (is_lead || !reservation.state.is_undecided()).then(|| {
         view! {
@@ -74,7 +87,9 @@ pub fn card(request: &PageRequest, reservation: &Reservation) -> Option<AnyView>
     });
     let (default, is_open) = (
         reservation.users.join(" "),
-        request.returned().is_some_and(|returned| returned.form == "users" || returned.form == "cancel"),
+        request
+            .returned()
+            .is_some_and(|returned| returned.form == "users" || returned.form == "cancel"),
     );
     Some(
         view! {
@@ -94,13 +109,16 @@ pub fn card(request: &PageRequest, reservation: &Reservation) -> Option<AnyView>
 
 pub async fn answer(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let (reservation, answer) = (super::visited(&request).await?, super::decide::decision(&request));
+    let (reservation, answer) =
+        (super::visited(&request).await?, super::decide::decision(&request));
     if request.value("action") == Some("reject") {
         decide::reject(portal, actor, reservation.id, &answer).await?;
         return request.done(&parts::address(&reservation), "The other time is turned down.").await;
     }
     decide::accept(portal, actor, reservation.id, &answer).await?;
-    request.done(&parts::address(&reservation), "The reservation is approved, and its price is held.").await
+    request
+        .done(&parts::address(&reservation), "The reservation is approved, and its price is held.")
+        .await
 }
 
 pub async fn set_users(request: PageRequest) -> Result<Response> {
@@ -145,6 +163,7 @@ pub async fn cancel(request: PageRequest) -> Result<Response> {
     if let Some(review) = request.review(effect, button.to_owned()).await? {
         return Ok(review);
     }
-    cancel::cancel(portal, actor, reservation.id, &Cancellation { dry_run: false, ..asked }).await?;
+    cancel::cancel(portal, actor, reservation.id, &Cancellation { dry_run: false, ..asked })
+        .await?;
     request.done(&parts::address(&reservation), done).await
 }

@@ -40,8 +40,10 @@ pub async fn load(request: &PageRequest, values: &Values) -> Result<Answer> {
         answer => return answer,
     };
     let fields = Fields::new(values);
-    let (cluster, partition) =
-        fields.optional_text("partition").and_then(|place| place.split_once(' ')).unwrap_or_default();
+    let (cluster, partition) = fields
+        .optional_text("partition")
+        .and_then(|place| place.split_once(' '))
+        .unwrap_or_default();
     let question = capacity::Question {
         cluster: Some(cluster.to_owned()),
         partition: partition.to_owned(),
@@ -58,7 +60,8 @@ impl Answer {
             Self::Quote(quote, nodes) => (quote, *nodes),
             Self::Incomplete(remedy, days) => {
                 let remedy = notice(Tone::Plain, format!("{}.", remedy.trim_end_matches('.')));
-                return (remedy, days.as_ref().map(|days| calendar::view(days, &[], now))).into_any();
+                return (remedy, days.as_ref().map(|days| calendar::view(days, &[], now)))
+                    .into_any();
             }
         };
         let zone = quote.calendar.timezone.parse().unwrap_or(Tz::UTC);
@@ -66,10 +69,9 @@ impl Answer {
             let (needed, from) = (rules::in_words(quote.rules.notice_hours), local_time::with_weekday(now + quote.rules.notice(), zone));
             notice(Tone::Warn, format!("This is less than {needed} of notice. Start on {from} or later, or say under “Short notice” why it cannot wait."))
         });
-        let choices = quote
-            .alternatives
-            .iter()
-            .map(|slot| view! { <li>{anchor(with_slot(values, slot, zone), offer(slot, zone))}</li> });
+        let choices = quote.alternatives.iter().map(
+            |slot| view! { <li>{anchor(with_slot(values, slot, zone), offer(slot, zone))}</li> },
+        );
         let choices = (!quote.alternatives.is_empty())
             .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
         (
@@ -95,7 +97,9 @@ fn with_slot(values: &Values, slot: &Slot, zone: Tz) -> String {
     let nodes = slot.nodes.to_string();
     let changed = [("nodes", &*nodes), ("starts_at", &*start), ("ends_at", &*end)];
     let is_kept = |(name, value): &(&str, &str)| {
-        !name.starts_with('_') && !value.is_empty() && changed.iter().all(|change| change.0 != *name)
+        !name.starts_with('_')
+            && !value.is_empty()
+            && changed.iter().all(|change| change.0 != *name)
     };
     let kept = values.iter().map(|(name, value)| (&**name, &**value)).filter(is_kept);
     link::to("/reservations/new", &kept.chain(changed).collect::<Vec<_>>())
@@ -131,8 +135,8 @@ pub fn funds(request: &PageRequest, quote: &Quote) -> AnyView {
     let covered =
         quote.funds.iter().filter(|funds| funds.available_after >= Minutes::ZERO).enumerate().map(
             |(index, funds)| {
-                let [before, after] =
-                    [funds.available, funds.available_after].map(|amount| request.unit.short(amount));
+                let [before, after] = [funds.available, funds.available_after]
+                    .map(|amount| request.unit.short(amount));
                 let name = if index == 0 { "The allocation" } else { "The next one" };
                 (
                     anchor(format!("/allocations/{}", funds.allocation), name),
@@ -169,7 +173,8 @@ pub fn queue(quote: &Quote) -> Option<AnyView> {
 }
 
 pub fn days(request: &PageRequest, quote: &Quote) -> AnyView {
-    let chosen: Vec<Span> = quote.blocks.iter().map(|block| block.starts_at..block.ends_at).collect();
+    let chosen: Vec<Span> =
+        quote.blocks.iter().map(|block| block.starts_at..block.ends_at).collect();
     let down = (quote.nodes_out_of_service > 0).then(|| {
         let text = format!(
             "Out of service now, and counted as free: {}.",

@@ -20,10 +20,11 @@ use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
 pub fn cards(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
-    let is_movable =
-        reservation.is_decidable && (reservation.state.is_undecided() || reservation.slot.starts_at > request.portal().now());
-    let may_refund =
-        reservation.debit > Minutes::ZERO && request.actor().is_ok_and(|actor| actor.can(Power::MoveCredit));
+    let is_movable = reservation.is_decidable
+        && (reservation.state.is_undecided()
+            || reservation.slot.starts_at > request.portal().now());
+    let may_refund = reservation.debit > Minutes::ZERO
+        && request.actor().is_ok_and(|actor| actor.can(Power::MoveCredit));
     let decision = (reservation.is_decidable && reservation.state == ReservationState::Requested)
         .then(|| decision_card(reservation, quote));
     (
@@ -35,7 +36,8 @@ pub fn cards(request: &PageRequest, reservation: &Reservation, quote: Option<&Qu
 }
 
 fn decision_card(reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
-    let (action, revision) = (format!("{}/decision", parts::address(reservation)), reservation.revision);
+    let (action, revision) =
+        (format!("{}/decision", parts::address(reservation)), reservation.revision);
     let hint = match quote.is_some_and(|quote| quote.is_short_notice) {
         true => {
             "It was asked for at short notice, so approving needs a reason too. The lead reads it"
@@ -53,14 +55,21 @@ fn decision_card(reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
     .into_any()
 }
 
-fn proposal_card(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
+fn proposal_card(
+    request: &PageRequest,
+    reservation: &Reservation,
+    quote: Option<&Quote>,
+) -> AnyView {
     // Suggests the nearest free slot, which is the one that the conflict's message names.
-    let distance =
-        |slot: &Slot| (slot.nodes != reservation.slot.nodes, (slot.starts_at - reservation.slot.starts_at).abs());
+    let distance = |slot: &Slot| {
+        (slot.nodes != reservation.slot.nodes, (slot.starts_at - reservation.slot.starts_at).abs())
+    };
     let free = quote.and_then(|quote| quote.alternatives.iter().copied().min_by_key(distance));
     let slot = free.or(reservation.proposal).unwrap_or(reservation.slot);
-    let (action, revision) = (format!("{}/proposal", parts::address(reservation)), reservation.revision);
-    let is_open = free.is_some() || request.returned().is_some_and(|returned| returned.form == "proposal");
+    let (action, revision) =
+        (format!("{}/proposal", parts::address(reservation)), reservation.revision);
+    let is_open =
+        free.is_some() || request.returned().is_some_and(|returned| returned.form == "proposal");
     let hint = match reservation.state.is_undecided() {
         true => "If the lead accepts, it is approved for that time",
         false => "It stays as it is until the lead accepts",
@@ -83,10 +92,14 @@ fn proposal_card(request: &PageRequest, reservation: &Reservation, quote: Option
 }
 
 fn refund_card(reservation: &Reservation) -> AnyView {
-    let (action, revision) = (format!("{}/refund", parts::address(reservation)), reservation.revision);
-    let (label, default) =
-        (format!("{} hours", reservation.resource.measure()), format::typed_hours(reservation.debit));
-    let is_open = crate::web::rendering().returned().is_some_and(|returned| returned.form == "refund");
+    let (action, revision) =
+        (format!("{}/refund", parts::address(reservation)), reservation.revision);
+    let (label, default) = (
+        format!("{} hours", reservation.resource.measure()),
+        format::typed_hours(reservation.debit),
+    );
+    let is_open =
+        crate::web::rendering().returned().is_some_and(|returned| returned.form == "refund");
     view! {
         <details class="card folded" open=is_open>
             <summary>"Refund"</summary>
@@ -115,8 +128,11 @@ pub async fn decide(request: PageRequest) -> Result<Response> {
         true => ("A declined reservation cannot be approved later.".to_owned(), "Decline it"),
         false => {
             let quote = quote::of_waiting(portal, actor, reservation.id).await?;
-            let is_askable = reservation.is_decidable && reservation.state == ReservationState::Requested;
-            if let Some(obstacle) = quote.iter().flat_map(|quote| &quote.obstacles).find(|_| is_askable) {
+            let is_askable =
+                reservation.is_decidable && reservation.state == ReservationState::Requested;
+            if let Some(obstacle) =
+                quote.iter().flat_map(|quote| &quote.obstacles).find(|_| is_askable)
+            {
                 return Err(Error::invalid("", &obstacle.message));
             }
             let price = quote.map_or(reservation.cost, |quote| quote.cost);
@@ -149,7 +165,9 @@ pub async fn decide(request: PageRequest) -> Result<Response> {
         return request.done(&parts::address(&reservation), "The reservation is declined.").await;
     }
     decide::approve(portal, actor, reservation.id, &decision).await?;
-    request.done(&parts::address(&reservation), "The reservation is approved, and its price is held.").await
+    request
+        .done(&parts::address(&reservation), "The reservation is approved, and its price is held.")
+        .await
 }
 
 pub async fn propose(request: PageRequest) -> Result<Response> {
@@ -181,10 +199,16 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     };
     fields.finish()?;
     let amount = request.unit.short(refund.amount);
-    let latest = reservation.blocks.iter().rfind(|block| block.debit > Minutes::ZERO).and_then(|block| block.allocation);
+    let latest = reservation
+        .blocks
+        .iter()
+        .rfind(|block| block.debit > Minutes::ZERO)
+        .and_then(|block| block.allocation);
     let remark = crate::allocations::credit::expiry_remark_of(&request, latest).await?;
-    let effect =
-        format!("Gives {amount} back to {}.{remark} A refund cannot be taken back.", reservation.project);
+    let effect = format!(
+        "Gives {amount} back to {}.{remark} A refund cannot be taken back.",
+        reservation.project
+    );
     if let Some(review) = request.review(effect, format!("Refund {amount}")).await? {
         return Ok(review);
     }

@@ -36,7 +36,11 @@ pub async fn places(request: &PageRequest) -> Result<Vec<(Partition, String)>> {
     all.retain(|partition| !partition.retired && partition.hardware.is_some());
     let is_one_cluster = all.iter().all(|partition| partition.cluster_id == all[0].cluster_id);
     let label = |partition: &Partition| {
-        if is_one_cluster { partition.name.clone() } else { format!("{} on {}", partition.name, partition.cluster) }
+        if is_one_cluster {
+            partition.name.clone()
+        } else {
+            format!("{} on {}", partition.name, partition.cluster)
+        }
     };
     Ok(all.iter().map(|partition| (partition.clone(), label(partition))).collect())
 }

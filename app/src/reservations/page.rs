@@ -53,13 +53,17 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
 fn trouble(reservation: &Reservation) -> Option<AnyView> {
     let block = reservation.troubled_blocks().next()?;
-    let (granted, asked) = (block.granted_nodes.unwrap_or(0), counted(reservation.slot.nodes, "node"));
+    let (granted, asked) =
+        (block.granted_nodes.unwrap_or(0), counted(reservation.slot.nodes, "node"));
     let others = match reservation.troubled_blocks().count() - 1 {
         0 => String::new(),
         count => format!(", and too few for {} more", counted(count as i64, "block")),
     };
-    let words =
-        block.problem.as_ref().map(|problem| format!(" Slurm says: “{problem}”.")).unwrap_or_default();
+    let words = block
+        .problem
+        .as_ref()
+        .map(|problem| format!(" Slurm says: “{problem}”."))
+        .unwrap_or_default();
     let text = match granted < reservation.slot.nodes {
         true => format!(
             "Slurm has granted {granted} of {asked} for {}{others}.{words} The portal keeps trying. Only nodes that \
@@ -74,8 +78,10 @@ fn trouble(reservation: &Reservation) -> Option<AnyView> {
 }
 
 fn maintenance(reservation: &Reservation) -> Option<AnyView> {
-    let mut hit =
-        reservation.blocks.iter().filter(|block| block.stage == BlockStage::Booked && block.meets_maintenance);
+    let mut hit = reservation
+        .blocks
+        .iter()
+        .filter(|block| block.stage == BlockStage::Booked && block.meets_maintenance);
     let first = when(&hit.next()?.span());
     let (others, which) = match hit.count() {
         0 => (String::new(), "the block"),
@@ -91,12 +97,18 @@ fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
     let text = |text: String| Some(text.into_any());
     let amount =
         |amount: Minutes| (amount > Minutes::ZERO).then(|| request.unit.short(amount).into_any());
-    let theirs = reservation.timezone.parse().ok().map(|zone| local_time::span(&reservation.slot.span(), zone));
+    let theirs = reservation
+        .timezone
+        .parse()
+        .ok()
+        .map(|zone| local_time::span(&reservation.slot.span(), zone));
     let theirs = theirs
         .filter(|theirs| *theirs != when(&reservation.slot.span()))
         .map(|theirs| format!("As asked for: {theirs}"));
-    let free_until =
-        reservation.next_block(request.portal().now()).filter(|block| block.held > Minutes::ZERO).map(|block| {
+    let free_until = reservation
+        .next_block(request.portal().now())
+        .filter(|block| block.held > Minutes::ZERO)
+        .map(|block| {
             let until = block.starts_at - Duration::hours(reservation.free_cancel_hours);
             if block.meets_maintenance {
                 "Yes, while maintenance takes part of it".to_owned()
@@ -113,7 +125,12 @@ fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
         ("Project", Some(anchor(link::project(&reservation.project), &reservation.project))),
         (
             "Nodes",
-            text(format!("{} of {} on {}", grouped(reservation.slot.nodes), reservation.partition, reservation.cluster)),
+            text(format!(
+                "{} of {} on {}",
+                grouped(reservation.slot.nodes),
+                reservation.partition,
+                reservation.cluster
+            )),
         ),
         (
             "Who may use it",
@@ -188,7 +205,8 @@ fn how_it_was_used(reservation: &Reservation) -> Option<AnyView> {
         .iter()
         .filter(|block| block.node_seconds > 0 && block.stage == BlockStage::Ended)
         .collect();
-    let got = Some(over.iter().map(|block| block.node_seconds).sum::<i64>()).filter(|seconds| *seconds > 0)?;
+    let got = Some(over.iter().map(|block| block.node_seconds).sum::<i64>())
+        .filter(|seconds| *seconds > 0)?;
     let used: i64 = over.iter().map(|block| block.used_node_seconds.min(block.node_seconds)).sum();
     let jobs = counted(over.iter().map(|block| block.jobs).sum(), "job");
     let (unit, seconds) = if got < 3 * 3600 { ("minutes", 60.0) } else { ("hours", 3600.0) };
@@ -207,9 +225,9 @@ fn blocks(reservation: &Reservation) -> Option<AnyView> {
         (BlockStage::Booked, Some(nodes)) => {
             format!("{} of {} granted", grouped(nodes), grouped(reservation.slot.nodes))
         }
-        (BlockStage::Ended, _) => {
-            block.used_percent().map_or("Not granted".to_owned(), |percent| format!("{percent}% used"))
-        }
+        (BlockStage::Ended, _) => block
+            .used_percent()
+            .map_or("Not granted".to_owned(), |percent| format!("{percent}% used")),
         (BlockStage::Cancelled, _) => "Cancelled".to_owned(),
     };
     let table = Table::new("Blocks", reservation.blocks.get(..).filter(|blocks| blocks.len() > 1)?)
@@ -217,12 +235,16 @@ fn blocks(reservation: &Reservation) -> Option<AnyView> {
             (
                 when(&block.span()),
                 aside(
-                    (block.stage == BlockStage::Booked).then(|| format!("--reservation={}", block.name)),
+                    (block.stage == BlockStage::Booked)
+                        .then(|| format!("--reservation={}", block.name)),
                 ),
             )
         })
         .class("wraps")
-        .amount("Cost", |block| if block.stage <= BlockStage::Booked { block.cost } else { block.debit })
+        .amount(
+            "Cost",
+            |block| if block.stage <= BlockStage::Booked { block.cost } else { block.debit },
+        )
         .only_if(reservation.blocks.iter().any(|block| block.stage != BlockStage::Asked), |table| {
             table.text("State", state).class("wraps")
         })

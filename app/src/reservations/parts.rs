@@ -35,8 +35,9 @@ pub fn repetition(Repeat { every, times }: Repeat) -> String {
 }
 
 pub fn names(text: Option<&str>) -> Vec<String> {
-    let names =
-        text.unwrap_or_default().split(|letter: char| letter.is_whitespace() || letter == ',' || letter == ';');
+    let names = text
+        .unwrap_or_default()
+        .split(|letter: char| letter.is_whitespace() || letter == ',' || letter == ';');
     names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
@@ -47,13 +48,18 @@ pub fn state_badge(reservation: &Reservation, now: DateTime<Utc>) -> AnyView {
         _ if reservation.troubled_blocks().any(|block| block.granted_nodes == Some(0)) => {
             (Tone::Bad, "Not granted")
         }
-        _ if reservation.troubled_blocks().any(|block| block.granted_nodes < Some(reservation.slot.nodes)) => {
+        _ if reservation
+            .troubled_blocks()
+            .any(|block| block.granted_nodes < Some(reservation.slot.nodes)) =>
+        {
             (Tone::Warn, "Granted in part")
         }
         _ if reservation.next_block(now).is_some_and(|block| block.meets_maintenance) => {
             (Tone::Warn, "Meets maintenance")
         }
-        _ if reservation.next_block(now).is_some_and(|block| block.starts_at <= now) => (Tone::Good, "On now"),
+        _ if reservation.next_block(now).is_some_and(|block| block.starts_at <= now) => {
+            (Tone::Good, "On now")
+        }
         ReservationState::Proposed | ReservationState::Approved => (Tone::Good, "Approved"),
         ReservationState::Ended => (Tone::Plain, "Ended"),
         ReservationState::Declined => (Tone::Bad, "Declined"),
@@ -66,19 +72,28 @@ pub fn state_badge(reservation: &Reservation, now: DateTime<Utc>) -> AnyView {
 
 pub fn table(caption: &str, reservations: &[Reservation], empty: &str) -> AnyView {
     let now = rendering().portal().now();
-    let times = |reservation: &Reservation| when(&reservation.next_block(now).map_or(reservation.slot.span(), |block| block.span()));
+    let times = |reservation: &Reservation| {
+        when(&reservation.next_block(now).map_or(reservation.slot.span(), |block| block.span()))
+    };
     Table::new(caption, reservations)
         .text("Reservation", |reservation| {
             let times = view! { <small class="phone-only">{times(reservation)}</small> };
-            (anchor(address(reservation), size(reservation)), aside(Some(reservation.project.clone())), times)
+            (
+                anchor(address(reservation), size(reservation)),
+                aside(Some(reservation.project.clone())),
+                times,
+            )
         })
         .class("wraps")
         .text("When", |reservation| (times(reservation), aside(reservation.repeat.map(repetition))))
         .wide_only()
-        .amount(
-            "Cost",
-            |reservation| if reservation.state <= ReservationState::Approved { reservation.cost } else { reservation.debit },
-        )
+        .amount("Cost", |reservation| {
+            if reservation.state <= ReservationState::Approved {
+                reservation.cost
+            } else {
+                reservation.debit
+            }
+        })
         .wide_only()
         .text("State", |reservation| state_badge(reservation, now))
         .view(empty)

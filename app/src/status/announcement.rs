@@ -21,7 +21,11 @@ pub async fn edit(request: PageRequest) -> Result<Response> {
     actor.require(Power::Advise)?;
     let id: i32 = request.parameter()?;
     let found = announcements::list(portal, actor).await?.into_iter().find(|known| known.id == id);
-    Ok(page(&request, "Change an announcement", Some(found.ok_or(Error::NotFound("announcement"))?)))
+    Ok(page(
+        &request,
+        "Change an announcement",
+        Some(found.ok_or(Error::NotFound("announcement"))?),
+    ))
 }
 
 fn page(request: &PageRequest, title: &'static str, old: Option<Announcement>) -> Response {

@@ -20,9 +20,13 @@ pub async fn new(request: PageRequest) -> Result<Response> {
     let (all, mut places) = (partitions::list(portal, actor).await?, Vec::new());
     for cluster in clusters::list(portal, actor).await?.iter().filter(|cluster| !cluster.retired) {
         places.push((cluster.name.clone(), format!("All of {}", cluster.name)));
-        let own = all.iter().filter(|partition| partition.cluster_id == cluster.id && !partition.retired);
+        let own =
+            all.iter().filter(|partition| partition.cluster_id == cluster.id && !partition.retired);
         places.extend(own.map(|partition| {
-            (format!("{} {}", partition.cluster, partition.name), format!("{} on {}", partition.name, partition.cluster))
+            (
+                format!("{} {}", partition.cluster, partition.name),
+                format!("{} on {}", partition.name, partition.cluster),
+            )
         }));
     }
     if places.is_empty() {
@@ -61,7 +65,12 @@ fn page(
         .and_then(|outage| outage.id)
         .map_or("/maintenance".to_owned(), |id| format!("/maintenance/{id}"));
     let typed = outage.map(|outage| {
-        [format::typed_moment(outage.starts_at), format::typed_moment(outage.ends_at), outage.title, outage.details]
+        [
+            format::typed_moment(outage.starts_at),
+            format::typed_moment(outage.ends_at),
+            outage.title,
+            outage.details,
+        ]
     });
     let [start, end, name, details] = typed.unwrap_or_default();
     request.page(title, Section::Status, || {

@@ -51,7 +51,9 @@ fn cluster(state: &ClusterStatus, status: &Status) -> AnyView {
         .filter(|closed| closed.cluster == state.name && closed.starts_at <= status.now)
         .collect();
     let (tone, word) = match state.heard_at {
-        _ if closed.iter().any(|outage| outage.partition.is_none()) => (Tone::Bad, "Under maintenance"),
+        _ if closed.iter().any(|outage| outage.partition.is_none()) => {
+            (Tone::Bad, "Under maintenance")
+        }
         _ if !closed.is_empty() => (Tone::Warn, "Partly under maintenance"),
         None => (Tone::Plain, "Not monitored"),
         Some(_) if state.is_silent => (Tone::Warn, "No recent report"),
@@ -99,7 +101,8 @@ fn outage(request: &PageRequest, planned: &Maintenance, is_staff: bool) -> AnyVi
         (None, false) => Some(notice(Tone::Plain, "Slurm has not confirmed it yet.")),
         (None, true) => None,
     };
-    let when = format!("{}, {}", planned.place(), local_time::span(&planned.span(), request.zone()));
+    let when =
+        format!("{}, {}", planned.place(), local_time::span(&planned.span(), request.zone()));
     let change = planned.id.filter(|_| is_staff).map(|id| format!("/maintenance/{id}"));
     item(&planned.title, Some(mark), when, &planned.details, change, slurm.filter(|_| is_staff))
 }
@@ -122,8 +125,10 @@ fn announcement(request: &PageRequest, posted: &Announcement, is_staff: bool) ->
 
 /// A login message is better in UTC than not at all, so an unknown zone is no error.
 pub async fn text(request: PageRequest) -> Result<Response> {
-    let zone =
-        request.value("timezone").and_then(|name| schedule::zone(name).ok()).unwrap_or(request.zone());
+    let zone = request
+        .value("timezone")
+        .and_then(|name| schedule::zone(name).ok())
+        .unwrap_or(request.zone());
     Ok(status::get(request.portal()).await?.to_text(zone).into_response())
 }
 

@@ -45,7 +45,10 @@ impl Kept {
             resource: Some(Resource::Storage),
             ..Filter::default()
         };
-        let free = file_systems::list(portal, actor).await?.into_iter().filter(|system| !system.is_charged);
+        let free = file_systems::list(portal, actor)
+            .await?
+            .into_iter()
+            .filter(|system| !system.is_charged);
         Ok(Self {
             project: project.name.clone(),
             readings: usage::of_project(portal, actor, project, days).await?,
@@ -68,7 +71,9 @@ impl Kept {
     /// Renders the latest readings with `balance` beside them, and a chart for each file system.
     pub fn view(self, balance: Option<AnyView>) -> AnyView {
         let mut by_system: BTreeMap<&str, Vec<&StoredReading>> = BTreeMap::new();
-        self.readings.iter().for_each(|reading| by_system.entry(&reading.file_system).or_default().push(reading));
+        self.readings
+            .iter()
+            .for_each(|reading| by_system.entry(&reading.file_system).or_default().push(reading));
         let latest: Vec<&StoredReading> =
             by_system.values().filter_map(|readings| readings.last().copied()).collect();
         let is_free = |reading: &StoredReading| self.free.contains(&reading.file_system);
@@ -89,7 +94,9 @@ impl Kept {
         let uncovered = self
             .readings
             .iter()
-            .filter(|reading| reading.allocation.is_none() && reading.used_bytes > 0 && !is_free(reading))
+            .filter(|reading| {
+                reading.allocation.is_none() && reading.used_bytes > 0 && !is_free(reading)
+            })
             .count();
         let uncovered = (uncovered > 0).then(|| {
             notice(
@@ -116,10 +123,9 @@ impl Kept {
             readings.iter().rev().step_by(readings.len().div_ceil(MOST_POINTS)).collect();
         shown.reverse();
         let granted = |day: NaiveDate| {
-            let covering = self
-                .allocations
-                .iter()
-                .find(|allocation| (allocation.starts_at..allocation.ends_at).contains(&midnight(day)));
+            let covering = self.allocations.iter().find(|allocation| {
+                (allocation.starts_at..allocation.ends_at).contains(&midnight(day))
+            });
             covering.filter(|_| !self.free.iter().any(|free| free == name)).map(granted_gib)
         };
         let series =
@@ -131,7 +137,9 @@ impl Kept {
             };
         let mut series = vec![
             series("Used", "series-1", Style::Area, &|reading| Some(gib(reading.used_bytes))),
-            series("Near the purge", "series-2", Style::Area, &|reading| reading.near_purge_bytes.map(gib)),
+            series("Near the purge", "series-2", Style::Area, &|reading| {
+                reading.near_purge_bytes.map(gib)
+            }),
             series("Quota", "others", Style::Dashed, &|reading| reading.quota_bytes.map(gib)),
             series("Granted, for all file systems", "series-6", Style::Dashed, &|reading| {
                 granted(reading.day)
@@ -142,7 +150,10 @@ impl Kept {
             title: format!("Storage on {name}"),
             measure: "Storage".to_owned(),
             period,
-            slots: shown.iter().map(|reading| Slot { from: reading.day, to: reading.day }).collect(),
+            slots: shown
+                .iter()
+                .map(|reading| Slot { from: reading.day, to: reading.day })
+                .collect(),
             series,
             csv: format!(
                 "{}/storage.csv?from={}&to={}",
@@ -158,8 +169,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let project = crate::projects::visited(&request).await?;
     let kept = Kept::load(&request, &project, request.query()?).await?;
     let now = request.portal().now();
-    let current =
-        kept.allocations.iter().find(|allocation| (allocation.starts_at..allocation.ends_at).contains(&now)).cloned();
+    let current = kept
+        .allocations
+        .iter()
+        .find(|allocation| (allocation.starts_at..allocation.ends_at).contains(&now))
+        .cloned();
     Ok(request.page(&format!("Storage of {}", project.name), Section::Projects, || {
         (crate::projects::heading(&project), kept.view(current.as_ref().map(summary::card)))
     }))
@@ -168,15 +182,18 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 pub async fn csv(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let project = crate::projects::visited(&request).await?;
-    let rows =
-        usage::of_project(portal, actor, &project, request.query()?).await?.into_iter().map(|reading| {
+    let rows = usage::of_project(portal, actor, &project, request.query()?).await?.into_iter().map(
+        |reading| {
             let row = Row::new()
                 .text(&project.name)
                 .text(&reading.file_system)
                 .value(reading.day)
                 .value(reading.used_bytes);
-            row.optional(reading.quota_bytes).optional(reading.near_purge_bytes).amount(reading.debit)
-        });
+            row.optional(reading.quota_bytes)
+                .optional(reading.near_purge_bytes)
+                .amount(reading.debit)
+        },
+    );
     let header =
         "project,file_system,day,used_bytes,quota_bytes,near_purge_bytes,debit_minutes,debit_hours";
     Ok(csv::file(&format!("{}-storage", project.name), header, rows))

@@ -23,8 +23,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let all = file_systems::list(portal, actor).await?;
     let opened = all.iter().find(|system| Some(&*system.name) == request.value("name"));
-    let (name, is_charged, days) = opened
-        .map_or((String::new(), true, 90), |system| (system.name.clone(), system.is_charged, system.purge_days));
+    let (name, is_charged, days) = opened.map_or((String::new(), true, 90), |system| {
+        (system.name.clone(), system.is_charged, system.purge_days)
+    });
     let opened = opened.map(|system| system.name.clone()).unwrap_or_default();
     Ok(request.page("Storage", Section::Allocations, || {
         let table = Table::new("File systems", &all)
@@ -82,7 +83,10 @@ pub async fn import(request: PageRequest) -> Result<Response> {
         .take(PROBLEMS_LISTED)
         .map(|row| format!("{}: {}", row.place, row.message));
     Err(Error::Invalid(
-        std::iter::once(summary).chain(problems).map(|message| FieldError::new("csv", message)).collect(),
+        std::iter::once(summary)
+            .chain(problems)
+            .map(|message| FieldError::new("csv", message))
+            .collect(),
     ))
 }
 
@@ -94,7 +98,8 @@ pub async fn set_rules(request: PageRequest) -> Result<Response> {
     let purge_days = fields.count("purge_days", "Enter the days").try_into().unwrap_or(i32::MAX);
     fields.finish()?;
     let is_charged = request.value("is_charged").is_some();
-    let known = file_systems::list(portal, actor).await?.into_iter().find(|system| system.name == name);
+    let known =
+        file_systems::list(portal, actor).await?.into_iter().find(|system| system.name == name);
     if known.is_some() && request.value("opened") != Some(&name) {
         let remedy = format!("{name} exists. Open it from the table to change it");
         return Err(Error::invalid("name", remedy));

@@ -25,17 +25,18 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         .credit("Held", |row| (row.held, row.denomination(crate::web::rendering().unit)))
         .credit("Balance", |row| (row.balance, row.denomination(crate::web::rendering().unit)))
         .view("No current allocation.");
-    let jobs =
-        Table::new("Recent jobs", &context.jobs)
-            .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), when(job.started_at)))
-            .class("wraps")
-            .text("State", |job| {
-                if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
-            })
-            .amount("Cost", |job| (job.held == Minutes::ZERO).then_some(job.debit))
-            .view("No job has run.");
+    let jobs = Table::new("Recent jobs", &context.jobs)
+        .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), when(job.started_at)))
+        .class("wraps")
+        .text("State", |job| {
+            if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
+        })
+        .amount("Cost", |job| (job.held == Minutes::ZERO).then_some(job.debit))
+        .view("No job has run.");
     let refusals = Table::new("Recent refusals", &context.failures)
-        .text("Job", |failure| (anchor(format!("/refusals/{}", failure.id), failure.job), when(failure.started_at)))
+        .text("Job", |failure| {
+            (anchor(format!("/refusals/{}", failure.id), failure.job), when(failure.started_at))
+        })
         .class("wraps")
         .amount("Needed", |failure| failure.needed)
         .amount("Available", |failure| failure.available)

@@ -80,7 +80,8 @@ fn chart(report: &Dashboard, csv: String) -> Chart {
     let series = |name: &str, colour, style, count: fn(&DeskDay) -> i64| {
         let sum = |slot: &Slot| {
             Some(Minutes(
-                report.days
+                report
+                    .days
                     .iter()
                     .filter(|day| (slot.from..=slot.to).contains(&day.day))
                     .map(count)

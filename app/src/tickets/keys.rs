@@ -32,7 +32,9 @@ fn storage() -> Option<web_sys::Storage> {
 }
 
 fn are_on() -> bool {
-    storage().and_then(|storage| storage.get_item(SWITCHED_OFF).ok()?).is_none_or(|setting| setting.is_empty())
+    storage()
+        .and_then(|storage| storage.get_item(SWITCHED_OFF).ok()?)
+        .is_none_or(|setting| setting.is_empty())
 }
 
 fn step(by: i32) -> Option<()> {
@@ -85,7 +87,8 @@ pub fn DeskKeys() -> impl IntoView {
         window_event_listener(ev::click, |event| _ = insert_canned(&event));
     });
     let switch = move |_| {
-        _ = storage().map(|storage| storage.set_item(SWITCHED_OFF, if are_on() { "off" } else { "" }))
+        _ = storage()
+            .map(|storage| storage.set_item(SWITCHED_OFF, if are_on() { "off" } else { "" }))
     };
     view! { <label><input type="checkbox" prop:checked=is_on on:change=switch />"Use these keys"</label> }
 }

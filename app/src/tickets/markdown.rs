@@ -154,7 +154,8 @@ mod tests {
     fn a_table_with_too_many_cells_is_not_parsed() {
         assert_eq!(to_html(&table(3, "|a|b|c|\n", 2000)).unwrap().matches("<td>").count(), 6000);
         assert_eq!(to_html(&table(3, "x\n", 2)).unwrap().matches("<td>").count(), 6);
-        let quoted = String::from_iter(table(90, "x\n", 90).lines().map(|line| format!("> {line}\n")));
+        let quoted =
+            String::from_iter(table(90, "x\n", 90).lines().map(|line| format!("> {line}\n")));
         for text in [
             table(1000, "x\n", 22_000),
             table(362, "x\n", 720).repeat(17),
@@ -171,7 +172,9 @@ mod tests {
         assert_eq!(to_html(&repeated), None);
         let (mut page, list) = (Renderer::default(), "- *a*\n".repeat(8000));
         let rendered = (0..40).filter_map(|_| page.html(&list, parsed));
-        assert!((1..2 * MARKUP_OF_A_PAGE).contains(&rendered.map(|html| html.len()).sum::<usize>()));
+        assert!(
+            (1..2 * MARKUP_OF_A_PAGE).contains(&rendered.map(|html| html.len()).sum::<usize>())
+        );
     }
 
     #[test]

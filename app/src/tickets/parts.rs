@@ -99,7 +99,9 @@ pub fn shortcuts() -> AnyView {
 }
 
 pub fn labelled<T: Display>(all: &[T]) -> Vec<(String, String)> {
-    all.iter().map(|option| (option.to_string(), format::capitalized(&option.to_string()))).collect()
+    all.iter()
+        .map(|option| (option.to_string(), format::capitalized(&option.to_string())))
+        .collect()
 }
 
 pub fn causes(none: &str) -> Kind {

@@ -118,7 +118,11 @@ fn query_of(filter: &TicketFilter) -> String {
 
 fn saved_filters(saved: &[SavedFilter], filter: &TicketFilter) -> AnyView {
     let links = saved.iter().map(|saved| {
-        (format!("/tickets?{}", query_of(&saved.filter)), saved.name.clone(), saved.filter == *filter)
+        (
+            format!("/tickets?{}", query_of(&saved.filter)),
+            saved.name.clone(),
+            saved.filter == *filter,
+        )
     });
     let links = (!saved.is_empty()).then(|| switch("Saved filters", links.collect()));
     let is_plain = TicketFilter { view: None, ..filter.clone() } == TicketFilter::default();

@@ -22,8 +22,10 @@ pub fn forms(ticket: &TicketRecord) -> AnyView {
         </Form>
     };
     let options = Vec::from_iter(ticket.messages.iter().map(|message| {
-        let (kind, start) =
-            (if message.internal { " (note)" } else { "" }, String::from_iter(message.body.chars().take(50)));
+        let (kind, start) = (
+            if message.internal { " (note)" } else { "" },
+            String::from_iter(message.body.chars().take(50)),
+        );
         (message.id.to_string(), format!("{}{kind}: {start}", message.author), false)
     }));
     let split = (options.len() > 1).then(|| {
@@ -133,7 +135,8 @@ pub async fn remove_reader(request: PageRequest) -> Result<Response> {
     let ticket = read::get(portal, actor, id).await?;
     let mut notice = format!("{name} is taken off the ticket.");
     let project = ticket.summary.project.filter(|_| ticket.shared);
-    notice
-        .extend(project.map(|project| format!(" All members of {project} still read it, as it is shared.")));
+    notice.extend(
+        project.map(|project| format!(" All members of {project} still read it, as it is shared.")),
+    );
     request.done(&parts::address(id), notice).await
 }

@@ -51,7 +51,8 @@ impl Composer {
         let (summary, request) = (&ticket.summary, rendering());
         let action = format!("/tickets/{}/messages", summary.id);
         // Until they have been told of a new message, they have not seen it.
-        let seen = returned.filter(|returned| !returned.1).map_or(ticket.seen, |returned| returned.0);
+        let seen =
+            returned.filter(|returned| !returned.1).map_or(ticket.seen, |returned| returned.0);
         let (submit, also) = match (summary.triage.is_some(), summary.state) {
             (_, TicketState::Resolved) if summary.triage.is_none() => ("Send and reopen", vec![]),
             (true, TicketState::Resolved) => ("Send", vec![("open", "Send and reopen")]),
@@ -61,15 +62,23 @@ impl Composer {
             ),
             (false, _) => ("Send", vec![]),
         };
-        let chosen = canned.iter().find(|reply| request.value("canned") == Some(&reply.id.to_string()));
+        let chosen =
+            canned.iter().find(|reply| request.value("canned") == Some(&reply.id.to_string()));
         let default = chosen.map(|reply| reply.body.clone()).unwrap_or_default();
         let links = canned.iter().map(|reply| view! { <li><a href=format!("?canned={}#reply", reply.id) data-text=reply.body.clone()>{reply.title.clone()}</a></li> });
         let links = (!canned.is_empty()).then(|| view! { <ul class="names canned" aria-label="Canned replies"><li class="hint">"Insert:"</li>{links.collect_view()}</ul> });
         let mut readers = [&ticket.askers[..], &ticket.copies[..]].concat();
         let me = request.actor().map_or("", |actor| &actor.name);
-        readers.iter_mut().filter(|reader| *reader == me).for_each(|reader| *reader = "you".to_owned());
+        readers
+            .iter_mut()
+            .filter(|reader| *reader == me)
+            .for_each(|reader| *reader = "you".to_owned());
         readers.extend(
-            summary.project.as_ref().filter(|_| ticket.shared).map(|project| format!("the members of {project}")),
+            summary
+                .project
+                .as_ref()
+                .filter(|_| ticket.shared)
+                .map(|project| format!("the members of {project}")),
         );
         let hint = format!(
             "Read by {} and the help desk. Markdown works, with ``` around code",

@@ -56,7 +56,11 @@ fn listed<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
 
 fn summary(settings: &DeskSettings) -> AnyView {
     let targets = |targets: Targets| {
-        listed(TicketPriority::ALL.iter().map(|priority| format!("{priority} {}\u{a0}h", targets.hours(*priority))))
+        listed(
+            TicketPriority::ALL
+                .iter()
+                .map(|priority| format!("{priority} {}\u{a0}h", targets.hours(*priority))),
+        )
     };
     let all = [
         ("Address", settings.address.clone().unwrap_or("None".to_owned())),
@@ -69,12 +73,16 @@ fn summary(settings: &DeskSettings) -> AnyView {
                 settings.timezone
             ),
         ),
-        ("Days", listed((1..).zip(DAYS).filter(|day| settings.days.contains(&day.0)).map(|day| day.1))),
+        (
+            "Days",
+            listed((1..).zip(DAYS).filter(|day| settings.days.contains(&day.0)).map(|day| day.1)),
+        ),
         ("To answer", targets(settings.response_hours)),
         ("To resolve", targets(settings.resolution_hours)),
         (
             "Resolved without a reply",
-            settings.resolve_after_days
+            settings
+                .resolve_after_days
                 .map_or("Never".to_owned(), |days| format!("After {}", counted(days, "day"))),
         ),
     ];
@@ -83,17 +91,22 @@ fn summary(settings: &DeskSettings) -> AnyView {
 }
 
 fn form(settings: DeskSettings) -> AnyView {
-    let targets =
-        |targets: Targets| listed(TicketPriority::ALL.iter().map(|priority| targets.hours(*priority)));
-    let (response, resolution, holidays) =
-        (targets(settings.response_hours), targets(settings.resolution_hours), listed(&settings.holidays));
+    let targets = |targets: Targets| {
+        listed(TicketPriority::ALL.iter().map(|priority| targets.hours(*priority)))
+    };
+    let (response, resolution, holidays) = (
+        targets(settings.response_hours),
+        targets(settings.resolution_hours),
+        listed(&settings.holidays),
+    );
     let options = Vec::from_iter(
         (1_u32..)
             .zip(DAYS)
             .map(|(day, name)| (day.to_string(), name.to_owned(), settings.days.contains(&day))),
     );
     let wait_days = listed(settings.resolve_after_days);
-    let [opens, closes] = [settings.opens, settings.closes].map(|time| time.format("%H:%M").to_string());
+    let [opens, closes] =
+        [settings.opens, settings.closes].map(|time| time.format("%H:%M").to_string());
     view! {
         <Form id="hours" action="/desk/settings" submit="Save the settings">
             <Field name="address" label="The desk's address" kind=Kind::Name default=settings.address.unwrap_or_default()

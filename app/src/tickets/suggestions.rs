@@ -20,7 +20,9 @@ pub fn view(preview: &TicketPreview) -> AnyView {
     let links = |title, folder: &str, all: &[Suggested]| {
         list(
             title,
-            all.iter().map(|suggested| anchor(format!("/{folder}/{}", suggested.id), &suggested.title)).collect(),
+            all.iter()
+                .map(|suggested| anchor(format!("/{folder}/{}", suggested.id), &suggested.title))
+                .collect(),
         )
     };
     let findings = (!preview.facts.findings.is_empty())

@@ -19,9 +19,11 @@ const PAGE_BYTES: usize = 2 << 20;
 pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) -> AnyView {
     let for_desk = ticket.summary.triage.is_some();
     let is_new = |message: &TicketMessage| new_after.is_some_and(|seen| message.id > seen);
-    let first_new = ticket.messages.iter().find(|message| is_new(message)).map(|message| message.id);
+    let first_new =
+        ticket.messages.iter().find(|message| is_new(message)).map(|message| message.id);
     let events = ticket.events.iter().map(|event| (event, true));
-    let mut all = Vec::from_iter(ticket.messages.iter().map(|message| (message, false)).chain(events));
+    let mut all =
+        Vec::from_iter(ticket.messages.iter().map(|message| (message, false)).chain(events));
     all.retain(|entry| before.is_none_or(|before| entry.0.id < before));
     all.sort_by_key(|entry| entry.0.id);
     let (mut shown, mut bytes, mut renderer) = (Vec::new(), 0, Renderer::default());
@@ -31,7 +33,9 @@ pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) 
             (entry.id, bytes + entry.body.len() + entry.quoted.as_ref().map_or(0, String::len));
         shown.push(match is_event {
             true => event(entry),
-            false => message(entry, &mut renderer, for_desk, is_new(entry), first_new == Some(entry.id)),
+            false => {
+                message(entry, &mut renderer, for_desk, is_new(entry), first_new == Some(entry.id))
+            }
         });
     }
     shown.reverse();
@@ -64,8 +68,11 @@ fn message(
             if entry.confirmed { "By mail" } else { "By mail, sender not confirmed" },
         ),
     ];
-    let marks =
-        marks.into_iter().filter(|mark| mark.0).map(|(_, tone, text)| badge(tone, text)).collect_view();
+    let marks = marks
+        .into_iter()
+        .filter(|mark| mark.0)
+        .map(|(_, tone, text)| badge(tone, text))
+        .collect_view();
     let body = match entry.by_mail {
         true => renderer.mailed(&entry.body),
         false => renderer.markdown(&entry.body),
@@ -111,7 +118,10 @@ fn details(given: &TicketDetails) -> AnyView {
         ("Jobs", given.jobs.clone()),
         ("Worked before", given.worked.clone()),
         ("Tried", given.tried.clone()),
-        ("Production affected", given.production.map(|affected| if affected { "Yes" } else { "No" }.to_owned())),
+        (
+            "Production affected",
+            given.production.map(|affected| if affected { "Yes" } else { "No" }.to_owned()),
+        ),
         ("People affected", given.people.map(grouped)),
         ("Needed by", given.deadline.map(format::date)),
         ("Spoke to", given.consultant.clone()),

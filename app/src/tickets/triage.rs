@@ -36,7 +36,8 @@ pub fn buttons(ticket: &TicketRecord) -> AnyView {
         let value = ticket.messages.last().map_or(0, |message| message.id).to_string();
         Grounds { id, value, change: "someone wrote" }
     };
-    let is_spam = summary.triage.as_ref().is_some_and(|triage| triage.tags.iter().any(|tag| tag == SPAM));
+    let is_spam =
+        summary.triage.as_ref().is_some_and(|triage| triage.tags.iter().any(|tag| tag == SPAM));
     let step = match summary.state {
         TicketState::Resolved if is_spam => Some(("Not spam", TicketState::Open)),
         TicketState::Resolved => Some(("Reopen", TicketState::Open)),
@@ -61,8 +62,10 @@ pub fn status(ticket: &TicketRecord, consultants: &[String]) -> AnyView {
     };
     let due = parts::due(&triage)
         .map(|due| view! { <p>"Next target: "{due}{aside(triage.due_at.map(format::moment))}</p> });
-    let (action, people) =
-        (parts::address(summary.id), select_or("Nobody", consultants.iter().map(|name| (name, name))));
+    let (action, people) = (
+        parts::address(summary.id),
+        select_or("Nobody", consultants.iter().map(|name| (name, name))),
+    );
     let regrouping = super::regroup::forms(ticket);
     let (assignee, tags) = (triage.assignee.unwrap_or_default(), triage.tags.join(", "));
     let (priority, category) = (triage.priority.to_string(), triage.category.to_string());
@@ -105,8 +108,11 @@ pub fn readers(ticket: &TicketRecord) -> AnyView {
         ("In copy", names(&ticket.copies)),
         ("Project", project),
     ]);
-    let (subject, copies, project) =
-        (summary.subject.clone(), ticket.copies.join(", "), summary.project.clone().unwrap_or_default());
+    let (subject, copies, project) = (
+        summary.subject.clone(),
+        ticket.copies.join(", "),
+        summary.project.clone().unwrap_or_default(),
+    );
     let options =
         vec![("true".to_owned(), "Its members can read and answer".to_owned(), ticket.shared)];
     let form = may_change(ticket).then(|| {
@@ -155,8 +161,10 @@ pub async fn change(request: PageRequest) -> Result<Response> {
             let now = read::get(portal, actor, id).await?.summary.project;
             (change.subject, change.copies) =
                 (text("subject"), Some(parts::list_in(&fields, "copies")));
-            change.project =
-                request.value("project").map(str::to_owned).filter(|project| Some(project) != now.as_ref());
+            change.project = request
+                .value("project")
+                .map(str::to_owned)
+                .filter(|project| Some(project) != now.as_ref());
             change.shared = Some(request.value("shared").is_some());
         }
         _ if request.value(SPAM).is_some() => {

@@ -55,10 +55,15 @@ impl Kept {
     /// The attachment fields, to be placed inside the form of this id.
     pub fn fields(self, form: &str) -> AnyView {
         let (request, id) = (rendering(), format!("{form}-attachments"));
-        let errors =
-            request.returned().filter(|returned| returned.form == form).into_iter().flat_map(|returned| &returned.errors);
-        let error =
-            errors.filter(|error| error.field == "attachments").map(|error| error.message.clone()).next();
+        let errors = request
+            .returned()
+            .filter(|returned| returned.form == form)
+            .into_iter()
+            .flat_map(|returned| &returned.errors);
+        let error = errors
+            .filter(|error| error.field == "attachments")
+            .map(|error| error.message.clone())
+            .next();
         let options = Vec::from_iter(
             self.files
                 .iter()

@@ -8,12 +8,13 @@ use crate::web::rendering;
 
 /// Renders text, with the parts between backticks as code.
 pub fn prose(text: &str) -> AnyView {
-    let parts = text.split('`').enumerate().filter(|part| !part.1.is_empty()).map(|(index, part)| {
-        match index % 2 {
-            0 => part.to_owned().into_any(),
-            _ => view! { <code>{part.to_owned()}</code> }.into_any(),
-        }
-    });
+    let parts =
+        text.split('`').enumerate().filter(|part| !part.1.is_empty()).map(|(index, part)| {
+            match index % 2 {
+                0 => part.to_owned().into_any(),
+                _ => view! { <code>{part.to_owned()}</code> }.into_any(),
+            }
+        });
     parts.collect_view().into_any()
 }
 

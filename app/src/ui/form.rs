@@ -134,8 +134,8 @@ pub fn Filters(
 ) -> impl IntoView {
     let request = rendering();
     let returned = request.returned().filter(|form| form.form == FILTER).cloned();
-    let (values, errors) =
-        returned.map_or_else(|| (request.values.clone(), Vec::new()), |form| (form.values, form.errors));
+    let (values, errors) = returned
+        .map_or_else(|| (request.values.clone(), Vec::new()), |form| (form.values, form.errors));
     provide_context(State {
         form: FILTER.to_owned(),
         values: Some(values),
@@ -165,7 +165,11 @@ pub fn Field(
     let state = expect_context::<State>();
     if let Some(default) = &default {
         let options = if let Kind::Select(options) = &kind { &options[..] } else { &[] };
-        let words = options.iter().find(|option| option.0 == *default).map_or(default, |option| &option.1).clone();
+        let words = options
+            .iter()
+            .find(|option| option.0 == *default)
+            .map_or(default, |option| &option.1)
+            .clone();
         state.fresh().push(FreshField {
             name,
             label: label.clone(),
@@ -187,8 +191,11 @@ pub fn Checkboxes(
     options: Vec<(String, String, bool)>,
 ) -> impl IntoView {
     let state = expect_context::<State>();
-    let (values, labels): (_, Vec<_>) =
-        options.iter().filter(|option| option.2).map(|option| (option.0.clone(), &*option.1)).unzip();
+    let (values, labels): (_, Vec<_>) = options
+        .iter()
+        .filter(|option| option.2)
+        .map(|option| (option.0.clone(), &*option.1))
+        .unzip();
     let words = if labels.is_empty() { "nothing ticked".to_owned() } else { labels.join(", ") };
     state.fresh().push(FreshField { name, label: legend.to_owned(), values, words });
     let ticked = state.values(name);

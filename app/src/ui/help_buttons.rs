@@ -16,7 +16,8 @@ pub fn ask_about(field: &'static str, text: &str) -> AnyView {
 
 /// A button that opens the ticket form for a run or refusal. Staff ask on behalf of the job's user.
 pub fn ask_about_job((field, id): (&str, i64), user: &str) -> AnyView {
-    let is_for_user = rendering().actor().is_ok_and(|actor| actor.can(Power::Advise) && actor.name != user);
+    let is_for_user =
+        rendering().actor().is_ok_and(|actor| actor.can(Power::Advise) && actor.name != user);
     let id = id.to_string();
     let query = [(field, &*id)].into_iter().chain(is_for_user.then_some(("requester", user)));
     button(link::to("/tickets/new", &Vec::from_iter(query)), "Ask for help")

@@ -44,9 +44,11 @@ impl Panel {
 
         let today = portal.now().date_naive();
         let (resource, last_day, mut jobs_filter) = match scope {
-            Scope::Allocation(allocation) => {
-                (allocation.resource, today.min(allocation.period().to), vec![("allocation", allocation.id.to_string())])
-            }
+            Scope::Allocation(allocation) => (
+                allocation.resource,
+                today.min(allocation.period().to),
+                vec![("allocation", allocation.id.to_string())],
+            ),
             Scope::Project(project, resource) => (
                 resource,
                 today,

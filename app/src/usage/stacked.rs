@@ -16,8 +16,10 @@ impl Palette {
         let top: Vec<_> =
             ranked.iter().filter(|user| user.debit > Minutes::ZERO).take(COLOURS.len()).collect();
         let own = |user: &UserUsage| COLOURS.get(user.project_rank as usize - 1).copied();
-        let mut free =
-            COLOURS.into_iter().rev().filter(|colour| top.iter().all(|user| own(user) != Some(*colour)));
+        let mut free = COLOURS
+            .into_iter()
+            .rev()
+            .filter(|colour| top.iter().all(|user| own(user) != Some(*colour)));
         let coloured = top.iter().map(|user| {
             (user.id, user.user.clone(), own(user).or_else(|| free.next()).unwrap_or(OTHERS))
         });

@@ -260,7 +260,8 @@ impl RequestData {
     }
 
     pub fn cookie(&self, name: &str) -> Option<&str> {
-        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+        let lines =
+            self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
         lines
             .flat_map(|line| line.split(';'))
             .find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))

@@ -92,8 +92,11 @@ impl PageRequest {
         let (defaults, fresh) = self.fresh_fields(pages, form).await?;
         let (mut values, mut errors) = (self.values.clone(), Vec::new());
         for field in &fresh {
-            let Some((_, before)) = shown.iter().find(|pair| pair.0 == field.name) else { continue };
-            let sent = digest(self.values.iter().filter(|pair| pair.0 == field.name).map(|pair| &pair.1));
+            let Some((_, before)) = shown.iter().find(|pair| pair.0 == field.name) else {
+                continue;
+            };
+            let sent =
+                digest(self.values.iter().filter(|pair| pair.0 == field.name).map(|pair| &pair.1));
             if [before, &sent].contains(&&digest(&field.values)) {
                 continue;
             }

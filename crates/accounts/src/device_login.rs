@@ -53,7 +53,9 @@ fn new_user_code() -> Result<String> {
 
 /// Hashes a typed code, ignoring letter case, spaces and the hyphen.
 fn user_code_hash(typed: &str) -> Vec<u8> {
-    digest(&typed.replace(|letter: char| letter.is_whitespace() || letter == '-', "").to_uppercase())
+    digest(
+        &typed.replace(|letter: char| letter.is_whitespace() || letter == '-', "").to_uppercase(),
+    )
 }
 
 /// Begins a login and returns its codes. It needs no credentials.

@@ -30,6 +30,7 @@ pub async fn run_as(
 
 /// Hides the 64 hexadecimal digits that are the secret of a one-time link or a calendar address.
 fn without_secrets(request: &str) -> String {
-    let secrets = request.split(|c: char| !c.is_ascii_hexdigit()).filter(|digits| digits.len() >= 64);
+    let secrets =
+        request.split(|c: char| !c.is_ascii_hexdigit()).filter(|digits| digits.len() >= 64);
     secrets.fold(request.to_owned(), |request, secret| request.replace(secret, "…"))
 }

@@ -86,8 +86,13 @@ pub fn routes() -> Vec<Route> {
             "POST /allocations/{id}/transfers",
             "Give credit to another",
             async |call, transfer: Transfer| {
-                credit::transfer(&call.portal, &call.actor, (id(&call)?, transfer.to), &transfer.movement)
-                    .await?;
+                credit::transfer(
+                    &call.portal,
+                    &call.actor,
+                    (id(&call)?, transfer.to),
+                    &transfer.movement,
+                )
+                .await?;
                 named(&call).await
             },
         ),
@@ -95,8 +100,14 @@ pub fn routes() -> Vec<Route> {
             "POST /allocations/{id}/overdrafts",
             "Allow an overdraft",
             async |call, terms: Overdraft| {
-                overdraft::grant(&call.portal, &call.actor, id(&call)?, terms.until, &terms.movement)
-                    .await?;
+                overdraft::grant(
+                    &call.portal,
+                    &call.actor,
+                    id(&call)?,
+                    terms.until,
+                    &terms.movement,
+                )
+                .await?;
                 named(&call).await
             },
         ),
@@ -110,9 +121,11 @@ pub fn routes() -> Vec<Route> {
             async |call, outage| outage::preview(&call.portal, &call.actor, &outage).await,
         )
         .only_asks(),
-        route("POST /outage-refunds", "Refund the jobs that an outage hit", async |call, outage| {
-            outage::refund(&call.portal, &call.actor, &outage).await
-        })
+        route(
+            "POST /outage-refunds",
+            "Refund the jobs that an outage hit",
+            async |call, outage| outage::refund(&call.portal, &call.actor, &outage).await,
+        )
         .answers_ok(),
         route(
             "GET /entries",

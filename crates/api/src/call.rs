@@ -29,12 +29,15 @@ impl Gate {
         if route.is_for_anyone {
             return Ok(Actor::stranger());
         }
-        let header =
-            |name| request.headers.get(name).map(|header| String::from_utf8_lossy(header.as_bytes()));
+        let header = |name| {
+            request.headers.get(name).map(|header| String::from_utf8_lossy(header.as_bytes()))
+        };
         let authorization = header("authorization").unwrap_or_default();
         let (scheme, secret) = authorization.split_once(' ').ok_or(Error::NotSignedIn)?;
-        let (method, path) =
-            (request.method.as_str(), request.uri.path_and_query().map_or("", |path| path.as_str()));
+        let (method, path) = (
+            request.method.as_str(),
+            request.uri.path_and_query().map_or("", |path| path.as_str()),
+        );
         let actor = match (&*scheme.to_ascii_lowercase(), &self.munge) {
             ("bearer", _) => {
                 tokens::authenticate_for(&self.portal, secret.trim(), errand(route, request))
@@ -165,7 +168,9 @@ fn from_json<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T> {
     let mut source =
         serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body });
     let value = decode(&mut source, "Send a JSON object")?;
-    source.end().map_err(|error| Error::invalid("", format!("Send only one JSON object: {error}")))?;
+    source
+        .end()
+        .map_err(|error| Error::invalid("", format!("Send only one JSON object: {error}")))?;
     Ok(value)
 }
 

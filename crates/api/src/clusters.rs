@@ -87,11 +87,15 @@ async fn create_partition(call: Call, new: NewPartition) -> Result<Repeatable<Pa
 async fn change_cluster(call: Call, change: ClusterChange) -> Result<Cluster> {
     let Call { portal, actor, .. } = &call;
     let cluster = clusters::get(portal, actor, call.name()).await?;
-    if let Some(retired) = change.retired {
-        clusters::retire(portal, actor, cluster.id, retired).await?;
+    // Renaming comes first, because it alone can then still be refused.
+    if change.retired.is_some() {
+        actor.require(Power::Administer)?;
     }
     let name = change.name.unwrap_or(cluster.name);
     clusters::rename(portal, actor, cluster.id, &name).await?;
+    if let Some(retired) = change.retired {
+        clusters::retire(portal, actor, cluster.id, retired).await?;
+    }
     clusters::get(portal, actor, &name).await
 }
 
@@ -135,16 +139,20 @@ pub fn routes() -> Vec<Route> {
             clusters::get(&call.portal, &call.actor, call.name()).await
         }),
         route("PATCH /clusters/{name}", "Rename or retire a cluster", change_cluster),
-        route("PUT /clusters/{name}/mode", "Observe or enforce", async |call, change: ModeChange| {
-            clusters::set_mode(
-                &call.portal,
-                &call.actor,
-                call.name(),
-                change.project.as_deref(),
-                change.mode,
-            )
-            .await
-        }),
+        route(
+            "PUT /clusters/{name}/mode",
+            "Observe or enforce",
+            async |call, change: ModeChange| {
+                clusters::set_mode(
+                    &call.portal,
+                    &call.actor,
+                    call.name(),
+                    change.project.as_deref(),
+                    change.mode,
+                )
+                .await
+            },
+        ),
         route("GET /clusters/{name}/queue", "Its queue and load", async |call, filter| {
             queue::queue(&call.portal, &call.actor, call.name(), &filter, &call.paging()?).await
         })

@@ -29,12 +29,11 @@ use axum::extract::Request;
 use axum::http::Method;
 use axum::routing::{MethodFilter, any, get, on};
 use axum::{Json, Router};
-use purser_service::accounts::munge::Munge;
-use purser_service::{Error, Portal};
-
 use call::{Call, Gate};
 pub use openapi::document;
 pub use problem::of as problem;
+use purser_service::accounts::munge::Munge;
+use purser_service::{Error, Portal};
 use route::Route;
 
 const PREFIX: &str = "/api/v1";

@@ -2,7 +2,7 @@
 
 use purser_domain::Resource;
 use purser_service::Result;
-use purser_service::members::{roster, slurm};
+use purser_service::members::project_settings::{self, ProjectChange};
 use purser_service::projects::{self, Project};
 use purser_service::queries::usage;
 use purser_service::queries::usage::Scope;
@@ -18,22 +18,6 @@ struct NewProject {
     name: String,
 }
 
-/// What is left out stays as it is.
-#[derive(Deserialize, JsonSchema)]
-struct ProjectChange {
-    /// An empty one removes it.
-    title: Option<String>,
-    exempt: Option<bool>,
-    retired: Option<bool>,
-    /// An empty one removes it.
-    funder: Option<String>,
-    /// An empty one removes it.
-    grant_number: Option<String>,
-    /// The one field that a lead can change.
-    private_jobs: Option<bool>,
-    managed: Option<bool>,
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct OfResource {
     /// `cpu` by default.
@@ -47,29 +31,7 @@ async fn named(call: &Call) -> Result<Project> {
 }
 
 async fn change(call: Call, change: ProjectChange) -> Result<Project> {
-    let Call { portal, actor, .. } = &call;
-    let project = roster::managed(portal, actor, call.name()).await?;
-    let name = &project.name;
-    let text = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
-    if change.title.is_some() || change.exempt.is_some() {
-        let (title, exempt) =
-            (text(change.title, project.title), change.exempt.unwrap_or(project.exempt));
-        projects::describe(portal, actor, name, title.as_deref(), exempt).await?;
-    }
-    if change.funder.is_some() || change.grant_number.is_some() {
-        let (funder, number) =
-            (text(change.funder, project.funder), text(change.grant_number, project.grant_number));
-        projects::set_funding(portal, actor, name, funder.as_deref(), number.as_deref()).await?;
-    }
-    if let Some(managed) = change.managed {
-        slurm::manage(portal, actor, name, managed).await?;
-    }
-    if let Some(retired) = change.retired {
-        projects::retire(portal, actor, name, retired).await?;
-    }
-    if let Some(are_hidden) = change.private_jobs {
-        roster::hide_jobs(portal, actor, name, are_hidden).await?;
-    }
+    project_settings::change(&call.portal, &call.actor, call.name(), change).await?;
     named(&call).await
 }
 

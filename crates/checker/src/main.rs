@@ -7,7 +7,9 @@ use wasm_bindgen::prelude::wasm_bindgen;
 pub fn marks(script: &str) -> Vec<String> {
     let findings = purser_explain::marks(script).unwrap_or_default().into_iter();
     findings
-        .filter_map(|finding| Some(format!("{}\t{}\t{}", finding.line?, finding.severity, finding.message)))
+        .filter_map(|finding| {
+            Some(format!("{}\t{}\t{}", finding.line?, finding.severity, finding.message))
+        })
         .collect()
 }
 

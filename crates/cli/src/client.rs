@@ -152,8 +152,9 @@ impl Client {
     ) -> Result<Vec<T>, CallError> {
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
-            let paging =
-                [("limit", "1000")].into_iter().chain(cursor.as_deref().map(|cursor| ("cursor", cursor)));
+            let paging = [("limit", "1000")]
+                .into_iter()
+                .chain(cursor.as_deref().map(|cursor| ("cursor", cursor)));
             let query: Vec<_> = query.iter().copied().chain(paging).collect();
             let query = serde_urlencoded::to_string(query).unwrap_or_default();
             let page: Page<T> = self.get(&format!("{path}?{query}"))?;

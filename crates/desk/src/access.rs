@@ -44,7 +44,8 @@ impl Reader {
     }
 
     pub fn reads(&self, ticket: &Ticket) -> bool {
-        let is_shared = ticket.shared_with().is_some_and(|project| self.projects.contains(&project));
+        let is_shared =
+            ticket.shared_with().is_some_and(|project| self.projects.contains(&project));
         self.is_staff || self.asked(ticket) || ticket.copies.contains(&self.id) || is_shared
     }
 

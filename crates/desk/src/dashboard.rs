@@ -118,8 +118,10 @@ async fn times(
     targets: Targets,
     to_resolve: bool,
 ) -> Result<DeskTimes> {
-    let (priorities, seconds): (Vec<&str>, Vec<i64>) =
-        TicketPriority::ALL.iter().map(|priority| (priority.as_str(), targets.seconds(*priority))).unzip();
+    let (priorities, seconds): (Vec<&str>, Vec<i64>) = TicketPriority::ALL
+        .iter()
+        .map(|priority| (priority.as_str(), targets.seconds(*priority)))
+        .unzip();
     let times = sqlx::query_as!(
         DeskTimes,
         r#"select count(taken) as "tickets!", count(*) filter (where taken <= target) as "within_target!",

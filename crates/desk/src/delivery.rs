@@ -24,9 +24,14 @@ pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<O
     let mut sentences = Vec::new();
     if !is_on && !tickets.is_empty() {
         sentences.push("No mail went, because mail is switched off.".to_owned());
-        let guests = tickets.iter().filter(|ticket| ticket.askers.is_empty()).flat_map(|ticket| &ticket.address);
+        let guests = tickets
+            .iter()
+            .filter(|ticket| ticket.askers.is_empty())
+            .flat_map(|ticket| &ticket.address);
         sentences.extend(guests.map(|guest| {
-            format!("{guest} has no account and cannot see the reply, so reach them in another way.")
+            format!(
+                "{guest} has no account and cannot see the reply, so reach them in another way."
+            )
         }));
     }
     let people = sqlx::query!(
@@ -45,7 +50,9 @@ pub async fn not_mailed(portal: &Portal, actor: &Actor, ids: &[i64]) -> Result<O
         let why = match person.delivery.as_deref() {
             _ if person.retired => "whose account is disabled. They cannot see the reply",
             _ if !is_on => continue,
-            _ if !person.has_address => "who has no verified address. They see the reply in the portal",
+            _ if !person.has_address => {
+                "who has no verified address. They see the reply in the portal"
+            }
             Some("never") => "who wants none about tickets. They see the reply in the portal",
             Some("daily") => "who hears of the reply in their daily digest",
             _ => continue,

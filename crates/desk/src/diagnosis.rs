@@ -18,7 +18,9 @@ pub(crate) async fn findings(
 ) -> Result<Vec<Finding>> {
     let mut answers = Vec::new();
     if let Some((id, cluster)) = job {
-        answers.push(why::job::by_id(portal, asker, id, cluster).await.map(|answer| answer.explanation));
+        answers.push(
+            why::job::by_id(portal, asker, id, cluster).await.map(|answer| answer.explanation),
+        );
     }
     let cluster = job.and_then(|job| job.1).map(str::to_owned);
     let details = cleaned(&new.details);
@@ -37,7 +39,8 @@ pub(crate) async fn findings(
             answer => answer?.findings,
         };
         for finding in found {
-            if findings.len() < MAX_FINDINGS && findings.iter().all(|known| known.cause != finding.cause)
+            if findings.len() < MAX_FINDINGS
+                && findings.iter().all(|known| known.cause != finding.cause)
             {
                 findings.push(finding);
             }

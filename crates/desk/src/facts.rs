@@ -151,7 +151,12 @@ impl Known {
     async fn add_refusal(&mut self, portal: &Portal, asker: &Actor, id: FailureId) -> Result<()> {
         let (refusal, _) = refusals::get(portal, asker, id).await?;
         let subject = format!("Job {} was refused", refusal.job);
-        self.note_job(&refusal.job.to_string(), subject, [&refusal.cluster, &refusal.project], refusal.allocation);
+        self.note_job(
+            &refusal.job.to_string(),
+            subject,
+            [&refusal.cluster, &refusal.project],
+            refusal.allocation,
+        );
         let facts = [
             ("Message", refusal.message),
             ("When", moment(refusal.started_at)),
@@ -187,14 +192,20 @@ impl Known {
         self.subject.get_or_insert(format!("Reservation {id} of {}", reservation.project));
         self.machine.get_or_insert(reservation.cluster.clone());
         self.project.get_or_insert(reservation.project.clone());
-        self.allocations
-            .extend(block.and_then(|block| block.allocation).filter(|id| !self.allocations.contains(id)));
+        self.allocations.extend(
+            block.and_then(|block| block.allocation).filter(|id| !self.allocations.contains(id)),
+        );
         let facts = [
             ("State", Some(reservation.state.to_string())),
             ("Project", Some(reservation.project.clone())),
             ("Partition", Some(format!("{} on {}", reservation.partition, reservation.cluster))),
             ("Nodes", Some(grouped(reservation.slot.nodes))),
-            ("Blocks", reservation.repeat.map(|repeat| format!("{}, one each {}", repeat.times, repeat.every))),
+            (
+                "Blocks",
+                reservation
+                    .repeat
+                    .map(|repeat| format!("{}, one each {}", repeat.times, repeat.every)),
+            ),
             ("Name in Slurm", block.map(|block| block.name.clone())),
             ("Starts", block.map(|block| moment(block.starts_at))),
             ("Ends", block.map(|block| moment(block.ends_at))),
@@ -226,7 +237,12 @@ impl Known {
         );
         let Some(found) = found.fetch_optional(&portal.db).await? else { return Ok(()) };
         let queued: QueuedJob = serde_json::from_value(found.queued)?;
-        self.note_job(&job.to_string(), format!("Job {job} waits"), [&found.name, &queued.account], None);
+        self.note_job(
+            &job.to_string(),
+            format!("Job {job} waits"),
+            [&found.name, &queued.account],
+            None,
+        );
         let facts = [
             ("Reason", queued.reason),
             ("Name", queued.name),
@@ -234,7 +250,10 @@ impl Known {
             ("Partition", Some(format!("{} on {}", queued.partition, found.name))),
             ("QOS", queued.qos),
             ("Submitted", Some(moment(queued.submitted_at))),
-            ("Time limit", queued.time_limit_minutes.map(|minutes| describe(minutes.saturating_mul(60)))),
+            (
+                "Time limit",
+                queued.time_limit_minutes.map(|minutes| describe(minutes.saturating_mul(60))),
+            ),
             ("Cores", Some(grouped(queued.cpus))),
             ("Dependency", queued.dependency),
         ];
@@ -254,8 +273,12 @@ impl Known {
 }
 
 fn balance(allocation: &allocations::Allocation) -> FactGroup {
-    let figures =
-        [("Credit", allocation.credit), ("Spent", allocation.debit), ("Held", allocation.held), ("Balance", allocation.balance)];
+    let figures = [
+        ("Credit", allocation.credit),
+        ("Spent", allocation.debit),
+        ("Held", allocation.held),
+        ("Balance", allocation.balance),
+    ];
     let said = |figure| match allocation.denomination(Unit::Hours) {
         Denomination::Time(_) => amount(figure),
         gib => gib.short(figure),

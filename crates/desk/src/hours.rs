@@ -93,8 +93,8 @@ impl DeskSettings {
             self.days.contains(&day.weekday().number_from_monday()) && !self.holidays.contains(day)
         });
         let opening = days.map(|day| day.and_time(self.opens));
-        let shifts =
-            opening.map(move |opens| [in_utc(opens).max(start), in_utc(opens + self.length_of_day())]);
+        let shifts = opening
+            .map(move |opens| [in_utc(opens).max(start), in_utc(opens + self.length_of_day())]);
         shifts.filter(|[from, to]| from < to)
     }
 
@@ -116,7 +116,8 @@ impl DeskSettings {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let is_address = |text: &String| text.parse::<lettre::Address>().is_ok() && !text.contains('+');
+        let is_address =
+            |text: &String| text.parse::<lettre::Address>().is_ok() && !text.contains('+');
         let address = "Give an address without a +, such as help@example.org";
         let has_days = (1..=7).contains(&self.days.len());
         let mut checks = Checks::default();
@@ -142,7 +143,8 @@ impl DeskSettings {
         for (field, targets) in
             [("response_hours", self.response_hours), ("resolution_hours", self.resolution_hours)]
         {
-            let is_sane = |priority: &TicketPriority| (1..=1000).contains(&targets.hours(*priority));
+            let is_sane =
+                |priority: &TicketPriority| (1..=1000).contains(&targets.hours(*priority));
             checks.that(
                 TicketPriority::ALL.iter().all(is_sane),
                 field,

@@ -39,8 +39,9 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Incident>> {
     );
     let rows = rows.fetch_all(&portal.db).await?;
     let groups = rows.chunk_by(|a, b| a.cause == b.cause && b.created_at - a.created_at <= GAP);
-    let large = groups
-        .filter(|group| group.iter().map(|row| &row.who).collect::<BTreeSet<_>>().len() >= LEAST_PEOPLE);
+    let large = groups.filter(|group| {
+        group.iter().map(|row| &row.who).collect::<BTreeSet<_>>().len() >= LEAST_PEOPLE
+    });
     let mut incidents = Vec::from_iter(large.filter_map(|group| {
         let tickets = group.iter().map(|row| row.id).collect();
         Some(Incident {
@@ -59,7 +60,8 @@ pub async fn around(
     actor: &Actor,
     ticket: i64,
 ) -> Result<(Incident, Vec<TicketSummary>)> {
-    let found = list(portal, actor).await?.into_iter().find(|incident| incident.tickets.contains(&ticket));
+    let found =
+        list(portal, actor).await?.into_iter().find(|incident| incident.tickets.contains(&ticket));
     let incident = found.ok_or(Error::NotFound("incident"))?;
     let (reader, all) = (Reader::staff(portal, actor).await?, TicketFilter::default());
     let paging = Paging::first(paging::MAX_SIZE);

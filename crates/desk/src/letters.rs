@@ -45,9 +45,12 @@ impl Work {
                 to
             );
             let references = their_own.fetch_all(&mut *self.tx).await?;
-            let pass = signer.pass(ticket.id, user.unwrap_or(UserId(0)), &to);
-            let reply_to =
-                self.desk.address.as_ref().map(|address| address.replacen('@', &format!("+{pass}@"), 1));
+            let token = signer.token(ticket.id, user.unwrap_or(UserId(0)), &to);
+            let reply_to = self
+                .desk
+                .address
+                .as_ref()
+                .map(|address| address.replacen('@', &format!("+{token}@"), 1));
             let ending = match (&reply_to, user) {
                 (_, None) => "Reply to this mail to answer.",
                 (None, _) => "Answer in the portal:",
@@ -59,7 +62,7 @@ impl Work {
             let body = format!("{}{}\n\n{ending}", news.text.words(chrono_tz::UTC), news.more);
             let letter =
                 Letter { to: &to, subject: &subject, body: &body, link: user.map(|_| &*path) };
-            let (message_id, files) = (format!("{pass}.{}", news.message), news.files.clone());
+            let (message_id, files) = (format!("{token}.{}", news.message), news.files.clone());
             let conversation = Conversation { message_id, references, reply_to, files };
             let conversation = conversation.sealed(&self.vault)?;
             let (thread, conversation) = (Some(&*thread), Some(conversation));

@@ -68,11 +68,16 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewTicket) -> Result<
 /// Lists current and upcoming maintenance, as the clusters' own reservations show it.
 async fn maintenance(portal: &Portal) -> Result<Vec<MaintenanceWindow>> {
     let (now, mut windows) = (portal.now(), Vec::new());
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
+    for cluster in
+        clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired)
+    {
         let reservations = clusters::snapshots::reservations(portal, cluster.id).await?;
-        let near = reservations.into_iter().flat_map(|snapshot| snapshot.content).filter(|window| {
-            window.has_flag("MAINT") && window.ends_at > now && window.starts_at < now + NOTICE_OF_MAINTENANCE
-        });
+        let near =
+            reservations.into_iter().flat_map(|snapshot| snapshot.content).filter(|window| {
+                window.has_flag("MAINT")
+                    && window.ends_at > now
+                    && window.starts_at < now + NOTICE_OF_MAINTENANCE
+            });
         windows.extend(near.map(|window| MaintenanceWindow {
             cluster: cluster.name.clone(),
             starts_at: window.starts_at,

@@ -28,8 +28,9 @@ impl Signer {
     pub async fn read(db: &mut PgConnection, vault: &Vault) -> Result<Self> {
         let stored = sqlx::query_scalar!("select secret from desk_secrets order by id");
         let stored = stored.fetch_all(&mut *db).await?;
-        let mut secrets =
-            Vec::from_iter(stored.iter().filter_map(|sealed| vault.try_open(Purpose::DeskSecret, sealed)));
+        let mut secrets = Vec::from_iter(
+            stored.iter().filter_map(|sealed| vault.try_open(Purpose::DeskSecret, sealed)),
+        );
         if secrets.is_empty() {
             secrets.push(new_secret()?);
             let sealed = vault.seal(Purpose::DeskSecret, &secrets[0])?;
@@ -41,14 +42,16 @@ impl Signer {
         keyed.collect::<Result<_, _>>().map(Self).map_err(Error::internal)
     }
 
-    pub fn pass(&self, ticket: i64, user: UserId, address: &str) -> String {
+    pub fn token(&self, ticket: i64, user: UserId, address: &str) -> String {
         let signature = mac(&self.0[0], ticket, user, address).finalize().into_bytes();
         format!("t{ticket}u{user}k{}", hex::encode(&signature[..SIGNATURE_BYTES]))
     }
 
     pub(crate) fn accepts(&self, token: &ReplyToken, address: &str) -> bool {
         self.0.iter().any(|key| {
-            mac(key, token.ticket, token.user, address).verify_truncated_left(&token.signature).is_ok()
+            mac(key, token.ticket, token.user, address)
+                .verify_truncated_left(&token.signature)
+                .is_ok()
         })
     }
 }
@@ -72,7 +75,8 @@ impl ReplyToken {
     fn parse(word: &str) -> Option<Self> {
         let (ticket, rest) = word.strip_prefix(['t', 'T'])?.split_once(['u', 'U'])?;
         let (user, signature) = rest.split_once(['k', 'K'])?;
-        let signature = hex::decode(signature).ok().filter(|bytes| bytes.len() == SIGNATURE_BYTES)?;
+        let signature =
+            hex::decode(signature).ok().filter(|bytes| bytes.len() == SIGNATURE_BYTES)?;
         Some(Self { ticket: ticket.parse().ok()?, user: UserId(user.parse().ok()?), signature })
     }
 

@@ -26,6 +26,6 @@ pub async fn set(portal: &Portal, actor: &Actor, settings: &DeskSettings) -> Res
     for id in open.fetch_all(&mut *work.tx).await? {
         Ticket::load(&mut work.tx, id).await?.save(&mut work.tx, settings).await?;
     }
-    journal::note(&mut work.tx, work.now, (actor.id, None), &acts::desk_settings_changed()).await?;
+    journal::record(&mut work.tx, work.now, actor, &acts::desk_settings_changed()).await?;
     work.commit().await
 }

@@ -117,8 +117,10 @@ impl Ticket {
 
     /// Makes the requester, copies and assignee consistent after the askers have changed.
     pub fn settle_people(&mut self) {
-        self.requester =
-            self.requester.filter(|user| self.askers.contains(user)).or(self.askers.first().copied());
+        self.requester = self
+            .requester
+            .filter(|user| self.askers.contains(user))
+            .or(self.askers.first().copied());
         self.copies.retain(|user| !self.askers.contains(user));
         self.assignee = self.assignee.filter(|user| !self.askers.contains(user));
     }
@@ -145,7 +147,8 @@ impl Ticket {
     /// Returns the earlier of the response and resolution deadlines, while the ticket is open.
     fn due_at(&self, desk: &DeskSettings) -> Option<DateTime<Utc>> {
         let resolution = desk.resolution_hours.seconds(self.priority);
-        let response = self.owed_from.map(|since| since + desk.response_hours.seconds(self.priority));
+        let response =
+            self.owed_from.map(|since| since + desk.response_hours.seconds(self.priority));
         let left = response.unwrap_or(resolution).min(resolution) - self.worked_seconds;
         Some(desk.after(self.running_since?, left))
     }

@@ -297,7 +297,8 @@ impl Work {
             (ticket.cause != before.cause, history::new_cause(cause)),
             (ticket.tags != before.tags, history::new_tags(ticket.tags.join(", "))),
         ];
-        let sorted: Vec<Message> = sorted.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect();
+        let sorted: Vec<Message> =
+            sorted.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect();
         if !sorted.is_empty() {
             self.log(ticket, by, &history::triaged(Message::list(sorted))).await?;
         }

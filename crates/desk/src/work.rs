@@ -85,7 +85,9 @@ impl Work {
     }
 
     pub async fn lock_for(&mut self, reader: &Reader, id: i64) -> Result<Ticket> {
-        Some(self.lock(id).await?).filter(|ticket| reader.reads(ticket)).ok_or(Error::NotFound("ticket"))
+        Some(self.lock(id).await?)
+            .filter(|ticket| reader.reads(ticket))
+            .ok_or(Error::NotFound("ticket"))
     }
 
     /// Creates an open ticket that awaits the desk's answer.

@@ -218,7 +218,10 @@ mod tests {
         for (minutes, hours) in cases {
             assert_eq!(Unit::Hours.figure(Minutes(minutes)), hours);
         }
-        assert_eq!([1, 30].map(|minutes| Unit::Hours.short(Minutes(minutes))), ["1\u{a0}min", "1\u{a0}h"]);
+        assert_eq!(
+            [1, 30].map(|minutes| Unit::Hours.short(Minutes(minutes))),
+            ["1\u{a0}min", "1\u{a0}h"]
+        );
     }
 
     #[test]

@@ -81,7 +81,8 @@ mod tests {
     #[test]
     fn storage_reads_as_it_was_granted_and_no_day_of_it_as_nothing() {
         let year = Denomination::Gib(Minutes::YEAR);
-        let read = [20_000 * Minutes::YEAR.0, -1440, 1, 0].map(|minutes| year.figure(Minutes(minutes)));
+        let read =
+            [20_000 * Minutes::YEAR.0, -1440, 1, 0].map(|minutes| year.figure(Minutes(minutes)));
         assert_eq!(read, ["20,000", "−0.003", "0.000002", "0"]);
         assert_eq!(year.plain(Minutes(-1440)), "-0.003");
     }

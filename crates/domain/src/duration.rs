@@ -72,7 +72,8 @@ mod tests {
 
     #[test]
     fn durations_show_their_two_largest_units() {
-        let texts = [0, 59, 3600, 3725, 90_000].map(|seconds| describe(seconds).replace('\u{a0}', " "));
+        let texts =
+            [0, 59, 3600, 3725, 90_000].map(|seconds| describe(seconds).replace('\u{a0}', " "));
         assert_eq!(texts, ["0 s", "59 s", "1 h", "1 h 2 min", "1 d 1 h"]);
     }
 

@@ -135,8 +135,11 @@ impl PlannedJob {
     pub fn describe(&self) -> String {
         let gpus = (self.gpus > 0).then(|| format!(" and {}", counted(self.gpus, "GPU")));
         let account = self.account.as_ref().map(|name| format!(", under {name}"));
-        let qos =
-            self.qos.as_ref().filter(|name| *name != "normal").map(|name| format!(", in the QOS {name}"));
+        let qos = self
+            .qos
+            .as_ref()
+            .filter(|name| *name != "normal")
+            .map(|name| format!(", in the QOS {name}"));
         let array = (self.tasks > 1).then(|| format!("{}, each of ", counted(self.tasks, "task")));
         let [array, gpus, account, qos] =
             [array, gpus, account, qos].map(Option::unwrap_or_default);
@@ -248,8 +251,9 @@ pub struct Gap {
 impl Gap {
     /// `12 nodes for up to 47 min`
     pub fn describe(&self) -> String {
-        let time =
-            self.minutes.map_or("any time".to_owned(), |limit| format!("up to {}", describe(limit * 60)));
+        let time = self
+            .minutes
+            .map_or("any time".to_owned(), |limit| format!("up to {}", describe(limit * 60)));
         format!("{} for {time}", counted(self.nodes, "node"))
     }
 }

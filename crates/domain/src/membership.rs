@@ -61,14 +61,16 @@ impl ManagedAccounts {
             users.extend(association.user.as_deref().map(str::to_lowercase));
         }
         let mut changes = Vec::new();
-        let touchable = self.accounts.iter().filter(|entry| is_plain_name(entry.0) && entry.0 != "root");
+        let touchable =
+            self.accounts.iter().filter(|entry| is_plain_name(entry.0) && entry.0 != "root");
         for (account, wanted) in touchable {
             let has = present.remove(account).unwrap_or_else(|| {
                 changes.push(AccountChange::AddAccount { account: account.clone() });
                 BTreeSet::new()
             });
-            let missing =
-                wanted.iter().filter(|user| is_plain_name(user) && !has.contains(&user.to_lowercase()));
+            let missing = wanted
+                .iter()
+                .filter(|user| is_plain_name(user) && !has.contains(&user.to_lowercase()));
             changes.extend(missing.map(|user| AccountChange::AddUser {
                 account: account.clone(),
                 user: user.clone(),

@@ -210,19 +210,22 @@ impl RunFacts {
 
     pub fn billed_parts(&self, started_at: DateTime<Utc>) -> Vec<BilledPart> {
         let mut segments: Vec<&Segment> = self.segments.iter().collect();
-        segments.sort_by_key(|row| (row.elapsed, row.ends_the_run(), row.is_computed(), row.submit));
+        segments
+            .sort_by_key(|row| (row.elapsed, row.ends_the_run(), row.is_computed(), row.submit));
         let mut parts = Vec::new();
         let mut billed_until = 0;
         for segment in segments {
             let seconds = (segment.elapsed - billed_until).max(0);
             if seconds > 0 || parts.is_empty() {
-                let is_first = parts.is_empty() && segment.submit.is_none_or(|submit| submit <= started_at);
+                let is_first =
+                    parts.is_empty() && segment.submit.is_none_or(|submit| submit <= started_at);
                 let seen = match is_first {
                     true => self.hold.map(|hold| hold.billing),
                     false => self.size_since(billed_until),
                 };
                 // When a job ends, Slurm 26.05 can write its last size over that of an earlier row.
-                let seen = seen.filter(|billing| !segment.ends_the_run() && *billing > segment.billing);
+                let seen =
+                    seen.filter(|billing| !segment.ends_the_run() && *billing > segment.billing);
                 let computed = segment.is_computed() && seen.is_none();
                 parts.push(BilledPart {
                     billing: seen.unwrap_or(segment.billing),
@@ -267,7 +270,8 @@ impl RunFacts {
         let seen = last_resize.and_then(|at| self.size_since((at - started_at).num_seconds()));
         Some(BilledPart {
             billing: seen.or(parts.last().map(|part| part.billing)).unwrap_or(hold.billing),
-            seconds: (hold.minutes * 60 - parts.iter().map(|part| part.seconds).sum::<i64>()).max(0),
+            seconds: (hold.minutes * 60 - parts.iter().map(|part| part.seconds).sum::<i64>())
+                .max(0),
             computed: false,
         })
     }
@@ -306,7 +310,8 @@ impl RunFacts {
         };
         if since > 0 {
             self.seen_sizes.push(SeenSize { since, billing: hold.billing });
-            let first = run.hold.map(|hold| hold.billing).or(earlier.first().map(|part| part.billing));
+            let first =
+                run.hold.map(|hold| hold.billing).or(earlier.first().map(|part| part.billing));
             hold.billing = first.unwrap_or(hold.billing);
         }
     }

@@ -196,7 +196,9 @@ pub struct Reservation {
 
 impl Reservation {
     pub fn has_flag(&self, flag: &str) -> bool {
-        self.properties.get("Flags").is_some_and(|flags| flags.split(',').any(|known| known == flag))
+        self.properties
+            .get("Flags")
+            .is_some_and(|flags| flags.split(',').any(|known| known == flag))
     }
 }
 

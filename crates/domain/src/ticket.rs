@@ -215,7 +215,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let anywhere = ["SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "APIKEY", "COOKIE", "JWT"];
     let words = ["KEY", "PASS", "PWD", "PW", "PAT", "AUTH", "AUTHORIZATION", "WEBHOOK"];
     let is_secret = |word: &str| words.contains(&word) || word.ends_with("TOKEN");
-    name != "PWD" && (anywhere.iter().any(|part| name.contains(part)) || name.split('_').any(is_secret))
+    name != "PWD"
+        && (anywhere.iter().any(|part| name.contains(part)) || name.split('_').any(is_secret))
 }
 
 /// A script or an environment without the values of variables that are named like secrets, and

@@ -143,7 +143,9 @@ impl Weights {
             [("cpu", size.cpus), ("mem", size.memory_mib), ("node", size.nodes), (GPU, size.gpus)];
         let own = own.map(|(name, count)| (name, count as f64));
         let (mut dearest, mut sum) = (0.0_f64, 0.0);
-        for (tres, count) in own.into_iter().chain(others.iter().map(|other| (&**other.0, *other.1))) {
+        for (tres, count) in
+            own.into_iter().chain(others.iter().map(|other| (&**other.0, *other.1)))
+        {
             match self.rule().takes_dearest_of(tres) {
                 true => dearest = dearest.max(count * self.of(tres)),
                 false => sum += count * self.of(tres),
@@ -234,8 +236,8 @@ impl TryFrom<RoundedWeights> for Weights {
     type Error = BadWeight;
 
     fn try_from(rounded: RoundedWeights) -> Result<Self, BadWeight> {
-        let [cpu, memory, gpu] =
-            [rounded.cpu, rounded.memory_gib, rounded.gpu].map(|weight| format_thousandths(weight).replace(',', ""));
+        let [cpu, memory, gpu] = [rounded.cpu, rounded.memory_gib, rounded.gpu]
+            .map(|weight| format_thousandths(weight).replace(',', ""));
         let rule = if rounded.max_tres { BillingRule::MaxTres } else { BillingRule::Sum };
         Self::parse(&format!("CPU={cpu},Mem={memory}G,GRES/gpu={gpu}"), rule)
     }

@@ -32,7 +32,10 @@ impl Calibration {
                 let misses = past.iter().map(|(raw, outcome)| {
                     // The upper bound is never below the median, so such a job is always in time.
                     let is_safe = bound == 2 && outcome.wait as i64 <= to_seconds(raw[1]);
-                    (if is_safe { -raw[2] } else { to_scale(outcome.wait) - raw[bound] }, outcome.is_waiting)
+                    (
+                        if is_safe { -raw[2] } else { to_scale(outcome.wait) - raw[bound] },
+                        outcome.is_waiting,
+                    )
                 });
                 if past.len() < LEAST_ESTIMATES {
                     0.0

@@ -62,7 +62,9 @@ impl Tallies {
         let (mut all, queue, kinds) = (Self::default(), &outlook.queue, Kind::all_of(job));
         let add = |tallies: &mut [Tally; 7], other: &Job, age, left| {
             let alike = tallies.iter_mut().zip(kinds.iter().zip(Kind::all_of(other)));
-            alike.filter(|(_, (own, its))| *own == its).for_each(|pair| pair.0.add(other, age, left));
+            alike
+                .filter(|(_, (own, its))| *own == its)
+                .for_each(|pair| pair.0.add(other, age, left));
         };
         let (of_running, of_waiting) = outlook.runtimes.split_at(queue.running.len());
         for (run, runtime) in queue.running.iter().zip(of_running) {
@@ -112,8 +114,9 @@ pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f3
     let runtime = recent(memory.shares(job), 30, 0.5).abs() * limit;
     let (all, unstuck) =
         (outlook.simulated(subject), Range::of(waits_in(&outlook.moving_futures, subject)));
-    let first_room =
-        Range::of(outlook.moving_futures.iter().map(|profile| profile.opening(job.size, 1, 0)).collect());
+    let first_room = Range::of(
+        outlook.moving_futures.iter().map(|profile| profile.opening(job.size, 1, 0)).collect(),
+    );
 
     let mut row = vec![
         size,

@@ -81,7 +81,8 @@ impl<'a> Learner<'a> {
     }
 
     fn calibrate(&mut self, now: i64) {
-        let past = self.known(now).rev().filter_map(|(example, outcome)| Some((example.said?, outcome)));
+        let past =
+            self.known(now).rev().filter_map(|(example, outcome)| Some((example.said?, outcome)));
         let calibration = Calibration::new(past);
         self.model.iter_mut().for_each(|model| model.calibration = calibration.clone());
     }

@@ -38,10 +38,12 @@ impl Log {
     pub fn of_swf(rows: &[[i64; 18]], processors: Option<u32>) -> Self {
         let logged = |row: &[i64; 18]| {
             let [id, submit, wait, ran, given, _, _, asked, limit, ..] = *row;
-            let [.., user, _, _, class, pool, _, _] = row.map(|field| (field as u32).wrapping_add(1));
+            let [.., user, _, _, class, pool, _, _] =
+                row.map(|field| (field as u32).wrapping_add(1));
             let count = |value: i64| u32::try_from(value).ok().filter(|count| *count > 0);
             let size = count(asked).or(count(given))?;
-            let is_known = limit > 0 && [submit, wait].iter().all(|time| (0..LATEST).contains(time));
+            let is_known =
+                limit > 0 && [submit, wait].iter().all(|time| (0..LATEST).contains(time));
             let job = Job {
                 id: id.try_into().ok()?,
                 submit,

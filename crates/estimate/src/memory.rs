@@ -134,7 +134,9 @@ impl Memory {
         }
         let (size, limit) = job.scale();
         for row in self.latest_started[..=size as usize].iter_mut().filter(|_| given > 0) {
-            row[..=limit as usize].iter_mut().for_each(|latest| *latest = (*latest).max(Some(job.submit)));
+            row[..=limit as usize]
+                .iter_mut()
+                .for_each(|latest| *latest = (*latest).max(Some(job.submit)));
         }
     }
 
@@ -159,7 +161,8 @@ impl Memory {
     /// The shares of their limits that the jobs most like this one used. Empty without history.
     pub(crate) fn shares(&self, job: &Job) -> &VecDeque<f32> {
         let own = [Kind::Shape(job.user, job.size, job.limit), Kind::User(job.user)];
-        let own = own.into_iter().map(|kind| &self.of(kind).shares).find(|shares| shares.len() >= 3);
+        let own =
+            own.into_iter().map(|kind| &self.of(kind).shares).find(|shares| shares.len() >= 3);
         own.unwrap_or_else(|| &self.of(Kind::All).shares)
     }
 

@@ -69,8 +69,9 @@ impl Model {
     /// Fits a model to examples, which must come oldest first.
     pub(crate) fn fit(rows: &[&[f32]], outcomes: &[Outcome]) -> Self {
         let table = Table::new(rows);
-        let target =
-            |outcome: &Outcome| to_scale(if outcome.is_waiting { outcome.wait * STILL_TO_COME } else { outcome.wait });
+        let target = |outcome: &Outcome| {
+            to_scale(if outcome.is_waiting { outcome.wait * STILL_TO_COME } else { outcome.wait })
+        };
         let targets: Vec<f32> = outcomes.iter().map(target).collect();
         let recency = |age: usize| 0.5 + 0.5_f32.powf(age as f32 / HALF_LIFE_EXAMPLES);
         let mut weights: Vec<f32> = (0..rows.len()).rev().map(recency).collect();
@@ -83,8 +84,8 @@ impl Model {
         let mean = stakes.iter().sum::<f32>() / stakes.len() as f32;
         weights.iter_mut().zip(stakes).for_each(|(weight, stake)| *weight *= stake / mean);
 
-        let forests =
-            [0, 1, 2].map(|index| Forest::fit(&table, &targets, &weights, LEVELS[index], TREES[index]));
+        let forests = [0, 1, 2]
+            .map(|index| Forest::fit(&table, &targets, &weights, LEVELS[index], TREES[index]));
         Self { forests, calibration: Calibration::default(), examples: rows.len(), trial: None }
     }
 

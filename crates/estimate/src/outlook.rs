@@ -73,7 +73,8 @@ impl Outlook {
         }
         let runtimes: Vec<i64> =
             times.chunks(draws).map(|times| times.iter().sum::<i64>() / draws as i64).collect();
-        let is_stuck: Vec<bool> = queue.waiting.iter().map(|job| memory.is_overtaken(job)).collect();
+        let is_stuck: Vec<bool> =
+            queue.waiting.iter().map(|job| memory.is_overtaken(job)).collect();
         let first_waiting = queue.running.len();
         let simulate = |skips_stuck: bool| -> Vec<Profile> {
             let counts = |job: usize| {

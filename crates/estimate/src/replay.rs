@@ -33,7 +33,8 @@ impl<'a> Replay<'a> {
 
     /// Applies what happened before this second. A log does not say what came first within it.
     pub fn advance(&mut self, now: i64) {
-        while let Some(&Reverse((at, change, index))) = self.coming.peek().filter(|next| next.0.0 < now)
+        while let Some(&Reverse((at, change, index))) =
+            self.coming.peek().filter(|next| next.0.0 < now)
         {
             self.coming.pop();
             let logged = &self.log.jobs[index];
@@ -81,7 +82,9 @@ impl<'a> Replay<'a> {
 /// Each pool's memory at the end of this second.
 pub fn remember(log: &Log, now: i64) -> HashMap<u32, Memory> {
     let mut replay = Replay::new(log);
-    for (index, logged) in log.jobs.iter().enumerate().take_while(|(_, logged)| logged.job.submit <= now) {
+    for (index, logged) in
+        log.jobs.iter().enumerate().take_while(|(_, logged)| logged.job.submit <= now)
+    {
         replay.advance(logged.job.submit);
         replay.submit(index);
     }

@@ -24,7 +24,9 @@ pub struct Ended<'a> {
 
 /// Why a job failed, or `None` if it did not. `exit_code` is Slurm's `code:signal`.
 pub fn cause(state: JobState, exit_code: Option<&str>) -> Option<Cause> {
-    of_record(state, exit_code).map(|clue| clue.finding.cause).filter(|cause| *cause != Cause::Cancelled)
+    of_record(state, exit_code)
+        .map(|clue| clue.finding.cause)
+        .filter(|cause| *cause != Cause::Cancelled)
 }
 
 fn of_record(state: JobState, exit_code: Option<&str>) -> Option<Clue> {
@@ -77,8 +79,9 @@ pub(crate) fn of_exit(code: u8, signal: u8) -> Option<Clue> {
 pub(crate) fn clue(job: &Ended) -> Option<Clue> {
     let details = job.details;
     let exit_code = details.exit_code.as_deref();
-    let evidence = exit_code
-        .map_or(format!("State={}", job.state), |code| format!("State={} ExitCode={code}", job.state));
+    let evidence = exit_code.map_or(format!("State={}", job.state), |code| {
+        format!("State={} ExitCode={code}", job.state)
+    });
     let mut clue = of_record(job.state, exit_code)?.shown_by(&evidence);
     let finding = &mut clue.finding;
     match (finding.cause, details.time_limit_minutes, details.memory_mib) {
@@ -96,9 +99,9 @@ pub(crate) fn clue(job: &Ended) -> Option<Clue> {
             };
         }
         (Cause::OutOfMemory, _, Some(given @ 1..)) => {
-            let peak = details
-                .peak_memory_mib
-                .map(|peak| format!(", and the highest use that Slurm sampled was {}", memory(peak)));
+            let peak = details.peak_memory_mib.map(|peak| {
+                format!(", and the highest use that Slurm sampled was {}", memory(peak))
+            });
             finding.facts.push(format!("It had {}{}.", memory(given), peak.unwrap_or_default()));
             let each = given / details.nodes.unwrap_or(1).max(1);
             let more = (each.saturating_mul(3) / 2 / 1024 + 1) * 1024;

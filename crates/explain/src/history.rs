@@ -59,8 +59,9 @@ impl PastRun {
 
     /// How much less the run would have cost at the size that `change` gives.
     fn saving(&self, change: impl Fn(Size) -> Size) -> Minutes {
-        let billings =
-            self.size().map(|size| (self.weights.billing(size), self.weights.billing(change(size))));
+        let billings = self
+            .size()
+            .map(|size| (self.weights.billing(size), self.weights.billing(change(size))));
         billings.map_or(Minutes::ZERO, |(was, would)| self.part(was - would, was))
     }
 
@@ -88,7 +89,9 @@ pub fn habits(runs: &[PastRun]) -> Vec<Habit> {
         habits.extend(unused_memory(&completed).filter(|_| !has_met(JobState::OutOfMemory)));
         habits.extend(long_limit(&completed).filter(|_| !has_met(JobState::Timeout)));
     }
-    habits.sort_by_key(|habit| (habit.kind == HabitKind::LongTimeLimit, std::cmp::Reverse(habit.at_stake)));
+    habits.sort_by_key(|habit| {
+        (habit.kind == HabitKind::LongTimeLimit, std::cmp::Reverse(habit.at_stake))
+    });
     habits
 }
 
@@ -169,7 +172,8 @@ fn short_jobs(runs: &[&PastRun]) -> Option<Habit> {
     short
         .windows(SWARM_JOBS)
         .find(|swarm| swarm[SWARM_JOBS - 1].started_at - swarm[0].started_at < Duration::days(1))?;
-    let mean = (short.iter().map(|run| run.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
+    let mean =
+        (short.iter().map(|run| run.elapsed_seconds).sum::<i64>() / short.len() as i64).max(1);
     let bundle = (1800 / mean).min(short.len() as i64);
     let message = format!(
         "ran {mean} s each on average. Scheduling and starting a job takes about as long, and \

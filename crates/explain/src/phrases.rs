@@ -99,7 +99,11 @@ pub struct Phrases<T> {
 }
 
 fn parts(phrase: &str) -> Vec<Vec<u8>> {
-    phrase.split('*').map(|part| Searchable::new(part).letters).filter(|part| !part.is_empty()).collect()
+    phrase
+        .split('*')
+        .map(|part| Searchable::new(part).letters)
+        .filter(|part| !part.is_empty())
+        .collect()
 }
 
 /// The index key of a phrase: its first bytes, padded with zeros if there are too few.
@@ -115,8 +119,10 @@ impl Phrases<()> {
 
 impl<T> Phrases<T> {
     pub fn new<'a>(phrases: impl Iterator<Item = (&'a str, T)>) -> Self {
-        let all: Vec<_> =
-            phrases.map(|(phrase, value)| (parts(phrase), value)).filter(|phrase| !phrase.0.is_empty()).collect();
+        let all: Vec<_> = phrases
+            .map(|(phrase, value)| (parts(phrase), value))
+            .filter(|phrase| !phrase.0.is_empty())
+            .collect();
         let mut by_opening: HashMap<_, Vec<usize>> = HashMap::new();
         for (index, (parts, _)) in all.iter().enumerate() {
             by_opening.entry(key(&parts[0])).or_default().push(index);

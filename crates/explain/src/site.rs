@@ -17,7 +17,8 @@ pub fn add_site_advice(finding: &mut Finding, rules: &[SiteRule]) {
 
 /// Finds the centre's phrases in a text. It knows its own messages best, so they outrank Slurm's.
 pub fn in_text(text: &Searchable, rules: &[SiteRule]) -> Vec<Clue> {
-    let phrases = Phrases::new(rules.iter().filter_map(|rule| Some((rule.phrase.as_deref()?, rule))));
+    let phrases =
+        Phrases::new(rules.iter().filter_map(|rule| Some((rule.phrase.as_deref()?, rule))));
     let clue = |(rule, at): (&&SiteRule, usize)| {
         let message = rule.message.as_deref().unwrap_or(rule.cause.title());
         let clue = text.point(Clue::new(rule.cause, "site", message, &rule.fix), at);

@@ -27,7 +27,9 @@ fn paragraph(finding: &Finding) -> String {
     let place = finding.line.map(|line| format!(", line {line}")).unwrap_or_default();
     let mut lines = vec![format!("{}{place} [{}]", label(finding), finding.cause)];
     lines.extend(finding.evidence.iter().map(|line| format!("  | {line}")));
-    lines.extend([&finding.message].into_iter().chain(&finding.facts).map(|line| format!("  {line}")));
+    lines.extend(
+        [&finding.message].into_iter().chain(&finding.facts).map(|line| format!("  {line}")),
+    );
     lines.push(format!("  Fix: {}", finding.fix));
     lines.extend(finding.site_advice.iter().map(|advice| format!("  At this centre: {advice}")));
     lines.join("\n")
@@ -51,7 +53,8 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
         1 => ("The job", String::new()),
         tasks => ("Each task", format!(" × {}", counted(tasks, "task"))),
     };
-    let factors = [cost.rate.partition, cost.rate.qos].into_iter().filter(|factor| *factor != Factor::ONE);
+    let factors =
+        [cost.rate.partition, cost.rate.qos].into_iter().filter(|factor| *factor != Factor::ONE);
     let factors: String = factors.map(|factor| format!(" × factor {factor}")).collect();
     let product = |billing| {
         format!("billing {} × {}{factors}{tasks}", grouped(billing), time(cost.time_limit_minutes))

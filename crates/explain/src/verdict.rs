@@ -28,11 +28,9 @@ pub fn reach(
                 let evidence = symptom.finding.evidence.as_deref();
                 match mistake.finding.evidence {
                     None => mistake.finding.evidence = evidence.map(str::to_owned),
-                    Some(_) => {
-                        mistake.finding.facts.extend(evidence.map(|line| {
-                            format!("It explains the message `{}`.", line.replace('`', "'"))
-                        }))
-                    }
+                    Some(_) => mistake.finding.facts.extend(evidence.map(|line| {
+                        format!("It explains the message `{}`.", line.replace('`', "'"))
+                    })),
                 }
                 shown.push(mistake);
             }
@@ -41,7 +39,8 @@ pub fn reach(
     }
     shown.sort_by_key(|clue| clue.is_suspicion);
     unshown.sort_by_key(|clue| clue.finding.severity);
-    let has_error = shown.iter().chain(&unshown).any(|clue| clue.finding.severity == Severity::Error);
+    let has_error =
+        shown.iter().chain(&unshown).any(|clue| clue.finding.severity == Severity::Error);
     symptoms.retain(|symptom| {
         let is_outdone = has_error && symptom.weight == Weight::Vague;
         !is_outdone && !shown.iter().any(|clue| clue.accounts_for(symptom))

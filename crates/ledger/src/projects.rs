@@ -158,16 +158,17 @@ pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -
         retired,
         portal.now()
     );
-    if update.execute(&portal.db).await?.rows_affected() == 0 {
+    let mut tx = portal.db.begin().await?;
+    if update.execute(&mut *tx).await?.rows_affected() == 0 {
         let message = format!("{name} has an allocation that has not ended. End that first");
         return Err(Error::conflict("has_allocations", "retired", message));
     }
     if retired != project.retired {
         let action =
             (if retired { acts::project_retired } else { acts::project_active })(&project.name);
-        journal::record(&mut *portal.db.acquire().await?, portal.now(), actor, &action).await?;
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
-    Ok(())
+    Ok(tx.commit().await?)
 }
 
 pub async fn describe(

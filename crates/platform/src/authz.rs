@@ -286,7 +286,8 @@ impl Actor {
 
     /// The projects whose requests they may read, or `None` for all.
     pub fn overseen_projects(&self) -> Option<Vec<ProjectId>> {
-        let oversees = |project: &ProjectId| self.leads(*project) || !self.projects.contains(project);
+        let oversees =
+            |project: &ProjectId| self.leads(*project) || !self.projects.contains(project);
         Some(self.visible_projects(false)?.iter().copied().filter(oversees).collect())
     }
 

@@ -44,7 +44,8 @@ impl Checks {
     }
 
     pub fn at_most(&mut self, field: &str, text: &str, chars: usize) -> &mut Self {
-        let remedy = format!("Shorten the {field} to {} characters", grouped(chars as i64));
+        let name = field.replace('_', " ");
+        let remedy = format!("Shorten the {name} to {} characters", grouped(chars as i64));
         self.that(text.chars().count() <= chars, field, remedy)
     }
 

@@ -91,7 +91,8 @@ impl DatabaseHealth {
                 *kept = Some(connection);
             }
             // A refusal such as "too many clients" is an answer, and the pools may work on.
-            Err(sqlx::Error::Database(error)) if error.code().is_none_or(|code| code != "57P03") => {}
+            Err(sqlx::Error::Database(error))
+                if error.code().is_none_or(|code| code != "57P03") => {}
             Err(error) => return Err(error),
         }
         Ok(())

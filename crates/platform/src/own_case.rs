@@ -49,7 +49,8 @@ struct Person {
 
 impl Person {
     fn stake(&self, case: Case) -> Stake {
-        let is_among = |own: &[ProjectId]| case.projects.iter().any(|project| own.contains(project));
+        let is_among =
+            |own: &[ProjectId]| case.projects.iter().any(|project| own.contains(project));
         match () {
             () if case.people.contains(&self.name) => Stake::Personal,
             () if is_among(&self.leads) => Stake::Lead,
@@ -93,7 +94,8 @@ impl Deciders {
     }
 
     fn own_stake(&self, case: Case) -> Stake {
-        let stakes = self.0.iter().filter(|person| person.is_acting).map(|person| person.stake(case));
+        let stakes =
+            self.0.iter().filter(|person| person.is_acting).map(|person| person.stake(case));
         stakes.max().unwrap_or(Stake::None)
     }
 

@@ -12,7 +12,8 @@ const ORDER: [&str; 19] = [
     "api", "app", "server",
 ];
 const PURE: [&str; 6] = ["domain", "slurm", "sheet", "sim", "estimate", "explain"];
-const USE_CASES: [&str; 7] = ["platform", "accounts", "ledger", "planning", "desk", "office", "service"];
+const USE_CASES: [&str; 7] =
+    ["platform", "accounts", "ledger", "planning", "desk", "office", "service"];
 
 /// For each top-level module, those that it imports.
 type Imports = BTreeMap<String, BTreeSet<String>>;
@@ -33,7 +34,8 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 
 /// Without those that only its tests have, or that a feature adds.
 fn dependencies(name: &str) -> Vec<String> {
-    let manifest: toml::Table = fs::read_to_string(folder(name).join("Cargo.toml")).unwrap().parse().unwrap();
+    let manifest: toml::Table =
+        fs::read_to_string(folder(name).join("Cargo.toml")).unwrap().parse().unwrap();
     let all = manifest["dependencies"].as_table().unwrap().iter();
     let is_ours = |name: &str| name.starts_with("purser-");
     all.filter(|(name, terms)| is_ours(name) || terms.get("optional").is_none())
@@ -42,7 +44,10 @@ fn dependencies(name: &str) -> Vec<String> {
 }
 
 fn first_word(text: &str) -> &str {
-    text.trim_start().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap()
+    text.trim_start()
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .next()
+        .unwrap()
 }
 
 /// The first name of each path in `a::b` or `{a::{b, c}, d}`.
@@ -81,12 +86,18 @@ fn imports(source: &Path) -> Imports {
     let mut imports = Imports::new();
     for path in sources(source) {
         let inside = path.strip_prefix(source).unwrap().with_extension("");
-        let modules = Vec::from_iter(inside.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod"));
+        let modules = Vec::from_iter(
+            inside.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod"),
+        );
         let text = code(&path).replace(&"super::".repeat(modules.len()), "crate::");
         let named = text.split("crate::").skip(1).flat_map(first_names);
-        let is_module = |name: &str| source.join(name).is_dir() || source.join(format!("{name}.rs")).exists();
+        let is_module =
+            |name: &str| source.join(name).is_dir() || source.join(format!("{name}.rs")).exists();
         let owner = |name| if is_module(name) { Some(name) } else { owners.get(name).copied() };
-        imports.entry(modules[0].to_owned()).or_default().extend(named.filter_map(owner).map(str::to_owned));
+        imports
+            .entry(modules[0].to_owned())
+            .or_default()
+            .extend(named.filter_map(owner).map(str::to_owned));
     }
     imports
 }
@@ -94,7 +105,9 @@ fn imports(source: &Path) -> Imports {
 fn reached_from<'a>(imports: &'a Imports, module: &'a String) -> BTreeSet<&'a String> {
     let (mut reached, mut next) = (BTreeSet::from([module]), vec![module]);
     while let Some(module) = next.pop() {
-        next.extend(imports.get(module).into_iter().flatten().filter(|other| reached.insert(other)));
+        next.extend(
+            imports.get(module).into_iter().flatten().filter(|other| reached.insert(other)),
+        );
     }
     reached
 }
@@ -147,7 +160,11 @@ fn no_crate_holds_over_a_fifth_of_the_source() {
 
 #[test]
 fn crates_point_one_way_and_know_only_their_own_layer() {
-    assert_eq!(fs::read_dir(root().join("crates")).unwrap().count() + 2, ORDER.len(), "list each crate");
+    assert_eq!(
+        fs::read_dir(root().join("crates")).unwrap().count() + 2,
+        ORDER.len(),
+        "list each crate"
+    );
     for (place, name) in ORDER.into_iter().enumerate() {
         let unknown: &[&str] = match name {
             _ if PURE.contains(&name) => &["sqlx", "tokio", "ureq", "axum", "leptos"],
@@ -156,8 +173,13 @@ fn crates_point_one_way_and_know_only_their_own_layer() {
             _ => &[],
         };
         for dependency in dependencies(name) {
-            let is_later = dependency.strip_prefix("purser-").is_some_and(|other| !ORDER[..place].contains(&other));
-            assert!(!is_later && !unknown.contains(&&*dependency), "{name} must not use {dependency}");
+            let is_later = dependency
+                .strip_prefix("purser-")
+                .is_some_and(|other| !ORDER[..place].contains(&other));
+            assert!(
+                !is_later && !unknown.contains(&&*dependency),
+                "{name} must not use {dependency}"
+            );
         }
     }
 }

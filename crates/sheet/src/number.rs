@@ -126,7 +126,8 @@ impl Spelling {
 fn is_grouped(whole: &str, grouper: char) -> bool {
     let sizes: Vec<_> = whole.split(grouper).map(str::len).collect();
     let [first, middle @ .., 3] = &sizes[..] else { return false };
-    let in_groups_of = |size| (1..=size).contains(first) && middle.iter().all(|&length| length == size);
+    let in_groups_of =
+        |size| (1..=size).contains(first) && middle.iter().all(|&length| length == size);
     !whole.starts_with('0') && (in_groups_of(3) || in_groups_of(2))
 }
 

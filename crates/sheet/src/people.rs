@@ -41,8 +41,10 @@ fn meaning(heading: &str) -> Option<Column> {
 /// Reads the list. The error names the lines that cannot be read, and what to do.
 pub fn read(list: &str) -> Result<Vec<Person>, String> {
     let list = list.trim_start_matches('\u{feff}');
-    let separator =
-        ['\t', ';', '|'].into_iter().find(|sign| list.contains(*sign)).unwrap_or(USUAL_SEPARATORS[0]);
+    let separator = ['\t', ';', '|']
+        .into_iter()
+        .find(|sign| list.contains(*sign))
+        .unwrap_or(USUAL_SEPARATORS[0]);
     let records = Records::new(list, separator).collect::<Result<Vec<Record>, _>>();
     let mut records = records.map_err(|error| error.to_string())?;
     records.retain(|record| record.filled().next().is_some() && !record.cell(0).starts_with('#'));
@@ -70,11 +72,13 @@ pub fn read(list: &str) -> Result<Vec<Person>, String> {
                 None
             }
             // An address may have been added by hand below a pasted table.
-            Some(columns) => under_header(record, columns).map(|person| vec![person]).or_else(|| {
-                let filled = Vec::from_iter(record.filled());
-                matches!(filled[..], [(_, only)] if only.contains('@'))
-                    .then(|| by_shape(record, false))?
-            }),
+            Some(columns) => {
+                under_header(record, columns).map(|person| vec![person]).or_else(|| {
+                    let filled = Vec::from_iter(record.filled());
+                    matches!(filled[..], [(_, only)] if only.contains('@'))
+                        .then(|| by_shape(record, false))?
+                })
+            }
             None => by_shape(record, is_one_line),
         };
         match found {
@@ -106,9 +110,9 @@ fn address(word: &str) -> Option<String> {
         word.trim_matches(['<', '>', '(', ')', '"', ',', ';', '.']).trim_start_matches("mailto:");
     let (local, domain) = word.split_once('@')?;
     let is_domain = domain.contains('.')
-        && domain
-            .split('.')
-            .all(|label| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-'));
+        && domain.split('.').all(|label| {
+            !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-')
+        });
     let is_local =
         !local.is_empty() && local.chars().all(|c| c.is_alphanumeric() || "._+-'".contains(c));
     (is_domain && is_local && word.len() <= MAX_CELL_CHARS).then(|| word.to_owned())
@@ -157,8 +161,9 @@ fn by_shape(record: &Record, is_one_line: bool) -> Option<Vec<Person>> {
     let is_filler = |word: &&str| word.chars().all(|c| c.is_ascii_digit() || "-–•*.)".contains(c));
     let words: Vec<&str> =
         words.iter().copied().filter(|word| words.len() == 1 || !is_filler(word)).collect();
-    let is_lower_name =
-        |word: &str| is_user_name(word) && !word.contains('@') && !word.starts_with(char::is_uppercase);
+    let is_lower_name = |word: &str| {
+        is_user_name(word) && !word.contains('@') && !word.starts_with(char::is_uppercase)
+    };
     if !words.iter().any(|word| word.contains('@')) {
         let named = |user: &str, rest: &[&str]| Person {
             user: Some(user.to_owned()),

@@ -119,7 +119,8 @@ impl<'a> Records<'a> {
     /// Two stray quotes, such as ditto marks, make one valid cell of everything between them.
     fn holds_rows(&self, quoted: &str) -> bool {
         quoted.contains(self.separator)
-            && quoted.split([self.separator, '\r', '\n']).filter(|cell| date::is_date(cell)).count() > 1
+            && quoted.split([self.separator, '\r', '\n']).filter(|cell| date::is_date(cell)).count()
+                > 1
     }
 }
 

@@ -54,7 +54,9 @@ fn meaning(heading: &str) -> Option<&'static str> {
 /// Of two headings with one meaning, as `df`'s Size and Used, the one of the lower rank counts.
 fn ranked_meaning(heading: &str) -> Option<(&'static str, usize)> {
     let mut words = text::words(heading);
-    words.retain(|word| bytes_in(word).is_none() && !text::is_among(word, "in|name|dd|mm|yy|yyyy|utc"));
+    words.retain(|word| {
+        bytes_in(word).is_none() && !text::is_among(word, "in|name|dd|mm|yy|yyyy|utc")
+    });
     let known = [
         ("project", "project|account|group|projectid|slurmaccount"),
         ("file system", "filesystem|fs|volume|mount|mountpoint"),
@@ -70,9 +72,9 @@ fn ranked_meaning(heading: &str) -> Option<(&'static str, usize)> {
         } else {
             words.concat()
         };
-    known
-        .into_iter()
-        .find_map(|(meaning, names)| Some((meaning, names.split('|').position(|known| known == name)?)))
+    known.into_iter().find_map(|(meaning, names)| {
+        Some((meaning, names.split('|').position(|known| known == name)?))
+    })
 }
 
 struct Reader<'a> {
@@ -92,8 +94,10 @@ pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError>
     let column = |name: &str| {
         let ranks = table.header.filled().filter_map(|(_, heading)| ranked_meaning(heading));
         let best = ranks.filter(|ranked| ranked.0 == name).min();
-        let mut found =
-            table.header.filled().filter(|(_, heading)| best.is_some() && ranked_meaning(heading) == best);
+        let mut found = table
+            .header
+            .filled()
+            .filter(|(_, heading)| best.is_some() && ranked_meaning(heading) == best);
         match (found.next(), found.next()) {
             (_, Some((second, _))) => {
                 let complaint =
@@ -173,8 +177,9 @@ impl Reader<'_> {
         let complaint = "is not a size. Enter zero or more, such as 120 or 1.5 TiB.";
         let (number, suffix) = self.numbers.read_before_suffix(record, column, complaint)?;
         // `lfs quota` names the unit once, over what is used.
-        let heading =
-            [column, self.required[3]].map(|index| text::words(self.table.header.cell(index))).concat();
+        let heading = [column, self.required[3]]
+            .map(|index| text::words(self.table.header.cell(index)))
+            .concat();
         let unit = match suffix.trim() {
             "" if number.is_zero() => 1,
             "" => heading.iter().find_map(|word| bytes_in(word)).ok_or_else(|| {

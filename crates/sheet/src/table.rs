@@ -17,7 +17,8 @@ pub struct Headings {
 
 impl Headings {
     fn missing_from(&self, record: &Record) -> Vec<&'static str> {
-        let found: Vec<_> = record.filled().filter_map(|(_, cell)| (self.recognize)(cell)).collect();
+        let found: Vec<_> =
+            record.filled().filter_map(|(_, cell)| (self.recognize)(cell)).collect();
         self.required.iter().copied().filter(|name| !found.contains(name)).collect()
     }
 }
@@ -57,7 +58,8 @@ impl Table {
                 }
                 if missing.len() < fewest_missing && separator != ' ' {
                     fewest_missing = missing.len();
-                    let names: Vec<_> = record.filled().map(|(_, cell)| text::quoted(cell)).collect();
+                    let names: Vec<_> =
+                        record.filled().map(|(_, cell)| text::quoted(cell)).collect();
                     let headings = text::listed(&names);
                     failure = SheetError::MissingColumns { row: record.row, missing, headings };
                 }

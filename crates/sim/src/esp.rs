@@ -46,7 +46,8 @@ fn draws(modulus: u64) -> impl Iterator<Item = u64> {
 
 /// Each job with its class, in order of submission. No job is smaller than one processor.
 pub fn workload(processors: u32, mode: Mode) -> Vec<(char, Request)> {
-    let mut left: Vec<_> = CLASSES.iter().flat_map(|class| std::iter::repeat_n(class, class.2)).collect();
+    let mut left: Vec<_> =
+        CLASSES.iter().flat_map(|class| std::iter::repeat_n(class, class.2)).collect();
     let (mut gaps, mut submit) = (draws(30_000), 0);
     let mut jobs = Vec::new();
     for draw in draws(1_000_000).take(left.len()) {
@@ -92,7 +93,8 @@ impl Outcome {
 }
 
 pub fn run(processors: u32, settings: &Settings, mode: Mode, reboot_seconds: i64) -> Outcome {
-    let requests: Vec<Request> = workload(processors, mode).into_iter().map(|pair| pair.1).collect();
+    let requests: Vec<Request> =
+        workload(processors, mode).into_iter().map(|pair| pair.1).collect();
     let schedule = Simulator::new(processors, settings.clone(), -1).schedule(requests.clone());
     let share = |index: usize| f64::from(requests[index].job.processors) / f64::from(processors);
     let spans =
@@ -101,8 +103,9 @@ pub fn run(processors: u32, settings: &Settings, mode: Mode, reboot_seconds: i64
     let work: f64 = spans.iter().map(|(start, end, share)| (end - start) as f64 * share).sum();
     let elapsed_seconds = spans.iter().map(|span| span.1).max().unwrap_or(0);
     let waits = requests.iter().zip(schedule.starts(requests.len()));
-    let waits: Vec<_> =
-        waits.filter_map(|(request, start)| Some((request.is_urgent, start? - request.job.submit))).collect();
+    let waits: Vec<_> = waits
+        .filter_map(|(request, start)| Some((request.is_urgent, start? - request.job.submit)))
+        .collect();
     Outcome {
         mode,
         jobs: waits.len(),

@@ -150,6 +150,9 @@ impl Gates {
         self.woken.retain(is_other);
         self.alarms.retain(|alarm| is_other(&alarm.2));
         self.throttles.values_mut().for_each(|throttle| throttle.waiting.retain(is_other));
-        self.progress.iter_mut().flatten().for_each(|(_, progress)| progress.waiting.retain(is_other));
+        self.progress
+            .iter_mut()
+            .flatten()
+            .for_each(|(_, progress)| progress.waiting.retain(is_other));
     }
 }

@@ -66,7 +66,8 @@ impl Counters {
         let of_qos = settings.qos.get(names.qos.name(qos));
         let of_account = settings.accounts.get(names.accounts.name(account));
         let of_member = of_account.and_then(|account| account.users.get(names.users.name(user)));
-        let own_total = of_account.map(|account| account.total).filter(|total| *total != Limits::default());
+        let own_total =
+            of_account.map(|account| account.total).filter(|total| *total != Limits::default());
         let (user, account, qos) = (Some(user), Some(account), Some(qos));
         let scopes = [
             ([user, None, None], Some(settings.per_user)),

@@ -76,7 +76,10 @@ impl Cluster {
     }
 
     pub fn partition(&self, name: &str) -> Option<u32> {
-        self.partitions.iter().position(|partition| partition.name == name).map(|index| index as u32)
+        self.partitions
+            .iter()
+            .position(|partition| partition.name == name)
+            .map(|index| index as u32)
     }
 
     pub fn up(&self) -> impl Iterator<Item = &Node> {
@@ -85,19 +88,26 @@ impl Cluster {
 
     /// The nodes of a partition that are up.
     pub fn up_in(&self, partition: u32) -> Vec<u32> {
-        let nodes = self.partitions.get(partition as usize).into_iter().flat_map(|partition| &partition.nodes);
+        let nodes = self
+            .partitions
+            .get(partition as usize)
+            .into_iter()
+            .flat_map(|partition| &partition.nodes);
         let is_up = |node: &u32| self.nodes.get(*node as usize).is_some_and(|node| !node.is_down);
         nodes.copied().filter(is_up).collect()
     }
 
     /// Adds nodes like the partition's last, to it and to all others that have that node.
     pub fn grow(&mut self, partition: u32, count: u32) {
-        let model = self.partitions.get(partition as usize).and_then(|partition| partition.nodes.last());
+        let model =
+            self.partitions.get(partition as usize).and_then(|partition| partition.nodes.last());
         let Some(&model) = model else { return };
         let added = self.nodes.len() as u32..self.nodes.len() as u32 + count;
         let node = Node { is_down: false, ..self.nodes[model as usize] };
         self.nodes.extend(added.clone().map(|_| node));
-        for partition in self.partitions.iter_mut().filter(|partition| partition.nodes.contains(&model)) {
+        for partition in
+            self.partitions.iter_mut().filter(|partition| partition.nodes.contains(&model))
+        {
             partition.nodes.extend(added.clone());
         }
     }

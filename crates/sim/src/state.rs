@@ -97,12 +97,15 @@ impl State {
         {
             request.partition = own as u32;
         }
-        if let Some(reserved) = request.reservation.and_then(|index| reservations.get(index as usize)) {
+        if let Some(reserved) =
+            request.reservation.and_then(|index| reservations.get(index as usize))
+        {
             let not_before = &mut request.conditions_mut().not_before;
             *not_before = (*not_before).max(Some(reserved.start));
         }
         let limit = request.job.limit.min(settings.max_time.bound().unwrap_or(i64::MAX));
-        let of_partition = partitions.get(request.partition as usize).and_then(|partition| partition.max_time);
+        let of_partition =
+            partitions.get(request.partition as usize).and_then(|partition| partition.max_time);
         let most = of_partition.into_iter().chain(qos.and_then(|qos| qos.max_time.bound())).min();
         let too_long = most.filter(|&most| limit > most).map(|most| Obstacle::TimeLimit { most });
 
@@ -124,7 +127,8 @@ impl State {
             job.stage = Stage::Gated;
             return false;
         }
-        if let Some(most) = self.rules.settings.max_time.bound().filter(|&most| job.claim.limit > most)
+        if let Some(most) =
+            self.rules.settings.max_time.bound().filter(|&most| job.claim.limit > most)
         {
             job.put_off += job.claim.limit - most;
             (job.claim.limit, job.request.job.limit) = (most, most);
@@ -143,7 +147,11 @@ impl State {
             queue.push(turn, claim.processors, claim.limit);
         } else {
             let priority = self.priorities.queued(&mut self.jobs[slot], self.now);
-            let tier = self.rules.partitions.get(claim.partition as usize).map_or(0, |partition| partition.tier);
+            let tier = self
+                .rules
+                .partitions
+                .get(claim.partition as usize)
+                .map_or(0, |partition| partition.tier);
             self.ranked.push(Entry { tier, priority, turn, processors: claim.processors });
         }
     }

@@ -67,7 +67,8 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, Unreadable> {
 
 /// Reads the partitions. `settings` tell how their billing weights combine.
 pub fn partitions(text: &str, settings: &Properties) -> Result<Vec<PartitionState>, Unreadable> {
-    let rule = BillingRule::of_priority_flags(settings.get("PriorityFlags").map_or("", |flags| flags));
+    let rule =
+        BillingRule::of_priority_flags(settings.get("PriorityFlags").map_or("", |flags| flags));
     records(text, "PartitionName", |name, properties| {
         let minutes = |key| listing::minutes(properties.get(key)?);
         let weights = match properties.get("TRESBillingWeights") {
@@ -92,7 +93,10 @@ pub fn reservations(text: &str) -> Result<Vec<Reservation>, Unreadable> {
             name,
             starts_at: epoch(properties.get("StartTime")?)?,
             ends_at: epoch(properties.get("EndTime")?)?,
-            node_count: properties.get("NodeCnt").and_then(|count| whole_number(count)).unwrap_or(0),
+            node_count: properties
+                .get("NodeCnt")
+                .and_then(|count| whole_number(count))
+                .unwrap_or(0),
             properties,
         })
     })
@@ -126,7 +130,8 @@ fn records<T>(
 fn pairs(line: &str) -> Vec<(&str, &str)> {
     let starts_pair = |at: &usize| {
         let rest = &line[*at..];
-        let after_name = rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+        let after_name =
+            rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
         rest.starts_with(|letter: char| letter.is_ascii_uppercase()) && after_name.starts_with('=')
     };
     let words = line.match_indices(' ').map(|(at, _)| at + 1);

@@ -208,8 +208,12 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn number(word: &[u8]) -> Option<i64> {
     let word = str::from_utf8(word).ok()?;
-    let decimal =
-        || word.parse().ok().filter(|number: &f64| number.abs() < 1e18).map(|number| number.round() as i64);
+    let decimal = || {
+        word.parse()
+            .ok()
+            .filter(|number: &f64| number.abs() < 1e18)
+            .map(|number| number.round() as i64)
+    };
     word.parse().ok().filter(|number: &i64| number.unsigned_abs() < 10_u64.pow(18)).or_else(decimal)
 }
 

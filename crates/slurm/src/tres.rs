@@ -127,7 +127,8 @@ pub fn gpus_in_gres(list: &str) -> i64 {
 /// A node's `Gres`, such as `gpu:a100:4(S:0,1),nvme:800G`, by name and type.
 pub fn generic_resources(list: &str) -> BTreeMap<String, i64> {
     let mut resources = BTreeMap::new();
-    let outside_brackets = list.split('(').map(|part| part.split_once(')').map_or(part, |halves| halves.1));
+    let outside_brackets =
+        list.split('(').map(|part| part.split_once(')').map_or(part, |halves| halves.1));
     for entry in outside_brackets.collect::<String>().split(',').filter(|entry| !entry.is_empty()) {
         let counted = entry.rsplit_once(':').and_then(|(name, last)| Some((name, count(last)?)));
         let (name, amount) = counted.unwrap_or((entry, 1));

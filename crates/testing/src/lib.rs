@@ -23,6 +23,7 @@ use purser_ledger::queries::allocations::Allocation;
 use purser_ledger::queries::usage::{self, Scope};
 use purser_ledger::{clusters, projects};
 use purser_platform::days::Days;
+use purser_platform::messages::Message;
 use purser_platform::{Actor, Clock, Portal, Result};
 use sqlx::PgPool;
 
@@ -135,6 +136,12 @@ impl Centre {
         let usage =
             usage::by_user(&self.portal, &self.admin, scope, Days::default()).await.unwrap();
         usage.users.into_iter().map(|row| (row.user, row.debit.0)).collect()
+    }
+
+    /// The stored messages that a query selects, as they read in UTC.
+    pub async fn messages(&self, select: &str) -> Vec<String> {
+        let stored = sqlx::query_scalar::<_, Message>(sqlx::AssertSqlSafe(select.to_owned()));
+        stored.fetch_all(&self.db).await.unwrap().into_iter().map(String::from).collect()
     }
 
     pub async fn count(&self, table: &str) -> i64 {

@@ -49,7 +49,13 @@ impl Relay {
 
     /// Takes the messages received since the last call, with quoted-printable's line breaks undone.
     pub fn take(&self) -> Vec<String> {
-        self.state.lock().unwrap().messages.drain(..).map(|message| message.replace("=\n", "")).collect()
+        self.state
+            .lock()
+            .unwrap()
+            .messages
+            .drain(..)
+            .map(|message| message.replace("=\n", ""))
+            .collect()
     }
 }
 
@@ -58,7 +64,9 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
     let mut lines = BufReader::new(reader).lines();
     let objection = state.lock().unwrap().objection.filter(|(to, _)| *to == GREETING);
     writer
-        .write_all(format!("{}\r\n", objection.map_or("220 ready", |objection| objection.1)).as_bytes())
+        .write_all(
+            format!("{}\r\n", objection.map_or("220 ready", |objection| objection.1)).as_bytes(),
+        )
         .await?;
     while let Some(line) = lines.next_line().await? {
         if line == "DATA" {
@@ -68,8 +76,8 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
                 message += &format!("{line}\n");
             }
             let objection = state.lock().unwrap().objection;
-            if let Some((_, answer)) =
-                objection.filter(|objection| objection.0 == ATTACHMENTS && message.contains(objection.0))
+            if let Some((_, answer)) = objection
+                .filter(|objection| objection.0 == ATTACHMENTS && message.contains(objection.0))
             {
                 writer.write_all(format!("{answer}\r\n").as_bytes()).await?;
                 continue;
@@ -79,7 +87,9 @@ async fn converse(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Resul
         let objection = state.lock().unwrap().objection;
         let objection = objection.filter(|(to, _)| line.starts_with("RCPT") && line.contains(to));
         writer
-            .write_all(format!("{}\r\n", objection.map_or("250 ok", |objection| objection.1)).as_bytes())
+            .write_all(
+                format!("{}\r\n", objection.map_or("250 ok", |objection| objection.1)).as_bytes(),
+            )
             .await?;
     }
     Ok(())

@@ -102,7 +102,8 @@ impl Holds<'_> {
             })?;
             let mut times = times.into_inner()?;
             let rate = times.len() as f64 / began.elapsed().as_secs_f64();
-            let [median, slow, slowest] = [50, 99, 100].map(|percent| percentile(&mut times, percent));
+            let [median, slow, slowest] =
+                [50, 99, 100].map(|percent| percentile(&mut times, percent));
             println!(
                 "Holds {circumstances}, {clients} at once: {rate:.0} a second, median {median:.1?}, 99% {slow:.1?}, slowest {slowest:.0?}"
             );

@@ -14,10 +14,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
+use centre::Centre;
 use chrono::{DateTime, SubsecRound, Utc};
 use clap::{Parser, ValueEnum};
-
-use centre::Centre;
 use pages::Visitors;
 use portal::Portal;
 

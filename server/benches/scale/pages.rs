@@ -200,7 +200,8 @@ impl<'a> Visitors<'a> {
         let mut bytes = 0;
         for name in ["style.css", "icon.svg", "boot.js", "app.js", "app_bg.wasm"] {
             let mut reply = self.portal.open("", &style.replace("style.css", name), "gzip")?;
-            let caching = reply.headers().get("cache-control").and_then(|header| header.to_str().ok());
+            let caching =
+                reply.headers().get("cache-control").and_then(|header| header.to_str().ok());
             ensure!(
                 caching.is_some_and(|header| header.contains("immutable")),
                 "{name} is not kept for good"

@@ -38,7 +38,8 @@ fn purser(binary: &Path, data: &Path) -> Command {
 
 fn output(command: &mut Command) -> Result<String> {
     let output = command.output()?;
-    let [said, remarks] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let [said, remarks] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     ensure!(output.status.success(), "{command:?} failed: {said}{remarks}");
     Ok(said.trim().to_owned())
 }

@@ -68,8 +68,13 @@ impl Cluster {
 async fn confirm(portal: &Portal, cluster: &str, accept_gpu_cost: bool) -> Result<()> {
     let (system, cluster) = (&Actor::system(), known(portal, cluster).await?.id);
     let mut left_out = Vec::new();
-    for partition in partitions::list(portal, system).await?.iter().filter(|partition| partition.cluster_id == cluster) {
-        let objection = partitions::objection(portal, system, partition, partition.resource).await?;
+    for partition in partitions::list(portal, system)
+        .await?
+        .iter()
+        .filter(|partition| partition.cluster_id == cluster)
+    {
+        let objection =
+            partitions::objection(portal, system, partition, partition.resource).await?;
         objection.iter().for_each(remark);
         if objection.is_some() && !accept_gpu_cost {
             left_out.push(partition.name.clone());

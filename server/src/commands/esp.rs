@@ -100,7 +100,10 @@ impl Esp {
     }
 
     fn print_table(&self, all: &[Results]) {
-        let width = all.iter().map(|results| results.policy.chars().count()).fold("Policy".len(), usize::max);
+        let width = all
+            .iter()
+            .map(|results| results.policy.chars().count())
+            .fold("Policy".len(), usize::max);
         let line = |[policy, a, b, c, d, waits]: [&str; 6]| {
             say(format!("{policy:width$}  {a:>10} {b:>9}   {c:>10} {d:>9}  {waits}").trim_end());
         };
@@ -111,8 +114,8 @@ impl Esp {
             let efficiency = |outcome: &Outcome| format!("{:.2}%", 100.0 * outcome.efficiency);
             let seconds = |seconds: i64| format!("{} s", grouped(seconds));
             let waits: Vec<String> = full.z_waits_seconds.iter().copied().map(seconds).collect();
-            let [first, second] =
-                [throughput, full].map(|outcome| [efficiency(outcome), seconds(outcome.elapsed_seconds)]);
+            let [first, second] = [throughput, full]
+                .map(|outcome| [efficiency(outcome), seconds(outcome.elapsed_seconds)]);
             line([policy, &first[0], &first[1], &second[0], &second[1], &waits.join(" and ")]);
         }
         for results in all.iter().filter(|results| results.full.jobs < esp::JOBS) {
@@ -126,7 +129,8 @@ impl Esp {
     }
 
     fn print_chart(&self, all: &[Results]) {
-        let longest = all.iter().map(|results| self.chosen(results).elapsed_seconds).fold(1, i64::max);
+        let longest =
+            all.iter().map(|results| self.chosen(results).elapsed_seconds).fold(1, i64::max);
         let step = (longest as u64).div_ceil(CHART_COLUMNS as u64) as i64;
         let mode =
             if self.throughput { "in throughput mode" } else { "with the full-machine jobs" };

@@ -107,8 +107,8 @@ impl Sacctmgr {
     async fn run(self) -> Result<ExitCode> {
         let source = &self.source;
         let input = input::open(&source.file, &ProgressBar::hidden())?;
-        let file =
-            sacctmgr::read(input, self.format.as_deref()).map_err(|error| source.unreadable(error))?;
+        let file = sacctmgr::read(input, self.format.as_deref())
+            .map_err(|error| source.unreadable(error))?;
         file.bad_lines.iter().for_each(|bad| remark(bad.to_string()));
         if file.accounts.is_empty() {
             remark(
@@ -220,7 +220,9 @@ impl Allocations {
 
 fn describe(row: &Row) -> String {
     let (amount, last) = (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
-    let spent = row.spent.map(|spent| format!(", {} spent before {}", Minutes(spent.minutes), spent.before));
+    let spent = row
+        .spent
+        .map(|spent| format!(", {} spent before {}", Minutes(spent.minutes), spent.before));
     let (project, resource, first) = (&row.project, row.resource.label(), row.starts_on);
     format!("{project}: {amount} of {resource}, {first} to {last}{}", spent.unwrap_or_default())
 }

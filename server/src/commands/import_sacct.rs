@@ -124,7 +124,9 @@ async fn rehearse(
             let opening = if has_begun { "\n" } else { "{\"jobs\":[" };
             let (key, ending) = match &outcome {
                 Ok(summary) => ("warnings", json!(summary.warnings)),
-                Err(error) => ("error", json!({ "cause": error.code(), "message": error.to_string() })),
+                Err(error) => {
+                    ("error", json!({ "cause": error.code(), "message": error.to_string() }))
+                }
             };
             writeln!(out, "{opening}],\"bad_lines\":{},\"{key}\":{ending}}}", json!(listed))?;
             out.flush()?;

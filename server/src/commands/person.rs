@@ -77,7 +77,10 @@ fn print_outcome(user: &str, outcome: &Outcome) {
     }
     for passage in &outcome.passages {
         let fate = if passage.rewritten { "rewrite" } else { "keep" };
-        say(format!("  {} {fate} {}: {}«{}»{}", passage.id, passage.place, passage.before, passage.name, passage.after));
+        say(format!(
+            "  {} {fate} {}: {}«{}»{}",
+            passage.id, passage.place, passage.before, passage.name, passage.after
+        ));
     }
     let (pseudonym, tickets) = (&outcome.pseudonym, counted(outcome.deleted_tickets, "ticket"));
     if outcome.done {

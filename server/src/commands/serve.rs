@@ -88,7 +88,8 @@ impl Demo {
             () = &mut stop => return Ok(ExitCode::SUCCESS),
         };
         demo::write_tokens(&portal, &folder).await?;
-        let (router, mut tasks) = assemble(&portal, &database, config, &url, demo::people()).await?;
+        let (router, mut tasks) =
+            assemble(&portal, &database, config, &url, demo::people()).await?;
         tasks.extend((!self.paused).then(|| cluster.into_task()));
         say(format!("The demo is running at {url}, with its data in {}", database.place));
         serve(listener, router, Supervisor::start(&portal, tasks), stop).await

@@ -26,7 +26,10 @@ fn after_script(script: &Path, arguments: Vec<OsString>) -> Vec<OsString> {
         match (word.strip_prefix("--"), word.strip_prefix('-')) {
             (Some(long), _) => long.starts_with("com") || long.starts_with("fil"),
             (_, Some(short)) => {
-                matches!(short.chars().find(|letter| TAKE_A_VALUE.contains(*letter)), Some('c' | 'f'))
+                matches!(
+                    short.chars().find(|letter| TAKE_A_VALUE.contains(*letter)),
+                    Some('c' | 'f')
+                )
             }
             _ => false,
         }

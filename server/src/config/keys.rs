@@ -151,7 +151,11 @@ mod tests {
             }
             let (table, name) = key.name.split_once('.').unwrap_or(("", key.name));
             let part = example.split("\n[").enumerate().find(|(number, section)| {
-                if table.is_empty() { *number == 0 } else { section.starts_with(&format!("{table}]")) }
+                if table.is_empty() {
+                    *number == 0
+                } else {
+                    section.starts_with(&format!("{table}]"))
+                }
             });
             let sets = |line: &str| line.trim_start_matches('#').starts_with(name);
             assert!(part.is_some_and(|section| section.1.lines().any(sets)), "{}", key.name);

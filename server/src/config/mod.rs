@@ -8,13 +8,12 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sqlx::postgres::PgConnectOptions;
-use url::Url;
-
 pub use keys::Flags;
 pub use secret_key::{KeyRing, Keys};
 pub use serving::{MetricsAccess, Serving, SignOn};
 pub use sources::Sources;
+use sqlx::postgres::PgConnectOptions;
+use url::Url;
 
 const USUAL_FILE: &str = "/etc/purser/purser.toml";
 

@@ -108,7 +108,10 @@ fn metrics(sources: &Sources) -> Option<MetricsAccess> {
 
 /// Passes a use case's complaints on to the keys that its fields came from.
 fn blame(sources: &Sources, error: &Error, key_of: impl Fn(&str) -> &'static Key) {
-    error.field_errors().iter().for_each(|problem| sources.complain(key_of(&problem.field), &problem.message));
+    error
+        .field_errors()
+        .iter()
+        .for_each(|problem| sources.complain(key_of(&problem.field), &problem.message));
 }
 
 fn mailer(sources: &Sources, public_url: Option<&str>) -> Option<Mailer> {

@@ -34,8 +34,8 @@ impl Sources {
     pub(super) fn add_file(&mut self, path: &Path) -> Result<()> {
         let shown = path.display();
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
-        let table =
-            parse(text.trim_start_matches('\u{feff}')).map_err(|error| anyhow!("{shown}, {error}"))?;
+        let table = parse(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| anyhow!("{shown}, {error}"))?;
         self.file = Some(path.to_owned());
         for (name, value) in table {
             match value {
@@ -134,7 +134,8 @@ impl Sources {
 
     /// Complains if `key` is given without `other`.
     pub(super) fn needs(&self, key: &Key, other: &Key) {
-        let is_given = |key: &Key| self.given.get(key.name).is_some_and(|given| !given.text.is_empty());
+        let is_given =
+            |key: &Key| self.given.get(key.name).is_some_and(|given| !given.text.is_empty());
         if is_given(key) && !is_given(other) {
             self.complain(key, format!("Give {} ({}) too", other.name, other.variable));
         }

@@ -60,10 +60,12 @@ pub async fn restore(database: &Database, archive: &Path) -> Result<()> {
         Some(_) => {}
     }
     // Only their owner may comment on these, and that can be the site's administrator.
-    let is_foreign =
-        |line: &&str| line.contains(" COMMENT - EXTENSION ") || line.contains(" COMMENT - SCHEMA public");
+    let is_foreign = |line: &&str| {
+        line.contains(" COMMENT - EXTENSION ") || line.contains(" COMMENT - SCHEMA public")
+    };
     let mut list = tempfile::NamedTempFile::new()?;
-    for line in read(database, archive, &["--list"]).await?.lines().filter(|line| !is_foreign(line)) {
+    for line in read(database, archive, &["--list"]).await?.lines().filter(|line| !is_foreign(line))
+    {
         writeln!(list, "{line}")?;
     }
     let mut command = database.client("pg_restore").await?;

@@ -19,14 +19,17 @@ fn folders_with(program: &str, named: Option<&Path>) -> impl Iterator<Item = (Pa
     });
     let folders = named.map(Path::to_owned).into_iter().chain(on_path.unwrap_or_default());
     let folders = folders.chain(packaged);
-    folders.filter_map(move |folder| version_of(&folder.join(program)).map(|version| (folder, version)))
+    folders.filter_map(move |folder| {
+        version_of(&folder.join(program)).map(|version| (folder, version))
+    })
 }
 
 /// The folder with `initdb` and `pg_ctl`: of exactly `version` for existing data, which no other
 /// can open, and else the first that is recent enough.
 pub fn server(version: Option<u32>, named: Option<&Path>) -> Result<PathBuf> {
     let fits = |found: u32| version.map_or(found >= OLDEST, |version| found == version);
-    let found = folders_with("pg_ctl", named).find(|found| fits(found.1) && found.0.join("initdb").is_file());
+    let found = folders_with("pg_ctl", named)
+        .find(|found| fits(found.1) && found.0.join("initdb").is_file());
     match (found, version) {
         (Some((folder, _)), _) => Ok(folder),
         (None, Some(version)) => bail!(
@@ -43,7 +46,8 @@ pub fn server(version: Option<u32>, named: Option<&Path>) -> Result<PathBuf> {
 /// Finds a client of the server's version if possible: an older `pg_dump` refuses it, and a newer
 /// one writes what the server may not read back.
 pub fn client(program: &str, server: u32, named: Option<&Path>) -> Result<PathBuf> {
-    let found = folders_with(program, named).filter(|found| found.1 >= server).min_by_key(|found| found.1);
+    let found =
+        folders_with(program, named).filter(|found| found.1 >= server).min_by_key(|found| found.1);
     found.map(|found| found.0.join(program)).with_context(|| {
         format!(
             "{program} of PostgreSQL {server} is not installed. Install it (on Debian: apt-get \

@@ -145,9 +145,9 @@ impl Database {
     /// Opens the portal with a server's pools, and brings the schema up to date.
     pub async fn portal_for_serving(&self) -> Result<Portal> {
         let sizes = match self.is_pooled().await? {
-            true => {
-                pooler::fitting_pools(&self.options).await.map_err(|error| self.cannot_open(error))?
-            }
+            true => pooler::fitting_pools(&self.options)
+                .await
+                .map_err(|error| self.cannot_open(error))?,
             false => PoolSizes::FULL,
         };
         self.portal_with(sizes).await

@@ -60,7 +60,8 @@ impl PrivatePostgres {
         };
         let (turn, presence) = (lock_file("turn.lock")?, lock_file("presence.lock")?);
         let version = fs::read_to_string(home.join("data/PG_VERSION")).ok();
-        let programs = binaries::server(version.and_then(|text| text.trim().parse().ok()), programs)?;
+        let programs =
+            binaries::server(version.and_then(|text| text.trim().parse().ok()), programs)?;
         let postgres =
             Self { home_handle: File::open(&home)?, home, programs, owner, turn, presence };
         postgres.in_turn(|| {

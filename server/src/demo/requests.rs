@@ -24,7 +24,8 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         Ok(ask::create(&days_ago(days), &actor(portal, who).await?, &new).await?)
     };
     let lead_of = |name: &str| {
-        cast::members(PROJECTS.iter().position(|project| project.name == name).unwrap_or(0)).remove(0)
+        cast::members(PROJECTS.iter().position(|project| project.name == name).unwrap_or(0))
+            .remove(0)
     };
     let about = async |project, why: &str| -> Result<Terms> {
         let allocation = Some(current(portal, project, Resource::Cpu).await?.id);

@@ -217,19 +217,21 @@ fn make(order: &Order, made: &[Reservation]) -> Reservation {
     let rivals = made.iter().filter(|other| {
         order.holder.is_some() && other.starts_at < order.ends_at && order.starts_at < other.ends_at
     });
-    let taken: BTreeSet<&str> =
-        rivals.filter_map(|other| other.properties.get("Nodes")).flat_map(|list| list.split(',')).collect();
+    let taken: BTreeSet<&str> = rivals
+        .filter_map(|other| other.properties.get("Nodes"))
+        .flat_map(|list| list.split(','))
+        .collect();
     let mut nodes = super::why::nodes(&[]);
     nodes.retain(|node| {
         order.partition.as_ref().is_none_or(|name| node.partitions.contains(name))
             && !taken.contains(&*node.name)
     });
-    let spare = order.holder.as_ref().map_or(0, |holder| nodes.len().saturating_sub(holder.nodes as usize));
+    let spare =
+        order.holder.as_ref().map_or(0, |holder| nodes.len().saturating_sub(holder.nodes as usize));
     let names: Vec<String> = nodes.into_iter().skip(spare).map(|node| node.name).collect();
-    let holder = order
-        .holder
-        .iter()
-        .flat_map(|holder| [("Accounts", holder.account.clone()), ("Users", holder.users.join(","))]);
+    let holder = order.holder.iter().flat_map(|holder| {
+        [("Accounts", holder.account.clone()), ("Users", holder.users.join(","))]
+    });
     let properties = holder.chain([("Nodes", names.join(","))]).filter(|pair| !pair.1.is_empty());
     Reservation {
         name: order.name.clone(),

@@ -150,7 +150,8 @@ async fn write_library(portal: &Portal, robin: &Actor) -> Result<()> {
         ("Finding a module", MODULE, Cause::EnvironmentSetup),
         ("Running longer than the time limit", TIME, Cause::Timeout),
     ] {
-        let id = written.iter().find(|article| article.text.title == title).map(|article| article.id);
+        let id =
+            written.iter().find(|article| article.text.title == title).map(|article| article.id);
         let text = ArticleText { title: title.into(), body: question.2.into(), cause: Some(cause) };
         articles::save(portal, robin, id, &text).await?;
     }

@@ -87,7 +87,8 @@ impl Workload {
         let bustle = if is_office_hour { 1.5 } else { 0.75 };
         let mut jobs = Vec::new();
         for (partition, machine) in PARTITIONS.iter().enumerate() {
-            let all_appetite: u32 = PROJECTS.iter().map(|project| project.appetite[partition]).sum();
+            let all_appetite: u32 =
+                PROJECTS.iter().map(|project| project.appetite[partition]).sum();
             let capacity = machine.units() as f64 * machine.load / f64::from(all_appetite);
             for (project, about) in
                 PROJECTS.iter().enumerate().filter(|(_, project)| project.appetite[partition] > 0)

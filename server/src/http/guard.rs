@@ -35,7 +35,8 @@ pub async fn refuse_cross_site_requests(request: Request, next: Next) -> Respons
 
 pub async fn add_security_headers(request: Request, next: Next) -> Response {
     let headers = request.headers();
-    let is_tls = text(headers, "x-forwarded-proto").is_some_and(|scheme| scheme.starts_with("https"))
+    let is_tls = text(headers, "x-forwarded-proto")
+        .is_some_and(|scheme| scheme.starts_with("https"))
         || text(headers, "origin").is_some_and(|origin| origin.starts_with("https://"));
     let mut response = next.run(request).await;
     let headers = response.headers_mut();

@@ -143,7 +143,9 @@ fn add_centre(registry: &mut Registry, vitals: &Vitals) {
 fn add_clusters(registry: &mut Registry, clusters: &[ClusterVitals]) {
     let mut add = |name: &str, about: &str, value: fn(&ClusterVitals) -> Option<i64>| {
         let family = Family::<Labels, Gauge>::default();
-        for (cluster, value) in clusters.iter().filter_map(|cluster| Some((cluster, value(cluster)?))) {
+        for (cluster, value) in
+            clusters.iter().filter_map(|cluster| Some((cluster, value(cluster)?)))
+        {
             family
                 .get_or_create(&vec![("cluster", cluster.name.replace(['"', '\\'], "_"))])
                 .set(value);

@@ -26,7 +26,9 @@ pub async fn explain_failures(
 ) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
     let error = match portal.unless_away(next.run(request)).await {
-        Ok(response) if response.extensions().get::<Panicked>().is_some() => Error::internal("it panicked"),
+        Ok(response) if response.extensions().get::<Panicked>().is_some() => {
+            Error::internal("it panicked")
+        }
         Ok(response) if !is_unsaved_session(&response) => return with_retry_time(response),
         _ => Error::Unavailable,
     };

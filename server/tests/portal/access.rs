@@ -124,7 +124,7 @@ async fn the_audit_log_of_a_run_as_holds_no_one_time_link(db: PgPool) {
     let site = Site::new(db.clone()).await;
     let request = format!("GET /invitations/{}", "a1".repeat(32));
     run_as(&site.portal, &Actor::system(), "member", &request, false).await.unwrap();
-    assert_eq!(count(&db, "journal where action = 'GET /invitations/…'").await, 1);
+    assert_eq!(count(&db, "journal where action ->> 'request' = 'GET /invitations/…'").await, 1);
     site.finish().await;
 }
 

@@ -67,8 +67,9 @@ async fn an_absurd_snapshot_or_label_breaks_nothing_that_comes_after(db: PgPool)
     let far = r#"{"starts_at":"2030-01-01T00:00:00Z","ends_at":"+10000-01-01T00:00:00Z"}"#;
     let paid = site.call("admin", "PUT", "/api/v1/clusters/lab/paid-reservations/r", far).await;
     assert_eq!(paid.json()["errors"][0]["field"], "ends_at");
-    let label =
-        String::from_iter((0..1000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000)));
+    let label = String::from_iter(
+        (0..1000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000)),
+    );
     let hold = json!({
         "cluster": "lab", "job": 1, "started_at": now, "user": "member", "account": "climate",
         "partition": "cpu", "billing": 1, "time_limit_minutes": 1, "label": label,

@@ -47,7 +47,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |it| it.to_str().unwrap())
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
     pub fn cookie(&self) -> String {
@@ -70,7 +70,8 @@ impl Site {
         let skipped_seconds = Arc::new(AtomicI64::new(0));
         let skipped = skipped_seconds.clone();
         let clock = Clock::new(move || {
-            NOW.parse::<DateTime<Utc>>().unwrap() + Duration::seconds(skipped.load(Ordering::Relaxed))
+            NOW.parse::<DateTime<Utc>>().unwrap()
+                + Duration::seconds(skipped.load(Ordering::Relaxed))
         });
         let portal = Portal::connect((*db.connect_options()).clone(), clock).await.unwrap();
         let system = &Actor::system();
@@ -237,4 +238,14 @@ async fn spend(portal: &Portal) {
     let snapshot =
         Snapshot { taken_at: now, queue: Some(vec![waiting].into()), ..Snapshot::default() };
     snapshots::record(portal, system, "lab", &snapshot).await.unwrap();
+}
+
+pub fn name_of(db: &PgPool) -> String {
+    db.connect_options().get_database().unwrap().to_owned()
+}
+
+pub fn url_of(db: &PgPool) -> url::Url {
+    let mut url: url::Url = std::env::var("DATABASE_URL").unwrap().parse().unwrap();
+    url.set_path(&name_of(db));
+    url
 }

@@ -160,3 +160,18 @@ async fn a_minute_is_not_shown_as_nothing_nor_waiting_usage_as_idleness(db: PgPo
     assert!(desk.page("/allocations/2/statement.csv").await.contains(",-1,-0.02,"));
     desk.site.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_change_that_is_refused_in_part_saves_nothing(db: PgPool) {
+    let site = Site::new(db).await;
+    for (path, change, status) in [
+        ("/api/v1/projects/other", r#"{"title":"Stars","exempt":true,"retired":true}"#, 409),
+        ("/api/v1/projects/other", r#"{"title":"Stars","funder":" "}"#, 422),
+        ("/api/v1/clusters/lab", r#"{"retired":true,"name":"remote"}"#, 409),
+    ] {
+        let before = site.call("admin", "GET", path, "").await.body;
+        assert_eq!(site.call("admin", "PATCH", path, change).await.status, status);
+        assert_eq!(site.call("admin", "GET", path, "").await.body, before);
+    }
+    site.finish().await;
+}

@@ -37,8 +37,10 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
             ..Default::default()
         };
         let found = allocations::list(&portal, &actor, &climate, &Paging::default()).await.unwrap();
-        let is_ample =
-            found.items.first().is_some_and(|allocation| allocation.balance > Minutes::from_hours(1_000_000));
+        let is_ample = found
+            .items
+            .first()
+            .is_some_and(|allocation| allocation.balance > Minutes::from_hours(1_000_000));
         assert_eq!(is_ample, ["member", "lead"].contains(&role), "{role}");
     }
 
@@ -53,8 +55,11 @@ async fn it_has_a_token_for_each_role_and_its_cluster_runs_on_after_a_restart(db
             .unwrap()
             .jobs
             .items;
-    let mut on_cluster: Vec<i64> =
-        on_cluster.iter().filter(|entry| entry.started_at.is_some()).map(|entry| entry.job).collect();
+    let mut on_cluster: Vec<i64> = on_cluster
+        .iter()
+        .filter(|entry| entry.started_at.is_some())
+        .map(|entry| entry.job)
+        .collect();
     let mut in_ledger: Vec<i64> = in_ledger.iter().map(|run| run.job).collect();
     on_cluster.sort_unstable();
     in_ledger.sort_unstable();

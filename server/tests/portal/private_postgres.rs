@@ -37,8 +37,9 @@ fn it_is_shared_survives_kills_and_stops_with_its_last_user() {
 
     let postgres = fs::read_to_string(&pid_file).unwrap().lines().next().unwrap().parse().unwrap();
     kill(Pid::from_raw(postgres), Signal::SIGKILL).unwrap();
-    let is_back =
-        || fs::read_to_string(&pid_file).is_ok_and(|text| !text.starts_with(&format!("{postgres}\n")));
+    let is_back = || {
+        fs::read_to_string(&pid_file).is_ok_and(|text| !text.starts_with(&format!("{postgres}\n")))
+    };
     let recovered = (0..600).any(|_| {
         std::thread::sleep(Duration::from_millis(100));
         is_back() && server.is_healthy()

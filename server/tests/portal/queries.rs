@@ -63,8 +63,9 @@ async fn counted(db: &PgPool, count: Arc<AtomicUsize>) -> PgPool {
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
             let (real, count) = (real.clone(), count.clone());
-            let socket =
-                real.get_socket().map(|folder| folder.join(format!(".s.PGSQL.{}", real.get_port())));
+            let socket = real
+                .get_socket()
+                .map(|folder| folder.join(format!(".s.PGSQL.{}", real.get_port())));
             tokio::spawn(async move {
                 match socket {
                     Some(path) => relay(client, UnixStream::connect(path).await?, &count).await,

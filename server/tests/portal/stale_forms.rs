@@ -55,7 +55,10 @@ async fn an_exemption_that_was_lifted_stays_lifted(db: PgPool) {
     site.call("admin", "PATCH", path, r#"{"exempt":false,"funder":"DOE"}"#).await;
     tab.send("project", "title=Stars&funder=NSF&exempt=true").await;
     let project = site.call("manager", "GET", path, "").await.json();
-    assert_eq!(json!([project["title"], project["exempt"], project["funder"]]), json!(["Stars", false, "DOE"]));
+    assert_eq!(
+        json!([project["title"], project["exempt"], project["funder"]]),
+        json!(["Stars", false, "DOE"])
+    );
     site.finish().await;
 }
 

@@ -17,12 +17,15 @@ async fn post(site: &Site, role: &str, path: &str, body: Value) -> Reply {
 fn readable_paths() -> Vec<String> {
     let pages =
         purser_app::route_list(true).into_iter().map(|(method, path)| (method, path.to_owned()));
-    let paths = pages.chain(purser_api::route_list()).filter(|route| route.0 == "GET").map(|route| route.1);
-    let is_the_desks = |path: &str| ["/tickets", "/attachments"].iter().any(|prefix| path.contains(prefix));
-    let paths = paths.filter(|path| !path.contains('{') || path.contains("{id}")).flat_map(|path| {
-        let ids = if is_the_desks(&path) && path.contains("{id}") { 1..=4 } else { 1..=1 };
-        ids.map(move |id| path.replace("{id}", &id.to_string()))
-    });
+    let paths =
+        pages.chain(purser_api::route_list()).filter(|route| route.0 == "GET").map(|route| route.1);
+    let is_the_desks =
+        |path: &str| ["/tickets", "/attachments"].iter().any(|prefix| path.contains(prefix));
+    let paths =
+        paths.filter(|path| !path.contains('{') || path.contains("{id}")).flat_map(|path| {
+            let ids = if is_the_desks(&path) && path.contains("{id}") { 1..=4 } else { 1..=1 };
+            ids.map(move |id| path.replace("{id}", &id.to_string()))
+        });
     paths.chain((1..=12).map(|id| format!("/articles/new?answer={id}"))).collect()
 }
 

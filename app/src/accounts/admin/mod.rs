@@ -50,7 +50,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let recent = journal::list(portal, actor, &Paging::first(RECENT_ENTRIES)).await?;
     let clusters = purser_service::clusters::list(portal, actor).await?;
     let partitions = partitions::list(portal, actor).await?;
-    let guessed = partitions.iter().filter(|partition| !partition.confirmed && !partition.retired).count();
+    let guessed =
+        partitions.iter().filter(|partition| !partition.confirmed && !partition.retired).count();
     let to_confirm = if guessed > 0 { format!(", {guessed} to confirm") } else { String::new() };
     let areas = [
         ("/people", "Users and roles", "Add, invite and disable people".to_owned()),

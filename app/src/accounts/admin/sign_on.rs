@@ -150,8 +150,10 @@ async fn save_provider(request: &PageRequest) -> Result<Response> {
     let mut secret = fields.optional_text(SECRET);
     fields.finish()?;
     let old = policy::get(portal, actor).await?;
-    let is_same_client = old.provider.as_ref().is_some_and(|stored| stored.is_same_client(&provider));
-    let doubt = missing_secret_warning(&old, is_same_client, request.value(SECRET_DROPPED).is_some());
+    let is_same_client =
+        old.provider.as_ref().is_some_and(|stored| stored.is_same_client(&provider));
+    let doubt =
+        missing_secret_warning(&old, is_same_client, request.value(SECRET_DROPPED).is_some());
     if let Some((effect, button)) = doubt.filter(|_| secret.is_none()) {
         let rehearsal = policy::check_provider(portal, actor, &provider, None);
         if let Some(review) =

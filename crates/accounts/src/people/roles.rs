@@ -17,7 +17,8 @@ pub struct Staff {
 impl Staff {
     /// Returns the person's roles after a change. Only an auditor keeps a funder.
     pub fn changed(person: &Person, roles: Option<&[Role]>, funder: Option<&str>) -> Self {
-        let kept = || person.roles.iter().copied().filter(|role| *role != Role::Scheduler).collect();
+        let kept =
+            || person.roles.iter().copied().filter(|role| *role != Role::Scheduler).collect();
         let mut roles: Vec<Role> = roles.map_or_else(kept, Vec::from);
         roles.sort();
         roles.dedup();
@@ -58,8 +59,10 @@ impl Staff {
 
         let name = &person.name;
         let given = self.roles.iter().filter(|role| !person.roles.contains(role));
-        let taken =
-            person.roles.iter().filter(|role| **role != Role::Scheduler && !self.roles.contains(role));
+        let taken = person
+            .roles
+            .iter()
+            .filter(|role| **role != Role::Scheduler && !self.roles.contains(role));
         let mut actions: Vec<Message> = given.map(|role| acts::role_given(name, role)).collect();
         actions.extend(taken.map(|role| acts::role_taken(role, name)));
         if funder != person.funder && self.roles.contains(&Role::Auditor) {

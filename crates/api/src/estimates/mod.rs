@@ -12,9 +12,11 @@ pub fn routes() -> Vec<Route> {
             async |call, job| planner::estimate(&call.portal, &call.actor, &job).await,
         )
         .only_asks(),
-        route("POST /estimates/campaigns", "Compare ways to run many tasks", async |call, tasks| {
-            campaigns::compare(&call.portal, &call.actor, &tasks).await
-        })
+        route(
+            "POST /estimates/campaigns",
+            "Compare ways to run many tasks",
+            async |call, tasks| campaigns::compare(&call.portal, &call.actor, &tasks).await,
+        )
         .only_asks(),
         route(
             "GET /estimates/scorecard",

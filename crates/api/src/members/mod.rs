@@ -56,7 +56,9 @@ pub fn routes() -> Vec<Route> {
                     true => {
                         class_list::preview(portal, actor, project, &list.people).await.map(whole)
                     }
-                    false => class_list::enrol(portal, actor, project, &list.people).await.map(whole),
+                    false => {
+                        class_list::enrol(portal, actor, project, &list.people).await.map(whole)
+                    }
                 }
             },
         )

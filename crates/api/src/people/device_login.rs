@@ -63,7 +63,13 @@ pub fn routes() -> Vec<Route> {
             "POST /device-logins/decision",
             "Approve or refuse a login",
             async |call, decision: DeviceLoginDecision| {
-                device_login::decide(&call.portal, &call.actor, &decision.user_code, decision.approve).await
+                device_login::decide(
+                    &call.portal,
+                    &call.actor,
+                    &decision.user_code,
+                    decision.approve,
+                )
+                .await
             },
         ),
     ]

@@ -30,10 +30,14 @@ pub fn routes() -> Vec<Route> {
             "Scores and normalized cores",
             async |call, _: Nothing| benchmarks::list(&call.portal, &call.actor).await.map(whole),
         ),
-        route("PUT /partitions/{id}/benchmark", "Set a score per core", async |call, new: Score| {
-            let score = Some(new.score_thousandths);
-            benchmarks::set(&call.portal, &call.actor, call.id::<i32, _>()?, score).await
-        }),
+        route(
+            "PUT /partitions/{id}/benchmark",
+            "Set a score per core",
+            async |call, new: Score| {
+                let score = Some(new.score_thousandths);
+                benchmarks::set(&call.portal, &call.actor, call.id::<i32, _>()?, score).await
+            },
+        ),
         route("DELETE /partitions/{id}/benchmark", "Remove the score", async |call, _: Nothing| {
             benchmarks::set(&call.portal, &call.actor, call.id::<i32, _>()?, None).await
         }),

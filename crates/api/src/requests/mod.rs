@@ -107,7 +107,8 @@ fn deciding() -> Vec<Route> {
             "How much of the machine is promised",
             async |call, period: Period| {
                 let from = period.starts_at.unwrap_or(call.portal.now());
-                let until = period.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
+                let until =
+                    period.ends_at.or(from.checked_add_months(Months::new(12))).unwrap_or(from);
                 evidence::commitments(&call.portal, &call.actor, from..until).await.map(whole)
             },
         ),

@@ -65,9 +65,11 @@ pub fn routes() -> Vec<Route> {
             "Read its address, hours and targets",
             async |call, _: Nothing| desk_settings::get(&call.portal, &call.actor).await,
         ),
-        route("PUT /desk/settings", "Set its address, hours and targets", async |call, settings| {
-            desk_settings::set(&call.portal, &call.actor, &settings).await
-        }),
+        route(
+            "PUT /desk/settings",
+            "Set its address, hours and targets",
+            async |call, settings| desk_settings::set(&call.portal, &call.actor, &settings).await,
+        ),
         route("GET /desk/canned-replies", "List canned replies", async |call, _: Nothing| {
             canned::list(&call.portal, &call.actor, None).await.map(whole)
         }),

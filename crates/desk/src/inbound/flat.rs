@@ -63,7 +63,8 @@ pub fn restored(content: &[u8]) -> Vec<u8> {
     let mut pieces = content.split_inclusive(|byte| *byte == b':');
     let mut whole = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
-        let bare = [ENCLOSED, DIGEST].iter().find_map(|marker| piece.strip_prefix(marker.as_bytes()));
+        let bare =
+            [ENCLOSED, DIGEST].iter().find_map(|marker| piece.strip_prefix(marker.as_bytes()));
         whole.extend_from_slice(bare.unwrap_or(piece));
     }
     whole

@@ -75,7 +75,8 @@ pub fn find(text: &str) -> Option<Forwarded> {
     }
     // Thunderbird puts the subject and the date first.
     let is_header = |line: &&&str| {
-        line.split_once(':').is_some_and(|pair| pair.0.trim().chars().count() < 16 && !pair.1.is_empty())
+        line.split_once(':')
+            .is_some_and(|pair| pair.0.trim().chars().count() < 16 && !pair.1.is_empty())
     };
     let start = from - lines[..from].iter().rev().take_while(is_header).count();
     let end = from + lines[from..].iter().take_while(|line| !line.trim().is_empty()).count();

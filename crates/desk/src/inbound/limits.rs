@@ -31,7 +31,8 @@ pub fn check(mail: &[u8]) -> Result<()> {
     if declared.iter().any(|boundary| boundary.1.len() > MAX_BOUNDARY_BYTES) {
         return Err(broken_boundaries());
     }
-    let mut last_use = BTreeMap::from_iter(declared.iter().map(|boundary| (boundary.1.as_bytes(), 0)));
+    let mut last_use =
+        BTreeMap::from_iter(declared.iter().map(|boundary| (boundary.1.as_bytes(), 0)));
     let finder = AhoCorasick::new(last_use.keys()).map_err(Error::internal)?;
     let (mut room, mut parts, mut last_start) = (MAX_HEADER_BYTES, 0, None);
     take_headers(mail, &mut room)?;
@@ -46,7 +47,8 @@ pub fn check(mail: &[u8]) -> Result<()> {
         }
         take_headers(rest, &mut room)?;
     }
-    let unused = declared.iter().filter(|boundary| last_use[boundary.1.as_bytes()] < boundary.0).count();
+    let unused =
+        declared.iter().filter(|boundary| last_use[boundary.1.as_bytes()] < boundary.0).count();
     if unused * mail.len() > 4 * MAX_MAIL_BYTES { Err(broken_boundaries()) } else { Ok(()) }
 }
 

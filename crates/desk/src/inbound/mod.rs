@@ -77,14 +77,15 @@ pub async fn receive(
     }
     let turn = turns::for_mail(portal, actor).await?;
     let (raw, recipient) = (raw.to_vec(), recipient.map(str::to_owned));
-    let parse = move || Mail::parse(&raw, recipient.as_deref()).map(|mail| (mail.is_forward(), mail));
+    let parse =
+        move || Mail::parse(&raw, recipient.as_deref()).map(|mail| (mail.is_forward(), mail));
     let (is_forward, mut mail) = turn.run(parse).await??;
     drop(turn);
     let mut thread = Thread::of(portal, &mail).await?;
     let sender = thread::reader_at(portal, &mail.sender).await?;
     let is_from_desk = match &thread {
         // A consultant may write from an address that the portal does not know.
-        Some(thread) => thread.has_desks_pass || !thread.includes(portal, &mail.sender).await?,
+        Some(thread) => thread.has_desks_token || !thread.includes(portal, &mail.sender).await?,
         None => sender.is_some_and(|user| user.is_staff),
     };
     let (mut cover, mut way) = (None, Way::Direct);
@@ -103,7 +104,8 @@ pub async fn receive(
             Some(_) => Way::ForTheDesk,
         };
         // Only the forwarder vouches for the sender of a forwarded mail.
-        thread = thread.map(|thread| Thread { writer: thread.writer.filter(|_| cover.is_none()), ..thread });
+        thread = thread
+            .map(|thread| Thread { writer: thread.writer.filter(|_| cover.is_none()), ..thread });
     }
     let is_ignored =
         mail.origin == Origin::Ourselves || (mail.origin == Origin::AutoReply && thread.is_none());
@@ -229,7 +231,8 @@ async fn file(
 
 async fn greet(work: &mut Work, ticket: &mut Ticket, message: i64, mail: &Mail) -> Result<()> {
     let desk = work.desk.address.clone().unwrap_or_default().to_lowercase();
-    let others = Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|copy| *copy != desk));
+    let others =
+        Vec::from_iter(mail.copies.iter().map(String::as_str).filter(|copy| *copy != desk));
     if !others.is_empty() {
         let event = Some(&history::copies_unanswered(Message::list(others)));
         let address = Some(&*mail.sender);

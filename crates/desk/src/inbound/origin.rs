@@ -55,7 +55,8 @@ pub fn of(message: &Message, answers_us: bool) -> Origin {
     let automatic = header(message, "auto-submitted").filter(|kind| !kind.starts_with("no"));
     let precedence = header(message, "precedence").unwrap_or_default();
     // Exchange calls its out-of-office replies auto-generated, as any program's mail is.
-    let says_so = automatic.as_ref().is_some_and(|kind| answers_us || kind.starts_with("auto-replied"));
+    let says_so =
+        automatic.as_ref().is_some_and(|kind| answers_us || kind.starts_with("auto-replied"));
     if ReplyToken::all_in(message.message_id().unwrap_or_default()).next().is_some() {
         Origin::Ourselves
     } else if says_so

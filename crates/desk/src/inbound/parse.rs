@@ -35,7 +35,7 @@ pub struct Mail {
     pub subject: String,
     pub origin: Origin,
     /// The reply tokens found in the mail, those of the reply address first.
-    pub passes: Vec<ReplyToken>,
+    pub tokens: Vec<ReplyToken>,
     pub references: Vec<String>,
     pub files: Vec<Upload>,
     text: String,
@@ -66,7 +66,8 @@ impl Mail {
 
     fn read(message: &Message, recipient: &str) -> Option<Self> {
         let is_id = |id: &&str| {
-            id.len() <= 500 && id.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>".contains(&byte))
+            id.len() <= 500
+                && id.bytes().all(|byte| byte.is_ascii_graphic() && !b"<>".contains(&byte))
         };
         let hash = || hex::encode(Sha256::digest(message.raw_message()));
         let ids = [message.in_reply_to(), message.references()]
@@ -82,9 +83,9 @@ impl Mail {
         let returned = String::from_utf8_lossy(returned);
         let marked = [recipient].into_iter().chain(addressed.map(|header| header.1));
         let marked = marked.chain(references.iter().map(String::as_str)).chain([&*returned]);
-        let passes = Vec::from_iter(marked.flat_map(ReplyToken::all_in).take(MAX_REFERENCES));
+        let tokens = Vec::from_iter(marked.flat_map(ReplyToken::all_in).take(MAX_REFERENCES));
 
-        let (sender, origin) = (origin::sender(message), origin::of(message, !passes.is_empty()));
+        let (sender, origin) = (origin::sender(message), origin::of(message, !tokens.is_empty()));
         let is_address = |text: &str| text.len() <= 254 && text.parse::<lettre::Address>().is_ok();
         if sender.len() > 254 || (origin != Origin::AutoReply && !is_address(&sender)) {
             return None;
@@ -99,7 +100,7 @@ impl Mail {
             sender,
             subject: one_line(message.subject().unwrap_or_default()),
             origin,
-            passes,
+            tokens,
             references,
             files: text::files(message),
             text,
@@ -146,13 +147,17 @@ impl Mail {
             .chain_update(thread_name(&self.subject))
             .chain_update(one_line(&self.text));
         let hash = hash.chain_update(&self.overflow);
-        self.files.iter().fold(hash, |hash, file| hash.chain_update(&file.content)).finalize().to_vec()
+        self.files
+            .iter()
+            .fold(hash, |hash, file| hash.chain_update(&file.content))
+            .finalize()
+            .to_vec()
     }
 
     /// Returns the body and the quoted history, cut to the limits. The body says what was cut.
     pub fn fit(&mut self, known: Option<&Known>) -> (String, Option<String>) {
         // What a first mail or a forward quotes is news to the desk: an error, often.
-        let refers = !self.references.is_empty() || !self.passes.is_empty();
+        let refers = !self.references.is_empty() || !self.tokens.is_empty();
         let is_reply = refers && !forwards::is_announced_by(&self.subject);
         let (new, old) =
             if is_reply { quotes::fold(&self.text, known) } else { (&*self.text, None) };

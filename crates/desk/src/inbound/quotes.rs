@@ -39,7 +39,8 @@ impl Known {
     pub fn new(numbers: &[i64], messages: &[String]) -> Self {
         let messages =
             messages.iter().map(String::as_str).chain(["The help desk has your question"]);
-        let openings = messages.map(|message| String::from_iter(letters(message).take(OPENING_CHARS)));
+        let openings =
+            messages.map(|message| String::from_iter(letters(message).take(OPENING_CHARS)));
         Self {
             tags: numbers.iter().map(|number| format!("[Ticket {number}]")).collect(),
             openings: openings.filter(|opening| !opening.is_empty()).collect(),
@@ -50,7 +51,8 @@ impl Known {
     fn has(&self, copy: &[&str]) -> bool {
         let head = &copy[..copy.len().min(HEAD_LINES)];
         let is_header = |line: &&&str| {
-            line.starts_with(['-', '_']) || line.split_once(':').is_some_and(|pair| pair.0.len() < 24)
+            line.starts_with(['-', '_'])
+                || line.split_once(':').is_some_and(|pair| pair.0.len() < 24)
         };
         let start = match copy.iter().take(4).position(|line| line.starts_with('>')) {
             Some(quoted) => quoted,
@@ -83,11 +85,14 @@ pub fn fold<'a>(text: &'a str, known: Option<&Known>) -> (&'a str, Option<&'a st
     let ends = Vec::from_iter(copies.iter().copied().chain(trailing_quote(&lines)));
     let end_of =
         |at: usize| ends.iter().copied().filter(|end| *end > at + 1).min().unwrap_or(lines.len());
-    let start =
-        copies.iter().copied().find(|&at| known.is_some_and(|known| known.has(&lines[at..end_of(at)])));
+    let start = copies
+        .iter()
+        .copied()
+        .find(|&at| known.is_some_and(|known| known.has(&lines[at..end_of(at)])));
     let above = &lines[..start.unwrap_or(lines.len())];
-    let start =
-        trailing_quote(above).filter(|at| known.is_none_or(|known| known.has(&above[*at..]))).or(start);
+    let start = trailing_quote(above)
+        .filter(|at| known.is_none_or(|known| known.has(&above[*at..])))
+        .or(start);
     let cut: usize = lines[..start.unwrap_or(lines.len())].iter().map(|line| line.len()).sum();
     match text.split_at(cut) {
         (new, old) if new.trim().is_empty() || old.trim().is_empty() => (text, None),
@@ -123,14 +128,16 @@ fn trailing_quote(lines: &[&str]) -> Option<usize> {
     if next.is_some_and(|line| line.trim() != "--" && !is_rule(line)) {
         return None;
     }
-    let last_new = lines[..end].iter().rposition(|line| !line.starts_with('>') && !is_blank(line))?;
+    let last_new =
+        lines[..end].iter().rposition(|line| !line.starts_with('>') && !is_blank(line))?;
     let line = lines[last_new].trim_end();
     if !line.ends_with([':', '：']) {
         return Some(last_new + 1);
     }
     // In any language, the introduction has an address or a time. Gmail wraps it after the date.
     let has_time = |line: &str| {
-        let is_time = |bytes: &[u8]| bytes[1] == b':' && [bytes[0], bytes[2]].iter().all(u8::is_ascii_digit);
+        let is_time =
+            |bytes: &[u8]| bytes[1] == b':' && [bytes[0], bytes[2]].iter().all(u8::is_ascii_digit);
         line.as_bytes().windows(3).any(is_time) && line.matches(char::is_numeric).count() >= 7
     };
     let above = last_new.checked_sub(1).filter(|at| {

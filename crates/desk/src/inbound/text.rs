@@ -70,7 +70,9 @@ pub fn attachments<'a>(message: &'a Message<'a>) -> Vec<&'a MessagePart<'a>> {
         kinds.iter().any(|kind| part.is_content_type("application", kind))
     };
     let mut parts = Vec::from_iter(message.attachments().filter(|part| !is_signature(part)));
-    parts.sort_by_key(|part| part.content_disposition().is_none_or(|header| !header.is_attachment()));
+    parts.sort_by_key(|part| {
+        part.content_disposition().is_none_or(|header| !header.is_attachment())
+    });
     parts
 }
 

@@ -15,7 +15,7 @@ pub struct Thread {
     /// The mail's writer, if a reply token vouches for them.
     pub writer: Option<Reader>,
     /// Whether the mail carries a consultant's reply token, whatever address it comes from.
-    pub has_desks_pass: bool,
+    pub has_desks_token: bool,
 }
 
 impl Thread {
@@ -23,7 +23,7 @@ impl Thread {
     pub async fn of(portal: &Portal, mail: &Mail) -> Result<Option<Self>> {
         let signer = Signer::read(&mut *portal.db.acquire().await?, &portal.vault).await?;
         let mut passed_on = None;
-        for token in &mail.passes {
+        for token in &mail.tokens {
             let address = sqlx::query_scalar!(
                 "select case when $2 = 0 then (select address from tickets where id = $1)
                     else (select lower(email) from users where id = $2 and email_verified) end",
@@ -31,9 +31,11 @@ impl Thread {
                 token.user.0
             );
             let address = address.fetch_one(&portal.db).await?;
-            let Some(address) = address.filter(|address| signer.accepts(token, address)) else { continue };
+            let Some(address) = address.filter(|address| signer.accepts(token, address)) else {
+                continue;
+            };
             let Some(ticket) = current(portal, token.ticket).await? else { continue };
-            let mut thread = Self { ticket, writer: None, has_desks_pass: false };
+            let mut thread = Self { ticket, writer: None, has_desks_token: false };
             if token.user == UserId(0) {
                 if thread.ticket.address.as_ref() == Some(&address) {
                     passed_on.get_or_insert(thread);
@@ -42,7 +44,7 @@ impl Thread {
             }
             let Some(holder) = access::person_by_id(portal, token.user).await? else { continue };
             let holder = Reader::of(portal, &holder).await?;
-            thread.has_desks_pass = holder.works_on(&thread.ticket);
+            thread.has_desks_token = holder.works_on(&thread.ticket);
             match holder.reads(&thread.ticket) {
                 true if address == mail.sender => {
                     return Ok(Some(Self { writer: Some(holder), ..thread }));
@@ -67,7 +69,7 @@ impl Thread {
         );
         let Some(id) = own.fetch_optional(&portal.db).await? else { return Ok(None) };
         let Some(ticket) = current(portal, id).await? else { return Ok(None) };
-        let thread = Self { ticket, writer: None, has_desks_pass: false };
+        let thread = Self { ticket, writer: None, has_desks_token: false };
         let sender = reader_at(portal, &mail.sender).await?;
         let reads =
             thread.is_guest(&mail.sender) || sender.is_some_and(|user| user.reads(&thread.ticket));

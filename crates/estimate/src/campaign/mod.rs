@@ -146,7 +146,8 @@ impl Forecast {
         let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
         let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, future).finish();
         if bundle > 1 {
-            let done = outcome.done.iter().flat_map(|end| std::iter::repeat_n(*end, bundle as usize));
+            let done =
+                outcome.done.iter().flat_map(|end| std::iter::repeat_n(*end, bundle as usize));
             outcome.done = done.take(tasks.count as usize).collect();
             outcome.scale_up(bundles.count, tasks.count);
         }

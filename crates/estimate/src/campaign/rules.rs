@@ -52,7 +52,8 @@ impl Rules {
             .chain(&snapshot.settings)
             .collect();
         let values = |names: &'static [&str]| {
-            all.iter().flat_map(move |properties| names.iter().filter_map(|name| properties.get(*name)))
+            all.iter()
+                .flat_map(move |properties| names.iter().filter_map(|name| properties.get(*name)))
         };
         let least = |names| values(names).filter_map(|text| text.parse().ok()).min();
         let counts = |names, tres: &'static str| {

@@ -138,8 +138,8 @@ impl<'a> Run<'a> {
         }
         if self.outcome.is_extrapolated {
             let last = self.outcome.done.iter().copied().max().unwrap_or(now);
-            let rest =
-                (1..=(count - simulated) as i64).map(|rank| last + rank * now / ended.max(1) as i64);
+            let rest = (1..=(count - simulated) as i64)
+                .map(|rank| last + rank * now / ended.max(1) as i64);
             self.outcome.done.extend(rest.take_while(|end| *end < HORIZON_DAYS * 86_400));
         }
         self.outcome.steps += count / TASKS_PER_STEP;
@@ -149,7 +149,8 @@ impl<'a> Run<'a> {
     /// Updates fair share, the use of jumbo jobs and the boost from the progress so far.
     fn check(&mut self, now: i64) {
         let used = self.outcome.useful as f64 * f64::from(self.size);
-        self.lead_of_others = self.rules.standing.map_or(0, |standing| standing.lead_of_others(used));
+        self.lead_of_others =
+            self.rules.standing.map_or(0, |standing| standing.lead_of_others(used));
         while let Some(&Reverse(end)) = self.ends.peek().filter(|end| end.0 <= now) {
             self.ends.pop();
             self.outcome.done.push(end);
@@ -185,10 +186,9 @@ impl<'a> Run<'a> {
 
     /// The most of its jobs that may be in the queue, running or not.
     fn most_jobs(&self) -> u64 {
-        let by_cores = self
-            .rules
-            .cores
-            .map(|cores| (cores / (u64::from(self.size) * u64::from(self.plan.shape.workers))).max(1));
+        let by_cores = self.rules.cores.map(|cores| {
+            (cores / (u64::from(self.size) * u64::from(self.plan.shape.workers))).max(1)
+        });
         [self.rules.running, by_cores]
             .into_iter()
             .flatten()
@@ -229,10 +229,9 @@ impl<'a> Run<'a> {
             let mut idle_from: BinaryHeap<_> =
                 (0..workers).map(|_| Reverse(LAUNCH_SECONDS)).collect();
             let mut tasks = Vec::new();
-            while let Some(Reverse(from)) = idle_from
-                .pop()
-                .filter(|worker| worker.0 == LAUNCH_SECONDS || worker.0 + self.bag.tasks.longest <= shape.limit)
-                && let Some(seconds) = self.bag.take()
+            while let Some(Reverse(from)) = idle_from.pop().filter(|worker| {
+                worker.0 == LAUNCH_SECONDS || worker.0 + self.bag.tasks.longest <= shape.limit
+            }) && let Some(seconds) = self.bag.take()
             {
                 tasks.push((from + seconds, seconds));
                 idle_from.extend(shape.refills.then_some(Reverse(from + seconds)));

@@ -26,15 +26,18 @@ impl Standing {
     /// `None` where fair share has no weight, or the snapshot has no share of the job's owner.
     pub(super) fn of(snapshot: &Snapshot, job: &QueuedJob) -> Option<Self> {
         let rows = snapshot.shares.as_deref()?;
-        let users: HashMap<(&str, &str), &Share> =
-            rows.iter().filter_map(|row| Some(((&*row.account, row.user.as_deref()?), row))).collect();
+        let users: HashMap<(&str, &str), &Share> = rows
+            .iter()
+            .filter_map(|row| Some(((&*row.account, row.user.as_deref()?), row)))
+            .collect();
         let row = users.get(&(&*job.account, &*job.user))?;
         let site = Site::of(snapshot);
         let (weights, rules) = (site.settings.priority, &site.settings.fair_share);
         let own = row.fair_share.filter(|_| weights.fair_share > 0)?;
 
         let queued = snapshot.queue().iter().filter(|other| other.user != job.user);
-        let queued = queued.filter_map(|other| users.get(&(&*other.account, &*other.user))?.fair_share);
+        let queued =
+            queued.filter_map(|other| users.get(&(&*other.account, &*other.user))?.fair_share);
         let listed = rows.iter().filter(|row| row.user.is_some()).filter_map(|row| row.fair_share);
         let others = mean(queued).or(mean(listed))?;
 
@@ -42,7 +45,11 @@ impl Standing {
         let account = rows.iter().find(|row| row.account == job.account && row.user.is_none());
         let above =
             if rules.tree { account.and_then(|row| row.normalized_shares) } else { Some(1.0) };
-        let share = row.normalized_shares.zip(above).map(|pair| pair.0 * pair.1).filter(|share| *share > 0.0);
+        let share = row
+            .normalized_shares
+            .zip(above)
+            .map(|pair| pair.0 * pair.1)
+            .filter(|share| *share > 0.0);
         let recorded: f64 = users.values().map(|row| row.raw_usage as f64).sum();
         let cores: f64 = site.cluster.up().map(|node| f64::from(node.cores)).sum();
         let usage = if recorded > 0.0 { recorded } else { cores * rules.half_life.0 as f64 / LN_2 };

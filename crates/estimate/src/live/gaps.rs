@@ -40,7 +40,8 @@ pub(super) fn of(
         });
     }
     let nodes = snapshot.nodes();
-    let own = partition.nodes.iter().map(|&index| (&nodes[index as usize], reserved_in[index as usize]));
+    let own =
+        partition.nodes.iter().map(|&index| (&nodes[index as usize], reserved_in[index as usize]));
     let idle: Vec<_> =
         own.filter(|(node, until)| node.is_up && node.cpus_in_use == 0 && *until > 0).collect();
     let Some(cores_per_node) = idle.iter().map(|entry| entry.0.cpus.max(1)).min() else {
@@ -57,7 +58,8 @@ pub(super) fn of(
     let (mut nodes, mut gaps) = (idle.len() as i64, Vec::<Gap>::new());
     for (at, lost) in losses {
         let fitting = (at < NEVER).then_some((at - MARGIN_SECONDS) / 60);
-        let minutes = fitting.into_iter().chain(partition.max_time.map(|seconds| seconds / 60)).min();
+        let minutes =
+            fitting.into_iter().chain(partition.max_time.map(|seconds| seconds / 60)).min();
         let shorter = gaps.last().map_or(0, |gap| gap.minutes.unwrap_or(i64::MAX));
         if nodes > 0 && minutes.unwrap_or(i64::MAX) > shorter {
             gaps.push(Gap {

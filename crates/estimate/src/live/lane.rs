@@ -7,8 +7,8 @@ use purser_domain::snapshot::QueuedJob;
 use purser_sim::machine::Cluster;
 use purser_sim::{Conditions, Dependency};
 
-use super::closure::{Barred, Closure};
 use super::pools::{Pool, cores_up};
+use super::unavailable_cores::{Barred, Closure};
 use crate::campaign::Arrivals;
 use crate::{Closed, Job, Memory, Outlook, Queue, Running};
 
@@ -40,9 +40,9 @@ pub(crate) struct Lane {
 
 /// Whether Slurm says that a limit of its owner keeps a job waiting.
 pub fn is_limited(job: &QueuedJob) -> bool {
-    job.reason
-        .as_ref()
-        .is_some_and(|reason| reason.starts_with("Assoc") || reason.starts_with("QOS") || reason.starts_with("Max"))
+    job.reason.as_ref().is_some_and(|reason| {
+        reason.starts_with("Assoc") || reason.starts_with("QOS") || reason.starts_with("Max")
+    })
 }
 
 impl Lane {
@@ -56,7 +56,9 @@ impl Lane {
     ) -> Self {
         let (cores, closures) = (cores_up(cluster, &pool.nodes), Closure::all(cluster, pool, now));
         let own = pool.partitions(cluster);
-        let cores_of = own.map(|partition| (partition.name.clone(), cores_up(cluster, &partition.nodes))).collect();
+        let cores_of = own
+            .map(|partition| (partition.name.clone(), cores_up(cluster, &partition.nodes)))
+            .collect();
 
         entries.sort_by_key(|entry| {
             (
@@ -95,10 +97,9 @@ impl Lane {
                 conditions.not_before =
                     conditions.not_before.map(|time| time - now).filter(|wait| *wait > 0);
                 // The simulation has only the pool, and would not see a partition within it close.
-                if closures
-                    .iter()
-                    .any(|closure| job.size <= closure.open && closure.bars(&queued.partition, job.size))
-                {
+                if closures.iter().any(|closure| {
+                    job.size <= closure.open && closure.bars(&queued.partition, job.size)
+                }) {
                     let barred = Barred::of(&closures, &queued.partition, &job);
                     let earliest = barred.clear(conditions.not_before.unwrap_or(0));
                     conditions.not_before = (earliest > 0).then_some(earliest);
@@ -111,12 +112,18 @@ impl Lane {
         }
         // The model must not take nodes that are reserved now for free ones, unless some job needs them.
         let widest = queue.waiting.iter().map(|job| job.size).max().unwrap_or(1);
-        let open =
-            closures.iter().filter(|closure| closure.start <= 0 && closure.open >= widest).map(|closure| closure.open).min();
+        let open = closures
+            .iter()
+            .filter(|closure| closure.start <= 0 && closure.open >= widest)
+            .map(|closure| closure.open)
+            .min();
         queue.processors = open.unwrap_or(cores);
         queue.reserved = cores - queue.processors;
-        let closed =
-            |closure: &Closure| Closed { start: closure.start, end: closure.end, processors: cores - closure.open };
+        let closed = |closure: &Closure| Closed {
+            start: closure.start,
+            end: closure.end,
+            processors: cores - closure.open,
+        };
         queue.closed = closures.iter().map(closed).collect();
         let indices = entries.iter().map(|entry| entry.index).collect();
         let (outlook, gpus_per_core) = (Outlook::new(queue, &memory), pool.gpus_per_core());

@@ -1,10 +1,10 @@
 //! Estimates starts on a real cluster. Facts in its snapshot override the model's guesses.
 
-mod closure;
 mod gaps;
 mod lane;
 mod pools;
 mod start;
+mod unavailable_cores;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -14,12 +14,12 @@ use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_sim::site::Site;
 use purser_sim::{Conditions, Machine, Policy, Simulator};
 
-pub use self::closure::Closure;
 use self::lane::Entry;
 pub(crate) use self::lane::Lane;
 pub use self::lane::is_limited;
 pub use self::pools::{Past, Pools};
 pub use self::start::{Ahead, Bound, Prospect, Start};
+pub use self::unavailable_cores::Closure;
 use crate::campaign::Arrivals;
 use crate::{Models, remember};
 
@@ -55,7 +55,9 @@ impl Forecast {
             .collect();
 
         let mut entries: Vec<Vec<Entry>> = pools.all.iter().map(|_| Vec::new()).collect();
-        for (index, queued) in queue.iter().enumerate().filter(|entry| entry.1.reservation.is_none()) {
+        for (index, queued) in
+            queue.iter().enumerate().filter(|entry| entry.1.reservation.is_none())
+        {
             let Some((pool, job)) = pools.job(queued) else { continue };
             entries[pool].push(Entry {
                 index,
@@ -67,7 +69,8 @@ impl Forecast {
         let log = pools.log(past, queue);
         let mut memories = remember(&log, now);
         let lane = |(pool, entries): (&pools::Pool, _)| {
-            let arrivals = Arrivals::of(log.jobs.iter().filter(|logged| logged.job.pool == pool.key));
+            let arrivals =
+                Arrivals::of(log.jobs.iter().filter(|logged| logged.job.pool == pool.key));
             Lane::new(
                 &cluster,
                 pool,
@@ -92,8 +95,11 @@ impl Forecast {
                     .filter_map(|index| Some((conditions.get(index)?.array?.id, *index))),
             );
             let bookings = gaps::bookings(lane, &snapshot);
-            let open = pool.partitions(&cluster).filter(|partition| is_up(&snapshot, &partition.name));
-            gaps.extend(open.flat_map(|partition| gaps::of(partition, &cluster, &snapshot, &bookings, now)));
+            let open =
+                pool.partitions(&cluster).filter(|partition| is_up(&snapshot, &partition.name));
+            gaps.extend(
+                open.flat_map(|partition| gaps::of(partition, &cluster, &snapshot, &bookings, now)),
+            );
         }
         let present = present(&mut site, queue, now);
         Self {
@@ -134,8 +140,8 @@ fn present(site: &mut Site, queue: &[QueuedJob], now: i64) -> Simulator {
         account.users.keys().for_each(|name| _ = names.users.number(name));
     }
     let mut simulator = Simulator::of(&Machine::Nodes(cluster.clone()), settings, names, now);
-    running
-        .into_iter()
-        .for_each(|queued| simulator.resume(queued.request, queued.started.unwrap_or(now).min(now)));
+    running.into_iter().for_each(|queued| {
+        simulator.resume(queued.request, queued.started.unwrap_or(now).min(now))
+    });
     simulator
 }

@@ -35,8 +35,9 @@ impl Pool {
     }
 
     pub fn partitions<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = &'a Partition> {
-        let is_own =
-            move |partition: &&Partition| partition.nodes.first().is_some_and(|node| self.nodes.contains(node));
+        let is_own = move |partition: &&Partition| {
+            partition.nodes.first().is_some_and(|node| self.nodes.contains(node))
+        };
         cluster.partitions.iter().filter(is_own)
     }
 
@@ -78,8 +79,8 @@ impl Pools {
         for partition in cluster.partitions.iter().filter(|partition| !partition.nodes.is_empty()) {
             let mut own =
                 (BTreeSet::from([&*partition.name]), BTreeSet::from_iter(partition.nodes.clone()));
-            for (names, nodes) in
-                groups.extract_if(.., |group| partition.nodes.iter().any(|node| group.1.contains(node)))
+            for (names, nodes) in groups
+                .extract_if(.., |group| partition.nodes.iter().any(|node| group.1.contains(node)))
             {
                 own.0.extend(names);
                 own.1.extend(nodes);
@@ -91,11 +92,13 @@ impl Pools {
             let total = |part: fn(&Node) -> u32| {
                 nodes.iter().map(|index| i64::from(part(&cluster.nodes[*index as usize]))).sum()
             };
-            let totals = [total(|node| node.cores), total(|node| node.gpus), total(|node| node.memory_mib)];
-            let own = cluster.partitions.iter().filter(|partition| names.contains(&*partition.name));
-            pools
-                .by_partition
-                .extend(own.map(|partition| (partition.name.clone(), (index, partition.max_time, partition.is_exclusive))));
+            let totals =
+                [total(|node| node.cores), total(|node| node.gpus), total(|node| node.memory_mib)];
+            let own =
+                cluster.partitions.iter().filter(|partition| names.contains(&*partition.name));
+            pools.by_partition.extend(own.map(|partition| {
+                (partition.name.clone(), (index, partition.max_time, partition.is_exclusive))
+            }));
             pools.all.push(Pool { key: names.first().map_or(0, |name| key(name)), nodes, totals });
         }
         pools
@@ -129,11 +132,13 @@ impl Pools {
             .iter()
             .map(|(job, ran)| (job, Some(*ran)))
             .chain(queue.iter().map(|job| (job, None)));
-        let logged = all.filter(|entry| entry.0.reservation.is_none()).filter_map(|(queued, ran)| {
-            let (job, start) = (self.job(queued)?.1, queued.started_at.map(|time| time.timestamp()));
-            let end = start.zip(ran).map(|(start, ran)| start.saturating_add(ran));
-            Some(Logged { job, left_queue: start, given: job.size, end })
-        });
+        let logged =
+            all.filter(|entry| entry.0.reservation.is_none()).filter_map(|(queued, ran)| {
+                let (job, start) =
+                    (self.job(queued)?.1, queued.started_at.map(|time| time.timestamp()));
+                let end = start.zip(ran).map(|(start, ran)| start.saturating_add(ran));
+                Some(Logged { job, left_queue: start, given: job.size, end })
+            });
         Log::new(logged.collect(), self.all.iter().map(|pool| (pool.key, pool.cores())).collect())
     }
 }

@@ -5,8 +5,8 @@ use std::sync::PoisonError;
 use purser_domain::snapshot::QueuedJob;
 use purser_sim::{Conditions, Dependency, Event, Obstacle};
 
-use super::closure::{Barred, Closure};
 use super::lane::{Lane, is_limited};
+use super::unavailable_cores::{Barred, Closure};
 use super::{Forecast, is_up};
 use crate::profile::NEVER;
 use crate::{Job, Range, Subject};
@@ -117,8 +117,10 @@ impl Forecast {
     /// Estimates the start of the waiting job with this index in the snapshot's queue.
     pub fn of_waiting(&self, index: usize) -> Start {
         let queued = &self.queue()[index];
-        let is_suspect =
-            queued.reason.as_ref().is_some_and(|reason| reason.contains("Limit") || reason.contains("Max"));
+        let is_suspect = queued
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.contains("Limit") || reason.contains("Max"));
         if let Some(Err(obstacle)) = is_suspect.then(|| self.has_room(queued)) {
             return Start::Never(obstacle);
         }
@@ -188,11 +190,14 @@ impl Forecast {
             _ => self.models.estimate(outlook, &lane.memory, subject),
         };
         let mut reservations = self.snapshot.reservations.iter().flatten();
-        let reserved = reservations.find(|reservation| queued.reservations().any(|name| name == reservation.name));
+        let reserved = reservations
+            .find(|reservation| queued.reservations().any(|name| name == reservation.name));
         // Inside a reservation, only maintenance is in the way.
         let is_maintenance = |closure: &&Closure| {
             let mut all = self.snapshot.reservations.iter().flatten();
-            all.any(|other| other.name == closure.name && other.has_flag("MAINT") && Some(other) != reserved)
+            all.any(|other| {
+                other.name == closure.name && other.has_flag("MAINT") && Some(other) != reserved
+            })
         };
         let inside: Option<Vec<Closure>> =
             reserved.map(|_| lane.closures.iter().filter(is_maintenance).cloned().collect());
@@ -217,9 +222,9 @@ impl Forecast {
         }
         wait = wait.max(least);
         let met_after = |wait: i64| {
-            let mut blocking = closures
-                .iter()
-                .filter(|closure| closure.bars(&queued.partition, job.size) && least.p10 < closure.end);
+            let mut blocking = closures.iter().filter(|closure| {
+                closure.bars(&queued.partition, job.size) && least.p10 < closure.end
+            });
             blocking.find(|closure| wait + job.limit > closure.start)
         };
         let (certain, possible) = (met_after(wait.p10), met_after(wait.p90));
@@ -269,12 +274,13 @@ impl Forecast {
                 .places
                 .get(&index)
                 .and_then(|place| place.1.checked_sub(lane.outlook.queue.running.len()));
-            let wait =
-                place.map_or(Range::default(), |place| lane.outlook.simulated(Subject::Waiting(place)));
+            let wait = place
+                .map_or(Range::default(), |place| lane.outlook.simulated(Subject::Waiting(place)));
             let left = if needs_end { Range::of(left) } else { Range::default() };
             (needs_end || started.is_none()).then_some((index, started.is_none(), wait, left))
         });
-        let (index, is_waiting, mut wait, left) = open.max_by_key(|entry| entry.2.p50 + entry.3.p50)?;
+        let (index, is_waiting, mut wait, left) =
+            open.max_by_key(|entry| entry.2.p50 + entry.3.p50)?;
         if is_waiting && chain > 0 {
             match self.of_queued(index, chain - 1) {
                 Start::Likely(prospect) => wait = prospect.wait,

@@ -55,13 +55,18 @@ impl Forest {
             let rows: Vec<u32> = (0..targets.len() as u32).filter(is_drawn).collect();
             let features = (0..table.features())
                 .filter(|feature| (uniform(!number, *feature as u64) as f32) < FEATURES_SHARE);
-            let slopes: Vec<f32> =
-                left_over.iter().map(|rest| if *rest > 0.0 { level } else { level - 1.0 }).collect();
+            let slopes: Vec<f32> = left_over
+                .iter()
+                .map(|rest| if *rest > 0.0 { level } else { level - 1.0 })
+                .collect();
             let tree = grow(table, rows, &features.collect::<Vec<_>>(), &slopes, |rows| {
                 let mut own: Vec<f32> = rows.iter().map(|row| left_over[*row as usize]).collect();
                 rate * quantile(&mut own, level).unwrap_or(0.0)
             });
-            left_over.iter_mut().zip(table.rows).for_each(|(rest, row)| *rest -= descend(&tree, row));
+            left_over
+                .iter_mut()
+                .zip(table.rows)
+                .for_each(|(rest, row)| *rest -= descend(&tree, row));
             tree
         };
         Self { base, trees: (0..trees as u64).map(tree).collect() }

@@ -58,7 +58,8 @@ fn nothing_after_a_submission_changes_its_estimate() {
         }
         if logged.left_queue >= Some(now) {
             // It starts much later with other processors, or is cancelled.
-            (logged.left_queue, logged.given) = (logged.left_queue.map(|at| at + 50_000), index as u32 % 3);
+            (logged.left_queue, logged.given) =
+                (logged.left_queue.map(|at| at + 50_000), index as u32 % 3);
         }
         if logged.end >= Some(now) {
             logged.end = logged.end.map(|at| at + 90_000);
@@ -75,9 +76,14 @@ fn nothing_after_a_submission_changes_its_estimate() {
 fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
     let log = log(2500);
     let all = estimates(&log);
-    assert!(all.values().all(|range| 0 <= range.p10 && range.p10 <= range.p50 && range.p50 <= range.p90));
+    assert!(
+        all.values()
+            .all(|range| 0 <= range.p10 && range.p10 <= range.p50 && range.p50 <= range.p90)
+    );
     let trial = |jobs: &[Logged]| {
-        let tried = jobs.iter().map(|logged| (all[&logged.job.id], logged.left_queue.unwrap() - logged.job.submit));
+        let tried = jobs
+            .iter()
+            .map(|logged| (all[&logged.job.id], logged.left_queue.unwrap() - logged.job.submit));
         Trial::of(&tried.collect::<Vec<_>>()).unwrap()
     };
     let (unlearned, learned) = (trial(&log.jobs[..300]), trial(&log.jobs[1000..]));
@@ -85,7 +91,10 @@ fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
     assert!((86..=94).contains(&(learned.started_in_time * 100 / learned.jobs)), "{learned:?}");
     assert!(learned.mean_error * 10 < learned.mean_wait * 6, "{learned:?}");
     let held = log.jobs[1000..].iter().filter(|logged| logged.job.class == 1);
-    assert!(held.clone().filter(|logged| all[&logged.job.id].p50 > 6000).count() * 10 > held.count() * 9);
+    assert!(
+        held.clone().filter(|logged| all[&logged.job.id].p50 > 6000).count() * 10
+            > held.count() * 9
+    );
 }
 
 #[test]

@@ -145,6 +145,9 @@ fn very_many_jobs_go_at_the_pace_of_the_first() {
     let plan = Plan { shape: SINGLE, ..PLAIN };
     let (end, outcome) = run(Vec::new(), 320_000, plan, |rules| rules.submitted = 40);
     assert!(outcome.is_extrapolated && (end - 10_000 * 630).abs() < 5 * HOUR, "{end}");
-    assert_eq!((outcome.jobs, outcome.total(|stint| stint.seconds)), (320_000, Some(320_000 * 630)));
+    assert_eq!(
+        (outcome.jobs, outcome.total(|stint| stint.seconds)),
+        (320_000, Some(320_000 * 630))
+    );
     assert!(outcome.steps < 320_000, "{}", outcome.steps);
 }

@@ -106,7 +106,10 @@ fn a_maintenance_is_named_where_only_a_late_start_would_meet_it() {
     let open = ask(busy()).wait;
     let start = open.p10 + HOUR;
     let prospect = ask(with_maintenance(busy(), start, 10 * HOUR));
-    assert_eq!((prospect.wait.p10, prospect.wait.p90, prospect.bounds), (open.p10, 10 * HOUR, vec![Bound::Room]));
+    assert_eq!(
+        (prospect.wait.p10, prospect.wait.p90, prospect.bounds),
+        (open.p10, 10 * HOUR, vec![Bound::Room])
+    );
     assert_eq!(prospect.looming.map(|looming| looming.1), Some(open.p10));
 }
 

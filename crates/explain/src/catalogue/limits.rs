@@ -108,14 +108,17 @@ impl Limit {
             (_, Some(rest)) => (false, rest),
             _ => (
                 true,
-                Some(&*reason).filter(|reason| reason.contains("peracc") || reason.contains("runminsper"))?,
+                Some(&*reason)
+                    .filter(|reason| reason.contains("peracc") || reason.contains("runminsper"))?,
             ),
         };
         let (kind, rest) = rest.split_at_checked(3)?;
-        let (measure, rest) =
-            MEASURES.iter().find_map(|(word, measure)| Some((*measure, rest.strip_prefix(word)?)))?;
+        let (measure, rest) = MEASURES
+            .iter()
+            .find_map(|(word, measure)| Some((*measure, rest.strip_prefix(word)?)))?;
         let ending = |endings: &[(&str, Scope)]| {
-            let mut matching = endings.iter().filter(|ending| ending.0.starts_with(rest)).map(|ending| ending.1);
+            let mut matching =
+                endings.iter().filter(|ending| ending.0.starts_with(rest)).map(|ending| ending.1);
             matching.next().filter(|_| rest.is_empty() || matching.next().is_none())
         };
         let scope = match (kind, measure) {

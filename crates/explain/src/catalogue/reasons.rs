@@ -37,10 +37,14 @@ const ENDINGS: [(&str, &str); 7] = [
 pub fn clue(reason: &str) -> Option<Clue> {
     static PHRASES: std::sync::LazyLock<Phrases<&Entry>> = std::sync::LazyLock::new(|| {
         Phrases::new(
-            REASONS.iter().flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, entry))),
+            REASONS
+                .iter()
+                .flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, entry))),
         )
     });
-    if let Some((_, rule)) = ENDINGS.iter().find(|ending| reason.split(':').next() == Some(ending.0)) {
+    if let Some((_, rule)) =
+        ENDINGS.iter().find(|ending| reason.split(':').next() == Some(ending.0))
+    {
         return Some(super::named(rule));
     }
     if reason.contains("not in group permitted") {
@@ -48,7 +52,12 @@ pub fn clue(reason: &str) -> Option<Clue> {
     }
     Limit::named(reason).map(|limit| limit.clue(false)).or_else(|| {
         let found = PHRASES.find(&Searchable::new(reason));
-        found.into_iter().map(|hit| hit.0).rev().max_by_key(|entry| entry.weight).map(|entry| entry.clue())
+        found
+            .into_iter()
+            .map(|hit| hit.0)
+            .rev()
+            .max_by_key(|entry| entry.weight)
+            .map(|entry| entry.clue())
     })
 }
 

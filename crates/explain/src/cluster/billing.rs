@@ -114,12 +114,14 @@ impl Cluster {
                     .chain(&request.gpus_per_task)
                     .all(|gres| amount_on(node, gres) > 0)
         };
-        let figures =
-            |node: &Node| (node.cpus, node.memory_mib, node.gpus, node.threads_per_core, node.sockets);
+        let figures = |node: &Node| {
+            (node.cpus, node.memory_mib, node.gpus, node.threads_per_core, node.sockets)
+        };
         let mut kinds: Vec<(&Node, i64)> = Vec::new();
         for node in self.nodes_of(job.partition).filter(is_eligible) {
-            let is_alike =
-                |kind: &&mut (&Node, i64)| figures(kind.0) == figures(node) && kind.0.gres == node.gres;
+            let is_alike = |kind: &&mut (&Node, i64)| {
+                figures(kind.0) == figures(node) && kind.0.gres == node.gres
+            };
             // Neighbours are mostly alike. Trying only the last few kinds keeps this quick.
             match kinds.iter_mut().rev().take(8).find(is_alike) {
                 Some(kind) => kind.1 += 1,
@@ -137,7 +139,8 @@ impl Placement<'_> {
 
     /// Sums `part` over the `count` nodes that have the least of it, or the most.
     fn sum(&self, count: i64, bound: Bound, part: impl Fn(&Node) -> i64) -> i64 {
-        let mut kinds: Vec<(i64, i64)> = self.kinds.iter().map(|kind| (part(kind.0), kind.1)).collect();
+        let mut kinds: Vec<(i64, i64)> =
+            self.kinds.iter().map(|kind| (part(kind.0), kind.1)).collect();
         kinds.sort_by_key(|kind| if bound == Bound::Least { kind.0 } else { -kind.0 });
         let (mut sum, mut left) = (0_i64, count);
         for (each, present) in &kinds {
@@ -202,8 +205,12 @@ impl Placement<'_> {
             _ => (self.cpus(nodes, bound), demand.gpus(nodes)),
         };
         let threads = match (demand.uses_one_thread, bound) {
-            (true, Bound::Least) => self.each(Bound::Most, |node| node.threads_per_core.unwrap_or(1)),
-            (true, Bound::Most) => self.each(Bound::Least, |node| node.threads_per_core.unwrap_or(1)),
+            (true, Bound::Least) => {
+                self.each(Bound::Most, |node| node.threads_per_core.unwrap_or(1))
+            }
+            (true, Bound::Most) => {
+                self.each(Bound::Least, |node| node.threads_per_core.unwrap_or(1))
+            }
             (false, _) => 1,
         };
         let used_cpus = match demand.grain {
@@ -244,7 +251,9 @@ impl Placement<'_> {
         let mut licenses: Vec<(String, f64)> = request
             .licenses
             .iter()
-            .map(|license| (format!("license/{}", license.name.to_lowercase()), license.count as f64))
+            .map(|license| {
+                (format!("license/{}", license.name.to_lowercase()), license.count as f64)
+            })
             .collect();
         if request.needs_one_license {
             let price = |license: &(String, f64)| self.weights.of(&license.0) * license.1;
@@ -259,7 +268,8 @@ impl Placement<'_> {
             let names: BTreeSet<String> =
                 self.kinds.iter().flat_map(|kind| kind.0.other_tres().into_keys()).collect();
             for name in names.into_iter().filter(|name| self.weights.of(name) > 0.0) {
-                let on = |node: &Node| node.other_tres().get(&name).map_or(0, |count| *count as i64);
+                let on =
+                    |node: &Node| node.other_tres().get(&name).map_or(0, |count| *count as i64);
                 let count = self.sum(size.nodes, bound, on) as f64;
                 add(name, count);
             }

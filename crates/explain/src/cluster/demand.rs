@@ -46,13 +46,14 @@ impl<'a> Demand<'a> {
     pub fn of(cluster: &Cluster, request: &'a Request, partition: &PartitionState) -> Self {
         let property = |name: &str| partition.properties.get(name).map_or("", String::as_str);
         let setting = |name: &str| number(&partition.properties, name);
-        let general =
-            |name: &str| cluster.snapshot.settings.as_ref().and_then(|settings| number(settings, name));
+        let general = |name: &str| {
+            cluster.snapshot.settings.as_ref().and_then(|settings| number(settings, name))
+        };
         let for_each_gpu = |name: &str| {
             let lists = [property("JobDefaults"), cluster.setting("JobDefaults").unwrap_or("")];
             let mut defaults = lists.into_iter().flat_map(|list| list.split(','));
-            let found =
-                defaults.find_map(|entry| values::number(entry.strip_prefix(name)?.strip_prefix('=')?));
+            let found = defaults
+                .find_map(|entry| values::number(entry.strip_prefix(name)?.strip_prefix('=')?));
             found.filter(|_| request.asks_for_gpus())
         };
         let default = |of: &dyn Fn(&str) -> Option<i64>| {
@@ -64,7 +65,8 @@ impl<'a> Demand<'a> {
             .unwrap_or(Memory::PerCpu(0));
 
         // Memory above the most for a CPU is paid for with more CPUs.
-        let most_per_cpu = setting("MaxMemPerCPU").or(general("MaxMemPerCPU")).filter(|most| *most > 0);
+        let most_per_cpu =
+            setting("MaxMemPerCPU").or(general("MaxMemPerCPU")).filter(|most| *most > 0);
         let mut cpus_per_task = request.cpus_per_task.unwrap_or(1).max(1);
         let mut least_cpus_per_node = request.text("mincpus").and_then(values::number).unwrap_or(1);
         match (memory, most_per_cpu) {

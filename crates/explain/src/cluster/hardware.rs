@@ -38,9 +38,11 @@ pub fn amount_on(node: &Node, asked: &Gres) -> i64 {
     };
     match node.gres.is_empty() && asked.name == "gpu" {
         true => node.gpus,
-        false => {
-            node.gres.iter().filter(|gres| is_asked(gres.0)).fold(0, |sum, gres| gres.1.saturating_add(sum))
-        }
+        false => node
+            .gres
+            .iter()
+            .filter(|gres| is_asked(gres.0))
+            .fold(0, |sum, gres| gres.1.saturating_add(sum)),
     }
 }
 
@@ -101,7 +103,8 @@ pub fn over_partition_limit(cluster: &Cluster, job: &Job) -> Option<Clue> {
 }
 
 fn over_total(job: &Job, nodes: &[&Node]) -> Option<Clue> {
-    let sum = |part: fn(&Node) -> i64| nodes.iter().map(|node| part(node)).fold(0, i64::saturating_add);
+    let sum =
+        |part: fn(&Node) -> i64| nodes.iter().map(|node| part(node)).fold(0, i64::saturating_add);
     let (cpus, gpus) = (sum(|node| node.cpus), sum(|node| node.gpus));
     let (rule, asked, all, options) = match job.request.nodes {
         None if job.request.tasks > Some(1) && job.shape.cpus > cpus => {
@@ -140,10 +143,9 @@ fn on_one_node(cluster: &Cluster, job: &Job, all: &[&Node]) -> Option<Clue> {
         let message = format!("{name} does not have the node {}.", code(outside));
         return unfit("node-outside-partition", message, "Name one of its nodes.", &["nodelist"]);
     }
-    if let Some(constraint) = request
-        .text("constraint")
-        .filter(|wanted| !wanted.is_empty() && !wanted.contains('$') && all[0].threads_per_core.is_some())
-    {
+    if let Some(constraint) = request.text("constraint").filter(|wanted| {
+        !wanted.is_empty() && !wanted.contains('$') && all[0].threads_per_core.is_some()
+    }) {
         nodes.retain(|node| has_features(node, constraint));
         if nodes.is_empty() {
             let message = format!("No node of {name} has {}.", names(features_in(constraint)));

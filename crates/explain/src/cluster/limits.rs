@@ -106,10 +106,9 @@ pub fn caps<'a>(cluster: &'a Cluster, job: &'a Job<'a>) -> Vec<Cap<'a>> {
         _ => cap,
     });
     for cap in of_qos.chain(own) {
-        if !caps
-            .iter()
-            .any(|known| (known.limit.measure, known.limit.scope) == (cap.limit.measure, cap.limit.scope))
-        {
+        if !caps.iter().any(|known| {
+            (known.limit.measure, known.limit.scope) == (cap.limit.measure, cap.limit.scope)
+        }) {
             caps.push(cap);
         }
     }
@@ -129,7 +128,9 @@ pub fn longest(cluster: &Cluster, job: &Job) -> Option<i64> {
 pub fn broken(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let caps = caps(cluster, job);
     let is_broken = |cap: &&Cap| match cap.limit.measure {
-        Measure::QueuedJobs => cap.asked(job) + cap.counted_jobs(cluster, job).len() as i64 > cap.amount,
+        Measure::QueuedJobs => {
+            cap.asked(job) + cap.counted_jobs(cluster, job).len() as i64 > cap.amount
+        }
         _ => cap.is_broken_alone(job),
     };
     caps.iter().find(is_broken).map(|cap| cap.clue(cluster, job))
@@ -309,11 +310,14 @@ impl Cap<'_> {
         others.sort_by_key(|other| std::cmp::Reverse(share(other)));
         let used = others.iter().map(|other| share(other)).fold(0, i64::saturating_add);
         let counts_jobs = matches!(self.limit.measure, Measure::RunningJobs | Measure::QueuedJobs);
-        let visible = others.iter().filter(|other| cluster.visible_jobs.contains(&other.job)).take(5);
+        let visible =
+            others.iter().filter(|other| cluster.visible_jobs.contains(&other.job)).take(5);
         let mut named: Vec<String> = visible
             .map(|other| {
-                let (id, size) =
-                    (other.label.clone().unwrap_or(other.job.to_string()), self.describe(share(other)));
+                let (id, size) = (
+                    other.label.clone().unwrap_or(other.job.to_string()),
+                    self.describe(share(other)),
+                );
                 if counts_jobs {
                     format!("job {id} of {}", other.user)
                 } else {

@@ -58,8 +58,10 @@ pub struct Job<'a> {
 impl Cluster {
     /// Where a request would run: in the first of its partitions that can take it.
     pub fn place<'a>(&'a self, request: &'a Request) -> Option<Job<'a>> {
-        let jobs: Vec<Job> =
-            self.partitions_of(request).map(|partition| self.job(request, &self.user, partition)).collect();
+        let jobs: Vec<Job> = self
+            .partitions_of(request)
+            .map(|partition| self.job(request, &self.user, partition))
+            .collect();
         jobs.iter().find(|job| self.obstacle(job).is_none()).or(jobs.first()).cloned()
     }
 
@@ -71,8 +73,9 @@ impl Cluster {
     pub(crate) fn can_judge(&self, script: &Script) -> bool {
         script.requests().take(MAX_COMPONENTS).all(|request| {
             let is_known = |node: &Node| node.memory_mib > 1 || request.memory.is_none();
-            let is_elsewhere =
-                request.text("clusters").is_some_and(|name| Some(name) != self.setting("ClusterName"));
+            let is_elsewhere = request
+                .text("clusters")
+                .is_some_and(|name| Some(name) != self.setting("ClusterName"));
             let job = self.place(&request).filter(|_| !is_elsewhere);
             job.is_some_and(|job| self.nodes_of(job.partition).any(is_known))
         })
@@ -105,8 +108,10 @@ impl Cluster {
             let factor = self.factors.get(&job.partition.name).unwrap_or(&Factor::ONE);
             i64::from(factor.0)
         };
-        let others =
-            self.partitions().iter().filter(|other| other.name != job.partition.name && is_up(other));
+        let others = self
+            .partitions()
+            .iter()
+            .filter(|other| other.name != job.partition.name && is_up(other));
         let others = others.map(|other| self.job(job.request, job.user, other));
         let mut fitting: Vec<Job> = others
             .filter(|other| self.obstacle(other).is_none() && access::groups(other).is_none())
@@ -114,7 +119,9 @@ impl Cluster {
         // A job that needs no GPU should not be sent to occupy them.
         let picks_nodes = job.request.asks_for_gpus()
             || ["constraint", "nodelist"].iter().any(|option| job.request.text(option).is_some());
-        fitting.retain(|other| picks_nodes || self.nodes_of(other.partition).any(|node| node.gpus == 0));
+        fitting.retain(|other| {
+            picks_nodes || self.nodes_of(other.partition).any(|node| node.gpus == 0)
+        });
         fitting.sort_by_key(price);
         let described = fitting.iter().take(3).map(|other| {
             match (price(other) * 1000).checked_div(price(job)) {
@@ -179,7 +186,9 @@ impl Cluster {
             .take(32)
             .filter_map(|name| self.partitions().iter().find(|known| known.name == *name));
         named.chain(
-            self.partitions().iter().filter(|known| known.is_default && request.partitions.is_empty()),
+            self.partitions()
+                .iter()
+                .filter(|known| known.is_default && request.partitions.is_empty()),
         )
     }
 
@@ -245,7 +254,9 @@ impl Cluster {
         });
         // Another cluster, or another year, may have a job of the same id.
         let is_same = |job: &&QueuedJob| {
-            job.reason.as_ref().is_some_and(|reason| evidence.contains(reason.get(..12).unwrap_or(reason)))
+            job.reason
+                .as_ref()
+                .is_some_and(|reason| evidence.contains(reason.get(..12).unwrap_or(reason)))
         };
         match waiting.filter(is_same) {
             Some(job) => {

@@ -17,7 +17,10 @@ impl Cluster {
         let is_hidden = |partition: &purser_domain::snapshot::PartitionState| {
             partition.properties.get("Hidden").is_some_and(|flag| flag == "YES")
         };
-        self.partitions().iter().filter(move |partition| !is_hidden(partition)).map(|partition| partition.name.as_str())
+        self.partitions()
+            .iter()
+            .filter(move |partition| !is_hidden(partition))
+            .map(|partition| partition.name.as_str())
     }
 
     /// The names of the cluster's generic resources, such as `gpu:a100`.
@@ -76,7 +79,9 @@ pub fn for_cause(cluster: &Cluster, cause: Cause) -> Option<String> {
         Cause::UnsatisfiableRequest => {
             let sizes = listed().filter_map(|partition| {
                 let most = |part: fn(&Node) -> i64| cluster.nodes_of(partition).map(part).max();
-                let gpus = most(|node| node.gpus).filter(|count| *count > 0).map(|count| format!(", {count} GPUs"));
+                let gpus = most(|node| node.gpus)
+                    .filter(|count| *count > 0)
+                    .map(|count| format!(", {count} GPUs"));
                 let size = format!(
                     "{} CPUs, {}{}",
                     most(|node| node.cpus)?,

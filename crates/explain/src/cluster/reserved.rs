@@ -26,9 +26,9 @@ fn nodes<'a>(cluster: &'a Cluster, job: &Job<'a>, of: &Reservation) -> Option<Ha
 pub fn misfit(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let (all, name) = (cluster.snapshot.reservations.as_ref()?, job.request.text("reservation")?);
     // With `FLEX` or `ANY_NODES`, a job may reach beyond its reservation.
-    let own = all
-        .iter()
-        .find(|known| known.name == name && !known.has_flag("FLEX") && !known.has_flag("ANY_NODES"))?;
+    let own = all.iter().find(|known| {
+        known.name == name && !known.has_flag("FLEX") && !known.has_flag("ANY_NODES")
+    })?;
     let (reserved, name) = (nodes(cluster, job, own)?, code(name));
     let (have, needed) = (reserved.len() as i64, job.shape.nodes);
     if have < needed {

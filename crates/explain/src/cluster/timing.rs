@@ -131,7 +131,8 @@ fn forgotten_dependency(cluster: &Cluster, job: &Job) -> Option<Clue> {
     let queue = cluster.snapshot.queue.as_ref()?;
     let is_queued = |id: &i64| {
         queue.iter().any(|queued| {
-            queued.job == *id || queued.label.as_ref().is_some_and(|label| label.starts_with(&format!("{id}_")))
+            queued.job == *id
+                || queued.label.as_ref().is_some_and(|label| label.starts_with(&format!("{id}_")))
         })
     };
     let id = dependencies(job.request.text("dependency")?).find(|id| !is_queued(id))?;

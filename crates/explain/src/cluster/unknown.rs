@@ -88,7 +88,8 @@ fn partition(cluster: &Cluster, request: &Request) -> Option<Clue> {
         // A centre's filter may choose one.
         return Some(clue.warning_if(cluster.setting("JobSubmitPlugins").is_none()));
     }
-    let typed = request.partitions.iter().find(|name| all.iter().all(|known| known.name != **name))?;
+    let typed =
+        request.partitions.iter().find(|name| all.iter().all(|known| known.name != **name))?;
     unknown(
         (InvalidPartition, "unknown-partition"),
         (typed, "a partition"),
@@ -129,7 +130,8 @@ fn gres(cluster: &Cluster, request: &Request) -> Option<Clue> {
                 .iter()
                 .filter_map(|key| key.strip_prefix(name.as_str())?.strip_prefix(':'))
                 .collect();
-            let bare: BTreeSet<&str> = known.iter().filter_map(|key| key.split(':').next()).collect();
+            let bare: BTreeSet<&str> =
+                known.iter().filter_map(|key| key.split(':').next()).collect();
             unknown(
                 (InvalidGres, "unknown-gres"),
                 (name, "a generic resource"),
@@ -218,15 +220,18 @@ fn reservation(cluster: &Cluster, request: &Request) -> Option<Clue> {
             })
         };
         let is_under = |name: &str| {
-            accounts
-                .iter()
-                .any(|own| *own == name || cluster.lineage(own).iter().any(|row| row.account == name))
+            accounts.iter().any(|own| {
+                *own == name || cluster.lineage(own).iter().any(|row| row.account == name)
+            })
         };
         allows("Users", &|name| name.eq_ignore_ascii_case(&cluster.user))
             && allows("Accounts", &|name| accounts.is_empty() || is_under(name))
     };
-    let own: Vec<&str> =
-        all.iter().filter(|known| admits(&known.properties)).map(|known| known.name.as_str()).collect();
+    let own: Vec<&str> = all
+        .iter()
+        .filter(|known| admits(&known.properties))
+        .map(|known| known.name.as_str())
+        .collect();
     let (rule, what) = match all.iter().any(|known| known.name == typed) {
         true => ("reservation-denied", "reserved for you or your accounts"),
         false => ("unknown-reservation", "a reservation"),

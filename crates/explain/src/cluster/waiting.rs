@@ -99,8 +99,9 @@ impl Cluster {
                 facts.extend(self.fair_share(queued));
                 let next = job.and_then(|job| timing::maintenance(self, job));
                 facts.extend(
-                    next.into_iter()
-                        .flat_map(|clue| [clue.finding.message].into_iter().chain(clue.finding.facts)),
+                    next.into_iter().flat_map(|clue| {
+                        [clue.finding.message].into_iter().chain(clue.finding.facts)
+                    }),
                 );
             }
             "dependency" | "dependency-failed" => facts.extend(self.awaited(queued)),
@@ -162,7 +163,9 @@ impl Cluster {
                 .reason
                 .as_deref()
                 .is_none_or(|reason| ["Priority", "Resources", "None"].contains(&reason));
-            other.started_at.is_none() && is_ready && other.partition.split(',').any(|name| name == partition)
+            other.started_at.is_none()
+                && is_ready
+                && other.partition.split(',').any(|name| name == partition)
         };
         let rank = |other: &QueuedJob| (Reverse(other.priority), other.submitted_at, other.job);
         let waiting: Vec<&QueuedJob> = self.queue().iter().filter(competes).collect();
@@ -210,7 +213,9 @@ impl Cluster {
 
     fn fair_share(&self, queued: &QueuedJob) -> Option<String> {
         let weight = |name: &str| {
-            self.setting(name).and_then(|text| text.parse::<i64>().ok()).filter(|points| *points > 0)
+            self.setting(name)
+                .and_then(|text| text.parse::<i64>().ok())
+                .filter(|points| *points > 0)
         };
         let points = weight("PriorityWeightFairShare")?;
         let shares =
@@ -241,8 +246,10 @@ impl Cluster {
     fn awaited(&self, queued: &QueuedJob) -> Option<String> {
         let dependency = queued.dependency.as_deref()?;
         let states = timing::dependencies(dependency).filter_map(|id| {
-            let other =
-                self.queue().iter().find(|other| other.job == id && self.visible_jobs.contains(&id))?;
+            let other = self
+                .queue()
+                .iter()
+                .find(|other| other.job == id && self.visible_jobs.contains(&id))?;
             Some(match (other.started_at, &other.reason) {
                 (Some(since), _) => {
                     format!("job {id} has been running since {}", moment(since, self.zone))

@@ -64,8 +64,9 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
             let option = evidence
                 .split(['\'', '`', '"', '=', ' ', '\u{2018}', '\u{2019}'])
                 .find(|word| word.starts_with("--") && word.len() > 2);
-            if let Some((option, meant)) =
-                option.and_then(|option| Some((option, option_meant(option)?))).filter(|pair| pair.0[2..] != *pair.1)
+            if let Some((option, meant)) = option
+                .and_then(|option| Some((option, option_meant(option)?)))
+                .filter(|pair| pair.0[2..] != *pair.1)
             {
                 clue.finding.fix = format!("Write `--{meant}` in place of {}.", code(option));
             }
@@ -88,7 +89,10 @@ pub fn refine(mut clue: Clue, text: &Searchable, request: &Request) -> Option<Cl
         }
         "array-too-large" => {
             let highest = request.array.map(|array| {
-                format!("Its highest index is {}. Slurm's default allows 1000.", array.highest_index)
+                format!(
+                    "Its highest index is {}. Slurm's default allows 1000.",
+                    array.highest_index
+                )
             });
             clue.finding.facts.extend(highest);
         }
@@ -116,17 +120,21 @@ fn quoted_mistake(clue: &Clue, evidence: &str) -> Option<Clue> {
         evidence.split_once("sbatch: ").filter(|_| repeats_value.contains(&&*clue.finding.rule))?;
     // GNU's own quotes around an option are curly in many locales.
     let is_odd = |letter: char| {
-        letter == '\u{fffd}' || (look_alike(letter).is_some() && !"\u{2018}\u{2019}".contains(letter))
+        letter == '\u{fffd}'
+            || (look_alike(letter).is_some() && !"\u{2018}\u{2019}".contains(letter))
     };
     if said.contains(is_odd)
-        || ["\\342", "\\xe2", "\\302", "\\xc2", "\\u201", "M-b"].iter().any(|escape| said.contains(escape))
+        || ["\\342", "\\xe2", "\\302", "\\xc2", "\\u201", "M-b"]
+            .iter()
+            .any(|escape| said.contains(escape))
     {
         let message = "An option holds a look-alike character, such as a typographic dash or a \
                        no-break space.";
         let fix = "Type the line again by hand. `grep -nP '[^\\x00-\\x7F]' FILE` finds it.";
         return Some(Clue::new(NonAsciiCharacter, "look-alike", message, fix).weight(Weight::Root));
     }
-    let found = placeholder(said).filter(|found| !found.starts_with('`') && !found.contains(' '))?;
+    let found =
+        placeholder(said).filter(|found| !found.starts_with('`') && !found.contains(' '))?;
     let message =
         format!("Slurm was given {} literally: nothing fills in an `#SBATCH` line.", code(found));
     let fix = "Write the value itself, or give the option on the sbatch command line, where \
@@ -136,7 +144,8 @@ fn quoted_mistake(clue: &Clue, evidence: &str) -> Option<Clue> {
 
 /// Takes an `sbatch` error that is not one of Slurm's own for a message of the centre's filter.
 pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
-    let is_unexplained = |clue: &Clue| clue.weight == Weight::Vague || clue.finding.cause == SiteRule;
+    let is_unexplained =
+        |clue: &Clue| clue.weight == Weight::Vague || clue.finding.cause == SiteRule;
     if !known.iter().all(is_unexplained)
         || text.has_any(&["Submitted batch job"]) && known.is_empty()
     {
@@ -162,7 +171,8 @@ pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
             })
         },
     )?;
-    let is_refused = !known.is_empty() && known.iter().any(|clue| clue.finding.cause != ProgramError)
+    let is_refused = !known.is_empty()
+        && known.iter().any(|clue| clue.finding.cause != ProgramError)
         || text.has_any(&[
             "submission failed",
             "sbatch: error: * not allowed",
@@ -176,8 +186,10 @@ pub fn centre_says(text: &Searchable, known: &[Clue]) -> Option<Clue> {
 
 /// Suspects a missing folder when a job's output path has one and the job wrote nothing.
 pub fn no_output(text: &Searchable, request: &Request) -> Option<Clue> {
-    let path =
-        request.text("output").or(request.text("error")).filter(|path| !path.starts_with("/dev/"))?;
+    let path = request
+        .text("output")
+        .or(request.text("error"))
+        .filter(|path| !path.starts_with("/dev/"))?;
     let folder = path.rsplit('/').nth(1).filter(|name| name.len() < 100 && *name != ".")?;
     let is_missing =
         text.has_any(&[&format!("{folder}: No such file"), &format!("{folder} * does not exist")]);

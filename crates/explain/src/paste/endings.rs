@@ -17,8 +17,9 @@ pub fn state(line: &str, is_about_slurm: bool) -> Option<Clue> {
         && !line.contains([':', '='])
         && !line.contains(|letter: char| letter.is_ascii_digit());
     // A command names states to select jobs, not to report on one.
-    let is_command = ["--state", "sacct -", "squeue -"].iter().any(|command| line.contains(command))
-        && !line.contains("show");
+    let is_command =
+        ["--state", "sacct -", "squeue -"].iter().any(|command| line.contains(command))
+            && !line.contains("show");
     if is_heading || is_command {
         return None;
     }
@@ -83,8 +84,8 @@ pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
         token.split_once(':').and_then(|(code, signal)| number(code).zip(number(signal)))
     };
     let is_label = |words: [&str; 2]| {
-        let [first, second] =
-            words.map(|word| word.get(..word.len().min(12)).unwrap_or_default().to_ascii_lowercase());
+        let [first, second] = words
+            .map(|word| word.get(..word.len().min(12)).unwrap_or_default().to_ascii_lowercase());
         ["exitcode", "exit_code", "exitstatus"].contains(&&*second)
             || (["exit", "error"].contains(&&*first)
                 && ["code", "status"].contains(&&*second)
@@ -96,7 +97,8 @@ pub fn exit(line: &str, previous_line: &str) -> Option<Clue> {
     }
     let is_failed_row = row_id(line).is_some() && has_token(line, &["FAILED"]);
     let (code, signal) = tokens(line).find_map(|token| {
-        let is_labelled = token.starts_with(|letter: char| letter.is_ascii_digit()) && is_label(before);
+        let is_labelled =
+            token.starts_with(|letter: char| letter.is_ascii_digit()) && is_label(before);
         before = [before[1], token];
         match is_labelled {
             true => pair(token).or(number(token).map(|code| (code, 0))),
@@ -129,7 +131,9 @@ pub fn killed(line: &str) -> Option<Clue> {
 /// Recognises `line 8: ./solver: No such file or directory` and `sh: 1: solver: not found`.
 pub fn shell_complaint(line: &str) -> Option<Clue> {
     // A carriage return in the name has let the rest of the message overwrite its start.
-    if [": command not found", ": No such file or directory"].iter().any(|message| line.starts_with(message))
+    if [": command not found", ": No such file or directory"]
+        .iter()
+        .any(|message| line.starts_with(message))
     {
         return Some(catalogue::named("dos-line-endings"));
     }

@@ -29,13 +29,12 @@ pub fn has_token(line: &str, wanted: &[&str]) -> bool {
 }
 
 pub fn clues(text: &Searchable, has_script: bool) -> Vec<Clue> {
-    static PHRASES: LazyLock<Phrases<(&str, &Entry)>> = LazyLock::new(|| {
-        Phrases::new(
-            REASONS
-                .iter()
-                .flat_map(|entry| entry.phrases.iter().map(move |phrase| (*phrase, (*phrase, entry)))),
-        )
-    });
+    static PHRASES: LazyLock<Phrases<(&str, &Entry)>> =
+        LazyLock::new(|| {
+            Phrases::new(REASONS.iter().flat_map(|entry| {
+                entry.phrases.iter().map(move |phrase| (*phrase, (*phrase, entry)))
+            }))
+        });
     let reasons = PHRASES.find_where(text, |(phrase, _), span| {
         !is_only_mentioned(text.text, span.start) && is_reason(text, phrase, span)
     });

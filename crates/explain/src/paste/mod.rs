@@ -52,7 +52,9 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
         let has_run = symptoms.iter().any(|symptom| symptom.finding.cause.arises_in_a_run());
         let is_whole = main_excerpt.has_its_start || command.is_some();
         let stands_alone = |clue: &Clue| {
-            !has_run && is_whole && (symptoms.is_empty() || clue.finding.cause != Cause::SubmitLimit)
+            !has_run
+                && is_whole
+                && (symptoms.is_empty() || clue.finding.cause != Cause::SubmitLimit)
         };
         // The job depended on has left the queue, but Slurm remembers that it failed.
         let has_failed = symptoms.iter().any(|symptom| symptom.finding.rule == "dependency-failed");
@@ -103,7 +105,9 @@ pub fn explain(text: &str, knowledge: Knowledge) -> Explanation {
     if !is_troubled && explanation.advice.iter().any(|advice| advice.cause == Cause::Cancelled) {
         explanation.summary = explanation.summary.map(|_| crate::ended::ONLY_CANCELLED.to_owned());
     }
-    if is_unexplained && explanation.findings.iter().all(|finding| finding.severity != Severity::Error) {
+    if is_unexplained
+        && explanation.findings.iter().all(|finding| finding.severity != Severity::Error)
+    {
         explanation.summary.get_or_insert_with(|| MAYBE_UNRELATED.to_owned());
     }
     Explanation { corrected_script, ..explanation }
@@ -114,7 +118,9 @@ fn refuse_named_options(script: &mut Script, symptoms: &[Clue]) {
     let refusals = symptoms.iter().filter(|symptom| symptom.finding.rule == "unknown-option");
     let said = refusals.filter_map(|refusal| refusal.finding.evidence.as_deref());
     let named: HashSet<&str> = said
-        .flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)))
+        .flat_map(|line| {
+            line.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter))
+        })
         .collect();
     let refused = script.plugin_options.extract_if(.., |option| named.contains(option.name()));
     script.problems.extend(refused.map(Problem::UnknownOption));
@@ -174,11 +180,12 @@ fn symptoms(
     tense::leave_the_past(text, &mut symptoms);
     symptoms.extend(context::centre_says(text, &symptoms));
     // A workflow tool reports sbatch's own exit code as if it were the job's.
-    if symptoms
-        .iter()
-        .any(|symptom| !symptom.finding.cause.arises_in_a_run() && symptom.finding.severity == Severity::Error)
-    {
-        symptoms.retain(|symptom| symptom.weight != Weight::Vague || !symptom.finding.cause.arises_in_a_run());
+    if symptoms.iter().any(|symptom| {
+        !symptom.finding.cause.arises_in_a_run() && symptom.finding.severity == Severity::Error
+    }) {
+        symptoms.retain(|symptom| {
+            symptom.weight != Weight::Vague || !symptom.finding.cause.arises_in_a_run()
+        });
     }
     symptoms
 }

@@ -32,7 +32,11 @@ pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
         && row_id(line).is_some()
         && (matched == phrase
             || !after.starts_with([' ', '='])
-            || after.chars().take(40).take_while(|letter| *letter != '\n').all(char::is_whitespace));
+            || after
+                .chars()
+                .take(40)
+                .take_while(|letter| *letter != '\n')
+                .all(char::is_whitespace));
     let is_queued = is_pending
         || has_token(
             &before,
@@ -52,16 +56,20 @@ pub fn is_reason(text: &Searchable, phrase: &str, span: Range<usize>) -> bool {
 pub fn limit(line: &str, next_line: &str) -> Option<Clue> {
     let words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '=');
     let words = words.map(|word| {
-        word.rsplit_once('=').filter(|pair| pair.0.eq_ignore_ascii_case("reason")).map_or(word, |pair| pair.1)
+        word.rsplit_once('=')
+            .filter(|pair| pair.0.eq_ignore_ascii_case("reason"))
+            .map_or(word, |pair| pair.1)
     });
     let wrapped = tokens(line)
         .last()
         .zip(tokens(next_line).next())
         .map(|(head, tail)| format!("{head}{tail}"));
-    let whole =
-        wrapped.filter(|word| word.len() < 60 && word.len() > 12).and_then(|word| Limit::named(&word));
-    let limit = whole
-        .or_else(|| words.filter(|word| word.len() > 7 && !word.contains('=')).find_map(Limit::named))?;
+    let whole = wrapped
+        .filter(|word| word.len() < 60 && word.len() > 12)
+        .and_then(|word| Limit::named(&word));
+    let limit = whole.or_else(|| {
+        words.filter(|word| word.len() > 7 && !word.contains('=')).find_map(Limit::named)
+    })?;
     // sacctmgr has columns that are named like the limits for each account.
     let is_heading = limit.scope == Scope::PerAccount
         && !line.contains('(')

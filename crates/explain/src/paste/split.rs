@@ -29,9 +29,9 @@ pub fn without_colours(text: &str) -> String {
     let mut pieces = text.split('\x1b');
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let code = piece
-            .strip_prefix('[')
-            .map(|rest| rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ';'));
+        let code = piece.strip_prefix('[').map(|rest| {
+            rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ';')
+        });
         plain += code.and_then(|rest| rest.get(1..)).unwrap_or(piece);
     }
     plain
@@ -82,7 +82,9 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut excerpts = Vec::new();
     let mut from = 0;
-    while let Some(found) = lines[from..].iter().position(|line| is_shebang(line) || is_directive(line)) {
+    while let Some(found) =
+        lines[from..].iter().position(|line| is_shebang(line) || is_directive(line))
+    {
         let mut start = from + found;
         let is_first_of_paste = lines[..start]
             .iter()
@@ -96,8 +98,9 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
         if is_first_of_paste && indent.is_empty() {
             start = 0;
         }
-        let unindented =
-            lines[start..end].iter().map(|line| line.strip_prefix(indent).unwrap_or(margin(line).1));
+        let unindented = lines[start..end]
+            .iter()
+            .map(|line| line.strip_prefix(indent).unwrap_or(margin(line).1));
         let mut script: String = unindented.collect();
 
         // A mail or a Windows clipboard ends every line like that, whatever the script's file had.
@@ -106,7 +109,8 @@ pub fn scripts(text: &str) -> Vec<Excerpt> {
         if rest_has_returns {
             script = script.replace("\r\n", "\n");
         }
-        let is_whole = start == 0 && script.lines().any(|line| is_command(line) && line.trim() != "...");
+        let is_whole =
+            start == 0 && script.lines().any(|line| is_command(line) && line.trim() != "...");
         let has_its_start =
             if has_shebang { start == 0 || own == indent } else { is_whole || is_after_cat };
         excerpts.push(Excerpt { offset: start, text: script, has_its_start, unclear });
@@ -182,14 +186,18 @@ pub fn printed(text: &str, scripts: &[Excerpt]) -> String {
 pub fn outside<'a>(text: &'a str, scripts: &[Excerpt]) -> impl Iterator<Item = &'a str> + use<'a> {
     let spans: Vec<_> = scripts.iter().map(Excerpt::span).collect();
     let lines = text.lines().enumerate();
-    lines.filter(move |(index, _)| !spans.iter().any(|span| span.contains(index))).map(|line| line.1)
+    lines
+        .filter(move |(index, _)| !spans.iter().any(|span| span.contains(index)))
+        .map(|line| line.1)
 }
 
 /// The options of the last submission that the paste shows, and that line. Inside a script with
 /// directives, an `sbatch` submits some other job.
 pub fn command_line(text: &str, scripts: &[Excerpt], sbatch: &Sbatch) -> Option<(Script, String)> {
     let inside = |index: usize| {
-        scripts.iter().any(|script| script.text.contains(DIRECTIVE) && script.span().contains(&index))
+        scripts
+            .iter()
+            .any(|script| script.text.contains(DIRECTIVE) && script.span().contains(&index))
     };
     let lines: Vec<&str> = text.lines().collect();
     let calls =

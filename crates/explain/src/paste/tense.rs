@@ -52,7 +52,9 @@ pub fn leave_the_past(text: &Searchable, symptoms: &mut Vec<Clue>) {
         symptoms.retain(|symptom| symptom.finding.line > turn);
     }
     let end = line_of(&HAPPY_ENDS);
-    for finding in symptoms.iter_mut().map(|symptom| &mut symptom.finding).filter(|finding| finding.line < end) {
+    for finding in
+        symptoms.iter_mut().map(|symptom| &mut symptom.finding).filter(|finding| finding.line < end)
+    {
         finding.severity = Severity::Advice;
         finding.facts.push("The workflow got over this, and completed.".to_owned());
     }

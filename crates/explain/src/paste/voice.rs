@@ -143,9 +143,9 @@ pub fn introduces(line: &str) -> bool {
 }
 
 fn starts_with_any(line: &str, openings: &[&str]) -> bool {
-    openings
-        .iter()
-        .any(|opening| line.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening)))
+    openings.iter().any(|opening| {
+        line.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening))
+    })
 }
 
 fn is_word(word: &str) -> bool {
@@ -203,8 +203,9 @@ fn is_plain_words(line: &str, first: &str) -> bool {
     let is_option = |word: &str| {
         word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic)
     };
-    let is_file =
-        |word: &str| word.split(['.', '/']).skip(1).any(|part| part.starts_with(char::is_alphabetic));
+    let is_file = |word: &str| {
+        word.split(['.', '/']).skip(1).any(|part| part.starts_with(char::is_alphabetic))
+    };
     let is_code = WORDY.contains(&first)
         || first.contains(['=', ')', '"', '\''])
         || !first.contains(char::is_alphabetic)

@@ -6,7 +6,8 @@ use purser_slurm::script::{is_command, options};
 pub fn here_document_end(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once("<<").filter(|_| is_command(line))?;
     let rest = rest.trim_start_matches(['-', ' ', '\'', '"', '\\']);
-    let end = rest.split(|letter: char| !letter.is_alphanumeric() && !"_!".contains(letter)).next()?;
+    let end =
+        rest.split(|letter: char| !letter.is_alphanumeric() && !"_!".contains(letter)).next()?;
     end.starts_with(|letter: char| !letter.is_numeric()).then_some(end)
 }
 

@@ -52,7 +52,10 @@ pub fn placeholder(text: &str) -> Option<&str> {
             ('<', _) => enclosed(rest, '>'),
             ('`', _) => enclosed(rest, '`'),
             ('@' | '%', 'A'..='Z') => enclosed(rest, letter).filter(|end| {
-                *end > 4 && rest[1..end - 1].chars().all(|letter| letter.is_ascii_uppercase() || letter == '_')
+                *end > 4
+                    && rest[1..end - 1]
+                        .chars()
+                        .all(|letter| letter.is_ascii_uppercase() || letter == '_')
             }),
             _ => None,
         };
@@ -121,7 +124,8 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
         is_quoted ^= letter == '"' || letter == '\'';
         Some((at, letter, look_alike(letter).filter(|_| !is_quoted)?))
     })?;
-    let is_prose = stands_for.is_some_and(|letter| !" \"'".contains(letter)) || letter == '\u{2019}';
+    let is_prose =
+        stands_for.is_some_and(|letter| !" \"'".contains(letter)) || letter == '\u{2019}';
     let in_label = last_option(&line[..at]).is_some_and(|option| FREE_TEXT.contains(&option));
     if !is_refused && is_prose && in_label {
         return None;
@@ -146,7 +150,8 @@ fn characters(number: usize, line: &str, is_refused: bool) -> Option<Clue> {
 
 /// Finds a dummy value: `[project]` or `ACCOUNT_NAME` from a guide, or a program's `None`.
 fn stand_in(line: &str) -> Option<&str> {
-    last_option(line).filter(|option| ["account", "partition", "qos", "time", "mem"].contains(option))?;
+    last_option(line)
+        .filter(|option| ["account", "partition", "qos", "time", "mem"].contains(option))?;
     let value = line.trim_end().rsplit(['=', ' ']).next()?;
     let is_label = ["ACCOUNT", "PROJECT", "PARTITION"].iter().any(|label| value.contains(label))
         && !value.contains(|letter: char| letter.is_ascii_digit());

@@ -33,8 +33,10 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
     let mut depth = 0_usize;
     let (line, command) = source.body.iter().find_map(|(number, line)| {
         let mut previous = "";
-        let command =
-            line.split(';').flat_map(|part| words(part).take_while(|word| *word != "echo")).find(|word| {
+        let command = line
+            .split(';')
+            .flat_map(|part| words(part).take_while(|word| *word != "echo"))
+            .find(|word| {
                 let opens = ["for", "while", "until"].contains(word)
                     && ["", "do", "then"].contains(&previous);
                 depth = (depth + usize::from(opens)).saturating_sub(usize::from(*word == "done"));
@@ -67,15 +69,18 @@ fn slurm_in_a_loop(source: &Source) -> Option<Clue> {
 
 fn work_in_home(source: &Source) -> Option<Clue> {
     let job = &source.request;
-    let is_heavy =
-        job.array.is_some_and(|array| array.tasks >= 20) || job.nodes > Some(1) || job.tasks >= Some(32);
+    let is_heavy = job.array.is_some_and(|array| array.tasks >= 20)
+        || job.nodes > Some(1)
+        || job.tasks >= Some(32);
     let is_home =
         |word: &str| ["$HOME", "${HOME}", "~", "/home/"].iter().any(|home| word.starts_with(home));
     let writes_there = |line: &str| {
         let pairs = words(line).zip(words(line).skip(1));
         { pairs }.any(|(before, word)| {
             ["cd", ">", ">>", "-o", "--output", "--outdir"].contains(&before) && is_home(word)
-        }) || line.split_once("TMPDIR=").is_some_and(|halves| is_home(halves.1.trim_start_matches('"')))
+        }) || line
+            .split_once("TMPDIR=")
+            .is_some_and(|halves| is_home(halves.1.trim_start_matches('"')))
     };
     let (line, _) = source.body.iter().find(|(_, line)| is_heavy && writes_there(line))?;
     advice(
@@ -91,12 +96,16 @@ fn shared_output(source: &Source) -> Option<Clue> {
     source.request.array.filter(|array| array.tasks > 1)?;
     let differs = |path: &str| {
         path.split('%').skip(1).any(|pattern| {
-            pattern.trim_start_matches(|letter: char| letter.is_ascii_digit()).starts_with(['a', 'j', 'J'])
+            pattern
+                .trim_start_matches(|letter: char| letter.is_ascii_digit())
+                .starts_with(['a', 'j', 'J'])
         })
     };
-    let settings = ["output", "error"].iter().filter_map(|option| source.request.settings.get(option));
-    let setting = { settings }
-        .find(|setting| !differs(&setting.value) && setting.value != "/dev/null" && !setting.value.contains('$'))?;
+    let settings =
+        ["output", "error"].iter().filter_map(|option| source.request.settings.get(option));
+    let setting = { settings }.find(|setting| {
+        !differs(&setting.value) && setting.value != "/dev/null" && !setting.value.contains('$')
+    })?;
     let path = &setting.value;
     let (stem, ending) = path
         .split_at(path.rfind('.').filter(|at| !path[*at..].contains('/')).unwrap_or(path.len()));
@@ -115,7 +124,8 @@ fn one_folder(source: &Source) -> Option<Clue> {
     let job = &source.request;
     let tasks = job.array.filter(|array| array.tasks > 1)?.tasks;
     let fixed_target = |line: &'_ str| {
-        let target = words(line).zip(words(line).skip(1)).find(|pair| [">", ">>"].contains(&pair.0))?.1;
+        let target =
+            words(line).zip(words(line).skip(1)).find(|pair| [">", ">>"].contains(&pair.0))?.1;
         (!target.contains('$') && !target.starts_with("/dev/")).then(|| target.to_owned())
     };
     let mut before_cd =

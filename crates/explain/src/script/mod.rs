@@ -12,12 +12,12 @@ mod spelling;
 
 use std::collections::BTreeSet;
 
+pub use body::{here_document_end, without_comment};
+pub use correct::corrected;
 use purser_domain::why::Cause::{self, *};
 use purser_slurm::script::{Request, Script};
 
 use crate::clue::Clue;
-pub use body::{here_document_end, without_comment};
-pub use correct::corrected;
 
 /// The most clues of each kind. More would only repeat themselves.
 const MOST_CLUES: usize = 40;
@@ -50,7 +50,9 @@ pub fn clues(text: &str, script: &Script) -> Vec<Clue> {
     let others =
         [refused::clues, placement::clues, silent::clues, foreign::plugin_notes].into_iter();
     let others = others.flat_map(|find| find(&source));
-    clues.extend(others.filter(|clue| clue.finding.line.is_none_or(|line| !flagged.contains(&line))));
+    clues.extend(
+        others.filter(|clue| clue.finding.line.is_none_or(|line| !flagged.contains(&line))),
+    );
     clues.sort_by_key(|clue| {
         (clue.finding.cause != DosLineEndings, clue.finding.line.unwrap_or(usize::MAX))
     });

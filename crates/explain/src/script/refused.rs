@@ -268,8 +268,9 @@ fn bad_value(setting: &Setting, source: &Source) -> Clue {
         _ => (BadDirective, "one of the values", &*words, None),
     };
     let meant = meant.map(|fixed| format!("--{name}={fixed}"));
-    let fix =
-        meant.as_ref().map_or(advice.to_owned(), |meant| format!("Write {}. {advice}", code(meant)));
+    let fix = meant
+        .as_ref()
+        .map_or(advice.to_owned(), |meant| format!("Write {}. {advice}", code(meant)));
     let message = match value.is_empty() || value.starts_with("--") {
         true => format!("`--{name}` has no value."),
         false => format!("{} is not {what}, which `--{name}` needs.", code(value)),
@@ -318,7 +319,9 @@ fn stray_word(word: &Word, before: Option<&Setting>, source: &Source) -> Clue {
     let meant = meant.map(|fixed| format!("--{name}={fixed}"));
     let unsure = "Put quotes around a value that has spaces, and `#` before a remark.".to_owned();
     let mut clue = stray(
-        meant.as_ref().map_or(unsure, |meant| format!("Write {}: a space ends a value.", code(meant))),
+        meant
+            .as_ref()
+            .map_or(unsure, |meant| format!("Write {}: a space ends a value.", code(meant))),
     );
     clue.finding.cause = cause;
     clue.explaining(&[BadDirective]).replacing(&place, meant)

@@ -144,10 +144,13 @@ fn remark(setting: &Setting, source: &Source) -> String {
 
 /// Whether the job is one that very little time and memory would do for.
 fn is_test(source: &Source) -> bool {
-    let is_for_tests = |name: &String| ["debug", "test", "dev"].iter().any(|word| name.contains(word));
+    let is_for_tests =
+        |name: &String| ["debug", "test", "dev"].iter().any(|word| name.contains(word));
     let is_trivial = |line: &str| {
         words(line).last() == Some("hostname")
-            || ["echo", "sleep", "srun sleep", "date"].iter().any(|command| line.starts_with(command))
+            || ["echo", "sleep", "srun sleep", "date"]
+                .iter()
+                .any(|command| line.starts_with(command))
     };
     source.request.partitions.iter().any(is_for_tests)
         || (!source.body.is_empty() && source.body.iter().all(|command| is_trivial(command.1)))
@@ -224,7 +227,8 @@ fn too_many_tasks(source: &Source) -> Option<Clue> {
 }
 
 fn missing_folder(source: &Source) -> Option<Clue> {
-    let setting = ["output", "error"].iter().find_map(|option| source.request.settings.get(option))?;
+    let setting =
+        ["output", "error"].iter().find_map(|option| source.request.settings.get(option))?;
     let (folder, _) = setting.value.rsplit_once('/')?;
     let folder = folder.trim_start_matches("./");
     let makes_it = |line: &str| {

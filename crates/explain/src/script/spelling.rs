@@ -44,7 +44,8 @@ pub fn memory_meant(text: &str) -> Option<String> {
 
 /// A number in thousandths, its unit, and what follows.
 fn quantity(text: &str) -> Option<(i64, &str, &str)> {
-    let after_number = text.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    let after_number =
+        text.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     let number = parse_thousandths(&text[..text.len() - after_number.len()]).ok()?;
     let unit = after_number.trim_start();
     let rest = unit.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());

@@ -34,7 +34,10 @@ fn runs(count: i64, change: impl Fn(&mut PastRun)) -> Vec<PastRun> {
 }
 
 fn advice(runs: &[PastRun]) -> Vec<(HabitKind, Option<String>, i64)> {
-    habits(runs).into_iter().map(|habit| (habit.kind, habit.directive, habit.at_stake.hours())).collect()
+    habits(runs)
+        .into_iter()
+        .map(|habit| (habit.kind, habit.directive, habit.at_stake.hours()))
+        .collect()
 }
 
 fn only(kind: HabitKind, option: &str, hours: i64) -> Vec<(HabitKind, Option<String>, i64)> {

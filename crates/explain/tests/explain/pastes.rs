@@ -21,8 +21,9 @@ fn first_cause(text: &str) -> &'static str {
 }
 
 fn assert_all_right(cases: impl Iterator<Item = (String, String)>) {
-    let wrong =
-        cases.map(|(cause, text)| (first_cause(&text), cause, text)).filter(|case| case.0 != case.1);
+    let wrong = cases
+        .map(|(cause, text)| (first_cause(&text), cause, text))
+        .filter(|case| case.0 != case.1);
     let wrong: Vec<_> =
         wrong.map(|(found, cause, text)| format!("{found}, not {cause}: {text:?}")).collect();
     assert!(wrong.is_empty(), "{} are wrong:\n{}", wrong.len(), wrong.join("\n"));

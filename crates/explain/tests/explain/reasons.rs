@@ -43,7 +43,11 @@ fn every_reason_in_a_paste_has_its_cause() {
             false => format!("JobId=7 JobState=PENDING Reason={reason} Dependency=(null)"),
         };
         let told = explain(&paste, Knowledge::default()).unwrap();
-        told.findings.iter().chain(&told.advice).next().is_none_or(|finding| finding.cause.as_str() != *cause)
+        told.findings
+            .iter()
+            .chain(&told.advice)
+            .next()
+            .is_none_or(|finding| finding.cause.as_str() != *cause)
     };
     assert_eq!(labelled().filter(is_wrong).collect::<Vec<_>>(), []);
 }
@@ -51,7 +55,8 @@ fn every_reason_in_a_paste_has_its_cause() {
 #[test]
 fn a_cap_on_remaining_minutes_names_its_amount_and_who_uses_it() {
     let mut cluster = lab("lab_ada");
-    let normal = cluster.snapshot.qos.iter_mut().flatten().find(|qos| qos.name == "normal").unwrap();
+    let normal =
+        cluster.snapshot.qos.iter_mut().flatten().find(|qos| qos.name == "normal").unwrap();
     normal.properties.insert("MaxTRESRunMinsPU".to_owned(), "cpu=100".to_owned());
     let queue = vec![
         running(1, "lab_ada", "astro", "normal", 8),

@@ -188,7 +188,9 @@ fn first_finding(case: &Value) -> Option<Finding> {
 }
 
 fn cases() -> impl Iterator<Item = Value> {
-    include_str!("../fixtures/rejections.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
+    include_str!("../fixtures/rejections.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
 }
 
 #[test]

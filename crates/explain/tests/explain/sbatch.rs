@@ -22,7 +22,8 @@ fn checked(directives: &str, cluster: Option<&Cluster>) -> Explanation {
 
 #[test]
 fn newer_forms_are_errors_only_on_an_older_cluster() {
-    let [old, mut new] = ["22.05.8", "26.05.5"].map(|version| cluster_with("SLURM_VERSION", version));
+    let [old, mut new] =
+        ["22.05.8", "26.05.5"].map(|version| cluster_with("SLURM_VERSION", version));
     assert_eq!(checked("--requeue=expedite", Some(&new)).findings[0].rule, "expedite-is-off");
     let settings = new.snapshot.settings.as_mut().unwrap();
     settings.insert("SlurmctldParameters".to_owned(), "enable_expedited_requeue".to_owned());

@@ -4,7 +4,12 @@ use crate::lab::lab;
 
 fn rules(body: &str) -> Vec<(String, Option<usize>)> {
     let checked = check(&format!("#!/bin/bash\n{body}\n"), Knowledge::default()).unwrap();
-    checked.findings.into_iter().chain(checked.advice).map(|finding| (finding.rule, finding.line)).collect()
+    checked
+        .findings
+        .into_iter()
+        .chain(checked.advice)
+        .map(|finding| (finding.rule, finding.line))
+        .collect()
 }
 
 #[test]
@@ -87,7 +92,9 @@ fn a_cluster_can_run_only_what_its_known_nodes_hold() {
             .map(|answer| answer.unwrap().summary.unwrap())
     };
     assert!(summary(&cluster, "-c 2")[0].contains("the cluster can run them"));
-    assert!(summary(&cluster, "-c 2 -M other").iter().all(|text| text.starts_with("Only the form")));
+    assert!(
+        summary(&cluster, "-c 2 -M other").iter().all(|text| text.starts_with("Only the form"))
+    );
     cluster.snapshot.nodes = None;
     assert!(summary(&cluster, "-N 1 -c 4096").iter().all(|text| text.starts_with("Only the form")));
 }

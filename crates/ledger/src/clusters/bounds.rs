@@ -30,7 +30,10 @@ pub(super) fn bounded(mut snapshot: Snapshot) -> Snapshot {
         clamp_times(times.into_iter().flatten());
     }
     for node in snapshot.nodes.iter_mut().flatten() {
-        within(MAX_BILLING, [&mut node.cpus, &mut node.cpus_in_use, &mut node.gpus, &mut node.gpus_in_use]);
+        within(
+            MAX_BILLING,
+            [&mut node.cpus, &mut node.cpus_in_use, &mut node.gpus, &mut node.gpus_in_use],
+        );
         within(MAX_BILLING, node.threads_per_core.iter_mut().chain(&mut node.sockets));
         within(MAX_MEMORY_MIB, [&mut node.memory_mib, &mut node.memory_mib_in_use]);
         within(MAX_MEMORY_MIB, &mut node.tmp_disk_mib);

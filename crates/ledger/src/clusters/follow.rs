@@ -15,8 +15,9 @@ pub(super) async fn members(
     cluster: ClusterId,
     associations: &[Association],
 ) -> Result<()> {
-    let pairs =
-        associations.iter().filter_map(|association| Some((association.account.to_lowercase(), association.user.as_deref()?)));
+    let pairs = associations.iter().filter_map(|association| {
+        Some((association.account.to_lowercase(), association.user.as_deref()?))
+    });
     let pairs: Vec<_> = pairs
         .filter(|(account, user)| {
             is_name(account) && is_name(user) && (&**account, *user) != ("root", "root")

@@ -12,7 +12,11 @@ use super::partitions::Partition;
 const REMEDY: &str = "To bill GPUs, set TRESBillingWeights=GRES/gpu=1.0 on it in slurm.conf.";
 
 /// Returns a warning, with cost and remedy, if charging the partition as GPU time would be wrong.
-pub async fn doubt(portal: &Portal, actor: &Actor, partition: &Partition) -> Result<Option<String>> {
+pub async fn doubt(
+    portal: &Portal,
+    actor: &Actor,
+    partition: &Partition,
+) -> Result<Option<String>> {
     actor.require(Power::ReadAllProjects)?;
     let name = &partition.name;
     let jobs = latest_jobs(portal, partition).await?;
@@ -22,9 +26,13 @@ pub async fn doubt(portal: &Portal, actor: &Actor, partition: &Partition) -> Res
             jobs.iter().filter(|job| is_evidence(job)).partition(|job| is_so(job));
         matching.first().copied().filter(|_| matching.len() >= others.len())
     };
-    let gpu_weights = partition.weights.as_ref().filter(|weights| weights.counts_gpus() || weights.of("node") > 0.0);
+    let gpu_weights = partition
+        .weights
+        .as_ref()
+        .filter(|weights| weights.counts_gpus() || weights.of("node") > 0.0);
     let bills_cores = |job: &Job| {
-        let is_explained = gpu_weights.is_some_and(|weights| weights.billing(job.size) == job.billing);
+        let is_explained =
+            gpu_weights.is_some_and(|weights| weights.billing(job.size) == job.billing);
         (job.size.cpus..2 * job.size.cpus).contains(&job.billing) && !is_explained
     };
     let has_more_cores =
@@ -58,12 +66,13 @@ pub async fn doubt(portal: &Portal, actor: &Actor, partition: &Partition) -> Res
             gpu_hours(partition.weights.as_ref().unwrap_or(&Weights::default()).billing(node), 1),
         )));
     }
-    let node = partition.hardware.filter(|hardware| hardware.gpus_per_node > 0).map(|hardware| Size {
-        cpus: hardware.cores_per_node,
-        gpus: hardware.gpus_per_node,
-        memory_mib: hardware.memory_gib_per_node * 1024,
-        nodes: 1,
-    });
+    let node =
+        partition.hardware.filter(|hardware| hardware.gpus_per_node > 0).map(|hardware| Size {
+            cpus: hardware.cores_per_node,
+            gpus: hardware.gpus_per_node,
+            memory_mib: hardware.memory_gib_per_node * 1024,
+            nodes: 1,
+        });
     // Where no weights are entered, the jobs that Slurm has billed say more than the nodes do.
     let is_unweighted = gpu_weights.is_none() && (partition.weights.is_some() || jobs.is_empty());
     Ok(node.filter(|_| is_unweighted).map(|node| {

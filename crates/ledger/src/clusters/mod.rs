@@ -53,8 +53,10 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<Cluster>> {
 
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Cluster> {
     let reader = if actor.scheduled_cluster(name).is_some() { &Actor::system() } else { actor };
-    let cluster =
-        list(portal, reader).await?.into_iter().find(|cluster| cluster.name.eq_ignore_ascii_case(name));
+    let cluster = list(portal, reader)
+        .await?
+        .into_iter()
+        .find(|cluster| cluster.name.eq_ignore_ascii_case(name));
     cluster.ok_or(Error::NotFound("cluster"))
 }
 

@@ -217,7 +217,9 @@ pub struct Description {
 /// Checks and converts weights that the API receives in thousandths.
 pub fn from_thousandths(weights: RoundedWeights) -> Result<Weights> {
     let mut checks = Checks::default();
-    for (field, weight) in [("cpu", weights.cpu), ("memory_gib", weights.memory_gib), ("gpu", weights.gpu)] {
+    for (field, weight) in
+        [("cpu", weights.cpu), ("memory_gib", weights.memory_gib), ("gpu", weights.gpu)]
+    {
         checks.that(
             (0..=1_000_000_000).contains(&weight),
             field,
@@ -280,7 +282,8 @@ impl Description {
                 limit.unwrap_or_default()
             )
         });
-        let weights = self.weights.map_or("no weights".to_owned(), |weights| format!("weights {weights}"));
+        let weights =
+            self.weights.map_or("no weights".to_owned(), |weights| format!("weights {weights}"));
         format!(": {size}; {weights}")
     }
 }

@@ -23,7 +23,10 @@ pub async fn list(portal: &Portal, actor: &Actor) -> Result<Vec<SetupProblem>> {
         where not retired order by name"#
     );
     let problems = clusters.fetch_all(&portal.db).await?.into_iter().filter_map(|row| {
-        Some(SetupProblem { cluster: row.name, message: hooks::prolog_problem(&row.settings)? + "." })
+        Some(SetupProblem {
+            cluster: row.name,
+            message: hooks::prolog_problem(&row.settings)? + ".",
+        })
     });
     Ok(problems.collect())
 }

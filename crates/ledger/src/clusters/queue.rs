@@ -60,12 +60,16 @@ pub async fn queue(
     paging: &Paging,
 ) -> Result<Queue> {
     let cluster = super::get(portal, actor, cluster).await?.id;
-    let (taken_at, jobs) =
-        snapshots::queue(portal, cluster).await?.map(|queue| (queue.taken_at, queue.content)).unzip();
+    let (taken_at, jobs) = snapshots::queue(portal, cluster)
+        .await?
+        .map(|queue| (queue.taken_at, queue.content))
+        .unzip();
     let jobs = jobs.unwrap_or_default();
-    let nodes = snapshots::nodes(portal, cluster).await?.map(|nodes| nodes.content).unwrap_or_default();
+    let nodes =
+        snapshots::nodes(portal, cluster).await?.map(|nodes| nodes.content).unwrap_or_default();
     let partitions = partitions::list(portal, actor).await?;
-    let partitions = partitions.iter().filter(|partition| partition.cluster_id == cluster && !partition.retired);
+    let partitions =
+        partitions.iter().filter(|partition| partition.cluster_id == cluster && !partition.retired);
     let partitions = partitions.map(|partition| load(partition, &jobs, &nodes)).collect();
 
     let is_visible = actor.permit_to_see_jobs().for_queue(portal).await?;
@@ -95,17 +99,23 @@ fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
     let (running, waiting): (Vec<_>, Vec<_>) = own_jobs.partition(|job| job.started_at.is_some());
     let size_of = |jobs: &[&QueuedJob]| jobs.iter().map(|job| pick(job.cpus, job.gpus)).sum();
 
-    let nodes: Vec<_> = nodes.iter().filter(|node| node.partitions.contains(&partition.name)).collect();
-    let (size, used) =
-        (|node: &Node| pick(node.cpus, node.gpus), |node: &Node| pick(node.cpus_in_use, node.gpus_in_use));
+    let nodes: Vec<_> =
+        nodes.iter().filter(|node| node.partitions.contains(&partition.name)).collect();
+    let (size, used) = (
+        |node: &Node| pick(node.cpus, node.gpus),
+        |node: &Node| pick(node.cpus_in_use, node.gpus_in_use),
+    );
     let (total, in_use) = match nodes.is_empty() {
         true => (
-            partition.hardware.map(|size| size.nodes * pick(size.cores_per_node, size.gpus_per_node)),
+            partition
+                .hardware
+                .map(|size| size.nodes * pick(size.cores_per_node, size.gpus_per_node)),
             size_of(&running),
         ),
-        false => {
-            (Some(nodes.iter().map(|node| size(node)).sum()), nodes.iter().map(|node| used(node)).sum())
-        }
+        false => (
+            Some(nodes.iter().map(|node| size(node)).sum()),
+            nodes.iter().map(|node| used(node)).sum(),
+        ),
     };
     Load {
         partition: partition.name.clone(),

@@ -62,7 +62,8 @@ pub async fn record(
 async fn respelled(portal: &Portal, mut snapshot: Snapshot) -> Result<Snapshot> {
     let Snapshot { queue, associations, shares, .. } = &mut snapshot;
     let queued = queue.iter_mut().flatten().map(|job| &mut job.user);
-    let associated = associations.iter_mut().flatten().filter_map(|association| association.user.as_mut());
+    let associated =
+        associations.iter_mut().flatten().filter_map(|association| association.user.as_mut());
     let sharing = shares.iter_mut().flatten().filter_map(|share| share.user.as_mut());
     let users: Vec<&mut String> = queued.chain(associated).chain(sharing).collect();
     let spellings = directory::spellings(&portal.db, &column(&users, |user| user.as_str())).await?;

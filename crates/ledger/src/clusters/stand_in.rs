@@ -8,7 +8,8 @@ const MOST_MADE_UP_NODES: i64 = 200_000;
 
 /// Adds missing partitions and nodes. An added partition is the default only if it is the only one.
 pub fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
-    let partitions: Vec<&Partition> = partitions.iter().filter(|partition| !partition.retired).collect();
+    let partitions: Vec<&Partition> =
+        partitions.iter().filter(|partition| !partition.retired).collect();
     let states = facts.partitions.get_or_insert_default();
     for partition in &partitions {
         if states.iter().all(|state| state.name != partition.name) {
@@ -16,7 +17,9 @@ pub fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
                 PartitionState {
                     name: partition.name.clone(),
                     is_default: states.is_empty() && partitions.len() == 1,
-                    max_time_minutes: partition.hardware.and_then(|hardware| hardware.max_time_minutes),
+                    max_time_minutes: partition
+                        .hardware
+                        .and_then(|hardware| hardware.max_time_minutes),
                     ..PartitionState::default()
                 }
                 .with_weights(partition.weights.clone()),
@@ -24,8 +27,10 @@ pub fn complete(facts: &mut Snapshot, partitions: &[Partition]) {
         }
     }
     if facts.nodes.is_none() {
-        let nodes: Shared<Node> =
-            partitions.iter().flat_map(|partition| made_up_nodes(partition, facts.queue())).collect();
+        let nodes: Shared<Node> = partitions
+            .iter()
+            .flat_map(|partition| made_up_nodes(partition, facts.queue()))
+            .collect();
         facts.nodes = (!nodes.is_empty()).then_some(nodes);
     }
 }
@@ -39,7 +44,10 @@ fn made_up_nodes(partition: &Partition, queue: &[QueuedJob]) -> Vec<Node> {
         queue.iter().filter(|job| job.started_at.is_some() && job.partition == partition.name);
     let share = |job: &QueuedJob| {
         let parts = [(job.cpus, cpus), (job.gpus, gpus), (job.memory_mib, memory_mib)].into_iter();
-        parts.filter(|part| part.1 > 0).map(|(used, all)| used as f64 / all as f64).fold(0.0, f64::max)
+        parts
+            .filter(|part| part.1 > 0)
+            .map(|(used, all)| used as f64 / all as f64)
+            .fold(0.0, f64::max)
     };
     let busy = running.map(share).sum::<f64>().ceil() as i64;
     let node = |index: i64| Node {

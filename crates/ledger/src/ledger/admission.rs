@@ -45,7 +45,8 @@ pub struct Room {
 
 impl Gate {
     pub async fn read(tx: &mut Tx, books: &Books, users: &[UserId]) -> Result<Self> {
-        let allocations: Vec<AllocationId> = books.allocations().map(|allocation| allocation.id).collect();
+        let allocations: Vec<AllocationId> =
+            books.allocations().map(|allocation| allocation.id).collect();
         let rows = sqlx::query!(
             r#"select allocation_id as "allocation!: AllocationId", amount as "amount!: Minutes",
                 valid_until, null::int as "capped: UserId", null::int as "spender: UserId"
@@ -102,15 +103,18 @@ impl Gate {
             (_, None) => return None,
         };
         let allocation = books.allocation(id);
-        let in_force =
-            self.overdrafts.iter().filter(|overdraft| overdraft.allocation == id && at < overdraft.valid_until);
+        let in_force = self
+            .overdrafts
+            .iter()
+            .filter(|overdraft| overdraft.allocation == id && at < overdraft.valid_until);
         let mut available = allocation.balance() + in_force.map(|overdraft| overdraft.amount).sum();
         if books.successor(allocation).is_none() {
             // A job that starts in the period's last second asks after the expiry. With a
             // successor, its hold would take back credit that may already be spent there.
             available += allocation.expired;
         }
-        available = available - self.waiting.iter().filter(|usage| usage.0.0 == id).map(|usage| *usage.1).sum();
+        available = available
+            - self.waiting.iter().filter(|usage| usage.0.0 == id).map(|usage| *usage.1).sum();
         let unbooked = self.waiting.get(&(id, party.user)).copied().unwrap_or_default();
         let under_cap = self.left_under_cap.get(&(id, party.user));
         let (available, cause) =

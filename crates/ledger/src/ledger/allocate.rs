@@ -128,8 +128,9 @@ pub async fn create_withholding(
         update.execute(&mut **tx).await?;
     }
     let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);
-    let spent =
-        new.cutover.map(|cutover| (EntryKind::Opening, cutover.spent, "Spent before the cut-over", cutover.at));
+    let spent = new.cutover.map(|cutover| {
+        (EntryKind::Opening, cutover.spent, "Spent before the cut-over", cutover.at)
+    });
     for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
         let reason = reason.to_owned();
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });

@@ -147,7 +147,10 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
     actor.require(Power::MoveCredit)?;
     let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
     let allocation = books.find(id)?.clone();
-    if allocation.credit != allocation.granted || allocation.balance() != allocation.credit || books.successor(&allocation).is_some() {
+    if allocation.credit != allocation.granted
+        || allocation.balance() != allocation.credit
+        || books.successor(&allocation).is_some()
+    {
         let message = "It has transfers, usage, a reservation or a renewal of its own. Undo those first, or take back its credit instead";
         return Err(Error::Conflict {
             code: "allocation_in_use",
@@ -171,13 +174,15 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
         where id = $1",
         id.0
     );
-    update.execute(&mut *tx).await.map_err(|error| match explain(error, &name, allocation.resource) {
-        Error::Conflict { code, .. } => {
-            let message =
-                "Storage lies within it. Cancel the storage of this period first".to_owned();
-            Error::Conflict { code, field: None, message }
+    update.execute(&mut *tx).await.map_err(|error| {
+        match explain(error, &name, allocation.resource) {
+            Error::Conflict { code, .. } => {
+                let message =
+                    "Storage lies within it. Cancel the storage of this period first".to_owned();
+                Error::Conflict { code, field: None, message }
+            }
+            error => error,
         }
-        error => error,
     })?;
     journal::record(&mut tx, now, actor, &acts::allocation_cancelled(id, name)).await?;
     Ok(tx.commit().await?)

@@ -44,7 +44,8 @@ impl Batch<'_> {
     /// A quicker `book` for runs that are all new. If any is known, it books nothing.
     pub async fn book_if_all_new(&self, pool: &PgPool) -> Result<Option<Vec<Outcome>>> {
         let parties = self.parties(pool).await?;
-        self.attempt(pool, &parties, &mut parties.iter().map(|party| party.project).collect(), true).await
+        self.attempt(pool, &parties, &mut parties.iter().map(|party| party.project).collect(), true)
+            .await
     }
 
     /// As `book`, where each report's party is known already.
@@ -59,7 +60,8 @@ impl Batch<'_> {
 
     pub(super) async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
         let db = &mut *pool.acquire().await?;
-        let users = directory::users(db, &column(self.reports, |report| report.user.as_str())).await?;
+        let users =
+            directory::users(db, &column(self.reports, |report| report.user.as_str())).await?;
         let accounts = column(self.reports, |report| report.account.as_str());
         let projects = directory::projects(db, &accounts).await?;
         let partitions = (self.reports.iter())
@@ -75,7 +77,12 @@ impl Batch<'_> {
             true => Evidence::Claim,
             false => Evidence::History(self.cluster),
         };
-        directory::memberships(db, &column(&parties, |party| (party.project, party.user)), evidence).await?;
+        directory::memberships(
+            db,
+            &column(&parties, |party| (party.project, party.user)),
+            evidence,
+        )
+        .await?;
         Ok(parties)
     }
 
@@ -103,8 +110,11 @@ impl Batch<'_> {
             projects.extend(runs.values().map(|run| run.party.project));
             return Ok(None);
         }
-        let facts =
-            self.reports.iter().map(|report| &report.facts).chain(runs.values().map(|run| &run.facts));
+        let facts = self
+            .reports
+            .iter()
+            .map(|report| &report.facts)
+            .chain(runs.values().map(|run| &run.facts));
         let named: Vec<&str> = facts.flat_map(|facts| facts.details.reservations()).collect();
         tariff.add_reservations(&mut tx, self.cluster, &named).await?;
         let gate = match self.reports.iter().any(RunReport::asks_to_start) {
@@ -112,8 +122,10 @@ impl Batch<'_> {
             false => Gate::default(),
         };
         let (mut new_ids, are_all_new) = (new_ids.into_iter(), runs.is_empty());
-        let parts: Vec<Run> =
-            runs.extract_if(.., |key, _| resizes.run_of(*key) != *key).map(|entry| entry.1).collect();
+        let parts: Vec<Run> = runs
+            .extract_if(.., |key, _| resizes.run_of(*key) != *key)
+            .map(|entry| entry.1)
+            .collect();
 
         let mut booker =
             Booker { books, tariff, gate, changed: BTreeSet::new(), failures: BTreeMap::new() };
@@ -151,7 +163,8 @@ impl Batch<'_> {
             Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
             saved => saved?,
         }
-        admission::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>()).await?;
+        admission::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>())
+            .await?;
         booker.books.close(&mut tx).await?;
         tx.commit().await?;
         Ok(Some(outcomes))

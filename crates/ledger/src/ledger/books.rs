@@ -122,7 +122,12 @@ pub async fn lock(tx: &mut Tx, projects: &[ProjectId]) -> Result<Vec<(ProjectId,
         "select id, exempt from projects where id = any($1) order by id for no key update",
         projects as _
     );
-    Ok(locked.fetch_all(&mut **tx).await?.into_iter().map(|row| (row.id.into(), row.exempt)).collect())
+    Ok(locked
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .map(|row| (row.id.into(), row.exempt))
+        .collect())
 }
 
 impl Books {
@@ -161,7 +166,10 @@ impl Books {
             now,
             actor,
             projects,
-            allocations: allocations.into_iter().map(|allocation| (allocation.id, allocation)).collect(),
+            allocations: allocations
+                .into_iter()
+                .map(|allocation| (allocation.id, allocation))
+                .collect(),
             entries: Vec::new(),
             members: BTreeMap::new(),
             usage: BTreeMap::new(),
@@ -214,7 +222,9 @@ impl Books {
 
     /// What this transaction has added so far to a member's held plus debit.
     pub fn spent_here(&self, allocation: AllocationId, user: UserId) -> Minutes {
-        self.members.get(&(allocation, user)).map_or(Minutes::ZERO, |change| change.held + change.debit)
+        self.members
+            .get(&(allocation, user))
+            .map_or(Minutes::ZERO, |change| change.held + change.debit)
     }
 
     pub fn post(&mut self, entry: Entry) {

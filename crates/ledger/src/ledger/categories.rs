@@ -71,7 +71,10 @@ impl SiteRules {
     }
 
     fn worth_of(self, amounts: impl IntoIterator<Item = (Resource, Minutes)>) -> i128 {
-        amounts.into_iter().map(|(resource, amount)| self.worth(resource) * i128::from(amount.0)).sum()
+        amounts
+            .into_iter()
+            .map(|(resource, amount)| self.worth(resource) * i128::from(amount.0))
+            .sum()
     }
 }
 

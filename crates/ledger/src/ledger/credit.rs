@@ -185,9 +185,11 @@ pub async fn room(
 ) -> Result<(Category, Option<Minutes>)> {
     let own = books.allocation(id);
     let (category, rules) = (Category::named(tx, &own.category).await?, SiteRules::read(tx).await?);
-    let awarded = |allocation: &Allocation| (allocation.resource, allocation.granted + allocation.withheld);
-    let beside = (books.allocations_of(own.project_id))
-        .filter(|other| other.id != id && other.starts_at < own.ends_at && other.ends_at > own.starts_at);
+    let awarded =
+        |allocation: &Allocation| (allocation.resource, allocation.granted + allocation.withheld);
+    let beside = (books.allocations_of(own.project_id)).filter(|other| {
+        other.id != id && other.starts_at < own.ends_at && other.ends_at > own.starts_at
+    });
     let room = category.room(rules, own.ends_at - own.starts_at, awarded(own), beside.map(awarded));
     Ok((category, room))
 }

@@ -8,7 +8,9 @@ use super::books::{Books, Entry};
 
 /// Posts the difference between the expiry and carry-over that are due and those booked.
 pub(super) fn settle(books: &mut Books) {
-    let ended = books.allocations().filter(|allocation| allocation.closed || allocation.ends_at <= books.now);
+    let ended = books
+        .allocations()
+        .filter(|allocation| allocation.closed || allocation.ends_at <= books.now);
     let mut ended: Vec<_> = ended.map(|allocation| (allocation.ends_at, allocation.id)).collect();
     // Oldest first: what one carries over is part of what the next one leaves.
     ended.sort_unstable();

@@ -79,11 +79,13 @@ impl NewFactor {
             factor,
         };
         let known = tariff.factors.iter().filter(|dated| {
-            (&dated.subject, &dated.name) == (&first.subject, &first.name) && dated.valid_from <= until
+            (&dated.subject, &dated.name) == (&first.subject, &first.name)
+                && dated.valid_from <= until
         });
         let afterwards = known.clone().max_by_key(|dated| dated.valid_from);
-        let within =
-            known.map(|dated| dated.valid_from).filter(|from| first.valid_from < *from && *from < until);
+        let within = known
+            .map(|dated| dated.valid_from)
+            .filter(|from| first.valid_from < *from && *from < until);
         let steps = within.chain([first.valid_from]).map(|from| step(from, first.factor));
         steps.chain([step(until, afterwards.map_or(Factor::ONE, |dated| dated.factor))]).collect()
     }

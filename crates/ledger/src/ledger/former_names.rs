@@ -35,7 +35,8 @@ impl FormerNames {
 }
 
 pub async fn disguise_runs(db: &PgPool, reports: &mut [RunReport]) -> Result<()> {
-    let former = FormerNames::among(db, reports.iter().map(|report| &*report.user).collect()).await?;
+    let former =
+        FormerNames::among(db, reports.iter().map(|report| &*report.user).collect()).await?;
     for report in reports {
         if let Some(pseudonym) = former.pseudonym(&report.user, report.started_at) {
             (report.user, report.facts.details.name) = (pseudonym, None);

@@ -93,7 +93,8 @@ async fn book_batch(
 ) -> Result<(Vec<Outcome>, Known)> {
     let batch =
         Batch { cluster: lane.cluster, actor: lane.actor, now: portal.now(), reports: &reports };
-    let names: Vec<_> = reports.iter().map(|report| (report.user.clone(), report.partition.clone())).collect();
+    let names: Vec<_> =
+        reports.iter().map(|report| (report.user.clone(), report.partition.clone())).collect();
     if !names.iter().all(|key| known.contains_key(key)) {
         known.extend(names.iter().cloned().zip(batch.parties(&portal.holds).await?));
     }

@@ -10,7 +10,8 @@ use super::report::RunReport;
 /// Replaces a report's numeric user with the user already stored for its run. If the run is unknown
 /// the number stays, since some centres' user names are numbers.
 pub async fn name_known(db: &PgPool, cluster: ClusterId, reports: &mut [RunReport]) -> Result<()> {
-    let is_numeric = |report: &&mut RunReport| report.user.bytes().all(|byte| byte.is_ascii_digit());
+    let is_numeric =
+        |report: &&mut RunReport| report.user.bytes().all(|byte| byte.is_ascii_digit());
     let mut numeric: Vec<&mut RunReport> = reports.iter_mut().filter(is_numeric).collect();
     if numeric.is_empty() {
         return Ok(());

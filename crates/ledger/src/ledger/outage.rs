@@ -175,7 +175,10 @@ async fn carry_out(
             tell_leads(portal, id, &sum, outage).await?;
         }
         let sums = if is_barred { &mut refund.left_to_others } else { &mut refund.projects };
-        match sums.last_mut().filter(|last| (&last.project, last.resource) == (&sum.project, resource)) {
+        match sums
+            .last_mut()
+            .filter(|last| (&last.project, last.resource) == (&sum.project, resource))
+        {
             Some(same) => {
                 (same.jobs, same.amount) = (same.jobs + sum.jobs, same.amount + sum.amount)
             }

@@ -9,7 +9,12 @@ use super::credit::{self, Movement};
 use super::overdraft;
 use super::refund::refund_in;
 
-pub async fn grant(portal: &Portal, actor: &Actor, id: AllocationId, movement: &Movement) -> Result<()> {
+pub async fn grant(
+    portal: &Portal,
+    actor: &Actor,
+    id: AllocationId,
+    movement: &Movement,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     credit::require_decider(&mut tx, (actor, portal.now()), &[id]).await?;
     credit::adjust_grants(&mut tx, actor, portal.now(), id, movement, movement.amount).await?;
@@ -45,7 +50,12 @@ pub async fn refund(portal: &Portal, actor: &Actor, id: RunId, movement: &Moveme
     Ok(tx.rollback().await?)
 }
 
-pub async fn amend(portal: &Portal, actor: &Actor, id: AllocationId, change: &Amendment) -> Result<()> {
+pub async fn amend(
+    portal: &Portal,
+    actor: &Actor,
+    id: AllocationId,
+    change: &Amendment,
+) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     amend_directly(&mut tx, actor, portal.now(), id, change).await?;
     Ok(tx.rollback().await?)

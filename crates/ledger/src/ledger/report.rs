@@ -63,7 +63,8 @@ impl RunReport {
         self.started_at = self.started_at.trunc_subsecs(0);
         self.account = self.account.to_lowercase();
         let details = &mut self.facts.details;
-        details.qos = details.qos.take().filter(|qos| !qos.is_empty()).map(|qos| qos.to_lowercase());
+        details.qos =
+            details.qos.take().filter(|qos| !qos.is_empty()).map(|qos| qos.to_lowercase());
         details.reservation.take_if(|name| name.is_empty());
         details
             .label

@@ -193,7 +193,9 @@ impl Tariff {
     pub fn stored(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Option<Factor> {
         self.factors
             .iter()
-            .filter(|dated| dated.subject == subject.as_str() && dated.name == name && dated.valid_from <= at)
+            .filter(|dated| {
+                dated.subject == subject.as_str() && dated.name == name && dated.valid_from <= at
+            })
             .max_by_key(|dated| dated.valid_from)
             .map(|dated| dated.factor)
     }

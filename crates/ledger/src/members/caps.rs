@@ -166,7 +166,9 @@ pub async fn set(
         &periods
     );
     let mut capped = upsert.fetch_all(&mut *tx).await?;
-    if let Some(own) = capped.iter().find(|row| row.is_loosened && actor.names().contains(&row.name)) {
+    if let Some(own) =
+        capped.iter().find(|row| row.is_loosened && actor.names().contains(&row.name))
+    {
         require_nobody_else(&mut tx, (actor, portal.now()), project, own.user, &own.name).await?;
     }
     let has_followed = capped.iter().any(|row| !row.is_here);
@@ -174,7 +176,9 @@ pub async fn set(
     if capped.is_empty() && user.is_some() {
         return Err(Error::invalid("user", "Choose a member who does not lead the project"));
     }
-    for member in capped.iter().filter(|row| row.is_new && row.user != actor.id && !actor.is_system()) {
+    for member in
+        capped.iter().filter(|row| row.is_new && row.user != actor.id && !actor.is_system())
+    {
         let (subject, body) = new_cap(actor, (&name, resource.label()), member.cap, member.used);
         let notice = Notice {
             topic: Topic::Membership,

@@ -123,7 +123,8 @@ pub async fn create_accounts(portal: &Portal, actor: &Actor, project: &str) -> R
     // Otherwise a name that has appeared in the last seconds would be given to this address.
     fulfil(portal).await?;
     let (invited, mut count) = (list(portal, actor, project).await?, 0);
-    for (user, email) in invited.iter().filter_map(|invitee| invitee.user.as_deref().zip(invitee.email.as_deref()))
+    for (user, email) in
+        invited.iter().filter_map(|invitee| invitee.user.as_deref().zip(invitee.email.as_deref()))
     {
         links::invite(portal, actor, user, email).await?;
         count += 1;

@@ -3,5 +3,6 @@
 pub mod caps;
 pub mod class_list;
 pub mod invitations;
+pub mod project_settings;
 pub mod roster;
 pub mod slurm;

@@ -39,7 +39,8 @@ async fn wanted(
         from projects p where managed or id = $1"#,
         also as _
     );
-    let accounts = accounts.fetch_all(&portal.db).await?.into_iter().map(|row| (row.name, row.users));
+    let accounts =
+        accounts.fetch_all(&portal.db).await?.into_iter().map(|row| (row.name, row.users));
     Ok(ManagedAccounts {
         is_followed: is_followed.fetch_one(&portal.db).await?,
         accounts: accounts.collect(),
@@ -73,9 +74,13 @@ pub async fn differences(
     );
     let mut differences = Vec::new();
     for cluster in clusters.fetch_all(&portal.db).await? {
-        let wanted = wanted(portal, cluster.id.into(), project.as_ref().map(|project| project.id)).await?;
-        let mut changes = cluster.content.map(|actual| wanted.difference(&actual)).unwrap_or_default();
-        changes.retain(|change| project.as_ref().is_none_or(|project| project.name == change.account()));
+        let wanted =
+            wanted(portal, cluster.id.into(), project.as_ref().map(|project| project.id)).await?;
+        let mut changes =
+            cluster.content.map(|actual| wanted.difference(&actual)).unwrap_or_default();
+        changes.retain(|change| {
+            project.as_ref().is_none_or(|project| project.name == change.account())
+        });
         let (is_followed, taken_at) = (wanted.is_followed, cluster.taken_at);
         differences.push(Difference { cluster: cluster.name, is_followed, taken_at, changes });
     }

@@ -42,5 +42,6 @@ pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Pag
         permit.projects() as _,
         permit.only_own_in() as _
     );
-    Ok(paging.by_position(entries.fetch_all(&portal.db).await?, |entry| (entry.booked_at, entry.id)))
+    Ok(paging
+        .by_position(entries.fetch_all(&portal.db).await?, |entry| (entry.booked_at, entry.id)))
 }

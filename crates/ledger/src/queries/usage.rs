@@ -151,16 +151,17 @@ impl Debits {
     }
 
     pub fn by_user(&self) -> Usage {
-        let users = self.spenders.iter().filter(|spender| self.is_seen(spender)).map(|spender| UserUsage {
-            id: spender.id,
-            user: spender.name.clone(),
-            full_name: spender.full_name.clone(),
-            jobs: spender.jobs.iter().sum(),
-            debit: spender.debits.iter().copied().sum(),
-            held: spender.held,
-            cap: spender.cap,
-            project_rank: spender.project_rank,
-        });
+        let users =
+            self.spenders.iter().filter(|spender| self.is_seen(spender)).map(|spender| UserUsage {
+                id: spender.id,
+                user: spender.name.clone(),
+                full_name: spender.full_name.clone(),
+                jobs: spender.jobs.iter().sum(),
+                debit: spender.debits.iter().copied().sum(),
+                held: spender.held,
+                cap: spender.cap,
+                project_rank: spender.project_rank,
+            });
         let is_of_note = |user: &UserUsage| {
             user.jobs > 0 || user.debit.max(user.held) > Minutes::ZERO || user.cap.is_some()
         };
@@ -174,8 +175,10 @@ impl Debits {
         const OTHERS: usize = usize::MAX;
         let mut sums: BTreeMap<(NaiveDate, usize), (i64, Minutes)> = BTreeMap::new();
         for (index, spender) in self.spenders.iter().enumerate() {
-            let is_named = self.is_seen(spender) && only.is_none_or(|only| only.contains(&spender.id));
-            for ((day, jobs), debit) in spender.days.iter().zip(&spender.jobs).zip(&spender.debits) {
+            let is_named =
+                self.is_seen(spender) && only.is_none_or(|only| only.contains(&spender.id));
+            for ((day, jobs), debit) in spender.days.iter().zip(&spender.jobs).zip(&spender.debits)
+            {
                 let sum = sums.entry((*day, if is_named { index } else { OTHERS })).or_default();
                 *sum = (sum.0 + jobs, sum.1 + *debit);
             }

@@ -81,7 +81,10 @@ impl Reading {
 }
 
 pub async fn record(portal: &Portal, actor: &Actor, readings: Vec<Reading>) -> Result<Recorded> {
-    let placed = readings.into_iter().zip(1..).map(|(reading, place): (_, i64)| (place.to_string(), reading));
+    let placed = readings
+        .into_iter()
+        .zip(1..)
+        .map(|(reading, place): (_, i64)| (place.to_string(), reading));
     take(Mode::Store(portal), actor, placed.collect()).await
 }
 
@@ -128,8 +131,10 @@ async fn take_sheet(mode: Mode<'_>, actor: &Actor, sheet: Sheet) -> Result<Recor
         )
     });
     let mut recorded = take(mode, actor, placed.collect()).await?;
-    let unread =
-        sheet.problems.into_iter().map(|problem| Rejected { place: problem.cell, message: problem.message });
+    let unread = sheet
+        .problems
+        .into_iter()
+        .map(|problem| Rejected { place: problem.cell, message: problem.message });
     recorded.rejected.splice(..0, unread);
     Ok(recorded)
 }

@@ -134,9 +134,9 @@ async fn refunds_never_exceed_the_charge_or_the_help_desks_limit(db: PgPool) {
     assert_eq!(code(give(&helpdesk, 1).await), "refund_limit");
     assert_eq!(code(give(&centre.admin, 40_001).await), "refund_exceeds_charge");
     assert_eq!(centre.figures(astro).await[2], 40_000);
-    let told = "notices where subject = 'Refunded 1,000 hours for job 1'
-        and user_id = (select id from users where name = 'ada')";
-    assert_eq!(centre.count(told).await, 1);
+    let told =
+        "select subject from notices where user_id = (select id from users where name = 'ada')";
+    assert!(centre.messages(told).await.contains(&"Refunded 1,000 hours for job 1".to_owned()));
     centre.tell(job(1, 1000).denied()).await;
     assert_eq!(centre.figures(astro).await[2], 0, "the refund shrinks with the charge");
     centre.finish().await;

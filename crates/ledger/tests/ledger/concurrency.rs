@@ -17,7 +17,8 @@ async fn four_simultaneous_holds_of_five_on_a_balance_of_ten_accept_exactly_two(
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 10).await;
     let servers = centre.servers(4).await;
-    let outcomes = join_all((1..).zip(&servers).map(|(id, server)| server.tell(job(id, 1).hold(5)))).await;
+    let outcomes =
+        join_all((1..).zip(&servers).map(|(id, server)| server.tell(job(id, 1).hold(5)))).await;
     assert_eq!(outcomes.iter().filter(|outcome| is_accepted(outcome)).count(), 2);
     assert_eq!((centre.figures(astro).await, centre.count("failures").await), ([10, 10, 0], 2));
     centre.finish().await;
@@ -32,8 +33,10 @@ async fn simultaneous_holds_stay_under_a_members_cap(db: PgPool) {
         .await
         .unwrap();
     let servers = centre.servers(4).await;
-    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))))
-        .await;
+    join_all(
+        (1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))),
+    )
+    .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
     centre.finish().await;
 }

@@ -57,7 +57,8 @@ async fn an_observed_project_is_accounted_and_never_refused(db: PgPool) {
         refusals::list(&centre.portal, &centre.admin, &Default::default(), &Paging::default())
             .await
             .unwrap();
-    let found: Vec<_> = found.items.iter().map(|failure| (failure.job, failure.enforced, failure.held.0)).collect();
+    let found: Vec<_> =
+        found.items.iter().map(|failure| (failure.job, failure.enforced, failure.held.0)).collect();
     assert_eq!(found, [(2, true, 0), (1, false, 0)]);
     centre.set_mode(None, Mode::Observe).await;
     assert!(is_accepted(&centre.tell(bio(3)).await), "the mode of all ends each exception");

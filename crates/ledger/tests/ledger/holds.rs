@@ -40,7 +40,10 @@ async fn a_refusal_records_its_figures_and_who_held_the_rest(db: PgPool) {
     let (failure, holders) = refusals::get(portal, admin, listed.items[0].id).await.unwrap();
     assert_eq!((failure.needed.0, failure.available.0, failure.held.0), (360, 290, 710));
     assert_eq!(failure.longest_limit_minutes, Some(48));
-    assert_eq!(holders.iter().map(|job| (&*job.user, job.held.0)).collect::<Vec<_>>(), [("bo", 710)]);
+    assert_eq!(
+        holders.iter().map(|job| (&*job.user, job.held.0)).collect::<Vec<_>>(),
+        [("bo", 710)]
+    );
     assert!(is_accepted(&centre.tell(job(3, 6).hold(48)).await));
     centre.finish().await;
 }

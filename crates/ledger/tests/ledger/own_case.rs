@@ -80,7 +80,9 @@ impl Scene {
             ),
             ("past end", amend::amend(portal, by, *astro, &change(Some(day(50)), None)).await),
         ];
-        outcomes.map(|(way, result)| (way, result.map_or_else(|error| error.code(), |()| "done"))).into()
+        outcomes
+            .map(|(way, result)| (way, result.map_or_else(|error| error.code(), |()| "done")))
+            .into()
     }
 
     async fn expect(&self, by: &Actor, outcome: &str) {
@@ -110,7 +112,7 @@ async fn no_way_is_open_to_a_lead_a_member_or_whoever_runs_as_another(db: PgPool
     credit::take_back(portal, &max, scene.astro, &movement(1)).await.unwrap();
     credit::grant(portal, &max, scene.bio, &movement(1)).await.unwrap();
     scene.expect(&mia, "done").await;
-    assert_eq!(centre.count("journal where action like 'Decided a case%'").await, 0);
+    assert_eq!(centre.count("journal where action ->> 'kind' = 'own_case_decided'").await, 0);
     scene.centre.finish().await;
 }
 
@@ -125,8 +127,8 @@ async fn where_nobody_is_without_a_stake_the_one_with_the_least_decides_on_the_r
         .await
         .unwrap();
     credit::grant(portal, &max, scene.astro, &movement(1)).await.unwrap();
-    let noted = "journal where action = 'Decided a case of their own, as nobody else could: astro'";
-    assert_eq!(centre.count(noted).await, 1);
+    let noted = centre.messages("select action from journal order by id desc limit 1").await;
+    assert_eq!(noted, ["Decided a case of their own, as nobody else could: astro"]);
 
     let mia = scene.joins("mia", false, Role::Manager).await;
     scene.expect(&max, "forbidden").await;

@@ -27,10 +27,13 @@ async fn its_rows_make_one_run_in_whatever_order_they_are_told(db: PgPool) {
     let centre = Centre::new(db).await;
     let astro = centre.allocate("astro", 10_000).await;
     let mut id = 0;
-    for (order, is_one_batch) in ORDERS.into_iter().flat_map(|order| [(order, false), (order, true)]) {
+    for (order, is_one_batch) in
+        ORDERS.into_iter().flat_map(|order| [(order, false), (order, true)])
+    {
         id += 1;
         centre.tell(job(id, 30).hold(60)).await;
-        let told = order.repeat(2).into_iter().map(|index| rows(id)[index].clone()).collect::<Vec<_>>();
+        let told =
+            order.repeat(2).into_iter().map(|index| rows(id)[index].clone()).collect::<Vec<_>>();
         for batch in told.chunks(if is_one_batch { 3 } else { 1 }) {
             report_runs(&centre.portal, &centre.admin, CLUSTER, batch.to_vec()).await.unwrap();
         }

@@ -34,7 +34,11 @@ async fn people(tx: &mut Tx, project: ProjectId, audience: Audience) -> Result<V
     );
     let members = members.fetch_all(&mut **tx).await?;
     let is_for_all = audience == Audience::Members || !members.iter().any(|member| member.is_lead);
-    Ok(members.iter().filter(|member| is_for_all || member.is_lead).map(|member| member.user_id.into()).collect())
+    Ok(members
+        .iter()
+        .filter(|member| is_for_all || member.is_lead)
+        .map(|member| member.user_id.into())
+        .collect())
 }
 
 /// Keeps the allocations whose last drop in balance deserves an alert. Imported history does not,

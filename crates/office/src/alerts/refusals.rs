@@ -63,7 +63,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         REFUSALS_AT_A_TIME
     );
     for spell in spells.fetch_all(&mut **tx).await? {
-        let key = &format!("refused:{}:{}:{}", spell.project_id, spell.cause, spell.began_at.timestamp());
+        let key =
+            &format!("refused:{}:{}:{}", spell.project_id, spell.cause, spell.began_at.timestamp());
         let (subject, body) = &spell.messages();
         let link = &format!("/refusals/{}", spell.failure);
         let recount = sqlx::query!(

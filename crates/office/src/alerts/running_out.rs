@@ -59,7 +59,11 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
 
 fn messages(allocation: &Allocation, on: NaiveDate) -> (Message, Message) {
     let (project, resource, on) = (&allocation.project, noun(allocation.resource), date(on));
-    let left = credit(allocation.resource, allocation.starts_at..allocation.ends_at, allocation.credit - allocation.debit);
+    let left = credit(
+        allocation.resource,
+        allocation.starts_at..allocation.ends_at,
+        allocation.credit - allocation.debit,
+    );
     let end = last_day(allocation.ends_at);
     (news::running_out(project, resource, &on), news::lasts_until(left, &on, end))
 }

@@ -59,7 +59,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         let people = people(tx, allocation.project_id, audience).await?;
         let (subject, body) = allocation.messages();
         // The key includes the credit: a supplement makes a threshold alert again, a refund not.
-        let key = &format!("spent:{}:{}:{}", allocation.id, allocation.percent, allocation.credit.0);
+        let key =
+            &format!("spent:{}:{}:{}", allocation.id, allocation.percent, allocation.credit.0);
         let link = &format!("/allocations/{}", allocation.id);
         let notice = Notice { topic: Topic::Spending, key, subject: &subject, body: &body, link };
         tell(tx, now, &people, notice).await?;

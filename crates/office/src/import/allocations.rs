@@ -255,8 +255,10 @@ fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {
     }
     let mut pool = Vec::new();
     for name in &row.partitions {
-        match candidates.iter().filter(|known| known.name.eq_ignore_ascii_case(name)).collect::<Vec<_>>()
-            [..]
+        match candidates
+            .iter()
+            .filter(|known| known.name.eq_ignore_ascii_case(name))
+            .collect::<Vec<_>>()[..]
         {
             [partition] => pool.push(partition.id),
             [] => return Err(unknown(&format!("partition {name:?}"))),

@@ -34,7 +34,8 @@ pub async fn rehearse(
     cluster: Option<&str>,
 ) -> Result<()> {
     actor.require(Power::Administer)?;
-    let check = |kind, name| plausible::name(kind, name).map_err(|error| Error::invalid("file", error));
+    let check =
+        |kind, name| plausible::name(kind, name).map_err(|error| Error::invalid("file", error));
     let mut clusters = file.clusters.iter().map(String::as_str).chain(cluster);
     clusters.try_for_each(|name| check("cluster", name))?;
     file.accounts.iter().try_for_each(|account| check("account", &account.name))?;

@@ -123,7 +123,8 @@ impl Lane {
         numeric_users::name_known(pool, self.cluster, &mut reports).await?;
         former_names::disguise_runs(pool, &mut reports).await?;
         let batch = Batch { cluster: self.cluster, actor: self.actor, now, reports: &reports };
-        if self.expects_new_runs && !reports.iter().any(|report| self.resized.contains(&report.job)) {
+        if self.expects_new_runs && !reports.iter().any(|report| self.resized.contains(&report.job))
+        {
             match batch.book_if_all_new(pool).await? {
                 Some(outcomes) => return Ok(outcomes),
                 None => self.expects_new_runs = false,

@@ -107,7 +107,9 @@ async fn check(
 ) -> Result<Checked> {
     actor.require(Power::Administer)?;
     let (known, known_partitions) = match portal {
-        Some(portal) => (clusters::list(portal, actor).await?, partitions::list(portal, actor).await?),
+        Some(portal) => {
+            (clusters::list(portal, actor).await?, partitions::list(portal, actor).await?)
+        }
         None => Default::default(),
     };
     let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
@@ -141,7 +143,9 @@ async fn check(
         now: portal.map_or_else(Utc::now, Portal::now),
         given_cluster: options.cluster.clone(),
         only_cluster: assumed_name,
-        gpu_partitions: gpu_partitions.map(|partition| (partition.cluster, partition.name)).collect(),
+        gpu_partitions: gpu_partitions
+            .map(|partition| (partition.cluster, partition.name))
+            .collect(),
         has_zone: timezone.is_some(),
         stops_at_local_times: portal.is_some()
             && timezone.is_none()
@@ -248,7 +252,10 @@ pub async fn import(
         summary.clusters.push(name);
     }
     for partition in partitions::list(portal, actor).await? {
-        let is_met = staged.gpu_lead.get(&partition.cluster).is_some_and(|met| met.contains_key(&partition.name));
+        let is_met = staged
+            .gpu_lead
+            .get(&partition.cluster)
+            .is_some_and(|met| met.contains_key(&partition.name));
         if is_met && partition.resource == Resource::Gpu {
             summary.warnings.extend(gpu_cost::doubt(portal, actor, &partition).await?);
         }

@@ -36,7 +36,13 @@ pub(super) fn write(rows: &mut Rows, report: RunReport, source: &Source) -> Resu
     let RunFacts { mut details, denied, segments, .. } = report.facts;
     let submitted_at = details.submitted_at.take();
     let ending = segments.first().map(|segment| {
-        Ending(segment.state, segment.elapsed, segment.billing, segment.computed_from, segment.end.map(|end| end.timestamp()))
+        Ending(
+            segment.state,
+            segment.elapsed,
+            segment.billing,
+            segment.computed_from,
+            segment.end.map(|end| end.timestamp()),
+        )
     });
     let facts = postcard::to_allocvec(&Packed { details, denied, ending });
     Ok(rows.add(&[

@@ -140,7 +140,10 @@ async fn obstacles(tx: &mut Tx, person: &Person) -> Result<Vec<String>> {
                 the name again, and wait for the agent's next snapshot."
             ),
         ),
-        (user.running > 0, format!("Wait for the end of {}.", counted(user.running, "running job"))),
+        (
+            user.running > 0,
+            format!("Wait for the end of {}.", counted(user.running, "running job")),
+        ),
     ];
     Ok(obstacles.into_iter().filter(|check| check.0).map(|check| check.1).collect())
 }

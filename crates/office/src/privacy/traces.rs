@@ -104,7 +104,9 @@ impl Traces {
     ) {
         match value {
             Value::String(text) => *text = self.replace(text, may),
-            Value::Array(items) => items.iter_mut().for_each(|element| self.replace_in_json(element, may)),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|element| self.replace_in_json(element, may))
+            }
             Value::Object(fields) => {
                 for (key, field) in fields {
                     let is_plain = |field: &Value| !field.is_object();
@@ -123,8 +125,9 @@ impl Traces {
 /// The length of `word` at the start of `text`, in any letter case, unless the text's word goes on.
 fn word_at(text: &str, word: &str) -> Option<usize> {
     let mut letters = text.chars();
-    let is_same =
-        |wanted: char| letters.next().is_some_and(|letter| letter.to_lowercase().eq(wanted.to_lowercase()));
+    let is_same = |wanted: char| {
+        letters.next().is_some_and(|letter| letter.to_lowercase().eq(wanted.to_lowercase()))
+    };
     let is_there = word.chars().all(is_same);
     let rest = letters.as_str();
     (is_there && !word.is_empty() && !rest.starts_with(char::is_alphanumeric))

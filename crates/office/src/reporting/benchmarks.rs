@@ -78,7 +78,7 @@ pub async fn set(
     change.execute(&mut *tx).await?;
     let score = score_thousandths.map_or("none".to_owned(), format_thousandths);
     let action = acts::score_set(&partition.name, &partition.cluster, score);
-    journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
+    journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
 

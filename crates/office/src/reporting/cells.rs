@@ -88,7 +88,8 @@ pub(super) async fn read(
         months.end,
         has_sums_by_month
     );
-    let score_of = |partition: i32| scores.iter().find(|score| score.0 == partition).map(|score| score.1);
+    let score_of =
+        |partition: i32| scores.iter().find(|score| score.0 == partition).map(|score| score.1);
     let rows = rows.map(|row| Cell {
         id: row.id,
         category: row.category,

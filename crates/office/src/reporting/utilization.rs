@@ -58,7 +58,8 @@ pub struct Load {
 impl Load {
     fn new(used: Minutes, capacity: Option<Minutes>) -> Self {
         let capacity = capacity.filter(|total| *total > Minutes::ZERO);
-        let percent = capacity.map(|total| (1000.0 * used.0 as f64 / total.0 as f64).round() / 10.0);
+        let percent =
+            capacity.map(|total| (1000.0 * used.0 as f64 / total.0 as f64).round() / 10.0);
         Self { used, capacity, percent }
     }
 
@@ -103,22 +104,26 @@ pub async fn report(
     let busy = busy.fetch_all(&portal.db).await?;
 
     let is_selected = |id| selection.partitions.as_ref().is_none_or(|ids| ids.contains(&id));
-    let loads = all.into_iter().filter(|benchmark| is_selected(benchmark.partition_id)).filter_map(|partition| {
-        let by_gpu = partition.resource == Resource::Gpu;
-        let own = busy.iter().filter(|row| row.partition == partition.partition_id);
-        let seconds: HashMap<NaiveDate, i64> =
-            own.map(|row| (row.day, if by_gpu { row.gpus } else { row.cores })).collect();
-        let size = if by_gpu { partition.gpus } else { partition.cores };
-        let load_on = |day: NaiveDate| {
-            let open_for = (now - midnight(day)).num_seconds().min(86_400);
-            let used = minutes(seconds.get(&day).copied().unwrap_or(0));
-            DayLoad { day, load: Load::new(used, size.map(|size| minutes(size * open_for))) }
-        };
-        let days = period.from.max(*seconds.keys().min()?).iter_days();
-        let days: Vec<_> =
-            days.take_while(|day| *day <= period.to.min(now.date_naive())).map(load_on).collect();
-        Some(PartitionLoad { partition, load: Load::over(&days), days })
-    });
+    let loads = all.into_iter().filter(|benchmark| is_selected(benchmark.partition_id)).filter_map(
+        |partition| {
+            let by_gpu = partition.resource == Resource::Gpu;
+            let own = busy.iter().filter(|row| row.partition == partition.partition_id);
+            let seconds: HashMap<NaiveDate, i64> =
+                own.map(|row| (row.day, if by_gpu { row.gpus } else { row.cores })).collect();
+            let size = if by_gpu { partition.gpus } else { partition.cores };
+            let load_on = |day: NaiveDate| {
+                let open_for = (now - midnight(day)).num_seconds().min(86_400);
+                let used = minutes(seconds.get(&day).copied().unwrap_or(0));
+                DayLoad { day, load: Load::new(used, size.map(|size| minutes(size * open_for))) }
+            };
+            let days = period.from.max(*seconds.keys().min()?).iter_days();
+            let days: Vec<_> = days
+                .take_while(|day| *day <= period.to.min(now.date_naive()))
+                .map(load_on)
+                .collect();
+            Some(PartitionLoad { partition, load: Load::over(&days), days })
+        },
+    );
     Ok(UtilizationReport {
         coverage: Coverage { period, is_complete },
         partitions: loads.collect(),

@@ -80,7 +80,8 @@ pub async fn create(portal: &Portal, actor: &Actor, new: &NewRequest) -> Result<
 
 async fn lock_own(tx: &mut Tx, actor: &Actor, id: RequestId) -> Result<Record> {
     let record = Record::lock(tx, actor, id).await?;
-    match record.requester == actor.id || record.project.is_some_and(|project| actor.leads(project)) {
+    match record.requester == actor.id || record.project.is_some_and(|project| actor.leads(project))
+    {
         true => Ok(record),
         false => {
             Err(Error::Forbidden("Only its author or a lead of the project can change a request."))

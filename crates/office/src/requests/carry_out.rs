@@ -56,8 +56,14 @@ impl Booking<'_> {
             RequestKind::ProgressReport => self.release(tx, &subject, &mut booked).await?,
             RequestKind::Transfer => {
                 let (to, amount) = (self.taker(tx, &subject).await?, given(self.terms.amount)?);
-                credit::transfer_in(tx, self.manager, self.now, (subject.id, to), &self.movement(amount))
-                    .await?;
+                credit::transfer_in(
+                    tx,
+                    self.manager,
+                    self.now,
+                    (subject.id, to),
+                    &self.movement(amount),
+                )
+                .await?;
                 booked.allocations.push(to);
             }
             _ => self.grant(tx, subject.id, given(self.terms.amount)?).await?,
@@ -92,7 +98,8 @@ impl Booking<'_> {
         let mut ending = self.allocations_of(tx, project).await?;
         if let Some(old) = ending.iter().find(|own| Some(own.id) == terms.allocation)
             && ending.iter().any(|next| {
-                (next.resource, &next.pool, next.starts_at) == (old.resource, &old.pool, old.ends_at)
+                (next.resource, &next.pool, next.starts_at)
+                    == (old.resource, &old.pool, old.ends_at)
             })
         {
             let message =
@@ -249,7 +256,11 @@ impl Booking<'_> {
         booked.allocations = all.iter().map(|other| other.id).collect();
         for allocation in all {
             credit::release_withheld(tx, self.manager, self.now, &allocation, &self.reason).await?;
-            booked.remarks.push(format!("It releases {} of {}.", allocation.withheld, allocation.resource.label()));
+            booked.remarks.push(format!(
+                "It releases {} of {}.",
+                allocation.withheld,
+                allocation.resource.label()
+            ));
         }
         Ok(())
     }
@@ -281,7 +292,10 @@ fn at_field(error: Error, rename: impl Fn(&str) -> &'static str) -> Error {
             Error::Conflict { code, field: field.map(&rename), message }
         }
         Error::Invalid(errors) => Error::Invalid(
-            errors.iter().map(|error| FieldError::new(rename(&error.field), &error.message)).collect(),
+            errors
+                .iter()
+                .map(|error| FieldError::new(rename(&error.field), &error.message))
+                .collect(),
         ),
         error => error,
     }

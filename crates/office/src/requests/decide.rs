@@ -192,8 +192,9 @@ async fn approve_in(
     record.project = Some(project);
 
     let summary = Some(record.summary(&terms)).filter(|text| !text.is_empty());
-    let period =
-        terms.period().map(|period| format!(", from {} to {}", day(period.start), date(last_day(period.end))));
+    let period = terms
+        .period()
+        .map(|period| format!(", from {} to {}", day(period.start), date(last_day(period.end))));
     let taker = terms.to_project.as_ref().map(|project| format!(", to {project}"));
     let summary = summary
         .map(|text| format!("{}: {text}{}.", record.title(), period.or(taker).unwrap_or_default()));

@@ -73,7 +73,10 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
     }
     all.retain(|allocation| match request.terms.allocation {
         Some(id) => allocation.id == id,
-        None => (allocation.starts_at..allocation.ends_at).contains(&now) && allocation.resource != Resource::Storage,
+        None => {
+            (allocation.starts_at..allocation.ends_at).contains(&now)
+                && allocation.resource != Resource::Storage
+        }
     });
     let period = request.terms.period().or(all.first().map(|first| match request.kind {
         RequestKind::Extension => {
@@ -81,7 +84,9 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
         }
         _ => first.starts_at.max(now)..first.ends_at,
     }));
-    if let Some(period) = period.filter(|period| !period.is_empty() && actor.can(Power::ReadAllProjects)) {
+    if let Some(period) =
+        period.filter(|period| !period.is_empty() && actor.can(Power::ReadAllProjects))
+    {
         let asked = request.asked();
         evidence.machine = commitments(portal, actor, period).await?;
         evidence.machine.retain(|commitment| {
@@ -132,7 +137,11 @@ pub async fn commitments(
         ends_at: period.end,
         capacity: (rates.get(&resource).filter(|rate| **rate > 0))
             .map(|rate| Minutes((rate * minutes / 1000).min(Minutes::MAX.0.into()) as i64)),
-        promised: promised.iter().filter(|row| row.resource == resource).map(|row| row.amount).sum(),
+        promised: promised
+            .iter()
+            .filter(|row| row.resource == resource)
+            .map(|row| row.amount)
+            .sum(),
     });
     Ok(commitments.into())
 }

@@ -78,7 +78,10 @@ impl Request {
     /// `Supplement for astro`
     pub fn title(&self) -> String {
         let label = self.kind.label();
-        self.terms.project.as_ref().map_or(label.to_owned(), |project| format!("{label} for {project}"))
+        self.terms
+            .project
+            .as_ref()
+            .map_or(label.to_owned(), |project| format!("{label} for {project}"))
     }
 
     pub fn is_approved_in_part(&self) -> bool {
@@ -172,7 +175,8 @@ async fn select(
                 projects: &Vec::from_iter(row.project_id.into_iter().chain(row.taker)),
                 people: &row.authors,
             }),
-        is_own: row.requester_id == actor.id.0 || row.project_id.is_some_and(|project| actor.leads(project)),
+        is_own: row.requester_id == actor.id.0
+            || row.project_id.is_some_and(|project| actor.leads(project)),
         requester_has_left: row.requester_has_left,
         one_gib: (row.starts_at.zip(row.ends_at))
             .filter(|_| row.resource == Some(Resource::Storage))
@@ -204,7 +208,8 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     }
     let db = &mut *portal.lookups.acquire().await?;
     let (categories, rules) = (Category::all(db).await?, SiteRules::read(db).await?);
-    let projects: Vec<ProjectId> = waiting.iter().filter_map(|request| request.project_id).collect();
+    let projects: Vec<ProjectId> =
+        waiting.iter().filter_map(|request| request.project_id).collect();
     let allocations = sqlx::query!(
         r#"select id as "id: AllocationId", project_id as "project: ProjectId", category, starts_at,
             ends_at, resource as "resource: Resource", granted + withheld as "awarded!: Minutes"
@@ -215,10 +220,12 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
 
     for request in waiting {
         let is_supplement = request.kind == RequestKind::Supplement;
-        let raised =
-            allocations.iter().find(|own| is_supplement && Some(own.id) == request.terms.allocation);
+        let raised = allocations
+            .iter()
+            .find(|own| is_supplement && Some(own.id) == request.terms.allocation);
         let name = raised.map(|raised| &raised.category).or(request.terms.category.as_ref());
-        let period = raised.map(|raised| raised.starts_at..raised.ends_at).or(request.terms.period());
+        let period =
+            raised.map(|raised| raised.starts_at..raised.ends_at).or(request.terms.period());
         let category = categories.iter().find(|known| Some(&known.name) == name);
         let Some((category, period)) = category.zip(period) else { continue };
         let beside = allocations.iter().filter(|other| {

@@ -86,7 +86,8 @@ impl Record {
             RequestState::Declined => ("already_decided", "is already decided: it was declined"),
             RequestState::Withdrawn => ("withdrawn", "has been withdrawn"),
         };
-        let granted = self.approved.as_ref().map(|terms| self.summary(terms)).filter(|text| !text.is_empty());
+        let granted =
+            self.approved.as_ref().map(|terms| self.summary(terms)).filter(|text| !text.is_empty());
         let granted = granted.map(|text| format!(" ({text})")).unwrap_or_default();
         Error::Conflict {
             code,

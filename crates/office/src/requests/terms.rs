@@ -81,7 +81,11 @@ impl Terms {
         let minutes = self.period().map_or(0, |period| (period.end - period.start).num_minutes());
         let storage = self.storage_gib.map(|gib| Minutes(gib.saturating_mul(minutes)));
         let amounts = Resource::ALL.iter().copied().zip([self.cpu, self.gpu, storage]);
-        amounts.filter_map(|(resource, amount)| Some((resource, amount.filter(|amount| amount.0 > 0)?))).collect()
+        amounts
+            .filter_map(|(resource, amount)| {
+                Some((resource, amount.filter(|amount| amount.0 > 0)?))
+            })
+            .collect()
     }
 
     /// `1,000 hours of CPU, 500 GiB`. `resource` is that of the allocation that it names, and
@@ -93,7 +97,9 @@ impl Terms {
         one_gib: Option<Minutes>,
     ) -> String {
         let of = |amount: Option<Minutes>, resource: Resource| {
-            amount.filter(|amount| amount.0 > 0).map(|amount| format!("{amount} of {}", resource.label()))
+            amount
+                .filter(|amount| amount.0 > 0)
+                .map(|amount| format!("{amount} of {}", resource.label()))
         };
         let parts = [
             match one_gib {
@@ -157,7 +163,8 @@ impl Terms {
 
     fn tidy(&mut self) {
         for name in [&mut self.project, &mut self.to_project, &mut self.category] {
-            *name = name.take().map(|text| text.trim().to_lowercase()).filter(|text| !text.is_empty());
+            *name =
+                name.take().map(|text| text.trim().to_lowercase()).filter(|text| !text.is_empty());
         }
         for text in [&mut self.title, &mut self.funder, &mut self.grant_number] {
             *text = text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());

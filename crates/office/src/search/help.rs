@@ -16,7 +16,11 @@ pub async fn tickets(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<H
     };
     let hits = found.into_iter().map(|ticket| Hit {
         kind: HitKind::Ticket,
-        detail: joined([format!("#{}", ticket.id).as_str(), &ticket.requester, ticket.state.as_str()]),
+        detail: joined([
+            format!("#{}", ticket.id).as_str(),
+            &ticket.requester,
+            ticket.state.as_str(),
+        ]),
         path: format!("/tickets/{}", ticket.id),
         is_exact: queue::number_in(text) == Some(ticket.id),
         title: ticket.subject,

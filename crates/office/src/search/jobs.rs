@@ -65,12 +65,15 @@ fn waiting_hit(actor: &Actor, job: &QueuedJob, cluster: &str, is_exact: bool) ->
 
 async fn named_waiting(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
     let (text, mut hits) = (text.to_lowercase(), Vec::new());
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
+    for cluster in
+        clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired)
+    {
         let Some(queue) = snapshots::queue(portal, cluster.id).await? else { continue };
         let own =
             queue.content.iter().filter(|job| job.user == actor.name && job.started_at.is_none());
-        let named =
-            own.filter(|job| job.name.as_ref().is_some_and(|name| name.to_lowercase().contains(&text)));
+        let named = own.filter(|job| {
+            job.name.as_ref().is_some_and(|name| name.to_lowercase().contains(&text))
+        });
         hits.extend(
             named
                 .take(MOST_OF_A_KIND as usize)
@@ -95,7 +98,8 @@ async fn started(portal: &Portal, actor: &Actor, id: &str) -> Result<Vec<Hit>> {
         hit(&run.label, about, format!("/jobs/{}", run.id), true)
     });
     let refusals = refused.iter().map(|refusal| {
-        let about = ["", &refusal.user, &refusal.project, &since("refused", refusal.started_at, actor)];
+        let about =
+            ["", &refusal.user, &refusal.project, &since("refused", refusal.started_at, actor)];
         hit(&refusal.label, about, format!("/refusals/{}", refusal.id), true)
     });
     Ok(runs.chain(refusals).collect())

@@ -192,7 +192,8 @@ async fn a_partition_that_bills_cores_is_not_confirmed_as_gpu_time_unasked(db: P
         let (id, description) =
             (centre.partition("new").await, Description { hardware: Some(size), weights });
         partitions::describe(&centre.portal, &centre.admin, id, description).await.unwrap();
-        let said = centre.try_gpu("new").await.err().map(|error| error.to_string()).unwrap_or_default();
+        let said =
+            centre.try_gpu("new").await.err().map(|error| error.to_string()).unwrap_or_default();
         assert!(said.contains(objection) && said.is_empty() == objection.is_empty(), "{said}");
     }
     centre.finish().await;

@@ -33,7 +33,9 @@ pub(super) fn of(
         .into_iter()
         .filter_map(|idea| weigh(idea, asked, prospect))
         .collect();
-    found.sort_by_key(|(alternative, _)| (alternative.end.p50.timestamp() / LEAST_GAIN_SECONDS, alternative.cost));
+    found.sort_by_key(|(alternative, _)| {
+        (alternative.end.p50.timestamp() / LEAST_GAIN_SECONDS, alternative.cost)
+    });
     found
 }
 
@@ -48,10 +50,12 @@ fn ideas<'a>(
     let mut ideas = Vec::new();
 
     // What nine in ten of their recent runs needed, and a fifth more.
-    let longest =
-        prospect.filter(|prospect| prospect.knows_user).map(|prospect| prospect.runtimes[prospect.runtimes.len() * 9 / 10]);
-    if let Some((longest, enough)) =
-        longest.map(|seconds| (seconds, (seconds / 50 / 5 + 1) * 5)).filter(|pair| pair.1 * 10 <= minutes * 9)
+    let longest = prospect
+        .filter(|prospect| prospect.knows_user)
+        .map(|prospect| prospect.runtimes[prospect.runtimes.len() * 9 / 10]);
+    if let Some((longest, enough)) = longest
+        .map(|seconds| (seconds, (seconds / 50 / 5 + 1) * 5))
+        .filter(|pair| pair.1 * 10 <= minutes * 9)
     {
         let (limit, needed) = (describe(enough * 60), describe((longest + 59) / 60 * 60));
         let change = match prospect.is_some_and(|prospect| prospect.runtimes.len() == 1) {
@@ -73,16 +77,19 @@ fn ideas<'a>(
     for context in contexts {
         let (cluster, is_here) =
             (&context.known.cluster.name, context.known.cluster.name == asked.job.cluster);
-        let alike = context
-            .known
-            .partitions
-            .iter()
-            .filter(|partition| !partition.retired && partition.resource == asked.partition.resource);
-        for partition in alike.filter(|partition| partition.id != asked.partition.id).take(MOST_OF_A_KIND) {
+        let alike = context.known.partitions.iter().filter(|partition| {
+            !partition.retired && partition.resource == asked.partition.resource
+        });
+        for partition in
+            alike.filter(|partition| partition.id != asked.partition.id).take(MOST_OF_A_KIND)
+        {
             let options = options.with("partition", &partition.name);
             if is_here {
                 ideas.push(idea(context, format!("The partition {}", partition.name), options));
-            } else if ["dependency", "reservation"].iter().all(|option| options.get(option).is_none()) {
+            } else if ["dependency", "reservation"]
+                .iter()
+                .all(|option| options.get(option).is_none())
+            {
                 ideas.push(idea(
                     context,
                     format!("The partition {} of {cluster}", partition.name),
@@ -122,11 +129,14 @@ fn ideas<'a>(
 
 /// Scales the job's size by `times / over`. `None` unless it has a size that divides evenly.
 fn reshaped(options: &Options, times: i64, over: i64) -> Option<Options> {
-    let mut changed =
-        Options { memory_mib: options.memory_mib.map(|memory| memory * times / over), ..options.clone() };
+    let mut changed = Options {
+        memory_mib: options.memory_mib.map(|memory| memory * times / over),
+        ..options.clone()
+    };
     for name in ["nodes", "ntasks", "gpus"] {
         let Some(count) = options.get(name) else { continue };
-        let count = count.parse::<i64>().ok()?.checked_mul(times).filter(|scaled| scaled % over == 0)?;
+        let count =
+            count.parse::<i64>().ok()?.checked_mul(times).filter(|scaled| scaled % over == 0)?;
         changed = changed.with(name, count / over);
     }
     (changed.values != options.values).then_some(changed)
@@ -141,8 +151,11 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
     let Start::Likely(mut after) = idea.context.start(&placed.queued) else { return None };
     let mut sooner_seconds = 0;
     if let Some(before) = before {
-        after.runtimes =
-            before.runtimes.iter().map(|runtime| (*runtime as f64 * idea.slowdown) as i64).collect();
+        after.runtimes = before
+            .runtimes
+            .iter()
+            .map(|runtime| (*runtime as f64 * idea.slowdown) as i64)
+            .collect();
         if placed.partition.id == asked.partition.id
             && placed.job.qos == asked.job.qos
             && idea.slowdown == 1.0

@@ -31,9 +31,9 @@ pub(super) async fn clusters(
 ) -> Result<(Cluster, Vec<Cluster>)> {
     let mut others = clusters::list(portal, actor).await?;
     others.retain(|cluster| !cluster.retired);
-    let named = others
-        .iter()
-        .find(|cluster| name.map_or(others.len() == 1, |name| cluster.name.eq_ignore_ascii_case(name)));
+    let named = others.iter().find(|cluster| {
+        name.map_or(others.len() == 1, |name| cluster.name.eq_ignore_ascii_case(name))
+    });
     let Some(first) = named.cloned() else {
         let names = others.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", ");
         return Err(match others.is_empty() {
@@ -86,13 +86,19 @@ impl ClusterContext {
     ) -> Result<Self> {
         let known = forecasts::of(portal, cluster).await?;
         let mut snapshot = without_others(known.facts(), &actor.name);
-        let mut own = snapshot.associations().iter().filter(|association| association.user.is_some());
+        let mut own =
+            snapshot.associations().iter().filter(|association| association.user.is_some());
         if actor.can(Power::ReadAllProjects)
-            && !own.any(|association| account.is_none_or(|name| association.account.eq_ignore_ascii_case(name)))
+            && !own.any(|association| {
+                account.is_none_or(|name| association.account.eq_ignore_ascii_case(name))
+            })
         {
             // Staff plan for others, so their own lack of an account is no answer.
             snapshot.associations = None;
-            snapshot.settings.iter_mut().for_each(|settings| _ = settings.remove("AccountingStorageEnforce"));
+            snapshot
+                .settings
+                .iter_mut()
+                .for_each(|settings| _ = settings.remove("AccountingStorageEnforce"));
         }
         let (now, user) = (portal.now(), actor.name.clone());
         let rules = purser_explain::cluster::Cluster {
@@ -124,9 +130,9 @@ impl ClusterContext {
             format!("#!/bin/bash\n{}\ntrue\n", options.directives(&Options::default()).join("\n"));
         let request = Script::parse(&text).request();
         let found = self.rules.place(&request);
-        let partition = found
-            .as_ref()
-            .and_then(|job| self.known.partitions.iter().find(|partition| partition.name == job.partition.name));
+        let partition = found.as_ref().and_then(|job| {
+            self.known.partitions.iter().find(|partition| partition.name == job.partition.name)
+        });
         let (Some(found), Some(partition)) = (&found, partition) else {
             let names = self
                 .known
@@ -186,8 +192,10 @@ impl ClusterContext {
         let rate = self.tariff.rate_ahead(partition.id, &details, self.rules.now);
         let checked =
             purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
-        let mut findings =
-            checked.into_iter().flat_map(|explanation| explanation.findings).filter(|_| partition.hardware.is_some());
+        let mut findings = checked
+            .into_iter()
+            .flat_map(|explanation| explanation.findings)
+            .filter(|_| partition.hardware.is_some());
         let error = findings.find(|finding| finding.severity == Severity::Error);
         let refusal = error
             .into_iter()
@@ -214,8 +222,8 @@ impl ClusterContext {
         let nodes = self.known.facts().nodes().iter();
         let mut nodes = nodes.filter(|node| node.partitions.iter().any(|name| name == partition));
         let (first, has) = (nodes.next(), |option| request.text(option).is_some());
-        let wants_a_kind =
-            has("constraint") || request.all_gres().any(|gres| gres.kind.is_some() || gres.name != "gpu");
+        let wants_a_kind = has("constraint")
+            || request.all_gres().any(|gres| gres.kind.is_some() || gres.name != "gpu");
         ["nodelist", "exclude", "licenses", "contiguous", "switches"].into_iter().any(has)
             || wants_a_kind
                 && first.is_some_and(|one| {
@@ -236,8 +244,9 @@ fn without_others(facts: &Snapshot, user: &str) -> Snapshot {
     let is_own = |name: &Option<String>| name.as_ref().is_none_or(|name| name == user);
     let (associations, shares) = (facts.associations.as_ref(), facts.shares.as_ref());
     Snapshot {
-        associations: associations
-            .map(|all| all.iter().filter(|association| is_own(&association.user)).cloned().collect()),
+        associations: associations.map(|all| {
+            all.iter().filter(|association| is_own(&association.user)).cloned().collect()
+        }),
         shares: shares.map(|all| all.iter().filter(|share| is_own(&share.user)).cloned().collect()),
         taken_at: facts.taken_at,
         queue: None,

@@ -69,7 +69,8 @@ impl Known {
     }
 
     pub fn is_preemptible(&self, qos: &Named) -> bool {
-        let lists = self.facts().qos.iter().flatten().filter_map(|other| other.properties.get("Preempt"));
+        let lists =
+            self.facts().qos.iter().flatten().filter_map(|other| other.properties.get("Preempt"));
         lists.flat_map(|list| list.split(',')).any(|name| name == qos.name)
             || qos
                 .properties

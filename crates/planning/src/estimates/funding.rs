@@ -83,5 +83,7 @@ pub(super) async fn of(
     project: Option<ProjectId>,
     placed: &Placed,
 ) -> Result<Option<Funding>> {
-    Ok(Purse::read(portal, actor, project, &placed.partition).await?.map(|purse| purse.for_job(placed)))
+    Ok(Purse::read(portal, actor, project, &placed.partition)
+        .await?
+        .map(|purse| purse.for_job(placed)))
 }

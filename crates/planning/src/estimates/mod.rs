@@ -21,7 +21,9 @@ use purser_ledger::clusters;
 use purser_platform::{Actor, Error, Portal, Result};
 
 pub async fn upkeep(portal: &Portal) -> Result<()> {
-    for cluster in clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired) {
+    for cluster in
+        clusters::list(portal, &Actor::system()).await?.iter().filter(|cluster| !cluster.retired)
+    {
         // This also simulates the newest snapshot before anyone asks for it.
         recording::record(portal, forecasts::of(portal, cluster).await?).await?;
     }

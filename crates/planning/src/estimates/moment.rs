@@ -65,7 +65,8 @@ mod tests {
     fn times_are_read_in_the_zone_of_the_cluster() {
         let now = "2030-03-01T12:00:00Z".parse().unwrap();
         let read = |text| {
-            parse(text, now, chrono_tz::Europe::Berlin).map(|time| time.format("%d %H:%M").to_string())
+            parse(text, now, chrono_tz::Europe::Berlin)
+                .map(|time| time.format("%d %H:%M").to_string())
         };
         for (text, expected) in [
             ("now+90", "01 12:01"),

@@ -63,8 +63,9 @@ async fn estimate_after(
     let (mut estimate, alternatives) =
         turn.run(move || answer(&contexts, &asked, &question)).await?;
     for (alternative, placed) in alternatives {
-        let is_unpaid =
-            funding::of(portal, actor, project, &placed).await?.is_some_and(|funding| funding.is_lacking());
+        let is_unpaid = funding::of(portal, actor, project, &placed)
+            .await?
+            .is_some_and(|funding| funding.is_lacking());
         estimate.alternatives.extend((!is_unpaid).then_some(alternative));
         if estimate.alternatives.len() == MOST_ALTERNATIVES {
             break;
@@ -76,7 +77,8 @@ async fn estimate_after(
 }
 
 fn yielding_to_script(question: Question) -> Question {
-    let Some(script) = question.script.as_deref().filter(|script| script.len() <= MAX_TEXT_BYTES) else {
+    let Some(script) = question.script.as_deref().filter(|script| script.len() <= MAX_TEXT_BYTES)
+    else {
         return question;
     };
     let request = Script::parse(&script.replace("\r\n", "\n")).request();
@@ -108,10 +110,9 @@ pub async fn default_partition(
 ) -> Result<Option<PartitionId>> {
     let known = forecasts::of(portal, &clusters::get(portal, actor, cluster).await?).await?;
     let default = known.facts().partitions.iter().flatten().find(|state| state.is_default);
-    let own = known
-        .partitions
-        .iter()
-        .find(|partition| !partition.retired && default.is_some_and(|state| state.name == partition.name));
+    let own = known.partitions.iter().find(|partition| {
+        !partition.retired && default.is_some_and(|state| state.name == partition.name)
+    });
     Ok(own.map(|partition| partition.id))
 }
 
@@ -134,7 +135,8 @@ async fn drop_unseen_jobs(
     let first = list.split('?').next().unwrap_or_default();
     let terms =
         first.split(',').map(|term| term.split(':').filter(is_seen).collect::<Vec<_>>().join(":"));
-    let kept: Vec<String> = terms.filter(|term| term.contains(':') || term == "singleton").collect();
+    let kept: Vec<String> =
+        terms.filter(|term| term.contains(':') || term == "singleton").collect();
     options.values.extend((!kept.is_empty()).then(|| ("dependency", kept.join(","))));
     Ok(!first.split([',', ':']).all(|word| is_seen(&word)))
 }
@@ -188,7 +190,10 @@ fn answer(
         .deadline
         .filter(|_| timing.verdict != Verdict::Unknown && tasks == 1)
         .map(|deadline| {
-            let ends = prospect.filter(|_| !is_cut_short).map(|prospect| prospect.ends()).unwrap_or_default();
+            let ends = prospect
+                .filter(|_| !is_cut_short)
+                .map(|prospect| prospect.ends())
+                .unwrap_or_default();
             let in_time = ends.iter().filter(|end| known.after(**end) <= deadline).count();
             // No start is certain.
             (100 * in_time / ends.len().max(1)).min(99) as u8

@@ -91,7 +91,9 @@ pub async fn own(
     paging: &Paging,
 ) -> Result<Vec<(String, WaitingJobs)>> {
     let mut all = Vec::new();
-    for cluster in clusters::list(portal, actor).await?.into_iter().filter(|cluster| !cluster.retired) {
+    for cluster in
+        clusters::list(portal, actor).await?.into_iter().filter(|cluster| !cluster.retired)
+    {
         let known = forecasts::of_lately(portal, &cluster).await?;
         let indices = chosen(&known, |job| job.user == actor.name, paging)?;
         if !indices.is_empty() {

@@ -65,8 +65,8 @@ pub(super) async fn record(portal: &Portal, known: Arc<Known>) -> Result<()> {
         let estimate = |&index: &usize| {
             let job = &known.forecast.queue()[index];
             let Start::Likely(prospect) = known.forecast.of_waiting(index) else { return None };
-            let [p50, p90] =
-                [prospect.wait.p50, prospect.wait.p90].map(|wait| i32::try_from(wait).unwrap_or(i32::MAX));
+            let [p50, p90] = [prospect.wait.p50, prospect.wait.p90]
+                .map(|wait| i32::try_from(wait).unwrap_or(i32::MAX));
             let (id, label) = key(job);
             Some((id, label, job.submitted_at, p50, p90, job.expected_start))
         };

@@ -51,14 +51,17 @@ impl Options {
             .settings()
             .filter(|setting| is_plain(&setting.value))
             .map(|setting| (setting.option.name, setting.value.clone()));
-        let mut options =
-            Self { values: values.collect(), memory_mib: question.memory_mib.filter(|memory| *memory > 0) };
+        let mut options = Self {
+            values: values.collect(),
+            memory_mib: question.memory_mib.filter(|memory| *memory > 0),
+        };
         // The length is limited because every alternative parses the options again.
         let length: usize = options.values.values().map(String::len).sum();
         let too_long =
             format!("Shorten the options: together they may have {} KiB", MOST_OPTION_BYTES / 1024);
         Checks::default().that(length <= MOST_OPTION_BYTES, "script", too_long).finish()?;
-        let number = |value: Option<i64>| value.filter(|count| *count > 0).map(|count| count.to_string());
+        let number =
+            |value: Option<i64>| value.filter(|count| *count > 0).map(|count| count.to_string());
         let request = script.request();
         let nodes = question.nodes.or(request.nodes).unwrap_or(1);
         let tasks =

@@ -103,12 +103,13 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
         };
     }
     let [all, long, with_slurm, slurm] = scores;
-    let trial = known.forecast.models.new.as_ref().and_then(|model| model.trial).map(|trial| Score {
-        jobs: trial.jobs,
-        started_in_time: trial.started_in_time,
-        mean_wait_seconds: Some(trial.mean_wait),
-        mean_error_seconds: Some(trial.mean_error),
-    });
+    let trial =
+        known.forecast.models.new.as_ref().and_then(|model| model.trial).map(|trial| Score {
+            jobs: trial.jobs,
+            started_in_time: trial.started_in_time,
+            mean_wait_seconds: Some(trial.mean_wait),
+            mean_error_seconds: Some(trial.mean_error),
+        });
     let (cluster, learned_from) = (known.cluster.name.clone(), known.basis().learned_from);
     Ok(Scorecard {
         cluster,

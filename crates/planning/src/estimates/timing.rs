@@ -78,7 +78,12 @@ impl Known {
 
     /// Says why nodes are closed, without the reservation's name, which may tell whose it is.
     fn state(&self, closure: &Closure) -> &'static str {
-        let own = self.facts().reservations.iter().flatten().find(|reservation| reservation.name == closure.name);
+        let own = self
+            .facts()
+            .reservations
+            .iter()
+            .flatten()
+            .find(|reservation| reservation.name == closure.name);
         let flags = own.and_then(|reservation| reservation.properties.get("Flags"));
         if flags.is_some_and(|flags| flags.contains("MAINT")) {
             "down for maintenance"

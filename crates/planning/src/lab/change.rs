@@ -64,7 +64,9 @@ pub(super) fn check(question: &Question, now: DateTime<Utc>) -> Result<()> {
                 "Enter an end that is later than the start",
             );
             let is_relevant = match from.zip(*to) {
-                Some((from, to)) => closure.ends_at > midnight(from) && closure.starts_at.date_naive() <= to,
+                Some((from, to)) => {
+                    closure.ends_at > midnight(from) && closure.starts_at.date_naive() <= to
+                }
                 None => closure.ends_at > now,
             };
             let remedy = if from.is_some() {
@@ -111,7 +113,8 @@ pub(super) fn apply(question: &Question, site: &Site) -> Result<(Cluster, Settin
 
 fn partition(cluster: &Cluster, name: &str, field: &str) -> Result<u32> {
     cluster.partition(name).ok_or_else(|| {
-        let names: Vec<&str> = cluster.partitions.iter().map(|partition| partition.name.as_str()).collect();
+        let names: Vec<&str> =
+            cluster.partitions.iter().map(|partition| partition.name.as_str()).collect();
         Error::invalid(field, format!("Choose one of the partitions {}", names.join(", ")))
     })
 }
@@ -150,7 +153,8 @@ pub(super) fn reservation(
             ));
         }
         let mut is_taken = vec![false; cluster.nodes.len()];
-        let others = cluster.reservations.iter().filter(|other| other.start < end && start < other.end);
+        let others =
+            cluster.reservations.iter().filter(|other| other.start < end && start < other.end);
         others.flat_map(|other| &other.nodes).for_each(|&node| is_taken[node as usize] = true);
         nodes.reverse();
         nodes.sort_by_key(|&node| is_taken[node as usize]);
@@ -161,7 +165,9 @@ pub(super) fn reservation(
 
 fn settings(question: &Question, today: &Settings) -> Result<Settings> {
     let mut settings = match &question.policy {
-        Some(name) => Settings::named(name).map_err(|error| Error::invalid("policy", error))?.at(today),
+        Some(name) => {
+            Settings::named(name).map_err(|error| Error::invalid("policy", error))?.at(today)
+        }
         None => today.clone(),
     };
     for line in &question.settings {
@@ -205,7 +211,9 @@ pub(super) fn warnings(
             ["accounts", _, "users", name, ..] => {
                 requests.any(|request| names.users.name(request.user) == name)
             }
-            ["accounts", name, ..] => requests.any(|request| names.accounts.name(request.account) == name),
+            ["accounts", name, ..] => {
+                requests.any(|request| names.accounts.name(request.account) == name)
+            }
             _ => true,
         };
         let why = match path[..] {

@@ -53,7 +53,8 @@ struct Pair<'a> {
 impl<'a> Pair<'a> {
     fn new(workload: &'a Workload, trials: [&'a Trial<'a>; 2]) -> Self {
         let jobs = workload.jobs.iter().enumerate().filter_map(|(index, subject)| {
-            let wait = |trial: &Trial| Some((trial.waited_until(index)? - subject.waits_from?).max(0));
+            let wait =
+                |trial: &Trial| Some((trial.waited_until(index)? - subject.waits_from?).max(0));
             Some((&subject.request, [wait(trials[0])?, wait(trials[1])?]))
         });
         Self { workload, trials, jobs: jobs.collect() }
@@ -66,19 +67,24 @@ impl<'a> Pair<'a> {
     ) -> impl Iterator<Item = (&'a Request, i64, i64, f64)> + use<'a> {
         let Workload { running, jobs, .. } = self.workload;
         let resumed = running.iter().zip(&trial.on_nodes_up);
-        let resumed =
-            resumed.map(|((request, start), share)| (request, *start, start + request.job.duration(), *share));
-        resumed
-            .chain(trial.stints.iter().map(|stint| (&jobs[stint.index].request, stint.start, stint.end, 1.0)))
+        let resumed = resumed.map(|((request, start), share)| {
+            (request, *start, start + request.job.duration(), *share)
+        });
+        resumed.chain(
+            trial
+                .stints
+                .iter()
+                .map(|stint| (&jobs[stint.index].request, stint.start, stint.end, 1.0)),
+        )
     }
 
     fn figures(&self, side: usize, span: &Range<i64>) -> Figures {
         let trial = self.trials[side];
         let share = |of_job: fn(&Request) -> u32, of_node: fn(&Node) -> u32| {
             let all: f64 = trial.cluster.up().map(|node| f64::from(of_node(node))).sum();
-            let spans = self
-                .runs(trial)
-                .map(|(request, start, end, share)| (start, end, share * f64::from(of_job(request))));
+            let spans = self.runs(trial).map(|(request, start, end, share)| {
+                (start, end, share * f64::from(of_job(request)))
+            });
             let mean = occupancy(spans, span.start, (span.end - span.start).max(1), 1)[0];
             (all > 0.0).then(|| mean / all)
         };
@@ -111,7 +117,8 @@ impl<'a> Pair<'a> {
     fn steps(&self, trial: &'a Trial, step: i64, count: usize) -> Vec<Step> {
         let from = self.workload.period.start;
         let cores: [Vec<f64>; JOB_SIZES.len()] = std::array::from_fn(|size| {
-            let runs = self.runs(trial).filter(|run| size_of(run.0, self.trials[0].cluster) == size);
+            let runs =
+                self.runs(trial).filter(|run| size_of(run.0, self.trials[0].cluster) == size);
             occupancy(
                 runs.map(|(request, start, end, share)| {
                     (start, end, share * f64::from(request.job.processors))
@@ -148,13 +155,14 @@ pub(super) fn comparison(
     let (mut measured, mut drawn) = (end, end);
     if start == end {
         // A queue is measured for as long as it still has jobs either way, and drawn to its end.
-        let last_starts =
-            trials.map(|trial| trial.stints.iter().map(|stint| stint.start).fold(start + HOUR, i64::max));
+        let last_starts = trials
+            .map(|trial| trial.stints.iter().map(|stint| stint.start).fold(start + HOUR, i64::max));
         (measured, drawn) =
             (last_starts[0].min(last_starts[1]), last_starts[0].max(last_starts[1]) + HOUR);
     }
     let least_step = (drawn - start + MOST_STEPS - 1) / MOST_STEPS;
-    let step = STEP_MINUTES.into_iter().map(|minutes| 60 * minutes).find(|&step| step >= least_step);
+    let step =
+        STEP_MINUTES.into_iter().map(|minutes| 60 * minutes).find(|&step| step >= least_step);
     let step = step.unwrap_or((least_step + 24 * HOUR - 1) / (24 * HOUR) * 24 * HOUR);
     let steps = |trial| pair.steps(trial, step, ((drawn - start) / step).max(1) as usize);
 
@@ -167,7 +175,8 @@ pub(super) fn comparison(
         after: pair.figures(1, &(start..measured)),
         by_size: pair.by(|request| size_of(request, cluster), |size| JOB_SIZES[size].to_owned()),
         by_qos: pair.by(|request| names.qos.name(request.qos), or_none),
-        by_partition: pair.by(|request| &cluster.partitions[request.partition as usize].name, String::clone),
+        by_partition: pair
+            .by(|request| &cluster.partitions[request.partition as usize].name, String::clone),
         by_project,
         fit: None,
         course: Course {

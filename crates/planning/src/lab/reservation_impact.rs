@@ -201,7 +201,9 @@ fn effect(
 
     let (mut jobs, mut delay, mut by_project) =
         (0, Delay::default(), BTreeMap::<&str, Delay>::new());
-    for (index, job) in workload.jobs.iter().enumerate().filter(|entry| entry.1.waits_from.is_some()) {
+    for (index, job) in
+        workload.jobs.iter().enumerate().filter(|entry| entry.1.waits_from.is_some())
+    {
         let project = site.names.accounts.name(job.request.account);
         if let Some((without, with)) = before.waited_until(index).zip(after.waited_until(index))
             && project != closing.project
@@ -216,7 +218,8 @@ fn effect(
         .filter(|entry| entry.1.delayed_jobs > 0 && entry.1.added_wait_seconds > 0)
         .collect();
     projects.sort_by_key(|entry| -entry.1.added_wait_seconds);
-    let gaps = [workload.period.start].into_iter().chain(spans.iter().map(|span| span.end)).zip(&spans);
+    let gaps =
+        [workload.period.start].into_iter().chain(spans.iter().map(|span| span.end)).zip(&spans);
     let idle = gaps.map(|(from, block)| {
         drained(&workload, &site.cluster, [&before, &after], from..block.start)
     });
@@ -244,11 +247,14 @@ fn drained(
 ) -> f64 {
     let mut changes: Vec<(i64, f64)> = Vec::new();
     for (trial, sign) in [(before, 1.0), (after, -1.0)] {
-        for stint in trial.stints.iter().filter(|stint| stint.start < gap.end && stint.end > gap.start) {
+        for stint in
+            trial.stints.iter().filter(|stint| stint.start < gap.end && stint.end > gap.start)
+        {
             let request = &workload.jobs[stint.index].request;
             let partition = cluster.partitions.get(request.partition as usize);
-            let Some(node) =
-                partition.and_then(|partition| partition.nodes.last()).map(|index| cluster.nodes[*index as usize])
+            let Some(node) = partition
+                .and_then(|partition| partition.nodes.last())
+                .map(|index| cluster.nodes[*index as usize])
             else {
                 continue;
             };

@@ -19,7 +19,8 @@ pub(super) struct Progress {
 impl Progress {
     /// It is 100 only when the result is saved.
     pub fn percent(&self) -> i32 {
-        let [done, all] = [&self.jobs_done, &self.jobs].map(|counter| counter.load(Ordering::Relaxed));
+        let [done, all] =
+            [&self.jobs_done, &self.jobs].map(|counter| counter.load(Ordering::Relaxed));
         (100 * done / all.max(1)).min(99) as i32
     }
 }
@@ -116,14 +117,16 @@ impl<'a> Trial<'a> {
                 .nodes_of(request.job.id)
                 .into_iter()
                 .filter(|share| !cluster.nodes[share.0 as usize].is_down);
-            (up.map(|share| f64::from(share.1)).sum::<f64>() / f64::from(request.job.processors)).min(1.0)
+            (up.map(|share| f64::from(share.1)).sum::<f64>() / f64::from(request.job.processors))
+                .min(1.0)
         });
         let on_nodes_up = on_nodes_up.collect();
 
         let (mut stints, mut refused) = (Vec::new(), Vec::new());
         let mut is_told = vec![false; workload.jobs.len()];
-        let outcome =
-            simulator.play(workload.jobs.iter().map(|subject| tightened(&subject.request)), |told| {
+        let outcome = simulator.play(
+            workload.jobs.iter().map(|subject| tightened(&subject.request)),
+            |told| {
                 let index = told.map_or_else(|(index, _)| index, |stint| stint.index);
                 if !std::mem::replace(&mut is_told[index], true) {
                     progress.jobs_done.fetch_add(1, Ordering::Relaxed);
@@ -134,7 +137,8 @@ impl<'a> Trial<'a> {
                     true => ControlFlow::Break(()),
                     false => ControlFlow::Continue(()),
                 }
-            });
+            },
+        );
         outcome.is_continue().then(|| Self {
             on_nodes_up,
             refused,
@@ -145,14 +149,16 @@ impl<'a> Trial<'a> {
     /// Explains, for each counted job that never ran, why it did not.
     pub fn stranded(&self, workload: &Workload) -> impl Iterator<Item = String> {
         let jobs = workload.jobs.iter().enumerate();
-        let stranded =
-            jobs.filter(|(index, subject)| subject.waits_from.is_some() && self.ends[*index].is_none());
-        stranded.map(|(index, subject)| match self.refused.binary_search_by_key(&index, |refusal| refusal.0) {
-            Ok(place) => self.refused[place].1.to_string(),
-            Err(_) => format!(
-                "Job {} is held, or waits for a job or a reservation that never lets it start.",
-                subject.request.job.id
-            ),
+        let stranded = jobs
+            .filter(|(index, subject)| subject.waits_from.is_some() && self.ends[*index].is_none());
+        stranded.map(|(index, subject)| {
+            match self.refused.binary_search_by_key(&index, |refusal| refusal.0) {
+                Ok(place) => self.refused[place].1.to_string(),
+                Err(_) => format!(
+                    "Job {} is held, or waits for a job or a reservation that never lets it start.",
+                    subject.request.job.id
+                ),
+            }
         })
     }
 

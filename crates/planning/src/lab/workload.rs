@@ -229,6 +229,8 @@ impl Workload {
         self.running.sort_by_key(|(request, started)| {
             (std::cmp::Reverse(request.job.processors), *started, request.job.id)
         });
-        self.jobs.sort_by_key(|subject| (subject.request.job.submit, subject.request.job.id, subject.really_started));
+        self.jobs.sort_by_key(|subject| {
+            (subject.request.job.submit, subject.request.job.id, subject.really_started)
+        });
     }
 }

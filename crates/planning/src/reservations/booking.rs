@@ -200,13 +200,16 @@ impl Block {
             .iter()
             .map(|grant| grant.since)
             .chain(closures.iter().flat_map(|span| [span.start, span.end]));
-        let mut moments: Vec<_> =
-            changes.chain([self.starts_at, end]).map(|moment| moment.clamp(self.starts_at, end)).collect();
+        let mut moments: Vec<_> = changes
+            .chain([self.starts_at, end])
+            .map(|moment| moment.clamp(self.starts_at, end))
+            .collect();
         moments.sort_unstable();
         let open =
             moments.windows(2).filter(|pair| closures.iter().all(|span| !span.contains(&pair[0])));
         let got = open.map(|pair| {
-            let nodes = grants.iter().rfind(|grant| grant.since <= pair[0]).map_or(0, |grant| grant.nodes);
+            let nodes =
+                grants.iter().rfind(|grant| grant.since <= pair[0]).map_or(0, |grant| grant.nodes);
             nodes.min(record.slot.nodes) * (pair[1] - pair[0]).num_seconds()
         });
         Ok(got.sum())

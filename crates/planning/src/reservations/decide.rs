@@ -193,7 +193,8 @@ pub async fn propose(
 
 async fn require_movable(tx: &mut Tx, record: &Record, now: DateTime<Utc>) -> Result<()> {
     let blocks = booking::blocks(tx, record).await?;
-    let is_whole = blocks.iter().all(|block| block.stage == BlockStage::Booked && block.starts_at > now);
+    let is_whole =
+        blocks.iter().all(|block| block.stage == BlockStage::Booked && block.starts_at > now);
     let message =
         "It has begun, or is partly cancelled, so it cannot be moved. Cancel the rest instead";
     match record.state.is_undecided() || is_whole {
@@ -252,7 +253,10 @@ pub async fn reject(
 ) -> Result<()> {
     let (read, slot) = for_lead(portal, actor, id, answer.revision).await?;
     let reason = answer.reason.as_deref();
-    reason.iter().fold(&mut Checks::default(), |checks, reason| checks.text("reason", reason)).finish()?;
+    reason
+        .iter()
+        .fold(&mut Checks::default(), |checks, reason| checks.text("reason", reason))
+        .finish()?;
     let ((mut tx, mut record), by) = (lock(portal, actor, &read).await?, (actor, portal.now()));
     record.proposal = None;
     if record.state.is_undecided() {

@@ -55,8 +55,11 @@ impl Feed {
     fn add_maintenance(&mut self, outage: &Maintenance) {
         let id = outage
             .id
-            .map_or(format!("{}-{}", outage.cluster, outage.starts_at.timestamp()), |id| id.to_string());
-        let mut event = self.event(&format!("maintenance-{id}"), outage.revision, outage.span(), "/status");
+            .map_or(format!("{}-{}", outage.cluster, outage.starts_at.timestamp()), |id| {
+                id.to_string()
+            });
+        let mut event =
+            self.event(&format!("maintenance-{id}"), outage.revision, outage.span(), "/status");
         let summary = format!("{} is down: {}", outage.place(), outage.title);
         self.calendar.push(event.summary(&summary).description(&plain(&outage.details)).done());
     }
@@ -69,8 +72,10 @@ impl Feed {
             _ => return,
         };
         let since = self.now - REMEMBERED;
-        for block in
-            reservation.blocks.iter().filter(|block| block.stage != BlockStage::Cancelled && block.ends_at > since)
+        for block in reservation
+            .blocks
+            .iter()
+            .filter(|block| block.stage != BlockStage::Cancelled && block.ends_at > since)
         {
             let mut event = self.event(
                 &block.name,
@@ -100,7 +105,10 @@ impl Feed {
 
 /// Removes control characters other than newline and tab, which iCalendar cannot express.
 fn plain(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n' && character != '\t', "")
+    text.replace(
+        |character: char| character.is_control() && character != '\n' && character != '\t',
+        "",
+    )
 }
 
 /// Returns the public feed of maintenance.

@@ -66,7 +66,8 @@ pub async fn report(portal: &Portal, actor: &Actor, cluster: &str, grants: &[Gra
     );
     let known = known.fetch_all(&portal.db).await?;
     for grant in grants {
-        let problem = grant.problem.as_ref().map(|text| text.chars().take(LONGEST_PROBLEM).collect());
+        let problem =
+            grant.problem.as_ref().map(|text| text.chars().take(LONGEST_PROBLEM).collect());
         let grant = &Grant { problem, ..grant.clone() };
         let Some(block) = known.iter().find(|block| block.name == grant.name) else {
             maintenance::note_grant(portal, cluster, grant).await?;

@@ -111,8 +111,9 @@ impl Plan {
         let fits = |slot: &Slot| {
             let blocks = schedule::blocks(slot.span(), self.repeat, self.zone);
             slot.starts_at >= earliest
-                && blocks
-                    .is_ok_and(|blocks| blocks.iter().all(|span| self.nodes.free(claims, span) >= nodes))
+                && blocks.is_ok_and(|blocks| {
+                    blocks.iter().all(|span| self.nodes.free(claims, span) >= nodes)
+                })
         };
         let hours = |by| {
             let by = Duration::hours(by);

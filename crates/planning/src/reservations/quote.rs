@@ -112,9 +112,9 @@ async fn of_plan(
     });
     let blocks: Vec<QuotedBlock> = blocks.collect();
     let short: Vec<_> = blocks.iter().filter(|block| block.free_nodes < plan.slot.nodes).collect();
-    let in_the_way = claims
-        .iter()
-        .filter(|claim| short.iter().any(|block| overlap(&claim.span, &(block.starts_at..block.ends_at))));
+    let in_the_way = claims.iter().filter(|claim| {
+        short.iter().any(|block| overlap(&claim.span, &(block.starts_at..block.ends_at)))
+    });
     let first_day = (plan.slot.starts_at - Duration::days(DAYS_BEFORE))
         .max(now)
         .with_timezone(&plan.reader_zone);
@@ -177,5 +177,8 @@ async fn queue_wait(
         estimate => estimate?,
     };
     let until_start = (slot.starts_at - portal.now()).num_seconds();
-    Ok(estimate.timing.wait_seconds.filter(|wait| wait.p90 <= until_start && !estimate.basis.is_stale))
+    Ok(estimate
+        .timing
+        .wait_seconds
+        .filter(|wait| wait.p90 <= until_start && !estimate.basis.is_stale))
 }

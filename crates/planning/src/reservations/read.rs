@@ -107,7 +107,8 @@ impl Reservation {
     pub fn troubled_blocks(&self) -> impl Iterator<Item = &Block> {
         let booked = self.blocks.iter().filter(|block| block.stage == BlockStage::Booked);
         booked.filter(|block| {
-            block.problem.is_some() || block.granted_nodes.is_some_and(|granted| granted < self.slot.nodes)
+            block.problem.is_some()
+                || block.granted_nodes.is_some_and(|granted| granted < self.slot.nodes)
         })
     }
 }

@@ -140,7 +140,8 @@ pub(super) fn blocks(first: Span, repeat: Option<Repeat>, zone: Tz) -> Result<Ve
     let Some(Repeat { every, times }) = repeat else { return Ok(vec![first]) };
     let step = if every == Every::Day { 1 } else { 7 };
     let block = |index: i64| {
-        let [start, end] = [first.start, first.end].map(|time| days_later(time, index * step, zone));
+        let [start, end] =
+            [first.start, first.end].map(|time| days_later(time, index * step, zone));
         start..if end > start { end } else { start + (first.end - first.start) }
     };
     let blocks: Vec<Span> = (0..times).map(block).collect();
@@ -169,7 +170,10 @@ mod tests {
         let first = start.parse().unwrap()..end.parse().unwrap();
         let blocks = blocks(first, Some(Repeat { every: Every::Day, times: 3 }), Berlin).unwrap();
         let hours = |span: &Span| (span.end - span.start).num_minutes() as f64 / 60.0;
-        blocks.iter().map(|span| format!("{} {}", span.start.format("%H:%M"), hours(span))).collect()
+        blocks
+            .iter()
+            .map(|span| format!("{} {}", span.start.format("%H:%M"), hours(span)))
+            .collect()
     }
 
     #[test]

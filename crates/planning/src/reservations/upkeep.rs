@@ -92,8 +92,10 @@ async fn remind(tx: &mut Tx, now: DateTime<Utc>, record: &Record) -> Result<()> 
 
 async fn settle(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<()> {
     let blocks = booking::blocks(tx, record).await?;
-    let (over, to_come): (Vec<_>, Vec<_>) =
-        blocks.iter().filter(|block| block.stage == BlockStage::Booked).partition(|block| block.ends_at <= now);
+    let (over, to_come): (Vec<_>, Vec<_>) = blocks
+        .iter()
+        .filter(|block| block.stage == BlockStage::Booked)
+        .partition(|block| block.ends_at <= now);
     if over.is_empty() {
         return Ok(());
     }

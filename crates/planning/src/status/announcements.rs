@@ -63,9 +63,9 @@ pub async fn save(
     let (now, standing) = (portal.now(), list(portal, actor).await?);
     let (title, details) = (new.title.trim(), new.details.trim().replace("\r\n", "\n"));
     let before = match id {
-        Some(id) => {
-            Some(standing.iter().find(|other| other.id == id).ok_or(Error::NotFound("announcement"))?)
-        }
+        Some(id) => Some(
+            standing.iter().find(|other| other.id == id).ok_or(Error::NotFound("announcement"))?,
+        ),
         None => standing.iter().find(|other| other.title == title && other.details == details),
     };
     let starts_at = new.starts_at.unwrap_or(before.map_or(now, |before| before.starts_at.min(now)));
@@ -79,9 +79,10 @@ pub async fn save(
         )
         .finish()?;
     let wanted = (title, &details, new.is_urgent, starts_at, new.ends_at);
-    if let Some(same) = before
-        .filter(|before| (&*before.title, &before.details, before.is_urgent, before.starts_at, before.ends_at) == wanted)
-    {
+    if let Some(same) = before.filter(|before| {
+        (&*before.title, &before.details, before.is_urgent, before.starts_at, before.ends_at)
+            == wanted
+    }) {
         return Ok(same.clone());
     }
     let mut tx = portal.db.begin().await?;

@@ -94,9 +94,12 @@ pub async fn headlines(portal: &Portal) -> Result<Vec<Headline>> {
 
 /// Checks a title and details, which are printed on the terminal of everyone who logs in.
 fn check_words<'a>(checks: &'a mut Checks, title: &str, details: &str) -> &'a mut Checks {
-    let reorders = |character: char| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let reorders =
+        |character: char| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_plain = |text: &str, allowed: &[char]| {
-        !text.contains(|character: char| (character.is_control() || reorders(character)) && !allowed.contains(&character))
+        !text.contains(|character: char| {
+            (character.is_control() || reorders(character)) && !allowed.contains(&character)
+        })
     };
     checks
         .that(!title.trim().is_empty(), "title", "Enter a title")

@@ -15,17 +15,25 @@ impl Status {
     pub fn to_text(&self, zone: Tz) -> String {
         let announcements = self.announcements.iter().map(|notice| {
             paragraph(
-                &format!("{}: {}", if notice.is_urgent { "URGENT" } else { "NOTICE" }, notice.title),
+                &format!(
+                    "{}: {}",
+                    if notice.is_urgent { "URGENT" } else { "NOTICE" },
+                    notice.title
+                ),
                 &notice.details,
             )
         });
         let near = self.maintenance.iter().filter(|outage| outage.starts_at < self.now + NOTICE);
         let maintenance = near.map(|outage| {
             let when = match outage.starts_at <= self.now {
-                true => format!("Going on until {}.", local_time::with_weekday(outage.ends_at, zone)),
+                true => {
+                    format!("Going on until {}.", local_time::with_weekday(outage.ends_at, zone))
+                }
                 false => format!(
                     "{}.\nA job whose time limit reaches into it starts afterwards.",
-                    local_time::span(&outage.span(), zone).replace(" – ", " to ").replace('–', " to ")
+                    local_time::span(&outage.span(), zone)
+                        .replace(" – ", " to ")
+                        .replace('–', " to ")
                 ),
             };
             paragraph(

@@ -45,8 +45,10 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
     let known = known::load(portal, actor, &turn, new.cluster.as_deref()).await?;
     let read = turn.run(move || {
         let script = Script::parse(&new.script);
-        let parts =
-            script.requests().take(MAX_COMPONENTS).filter_map(|request| place(known.site.as_ref()?, request));
+        let parts = script
+            .requests()
+            .take(MAX_COMPONENTS)
+            .filter_map(|request| place(known.site.as_ref()?, request));
         let parts: Vec<Part> = parts.collect();
         (purser_explain::check(&new.script, known.knowledge()), parts, known)
     });
@@ -55,7 +57,8 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
 
     let mut costs = Vec::new();
     // The price of a job that would be refused, or misread, would mislead.
-    let is_runnable = explanation.findings.iter().all(|finding| finding.severity != Severity::Error);
+    let is_runnable =
+        explanation.findings.iter().all(|finding| finding.severity != Severity::Error);
     if let Some(site) = known.site.as_ref().filter(|_| is_runnable) {
         let mut taken = HashMap::new();
         for part in parts {
@@ -74,7 +77,8 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
 /// `None` where the partition or the time limit cannot be told.
 fn place(site: &Site, request: Request) -> Option<Part> {
     let job = site.cluster.place(&request)?;
-    let partition = site.partitions.iter().find(|partition| partition.name == job.partition.name)?.clone();
+    let partition =
+        site.partitions.iter().find(|partition| partition.name == job.partition.name)?.clone();
     let (minutes, billing) =
         (job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES), site.cluster.billing(&job, None));
     let Job { account, qos, shape, .. } = job;
@@ -124,8 +128,8 @@ async fn price(
         *taken += of_all(billing.most);
     }
     let refusal = room.as_ref().and_then(|room| room.refuses(of_all(billing.most)));
-    let longest =
-        refusal.and_then(|refusal| rate.longest_limit(billing.most, Minutes(refusal.available.0 / tasks)));
+    let longest = refusal
+        .and_then(|refusal| rate.longest_limit(billing.most, Minutes(refusal.available.0 / tasks)));
     let funding = project
         .map(|_| admission::funding(room.as_ref(), rate, (billing.likely, cost), range, tasks));
     let shortfall = refusal.map(|refusal| {

@@ -24,7 +24,8 @@ pub fn id_in(text: &str) -> Option<&str> {
     if text.starts_with(SUBMITTED) && !text.contains('\n') {
         return submitted_in(text).map(|found| found.0);
     }
-    let id = ["job ", "Job ", "#"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
+    let id =
+        ["job ", "Job ", "#"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
     let id = id.strip_prefix("slurm-").and_then(|rest| rest.strip_suffix(".out")).unwrap_or(id);
     let id = id.split_once("_[").map_or(id, |parts| parts.0).trim_end_matches(".batch");
     let is_number = |part: &str| part.parse::<u32>().is_ok();
@@ -49,7 +50,8 @@ pub async fn by_id(
     let id = id_in(id)
         .ok_or_else(|| Error::invalid("job", "Give a job's id, such as 1234 or 1234_7"))?;
     let clusters = known::candidates(portal, actor, cluster).await?;
-    let is_wanted = |name: &str| cluster.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name));
+    let is_wanted =
+        |name: &str| cluster.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name));
     let site_rules = &rules::all(portal).await?;
     let (turn, mut running) = (turns::for_questions(portal, actor).await?, None);
     for cluster in clusters {
@@ -60,7 +62,9 @@ pub async fn by_id(
                 && (job.job.to_string() == id || label == id)
         };
         let queue = site.cluster.snapshot.queue().iter();
-        let Some(queued) = queue.filter(is_asked).min_by_key(|job| job.started_at) else { continue };
+        let Some(queued) = queue.filter(is_asked).min_by_key(|job| job.started_at) else {
+            continue;
+        };
         let (queued, name) = (queued.clone(), site.name.clone());
         let answer = |explanation| Answer {
             explanation,
@@ -92,16 +96,18 @@ pub async fn by_id(
     runs.retain(|run| is_wanted(&run.cluster));
     // Of an array, the task that went wrong is the one to explain.
     let is_array = runs.iter().any(|run| run.label != runs[0].label);
-    let has_failed =
-        |run: &&jobs::Job| is_array && ![JobState::Completed, JobState::Running].contains(&run.state);
+    let has_failed = |run: &&jobs::Job| {
+        is_array && ![JobState::Completed, JobState::Running].contains(&run.state)
+    };
     let filter = refusals::Filter { job: Some(id.to_owned()), ..Default::default() };
     let failures = refusals::list(portal, actor, &filter, &Paging::default()).await?.items;
     // Until its denial is reported, a refused job has no run.
     let has_no_run = |failure: &Failure| {
         runs.iter().all(|run| run.label != failure.label && run.label != failure.job.to_string())
     };
-    let failure =
-        failures.into_iter().find(|failure| failure.enforced && is_wanted(&failure.cluster) && has_no_run(failure));
+    let failure = failures
+        .into_iter()
+        .find(|failure| failure.enforced && is_wanted(&failure.cluster) && has_no_run(failure));
     if let Some(run) = runs.iter().find(has_failed).or(runs.first().filter(|_| failure.is_none())) {
         return of_run(portal, actor, &job::get(portal, actor, run.id).await?).await;
     }
@@ -130,9 +136,11 @@ pub async fn of_run(portal: &Portal, actor: &Actor, record: &JobRecord) -> Resul
         None if !job.state.is_closed() => is_running(),
         None => {
             let all = partitions::list(portal, actor).await?;
-            let partition =
-                all.iter().find(|partition| (&partition.cluster, &partition.name) == (&job.cluster, &job.partition));
-            let max_time_minutes = partition.and_then(|partition| partition.hardware?.max_time_minutes);
+            let partition = all.iter().find(|partition| {
+                (&partition.cluster, &partition.name) == (&job.cluster, &job.partition)
+            });
+            let max_time_minutes =
+                partition.and_then(|partition| partition.hardware?.max_time_minutes);
             let mut explanation = explain_ended(
                 &Ended { state: job.state, details: &record.details, max_time_minutes },
                 site_rules,

@@ -55,7 +55,9 @@ pub(super) async fn candidates(
     name: Option<&str>,
 ) -> Result<Vec<scheduler::Cluster>> {
     let mut all = clusters::list(portal, actor).await?;
-    all.retain(|cluster| name.map_or(!cluster.retired, |name| cluster.name.eq_ignore_ascii_case(name.trim())));
+    all.retain(|cluster| {
+        name.map_or(!cluster.retired, |name| cluster.name.eq_ignore_ascii_case(name.trim()))
+    });
     if name.is_some() && all.is_empty() {
         return Err(Error::invalid("cluster", "Name a cluster that the portal knows"));
     }
@@ -88,8 +90,10 @@ pub(super) async fn site(
         snapshot = turn.run(complete).await?;
     }
     let may_see = actor.permit_to_see_jobs().for_queue(portal).await?;
-    let visible_jobs = snapshot.queue().iter().filter(|job| may_see(job)).map(|job| job.job).collect();
-    let factors = partitions.iter().map(|partition| (partition.name.clone(), partition.factor)).collect();
+    let visible_jobs =
+        snapshot.queue().iter().filter(|job| may_see(job)).map(|job| job.job).collect();
+    let factors =
+        partitions.iter().map(|partition| (partition.name.clone(), partition.factor)).collect();
     let known = Cluster {
         snapshot,
         now: portal.now(),

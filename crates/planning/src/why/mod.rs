@@ -30,8 +30,13 @@ pub async fn ask(portal: &Portal, actor: &Actor, question: Question) -> Result<A
     let named = job::submitted_in(&text)
         .map(|(id, on)| (id.to_owned(), on.map(str::to_owned).or(cluster.clone())));
     if let Some(id) = job::id_in(&text) {
-        return job::by_id(portal, actor, id, named.and_then(|named| named.1).or(cluster).as_deref())
-            .await;
+        return job::by_id(
+            portal,
+            actor,
+            id,
+            named.and_then(|named| named.1).or(cluster).as_deref(),
+        )
+        .await;
     }
     let turn = turns::for_questions(portal, actor).await?;
     let known = known::load(portal, actor, &turn, cluster.as_deref()).await?;

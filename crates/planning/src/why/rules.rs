@@ -70,13 +70,8 @@ pub async fn add(portal: &Portal, actor: &Actor, rule: SiteRule) -> Result<Rule>
         rule.fix
     );
     let id = insert.fetch_one(&mut *tx).await?;
-    journal::note(
-        &mut tx,
-        portal.now(),
-        (actor.id, None),
-        &acts::advice_added(rule.cause, &rule.fix),
-    )
-    .await?;
+    journal::record(&mut tx, portal.now(), actor, &acts::advice_added(rule.cause, &rule.fix))
+        .await?;
     tx.commit().await?;
     Ok(Rule { id, rule })
 }
@@ -86,10 +81,10 @@ pub async fn remove(portal: &Portal, actor: &Actor, id: i32) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let removed = sqlx::query!("delete from site_rules where id = $1 returning cause, fix", id);
     let removed = removed.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("rule"))?;
-    journal::note(
+    journal::record(
         &mut tx,
         portal.now(),
-        (actor.id, None),
+        actor,
         &acts::advice_removed(&removed.cause, &removed.fix),
     )
     .await?;

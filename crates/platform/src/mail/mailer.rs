@@ -206,7 +206,8 @@ fn hello_name(url: &str, public_url: Option<&str>, from: &Mailbox) -> Option<Str
 }
 
 fn with_files(text: SinglePart, files: &[Upload]) -> Result<MultiPart, String> {
-    let bytes = ContentType::parse("application/octet-stream").map_err(|error| error.to_string())?;
+    let bytes =
+        ContentType::parse("application/octet-stream").map_err(|error| error.to_string())?;
     Ok(files.iter().fold(MultiPart::mixed().singlepart(text), |parts, file| {
         parts.singlepart(
             Attachment::new(file.name.clone()).body(file.content.clone(), bytes.clone()),
@@ -225,7 +226,9 @@ mod tests {
     use super::*;
 
     fn server(url: &str) -> Result<String, String> {
-        Mailer::new(url, "hpc@example.org", None).map(|mailer| mailer.server).map_err(|error| error.to_string())
+        Mailer::new(url, "hpc@example.org", None)
+            .map(|mailer| mailer.server)
+            .map_err(|error| error.to_string())
     }
 
     #[test]

@@ -160,7 +160,7 @@ pub async fn set(portal: &Portal, actor: &Actor, switch: &MailSwitch) -> Result<
             true => release_waiting(&mut tx, portal.now(), switch).await?,
             false => acts::mail_off(),
         };
-        journal::note(&mut tx, portal.now(), (actor.id, None), &action).await?;
+        journal::record(&mut tx, portal.now(), actor, &action).await?;
     }
     tx.commit().await?;
     status(portal, actor).await

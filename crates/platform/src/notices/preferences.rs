@@ -37,7 +37,8 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Preferences> {
         actor.id.0
     );
     let own = own.fetch_one(&portal.db).await?;
-    let mut topics: BTreeMap<_, _> = Topic::ALL.iter().map(|&topic| (topic, Delivery::AtOnce)).collect();
+    let mut topics: BTreeMap<_, _> =
+        Topic::ALL.iter().map(|&topic| (topic, Delivery::AtOnce)).collect();
     topics.append(&mut serde_json::from_value(own.chosen)?);
     topics.remove(&Topic::Account);
     Ok(Preferences { address: own.address, mail_is_on: mail::is_on(portal).await?, topics })

@@ -107,7 +107,8 @@ fn row_unit(record: &Record, layout: &Layout) -> Result<Unit, Problem> {
         let complaint = "is not a resource. Enter cpu, gpu or storage.";
         unit = stated.ok_or_else(|| record.reject(column, complaint))?;
     }
-    if let Some(column) = layout.index(Field::Unit).filter(|&column| !is_blank(record.cell(column))) {
+    if let Some(column) = layout.index(Field::Unit).filter(|&column| !is_blank(record.cell(column)))
+    {
         let complaint = "is not a known unit. Enter hours or minutes.";
         let stated = Unit::parse(record.cell(column));
         let stated = stated.ok_or_else(|| record.reject(column, complaint))?;

@@ -18,9 +18,11 @@ pub fn data_rows<'a>(
     notes: &mut Vec<String>,
 ) -> Result<Vec<&'a Record>, Problem> {
     let has_date = |record: &Record, column| date::is_date(record.cell(column));
-    let has_period = |record: &Record| has_date(record, layout.start) && has_date(record, layout.end);
-    let has_amount =
-        |record: &Record| layout.all(Field::Amount).any(|at| number::is_number(record.cell(at.index)));
+    let has_period =
+        |record: &Record| has_date(record, layout.start) && has_date(record, layout.end);
+    let has_amount = |record: &Record| {
+        layout.all(Field::Amount).any(|at| number::is_number(record.cell(at.index)))
+    };
     for record in &table.above {
         if has_period(record) && has_amount(record) {
             let message = "This allocation is above the header. Move the header to the top.";
@@ -29,7 +31,8 @@ pub fn data_rows<'a>(
         check_remark_sets_no_scale(record, layout)?;
     }
 
-    let last_dated = table.rows.iter().rfind(|record| has_period(record)).map_or(u64::MAX, |record| record.row);
+    let last_dated =
+        table.rows.iter().rfind(|record| has_period(record)).map_or(u64::MAX, |record| record.row);
     let (mut data, mut skipped) = (Vec::new(), Vec::new());
     for record in &table.rows {
         let project = record.cell(layout.project);
@@ -93,7 +96,8 @@ fn check_remark_sets_no_scale(record: &Record, layout: &Layout) -> Result<(), Pr
     let sets_scale = |cell: &str| {
         let rescales = |word: &str| Unit::of_word(word).is_some_and(Unit::rescales);
         let words = text::words(cell);
-        let after_cue = words.iter().skip_while(|word| !is_among(word, "in|are|unit|units|x")).skip(1);
+        let after_cue =
+            words.iter().skip_while(|word| !is_among(word, "in|are|unit|units|x")).skip(1);
         Unit::parse(cell).is_some_and(|unit| unit.rescales() && cell.len() > 1)
             || after_cue.take(2).any(|word| word.len() > 1 && rescales(word))
     };

@@ -44,7 +44,10 @@ impl Layout {
         if layout.all(Field::Amount).any(|column| column.heading.unit.rescales()) {
             let bare = layout.all(Field::Spent).filter(|column| column.heading.unit.is_bare());
             notes.extend(bare.map(|column| {
-                format!("{} was read in the unit of the amount.", table.header.describe(column.index))
+                format!(
+                    "{} was read in the unit of the amount.",
+                    table.header.describe(column.index)
+                )
             }));
         }
         let used: Vec<_> = layout.columns.iter().map(|column| column.index).collect();
@@ -72,12 +75,15 @@ impl Layout {
 
     /// Beside "Node hours" or "GPU hours", "Allocation" may be an id and "Total" a sum.
     fn check_vague_amount_stands_alone(&self, table: &Table) -> Result<(), Problem> {
-        let is_vague = |column: &Column| !column.heading.is_clear && column.heading.unit.resource.is_none();
+        let is_vague =
+            |column: &Column| !column.heading.is_clear && column.heading.unit.resource.is_none();
         let Some(vague) = self.all(Field::Amount).find(is_vague) else { return Ok(()) };
         let other = table.header.filled().find(|&(index, heading)| {
             let words = text::words(heading);
             index != vague.index
-                && words.iter().any(|word| Unit::of_word(word).is_some_and(|unit| unit.minutes.is_some()))
+                && words
+                    .iter()
+                    .any(|word| Unit::of_word(word).is_some_and(|unit| unit.minutes.is_some()))
                 && !mentions_spending(&words)
                 && !words
                     .iter()
@@ -118,7 +124,8 @@ fn mostly(table: &Table, index: usize, test: impl Fn(&str) -> bool) -> bool {
 /// What a column could be, going by its heading and, where that says little, by its values.
 fn candidate(table: &Table, index: usize) -> Option<Column> {
     let holds_resources = || {
-        let is_resource = |cell: &str| resource_unit(cell).is_some_and(|unit| unit.resource.is_some());
+        let is_resource =
+            |cell: &str| resource_unit(cell).is_some_and(|unit| unit.resource.is_some());
         mostly(table, index, |cell| cell.len() < 20 && is_resource(cell))
     };
     let heads_spending =
@@ -126,7 +133,9 @@ fn candidate(table: &Table, index: usize) -> Option<Column> {
     let vaguely = |field| Heading { field, is_clear: false, unit: Unit::default() };
     let heading = match Heading::parse(table.header.cell(index)) {
         None if holds_resources() => vaguely(Field::Resource),
-        Some(heading) if heading.field == Field::Category && !heading.is_clear && holds_resources() => {
+        Some(heading)
+            if heading.field == Field::Category && !heading.is_clear && holds_resources() =>
+        {
             vaguely(Field::Resource)
         }
         // "Spent before" may head the amounts as well as their date.
@@ -169,8 +178,9 @@ fn absorb_units_row(table: &mut Table, columns: &mut [Column]) -> Result<(), Pro
 
 /// Keeps the best column for each purpose, and refuses a tie that matters.
 fn choose(table: &Table, mut candidates: Vec<Column>) -> Result<Vec<Column>, Problem> {
-    let purpose =
-        |column: &Column| (column.heading.field, column.heading.unit.resource.unwrap_or(Resource::Cpu));
+    let purpose = |column: &Column| {
+        (column.heading.field, column.heading.unit.resource.unwrap_or(Resource::Cpu))
+    };
     let holds_names = |column: &Column| mostly(table, column.index, is_name);
     let merit = |column: &Column| {
         let wants_names = matches!(column.heading.field, Field::Project | Field::Lead);

@@ -6,7 +6,9 @@ use crate::{assert_refused, rows, sheet};
 #[track_caller]
 fn amounts(headings: &str, cells: &str) -> Vec<(Resource, i64, Option<i64>)> {
     let rows = rows(&file(headings, cells));
-    rows.iter().map(|row| (row.resource, row.minutes, row.spent.map(|spent| spent.minutes))).collect()
+    rows.iter()
+        .map(|row| (row.resource, row.minutes, row.spent.map(|spent| spent.minutes)))
+        .collect()
 }
 
 fn file(headings: &str, cells: &str) -> String {

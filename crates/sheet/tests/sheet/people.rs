@@ -3,7 +3,9 @@ use purser_sheet::people::read;
 fn people(list: &str) -> Vec<String> {
     let people = read(list).unwrap().into_iter();
     people
-        .map(|person| [person.user, person.email, person.full_name].map(Option::unwrap_or_default).join("|"))
+        .map(|person| {
+            [person.user, person.email, person.full_name].map(Option::unwrap_or_default).join("|")
+        })
         .collect()
 }
 

@@ -9,7 +9,10 @@ const HEADER: &str = "project,start,end,hours,spent,cutover,title\n";
 fn a_bad_row_is_left_out_with_all_its_problems() {
     let sheet = sheet(&format!("{HEADER}a,YEAR,1\nb c,soon,2026-12-31,x\nd,YEAR,1"));
     assert_eq!(sheet.rows.iter().map(|row| row.row).collect::<Vec<_>>(), [2, 4]);
-    assert_eq!(sheet.problems.iter().map(|problem| &problem.cell).collect::<Vec<_>>(), ["A3", "B3", "D3"]);
+    assert_eq!(
+        sheet.problems.iter().map(|problem| &problem.cell).collect::<Vec<_>>(),
+        ["A3", "B3", "D3"]
+    );
 }
 
 #[test]

@@ -36,7 +36,15 @@ struct User {
 fn shape(job: &LiveJob) -> BlockShape {
     let (request, claim) = (&job.request, &job.claim);
     (
-        [request.user, request.account, request.qos, request.partition, claim.nodes, claim.processors, request.gpus],
+        [
+            request.user,
+            request.account,
+            request.qos,
+            request.partition,
+            claim.nodes,
+            claim.processors,
+            request.gpus,
+        ],
         claim.limit,
     )
 }

@@ -94,7 +94,8 @@ impl FairShare {
 
     fn add_member(&mut self, account: usize, name: &str, user: &str, settings: &Settings) -> u32 {
         let own = settings.accounts.get(name).and_then(|account| account.users.get(user)?.shares);
-        let shares = shares(settings, own, |_, group| group.users.iter().any(|member| member == user));
+        let shares =
+            shares(settings, own, |_, group| group.users.iter().any(|member| member == user));
         self.accounts[account].children_shares += shares;
         self.ranking.push(([0.0; 2], self.members.len()));
         let own = Holder { shares, ..Holder::default() };

@@ -17,7 +17,8 @@ fn sum(run: &[Offer], part: fn(&Offer) -> u32) -> u64 {
 /// Picks nodes and their pieces from offers in node order. It takes all if they are too few.
 pub(super) fn choose(offers: &[Offer], pieces: u32) -> Vec<(u32, u32)> {
     let runs = offers.chunk_by(|left, right| left.node + 1 == right.node);
-    let mut runs: Vec<(u64, &[Offer])> = runs.map(|run| (sum(run, |offer| offer.pieces), run)).collect();
+    let mut runs: Vec<(u64, &[Offer])> =
+        runs.map(|run| (sum(run, |offer| offer.pieces), run)).collect();
     if runs.iter().all(|run| run.0 < pieces.into()) {
         runs.sort_by_key(|run| Reverse(run.0));
     }
@@ -37,7 +38,8 @@ pub(super) fn choose(offers: &[Offer], pieces: u32) -> Vec<(u32, u32)> {
 }
 
 fn take(run: &[Offer], wanted: &mut u32, chosen: &mut Vec<(u32, u32)>) {
-    let single = run.iter().filter(|offer| offer.pieces >= *wanted).min_by_key(|offer| offer.free_cores);
+    let single =
+        run.iter().filter(|offer| offer.pieces >= *wanted).min_by_key(|offer| offer.free_cores);
     for offer in single.map_or(run, std::slice::from_ref) {
         let pieces = offer.pieces.min(*wanted);
         if pieces == 0 {

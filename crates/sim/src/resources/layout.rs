@@ -102,15 +102,19 @@ impl Layout {
         });
         let partitions = partitions.collect();
         let reservations = cluster.reservations.iter();
-        let reservations =
-            reservations.map(|own| Reserved { start: own.start, end: own.end, nodes: set(&own.nodes) });
+        let reservations = reservations.map(|own| Reserved {
+            start: own.start,
+            end: own.end,
+            nodes: set(&own.nodes),
+        });
         Self { sizes, up: all_up, partitions, reservations: reservations.collect() }
     }
 
     pub fn claim(&self, request: &Request) -> (Claim, Option<Obstacle>) {
         let Request { job, partition, reservation, gpus, .. } = *request;
         let area = self.partitions.get(partition as usize);
-        let largest = area.and_then(|area| area.kinds.last()).map_or(Size::default(), |kind| kind.0);
+        let largest =
+            area.and_then(|area| area.kinds.last()).map_or(Size::default(), |kind| kind.0);
         let fewest = |asked: u64, each: u32| asked.div_ceil(each.max(1).into());
         let fewest_nodes = fewest(job.processors.into(), largest.cores)
             .max(fewest(gpus.into(), largest.gpus))

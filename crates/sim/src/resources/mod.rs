@@ -138,7 +138,8 @@ impl Resources {
     /// Whether it can start now without touching a booking or a reservation.
     #[inline]
     pub fn fits(&self, claim: &Claim, sight: &Sight) -> bool {
-        i64::from(claim.processors) <= self.free() && either!(self, inner => inner.fits(claim, sight))
+        i64::from(claim.processors) <= self.free()
+            && either!(self, inner => inner.fits(claim, sight))
     }
 
     /// Where a job that fits goes.

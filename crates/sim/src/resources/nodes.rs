@@ -40,7 +40,11 @@ impl Nodes {
         let count = layout.sizes.len();
         Self {
             free: layout.sizes.clone(),
-            free_cores: layout.up.iter().map(|node| i64::from(layout.sizes[node as usize].cores)).sum(),
+            free_cores: layout
+                .up
+                .iter()
+                .map(|node| i64::from(layout.sizes[node as usize].cores))
+                .sum(),
             with_free_cores: NodeSet::of(count, 0..count as u32),
             tenants: Vec::new(),
             booked: Timeline::new(NodeSet::of(count, [])),

@@ -24,7 +24,9 @@ impl Outlook {
             }
         };
         let mut free = nodes.free.clone();
-        (0..).zip(&free).for_each(|(node, &size)| gain(i64::MIN, node, room(node, size), size.cores));
+        (0..)
+            .zip(&free)
+            .for_each(|(node, &size)| gain(i64::MIN, node, room(node, size), size.cores));
         for tenant in &nodes.tenants {
             for &(node, size) in &tenant.placement {
                 let before = free[node as usize];
@@ -89,7 +91,8 @@ impl Nodes {
                 let chosen =
                     choose(&outlook.offers_at(start, &usable, self.free.len()), claim.pieces);
                 let nodes: Vec<u32> = chosen.into_iter().map(|(node, _)| node).collect();
-                if usable_from(start).is_some_and(|usable| nodes.iter().all(|&node| usable.contains(node)))
+                if usable_from(start)
+                    .is_some_and(|usable| nodes.iter().all(|&node| usable.contains(node)))
                 {
                     let end = sight.booked_until(start, claim.limit);
                     let booking = Booking {

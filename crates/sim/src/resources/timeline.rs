@@ -24,7 +24,9 @@ impl<T: Clone + PartialEq> Timeline<T> {
     fn index(&self, time: i64) -> usize {
         // Most questions are about the present, which is at the front.
         match self.steps.get(1) {
-            Some(second) if second.0 <= time => self.steps.partition_point(|step| step.0 <= time) - 1,
+            Some(second) if second.0 <= time => {
+                self.steps.partition_point(|step| step.0 <= time) - 1
+            }
             _ => 0,
         }
     }

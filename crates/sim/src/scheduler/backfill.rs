@@ -81,7 +81,11 @@ impl Backfiller {
         Sight {
             now,
             from: now,
-            horizon: self.settings.window.bound().map_or(i64::MAX, |window| now.saturating_add(window)),
+            horizon: self
+                .settings
+                .window
+                .bound()
+                .map_or(i64::MAX, |window| now.saturating_add(window)),
             resolution: self.settings.resolution.0.max(1),
             end_grouping: self.settings.end_grouping.0,
         }

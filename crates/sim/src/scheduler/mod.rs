@@ -274,7 +274,8 @@ impl Scheduler {
         let now = state.now;
         (self.opening.due, self.reranking.due) = (None, None);
         if !state.ranked.entries().is_empty() || !state.urgent.is_empty() {
-            let kept = self.backfiller.as_ref().and_then(|backfiller| backfiller.next_kept_start(state));
+            let kept =
+                self.backfiller.as_ref().and_then(|backfiller| backfiller.next_kept_start(state));
             let exempt = self.has_preemption.then(|| preemption::next_victim_time(state)).flatten();
             let times = [state.resources.next_reservation_end(now), kept, exempt];
             self.opening.due = times.into_iter().flatten().min();

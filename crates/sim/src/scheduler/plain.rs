@@ -76,13 +76,15 @@ fn choose_before_fences(queue: &BySize, pool: &Pool, now: i64) -> Option<Place> 
     if i64::from(queue.narrowest()?) > pool.free() {
         return None;
     }
-    let rooms: Vec<_> = pool.fences.iter().map(|fence| (fence.at - now, pool.room_past(fence))).collect();
+    let rooms: Vec<_> =
+        pool.fences.iter().map(|fence| (fence.at - now, pool.room_past(fence))).collect();
     let until_fence = |processors: u32| {
         rooms.iter().find(|room| i64::from(processors) > room.1).map_or(i64::MAX, |room| room.0)
     };
     let shadow = (i64::from(wanted) > pool.free()).then(|| pool.shadow(wanted)).flatten();
-    let shadow = shadow
-        .filter(|shadow| (shadow.time - now).saturating_add(queue.limit(head)) <= until_fence(wanted));
+    let shadow = shadow.filter(|shadow| {
+        (shadow.time - now).saturating_add(queue.limit(head)) <= until_fence(wanted)
+    });
     queue.first_fitting(pool.free(), |processors| {
         let in_the_way = shadow.as_ref().filter(|shadow| i64::from(processors) > shadow.extra);
         in_the_way.map_or(i64::MAX, |shadow| shadow.time - now).min(until_fence(processors))

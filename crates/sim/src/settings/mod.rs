@@ -270,10 +270,9 @@ impl Settings {
 
     pub(crate) fn has_limits(&self) -> bool {
         let of_qos = self.qos.values().flat_map(|qos| [qos.total, qos.per_user, qos.per_account]);
-        let of_accounts = self
-            .accounts
-            .values()
-            .flat_map(|account| account.users.values().map(|user| user.total).chain([account.total]));
+        let of_accounts = self.accounts.values().flat_map(|account| {
+            account.users.values().map(|user| user.total).chain([account.total])
+        });
         let mut all = of_qos.chain(of_accounts).chain([self.per_user, self.per_account]);
         all.any(|limits| limits != Limits::default())
     }

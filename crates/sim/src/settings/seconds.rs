@@ -33,7 +33,10 @@ impl FromStr for Seconds {
             UNITS.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
         let (count, size) = with_unit.unwrap_or((text, 1));
         let seconds = count.trim_end().parse::<u32>().map(|count| Self(i64::from(count) * size));
-        seconds.ok().filter(|length| *length <= LONGEST).ok_or_else(|| format!("expected {EXPECTED}"))
+        seconds
+            .ok()
+            .filter(|length| *length <= LONGEST)
+            .ok_or_else(|| format!("expected {EXPECTED}"))
     }
 }
 

@@ -47,7 +47,8 @@ impl Site {
     }
 
     fn ignore(&mut self, owner: &str, properties: &Properties, names: &[&str]) {
-        let given = names.iter().filter(|name| properties.get(**name).is_some_and(|text| !is_off(text)));
+        let given =
+            names.iter().filter(|name| properties.get(**name).is_some_and(|text| !is_off(text)));
         self.ignored.extend(given.map(|name| format!("{name} of {owner}")));
     }
 
@@ -103,21 +104,24 @@ impl Site {
     /// above it leave it.
     fn flatten_shares(&mut self, associations: &[Association]) {
         let accounts = associations.iter().filter(|association| association.user.is_none());
-        let parents: BTreeMap<&str, &str> =
-            accounts.filter_map(|row| Some((row.account.as_str(), row.parent.as_deref()?))).collect();
+        let parents: BTreeMap<&str, &str> = accounts
+            .filter_map(|row| Some((row.account.as_str(), row.parent.as_deref()?)))
+            .collect();
         if parents.values().all(|&parent| parent == "root") {
             return;
         }
         self.ignored.insert("The usage and limits of an account over those below it".to_owned());
         let accounts = self.settings.accounts.clone();
-        let shares =
-            |name: &str| f64::from(accounts.get(name).and_then(|account| account.shares).unwrap_or(1));
+        let shares = |name: &str| {
+            f64::from(accounts.get(name).and_then(|account| account.shares).unwrap_or(1))
+        };
         let mut below: BTreeMap<&str, f64> = BTreeMap::new();
         for (&account, &parent) in &parents {
             *below.entry(parent).or_default() += shares(account);
         }
         for (name, account) in &mut self.settings.accounts {
-            let line = std::iter::successors(Some(name.as_str()), |child| parents.get(child).copied());
+            let line =
+                std::iter::successors(Some(name.as_str()), |child| parents.get(child).copied());
             let parts = line
                 .take(MAX_DEPTH)
                 .filter_map(|level| Some(shares(level) / below[parents.get(level)?].max(1.0)));

@@ -57,7 +57,8 @@ impl Site {
         };
         if config.iter().any(is_basic) {
             let priority = &mut self.settings.priority;
-            (priority.age, priority.size, priority.qos, priority.partition, priority.fair_share) = (0, 0, 0, 0, 0);
+            (priority.age, priority.size, priority.qos, priority.partition, priority.fair_share) =
+                (0, 0, 0, 0, 0);
         }
         preempted
     }
@@ -134,8 +135,9 @@ impl Site {
 
     fn parameter(&mut self, name: &str, number: Option<u32>) -> Option<()> {
         let (main, backfill) = (&mut self.settings.main, &mut self.settings.backfill);
-        let seconds =
-            |unit: i64| number.map(|count| Seconds(i64::from(count) * unit).min(Seconds::days(3650)));
+        let seconds = |unit: i64| {
+            number.map(|count| Seconds(i64::from(count) * unit).min(Seconds::days(3650)))
+        };
         match name {
             "default_queue_depth" => set(&mut main.depth, number),
             "sched_interval" => set(&mut main.interval, seconds(1)),

@@ -58,7 +58,8 @@ impl Site {
                 end,
                 nodes,
             });
-            let flags = reservation.properties.get("Flags").into_iter().flat_map(|list| list.split(','));
+            let flags =
+                reservation.properties.get("Flags").into_iter().flat_map(|list| list.split(','));
             let followed =
                 ["MAINT", "SPEC_NODES", "ALL_NODES", "PART_NODES", "IGNORE_JOBS", "STATIC"];
             let others = flags.filter(|flag| !followed.contains(flag));

@@ -55,7 +55,8 @@ impl Site {
         let partition = self.partition(&job.partition)?;
         let own = &self.cluster.partitions[partition as usize];
         let cores = own.nodes.last().map_or(0, |&node| self.cluster.nodes[node as usize].cores);
-        let limit = job.time_limit_minutes.map(|minutes| minutes.saturating_mul(60)).or(own.max_time);
+        let limit =
+            job.time_limit_minutes.map(|minutes| minutes.saturating_mul(60)).or(own.max_time);
         let limit = limit.unwrap_or(NO_LIMIT).clamp(60, NO_LIMIT);
         let reserved = |name| self.cluster.reservations.iter().position(|known| known.name == name);
         Some(Request {
@@ -89,7 +90,9 @@ impl Site {
             request.conditions = (conditions != Conditions::default()).then(|| conditions.into());
             queue.push(Queued { request, started: job.started_at.map(|start| start.timestamp()) });
         }
-        queue.sort_by_key(|queued| std::cmp::Reverse(queued.started.map(|_| queued.request.job.processors)));
+        queue.sort_by_key(|queued| {
+            std::cmp::Reverse(queued.started.map(|_| queued.request.job.processors))
+        });
         queue
     }
 }
@@ -125,7 +128,8 @@ fn throttles(jobs: &[QueuedJob]) -> HashMap<u64, u32> {
 
 /// Every dependency is taken to be met in the end, and of alternatives only the first counts.
 fn conditions(job: &QueuedJob, namesake: Option<u64>) -> Conditions {
-    let list = job.dependency.as_deref().and_then(|text| text.split('?').next()).unwrap_or_default();
+    let list =
+        job.dependency.as_deref().and_then(|text| text.split('?').next()).unwrap_or_default();
     let mut after = Vec::new();
     for mut parts in list.split(',').map(|entry| entry.split(':')) {
         let kind = parts.next().unwrap_or_default();

@@ -41,7 +41,9 @@ fn request() -> impl Strategy<Value = Request> {
         match twist {
             0 => request.reservation = Some(0),
             1 => request.conditions_mut().not_before = Some(submit + limit),
-            2..5 => request.conditions_mut().array = Some(Array { id: 1000, throttle: Some(THROTTLE) }),
+            2..5 => {
+                request.conditions_mut().array = Some(Array { id: 1000, throttle: Some(THROTTLE) })
+            }
             5 => request.conditions_mut().after = vec![Dependency::Ended(runtime as u64)],
             _ => {}
         }
@@ -55,7 +57,9 @@ fn workload() -> impl Strategy<Value = Vec<Request>> {
         for (id, request) in (0..).zip(&mut all) {
             request.job.id = id;
             request.conditions.iter_mut().for_each(|conditions| {
-                conditions.after.retain(|&dependency| matches!(dependency, Dependency::Ended(other) if other < id))
+                conditions.after.retain(
+                    |&dependency| matches!(dependency, Dependency::Ended(other) if other < id),
+                )
             });
         }
         all
@@ -70,7 +74,8 @@ fn policies() -> Vec<Settings> {
         "qos.low.preempt_after=3",
         "backfill={ interval = 3, resolution = 4, end_grouping = 2, depth = 8 }",
     ];
-    let mut all = ["fcfs", "easy", "conservative", "slurm"].map(|name| policy(name, &busy)).to_vec();
+    let mut all =
+        ["fcfs", "easy", "conservative", "slurm"].map(|name| policy(name, &busy)).to_vec();
     all.extend(
         ["backfill.plan=keep", "priority.blocks=true", "priority.ageing_jobs=1", "max_time=9"]
             .map(|change| all[3].with(change).unwrap()),
@@ -95,8 +100,8 @@ fn check_nodes(simulator: &Simulator, all: &[Request]) {
             assert!(partition.nodes.contains(&index) && !node.is_down);
             assert!(own == node.cores || !(request.is_exclusive || partition.is_exclusive));
             for (number, reserved) in (0..).zip(&cluster.reservations) {
-                let is_reserved =
-                    (reserved.start..reserved.end).contains(&simulator.now()) && reserved.nodes.contains(&index);
+                let is_reserved = (reserved.start..reserved.end).contains(&simulator.now())
+                    && reserved.nodes.contains(&index);
                 assert_eq!(is_reserved, request.reservation == Some(number), "job {}", job.id);
             }
             // In sixtieths, its part of the job's GPUs and memory.
@@ -114,8 +119,9 @@ fn check_nodes(simulator: &Simulator, all: &[Request]) {
 fn check_limits(simulator: &Simulator, all: &[Request]) {
     let running: Vec<&Request> =
         simulator.running().map(|(job, _)| &all[job.id as usize]).collect();
-    let tasks =
-        running.iter().filter(|request| request.conditions.as_ref().is_some_and(|conditions| conditions.array.is_some()));
+    let tasks = running.iter().filter(|request| {
+        request.conditions.as_ref().is_some_and(|conditions| conditions.array.is_some())
+    });
     assert!(tasks.count() <= THROTTLE as usize);
     for user in 0..3 {
         let own = running.iter().filter(|request| request.user == user);
@@ -125,7 +131,8 @@ fn check_limits(simulator: &Simulator, all: &[Request]) {
 
 /// Records every start that backfill promises, and checks that no job starts later.
 fn check_promises(mut simulator: Simulator, all: Vec<Request>, only_the_first: bool) {
-    let mut left = all.into_iter().filter(|request| simulator.submit(request.clone()).is_ok()).count();
+    let mut left =
+        all.into_iter().filter(|request| simulator.submit(request.clone()).is_ok()).count();
     let mut promised: HashMap<u64, i64> = HashMap::new();
     for now in 0.. {
         for event in events(&mut simulator, now) {
@@ -141,7 +148,10 @@ fn check_promises(mut simulator: Simulator, all: Vec<Request>, only_the_first: b
         let planned =
             simulator.planned().into_iter().take(if only_the_first { 1 } else { usize::MAX });
         planned.for_each(|(job, start)| {
-            _ = promised.entry(job.id).and_modify(|promise| *promise = start.min(*promise)).or_insert(start)
+            _ = promised
+                .entry(job.id)
+                .and_modify(|promise| *promise = start.min(*promise))
+                .or_insert(start)
         });
         if left == 0 {
             return;

@@ -52,7 +52,9 @@ fn cluster(nodes: u32, cores: u32) -> Cluster {
 
 /// A policy of this name, with some settings changed.
 fn policy(name: &str, changes: &[&str]) -> Settings {
-    changes.iter().fold(Settings::named(name).unwrap(), |settings, change| settings.with(change).unwrap())
+    changes
+        .iter()
+        .fold(Settings::named(name).unwrap(), |settings, change| settings.with(change).unwrap())
 }
 
 /// Numbered from 0 in this order.

@@ -111,7 +111,10 @@ fn fair_share_cuts_a_job_at_seven_days() {
         9 * DAY,
         8 * DAY,
     )]));
-    assert_eq!(schedule.stints.iter().map(|stint| stint.end).collect::<Vec<_>>(), [7 * DAY, 8 * DAY]);
+    assert_eq!(
+        schedule.stints.iter().map(|stint| stint.end).collect::<Vec<_>>(),
+        [7 * DAY, 8 * DAY]
+    );
 }
 
 #[test]

@@ -19,8 +19,10 @@ fn ratios(folder: &Path) -> [f64; 2] {
     let stints = simulator.schedule(requests.clone()).stints;
     assert_eq!(stints.len(), requests.len());
 
-    let summary =
-        Summary::of(stints.iter().map(|stint| (requests[stint.index].job, stint.start, stint.end)), 1);
+    let summary = Summary::of(
+        stints.iter().map(|stint| (requests[stint.index].job, stint.start, stint.end)),
+        1,
+    );
     let simulated = [stints.last().unwrap().end as f64, summary.mean_wait];
     let real: Value = serde_json::from_str(&read("summary.json")).unwrap();
     let real = ["makespan_s", "mean_wait_s"].map(|name| real[name].as_f64().unwrap());

@@ -85,7 +85,14 @@ fn a_queue_keeps_its_holds_dependencies_and_throttles() {
     let jobs: Vec<QueuedJob> = entries.into_iter().map(|entry| entry.job).collect();
     let queue = site().queue(&jobs);
     let of = |id| {
-        queue.iter().find(|queued| queued.request.job.id == id).unwrap().request.conditions.clone().unwrap()
+        queue
+            .iter()
+            .find(|queued| queued.request.job.id == id)
+            .unwrap()
+            .request
+            .conditions
+            .clone()
+            .unwrap()
     };
     assert_eq!(
         queue.iter().map(|queued| queued.started.is_some()).collect::<Vec<_>>(),

@@ -125,7 +125,8 @@ impl Aligner<'_> {
         shifts[self.columns.len()].retain(|shift| *shift == self.surplus);
         for index in (0..self.columns.len()).rev() {
             let (earlier, later) = shifts.split_at_mut(index + 1);
-            earlier[index].retain(|shift| self.placements(index, *shift, &later[0]).next().is_some());
+            earlier[index]
+                .retain(|shift| self.placements(index, *shift, &later[0]).next().is_some());
         }
         shifts
     }

@@ -64,7 +64,8 @@ impl Column {
     /// The columns with whose whole name `text` begins.
     pub fn leading(text: &str) -> impl Iterator<Item = Self> {
         KNOWN.iter().copied().filter(move |column| {
-            text.get(..column.name.len()).is_some_and(|start| start.eq_ignore_ascii_case(column.name))
+            text.get(..column.name.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(column.name))
         })
     }
 

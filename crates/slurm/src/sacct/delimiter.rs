@@ -11,7 +11,8 @@ const SECRET_CHARS: usize = 8;
 
 /// Finds a delimiter that splits a header into known columns better than its punctuation does.
 pub fn of_header(line: &str) -> Option<&str> {
-    if !line.starts_with(|letter: char| letter.is_ascii_alphabetic()) || line.len() > MAX_LINE_BYTES {
+    if !line.starts_with(|letter: char| letter.is_ascii_alphabetic()) || line.len() > MAX_LINE_BYTES
+    {
         return None;
     }
     let candidates = Column::leading(line).flat_map(|first| {
@@ -23,7 +24,8 @@ pub fn of_header(line: &str) -> Option<&str> {
         let names = line.split(delimiter).filter(|name| !name.trim().is_empty());
         names.map(|name| if Column::named(name).is_some() { 1 } else { -1 }).sum()
     };
-    let worded = candidates.filter(|gap| gap.contains(|letter: char| letter.is_ascii_alphanumeric()));
+    let worded =
+        candidates.filter(|gap| gap.contains(|letter: char| letter.is_ascii_alphanumeric()));
     let (lead, best) = worded.map(|gap| (known_lead(gap), gap)).max()?;
     (lead >= 3 && lead > table::delimiter_of(line).map_or(0, known_lead)).then_some(best)
 }

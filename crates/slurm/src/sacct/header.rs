@@ -1,9 +1,8 @@
 //! Learns the layout from a header or from `--format`, or says what else the file is.
 
-use super::EXPORT_COMMAND;
 use super::column::{Column, Field};
-use super::delimiter;
 use super::layout::{Layout, Separation};
+use super::{EXPORT_COMMAND, delimiter};
 use crate::error::quote;
 use crate::lines::Line;
 use crate::table::{self, Remark};
@@ -108,7 +107,8 @@ pub fn from_format(format: &str, sample: &[Line]) -> Result<Layout, FileError> {
     let (columns, widths) = parse_format(format)?;
     let with_end: Vec<_> = columns.iter().copied().chain([Column::LINE_END]).collect();
     let mut candidates = Vec::new();
-    let after_first_value = sample.iter().take(4).filter_map(|line| table::delimiter_of(&line.text));
+    let after_first_value =
+        sample.iter().take(4).filter_map(|line| table::delimiter_of(&line.text));
     let unusual = after_first_value.filter(|gap| !gap.contains([' ', '_', '.', '+', '-', ':']));
     let count = columns.len();
     let worded = sample.iter().take(4).flat_map(|line| delimiter::of_row(&line.text, count));

@@ -58,7 +58,8 @@ impl Kind {
             Self::RawDuration => tres::whole_number(text).is_some() || value::is_placeholder(text),
             Self::Count => tres::count(text).is_some(),
             Self::Measure => {
-                let is_number = text.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-');
+                let is_number =
+                    text.starts_with(|letter: char| letter.is_ascii_digit() || letter == '-');
                 (is_number && is_plain(text) && !text.contains(' ')) || value::is_placeholder(text)
             }
             Self::Tres => Tres::parse(text).is_some(),

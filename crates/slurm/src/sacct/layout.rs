@@ -1,10 +1,9 @@
 //! Finds the cells of a record, given the columns and how they are separated.
 
-use super::EXPORT_COMMAND;
 use super::align::{Alignment, MAX_SURPLUS, align};
 use super::column::{Column, Field};
-use super::delimiter;
 use super::kind::{Kind, is_telltale};
+use super::{EXPORT_COMMAND, delimiter};
 use crate::error::quote;
 use crate::table::{self, Span};
 use crate::{Cause, FileError};
@@ -279,7 +278,9 @@ impl Layout {
     /// Whether the line may be a row that a line break in free text has interrupted.
     pub fn may_be_interrupted(&self, line: &str) -> bool {
         self.first_text.is_some_and(|first| match self.delimiter() {
-            Some(delimiter) if self.columns[..first].iter().all(|column| !column.kind.holds(delimiter)) => {
+            Some(delimiter)
+                if self.columns[..first].iter().all(|column| !column.kind.holds(delimiter)) =>
+            {
                 let fitting = self.pieces(line).zip(&self.columns[..=first]);
                 fitting.filter(|(piece, column)| column.kind.accepts(piece)).count() > first
             }
@@ -294,7 +295,9 @@ impl Layout {
         self.delimiter().is_some()
             && reached.last().is_some_and(|column| column.kind == Kind::Text)
             && self.pieces(line).zip(reached).all(|(piece, column)| column.kind.accepts(piece))
-            && reached.iter().any(|column| matches!(column.field, Some(Field::User | Field::Account)))
+            && reached
+                .iter()
+                .any(|column| matches!(column.field, Some(Field::User | Field::Account)))
     }
 
     /// Whether the free text has taken in what looks like another row, as happens when a line
@@ -305,7 +308,8 @@ impl Layout {
         }
         let free = || {
             let all = self.columns.iter().zip(&cells.spans);
-            all.filter(|(column, _)| column.kind.is_free_text()).map(|(_, span)| &text[span.clone()])
+            all.filter(|(column, _)| column.kind.is_free_text())
+                .map(|(_, span)| &text[span.clone()])
         };
         let surplus: usize = free().map(|cell| self.pieces(cell).count().saturating_sub(1)).sum();
         let is_long_enough =

@@ -183,7 +183,8 @@ impl<R: BufRead> Reader<R> {
         if layout == self.layout {
             return Ok(());
         }
-        let is_kept_secret = |secret| layout.delimiter() == Some(secret) || !self.layout.is_open_ended();
+        let is_kept_secret =
+            |secret| layout.delimiter() == Some(secret) || !self.layout.is_open_ended();
         if !self.layout.secret_delimiter().is_none_or(is_kept_secret) {
             return Err("It looks like a header, but may be part of a job's name, so it was \
                         ignored. If two exports were joined here, import each by itself."

@@ -89,7 +89,8 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
         admin_comment: free_text(admin_comment),
         submitted_at: epoch(submit),
         ended_at: epoch(end).filter(|_| state.is_closed()),
-        time_limit_minutes: whole_number(limit).filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES),
+        time_limit_minutes: whole_number(limit)
+            .filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES),
         qos: word(qos),
         reservation: word(reservation),
         label: word(label).filter(|label| label != id),

@@ -5,9 +5,8 @@ use std::io::BufRead;
 use super::header;
 use super::kind::Kind;
 use super::layout::{Cells, Layout, Misfit};
-use crate::BadLine;
 use crate::lines::{Line, Lines, MAX_LINE_BYTES};
-use crate::table;
+use crate::{BadLine, table};
 
 const MAX_RECORD_LINES: usize = 1000;
 /// How many rows that are valid by themselves are looked past for the rest of a broken one.
@@ -140,7 +139,8 @@ fn continuation<R: BufRead>(draft: &Draft, lines: &mut Lines<R>, layout: &Layout
     loop {
         let so_far = longer.as_ref().unwrap_or(draft);
         let Some(line) = lines.peek(so_far.extra_lines) else { break };
-        let is_cut_id = !line.terminated && line.text.starts_with(|letter: char| letter.is_ascii_digit());
+        let is_cut_id =
+            !line.terminated && line.text.starts_with(|letter: char| letter.is_ascii_digit());
         let is_blank = table::is_blank(&line.text) && line.text != "\"";
         let is_other = || {
             layout.resembles_row(&line.text)

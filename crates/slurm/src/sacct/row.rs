@@ -53,7 +53,9 @@ impl Row<'_> {
     }
 
     pub fn plain_id(&self) -> Option<i64> {
-        [Field::RawId, Field::JobId].into_iter().find_map(|field| tres::whole_number(self.get(field)))
+        [Field::RawId, Field::JobId]
+            .into_iter()
+            .find_map(|field| tres::whole_number(self.get(field)))
     }
 
     /// Whether the row is a step. A spreadsheet can turn a job's id into `1002.0`, like a step's,
@@ -69,8 +71,8 @@ impl Row<'_> {
             // Without a whole id, a step shows by what only jobs have.
             return Ok(lacks_payer && (self.id().is_empty() || self.id().ends_with('+')));
         };
-        let job =
-            tres::whole_number(job).filter(|_| step.starts_with(|letter: char| letter.is_ascii_digit()));
+        let job = tres::whole_number(job)
+            .filter(|_| step.starts_with(|letter: char| letter.is_ascii_digit()));
         let names_user = !self.get(Field::User).is_empty();
         if job.is_none() || (self.plain_id().is_none() && (!names_user || job == last_job)) {
             return Ok(true);
@@ -118,8 +120,8 @@ impl Row<'_> {
         let suspended = value::seconds(self.get(Field::Suspended)).unwrap_or(0);
         let stamps = [Field::Submit, Field::Start, Field::End]
             .map(|field| time::parse(self.get(field)).flatten());
-        let [submit, start, end] =
-            clock.resolve(stamps, elapsed_seconds.map(|seconds| seconds.saturating_add(suspended)))?;
+        let [submit, start, end] = clock
+            .resolve(stamps, elapsed_seconds.map(|seconds| seconds.saturating_add(suspended)))?;
         let allocated = self.tres(Field::AllocTres);
         let (size, requested_mem_mib) = self.size(allocated);
         let Tres { billing, cpus, gpus, .. } = allocated.unwrap_or_default();
@@ -209,7 +211,8 @@ impl Row<'_> {
         };
         let cpus = best(|tres| tres.cpus, [Field::AllocCpus, Field::ReqCpus]);
         let nodes = best(|tres| tres.nodes, [Field::Nodes, Field::ReqNodes]);
-        let gpus = known.map_or_else(|| tres::gpus_in_gres(self.get(Field::Gres)), |tres| tres.gpus);
+        let gpus =
+            known.map_or_else(|| tres::gpus_in_gres(self.get(Field::Gres)), |tres| tres.gpus);
         // Before Slurm 21.08, ReqMem is for each CPU or each node.
         let memory = self.get(Field::ReqMem);
         let (amount, times) = match (memory.strip_suffix('c'), memory.strip_suffix('n')) {

@@ -97,7 +97,10 @@ impl Clock {
             let error = between(start, end).zip(run_seconds).map(|(span, run)| span.abs_diff(run));
             (error, is_backwards(start, end), is_backwards(submit, start.or(end)))
         };
-        let best = (0..8).map(pick).min_by_key(|moments| (misfit(*moments), moments[1])).unwrap_or_default();
+        let best = (0..8)
+            .map(pick)
+            .min_by_key(|moments| (misfit(*moments), moments[1]))
+            .unwrap_or_default();
         if (0..8).map(pick).any(|other| other[1] != best[1] && misfit(other) == misfit(best)) {
             self.ambiguous_starts += 1;
         }

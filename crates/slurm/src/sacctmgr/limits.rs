@@ -54,7 +54,8 @@ pub fn qos(text: &str) -> Result<Vec<Named>, Unreadable> {
 /// `CommitDelay`. Slurm does not show how long that is.
 pub fn database(text: &str) -> (Option<i64>, bool) {
     let settings = listing::properties(text.lines().filter_map(|line| line.split_once('=')));
-    let longest = settings.get("MaxQueryTimeRange").and_then(|range| crate::sacct::value::seconds(range));
+    let longest =
+        settings.get("MaxQueryTimeRange").and_then(|range| crate::sacct::value::seconds(range));
     let delay = settings.get("CommitDelay").map(|delay| delay.to_lowercase());
     (longest, delay.is_some_and(|delay| !["no", "0"].contains(&&*delay)))
 }

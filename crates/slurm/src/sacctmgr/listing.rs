@@ -84,7 +84,8 @@ impl Table {
         let widths = next.and_then(|next| table::rule_widths(&next.text)).unwrap_or_default();
         let delimiter = table::delimiter_of(line).filter(|gap| *gap != " ").unwrap_or("|");
         let mut table = Self { columns: Vec::new(), delimiter: delimiter.to_owned(), widths };
-        table.columns = table.split(line)?.into_iter().map(|span| Column::named(&line[span])).collect();
+        table.columns =
+            table.split(line)?.into_iter().map(|span| Column::named(&line[span])).collect();
         let known = table.columns.iter().filter(|column| **column != Column::Other).count();
         let has_numbers = line.contains(|letter: char| letter.is_ascii_digit());
         (known >= 2 && table.columns.contains(&Column::Account) && !has_numbers).then_some(table)
@@ -161,7 +162,8 @@ impl Table {
         ancestors: &mut Vec<(usize, String)>,
         found: &mut Collector,
     ) -> Result<(), String> {
-        let padded = |column| self.columns.iter().position(|known| *known == column).map(|at| cells[at]);
+        let padded =
+            |column| self.columns.iter().position(|known| *known == column).map(|at| cells[at]);
         let get = |column| padded(column).unwrap_or("").trim();
         let account = optional(get(Column::Account)).ok_or("It names no account.")?;
         found.add_cluster(get(Column::Cluster));
@@ -177,7 +179,8 @@ impl Table {
         let mut tree_parent = None;
         if !ancestors.is_empty() || (depth == 0 && is_left_aligned) {
             ancestors.retain(|(above, _)| *above < depth);
-            tree_parent = ancestors.last().filter(|above| above.0 + 1 == depth).map(|above| above.1.clone());
+            tree_parent =
+                ancestors.last().filter(|above| above.0 + 1 == depth).map(|above| above.1.clone());
             ancestors.push((depth, account.clone()));
         }
         found.add_account(Account {

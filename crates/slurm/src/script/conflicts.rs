@@ -67,7 +67,8 @@ fn leaves_nodes_over(segment: &str, nodes: &str) -> bool {
 
 pub fn conflicts(settings: &[Setting], sbatch: &Sbatch) -> impl Iterator<Item = Problem> {
     let release = sbatch.release.unwrap_or(ASSUMED);
-    let last = |names: &[&str]| settings.iter().rposition(|setting| names.contains(&setting.option.name));
+    let last =
+        |names: &[&str]| settings.iter().rposition(|setting| names.contains(&setting.option.name));
     RULES.iter().filter(move |rule| rule.since <= release).filter_map(move |rule| {
         let (one, other) = (last(rule.these)?, last(rule.those)?);
         let [first, second] = [one.min(other), one.max(other)].map(|at| &settings[at]);

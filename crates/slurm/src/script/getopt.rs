@@ -61,10 +61,12 @@ fn long(
     words: &mut Words,
     sbatch: &Sbatch,
 ) -> Result<Option<Setting>, Box<Problem>> {
-    let (name, attached) = text.split_once('=').map_or((text, None), |halves| (halves.0, Some(halves.1)));
+    let (name, attached) =
+        text.split_once('=').map_or((text, None), |halves| (halves.0, Some(halves.1)));
     let own = sbatch.long(name);
-    let next =
-        words.peek().filter(|next| next.place.line == word.place.line && !next.text.starts_with('-'));
+    let next = words
+        .peek()
+        .filter(|next| next.place.line == word.place.line && !next.text.starts_with('-'));
     let next = next.map(|next| next.text.as_str());
     let is_of_plugin = match &sbatch.plugin_options {
         _ if own.iter().any(|option| option.name == name) => false,
@@ -95,7 +97,9 @@ fn long(
 }
 
 fn is_script_name(word: &str) -> bool {
-    [".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job", ".py"].iter().any(|ending| word.ends_with(ending))
+    [".sh", ".bash", ".sbatch", ".slurm", ".sl", ".job", ".py"]
+        .iter()
+        .any(|ending| word.ends_with(ending))
 }
 
 fn short(

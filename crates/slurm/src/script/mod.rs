@@ -80,11 +80,13 @@ impl Script {
 
     pub fn parse_for(sbatch: &Sbatch, text: &str) -> Self {
         let mut script = Self { sbatch: sbatch.clone(), ..Self::default() };
-        let escapes_spaces = sbatch.release.is_none_or(|release| release >= releases::ESCAPED_SPACES);
+        let escapes_spaces =
+            sbatch.release.is_none_or(|release| release >= releases::ESCAPED_SPACES);
         script.problems.extend(file_problems(text));
         let mut components = vec![Vec::new()];
         for (number, line) in (1..).zip(text.lines()) {
-            let Some(opening) = [DIRECTIVE, "#SLURM"].into_iter().find(|opening| line.starts_with(opening))
+            let Some(opening) =
+                [DIRECTIVE, "#SLURM"].into_iter().find(|opening| line.starts_with(opening))
             else {
                 if is_command(line) && number > 1 {
                     script.first_command = Some(number);
@@ -96,7 +98,10 @@ impl Script {
                 words::of_directive(line, opening.len(), number, escapes_spaces);
             script.problems.extend(unmatched.map(Problem::UnmatchedQuote));
             for word in words {
-                match ["hetjob", "packjob"].iter().any(|keyword| word.text.eq_ignore_ascii_case(keyword)) {
+                match ["hetjob", "packjob"]
+                    .iter()
+                    .any(|keyword| word.text.eq_ignore_ascii_case(keyword))
+                {
                     true => components.push(Vec::new()),
                     false => components.last_mut().expect("there is a first").push(word),
                 }

@@ -39,7 +39,8 @@ pub fn is_moment(text: &str) -> bool {
         };
         rest = after.trim_start_matches(GAPS);
         // The `T` between a date and a time.
-        rest = rest.strip_prefix('t').filter(|after| !after.starts_with(['o', 'e'])).unwrap_or(rest);
+        rest =
+            rest.strip_prefix('t').filter(|after| !after.starts_with(['o', 'e'])).unwrap_or(rest);
         if rest.is_empty() {
             return true;
         }

@@ -1,7 +1,8 @@
 //! The options of `sbatch`.
 
-use super::values::Form::{self, *};
 use Takes::*;
+
+use super::values::Form::{self, *};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Spec {
@@ -24,7 +25,8 @@ pub fn long(name: &str) -> Vec<&'static Spec> {
 }
 
 pub(super) fn matching(name: &str, exists: impl Fn(&Spec) -> bool) -> Vec<&'static Spec> {
-    let mut found: Vec<_> = all().filter(|option| option.name.starts_with(name) && exists(option)).collect();
+    let mut found: Vec<_> =
+        all().filter(|option| option.name.starts_with(name) && exists(option)).collect();
     if found.iter().any(|option| option.name == name) {
         found.retain(|option| option.name == name);
     }

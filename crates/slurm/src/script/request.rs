@@ -25,11 +25,14 @@ pub struct Gres {
 impl Gres {
     /// `gpu`, `gpu:2`, `gpu:a100` or `gres/gpu:a100:2`. `None` if it has another form.
     pub fn parse(text: &str) -> Option<Self> {
-        let text = ["gres:", "gres/"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
+        let text =
+            ["gres:", "gres/"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
         let count = |text: &str| tres::count(&text.to_ascii_uppercase());
         let (name, kind, count) = match text.splitn(4, ':').collect::<Vec<_>>()[..] {
             [name] => (name, None, 1),
-            [name, last] => count(last).map_or((name, Some(last), 1), |amount| (name, None, amount)),
+            [name, last] => {
+                count(last).map_or((name, Some(last), 1), |amount| (name, None, amount))
+            }
             [name, kind, last] => (name, Some(kind), count(last)?),
             _ => return None,
         };
@@ -83,12 +86,14 @@ pub struct Request {
 
 impl Request {
     pub fn from_settings(all: &[Setting]) -> Self {
-        let settings: BTreeMap<_, _> = all.iter().map(|setting| (setting.option.name, setting)).collect();
+        let settings: BTreeMap<_, _> =
+            all.iter().map(|setting| (setting.option.name, setting)).collect();
         let text = |name: &str| settings.get(name).map(|setting| setting.value.as_str());
         let count = |name: &str| text(name).and_then(number);
         let size = |name: &str| text(name).and_then(values::mebibytes);
-        let list =
-            |name: &str| text(name).unwrap_or_default().split(',').filter(|entry| !entry.is_empty());
+        let list = |name: &str| {
+            text(name).unwrap_or_default().split(',').filter(|entry| !entry.is_empty())
+        };
         let gpus = |name: &str| text(name).and_then(Gres::parse_gpus).filter(|gres| gres.count > 0);
         let gres = list("gres").filter(|entry| *entry != "none").filter_map(Gres::parse);
         let per_task = |name: &str| Gres::per_task(text("tres-per-task")?, name);

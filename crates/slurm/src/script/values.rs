@@ -84,9 +84,12 @@ impl Form {
             Self::OpenMode => value.starts_with(['a', 'A', 't', 'T']),
             Self::GresFlags => is_gres_flags(value),
             Self::NodeLayout => value.split(':').all(|part| {
-                part.is_empty() || part.starts_with(|letter: char| letter == '*' || letter.is_ascii_digit())
+                part.is_empty()
+                    || part.starts_with(|letter: char| letter == '*' || letter.is_ascii_digit())
             }),
-            Self::Profile => PROFILES.iter().any(|profile| value.to_ascii_lowercase().contains(profile)),
+            Self::Profile => {
+                PROFILES.iter().any(|profile| value.to_ascii_lowercase().contains(profile))
+            }
             Self::Switches => Self::Count.accepts(value.split('@').next().unwrap_or(value)),
             Self::MemoryUpdate => is_memory_update(value),
             Self::TresPerTask => is_tres_per_task(value),
@@ -106,7 +109,8 @@ fn is_one_of(word: &str, known: &[&str]) -> bool {
 /// Reads a whole number as `strtol` does, with any leading spaces and `+`.
 pub fn number(text: &str) -> Option<i64> {
     let text = text.trim_start();
-    whole_number(text.strip_prefix('+').unwrap_or(text)).filter(|number| *number < i64::from(i32::MAX))
+    whole_number(text.strip_prefix('+').unwrap_or(text))
+        .filter(|number| *number < i64::from(i32::MAX))
 }
 
 /// The leading digits, and what follows.
@@ -147,7 +151,10 @@ fn node_sizes(text: &str) -> Option<(i64, i64)> {
     let parts = text.split(',').enumerate().filter(|(index, part)| *index == 0 || !part.is_empty());
     let spans: Vec<_> = parts.map(|part| span(part.1)).collect::<Option<_>>()?;
     // A range that runs backwards holds no size.
-    spans.into_iter().filter(|span| span.0 <= span.1).reduce(|all, span| (all.0.min(span.0), all.1.max(span.1)))
+    spans
+        .into_iter()
+        .filter(|span| span.0 <= span.1)
+        .reduce(|all, span| (all.0.min(span.0), all.1.max(span.1)))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,8 +218,10 @@ pub fn array(text: &str) -> Option<Array> {
 /// Checks the value of `--signal`, such as `B:USR1@60`.
 fn is_signal(text: &str) -> bool {
     let text = text.to_ascii_uppercase();
-    let text =
-        ["RBR", "RB", "BR", "B", "R"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(&text);
+    let text = ["RBR", "RB", "BR", "B", "R"]
+        .iter()
+        .find_map(|prefix| text.strip_prefix(prefix))
+        .unwrap_or(&text);
     let text = text.strip_prefix(':').unwrap_or(text);
     let (signal, seconds) = text.split_once('@').unwrap_or((text, ""));
     let is_known = SIGNALS.contains(&signal.trim().trim_start_matches("SIG"));
@@ -230,12 +239,12 @@ fn is_distribution(text: &str) -> bool {
     }
     let (levels, packing) = text.split_once(',').unwrap_or((&text, ""));
     let is_order = |order: &&str| ["*", "block", "cyclic", "fcyclic"].contains(order);
-    let is_known = match levels.split(':').filter(|level| !level.is_empty()).take(4).collect::<Vec<_>>()[..]
-    {
-        [] | ["fcyclic", ..] | [_, _, _, _] => false,
-        ["arbitrary" | "hostfile" | "pack" | "nopack"] => true,
-        ref orders => orders.iter().all(is_order),
-    };
+    let is_known =
+        match levels.split(':').filter(|level| !level.is_empty()).take(4).collect::<Vec<_>>()[..] {
+            [] | ["fcyclic", ..] | [_, _, _, _] => false,
+            ["arbitrary" | "hostfile" | "pack" | "nopack"] => true,
+            ref orders => orders.iter().all(is_order),
+        };
     is_known && (packing.is_empty() || PACKING.contains(&packing))
 }
 
@@ -259,7 +268,8 @@ fn is_tres_per_task(text: &str) -> bool {
     const NEVER_PER_TASK: [&str; 8] =
         ["mem", "energy", "node", "billing", "fs", "vmem", "pages", "bb"];
     let is_refused = |entry: &str| {
-        ["cpu=0", "cpu:0"].contains(&entry) || NEVER_PER_TASK.iter().any(|name| entry.starts_with(name))
+        ["cpu=0", "cpu:0"].contains(&entry)
+            || NEVER_PER_TASK.iter().any(|name| entry.starts_with(name))
     };
     !text.to_ascii_lowercase().split(',').any(is_refused)
 }

@@ -29,8 +29,13 @@ pub fn of_directive(
 ) -> (Vec<Word>, Option<Place>) {
     let mut words = Vec::new();
     loop {
-        let (word, is_closed) =
-            next_word(line, from, Some(number), |letter| escapes_spaces && letter == ' ', |letter| letter == '#');
+        let (word, is_closed) = next_word(
+            line,
+            from,
+            Some(number),
+            |letter| escapes_spaces && letter == ' ',
+            |letter| letter == '#',
+        );
         from = word.place.span.end;
         let unmatched = (!is_closed).then(|| word.place.clone());
         // An empty word, even `""`, ends the line.

@@ -46,8 +46,10 @@ fn sample(name: &str) -> Vec<Job> {
 fn the_same_jobs_read_alike_in_every_form() {
     let charges = |jobs: Vec<Job>| -> Vec<_> {
         // The captures were taken one after another, while some jobs ran on.
-        let elapsed = |job: &Job| job.elapsed_seconds.filter(|_| job.state != Some(JobState::Running));
-        let charge = |job: Job| (elapsed(&job), job.id, job.user, job.state, job.start, job.billing);
+        let elapsed =
+            |job: &Job| job.elapsed_seconds.filter(|_| job.state != Some(JobState::Running));
+        let charge =
+            |job: Job| (elapsed(&job), job.id, job.user, job.state, job.start, job.billing);
         jobs.into_iter().map(charge).collect()
     };
     let parsable = charges(sample("parsable2"));
@@ -55,7 +57,12 @@ fn the_same_jobs_read_alike_in_every_form() {
     assert_eq!(charges(sample("parsable2-steps")), parsable);
     assert_eq!(charges(sample("fixed-wide")), parsable);
     let history = charges(sample("epoch"));
-    assert!(parsable.iter().filter(|charge| charge.4.is_some()).all(|started| history.contains(started)));
+    assert!(
+        parsable
+            .iter()
+            .filter(|charge| charge.4.is_some())
+            .all(|started| history.contains(started))
+    );
 }
 
 #[test]

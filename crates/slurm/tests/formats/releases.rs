@@ -39,7 +39,8 @@ fn the_text_export_has_every_kind_of_job() {
             ("20", &[(NodeFail, 1)]),
         ];
         for (id, runs) in expected {
-            let found: Vec<_> = rows(id).iter().map(|job| (job.state.unwrap(), job.billing)).collect();
+            let found: Vec<_> =
+                rows(id).iter().map(|job| (job.state.unwrap(), job.billing)).collect();
             assert_eq!(found, runs, "{release}: job {id}");
         }
         let plain = rows("1")[0];
@@ -173,7 +174,8 @@ fn partitions_and_reservations_have_their_limits() {
         let settings = scontrol::settings(&captured(release, "scontrol-config")).unwrap();
         let all =
             scontrol::partitions(&captured(release, "scontrol-partitions"), &settings).unwrap();
-        let found: Vec<_> = all.iter().map(|partition| (&*partition.name, partition.is_default)).collect();
+        let found: Vec<_> =
+            all.iter().map(|partition| (&*partition.name, partition.is_default)).collect();
         assert_eq!(found, [("cpu", true), ("overtime", false), ("gpu", false)]);
         assert_eq!((all[0].default_time_minutes, all[0].max_time_minutes), (Some(30), Some(2880)));
 
@@ -192,8 +194,11 @@ fn each_export_of_accounts_gives_the_same_tree() {
     for release in RELEASES {
         for name in ["sacctmgr-export", "sacctmgr-tree", "sacctmgr-dump"] {
             let found = sacctmgr::read(captured(release, name).as_bytes(), None).unwrap();
-            let tree: Vec<_> =
-                found.accounts.iter().map(|account| (&*account.name, account.parent.as_deref())).collect();
+            let tree: Vec<_> = found
+                .accounts
+                .iter()
+                .map(|account| (&*account.name, account.parent.as_deref()))
+                .collect();
             assert_eq!(
                 tree,
                 [("root", None), ("science", Some("root")), ("astro", Some("science"))],

@@ -107,13 +107,14 @@ impl Simulate {
         let order = trace.order();
         let index = |rank: usize| order.as_ref().map_or(rank, |order| order[rank]);
         let requests = (0..trace.len()).map(|rank| trace.request(index(rank)));
-        let _ = Simulator::of(&machine, &settings, &trace.names, i64::MIN).play(requests, |outcome| {
-            match outcome {
-                Ok(Stint { index: rank, start, end }) => replayed.ran(index(rank), start, end),
-                Err((_, refusal)) => replayed.refused(refusal),
-            }
-            ControlFlow::Continue(())
-        });
+        let _ =
+            Simulator::of(&machine, &settings, &trace.names, i64::MIN).play(requests, |outcome| {
+                match outcome {
+                    Ok(Stint { index: rank, start, end }) => replayed.ran(index(rank), start, end),
+                    Err((_, refusal)) => replayed.refused(refusal),
+                }
+                ControlFlow::Continue(())
+            });
         replayed.report(&self.policy, self.out.as_deref(), self.json)?;
         Ok(ExitCode::SUCCESS)
     }
@@ -121,7 +122,8 @@ impl Simulate {
     /// A recorded run keeps Slurm's settings beside its jobs.
     fn find_recorded_settings(&mut self) {
         let beside = self.trace.as_ref().filter(|path| path.ends_with("jobs.csv"));
-        let beside = beside.map(|path| path.with_file_name("settings.txt")).filter(|path| path.is_file());
+        let beside =
+            beside.map(|path| path.with_file_name("settings.txt")).filter(|path| path.is_file());
         if let Some(path) =
             beside.filter(|_| self.policy == "slurm" && self.tuning.slurm_config.is_none())
         {

@@ -49,8 +49,9 @@ impl<'a> Replayed<'a> {
         let summary =
             Summary::of(self.runs().map(|(_, job, start, end)| (job, start, end)), processors);
         let stuck = trace.len() - summary.jobs - self.refusals.len();
-        let is_wide =
-            |refusal: &&CannotRun| matches!(refusal.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes);
+        let is_wide = |refusal: &&CannotRun| {
+            matches!(refusal.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes)
+        };
         let too_wide = self.refusals.iter().filter(is_wide).count();
         for (count, why) in [
             (trace.skipped as usize, "without a run time, limit or size"),

@@ -152,8 +152,9 @@ impl Trace {
 
     /// The row as a request, and its real start. A job without a limit gets its run time as one.
     fn request_of(&mut self, row: &sacct::Job) -> Option<(Request, i64)> {
-        let runtime =
-            row.elapsed_seconds.filter(|&seconds| seconds > 0 && row.state != Some(JobState::Resizing))?;
+        let runtime = row
+            .elapsed_seconds
+            .filter(|&seconds| seconds > 0 && row.state != Some(JobState::Resizing))?;
         let job = Job {
             id: row.raw_id.map_or(row.line, i64::unsigned_abs),
             submit: row.submit?.timestamp(),

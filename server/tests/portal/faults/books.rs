@@ -26,7 +26,8 @@ pub fn differences(acknowledged: &Facts, stored: &Facts) -> Vec<String> {
     names.sort_unstable();
     names.dedup();
     let difference = |name: &String| {
-        let [told, kept] = [acknowledged, stored].map(|facts| facts.get(name).copied().unwrap_or(0));
+        let [told, kept] =
+            [acknowledged, stored].map(|facts| facts.get(name).copied().unwrap_or(0));
         (told != kept).then(|| format!("{name}: acknowledged {told}, stored {kept}"))
     };
     names.into_iter().filter_map(difference).collect()

@@ -116,7 +116,10 @@ impl<'a> Client<'a> {
         };
         answers.retain(|answer| answer.status != 409);
         let reply = answers.pop()?.json();
-        assert!(answers.iter().all(|answer| answer.json()["id"] == reply["id"]), "{call}: {answers:?}");
+        assert!(
+            answers.iter().all(|answer| answer.json()["id"] == reply["id"]),
+            "{call}: {answers:?}"
+        );
         Some(reply)
     }
 

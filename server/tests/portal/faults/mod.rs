@@ -11,11 +11,11 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
+use postgres::Postgres;
 use sqlx::{Connection, PgConnection, PgPool};
 use tokio::runtime::Runtime;
 
 use crate::client::Site;
-use postgres::Postgres;
 
 #[track_caller]
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {

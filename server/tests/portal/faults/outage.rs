@@ -28,7 +28,8 @@ fn pages_and_routes_say_that_the_database_is_away_and_recover() {
         ("GET /api/v1/allocations", centre.bearers["member"].clone(), String::new(), problem),
         ("POST /api/v1/holds", centre.bearers["scheduler"].clone(), hold.to_string(), problem),
     ];
-    let all_work = || calls.iter().all(|call| server.send(call.0, &call.1, &call.2).unwrap().status < 400);
+    let all_work =
+        || calls.iter().all(|call| server.send(call.0, &call.1, &call.2).unwrap().status < 400);
     let all_say_so = || {
         thread::scope(|scope| {
             for (call, header, body, words) in &calls {

@@ -34,7 +34,8 @@ impl Postgres {
             port: TcpListener::bind((HOST, 0)).unwrap().local_addr().unwrap().port().to_string(),
             postmaster: None,
         };
-        chown(&postgres.folder, postgres.owner.as_ref().map(|user| user.uid.as_raw()), None).unwrap();
+        chown(&postgres.folder, postgres.owner.as_ref().map(|user| user.uid.as_raw()), None)
+            .unwrap();
         let settings = ["-Ddata", "-Upurser", "-Atrust", "-EUTF8", "--locale=C", "--no-sync"];
         assert!(postgres.command("initdb").args(settings).status().unwrap().success());
         postgres.start();

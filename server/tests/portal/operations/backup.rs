@@ -45,7 +45,8 @@ async fn a_centre_moves_to_the_private_postgres_and_back_without_loss(db: PgPool
     lock.lock().unwrap();
     private.prints("backup backups --keep 2 --data data");
     fs::remove_file(under_way).unwrap();
-    let mut kept: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut kept: Vec<_> =
+        fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     kept.sort();
     assert!(kept.len() == 3 && kept[0].ends_with("purser-20210101T000000Z.dump"), "{kept:?}");
 

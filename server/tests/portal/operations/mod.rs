@@ -18,6 +18,7 @@ use sqlx::{AssertSqlSafe, PgPool};
 use tempfile::TempDir;
 
 use crate::binary::Finished;
+use crate::client::{name_of, url_of};
 
 /// A folder to run `purser` in, with its variables.
 struct Machine {
@@ -60,7 +61,8 @@ impl Machine {
 
     fn run(&self, line: &str) -> Finished {
         let output = self.command(line).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Finished { status: output.status.code().unwrap(), out, err }
     }
 
@@ -99,16 +101,6 @@ fn ask(address: &str, request: &str, headers: &str, body: &str) -> String {
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
     reply
-}
-
-fn name_of(db: &PgPool) -> String {
-    db.connect_options().get_database().unwrap().to_owned()
-}
-
-fn url_of(db: &PgPool) -> url::Url {
-    let mut url: url::Url = std::env::var("DATABASE_URL").unwrap().parse().unwrap();
-    url.set_path(&name_of(db));
-    url
 }
 
 async fn execute(db: &PgPool, sql: impl ToString) {

@@ -22,7 +22,8 @@ fn behind_pgbouncer(db: &PgPool, settings: &str) -> Option<(Machine, Running)> {
         return None;
     }
     let (mut machine, real) = (Machine::new(), db.connect_options());
-    let host = real.get_socket().map_or(real.get_host().to_owned(), |path| path.display().to_string());
+    let host =
+        real.get_socket().map_or(real.get_host().to_owned(), |path| path.display().to_string());
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let file = format!(
         "[databases]\nportal = host={host} port={} user={} dbname={}\n[pgbouncer]\nauth_type = any\n\
@@ -52,8 +53,9 @@ async fn all_works_with_session_pooling_as_it_comes(db: PgPool) {
     serve.stdout(Stdio::piped()).stderr(fs::File::create(&log).unwrap());
     let mut server = Running(serve.spawn().unwrap());
     let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let address = lines
-        .find_map(|line| Some(line.split_once("running at http://")?.1.split(',').next()?.to_owned()));
+    let address = lines.find_map(|line| {
+        Some(line.split_once("running at http://")?.1.split(',').next()?.to_owned())
+    });
     let log = fs::read_to_string(&log).unwrap();
     assert!(log.contains("has 20 connections free, so this server keeps to 13"), "{log}");
 

@@ -39,8 +39,11 @@ async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
     }
     let tables = "select relname::text from pg_class
         where relnamespace = 'public'::regnamespace and relkind in ('r', 'v')";
-    let reading =
-        texts(reader, tables).await.unwrap().into_iter().map(|table| format!("select '' from {table}"));
+    let reading = texts(reader, tables)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|table| format!("select '' from {table}"));
     let writing = ["update reporting.projects set exempt = true", "create table mine ()"];
     for statement in reading.chain(writing.map(str::to_owned)) {
         let error = texts(reader, &statement).await.unwrap_err();

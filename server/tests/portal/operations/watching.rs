@@ -58,8 +58,10 @@ async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db:
     let id = request_id(&problem);
     assert!(id.len() == 12 && problem.contains(&format!("Quote reference {id}")), "{problem}");
     let log = fs::read_to_string(&log).unwrap();
-    let lines =
-        log.lines().filter(|line| line.contains(id)).map(|line| serde_json::from_str(line).unwrap());
+    let lines = log
+        .lines()
+        .filter(|line| line.contains(id))
+        .map(|line| serde_json::from_str(line).unwrap());
     let [cause, answer]: [Value; 2] = Vec::from_iter(lines).try_into().unwrap();
     assert!(cause["message"].as_str().unwrap().contains("\"journal\" does not exist"), "{cause}");
     assert_eq!(

@@ -36,7 +36,10 @@ async fn the_openapi_document_is_its_snapshot(db: PgPool) {
         fs::write(path, &present).unwrap();
     }
     let is_same = fs::read_to_string(path).unwrap() == present;
-    assert!(is_same, "the API has changed. Run this test with UPDATE_SNAPSHOTS=1, and read the diff");
+    assert!(
+        is_same,
+        "the API has changed. Run this test with UPDATE_SNAPSHOTS=1, and read the diff"
+    );
 }
 
 /// Each route, parameter, field, type and word of a document, with its place.
@@ -50,11 +53,23 @@ fn offers(document: &Value) -> std::collections::BTreeSet<String> {
         for (key, field) in fields {
             let each = || field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
             match key.as_str() {
-                "$ref" => below(document.pointer(&field.as_str().unwrap()[1..]).unwrap(), "", depth + 1),
-                "allOf" | "anyOf" | "oneOf" | "prefixItems" => each().iter().for_each(|part| below(part, "", depth)),
-                "parameters" => each().iter().for_each(|part| below(part, &format!(" ?{}", part["name"]), depth)),
-                "type" | "enum" | "const" => own.extend(each().iter().map(|word| format!("{place} = {word}"))),
-                "properties" => field.as_object().unwrap().iter().for_each(|(name, part)| below(part, &format!(".{name}"), depth)),
+                "$ref" => {
+                    below(document.pointer(&field.as_str().unwrap()[1..]).unwrap(), "", depth + 1)
+                }
+                "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
+                    each().iter().for_each(|part| below(part, "", depth))
+                }
+                "parameters" => each()
+                    .iter()
+                    .for_each(|part| below(part, &format!(" ?{}", part["name"]), depth)),
+                "type" | "enum" | "const" => {
+                    own.extend(each().iter().map(|word| format!("{place} = {word}")))
+                }
+                "properties" => field
+                    .as_object()
+                    .unwrap()
+                    .iter()
+                    .for_each(|(name, part)| below(part, &format!(".{name}"), depth)),
                 _ => below(field, &format!(" {key}"), depth),
             }
         }
@@ -68,19 +83,33 @@ fn offers(document: &Value) -> std::collections::BTreeSet<String> {
 #[sqlx::test(migrations = false)]
 async fn nothing_that_the_released_api_had_is_gone(db: PgPool) {
     let (released, mut present) = (unpacked("openapi.json.gz"), description(db).await);
-    let gone = |present: &Value| Vec::from_iter(offers(&released).difference(&offers(present)).cloned());
+    let gone =
+        |present: &Value| Vec::from_iter(offers(&released).difference(&offers(present)).cloned());
     assert_eq!(gone(&present), [""; 0]);
 
     for (name, schema) in released["components"]["schemas"].as_object().unwrap() {
         let required = |schema: &Value| schema["required"].as_array().cloned().unwrap_or_default();
-        let is_sent = |route: &Value| route["requestBody"].to_string().contains(&format!("/{name}\""));
-        if released["paths"].as_object().unwrap().values().flat_map(|path| path.as_object().unwrap().values()).any(is_sent) {
+        let is_sent =
+            |route: &Value| route["requestBody"].to_string().contains(&format!("/{name}\""));
+        if released["paths"]
+            .as_object()
+            .unwrap()
+            .values()
+            .flat_map(|path| path.as_object().unwrap().values())
+            .any(is_sent)
+        {
             let now = required(&present["components"]["schemas"][name]);
-            assert!(now.iter().all(|field| required(schema).contains(field)), "{name} now needs {now:?}");
+            assert!(
+                now.iter().all(|field| required(schema).contains(field)),
+                "{name} now needs {now:?}"
+            );
         }
     }
 
-    present["components"]["schemas"]["NewHold"]["properties"].as_object_mut().unwrap().remove("billing");
+    present["components"]["schemas"]["NewHold"]["properties"]
+        .as_object_mut()
+        .unwrap()
+        .remove("billing");
     assert!(gone(&present).iter().any(|line| line.ends_with(".billing")), "the test sees no loss");
 }
 
@@ -104,15 +133,23 @@ async fn a_released_backup_opens_whole_and_gives_the_same_answers(db: PgPool) {
     let folder = tempfile::tempdir().unwrap();
     let mut restore = Command::new(env!("CARGO_BIN_EXE_purser"));
     restore.args(["restore", &format!("{HERE}/centre.dump")]);
-    let restored = restore.env("DATABASE_URL", url_of(&db).as_str()).env("XDG_DATA_HOME", folder.path()).output().unwrap();
+    let restored = restore
+        .env("DATABASE_URL", url_of(&db).as_str())
+        .env("XDG_DATA_HOME", folder.path())
+        .output()
+        .unwrap();
     assert!(restored.status.success(), "{restored:?}");
 
     let (released, system) = (unpacked("answers.json.gz"), &Actor::system());
     let then = released["now"].as_str().unwrap().parse().unwrap();
-    let portal = Portal::connect((*db.connect_options()).clone(), Clock::new(move || then)).await.unwrap();
+    let portal =
+        Portal::connect((*db.connect_options()).clone(), Clock::new(move || then)).await.unwrap();
     let mut site = Site::around(portal);
     for user in ["admin", "manager", "helpdesk", "lead", "member"] {
-        site.tokens.insert(user, tokens::create(&site.portal, system, user, "upgrade").await.unwrap().token);
+        site.tokens.insert(
+            user,
+            tokens::create(&site.portal, system, user, "upgrade").await.unwrap().token,
+        );
     }
     for answer in released["answers"].as_array().unwrap() {
         let [user, path] = ["user", "path"].map(|name| answer[name].as_str().unwrap());
@@ -129,6 +166,9 @@ async fn a_released_backup_opens_whole_and_gives_the_same_answers(db: PgPool) {
     let confirmed = serde_json::from_value(json!({ "confirm": "lead" })).unwrap();
     pseudonymise(&site.portal, system, "lead", &confirmed).await.unwrap();
     let log = site.call("admin", "GET", "/api/v1/journal", "").await.body;
-    assert!(log.contains("Test Manager") && !log.contains("Test Lead") && !log.contains("lead@"), "{log}");
+    assert!(
+        log.contains("Test Manager") && !log.contains("Test Lead") && !log.contains("lead@"),
+        "{log}"
+    );
     site.finish().await;
 }

@@ -78,7 +78,10 @@ fn variants(schema: &Value, valid: Option<&Value>, depth: usize) -> Vec<Value> {
     let extremes = match resolved(schema) {
         _ if depth == 0 => return Vec::new(),
         (schema, "object") => {
-            let valid = valid.filter(|example| example.is_object()).cloned().unwrap_or_else(|| plain(schema));
+            let valid = valid
+                .filter(|example| example.is_object())
+                .cloned()
+                .unwrap_or_else(|| plain(schema));
             let mut all = Vec::new();
             for (name, field) in schema["properties"].as_object().into_iter().flatten() {
                 for value in variants(field, valid.get(name), depth - 1) {
@@ -107,7 +110,8 @@ fn variants(schema: &Value, valid: Option<&Value>, depth: usize) -> Vec<Value> {
             Some("date") => json!(["+262142-12-31", "-262143-01-01", "9999-12-31", "1970-01-01"]),
             // The first is too long for an index even when it is compressed.
             _ => {
-                let varied = (0..2000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000));
+                let varied =
+                    (0..2000).flat_map(|index| char::from_u32(0x4e00 + index * index % 20_000));
                 json!([String::from_iter(varied), "a\0b", "", "%_\\'\"\r\n:*&|!(", "İ".repeat(100)])
             }
         },

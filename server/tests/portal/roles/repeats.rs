@@ -23,7 +23,8 @@ const MAKE_ANOTHER: [&str; 7] = [
 pub fn keyed(route: &str, role: &str, body: String) -> String {
     let Some(path) = route.strip_prefix("POST ") else { return body };
     let schema = &DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"];
-    let schema = schema["schema"]["$ref"].as_str().and_then(|target| DOCUMENT.pointer(&target[1..]));
+    let schema =
+        schema["schema"]["$ref"].as_str().and_then(|target| DOCUMENT.pointer(&target[1..]));
     let takes_key = schema.is_some_and(|schema| schema["properties"]["retry_key"].is_object());
     match serde_json::from_str::<Value>(&body) {
         Ok(mut fields) if takes_key => {

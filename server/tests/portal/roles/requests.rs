@@ -52,7 +52,8 @@ pub const ROUTES: &[Row] = &[
 ];
 
 fn ids(path: &str) -> String {
-    let own = [("/approve", "2"), ("/decline", "3")].into_iter().find(|pair| path.ends_with(pair.0));
+    let own =
+        [("/approve", "2"), ("/decline", "3")].into_iter().find(|pair| path.ends_with(pair.0));
     fill_in(&path.replace("{id}", own.map_or("1", |pair| pair.1)))
 }
 

@@ -93,8 +93,8 @@ pub fn discover(issuer: &str) -> Result<CoreProviderMetadata, String> {
 impl Registration {
     fn client(&self, metadata: CoreProviderMetadata) -> Result<Client, String> {
         let methods = metadata.token_endpoint_auth_methods_supported();
-        let takes_basic =
-            methods.is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
+        let takes_basic = methods
+            .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
         let id = ClientId::new(self.provider.client_id.clone());
         let secret = self.client_secret.clone().map(ClientSecret::new);
         Ok(CoreClient::from_provider_metadata(metadata, id, secret)

@@ -108,9 +108,11 @@ async fn invitations_and_waiting_mail_end_with_the_part_that_gave_them(db: PgPoo
     for (user, topic, link) in
         [(&people[0], "spending", "/allocations/1"), (&people[1], "request", "/requests/1")]
     {
-        class_list::enrol(portal, user, "astro", &format!("{}2@example.org", user.name)).await.unwrap();
+        class_list::enrol(portal, user, "astro", &format!("{}2@example.org", user.name))
+            .await
+            .unwrap();
         let told = "with told as (insert into notices (user_id, topic, key, subject, body, link, created_at)
-                values ($1, $2, '', 'News', '', $3, now()))
+                values ($1, $2, '', to_jsonb(text 'News'), to_jsonb(text ''), $3, now()))
             insert into outbox (recipient, user_id, subject, body, link, created_at) values ('', $1, 'News', '', $3, now())";
         sqlx::query(told).bind(user.id.0).bind(topic).bind(link).execute(&centre.db).await.unwrap();
     }

@@ -65,8 +65,9 @@ impl Difference {
                     .filter(|association| is_theirs(association))
                     .partition(|association| association.account == *account);
                 // Slurm keeps a user's default account for as long as they have another.
-                if let Some(other) =
-                    staying.first_mut().filter(|_| leaving.iter().any(|association| association.is_default))
+                if let Some(other) = staying
+                    .first_mut()
+                    .filter(|_| leaving.iter().any(|association| association.is_default))
                 {
                     let default = &format!("DefaultAccount={}", other.account);
                     slurm.change_accounts(&[
@@ -76,7 +77,9 @@ impl Difference {
                 }
                 slurm
                     .change_accounts(&["delete", "user", "where", name, in_account, on_cluster])?;
-                self.associations.retain(|association| !(is_theirs(association) && association.account == *account));
+                self.associations.retain(|association| {
+                    !(is_theirs(association) && association.account == *account)
+                });
                 Ok(())
             }
         }

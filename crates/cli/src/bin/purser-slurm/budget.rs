@@ -27,7 +27,8 @@ pub fn prospect<'a>(balances: &'a Balances, job: &QueuedJob, partition: &str) ->
     let rate = Rate { partition: terms.factor, qos: qos.copied().unwrap_or(Factor::ONE) };
     let cost = rate.hold(job.billing, job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES)).0;
     let mut allocations = account.into_iter().flat_map(|account| &account.allocations);
-    match allocations.find(|allocation| allocation.partitions.iter().any(|name| name == partition)) {
+    match allocations.find(|allocation| allocation.partitions.iter().any(|name| name == partition))
+    {
         _ if cost == 0 => Prospect::NeverRefused,
         Some(allocation) => Prospect::Costs(cost, allocation),
         None => Prospect::NoAllocation,
@@ -70,17 +71,19 @@ impl Claims {
     /// Adds the job if it fits beside the others. Slurm may start it in any of its partitions, so
     /// it has to fit in each.
     pub fn admit(&mut self, balances: &Balances, job: &QueuedJob) -> bool {
-        let fits = job.partition.split(',').all(|partition| match prospect(balances, job, partition) {
-            Prospect::NeverRefused => true,
-            Prospect::NoAllocation => false,
-            Prospect::Costs(cost, allocation) => {
-                let own = self.of_user(allocation.id, &job.user).saturating_add(cost);
-                let mut caps = allocation.left_under_cap.iter();
-                self.total(allocation.id).saturating_add(cost) <= allocation.available.0
-                    && caps
-                        .all(|(user, left)| own <= left.0 || !user.eq_ignore_ascii_case(&job.user))
-            }
-        });
+        let fits =
+            job.partition.split(',').all(|partition| match prospect(balances, job, partition) {
+                Prospect::NeverRefused => true,
+                Prospect::NoAllocation => false,
+                Prospect::Costs(cost, allocation) => {
+                    let own = self.of_user(allocation.id, &job.user).saturating_add(cost);
+                    let mut caps = allocation.left_under_cap.iter();
+                    self.total(allocation.id).saturating_add(cost) <= allocation.available.0
+                        && caps.all(|(user, left)| {
+                            own <= left.0 || !user.eq_ignore_ascii_case(&job.user)
+                        })
+                }
+            });
         if fits {
             self.add_waiting(balances, job);
         }

@@ -77,7 +77,8 @@ impl<'a> BalanceSheet<'a> {
 
     /// A partition's prices and time limits, or `None` if no job is refused there.
     fn partition(&self, partition: &PartitionState) -> Option<(String, Value)> {
-        let terms = self.balances.partitions.get(&partition.name).filter(|terms| terms.confirmed)?;
+        let terms =
+            self.balances.partitions.get(&partition.name).filter(|terms| terms.confirmed)?;
         let facts = json!({
             "factor": terms.factor,
             "weights": self.weights(partition),
@@ -90,8 +91,9 @@ impl<'a> BalanceSheet<'a> {
     fn weights(&self, partition: &PartitionState) -> Value {
         let weights: Weights = partition.billing_weights().unwrap_or_default();
         let own = self.nodes.iter().filter(|node| node.partitions.contains(&partition.name));
-        let types =
-            own.flat_map(|node| node.gres.keys()).filter(|name| name.split(':').next() == Some("gpu"));
+        let types = own
+            .flat_map(|node| node.gres.keys())
+            .filter(|name| name.split(':').next() == Some("gpu"));
         let types: BTreeMap<String, f64> = types
             .map(|name| name.split_once(':').map_or(String::new(), |parts| parts.1.to_lowercase()))
             .map(|name| (name.clone(), weights.of(&format!("gres/gpu:{name}"))))

@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use purser_cli::client::CallError;
-use purser_domain::hooks;
 use purser_domain::scheduler::{NewHold, Problem, RunRow};
-use purser_domain::{JobState, Refusal, RefusalCause};
+use purser_domain::{JobState, Refusal, RefusalCause, hooks};
 use purser_slurm::squeue::Entry;
 
 use crate::budget::UNLIMITED_MINUTES;

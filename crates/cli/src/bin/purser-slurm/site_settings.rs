@@ -14,7 +14,9 @@ const PROGRAM: &str = "purser-slurm";
 
 pub fn read(slurm: &Slurm) -> Result<Properties> {
     let mut settings = slurm.settings()?;
-    if let Some(script) = hooks::scripts(&settings, PROLOG).map(|hook| examine(Path::new(hook))).min() {
+    if let Some(script) =
+        hooks::scripts(&settings, PROLOG).map(|hook| examine(Path::new(hook))).min()
+    {
         settings.insert(PROLOG_SCRIPT_SETTING.to_owned(), script.to_string());
     }
     if let Ok(program) = std::env::current_exe() {
@@ -41,8 +43,8 @@ fn plugin_options(slurm: &Slurm, settings: &Properties) -> Option<String> {
 }
 
 pub fn examine(hook: &Path) -> PrologScript {
-    let is_itself =
-        fs::canonicalize(hook).is_ok_and(|path| path.file_name().is_some_and(|name| name == PROGRAM));
+    let is_itself = fs::canonicalize(hook)
+        .is_ok_and(|path| path.file_name().is_some_and(|name| name == PROGRAM));
     match is_itself {
         true => PrologScript::Decides,
         false => examine_text(&fs::read_to_string(hook).unwrap_or_default()),

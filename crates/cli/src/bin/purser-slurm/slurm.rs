@@ -91,7 +91,9 @@ impl<'a> Slurm<'a> {
     pub fn job(&self, address: &str, id: i64) -> Result<squeue::Entry> {
         let Listing { rows, unreadable } = self.squeue(&["--states=all", "--jobs", address])?;
         rows.into_iter().find(|entry| entry.job.job == id).with_context(|| {
-            unreadable.first().map_or(format!("squeue does not list job {id}"), |row| row.to_string())
+            unreadable
+                .first()
+                .map_or(format!("squeue does not list job {id}"), |row| row.to_string())
         })
     }
 

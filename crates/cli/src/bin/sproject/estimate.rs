@@ -31,7 +31,8 @@ const VARIABLES: [(&str, &str); 10] = [
 
 pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Result<()> {
     let inherited = VARIABLES.iter().filter_map(|(variable, option)| {
-        let value = std::env::var(format!("SBATCH_{variable}")).ok().filter(|text| !text.is_empty())?;
+        let value =
+            std::env::var(format!("SBATCH_{variable}")).ok().filter(|text| !text.is_empty())?;
         Some(format!("--{option}={value}"))
     });
     let quoted: Vec<String> = inherited
@@ -41,7 +42,8 @@ pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Res
     let arguments = quoted.join(" ");
     let path = Script::parse_arguments(&arguments).1;
     let mut options = words.iter().take_while(|word| Some(*word) != path.as_ref());
-    if let Some(flag) = options.find(|word| ["--json", "--csv", "--exact"].contains(&word.as_str())) {
+    if let Some(flag) = options.find(|word| ["--json", "--csv", "--exact"].contains(&word.as_str()))
+    {
         bail!("Put {flag} before the options of sbatch: sproject {flag} estimate …");
     }
     let script =
@@ -90,9 +92,9 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
         format!("Starts    {}{}", timing.headline().to_lowercase(), bound.unwrap_or_default()),
     ];
     lines.extend(
-        timing
-            .end
-            .map(|end| format!("Ends      about {}; 9 in 10 by {}", moment(end.p50), moment(end.p90))),
+        timing.end.map(|end| {
+            format!("Ends      about {}; 9 in 10 by {}", moment(end.p50), moment(end.p90))
+        }),
     );
     lines.extend(estimate.deadline_chance_percent.map(|chance| format!("In time   {chance}%")));
     lines.extend(estimate.gaps.iter().map(|gap| format!("Open now  {}", gap.describe())));

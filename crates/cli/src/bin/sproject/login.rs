@@ -44,7 +44,9 @@ fn name() -> Result<String> {
     let uid = Uid::effective();
     let user = User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |user| user.name);
     let name = format!("sproject for {user}@{}", gethostname()?.to_string_lossy());
-    let plain = name.chars().map(|letter| if letter == ' ' || letter.is_ascii_graphic() { letter } else { '?' });
+    let plain = name
+        .chars()
+        .map(|letter| if letter == ' ' || letter.is_ascii_graphic() { letter } else { '?' });
     Ok(plain.take(MAX_NAME_CHARS).collect())
 }
 

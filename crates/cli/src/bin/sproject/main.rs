@@ -16,10 +16,9 @@ mod why;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use arguments::{Arguments, Command};
 use clap::Parser;
 use purser_cli::manuals;
-
-use arguments::{Arguments, Command};
 use table::Table;
 
 fn main() -> ExitCode {

@@ -66,7 +66,10 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
     if query.by_user {
         columns.extend([("User", "user"), ("Transaction", "transaction"), AMOUNT]);
         for allocation in &allocations {
-            rows.extend(transactions(allocation, &client.get(&format!("/allocations/{}/usage", allocation.id))?));
+            rows.extend(transactions(
+                allocation,
+                &client.get(&format!("/allocations/{}/usage", allocation.id))?,
+            ));
         }
     } else if query.detail {
         columns.extend([
@@ -75,13 +78,17 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
             ("Debit", "debit"),
             ("Balance", "balance"),
         ]);
-        let amounts = |allocation: &Allocation| [allocation.credit, -allocation.held, -allocation.debit, allocation.balance];
-        rows.extend(allocations.iter().map(|each| each.row(amounts(each).map(|amount| each.cell(amount)))));
+        let amounts = |allocation: &Allocation| {
+            [allocation.credit, -allocation.held, -allocation.debit, allocation.balance]
+        };
+        rows.extend(
+            allocations.iter().map(|each| each.row(amounts(each).map(|amount| each.cell(amount)))),
+        );
     } else {
         columns.extend([("Start date", "starts_at"), ("End date", "ends_at")]);
-        rows.extend(
-            allocations.iter().map(|allocation| allocation.row([allocation.starts_at, allocation.ends_at].map(Cell::Time))),
-        );
+        rows.extend(allocations.iter().map(|allocation| {
+            allocation.row([allocation.starts_at, allocation.ends_at].map(Cell::Time))
+        }));
     }
     Ok(Table { columns, rows })
 }

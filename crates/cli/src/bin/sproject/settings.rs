@@ -34,12 +34,13 @@ impl Site {
 
 /// The portal's address, without a final slash.
 fn address(portal: Option<&str>, site: &Site) -> Result<String> {
-    let url = portal.filter(|url| !url.is_empty()).or(site.portal.as_deref()).with_context(|| {
-        format!(
-            "The portal's address is not set. Give --portal URL, set PURSER_URL, \
+    let url =
+        portal.filter(|url| !url.is_empty()).or(site.portal.as_deref()).with_context(|| {
+            format!(
+                "The portal's address is not set. Give --portal URL, set PURSER_URL, \
             or ask an administrator to set `portal` in {SITE_FILE}"
-        )
-    })?;
+            )
+        })?;
     ensure!(
         url.starts_with("https://") || url.starts_with("http://"),
         "The portal's address must begin with https:// or http://, unlike {url}"
@@ -79,7 +80,9 @@ pub fn way_in() -> &'static str {
 pub fn explained(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     match error.downcast_ref() {
-        Some(CallError::Refused(problem)) if problem.status == 401 => format!("{text} {}", way_in()),
+        Some(CallError::Refused(problem)) if problem.status == 401 => {
+            format!("{text} {}", way_in())
+        }
         _ => text,
     }
 }

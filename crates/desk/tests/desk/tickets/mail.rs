@@ -121,7 +121,10 @@ async fn multipart_html_and_other_character_sets_are_read(db: PgPool) {
 
     let html = "References: <1@far.test>\nContent-Type: text/html\n\n<div>a &lt; b</div><div>c</div><blockquote>Earlier</blockquote>";
     let message = desk.read(&desk.ada, desk.mail(ADA, html).await.1).await.messages.remove(0);
-    assert_eq!((&*message.body, message.quoted.as_deref().map(str::trim)), ("a < b\nc", Some("> Earlier")));
+    assert_eq!(
+        (&*message.body, message.quoted.as_deref().map(str::trim)),
+        ("a < b\nc", Some("> Earlier"))
+    );
     let long = desk.mail(ADA, format!("\n{}", "word ".repeat(11_000))).await.1;
     assert_eq!(desk.read(&desk.ada, long).await.messages[0].attachments[0].bytes, 55_000);
     assert_eq!(

@@ -24,7 +24,8 @@ impl Desk {
     async fn readers(&self, id: i64) -> String {
         let ticket = self.read(&self.robin, id).await;
         let project = ticket.summary.project.filter(|_| ticket.shared).unwrap_or_default();
-        [ticket.summary.requester, ticket.askers.join(" "), ticket.copies.join(" "), project].join("/")
+        [ticket.summary.requester, ticket.askers.join(" "), ticket.copies.join(" "), project]
+            .join("/")
     }
 }
 

@@ -37,8 +37,14 @@ async fn targets_count_working_hours_and_pause_while_it_is_the_users_turn(db: Pg
         (report.first_response.median_seconds, report.first_response.within_target),
         (Some(9 * 3600), 0)
     );
-    assert_eq!((report.resolution.median_seconds, report.resolution.within_target), (Some(12 * 3600), 1));
-    assert_eq!(Vec::from_iter(report.days.iter().map(|day| (day.opened, day.resolved))), [(1, 0), (0, 1)]);
+    assert_eq!(
+        (report.resolution.median_seconds, report.resolution.within_target),
+        (Some(12 * 3600), 1)
+    );
+    assert_eq!(
+        Vec::from_iter(report.days.iter().map(|day| (day.opened, day.resolved))),
+        [(1, 0), (0, 1)]
+    );
 }
 
 #[sqlx::test(migrations = false)]

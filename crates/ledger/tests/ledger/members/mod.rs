@@ -128,8 +128,10 @@ async fn a_share_is_enforced_under_concurrency_and_follows_the_credit(db: PgPool
         .await
         .unwrap();
     let servers = centre.servers(4).await;
-    join_all((1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))))
-        .await;
+    join_all(
+        (1..=20).zip(servers.iter().cycle()).map(|(id, server)| server.tell(job(id, 1).hold(30))),
+    )
+    .await;
     assert_eq!(centre.figures(astro).await, [1000, 90, 0]);
 
     let newcomer = Job { user: "cy", ..job(24, 1) };
@@ -164,17 +166,17 @@ async fn a_member_is_told_of_each_change_to_their_cap(db: PgPool) {
     }
     assert_eq!(caps::with_own(&centre.portal, lea, astro).await.unwrap(), [""; 0]);
     let told =
-        "select concat_ws(' | ', name, subject, body) from notices n join users u on u.id = user_id
+        "select jsonb_build_array(name, subject, body) from notices n join users u on u.id = user_id
         where key like 'cap:%' order by name, n.id";
-    let told: Vec<String> = sqlx::query_scalar(told).fetch_all(&centre.db).await.unwrap();
+    let told = centre.messages(told).await;
     assert_eq!(
         told,
         [
-            "ada | Your cap on astro's CPU is 10 hours | lea made this change. It leaves you 9 hours.",
-            "ada | Your cap on astro's CPU is 30 minutes | lea made this change. You have reached it, \
+            "ada, Your cap on astro's CPU is 10 hours, lea made this change. It leaves you 9 hours.",
+            "ada, Your cap on astro's CPU is 30 minutes, lea made this change. You have reached it, \
             so jobs that would spend more are refused.",
-            "ada | Your cap on astro's CPU is lifted | lea made this change.",
-            "bo | Your cap on astro's CPU is 10 hours | lea made this change. It leaves you 10 hours.",
+            "ada, Your cap on astro's CPU is lifted, lea made this change.",
+            "bo, Your cap on astro's CPU is 10 hours, lea made this change. It leaves you 10 hours.",
         ]
     );
     caps::set(&centre.portal, lea, astro, Some("bo"), Cap::of(Minutes(600))).await.unwrap();

@@ -125,7 +125,10 @@ async fn members_are_warned_of_a_purge_by_the_latest_recent_reading(db: PgPool) 
     let near = |number, bytes| Reading { near_purge_bytes: Some(bytes), ..reading(number, 1) };
     let warnings = async |actor| {
         let warnings = usage::purge_warnings(&centre.portal, actor).await.unwrap();
-        warnings.iter().map(|warning| (warning.near_purge_bytes, warning.purge_days)).collect::<Vec<_>>()
+        warnings
+            .iter()
+            .map(|warning| (warning.near_purge_bytes, warning.purge_days))
+            .collect::<Vec<_>>()
     };
     send(&centre, &[near(80, 5)]).await;
     assert_eq!(warnings(&ada).await, []);

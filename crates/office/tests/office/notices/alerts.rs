@@ -15,7 +15,10 @@ use super::*;
 use crate::import::Importing;
 
 fn spent(percents: &[i32]) -> Vec<String> {
-    percents.iter().map(|percent| format!("astro has spent {percent}% of its CPU allocation")).collect()
+    percents
+        .iter()
+        .map(|percent| format!("astro has spent {percent}% of its CPU allocation"))
+        .collect()
 }
 
 #[sqlx::test(migrations = false)]

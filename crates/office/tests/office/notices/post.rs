@@ -123,16 +123,19 @@ async fn a_mailed_notice_gives_its_moments_in_the_readers_zone(db: PgPool) {
     team.switch_on(false).await;
     purser_accounts::people::zone::choose(portal, &team.ada, "Asia/Tokyo").await.unwrap();
     team.sql(
-        "insert into notices (user_id, topic, key, subject, body, link, created_at)
-        select id, 'maintenance', 'k', 'Down', 'From 1 Mar 2030, 23:00 UTC.', '/status', '2100-01-01'
-        from users where name in ('ada', 'bob')",
+        r#"insert into notices (user_id, topic, key, subject, body, link, created_at)
+        select id, 'maintenance', 'k', '"Down"', '{"at": "2030-03-01T23:00:00Z"}', '/status', '2100-01-01'
+        from users where name in ('ada', 'bob')"#,
     )
     .await;
     team.upkeep().await;
     mail_delivery::deliver(portal, &relay.mailer).await.unwrap();
     let letters = relay.take();
     for (to, moment) in [("ada@", "2 Mar 2030, 08:00 JST"), ("bob@", "1 Mar 2030, 23:00 UTC")] {
-        assert!(letters.iter().any(|letter| letter.contains(to) && letter.contains(moment)), "{letters:?}");
+        assert!(
+            letters.iter().any(|letter| letter.contains(to) && letter.contains(moment)),
+            "{letters:?}"
+        );
     }
     team.centre.finish().await;
 }

@@ -29,7 +29,8 @@ async fn it_has_their_records_and_no_internal_note_or_secret(db: PgPool) {
     let list = |name: &str| all[name].as_array().unwrap();
     assert_eq!((list("jobs").len(), list("entries").len()), (300, 300));
     assert_eq!(all["shares"][0]["debit"], 6000);
-    let bodies: Vec<&Value> = list("ticket_messages").iter().map(|message| &message["body"]).collect();
+    let bodies: Vec<&Value> =
+        list("ticket_messages").iter().map(|message| &message["body"]).collect();
     assert_eq!(bodies[..2], ["Line one\n\"two\"", "Try again"]);
     assert_eq!(all["attachments"][0]["base64"], "a2lsbGVk");
     assert_eq!(list("audit_log").last().unwrap()["action"], "Exported the data of ada");
@@ -61,7 +62,9 @@ async fn each_table_that_points_to_a_person_is_exported_or_excused(db: PgPool) {
     let pointing = "select distinct conrelid::regclass::text from pg_constraint
         where confrelid = 'users'::regclass";
     let mut tables = centre.texts(pointing).await;
-    tables.retain(|table| !EXCUSED.contains(&&**table) && !source.contains(&format!("from {table} ")));
+    tables.retain(|table| {
+        !EXCUSED.contains(&&**table) && !source.contains(&format!("from {table} "))
+    });
     tables.retain(|table| !source.contains(&format!("from {table}\n")));
     assert_eq!(tables, [""; 0], "add each to SECTIONS in privacy/export.rs, or to EXCUSED");
     centre.finish().await;

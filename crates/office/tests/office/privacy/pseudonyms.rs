@@ -106,7 +106,8 @@ async fn texts_lose_each_name_that_they_had_and_keep_everyone_elses(db: PgPool) 
     let all = Vec::from_iter(preview.passages.iter().map(|passage| &passage.id));
     let Outcome { pseudonym: p, mentions, .. } =
         centre.pseudonymise("ada", json!({ "confirm": "ada", "rewrite": all })).await.unwrap();
-    let kept: Vec<_> = mentions.iter().filter(|mention| !mention.replaced).map(|mention| &mention.place).collect();
+    let kept: Vec<_> =
+        mentions.iter().filter(|mention| !mention.replaced).map(|mention| &mention.place).collect();
     assert_eq!(kept, ["projects.name"]);
     assert_eq!(
         centre.texts("select body from ticket_messages where not is_event").await,
@@ -118,7 +119,7 @@ async fn texts_lose_each_name_that_they_had_and_keep_everyone_elses(db: PgPool) 
         centre.texts("select reason from entries where amount = 5").await,
         [format!("Asked by\n{p}")]
     );
-    let journal = centre.texts("select action from journal").await.join("\n");
+    let journal = centre.messages("select action from journal").await.join("\n");
     assert!(
         journal.contains("Created the user ada-b") && !journal.contains("Augusta"),
         "{journal}"
@@ -151,7 +152,7 @@ async fn a_name_that_is_an_ordinary_word_stays_in_sentences(db: PgPool) {
     centre.pseudonymise("open", json!({ "confirm": "open", "ordinary_word": true })).await.unwrap();
     let ticket = "select state || ': ' || body from tickets, ticket_messages where not is_event";
     assert_eq!(centre.texts(ticket).await, ["open: Is the queue open?"]);
-    assert!(!centre.texts("select action from journal").await.concat().contains("open"));
+    assert!(!centre.messages("select action from journal").await.concat().contains("open"));
     centre.finish().await;
 }
 
@@ -174,8 +175,9 @@ async fn other_peoples_sentences_change_only_where_the_admin_has_chosen(db: PgPo
         centre.texts("select body from ticket_messages where not is_event order by id").await,
         [format!("The job will fail. Can {p} look at it?"), format!("See /home/{p}")]
     );
-    assert_eq!(centre.count(&format!("notices where body like '{p} wrote:%'")).await, 1);
-    let journal = centre.texts("select action from journal where action ~ 'will'").await;
+    let told = centre.messages("select body from notices").await;
+    assert_eq!(told.iter().filter(|body| body.starts_with(&format!("{p} wrote:"))).count(), 1);
+    let journal = centre.messages("select action from journal where action::text ~ 'will'").await;
     assert_eq!(journal, ["Created the token “what will run” of bob"]);
     centre.finish().await;
 }

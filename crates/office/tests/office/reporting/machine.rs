@@ -48,8 +48,9 @@ async fn a_job_counts_on_each_day_that_it_ran_and_while_it_runs(db: PgPool) {
     centre.tell(running).await;
     centre.set_clock(day(100) + Duration::hours(12));
 
-    let report =
-        async |question| utilization::report(portal, admin, &asking(question)).await.unwrap().partitions;
+    let report = async |question| {
+        utilization::report(portal, admin, &asking(question)).await.unwrap().partitions
+    };
     let [cpu, big, gpu] = &report(json!({})).await[..] else { panic!("three partitions") };
     let percents: Vec<_> = cpu.days.iter().map(|day| day.load.percent.unwrap()).collect();
     assert_eq!(percents, [25.0, 100.0, 50.0, 20.0]);
@@ -109,8 +110,11 @@ async fn waits_are_exact_however_booking_and_summing_interleave(db: PgPool) {
         }
     };
     let report = waits::report(portal, admin, &Default::default()).await.unwrap();
-    let found: Vec<_> =
-        report.sizes.iter().map(|size| (size.min_cores.unwrap(), size.max_cores, size.waits)).collect();
+    let found: Vec<_> = report
+        .sizes
+        .iter()
+        .map(|size| (size.min_cores.unwrap(), size.max_cores, size.waits))
+        .collect();
     let classes = [(1, Some(1)), (2, Some(8)), (9, Some(64)), (4097, None)];
     assert_eq!(
         found,

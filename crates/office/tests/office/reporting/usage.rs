@@ -41,7 +41,8 @@ async fn centre_with_usage(db: PgPool) -> Centre {
 async fn shares(centre: &Centre, reader: &Actor, question: Value) -> String {
     let report = usage::report(&centre.portal, reader, &asking(question)).await.unwrap();
     let groups = report.groups.iter();
-    let shares = groups.map(|group| format!("{} {}", group.name.as_deref().unwrap_or("-"), group.amount.0));
+    let shares =
+        groups.map(|group| format!("{} {}", group.name.as_deref().unwrap_or("-"), group.amount.0));
     shares.collect::<Vec<_>>().join(", ")
 }
 
@@ -69,7 +70,8 @@ async fn every_grouping_adds_up_to_the_same_net_charge(db: PgPool) {
     ] {
         assert_eq!(shares(&centre, &centre.admin, question.clone()).await, expected, "{question}");
     }
-    let report = async |question| usage::report(&centre.portal, &centre.admin, &asking(question)).await;
+    let report =
+        async |question| usage::report(&centre.portal, &centre.admin, &asking(question)).await;
     for by in Grouping::ALL {
         let report = report(json!({"by": by})).await.unwrap();
         assert_eq!((report.jobs, report.amount), (5, Minutes(925)), "{by}");
@@ -195,8 +197,13 @@ async fn refunds_shown_apart_tie_each_month_to_its_statement(db: PgPool) {
     ] {
         let question = json!({"project": "astro", "from": from, "to": to});
         let answer = report(question.clone()).await;
-        let (later, earlier) = (answer.refunds.later_refunds, answer.refunds.refunds_of_earlier_jobs);
-        assert_eq!(([later.0, earlier.0], answer.groups[0].refunds), (apart, answer.refunds), "{question}");
+        let (later, earlier) =
+            (answer.refunds.later_refunds, answer.refunds.refunds_of_earlier_jobs);
+        assert_eq!(
+            ([later.0, earlier.0], answer.groups[0].refunds),
+            (apart, answer.refunds),
+            "{question}"
+        );
         let lines = statement(portal, admin, &astro, asking(question)).await.unwrap().lines;
         let debit = lines.iter().filter(|line| line.kind.is_debit()).map(|line| -line.amount).sum();
         assert_eq!(answer.amount + later - earlier, debit);

@@ -40,12 +40,8 @@ async fn of_simultaneous_decisions_exactly_one_counts(db: PgPool) {
         ]
     );
     assert_eq!(office.centre.figures(office.astro).await, [6600, 0, 0]);
-    let told =
-        sqlx::query_scalar::<_, String>("select subject from notices where topic = 'decision'");
-    assert_eq!(
-        told.fetch_all(&office.centre.db).await.unwrap(),
-        ["Approved: Supplement for astro"]
-    );
+    let told = office.centre.messages("select subject from notices where topic = 'decision'").await;
+    assert_eq!(told, ["Approved: Supplement for astro"]);
     office.centre.finish().await;
 }
 
@@ -112,8 +108,12 @@ async fn a_manager_approves_no_more_than_was_asked_and_only_what_they_have_read(
     let request = office.request(id).await;
     assert!(request.is_approved_in_part());
     assert_eq!(office.centre.figures(*astro).await, [6900, 0, 0]);
-    let states: Vec<_> =
-        read::history(portal, &request).await.unwrap().iter().map(|event| event.state.as_str()).collect();
+    let states: Vec<_> = read::history(portal, &request)
+        .await
+        .unwrap()
+        .iter()
+        .map(|event| event.state.as_str())
+        .collect();
     assert_eq!(states, ["submitted", "changes_requested", "submitted", "approved"]);
     office.centre.finish().await;
 }

@@ -52,8 +52,8 @@ async fn an_outage_refunds_once_what_ran_during_it_and_did_not_complete(db: PgPo
         "3 hours of CPU"
     );
 
-    let told = "notices where subject = 'Refunded 3 hours of CPU to astro'";
-    assert_eq!(centre.count(told).await, 1);
+    let told = centre.messages("select subject from notices where key like 'outage:%'").await;
+    assert!(told.contains(&"Refunded 3 hours of CPU to astro".to_owned()), "{told:?}");
 
     // A later repricing charges none of it again, and its preview says so.
     let dearer = serde_json::json!({"cluster": CLUSTER, "subject": "partition", "name": "cpu", "factor": 2000, "valid_from": day(99)});

@@ -21,7 +21,8 @@ fn faults(plan: &CampaignPlan) -> (bool, bool) {
 }
 
 pub(super) fn best(plans: &[CampaignPlan]) -> Option<&CampaignPlan> {
-    let product = |plan: &CampaignPlan| Some(plan.seconds_to_100? as f64 * (plan.cost.0 + 1) as f64);
+    let product =
+        |plan: &CampaignPlan| Some(plan.seconds_to_100? as f64 * (plan.cost.0 + 1) as f64);
     let possible = plans.iter().filter(|plan| plan.ruled_out.is_none() && !is_a_flood(plan));
     let possible = possible.filter_map(|plan| Some((plan, product(plan)?)));
     let fewest = possible.clone().map(|scored| faults(scored.0)).min()?;

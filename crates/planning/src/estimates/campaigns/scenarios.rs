@@ -40,13 +40,14 @@ pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> Simulated {
     let futures = (STEPS / steps.max(1)).clamp(LEAST_SCENARIOS, MOST_FUTURES) | 1;
     let plan = |(strategy, first): (Strategy, Trial)| {
         // Spread over the days of the week.
-        let others =
-            (1..futures).map(|index| trial(strategy, sites, campaign, index * MOST_FUTURES / futures));
+        let others = (1..futures)
+            .map(|index| trial(strategy, sites, campaign, index * MOST_FUTURES / futures));
         let mut trials: Vec<Trial> = others.chain([first]).collect();
         trials.sort_by_key(|trial| trial.seconds.map(|seconds| seconds.unwrap_or(i64::MAX))[2]);
         let median = &trials[trials.len() / 2];
         let [seconds_to_50, seconds_to_80, seconds_to_100] = median.seconds;
-        let scripts = sites.iter().map(|site| script::of(strategy, site, campaign, sites.len() > 1));
+        let scripts =
+            sites.iter().map(|site| script::of(strategy, site, campaign, sites.len() > 1));
         CampaignPlan {
             strategy,
             ruled_out: sites.iter().find_map(|site| site.rules_out(strategy)),
@@ -78,10 +79,9 @@ fn funding(strategy: Strategy, sites: &[Site], costs: &[Minutes]) -> Option<Fund
         Some(site.purse.as_ref()?.for_sum(cost.max(site.hold(strategy))))
     };
     // A site that cannot pay decides the result. Next comes one whose funding is unknown.
-    sites
-        .iter()
-        .map(verdict)
-        .min_by_key(|verdict| verdict.as_ref().map_or(1, |funding| if funding.is_lacking() { 0 } else { 2 }))?
+    sites.iter().map(verdict).min_by_key(|verdict| {
+        verdict.as_ref().map_or(1, |funding| if funding.is_lacking() { 0 } else { 2 })
+    })?
 }
 
 fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, future: u64) -> Trial {

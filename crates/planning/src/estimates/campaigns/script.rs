@@ -109,10 +109,9 @@ pub(super) fn of(
         ),
         Strategy::Adaptive => {
             let qos = |task: &Placed| task.job.qos.clone().unwrap_or_else(|| "normal".to_owned());
-            let boost = site
-                .boosted
-                .as_ref()
-                .map(|task| format!("# Once {} are done: sbatch --qos={}\n", plan.boost_at, qos(task)));
+            let boost = site.boosted.as_ref().map(|task| {
+                format!("# Once {} are done: sbatch --qos={}\n", plan.boost_at, qos(task))
+            });
             let boost = boost.unwrap_or_default();
             if plan.jumbo_most_tasks == 0 {
                 return format!("{}\n{boost}{}", ordinary(), workers(site, false));

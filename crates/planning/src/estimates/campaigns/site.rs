@@ -88,7 +88,8 @@ impl Site {
         let pack_of = |workers| {
             context.place(task.options.for_tasks(workers, task.job.cpus, task.job.gpus), None)
         };
-        let smaller = std::iter::successors(Some(workers), |count| (*count > 1).then(|| count * 3 / 4));
+        let smaller =
+            std::iter::successors(Some(workers), |count| (*count > 1).then(|| count * 3 / 4));
         let accepted = smaller
             .filter_map(|count| Some((count, pack_of(count).ok()?)))
             .find(|pack| pack.1.refusal.is_empty());

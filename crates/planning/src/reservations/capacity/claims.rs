@@ -62,7 +62,11 @@ impl Nodes {
     pub fn billing(&self, nodes: i64) -> i64 {
         let weights = self.partition.weights.clone().unwrap_or_default();
         if let (Some(hardware), true) = (self.partition.hardware, self.listed.is_empty()) {
-            let each = [hardware.cores_per_node, hardware.memory_gib_per_node * 1024, hardware.gpus_per_node];
+            let each = [
+                hardware.cores_per_node,
+                hardware.memory_gib_per_node * 1024,
+                hardware.gpus_per_node,
+            ];
             let [cpus, memory_mib, gpus] = each.map(|amount| amount.saturating_mul(nodes));
             return weights.billing(Size { cpus, memory_mib, gpus, nodes });
         }
@@ -84,8 +88,11 @@ impl Nodes {
     pub async fn of(portal: &Portal, partition: Partition) -> Result<Self> {
         let listed = snapshots::nodes(portal, partition.cluster_id).await?;
         let listed = listed.map(|part| part.content).unwrap_or_default();
-        let own: Vec<Node> =
-            listed.iter().filter(|node| node.partitions.contains(&partition.name)).cloned().collect();
+        let own: Vec<Node> = listed
+            .iter()
+            .filter(|node| node.partitions.contains(&partition.name))
+            .cloned()
+            .collect();
         let count = match (own.len(), partition.hardware) {
             (0, Some(hardware)) => hardware.nodes.max(0) as usize,
             (count, _) => count,
@@ -99,7 +106,9 @@ impl Nodes {
         }
         let mut shared: HashMap<String, Vec<usize>> = HashMap::new();
         for (place, node) in own.iter().enumerate() {
-            node.partitions.iter().for_each(|name| shared.entry(name.clone()).or_default().push(place));
+            node.partitions
+                .iter()
+                .for_each(|name| shared.entry(name.clone()).or_default().push(place));
         }
         shared.insert(partition.name.clone(), (0..count).collect());
         let made = snapshots::reservations(portal, partition.cluster_id).await?;
@@ -179,8 +188,11 @@ impl Nodes {
             claims.push(fixed(Claimant::Maintenance(row.title), row.starts_at..row.ends_at, nodes));
         }
         for reservation in &self.made_in_slurm {
-            let nodes =
-                reservation.properties.get("Nodes").map(|list| self.among(list).1).unwrap_or_default();
+            let nodes = reservation
+                .properties
+                .get("Nodes")
+                .map(|list| self.among(list).1)
+                .unwrap_or_default();
             let claimant = match reservation.has_flag("MAINT") {
                 true => Claimant::Maintenance("Maintenance".to_owned()),
                 false => Claimant::Outside(reservation.name.clone()),
@@ -197,17 +209,26 @@ impl Nodes {
     /// Counts the nodes that are sure to be free throughout `span`. A claim whose nodes Slurm has
     /// yet to pick is assumed to get those that its partition shares with this one.
     pub fn free(&self, claims: &[Claim], span: &Span) -> i64 {
-        let rivals: Vec<&Claim> = claims.iter().filter(|claim| overlap(&claim.span, span)).collect();
+        let rivals: Vec<&Claim> =
+            claims.iter().filter(|claim| overlap(&claim.span, span)).collect();
         let mut is_taken = vec![false; self.count];
         rivals.iter().flat_map(|claim| &claim.fixed).for_each(|&node| is_taken[node] = true);
         let floating = rivals.iter().filter(|claim| claim.floating > 0).map(|claim| {
-            (&claim.span, claim.floating.min(claim.reach.iter().filter(|&&node| !is_taken[node]).count()))
+            (
+                &claim.span,
+                claim.floating.min(claim.reach.iter().filter(|&&node| !is_taken[node]).count()),
+            )
         });
         let floating: Vec<(&Span, usize)> = floating.collect();
         let at = |moment: DateTime<Utc>| {
-            floating.iter().filter(|claim| claim.0.contains(&moment)).map(|claim| claim.1).sum::<usize>()
+            floating
+                .iter()
+                .filter(|claim| claim.0.contains(&moment))
+                .map(|claim| claim.1)
+                .sum::<usize>()
         };
-        let peak = floating.iter().map(|claim| at(claim.0.start.max(span.start))).max().unwrap_or(0);
+        let peak =
+            floating.iter().map(|claim| at(claim.0.start.max(span.start))).max().unwrap_or(0);
         is_taken.iter().filter(|taken| !**taken).count().saturating_sub(peak) as i64
     }
 }

@@ -105,7 +105,8 @@ impl Taken {
 pub async fn partition(portal: &Portal, cluster: Option<&str>, name: &str) -> Result<Partition> {
     let mut all = partitions::list(portal, &Actor::system()).await?;
     all.retain(|partition| {
-        !partition.retired && cluster.is_none_or(|name| partition.cluster.eq_ignore_ascii_case(name))
+        !partition.retired
+            && cluster.is_none_or(|name| partition.cluster.eq_ignore_ascii_case(name))
     });
     if all.is_empty() {
         return Err(Error::invalid("cluster", "Name a cluster that the portal knows"));

@@ -226,8 +226,9 @@ pub async fn save(
     }
     let is_moved = before.as_ref().is_none_or(|before| before.span() != (starts_at..ends_at));
     let (title, details) = (new.title.trim(), new.details.trim().replace("\r\n", "\n"));
-    if let Some(same) =
-        before.as_ref().filter(|before| !is_moved && before.title == title && before.details == details)
+    if let Some(same) = before
+        .as_ref()
+        .filter(|before| !is_moved && before.title == title && before.details == details)
     {
         return Ok(same.clone());
     }

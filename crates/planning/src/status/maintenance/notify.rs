@@ -31,13 +31,20 @@ pub(super) async fn tell_users(
         outage.id
     );
     let members = members.fetch_all(&mut **tx).await?;
-    let body =
-        news::maintenance_details(&outage.title, Message::span(&outage.span(), Tz::UTC), &outage.details);
+    let body = news::maintenance_details(
+        &outage.title,
+        Message::span(&outage.span(), Tz::UTC),
+        &outage.details,
+    );
     tell(tx, now, (outage, state), &members, &body).await
 }
 
 /// Notifies the leads of each reservation that loses time to the maintenance.
-pub(super) async fn tell_holders(tx: &mut Tx, now: DateTime<Utc>, outage: &Maintenance) -> Result<()> {
+pub(super) async fn tell_holders(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    outage: &Maintenance,
+) -> Result<()> {
     let hit = sqlx::query!(
         r#"select r.id, array(select user_id from memberships where project_id = r.project_id and is_lead)
             as "leads!: Vec<UserId>"

@@ -146,7 +146,8 @@ async fn the_packed_script_does_each_task_once_though_a_job_is_preempted(db: PgP
         first_step.unwrap()
     );
     let output = std::process::Command::new("bash").args(["-c", &run]).output().unwrap();
-    let expected = (0..40).fold("stopped\n".to_owned(), |text, task| text + &task.to_string() + "\n");
+    let expected =
+        (0..40).fold("stopped\n".to_owned(), |text, task| text + &task.to_string() + "\n");
     assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
     centre.finish().await;
 }
@@ -203,8 +204,12 @@ async fn a_plan_that_can_be_paid_for_goes_before_a_better_one(db: PgPool) {
     let free = ask().await;
     let cost_of =
         |strategy| free.plans.iter().find(|plan| Some(plan.strategy) == strategy).unwrap().cost;
-    let cheapest =
-        free.plans.iter().filter(|plan| plan.ruled_out.is_none()).min_by_key(|plan| plan.cost).unwrap();
+    let cheapest = free
+        .plans
+        .iter()
+        .filter(|plan| plan.ruled_out.is_none())
+        .min_by_key(|plan| plan.cost)
+        .unwrap();
     let cap = cost_of(free.recommended) - Minutes(1);
     assert!(cheapest.cost <= cap, "{free:?}");
 

@@ -31,8 +31,11 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
         answer.gaps.iter().map(|gap| (gap.nodes, gap.minutes)).collect::<Vec<_>>(),
         [(2, Some(58))]
     );
-    let offers: Vec<_> =
-        answer.alternatives.iter().map(|offer| (offer.directives.join(" "), offer.sooner_seconds)).collect();
+    let offers: Vec<_> = answer
+        .alternatives
+        .iter()
+        .map(|offer| (offer.directives.join(" "), offer.sooner_seconds))
+        .collect();
     let wider = "#SBATCH --ntasks=16 #SBATCH --time=00:45:00".to_owned();
     assert_eq!(
         offers,
@@ -40,7 +43,11 @@ async fn an_estimate_has_its_cost_its_wait_and_what_would_be_sooner(db: PgPool) 
     );
     assert_eq!(answer.chart.time_limits_minutes, [22, 45, 90, 180, 360]);
     let waits = |row: usize| {
-        answer.chart.sizes[row].wait_seconds.iter().map(|wait| wait.unwrap() / HOUR).collect::<Vec<_>>()
+        answer.chart.sizes[row]
+            .wait_seconds
+            .iter()
+            .map(|wait| wait.unwrap() / HOUR)
+            .collect::<Vec<_>>()
     };
     assert_eq!((waits(2), waits(4)), (vec![0, 0, 3, 3, 3], vec![3; 5]));
 

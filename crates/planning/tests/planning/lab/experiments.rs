@@ -12,7 +12,11 @@ use super::{HOUR, centre, compare, conducted, day_90, ran};
 
 /// Each project's mean wait in hours after the change, from the one that gains most.
 fn hours_after(comparison: &Comparison) -> Vec<(&str, i64)> {
-    comparison.by_project.iter().map(|group| (group.name.as_str(), group.after.mean / HOUR)).collect()
+    comparison
+        .by_project
+        .iter()
+        .map(|group| (group.name.as_str(), group.after.mean / HOUR))
+        .collect()
 }
 
 fn closure(from: i64, to: i64, nodes: Option<i64>) -> Vec<Closure> {
@@ -126,7 +130,8 @@ async fn todays_queue_runs_on_the_clusters_settings_and_its_users_habits(db: PgP
         "7"
     );
 
-    let result = compare(&centre, Question { from: None, to: None, nodes: nodes(2), ..day_90() }).await;
+    let result =
+        compare(&centre, Question { from: None, to: None, nodes: nodes(2), ..day_90() }).await;
     // Ada's jobs have used 1, 1 and 1/6 of their limits: 13 of 18 hours.
     assert!((result.before.waits.mean - 13 * HOUR).abs() <= 1, "{:?}", result.before);
     assert_eq!((result.after.waits.mean, result.before.stranded), (0, 1));

@@ -28,11 +28,16 @@ fn daily(times: i64, new: NewReservation) -> NewReservation {
 impl Scene {
     /// Cancels after a dry run, and returns the charge in node-hours.
     async fn cancel(&self, who: &Actor, id: ReservationId, block: Option<i32>) -> i64 {
-        let request = Cancellation { block, reason: Some("Plans changed".to_owned()), dry_run: false };
-        let foretold =
-            cancel::cancel(&self.portal, who, id, &Cancellation { dry_run: true, ..request.clone() })
-                .await
-                .unwrap();
+        let request =
+            Cancellation { block, reason: Some("Plans changed".to_owned()), dry_run: false };
+        let foretold = cancel::cancel(
+            &self.portal,
+            who,
+            id,
+            &Cancellation { dry_run: true, ..request.clone() },
+        )
+        .await
+        .unwrap();
         assert_eq!(cancel::cancel(&self.portal, who, id, &request).await.unwrap(), foretold);
         foretold.charged.0 / NODE_HOUR
     }
@@ -111,7 +116,10 @@ async fn nobody_pays_for_nodes_that_slurm_did_not_grant(db: PgPool) {
     assert_eq!(scene.read(id).await.debit, Minutes(9 * NODE_HOUR));
     let troubles = ["Not granted", "Granted in part", "Granted in full", "Granted in part"];
     assert_eq!(scene.told("boss").await[1..], troubles);
-    assert_eq!(scene.told("lead").await.iter().filter(|subject| troubles.contains(&&***subject)).count(), 4);
+    assert_eq!(
+        scene.told("lead").await.iter().filter(|subject| troubles.contains(&&***subject)).count(),
+        4
+    );
     scene.finish().await;
 }
 

@@ -98,7 +98,10 @@ async fn simultaneous_approvals_never_promise_more_nodes_than_there_are(db: PgPo
             outcomes.iter().zip(&ids).filter(|pair| pair.0.is_ok()).map(|pair| pair.1.1).sum();
         assert!((5..=7).contains(&promised), "{promised} nodes on day {on}");
         assert!(
-            outcomes.iter().flat_map(|outcome| outcome.as_ref().err()).all(|error| error.code() == "nodes_taken")
+            outcomes
+                .iter()
+                .flat_map(|outcome| outcome.as_ref().err())
+                .all(|error| error.code() == "nodes_taken")
         );
     }
     join_all(servers.iter().map(|server| server.portal.close())).await;
@@ -134,7 +137,8 @@ async fn a_conflict_comes_with_the_nearest_free_slots_and_hides_who_has_the_node
         (12 * NODE_HOUR, CREDIT - 12 * NODE_HOUR)
     );
     assert_eq!((quote.blocks[0].free_nodes, quote.obstacles[0].code), (2, "nodes_taken"));
-    let offers: Vec<_> = quote.alternatives.iter().map(|slot| (slot.nodes, slot.starts_at)).collect();
+    let offers: Vec<_> =
+        quote.alternatives.iter().map(|slot| (slot.nodes, slot.starts_at)).collect();
     assert_eq!(offers, [(3, at(110, 4)), (3, at(110, 12)), (3, at(111, 8)), (2, at(110, 8))]);
     assert_eq!(
         quote.conflicts.iter().map(|taken| (taken.nodes, taken.name.clone())).collect::<Vec<_>>(),
@@ -266,8 +270,8 @@ async fn within_the_queue_the_effect_comes_from_the_jobs_that_wait(db: PgPool) {
     let impact = impact::get(&scene.portal, &scene.manager, id).await.unwrap().unwrap();
     let effect = &impact.effects[0];
     // The second job cannot start at 05:00, and waits until 12:00, and so does the third behind it.
-    let hours =
-        [effect.idle_node_seconds, effect.delay.added_wait_seconds].map(|seconds| (seconds + 1800) / 3600);
+    let hours = [effect.idle_node_seconds, effect.delay.added_wait_seconds]
+        .map(|seconds| (seconds + 1800) / 3600);
     assert_eq!((impact.basis, effect.delay.delayed_jobs, hours), (ImpactBasis::Queue, 2, [24, 14]));
     assert_eq!(code(impact::get(&scene.portal, &scene.lead, id).await), "forbidden");
     scene.finish().await;
@@ -298,7 +302,8 @@ async fn the_feed_has_ones_own_blocks_until_its_address_is_replaced(db: PgPool) 
     assert_eq!(lines("END:VEVENT").len(), 2);
     let others = secret_of(&scene.person("rival", &[]).await).await;
     let empty = feed::of_secret(&scene.portal, &others).await.unwrap();
-    let begun: Vec<_> = empty.split("\r\n").filter_map(|line| line.strip_prefix("BEGIN:")).collect();
+    let begun: Vec<_> =
+        empty.split("\r\n").filter_map(|line| line.strip_prefix("BEGIN:")).collect();
     assert_eq!(begun, ["VCALENDAR", "VTIMEZONE", "STANDARD"], "it needs one component");
     assert!(empty.ends_with("\r\nEND:VTIMEZONE\r\nEND:VCALENDAR\r\n"), "{empty}");
     secret_of(&scene.lead).await;

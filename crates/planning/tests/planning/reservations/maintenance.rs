@@ -54,7 +54,8 @@ async fn estimates_know_of_maintenance_before_slurm_does_and_until_it_is_called_
     let script = "#!/bin/sh\n#SBATCH -A astro -p big -t 11:00:00\n./run\n".to_owned();
     let checked =
         check(&scene.portal, &scene.lead, NewCheck { script, cluster: None }).await.unwrap();
-    let fixes: Vec<&str> = checked.explanation.findings.iter().map(|finding| &*finding.fix).collect();
+    let fixes: Vec<&str> =
+        checked.explanation.findings.iter().map(|finding| &*finding.fix).collect();
     assert!(fixes.iter().any(|fix| fix.contains("--time=09:55:00")), "{fixes:?}");
     maintenance::end(&scene.portal, &scene.manager, id).await.unwrap();
     assert_eq!(wait("big", 1, 11).await, 0);
@@ -175,7 +176,10 @@ async fn other_work_at_the_same_time_is_another_maintenance(db: PgPool) {
         maintenance::save(&scene.portal, &scene.manager, None, &new).await.unwrap();
     }
     let planned = status::get(&scene.portal).await.unwrap().maintenance;
-    assert_eq!(planned.iter().map(|outage| &*outage.title).collect::<Vec<_>>(), ["Cooling", "Network"]);
+    assert_eq!(
+        planned.iter().map(|outage| &*outage.title).collect::<Vec<_>>(),
+        ["Cooling", "Network"]
+    );
     scene.finish().await;
 }
 
@@ -194,7 +198,12 @@ async fn a_job_for_a_reservation_is_free_and_has_to_fit_it(db: PgPool) {
                 .await
                 .unwrap();
         assert_eq!(checked.costs[0].cost.0, 0);
-        checked.explanation.findings.iter().map(|finding| finding.message.clone()).collect::<String>()
+        checked
+            .explanation
+            .findings
+            .iter()
+            .map(|finding| finding.message.clone())
+            .collect::<String>()
     };
     assert_eq!(checked("-p cpu -N 2 -t 4:00:00").await, "");
     for (options, expected) in [

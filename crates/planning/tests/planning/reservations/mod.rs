@@ -164,9 +164,12 @@ impl Scene {
 
     /// What each of their notices says before its colon.
     async fn told(&self, user: &str) -> Vec<String> {
-        let sql = "select split_part(subject, ':', 1) from notices n join users u on u.id = user_id
-            where name = $1 and topic <> 'membership' order by n.id";
-        sqlx::query_scalar(sql).bind(user).fetch_all(&self.db).await.unwrap()
+        let sql = format!(
+            "select subject from notices n join users u on u.id = user_id
+            where name = '{user}' and topic <> 'membership' order by n.id"
+        );
+        let subjects = self.messages(&sql).await;
+        subjects.iter().map(|subject| subject.split(':').next().unwrap().to_owned()).collect()
     }
 
     async fn finish(self) {

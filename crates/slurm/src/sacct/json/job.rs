@@ -233,7 +233,9 @@ impl Job {
     fn exit_code(&self, state: &str) -> Option<String> {
         let part = |value: &Value| Number(value.clone()).nonzero();
         let Value::Object(exit) = &self.exit_code else { return None };
-        let signal = exit.get("signal").and_then(|signal| part(signal.get("id").or(signal.get("signal_id"))?));
+        let signal = exit
+            .get("signal")
+            .and_then(|signal| part(signal.get("id").or(signal.get("signal_id"))?));
         if let Some(signal) = signal {
             return Some(format!("0:{signal}"));
         }
@@ -247,12 +249,13 @@ impl Job {
 
 /// As `billing=4,gres/gpu=1`. Memory is in MiB, and energy is no part of a job's size.
 fn tres_list(resources: &Option<Vec<Resource>>) -> String {
-    let entries = resources.iter().flatten().filter(|tres| tres.r#type != "energy").filter_map(|tres| {
-        let count = tres.count.given()?;
-        Some(match tres.name.as_deref() {
-            None | Some("") => format!("{}={count}", tres.r#type),
-            Some(name) => format!("{}/{name}={count}", tres.r#type),
-        })
-    });
+    let entries =
+        resources.iter().flatten().filter(|tres| tres.r#type != "energy").filter_map(|tres| {
+            let count = tres.count.given()?;
+            Some(match tres.name.as_deref() {
+                None | Some("") => format!("{}={count}", tres.r#type),
+                Some(name) => format!("{}/{name}={count}", tres.r#type),
+            })
+        });
     entries.collect::<Vec<_>>().join(",")
 }

@@ -46,7 +46,8 @@ pub fn is_json(beginning: &str) -> bool {
     let is_aside = |line: &&str| {
         line.trim().is_empty() || (!line.starts_with('{') && table::remark(line, "sacct").is_some())
     };
-    let marks = lines.skip_while(is_aside).flat_map(str::chars).filter(|letter| !letter.is_whitespace());
+    let marks =
+        lines.skip_while(is_aside).flat_map(str::chars).filter(|letter| !letter.is_whitespace());
     ["{\"", "[{", "[]", "{}"].contains(&&*marks.take(2).collect::<String>())
 }
 

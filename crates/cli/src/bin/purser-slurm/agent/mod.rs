@@ -107,9 +107,9 @@ impl Agent<'_> {
     /// to change anything.
     fn follow_accounts(&mut self, is_due: bool) -> bool {
         let wanted = self.attempt("fetch the accounts", self.portal.managed_accounts());
-        let Some(wanted) =
-            wanted.filter(|accounts| accounts.is_followed && (is_due || self.accounts.as_ref() != Some(accounts)))
-        else {
+        let Some(wanted) = wanted.filter(|accounts| {
+            accounts.is_followed && (is_due || self.accounts.as_ref() != Some(accounts))
+        }) else {
             return false;
         };
         let difference = Difference::read(&self.slurm, &self.portal, &wanted);

@@ -24,7 +24,8 @@ impl Agent<'_> {
         let before = self.slurm.reservations()?;
         let mut problems = Vec::new();
         for order in &orders {
-            let outcome = self.carry_out(order, before.iter().find(|found| found.name == order.name));
+            let outcome =
+                self.carry_out(order, before.iter().find(|found| found.name == order.name));
             problems.push(outcome.err().map(|error| slurm_message(&error)));
         }
         let (now, after, nodes) = (Utc::now(), self.slurm.reservations()?, self.slurm.nodes()?);
@@ -130,13 +131,16 @@ impl Agent<'_> {
             return Ok(());
         }
         let queue = self.slurm.queue()?.rows;
-        let inside: Vec<&Entry> =
-            queue.iter().filter(|entry| entry.job.reservations().any(|named| named == name)).collect();
+        let inside: Vec<&Entry> = queue
+            .iter()
+            .filter(|entry| entry.job.reservations().any(|named| named == name))
+            .collect();
         if inside.iter().any(|entry| entry.job.started_at.is_some()) {
             return self.slurm.update_reservation(name, &["EndTime=now".to_owned()]);
         }
         for entry in inside {
-            let others: Vec<&str> = entry.job.reservations().filter(|other| *other != name).collect();
+            let others: Vec<&str> =
+                entry.job.reservations().filter(|other| *other != name).collect();
             self.slurm.hold_for_owner(&entry.address())?;
             self.slurm.update_job(
                 &entry.address(),
@@ -178,9 +182,9 @@ fn unusable_nodes(
     reservations: &[Reservation],
     now: DateTime<Utc>,
 ) -> HashSet<String> {
-    let closed = reservations
-        .iter()
-        .filter(|reservation| reservation.has_flag("MAINT") && (reservation.starts_at..reservation.ends_at).contains(&now));
+    let closed = reservations.iter().filter(|reservation| {
+        reservation.has_flag("MAINT") && (reservation.starts_at..reservation.ends_at).contains(&now)
+    });
     closed
         .flat_map(names_in)
         .chain(nodes.iter().filter(|node| !node.is_up).map(|node| node.name.clone()))
@@ -224,8 +228,8 @@ mod tests {
     }
 
     fn reservation(nodes: &str, flags: &str, start: i64, end: i64) -> Reservation {
-        let properties =
-            [("Nodes", nodes), ("Flags", flags)].map(|(name, text)| (name.to_owned(), text.to_owned()));
+        let properties = [("Nodes", nodes), ("Flags", flags)]
+            .map(|(name, text)| (name.to_owned(), text.to_owned()));
         Reservation {
             starts_at: hour(start),
             ends_at: hour(end),

@@ -75,7 +75,10 @@ fn row_of(entry: &Entry) -> Option<RunRow> {
 impl Agent<'_> {
     /// Reports the running jobs, so that their holds follow changes of size and time limit.
     pub(super) fn tell_running(&self, queue: &[Entry]) -> Result<()> {
-        self.tell(queue.iter().filter(|entry| is_executing(entry)).filter_map(row_of).collect(), None)
+        self.tell(
+            queue.iter().filter(|entry| is_executing(entry)).filter_map(row_of).collect(),
+            None,
+        )
     }
 
     /// Confirms the prolog's denials, except for runs still under way: after a restart of the
@@ -95,9 +98,11 @@ impl Agent<'_> {
         queue: &[Entry],
     ) -> Result<()> {
         let overdue = noted.iter().filter(|note| note.1 > STOPPING_GRACE);
-        let overdue: HashMap<RunKey, &RunRow> = overdue.map(|note| (key(&note.0), &note.0)).collect();
+        let overdue: HashMap<RunKey, &RunRow> =
+            overdue.map(|note| (key(&note.0), &note.0)).collect();
         for entry in queue.iter().filter(|entry| is_executing(entry)) {
-            let Some(run) = entry.job.started_at.and_then(|start| overdue.get(&(entry.job.job, start)))
+            let Some(run) =
+                entry.job.started_at.and_then(|start| overdue.get(&(entry.job.job, start)))
             else {
                 continue;
             };

@@ -84,7 +84,8 @@ impl Settling {
         seen_at: DateTime<Utc>,
     ) {
         let keyed = holds.iter().map(|hold| ((hold.job, hold.started_at), hold.clone()));
-        self.strays = keyed.filter(|stray| !under_way.has(&stray.0) && stray.0.1 < seen_at).collect();
+        self.strays =
+            keyed.filter(|stray| !under_way.has(&stray.0) && stray.0.1 < seen_at).collect();
     }
 
     /// Makes rows, and notes incomplete ones. The query left out steps ended before `steps_from`.

@@ -63,7 +63,9 @@ fn check_weights(
     let charged = || partitions.iter().filter(|partition| !is_free(&partition.name, balances));
     let unweighted = charged().filter(|partition| {
         spends_gpus(&partition.name)
-            && partition.billing_weights().is_none_or(|weights| !weights.counts_gpus() && weights.of("node") == 0.0)
+            && partition
+                .billing_weights()
+                .is_none_or(|weights| !weights.counts_gpus() && weights.of("node") == 0.0)
     });
     report.check(
         Level::Problem,
@@ -88,7 +90,8 @@ fn check_weights(
         let is_exclusive = [("OverSubscribe", "EXCLUSIVE"), ("Exclusive", "NODE")]
             .iter()
             .any(|(name, value)| partition.properties.get(*name).is_some_and(|set| set == value));
-        let own = nodes.iter().filter(|node| is_exclusive && node.partitions.contains(&partition.name));
+        let own =
+            nodes.iter().filter(|node| is_exclusive && node.partitions.contains(&partition.name));
         let (cpus, gpus) = own.map(|node| (node.cpus, node.gpus)).min().unwrap_or((1, 0));
         let smallest = Size { cpus, gpus, nodes: 1, memory_mib: 0 };
         partition.billing_weights().is_some_and(|weights| weights.billing(smallest) == 0)
@@ -106,8 +109,10 @@ fn check_weights(
 }
 
 fn check_confirmed(report: &mut Report, partitions: &[PartitionState], balances: &Balances) {
-    let is_confirmed = |name: &String| balances.partitions.get(name).is_some_and(|terms| terms.confirmed);
-    let unconfirmed = partitions.iter().map(|partition| &partition.name).filter(|name| !is_confirmed(name));
+    let is_confirmed =
+        |name: &String| balances.partitions.get(name).is_some_and(|terms| terms.confirmed);
+    let unconfirmed =
+        partitions.iter().map(|partition| &partition.name).filter(|name| !is_confirmed(name));
     report.check(
         Level::Problem,
         "The portal knows what every partition spends",

@@ -36,7 +36,9 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
     report.check(
         Level::Problem,
         format!("The user {name} can reach the hook, its configuration, token and state"),
-        barred.map(|action| format!("The user {name} cannot {action}. Create it, or use chown and chmod")),
+        barred.map(|action| {
+            format!("The user {name} cannot {action}. Create it, or use chown and chmod")
+        }),
     );
 
     let is_open = |path: &Path, bits| fs::metadata(path).is_ok_and(|file| file.mode() & bits != 0);
@@ -45,8 +47,9 @@ pub fn check(report: &mut Report, config: &Config, config_file: &Path, settings:
     report.check(
         Level::Problem,
         "Other users can neither read the token nor change the state",
-        examples(exposed.map(|(path, _)| path.display()))
-            .map(|paths| format!("Any user can get at {paths}, and so undo charges. Use chmod o-rw")),
+        examples(exposed.map(|(path, _)| path.display())).map(|paths| {
+            format!("Any user can get at {paths}, and so undo charges. Use chmod o-rw")
+        }),
     );
 
     let own = config::default_path();

@@ -59,7 +59,13 @@ fn check_timeout(report: &mut Report, config: &Config, settings: &Properties) {
     let needed = (config.deadline() + STOPPING_TIME).as_secs() + 5;
     // Slurm shows no timeout as 65534. From 25.05 the prolog has one of its own.
     let set = ["PrologTimeout", "PrologEpilogTimeout"].into_iter().find_map(|name| {
-        settings.get(name)?.split(' ').next()?.parse::<u64>().ok().filter(|seconds| *seconds < 65_534)
+        settings
+            .get(name)?
+            .split(' ')
+            .next()?
+            .parse::<u64>()
+            .ok()
+            .filter(|seconds| *seconds < 65_534)
     });
     let remedy = format!("Set PrologEpilogTimeout={needed} or more");
     match set {
@@ -75,7 +81,8 @@ fn check_job_submit(report: &mut Report, config: &Config, settings: &Properties)
     let path = site_settings::beside_slurm_conf(settings, "job_submit.lua");
     let script = fs::read_to_string(&path).unwrap_or_default();
     let install = format!("Save what `purser-slurm job-submit-lua` prints as {}", path.display());
-    let fault = if !settings.get("JobSubmitPlugins").is_some_and(|plugins| plugins.contains("lua")) {
+    let fault = if !settings.get("JobSubmitPlugins").is_some_and(|plugins| plugins.contains("lua"))
+    {
         Some(format!(
             "sbatch gives no warning of lacking credit. {install}, and set JobSubmitPlugins=lua"
         ))

@@ -77,7 +77,8 @@ pub fn slurms_script(job: &str) -> Option<String> {
 /// Finds the job's log: the first of its possible output files that is not empty.
 pub fn log_of(job: &str) -> Option<PathBuf> {
     let has_text = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && File::open(path).is_ok()
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+            && File::open(path).is_ok()
     };
     Some(PathBuf::from(format!("slurm-{job}.out"))).filter(has_text).or_else(|| {
         let record = slurm("scontrol", &["show", "job", job]);
@@ -101,8 +102,9 @@ pub fn attachment(path: &Path) -> Result<(String, Vec<u8>)> {
 }
 
 pub fn environment(variables: impl Iterator<Item = (String, String)>) -> String {
-    let is_relevant =
-        |name: &str| VARIABLES.contains(&name) || FAMILIES.iter().any(|prefix| name.starts_with(prefix));
+    let is_relevant = |name: &str| {
+        VARIABLES.contains(&name) || FAMILIES.iter().any(|prefix| name.starts_with(prefix))
+    };
     let wanted = variables.filter(|(name, _)| is_relevant(name) && !is_secret_name(name));
     let mut lines: Vec<String> = wanted.map(|(name, value)| format!("{name}={value}")).collect();
     lines.sort_unstable();

@@ -123,8 +123,10 @@ impl Request {
         if !job.is_none_or(is_id) {
             bail!("Give --job as an id, such as 1234 or 1234_7");
         }
-        let script =
-            self.script.as_deref().map(|path| gather::read_end(path, 4 * MAX_BODY_CHARS as u64 + 1));
+        let script = self
+            .script
+            .as_deref()
+            .map(|path| gather::read_end(path, 4 * MAX_BODY_CHARS as u64 + 1));
         let script = script.transpose()?.or_else(|| gather::slurms_script(job?));
         let log = self.log.clone().or_else(|| gather::log_of(job?));
         let variables = std::env::vars_os().filter_map(|(name, value)| {
@@ -194,8 +196,10 @@ fn describe(
         .maintenance
         .iter()
         .map(|window| format!("{}: {} to {}", window.cluster, window.starts_at, window.ends_at));
-    let articles =
-        preview.articles.iter().map(|article| format!("{}: {portal}/articles/{}", article.title, article.id));
+    let articles = preview
+        .articles
+        .iter()
+        .map(|article| format!("{}: {portal}/articles/{}", article.title, article.id));
     let similar = preview
         .similar_tickets
         .iter()

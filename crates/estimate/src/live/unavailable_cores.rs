@@ -29,17 +29,22 @@ impl Closure {
             let hit = pool
                 .partitions(cluster)
                 .filter(|partition| partition.nodes.iter().any(|node| closed.contains(node)));
-            let open_in =
-                hit.map(|partition| (partition.name.clone(), cores_up(cluster, partition.nodes.iter().filter(is_open))));
-            let (name, start, end) = (reservation.name.clone(), reservation.start - now, (reservation.end - now).min(NEVER));
+            let open_in = hit.map(|partition| {
+                (partition.name.clone(), cores_up(cluster, partition.nodes.iter().filter(is_open)))
+            });
+            let (name, start, end) = (
+                reservation.name.clone(),
+                reservation.start - now,
+                (reservation.end - now).min(NEVER),
+            );
             Self { name, start, end, open, open_in: open_in.collect() }
         };
-        let coming = cluster
-            .reservations
-            .iter()
-            .filter(|reservation| reservation.end > now.max(reservation.start) && reservation.start - now < NEVER);
+        let coming = cluster.reservations.iter().filter(|reservation| {
+            reservation.end > now.max(reservation.start) && reservation.start - now < NEVER
+        });
         let cores = cores_up(cluster, &pool.nodes);
-        let mut all: Vec<Self> = coming.map(closure).filter(|closure| closure.open < cores).collect();
+        let mut all: Vec<Self> =
+            coming.map(closure).filter(|closure| closure.open < cores).collect();
         all.sort_by_key(|closure| closure.start);
         all
     }
