@@ -37,7 +37,7 @@ purser_domain::text_schema!(TokenScope);
 
 /// What a request wants to do with a token, which the token's scope has to allow.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Errand {
+pub enum TokenUse {
     Change,
     Read,
     DeliverMail,
@@ -46,11 +46,11 @@ pub enum Errand {
 }
 
 impl TokenScope {
-    fn require(self, errand: Errand) -> Result<()> {
-        match (self, errand) {
-            (Self::Full, _) | (Self::Read, Errand::Read) | (Self::Mail, Errand::DeliverMail) => {
-                Ok(())
-            }
+    fn require(self, token_use: TokenUse) -> Result<()> {
+        match (self, token_use) {
+            (Self::Full, _)
+            | (Self::Read, TokenUse::Read)
+            | (Self::Mail, TokenUse::DeliverMail) => Ok(()),
             (Self::Read, _) => {
                 Err(Error::Forbidden("This token can only read. Use one with the scope full."))
             }
@@ -282,10 +282,10 @@ pub async fn revoke(portal: &Portal, actor: &Actor, id: TokenId) -> Result<()> {
 
 /// Returns the owner of a token that has the full scope.
 pub async fn authenticate(portal: &Portal, secret: &str) -> Result<Actor> {
-    authenticate_for(portal, secret, Errand::Change).await
+    authenticate_for(portal, secret, TokenUse::Change).await
 }
 
-pub async fn authenticate_for(portal: &Portal, secret: &str, errand: Errand) -> Result<Actor> {
+pub async fn authenticate_for(portal: &Portal, secret: &str, token_use: TokenUse) -> Result<Actor> {
     let (hash, now) = (digest(secret), portal.now());
     if let Some(scheduler) = portal.shared::<RecentSchedulers>().get(&hash) {
         return Ok(scheduler);
@@ -307,8 +307,8 @@ pub async fn authenticate_for(portal: &Portal, secret: &str, errand: Errand) -> 
         return Err(Error::TokenExpired(end.date_naive()));
     }
     let scope: TokenScope = token.scope.parse().map_err(Error::internal)?;
-    if errand != Errand::Revoke(token.id.into()) {
-        scope.require(errand)?;
+    if token_use != TokenUse::Revoke(token.id.into()) {
+        scope.require(token_use)?;
     }
     let mut actor = Actor::load(&portal.holds, token.user_id.into()).await?;
     actor.token_maker = token.maker;

@@ -7,7 +7,7 @@ use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::accounts::munge::Munge;
-use purser_service::accounts::tokens::Errand;
+use purser_service::accounts::tokens::TokenUse;
 use purser_service::accounts::{run_as, tokens};
 use purser_service::paging::Paging;
 use purser_service::{Actor, Error, Portal, Power, Result};
@@ -40,7 +40,7 @@ impl Gate {
         );
         let actor = match (&*scheme.to_ascii_lowercase(), &self.munge) {
             ("bearer", _) => {
-                tokens::authenticate_for(&self.portal, secret.trim(), errand(route, request))
+                tokens::authenticate_for(&self.portal, secret.trim(), token_use(route, request))
                     .await?
             }
             ("munge", Some(munge)) => {
@@ -66,13 +66,15 @@ impl Gate {
 }
 
 /// Says what a token's scope has to allow for this request.
-fn errand(route: &Route, request: &Parts) -> Errand {
+fn token_use(route: &Route, request: &Parts) -> TokenUse {
     let id = || request.uri.path().rsplit('/').next()?.parse::<i32>().ok();
     match (route.method.as_str(), route.path) {
-        ("POST", "/desk/mail") => Errand::DeliverMail,
-        ("DELETE", "/tokens/{id}") => id().map_or(Errand::Change, |id| Errand::Revoke(id.into())),
-        _ if route.changes_something => Errand::Change,
-        _ => Errand::Read,
+        ("POST", "/desk/mail") => TokenUse::DeliverMail,
+        ("DELETE", "/tokens/{id}") => {
+            id().map_or(TokenUse::Change, |id| TokenUse::Revoke(id.into()))
+        }
+        _ if route.changes_something => TokenUse::Change,
+        _ => TokenUse::Read,
     }
 }
 

@@ -113,9 +113,9 @@ pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f3
     let since = |time: Option<i64>| time.map_or(NEVER, |time| now - time) as f64;
     let runtime = recent(memory.shares(job), 30, 0.5).abs() * limit;
     let (all, unstuck) =
-        (outlook.simulated(subject), Range::of(waits_in(&outlook.moving_futures, subject)));
+        (outlook.simulated(subject), Range::of(waits_in(&outlook.moving_scenarios, subject)));
     let first_room = Range::of(
-        outlook.moving_futures.iter().map(|profile| profile.opening(job.size, 1, 0)).collect(),
+        outlook.moving_scenarios.iter().map(|profile| profile.opening(job.size, 1, 0)).collect(),
     );
 
     let mut row = vec![

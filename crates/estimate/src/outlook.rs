@@ -1,4 +1,4 @@
-//! Simulates a pool's queue under several random scenarios ("futures"), shared by all estimates.
+//! Simulates a pool's queue under several random scenarios, shared by all estimates.
 
 use std::collections::VecDeque;
 
@@ -22,9 +22,9 @@ pub enum Subject {
 #[derive(Clone, Debug)]
 pub struct Outlook {
     pub queue: Queue,
-    pub(crate) futures: Vec<Profile>,
+    pub(crate) scenarios: Vec<Profile>,
     /// The same without the jobs that seem to be stuck.
-    pub(crate) moving_futures: Vec<Profile>,
+    pub(crate) moving_scenarios: Vec<Profile>,
     /// The simulation of the running jobs alone.
     pub(crate) drain: Profile,
     pub(crate) is_stuck: Vec<bool>,
@@ -52,9 +52,9 @@ impl Queue {
     }
 
     /// Each job's run time in one scenario.
-    pub(crate) fn runtimes(&self, memory: &Memory, future: u64) -> Vec<i64> {
+    pub(crate) fn runtimes(&self, memory: &Memory, scenario: u64) -> Vec<i64> {
         let time = |(job, elapsed): (&Job, i64)| {
-            draw(job, memory.shares(job), elapsed, uniform(job.id, future))
+            draw(job, memory.shares(job), elapsed, uniform(job.id, scenario))
         };
         self.jobs().map(time).collect()
     }
@@ -80,16 +80,16 @@ impl Outlook {
             let counts = |job: usize| {
                 !(skips_stuck && job >= first_waiting && is_stuck[job - first_waiting])
             };
-            let future = |draw| {
+            let scenario = |draw| {
                 Profile::simulate(&queue, |job| counts(job).then(|| times[job * draws + draw]))
             };
-            (0..draws).map(future).collect()
+            (0..draws).map(scenario).collect()
         };
-        let futures = simulate(false);
-        let moving_futures =
-            if is_stuck.contains(&true) { simulate(true) } else { futures.clone() };
+        let scenarios = simulate(false);
+        let moving_scenarios =
+            if is_stuck.contains(&true) { simulate(true) } else { scenarios.clone() };
         let drain = Profile::simulate(&queue, |job| (job < first_waiting).then(|| runtimes[job]));
-        Self { queue, futures, moving_futures, drain, is_stuck, runtimes }
+        Self { queue, scenarios, moving_scenarios, drain, is_stuck, runtimes }
     }
 
     pub fn job(&self, subject: Subject) -> Job {
@@ -101,7 +101,7 @@ impl Outlook {
 
     /// The subject's wait in each scenario, from now.
     pub fn waits(&self, subject: Subject) -> Vec<i64> {
-        waits_in(&self.futures, subject)
+        waits_in(&self.scenarios, subject)
     }
 
     /// What the simulations alone say.
@@ -110,10 +110,10 @@ impl Outlook {
     }
 }
 
-pub(crate) fn waits_in(futures: &[Profile], subject: Subject) -> Vec<i64> {
-    let wait = |future: &Profile| match subject {
-        Subject::New(job) => future.opening(job.size, job.limit, 0),
-        Subject::Waiting(index) => future.waits[index],
+pub(crate) fn waits_in(scenarios: &[Profile], subject: Subject) -> Vec<i64> {
+    let wait = |scenario: &Profile| match subject {
+        Subject::New(job) => scenario.opening(job.size, job.limit, 0),
+        Subject::Waiting(index) => scenario.waits[index],
     };
-    futures.iter().map(wait).collect()
+    scenarios.iter().map(wait).collect()
 }

@@ -57,7 +57,7 @@ impl Centre {
     /// Starts a centre with one enforced cluster and its confirmed partitions `cpu`, `big`, `gpu`.
     pub async fn new(db: PgPool) -> Self {
         let centre = Self::empty(db).await;
-        clusters::meet(&centre.portal, &centre.admin, CLUSTER).await.unwrap();
+        clusters::get_or_create(&centre.portal, &centre.admin, CLUSTER).await.unwrap();
         centre.set_mode(None, Mode::Enforce).await;
         for (name, resource) in
             [("cpu", Resource::Cpu), ("big", Resource::Cpu), ("gpu", Resource::Gpu)]
@@ -87,7 +87,7 @@ impl Centre {
     }
 
     pub async fn partition(&self, name: &str) -> PartitionId {
-        partitions::meet(&self.portal, &self.admin, CLUSTER, name).await.unwrap()
+        partitions::get_or_create(&self.portal, &self.admin, CLUSTER, name).await.unwrap()
     }
 
     pub async fn confirm(&self, name: &str, resource: Resource) {

@@ -61,12 +61,12 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
 
 async fn install_machine(portal: &Portal) -> Result<()> {
     let system = &Actor::system();
-    clusters::meet(portal, system, CLUSTER).await?;
+    clusters::get_or_create(portal, system, CLUSTER).await?;
     people::make_scheduler(portal, system, CLUSTER).await?;
     clusters::set_mode(portal, system, CLUSTER, None, Mode::Enforce).await?;
     let mut factors = vec![(Subject::Qos, cast::SCAVENGER.0, cast::SCAVENGER.1)];
     for (index, partition) in PARTITIONS.iter().enumerate() {
-        let id = partitions::meet(portal, system, CLUSTER, partition.name).await?;
+        let id = partitions::get_or_create(portal, system, CLUSTER, partition.name).await?;
         let description = Description {
             hardware: Some(partition.hardware),
             weights: Some(partition.billing_weights()),

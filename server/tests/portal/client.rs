@@ -34,9 +34,10 @@ pub struct Site {
     pub portal: Portal,
     pub router: Router,
     pub tokens: HashMap<&'static str, String>,
-    /// How far the portal's clock has been moved from [`NOW`]. It does not move by itself.
+    /// How far the portal's clock has been moved on. It does not move by itself.
     pub skipped_seconds: Arc<AtomicI64>,
-    _lab: Supervisor,
+    /// Works off the experiments of the policy lab.
+    pub lab: Option<Supervisor>,
 }
 
 pub struct Reply {
@@ -67,19 +68,25 @@ impl Site {
     /// Cluster, partition, run and refusal 1 exist, all of `climate`, whose allocation is 1 and
     /// has 60,000 minutes less the run's 100. Allocation 2 is another project's.
     pub async fn new(db: PgPool) -> Self {
+        Self::at(db, NOW.parse().unwrap()).await
+    }
+
+    /// For a test in which the binary or PostgreSQL reads the machine's own clock.
+    pub async fn today(db: PgPool) -> Self {
+        Self::at(db, std::time::SystemTime::now().into()).await
+    }
+
+    async fn at(db: PgPool, start: DateTime<Utc>) -> Self {
         let skipped_seconds = Arc::new(AtomicI64::new(0));
         let skipped = skipped_seconds.clone();
-        let clock = Clock::new(move || {
-            NOW.parse::<DateTime<Utc>>().unwrap()
-                + Duration::seconds(skipped.load(Ordering::Relaxed))
-        });
+        let clock = Clock::new(move || start + Duration::seconds(skipped.load(Ordering::Relaxed)));
         let portal = Portal::connect((*db.connect_options()).clone(), clock).await.unwrap();
         let system = &Actor::system();
-        clusters::meet(&portal, system, "lab").await.unwrap();
-        clusters::meet(&portal, system, "remote").await.unwrap();
+        clusters::get_or_create(&portal, system, "lab").await.unwrap();
+        clusters::get_or_create(&portal, system, "remote").await.unwrap();
         clusters::set_mode(&portal, system, "lab", None, Mode::Enforce).await.unwrap();
         people::make_scheduler(&portal, system, "lab").await.unwrap();
-        let partition = partitions::meet(&portal, system, "lab", "cpu").await.unwrap();
+        let partition = partitions::get_or_create(&portal, system, "lab", "cpu").await.unwrap();
         partitions::confirm(&portal, system, partition, Resource::Cpu).await.unwrap();
         for (project, user) in [("climate", "member"), ("climate", "lead"), ("other", "outsider")] {
             roster::add_member(&portal, system, project, user, user == "lead").await.unwrap();
@@ -106,7 +113,7 @@ impl Site {
             USERS.map(|role| purser_app::DemoPerson { role, user: user_name(role), about: "" });
         Self {
             router: purser::http::router(&portal, people.into(), None),
-            _lab: Supervisor::start(&portal, vec![lab::task()]),
+            lab: Some(Supervisor::start(&portal, vec![lab::task()])),
             portal,
             tokens: HashMap::new(),
             skipped_seconds: Arc::default(),

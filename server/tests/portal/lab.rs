@@ -25,7 +25,7 @@ pub async fn site_with_an_experiment(db: PgPool) -> Site {
 
 #[sqlx::test(migrations = false)]
 async fn an_experiment_has_one_answer_in_the_api_on_its_page_and_as_csv(db: PgPool) {
-    let site = site_with_an_experiment(db).await;
+    let mut site = site_with_an_experiment(db).await;
     let comparison =
         &site.call("manager", "GET", "/api/v1/experiments/1", "").await.json()["comparison"];
     let utilization = |side: &str| comparison[side]["utilization"].as_f64();
@@ -47,6 +47,7 @@ async fn an_experiment_has_one_answer_in_the_api_on_its_page_and_as_csv(db: PgPo
     );
 
     // Nothing works this one off, so it stays in the queue.
+    site.lab.take().unwrap().stop().await;
     let waiting = serde_json::from_value(json!({"cluster": "lab"})).unwrap();
     let id = lab::create(&site.portal, &Actor::system(), &waiting).await.unwrap();
     assert_eq!(site.browse(&cookie, "GET", &format!("/lab/{id}/waits.csv"), "").await.status, 404);

@@ -125,7 +125,7 @@ pub(crate) async fn id_of(portal: &Portal, name: &str) -> Result<UserId> {
 }
 
 /// Finds or creates a user, and says whether they are new. Refuses a known name in another case.
-pub(crate) async fn meet(
+pub(crate) async fn get_or_create(
     portal: &Portal,
     tx: &mut Tx,
     actor: &Actor,
@@ -157,7 +157,7 @@ pub async fn create(portal: &Portal, actor: &Actor, name: &str) -> Result<bool> 
     actor.require(Power::Administer)?;
     Checks::default().name("name", name).finish()?;
     let mut tx = portal.db.begin().await?;
-    let (_, is_new) = meet(portal, &mut tx, actor, name).await?;
+    let (_, is_new) = get_or_create(portal, &mut tx, actor, name).await?;
     tx.commit().await?;
     Ok(is_new)
 }
@@ -274,7 +274,7 @@ pub async fn make_scheduler(portal: &Portal, actor: &Actor, cluster: &str) -> Re
         None => {}
     }
     let mut tx = portal.db.begin().await?;
-    let (user, _) = meet(portal, &mut tx, actor, &name).await?;
+    let (user, _) = get_or_create(portal, &mut tx, actor, &name).await?;
     let insert = sqlx::query!(
         "insert into user_roles values ($1, 'scheduler', $2) on conflict do nothing",
         user.0,

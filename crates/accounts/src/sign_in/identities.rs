@@ -100,7 +100,7 @@ async fn first_match(
     let (user, is_newcomer) = match (&found.fetch_all(&mut **tx).await?[..], lowercase) {
         ([user], _) => (UserId(*user), false),
         (_, Some(name)) if provider.creates_users => {
-            people::meet(portal, tx, &Actor::system(), &name).await?
+            people::get_or_create(portal, tx, &Actor::system(), &name).await?
         }
         (_, Some(name)) => {
             let message = format!("{name} has no account here. Ask the centre for one");

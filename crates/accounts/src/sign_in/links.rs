@@ -134,7 +134,7 @@ pub async fn invite(
     email::check(Checks::default().name("name", name), address).finish()?;
     let (ways_in, mailed) = (policy::ways_in(portal).await?, mail::is_on(portal).await?);
     let mut tx = portal.db.begin().await?;
-    let (user, _) = people::meet(portal, &mut tx, actor, name).await?;
+    let (user, _) = people::get_or_create(portal, &mut tx, actor, name).await?;
     lock_enabled(&mut tx, user).await?;
     let has_sign_in = sqlx::query_scalar!(
         r#"select password_hash is not null or exists (select from identities where user_id = $1)
@@ -245,7 +245,7 @@ pub async fn redeem(portal: &Portal, secret: &str, name: &str, password: &str) -
         Some(user) => user.into(),
         None => {
             let system = &Actor::system();
-            let (user, _) = people::meet(portal, &mut tx, system, name).await?;
+            let (user, _) = people::get_or_create(portal, &mut tx, system, name).await?;
             let action = crate::people::roles::make_admin(&mut tx, user, name).await?;
             journal::record(&mut tx, portal.now(), system, &action).await?;
             user

@@ -2,7 +2,7 @@
 
 use purser_sim::Job;
 
-use super::MOST_FUTURES;
+use super::MOST_SCENARIOS;
 use crate::Logged;
 
 const REPEATED_SECONDS: i64 = 7 * 86_400;
@@ -37,8 +37,8 @@ impl Arrivals {
     }
 
     /// Repeats the jobs endlessly. Each scenario begins on another day of the week.
-    pub(super) fn in_future(&self, future: u64) -> impl Iterator<Item = Job> {
-        let skipped = self.period * (future % MOST_FUTURES) as i64 / MOST_FUTURES as i64;
+    pub(super) fn in_scenario(&self, scenario: u64) -> impl Iterator<Item = Job> {
+        let skipped = self.period * (scenario % MOST_SCENARIOS) as i64 / MOST_SCENARIOS as i64;
         let rounds = (0..).take_while(move |_| !self.jobs.is_empty());
         let round = move |round: i64| {
             let shift = round * self.period - skipped;

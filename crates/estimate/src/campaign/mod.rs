@@ -21,7 +21,7 @@ use crate::live::Forecast;
 pub const LAUNCH_SECONDS: i64 = 30;
 pub const HORIZON_DAYS: i64 = 90;
 /// The most scenarios: one for each day of the week that repeats.
-pub const MOST_FUTURES: u64 = 7;
+pub const MOST_SCENARIOS: u64 = 7;
 const UNBUNDLED_JOBS: u64 = 20_000;
 
 /// One kind of job.
@@ -110,14 +110,14 @@ impl Forecast {
     }
 
     /// Simulates a plan. `task` gives one task's partition and size. Plans that run in the same
-    /// scenario (`future`) meet the same run times and the same arrivals.
+    /// scenario meet the same run times and the same arrivals.
     pub fn run_campaign(
         &self,
         task: &QueuedJob,
         tasks: &Tasks,
         plan: Plan,
         rules: &Rules,
-        future: u64,
+        scenario: u64,
     ) -> Outcome {
         let Some((lane, job)) = self.pools.job(task) else { return Outcome::default() };
         let lane = &self.lanes[lane];
@@ -144,7 +144,7 @@ impl Forecast {
         let bundles = tasks.fewer(tasks.count.div_ceil(bundle));
         let plan = Plan { throttle: plan.throttle / bundle, ..plan };
         let (size, rules) = (job.size * bundle as u32, rules.for_bundles_of(bundle));
-        let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, future).finish();
+        let mut outcome = Run::new(lane, &closed, size, &bundles, plan, &rules, scenario).finish();
         if bundle > 1 {
             let done =
                 outcome.done.iter().flat_map(|end| std::iter::repeat_n(*end, bundle as usize));

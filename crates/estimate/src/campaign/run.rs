@@ -67,11 +67,11 @@ impl<'a> Run<'a> {
         tasks: &'a Tasks,
         plan: Plan,
         rules: &'a Rules,
-        future: u64,
+        scenario: u64,
     ) -> Self {
-        let runtimes = lane.outlook.queue.runtimes(&lane.memory, future);
+        let runtimes = lane.outlook.queue.runtimes(&lane.memory, scenario);
         let arrivals: Box<dyn Iterator<Item = Job> + 'a> =
-            Box::new(lane.arrivals.in_future(future));
+            Box::new(lane.arrivals.in_scenario(scenario));
         Self {
             simulation: Simulation::new(&lane.outlook.queue, closed, |job| Some(runtimes[job])),
             arrivals: arrivals.peekable(),
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             size,
             plan,
             rules,
-            bag: Bag::new(tasks, future),
+            bag: Bag::new(tasks, scenario),
             waiting: HashMap::new(),
             running: 0,
             jumbos: Jumbos::default(),

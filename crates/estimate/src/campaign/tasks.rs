@@ -34,14 +34,14 @@ impl Tasks {
 /// The tasks that no job has taken.
 pub(super) struct Bag<'a> {
     pub tasks: &'a Tasks,
-    future: u64,
+    scenario: u64,
     next: u64,
     returned: Vec<i64>,
 }
 
 impl<'a> Bag<'a> {
-    pub fn new(tasks: &'a Tasks, future: u64) -> Self {
-        Self { tasks, future, next: 0, returned: Vec::new() }
+    pub fn new(tasks: &'a Tasks, scenario: u64) -> Self {
+        Self { tasks, scenario, next: 0, returned: Vec::new() }
     }
 
     pub fn len(&self) -> u64 {
@@ -53,7 +53,7 @@ impl<'a> Bag<'a> {
         self.returned.pop().or_else(|| {
             let number = (self.next < self.tasks.count).then_some(self.next)?;
             self.next += 1;
-            Some(self.tasks.seconds[(mix(number, self.future) % KINDS) as usize])
+            Some(self.tasks.seconds[(mix(number, self.scenario) % KINDS) as usize])
         })
     }
 

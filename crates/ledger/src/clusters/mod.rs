@@ -66,7 +66,7 @@ pub async fn by_id(portal: &Portal, actor: &Actor, id: ClusterId) -> Result<Clus
 }
 
 /// Returns the id of the named cluster, and creates the cluster if it is new.
-pub async fn meet(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterId> {
+pub async fn get_or_create(portal: &Portal, actor: &Actor, name: &str) -> Result<ClusterId> {
     actor.require(Power::Administer)?;
     Checks::default().name("cluster", name).finish()?;
     let name = &name.to_lowercase();
@@ -98,7 +98,7 @@ pub async fn enrol(portal: &Portal, actor: &Actor, name: &str) -> Result<(String
         );
         return Err(Error::conflict("unnamed_cluster", "name", message));
     }
-    meet(portal, actor, name).await?;
+    get_or_create(portal, actor, name).await?;
     Ok((people::make_scheduler(portal, actor, name).await?, is_new))
 }
 

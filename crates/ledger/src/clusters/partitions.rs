@@ -71,7 +71,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: PartitionId) -> Result<Part
 }
 
 /// Returns the id of the named partition, and creates it unconfirmed if it is new.
-pub async fn meet(
+pub async fn get_or_create(
     portal: &Portal,
     actor: &Actor,
     cluster: &str,
@@ -80,7 +80,7 @@ pub async fn meet(
     Ok(create(portal, actor, cluster, name).await?.0)
 }
 
-/// Like [`meet`], but also returns whether the partition is new.
+/// Like [`get_or_create`], but also returns whether the partition is new.
 pub async fn create(
     portal: &Portal,
     actor: &Actor,

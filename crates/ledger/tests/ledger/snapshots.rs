@@ -18,7 +18,7 @@ async fn send(centre: &Centre, cluster: &str, snapshot: Snapshot) {
 async fn members_follow_the_associations_of_all_clusters(db: PgPool) {
     let centre = Centre::new(db).await;
     let (portal, admin) = (&centre.portal, &centre.admin);
-    clusters::meet(portal, admin, "other").await.unwrap();
+    clusters::get_or_create(portal, admin, "other").await.unwrap();
     let list = async |cluster, users: &[&str]| {
         let of = |user: &&str| Association {
             account: "astro".to_owned(),

@@ -88,8 +88,12 @@ pub async fn import(
 
     let mut db = portal.db.acquire().await?;
     for (cluster, partitions) in &partitions {
-        directory::partitions(&mut db, clusters::meet(portal, actor, cluster).await?, partitions)
-            .await?;
+        directory::partitions(
+            &mut db,
+            clusters::get_or_create(portal, actor, cluster).await?,
+            partitions,
+        )
+        .await?;
     }
     let projects = directory::projects(&mut db, &names).await?;
     let users = directory::users(&mut db, &users).await?;

@@ -317,7 +317,7 @@ async fn meet_clusters(
 ) -> Result<BTreeMap<String, ClusterId>> {
     let mut ids = BTreeMap::new();
     for (name, partitions) in &staged.gpu_lead {
-        let cluster = clusters::meet(portal, actor, name).await?;
+        let cluster = clusters::get_or_create(portal, actor, name).await?;
         let partitions = partitions.iter().map(|(name, lead)| (&**name, *lead >= 0)).collect();
         directory::partitions(&mut *portal.db.acquire().await?, cluster, &partitions).await?;
         ids.insert(name.clone(), cluster);

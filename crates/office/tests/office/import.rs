@@ -165,7 +165,7 @@ async fn a_cluster_that_gets_its_name_later_is_not_booked_twice(db: PgPool) {
     clusters::rename(&centre.portal, &centre.admin, cluster, "lab").await.unwrap();
     assert_eq!(centre.import_with(&text, named()).await.unwrap().0.unchanged, 1);
 
-    clusters::meet(&centre.portal, &centre.admin, "other").await.unwrap();
+    clusters::get_or_create(&centre.portal, &centre.admin, "other").await.unwrap();
     let error = centre.import_with(&text, Options::default()).await.unwrap_err();
     assert!(error.to_string().ends_with("--cluster: lab, other"), "{error}");
     centre.finish().await;

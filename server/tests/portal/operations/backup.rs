@@ -14,7 +14,7 @@ fn contents(machine: &Machine) -> String {
 
 #[sqlx::test(migrations = false)]
 async fn a_centre_moves_to_the_private_postgres_and_back_without_loss(db: PgPool) {
-    let (site, source) = (Site::new(db.clone()).await, Machine::on(&db));
+    let (site, source) = (Site::today(db.clone()).await, Machine::on(&db));
     site.sign_in("admin").await;
     let original = contents(&source);
     assert!(original.contains("entries|") && original.contains("clusters_id_seq|2"), "{original}");
@@ -77,7 +77,7 @@ async fn a_centre_moves_to_the_private_postgres_and_back_without_loss(db: PgPool
 
 #[sqlx::test(migrations = false)]
 async fn a_newer_schema_is_refused_but_can_be_backed_up(db: PgPool) {
-    let (site, machine) = (Site::new(db.clone()).await, Machine::on(&db));
+    let (site, machine) = (Site::today(db.clone()).await, Machine::on(&db));
     assert_eq!(site.send("GET", "/readyz", &[], "").await.status, 200);
     let later = "insert into _sqlx_migrations values (9999, 'later', now(), true, '', 0)";
     execute(&db, later).await;

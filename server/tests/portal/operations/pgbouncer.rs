@@ -47,7 +47,7 @@ fn behind_pgbouncer(db: &PgPool, settings: &str) -> Option<(Machine, Running)> {
 #[sqlx::test(migrations = false)]
 async fn all_works_with_session_pooling_as_it_comes(db: PgPool) {
     let Some((machine, pgbouncer)) = behind_pgbouncer(&db, "") else { return };
-    let site = Site::new(db.clone()).await;
+    let site = Site::today(db.clone()).await;
     let log = machine.write("log", "");
     let mut serve = machine.command("serve --listen 127.0.0.1:0");
     serve.stdout(Stdio::piped()).stderr(fs::File::create(&log).unwrap());
@@ -133,7 +133,7 @@ async fn a_pool_that_is_too_small_for_a_server_is_refused(db: PgPool) {
 
 #[sqlx::test(migrations = false)]
 async fn each_pool_has_its_settings_without_start_up_parameters(db: PgPool) {
-    let site = Site::new(db).await;
+    let site = Site::today(db).await;
     let settings = "select array[current_setting('jit'), current_setting('plan_cache_mode')]";
     let settings = sqlx::query_scalar::<_, Vec<String>>(settings).fetch_one(site.portal.pool());
     assert_eq!(settings.await.unwrap(), ["off", "force_generic_plan"]);

@@ -21,7 +21,7 @@ fn greeting(machine: &Machine) -> String {
 
 #[sqlx::test(migrations = false)]
 async fn a_portal_makes_its_key_and_a_backup_holds_no_secret(db: PgPool) {
-    let (site, mut machine) = (Site::new(db.clone()).await, Machine::on(&db));
+    let (site, mut machine) = (Site::today(db.clone()).await, Machine::on(&db));
     let system = &Actor::system();
     settings::set(&site.portal, system, "mail", "on").await.unwrap();
     links::invite(&site.portal, system, "ada", "ada@example.org").await.unwrap();

@@ -11,7 +11,7 @@ async fn texts(db: &mut PgConnection, query: impl ToString) -> sqlx::Result<Vec<
 
 #[sqlx::test(migrations = false)]
 async fn the_role_reads_the_documented_views_and_nothing_else(db: PgPool) {
-    let (site, machine) = (Site::new(db.clone()).await, Machine::on(&db));
+    let (site, machine) = (Site::today(db.clone()).await, Machine::on(&db));
     let ticket = r#"{"subject":"Private subject","body":"Private words"}"#;
     assert_eq!(site.call("member", "POST", "/api/v1/tickets", ticket).await.status, 201);
     execute(&db, "update users set email = 'Private@example.org', password_hash = 'Private'").await;

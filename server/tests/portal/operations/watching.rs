@@ -16,7 +16,7 @@ fn request_id(reply: &str) -> &str {
 
 #[sqlx::test(migrations = false)]
 async fn a_request_can_be_followed_from_the_proxy_to_the_log_and_the_metrics(db: PgPool) {
-    let (site, mut machine) = (Site::new(db.clone()).await, Machine::on(&db));
+    let (site, mut machine) = (Site::today(db.clone()).await, Machine::on(&db));
     let token = machine.prints("token admin");
     let file = format!(
         "listen = '127.0.0.1:0'\ntrusted_proxies = ['127.0.0.0/8']\n[log]\nlevel = 'info'\n\

@@ -77,7 +77,13 @@ fn offers(document: &Value) -> std::collections::BTreeSet<String> {
     }
     let mut found = Vec::new();
     walk(document, &document["paths"], "", 0, &mut found);
-    found.into_iter().collect()
+    // A parameter that takes any text also takes a number.
+    let texts = found
+        .iter()
+        .filter(|line| line.contains(" ?"))
+        .filter_map(|line| line.strip_suffix("\"string\""));
+    let numbers = Vec::from_iter(texts.map(|start| format!("{start}\"integer\"")));
+    found.into_iter().chain(numbers).collect()
 }
 
 #[sqlx::test(migrations = false)]

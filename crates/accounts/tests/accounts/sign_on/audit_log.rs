@@ -41,13 +41,13 @@ async fn each_change_is_recorded_once_and_a_repeat_not_at_all(db: PgPool) -> Res
     let centre = Centre::empty(db).await;
     let (portal, boss) = (&centre.portal, &centre.person("boss", &[Role::Admin]).await);
     let weights = Description { hardware: None, weights: Some(Weights::default()) };
-    let cluster = clusters::meet(portal, boss, "lab").await?;
+    let cluster = clusters::get_or_create(portal, boss, "lab").await?;
     for _ in 0..2 {
         people::add(portal, boss, "ada").await?;
         staff::describe(portal, boss, "ada", None, &[Role::Manager]).await?;
         clusters::rename(portal, boss, cluster, "hall").await?;
         clusters::enrol(portal, boss, "hall").await?;
-        let partition = partitions::meet(portal, boss, "hall", "cpu").await?;
+        let partition = partitions::get_or_create(portal, boss, "hall", "cpu").await?;
         partitions::confirm(portal, boss, partition, Resource::Cpu).await?;
         partitions::describe(portal, boss, partition, weights.clone()).await?;
         partitions::retire(portal, boss, partition, true).await?;

@@ -3,7 +3,7 @@
 use purser_domain::Minutes;
 use purser_domain::campaign::{Campaign, CampaignPlan, Strategy};
 use purser_domain::plan::Funding;
-use purser_estimate::campaign::MOST_FUTURES;
+use purser_estimate::campaign::MOST_SCENARIOS;
 
 use super::script;
 use super::site::Site;
@@ -37,11 +37,11 @@ pub(super) fn simulate(sites: &[Site], campaign: &Campaign) -> Simulated {
     let first = Strategy::ALL.map(|strategy| trial(strategy, sites, campaign, 0));
     let steps: u64 = first.iter().map(|trial| trial.steps).sum();
     let is_extrapolated = first.iter().any(|trial| trial.is_extrapolated);
-    let futures = (STEPS / steps.max(1)).clamp(LEAST_SCENARIOS, MOST_FUTURES) | 1;
+    let futures = (STEPS / steps.max(1)).clamp(LEAST_SCENARIOS, MOST_SCENARIOS) | 1;
     let plan = |(strategy, first): (Strategy, Trial)| {
         // Spread over the days of the week.
         let others = (1..futures)
-            .map(|index| trial(strategy, sites, campaign, index * MOST_FUTURES / futures));
+            .map(|index| trial(strategy, sites, campaign, index * MOST_SCENARIOS / futures));
         let mut trials: Vec<Trial> = others.chain([first]).collect();
         trials.sort_by_key(|trial| trial.seconds.map(|seconds| seconds.unwrap_or(i64::MAX))[2]);
         let median = &trials[trials.len() / 2];
@@ -84,10 +84,10 @@ fn funding(strategy: Strategy, sites: &[Site], costs: &[Minutes]) -> Option<Fund
     })?
 }
 
-fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, future: u64) -> Trial {
+fn trial(strategy: Strategy, sites: &[Site], campaign: &Campaign, scenario: u64) -> Trial {
     let (mut done, mut trial) = (Vec::new(), Trial::default());
     for site in sites {
-        let outcome = site.run(strategy, campaign, future);
+        let outcome = site.run(strategy, campaign, scenario);
         trial.costs.push(site.cost(&outcome));
         trial.is_extrapolated |= outcome.is_extrapolated;
         trial.wasted +=

@@ -245,13 +245,13 @@ impl Site {
         }
     }
 
-    pub fn run(&self, strategy: Strategy, campaign: &Campaign, future: u64) -> Outcome {
+    pub fn run(&self, strategy: Strategy, campaign: &Campaign, scenario: u64) -> Outcome {
         let (forecast, plan) = (&self.context.known.forecast, self.plan(strategy, campaign));
         let rules = Rules {
             cores: self.rules.cores.into_iter().chain(self.usable_cores).min(),
             ..self.rules
         };
-        forecast.run_campaign(&self.task.queued, &self.tasks, plan, &rules, future)
+        forecast.run_campaign(&self.task.queued, &self.tasks, plan, &rules, scenario)
     }
 
     pub fn rules_out(&self, strategy: Strategy) -> Option<String> {

@@ -186,7 +186,7 @@ async fn a_question_that_cannot_be_answered_says_why(db: PgPool) {
         let failure = conducted(&centre, Question { from, to: from, ..day_90() }).await.failure;
         assert!(failure.as_ref().unwrap().contains(cause), "{failure:?}");
     }
-    purser_ledger::clusters::meet(&centre.portal, &centre.admin, "bare").await.unwrap();
+    purser_ledger::clusters::get_or_create(&centre.portal, &centre.admin, "bare").await.unwrap();
     let bare = Question { cluster: "bare".to_owned(), ..day_90() };
     assert_eq!(code(lab::create(&centre.portal, &centre.admin, &bare).await), "size_unknown");
     centre.finish().await;
