@@ -38,7 +38,7 @@ stage() {
 stage purser bin packaging/{purser.toml,nginx.conf,alerts.yml}
 stage purser-slurm sbin packaging/slurm.toml
 stage sproject bin packaging/sproject.toml
-cp -r --no-preserve=mode README.md docs "$work/purser/usr/share/doc/purser/"
+cp -r --no-preserve=mode {README,CHANGELOG,CONTRIBUTING}.md docs "$work/purser/usr/share/doc/purser/"
 sed -i 's|(\.\./\.\./packaging/|(../../examples/|' "$work"/purser/usr/share/doc/purser/docs/*/*.md
 install -D -m 644 -t "$work/purser/lib/systemd/system" packaging/systemd/purser{.service,-backup.*}
 install -D -m 644 -t "$work/purser-slurm/lib/systemd/system" packaging/systemd/purser-slurm.service

@@ -1,7 +1,6 @@
 //! Attachments: keeps uploaded files while a rejected form is corrected, and serves downloads.
 
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
 use leptos::prelude::*;
 use purser_service::Result;
 use purser_service::secrets::new_secret;

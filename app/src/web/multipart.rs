@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use futures_util::StreamExt;
-use leptos::prelude::*;
 use multer::{Constraints, Multipart, SizeLimit};
 use purser_domain::ticket::{MAX_FILE_BYTES, MAX_FILES};
 use purser_service::upload::Upload;

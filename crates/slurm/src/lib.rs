@@ -1,5 +1,6 @@
 //! Readers for Slurm's text formats. They do no I/O beyond the reader they are given.
 
+pub mod dependency;
 mod error;
 pub mod hostlist;
 mod lines;
@@ -8,6 +9,7 @@ pub mod sacct;
 pub mod sacctmgr;
 pub mod scontrol;
 pub mod script;
+pub mod site_file;
 pub mod squeue;
 pub mod sshare;
 pub mod swf;

@@ -94,7 +94,7 @@ async fn scrape(
     let tasks = tasks::list(&portal, &Actor::system()).unwrap_or_default();
     let oldest = tasks.iter().filter(|task| task.is_routine).map(|task| task.succeeded_at).min();
     let oldest = Some(oldest.flatten().map_or(0, |time| time.timestamp()));
-    add(&mut now, "upkeep_timestamp_seconds", "When all background work last succeeded", oldest);
+    add(&mut now, "upkeep_timestamp_seconds", "When all routine tasks last succeeded", oldest);
     if let Some((centre, clusters)) = read {
         add_centre(&mut now, &centre);
         add_clusters(&mut now, &clusters);

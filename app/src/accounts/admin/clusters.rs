@@ -20,7 +20,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let problems = problems::list(portal, actor).await?;
     Ok(request.page("Clusters", Section::Admin, || {
         view! {
-            <Heading title="Clusters" parent=anchor("/admin", "Admin") about="A cluster's hook and agent report its jobs with a token of its scheduler.">
+            <Heading title="Clusters" parent=anchor("/admin", "Admin") about="A cluster's prolog and agent report its jobs with a token of its scheduler.">
                 {button("/admin/tokens?q=scheduler@", "Their tokens")}
                 {button("/partitions", "Names, modes and partitions")}
             </Heading>
@@ -84,7 +84,7 @@ pub async fn retire(request: PageRequest) -> Result<Response> {
     let retired = request.value("retired") == Some("true");
     if retired {
         let effect = format!(
-            "The hook and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays."
+            "The prolog and agent of {name} are refused from now on, so its new jobs are not booked. Its history stays."
         );
         if let Some(review) = request.review(effect, "Retire the cluster".to_owned()).await? {
             return Ok(review);

@@ -1,6 +1,7 @@
 //! What a site lets one user queue and run.
 
 use purser_domain::snapshot::{Properties, QueuedJob, Snapshot};
+use purser_slurm::tres;
 
 use super::Standing;
 
@@ -56,9 +57,10 @@ impl Rules {
                 .flat_map(move |properties| names.iter().filter_map(|name| properties.get(*name)))
         };
         let least = |names| values(names).filter_map(|text| text.parse().ok()).min();
-        let counts = |names, tres: &'static str| {
+        let counts = |names, wanted: &'static str| {
             values(names).filter_map(move |list| {
-                list.split(',').find_map(|entry| entry.strip_prefix(tres)?.parse().ok())
+                let (_, count) = tres::entries(list).flatten().find(|(name, _)| *name == wanted)?;
+                tres::nearest_count(count)?.try_into().ok()
             })
         };
         Self {
@@ -77,14 +79,14 @@ impl Rules {
                 "MaxJobsAccruePA",
                 "GrpJobsAccrue",
             ]),
-            cores: counts(&["GrpTRES", "MaxTRESPU", "MaxTRESPA"], "cpu=").min(),
+            cores: counts(&["GrpTRES", "MaxTRESPU", "MaxTRESPA"], "cpu").min(),
             array_size: least(&["MaxArraySize"]).unwrap_or(ARRAY_SIZE),
-            least_nodes: counts(&["MinTRES"], "node=")
+            least_nodes: counts(&["MinTRES"], "node")
                 .chain(least(&["MinNodes"]))
                 .max()
                 .unwrap_or(1)
                 .max(1),
-            most_nodes: counts(&["MaxTRES", "MaxTRESPU", "GrpTRES"], "node=")
+            most_nodes: counts(&["MaxTRES", "MaxTRESPU", "GrpTRES"], "node")
                 .chain(least(&["MaxNodes"]))
                 .min(),
             least_workers: 1,

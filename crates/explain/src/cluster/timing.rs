@@ -8,7 +8,6 @@ use purser_domain::snapshot::{Node, PartitionState, Reservation};
 use purser_domain::why::Cause::*;
 use purser_domain::why::Severity;
 use purser_slurm::hostlist;
-use purser_slurm::script::values;
 
 use super::{Cluster, Job, is_up};
 use crate::clue::Clue;
@@ -120,11 +119,9 @@ pub fn out_of_service(cluster: &Cluster, job: &Job) -> Option<Clue> {
     Some(clue.at_option(job.request, &["nodelist", "nodes", "partition"]))
 }
 
-/// The ids in `afterok:12:13_4(unfulfilled),afterany:14+5`.
+/// The first jobs that a dependency names. Each costs a search of the queue.
 pub fn dependencies(list: &str) -> impl Iterator<Item = i64> {
-    list.split([':', ',', '?'])
-        .take(100)
-        .filter_map(|part| values::number(values::split_number(part).0))
+    purser_slurm::dependency::job_ids(list).take(100)
 }
 
 fn forgotten_dependency(cluster: &Cluster, job: &Job) -> Option<Clue> {

@@ -29,7 +29,7 @@ pub struct Line {
     pub jobs: i64,
     pub reason: Option<String>,
     pub actor: Option<String>,
-    /// The job that a refund is for.
+    /// The job that a refund is for, if the reader may see it.
     pub run: Option<RunId>,
     /// The reservation that a charge or refund is for.
     pub reservation: Option<ReservationId>,
@@ -48,12 +48,14 @@ pub async fn statement(
     actor.require_sight(allocation.project_id, "allocation")?;
     let whole = allocation.period();
     let period = days.check()?.or(whole);
+    let permit = actor.permit_to_see_jobs();
     let mut lines = sqlx::query_as!(
         Line,
         r#"select day as "from!", day as "to!", kind as "kind!: _", amount::bigint as "amount!",
             (sum(amount) over (order by day, turn, id))::bigint as "balance!", jobs as "jobs!",
-            reason, (select name from users where id = actor_id and id <> 0) as actor,
-            run_id as "run: _", booked_at,
+            case when is_shown then reason end as reason,
+            (select name from users where id = actor_id and id <> 0) as actor,
+            case when is_shown then run_id end as "run: _", booked_at,
             (select reservation_id from reservation_blocks where id = block_id) as "reservation: _"
         from (
             select least(greatest(case when kind in ('expiry', 'carry_out') then $3
@@ -80,12 +82,18 @@ pub async fn statement(
             union all
             select day, 1, 0, 'charge', -sum(charged), 0, 'Storage', null, null, null, null
             from storage_readings where allocation_id = $1 group by day
-        ) lines
+        ) lines, lateral (
+            select run_id is null or shows_job($5, (select user_id from entries e where e.id = lines.id), $6, $7)
+                as is_shown
+        ) permit
         where day <= $4 order by day, turn, id"#,
         allocation.id.0,
         whole.from,
         whole.to,
-        period.to
+        period.to,
+        allocation.project_id.0,
+        permit.only_own_in() as _,
+        permit.reader().0
     )
     .fetch_all(&portal.lookups)
     .await?;

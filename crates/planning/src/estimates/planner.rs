@@ -9,8 +9,8 @@ use purser_domain::why::MAX_TEXT_BYTES;
 use purser_estimate::live::Start;
 use purser_ledger::clusters;
 use purser_platform::{Actor, Portal, Result, turns};
+use purser_slurm::dependency;
 use purser_slurm::script::Script;
-use purser_slurm::script::values::split_number;
 
 use super::cluster_context::{ClusterContext, Placed};
 use super::request::Options;
@@ -129,16 +129,18 @@ async fn drop_unseen_jobs(
     let own = here.known.forecast.queue().iter().filter(|job| is_visible(job));
     let ids: HashSet<i64> =
         own.flat_map(|job| [Some(job.job), queued::array_of(job)]).flatten().collect();
-    let is_seen =
-        |word: &&str| split_number(word).0.parse::<i64>().ok().is_none_or(|id| ids.contains(&id));
+    let (mut kept, mut has_dropped) = (Vec::new(), false);
     // Of dependencies joined by `?`, the estimator follows only the first.
-    let first = list.split('?').next().unwrap_or_default();
-    let terms =
-        first.split(',').map(|term| term.split(':').filter(is_seen).collect::<Vec<_>>().join(":"));
-    let kept: Vec<String> =
-        terms.filter(|term| term.contains(':') || term == "singleton").collect();
+    for condition in dependency::alternatives(&list).next().into_iter().flatten() {
+        let seen = condition.jobs.iter().filter(|(id, _)| ids.contains(id));
+        let words = Vec::from_iter(seen.map(|(_, word)| format!(":{word}")));
+        has_dropped |= words.len() < condition.jobs.len();
+        if !words.is_empty() || condition.kind == "singleton" {
+            kept.push(format!("{}{}", condition.kind, words.concat()));
+        }
+    }
     options.values.extend((!kept.is_empty()).then(|| ("dependency", kept.join(","))));
-    Ok(!first.split([',', ':']).all(|word| is_seen(&word)))
+    Ok(has_dropped)
 }
 
 fn answer(

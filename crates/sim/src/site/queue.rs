@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use purser_domain::snapshot::QueuedJob;
+use purser_slurm::dependency;
 
 use super::Site;
 use super::hardware::count;
@@ -128,16 +129,13 @@ fn throttles(jobs: &[QueuedJob]) -> HashMap<u64, u32> {
 
 /// Every dependency is taken to be met in the end, and of alternatives only the first counts.
 fn conditions(job: &QueuedJob, namesake: Option<u64>) -> Conditions {
-    let list =
-        job.dependency.as_deref().and_then(|text| text.split('?').next()).unwrap_or_default();
+    let mut alternatives = dependency::alternatives(job.dependency.as_deref().unwrap_or_default());
     let mut after = Vec::new();
-    for mut parts in list.split(',').map(|entry| entry.split(':')) {
-        let kind = parts.next().unwrap_or_default();
-        let ids =
-            parts.filter_map(|part| part.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
-        match kind {
+    for condition in alternatives.next().into_iter().flatten() {
+        let ids = condition.jobs.iter().map(|(id, _)| *id as u64);
+        match condition.kind {
             "after" => after.extend(ids.map(Dependency::Started)),
-            _ if kind.starts_with("singleton") => after.extend(namesake.map(Dependency::Ended)),
+            "singleton" => after.extend(namesake.map(Dependency::Ended)),
             _ => after.extend(ids.map(Dependency::Ended)),
         }
     }

@@ -71,7 +71,7 @@ pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Res
 fn read(path: &str) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_TEXT_BYTES as u64 / 4).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(purser_domain::text::decode(&bytes).0.into_owned())
 }
 
 fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {

@@ -1,8 +1,12 @@
 use purser_accounts::run_as::run_as;
 use purser_domain::snapshot::QueuedJob;
 use purser_ledger::clusters::queue;
+use purser_ledger::ledger::credit::Movement;
+use purser_ledger::ledger::refund;
 use purser_ledger::queries::usage::Scope;
-use purser_ledger::queries::{allocations, entries, holds, job as one_job, jobs, refusals, usage};
+use purser_ledger::queries::{
+    allocations, entries, holds, job as one_job, jobs, refusals, statement, usage,
+};
 use purser_platform::Power;
 use purser_platform::paging::Paging;
 
@@ -40,12 +44,15 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
                 "{:?}",
                 usage::by_day(portal, actor, Scope::Allocation(&allocation), days).await
             ),
+            format!("{:?}", statement::statement(portal, actor, &allocation, days).await),
             format!("{:?}", caps::totals(portal, actor, astro).await),
             format!("{:?}", queue::queue(portal, actor, CLUSTER, &Default::default(), all).await),
         ];
         shown.iter().filter(|text| text.contains("\"ada\"")).count()
     };
-    assert_eq!(paths_that_show_ada("bo").await, 9);
+    let refund = Movement { amount: Minutes(1), reason: "ada".into(), retry_key: None };
+    refund::refund(portal, &centre.admin, ended, &refund).await.unwrap();
+    assert_eq!(paths_that_show_ada("bo").await, 10);
     roster::hide_jobs(portal, &lea, "astro", true).await.unwrap();
     assert_eq!(
         [
@@ -53,7 +60,7 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
             paths_that_show_ada("ada").await,
             paths_that_show_ada("lea").await
         ],
-        [0, 9, 9]
+        [0, 10, 10]
     );
     centre.finish().await;
 }
