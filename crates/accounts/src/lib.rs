@@ -10,7 +10,6 @@ pub mod tokens;
 use purser_domain::UserId;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result};
-use sha2::Digest;
 
 fn refusal(code: &'static str, message: impl ToString) -> Error {
     Error::Conflict { code, field: None, message: message.to_string() }
