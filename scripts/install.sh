@@ -109,6 +109,12 @@ need_linters() {
   install_packages shellcheck lua-check flake8 mypy
 }
 
+# Slurm is built against one or the other.
+need_lua() {
+  command -v lua5.1 >/dev/null && command -v lua5.4 >/dev/null && return
+  install_packages lua5.1 lua5.4
+}
+
 need_browser() {
   if [ -z "${CHROMIUM:-}" ]; then
     command -v chromium >/dev/null || install_packages chromium fonts-dejavu-core

@@ -32,6 +32,7 @@ server_only! {
     mod reporting;
     mod reservations;
     mod routes;
+    mod rules;
     mod search;
     mod status;
     mod storage;

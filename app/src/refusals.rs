@@ -4,7 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::duration::slurm_limit;
-use purser_domain::{Minutes, RefusalCause, Unit};
+use purser_domain::{Minutes, RefusalCause};
 use purser_service::Result;
 use purser_service::queries::refusals;
 use purser_service::queries::refusals::{Failure, Filter, Holder};
@@ -16,7 +16,7 @@ use crate::ui::format;
 use crate::ui::job_state::state_badge;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
 use crate::ui::table::{Table, pager};
-use crate::web::{PageRequest, Section, link, rendering};
+use crate::web::{PageRequest, Section, centre, link, rendering};
 
 pub async fn list(page_request: PageRequest) -> Result<Response> {
     let (portal, actor) = page_request.parts()?;
@@ -48,6 +48,8 @@ fn cause_label(cause: RefusalCause) -> &'static str {
         RefusalCause::InsufficientCredit => "Not enough credit",
         RefusalCause::MemberCap => "Over the member's cap",
         RefusalCause::NoAllocation => "No allocation",
+        RefusalCause::Ceiling => "Ahead of its schedule",
+        RefusalCause::QosClosed => "QOS closed",
     }
 }
 
@@ -56,9 +58,9 @@ fn summary(failure: &Failure) -> String {
 }
 
 /// Uses minutes for a near miss, which in rounded hours would read "needed 4, had 4".
-fn unit_for(failure: &Failure) -> Unit {
-    let looks_enough = failure.needed.hours() <= failure.available.hours();
-    if looks_enough { Unit::Minutes } else { rendering().unit }
+fn unit_for(failure: &Failure) -> purser_domain::Denomination {
+    let unit = centre::unit(failure.resource);
+    unit.finest_if(unit.whole(failure.needed) <= unit.whole(failure.available))
 }
 
 /// A table of refusals. `is_full` adds the columns for the user and for the limit that would fit.
@@ -138,6 +140,12 @@ fn why(failure: &Failure) -> AnyView {
         RefusalCause::InsufficientCredit => {
             format!("It needed {needs}, but {project} had {has} available.")
         }
+        RefusalCause::Ceiling => format!(
+            "It needed {needs}, but the schedule of {project} left {has} until its next checkpoint."
+        ),
+        RefusalCause::QosClosed => {
+            format!("Its QOS was closed to {project}, given how much of its award it had used.")
+        }
         RefusalCause::MemberCap => {
             format!("It needed {needs}, but {} had {has} left under their cap.", failure.user)
         }
@@ -158,16 +166,25 @@ fn why(failure: &Failure) -> AnyView {
         .text("At the refusal", |(name, ..)| *name)
         .text("Compared", |(_, colour, amount)| view! { <span class="meter ranked">{bar(&[(colour, amount.0)], whole.0)}</span> })
         .class("grows")
-        .number(failure.resource.label(), |(.., amount)| unit.short(*amount))
+        .number(&centre::label(failure.resource), |(.., amount)| unit.short(*amount))
         .view("");
-    let arithmetic = format!(
-        "A job must be able to pay for its whole time limit: billing {} × {} min × factors {} and {} = {} min.",
-        grouped(failure.billing),
-        grouped(failure.time_limit_minutes),
-        failure.rate.partition,
-        failure.rate.qos,
-        grouped(needed.0),
-    );
+    let by_the_rules = failure.arithmetic.as_ref().map(|how| {
+        format!(
+            "A job must be able to pay for its whole time limit: {how} = {}.",
+            unit.finest_if(true).short(*needed)
+        )
+    });
+    let by_billing = || {
+        format!(
+            "A job must be able to pay for its whole time limit: billing {} × {} min × factors {} and {} = {} min.",
+            grouped(failure.billing),
+            grouped(failure.time_limit_minutes),
+            failure.rate.partition,
+            failure.rate.qos,
+            grouped(needed.0),
+        )
+    };
+    let arithmetic = by_the_rules.unwrap_or_else(by_billing);
     view! { <p class="lead">{sentence}</p>{bars}<p class="hint">{arithmetic}</p> }.into_any()
 }
 
@@ -176,7 +193,10 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
     let has_changed = (failure.cause, failure.available) != (recorded.cause, recorded.available);
     let left = unit_for(failure).short(failure.available);
     let now = has_changed.then(|| match failure.cause {
-        RefusalCause::InsufficientCredit => format!("{} has {left} available", failure.project),
+        RefusalCause::InsufficientCredit | RefusalCause::Ceiling => {
+            format!("{} has {left} available", failure.project)
+        }
+        RefusalCause::QosClosed => "its QOS is closed".to_owned(),
         RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
         RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
     });
@@ -192,7 +212,8 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
             </li>
         }
         .into_any(),
-        None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li> }.into_any(),
+        None if failure.cause == RefusalCause::QosClosed => view! { <li><strong>"Submit it under another QOS. "</strong>{anchor("/costs", "See when each is open")}</li> }.into_any(),
+None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li> }.into_any(),
     };
     let wait = failure.would_waiting_help().then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
@@ -217,6 +238,13 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
                 anchor(request(&[("kind", "supplement"), ("allocation", &id)]), "Ask for more");
             ("Get more credit. ", "The project's lead can ask a manager for it. ", action)
         }
+        RefusalCause::Ceiling => {
+            let schedule = failure
+                .allocation
+                .map(|id| anchor(format!("/allocations/{id}"), "See its schedule"));
+            return view! { <li><strong>"Wait until more of the award is released. "</strong>{schedule}</li> }.into_any();
+        }
+        RefusalCause::QosClosed => return ().into_any(),
         RefusalCause::MemberCap => (
             "Have the cap raised. ",
             "Ask the project's lead. ",
@@ -246,7 +274,7 @@ fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
         "No job was holding any of it."
     };
     let rest = (rest > Minutes::ZERO)
-        .then(|| format!("Other jobs held {}.", rendering().unit.short(rest)));
+        .then(|| format!("Other jobs held {}.", centre::unit(failure.resource).short(rest)));
     let table = Table::new("Running jobs at the refusal", holders)
         .text("Job", |holder| {
             (anchor(format!("/jobs/{}", holder.run), &holder.label), aside(holder.name.clone()))
@@ -254,7 +282,7 @@ fn holder_table(failure: &Failure, holders: &[Holder]) -> AnyView {
         .text("User", |holder| holder.user.clone())
         .text("Now", |holder| state_badge(holder.state))
         .wide_only()
-        .amount("Held then", |holder| holder.held)
+        .amount("Held then", centre::unit(failure.resource), |holder| holder.held)
         .view(empty);
     view! { {table}{rest.map(|text| view! { <p class="hint">{text}</p> })} }.into_any()
 }
@@ -263,7 +291,7 @@ fn details(failure: &Failure) -> AnyView {
     let allocation = |id| {
         anchor(
             format!("/allocations/{id}"),
-            format!("{} · {}", failure.project, failure.resource.label()),
+            format!("{} · {}", failure.project, centre::label(failure.resource)),
         )
     };
     facts(vec![

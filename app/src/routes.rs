@@ -13,7 +13,7 @@ use leptos::server_fn::axum::server_fn_paths;
 use purser_service::Error;
 
 use crate::ui::live::Preview;
-use crate::web::{BACK, Freshness, Handler, PageRequest, Route, Site, routes, zone};
+use crate::web::{BACK, Freshness, Handler, PageRequest, Route, Site, routes};
 use crate::{
     accounts, allocations, api_reference, estimates, home, jobs, lab, members, notices, overviews,
     partitions, plan, projects, queue, refusals, reporting, requests, reservations, search, status,
@@ -50,6 +50,7 @@ fn all(is_demo: bool) -> Vec<Route> {
         reporting::routes,
         requests::routes,
         reservations::routes,
+        crate::rules::routes,
         status::routes,
         storage::routes,
         tickets::routes,
@@ -113,7 +114,7 @@ async fn answer(
         Ok(()) if page_request.method == Method::POST && page_request.value(BACK).is_some() => {
             page_request.send_back(Vec::new(), None).await
         }
-        Ok(()) => zone::scope(page_request.zone(), handler(page_request.clone())).await,
+        Ok(()) => page_request.scope(handler(page_request.clone())).await,
         Err(error) => Err(error),
     };
     let error = match outcome {
@@ -121,11 +122,11 @@ async fn answer(
         Err(error) => error,
     };
     if let Some(undated) = page_request.without_wrong_days(&error)
-        && let Ok(page) = zone::scope(page_request.zone(), handler(undated)).await
+        && let Ok(page) = page_request.scope(handler(undated)).await
     {
         return (crate::web::status_of(&error), page).into_response();
     }
-    zone::scope(page_request.zone(), page_request.fail(error)).await
+    page_request.scope(page_request.fail(error)).await
 }
 
 async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
@@ -134,12 +135,12 @@ async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
     if let Err(error) = arrival.and_then(|()| page_request.actor().map(drop)) {
         return (crate::web::status_of(&error), error.to_string()).into_response();
     }
-    let visitors_zone = page_request.zone();
+    let visitor = page_request.clone();
     let context = move || {
         provide_context(page_request.clone());
         provide_context(PREVIEW);
     };
     let request = Request::from_parts(parts, body);
     let reply = leptos_axum::handle_server_fns_with_context(context, request);
-    zone::scope(visitors_zone, reply).await.into_response()
+    visitor.scope(reply).await.into_response()
 }

@@ -10,7 +10,7 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 
 use purser_domain::amount::{format_thousandths, parse_thousandths};
-use purser_domain::{Minutes, duration};
+use purser_domain::{Denomination, duration};
 use purser_explain::Knowledge;
 use purser_explain::cluster::Cluster;
 use purser_sheet::{Conventions, DateOrder, DecimalMark};
@@ -105,7 +105,7 @@ fn sheet(bytes: &[u8], text: &str) {
         cutover: None,
     };
     let conventions = if bytes.len().is_multiple_of(4) { stated } else { Conventions::default() };
-    black_box(purser_sheet::allocations::read(bytes, conventions).is_ok());
+    black_box(purser_sheet::allocations::read(bytes, conventions, &Default::default()).is_ok());
     black_box(purser_sheet::storage::read(bytes, conventions).is_ok());
     black_box(purser_sheet::people::read(text).is_ok());
 }
@@ -133,7 +133,9 @@ fn value(text: &str) {
     if let Ok(number) = parse_thousandths(text) {
         assert_eq!(parse_thousandths(&format_thousandths(number)).ok(), Some(number));
     }
-    black_box(Minutes::parse_hours(text).map(|amount| amount.to_string()).is_ok());
+    black_box(
+        Denomination::HOURS.parse(text).map(|amount| Denomination::HOURS.exact(amount)).is_ok(),
+    );
     black_box((tres::Tres::parse(text), tres::gpus_in_gres(text), tres::generic_resources(text)));
     black_box((tres::count(text), tres::mebibytes(text), hostlist::expand(text)));
 }

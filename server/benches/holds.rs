@@ -17,6 +17,7 @@ use tokio::net::TcpStream;
 
 const CLIENTS: usize = 64;
 const SECONDS: u64 = 5;
+const ROUNDS: usize = 3;
 
 /// One advisory lock around "sum the open holds, then insert", and a commit for each.
 const GLOBAL_LOCK: &str = "
@@ -82,7 +83,7 @@ impl Client {
 async fn place_holds(
     address: &str,
     token: &str,
-    clients: usize,
+    (account, clients): (&'static str, usize),
     jobs: &Arc<AtomicU64>,
 ) -> Result<(f64, Duration, Duration)> {
     let began = Instant::now();
@@ -94,7 +95,7 @@ async fn place_holds(
             while began.elapsed().as_secs() < SECONDS {
                 let hold = json!({
                     "cluster": "bench", "job": jobs.fetch_add(1, Ordering::Relaxed),
-                    "started_at": "2030-01-01T00:00:00Z", "user": "ada", "account": "astro",
+                    "started_at": "2030-01-01T00:00:00Z", "user": "ada", "account": account, "tres": "cpu=6,mem=12G,node=1", "qos": "normal",
                     "partition": "cpu", "billing": 6, "time_limit_minutes": 60,
                 });
                 let sent = Instant::now();
@@ -132,6 +133,15 @@ fn global_lock(data: &Path) -> Result<f64> {
     Ok(rate.context("pgbench printed no rate")?.parse()?)
 }
 
+/// The last row prices the benchmark's jobs as Slurm's billing does, so no hold changes between turns.
+fn rules() -> String {
+    let rows = (2..50).map(|row| {
+        format!("[[rate]]\npartition = ['cpu', 'p{row}']\nqos = ['q{row}']\nfactor = 0.{row}\n")
+    });
+    let own = "[[rate]]\nunit = 'cpu'\n[[rate]]\nper_hour = { cpu = 1, mem = '1/4', 'gres/gpu' = 24 }\ncombine = 'max'\n";
+    format!("{}{own}[[schedule]]\naccount = 'ruled'\nevery = 'month'\n", String::from_iter(rows))
+}
+
 async fn measure(data: &Path, address: &str) -> Result<()> {
     let scheduler = output(purser(data).args(["cluster", "token", "bench"]))?;
     let mut admin =
@@ -149,12 +159,31 @@ async fn measure(data: &Path, address: &str) -> Result<()> {
     println!("global lock, {CLIENTS} clients, no HTTP: {baseline:.0} holds/s");
     let jobs = Arc::new(AtomicU64::new(1));
     for clients in [1, CLIENTS] {
-        let (rate, median, slow) = place_holds(address, &scheduler, clients, &jobs).await?;
+        let (rate, median, slow) =
+            place_holds(address, &scheduler, ("astro", clients), &jobs).await?;
         let times = rate / baseline;
         println!(
             "purser, {clients} at once: {rate:.0} holds/s ({times:.1} times), median {median:.1?}, 99% {slow:.1?}"
         );
     }
+    let allocation = json!({
+        "project": "ruled", "resource": "cpu", "category": "research", "amount": 1_u64 << 48,
+        "starts_at": "2029-07-01T00:00:00Z", "ends_at": "2030-07-01T00:00:00Z", "reason": "Bench",
+    });
+    admin.create("/allocations", allocation).await?;
+    // In turns, since the tables grow and the machine's speed drifts.
+    let (file, mut rates) = (data.join("rules.toml"), [0.0; 2]);
+    for turn in 0..2 * ROUNDS {
+        std::fs::write(&file, if turn % 2 == 0 { String::new() } else { rules() })?;
+        output(purser(data).args(["rules", "apply"]).arg(&file).stdout(Stdio::null()))?;
+        rates[turn % 2] +=
+            place_holds(address, &scheduler, ("ruled", CLIENTS), &jobs).await?.0 / ROUNDS as f64;
+    }
+    let [plain, ruled] = rates;
+    println!(
+        "without rules {plain:.0} holds/s, with 50 rate rows and a schedule {ruled:.0} ({:.0}%)",
+        100.0 * ruled / plain
+    );
     println!("{}", output(purser(data).arg("audit"))?);
     Ok(())
 }

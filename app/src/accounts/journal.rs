@@ -2,7 +2,7 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::{Denomination, Unit};
+use purser_domain::{Denomination, Resource, Units};
 use purser_service::journal::{self, Filter, JournalEntry, Source};
 use purser_service::{Error, Result};
 
@@ -11,8 +11,8 @@ use crate::ui::form::{Field, Filters, select_or};
 use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, aside, button};
 use crate::ui::table::{Table, pager};
-use crate::web::csv::Row;
-use crate::web::{PageRequest, Section, long_csv, rendering};
+use crate::web::csv::{Row, header_for};
+use crate::web::{PageRequest, Section, centre, long_csv, rendering};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -33,8 +33,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                     <Field name="q" label="Words" kind=Kind::Name />
                     <Field name="actor" label="Done by" kind=Kind::Name />
                     <Field name="source" label="Kind" kind=sources />
-                    <Field name="from" label=format::utc_days("From") kind=Kind::Date />
-                    <Field name="to" label=format::utc_days("Until") kind=Kind::Date />
+                    <Field name="from" label=format::centre_days("From") kind=Kind::Date />
+                    <Field name="to" label=format::centre_days("Until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, if is_filtered { "Nothing matches this search." } else { "Nothing is recorded yet." })}
                 {pager(found.next)}
@@ -58,7 +58,10 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
                         "{sign}{}",
                         entry
                             .one_gib
-                            .map_or(Denomination::Time(request.unit), Denomination::Gib)
+                            .map_or(
+                                centre::unit(entry.resource.unwrap_or(Resource::Cpu)),
+                                Denomination::Gib
+                            )
                             .short(amount)
                     ),
                 ),
@@ -79,23 +82,24 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
 
 pub async fn csv(request: PageRequest) -> Result<Response> {
     let filter: Filter = request.query()?;
+    let header =
+        "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours";
+    let header = header_for(!request.rules.units.0.is_empty(), header);
     let load = move |paging| {
         let (request, filter) = (request.clone(), filter.clone());
         async move {
             let (portal, actor) = request.parts()?;
             let page = journal::search(portal, actor, &filter, &paging).await?;
-            Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
+            Ok::<_, Error>((
+                page.items.iter().map(|entry| row(entry, &request.rules.units)).collect(),
+                page.next,
+            ))
         }
     };
-    long_csv(
-        "audit-log",
-        "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours",
-        load,
-    )
-    .await
+    long_csv("audit-log", &header, load).await
 }
 
-fn row(entry: &JournalEntry) -> Row {
+fn row(entry: &JournalEntry, units: &Units) -> Row {
     Row::new()
         .value(entry.happened_at.to_rfc3339())
         .text(&entry.actor)
@@ -105,5 +109,9 @@ fn row(entry: &JournalEntry) -> Row {
         .text(&entry.action)
         .optional(entry.allocation)
         .optional(entry.amount.map(|amount| amount.0))
-        .optional(entry.amount.map(|amount| Denomination::Time(Unit::Hours).plain(amount)))
+        .optional(
+            entry
+                .amount
+                .map(|amount| units.of(entry.resource.unwrap_or(Resource::Cpu)).plain(amount)),
+        )
 }

@@ -43,7 +43,7 @@ pub fn card() -> AnyView {
         <Card title="Times" id="times">
             <Form id="zone" action=ACTION submit="Save the time zone">
                 <Field name="timezone" label="Time zone" kind default=present.name()
-                    hint="You read and type times in it. The days and periods of accounting stay UTC, so that everyone sees the same sums" />
+                    hint="You read and type times in it. The days and periods of accounting stay the centre's, so that everyone sees the same sums" />
             </Form>
         </Card>
     }
@@ -57,10 +57,10 @@ pub fn offer() -> Option<AnyView> {
     is_open.then(|| {
         view! {
             <div id="zone-offer" class="notice toolbar" hidden>
-                <p>"Times are shown in UTC, but your browser is in "<strong></strong>"."</p>
+                <p>"Times are shown in "{crate::ui::format::zone_name()}", but your browser is in "<strong></strong>"."</p>
                 <div class="actions">
                     <PostButton action=ACTION label="Use that zone" value=("timezone", String::new()) />
-                    <PostButton action=ACTION label="Keep UTC" value=("timezone", "UTC".to_owned()) />
+                    <PostButton action=ACTION label=format!("Keep {}", crate::ui::format::zone_name()) value=("timezone", crate::web::zone::current().name().to_owned()) />
                 </div>
             </div>
         }

@@ -9,12 +9,13 @@ use purser_domain::{EntryKind, Minutes};
 use purser_service::Result;
 use purser_service::days::{Days, Period};
 use purser_service::queries::allocations::Allocation;
+use purser_service::queries::outlook::Outlook;
 use purser_service::queries::statement;
 use purser_service::queries::statement::{Line, Statement};
 
 use crate::chart::{Chart, Series, Slot, Style};
-use crate::web::PageRequest;
 use crate::web::csv::{self, Row};
+use crate::web::{PageRequest, centre};
 
 /// How many evenly spaced days are plotted, besides those on which the credit changed.
 const POINTS: usize = 53;
@@ -31,7 +32,10 @@ struct BurnDown<'a> {
 
 impl<'a> BurnDown<'a> {
     fn new(allocation: &'a Allocation, statement: &'a Statement, today: NaiveDate) -> Self {
-        let is_shown = |line: &&Line| !matches!(line.kind, EntryKind::Expiry | EntryKind::CarryOut);
+        let is_shown = |line: &&Line| {
+            line.to < allocation.period().to
+                || !matches!(line.kind, EntryKind::Expiry | EntryKind::CarryOut)
+        };
         let lines = statement.lines.iter().filter(is_shown).collect();
         let latest = today.max(allocation.last_used_on.unwrap_or(today));
         Self { allocation, period: allocation.period(), lines, latest }
@@ -72,7 +76,12 @@ fn share(amount: Minutes, part: i64, whole: i64) -> Minutes {
     Minutes((i128::from(amount.0) * i128::from(part) / i128::from(whole.max(1))) as i64)
 }
 
-pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -> Chart {
+pub fn chart(
+    allocation: &Allocation,
+    statement: &Statement,
+    outlook: &Outlook,
+    today: NaiveDate,
+) -> Chart {
     let burn_down = BurnDown::new(allocation, statement, today);
     let period = burn_down.period;
     let mut days: BTreeSet<NaiveDate> =
@@ -85,23 +94,59 @@ pub fn chart(allocation: &Allocation, statement: &Statement, today: NaiveDate) -
         .iter()
         .filter(|line| !matches!(line.kind, EntryKind::Charge | EntryKind::Refund));
     days.extend(steps.take(POINTS).flat_map(|line| [Some(line.to), line.to.pred_opt()]).flatten());
+    days.extend(
+        outlook
+            .checkpoints
+            .iter()
+            .flat_map(|checkpoint| [Some(checkpoint.last_day), checkpoint.last_day.succ_opt()])
+            .flatten(),
+    );
     days.retain(|day| (period.from..=period.to).contains(day));
 
-    let series = |name: &str, colour, style, value: &dyn Fn(NaiveDate) -> Option<Minutes>| Series {
+    let line = |name: &str, colour, style, value: &dyn Fn(NaiveDate) -> Option<Minutes>| Series {
         name: name.to_owned(),
         colour,
         style,
         values: days.iter().copied().map(value).collect(),
     };
     let mut series = vec![
-        series("Unspent", "series-1", Style::Area, &|day| burn_down.unspent(day)),
-        series("Forecast", "series-6", Style::Dashed, &|day| burn_down.forecast(day)),
-        series("Even pace", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
+        line("Unspent", "series-1", Style::Area, &|day| burn_down.unspent(day)),
+        line("Forecast", "series-6", Style::Dashed, &|day| burn_down.forecast(day)),
+        line("Even pace", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
     ];
+    // The ceiling on spending is a floor under what is unspent.
+    let has_ceiling =
+        outlook.checkpoints.iter().any(|checkpoint| checkpoint.kept_for_later > Minutes::ZERO);
+    let kept = |day| {
+        outlook
+            .checkpoints
+            .iter()
+            .find(|checkpoint| checkpoint.last_day >= day)
+            .map_or(Minutes::ZERO, |checkpoint| checkpoint.kept_for_later)
+    };
+    series.push(line("Ceiling: kept for later", "series-2", Style::Dashed, &|day| {
+        has_ceiling.then(|| kept(day))
+    }));
+    let next = outlook.next_checkpoint().filter(|next| next.threatens());
+    let goal = next.and_then(|next| {
+        Some((next.last_day, burn_down.unspent(burn_down.latest)?, next.shortfall))
+    });
+    series.push(line("Pace for the next checkpoint", "series-3", Style::Dashed, &|day| {
+        let (last, unspent, shortfall) =
+            goal.filter(|goal| (burn_down.latest..=goal.0).contains(&day))?;
+        Some(
+            unspent - shortfall
+                + share(shortfall, (last - day).num_days(), (last - burn_down.latest).num_days()),
+        )
+    }));
     series.retain(|series| series.values.iter().any(Option::is_some));
     Chart {
         title: "Credit that is unspent at the end of each day".to_owned(),
-        measure: allocation.resource.label().to_owned(),
+        measure: if allocation.denomination(purser_domain::Unit::Hours).is_named() {
+            "Unspent".to_owned()
+        } else {
+            allocation.resource.label().to_owned()
+        },
         period,
         slots: days.iter().map(|&day| Slot { from: day, to: day }).collect(),
         series,
@@ -113,12 +158,19 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let allocation = super::visited(&request).await?;
     let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
-    let burn_down = BurnDown::new(&allocation, &statement, portal.now().date_naive());
+    let burn_down = BurnDown::new(&allocation, &statement, centre::day(portal.now()));
     let rows = burn_down.days().map(|day| {
         [burn_down.unspent(day), burn_down.forecast(day), burn_down.even_pace(day)]
             .into_iter()
             .fold(Row::new().value(day), |row, amount| row.optional(amount.map(|amount| amount.0)))
     });
     let name = format!("{}-{}-burn-down", allocation.project, allocation.resource);
-    Ok(csv::file(&name, "day,unspent_minutes,forecast_minutes,even_pace_minutes", rows))
+    Ok(csv::file(
+        &name,
+        &csv::header_for(
+            allocation.denomination(request.unit).is_named(),
+            "day,unspent_minutes,forecast_minutes,even_pace_minutes",
+        ),
+        rows,
+    ))
 }

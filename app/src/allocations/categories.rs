@@ -13,7 +13,7 @@ use crate::ui::form::{Field, Form, hidden};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link, rendering};
+use crate::web::{PageRequest, Section, centre, link};
 
 /// A cap on storage is kept as the credit that keeps it for a year.
 const SIZE: Denomination = Denomination::Gib(Minutes::YEAR);
@@ -43,12 +43,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 pub fn table(all: &[Category], name: impl Fn(&Category) -> AnyView) -> AnyView {
-    let unit = rendering().unit;
     let allows = |category: &Category| {
-        let caps = [("CPU", category.cpu_cap), ("GPU", category.gpu_cap)];
-        let caps = caps
-            .into_iter()
-            .filter_map(|(what, cap)| Some(format!("{} {what} {unit}", unit.figure(cap?))))
+        let units = centre::rules().charged_units().into_iter();
+        let caps = units
+            .filter_map(|unit| {
+                Some(centre::unit(unit).named(category.cap(unit, Default::default())?, unit))
+            })
             .chain(category.storage_cap.map(|cap| SIZE.short(cap)));
         let caps: Vec<String> = category
             .credits
@@ -77,9 +77,12 @@ fn category_form(opened: Option<Category>) -> AnyView {
     let value = |read: &dyn Fn(&Category) -> Option<String>| {
         opened.as_ref().and_then(read).unwrap_or_default()
     };
-    let [cpu, gpu] = [0, 1].map(|index| {
-        value(&|category| [category.cpu_cap, category.gpu_cap][index].map(format::typed_hours))
-    });
+    let caps = Vec::from_iter(centre::rules().charged_units().into_iter().map(|unit| {
+        let measure = super::amount::Measure::Units(unit);
+        let cap =
+            value(&|category| category.cap(unit, Default::default()).map(|cap| measure.typed(cap)));
+        (centre::field_name(format!("{unit}_cap")), measure.label(), cap)
+    }));
     let storage =
         value(&|category| category.storage_cap.map(|cap| SIZE.figure(cap.max(Minutes::YEAR))));
     let (name, credits) = (
@@ -97,8 +100,7 @@ fn category_form(opened: Option<Category>) -> AnyView {
                     false => hidden("opened", &name),
                 }}
                 <div class="row">
-                    <Field name="cpu_cap" label="CPU hours" kind=Kind::Number default=cpu />
-                    <Field name="gpu_cap" label="GPU hours" kind=Kind::Number default=gpu />
+                    {caps.into_iter().map(|(name, label, default)| view! { <Field name label kind=Kind::Number default /> }).collect_view()}
                     <Field name="storage_cap" label="Storage (GiB)" kind=Kind::Number default=storage />
                 </div>
                 <Field name="credits" label="Credits for all resources together" kind=Kind::Number default=credits
@@ -148,7 +150,14 @@ pub async fn save(request: PageRequest) -> Result<Response> {
         };
         return Err(Error::invalid("category", format!("{name} {remedy}")));
     }
-    let [cpu_cap, gpu_cap] = ["cpu_cap", "gpu_cap"].map(|field| fields.optional_hours(field));
+    let caps = request
+        .rules
+        .charged_units()
+        .into_iter()
+        .map(|unit| (unit, fields.optional_amount(&format!("{unit}_cap"), centre::unit(unit))));
+    let mut unit_caps = std::collections::BTreeMap::from_iter(caps);
+    let [cpu_cap, gpu_cap] = [purser_domain::Resource::Cpu, purser_domain::Resource::Gpu]
+        .map(|unit| unit_caps.remove(&unit).flatten());
     let storage_cap =
         fields.optional_gib("storage_cap").map(|gib| Minutes(gib.saturating_mul(SIZE.one().0)));
     let [first_percent, carry_over_percent] = [("first_percent", 100), ("carry_over_percent", 0)]
@@ -157,8 +166,15 @@ pub async fn save(request: PageRequest) -> Result<Response> {
         });
     let credits = fields.optional_count("credits");
     fields.finish()?;
-    let rules =
-        CategoryRules { cpu_cap, gpu_cap, storage_cap, credits, first_percent, carry_over_percent };
+    let rules = CategoryRules {
+        cpu_cap,
+        gpu_cap,
+        storage_cap,
+        unit_caps,
+        credits,
+        first_percent,
+        carry_over_percent,
+    };
     categories::save(portal, actor, &name, &rules).await?;
     request.done("/categories", format!("{name} is saved.")).await
 }

@@ -1,10 +1,10 @@
 //! What a manager does to an allocation: move its credit, and move its end.
 
 use axum::response::Response;
-use chrono::{DateTime, Duration, Utc};
+use chrono::{DateTime, Utc};
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::{AllocationId, Minutes, Resource, midnight};
+use purser_domain::{AllocationId, Minutes, Resource};
 use purser_service::days::Days;
 use purser_service::ledger::amend::{self, Amendment};
 use purser_service::ledger::credit::{self, Movement};
@@ -20,7 +20,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, select_or};
 use crate::ui::format;
 use crate::ui::layout::{Card, Tone, notice};
-use crate::web::{Fields, PageRequest, Section};
+use crate::web::{Fields, PageRequest, Section, centre};
 
 pub(super) async fn managed(request: &PageRequest) -> Result<(Allocation, Measure)> {
     let allocation = super::visited(request).await?;
@@ -101,10 +101,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 #[component]
-pub fn MovementFields(measure: Measure, #[prop(optional)] default: String) -> impl IntoView {
-    let (label, hint) = match measure {
-        Measure::Hours(_) => ("Hours".to_owned(), "Such as 5,000 or 12.5"),
-        Measure::Gib(_) => (measure.label(), measure.hint()),
+pub fn MovementFields(
+    measure: Measure,
+    #[prop(optional)] default: String,
+    #[prop(optional_no_strip)] label: Option<String>,
+) -> impl IntoView {
+    let label = label.unwrap_or_else(|| measure.short_label());
+    let hint = match measure {
+        Measure::Units(_) => "Such as 5,000 or 12.5",
+        Measure::Gib(_) => measure.hint(),
     };
     view! {
         <Field name="amount" label kind=Kind::Number hint default />
@@ -165,7 +170,7 @@ pub async fn move_end(request: PageRequest) -> Result<Response> {
     let (last, reason) =
         (fields.date("ends_at", "Enter the last day"), fields.text("reason", "Enter a reason"));
     fields.finish()?;
-    let (day, ends_at) = (format::date(last), midnight(last) + Duration::days(1));
+    let (day, ends_at) = (format::date(last), centre::calendar().end_of(last));
     let effect = match allocation.resource {
         Resource::Storage => {
             let [before, after] =
@@ -212,7 +217,7 @@ async fn immediate_effect(
         });
         return Ok(back.unwrap_or_default());
     }
-    let later = Days { from: Some(ends_at.date_naive()), to: None };
+    let later = Days { from: Some(centre::day(ends_at)), to: None };
     let mut lines = statement::statement(portal, actor, allocation, later).await?.lines;
     lines.retain(|line| line.jobs > 0);
     let jobs = counted(lines.iter().map(|line| line.jobs).sum(), "later job");

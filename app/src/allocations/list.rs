@@ -2,7 +2,6 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Resource;
 use purser_service::queries::allocations;
 use purser_service::queries::allocations::Order;
 use purser_service::{Power, Result};
@@ -11,7 +10,7 @@ use super::summary;
 use crate::ui::form::{Field, Filters, select, select_or};
 use crate::ui::layout::{Heading, button, primary_button};
 use crate::ui::table::pager;
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -30,7 +29,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         (Order::Idle, "Idle longest"),
     ];
     Ok(request.page("Allocations", Section::Allocations, || {
-        let resources = select_or("All", Resource::ALL.iter().map(|resource| (resource, resource.label())));
+        let resources = select_or("All", centre::resources().into_iter().map(|resource| (resource, centre::label(resource))));
         view! {
             <Heading title="Allocations">
                 {is_manager.then(|| view! {

@@ -16,7 +16,7 @@ use purser_service::Result;
 use purser_service::queries::allocations;
 use purser_service::queries::allocations::Allocation;
 
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 /// The allocation that the path names.
 pub async fn visited(request: &PageRequest) -> Result<Allocation> {
@@ -30,7 +30,7 @@ pub fn address(allocation: &Allocation) -> String {
 
 /// `climate · CPU`
 pub fn name(allocation: &Allocation) -> String {
-    format!("{} · {}", allocation.project, allocation.resource.label())
+    format!("{} · {}", allocation.project, centre::label(allocation.resource))
 }
 
 pub fn routes() -> Vec<crate::web::Route> {

@@ -4,7 +4,7 @@ use axum::response::Response;
 use chrono::{Duration, Months};
 use leptos::prelude::*;
 use purser_domain::amount::counted;
-use purser_domain::{PartitionId, Resource, midnight};
+use purser_domain::{PartitionId, Resource};
 use purser_service::clusters::partitions;
 use purser_service::ledger::allocate::{self, NewAllocation, Rehearsal};
 use purser_service::ledger::categories;
@@ -16,7 +16,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Defaults, Field, Form, select};
 use crate::ui::format;
 use crate::ui::layout::{Heading, anchor};
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 /// The query may give `project`, `resource` and `from`, as a project's unbooked usage does.
 pub async fn page(request: PageRequest) -> Result<Response> {
@@ -34,19 +34,19 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                     "{}: {} ({})",
                     partition.cluster,
                     partition.name,
-                    partition.resource.label()
+                    centre::label(partition.unit)
                 ),
                 false,
             )
         })
         .collect();
-    let first = request.fields().optional_date("from").unwrap_or(portal.now().date_naive());
+    let first = request.fields().optional_date("from").unwrap_or(centre::day(portal.now()));
     let last = first + Months::new(12) - Duration::days(1);
     let [project, resource] =
         ["project", "resource"].map(|field| request.value(field).unwrap_or_default().to_owned());
 
     Ok(request.page("New allocation", Section::Allocations, || {
-        let resources = select(Resource::ALL.iter().map(|resource| (resource, resource.label())));
+        let resources = select(centre::resources().into_iter().map(|resource| (resource, centre::label(resource))));
         view! {
             <div class="narrow">
                 <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />
@@ -62,7 +62,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                             <Field name="starts_at" label="First day" kind=Kind::Date default=first.to_string() />
                             <Field name="ends_at" label="Last day" kind=Kind::Date default=last.to_string() />
                         </div>
-                        <Field name="amount" label="Hours, or GiB of storage" kind=Kind::Number
+                        <Field name="amount" label=if centre::rules().units.0.is_empty() { "Hours, or GiB of storage" } else { "Amount, in whole units, or GiB of storage" } kind=Kind::Number
                             hint="Such as 50,000. Storage is kept from the first day to the last" />
                         <Field name="reason" label="Reason" hint="For the statement, such as the award's number" />
                         <Field name="carry_over_percent" label="Carry-over (optional)" kind=Kind::Number
@@ -86,10 +86,12 @@ pub async fn create(request: PageRequest) -> Result<Response> {
     let first = fields.date("starts_at", "Enter the first day");
     let last = fields.date("ends_at", "Enter the last day");
     let resource = fields.choice("resource", "Choose a resource", Resource::Cpu);
-    let (starts_at, ends_at) = (midnight(first), midnight(last) + Duration::days(1));
+    let (starts_at, ends_at) = (centre::midnight(first), centre::calendar().end_of(last));
     let measure = match resource {
-        Resource::Storage => Measure::Gib(one_gib(starts_at..ends_at, starts_at)),
-        _ => Measure::Hours(resource),
+        Resource::Storage => {
+            Measure::Gib(one_gib(starts_at..ends_at, starts_at, centre::calendar()))
+        }
+        _ => Measure::Units(resource),
     };
     let new = NewAllocation {
         project,
@@ -112,11 +114,13 @@ pub async fn create(request: PageRequest) -> Result<Response> {
     fields.finish()?;
 
     let Rehearsal { is_new_project, caps } = allocate::rehearse(portal, actor, &new).await?;
-    let amount = measure.said(new.amount);
+    let amount = match centre::unit(resource).is_named() {
+        true => measure.said(new.amount),
+        false => format!("{} of {}", measure.said(new.amount), resource.label()),
+    };
     let effect = format!(
-        "{} gets {amount} of {} for {}, in the category {}{}{}. An allocation cannot be deleted.{}{}{}",
+        "{} gets {amount} for {}, in the category {}{}{}. An allocation cannot be deleted.{}{}{}",
         new.project,
-        new.resource.label(),
         format::days(first, last),
         new.category,
         match new.partitions.len() {

@@ -11,7 +11,7 @@ use crate::ui::form::{Checkboxes, Field, Form, select, yes_or_no};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor};
 use crate::ui::table::Table;
-use crate::web::{Fields, PageRequest, Section, link};
+use crate::web::{Fields, PageRequest, Section, centre, link};
 
 fn read(mut fields: Fields) -> Result<Outage> {
     let outage = Outage {
@@ -39,9 +39,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page("Refund an outage", Section::Allocations, || {
         let preview = preview.map(|preview| {
             let table = Table::new("Refunds by project", &preview.projects)
-                .text("Project", |share| anchor(link::project(&share.project), format!("{} · {}", share.project, share.resource.label())))
+                .text("Project", |share| anchor(link::project(&share.project), format!("{} · {}", share.project, centre::label(share.resource))))
                 .number("Jobs", |share| grouped(share.jobs))
-                .amount("Refund", |share| share.amount)
+                .credit("Refund", |share| (share.amount, centre::unit(share.resource)))
                 .view("");
             view! { <Card title="Who would get it">{table}</Card> }
         });
@@ -95,7 +95,7 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     let jobs = counted(preview.jobs(), "job");
     let effect = format!(
         "This gives back {} for {jobs}. A refund cannot be deleted.{rest}",
-        preview.total()
+        preview.total(&request.rules.units)
     );
     if let Some(review) = request.review(effect, format!("Refund {jobs}")).await? {
         return Ok(review);
@@ -104,7 +104,11 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     request
         .done(
             "/outage-refund",
-            format!("Refunded {} for {}.{rest}", done.total(), counted(done.jobs(), "job")),
+            format!(
+                "Refunded {} for {}.{rest}",
+                done.total(&request.rules.units),
+                counted(done.jobs(), "job")
+            ),
         )
         .await
 }

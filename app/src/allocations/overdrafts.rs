@@ -1,32 +1,34 @@
 //! A manager allows, lowers and withdraws overdrafts.
 
 use axum::response::Response;
-use chrono::Duration;
 use leptos::prelude::*;
-use purser_domain::{Minutes, midnight};
+use purser_domain::Minutes;
 use purser_service::ledger::overdraft::{self, Lowering, Overdraft};
 use purser_service::ledger::rehearse;
 use purser_service::queries::allocations;
 use purser_service::queries::allocations::Allocation;
 use purser_service::{Power, Result};
 
+use super::amount::Measure;
 use super::credit::{managed, movement};
 use super::{address, name};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form};
 use crate::ui::format;
 use crate::ui::layout::Card;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 /// Shows a card for each overdraft in force, with a form to lower or withdraw it.
 pub(super) fn cards(allocation: &Allocation) -> AnyView {
+    let unit = centre::unit(allocation.resource);
     let card = |Overdraft { id, amount, until, reason }| {
+        let label = Measure::Units(allocation.resource).short_label();
         view! {
-            <Card title=format!("Overdraft of {amount}")>
+            <Card title=format!("Overdraft of {}", unit.exact(amount))>
                 <p class="as-typed">{reason}</p>
                 <Form id=format!("overdraft-{id}") action=format!("/overdrafts/{id}") submit="Lower it" also=vec![("withdraw", "Withdraw it")]>
                     <div class="row">
-                        <Field name="amount" label="Hours" kind=Kind::Number default=format::typed_hours(amount) />
+                        <Field name="amount" label kind=Kind::Number default=unit.typed(amount) />
                         <Field name="until" label="Last day" kind=Kind::Date default=format::last_day(until).to_string() />
                     </div>
                     <Field name="reason" label="Reason" hint="Jobs that have started go on" />
@@ -43,7 +45,7 @@ pub async fn allow(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let last = fields.date("until", "Enter the last day of the overdraft");
     let overdraft = movement(&request, fields, measure)?;
-    let (amount, until) = (measure.said(overdraft.amount), midnight(last) + Duration::days(1));
+    let (amount, until) = (measure.said(overdraft.amount), centre::calendar().end_of(last));
     let mut others = allocation.overdrafts.clone();
     // Ignore an identical overdraft, or the second half of a double click would get a new review.
     others.retain(|other| {
@@ -76,7 +78,7 @@ pub async fn lower(request: PageRequest) -> Result<Response> {
     let mut fields = request.fields();
     let (amount, until) = match request.value("action") {
         Some("withdraw") => (Minutes::ZERO, None),
-        _ => (fields.hours("amount"), fields.optional_end("until")),
+        _ => (fields.amount("amount", centre::unit(of.resource)), fields.optional_end("until")),
     };
     let until = until.filter(|end| Some(format::last_day(*end)) != shown_end);
     let to =
@@ -89,7 +91,7 @@ pub async fn lower(request: PageRequest) -> Result<Response> {
         |lowered| {
             format!(
                 "The overdraft is {} until {}.",
-                lowered.amount,
+                centre::unit(of.resource).exact(lowered.amount),
                 format::date(format::last_day(lowered.until))
             )
         },

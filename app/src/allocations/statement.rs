@@ -15,7 +15,7 @@ use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, facts};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 /// A statement of more days than this sums its jobs by month.
 const MOST_DAYS_LISTED: i64 = 62;
@@ -39,10 +39,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let amount = |amount| Some(unit.short(amount).into_any());
         let counting = match allocation.resource {
             Resource::Storage => format!(
-                "Amounts are GiB that are kept for the whole period, so a day costs 1/{} of what was kept on it. Days are in UTC.",
+                "Amounts are GiB that are kept for the whole period, so a day costs 1/{} of what was kept on it.",
                 allocation.period().days()
             ),
-            _ => "A job counts on the day that it started, in UTC. A refund counts on the day that \
+            _ => "A job counts on the day that it started. A refund counts on the day that \
                 it was given, whereas reports and debits per user take it off the job's day. What running \
                 jobs and reservations hold is not in the statement."
                 .to_owned(),
@@ -144,6 +144,7 @@ fn describe(allocation: &Allocation, line: &Line) -> AnyView {
 pub async fn csv(request: PageRequest) -> Result<Response> {
     let (allocation, statement) = load(&request).await?;
     let is_storage = allocation.resource == Resource::Storage;
+    let unit = centre::unit(allocation.resource);
     let in_gib = |row: Row, amounts: [Option<Minutes>; 2]| {
         let amounts = amounts.into_iter().filter(|_| is_storage);
         amounts.fold(row, |row, amount| {
@@ -152,7 +153,10 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
     };
     let edge = |day, kind, balance| {
         let row = Row::new().value(day).value(kind);
-        in_gib((0..6).fold(row, |row, _| row.value("")).amount(balance), [None, Some(balance)])
+        in_gib(
+            (0..6).fold(row, |row, _| row.value("")).amount(balance, unit),
+            [None, Some(balance)],
+        )
     };
     let lines = statement.lines.iter().map(|line| {
         let row = Row::new()
@@ -162,14 +166,17 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
             .text(line.reason.as_deref().unwrap_or_default())
             .text(line.actor.as_deref().unwrap_or_default())
             .optional(line.booked_at.map(|time| time.to_rfc3339()))
-            .amount(line.amount)
-            .amount(line.balance);
+            .amount(line.amount, unit)
+            .amount(line.balance, unit);
         in_gib(row, [Some(line.amount), Some(line.balance)])
     });
     let rows = std::iter::once(edge(statement.period.from, "opening_balance", statement.opening))
         .chain(lines)
         .chain([edge(statement.period.to, "closing_balance", statement.closing)]);
-    let header = "day,kind,jobs,reason,by,booked_at,amount_minutes,amount_hours,balance_minutes,balance_hours";
+    let header = csv::header_for(
+        unit.is_named(),
+        "day,kind,jobs,reason,by,booked_at,amount_minutes,amount_hours,balance_minutes,balance_hours",
+    );
     Ok(csv::file(
         &format!("{}-{}-statement", allocation.project, allocation.resource),
         &format!("{header}{}", if is_storage { ",amount_gib,balance_gib" } else { "" }),

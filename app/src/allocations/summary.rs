@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::forecast::{Forecast, RECENT_DAYS};
+use purser_domain::ladder::Admitted;
 use purser_domain::{Minutes, Resource};
 use purser_service::Power;
 use purser_service::queries::allocations::Allocation;
@@ -12,12 +13,16 @@ use crate::ui::bar::{bar, percent};
 use crate::ui::format;
 use crate::ui::layout::{Tone, anchor, aside, badge, notice};
 use crate::ui::table::Table;
-use crate::web::rendering;
+use crate::web::{centre, rendering};
 
 fn status(allocation: &Allocation) -> (Tone, &'static str) {
     match allocation.forecast {
         Forecast::NotStarted => (Tone::Plain, "Not started"),
         Forecast::Ended => (Tone::Plain, "Ended"),
+        _ if allocation.rules.is_without_balances => (Tone::Plain, "Current"),
+        _ if allocation.rung.jobs != Admitted::All => (Tone::Bad, "Spent"),
+        _ if allocation.rung.qos.is_some() => (Tone::Warn, "Low priority"),
+        Forecast::Exhausted if allocation.ladder.is_some() => (Tone::Warn, "Past its award"),
         Forecast::Exhausted if allocation.debit > allocation.credit => (Tone::Bad, "Overdrawn"),
         Forecast::Exhausted => (Tone::Bad, "Spent"),
         _ if allocation.left_under_own_cap.is_some_and(|left| left <= Minutes::ZERO) => {
@@ -49,6 +54,15 @@ fn outlook(allocation: &Allocation) -> String {
             };
             format!("{} expired{carried}.", unit.short(allocation.expired))
         }
+        _ if allocation.rules.is_without_balances => {
+            "The award is a guide: no job is refused for going past it.".to_owned()
+        }
+        Forecast::Exhausted
+            if allocation.ladder.is_some() && allocation.rung.jobs == Admitted::All =>
+        {
+            "The award is used up, but jobs still run. The project's lead can ask for more."
+                .to_owned()
+        }
         Forecast::Exhausted => "Nothing is left. The project's lead can ask for more.".to_owned(),
         Forecast::Idle | Forecast::Lasts { .. } if allocation.unbooked > Minutes::ZERO => {
             "There is no forecast until its usage is booked.".to_owned()
@@ -72,7 +86,7 @@ fn outlook(allocation: &Allocation) -> String {
 }
 
 fn own_cap(allocation: &Allocation) -> Option<AnyView> {
-    let (unit, left) = (rendering().unit, allocation.left_under_own_cap?);
+    let (unit, left) = (centre::unit(allocation.resource), allocation.left_under_own_cap?);
     let cap = unit.short(allocation.own_cap.filter(|_| allocation.forecast != Forecast::Ended)?);
     Some(match left > Minutes::ZERO {
         true => notice(Tone::Plain, format!("Your cap leaves you {} of {cap}.", unit.short(left))),
@@ -87,7 +101,7 @@ fn unbooked(allocation: &Allocation) -> Option<AnyView> {
     let names = &allocation.unconfirmed_partitions;
     let text = format!(
         "Usage of {} waits to be booked, and is not in these figures. A manager has to confirm which resource is spent on the {} {}. ",
-        rendering().unit.short(allocation.unbooked),
+        centre::unit(allocation.resource).short(allocation.unbooked),
         if names.len() == 1 { "partition" } else { "partitions" },
         names.join(", ")
     );
@@ -99,7 +113,7 @@ fn unbooked(allocation: &Allocation) -> Option<AnyView> {
 
 /// Today counts as a day left.
 fn days_left(allocation: &Allocation) -> Option<i64> {
-    let today = rendering().portal().now().date_naive();
+    let today = centre::day(rendering().portal().now());
     let is_current = !matches!(allocation.forecast, Forecast::NotStarted | Forecast::Ended);
     is_current.then(|| (allocation.period().to - today).num_days() + 1)
 }
@@ -107,7 +121,14 @@ fn days_left(allocation: &Allocation) -> Option<i64> {
 fn balance_bar(allocation: &Allocation) -> AnyView {
     let Allocation { debit, held, balance, .. } = *allocation;
     let whole = allocation.budget().max(debit + held);
-    bar(&[("spent", debit.0), ("held", held.0), ("available", balance.0)], whole.0)
+    bar(
+        &[
+            ("spent", debit.0),
+            ("held", held.0),
+            ("available", (balance - allocation.kept_for_later).0),
+        ],
+        whole.0,
+    )
 }
 
 /// Nobody can picture millions of GiB hours, so storage says what they would keep.
@@ -115,11 +136,21 @@ fn headline(allocation: &Allocation) -> (String, String) {
     let Allocation { resource, balance, .. } = *allocation;
     let request = rendering();
     if resource == Resource::Storage && balance > Minutes::ZERO && days_left(allocation).is_some() {
-        let one = one_gib(allocation.starts_at..allocation.ends_at, request.portal().now());
+        let one = one_gib(
+            allocation.starts_at..allocation.ends_at,
+            request.portal().now(),
+            centre::calendar(),
+        );
         return (grouped(balance.0 / one.0), " GiB can be kept to the end".to_owned());
     }
     let unit = allocation.denomination(request.unit);
-    (unit.figure(balance), format!(" {} available", unit.name(resource)))
+    match allocation.kept_for_later {
+        _ if allocation.rules.is_without_balances => {
+            (unit.figure(allocation.debit), format!(" {} used", unit.name(resource)))
+        }
+        Minutes::ZERO => (unit.figure(balance), format!(" {} available", unit.name(resource))),
+        kept => (unit.figure(balance - kept), format!(" {} available now", unit.name(resource))),
+    }
 }
 
 /// Shows what is available, then the parts of the balance, then the time left and the forecast.
@@ -128,9 +159,14 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     let parts = [
         ("Spent", Some("spent"), allocation.debit),
         ("Held", Some("held"), allocation.held),
-        ("Available", Some("available"), allocation.balance),
-        ("Granted", None, allocation.budget()),
+        ("Available", Some("available"), allocation.balance - allocation.kept_for_later),
+        ("For later", None, allocation.kept_for_later),
+        ("Lapsed", None, allocation.lapsed),
+        ("Granted", None, allocation.budget() + allocation.lapsed),
     ];
+    let parts = parts.into_iter().filter(|(name, _, amount)| {
+        *amount != Minutes::ZERO || !["For later", "Lapsed"].contains(name)
+    });
     let parts = parts.map(|(name, colour, amount)| {
         let key = colour.map(|colour| view! { <span class=format!("key {colour}")></span> });
         view! { <div><dt>{key}{name}</dt><dd>{unit.figure(amount)}</dd></div> }
@@ -156,6 +192,14 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     });
     let size = (allocation.resource == Resource::Storage)
         .then_some("Its parts are in GiB that are kept for the whole period. ");
+    let lowered = allocation
+        .rung
+        .qos
+        .as_ref()
+        .filter(|_| days_left(allocation).is_some() && allocation.rung.jobs == Admitted::All);
+    let lowered = lowered.map(|qos| {
+        notice(Tone::Warn, format!("Its jobs run under the QOS {qos} until it gets more credit."))
+    });
     let (figure, meaning) = headline(allocation);
     view! {
         <div class="overview">
@@ -163,6 +207,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
             <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
+            {lowered}
             {unbooked(allocation)}
             {own_cap(allocation)}
         </div>
@@ -201,7 +246,10 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
             view! { <span class="meter">{balance_bar(allocation)}<span>{share}</span></span> }
         })
         .credit("Available", |allocation| {
-            (allocation.balance, allocation.denomination(rendering().unit))
+            (
+                allocation.balance - allocation.kept_for_later,
+                allocation.denomination(rendering().unit),
+            )
         })
         .text("Last day", |allocation| format::date(allocation.period().to))
         .wide_only()
@@ -210,7 +258,7 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
 pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
     table("Allocations", allocations)
         .credit("Granted", |allocation| {
-            (allocation.budget(), allocation.denomination(rendering().unit))
+            (allocation.budget() + allocation.lapsed, allocation.denomination(rendering().unit))
         })
         .wide_only()
         .text("Last used", |allocation| {
@@ -218,7 +266,9 @@ pub fn full_table(allocations: &[Allocation], empty: &str) -> AnyView {
         })
         .class("widest-only")
         .text("Outlook", |allocation| match allocation.forecast {
-            Forecast::RunsOut { on } => badge(Tone::Warn, format!("Runs out {}", format::date(on))),
+            Forecast::RunsOut { on } if !allocation.rules.is_without_balances => {
+                badge(Tone::Warn, format!("Runs out {}", format::date(on)))
+            }
             _ => status_badge(allocation),
         })
         .wide_only()

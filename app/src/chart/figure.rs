@@ -10,7 +10,6 @@ use super::gauge::Gauge;
 use super::{ChartCursor, Reading, Slot, marks};
 use crate::ui::format;
 use crate::ui::table::Table;
-use crate::web::rendering;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -73,11 +72,6 @@ impl Chart {
         });
         let single = self.series.iter().flat_map(|series| series.values.iter().flatten().copied());
         Scale::around(stacked.chain(single).map(|amount| amount.0 as f64), per_unit)
-    }
-
-    /// Draws the chart in hours or minutes, as the reader has chosen.
-    pub fn view(self) -> AnyView {
-        self.view_in(Denomination::Time(rendering().unit))
     }
 
     pub fn view_in(self, unit: Denomination) -> AnyView {

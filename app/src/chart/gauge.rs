@@ -18,7 +18,7 @@ impl Gauge {
         }
     }
 
-    pub fn symbol(self) -> &'static str {
+    pub fn symbol(&self) -> &str {
         match self {
             Self::Credit(unit) => unit.symbol(),
             Self::Plain(symbol) => symbol,
@@ -40,6 +40,11 @@ impl Gauge {
     pub fn axis_name(self, measure: &str) -> String {
         match self {
             Self::Credit(Denomination::Time(unit)) => format!("{measure} {unit}"),
+            Self::Credit(named @ Denomination::Named { .. })
+                if measure.ends_with(named.symbol()) =>
+            {
+                measure.to_owned()
+            }
             _ => format!("{measure}, in {}", self.symbol()),
         }
     }

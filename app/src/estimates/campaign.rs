@@ -14,7 +14,7 @@ use crate::plan::page::{label, mistakes, own_projects};
 use crate::ui::control::{Control, Kind};
 use crate::ui::layout::{Card, Tone, aside, badge, no_cluster, notice};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, rendering};
+use crate::web::{PageRequest, Section, centre};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let mut partitions = partitions::list(request.portal(), request.actor()?).await?;
@@ -137,7 +137,7 @@ fn script(plan: &CampaignPlan) -> AnyView {
 }
 
 fn recommendation(comparison: &Comparison) -> AnyView {
-    let unit = rendering().unit;
+    let unit = centre::unit(comparison.resource);
     let Some(best) =
         comparison.plans.iter().find(|plan| Some(plan.strategy) == comparison.recommended)
     else {
@@ -193,8 +193,8 @@ fn plans(comparison: &Comparison) -> AnyView {
             .wide_only()
             .number("All done", |plan| (time(plan.seconds_to_100), aside(range(plan))))
             .class("ranged")
-            .amount("Cost", |plan| plan.cost)
-            .amount("Core time wasted", |plan| plan.wasted)
+            .amount("Cost", centre::unit(comparison.resource), |plan| plan.cost)
+            .amount("Core time wasted", centre::hardware_time(), |plan| plan.wasted)
             .wide_only()
             .number("Jobs", |plan| grouped(plan.jobs))
             .view("");

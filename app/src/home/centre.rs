@@ -8,7 +8,7 @@ use purser_service::queries::attention::{
     Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT,
 };
 use purser_service::queries::refusals::Failure;
-use purser_service::queries::{allocations, attention, refusals};
+use purser_service::queries::{allocations, attention, fair_share, refusals};
 use purser_service::{Power, Result};
 
 use crate::allocations::summary;
@@ -22,6 +22,8 @@ pub struct Centre {
     most_spent: Vec<Allocation>,
     expiring: Vec<Allocation>,
     refusals: Vec<Failure>,
+    /// Where the centre has no balances, these take the place of the allocations.
+    standings: Option<Vec<fair_share::Standing>>,
 }
 
 fn sorted_list(order: Order) -> String {
@@ -38,6 +40,10 @@ impl Centre {
             ..Filter::default()
         });
         Ok(Self {
+            standings: match request.rules.is_without_balances {
+                true => Some(fair_share::list(portal, actor, false).await?),
+                false => None,
+            },
             attention: attention::attention(portal, actor).await?,
             most_spent: allocations::list(portal, actor, &spent, &few).await?.items,
             expiring: allocations::list(portal, actor, &expiring, &few).await?.items,
@@ -48,7 +54,8 @@ impl Centre {
     /// Shows the dashboard or the setup steps, with `first` directly under the heading.
     pub fn view(self, first: Option<AnyView>) -> AnyView {
         let is_manager = rendering().can(Power::MoveCredit);
-        let is_set_up = self.attention.has_jobs && self.attention.allocations > 0;
+        let is_set_up =
+            self.attention.has_jobs && (self.attention.allocations > 0 || self.standings.is_some());
         let body =
             if is_set_up { self.dashboard(is_manager) } else { first_steps(&self.attention) };
         view! {
@@ -126,6 +133,13 @@ impl Centre {
             let text = "A change could not be booked, so some balances may be out of date. It is tried again every ten minutes. An admin finds the cause with purser audit.";
             notice(Tone::Bad, text)
         });
+        if let Some(standings) = &self.standings {
+            let (title, table) = (
+                format!("Most used in the last {} days", fair_share::RECENT_DAYS),
+                crate::rules::fair_share::table(&standings[..standings.len().min(25)]),
+            );
+            return view! { {failed}{rebooking}{unconfirmed}<Card title more=anchor("/reports", "All usage")>{table}</Card> }.into_any();
+        }
         let spent = summary::table("The most used allocations", &self.most_spent).view("");
         let expiring = summary::table("The allocations that end next", &self.expiring).view("");
         let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");
@@ -157,7 +171,8 @@ fn first_steps(attention: &Attention) -> AnyView {
                 </li>
                 <li>
                     <strong>"Confirm what each partition spends."</strong>{confirmed}
-                    <p>"The portal guesses CPU or GPU, and books nothing until you agree. "{anchor("/partitions", "See the partitions")}</p>
+                    <p>"The portal guesses CPU or GPU, and books nothing until you agree. "{anchor("/partitions", "See the partitions")}
+                        ". If the centre has a time zone, a unit or rates of its own, "{anchor("/rules", "write its rules")}" first."</p>
                 </li>
                 <li>
                     <strong>"Add the current allocations."</strong>{allocated}

@@ -1,13 +1,12 @@
 //! A researcher's home page: their allocations, jobs and refusals.
 
 use leptos::prelude::*;
-use purser_domain::Minutes;
 use purser_service::Result;
 use purser_service::paging::{Page, Paging};
 use purser_service::projects::{self, ProjectSummary};
-use purser_service::queries::allocations;
 use purser_service::queries::allocations::Allocation;
 use purser_service::queries::usage::Share;
+use purser_service::queries::{allocations, fair_share};
 use purser_service::requests::read::{self, Request};
 use purser_service::storage::usage::{self, PurgeWarning};
 
@@ -29,6 +28,8 @@ pub struct Own {
     waiting: Waiting,
     requests: Vec<Request>,
     purges: Vec<PurgeWarning>,
+    /// Where the centre has no balances, these take the place of the allocations.
+    standings: Option<Vec<fair_share::Standing>>,
 }
 
 impl Own {
@@ -40,18 +41,19 @@ impl Own {
             projects::list(portal, actor, &mine, &Paging::default()).await?.items;
         let first_project = other_projects.first().map(|project| project.name.clone());
         other_projects.retain(|project| {
-            project.current_allocations == 0
-                || project.waiting_cpu + project.waiting_gpu > Minutes::ZERO
+            (project.current_allocations == 0 && !request.rules.is_without_balances)
+                || !project.waiting.is_empty()
         });
         let mut unbooked = Vec::new();
-        for project in other_projects
-            .iter()
-            .filter(|project| project.waiting_cpu + project.waiting_gpu > Minutes::ZERO)
-        {
+        for project in other_projects.iter().filter(|project| !project.waiting.is_empty()) {
             unbooked.push((project.name.clone(), unbooked::load(request, &project.name).await?));
         }
         let open = read::Filter { open: true, mine: true, ..Default::default() };
         Ok(Self {
+            standings: match request.rules.is_without_balances {
+                true => Some(fair_share::list(portal, actor, true).await?),
+                false => None,
+            },
             requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
             waiting: Waiting::own(request).await?,
             purges: usage::purge_warnings(portal, actor).await?,
@@ -79,12 +81,20 @@ impl Own {
             .allocations
             .next
             .map(|_| button("/allocations?current=true&mine=true", "All of them"));
-        let title = if self.first_project.is_some() { "Your allocations" } else { "Welcome" };
+        let title = match (&self.first_project, &self.standings) {
+            (None, _) => "Welcome",
+            (_, Some(_)) => "Your projects",
+            _ => "Your allocations",
+        };
+        let cards = self.standings.as_deref().map_or_else(
+            || summary::cards(&self.allocations.items),
+            crate::rules::fair_share::cards,
+        );
         view! {
             <Heading title>{more}{button("/plan", "What would a job cost?")}</Heading>
             {self.purges.iter().map(crate::storage::purge_notice).collect_view()}
             {requests}
-            {summary::cards(&self.allocations.items)}
+            {cards}
             {others}
             {self.waiting.panel()}
             {first_job}

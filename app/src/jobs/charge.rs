@@ -2,25 +2,26 @@
 
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
+use purser_domain::price::{Allotment, PricedJob};
 use purser_domain::run::Waiver;
-use purser_domain::{EntryKind, Minutes, Rate, Standing, Unit};
+use purser_domain::{EntryKind, Factors, Minutes, Rate, Standing};
 use purser_service::queries::job::JobRecord;
 
 use crate::ui::layout::{Tone, anchor, aside, notice};
 use crate::ui::table::Table;
-use crate::web::rendering;
+use crate::web::centre;
 
 /// A step's name, its calculation, and its result.
 type Step = (&'static str, String, String);
 
 pub(super) fn view(record: &JobRecord) -> AnyView {
-    let (job, unit) = (&record.job, rendering().unit);
+    let (job, unit) = (&record.job, centre::unit(record.job.resource));
     let is_holding = job.held > Minutes::ZERO;
     let (amount, verb) = if is_holding { (job.held, "held") } else { (job.debit, "in all") };
-    let unit = if amount.0 > 0 && amount.hours() == 0 { Unit::Minutes } else { unit };
+    let unit = unit.finest_if(amount.0 > 0 && unit.whole(amount) == 0);
     let is_known = is_holding || job.denied || !record.parts.is_empty();
     let figure = is_known.then(|| {
-        let (figure, units) = (unit.figure(amount), job.resource.unit_name(unit));
+        let (figure, units) = (unit.figure(amount), unit.name(job.resource));
         let units = if figure == "1" { units.trim_end_matches('s') } else { &units[..] };
         view! { <p class="figure">{figure}<span>{format!(" {units} {verb}")}</span></p> }
     });
@@ -32,15 +33,46 @@ pub(super) fn view(record: &JobRecord) -> AnyView {
     view! { {figure}{steps}{remark(record)} }.into_any()
 }
 
-fn factors(rate: Rate) -> String {
+fn factors(rate: Factors) -> String {
     match (rate.partition.0, rate.qos.0) {
         (0, 0) => "factor 0".to_owned(),
         _ => format!("partition factor {} × QOS factor {}", rate.partition, rate.qos),
     }
 }
 
+/// The steps in the centre's own terms.
+fn steps_by_the_rules(record: &JobRecord) -> Vec<Step> {
+    let exact = |amount| centre::unit(record.job.resource).finest_if(true).short(amount);
+    let mut steps = Vec::new();
+    if !record.parts.is_empty() {
+        let how =
+            record.waiver.map_or(record.arithmetic.join(" + "), |waiver| waived(waiver).to_owned());
+        steps.push(("Charged", how, exact(record.charged)));
+    }
+    steps.extend(
+        record
+            .hold_arithmetic
+            .clone()
+            .map(|how| ("Held until its time limit", how, exact(record.job.held))),
+    );
+    if record.refunded > Minutes::ZERO {
+        steps.push(("Refunded", "see the entries below".to_owned(), exact(-record.refunded)));
+    }
+    steps
+}
+
+fn waived(waiver: Waiver) -> &'static str {
+    match waiver {
+        Waiver::Denied => "nothing, because the job was refused",
+        Waiver::MachineFailure => "nothing, because the machine failed",
+    }
+}
+
 fn steps(record: &JobRecord) -> Vec<Step> {
-    let minutes = |amount| Unit::Minutes.short(amount);
+    if !record.arithmetic.is_empty() || record.hold_arithmetic.is_some() {
+        return steps_by_the_rules(record);
+    }
+    let minutes = |amount| centre::unit(record.job.resource).finest_if(true).short(amount);
     let mut steps = Vec::new();
     if let Some(hold) = record.hold {
         let how = format!(
@@ -49,7 +81,11 @@ fn steps(record: &JobRecord) -> Vec<Step> {
             grouped(hold.minutes),
             factors(record.rate)
         );
-        let amount = record.rate.hold(hold.billing, hold.minutes);
+        let amount = PricedJob {
+            rate: Rate::billing(record.job.resource, record.rate),
+            allotment: Allotment::new(hold.billing, None),
+        }
+        .hold(hold.minutes);
         let first = record.entries.iter().find(|entry| entry.kind == EntryKind::Hold);
         if let Some(first) = first.filter(|entry| entry.amount != amount) {
             let how = "before its time limit or its price was changed".to_owned();
@@ -81,8 +117,7 @@ fn steps(record: &JobRecord) -> Vec<Step> {
     }
     if !record.parts.is_empty() {
         let how = match record.waiver {
-            Some(Waiver::Denied) => "nothing, because the job was refused".to_owned(),
-            Some(Waiver::MachineFailure) => "nothing, because the machine failed".to_owned(),
+            Some(waiver) => waived(waiver).to_owned(),
             None => {
                 format!("{} s × {} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate))
             }
@@ -118,6 +153,11 @@ fn remark(record: &JobRecord) -> Option<AnyView> {
             Tone::Warn,
             "Not booked yet: a manager has to confirm which resource its partition spends.",
         ),
+        Standing::Unpriced => (
+            Tone::Warn,
+            "Not booked yet: its rate needs more of its size. It is booked once it is imported with AllocTRES.",
+        ),
+        Standing::Exempt if centre::rules().is_without_balances => return None,
         Standing::Uncovered => (
             Tone::Warn,
             "Not booked yet: no allocation covers its start. It is booked as soon as one does.",

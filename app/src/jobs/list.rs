@@ -3,7 +3,7 @@
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::duration::describe;
-use purser_domain::{JobState, Minutes, Standing, Unit};
+use purser_domain::{Denomination, JobState, Minutes, Standing};
 use purser_service::clusters::partitions;
 use purser_service::queries::jobs::{Filter, Job};
 use purser_service::queries::{allocations, jobs};
@@ -15,7 +15,7 @@ use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, aside, button};
 use crate::ui::table::{Table, pager};
 use crate::web::csv::Row;
-use crate::web::{PageRequest, Section, link, long_csv, rendering};
+use crate::web::{PageRequest, Section, centre, link, long_csv, rendering};
 
 /// The state filter's value for refused jobs. Slurm has no such state.
 const REFUSED: &str = "REFUSED";
@@ -77,8 +77,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                     <Field name="partition" label="Partition" kind=partitions />
                     <Field name="state" label="State" kind=states />
                     <Field name="standing" label="Booking" kind=standings />
-                    <Field name="from" label=format::utc_days("Started from") kind=Kind::Date />
-                    <Field name="to" label=format::utc_days("Started until") kind=Kind::Date />
+                    <Field name="from" label=format::centre_days("Started from") kind=Kind::Date />
+                    <Field name="to" label=format::centre_days("Started until") kind=Kind::Date />
                 </Filters>
                 {table(&found.items, true, empty)}
                 {pager(found.next)}
@@ -93,6 +93,7 @@ fn standing_label(standing: Standing) -> &'static str {
         Standing::Unconfirmed => "Partition unconfirmed",
         Standing::Uncovered => "No allocation",
         Standing::Exempt => "Exempt",
+        Standing::Unpriced => "Cannot be priced",
         Standing::BeforeCutover => "Before the cut-over",
     }
 }
@@ -102,21 +103,25 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
     let request = rendering();
     let now = request.portal().now();
     // Many jobs cost too little to show in hours, and minutes say more than 0.02 h.
-    let figure = |amount: Minutes| match amount.0 > 0
-        && amount.hours() == 0
-        && request.unit == Unit::Hours
-    {
-        true => request.unit.short(amount),
-        false => request.unit.figure(amount),
-    };
-    let cost = |job: &Job| match job.held {
-        Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
-            ("–".to_owned(), aside(None))
+    let first = centre::unit(jobs.first().map_or(request.rules.default_unit(), |job| job.resource));
+    let is_mixed = jobs.iter().any(|job| centre::unit(job.resource).symbol() != first.symbol());
+    let cost = |job: &Job| {
+        let unit = centre::unit(job.resource);
+        let figure = |amount: Minutes| match is_mixed
+            || (unit == Denomination::HOURS && amount.0 > 0 && unit.whole(amount) == 0)
+        {
+            true => unit.short(amount),
+            false => unit.figure(amount),
+        };
+        match job.held {
+            Minutes::ZERO if job.elapsed_seconds.is_none() && !job.denied => {
+                ("–".to_owned(), aside(None))
+            }
+            Minutes::ZERO => {
+                (figure(job.debit), aside(job.standing.is_waiting().then(|| "unbooked".to_owned())))
+            }
+            held => (figure(held), aside(Some("held".to_owned()))),
         }
-        Minutes::ZERO => {
-            (figure(job.debit), aside(job.standing.is_waiting().then(|| "unbooked".to_owned())))
-        }
-        held => (figure(held), aside(Some("held".to_owned()))),
     };
     Table::new("Jobs, newest first", jobs)
         .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), aside(job.name.clone())))
@@ -136,27 +141,34 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
         .only_if(is_full, |table| {
             table.number("Ran for", |job| job.elapsed_seconds.map(describe)).wide_only()
         })
-        .number(&format!("Cost ({})", request.unit.symbol()), cost)
+        .number(&if is_mixed { "Cost".to_owned() } else { format!("Cost ({})", first.symbol()) }, cost)
         .view(empty)
 }
 
 /// Streams every matching run, a page at a time.
 pub async fn csv(request: PageRequest) -> Result<Response> {
     let filter = filter(&request)?;
+    let is_named = !request.rules.units.0.is_empty();
     let load = move |paging| {
         let (request, filter) = (request.clone(), filter.clone());
         async move {
             let (portal, actor) = request.parts()?;
             let page = jobs::list(portal, actor, &filter, &paging).await?;
-            Ok::<_, Error>((page.items.iter().map(row).collect(), page.next))
+            Ok::<_, Error>((
+                page.items
+                    .iter()
+                    .map(|job| row(job, request.rules.units.of(job.resource)))
+                    .collect(),
+                page.next,
+            ))
         }
     };
     let header = "cluster,job,raw_job,name,user,project,partition,resource,state,started_at,\
         elapsed_seconds,standing,debit_minutes,debit_hours,held_minutes,held_hours";
-    long_csv("jobs", header, load).await
+    long_csv("jobs", &crate::web::csv::header_for(is_named, header), load).await
 }
 
-fn row(job: &Job) -> Row {
+fn row(job: &Job, unit: Denomination) -> Row {
     Row::new()
         .text(&job.cluster)
         .text(&job.label)
@@ -170,6 +182,6 @@ fn row(job: &Job) -> Row {
         .value(job.started_at.to_rfc3339())
         .optional(job.elapsed_seconds)
         .value(job.standing)
-        .amount(job.debit)
-        .amount(job.held)
+        .amount(job.debit, unit)
+        .amount(job.held, unit)
 }

@@ -19,7 +19,7 @@ use crate::ui::form::{Defaults, Form};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside, facts};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 async fn visited(request: &PageRequest) -> Result<JobRecord> {
     let (portal, actor) = request.parts()?;
@@ -42,7 +42,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page(&title, Section::Jobs, || {
         let now = portal.now();
         let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
-        let details = details(&record);
+        let (details, unit) = (details(&record), centre::unit(job.resource));
+let measure = Measure::Units(job.resource);
         let entries = Table::new("Entries", &record.entries)
             .text("Entry", |entry| {
                 let is_release = entry.kind == purser_domain::EntryKind::Hold && entry.amount.0 < 0;
@@ -51,10 +52,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .text(&format::zoned("Booked"), |entry| format::brief_moment(entry.booked_at, now))
             .text("By", |entry| entry.actor.clone())
             .wide_only()
-            .number("To the balance", |entry| Unit::Minutes.short(-entry.amount))
+            .number("To the balance", |entry| unit.in_unit(Unit::Minutes).short(-entry.amount))
             .view("Nothing is booked for this job.");
         let help = crate::ui::help_buttons::ask_about_job(("run", job.id.0), &job.user);
-        let (refunds, all) = (format!("/jobs/{}/refunds", job.id), format::typed_hours(record.charged - record.refunded));
+        let (refunds, all) = (format!("/jobs/{}/refunds", job.id), unit.typed(record.charged - record.refunded));
         view! {
             <Heading title=title.clone() parent=anchor("/jobs", "Jobs") about=job.name.clone().unwrap_or_default()>{help}</Heading>
             {crate::ui::findings::of_run(&answer)}
@@ -68,7 +69,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 {is_own.then(|| view! { <Card title="Refund"><p>"This job is your own or your project's, so a colleague has to refund it."</p></Card> })}
                 {(is_refundable && !is_own).then(|| view! {
                     <Card title="Refund">
-                        <Form id="refund" defaults=Defaults::Suggested action=refunds submit="Review the refund"><MovementFields measure=Measure::COMPUTE default=all /></Form>
+                        <Form id="refund" defaults=Defaults::Suggested action=refunds submit="Review the refund"><MovementFields measure default=all /></Form>
                     </Card>
                 })}
             </div>
@@ -144,7 +145,7 @@ fn details(record: &JobRecord) -> AnyView {
             job.allocation.map(|id| {
                 anchor(
                     format!("/allocations/{id}"),
-                    format!("{} · {}", job.project, job.resource.label()),
+                    format!("{} · {}", job.project, centre::label(job.resource)),
                 )
             }),
         ),
@@ -176,8 +177,9 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let job = visited(&request).await?.job;
     actor.require(Power::Refund)?;
-    let refund = movement(&request, request.fields(), Measure::COMPUTE)?;
-    let amount = refund.amount;
+    let measure = Measure::Units(job.resource);
+    let refund = movement(&request, request.fields(), measure)?;
+    let amount = measure.said(refund.amount);
     let remark = expiry_remark(&request, &job).await?;
     let effect = format!("{} gets back {amount} for job {}.{remark}", job.project, job.label);
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);

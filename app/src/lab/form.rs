@@ -18,7 +18,7 @@ use crate::ui::form::{Defaults, Field, Form, hidden, select, select_or};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, no_cluster, notice, switch};
 use crate::ui::table::Table;
-use crate::web::{Fields, PageRequest, Section, link};
+use crate::web::{Fields, PageRequest, Section, centre, link};
 
 const TITLE: &str = "New experiment";
 const USUAL_DAYS: u64 = 14;
@@ -58,7 +58,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     };
     let setup = lab::setup(portal, actor, &cluster).await?;
     let question = earlier.unwrap_or_else(|| {
-        let yesterday = portal.now().date_naive() - Days::new(1);
+        let yesterday = centre::day(portal.now()) - Days::new(1);
         let to = setup.last_day.map(|last| last.min(yesterday)).max(setup.first_day);
         let from = to.map(|to| to - Days::new(USUAL_DAYS - 1)).max(setup.first_day);
         Question { cluster: cluster.clone(), from, to, ..Question::default() }

@@ -8,7 +8,7 @@ use purser_service::members::roster::{self, Part};
 use purser_service::{Error, Power, Result, mail};
 
 use super::page::EVERYONE;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 /// The most people that a review names in one list.
 const NAMED: usize = 12;
@@ -124,12 +124,14 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
             .and_then(|share| i32::try_from(share / 10).ok())
             .ok_or("Enter a share such as 5 or 0.25")
     };
+    let unit = centre::unit(allocation.resource);
     let cap = Cap {
-        cap: fields.optional_hours("cap"),
+        cap: fields.optional_amount("cap", unit),
         share_basis_points: fields.optional("share_basis_points", share),
     };
     fields.finish()?;
     let user = Some(&*user).filter(|name| *name != EVERYONE);
+    let said = cap.in_words(unit);
     let replaced = match user {
         None => caps::with_own(portal, actor, allocation.id).await?,
         Some(_) => Vec::new(),
@@ -137,7 +139,7 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
     if !replaced.is_empty() {
         let names = name_list(&Vec::from_iter(replaced.iter().map(String::as_str)));
         let effect = format!(
-            "Each member who does not lead gets {cap}. That replaces the own caps of {names}."
+            "Each member who does not lead gets {said}. That replaces the own caps of {names}."
         );
         if let Some(review) = request.review(effect, "Replace them".to_owned()).await? {
             return Ok(review);
@@ -155,12 +157,12 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
         [total] => format!(
             " {} has used {} already, and can start no more jobs.",
             total.user,
-            request.unit.short(total.held + total.debit)
+            unit.short(total.held + total.debit)
         ),
         ref several => {
             format!(" {} members have reached theirs, and can start no more jobs.", several.len())
         }
     };
     let who = user.unwrap_or("Each member who does not lead");
-    request.done(request.return_to(), format!("{who} has {cap}{next}.{reached}")).await
+    request.done(request.return_to(), format!("{who} has {said}{next}.{reached}")).await
 }

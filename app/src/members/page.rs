@@ -20,7 +20,7 @@ use crate::ui::form::{Checkboxes, Field, Form, select, select_or, yes_or_no};
 use crate::ui::format;
 use crate::ui::layout::{Card, Tone, aside, badge, notice, switch};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link, rendering};
+use crate::web::{PageRequest, Section, centre, link, rendering};
 
 /// The value of the choice that caps all who do not lead. No user name begins with a bracket.
 pub const EVERYONE: &str = "(everyone)";
@@ -50,11 +50,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page(&format!("Members of {}", project.name), Section::Projects, || {
         let views = all.iter().map(|allocation| {
-            let label = format!("{} until {}", allocation.resource.label(), format::date(allocation.period().to));
+            let label = format!("{} until {}", centre::label(allocation.resource), format::date(allocation.period().to));
             (format!("?allocation={}", allocation.id), label, chosen.is_some_and(|chosen| chosen.id == allocation.id))
         });
         let views = (all.len() > 1).then(|| switch("Allocation", views.collect()));
-        let table = table(&members, &totals, chosen.is_some());
+        let table = table(&members, &totals, chosen);
         let hidden = (!actor.permit_to_see_jobs().shows_everyone_in(project.id)).then_some("In this project you see only your own jobs and figures.");
         let list = view! {
             <Card title=counted(members.len() as i64, "member")>{views}{table}{hidden.map(|text| view! { <p class="hint">{text}</p> })}</Card>
@@ -77,8 +77,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }))
 }
 
-fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyView {
-    let unit = rendering().unit;
+fn table(members: &[Member], totals: &[MemberTotal], allocation: Option<&Allocation>) -> AnyView {
+    let unit = allocation.map_or(centre::hardware_time(), |shown| centre::unit(shown.resource));
     let totals: HashMap<&str, &MemberTotal> =
         totals.iter().map(|total| (&*total.user, total)).collect();
     let total = |member: &Member| totals.get(&*member.name).copied();
@@ -106,10 +106,10 @@ fn table(members: &[Member], totals: &[MemberTotal], has_figures: bool) -> AnyVi
             };
             (format!("{} ", member.name), part, aside(member.full_name.clone()))
         })
-        .only_if(has_figures, |table| {
+        .only_if(allocation.is_some(), |table| {
             table
-                .amount("Spent", |member| total(member).map(|total| total.debit))
-                .amount("Held", |member| {
+                .amount("Spent", unit, |member| total(member).map(|total| total.debit))
+                .amount("Held", unit, |member| {
                     total(member).map(|total| total.held).filter(|held| *held > Minutes::ZERO)
                 })
                 .wide_only()
@@ -133,7 +133,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
     }
     let cap = allocation.map(|allocation| {
         let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
-        let (action, hours) = (format!("/allocations/{}/caps", allocation.id), format!("{} hours", allocation.resource.label()));
+        let (action, hours) = (format!("/allocations/{}/caps", allocation.id), format!("{} hours", centre::label(allocation.resource)));
         let of = format!("On {}, until {}.", crate::allocations::name(allocation), format::date(allocation.period().to));
         view! {
             <Card title="Cap a member">

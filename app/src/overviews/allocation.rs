@@ -15,13 +15,14 @@ use crate::storage::kept::Kept;
 use crate::ui::format;
 use crate::ui::layout::{Card, Tone, anchor, notice};
 use crate::usage::panel::Panel;
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let allocation = crate::allocations::visited(&request).await?;
     let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
-    let burn_down = burn_down::chart(&allocation, &statement, portal.now().date_naive());
+    let outlook = purser_service::queries::outlook::of(portal, actor, &allocation).await?;
+    let burn_down = burn_down::chart(&allocation, &statement, &outlook, centre::day(portal.now()));
     let is_storage = allocation.resource == Resource::Storage;
     let usage = if is_storage {
         None
@@ -39,17 +40,19 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page(&crate::allocations::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         let cutover = allocation.cutover_at.map(|at| {
-            let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", format::date(at.date_naive()));
+            let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", format::date(centre::day(at)));
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
         let burn_down = burn_down.view_in(allocation.denomination(request.unit));
         let uncovered = unbooked::notices(&allocation.project, &uncovered);
-        let hint = match is_storage {
+        let rules = crate::rules::outlook::cards(&allocation, &outlook);
+let hint = match is_storage {
             true => "Each day spends its share of the GiB that were kept on it. What is not used now can be used later.",
             false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
         };
         view! {
             {heading(&allocation)}
+            {crate::rules::outlook::warning(&allocation, &outlook)}
             <div class="columns lead-in">
                 <Card title="Balance" more=status>
                     {overview}
@@ -58,6 +61,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 </Card>
                 <Card title="Burn-down">{burn_down}</Card>
             </div>
+            {rules}
             {uncovered}
             {cutover}
             {usage.map(Panel::view)}

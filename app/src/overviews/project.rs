@@ -14,7 +14,7 @@ use purser_service::{Power, Result};
 use crate::allocations::summary;
 use crate::ui::layout::{Card, anchor, switch};
 use crate::usage::panel::Panel;
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 /// The resource that the query names, or else the first that the project has used.
 pub async fn chosen_resource(
@@ -24,7 +24,12 @@ pub async fn chosen_resource(
     let (portal, actor) = request.parts()?;
     let shares = usage::by_standing(portal, actor, project).await?;
     let named = request.query::<Filter>()?.resource;
-    Ok((named.or(shares.first().map(|share| share.resource)).unwrap_or(Resource::Cpu), shares))
+    Ok((
+        named
+            .or(shares.first().map(|share| share.resource))
+            .unwrap_or(request.rules.default_unit()),
+        shares,
+    ))
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
@@ -48,6 +53,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         }
         .into_any();
         let empty = match project.exempt {
+            _ if request.rules.is_without_balances => "Jobs need no allocation at this centre.",
             true => "This project is exempt: its jobs need no allocation.",
             false => "No allocation yet. The project's lead asks for one.",
         };
@@ -58,7 +64,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let resources = (resources.len() > 1).then(|| {
             let link = |other: Resource| {
                 let to = request.link_with(&here, &[("resource", Some(other.to_string()))]);
-                (to, format!("{} usage", other.label()), other == resource)
+                (to, format!("{} usage", centre::label(other)), other == resource)
             };
             switch("Resource", resources.into_iter().map(link).collect())
         });

@@ -6,7 +6,7 @@ use purser_service::projects::Project;
 use purser_service::queries::allocations::Allocation;
 
 use crate::ui::layout::{Card, anchor};
-use crate::web::rendering;
+use crate::web::{centre, rendering};
 
 pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partition]) -> AnyView {
     let now = rendering().portal().now();
@@ -31,7 +31,12 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
     let names: Vec<String> = usable
         .iter()
         .map(|partition| {
-            format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label())
+            format!(
+                "{} on {} ({})",
+                partition.name,
+                partition.cluster,
+                centre::label(partition.unit)
+            )
         })
         .collect();
     let covered = match names.is_empty() {

@@ -2,8 +2,8 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_domain::Factor;
 use purser_domain::amount::counted;
-use purser_domain::{Factor, midnight};
 use purser_service::ledger::factors::{self, NewFactor, Subject};
 use purser_service::{Power, Result, clusters};
 
@@ -12,7 +12,7 @@ use crate::ui::form::{Field, Form, select};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, anchor, aside};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -52,7 +52,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                             </div>
                             <div class="row">
                                 <Field name="valid_from" label="From (optional)" kind=Kind::Date
-                                    hint="Empty means from now on. A day begins at midnight UTC, and an earlier one reprices the jobs since then" />
+                                    hint="Empty means from now on. A day begins at the centre's midnight, and an earlier one reprices the jobs since then" />
                                 <Field name="valid_until" label="Last day (optional)" kind=Kind::Date
                                     hint="For one period only. Prices after it stay as they are" />
                             </div>
@@ -74,11 +74,11 @@ pub async fn set(request: PageRequest) -> Result<Response> {
         factor: Factor(
             fields.thousandths("factor", "Enter the factor").try_into().unwrap_or(i32::MAX),
         ),
-        valid_from: fields.optional_date("valid_from").map(midnight),
+        valid_from: fields.optional_date("valid_from").map(centre::midnight),
         valid_until: fields
             .optional_date("valid_until")
             .and_then(|day| day.succ_opt())
-            .map(midnight),
+            .map(centre::midnight),
     };
     fields.finish()?;
 
@@ -97,8 +97,10 @@ pub async fn set(request: PageRequest) -> Result<Response> {
             true => "The cluster has no QOS of that name, so check its spelling. ",
             false => "",
         };
-        let [before, after] =
-            [repricing.before, repricing.after].map(|amount| request.unit.short(amount));
+        let [before, after] = [repricing.before, repricing.after].map(|amount| {
+            centre::unit(repricing.units.first().copied().unwrap_or(request.rules.default_unit()))
+                .short(amount)
+        });
         let jobs = counted(repricing.runs, "job");
         Ok(match repricing.runs {
             0 => (

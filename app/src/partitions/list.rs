@@ -17,7 +17,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, folded, hidden, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge, button, no_cluster, notice};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -38,6 +38,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         view! {
             <Heading title="Partitions" about="A job's partition decides which resource it spends. Usage is booked once that is confirmed.">
                 {button("/factors", "Charge factors")}
+                {button("/rules", "Charging rules")}
             </Heading>
             {none}
             {clusters.iter().map(|cluster| cluster_card(cluster, &partitions, &problems, &objections, may_change)).collect_view()}
@@ -59,7 +60,7 @@ fn cluster_card(
             true => anchor(format!("/partitions/{}", partition.id), &partition.name),
             false => partition.name.clone().into_any(),
         })
-        .text("Spends", |partition| partition.resource.label())
+        .text("Spends", |partition| centre::label(partition.unit))
         .text("Size", |partition| {
             partition.hardware.map_or("Not entered".to_owned(), super::hardware)
         })

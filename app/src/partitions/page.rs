@@ -12,7 +12,7 @@ use purser_service::{Error, Power, Result};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, PostButton, select};
 use crate::ui::layout::{Card, Heading, Tone, anchor, badge};
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 async fn visited(request: &PageRequest) -> Result<Partition> {
     let (portal, actor) = request.parts()?;
@@ -41,7 +41,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page(&title, Section::Partitions, || {
         let status = if confirmed { badge(Tone::Good, "Confirmed") } else { badge(Tone::Warn, "Guessed") };
-        let resources = select([Resource::Cpu, Resource::Gpu].map(|resource| (resource, resource.label())));
+        let resources = select([Resource::Cpu, Resource::Gpu].map(|resource| (resource, centre::label(resource))));
         view! {
             <Heading title=title.clone() parent=anchor("/partitions", "Partitions")
                 about=if retired { "Retired: left out of the queue page and of what-ifs. Its jobs are still booked." } else { "" }>

@@ -5,18 +5,20 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::slurm_limit;
 use purser_domain::estimate::{Basis, Estimate, Timing, roughly};
 use purser_domain::plan::Funding;
-use purser_domain::{Factor, FieldError, Rate, Unit};
+use purser_domain::{Factor, FieldError};
 
 use crate::ui::format;
 use crate::ui::layout::{Tone, facts, notice};
+use crate::web::centre;
 
-pub(super) fn summary(estimate: &Estimate, unit: Unit) -> AnyView {
+pub(super) fn summary(estimate: &Estimate) -> AnyView {
+    let unit = centre::unit(estimate.resource);
     let start = start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
     view! { <p class="planned">{estimate.job.describe()}</p>{refusal(estimate, unit)}{start}{cost(estimate, unit)} }
         .into_any()
 }
 
-fn refusal(estimate: &Estimate, unit: Unit) -> Option<AnyView> {
+fn refusal(estimate: &Estimate, unit: purser_domain::Denomination) -> Option<AnyView> {
     let funding = estimate.funding.as_ref()?;
     let remedy = match *funding {
         Funding::Short { longest_limit_minutes: Some(limit), .. } => {
@@ -75,8 +77,8 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
     .into_any()
 }
 
-fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
-    let Rate { partition, qos } = estimate.rate;
+fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
+    let purser_domain::Factors { partition, qos } = estimate.rate;
     let factors =
         if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
     let (tasks, held) = match (estimate.job.tasks, estimate.range) {
@@ -86,11 +88,14 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
         (_, Some(_)) => (String::new(), "Up to this much is held at the start"),
         _ => (String::new(), "This much is held at the start"),
     };
+    let billing = grouped(estimate.range.map_or(estimate.job.billing, |range| range.most_billing));
+    let by_billing = format!(
+        "Billing {billing} × {} × factor {factors}",
+        counted(estimate.job.time_limit_minutes, "minute")
+    );
     let arithmetic = format!(
-        "Billing {} × {} × factor {}{tasks}. {held}, and you pay only for the time used.{}",
-        grouped(estimate.range.map_or(estimate.job.billing, |range| range.most_billing)),
-        counted(estimate.job.time_limit_minutes, "minute"),
-        factors,
+        "{}{tasks}. {held}, and you pay only for the time used.{}",
+        estimate.arithmetic.as_deref().map_or(by_billing, format::capitalized),
         match estimate.has_weights {
             true => "",
             false =>
@@ -98,6 +103,9 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
         },
     );
     let paid = match estimate.funding {
+        Some(Funding::Covered { available_after }) if available_after.0 < 0 => {
+            Some("It goes past the award, which the project's ladder allows.".to_owned())
+        }
         Some(Funding::Covered { available_after }) => Some(format!(
             "The project can pay: {} would remain available.",
             unit.short(available_after)
@@ -106,14 +114,13 @@ fn cost(estimate: &Estimate, unit: Unit) -> AnyView {
         _ => None,
     };
     let unit = estimate.cost_unit(unit);
-    let figure =
-        format!("{} {}", unit.figure(estimate.most_cost()), estimate.resource.unit_name(unit));
+    let figure = format!("{} {}", unit.figure(estimate.most_cost()), unit.name(estimate.resource));
     view! {
         <div>
             <h2>"Costs at most"</h2>
             <p class="figure">{figure}</p>
             <p class="about">{arithmetic}</p>
-            {estimate.range.map(|range| view! { <p class="about">{range.explain(unit)}</p> })}
+            {estimate.range.map(|range| view! { <p class="about">{range.explain(unit, estimate.arithmetic.is_none())}</p> })}
             {paid.map(|text| notice(Tone::Good, text))}
         </div>
     }

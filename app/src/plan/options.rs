@@ -1,7 +1,6 @@
 //! What else could be asked for: alternatives, other sizes and limits, and the open gaps.
 
 use leptos::prelude::*;
-use purser_domain::Unit;
 use purser_domain::amount::counted;
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::estimate::{Estimate, Gap, PlannedJob, Verdict, roughly};
@@ -10,7 +9,7 @@ use purser_service::clusters::partitions::Partition;
 
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
-use crate::web::{Fields, link};
+use crate::web::{Fields, centre, link};
 
 /// The longest wait, in seconds, for each of the heat map's shades but the darkest.
 const SHADES: [i64; 6] = [300, 1800, 2 * 3600, 4 * 3600, 8 * 3600, 86_400];
@@ -19,13 +18,12 @@ pub(super) fn view(
     estimate: &Estimate,
     partitions: &[Partition],
     values: &[(String, String)],
-    unit: Unit,
 ) -> AnyView {
     if estimate.timing.verdict == Verdict::Unknown {
         return ().into_any();
     }
     let to = |path: &str, job: &PlannedJob| address(path, job, &estimate.job, partitions, values);
-    let unit = estimate.cost_unit(unit);
+
     let alternatives = Table::new("Alternatives", &estimate.alternatives)
         .text("Change", |option| {
             (
@@ -46,7 +44,9 @@ pub(super) fn view(
             (0, _) => "About as soon".to_owned(),
             (seconds, _) => format!("{} sooner", roughly(seconds)),
         })
-        .number(&format!("Costs at most ({})", unit.symbol()), |option| unit.figure(option.cost))
+        .credit("Costs at most", |option| {
+            (option.cost, estimate.cost_unit(centre::unit(option.resource)))
+        })
         .view("No other limit, partition, QOS or shape would clearly end sooner.");
     let affordable = match estimate.funding {
         Some(Funding::Short { longest_limit_minutes: Some(time_limit_minutes), .. }) => {

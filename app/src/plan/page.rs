@@ -88,9 +88,8 @@ pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -
     let findings = findings(request, &partitions, values).await?;
     Ok(match estimate(request, &partitions, values).await {
         Ok(estimate) => Answer {
-            summary_html: answer::summary(&estimate, request.unit).to_html(),
-            details_html: findings
-                + &options::view(&estimate, &partitions, values, request.unit).to_html(),
+            summary_html: answer::summary(&estimate).to_html(),
+            details_html: findings + &options::view(&estimate, &partitions, values).to_html(),
             errors: Vec::new(),
         },
         Err(error) => {

@@ -10,7 +10,7 @@ use purser_service::{Power, Result};
 use crate::ui::form::{Field, Filters, select_or};
 use crate::ui::layout::{Heading, anchor, aside};
 use crate::ui::table::{Table, pager};
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -36,11 +36,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 }
 
 pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
-    let some = |amount: Minutes| (amount > Minutes::ZERO).then_some(amount);
-    let has = |amount: fn(&ProjectSummary) -> Minutes| {
-        projects.iter().any(|project| some(amount(project)).is_some())
+    let waiting = |project: &ProjectSummary, resource| {
+        project.waiting.get(&resource).copied().filter(|amount| *amount > Minutes::ZERO)
     };
-    Table::new("Projects", projects)
+    let mut unbooked = centre::resources();
+    unbooked
+        .retain(|resource| projects.iter().any(|project| waiting(project, *resource).is_some()));
+    let table = Table::new("Projects", projects)
         .text("Project", |project| {
             (anchor(link::project(&project.name), &project.name), aside(project.title.clone()))
         })
@@ -52,15 +54,17 @@ pub fn table(projects: &[ProjectSummary], empty: &str) -> AnyView {
             0 if project.exempt => "Exempt".to_owned(),
             count => grouped(count),
         })
-        .only_if(
-            has(|project| project.waiting_cpu) && has(|project| project.waiting_gpu),
-            Table::wide_only,
-        )
-        .only_if(has(|project| project.waiting_cpu), |table| {
-            table.amount("Unbooked CPU", |project| some(project.waiting_cpu))
-        })
-        .only_if(has(|project| project.waiting_gpu), |table| {
-            table.amount("Unbooked GPU", |project| some(project.waiting_gpu))
+        .only_if(unbooked.len() > 1, Table::wide_only);
+    unbooked
+        .into_iter()
+        .fold(table, |table, resource| {
+            let unit = centre::unit(resource);
+            let heading = if unit.is_named() {
+                "Unbooked".to_owned()
+            } else {
+                format!("Unbooked {}", centre::label(resource))
+            };
+            table.amount(&heading, unit, |project| waiting(project, resource))
         })
         .view(empty)
 }

@@ -9,7 +9,7 @@ use purser_service::{Power, Result, projects};
 
 use crate::ui::format;
 use crate::ui::layout::{Tone, anchor, notice};
-use crate::web::{PageRequest, link, rendering};
+use crate::web::{PageRequest, centre, link, rendering};
 
 pub async fn load(request: &PageRequest, project: &str) -> Result<Vec<Share>> {
     let (portal, actor) = request.parts()?;
@@ -23,6 +23,13 @@ pub fn notices(project: &str, shares: &[Share]) -> AnyView {
 fn of_share(project: &str, share: &Share) -> Option<AnyView> {
     let request = rendering();
     let (why, remedy) = match share.standing {
+        Standing::Unpriced => {
+            let text = format!(
+                "{} in {project} cannot be priced, because no report has given the size that their rate needs. Import them again with AllocTRES.",
+                counted(share.jobs, "job")
+            );
+            return request.can(Power::MoveCredit).then(|| notice(Tone::Warn, text));
+        }
         _ if share.amount == Minutes::ZERO => return None,
         Standing::Unconfirmed => (
             "a manager has confirmed which resource their partition spends",
@@ -39,9 +46,8 @@ fn of_share(project: &str, share: &Share) -> Option<AnyView> {
         _ => return None,
     };
     let text = format!(
-        "{} {} of {} in {project} ({}) will be booked only when {why}. ",
-        request.unit.figure(share.amount),
-        share.resource.unit_name(request.unit),
+        "{} of {} in {project} ({}) will be booked only when {why}. ",
+        centre::unit(share.resource).named(share.amount, share.resource),
         counted(share.jobs, "job"),
         format::days(share.first_day, share.last_day),
     );

@@ -2,8 +2,8 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Minutes;
 use purser_domain::amount::{counted, grouped};
+use purser_domain::{Denomination, Minutes};
 use purser_service::Result;
 use purser_service::reporting::refunds::RefundsApart;
 use purser_service::reporting::usage::{self, Grouping, Measure, UsageGroup, UsageReport};
@@ -14,20 +14,31 @@ use crate::chart::Slot;
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select};
+use crate::ui::format;
 use crate::ui::layout::{Card, Tone, anchor, aside, notice, switch};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{PageRequest, Section, rendering};
+use crate::web::{PageRequest, Section, centre, rendering};
 
 /// The most groups that the table lists. The CSV has them all.
 const LISTED: usize = 100;
 
-const MEASURES: [(Measure, &str); 4] = [
-    (Measure::Cpu, "CPU charged"),
-    (Measure::Gpu, "GPU charged"),
-    (Measure::Cores, "Core time"),
-    (Measure::Normalized, "Normalized core time"),
-];
+fn measures() -> Vec<(Measure, String)> {
+    let charged = centre::rules().charged_units().into_iter().map(|unit| {
+        (Measure::Charge(unit), format::capitalized(&format!("{} charged", centre::label(unit))))
+    });
+    let hardware = Measure::OF_HARDWARE
+        .into_iter()
+        .zip(["Core time", "Normalized core time", "GPU time"].map(str::to_owned));
+    charged.chain(hardware).collect()
+}
+
+fn unit_of(report: &UsageReport) -> Denomination {
+    match report.measure {
+        Measure::Charge(unit) => centre::unit(unit),
+        _ => centre::hardware_time(),
+    }
+}
 
 fn label(by: Grouping) -> &'static str {
     match by {
@@ -56,13 +67,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         )
     });
     let groupings = switch("Group by", groupings.collect());
-    let total = request.unit.figure(report.amount);
-    let unit = format!(
-        " {} {} in {}",
-        usage_chart::measure(report.measure),
-        request.unit,
-        counted(report.jobs, "job")
-    );
+    let total = unit_of(&report).figure(report.amount);
+    let name = match report.measure {
+        Measure::Charge(unit) => unit_of(&report).name(unit),
+        measure => format!("{} {}", usage_chart::measure(measure), request.unit),
+    };
+    let unit = format!(" {name} in {}", counted(report.jobs, "job"));
     let unscored = (!report.unscored.is_empty()).then(|| {
         notice(
             Tone::Warn,
@@ -72,12 +82,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let csv = anchor(request.link_with("/reports/usage.csv", &[]), "CSV");
     Ok(request.page("Usage", Section::Reports, || {
         let monthly_csv = request.link_with("/reports/usage-by-month.csv", &[]);
-        let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view());
+        let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view_in(unit_of(&report)));
         let table = table(&report);
         view! {
             {frame::heading("Usage", Some(report.coverage))}
             <Filters submit="Show" keep=&["by"]>
-                <Field name="measure" label="Measure" kind=select(MEASURES) />
+                <Field name="measure" label="Measure" kind=select(measures()) />
                 {choices.period_and_machine()}
                 {choices.projects()}
                 <Field name="user" label="User" kind=Kind::Name />
@@ -97,7 +107,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 /// Explains how refunds make the total differ from the statements of the same days.
 fn refunds(report: &UsageReport) -> Option<AnyView> {
     let RefundsApart { later_refunds: later, refunds_of_earlier_jobs: earlier } = report.refunds;
-    let unit = rendering().unit;
+    let unit = unit_of(report);
     let said = |amount: Minutes, words: &str| {
         (amount != Minutes::ZERO).then(|| format!("Refunds of {} {words} ", unit.short(amount)))
     };
@@ -114,7 +124,7 @@ fn refunds(report: &UsageReport) -> Option<AnyView> {
 }
 
 fn table(report: &UsageReport) -> AnyView {
-    let unit = rendering().unit;
+    let unit = unit_of(report);
     let listed = if report.by == Grouping::Month { usize::MAX } else { LISTED };
     let rows: Vec<_> = report.groups.iter().enumerate().take(listed).collect();
     let largest = report.groups.iter().map(|group| group.amount.0).max().unwrap_or(0);
@@ -135,12 +145,14 @@ fn table(report: &UsageReport) -> AnyView {
             view! { <span class="meter ranked">{bar}<span>{share}</span></span> }
         })
         .class("grows")
-        .amount("Usage", |(_, group)| group.amount)
+        .amount("Usage", unit, |(_, group)| group.amount)
         .total(unit.figure(report.amount))
         .only_if(
             report.groups.iter().any(|group| group.refunds.later_refunds != Minutes::ZERO),
             |table| {
-                table.amount("Refunded later", |(_, group)| group.refunds.later_refunds).wide_only()
+                table
+                    .amount("Refunded later", unit, |(_, group)| group.refunds.later_refunds)
+                    .wide_only()
             },
         )
         .number("Jobs", |(_, group)| grouped(group.jobs))
@@ -191,7 +203,10 @@ fn download(
     let name = frame::file_name(&format!("usage-by-{by}"), coverage.period);
     csv::file(
         &name,
-        &format!("{by},about,{when}jobs,{measure}_minutes,{measure}_hours{more}"),
+        &csv::header_for(
+            unit_of(report).is_named(),
+            &format!("{by},about,{when}jobs,{measure}_minutes,{measure}_hours{more}"),
+        ),
         rows,
     )
 }
@@ -202,7 +217,7 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
         let RefundsApart { later_refunds, refunds_of_earlier_jobs } = group.refunds;
         named(group)
             .value(group.jobs)
-            .amount(group.amount)
+            .amount(group.amount, unit_of(&report))
             .value(later_refunds.0)
             .value(refunds_of_earlier_jobs.0)
     });
@@ -212,10 +227,9 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
 pub async fn monthly_csv(request: PageRequest) -> Result<Response> {
     let report = load(&request).await?;
     let rows = report.groups.iter().flat_map(|group| {
-        group
-            .months
-            .iter()
-            .map(|usage| named(group).value(usage.month).value(usage.jobs).amount(usage.amount))
+        group.months.iter().map(|usage| {
+            named(group).value(usage.month).value(usage.jobs).amount(usage.amount, unit_of(&report))
+        })
     });
     Ok(download(&report, ["month_from,", ""], rows))
 }

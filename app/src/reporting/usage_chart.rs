@@ -4,14 +4,15 @@ use purser_domain::Minutes;
 use purser_service::reporting::usage::{Grouping, Measure, UsageGroup, UsageReport};
 
 use crate::chart::{COLOURS, Chart, Series, Slot, Style, colour_of_rank};
+use crate::web::centre;
 
 /// The measure's name as it is written before "hours".
-pub fn measure(measure: Measure) -> &'static str {
+pub fn measure(measure: Measure) -> String {
     match measure {
-        Measure::Cpu => "CPU",
-        Measure::Gpu => "GPU",
-        Measure::Cores => "core",
-        Measure::Normalized => "normalized core",
+        Measure::Charge(unit) => centre::label(unit),
+        Measure::Usual | Measure::Cores => "core".to_owned(),
+        Measure::Normalized => "normalized core".to_owned(),
+        Measure::Gpus => "GPU".to_owned(),
     }
 }
 

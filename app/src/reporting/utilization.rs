@@ -18,7 +18,7 @@ use crate::ui::form::Filters;
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 const LOAD_COLUMNS: &str = "used_minutes,used_hours,capacity_minutes,percent";
 
@@ -82,8 +82,8 @@ fn table(partitions: &[PartitionLoad]) -> AnyView {
         .class("grows")
         .number("Size", |(_, row)| size(&row.partition))
         .wide_only()
-        .amount("Used", |(_, row)| row.load.used)
-        .amount("Capacity", |(_, row)| row.load.capacity)
+        .amount("Used", centre::hardware_time(), |(_, row)| row.load.used)
+        .amount("Capacity", centre::hardware_time(), |(_, row)| row.load.capacity)
         .wide_only()
         .view("No job had run by the end of this period.")
 }
@@ -124,7 +124,9 @@ fn named(benchmark: &Benchmark) -> Row {
 }
 
 fn with_load(row: Row, load: Load) -> Row {
-    row.amount(load.used).optional(load.capacity.map(|capacity| capacity.0)).optional(load.percent)
+    row.amount(load.used, centre::hardware_time())
+        .optional(load.capacity.map(|capacity| capacity.0))
+        .optional(load.percent)
 }
 
 pub async fn csv(request: PageRequest) -> Result<Response> {

@@ -4,14 +4,13 @@ use leptos::prelude::*;
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_typed_limit;
 use purser_domain::plan::Hardware;
-use purser_domain::price::{MAX_BILLING, MAX_TIME_LIMIT_MINUTES};
+use purser_domain::price::{Allotment, MAX_BILLING, MAX_TIME_LIMIT_MINUTES, PricedJob};
 use purser_domain::weights::{Size, Weights};
-use purser_domain::{Factor, Minutes, Rate, Resource, Unit};
+use purser_domain::{Minutes, Rate, Resource, Units};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 
 use crate::ui::control::{Control, Kind};
-use crate::ui::format::typed_hours;
 
 /// A partition, and the form's field that its hours go into.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,7 +20,9 @@ pub struct Offer {
     pub weights: Weights,
     /// The size of one of its nodes, where that is known.
     pub hardware: Option<Hardware>,
-    pub factor: Factor,
+    /// By the least number of nodes, in rising order.
+    pub rates: Vec<(i64, Rate)>,
+    pub units: Units,
     pub field: String,
 }
 
@@ -34,7 +35,7 @@ const FIELDS: [(&str, &str, [&str; 2]); 5] = [
     ("gpus", "GPUs each", ["0", "1"]),
 ];
 
-/// The cost of all the jobs, rounded up to whole hours. `None` if a field cannot be read.
+/// The cost of all the jobs, rounded up to whole units. `None` if a field cannot be read.
 fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<Minutes> {
     let thousandths =
         |text: &str| if text.trim().is_empty() { Some(0) } else { parse_thousandths(text).ok() };
@@ -55,19 +56,23 @@ fn cost(offer: &Offer, [jobs, time, cores, memory, gpus]: [&str; 5]) -> Option<M
     let nodes = parts
         .filter_map(|(asked, each)| Some((asked - 1).checked_div(each)? + 1))
         .fold(1, i64::max);
-    let billing = offer.weights.billing(Size { cpus, memory_mib, gpus, nodes });
+    let size = Size { cpus, memory_mib, gpus, nodes };
+    let allotment =
+        Allotment::of_size(offer.weights.billing(size).min(MAX_BILLING), size, &Default::default());
+    let rate = offer.rates.iter().rfind(|rate| rate.0 <= nodes)?.1.clone();
+    let parts = rate.parts;
     let minutes =
         parse_typed_limit(time).ok().filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)?;
-    let one =
-        Rate { partition: offer.factor, qos: Factor::ONE }.hold(billing.min(MAX_BILLING), minutes);
+    let one = PricedJob { rate, allotment }.hold(minutes);
     let all = one.0.checked_mul(count(jobs)?).filter(|total| *total < Minutes::MAX.0)?;
-    Some(Minutes::from_hours((all + 59) / 60))
+    Some(Minutes((all + parts - 1) / parts * parts))
 }
 
-fn add_to(field: &str, amount: Minutes) -> Option<()> {
+fn add_to(offer: &Offer, amount: Minutes) -> Option<()> {
+    let (field, unit) = (&offer.field, offer.units.of(offer.resource));
     let input: web_sys::HtmlInputElement = document().get_element_by_id(field)?.dyn_into().ok()?;
-    let before = Minutes::parse_hours(&input.value()).unwrap_or_default();
-    input.set_value(&typed_hours(before + amount));
+    let before = unit.parse(&input.value()).unwrap_or_default();
+    input.set_value(&unit.typed(before + amount));
     input.focus().ok()
 }
 
@@ -105,12 +110,10 @@ pub fn Calculator(offers: Vec<Offer>) -> impl IntoView {
         view! { <Control id name label hint=None kind value error={None::<String>} /> }
     };
     let text = move || match answer.get() {
-        Some((offer, amount)) => {
-            format!("{} {}", Unit::Hours.figure(amount), offer.resource.unit_name(Unit::Hours))
-        }
+        Some((offer, amount)) => offer.units.of(offer.resource).named(amount, offer.resource),
         None => "Enter whole numbers of jobs, cores and GPUs, and hours such as 1.5".to_owned(),
     };
-    let add = move |_| _ = answer.get().and_then(|(offer, amount)| add_to(&offer.field, amount));
+    let add = move |_| _ = answer.get().and_then(|(offer, amount)| add_to(&offer, amount));
     view! {
         <div class="form" on:input=on_input>
             {control("partition", "Partition", options, "0")}
@@ -137,7 +140,17 @@ mod tests {
             resource: Resource::Cpu,
             weights,
             hardware: None,
-            factor: Factor(2000),
+            rates: vec![(
+                0,
+                Rate::billing(
+                    Resource::Cpu,
+                    purser_domain::Factors {
+                        partition: purser_domain::Factor(2000),
+                        qos: purser_domain::Factor::ONE,
+                    },
+                ),
+            )],
+            units: Units::default(),
             field: String::new(),
         };
         assert_eq!(

@@ -13,7 +13,6 @@ use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden};
 use crate::ui::format;
-use crate::ui::format::typed_hours;
 use crate::ui::layout::Card;
 use crate::web::PageRequest;
 
@@ -27,21 +26,28 @@ pub fn forms(request: &Request) -> AnyView {
         _ => "To approve in part, lower the figures and say why",
     };
     let amounts = move || {
-        let typed = [
-            ("amount", measure.label(), terms.amount.map(|amount| measure.typed(amount))),
-            ("cpu", "CPU hours".to_owned(), terms.cpu.map(typed_hours)),
-            ("gpu", "GPU hours".to_owned(), terms.gpu.map(typed_hours)),
+        let awarded =
+            terms.amounts().into_iter().filter(|pair| pair.0 != purser_domain::Resource::Storage);
+        let awarded = awarded.map(|(unit, amount)| {
             (
-                "storage_gib",
-                "Storage (GiB)".to_owned(),
-                terms.storage_gib.filter(|gib| *gib > 0).map(grouped),
-            ),
-        ];
-        let fields = typed.map(|(name, label, value)| {
+                super::award_fields::field_of(unit),
+                Measure::Units(unit).label(),
+                Some(Measure::Units(unit).typed(amount)),
+            )
+        });
+        let typed = [("amount", measure.label(), terms.amount.map(|amount| measure.typed(amount)))]
+            .into_iter()
+            .chain(awarded);
+        let storage = (
+            "storage_gib",
+            "Storage (GiB)".to_owned(),
+            terms.storage_gib.filter(|gib| *gib > 0).map(grouped),
+        );
+        let fields = typed.chain([storage]).map(|(name, label, value)| {
             value.map(|default| view! { <Field name label kind=Kind::Number default /> })
         });
         let last = terms.ends_at.map(|end| view! { <Field name="ends_at" label="Last day" kind=Kind::Date default=format::last_day(end).to_string() /> });
-        view! { <div class="row wide">{fields}{last}</div> }
+        view! { <div class="row wide">{fields.collect_view()}{last}</div> }
     };
     view! {
         <Card title="Approve">
@@ -87,13 +93,25 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
     // An emptied field approves none of it.
     let amount =
         Measure::of(request.resource, request.one_gib).read(&mut fields, request.terms.amount);
-    let [amount, cpu, gpu] = [amount, fields.optional_hours("cpu"), fields.optional_hours("gpu")]
-        .map(|amount| amount.or(Some(Minutes::ZERO)));
+    let mut given = super::award_fields::amounts_in(&mut fields);
+    let [amount, cpu, gpu] = [
+        amount,
+        given.remove(&purser_domain::Resource::Cpu),
+        given.remove(&purser_domain::Resource::Gpu),
+    ]
+    .map(|amount| amount.or(Some(Minutes::ZERO)));
+    let units = request
+        .terms
+        .units
+        .keys()
+        .map(|unit| (*unit, given.get(unit).copied().unwrap_or_default()))
+        .collect();
     let asked_end = request.terms.ends_at.map(format::last_day);
     let approval = Approval {
         amount,
         cpu,
         gpu,
+        units,
         storage_gib: fields.optional_gib("storage_gib").or(request.terms.storage_gib.map(|_| 0)),
         ends_at: fields
             .optional_end("ends_at")
@@ -110,8 +128,9 @@ pub async fn approve(page_request: PageRequest) -> Result<Response> {
         Err(error) => Err(error),
     };
     let reason = approval.reason.as_deref().unwrap_or_default();
-    let is_same =
-        |current: &Request, note: &str| approval.has_been_given(current) && note.ends_with(reason);
+    let is_same = |current: &Request, note: &str| {
+        approval.has_been_given(&page_request.rules, current) && note.ends_with(reason)
+    };
     ignore_repeat(&page_request, outcome, RequestState::Approved, is_same).await?;
     page_request.done(&format!("/requests/{}", request.id), "The request is approved.").await
 }
@@ -177,8 +196,13 @@ pub async fn several(page_request: PageRequest) -> Result<Response> {
     let mut titles = Vec::new();
     for id in &all.requests {
         let request = read::get(portal, actor, *id).await?;
-        let summary = Some(request.terms.summary(request.kind, request.resource, request.one_gib))
-            .filter(|summary| !summary.is_empty());
+        let summary = Some(request.terms.summary(
+            &page_request.rules,
+            request.kind,
+            request.resource,
+            request.one_gib,
+        ))
+        .filter(|summary| !summary.is_empty());
         titles.push(format!(
             "{} ({})",
             request.title(),

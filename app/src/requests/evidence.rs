@@ -16,7 +16,7 @@ use crate::ui::bar::{bar, percent};
 use crate::ui::format;
 use crate::ui::layout::{Card, anchor};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, rendering};
+use crate::web::{PageRequest, centre, rendering};
 
 pub struct Beside {
     evidence: Evidence,
@@ -31,7 +31,12 @@ impl Beside {
         for allocation in &evidence.allocations {
             let statement =
                 statement::statement(portal, actor, allocation, Days::default()).await?;
-            burn_downs.push(burn_down::chart(allocation, &statement, portal.now().date_naive()));
+            burn_downs.push(burn_down::chart(
+                allocation,
+                &statement,
+                &purser_service::queries::outlook::of(portal, actor, allocation).await?,
+                centre::day(portal.now()),
+            ));
         }
         Ok(Self { evidence, burn_downs })
     }
@@ -44,10 +49,10 @@ impl Beside {
             view! { <Card title=name(allocation) more=anchor(address(allocation), "Open")>{overview}{chart}</Card> }
         });
         let past = Table::new("Past awards", &past_awards)
-            .text("Resource", |awards| format!("{}, {}", awards.resource.label(), counted(awards.count, "award")))
+            .text("Resource", |awards| format!("{}, {}", centre::label(awards.resource), counted(awards.count, "award")))
             .number("Awarded", |awards| match awards.resource {
                 Resource::Storage => format!("{} for a year", Denomination::Gib(Minutes::YEAR).short(awards.awarded)),
-                _ => rendering().unit.short(awards.awarded),
+                _ => centre::unit(awards.resource).short(awards.awarded),
             })
             .text("Used", |awards| {
                 let share = percent(awards.used.0, awards.awarded.0);
@@ -81,9 +86,9 @@ impl Beside {
 
 /// Shows how much of the machine is promised, and how much would be with `asked` on top.
 pub fn commitment(promise: &Commitment, asked: Minutes) -> AnyView {
-    let unit = rendering().unit;
-    let (promised, what) = (unit.figure(promise.promised), promise.resource.unit_name(unit));
-    let days = format::days(promise.starts_at.date_naive(), format::last_day(promise.ends_at));
+    let unit = centre::unit(promise.resource);
+    let (promised, what) = (unit.figure(promise.promised), unit.name(promise.resource));
+    let days = format::days(centre::day(promise.starts_at), format::last_day(promise.ends_at));
     let Some(capacity) = promise.capacity else {
         let text =
             format!("{promised} {what} are promised for {days}. The machine's size is not known: ");
@@ -95,7 +100,7 @@ pub fn commitment(promise: &Commitment, asked: Minutes) -> AnyView {
     });
     view! {
         <div class="overview">
-            <p class="figure">{percent(promise.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", promise.resource.label())}</span></p>
+            <p class="figure">{percent(promise.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", centre::label(promise.resource))}</span></p>
             {bar(&[("spent", promise.promised.0), ("held", asked.0), ("available", (capacity - promise.promised - asked).0)], capacity.max(promise.promised + asked).0)}
             <p class="hint">{format!("{promised} of {} {what} for {days}.", unit.figure(capacity))}{with_it}</p>
         </div>

@@ -1,12 +1,14 @@
 //! The form of a request, which has the fields of its kind.
 
+use std::collections::BTreeSet;
+
 use axum::response::Response;
-use chrono::Months;
 use leptos::prelude::*;
 use purser_domain::amount::{format_thousandths, grouped};
+use purser_domain::price::Circumstances;
 use purser_domain::request::{RequestKind, RequestState};
 use purser_domain::weights::Weights;
-use purser_domain::{RequestId, Resource, midnight};
+use purser_domain::{Factors, Rate, RequestId, Resource};
 use purser_service::clusters::partitions::{self, Partition};
 use purser_service::ledger::categories::{self, Category, SiteRules};
 use purser_service::members::roster;
@@ -22,9 +24,8 @@ use crate::allocations::summary;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden, select_or};
 use crate::ui::format;
-use crate::ui::format::typed_hours;
 use crate::ui::layout::{Card, Heading, Tone, anchor, notice};
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 struct Prefill {
     id: Option<RequestId>,
@@ -42,8 +43,8 @@ pub async fn new(page_request: PageRequest) -> Result<Response> {
         return super::start::page(&page_request).await;
     };
     let mut terms = Terms::default();
-    let mut measure = Measure::Hours(Resource::Cpu);
-    let mut starts_at = midnight(portal.now().date_naive());
+    let mut measure = Measure::Units(Resource::Cpu);
+    let mut starts_at = centre::midnight(page_request.today());
     if kind.names_allocation() {
         let id: i32 = page_request
             .value("allocation")
@@ -76,9 +77,11 @@ pub async fn new(page_request: PageRequest) -> Result<Response> {
         terms.storage_gib =
             renewed.map(crate::allocations::amount::granted_gib).or(terms.storage_gib);
     }
-    let months = Months::new(if kind == RequestKind::Extension { 3 } else { 12 });
-    (terms.starts_at, terms.ends_at) =
-        (Some(starts_at), terms.ends_at.or(Some(starts_at + months)));
+    let months = if kind == RequestKind::Extension { 3 } else { 12 };
+    (terms.starts_at, terms.ends_at) = (
+        Some(starts_at),
+        terms.ends_at.or(Some(centre::calendar().months_later(starts_at, months))),
+    );
     show(&page_request, Prefill { id: None, kind, terms, measure, objection: None }).await
 }
 
@@ -136,7 +139,8 @@ async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> 
         Some(subject) => still_open(page_request, kind, subject).await?,
         None => None,
     };
-    let offers = offers(kind, subject.as_ref(), partitions::list(portal, actor).await?);
+    let offers =
+        offers(kind, subject.as_ref(), portal.now(), partitions::list(portal, actor).await?);
     let title = match terms.project.as_ref().filter(|_| kind != RequestKind::Project) {
         Some(project) => format!("{} for {project}", kind.label()),
         None => kind.label().to_owned(),
@@ -148,7 +152,7 @@ async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> 
             let (title, status, overview) = (crate::allocations::name(allocation), summary::status_badge(allocation), summary::overview(allocation));
             view! { <Card title more=status>{overview}</Card> }
         });
-        let calculator = (!offers.is_empty()).then(|| view! { <Card title="From jobs to hours"><Calculator offers /></Card> });
+        let calculator = (!offers.is_empty()).then(|| view! { <Card title=if centre::rules().units.0.is_empty() { "From jobs to hours" } else { "From jobs to an amount" }><Calculator offers /></Card> });
         let limits = kind.is_award().then(|| limits(&all, rules));
         view! {
             <Heading title=title.clone() parent=anchor("/requests", "Requests") about=about(kind) />
@@ -183,27 +187,50 @@ fn about(kind: RequestKind) -> &'static str {
 fn offers(
     kind: RequestKind,
     subject: Option<&Allocation>,
+    now: chrono::DateTime<chrono::Utc>,
     partitions: Vec<Partition>,
 ) -> Vec<Offer> {
+    let rules = centre::rules();
     let offer = |partition: Partition| {
         let field = match kind {
-            RequestKind::Supplement if subject?.resource == partition.resource => "amount",
-            _ if kind.is_award() => partition.resource.as_str(),
+            RequestKind::Supplement if subject?.resource == partition.unit => "amount",
+            _ if kind.is_award() => super::award_fields::field_of(partition.unit),
             _ => return None,
         };
-        let name =
-            format!("{} on {} ({})", partition.name, partition.cluster, partition.resource.label());
-        let (resource, weights, factor) = (
-            partition.resource,
-            partition.weights.unwrap_or(Weights::usual_for(partition.resource)),
-            partition.factor,
-        );
-        Some(Offer {
-            name,
-            resource,
-            weights,
+        let job = Circumstances {
+            cluster: &partition.cluster,
+            partition: &partition.name,
+            partition_resource: partition.resource,
+            account: "",
+            qos: None,
+            nodes: None,
+            started_at: now,
+            is_reserved_block: false,
+        };
+        let sizes =
+            BTreeSet::from_iter(rules.rates.iter().filter_map(|row| row.from_nodes).chain([0]));
+        let rate = |nodes| Rate {
+            page: Factors { partition: partition.factor, ..Factors::STANDARD },
+            ..Rate::of(&rules.rates, &rules.units, &Circumstances { nodes: Some(nodes), ..job })
+        };
+        let rates = Vec::from_iter(sizes.into_iter().map(|nodes| (nodes, rate(nodes))));
+        // The calculator does not ask for the type of GPU.
+        let is_by_type = rates
+            .iter()
+            .flat_map(|rate| rate.1.per_hour.iter().flatten())
+            .any(|weight| weight.0.starts_with("gres/gpu:"));
+        (!is_by_type).then(|| Offer {
+            name: format!(
+                "{} on {} ({})",
+                partition.name,
+                partition.cluster,
+                centre::label(partition.unit)
+            ),
+            resource: partition.unit,
+            weights: partition.weights.clone().unwrap_or(Weights::usual_for(partition.resource)),
             hardware: partition.hardware,
-            factor,
+            rates,
+            units: rules.units.clone(),
             field: format!("request-{field}"),
         })
     };
@@ -238,8 +265,15 @@ fn fields(
     all: &[Category],
 ) -> AnyView {
     let amount = terms.amount.map(|amount| measure.typed(amount)).unwrap_or_default();
-    let [cpu, gpu] =
-        [terms.cpu, terms.gpu].map(|amount| amount.map(typed_hours).unwrap_or_default());
+    let asked = terms.amounts();
+    let amounts = super::award_fields::award_units(&terms).into_iter().enumerate().map(move |(index, unit)| {
+    let (name, measure) = (super::award_fields::field_of(unit), Measure::Units(unit));
+    let default = asked.iter().find(|pair| pair.0 == unit).map(|pair| measure.typed(pair.1)).unwrap_or_default();
+    match index {
+        0 => view! { <Field name label=measure.label() kind=Kind::Number default hint="Such as 50,000. Leave empty what you do not need" /> }.into_any(),
+        _ => view! { <Field name label=measure.label() kind=Kind::Number default /> }.into_any(),
+    }
+});
     let [project, title, funder, grant_number, to_project, category] = [
         terms.project,
         terms.title,
@@ -249,7 +283,7 @@ fn fields(
         terms.category,
     ]
     .map(Option::unwrap_or_default);
-    let first = terms.starts_at.map(|start| start.date_naive().to_string()).unwrap_or_default();
+    let first = terms.starts_at.map(|start| centre::day(start).to_string()).unwrap_or_default();
     let last = terms.ends_at.map(|end| format::last_day(end).to_string()).unwrap_or_default();
     let storage = terms.storage_gib.filter(|gib| *gib > 0).map(grouped).unwrap_or_default();
     let categories = select_or(
@@ -268,7 +302,7 @@ fn fields(
         .into_any(),
     };
     let start = match subject.filter(|_| kind == RequestKind::Renewal) {
-        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{format::date(old.ends_at.date_naive())}</p></div> }.into_any(),
+        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{format::date(centre::day(old.ends_at))}</p></div> }.into_any(),
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {
@@ -286,8 +320,7 @@ fn fields(
         RequestKind::Project | RequestKind::Allocation | RequestKind::Renewal => view! {
             <Field name="category" label="Category" kind=categories default=category />
             <div class="row">{start}<Field name="ends_at" label="Last day" kind=Kind::Date default=last /></div>
-            <Field name="cpu" label="CPU hours" kind=Kind::Number default=cpu hint="Such as 50,000. Leave empty what you do not need" />
-            <Field name="gpu" label="GPU hours" kind=Kind::Number default=gpu />
+            {amounts.collect_view()}
             <Field name="storage_gib" label="Storage (GiB)" kind=Kind::Number default=storage hint="Kept for the whole period" />
             <div class="row">
                 <Field name="funder" label="Funding source (optional)" default=funder />

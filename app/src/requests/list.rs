@@ -16,7 +16,7 @@ use crate::ui::form::{Field, Filters, Form, select_or, tick};
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, primary_button, switch};
 use crate::ui::table::{Table, pager};
-use crate::web::{PageRequest, Section, rendering};
+use crate::web::{PageRequest, Section, centre, rendering};
 
 /// A request that has waited this long is highlighted.
 const LONG_WAIT_DAYS: i64 = 7;
@@ -83,9 +83,8 @@ pub fn state_badge(request: &Request) -> AnyView {
 
 /// One line for each thing that the terms ask for.
 pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
-    let unit = rendering().unit;
     let of = |amount: Option<Minutes>, resource: Resource| {
-        amount.map(|amount| format!("{} {}", unit.figure(amount), resource.unit_name(unit)))
+        amount.map(|amount| centre::unit(resource).named(amount, resource))
     };
     let lines = [
         match request.one_gib.map(Measure::Gib) {
@@ -97,6 +96,11 @@ pub fn amounts(request: &Request, terms: &Terms) -> AnyView {
         terms.to_project.as_ref().map(|project| format!("to {project}")),
         of(terms.cpu, Resource::Cpu),
         of(terms.gpu, Resource::Gpu),
+        terms
+            .units
+            .iter()
+            .filter_map(|(unit, amount)| of(Some(*amount), *unit))
+            .reduce(|all, one| format!("{all}, {one}")),
         terms.storage_gib.filter(|gib| *gib > 0).map(|gib| format!("{}\u{a0}GiB", grouped(gib))),
         terms
             .ends_at
@@ -116,10 +120,12 @@ pub fn headroom(request: &Request) -> AnyView {
     }
     let lines = capped.iter().filter(|room| room.0 != Resource::Storage || capped.len() == 1);
     let lines = lines.map(|&(resource, amount)| {
-        let of_award =
-            request.terms.period().map(|period| Denomination::of(resource, period, unit));
+        let of_award = request
+            .terms
+            .period()
+            .map(|period| centre::rules().units.over(resource, period).in_unit(unit));
         let unit =
-            request.one_gib.map(Denomination::Gib).or(of_award).unwrap_or(Denomination::Time(unit));
+            request.one_gib.map(Denomination::Gib).or(of_award).unwrap_or(centre::unit(resource));
         view! { <div>{format!("{} {}", unit.figure(amount), unit.name(resource))}</div> }
     });
     (lines.collect_view(), (capped.is_empty() && !request.headroom.is_empty()).then_some("No cap"))

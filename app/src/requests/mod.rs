@@ -3,6 +3,7 @@
 mod calculator;
 
 server_only! {
+    mod award_fields;
     mod decide;
     mod evidence;
     mod form;

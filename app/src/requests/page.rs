@@ -12,7 +12,7 @@ use super::list::{amounts, headroom, state_badge};
 use crate::ui::form::Form;
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice, primary_button};
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(page_request: PageRequest) -> Result<Response> {
     let request = super::visited(&page_request).await?;
@@ -71,7 +71,7 @@ fn details(request: &Request) -> AnyView {
         (
             "Period",
             period.map(|period| {
-                format::days(period.start.date_naive(), format::last_day(period.end)).into_any()
+                format::days(centre::day(period.start), format::last_day(period.end)).into_any()
             }),
         ),
         (

@@ -2,14 +2,14 @@
 
 use axum::response::Response;
 use purser_domain::request::RequestKind;
-use purser_domain::{FieldError, Minutes, RequestId, Resource, midnight};
+use purser_domain::{FieldError, Minutes, RequestId, Resource};
 use purser_service::Result;
 use purser_service::queries::allocations;
 use purser_service::requests::Terms;
 use purser_service::requests::ask::{self, NewRequest, Revision};
 
 use crate::allocations::amount::Measure;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 struct Posted {
     kind: RequestKind,
@@ -29,6 +29,7 @@ fn posted(page_request: &PageRequest, measure: Measure, shown: Option<Minutes>) 
     let [project, title, funder, grant_number, to_project, category, justification] =
         ["project", "title", "funder", "grant_number", "to_project", "category", "justification"]
             .map(|name| fields.optional_text(name).map(str::to_owned));
+    let mut units = super::award_fields::amounts_in(&mut fields);
     let terms = Terms {
         project,
         title,
@@ -38,10 +39,11 @@ fn posted(page_request: &PageRequest, measure: Measure, shown: Option<Minutes>) 
         amount: measure.read(&mut fields, shown),
         to_project,
         category,
-        starts_at: fields.optional_date("starts_at").map(midnight),
+        starts_at: fields.optional_date("starts_at").map(centre::midnight),
         ends_at: fields.optional_end("ends_at"),
-        cpu: fields.optional_hours("cpu"),
-        gpu: fields.optional_hours("gpu"),
+        cpu: units.remove(&Resource::Cpu),
+        gpu: units.remove(&Resource::Gpu),
+        units,
         storage_gib: fields.optional_gib("storage_gib").or(kind.is_award().then_some(0)),
         justification: justification.unwrap_or_default(),
     };
@@ -79,7 +81,7 @@ pub async fn create(page_request: PageRequest) -> Result<Response> {
         Some(id) => {
             Measure::today(&allocations::get(portal, actor, id.into()).await?, portal.now())
         }
-        None => Measure::Hours(Resource::Cpu),
+        None => Measure::Units(Resource::Cpu),
     };
     let Posted { kind, terms, draft, unreadable } = posted(&page_request, measure, None)?;
     let new = NewRequest { kind, terms, draft, retry_key: page_request.retry_key() };

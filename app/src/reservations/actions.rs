@@ -16,7 +16,7 @@ use super::parts::{self, when};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Form, hidden, select_or};
 use crate::ui::layout::Card;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 pub fn proposal(
     request: &PageRequest,
@@ -24,8 +24,9 @@ pub fn proposal(
     quote: Option<&Quote>,
 ) -> Option<AnyView> {
     let (slot, actor) = (reservation.proposal?, request.actor().ok()?);
-    let price =
-        quote.map(|quote| format!(", for {}", request.unit.short(quote.cost))).unwrap_or_default();
+    let price = quote
+        .map(|quote| format!(", for {}", centre::unit(reservation.resource).short(quote.cost)))
+        .unwrap_or_default();
     let is_late = quote.is_some_and(|quote| {
         quote.cost > Minutes::ZERO
             && slot.starts_at - Duration::hours(quote.rules.free_cancel_hours)
@@ -144,7 +145,7 @@ pub async fn cancel(request: PageRequest) -> Result<Response> {
         (true, _, Minutes::ZERO) => "It has begun, so all of it is charged.".to_owned(),
         (true, ..) => "It has begun. The time that it has had is charged, and so is any block that is too near to be cancelled for free.".to_owned(),
         (false, Minutes::ZERO, _) => "This costs nothing.".to_owned(),
-        (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", request.unit.short(charged)),
+        (false, charged, _) => format!("It is too near to be cancelled for free: {} is charged.", centre::unit(reservation.resource).short(charged)),
     };
     let effect =
         format!("{cost} Jobs that run inside are stopped, and those that wait for it are held.");

@@ -16,7 +16,7 @@ use purser_service::{Error, Result, local_time};
 use super::calendar;
 use super::form::{self, TYPED_MOMENT, Values};
 use crate::ui::layout::{Tone, anchor, notice};
-use crate::web::{Fields, PageRequest, link};
+use crate::web::{Fields, PageRequest, centre, link};
 
 pub enum Answer {
     Quote(Box<Quote>, i64),
@@ -123,20 +123,20 @@ fn price(request: &PageRequest, quote: &Quote, nodes: i64, zone: Tz) -> AnyView 
         });
     view! {
         <div>
-            <p class="figure">{request.unit.figure(quote.cost)}<span>{format!(" {}", quote.resource.unit_name(request.unit))}</span></p>
-            <p>{size}{funds(request, quote)}</p>
+            <p class="figure">{centre::unit(quote.resource).figure(quote.cost)}<span>{format!(" {}", centre::unit(quote.resource).name(quote.resource))}</span></p>
+            <p>{size}{funds(quote)}</p>
             <p class="hint">{cancelling}</p>
         </div>
     }
     .into_any()
 }
 
-pub fn funds(request: &PageRequest, quote: &Quote) -> AnyView {
+pub fn funds(quote: &Quote) -> AnyView {
     let covered =
         quote.funds.iter().filter(|funds| funds.available_after >= Minutes::ZERO).enumerate().map(
             |(index, funds)| {
                 let [before, after] = [funds.available, funds.available_after]
-                    .map(|amount| request.unit.short(amount));
+                    .map(|amount| centre::unit(quote.resource).short(amount));
                 let name = if index == 0 { "The allocation" } else { "The next one" };
                 (
                     anchor(format!("/allocations/{}", funds.allocation), name),

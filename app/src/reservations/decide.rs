@@ -13,11 +13,12 @@ use purser_service::reservations::schedule::Slot;
 use purser_service::{Error, Power, Result, local_time};
 
 use super::parts;
+use crate::allocations::amount::Measure;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden};
 use crate::ui::format;
 use crate::ui::layout::Card;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 pub fn cards(request: &PageRequest, reservation: &Reservation, quote: Option<&Quote>) -> AnyView {
     let is_movable = reservation.is_decidable
@@ -95,8 +96,8 @@ fn refund_card(reservation: &Reservation) -> AnyView {
     let (action, revision) =
         (format!("{}/refund", parts::address(reservation)), reservation.revision);
     let (label, default) = (
-        format!("{} hours", reservation.resource.measure()),
-        format::typed_hours(reservation.debit),
+        Measure::Units(reservation.resource).label(),
+        centre::unit(reservation.resource).typed(reservation.debit),
     );
     let is_open =
         crate::web::rendering().returned().is_some_and(|returned| returned.form == "refund");
@@ -146,7 +147,7 @@ pub async fn decide(request: PageRequest) -> Result<Response> {
                 format!(
                     "Reserves {}{blocks} on {when}, and holds {} of {}.",
                     parts::size(&reservation),
-                    request.unit.short(price),
+                    centre::unit(reservation.resource).short(price),
                     reservation.project
                 ),
                 "Approve",
@@ -193,12 +194,12 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     actor.require(Power::MoveCredit)?;
     let mut fields = request.fields();
     let refund = Refund {
-        amount: fields.hours("amount"),
+        amount: fields.amount("amount", centre::unit(reservation.resource)),
         reason: fields.text("reason", "Enter a reason"),
         revision: decision(&request).revision,
     };
     fields.finish()?;
-    let amount = request.unit.short(refund.amount);
+    let amount = centre::unit(reservation.resource).short(refund.amount);
     let latest = reservation
         .blocks
         .iter()

@@ -17,7 +17,7 @@ use crate::ui::bar::bar;
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, button, facts, notice};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -95,8 +95,10 @@ fn maintenance(reservation: &Reservation) -> Option<AnyView> {
 
 fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
     let text = |text: String| Some(text.into_any());
-    let amount =
-        |amount: Minutes| (amount > Minutes::ZERO).then(|| request.unit.short(amount).into_any());
+    let amount = |amount: Minutes| {
+        (amount > Minutes::ZERO)
+            .then(|| centre::unit(reservation.resource).short(amount).into_any())
+    };
     let theirs = reservation
         .timezone
         .parse()
@@ -142,11 +144,7 @@ fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
         ),
         (
             "Price",
-            text(format!(
-                "{} {}",
-                request.unit.figure(reservation.cost),
-                reservation.resource.unit_name(request.unit)
-            )),
+            text(centre::unit(reservation.resource).named(reservation.cost, reservation.resource)),
         ),
         ("Held", amount(reservation.held)),
         (
@@ -159,7 +157,7 @@ fn details(request: &PageRequest, reservation: &Reservation) -> AnyView {
             paid_by.map(|id| {
                 anchor(
                     format!("/allocations/{id}/statement"),
-                    format!("{} {}", reservation.project, reservation.resource.label()),
+                    format!("{} {}", reservation.project, centre::label(reservation.resource)),
                 )
             }),
         ),
@@ -241,10 +239,9 @@ fn blocks(reservation: &Reservation) -> Option<AnyView> {
             )
         })
         .class("wraps")
-        .amount(
-            "Cost",
-            |block| if block.stage <= BlockStage::Booked { block.cost } else { block.debit },
-        )
+        .amount("Cost", centre::unit(reservation.resource), |block| {
+            if block.stage <= BlockStage::Booked { block.cost } else { block.debit }
+        })
         .only_if(reservation.blocks.iter().any(|block| block.stage != BlockStage::Asked), |table| {
             table.text("State", state).class("wraps")
         })
@@ -253,8 +250,7 @@ fn blocks(reservation: &Reservation) -> Option<AnyView> {
 }
 
 fn outlook(request: &PageRequest, quote: &Quote) -> AnyView {
-    let (funds, obstacles) =
-        (answer::funds(request, quote), answer::obstacles(quote, request.zone()));
+    let (funds, obstacles) = (answer::funds(quote), answer::obstacles(quote, request.zone()));
     let (queue, days) = (answer::queue(quote), answer::days(request, quote));
     view! { <Card title="Nodes and credit">{obstacles}<p>{funds}</p>{queue}{days}</Card> }
         .into_any()

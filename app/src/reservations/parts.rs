@@ -11,7 +11,7 @@ use purser_service::reservations::schedule::{Every, Repeat};
 
 use crate::ui::layout::{Tone, anchor, aside, badge};
 use crate::ui::table::Table;
-use crate::web::rendering;
+use crate::web::{centre, rendering};
 
 pub fn address(reservation: &Reservation) -> String {
     format!("/reservations/{}", reservation.id)
@@ -87,12 +87,12 @@ pub fn table(caption: &str, reservations: &[Reservation], empty: &str) -> AnyVie
         .class("wraps")
         .text("When", |reservation| (times(reservation), aside(reservation.repeat.map(repetition))))
         .wide_only()
-        .amount("Cost", |reservation| {
-            if reservation.state <= ReservationState::Approved {
-                reservation.cost
-            } else {
-                reservation.debit
-            }
+        .credit("Cost", |reservation| {
+            let is_ahead = reservation.state <= ReservationState::Approved;
+            (
+                if is_ahead { reservation.cost } else { reservation.debit },
+                centre::unit(reservation.resource),
+            )
         })
         .wide_only()
         .text("State", |reservation| state_badge(reservation, now))

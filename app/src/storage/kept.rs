@@ -6,7 +6,7 @@ use axum::response::Response;
 use chrono::NaiveDate;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
-use purser_domain::{Minutes, Resource, midnight};
+use purser_domain::{Denomination, Minutes, Resource};
 use purser_service::Result;
 use purser_service::days::{Days, Period};
 use purser_service::paging::Paging;
@@ -25,7 +25,7 @@ use crate::ui::format;
 use crate::ui::layout::{Card, Tone, aside, badge, notice};
 use crate::ui::table::Table;
 use crate::web::csv::{self, Row};
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 const MOST_POINTS: usize = 120;
 
@@ -124,7 +124,7 @@ impl Kept {
         shown.reverse();
         let granted = |day: NaiveDate| {
             let covering = self.allocations.iter().find(|allocation| {
-                (allocation.starts_at..allocation.ends_at).contains(&midnight(day))
+                (allocation.starts_at..allocation.ends_at).contains(&centre::midnight(day))
             });
             covering.filter(|_| !self.free.iter().any(|free| free == name)).map(granted_gib)
         };
@@ -191,7 +191,7 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
                 .value(reading.used_bytes);
             row.optional(reading.quota_bytes)
                 .optional(reading.near_purge_bytes)
-                .amount(reading.debit)
+                .amount(reading.debit, Denomination::HOURS)
         },
     );
     let header =

@@ -2,7 +2,7 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Minutes;
+use purser_domain::{Minutes, Unit};
 use purser_service::ledger::rehearse;
 use purser_service::tickets::context::{self, TicketContext};
 use purser_service::{Error, Result};
@@ -16,7 +16,7 @@ use crate::ui::format;
 use crate::ui::job_state::state_badge;
 use crate::ui::layout::{Card, Tone, anchor, aside, badge};
 use crate::ui::table::Table;
-use crate::web::PageRequest;
+use crate::web::{PageRequest, centre};
 
 pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
     let when = |time| aside(Some(format::moment(time)));
@@ -31,15 +31,17 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         .text("State", |job| {
             if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
         })
-        .amount("Cost", |job| (job.held == Minutes::ZERO).then_some(job.debit))
+        .credit("Cost", |job| {
+            ((job.held == Minutes::ZERO).then_some(job.debit), centre::unit(job.resource))
+        })
         .view("No job has run.");
     let refusals = Table::new("Recent refusals", &context.failures)
         .text("Job", |failure| {
             (anchor(format!("/refusals/{}", failure.id), failure.job), when(failure.started_at))
         })
         .class("wraps")
-        .amount("Needed", |failure| failure.needed)
-        .amount("Available", |failure| failure.available)
+        .credit("Needed", |failure| (failure.needed, centre::unit(failure.resource)))
+        .credit("Available", |failure| (failure.available, centre::unit(failure.resource)))
         .view("No job was refused.");
     let tickets = Table::new("Other tickets", &context.tickets)
         .text("Ticket", |other| anchor(parts::address(other.id), &other.subject))
@@ -47,14 +49,23 @@ pub fn view(ticket: i64, context: &TicketContext) -> AnyView {
         .view("This is their first.");
     let charged =
         context.jobs.iter().filter(|job| job.allocation.is_some() && job.debit > Minutes::ZERO);
+    let measure = Measure::of(charged.clone().map(|job| job.resource).next(), None);
+    let is_mixed = charged
+        .clone()
+        .any(|job| Measure::Units(job.resource).short_label() != measure.short_label());
+    let label = is_mixed.then(|| "Amount, in the job's unit".to_owned());
     let charged = Vec::from_iter(charged.map(|job| {
-        (job.id, format!("{}, which cost {}\u{a0}h", job.label, format::typed_hours(job.debit)))
+        let unit = centre::unit(job.resource).in_unit(Unit::Hours);
+        (
+            job.id,
+            format!("{}, which cost {}\u{a0}{}", job.label, unit.typed(job.debit), unit.symbol()),
+        )
     }));
     let refund = (!charged.is_empty()).then(|| {
         let form = view! {
             <Form id="refund" defaults=Defaults::Suggested action=format!("/tickets/{ticket}/refunds") submit="Review the refund">
                 <Field name="run" label="Job" kind=select(charged) />
-                <MovementFields measure=Measure::COMPUTE />
+                <MovementFields measure label />
             </Form>
         };
         folded("refund", "Refund a job", form)
@@ -74,22 +85,22 @@ pub async fn refund(request: PageRequest) -> Result<Response> {
     let jobs = context::get(portal, actor, id).await?.jobs;
     let mut fields = request.fields();
     let run = fields.count("run", "Choose a job");
-    let refund = movement(&request, fields, Measure::COMPUTE)?;
-    let job = jobs
-        .into_iter()
-        .find(|job| job.id.0 == run)
-        .ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
+    let job = jobs.into_iter().find(|job| job.id.0 == run);
+    let measure = Measure::of(job.as_ref().map(|job| job.resource), None);
+    let refund = movement(&request, fields, measure)?;
+    let job = job.ok_or_else(|| Error::invalid("run", "Choose one of these jobs"))?;
+    let amount = measure.said(refund.amount);
     let remark = expiry_remark(&request, &job).await?;
     let effect = format!(
-        "{} gets back {} for job {}, and the ticket records it.{remark}",
-        job.project, refund.amount, job.label
+        "{} gets back {amount} for job {}, and the ticket records it.{remark}",
+        job.project, job.label
     );
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
     if let Some(review) =
-        request.review_after(rehearsal, effect, format!("Refund {}", refund.amount)).await?
+        request.review_after(rehearsal, effect, format!("Refund {amount}")).await?
     {
         return Ok(review);
     }
     context::refund(portal, actor, id, job.id, &refund).await?;
-    request.done(&parts::address(id), format!("Refunded {}.", refund.amount)).await
+    request.done(&parts::address(id), format!("Refunded {amount}.")).await
 }

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use purser_domain::why::{Answer, Explanation, Finding, Habit, Severity};
 
 use crate::ui::layout::{Card, Tone, anchor, badge};
-use crate::web::rendering;
+use crate::web::centre;
 
 /// Renders text, with the parts between backticks as code.
 pub fn prose(text: &str) -> AnyView {
@@ -73,10 +73,9 @@ fn finding(finding: &Finding) -> AnyView {
 
 /// Renders advice from patterns in a user's jobs. `links` adds a link to the latest job of each.
 pub fn habits(habits: &[Habit], links: bool) -> AnyView {
-    let unit = rendering().unit;
     let items = habits.iter().map(|habit| {
         let stake =
-            format!("{} of {} {}", unit.short(habit.at_stake), habit.resource.label(), habit.stake);
+            format!("{} {}", centre::amount_of(habit.at_stake, habit.resource), habit.stake);
         let latest =
             links.then(|| anchor(format!("/jobs/{}", habit.latest_run), "The latest of them"));
         view! {

@@ -5,7 +5,7 @@ use purser_domain::Unit;
 use purser_service::{Actor, Power};
 
 use super::form::PostButton;
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 /// A menu entry's section, address and label, and whether this user is shown it.
 type Entry = (Section, &'static str, &'static str, bool);
@@ -56,9 +56,11 @@ fn menu(actor: &Actor, unit: Unit, current: Section) -> AnyView {
         let heading = title.map(|title| view! { <p>{title}</p> });
         (!links.is_empty()).then(|| view! { <div>{heading}<ul>{links}</ul></div> })
     });
-    let (other, label) = match unit {
-        Unit::Hours => (Unit::Minutes, "Show minutes"),
-        Unit::Minutes => (Unit::Hours, "Show hours"),
+    let (other, label) = match (unit, centre::rules().units.0.is_empty()) {
+        (Unit::Hours, true) => (Unit::Minutes, "Show minutes"),
+        (Unit::Minutes, true) => (Unit::Hours, "Show hours"),
+        (Unit::Hours, false) => (Unit::Minutes, "Show exact amounts"),
+        (Unit::Minutes, false) => (Unit::Hours, "Show rounded amounts"),
     };
     view! {
         <button type="button" popovertarget="menu">"Menu"{unread(actor)}</button>
@@ -80,16 +82,17 @@ fn unread(actor: &Actor) -> AnyView {
 }
 
 fn groups(actor: &Actor) -> [(Option<&'static str>, Vec<Entry>); 5] {
-    let is_staff = actor.can(Power::ReadAllProjects);
+    let (is_staff, rules) = (actor.can(Power::ReadAllProjects), centre::rules());
     // A funder's officer only reads accounts.
     let computes = is_staff || actor.has_projects() || actor.funder().is_none();
     let own =
         vec![(Section::Home, "/", "Home", true), (Section::Notices, "/notices", "Notices", true)];
     let running = vec![
         (Section::Plan, "/plan", "Plan a job", computes),
+        (Section::Costs, "/costs", "What jobs cost", computes),
         (Section::Queue, "/queue", "Queue", computes),
         (Section::Jobs, "/jobs", "Jobs", true),
-        (Section::Refusals, "/refusals", "Refusals", true),
+        (Section::Refusals, "/refusals", "Refusals", !rules.is_without_balances),
         (Section::Reservations, "/reservations", "Reservations", computes),
     ];
     let credit = vec![
@@ -106,6 +109,7 @@ fn groups(actor: &Actor) -> [(Option<&'static str>, Vec<Entry>); 5] {
     let centre = vec![
         (Section::People, "/people", "People", is_staff),
         (Section::Partitions, "/partitions", "Partitions", is_staff),
+        (Section::Rules, "/rules", "Rules", is_staff && *rules != Default::default()),
         (Section::Lab, "/lab", "Policy lab", actor.can(Power::MoveCredit)),
         (Section::Journal, "/journal", "Audit log", actor.can(Power::Audit)),
         (Section::Admin, "/admin", "Admin", actor.can(Power::Administer)),

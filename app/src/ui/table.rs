@@ -35,26 +35,34 @@ impl<'a, R> Table<'a, R> {
         self.text(heading, cell).class("number")
     }
 
-    /// Adds a column of amounts in the reader's unit, which the heading names.
-    pub fn amount<A: Into<Option<Minutes>>>(self, heading: &str, cell: impl Fn(&R) -> A) -> Self {
-        let unit = rendering().unit;
+    /// Adds a column of amounts in one unit, which the heading names.
+    pub fn amount<A: Into<Option<Minutes>>>(
+        self,
+        heading: &str,
+        unit: Denomination,
+        cell: impl Fn(&R) -> A,
+    ) -> Self {
         let figure = |row: &R| cell(row).into().map(|amount| unit.figure(amount));
         self.number(&format!("{heading} ({})", unit.symbol()), figure)
     }
 
-    /// Adds a column of allocations' amounts. If their units differ, each cell names its own.
-    pub fn credit(self, heading: &str, cell: impl Fn(&R) -> (Minutes, Denomination)) -> Self {
-        let first = self.rows.first().map(|row| cell(row).1.symbol());
-        match first.filter(|symbol| self.rows.iter().all(|row| cell(row).1.symbol() == *symbol)) {
-            Some(symbol) => self.number(&format!("{heading} ({symbol})"), |row| {
-                let (amount, unit) = cell(row);
-                unit.figure(amount)
-            }),
-            None => self.number(heading, |row| {
-                let (amount, unit) = cell(row);
-                unit.short(amount)
-            }),
-        }
+    /// Adds a column of amounts. If their units differ, each cell names its own.
+    pub fn credit<A: Into<Option<Minutes>>>(
+        self,
+        heading: &str,
+        cell: impl Fn(&R) -> (A, Denomination),
+    ) -> Self {
+        let first = self.rows.first().map(|row| cell(row).1);
+        let shared = first
+            .filter(|first| self.rows.iter().all(|row| cell(row).1.symbol() == first.symbol()));
+        let heading =
+            shared.map_or(heading.to_owned(), |unit| format!("{heading} ({})", unit.symbol()));
+        self.number(&heading, |row| {
+            let (amount, unit) = cell(row);
+            amount.into().map(|amount| {
+                if shared.is_some() { unit.figure(amount) } else { unit.short(amount) }
+            })
+        })
     }
 
     /// Leaves the last column out on a phone.

@@ -15,7 +15,7 @@ use crate::ui::form::{Field, Filters};
 use crate::ui::format;
 use crate::ui::layout::{Card, anchor, aside, switch};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, link, rendering};
+use crate::web::{PageRequest, centre, link, rendering};
 
 /// How many users are listed at first. A link shows the rest.
 const RANKED_AT_FIRST: usize = 12;
@@ -24,6 +24,7 @@ pub struct Panel {
     usage: Usage,
     palette: Palette,
     chart: Chart,
+    unit: purser_domain::Denomination,
     /// The jobs page's filters for this scope and period.
     jobs_filter: Vec<(&'static str, String)>,
     project: String,
@@ -42,7 +43,7 @@ impl Panel {
         let palette = Palette::of(&usage.users);
         let by_day = debits.by_day(Some(&palette.users()));
 
-        let today = portal.now().date_naive();
+        let today = centre::day(portal.now());
         let (resource, last_day, mut jobs_filter) = match scope {
             Scope::Allocation(allocation) => (
                 allocation.resource,
@@ -65,7 +66,16 @@ impl Panel {
             .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
         let csv = request.link_with(&format!("{}/days.csv", request.uri.path()), &[]);
         let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
-        Ok(Self { usage, palette, chart, jobs_filter, project, last_day, is_private })
+        Ok(Self {
+            usage,
+            palette,
+            chart,
+            unit: centre::unit(resource),
+            jobs_filter,
+            project,
+            last_day,
+            is_private,
+        })
     }
 
     pub fn view(self) -> AnyView {
@@ -76,14 +86,14 @@ impl Panel {
         let csv =
             anchor(request.link_with(&format!("{}/users.csv", request.uri.path()), &[]), "CSV");
         let ranked = self.ranked();
-        let over_time = (!is_empty).then(|| self.chart.view());
+        let over_time = (!is_empty).then(|| self.chart.view_in(self.unit));
         view! {
             <Card id="usage" title=format!("Debits per user, {days}")>
                 <div class="toolbar">
                     {presets}
                     <Filters submit="Show" keep=&["resource"] anchor="#usage">
-                        <Field name="from" label=format::utc_days("First day") kind=Kind::Date />
-                        <Field name="to" label=format::utc_days("Last day") kind=Kind::Date />
+                        <Field name="from" label=format::centre_days("First day") kind=Kind::Date />
+                        <Field name="to" label=format::centre_days("Last day") kind=Kind::Date />
                     </Filters>
                 </div>
                 {over_time}
@@ -139,12 +149,12 @@ impl Panel {
                 view! { <span class="meter ranked">{bar(&[(row.colour, row.debit.0)], largest)}<span>{share}</span></span> }
             })
             .class("grows")
-            .amount("Debit", |row| row.debit)
-            .total(request.unit.figure(total))
+            .amount("Debit", self.unit, |row| row.debit)
+            .total(self.unit.figure(total))
             .only_if(held > Minutes::ZERO, |table| {
-                table.amount("Held now", |row| row.held).total(request.unit.figure(held)).wide_only()
+                table.amount("Held now", self.unit, |row| row.held).total(self.unit.figure(held)).wide_only()
             })
-            .only_if(rows.iter().any(|row| row.cap.is_some()), |table| table.amount("Cap", |row| row.cap))
+            .only_if(rows.iter().any(|row| row.cap.is_some()), |table| table.amount("Cap", self.unit, |row| row.cap))
             .number("Jobs", |row| grouped(row.jobs))
             .total(grouped(users.iter().map(|user| user.jobs).sum()))
             .wide_only()

@@ -5,6 +5,7 @@ use purser_service::days::Period;
 use purser_service::queries::usage::{DayUsage, UserUsage};
 
 use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
+use crate::web::centre;
 
 /// The users who get a colour of their own, largest first.
 pub(super) struct Palette(Vec<(UserId, String, &'static str)>);
@@ -60,7 +61,7 @@ pub(super) fn chart(
     });
     Chart {
         title: format!("Debits per user and {step}"),
-        measure: format!("Per {step}, in {}", resource.measure()),
+        measure: format!("Per {step}, in {}", centre::label(resource)),
         period,
         series: series.collect(),
         slots,

@@ -28,9 +28,18 @@ impl Row {
         self
     }
 
-    /// Two columns: exact minutes, and rounded hours.
-    pub fn amount(self, amount: Minutes) -> Self {
-        self.value(amount.0).value(Denomination::Time(Unit::Hours).plain(amount))
+    /// Two columns: the ledger's integer, and rounded units.
+    pub fn amount(self, amount: Minutes, unit: Denomination) -> Self {
+        self.value(amount.0).value(unit.in_unit(Unit::Hours).plain(amount))
+    }
+}
+
+/// Where a centre has named units, the columns of charges are not minutes and hours.
+pub fn header_for(is_named: bool, header: &str) -> String {
+    if is_named {
+        header.replace("_minutes", "_parts").replace("_hours", "_units")
+    } else {
+        header.to_owned()
     }
 }
 
@@ -61,7 +70,11 @@ mod tests {
 
     #[test]
     fn formulas_become_text_and_negative_amounts_stay_numbers() {
-        let row = Row::new().text("=1+1").text(" @x").text("a,\"b\"").amount(Minutes(-240));
+        let row = Row::new()
+            .text("=1+1")
+            .text(" @x")
+            .text("a,\"b\"")
+            .amount(Minutes(-240), Denomination::HOURS);
         assert_eq!(encode([row]), b"'=1+1,' @x,\"a,\"\"b\"\"\",-240,-4\n");
         assert_eq!(encode([Row::new().text("a;=1; b")]), b"a;'=1; b\n");
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use chrono::{DateTime, MappedLocalTime, NaiveDate, NaiveDateTime, Utc};
 use purser_domain::amount::parse_thousandths;
 use purser_domain::duration::parse_typed_limit;
-use purser_domain::{FieldError, Minutes, midnight};
+use purser_domain::{Denomination, FieldError, Minutes};
 use purser_service::{Error, Result, storage};
 
 use super::zone;
@@ -57,12 +57,13 @@ impl<'a> Fields<'a> {
         self.required(name, missing, String::from_str).unwrap_or_default()
     }
 
-    pub fn hours(&mut self, name: &str) -> Minutes {
-        self.required(name, "Enter the hours", hours).unwrap_or_default()
+    pub fn amount(&mut self, name: &str, unit: Denomination) -> Minutes {
+        let missing = if unit.is_named() { "Enter the amount" } else { "Enter the hours" };
+        self.required(name, missing, |text| amount(text, unit)).unwrap_or_default()
     }
 
-    pub fn optional_hours(&mut self, name: &str) -> Option<Minutes> {
-        self.optional(name, hours)
+    pub fn optional_amount(&mut self, name: &str, unit: Denomination) -> Option<Minutes> {
+        self.optional(name, |text| amount(text, unit))
     }
 
     pub fn thousandths(&mut self, name: &str, missing: &str) -> i64 {
@@ -95,7 +96,7 @@ impl<'a> Fields<'a> {
 
     /// Reads a period's last day, and returns the midnight at which that day ends.
     pub fn optional_end(&mut self, name: &str) -> Option<DateTime<Utc>> {
-        self.optional_date(name)?.succ_opt().map(midnight)
+        self.optional_date(name)?.succ_opt().map(super::centre::midnight)
     }
 
     /// Reads a day and a time in the user's time zone.
@@ -141,8 +142,8 @@ fn unambiguous(text: &str) -> Result<&str, String> {
     }
 }
 
-fn hours(text: &str) -> Result<Minutes, String> {
-    Minutes::parse_hours(unambiguous(text)?).map_err(|error| error.to_string())
+fn amount(text: &str, unit: Denomination) -> Result<Minutes, String> {
+    unit.parse(unambiguous(text)?).map_err(|error| error.to_string())
 }
 
 fn count(text: &str) -> Result<i64, String> {
@@ -199,6 +200,10 @@ mod tests {
 
     use super::*;
 
+    fn hours(text: &str) -> Result<Minutes, String> {
+        amount(text, Denomination::HOURS)
+    }
+
     #[test]
     fn a_point_before_three_digits_is_asked_about_and_both_answers_are_taken() {
         for (text, answers) in
@@ -224,7 +229,7 @@ mod tests {
     #[test]
     fn an_amount_that_a_field_shows_reads_back_the_same() {
         for amount in (0..200).map(Minutes) {
-            assert_eq!(hours(&format::typed_hours(amount)), Ok(amount));
+            assert_eq!(hours(&Denomination::HOURS.typed(amount)), Ok(amount));
         }
     }
 

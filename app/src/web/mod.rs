@@ -1,6 +1,7 @@
 //! What every handler shares: the request, the page around its view, forms, links and CSV.
 
 mod bare_failure;
+pub mod centre;
 pub mod csv;
 mod failure;
 mod fields;

@@ -47,6 +47,7 @@ pub struct RequestData {
     pub method: Method,
     pub uri: Uri,
     pub unit: Unit,
+    pub rules: Arc<purser_service::policy::Rules>,
     pub address: Option<IpAddr>,
     /// What a posted form holds, or else the query; without empty values.
     pub values: Vec<(String, String)>,
@@ -84,6 +85,7 @@ impl PageRequest {
             method: parts.method.clone(),
             uri: parts.uri.clone(),
             unit: Unit::Hours,
+            rules: Arc::default(),
             address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip()),
             values: Vec::new(),
             files: Vec::new(),
@@ -124,6 +126,7 @@ impl RequestData {
                 actor => Some(actor?),
             };
         }
+        self.rules = self.portal().rules().await?;
         self.unit = self.session.get(UNIT).await.map_err(session_failed)?.unwrap_or(Unit::Hours);
 
         let path = self.uri.path();
@@ -197,7 +200,18 @@ impl RequestData {
     }
 
     pub fn zone(&self) -> Tz {
-        self.actor.as_ref().map_or(Tz::UTC, Actor::zone)
+        self.actor.as_ref().map_or(self.rules.calendar.0, Actor::zone)
+    }
+
+    /// Runs work with this reader's time zone and the centre's rules at hand.
+    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        super::centre::CENTRE
+            .scope((self.rules.clone(), self.unit), super::zone::scope(self.zone(), work))
+    }
+
+    /// The centre's own day.
+    pub fn today(&self) -> chrono::NaiveDate {
+        self.rules.calendar.day(self.portal().now())
     }
 
     /// The portal and the signed-in actor, which nearly every use case takes first.

@@ -1,7 +1,6 @@
 //! The document around each page's view.
 
 use axum::response::{Html, IntoResponse, Response};
-use chrono_tz::Tz;
 use leptos::prelude::*;
 use purser_service::turns::Turn;
 
@@ -24,6 +23,8 @@ pub enum Section {
     Refusals,
     Plan,
     Partitions,
+    Costs,
+    Rules,
     People,
     Requests,
     Reports,
@@ -67,7 +68,12 @@ impl PageRequest {
         view: impl FnOnce() -> V + Send + 'static,
     ) -> purser_service::Result<Response> {
         let (request, zone) = (self.clone(), super::zone::current());
-        turn.run(move || super::zone::within(zone, || request.page(&title, section, view))).await
+        turn.run(move || {
+            super::centre::CENTRE.sync_scope((request.rules.clone(), request.unit), || {
+                super::zone::within(zone, || request.page(&title, section, view))
+            })
+        })
+        .await
     }
 
     /// The form that was sent back to this page, if any.
@@ -129,8 +135,14 @@ fn outcome(request: &PageRequest) -> Option<AnyView> {
 
 fn footer() -> AnyView {
     let text = match super::zone::current() {
-        Tz::UTC => "Times and days are in UTC. ".to_owned(),
-        _ => format!("Times are in {}, and the days of accounting in UTC. ", format::zone_name()),
+        zone if zone == super::centre::calendar().0 => {
+            format!("Times and days are in {}. ", format::zone_name())
+        }
+        _ => format!(
+            "Times are in {}, and the days of accounting in {}. ",
+            format::zone_name(),
+            format::centre_zone_name()
+        ),
     };
     view! { <footer>{text}{anchor("/account#times", "Choose your zone")}</footer> }.into_any()
 }

@@ -68,6 +68,17 @@ impl PageRequest {
         link::local(self.value(RETURN_TO))
     }
 
+    /// What was typed into a field of a form that now awaits confirmation.
+    pub fn under_review(&self, form: &str, field: &str) -> Option<&str> {
+        let returned = self
+            .flash
+            .as_ref()?
+            .returned
+            .as_ref()
+            .filter(|returned| returned.form == form && returned.review.is_some())?;
+        Some(returned.values.iter().find(|pair| pair.0 == field).map_or("", |pair| &pair.1))
+    }
+
     pub fn retry_key(&self) -> Option<String> {
         self.value(RETRY_KEY).map(str::to_owned)
     }

@@ -11,7 +11,7 @@ use crate::ui::bar::{bar, percent};
 use crate::ui::findings::prose;
 use crate::ui::layout::{Card, anchor, aside};
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link};
+use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -24,12 +24,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .class("grows")
             .wide_only()
             .number("Jobs", |row| grouped(row.jobs))
-            .number("Users", |row| row.users.to_string())
-            .amount("CPU spent", |row| row.cpu)
-            .wide_only()
-            .amount("GPU spent", |row| row.gpu)
-            .wide_only()
-            .view("No job has failed or been refused.");
+            .number("Users", |row| row.users.to_string());
+        let causes = request.rules.charged_units().into_iter().fold(causes, |table, unit| {
+            let heading = if centre::unit(unit).is_named() { "Spent".to_owned() } else { format!("{} spent", unit.label()) };
+            table.amount(&heading, centre::unit(unit), |row| row.spent(unit)).wide_only()
+        });
+        let causes = causes.view("No job has failed or been refused.");
         let people = Table::new("People whose jobs fail most", &overview.people)
             .text("User", |row| (anchor(link::to("/jobs", &[("user", &row.user)]), &row.user), aside(Some(row.commonest_cause.title().to_owned()))))
             .number("Failed", |row| format!("{} of {}", grouped(row.failed), grouped(row.jobs)))

@@ -3,14 +3,13 @@
 use axum::http::Method;
 use axum::response::Response;
 use leptos::prelude::*;
-use purser_domain::Unit;
 use purser_domain::why::Cost;
 use purser_service::Result;
 use purser_service::why::check::{self, NewCheck};
 
 use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
 use crate::ui::findings::{explanation, prose};
-use crate::web::{PageRequest, Section};
+use crate::web::{PageRequest, Section, centre};
 
 const OUTLINE: &str = "#!/bin/bash\n#SBATCH --job-name=example\n#SBATCH --cpus-per-task=4\n\
     #SBATCH --mem=8G\n#SBATCH --time=02:00:00\n\nsrun ./program\n";
@@ -36,7 +35,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 cluster_field(clusters, checked.as_ref().and_then(|checked| checked.cluster.clone()));
             let answer = match &checked {
                 Some(checked) => (
-                    checked.costs.iter().map(|price| cost(price, request.unit)).collect_view(),
+                    checked.costs.iter().map(cost).collect_view(),
                     (!checked.costs.is_empty())
                         .then(|| crate::plan::page::link_for(&script, checked.cluster.as_deref())),
                     explanation(&checked.explanation),
@@ -63,11 +62,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     ))
 }
 
-fn cost(cost: &Cost, unit: Unit) -> AnyView {
+fn cost(cost: &Cost) -> AnyView {
+    let unit = centre::unit(cost.resource);
+    let hardware = (!unit.is_named()).then(|| format!(" of {}", centre::label(cost.resource)));
     let sentences = purser_explain::text::cost(cost, unit).join(" ");
     view! {
         <div>
-            <p class="figure">{unit.short(cost.range.map_or(cost.cost, |range| range.most_cost))}<span>{format!(" of {}", cost.resource.label())}</span></p>
+            <p class="figure">{unit.short(cost.range.map_or(cost.cost, |range| range.most_cost))}<span>{hardware}</span></p>
             <p>{prose(&sentences)}</p>
         </div>
     }

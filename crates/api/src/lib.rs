@@ -17,6 +17,7 @@ mod reporting;
 mod requests;
 mod reservations;
 mod route;
+mod rules;
 mod search;
 mod status;
 mod storage;
@@ -46,6 +47,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Search", search::routes()),
         ("Projects", projects::routes()),
         ("Clusters", clusters::routes()),
+        ("Rules", rules::routes()),
         ("Tickets", tickets::routes()),
         ("Estimates", estimates::routes()),
         ("People", people::routes()),

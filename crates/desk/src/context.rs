@@ -99,7 +99,11 @@ pub async fn refund(
     let booked = Movement { reason, ..refund.clone() };
     ledger::refund::refund_known_to(portal, actor, run, &booked, &ticket.askers).await?;
 
-    let event = &history::refund_made(refund.amount, &job.label, refund.reason.trim());
+    let event = &history::refund_made(
+        portal.rules().await?.units.of(job.resource).exact(refund.amount),
+        &job.label,
+        refund.reason.trim(),
+    );
     let mut work = Work::begin(portal).await?;
     let mut ticket = work.lock(ticket.id).await?;
     let (author, retry_key) = (Some(reader.id), refund.retry_key.as_deref());

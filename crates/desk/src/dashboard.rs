@@ -1,7 +1,6 @@
 //! The help desk's statistics: backlog, response times and the most frequent causes.
 
 use chrono::{Duration, NaiveDate};
-use purser_domain::midnight;
 use purser_domain::ticket::TicketPriority;
 use purser_domain::why::Cause;
 use purser_platform::checks::Checks;
@@ -68,7 +67,8 @@ pub async fn get(portal: &Portal, actor: &Actor, query: DashboardQuery) -> Resul
     let desk = crate::settings::get(portal, actor).await?;
     let days = query.days.unwrap_or(30);
     Checks::default().within("days", days, 1..=3660).finish()?;
-    let today = portal.now().date_naive();
+    let calendar = portal.calendar().await?;
+    let today = calendar.day(portal.now());
     let period = Period { from: today - Duration::days(days - 1), to: today };
     let by_assignee = sqlx::query_as!(
         Workload,
@@ -81,19 +81,19 @@ pub async fn get(portal: &Portal, actor: &Actor, query: DashboardQuery) -> Resul
     );
     let days = sqlx::query_as!(
         DeskDay,
-        r#"select at::date as "day!", count(*) filter (where is_opening) as "opened!",
+        r#"select (at at time zone (select centre_zone()))::date as "day!", count(*) filter (where is_opening) as "opened!",
             count(*) filter (where not is_opening) as "resolved!"
         from tickets, lateral (values (created_at, true), (resolved_at, false)) step (at, is_opening)
         where merged_into is null and $2 <> all(tags) and updated_at >= $1 and at >= $1
         group by 1 order by 1"#,
-        midnight(period.from),
+        calendar.midnight(period.from),
         SPAM
     );
     let causes = sqlx::query!(
         r#"select cause, count(*) as "tickets!" from tickets
         where merged_into is null and $2 <> all(tags) and created_at >= $1
         group by 1 order by 2 desc, 1 limit 10"#,
-        midnight(period.from),
+        calendar.midnight(period.from),
         SPAM
     );
     let causes = causes.fetch_all(&portal.db).await?.into_iter();
@@ -131,7 +131,7 @@ async fn times(
             lateral (select case when $2 then worked_seconds else first_response_seconds end as taken) t
         where merged_into is null and $5 <> all(tags) and updated_at >= $1
             and case when $2 then resolved_at else created_at end >= $1"#,
-        midnight(period.from),
+        portal.calendar().await?.midnight(period.from),
         to_resolve,
         &priorities as _,
         &seconds,

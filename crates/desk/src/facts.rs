@@ -120,6 +120,7 @@ impl Known {
         let subject = format!("Job {}: {state}", job.label);
         self.note_job(&job.label, subject, [&job.cluster, &job.project], job.allocation);
         let mib = |size: i64| format!("{} MiB", grouped(size));
+        let rules = portal.rules().await?;
         let facts = [
             ("State", Some(job.state.to_string())),
             ("Exit code", details.exit_code.clone()),
@@ -137,8 +138,11 @@ impl Known {
             ("GPUs", details.gpus.filter(|gpus| *gpus > 0).map(grouped)),
             ("Memory", details.memory_mib.map(mib)),
             ("Peak memory", details.peak_memory_mib.map(mib)),
-            ("Held", (job.held > Minutes::ZERO).then(|| amount(job.held))),
-            ("Cost", Some(amount(job.debit))),
+            (
+                "Held",
+                (job.held > Minutes::ZERO).then(|| amount(rules.units.of(job.resource), job.held)),
+            ),
+            ("Cost", Some(amount(rules.units.of(job.resource), job.debit))),
         ];
         self.add(FactGroup {
             run: Some(id),
@@ -157,6 +161,7 @@ impl Known {
             [&refusal.cluster, &refusal.project],
             refusal.allocation,
         );
+        let rules = portal.rules().await?;
         let facts = [
             ("Message", refusal.message),
             ("When", moment(refusal.started_at)),
@@ -165,11 +170,12 @@ impl Known {
             ("Partition", format!("{} on {}", refusal.partition, refusal.cluster)),
             ("Billing", grouped(refusal.billing)),
             ("Time limit", describe(refusal.time_limit_minutes * 60)),
-            ("Needed", amount(refusal.needed)),
-            ("Available", amount(refusal.available)),
-            ("Held by other jobs", amount(refusal.held)),
+            ("Needed", amount(rules.units.of(refusal.resource), refusal.needed)),
+            ("Available", amount(rules.units.of(refusal.resource), refusal.available)),
+            ("Held by other jobs", amount(rules.units.of(refusal.resource), refusal.held)),
         ];
-        let reserved = (refusal.reserved > Minutes::ZERO).then(|| amount(refusal.reserved));
+        let reserved = (refusal.reserved > Minutes::ZERO)
+            .then(|| amount(rules.units.of(refusal.resource), refusal.reserved));
         let facts = facts.into_iter().map(|(name, value)| (name, Some(value)));
         let facts = facts.chain([("Held by reservations", reserved)]);
         let moments = moments([("When", Some(refusal.started_at))]);
@@ -195,6 +201,7 @@ impl Known {
         self.allocations.extend(
             block.and_then(|block| block.allocation).filter(|id| !self.allocations.contains(id)),
         );
+        let rules = portal.rules().await?;
         let facts = [
             ("State", Some(reservation.state.to_string())),
             ("Project", Some(reservation.project.clone())),
@@ -212,8 +219,8 @@ impl Known {
             ("Granted", block.and_then(|block| block.granted_nodes).map(grouped)),
             ("Slurm says", block.and_then(|block| block.problem.clone())),
             ("Users", Some(reservation.users.join(", ")).filter(|users| !users.is_empty())),
-            ("Held", Some(amount(reservation.held))),
-            ("Cost", Some(amount(reservation.debit))),
+            ("Held", Some(amount(rules.units.of(reservation.resource), reservation.held))),
+            ("Cost", Some(amount(rules.units.of(reservation.resource), reservation.debit))),
         ];
         let moments = moments([
             ("Starts", block.map(|block| block.starts_at)),
@@ -279,10 +286,7 @@ fn balance(allocation: &allocations::Allocation) -> FactGroup {
         ("Held", allocation.held),
         ("Balance", allocation.balance),
     ];
-    let said = |figure| match allocation.denomination(Unit::Hours) {
-        Denomination::Time(_) => amount(figure),
-        gib => gib.short(figure),
-    };
+    let said = |figure| amount(allocation.denomination(Unit::Hours), figure);
     let figures = figures.map(|(name, figure)| (name, Some(said(figure))));
     let facts = figures.into_iter().chain([("Ends", Some(moment(allocation.ends_at)))]);
     let title = format!("Allocation of {} for {}", allocation.project, allocation.resource.label());
@@ -310,7 +314,7 @@ fn moments<const N: usize>(
     named.into_iter().filter_map(|(name, time)| Some((name.to_owned(), time?))).collect()
 }
 
-fn amount(amount: Minutes) -> String {
-    let [hours, minutes] = [Unit::Hours, Unit::Minutes].map(|unit| unit.short(amount));
-    if hours == minutes { minutes } else { format!("{hours} ({minutes})") }
+fn amount(unit: Denomination, amount: Minutes) -> String {
+    let [rounded, exact] = [unit, unit.finest_if(true)].map(|unit| unit.short(amount));
+    if rounded == exact { exact } else { format!("{rounded} ({exact})") }
 }

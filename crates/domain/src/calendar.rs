@@ -1,28 +1,52 @@
-//! Days, which are UTC throughout the ledger, and how messages spell them.
+//! The centre's days, and how messages spell days and moments.
 
 use std::fmt::Display;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, TimeZone, Utc};
+use chrono_tz::Tz;
 
 pub const MOMENT: &str = "%-d %b %Y, %H:%M";
 
-pub fn midnight(day: NaiveDate) -> DateTime<Utc> {
-    day.and_time(NaiveTime::MIN).and_utc()
-}
+/// Divides time into the days of one zone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Calendar(pub Tz);
 
-/// The last day of a period that ends at this moment.
-pub fn last_day(ends_at: DateTime<Utc>) -> NaiveDate {
-    (ends_at - TimeDelta::seconds(1)).date_naive()
+impl Calendar {
+    pub const UTC: Self = Self(Tz::UTC);
+
+    pub fn day(self, time: DateTime<Utc>) -> NaiveDate {
+        time.with_timezone(&self.0).date_naive()
+    }
+
+    /// The first moment of a day. Where the clocks skip midnight, that is when they jump.
+    pub fn midnight(self, day: NaiveDate) -> DateTime<Utc> {
+        let midnight = day.and_time(NaiveTime::MIN);
+        let later =
+            (0..=96).filter_map(|step| midnight.checked_add_signed(TimeDelta::minutes(15 * step)));
+        let mut moments = later.filter_map(|time| self.0.from_local_datetime(&time).earliest());
+        moments.next().map_or(midnight.and_utc(), |moment| moment.to_utc())
+    }
+
+    /// The first moment after a day.
+    pub fn end_of(self, day: NaiveDate) -> DateTime<Utc> {
+        self.midnight(day.succ_opt().unwrap_or(day))
+    }
+
+    /// The last day of a period that ends at this moment.
+    pub fn last_day(self, ends_at: DateTime<Utc>) -> NaiveDate {
+        self.day(ends_at - TimeDelta::seconds(1))
+    }
+
+    /// Moves a moment by whole months, keeping its local time of day.
+    pub fn months_later(self, time: DateTime<Utc>, months: u32) -> DateTime<Utc> {
+        let day = self.day(time);
+        self.midnight(day + chrono::Months::new(months)) + (time - self.midnight(day))
+    }
 }
 
 /// `25 Dec 2030`
 pub fn date(day: NaiveDate) -> String {
     day.format("%-d %b %Y").to_string()
-}
-
-/// Formats the UTC date of a moment.
-pub fn day(time: DateTime<Utc>) -> String {
-    date(time.date_naive())
 }
 
 /// `25 Dec 2030, 09:30 CET`
@@ -37,4 +61,24 @@ pub fn spell(time: DateTime<Utc>, pattern: &str, zone: impl TimeZone<Offset: Dis
     let name = local.format("%Z").to_string();
     let prefix = if name.starts_with(['+', '-']) { "UTC" } else { "" };
     format!("{} {prefix}{name}", local.format(pattern))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_begins_when_the_zones_clocks_say() {
+        for (zone, day, first_moment) in [
+            (Tz::America__Los_Angeles, "2026-03-08", "2026-03-08T08:00:00Z"),
+            (Tz::America__Los_Angeles, "2026-03-09", "2026-03-09T07:00:00Z"),
+            // Chile skips from 00:00 to 01:00.
+            (Tz::America__Santiago, "2026-09-06", "2026-09-06T04:00:00Z"),
+        ] {
+            let (calendar, day) = (Calendar(zone), day.parse().unwrap());
+            assert_eq!(calendar.midnight(day), first_moment.parse::<DateTime<Utc>>().unwrap());
+            assert_eq!(calendar.day(calendar.midnight(day)), day);
+            assert_eq!(calendar.last_day(calendar.end_of(day)), day);
+        }
+    }
 }

@@ -92,6 +92,8 @@ pub struct CampaignPlan {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Comparison {
     pub plans: Vec<CampaignPlan>,
+    /// What the costs are in.
+    pub resource: crate::Resource,
     /// The least product of time and cost, among those that can be paid for and need few submissions.
     /// Null if none that is allowed finishes.
     pub recommended: Option<Strategy>,

@@ -48,7 +48,7 @@ pub fn parse_limit(text: &str) -> Option<i64> {
     let minutes = if text.contains([':', '-']) {
         (slurm_seconds(&text.replace(' ', "")).filter(|_| !text.starts_with('-'))? + 59) / 60
     } else {
-        crate::Minutes::parse_hours(text).ok()?.0
+        crate::Denomination::HOURS.parse(text).ok()?.0
     };
     (1..=MAX_TIME_LIMIT_MINUTES).contains(&minutes).then_some(minutes)
 }

@@ -7,7 +7,7 @@ use crate::amount::counted;
 use crate::duration::describe;
 use crate::plan::Funding;
 use crate::price::PriceRange;
-use crate::{Minutes, Rate, Resource, Unit};
+use crate::{Denomination, Factors, Minutes, Resource};
 
 /// A job that is not submitted yet. The fields override `arguments`, which override `script`.
 /// What none of them gives is the cluster's default.
@@ -161,7 +161,9 @@ pub struct Estimate {
     pub resource: Resource,
     /// Without them only the cores are counted, and Slurm may bill more.
     pub has_weights: bool,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// How the dearest cost of one task comes about, if the centre's rules file has a part in it.
+    pub arithmetic: Option<String>,
     /// If the job, or every task of an array, runs to its limit.
     pub cost: Minutes,
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
@@ -184,7 +186,7 @@ impl Estimate {
     }
 
     /// Why it cannot be paid for, as a sentence without its full stop.
-    pub fn shortfall(&self, unit: Unit) -> Option<String> {
+    pub fn shortfall(&self, unit: Denomination) -> Option<String> {
         let funding = self.funding.as_ref()?;
         let warning = match funding {
             Funding::Short { .. } if self.job.tasks > 1 => "The array cannot all be paid for",
@@ -194,8 +196,8 @@ impl Estimate {
     }
 
     /// The unit for the cost: the reader's, unless whole hours would hide so small a cost.
-    pub fn cost_unit(&self, unit: Unit) -> Unit {
-        if self.cost.0 > 0 && self.cost.hours() < 4 { Unit::Minutes } else { unit }
+    pub fn cost_unit(&self, unit: Denomination) -> Denomination {
+        unit.finest_if(unit == Denomination::HOURS && self.cost.0 > 0 && unit.whole(self.cost) < 4)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use chrono::{DateTime, Duration, NaiveDate, Utc};
 use serde::Serialize;
 
-use crate::amount::Minutes;
+use crate::{Calendar, Minutes};
 
 /// "Lately" is today and this many days before it.
 pub const RECENT_DAYS: i64 = 28;
@@ -28,6 +28,7 @@ pub enum Forecast {
 }
 
 pub struct Spending {
+    pub calendar: Calendar,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
     /// Credit less debit and what reservations hold. Of a job's hold, most comes back.
@@ -36,13 +37,18 @@ pub struct Spending {
     pub recent: Minutes,
 }
 
-pub fn recent_since(now: DateTime<Utc>) -> NaiveDate {
-    now.date_naive() - Duration::days(RECENT_DAYS)
+pub fn recent_since(now: DateTime<Utc>, calendar: Calendar) -> NaiveDate {
+    calendar.day(now) - Duration::days(RECENT_DAYS)
 }
 
 /// The recent part of an amount of which only the period is known, had it been spent evenly.
-pub fn recent_share(amount: Minutes, period: Range<DateTime<Utc>>, now: DateTime<Utc>) -> Minutes {
-    let recent = period.end - period.start.max(crate::midnight(recent_since(now)));
+pub fn recent_share(
+    amount: Minutes,
+    period: Range<DateTime<Utc>>,
+    now: DateTime<Utc>,
+    calendar: Calendar,
+) -> Minutes {
+    let recent = period.end - period.start.max(calendar.midnight(recent_since(now, calendar)));
     let [recent, whole] =
         [recent, period.end - period.start].map(|span| i128::from(span.num_seconds().max(0)));
     Minutes((i128::from(amount.0) * recent / whole.max(1)) as i64)
@@ -59,14 +65,14 @@ impl Spending {
         } else if self.recent <= Minutes::ZERO {
             return Forecast::Idle;
         }
-        let since = crate::midnight(recent_since(now)).max(self.starts_at);
+        let since = self.calendar.midnight(recent_since(now, self.calendar)).max(self.starts_at);
         // One busy first hour says little, so it is spread over a day.
         let observed = i128::from((now - since).max(Duration::days(1)).num_seconds());
         let (unspent, recent) = (i128::from(self.unspent.0), i128::from(self.recent.0));
         let remaining = i128::from((self.ends_at - now).num_seconds());
         let lasts = unspent * observed / recent;
         if lasts < remaining {
-            Forecast::RunsOut { on: (now + Duration::seconds(lasts as i64)).date_naive() }
+            Forecast::RunsOut { on: self.calendar.day(now + Duration::seconds(lasts as i64)) }
         } else {
             Forecast::Lasts { left_over: Minutes((unspent - recent * remaining / observed) as i64) }
         }
@@ -78,13 +84,14 @@ mod tests {
     use super::*;
 
     fn day(text: &str) -> DateTime<Utc> {
-        crate::midnight(text.parse().unwrap())
+        Calendar::default().midnight(text.parse().unwrap())
     }
 
     fn forecast(unspent: i64, recent: i64, today: &str) -> Forecast {
         let (starts_at, ends_at) = (day("2030-01-01"), day("2031-01-01"));
         let (unspent, recent) = (Minutes(unspent), Minutes(recent));
-        Spending { starts_at, ends_at, unspent, recent }.forecast(day(today))
+        Spending { starts_at, ends_at, unspent, recent, calendar: Calendar::default() }
+            .forecast(day(today))
     }
 
     #[test]
@@ -102,8 +109,14 @@ mod tests {
 
     #[test]
     fn what_was_spent_before_a_cutover_counts_by_its_recent_share() {
-        let share =
-            |today| recent_share(Minutes(1000), day("2030-01-01")..day("2030-04-11"), day(today));
+        let share = |today| {
+            recent_share(
+                Minutes(1000),
+                day("2030-01-01")..day("2030-04-11"),
+                day(today),
+                Calendar::default(),
+            )
+        };
         assert_eq!([share("2030-04-12"), share("2030-06-01")], [Minutes(270), Minutes(0)]);
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Question {
     pub cluster: String,
     pub title: Option<String>,
-    /// The first and last UTC day of a period of history. Without both, today's queue.
+    /// The first and last day of a period of history. Without both, today's queue.
     pub from: Option<NaiveDate>,
     pub to: Option<NaiveDate>,
     /// `easy`, `fcfs`, `conservative`, `slurm`, `nersc-2020` or `fair-share`.

@@ -13,12 +13,15 @@ mod entry;
 pub mod estimate;
 mod field;
 pub mod forecast;
+pub mod fraction;
 pub mod hooks;
 mod ids;
 pub mod lab;
+pub mod ladder;
 pub mod membership;
 pub mod plan;
 pub mod price;
+pub mod priority;
 mod refusal;
 pub mod request;
 pub mod reservation;
@@ -35,22 +38,26 @@ mod sql;
 mod state;
 pub mod text;
 pub mod ticket;
+pub mod tres;
+pub mod units;
 pub mod weights;
 pub mod why;
 
 pub use amount::{Minutes, Unit};
-pub use calendar::midnight;
-pub use denomination::Denomination;
+pub use calendar::Calendar;
+pub use denomination::{Denomination, Label};
 pub use entry::EntryKind;
 pub use field::FieldError;
+pub use fraction::Fraction;
 pub use ids::*;
-pub use price::{Factor, Rate};
+pub use price::{Factor, Factors, Rate};
 pub use refusal::{Refusal, RefusalCause};
 pub use resource::Resource;
 pub use role::Role;
 pub use run::Standing;
 pub use state::JobState;
 pub use text_enum::UnknownWord;
+pub use units::Units;
 
 /// Text for a cell of a CSV file. An apostrophe keeps a spreadsheet from running it.
 pub fn without_formulas(text: &str) -> String {

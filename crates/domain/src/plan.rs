@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::price::PriceRange;
-use crate::{Minutes, PartitionId, Rate, Resource, Unit};
+use crate::{Denomination, Factors, Minutes, PartitionId, Resource};
 
 /// A partition's nodes, all alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +39,9 @@ pub struct Quote {
     /// Without them only the cores are counted, and Slurm may bill more.
     pub has_weights: bool,
     pub time_limit_minutes: i64,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// How the dearest cost of one task comes about, if the centre's rules file has a part in it.
+    pub arithmetic: Option<String>,
     /// If the job runs to its limit.
     pub cost: Minutes,
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
@@ -67,11 +69,13 @@ pub enum Funding {
         may_suffice: bool,
     },
     NoAllocation,
+    /// At the allocation's present use, its ladder does not admit the job's QOS.
+    QosClosed,
 }
 
 impl Funding {
     pub fn is_lacking(&self) -> bool {
-        matches!(self, Self::Short { .. } | Self::NoAllocation)
+        matches!(self, Self::Short { .. } | Self::NoAllocation | Self::QosClosed)
     }
 
     /// The opening of a sentence that goes on with `obstacle`.
@@ -83,12 +87,13 @@ impl Funding {
     }
 
     /// Why it cannot be paid for, as a clause.
-    pub fn obstacle(&self, unit: Unit) -> Option<String> {
+    pub fn obstacle(&self, unit: Denomination) -> Option<String> {
         Some(match *self {
             Self::Covered { .. } | Self::NotNeeded => return None,
             Self::NoAllocation => {
                 "the project has no current allocation for this partition".to_owned()
             }
+            Self::QosClosed => "this QOS is closed to the project at its present use".to_owned(),
             Self::Short { available, is_capped, .. } => {
                 let left = if available > Minutes::ZERO {
                     unit.short(available)

@@ -7,12 +7,16 @@ use crate::{JobState, Minutes};
 const INSUFFICIENT_CREDIT: &str = "Requested allocation has insufficient balance";
 const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance";
 const NO_ALLOCATION: &str = "No current allocation covers this account and partition";
+const QOS_CLOSED: &str = "This QOS is closed to the allocation at its present use";
 
 text_enum! {
     pub enum RefusalCause {
         InsufficientCredit = "insufficient_credit",
         MemberCap = "member_cap",
         NoAllocation = "no_allocation",
+        /// The balance would do, but its schedule keeps part of it for later.
+        Ceiling = "ceiling",
+        QosClosed = "qos_closed",
     }
 }
 
@@ -33,6 +37,10 @@ impl Refusal {
             }
             RefusalCause::MemberCap => format!("{MEMBER_CAP}: {available} < {needed}"),
             RefusalCause::NoAllocation => NO_ALLOCATION.to_owned(),
+            RefusalCause::Ceiling => {
+                format!("{INSUFFICIENT_CREDIT} until its next checkpoint: {available} < {needed}")
+            }
+            RefusalCause::QosClosed => QOS_CLOSED.to_owned(),
         }
     }
 
@@ -40,7 +48,7 @@ impl Refusal {
     /// lifted, so the state has to agree; and only its start counts, as a job's name can follow it.
     pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
         let comment = admin_comment.unwrap_or_default().trim_start();
-        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION];
+        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION, QOS_CLOSED];
         state == JobState::Cancelled && openings.iter().any(|opening| comment.starts_with(opening))
     }
 }

@@ -6,8 +6,10 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::amount::Minutes;
-use crate::price::Rate;
+use crate::fraction::Exact;
+use crate::price::{Allotment, Rate};
 use crate::state::JobState;
+use crate::tres::AllocTres;
 use crate::weights::{Size, Weights};
 
 /// A finished `sacct` row. A run has one, or one more for each time that it was resized.
@@ -17,6 +19,8 @@ pub struct Segment {
     /// Seconds since the run's start, as Slurm counts them: without time spent suspended.
     pub elapsed: i64,
     pub billing: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tres: Option<AllocTres>,
     /// Set where the export had no TRES, so that billing comes from the partition's weights.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub computed_from: Option<Size>,
@@ -38,7 +42,15 @@ impl Segment {
     /// Of two reports of one row, the greater counts. Any total order would make merging
     /// independent of order; this one prefers Slurm's own billing and the fuller report.
     fn rank(&self) -> impl Ord + use<> {
-        (!self.is_computed(), self.ends_the_run(), self.elapsed, self.state, self.billing, self.end)
+        (
+            !self.is_computed(),
+            self.ends_the_run(),
+            self.elapsed,
+            self.state,
+            self.billing,
+            self.end,
+            self.tres.clone(),
+        )
     }
 
     /// Rows are told apart by Submit. Where it is missing, a run has one last row, and each
@@ -55,14 +67,26 @@ pub struct BilledPart {
     pub billing: i64,
     pub seconds: i64,
     pub computed: bool,
+    pub tres: Option<AllocTres>,
 }
 
-/// The billing that a run was seen with after a resize.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The size that a run was seen with after a resize.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeenSize {
     /// The resize, in seconds after the run's start.
     pub since: i64,
     pub billing: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tres: Option<AllocTres>,
+}
+
+/// A billing, and the TRES that it is for.
+type BilledSize<'a> = (i64, Option<&'a AllocTres>);
+
+/// Jobs only shrink, so the larger of two sizes is the earlier one.
+fn is_larger(one: BilledSize, other: BilledSize) -> bool {
+    let has_more = one.1.zip(other.1).is_some_and(|(one, other)| one.extent() > other.extent());
+    one.0 > other.0 || has_more
 }
 
 /// A run's billing at its start, and its time limit.
@@ -105,6 +129,8 @@ impl Details {
 pub struct RunFacts {
     pub details: Details,
     pub hold: Option<Hold>,
+    /// Its TRES at the start.
+    pub hold_tres: Option<AllocTres>,
     pub segments: Vec<Segment>,
     /// The hook confirmed that it denied the run, or `AdminComment` shows it.
     pub denied: bool,
@@ -172,11 +198,14 @@ impl RunFacts {
             billing: one.billing.max(other.billing),
             minutes: one.minutes.max(other.minutes),
         });
+        let both = self.hold_tres.take().into_iter().chain(other.hold_tres);
+        self.hold_tres = both.max_by_key(|tres| (tres.extent(), tres.clone()));
         self.denied |= other.denied;
         self.launched |= other.launched;
 
         self.seen_sizes.extend(other.seen_sizes);
-        self.seen_sizes.sort_by_key(|size| (size.since, Reverse(size.billing)));
+        self.seen_sizes
+            .sort_by_key(|size| (size.since, Reverse((size.billing, size.tres.clone()))));
         self.seen_sizes.dedup_by_key(|size| size.since);
 
         self.segments.extend(other.segments);
@@ -220,18 +249,16 @@ impl RunFacts {
                 let is_first =
                     parts.is_empty() && segment.submit.is_none_or(|submit| submit <= started_at);
                 let seen = match is_first {
-                    true => self.hold.map(|hold| hold.billing),
+                    true => self.first_size(),
                     false => self.size_since(billed_until),
                 };
                 // When a job ends, Slurm 26.05 can write its last size over that of an earlier row.
+                let recorded = (segment.billing, segment.tres.as_ref());
                 let seen =
-                    seen.filter(|billing| !segment.ends_the_run() && *billing > segment.billing);
-                let computed = segment.is_computed() && seen.is_none();
-                parts.push(BilledPart {
-                    billing: seen.unwrap_or(segment.billing),
-                    seconds,
-                    computed,
-                });
+                    seen.filter(|seen| !segment.ends_the_run() && is_larger(*seen, recorded));
+                let (computed, (billing, tres)) =
+                    (segment.is_computed() && seen.is_none(), seen.unwrap_or(recorded));
+                parts.push(BilledPart { billing, seconds, computed, tres: tres.cloned() });
             }
             // The next row's elapsed time includes all of this one's span, suspended or not.
             let span = segment.end.map_or(0, |end| (end - started_at).num_seconds());
@@ -253,36 +280,93 @@ impl RunFacts {
         }
     }
 
-    /// The price of all finished rows, rounded once.
-    pub fn charge(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
-        if self.waiver().is_some() {
-            return Minutes::ZERO;
+    /// What a part had. Without TRES of its own, the run's details tell, unless it was resized.
+    pub fn allotment(&self, part: &BilledPart) -> Allotment {
+        let Details { cpus, gpus, nodes, memory_mib, .. } = self.details;
+        if part.tres.is_some() || !self.segments.iter().all(Segment::ends_the_run) {
+            return Allotment::new(part.billing, part.tres.clone());
         }
-        let parts = self.billed_parts(started_at).into_iter();
-        rate.charge(parts.map(|part| i128::from(part.billing) * i128::from(part.seconds)).sum())
+        // Where Slurm listed the cores, it listed any memory and GPUs too.
+        let none = cpus.filter(|_| !part.computed).map(|_| 0);
+        let amounts = [
+            ("cpu", cpus),
+            ("node", nodes),
+            ("mem", memory_mib.or(none)),
+            ("gres/gpu", gpus.or(none)),
+        ];
+        let known = amounts.into_iter().filter_map(|(name, amount)| Some((name, amount?)));
+        Allotment { billing: part.billing, tres: AllocTres::of(known), is_whole: false }
+    }
+
+    fn units_of(&self, parts: &[BilledPart], rate: &Rate) -> Option<Exact> {
+        let allotment = |part: &BilledPart| match rate.per_hour {
+            Some(_) => self.allotment(part),
+            None => Allotment::new(part.billing, None),
+        };
+        let allotments = Vec::from_iter(parts.iter().map(allotment));
+        rate.units(allotments.iter().zip(parts.iter().map(|part| part.seconds)))
+    }
+
+    /// The finished rows. Once the run has ended, the last is lengthened to the rate's minimum.
+    pub fn charged_parts(&self, started_at: DateTime<Utc>, rate: &Rate) -> Vec<BilledPart> {
+        let mut parts = self.billed_parts(started_at);
+        let seconds: i64 = parts.iter().map(|part| part.seconds).sum();
+        let has_run = self.has_last_row() && self.state() != JobState::Revoked;
+        if let Some(last) = parts.last_mut().filter(|_| has_run) {
+            last.seconds += rate.charged_seconds(seconds) - seconds;
+        }
+        parts
+    }
+
+    /// The price of all finished rows in units, unrounded. `None` if the rate needs a missing fact.
+    pub fn units(&self, started_at: DateTime<Utc>, rate: &Rate) -> Option<Exact> {
+        match self.waiver() {
+            Some(_) => Some(Exact::whole(0)),
+            None => self.units_of(&self.charged_parts(started_at, rate), rate),
+        }
+    }
+
+    pub fn charge(&self, started_at: DateTime<Utc>, rate: &Rate) -> Option<Minutes> {
+        self.units(started_at, rate).map(|units| rate.amount(units))
     }
 
     /// What a run that goes on may still use: its present size until its time limit.
-    pub fn held_part(&self, started_at: DateTime<Utc>) -> Option<BilledPart> {
+    pub fn held_part(&self, started_at: DateTime<Utc>, rate: &Rate) -> Option<BilledPart> {
         let hold = self.hold.filter(|_| !self.has_ended())?;
         let parts = self.billed_parts(started_at);
         let last_resize = self.resizes(started_at).max();
         let seen = last_resize.and_then(|at| self.size_since((at - started_at).num_seconds()));
-        Some(BilledPart {
-            billing: seen.or(parts.last().map(|part| part.billing)).unwrap_or(hold.billing),
-            seconds: (hold.minutes * 60 - parts.iter().map(|part| part.seconds).sum::<i64>())
-                .max(0),
+        let last = parts.last().map(|part| (part.billing, part.tres.as_ref()));
+        let (billing, tres) = seen.or(last).or(self.first_size())?;
+        let used: i64 = parts.iter().map(|part| part.seconds).sum();
+        let seconds = (rate.charged_seconds(hold.minutes * 60) - used).max(0);
+        Some(BilledPart { billing, seconds, computed: false, tres: tres.cloned() })
+    }
+
+    /// `None` if the rate needs a missing fact.
+    pub fn held(&self, started_at: DateTime<Utc>, rate: &Rate) -> Option<Minutes> {
+        let Some(part) = self.held_part(started_at, rate) else { return Some(Minutes::ZERO) };
+        self.units_of(&[part], rate).map(|units| rate.amount(units))
+    }
+
+    /// What it had when it started, if it placed a hold.
+    pub fn first_allotment(&self) -> Option<Allotment> {
+        let (billing, tres) = self.first_size()?;
+        Some(self.allotment(&BilledPart {
+            billing,
+            seconds: 0,
             computed: false,
-        })
+            tres: tres.cloned(),
+        }))
     }
 
-    pub fn held(&self, started_at: DateTime<Utc>, rate: Rate) -> Minutes {
-        let part = self.held_part(started_at);
-        rate.charge(part.map_or(0, |part| i128::from(part.billing) * i128::from(part.seconds)))
+    fn first_size(&self) -> Option<BilledSize<'_>> {
+        self.hold.map(|hold| (hold.billing, self.hold_tres.as_ref()))
     }
 
-    fn size_since(&self, second: i64) -> Option<i64> {
-        self.seen_sizes.iter().find(|size| size.since == second).map(|size| size.billing)
+    fn size_since(&self, second: i64) -> Option<BilledSize<'_>> {
+        let seen = self.seen_sizes.iter().find(|size| size.since == second);
+        seen.map(|size| (size.billing, size.tres.as_ref()))
     }
 
     /// When the run was resized. Unlike in Slurm 22.05, in 24.11 the next row starts at that moment.
@@ -303,13 +387,19 @@ impl RunFacts {
         let earlier = run.billed_parts(run_start);
         // In Slurm 22.05 a later row shows its resize only as its Submit, and `squeue` never does.
         let submitted = self.details.submitted_at.map_or(0, after_start);
-        let has_shrunk = earlier.last().is_some_and(|part| hold.billing < part.billing);
+        let has_shrunk = earlier.last().is_some_and(|part| {
+            is_larger((part.billing, part.tres.as_ref()), (hold.billing, self.hold_tres.as_ref()))
+        });
         let since = match offset.max(submitted) {
             0 if has_shrunk => run.resizes(run_start).max().map_or(0, after_start),
             since => since,
         };
         if since > 0 {
-            self.seen_sizes.push(SeenSize { since, billing: hold.billing });
+            self.seen_sizes.push(SeenSize {
+                since,
+                billing: hold.billing,
+                tres: self.hold_tres.take(),
+            });
             let first =
                 run.hold.map(|hold| hold.billing).or(earlier.first().map(|part| part.billing));
             hold.billing = first.unwrap_or(hold.billing);
@@ -339,6 +429,8 @@ text_enum! {
         Booked = "booked",
         /// Nobody has confirmed which resource its partition spends.
         Unconfirmed = "unconfirmed",
+        /// Its rate needs a TRES that no report of it has given.
+        Unpriced = "unpriced",
         /// No allocation covers its start.
         Uncovered = "uncovered",
         /// Its project needs no allocation, and has none.
@@ -351,7 +443,7 @@ text_enum! {
 impl Standing {
     /// Whether somebody has to act before the usage can be booked.
     pub fn is_waiting(self) -> bool {
-        matches!(self, Self::Unconfirmed | Self::Uncovered)
+        matches!(self, Self::Unconfirmed | Self::Unpriced | Self::Uncovered)
     }
 }
 
@@ -359,13 +451,16 @@ impl Standing {
 mod tests {
     use super::*;
 
+    const RATE: Rate = Rate::billing(crate::Resource::Cpu, crate::Factors::STANDARD);
+
     fn at(seconds: i64) -> DateTime<Utc> {
         DateTime::from_timestamp(1_800_000_000 + seconds, 0).unwrap()
     }
 
     fn row(state: JobState, submit: Option<i64>, end: i64, elapsed: i64, billing: i64) -> RunFacts {
         let (submit, end) = (submit.map(at), Some(at(end)));
-        let segment = Segment { state, elapsed, billing, computed_from: None, submit, end };
+        let segment =
+            Segment { state, elapsed, billing, tres: None, computed_from: None, submit, end };
         RunFacts { segments: vec![segment], ..RunFacts::default() }
     }
 
@@ -378,7 +473,7 @@ mod tests {
     fn charge(reports: &[&RunFacts]) -> i64 {
         let backwards: Vec<_> = reports.iter().rev().copied().collect();
         assert_eq!(merged(reports), merged(&backwards));
-        merged(reports).charge(at(0), Rate::STANDARD).0
+        merged(reports).charge(at(0), &RATE).unwrap().0
     }
 
     #[test]
@@ -443,7 +538,7 @@ mod tests {
     fn after_a_resize_the_hold_is_for_the_new_size_and_the_time_that_is_left() {
         let resize = row(JobState::Resizing, Some(0), 600, 600, 4);
         let end = row(JobState::Completed, Some(600), 900, 900, 2);
-        let held = |reports: &[&RunFacts]| merged(reports).held(at(0), Rate::STANDARD).0;
+        let held = |reports: &[&RunFacts]| merged(reports).held(at(0), &RATE).unwrap().0;
         assert_eq!(
             [held(&[&hold(4)]), held(&[&hold(4), &resize]), held(&[&end, &hold(4)])],
             [240, 200, 0]
@@ -458,7 +553,10 @@ mod tests {
 
     #[test]
     fn a_size_that_was_seen_outranks_a_row_that_was_rewritten() {
-        let seen = RunFacts { seen_sizes: vec![SeenSize { since: 60, billing: 20 }], ..hold(30) };
+        let seen = RunFacts {
+            seen_sizes: vec![SeenSize { since: 60, billing: 20, tres: None }],
+            ..hold(30)
+        };
         let rows = [
             row(JobState::Resizing, Some(0), 60, 60, 10),
             row(JobState::Resizing, Some(60), 120, 120, 10),

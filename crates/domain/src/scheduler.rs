@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{AllocationId, Factor, JobState, Minutes, Resource, RunId};
+use crate::ladder::Rung;
+use crate::price::RateRow;
+use crate::{AllocationId, Factor, JobState, Minutes, Resource, RunId, Units};
 
 /// A job asks to start.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +21,8 @@ pub struct NewHold {
     pub account: String,
     pub partition: String,
     pub billing: i64,
+    /// Its `AllocTRES` as Slurm prints it. Needed where the centre's rates weigh more than `billing`.
+    pub tres: Option<String>,
     pub time_limit_minutes: i64,
     pub qos: Option<String>,
     /// The one that it runs in. A list, with commas, is free if one of them is paid for.
@@ -79,6 +83,8 @@ pub struct RunRow {
     pub elapsed_seconds: Option<i64>,
     /// Needed once it has ended.
     pub billing: Option<i64>,
+    /// Its `AllocTRES` as Slurm prints it.
+    pub tres: Option<String>,
     /// The hook has stopped it from running.
     #[serde(default)]
     pub denied: bool,
@@ -184,6 +190,14 @@ pub struct Balances {
     /// Whether an account that is not listed would be refused, for having no allocation.
     pub is_enforced: bool,
     pub accounts: BTreeMap<String, AccountBalances>,
+    /// The rows that price a job that starts now, the factors above among them.
+    #[serde(default)]
+    pub rates: Vec<RateRow>,
+    #[serde(default)]
+    pub units: Units,
+    /// Whether an admin has agreed that jobs are moved between QOS.
+    #[serde(default)]
+    pub moves_jobs: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -193,6 +207,11 @@ pub struct PartitionTerms {
     /// No job is refused on a partition that is not confirmed.
     pub confirmed: bool,
     pub factor: Factor,
+    /// The unit that the centre's rules name for its ordinary jobs.
+    pub unit: Option<Resource>,
+    /// Whether the rules price those by weights of their own.
+    #[serde(default)]
+    pub ignores_billing: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -207,9 +226,15 @@ pub struct AccountBalances {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AllocationBalance {
     pub id: AllocationId,
+    pub resource: Resource,
     pub partitions: Vec<String>,
-    /// The balance plus any overdraft.
+    /// The most that a job may hold: the balance, with any overdraft, schedule and ladder.
     pub available: Minutes,
+    #[serde(default)]
+    pub rung: Rung,
+    /// The factors that its ladder has started, by QOS.
+    #[serde(default)]
+    pub surcharges: BTreeMap<String, crate::Fraction>,
     /// What each capped member has left.
     pub left_under_cap: BTreeMap<String, Minutes>,
 }

@@ -20,7 +20,6 @@ text_schema!(
     crate::EntryKind,
     crate::JobState,
     crate::RefusalCause,
-    crate::Resource,
     crate::Role,
     crate::Standing,
     crate::request::RequestKind,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Funding;
 use crate::price::PriceRange;
-use crate::{Minutes, Rate, RefusalCause, Resource, RunId};
+use crate::{Factors, Minutes, RefusalCause, Resource, RunId};
 
 /// The most text that is explained or checked.
 pub const MAX_TEXT_BYTES: usize = 4 * 1024 * 1024;
@@ -90,7 +90,8 @@ impl Cause {
 impl From<RefusalCause> for Cause {
     fn from(cause: RefusalCause) -> Self {
         match cause {
-            RefusalCause::InsufficientCredit => Self::AllocationExhausted,
+            RefusalCause::QosClosed => Self::InvalidQos,
+            RefusalCause::InsufficientCredit | RefusalCause::Ceiling => Self::AllocationExhausted,
             RefusalCause::MemberCap => Self::MemberCap,
             RefusalCause::NoAllocation => Self::NoAllocation,
         }
@@ -181,7 +182,9 @@ pub struct Cost {
     pub time_limit_minutes: i64,
     /// Of an array, and else 1.
     pub tasks: i64,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// How the dearest cost of one task comes about, if the centre's rules file has a part in it.
+    pub arithmetic: Option<String>,
     /// If every task runs to its limit.
     pub cost: Minutes,
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.

@@ -1,9 +1,9 @@
 //! Decodes uploaded files, and renders explanations and costs as plain text.
 
+use purser_domain::Factor;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::plan::Funding;
 use purser_domain::why::{Cost, Explanation, Finding, MAX_TEXT_BYTES, Severity};
-use purser_domain::{Factor, Unit};
 
 use crate::TooLong;
 use crate::format::{code, list, memory, time};
@@ -43,7 +43,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, TooLong> {
 }
 
 /// Three sentences: what the job gets, how its cost is computed, and whether that is covered.
-pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
+pub fn cost(cost: &Cost, unit: purser_domain::Denomination) -> [String; 3] {
     let parts = [(cost.nodes, "node"), (cost.cpus, "CPU"), (cost.gpus, "GPU")]
         .into_iter()
         .filter(|part| part.0 > 0);
@@ -56,8 +56,13 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
     let factors =
         [cost.rate.partition, cost.rate.qos].into_iter().filter(|factor| *factor != Factor::ONE);
     let factors: String = factors.map(|factor| format!(" × factor {factor}")).collect();
-    let product = |billing| {
-        format!("billing {} × {}{factors}{tasks}", grouped(billing), time(cost.time_limit_minutes))
+    let product = |billing| match &cost.arithmetic {
+        Some(arithmetic) => format!("{arithmetic}{tasks}"),
+        None => format!(
+            "billing {} × {}{factors}{tasks}",
+            grouped(billing),
+            time(cost.time_limit_minutes)
+        ),
     };
     let project = code(cost.project.as_deref().unwrap_or_default());
     [
@@ -74,7 +79,7 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
                 "It costs at most {}: {}. {}",
                 unit.short(range.most_cost),
                 product(range.most_billing),
-                range.explain(unit)
+                range.explain(unit, cost.arithmetic.is_none())
             ),
         },
         match cost.funding {
@@ -82,7 +87,7 @@ pub fn cost(cost: &Cost, unit: Unit) -> [String; 3] {
                 "{project} covers that, and would have {} left.",
                 unit.short(available_after)
             ),
-            Some(ref short @ Funding::Short { .. }) => {
+            Some(ref short @ (Funding::Short { .. } | Funding::QosClosed)) => {
                 format!(
                     "{project} does not cover that: {}.",
                     short.obstacle(unit).unwrap_or_default()

@@ -5,6 +5,7 @@ pub mod ledger;
 pub mod members;
 pub mod projects;
 pub mod queries;
+pub mod rules;
 pub mod storage;
 
 use purser_platform::tasks::Task;
@@ -13,6 +14,7 @@ pub fn tasks() -> Vec<Task> {
     vec![
         Task::new("Rebooking", |portal| Box::pin(ledger::rebook::work_off(portal))),
         Task::new("Expiry", |portal| Box::pin(ledger::expiry::close_ended(portal))),
+        Task::new("Surcharges", |portal| Box::pin(ledger::surcharges::follow_ladders(portal))),
         Task::new("Invitations", |portal| Box::pin(members::invitations::fulfil(portal))),
     ]
 }

@@ -67,6 +67,9 @@ pub struct ProjectSummary {
     /// Usage that cannot be booked yet.
     pub waiting_cpu: Minutes,
     pub waiting_gpu: Minutes,
+    /// The same for every unit.
+    #[schemars(with = "std::collections::BTreeMap<String, Minutes>")]
+    pub waiting: sqlx::types::Json<std::collections::BTreeMap<purser_domain::Resource, Minutes>>,
 }
 
 pub async fn list(
@@ -84,20 +87,23 @@ pub async fn list(
             (select count(*) from allocations
                 where project_id = p.id and starts_at <= $4 and ends_at > $4 and not cancelled)
                 as "current_allocations!",
-            coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!"
+            coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!",
+            coalesce(w.by_unit, '{}') as "waiting!: _"
         from (
             select * from projects p
             where is_among(id, $1) and retired = $7
                 and ($2::text is null or strpos(lower(concat_ws(' ', name, title, funder, grant_number)), lower($2)) > 0)
                 and (not $3 or exists (
                     select from monthly_usage where project_id = p.id
-                        and standing in ('unconfirmed', 'uncovered') and charged > 0))
+                        and (standing = 'unpriced' or standing in ('unconfirmed', 'uncovered') and charged > 0)))
             order by name limit $5 offset $6) p,
         lateral (
-            select sum(charged) filter (where resource = 'cpu') as cpu,
-                sum(charged) filter (where resource = 'gpu') as gpu
-            from monthly_usage join partitions t on t.id = partition_id
-            where project_id = p.id and standing in ('unconfirmed', 'uncovered')) w
+            select sum(charged) filter (where unit = 'cpu') as cpu,
+                sum(charged) filter (where unit = 'gpu') as gpu,
+                jsonb_object_agg(unit, charged) filter (where charged > 0) as by_unit
+            from (select coalesce(unit, resource) as unit, sum(charged) as charged
+                from monthly_usage join partitions t on t.id = partition_id
+                where project_id = p.id and standing in ('unconfirmed', 'uncovered') group by 1) sums) w
         order by p.name"#,
         actor.visible_projects(filter.mine) as _,
         filter.q.as_deref().map(str::trim),

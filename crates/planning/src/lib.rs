@@ -2,6 +2,7 @@
 
 pub mod estimates;
 pub mod lab;
+mod pricing;
 pub mod reservations;
 pub mod status;
 pub mod why;

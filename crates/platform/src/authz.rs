@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 use purser_domain::snapshot::QueuedJob;
-use purser_domain::{ClusterId, Minutes, ProjectId, Role, UserId};
+use purser_domain::{ClusterId, Denomination, Minutes, ProjectId, Role, UserId};
 use sqlx::PgExecutor;
 
 use crate::{Error, Portal, Result};
@@ -14,6 +14,7 @@ pub struct Actor {
     pub name: String,
     pub full_name: Option<String>,
     timezone: Option<String>,
+    centre_timezone: String,
     /// Whether this is a program, which gets all times in UTC, also those within sentences.
     pub is_program: bool,
     roles: Vec<Role>,
@@ -124,8 +125,8 @@ impl<'a> JobPermit<'a> {
     }
 }
 
-/// The most that the help desk may refund for one job without a manager.
-const HELPDESK_REFUND_LIMIT: Minutes = Minutes::from_hours(1000);
+/// The most units that the help desk may refund for one job without a manager.
+const HELPDESK_REFUND_LIMIT: i64 = 1000;
 
 impl Actor {
     /// Returns the admin used by commands and background work, which can open the database anyway.
@@ -135,6 +136,7 @@ impl Actor {
             name: "(system)".to_owned(),
             full_name: None,
             timezone: None,
+            centre_timezone: "UTC".to_owned(),
             is_program: false,
             roles: vec![Role::Admin],
             cluster: None,
@@ -165,7 +167,7 @@ impl Actor {
         let actor = sqlx::query_as!(
             Self,
             r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
-                null::text as token_maker, false as "is_program!",
+                null::text as token_maker, centre_zone() as "centre_timezone!", false as "is_program!",
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
                 c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)
@@ -192,9 +194,11 @@ impl Actor {
         actor.fetch_optional(db).await?.ok_or(Error::NotSignedIn)
     }
 
-    /// Returns the time zone in which the actor reads and types times.
+    /// Returns the time zone in which the actor reads and types times: their own, or the centre's.
     pub fn zone(&self) -> Tz {
-        crate::local_time::zone_or_utc(self.timezone.as_deref())
+        crate::local_time::zone_or_utc(Some(
+            self.timezone.as_ref().unwrap_or(&self.centre_timezone),
+        ))
     }
 
     pub fn zone_of_sentences(&self) -> Tz {
@@ -337,18 +341,19 @@ impl Actor {
     }
 
     /// Returns the power under which the actor would refund this total for one job.
-    pub fn power_to_refund(&self, total: Minutes) -> Power {
-        match total > HELPDESK_REFUND_LIMIT && self.can(Power::MoveCredit) {
+    pub fn power_to_refund(&self, total: Minutes, unit: Denomination) -> Power {
+        match total.0 > HELPDESK_REFUND_LIMIT * unit.one().0 && self.can(Power::MoveCredit) {
             true => Power::MoveCredit,
             false => Power::Refund,
         }
     }
 
-    pub fn require_refund_of(&self, total: Minutes) -> Result<()> {
-        if total <= HELPDESK_REFUND_LIMIT || self.can(Power::MoveCredit) {
+    pub fn require_refund_of(&self, total: Minutes, unit: Denomination) -> Result<()> {
+        let most = Minutes(HELPDESK_REFUND_LIMIT * unit.one().0);
+        if total <= most || self.can(Power::MoveCredit) {
             return Ok(());
         }
-        let limit = format!("The help desk can refund up to {HELPDESK_REFUND_LIMIT} for one job");
+        let limit = format!("The help desk can refund up to {} for one job", unit.exact(most));
         Err(Error::conflict("refund_limit", "amount", format!("{limit}. Ask a manager for more")))
     }
 

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::checks::Checks;
 
-/// UTC days, both ends included. An open end narrows nothing.
+/// The centre's days, both ends included. An open end narrows nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct Days {
     pub from: Option<NaiveDate>,
     pub to: Option<NaiveDate>,
 }
 
-/// UTC days, both ends included.
+/// The centre's days, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Period {
     pub from: NaiveDate,
@@ -26,7 +26,7 @@ impl Days {
         let mut checks = Checks::default();
         for (field, day) in [("from", self.from), ("to", self.to)] {
             if let Some(day) = day {
-                checks.time(field, purser_domain::midnight(day));
+                checks.time(field, purser_domain::Calendar::UTC.midnight(day));
             }
         }
         let is_in_order = self.from.zip(self.to).is_none_or(|(from, to)| from <= to);

@@ -2,7 +2,7 @@
 //! search also lists the ledger entries that a person decided, such as grants and refunds.
 
 use chrono::{DateTime, NaiveDate, Utc};
-use purser_domain::{AllocationId, Minutes, UserId, midnight, text_enum};
+use purser_domain::{AllocationId, Minutes, UserId, text_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
@@ -46,6 +46,8 @@ pub struct JournalEntry {
     pub allocation: Option<AllocationId>,
     /// What that entry adds to the allocation's balance.
     pub amount: Option<Minutes>,
+    /// What that amount is counted in.
+    pub resource: Option<purser_domain::Resource>,
     /// For a storage allocation, the amount that pays for one GiB over its whole period.
     #[serde(skip)]
     pub one_gib: Option<Minutes>,
@@ -104,7 +106,7 @@ pub async fn search(
     let too_many = format!("Search for at most {MAX_SEARCH_WORDS} words");
     Checks::default().that(words.len() <= MAX_SEARCH_WORDS, "q", too_many).finish()?;
     let Days { from, to } = Days { from: filter.from, to: filter.to }.check()?;
-    let (before, before_id) = paging.position()?;
+    let ((before, before_id), calendar) = (paging.position()?, portal.calendar().await?);
     // Both halves of `log` are whole tables: with a join or a filter inside, neither would be read
     // in the order of its index.
     let entries = sqlx::query_as!(
@@ -139,11 +141,12 @@ pub async fn search(
                     or (select user_named($5)) in (actor_id, as_user_id))
                 and ($6::text is null or source = $6)
                 and ($7::timestamptz is null or happened_at >= $7)
-                and ($8::timestamptz is null or happened_at < $8 + interval '1 day')
+                and ($8::timestamptz is null or happened_at < $8)
                 and (cardinality($4::text[]) = 0 or message_has_words(action, $4, $10)))
         select m.id as "id!", source as "source!", happened_at as "happened_at!",
             a.name as actor, u.name as "as_user?", action as "action!: Message",
             allocation as "allocation: _", amount as "amount: _",
+            (select resource from allocations where id = allocation) as "resource: _",
             (select greatest(extract(epoch from ends_at - starts_at) / 60, 1)::bigint from allocations s
                 where s.id = allocation and resource = 'storage' and not cancelled) as "one_gib: _"
         from (
@@ -158,8 +161,8 @@ pub async fn search(
         &words as _,
         filter.actor.as_deref().map(str::trim),
         filter.source.map(Source::as_str),
-        from.map(midnight),
-        to.map(midnight),
+        from.map(|day| calendar.midnight(day)),
+        to.map(|day| calendar.end_of(day)),
         LEDGER_OFFSET,
         crate::messages::fixed_words()
     );

@@ -18,6 +18,7 @@ pub mod paging;
 pub mod paths;
 pub mod portal;
 pub mod request_id;
+pub mod rules;
 pub mod schema;
 pub mod secrets;
 pub mod settings;

@@ -2,7 +2,7 @@
 
 pub use purser_accounts as accounts;
 pub use purser_desk as tickets;
-pub use purser_ledger::{clusters, ledger, members, projects, queries, storage};
+pub use purser_ledger::{clusters, ledger, members, projects, queries, rules, storage};
 pub use purser_office::{
     alerts, audit, background, import, mail_delivery, operations, privacy, reporting, requests,
     search, staff,
@@ -13,3 +13,4 @@ pub use purser_platform::{
     notices, own_case, paging, paths, request_id, schema, secrets, settings, tasks, turns, upload,
     vault,
 };
+pub use purser_rules as policy;

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 /// A crate may depend only on those before it.
 #[rustfmt::skip]
-const ORDER: [&str; 19] = [
-    "domain", "slurm", "sheet", "sim", "estimate", "explain", "checker", "cli",
+const ORDER: [&str; 20] = [
+    "domain", "rules", "slurm", "sheet", "sim", "estimate", "explain", "checker", "cli",
     "platform", "accounts", "ledger", "testing", "planning", "desk", "office", "service",
     "api", "app", "server",
 ];
-const PURE: [&str; 6] = ["domain", "slurm", "sheet", "sim", "estimate", "explain"];
+const PURE: [&str; 7] = ["domain", "rules", "slurm", "sheet", "sim", "estimate", "explain"];
 const USE_CASES: [&str; 7] =
     ["platform", "accounts", "ledger", "planning", "desk", "office", "service"];
 

@@ -1,6 +1,6 @@
 //! Expands lists of nodes, such as `cpu[01-04,07],gpu1`.
 
-use crate::tres::whole_number;
+use purser_domain::tres::whole_number;
 
 const MAX_HOSTS: usize = 65_536;
 const MAX_PATTERN_BYTES: usize = 4096;

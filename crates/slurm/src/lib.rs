@@ -14,7 +14,7 @@ pub mod squeue;
 pub mod sshare;
 pub mod swf;
 mod table;
-pub mod tres;
 
 pub use error::{BadLine, Cause, FileError};
 pub use listing::{Listing, Unreadable};
+pub use purser_domain::tres;

@@ -2,10 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::snapshot::Properties;
+use purser_domain::tres::whole_number;
 
 use crate::error::quote;
 use crate::sacct::value;
-use crate::tres::whole_number;
 
 /// How much of a job's name, or of other free text, is kept.
 const MAX_TEXT_CHARS: usize = 200;

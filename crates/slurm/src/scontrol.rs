@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use purser_domain::snapshot::{Node, PartitionState, Properties, Reservation};
+use purser_domain::tres::{self, Tres, whole_number};
 use purser_domain::weights::{BillingRule, Weights};
 
 use crate::listing::{self, Unreadable, epoch, free_text};
-use crate::tres::{self, Tres, whole_number};
 
 /// Settings whose names have one of these can hold a password or a key.
 const SECRET_SETTINGS: [&str; 9] = [

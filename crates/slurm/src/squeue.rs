@@ -2,10 +2,10 @@
 
 use purser_domain::JobState;
 use purser_domain::snapshot::QueuedJob;
+use purser_domain::tres::{AllocTres, Tres, whole_number};
 
 use crate::listing::{self, Listing, Unreadable, epoch, free_text, word};
 use crate::sacct::value;
-use crate::tres::{Tres, whole_number};
 
 const FIELDS: [&str; 21] = [
     "JobID",
@@ -34,6 +34,8 @@ const FIELDS: [&str; 21] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub job: QueuedJob,
+    /// What it has, or while it waits, what it asks for.
+    pub tres: Option<AllocTres>,
     pub state: JobState,
     /// Its run is over, and its nodes are being cleaned up.
     pub is_completing: bool,
@@ -84,6 +86,7 @@ fn entry(cells: [&str; FIELDS.len()]) -> Option<Entry> {
         JobState::Requeued => JobState::Pending,
         state => state,
     };
+    let listed = word(tres).as_deref().and_then(AllocTres::parse);
     let tres = Tres::parse(word(tres).as_deref().unwrap_or_default())?;
     let job = QueuedJob {
         job: whole_number(id)?,
@@ -110,6 +113,7 @@ fn entry(cells: [&str; FIELDS.len()]) -> Option<Entry> {
         expected_start: epoch(start).filter(|_| state == JobState::Pending),
     };
     Some(Entry {
+        tres: listed,
         job,
         state,
         is_completing: state_name == "COMPLETING",

@@ -82,6 +82,11 @@ impl Centre {
         clusters::set_mode(&self.portal, &self.admin, CLUSTER, project, mode).await.unwrap();
     }
 
+    pub async fn apply(&self, text: &str) -> purser_ledger::rules::Preview {
+        let new = purser_ledger::rules::NewRules { text: text.to_owned(), ..Default::default() };
+        purser_ledger::rules::apply(&self.portal, &self.admin, &new).await.unwrap()
+    }
+
     pub fn set_clock(&self, now: DateTime<Utc>) {
         self.now.store(now.timestamp(), Ordering::SeqCst);
     }
@@ -248,8 +253,15 @@ impl Job {
     pub fn row(self, state: JobState, submit: i64, elapsed: i64) -> RunReport {
         let after = |seconds| Some(self.start + Duration::seconds(seconds));
         let (submit, end) = (after(submit), after(elapsed));
-        let segment =
-            Segment { state, elapsed, billing: self.billing, computed_from: None, submit, end };
+        let segment = Segment {
+            state,
+            elapsed,
+            billing: self.billing,
+            tres: None,
+            computed_from: None,
+            submit,
+            end,
+        };
         self.report(RunFacts { segments: vec![segment], ..RunFacts::default() })
     }
 }
@@ -261,7 +273,7 @@ pub fn is_accepted(outcome: &Outcome) -> bool {
 pub fn run_of(outcome: Outcome) -> RunId {
     match outcome {
         Outcome::Booked { run, .. } => run,
-        Outcome::Refused(refusal) => panic!("{}", refusal.message()),
+        other => panic!("not booked: {other:?}"),
     }
 }
 

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use purser_domain::Minutes;
 use purser_domain::amount::counted;
 use purser_service::{Actor, Portal, import};
-use purser_sheet::allocations::Row;
+use purser_sheet::allocations::{KnownUnits, Row};
 use purser_sheet::{Conventions, DateOrder, DecimalMark};
 use purser_slurm::{FileError, sacctmgr};
 use serde_json::json;
@@ -176,23 +176,42 @@ impl Allocations {
         let mut bytes = Vec::new();
         let input = input::open(&source.file, &ProgressBar::hidden())?;
         input.take(purser_sheet::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        let sheet =
-            purser_sheet::allocations::read(&bytes, Conventions { date_order, decimal, cutover });
+        let opened = match source.dry_run {
+            true => {
+                source
+                    .portal_to_try("the units, allocations, partitions and categories that it has")
+                    .await
+            }
+            false => {
+                let database = source.data.open().await?;
+                Some((database.portal().await?, database))
+            }
+        };
+        let rules = match &opened {
+            Some((portal, _)) => portal.rules().await?,
+            None => Default::default(),
+        };
+        let known = KnownUnits { units: rules.units.clone(), usual: rules.default_unit() };
+        let sheet = purser_sheet::allocations::read(
+            &bytes,
+            Conventions { date_order, decimal, cutover },
+            &known,
+        );
         let sheet = sheet.map_err(|error| source.refuse("unreadable", error.to_string()))?;
         sheet.notes.iter().for_each(remark);
         sheet.problems.iter().for_each(|problem| remark(problem.to_string()));
 
         let (system, rows) = (&Actor::system(), &sheet.rows);
-        let (summary, place) = if source.dry_run {
-            let unchecked = "the allocations, partitions and categories that it has";
-            let opened = source.portal_to_try(unchecked).await;
-            let portal = opened.as_ref().map(|pair| &pair.0);
-            (import::allocations::rehearse(portal, system, rows).await?, None)
-        } else {
-            let database = source.data.open().await?;
-            let summary =
-                import::allocations::import(&database.portal().await?, system, rows).await?;
-            (summary, Some(database.place.clone()))
+        let (summary, place) = match opened.as_ref().filter(|_| !source.dry_run) {
+            Some((portal, database)) => (
+                import::allocations::import(portal, system, rows).await?,
+                Some(database.place.clone()),
+            ),
+            None => (
+                import::allocations::rehearse(opened.as_ref().map(|pair| &pair.0), system, rows)
+                    .await?,
+                None,
+            ),
         };
         summary.notes.iter().for_each(remark);
         summary.refused.iter().for_each(|(row, reason)| remark(format!("Row {row}: {reason}.")));
@@ -209,7 +228,7 @@ impl Allocations {
                 &json!({ "allocations": rows, "problems": sheet.problems, "refused": summary.refused }),
             )?,
             (None, false) => {
-                rows.iter().for_each(|row| say(describe(row)));
+                rows.iter().for_each(|row| say(describe(row, &rules.units)));
                 let read = counted(rows.len() as i64, "allocation");
                 say(format!("Read {read}, with {problems_in_words}. Nothing was changed."));
             }
@@ -218,11 +237,18 @@ impl Allocations {
     }
 }
 
-fn describe(row: &Row) -> String {
-    let (amount, last) = (Minutes(row.minutes), row.ends_before - chrono::Duration::days(1));
-    let spent = row
-        .spent
-        .map(|spent| format!(", {} spent before {}", Minutes(spent.minutes), spent.before));
-    let (project, resource, first) = (&row.project, row.resource.label(), row.starts_on);
-    format!("{project}: {amount} of {resource}, {first} to {last}{}", spent.unwrap_or_default())
+fn describe(row: &Row, units: &purser_domain::Units) -> String {
+    let (amount, last) = (
+        units.amount_of(Minutes(row.minutes), row.resource),
+        row.ends_before - chrono::Duration::days(1),
+    );
+    let spent = row.spent.map(|spent| {
+        format!(
+            ", {} spent before {}",
+            units.of(row.resource).exact(Minutes(spent.minutes)),
+            spent.before
+        )
+    });
+    let (project, first) = (&row.project, row.starts_on);
+    format!("{project}: {amount}, {first} to {last}{}", spent.unwrap_or_default())
 }

@@ -27,7 +27,7 @@ pub struct Sacct {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     /// The zone of the file's local times, such as Europe/Berlin
-    /// [default: the one last given for the cluster]
+    /// [default: the one last given for the cluster, or the centre's]
     #[arg(long, value_name = "ZONE", value_parser = zone)]
     timezone: Option<Tz>,
     /// The columns of a file without a header, as given to sacct's -o
@@ -38,7 +38,7 @@ pub struct Sacct {
     allow_lookalikes: bool,
 }
 
-fn zone(name: &str) -> Result<Tz, &'static str> {
+pub fn zone(name: &str) -> Result<Tz, &'static str> {
     Tz::from_str_insensitive(name)
         .map_err(|_| "give a name such as Europe/Berlin, America/New_York or UTC")
 }
@@ -169,6 +169,10 @@ fn describe(summary: &Summary, place: &str) {
             "Shown, but booked only once their partitions are confirmed under Partitions",
         ),
         (summary.uncovered, "Shown, but booked only once an allocation covers them"),
+        (
+            summary.unpriced,
+            "Shown, but booked only once they are imported with the AllocTRES that the rates need",
+        ),
         (
             summary.ambiguous_times,
             "Started in an hour that the clocks repeated, and read as its first pass",

@@ -14,6 +14,7 @@ mod import_storage;
 mod input;
 mod manuals;
 mod person;
+mod rules;
 mod serve;
 mod simulate;
 mod sql;
@@ -38,6 +39,11 @@ pub enum Command {
     /// Read accounting history, accounts, allocations or storage readings into the portal
     #[command(subcommand)]
     Import(import::Import),
+    /// Set or print the centre's rules: its zone, units, rates, schedules and ladders
+    #[command(subcommand)]
+    Rules(rules::Rules),
+    /// Price the jobs of a sacct export under a rules file, with no database
+    Price(rules::Price),
     /// Recompute every balance and summary from the entries; fail on any difference
     Audit(admin::Audit),
     /// Print a one-time link with which a user sets their password
@@ -88,6 +94,14 @@ impl Command {
             Self::Demo(command) => command.run().await,
             Self::Import(command) => unless_interrupted(command.run(), BOOKING_STOPPED).await,
             Self::Audit(command) => unless_interrupted(command.run(), "Nothing was changed.").await,
+            Self::Rules(command) => {
+                unless_interrupted(
+                    command.run(),
+                    "The portal has the old rules or the new, and finishes any repricing.",
+                )
+                .await
+            }
+            Self::Price(command) => command.run(),
             Self::Link(command) => command.run().await,
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,

@@ -1,13 +1,14 @@
 //! Sizes each project's allocations to its simulated year, so that they tell its story.
 
 use chrono::{DateTime, Datelike, Duration, Months, Utc};
-use purser_domain::{Minutes, Rate, Resource, midnight};
+use purser_domain::{Minutes, Rate, Resource};
 use purser_service::ledger::allocate::NewAllocation;
 
 use super::cast::{NEW, PARTITIONS, PROJECTS, Project, Story};
 use super::cluster::Happening;
 use super::workload::{Workload, time};
 
+const HOURS: purser_domain::Denomination = purser_domain::Denomination::HOURS;
 /// What is left for a tight project when enforcement begins: less than its oversized job needs.
 const TIGHT_MARGIN: Minutes = Minutes::from_hours(72_000);
 
@@ -19,10 +20,11 @@ pub fn allocations(
 ) -> Vec<NewAllocation> {
     let today = workload.began.date_naive();
     let this_month = today.with_day(1).unwrap_or(today);
-    let first_day = midnight(workload.first_hour.date_naive());
+    let first_day = purser_domain::Calendar::UTC.midnight(workload.first_hour.date_naive());
     let mut allocations = Vec::new();
     for (index, project) in PROJECTS.iter().enumerate() {
-        let starts_at = midnight(this_month - Months::new(project.months_in));
+        let starts_at =
+            purser_domain::Calendar::UTC.midnight(this_month - Months::new(project.months_in));
         let ends_at = starts_at + Months::new(12);
         for resource in [Resource::Cpu, Resource::Gpu] {
             let spent = |from, until| spent(history, index, resource, from..until);
@@ -34,8 +36,10 @@ pub fn allocations(
                 _ if before + so_far == Minutes::ZERO => continue,
                 Story::Pace(percent) => round(so_far.0 as f64 / passed * 100.0 / percent as f64),
                 Story::Idle | Story::Class => round(so_far.max(before).0 as f64 * 2.5),
-                Story::Tight => Minutes::from_hours((so_far + TIGHT_MARGIN).hours() / 1000 * 1000),
-                Story::Spent => Minutes::from_hours(so_far.hours() / 100 * 100),
+                Story::Tight => {
+                    Minutes::from_hours(HOURS.whole(so_far + TIGHT_MARGIN) / 1000 * 1000)
+                }
+                Story::Spent => Minutes::from_hours(HOURS.whole(so_far) / 100 * 100),
             };
             let has_predecessor = before > Minutes::ZERO;
             if has_predecessor {
@@ -71,8 +75,11 @@ fn spent(
     let cost = |run: &Happening| {
         let partition = &PARTITIONS[run.job.partition];
         let counts = partition.resource == resource && period.contains(&time(run.started));
-        let rate = Rate { partition: partition.factor, qos: run.job.qos.1 };
-        counts.then(|| run.report().facts.charge(time(run.started), rate))
+        let rate = Rate::billing(
+            resource,
+            purser_domain::Factors { partition: partition.factor, qos: run.job.qos.1 },
+        );
+        counts.then(|| run.report().facts.charge(time(run.started), &rate))?
     };
     own.filter_map(cost).sum()
 }

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use chrono::{Days, Duration};
 use purser_domain::lab::{Closure, NodeChange, Question};
-use purser_domain::midnight;
 use purser_service::paging::Paging;
 use purser_service::{Portal, lab};
 
@@ -23,7 +22,8 @@ pub async fn seed(portal: &Portal) -> Result<()> {
         to: Some(today - Days::new(1)),
         ..Question::default()
     };
-    let starts_at = midnight(today) - Duration::days(8) + Duration::hours(8);
+    let starts_at =
+        purser_domain::Calendar::UTC.midnight(today) - Duration::days(8) + Duration::hours(8);
     let maintenance = Closure {
         partition: None,
         nodes: None,

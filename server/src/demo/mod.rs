@@ -13,6 +13,7 @@ mod privacy;
 mod reporting;
 mod requests;
 mod reservations;
+mod rules;
 mod storage;
 mod tickets;
 mod why;
@@ -66,6 +67,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         lab::seed(portal).await?;
         tickets::seed(portal).await?;
         privacy::seed(portal).await?;
+        rules::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

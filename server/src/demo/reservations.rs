@@ -7,7 +7,7 @@ use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{Grant, NAME_PREFIX, Order};
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::snapshot::{Reservation, Snapshot};
-use purser_domain::{JobState, ReservationId, midnight};
+use purser_domain::{JobState, ReservationId};
 use purser_service::clusters::{self, snapshots};
 use purser_service::ledger::report::{RunReport, report_runs};
 use purser_service::reservations::ask::{self, NewReservation};
@@ -26,7 +26,11 @@ use super::workload::Workload;
 pub async fn seed(portal: &Portal) -> Result<()> {
     let began: DateTime<Utc> =
         settings::get(portal, super::BEGAN).await?.unwrap_or_default().parse()?;
-    let at = |day, hour| midnight(began.date_naive()) + Duration::days(day) + Duration::hours(hour);
+    let at = |day, hour| {
+        purser_domain::Calendar::UTC.midnight(began.date_naive())
+            + Duration::days(day)
+            + Duration::hours(hour)
+    };
     let manager = &actor(portal, MANAGER).await?;
     let ask = async |day, new: NewReservation| -> Result<Option<ReservationId>> {
         let project = PROJECTS.iter().position(|project| project.name == new.project).unwrap_or(0);
@@ -147,6 +151,7 @@ fn course_job(
         state: JobState::Completed,
         elapsed,
         billing: 64,
+        tres: None,
         computed_from: None,
         submit: Some(start),
         end,

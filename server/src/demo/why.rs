@@ -204,6 +204,7 @@ fn habits(workload: &Workload) -> Vec<RunReport> {
             state,
             elapsed,
             billing: 8.max(memory_gib / 4),
+            tres: None,
             computed_from: None,
             submit,
             end,

@@ -292,6 +292,7 @@ impl Job {
             state: self.state,
             elapsed: ended - started,
             billing: self.sim.processors.into(),
+            tres: None,
             computed_from: None,
             submit: Some(time(self.sim.submit)),
             end: Some(time(ended)),

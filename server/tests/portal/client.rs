@@ -204,6 +204,7 @@ async fn spend(portal: &Portal) {
         state: JobState::Completed,
         elapsed: 600,
         billing: 10,
+        tres: None,
         computed_from: None,
         submit: None,
         end: None,

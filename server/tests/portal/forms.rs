@@ -1,7 +1,6 @@
 //! Forms keep what was typed, and read it as it was meant.
 
 use chrono::Duration;
-use purser_domain::midnight;
 use purser_service::members::roster;
 use serde_json::json;
 use sqlx::PgPool;
@@ -127,7 +126,7 @@ async fn more_storage_is_asked_for_in_gib_and_its_manager_learns_that_the_asker_
     db: PgPool,
 ) {
     let site = Site::new(db).await;
-    let today = midnight(site.portal.now().date_naive());
+    let today = purser_domain::Calendar::default().midnight(site.portal.now().date_naive());
     let storage = json!({"project": "climate", "resource": "storage", "category": "research", "amount": 1000,
         "starts_at": today + Duration::days(1), "ends_at": today + Duration::days(11), "reason": "Test"});
     let id = &site

@@ -20,6 +20,7 @@ mod queries;
 mod release;
 mod reporting;
 mod roles;
+mod rules;
 mod safety;
 mod search;
 mod sign_on;

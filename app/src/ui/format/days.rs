@@ -1,4 +1,4 @@
-//! Formats the days and periods of accounting, which are UTC for every reader.
+//! Formats the days and periods of accounting, which are the centre's for every reader.
 
 use chrono::{Datelike, NaiveDate};
 

@@ -35,7 +35,15 @@ pub fn typed_moment(time: DateTime<Utc>) -> String {
 
 /// `New York time`, or `UTC`. Unlike an abbreviation, it holds in summer and winter.
 pub fn zone_name() -> String {
-    let name = zone::current().name();
+    name_of(zone::current())
+}
+
+pub fn centre_zone_name() -> String {
+    name_of(crate::web::centre::calendar().0)
+}
+
+fn name_of(zone: Tz) -> String {
+    let name = zone.name();
     match name.rsplit_once('/') {
         Some((region, city)) if region != "Etc" => format!("{} time", city.replace('_', " ")),
         _ => name.to_owned(),
@@ -47,7 +55,11 @@ pub fn zoned(label: &str) -> String {
     format!("{label} ({})", zone_name())
 }
 
-/// Marks days of accounting as UTC, for a reader who would take them for their own.
-pub fn utc_days(label: &str) -> String {
-    if zone::current() == Tz::UTC { label.to_owned() } else { format!("{label} (UTC)") }
+/// Marks days of accounting as the centre's, for a reader who would take them for their own.
+pub fn centre_days(label: &str) -> String {
+    if zone::current() == crate::web::centre::calendar().0 {
+        label.to_owned()
+    } else {
+        format!("{label} ({})", centre_zone_name())
+    }
 }

@@ -1,7 +1,7 @@
 //! What a site lets one user queue and run.
 
 use purser_domain::snapshot::{Properties, QueuedJob, Snapshot};
-use purser_slurm::tres;
+use purser_domain::tres;
 
 use super::Standing;
 

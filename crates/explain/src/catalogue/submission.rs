@@ -326,6 +326,12 @@ pub static MESSAGES: &[Entry] = &[
         "Ask for less time, wait for your running jobs to end, or ask the project's lead to \
         raise the cap.",
     ).explaining(&[AllocationExhausted, SiteRule]),
+    entry("qos-closed", InvalidQos, Root,
+        &["This QOS is closed to the allocation"],
+        "The centre's rules open or close this QOS according to how much of its award a project \
+        has used, and it is closed now.",
+        "Submit under another QOS. The allocation's page says when this one can be used.",
+    ).explaining(&[SiteRule]),
     entry("no-allocation", NoAllocation, Root,
         &["No current allocation covers"],
         "The project has no current allocation for this partition.",

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use purser_domain::price::Allotment;
 use purser_domain::snapshot::Node;
 use purser_domain::weights::{BillingRule, OtherTres, Size, Weights};
 use purser_slurm::hostlist;
@@ -45,10 +46,24 @@ struct Placement<'a> {
 impl Cluster {
     /// Predicts a job's billing. `memory_mib` overrides its total memory, which options may round.
     pub fn billing(&self, job: &Job, memory_mib: Option<i64>) -> Billing {
+        let [least, likely, most] =
+            self.allotments(job, memory_mib, None).map(|allotment| allotment.billing);
+        Billing { least, likely, most }
+    }
+
+    /// The least, the likeliest and the most that a job may get. Where its nodes decide, as with the
+    /// type of GPU, the centre's own weights say which choice is the cheapest, or else Slurm's.
+    pub fn allotments(
+        &self,
+        job: &Job,
+        memory_mib: Option<i64>,
+        own: Option<Weights>,
+    ) -> [Allotment; 3] {
+        let slurms = job.partition.billing_weights().unwrap_or_default();
         let demand = Demand::of(self, job.request, job.partition);
         let mut placement = Placement {
             kinds: self.kinds_for(job, &demand),
-            weights: job.partition.billing_weights().unwrap_or_default(),
+            weights: own.unwrap_or_else(|| slurms.clone()),
             demand,
         };
         let (mut fewest, most) = (job.shape.nodes, placement.most_nodes(job));
@@ -58,11 +73,21 @@ impl Cluster {
         let with_memory =
             |size: Size| Size { memory_mib: memory_mib.unwrap_or(size.memory_mib), ..size };
         let bill = |size: Size, bound| {
-            placement.weights.billing_with(with_memory(size), &placement.other_tres(size, bound))
+            let others = placement.other_tres(size, bound);
+            Allotment::of_size(
+                slurms.billing_with(with_memory(size), &others),
+                with_memory(size),
+                &others,
+            )
         };
         if placement.kinds.is_empty() {
-            let billing = placement.weights.billing(with_memory(job.shape.size()));
-            return Billing { least: billing, likely: billing, most: billing };
+            let size = with_memory(job.shape.size());
+            let asked = Allotment::of_size(
+                slurms.billing(size),
+                size,
+                &placement.other_tres(size, Bound::Most),
+            );
+            return [asked.clone(), asked.clone(), asked];
         }
         fewest = fewest.max(placement.packed_nodes(Bound::Most)).min(most);
         // With `--gpus`, Slurm 22.05 can put more tasks on a node than `--ntasks-per-node` says.
@@ -78,13 +103,12 @@ impl Cluster {
             Some((from, to)) if from < to => placement.size(most, Bound::Least),
             _ => job.shape.size(),
         };
-        let [least, most] = [(fewest, Bound::Least), (most, Bound::Most)]
+        let [least, mut most] = [(fewest, Bound::Least), (most, Bound::Most)]
             .map(|(nodes, bound)| bill(placement.size(nodes, bound), bound));
-        Billing {
-            least,
-            likely: bill(likely, Bound::Most).clamp(least, most.max(least)),
-            most: most.max(least),
-        }
+        let mut likely = bill(likely, Bound::Most);
+        most.billing = most.billing.max(least.billing);
+        likely.billing = likely.billing.clamp(least.billing, most.billing);
+        [least, likely, most]
     }
 
     /// Groups into kinds the nodes that can take at least one of the job's tasks.

@@ -3,9 +3,9 @@
 use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::slurm_limit;
 use purser_domain::snapshot::{Properties, QueuedJob};
+use purser_domain::tres;
 use purser_domain::why::Cause;
 use purser_slurm::script::values::{TimeLimit, time_limit};
-use purser_slurm::tres;
 
 use super::{Cluster, Job, Shape};
 use crate::catalogue::limits::{Limit, Measure, Scope};

@@ -47,7 +47,7 @@ pub struct Cluster {
 /// A request in one partition, with the cluster's defaults filled in.
 #[derive(Clone, Debug)]
 pub struct Job<'a> {
-    request: &'a Request,
+    pub request: &'a Request,
     user: &'a str,
     pub partition: &'a PartitionState,
     pub account: Option<String>,
@@ -276,7 +276,7 @@ fn is_up(partition: &PartitionState) -> bool {
 
 /// A number among Slurm's settings. `None` for `UNLIMITED` and the like.
 fn number(properties: &Properties, name: &str) -> Option<i64> {
-    purser_slurm::tres::count(properties.get(name)?)
+    purser_domain::tres::count(properties.get(name)?)
 }
 
 /// The causes that Slurm's messages suggest when a request does not fit.

@@ -2,7 +2,7 @@ use chrono::{DateTime, Duration};
 use purser_domain::run::Details;
 use purser_domain::weights::{BillingRule, Weights};
 use purser_domain::why::HabitKind;
-use purser_domain::{JobState, Minutes, Resource};
+use purser_domain::{Denomination, JobState, Minutes, Resource};
 use purser_explain::history::{PastRun, habits};
 
 /// Jobs of an hour on 8 cores that use what they ask for, until `change` says otherwise.
@@ -36,7 +36,7 @@ fn runs(count: i64, change: impl Fn(&mut PastRun)) -> Vec<PastRun> {
 fn advice(runs: &[PastRun]) -> Vec<(HabitKind, Option<String>, i64)> {
     habits(runs)
         .into_iter()
-        .map(|habit| (habit.kind, habit.directive, habit.at_stake.hours()))
+        .map(|habit| (habit.kind, habit.directive, Denomination::HOURS.whole(habit.at_stake)))
         .collect()
 }
 
@@ -85,7 +85,7 @@ fn the_same_failure_counts_until_a_run_succeeds() {
     let mut all = runs(4, |run| run.state = JobState::OutOfMemory);
     let habit = &habits(&all)[0];
     assert_eq!(
-        (habit.kind, habit.jobs, habit.at_stake.hours()),
+        (habit.kind, habit.jobs, Denomination::HOURS.whole(habit.at_stake)),
         (HabitKind::RepeatedFailure, 4, 32)
     );
     assert!(habit.fix.contains("--mem=7G"));

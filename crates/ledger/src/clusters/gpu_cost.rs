@@ -18,7 +18,13 @@ pub async fn doubt(
     partition: &Partition,
 ) -> Result<Option<String>> {
     actor.require(Power::ReadAllProjects)?;
-    let name = &partition.name;
+    let (name, rules) = (&partition.name, portal.rules().await?);
+    let is_charged_otherwise = rules
+        .usual_unit(&partition.cluster, name, portal.now())
+        .is_some_and(|unit| unit != purser_domain::Resource::Gpu);
+    if is_charged_otherwise || rules.confirms(&partition.cluster, name, portal.now()) {
+        return Ok(None);
+    }
     let jobs = latest_jobs(portal, partition).await?;
     // Jobs that cannot tell cores from GPUs are no evidence either way.
     let most = |is_evidence: fn(&Job) -> bool, is_so: &dyn Fn(&Job) -> bool| {
@@ -105,8 +111,8 @@ async fn latest_jobs(portal: &Portal, partition: &Partition) -> Result<Vec<Job>>
             where partition_id = $1 and runs > 0 order by day desc limit 40) d,
         lateral (select * from runs r
             where r.project_id = d.project_id and partition_id = $1
-                and started_at >= day::timestamp at time zone 'UTC'
-                and started_at < (day + 1)::timestamp at time zone 'UTC'
+                and started_at >= day::timestamp at time zone (select centre_zone())
+                and started_at < (day + 1)::timestamp at time zone (select centre_zone())
             limit 10) r"#,
         partition.id.0
     );

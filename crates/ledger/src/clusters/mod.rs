@@ -6,6 +6,7 @@ pub mod gpu_cost;
 pub mod maintenance;
 pub mod parsed;
 pub mod partitions;
+pub mod priorities;
 pub mod problems;
 pub mod queue;
 pub mod snapshots;

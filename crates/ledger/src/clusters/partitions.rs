@@ -22,7 +22,9 @@ pub struct Partition {
     pub cluster: String,
     pub name: String,
     pub resource: Resource,
-    /// Until it is confirmed, the resource is a guess, and usage is shown but not booked.
+    /// What its ordinary jobs are charged in: the unit that the centre's rules name, or else `resource`.
+    pub unit: Resource,
+    /// Until a manager or the rules confirm it, the resource is a guess, and usage is shown but not booked.
     pub confirmed: bool,
     pub hardware: Option<Hardware>,
     #[serde(rename = "exact_weights")]
@@ -38,6 +40,7 @@ pub struct Partition {
 
 /// Lists all partitions. Like `sinfo`, it is open to everyone who is signed in.
 pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
+    let (rules, now) = (portal.rules().await?, portal.now());
     let rows = sqlx::query!(
         r#"select p.id, p.cluster_id, c.name as cluster, p.name, resource as "resource: Resource",
             p.retired or c.retired as "retired!",
@@ -47,15 +50,16 @@ pub async fn list(portal: &Portal, _: &Actor) -> Result<Vec<Partition>> {
                     and valid_from <= $1
                 order by valid_from desc limit 1) as factor
         from partitions p join clusters c on c.id = p.cluster_id order by c.name, p.id"#,
-        portal.now()
+        now
     );
     let partitions = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Partition {
         id: row.id.into(),
         cluster_id: row.cluster_id.into(),
+        unit: rules.usual_unit(&row.cluster, &row.name, now).unwrap_or(row.resource),
+        confirmed: row.confirmed || rules.confirms(&row.cluster, &row.name, now),
         cluster: row.cluster,
         name: row.name,
         resource: row.resource,
-        confirmed: row.confirmed,
         retired: row.retired,
         hardware: row.hardware.map(|json| json.0),
         rounded_weights: row.weights.as_ref().map(|weights| weights.rounded()),
@@ -154,7 +158,7 @@ pub async fn confirm_at_any_cost(
 ) -> Result<()> {
     actor.require(Power::ConfigurePartitions)?;
     Checks::default()
-        .that(resource != Resource::Storage, "resource", "Choose CPU or GPU")
+        .that(matches!(resource, Resource::Cpu | Resource::Gpu), "resource", "Choose CPU or GPU")
         .finish()?;
     let partition = get(portal, actor, id).await?;
     let mut tx = portal.db.begin().await?;

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
+use purser_domain::ladder::Admitted;
 use purser_domain::plan::Funding;
-use purser_domain::price::PriceRange;
+use purser_domain::price::{PriceBounds, PricedJob};
 use purser_domain::run::Hold;
 use purser_domain::{
-    AllocationId, ClusterId, Minutes, PartitionId, ProjectId, Rate, Refusal, RefusalCause,
-    Standing, UserId,
+    AllocationId, ClusterId, Minutes, Rate, Refusal, RefusalCause, Standing, UserId,
 };
+use purser_platform::Result;
 use purser_platform::bulk::column;
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Result};
+use sqlx::types::Json;
 
 use super::books::Books;
 use super::run::{Party, RunKey, place};
@@ -41,6 +42,20 @@ pub struct Room {
     pub allocation: Option<AllocationId>,
     pub available: Minutes,
     pub cause: RefusalCause,
+    /// Like `available`, without what a ladder allows beyond the credit.
+    pub within_credit: Minutes,
+    /// Whether even a job that costs nothing is refused.
+    pub is_closed: bool,
+    /// The QOS to which the agent would move the job.
+    pub lowered_to: Option<String>,
+}
+
+/// A job, as far as its room depends on it.
+#[derive(Clone, Copy)]
+pub struct Applicant<'a> {
+    pub party: Party,
+    pub rate: &'a Rate,
+    pub qos: Option<&'a str>,
 }
 
 impl Gate {
@@ -60,12 +75,14 @@ impl Gate {
                 and exists (select from rebookings where project_id = a.project_id) offset 0) a,
             lateral (
                 select user_id, sum(greatest(charged - refunded, case when state = 'RUNNING' then
-                    ceil(hold_billing::numeric * hold_minutes * partition_factor * qos_factor / 1e6)
+                    coalesce(unbooked_hold,
+                        ceil(hold_billing::numeric * hold_minutes * partition_factor * qos_factor / 1e6))
                     end))::bigint as amount
                 from runs r join partitions p on p.id = partition_id
                 where r.project_id = a.project_id and allocation_id is null
                     and started_at >= greatest(a.starts_at, a.cutover_at) and started_at < a.ends_at
-                    and confirmed and p.resource = a.resource and a.pool @> p.id
+                    and (confirmed or standing <> 'unconfirmed')
+                    and coalesce(r.unit, p.resource) = a.resource and a.pool @> p.id
                 group by user_id) w"#,
             &allocations as _,
             users as _
@@ -90,15 +107,23 @@ impl Gate {
         &self,
         books: &Books,
         tariff: &Tariff,
-        party: Party,
+        Applicant { party, rate, qos }: Applicant,
         at: DateTime<Utc>,
     ) -> Option<Room> {
-        let id = match place(books, tariff, party, at) {
+        let id = match place(books, tariff, party, rate, at) {
             _ if books.is_exempt(party.project) => return None,
             (_, Some(id)) => id,
             (Standing::Uncovered, None) => {
                 let cause = RefusalCause::NoAllocation;
-                return Some(Room { allocation: None, available: Minutes::ZERO, cause });
+                let [available, within_credit] = [Minutes::ZERO; 2];
+                return Some(Room {
+                    allocation: None,
+                    available,
+                    cause,
+                    within_credit,
+                    is_closed: false,
+                    lowered_to: None,
+                });
             }
             (_, None) => return None,
         };
@@ -107,79 +132,104 @@ impl Gate {
             .overdrafts
             .iter()
             .filter(|overdraft| overdraft.allocation == id && at < overdraft.valid_until);
-        let mut available = allocation.balance() + in_force.map(|overdraft| overdraft.amount).sum();
+        let mut extra: Minutes = in_force.map(|overdraft| overdraft.amount).sum();
         if books.successor(allocation).is_none() {
             // A job that starts in the period's last second asks after the expiry. With a
             // successor, its hold would take back credit that may already be spent there.
-            available += allocation.expired;
+            extra += allocation.expired;
         }
-        available = available
-            - self.waiting.iter().filter(|usage| usage.0.0 == id).map(|usage| *usage.1).sum();
+        let waiting: Minutes =
+            self.waiting.iter().filter(|usage| usage.0.0 == id).map(|usage| *usage.1).sum();
+        let limits = allocation.limits(&books.rules, extra, at);
+        let mut room = Room {
+            allocation: Some(id),
+            available: limits.available - waiting,
+            cause: if limits.released < allocation.credit {
+                RefusalCause::Ceiling
+            } else {
+                RefusalCause::InsufficientCredit
+            },
+            within_credit: limits.released + extra - allocation.held - allocation.debit - waiting,
+            is_closed: limits.rung.jobs == Admitted::Nothing,
+            lowered_to: limits
+                .rung
+                .lowers(qos.unwrap_or("normal"))
+                .filter(|_| tariff.moves_jobs && tariff.enforces(party.project))
+                .map(str::to_owned),
+        };
         let unbooked = self.waiting.get(&(id, party.user)).copied().unwrap_or_default();
         let under_cap = self.left_under_cap.get(&(id, party.user));
-        let (available, cause) =
-            match under_cap.map(|&left| left - books.spent_here(id, party.user) - unbooked) {
-                Some(left) if left < available => (left, RefusalCause::MemberCap),
-                _ => (available, RefusalCause::InsufficientCredit),
-            };
-        Some(Room { allocation: Some(id), available, cause })
+        if let Some(left) =
+            under_cap.map(|&left| left - books.spent_here(id, party.user) - unbooked)
+        {
+            room.within_credit = room.within_credit.min(left);
+            if left < room.available {
+                (room.available, room.cause) = (left, RefusalCause::MemberCap);
+            }
+        }
+        if limits.rung.is_closed(qos) {
+            (room.available, room.cause, room.is_closed) =
+                (room.within_credit, RefusalCause::QosClosed, true);
+        }
+        Some(room)
     }
 }
 
-/// The room that the actor's own job would find now. Roll the transaction back afterwards.
+/// The room that a job would find now. Roll the transaction back afterwards.
 pub async fn room_now(
     tx: &mut Tx,
     tariff: &Tariff,
-    actor: &Actor,
-    project: ProjectId,
-    partition: PartitionId,
+    job: Applicant<'_>,
     now: DateTime<Utc>,
 ) -> Result<Option<Room>> {
-    room_of(tx, tariff, Party { user: actor.id, project, partition }, now).await
-}
-
-/// Like [`room_now`], but for any user's job.
-pub(crate) async fn room_of(
-    tx: &mut Tx,
-    tariff: &Tariff,
-    party: Party,
-    now: DateTime<Utc>,
-) -> Result<Option<Room>> {
-    let books = Books::open(tx, party.user, now, &[party.project]).await?;
-    let gate = Gate::read(tx, &books, &[party.user]).await?;
-    Ok(gate.room(&books, tariff, party, now))
+    let books = Books::open(tx, job.party.user, now, &[job.party.project]).await?;
+    let gate = Gate::read(tx, &books, &[job.party.user]).await?;
+    Ok(gate.room(&books, tariff, job, now))
 }
 
 impl Room {
     pub fn refuses(&self, needed: Minutes) -> Option<Refusal> {
         let Self { available, cause, .. } = *self;
-        (needed > available.max(Minutes::ZERO)).then_some(Refusal { cause, needed, available })
+        // Where all jobs are refused, even a free one needs some balance.
+        let needed = if self.is_closed && cause != RefusalCause::QosClosed {
+            needed.max(Minutes(1))
+        } else {
+            needed
+        };
+        (self.is_closed || needed > available.max(Minutes::ZERO)).then_some(Refusal {
+            cause,
+            needed,
+            available,
+        })
     }
 }
 
-/// Whether the room is enough for a job that is yet to be submitted, at the most that it can cost.
-/// The cost is that of all its `tasks`, and the billing that of each.
-pub fn funding(
-    room: Option<&Room>,
-    rate: Rate,
-    likely: (i64, Minutes),
-    range: Option<PriceRange>,
-    tasks: i64,
-) -> Funding {
-    let (billing, cost) = range.map_or(likely, |range| (range.most_billing, range.most_cost));
-    match room {
-        Some(room) if room.allocation.is_some() => match room.refuses(cost) {
-            None => Funding::Covered { available_after: room.available - cost },
-            Some(_) => Funding::Short {
-                available: room.available,
-                longest_limit_minutes: rate
-                    .longest_limit(billing, Minutes(room.available.0 / tasks)),
-                is_capped: room.cause == RefusalCause::MemberCap,
-                may_suffice: range.is_some_and(|range| room.refuses(range.least_cost).is_none()),
-            },
+/// Whether the room is enough for so many tasks that are yet to be submitted, at the most that they can cost.
+pub fn funding(room: Option<&Room>, price: &PriceBounds, tasks: i64, minutes: i64) -> Funding {
+    let (likely, range) = price.of_all(tasks, minutes);
+    let mut funding = funding_of_sum(room, range.map_or(likely, |range| range.most_cost));
+    if let (Funding::Short { longest_limit_minutes, may_suffice, .. }, Some(room)) =
+        (&mut funding, room.filter(|room| !room.is_closed))
+    {
+        *longest_limit_minutes = price.most.longest_limit(Minutes(room.available.0 / tasks));
+        *may_suffice = range.is_some_and(|range| room.refuses(range.least_cost).is_none());
+    }
+    funding
+}
+
+pub fn funding_of_sum(room: Option<&Room>, cost: Minutes) -> Funding {
+    let Some(room) = room else { return Funding::NotNeeded };
+    match (room.allocation, room.refuses(cost).map(|refusal| refusal.cause)) {
+        (Some(_), None) => Funding::Covered { available_after: room.within_credit - cost },
+        (Some(_), Some(RefusalCause::QosClosed)) => Funding::QosClosed,
+        (Some(_), Some(cause)) => Funding::Short {
+            available: room.available,
+            longest_limit_minutes: None,
+            is_capped: cause == RefusalCause::MemberCap,
+            may_suffice: false,
         },
-        Some(room) if room.refuses(cost).is_some() => Funding::NoAllocation,
-        _ => Funding::NotNeeded,
+        (None, Some(_)) => Funding::NoAllocation,
+        (None, None) => Funding::NotNeeded,
     }
 }
 
@@ -188,7 +238,8 @@ pub(super) struct Failure {
     pub label: Option<String>,
     pub allocation: Option<AllocationId>,
     pub hold: Hold,
-    pub rate: Rate,
+    pub qos: Option<String>,
+    pub job: PricedJob,
     pub refusal: Refusal,
     /// If false, the refusal is only recorded and the job starts anyway.
     pub is_enforced: bool,
@@ -206,13 +257,13 @@ pub(super) async fn record(
     sqlx::query!(
         "insert into failures (cluster_id, job_id, started_at, user_id, project_id, partition_id,
             allocation_id, cause, message, needed, available, billing, time_limit_minutes,
-            partition_factor, qos_factor, enforced, label, held, holders, reserved)
+            partition_factor, qos_factor, enforced, label, unit, qos, priced, held, holders, reserved)
         select $1, f.*, coalesce(h.held, 0), coalesce(h.holders, '[]'),
             (select coalesce(sum(held), 0) from reservation_blocks
                 where allocation_id = f.allocation and stage = 'booked' and f.cause <> 'member_cap')
         from unnest($2::bigint[], $3::timestamptz[], $4::int[], $5::int[], $6::int[], $7::int[],
             $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
-            $14::int[], $15::int[], $17::bool[], $18::text[])
+            $14::int[], $15::int[], $17::bool[], $18::text[], $19::text[], $20::text[], $21::jsonb[])
             f (job, start, user_id, project, partition, allocation, cause),
         lateral (
             select max(total) as held, jsonb_agg(jsonb_build_array(id, held)) as holders
@@ -227,6 +278,7 @@ pub(super) async fn record(
             billing = excluded.billing, time_limit_minutes = excluded.time_limit_minutes,
             partition_factor = excluded.partition_factor, qos_factor = excluded.qos_factor,
             enforced = excluded.enforced, held = excluded.held, holders = excluded.holders,
+            unit = excluded.unit, qos = excluded.qos, priced = excluded.priced,
             reserved = excluded.reserved, label = coalesce(excluded.label, failures.label)",
         cluster.0,
         &column(failures, |(key, _)| key.job),
@@ -241,11 +293,14 @@ pub(super) async fn record(
         &column(failures, |(_, failure)| failure.refusal.available.0),
         &column(failures, |(_, failure)| failure.hold.billing),
         &column(failures, |(_, failure)| failure.hold.minutes),
-        &column(failures, |(_, failure)| failure.rate.partition.0),
-        &column(failures, |(_, failure)| failure.rate.qos.0),
+        &column(failures, |(_, failure)| failure.job.rate.page.partition.0),
+        &column(failures, |(_, failure)| failure.job.rate.page.qos.0),
         HOLDERS_KEPT,
         &column(failures, |(_, failure)| failure.is_enforced),
         &column(failures, |(_, failure)| failure.label.clone()) as _,
+&column(failures, |(_, failure)| failure.job.rate.named_unit.map(String::from)) as _,
+&column(failures, |(_, failure)| failure.qos.as_deref()) as _,
+&column(failures, |(_, failure)| Json(&failure.job)) as _,
     )
     .execute(&mut **tx)
     .await?;

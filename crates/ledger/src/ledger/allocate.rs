@@ -1,12 +1,12 @@
 //! Creates an allocation, with its first grant.
 
 use chrono::{DateTime, Utc};
-use purser_domain::calendar::day;
-use purser_domain::{AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Resource};
+use purser_domain::{AllocationId, EntryKind, Fraction, Minutes, PartitionId, ProjectId, Resource};
 use purser_platform::checks::Checks;
 use purser_platform::error::broken_constraint;
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
+use purser_platform::rules::{self, Rules};
 use purser_platform::{Actor, Error, Portal, Power, Result, directory, own_case};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -115,10 +115,20 @@ pub async fn create_withholding(
         let message = format!("{name} is retired. Bring it back in its settings first");
         return Err(Error::conflict("project_retired", "project", message));
     }
-    new.check_category(tx, project).await?;
-    let allocation = new.insert(tx, project).await?;
+    let rules = rules::current(tx).await?;
+    require_unit(&rules, new.resource)?;
+    new.check_category(tx, &rules, project).await?;
+    let allocation = new.insert(tx, &rules, project).await?;
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     check_cap(tx, &books, allocation, new.amount + withheld).await?;
+    // An award that is taken over from an earlier system was prorated there.
+    let award = books.allocation(allocation).award();
+    let twelfths = rules
+        .schedule_for(&award)
+        .and_then(|schedule| schedule.twelfths(&award.period, rules.calendar));
+    let twelfths = twelfths.filter(|_| new.cutover.is_none()).unwrap_or(12);
+    let [amount, withheld] =
+        [new.amount, withheld].map(|whole| Fraction::new(twelfths, 12).of(whole));
     if withheld > Minutes::ZERO {
         let update = sqlx::query!(
             "update allocations set withheld = $2 where id = $1",
@@ -131,13 +141,17 @@ pub async fn create_withholding(
     let spent = new.cutover.map(|cutover| {
         (EntryKind::Opening, cutover.spent, "Spent before the cut-over", cutover.at)
     });
-    for (kind, amount, reason, happened_at) in std::iter::once(granted).chain(spent) {
+    let prorated = (
+        EntryKind::Grant,
+        amount - new.amount,
+        &*format!("Prorated to {twelfths} of 12 months"),
+        new.starts_at,
+    );
+    for (kind, amount, reason, happened_at) in [granted, prorated].into_iter().chain(spent) {
         let reason = reason.to_owned();
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
     }
-    if new.resource == Resource::Storage {
-        storage_booking::settle(tx, &mut books, project, new.starts_at.date_naive()).await?;
-    }
+    storage_booking::settle_under(tx, &mut books, allocation).await?;
     books.close(tx).await?;
     inherit_caps(tx, allocation).await?;
     retry.remember(tx, allocation).await?;
@@ -172,7 +186,7 @@ impl NewAllocation {
     }
 
     /// Refuses a second category in one period, with a more helpful message than the constraint's.
-    async fn check_category(&self, tx: &mut Tx, project: ProjectId) -> Result<()> {
+    async fn check_category(&self, tx: &mut Tx, rules: &Rules, project: ProjectId) -> Result<()> {
         let other = sqlx::query!(
             "select category, ends_at from allocations
             where project_id = $1 and starts_at < $3 and ends_at > $2 and category <> $4
@@ -190,22 +204,26 @@ impl NewAllocation {
             category, or start on {} or later",
             self.project,
             other.category,
-            day(other.ends_at)
+            purser_domain::calendar::date(rules.calendar.day(other.ends_at))
         );
         Err(Error::conflict("second_category", "category", message))
     }
 
-    async fn insert(&self, tx: &mut Tx, project: ProjectId) -> Result<AllocationId> {
-        let strangers = sqlx::query_scalar!(
-            r#"select count(*) as "count!" from unnest($1::int[]) chosen (id)
-            where id not in (select id from partitions where resource = $2)"#,
-            &self.partitions as _,
-            self.resource.as_str()
+    async fn insert(&self, tx: &mut Tx, rules: &Rules, project: ProjectId) -> Result<AllocationId> {
+        let chosen = sqlx::query!(
+            r#"select t.id, t.name, c.name as cluster, resource as "resource: Resource"
+    from partitions t join clusters c on c.id = cluster_id where t.id = any($1)"#,
+            &self.partitions as _
         );
-        if strangers.fetch_one(&mut **tx).await? > 0 {
+        let mut chosen = chosen.fetch_all(&mut **tx).await?;
+        chosen
+            .retain(|row| rules.can_spend(&row.cluster, (&row.name, row.resource), self.resource));
+        if self.partitions.iter().any(|id| chosen.iter().all(|row| row.id != id.0)) {
             let remedy = match self.resource {
                 Resource::Storage => "Choose no partition: storage has none".to_owned(),
-                resource => format!("Choose only {} partitions, or none", resource.label()),
+                resource => {
+                    format!("Choose only {} partitions, or none", rules.units.label(resource))
+                }
             };
             return Err(Error::invalid("partitions", remedy));
         }
@@ -215,9 +233,9 @@ impl NewAllocation {
         };
         let inserted = sqlx::query_scalar!(
             "insert into allocations (project_id, resource, category, starts_at, ends_at, pool,
-                cutover_at, carries_from, carry_over_percent)
+                cutover_at, carries_from, carry_over_percent, review_at)
             select $1, $2, $3, $4, $5, coalesce(range_agg(int4range(id, id, '[]')), '{(,)}'),
-                $7, $8, $9
+                $7, $8, $9, 'epoch'
             from unnest($6::int[]) id
             returning id",
             project.0,
@@ -233,7 +251,7 @@ impl NewAllocation {
         Ok(inserted
             .fetch_one(&mut **tx)
             .await
-            .map_err(|error| explain(error, &self.project, self.resource))?
+            .map_err(|error| explain(error, &self.project, &rules.units.label(self.resource)))?
             .into())
     }
 
@@ -259,9 +277,15 @@ impl NewAllocation {
     }
 }
 
+pub fn require_unit(rules: &Rules, unit: Resource) -> Result<()> {
+    let own = rules.units.0.keys().filter(|unit| matches!(unit, Resource::Own(_)));
+    let known = Vec::from_iter(own.chain(&Resource::BUILT_IN).map(Resource::as_str)).join(", ");
+    let remedy = format!("{unit} is not a unit of this centre. Choose one of: {known}");
+    Checks::default().that(rules.units.has(unit), "resource", remedy).finish()
+}
+
 /// Turns a broken constraint of `allocations` into an error that users can act on.
-pub(super) fn explain(error: sqlx::Error, project: &str, resource: Resource) -> Error {
-    let resource = resource.label();
+pub(super) fn explain(error: sqlx::Error, project: &str, resource: &str) -> Error {
     match broken_constraint(&error) {
         Some("category_is_unknown") => Error::invalid("category", "Choose one of the categories"),
         Some("one_category_at_a_time") => Error::conflict(

@@ -1,7 +1,7 @@
 //! Changes an allocation's end or category. Amounts change only by new entries.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::{AllocationId, EntryKind, Minutes, Resource};
+use purser_domain::{AllocationId, EntryKind, Minutes};
 use purser_platform::checks::Checks;
 use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
@@ -98,12 +98,15 @@ pub async fn amend_in(
     }
 
     let update = sqlx::query!(
-        "update allocations set ends_at = $2, category = $3 where id = $1",
+        "update allocations set ends_at = $2, category = $3, review_at = 'epoch' where id = $1",
         id.0,
         ends_at,
         category
     );
-    update.execute(&mut **tx).await.map_err(|error| explain(error, &name, before.resource))?;
+    update
+        .execute(&mut **tx)
+        .await
+        .map_err(|error| explain(error, &name, &books.rules.units.label(before.resource)))?;
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     if category != before.category {
         check_cap(tx, &books, id, Minutes::ZERO).await?;
@@ -111,9 +114,7 @@ pub async fn amend_in(
     if ends_at > now {
         books.reopen(id);
     }
-    if before.resource == Resource::Storage {
-        storage_booking::settle(tx, &mut books, project, before.starts_at.date_naive()).await?;
-    }
+    storage_booking::settle_under(tx, &mut books, id).await?;
     books.close(tx).await?;
 
     let action = acts::allocation_amended(id, &name, &category, ends_at, change.reason.trim());
@@ -175,7 +176,7 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
         id.0
     );
     update.execute(&mut *tx).await.map_err(|error| {
-        match explain(error, &name, allocation.resource) {
+        match explain(error, &name, allocation.resource.label()) {
             Error::Conflict { code, .. } => {
                 let message =
                     "Storage lies within it. Cancel the storage of this period first".to_owned();

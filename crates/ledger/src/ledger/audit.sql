@@ -6,8 +6,9 @@ with by_allocation as (
         coalesce(sum(amount) filter (where kind = 'hold'), 0),
         coalesce(sum(amount) filter (where kind in ('charge', 'opening', 'refund')), 0),
         coalesce(sum(amount) filter (where kind = 'grant'), 0),
-        coalesce(-sum(amount) filter (where kind = 'expiry'), 0),
-        coalesce(-sum(amount) filter (where kind = 'carry_out'), 0))::text as figures,
+        coalesce(-sum(amount) filter (where kind = 'expiry' and lapsed_on is null), 0),
+        coalesce(-sum(amount) filter (where kind = 'carry_out'), 0),
+        coalesce(-sum(amount) filter (where lapsed_on is not null), 0))::text as figures,
         coalesce(sum(amount) filter (where kind = 'carry_in'), 0) as carried_in
     from entries group by 1
 ), by_run as (
@@ -26,23 +27,23 @@ with by_allocation as (
     select allocation_id, user_id, sum(held) as held, sum(charged - refunded) as debit
     from (table by_run union all table by_block) spent group by 1, 2
 ), by_day as (
-    select project_id, (started_at at time zone 'UTC')::date as day, user_id, partition_id,
-        standing, coalesce(allocation_id, 0) as allocation,
+    select project_id, day_of_run(local_day, started_at) as day, user_id, partition_id,
+        standing, coalesce(allocation_id, 0) as allocation, coalesce(unit, '') as unit,
         row(count(*), sum(charged), sum(refunded))::text as figures
-    from runs where segments <> '[]' and not denied group by 1, 2, 3, 4, 5, 6
+    from runs where segments <> '[]' and not denied group by 1, 2, 3, 4, 5, 6, 7
     union all
-    select project_id, charged_on, -1, partition_id, 'booked', allocation_id,
+    select project_id, charged_on, -1, partition_id, 'booked', allocation_id, coalesce(unit, ''),
         row(0, sum(charged), sum(refunded))::text
     from reservation_blocks join reservations r on r.id = reservation_id
-    where charged > 0 group by 1, 2, 4, 6
+    where charged > 0 group by 1, 2, 4, 6, 7
 ), differences (kind, line) as (
     select 1, format(
-        'allocation %s: (credit, held, debit, granted, expired, carried out) is stored as %s, but its entries give %s',
+        'allocation %s: (credit, held, debit, granted, expired, carried out, lapsed) is stored as %s, but its entries give %s',
         id, coalesce(a.figures, 'nothing'), coalesce(e.figures, 'nothing'))
-    from (select id, row(credit, held, debit, granted, expired, carried_out)::text as figures
+    from (select id, row(credit, held, debit, granted, expired, carried_out, lapsed)::text as figures
           from allocations) a
     full join by_allocation e using (id)
-    where a.figures is distinct from coalesce(e.figures, '(0,0,0,0,0,0)')
+    where a.figures is distinct from coalesce(e.figures, '(0,0,0,0,0,0,0)')
 
     union all
     select 2, format(
@@ -66,9 +67,10 @@ with by_allocation as (
         'project %s, user %s on %s: (runs, charged, refunded) is stored as %s, but the runs give %s',
         project_id, user_id, day, coalesce(d.figures, 'nothing'), coalesce(r.figures, 'nothing'))
     from (select project_id, day, user_id, partition_id, standing,
-              coalesce(allocation_id, 0) as allocation, row(runs, charged, refunded)::text as figures
+              coalesce(allocation_id, 0) as allocation, coalesce(unit, '') as unit,
+              row(runs, charged, refunded)::text as figures
           from daily_usage) d
-    full join by_day r using (project_id, day, user_id, partition_id, standing, allocation)
+    full join by_day r using (project_id, day, user_id, partition_id, standing, allocation, unit)
     where d.figures is distinct from r.figures
 
     union all
@@ -109,13 +111,6 @@ with by_allocation as (
     where coalesce(r.amount, 0) <> coalesce(e.amount, 0)
 
     union all
-    select 10, format('project %s on %s, %s: %s bytes are charged %s, but cost %s',
-        project_id, file_system, day, used_bytes, charged, due)
-    from storage_readings join file_systems on name = file_system,
-        div(used_bytes::numeric * 1440 * is_charged::int + 1073741823, 1073741824) due
-    where allocation_id is not null and charged <> due
-
-    union all
     select 11, format('allocation %s, user %s: the cap is stored as %s, but its share gives %s',
         a.id, user_id, cap, share_of(a, cap_basis_points))
     from member_totals join allocations a on a.id = allocation_id
@@ -135,8 +130,9 @@ with by_allocation as (
         name, held, charged, due_held, due)
     from reservation_blocks,
         lateral (select price * (stage = 'booked')::int as due_held,
-            div(node_seconds::numeric * billing * factor + 60000 * billed_nodes - 1,
-                60000 * billed_nodes) as due) d
+            div(node_seconds * above + below - 1, below) as due
+            from coalesce(split_part(per_node_second, '/', 1)::numeric, billing::numeric * factor) above,
+                coalesce(split_part(per_node_second, '/', 2)::numeric, 60000 * billed_nodes) below) d
     where (held, charged) <> (due_held, due)
 
     union all

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
+use purser_domain::price::PricedJob;
 use purser_domain::run::RunFacts;
 use purser_domain::{ClusterId, Minutes, ProjectId, UserId};
 use purser_platform::bulk::column;
@@ -11,7 +12,7 @@ use purser_platform::error::broken_constraint;
 use purser_platform::{Result, directory};
 use sqlx::PgPool;
 
-use super::admission::{self, Failure, Gate};
+use super::admission::{self, Applicant, Failure, Gate};
 use super::books::Books;
 use super::report::{Outcome, RunReport};
 use super::resized::{self, Resizes};
@@ -96,8 +97,8 @@ impl Batch<'_> {
         takes_all_for_new: bool,
     ) -> Result<Option<Vec<Outcome>>> {
         let mut tx = pool.begin().await?;
-        let mut tariff = Tariff::read_without_reservations(&mut tx, self.cluster).await?;
         let locked: Vec<ProjectId> = projects.iter().copied().collect();
+        let mut tariff = Tariff::read_for(&mut tx, self.cluster, &locked).await?;
         let books = Books::open(&mut tx, self.actor, self.now, &locked).await?;
 
         let mut resizes = Resizes::of(self.reports);
@@ -192,7 +193,11 @@ impl Booker {
         }
         let asks_to_start = is_unheld && told.hold.is_some();
         let mut would_refuse = None;
-        if is_unheld && let Some(failure) = self.refuse(report, party) {
+        let asking = self.price_of_start(report, party).filter(|_| is_unheld);
+        if asking.as_ref().is_some_and(|job| !job.is_known()) {
+            return Outcome::LacksTres;
+        }
+        if let Some(failure) = asking.and_then(|job| self.refuse(report, party, job)) {
             let (refusal, is_enforced) = (failure.refusal, failure.is_enforced);
             self.failures.insert(run.key, failure);
             if is_enforced {
@@ -256,11 +261,22 @@ impl Booker {
         }
     }
 
-    fn refuse(&self, report: &RunReport, party: Party) -> Option<Failure> {
-        let hold = report.facts.hold.filter(|_| report.asks_to_start())?;
-        let room = self.gate.room(&self.books, &self.tariff, party, report.started_at)?;
-        let rate = self.tariff.rate(party.partition, &report.facts.details, report.started_at);
-        let refusal = room.refuses(rate.hold(hold.billing, hold.minutes))?;
+    fn price_of_start(&self, report: &RunReport, party: Party) -> Option<PricedJob> {
+        let allotment = report.facts.first_allotment().filter(|_| report.asks_to_start())?;
+        let rate = self.tariff.rate(
+            &report.account,
+            party.partition,
+            &report.facts.details,
+            report.started_at,
+        );
+        Some(PricedJob { rate, allotment })
+    }
+
+    fn refuse(&self, report: &RunReport, party: Party, job: PricedJob) -> Option<Failure> {
+        let (hold, qos) = (report.facts.hold?, report.facts.details.qos.clone());
+        let applicant = Applicant { party, rate: &job.rate, qos: qos.as_deref() };
+        let room = self.gate.room(&self.books, &self.tariff, applicant, report.started_at)?;
+        let refusal = room.refuses(job.hold(hold.minutes))?;
         let is_enforced = self.tariff.enforces(party.project);
         let label = report.facts.details.label.clone();
         Some(Failure {
@@ -268,7 +284,8 @@ impl Booker {
             label,
             allocation: room.allocation,
             hold,
-            rate,
+            qos,
+            job,
             refusal,
             is_enforced,
         })

@@ -1,6 +1,7 @@
 //! `Books` locks some projects for one transaction, and is the only writer of entries and sums.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::{
@@ -8,57 +9,11 @@ use purser_domain::{
 };
 use purser_platform::bulk::column;
 use purser_platform::portal::Tx;
+use purser_platform::rules::{self, Rules};
 use purser_platform::{Error, Result};
 
-use super::expiry;
-
-#[derive(Clone, Debug)]
-pub struct Allocation {
-    pub id: AllocationId,
-    pub project_id: ProjectId,
-    pub resource: Resource,
-    pub category: String,
-    pub starts_at: DateTime<Utc>,
-    pub ends_at: DateTime<Utc>,
-    /// `None` is every partition of the resource.
-    pub pool: Option<Vec<PartitionId>>,
-    pub cutover_at: Option<DateTime<Utc>>,
-    pub carries_from: Option<AllocationId>,
-    pub carry_over_percent: i32,
-    pub closed: bool,
-    pub credit: Minutes,
-    pub held: Minutes,
-    pub debit: Minutes,
-    pub granted: Minutes,
-    pub expired: Minutes,
-    pub carried_out: Minutes,
-    /// Awarded, and waiting for a progress report.
-    pub withheld: Minutes,
-    /// Its end has been moved into the future after it had closed.
-    pub reopened: bool,
-    pub changed: bool,
-}
-
-impl Allocation {
-    pub fn balance(&self) -> Minutes {
-        self.credit - self.held - self.debit
-    }
-
-    fn add(&mut self, kind: EntryKind, amount: Minutes) {
-        match kind {
-            EntryKind::Hold => self.held += amount,
-            _ if kind.is_credit() => self.credit += amount,
-            _ => self.debit += amount,
-        }
-        match kind {
-            EntryKind::Grant => self.granted += amount,
-            EntryKind::Expiry => self.expired += -amount,
-            EntryKind::CarryOut => self.carried_out += -amount,
-            _ => {}
-        }
-        self.changed = true;
-    }
-}
+pub use super::allocation::{Allocation, allocations_of, current_allocations};
+use super::{expiry, lapses};
 
 pub struct Entry {
     pub allocation: AllocationId,
@@ -75,6 +30,7 @@ struct Posted {
     entry: Entry,
     user: Option<UserId>,
     block: Option<i32>,
+    lapsed_on: Option<NaiveDate>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,6 +41,8 @@ pub struct UsageKey {
     pub partition: PartitionId,
     pub standing: Standing,
     pub allocation: Option<AllocationId>,
+    /// `None` is the partition's resource.
+    pub unit: Option<Resource>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -106,6 +64,7 @@ struct Project {
 }
 
 pub struct Books {
+    pub rules: Arc<Rules>,
     pub now: DateTime<Utc>,
     actor: UserId,
     projects: HashMap<ProjectId, Project>,
@@ -113,6 +72,8 @@ pub struct Books {
     entries: Vec<Posted>,
     members: BTreeMap<(AllocationId, UserId), MemberChange>,
     usage: BTreeMap<UsageKey, Usage>,
+    /// For each allocation, the earliest moment from which a posted change counts.
+    changed_since: BTreeMap<AllocationId, DateTime<Utc>>,
 }
 
 /// Locks projects until the transaction ends, and tells which of them are exempt.
@@ -139,21 +100,11 @@ impl Books {
     ) -> Result<Self> {
         let locked = lock(tx, projects).await?;
         // A statement of its own, so that it sees what the lock's last holder committed.
-        let allocations = sqlx::query_as!(
-            Allocation,
-            r#"select id, project_id, resource as "resource: _", category, starts_at, ends_at,
-                case when not upper_inf(pool)
-                    then array(select id from partitions where id <@ pool)
-                end as "pool: Vec<PartitionId>",
-                cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
-                credit, held, debit, granted, expired, carried_out, withheld,
-                false as "reopened!", false as "changed!"
-            from allocations where project_id = any($1) and not cancelled"#,
-            projects as _
-        )
-        .fetch_all(&mut **tx)
-        .await?;
-
+        let allocations = allocations_of(tx, projects).await?;
+        let rules = match allocations.first() {
+            Some(allocation) => rules::with_key(tx, allocation.rules_key.as_deref()).await?,
+            None => rules::current(tx).await?,
+        };
         let mut projects: HashMap<_, _> = locked
             .into_iter()
             .map(|(id, exempt)| (id, Project { exempt, allocations: Vec::new() }))
@@ -163,6 +114,8 @@ impl Books {
             project.and_modify(|project| project.allocations.push(allocation.id));
         }
         let mut books = Self {
+            rules,
+            changed_since: BTreeMap::new(),
             now,
             actor,
             projects,
@@ -174,6 +127,12 @@ impl Books {
             members: BTreeMap::new(),
             usage: BTreeMap::new(),
         };
+        let due = books
+            .allocations()
+            .filter(|allocation| allocation.review_at.is_some_and(|at| at <= now));
+        for id in Vec::from_iter(due.map(|allocation| allocation.id)) {
+            lapses::settle(tx, &mut books, id).await?;
+        }
         expiry::settle(&mut books);
         Ok(books)
     }
@@ -183,7 +142,7 @@ impl Books {
     }
 
     pub fn is_exempt(&self, project: ProjectId) -> bool {
-        self.projects[&project].exempt
+        self.projects[&project].exempt || self.rules.is_without_balances
     }
 
     pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {
@@ -228,12 +187,59 @@ impl Books {
     }
 
     pub fn post(&mut self, entry: Entry) {
-        self.enter(Posted { user: entry.run.map(|(_, user)| user), block: None, entry });
+        if entry.amount != Minutes::ZERO
+            && !matches!(entry.kind, EntryKind::Expiry | EntryKind::CarryOut)
+        {
+            self.note_change(entry.allocation, entry.happened_at - chrono::Duration::seconds(1));
+        }
+        self.enter(Posted {
+            user: entry.run.map(|(_, user)| user),
+            block: None,
+            lapsed_on: None,
+            entry,
+        });
+    }
+
+    /// Notes that what an allocation had used by `since`, or by any later moment, may have changed.
+    pub(super) fn note_change(&mut self, id: AllocationId, since: DateTime<Utc>) {
+        let known = self.changed_since.entry(id).or_insert(since);
+        *known = since.min(*known);
+    }
+
+    pub(super) fn post_lapse(
+        &mut self,
+        allocation: AllocationId,
+        (last_day, happened_at): (NaiveDate, DateTime<Utc>),
+        amount: Minutes,
+        reason: String,
+    ) {
+        let entry = Entry {
+            allocation,
+            kind: EntryKind::Expiry,
+            amount: -amount,
+            run: None,
+            reason,
+            happened_at,
+        };
+        self.enter(Posted { entry, user: None, block: None, lapsed_on: Some(last_day) });
+    }
+
+    pub(super) fn review_next_at(&mut self, id: AllocationId, at: Option<DateTime<Utc>>) {
+        self.allocations.entry(id).and_modify(|allocation| {
+            allocation.changed |= allocation.review_at != at;
+            allocation.review_at = at;
+        });
     }
 
     /// Posts an entry for a reservation block, which counts towards no member's cap.
     pub fn post_for_block(&mut self, block: i32, entry: Entry) {
-        self.enter(Posted { user: Some(UserId::RESERVATIONS), block: Some(block), entry });
+        self.note_change(entry.allocation, DateTime::UNIX_EPOCH);
+        self.enter(Posted {
+            user: Some(UserId::RESERVATIONS),
+            block: Some(block),
+            lapsed_on: None,
+            entry,
+        });
     }
 
     fn enter(&mut self, posted: Posted) {
@@ -242,7 +248,11 @@ impl Books {
             return;
         }
         let allocation = self.allocations.get_mut(&entry.allocation);
-        allocation.expect("an entry's project is locked").add(entry.kind, entry.amount);
+        allocation.expect("an entry's project is locked").add(
+            entry.kind,
+            entry.amount,
+            posted.lapsed_on.is_some(),
+        );
         if let Some(user) = posted.user {
             let member = self.members.entry((entry.allocation, user)).or_default();
             match entry.kind {
@@ -257,9 +267,24 @@ impl Books {
         self.usage.entry(key).or_default()
     }
 
-    /// Writes all that was posted, in a number of statements that does not grow with it.
+    /// Writes all that was posted, in a number of statements that does not grow with it. A change
+    /// from before a checkpoint then corrects the lapses, which can change a successor's award too.
     pub async fn close(mut self, tx: &mut Tx) -> Result<()> {
-        expiry::settle(&mut self);
+        loop {
+            expiry::settle(&mut self);
+            self.write(tx).await?;
+            let mut changed = std::mem::take(&mut self.changed_since);
+            changed.retain(|id, since| lapses::is_affected(&self, *id, *since));
+            if changed.is_empty() {
+                return Ok(());
+            }
+            for id in changed.into_keys() {
+                lapses::settle(tx, &mut self, id).await?;
+            }
+        }
+    }
+
+    async fn write(&mut self, tx: &mut Tx) -> Result<()> {
         self.usage.retain(|_, usage| *usage != Usage::default());
         if !self.entries.is_empty() || self.allocations().any(|allocation| allocation.changed) {
             self.write_entries(tx).await?;
@@ -267,6 +292,8 @@ impl Books {
         if !self.usage.is_empty() {
             self.write_usage(tx).await?;
         }
+        (self.entries, self.members, self.usage) = Default::default();
+        self.allocations.values_mut().for_each(|allocation| allocation.changed = false);
         Ok(())
     }
 
@@ -277,16 +304,16 @@ impl Books {
         sqlx::query!(
             "with entered as (
                 insert into entries (actor_id, booked_at,
-                    allocation_id, kind, amount, run_id, user_id, reason, happened_at, block_id)
+                    allocation_id, kind, amount, run_id, user_id, reason, happened_at, block_id, lapsed_on)
                 select $1, $2, * from unnest($3::int[], $4::text[], $5::bigint[], $6::bigint[],
-                    $7::int[], $8::text[], $9::timestamptz[], $22::int[])
+                    $7::int[], $8::text[], $9::timestamptz[], $22::int[], $23::date[])
             ), totalled as (
                 update allocations a
-                set (credit, held, debit, granted, expired, carried_out, closed) =
-                    (n.credit, n.held, n.debit, n.granted, n.expired, n.carried_out, n.closed)
+                set (credit, held, debit, granted, expired, carried_out, closed, lapsed, review_at) =
+                    (n.credit, n.held, n.debit, n.granted, n.expired, n.carried_out, n.closed, n.lapsed, n.review_at)
                 from unnest($10::int[], $11::bigint[], $12::bigint[], $13::bigint[],
-                    $14::bigint[], $15::bigint[], $16::bigint[], $17::bool[])
-                    n (id, credit, held, debit, granted, expired, carried_out, closed)
+                    $14::bigint[], $15::bigint[], $16::bigint[], $17::bool[], $24::bigint[], $25::timestamptz[])
+                    n (id, credit, held, debit, granted, expired, carried_out, closed, lapsed, review_at)
                 where a.id = n.id
             )
             insert into member_totals as m (allocation_id, user_id, held, debit)
@@ -315,6 +342,9 @@ impl Books {
             &column(&members, |(_, change)| change.held.0),
             &column(&members, |(_, change)| change.debit.0),
             &column(&self.entries, |posted| posted.block) as _,
+&column(&self.entries, |posted| posted.lapsed_on) as _,
+&column(&changed, |allocation| allocation.lapsed.0),
+&column(&changed, |allocation| allocation.review_at) as _,
         )
         .execute(&mut **tx)
         .await?;
@@ -325,9 +355,9 @@ impl Books {
         let usage: Vec<_> = self.usage.iter().collect();
         sqlx::query!(
             "insert into daily_usage as d (project_id, day, user_id, partition_id, standing,
-                allocation_id, runs, charged, refunded)
+                allocation_id, runs, charged, refunded, unit)
             select * from unnest($1::int[], $2::date[], $3::int[], $4::int[], $5::text[],
-                $6::int[], $7::bigint[], $8::bigint[], $9::bigint[])
+                $6::int[], $7::bigint[], $8::bigint[], $9::bigint[], $10::text[])
             on conflict on constraint daily_usage_key do update
             set runs = d.runs + excluded.runs, charged = d.charged + excluded.charged,
                 refunded = d.refunded + excluded.refunded",
@@ -340,11 +370,15 @@ impl Books {
             &column(&usage, |(_, change)| change.runs),
             &column(&usage, |(_, change)| change.charged.0),
             &column(&usage, |(_, change)| change.refunded.0),
+            &column(&usage, |(key, _)| key.unit.map(String::from)) as _,
         )
         .execute(&mut **tx)
         .await?;
 
-        let left: Vec<_> = usage.into_iter().filter(|(_, change)| change.runs < 0).collect();
+        let left: Vec<_> = usage
+            .into_iter()
+            .filter(|(_, change)| change.runs < 0 || change.charged < Minutes::ZERO)
+            .collect();
         if !left.is_empty() {
             let emptied = sqlx::query!(
                 "delete from daily_usage where runs = 0 and charged = 0

@@ -1,14 +1,18 @@
 //! Categories, the most that they let a project be granted, and the site's rules for requests.
 
+use std::collections::BTreeMap;
+
 use chrono::Duration;
 use purser_domain::{Denomination, Minutes, Resource};
 use purser_platform::checks::Checks;
 use purser_platform::error::broken_constraint;
 use purser_platform::messages::acts;
+use purser_platform::rules::Rules;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
 const MINUTES_IN_A_YEAR: i128 = Minutes::YEAR.0 as i128;
 const MAX_CREDITS: i64 = 1_000_000_000_000;
@@ -21,6 +25,9 @@ pub struct Category {
     pub gpu_cap: Option<Minutes>,
     /// A size, as the GiB-minutes that keep it for 365 days: 525,600 for each GiB.
     pub storage_cap: Option<Minutes>,
+    /// Those on the centre's own units.
+    #[schemars(with = "BTreeMap<String, Minutes>")]
+    pub unit_caps: Json<BTreeMap<Resource, Minutes>>,
     /// What a project's allocations of one period may be worth together, at the exchange rates.
     pub credits: Option<i64>,
     /// How much of an approved award is granted before a progress report.
@@ -35,6 +42,10 @@ pub struct CategoryRules {
     pub gpu_cap: Option<Minutes>,
     /// A size, as the GiB-minutes that keep it for 365 days: 525,600 for each GiB.
     pub storage_cap: Option<Minutes>,
+    /// For the centre's own units. One that is not listed keeps its cap, and `null` lifts it.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Option<Minutes>>")]
+    pub unit_caps: BTreeMap<Resource, Option<Minutes>>,
     pub credits: Option<i64>,
     pub first_percent: i32,
     pub carry_over_percent: i32,
@@ -61,20 +72,16 @@ impl SiteRules {
         Ok(rules.fetch_one(db).await?)
     }
 
-    /// Returns one minute's worth in thousandths of a credit, times a year's minutes to stay whole.
-    fn worth(self, resource: Resource) -> i128 {
-        match resource {
-            Resource::Cpu => i128::from(self.cpu_hour) * (MINUTES_IN_A_YEAR / 60),
-            Resource::Gpu => i128::from(self.gpu_hour) * (MINUTES_IN_A_YEAR / 60),
-            Resource::Storage => self.gib_year.into(),
-        }
-    }
-
-    fn worth_of(self, amounts: impl IntoIterator<Item = (Resource, Minutes)>) -> i128 {
-        amounts
-            .into_iter()
-            .map(|(resource, amount)| self.worth(resource) * i128::from(amount.0))
-            .sum()
+    /// Returns what so many of the ledger's integers are worth in thousandths of a credit, times a
+    /// year's minutes to stay whole.
+    fn worth(self, centre: &Rules, resource: Resource) -> (i128, i128) {
+        let thousandths = match (centre.credits.get(&resource), resource) {
+            (Some(credits), _) => credits.of(Minutes(1000)).0,
+            (_, Resource::Cpu | Resource::Own(_)) => self.cpu_hour,
+            (_, Resource::Gpu) => self.gpu_hour,
+            (_, Resource::Storage) => return (1, self.gib_year.into()),
+        };
+        (centre.units.parts(resource).into(), i128::from(thousandths) * MINUTES_IN_A_YEAR)
     }
 }
 
@@ -84,6 +91,7 @@ impl Category {
         match resource {
             Resource::Cpu => self.cpu_cap,
             Resource::Gpu => self.gpu_cap,
+            Resource::Own(_) => self.unit_caps.get(&resource).copied(),
             Resource::Storage => self.storage_cap.map(|cap| {
                 let kept = i128::from(cap.0) * i128::from(length.num_minutes()) / MINUTES_IN_A_YEAR;
                 Minutes(kept.min(Minutes::MAX.0.into()) as i64)
@@ -95,16 +103,23 @@ impl Category {
     /// over a cap, and `None` if there is none. `beside` are the project's others of its period.
     pub fn room(
         &self,
-        rules: SiteRules,
+        (rules, centre): (SiteRules, &Rules),
         length: Duration,
         (resource, awarded): (Resource, Minutes),
         beside: impl IntoIterator<Item = (Resource, Minutes)>,
     ) -> Option<Minutes> {
-        let used = rules.worth_of(beside.into_iter().chain([(resource, awarded)]));
+        let worth = |(resource, amount): (Resource, Minutes)| {
+            let (parts, worth) = rules.worth(centre, resource);
+            i128::from(amount.0) * worth / parts
+        };
+        let used: i128 = beside.into_iter().chain([(resource, awarded)]).map(worth).sum();
         let shared = self.credits.and_then(|credits| {
             let left = i128::from(credits) * 1000 * MINUTES_IN_A_YEAR - used;
             let most = i128::from(Minutes::MAX.0);
-            Some(Minutes(left.checked_div_euclid(rules.worth(resource))?.clamp(-most, most) as i64))
+            let (parts, worth) = rules.worth(centre, resource);
+            Some(Minutes(
+                left.saturating_mul(parts).checked_div_euclid(worth)?.clamp(-most, most) as i64
+            ))
         });
         shared.into_iter().chain(self.cap(resource, length).map(|cap| cap - awarded)).min()
     }
@@ -115,7 +130,9 @@ impl Category {
             r#"select name, credits, first_percent, carry_over_percent,
                 max(cap) filter (where resource = 'cpu') as "cpu_cap: Minutes",
                 max(cap) filter (where resource = 'gpu') as "gpu_cap: Minutes",
-                max(cap) filter (where resource = 'storage') as "storage_cap: Minutes"
+                max(cap) filter (where resource = 'storage') as "storage_cap: Minutes",
+                coalesce(jsonb_object_agg(resource, cap) filter (where resource not in ('cpu', 'gpu', 'storage')), '{}')
+                    as "unit_caps!: _"
             from categories left join category_caps on category = name
             group by name order by credits nulls first, name"#
         );
@@ -179,6 +196,11 @@ pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRu
         ("storage_cap", rules.storage_cap),
     ];
     let mut checks = Checks::default();
+    let centre = portal.rules().await?;
+    for (unit, cap) in &rules.unit_caps {
+        super::allocate::require_unit(&centre, *unit)?;
+        checks.amount(&format!("{unit}_cap"), cap.unwrap_or(Minutes(1)));
+    }
     for (field, cap) in caps {
         checks.amount(field, cap.unwrap_or(Minutes(1)));
     }
@@ -200,9 +222,11 @@ pub async fn save(portal: &Portal, actor: &Actor, name: &str, rules: &CategoryRu
     );
     upsert.execute(&mut *tx).await?;
     let mut limits = Vec::new();
-    for (resource, (_, cap)) in Resource::ALL.iter().zip(caps) {
-        store_cap(&mut tx, &name, *resource, cap).await?;
-        limits.extend(cap.map(|cap| in_words(cap, *resource)));
+    for (resource, cap) in
+        Resource::BUILT_IN.into_iter().zip(caps.map(|cap| cap.1)).chain(rules.unit_caps.clone())
+    {
+        store_cap(&mut tx, &name, resource, cap).await?;
+        limits.extend(cap.map(|cap| in_words(&centre, cap, resource)));
     }
     limits.extend(rules.credits.map(|credits| format!("{credits} credits")));
     let action = acts::category_saved(
@@ -224,24 +248,26 @@ pub async fn cap(
     cap: Option<Minutes>,
 ) -> Result<()> {
     actor.require(Power::MoveCredit)?;
-    let category = category.trim().to_lowercase();
+    let (category, centre) = (category.trim().to_lowercase(), portal.rules().await?);
+    super::allocate::require_unit(&centre, resource)?;
     Checks::default()
         .text("category", &category)
         .amount("cap", cap.unwrap_or(Minutes(1)))
         .finish()?;
     let mut tx = portal.db.begin().await?;
     store_cap(&mut tx, &category, resource, cap).await?;
-    let cap =
-        cap.map_or(format!("any amount of {}", resource.label()), |cap| in_words(cap, resource));
+    let cap = cap.map_or(format!("any amount of {}", centre.units.label(resource)), |cap| {
+        in_words(&centre, cap, resource)
+    });
     let action = acts::category_capped(category, cap);
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     Ok(tx.commit().await?)
 }
 
-fn in_words(cap: Minutes, resource: Resource) -> String {
+fn in_words(centre: &Rules, cap: Minutes, resource: Resource) -> String {
     match resource {
         Resource::Storage => format!("{} of storage", Denomination::Gib(Minutes::YEAR).short(cap)),
-        _ => format!("{cap} of {}", resource.label()),
+        _ => centre.units.amount_of(cap, resource),
     }
 }
 

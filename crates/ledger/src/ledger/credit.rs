@@ -52,6 +52,19 @@ pub(crate) async fn project_of(
     Ok((project.id.into(), project.name))
 }
 
+/// What an allocation's amounts are worded in.
+pub(crate) async fn unit_of(
+    tx: &mut Tx,
+    allocation: AllocationId,
+) -> Result<purser_domain::Denomination> {
+    let resource = sqlx::query_scalar!(
+        r#"select resource as "it: Resource" from allocations where id = $1"#,
+        allocation.0
+    );
+    let resource = resource.fetch_one(&mut **tx).await?;
+    Ok(purser_platform::rules::current(tx).await?.units.of(resource))
+}
+
 pub async fn grant(
     portal: &Portal,
     actor: &Actor,
@@ -111,10 +124,10 @@ pub async fn adjust_grants(
     let before = books.find(allocation)?;
     let unused = (before.balance() + before.expired).min(before.granted).max(Minutes::ZERO);
     if amount > Minutes::ZERO {
-        check_covers_debt(before, amount, now)?;
+        check_covers_debt(&books, before, amount)?;
         check_cap(tx, &books, allocation, amount).await?;
     } else if -amount > unused {
-        let unused = as_typed(before, unused, now);
+        let unused = as_typed(&books, before, unused);
         let message =
             format!("Of its grants, {unused} is neither spent nor held. Take back that or less");
         return Err(Error::conflict("insufficient_credit", "amount", message));
@@ -132,15 +145,15 @@ pub async fn adjust_grants(
 }
 
 /// Limits a grant to an ended allocation to its debt, since any more would expire at once.
-fn check_covers_debt(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> Result<()> {
+fn check_covers_debt(books: &Books, of: &Allocation, amount: Minutes) -> Result<()> {
     let debt = -of.balance();
-    if of.ends_at > now || amount <= debt {
+    if of.ends_at > books.now || amount <= debt {
         return Ok(());
     }
     let message = match debt > Minutes::ZERO {
         true => format!(
             "This allocation has ended, so a grant can only cover its debt of {}. Enter that or less",
-            as_typed(of, debt, now)
+            as_typed(books, of, debt)
         ),
         false => "This allocation has ended without a debt, so a grant would expire at once. \
             Change its last day first, or grant it to a current allocation"
@@ -150,13 +163,19 @@ fn check_covers_debt(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> Re
 }
 
 /// Formats an amount in the unit that people type, rounded down so that typing it works.
-fn as_typed(of: &Allocation, amount: Minutes, now: DateTime<Utc>) -> String {
+fn as_typed(books: &Books, of: &Allocation, amount: Minutes) -> String {
     match of.resource {
         Resource::Storage => {
-            let gib = amount.0 / storage_booking::one_gib(of.starts_at..of.ends_at, now).0;
+            let gib = amount.0
+                / storage_booking::one_gib(
+                    of.starts_at..of.ends_at,
+                    books.now,
+                    books.rules.calendar,
+                )
+                .0;
             format!("{} GiB to its end", grouped(gib))
         }
-        _ => amount.to_string(),
+        _ => books.rules.units.of(of.resource).exact(amount),
     }
 }
 
@@ -190,7 +209,12 @@ pub async fn room(
     let beside = (books.allocations_of(own.project_id)).filter(|other| {
         other.id != id && other.starts_at < own.ends_at && other.ends_at > own.starts_at
     });
-    let room = category.room(rules, own.ends_at - own.starts_at, awarded(own), beside.map(awarded));
+    let room = category.room(
+        (rules, &books.rules),
+        own.ends_at - own.starts_at,
+        awarded(own),
+        beside.map(awarded),
+    );
     Ok((category, room))
 }
 
@@ -213,8 +237,13 @@ pub(super) async fn check_cap(
         Resource::Storage => {
             format!("{} GiB for the period", grouped(amount.0 / length.num_minutes().max(1)))
         }
-        _ if amount.0 < 60 => format!("{amount} of {}", resource.label()),
-        _ => format!("{} of {}", Minutes::from_hours(amount.0 / 60), resource.label()),
+        _ => {
+            let one = books.rules.units.parts(resource);
+            books.rules.units.amount_of(
+                if amount.0 < one { amount } else { Minutes(amount.0 / one * one) },
+                resource,
+            )
+        }
     };
     let cap = category.cap(resource, length);
     let allowed = match category.credits.filter(|_| cap.is_none_or(|cap| cap - awarded > room)) {
@@ -271,7 +300,7 @@ pub async fn transfer_in(
         return Err(Error::conflict("allocation_ended", "to", message));
     }
     if source.balance() < transfer.amount {
-        let available = as_typed(source, source.balance().max(Minutes::ZERO), now);
+        let available = as_typed(&books, source, source.balance().max(Minutes::ZERO));
         let message = format!("{giver_name} has {available} available. Transfer that or less");
         return Err(Error::conflict("insufficient_credit", "amount", message));
     }

@@ -50,14 +50,15 @@ fn settle_one(books: &mut Books, id: AllocationId) {
     books.mark_settled(id);
 }
 
-/// Books the expiry of allocations that have ended and that nothing has touched since.
+/// Books the expiry and the lapses that have fallen due on allocations that nothing has touched since.
 pub(crate) async fn close_ended(portal: &Portal) -> Result<()> {
     loop {
         let now = portal.now();
         let mut tx = portal.db.begin().await?;
         let claim = sqlx::query_scalar!(
             "select id from projects
-            where id in (select project_id from allocations where not closed and ends_at <= $1)
+            where id in (select project_id from allocations where not closed and ends_at <= $1
+                union all select project_id from allocations where review_at <= $1 and not cancelled)
             limit 1 for no key update skip locked",
             now
         );

@@ -1,7 +1,7 @@
 //! Sets dated charge factors, reprices runs after a backdated change, and marks reservations paid.
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use purser_domain::{ClusterId, Factor, Minutes, ProjectId, text_enum};
+use purser_domain::{ClusterId, Factor, Minutes, ProjectId};
 use purser_platform::checks::Checks;
 use purser_platform::messages::acts;
 use purser_platform::own_case::{Case, Deciders};
@@ -10,18 +10,11 @@ use purser_platform::{Actor, Error, Portal, Power, Result, directory, journal, o
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::page_factors::DatedFactor;
+pub use super::page_factors::Subject;
 use super::rebook::{self, Affected};
 use super::run_store::Stretch;
-use super::tariff::{self, DatedFactor, Tariff};
-
-text_enum! {
-    pub enum Subject {
-        Partition = "partition",
-        Qos = "qos",
-    }
-}
-
-purser_domain::text_schema!(Subject);
+use super::tariff::{self, Tariff};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct NewFactor {
@@ -37,8 +30,10 @@ pub struct NewFactor {
 }
 
 /// What a new factor would do to runs that have ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Repricing {
+    /// The units that are summed in `before` and `after`.
+    pub units: Vec<purser_domain::Resource>,
     pub runs: i64,
     pub before: Minutes,
     pub after: Minutes,
@@ -65,7 +60,7 @@ impl NewFactor {
                 self.name.clone()
             }
         };
-        let subject = self.subject.to_string();
+        let subject = self.subject;
         Ok((cluster, DatedFactor { subject, name, valid_from, factor: self.factor }))
     }
 
@@ -73,15 +68,15 @@ impl NewFactor {
     fn steps(&self, first: DatedFactor, tariff: &Tariff) -> Vec<DatedFactor> {
         let Some(until) = self.valid_until else { return vec![first] };
         let step = |valid_from, factor| DatedFactor {
-            subject: first.subject.clone(),
+            subject: first.subject,
             name: first.name.clone(),
             valid_from,
             factor,
         };
-        let known = tariff.factors.iter().filter(|dated| {
-            (&dated.subject, &dated.name) == (&first.subject, &first.name)
-                && dated.valid_from <= until
-        });
+        let known = tariff
+            .factors()
+            .iter()
+            .filter(|dated| dated.is_beside(&first) && dated.valid_from <= until);
         let afterwards = known.clone().max_by_key(|dated| dated.valid_from);
         let within = known
             .map(|dated| dated.valid_from)
@@ -93,13 +88,10 @@ impl NewFactor {
 
 pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<Repricing> {
     let (cluster_id, dated) = new.checked(portal, actor).await?;
-    let mut tx = portal.db.begin().await?;
-    let mut tariff = Tariff::read(&mut tx, cluster_id).await?;
-    tx.commit().await?;
+    let mut tariff = Tariff::read_unlocked(&mut *portal.db.acquire().await?, cluster_id).await?;
 
     let starts_at = dated.valid_from;
-    // Of two factors with one date, the later in the list counts.
-    tariff.factors.extend(new.steps(dated, &tariff));
+    tariff.try_factors([tariff.factors(), &new.steps(dated, &tariff)].concat());
     let ends_at = new.valid_until;
     let mut stretch = Stretch { cluster_id, project_id: None, starts_at, after_run: 0, ends_at };
     let mut repricing = Repricing::default();
@@ -109,11 +101,16 @@ pub async fn preview(portal: &Portal, actor: &Actor, new: &NewFactor) -> Result<
             return Ok(repricing);
         }
         for run in runs.iter().filter(|run| tariff.has_partition(run.party.partition)) {
-            let rate = tariff.rate(run.party.partition, &run.facts.details, run.key.started_at);
-            let charge = run.facts.charge(run.key.started_at, rate);
+            let Some(charge) = run.facts.charge(run.key.started_at, &run.rate(&tariff)) else {
+                continue;
+            };
             let before = run.booking.charged - run.booking.refunded;
             let after = charge - run.refund_granted.min(charge);
             if after != before {
+                let unit = run.unit(&tariff);
+                if !repricing.units.contains(&unit) {
+                    repricing.units.push(unit);
+                }
                 repricing.runs += 1;
                 repricing.before += before;
                 repricing.after += after;
@@ -151,8 +148,10 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
     let what = format!("factor {} for {} {}", dated.factor, dated.subject, dated.name);
     let tariff = Tariff::read(&mut tx, cluster).await?;
     // "From now" is a later moment each time, and a repeated request must add nothing.
+    let earlier =
+        tariff.factors().iter().filter(|old| old.is_beside(&dated) && old.valid_from <= starts_at);
     let is_repeat = new.valid_from.is_none()
-        && tariff.stored(new.subject, &dated.name, starts_at) == Some(dated.factor);
+        && earlier.max_by_key(|old| old.valid_from).is_some_and(|old| old.factor == dated.factor);
     let steps = new.steps(dated, &tariff).into_iter();
     for step in steps.filter(|step| !is_repeat || step.valid_from != starts_at) {
         let upsert = sqlx::query!(
@@ -160,7 +159,7 @@ pub async fn set(portal: &Portal, actor: &Actor, new: &NewFactor, reprice: bool)
             on conflict (cluster_id, subject, name, valid_from)
             do update set thousandths = $5, actor_id = $6",
             cluster.0,
-            step.subject,
+            step.subject.as_str(),
             step.name,
             step.valid_from,
             step.factor.0,
@@ -199,7 +198,7 @@ async fn require_not_only_own(
         select distinct project_id as "id!: ProjectId" from repriced
         where project_id = any($6) and not exists (select from repriced where project_id <> all($6))"#,
         cluster.0,
-        factor.subject,
+        factor.subject.as_str(),
         factor.name,
         factor.valid_from,
         until,

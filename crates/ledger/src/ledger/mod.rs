@@ -4,6 +4,7 @@
 
 pub mod admission;
 pub mod allocate;
+mod allocation;
 pub mod amend;
 pub mod audit;
 pub mod balances;
@@ -15,9 +16,11 @@ pub mod expiry;
 pub mod factors;
 pub mod former_names;
 pub(crate) mod group_commit;
+pub mod lapses;
 pub mod numeric_users;
 pub mod outage;
 pub mod overdraft;
+pub mod page_factors;
 pub mod rebook;
 pub mod refund;
 pub mod rehearse;
@@ -28,4 +31,5 @@ pub mod run;
 pub(crate) mod run_store;
 pub mod scheduler;
 pub(crate) mod storage_booking;
+pub mod surcharges;
 pub mod tariff;

@@ -57,11 +57,14 @@ impl OutageRefund {
     }
 
     /// `120 hours of CPU and 3 hours of GPU`
-    pub fn total(&self) -> String {
-        let totals = Resource::ALL.iter().filter_map(|&resource| {
+    pub fn total(&self, units: &purser_domain::Units) -> String {
+        let all = std::collections::BTreeSet::from_iter(
+            self.projects.iter().map(|refund| refund.resource),
+        );
+        let totals = all.into_iter().filter_map(|resource| {
             let own = self.projects.iter().filter(|refund| refund.resource == resource);
             let total: Minutes = own.map(|refund| refund.amount).sum();
-            (total > Minutes::ZERO).then(|| format!("{total} of {}", resource.label()))
+            (total > Minutes::ZERO).then(|| units.amount_of(total, resource))
         });
         totals.collect::<Vec<_>>().join(" and ")
     }
@@ -86,7 +89,7 @@ pub async fn refund(portal: &Portal, actor: &Actor, outage: &Outage) -> Result<O
     if refund.jobs() > 0 {
         let Outage { cluster, starts_at, ends_at, reason, .. } = outage;
         let action = acts::outage_refunded(
-            refund.total(),
+            refund.total(&portal.rules().await?.units),
             counted(refund.jobs(), "job"),
             cluster,
             starts_at,
@@ -123,7 +126,7 @@ async fn carry_out(
     // The rows of a resized run overlap, so their sum only bounds its length.
     let candidates = sqlx::query!(
         r#"select r.id, project_id as "project_id: ProjectId", p.name as project,
-            resource as "resource: Resource", state as "state: JobState",
+            coalesce(unit, resource) as "resource!: Resource", state as "state: JobState",
             (select name from users where id = user_id and name = any($6)) as own_name
         from runs r join projects p on p.id = project_id join partitions t on t.id = partition_id
         where r.cluster_id = $1 and ($2::int is null or partition_id = $2) and started_at < $4
@@ -201,7 +204,10 @@ async fn tell_leads(
     );
     let leads = leads.fetch_all(&mut *db).await?;
     let ProjectRefund { project, resource, jobs, amount } = sum;
-    let subject = news::project_refunded(amount, resource.label(), project);
+    let subject = news::project_refunded(
+        purser_platform::rules::current(db).await?.units.amount_of(*amount, *resource),
+        project,
+    );
     let notice = Notice {
         topic: Topic::Decision,
         key: &format!("outage:{}:{project}:{resource}:{}", outage.starts_at.timestamp(), amount.0),

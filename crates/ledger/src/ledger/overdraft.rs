@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::books::{self, Books};
-use super::credit::{Movement, project_of, require_decider};
+use super::credit::{Movement, project_of, require_decider, unit_of};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "AllowedOverdraft")]
@@ -81,7 +81,13 @@ pub(super) async fn grant_in(
     );
     insert.execute(&mut **tx).await?;
     let Movement { amount, reason, .. } = overdraft;
-    let action = acts::overdraft_allowed(allocation, name, amount, until, reason);
+    let action = acts::overdraft_allowed(
+        allocation,
+        name,
+        unit_of(tx, allocation).await?.exact(*amount),
+        until,
+        reason,
+    );
     journal::record(tx, now, actor, &action).await?;
     retry.remember(tx, allocation).await
 }
@@ -110,7 +116,9 @@ pub async fn lower(portal: &Portal, actor: &Actor, id: i32, to: &Lowering) -> Re
     let before = before.fetch_optional(&mut *tx).await?.ok_or(Error::NotFound("overdraft"))?;
     let (amount, until) =
         (to.amount.unwrap_or(before.amount), to.until.unwrap_or(before.valid_until));
-    let remedy = format!("Enter 0 to {}. For more, allow another overdraft", before.amount);
+    let unit = unit_of(&mut tx, allocation).await?;
+    let remedy =
+        format!("Enter 0 to {}. For more, allow another overdraft", unit.exact(before.amount));
     Checks::default()
         .that((Minutes::ZERO..=before.amount).contains(&amount), "amount", remedy)
         .time("until", until)
@@ -128,12 +136,30 @@ pub async fn lower(portal: &Portal, actor: &Actor, id: i32, to: &Lowering) -> Re
         until
     );
     store.execute(&mut *tx).await?;
-    let (before, reason) = (before.amount, to.reason.trim());
+    let (before, reason) = (unit.exact(before.amount), to.reason.trim());
     let action = match amount {
         Minutes::ZERO => acts::overdraft_withdrawn(before, allocation, name, reason),
-        _ => acts::overdraft_lowered(before, allocation, name, amount, until, reason),
+        _ => acts::overdraft_lowered(before, allocation, name, unit.exact(amount), until, reason),
     };
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
     Ok(allocation)
+}
+
+/// What each allocation may overdraw at one moment.
+pub(crate) async fn in_force(
+    db: &mut sqlx::PgConnection,
+    at: DateTime<Utc>,
+) -> Result<std::collections::HashMap<AllocationId, Minutes>> {
+    let sums = sqlx::query!(
+        r#"select allocation_id, sum(amount)::bigint as "amount!: Minutes" from overdrafts
+        where valid_until > $1 group by 1"#,
+        at
+    );
+    Ok(sums
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.allocation_id.into(), row.amount))
+        .collect())
 }

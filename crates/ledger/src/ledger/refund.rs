@@ -28,14 +28,14 @@ pub async fn refund_known_to(
 ) -> Result<()> {
     let mut tx = portal.db.begin().await?;
     let run = refund_in(&mut tx, actor, portal.now(), id, refund).await?;
-    if let Some(run) =
-        run.filter(|run| run.party.user != actor.id && !informed.contains(&run.party.user))
+    if let Some((run, unit)) =
+        run.filter(|(run, _)| run.party.user != actor.id && !informed.contains(&run.party.user))
     {
         let label = run.facts.details.label.unwrap_or_else(|| run.key.job.to_string());
         let notice = Notice {
             topic: Topic::Decision,
             key: &format!("refund:{id}:{}", run.booking.refunded.0),
-            subject: &news::job_refunded(refund.amount, label),
+            subject: &news::job_refunded(unit.exact(refund.amount), label),
             body: &news::remark(&actor.name, refund.reason.trim()),
             link: &format!("/jobs/{id}"),
         };
@@ -44,14 +44,14 @@ pub async fn refund_known_to(
     Ok(tx.commit().await?)
 }
 
-/// Books a refund. Returns the updated run, or `None` for a repeated request.
+/// Books a refund. Returns the updated run with its unit, or `None` for a repeated request.
 pub(super) async fn refund_in(
     tx: &mut Tx,
     actor: &Actor,
     now: DateTime<Utc>,
     id: RunId,
     refund: &Movement,
-) -> Result<Option<Run>> {
+) -> Result<Option<(Run, purser_domain::Denomination)>> {
     let place = sqlx::query!(
         "select cluster_id, project_id, u.name as user
         from runs r join users u on u.id = user_id where r.id = $1",
@@ -71,8 +71,9 @@ pub(super) async fn refund_in(
     }
     let mut run = run_store::load(tx, &[id.0]).await?.pop().ok_or(Error::NotFound("job"))?;
     let total = run.booking.refunded + refund.amount;
+    let unit = tariff.rules.units.of(run.unit(&tariff));
     let case = Case { projects: &[project], people: &[place.user] };
-    own_case::require(tx, (actor, now), actor.power_to_refund(total), case).await?;
+    own_case::require(tx, (actor, now), actor.power_to_refund(total, unit), case).await?;
     let booked_here = run.booking.allocation.filter(|_| run.party.project == project);
     let Some(allocation) = booked_here else {
         let message = "This job is not booked to an allocation, so there is nothing to give back";
@@ -80,14 +81,15 @@ pub(super) async fn refund_in(
     };
     let refundable = run.booking.charged - run.booking.refunded;
     if refund.amount > refundable {
-        let message = format!("A refund cannot exceed the charge. Enter {refundable} or less");
+        let message =
+            format!("A refund cannot exceed the charge. Enter {} or less", unit.exact(refundable));
         return Err(Error::conflict("refund_exceeds_charge", "amount", message));
     }
-    actor.require_refund_of(total)?;
+    actor.require_refund_of(total, unit)?;
 
     run.update(&mut books, &tariff, refund.reason.trim(), |run| run.refund_granted = total);
     run_store::save(tx, cluster, &[&run]).await?;
     books.close(tx).await?;
     retry.remember(tx, allocation).await?;
-    Ok(Some(run))
+    Ok(Some((run, unit)))
 }

@@ -47,6 +47,8 @@ pub enum Outcome {
         would_refuse: Option<Refusal>,
     },
     Refused(Refusal),
+    /// It asks to start, but the centre's rates need more of its size than `billing`.
+    LacksTres,
 }
 
 impl RunReport {
@@ -63,6 +65,9 @@ impl RunReport {
         self.started_at = self.started_at.trunc_subsecs(0);
         self.account = self.account.to_lowercase();
         let details = &mut self.facts.details;
+        let sizes =
+            self.facts.segments.iter().map(|segment| &segment.tres).chain([&self.facts.hold_tres]);
+        details.nodes = details.nodes.or_else(|| sizes.flatten().find_map(|tres| tres.get("node")));
         details.qos =
             details.qos.take().filter(|qos| !qos.is_empty()).map(|qos| qos.to_lowercase());
         details.reservation.take_if(|name| name.is_empty());

@@ -1,9 +1,10 @@
 //! Works out what should be booked for a run, and posts the difference from what is.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::run::RunFacts;
 use purser_domain::{
-    AllocationId, EntryKind, Minutes, PartitionId, ProjectId, Rate, RunId, Standing, UserId,
+    AllocationId, EntryKind, Factors, Minutes, PartitionId, ProjectId, Rate, Resource, RunId,
+    Standing, UserId,
 };
 
 use super::books::{Books, Entry, UsageKey};
@@ -39,7 +40,13 @@ pub struct Run {
 pub struct Booking {
     pub standing: Standing,
     pub allocation: Option<AllocationId>,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// `None` is the partition's resource.
+    pub unit: Option<Resource>,
+    /// The centre's day of its start.
+    pub day: NaiveDate,
+    /// What it would hold if an allocation covered it, where the rules file sets its price.
+    pub unbooked_hold: Option<Minutes>,
     pub held: Minutes,
     /// The cost, also where no allocation bears it yet.
     pub charged: Minutes,
@@ -50,7 +57,10 @@ impl Booking {
     pub const NOTHING: Self = Self {
         standing: Standing::Unconfirmed,
         allocation: None,
-        rate: Rate::STANDARD,
+        rate: Factors::STANDARD,
+        unit: None,
+        day: NaiveDate::MIN,
+        unbooked_hold: None,
         held: Minutes::ZERO,
         charged: Minutes::ZERO,
         refunded: Minutes::ZERO,
@@ -62,17 +72,24 @@ pub fn place(
     books: &Books,
     tariff: &Tariff,
     party: Party,
+    rate: &Rate,
     started_at: DateTime<Utc>,
 ) -> (Standing, Option<AllocationId>) {
-    let partition = tariff.partition(party.partition);
-    if !partition.confirmed {
-        return (Standing::Unconfirmed, None);
+    match tariff.partition(party.partition).confirmed || rate.is_complete() {
+        true => cover(books, party, rate.resource, started_at),
+        false => (Standing::Unconfirmed, None),
     }
-    let covering = books.allocations_of(party.project).find(|allocation| {
-        allocation.resource == partition.resource
-            && (allocation.starts_at..allocation.ends_at).contains(&started_at)
-            && allocation.pool.as_ref().is_none_or(|pool| pool.contains(&party.partition))
-    });
+}
+
+fn cover(
+    books: &Books,
+    party: Party,
+    unit: Resource,
+    started_at: DateTime<Utc>,
+) -> (Standing, Option<AllocationId>) {
+    let covering = books
+        .allocations_of(party.project)
+        .find(|allocation| allocation.covers(unit, party.partition, started_at));
     match covering {
         Some(allocation) if allocation.cutover_at.is_some_and(|cutover| started_at < cutover) => {
             (Standing::BeforeCutover, None)
@@ -99,7 +116,7 @@ impl Run {
             // The weights are part of what is confirmed.
             self.facts.compute_billing(tariff.partition(self.party.partition).weights(), &[]);
         }
-        self.booking = self.due(books, tariff);
+        self.booking = self.due(books, tariff, &before);
         if *self == before {
             return false;
         }
@@ -109,14 +126,54 @@ impl Run {
         true
     }
 
-    fn due(&self, books: &Books, tariff: &Tariff) -> Booking {
-        let started_at = self.key.started_at;
-        let (standing, allocation) = place(books, tariff, self.party, started_at);
-        let rate = tariff.rate(self.party.partition, &self.facts.details, started_at);
-        let charged = self.facts.charge(started_at, rate);
-        let held = allocation.map_or(Minutes::ZERO, |_| self.facts.held(started_at, rate));
-        let refunded = self.refund_granted.min(charged);
-        Booking { standing, allocation, rate, held, charged, refunded }
+    pub fn rate(&self, tariff: &Tariff) -> Rate {
+        tariff.rate(
+            tariff.account(self.party.project),
+            self.party.partition,
+            &self.facts.details,
+            self.key.started_at,
+        )
+    }
+
+    /// The unit that it is booked in.
+    pub fn unit(&self, tariff: &Tariff) -> Resource {
+        self.booking.unit.unwrap_or(tariff.partition(self.party.partition).resource)
+    }
+
+    /// What it holds and what it costs at a rate. `None` if it lacks a fact that the rate needs.
+    pub fn price(&self, rate: &Rate) -> Option<(Minutes, Minutes)> {
+        self.facts.held(self.key.started_at, rate).zip(self.facts.charge(self.key.started_at, rate))
+    }
+
+    fn due(&self, books: &Books, tariff: &Tariff, before: &Self) -> Booking {
+        let (started_at, rate, old) = (self.key.started_at, self.rate(tariff), before.booking);
+        let priced = Booking { rate: rate.page, unit: rate.named_unit, ..Booking::NOTHING };
+        // A run that was priced before a rule needed more facts keeps its price.
+        let keeps_price = || {
+            !matches!(old.standing, Standing::Unconfirmed | Standing::Unpriced)
+                && (&self.facts.segments, self.facts.waiver())
+                    == (&before.facts.segments, before.facts.waiver())
+        };
+        let ((standing, allocation), (held, charged), booking) = match self.price(&rate) {
+            Some(price) => (place(books, tariff, self.party, &rate, started_at), price, priced),
+            None if keeps_price() => (
+                cover(books, self.party, before.unit(tariff), started_at),
+                (old.unbooked_hold.unwrap_or(old.held), old.charged),
+                old,
+            ),
+            None => ((Standing::Unpriced, None), Default::default(), priced),
+        };
+        Booking {
+            standing,
+            allocation,
+            day: tariff.rules.calendar.day(started_at),
+            held: allocation.map_or(Minutes::ZERO, |_| held),
+            unbooked_hold: Some(held)
+                .filter(|_| allocation.is_none() && !rate.is_plain() && !self.facts.has_ended()),
+            charged,
+            refunded: self.refund_granted.min(charged),
+            ..booking
+        }
     }
 
     fn post_difference(&self, before: &Self, books: &mut Books, reason: &str) {
@@ -132,6 +189,7 @@ impl Run {
         let ended_at = self.facts.ended_at().unwrap_or(books.now);
         for (account, [held, charged, refunded]) in changes {
             let Some((allocation, user)) = account else { continue };
+            books.note_change(allocation, started_at);
             let held_at = if held > Minutes::ZERO { started_at } else { ended_at };
             for (kind, amount, happened_at) in [
                 (EntryKind::Hold, held, held_at),
@@ -149,9 +207,9 @@ impl Run {
             return;
         }
         let Party { user, project, partition } = self.party;
-        let Booking { standing, allocation, charged, refunded, .. } = self.booking;
-        let day = self.key.started_at.date_naive();
-        let usage = books.usage(UsageKey { project, day, user, partition, standing, allocation });
+        let Booking { standing, allocation, unit, day, charged, refunded, .. } = self.booking;
+        let usage =
+            books.usage(UsageKey { project, day, user, partition, standing, allocation, unit });
         usage.runs += sign;
         usage.charged += Minutes(sign * charged.0);
         usage.refunded += Minutes(sign * refunded.0);

@@ -2,7 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::run::{Details, Hold, RunFacts, SeenSize, Segment};
-use purser_domain::{AllocationId, ClusterId, ProjectId, Rate, RunId, Standing};
+use purser_domain::tres::AllocTres;
+use purser_domain::{
+    AllocationId, ClusterId, Factors, Minutes, ProjectId, Resource, RunId, Standing,
+};
 use purser_platform::Result;
 use purser_platform::bulk::{Rows, column};
 use sqlx::PgConnection;
@@ -22,7 +25,8 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
             refund_granted, standing as "standing: Standing",
             allocation_id as "allocation: AllocationId", partition_factor, qos_factor,
             held, charged, refunded, memory_mib, peak_memory_mib, cpu_seconds, launched,
-            ran_despite_refusal, seen_sizes as "seen_sizes: Json<Vec<SeenSize>>"
+            ran_despite_refusal, seen_sizes as "seen_sizes: Json<Vec<SeenSize>>",
+            unit as "unit: Resource", local_day, hold_tres, unbooked_hold as "unbooked_hold: Minutes"
         from runs where id = any($1) order by started_at, id"#,
         ids
     );
@@ -54,6 +58,7 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
             hold: (row.hold_billing.zip(row.hold_minutes))
                 .map(|(billing, minutes)| Hold { billing, minutes }),
             segments: row.segments.0,
+            hold_tres: row.hold_tres.as_deref().and_then(AllocTres::parse),
             denied: row.denied || row.ran_despite_refusal,
             launched: row.launched,
             seen_sizes: row.seen_sizes.map(|json| json.0).unwrap_or_default(),
@@ -62,7 +67,10 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
         booking: Booking {
             standing: row.standing,
             allocation: row.allocation,
-            rate: Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() },
+            unit: row.unit,
+            day: row.local_day.unwrap_or(row.started_at.date_naive()),
+            unbooked_hold: row.unbooked_hold,
+            rate: Factors { partition: row.partition_factor.into(), qos: row.qos_factor.into() },
             held: row.held.into(),
             charged: row.charged.into(),
             refunded: row.refunded.into(),
@@ -109,7 +117,7 @@ pub(super) async fn new_ids(db: &mut PgConnection, count: usize) -> Result<Vec<R
 }
 
 /// A stretch of a cluster's runs, walked in order of start.
-pub(super) struct Stretch {
+pub(crate) struct Stretch {
     pub cluster_id: ClusterId,
     pub project_id: Option<ProjectId>,
     pub starts_at: DateTime<Utc>,
@@ -156,7 +164,8 @@ pub(super) async fn save(
             qos, reservation, label, name, node_list, exit_code, submitted_at, time_limit_minutes,
             nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
             standing, allocation_id, partition_factor, qos_factor, held, charged, refunded,
-            memory_mib, peak_memory_mib, cpu_seconds, launched, ran_despite_refusal, seen_sizes)
+            memory_mib, peak_memory_mib, cpu_seconds, launched, ran_despite_refusal, seen_sizes,
+            unit, local_day, hold_tres, unbooked_hold)
         select $1, unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::timestamptz[]),
             unnest($5::int[]), unnest($6::int[]), unnest($7::int[]), unnest($8::text[]),
             unnest($9::text[]), unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
@@ -166,7 +175,8 @@ pub(super) async fn save(
             unnest($23::bigint[]), unnest($24::text[]), unnest($25::text[]), unnest($26::int[]),
             unnest($27::int[]), unnest($28::int[]), unnest($29::bigint[]), unnest($30::bigint[]),
             unnest($31::bigint[]), unnest($32::bigint[]), unnest($33::bigint[]),
-            unnest($34::bigint[]), unnest($35::bool[]), unnest($36::bool[]), unnest($37::jsonb[])
+            unnest($34::bigint[]), unnest($35::bool[]), unnest($36::bool[]), unnest($37::jsonb[]),
+            unnest($38::text[]), unnest($39::date[]), unnest($40::text[]), unnest($41::bigint[])
         on conflict (id) do update set
             user_id = excluded.user_id, project_id = excluded.project_id,
             partition_id = excluded.partition_id, qos = excluded.qos,
@@ -182,7 +192,9 @@ pub(super) async fn save(
             held = excluded.held, charged = excluded.charged, refunded = excluded.refunded,
             memory_mib = excluded.memory_mib, peak_memory_mib = excluded.peak_memory_mib,
             cpu_seconds = excluded.cpu_seconds, launched = excluded.launched,
-            ran_despite_refusal = excluded.ran_despite_refusal, seen_sizes = excluded.seen_sizes",
+            ran_despite_refusal = excluded.ran_despite_refusal, seen_sizes = excluded.seen_sizes,
+            unit = excluded.unit, local_day = excluded.local_day, hold_tres = excluded.hold_tres,
+            unbooked_hold = excluded.unbooked_hold",
         cluster.0,
         &column(runs, |run| run.id.0),
         &column(runs, |run| run.key.job),
@@ -220,10 +232,18 @@ pub(super) async fn save(
         &column(runs, |run| run.facts.launched),
         &column(runs, |run| run.facts.ran_despite_refusal()),
         &column(runs, |run| seen_sizes(&run.facts)) as _,
+        &column(runs, |run| run.booking.unit.map(String::from)) as _,
+        &column(runs, |run| local_day(run.key, run.booking)) as _,
+        &column(runs, |run| run.facts.hold_tres.as_ref().map(AllocTres::as_str)) as _,
+        &column(runs, |run| run.booking.unbooked_hold) as _,
     )
     .execute(db)
     .await?;
     Ok(())
+}
+
+fn local_day(key: RunKey, booking: Booking) -> Option<chrono::NaiveDate> {
+    Some(booking.day).filter(|day| *day != key.started_at.date_naive())
 }
 
 /// Stores an empty list as null, which takes no room. Nearly every run's list is empty.
@@ -252,6 +272,8 @@ pub(super) async fn copy_new(
             &refund_granted.0, &facts.state().as_str(), &booking.standing.as_str(), &booking.allocation,
             &booking.rate.partition.0, &booking.rate.qos.0,
             &booking.held.0, &booking.charged.0, &booking.refunded.0,
+            &booking.unit.map(String::from), &local_day(*key, *booking),
+            &facts.hold_tres.as_ref().map(AllocTres::as_str), &booking.unbooked_hold.map(|held| held.0),
         ])?;
     }
     let copy = db.copy_in_raw(
@@ -263,7 +285,9 @@ pub(super) async fn copy_new(
             denied, launched, ran_despite_refusal, seen_sizes,
             refund_granted, state, standing, allocation_id,
             partition_factor, qos_factor,
-            held, charged, refunded) from stdin (format binary)",
+            held, charged, refunded,
+            unit, local_day,
+            hold_tres, unbooked_hold) from stdin (format binary)",
     );
     let mut copy = copy.await?;
     copy.send(rows.finish()).await?;

@@ -2,6 +2,7 @@
 
 use purser_domain::run::{Details, Hold, RunFacts, Segment};
 use purser_domain::scheduler::{MAX_ROWS, NewHold, PlacedHold, RunRow, Settled, Settlement};
+use purser_domain::tres::AllocTres;
 use purser_domain::{JobState, Refusal};
 use purser_platform::checks::Checks;
 use purser_platform::{Actor, Error, Portal, Result, directory};
@@ -27,6 +28,7 @@ pub async fn place_hold(
         label,
         name,
         billing,
+        tres,
         time_limit_minutes: minutes,
     } = hold;
     let details = Details {
@@ -37,11 +39,20 @@ pub async fn place_hold(
         time_limit_minutes: Some(minutes),
         ..Details::default()
     };
-    let facts = RunFacts { details, hold: Some(Hold { billing, minutes }), ..RunFacts::default() };
+    let facts = RunFacts {
+        details,
+        hold: Some(Hold { billing, minutes }),
+        hold_tres: checked_tres(tres.as_deref())?,
+        ..RunFacts::default()
+    };
     let report =
         RunReport { job, started_at, user, account, partition, facts, already_runs: false };
     match report_runs(portal, actor, &cluster, vec![report]).await?[0] {
         Outcome::Refused(refusal) => Err(Error::Refused { job, refusal }),
+        Outcome::LacksTres => Err(Error::invalid(
+            "tres",
+            "The centre's rates need the job's size. Give its AllocTRES as tres, or upgrade purser-slurm",
+        )),
         Outcome::Booked { run, allocation, held, is_new, would_refuse, .. } => {
             let would_refuse = would_refuse.as_ref().map(Refusal::message);
             Ok((PlacedHold { id: run, allocation, amount: held, would_refuse }, is_new))
@@ -81,11 +92,21 @@ pub async fn settle(
     Ok(Settled { changed: outcomes.iter().filter(is_news).count(), rejected })
 }
 
+fn checked_tres(list: Option<&str>) -> Result<Option<AllocTres>> {
+    let wrong =
+        || Error::invalid("tres", "Give tres as Slurm prints it, such as cpu=4,mem=8G,node=1");
+    list.filter(|list| !list.is_empty())
+        .map(|list| AllocTres::parse(list).ok_or_else(wrong))
+        .transpose()
+}
+
 fn report_of(row: RunRow) -> Result<RunReport> {
+    let tres = checked_tres(row.tres.as_deref())?;
     let segment = |state, elapsed, billing, submit, end| Segment {
         state,
         elapsed,
         billing,
+        tres: tres.clone(),
         computed_from: None,
         submit,
         end,
@@ -108,6 +129,7 @@ fn report_of(row: RunRow) -> Result<RunReport> {
                 .billing
                 .zip(row.time_limit_minutes)
                 .map(|(billing, minutes)| Hold { billing, minutes });
+            facts.hold_tres = tres.clone().filter(|_| facts.hold.is_some());
         }
         _ if row.denied => {}
         _ => return Err(Error::invalid("state", "Give the state of a run that has started")),

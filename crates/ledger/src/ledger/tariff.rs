@@ -1,19 +1,24 @@
-//! What a cluster's runs cost and which resource they spend.
+//! What a cluster's runs cost and which unit they spend.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock};
 
 use chrono::{DateTime, Utc};
+use purser_domain::price::{Circumstances, RateRow};
 use purser_domain::run::Details;
 use purser_domain::scheduler::{self, Balances};
 use purser_domain::weights::Weights;
-use purser_domain::{ClusterId, Factor, PartitionId, ProjectId, Rate, Resource};
+use purser_domain::{
+    AllocationId, ClusterId, Factor, Factors, Fraction, PartitionId, ProjectId, Rate, Resource,
+};
 use purser_platform::Result;
 use purser_platform::portal::Tx;
+use purser_platform::rules::{self, Rules};
 use serde::Deserialize;
+use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::factors::Subject;
+use super::page_factors::{self, DatedFactor};
 
 /// The first key of the advisory lock on a tariff; the second is the cluster.
 const TARIFF_LOCK: i32 = 1;
@@ -36,29 +41,43 @@ impl PartitionTerms {
 }
 
 #[derive(Deserialize)]
-pub struct DatedFactor {
-    pub subject: String,
-    pub name: String,
-    pub valid_from: DateTime<Utc>,
-    #[serde(rename = "thousandths")]
-    pub factor: Factor,
-}
-
-#[derive(Deserialize)]
 struct PaidReservation {
     name: String,
     starts_at: DateTime<Utc>,
     ends_at: DateTime<Utc>,
 }
 
+/// A factor that a ladder has started for one project.
+#[derive(Deserialize)]
+struct Surcharge {
+    allocation: AllocationId,
+    account: String,
+    unit: Resource,
+    qos: String,
+    factor: Fraction,
+    since: DateTime<Utc>,
+    until: DateTime<Utc>,
+}
+
 #[derive(Deserialize)]
 pub struct Tariff {
+    pub cluster: String,
     partitions: HashMap<PartitionId, PartitionTerms>,
-    pub factors: Vec<DatedFactor>,
+    factors: Vec<DatedFactor>,
     reservations: Vec<PaidReservation>,
+    surcharges: Vec<Surcharge>,
+    /// The names of the projects that have rates or surcharges of their own.
+    accounts: HashMap<ProjectId, String>,
     is_enforced: bool,
     /// Projects whose mode is not the cluster's.
     exceptions: Vec<ProjectId>,
+    /// Whether the agent moves jobs to the QOS that a ladder names.
+    pub moves_jobs: bool,
+    rules_key: Option<String>,
+    #[serde(skip)]
+    pub rules: Arc<Rules>,
+    #[serde(skip)]
+    page_rows: Vec<RateRow>,
 }
 
 /// Waits for the cluster's bookings in flight, and keeps new ones out until the commit. Without
@@ -69,15 +88,38 @@ pub async fn lock_for_change(tx: &mut Tx, cluster: ClusterId) -> Result<()> {
     Ok(())
 }
 
+pub async fn lock_all_for_change(tx: &mut Tx) -> Result<()> {
+    let clusters = sqlx::query_scalar!("select id from clusters order by id");
+    for cluster in clusters.fetch_all(&mut **tx).await? {
+        lock_for_change(tx, cluster.into()).await?;
+    }
+    Ok(())
+}
+
+async fn lock_for_reading(tx: &mut Tx, cluster: ClusterId) -> Result<()> {
+    let lock =
+        sqlx::query!("select from pg_advisory_xact_lock_shared($1, $2)", TARIFF_LOCK, cluster.0);
+    lock.execute(&mut **tx).await?;
+    Ok(())
+}
+
 impl Tariff {
     /// Reads the tariff under a shared lock, so that it cannot change until the transaction ends.
     pub async fn read(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
-        Self::select(tx, cluster, true).await
+        lock_for_reading(tx, cluster).await?;
+        Self::select(tx, cluster, None).await
     }
 
-    /// Reads the tariff for holds. Paid reservations pile up over the years, and few jobs name one.
-    pub async fn read_without_reservations(tx: &mut Tx, cluster: ClusterId) -> Result<Self> {
-        Self::select(tx, cluster, false).await
+    /// Reads the tariff for work that books nothing.
+    pub async fn read_unlocked(db: &mut PgConnection, cluster: ClusterId) -> Result<Self> {
+        Self::select(db, cluster, None).await
+    }
+
+    /// Reads the tariff for some projects' holds. It lacks the paid reservations, which pile up
+    /// over the years although few jobs name one.
+    pub async fn read_for(tx: &mut Tx, cluster: ClusterId, projects: &[ProjectId]) -> Result<Self> {
+        lock_for_reading(tx, cluster).await?;
+        Self::select(tx, cluster, Some(projects)).await
     }
 
     pub async fn add_reservations(
@@ -99,13 +141,21 @@ impl Tariff {
         Ok(())
     }
 
-    async fn select(tx: &mut Tx, cluster: ClusterId, with_reservations: bool) -> Result<Self> {
-        sqlx::query!("select from pg_advisory_xact_lock_shared($1, $2)", TARIFF_LOCK, cluster.0)
-            .execute(&mut **tx)
-            .await?;
+    async fn select(
+        db: &mut PgConnection,
+        cluster: ClusterId,
+        only: Option<&[ProjectId]>,
+    ) -> Result<Self> {
         // One statement, because a hold's time goes on round trips.
         let tariff = sqlx::query_scalar!(
-            r#"select json_build_object(
+            r#"with surcharged as materialized (
+                select a.id as allocation, project_id, resource as unit, qos, factor, since,
+                    least(until, ends_at) as until,
+                    (select name from projects where id = project_id) as account
+                from surcharges s, lateral (select * from allocations where id = s.allocation_id offset 0) a
+                where $2::int[] is null or project_id = any($2))
+            select json_build_object(
+                'cluster', c.name,
                 'is_enforced', mode = 'enforce',
                 'exceptions', array(
                     select project_id from project_modes where cluster_id = $1 and mode <> c.mode),
@@ -116,12 +166,42 @@ impl Tariff {
                     from partitions where cluster_id = $1),
                 'factors', array(select to_json(f) from charge_factors f where cluster_id = $1),
                 'reservations', array(select to_json(r) from paid_reservations r
-                    where cluster_id = $1 and $2)
-            ) as "tariff!: Json<Tariff>" from clusters c where id = $1"#,
+                    where cluster_id = $1 and $2 is null),
+                'surcharges', array(select to_json(s) from surcharged s),
+                'accounts', (
+                    select coalesce(json_object_agg(id, name), '{}') from (
+                        select id, name from projects where name = any(r.accounts_with_rates)
+                        union all select project_id, account from surcharged) named),
+                'moves_jobs', exists (select from clusters_with_priorities where cluster_id = $1),
+                'rules_key', r.cache_key
+            ) as "tariff!: Json<Tariff>"
+            from clusters c left join current_rules r on true where c.id = $1"#,
             cluster.0,
-            with_reservations
+            only as _
         );
-        Ok(tariff.fetch_one(&mut **tx).await?.0)
+        let mut tariff = tariff.fetch_one(&mut *db).await?.0;
+        tariff.rules = rules::with_key(db, tariff.rules_key.as_deref()).await?;
+        tariff.page_rows = page_factors::rows(&tariff.cluster, &tariff.factors);
+        Ok(tariff)
+    }
+
+    pub fn factors(&self) -> &[DatedFactor] {
+        &self.factors
+    }
+
+    pub fn page_rows(&self) -> &[RateRow] {
+        &self.page_rows
+    }
+
+    /// For a preview. Of two factors with one date, the later in the list counts.
+    pub fn try_factors(&mut self, factors: Vec<DatedFactor>) {
+        self.page_rows = page_factors::rows(&self.cluster, &factors);
+        self.factors = factors;
+    }
+
+    /// For a preview. `accounts` are the names of all projects.
+    pub fn try_rules(&mut self, rules: Arc<Rules>, accounts: HashMap<ProjectId, String>) {
+        (self.rules, self.accounts) = (rules, accounts);
     }
 
     pub fn enforces(&self, project: ProjectId) -> bool {
@@ -130,22 +210,62 @@ impl Tariff {
 
     /// Returns the terms in force at one moment, as `Balances` without any accounts.
     pub fn terms(&self, at: DateTime<Utc>) -> Balances {
-        let partitions = self.partitions.values().map(|terms| {
-            let factor = self.factor(Subject::Partition, &terms.name, at);
-            let (resource, confirmed) = (terms.resource, terms.confirmed);
-            (terms.name.clone(), scheduler::PartitionTerms { resource, confirmed, factor })
-        });
-        let qos = self.factors.iter().filter(|dated| dated.subject == Subject::Qos.as_str());
+        let page_rows = || self.page_rows.iter().filter(|row| row.is_in_force(at));
+        let factor = |row: &RateRow| row.factor.map_or(Factor::ONE, Factor::nearest);
+        let partitions =
+            self.partitions.iter().map(|(id, PartitionTerms { name, resource, confirmed, .. })| {
+                let is_complete = self.rules.confirms(&self.cluster, name, at);
+                let terms = scheduler::PartitionTerms {
+                    resource: *resource,
+                    confirmed: *confirmed || is_complete,
+                    factor: page_rows()
+                        .find(|row| row.partition.contains(name))
+                        .map_or(Factor::ONE, factor),
+                    unit: self.rules.usual_unit(&self.cluster, name, at),
+                    ignores_billing: !self
+                        .rate_in(&self.circumstances("", *id, at))
+                        .weighs_billing(),
+                };
+                (name.clone(), terms)
+            });
+        let is_here = |row: &&RateRow| {
+            row.is_in_force(at)
+                && row.reserved != Some(true)
+                && row.cluster.as_ref().is_none_or(|name| *name == self.cluster)
+        };
         let paid = self.reservations.iter().filter(|paid| at < paid.ends_at);
         Balances {
             partitions: partitions.collect(),
-            qos_factors: qos
-                .map(|dated| (dated.name.clone(), self.factor(Subject::Qos, &dated.name, at)))
+            qos_factors: page_rows()
+                .filter_map(|row| Some((row.qos.first()?.clone(), factor(row))))
                 .collect(),
             paid_reservations: paid.map(|paid| paid.name.clone()).collect(),
-            is_enforced: self.is_enforced,
+            is_enforced: self.is_enforced && !self.rules.is_without_balances,
             accounts: Default::default(),
+            rates: self
+                .rules
+                .rates
+                .iter()
+                .chain(&self.page_rows)
+                .filter(is_here)
+                .map(|row| RateRow { cluster: None, since: None, until: None, ..row.clone() })
+                .collect(),
+            units: self.rules.units.clone(),
+            moves_jobs: self.moves_jobs,
         }
+    }
+
+    /// The surcharges in force on an allocation, by QOS.
+    pub fn surcharges_on(
+        &self,
+        allocation: AllocationId,
+        at: DateTime<Utc>,
+    ) -> BTreeMap<String, Fraction> {
+        let own = self
+            .surcharges
+            .iter()
+            .filter(|one| one.allocation == allocation && (one.since..one.until).contains(&at));
+        own.map(|one| (one.qos.clone(), one.factor)).collect()
     }
 
     pub fn has_partition(&self, id: PartitionId) -> bool {
@@ -156,24 +276,77 @@ impl Tariff {
         &self.partitions[&id]
     }
 
-    pub fn rate(&self, partition: PartitionId, details: &Details, at: DateTime<Utc>) -> Rate {
+    /// The names of the partitions of a pool on which a unit can be spent.
+    pub fn partitions_for(&self, unit: Resource, pool: Option<&[PartitionId]>) -> Vec<String> {
+        let own = self.partitions.iter().filter(|(id, terms)| {
+            pool.is_none_or(|pool| pool.contains(id))
+                && self.rules.can_spend(&self.cluster, (&terms.name, terms.resource), unit)
+        });
+        let mut names = Vec::from_iter(own.map(|(_, terms)| terms.name.clone()));
+        names.sort();
+        names
+    }
+
+    /// A project's name, as far as its rates depend on it.
+    pub fn account(&self, project: ProjectId) -> &str {
+        self.accounts.get(&project).map_or("", String::as_str)
+    }
+
+    fn circumstances<'a>(
+        &'a self,
+        account: &'a str,
+        partition: PartitionId,
+        at: DateTime<Utc>,
+    ) -> Circumstances<'a> {
+        let PartitionTerms { name, resource, .. } = self.partition(partition);
+        Circumstances {
+            cluster: &self.cluster,
+            partition: name,
+            partition_resource: *resource,
+            account,
+            qos: None,
+            nodes: None,
+            started_at: at,
+            is_reserved_block: false,
+        }
+    }
+
+    fn rate_in(&self, circumstances: &Circumstances) -> Rate {
+        Rate::of(self.rules.rates.iter().chain(&self.page_rows), &self.rules.units, circumstances)
+    }
+
+    pub fn rate(
+        &self,
+        account: &str,
+        partition: PartitionId,
+        details: &Details,
+        at: DateTime<Utc>,
+    ) -> Rate {
+        let (qos, nodes) = (details.qos.as_deref(), details.nodes);
+        let mut rate = self.rate_in(&Circumstances {
+            qos,
+            nodes,
+            ..self.circumstances(account, partition, at)
+        });
+        let surcharge = self.surcharges.iter().find(|one| {
+            (&*one.account, one.unit, Some(&*one.qos)) == (account, rate.resource, qos)
+                && (one.since..one.until).contains(&at)
+        });
+        rate.factors.extend(surcharge.map(|one| one.factor));
         let is_paid_for = self.reservations.iter().any(|paid| {
             details.reservations().any(|name| name == paid.name)
                 && (paid.starts_at..paid.ends_at).contains(&at)
         });
         if is_paid_for {
-            return Rate::FREE;
+            rate.page = Factors::FREE;
         }
-        let qos = details.qos.as_deref();
-        Rate {
-            partition: self.factor(Subject::Partition, &self.partition(partition).name, at),
-            qos: qos.map_or(Factor::ONE, |qos| self.factor(Subject::Qos, qos, at)),
-        }
+        rate
     }
 
     /// Returns the rate of a job submitted now. A job in a paid reservation starts when that does.
     pub fn rate_ahead(
         &self,
+        account: &str,
         partition: PartitionId,
         details: &Details,
         now: DateTime<Utc>,
@@ -183,20 +356,17 @@ impl Tariff {
             .iter()
             .filter(|paid| details.reservations().any(|name| name == paid.name));
         let start = named.filter(|paid| now < paid.ends_at).map(|paid| paid.starts_at).min();
-        self.rate(partition, details, start.map_or(now, |start| start.max(now)))
+        self.rate(account, partition, details, start.map_or(now, |start| start.max(now)))
     }
 
-    fn factor(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Factor {
-        self.stored(subject, name, at).unwrap_or(Factor::ONE)
-    }
-
-    pub fn stored(&self, subject: Subject, name: &str, at: DateTime<Utc>) -> Option<Factor> {
-        self.factors
-            .iter()
-            .filter(|dated| {
-                dated.subject == subject.as_str() && dated.name == name && dated.valid_from <= at
-            })
-            .max_by_key(|dated| dated.valid_from)
-            .map(|dated| dated.factor)
+    pub fn rate_of_reserved(
+        &self,
+        project: ProjectId,
+        partition: PartitionId,
+        nodes: i64,
+        at: DateTime<Utc>,
+    ) -> Rate {
+        let block = self.circumstances(self.account(project), partition, at);
+        self.rate_in(&Circumstances { nodes: Some(nodes), is_reserved_block: true, ..block })
     }
 }

@@ -29,14 +29,12 @@ impl Cap {
     }
 }
 
-impl std::fmt::Display for Cap {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Cap {
+    pub fn in_words(&self, unit: purser_domain::Denomination) -> String {
         match (self.share_basis_points, self.cap) {
-            (Some(share), _) => {
-                write!(f, "a cap of {}%", format_thousandths(i64::from(share) * 10))
-            }
-            (_, Some(cap)) => write!(f, "a cap of {cap}"),
-            _ => f.write_str("no cap"),
+            (Some(share), _) => format!("a cap of {}%", format_thousandths(i64::from(share) * 10)),
+            (_, Some(cap)) => format!("a cap of {}", unit.exact(cap)),
+            _ => "no cap".to_owned(),
         }
     }
 }
@@ -107,7 +105,7 @@ pub async fn set(
     actor.require_lead(project)?;
     let books = Books::open(&mut tx, actor.id, portal.now(), &[project]).await?;
     let share = cap.share_basis_points;
-    let resource = books.find(allocation)?.resource;
+    let (resource, units) = (books.find(allocation)?.resource, books.rules.units.clone());
     Checks::default()
         .within("cap", cap.cap.unwrap_or_default().0, 0..=Minutes::MAX.0)
         .that(
@@ -179,7 +177,7 @@ pub async fn set(
     for member in
         capped.iter().filter(|row| row.is_new && row.user != actor.id && !actor.is_system())
     {
-        let (subject, body) = new_cap(actor, (&name, resource.label()), member.cap, member.used);
+        let (subject, body) = new_cap(actor, (&name, resource, &units), member.cap, member.used);
         let notice = Notice {
             topic: Topic::Membership,
             key: &format!(
@@ -213,8 +211,8 @@ pub async fn set(
         store.execute(&mut *tx).await?;
     }
     let action = match user {
-        Some(user) => acts::member_capped(user, cap, allocation, name),
-        None => acts::members_capped(cap, allocation, name),
+        Some(user) => acts::member_capped(user, cap.in_words(units.of(resource)), allocation, name),
+        None => acts::members_capped(cap.in_words(units.of(resource)), allocation, name),
     };
     journal::record(&mut tx, portal.now(), actor, &action).await?;
     tx.commit().await?;
@@ -252,16 +250,17 @@ async fn require_nobody_else(
 /// The subject and body that tell a member of their new cap.
 fn new_cap(
     actor: &Actor,
-    (project, resource): (&str, &str),
+    (project, resource, units): (&str, Resource, &purser_domain::Units),
     cap: Option<Minutes>,
     used: Minutes,
 ) -> (Message, Message) {
+    let (unit, resource) = (units.of(resource), units.label(resource));
     let Some(cap) = cap else {
         return (news::cap_lifted(project, resource), news::changed_by(&actor.name));
     };
     let effect = match cap > used {
-        true => news::cap_leaves(&actor.name, cap - used),
+        true => news::cap_leaves(&actor.name, unit.exact(cap - used)),
         false => news::cap_reached(&actor.name),
     };
-    (news::cap_set(project, resource, cap), effect)
+    (news::cap_set(project, resource, unit.exact(cap)), effect)
 }

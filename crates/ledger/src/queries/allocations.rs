@@ -1,14 +1,19 @@
 //! Allocations with their balances and forecasts.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, NaiveDate, Utc};
-use purser_domain::calendar::last_day;
 use purser_domain::forecast::{Forecast, Spending, recent_share, recent_since};
+use purser_domain::ladder::Rung;
 use purser_domain::{
     AllocationId, Denomination, Minutes, ProjectId, Resource, Unit, UserId, text_enum,
 };
 use purser_platform::days::Period;
 use purser_platform::paging::{Page, Paging};
+use purser_platform::rules::Rules;
 use purser_platform::{Actor, Error, Portal, Result};
+use purser_rules::Award;
+use purser_rules::limits::Figures;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -51,15 +56,33 @@ pub struct Allocation {
     /// The caller's own cap on it, and what their held and their debit leave of that.
     pub own_cap: Option<Minutes>,
     pub left_under_own_cap: Option<Minutes>,
+    /// The names of the schedule and the ladder that the centre's rules give it.
+    pub schedule: Option<String>,
+    pub ladder: Option<String>,
+    /// What its schedule has taken from its credit, and what part of the balance it keeps for later.
+    pub lapsed: Minutes,
+    pub kept_for_later: Minutes,
+    /// What its ladder does to its jobs now.
+    pub rung: Rung,
+    #[serde(skip)]
+    pub rules: Arc<Rules>,
 }
 
 impl Allocation {
     pub fn period(&self) -> Period {
-        Period { from: self.starts_at.date_naive(), to: last_day(self.ends_at) }
+        Period {
+            from: self.rules.calendar.day(self.starts_at),
+            to: self.rules.calendar.last_day(self.ends_at),
+        }
     }
 
     pub fn denomination(&self, unit: Unit) -> Denomination {
-        Denomination::of(self.resource, self.starts_at..self.ends_at, unit)
+        self.rules.units.over(self.resource, self.starts_at..self.ends_at).in_unit(unit)
+    }
+
+    /// `CPU`, or the centre's word for its unit.
+    pub fn unit_label(&self) -> String {
+        self.rules.units.label(self.resource)
     }
 
     /// All that it could spend: its credit before the period's end took the rest.
@@ -122,7 +145,7 @@ pub async fn list(
         visible as _,
         filter.project,
         filter.q.as_deref().map(str::trim),
-        filter.resource.map(Resource::as_str),
+        filter.resource.map(String::from),
         filter.current,
         filter.sort.unwrap_or(Order::Project).as_str(),
         portal.now(),
@@ -171,20 +194,21 @@ pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Ve
 
 /// Loads allocations in the order given. Separate from the search, as planning it is costly.
 async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
-    let now = portal.now();
+    let (now, rules) = (portal.now(), portal.rules().await?);
+    let calendar = rules.calendar;
     let rows = sqlx::query!(
         r#"select a.id as "id!", a.project_id as "project_id!", a.project as "project!", a.title,
             a.resource as "resource!: Resource", a.category as "category!",
             a.starts_at as "starts_at!", a.ends_at as "ends_at!", a.cutover_at,
             a.credit as "credit!", a.held as "held!", a.debit as "debit!", a.expired as "expired!",
-            a.carried_out as "carried_out!", a.withheld as "withheld!",
+            a.carried_out as "carried_out!", a.withheld as "withheld!", a.lapsed as "lapsed!",
             array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
                 order by name) as "partitions!",
             greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day, w.last_day,
                 (select max(day) from storage_readings where allocation_id = a.id)) as last_used_on,
             earlier.recent::bigint as recent_before_cutover,
             coalesce((select amount from entries
-                where allocation_id = a.id and kind = 'opening' and a.cutover_at >= $3::date), 0)
+                where allocation_id = a.id and kind = 'opening' and a.cutover_at at time zone $6 >= $3::date), 0)
                 as "opening!",
             (select coalesce(sum(charged - refunded), 0)::bigint from daily_usage
                 where allocation_id = a.id and day >= $3::date)
@@ -210,35 +234,56 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             from daily_usage join partitions t on t.id = partition_id
             where exists (select from monthly_usage where project_id = a.project_id and standing = 'unconfirmed')
                 and project_id = a.project_id and standing = 'unconfirmed' and charged > 0
-                and t.resource = a.resource and t.id <@ a.pool
-                and day >= greatest(a.starts_at, a.cutover_at)::date and day < a.ends_at) w,
+                and coalesce(unit, t.resource) = a.resource and t.id <@ a.pool
+                and day >= (greatest(a.starts_at, a.cutover_at) at time zone $6)::date
+                and day < a.ends_at at time zone $6) w,
         lateral (
             select max(day) as last_day, sum(charged * (day >= $3::date)::int) as recent
             from daily_usage join partitions t on t.id = partition_id
             where a.cutover_at is not null and project_id = a.project_id
-                and standing = 'before_cutover' and t.resource = a.resource and t.id <@ a.pool
-                and day >= a.starts_at::date and day < a.ends_at) earlier
+                and standing = 'before_cutover' and coalesce(unit, t.resource) = a.resource and t.id <@ a.pool
+                and day >= (a.starts_at at time zone $6)::date and day < a.ends_at at time zone $6) earlier
         order by place"#,
         ids as _,
         now,
-        recent_since(now),
+        recent_since(now, calendar),
         actor.id.0,
-        UserId::RESERVATIONS.0
+        UserId::RESERVATIONS.0,
+        calendar.0.name()
     );
     let allocations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
-        let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now);
+        let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now, calendar);
         let before_cutover = row
             .recent_before_cutover
             .map(Minutes)
             .or(row.cutover_at.map(spread))
             .unwrap_or_default();
+        let award = Award {
+            account: &row.project,
+            category: &row.category,
+            unit: row.resource,
+            period: row.starts_at..row.ends_at,
+        };
+        let [credit, lapsed, held, debit] =
+            [row.credit, row.lapsed, row.held, row.debit].map(Minutes);
+        let overdraft = row.overdrafts.iter().map(|overdraft| overdraft.amount).sum();
+        let limits = rules.limits(&award, Figures { credit, lapsed, overdraft, held, debit }, now);
         let spending = Spending {
+            calendar,
             starts_at: row.starts_at,
             ends_at: row.ends_at,
             unspent: Minutes(row.credit - row.debit - row.reserved),
             recent: Minutes(row.recent) + before_cutover,
         };
         Allocation {
+            schedule: rules.schedule_for(&award).map(|schedule| schedule.name.clone()),
+            ladder: rules.ladder_for(&award).map(|ladder| ladder.name.clone()),
+            lapsed,
+            kept_for_later: (credit - limits.released)
+                .min(credit - held - debit)
+                .max(Minutes::ZERO),
+            rung: limits.rung,
+            rules: rules.clone(),
             id: row.id.into(),
             project_id: row.project_id.into(),
             project: row.project,
@@ -249,14 +294,14 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             starts_at: row.starts_at,
             ends_at: row.ends_at,
             cutover_at: row.cutover_at,
-            credit: row.credit.into(),
-            held: row.held.into(),
-            debit: row.debit.into(),
+            credit,
+            held,
+            debit,
             balance: Minutes(row.credit - row.held - row.debit),
             expired: row.expired.into(),
             carried_out: row.carried_out.into(),
             withheld: row.withheld.into(),
-            overdraft: row.overdrafts.iter().map(|overdraft| overdraft.amount).sum(),
+            overdraft,
             overdraft_until: row.overdrafts.first().map(|first| first.until),
             overdrafts: row.overdrafts.0,
             unbooked: row.unbooked.into(),

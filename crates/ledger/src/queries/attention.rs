@@ -29,7 +29,7 @@ pub struct Attention {
 
 pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
     actor.require(Power::ReadAllProjects)?;
-    let now = portal.now();
+    let (now, partitions) = (portal.now(), crate::clusters::partitions::list(portal, actor).await?);
     let attention = sqlx::query_as!(
         Attention,
         r#"select exists (select from runs) as "has_jobs!", count(*) as "allocations!",
@@ -42,9 +42,9 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
                     and standing = 'unconfirmed' and day >= date_trunc('month', $4))
             ) as "idle!",
             (select count(*) from requests where state = 'submitted') as "waiting_requests!",
-            (select count(*) from partitions where not confirmed) as "unconfirmed_partitions!",
+            $6::bigint as "unconfirmed_partitions!",
             (select count(distinct project_id) from monthly_usage
-                where standing = 'uncovered' and charged > 0)
+                where (standing = 'uncovered' and charged > 0) or standing = 'unpriced')
                 as "uncovered_projects!",
             (select count(*) from failures where started_at > $5) as "refusals_last_day!",
             exists (select from rebookings where failure is null) as "is_rebooking!",
@@ -54,7 +54,8 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
         NEARLY_SPENT_PERCENT,
         now + Duration::days(EXPIRING_DAYS),
         now - Duration::days(IDLE_DAYS),
-        now - Duration::days(1)
+        now - Duration::days(1),
+        partitions.iter().filter(|partition| !partition.confirmed).count() as i64
     );
     Ok(attention.fetch_one(&portal.db).await?)
 }

@@ -32,7 +32,7 @@ pub async fn list(
             from snapshots, jsonb_array_elements(content) job where part = 'queue')
         select r.id, c.name as cluster, job_id as job, coalesce(label, job_id::text) as "label!",
             started_at, u.name as user, p.name as project, t.name as partition,
-            t.resource as "resource: _", allocation_id as "allocation: _", held as amount,
+            coalesce(r.unit, t.resource) as "resource!: _", allocation_id as "allocation: _", held as amount,
             coalesce(s.taken_at > started_at + interval '5 seconds', false)
                 and (r.cluster_id, job_id) not in (select * from queued) as "has_left_queue!",
             started_at as created_at,

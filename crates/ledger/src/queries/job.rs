@@ -1,8 +1,10 @@
 //! One run: its facts, the arithmetic of its charge, and its entries.
 
 use chrono::{DateTime, Utc};
+use purser_domain::duration::describe;
+use purser_domain::price::PricedJob;
 use purser_domain::run::{BilledPart, Details, Hold, Waiver};
-use purser_domain::{AllocationId, EntryKind, FailureId, Minutes, Rate, RunId};
+use purser_domain::{AllocationId, EntryKind, Factors, FailureId, Minutes, Rate, RunId, Standing};
 use purser_platform::paging::Paging;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
@@ -10,6 +12,7 @@ use serde::Serialize;
 
 use super::jobs::{self, Filter, Job};
 use crate::ledger::run_store;
+use crate::ledger::tariff::Tariff;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct JobRecord {
@@ -23,7 +26,10 @@ pub struct JobRecord {
     pub held_part: Option<BilledPart>,
     /// It was refused, but Slurm launched it all the same, so it is charged.
     pub ran_despite_refusal: bool,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// How its charge and its hold come about, where the centre's rules file has a part in them.
+    pub arithmetic: Vec<String>,
+    pub hold_arithmetic: Option<String>,
     pub waiver: Option<Waiver>,
     pub charged: Minutes,
     pub refunded: Minutes,
@@ -59,6 +65,36 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
     let job = found.pop().ok_or(Error::NotFound("job"))?;
     let db = &mut *portal.db.acquire().await?;
     let run = run_store::load(db, &[id.0]).await?.pop().ok_or(Error::NotFound("job"))?;
+    let cluster = sqlx::query_scalar!("select cluster_id from runs where id = $1", id.0)
+        .fetch_one(&mut *db)
+        .await?;
+    let tariff = Tariff::read_unlocked(db, cluster.into()).await?;
+    let rate = Rate { page: run.booking.rate, ..run.rate(&tariff) };
+    let priced =
+        |part: &BilledPart| PricedJob { rate: rate.clone(), allotment: run.facts.allotment(part) };
+    let (parts, held_part) =
+        (run.facts.billed_parts(job.started_at), run.facts.held_part(job.started_at, &rate));
+    let charged_parts = run.facts.charged_parts(job.started_at, &rate);
+    let arithmetic = parts.iter().zip(&charged_parts).filter_map(|(part, charged)| {
+        let remark = match (charged.seconds > part.seconds, parts.len()) {
+            (false, _) => "",
+            (true, 1) => " (the minimum)",
+            (true, _) => " (up to the minimum)",
+        };
+        priced(part).product(&format!("{}{remark}", describe(charged.seconds)))
+    });
+    let arithmetic = match run.price(&rate) {
+        Some(_) => arithmetic.collect(),
+        None if run.booking.standing == Standing::Unpriced => {
+            vec!["No report has given the size that its rate needs".to_owned()]
+        }
+        None => vec![
+            "Priced under earlier rules, since no report has given the size that today's need"
+                .to_owned(),
+        ],
+    };
+    let hold_arithmetic =
+        held_part.as_ref().and_then(|part| priced(part).product(&describe(part.seconds)));
     let entries = sqlx::query_as!(
         RunEntry,
         r#"select allocation_id as allocation, kind as "kind: _", amount, reason, u.name as actor,
@@ -85,8 +121,10 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
     Ok(JobRecord {
         ended_at: run.facts.ended_at(),
         hold: run.facts.hold,
-        parts: run.facts.billed_parts(job.started_at),
-        held_part: run.facts.held_part(job.started_at),
+        parts,
+        held_part,
+        arithmetic,
+        hold_arithmetic,
         ran_despite_refusal: run.facts.ran_despite_refusal(),
         rate: run.booking.rate,
         waiver: run.facts.waiver(),

@@ -90,18 +90,22 @@ pub(super) async fn select(
     let (before, before_id) = paging.position()?;
     let job = filter.job.as_deref().map(str::trim);
     let raw_id = job.and_then(|job| job.parse::<i64>().ok());
+    let rules = portal.rules().await?;
+    let names_units =
+        filter.resource.is_some() && !(rules.rates.is_empty() && rules.units.0.is_empty());
     let named = sqlx::query!(
         r#"select user_named($1) as user,
             (select id from projects where name = lower($2)) as "project: ProjectId",
             (select project_id from allocations where id = $3) as "allocated: ProjectId",
             array(select id from partitions
-                where ($4::text is null or name = $4) and ($5::text is null or resource = $5))
+                where ($4::text is null or name = $4) and ($5::text is null or resource = $5 or $6))
                 as "partitions!""#,
         filter.user.as_deref().map(str::trim),
         filter.project.as_deref().map(str::trim),
         filter.allocation as _,
         filter.partition,
-        filter.resource.map(Resource::as_str)
+        filter.resource.map(String::from),
+        names_units
     )
     .fetch_one(&portal.lookups)
     .await?;
@@ -134,8 +138,10 @@ pub(super) async fn select(
                 and ($5::int is null or allocation_id = $5) and (not $23 or denied)
                 and ($2 = 'kind' or ((not $6 or partition_id = any($7))
                     and ($8::text is null or state = $8) and ($9::text is null or standing = $9)))
-                and ($10::date is null or started_at >= $10)
-                and ($11::date is null or started_at < $11 + 1)
+                and ($24::text is null
+                    or coalesce(unit, (select resource from partitions where id = partition_id)) = $24)
+                and ($10::timestamptz is null or started_at >= $10)
+                and ($11::timestamptz is null or started_at < $11)
                 and ($12::timestamptz is null or (started_at, id) < ($12, $13))
                 and shows_job(project_id, user_id, $14, $15))
         select id as "id!" from (
@@ -166,8 +172,8 @@ pub(super) async fn select(
         &named.partitions,
         filter.state.map(JobState::as_str),
         filter.standing.map(Standing::as_str),
-        days.from,
-        days.to,
+        days.from.map(|day| rules.calendar.midnight(day)),
+        days.to.map(|day| rules.calendar.end_of(day)),
         before,
         before_id,
         permit.only_own_in() as _,
@@ -179,7 +185,8 @@ pub(super) async fn select(
         raw_id.map(|id| format!("{id}+")),
         &one_or_all(&filter.state, JobState::ALL),
         &one_or_all(&filter.standing, Standing::ALL),
-        filter.denied
+        filter.denied,
+        filter.resource.filter(|_| names_units).map(String::from)
     );
     load(portal, &ids.fetch_all(&portal.db).await?).await
 }
@@ -195,7 +202,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Job>> {
             (select name from users where id = r.user_id) as "user!",
             (select name from projects where id = r.project_id) as "project!",
             (select name from partitions where id = r.partition_id) as "partition!",
-            (select resource from partitions where id = r.partition_id) as "resource!: Resource",
+            coalesce(unit, (select resource from partitions where id = r.partition_id)) as "resource!: Resource",
             segments as "segments: Json<Vec<Segment>>", standing as "standing: Standing",
             allocation_id as "allocation: AllocationId", held, charged - refunded as "debit!"
         from runs r where id = any($1) order by started_at desc, id desc"#,

@@ -3,9 +3,11 @@
 pub mod allocations;
 pub mod attention;
 pub mod entries;
+pub mod fair_share;
 pub mod holds;
 pub mod job;
 pub mod jobs;
+pub mod outlook;
 pub mod refusals;
 pub mod statement;
 pub mod usage;

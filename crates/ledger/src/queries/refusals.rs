@@ -1,16 +1,20 @@
 //! Jobs that were not allowed to start, and what would have let them.
 
 use chrono::{DateTime, Utc};
+use purser_domain::price::{Allotment, PricedJob};
 use purser_domain::run::Details;
 use purser_domain::{
-    AllocationId, FailureId, JobState, Minutes, ProjectId, Rate, RefusalCause, Resource, RunId,
+    AllocationId, Factors, FailureId, JobState, Minutes, ProjectId, Rate, Refusal, RefusalCause,
+    Resource, RunId,
 };
 use purser_platform::paging::{Page, Paging};
 use purser_platform::{Actor, Error, JobPermit, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 
 use crate::ledger::admission;
+use crate::ledger::admission::Applicant;
 use crate::ledger::run::Party;
 use crate::ledger::tariff::Tariff;
 
@@ -49,7 +53,9 @@ pub struct Failure {
     pub reserved: Minutes,
     pub billing: i64,
     pub time_limit_minutes: i64,
-    pub rate: Rate,
+    pub rate: Factors,
+    /// How `needed` comes about, where the centre's rules file has a part in it.
+    pub arithmetic: Option<String>,
     pub longest_limit_minutes: Option<i64>,
 }
 
@@ -126,7 +132,8 @@ pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failu
 pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option<Failure>> {
     let (now, mut tx) = (portal.now(), portal.db.begin().await?);
     let ids = sqlx::query!(
-        "select cluster_id, user_id, partition_id from failures where id = $1",
+        r#"select cluster_id, user_id, partition_id, qos, priced as "priced: Json<PricedJob>"
+        from failures where id = $1"#,
         failure.id.0
     );
     let ids = ids.fetch_one(&mut *tx).await?;
@@ -136,15 +143,20 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
         partition: ids.partition_id.into(),
     };
     let tariff = Tariff::read(&mut tx, ids.cluster_id.into()).await?;
-    let room = admission::room_of(&mut tx, &tariff, party, now).await?;
+    let allotment =
+        ids.priced.map_or(Allotment::new(failure.billing, None), |priced| priced.0.allotment);
+    let details = Details { qos: ids.qos, nodes: allotment.amount("node"), ..Details::default() };
+    let mut rate = tariff.rate_ahead(&failure.project, party.partition, &details, now);
+    if details.qos.is_none() {
+        rate.page.qos = failure.rate.qos;
+    }
+    let job = PricedJob { rate, allotment };
+    let applicant = Applicant { party, rate: &job.rate, qos: details.qos.as_deref() };
+    let room = admission::room_now(&mut tx, &tariff, applicant, now).await?;
     let Some(room) = room.filter(|_| tariff.enforces(party.project)) else { return Ok(None) };
-    let rate = Rate {
-        qos: failure.rate.qos,
-        ..tariff.rate_ahead(party.partition, &Details::default(), now)
-    };
-    let Some(refusal) = room.refuses(rate.hold(failure.billing, failure.time_limit_minutes)) else {
-        return Ok(None);
-    };
+    // Without the size that today's rules need, the cost of that time is the best guess.
+    let needed = if job.is_known() { job.hold(failure.time_limit_minutes) } else { failure.needed };
+    let Some(refusal) = room.refuses(needed) else { return Ok(None) };
     let held = sqlx::query!(
         r#"select (select coalesce(sum(held), 0) from member_totals
                 where allocation_id = $1 and (not $3 or user_id = $2))::bigint as "by_jobs!: Minutes",
@@ -164,10 +176,17 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
         available: refusal.available,
         held: held.by_jobs,
         reserved: held.by_reservations,
-        rate,
-        longest_limit_minutes: rate.longest_limit(failure.billing, refusal.available),
+        resource: job.rate.resource,
+        rate: job.rate.page,
+        arithmetic: job.arithmetic(failure.time_limit_minutes * 60),
+        longest_limit_minutes: longest_limit(&job, refusal),
         ..failure.clone()
     }))
+}
+
+fn longest_limit(job: &PricedJob, refusal: Refusal) -> Option<i64> {
+    job.longest_limit(refusal.available)
+        .filter(|_| refusal.cause != RefusalCause::QosClosed && !job.rate.is_free())
 }
 
 async fn select(
@@ -226,14 +245,24 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             (select name from users where id = f.user_id) as "user!",
             (select name from projects where id = f.project_id) as "project!",
             (select name from partitions where id = f.partition_id) as "partition!",
-            (select resource from partitions where id = f.partition_id) as "resource!: Resource",
+            coalesce(unit, (select resource from partitions where id = f.partition_id)) as "resource!: Resource",
             cause as "cause: RefusalCause", message, needed, available, held, reserved, billing,
-            time_limit_minutes, partition_factor, qos_factor, enforced
+            time_limit_minutes, partition_factor, qos_factor, enforced, priced as "priced: Json<PricedJob>"
         from failures f where id = any($1) order by started_at desc, id desc"#,
         ids
     );
     let failures = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
-        let rate = Rate { partition: row.partition_factor.into(), qos: row.qos_factor.into() };
+        let rate = Factors { partition: row.partition_factor.into(), qos: row.qos_factor.into() };
+        let by_billing = || PricedJob {
+            rate: Rate::billing(row.resource, rate),
+            allotment: Allotment::new(row.billing, None),
+        };
+        let job = row.priced.map_or_else(by_billing, |priced| priced.0);
+        let refusal = Refusal {
+            cause: row.cause,
+            needed: row.needed.into(),
+            available: row.available.into(),
+        };
         Failure {
             id: row.id.into(),
             cluster: row.cluster,
@@ -256,7 +285,8 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             billing: row.billing,
             time_limit_minutes: row.time_limit_minutes,
             rate,
-            longest_limit_minutes: rate.longest_limit(row.billing, row.available.into()),
+            arithmetic: job.arithmetic(row.time_limit_minutes * 60),
+            longest_limit_minutes: longest_limit(&job, refusal),
         }
     });
     Ok(failures.collect())

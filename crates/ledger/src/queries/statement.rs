@@ -58,9 +58,9 @@ pub async fn statement(
             case when is_shown then run_id end as "run: _", booked_at,
             (select reservation_id from reservation_blocks where id = block_id) as "reservation: _"
         from (
-            select least(greatest(case when kind in ('expiry', 'carry_out') then $3
-                    when kind = 'opening' then (happened_at - interval '1 second')::date
-                    else happened_at::date end, $2), $3) as day,
+            select least(greatest(case when kind in ('expiry', 'carry_out') then coalesce(lapsed_on, $3)
+                    when kind = 'opening' then ((happened_at - interval '1 second') at time zone $8)::date
+                    else (happened_at at time zone $8)::date end, $2), $3) as day,
                 case when kind in ('expiry', 'carry_out') then 2 else 0 end as turn, min(id) as id,
                 kind, sum(case when kind in ('opening', 'refund') then -amount else amount end)
                     as amount,
@@ -76,7 +76,7 @@ pub async fn statement(
             select day, 1, 0, 'charge', -sum(charged), sum(runs)::bigint, null, null, null, null, null
             from daily_usage where allocation_id = $1 and user_id <> -1 group by day
             union all
-            select least(greatest(happened_at::date, $2), $3), 0, id, kind, -amount, 0, reason,
+            select least(greatest((happened_at at time zone $8)::date, $2), $3), 0, id, kind, -amount, 0, reason,
                 null, null, booked_at, block_id
             from entries where allocation_id = $1 and block_id is not null and kind = 'charge'
             union all
@@ -93,8 +93,7 @@ pub async fn statement(
         period.to,
         allocation.project_id.0,
         permit.only_own_in() as _,
-        permit.reader().0
-    )
+        permit.reader().0, allocation.rules.calendar.0.name())
     .fetch_all(&portal.lookups)
     .await?;
     let closing = lines.last().map_or(Minutes::ZERO, |line| line.balance);

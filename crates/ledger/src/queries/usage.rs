@@ -25,10 +25,10 @@ impl Scope<'_> {
     fn parameters(
         self,
         actor: &Actor,
-    ) -> Result<(ProjectId, Option<AllocationId>, Option<&'static str>)> {
+    ) -> Result<(ProjectId, Option<AllocationId>, Option<String>)> {
         let parameters = match self {
             Self::Allocation(allocation) => (allocation.project_id, Some(allocation.id), None),
-            Self::Project(project, resource) => (project.id, None, Some(resource.as_str())),
+            Self::Project(project, resource) => (project.id, None, Some(resource.to_string())),
         };
         actor.require_sight(parameters.0, "project")?;
         Ok(parameters)
@@ -111,7 +111,8 @@ impl Debits {
                 from (
                     select *, $2::int is null or allocation_id = $2 as is_own,
                         ($2 is null or allocation_id = $2)
-                            and ($3::text is null or partition_id = any(array(select id from partitions where resource = $3)))
+                            and ($3::text is null or coalesce(unit = $3,
+                            partition_id = any(array(select id from partitions where resource = $3))))
                             and ($4::date is null or day >= $4) and ($5::date is null or day <= $5) as counts
                     from daily_usage where project_id = $1 offset 0) d
                 group by user_id)
@@ -131,7 +132,7 @@ impl Debits {
         let spenders = spenders.fetch_all(&portal.lookups).await?;
         let first = spenders.iter().filter_map(|spender| spender.first_day).min();
         let last = spenders.iter().filter_map(|spender| spender.last_day).max();
-        let today = portal.now().date_naive();
+        let today = portal.today().await?;
         let whole = match scope {
             Scope::Allocation(allocation) => {
                 let Period { from, to } = allocation.period();
@@ -224,7 +225,7 @@ pub async fn by_standing(portal: &Portal, actor: &Actor, project: &Project) -> R
     actor.require_sight(project.id, "project")?;
     let shares = sqlx::query_as!(
         Share,
-        r#"select resource as "resource: _", standing as "standing: _", jobs as "jobs!", amount as "amount!",
+        r#"select resource as "resource!: _", standing as "standing: _", jobs as "jobs!", amount as "amount!",
             coalesce((select day from daily_usage
                 where project_id = $1 and day >= first_month and standing = s.standing
                     and partition_id = any(partitions) order by day limit 1), first_month) as "first_day!",
@@ -232,7 +233,7 @@ pub async fn by_standing(portal: &Portal, actor: &Actor, project: &Project) -> R
                 where project_id = $1 and day < last_month + 31 and standing = s.standing
                     and partition_id = any(partitions) order by day desc limit 1), last_month) as "last_day!"
         from (
-            select resource, standing, array_agg(partition_id) as partitions, sum(runs)::bigint as jobs,
+            select coalesce(unit, resource) as resource, standing, array_agg(partition_id) as partitions, sum(runs)::bigint as jobs,
                 sum(charged - refunded)::bigint as amount, min(day) as first_month, max(day) as last_month
             from monthly_usage join partitions t on t.id = partition_id
             where project_id = $1 group by 1, 2) s

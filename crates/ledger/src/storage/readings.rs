@@ -22,7 +22,7 @@ use crate::ledger::storage_booking;
 pub struct Reading {
     pub project: String,
     pub file_system: String,
-    /// A UTC day, which is charged whole.
+    /// One of the centre's days, which is charged whole.
     pub day: NaiveDate,
     pub used_bytes: i64,
     pub quota_bytes: Option<i64>,
@@ -154,7 +154,10 @@ async fn take(mode: Mode<'_>, actor: &Actor, readings: Vec<(String, Reading)>) -
         );
     }
 
-    let today = portal.map_or_else(Utc::now, Portal::now).date_naive();
+    let today = match portal {
+        Some(portal) => portal.today().await?,
+        None => Utc::now().date_naive(),
+    };
     let mut recorded = Recorded::default();
     let mut by_project: BTreeMap<&String, BTreeMap<_, (&str, &Reading)>> = BTreeMap::new();
     for ((place, reading), name) in readings.iter().zip(&names) {

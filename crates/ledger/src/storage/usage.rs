@@ -33,8 +33,7 @@ pub async fn of_project(
 ) -> Result<Vec<StoredReading>> {
     actor.require_sight(project.id, "project")?;
     let days = days.check()?;
-    let from =
-        days.from.unwrap_or(days.to.unwrap_or(portal.now().date_naive()) - Duration::days(364));
+    let from = days.from.unwrap_or(days.to.unwrap_or(portal.today().await?) - Duration::days(364));
     let readings = sqlx::query_as!(
         StoredReading,
         r#"select day, file_system, used_bytes, quota_bytes, near_purge_bytes,
@@ -69,7 +68,7 @@ pub async fn purge_warnings(portal: &Portal, actor: &Actor) -> Result<Vec<PurgeW
         join projects p on p.id = project_id join file_systems f on f.name = file_system
         where near_purge_bytes > 0 order by near_purge_bytes desc"#,
         actor.visible_projects(true) as _,
-        portal.now().date_naive() - WARNS_FOR
+        portal.today().await? - WARNS_FOR
     );
     Ok(warnings.fetch_all(&portal.lookups).await?)
 }

@@ -12,5 +12,6 @@ mod periods;
 mod prices;
 mod queries;
 mod resized;
+mod rules;
 mod snapshots;
 mod storage;

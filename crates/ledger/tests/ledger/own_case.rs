@@ -162,7 +162,10 @@ async fn a_colleague_refunds_ones_own_job_also_after_an_outage_or_leaving_the_pr
         [centre.figures(scene.astro).await[2], centre.figures(scene.bio).await[2]],
         [600, 0]
     );
-    assert_eq!(outage::refund(portal, &mia, &cut).await.unwrap().total(), "10 hours of CPU");
+    assert_eq!(
+        outage::refund(portal, &mia, &cut).await.unwrap().total(&Default::default()),
+        "10 hours of CPU"
+    );
     scene.centre.finish().await;
 }
 

@@ -47,7 +47,15 @@ async fn changing_the_past_is_an_explicit_repricing_with_a_true_preview(db: PgPo
     }
     let half = factor(Subject::Partition, "cpu", 500, day(50));
     let preview = factors::preview(portal, admin, &half).await.unwrap();
-    assert_eq!(preview, Repricing { runs: 1, before: Minutes(100), after: Minutes(50) });
+    assert_eq!(
+        preview,
+        Repricing {
+            units: vec![purser_domain::Resource::Cpu],
+            runs: 1,
+            before: Minutes(100),
+            after: Minutes(50)
+        }
+    );
     assert_eq!(code(factors::set(portal, admin, &half, false).await), "needs_repricing");
     assert_eq!(centre.figures(astro).await[2], 300);
     factors::set(portal, admin, &half, true).await.unwrap();

@@ -8,7 +8,7 @@ use purser_platform::messages::{Message, news};
 use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 
-use super::{AT_A_TIME, Audience, credit, last_day, people};
+use super::{AT_A_TIME, Audience, last_day, people};
 
 const FIRST_WARNING_DAYS: i32 = 30;
 const LAST_WARNING_DAYS: i32 = 7;
@@ -62,7 +62,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         let stops_work = days == LAST_WARNING_DAYS && !is_renewed;
         let audience = if stops_work { Audience::Members } else { Audience::Leads };
         let people = people(tx, project_id, audience).await?;
-        let (subject, body) = messages(together, is_renewed, now);
+        let (subject, body) =
+            messages(&*purser_platform::rules::current(tx).await?, together, is_renewed, now);
         let key = &format!("expiry:{project_id}:{}:{days}", ends_at.timestamp());
         let link = &format!("/allocations/{id}");
         let notice = Notice { topic: Topic::Expiry, key, subject: &subject, body: &body, link };
@@ -71,17 +72,29 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     Ok(())
 }
 
-fn messages(together: &[Ending], is_renewed: bool, now: DateTime<Utc>) -> (Message, Message) {
+fn messages(
+    rules: &purser_rules::Rules,
+    together: &[Ending],
+    is_renewed: bool,
+    now: DateTime<Utc>,
+) -> (Message, Message) {
     let Ending { project, ends_at, .. } = &together[0];
     let days = counted(((*ends_at - now).num_seconds() + 86_399) / 86_400, "day");
     let subject = match together {
-        [only] => news::allocation_ends(super::noun(only.resource), project, days),
+        [only] => news::allocation_ends(super::noun(rules, only.resource), project, days),
         _ => news::allocations_end(project, days),
     };
     let unspent = together.iter().map(|ending| {
-        let unspent = credit(ending.resource, ending.starts_at..ending.ends_at, ending.unspent);
-        news::amount_of(unspent, super::noun(ending.resource))
+        match rules.units.over(ending.resource, ending.starts_at..ending.ends_at) {
+            unit @ purser_domain::Denomination::Named { .. } => {
+                super::amount(unit, ending.unspent).into()
+            }
+            unit => news::amount_of(
+                super::amount(unit, ending.unspent),
+                super::noun(rules, ending.resource),
+            ),
+        }
     });
     let next = if is_renewed { news::is_renewed() } else { news::is_not_renewed() };
-    (subject, news::period_ends(last_day(*ends_at), Message::list(unspent), next))
+    (subject, news::period_ends(last_day(rules, *ends_at), Message::list(unspent), next))
 }

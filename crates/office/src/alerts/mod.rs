@@ -4,11 +4,13 @@
 mod expiry;
 mod refusals;
 mod running_out;
+mod schedules;
 mod spending;
 
 use chrono::{DateTime, Duration, NaiveDate, Utc};
-use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit, UserId};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, UserId};
 use purser_platform::portal::Tx;
+use purser_platform::rules::Rules;
 use purser_platform::{Portal, Result, mail, notices};
 
 /// The most alerts of one kind in a round. The rest wait for the next.
@@ -74,19 +76,13 @@ async fn with_news(
     Ok(found.fetch_all(&mut **tx).await?)
 }
 
-/// Formats an amount in whole hours, or exactly if it is under ten hours.
-fn amount(amount: Minutes) -> String {
-    match amount.hours() {
-        ..10 => amount.to_string(),
-        _ => format!("{} hours", Unit::Hours.figure(amount)),
-    }
-}
-
-/// Formats an allocation's amount like `amount`, but storage in GiB.
-fn credit(of: Resource, period: std::ops::Range<DateTime<Utc>>, minutes: Minutes) -> String {
-    match Denomination::of(of, period, Unit::Hours) {
-        Denomination::Time(_) => amount(minutes),
-        gib => gib.short(minutes),
+/// Formats an amount in whole units, or exactly if it is under ten. Storage is in GiB.
+fn amount(unit: Denomination, amount: Minutes) -> String {
+    match unit {
+        _ if unit.whole(amount) < 10 => unit.exact(amount),
+        Denomination::Time(_) => format!("{} hours", unit.figure(amount)),
+        Denomination::Gib(_) => unit.short(amount),
+        Denomination::Named { .. } => format!("{} {}", unit.figure(amount), unit.symbol()),
     }
 }
 
@@ -95,13 +91,13 @@ fn date(day: NaiveDate) -> String {
 }
 
 /// The last day of a half-open period.
-fn last_day(ends_at: DateTime<Utc>) -> String {
-    date(purser_domain::calendar::last_day(ends_at))
+fn last_day(rules: &Rules, ends_at: DateTime<Utc>) -> String {
+    date(rules.calendar.last_day(ends_at))
 }
 
 /// Names a resource in the middle of a sentence.
-fn noun(resource: Resource) -> &'static str {
-    if resource == Resource::Storage { "storage" } else { resource.label() }
+fn noun(rules: &Rules, resource: Resource) -> String {
+    if resource == Resource::Storage { "storage".to_owned() } else { rules.units.label(resource) }
 }
 
 /// Raises the alerts that are due, and puts notices in the outbox.
@@ -115,6 +111,7 @@ pub async fn raise_and_post(portal: &Portal) -> Result<()> {
         spending::raise(&mut tx, portal.now()).await?;
         running_out::raise(portal, &mut tx).await?;
         expiry::raise(&mut tx, portal.now()).await?;
+        schedules::raise(portal, &mut tx).await?;
         refusals::raise(&mut tx, portal.now()).await?;
         notices::post(portal, &mut tx).await?;
     }

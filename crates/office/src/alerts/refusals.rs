@@ -26,6 +26,7 @@ struct Spell {
     job: String,
     user: String,
     partition: String,
+    unit: purser_domain::Resource,
     needed: Minutes,
     available: Minutes,
 }
@@ -53,7 +54,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         select reader as "reader!", f.project_id, p.name as project, f.cause as "cause: _",
             c.began_at as "began_at!", c.jobs as "jobs!", f.id as failure,
             coalesce(f.label, job_id::text) as "job!",
-            u.name as user, t.name as partition, needed, available
+            u.name as user, t.name as partition, needed, available,
+            coalesce(f.unit, t.resource) as "unit!: _"
         from news n join counted c on (c.user_id, c.project_id, c.cause) = (reader, n.project_id, n.cause)
         join failures f on f.id = latest join projects p on p.id = f.project_id
         join users u on u.id = f.user_id join partitions t on t.id = f.partition_id
@@ -65,7 +67,8 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     for spell in spells.fetch_all(&mut **tx).await? {
         let key =
             &format!("refused:{}:{}:{}", spell.project_id, spell.cause, spell.began_at.timestamp());
-        let (subject, body) = &spell.messages();
+        let (subject, body) =
+            &spell.messages(purser_platform::rules::current(tx).await?.units.of(spell.unit));
         let link = &format!("/refusals/{}", spell.failure);
         let recount = sqlx::query!(
             "update notices set subject = $3, body = $4, link = $5 where user_id = $1 and key = $2",
@@ -84,7 +87,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
 }
 
 impl Spell {
-    fn messages(&self) -> (Message, Message) {
+    fn messages(&self, unit: purser_domain::Denomination) -> (Message, Message) {
         let Self { project, job, user, partition, .. } = self;
         let (subject, which) = match self.jobs {
             1 => (news::job_refused(job, project), news::only_job(job, user)),
@@ -92,12 +95,14 @@ impl Spell {
         };
         let available = self.available.max(Minutes::ZERO);
         // Rounded, a near miss would read as enough.
-        let (needed, available) = match self.needed.hours() == available.hours() {
-            true => (self.needed.to_string(), available.to_string()),
-            false => (amount(self.needed), amount(available)),
+        let (needed, available) = match unit.whole(self.needed) == unit.whole(available) {
+            true => (unit.exact(self.needed), unit.exact(available)),
+            false => (amount(unit, self.needed), amount(unit, available)),
         };
         let why = match self.cause {
             RefusalCause::InsufficientCredit => news::lacked_credit(needed, available),
+            RefusalCause::Ceiling => news::met_ceiling(needed, available),
+            RefusalCause::QosClosed => news::qos_was_closed(),
             RefusalCause::MemberCap => news::met_cap(needed, user, available),
             RefusalCause::NoAllocation => news::lacked_allocation(partition),
         };

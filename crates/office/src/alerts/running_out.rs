@@ -10,7 +10,7 @@ use purser_platform::notices::{Notice, Topic, tell};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Portal, Result};
 
-use super::{AT_A_TIME, Audience, credit, date, last_day, noun, people, with_news};
+use super::{AT_A_TIME, Audience, date, last_day, noun, people, with_news};
 
 /// A forecast reads four weeks of usage, so a busy allocation gets one only this often.
 const INTERVAL: Duration = Duration::hours(1);
@@ -58,12 +58,12 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
 }
 
 fn messages(allocation: &Allocation, on: NaiveDate) -> (Message, Message) {
-    let (project, resource, on) = (&allocation.project, noun(allocation.resource), date(on));
-    let left = credit(
-        allocation.resource,
-        allocation.starts_at..allocation.ends_at,
+    let (project, resource, on) =
+        (&allocation.project, noun(&allocation.rules, allocation.resource), date(on));
+    let left = super::amount(
+        allocation.denomination(purser_domain::Unit::Hours),
         allocation.credit - allocation.debit,
     );
-    let end = last_day(allocation.ends_at);
+    let end = last_day(&allocation.rules, allocation.ends_at);
     (news::running_out(project, resource, &on), news::lasts_until(left, &on, end))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::Utc;
-use purser_domain::{Minutes, PartitionId, ProjectId, Resource, midnight};
+use purser_domain::{Calendar, Denomination, Minutes, PartitionId, ProjectId, Resource};
 use purser_ledger::clusters::partitions;
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::ledger::allocate::{Cutover, NewAllocation};
@@ -95,7 +95,7 @@ pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> R
         for rows in by_project.into_values() {
             let mut standing: Vec<&Row> = Vec::new();
             for row in rows {
-                let outcome = allocation_of(row, Vec::new())
+                let outcome = allocation_of(row, Vec::new(), Calendar::UTC)
                     .check(Utc::now())
                     .and_then(|()| standing.iter().try_for_each(|other| check_beside(row, other)));
                 if summary.count(row, outcome.map(|()| true), Vec::new())? {
@@ -135,21 +135,21 @@ fn category_of(row: &Row) -> &str {
     row.category.as_deref().unwrap_or(DEFAULT_CATEGORY)
 }
 
-fn allocation_of(row: &Row, partitions: Vec<PartitionId>) -> NewAllocation {
+fn allocation_of(row: &Row, partitions: Vec<PartitionId>, calendar: Calendar) -> NewAllocation {
     NewAllocation {
         project: row.project.clone(),
         resource: row.resource,
         category: category_of(row).to_owned(),
-        starts_at: midnight(row.starts_on),
-        ends_at: midnight(row.ends_before),
+        starts_at: calendar.midnight(row.starts_on),
+        ends_at: calendar.midnight(row.ends_before),
         partitions,
         amount: Minutes(row.minutes),
         reason: "Imported from a spreadsheet".to_owned(),
         carry_over_percent: 0,
-        cutover: row
-            .spent
-            .as_ref()
-            .map(|spent| Cutover { at: midnight(spent.before), spent: Minutes(spent.minutes) }),
+        cutover: row.spent.as_ref().map(|spent| Cutover {
+            at: calendar.midnight(spent.before),
+            spent: Minutes(spent.minutes),
+        }),
         retry_key: None,
     }
 }
@@ -163,8 +163,9 @@ async fn import_row(
     row: &Row,
     notes: &mut Vec<String>,
 ) -> Result<bool> {
-    let new = allocation_of(row, pool(row, partitions)?);
-    let is_new = !is_known(tx, &new).await?;
+    let rules = purser_platform::rules::current(tx).await?;
+    let new = allocation_of(row, pool(row, partitions, &rules)?, rules.calendar);
+    let is_new = !is_known(tx, &new, rules.units.of(new.resource)).await?;
     if is_new {
         let category =
             sqlx::query!("insert into categories values ($1) on conflict do nothing", new.category);
@@ -230,14 +231,20 @@ async fn set_lead(
     Ok((!user.is_known).then(|| format!("the lead {lead:?} is new. Is that their user name?")))
 }
 
-fn pool(row: &Row, known: &[Partition]) -> Result<Vec<PartitionId>> {
+fn pool(
+    row: &Row,
+    known: &[Partition],
+    rules: &purser_platform::rules::Rules,
+) -> Result<Vec<PartitionId>> {
     let on_cluster = |partition: &&Partition| {
         row.cluster.as_ref().is_none_or(|name| partition.cluster.eq_ignore_ascii_case(name))
     };
     let candidates: Vec<&Partition> = known.iter().filter(on_cluster).collect();
     if row.partitions.is_empty() {
         // Where there are other clusters, naming one narrows the pool to its partitions.
-        let of_resource = candidates.iter().filter(|partition| partition.resource == row.resource);
+        let of_resource = candidates.iter().filter(|partition| {
+            rules.can_spend(&partition.cluster, (&partition.name, partition.resource), row.resource)
+        });
         let pool: Vec<_> = of_resource.map(|partition| partition.id).collect();
         let has_others = known.iter().any(|other| other.cluster_id != known[0].cluster_id);
         return match &row.cluster {
@@ -278,7 +285,7 @@ fn unknown(what: &str) -> Error {
 }
 
 /// Whether an earlier import made this very allocation. One with other figures is an error.
-async fn is_known(tx: &mut Tx, new: &NewAllocation) -> Result<bool> {
+async fn is_known(tx: &mut Tx, new: &NewAllocation, unit: Denomination) -> Result<bool> {
     let known = sqlx::query!(
         r#"select category, cutover_at,
             (select amount from entries where allocation_id = a.id and kind = 'grant'
@@ -299,9 +306,15 @@ async fn is_known(tx: &mut Tx, new: &NewAllocation) -> Result<bool> {
     let Some(known) = known.fetch_optional(&mut **tx).await? else { return Ok(false) };
     let (cutover_at, spent) = new.cutover.map(|cutover| (cutover.at, cutover.spent.0)).unzip();
     let difference = if ![known.first_grant, known.granted].contains(&new.amount.0) {
-        format!("{} granted. Grant or take back the difference on its page", Minutes(known.granted))
+        format!(
+            "{} granted. Grant or take back the difference on its page",
+            unit.exact(Minutes(known.granted))
+        )
     } else if (known.cutover_at, known.spent) != (cutover_at, spent.unwrap_or(0)) {
-        format!("another cut-over ({} spent), which cannot be changed", Minutes(known.spent))
+        format!(
+            "another cut-over ({} spent), which cannot be changed",
+            unit.exact(Minutes(known.spent))
+        )
     } else if known.category != new.category {
         format!("the category {}, which cannot be changed", known.category)
     } else {

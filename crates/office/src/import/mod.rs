@@ -5,6 +5,7 @@ pub mod associations;
 mod booking;
 mod lookalikes;
 mod plausible;
+pub mod price;
 mod repeats;
 pub mod sacct;
 mod staged_row;

@@ -31,7 +31,7 @@ pub struct Options {
     pub cluster: Option<String>,
     /// The columns of a file without a header.
     pub format: Option<String>,
-    /// The zone of local times. By default, the cluster's zone from an earlier import.
+    /// The zone of local times. By default, the cluster's zone from an earlier import, or the centre's.
     pub timezone: Option<Tz>,
     /// Books runs even if they look like known ones in another zone or cluster.
     pub allow_lookalikes: bool,
@@ -63,6 +63,8 @@ pub struct Summary {
     pub unconfirmed: u64,
     /// Kept and shown, but covered by no allocation.
     pub uncovered: u64,
+    /// Kept and shown, but without the size that the centre's rates need.
+    pub unpriced: u64,
     /// A dry run without a portal met local times, and nothing said in which zone.
     pub assumed_utc: bool,
     /// Starts in an hour that the clocks repeated, which were read as its first pass.
@@ -114,7 +116,13 @@ async fn check(
     };
     let assumed = options.cluster.clone().map_or_else(|| clusters::only_one(&known), Ok);
     let assumed_name = assumed.as_deref().ok().map(str::to_lowercase);
-    let timezone = options.timezone.or_else(|| zone_of(&known, assumed_name.as_ref()?));
+    let centre = match portal {
+        Some(portal) => portal.rules().await?,
+        None => Arc::default(),
+    };
+    let centre_zone = centre.has_zone.then_some(centre.calendar.0);
+    let timezone =
+        options.timezone.or_else(|| zone_of(&known, assumed_name.as_ref()?)).or(centre_zone);
 
     let reading = sacct::Options { format: options.format.clone(), timezone };
     let reader = tokio::task::spawn_blocking(move || Reader::new(input, &reading));
@@ -135,7 +143,7 @@ async fn check(
 
     let needs_gpus = |partition: &partitions::Partition| {
         partition.confirmed
-            && partition.resource == Resource::Gpu
+            && partition.unit == Resource::Gpu
             && partition.weights.as_ref().is_none_or(|weights| weights.counts_gpus())
     };
     let gpu_partitions = known_partitions.into_iter().filter(needs_gpus);
@@ -147,6 +155,9 @@ async fn check(
             .map(|partition| (partition.cluster, partition.name))
             .collect(),
         has_zone: timezone.is_some(),
+        charges_billing: !centre.rates.iter().any(|row| {
+            row.per_hour.as_ref().is_some_and(|weights| !weights.contains_key("billing"))
+        }),
         stops_at_local_times: portal.is_some()
             && timezone.is_none()
             && known.iter().all(|cluster| cluster.timezone.is_none()),
@@ -173,7 +184,7 @@ async fn check(
     let mut expects_new_runs = true;
     if let Some((portal, db)) = portal.zip(db.as_mut()) {
         if options.timezone.is_none() && staged.met_local_times {
-            require_own_zone(&known, &staged, timezone)?;
+            require_own_zone(&known, &staged, timezone, centre_zone)?;
         }
         expects_new_runs = !has_any_of(portal, staged.job_ids).await?;
         if !options.allow_lookalikes && !expects_new_runs {
@@ -192,8 +203,13 @@ fn zone_of(known: &[Cluster], cluster: &str) -> Option<Tz> {
 
 /// Without `--timezone`, the zone that was used must be the known one of every cluster in the file.
 /// A wrong guess would book each job a second time when its true start is reported.
-fn require_own_zone(known: &[Cluster], staged: &Staged, used: Option<Tz>) -> Result<()> {
-    let mut zones = staged.gpu_lead.keys().map(|name| (name, zone_of(known, name)));
+fn require_own_zone(
+    known: &[Cluster],
+    staged: &Staged,
+    used: Option<Tz>,
+    centre: Option<Tz>,
+) -> Result<()> {
+    let mut zones = staged.gpu_lead.keys().map(|name| (name, zone_of(known, name).or(centre)));
     let message = match zones.find(|pair| pair.1 != used) {
         None if used.is_some() => return Ok(()),
         Some((name, Some(zone))) => format!(
@@ -335,5 +351,6 @@ impl Summary {
         }
         self.unconfirmed += u64::from(standing == Standing::Unconfirmed);
         self.uncovered += u64::from(standing == Standing::Uncovered);
+        self.unpriced += u64::from(standing == Standing::Unpriced);
     }
 }

@@ -22,7 +22,14 @@ struct Packed {
 
 /// A `Segment` for postcard, which cannot read the segment's own form: that skips empty fields.
 #[derive(Serialize, Deserialize)]
-struct Ending(JobState, i64, i64, Option<Size>, Option<i64>);
+struct Ending(
+    JobState,
+    i64,
+    i64,
+    Option<Size>,
+    Option<i64>,
+    Option<purser_domain::tres::AllocTres>,
+);
 
 /// The line of the file that a report came from, and what that line said.
 pub(super) struct Source<'a> {
@@ -42,6 +49,7 @@ pub(super) fn write(rows: &mut Rows, report: RunReport, source: &Source) -> Resu
             segment.billing,
             segment.computed_from,
             segment.end.map(|end| end.timestamp()),
+            segment.tres.clone(),
         )
     });
     let facts = postcard::to_allocvec(&Packed { details, denied, ending });
@@ -74,14 +82,16 @@ impl StagedRow {
     pub fn report(self) -> Result<RunReport> {
         let Packed { details, denied, ending } =
             postcard::from_bytes(&self.facts).map_err(Error::internal)?;
-        let segments = ending.map(|Ending(state, elapsed, billing, computed_from, end)| Segment {
-            state,
-            elapsed,
-            billing,
-            computed_from,
-            submit: self.submitted_at,
-            end: end.and_then(DateTime::from_timestamp_secs),
-        });
+        let segments =
+            ending.map(|Ending(state, elapsed, billing, computed_from, end, tres)| Segment {
+                tres,
+                state,
+                elapsed,
+                billing,
+                computed_from,
+                submit: self.submitted_at,
+                end: end.and_then(DateTime::from_timestamp_secs),
+            });
         let details = Details { submitted_at: self.submitted_at, ..details };
         Ok(RunReport {
             job: self.job_id,

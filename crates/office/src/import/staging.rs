@@ -40,6 +40,8 @@ pub(super) struct Rules {
     /// By cluster and name, the partitions whose jobs cannot be priced without their GPUs.
     pub gpu_partitions: HashSet<(String, String)>,
     pub has_zone: bool,
+    /// Whether Slurm's billing can bear on a price.
+    pub charges_billing: bool,
     pub stops_at_local_times: bool,
     /// Without the columns for booking, a dry run only reads.
     pub is_bookable: bool,
@@ -205,14 +207,14 @@ impl Staged {
             check_size(&job, &cluster, file, rules)?;
         }
         self.note(&cluster, &job, state);
-        let is_unbilled = job.has_tres && job.billing == 0 && elapsed > 0;
+        let is_unbilled = rules.charges_billing && job.has_tres && job.billing == 0 && elapsed > 0;
         let mut report = report_of(job, state, started_at)?;
         report.tidy().map_err(|error| error.to_string())?;
         self.repeats.check(&cluster, &report)?;
 
         self.latest = self.latest.max(Some(started_at));
         self.unbilled += i64::from(is_unbilled);
-        self.computed += i64::from(is_computed);
+        self.computed += i64::from(is_computed && rules.charges_billing);
         self.resized.extend((state == JobState::Resizing).then_some(report.job));
         self.count(&cluster, &report);
         let source = Source { cluster: &cluster, line, state, elapsed };
@@ -281,7 +283,7 @@ fn check_size(
 
 /// Guesses the state in a file without State. If it has no End either, each row is charged for its
 /// elapsed time, and a later export of a job that was still running adds the rest.
-fn guess_state(job: &Job, has_end_column: bool) -> JobState {
+pub(super) fn guess_state(job: &Job, has_end_column: bool) -> JobState {
     match (job.start, job.end) {
         (None, None) => JobState::Pending,
         (Some(_), None) if has_end_column => JobState::Running,
@@ -289,7 +291,11 @@ fn guess_state(job: &Job, has_end_column: bool) -> JobState {
     }
 }
 
-fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<RunReport, String> {
+pub(super) fn report_of(
+    job: Job,
+    state: JobState,
+    started_at: DateTime<Utc>,
+) -> Result<RunReport, String> {
     let lacks = |column: &str| format!("It has no {column}. Export it again with that column.");
     let sacct::Size { cpus, gpus, nodes, mem_mib } = job.size;
     let size = Size { cpus, memory_mib: mem_mib, gpus, nodes: nodes.max(1) };
@@ -299,6 +305,7 @@ fn report_of(job: Job, state: JobState, started_at: DateTime<Utc>) -> Result<Run
             state,
             elapsed: job.elapsed_seconds.ok_or_else(|| lacks("Elapsed"))?,
             billing: job.billing,
+            tres: job.tres,
             computed_from: (!job.has_tres).then_some(size),
             submit: job.submit,
             end: job.end,

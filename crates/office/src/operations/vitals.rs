@@ -35,7 +35,7 @@ pub async fn read(portal: &Portal, actor: &Actor) -> Result<(Vitals, Vec<Cluster
             (select count(*) from outbox where state = 'refused') as "refused_letters!",
             (select count(*) from rebookings) as "rebookings!",
             (select coalesce(sum(runs), 0)::bigint from monthly_usage
-                where standing in ('unconfirmed', 'uncovered'))
+                where standing in ('unconfirmed', 'unpriced', 'uncovered'))
                 as "unbooked_runs!",
             (select count(*) from requests where state = 'submitted') as "undecided_requests!",
             (select count(*) from tickets where state <> 'resolved') as "open_tickets!",

@@ -37,7 +37,7 @@ const MESSAGES: [&str; 5] = [
 /// The only columns searched in `runs`, which has millions of rows. The rest is Slurm's figures.
 const RUN_COLUMNS: [&str; 2] = ["name", "reservation"];
 /// Columns that prices and Slurm's reports depend on. Matches in them are reported, not replaced.
-const KEPT: [&str; 9] = [
+const KEPT: [&str; 11] = [
     "categories.name",
     "clusters.name",
     "file_systems.name",
@@ -45,6 +45,8 @@ const KEPT: [&str; 9] = [
     "partitions.name",
     "projects.name",
     "reservation_blocks.name",
+    "rules.accounts_with_rates",
+    "rules.text",
     "runs.reservation",
     "settings.value",
 ];

@@ -28,7 +28,11 @@ pub(super) async fn read(
 ) -> Result<Vec<Cell>> {
     let Question { by, measure, .. } = *question;
     let scores = scores(portal, measure, selection).await?;
+    let of_resource =
+        sqlx::query_scalar!("select id from partitions where resource = $1", measure.as_str());
+    let of_resource = of_resource.fetch_all(&portal.lookups).await?;
     let is_of_all_users = by == Grouping::User
+        && measure != Measure::Gpus
         && question.user.is_none()
         && question.category.is_none()
         && permit.only_own_in().is_empty();
@@ -46,16 +50,22 @@ pub(super) async fn read(
         r#"with used as (
             select project_id, day, user_id, partition_id, standing, allocation_id, runs,
                 (charged - refunded) * 60 as seconds
-            from daily_usage where $2 in ('cpu', 'gpu') and (day < $11 or day >= $12)
+            from daily_usage where $14 and coalesce(unit = $2, partition_id = any($15))
+                and (day < $11 or day >= $12)
             union all
             select project_id, day, null, partition_id, standing, allocation_id, runs,
                 (charged - refunded) * 60
-            from monthly_usage where $2 in ('cpu', 'gpu') and $13 and day >= $11 and day < $12
+            from monthly_usage where $14 and coalesce(unit = $2, partition_id = any($15))
+                and $13 and day >= $11 and day < $12
             union all
-            select * from daily_cores where $2 in ('cores', 'normalized') and (day < $11 or day >= $12)
+            select project_id, day, user_id, partition_id, standing, allocation_id, runs,
+                case $2 when 'gpus' then gpu_seconds else core_seconds end
+            from daily_cores where not $14 and ($2 <> 'gpus' or gpu_seconds > 0) and (day < $11 or day >= $12)
             union all
-            select project_id, day, null, partition_id, standing, allocation_id, runs, core_seconds
-            from monthly_cores where $2 in ('cores', 'normalized') and $13 and day >= $11 and day < $12)
+            select project_id, day, null, partition_id, standing, allocation_id, runs,
+                case $2 when 'gpus' then gpu_seconds else core_seconds end
+            from monthly_cores where not $14 and ($2 <> 'gpus' or gpu_seconds > 0)
+                and $13 and day >= $11 and day < $12)
         select case when $1 in ('project', 'funder') then d.project_id
                 when $1 = 'user' and is_shown then user_id when $1 = 'partition' then partition_id
             end as id,
@@ -86,7 +96,9 @@ pub(super) async fn read(
         permit.only_own_in() as _,
         months.start,
         months.end,
-        has_sums_by_month
+        has_sums_by_month,
+        measure.is_charge(),
+        &of_resource
     );
     let score_of =
         |partition: i32| scores.iter().find(|score| score.0 == partition).map(|score| score.1);
@@ -101,7 +113,13 @@ pub(super) async fn read(
     for digest in digested.unpack::<UserSum>() {
         let (month, sums) = digest?;
         cells.extend(sums.into_iter().filter_map(|sum| {
-            let seconds = weighed(sum.seconds, score_of(sum.partition)?);
+            let is_measured = sum.unit.map_or(of_resource.contains(&sum.partition), |unit| {
+                measure == Measure::Charge(unit)
+            });
+            let seconds = weighed(
+                Some(sum.seconds).filter(|_| is_measured || !measure.is_charge())?,
+                score_of(sum.partition)?,
+            );
             Some(Cell { id: Some(sum.user), category: None, month, jobs: sum.jobs, seconds })
         }));
     }
@@ -124,7 +142,7 @@ async fn scores(
     let rows = sqlx::query!(
         r#"select id as "id!", case when $1 = 'normalized' then thousandths else $2::bigint end as "score!"
         from partitions left join benchmark_scores on partition_id = id
-        where $1 in (resource, 'cores') or ($1 = 'normalized' and thousandths > 0)"#,
+        where $1 <> 'normalized' or thousandths > 0"#,
         measure.as_str(),
         STANDARD_SCORE
     );

@@ -21,6 +21,8 @@ const YEARS_KEPT: u32 = 10;
 pub(super) struct UserSum {
     pub user: i32,
     pub partition: i32,
+    /// `None` is the partition's resource.
+    pub unit: Option<purser_domain::Resource>,
     pub jobs: i64,
     pub seconds: i64,
 }
@@ -130,13 +132,13 @@ async fn user_sums(
     let sums = sqlx::query_as!(
         UserSum,
         r#"select user_id as "user!", partition_id as "partition!", sum(runs)::bigint as "jobs!",
-            sum(seconds)::bigint as "seconds!"
+            sum(seconds)::bigint as "seconds!", unit as "unit: _"
         from (
-            select day, user_id, partition_id, runs, (charged - refunded) * 60 as seconds
+            select day, user_id, partition_id, runs, (charged - refunded) * 60 as seconds, unit
             from daily_usage where $3::int = 1
             union all
-            select day, user_id, partition_id, runs, core_seconds from daily_cores where $3 = 2) d
-        where day >= $1 and day < $2 group by 1, 2 order by 1, 2"#,
+            select day, user_id, partition_id, runs, core_seconds, null from daily_cores where $3 = 2) d
+        where day >= $1 and day < $2 group by 1, 2, unit order by 1, 2, unit"#,
         days.start,
         days.end,
         part as i32

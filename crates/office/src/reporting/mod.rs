@@ -3,6 +3,7 @@
 pub mod benchmarks;
 mod cells;
 mod digests;
+mod measure;
 pub mod refunds;
 mod sums;
 mod tally;
@@ -53,7 +54,7 @@ impl Selection {
 
 impl Scope {
     async fn select(&self, portal: &Portal, actor: &Actor) -> Result<Selection> {
-        let today = portal.now().date_naive();
+        let today = portal.today().await?;
         let found = sqlx::query!(
             r#"select case when num_nonnulls($1::int[], $2::text, $3::text) > 0 then array(
                     select id from projects

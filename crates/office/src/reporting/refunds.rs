@@ -62,15 +62,16 @@ pub(super) async fn read(
             used_on as "used_on!", given_on as "given_on!", -sum(amount)::bigint as "amount!: Minutes"
         from entries e join allocations a on a.id = allocation_id,
             lateral (
-                select started_at::date as used_on, partition_id from runs
+                select day_of_run(local_day, started_at) as used_on, partition_id from runs
                 where id = coalesce((select j.run_id from joined_runs j where j.id = e.run_id), e.run_id)
                 union all
                 select charged_on, partition_id
                 from reservation_blocks b join reservations r on r.id = reservation_id
                 where b.id = block_id offset 0) used,
             lateral (select shows_job(a.project_id, e.user_id, $10, $9) as is_shown,
-                least(greatest(happened_at, starts_at), ends_at - interval '1 second')::date as given_on) s
-        where kind = 'refund' and resource = $2 and ends_at > $3::date and starts_at < $4::date + 1
+                (least(greatest(happened_at, starts_at), ends_at - interval '1 second')
+                    at time zone $11)::date as given_on) s
+        where kind = 'refund' and resource = $2 and ends_at > $3::date - 1 and starts_at < $4::date + 2
             and used_on <= $4 and given_on >= $3 and used_on < given_on
             and ($5::int[] is null or a.project_id = any($5))
             and ($6::int[] is null or partition_id = any($6))
@@ -86,7 +87,8 @@ pub(super) async fn read(
         question.user.as_deref().map(str::trim),
         question.category.as_deref().map(str::trim),
         permit.reader().0,
-        permit.only_own_in() as _
+        permit.only_own_in() as _,
+        portal.calendar().await?.0.name()
     );
     Ok(refunds.fetch_all(&portal.db).await?)
 }

@@ -63,23 +63,30 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
         DAYS_AT_A_TIME
     );
     let days = days.fetch_all(&mut *tx).await?;
+    // A run is counted on the day that it was booked with, which may still be that of an earlier zone.
+    let zones = sqlx::query!(
+        r#"select centre_zone() as "now!", exists (select from rules where timezone <> 'UTC') as "were_set!""#
+    );
+    let zones = zones.fetch_one(&mut *tx).await?;
+    let (zone, reach) = (zones.now, chrono::Duration::hours(if zones.were_set { 15 } else { 0 }));
     let sum = sqlx::query!(
         "with ended as (
             select k.day, r.* from unnest($1::int[], $2::date[]) k (project, day), lateral (
                 select * from measured_runs
-                where project_id = k.project and started_at >= k.day::timestamptz
-                    and started_at < (k.day + 1)::timestamptz and not is_running offset 0) r
+                where project_id = k.project and started_on = k.day and not is_running
+                    and started_at >= k.day::timestamptz - $5::interval
+                    and started_at < (k.day + 1)::timestamptz + $5 offset 0) r
         ), cores as (
             insert into daily_cores
             select project_id, day, user_id, partition_id, standing, allocation_id, count(*),
-                coalesce(sum(cores * elapsed), 0)
+                coalesce(sum(cores * elapsed), 0), coalesce(sum(gpus * elapsed), 0)
             from ended group by 1, 2, 3, 4, 5, 6
         ), load as (
             insert into daily_load
             select project_id, ended.day, partition_id, busy.day,
                 coalesce(sum(cores * seconds), 0), coalesce(sum(gpus * seconds), 0)
             from ended, lateral (select date_part('epoch', started_at)::bigint as start) s,
-                spread_over_days(start, start + elapsed) busy
+                spread_over_days(start, start + elapsed, $4) busy
             group by 1, 2, 3, 4
         )
         insert into daily_waits
@@ -88,7 +95,9 @@ async fn sum_some(portal: &Portal, newest: i64) -> Result<usize> {
         from ended where wait is not null group by 1, 2, 3, 4",
         &column(&days, |row| row.project),
         &column(&days, |row| row.day),
-        &SIZE_CLASSES[..]
+        &SIZE_CLASSES[..],
+        zone,
+        reach as _
     );
     sum.execute(&mut *tx).await?;
     tx.commit().await?;

@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use chrono::{Days, Months, NaiveDate};
-use purser_domain::{Minutes, text_enum};
+use purser_domain::{Minutes, Resource, text_enum};
 use purser_platform::days::Period;
 use purser_platform::{Actor, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Cell, Label};
+pub use super::measure::Measure;
 use super::refunds::{self, Refund, RefundsApart};
 use super::{Coverage, Scope, sums};
 
@@ -28,28 +29,14 @@ text_enum! {
     }
 }
 
-text_enum! {
-    #[derive(Default)]
-    pub enum Measure {
-        /// What was charged on CPU partitions, net of refunds.
-        #[default]
-        Cpu = "cpu",
-        Gpu = "gpu",
-        /// Cores × elapsed time on any partition, whatever it cost.
-        Cores = "cores",
-        /// The same, times the partition's score per core / 10.
-        Normalized = "normalized",
-    }
-}
-
-purser_domain::text_schema!(Grouping, Measure);
+purser_domain::text_schema!(Grouping);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Question {
     /// `project` by default.
     #[serde(default)]
     pub by: Grouping,
-    /// `cpu` (the default) and `gpu` are charges; `cores` and `normalized` are core time.
+    /// By default `cpu`, or the centre's own first unit.
     #[serde(default)]
     pub measure: Measure,
     pub user: Option<String>,
@@ -97,14 +84,23 @@ pub struct MonthUsage {
     pub amount: Minutes,
 }
 
-impl Measure {
-    pub(super) fn is_charge(self) -> bool {
-        matches!(self, Self::Cpu | Self::Gpu)
-    }
-}
-
 pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Result<UsageReport> {
-    let Question { by, measure, .. } = *question;
+    let rules = portal.rules().await?;
+    let measure = match question.measure {
+        Measure::Usual => {
+            Measure::Charge(rules.charged_units().first().copied().unwrap_or(Resource::Cpu))
+        }
+        Measure::Charge(unit) if unit == Resource::Storage || !rules.units.has(unit) => {
+            let units =
+                Vec::from_iter(rules.charged_units().iter().map(Resource::to_string)).join(", ");
+            return Err(purser_platform::Error::invalid(
+                "measure",
+                format!("Choose one of: {units}, cores, normalized, gpus"),
+            ));
+        }
+        measure => measure,
+    };
+    let (by, question) = (question.by, &Question { measure, ..question.clone() });
     let selection = question.scope.select(portal, actor).await?;
     let is_complete = measure.is_charge() || sums::catch_up(portal).await?;
     let mut cells = cells::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;

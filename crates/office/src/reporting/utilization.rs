@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::NaiveDate;
-use purser_domain::{Minutes, PartitionId, Resource, midnight};
+use purser_domain::{Minutes, PartitionId, Resource};
 use purser_platform::days::Days;
 use purser_platform::{Actor, Portal, Result};
 use schemars::JsonSchema;
@@ -79,14 +79,14 @@ pub async fn report(
     let Question { days, cluster, partition } = question.clone();
     let selection =
         Scope { days, cluster, partition, ..Scope::default() }.select(portal, actor).await?;
-    let (period, now) = (selection.period, portal.now());
+    let (period, now, calendar) = (selection.period, portal.now(), portal.calendar().await?);
     let is_complete = sums::catch_up(portal).await?;
     // A running job whose end never came counts only up to its time limit.
     let busy = sqlx::query!(
         r#"with running as (
             select partition_id, busy.day, cores * seconds as cores, gpus * seconds as gpus
             from measured_runs, lateral (select date_part('epoch', started_at)::bigint as start) s,
-                spread_over_days(start, least(start + hold_minutes * 60, $3)) busy
+                spread_over_days(start, least(start + hold_minutes * 60, $3), $4) busy
             where is_running and hold_minutes is not null)
         select partition_id as "partition!: PartitionId", day as "day!",
             coalesce(sum(cores), 0)::bigint as "cores!", coalesce(sum(gpus), 0)::bigint as "gpus!"
@@ -99,7 +99,8 @@ pub async fn report(
         where day <= $2 group by 1, 2"#,
         period.from,
         period.to,
-        now.timestamp()
+        now.timestamp(),
+        calendar.0.name()
     );
     let busy = busy.fetch_all(&portal.db).await?;
 
@@ -112,13 +113,14 @@ pub async fn report(
                 own.map(|row| (row.day, if by_gpu { row.gpus } else { row.cores })).collect();
             let size = if by_gpu { partition.gpus } else { partition.cores };
             let load_on = |day: NaiveDate| {
-                let open_for = (now - midnight(day)).num_seconds().min(86_400);
+                let open_for =
+                    (now.min(calendar.end_of(day)) - calendar.midnight(day)).num_seconds();
                 let used = minutes(seconds.get(&day).copied().unwrap_or(0));
                 DayLoad { day, load: Load::new(used, size.map(|size| minutes(size * open_for))) }
             };
             let days = period.from.max(*seconds.keys().min()?).iter_days();
             let days: Vec<_> = days
-                .take_while(|day| *day <= period.to.min(now.date_naive()))
+                .take_while(|day| *day <= period.to.min(calendar.day(now)))
                 .map(load_on)
                 .collect();
             Some(PartitionLoad { partition, load: Load::over(&days), days })

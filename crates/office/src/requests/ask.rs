@@ -113,7 +113,7 @@ async fn change(
     let mut tx = portal.db.begin().await?;
     let record = lock_own(&mut tx, actor, id).await?;
     if !record.state.is_editable() {
-        return Err(record.in_wrong_state());
+        return Err(record.in_wrong_state(&*purser_platform::rules::current(&mut tx).await?));
     }
     let mut terms = terms.unwrap_or(&record.terms).clone();
     let project = terms.admit(&mut tx, actor, record.kind).await?;
@@ -181,7 +181,7 @@ async fn submit_in(
     let mut managers =
         own_case::whom_to_ask(tx, Case { projects: &projects, people: &record.authors }).await?;
     managers.retain(|manager| *manager != actor.id);
-    let summary = record.summary(&record.terms);
+    let summary = record.summary(&*purser_platform::rules::current(tx).await?, &record.terms);
     let asked = if summary.is_empty() { "the rest of the award" } else { &summary };
     let notice = Notice {
         topic: Topic::Request,
@@ -206,7 +206,7 @@ pub async fn withdraw(portal: &Portal, actor: &Actor, id: RequestId) -> Result<b
     } else if record.state.is_open() {
         record.move_to(&mut tx, (actor, portal.now()), RequestState::Withdrawn, None, None).await?;
     } else {
-        return Err(record.in_wrong_state());
+        return Err(record.in_wrong_state(&*purser_platform::rules::current(&mut tx).await?));
     }
     tx.commit().await?;
     Ok(is_draft)

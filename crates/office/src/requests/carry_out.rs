@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::amount::grouped;
-use purser_domain::calendar::{date, last_day};
+use purser_domain::calendar::date;
 use purser_domain::request::RequestKind;
 use purser_domain::{AllocationId, FieldError, Minutes, ProjectId, Resource, UserId};
 use purser_ledger::ledger::allocate::NewAllocation;
@@ -13,7 +13,7 @@ use purser_ledger::ledger::categories::Category;
 use purser_ledger::ledger::credit::Movement;
 use purser_ledger::ledger::{allocate, amend, credit};
 use purser_platform::portal::Tx;
-use purser_platform::{Actor, Error, Result};
+use purser_platform::{Actor, Error, Result, rules};
 
 use super::terms::{Subject, Terms};
 
@@ -116,6 +116,7 @@ impl Booking<'_> {
 
         let mut booked =
             Booked { project, allocations: Vec::new(), remarks: Vec::from_iter(funding) };
+        let units = rules::current(tx).await?.units.clone();
         for (resource, amount) in terms.amounts() {
             let old = ending.iter().find(|old| old.resource == resource);
             // Files cannot wait for a report, and unused space is nothing to save up.
@@ -140,10 +141,10 @@ impl Booking<'_> {
             let id = allocate::create_withholding(tx, self.manager, self.now, &new, withheld).await;
             let id = id.map_err(|error| at_award_field(error, resource))?;
             booked.allocations.push(id);
-            let label = resource.label();
+            let (label, unit) = (units.label(resource), units.of(resource));
             booked.remarks.extend(
                 (withheld > Minutes::ZERO).then(|| {
-                    let first = new.amount;
+                    let (first, withheld) = (unit.exact(new.amount), unit.exact(withheld));
                     format!("Of the {label}, {first} can be spent from the start, and the other {withheld} after a progress report.")
                 }),
             );
@@ -210,7 +211,10 @@ impl Booking<'_> {
         let old_end = given(all.iter().find(|own| own.id == subject.id))?.ends_at;
         let ends_at = given(self.terms.ends_at)?;
         if ends_at <= old_end {
-            let remedy = format!("Enter a last day after {}", date(last_day(old_end)));
+            let remedy = format!(
+                "Enter a last day after {}",
+                date(rules::current(tx).await?.calendar.last_day(old_end))
+            );
             return Err(Error::invalid("ends_at", remedy));
         }
         all.retain(|other| other.ends_at == old_end);
@@ -257,9 +261,8 @@ impl Booking<'_> {
         for allocation in all {
             credit::release_withheld(tx, self.manager, self.now, &allocation, &self.reason).await?;
             booked.remarks.push(format!(
-                "It releases {} of {}.",
-                allocation.withheld,
-                allocation.resource.label()
+                "It releases {}.",
+                rules::current(tx).await?.units.amount_of(allocation.withheld, allocation.resource)
             ));
         }
         Ok(())
@@ -279,7 +282,7 @@ impl Booking<'_> {
         );
         let remedy = format!(
             "Enter another project that has a current {} allocation",
-            giver.resource.label()
+            rules::current(tx).await?.units.label(giver.resource)
         );
         let taker = taker.fetch_optional(&mut **tx).await?;
         Ok(taker.ok_or_else(|| Error::invalid("to_project", remedy))?.into())
@@ -303,7 +306,12 @@ fn at_field(error: Error, rename: impl Fn(&str) -> &'static str) -> Error {
 
 /// Points a ledger error at the form's field: an award has an amount for each resource.
 fn at_award_field(error: Error, resource: Resource) -> Error {
-    let own = if resource == Resource::Storage { "storage_gib" } else { resource.as_str() };
+    let own = match resource {
+        Resource::Cpu => "cpu",
+        Resource::Gpu => "gpu",
+        Resource::Own(_) => "units",
+        Resource::Storage => "storage_gib",
+    };
     at_field(error, |field| match field {
         "category" => "category",
         "starts_at" => "starts_at",

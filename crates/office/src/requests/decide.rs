@@ -1,15 +1,18 @@
 //! Lets a manager approve a request in full or in part, ask for changes, or decline it.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
-use purser_domain::calendar::{date, day, last_day};
+use purser_domain::calendar::date;
 use purser_domain::request::RequestState;
-use purser_domain::{Denomination, Minutes, RequestId, UserId, text_enum};
+use purser_domain::{Denomination, Minutes, RequestId, Resource, UserId, text_enum};
 use purser_ledger::ledger::rebook;
 use purser_platform::checks::Checks;
 use purser_platform::messages::{acts, news};
 use purser_platform::notices::{Notice, Topic};
 use purser_platform::own_case::Case;
 use purser_platform::portal::Tx;
+use purser_platform::rules::Rules;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal, notices, own_case};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +34,10 @@ pub struct Approval {
     pub cpu: Option<Minutes>,
     /// 0 for none.
     pub gpu: Option<Minutes>,
+    /// By the name of the centre's own unit; 0 for none.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Minutes>")]
+    pub units: BTreeMap<Resource, Minutes>,
     /// 0 for none.
     pub storage_gib: Option<i64>,
     pub ends_at: Option<DateTime<Utc>>,
@@ -82,29 +89,53 @@ pub struct Undecided {
 
 impl Approval {
     /// Whether this is what the request has been approved with.
-    pub fn has_been_given(&self, request: &Request) -> bool {
-        let terms = self.applied_to(&request.terms, request.one_gib);
+    pub fn has_been_given(&self, rules: &Rules, request: &Request) -> bool {
+        let terms = self.applied_to(rules, &request.terms, (request.resource, request.one_gib));
         terms.is_ok_and(|terms| Some(terms) == request.approved)
     }
 
-    fn applied_to(&self, asked: &Terms, one_gib: Option<Minutes>) -> Result<Terms> {
+    fn applied_to(
+        &self,
+        rules: &Rules,
+        asked: &Terms,
+        (resource, one_gib): (Option<Resource>, Option<Minutes>),
+    ) -> Result<Terms> {
         let mut checks = Checks::default();
-        let mut part = |field: &str, asked: Option<Minutes>, given: Option<Minutes>| {
-            let most = asked.unwrap_or_default();
-            let given = given.unwrap_or(most);
-            let said = one_gib.map_or(most.to_string(), |one| Denomination::Gib(one).short(most));
-            let remedy = format!("Approve no more than was asked for, which is {said}");
-            checks.that(given >= Minutes::ZERO, field, "Enter zero or more").that(
-                given <= most,
-                field,
-                remedy,
-            );
-            Some(given).filter(|amount| *amount > Minutes::ZERO)
-        };
+        let mut part =
+            |field: &str, unit: Resource, asked: Option<Minutes>, given: Option<Minutes>| {
+                let most = asked.unwrap_or_default();
+                let given = given.unwrap_or(most);
+                let said = one_gib.map_or(rules.units.of(unit).exact(most), |one| {
+                    Denomination::Gib(one).short(most)
+                });
+                let remedy = format!("Approve no more than was asked for, which is {said}");
+                checks.that(given >= Minutes::ZERO, field, "Enter zero or more").that(
+                    given <= most,
+                    field,
+                    remedy,
+                );
+                Some(given).filter(|amount| *amount > Minutes::ZERO)
+            };
         let terms = Terms {
-            amount: part("amount", asked.amount, self.amount),
-            cpu: part("cpu", asked.cpu, self.cpu),
-            gpu: part("gpu", asked.gpu, self.gpu),
+            amount: part("amount", resource.unwrap_or(Resource::Cpu), asked.amount, self.amount),
+            cpu: part("cpu", Resource::Cpu, asked.cpu, self.cpu),
+            gpu: part("gpu", Resource::Gpu, asked.gpu, self.gpu),
+            units: (asked
+                .units
+                .keys()
+                .chain(self.units.keys().filter(|unit| !asked.units.contains_key(unit))))
+            .filter_map(|unit| {
+                Some((
+                    *unit,
+                    part(
+                        &format!("units.{unit}"),
+                        *unit,
+                        asked.units.get(unit).copied(),
+                        self.units.get(unit).copied(),
+                    )?,
+                ))
+            })
+            .collect(),
             storage_gib: self.storage_gib.or(asked.storage_gib),
             ends_at: self.ends_at.or(asked.ends_at),
             ..asked.clone()
@@ -120,7 +151,10 @@ impl Approval {
         );
         let later =
             asked.ends_at.map_or("Remove ends_at, which was not asked for".to_owned(), |end| {
-                format!("Enter a last day up to {}, as was asked for", date(last_day(end)))
+                format!(
+                    "Enter a last day up to {}, as was asked for",
+                    date(rules.calendar.last_day(end))
+                )
             });
         let is_period = terms.period().is_none_or(|period| !period.is_empty());
         checks
@@ -148,7 +182,7 @@ async fn lock_waiting(
     let case = Case { projects: &projects, people: &record.authors };
     own_case::require(tx, (actor, now), Power::Decide, case).await?;
     if record.state != RequestState::Submitted {
-        return Err(record.in_wrong_state());
+        return Err(record.in_wrong_state(&*purser_platform::rules::current(tx).await?));
     }
     if revision.is_some_and(|seen| seen != record.revision) {
         let message = format!("Request {id} has changed since you read it. Read it again");
@@ -175,7 +209,9 @@ async fn approve_in(
 ) -> Result<String> {
     let mut record = lock_waiting(tx, (actor, now), id, approval.revision).await?;
     let note = checked_note(approval.reason.as_deref(), false)?;
-    let terms = approval.applied_to(&record.terms, record.one_gib())?;
+    let rules = purser_platform::rules::current(tx).await?;
+    let terms =
+        approval.applied_to(&rules, &record.terms, (record.resource, record.one_gib(&rules)))?;
     let is_ahead = terms.ends_at.is_none_or(|end| end > now);
     Checks::default().that(is_ahead, "ends_at", "Enter a last day that has not passed").finish()?;
     let (kind, requester) = (record.kind, record.requester);
@@ -191,10 +227,14 @@ async fn approve_in(
     store.execute(&mut **tx).await?;
     record.project = Some(project);
 
-    let summary = Some(record.summary(&terms)).filter(|text| !text.is_empty());
-    let period = terms
-        .period()
-        .map(|period| format!(", from {} to {}", day(period.start), date(last_day(period.end))));
+    let summary = Some(record.summary(&rules, &terms)).filter(|text| !text.is_empty());
+    let period = terms.period().map(|period| {
+        format!(
+            ", from {} to {}",
+            date(rules.calendar.day(period.start)),
+            date(rules.calendar.last_day(period.end))
+        )
+    });
     let taker = terms.to_project.as_ref().map(|project| format!(", to {project}"));
     let summary = summary
         .map(|text| format!("{}: {text}{}.", record.title(), period.or(taker).unwrap_or_default()));

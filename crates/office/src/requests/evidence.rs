@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
+use purser_domain::price::{Allotment, Circumstances};
 use purser_domain::request::RequestKind;
 use purser_domain::snapshot::Node;
 use purser_domain::weights::Size;
-use purser_domain::{Minutes, Resource};
+use purser_domain::{Factors, Minutes, Rate, Resource};
 use purser_ledger::clusters::{partitions, snapshots};
 use purser_ledger::queries::allocations;
 use purser_ledger::queries::allocations::Allocation;
@@ -60,7 +61,7 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
             .await?
             .items;
     }
-    for resource in [Resource::Cpu, Resource::Gpu] {
+    for resource in portal.rules().await?.charged_units() {
         let past: Vec<_> =
             all.iter().filter(|own| own.resource == resource && own.ends_at <= now).collect();
         evidence.past_awards.extend((!past.is_empty()).then(|| PastAwards {
@@ -98,7 +99,7 @@ pub async fn evidence(portal: &Portal, actor: &Actor, request: &Request) -> Resu
     Ok(evidence)
 }
 
-/// Compares the credit promised for a period with the machine's capacity, for CPU and for GPU.
+/// Compares the credit promised for a period with the machine's capacity, in each unit.
 pub async fn commitments(
     portal: &Portal,
     actor: &Actor,
@@ -131,38 +132,56 @@ pub async fn commitments(
     let promised = promised.fetch_all(&portal.db).await?;
     let rates = charge_when_full(portal, actor).await?;
     let minutes = i128::from((period.end - period.start).num_minutes());
-    let commitments = [Resource::Cpu, Resource::Gpu].map(|resource| Commitment {
-        resource,
-        starts_at: period.start,
-        ends_at: period.end,
-        capacity: (rates.get(&resource).filter(|rate| **rate > 0))
-            .map(|rate| Minutes((rate * minutes / 1000).min(Minutes::MAX.0.into()) as i64)),
-        promised: promised
-            .iter()
-            .filter(|row| row.resource == resource)
-            .map(|row| row.amount)
-            .sum(),
-    });
-    Ok(commitments.into())
+    let commitments =
+        portal.rules().await?.charged_units().into_iter().map(|resource| Commitment {
+            resource,
+            starts_at: period.start,
+            ends_at: period.end,
+            capacity: (rates.get(&resource).filter(|rate| **rate > 0))
+                .map(|rate| Minutes((rate * minutes / 1000).min(Minutes::MAX.0.into()) as i64)),
+            promised: promised
+                .iter()
+                .filter(|row| row.resource == resource)
+                .map(|row| row.amount)
+                .sum(),
+        });
+    Ok(commitments.collect())
 }
 
-/// The full machine's charge rate, in thousandths of an SU. A shared node counts at its dearest.
+/// What a minute of the full machine costs, times 1000. A shared node counts at its dearest.
 async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Resource, i128>> {
     let mut partitions = partitions::list(portal, actor).await?;
     partitions.retain(|partition| !partition.retired);
+    let rules = portal.rules().await?;
     // Prices a thousand such nodes, since Slurm would truncate the billing of one.
     let charge = |partition: &partitions::Partition, node: &Node| {
         let [nodes, cpus, memory_mib, gpus] =
             [1, node.cpus, node.memory_mib, node.gpus].map(|count| count * 1000);
         let size = Size { nodes, cpus, memory_mib, gpus };
-        let others = node.other_tres().into_iter().map(|(name, count)| (name, count * 1000.0));
+        let others =
+            node.other_tres().into_iter().map(|(name, count)| (name, count * 1000.0)).collect();
         let billing = match (&partition.weights, partition.resource) {
             (None, Resource::Gpu) if gpus > 0 => gpus,
             (None, _) => cpus,
             (Some(weights), _) if node.gres.is_empty() => weights.billing(size),
-            (Some(weights), _) => weights.billing_with(size, &others.collect()),
+            (Some(weights), _) => weights.billing_with(size, &others),
         };
-        i128::from(billing) * i128::from(partition.factor.0) / 1000
+        let job = Circumstances {
+            cluster: &partition.cluster,
+            partition: &partition.name,
+            partition_resource: partition.resource,
+            account: "",
+            qos: None,
+            nodes: Some(1),
+            started_at: portal.now(),
+            is_reserved_block: false,
+        };
+        let rate = Rate {
+            page: Factors { partition: partition.factor, ..Factors::STANDARD },
+            ..Rate::of(&rules.rates, &rules.units, &job)
+        };
+        let minute = rate.units([(&Allotment::of_size(billing, size, &others), 60)]);
+        i128::from(minute.map_or(0, |units| units.times(rate.parts).floor()))
     };
     let mut rates = BTreeMap::new();
     for own in partitions.chunk_by(|a, b| a.cluster_id == b.cluster_id) {
@@ -176,13 +195,13 @@ async fn charge_when_full(portal: &Portal, actor: &Actor) -> Result<BTreeMap<Res
                     ..Node::default()
                 };
                 let one = charge(partition, &node);
-                *rates.entry(partition.resource).or_default() += one * i128::from(hardware.nodes);
+                *rates.entry(partition.unit).or_default() += one * i128::from(hardware.nodes);
             }
             continue;
         };
         for node in nodes.iter() {
             let offers = own.iter().filter(|partition| node.partitions.contains(&partition.name));
-            let dearest = offers.map(|offer| (offer.resource, charge(offer, node))).max();
+            let dearest = offers.map(|offer| (offer.unit, charge(offer, node))).max();
             dearest
                 .into_iter()
                 .for_each(|(resource, rate)| *rates.entry(resource).or_default() += rate);

@@ -167,6 +167,7 @@ async fn select(
     let rows = rows.fetch_all(&portal.pool_within(overseen.as_deref())).await?;
     let deciders =
         Deciders::read(&mut *portal.lookups.acquire().await?, actor, Power::Decide).await?;
+    let calendar = portal.calendar().await?;
     let requests = rows.into_iter().map(|row| Request {
         id: row.id.into(),
         is_decidable: row.state == RequestState::Submitted
@@ -180,7 +181,7 @@ async fn select(
         requester_has_left: row.requester_has_left,
         one_gib: (row.starts_at.zip(row.ends_at))
             .filter(|_| row.resource == Some(Resource::Storage))
-            .map(|(starts_at, ends_at)| one_gib(starts_at..ends_at, row.created_at)),
+            .map(|(starts_at, ends_at)| one_gib(starts_at..ends_at, row.created_at, calendar)),
         kind: row.kind,
         state: row.state,
         requester: row.requester,
@@ -206,6 +207,7 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
     if waiting.is_empty() {
         return Ok(());
     }
+    let centre = portal.rules().await?;
     let db = &mut *portal.lookups.acquire().await?;
     let (categories, rules) = (Category::all(db).await?, SiteRules::read(db).await?);
     let projects: Vec<ProjectId> =
@@ -241,7 +243,7 @@ async fn add_headroom(portal: &Portal, requests: &mut [Request]) -> Result<()> {
             let beside = beside.clone().map(|other| (other.resource, other.awarded)).chain(others);
             Headroom {
                 resource,
-                amount: category.room(rules, period.end - period.start, own, beside),
+                amount: category.room((rules, &centre), period.end - period.start, own, beside),
             }
         });
         request.headroom = headroom.collect();

@@ -5,6 +5,7 @@ use purser_domain::request::{RequestKind, RequestState};
 use purser_domain::{Minutes, ProjectId, RequestId, Resource, UserId};
 use purser_ledger::storage;
 use purser_platform::portal::Tx;
+use purser_platform::rules::Rules;
 use purser_platform::{Actor, Error, Result};
 use sqlx::types::Json;
 
@@ -22,7 +23,7 @@ pub(super) struct Record {
     pub terms: Json<Terms>,
     approved: Option<Json<Terms>>,
     /// The resource and period of the allocation that the request names.
-    resource: Option<Resource>,
+    pub resource: Option<Resource>,
     starts_at: Option<DateTime<Utc>>,
     ends_at: Option<DateTime<Utc>>,
     created_at: DateTime<Utc>,
@@ -57,13 +58,14 @@ impl Record {
     }
 
     /// For a request about storage, the credit that one GiB stands for.
-    pub fn one_gib(&self) -> Option<Minutes> {
+    pub fn one_gib(&self, rules: &Rules) -> Option<Minutes> {
         let period = self.starts_at?..self.ends_at?;
-        (self.resource? == Resource::Storage).then(|| storage::one_gib(period, self.created_at))
+        (self.resource? == Resource::Storage)
+            .then(|| storage::one_gib(period, self.created_at, rules.calendar))
     }
 
-    pub fn summary(&self, terms: &Terms) -> String {
-        terms.summary(self.kind, self.resource, self.one_gib())
+    pub fn summary(&self, rules: &Rules, terms: &Terms) -> String {
+        terms.summary(rules, self.kind, self.resource, self.one_gib(rules))
     }
 
     /// `Supplement for astro`
@@ -75,7 +77,7 @@ impl Record {
         format!("/requests/{}", self.id)
     }
 
-    pub fn in_wrong_state(&self) -> Error {
+    pub fn in_wrong_state(&self, rules: &Rules) -> Error {
         let (code, why) = match self.state {
             RequestState::Draft => ("not_submitted", "has not been submitted"),
             RequestState::Submitted => {
@@ -86,8 +88,11 @@ impl Record {
             RequestState::Declined => ("already_decided", "is already decided: it was declined"),
             RequestState::Withdrawn => ("withdrawn", "has been withdrawn"),
         };
-        let granted =
-            self.approved.as_ref().map(|terms| self.summary(terms)).filter(|text| !text.is_empty());
+        let granted = self
+            .approved
+            .as_ref()
+            .map(|terms| self.summary(rules, terms))
+            .filter(|text| !text.is_empty());
         let granted = granted.map(|text| format!(" ({text})")).unwrap_or_default();
         Error::Conflict {
             code,

@@ -1,13 +1,16 @@
 //! The terms of a request: what it asks for, with their checks and defaults.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Months, Utc};
 use purser_domain::amount::grouped;
-use purser_domain::calendar::{date, last_day};
+use purser_domain::calendar::date;
 use purser_domain::membership::is_plain_name;
 use purser_domain::request::RequestKind;
-use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, midnight};
+use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource};
 use purser_ledger::ledger::categories::{MAX_STORAGE_GIB, SiteRules};
 use purser_platform::checks::Checks;
+use purser_platform::rules::{self, Rules};
 use purser_platform::{Actor, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +45,10 @@ pub struct Terms {
     pub ends_at: Option<DateTime<Utc>>,
     pub cpu: Option<Minutes>,
     pub gpu: Option<Minutes>,
+    /// The amounts in the centre's own units, by the unit's name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, Minutes>")]
+    pub units: BTreeMap<Resource, Minutes>,
     /// GiB for the whole period: the site's default, or 0 for none.
     pub storage_gib: Option<i64>,
     /// In a progress report, the report.
@@ -80,7 +87,11 @@ impl Terms {
     pub fn amounts(&self) -> Vec<(Resource, Minutes)> {
         let minutes = self.period().map_or(0, |period| (period.end - period.start).num_minutes());
         let storage = self.storage_gib.map(|gib| Minutes(gib.saturating_mul(minutes)));
-        let amounts = Resource::ALL.iter().copied().zip([self.cpu, self.gpu, storage]);
+        let own = self.units.iter().map(|(unit, amount)| (*unit, Some(*amount)));
+        let amounts = [(Resource::Cpu, self.cpu), (Resource::Gpu, self.gpu)]
+            .into_iter()
+            .chain(own)
+            .chain([(Resource::Storage, storage)]);
         amounts
             .filter_map(|(resource, amount)| {
                 Some((resource, amount.filter(|amount| amount.0 > 0)?))
@@ -92,6 +103,7 @@ impl Terms {
     /// where that is storage, `one_gib` is what a GiB stands for.
     pub fn summary(
         &self,
+        rules: &Rules,
         kind: RequestKind,
         resource: Option<Resource>,
         one_gib: Option<Minutes>,
@@ -99,7 +111,7 @@ impl Terms {
         let of = |amount: Option<Minutes>, resource: Resource| {
             amount
                 .filter(|amount| amount.0 > 0)
-                .map(|amount| format!("{amount} of {}", resource.label()))
+                .map(|amount| rules.units.amount_of(amount, resource))
         };
         let parts = [
             match one_gib {
@@ -108,9 +120,13 @@ impl Terms {
             },
             of(self.cpu, Resource::Cpu),
             of(self.gpu, Resource::Gpu),
+            self.units
+                .iter()
+                .filter_map(|(unit, amount)| of(Some(*amount), *unit))
+                .reduce(|all, one| format!("{all}, {one}")),
             self.storage_gib.filter(|gib| *gib > 0).map(|gib| format!("{} GiB", grouped(gib))),
             (self.ends_at.filter(|_| kind == RequestKind::Extension))
-                .map(|end| format!("until {}", date(last_day(end)))),
+                .map(|end| format!("until {}", date(rules.calendar.last_day(end)))),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -132,13 +148,14 @@ impl Terms {
                 let name = self.project.as_ref();
                 let name = name.ok_or_else(|| Error::invalid("project", "Choose a project"))?;
                 let id = sqlx::query_scalar!("select id from projects where name = $1", name);
-                let id = id.fetch_optional(db).await?.ok_or(Error::NotFound("project"))?.into();
+                let id =
+                    id.fetch_optional(&mut *db).await?.ok_or(Error::NotFound("project"))?.into();
                 actor.require_sight(id, "project")?;
                 Some(id)
             }
             _ => {
                 let missing = || Error::invalid("allocation", "Choose an allocation");
-                let subject = Subject::read(db, self.allocation.ok_or_else(missing)?).await?;
+                let subject = Subject::read(&mut *db, self.allocation.ok_or_else(missing)?).await?;
                 actor.require_sight(subject.project_id, "allocation")?;
                 if kind == RequestKind::Renewal {
                     self.give_amount_to(subject.resource);
@@ -149,6 +166,14 @@ impl Terms {
         };
         project.map_or(Ok(()), |project| actor.require_lead(project))?;
         self.check_bounds(kind)?;
+        let rules = rules::current(db).await?;
+        for unit in self.units.keys() {
+            let remedy =
+                format!("{unit} is not one of the centre's own units. Remove it from units");
+            Checks::default()
+                .that(matches!(unit, Resource::Own(_)) && rules.units.has(*unit), "units", remedy)
+                .finish()?;
+        }
         Ok(project)
     }
 
@@ -157,6 +182,9 @@ impl Terms {
         match resource {
             Resource::Cpu if self.cpu.is_none() => self.cpu = self.amount.take(),
             Resource::Gpu if self.gpu.is_none() => self.gpu = self.amount.take(),
+            Resource::Own(_) if !self.units.contains_key(&resource) => {
+                self.units.extend(self.amount.take().map(|amount| (resource, amount)))
+            }
             _ => {}
         }
     }
@@ -188,6 +216,7 @@ impl Terms {
             ("ends_at", self.ends_at.is_some(), is_award || kind == RequestKind::Extension),
             ("cpu", self.cpu.is_some(), is_award),
             ("gpu", self.gpu.is_some(), is_award),
+            ("units", !self.units.is_empty(), is_award),
             ("storage_gib", self.storage_gib.is_some(), is_award),
         ] {
             let remedy =
@@ -210,6 +239,9 @@ impl Terms {
         for (field, amount) in [("amount", self.amount), ("cpu", self.cpu), ("gpu", self.gpu)] {
             amount.into_iter().for_each(|amount| _ = checks.amount(field, amount));
         }
+        self.units
+            .iter()
+            .for_each(|(unit, amount)| _ = checks.amount(&format!("units.{unit}"), *amount));
         let too_long =
             format!("Shorten the text to {} characters", grouped(MAX_JUSTIFICATION_CHARS as i64));
         checks
@@ -281,9 +313,11 @@ impl Terms {
             self.starts_at = Some(old.ends_at);
             self.category.get_or_insert(old.category);
         }
-        let starts_at = *self.starts_at.get_or_insert(midnight(now.date_naive()));
-        let ends_at = *self.ends_at.get_or_insert(starts_at + Months::new(12));
-        let has_compute = self.cpu.or(self.gpu).is_some();
+        let rules = rules::current(db).await?;
+        let starts_at =
+            *self.starts_at.get_or_insert(rules.calendar.midnight(rules.calendar.day(now)));
+        let ends_at = *self.ends_at.get_or_insert(rules.calendar.months_later(starts_at, 12));
+        let has_compute = self.cpu.or(self.gpu).is_some() || !self.units.is_empty();
         if self.storage_gib.is_none() {
             let has_storage = sqlx::query_scalar!(
                 r#"select exists (
@@ -300,9 +334,15 @@ impl Terms {
                 Some(if is_due { SiteRules::read(db).await?.storage_gib } else { 0 });
         }
         let adds_storage = kind == RequestKind::Allocation && self.storage_gib > Some(0);
-        let remedy = "Enter CPU or GPU hours. Storage is only granted beside them";
+        let (field, remedy) = match rules.charged_units().first() {
+            Some(unit @ Resource::Own(_)) => (
+                format!("units.{unit}"),
+                "Enter an amount for jobs. Storage is only granted beside one",
+            ),
+            _ => ("cpu".to_owned(), "Enter CPU or GPU hours. Storage is only granted beside them"),
+        };
         checks
-            .that(has_compute || adds_storage, "cpu", remedy)
+            .that(has_compute || adds_storage, &field, remedy)
             .that(self.category.is_some(), "category", "Choose a category")
             .that(starts_at < ends_at, "ends_at", "Enter an end after the start");
         Ok(())

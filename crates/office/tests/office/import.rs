@@ -235,7 +235,12 @@ async fn a_spreadsheet_imports_once_and_names_the_rows_that_the_ledger_refuses(d
             astro,cpu,2030-01-01,2030-12-31,{hours},40,2030-03-01,ada\n\
             astro,cpu,2030-06-01,2031-05-31,100,,,\n"
         );
-        let sheet = purser_sheet::allocations::read(text.as_bytes(), Default::default()).unwrap();
+        let sheet = purser_sheet::allocations::read(
+            text.as_bytes(),
+            Default::default(),
+            &Default::default(),
+        )
+        .unwrap();
         let summary =
             import::allocations::import(&centre.portal, &centre.admin, &sheet.rows).await.unwrap();
         (

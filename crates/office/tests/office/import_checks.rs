@@ -141,7 +141,8 @@ async fn no_file_and_no_job_brings_back_a_removed_member(db: PgPool) {
     let Centre { portal, admin, .. } = &centre;
     let accounts = purser_slurm::sacctmgr::read(&b"Account|User\nastro|ada\n"[..], None).unwrap();
     let sheet = b"project,start,end,hours,lead\nastro,2030-01-01,2030-12-31,500,ada\n";
-    let sheet = purser_sheet::allocations::read(sheet, Default::default()).unwrap();
+    let sheet =
+        purser_sheet::allocations::read(sheet, Default::default(), &Default::default()).unwrap();
     let tell_all = async |id| {
         centre.import(&file(&[row(1, "COMPLETED", 8), row(id, "COMPLETED", 9)])).await;
         allocations::import(portal, admin, &sheet.rows).await.unwrap();
@@ -233,7 +234,10 @@ async fn a_dry_run_refuses_the_rows_of_a_sheet_that_an_import_does(db: PgPool) {
         astro,gpu,startup,2030-07-01,2031-06-30,500\n\
         astro,cpu,research,2031-01-01,2031-06-30,500\n\
         bio,cpu,research,2030-07-01,2031-06-30,500\n";
-    let rows = purser_sheet::allocations::read(text.as_bytes(), Default::default()).unwrap().rows;
+    let rows =
+        purser_sheet::allocations::read(text.as_bytes(), Default::default(), &Default::default())
+            .unwrap()
+            .rows;
     let alone = allocations::rehearse(None, admin, &rows).await.unwrap();
     assert_eq!(Vec::from_iter(alone.refused.iter().map(|refusal| refusal.0)), [3, 4]);
     let tried = allocations::rehearse(Some(portal), admin, &rows).await.unwrap();

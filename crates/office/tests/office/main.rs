@@ -1,6 +1,7 @@
 //! The use cases on a real PostgreSQL, each test in a database of its own.
 
 mod background;
+mod centres;
 mod import;
 mod import_at_scale;
 mod import_checks;
@@ -8,5 +9,6 @@ mod notices;
 mod privacy;
 mod reporting;
 mod requests;
+mod rules;
 mod upgrade;
 mod user_names;

@@ -176,7 +176,8 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
             .count();
         let noise = LEAST_GAIN_SECONDS.max(before.wait.p50 / LEAST_GAIN_SHARE);
         let is_sooner = 2 * wins > gains.len() && sooner_seconds >= noise;
-        let is_cheaper = placed.most_cost() < asked.most_cost()
+        let is_cheaper = placed.rate().resource == asked.rate().resource
+            && placed.most_cost() < asked.most_cost()
             && sooner_seconds > -noise
             && gains.iter().all(|gain| *gain >= 0);
         if !is_sooner {
@@ -186,7 +187,7 @@ fn weigh(idea: Idea, asked: &Placed, before: Option<&Prospect>) -> Option<(Alter
     let alternative = Alternative {
         change: idea.change,
         job: placed.job.clone(),
-        resource: placed.partition.resource,
+        resource: placed.rate().resource,
         cost: placed.most_cost(),
         wait_seconds: spread(after.wait),
         end: idea.context.known.end(&after),

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use purser_domain::estimate::PlannedJob;
-use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
-use purser_domain::run::Details;
+use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceBounds, PriceRange};
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::{QueuedJob, Snapshot};
 use purser_domain::why::Severity;
@@ -22,6 +21,7 @@ use purser_slurm::script::{Request, Script};
 use super::forecasts::{self, Known};
 use super::moment;
 use super::request::Options;
+use crate::pricing::SizedJob;
 
 /// Returns the named cluster (or the only one), and then all other clusters in service.
 pub(super) async fn clusters(
@@ -61,7 +61,7 @@ pub(super) struct Placed {
     pub job: PlannedJob,
     pub queued: QueuedJob,
     pub partition: Partition,
-    pub rate: Rate,
+    pub price: PriceBounds,
     /// The cost of the job, or of all its tasks if it is an array.
     pub cost: Minutes,
     pub range: Option<PriceRange>,
@@ -72,6 +72,14 @@ pub(super) struct Placed {
 }
 
 impl Placed {
+    pub fn rate(&self) -> &Rate {
+        &self.price.likely.rate
+    }
+
+    pub fn arithmetic(&self) -> Option<String> {
+        self.price.most.arithmetic(self.job.time_limit_minutes * 60)
+    }
+
     pub fn most_cost(&self) -> Minutes {
         self.range.map_or(self.cost, |range| range.most_cost)
     }
@@ -108,15 +116,15 @@ impl ClusterContext {
             zone: actor.zone_of_sentences(),
             ..Default::default()
         };
-        let mut tx = portal.db.begin().await?;
-        let tariff = Tariff::read(&mut tx, cluster.id).await?;
-        tx.rollback().await?;
+        let tariff = Tariff::read_unlocked(&mut *portal.db.acquire().await?, cluster.id).await?;
         Ok(Self { known, rules, tariff })
     }
 
     /// Parses a time option such as `--begin`, if it was given.
     pub fn moment(&self, options: &Options, name: &str) -> Result<Option<DateTime<Utc>>> {
-        let zone = purser_platform::local_time::zone_or_utc(self.known.cluster.timezone.as_deref());
+        let zone = purser_platform::local_time::zone_or_utc(
+            self.known.cluster.timezone.as_deref().or(Some(self.tariff.rules.calendar.0.name())),
+        );
         let wrong =
             || Error::invalid(name, format!("Give --{name} in a form such as {}", moment::FORMS));
         options
@@ -152,7 +160,9 @@ impl ClusterContext {
             .minutes
             .filter(|minutes| *minutes <= MAX_TIME_LIMIT_MINUTES)
             .ok_or_else(|| Error::invalid("time_limit_minutes", missing))?;
-        let billing = self.rules.billing(found, options.memory_mib);
+        let sized =
+            SizedJob::of(&self.rules, &self.tariff, (found, partition.id), options.memory_mib);
+        let price = sized.price(&self.tariff, found.qos.as_deref(), minutes);
         let job = PlannedJob {
             cluster: self.known.cluster.name.clone(),
             partition: partition.name.clone(),
@@ -162,7 +172,7 @@ impl ClusterContext {
             cpus: shape.cpus,
             gpus: shape.gpus,
             memory_mib: options.memory_mib.unwrap_or(shape.memory_mib),
-            billing: billing.likely,
+            billing: price.likely.allotment.billing,
             time_limit_minutes: minutes,
             tasks: request.array.map_or(1, |array| array.tasks),
         };
@@ -184,12 +194,6 @@ impl ClusterContext {
             eligible_at: begin,
             ..QueuedJob::default()
         };
-        let details = Details {
-            qos: job.qos.clone(),
-            reservation: text_of("reservation"),
-            ..Details::default()
-        };
-        let rate = self.tariff.rate_ahead(partition.id, &details, self.rules.now);
         let checked =
             purser_explain::check(&text, Knowledge { cluster: Some(&self.rules), site_rules: &[] });
         let mut findings = checked
@@ -202,18 +206,16 @@ impl ClusterContext {
             .flat_map(|finding| [finding.message, finding.fix])
             .map(|sentence| sentence.replace('`', ""))
             .collect();
-        let of_all = |billing| {
-            Minutes(rate.hold(billing, minutes).0.saturating_mul(job.tasks).min(Minutes::MAX.0))
-        };
+        let (cost, range) = price.of_all(job.tasks, minutes);
         Ok(Placed {
-            cost: of_all(job.billing),
-            range: PriceRange::of([billing.least, billing.most], of_all),
+            cost,
+            range,
             partition: partition.clone(),
             is_choosy: self.is_choosy(&request, &partition.name),
             options,
             job,
             queued,
-            rate,
+            price,
             refusal,
         })
     }

@@ -1,15 +1,15 @@
 //! Which project would pay for a job, and whether it could.
 
 use purser_domain::plan::Funding;
-use purser_domain::{AllocationId, Minutes, ProjectId, Rate};
-use purser_ledger::clusters::partitions::Partition;
+use purser_domain::{AllocationId, Minutes, ProjectId};
 use purser_ledger::ledger::admission;
-use purser_ledger::ledger::admission::Room;
+use purser_ledger::ledger::admission::{Applicant, Room};
+use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
 use purser_platform::{Actor, Error, Portal, Result};
 
-use super::cluster_context::Placed;
+use super::cluster_context::{ClusterContext, Placed};
 
 /// Finds the paying project. A named account must be visible; a default one may be no project.
 pub(super) async fn project(
@@ -35,14 +35,14 @@ impl Purse {
         portal: &Portal,
         actor: &Actor,
         project: Option<ProjectId>,
-        partition: &Partition,
+        placed: &Placed,
     ) -> Result<Option<Self>> {
         let Some(project) = project else { return Ok(None) };
         let mut tx = portal.db.begin().await?;
-        let tariff = Tariff::read(&mut tx, partition.cluster_id).await?;
-        let room =
-            admission::room_now(&mut tx, &tariff, actor, project, partition.id, portal.now())
-                .await?;
+        let tariff = Tariff::read(&mut tx, placed.partition.cluster_id).await?;
+        let party = Party { user: actor.id, project, partition: placed.partition.id };
+        let job = Applicant { party, rate: placed.rate(), qos: placed.job.qos.as_deref() };
+        let room = admission::room_now(&mut tx, &tariff, job, portal.now()).await?;
         tx.rollback().await?;
         Ok(Some(Self { room, is_enforced: tariff.enforces(project) }))
     }
@@ -51,24 +51,23 @@ impl Purse {
         self.room.as_ref()?.allocation
     }
 
-    pub fn for_job(&self, Placed { rate, job, cost, range, .. }: &Placed) -> Funding {
+    /// The QOS to which the project's ladder would move the job.
+    pub fn lowered_to(&self) -> Option<&str> {
+        self.room.as_ref()?.lowered_to.as_deref()
+    }
+
+    pub fn for_job(&self, Placed { price, job, .. }: &Placed) -> Funding {
         self.as_enforced(admission::funding(
             self.room.as_ref(),
-            *rate,
-            (job.billing, *cost),
-            *range,
+            price,
             job.tasks,
+            job.time_limit_minutes,
         ))
     }
 
     /// Checks the total cost of many jobs, and so suggests no shorter time limit.
     pub fn for_sum(&self, cost: Minutes) -> Funding {
-        let mut funding =
-            admission::funding(self.room.as_ref(), Rate::STANDARD, (1, cost), None, 1);
-        if let Funding::Short { longest_limit_minutes, .. } = &mut funding {
-            *longest_limit_minutes = None;
-        }
-        self.as_enforced(funding)
+        self.as_enforced(admission::funding_of_sum(self.room.as_ref(), cost))
     }
 
     fn as_enforced(&self, funding: Funding) -> Funding {
@@ -83,7 +82,20 @@ pub(super) async fn of(
     project: Option<ProjectId>,
     placed: &Placed,
 ) -> Result<Option<Funding>> {
-    Ok(Purse::read(portal, actor, project, &placed.partition)
-        .await?
-        .map(|purse| purse.for_job(placed)))
+    Ok(Purse::read(portal, actor, project, placed).await?.map(|purse| purse.for_job(placed)))
+}
+
+/// Places a job again under the QOS to which its project's ladder would move it, if it would.
+pub(super) async fn follow_ladder(
+    portal: &Portal,
+    actor: &Actor,
+    project: Option<ProjectId>,
+    (placed, context): (&mut Placed, &ClusterContext),
+) -> Result<Option<String>> {
+    let purse = Purse::read(portal, actor, project, placed).await?;
+    let Some(qos) = purse.as_ref().and_then(Purse::lowered_to) else { return Ok(None) };
+    let lowered = context.place(placed.options.with("qos", qos), placed.queued.eligible_at)?;
+    // Slurm lets the project use that QOS once the agent has seen the step.
+    *placed = Placed { refusal: std::mem::take(&mut placed.refusal), ..lowered };
+    Ok(Some(crate::pricing::lowered(qos)))
 }

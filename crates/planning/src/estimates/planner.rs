@@ -55,17 +55,20 @@ async fn estimate_after(
     let begin = question.begin.or(contexts[0].moment(&options, "begin")?);
     let deadline = question.deadline.or(contexts[0].moment(&options, "deadline")?);
     let (asked, contexts) = turn.run(move || (contexts[0].place(options, begin), contexts)).await?;
-    let asked = asked?;
+    let mut asked = asked?;
     let project = funding::project(portal, actor, &asked).await?;
+    let lowered =
+        funding::follow_ladder(portal, actor, project, (&mut asked, &contexts[0])).await?;
     let funding = funding::of(portal, actor, project, &asked).await?;
 
     let question = Question { deadline, ..question };
     let (mut estimate, alternatives) =
         turn.run(move || answer(&contexts, &asked, &question)).await?;
     for (alternative, placed) in alternatives {
-        let is_unpaid = funding::of(portal, actor, project, &placed)
-            .await?
-            .is_some_and(|funding| funding.is_lacking());
+        let purse = funding::Purse::read(portal, actor, project, &placed).await?;
+        let is_unpaid = purse.is_some_and(|purse| {
+            purse.for_job(&placed).is_lacking() || purse.lowered_to().is_some()
+        });
         estimate.alternatives.extend((!is_unpaid).then_some(alternative));
         if estimate.alternatives.len() == MOST_ALTERNATIVES {
             break;
@@ -73,6 +76,7 @@ async fn estimate_after(
     }
     let unseen = "It depends on a job that is not among your projects' in the queue, and which is taken to be over.";
     estimate.timing.reasons.extend(has_unseen.then(|| unseen.to_owned()));
+    estimate.timing.reasons.extend(lowered);
     Ok(Estimate { funding, ..estimate })
 }
 
@@ -212,9 +216,10 @@ fn answer(
         .filter(|gap| known.queue_taken_at.is_some() && gap.partition == asked.job.partition);
     let estimate = Estimate {
         job: asked.job.clone(),
-        resource: asked.partition.resource,
-        has_weights: asked.partition.weights.is_some(),
-        rate: asked.rate,
+        resource: asked.rate().resource,
+        has_weights: asked.partition.weights.is_some() || !asked.rate().weighs_billing(),
+        rate: asked.rate().page,
+        arithmetic: asked.arithmetic(),
         cost: asked.cost,
         range: asked.range,
         funding: None,

@@ -32,15 +32,17 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
     let turn = turns::for_questions(portal, actor).await?;
     let context = ClusterContext::of(portal, actor, &cluster, job.project.as_deref()).await?;
     let (placed, context) = turn.run(move || (context.place(options, None), context)).await?;
-    let placed = placed?;
+    let mut placed = placed?;
     let project = funding::project(portal, actor, &placed).await?.filter(|_| job.project.is_some());
+    funding::follow_ladder(portal, actor, project, (&mut placed, &context)).await?;
     let funding = funding::of(portal, actor, project, &placed).await?;
     turn.run(move || Quote {
-        resource: placed.partition.resource,
+        resource: placed.rate().resource,
         billing: placed.job.billing,
-        has_weights: placed.partition.weights.is_some(),
+        has_weights: placed.partition.weights.is_some() || !placed.rate().weighs_billing(),
         time_limit_minutes: placed.job.time_limit_minutes,
-        rate: placed.rate,
+        rate: placed.rate().page,
+        arithmetic: placed.arithmetic(),
         cost: placed.cost,
         range: placed.range,
         funding,

@@ -41,7 +41,7 @@ impl Bench {
         let mut recent = None;
         if days.is_none() {
             let (today, mut site) =
-                (portal.now().date_naive(), setup::site(portal, cluster, true).await?);
+                (portal.today().await?, setup::site(portal, cluster, true).await?);
             let days = (today - Days::new(DAYS_CHECKED), today - Days::new(1));
             recent = match Workload::of_history(portal, cluster, &mut site, days).await {
                 Err(Error::Conflict { .. } | Error::Invalid(_)) => None,

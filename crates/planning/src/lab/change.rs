@@ -3,7 +3,6 @@
 use chrono::{DateTime, Utc};
 use purser_domain::amount::counted;
 use purser_domain::lab::{Closure, Question};
-use purser_domain::midnight;
 use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
 use purser_platform::checks::Checks;
 use purser_platform::{Error, Result};
@@ -20,15 +19,19 @@ const MOST_NEW_NODES: i64 = 100_000;
 /// A shorter longest limit would cut each long job into thousands.
 const SHORTEST_MAX_TIME: Seconds = Seconds(600);
 
-pub(super) fn check(question: &Question, now: DateTime<Utc>) -> Result<()> {
+pub(super) fn check(
+    question: &Question,
+    now: DateTime<Utc>,
+    calendar: purser_domain::Calendar,
+) -> Result<()> {
     let Question { from, to, settings, nodes, maintenance, reservations, .. } = question;
     let mut checks = Checks::default();
     checks.name("cluster", &question.cluster);
     question.title.iter().for_each(|title| _ = checks.text("title", title));
     match (*from, *to) {
         (Some(from), Some(to)) => checks
-            .time("from", midnight(from))
-            .that(from <= now.date_naive(), "from", "Enter a first day that is not in the future")
+            .time("from", calendar.midnight(from))
+            .that(from <= calendar.day(now), "from", "Enter a first day that is not in the future")
             .that(from <= to, "to", "Enter a last day on or after the first")
             .that(
                 (to - from).num_days() < MOST_DAYS,
@@ -65,7 +68,8 @@ pub(super) fn check(question: &Question, now: DateTime<Utc>) -> Result<()> {
             );
             let is_relevant = match from.zip(*to) {
                 Some((from, to)) => {
-                    closure.ends_at > midnight(from) && closure.starts_at.date_naive() <= to
+                    closure.ends_at > calendar.midnight(from)
+                        && calendar.day(closure.starts_at) <= to
                 }
                 None => closure.ends_at > now,
             };

@@ -207,8 +207,8 @@ pub(super) fn fit(workload: &Workload, recorded: &Trial, simulated: &Trial) -> F
         _ => FitVerdict::Poor,
     };
     Fit {
-        from: time(workload.period.start).date_naive(),
-        to: time(workload.period.end - 1).date_naive(),
+        from: workload.calendar.day(time(workload.period.start)),
+        to: workload.calendar.day(time(workload.period.end - 1)),
         jobs: pair.jobs.len(),
         recorded,
         simulated,

@@ -51,7 +51,7 @@ fn require_power(actor: &Actor) -> Result<()> {
 /// Queues an experiment. Asking again what is still being worked out gives the same one.
 pub async fn create(portal: &Portal, actor: &Actor, question: &Question) -> Result<i32> {
     require_power(actor)?;
-    change::check(question, portal.now())?;
+    change::check(question, portal.now(), portal.calendar().await?)?;
     let cluster = directory::cluster_id(&portal.db, &question.cluster).await?;
     change::apply(question, &setup::site(portal, cluster, question.from.is_some()).await?)?;
 

@@ -150,7 +150,8 @@ async fn simulate(portal: &Portal, cluster: ClusterId, mut closing: Closing) -> 
     past.cluster.reservations.clear();
     let nearest = (end + MARGIN - now).num_weeks() + 1;
     for earlier in (nearest..nearest + WEEKS_TRIED).map(Duration::weeks) {
-        let days = ((start - MARGIN - earlier).date_naive(), (end + MARGIN - earlier).date_naive());
+        let calendar = portal.calendar().await?;
+        let days = (calendar.day(start - MARGIN - earlier), calendar.day(end + MARGIN - earlier));
         let mut site = past.clone();
         if let Some(workload) =
             if_possible(Workload::of_history(portal, cluster, &mut site, days).await)?

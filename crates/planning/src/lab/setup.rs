@@ -34,8 +34,8 @@ pub async fn setup(portal: &Portal, actor: &Actor, cluster: &str) -> Result<Setu
     let cluster = clusters::get(portal, actor, cluster).await?.id;
     let mut site = described(portal, cluster).await?;
     let known = sqlx::query!(
-        r#"select (select min(started_at) from runs where cluster_id = $1)::date as first_day,
-            (select max(started_at) from runs where cluster_id = $1)::date as last_day,
+        r#"select ((select min(started_at) from runs where cluster_id = $1) at time zone centre_zone())::date as first_day,
+            ((select max(started_at) from runs where cluster_id = $1) at time zone centre_zone())::date as last_day,
             array(select part from snapshots where cluster_id = $1) as "parts!""#,
         cluster.0
     );

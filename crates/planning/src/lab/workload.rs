@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use chrono::{DateTime, Duration, NaiveDate, Utc};
 use futures_util::TryStreamExt;
+use purser_domain::ClusterId;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::snapshot::QueuedJob;
-use purser_domain::{ClusterId, midnight};
 use purser_ledger::clusters::snapshots;
 use purser_platform::{Error, Portal, Result};
 use purser_sim::Request;
@@ -24,6 +24,7 @@ const USAGE_DAYS: i32 = 120;
 
 #[derive(Default)]
 pub(super) struct Workload {
+    pub calendar: purser_domain::Calendar,
     /// The time covered. For today's queue it is empty, and only gives the beginning.
     pub period: Range<i64>,
     /// The jobs running at the beginning, the largest first, each with its start.
@@ -60,8 +61,9 @@ impl Workload {
         site: &mut Site,
         (from, to): (NaiveDate, NaiveDate),
     ) -> Result<Self> {
-        let (begin, now) = (midnight(from), portal.now());
-        let end = (midnight(to) + Duration::days(1)).min(now);
+        let calendar = portal.calendar().await?;
+        let (begin, now) = (calendar.midnight(from), portal.now());
+        let end = calendar.end_of(to).min(now);
         let mut rows = sqlx::query!(
             r#"select job_id, started_at, submitted_at, u.name as user, p.name as account,
                 t.name as partition, qos, reservation, nodes, cpus, gpus, memory_mib, time_limit_minutes,
@@ -76,7 +78,8 @@ impl Workload {
             end + AFTERMATH
         )
         .fetch(&portal.db);
-        let mut workload = Self { period: begin.timestamp()..end.timestamp(), ..Self::default() };
+        let mut workload =
+            Self { calendar, period: begin.timestamp()..end.timestamp(), ..Self::default() };
         let (mut unknown, mut undated) = (0, 0);
         while let Some(row) = rows.try_next().await? {
             let so_far = (now - row.started_at).num_seconds();
@@ -158,7 +161,8 @@ impl Workload {
             habits.iter().map(|row| (site.names.users.number(&row.name), row.share)).collect();
 
         let now = snapshot.taken_at.timestamp();
-        let mut workload = Self { period: now..now, ..Self::default() };
+        let mut workload =
+            Self { calendar: portal.calendar().await?, period: now..now, ..Self::default() };
         let queue = site.queue(&snapshot.content);
         workload.note(
             (snapshot.content.len() - queue.len()) as i64,
@@ -206,13 +210,17 @@ impl Workload {
     ) -> Result<Self> {
         let days = sqlx::query!(
             r#"select p.name as account, u.name as user, $2 - day as "days_ago!", sum(charged)::float8 as "minutes!"
-            from daily_usage d join users u on u.id = user_id join projects p on p.id = project_id
+            from (select project_id, day, user_id, partition_id, charged from daily_usage where $4
+                -- Under the centre's own rates, a charge says little of Slurm's usage.
+                union all select project_id, day, user_id, partition_id, core_seconds / 60 from daily_cores where not $4
+            ) d join users u on u.id = user_id join projects p on p.id = project_id
                 join partitions t on t.id = partition_id
             where t.cluster_id = $1 and day < $2 and day >= $2 - $3::int
             group by 1, 2, 3 order by 1, 2, 3"#,
             cluster.0,
-            begin.date_naive(),
-            USAGE_DAYS
+            self.calendar.day(begin),
+            USAGE_DAYS,
+            portal.rules().await?.rates.is_empty()
         );
         let usage = days.fetch_all(&portal.db).await?.into_iter().map(|row| Usage {
             account: site.names.accounts.number(&row.account),

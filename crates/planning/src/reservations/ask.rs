@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use purser_domain::reservation::ReservationState;
-use purser_domain::{ProjectId, ReservationId, Unit, UserId};
+use purser_domain::{ProjectId, ReservationId, UserId};
 use purser_ledger::ledger::books::Books;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
@@ -100,7 +100,7 @@ pub async fn create(
 
     let mut tx = portal.db.begin().await?;
     let tariff =
-        Tariff::read_without_reservations(&mut tx, plan.nodes.partition.cluster_id).await?;
+        Tariff::read_for(&mut tx, plan.nodes.partition.cluster_id, &[plan.project]).await?;
     let books = Books::open(&mut tx, actor.id, now, &[plan.project]).await?;
     // Under the project's lock, the second request of a double click sees the first.
     let known = sqlx::query!(
@@ -168,7 +168,8 @@ pub async fn create(
         false => (bookings::requested(asked.clone()), None),
     };
     record.save(&mut tx, (actor, now), &what, excuse).await?;
-    let body = bookings::asks_for(&actor.name, asked, Unit::Hours.short(bill.cost()));
+    let body =
+        bookings::asks_for(&actor.name, asked, record.unit(&mut tx).await?.short(bill.cost()));
     record
         .tell(&mut tx, (actor, now), (Audience::Managers, Topic::Request), "To decide", &body)
         .await?;

@@ -1,6 +1,7 @@
 //! A reservation's blocks in the ledger: held at approval, and charged for the nodes that they got.
 
 use chrono::{DateTime, NaiveDate, Utc};
+use purser_domain::fraction::Exact;
 use purser_domain::reservation::{BlockStage, NAME_PREFIX};
 use purser_domain::{AllocationId, EntryKind, Factor, Minutes, Standing, UserId};
 use purser_ledger::ledger::books::{Books, Entry, UsageKey};
@@ -11,7 +12,7 @@ use purser_platform::local_time::Span;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Result};
 
-use super::plan::{self, Bill, Plan, Priced};
+use super::plan::{Bill, Plan, Priced};
 use super::record::Record;
 
 pub(super) struct Block {
@@ -24,6 +25,10 @@ pub(super) struct Block {
     pub billing: i64,
     pub billed_nodes: i64,
     pub factor: Factor,
+    /// `None` is the partition's resource.
+    pub unit: Option<purser_domain::Resource>,
+    /// A fraction, where the rules file set the price.
+    pub per_node_second: Option<String>,
     pub price: Minutes,
     pub stage: BlockStage,
     pub allocation: Option<AllocationId>,
@@ -38,7 +43,8 @@ pub(super) async fn blocks(tx: &mut Tx, record: &Record) -> Result<Vec<Block>> {
     let blocks = sqlx::query_as!(
         Block,
         r#"select id, number, name, starts_at, ends_at, billing, factor, price, stage as "stage: _",
-            allocation_id as "allocation: _", held, charged_on, charged, refunded, granted, billed_nodes
+            allocation_id as "allocation: _", held, charged_on, charged, refunded, granted, billed_nodes,
+            unit as "unit: _", per_node_second
         from reservation_blocks where reservation_id = $1 order by number"#,
         record.id.0
     );
@@ -53,13 +59,15 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
     };
     let upsert = sqlx::query!(
         "insert into reservation_blocks as b
-            (reservation_id, stage, name, starts_at, ends_at, billing, factor, price, billed_nodes, number)
+            (reservation_id, stage, name, starts_at, ends_at, billing, factor, price, billed_nodes,
+                unit, per_node_second, number)
         select $1, 'asked', * from unnest($2::text[], $3::timestamptz[], $4::timestamptz[],
-            $5::bigint[], $6::int[], $7::bigint[], $8::bigint[]) with ordinality
+            $5::bigint[], $6::int[], $7::bigint[], $8::bigint[], $9::text[], $10::text[]) with ordinality
         on conflict (reservation_id, number) do update
         set (stage, starts_at, ends_at, billing, factor, price) = ('asked', excluded.starts_at,
                 excluded.ends_at, excluded.billing, excluded.factor, excluded.price),
-            billed_nodes = excluded.billed_nodes,
+            (billed_nodes, unit, per_node_second) =
+                (excluded.billed_nodes, excluded.unit, excluded.per_node_second),
             (granted, node_list, problem, is_reminded, is_silence_told) = (null, null, null, false, false)",
         record.id.0,
         &(1..=priced.len()).map(name).collect::<Vec<_>>(),
@@ -68,7 +76,9 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
         &column(priced, |block| block.billing),
         &column(priced, |block| block.factor.0),
         &column(priced, |block| block.price.0),
-        &column(priced, |block| block.billed_nodes)
+        &column(priced, |block| block.billed_nodes),
+&column(priced, |block| block.rate.named_unit.map(String::from)) as _,
+&column(priced, |block| block.per_node_second.as_ref().map(|price| format!("{}/{}", price.numerator, price.denominator))) as _
     );
     upsert.execute(&mut **tx).await?;
     Ok(())
@@ -96,7 +106,7 @@ pub(super) async fn book(
     plan: &Plan,
 ) -> Result<Bill> {
     tariff::lock_for_change(tx, record.cluster_id).await?;
-    let tariff = Tariff::read_without_reservations(tx, record.cluster_id).await?;
+    let tariff = Tariff::read_for(tx, record.cluster_id, &[record.project_id]).await?;
     if let Some(conflict) = plan.conflict(&plan.claims(tx, Some(record.id)).await?, now) {
         return Err(conflict);
     }
@@ -159,6 +169,7 @@ impl Block {
             partition: record.partition_id,
             standing: Standing::Booked,
             allocation: self.allocation,
+            unit: self.unit,
         }
     }
 
@@ -216,7 +227,13 @@ impl Block {
     }
 
     pub fn cost(&self, node_seconds: i64) -> Minutes {
-        plan::cost(node_seconds, (self.billing, self.billed_nodes), self.factor)
+        let stored = self.per_node_second.as_ref().and_then(|price| price.split_once('/'));
+        let by_billing =
+            || Exact::whole(self.billing).scaled(self.factor.into()).over(60 * self.billed_nodes);
+        let price = stored
+            .and_then(|(above, below)| Exact::from_digits(above, below))
+            .unwrap_or_else(by_billing);
+        Minutes(price.times(node_seconds).ceil())
     }
 
     /// Replaces its hold by the charge for so many node-seconds.
@@ -227,7 +244,8 @@ impl Block {
         record: &Record,
         (stage, node_seconds): (BlockStage, i64),
     ) -> Result<()> {
-        let (charge, day) = (self.cost(node_seconds), self.starts_at.min(books.now).date_naive());
+        let (charge, day) =
+            (self.cost(node_seconds), books.rules.calendar.day(self.starts_at.min(books.now)));
         let reason = match stage {
             BlockStage::Cancelled => format!("Reservation {}, cancelled", self.name),
             _ => format!("Reservation {}", self.name),

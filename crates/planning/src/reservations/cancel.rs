@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
-use purser_domain::{Minutes, ReservationId, Unit};
+use purser_domain::{Minutes, ReservationId};
 use purser_ledger::ledger::books::Books;
 use purser_ledger::ledger::tariff;
 use purser_platform::checks::Checks;
@@ -133,7 +133,7 @@ async fn cancel_blocks(
     };
     let what = match outcome.charged {
         Minutes::ZERO => bookings::cancelled(which),
-        charged => bookings::cancelled_at_a_charge(which, Unit::Hours.short(charged)),
+        charged => bookings::cancelled_at_a_charge(which, record.unit(tx).await?.short(charged)),
     };
     Ok((outcome, what))
 }
@@ -182,7 +182,10 @@ pub async fn refund(
     let blocks = booking::blocks(&mut tx, &record).await?;
     let debit: Minutes = blocks.iter().map(|block| block.charged - block.refunded).sum();
     if refund.amount > debit {
-        let message = format!("The reservation has cost {debit}. Refund no more than that");
+        let message = format!(
+            "The reservation has cost {}. Refund no more than that",
+            record.unit(&mut tx).await?.exact(debit)
+        );
         return Err(Error::conflict("exceeds_charge", "amount", message));
     }
     let mut books = Books::open(&mut tx, actor.id, now, &[record.project_id]).await?;
@@ -193,7 +196,7 @@ pub async fn refund(
         left = left - part;
     }
     books.close(&mut tx).await?;
-    let what = bookings::refunded(Unit::Hours.short(refund.amount));
+    let what = bookings::refunded(record.unit(&mut tx).await?.short(refund.amount));
     record.save(&mut tx, (actor, now), &what, Some(&refund.reason)).await?;
     let body = bookings::was_refunded(what, &actor.name, refund.reason.trim());
     record

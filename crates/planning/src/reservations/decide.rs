@@ -1,8 +1,8 @@
 //! A manager approves, declines or proposes another time, and the lead answers a proposal.
 
 use chrono::{DateTime, Duration, Utc};
+use purser_domain::ReservationId;
 use purser_domain::reservation::{BlockStage, ReservationState};
-use purser_domain::{ReservationId, Unit};
 use purser_platform::checks::Checks;
 use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
@@ -123,7 +123,7 @@ async fn grant(
     };
     let body = bookings::reserved(
         record.describe(&plan.slot),
-        Unit::Hours.short(bill.cost()),
+        record.unit(tx).await?.short(bill.cost()),
         terms,
         note.map(|note| bookings::closing_remark(&actor.name, note.trim())).unwrap_or_default(),
     );
@@ -183,7 +183,7 @@ pub async fn propose(
     }
     let offer = record.describe(&plan.slot);
     record.save(&mut tx, by, &bookings::proposed(offer.clone()), Some(reason)).await?;
-    let cost = Unit::Hours.short(bill.cost());
+    let cost = record.unit(&mut tx).await?.short(bill.cost());
     let body = bookings::proposes(&actor.name, offer, cost, reason.trim());
     record
         .tell(&mut tx, by, (Audience::Leads, Topic::Decision), "Another time is proposed", &body)

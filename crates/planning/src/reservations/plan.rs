@@ -3,12 +3,13 @@
 use chrono::{DateTime, Duration, Utc};
 use chrono_tz::Tz;
 use purser_domain::amount::counted;
-use purser_domain::run::Details;
+use purser_domain::fraction::Exact;
 use purser_domain::{
-    AllocationId, Factor, Minutes, ProjectId, ReservationId, Standing, Unit, UserId,
+    AllocationId, Denomination, Factor, Factors, Minutes, ProjectId, Rate, ReservationId, Standing,
+    UserId,
 };
 use purser_ledger::clusters::partitions::Partition;
-use purser_ledger::ledger::admission::Gate;
+use purser_ledger::ledger::admission::{Applicant, Gate};
 use purser_ledger::ledger::books::Books;
 use purser_ledger::ledger::run::{Party, place};
 use purser_ledger::ledger::tariff::Tariff;
@@ -43,6 +44,9 @@ pub(super) struct Priced {
     pub billing: i64,
     pub billed_nodes: i64,
     pub factor: Factor,
+    pub rate: Rate,
+    /// In the ledger's integers, where the rules file sets the price.
+    pub per_node_second: Option<Exact>,
     pub price: Minutes,
     pub allocation: Option<AllocationId>,
 }
@@ -62,13 +66,6 @@ pub(super) struct Bill {
     pub funds: Vec<Funds>,
     /// Why it cannot be paid.
     pub obstacle: Option<Error>,
-}
-
-/// Prices a block, rounding up once as for a run. `billing` is that of all `nodes` together.
-pub(super) fn cost(node_seconds: i64, (billing, nodes): (i64, i64), factor: Factor) -> Minutes {
-    let price = [node_seconds, billing, factor.0.into()].map(|term| term.max(0) as u128);
-    let minutes = price.into_iter().product::<u128>().div_ceil(60_000 * nodes.max(1) as u128);
-    Minutes(minutes.min(Minutes::MAX.0 as u128) as i64)
 }
 
 impl Plan {
@@ -162,43 +159,53 @@ impl Plan {
         let partition = &self.nodes.partition;
         let party =
             Party { user: UserId::RESERVATIONS, project: self.project, partition: partition.id };
-        let billing = self.nodes.billing(self.slot.nodes);
+        let allotment = self.nodes.allotment(self.slot.nodes);
         let gate = Gate::read(tx, books, &[]).await?;
         let mut bill = Bill { blocks: Vec::new(), funds: Vec::new(), obstacle: None };
         for span in &self.blocks {
-            let (standing, allocation) = place(books, tariff, party, span.start);
-            let is_free = !self.rules.charges_whole_block
-                || matches!(standing, Standing::Exempt | Standing::BeforeCutover);
-            let factor = match is_free {
-                true => Factor::FREE,
-                false => tariff.rate(partition.id, &Details::default(), span.start).partition,
-            };
             let (nodes, seconds) = (self.slot.nodes, (span.end - span.start).num_seconds());
-            let price = cost(nodes * seconds, (billing, nodes), factor);
+            let mut rate = tariff.rate_of_reserved(self.project, partition.id, nodes, span.start);
+            let (standing, allocation) = place(books, tariff, party, &rate, span.start);
+            let is_free = !self.rules.charges_whole_block
+                || rate.is_free()
+                || matches!(standing, Standing::Exempt | Standing::BeforeCutover);
+            if is_free {
+                rate.page = Factors::FREE;
+            }
+            let cost_of = |seconds| rate.units([(&allotment, seconds)]).unwrap_or(Exact::whole(0));
+            let price = rate.amount(cost_of(seconds));
+            let room =
+                gate.room(books, tariff, Applicant { party, rate: &rate, qos: None }, span.start);
             bill.blocks.push(Priced {
                 span: span.clone(),
-                billing,
+                billing: allotment.billing,
                 billed_nodes: nodes,
-                factor,
+                factor: rate.page.partition,
+                per_node_second: (!rate.is_plain())
+                    .then(|| cost_of(1).times(rate.parts).over(nodes)),
+                rate,
                 price,
                 allocation,
             });
-            match (allocation, gate.room(books, tariff, party, span.start)) {
+            match (allocation, room) {
                 _ if price == Minutes::ZERO => {}
-                (Some(allocation), Some(room)) => bill.add(allocation, room.available, price),
+                (Some(allocation), Some(room)) => {
+                    bill.add(allocation, room.within_credit.min(room.available), price)
+                }
                 // The project is exempt, and is never refused.
                 (Some(_), None) => {}
                 (None, _) => bill.obstacle = bill.obstacle.or(Some(self.uncovered(standing, span))),
             }
         }
         let short = bill.funds.iter().find(|funds| funds.available_after < Minutes::ZERO).map(|funds| {
-            let [cost, available] = [funds.cost, funds.available].map(|amount| Unit::Hours.short(amount));
-            let message = format!(
-                "The reservation costs {cost}, and the allocation has {available} available ({} < {} \
-                minutes). Choose fewer nodes or a shorter time, or request more credit first",
-                funds.available.0, funds.cost.0
-            );
-            Error::conflict("insufficient_credit", "nodes", message)
+            let unit = books.rules.units.of(books.allocation(funds.allocation).resource);
+let [cost, available] = [funds.cost, funds.available].map(|amount| unit.short(amount));
+let exact = if unit == Denomination::HOURS { format!(" ({} < {} minutes)", funds.available.0, funds.cost.0) } else { String::new() };
+let message = format!(
+    "The reservation costs {cost}, and the allocation has {available} available{exact}. \
+     Choose fewer nodes or a shorter time, or request more credit first"
+);
+Error::conflict("insufficient_credit", "nodes", message)
         });
         Ok(Bill { obstacle: bill.obstacle.or(short), ..bill })
     }
@@ -233,6 +240,10 @@ impl Bill {
             funds.cost += price;
             funds.available_after = funds.available - funds.cost;
         }
+    }
+
+    pub fn unit(&self) -> purser_domain::Resource {
+        self.blocks.first().map_or(purser_domain::Resource::Cpu, |block| block.rate.resource)
     }
 
     pub fn cost(&self) -> Minutes {

@@ -94,7 +94,7 @@ async fn of_plan(
     let (mut tx, now) = (portal.db.begin().await?, portal.now());
     let claims = plan.claims(&mut tx, record.map(|record| record.id)).await?;
     let tariff =
-        Tariff::read_without_reservations(&mut tx, plan.nodes.partition.cluster_id).await?;
+        Tariff::read_for(&mut tx, plan.nodes.partition.cluster_id, &[plan.project]).await?;
     let mut books = Books::open(&mut tx, actor.id, now, &[plan.project]).await?;
     if let Some(record) = record {
         super::booking::release(&mut tx, &mut books, record).await?;
@@ -119,7 +119,7 @@ async fn of_plan(
         .max(now)
         .with_timezone(&plan.reader_zone);
     Ok(Quote {
-        resource: plan.nodes.partition.resource,
+        resource: bill.unit(),
         cost: bill.cost(),
         rules: plan.rules,
         is_short_notice: plan.is_short_notice(requested_at),

@@ -172,7 +172,9 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[i32]) -> Result<Vec<Reserva
     let rows = sqlx::query!(
         r#"select r.id as "id!", state as "state!: ReservationState", revision as "revision!",
             project_id as "project_id!", p.name as project, c.name as cluster, t.name as partition,
-            t.resource as "resource: Resource", u.name as requester, requested_at as "requested_at!",
+            coalesce((select max(unit) from reservation_blocks where reservation_id = r.id), t.resource)
+                as "resource!: Resource",
+            u.name as requester, requested_at as "requested_at!",
             nodes as "nodes!", r.starts_at as "starts_at!", r.ends_at as "ends_at!",
             r.timezone as "timezone!", repeat as "repeat: Json<Repeat>", reason as "reason!",
             proposal as "proposal: Json<Slot>", free_cancel_hours as "free_cancel_hours!",

@@ -78,6 +78,19 @@ impl Record {
         })
     }
 
+    /// What its amounts are worded in.
+    pub async fn unit(&self, db: &mut PgConnection) -> Result<purser_domain::Denomination> {
+        let unit = sqlx::query_scalar!(
+            r#"select coalesce((select max(unit) from reservation_blocks where reservation_id = $1), resource)
+            as "unit!: purser_domain::Resource"
+        from partitions where id = $2"#,
+            self.id.0,
+            self.partition_id.0
+        );
+        let unit = unit.fetch_one(&mut *db).await?;
+        Ok(purser_platform::rules::current(db).await?.units.of(unit))
+    }
+
     /// Reads a reservation, and locks it until the transaction ends.
     pub async fn lock(tx: &mut Tx, actor: &Actor, id: ReservationId) -> Result<Self> {
         let lock = sqlx::query!("select from reservations where id = $1 for no key update", id.0);

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Duration, Utc};
 use purser_domain::reservation::{BlockStage, ReservationState};
-use purser_domain::{Minutes, ReservationId, Unit};
+use purser_domain::{Minutes, ReservationId};
 use purser_ledger::ledger::books::Books;
 use purser_platform::messages::{Message, bookings};
 use purser_platform::notices::Topic;
@@ -110,7 +110,7 @@ async fn settle(tx: &mut Tx, now: DateTime<Utc>, record: &mut Record) -> Result<
     books.close(tx).await?;
     if to_come.is_empty() {
         record.state = ReservationState::Ended;
-        let what = bookings::ended(Unit::Hours.short(debit));
+        let what = bookings::ended(record.unit(tx).await?.short(debit));
         record.save(tx, (system, now), &what, None).await?;
     }
     Ok(())

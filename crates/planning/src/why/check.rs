@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use purser_domain::duration::slurm_limit;
-use purser_domain::price::{MAX_TIME_LIMIT_MINUTES, PriceRange};
-use purser_domain::run::Details;
+use purser_domain::plan::Funding;
+use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
 use purser_domain::why::{Cause, CheckedScript, Cost, Finding, Severity};
-use purser_domain::{AllocationId, Minutes, RefusalCause, Unit};
-use purser_explain::cluster::{Billing, Job, MAX_COMPONENTS, Shape};
+use purser_domain::{AllocationId, Minutes, RefusalCause};
+use purser_explain::cluster::{Job, MAX_COMPONENTS, Shape};
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::ledger::admission;
-use purser_ledger::ledger::admission::Room;
+use purser_ledger::ledger::admission::{Applicant, Room};
+use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
 use purser_platform::{Actor, Error, Portal, Result, turns};
@@ -19,6 +20,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::known::{self, Site};
+use crate::pricing::SizedJob;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct NewCheck {
@@ -35,7 +37,7 @@ struct Part {
     account: Option<String>,
     qos: Option<String>,
     shape: Shape,
-    billing: Billing,
+    sized: SizedJob,
     minutes: i64,
 }
 
@@ -43,12 +45,16 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
     super::check_text("script", &new.script, "Enter a script")?;
     let turn = turns::for_questions(portal, actor).await?;
     let known = known::load(portal, actor, &turn, new.cluster.as_deref()).await?;
+    let tariff = match &known.site {
+        Some(site) => Some(Tariff::read_unlocked(&mut *portal.db.acquire().await?, site.id).await?),
+        None => None,
+    };
     let read = turn.run(move || {
         let script = Script::parse(&new.script);
         let parts = script
             .requests()
             .take(MAX_COMPONENTS)
-            .filter_map(|request| place(known.site.as_ref()?, request));
+            .filter_map(|request| place(known.site.as_ref()?, tariff.as_ref()?, request));
         let parts: Vec<Part> = parts.collect();
         (purser_explain::check(&new.script, known.knowledge()), parts, known)
     });
@@ -75,14 +81,14 @@ pub async fn check(portal: &Portal, actor: &Actor, new: NewCheck) -> Result<Chec
 }
 
 /// `None` where the partition or the time limit cannot be told.
-fn place(site: &Site, request: Request) -> Option<Part> {
+fn place(site: &Site, tariff: &Tariff, request: Request) -> Option<Part> {
     let job = site.cluster.place(&request)?;
     let partition =
         site.partitions.iter().find(|partition| partition.name == job.partition.name)?.clone();
-    let (minutes, billing) =
-        (job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES), site.cluster.billing(&job, None));
+    let minutes = job.shape.minutes?.min(MAX_TIME_LIMIT_MINUTES);
+    let sized = SizedJob::of(&site.cluster, tariff, (&job, partition.id), None);
     let Job { account, qos, shape, .. } = job;
-    Some(Part { request, partition, account, qos, shape, billing, minutes })
+    Some(Part { request, partition, account, qos, shape, sized, minutes })
 }
 
 /// `taken` is what the earlier components would hold of each allocation.
@@ -90,7 +96,7 @@ async fn price(
     portal: &Portal,
     actor: &Actor,
     site: &Site,
-    Part { request, partition, account, qos, shape, billing, minutes }: Part,
+    Part { request, partition, account, qos, shape, sized, minutes }: Part,
     taken: &mut HashMap<AllocationId, Minutes>,
 ) -> Result<(Cost, Option<Finding>)> {
     let project = match &account {
@@ -103,39 +109,38 @@ async fn price(
 
     let (now, mut tx) = (portal.now(), portal.db.begin().await?);
     let tariff = Tariff::read(&mut tx, site.id).await?;
-    let details = Details {
-        qos,
-        reservation: request.text("reservation").map(str::to_owned),
-        ..Details::default()
-    };
-    let rate = tariff.rate_ahead(partition.id, &details, now);
-    let mut room = match project.filter(|project| tariff.enforces(*project)) {
-        Some(project) => {
-            admission::room_now(&mut tx, &tariff, actor, project, partition.id, now).await?
-        }
-        None => None,
-    };
+    let mut price = sized.price(&tariff, qos.as_deref(), minutes);
+    let mut room = None;
+    if let Some(project) = project.filter(|project| tariff.enforces(*project)) {
+        let party = Party { user: actor.id, project, partition: partition.id };
+        let job = Applicant { party, rate: &price.likely.rate, qos: qos.as_deref() };
+        room = admission::room_now(&mut tx, &tariff, job, now).await?;
+    }
     tx.rollback().await?;
+    let lowered_to = room.as_ref().and_then(|room| room.lowered_to.clone());
+    if let Some(qos) = &lowered_to {
+        price = sized.price(&tariff, Some(qos), minutes);
+    }
 
     let tasks = request.array.map_or(1, |array| array.tasks);
-    let of_all =
-        |billing| Minutes(rate.hold(billing, minutes).0.saturating_mul(tasks).min(Minutes::MAX.0));
-    let (cost, range) =
-        (of_all(billing.likely), PriceRange::of([billing.least, billing.most], of_all));
-    if let Some(Room { allocation: Some(id), available, .. }) = &mut room {
+    let (cost, range) = price.of_all(tasks, minutes);
+    let most = range.map_or(cost, |range| range.most_cost);
+    if let Some(Room { allocation: Some(id), available, within_credit, .. }) = &mut room {
         let taken = taken.entry(*id).or_default();
-        *available = *available - *taken;
-        *taken += of_all(billing.most);
+        (*available, *within_credit) = (*available - *taken, *within_credit - *taken);
+        *taken += most;
     }
-    let refusal = room.as_ref().and_then(|room| room.refuses(of_all(billing.most)));
-    let longest = refusal
-        .and_then(|refusal| rate.longest_limit(billing.most, Minutes(refusal.available.0 / tasks)));
-    let funding = project
-        .map(|_| admission::funding(room.as_ref(), rate, (billing.likely, cost), range, tasks));
+    let refusal = room.as_ref().and_then(|room| room.refuses(most));
+    let funding = project.map(|_| admission::funding(room.as_ref(), &price, tasks, minutes));
+    let longest = match funding {
+        Some(Funding::Short { longest_limit_minutes, .. }) => longest_limit_minutes,
+        _ => None,
+    };
+    let unit = tariff.rules.units.of(price.likely.rate.resource);
     let shortfall = refusal.map(|refusal| {
         let account = account.as_deref().unwrap_or_default();
         let [needed, available] =
-            [refusal.needed, refusal.available].map(|amount| Unit::Hours.short(amount));
+            [refusal.needed, refusal.available].map(|amount| unit.short(amount));
         let shorter = longest
             .map(|limit| format!("`--time={}` would fit. ", slurm_limit(limit)))
             .unwrap_or_default();
@@ -144,7 +149,12 @@ async fn price(
                 format!("It could cost {needed}, and `{account}` has {available} available."),
                 "The project's lead can request more credit.",
             ),
-            RefusalCause::MemberCap => (
+            RefusalCause::Ceiling => (
+    format!("It could cost {needed}, and the schedule of `{account}` leaves {available} until its next checkpoint."),
+    "The allocation's page says when more is released.",
+),
+RefusalCause::QosClosed => (format!("This QOS is closed to `{account}` at its present use."), "Choose another with `--qos`."),
+RefusalCause::MemberCap => (
                 format!(
                     "It could cost {needed}, and you have {available} left under your cap in \
                      `{account}`."
@@ -157,8 +167,8 @@ async fn price(
             ),
         };
         // Each task of an array is admitted by itself, so the first ones may well run.
-        let each = rate.hold(billing.least, minutes);
-        let severity = if each > refusal.available { Severity::Error } else { Severity::Warning };
+        let is_certain = room.as_ref().and_then(|room| room.refuses(price.least.hold(minutes))).is_some();
+let severity = if is_certain { Severity::Error } else { Severity::Warning };
         let line = request.settings.get("time").and_then(|setting| setting.place.line);
         Finding {
             severity,
@@ -174,18 +184,28 @@ async fn price(
     let cost = Cost {
         project: account,
         partition: partition.name.clone(),
-        resource: partition.resource,
+        resource: price.likely.rate.resource,
         nodes: shape.nodes,
         cpus: shape.cpus,
         gpus: shape.gpus,
         memory_mib: shape.memory_mib,
-        billing: billing.likely,
+        billing: price.likely.allotment.billing,
         time_limit_minutes: minutes,
         tasks,
-        rate,
+        rate: price.likely.rate.page,
+        arithmetic: price.most.arithmetic(minutes * 60),
         cost,
         range,
         funding,
     };
-    Ok((cost, shortfall))
+    let lowered = lowered_to.map(|qos| Finding {
+        severity: Severity::Warning,
+        ..Finding::new(
+            Cause::AllocationExhausted,
+            "lowered",
+            crate::pricing::lowered(&qos),
+            "The project's lead can request more credit.".to_owned(),
+        )
+    });
+    Ok((cost, shortfall.or(lowered)))
 }

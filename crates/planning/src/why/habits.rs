@@ -1,10 +1,11 @@
 //! Advice from the last month's jobs.
 
 use chrono::{DateTime, Duration, Utc};
+use purser_domain::price::Circumstances;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::weights::Weights;
 use purser_domain::why::Habit;
-use purser_domain::{JobState, Resource, RunId};
+use purser_domain::{JobState, Rate, Resource, RunId};
 use purser_explain::history::{PastRun, habits};
 use purser_platform::{Actor, Portal, Result};
 use sqlx::types::Json;
@@ -35,7 +36,8 @@ async fn runs(
     until: DateTime<Utc>,
 ) -> Result<Vec<PastRun>> {
     let rows = sqlx::query!(
-        r#"select r.id, r.name, t.name as partition, resource as "resource: Resource",
+        r#"select r.id, r.name, t.name as partition, coalesce(unit, resource) as "resource!: Resource", qos,
+            (select name from clusters where id = t.cluster_id) as "cluster!",
             weights as "weights: Json<Weights>", state as "state: JobState", started_at, charged,
             segments as "segments: Json<Vec<Segment>>", exit_code, time_limit_minutes, nodes, cpus,
             gpus, memory_mib, peak_memory_mib, cpu_seconds
@@ -49,11 +51,27 @@ async fn runs(
         until,
         MOST_RUNS
     );
+    let rules = portal.rules().await?;
     let runs = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| PastRun {
         id: row.id.into(),
+        weights: {
+            let job = Circumstances {
+                cluster: &row.cluster,
+                partition: &row.partition,
+                partition_resource: row.resource,
+                account: "",
+                qos: row.qos.as_deref(),
+                nodes: row.nodes,
+                started_at: row.started_at,
+                is_reserved_block: false,
+            };
+            Rate::of(&rules.rates, &rules.units, &job)
+                .own_weights()
+                .or(row.weights.map(|json| json.0))
+                .unwrap_or_default()
+        },
         partition: row.partition,
         resource: row.resource,
-        weights: row.weights.map(|json| json.0).unwrap_or_default(),
         state: row.state,
         started_at: row.started_at,
         elapsed_seconds: RunFacts { segments: row.segments.0, ..RunFacts::default() }

@@ -3,7 +3,7 @@
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::QueuedJob;
 use purser_domain::why::{Answer, Explanation, SiteRule};
-use purser_domain::{JobState, Minutes, RefusalCause, Unit};
+use purser_domain::{JobState, Minutes, RefusalCause};
 use purser_explain::ended::Ended;
 use purser_explain::{Knowledge, explain_ended, explain_waiting};
 use purser_ledger::clusters::partitions;
@@ -178,11 +178,8 @@ async fn refused(
     let mut explanation =
         purser_explain::explain(&failure.message, Knowledge { cluster: None, site_rules })
             .unwrap_or_default();
-    let unit = if failure.needed - failure.available < Minutes::from_hours(2) {
-        Unit::Minutes
-    } else {
-        Unit::Hours
-    };
+    let unit = portal.rules().await?.units.of(failure.resource);
+    let unit = unit.finest_if((failure.needed - failure.available).0 < 2 * unit.one().0);
     for finding in &mut explanation.findings {
         let [needed, available, held] =
             [failure.needed, failure.available, failure.held].map(|amount| unit.short(amount));
@@ -200,7 +197,8 @@ async fn refused(
         };
         let has_changed = (present.cause, present.available) != (failure.cause, failure.available);
         finding.facts.extend(has_changed.then(|| match present.cause {
-            RefusalCause::InsufficientCredit => {
+            RefusalCause::QosClosed => "Now its QOS is closed.".to_owned(),
+            RefusalCause::InsufficientCredit | RefusalCause::Ceiling => {
                 format!("Now {} are available.", unit.short(present.available))
             }
             RefusalCause::MemberCap => {
@@ -217,6 +215,8 @@ fn remedy(present: &Failure, recorded: &Failure) -> String {
     let ask = match present.cause {
         RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
         RefusalCause::MemberCap => "The project's lead can raise the cap.",
+        RefusalCause::Ceiling => "The allocation's page says when its schedule releases more.",
+        RefusalCause::QosClosed => return "Submit it under another QOS.".to_owned(),
         RefusalCause::NoAllocation => return NO_ALLOCATION_FIX.to_owned(),
     };
     let limit = present

@@ -37,6 +37,19 @@ pub struct CauseCount {
     /// What those runs were charged.
     pub cpu: Minutes,
     pub gpu: Minutes,
+    /// The same in the centre's own units.
+    #[schemars(with = "BTreeMap<String, Minutes>")]
+    pub units: BTreeMap<Resource, Minutes>,
+}
+
+impl CauseCount {
+    pub fn spent(&self, unit: Resource) -> Minutes {
+        match unit {
+            Resource::Cpu => self.cpu,
+            Resource::Gpu => self.gpu,
+            _ => self.units.get(&unit).copied().unwrap_or_default(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -62,22 +75,23 @@ pub struct StuckJobs {
 
 pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
     actor.require(Power::ReadAllProjects)?;
-    let since = (portal.now() - Duration::days(DAYS)).date_naive();
+    let calendar = portal.calendar().await?;
+    let since = calendar.day(portal.now() - Duration::days(DAYS));
     let rows = sqlx::query!(
-        r#"select resource as "resource: Resource", state as "state: JobState", exit_code,
+        r#"select coalesce(unit, resource) as "resource!: Resource", state as "state: JobState", exit_code,
             refusal as "refusal: RefusalCause", array_agg(user_id) as "users!",
             array_agg(jobs) as "jobs!", sum(charged)::bigint as "charged!: Minutes"
         from (
             select user_id, partition_id, state, exit_code, null as refusal, count(*) as jobs,
-                sum(charged) as charged
-            from runs where started_at >= $1::date
+                sum(charged) as charged, unit
+            from runs where started_at >= $1
                 and state not in ('RUNNING', 'COMPLETED', 'CANCELLED') and not denied
-            group by 1, 2, 3, 4
+            group by 1, 2, 3, 4, unit
             union all
-            select user_id, partition_id, null, null, cause, count(*), 0
-            from failures where started_at >= $1::date and enforced group by 1, 2, 5) r
+            select user_id, partition_id, null, null, cause, count(*), 0, null
+            from failures where started_at >= $1 and enforced group by 1, 2, 5) r
         join partitions t on t.id = partition_id group by 1, 2, 3, 4"#,
-        since
+        calendar.midnight(since)
     );
     let everyone = sqlx::query_as!(
         Runner,
@@ -100,11 +114,22 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
                 troubles.refusals += row.refusal.map_or(0, |_| *jobs);
             }
         }
-        let empty = CauseCount { cause, jobs: 0, users: 0, cpu: Minutes::ZERO, gpu: Minutes::ZERO };
+        let empty = CauseCount {
+            cause,
+            jobs: 0,
+            users: 0,
+            cpu: Minutes::ZERO,
+            gpu: Minutes::ZERO,
+            units: BTreeMap::new(),
+        };
         let (count, who) = causes.entry(cause).or_insert((empty, HashSet::new()));
         who.extend(row.users);
         (count.jobs, count.users) = (count.jobs + row.jobs.iter().sum::<i64>(), who.len());
-        *if row.resource == Resource::Gpu { &mut count.gpu } else { &mut count.cpu } += row.charged;
+        *match row.resource {
+            Resource::Gpu => &mut count.gpu,
+            Resource::Own(_) => count.units.entry(row.resource).or_default(),
+            _ => &mut count.cpu,
+        } += row.charged;
     }
     let mut causes: Vec<CauseCount> = causes.into_values().map(|entry| entry.0).collect();
     causes.sort_by_key(|count| Reverse(count.jobs));

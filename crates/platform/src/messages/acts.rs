@@ -83,6 +83,13 @@ messages! {
     member_removed(user, project) = "{user} is no longer in {project}";
     jobs_made_private(project) = "The members of {project} see only their own jobs";
     jobs_made_shared(project) = "The members of {project} see one another's jobs";
+    rules_applied() = "Changed the centre's rules";
+    rules_applied_to_the_past() = "Changed the centre's rules, and with them what was booked";
+    cut_waived(day, allocation, project, reason) =
+        "Waived the cut of {day} for allocation {allocation} of {project}: {reason}";
+    surcharge_set(qos, project, factor) = "The ladder set the factor {factor} for the QOS {qos} in {project}";
+    priorities_followed(cluster) = "Shares and QOS on {cluster} follow the rules";
+    priorities_not_followed(cluster) = "Shares and QOS on {cluster} no longer follow the rules";
     accounts_followed(cluster) = "The managed accounts on {cluster} follow the portal";
     accounts_not_followed(cluster) = "The managed accounts on {cluster} do not follow the portal";
     account_managed(project) = "The portal manages the Slurm account {project}";

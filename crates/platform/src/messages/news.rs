@@ -12,7 +12,7 @@ messages! {
     cap_set(project, resource, cap) = "Your cap on {project}'s {resource} is {cap}";
     cap_leaves(user, left) = "{user} made this change. It leaves you {left}.";
     cap_reached(user) = "{user} made this change. You have reached it, so jobs that would spend more are refused.";
-    project_refunded(amount, resource, project) = "Refunded {amount} of {resource} to {project}";
+    project_refunded(amount, project) = "Refunded {amount} to {project}";
     outage_hit(jobs, reason) = "An outage hit {jobs}: {reason}";
     job_refunded(amount, job) = "Refunded {amount} for job {job}";
     remark(user, note) = "{user}: {note}";
@@ -48,6 +48,14 @@ messages! {
         "needed {needed}, but {user}'s cap left {available}. Shorten the time limit, wait for running jobs to end, or have a lead raise the cap.";
     lacked_allocation(partition) =
         "asked for the partition {partition}, which no current allocation of the project covers. Submit under another account, or have a lead request an allocation.";
+    met_ceiling(needed, available) =
+        "needed {needed}, but the allocation's schedule left {available} until its next checkpoint. Shorten the time limit, or wait for the next part of the award.";
+    qos_was_closed() = "asked for a QOS that is closed to the project at its present use. Submit it under another.";
+    cut_is_near(project, shortfall, day, cut) = "{project}: use {shortfall} more by {day}, or {cut} lapse";
+    cut_explained(resource) =
+        "The schedule of its {resource} allocation takes back part of an award that is used too slowly. If the delay has a good reason, ask a manager to waive the cut.";
+    jobs_follow_ladder(effect) = "From now on, {effect}. A lead can request a supplement.";
+    step_reached(project, share, resource) = "{project} has used {share} of its {resource} award";
     maintenance(state, place) = "{state}: maintenance of {place}";
     maintenance_details(title, time, details) = "{title}: {time}.\n\n{details}";
     maintenance_not_in_slurm(problem) =

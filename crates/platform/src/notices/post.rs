@@ -1,8 +1,8 @@
 //! Puts notices in the outbox, one by one or as a daily digest.
 
 use chrono::{DateTime, Duration, Utc};
+use purser_domain::UserId;
 use purser_domain::amount::{counted, grouped};
-use purser_domain::{UserId, midnight};
 
 use crate::mail::{self, Handling, Letter};
 use crate::messages::Message;
@@ -55,7 +55,7 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         r#"with due as (select * from mailable_notices where not is_daily or created_at < $1)
         select id as "id!", user_id as "user!", email as "email!", subject as "subject!: Message",
             body as "body!: Message", link as "link!", is_daily as "is_daily!",
-            (select timezone from users where id = user_id)
+            (select coalesce(timezone, centre_zone()) from users where id = user_id) as timezone
         from due
         where user_id in (select user_id from due group by 1 order by min(id) limit $2)
         order by user_id, is_daily, id"#,
@@ -83,7 +83,7 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
 
 fn last_digest_time(now: DateTime<Utc>) -> DateTime<Utc> {
     let hour = Duration::hours(DIGEST_HOUR);
-    midnight((now - hour).date_naive()) + hour
+    purser_domain::Calendar::UTC.midnight((now - hour).date_naive()) + hour
 }
 
 /// Returns the subject and body of a daily digest.

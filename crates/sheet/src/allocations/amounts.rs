@@ -29,8 +29,9 @@ pub fn grants(record: &Record, layout: &Layout, numbers: &Numbers) -> Result<Vec
     let mut grants = Vec::new();
     for column in filled(Field::Amount) {
         let unit = column.heading.unit.and(row_unit);
-        if let Some((resource, minutes)) = minutes(record, column, unit, numbers)? {
-            let (resource, unit) = (resource.unwrap_or(Resource::Cpu), unit.unwrap_or_default());
+        if let Some((resource, minutes)) = minutes(record, column, unit, numbers, &layout.known)? {
+            let (resource, unit) =
+                (resource.unwrap_or(layout.known.usual), unit.unwrap_or_default());
             if minutes == 0 || grants.iter().any(|grant: &Grant| grant.resource == resource) {
                 let complaint =
                     "is under a minute, or a second amount of one resource. Correct it.";
@@ -62,7 +63,7 @@ fn add_spent(
         (None, [only]) if is_alone => Some(only),
         (None, _) if is_alone => None,
         (resource, all) => {
-            all.iter_mut().find(|grant| grant.resource == resource.unwrap_or(Resource::Cpu))
+            all.iter_mut().find(|grant| grant.resource == resource.unwrap_or(layout.known.usual))
         }
     };
     let Some(grant) = grant else {
@@ -76,7 +77,7 @@ fn add_spent(
     // A bare "Spent" is in the unit of the amount beside it.
     let unit = if stated.is_bare() { grant.unit } else { stated };
     let unit = Some(Unit { resource: Some(grant.resource), ..unit });
-    let spent = minutes(record, column, unit, numbers)?;
+    let spent = minutes(record, column, unit, numbers, &layout.known)?;
     grant.spent = Some((column.index, spent.map_or(0, |(_, minutes)| minutes)));
     Ok(())
 }
@@ -87,6 +88,7 @@ fn minutes(
     column: Column,
     context: Option<Unit>,
     numbers: &Numbers,
+    known: &super::KnownUnits,
 ) -> Result<Option<(Option<Resource>, i64)>, Problem> {
     let (number, suffix) = numbers.read(record, column.index)?;
     if number.is_zero() {
@@ -94,6 +96,15 @@ fn minutes(
     }
     let unit = context.and_then(|unit| unit.and(suffix));
     let unit = unit.ok_or_else(|| record.reject(column.index, UNITS_DISAGREE))?;
+    let parts = known.units.parts(unit.resource.unwrap_or(known.usual));
+    if unit.minutes == Some(1) && parts != 60 {
+        return Err(record.reject(
+            column.index,
+            "is in minutes, but its unit is not counted in them. Enter whole units.",
+        ));
+    }
+    let unit =
+        Unit { minutes: unit.minutes.filter(|minutes| *minutes == 1).or(Some(parts)), ..unit };
     match number.minutes(unit).filter(|&minutes| minutes <= Minutes::MAX.0) {
         Some(minutes) => Ok(Some((unit.resource, minutes))),
         None => Err(record.reject(column.index, "is more than 10^15 minutes. Enter less.")),
@@ -103,16 +114,35 @@ fn minutes(
 fn row_unit(record: &Record, layout: &Layout) -> Result<Unit, Problem> {
     let mut unit = Unit::default();
     if let Some(column) = layout.index(Field::Resource) {
-        let stated = resource_unit(record.cell(column)).filter(|unit| unit.resource.is_some());
-        let complaint = "is not a resource. Enter cpu, gpu or storage.";
-        unit = stated.ok_or_else(|| record.reject(column, complaint))?;
+        let stated =
+            own_unit(record.cell(column), layout).or_else(|| resource_unit(record.cell(column)));
+        let own = layout.known.units.0.keys().filter(|unit| matches!(unit, Resource::Own(_)));
+        let complaint = format!(
+            "is not a resource. Enter {}cpu, gpu or storage.",
+            String::from_iter(own.map(|unit| format!("{unit}, ")))
+        );
+        unit = stated
+            .filter(|unit| unit.resource.is_some())
+            .ok_or_else(|| record.reject(column, &complaint))?;
     }
     if let Some(column) = layout.index(Field::Unit).filter(|&column| !is_blank(record.cell(column)))
     {
         let complaint = "is not a known unit. Enter hours or minutes.";
-        let stated = Unit::parse(record.cell(column));
+        let stated =
+            own_unit(record.cell(column), layout).or_else(|| Unit::parse(record.cell(column)));
         let stated = stated.ok_or_else(|| record.reject(column, complaint))?;
         unit = unit.and(stated).ok_or_else(|| record.reject(column, UNITS_DISAGREE))?;
     }
     Ok(unit)
+}
+
+/// A unit of the centre's, by its name or its label.
+fn own_unit(cell: &str, layout: &Layout) -> Option<Unit> {
+    let (units, cell) = (&layout.known.units.0, cell.trim());
+    let by_name = cell.parse().ok().filter(|unit| units.contains_key(unit));
+    let labelled = Vec::from_iter(
+        units.iter().filter(|entry| entry.1.label.eq_ignore_ascii_case(cell)).map(|entry| *entry.0),
+    );
+    let by_label = if let [only] = labelled[..] { Some(only) } else { None };
+    by_name.or(by_label).map(|unit| Unit { resource: Some(unit), ..Unit::default() })
 }

@@ -19,13 +19,18 @@ pub struct Layout {
     pub project: usize,
     pub start: usize,
     pub end: usize,
+    pub known: super::KnownUnits,
     /// One column for each field, but for amounts and spending one for each resource.
     columns: Vec<Column>,
 }
 
 impl Layout {
     /// Works out the layout, and removes a row of units under the header from the table.
-    pub fn of(table: &mut Table, notes: &mut Vec<String>) -> Result<Self, Problem> {
+    pub fn of(
+        table: &mut Table,
+        known: &super::KnownUnits,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Problem> {
         let mut candidates: Vec<_> =
             (0..table.header.cells.len()).filter_map(|index| candidate(table, index)).collect();
         absorb_units_row(table, &mut candidates)?;
@@ -38,7 +43,7 @@ impl Layout {
         let (project, start) = (required(Field::Project)?, required(Field::Start)?);
         let end = required(Field::End)?;
         required(Field::Amount)?;
-        let layout = Self { project, start, end, columns };
+        let layout = Self { project, start, end, columns, known: known.clone() };
         layout.check_spending_is_not_ignored(table)?;
         layout.check_vague_amount_stands_alone(table)?;
         if layout.all(Field::Amount).any(|column| column.heading.unit.rescales()) {

@@ -56,11 +56,29 @@ pub struct Spent {
     pub before: NaiveDate,
 }
 
-pub fn read(bytes: &[u8], conventions: Conventions) -> Result<Sheet, SheetError> {
+/// The centre's units, which the resource column may name.
+#[derive(Clone, Debug)]
+pub struct KnownUnits {
+    pub units: purser_domain::Units,
+    /// That of an amount whose row and heading name none.
+    pub usual: Resource,
+}
+
+impl Default for KnownUnits {
+    fn default() -> Self {
+        Self { units: Default::default(), usual: Resource::Cpu }
+    }
+}
+
+pub fn read(
+    bytes: &[u8],
+    conventions: Conventions,
+    known: &KnownUnits,
+) -> Result<Sheet, SheetError> {
     let mut sheet = Sheet::default();
     let text = encoding::decode(bytes, &mut sheet.notes)?;
     let mut table = Table::find(&text, &heading::HEADINGS)?;
-    let layout = Layout::of(&mut table, &mut sheet.notes)?;
+    let layout = Layout::of(&mut table, known, &mut sheet.notes)?;
     let records = body::data_rows(&table, &layout, &mut sheet.notes)?;
     if records.is_empty() {
         let message = "There are no allocations under this header. Check that the right sheet of \

@@ -10,7 +10,7 @@ use crate::{SAMPLE, assert_refused, day, rows};
 fn assert_reads_like_the_sample(bytes: impl AsRef<[u8]>) {
     let unnumbered =
         |rows: Vec<Row>| rows.into_iter().map(|row| Row { row: 0, ..row }).collect::<Vec<_>>();
-    let sheet = read(bytes.as_ref(), Conventions::default()).unwrap();
+    let sheet = read(bytes.as_ref(), Conventions::default(), &Default::default()).unwrap();
     assert_eq!(sheet.problems, []);
     assert_eq!(unnumbered(sheet.rows), unnumbered(rows(SAMPLE)));
 }
@@ -121,7 +121,10 @@ fn unusable_files_say_what_to_do() {
     assert_refused("project;start;end;days", "no column for: hours");
     assert_refused("project,start,end,hours\n", "no allocations");
     for text in ["x".repeat(MAX_BYTES + 1), format!("{SAMPLE}{}", "x,".repeat(2000))] {
-        assert_eq!(read(text.as_bytes(), Conventions::default()), Err(SheetError::TooLarge));
+        assert_eq!(
+            read(text.as_bytes(), Conventions::default(), &Default::default()),
+            Err(SheetError::TooLarge)
+        );
     }
 }
 
@@ -131,7 +134,7 @@ fn a_damaged_file_never_panics() {
     for (position, _) in short.char_indices() {
         let (before, after) = short.split_at(position);
         for text in ["\"", "é:", "\n", "e99"].map(|noise| format!("{before}{noise}{after}")) {
-            let _ = read(text.as_bytes(), Conventions::default());
+            let _ = read(text.as_bytes(), Conventions::default(), &Default::default());
         }
     }
 }

@@ -19,7 +19,7 @@ fn day(iso: &str) -> NaiveDate {
 
 /// Reads `text` with each `YEAR` in it standing for a start and an end.
 fn sheet_with(text: &str, conventions: Conventions) -> Sheet {
-    read(text.replace("YEAR", YEAR).as_bytes(), conventions).unwrap()
+    read(text.replace("YEAR", YEAR).as_bytes(), conventions, &Default::default()).unwrap()
 }
 
 fn sheet(text: &str) -> Sheet {
@@ -36,7 +36,11 @@ fn rows(text: &str) -> Vec<Row> {
 /// Checks the file's error, or else its first problem.
 #[track_caller]
 fn assert_refused(text: &str, expected: &str) {
-    let message = match read(text.replace("YEAR", YEAR).as_bytes(), Conventions::default()) {
+    let message = match read(
+        text.replace("YEAR", YEAR).as_bytes(),
+        Conventions::default(),
+        &Default::default(),
+    ) {
         Ok(sheet) => sheet.problems.first().map(ToString::to_string).unwrap_or_default(),
         Err(error) => error.to_string(),
     };

@@ -1,7 +1,7 @@
 //! Parses times, limits and switches as Slurm prints them.
 
 use purser_domain::duration::parse_limit;
-use purser_slurm::tres;
+use purser_domain::tres;
 
 use crate::settings::{Limits, Seconds};
 

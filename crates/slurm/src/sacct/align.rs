@@ -1,9 +1,10 @@
 //! Assigns a row's pieces to its columns when some values contain the delimiter.
 
+use purser_domain::tres;
+
 use super::column::{Column, Field};
 use super::kind::Kind;
 use crate::table::Span;
-use crate::tres;
 
 /// How many delimiters a list may hold, where lists hold the delimiter.
 const MAX_LIST_SURPLUS: usize = 64;

@@ -38,6 +38,8 @@ pub struct Job {
     /// AllocTRES is present and not empty. Otherwise `billing`, `cpus` and `gpus` are 0.
     #[serde(skip)]
     pub has_tres: bool,
+    #[serde(skip)]
+    pub tres: Option<purser_domain::tres::AllocTres>,
     pub billing: i64,
     pub cpus: i64,
     pub gpus: i64,

@@ -1,8 +1,9 @@
 //! Describes each column's values. `sacct` escapes nothing, so their form locates the columns.
 
+use purser_domain::tres::{self, Tres};
+
 use super::{time, value};
 use crate::lines::UNDECODABLE;
-use crate::tres::{self, Tres};
 
 const MAX_WORD_BYTES: usize = 255;
 

@@ -9,10 +9,10 @@ use chrono::{DateTime, Utc};
 use purser_domain::JobState;
 use purser_domain::price::MAX_TIME_LIMIT_MINUTES;
 use purser_domain::scheduler::RunRow;
+use purser_domain::tres::{self, Tres, whole_number};
 
 use super::value;
 use crate::listing::{self, Listing, Unreadable, epoch, free_text, word};
-use crate::tres::{self, Tres, whole_number};
 
 /// For `SLURM_TIME_FORMAT=%s sacct --duplicates --noheader --parsable --delimiter=… --format=`.
 pub const RUN_FORMAT: &str = "JobIDRaw,JobID,User,Account,Partition,QOS,Reservation,State,\
@@ -76,7 +76,7 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
     {
         return Some(None);
     }
-    let tres = Tres::parse(tres)?;
+    let (listed, tres) = (tres::AllocTres::parse(tres), Tres::parse(tres)?);
     Some(Some(RunRow {
         job: whole_number(id)?,
         started_at: epoch(start)?,
@@ -86,6 +86,7 @@ fn run(cells: Cells) -> Option<Option<RunRow>> {
         state: Some(state),
         elapsed_seconds: Some(whole_number(elapsed)?),
         billing: Some(tres.billing),
+        tres: listed.map(|listed| listed.as_str().to_owned()),
         admin_comment: free_text(admin_comment),
         submitted_at: epoch(submit),
         ended_at: epoch(end).filter(|_| state.is_closed()),

@@ -1,5 +1,7 @@
 //! Turns a record's cells into a `Job`.
 
+use purser_domain::tres::{self, Tres};
+
 use super::ReadError;
 use super::column::Field;
 use super::header::refusal;
@@ -11,7 +13,6 @@ use super::time::{self, Clock};
 use super::value::{self, JobId};
 use crate::error::quote;
 use crate::lines::presentable;
-use crate::tres::{self, Tres};
 use crate::{BadLine, Cause, table};
 
 const MAX_ELAPSED_SECONDS: i64 = 3653 * 24 * 3600;
@@ -147,6 +148,7 @@ impl Row<'_> {
             elapsed_seconds,
             time_limit_minutes: self.time_limit(),
             has_tres: allocated.is_some(),
+            tres: tres::AllocTres::parse(self.get(Field::AllocTres)),
             billing,
             cpus,
             gpus,

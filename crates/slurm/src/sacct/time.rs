@@ -2,8 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
-
-use crate::tres::whole_number;
+use purser_domain::tres::whole_number;
 
 #[derive(Clone, Copy)]
 pub enum Stamp {

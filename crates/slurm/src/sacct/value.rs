@@ -1,8 +1,7 @@
 //! Parses job ids, states and durations.
 
 use purser_domain::JobState;
-
-use crate::tres::whole_number;
+use purser_domain::tres::whole_number;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobId {

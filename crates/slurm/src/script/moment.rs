@@ -1,7 +1,8 @@
 //! Recognises the dates and times that `--begin` and `--deadline` take.
 
+use purser_domain::tres::whole_number;
+
 use super::values::{number, split_number};
-use crate::tres::whole_number;
 
 const WORDS: [&str; 8] =
     ["now", "today", "tomorrow", "midnight", "elevenses", "noon", "fika", "teatime"];

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use purser_domain::tres;
+
 use super::Setting;
 use super::values::{self, Array, TimeLimit, number};
-use crate::tres;
 
 /// Requested memory, in MiB. `PerNode(0)` means all of each node's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

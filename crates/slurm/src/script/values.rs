@@ -1,10 +1,10 @@
 //! Parses and checks the values of `sbatch`'s options.
 
 use purser_domain::duration::slurm_seconds;
+use purser_domain::tres::whole_number;
 
 use super::moment::is_moment;
 pub use super::moment::minutes_from_now;
-use crate::tres::whole_number;
 
 /// The form that `sbatch` itself requires of a value. The controller judges the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

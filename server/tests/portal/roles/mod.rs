@@ -14,6 +14,7 @@ mod repeats;
 mod reporting;
 mod requests;
 mod reservations;
+mod rules;
 mod storage;
 mod tickets;
 mod why;
@@ -58,6 +59,7 @@ const TABLES: &[&[Row]] = &[
     reporting::ROUTES,
     requests::ROUTES,
     reservations::ROUTES,
+    rules::ROUTES,
     storage::ROUTES,
     tickets::ROUTES,
     estimates::ROUTES,

@@ -2,36 +2,92 @@
 
 use std::collections::HashMap;
 
+use purser_domain::ladder::Admitted;
+use purser_domain::price::{Allotment, Circumstances, PricedJob};
 use purser_domain::scheduler::{AllocationBalance, Balances};
 use purser_domain::snapshot::QueuedJob;
-use purser_domain::{AllocationId, Factor, Rate};
+use purser_domain::{AllocationId, Factors, Rate};
+use purser_slurm::squeue::Entry;
 
 /// What would become of a job if it started now.
 pub enum Prospect<'a> {
     NeverRefused,
-    NoAllocation,
-    /// The cost in minutes, and the allocation that would pay it.
+    /// No allocation covers it, or its ladder admits no such job.
+    Refused,
+    /// The cost, and the allocation that would pay it.
     Costs(i64, &'a AllocationBalance),
 }
 
-pub fn prospect<'a>(balances: &'a Balances, job: &QueuedJob, partition: &str) -> Prospect<'a> {
-    let account = balances.accounts.get(&job.account);
-    let is_enforced = account.map_or(balances.is_enforced, |account| account.is_enforced);
-    let is_prepaid =
-        job.reservations().any(|name| balances.paid_reservations.iter().any(|paid| paid == name));
-    let terms = balances.partitions.get(partition).filter(|terms| terms.confirmed);
-    let Some(terms) = terms.filter(|_| is_enforced && !is_prepaid) else {
-        return Prospect::NeverRefused;
-    };
-    let qos = job.qos.as_ref().and_then(|qos| balances.qos_factors.get(qos));
-    let rate = Rate { partition: terms.factor, qos: qos.copied().unwrap_or(Factor::ONE) };
-    let cost = rate.hold(job.billing, job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES)).0;
-    let mut allocations = account.into_iter().flat_map(|account| &account.allocations);
-    match allocations.find(|allocation| allocation.partitions.iter().any(|name| name == partition))
-    {
+/// A job that waits, as far as its price depends on it.
+pub struct Waiting<'a> {
+    pub job: &'a QueuedJob,
+    pub qos: Option<&'a str>,
+    pub allotment: Allotment,
+}
+
+impl<'a> Waiting<'a> {
+    pub fn of(entry: &'a Entry) -> Self {
+        let allotment =
+            Allotment::new(entry.job.billing, Some(entry.tres.clone().unwrap_or_default()));
+        Self { job: &entry.job, qos: entry.job.qos.as_deref(), allotment }
+    }
+
+    /// `None` where no job is refused.
+    fn rate(&self, balances: &Balances, partition: &str) -> Option<Rate> {
+        let terms = balances.partitions.get(partition)?;
+        let job = Circumstances {
+            cluster: "",
+            partition,
+            partition_resource: terms.resource,
+            account: &self.job.account,
+            qos: self.qos,
+            nodes: self.allotment.amount("node"),
+            started_at: self.job.submitted_at,
+            is_reserved_block: false,
+        };
+        let is_enforced = balances
+            .accounts
+            .get(&self.job.account)
+            .map_or(balances.is_enforced, |account| account.is_enforced);
+        Some(Rate::of(&balances.rates, &balances.units, &job))
+            .filter(|rate| is_enforced && (terms.confirmed || rate.is_complete()))
+    }
+}
+
+/// The allocation that would pay for a job, if it is enforced.
+pub fn allocation<'a>(
+    balances: &'a Balances,
+    job: &Waiting,
+    partition: &str,
+) -> Option<&'a AllocationBalance> {
+    let unit = job.rate(balances, partition)?.resource;
+    let mut own = balances.accounts.get(&job.job.account)?.allocations.iter();
+    own.find(|allocation| {
+        allocation.resource == unit && allocation.partitions.iter().any(|name| name == partition)
+    })
+}
+
+pub fn prospect<'a>(balances: &'a Balances, waiting: &Waiting, partition: &str) -> Prospect<'a> {
+    let Some(mut rate) = waiting.rate(balances, partition) else { return Prospect::NeverRefused };
+    let (job, allocation) = (waiting.job, allocation(balances, waiting, partition));
+    rate.factors.extend(
+        allocation.zip(waiting.qos).and_then(|(allocation, qos)| allocation.surcharges.get(qos)),
+    );
+    if job.reservations().any(|name| balances.paid_reservations.iter().any(|paid| paid == name)) {
+        rate.page = Factors::FREE;
+    }
+    let cost = PricedJob { rate, allotment: waiting.allotment.clone() }
+        .hold(job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES))
+        .0;
+    match allocation {
+        Some(AllocationBalance { rung, .. })
+            if rung.jobs == Admitted::Nothing || rung.is_closed(waiting.qos) =>
+        {
+            Prospect::Refused
+        }
         _ if cost == 0 => Prospect::NeverRefused,
         Some(allocation) => Prospect::Costs(cost, allocation),
-        None => Prospect::NoAllocation,
+        None => Prospect::Refused,
     }
 }
 
@@ -49,9 +105,11 @@ impl Claims {
         *claim = claim.saturating_add(minutes);
     }
 
-    pub fn add_waiting(&mut self, balances: &Balances, job: &QueuedJob) {
-        if let Prospect::Costs(cost, allocation) = prospect(balances, job, job.first_partition()) {
-            self.add(allocation.id, &job.user, cost);
+    pub fn add_waiting(&mut self, balances: &Balances, waiting: &Waiting) {
+        if let Prospect::Costs(cost, allocation) =
+            prospect(balances, waiting, waiting.job.first_partition())
+        {
+            self.add(allocation.id, &waiting.job.user, cost);
         }
     }
 
@@ -70,11 +128,12 @@ impl Claims {
 
     /// Adds the job if it fits beside the others. Slurm may start it in any of its partitions, so
     /// it has to fit in each.
-    pub fn admit(&mut self, balances: &Balances, job: &QueuedJob) -> bool {
-        let fits =
-            job.partition.split(',').all(|partition| match prospect(balances, job, partition) {
+    pub fn admit(&mut self, balances: &Balances, waiting: &Waiting) -> bool {
+        let job = waiting.job;
+        let fits = job.partition.split(',').all(|partition| {
+            match prospect(balances, waiting, partition) {
                 Prospect::NeverRefused => true,
-                Prospect::NoAllocation => false,
+                Prospect::Refused => false,
                 Prospect::Costs(cost, allocation) => {
                     let own = self.of_user(allocation.id, &job.user).saturating_add(cost);
                     let mut caps = allocation.left_under_cap.iter();
@@ -83,9 +142,10 @@ impl Claims {
                             own <= left.0 || !user.eq_ignore_ascii_case(&job.user)
                         })
                 }
-            });
+            }
+        });
         if fits {
-            self.add_waiting(balances, job);
+            self.add_waiting(balances, waiting);
         }
         fits
     }

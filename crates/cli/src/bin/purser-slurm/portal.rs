@@ -77,6 +77,10 @@ impl Portal {
         self.client.get(&self.path("/accounts"))
     }
 
+    pub fn priorities(&self) -> Result<purser_domain::priority::Priorities, CallError> {
+        self.client.get(&self.path("/priorities"))
+    }
+
     pub fn reservation_orders(&self) -> Result<Vec<Order>, CallError> {
         Ok(self.client.get::<Page<Order>>(&self.path("/reservation-orders"))?.items)
     }

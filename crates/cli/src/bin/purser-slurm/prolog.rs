@@ -14,7 +14,7 @@ use purser_slurm::squeue::Entry;
 use crate::budget::UNLIMITED_MINUTES;
 use crate::command::in_background;
 use crate::config::{Config, WhenPortalDown, WhenShort};
-use crate::mark::Mark;
+use crate::mark::{Lowered, Mark};
 use crate::portal::Portal;
 use crate::slurm::Slurm;
 use crate::state_dir::StateDir;
@@ -96,6 +96,7 @@ impl<'a> Start<'a> {
             account: job.account,
             partition: job.partition,
             billing: job.billing,
+            tres: entry.tres.as_ref().map(|tres| tres.as_str().to_owned()),
             time_limit_minutes: job.time_limit_minutes.unwrap_or(UNLIMITED_MINUTES),
             qos: job.qos,
             // `squeue` shows the whole list that the job was submitted with.
@@ -136,7 +137,7 @@ impl<'a> Start<'a> {
         // Clear an earlier refusal's comment, or a run that its owner cancels would look denied.
         if self.shows_refusal() || self.mark().is_some() {
             let mut changes = vec!["AdminComment="];
-            changes.extend(self.mark().map(Mark::requeue_setting));
+            changes.extend(self.mark().map(|mark| mark.requeue_setting()));
             if let Err(error) = self.slurm().update_job(&self.entry.address(), &changes) {
                 self.complain("keeps an old refusal, so it must try again", &error);
                 return self.stop();
@@ -155,8 +156,12 @@ impl<'a> Start<'a> {
         let address = self.leader.clone().unwrap_or_else(|| self.entry.address());
         let marked = if self.config.when_short == WhenShort::Hold && can_wait {
             let may_requeue = self.mark().map_or(self.entry.may_requeue, |mark| mark.may_requeue);
-            let mark = Mark { billing: self.hold.billing, may_requeue };
-            let comment = format!("AdminComment={words} {mark}");
+            let mark =
+                Mark { billing: self.hold.billing, tres: self.entry.tres.clone(), may_requeue };
+            let comment = format!(
+                "AdminComment={}",
+                Lowered::kept(self.entry.admin_comment.as_deref(), format!("{words} {mark}"))
+            );
             self.slurm().update_job(&address, &["Requeue=1", "Priority=0", &comment])
         } else {
             self.slurm().update_job(&address, &["Requeue=0", &format!("AdminComment={words}")])

@@ -60,7 +60,7 @@ pub fn run(client: &Client, words: &[String], format: Format, unit: Unit) -> Res
                 .map_or(",,".to_owned(), |wait| format!("{},{},{}", wait.p10, wait.p50, wait.p90));
             format!("cost_minutes,p10,p50,p90\n{},{waits}\n", estimate.cost.0)
         }
-        Format::Text => lines(&estimate, unit)
+        Format::Text => lines(&estimate, &crate::units::fetch(client)?, unit)
             .iter()
             .map(|line| terminal::one_line(&line.replace('\u{a0}', " ")) + "\n")
             .collect(),
@@ -74,7 +74,8 @@ fn read(path: &str) -> std::io::Result<String> {
     Ok(purser_domain::text::decode(&bytes).0.into_owned())
 }
 
-fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
+fn lines(estimate: &Estimate, units: &purser_domain::Units, chosen: Unit) -> Vec<String> {
+    let unit = units.of(estimate.resource).in_unit(chosen);
     let (job, timing) = (&estimate.job, &estimate.timing);
     let cost = |amount| estimate.cost_unit(unit).short(amount);
     let moment = |time: DateTime<Utc>| time.format("%-d %b %H:%M UTC");
@@ -99,7 +100,13 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
     lines.extend(estimate.deadline_chance_percent.map(|chance| format!("In time   {chance}%")));
     lines.extend(estimate.gaps.iter().map(|gap| format!("Open now  {}", gap.describe())));
     lines.push(String::new());
-    lines.extend(estimate.range.map(|range| range.explain(estimate.cost_unit(unit))));
+    lines.extend(
+        estimate
+            .range
+            .map(|range| range.explain(estimate.cost_unit(unit), estimate.arithmetic.is_none())),
+    );
+    lines
+        .extend(estimate.arithmetic.iter().map(|arithmetic| format!("The price is {arithmetic}.")));
     lines.extend(timing.reasons.iter().cloned().chain(estimate.basis.warnings()));
     for alternative in &estimate.alternatives {
         let sooner = if alternative.sooner_seconds > 0 {
@@ -113,7 +120,9 @@ fn lines(estimate: &Estimate, unit: Unit) -> Vec<String> {
                 "{}. Waits {}{sooner}, costs at most {}.",
                 alternative.change,
                 roughly(alternative.wait_seconds.p50),
-                cost(alternative.cost)
+                estimate
+                    .cost_unit(units.of(alternative.resource).in_unit(chosen))
+                    .short(alternative.cost)
             ),
         ]);
         lines.extend(alternative.directives.iter().cloned());

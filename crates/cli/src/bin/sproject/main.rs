@@ -11,6 +11,7 @@ mod status;
 mod table;
 mod terminal;
 mod ticket;
+mod units;
 mod why;
 
 use std::process::ExitCode;

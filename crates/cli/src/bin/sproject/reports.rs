@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use purser_cli::client::{CallError, Client};
 use purser_domain::scheduler::OpenHold;
-use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource, Unit};
+use purser_domain::{AllocationId, Minutes, ProjectId, Resource, Units};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -30,6 +30,8 @@ struct Allocation {
     held: Minutes,
     debit: Minutes,
     balance: Minutes,
+    #[serde(skip)]
+    units: Units,
 }
 
 #[derive(Deserialize)]
@@ -53,7 +55,9 @@ struct Failure {
 
 pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
     let current = query.current_only.then_some(("current", "true"));
-    let allocations: Vec<Allocation> = list(client, "/allocations", &query.scope, current)?;
+    let mut allocations: Vec<Allocation> = list(client, "/allocations", &query.scope, current)?;
+    let units = crate::units::fetch(client)?;
+    allocations.iter_mut().for_each(|allocation| allocation.units = units.clone());
 
     let mut columns = vec![
         ("Project id", "project_id"),
@@ -95,10 +99,7 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
 
 impl Allocation {
     fn cell(&self, amount: Minutes) -> Cell {
-        Cell::Credit(
-            amount,
-            Denomination::of(self.resource, self.starts_at..self.ends_at, Unit::Hours),
-        )
+        Cell::Credit(amount, self.units.over(self.resource, self.starts_at..self.ends_at))
     }
 
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
@@ -144,6 +145,7 @@ pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
         ("Modification date", "modified_at"),
         ("Creation date", "created_at"),
     ];
+    let units = crate::units::fetch(client)?;
     let row = |hold: OpenHold| {
         vec![
             Cell::Id(hold.id.0),
@@ -152,7 +154,7 @@ pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
             Cell::Id(hold.job),
             Cell::Text(hold.user),
             Cell::text(if hold.has_left_queue { "completed" } else { "executing" }),
-            Cell::Amount(-hold.amount),
+            Cell::Credit(-hold.amount, units.of(hold.resource)),
             Cell::Time(hold.modified_at),
             Cell::Time(hold.created_at),
         ]
@@ -206,6 +208,7 @@ fn require_project(client: &Client, name: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use purser_domain::Unit;
     use serde_json::{from_value, json};
 
     use super::*;

@@ -19,7 +19,6 @@ pub enum Format {
 pub enum Cell {
     Empty,
     Id(i64),
-    Amount(Minutes),
     /// An amount, and the unit to show it in unless the user asks for minutes.
     Credit(Minutes, Denomination),
     Time(DateTime<Utc>),
@@ -32,16 +31,17 @@ impl Cell {
     }
 
     fn is_number(&self) -> bool {
-        matches!(self, Self::Id(_) | Self::Amount(_) | Self::Credit(..))
+        matches!(self, Self::Id(_) | Self::Credit(..))
     }
 
     fn plain(&self, unit: Unit) -> String {
         match self {
             Self::Empty => String::new(),
             Self::Id(id) => id.to_string(),
-            Self::Amount(amount) | Self::Credit(amount, _) => {
-                Denomination::Time(unit).plain(*amount)
+            Self::Credit(amount, named @ Denomination::Named { .. }) => {
+                named.in_unit(unit).plain(*amount)
             }
+            Self::Credit(amount, _) => Denomination::Time(unit).plain(*amount),
             Self::Time(time) => time.format("%Y-%m-%d %H:%M:%S%:z").to_string(),
             Self::Text(text) => terminal::one_line(text),
         }
@@ -56,7 +56,7 @@ impl Cell {
         match self {
             Self::Empty => Value::Null,
             Self::Id(id) => (*id).into(),
-            Self::Amount(_) | Self::Credit(..) => self.plain(unit).parse().unwrap_or_default(),
+            Self::Credit(..) => self.plain(unit).parse().unwrap_or_default(),
             Self::Time(time) => time.to_rfc3339_opts(SecondsFormat::Secs, true).into(),
             Self::Text(text) => text.as_str().into(),
         }
@@ -103,6 +103,9 @@ impl Table {
                 Cell::Credit(amount, gib @ Denomination::Gib(_)) if unit == Unit::Hours => {
                     gib.plain(*amount) + gib.symbol()
                 }
+                Cell::Credit(_, Denomination::Named { unit: named, .. }) => {
+                    cell.plain(unit) + &terminal::one_line(&named.label).replace(' ', "-")
+                }
                 _ => cell.plain(unit),
             };
             table.add_row(row.iter().map(shown));
@@ -146,8 +149,12 @@ mod tests {
         Table {
             columns: vec![("User", "user"), ("Amount", "amount"), ("Date", "date")],
             rows: vec![
-                vec![Cell::Empty, Cell::Amount(Minutes(2_000_000)), time],
-                vec![Cell::text(user), Cell::Amount(Minutes(-51_281)), Cell::Empty],
+                vec![Cell::Empty, Cell::Credit(Minutes(2_000_000), Denomination::HOURS), time],
+                vec![
+                    Cell::text(user),
+                    Cell::Credit(Minutes(-51_281), Denomination::HOURS),
+                    Cell::Empty,
+                ],
             ],
         }
     }
@@ -167,7 +174,7 @@ mod tests {
     #[test]
     fn a_minute_is_not_nothing_and_storage_is_in_gib() {
         let storage = Cell::Credit(Minutes(720_000), Denomination::Gib(Minutes(1440)));
-        let rows = vec![vec![Cell::Amount(Minutes(-1)), storage]];
+        let rows = vec![vec![Cell::Credit(Minutes(-1), Denomination::HOURS), storage]];
         let table = Table { columns: vec![("A", "a"), ("B", "b")], rows };
         let shown = |format| table.render(format, Unit::Hours).unwrap();
         assert_eq!(shown(Format::Text).lines().last(), Some("-0.02 500GiB"));

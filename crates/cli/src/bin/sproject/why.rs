@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use purser_cli::client::Client;
-use purser_domain::Unit;
+use purser_domain::Units;
 use purser_domain::why::{Answer, CheckedScript, Habit, MAX_TEXT_BYTES, Severity};
 use purser_explain::{Knowledge, text};
 use serde::Serialize;
@@ -28,7 +28,12 @@ pub fn why(client: &Client, query: &WhyQuery, arguments: &Arguments) -> Result<(
     let answer: Answer =
         client.call("POST", "/explanations", &json!({ "text": text, "cluster": query.cluster }))?;
     let title = answer.job.as_ref().map(|job| format!("Job {job}"));
-    let habits = answer.habits.iter().map(|each| habit(each, arguments.unit()));
+    let units =
+        if answer.habits.is_empty() { Units::default() } else { crate::units::fetch(client)? };
+    let habits = answer
+        .habits
+        .iter()
+        .map(|each| habit(each, units.of(each.resource).in_unit(arguments.unit())));
     show(
         &answer,
         title.into_iter().chain([text::render(&answer.explanation)]).chain(habits),
@@ -50,7 +55,9 @@ pub fn check(
         text::decode(&bytes)?
     };
     let local = purser_explain::check(&script, Knowledge::default())?;
+    let mut units = Units::default();
     let asked = client.and_then(|client| {
+        units = crate::units::fetch(&client)?;
         Ok(client.call(
             "POST",
             "/script-checks",
@@ -76,7 +83,10 @@ pub fn check(
         })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let costs = checked.costs.iter().map(|cost| text::cost(cost, arguments.unit()).join(" "));
+    let costs = checked
+        .costs
+        .iter()
+        .map(|cost| text::cost(cost, units.of(cost.resource).in_unit(arguments.unit())).join(" "));
     let offer = explanation.corrected_script.as_ref().map(|_| {
         "With --corrected, this prints the script with what Slurm would refuse mended.".to_owned()
     });
@@ -85,7 +95,7 @@ pub fn check(
     Ok(if has_error { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn habit(habit: &Habit, unit: Unit) -> String {
+fn habit(habit: &Habit, unit: purser_domain::Denomination) -> String {
     let directive = habit.directive.as_ref().map(|line| format!("\n  {line}")).unwrap_or_default();
     let stake = format!("{} {}", unit.short(habit.at_stake), habit.stake);
     format!("Advice from past jobs [{stake}]\n  {}\n  Fix: {}{directive}", habit.message, habit.fix)

@@ -54,8 +54,10 @@ async fn each_table_that_points_to_a_person_is_exported_or_excused(db: PgPool) {
         "overdrafts",
         "refusal_spells",
         "retry_keys",
+        "rules",
         "sign_in_links",
         "slurm_members",
+        "waived_cuts",
     ];
     let centre = Centre::empty(db).await;
     let source = include_str!("../../../src/privacy/export.rs");

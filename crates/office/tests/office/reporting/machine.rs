@@ -1,6 +1,7 @@
 //! Utilization and waits, and the sums that they are read from.
 
 use futures_util::future::join_all;
+use purser_domain::Denomination;
 use purser_domain::plan::Hardware;
 use purser_ledger::clusters::partitions;
 use purser_ledger::clusters::partitions::Description;
@@ -54,9 +55,9 @@ async fn a_job_counts_on_each_day_that_it_ran_and_while_it_runs(db: PgPool) {
     let [cpu, big, gpu] = &report(json!({})).await[..] else { panic!("three partitions") };
     let percents: Vec<_> = cpu.days.iter().map(|day| day.load.percent.unwrap()).collect();
     assert_eq!(percents, [25.0, 100.0, 50.0, 20.0]);
-    assert_eq!((cpu.load.used.hours(), cpu.load.percent), (444, Some(52.9)));
+    assert_eq!((Denomination::HOURS.whole(cpu.load.used), cpu.load.percent), (444, Some(52.9)));
     assert_eq!(cpu.partition.normalized_cores, Some(14.5));
-    assert_eq!((big.load.used.hours(), big.load.percent), (3, None));
+    assert_eq!((Denomination::HOURS.whole(big.load.used), big.load.percent), (3, None));
     assert_eq!(gpu.load.percent, Some(12.5));
     let one_day = report(json!({"from": "2030-04-10", "to": "2030-04-10"})).await;
     assert_eq!((one_day.len(), one_day[0].load.percent), (1, Some(50.0)));

@@ -1,6 +1,6 @@
-use purser_domain::Resource;
 use purser_domain::request::RequestKind::{Allocation, Project, Supplement};
 use purser_domain::request::RequestState;
+use purser_domain::{Denomination, Resource};
 use purser_ledger::ledger::categories;
 use purser_office::requests::ask::Revision;
 
@@ -91,8 +91,13 @@ async fn credits_are_shared_across_resources_at_the_sites_rates(db: PgPool) {
     );
 
     let id = office.ask(Project, terms(349_400)).await.unwrap();
-    let room: Vec<_> =
-        office.request(id).await.headroom.iter().map(|room| room.amount.unwrap().hours()).collect();
+    let room: Vec<_> = office
+        .request(id)
+        .await
+        .headroom
+        .iter()
+        .map(|room| Denomination::HOURS.whole(room.amount.unwrap()))
+        .collect();
     assert_eq!(room, [100, 2, 100 * 365 * 24]);
     office.centre.finish().await;
 }

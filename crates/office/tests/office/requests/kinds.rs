@@ -52,6 +52,7 @@ async fn a_renewal_starts_at_the_old_end_with_the_sites_carry_over_and_the_old_c
         cpu_cap: None,
         gpu_cap: None,
         storage_cap: None,
+        unit_caps: Default::default(),
         credits: None,
         first_percent: 100,
         carry_over_percent: 25,

@@ -48,7 +48,7 @@ async fn an_outage_refunds_once_what_ran_during_it_and_did_not_complete(db: PgPo
 
     (outage.partition, outage.completed_too) = (None, true);
     assert_eq!(
-        outage::refund(&centre.portal, &max, &outage).await.unwrap().total(),
+        outage::refund(&centre.portal, &max, &outage).await.unwrap().total(&Default::default()),
         "3 hours of CPU"
     );
 

@@ -49,9 +49,16 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
         let asked = campaign.clone();
         let mut site = turn.run(move || Site::new(context, &options, &asked)).await??;
         let project = funding::project(portal, actor, &site.task).await?;
-        site.purse = Purse::read(portal, actor, project, &site.task.partition).await?;
+        site.purse = Purse::read(portal, actor, project, &site.task).await?;
         let is_new = sites.iter().all(|other| other.task.partition.id != site.task.partition.id);
-        Checks::default().that(is_new, "also_on", "Name each partition once").finish()?;
+        let is_alike = sites.iter().all(|other| {
+            other.task.rate().resource == site.task.rate().resource
+                || (other.task.rate().is_plain() && site.task.rate().is_plain())
+        });
+        Checks::default()
+            .that(is_new, "also_on", "Name each partition once")
+            .that(is_alike, "also_on", "Name partitions that are charged in one unit")
+            .finish()?;
         sites.push(site);
     }
     let slowdowns = shares::slowdowns(portal, &sites).await?;
@@ -77,6 +84,7 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
     Ok(Comparison {
         recommended: best.map(|plan| plan.strategy),
         funding: best.and_then(|plan| plan.funding.clone()),
+        resource: sites[0].task.rate().resource,
         plans,
         futures,
         notes,

@@ -111,11 +111,11 @@ impl Site {
         let preemptible = all()
             .filter(|qos| known.is_preemptible(qos))
             .filter_map(allowed)
-            .min_by_key(|placed| placed.rate.qos.0);
+            .min_by(|a, b| a.rate().factor().total_cmp(&b.rate().factor()));
         let boosted = all()
             .filter(|qos| priority(qos) > own && !qos.properties.contains_key("MaxWall"))
             .filter_map(allowed)
-            .min_by_key(|placed| placed.rate.qos.0);
+            .min_by(|a, b| a.rate().factor().total_cmp(&b.rate().factor()));
         let pack = Shape { workers: workers as u32, limit: 0, refills: true };
         Ok(Self {
             context,
@@ -281,12 +281,12 @@ impl Site {
     fn price(&self, Stint { kind, workers, seconds }: Stint) -> Minutes {
         let placed =
             [None, self.preemptible.as_ref(), self.boosted.as_ref()][kind].unwrap_or(&self.task);
-        let billing = match workers {
-            1 => self.task.job.billing as u128,
-            _ => (self.packed.job.billing as u128 * u128::from(workers))
-                .div_ceil(self.pack.workers.into()),
-        };
-        placed.rate.charge(billing as i128 * i128::from(seconds))
+        let (job, of) =
+            if workers == 1 { (&self.task, 1) } else { (&self.packed, self.pack.workers) };
+        let rate = if workers > 1 && kind == 0 { job.rate() } else { placed.rate() };
+        let units = rate.units([(&job.price.likely.allotment, rate.charged_seconds(seconds))]);
+        units
+            .map_or(Minutes::ZERO, |units| rate.amount(units.times(workers.into()).over(of.into())))
     }
 
     /// Prices an outcome. If no job ran in the simulated time, it prices one job for each task.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Datelike, Duration, Utc};
 use chrono_tz::Tz;
+use purser_domain::price::Allotment;
 use purser_domain::reservation::NAME_PREFIX;
 use purser_domain::snapshot::{Node, Reservation};
 use purser_domain::weights::{OtherTres, Size};
@@ -58,8 +59,8 @@ impl Claim {
 }
 
 impl Nodes {
-    /// What Slurm would bill a job for so many whole nodes. Where they differ, each is their mean.
-    pub fn billing(&self, nodes: i64) -> i64 {
+    /// What a job with so many whole nodes would have. Where they differ, each is their mean.
+    pub fn allotment(&self, nodes: i64) -> Allotment {
         let weights = self.partition.weights.clone().unwrap_or_default();
         if let (Some(hardware), true) = (self.partition.hardware, self.listed.is_empty()) {
             let each = [
@@ -68,7 +69,8 @@ impl Nodes {
                 hardware.gpus_per_node,
             ];
             let [cpus, memory_mib, gpus] = each.map(|amount| amount.saturating_mul(nodes));
-            return weights.billing(Size { cpus, memory_mib, gpus, nodes });
+            let size = Size { cpus, memory_mib, gpus, nodes };
+            return Allotment::of_size(weights.billing(size), size, &OtherTres::new());
         }
         let share = |all: f64| all * nodes as f64 / self.count as f64;
         let sum = |part: fn(&Node) -> i64| {
@@ -81,7 +83,8 @@ impl Nodes {
             *others.entry(name).or_default() += count;
         }
         others.values_mut().for_each(|count| *count = share(*count));
-        weights.billing_with(Size { cpus, memory_mib, gpus, nodes }, &others)
+        let size = Size { cpus, memory_mib, gpus, nodes };
+        Allotment::of_size(weights.billing_with(size, &others), size, &others)
     }
 
     /// Loads a partition's nodes. Without an agent, they are those a manager entered, unshared.

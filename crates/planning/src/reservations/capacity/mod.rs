@@ -133,7 +133,7 @@ pub async fn calendar(portal: &Portal, actor: &Actor, question: &Question) -> Re
     let from = question.from.unwrap_or(portal.now().with_timezone(&zone).date_naive());
     let days = question.days.unwrap_or(USUAL_DAYS);
     Checks::default()
-        .time("from", purser_domain::midnight(from))
+        .time("from", purser_domain::Calendar::UTC.midnight(from))
         .within("days", days, 1..=MOST_DAYS)
         .finish()?;
     let partition = partition(portal, question.cluster.as_deref(), &question.partition).await?;
@@ -145,7 +145,8 @@ pub async fn calendar(portal: &Portal, actor: &Actor, question: &Question) -> Re
 
 /// The first moment at or after that hour on the clock.
 fn hour_of(day: NaiveDate, hour: u32, zone: Tz) -> DateTime<Utc> {
-    let local = purser_domain::midnight(day).naive_utc() + Duration::hours(hour.into());
+    let local =
+        purser_domain::Calendar::UTC.midnight(day).naive_utc() + Duration::hours(hour.into());
     let mut candidates = (0..=2 * 24).map(|step| local + Duration::minutes(30 * step));
     let found = candidates.find_map(|time| schedule::resolve(time, zone, Some(Pass::First)).ok());
     found.unwrap_or(local.and_utc())

@@ -1,5 +1,6 @@
 //! The agent keeps the portal and the cluster in step. All its lasting state is in the portal.
 
+mod ladder;
 mod release;
 mod reserve;
 mod running;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use purser_domain::membership::ManagedAccounts;
+use purser_domain::priority::Priorities;
 use purser_domain::snapshot::{Node, PartitionState};
 use purser_slurm::Unreadable;
 
@@ -45,6 +47,8 @@ struct Agent<'a> {
     settling: Settling,
     /// The portal's list of accounts that was last applied to Slurm.
     accounts: Option<ManagedAccounts>,
+    /// The shares and QOS that Slurm was last found to have, or was given.
+    priorities: Priorities,
     has_failed: Cell<bool>,
 }
 
@@ -70,12 +74,14 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         named_jobs: HashSet::new(),
         settling: Settling::default(),
         accounts: None,
+        priorities: Priorities::default(),
         has_failed: Cell::new(false),
     };
     let (mut settings_due, mut was_in_order) = (Instant::now(), false);
     loop {
         let is_due = Instant::now() >= settings_due;
         let has_changed = config.manage_accounts && agent.follow_accounts(is_due);
+        let has_changed = agent.follow_priorities(is_due) || has_changed;
         if (is_due || has_changed) && agent.send_settings() {
             settings_due = Instant::now() + Duration::from_secs(config.settings_seconds.into());
         }
@@ -122,6 +128,25 @@ impl Agent<'_> {
         has_changes
     }
 
+    /// Like `follow_accounts`, for the shares and QOS that the centre's rules call for.
+    fn follow_priorities(&mut self, is_due: bool) -> bool {
+        let wanted = self.attempt("fetch the priorities", self.portal.priorities());
+        let Some(wanted) = wanted.filter(|wanted| is_due || *wanted != self.priorities) else {
+            return false;
+        };
+        let changed = match wanted.is_followed {
+            true => self.attempt(
+                "set the shares and QOS",
+                ladder::set_priorities(&self.slurm, &self.portal.cluster, &wanted),
+            ),
+            false => Some(false),
+        };
+        if changed.is_some() {
+            self.priorities = wanted;
+        }
+        changed == Some(true)
+    }
+
     fn poll(&mut self, once: bool) {
         // Read the stopped runs first, so that none of them is newer than the queue.
         let (stopped, taken_at) = (self.state_dir.stopped_runs(), Utc::now());
@@ -145,10 +170,22 @@ impl Agent<'_> {
         }
         let Some(holds) = self.attempt("fetch the holds", self.portal.open_holds()) else { return };
         self.settling.note_strays(&holds, &self.under_way, taken_at);
-        let Some(balances) = self.attempt("fetch the balances", self.portal.balances()) else {
+        let Some(mut balances) = self.attempt("fetch the balances", self.portal.balances()) else {
             return;
         };
+        // Slurm would reject a job that is moved to a QOS which its account may not use yet.
+        for (name, account) in &mut balances.accounts {
+            let allowed =
+                self.priorities.accounts.get(name).filter(|_| self.priorities.is_followed);
+            for allocation in &mut account.allocations {
+                allocation
+                    .rung
+                    .qos
+                    .take_if(|qos| allowed.is_none_or(|allowed| !allowed.needs_qos.contains(qos)));
+            }
+        }
         self.attempt("release jobs", release::release_what_fits(&self.slurm, queue, &balances));
+        self.attempt("move jobs between QOS", ladder::move_jobs(&self.slurm, queue, &balances));
         let sheet = BalanceSheet::new(&balances, (&self.partitions, &self.nodes), &holds, queue);
         let written = state_dir::replace(&self.state_dir.balances(), &sheet.to_lua(self.config));
         self.attempt("publish the balances", written);

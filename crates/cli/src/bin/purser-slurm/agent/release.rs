@@ -1,12 +1,12 @@
 //! Releases the jobs that the prolog held, as far as credit has returned.
 
 use anyhow::Result;
+use purser_domain::price::Allotment;
 use purser_domain::scheduler::Balances;
-use purser_domain::snapshot::QueuedJob;
 use purser_slurm::squeue::Entry;
 
-use crate::budget::Claims;
-use crate::mark::Mark;
+use crate::budget::{Claims, Waiting};
+use crate::mark::{Lowered, Mark};
 use crate::slurm::Slurm;
 
 const RELEASED: &str = "Released, because credit has returned";
@@ -22,8 +22,10 @@ pub fn release_what_fits(slurm: &Slurm, queue: &[Entry], balances: &Balances) ->
 /// The held jobs that now fit, oldest first. A released job claims credit until its prolog passes.
 fn fitting<'a>(queue: &'a [Entry], balances: &Balances) -> Vec<(&'a Entry, Mark)> {
     let marked = |entry: &'a Entry| Some((entry, Mark::find(entry.admin_comment.as_deref()?)?));
-    let as_started =
-        |entry: &Entry, mark: &Mark| QueuedJob { billing: mark.billing, ..entry.job.clone() };
+    let as_started = |entry: &'a Entry, mark: &Mark| {
+        let tres = mark.tres.clone().or(entry.tres.clone()).unwrap_or_default();
+        Waiting { allotment: Allotment::new(mark.billing, Some(tres)), ..Waiting::of(entry) }
+    };
     let mut claims = Claims::default();
     let mut held = Vec::new();
     for (entry, mark) in queue.iter().filter_map(marked) {
@@ -46,9 +48,12 @@ fn is_over(entry: &Entry) -> bool {
 
 /// The comment changes first: afterwards it could overwrite that of a new refusal.
 fn release(slurm: &Slurm, entry: &Entry, mark: Mark) -> Result<()> {
-    let address = entry.address();
+    let (address, comment) = (
+        entry.address(),
+        Lowered::kept(entry.admin_comment.as_deref(), format!("{RELEASED} {mark}")),
+    );
     // Slurm makes a job whose prolog failed wait two minutes.
-    slurm.update_job(&address, &[&format!("AdminComment={RELEASED} {mark}"), "StartTime=now+3"])?;
+    slurm.update_job(&address, &[&format!("AdminComment={comment}"), "StartTime=now+3"])?;
     slurm.release(&address).or_else(|error| {
         let before = entry.admin_comment.as_deref().unwrap_or_default();
         slurm.update_job(&address, &[&format!("AdminComment={before}")]).and(Err(error))
@@ -72,13 +77,17 @@ mod tests {
         });
         Entry {
             job: serde_json::from_value(job).unwrap(),
+            tres: None,
             state: JobState::Pending,
             is_completing: false,
             is_configuring: false,
             node_list: None,
             is_batch: true,
             may_requeue: true,
-            admin_comment: Some(format!("{words} {}", Mark { billing: 2, may_requeue: true })),
+            admin_comment: Some(format!(
+                "{words} {}",
+                Mark { billing: 2, tres: None, may_requeue: true }
+            )),
         }
     }
 
@@ -91,7 +100,7 @@ mod tests {
             "partitions": {"cpu": {"resource": "cpu", "confirmed": true, "factor": 1000}},
             "qos_factors": {}, "paid_reservations": [], "is_enforced": true,
             "accounts": {"astro": {"is_enforced": true, "allocations": [{
-                "id": 1, "partitions": ["cpu"], "available": available,
+                "id": 1, "resource": "cpu", "partitions": ["cpu"], "available": available,
                 "left_under_cap": {"ben": 150},
             }]}},
         });

@@ -58,6 +58,7 @@ fn row_of(entry: &Entry) -> Option<RunRow> {
         partition: job.partition,
         state: Some(entry.state),
         billing: Some(job.billing),
+        tres: entry.tres.as_ref().map(|tres| tres.as_str().to_owned()),
         submitted_at: Some(job.submitted_at),
         qos: job.qos,
         reservation: job.reservation,

@@ -42,9 +42,10 @@ pub fn check(
     }
 }
 
-fn is_free(partition: &str, balances: Option<&Balances>) -> bool {
+/// Whether Slurm's billing has no part in what the partition's jobs cost.
+fn ignores_billing(partition: &str, balances: Option<&Balances>) -> bool {
     let terms = balances.and_then(|balances| balances.partitions.get(partition));
-    terms.is_some_and(|terms| terms.factor == Factor::FREE)
+    terms.is_some_and(|terms| terms.factor == Factor::FREE || terms.ignores_billing)
 }
 
 fn check_weights(
@@ -57,10 +58,11 @@ fn check_weights(
     let has_gpus = |name| nodes.iter().any(|node| node.gpus > 0 && node.partitions.contains(name));
     // A partition that spans GPU nodes may be meant to spend CPU time.
     let spends_gpus = |name| match balances.and_then(|balances| balances.partitions.get(name)) {
-        Some(terms) if terms.confirmed => terms.resource == Resource::Gpu,
+        Some(terms) if terms.confirmed => terms.unit.unwrap_or(terms.resource) == Resource::Gpu,
         _ => has_gpus(name),
     };
-    let charged = || partitions.iter().filter(|partition| !is_free(&partition.name, balances));
+    let charged =
+        || partitions.iter().filter(|partition| !ignores_billing(&partition.name, balances));
     let unweighted = charged().filter(|partition| {
         spends_gpus(&partition.name)
             && partition
@@ -140,7 +142,7 @@ fn check_zero_billing(
         (Level::Problem, "running jobs", running.collect::<Vec<_>>()),
         (Level::Warning, "jobs of the last day", ended.collect()),
     ] {
-        let jobs = jobs.into_iter().filter(|(_, partition)| !is_free(partition, balances));
+        let jobs = jobs.into_iter().filter(|(_, partition)| !ignores_billing(partition, balances));
         report.check(
             level,
             format!("No {which} bill zero"),

@@ -1,6 +1,9 @@
 //! Parses lists of trackable resources (TRES), such as `billing=4,cpu=4,gres/gpu:a100=1,mem=8G`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 
 /// Digits only: `str::parse` would also take a sign.
 pub fn whole_number(text: &str) -> Option<i64> {
@@ -136,4 +139,58 @@ pub fn generic_resources(list: &str) -> BTreeMap<String, i64> {
         *total = total.saturating_add(amount);
     }
     resources
+}
+
+/// Far more than any job has.
+const MAX_LIST_BYTES: usize = 4000;
+
+/// A job's `AllocTRES` without `billing` and `energy`. Memory is in MiB.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+#[serde(transparent)]
+pub struct AllocTres(String);
+
+impl AllocTres {
+    /// `None` if the list is empty or malformed.
+    pub fn parse(list: &str) -> Option<Self> {
+        Tres::parse(list).filter(|_| (1..=MAX_LIST_BYTES).contains(&list.len()))?;
+        let is_kept =
+            |entry: &&str| !entry.starts_with("billing=") && !entry.starts_with("energy=");
+        // So that the text and the JSON of one job give the same list.
+let in_mib = |entry| match str::strip_prefix(entry, "mem=").and_then(mebibytes) {
+Some(mib) => Cow::Owned(format!("mem={mib}")),
+None => Cow::Borrowed(entry),
+};
+let mut kept = Vec::from_iter(list.split(',').filter(is_kept).map(in_mib));
+kept.sort_unstable();
+Some(Self(kept.join(",")))
+    }
+
+    /// Lists these amounts. Memory is in MiB.
+    pub fn of<'a>(amounts: impl IntoIterator<Item = (&'a str, i64)>) -> Self {
+        let entries = amounts.into_iter().map(|(name, amount)| format!("{name}={amount}"));
+        Self(Vec::from_iter(entries).join(","))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The amount of one resource, if it is listed. Memory is in MiB.
+    pub fn get(&self, wanted: &str) -> Option<i64> {
+        let listed = entries(&self.0).flatten().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        match (wanted, listed) {
+            ("mem", Some((_, value))) => mebibytes(value),
+            (_, Some((_, value))) => nearest_count(value),
+            ("gres/gpu", None) => {
+                Tres::parse(&self.0).map(|tres| tres.gpus).filter(|gpus| *gpus > 0)
+            }
+            (_, None) => None,
+        }
+    }
+
+    /// Orders the sizes of a job that was resized.
+    pub fn extent(&self) -> [Option<i64>; 2] {
+        [self.get("node"), self.get("cpu")]
+    }
 }
