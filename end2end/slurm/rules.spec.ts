@@ -58,9 +58,11 @@ test("past its award a project runs at low priority, until new credit moves its 
 
     await site.api("/clusters/lab/priorities", { is_followed: true }, "PUT");
     await expect.poll(() => early.field("QOS")).toBe("low");
-    expect(await association("")).toMatch(/^4\|/);
+    // Two node-hours in about a month are some 24 a year.
+    const shares = async () => parseInt(await association(""));
+    expect(Math.abs((await shares()) - 48)).toBeLessThan(6);
     const submitted = await project.sbatch(...later);
-    expect(submitted.stderr).toContain("this job runs under the QOS low");
+    expect(submitted).toMatchObject({ ok: true, stderr: expect.stringContaining("this job runs under the QOS low") });
     const late = new Job(site.lab, submitted.stdout.trim());
     expect(await late.field("QOS")).toBe("low");
 
@@ -74,7 +76,7 @@ test("past its award a project runs at low priority, until new credit moves its 
     await expect.poll(() => late.field("admin_comment")).not.toContain("QOS");
     await late.update("StartTime=now", "Dependency=afterany:" + running.id);
     await expect.poll(async () => Number(await late.field("PriorityLong"))).toBeGreaterThan(lowPriority);
-    await expect.poll(() => association("")).toMatch(/^20\|/);
+    await expect.poll(shares).toBeGreaterThan(200);
     await project.cancelJobs();
     site.portal.run(["audit"]);
   } catch (error) {

@@ -198,7 +198,10 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         .as_ref()
         .filter(|_| days_left(allocation).is_some() && allocation.rung.jobs == Admitted::All);
     let lowered = lowered.map(|qos| {
-        notice(Tone::Warn, format!("Its jobs run under the QOS {qos} until it gets more credit."))
+        notice(
+            Tone::Warn,
+            format!("The rules put its jobs under the QOS {qos} until it gets more credit."),
+        )
     });
     let (figure, meaning) = headline(allocation);
     view! {

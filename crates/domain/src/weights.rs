@@ -53,7 +53,7 @@ impl BillingRule {
         }
     }
 
-    fn takes_dearest_of(self, tres: &str) -> bool {
+    pub fn takes_dearest_of(self, tres: &str) -> bool {
         let is_of_node = ["cpu", "mem", "node"].contains(&tres);
         match self {
             Self::Sum => false,
@@ -119,6 +119,14 @@ impl Weights {
     /// The weight of one core, MiB, node and so on.
     pub fn of(&self, tres: &str) -> f64 {
         self.by_tres.get(tres).copied().unwrap_or(0.0)
+    }
+
+    /// Each weight above zero, with that of memory by the GiB.
+    pub fn listed(&self) -> impl Iterator<Item = (&str, f64)> {
+        let weighted = self.by_tres.iter().filter(|(_, weight)| **weight > 0.0);
+        weighted.map(|(name, weight)| {
+            (name.as_str(), if name == "mem" { weight * 1024.0 } else { *weight })
+        })
     }
 
     /// The types of GPU that have a weight of their own, each with its full name.

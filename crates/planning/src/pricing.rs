@@ -64,6 +64,6 @@ impl SizedJob {
 
 pub(crate) fn lowered(qos: &str) -> String {
     format!(
-        "The project has used so much of its award that its jobs run under the QOS {qos}, until it gets more credit."
+        "The project has used so much of its award that the rules put its jobs under the QOS {qos}, until it gets more credit."
     )
 }

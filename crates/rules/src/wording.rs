@@ -1,5 +1,7 @@
 //! Puts the rules into sentences for researchers.
 
+use std::fmt::Display;
+
 use chrono::NaiveDate;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::calendar::date;
@@ -7,6 +9,7 @@ use purser_domain::duration::describe;
 use purser_domain::ladder::Admitted;
 use purser_domain::price::arithmetic::noun;
 use purser_domain::price::{Combine, PerHour, RateRow, Round};
+use purser_domain::weights::Weights;
 use purser_domain::{Fraction, Rate, Resource};
 
 use crate::ladder::{Ladder, Step};
@@ -24,6 +27,30 @@ fn listed(items: &[String], last: &str) -> String {
     }
 }
 
+fn for_each(tres: &str, weight: impl Display) -> String {
+    match tres {
+        "mem" => format!("{weight} for each GiB of memory"),
+        _ => format!("{weight} for each {}", noun(tres)),
+    }
+}
+
+/// How Slurm arrives at a job's billing figure.
+pub fn billing_in_words(weights: &Weights) -> String {
+    let (rivals, added): (Vec<_>, Vec<_>) =
+        weights.listed().partition(|part| weights.rule().takes_dearest_of(part.0));
+    let [rivals, added] = [rivals, added].map(|parts| {
+        Vec::from_iter(parts.into_iter().map(|(tres, weight)| for_each(tres, weight)))
+    });
+    let dearest = match rivals.len() {
+        0 | 1 => rivals,
+        _ => vec![format!("the largest of {}", listed(&rivals, "and"))],
+    };
+    match [dearest, added].concat().join(", plus ") {
+        parts if parts.is_empty() => "That figure is always 0.".to_owned(),
+        parts => format!("That figure is {parts}, rounded down."),
+    }
+}
+
 fn weights(per_hour: &PerHour, combine: Option<Combine>) -> String {
     let each =
         per_hour.iter().filter(|entry| *entry.1 != Fraction::ZERO).map(|(tres, weight)| match tres
@@ -31,8 +58,7 @@ fn weights(per_hour: &PerHour, combine: Option<Combine>) -> String {
         {
             "billing" if *weight == Fraction::ONE => "Slurm's billing figure".to_owned(),
             "billing" => format!("{weight} × Slurm's billing figure"),
-            "mem" => format!("{weight} for each GiB of memory"),
-            _ => format!("{weight} for each {}", noun(tres)),
+            _ => for_each(tres, weight),
         });
     match (Vec::from_iter(each), combine) {
         (each, _) if each.is_empty() => "nothing".to_owned(),

@@ -183,3 +183,18 @@ fn shares_follow_the_award_for_a_year() {
     assert_eq!(read.shares([(award("2030-01-01", "2030-07-01"), hours)]), Some(100));
     assert_eq!(read.shares([]), Some(2));
 }
+
+#[test]
+fn slurms_weights_are_said_in_words() {
+    use purser_domain::weights::{BillingRule, Weights};
+    let said = |rule| {
+        purser_rules::wording::billing_in_words(
+            &Weights::parse("CPU=1,Mem=0.25G,GRES/gpu=8", rule).unwrap(),
+        )
+    };
+    assert_eq!(
+        said(BillingRule::MaxTresGres),
+        "That figure is the largest of 1 for each core and 0.25 for each GiB of memory, plus 8 for each GPU, rounded down."
+    );
+    assert!(!said(BillingRule::Sum).contains("largest"));
+}

@@ -152,8 +152,9 @@ fn ordinary(
     };
     let rate = Rate::of(rows, &rules.units, &job);
     let weights = partition.weights.as_ref().filter(|_| rate.weighs_billing() && !rate.is_free());
-    let weights =
-        weights.map(|weights| format!(" Slurm's weights are {weights}.")).unwrap_or_default();
+    let weights = weights
+        .map(|weights| format!(" {}", purser_rules::wording::billing_in_words(weights)))
+        .unwrap_or_default();
     PartitionCost {
         cluster: partition.cluster.clone(),
         partition: partition.name.clone(),

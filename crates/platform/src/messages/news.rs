@@ -54,7 +54,7 @@ messages! {
     cut_is_near(project, shortfall, day, cut) = "{project}: use {shortfall} more by {day}, or {cut} lapse";
     cut_explained(resource) =
         "The schedule of its {resource} allocation takes back part of an award that is used too slowly. If the delay has a good reason, ask a manager to waive the cut.";
-    jobs_follow_ladder(effect) = "From now on, {effect}. A lead can request a supplement.";
+    jobs_follow_ladder(effect) = "The centre's rules say that from now on {effect}. A lead can request a supplement.";
     step_reached(project, share, resource) = "{project} has used {share} of its {resource} award";
     maintenance(state, place) = "{state}: maintenance of {place}";
     maintenance_details(title, time, details) = "{title}: {time}.\n\n{details}";

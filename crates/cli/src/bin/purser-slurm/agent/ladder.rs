@@ -12,6 +12,15 @@ use crate::slurm::Slurm;
 
 /// Makes the changes that the rules call for. Returns whether there were any.
 pub fn set_priorities(slurm: &Slurm, cluster: &str, wanted: &Priorities) -> Result<bool> {
+    let has_changed = make_changes(slurm, cluster, wanted)?;
+    // Only now does Slurm show which users have a list of QOS of their own, and did not inherit.
+    if has_changed {
+        make_changes(slurm, cluster, wanted)?;
+    }
+    Ok(has_changed)
+}
+
+fn make_changes(slurm: &Slurm, cluster: &str, wanted: &Priorities) -> Result<bool> {
     let changes = wanted.difference(&slurm.associations(cluster)?);
     let mut refused = Vec::new();
     for change in &changes {
