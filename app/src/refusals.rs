@@ -218,8 +218,9 @@ None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li>
     let wait = failure.would_waiting_help().then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
     });
-    let cancelling_helps =
-        failure.available + failure.reserved >= failure.needed && failure.reserved > Minutes::ZERO;
+    let cancelling_helps = failure.cause != RefusalCause::QosClosed
+        && failure.available + failure.reserved >= failure.needed
+        && failure.reserved > Minutes::ZERO;
     let cancel = cancelling_helps.then(|| {
         view! { <li><strong>"Give up a reservation. "</strong>"A lead who cancels one in time frees its price. "{anchor("/reservations", "See the reservations")}</li> }
     });

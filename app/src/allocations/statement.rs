@@ -62,7 +62,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             ("Carried over", if_any(carried)),
             ("Closing balance", amount(statement.closing)),
             ("Held now", amount(allocation.held)),
-            ("Available now", amount(allocation.balance)),
+            ("Kept for later", if_any(allocation.kept_for_later)),
+            ("Available now", amount(allocation.balance - allocation.kept_for_later)),
         ]);
         let lines = Table::new("Statement", &statement.lines)
             .text("What", |line| {
@@ -87,7 +88,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 </Filters>
                 <div class="totals">{totals}</div>
                 {lines}
-                <p class="hint">{counting}" Each figure is rounded by itself; the minutes in the CSV add up exactly."</p>
+                <p class="hint">{counting}" Each figure is rounded by itself; the whole numbers in the CSV add up exactly."</p>
             </Card>
         }
     }))
@@ -117,7 +118,7 @@ fn describe(allocation: &Allocation, line: &Line) -> AnyView {
         )
             .into_any();
     }
-    if line.kind == EntryKind::Charge && allocation.resource == Resource::Storage {
+    if line.is_storage {
         return anchor(
             format!(
                 "{}/storage?from={}&to={}",
@@ -163,7 +164,11 @@ pub async fn csv(request: PageRequest) -> Result<Response> {
             .value(line.to)
             .value(line.kind)
             .optional((line.kind == EntryKind::Charge).then_some(line.jobs))
-            .text(line.reason.as_deref().unwrap_or_default())
+            .text(line.reason.as_deref().unwrap_or(if line.is_storage && !is_storage {
+                "Storage"
+            } else {
+                ""
+            }))
             .text(line.actor.as_deref().unwrap_or_default())
             .optional(line.booked_at.map(|time| time.to_rfc3339()))
             .amount(line.amount, unit)

@@ -53,6 +53,7 @@ fn steps_by_the_rules(record: &JobRecord) -> Vec<Step> {
         record
             .hold_arithmetic
             .clone()
+            .filter(|_| record.job.allocation.is_some())
             .map(|how| ("Held until its time limit", how, exact(record.job.held))),
     );
     if record.refunded > Minutes::ZERO {
@@ -91,7 +92,9 @@ fn steps(record: &JobRecord) -> Vec<Step> {
             let how = "before its time limit or its price was changed".to_owned();
             steps.push(("Held at the start", how, minutes(first.amount)));
         }
-        let name = if steps.is_empty() {
+        let name = if first.is_none() {
+            "Its whole time limit"
+        } else if steps.is_empty() {
             "Held at the start"
         } else {
             "The whole limit after that change"

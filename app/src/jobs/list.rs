@@ -55,7 +55,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         };
         let parent = allocation
             .map(|allocation| anchor(crate::allocations::address(&allocation), crate::allocations::name(&allocation)));
-        let title = filter.resource.map_or("Jobs".to_owned(), |resource| format!("{} jobs", resource.label()));
+        let title = filter.resource.map_or("Jobs".to_owned(), |resource| if centre::unit(resource).is_named() { format!("Jobs charged in {}", centre::label(resource)) } else { format!("{} jobs", resource.label()) });
         let states = JobState::ALL.iter().filter(|state| {
             **state == JobState::Running || (state.is_closed() && **state != JobState::Resizing)
         });

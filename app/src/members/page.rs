@@ -133,7 +133,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
     }
     let cap = allocation.map(|allocation| {
         let whom = select_or("Choose", std::iter::once((EVERYONE, "Each member who does not lead")).chain(names()));
-        let (action, hours) = (format!("/allocations/{}/caps", allocation.id), format!("{} hours", centre::label(allocation.resource)));
+        let (action, hours) = (format!("/allocations/{}/caps", allocation.id), crate::allocations::amount::Measure::Units(allocation.resource).label());
         let of = format!("On {}, until {}.", crate::allocations::name(allocation), format::date(allocation.period().to));
         view! {
             <Card title="Cap a member">

@@ -12,12 +12,13 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
     let now = rendering().portal().now();
     let covers = |allocation: &Allocation, partition: &Partition| {
         (allocation.starts_at..allocation.ends_at).contains(&now)
-            && allocation.resource == partition.resource
+            && allocation.resource == partition.unit
             && (allocation.partitions.is_empty() || allocation.partitions.contains(&partition.name))
     };
+    let needs_none = project.exempt || centre::rules().is_without_balances;
     let usable = partitions.iter().filter(|partition| !partition.retired && partition.confirmed);
     let mut usable: Vec<_> = usable
-        .filter(|partition| project.exempt || allocations.iter().any(|own| covers(own, partition)))
+        .filter(|partition| needs_none || allocations.iter().any(|own| covers(own, partition)))
         .collect();
     usable.sort_by_key(|partition| partition.resource);
     let partition = usable
@@ -40,6 +41,7 @@ pub fn card(project: &Project, allocations: &[Allocation], partitions: &[Partiti
         })
         .collect();
     let covered = match names.is_empty() {
+        true if needs_none => String::new(),
         true => "No current allocation covers a partition, so its jobs may be refused. ".to_owned(),
         false => format!("It can use {}. ", names.join(", ")),
     };

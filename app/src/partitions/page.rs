@@ -23,6 +23,15 @@ async fn visited(request: &PageRequest) -> Result<Partition> {
 pub async fn page(request: PageRequest) -> Result<Response> {
     let partition = visited(&request).await?;
     let title = format!("{} on {}", partition.name, partition.cluster);
+    let has_rate = request
+        .rules
+        .rates
+        .iter()
+        .any(|row| row.per_hour.is_some() && row.is_for(&partition.cluster, &partition.name));
+    let has_unit = request
+        .rules
+        .usual_unit(&partition.cluster, &partition.name, request.portal().now())
+        .is_some();
     let Partition { id, resource, confirmed, hardware, weights, retired, .. } = partition;
     let size = move |part: fn(Hardware) -> i64| {
         hardware.map(|hardware| part(hardware).to_string()).unwrap_or_default()
@@ -51,13 +60,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             <div class="columns lead-in">
                 <Card title="Resource" more=status>
                     <Form id="resource" action=format!("/partitions/{id}/resource") submit="Confirm the resource">
-                        <Field name="resource" label="Its jobs spend" kind=resources default=resource.to_string()
+                        <Field name="resource" label=if has_unit { "Its kind of hardware" } else { "Its jobs spend" } kind=resources default=resource.to_string()
                             hint="If your exports have no AllocTRES, save the weights first" />
                     </Form>
                 </Card>
                 <Card title="Nodes and weights">
                     <Form id="description" action=format!("/partitions/{id}/description") submit="Save the partition">
-                        <p class="hint">"What-ifs use these. A job that has run is charged by Slurm's own billing."</p>
+                        <p class="hint">"What-ifs use these. "{if has_rate { "The price of a job follows the centre's rules." } else { "A job that has run is charged by Slurm's own billing." }}</p>
                         <div class="row">
                             <Field name="nodes" label="Nodes" kind=Kind::Number default=size(|hardware| hardware.nodes) />
                             <Field name="cores_per_node" label="Cores each" kind=Kind::Number default=size(|hardware| hardware.cores_per_node) />

@@ -100,7 +100,7 @@ pub fn commitment(promise: &Commitment, asked: Minutes) -> AnyView {
     });
     view! {
         <div class="overview">
-            <p class="figure">{percent(promise.promised.0, capacity.0)}<span>{format!(" of the {} time is promised", centre::label(promise.resource))}</span></p>
+            <p class="figure">{percent(promise.promised.0, capacity.0)}<span>{if unit.is_named() { format!(" of the {what} are promised") } else { format!(" of the {} time is promised", centre::label(promise.resource)) }}</span></p>
             {bar(&[("spent", promise.promised.0), ("held", asked.0), ("available", (capacity - promise.promised - asked).0)], capacity.max(promise.promised + asked).0)}
             <p class="hint">{format!("{promised} of {} {what} for {days}.", unit.figure(capacity))}{with_it}</p>
         </div>

@@ -245,11 +245,17 @@ fn limits(all: &[Category], rules: SiteRules) -> AnyView {
     let table = crate::allocations::categories::table(all, |category| {
         format::capitalized(&category.name).into_any()
     });
-    let [cpu, gpu, gib] = [rules.cpu_hour, rules.gpu_hour, rules.gib_year].map(format_thousandths);
-    let rates = all.iter().any(|category| category.credits.is_some()).then(|| {
+    let centre = centre::rules();
+    let worth = centre.charged_units().into_iter().map(|unit| {
         format!(
-            "In credits, a CPU hour is {cpu}, a GPU hour {gpu}, and a GiB kept for a year {gib}. "
+            "{} for each of its {}, ",
+            format_thousandths(rules.thousandths(&centre, unit)),
+            centre.unit_name(unit)
         )
+    });
+    let (worth, gib) = (String::from_iter(worth), format_thousandths(rules.gib_year));
+    let rates = all.iter().any(|category| category.credits.is_some()).then(|| {
+        format!("In credits, an award counts {worth}and {gib} for each GiB kept for a year. ")
     });
     view! {
         <Card title="Categories">{table}<p class="hint">{rates}"What is not granted at first follows a progress report."</p></Card>

@@ -55,7 +55,7 @@ fn schedule(allocation: &Allocation, outlook: &Outlook) -> Option<AnyView> {
     };
     let table = Table::new("Checkpoints", &outlook.checkpoints)
         .text("Until", |row| format::date(row.last_day))
-        .amount("Kept for later", unit, |row| row.kept_for_later)
+        .amount("Not yet released", unit, |row| row.kept_for_later)
         .text("Checkpoint", state)
         .class("wraps")
         .view("");

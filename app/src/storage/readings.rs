@@ -35,7 +35,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .view("None yet. The first reading of a file system adds it.");
         view! {
             <Heading title="Storage" parent=anchor("/allocations?current=true", "Allocations")
-                about="A day's reading is debited as GiB × 24 hours, once however often it is sent." />
+                about="A day's reading is charged for 24 hours, once however often it is sent." />
             <div class="columns top">
                 <Card title="Enter readings">
                     <Form id="readings" action="/storage/readings" submit="Record the readings">

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{JobState, Minutes};
+use crate::units::NamedUnit;
+use crate::{Denomination, JobState, Minutes};
 
 const INSUFFICIENT_CREDIT: &str = "Requested allocation has insufficient balance";
 const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance";
@@ -26,19 +27,29 @@ pub struct Refusal {
     pub cause: RefusalCause,
     pub needed: Minutes,
     pub available: Minutes,
+    /// The centre's own, if the amounts are parts of one.
+    #[serde(skip)]
+    pub unit: Option<NamedUnit>,
 }
 
 impl Refusal {
     pub fn message(&self) -> String {
-        let (available, needed) = (self.available.0, self.needed.0);
+        let figures = match self.unit {
+            Some(unit) => {
+                let [available, needed] = [self.available, self.needed]
+                    .map(|amount| Denomination::Named { unit, is_exact: true }.plain(amount));
+                format!("{available} < {needed} ({})", unit.label)
+            }
+            None => format!("{} < {}", self.available.0, self.needed.0),
+        };
         match self.cause {
             RefusalCause::InsufficientCredit => {
-                format!("{INSUFFICIENT_CREDIT}: {available} < {needed}")
+                format!("{INSUFFICIENT_CREDIT}: {figures}")
             }
-            RefusalCause::MemberCap => format!("{MEMBER_CAP}: {available} < {needed}"),
+            RefusalCause::MemberCap => format!("{MEMBER_CAP}: {figures}"),
             RefusalCause::NoAllocation => NO_ALLOCATION.to_owned(),
             RefusalCause::Ceiling => {
-                format!("{INSUFFICIENT_CREDIT} until its next checkpoint: {available} < {needed}")
+                format!("{INSUFFICIENT_CREDIT} until its next checkpoint: {figures}")
             }
             RefusalCause::QosClosed => QOS_CLOSED.to_owned(),
         }

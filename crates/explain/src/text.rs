@@ -83,6 +83,9 @@ pub fn cost(cost: &Cost, unit: purser_domain::Denomination) -> [String; 3] {
             ),
         },
         match cost.funding {
+            Some(Funding::Covered { available_after }) if available_after.0 < 0 => {
+                format!("That goes past the award of {project}, which the centre's rules allow.")
+            }
             Some(Funding::Covered { available_after }) => format!(
                 "{project} covers that, and would have {} left.",
                 unit.short(available_after)

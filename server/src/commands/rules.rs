@@ -124,7 +124,10 @@ fn describe(preview: &Preview, old_units: &Units) {
             .join(" and ")
     };
     if let Some(from) = preview.from.filter(|_| !preview.projects.is_empty()) {
-        say(format!("Jobs since {}, as charged and under these rules:", date(from)));
+        say(format!(
+            "Jobs since {}, as charged, and as if every row had been in force:",
+            date(from)
+        ));
     }
     for project in &preview.projects {
         let refused = match Vec::from_iter(project.refused_users.iter().cloned()).join(", ") {

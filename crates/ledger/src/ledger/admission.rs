@@ -7,6 +7,7 @@ use purser_domain::ladder::Admitted;
 use purser_domain::plan::Funding;
 use purser_domain::price::{PriceBounds, PricedJob};
 use purser_domain::run::Hold;
+use purser_domain::units::NamedUnit;
 use purser_domain::{
     AllocationId, ClusterId, Minutes, Rate, Refusal, RefusalCause, Standing, UserId,
 };
@@ -48,6 +49,7 @@ pub struct Room {
     pub is_closed: bool,
     /// The QOS to which the agent would move the job.
     pub lowered_to: Option<String>,
+    unit: Option<NamedUnit>,
 }
 
 /// A job, as far as its room depends on it.
@@ -123,6 +125,7 @@ impl Gate {
                     within_credit,
                     is_closed: false,
                     lowered_to: None,
+                    unit: None,
                 });
             }
             (_, None) => return None,
@@ -143,6 +146,7 @@ impl Gate {
         let limits = allocation.limits(&books.rules, extra, at);
         let mut room = Room {
             allocation: Some(id),
+            unit: books.rules.units.0.get(&allocation.resource).copied(),
             available: limits.available - waiting,
             cause: if limits.released < allocation.credit {
                 RefusalCause::Ceiling
@@ -189,7 +193,7 @@ pub async fn room_now(
 
 impl Room {
     pub fn refuses(&self, needed: Minutes) -> Option<Refusal> {
-        let Self { available, cause, .. } = *self;
+        let Self { available, cause, unit, .. } = *self;
         // Where all jobs are refused, even a free one needs some balance.
         let needed = if self.is_closed && cause != RefusalCause::QosClosed {
             needed.max(Minutes(1))
@@ -197,6 +201,7 @@ impl Room {
             needed
         };
         (self.is_closed || needed > available.max(Minutes::ZERO)).then_some(Refusal {
+            unit,
             cause,
             needed,
             available,

@@ -116,7 +116,7 @@ pub async fn create_withholding(
         return Err(Error::conflict("project_retired", "project", message));
     }
     let rules = rules::current(tx).await?;
-    require_unit(&rules, new.resource)?;
+    require_spendable(&rules, "resource", new.resource)?;
     new.check_category(tx, &rules, project).await?;
     let allocation = new.insert(tx, &rules, project).await?;
     let mut books = Books::open(tx, actor.id, now, &[project]).await?;
@@ -275,6 +275,19 @@ impl NewAllocation {
             )),
         }
     }
+}
+
+/// Refuses a unit in which the rules charge nothing, since no job could spend the credit.
+pub fn require_spendable(rules: &Rules, field: &str, unit: Resource) -> Result<()> {
+    require_unit(rules, unit)?;
+    let charged = rules.charged_units();
+    let remedy = format!(
+        "The centre's rules charge no job in {unit}. Use {}",
+        Vec::from_iter(charged.iter().map(Resource::as_str)).join(" or ")
+    );
+    Checks::default()
+        .that(unit == Resource::Storage || charged.contains(&unit), field, remedy)
+        .finish()
 }
 
 pub fn require_unit(rules: &Rules, unit: Resource) -> Result<()> {

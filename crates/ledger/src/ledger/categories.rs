@@ -72,15 +72,23 @@ impl SiteRules {
         Ok(rules.fetch_one(db).await?)
     }
 
-    /// Returns what so many of the ledger's integers are worth in thousandths of a credit, times a
-    /// year's minutes to stay whole.
-    fn worth(self, centre: &Rules, resource: Resource) -> (i128, i128) {
-        let thousandths = match (centre.credits.get(&resource), resource) {
+    /// What one unit is worth, in thousandths of a credit. For storage, that is a GiB for a year.
+    pub fn thousandths(self, centre: &Rules, resource: Resource) -> i64 {
+        match (centre.credits.get(&resource), resource) {
             (Some(credits), _) => credits.of(Minutes(1000)).0,
             (_, Resource::Cpu | Resource::Own(_)) => self.cpu_hour,
             (_, Resource::Gpu) => self.gpu_hour,
-            (_, Resource::Storage) => return (1, self.gib_year.into()),
-        };
+            (_, Resource::Storage) => self.gib_year,
+        }
+    }
+
+    /// Returns what so many of the ledger's integers are worth in thousandths of a credit, times a
+    /// year's minutes to stay whole.
+    fn worth(self, centre: &Rules, resource: Resource) -> (i128, i128) {
+        let thousandths = self.thousandths(centre, resource);
+        if resource == Resource::Storage {
+            return (1, thousandths.into());
+        }
         (centre.units.parts(resource).into(), i128::from(thousandths) * MINUTES_IN_A_YEAR)
     }
 }

@@ -70,7 +70,9 @@ impl Failure {
 
     /// Whether what running jobs held would have made up the difference.
     pub fn would_waiting_help(&self) -> bool {
-        self.available + self.held >= self.needed && self.held > Minutes::ZERO
+        self.cause != RefusalCause::QosClosed
+            && self.available + self.held >= self.needed
+            && self.held > Minutes::ZERO
     }
 }
 
@@ -259,6 +261,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
         };
         let job = row.priced.map_or_else(by_billing, |priced| priced.0);
         let refusal = Refusal {
+            unit: None,
             cause: row.cause,
             needed: row.needed.into(),
             available: row.available.into(),

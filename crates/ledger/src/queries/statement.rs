@@ -27,6 +27,7 @@ pub struct Line {
     pub amount: Minutes,
     pub balance: Minutes,
     pub jobs: i64,
+    pub is_storage: bool,
     pub reason: Option<String>,
     pub actor: Option<String>,
     /// The job that a refund is for, if the reader may see it.
@@ -53,6 +54,7 @@ pub async fn statement(
         Line,
         r#"select day as "from!", day as "to!", kind as "kind!: _", amount::bigint as "amount!",
             (sum(amount) over (order by day, turn, id))::bigint as "balance!", jobs as "jobs!",
+            turn = 2 as "is_storage!",
             case when is_shown then reason end as reason,
             (select name from users where id = actor_id and id <> 0) as actor,
             case when is_shown then run_id end as "run: _", booked_at,
@@ -61,7 +63,7 @@ pub async fn statement(
             select least(greatest(case when kind in ('expiry', 'carry_out') then coalesce(lapsed_on, $3)
                     when kind = 'opening' then ((happened_at - interval '1 second') at time zone $8)::date
                     else (happened_at at time zone $8)::date end, $2), $3) as day,
-                case when kind in ('expiry', 'carry_out') then 2 else 0 end as turn, min(id) as id,
+                case when kind in ('expiry', 'carry_out') then 3 else 0 end as turn, min(id) as id,
                 kind, sum(case when kind in ('opening', 'refund') then -amount else amount end)
                     as amount,
                 0::bigint as jobs, (array_agg(reason order by id))[1] as reason,
@@ -80,7 +82,7 @@ pub async fn statement(
                 null, null, booked_at, block_id
             from entries where allocation_id = $1 and block_id is not null and kind = 'charge'
             union all
-            select day, 1, 0, 'charge', -sum(charged), 0, 'Storage', null, null, null, null
+            select day, 2, 0, 'charge', -sum(charged), 0, null, null, null, null, null
             from storage_readings where allocation_id = $1 group by day
         ) lines, lateral (
             select run_id is null or shows_job($5, (select user_id from entries e where e.id = lines.id), $6, $7)
@@ -107,10 +109,19 @@ impl Statement {
     pub fn by_month(mut self) -> Self {
         let month =
             |line: &Line| (line.from.year(), line.from.month(), line.kind, line.reservation);
+        let is_daily = |line: &Line| line.kind == EntryKind::Charge && line.reservation.is_none();
+        // Jobs and storage take turns where one pot pays for both.
+        for days in self.lines.chunk_by_mut(|a, b| is_daily(a) && month(a) == month(b)) {
+            let mut balance = days[0].balance - days[0].amount;
+            days.sort_by_key(|line| line.is_storage);
+            for line in days {
+                balance += line.amount;
+                line.balance = balance;
+            }
+        }
         self.lines.dedup_by(|next, joined| {
-            let is_joined = next.kind == EntryKind::Charge
-                && next.reservation.is_none()
-                && month(next) == month(joined);
+            let is_joined = is_daily(next)
+                && (month(next), next.is_storage) == (month(joined), joined.is_storage);
             if is_joined {
                 (joined.to, joined.balance) = (next.to, next.balance);
                 joined.amount += next.amount;

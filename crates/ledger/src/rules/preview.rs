@@ -320,9 +320,30 @@ impl Change {
         );
         note(self.asks_more_of_slurm(), "The agent sets no share or QOS until an admin has seen the difference under Rules and agreed.".to_owned());
         notes.extend(self.unknown_names(db).await?);
+        notes.extend(self.unseen_resources(db).await?);
         self.preview.needs_repricing = !self.repriced.is_empty();
         self.preview.notes = notes;
         Ok(())
+    }
+
+    /// A misspelt resource would weigh nothing.
+    async fn unseen_resources(&self, db: &mut PgConnection) -> Result<Vec<String>> {
+        let weighed = self
+            .new
+            .rates
+            .iter()
+            .flat_map(|row| row.per_hour.iter().flat_map(|weights| weights.keys()));
+        let named = BTreeSet::from_iter(
+            weighed.filter(|name| name.contains('/') && *name != "gres/gpu").cloned(),
+        );
+        let unseen = sqlx::query_scalar!(
+            r#"with recent as (select lower(segments::text) as listed from runs where cardinality($1::text[]) > 0 order by id desc limit 50000)
+            select name as "name!" from unnest($1) name
+            where exists (select from recent) and not exists (select from recent where strpos(listed, name || '=') > 0)"#,
+            &Vec::from_iter(named)
+        );
+        let unseen = unseen.fetch_all(db).await?.into_iter();
+        Ok(unseen.map(|name| format!("No recent job had {name} in its AllocTRES. Check its spelling, and AccountingStorageTRES.")).collect())
     }
 
     /// A name may be one that is yet to come, so it is only pointed out.

@@ -102,14 +102,15 @@ async fn tell_of_step(
     (allocation, outlook): (&Allocation, &Outlook),
 ) -> Result<()> {
     let Some(step) = outlook.steps.iter().rfind(|step| step.is_reached) else { return Ok(()) };
+    let subject = if allocation.schedule.is_some() {
+        news::step_reached_on_schedule
+    } else {
+        news::step_reached
+    };
     let notice = Notice {
         topic: Topic::Spending,
         key: &format!("step:{}:{}:{}", allocation.id, step.at, step.at_debit.0),
-        subject: &news::step_reached(
-            &allocation.project,
-            step.at.percent(),
-            allocation.unit_label(),
-        ),
+        subject: &subject(&allocation.project, step.at.percent(), allocation.unit_label()),
         body: &news::jobs_follow_ladder(&step.effect),
         link: &format!("/allocations/{}", allocation.id),
     };

@@ -8,6 +8,7 @@ use purser_domain::calendar::date;
 use purser_domain::membership::is_plain_name;
 use purser_domain::request::RequestKind;
 use purser_domain::{AllocationId, Denomination, Minutes, ProjectId, Resource};
+use purser_ledger::ledger::allocate::require_spendable;
 use purser_ledger::ledger::categories::{MAX_STORAGE_GIB, SiteRules};
 use purser_platform::checks::Checks;
 use purser_platform::rules::{self, Rules};
@@ -167,6 +168,11 @@ impl Terms {
         project.map_or(Ok(()), |project| actor.require_lead(project))?;
         self.check_bounds(kind)?;
         let rules = rules::current(db).await?;
+        for (unit, amount) in [(Resource::Cpu, self.cpu), (Resource::Gpu, self.gpu)] {
+            if amount.is_some() {
+                require_spendable(&rules, unit.as_str(), unit)?;
+            }
+        }
         for unit in self.units.keys() {
             let remedy =
                 format!("{unit} is not one of the centre's own units. Remove it from units");

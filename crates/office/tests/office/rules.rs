@@ -137,7 +137,10 @@ async fn leads_are_warned_of_a_cut_twice_and_members_are_told_of_a_step_once(db:
     }
     centre.tell(job(2, 9000).completed(3600)).await;
     for _ in 0..2 {
-        assert_eq!(told("spending").await, ["astro has used 100% of its CPU award"]);
+        assert_eq!(
+            told("spending").await,
+            ["astro has used 100% of what its schedule allows so far, in CPU"]
+        );
     }
     centre.finish().await;
 }

@@ -190,7 +190,15 @@ impl Plan {
             match (allocation, room) {
                 _ if price == Minutes::ZERO => {}
                 (Some(allocation), Some(room)) => {
-                    bill.add(allocation, room.within_credit.min(room.available), price)
+                    // It is held at once, so it must fit under today's ceiling and not only under that of its day.
+                    let released = |at| {
+                        books
+                            .allocation(allocation)
+                            .limits(&books.rules, Minutes::ZERO, at)
+                            .released
+                    };
+                    let later = (released(span.start) - released(books.now)).max(Minutes::ZERO);
+                    bill.add(allocation, room.within_credit.min(room.available) - later, price)
                 }
                 // The project is exempt, and is never refused.
                 (Some(_), None) => {}

@@ -56,6 +56,8 @@ messages! {
         "The schedule of its {resource} allocation takes back part of an award that is used too slowly. If the delay has a good reason, ask a manager to waive the cut.";
     jobs_follow_ladder(effect) = "The centre's rules say that from now on {effect}. A lead can request a supplement.";
     step_reached(project, share, resource) = "{project} has used {share} of its {resource} award";
+    step_reached_on_schedule(project, share, resource) =
+        "{project} has used {share} of what its schedule allows so far, in {resource}";
     maintenance(state, place) = "{state}: maintenance of {place}";
     maintenance_details(title, time, details) = "{title}: {time}.\n\n{details}";
     maintenance_not_in_slurm(problem) =

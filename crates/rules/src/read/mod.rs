@@ -60,6 +60,7 @@ fn not_toml(file: &File, error: &TomlError) -> Problem {
     let content = file.text.lines().nth(line - 1).unwrap_or_default();
     let key = content.split_once('=').map_or("", |halves| halves.0.trim());
     let remedy = match content.contains(['“', '”', '‘', '’']) {
+        _ if content.contains('\r') => "Save the file with Unix or Windows line ends",
         true => "Use straight quotes",
         false => {
             "Give each key once, and put words, fractions, percentages and keys such as \"gres/gpu\" in quotes"

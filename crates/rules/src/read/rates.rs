@@ -82,6 +82,8 @@ fn weights(row: &Section) -> Option<PerHour> {
         let is_tres = ["billing", "cpu", "mem", "node", "pages", "vmem"].contains(&&*name)
             || matches!(kind, Some("gres" | "license" | "bb" | "fs" | "ic"));
         table.check(is_tres, key, "This key of per_hour is no resource that Slurm allocates. Use cpu, mem, node, billing, \"gres/gpu\", \"gres/gpu:TYPE\" or another name in AllocTRES, such as \"license/NAME\"");
+        let is_misspelt = name.starts_with("gres/gpus");
+        table.check(!is_misspelt, key, "Slurm calls this resource gres/gpu. Write that");
         if let Some(weight) = table.number(key, MAX_WEIGHT) {
             table.check(
                 weights.insert(name, weight).is_none(),

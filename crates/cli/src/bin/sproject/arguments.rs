@@ -15,7 +15,7 @@ use crate::table::Format;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// Show amounts in SU-minutes, not rounded to hours
+    /// Show amounts unrounded: in SU-minutes, or with all decimals of the centre's unit
     #[arg(long, global = true)]
     exact: bool,
     /// Print CSV

@@ -82,6 +82,9 @@ fn lines(estimate: &Estimate, units: &purser_domain::Units, chosen: Unit) -> Vec
     let bound =
         timing.wait_seconds.map(|wait| format!("; 9 in 10 within {}", roughly(wait.p90.max(60))));
     let funding = match estimate.funding {
+        Some(Funding::Covered { available_after }) if available_after.0 < 0 => {
+            ", which goes past the award, as the centre's rules allow".to_owned()
+        }
         Some(Funding::Covered { available_after }) => {
             format!(", which leaves {}", unit.short(available_after))
         }

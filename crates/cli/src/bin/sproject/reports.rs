@@ -30,6 +30,8 @@ struct Allocation {
     held: Minutes,
     debit: Minutes,
     balance: Minutes,
+    #[serde(default)]
+    kept_for_later: Minutes,
     #[serde(skip)]
     units: Units,
 }
@@ -82,12 +84,14 @@ pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
             ("Debit", "debit"),
             ("Balance", "balance"),
         ]);
-        let amounts = |allocation: &Allocation| {
-            [allocation.credit, -allocation.held, -allocation.debit, allocation.balance]
-        };
-        rows.extend(
-            allocations.iter().map(|each| each.row(amounts(each).map(|amount| each.cell(amount)))),
-        );
+        let has_ceiling = allocations.iter().any(|each| each.kept_for_later > Minutes::ZERO);
+        columns.extend(has_ceiling.then_some(("For later", "kept_for_later")));
+        rows.extend(allocations.iter().map(|each| {
+            let amounts = [each.credit, -each.held, -each.debit, each.balance]
+                .into_iter()
+                .chain(has_ceiling.then_some(each.kept_for_later));
+            each.row(amounts.map(|amount| each.cell(amount)))
+        }));
     } else {
         columns.extend([("Start date", "starts_at"), ("End date", "ends_at")]);
         rows.extend(allocations.iter().map(|allocation| {

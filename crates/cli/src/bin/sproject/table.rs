@@ -104,7 +104,7 @@ impl Table {
                     gib.plain(*amount) + gib.symbol()
                 }
                 Cell::Credit(_, Denomination::Named { unit: named, .. }) => {
-                    cell.plain(unit) + &terminal::one_line(&named.label).replace(' ', "-")
+                    format!("{} {}", cell.plain(unit), terminal::one_line(&named.label))
                 }
                 _ => cell.plain(unit),
             };

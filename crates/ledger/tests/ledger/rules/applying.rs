@@ -32,7 +32,7 @@ async fn one_pot_pays_for_every_partition_and_the_job_shows_its_arithmetic(db: P
 
     // Nobody has confirmed this partition, and the rate says all that there is to say.
     let new = Job { partition: "new", ..job(2, 1) };
-    assert!(refusal_of(centre.tell(on_nodes(8, new.hold(60))).await).ends_with("25200 < 28800"));
+    assert!(refusal_of(centre.tell(on_nodes(8, new.hold(60))).await).ends_with("7 < 8 (node-hours)"));
     assert_eq!(centre.tell(new.hold(60)).await, Outcome::LacksTres);
     centre.tell(on_nodes(2, new.completed(1))).await;
     assert_eq!(centre.figures(pot).await, [36_000, 0, 10_802]);
@@ -205,5 +205,19 @@ async fn a_rate_for_one_project_is_not_set_by_its_member_nor_shown_to_others(db:
     );
     centre.tell(job(1, 5).completed(600)).await;
     assert_eq!(centre.count("runs where charged = 0").await, 1);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_refusal_is_in_the_centres_unit_and_no_credit_is_given_in_one_that_nothing_spends(
+    db: PgPool,
+) {
+    let centre = Centre::new(db).await;
+    centre.apply(NODE_HOURS).await;
+    allocate_node_hours(&centre, 2).await;
+    let refusal = refusal_of(centre.tell(on_nodes(3, job(1, 1).hold(45))).await);
+    assert_eq!(refusal, "Requested allocation has insufficient balance: 2 < 2.25 (node-hours)");
+    let refused = centre.try_allocate(year("astro", 60)).await.unwrap_err();
+    assert_eq!(refused.to_string(), "The centre's rules charge no job in cpu. Use nh");
     centre.finish().await;
 }

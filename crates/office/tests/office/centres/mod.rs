@@ -177,6 +177,18 @@ async fn storage_costs_what_its_centre_says(db: PgPool) {
         .await
         .unwrap();
         assert_near(example, in_units(centre.figures(allocation).await[2]), &example["result"]);
+        let allocation = centre.allocation(allocation).await;
+        let statement = purser_ledger::queries::statement::statement(
+            &centre.portal,
+            &centre.admin,
+            &allocation,
+            Default::default(),
+        );
+        let lines = statement.await.unwrap().by_month().lines;
+        assert!(
+            lines[1..].iter().all(|line| line.is_storage)
+                && lines[lines.len() - 1].balance == allocation.balance
+        );
     }
     centre.finish().await;
 }

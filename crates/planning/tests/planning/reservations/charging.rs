@@ -366,3 +366,13 @@ async fn a_block_costs_what_slurm_would_bill_its_nodes_together(db: PgPool) {
     }
     scene.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_block_of_a_later_quarter_must_fit_under_the_ceiling_of_today(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.apply("[[schedule]]\nevery = 'quarter'\nunused = 'stays'").await;
+    scene.tell(job(1, CREDIT / 2 - 4 * NODE_HOUR).completed(60)).await;
+    assert_eq!(code(scene.ask(&wish(2, 200)).await), "insufficient_credit");
+    scene.booked(&wish(1, 200)).await;
+    scene.finish().await;
+}
